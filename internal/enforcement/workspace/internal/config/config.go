@@ -36,6 +36,10 @@ type Config struct {
 	Servers map[string]Server
 	// Secrets are the names of the environment variables that the config lists or refers to.
 	Secrets []string
+	// Findings maps a finding's code to the level that replaces its default.
+	Findings map[string]string
+	// NoPlantedFaults turns off the runs that show whether tests notice a fault in the changed code.
+	NoPlantedFaults bool
 }
 
 // Command is what a check's name stands for.
@@ -44,6 +48,17 @@ type Command struct {
 	Timeout time.Duration
 	Dir     string // from the workspace, with slashes; empty for its top
 	Env     map[string]string
+	// Results is a glob, from Dir, for the JUnit XML or TAP files that the command writes.
+	Results string
+	// More holds the further commands of a name that stands for several, such as one for each project.
+	More []Command
+}
+
+// Parts lists each command that the name stands for, in order.
+func (c Command) Parts() []Command {
+	more := c.More
+	c.More = nil
+	return append([]Command{c}, more...)
 }
 
 // Error is a fault in a config, with its place.

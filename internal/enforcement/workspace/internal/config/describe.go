@@ -27,9 +27,10 @@ func (c *Config) Describe() string {
 	}
 	var commands, hosts, approvers, paths []string
 	for _, name := range slices.Sorted(maps.Keys(c.Commands)) {
-		command := c.Commands[name]
-		commands = append(commands, fmt.Sprintf("%s: %s (for up to %s)", word(name), FlowList(command.Argv), command.Timeout))
-		commands = append(commands, command.setting()...)
+		for _, command := range c.Commands[name].Parts() {
+			commands = append(commands, fmt.Sprintf("%s: %s (for up to %s)", word(name), FlowList(command.Argv), command.Timeout))
+			commands = append(commands, command.setting()...)
+		}
 	}
 	for _, host := range c.Network {
 		hosts = append(hosts, Harmless(host))
@@ -43,17 +44,32 @@ func (c *Config) Describe() string {
 		paths = append(paths, "@"+word(name)+": "+FlowList(c.Paths[name]))
 	}
 	section("Commands that the server may run, as you and outside the client's sandbox", "No command may be run.", commands)
+	if len(commands) > 0 && !c.NoPlantedFaults {
+		fmt.Fprintln(&out, "To prove a change, they also run in a copy of the project, some with small faults planted in the changed code.")
+		fmt.Fprintln(&out, "Those runs get a temporary home and no secrets; planted_faults: false turns them off.")
+	}
 	section("Hosts that connectors and agents may reach", "No host may be reached.", hosts)
 	section("Headers that are sent to them, with ${NAME} taken from the environment", "", c.describeHeaders())
 	section("MCP servers whose tools workflows may call", "", c.describeServers())
 	section("Keys that may approve", "No key may approve.", approvers)
 	section("Path sets for edit scopes", "", paths)
+	section("Findings whose level is changed", "", c.describeFindings())
 	return out.String()
+}
+
+func (c *Config) describeFindings() (lines []string) {
+	for _, code := range slices.Sorted(maps.Keys(c.Findings)) {
+		lines = append(lines, code+": "+c.Findings[code])
+	}
+	return lines
 }
 
 func (c Command) setting() (lines []string) {
 	if c.Dir != "" {
 		lines = append(lines, "  in "+word(c.Dir))
+	}
+	if c.Results != "" {
+		lines = append(lines, "  results in "+word(c.Results))
 	}
 	for _, variable := range slices.Sorted(maps.Keys(c.Env)) {
 		lines = append(lines, "  with "+word(variable)+"="+word(c.Env[variable]))

@@ -1,16 +1,19 @@
 package config
 
 import (
+	"io/fs"
 	"path"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/bmatcuk/doublestar/v4"
 	"golang.org/x/crypto/ssh"
 
 	"github.com/lockstep/lockstep/internal/enforcement/workspace/internal/scope"
 	"github.com/lockstep/lockstep/internal/near"
+	"github.com/lockstep/lockstep/trace/verdict"
 )
 
 func (c *Config) read(root *value) *Error {
@@ -21,7 +24,7 @@ func (c *Config) read(root *value) *Error {
 		}
 	}
 	var servers *value
-	err := root.each("the config", []string{"version", "commands", "network", "mcp", "secrets", "approvers", "paths"}, func(key, v *value) *Error {
+	err := root.each("the config", []string{"version", "commands", "network", "mcp", "secrets", "approvers", "paths", "findings", "planted_faults"}, func(key, v *value) *Error {
 		switch key.text {
 		case "commands":
 			return v.each("commands", nil, c.readCommand)
@@ -35,6 +38,10 @@ func (c *Config) read(root *value) *Error {
 			return v.each("approvers", nil, c.readApprover)
 		case "paths":
 			return c.readPaths(v)
+		case "findings":
+			return v.each("findings", verdict.Codes(), c.readFindingLevel)
+		case "planted_faults":
+			return c.readPlantedFaults(v)
 		}
 		return nil
 	})
@@ -107,13 +114,34 @@ func (v *value) checkWord(what string) *Error {
 }
 
 func (c *Config) readCommand(name, v *value) *Error {
+	parts := []*value{v}
+	if v.kind == list && len(v.items) > 0 && v.items[0].kind == mapping {
+		parts = v.items
+	}
+	var commands []Command
+	for _, part := range parts {
+		command, err := readCommandPart(name, part)
+		if err != nil {
+			return err
+		}
+		commands = append(commands, command)
+	}
+	first := commands[0]
+	if len(commands) > 1 {
+		first.More = commands[1:]
+	}
+	c.Commands[name.text] = first
+	return nil
+}
+
+func readCommandPart(name, v *value) (Command, *Error) {
 	what := "the command " + strconv.Quote(name.text)
 	command := Command{Timeout: DefaultTimeout}
 	var err *Error
 	if v.kind != mapping {
 		command.Argv, err = readArgv(what, v)
 	} else {
-		err = v.each(what, []string{"run", "timeout", "dir", "env"}, func(key, v *value) (err *Error) {
+		err = v.each(what, []string{"run", "timeout", "dir", "env", "results"}, func(key, v *value) (err *Error) {
 			switch key.text {
 			case "run":
 				command.Argv, err = readArgv(what, v)
@@ -123,15 +151,49 @@ func (c *Config) readCommand(name, v *value) *Error {
 				command.Dir, err = readDir(v)
 			case "env":
 				command.Env, err = readEnv(v)
+			case "results":
+				command.Results, err = readResults(v)
 			}
 			return err
 		})
 	}
 	if err == nil && (len(command.Argv) == 0 || command.Argv[0] == "") {
-		return name.errorf("%s has nothing to run; write a list such as [go, test, ./...]", what)
+		err = name.errorf("%s has nothing to run; write a list such as [go, test, ./...]", what)
 	}
-	c.Commands[name.text] = command
-	return err
+	return command, err
+}
+
+func readResults(v *value) (string, *Error) {
+	if err := v.checkWord("results"); err != nil {
+		return "", err
+	}
+	glob := path.Clean(strings.ReplaceAll(v.text, `\`, "/"))
+	if !fs.ValidPath(glob) || glob == "." || !doublestar.ValidatePattern(glob) {
+		return "", v.errorf("results must be the path of a JUnit XML or TAP file below the command's folder, such as build/*.xml, not %q", v.text)
+	}
+	return glob, nil
+}
+
+func (c *Config) readFindingLevel(code, v *value) *Error {
+	if !slices.Contains([]verdict.Level{verdict.Block, verdict.Ask, verdict.Note}, verdict.Level(v.text)) {
+		return v.errorf("the level of %s must be block, ask or note, not %q", code.text, v.text)
+	}
+	if c.Findings == nil {
+		c.Findings = map[string]string{}
+	}
+	c.Findings[code.text] = v.text
+	return nil
+}
+
+func (c *Config) readPlantedFaults(v *value) *Error {
+	switch strings.ToLower(v.text) {
+	case "true", "on":
+	case "false", "off":
+		c.NoPlantedFaults = true
+	default:
+		return v.errorf("planted_faults must be true or false, not %q", v.text)
+	}
+	return nil
 }
 
 func readArgv(what string, v *value) ([]string, *Error) {
