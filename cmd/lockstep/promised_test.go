@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"go/importer"
+	"go/parser"
 	"go/token"
 	"go/types"
 	"io"
@@ -51,7 +52,20 @@ func TestSnapshotOfTheGoAPI(t *testing.T) {
 	testsnapshot.Want(t, "api.txt", text)
 }
 
-// publicPackages gives the types of each package that another module can import.
+// packageComment gives a package's comment on one line.
+func packageComment(dir string, files []string) string {
+	var words []string
+	for _, name := range files {
+		file := must(parser.ParseFile(token.NewFileSet(), filepath.Join(dir, name), nil, parser.PackageClauseOnly|parser.ParseComments))
+		words = append(words, strings.Fields(file.Doc.Text())...)
+	}
+	return strings.Join(words, " ")
+}
+
+// notPromised is what the comment of an importable package says if docs/embedding.md does not list it.
+const notPromised = "not part of the promised API"
+
+// publicPackages gives the types of each package that another module can import, and that does not disclaim the promise.
 func publicPackages(t *testing.T) (public []*types.Package) {
 	type listed struct {
 		ImportPath, Name, Dir, Export string
@@ -71,7 +85,9 @@ func publicPackages(t *testing.T) (public []*types.Package) {
 	var paths []string
 	for _, p := range list("./...") {
 		if parts := strings.Split(p.ImportPath, "/"); p.Name != "main" && !slices.Contains(parts, "internal") && !slices.Contains(parts, "node_modules") {
-			paths = append(paths, p.ImportPath)
+			if !strings.Contains(packageComment(p.Dir, p.GoFiles), notPromised) {
+				paths = append(paths, p.ImportPath)
+			}
 		}
 	}
 	exports := map[string]string{}
