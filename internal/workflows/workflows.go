@@ -10,6 +10,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -34,6 +35,20 @@ type Workflow struct {
 	Problems Problems
 	// Agents holds the specs that its agent:run tasks can name, by id.
 	Agents map[string]*agent.Spec
+}
+
+// Advance applies an event by the workflow's machine. An [engine.ChangeObserved] is only
+// for the record: it fits any running case, and leaves the case as it is.
+func (w *Workflow) Advance(state engine.State, event engine.Event) (engine.Step, error) {
+	switch {
+	case event.Type == engine.ChangeShared:
+		return engine.Step{}, fmt.Errorf("%w: %s passes only between workflows", engine.ErrRejected, event.Type)
+	case event.Type != engine.ChangeObserved:
+		return w.Machine.Advance(state, event)
+	case state == nil || state.Status() != engine.Running:
+		return engine.Step{}, fmt.Errorf("%w: %s needs a running case", engine.ErrRejected, event.Type)
+	}
+	return engine.Step{State: state}, nil
 }
 
 // Problems are the faults of a model. As an error, they are why it cannot run.
@@ -149,6 +164,13 @@ func (b Bundle) parse(name string) (*xmldoc.Element, Problems) {
 func (b Bundle) workflow(digest string, definition *engine.Definition, machine engine.Machine, problems Problems) *Workflow {
 	b.Locate(problems)
 	slices.SortStableFunc(problems, func(a, b engine.Problem) int { return cmp.Compare(a.Line, b.Line) })
+	if definition.ReadsChange {
+		// A variable with an owner is protected, so the agent cannot hide the measured change behind one of its own.
+		// The machine keeps the definition that it has, in which an owner would mean that the model declares it.
+		definition = new(*definition)
+		definition.Owners = maps.Clone(definition.Owners)
+		definition.Owners[engine.Change] = "Lockstep"
+	}
 	return &Workflow{Definition: definition, Machine: machine, Bundle: b, Digest: digest, Problems: problems}
 }
 

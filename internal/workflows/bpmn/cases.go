@@ -41,10 +41,10 @@ func (c caseCall) enter(r *run, t *token) {
 		}
 	}
 	folder, _ := r.given.get(engine.NotesFolder)
-	notes, _ := folder.AsString()
+	change, _ := r.given.get(engine.Change)
 	first := len(r.rows)
 	r.transition(t, engine.StateActive, nil)
-	callee, err := guest.Start(c.workflow, inherited, attrsOf(t.variables), notes, r.event, hosting{r, t})
+	callee, err := guest.Start(c.workflow, inherited, attrsOf(t.variables), guest.Provided{NotesFolder: folder, Change: change}, r.event, hosting{r, t})
 	if err != nil {
 		r.rows = r.rows[:first]
 		r.raise(t, &incident{missingInput, fmt.Sprintf("The called case cannot start: %v. Set it, or map it in the call.", err)})

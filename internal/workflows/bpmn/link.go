@@ -155,7 +155,9 @@ func (p *Process) gather(own map[*Process][]engine.Problem) {
 		}
 	}
 	place := map[string]int{}
-	for _, read := range p.unsetReads() {
+	unset, readsChange := extension.WithoutChange(p.unsetReads())
+	whole.ReadsChange = readsChange
+	for _, read := range unset {
 		if i, seen := place[read.Name]; !seen {
 			place[read.Name], whole.Undeclared = len(whole.Undeclared), append(whole.Undeclared, read.Variable)
 		} else if read.Type != "" {

@@ -50,6 +50,7 @@ func (r *run) start() {
 	if folder, ok := r.event.Attrs.Lookup(engine.NotesFolder); ok {
 		r.given = r.given.with(engine.NotesFolder, folder)
 	}
+	r.takeChange()
 	r.setAll(root, r.event.Variables())
 }
 
@@ -60,11 +61,29 @@ func (r *run) apply() error {
 		return nil
 	case r.event.Type == engine.HumanGate && r.event.Key() == 0:
 		return nil
+	case r.event.Type == engine.ChangeShared:
+		if r.takeChange() {
+			r.shareChange()
+		}
+		return nil
 	}
 	wait, err := engine.Addressed(r.event, r.waits)
 	if err != nil {
 		return err
 	}
+	changed := false
+	if r.event.EndsActivity(wait) {
+		changed = r.takeChange()
+	}
+	err = r.answer(wait)
+	if err == nil && changed {
+		r.shareChange()
+	}
+	return err
+}
+
+// answer gives the event to whatever holds the wait that it names.
+func (r *run) answer(wait *engine.Wait) error {
 	if done, err := r.offerToCases(wait); done {
 		return err
 	}

@@ -41,6 +41,9 @@ func (v visible) Lookup(name string) (feel.Value, bool) {
 			break
 		}
 	}
+	if name == engine.Change && v.token.node.process.own.Declares(name) {
+		return feel.Value{}, false
+	}
 	return v.run.given.get(name)
 }
 
@@ -76,6 +79,11 @@ func (r *run) set(t *token, name string, value feel.Value) {
 			r.token(at.key).view = at.view.with(name, value)
 		}
 	}
+	r.notify(name)
+}
+
+// notify has the conditional events that read a variable looked at again.
+func (r *run) notify(name string) {
 	if r.listeners.size() > 0 {
 		for key := range r.listeners.in(variableTopic + name) {
 			r.recheck = append(r.recheck, key)

@@ -40,6 +40,7 @@ func (r *reader) describe() {
 	r.findUndeclared()
 	for _, callee := range r.callees {
 		callee.Join(definition)
+		r.model.calleeReadsChange = r.model.calleeReadsChange || callee.ReadsChange
 	}
 	for _, name := range slices.Sorted(maps.Keys(r.model.items)) {
 		item := r.model.items[name]
@@ -68,7 +69,11 @@ func (r *reader) findUndeclared() {
 	for _, name := range r.Usage.Sets {
 		place[name] = -1
 	}
-	for _, read := range r.Usage.Reads {
+	reads := r.Usage.Reads
+	if !r.model.hidesChange() {
+		reads, definition.ReadsChange = extension.WithoutChange(slices.Clone(reads))
+	}
+	for _, read := range reads {
 		switch i, seen := place[read.Name]; {
 		case !r.fromOutside(read.Name) || i < 0:
 		case !seen:

@@ -33,6 +33,8 @@ type Case struct {
 	items      map[string]*fileItem // by variable
 	reported   []*fileItem          // those that only the world outside can change
 	counts     bool                 // some item has a repetition counter
+
+	calleeReadsChange bool // a workflow that it calls reads the measured change
 }
 
 // node is a plan item or a discretionary item in its place. A stage that is used twice has two sets of nodes.

@@ -55,6 +55,7 @@ func (r *run) open() error {
 	if folder, ok := r.event.Attrs.Lookup(engine.NotesFolder); ok {
 		r.given.set(engine.NotesFolder, folder)
 	}
+	r.takeChange()
 	r.setAll(r.event.Variables())
 	if err := extension.Defaults(r.model.Definition, r.env(root), r.set); err != nil {
 		return err
@@ -85,12 +86,30 @@ func (r *run) apply() error {
 		return nil
 	case r.event.Type == engine.HumanGate && r.event.Key() == 0:
 		return nil
+	case r.event.Type == engine.ChangeShared:
+		if r.takeChange() {
+			r.shareChange()
+		}
+		return nil
 	}
 	wait, err := engine.Addressed(r.event, r.waits)
 	if err != nil {
 		return err
 	}
 	r.wake(theClock)
+	changed := false
+	if r.event.EndsActivity(wait) {
+		changed = r.takeChange()
+	}
+	err = r.answer(wait)
+	if err == nil && changed {
+		r.shareChange()
+	}
+	return err
+}
+
+// answer gives the event to whatever holds the wait that it names.
+func (r *run) answer(wait *engine.Wait) error {
 	in := r.instance(wait.Owner)
 	switch resumer, resumes := in.node.behaviour.(resumer); {
 	case wait.Kind == engine.WaitSignal:

@@ -192,6 +192,7 @@ type callTask struct {
 func (t callTask) start(r *run, in *instance) {
 	if in.callee != nil {
 		in.callee = in.callee.Show(r.event, calling{r, in})
+		r.shareChangeWith(in) // it may have been measured while the task was suspended
 		return
 	}
 	carrier := in
@@ -200,8 +201,8 @@ func (t callTask) start(r *run, in *instance) {
 		if !t.blocking && !in.Detached {
 			carrier = r.detach(in.node)
 		}
-		folder, _ := r.given.get(engine.NotesFolder).AsString()
-		carrier.callee, err = guest.Start(t.workflow, engine.AttrsOf(r.Variables()), mapped, folder, r.event, calling{r, carrier})
+		provided := guest.Provided{NotesFolder: r.given.get(engine.NotesFolder), Change: r.given.get(engine.Change)}
+		carrier.callee, err = guest.Start(t.workflow, engine.AttrsOf(r.Variables()), mapped, provided, r.event, calling{r, carrier})
 	}
 	if err != nil {
 		if carrier != in {

@@ -33,6 +33,9 @@ func (v visible) Lookup(variable string) (feel.Value, bool) {
 	if value, ok := v.run.variables.lookup(name(variable)); ok {
 		return value, true
 	}
+	if variable == engine.Change && v.run.model.hidesChange() {
+		return feel.Value{}, false
+	}
 	return v.run.given.lookup(name(variable))
 }
 

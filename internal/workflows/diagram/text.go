@@ -165,6 +165,8 @@ func (p *page) activity(a *engine.Activity, indent string) {
 		switch {
 		case check.Result != "":
 			need = "sets " + check.Result
+		case a.Prove != "":
+			need = "must have no new failure"
 		case check.ExpectFail:
 			need = "must fail"
 		}
@@ -172,6 +174,9 @@ func (p *page) activity(a *engine.Activity, indent string) {
 			need += ", if the workspace has it"
 		}
 		p.line(indent, "check: %s %s", check.Name, need)
+	}
+	if a.Prove != "" {
+		p.line(indent, "prove: %s", a.Prove)
 	}
 	if scope := a.Scope; scope != nil {
 		if scope.Limited {

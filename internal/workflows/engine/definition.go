@@ -11,6 +11,7 @@ import (
 const (
 	NotesFolder = "notes_folder" // where the agent keeps its artifacts
 	CaughtError = "error"        // {code, message} of the error that was caught last
+	Change      = "change"       // what the host measured when an activity last ended: see [ChangeSize]
 )
 
 // Definition is what a workflow declares, whichever notation it is drawn in. It is never changed once read.
@@ -35,11 +36,14 @@ type Definition struct {
 	Conditions []Guard
 	// Undeclared holds the variables that it reads and that nothing declares. Type is set where the use shows it.
 	Undeclared []Variable
+	// ReadsChange tells that an expression reads an entry of [Change], and that no variable of the workflow hides it.
+	ReadsChange bool
 }
 
-// NeedsEvidence tells whether any activity has a check or a scope, and so looks at the workspace.
+// NeedsEvidence tells whether the workflow looks at the workspace: by a check, a scope, a claim or the measured change.
 func (d *Definition) NeedsEvidence() bool {
-	return slices.ContainsFunc(d.Activities, func(a *Activity) bool { return len(a.Checks) > 0 || a.Scope != nil })
+	return d.ReadsChange || d.Proves() ||
+		slices.ContainsFunc(d.Activities, func(a *Activity) bool { return len(a.Checks) > 0 || a.Scope != nil })
 }
 
 // Element is a part of a model that a run can pass. A run has passed it when a
@@ -71,6 +75,7 @@ type Activity struct {
 	Steps        []StepDefinition
 	Outputs      []Variable
 	Checks       []Check
+	Prove        Claim // "" if the change is not judged
 	Scope        *Scope
 	Resources    []string
 	Checkpoint   *Checkpoint // nil for the agent's work

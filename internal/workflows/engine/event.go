@@ -30,7 +30,12 @@ const (
 	MessageReceived  = "message.received" // a user event too
 	SignalReceived   = "signal.received"
 	ChoiceMade       = "choice.made"
+	// ChangeObserved records what the host saw of a change. It moves nothing, and no machine is given it.
+	ChangeObserved = "change.observed"
 )
+
+// ChangeShared is the type of event by which a workflow tells one that it has called of a new [Change]. It is never recorded.
+const ChangeShared = "change.shared"
 
 // Failure is a business error, which an error boundary can catch.
 type Failure struct {

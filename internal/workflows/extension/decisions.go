@@ -63,6 +63,7 @@ type decisions struct {
 	model    *dmn.Model
 	problems []engine.Problem
 	embedded map[string]*xmldoc.Element // by the name that each was loaded under
+	text     string                     // all of the models, one after another
 }
 
 func (r *Reader) loadDecisions() *decisions {
@@ -76,6 +77,7 @@ func (r *Reader) loadDecisions() *decisions {
 				files[name], r.decisions.embedded[name] = element.Document(), element
 			}
 		}
+		r.decisions.text = string(slices.Concat(slices.Collect(maps.Values(files))...))
 		r.decisions.model, r.decisions.problems = dmn.Load(files)
 	}
 	return r.decisions
@@ -116,7 +118,7 @@ func (r *Reader) DecisionOf(ref, result string, at *xmldoc.Element, id string) (
 		return nil, err
 	}
 	for _, name := range found.Inputs() {
-		r.Usage.Reads = append(r.Usage.Reads, Read{engine.Variable{Name: name}, id, at.Line})
+		r.noteRead(name, loaded.text, id, at.Line)
 	}
 	result = cmp.Or(result, found.Name, found.ID)
 	r.Declare(result, id)

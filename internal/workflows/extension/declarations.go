@@ -78,7 +78,8 @@ func (r *Reader) newActivity(element *xmldoc.Element, id string) *engine.Activit
 func (r *Reader) Activity(element *xmldoc.Element, id string) *engine.Activity {
 	activity := r.newActivity(element, id)
 	seen := map[string]bool{}
-	for _, ext := range r.Of(element, "rule", "step", "output", "check", "scope", "resource") {
+	var prove *xmldoc.Element
+	for _, ext := range r.Of(element, "rule", "step", "output", "check", "prove", "scope", "resource") {
 		switch ext.Name {
 		case "rule":
 			activity.Rules = append(activity.Rules, Prose(ext.Text()))
@@ -95,6 +96,9 @@ func (r *Reader) Activity(element *xmldoc.Element, id string) *engine.Activity {
 			check := r.check(ext, id)
 			r.distinct(seen, ext, id, check.Name)
 			activity.Checks = append(activity.Checks, check)
+		case "prove":
+			r.distinct(seen, ext, id, "")
+			prove = ext
 		case "scope":
 			r.distinct(seen, ext, id, "")
 			activity.Scope = r.scope(ext, id)
@@ -103,6 +107,9 @@ func (r *Reader) Activity(element *xmldoc.Element, id string) *engine.Activity {
 			r.beside(ext, id, "resources", resource, r.files.Resource, r.files.ResourcesLike)
 			activity.Resources = append(activity.Resources, resource)
 		}
+	}
+	if prove != nil {
+		r.prove(prove, activity)
 	}
 	for _, check := range activity.Checks {
 		if seen["output "+check.Result] {

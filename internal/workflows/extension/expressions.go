@@ -26,6 +26,8 @@ type Read struct {
 	engine.Variable
 	Element string
 	Line    int
+	// OfChange tells that the place reads an entry of [engine.Change], such as change.lines.
+	OfChange bool
 }
 
 // Source is an expression's FEEL: without the space around it and its optional
@@ -57,7 +59,7 @@ func (r *Reader) Expression(at *xmldoc.Element, id, text string) *feel.Expressio
 	unfiltered, _, _ := strings.Cut(source, "[")
 	for _, name := range expression.Variables() {
 		if unfiltered == source || strings.Contains(unfiltered, name) {
-			r.Usage.Reads = append(r.Usage.Reads, Read{engine.Variable{Name: name}, id, at.Line})
+			r.noteRead(name, source, id, at.Line)
 		}
 	}
 	return expression

@@ -46,6 +46,7 @@ var attributes = map[string]string{
 	"step":       "id technique when",
 	"output":     "name type values required",
 	"check":      "name expect match result optional",
+	"prove":      "kind",
 	"scope":      "allow deny",
 	"resource":   "id",
 	"checkpoint": "variable comment when assurance approver default autoAdvanceMs",

@@ -36,8 +36,9 @@ func (w *Workflow) Join(caller *engine.Definition) {
 	owners := maps.Clone(w.Owners)
 	maps.Copy(owners, caller.Owners)
 	caller.Owners = owners
+	caller.ReadsChange = (caller.ReadsChange || w.ReadsChange) && !caller.Declares(engine.Change)
 	caller.Undeclared = slices.DeleteFunc(slices.Concat(caller.Undeclared, w.Undeclared), func(v engine.Variable) bool {
-		return owners[v.Name] != "" || slices.ContainsFunc(caller.Inputs, func(input engine.Variable) bool { return input.Name == v.Name })
+		return caller.Declares(v.Name) || caller.ReadsChange && v.Name == engine.Change
 	})
 	seen := map[string]bool{}
 	caller.Undeclared = slices.DeleteFunc(caller.Undeclared, func(v engine.Variable) bool {
@@ -70,9 +71,15 @@ type Run struct {
 	failure  engine.Failure
 }
 
+// Provided holds the caller's values of the variables that the engine provides. Either may be null.
+type Provided struct {
+	NotesFolder feel.Value
+	Change      feel.Value
+}
+
 // Start calls a workflow at the time of an event. It sees the caller's variables, less those
 // that it declares for itself: no verdict of an earlier call lingers. The mapped ones come on top.
-func Start(workflow *Workflow, inherited, mapped engine.Attrs, notesFolder string, at engine.Event, caller Caller) (*Run, error) {
+func Start(workflow *Workflow, inherited, mapped engine.Attrs, provided Provided, at engine.Event, caller Caller) (*Run, error) {
 	given := slices.DeleteFunc(slices.Clone(inherited), func(entry feel.Entry) bool {
 		return workflow.Owners[entry.Name] != "" && !workflow.takes(entry.Name)
 	})
@@ -82,7 +89,8 @@ func Start(workflow *Workflow, inherited, mapped engine.Attrs, notesFolder strin
 			return nil, fmt.Errorf("%s needs the input %s", workflow.ID, input.Name)
 		}
 	}
-	event := engine.Start(workflow.ID, engine.AttrsOf(run.given), notesFolder)
+	notesFolder, _ := provided.NotesFolder.AsString()
+	event := engine.Start(workflow.ID, engine.AttrsOf(run.given), notesFolder).WithChange(provided.Change)
 	event.Time = at.Time
 	return run.advance(event, caller)
 }

@@ -18,6 +18,7 @@ func readComplete(d *decoder, keys map[string]*node) action {
 	if failure != nil && (outputs != nil || checks != nil) {
 		d.failf(keys["error"].place, "An activity that ends with an error has no outputs and runs no checks.")
 	}
+	change := d.change(keys["change"])
 	var result feel.Value
 	if keys["result"] != nil {
 		if result = keys["result"].value; failure != nil {
@@ -33,8 +34,10 @@ func readComplete(d *decoder, keys map[string]*node) action {
 			wait, err := s.open(kind, id, instance)
 			switch {
 			case err != nil:
+			case kind == engine.WaitConnector && keys["change"] != nil:
+				err = fmt.Errorf("%s is a connector, and the change is measured only when the agent's activity ends.", id)
 			case failure != nil:
-				err = s.Apply(engine.Fail(wait, *failure))
+				err = s.Apply(withChange(engine.Fail(wait, *failure), change))
 			case kind == engine.WaitConnector && (outputs != nil || checks != nil):
 				err = fmt.Errorf("%s is a connector, which has no outputs or checks. Give what it returns as result.", id)
 			case kind == engine.WaitConnector:
@@ -42,7 +45,7 @@ func readComplete(d *decoder, keys map[string]*node) action {
 			case keys["result"] != nil:
 				err = fmt.Errorf("%s is the agent's activity, which has outputs and no result.", id)
 			default:
-				err = s.complete(wait, outputs, checks)
+				err = s.complete(wait, outputs, checks, change)
 			}
 			if err != nil {
 				return err
@@ -82,7 +85,7 @@ func (d *decoder) checks(n *node) engine.Attrs {
 	return outcomes
 }
 
-func (s *Simulation) complete(wait *engine.Wait, outputs, outcomes engine.Attrs) error {
+func (s *Simulation) complete(wait *engine.Wait, outputs, outcomes engine.Attrs, change feel.Value) error {
 	outputs, err := s.outputs(wait.Activity, outputs)
 	if err != nil {
 		return err
@@ -106,7 +109,7 @@ func (s *Simulation) complete(wait *engine.Wait, outputs, outcomes engine.Attrs)
 			return fmt.Errorf("%s has no check %q.%s", wait.ElementID, outcome.Name, near.Hint(outcome.Name, names))
 		}
 	}
-	return s.Apply(append(checked(wait, verdicts), engine.Complete(wait, outputs))...)
+	return s.Apply(append(checked(wait, verdicts), withChange(engine.Complete(wait, outputs), change))...)
 }
 
 // outputs holds a step to the activity's declarations, and makes up those that steer nothing.

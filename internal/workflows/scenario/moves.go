@@ -104,6 +104,7 @@ func (s *Simulation) completions(wait *engine.Wait) []Move {
 	for _, values := range variations {
 		moves = append(moves, Move{Label: label + with(values), Events: append(checked(wait, nil), engine.Complete(wait, values))})
 	}
+	moves = append(moves, s.changeMoves(wait, variations[0])...)
 	for _, check := range wait.Activity.Checks {
 		if check.Result != "" {
 			moves = append(moves, Move{

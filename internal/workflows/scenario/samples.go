@@ -20,8 +20,9 @@ var literalPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCo
 // samples makes up values for variables. It takes them from the conditions
 // that read each one, so that some value leads down each branch.
 type samples struct {
-	readers map[string][]engine.Guard
-	made    map[string][]feel.Value
+	readers     map[string][]engine.Guard
+	made        map[string][]feel.Value
+	madeChanges []feel.Value
 }
 
 func newSamples(definition *engine.Definition) *samples {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/lockstep/lockstep/internal/workflows"
 	"github.com/lockstep/lockstep/internal/workflows/engine"
+	"github.com/lockstep/lockstep/workflows/feel"
 )
 
 const (
@@ -38,6 +39,7 @@ type Simulation struct {
 	now      time.Time
 	turns    []Turn
 	samples  *samples
+	change   feel.Value // as last measured, or null
 }
 
 // Start begins a case at [Epoch]. A required input that is left out gets a made-up value.
@@ -138,6 +140,7 @@ func (s *Simulation) advance(event engine.Event) error {
 	if event.Time.IsZero() {
 		event.Time = s.now
 	}
+	event = s.measure(event)
 	step, err := s.workflow.Advance(s.state, event)
 	if err != nil {
 		return err

@@ -27,7 +27,7 @@ type verb struct {
 
 func verbs() []verb {
 	return []verb{
-		{"complete", "outputs result checks error instance", readComplete},
+		{"complete", "outputs result checks change error instance", readComplete},
 		{"answer", "checkpoint comment instance", readAnswer},
 		{"wait", "", readWait},
 		{"send", "variables", readSend},

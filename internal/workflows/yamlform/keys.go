@@ -39,7 +39,7 @@ var (
 
 // kinds are the sorts of activity. Each is known by the key of its name, and the last by having no such key.
 var kinds = [...]form{
-	{"do", "an activity with do", everyActivity + "do steps rules outputs checks scope resources" + interruptible},
+	{"do", "an activity with do", everyActivity + "do steps rules outputs checks prove scope resources" + interruptible},
 	{"ask", "an activity with ask", everyActivity + "ask options variable comment assurance approver default auto_advance timeout for_each repeat"},
 	{"set", "an activity with set", everyActivity + "set"},
 	{"decide", "an activity with decide", everyActivity + "decide result"},

@@ -7,6 +7,8 @@ import (
 	"unicode"
 
 	"github.com/beevik/etree"
+
+	"github.com/lockstep/lockstep/internal/workflows/engine"
 )
 
 // task writes an activity for the agent.
@@ -24,6 +26,7 @@ func (c *compiler) task(a *activity) *etree.Element {
 	for _, check := range list(a.get("checks")) {
 		c.check(task, check)
 	}
+	c.prove(task, a)
 	c.scope(task, a.get("scope"))
 	for _, resource := range list(a.get("resources")) {
 		c.extend(task, "ls:resource", resource.at, "id", c.text(resource))
@@ -101,6 +104,16 @@ func (c *compiler) check(task *etree.Element, n *node) {
 		c.attr(check, "match", n.get("match"), c.exact)
 		c.attr(check, "result", n.get("result"), c.text)
 		c.attr(check, "optional", n.get("optional"), c.flag)
+	}
+}
+
+func (c *compiler) prove(task *etree.Element, a *activity) {
+	claim := a.get("prove")
+	switch {
+	case claim != nil:
+		c.extend(task, "ls:prove", claim.at, "kind", c.oneOf(claim, engine.ClaimNames()...))
+	case a.has("prove"):
+		c.malformed(a.at, "prove has no value. Write fix, feature, refactor or change.")
 	}
 }
 

@@ -7,7 +7,9 @@ type Values = Record<string, string | undefined>;
 
 /** The forms of the ls: elements that mean something on the subject, and a way to remove any others. */
 export function Extensions({ of, names }: { of: Subject; names: Name[] }) {
-  const strays = extensions(of.part).filter(({ $descriptor }) => !names.some((name) => name === $descriptor.ns.localName));
+  // ls:prove has no form, and means something wherever a check does.
+  const meant: string[] = names.includes("check") ? [...names, "prove"] : names;
+  const strays = extensions(of.part).filter(({ $descriptor }) => !meant.some((name) => name === $descriptor.ns.localName));
   return (
     <>
       {strays.length > 0 && (

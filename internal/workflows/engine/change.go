@@ -1,0 +1,74 @@
+package engine
+
+import (
+	"slices"
+
+	"github.com/lockstep/lockstep/workflows/feel"
+)
+
+// Claim is what an activity says about the change that it makes. The empty claim means that the change is not judged.
+type Claim string
+
+// The claims that an activity can make.
+const (
+	ClaimFix      Claim = "fix"
+	ClaimFeature  Claim = "feature"
+	ClaimRefactor Claim = "refactor"
+	ClaimChange   Claim = "change" // the change is judged, but claims nothing
+)
+
+// ClaimNames lists the claims as a model writes them.
+func ClaimNames() []string {
+	return []string{string(ClaimFix), string(ClaimFeature), string(ClaimRefactor), string(ClaimChange)}
+}
+
+// Proves tells whether any activity has its change judged.
+func (d *Definition) Proves() bool {
+	return slices.ContainsFunc(d.Activities, func(a *Activity) bool { return a.Prove != "" })
+}
+
+// Declares tells whether a variable is one of the workflow's inputs, or one that an element sets.
+func (d *Definition) Declares(name string) bool {
+	_, owned := d.Owners[name]
+	return owned || slices.ContainsFunc(d.Inputs, func(input Variable) bool { return input.Name == name })
+}
+
+// ChangeSize is what the host has measured of a session's change. Expressions read it as [Change].
+type ChangeSize struct {
+	Files     int
+	Lines     int
+	CodeLines int
+	Paths     []string
+}
+
+// Value is the context {files, lines, code_lines, paths}.
+func (c ChangeSize) Value() feel.Value {
+	paths := make([]feel.Value, len(c.Paths))
+	for i, path := range c.Paths {
+		paths[i] = feel.String(path)
+	}
+	return Attrs{}.
+		With("files", feel.Int(int64(c.Files))).
+		With("lines", feel.Int(int64(c.Lines))).
+		With("code_lines", feel.Int(int64(c.CodeLines))).
+		With("paths", feel.List(paths...)).
+		Value()
+}
+
+// WithChange returns the event with a value for the variable [Change], which is usually a [ChangeSize.Value].
+// A machine reads it from a [CommandResult] that ends an activity, and from [CaseStarted] and [ChangeShared].
+func (e Event) WithChange(change feel.Value) Event {
+	e.Attrs = slices.Clip(e.Attrs).With(Change, change)
+	return e
+}
+
+// Change is the value that the event gives to the variable [Change], if it gives one.
+func (e Event) Change() (feel.Value, bool) {
+	change := e.Attrs.Get(Change)
+	return change, change.Kind() == feel.KindContext
+}
+
+// EndsActivity tells whether the event ends the wait as the agent's work, with or without an error.
+func (e Event) EndsActivity(wait *Wait) bool {
+	return e.Type == CommandResult && wait != nil && wait.Kind == WaitActivity
+}
