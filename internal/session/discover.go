@@ -25,17 +25,25 @@ Each reply's "next" says what to call. A refusal changes nothing: mend what it n
 // mostListed bounds the sessions and the problems that discover shows.
 const mostListed = 10
 
-// Discovery is the result of [Service.Discover].
+// maxMenuTextBytes bounds a description in the list of prompts, which a client shows as a menu.
+const maxMenuTextBytes = 200
+
+// Discovery is the result of [Service.Discover]. It stays under 4 KB, and counts what it leaves out.
 type Discovery struct {
-	Usage     string     `json:"usage"`
-	Workspace string     `json:"workspace,omitempty"`
-	Workflows []Overview `json:"workflows"`
-	Sessions  []Summary  `json:"sessions"`
-	Problems  []string   `json:"problems,omitempty"`
-	Next      string     `json:"next"`
+	Usage         string           `json:"usage"`
+	Workspace     string           `json:"workspace,omitempty"`
+	Workflows     []ListedWorkflow `json:"workflows"`
+	MoreWorkflows int              `json:"more_workflows,omitempty"`
+	// MoreIDs names some of the workflows that are left out.
+	MoreIDs      []string  `json:"more_workflow_ids,omitempty"`
+	Sessions     []Summary `json:"sessions"`
+	MoreSessions int       `json:"more_sessions,omitempty"`
+	Problems     []string  `json:"problems,omitempty"`
+	MoreProblems int       `json:"more_problems,omitempty"`
+	Next         string    `json:"next"`
 }
 
-// Overview is a workflow without its steps. In a [Discovery] it has no rules or activities either.
+// Overview is a workflow without its steps. In a list it has no rules or activities either.
 type Overview struct {
 	ID          string         `json:"id"`
 	Title       string         `json:"title"`
@@ -85,7 +93,12 @@ func (s *Service) Overviews(ctx context.Context) []Overview {
 func glances(listing catalog.Listing) []Overview {
 	overviews := []Overview{}
 	for _, entry := range listing.Entries {
-		overviews = append(overviews, glance(entry.Workflow))
+		overview := glance(entry.Workflow)
+		overview.Description = enforcement.Clip(overview.Description, maxMenuTextBytes)
+		for i, input := range overview.Inputs {
+			overview.Inputs[i].Description = enforcement.Clip(input.Description, maxMenuTextBytes)
+		}
+		overviews = append(overviews, overview)
 	}
 	return overviews
 }
@@ -124,9 +137,9 @@ func (s *Service) find(ctx context.Context, workspace, id string) (entry catalog
 	}
 	var ids []string
 	for _, entry := range listing.Entries {
-		ids = append(ids, entry.ID)
+		ids = append(ids, enforcement.Clip(entry.ID, 100))
 	}
-	return entry, "", enforcement.Unknown("workflow", id, ids, "discover lists them all.")
+	return entry, "", enforcement.Unknown("workflow", id, ids, "Search for it with discover's query.")
 }
 
 func brokenRefusal(broken catalog.Broken) error {
@@ -139,7 +152,8 @@ func brokenRefusal(broken catalog.Broken) error {
 }
 
 // Discover gives a *[Discovery]: how to use the server, its workflows, and the workspace's open sessions.
-func (s *Service) Discover(ctx context.Context, req Request, workspace string) (reply Reply) {
+// With a query, it lists only the workflows that match.
+func (s *Service) Discover(ctx context.Context, req Request, workspace, query string) (reply Reply) {
 	t := s.newTurn(ctx, req, operation{tool: "discover"})
 	defer t.survive(&reply)
 	folder, err := s.workspaceFor(req, workspace)
@@ -150,29 +164,59 @@ func (s *Service) Discover(ctx context.Context, req Request, workspace string) (
 	if err != nil {
 		return t.logged(nil, err)
 	}
-	found := &Discovery{Usage: Usage, Workspace: folder, Workflows: glances(listing), Sessions: []Summary{},
-		Next: "Call start_session with the workflow that fits the task."}
-	for _, broken := range listing.Broken[:min(len(listing.Broken), mostListed)] {
-		found.Problems = append(found.Problems, enforcement.Clip(fmt.Sprintf("%s cannot run: %v", broken.Source, broken.Err), 400))
-	}
-	// With no workspace to go by, any open session may be the one that the agent has lost.
-	var open []string
+	found := &Discovery{Usage: Usage, Workspace: folder, Next: "Call start_session with the workflow that fits the task."}
 	if req.From != nil {
 		found.Workspace = req.From.Folder
-		open, err = s.openElsewhere(t.ctx, req.Caller, req.From.Folder)
-	} else {
-		open, err = s.host.List(t.ctx, host.Query{Open: true, Workspace: func(dir string) bool { return folder == "" || place.Holds(folder, dir) }})
 	}
+	found.Workspace = clipJSON(found.Workspace, maxProblemBytes)
+	sessions, err := s.openSessions(t.ctx, req, folder)
+	if err != nil {
+		return t.logged(nil, err)
+	}
+	if len(sessions) > 0 {
+		found.Next = "If an open session is yours, resume it with get_activity. Otherwise call start_session."
+	}
+	entries := listing.Entries
+	query = enforcement.Clip(strings.TrimSpace(query), maxQueryBytes)
+	if query != "" {
+		entries = search(entries, query)
+	}
+	if len(entries) == 0 {
+		found.Next = "No workflow matches the query. Call discover with other words, or with no query."
+	}
+	var problems []string
+	for _, broken := range listing.Broken {
+		problems = append(problems, fmt.Sprintf("%s cannot run: %v", broken.Source, broken.Err))
+	}
+	found.fill(entries, sessions, problems)
+	return t.logged(found, nil)
+}
+
+// openSessions gives the first of the open sessions that a caller may see in a workspace.
+// With no workspace to go by, any open session may be the one that the agent has lost.
+func (s *Service) openSessions(ctx context.Context, req Request, folder string) ([]Summary, error) {
+	var open []string
+	var err error
+	if req.From != nil {
+		open, err = s.openElsewhere(ctx, req.Caller, req.From.Folder)
+	} else {
+		open, err = s.host.List(ctx, host.Query{Open: true, Workspace: func(dir string) bool { return folder == "" || place.Holds(folder, dir) }})
+	}
+	sessions := []Summary{}
 	for _, index := range open {
-		if summary, visible := s.summarise(t.ctx, req.Caller, index); visible && !summary.ended {
-			summary.Workspace, summary.Machine, summary.Calls = "", "", 0
-			found.Next = "If an open session is yours, resume it with get_activity. Otherwise call start_session."
-			if found.Sessions = append(found.Sessions, summary); len(found.Sessions) == mostListed {
-				break
-			}
+		summary, visible := s.summarise(ctx, req.Caller, index)
+		if !visible || summary.ended {
+			continue
+		}
+		summary.Workspace = ""
+		summary.Machine = ""
+		summary.Calls = 0
+		sessions = append(sessions, summary)
+		if len(sessions) == mostListed {
+			break
 		}
 	}
-	return t.logged(found, err)
+	return sessions, err
 }
 
 // GetWorkflow gives an *[Overview] of a session's pinned workflow or, with no session, of the catalog's.

@@ -114,6 +114,12 @@ func (p *page) discovery(d *session.Discovery) {
 		for _, input := range workflow.Inputs {
 			p.field("  Input", variable(input))
 		}
+		if workflow.MoreInputs > 0 {
+			p.line("  %d inputs: see get_workflow", workflow.MoreInputs)
+		}
+	}
+	if d.MoreWorkflows > 0 {
+		p.line("%d more workflows%s", d.MoreWorkflows, when(len(d.MoreIDs) > 0, ", among them: "+strings.Join(d.MoreIDs, ", ")))
 	}
 	if len(d.Sessions) > 0 {
 		p.line("Open sessions:")
@@ -121,8 +127,14 @@ func (p *page) discovery(d *session.Discovery) {
 	for _, s := range d.Sessions {
 		p.line("- %s: %s", s.Session, joined(", ", s.WorkflowID, joined(" at ", string(s.Status), s.At), s.Goal, s.Problem))
 	}
+	if d.MoreSessions > 0 {
+		p.line("At least %d more open sessions.", d.MoreSessions)
+	}
 	for _, problem := range d.Problems {
 		p.field("Problem", problem)
+	}
+	if d.MoreProblems > 0 {
+		p.line("%d more problems.", d.MoreProblems)
 	}
 	p.field("Next", d.Next)
 }

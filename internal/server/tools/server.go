@@ -26,10 +26,13 @@ func NewServer(service *session.Service, version string) *server.MCPServer {
 	})
 }
 
+// pageSize is the most prompts in one reply. The tools always fit on one page.
+const pageSize = 100
+
 func newServer(version string, overviews func(context.Context) []session.Overview, handler func(tool) server.ToolHandlerFunc) *server.MCPServer {
 	hooks := new(server.Hooks)
 	s := server.NewMCPServer("lockstep", version, server.WithInstructions(session.Usage), server.WithHooks(hooks),
-		server.WithToolCapabilities(false), server.WithPromptCapabilities(false), server.WithRecovery())
+		server.WithToolCapabilities(false), server.WithPromptCapabilities(false), server.WithRecovery(), server.WithPaginationLimit(pageSize))
 	for _, t := range all() {
 		s.AddTool(t.declaration(), handler(t))
 	}

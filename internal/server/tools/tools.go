@@ -20,10 +20,11 @@ func all() []tool {
 func discover() tool {
 	return tool{name: "discover", effect: readOnly,
 		description: "Start here. Lists the workflows with their inputs, and this workspace's open sessions.",
-		properties:  properties{workspace},
+		properties:  properties{text("query", "An id or a few words, to search many workflows."), workspace},
 		decode: func(a *arguments) action {
 			folder := a.text("workspace")
-			return withRoots(func(c *call) session.Reply { return c.service.Discover(c.ctx, c.req, folder) })
+			query := a.text("query")
+			return withRoots(func(c *call) session.Reply { return c.service.Discover(c.ctx, c.req, folder, query) })
 		}}
 }
 
