@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"os"
 	"path/filepath"
@@ -48,6 +49,12 @@ type Check struct {
 	// Input and Output, for a command that is talked to, are its standard input
 	// and output. Set both or neither. The result then tells of its standard error.
 	Input, Output *os.File
+	// Environ, if not nil, stands for the server's environment, also in finding the program.
+	Environ []string
+	// Overrides outranks every other variable, and plays no part in finding the program.
+	Overrides map[string]string
+	// Transcript, if set, receives all of the output without control codes.
+	Transcript io.Writer
 }
 
 // Run runs the command in the workspace in dir, with no shell and no input, and
@@ -70,6 +77,15 @@ func (c Check) Program(dir string) (string, error) {
 	return check.FindProgram(spec)
 }
 
+// Getenv gives the value that the command would see for a variable. It is empty for a malformed check.
+func (c Check) Getenv(dir, name string) string {
+	spec, err := c.spec(dir)
+	if err != nil {
+		return ""
+	}
+	return check.Lookup(check.Environment(spec), name)
+}
+
 func (c Check) spec(dir string) (check.Spec, error) {
 	if len(c.Command.Argv) == 0 {
 		return check.Spec{}, errors.New("the check has no command to run")
@@ -80,6 +96,9 @@ func (c Check) spec(dir string) (check.Spec, error) {
 	}
 	spec := check.Spec{Argv: c.Command.Argv, Dir: dir, Env: map[string]string{}, Timeout: cmp.Or(c.Command.Timeout, DefaultTimeout)}
 	spec.Keep, spec.Input, spec.Output = c.Keep, c.Input, c.Output
+	spec.Environ = c.Environ
+	spec.Overrides = c.Overrides
+	spec.Transcript = c.Transcript
 	maps.Copy(spec.Env, c.Env)
 	maps.Copy(spec.Env, c.Command.Env)
 	for name, value := range spec.Env {

@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"maps"
 	"os"
@@ -65,12 +66,19 @@ type Spec struct {
 	Keep int
 	// Input and Output, if set, are the command's standard input and output. The result then tells of its standard error.
 	Input, Output *os.File
+	// Environ, if not nil, is inherited in place of this process's environment.
+	Environ []string
+	// Overrides is set in the environment last. It plays no part in finding the program.
+	Overrides map[string]string
+	// Transcript, if set, receives all of the output without control codes.
+	Transcript io.Writer
 }
 
 // Run runs the command to its end.
 func Run(ctx context.Context, spec Spec) Result {
 	started := time.Now()
 	out := newOutput(spec.Match, cmp.Or(spec.Keep, TailBytes))
+	out.transcript = spec.Transcript
 	result := run(ctx, spec, out)
 	if result.Outcome != Exited {
 		result.ExitCode = -1
@@ -137,7 +145,7 @@ func start(spec Spec) (*process, error) {
 		return nil, err
 	}
 	defer writer.Close()
-	cmd := &exec.Cmd{Path: program, Args: spec.Argv, Dir: spec.Dir, Env: environment(spec), Stdout: writer, Stderr: writer}
+	cmd := &exec.Cmd{Path: program, Args: spec.Argv, Dir: spec.Dir, Env: Environment(spec), Stdout: writer, Stderr: writer}
 	if spec.Input != nil {
 		cmd.Stdin, cmd.Stdout = spec.Input, spec.Output
 	}
@@ -165,7 +173,7 @@ func FindProgram(spec Spec) (string, error) {
 		}
 		return program, nil
 	}
-	path, base := os.Getenv("PATH"), ""
+	path, base := Lookup(inherited(spec), "PATH"), ""
 	if own, ok := spec.Env["PATH"]; ok {
 		path, base = own, spec.Dir
 	}
@@ -175,15 +183,36 @@ func FindProgram(spec Spec) (string, error) {
 	return "", fmt.Errorf("%q is not on the PATH (%s); install it, or run \"lockstep init\" again from a shell that finds it", name, path)
 }
 
-func environment(spec Spec) []string {
-	env := slices.DeleteFunc(os.Environ(), func(pair string) bool {
+// Environment gives the command's variables. Of two with one name, the later counts.
+func Environment(spec Spec) []string {
+	env := slices.DeleteFunc(inherited(spec), func(pair string) bool {
 		return strings.HasPrefix(strings.ToUpper(pair), "LOCKSTEP_")
 	})
 	env = append(env, "PWD="+spec.Dir)
-	for _, name := range slices.Sorted(maps.Keys(spec.Env)) {
-		env = append(env, name+"="+spec.Env[name])
+	for _, added := range []map[string]string{spec.Env, spec.Overrides} {
+		for _, name := range slices.Sorted(maps.Keys(added)) {
+			env = append(env, name+"="+added[name])
+		}
 	}
 	return env
+}
+
+func inherited(spec Spec) []string {
+	if spec.Environ != nil {
+		return slices.Clone(spec.Environ)
+	}
+	return os.Environ()
+}
+
+// Lookup gives the value that a process started with env would see for a variable.
+func Lookup(env []string, name string) string {
+	for _, pair := range slices.Backward(env) {
+		key, value, _ := strings.Cut(pair, "=")
+		if key == name || runtime.GOOS == "windows" && strings.EqualFold(key, name) {
+			return value
+		}
+	}
+	return ""
 }
 
 // drain copies the pipe to out until it ends. A process that got away may hold

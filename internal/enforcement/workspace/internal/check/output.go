@@ -17,14 +17,15 @@ const TailBytes = 4096
 
 // output digests a command's output as it comes, in constant memory.
 type output struct {
-	hash      hash.Hash
-	size      int64
-	plain     plainText
-	tail      []byte
-	keep      int
-	truncated bool
-	toMatcher *io.PipeWriter
-	matched   chan bool
+	hash       hash.Hash
+	size       int64
+	plain      plainText
+	tail       []byte
+	keep       int
+	truncated  bool
+	toMatcher  *io.PipeWriter
+	matched    chan bool
+	transcript io.Writer
 }
 
 func newOutput(pattern *regexp.Regexp, keep int) *output {
@@ -46,6 +47,9 @@ func (o *output) write(chunk []byte) {
 	chunk = o.plain.filter(chunk)
 	if o.toMatcher != nil && len(chunk) > 0 {
 		_, _ = o.toMatcher.Write(chunk) // fails once the pattern has matched
+	}
+	if o.transcript != nil {
+		_, _ = o.transcript.Write(chunk) // a transcript that fails must not stop the command
 	}
 	o.tail = append(o.tail, chunk...)
 	if extra := len(o.tail) - o.keep; extra > 0 {

@@ -1,0 +1,91 @@
+// Package shim stands in for the programs that start tests, so that results by test can be had behind
+// make or a script. A shim is this executable under another name, first on the command's PATH.
+//
+// A shim must end as the real program did, print what it would have printed, and write nothing into the workspace.
+package shim
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/lockstep/lockstep/internal/place"
+)
+
+// Groups maps the name of each shim to its group. The shims of a group share a folder.
+var Groups = map[string]string{
+	"go": "go",
+}
+
+// Any program that can run checks can then serve as a shim, with nothing to add to its main function.
+func init() {
+	if len(os.Args) == 0 {
+		return
+	}
+	name := Name(os.Args[0])
+	if Groups[name] != "" {
+		os.Exit(standIn(name, os.Args[1:]))
+	}
+}
+
+// Name gives a program's name without its folder or a Windows extension.
+func Name(program string) string {
+	name := filepath.Base(program)
+	extension := filepath.Ext(name)
+	if slices.Contains([]string{".exe", ".cmd", ".bat"}, strings.ToLower(extension)) {
+		return strings.TrimSuffix(name, extension)
+	}
+	return name
+}
+
+// The exit statuses that a shell gives for a program that it cannot start.
+const (
+	cannotRun = 126
+	notFound  = 127
+)
+
+func standIn(name string, args []string) int {
+	group := Groups[name]
+	settings := findSettings(group)
+	program := realProgram(name, settings)
+	if program == "" {
+		fmt.Fprintf(os.Stderr, "%s: command not found\n", name)
+		return notFound
+	}
+	// A version manager's own shim may search the PATH again, and must not find this one.
+	folders := slices.DeleteFunc(filepath.SplitList(os.Getenv("PATH")), func(folder string) bool {
+		return filepath.Base(folder) == FolderPrefix+group
+	})
+	os.Setenv("PATH", strings.Join(folders, string(os.PathListSeparator)))
+	if settings == nil {
+		return become(program, args)
+	}
+	return runGo(settings, program, args)
+}
+
+func realProgram(name string, settings *Settings) string {
+	if settings != nil && settings.Direct[name] != "" {
+		return settings.Direct[name]
+	}
+	folders := slices.DeleteFunc(filepath.SplitList(os.Getenv("PATH")), func(folder string) bool {
+		return strings.HasPrefix(filepath.Base(folder), FolderPrefix)
+	})
+	return place.OnPath(name, strings.Join(folders, string(os.PathListSeparator)), ".")
+}
+
+// exitStatus gives the status to end with, from the error of running a program.
+func exitStatus(err error) int {
+	var exit *exec.ExitError
+	switch {
+	case err == nil:
+		return 0
+	case errors.As(err, &exit):
+		return statusOf(exit)
+	}
+	fmt.Fprintln(os.Stderr, err)
+	return cannotRun
+}

@@ -1,0 +1,123 @@
+// Package runner runs a command and reports its results by test, with nothing for the project to install or configure.
+//
+// It must not change whether the command passes, and writes nothing into the workspace. A program that
+// imports it also serves as the stand-in for go, cargo and the like that a run puts on the command's PATH.
+// It is not part of the promised API.
+package runner
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/lockstep/lockstep/enforcement/testresults"
+	"github.com/lockstep/lockstep/internal/enforcement/workspace"
+)
+
+// MaxOutputBytes bounds Result.Output.
+const MaxOutputBytes = 1 << 20
+
+// Spec is what to run.
+type Spec struct {
+	// Dir is the workspace's top: the user's checkout or a scratch copy.
+	Dir string
+	// Command is one part of a named command. Its More is ignored.
+	Command workspace.Command
+	// Match is an optional regular expression to look for in the output.
+	Match string
+	// Environ, if not nil, replaces this process's environment, also in finding the program.
+	Environ []string
+	// Env is added to the environment. The command's own variables outrank it.
+	Env map[string]string
+	// TempDir is an existing folder outside the workspace. Run makes and removes a folder of its own there.
+	TempDir string
+	// Select, if not nil, narrows the run.
+	Select *Selection
+}
+
+// Selection asks for at least these tests and as few others as possible, with no cached result.
+// It never adds a test that the command would not run by itself.
+type Selection struct {
+	// Tests are from an earlier report of the same command, perhaps in another copy of the workspace.
+	Tests []testresults.Test
+	Files []File
+}
+
+// File selects tests by where they are declared.
+type File struct {
+	// Path is from the workspace's top, with slashes.
+	Path string
+	// Names are declared function names or titles, as in Test.Name. None means every test in the file.
+	Names []string
+}
+
+// Result is the evidence of one run.
+type Result struct {
+	workspace.Result
+	Report testresults.Report
+	// Output is the plain text that a person would see, with paths made relative to Spec.Dir.
+	// Of more than MaxOutputBytes, the start and the end are kept.
+	Output string
+}
+
+// Run runs the command to its end. An error means that the spec is malformed or that TempDir
+// cannot be written to; whatever befalls the command is in the Result.
+func Run(ctx context.Context, spec Spec) (Result, error) {
+	top, err := filepath.Abs(spec.Dir)
+	if err != nil {
+		return Result{}, err
+	}
+	transcript := &testresults.Excerpt{Limit: MaxOutputBytes}
+	check := workspace.Check{Command: spec.Command, Env: spec.Env, Environ: spec.Environ, Match: spec.Match, Transcript: transcript}
+	program, err := check.Program(top)
+	if err != nil {
+		// The check itself tells a malformed command from a missing program.
+		result, err := check.Run(ctx, top)
+		return Result{Result: result}, err
+	}
+	folder, err := makeRunFolder(spec.TempDir)
+	if err != nil {
+		return Result{}, setupError(spec.TempDir, err)
+	}
+	defer os.RemoveAll(folder)
+	err = instrument(&check, program, top, folder, spec.Select)
+	if err != nil {
+		return Result{}, setupError(spec.TempDir, err)
+	}
+	result, err := check.Run(ctx, top)
+	if err != nil {
+		return Result{}, err
+	}
+	roots := spellings(top)
+	output := roots.Strip(testresults.Plain(transcript.String()))
+	return Result{Result: result, Report: readLogs(folder, roots), Output: output}, nil
+}
+
+func makeRunFolder(parent string) (string, error) {
+	folder, err := os.MkdirTemp(parent, "run-")
+	if err != nil {
+		return "", err
+	}
+	return filepath.Abs(folder)
+}
+
+func setupError(tempDir string, err error) error {
+	return fmt.Errorf("the files that collect test results cannot be written in %s; see that it exists and that its disk has room: %w", tempDir, err)
+}
+
+func resolved(path string) string {
+	target, err := filepath.EvalSymlinks(path)
+	if err != nil {
+		return path
+	}
+	return target
+}
+
+// spellings lists the ways in which a runner may print the workspace's top.
+func spellings(top string) testresults.Roots {
+	roots := []string{top, resolved(top), filepath.ToSlash(top), filepath.ToSlash(resolved(top))}
+	slices.SortStableFunc(roots, func(a, b string) int { return len(b) - len(a) })
+	return slices.Compact(roots)
+}
