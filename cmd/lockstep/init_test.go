@@ -141,18 +141,42 @@ func TestInitInASubfolderMakesNoSecondProjectUnasked(t *testing.T) {
 	r.shell("cd web && lockstep init --yes --workspace . && lockstep init --yes && test -f .lockstep/config.yaml")
 }
 
+func TestInitNamesTheTestsThatFailAlready(t *testing.T) {
+	t.Parallel()
+	r := newRepository(t)
+	r.write("backend/go.mod", "module shop\n\ngo 1.22\n")
+	r.write("backend/shop_test.go", "package shop\n\nimport \"testing\"\n\nfunc TestGood(t *testing.T) {}\n\nfunc TestOld(t *testing.T) { t.Fail() }\n")
+	r.write("backend/shop.go", "package shop\n")
+	r.commit()
+	wantText(t, r.run("init", "--yes"), "already fails in 1 of 2 tests", "TestOld", "will not block")
+	wantText(t, r.read(configFile), "test: {run: [go, test, ./...], dir: backend}")
+	again := decode[struct{ Changed, Trials []any }](t, r.run("init", "--yes", "--json"))
+	if len(again.Changed)+len(again.Trials) > 0 {
+		t.Errorf("a second init did this: %+v", again)
+	}
+}
+
+func TestDoctorLooksAtEachPartOfACommand(t *testing.T) {
+	t.Parallel()
+	r := newRepository(t)
+	r.write("web/keep", "")
+	r.write(configFile, "commands:\n  test: [{run: [git]}, {run: [no-such-runner], dir: web}]\n")
+	wantText(t, r.run("init", "--yes"), `"no-such-runner" is not on the PATH`)
+	r.wantExit(1, r.feed("", "doctor"), "check test in web", "no-such-runner")
+}
+
 func TestInitWritesNothingUntilAPersonAgrees(t *testing.T) {
 	t.Parallel()
 	r := newRepository(t)
-	r.write("Cargo.toml", "[package]\nname = \"shop\"\n")
+	r.write("Makefile", "test:\n\ttouch tried\n")
 	r.commit()
 	r.wantExit(2, r.feed("y\n", "init", "--client", "cursor"), "--yes")
 	r.wantExit(2, r.feed("", "init", "--client", "notepad", "--yes"), "claude-code")
-	r.wantExit(1, r.atTerminal("[y/N]", "n", "init", "--client", "cursor"), "[cargo, test", ".cursor/mcp.json")
+	r.wantExit(1, r.atTerminal("[y/N]", "n", "init", "--client", "cursor"), "[make, test", ".cursor/mcp.json")
 	if status := r.shell("git status --porcelain"); status != "" {
 		t.Errorf("it wrote %s", status)
 	}
-	r.wantExit(0, r.atTerminal("[y/N]", "y", "init", "--client", "cursor"), "Set up and trusted.")
+	r.wantExit(0, r.atTerminal("[y/N]", "y", "init", "--client", "cursor"), "Trying test", "Set up and trusted.", "does not ignore: tried")
 	if notice := r.begin(tested).view.Notice; notice != "" {
 		t.Errorf("the agent is told: %s", notice)
 	}

@@ -1,12 +1,14 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -16,9 +18,13 @@ import (
 
 func (a *app) initCommand() *cobra.Command {
 	var options setup.Options
-	var yes bool
+	var yes, noTry bool
+	var tryFor time.Duration
 	cmd := &cobra.Command{Use: "init", Short: "Set a project up: its checks, and your client's server and hooks", Args: takes(0, 0),
 		RunE: a.onHome(func(cmd *cobra.Command, service *session.Service, _ []string) (err error) {
+			if tryFor < time.Second {
+				return usageError(cmd, "--try-for needs at least 1s; --no-try skips the trials")
+			}
 			project, err := configuredFolder(options.Workspace)
 			if err != nil {
 				return err
@@ -37,7 +43,7 @@ func (a *app) initCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			changed, lines := []string{}, []string{options.Workspace}
+			lines := []string{options.Workspace}
 			if team != nil {
 				greeting, err := a.greet(cmd.Context(), *team)
 				if err != nil {
@@ -45,15 +51,16 @@ func (a *app) initCommand() *cobra.Command {
 				}
 				options.Remote, lines = team.URL, append(lines, greeting)
 			}
-			plan, err := setup.NewPlan(options)
+			plan, err := setup.NewPlan(cmd.Context(), options)
 			if err != nil {
 				return err
 			}
 			for _, change := range plan.Changes {
-				changed, lines = append(changed, change.Path), append(lines, fmt.Sprintf("  %s: %s", shortPath(options.Workspace, change.Path), change.Summary))
+				lines = append(lines, fmt.Sprintf("  %s: %s", shortPath(options.Workspace, change.Path), change.Summary))
 			}
-			a.show(strings.Join(append(lines, strings.TrimSpace(plan.Config.Describe())), "\n"))
-			if err := a.consent(yes, "Write these files, and trust this config?"); err != nil {
+			lines = append(lines, strings.TrimSpace(plan.Config.Describe()))
+			trials, err := a.agreeAndTry(cmd.Context(), plan, lines, yes, noTry, tryFor)
+			if err != nil {
 				return err
 			}
 			if team != nil {
@@ -69,16 +76,47 @@ func (a *app) initCommand() *cobra.Command {
 			if err := a.trust(cmd.Context(), service, options.Workspace, plan.Config); err != nil {
 				return err
 			}
-			notes := append([]string{}, plan.Notes...)
+			notes := append(append([]string{}, plan.CommandNotes...), plan.Notes...)
 			if len(options.Clients) == 0 {
 				notes = append(notes, clientAdvice(options))
 			}
 			data := trusted(options.Workspace, plan.Config)
-			data["changed"], data["notes"] = changed, notes
+			changed := []string{}
+			for _, change := range plan.Changes {
+				changed = append(changed, change.Path)
+			}
+			data["changed"] = changed
+			data["notes"] = notes
+			data["trials"] = append([]setup.Trial{}, trials...)
 			return a.print(data, strings.Join(slices.Insert(slices.Clone(notes), 0, "Set up and trusted."), "\n"))
 		})}
 	cmd.Flags().StringSliceVar(&options.Clients, "client", nil, "register the server and hooks with `name`: "+strings.Join(setup.Clients(), ", ")+" (repeatable)")
+	cmd.Flags().DurationVar(&tryFor, "try-for", 2*time.Minute, "stop the trial of a command after this `duration`")
+	cmd.Flags().BoolVar(&noTry, "no-try", false, "do not run the commands that are found")
 	return workspaceFlags(cmd, &options.Workspace, &yes)
+}
+
+// agreeAndTry shows the lines and every command that a trial may run, asks the person, and only then tries the commands.
+func (a *app) agreeAndTry(ctx context.Context, plan *setup.Plan, lines []string, yes, noTry bool, limit time.Duration) ([]setup.Trial, error) {
+	if noTry || !plan.HasTrials() {
+		a.show(strings.Join(lines, "\n"))
+		return nil, a.consent(yes, "Write these files, and trust this config?")
+	}
+	lines = append(lines, fmt.Sprintf("Each command is run once now, for up to %s.", limit))
+	if fallbacks := plan.Fallbacks(); fallbacks != "" {
+		lines = append(lines, "If one cannot run, these may be tried and take its place:", fallbacks)
+	}
+	a.show(strings.Join(lines, "\n"))
+	err := a.consent(yes, "Try the commands, write these files, and trust this config?")
+	if err != nil {
+		return nil, err
+	}
+	shown := plan.Config.Digest
+	trials, err := plan.Try(ctx, limit, func(line string) { a.notef("%s", line) })
+	if err == nil && plan.Config.Digest != shown {
+		a.show("After the trials:\n" + strings.TrimSpace(plan.Config.Describe()))
+	}
+	return trials, err
 }
 
 func clientAdvice(options setup.Options) string {

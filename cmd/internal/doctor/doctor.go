@@ -123,14 +123,20 @@ func (e *examination) checks(where string, env map[string]string) {
 		return
 	}
 	for _, name := range slices.Sorted(maps.Keys(e.config.Commands)) {
-		program, err := workspace.Check{Command: e.config.Commands[name], Env: env}.Program(e.Workspace)
-		switch {
-		case err != nil:
-			e.find("check "+name, Fault, "It cannot run from %s: %v.", where, err)
-		case env == nil && slices.ContainsFunc(e.config.Commands[name].Argv, isShellOperator):
-			e.find("check "+name, Note, "No shell reads its words, so %s gets &&, || or | as an argument. For a shell, write [sh, -c, LINE].", program)
-		case env == nil:
-			e.find("check "+name, OK, "%s", program)
+		for _, part := range e.config.Commands[name].Parts() {
+			subject := "check " + name
+			if part.Dir != "" && len(e.config.Commands[name].More) > 0 {
+				subject += " in " + part.Dir
+			}
+			program, err := workspace.Check{Command: part, Env: env}.Program(e.Workspace)
+			switch {
+			case err != nil:
+				e.find(subject, Fault, "It cannot run from %s: %v.", where, err)
+			case env == nil && slices.ContainsFunc(part.Argv, isShellOperator):
+				e.find(subject, Note, "No shell reads its words, so %s gets &&, || or | as an argument. For a shell, write [sh, -c, LINE].", program)
+			case env == nil:
+				e.find(subject, OK, "%s", program)
+			}
 		}
 	}
 }

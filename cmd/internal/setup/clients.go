@@ -2,6 +2,7 @@ package setup
 
 import (
 	"fmt"
+	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -62,11 +63,17 @@ func Clients() (names []string) {
 // ClientsInUse gives the clients that already have settings in a workspace.
 func ClientsInUse(dir string) (names []string) {
 	for _, c := range clients() {
-		if c.marker != "" && (project{dir: dir}).has(c.marker, c.serverFile) {
+		if c.marker != "" && (holds(dir, c.marker) || holds(dir, c.serverFile)) {
 			names = append(names, c.name)
 		}
 	}
 	return names
+}
+
+// holds tells whether a folder has a file that matches a pattern.
+func holds(dir, pattern string) bool {
+	found, _ := fs.Glob(os.DirFS(dir), pattern)
+	return len(found) > 0
 }
 
 func (p *Plan) planClient(name string, o Options) error {

@@ -1,14 +1,15 @@
 package setup
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"path/filepath"
-	"reflect"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/lockstep/lockstep/cmd/internal/setup/internal/detect"
 	"github.com/lockstep/lockstep/cmd/internal/setup/internal/settings"
 	"github.com/lockstep/lockstep/internal/enforcement/workspace"
 	"github.com/lockstep/lockstep/internal/place"
@@ -20,91 +21,165 @@ version: 1
 commands:
 `
 
-func (p *Plan) planConfig(o Options) error {
-	existing, err := workspace.Inspect(o.Workspace)
+// maxPassedOver bounds the notes about commands that could not be taken.
+const maxPassedOver = 8
+
+func (p *Plan) planConfig(ctx context.Context) error {
+	existing, err := workspace.Inspect(p.options.Workspace)
 	if err != nil {
 		return fmt.Errorf("%w. Nothing was written; correct the file and run init again", err)
 	}
-	found := detect(o.Workspace, p.note)
-	err = p.edit(filepath.Join(o.Workspace, workspace.ConfigPath), "name the checks", func(text string) (string, error) {
-		if existing == nil {
-			text = newConfig
-		}
-		var err error
-		if p.Config, err = workspace.ParseConfig(workspace.ConfigPath, []byte(text)); err != nil {
-			return "", err
-		}
-		for _, c := range slices.Backward(found) { // each goes in at the top
-			text = p.addCommand(text, c)
-		}
-		return text, nil
-	})
-	if err != nil {
-		return err
+	finder := detect.New(ctx, p.options.Workspace, p.options.Path)
+	// A config in which an earlier run found nothing to name holds nothing of the person's.
+	if existing == nil || existing.Text == newConfig {
+		p.finder = finder
+		return p.writeChoice()
 	}
-	if _, ok := p.Config.Commands["test"]; !ok {
-		p.note("No test command was found. Add one to %s, such as \"test: [make, test]\" under commands, and run \"lockstep trust\".", workspace.ConfigPath)
-	}
-	for _, name := range slices.Sorted(maps.Keys(p.Config.Commands)) {
-		c := p.Config.Commands[name]
-		if program := c.Argv[0]; c.Env["PATH"] == "" && filepath.Base(program) == program && place.OnPath(program, o.Path, "") == "" {
-			p.note("%q is not on the PATH, so the checks that use it cannot run until it is installed.", program)
-		}
-	}
+	p.Config = existing
+	p.CommandNotes = adviceOnExisting(existing, finder.Choose().Picked, p.options.Path)
 	return nil
 }
 
-// addCommand adds a command that the config lacks. The edit is kept only if the
-// config then reads as before but for that command.
-func (p *Plan) addCommand(text string, c command) string {
-	if _, taken := p.Config.Commands[c.name]; taken {
-		return text
+// writeChoice plans the config with the commands that are picked now, in place of any earlier pick.
+func (p *Plan) writeChoice() error {
+	choice := p.finder.Choose()
+	text := newConfig
+	for _, name := range detect.Names() {
+		text += entry(name, choice.Picked)
 	}
-	edited := insertCommand(text, c.entry())
-	if after, err := workspace.ParseConfig(workspace.ConfigPath, []byte(edited)); err == nil && slices.Equal(after.Commands[c.name].Argv, c.argv) {
-		rest := *after
-		rest.Digest, rest.Text, rest.Commands = p.Config.Digest, p.Config.Text, maps.Clone(after.Commands)
-		if delete(rest.Commands, c.name); reflect.DeepEqual(&rest, p.Config) {
-			p.Config = after
-			return edited
+	var err error
+	p.Config, err = workspace.ParseConfig(workspace.ConfigPath, []byte(text))
+	if err != nil {
+		return fmt.Errorf("the commands that were found do not make a config: %w. Write one by hand, and run init again", err)
+	}
+	p.CommandNotes = slices.Concat(p.finder.Notes(), passedOver(choice), adviceOnTest(p.Config))
+	path := filepath.Join(p.options.Workspace, workspace.ConfigPath)
+	p.Changes = slices.DeleteFunc(p.Changes, func(c Change) bool { return c.Path == path })
+	return p.edit(path, "name the checks", func(current string) (string, error) {
+		if current != "" && strings.ReplaceAll(current, "\r\n", "\n") != newConfig {
+			return "", errors.New("it has changed since init read it")
+		}
+		return text, nil
+	})
+}
+
+// passedOver says, once for each reason, which commands could not be taken.
+func passedOver(choice detect.Choice) (notes []string) {
+	var obstacles []string
+	commands := map[string][]string{}
+	unchecked := false
+	for _, c := range choice.PassedOver {
+		if commands[c.Obstacle] == nil {
+			obstacles = append(obstacles, c.Obstacle)
+		}
+		commands[c.Obstacle] = append(commands[c.Obstacle], c.String())
+		unchecked = unchecked || !slices.ContainsFunc(choice.Picked, func(other detect.Candidate) bool { return other.Name == c.Name && other.Dir == c.Dir })
+	}
+	for _, obstacle := range obstacles[:min(len(obstacles), maxPassedOver)] {
+		named := commands[obstacle]
+		if len(named) > 3 {
+			named = append(named[:2:2], fmt.Sprintf("%d more", len(named)-2))
+		}
+		notes = append(notes, fmt.Sprintf("Passed over %s, since %s.", strings.Join(named, ", "), strings.TrimSuffix(obstacle, ".")))
+	}
+	if unchecked {
+		notes = append(notes, "Once such a command can run, init shows how to add it.")
+	}
+	return notes
+}
+
+func adviceOnTest(config *workspace.Config) []string {
+	if _, ok := config.Commands[detect.Test]; ok {
+		return nil
+	}
+	return []string{fmt.Sprintf(`No test command that can run was found. Add one to %s, such as "test: [make, test]" under commands, and run "lockstep trust".`, workspace.ConfigPath)}
+}
+
+// adviceOnExisting says what a config lacks, and which of its programs are missing.
+func adviceOnExisting(config *workspace.Config, picked []detect.Candidate, path string) (notes []string) {
+	lacking := ""
+	for _, name := range detect.Names() {
+		own, named := config.Commands[name]
+		// A command of the person's own may serve any folder, so only one that init would write can be told to leave some out.
+		var found []detect.Candidate
+		matched := 0
+		for _, c := range picked {
+			if c.Name != name {
+				continue
+			}
+			found = append(found, c)
+			if slices.ContainsFunc(own.Parts(), func(part workspace.Command) bool { return part.Dir == c.Dir && slices.Equal(part.Argv, c.Argv) }) {
+				matched++
+			}
+		}
+		if !named || matched == len(own.Parts()) && matched < len(found) {
+			lacking += entry(name, found)
 		}
 	}
-	p.note("Add this under commands in %s, whose layout init cannot extend: %s", workspace.ConfigPath, c.entry())
+	if lacking != "" {
+		notes = append(notes, fmt.Sprintf("%s is left as it is. To check more, put this under commands, and run \"lockstep trust\":\n%s",
+			workspace.ConfigPath, strings.TrimSuffix(lacking, "\n")))
+	} else {
+		notes = adviceOnTest(config)
+	}
+	for _, name := range slices.Sorted(maps.Keys(config.Commands)) {
+		for _, c := range config.Commands[name].Parts() {
+			program := c.Argv[0]
+			note := fmt.Sprintf("%q is not on the PATH, so the checks that use it cannot run until it is installed.", program)
+			if c.Env["PATH"] == "" && filepath.Base(program) == program && place.OnPath(program, path, "") == "" && !slices.Contains(notes, note) {
+				notes = append(notes, note)
+			}
+		}
+	}
+	return notes
+}
+
+// entry writes the commands of one name as lines of a config.
+func entry(name string, picked []detect.Candidate) string {
+	parts := slices.DeleteFunc(slices.Clone(picked), func(c detect.Candidate) bool { return c.Name != name })
+	switch {
+	case len(parts) == 0:
+		return ""
+	case len(parts) == 1 && parts[0].Dir == "" && len(parts[0].Env) == 0:
+		return fmt.Sprintf("  %s: %s\n", name, yamlList(parts[0].Argv))
+	case len(parts) == 1:
+		return fmt.Sprintf("  %s: %s\n", name, yamlCommand(parts[0].Command))
+	}
+	text := "  " + name + ":\n"
+	for _, part := range parts {
+		text += "    - " + yamlCommand(part.Command) + "\n"
+	}
 	return text
 }
 
-func insertCommand(text, entry string) string {
-	lineEnd := settings.LineEnd(text)
-	if flow := regexp.MustCompile(`(?m)^["']?commands["']?:[ \t]*\{`).FindStringIndex(text); flow != nil {
-		if !strings.HasPrefix(strings.TrimSpace(text[flow[1]:]), "}") {
-			entry += ", "
-		}
-		return text[:flow[1]] + entry + text[flow[1]:]
+func yamlCommand(c workspace.Command) string {
+	text := "{run: " + yamlList(c.Argv)
+	if c.Dir != "" {
+		text += ", dir: " + yamlWord(c.Dir)
 	}
-	text = endLine(text)
-	block := regexp.MustCompile(`(?m)^["']?commands["']?:.*\n`).FindStringIndex(text)
-	if block == nil {
-		return text + "commands:" + lineEnd + "  " + entry + lineEnd
+	var env []string
+	for _, name := range slices.Sorted(maps.Keys(c.Env)) {
+		env = append(env, name+": "+settings.Encode(c.Env[name]))
 	}
-	indent := "  "
-	if next := regexp.MustCompile(`(?m)^( *)[^#\s]`).FindStringSubmatch(text[block[1]:]); next != nil && next[1] != "" {
-		indent = next[1]
+	if len(env) > 0 {
+		text += ", env: {" + strings.Join(env, ", ") + "}"
 	}
-	return text[:block[1]] + indent + entry + lineEnd + text[block[1]:]
+	return text + "}"
 }
 
-func (c command) entry() string {
-	words := slices.Clone(c.argv)
+func yamlList(words []string) string {
+	written := make([]string, len(words))
 	for i, word := range words {
-		if !isPlain(word, "._/-") {
-			words[i] = settings.Encode(word)
-		}
+		written[i] = yamlWord(word)
 	}
-	run := "[" + strings.Join(words, ", ") + "]"
-	if c.flag != "" {
-		return fmt.Sprintf(`%s: {run: %s, env: {%s: "1"}}`, c.name, run, c.flag)
+	return "[" + strings.Join(written, ", ") + "]"
+}
+
+func yamlWord(word string) string {
+	if isPlain(word, "._/-") && word != "-" {
+		return word
 	}
-	return c.name + ": " + run
+	return settings.Encode(word)
 }
 
 // isPlain reports whether a word is made of ASCII letters, digits and the given marks.

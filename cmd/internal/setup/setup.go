@@ -1,12 +1,14 @@
 // Package setup is the logic of "lockstep init". [NewPlan] works out every file
-// that would change and writes nothing; [Plan.Apply] writes them.
+// that would change and writes nothing; [Plan.Try] runs the commands that it
+// picked; [Plan.Apply] writes the files.
 //
 // It must never lose a person's setting or comment, write when any file does
-// not parse, or run a project's code. It asks no question and trusts nothing:
-// the command shows Plan.Config and passes it to workspace.Trust.
+// not parse, or run a project's code outside Try. It asks no question and
+// trusts nothing: the command shows Plan.Config and passes it to workspace.Trust.
 package setup
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -15,6 +17,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/lockstep/lockstep/cmd/internal/setup/internal/detect"
 	"github.com/lockstep/lockstep/internal/enforcement/workspace"
 )
 
@@ -36,6 +39,11 @@ type Plan struct {
 	Changes []Change          // empty if all is set up already
 	Config  *workspace.Config // as it will be once the plan is applied
 	Notes   []string          // sentences for the person: what is left for them to do
+	// CommandNotes are sentences about the commands that the config lacks, and why.
+	CommandNotes []string
+
+	options Options
+	finder  *detect.Finder // nil if the config is left as it is
 }
 
 // Change is one file to write.
@@ -48,12 +56,12 @@ type Change struct {
 }
 
 // NewPlan reads the workspace and the clients' settings.
-func NewPlan(o Options) (*Plan, error) {
+func NewPlan(ctx context.Context, o Options) (*Plan, error) {
 	if err := o.normalize(); err != nil {
 		return nil, err
 	}
-	p := &Plan{}
-	if err := p.planConfig(o); err != nil {
+	p := &Plan{options: o}
+	if err := p.planConfig(ctx); err != nil {
 		return nil, err
 	}
 	if err := p.ignore(filepath.Join(o.Workspace, ".lockstep"), "notes/", "keep notes out of git"); err != nil {

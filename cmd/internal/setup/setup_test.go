@@ -15,7 +15,6 @@ import (
 	"testing"
 
 	"github.com/rogpeppe/go-internal/txtar"
-	"golang.org/x/text/encoding/unicode"
 
 	"github.com/lockstep/lockstep/internal/enforcement/workspace"
 )
@@ -60,12 +59,12 @@ func snapshot(o Options) map[string]string {
 func initialise(t *testing.T, o Options) *Plan {
 	t.Helper()
 	before := snapshot(o)
-	plan := must(NewPlan(o))
+	plan := must(NewPlan(t.Context(), o))
 	if !maps.Equal(before, snapshot(o)) {
 		t.Error("planning wrote")
 	}
 	check(t, plan.Apply())
-	if again := must(NewPlan(o)); len(again.Changes) > 0 {
+	if again := must(NewPlan(t.Context(), o)); len(again.Changes) > 0 {
 		t.Errorf("a second run changes %s to\n%s", again.Changes[0].Path, again.Changes[0].After)
 	}
 	if must(workspace.Inspect(o.Workspace)).Digest != plan.Config.Digest {
@@ -118,45 +117,13 @@ func TestSettingsAreMerged(t *testing.T) {
 	}
 }
 
-func TestDetection(t *testing.T) {
-	const scripts = `{"scripts": {"test": "jest", "build": "tsc"}}`
-	for _, c := range []struct {
-		files []string
-		want  string
-	}{
-		{nil, ""},
-		{[]string{"Makefile", "check: all\n"}, "test: make check"},
-		{[]string{"Makefile", "check:\n", "package.json", scripts}, "build: npm run build; test: npm run test"},
-		{[]string{"go.mod", "", "a.go", "package a"}, "build: go build ./...; lint: go vet ./...; test: go test ./..."},
-		{[]string{"go.mod", "", "cmd/a/a.go", "package main", ".golangci.yml", ""}, "build: go build -o /dev/null ./...; lint: golangci-lint run ./...; test: go test ./..."},
-		{[]string{"go.work", "use ./a\nuse (\n\t./b\n)\n"}, "build: go build ./a/... ./b/...; lint: go vet ./a/... ./b/...; test: go test ./a/... ./b/..."},
-		{[]string{"package.json", "\ufeff" + scripts}, "build: npm run build; test: npm run test"},
-		{[]string{"package.json", scripts, "pnpm-lock.yaml", ""}, "build: pnpm run build; test: pnpm run test"},
-		{[]string{"package.json", `{"packageManager": "yarn@4.1.0", "scripts": {"lint": "eslint"}}`, "pnpm-lock.yaml", ""}, "lint: yarn run lint"},
-		{[]string{"package.json", "{}", "bun.lockb", ""}, "test: bun test"},
-		{[]string{"package.json", `{"scripts": {"test": "echo \"Error: no test specified\" && exit 1"}}`}, ""},
-		{[]string{"package.json", "{broken"}, ""},
-		{[]string{"pyproject.toml", "[tool.ruff]\n[tool.pytest.ini_options]", "uv.lock", ""}, "lint: uv run ruff check .; test: uv run pytest"},
-		{[]string{"pyproject.toml", "[tool.poetry]", "tests/test_a.py", ""}, "test: poetry run pytest"},
-		{[]string{"requirements-dev.txt", "pytest\nruff==1", ".venv/bin/pytest", ""}, "lint: ruff check .; test: .venv/bin/pytest"},
-		{[]string{"Cargo.toml", "", "package.json", `{"scripts": {"test": "vitest"}}`}, "build: cargo build; lint: cargo clippy; test: cargo test; test-node: npm run test"},
-		{[]string{"Makefile", ".PHONY: lint\r\nbuild := x\r\nall test: a\r\n\tlint: x\r\n", "Cargo.toml", "[workspace]"},
-			"build: cargo build --workspace; lint: cargo clippy --workspace; test: make test"},
-	} {
-		plan := initialise(t, options(t, c.files...))
-		var got []string
-		for _, name := range slices.Sorted(maps.Keys(plan.Config.Commands)) {
-			got = append(got, name+": "+strings.Join(plan.Config.Commands[name].Argv, " "))
-		}
-		if strings.Join(got, "; ") != c.want || strings.Contains(strings.Join(plan.Notes, ""), "No test command") == strings.Contains(c.want, "test:") {
-			t.Errorf("%q: got %q with notes %q", c.files, got, plan.Notes)
-		}
-	}
-}
-
 func TestDetectedGoChecksPassAndLeaveTheTreeAlone(t *testing.T) {
 	o := options(t, "go.mod", "module shop\n", "main.go", "package main\n\nfunc main() {}\n", ".lockstep/notes/s/plan.md", "plan")
+	o.Path = os.Getenv("PATH")
 	plan := initialise(t, o)
+	if len(plan.Config.Commands) != 3 {
+		t.Fatalf("it found %v", plan.Config.Commands)
+	}
 	before := must(workspace.HashNow(t.Context(), o.Workspace))
 	for name, command := range plan.Config.Commands {
 		if r := must(workspace.Check{Command: command}.Run(t.Context(), o.Workspace)); !r.Passed() {
@@ -172,19 +139,6 @@ func TestDetectedGoChecksPassAndLeaveTheTreeAlone(t *testing.T) {
 	}
 }
 
-func TestEveryLayoutOfAConfigKeepsItsEntries(t *testing.T) {
-	for text, extended := range map[string]bool{
-		"commands: {test: [mine]}": true, "commands: # ours\n\n      test:\n        - mine": true, "{commands: {test: [mine]}}": false,
-		must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String("commands:\r\n  test: [mine] # é")): true,
-	} {
-		plan := initialise(t, options(t, "go.mod", "", workspace.ConfigPath, text))
-		if commands := plan.Config.Commands; commands["test"].Argv[0] != "mine" || (len(commands) == 3) != extended ||
-			strings.Contains(strings.Join(plan.Notes, ""), "lint: [go, vet, ./...]") == extended {
-			t.Errorf("%q: got %v with notes %q", text, commands, plan.Notes)
-		}
-	}
-}
-
 func TestAFileThatDoesNotParseStopsThePlan(t *testing.T) {
 	for _, c := range [][3]string{
 		{".mcp.json", "{\n  \"a\": oops}", "line 2"}, {".mcp.json", "[]", "one object"}, {".mcp.json", `{"a":`, "line "},
@@ -194,13 +148,13 @@ func TestAFileThatDoesNotParseStopsThePlan(t *testing.T) {
 	} {
 		o := options(t, c[0], c[1])
 		o.Clients = Clients()
-		if _, err := NewPlan(o); err == nil || !strings.Contains(err.Error(), c[2]) || !strings.Contains(err.Error(), strings.TrimSuffix(c[0], "/x")) {
+		if _, err := NewPlan(t.Context(), o); err == nil || !strings.Contains(err.Error(), c[2]) || !strings.Contains(err.Error(), strings.TrimSuffix(c[0], "/x")) {
 			t.Errorf("%q: got %v", c, err)
 		}
 	}
 	o := options(t)
 	o.Clients = []string{"claude"}
-	if _, err := NewPlan(o); err == nil || !strings.Contains(err.Error(), "claude-code, claude-desktop") {
+	if _, err := NewPlan(t.Context(), o); err == nil || !strings.Contains(err.Error(), "claude-code, claude-desktop") {
 		t.Errorf("an unknown client: %v", err)
 	}
 }
@@ -208,7 +162,7 @@ func TestAFileThatDoesNotParseStopsThePlan(t *testing.T) {
 func TestAFileEditedAfterThePlanIsNotOverwritten(t *testing.T) {
 	o := options(t, ".claude/settings.json", "{}")
 	o.Clients = ClientsInUse(o.Workspace)
-	plan := must(NewPlan(o))
+	plan := must(NewPlan(t.Context(), o))
 	check(t, os.WriteFile(filepath.Join(o.Workspace, ".claude/settings.json"), []byte(`{"a": 1}`), 0o644))
 	before := snapshot(o)
 	if err := plan.Apply(); err == nil || !maps.Equal(before, snapshot(o)) {

@@ -44,7 +44,7 @@ func runCommand(ctx context.Context, call connector.Call, in commandInput) (*com
 		return nil, err
 	}
 	env["LOCKSTEP_IDEMPOTENCY_KEY"], env["LOCKSTEP_SESSION"] = call.IdempotencyKey, call.Session
-	ran, err := workspace.Check{Command: command, Env: env, Keep: mostOutput}.Run(ctx, call.Workspace)
+	ran, err := runParts(ctx, command, env, call.Workspace)
 	quoted := strings.TrimSpace(strings.ToValidUTF8(ran.Tail[max(0, len(ran.Tail)-mostQuoted):], ""))
 	switch {
 	case err != nil:
@@ -59,6 +59,26 @@ func runCommand(ctx context.Context, call connector.Call, in commandInput) (*com
 		return nil, connector.Retryablef(connector.TimedOut, "%s: %s. %s", in.Name, ran.Reason, quoted)
 	}
 	return nil, connector.Retryablef(commandFailed, "%s: %s. %s", in.Name, ran.Reason, quoted)
+}
+
+// runParts runs each command that a name stands for, up to the first that does not pass.
+// The result is that of the last one run, with the end of all their output.
+func runParts(ctx context.Context, command workspace.Command, env map[string]string, dir string) (workspace.Result, error) {
+	var all workspace.Result
+	for _, part := range command.Parts() {
+		ran, err := workspace.Check{Command: part, Env: env, Keep: mostOutput}.Run(ctx, dir)
+		if err != nil {
+			return ran, err
+		}
+		output := all.Tail + ran.Tail
+		ran.Truncated = ran.Truncated || all.Truncated || len(output) > mostOutput
+		ran.Tail = strings.ToValidUTF8(output[max(0, len(output)-mostOutput):], "")
+		all = ran
+		if !ran.Passed() {
+			break
+		}
+	}
+	return all, nil
 }
 
 // environmentOf gives every name a prefix, so that no caller can set PATH or LD_PRELOAD.

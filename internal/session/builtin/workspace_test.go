@@ -168,6 +168,14 @@ func TestGitRunsNoProgramThatTheRepositoryNames(t *testing.T) {
 	}
 }
 
+func TestACommandOfSeveralPartsRunsThemUpToAFailure(t *testing.T) {
+	b := newBench(t, `commands:
+  both: [{run: [echo, one]}, {run: [echo, two]}]
+  stops: [{run: [echo, one]}, {run: [sh, -c, 'exit 3']}, {run: [echo, three]}]`)
+	b.gives("command:run", args{"name": "both"}, `{"exit_code":0,"output":"one\ntwo\n"}`)
+	b.gives("command:run", args{"name": "stops", "allow_failure": true}, `{"exit_code":3,"output":"one\n"}`)
+}
+
 func TestACommandGetsItsInputOnlyAsEnvironment(t *testing.T) {
 	b := newBench(t, `commands:
   show: [sh, -c, 'echo "$INPUT_TAG|$INPUT_ALL|$INPUT_PATH|$LOCKSTEP_IDEMPOTENCY_KEY"; ls']

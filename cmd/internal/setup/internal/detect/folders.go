@@ -1,0 +1,172 @@
+package detect
+
+import (
+	"context"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/lockstep/lockstep/internal/enforcement/workspace"
+	"github.com/lockstep/lockstep/internal/place"
+	"github.com/lockstep/lockstep/internal/textfile"
+)
+
+const (
+	maxDepth     = 4
+	maxFolders   = 20_000
+	maxFileBytes = 1 << 20
+)
+
+// tree is a workspace, and the PATH on which its commands find their programs.
+type tree struct {
+	root     string
+	path     string
+	folders  map[string]*folder
+	projects []*folder
+	notes    []string
+}
+
+// folder is a folder of the workspace.
+type folder struct {
+	tree *tree
+	dir  string       // from the workspace, with slashes; "" for its top
+	node *nodePackage // once it has been read
+}
+
+func (t *tree) folder(dir string) *folder {
+	if dir == "." {
+		dir = ""
+	}
+	if t.folders[dir] == nil {
+		t.folders[dir] = &folder{tree: t, dir: dir}
+	}
+	return t.folders[dir]
+}
+
+// isAside tells by its name that a folder holds examples, fixtures, built files or other people's code.
+func isAside(name string) bool {
+	name = strings.ToLower(name)
+	if strings.HasPrefix(name, ".") || strings.HasPrefix(name, "_") {
+		return true
+	}
+	// These words also mark a folder as part of a longer name, as in example-app.
+	words := strings.FieldsFunc(name, func(r rune) bool { return r == '-' || r == '_' || r == '.' })
+	marks := strings.Fields("example examples fixture fixtures playground playgrounds testdata vendored e2e")
+	whole := strings.Fields(`node_modules bower_components vendor third_party third-party thirdparty 3rdparty external extern deps
+		sample samples demo demos template templates test tests spec bench benches benchmark benchmarks fuzz
+		doc docs build dist out target venv site-packages tmp`)
+	return slices.Contains(whole, name) || slices.ContainsFunc(words, func(word string) bool { return slices.Contains(marks, word) })
+}
+
+func manifests() []string {
+	return slices.Concat(pythonManifests(), gradleManifests(), []string{"go.mod", "Cargo.toml", "pom.xml", "package.json"})
+}
+
+// findProjects lists the top folder and each folder below it with a manifest, outer ones first.
+// It leaves out what git ignores, and repositories of their own.
+func (t *tree) findProjects(ctx context.Context) []*folder {
+	// Outside a repository this fails, and nothing is ignored.
+	listed, _, _ := workspace.AskGit(ctx, t.root, 4*maxFileBytes, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+	ignored := map[string]bool{}
+	for name := range strings.SplitSeq(listed, "\x00") {
+		ignored[strings.TrimSuffix(name, "/")] = true
+	}
+	queue := []*folder{t.folder("")}
+	var found []*folder
+	for i := 0; i < min(len(queue), maxFolders); i++ {
+		at := queue[i]
+		entries, _ := os.ReadDir(at.file("")) // a folder that cannot be read holds no project
+		has := func(patterns ...string) bool {
+			return slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return matchesAny(patterns, entry.Name()) })
+		}
+		if i > 0 && has(".git", "pyvenv.cfg") {
+			continue
+		}
+		if i == 0 || has(manifests()...) {
+			found = append(found, at)
+		}
+		for _, entry := range entries {
+			dir := path.Join(at.dir, entry.Name())
+			if entry.IsDir() && !isAside(entry.Name()) && !ignored[dir] && strings.Count(dir, "/") < maxDepth {
+				queue = append(queue, t.folder(dir))
+			}
+		}
+	}
+	return inDependencyOrder(found)
+}
+
+func matchesAny(patterns []string, name string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		matched, _ := path.Match(pattern, name)
+		return matched
+	})
+}
+
+// holds tells whether another folder lies below this one.
+func (f *folder) holds(inner *folder) bool {
+	return f != inner && (f.dir == "" || strings.HasPrefix(inner.dir, f.dir+"/"))
+}
+
+// upwards lists the folder and those that hold it, up to the top of the workspace.
+func (f *folder) upwards() []*folder {
+	if f.dir == "" {
+		return []*folder{f}
+	}
+	return append([]*folder{f}, f.tree.folder(path.Dir(f.dir)).upwards()...)
+}
+
+// at returns the folder that a relative path leads to, or nil if that is not a folder of the workspace.
+func (f *folder) at(relative string) *folder {
+	dir := path.Join(f.dir, relative)
+	info, err := os.Stat(f.file(relative))
+	if path.IsAbs(relative) || !fs.ValidPath(dir) || err != nil || !info.IsDir() {
+		return nil
+	}
+	return f.tree.folder(dir)
+}
+
+func (f *folder) file(name string) string { return filepath.Join(f.tree.root, f.dir, name) }
+
+func (f *folder) glob(patterns ...string) (names []string) {
+	for _, pattern := range patterns {
+		found, _ := fs.Glob(os.DirFS(f.file("")), pattern)
+		names = append(names, found...)
+	}
+	return names
+}
+
+func (f *folder) has(patterns ...string) bool { return len(f.glob(patterns...)) > 0 }
+
+// read gives the text of a plain file, or "" if it cannot be read.
+func (f *folder) read(name string) string {
+	info, err := os.Stat(f.file(name))
+	if err != nil || !info.Mode().IsRegular() {
+		return ""
+	}
+	data, _ := textfile.ReadBytes(f.file(name), maxFileBytes)
+	return strings.ReplaceAll(string(textfile.Decode(data)), "\r\n", "\n")
+}
+
+// text joins the matching files that can be read.
+func (f *folder) text(patterns ...string) string {
+	var all []string
+	for _, name := range f.glob(patterns...) {
+		all = append(all, f.read(name))
+	}
+	return strings.Join(all, "\n")
+}
+
+// canRun tells whether a path from the folder names a program.
+func (f *folder) canRun(name string) bool {
+	_, err := exec.LookPath(place.From(f.file(""), name))
+	return err == nil
+}
+
+func (t *tree) installed(program string) bool { return place.OnPath(program, t.path, "") != "" }
+
+func matches(pattern, text string) bool { return regexp.MustCompile(pattern).MatchString(text) }
