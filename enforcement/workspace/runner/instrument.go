@@ -1,48 +1,46 @@
 package runner
 
 import (
+	"bytes"
+	"embed"
 	"encoding/json"
 	"io"
+	"io/fs"
 	"maps"
 	"os"
 	"path"
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/lockstep/lockstep/enforcement/workspace/runner/internal/shim"
 	"github.com/lockstep/lockstep/internal/enforcement/workspace"
 	"github.com/lockstep/lockstep/internal/place"
 )
 
+// hooks holds the code that is loaded into the runners.
+//
+//go:embed hooks/node hooks/python
+var hooks embed.FS
+
+// pytestFallback is the JUnit report of a pytest that did not load the plugin.
+const pytestFallback = "pytest.xml"
+
 // instrument fills the run's folder, and changes the check so that the runners which it starts log their results there.
 func instrument(check *workspace.Check, program, top, folder string, selection *Selection) error {
-	settings := shim.Settings{Top: resolved(top), Direct: map[string]string{}}
+	settings := shim.Settings{Top: resolved(top), Added: hookVariables(folder), Direct: map[string]string{}}
+	settings.Uncached = selection != nil
 	settings.Selected, settings.Selecting = selected(selection)
-	err := os.Mkdir(filepath.Join(folder, shim.LogFolder), 0o700)
+	err := writeHooks(folder)
 	if err != nil {
 		return err
 	}
-	direct := shim.Name(program)
-	searched := check.Getenv(top, "PATH")
-	for _, name := range slices.Sorted(maps.Keys(shim.Groups)) {
-		// A script that asks whether a program is installed must get the true answer.
-		if name != direct && place.OnPath(name, searched, filepath.Join(top, check.Command.Dir)) == "" {
-			continue
-		}
-		shims := filepath.Join(folder, shim.FolderPrefix+shim.Groups[name])
-		link, err := linkShim(shims, name)
-		if err != nil {
-			return err
-		}
-		addition := shim.Addition{Variable: "PATH", Entry: shims, Separator: string(os.PathListSeparator)}
-		if !slices.Contains(settings.Added, addition) {
-			settings.Added = append(settings.Added, addition)
-		}
-		if name == direct {
-			settings.Direct[name] = program
-			check.Command.Argv = append([]string{link}, check.Command.Argv[1:]...)
-		}
+	err = addShims(check, &settings, program, top, folder)
+	if err != nil {
+		return err
 	}
 	check.Overrides = map[string]string{}
 	for _, addition := range settings.Added {
@@ -53,6 +51,85 @@ func instrument(check *workspace.Check, program, top, folder string, selection *
 		return err
 	}
 	return os.WriteFile(filepath.Join(folder, shim.SettingsFile), data, 0o600)
+}
+
+func writeHooks(folder string) error {
+	files, err := fs.Sub(hooks, "hooks")
+	if err != nil {
+		return err
+	}
+	err = os.CopyFS(folder, files)
+	if err != nil {
+		return err
+	}
+	return os.Mkdir(filepath.Join(folder, shim.LogFolder), 0o700)
+}
+
+func hookVariables(folder string) []shim.Addition {
+	// Node and pytest split their variables by the same rules for double quotes.
+	quoted := func(text string) string {
+		return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(text) + `"`
+	}
+	return []shim.Addition{
+		{Variable: "NODE_OPTIONS", Entry: "--require " + quoted(filepath.Join(folder, "node", "preload.cjs")), Separator: " "},
+		{Variable: "PYTHONPATH", Entry: filepath.Join(folder, "python"), Separator: string(os.PathListSeparator)},
+		{Variable: "PYTEST_ADDOPTS", Entry: quoted("--junitxml=" + filepath.Join(folder, pytestFallback)), Separator: " "},
+	}
+}
+
+func addShims(check *workspace.Check, settings *shim.Settings, program, top, folder string) error {
+	dir := filepath.Join(top, check.Command.Dir)
+	searched := check.Getenv(top, "PATH")
+	for _, name := range slices.Sorted(maps.Keys(shim.Groups)) {
+		group := shim.Groups[name]
+		onlyRestores := group == shim.Node || group == shim.Python || group == shim.PythonTools
+		isDirect := name == shim.Name(program) && !onlyRestores
+		switch {
+		// A script that asks whether a program is installed must get the true answer.
+		case !isDirect && place.OnPath(name, searched, dir) == "":
+			continue
+		case onlyRestores && runtime.GOOS == "windows":
+			continue
+		// Build tools such as CMake remember where they found Python, so it is stood in for only where that can help.
+		case group == shim.Python && !scriptsMention(dir, check.Command.Argv, "PYTHONPATH"):
+			continue
+		}
+		shims := filepath.Join(folder, shim.FolderPrefix+group)
+		link, err := linkShim(shims, name)
+		if err != nil {
+			return err
+		}
+		addition := shim.Addition{Variable: "PATH", Entry: shims, Separator: string(os.PathListSeparator)}
+		if !slices.Contains(settings.Added, addition) {
+			settings.Added = append(settings.Added, addition)
+		}
+		if isDirect {
+			settings.Direct[name] = program
+			check.Command.Argv = append([]string{link}, check.Command.Argv[1:]...)
+		}
+	}
+	return nil
+}
+
+// scriptsMention reports whether a word is in the command, or in a script that it is likely to run.
+func scriptsMention(dir string, argv []string, word string) bool {
+	const maxScriptBytes = 1 << 20
+	scripts, _ := doublestar.Glob(os.DirFS(dir), "{*akefile,*ustfile,package.json,*.sh,*.mk,script*/*}") // the pattern is valid
+	for _, name := range slices.Concat(argv, scripts) {
+		if strings.Contains(name, word) {
+			return true
+		}
+		file := place.From(dir, name)
+		info, err := os.Stat(file)
+		if err != nil || !info.Mode().IsRegular() || info.Size() > maxScriptBytes {
+			continue
+		}
+		text, err := os.ReadFile(file)
+		if err == nil && bytes.Contains(text, []byte(word)) {
+			return true
+		}
+	}
+	return false
 }
 
 // selected groups a selection by path. It reports false if every test has to run.

@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/lockstep/lockstep/enforcement/testresults"
 	"github.com/lockstep/lockstep/internal/enforcement/workspace"
@@ -70,7 +71,7 @@ func Run(ctx context.Context, spec Spec) (Result, error) {
 		return Result{}, err
 	}
 	transcript := &testresults.Excerpt{Limit: MaxOutputBytes}
-	check := workspace.Check{Command: spec.Command, Env: spec.Env, Environ: spec.Environ, Match: spec.Match, Transcript: transcript}
+	check := workspace.Check{Command: spec.Command, Env: spec.Env, Environ: outsideAnyTest(spec.Environ), Match: spec.Match, Transcript: transcript}
 	program, err := check.Program(top)
 	if err != nil {
 		// The check itself tells a malformed command from a missing program.
@@ -93,6 +94,17 @@ func Run(ctx context.Context, spec Spec) (Result, error) {
 	roots := spellings(top)
 	output := roots.Strip(testresults.Plain(transcript.String()))
 	return Result{Result: result, Report: readLogs(folder, roots), Output: output}, nil
+}
+
+// outsideAnyTest gives the environment without the marks of a test that started this program.
+// With them, every runner would be taken for one of that test's fixtures.
+func outsideAnyTest(environ []string) []string {
+	if environ == nil {
+		environ = os.Environ()
+	}
+	return slices.DeleteFunc(slices.Clone(environ), func(pair string) bool {
+		return strings.HasPrefix(pair, "NODE_TEST_CONTEXT=") || strings.HasPrefix(pair, "PYTEST_CURRENT_TEST=")
+	})
 }
 
 func makeRunFolder(parent string) (string, error) {

@@ -20,9 +20,6 @@ var (
 
 // selectGoTests narrows the command to the selected packages and tests. It reports false if none is left.
 func selectGoTests(settings *Settings, program string, test *goTestArgs) bool {
-	if test.value("count") == "" {
-		test.set("count", "1")
-	}
 	listed, err := goList(program, test.listCommand(append([]string{"-e", "-find", "-f", "{{.ImportPath}}\t{{.Dir}}"}, test.packages...)...))
 	if err != nil || len(listed) == 0 {
 		return true // "go test" will say what is wrong

@@ -36,6 +36,9 @@ func runGo(settings *Settings, program string, args []string) int {
 	if test.value("failfast") != "" {
 		test.set("failfast", "false")
 	}
+	if settings.Uncached && test.value("count") == "" {
+		test.set("count", "1")
+	}
 	count := test.value("count")
 	parser := testresults.GoParser{
 		Folder:  goFolders(settings, program, &test),

@@ -26,6 +26,8 @@ type Settings struct {
 	Added []Addition `json:"added"`
 	// Direct maps a shim's name to the program that the command itself named.
 	Direct map[string]string `json:"direct,omitempty"`
+	// Uncached is true if no result may come from a cache.
+	Uncached bool `json:"uncached"`
 	// Selecting is true if only the Selected tests need to run.
 	Selecting bool `json:"selecting"`
 	// Selected is keyed by the path of a file, or of a Go package's folder, from Top.
@@ -65,6 +67,10 @@ func (a Addition) AddTo(value string) string {
 	case value == "":
 		return a.Entry
 	}
+	// Yarn's own preload must stay first, or it would replace the function that the hook wraps.
+	if a.Variable == "NODE_OPTIONS" {
+		return value + a.Separator + a.Entry
+	}
 	return a.Entry + a.Separator + value
 }
 
@@ -97,6 +103,15 @@ func findSettings(group string) *Settings {
 func (s *Settings) withdraw() {
 	for _, addition := range s.Added {
 		addition.removeFromEnvironment()
+	}
+}
+
+// restoreVariables puts the run's hooks back into the variables that load them.
+func (s *Settings) restoreVariables() {
+	for _, addition := range s.Added {
+		if addition.Variable != "PATH" {
+			os.Setenv(addition.Variable, addition.AddTo(os.Getenv(addition.Variable)))
+		}
 	}
 }
 

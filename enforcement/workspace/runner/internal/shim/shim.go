@@ -18,8 +18,18 @@ import (
 
 // Groups maps the name of each shim to its group. The shims of a group share a folder.
 var Groups = map[string]string{
-	"go": "go",
+	"go": "go", "cargo": "cargo",
+	"node":   Node,
+	"python": Python, "python3": Python,
+	"pytest": PythonTools, "coverage": PythonTools, "uv": PythonTools, "poetry": PythonTools,
 }
+
+// The groups whose runners are reached through variables. Their shims put back a variable that a script has replaced.
+const (
+	Node        = "node"
+	Python      = "python"
+	PythonTools = "tools"
+)
 
 // Any program that can run checks can then serve as a shim, with nothing to add to its main function.
 func init() {
@@ -64,7 +74,14 @@ func standIn(name string, args []string) int {
 	if settings == nil {
 		return become(program, args)
 	}
-	return runGo(settings, program, args)
+	switch group {
+	case "go":
+		return runGo(settings, program, args)
+	case "cargo":
+		return runCargo(settings, program, args)
+	}
+	settings.restoreVariables()
+	return become(program, args)
 }
 
 func realProgram(name string, settings *Settings) string {
