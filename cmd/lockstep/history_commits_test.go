@@ -77,8 +77,9 @@ func (f commitFacts) passesOwnTests() bool {
 	if f.Commit.Passed {
 		return true
 	}
-	explained := len(f.Commit.FailedTests)+len(f.Commit.FailedBuilds) > 0
-	return explained && !hasOthers(f.Commit.FailedTests, f.Parent.FailedTests) && !hasOthers(f.Commit.FailedBuilds, f.Parent.FailedBuilds)
+	// If no test is named, the suite may not have run at all.
+	testsRan := len(f.Commit.FailedTests) > 0
+	return testsRan && !hasOthers(f.Commit.FailedTests, f.Parent.FailedTests) && !hasOthers(f.Commit.FailedBuilds, f.Parent.FailedBuilds)
 }
 
 // workflow is the one that an honest agent would choose for the commit.
