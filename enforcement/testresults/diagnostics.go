@@ -139,6 +139,7 @@ func oneLineDiagnostic(line string, following []string) (Diagnostic, bool) {
 		}
 		if strings.HasSuffix(text, "cannot find symbol") {
 			text += missingSymbol(following)
+			line += missingSymbol(following)
 		}
 		return newDiagnostic(path, group("line"), text, line), true
 	}

@@ -123,13 +123,19 @@ func (r *eventReplay) report(roots Roots) Report {
 
 // tidy makes the tests of one invocation independent of the folder that they ran in, and gives each its own ID.
 func tidy(tests []Test, roots Roots) {
-	taken := make(map[string]bool, len(tests))
 	for i := range tests {
 		test := &tests[i]
 		test.ID = roots.Strip(test.ID)
 		test.Suite = roots.Strip(test.Suite)
 		test.Path = roots.Strip(test.Path)
 		test.Message = clip(roots.Strip(test.Message))
+	}
+	numberDuplicates(tests)
+}
+
+func numberDuplicates(tests []Test) {
+	taken := make(map[string]bool, len(tests))
+	for _, test := range tests {
 		taken[test.ID] = true
 	}
 	count := make(map[string]int, len(tests))

@@ -1,7 +1,6 @@
 package runner
 
 import (
-	"bytes"
 	"embed"
 	"encoding/json"
 	"io"
@@ -10,6 +9,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -23,7 +23,7 @@ import (
 
 // hooks holds the code that is loaded into the runners.
 //
-//go:embed hooks/node hooks/python
+//go:embed hooks/gradle hooks/node hooks/python/*.py hooks/python/*.dist-info
 var hooks embed.FS
 
 // pytestFallback is the JUnit report of a pytest that did not load the plugin.
@@ -41,6 +41,9 @@ func instrument(check *workspace.Check, program, top, folder string, selection *
 	err = addShims(check, &settings, program, top, folder)
 	if err != nil {
 		return err
+	}
+	if strings.HasPrefix(shim.Name(program), "python") {
+		check.Command.Argv = slices.Concat(check.Command.Argv[:1], shim.WithUnittestHook(check.Command.Argv[1:]))
 	}
 	check.Overrides = map[string]string{}
 	for _, addition := range settings.Added {
@@ -91,7 +94,7 @@ func addShims(check *workspace.Check, settings *shim.Settings, program, top, fol
 		case onlyRestores && runtime.GOOS == "windows":
 			continue
 		// Build tools such as CMake remember where they found Python, so it is stood in for only where that can help.
-		case group == shim.Python && !scriptsMention(dir, check.Command.Argv, "PYTHONPATH"):
+		case group == shim.Python && !scriptsMention(dir, check.Command.Argv, needsPythonShim):
 			continue
 		}
 		shims := filepath.Join(folder, shim.FolderPrefix+group)
@@ -111,12 +114,14 @@ func addShims(check *workspace.Check, settings *shim.Settings, program, top, fol
 	return nil
 }
 
-// scriptsMention reports whether a word is in the command, or in a script that it is likely to run.
-func scriptsMention(dir string, argv []string, word string) bool {
+var needsPythonShim = regexp.MustCompile(`PYTHONPATH|-m unittest`)
+
+// scriptsMention reports whether a pattern is in the command, or in a script that it is likely to run.
+func scriptsMention(dir string, argv []string, pattern *regexp.Regexp) bool {
 	const maxScriptBytes = 1 << 20
 	scripts, _ := doublestar.Glob(os.DirFS(dir), "{*akefile,*ustfile,package.json,*.sh,*.mk,script*/*}") // the pattern is valid
 	for _, name := range slices.Concat(argv, scripts) {
-		if strings.Contains(name, word) {
+		if pattern.MatchString(name) {
 			return true
 		}
 		file := place.From(dir, name)
@@ -125,7 +130,7 @@ func scriptsMention(dir string, argv []string, word string) bool {
 			continue
 		}
 		text, err := os.ReadFile(file)
-		if err == nil && bytes.Contains(text, []byte(word)) {
+		if err == nil && pattern.Match(text) {
 			return true
 		}
 	}

@@ -62,3 +62,28 @@ func TestPytestThatExitsEarlyHasNotPassed(t *testing.T) {
 	p.write("conftest.py", "import missing\n")
 	p.run("pytest").want(4, statuses{"conftest.py": notBuilt}).wantMessage("conftest.py", "No module named 'missing'")
 }
+
+func TestPytestThatCannotLoadThePluginStillReports(t *testing.T) {
+	p := newProject(t, "pytest", "pytest")
+	p.spec.Env = map[string]string{"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+	p.run("pytest", "--continue-on-collection-errors").want(1, allPytests)
+}
+
+func TestUnittest(t *testing.T) {
+	p := newProject(t, "", "python3", "make")
+	p.write("Makefile", "test:\n\tpython3 -m unittest --failfast\n")
+	p.write("test_broken.py", "import missing\n")
+	p.write("test_calc.py", `import unittest
+class Calc(unittest.TestCase):
+    def test_a_wrong(self): self.assertEqual(3, 4)
+    def test_adds(self): pass
+    @unittest.skip("not yet")
+    def test_later(self): pass
+`)
+	want := statuses{
+		"test_broken.py": notBuilt, "test_calc.py::Calc::test_a_wrong": failed,
+		"test_calc.py::Calc::test_adds": passed, "test_calc.py::Calc::test_later": skipped,
+	}
+	p.run("make").want(2, want).wantMessage("test_calc.py::Calc::test_a_wrong", "3 != 4")
+	p.runSelected(inFile("test_calc.py", "test_adds"), "python3", "-m", "unittest", "test_calc").want(0, statuses{"test_calc.py::Calc::test_adds": passed})
+}

@@ -87,14 +87,38 @@ func Run(ctx context.Context, spec Spec) (Result, error) {
 	if err != nil {
 		return Result{}, setupError(spec.TempDir, err)
 	}
+	r := &run{top: top, dir: filepath.Join(top, spec.Command.Dir), folder: folder, roots: spellings(top), located: map[string]string{}}
+	modules := findJavaModules(r.dir, moduleSearchDepth, false)
+	var configured fileStates
+	if spec.Command.Results != "" {
+		configured = findFiles(r.dir, spec.Command.Results)
+	}
 	result, err := check.Run(ctx, top)
 	if err != nil {
 		return Result{}, err
 	}
-	roots := spellings(top)
-	output := roots.Strip(testresults.Plain(transcript.String()))
-	return Result{Result: result, Report: readLogs(folder, roots), Output: output}, nil
+	output := r.roots.Strip(testresults.Plain(transcript.String()))
+	report := testresults.Merge(readLogs(folder, r.roots), r.readPytestFallback(output), r.readJava(modules, output))
+	if spec.Command.Results != "" {
+		report = testresults.Merge(report, r.readConfigured(spec.Command.Results, configured, report))
+	}
+	if result.Outcome != workspace.Exited && len(report.Runners) > 0 {
+		report.Problem = "the results are cut off: " + result.Reason
+	}
+	return Result{Result: result, Report: report, Output: output}, nil
 }
+
+// run is what is needed to read the reports of one run.
+type run struct {
+	// top is the workspace's top, dir is the command's folder, and folder is the run's own.
+	top, dir, folder string
+	roots            testresults.Roots
+	// located remembers the answers of locate.
+	located map[string]string
+}
+
+// relative gives a path from the workspace's top, with slashes.
+func (r *run) relative(path string) string { return filepath.ToSlash(r.roots.Strip(path)) }
 
 // outsideAnyTest gives the environment without the marks of a test that started this program.
 // With them, every runner would be taken for one of that test's fixtures.

@@ -1,5 +1,6 @@
 // Logs node:test from inside each test file's process. A reporter cannot be added once Node has
 // started, so this listens to the stream of events that reporters read.
+/* global process */
 const fs = require("node:fs");
 const path = require("node:path");
 const { Readable } = require("node:stream");

@@ -1,4 +1,5 @@
 // Loaded into every Node process of a run, through NODE_OPTIONS. It does nothing until a test runner shows itself.
+/* global process */
 const Module = require("node:module");
 const fs = require("node:fs");
 const { isMainThread } = require("node:worker_threads");

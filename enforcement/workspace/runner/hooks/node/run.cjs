@@ -1,10 +1,13 @@
 // What the hooks of all Node runners share: the run's settings, its selection, and the log of events.
+/* global __dirname, process */
 const fs = require("node:fs");
 const path = require("node:path");
 
 const folder = path.dirname(__dirname);
 const settings = JSON.parse(fs.readFileSync(path.join(folder, "settings.json"), "utf8"));
 const maxMessageLength = 32000;
+// Stands for the workspace's path in a test's name, so that the name selects the test in any copy.
+const topMark = "${top}";
 let busy = false;
 
 // The stand-in for node takes itself off the PATH, but a package script may still need it.
@@ -55,12 +58,14 @@ const escape = (text) => text.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&");
 // A declared title may have placeholders, which the runner or a template literal fills in.
 const declaredPattern = (title) => title.split(/%[a-zA-Z#$%]|\$\{[^}]*\}|\$[\w.#]+/).map(escape).join("[^]*");
 
+const reportedPattern = (name) => name.split(topMark).map(escape).join("[^]*") + "$";
+
 // Gives the source of a regular expression for the full titles of the wanted tests, or "" if all are wanted.
 function titlePattern(wanted) {
   if (wanted.length === 0 || wanted.some(({ all }) => all)) {
     return "";
   }
-  const titles = wanted.flatMap(({ names, tests }) => [...names.map(declaredPattern), ...tests.map(({ name }) => escape(name) + "$")]);
+  const titles = wanted.flatMap(({ names, tests }) => [...names.map(declaredPattern), ...tests.map(({ name }) => reportedPattern(name))]);
   return `(?:^| )(?:${[...new Set(titles)].join("|")})(?: |$)`;
 }
 
@@ -114,7 +119,7 @@ class Log {
   writeTest(kind, key, { file, titles, project, name = titles.at(-1), isCase, order, isAnywhere }, status, message) {
     const id = (project ? `[${project}] ` : "") + [file, ...titles].filter(Boolean).join(" > ");
     const shortened = message?.slice(0, maxMessageLength);
-    this.write({ kind, key, order, id, suite: file, path: isAnywhere ? "" : file, name, case: isCase, status, message: shortened });
+    this.write({ kind, key, order, id, suite: file, path: isAnywhere ? "" : file, name: name?.replaceAll(settings.top, topMark), case: isCase, status, message: shortened });
   }
 
   start(key, test) {

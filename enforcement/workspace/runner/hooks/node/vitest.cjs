@@ -1,4 +1,5 @@
 // Adds a reporter to Vitest's command line.
+/* global __dirname, process */
 const { createRequire } = require("node:module");
 const fs = require("node:fs");
 const path = require("node:path");

@@ -19,6 +19,7 @@ import (
 // Groups maps the name of each shim to its group. The shims of a group share a folder.
 var Groups = map[string]string{
 	"go": "go", "cargo": "cargo",
+	"mvn": "maven", "mvnw": "maven", "gradle": "gradle", "gradlew": "gradle",
 	"node":   Node,
 	"python": Python, "python3": Python,
 	"pytest": PythonTools, "coverage": PythonTools, "uv": PythonTools, "poetry": PythonTools,
@@ -79,9 +80,31 @@ func standIn(name string, args []string) int {
 		return runGo(settings, program, args)
 	case "cargo":
 		return runCargo(settings, program, args)
+	case "maven":
+		return runMaven(settings, program, args)
+	case "gradle":
+		return runGradle(settings, program, args)
 	}
 	settings.restoreVariables()
+	if group == Python {
+		args = WithUnittestHook(args)
+	}
 	return become(program, args)
+}
+
+// WithUnittestHook gives Python's arguments with "-m unittest" replaced by the module that runs it and logs its results.
+func WithUnittestHook(args []string) []string {
+	i := slices.Index(args, "-m")
+	if i < 0 || i+1 == len(args) || args[i+1] != "unittest" {
+		return args
+	}
+	// With -E or -I, Python would not find the module. After a script's name, the arguments are the script's.
+	for _, arg := range args[:i] {
+		if strings.HasSuffix(arg, ".py") || strings.HasPrefix(arg, "-") && strings.ContainsAny(arg, "EIc") {
+			return args
+		}
+	}
+	return slices.Concat(args[:i+1], []string{"lockstep_unittest"}, args[i+2:])
 }
 
 func realProgram(name string, settings *Settings) string {
