@@ -13,7 +13,7 @@ CONCURRENT    = $(shell go list ./internal/session/... ./internal/server/... ./s
 
 export CGO_ENABLED := 0
 
-.PHONY: conformance chromium postgres faults zones modeller build test lint bench fuzz dist
+.PHONY: runners conformance chromium postgres faults zones modeller build test lint bench fuzz dist
 
 # Time zone rules go into the binary, so that a replay does not depend on the machine's.
 zones:
@@ -34,9 +34,15 @@ lint: $(LINT) $(CLIENT)/node_modules/.installed $(WEB)/node_modules/.installed
 	$(LINT) run ./...
 	$(if $(NPM),cd $(CLIENT) && npm run --silent lint)
 	$(if $(NPM),cd $(WEB) && npm run --silent lint)
+	$(if $(NPM),cd enforcement/workspace/runner/hooks && $(CURDIR)/$(WEB)/node_modules/.bin/eslint --config $(CURDIR)/$(WEB)/eslint.config.js node)
 	GOOS=js GOARCH=wasm go build -gcflags=all=-l ./workflows/... ./internal/workflows/... ./internal/trace/...
 	GOOS=windows go vet ./cmd/lockstep
 	GOOS=darwin go vet ./cmd/lockstep
+
+# Drives the real test runners, which are too slow to install for `make test`.
+runners:
+	.ci/runners
+	go test -count=1 -timeout 30m ./enforcement/workspace/runner -runners "$(CURDIR)/.cache/runners"
 
 postgres:
 	.ci/postgres
