@@ -231,9 +231,13 @@ func (t *trials) noteFiles(c detect.Candidate, changed, rewritten []string) {
 // lastLines gives the end of an output, without its empty lines.
 func lastLines(output string) string {
 	const shown = 6
+	// Maven and Gradle end every failure with the same advice, after its cause.
+	for _, advice := range []string{"\n[ERROR] To see the full stack trace", "\n* Try:"} {
+		output, _, _ = strings.Cut(output, advice)
+	}
 	var lines []string
 	for line := range strings.Lines(output) {
-		if strings.TrimSpace(line) != "" {
+		if strings.TrimSpace(strings.TrimPrefix(line, "[ERROR]")) != "" {
 			lines = append(lines, enforcement.Clip(strings.TrimSpace(line), 200))
 		}
 	}

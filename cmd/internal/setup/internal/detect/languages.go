@@ -120,7 +120,7 @@ func wrapped(f *folder, check, script, windowsScript, tool string, args ...strin
 		wrapper.Obstacle = notInstalled("java")
 	}
 	// A wrapper that cannot download its tool.
-	wrapper.unusable = regexp.MustCompile(`org\.(gradle|apache\.maven)\.wrapper\.|(?m)^(wget|curl): `)
+	wrapper.unusable = regexp.MustCompile(`(?m)^(Exception in thread "main" java\.(net|io)\.|(wget|curl): |Error: .*\.wrapper\.).*`)
 	return []Candidate{wrapper, installed}
 }
 

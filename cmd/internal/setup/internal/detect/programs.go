@@ -27,7 +27,7 @@ func watches(program string, args []string) bool {
 	case "ng":
 		return hasAny(args, "test", "--watch")
 	}
-	return hasAny(args, "--watch", "--watchAll")
+	return hasAny(args, "--watch", "--watchAll", "--no-single-run")
 }
 
 // rewrites tells whether a linter or a formatter changes the files that it is given.
