@@ -111,6 +111,12 @@ func TestTheMeasuredChangeSteersAWorkflow(t *testing.T) {
 			"{complete: first, change: {lines: 600}}, {complete: review, change: {files: 6}, expect: {activities: last}}"},
 		{"out of a called process", []string{"w.cmmn", caseOf("w", `<processTask id="First" processRef="p"/>`), "p.yaml", flowOf("p", "  - {id: work, do: Work.}")},
 			"{complete: work, change: {lines: 600}, expect: {activities: review}}"},
+		{"a conditional event", []string{"w.bpmn", `<definitions xmlns="http://www.omg.org/spec/BPMN/20100524/MODEL"><process id="w"><task id="first"/><task id="other"/><task id="review"/>
+<boundaryEvent id="large" attachedToRef="other"><conditionalEventDefinition><condition>=change.lines &gt; 100</condition></conditionalEventDefinition></boundaryEvent>
+<sequenceFlow id="f" sourceRef="large" targetRef="review"/></process></definitions>`}, large + ", expect: {activities: review}}"},
+		{"from a case into one that it has called", []string{"w.cmmn", strings.NewReplacer(`"first"`, `"call"`, `"review"`, `"work"`, `<entryCriterion sentryRef="large"/>`, "",
+			`<sentry id="large"><ifPart><condition>change.lines &gt; 100</condition></ifPart></sentry>`, "").Replace(caseOf("w", `<caseTask id="First" caseRef="c"/>`)), "c.cmmn", caseOf("c", plainTask)},
+			"{complete: work, change: {lines: 600}, expect: {activities: [first, review]}}"},
 		{"into a case that is running already", []string{"w.yaml", flowOf("w", "  - {id: both, parallel: [{id: work, do: Work.}, {id: c, call: c}]}"), "c.cmmn", caseOf("c", plainTask)},
 			"{complete: work, change: {lines: 600}, expect: {activities: [first, review]}}"},
 	} {

@@ -191,9 +191,12 @@ func (t *trials) try(ctx context.Context, c detect.Candidate) error {
 		trial.Detail = lastLines(result.Tail)
 		trial.FailingTests = failingTests(result.Report)
 		t.noteFailure(c, trial, result)
+	case result.Outcome == workspace.TimedOut:
+		trial.Detail = fmt.Sprintf("it was stopped after %s", command.Timeout)
+		t.plan.note("%s: %s did not finish within the trial's %s. It stays in the config, where it has %s.", c.Name, c, command.Timeout, workspace.DefaultTimeout)
 	default:
 		trial.Detail = result.Reason
-		t.plan.note("%s: %s did not finish its trial: %s. It stays in the config, where it has %s.", c.Name, c, result.Reason, workspace.DefaultTimeout)
+		t.plan.note("%s: %s stays in the config, but %s.", c.Name, c, result.Reason)
 	}
 	t.done = append(t.done, trial)
 	t.progress(fmt.Sprintf("  %s after %s", trial.Outcome, result.Duration.Round(100*time.Millisecond)))
