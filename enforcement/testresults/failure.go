@@ -31,7 +31,7 @@ var positions = []rewrite{
 var incidentals = []rewrite{
 	// Stack frames and quoted source depend on how the test was called and on the lines around it.
 	{regexp.MustCompile(`(?m)^\s+at .*(?::\d+\)?|<anonymous>\)?|\(Native Method\)|\(Unknown Source\)|\(index \d+\))(?: \{)?$`), ""},
-	{regexp.MustCompile(`(?m)^\s*(?:>?\s*\d*\s*\|.*|\.\.\. \d+ more)$`), ""},
+	{regexp.MustCompile(`(?m)^\s*(?:>?\s*\d+\s*\|.*|\|[ ^~-]*|\.\.\. \d+ more)$`), ""},
 	{regexp.MustCompile(`(?ms)^goroutine \d+ [^\n]*\[.*`), ""},
 	{regexp.MustCompile(`(?i)\b(goroutine|pid|process|thread)[ =:-]+\d+`), "$1"},
 	{regexp.MustCompile(`(thread '[^']*') \(\d+\)`), "$1"},
@@ -64,7 +64,7 @@ func Fingerprint(message string) string {
 
 var missingName = regexp.MustCompile(strings.Join([]string{
 	// Python
-	`\b(?:ImportError|ModuleNotFoundError|NameError)\b`,
+	`\b(?:ImportError|ModuleNotFoundError|NameError): `,
 	`\bAttributeError: .*(?:has no attribute|does not have the attribute)`,
 	`unexpected keyword argument|takes (?:no arguments|(?:from \d+ to )?\d+ positional argument)|missing \d+ required (?:positional|keyword-only) argument`,
 	`fixture '[^']+' not found`,
@@ -73,7 +73,7 @@ var missingName = regexp.MustCompile(strings.Join([]string{
 	`does not provide an export|Named export '[^']+' not found|Cannot find (?:module|package|name)|ERR_MODULE_NOT_FOUND`,
 	`Failed to (?:resolve import|load url)|has no exported member|does not exist on type|Expected \d+(?:-\d+)? arguments?, but got`,
 	// Go
-	`: undefined: |undefined \(type .* has no (?:field or )?method|unknown field \w+ in struct literal|(?:too many|not enough) arguments in call`,
+	`^\S+: undefined: |undefined \(type .* has no (?:field or )?method|unknown field \w+ in struct literal|(?:too many|not enough) arguments in call`,
 	`assignment mismatch: .* returns? \d+ value|no required module provides package|is not in std|no non-test Go files`,
 	// Rust
 	`error\[E0(?:061|405|412|422|425|432|433|531|560|583|599|609)\]`,

@@ -12,6 +12,7 @@ import (
 	"regexp"
 	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
@@ -174,6 +175,13 @@ func linkShim(folder, name string) (string, error) {
 	self, err := os.Executable()
 	if err != nil {
 		return "", err
+	}
+	if runtime.GOOS == "linux" {
+		_, err = os.Stat(self)
+		if err != nil {
+			// The file was removed after this process started, as by an upgrade.
+			self = "/proc/" + strconv.Itoa(os.Getpid()) + "/exe"
+		}
 	}
 	err = os.MkdirAll(folder, 0o700)
 	if err != nil {

@@ -73,6 +73,8 @@ class Recorder {
   event(type, data) {
     if (type === "test:dequeue") this.dequeue(data);
     if (type === "test:complete") this.complete(data);
+    // Newer versions never complete a test that a filter left out. The file's plan comes when none is running.
+    if (type === "test:plan" && data.nesting === 0) this.log.drop("running");
     if (type === "test:start") this.start(data);
     if (type === "test:pass") this.result(data, true);
     if (type === "test:fail") this.result(data, false);
