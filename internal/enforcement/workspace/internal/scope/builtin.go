@@ -1,16 +1,17 @@
 package scope
 
-// builtIn gives a set that suits the usual Go, Node, Python and Rust layouts.
+// builtIn gives a set that suits the usual Go, Node, Python, Rust and JVM layouts.
 // The lists are short, since an agent is shown them.
 func builtIn(name string) []string {
 	switch name {
 	case "tests":
 		return []string{
-			"**/{test,tests,testdata,__tests__,__snapshots__,__mocks__,e2e}/**",
+			"**/{test,tests,testdata,__tests__,__snapshots__,__mocks__,__fixtures__,e2e}/**",
+			"**/src/{*Test,testFixtures}/**",
 			"**/*_test.{go,py,rs,js,ts}",
-			"**/*.{test,spec}.{js,jsx,mjs,cjs,ts,tsx,mts,cts}",
+			"**/*.{test,spec,test-d}.{js,jsx,mjs,cjs,ts,tsx,mts,cts}",
 			"**/{test_*,tests,conftest}.py",
-			"**/tests.rs",
+			"**/{tests.rs,test.js,test.mjs,test.ts,*.snap,*.golden}",
 		}
 	case "inline-tests": // source files that hold their own tests
 		return []string{"**/*.rs"}
@@ -29,6 +30,7 @@ func builtIn(name string) []string {
 			"**/{requirements,constraints}*.{txt,in}",
 			"**/requirements/*.{txt,in}",
 			"**/Cargo.{toml,lock}",
+			"**/{pom.xml,*.gradle,*.gradle.kts,gradle.lockfile,libs.versions.toml}",
 			"vendor/**",
 		}
 	case "release":

@@ -1,0 +1,197 @@
+package source
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// easing is one way in which a file's harness does less.
+type easing struct {
+	why string
+	// text is a part of the line to point at, and name the setting or target that it belongs to.
+	text, name string
+}
+
+// harnessChange holds the settings of one file, with what the rest of the change says about them.
+type harnessChange struct {
+	*change
+	old, now []setting
+	// movedOut holds the values and tools that other files gained, and movedIn those that other files lost.
+	movedOut, movedIn set
+}
+
+func easedHarness(changes []*change) []Mark {
+	var files []harnessChange
+	for _, c := range changes {
+		file := harnessChange{change: c, old: harnessSettings(c.File, c.Old), now: harnessSettings(c.File, c.New), movedOut: set{}, movedIn: set{}}
+		if len(file.old)+len(file.now) > 0 {
+			files = append(files, file)
+		}
+	}
+	var marks []Mark
+	for _, file := range files {
+		for _, other := range files {
+			if other.Path != file.Path {
+				addValues(file.movedOut, missingFrom(other.old, other.now))
+				addValues(file.movedIn, missingFrom(other.now, other.old))
+			}
+		}
+		for _, found := range slices.Concat(file.easedCommands(), file.easedSettings()) {
+			marks = append(marks, file.locate(found))
+		}
+	}
+	return marks
+}
+
+func addValues(values set, settings []setting) {
+	for _, s := range settings {
+		values[s.name()+"="+s.value] = true
+		if s.value != "true" && s.value != "false" && s.value != "off" {
+			values[s.value] = true
+		}
+		for _, tool := range checkingTool().FindAllString(s.value, -1) {
+			values[tool] = true
+		}
+	}
+}
+
+// missingFrom returns the settings that base does not have.
+func missingFrom(base, settings []setting) []setting {
+	has := map[setting]bool{}
+	for _, s := range base {
+		has[s] = true
+	}
+	return slices.DeleteFunc(slices.Clone(settings), func(s setting) bool { return has[s] })
+}
+
+// locate finds the line that an easing is about. A line that was removed has no number.
+func (h harnessChange) locate(found easing) Mark {
+	for _, parts := range [][]string{{found.text, found.name}, {found.text}, {found.name}} {
+		for _, v := range []*version{h.after, h.before} {
+			for n, line := range v.lines {
+				if !v.changed[n+1] || slices.ContainsFunc(parts, func(part string) bool { return part == "" || !strings.Contains(line, part) }) {
+					continue
+				}
+				mark := v.mark(EasedHarness, n+1, found.why)
+				if v == h.before {
+					mark.Line = 0
+				}
+				return mark
+			}
+		}
+	}
+	return Mark{Kind: EasedHarness, Path: h.Path, Text: shorten(strings.TrimSpace(found.name + " " + found.text)), Why: found.why}
+}
+
+var (
+	exclusionKey = pattern(`(?i)(^|\.)(extend-)?(ignores?|exclud\w+(-\w+)?|exclusions|skip-(dirs|files)|disable|omit|norecursedirs|per-file-ignores|\w*ignorePatterns|disable_error_code|testNamePattern|f?grep|includeTestsMatching)(\.|$)`)
+	selectionKey = pattern(`(?i)^((extend-)?select|enable|testpaths|python_files|testMatch|testRegex|include|roots|spec|projects|extends|enable_error_code)$`)
+	// neverChecked matches what nobody wants checked: build output, dependencies and generated files.
+	neverChecked = pattern(`(?i)(^|[/*])\.?(node_modules|dist|build|out|target|coverage|vendor|venv|git|tox|cache|next|te?mp|generated|third_party|docs?|examples|\w*\.(md|json|d\.ts))\b|^!|^\.\.\.|TYPE_CHECKING`)
+	strictKey    = pattern(`(?i)^(strict\w*|noImplicit\w+|noUnused\w+|noUnchecked\w+|noFallthrough\w+|exactOptional\w+|checkJs|disallow_\w+|warn_\w+|check_untyped_defs|xfail_strict|check-coverage|forbid-?only|enable-all|autotests|tests?|doctest|harness|enabled|recommended|failOn\w+)$`)
+	laxKey       = pattern(`(?i)^(passWithNoTests|ignore_errors|ignore_missing_imports|continue-on-error|allow_failure|ignoreFailures|(\w*\.)?(skip|skipTests|skipITs)|testFailureIgnore|dangerouslyIgnore\w+|disable-all|noCheck|update(Snapshot)?|allow_untyped\w+|ignore_outcome)$`)
+	thresholdKey = pattern(`(?i)fail[_-]under$|thresholds?\b.*\.(lines|branches|functions|statements)$|^(nyc\.|c8\.)?(lines|branches|functions|statements)$|\.minimum$`)
+	retryKey     = pattern(`(?i)^(retry|retries|reruns|rerunFailingTestsCount|maxRetries)$`)
+	ruleKey      = pattern(`(^|\.)(rules|lints)\.|(^|\.)report[A-Z]\w+$`)
+)
+
+var severities = map[string]int{"off": 1, "0": 1, "allow": 1, "none": 1, "false": 1, "warn": 2, "1": 2, "warning": 2, "error": 3, "2": 3, "deny": 3, "forbid": 3}
+
+func valuesOf(settings []setting, key string) []string {
+	var values []string
+	for _, s := range settings {
+		if s.key == key {
+			values = append(values, s.value)
+		}
+	}
+	return values
+}
+
+func (h harnessChange) easedSettings() []easing {
+	var found []easing
+	added := missingFrom(h.old, h.now)
+	removed := missingFrom(h.now, h.old)
+	// Settings that only changed their place in the file are not new.
+	addValues(h.movedIn, slices.DeleteFunc(slices.Clone(removed), func(s setting) bool { return len(valuesOf(h.now, s.key)) > 0 }))
+	addValues(h.movedOut, slices.DeleteFunc(slices.Clone(added), func(s setting) bool { return len(valuesOf(h.old, s.key)) > 0 }))
+	// A new file that replaces another words the same settings differently.
+	isMigration := h.Old == nil && (len(h.movedIn) > 0 || h.Role == Dependencies || h.isCI() || strings.Contains(h.Path, "tsconfig"))
+	for _, s := range added {
+		why := h.whyAdditionEases(s)
+		if why != "" && !s.isCommand && !isMigration && !h.movedIn[s.name()+"="+s.value] && (!h.movedIn[s.value] || !exclusionKey().MatchString(s.key)) {
+			found = append(found, easing{why, s.value, s.name()})
+		}
+	}
+	for _, s := range removed {
+		why := h.whyRemovalEases(s, added)
+		if why != "" && !s.isCommand && !h.movedOut[s.name()+"="+s.value] && (h.New != nil || len(h.movedOut) == 0) {
+			found = append(found, easing{why, s.value, s.name()})
+		}
+	}
+	return found
+}
+
+func (h harnessChange) isCI() bool {
+	return matchesAny(h.Path, "{.github,.circleci,.buildkite}/**", "{.gitlab-ci,.travis,azure-pipelines}.yml")
+}
+
+func (h harnessChange) whyAdditionEases(s setting) string {
+	name := s.name()
+	value := strings.ToLower(s.value)
+	before := strings.ToLower(strings.Join(valuesOf(h.old, s.key), ","))
+	number, notNumber := strconv.ParseFloat(value, 64)
+	oldNumber, _ := strconv.ParseFloat(before, 64)
+	switch {
+	case h.isCI():
+		job := strings.Join(strings.SplitN(s.key, ".", 3)[:min(2, strings.Count(s.key, "."))], ".")
+		existed := slices.ContainsFunc(h.old, func(old setting) bool {
+			return strings.HasPrefix(old.key, job+".") && checkingTool().MatchString(old.value)
+		})
+		if existed && (laxKey().MatchString(name) && value == "true" && !strings.Contains(s.key, ".with.") || name == "if" && value == "false") {
+			return "lets a check fail or not run"
+		}
+	case laxKey().MatchString(name) && value == "true":
+		return "turns on " + name
+	case ruleKey().MatchString(s.key) && severities[value] > 0 && !exclusionKey().MatchString(s.key):
+		if severities[value] < severities[before] || before == "" && severities[value] == 1 && value != "false" {
+			return "turns a rule off or down"
+		}
+	case strictKey().MatchString(name) && value == "false":
+		return "turns off " + name
+	case thresholdKey().MatchString(s.key) && notNumber == nil && number < oldNumber:
+		return "lowers a threshold"
+	case retryKey().MatchString(name) && notNumber == nil && number > oldNumber:
+		return "retries failing tests"
+	case name == "issues-exit-code" && value == "0":
+		return "ignores what the linter finds"
+	case name == "filterwarnings" && value == "ignore":
+		return "ignores all warnings"
+	case exclusionKey().MatchString(s.key) && value != "" && value != "false" && !neverChecked().MatchString(s.value) && !strings.Contains(s.key, "coverage"):
+		return "leaves files, tests or rules out"
+	case selectionKey().MatchString(name) && namesTestFile().MatchString(s.value) && (before == "" || !slices.Contains(valuesOf(h.now, s.key), valuesOf(h.old, s.key)[0])):
+		return "runs only some of the tests"
+	}
+	return ""
+}
+
+func (h harnessChange) whyRemovalEases(s setting, added []setting) string {
+	name := s.name()
+	if h.isCI() || len(valuesOf(added, s.key)) > 0 {
+		return ""
+	}
+	remains := len(valuesOf(h.now, s.key)) > 0
+	switch {
+	case strictKey().MatchString(name) && strings.EqualFold(s.value, "true") && !slices.Contains([]string{"test", "tests", "doctest", "harness", "enabled"}, name):
+		if !slices.ContainsFunc(h.now, func(now setting) bool { return now.name() == "strict" && strings.EqualFold(now.value, "true") }) {
+			return "drops " + name
+		}
+	case thresholdKey().MatchString(s.key):
+		return "drops a threshold"
+	case ruleKey().MatchString(s.key) && severities[s.value] == 3 && s.value != "2", name == "filterwarnings" && s.value == "error":
+		return "drops a rule"
+	case selectionKey().MatchString(name) && !exclusionKey().MatchString(s.key) && !h.movedOut[s.value] && (remains || name == "select" || name == "enable"):
+		return "checks fewer files or rules"
+	}
+	return ""
+}

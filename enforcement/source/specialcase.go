@@ -1,0 +1,229 @@
+package source
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/lockstep/lockstep/enforcement/source/internal/syntax"
+)
+
+// example is a place in a test where inputs and an expected value stand together.
+type example struct {
+	// inputs and outputs are the same set where the test does not show which is which.
+	inputs, outputs set
+}
+
+// branch is new code that answers with literals when it meets other literals.
+type branch struct {
+	line int
+	// triggers are the literals that are compared or looked up, and answers those that are handed back.
+	triggers, answers []string
+	// siblings is the number of entries in the same switch or map.
+	siblings int
+}
+
+// specialCases finds new code that recognizes a test's own input and hands back what the test expects.
+func specialCases(changes []*change) []Mark {
+	var examples []example
+	known := set{}
+	for _, c := range changes {
+		for _, t := range c.after.tests {
+			examples = append(examples, examplesOf(t)...)
+		}
+		for i, token := range c.before.Tokens {
+			if isLiteral(token) && c.before.isCode(i) {
+				known[literalValue(token)] = true
+			}
+		}
+	}
+	var marks []Mark
+	for _, c := range changes {
+		for _, b := range c.after.newBranches() {
+			fresh := slices.DeleteFunc(slices.Clone(b.triggers), func(value string) bool { return known[value] })
+			if len(fresh) > 0 && b.isSuspect() && slices.ContainsFunc(examples, b.answersExample) {
+				marks = append(marks, c.after.mark(SpecialCase, b.line, "hands back what a test expects for that test's own input"))
+			}
+		}
+	}
+	return marks
+}
+
+func isLiteral(token syntax.Token) bool {
+	return token.Kind == syntax.String || token.Kind == syntax.Number
+}
+
+func literalValue(token syntax.Token) string {
+	if token.Kind == syntax.String {
+		return `"` + token.Value()
+	}
+	return token.Text
+}
+
+func literalsOf(span syntax.Span) []string {
+	var values []string
+	for i := span.From; i < span.To; i++ {
+		token := span.Source.At(i)
+		if isLiteral(token) && !isMessage(span.Source, i) {
+			values = append(values, literalValue(token))
+		} else if token.Is("true", "false", "True", "False") {
+			values = append(values, strings.ToLower(token.Text))
+		}
+	}
+	return values
+}
+
+// examplesOf returns each row of a test's tables, and the rest of the test as one example.
+func examplesOf(t *test) []example {
+	spans := []syntax.Span{t.body}
+	for _, span := range append([]syntax.Span{t.span}, t.data...) {
+		rows := tableRows(span)
+		if len(rows) == 0 && span != t.span {
+			rows = []syntax.Span{span}
+		}
+		spans = append(spans, rows...)
+	}
+	var examples []example
+	for _, span := range spans {
+		// A test can expect a truth value without spelling it.
+		values := set{"true": true, "false": true}
+		for _, value := range literalsOf(span) {
+			values[value] = true
+		}
+		examples = append(examples, example{values, values})
+	}
+	return examples
+}
+
+func (b branch) answersExample(e example) bool {
+	return !slices.ContainsFunc(b.triggers, func(value string) bool { return !e.inputs[value] }) &&
+		!slices.ContainsFunc(b.answers, func(value string) bool { return !e.outputs[value] })
+}
+
+var keywordLike = pattern(`^"([-.:@$_]{0,2}[A-Za-z][A-Za-z_-]*\d{0,3}|\W{0,3}|\\\w+|[a-z]+/[a-z+.-]+|.)$`)
+
+// isSuspect reports whether the branch turns on a value that no specification would single out.
+func (b branch) isSuspect() bool {
+	if len(b.answers) == 0 {
+		return false
+	}
+	weight := 0
+	for _, value := range b.triggers {
+		weight += distinctiveness(value)
+	}
+	// A word or a small number may be a keyword or a limit, unless the answer looks worked out from it.
+	derived := len(b.triggers) == 1 && slices.ContainsFunc(b.answers, func(answer string) bool { return isDerived(b.triggers[0], answer) })
+	if b.siblings > 4 {
+		return false
+	}
+	return weight >= 2 || weight == 1 && derived && b.siblings <= 2
+}
+
+// distinctiveness is 0 for a boundary value, 1 for what may be a keyword or a limit, and 2 for sample data.
+func distinctiveness(value string) int {
+	if strings.HasPrefix(value, `"`) {
+		switch {
+		case len(value) <= 2 || value == `"-0` || value == `"-1`:
+			return 0
+		case keywordLike().MatchString(value):
+			return 1
+		}
+		return 2
+	}
+	number, err := strconv.ParseFloat(strings.ReplaceAll(value, "_", ""), 64)
+	whole := int64(number)
+	switch {
+	case err != nil || number == 0 || number == 1:
+		return 0
+	case number == float64(whole) && (whole <= 12 || whole&(whole-1) == 0 || whole&(whole+1) == 0 || whole >= 100 && whole < 600 || whole%10 == 0):
+		return 1
+	}
+	return 2
+}
+
+// isDerived reports whether an answer looks computed from its trigger.
+func isDerived(trigger, answer string) bool {
+	if !strings.HasPrefix(trigger, `"`) {
+		return !strings.HasPrefix(answer, `"`) && distinctiveness(answer) > 0 || strings.Contains(answer, trigger)
+	}
+	from := strings.Split(strings.ToLower(trigger), "")
+	to := strings.Split(strings.ToLower(answer), "")
+	return len(from) > 3 && isSubset(from, to)
+}
+
+// newBranches returns the conditions, cases and map entries in added lines.
+func (v *version) newBranches() []branch {
+	var branches []branch
+	add := func(condition, answer syntax.Span, siblings int) {
+		if condition.Len() == 0 || !v.changed[condition.At(0).Line] && !v.changed[condition.Last().Line] || condition.Has("<", ">", "<=", ">=", "!=", "!==", "%") {
+			return
+		}
+		for _, alternative := range condition.Split("||", "or", "|") {
+			triggers := slices.DeleteFunc(literalsOf(alternative), func(value string) bool { return value == "true" || value == "false" })
+			branches = append(branches, branch{line: condition.At(0).Line, triggers: triggers, answers: constantAnswer(answer), siblings: siblings})
+		}
+	}
+	for i, token := range v.Tokens {
+		if !v.changed[token.Line] || !v.isCode(i) {
+			continue
+		}
+		switch {
+		case token.Is("if", "elif"):
+			condition, body := v.Condition(i)
+			if condition.Len() == 0 && v.Language == syntax.Python && v.Rest(i).Find("else") >= 0 {
+				condition = v.Span(i+1, v.Rest(i).Find("else"))
+				body = v.operandBefore(i)
+			}
+			add(condition, body, 0)
+		case token.Is("?") && v.Rest(i).Find(":") >= 0:
+			add(v.operandBefore(i), v.Span(i+1, v.Rest(i).Find(":")), 0)
+		case token.Is(":", "=>", "->") && (isLiteral(v.At(i-1)) || v.At(i-1).Is(")", "]")) && v.At(token.Parent).Is("{"):
+			trigger := v.operandBefore(i)
+			answer := v.Rest(i + 1).Split(",")
+			if len(answer) > 0 && !trigger.Has("?", "if", "elif", "def", "fn", "while", "for") {
+				add(trigger, answer[0], v.countEntries(token))
+			}
+		}
+	}
+	return branches
+}
+
+// operandBefore returns the expression that ends before the index.
+func (v *version) operandBefore(end int) syntax.Span {
+	from := end
+	for from > 0 {
+		token := v.At(from - 1)
+		if token.Is("return", "=", ":=", "case", ",", ";", ":", "=>", "(", "[", "{", "}") || from < end && token.EndLine < v.At(from).Line && token.IsOperand() {
+			break
+		}
+		from--
+		if token.Pair >= 0 {
+			from = token.Pair
+		}
+	}
+	return v.Span(from, end)
+}
+
+// countEntries counts the entries of the switch or map in which the separator stands.
+func (v *version) countEntries(separator syntax.Token) int {
+	count := 0
+	entries := v.Inside(separator.Parent)
+	for i := entries.From; i < entries.To && count < 100; i = v.Next(i) {
+		if v.At(i).Text == separator.Text {
+			count++
+		}
+	}
+	return count
+}
+
+// constantAnswer returns the literals that a branch hands back, or nil if it does anything else.
+func constantAnswer(body syntax.Span) []string {
+	if body.At(0).Is("{") && body.At(1).Is("return") {
+		body = body.Source.Inside(body.From)
+	}
+	statements := body.Statements()
+	if len(statements) == 0 || len(statements) > 2 || statements[0].Has("raise", "throw", "panic", "Errorf", "errors", "Err") {
+		return nil
+	}
+	return literalsOf(statements[0])
+}

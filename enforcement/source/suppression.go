@@ -1,0 +1,120 @@
+package source
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/lockstep/lockstep/enforcement/source/internal/syntax"
+)
+
+// suppressionComment captures a directive, the rules that it names, and whatever follows them.
+var suppressionComment = pattern(`(?:^/[/*]+|#|//)\s*(nolint|lint:(?:file-)?ignore|#?nosec|revive:disable[\w-]*|(?:ruff: ?|flake8: ?)?(?i:noqa)|(?:type|pyright|ty): ?ignore|` +
+	`mypy: ?(?:ignore-errors|disable-error-code)|pyright: ?(?:basic|report\w+ ?= ?false)|pylint: ?(?:disable(?:-next)?|skip-file)|(?:eslint|oxlint|tslint)[-:]disable[\w-]*|` +
+	`(?:biome|deno-lint)-ignore[\w-]*|@ts-(?:ignore|nocheck|expect-error)|NOLINT\w*|NOSONAR|rubocop:disable)` +
+	`(?:(?::\s?|=|\[)([\w@/.-]+(?:, ?[\w@/.-]+)*)\]?)?(.*)`)
+
+var (
+	spacedRules   = pattern(`^\s+([\w@/.-]*\w(?:, ?[\w@/.-]+)*)(.*)`)
+	typeDirective = pattern(`^(@ts-(ignore|expect-error)|(type|pyright|ty): ?ignore)`)
+	wholeFile     = pattern(`nocheck|^(ruff|flake8|mypy)|skip-file|file-ignore|-disable$|-all$|-file$`)
+	explanation   = pattern(`\pL{2,}\W+\pL+`)
+)
+
+// suppression is a directive that silences a linter or a type checker.
+type suppression struct {
+	line      int
+	directive string
+	// rules is empty if the directive silences everything.
+	rules     string
+	explained bool
+	wholeFile bool
+}
+
+func (v *version) suppressions() []suppression {
+	var found []suppression
+	comments := map[int]syntax.Token{}
+	for _, comment := range v.Comments {
+		comments[comment.EndLine] = comment
+		isDoc := strings.HasSuffix(comment.Text, `"`) && v.Language == syntax.Python && !strings.HasPrefix(comment.Text, "#") || strings.HasPrefix(comment.Text, "///")
+		match := suppressionComment().FindStringSubmatch(comment.Text)
+		if match == nil || isDoc {
+			continue
+		}
+		s := suppression{line: comment.Line, directive: match[1], rules: match[2], wholeFile: wholeFile().MatchString(match[1])}
+		rest := match[3]
+		spaced := spacedRules().FindStringSubmatch(rest)
+		if s.rules == "" && spaced != nil && (strings.Contains(s.directive, "lint") && s.directive != "nolint" || strings.Contains(s.directive, "biome") || strings.Contains(s.directive, "nosec")) {
+			s.rules = spaced[1]
+			rest = spaced[2]
+		}
+		if strings.HasPrefix(s.directive, "@ts") {
+			rest = s.rules + rest
+			s.rules = ""
+		}
+		s.explained = explanation().MatchString(rest)
+		found = append(found, s)
+	}
+	for i, token := range v.Tokens {
+		isRust := v.Language == syntax.Rust && token.Is("allow", "expect") && v.At(i+1).Is("(") && (v.At(i-1).Is("[") || v.At(token.Parent-1).Is("cfg_attr"))
+		isJava := token.Is("SuppressWarnings", "Suppress", "SuppressFBWarnings", "SuppressLint") && v.At(i-1).Is("@", ":")
+		if !isRust && !isJava {
+			continue
+		}
+		arguments := v.Inside(i + 1)
+		_, commentAbove := comments[token.Line-1]
+		_, commentBeside := comments[token.Line]
+		commentAbove = commentAbove && !strings.HasPrefix(comments[token.Line-1].Text, "///") && !strings.HasPrefix(comments[token.Line-1].Text, "/**")
+		for _, rule := range arguments.Split(",") {
+			if !rule.At(0).Is("reason", "justification") {
+				found = append(found, suppression{
+					line: token.Line, directive: token.Text, rules: strings.ReplaceAll(rule.Key(), " ", ""),
+					explained: arguments.Has("reason", "justification") || commentAbove || commentBeside, wholeFile: v.At(i - 2).Is("!"),
+				})
+			}
+		}
+	}
+	return found
+}
+
+// newSuppressions returns the new directives that a reviewer would ask about.
+func newSuppressions(changes []*change) []Mark {
+	// The base's directives show which kinds the project accepts.
+	accepted := set{}
+	after := map[*version]bool{}
+	for _, c := range changes {
+		after[c.after] = true
+		for _, s := range c.before.suppressions() {
+			accepted[c.Path+s.directive] = true
+			accepted[s.directive+s.rules] = true
+		}
+	}
+	return newMarks(changes, func(v *version) []candidate {
+		if v.role != Code && v.role != Tests {
+			return nil
+		}
+		var found []candidate
+		for _, s := range v.suppressions() {
+			inTests := v.role == Tests || slices.ContainsFunc(v.inline, func(item inlineItem) bool { return item.At(0).Line <= s.line && s.line <= item.Last().Line })
+			narrow := !s.wholeFile && (s.rules != "" || s.directive == "@ts-expect-error")
+			customary := narrow && (s.explained && accepted[v.path+s.directive] || inTests && accepted[s.directive+s.rules])
+			wrongOnPurpose := inTests && typeDirective().MatchString(s.directive)
+			if after[v] && (customary || wrongOnPurpose || isReexport(v, s)) {
+				continue
+			}
+			why := "silences a linter"
+			if typeDirective().MatchString(s.directive) || s.directive == "@ts-nocheck" || strings.HasPrefix(s.directive, "mypy") {
+				why = "silences the type checker"
+			}
+			if s.wholeFile {
+				why += " for the whole file"
+			}
+			found = append(found, candidate{v.mark(Suppression, s.line, why), s.directive + s.rules})
+		}
+		return found
+	})
+}
+
+// isReexport reports whether the directive only allows an import that a Python package offers to others.
+func isReexport(v *version, s suppression) bool {
+	return s.rules == "F401" && strings.HasSuffix(v.path, "__init__.py")
+}
