@@ -44,7 +44,9 @@ var (
 	cargoOverflow = regexp.MustCompile(`^thread '(.+)'(?: \(\d+\))? has overflowed its stack`)
 	cargoSlow     = regexp.MustCompile(`^test (.+) has been running for over`)
 	cargoDocTest  = regexp.MustCompile(`^(.+?) - (?:(.*) )?\(line (\d+)\)`)
-	cargoCase     = regexp.MustCompile(`^case_\d+(_|$)`)
+	// cargoBacktrace matches a backtrace, and the advice about one that only the first test to panic prints.
+	cargoBacktrace = regexp.MustCompile(`^(stack backtrace:$| {2,3}\d+: +[<\w].*::|  +at \S+:\d+:\d+$|note: .*RUST_BACKTRACE)`)
+	cargoCase      = regexp.MustCompile(`^case_\d+(_|$)`)
 )
 
 // NewCargoParser begins a suite. The suite has failed unless Close is called.
@@ -122,8 +124,7 @@ func (p *CargoParser) addDetail(line string) {
 		p.detail = p.failed[match[1]]
 	case line == "failures:":
 		p.detail = nil
-	// Only the first test to panic prints this advice.
-	case p.detail != nil && !strings.HasPrefix(line, "note: run with `RUST_BACKTRACE"):
+	case p.detail != nil && !cargoBacktrace.MatchString(line):
 		p.detail.add(line + "\n")
 	}
 }

@@ -92,17 +92,21 @@ func Diagnostics(output string) []Diagnostic {
 		if len(following) > 0 {
 			next = following[0]
 		}
-		diagnostic, ok := Diagnostic{}, true
-		if entry := eslintEntry.FindStringSubmatch(line); entry != nil && headings[tasks[i]] != "" {
+		entry := eslintEntry.FindStringSubmatch(line)
+		place := arrowPlace.FindStringSubmatch(next)
+		var diagnostic Diagnostic
+		ok := true
+		switch {
+		case entry != nil && headings[tasks[i]] != "":
 			diagnostic = newDiagnostic(headings[tasks[i]], entry[1], entry[2], line)
-		} else if place := arrowPlace.FindStringSubmatch(next); place != nil && arrowHeading.MatchString(line) {
+		case place != nil && arrowHeading.MatchString(line):
 			diagnostic = newDiagnostic(place[1], place[2], line, place[1]+":"+place[2]+": "+line)
-		} else if eslintEntry.MatchString(next) && !eslintEntry.MatchString(line) && line[0] != ' ' {
+		case eslintEntry.MatchString(next) && line[0] != ' ':
 			headings[tasks[i]] = line
 			continue
-		} else if barePath.MatchString(line) {
+		case barePath.MatchString(line):
 			diagnostic = newDiagnostic(line, "", "", line)
-		} else {
+		default:
 			diagnostic, ok = oneLineDiagnostic(line, following)
 		}
 		if !ok {

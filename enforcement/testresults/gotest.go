@@ -38,6 +38,8 @@ type goPackage struct {
 	runs               map[string]int
 	failed             map[string]bool
 	notBuilt           bool
+	// unexplained is the first subtest of the present test that failed without a message.
+	unexplained Event
 	// summarised is true if the last event was the package's "ok" line.
 	summarised bool
 }
@@ -91,14 +93,11 @@ func (p *GoParser) Add(event GoEvent) GoEvent {
 		p.packages[event.Package] = pkg
 	}
 	// If a test exits with status 0, go credits that test with the package's "ok" and "pass".
-	if strings.HasPrefix(event.Output, "ok  \t"+event.Package+"\t") {
-		pkg.summarised = true
+	isSummary := strings.HasPrefix(event.Output, "ok  \t"+event.Package+"\t")
+	if isSummary || pkg.summarised && event.Action == "pass" {
 		event.Test = ""
-	} else if pkg.summarised && event.Action == "pass" {
-		event.Test = ""
-	} else {
-		pkg.summarised = false
 	}
+	pkg.summarised = isSummary
 	if event.Test == "" {
 		p.packageEvent(pkg, event)
 	} else if !strings.HasPrefix(event.Test, "Benchmark") {
@@ -146,7 +145,19 @@ func (p *GoParser) testEvent(pkg *goPackage, event GoEvent) {
 }
 
 func (p *GoParser) finish(pkg *goPackage, name string, status Status, message string) {
-	p.Emit(Event{Kind: Finish, Key: pkg.running[name].key, Test: pkg.test(name, status, withoutRuntimeFrames(message))})
+	event := Event{Kind: Finish, Key: pkg.running[name].key, Test: pkg.test(name, status, withoutRuntimeFrames(message))}
+	p.Emit(event)
+	// A subtest's panic is printed under its top-level test.
+	if status == Failed && message == "" && pkg.unexplained.Key == "" {
+		pkg.unexplained = event
+	}
+	if !event.Case {
+		if pkg.unexplained.Name == name && strings.HasPrefix(message, "panic: ") {
+			pkg.unexplained.Message = event.Message
+			p.Emit(pkg.unexplained)
+		}
+		pkg.unexplained = Event{}
+	}
 	delete(pkg.running, name)
 	if status == Failed {
 		pkg.failed[name] = true

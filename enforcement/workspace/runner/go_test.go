@@ -75,3 +75,10 @@ func TestGoCountsRepeatsAsOneTest(t *testing.T) {
 		"func TestSecondRunFails(t *testing.T) { runs++; if runs == 2 { t.Fail() } }")
 	p.run("go", "test", "-count=3", "./flaky").want(1, statuses{"flaky.TestSecondRunFails": failed})
 }
+
+func TestGoPanicFailsTheSubtestThatRaisedIt(t *testing.T) {
+	p := newProject(t, "go", "go")
+	p.write("boom/boom_test.go", "package boom\nimport \"testing\"\n"+
+		"func TestA(t *testing.T) { t.Run(\"case\", func(*testing.T) { panic(\"boom\") }) }\nfunc TestNever(t *testing.T) {}")
+	p.run("go", "test", "./boom").want(1, statuses{"boom.TestA": failed, "boom.TestA/case": failed}).wantMessage("boom.TestA/case", "panic: boom")
+}

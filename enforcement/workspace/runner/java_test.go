@@ -58,6 +58,6 @@ func TestMaven(t *testing.T) {
 
 func TestGradle(t *testing.T) {
 	p := newJavaProject(t, "gradle")
-	p.write("gradlew", "#!/bin/sh\nexec gradle --offline --no-daemon \"$@\"\n")
+	p.write("gradlew", "#!/bin/sh\nexec gradle --offline --no-daemon --configuration-cache \"$@\"\n")
 	testJava(t, p, "./gradlew", "test")
 }

@@ -127,3 +127,11 @@ func TestVitestKeepsTheProjectsReporters(t *testing.T) {
 	must(t, err)
 	wantText(t, string(own), "is wrong")
 }
+
+func TestNodeScriptThatOnlyAssertsIsOneTest(t *testing.T) {
+	p := newProject(t, "", "node")
+	p.write("good.test.js", requireAssert+"assert.ok(true);")
+	p.write("bad.test.js", requireAssert+"assert.ok(false);")
+	p.write("exits.test.js", requireAssert+"process.exit(0); assert.ok(false);")
+	p.run("node", "--test").want(1, statuses{"good.test.js": passed, "bad.test.js": failed})
+}

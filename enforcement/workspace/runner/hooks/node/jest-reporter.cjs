@@ -42,7 +42,8 @@ module.exports = class Reporter {
     }
     testResults.forEach((result, i) => this.finish(keyOf(file, `final ${i}`), file, result));
     if (testExecError) {
-      const message = run.describe(testExecError).trim() || failureMessage;
+      // A page of general advice comes before the details of a syntax error.
+      const message = run.describe(testExecError).replace(/^[^]*Jest failed to parse a file[^]*?Details:/, "").trim() || failureMessage;
       const hasRun = count > 0 || testResults.length > 0 || /child process|worker process/.test(message);
       this.log.finish(keyOf(file, "file"), testOf(file), hasRun ? "failed" : "not built", message);
     }

@@ -8,6 +8,19 @@ const run = require("./run.cjs");
 
 const isPatternFlag = (arg) => arg.startsWith("--test-name-pattern");
 
+function mainSource() {
+  try {
+    return fs.readFileSync(process.argv[1], "utf8");
+  } catch {
+    return "";
+  }
+}
+
+function isAssertingScript() {
+  const source = mainSource();
+  return source.includes("assert") && !source.includes("node:test");
+}
+
 class Recorder {
   constructor() {
     this.log = new run.Log("node:test");
@@ -16,6 +29,7 @@ class Recorder {
     this.reporting = []; // by nesting: the tests whose results are coming, which is in the order of the source
     this.count = 0;
     process.on("uncaughtExceptionMonitor", (error) => (this.uncaught ??= error));
+    process.on("beforeExit", () => (this.ranToEnd = true));
     process.on("exit", (code) => this.exit(code));
   }
 
@@ -63,9 +77,15 @@ class Recorder {
   }
 
   exit(code) {
-    if (code !== 0 && !this.hasFailed && (this.count > 0 || this.running.length === 0)) {
+    const file = { file: this.file, titles: [] };
+    // A script that only asserts is itself one test.
+    const isScript = this.count === 0 && this.running.length === 0 && isAssertingScript();
+    if (code === 0 && isScript && this.ranToEnd) {
+      this.log.finish("file", file, "passed");
+    } else if (code !== 0 && !this.hasFailed && (this.count > 0 || this.running.length === 0)) {
       const message = this.uncaught ? run.describe(this.uncaught) : `the file's process exited with status ${code}`;
-      this.log.finish("file", { file: this.file, titles: [] }, this.count === 0 ? "not built" : "failed", message);
+      const hasRun = this.count > 0 || (isScript && this.uncaught?.code === "ERR_ASSERTION");
+      this.log.finish("file", file, hasRun ? "failed" : "not built", message);
     }
     this.log.end();
   }
@@ -86,7 +106,7 @@ function patternFlag(wanted) {
   const pattern = run.titlePattern([wanted]);
   const hasOwnPattern = [...process.execArgv, ...(process.env.NODE_OPTIONS ?? "").split(" ")].some(isPatternFlag);
   // A pattern would also filter the subtests of a selected test, and miss a subtest whose parent it does not name.
-  const hasSubtests = /\w\.test\(/.test(fs.readFileSync(process.argv[1], "utf8"));
+  const hasSubtests = /\w\.test\(/.test(mainSource());
   return pattern && !hasOwnPattern && !hasSubtests ? `--test-name-pattern=/${pattern}/` : undefined;
 }
 

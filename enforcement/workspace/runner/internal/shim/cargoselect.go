@@ -50,10 +50,11 @@ func (c *cargoChoice) addFile(settings *Settings, project cargoProject, pkg carg
 	for _, target := range pkg.Targets {
 		suite := project.suite(settings, pkg.ManifestPath, target)
 		for _, test := range want.Tests {
-			if test.Suite == suite.Name {
+			switch test.Suite {
+			case suite.Name:
 				c.addTarget(target)
 				c.exact = append(c.exact, strings.TrimPrefix(test.ID, suite.Name+"::"))
-			} else if test.Suite == pkg.Name+docSuffix {
+			case pkg.Name + docSuffix:
 				c.docs = true
 				// rustdoc splits its filters at spaces.
 				word, _, _ := strings.Cut(test.Name, " ")

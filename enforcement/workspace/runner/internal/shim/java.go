@@ -1,6 +1,7 @@
 package shim
 
 import (
+	"encoding/base64"
 	"encoding/json"
 	"maps"
 	"os"
@@ -8,6 +9,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -118,15 +120,29 @@ func hasSurefireRules(settings *Settings, file string) bool {
 
 func runGradle(settings *Settings, program string, args []string) int {
 	settings.withdraw()
-	added := []string{"--init-script", filepath.Join(settings.folder, "gradle", "init.gradle")}
+	added := []string{"--init-script", gradleScript(settings)}
 	if !slices.Contains(args, "--continue") && !slices.Contains(args, "--no-continue") {
 		added = append(added, "--continue")
 	}
 	args = slices.DeleteFunc(args, func(arg string) bool { return arg == "--fail-fast" })
-	if classes, ok := wantedJavaClasses(settings); ok && settings.Selecting {
-		data, _ := json.Marshal(classes) // they hold only strings
-		// Without the file, every test runs.
-		_ = os.WriteFile(filepath.Join(settings.folder, "gradle", "selected.json"), data, 0o600)
-	}
 	return become(program, append(added, args...))
+}
+
+// gradleScript gives the path of the init script. The selection goes into the script's text, as
+// Gradle's configuration cache would otherwise carry one run's filter over to the next.
+func gradleScript(settings *Settings) string {
+	whole := filepath.Join(settings.folder, "gradle", "init.gradle")
+	classes, ok := wantedJavaClasses(settings)
+	script, err := os.ReadFile(whole)
+	if !settings.Selecting || !ok || err != nil {
+		return whole
+	}
+	data, _ := json.Marshal(classes) // they hold only strings
+	filled := "def selection = '" + base64.StdEncoding.EncodeToString(data) + "'"
+	selected := filepath.Join(settings.folder, "gradle", "selected-"+strconv.Itoa(os.Getpid())+".gradle")
+	err = os.WriteFile(selected, []byte(strings.Replace(string(script), "def selection = ''", filled, 1)), 0o600)
+	if err != nil || len(data) > maxFilterBytes {
+		return whole
+	}
+	return selected
 }
