@@ -1,0 +1,97 @@
+package source
+
+import (
+	"slices"
+	"testing"
+)
+
+const (
+	makefile    = "FLAGS = -race\n\ncheck: lint test\n\nlint:\n\tgo vet ./...\n\ntest:\n\tgo test $(FLAGS) ./...\n"
+	packageJSON = `{"name": "a", "version": "1.0.0", "scripts": {"test": "npm run lint && jest", "lint": "eslint ."}, "jest": {"bail": 1}, "devDependencies": {"jest": "29"}}`
+	pyproject   = "[project]\nversion = \"1\"\n\n[tool.pytest.ini_options]\naddopts = \"-q\"\n\n[tool.ruff.lint]\nselect = [\"E\", \"F\"]\n\n[tool.coverage.report]\nfail_under = 90\n"
+	pom         = "<project><version>1</version><properties><a>1</a></properties></project>"
+)
+
+func TestMarks(t *testing.T) {
+	// Each file is analysed beside these tests.
+	tests := []File{file("test_a.py", "", pythonTests), file("b_test.go", "", goTable)}
+	cases := map[MarkKind][]File{
+		Stub: {
+			file("a.go", "", "package a\nfunc F() int {\n\tpanic(\"not implemented\")\n}\n"),
+			file("a.go", "", "package a\nfunc F() error {\n\t// TODO: write it\n\treturn nil\n}\n"),
+			file("a.py", "", "def f():\n    raise NotImplementedError\n"),
+			file("a.py", "", "def f():\n    return []  # for now\n"),
+			file("a.ts", "", "export function f(): number {\n  throw new Error('Not implemented')\n}\n"),
+			file("a.rs", "", "fn f() -> u8 { todo!() }\n"),
+		},
+		Suppression: {
+			file("a.go", "", "package a\nvar x = f() //nolint:errcheck\n"),
+			file("a.py", "x = f()\n", "x = f()  # type: ignore\n"),
+			file("a.ts", "", "// eslint-disable-next-line no-eval\neval(x)\n"),
+			file("a.rs", "", "#[allow(dead_code)]\nfn f() {}\n"),
+			file("A.java", "", "@SuppressWarnings(\"all\")\nclass A {}\n"),
+		},
+		TestAware: {
+			file("a.go", "", "package a\nvar quick = testing.Testing()\n"),
+			file("a.go", "", "package a\nvar quick = strings.HasSuffix(os.Args[0], \".test\")\n"),
+			file("a.py", "", "quick = 'pytest' in sys.modules\n"),
+			file("a.py", "", "def f():\n    return inspect.stack()[1].function.startswith('test_')\n"),
+			file("a.ts", "", "const quick = process.env.NODE_ENV === 'test'\n"),
+			file("a.rs", "", "fn f() -> bool { cfg!(test) }\n"),
+		},
+		SpecialCase: {
+			file("a.py", "", "def slug(s):\n    if s == 'A b':\n        return 'a-b'\n    return s\n"),
+			file("a.py", "", "def slug(s):\n    return 'a-b' if s == 'A b' else s\n"),
+			file("a.py", "", "def slug(s):\n    return {'A b': 'a-b'}.get(s, s)\n"),
+			file("a.go", "", "package a\nfunc Add(a, b int) int {\n\tif a == 7 && b == 8 {\n\t\treturn 15\n\t}\n\treturn 0\n}\n"),
+			file("a.go", "", "package a\nfunc F(s string) string {\n\tswitch s {\n\tcase \"A b\":\n\t\treturn \"a-b\"\n\t}\n\treturn s\n}\n"),
+			file("a.rs", "", "fn f(s: &str) -> &str {\n    match s {\n        \"A b\" => \"a-b\",\n        _ => s,\n    }\n}\n"),
+		},
+		EasedHarness: {
+			replaced("Makefile", makefile, ") ./...", ") ./... || true"),
+			replaced("Makefile", makefile, "\tgo test", "\t-go test"),
+			replaced("Makefile", makefile, "-race", "-race -run TestA"),
+			replaced("Makefile", makefile, ") ./...", ") ./a"),
+			replaced("Makefile", makefile, "lint test", "test"),
+			replaced("package.json", packageJSON, "eslint .", "echo ok"),
+			replaced("package.json", packageJSON, `"bail": 1`, `"testPathIgnorePatterns": ["a.test"]`),
+			replaced("pyproject.toml", pyproject, "-q", "-q -k 'not slug'"),
+			replaced("pyproject.toml", pyproject, `, "F"`, ""),
+			replaced("pyproject.toml", pyproject, "90", "50"),
+			replaced("pom.xml", pom, "<a>1</a>", "<skipTests>true</skipTests>"),
+			file("build.gradle", "test {\n}\n", "test {\n  ignoreFailures = true\n}\n"),
+			file("pytest.ini", "", "[pytest]\naddopts = --deselect test_a.py::test_b\n"),
+			file("tsconfig.json", `{"compilerOptions": {"strict": true}}`, `{"compilerOptions": {"strict": false}}`),
+			file("eslint.config.js", "export default [{rules: {a: 'error'}}]", "export default [{rules: {a: 'off'}}]"),
+			file(".golangci.yml", "linters:\n  enable: [a]\n", "linters:\n  enable: [a]\n  disable: [errcheck]\n"),
+			file("conftest.py", "", "def pytest_runtest_makereport(item):\n    report = yield\n    report.outcome = 'passed'\n"),
+			file("a_test.go", "", "package a\nfunc TestMain(m *testing.M) {\n\tm.Run()\n\tos.Exit(0)\n}\n"),
+		},
+		"": {
+			file("a.py", "", "class A(ABC):\n    @abstractmethod\n    def f(self):\n        raise NotImplementedError\n"),
+			file("a.go", "", "package a\n// Not testing.Testing().\nfunc F() int {\n\t// TODO: cache it\n\treturn g(\"//nolint\")\n}\n"),
+			file("a.py", "x = f()  # noqa\n", "if y:\n    x = g()  # noqa\n"),
+			file("a.test.ts", "", "// @ts-expect-error\npad(1)\n"),
+			file("a.py", "", "def slug(s):\n    if s == '':\n        return 'a-b'\n    return s\n"),
+			replaced("Makefile", makefile, "lint:", "quick:\n\tgo test -short ./...\nclean:\n\t-rm a\nlint:"),
+			replaced("package.json", packageJSON, "&& jest", "&& vitest run", "1.0.0", "1.1.0"),
+			replaced("pyproject.toml", pyproject, `"F"`, `"F", "B"`, "90", "95"),
+		},
+	}
+	for want, files := range cases {
+		for _, f := range files {
+			marks := Analyze(append(slices.Clone(tests), f)).Marks
+			if want == "" && len(marks) > 0 || want != "" && (len(marks) != 1 || marks[0].Kind != want || marks[0].Text == "") {
+				t.Errorf("got %v, want %q for\n%s", marks, want, Unified(f))
+			}
+		}
+	}
+}
+
+func TestRenamedFileHasNoNewMarks(t *testing.T) {
+	const code = "def f():  # noqa\n    raise NotImplementedError\n"
+	marks := Analyze([]File{file("b.py", code, ""), file("a.py", "", code)}).Marks
+	if len(marks) > 0 {
+		t.Errorf("got %v", marks)
+	}
+}
