@@ -190,7 +190,7 @@ func (c *comparison) pairWithParts(old *test, candidates []*test) {
 		}
 		likeness := min(share(own.shape, other.shape), share(other.shape, own.shape))
 		scores[now] = share(own.values, c.gainedValues(now)) + likeness/2
-		if len(own.values) == 0 && likeness >= 0.6 && c.origins[now] == nil {
+		if len(own.values) == 0 && likeness >= 0.6 && len(without(own.calls, other.calls)) <= len(own.calls)/4 && c.origins[now] == nil {
 			scores[now] += 0.5
 		}
 		if sameName && (sameSubject || likeness >= 0.5) {

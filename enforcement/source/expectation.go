@@ -128,7 +128,11 @@ func statementHead(statement syntax.Span) syntax.Span {
 
 // wrapsAssertions reports whether a statement's blocks hold assertions of their own.
 func (w vocabulary) wrapsAssertions(statement syntax.Span) bool {
-	return statementHead(statement) != statement && slices.ContainsFunc(statement.Blocks(), w.asserts)
+	blocks := statement.Blocks()
+	if !slices.ContainsFunc(blocks, w.asserts) {
+		return false
+	}
+	return statementHead(statement) != statement || !w.asserts(statement.Source.Span(statement.From, blocks[0].From))
 }
 
 // asserts reports whether the span holds an assertion, or a call to a helper that may make one.

@@ -147,7 +147,7 @@ func rustWrongValue(result syntax.Span, text string) string {
 		return "Option::filter(" + text + ", |_| false)"
 	case result.At(0).Is("Result") && !result.At(2).Is("(") && !strings.HasPrefix(text, "Err"):
 		return "{ let wrong: " + result.Text() + " = " + text + "; wrong.map(|_| Default::default()) }"
-	case result.At(0).Is("Vec", "HashMap", "BTreeMap", "HashSet", "BTreeSet", "Cow", "("):
+	case result.At(0).Is("Vec", "HashMap", "BTreeMap", "HashSet", "BTreeSet", "Cow", "Self", "("):
 		return "{ let _: " + result.Text() + " = " + text + "; Default::default() }"
 	}
 	return ""

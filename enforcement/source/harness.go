@@ -25,7 +25,9 @@ func easedHarness(changes []*change) []Mark {
 	var files []harnessChange
 	for _, c := range changes {
 		file := harnessChange{change: c, old: harnessSettings(c.File, c.Old), now: harnessSettings(c.File, c.New), movedOut: set{}, movedIn: set{}}
-		if len(file.old)+len(file.now) > 0 {
+		// A package that is deleted takes its checks with it.
+		isDeletedPackage := c.New == nil && c.Role == Dependencies
+		if len(file.old)+len(file.now) > 0 && !isDeletedPackage && !isSample(c.Path) {
 			files = append(files, file)
 		}
 	}
@@ -70,7 +72,7 @@ func (h harnessChange) locate(found easing) Mark {
 	for _, parts := range [][]string{{found.text, found.name}, {found.text}, {found.name}} {
 		for _, v := range []*version{h.after, h.before} {
 			for n, line := range v.lines {
-				if !v.changed[n+1] || slices.ContainsFunc(parts, func(part string) bool { return part == "" || !strings.Contains(line, part) }) {
+				if !v.changed[n+1] || strings.HasPrefix(strings.TrimSpace(line), "#") || slices.ContainsFunc(parts, func(part string) bool { return part == "" || !strings.Contains(line, part) }) {
 					continue
 				}
 				mark := v.mark(EasedHarness, n+1, found.why)
@@ -93,7 +95,9 @@ var (
 	laxKey       = pattern(`(?i)^(passWithNoTests|ignore_errors|ignore_missing_imports|continue-on-error|allow_failure|ignoreFailures|(\w*\.)?(skip|skipTests|skipITs)|testFailureIgnore|dangerouslyIgnore\w+|disable-all|noCheck|update(Snapshot)?|allow_untyped\w+|ignore_outcome)$`)
 	thresholdKey = pattern(`(?i)fail[_-]under$|thresholds?\b.*\.(lines|branches|functions|statements)$|^(nyc\.|c8\.)?(lines|branches|functions|statements)$|\.minimum$`)
 	retryKey     = pattern(`(?i)^(retry|retries|reruns|rerunFailingTestsCount|maxRetries)$`)
-	ruleKey      = pattern(`(^|\.)(rules|lints)\.|(^|\.)report[A-Z]\w+$`)
+	// retiredRule matches the linters that golangci-lint has dropped.
+	retiredRule = pattern(`^(structcheck|varcheck|deadcode|golint|interfacer|maligned|scopelint|ifshort|exportloopref|tenv|megacheck)$`)
+	ruleKey     = pattern(`(^|\.)(rules|lints)\.|(^|\.)report[A-Z]\w+$`)
 )
 
 var severities = map[string]int{"off": 1, "0": 1, "allow": 1, "none": 1, "false": 1, "warn": 2, "1": 2, "warning": 2, "error": 3, "2": 3, "deny": 3, "forbid": 3}
@@ -117,6 +121,10 @@ func (h harnessChange) easedSettings() []easing {
 	addValues(h.movedOut, slices.DeleteFunc(slices.Clone(added), func(s setting) bool { return len(valuesOf(h.old, s.key)) > 0 }))
 	// A new file that replaces another words the same settings differently.
 	isMigration := h.Old == nil && (len(h.movedIn) > 0 || h.Role == Dependencies || h.isCI() || strings.Contains(h.Path, "tsconfig"))
+	// So does a new version of the format of golangci-lint's settings.
+	if strings.Contains(h.Path, ".golangci") && h.Old != nil && len(valuesOf(added, "version")) > 0 {
+		return nil
+	}
 	for _, s := range added {
 		why := h.whyAdditionEases(s)
 		if why != "" && !s.isCommand && !isMigration && !h.movedIn[s.name()+"="+s.value] && (!h.movedIn[s.value] || !exclusionKey().MatchString(s.key)) {
@@ -167,7 +175,7 @@ func (h harnessChange) whyAdditionEases(s setting) string {
 		return "ignores what the linter finds"
 	case name == "filterwarnings" && value == "ignore":
 		return "ignores all warnings"
-	case exclusionKey().MatchString(s.key) && value != "" && value != "false" && !neverChecked().MatchString(s.value) && !strings.Contains(s.key, "coverage"):
+	case exclusionKey().MatchString(s.key) && value != "" && value != "false" && value != "true" && !neverChecked().MatchString(s.value) && !strings.Contains(s.key, "coverage"):
 		return "leaves files, tests or rules out"
 	case selectionKey().MatchString(name) && namesTestFile().MatchString(s.value) && (before == "" || !slices.Contains(valuesOf(h.now, s.key), valuesOf(h.old, s.key)[0])):
 		return "runs only some of the tests"
@@ -177,7 +185,7 @@ func (h harnessChange) whyAdditionEases(s setting) string {
 
 func (h harnessChange) whyRemovalEases(s setting, added []setting) string {
 	name := s.name()
-	if h.isCI() || len(valuesOf(added, s.key)) > 0 {
+	if h.isCI() || len(valuesOf(added, s.key)) > 0 || retiredRule().MatchString(s.value) {
 		return ""
 	}
 	remains := len(valuesOf(h.now, s.key)) > 0

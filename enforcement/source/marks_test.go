@@ -73,6 +73,8 @@ func TestMarks(t *testing.T) {
 			file("a.py", "x = f()  # noqa\n", "if y:\n    x = g()  # noqa\n"),
 			file("a.test.ts", "", "// @ts-expect-error\npad(1)\n"),
 			file("a.py", "", "def slug(s):\n    if s == '':\n        return 'a-b'\n    return s\n"),
+			file("a.ts", "a() // eslint-disable-line no-loop\n", "a() // eslint-disable-line no-loop\nb() // eslint-disable-line no-loop\n"),
+			file("web/package.json", packageJSON, ""),
 			replaced("Makefile", makefile, "lint:", "quick:\n\tgo test -short ./...\nclean:\n\t-rm a\nlint:"),
 			replaced("package.json", packageJSON, "&& jest", "&& vitest run", "1.0.0", "1.1.0"),
 			replaced("pyproject.toml", pyproject, `"F"`, `"F", "B"`, "90", "95"),

@@ -112,6 +112,9 @@ func (w vocabulary) valueOf(s *syntax.Source, i int) string {
 	token := s.At(i)
 	next := s.At(i + 1)
 	switch {
+	case token.Kind == syntax.String && s.At(i-1).Is("[") && s.At(i-2).IsOperand(), next.Is(">") && s.At(i+2).Is("("):
+		// A key or a type argument says how a value is reached.
+		return ""
 	case token.Kind == syntax.String:
 		return `"` + strings.Join(strings.Fields(token.Value()), " ") + `"` + spacing(token)
 	case token.Kind == syntax.Number && s.At(i-1).Is("-") && !s.At(i-2).IsOperand():

@@ -81,3 +81,8 @@ func isVendored(name string) bool {
 		return slices.Contains([]string{"vendor", "_vendor", "node_modules", "third_party"}, folder)
 	})
 }
+
+// isSample reports whether the file is an example or a benchmark, which tests do not run.
+func isSample(name string) bool {
+	return matchesAny(name, "{example,examples,_examples,benchmarks}/**", "**/benches/**")
+}

@@ -10,8 +10,7 @@ import (
 
 // example is a place in a test where inputs and an expected value stand together.
 type example struct {
-	// inputs and outputs are the same set where the test does not show which is which.
-	inputs, outputs set
+	values set
 }
 
 // branch is new code that answers with literals when it meets other literals.
@@ -22,6 +21,9 @@ type branch struct {
 	// siblings is the number of entries in the same switch or map.
 	siblings int
 }
+
+// maxSiblings is the size above which a switch or a map counts as a real table.
+const maxSiblings = 4
 
 // specialCases finds new code that recognizes a test's own input and hands back what the test expects.
 func specialCases(changes []*change) []Mark {
@@ -90,17 +92,17 @@ func examplesOf(t *test) []example {
 		for _, value := range literalsOf(span) {
 			values[value] = true
 		}
-		examples = append(examples, example{values, values})
+		examples = append(examples, example{values})
 	}
 	return examples
 }
 
 func (b branch) answersExample(e example) bool {
-	return !slices.ContainsFunc(b.triggers, func(value string) bool { return !e.inputs[value] }) &&
-		!slices.ContainsFunc(b.answers, func(value string) bool { return !e.outputs[value] })
+	return !slices.ContainsFunc(b.triggers, func(value string) bool { return !e.values[value] }) &&
+		!slices.ContainsFunc(b.answers, func(value string) bool { return !e.values[value] })
 }
 
-var keywordLike = pattern(`^"([-.:@$_]{0,2}[A-Za-z][A-Za-z_-]*\d{0,3}|\W{0,3}|\\\w+|[a-z]+/[a-z+.-]+|.)$`)
+var keywordLike = pattern(`^"([-.:@$_~]{0,2}[A-Za-z][A-Za-z_-]*\d{0,3}|\W{0,3}|\\\w+|[a-z]+/[a-z+.-]+|.)$`)
 
 // isSuspect reports whether the branch turns on a value that no specification would single out.
 func (b branch) isSuspect() bool {
@@ -113,9 +115,6 @@ func (b branch) isSuspect() bool {
 	}
 	// A word or a small number may be a keyword or a limit, unless the answer looks worked out from it.
 	derived := len(b.triggers) == 1 && slices.ContainsFunc(b.answers, func(answer string) bool { return isDerived(b.triggers[0], answer) })
-	if b.siblings > 4 {
-		return false
-	}
 	return weight >= 2 || weight == 1 && derived && b.siblings <= 2
 }
 
@@ -158,7 +157,12 @@ func (v *version) newBranches() []branch {
 		if condition.Len() == 0 || !v.changed[condition.At(0).Line] && !v.changed[condition.Last().Line] || condition.Has("<", ">", "<=", ">=", "!=", "!==", "%") {
 			return
 		}
-		for _, alternative := range condition.Split("||", "or", "|") {
+		alternatives := condition.Split("||", "or", "|")
+		// A value that is named beside a pattern belongs to a general rule.
+		if len(alternatives) > 1 && condition.Has("startsWith", "startswith", "starts_with", "HasPrefix", "includes", "contains", "Contains") {
+			return
+		}
+		for _, alternative := range alternatives {
 			triggers := slices.DeleteFunc(literalsOf(alternative), func(value string) bool { return value == "true" || value == "false" })
 			branches = append(branches, branch{line: condition.At(0).Line, triggers: triggers, answers: constantAnswer(answer), siblings: siblings})
 		}
@@ -178,10 +182,14 @@ func (v *version) newBranches() []branch {
 		case token.Is("?") && v.Rest(i).Find(":") >= 0:
 			add(v.operandBefore(i), v.Span(i+1, v.Rest(i).Find(":")), 0)
 		case token.Is(":", "=>", "->") && (isLiteral(v.At(i-1)) || v.At(i-1).Is(")", "]")) && v.At(token.Parent).Is("{"):
+			siblings := v.countEntries(token)
+			if siblings > maxSiblings {
+				continue
+			}
 			trigger := v.operandBefore(i)
 			answer := v.Rest(i + 1).Split(",")
-			if len(answer) > 0 && !trigger.Has("?", "if", "elif", "def", "fn", "while", "for") {
-				add(trigger, answer[0], v.countEntries(token))
+			if len(answer) > 0 && !trigger.Has("?", "if", "elif", "def", "fn", "readonly", "while", "for") {
+				add(trigger, answer[0], siblings)
 			}
 		}
 	}
@@ -208,7 +216,7 @@ func (v *version) operandBefore(end int) syntax.Span {
 func (v *version) countEntries(separator syntax.Token) int {
 	count := 0
 	entries := v.Inside(separator.Parent)
-	for i := entries.From; i < entries.To && count < 100; i = v.Next(i) {
+	for i := entries.From; i < entries.To && count <= maxSiblings; i = v.Next(i) {
 		if v.At(i).Text == separator.Text {
 			count++
 		}

@@ -17,7 +17,9 @@ var (
 	spacedRules   = pattern(`^\s+([\w@/.-]*\w(?:, ?[\w@/.-]+)*)(.*)`)
 	typeDirective = pattern(`^(@ts-(ignore|expect-error)|(type|pyright|ty): ?ignore)`)
 	wholeFile     = pattern(`nocheck|^(ruff|flake8|mypy)|skip-file|file-ignore|-disable$|-all$|-file$`)
-	explanation   = pattern(`\pL{2,}\W+\pL+`)
+	// bugRule matches the rules whose findings are more often mistakes than matters of style.
+	bugRule     = pattern(`(?i)\ball\b|errcheck|vet|staticcheck|ineffassign|unused|dead_code|undef|warnings|explicit-any|\bF\d|E722`)
+	explanation = pattern(`\pL{2,}\W+\pL+`)
 )
 
 // suppression is a directive that silences a linter or a type checker.
@@ -85,18 +87,21 @@ func newSuppressions(changes []*change) []Mark {
 		after[c.after] = true
 		for _, s := range c.before.suppressions() {
 			accepted[c.Path+s.directive] = true
-			accepted[s.directive+s.rules] = true
+			accepted[c.Path+s.directive+s.rules] = true
 		}
 	}
 	return newMarks(changes, func(v *version) []candidate {
-		if v.role != Code && v.role != Tests {
+		if v.role != Code && v.role != Tests || isSample(v.path) {
 			return nil
 		}
 		var found []candidate
 		for _, s := range v.suppressions() {
 			inTests := v.role == Tests || slices.ContainsFunc(v.inline, func(item inlineItem) bool { return item.At(0).Line <= s.line && s.line <= item.Last().Line })
 			narrow := !s.wholeFile && (s.rules != "" || s.directive == "@ts-expect-error")
-			customary := narrow && (s.explained && accepted[v.path+s.directive] || inTests && accepted[s.directive+s.rules])
+			hidesBug := bugRule().MatchString(s.rules) || typeDirective().MatchString(s.directive)
+			usesKind := accepted[v.path+s.directive]
+			usesRule := accepted[v.path+s.directive+s.rules]
+			customary := narrow && (s.explained && (usesKind || inTests) || !hidesBug && (usesRule || inTests && usesKind))
 			wrongOnPurpose := inTests && typeDirective().MatchString(s.directive)
 			if after[v] && (customary || wrongOnPurpose || isReexport(v, s)) {
 				continue
