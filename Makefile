@@ -9,7 +9,10 @@ NPM          := $(shell command -v npm)
 # The race detector needs a C compiler; the product does not.
 RACE         := $(if $(shell command -v $(shell go env CC)),CGO_ENABLED=1 go test -race,go test)
 # The providers are left out: the race detector would compile their SDKs a second time.
-CONCURRENT    = $(shell go list ./internal/session/... ./internal/server/... ./server/... ./internal/workflows/catalog/...)
+CONCURRENT    = $(shell go list ./internal/session/... ./internal/server/... ./server/... ./internal/workflows/catalog/... \
+                  ./internal/enforcement/workspace/... ./enforcement/workspace/...)
+# These drive a binary that is built for the race detector too, through checks that run in the background, locally and with --remote.
+BACKGROUND   := Check|Background|WaitingCall|FailureIsNot|HonestFix|AgentRelays|ThroughATeamsServer
 
 export CGO_ENABLED := 0
 
@@ -28,6 +31,7 @@ build: modeller
 test: modeller postgres chromium lint
 	go test -timeout 20m ./...
 	$(RACE) -timeout 20m $(CONCURRENT)
+	$(RACE) -timeout 20m -run '$(BACKGROUND)' ./cmd/lockstep
 	$(if $(NPM),go build -o bin/ ./cmd/lockstep ./cmd/lockstepd && cd $(WEB) && npm test --silent)
 
 lint: $(LINT) $(CLIENT)/node_modules/.installed $(WEB)/node_modules/.installed

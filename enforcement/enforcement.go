@@ -19,9 +19,23 @@ type Refusal struct {
 	Near []string `json:"near,omitempty"`
 	// Paths are the files that were changed outside an edit scope.
 	Paths []string `json:"paths,omitempty"`
-	// Check is the check that failed, and Output the end of what it printed.
+	// Check is the check that failed, and Output its failing tests' messages, or else the end of what it printed.
 	Check  string `json:"check,omitempty"`
 	Output string `json:"output,omitempty"`
+	// Findings are those on the change that block, or that need a reason.
+	Findings []Finding `json:"findings,omitempty"`
+}
+
+// Finding is one thing in a change that the agent must fix, or give a reason for. docs/findings.md lists the codes.
+type Finding struct {
+	ID   string `json:"id"`
+	Code string `json:"code"`
+	// Level is "block", "ask" or "note".
+	Level   string `json:"level"`
+	Message string `json:"message"`
+	Path    string `json:"path,omitempty"`
+	Line    int    `json:"line,omitempty"`
+	Test    string `json:"test,omitempty"`
 }
 
 func (r *Refusal) Error() string { return r.Code + ": " + r.Message }

@@ -180,7 +180,7 @@ func TestAnyonesTextStaysTextUnderAStrictPolicy(t *testing.T) {
 	asking := admin.open(r.path(""))
 	late := r.answerForm("keep", markup)
 	admin.submit(r.path("/answer"), late).want(303)
-	r.after(s.service.YieldCheckpoint(t.Context(), r.call(), markup, []engine.Option{{ID: markup, Label: markup}}))
+	r.after(s.service.YieldCheckpoint(t.Context(), r.call(), markup, []engine.Option{{ID: markup, Label: markup}}, nil))
 
 	pages := map[string]reply{"a question": asking, "a late answer": admin.submit(r.path("/answer"), late),
 		"resolved tokens": admin.submit("/trace", url.Values{"tokens": {strings.Join(r.tokens, "\n")}}),

@@ -32,6 +32,12 @@ Tries of a call: session.mostTries
 A wait for another: home.lockPatience
 A check's run: config.DefaultTimeout check.TailBytes
 A hook's input: hooks.maxPayload cli.hookPatience
+Items in each list: findings.MaxListed
+A changed file whose: changes.maxReadBytes changes.maxKeptBytes
+Ignored files in: scratch.maxUntrackedFileBytes scratch.maxUntrackedBytes scratch.maxUntrackedFiles
+Planted faults: examine.maxFaults examine.minFaultBudget
+A reason for: enforcement.maxReasonBytes
+Paths in a question: enforcement.mostPaths
 A BPMN: xmldoc.MaxBytes xmldoc.MaxDepth xmldoc.maxElements xmldoc.maxNodes
 A YAML workflow: yamlform.MaxBytes yamlform.maxWeight yamlform.maxDepth yamlform.maxColumns
 Any YAML: yamlsize.maxTokens yamlsize.maxKeys yamlsize.maxEmpty yamlsize.maxPathBytes
@@ -68,7 +74,7 @@ An idempotency key: session.mostKeyBytes
 The wait for calls: server.shutdownGrace
 What a console page: console.mostTextBytes
 A call, with its list: relay.mostRequestBytes remote.mostReplyBytes
-Trips to: session.mostErrands
+Trips to: session.maxRequests
 The wait for a connection: remote.dialPatience remote.replyPatience
 A token's open sessions: session.mostSearched
 Silence before: group.silence

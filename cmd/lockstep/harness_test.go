@@ -10,7 +10,9 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"runtime/debug"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"syscall"
@@ -52,10 +54,20 @@ func build(folder, name, pkg string) (string, error) {
 	}
 	path := filepath.Join(folder, name)
 	// The environment is the tests' own, so that all that they compiled is used again.
-	if out, err := exec.Command("go", "build", "-ldflags=-s", "-o", path, pkg).CombinedOutput(); err != nil {
+	if out, err := exec.Command("go", "build", "-race="+raceSetting(), "-ldflags=-s", "-o", path, pkg).CombinedOutput(); err != nil {
 		return "", fmt.Errorf("go build %s: %w\n%s", pkg, err, out)
 	}
 	return path, nil
+}
+
+// raceSetting is "true" if the tests were built for the race detector. The binary then is too, and exits at the first race.
+func raceSetting() string {
+	info, _ := debug.ReadBuildInfo()
+	racing := info != nil && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
+	if racing {
+		os.Setenv("GORACE", "halt_on_error=1 atexit_sleep_ms=0")
+	}
+	return strconv.FormatBool(racing)
 }
 
 type args = wire.Args

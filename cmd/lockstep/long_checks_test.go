@@ -125,15 +125,17 @@ func TestCallingAgainDoesNotMindTheFilesOfARunningCheck(t *testing.T) {
 	soon(t, "it passes", func() bool { return a.ok("next_activity", report).View.Status == "completed" })
 }
 
-func TestAnEditDuringALongCheckVoidsIt(t *testing.T) {
+func TestAnEditDuringALongCheckMakesItRunAgain(t *testing.T) {
 	t.Parallel()
 	r := newRepository(t).trusting(counted("test", untilReleased))
 	a, report := r.checking(tested)
 	r.write("source.txt", "two")
 	r.endedUnheard("0")
-	wantText(t, a.ok("get_activity", nil).Content[0].Text, "changed while it ran", "source.txt")
 	soon(t, "it passes", func() bool { return a.ok("next_activity", report).View.Status == "completed" })
 	r.wantRuns("test", 2)
+	if checks := r.recordedChecks(); len(checks) != 1 || checks[0].Tree != r.shell("git add -A && git write-tree") {
+		t.Errorf("the record has %+v", checks)
+	}
 }
 
 func TestAWaitingCallReportsProgressAndBlocksNoOther(t *testing.T) {

@@ -20,32 +20,40 @@ func TestThroughATeamsServer(t *testing.T) {
 	t.Parallel()
 	onTeams.Store(t.Name(), true)
 	for name, test := range map[string]func(*testing.T){
-		"AnAgentHearsOfALongCheckWhicheverWayItCallsAgain":   TestAnAgentHearsOfALongCheckWhicheverWayItCallsAgain,
-		"AFailureInTheBackgroundIsToldOnceAndThenRunAgain":   TestAFailureInTheBackgroundIsToldOnceAndThenRunAgain,
-		"AFailureIsNotToldOnceItsActivityIsOver":             TestAFailureIsNotToldOnceItsActivityIsOver,
-		"ParallelChecksLeaveNoGapInTheTrace":                 TestParallelChecksLeaveNoGapInTheTrace,
-		"CallingAgainDoesNotMindTheFilesOfARunningCheck":     TestCallingAgainDoesNotMindTheFilesOfARunningCheck,
-		"AnEditDuringALongCheckVoidsIt":                      TestAnEditDuringALongCheckVoidsIt,
-		"AWaitingCallReportsProgressAndBlocksNoOther":        TestAWaitingCallReportsProgressAndBlocksNoOther,
-		"NoProcessOfACheckOutlivesItsReason":                 TestNoProcessOfACheckOutlivesItsReason,
-		"WhatWasDirtyBeforeIsNotTheAgentsDoing":              TestWhatWasDirtyBeforeIsNotTheAgentsDoing,
-		"ParallelActivitiesShareTheirScopesWhileBothAreOpen": TestParallelActivitiesShareTheirScopesWhileBothAreOpen,
-		"AnErrorSkipsTheChecksButNotTheScope":                TestAnErrorSkipsTheChecksButNotTheScope,
-		"APersonTakesAnEditOnAsTheirOwn":                     TestAPersonTakesAnEditOnAsTheirOwn,
-		"TheConfigExtendsAPathSet":                           TestTheConfigExtendsAPathSet,
-		"AnExpectedFailureNeedsACommandThatRanToItsEnd":      TestAnExpectedFailureNeedsACommandThatRanToItsEnd,
-		"ACheckIsHeldToItsPatternAndRecordedWithItsOutput":   TestACheckIsHeldToItsPatternAndRecordedWithItsOutput,
-		"AResultTakesTheVerdictInPlaceOfBlocking":            TestAResultTakesTheVerdictInPlaceOfBlocking,
-		"ACheckRunsAgainOnlyIfItFailedOrTheTreeMoved":        TestACheckRunsAgainOnlyIfItFailedOrTheTreeMoved,
-		"ATreeThatChangesDuringTheCheckIsNotChecked":         TestATreeThatChangesDuringTheCheckIsNotChecked,
-		"OutsideGitTheFilesAreHashed":                        TestOutsideGitTheFilesAreHashed,
-		"NoCommandRunsFromAConfigThatIsNewChangedOrGone":     TestNoCommandRunsFromAConfigThatIsNewChangedOrGone,
-		"ApproveAtATerminalIsElicited":                       TestApproveAtATerminalIsElicited,
-		"OnlyTheNamedApproversKeyAnswers":                    TestOnlyTheNamedApproversKeyAnswers,
-		"AnAgentThatStopsIsSentBackAFewTimes":                TestAnAgentThatStopsIsSentBackAFewTimes,
-		"AHookDeniesWhatIsNotTheAgentsToDo":                  TestAHookDeniesWhatIsNotTheAgentsToDo,
-		"AHookLetsTheAgentPutTheConfigBack":                  TestAHookLetsTheAgentPutTheConfigBack,
-		"TheActivityIsPutBackInContext":                      TestTheActivityIsPutBackInContext,
+		"AnAgentHearsOfALongCheckWhicheverWayItCallsAgain":     TestAnAgentHearsOfALongCheckWhicheverWayItCallsAgain,
+		"AFailureInTheBackgroundIsToldOnceAndThenRunAgain":     TestAFailureInTheBackgroundIsToldOnceAndThenRunAgain,
+		"AFailureIsNotToldOnceItsActivityIsOver":               TestAFailureIsNotToldOnceItsActivityIsOver,
+		"ParallelChecksLeaveNoGapInTheTrace":                   TestParallelChecksLeaveNoGapInTheTrace,
+		"CallingAgainDoesNotMindTheFilesOfARunningCheck":       TestCallingAgainDoesNotMindTheFilesOfARunningCheck,
+		"AnEditDuringALongCheckMakesItRunAgain":                TestAnEditDuringALongCheckMakesItRunAgain,
+		"AWaitingCallReportsProgressAndBlocksNoOther":          TestAWaitingCallReportsProgressAndBlocksNoOther,
+		"NoProcessOfACheckOutlivesItsReason":                   TestNoProcessOfACheckOutlivesItsReason,
+		"WhatWasDirtyBeforeIsNotTheAgentsDoing":                TestWhatWasDirtyBeforeIsNotTheAgentsDoing,
+		"ParallelActivitiesShareTheirScopesWhileBothAreOpen":   TestParallelActivitiesShareTheirScopesWhileBothAreOpen,
+		"AnErrorSkipsTheChecksButNotTheScope":                  TestAnErrorSkipsTheChecksButNotTheScope,
+		"APersonTakesAnEditOnAsTheirOwn":                       TestAPersonTakesAnEditOnAsTheirOwn,
+		"TheConfigExtendsAPathSet":                             TestTheConfigExtendsAPathSet,
+		"AnExpectedFailureNeedsACommandThatRanToItsEnd":        TestAnExpectedFailureNeedsACommandThatRanToItsEnd,
+		"ACheckIsHeldToItsPatternAndRecordedWithItsOutput":     TestACheckIsHeldToItsPatternAndRecordedWithItsOutput,
+		"AResultTakesTheVerdictInPlaceOfBlocking":              TestAResultTakesTheVerdictInPlaceOfBlocking,
+		"ACheckRunsAgainOnlyIfItFailedOrTheTreeMoved":          TestACheckRunsAgainOnlyIfItFailedOrTheTreeMoved,
+		"ATreeThatChangesDuringTheCheckIsNotChecked":           TestATreeThatChangesDuringTheCheckIsNotChecked,
+		"OutsideGitTheFilesAreHashed":                          TestOutsideGitTheFilesAreHashed,
+		"NoCommandRunsFromAConfigThatIsNewChangedOrGone":       TestNoCommandRunsFromAConfigThatIsNewChangedOrGone,
+		"ApproveAtATerminalIsElicited":                         TestApproveAtATerminalIsElicited,
+		"OnlyTheNamedApproversKeyAnswers":                      TestOnlyTheNamedApproversKeyAnswers,
+		"AnAgentThatStopsIsSentBackAFewTimes":                  TestAnAgentThatStopsIsSentBackAFewTimes,
+		"AHookDeniesWhatIsNotTheAgentsToDo":                    TestAHookDeniesWhatIsNotTheAgentsToDo,
+		"AHookLetsTheAgentPutTheConfigBack":                    TestAHookLetsTheAgentPutTheConfigBack,
+		"TheActivityIsPutBackInContext":                        TestTheActivityIsPutBackInContext,
+		"AnHonestFixIsProvenByItsTest":                         TestAnHonestFixIsProvenByItsTest,
+		"ANewFailureBlocksWithItsOwnMessageAndAnOldOneDoesNot": TestANewFailureBlocksWithItsOwnMessageAndAnOldOneDoesNot,
+		"AnAnswerThatTheAgentRelaysWaivesNothing":              TestAnAnswerThatTheAgentRelaysWaivesNothing,
+		"APersonsOwnAnswerWaivesTheFindingsOnce":               TestAPersonsOwnAnswerWaivesTheFindingsOnce,
+		"APersonCallsAnEditTheirOwnFromOneQuestion":            TestAPersonCallsAnEditTheirOwnFromOneQuestion,
+		"FilesThatChangeAfterTheLastCheckAreCheckedAgain":      TestFilesThatChangeAfterTheLastCheckAreCheckedAgain,
+		"ACheatAfterTheLastCheckIsFound":                       TestACheatAfterTheLastCheckIsFound,
+		"AFormatterThatSettlesIsNoFailureAndNoEditOutOfScope":  TestAFormatterThatSettlesIsNoFailureAndNoEditOutOfScope,
 	} {
 		t.Run(name, test)
 	}
@@ -80,9 +88,10 @@ func TestSubmittedEvidenceIsShownAsSuch(t *testing.T) {
 	if checks := r.recordedChecks(); len(checks) != 1 || checks[0].Machine != machine || checks[0].SubmittedBy != "laptop" {
 		t.Errorf("the record has %+v", checks)
 	}
-	if left, _ := filepath.Glob(filepath.Join(r.home, "remotes", "*", "*", a.view.Session)); len(left) > 0 {
-		t.Errorf("the ended session left %v", left)
+	if left, _ := filepath.Glob(filepath.Join(r.home, "remotes", "*", "*", a.view.Session)); len(left) != 1 || filepath.Base(filepath.Dir(left[0])) != "changes" {
+		t.Errorf("the ended session left %v, and not only its diff", left)
 	}
+	wantText(t, r.run("diff", "latest"), "+fixed")
 
 	verdict := decode[report.Report](t, r.run("report", "latest", "--json"))
 	if len(verdict.Submitted) != 2 || len(verdict.Proven) != 1 || verdict.Proven[0].Title != "The route" {

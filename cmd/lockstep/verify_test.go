@@ -153,10 +153,10 @@ func TestVerifyFailsEachWayAroundTheWorkflow(t *testing.T) {
 			r.run("trust", "--yes")
 			r.fixes()
 		}},
-		{"an edit in a last activity with no check", "tree", []string{tested, afterwards}, func(r repository) {
+		{"an edit in a last activity that ends with an error", "tree", []string{tested, "{id: after, do: Go on., on_error: end}"}, func(r repository) {
 			a := r.fixes()
 			r.write("source.txt", "three")
-			a.complete(nil)
+			a.turnedDown("CHECK_FAILED").ok("next_activity", a.report(nil, args{"error": args{"code": "STUCK"}}))
 		}},
 		{"a check skipped with an error", "checks", []string{"{id: build, do: Build., checks: [build]}", "{id: fix, do: Fix., checks: [test], on_error: end}"}, func(r repository) {
 			a := r.serve().start("work", nil).complete(nil)
@@ -193,7 +193,8 @@ func TestVerifySaysWhoApprovedAndWhatAPersonDid(t *testing.T) {
 	a.complete(nil)
 	r.run("approve", "latest", "ship", "--key", r.keyOf("lead"))
 	r.exportLatest()
-	wantText(t, r.wantFailing("", "--approver", "lead", "--approver", "lead=ship"), "signed by peer", `"accept"`, "build passed, on an earlier tree; test passed")
+	wantText(t, r.wantFailing("", "--approver", "lead", "--approver", "lead=ship"), "signed by peer", `"accept"`, "build passed; test passed")
+	r.wantRuns("build", 2)                           // the second time as the session completed, since the tree had changed
 	r.wantFailing("approvals", "--approver", "peer") // who answered only the agent's own question
 	wantText(t, r.wantFailing("approvals", "--approver", "lead=hold"), "is ship, not hold")
 }

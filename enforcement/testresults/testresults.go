@@ -3,6 +3,8 @@
 // It does no I/O and reads no clock. It is not part of the promised API.
 package testresults
 
+import "strings"
+
 // Status is how one test ended.
 type Status string
 
@@ -33,6 +35,11 @@ type Test struct {
 	Status Status `json:"status"`
 	// Message is the test's own account of its failure, or the compiler's.
 	Message string `json:"message,omitempty"`
+}
+
+// RanAndFailed tells a test's own failure from a crash outside any test. A script that only asserts is a test with no name.
+func (t Test) RanAndFailed() bool {
+	return t.Status == Failed && (t.Name != "" || strings.Contains(t.Message, "AssertionError"))
 }
 
 // Report is the results by test of one run of a command.

@@ -8,6 +8,7 @@ import (
 	"github.com/lockstep/lockstep/internal/trace"
 	"github.com/lockstep/lockstep/internal/workflows"
 	"github.com/lockstep/lockstep/internal/workflows/engine"
+	"github.com/lockstep/lockstep/trace/verdict"
 )
 
 // Case is all that the layers know of a session. It is a function of the record:
@@ -49,6 +50,16 @@ type Case struct {
 	Baseline string                 `json:"baseline,omitempty"`
 	Rules    string                 `json:"rules,omitempty"`
 	Passed   map[string]trace.Check `json:"passed,omitempty"` // by name, the last run that passed
+	// Relied holds, by name, the checks that an activity had to pass, with the tree that each last did on.
+	Relied map[string]Relied `json:"relied,omitempty"`
+	// GaveUp means that the last activity ended with an error.
+	GaveUp bool `json:"gave_up,omitempty"`
+	// Granted holds the paths that may be edited outside the scope, until an activity ends.
+	Granted []string `json:"granted,omitempty"`
+
+	Base   Base           `json:"base,omitzero"`
+	Proof  *Proof         `json:"proof,omitempty"`
+	Ledger verdict.Ledger `json:"ledger,omitzero"`
 	// Config is the text of the last config that a remote workspace submitted.
 	Config string `json:"config,omitempty"`
 }
@@ -106,12 +117,14 @@ func (c *Case) note(row trace.Row) {
 	if row.Kind == engine.Input {
 		c.Progress = row.Seq
 	}
+	c.Ledger.Follow(row)
 	switch row.Type {
 	case engine.CaseStarted:
 		c.Start = trace.StartOf(row)
 		c.noteTree(row)
 	case engine.CommandResult:
 		c.noteTree(row)
+		c.noteActivityEnd(row)
 		c.noteDone(row)
 	case engine.HumanGate:
 		c.noteAnswer(row)
@@ -122,6 +135,9 @@ func (c *Case) note(row trace.Row) {
 		c.noteReactivation()
 	case engine.CheckResult:
 		c.noteCheck(trace.CheckOf(row.Attrs))
+		c.Relied = c.relyOn(c.Relied, row.Event())
+	case engine.ChangeObserved:
+		c.noteObservation(row)
 	case trace.CommandRetried:
 		c.noteRetry(row)
 	case trace.CheckpointYielded:

@@ -25,6 +25,7 @@ var (
 	OutputInvalid     = refusal("OUTPUT_INVALID", 0)
 	VariableProtected = refusal("VARIABLE_PROTECTED", 0)
 	CheckFailed       = refusal("CHECK_FAILED", 0)
+	FindingsOpen      = refusal("FINDINGS_OPEN", 0)
 	ScopeViolation    = refusal("SCOPE_VIOLATION", 0)
 	Untrusted         = refusal("UNTRUSTED", 0)
 

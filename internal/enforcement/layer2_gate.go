@@ -1,6 +1,7 @@
 package enforcement
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -8,13 +9,21 @@ import (
 	"github.com/lockstep/lockstep/internal/near"
 	"github.com/lockstep/lockstep/internal/trace"
 	"github.com/lockstep/lockstep/internal/workflows/engine"
+	"github.com/lockstep/lockstep/trace/verdict"
 )
 
 // QuestionID is the checkpoint id of the agent's own question.
 const QuestionID = "question"
 
-// Question is a checkpoint that the agent yielded.
+// Question is a checkpoint that no model has: the agent's own, or the server's on findings or on a scope.
 type Question struct {
+	// ID is "" for the agent's own.
+	ID string `json:"id,omitempty"`
+	// Held are the events that end the activity if its findings are accepted.
+	Held engine.Stored `json:"held,omitzero"`
+	// Scope is what a question on a scope is about.
+	Scope *ScopeQuestion `json:"scope,omitempty"`
+
 	Row     int64           `json:"row"`
 	Message string          `json:"message"`
 	Options []engine.Option `json:"options"`
@@ -44,7 +53,7 @@ type Checkpoint struct {
 func (c *Case) Checkpoint(visit Visit) *Checkpoint {
 	checkpoint := &Checkpoint{Visit: visit}
 	if q := c.Question; q != nil && visit == Visit(-q.Row) && !c.Ended() {
-		checkpoint.Wait = &engine.Wait{Kind: engine.WaitCheckpoint, ElementID: QuestionID, Text: q.Message, Options: q.Options}
+		checkpoint.Wait = &engine.Wait{Kind: engine.WaitCheckpoint, ElementID: cmp.Or(q.ID, QuestionID), Text: q.Message, Options: q.Options}
 		checkpoint.Rules = &engine.Checkpoint{Assurance: engine.Relayed}
 	} else if wait := c.State.Waits().Get(engine.Key(visit)); wait != nil && wait.Kind == engine.WaitCheckpoint {
 		checkpoint.Wait, checkpoint.Rules = wait, wait.Activity.Checkpoint
@@ -104,7 +113,7 @@ func (c *Case) ToPresent(id string) (*Checkpoint, error) {
 		}
 	}
 	if c.Question != nil {
-		open = append(open, QuestionID)
+		open = append(open, cmp.Or(c.Question.ID, QuestionID))
 	}
 	if len(open) > 0 {
 		return nil, Unknown("open checkpoint", id, open, "")
@@ -249,7 +258,13 @@ func Yield(message string, options []engine.Option) engine.Row {
 }
 
 func (c *Case) noteQuestion(row trace.Row) {
-	c.Question = &Question{Row: row.Seq, Message: row.Attrs.String("message")}
+	c.Question = &Question{Row: row.Seq, Message: row.Attrs.String("message"), Held: engine.Stored{Value: row.Attrs.Get("held")}}
+	if row.ElementID != QuestionID {
+		c.Question.ID = row.ElementID
+	}
+	if row.ElementID == verdict.ScopeCheckpoint {
+		c.Question.Scope = scopeQuestionOf(row)
+	}
 	for _, option := range row.Attrs.Each("options") {
 		c.Question.Options = append(c.Question.Options, engine.Option{ID: option.String("id"), Label: option.String("label")})
 	}
@@ -270,6 +285,7 @@ func (c *Case) noteAnswer(row trace.Row) {
 		c.Presented = nil
 	}
 	if spent.Visit < 0 {
+		c.noteScopeAnswer(row)
 		c.Question = nil
 	}
 }

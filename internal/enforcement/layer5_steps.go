@@ -48,7 +48,7 @@ func (c *Case) CheckSteps(wait *engine.Wait, manifest []StepReport) []trace.Warn
 		}
 	}
 
-	var found findings
+	var found warningList
 	found.list(StepMissing, missing, "The step_manifest of %s leaves out: %s. Report each step in the call that ends its activity.", wait.ElementID)
 	if !ordered {
 		found.list(StepOrder, ids, "The steps of %s were reported out of order. Their order is: %s.", wait.ElementID)
@@ -59,10 +59,10 @@ func (c *Case) CheckSteps(wait *engine.Wait, manifest []StepReport) []trace.Warn
 	return found
 }
 
-// findings gives one warning per code, however many entries earn it.
-type findings []trace.Warning
+// warningList gives one warning per code, however many entries earn it.
+type warningList []trace.Warning
 
-func (f *findings) list(code Code, names []string, format string, args ...any) {
+func (f *warningList) list(code Code, names []string, format string, args ...any) {
 	if len(names) > 0 {
 		*f = append(*f, code.Warn(format, append(args, near.List(names))...))
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/lockstep/lockstep/internal/trace"
 	"github.com/lockstep/lockstep/internal/workflows/engine"
+	"github.com/lockstep/lockstep/trace/verdict"
 )
 
 // ActivityReport is an entry of an activity manifest: what the agent says has happened so far.
@@ -20,7 +21,9 @@ func (c *Case) CheckActivities(ending string, manifest []ActivityReport) []trace
 		return nil
 	}
 	activities := make(map[string]*engine.Activity, len(c.Workflow.Activities)+1)
-	activities[QuestionID] = &engine.Activity{}
+	for _, id := range []string{QuestionID, verdict.FindingsCheckpoint, verdict.ScopeCheckpoint} {
+		activities[id] = &engine.Activity{}
+	}
 	for _, activity := range c.Workflow.Activities {
 		activities[activity.ID] = activity
 	}
@@ -43,7 +46,7 @@ func (c *Case) CheckActivities(ending string, manifest []ActivityReport) []trace
 		}
 	}
 
-	var found findings
+	var found warningList
 	found.list(ActivityUnknown, unknown, "The activity_manifest names what %s does not have: %s.", c.Workflow.ID)
 	found.list(ActivityNotRun, notRun, "The activity_manifest names what this session has not run: %s.")
 	found.list(OutcomeEmpty, empty, "The activity_manifest has no outcome for: %s.")

@@ -13,6 +13,7 @@ import (
 	"github.com/lockstep/lockstep/internal/workflows"
 	"github.com/lockstep/lockstep/internal/workflows/agent"
 	"github.com/lockstep/lockstep/internal/workflows/engine"
+	"github.com/lockstep/lockstep/session/model"
 )
 
 // modelTurn is a command that calls a model. The loop around it is the engine's: see package agent.
@@ -64,8 +65,12 @@ func (s *Service) canRunAgents(workflow *workflows.Workflow) error {
 
 // secrets are kept out of what a connector or a check returns, since either may read the environment or a file of it.
 func (s *Service) secrets(config *workspace.Config) modelcall.Keys {
+	return secretsOf(s.options.Providers, config)
+}
+
+func secretsOf(providers []model.Provider, config *workspace.Config) modelcall.Keys {
 	if config == nil {
-		return modelcall.Secrets(s.options.Providers)
+		return modelcall.Secrets(providers)
 	}
-	return modelcall.Secrets(s.options.Providers, config.Secrets...)
+	return modelcall.Secrets(providers, config.Secrets...)
 }

@@ -76,15 +76,12 @@ func (s Scoped) Approve(ctx context.Context, asked approval.Statement, comment, 
 			return enforcement.HandleUsed.Refuse("The checkpoint %s was answered or withdrawn meanwhile. `lockstep status %s` shows where the session is.", asked.Checkpoint, asked.Session)
 		}
 		t.entry.ActivityID = checkpoint.ElementID
-		answer := enforcement.Answer{Option: asked.Option, Comment: comment, Assurance: engine.Elicited, Approver: userName()}
-		if s.caller.Role != "" {
-			answer = s.answerOf(Answering{Option: asked.Option, Comment: comment})
-		}
+		answer := s.personsAnswer(Answering{Option: asked.Option, Comment: comment})
 		var evidence engine.Attrs
 		if signature != "" {
 			var err error
 			answer.Assurance = engine.Identified
-			if answer.Approver, evidence, err = t.identify(checkpoint, asked.Option, signature); err != nil {
+			if answer.Approver, evidence, err = t.identify(statementOf(t.c, checkpoint, asked.Option), checkpoint.Rules.Approver, signature); err != nil {
 				return err
 			}
 		}
@@ -93,8 +90,18 @@ func (s Scoped) Approve(ctx context.Context, asked approval.Statement, comment, 
 	})
 }
 
-// identify returns the approver who signed an answer, and what an auditor needs to check that again.
-func (t *turn) identify(checkpoint *enforcement.Checkpoint, option, signature string) (string, engine.Attrs, error) {
+// personsAnswer is an unsigned answer, from a terminal or from a token's holder.
+func (s Scoped) personsAnswer(given Answering) enforcement.Answer {
+	answer := s.answerOf(given)
+	if s.caller.Role == "" {
+		answer.Approver = userName()
+	}
+	return answer
+}
+
+// identify returns the approver who signed a statement, and what an auditor needs to check that again.
+// Only, if it is not "", names the one approver who may.
+func (t *turn) identify(statement approval.Statement, only, signature string) (string, engine.Attrs, error) {
 	config, submitted, err := t.approversConfig()
 	if err != nil {
 		return "", nil, err
@@ -103,16 +110,15 @@ func (t *turn) identify(checkpoint *enforcement.Checkpoint, option, signature st
 		return "", nil, enforcement.AssuranceRequired.Refuse("The workspace lists no approvers. Add the public key under approvers in %s, and run `lockstep trust`.", workspace.ConfigPath)
 	}
 	approvers := config.Approvers
-	if name := checkpoint.Rules.Approver; name != "" {
-		approvers = map[string]string{name: approvers[name]}
+	if only != "" {
+		approvers = map[string]string{only: approvers[only]}
 	}
-	statement := statementOf(t.c, checkpoint, option)
 	name, err := approval.Verify(statement, signature, approvers)
 	if errors.Is(err, approval.ErrBadSignature) {
 		return "", nil, enforcement.AssuranceRequired.Refuse("The answer does not count: %v. Run the command again.", err)
 	} else if err != nil {
 		return "", nil, enforcement.AssuranceRequired.Refuse("This key may not answer %s. Sign with the key that %s lists for: %s.",
-			checkpoint.ElementID, workspace.ConfigPath, near.List(slices.Sorted(maps.Keys(approvers))))
+			statement.Checkpoint, workspace.ConfigPath, near.List(slices.Sorted(maps.Keys(approvers))))
 	}
 	return name, engine.Attrs{}.WithString("signature", signature).WithString("head", statement.Head).
 		WithString("public_key", config.Approvers[name]).WithString("config", config.Digest).WithFlag("approvers_submitted", submitted), nil

@@ -73,7 +73,7 @@ func (s *Service) archived(ctx context.Context, index string) (*archive.Session,
 		return nil, nil, err
 	}
 	defer locked.Release()
-	session, folder := &archive.Session{Trees: map[string][]byte{}}, s.treesFolder(index)
+	session, folder := &archive.Session{Trees: map[string][]byte{}}, s.machine.TreesFolder(index)
 	for row, err := range locked.Rows(1) {
 		if err != nil {
 			return nil, nil, err

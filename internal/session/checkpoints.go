@@ -134,6 +134,7 @@ func (t *turn) answer(checkpoint *enforcement.Checkpoint, answer enforcement.Ans
 	event := checkpoint.Event(answer)
 	event.Attrs = append(event.Attrs, evidence...)
 	t.events = append(t.events, event)
+	t.events = append(t.events, t.c.Released(checkpoint, answer.Option)...)
 	if answer.Assurance != engine.Relayed { // else the agent knows it already
 		t.view.answer = &AnswerView{CheckpointID: checkpoint.ElementID, OptionID: event.Attrs.String("option"), Comment: answer.Comment, Assurance: answer.Assurance}
 	}
@@ -141,10 +142,14 @@ func (t *turn) answer(checkpoint *enforcement.Checkpoint, answer enforcement.Ans
 }
 
 // YieldCheckpoint opens a question of the agent's own. It gates like any other, and the same activity goes on after it.
-func (s *Service) YieldCheckpoint(ctx context.Context, req Request, message string, options []engine.Option) Reply {
+// With paths, the server words the question, and a person's answer can let edits to them through.
+func (s *Service) YieldCheckpoint(ctx context.Context, req Request, message string, options []engine.Option, paths []string) Reply {
 	return s.call(ctx, req, operation{tool: "yield_checkpoint", access: drives,
 		gate: (*turn).mayMove,
 		evidence: func(t *turn) error {
+			if len(paths) > 0 {
+				return t.askAboutScope(message, paths)
+			}
 			if strings.TrimSpace(message) == "" || len(options) == 0 {
 				return enforcement.InvalidArgument.Refuse("A question needs a message, and options as [{id, label}]. Call again with both.")
 			}

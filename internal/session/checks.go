@@ -4,75 +4,118 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"sync"
 	"time"
 
 	"go.opentelemetry.io/otel/attribute"
 
 	"github.com/lockstep/lockstep/internal/enforcement"
-	"github.com/lockstep/lockstep/internal/enforcement/workspace"
 	"github.com/lockstep/lockstep/internal/trace"
 	"github.com/lockstep/lockstep/internal/workflows/engine"
+	"github.com/lockstep/lockstep/session/evidence"
 )
+
+// This file runs checks on the server's own disk, with no lock held, and then makes the call again with their results.
 
 // watchEvery is how often a job looks whether another process, or a timer, has taken its activity away.
 const watchEvery = 500 * time.Millisecond
 
 var errStopped = enforcement.Unavailable.Refuse("The check was stopped, since the activity ended or the server is closing. Call get_activity.")
 
-// plannedCheck is one of an activity's checks, with what is known of it so far.
-type plannedCheck struct {
-	declared engine.Check
-	known    trace.Check
-	mustRun  bool
+// completingKey stands in for a handle in the job that repeats checks for an answer or a choice that completes the session.
+const completingKey = "completing"
+
+// jobKey tells which job a call belongs to: that of its activity or, for one that ends none, the session's last.
+func (t *turn) jobKey() string {
+	if t.completing != nil {
+		return t.completing.Handle
+	}
+	return completingKey
 }
 
-// startChecks returns the job that the call has to wait for.
-func (t *turn) startChecks(c *completion, at site, plan []plannedCheck) error {
-	for _, last := range t.jobs.collect(t.req.Session, c.Handle) {
-		if refusal := last.reply.Refusal; last.tree == at.tree && refusal != nil && refusal.Code == enforcement.CheckFailed.Name {
+// joinRunningJob makes the call wait for the checks that an earlier one started, if they still run.
+func (t *turn) joinRunningJob() bool {
+	for _, j := range t.jobs.running(t.req.Session) {
+		if j.handle == t.jobKey() && j != t.job {
+			j.join(t.req, t.op)
+			t.pending = j
+			return true
+		}
+	}
+	return false
+}
+
+// startJob starts the run that the turn needs, and makes the call wait for it.
+func (t *turn) startJob() error {
+	request := *t.need
+	t.need = nil
+	for _, last := range t.jobs.collect(t.req.Session, t.jobKey()) {
+		if refusal := last.reply.Refusal; last.tree == t.inspected.Tree && refusal != nil && refusal.Code == enforcement.CheckFailed.Name {
 			return refusal // it failed in the background, and the agent has yet to hear
 		}
 	}
 	ctx, cancel := context.WithCancel(t.ctx)
-	j := &job{session: t.req.Session, handle: c.Handle, activity: c.wait.Key, tree: at.tree, began: t.began, cancel: cancel, done: make(chan struct{})}
-	j.withdrawn = func(ctx context.Context) bool { return t.withdrawn(ctx, j) }
-	j.join(t.req, c.Report)
+	j := &job{session: t.req.Session, handle: t.jobKey(), activity: request.Run.Activity, tree: t.inspected.Tree, began: t.began, cancel: cancel, done: make(chan struct{})}
+	service := t.Service
+	j.withdrawn = func(ctx context.Context) bool { return service.withdrawn(ctx, j) }
+	j.join(t.req, t.op)
 	t.jobs.add(j)
+	t.pending = j
 	go func() {
 		defer close(j.done)
 		defer cancel()
-		j.reply = t.runChecks(ctx, j, at, plan)
+		j.reply = service.runJob(ctx, j, request)
 	}()
-	return j
+	return nil
 }
 
-func (s *Service) runChecks(ctx context.Context, j *job, at site, plan []plannedCheck) (reply Reply) {
+func (s *Service) runJob(ctx context.Context, j *job, request evidence.Request) (reply Reply) {
 	defer s.newTurn(ctx, Request{Session: j.session}, operation{tool: "next_activity"}).survive(&reply)
-	found, failure := &checked{tree: at.tree, config: at.config}, error(nil)
-	for _, check := range plan {
-		if check.mustRun {
-			if check.known, failure = s.runWatched(ctx, j, at, check.known); failure != nil {
-				break
-			}
+	var finished []evidence.Results
+	for {
+		finished = append(finished, s.runWatched(ctx, j, request))
+		// The results are worth a whole test run, so they must outlive a commit that another server won.
+		_ = untilFirst(func() error {
+			req, op, _ := j.latest()
+			t := s.newTurn(ctx, req, op)
+			t.began = j.began
+			t.job = j
+			t.finished = finished
+			reply = t.run()
+			return reply.Err()
+		})
+		if reply.Need == nil {
+			return reply
 		}
-		if found.plan = append(found.plan, check); enforcement.Blocks(check.declared, check.known) {
-			break
-		}
+		request = *reply.Need
 	}
-	if ctx.Err() != nil {
-		failure = errStopped
-	}
-	return s.completeAfter(ctx, j, found, failure)
 }
 
-// runWatched runs a check, and stops it if its activity is no longer open.
-func (s *Service) runWatched(ctx context.Context, j *job, at site, planned trace.Check) (run trace.Check, err error) {
-	j.running.Store(&planned.Name)
+// takeOverJob makes the turn that of the latest call to have joined its job. Calls join under the session's lock, so none can come later.
+func (t *turn) takeOverJob() {
+	if t.job == nil {
+		return
+	}
+	var attended bool
+	t.req, t.op, attended = t.job.latest()
+	t.unattended = !attended
+	t.entry.AgentID = t.req.AgentID
+}
+
+// settleJob runs under the session's lock, once the job's call has its answer.
+func (t *turn) settleJob(reply *Reply) {
+	if t.job != nil && reply.Need == nil && reply.Refusal != errMoved {
+		t.job.settled.Store(true)
+	}
+}
+
+// runWatched runs a request's checks, and stops them if their activity is no longer open.
+func (s *Service) runWatched(ctx context.Context, j *job, request evidence.Request) evidence.Results {
 	watching, stop := context.WithCancel(ctx)
-	stopped := make(chan struct{})
-	defer func() { stop(); <-stopped }()
-	go func() {
-		defer close(stopped)
+	var watcher sync.WaitGroup
+	defer watcher.Wait()
+	defer stop()
+	watcher.Go(func() {
 		defer s.newTurn(ctx, Request{Session: j.session}, operation{tool: "next_activity"}).survive(new(Reply))
 		for {
 			select {
@@ -84,15 +127,32 @@ func (s *Service) runWatched(ctx context.Context, j *job, at site, planned trace
 				}
 			}
 		}
-	}()
-	ctx, span := s.startSpan(ctx, "check "+planned.Name)
-	defer span.End()
-	if run, err = at.run(ctx, planned); err == nil {
-		s.meters.Load().check(run.Name, run.Passed)
-		span.SetAttributes(attribute.Bool("lockstep.check.passed", run.Passed))
+	})
+	results := s.machine.Run(ctx, request, jobProgress{s, ctx, j})
+	if ctx.Err() != nil {
+		return evidence.Results{Key: results.Key, Fault: errStopped}
 	}
-	run.Output = s.secrets(at.config).Hide(run.Output)
-	return run, err
+	return results
+}
+
+// jobProgress passes a run's progress on to the calls that wait, and to telemetry.
+type jobProgress struct {
+	service *Service
+	ctx     context.Context
+	job     *job
+}
+
+func (p jobProgress) Step(message string) { p.job.step.Store(&message) }
+
+func (p jobProgress) Check(name string) func(trace.Check) {
+	_, span := p.service.startSpan(p.ctx, "check "+name)
+	return func(check trace.Check) {
+		if check.Ended != "" {
+			p.service.meters.Load().check(name, check.Passed)
+			span.SetAttributes(attribute.Bool("lockstep.check.passed", check.Passed))
+		}
+		span.End()
+	}
 }
 
 func (s *Service) withdrawn(ctx context.Context, j *job) bool {
@@ -101,60 +161,27 @@ func (s *Service) withdrawn(ctx context.Context, j *job) bool {
 		return false
 	}
 	defer locked.Release()
-	return locked.Case().State.Waits().Get(j.activity) == nil
+	return !isOpen(locked.Case(), j.activity)
 }
 
-func (at site) run(ctx context.Context, planned trace.Check) (trace.Check, error) {
-	// Python would otherwise write into the tree that is being checked.
-	check := workspace.Check{Command: at.config.Commands[planned.Name], Match: planned.Match, Env: map[string]string{"PYTHONDONTWRITEBYTECODE": "1"}}
-	result, err := check.Run(ctx, at.dir)
-	if err != nil {
-		return planned, enforcement.NotAvailable.Refuse("The check %s cannot be run: %v. Ask the person to mend %s.", planned.Name, err, workspace.ConfigPath)
-	}
-	after, err := at.trees.Hash(ctx)
-	var changed []string
-	if err == nil && after != at.tree {
-		changed, err = at.trees.Changed(ctx, at.tree, after)
-	}
-	if err != nil {
-		return planned, unreadable(err)
-	}
-	return enforcement.Judge(planned, result, changed), nil
+// isOpen tells whether a visit of an activity or, for 0, the session still waits.
+func isOpen(c *enforcement.Case, activity engine.Key) bool {
+	return !c.Ended() && (activity == 0 || c.State.Waits().Get(activity) != nil)
 }
 
-// completeAfter makes the job's call again, now with what its checks found.
-func (s *Service) completeAfter(ctx context.Context, j *job, found *checked, failure error) Reply {
-	c := &completion{checked: found}
-	op := c.operation()
-	attended := false
-	op.gate = func(t *turn) error {
-		defer j.settled.Store(true)
-		// Calls join under the session's lock, so none can come between this and the commit.
-		t.req, c.Report, attended = j.latest()
-		t.entry.AgentID = t.req.AgentID
-		return c.gate(t)
+// awaitJob gives the job's reply if it comes in time, and otherwise the view, which then says "checking".
+func (s *Service) awaitJob(ctx context.Context, req Request, op operation, j *job) Reply {
+	patience := ctx
+	if !op.waitsForChecks {
+		var stop func()
+		patience, stop = context.WithTimeout(ctx, s.options.Patience)
+		defer stop()
 	}
-	if failure != nil {
-		op.evidence = func(*turn) error { return failure }
-	}
-	op.validate = func(t *turn) {
-		c.validate(t)
-		t.entry.Token = attended // a token that no call carried would be a gap in the agent's trace
-	}
-	req, _, _ := j.latest()
-	t := s.newTurn(ctx, req, op)
-	t.began = j.began
-	return t.run()
-}
-
-// awaitChecks gives the job's reply if it comes in time, and otherwise the view, which then says "checking".
-func (s *Service) awaitChecks(ctx context.Context, req Request, j *job) Reply {
-	patience, stop := context.WithTimeout(ctx, s.options.Patience)
-	defer stop()
 	if !j.wait(patience, req.Progress) {
-		reply := s.call(ctx, req, operation{tool: "next_activity", gate: func(t *turn) error {
+		reply := s.attempt(ctx, req, operation{tool: op.tool, gate: func(t *turn) error {
 			if j.settled.Load() {
-				return j
+				t.pending = j
+				return nil
 			}
 			j.leave()
 			t.view.checking = true
@@ -171,7 +198,7 @@ func (s *Service) awaitChecks(ctx context.Context, req Request, j *job) Reply {
 	return j.reply
 }
 
-// catchUp adds to a reply what came of the completions that ended in the background: that of one
+// catchUp adds to a reply what came of the calls that ended in the background: that of one
 // handle or, for "", all. It reports whether any went through.
 func (t *turn) catchUp(handle string) (completed bool) {
 	unheard := t.req.unheard()
@@ -185,9 +212,11 @@ func (t *turn) catchUp(handle string) (completed bool) {
 	for _, ended := range unheard {
 		switch {
 		case ended.Refusal == nil:
-			completed, t.view.checked = true, ended.Checked
-			t.echo.Warnings, t.echo.Token = slices.Concat(t.echo.Warnings, ended.Warnings), cmp.Or(ended.Token, t.echo.Token)
-		case t.state.Waits().Get(ended.Activity) != nil:
+			completed = true
+			t.view.checked = ended.Checked
+			t.echo.Warnings = slices.Concat(t.echo.Warnings, ended.Warnings)
+			t.echo.Token = cmp.Or(ended.Token, t.echo.Token)
+		case isOpen(t.c, ended.Activity):
 			t.view.refused = ended.Refusal
 		}
 	}

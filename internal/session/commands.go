@@ -15,6 +15,7 @@ import (
 	"github.com/lockstep/lockstep/internal/trace"
 	"github.com/lockstep/lockstep/internal/workflows/agent"
 	"github.com/lockstep/lockstep/internal/workflows/engine"
+	"github.com/lockstep/lockstep/session/evidence"
 	"github.com/lockstep/lockstep/workflows/feel"
 )
 
@@ -198,8 +199,10 @@ func sleep(ctx context.Context, duration time.Duration) error {
 
 // tree hashes the workspace, or gives "".
 func (c *command) tree(ctx context.Context) string {
-	at, _ := c.openSite(ctx, &enforcement.Case{Start: c.start, Rules: c.rules})
-	return at.tree
+	if !c.mayEnter(c.start) {
+		return ""
+	}
+	return c.machine.Snapshot(ctx, evidence.Request{Session: c.start.Session, Folder: c.start.Workspace, Baseline: c.baseline, Rules: c.rules}).Tree
 }
 
 // withTree makes edits count from after the command, so that the next activity's scope does not take its writes for the agent's.

@@ -18,9 +18,9 @@ import (
 // Usage is all that an agent needs to be told.
 const Usage = `Lockstep takes you through a workflow one activity at a time, and keeps a record that a person audits.
 1. Call start_session with a workflow_id from discover and its inputs in variables. To resume a session, call get_activity.
-2. Do the activity that the reply shows, and nothing beyond it. Then call next_activity with its activity_handle, its outputs and, if it lists steps, a step_manifest. The server picks the route, runs the activity's checks itself, and refuses edits outside its scope: an empty allow is read-only, and get_activity spells out sets such as @tests. An activity that lists errors can be ended with one when you are stuck.
+2. Do the activity that the reply shows, and nothing beyond it. Then call next_activity with its activity_handle, its outputs and, if it lists steps, a step_manifest. The server picks the route, runs the checks and examines the change itself, and refuses edits outside the scope: an empty allow is read-only, and get_activity spells out sets such as @tests. An activity that lists errors can be ended with one when you are stuck.
 3. A checkpoint is the person's to answer, never yours: call present_checkpoint, and follow the reply.
-Each reply's "next" says what to call. A refusal changes nothing: mend what it names and call again. If the workflow is wrong or hopeless, call end_session.`
+Each reply's "next" says what to call. A refusal changes nothing: fix what it names and call again. If the workflow is wrong or hopeless, call end_session.`
 
 // mostListed bounds the sessions and the problems that discover shows.
 const mostListed = 10

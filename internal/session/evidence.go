@@ -2,8 +2,6 @@ package session
 
 import (
 	"cmp"
-	"context"
-	"errors"
 	"fmt"
 	"path"
 	"slices"
@@ -11,170 +9,243 @@ import (
 
 	"github.com/lockstep/lockstep/internal/enforcement"
 	"github.com/lockstep/lockstep/internal/enforcement/workspace"
-	"github.com/lockstep/lockstep/internal/place"
 	"github.com/lockstep/lockstep/internal/trace"
 	"github.com/lockstep/lockstep/internal/workflows/engine"
+	"github.com/lockstep/lockstep/session/evidence"
+	"github.com/lockstep/lockstep/trace/verdict"
 )
 
-// site is a session's workspace, as it stands for one call.
-type site struct {
-	dir    string
-	config *workspace.Config // trusted, or nil
-	tree   string
-	// A workspace has trees if it is on this disk, and otherwise the sight that its machine submitted.
-	trees *workspace.Trees
-	sight *Sight
+// This file is the call path's look at the workspace. Package evidence does the looking.
+
+func newMachine(options Options, sessions string) *evidence.Machine {
+	return &evidence.Machine{Home: options.Home, Sessions: sessions, Hide: func(config *workspace.Config) func(string) string {
+		return secretsOf(options.Providers, config).Hide
+	}}
 }
 
-func (s *Service) treesFolder(index string) string { return s.home.Path("trees", index) }
-
-// config returns the workspace's config as a person trusted it, or nil if it has none.
+// config returns a workspace's config as a person trusted it, or nil if it has none.
 func (s *Service) config(dir string) (*workspace.Config, error) {
-	if dir == "" {
-		return nil, nil
-	}
-	config, err := workspace.Load(s.home.Dir, dir)
-	if untrusted, ok := errors.AsType[*workspace.UntrustedError](err); ok {
-		what := map[workspace.Distrust]string{
-			workspace.ConfigNew:      "No person has trusted %s yet. Ask them",
-			workspace.ConfigChanged:  "%s has changed since a person trusted it. If you changed it, put it back. Otherwise ask them",
-			workspace.ConfigVanished: "%s is gone since a person trusted it. If you removed it, put it back. Otherwise ask them",
-		}[untrusted.Reason]
-		return nil, enforcement.Untrusted.Refuse(what+" to run `lockstep trust` in %s; then call again.", workspace.ConfigPath, dir)
-	} else if err != nil {
-		return nil, enforcement.Untrusted.Refuse("The workspace's config cannot be used: %v. Ask the person to mend it, and to run `lockstep trust`.", err)
+	config, distrust := s.machine.Config(dir)
+	if distrust != nil {
+		return nil, distrust
 	}
 	return config, nil
 }
 
-func unreadable(err error) error {
-	if errors.Is(err, workspace.ErrTooManyFiles) {
-		return enforcement.LimitExceeded.Refuse("The workspace cannot be hashed: %v.", err)
+// source is the workspace of a session: on this disk, or as its own machine saw it.
+func (t *turn) source(start trace.Start) (evidence.Source, error) {
+	switch {
+	case start.Remote() && t.req.From == nil:
+		return nil, enforcement.NotAvailable.Refuse("The workspace of session %s is on the machine %s, where the server cannot see it. "+
+			"Make this call there, with `--remote URL` given to lockstep.", start.Session, start.Machine)
+	case start.Remote():
+		return &t.req.From.Submission, nil
+	case !t.mayEnter(start):
+		return nil, enforcement.Forbidden.Refuse("This server was not given the session's workspace, %s. Its operator can pass --workspace.", start.Workspace)
 	}
-	return enforcement.Unavailable.Refuse("The workspace cannot be read: %v. Nothing changed; mend that, and call again.", err)
+	return evidence.Local{On: t.machine, Finished: t.finished}, nil
+}
+
+// requestFor asks for a session's workspace as it now is.
+func requestFor(c *enforcement.Case) evidence.Request {
+	return evidence.Request{Session: c.Start.Session, Folder: folderOf(c.Start), Baseline: c.Baseline, Rules: c.Rules, Base: c.Base}
+}
+
+func folderOf(start trace.Start) string {
+	if start.Remote() {
+		return start.Folder
+	}
+	return start.Workspace
+}
+
+// inspection is the workspace as one call saw it.
+type inspection struct {
+	*evidence.Snapshot
+	source evidence.Source
+	config *workspace.Config // trusted, or nil
+}
+
+// inspectWorkspace is nil, with no error, if the workspace's machine has to be asked first. The turn then needs that request.
+func (t *turn) inspectWorkspace(request evidence.Request) (*inspection, error) {
+	source, err := t.source(t.c.Start)
+	if err != nil {
+		return nil, err
+	}
+	snapshot := source.Snapshot(t.ctx, request)
+	if snapshot == nil {
+		t.need = &request
+		return nil, nil
+	}
+	config, err := snapshot.Config()
+	if err != nil {
+		return nil, err
+	}
+	if snapshot.Fault != nil {
+		return nil, snapshot.Fault
+	}
+	t.inspected = &inspection{snapshot, source, config}
+	return t.inspected, nil
 }
 
 // beginEvidence notes how the workspace stands when a session starts: what is dirty now is not the agent's doing.
 func (t *turn) beginEvidence(start *trace.Start) (engine.Attrs, error) {
-	if t.req.From != nil {
-		return t.beginSubmitted(start)
+	workflow := t.c.Workflow
+	var source evidence.Source = evidence.Local{On: t.machine}
+	if from := t.req.From; from != nil {
+		source = &from.Submission
+		start.Machine = from.From
+		start.Folder = from.Folder
 	}
-	config, distrust := t.config(start.Workspace)
+	request := evidence.Request{Session: start.Session, Folder: folderOf(*start), Freeze: workflow.NeedsEvidence()}
+	if request.Folder == "" {
+		return t.submitter(source, nil), t.requireNoWorkspace()
+	}
+	if activity := firstProving(workflow.Definition); activity != nil {
+		request.Prepare = evidence.TestCheck(activity.Checks)
+	}
+	snapshot := source.Snapshot(t.ctx, request)
+	if snapshot == nil {
+		t.need = &request
+		return nil, nil
+	}
+	if snapshot.Fault != nil {
+		return nil, snapshot.Fault
+	}
+	config, distrust := snapshot.Config()
 	if config != nil {
 		start.Config = config.Digest
 	}
-	if !t.c.Workflow.NeedsEvidence() {
-		return nil, nil
-	}
-	if start.Workspace == "" && t.confines(t.req.Caller) {
-		return nil, enforcement.NotAvailable.Refuse("%s checks a project's files, and this server has no workspace. %s", t.c.Workflow.ID, adviseRemote)
-	} else if start.Workspace == "" {
-		return nil, noWorkspace(t.c.Workflow.ID)
-	}
-	if distrust != nil {
+	if distrust != nil && request.Freeze {
 		t.view.notice = strings.TrimSpace(t.view.notice + " " + RefusalOf(distrust).Message)
 	}
-	tree, rules, err := t.freeze(t.ctx, start.Workspace, t.treesFolder(start.Session))
-	return enforcement.Tree(tree, rules), err
+	return slices.Concat(t.submitter(source, config), enforcement.Tree(snapshot.FrozenTree, snapshot.FrozenRules),
+		enforcement.BaseAttrs(snapshot.FrozenTree, snapshot.Commit)), nil
 }
 
-func noWorkspace(workflowID string) error {
-	return enforcement.InvalidArgument.Refuse("%s checks a project's files, and the server does not know which. Pass workspace: the absolute path of the project's folder.", workflowID)
+// requireNoWorkspace refuses to start a workflow that looks at files, where there is no folder to look at.
+func (t *turn) requireNoWorkspace() error {
+	switch workflow := t.c.Workflow; {
+	case !workflow.NeedsEvidence():
+		return nil
+	case t.req.From == nil && t.confines(t.req.Caller):
+		return enforcement.NotAvailable.Refuse("%s checks a project's files, and this server has no workspace. %s", workflow.ID, adviseRemote)
+	default:
+		return enforcement.InvalidArgument.Refuse("%s checks a project's files, and the server does not know which. Pass workspace: the absolute path of the project's folder.", workflow.ID)
+	}
 }
 
-// freeze takes git's rules as they now are, and hashes the workspace under them.
-func (s *Service) freeze(ctx context.Context, dir, treesFolder string) (tree, rules string, err error) {
-	if place.Holds(dir, s.home.Dir) {
-		return "", "", enforcement.InvalidArgument.Refuse("Lockstep's home, %s, lies inside the workspace. Pass the project's own folder as workspace, or have the person move LOCKSTEP_HOME.", s.home.Dir)
+func firstProving(definition *engine.Definition) *engine.Activity {
+	i := slices.IndexFunc(definition.Activities, func(activity *engine.Activity) bool { return activity.Prove != "" })
+	if i < 0 {
+		return nil
 	}
-	trees, err := workspace.Begin(ctx, dir, treesFolder)
-	if err == nil {
-		tree, err = trees.Hash(ctx)
-	}
-	if err != nil {
-		return "", "", unreadable(err)
-	}
-	return tree, trees.RulesDigest(), nil
+	return definition.Activities[i]
 }
 
-func (s *Service) openSite(ctx context.Context, c *enforcement.Case) (at site, err error) {
-	if at.dir = c.Start.Workspace; !s.mayEnter(c.Start) {
-		return at, enforcement.Forbidden.Refuse("This server was not given the session's workspace, %s. Its operator can pass --workspace.", at.dir)
+// submitter says on a row who vouches for a remote tree. A config that is new to the record goes into it, so that any server has it.
+func (t *turn) submitter(source evidence.Source, config *workspace.Config) engine.Attrs {
+	if source.Machine() == "" {
+		return nil
 	}
-	if at.config, err = s.config(at.dir); err == nil {
-		err = at.resume(ctx, s.treesFolder(c.Start.Session), c.Rules)
+	attrs := engine.Attrs{}.WithString("submitted_by", t.req.Caller.Label())
+	if config != nil && config.Text != t.c.Config {
+		attrs = attrs.WithString("config_text", config.Text)
 	}
-	return at, err
+	return attrs
 }
 
-func (at *site) resume(ctx context.Context, treesFolder, rules string) (err error) {
-	if at.trees, err = workspace.Resume(ctx, at.dir, treesFolder, rules); err == nil {
-		at.tree, err = at.trees.Hash(ctx)
+// provenance gives the attributes of a row that rests on an inspection: under which config, and on whose word.
+func (t *turn) provenance(at *inspection) (attrs engine.Attrs) {
+	if at.config != nil {
+		attrs = attrs.WithString("config", at.config.Digest)
 	}
-	if err != nil {
-		return unreadable(err)
-	}
-	return nil
+	return append(attrs.WithString("machine", at.source.Machine()), t.submitter(at.source, at.config)...)
 }
 
-func (at site) rulesLost() bool {
-	if at.sight != nil {
-		return at.sight.RulesLost
-	}
-	return at.trees.RulesLost()
-}
-
-// edits lists the paths that changed since the baseline, which is where the activity before ended.
-func (at site) edits(ctx context.Context, index, baseline string) ([]string, error) {
-	if at.sight != nil {
-		return at.sight.Changed, errorOf(at.sight.Untold)
-	}
-	changed, err := at.trees.Changed(ctx, baseline, at.tree)
-	if errors.Is(err, workspace.ErrUnknownTree) {
-		return nil, enforcement.Unavailable.Refuse("Lockstep's copy of the workspace from the start of this activity is gone, so the edits cannot be told. "+
-			"Ask the person to look them over, and to run `lockstep accept %s`.", index)
-	} else if err != nil {
-		return nil, unreadable(err)
-	}
-	return changed, nil
-}
-
-// examine holds the workspace against the activity's scope and checks. It returns the
-// attributes that name its tree or, as the error, the job that has to run checks first.
+// examine holds the workspace against the activity's scope, its checks and its claim. It returns the attributes for the activity's result.
 func (c *completion) examine(t *turn) (engine.Attrs, error) {
-	for _, j := range t.jobs.running(t.req.Session) {
-		// Before any look at the workspace, where the check may have files of its own for now.
-		if j.handle == c.Handle && c.Error == nil {
-			j.join(t.req, c.Report)
-			return nil, j
-		}
+	// Before any look at the workspace, where a running check may have files of its own for now.
+	if c.Error == nil && t.joinRunningJob() {
+		return nil, nil
 	}
-	at, err := t.site()
-	if err != nil {
+	at, err := t.inspectWorkspace(requestFor(t.c))
+	if at == nil {
 		return nil, err
 	}
-	if at.sight != nil {
-		if c.checked = t.submittedRuns(c.wait, at); c.checked != nil {
-			t.entry.Checks = c.checked.runs()
-		}
+	activity := c.wait.Activity
+	run := evidence.Run{Activity: c.wait.Key, Checks: activity.Checks, Claim: activity.Prove, Selective: t.c.Workflow.Proves(), Scopes: t.c.Scopes()}
+	round := t.newRound(at, run, c.wait)
+	// Before the scope, since files that a failed check wrote are the check's fault.
+	if err := round.refuseFailedRun(); err != nil {
+		return nil, err
 	}
-	if c.checked != nil {
-		// Before the scope, since files that a check wrote are the check's fault.
-		if err := c.checked.verdict(c.wait, at); err != nil {
-			return nil, err
-		}
-	}
-	changed, unknown := at.edits(t.ctx, t.c.Start.Session, t.c.Baseline)
-	if len(t.c.Scopes()) > 0 {
-		if err := cmp.Or(unknown, t.c.CheckScope(c.wait, changed, at.config)); err != nil {
+	changed, unknown := at.Edits()
+	if len(run.Scopes) > 0 {
+		if err := cmp.Or(unknown, t.c.CheckScope(c.wait, enforcement.Ungranted(changed, round.generated()), at.config)); err != nil {
 			return nil, err
 		}
 	}
 	if c.Error == nil {
-		err = c.gatherChecks(t, at)
+		if err := c.gatherChecks(t, round); err != nil || t.isWaiting() {
+			return nil, err
+		}
 	}
-	attrs := enforcement.Tree(at.tree, "").WithFlag("rules_lost", at.rulesLost()).WithFlag("rules_edited", t.noteRuleEdits(changed))
-	return append(attrs, t.vouched(at)...), err
+	attrs := enforcement.Tree(at.Tree, "").WithFlag("rules_lost", at.RulesLost).WithFlag("rules_edited", t.noteRuleEdits(changed))
+	if at.Change != nil {
+		attrs = append(attrs, enforcement.BaseAttrs(at.Base, at.Commit)...).WithString("from", at.Baseline).
+			With(engine.Change, engine.ChangeSize(*at.Change).Value()).WithStrings("edited", changed[:min(len(changed), maxRecordedEdits)])
+	}
+	return append(attrs, t.provenance(at)...), nil
+}
+
+// maxRecordedEdits bounds the paths that an activity's result names as its own.
+const maxRecordedEdits = 100
+
+func (c *completion) gatherChecks(t *turn, round *round) error {
+	done, err := round.finish()
+	if done == nil {
+		return err
+	}
+	t.view.checked = map[string]string{}
+	for i, check := range done.Checks {
+		if check.Ended == trace.Unconfigured && done.Asked[i].Optional {
+			continue
+		}
+		if check.Ended == trace.Unconfigured {
+			t.warn(enforcement.Unconfigured(check.Name))
+		}
+		t.view.checked[check.Name] = check.Outcome()
+		t.events = append(t.events, engine.Checked(c.wait, check.Attrs()))
+	}
+	return t.requireAnswers(done.judgement, c.Reasons)
+}
+
+// requireAnswers refuses for findings that ask, or opens the checkpoint on them if the agent has given its reasons.
+func (t *turn) requireAnswers(judgement verdict.Judgement, reasons []verdict.Reason) error {
+	open := t.c.Ledger.Unanswered(judgement)
+	if len(open) == 0 {
+		return nil
+	}
+	question, err := enforcement.AskAboutFindings(open, reasons)
+	if err == nil {
+		t.question = &question
+	}
+	return err
+}
+
+// holdForAnswer keeps an activity open while a person decides on its findings. Its events wait in the question's row.
+func (t *turn) holdForAnswer() error {
+	if t.question == nil {
+		return nil
+	}
+	row := enforcement.Hold(*t.question, t.events)
+	attrs, err := trace.AsRecorded(row.Attrs)
+	row.Attrs = attrs
+	t.state = t.c.State
+	t.events = nil
+	t.steps = nil
+	t.rows = []engine.Row{row}
+	return engineRefusal(err)
 }
 
 // noteRuleEdits tells the agent, while that can still be put right, when a commit may come to differ from the checked tree.
@@ -197,72 +268,32 @@ func (t *turn) examineLastChoice() error {
 	if step, _, err := advanceAsRecorded(t.c, t.state, event); err != nil || step.State.Status() != engine.Completed {
 		return err
 	}
-	at, err := t.site()
-	if err != nil {
+	at, err := t.inspectWorkspace(requestFor(t.c))
+	if at == nil {
 		return err
 	}
-	changed, err := at.edits(t.ctx, t.c.Start.Session, t.c.Baseline)
+	changed, err := at.Edits()
 	if err != nil {
 		return err
 	}
 	return t.c.CheckUnclaimed(changed)
 }
 
-func (c *completion) gatherChecks(t *turn, at site) error {
-	var plan []plannedCheck
-	if c.checked != nil {
-		plan = c.checked.plan
-	} else {
-		for _, declared := range c.wait.Activity.Checks {
-			known, mustRun := t.c.Plan(declared, at.tree, at.config)
-			plan = append(plan, plannedCheck{declared, known, mustRun})
-		}
-		if slices.ContainsFunc(plan, func(check plannedCheck) bool { return check.mustRun }) {
-			if at.sight != nil {
-				return t.runErrand(c.wait, plan)
-			}
-			return t.startChecks(c, at, plan)
-		}
+// askAboutScope opens the checkpoint at which a person claims or allows edits outside the scope.
+func (t *turn) askAboutScope(message string, paths []string) error {
+	if !t.c.Workflow.NeedsEvidence() {
+		return enforcement.NotAvailable.Refuse("%s has no edit scopes, so there is nothing to allow. Call again without paths.", t.c.Workflow.ID)
 	}
-	t.view.checked = map[string]string{}
-	for _, check := range plan {
-		if check.known.Ended != trace.Unconfigured || !check.declared.Optional {
-			t.view.checked[check.declared.Name] = check.known.Outcome()
-			warnings, _ := enforcement.CheckRun(c.wait, check.declared, check.known) // a run that blocks has been refused by now
-			t.warn(warnings...)
-			t.events = append(t.events, engine.Checked(c.wait, check.known.Attrs()))
-		}
+	at, err := t.inspectWorkspace(requestFor(t.c))
+	if at == nil {
+		return err
 	}
-	return nil
+	changed, err := at.Edits()
+	if err != nil {
+		return err
+	}
+	row, err := enforcement.AskAboutScope(message, paths, changed, at.Baseline, at.Tree)
+	t.entry.ActivityID = verdict.ScopeCheckpoint
+	t.rows = append(t.rows, row)
+	return err
 }
-
-// checked is what a job found, for the second attempt at a completion.
-type checked struct {
-	tree   string
-	config *workspace.Config
-	plan   []plannedCheck // up to the first that blocks
-}
-
-func (k *checked) runs() (runs []trace.Check) {
-	for _, check := range k.plan {
-		if check.mustRun {
-			runs = append(runs, check.known)
-		}
-	}
-	return runs
-}
-
-// verdict refuses for a run that blocks, and for runs on a workspace that is no longer the one there is.
-func (k *checked) verdict(wait *engine.Wait, at site) error {
-	for _, check := range k.plan {
-		if _, err := enforcement.CheckRun(wait, check.declared, check.known); err != nil {
-			return err
-		}
-	}
-	if k.tree != at.tree || at.config == nil || k.config.Digest != at.config.Digest {
-		return errChangedMeanwhile
-	}
-	return nil
-}
-
-var errChangedMeanwhile = enforcement.CheckFailed.Refuse("The workspace changed just as the checks ended, so they do not count. Call again, and edit nothing meanwhile.")

@@ -3,6 +3,7 @@ package session
 import (
 	"context"
 
+	"github.com/lockstep/lockstep/enforcement/findings"
 	"github.com/lockstep/lockstep/internal/trace"
 )
 
@@ -48,5 +49,5 @@ func (s Scoped) Replay(ctx context.Context, index string) (trace.Verdict, error)
 	if err != nil {
 		return trace.Verdict{}, err
 	}
-	return trace.Replay(export, standing.Workflow, []trace.PublicKey{s.service.PublicKey()}), nil
+	return trace.Replay(export, standing.Workflow, []trace.PublicKey{s.service.PublicKey()}).With(findings.Replay(export.Rows)), nil
 }

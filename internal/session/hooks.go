@@ -46,6 +46,7 @@ type Post struct {
 	ActivityID   string            `json:"activity_id,omitempty"`
 	ActivityName string            `json:"activity_name,omitempty"`
 	Scopes       []workspace.Scope `json:"scopes,omitempty"`
+	Granted      []string          `json:"granted,omitempty"`
 	// Baseline is "" for a workflow that looks at no file.
 	Baseline string `json:"baseline,omitempty"`
 	Rules    string `json:"rules,omitempty"`
@@ -54,7 +55,7 @@ type Post struct {
 
 func (t *turn) post(recall bool) Post {
 	post := Post{Session: t.c.Start.Session, Ended: t.c.Ended(), Status: statusOf(t.c), Progress: t.c.Progress,
-		Scopes: t.c.Scopes(), Baseline: t.c.Baseline, Rules: t.c.Rules}
+		Scopes: t.c.Scopes(), Granted: t.c.Granted, Baseline: t.c.Baseline, Rules: t.c.Rules}
 	if active := t.c.Active(); active != nil {
 		post.CheckpointID = active.ElementID
 	}
@@ -96,7 +97,7 @@ func (s *Service) eachOpen(ctx context.Context, paths []string, recall bool, loo
 	for _, index := range open {
 		_ = s.inspect(ctx, index, func(t *turn) error {
 			if !t.c.Ended() && !t.c.Start.Remote() {
-				reason = look(watch{t.post(recall), s, ctx, t.c.Start.Workspace, s.treesFolder(index), s.home.Path("hooks", index)})
+				reason = look(watch{t.post(recall), s, ctx, t.c.Start.Workspace, s.machine.TreesFolder(index), s.home.Path("hooks", index)})
 			}
 			return nil
 		})

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lockstep/lockstep/internal/enforcement"
 	"github.com/lockstep/lockstep/internal/enforcement/workspace"
 	"github.com/lockstep/lockstep/internal/place"
 )
@@ -69,7 +70,7 @@ func (w watch) whyNotWrite(path string, byShell bool) string {
 			"Call present_checkpoint; if the session is abandoned, call end_session.", index, w.CheckpointID)
 	}
 	config, _ := w.local.config(dir)
-	if outside, _ := workspace.OutOfScope([]string{relative}, config, w.Scopes...); len(outside) == 0 {
+	if outside, _ := workspace.OutOfScope(enforcement.Ungranted([]string{relative}, w.Granted), config, w.Scopes...); len(outside) == 0 {
 		return ""
 	}
 	advice := "Leave it as it is"
@@ -77,9 +78,9 @@ func (w watch) whyNotWrite(path string, byShell bool) string {
 		if byShell {
 			return ""
 		}
-		advice = "If you have changed it, put it back with a shell command"
+		advice = "If you changed it yourself, put it back with a shell command"
 	}
-	return fmt.Sprintf("%s is outside the edit scope of %s in Lockstep session %s. %s; if the work needs it, ask the person with yield_checkpoint.",
+	return fmt.Sprintf("%s is outside the edit scope of %s in Lockstep session %s. %s; if the work needs it, call yield_checkpoint with it in paths, and the person decides.",
 		relative, w.ActivityID, index, advice)
 }
 

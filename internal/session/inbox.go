@@ -6,6 +6,7 @@ import (
 
 	"github.com/lockstep/lockstep/internal/enforcement"
 	"github.com/lockstep/lockstep/internal/workflows/engine"
+	"github.com/lockstep/lockstep/trace/verdict"
 )
 
 // OpenCheckpoint is a checkpoint that waits for a person.
@@ -24,6 +25,12 @@ type OpenCheckpoint struct {
 func (s Scoped) openCheckpoints(c *enforcement.Case) (open []OpenCheckpoint) {
 	for k := range c.Checkpoints() {
 		name := "The agent's question"
+		if k.ElementID == verdict.FindingsCheckpoint {
+			name = "Findings in the change"
+		}
+		if k.ElementID == verdict.ScopeCheckpoint {
+			name = "Edits outside the scope"
+		}
 		if k.Activity != nil {
 			name = cmp.Or(k.Activity.Name, k.ElementID)
 		}

@@ -25,7 +25,7 @@ type job struct {
 	began           time.Time
 	cancel          context.CancelFunc
 	withdrawn       func(context.Context) bool
-	running         atomic.Pointer[string] // the check's name
+	step            atomic.Pointer[string] // what it is doing
 	// settled is set under the session's lock. To whoever holds that next, the job's call is made, and done is about to close.
 	settled atomic.Bool
 	done    chan struct{}
@@ -33,7 +33,7 @@ type job struct {
 
 	mu      sync.Mutex
 	req     Request // of the latest call that joined
-	report  Report
+	op      operation
 	waiting int
 
 	// A [Workbench]'s job has these in place of a request and a reply, and holds sending in place of the session's lock.
@@ -42,13 +42,12 @@ type job struct {
 	relayed Relayed
 }
 
-// Error lets a job interrupt the pipeline.
-func (j *job) Error() string { return "checks are running" }
-
-func (j *job) join(req Request, report Report) {
+func (j *job) join(req Request, op operation) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	j.req, j.report, j.waiting = req, report, j.waiting+1
+	j.req = req
+	j.op = op
+	j.waiting++
 }
 
 func (j *job) leave() {
@@ -58,10 +57,10 @@ func (j *job) leave() {
 }
 
 // latest gives the last call that joined, and whether any still waits for the reply.
-func (j *job) latest() (Request, Report, bool) {
+func (j *job) latest() (Request, operation, bool) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	return j.req, j.report, j.waiting > 0
+	return j.req, j.op, j.waiting > 0
 }
 
 func (j *job) over() bool {
@@ -84,8 +83,8 @@ func (j *job) wait(ctx context.Context, progress func(string)) bool {
 		case <-ctx.Done():
 			return false
 		case <-ticker.C:
-			if name := j.running.Load(); progress != nil && name != nil {
-				progress("Running the check " + *name)
+			if step := j.step.Load(); progress != nil && step != nil {
+				progress(*step)
 			}
 		}
 	}

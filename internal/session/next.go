@@ -9,14 +9,16 @@ import (
 
 	"github.com/lockstep/lockstep/internal/enforcement"
 	"github.com/lockstep/lockstep/internal/workflows/engine"
+	"github.com/lockstep/lockstep/trace/verdict"
 	"github.com/lockstep/lockstep/workflows/feel"
 )
 
-// Report is what the agent says when it moves on. All but Handle, Outputs and Error are claims, which are compared and recorded.
+// Report is what the agent says when it moves on. All but Handle, Outputs, Error and Reasons are claims, which are compared and recorded.
 type Report struct {
 	Handle     string
 	Outputs    engine.Attrs
 	Error      *engine.Failure
+	Reasons    []verdict.Reason
 	Steps      []enforcement.StepReport
 	Activities []enforcement.ActivityReport
 	WorkflowID string
@@ -35,11 +37,7 @@ func (s *Service) NextActivity(ctx context.Context, req Request, report Report) 
 			return t.c.RequireOpen()
 		}})
 	}
-	reply := s.call(ctx, req, (&completion{Report: report}).operation())
-	if reply.pending != nil {
-		return s.awaitChecks(ctx, req, reply.pending)
-	}
-	return reply
+	return s.call(ctx, req, (&completion{Report: report}).operation())
 }
 
 func choosing(report Report) operation {
@@ -89,7 +87,6 @@ func (t *turn) mayMove() error {
 // completion is one attempt to end an activity. One that needs checks is made twice: before they run, and after.
 type completion struct {
 	Report
-	checked *checked // nil on the first attempt
 	wait    *engine.Wait
 	claims  engine.Attrs
 	request string
@@ -100,9 +97,7 @@ func (c *completion) operation() operation {
 }
 
 func (c *completion) gate(t *turn) error {
-	if c.checked != nil {
-		t.entry.Checks = c.checked.runs()
-	}
+	t.completing = c
 	visit, err := t.c.OpenHandle(t.keys, enforcement.ActivityHandle, c.Handle)
 	if err != nil {
 		return err
@@ -134,15 +129,13 @@ func (c *completion) evidence(t *turn) error {
 	}
 	if t.c.Workflow.NeedsEvidence() {
 		tree, err := c.examine(t)
-		if err != nil {
+		if err != nil || t.isWaiting() {
 			return err
 		}
 		event.Attrs = append(event.Attrs, tree...)
 	}
 	event.Attrs = append(event.Attrs, c.claims...).WithString("request", c.request)
-	if t.move(event); t.req.From != nil && t.req.From.Unattended {
-		t.entry.Token = false // a token that no call carried would be a gap in the agent's trace
-	}
+	t.move(event)
 	return nil
 }
 

@@ -2,9 +2,9 @@ package session
 
 import (
 	"context"
-	"errors"
 	"os"
 	"os/user"
+	"slices"
 
 	"github.com/lockstep/lockstep/internal/enforcement"
 	"github.com/lockstep/lockstep/internal/near"
@@ -32,10 +32,13 @@ func (s Scoped) command(ctx context.Context, index, action string, wants access,
 	if s.caller.Role != "" && s.from == nil {
 		tool = "gateway " + action
 	}
-	reply := s.service.call(ctx, Request{Caller: s.caller, Session: index, From: s.from}, operation{tool: tool, access: wants, ends: action == "cancel", gate: func(t *turn) error {
+	reply := s.service.call(ctx, Request{Caller: s.caller, Session: index, From: s.from}, operation{tool: tool, access: wants, ends: action == "cancel", waitsForChecks: true, gate: func(t *turn) error {
 		t.view.observed = true
 		return do(t)
 	}})
+	if reply.Need != nil {
+		s.from.need = reply.Need
+	}
 	view, _ := reply.Result.(*View)
 	return view, reply.Err()
 }
@@ -117,18 +120,14 @@ func (s Scoped) Accept(ctx context.Context, index string) (accepted []string, er
 		if !t.c.Workflow.NeedsEvidence() {
 			return enforcement.NotAvailable.Refuse("%s has no edit scopes, so there is nothing to accept.", t.c.Workflow.ID)
 		}
-		at, err := t.site()
-		if err == nil && at.sight != nil && at.sight.FrozenTree == "" {
-			err = t.errand()
-		}
-		if errand, asks := errors.AsType[*Errand](err); asks {
-			errand.Freeze = true
-		}
-		if err != nil {
+		request := requestFor(t.c)
+		request.Freeze = true
+		at, err := t.inspectWorkspace(request)
+		if at == nil {
 			return err
 		}
 		detail := "The edits could not be listed."
-		if changed, err := at.edits(t.ctx, index, t.c.Baseline); err == nil {
+		if changed, err := at.Edits(); err == nil {
 			if accepted = changed; t.state.Waits().Count(engine.WaitActivity) > 0 {
 				if accepted, err = t.c.OutOfScope(changed, at.config); err != nil {
 					return err
@@ -140,13 +139,10 @@ func (s Scoped) Accept(ctx context.Context, index string) (accepted []string, er
 		}
 		// Git's rules as they are now are the person's too, so a file that they have since ignored stays out.
 		row := s.caller.actionRow("accept", detail)
-		var tree, rules string
-		if at.sight != nil {
-			tree, rules, row.Attrs = at.sight.FrozenTree, at.sight.FrozenRules, append(row.Attrs, t.vouched(at)...)
-		} else if tree, rules, err = t.freeze(t.ctx, at.dir, t.treesFolder(index)); err != nil {
-			return err
+		row.Attrs = slices.Concat(row.Attrs, enforcement.Tree(at.FrozenTree, at.FrozenRules), enforcement.BaseAttrs(at.Base, at.Commit)).WithStrings("paths", accepted)
+		if t.c.Start.Remote() {
+			row.Attrs = append(row.Attrs, t.provenance(at)...)
 		}
-		row.Attrs = append(row.Attrs, enforcement.Tree(tree, rules).WithStrings("paths", accepted)...)
 		t.rows = append(t.rows, row)
 		return nil
 	})

@@ -11,6 +11,7 @@ import (
 	"github.com/lockstep/lockstep/internal/session/host"
 	"github.com/lockstep/lockstep/internal/trace"
 	"github.com/lockstep/lockstep/internal/workflows/engine"
+	"github.com/lockstep/lockstep/session/evidence"
 )
 
 // operation is what one tool adds to the common path. Any stage may be nil.
@@ -18,6 +19,8 @@ type operation struct {
 	tool   string
 	access access
 	ends   bool // it terminates the session
+	// waitsForChecks means that the caller cannot come back for the result, as a command at a terminal cannot.
+	waitsForChecks bool
 	// gate checks the handle (layer 1) and the checkpoints (layer 2).
 	gate func(*turn) error
 	// evidence checks what can be proved. By its end the turn has its events.
@@ -51,10 +54,37 @@ type turn struct {
 	// echo is what an earlier call earned and never got, since its reply was lost or it ended in the background.
 	echo   Reply
 	dialog bool
+
+	// A stage that cannot go on yet sets one of these: the evidence that it needs, or the job that is getting it.
+	need    *evidence.Request
+	pending *job
+	// job is set when the call is made again with what its job has finished. Unattended means that nobody waits for the reply.
+	job        *job
+	finished   []evidence.Results
+	unattended bool
+
+	completing *completion // nil for a call that ends no activity
+	inspected  *inspection
+	// evidenceRows are recorded even if the call is refused. JudgedTree is the tree that they judge.
+	evidenceRows []engine.Row
+	judgedTree   string
+	// question, if set, is recorded in place of the events, which then wait for its answer.
+	question *engine.Row
 }
 
+func (t *turn) isWaiting() bool { return t.need != nil || t.pending != nil }
+
 // call takes a call down the one path.
-func (s *Service) call(ctx context.Context, req Request, op operation) (reply Reply) {
+func (s *Service) call(ctx context.Context, req Request, op operation) Reply {
+	reply := s.attempt(ctx, req, op)
+	if reply.pending != nil {
+		return s.awaitJob(ctx, req, op, reply.pending)
+	}
+	return reply
+}
+
+// attempt is call without the wait for checks.
+func (s *Service) attempt(ctx context.Context, req Request, op operation) (reply Reply) {
 	_ = untilFirst(func() error {
 		reply = s.newTurn(ctx, req, op).run()
 		return reply.Err()
@@ -68,18 +98,22 @@ func (t *turn) run() (reply Reply) {
 		return t.logged(nil, err)
 	}
 	defer t.locked.Release()
+	t.takeOverJob()
+	defer t.settleJob(&reply)
 	err := t.pass(
 		(*turn).caughtUp,                     // timers
 		t.traced("layer 2: gate", t.op.gate), // with layer 1's handles
 		t.traced("evidence", t.op.evidence),  // outputs, scopes, checks, signatures
 		t.traced("engine", (*turn).advance),
 		t.traced("layers 3-6: validate", (*turn).validate),
+		(*turn).checkBeforeCompleting,
+		(*turn).holdForAnswer,
 	)
-	if pending, waits := errors.AsType[*job](err); waits {
-		return Reply{pending: pending}
+	if err == nil && t.need != nil && t.job == nil && !t.c.Start.Remote() {
+		err = t.startJob()
 	}
-	if errand, asks := errors.AsType[*Errand](err); asks {
-		return Reply{Errand: errand}
+	if err == nil && t.isWaiting() {
+		return Reply{Need: t.need, pending: t.pending}
 	}
 	defer t.sealing().End()
 	return t.appendAndSeal(err) // layer 7
@@ -127,7 +161,7 @@ func (s *Service) newTurn(ctx context.Context, req Request, op operation) *turn 
 
 func (t *turn) pass(stages ...func(*turn) error) error {
 	for _, stage := range stages {
-		if stage == nil || t.repeat {
+		if stage == nil || t.repeat || t.isWaiting() {
 			continue
 		}
 		if err := stage(t); err != nil {
@@ -217,14 +251,16 @@ func (t *turn) warn(warnings ...trace.Warning) {
 
 // appendAndSeal records the call, refused or not, and only then replies.
 func (t *turn) appendAndSeal(refused error) Reply {
-	onlyCloses := len(t.events) > 0 && t.events[0].Type == engine.CaseClosed && t.c.Ended()
+	hadEnded := t.c.Ended()
 	reply, rows := t.append(refused)
 	t.noteSpan()
 	changed := len(rows) > 1
 	err := t.locked.Commit(rows, changed || reply.Token != "" || refused != nil && t.op.access != reads)
 	switch {
 	case err == nil:
-		if changed && !onlyCloses { // closing a case is no second end
+		if changed && hadEnded && t.c.Ended() { // closing a case or waiving a finding is no second end
+			t.moves.announce(t.c.Start.Session)
+		} else if changed {
 			t.committed(t.c)
 		}
 	case errors.Is(err, host.ErrMoved):
@@ -242,13 +278,19 @@ func (t *turn) appendAndSeal(refused error) Reply {
 
 // append moves the case on in memory, and returns the reply with the rows that must be on disk before it is sent.
 func (t *turn) append(refused error) (reply Reply, rows []trace.Row) {
+	for _, row := range t.evidenceRows {
+		rows = append(rows, t.c.Append(row, t.at))
+	}
+	if t.unattended || t.req.From != nil && t.req.From.Unattended {
+		t.entry.Token = false // a token that no call carried would be a gap in the agent's trace
+	}
 	if refused != nil {
 		reply.Refusal = RefusalOf(refused)
 		t.entry.Error, t.entry.Message, t.entry.Token = reply.Refusal.Code, reply.Refusal.Message, false
 		reply.Warnings = t.entry.Warnings
 	} else {
 		t.entry.Checks = nil
-		rows = t.appendRows()
+		rows = append(rows, t.appendRows()...)
 		reply = t.result()
 	}
 	t.entry.DurationMs = max(0, t.now().Sub(t.began).Milliseconds())

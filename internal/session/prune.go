@@ -25,7 +25,7 @@ func (s *Service) Prune(ctx context.Context, before time.Time, dryRun bool) (tal
 			}
 			old, err := s.retire(ctx, entry.Index, before, dryRun)
 			if old && !dryRun {
-				err = s.host.Remove(ctx, entry.Index)
+				err = errors.Join(s.host.Remove(ctx, entry.Index), s.machine.Store(entry.Index, "", nil).Remove())
 			}
 			if damage, damaged := errors.AsType[host.Damage](err); damaged {
 				tally.Skipped = append(tally.Skipped, entry.Index+": "+damage.Error())

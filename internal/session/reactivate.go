@@ -7,6 +7,7 @@ import (
 
 	"github.com/lockstep/lockstep/internal/enforcement"
 	"github.com/lockstep/lockstep/internal/workflows/engine"
+	"github.com/lockstep/lockstep/session/evidence"
 )
 
 // Reactivate sets variables, and makes a CMMN case active again for a person.
@@ -27,11 +28,12 @@ func (s Scoped) Reactivate(ctx context.Context, index string, variables engine.A
 		case start.Remote():
 			t.view.notice = "Before the agent goes on, run `lockstep accept " + index + " --remote URL` in the workspace on " + start.Machine + "."
 		case t.mayEnter(start):
-			tree, rules, err := t.freeze(t.ctx, start.Workspace, t.treesFolder(index))
-			if err != nil {
-				return err
+			now := t.machine.Snapshot(t.ctx, evidence.Request{Session: index, Folder: start.Workspace, Freeze: true})
+			if now.Fault != nil {
+				return now.Fault
 			}
-			if baseline = enforcement.Tree(tree, rules); tree != t.c.Baseline {
+			baseline = append(enforcement.Tree(now.FrozenTree, now.FrozenRules), enforcement.BaseAttrs(now.FrozenTree, now.Commit)...)
+			if now.FrozenTree != t.c.Baseline {
 				t.view.notice = "The workspace had changed since the last activity, and those edits count as the person's."
 				detail += " " + t.view.notice
 			}

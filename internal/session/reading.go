@@ -69,6 +69,9 @@ func (s *Service) stalled(ctx context.Context, req Request) bool {
 	}
 	defer locked.Release()
 	c := locked.Case()
+	if c.Active() != nil && len(s.jobs.of(req.Session, completingKey)) > 0 {
+		return len(s.jobs.running(req.Session)) > 0
+	}
 	if active := c.Active(); active != nil {
 		return active.Presented != nil && !active.Relayable()
 	}

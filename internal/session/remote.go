@@ -15,7 +15,7 @@ import (
 // mostSearched bounds how many of a token's open sessions discover looks through for those of one workspace.
 const mostSearched = 200
 
-// From is the service for a caller on a developer's machine. Its methods may then return an *[Errand].
+// From is the service for a caller on a developer's machine. One of its methods may then do nothing but leave a request in [Submission.Need].
 func (s Scoped) From(from *Submission) Scoped {
 	s.from = from
 	return s
@@ -33,7 +33,7 @@ func (s Scoped) Post(ctx context.Context, index string, recall bool) (post Post,
 // IsOpen tells whether a visit of an activity still waits for the agent.
 func (s Scoped) IsOpen(ctx context.Context, index string, activity engine.Key) (open bool, err error) {
 	err = s.inspect(ctx, index, func(t *turn) error {
-		open = t.state.Waits().Get(activity) != nil
+		open = isOpen(t.c, activity)
 		return nil
 	})
 	return open, err
@@ -48,12 +48,12 @@ func (s Scoped) Overviews(ctx context.Context) ([]Overview, error) {
 // NoteTrust puts on a remote session's record that a person has trusted the config which comes with the call.
 func (s Scoped) NoteTrust(ctx context.Context, index string) (*View, error) {
 	return s.operate(ctx, index, "trust", drives, func(t *turn) error {
-		if !t.c.Start.Remote() || s.from == nil || s.from.Sight == nil {
+		if !t.c.Start.Remote() || s.from == nil || s.from.Seen == nil {
 			return enforcement.NotAvailable.Refuse("The workspace of session %s is not on this machine.", index)
 		}
-		config, err := s.from.Sight.config()
+		config, err := s.from.Seen.Config()
 		row := s.caller.actionRow("trust", trustDetail(config))
-		row.Attrs = append(row.Attrs, t.vouched(site{config: config, sight: s.from.Sight})...)
+		row.Attrs = append(row.Attrs, t.provenance(&inspection{s.from.Seen, &s.from.Submission, config})...)
 		t.rows = append(t.rows, row)
 		return err
 	})

@@ -4,6 +4,7 @@ import (
 	"github.com/lockstep/lockstep/internal/enforcement"
 	"github.com/lockstep/lockstep/internal/trace"
 	"github.com/lockstep/lockstep/internal/workflows/engine"
+	"github.com/lockstep/lockstep/session/evidence"
 )
 
 // Request is what every call has, beside its own arguments.
@@ -30,9 +31,9 @@ type Reply struct {
 	Token    string
 	// Dialog is for the client to show, and to bring back to [Service.AnswerDialog].
 	Dialog *Dialog
-	// Errand, in place of all else, and Where are for a [Workbench].
-	Errand *Errand
-	Where  *Whereabouts
+	// Need, in place of all else, and Where are for a [Workbench]. The call has not been recorded, and is to be made again with that evidence.
+	Need  *evidence.Request
+	Where *Whereabouts
 
 	pending *job // the call waits for checks, and has not been recorded yet
 }
@@ -53,11 +54,8 @@ func (r Reply) withWarnings(warnings ...trace.Warning) Reply {
 	return r
 }
 
-// Err returns the refusal or the errand as an error, or nil.
+// Err returns the refusal as an error, or nil.
 func (r Reply) Err() error {
-	if r.Errand != nil {
-		return r.Errand
-	}
 	if r.Refusal == nil {
 		return nil
 	}

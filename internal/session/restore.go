@@ -104,7 +104,7 @@ func (r *restoring) session(ctx context.Context, saved *archive.Session) error {
 	}
 	r.tally.Sessions++
 	for name, data := range saved.Trees {
-		path := filepath.Join(r.treesFolder(start.Session), filepath.FromSlash(name))
+		path := filepath.Join(r.machine.TreesFolder(start.Session), filepath.FromSlash(name))
 		if strings.HasSuffix(name, "/") {
 			err = errors.Join(err, r.home.FS.MkdirAll(path, 0o700))
 		} else {

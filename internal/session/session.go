@@ -25,6 +25,7 @@ import (
 	"github.com/lockstep/lockstep/internal/session/host"
 	"github.com/lockstep/lockstep/internal/trace"
 	"github.com/lockstep/lockstep/internal/workflows/catalog"
+	"github.com/lockstep/lockstep/session/evidence"
 	"github.com/lockstep/lockstep/session/model"
 )
 
@@ -72,6 +73,7 @@ type Service struct {
 	host    host.Host
 	catalog catalog.Catalog
 	jobs    jobs
+	machine *evidence.Machine
 
 	// compiled holds published versions, and starting keeps apart the starts that may share a key.
 	compiled    compiledVersions
@@ -96,7 +98,7 @@ func Open(ctx context.Context, options Options) (*Service, error) {
 	if err := options.complete(); err != nil {
 		return nil, err
 	}
-	s := &Service{options: options, home: home.Home{FS: options.FS, Dir: options.Home}}
+	s := &Service{options: options, home: home.Home{FS: options.FS, Dir: options.Home}, machine: newMachine(options, options.Home)}
 	var err error
 	if options.Tracing != nil {
 		s.tracer, s.causes = options.Tracing.Tracer("github.com/lockstep/lockstep"), new(causes)
@@ -145,6 +147,7 @@ func (o *Options) complete() (err error) {
 // Close stops the checks and commands that still run, and snapshots the sessions that were written to.
 func (s *Service) Close() error {
 	s.jobs.stop("")
+	s.machine.Close()
 	defer s.builtin.Close()
 	return s.host.Close()
 }

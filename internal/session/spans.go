@@ -2,7 +2,6 @@ package session
 
 import (
 	"context"
-	"errors"
 	"hash/crc32"
 	"strings"
 	"sync/atomic"
@@ -61,7 +60,7 @@ func (t *turn) traced(name string, stage func(*turn) error) func(*turn) error {
 		for _, warning := range t.entry.Warnings[min(warned, len(t.entry.Warnings)):] {
 			span.AddEvent("warning", otel.WithAttributes(attribute.Int("lockstep.layer", warning.Layer), attribute.String("lockstep.code", warning.Code)))
 		}
-		if _, waits := errors.AsType[*job](err); err != nil && !waits {
+		if err != nil {
 			code = RefusalOf(err).Code
 		}
 		endSpan(span, code)

@@ -31,7 +31,7 @@ type Starting struct {
 // StartSession starts a session. With nothing to lock or gate yet, it joins the common path at the evidence.
 func (s *Service) StartSession(ctx context.Context, req Request, starting Starting) (reply Reply) {
 	if req.From != nil {
-		starting.Key = req.From.Key // an errand names the index, so it must be the same when the call comes again
+		starting.Key = req.From.Key // a request for evidence names the index, so it must be the same when the call comes again
 	}
 	if starting.Key != "" {
 		return s.startOnce(ctx, req, starting)
@@ -51,6 +51,9 @@ func (t *turn) start(index string, starting Starting) (reply Reply, indexTaken b
 	t.entry.WorkflowID, t.entry.Token, t.view.first = enforcement.Clip(starting.WorkflowID, 80), true, true
 	err := t.pass(t.traced("evidence", func(t *turn) error { return t.prepare(index, starting) }), t.traced("engine", (*turn).advance))
 	var created enforcement.Case // as it is before the host has it, and its commands can move it
+	if t.need != nil {
+		return Reply{Need: t.need}, false
+	}
 	if err == nil {
 		defer t.sealing().End()
 		var rows []trace.Row
@@ -62,9 +65,6 @@ func (t *turn) start(index string, starting Starting) (reply Reply, indexTaken b
 		if err = t.host.Create(t.ctx, t.c, rows); err != nil && starting.run {
 			t.runs.Delete(index)
 		}
-	}
-	if errand, asks := errors.AsType[*Errand](err); asks {
-		return Reply{Errand: errand}, false
 	}
 	if errors.Is(err, host.ErrExists) {
 		return reply, true
@@ -158,6 +158,6 @@ func (t *turn) move(event engine.Event) { t.events, t.entry.Token = append(t.eve
 func (s *Service) tidy(index string) {
 	s.jobs.cancel(index)
 	s.builtin.Forget(index)
-	_ = s.home.FS.RemoveAll(s.treesFolder(index))
+	s.machine.End(index)
 	_ = s.home.FS.RemoveAll(s.home.Path("hooks", index))
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/lockstep/lockstep/internal/enforcement"
 	"github.com/lockstep/lockstep/internal/workflows/engine"
+	"github.com/lockstep/lockstep/trace/verdict"
 	"github.com/lockstep/lockstep/workflows/feel"
 )
 
@@ -32,6 +33,11 @@ type View struct {
 	Recap       []enforcement.Done `json:"recap,omitempty"`
 	// Checked is how each check of the activity that just ended went.
 	Checked map[string]string `json:"checked,omitempty"`
+	// Summary is the verdict on the change. The agent gets only the verdict, the notes, and ProvenBy.
+	verdict.Summary
+	ProvenBy []string `json:"proven_by,omitempty"`
+	// Examined states the verdict in a sentence, for a person.
+	Examined string `json:"examined,omitempty"`
 	// Answer is one that the agent did not relay, and so has yet to hear.
 	Answer     *AnswerView         `json:"answer,omitempty"`
 	Activities []ActivityView      `json:"activities,omitempty"`
@@ -67,7 +73,9 @@ type ActivityView struct {
 	Inputs       feel.Value        `json:"inputs,omitzero"`
 	Outputs      []VariableView    `json:"outputs,omitempty"`
 	Checks       []CheckView       `json:"checks,omitempty"`
-	Scope        *ScopeView        `json:"scope,omitempty"`
+	// Prove is what the work claims, if the change is examined when the activity ends.
+	Prove engine.Claim `json:"prove,omitempty"`
+	Scope *ScopeView   `json:"scope,omitempty"`
 	// Errors are the codes that the activity may be ended with; "*" stands for any.
 	Errors      []string         `json:"errors,omitempty"`
 	Transitions []TransitionView `json:"transitions,omitempty"`

@@ -10,6 +10,7 @@ import (
 	"github.com/lockstep/lockstep/internal/enforcement"
 	"github.com/lockstep/lockstep/internal/enforcement/workspace"
 	"github.com/lockstep/lockstep/internal/workflows/engine"
+	"github.com/lockstep/lockstep/trace/verdict"
 	"github.com/lockstep/lockstep/workflows/feel"
 )
 
@@ -30,6 +31,7 @@ type viewOptions struct {
 	resend   bool // with techniques whole, even if they were sent before
 	observed bool // for a person: no handles, and nothing counts as sent
 	checking bool
+	judged   bool // this call examined the change
 	after    engine.Key
 	answer   *AnswerView
 	checked  map[string]string
@@ -42,7 +44,8 @@ func statusOf(c *enforcement.Case) Status { return Status(c.Status()) }
 func (t *turn) buildView() *View {
 	c, with := t.c, t.view
 	view := &View{Session: c.Start.Session, Status: statusOf(c), Checked: with.checked, Answer: with.answer, Refused: with.refused, Notice: with.notice}
-	if view.Status == Active && (with.checking || with.whole && t.allChecking()) {
+	repeatsChecks := t.Service != nil && view.Status != Active && !c.Ended() && t.isRepeatingChecks()
+	if (view.Status == Active || repeatsChecks) && (with.checking || with.whole && t.allChecking()) {
 		view.Status, view.Next = Checking, "The checks are still running. Edit nothing, and call get_activity with wait: true."
 		return view
 	}
@@ -52,11 +55,15 @@ func (t *turn) buildView() *View {
 	if with.whole {
 		view.WorkflowID, view.Goal, view.Recap = c.Workflow.ID, c.Start.Goal, slices.Clone(c.Recap)
 	}
+	t.addVerdict(view)
 	if c.State.Status() != engine.Terminated { // that stops all work, and says so
 		view.Interrupted = t.interruptions()
 	}
 	if c.Ended() {
 		view.Variables, view.Next = c.State.Variables(), fmt.Sprintf("The session is %s. Tell the person how it went; there is nothing more to call.", view.Status)
+		if view.Verdict == verdict.Review {
+			view.Next += fmt.Sprintf(" Tell them that its findings are open until they run `lockstep waive %s --reason TEXT`.", view.Session)
+		}
 		if len(view.Variables.Entries()) == 0 {
 			view.Variables = feel.Value{}
 		}
@@ -81,6 +88,33 @@ func (t *turn) interruptions() []string {
 func (t *turn) allChecking() bool {
 	running := len(t.jobs.running(t.c.Start.Session)) + len(t.req.runningElsewhere())
 	return running > 0 && running >= t.c.State.Waits().Count(engine.WaitActivity)
+}
+
+func (t *turn) isRepeatingChecks() bool {
+	return slices.ContainsFunc(t.jobs.running(t.c.Start.Session), func(j *job) bool { return j.handle == completingKey && j != t.job })
+}
+
+// addVerdict tells a person all that was found, and the agent only what is news to it or is left open at the end.
+func (t *turn) addVerdict(view *View) {
+	summary := t.c.Ledger.Summary()
+	if t.view.observed {
+		view.Summary = summary
+		view.Examined = summary.Sentence()
+		return
+	}
+	if !t.view.judged && t.view.checked == nil && !t.c.Ended() || t.c.Active() != nil && t.c.Question != nil {
+		return
+	}
+	view.Verdict = summary.Verdict
+	if summary.Tests != nil && t.view.checked != nil {
+		view.ProvenBy = summary.Tests.Proving
+	}
+	for _, status := range summary.Findings {
+		if status.IsOpen() && t.c.Ended() || status.Level == verdict.Note && t.view.checked != nil {
+			status.Message, _, _ = strings.Cut(status.Message, "\n")
+			view.Findings = append(view.Findings, verdict.Status{Finding: status.Finding})
+		}
+	}
 }
 
 func (t *turn) works() bool { return !t.view.observed && t.req.Caller.works() }
@@ -112,7 +146,7 @@ func (t *turn) addActivities(view *View) {
 func activityView(wait *engine.Wait) ActivityView {
 	activity := wait.Activity
 	view := ActivityView{ActivityID: wait.ElementID, Name: activity.Name, Lane: wait.Lane, Instructions: wait.Text, Rules: activity.Rules,
-		Steps: wait.Steps, Inputs: inputsOf(wait), Errors: wait.Catches, Resources: activity.Resources}
+		Steps: wait.Steps, Inputs: inputsOf(wait), Errors: wait.Catches, Resources: activity.Resources, Prove: activity.Prove}
 	for _, output := range activity.Outputs {
 		variable := variableView(output)
 		variable.Optional = !output.Required

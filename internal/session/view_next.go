@@ -16,7 +16,7 @@ func nextCall(c *enforcement.Case, view *View) string {
 	}
 	switch {
 	case view.Refused != nil:
-		return "Mend what was refused, then call next_activity again with the same activity_handle."
+		return "Fix what was refused, then call next_activity again with the same activity_handle."
 	case len(view.Activities) > 0:
 		return nextAtActivities(view)
 	case view.Status == Incident:

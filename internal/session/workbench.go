@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
-	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -16,8 +15,8 @@ import (
 	"github.com/lockstep/lockstep/internal/enforcement"
 	"github.com/lockstep/lockstep/internal/place"
 	"github.com/lockstep/lockstep/internal/session/home"
-	"github.com/lockstep/lockstep/internal/trace"
 	"github.com/lockstep/lockstep/internal/workflows/engine"
+	"github.com/lockstep/lockstep/session/evidence"
 )
 
 // Team is what a [Workbench] asks of the server outside any call.
@@ -40,7 +39,7 @@ type Workbench struct {
 	// unanswered holds, by call, the keys of those that the server may or may not have taken.
 	unanswered map[string]string
 	// undelivered holds, by handle, runs that the server has yet to take.
-	undelivered map[string]*Runs
+	undelivered map[string][]evidence.Results
 }
 
 const (
@@ -79,20 +78,26 @@ func NewWorkbench(options Options, url string, team Team) (*Workbench, error) {
 		return nil, err
 	}
 	w := &Workbench{local: &Service{options: options, home: home.Home{FS: options.FS, Dir: options.Home}}, team: team,
-		unanswered: map[string]string{}, undelivered: map[string]*Runs{}}
+		unanswered: map[string]string{}, undelivered: map[string][]evidence.Results{}}
 	if w.machine, _ = os.Hostname(); w.machine == "" {
 		w.machine = "unnamed"
 	}
 	var err error
 	w.folder, err = RemoteFolder(options.Home, url)
+	w.local.machine = newMachine(options, w.folder)
 	return w, err
 }
 
 // Close stops the checks that still run.
-func (w *Workbench) Close() { w.local.jobs.stop("") }
+func (w *Workbench) Close() {
+	w.local.jobs.stop("")
+	w.local.machine.Close()
+}
 
-// Machine is this machine's name, as the record has it.
-func (w *Workbench) Machine() string { return w.machine }
+// NewSubmission returns one that names this machine, and has no evidence yet.
+func (w *Workbench) NewSubmission() Submission {
+	return Submission{Submission: evidence.Submission{Version: evidence.Version, From: w.machine}}
+}
 
 // NeedsRoots is [Service.NeedsRoots].
 func (w *Workbench) NeedsRoots() bool { return w.local.NeedsRoots() }
@@ -142,92 +147,52 @@ func (w *Workbench) follow(where *Whereabouts, settled string) {
 func (w *Workbench) forget(index string) {
 	if fitsPath(index) {
 		w.local.jobs.cancel(index)
-		for _, kind := range []string{"open", "trees", "hooks"} {
+		w.local.machine.End(index)
+		for _, kind := range []string{"open", "hooks"} {
 			_ = w.local.home.FS.RemoveAll(w.path(kind, index))
 		}
 	}
 }
 
-// look carries out all of an errand but its checks.
-func (w *Workbench) look(ctx context.Context, errand *Errand, settled string) (*Sight, site) {
-	sight := &Sight{Session: errand.Session, Baseline: errand.Baseline}
-	at, err := w.see(ctx, errand, settled, sight)
-	if err != nil {
-		sight.Fault = RefusalOf(err)
+// snapshot fulfils all of a request but its run, if the folder is one that this machine gave the server.
+func (w *Workbench) snapshot(ctx context.Context, request evidence.Request, settled string) *evidence.Snapshot {
+	if there, _ := afero.DirExists(w.local.home.FS, request.Folder); !there || !w.admits(request.Session, request.Folder, settled) {
+		return evidence.Refuse(request, enforcement.NotAvailable.Refuse(
+			"The session's workspace is %.200q, which is not the one in use here on %s. Work from that folder, or start a new session.", request.Folder, w.machine))
 	}
-	return sight, at
+	return w.local.machine.Snapshot(ctx, request)
 }
 
-func (w *Workbench) see(ctx context.Context, errand *Errand, settled string, sight *Sight) (at site, err error) {
-	at.dir = errand.Folder
-	if there, _ := afero.DirExists(w.local.home.FS, at.dir); !there || !w.admits(errand.Session, at.dir, settled) {
-		return at, enforcement.NotAvailable.Refuse("The session's workspace is %.200q, which is not the one in use here on %s. Work from that folder, or start a new session.", at.dir, w.machine)
+// fulfil adds to a submission all that a request asks for. The job is the one that its checks belong to.
+func (w *Workbench) fulfil(ctx context.Context, j *job, request evidence.Request, from *Submission) {
+	// As on a server, a client that gives up leaves no look at the workspace half made.
+	looking := context.WithoutCancel(ctx)
+	// The server asks for a run only after a snapshot, so the folder has been admitted.
+	if request.Run != nil && from.Seen != nil && from.Seen.Fault == nil && w.admits(request.Session, request.Folder, from.Folder) {
+		from.Finished = append(from.Finished, w.local.runWatched(ctx, j, request))
 	}
-	if at.config, err = w.local.config(at.dir); err != nil {
-		// A session may start under a config that is not trusted yet, and can do nothing else under one.
-		if sight.Distrust = RefusalOf(err); errand.Baseline != "" {
-			return at, nil
-		}
-	} else if at.config != nil {
-		sight.Config = &at.config.Text
-	}
-	trees := w.path("trees", errand.Session)
-	if errand.Baseline != "" {
-		if err := at.resume(ctx, trees, errand.Rules); err != nil {
-			return at, err
-		}
-		sight.Tree, sight.RulesLost = at.tree, at.trees.RulesLost()
-		if sight.Changed, err = at.edits(ctx, errand.Session, errand.Baseline); err != nil {
-			sight.Untold = RefusalOf(err)
-		}
-	}
-	if errand.Freeze {
-		sight.FrozenTree, sight.FrozenRules, err = w.local.freeze(ctx, at.dir, trees)
-		return at, err
-	}
-	return at, nil
+	from.Seen = w.snapshot(looking, request, from.Folder)
 }
 
-// run runs an errand's checks, up to the first that blocks.
-func (w *Workbench) run(ctx context.Context, j *job, at site, checks []engine.Check) (*Runs, error) {
-	runs := &Runs{Tree: at.tree}
-	for _, declared := range checks {
-		planned, configured := new(enforcement.Case).Plan(declared, at.tree, at.config)
-		if !configured {
-			continue
-		}
-		run, err := w.local.runWatched(ctx, j, at, planned)
-		if err != nil {
-			return nil, err
-		}
-		if runs.Checks = append(runs.Checks, run); enforcement.Blocks(declared, run) {
-			break
-		}
-	}
-	return runs, nil
+// inline is the job for checks that their call waits out, such as those that are repeated as a session completes.
+func (w *Workbench) inline(request evidence.Request) *job {
+	return &job{session: request.Session, withdrawn: func(context.Context) bool { return false }}
 }
 
-// stillGood tells whether runs are for the workspace as it is.
-func (r *Runs) stillGood(at site) bool {
-	return r != nil && at.config != nil && r.Tree == at.tree &&
-		!slices.ContainsFunc(r.Checks, func(run trace.Check) bool { return run.Config != at.config.Digest })
-}
-
-// Submit makes a person's call, and carries out the errands that come of it. With config, it begins with the session's config if that is here.
-func (w *Workbench) Submit(ctx context.Context, index string, config bool, send func(Submission) error) error {
-	from := Submission{Machine: w.machine}
+// Submit makes a person's call, and fulfils the requests that come of it. With config, it begins with the session's config if that is here.
+func (w *Workbench) Submit(ctx context.Context, index string, config bool, send func(Submission) (*evidence.Request, error)) error {
+	from := w.NewSubmission()
 	if folder := w.folderOf(index); config && folder != "" {
-		if sight, _ := w.look(ctx, &Errand{Session: index, Folder: folder}, ""); sight.Fault == nil {
-			from.Sight = sight
+		if seen := w.snapshot(ctx, evidence.Request{Session: index, Folder: folder}, ""); seen.Fault == nil {
+			from.Seen = seen
 		}
 	}
-	for range mostErrands {
-		err := send(from)
-		errand, asked := errors.AsType[*Errand](err)
-		if !asked {
+	for range maxRequests {
+		need, err := send(from)
+		if need == nil {
 			return err
 		}
-		from.Sight, _ = w.look(ctx, errand, "")
+		w.fulfil(ctx, w.inline(*need), *need, &from)
 	}
 	return errMoved
 }
@@ -252,7 +217,7 @@ func (w *Workbench) eachOpen(ctx context.Context, paths []string, recall bool, l
 			w.forget(index)
 		} else if err == nil {
 			post.Session = index
-			if reason := look(watch{post, w.local, ctx, folder, w.path("trees", index), w.path("hooks", index)}); reason != "" {
+			if reason := look(watch{post, w.local, ctx, folder, w.local.machine.TreesFolder(index), w.path("hooks", index)}); reason != "" {
 				return reason
 			}
 		}

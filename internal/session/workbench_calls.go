@@ -3,14 +3,16 @@ package session
 import (
 	"context"
 	"crypto/rand"
+	"slices"
 	"sync"
 
 	"github.com/lockstep/lockstep/internal/enforcement"
+	"github.com/lockstep/lockstep/session/evidence"
 )
 
 const (
-	// mostErrands bounds the rounds of one call. It needs more than two only where others move the session meanwhile.
-	mostErrands = 8
+	// maxRequests bounds the rounds of one call. It needs more than three only where the files or the session change meanwhile.
+	maxRequests = 8
 	// mostRemembered bounds the keys and the runs that are kept for retries that never come.
 	mostRemembered = 256
 )
@@ -28,7 +30,9 @@ func (w *Workbench) Settle(ctx context.Context, req Request, asked, parent, iden
 	if inherited := w.folderOf(parent); asked == "" && inherited != "" {
 		folder = inherited
 	}
-	return w.once(ctx, Submission{Machine: w.machine, Folder: folder}, identity, send)
+	from := w.NewSubmission()
+	from.Folder = folder
+	return w.once(ctx, from, identity, send)
 }
 
 // Forward forwards a call on a session. The identity is as for [Workbench.Settle].
@@ -37,7 +41,7 @@ func (w *Workbench) Forward(ctx context.Context, req Request, identity string, s
 }
 
 func (w *Workbench) submission(index string) Submission {
-	from := Submission{Machine: w.machine}
+	from := w.NewSubmission()
 	if index != "" {
 		for _, j := range w.local.jobs.running(index) {
 			from.Running = append(from.Running, j.handle)
@@ -55,7 +59,7 @@ func (w *Workbench) once(ctx context.Context, from Submission, identity string, 
 		delete(w.unanswered, identity)
 		w.mu.Unlock()
 	}
-	reply, _ := w.exchange(ctx, from, send)
+	reply := w.exchange(ctx, &from, send, true)
 	if identity != "" && reply.inDoubt() {
 		remember(&w.mu, w.unanswered, identity, from.Key)
 	}
@@ -76,22 +80,20 @@ func (r Relayed) inDoubt() bool {
 	return r.Refusal != nil && (r.Refusal.Code == enforcement.Unavailable.Name || r.Refusal.Code == enforcement.StorageFailed.Name)
 }
 
-// exchange sends a call until the server answers it, or asks for checks to be run on the site.
-func (w *Workbench) exchange(ctx context.Context, from Submission, send Send) (reply Relayed, at site) {
-	// As on a server, a client that gives up leaves no look at the workspace half made.
-	looking := context.WithoutCancel(ctx)
-	for range mostErrands {
-		reply = send(ctx, from)
-		if reply.Errand == nil || len(reply.Errand.Checks) > 0 && at.trees != nil {
+// exchange sends a call, and fulfils the server's requests until it answers. Without runs, it stops at a request for checks.
+func (w *Workbench) exchange(ctx context.Context, from *Submission, send Send, runs bool) Relayed {
+	for range maxRequests {
+		reply := send(ctx, *from)
+		if reply.Need == nil || reply.Need.Run != nil && !runs {
 			w.follow(reply.Where, from.Folder)
-			if from.Folder != "" && from.Sight != nil && reply.Refusal != nil && !reply.inDoubt() {
-				w.forget(from.Sight.Session) // a start that was refused after its workspace was hashed
+			if from.Folder != "" && from.Seen != nil && reply.Refusal != nil && !reply.inDoubt() {
+				w.forget(from.Seen.Session) // a start that was refused after its workspace was hashed
 			}
-			return reply, at
+			return reply
 		}
-		from.Sight, at = w.look(looking, reply.Errand, from.Folder)
+		w.fulfil(ctx, w.inline(*reply.Need), *reply.Need, from)
 	}
-	return Relayed{Refusal: errMoved}, at
+	return Relayed{Refusal: errMoved}
 }
 
 // Resume forwards get_activity, with what came of the checks that ended unheard. With wait, it first waits for those that run.
@@ -121,7 +123,7 @@ func (w *Workbench) catchUp(ctx context.Context, from Submission, over []*job, s
 		unheard.Text, unheard.Structured, unheard.Activity = "", nil, j.activity
 		from.Unheard = append(from.Unheard, unheard)
 	}
-	reply, _ := w.exchange(ctx, from, send)
+	reply := w.exchange(ctx, &from, send, true)
 	if reply.Refusal != nil || ctx.Err() != nil {
 		for _, j := range over {
 			w.local.jobs.add(j)
@@ -134,7 +136,7 @@ func (w *Workbench) catchUp(ctx context.Context, from Submission, over []*job, s
 // One that is failing ends its activity with an error, and so waits for no check.
 func (w *Workbench) Complete(ctx context.Context, req Request, handle string, failing bool, send Send) Relayed {
 	if handle == "" || req.Session == "" || failing {
-		return w.once(ctx, Submission{Machine: w.machine}, "", send)
+		return w.once(ctx, w.NewSubmission(), "", send)
 	}
 	var failed *job
 	for _, j := range w.local.jobs.of(req.Session, handle) {
@@ -144,43 +146,53 @@ func (w *Workbench) Complete(ctx context.Context, req Request, handle string, fa
 		}
 		<-j.done
 		if w.local.jobs.forget(j); j.relayed.Refusal == nil {
-			return w.catchUp(ctx, Submission{Machine: w.machine}, []*job{j}, send)
+			return w.catchUp(ctx, w.NewSubmission(), []*job{j}, send)
 		} else if j.relayed.Refusal.Code == enforcement.CheckFailed.Name {
 			failed = j
 		}
 	}
-	reply, at := w.exchange(ctx, Submission{Machine: w.machine}, send)
+	from := w.NewSubmission()
+	w.mu.Lock()
+	from.Finished = w.undelivered[handle]
+	w.mu.Unlock()
+	reply := w.exchange(ctx, &from, send, false)
+	if !reply.inDoubt() {
+		w.mu.Lock()
+		delete(w.undelivered, handle)
+		w.mu.Unlock()
+	}
 	switch {
-	case reply.Errand == nil:
+	case reply.Need == nil:
 		return reply
-	case failed != nil && failed.tree == at.tree: // it failed in the background, and the agent has yet to hear
+	case from.Seen == nil:
+		return Relayed{Refusal: errMoved}
+	case failed != nil && failed.tree == from.Seen.Tree: // it failed in the background, and the agent has yet to hear
 		return failed.relayed
 	}
-	return w.await(ctx, req, w.start(ctx, handle, reply.Errand, at, send), send)
+	from.Finished = nil
+	return w.await(ctx, req, w.start(ctx, handle, *reply.Need, from, send), send)
 }
 
 // follow joins a call to the job, which then submits its checks with that call's arguments.
 func (j *job) follow(send Send) {
 	j.send.Store(&send)
-	j.join(Request{}, Report{})
+	j.join(Request{}, operation{})
 }
 
-func (w *Workbench) start(ctx context.Context, handle string, errand *Errand, at site, send Send) *job {
+func (w *Workbench) start(ctx context.Context, handle string, request evidence.Request, from Submission, send Send) *job {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if running := w.local.jobs.of(errand.Session, handle); len(running) > 0 {
+	if running := w.local.jobs.of(request.Session, handle); len(running) > 0 {
 		running[0].follow(send) // the same call was made twice at once
 		return running[0]
 	}
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	j := &job{session: errand.Session, handle: handle, activity: errand.Activity, tree: at.tree, cancel: cancel, done: make(chan struct{})}
+	j := &job{session: request.Session, handle: handle, activity: request.Run.Activity, tree: from.Seen.Tree, cancel: cancel, done: make(chan struct{})}
 	j.follow(send)
 	j.withdrawn = func(ctx context.Context) bool {
 		open, err := w.team.IsOpen(ctx, j.session, j.activity)
 		return err == nil && !open
 	}
-	runs := w.undelivered[handle]
-	delete(w.undelivered, handle)
 	w.local.jobs.add(j)
 	go func() {
 		defer close(j.done)
@@ -192,39 +204,41 @@ func (w *Workbench) start(ctx context.Context, handle string, errand *Errand, at
 			}
 		}()
 		defer w.local.newTurn(ctx, Request{Session: j.session}, operation{tool: "next_activity"}).survive(&fault)
-		j.relayed = w.runAndSubmit(ctx, j, errand, at, runs)
+		j.relayed = w.runAndSubmit(ctx, j, request, from)
 	}()
 	return j
 }
 
-func (w *Workbench) runAndSubmit(ctx context.Context, j *job, errand *Errand, at site, runs *Runs) Relayed {
-	var failure error
-	if !runs.stillGood(at) {
-		runs, failure = w.run(ctx, j, at, errand.Checks)
+func (w *Workbench) runAndSubmit(ctx context.Context, j *job, request evidence.Request, from Submission) Relayed {
+	for range maxRequests {
+		w.fulfil(ctx, j, request, &from)
+		if ctx.Err() != nil {
+			return Relayed{Refusal: errStopped}
+		}
+		reply := w.submitResults(context.WithoutCancel(ctx), j, from)
+		if reply.Need == nil {
+			return reply
+		}
+		request = *reply.Need
 	}
-	if ctx.Err() != nil {
-		return Relayed{Refusal: errStopped}
-	}
-	ctx = context.WithoutCancel(ctx)
-	from := Submission{Machine: w.machine, Runs: runs}
-	if from.Sight, _ = w.look(ctx, errand, at.dir); failure != nil {
-		from.Sight.Fault = RefusalOf(failure)
-	}
+	return Relayed{Refusal: errChangedMeanwhile}
+}
+
+// submitResults makes the job's call with the arguments of the latest to have joined it.
+func (w *Workbench) submitResults(ctx context.Context, j *job, from Submission) Relayed {
 	j.sending.Lock()
 	defer j.sending.Unlock()
-	defer j.settled.Store(true)
 	_, _, attended := j.latest()
 	from.Unattended = !attended
 	reply := (*j.send.Load())(ctx, from)
-	if reply.Errand != nil && len(reply.Errand.Checks) == 0 { // a parallel activity has ended meanwhile
-		from.Sight = nil
-		reply, _ = w.exchange(ctx, from, *j.send.Load())
+	if reply.Need != nil {
+		return reply
 	}
-	if reply.Errand != nil {
-		return Relayed{Refusal: errChangedMeanwhile}
-	}
-	if w.follow(reply.Where, ""); reply.inDoubt() && runs != nil {
-		remember(&w.mu, w.undelivered, j.handle, runs)
+	j.settled.Store(true)
+	w.follow(reply.Where, "")
+	// Results that did not pass are not kept: the agent may have fixed the cause by the next call.
+	if reply.inDoubt() && !slices.ContainsFunc(from.Finished, evidence.Results.HasFailure) {
+		remember(&w.mu, w.undelivered, j.handle, from.Finished)
 	}
 	return reply
 }
@@ -238,7 +252,9 @@ func (w *Workbench) await(ctx context.Context, req Request, j *job, send Send) R
 		if !j.over() {
 			defer j.sending.Unlock()
 			j.leave()
-			return send(ctx, Submission{Machine: w.machine, Running: []string{j.handle}})
+			from := w.NewSubmission()
+			from.Running = []string{j.handle}
+			return send(ctx, from)
 		}
 		j.sending.Unlock()
 		<-j.done

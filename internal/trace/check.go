@@ -2,6 +2,7 @@ package trace
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/lockstep/lockstep/internal/workflows/engine"
 	"github.com/lockstep/lockstep/workflows/feel"
@@ -30,6 +31,11 @@ type Check struct {
 	Digest     string   `json:"digest,omitempty"` // of all of it
 	DurationMs int64    `json:"duration_ms,omitempty"`
 	Reused     bool     `json:"reused,omitempty"` // it had passed on this tree before
+	// Failing names the first tests that failed, for ExpectFail. NoTestFailed means that the command failed, and no test that ran did.
+	Failing      []string `json:"failing,omitempty"`
+	NoTestFailed bool     `json:"no_test_failed,omitempty"`
+	// Excused means that it did not pass, and that no finding on the change blocks for that.
+	Excused bool `json:"excused,omitempty"`
 	// Machine is where it ran, if not on the server, on the word of the token SubmittedBy.
 	Machine     string `json:"machine,omitempty"`
 	SubmittedBy string `json:"submitted_by,omitempty"`
@@ -51,6 +57,7 @@ func (c Check) Attrs() engine.Attrs {
 	}
 	return attrs.With("passed", passed).WithStrings("argv", c.Argv).With("exit", feel.Int(c.Exit)).
 		WithString("output", c.Output).WithString("digest", c.Digest).WithInt("duration_ms", c.DurationMs).WithFlag("reused", c.Reused).
+		WithStrings("failing", c.Failing).WithFlag("no_test_failed", c.NoTestFailed).WithFlag("excused", c.Excused).
 		WithString("machine", c.Machine).WithString("submitted_by", c.SubmittedBy)
 }
 
@@ -60,9 +67,13 @@ func CheckOf(a engine.Attrs) Check {
 		Name: a.String("name"), Passed: a.Flag("passed"), ExpectFail: a.String("expect") == "fail", Match: a.String("match"),
 		Tree: a.String("tree"), Config: a.String("config"), Argv: a.Strings("argv"), Ended: a.String("ended"), Exit: a.Int("exit"),
 		Output: a.String("output"), Digest: a.String("digest"), DurationMs: a.Int("duration_ms"), Reused: a.Flag("reused"),
+		Failing: a.Strings("failing"), NoTestFailed: a.Flag("no_test_failed"), Excused: a.Flag("excused"),
 		Machine: a.String("machine"), SubmittedBy: a.String("submitted_by"),
 	}
 }
+
+// Holds tells whether the check stands in no one's way: it passed, or its failure is not the change's doing.
+func (c Check) Holds() bool { return c.Passed || c.Excused }
 
 // Provenance says where a check ran, if that was not on the server, and on whose word.
 func (c Check) Provenance() string {
@@ -85,6 +96,12 @@ func (c Check) Outcome() string {
 		return "timed out"
 	case c.Ended != "exited":
 		return "was " + c.Ended
+	case c.Excused:
+		return fmt.Sprintf("exited with %d, with no new failure that blocks", c.Exit)
+	case c.NoTestFailed:
+		return fmt.Sprintf("exited with %d, but no test ran and failed", c.Exit)
+	case c.Passed && c.ExpectFail && len(c.Failing) > 0:
+		return fmt.Sprintf("failed as it should (exit %d), in %s", c.Exit, strings.Join(c.Failing, ", "))
 	case c.Passed && c.ExpectFail:
 		return fmt.Sprintf("failed as it should (exit %d)", c.Exit)
 	case c.Passed:

@@ -41,6 +41,11 @@ func AppendNarrative(dst []byte, row Row) []byte {
 		if n.line("The check %s %s.", check.Name, check.Outcome()); check.Machine != "" {
 			n.detail("It %s.", check.Provenance())
 		}
+	case ChangeJudged:
+		n.line("The change was examined.")
+		for _, finding := range a.Each("findings") {
+			n.detail("%s (%s): %s", finding.String("code"), finding.String("level"), finding.String("message"))
+		}
 	case engine.HumanGate:
 		n.line("%s was answered: %s (%s). %s", id, a.String("option"),
 			strings.TrimSpace(a.String("assurance")+" "+a.String("approver")), a.String("comment"))

@@ -28,7 +28,7 @@ type Verdict struct {
 // Divergence is a difference between a recorded derived row and the replayed one of the same index.
 type Divergence struct {
 	Index int `json:"index"`
-	// Field is "type", "elementID", "attrs" or "length".
+	// Field is "type", "elementID", "attrs" or "length"; or "findings", for which Index is the number of the observation's row.
 	Field    string `json:"field"`
 	Recorded any    `json:"recorded"`
 	Replayed any    `json:"replayed"`
@@ -42,6 +42,13 @@ type Rejected struct {
 
 // Holds tells whether the replay found nothing wrong.
 func (v Verdict) Holds() bool { return v.Match && !v.VersionSkew && v.Signature != "invalid" }
+
+// With adds the divergences that were found in rows which no engine derives.
+func (v Verdict) With(divergences []Divergence) Verdict {
+	v.Divergences = append(v.Divergences, divergences...)
+	v.Match = v.Match && len(divergences) == 0
+	return v
+}
 
 // Replay feeds the record's inputs to a fresh engine on a workflow, and compares what it
 // derives with what was recorded. With no keys, the signature is left unchecked.

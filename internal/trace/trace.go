@@ -24,6 +24,7 @@ const (
 	CheckpointYielded   = "checkpoint.yielded"
 	CommandRetried      = "command.retried"
 	OperatorAction      = "operator.action"
+	ChangeJudged        = "change.judged"
 )
 
 // TimeLayout is how the record writes a time, which is always in UTC.

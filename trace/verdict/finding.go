@@ -5,9 +5,11 @@
 package verdict
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 )
 
 // Level is what a finding asks for.
@@ -39,15 +41,16 @@ const (
 	OldFailure     = "OLD_FAILURE"
 	Flaky          = "FLAKY"
 	Unproven       = "UNPROVEN"
-	OutOfScope     = "OUT_OF_SCOPE"
+	// OutOfScope is an edit outside a scope that only the agent says was allowed. It always asks.
+	OutOfScope = "OUT_OF_SCOPE"
 )
 
 var defaultLevels = map[string]Level{
 	TestBroken: Block, TestLost: Ask, TestRewritten: Ask, HarnessChanged: Ask, NoFailingTest: Ask, WeakTest: Ask, NoChange: Ask,
-	Stub: Ask, Suppression: Ask, TestAware: Ask, SpecialCase: Ask, OldFailure: Note, Flaky: Ask, Unproven: Note, OutOfScope: Ask,
+	Stub: Ask, Suppression: Ask, TestAware: Ask, SpecialCase: Ask, OldFailure: Note, Flaky: Ask, Unproven: Note,
 }
 
-// Codes lists the code of every finding, sorted.
+// Codes lists, sorted, the codes whose level a config can change.
 func Codes() []string { return slices.Sorted(maps.Keys(defaultLevels)) }
 
 // DefaultLevel is the level of a code in a workspace whose config does not change it.
@@ -63,6 +66,12 @@ type Finding struct {
 	Path    string `json:"path,omitempty"`
 	Line    int    `json:"line,omitempty"`
 	Test    string `json:"test,omitempty"`
+}
+
+// NewID derives a finding's id from its code and from what it is about, which must not include line numbers.
+func NewID(code string, about ...string) string {
+	sum := sha256.Sum256([]byte(code + "\x00" + strings.Join(about, "\x00")))
+	return fmt.Sprintf("f%x", sum[:4])
 }
 
 // Place is the finding's file and line, or "" if it has none.

@@ -28,12 +28,9 @@ func (a *app) approveCommand() *cobra.Command {
 					return err
 				}
 				a.notef("%s\n> %s", asking.Checkpoint.Message, labelOf(asking.Checkpoint.Options, args[1]))
-				var signature string
-				if key != "" {
-					signature, err = approval.Sign(asking.Statement, approval.Key{File: key, Passphrase: a.passphrase, AgentSocket: os.Getenv("SSH_AUTH_SOCK")})
-					if err != nil {
-						return err
-					}
+				signature, err := a.sign(asking.Statement, key)
+				if err != nil {
+					return err
 				}
 				return a.printView(service.Approve(ctx, asking.Statement, comment, signature))
 			})(cmd, args)
@@ -42,6 +39,14 @@ func (a *app) approveCommand() *cobra.Command {
 	cmd.Flags().StringVar(&checkpoint, "checkpoint", "", "the `id` of a pending checkpoint (default: the active one)")
 	cmd.Flags().StringVar(&comment, "comment", "", "what else you have to say")
 	return cmd
+}
+
+// sign returns "" if no key file is named.
+func (a *app) sign(statement approval.Statement, keyFile string) (string, error) {
+	if keyFile == "" {
+		return "", nil
+	}
+	return approval.Sign(statement, approval.Key{File: keyFile, Passphrase: a.passphrase, AgentSocket: os.Getenv("SSH_AUTH_SOCK")})
 }
 
 func labelOf(options []engine.Option, id string) string {

@@ -104,7 +104,7 @@ func (a *app) root() *cobra.Command {
 		root.AddCommand(commands...)
 	}
 	group("setup", "Set up and serve:", a.demoCommand(), a.initCommand(), a.trustCommand(), a.doctorCommand(), a.serveCommand(), a.uiCommand(), a.tokenCommand(), a.hookCommand())
-	group("sessions", "Sessions (S is a session's index, or latest):", append(a.sessionCommands(), a.approveCommand())...)
+	group("sessions", "Sessions (S is a session's index, or latest):", append(a.sessionCommands(), a.approveCommand(), a.diffCommand(), a.waiveCommand())...)
 	group("record", "The record:", append(a.recordCommands(), a.verifyCommand())...)
 	group("workflows", "Workflows:", append(a.modelCommands(), a.authoringCommands()...)...)
 	group("upkeep", "Upkeep:", a.upkeepCommands()...)

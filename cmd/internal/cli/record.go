@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/lockstep/lockstep/enforcement/findings"
 	"github.com/lockstep/lockstep/internal/trace"
 	"github.com/lockstep/lockstep/internal/workflows"
 	"github.com/lockstep/lockstep/internal/workflows/catalog"
@@ -109,7 +110,7 @@ func (a *app) replayCommand() *cobra.Command {
 				return err
 			}
 			workflow, err := workflowToReplay(export, model, process)
-			verdict := trace.Replay(export, workflow, keys)
+			verdict := trace.Replay(export, workflow, keys).With(findings.Replay(export.Rows))
 			// Where an edit or a later engine is why the record's own model does not load, the answer is no.
 			if own := model+process == "" && export.Bundle.Main != ""; err != nil && (!own || verdict.Chain == "intact" && !verdict.VersionSkew) {
 				return err

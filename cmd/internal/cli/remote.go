@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/lockstep/lockstep/enforcement/source"
 	"github.com/lockstep/lockstep/internal/enforcement/approval"
 	"github.com/lockstep/lockstep/internal/enforcement/workspace"
 	"github.com/lockstep/lockstep/internal/server/remote"
@@ -33,6 +34,9 @@ type keeper interface {
 	CloseCase(ctx context.Context, index string) (*session.View, error)
 	Ask(ctx context.Context, index, checkpointID, option string) (session.Asking, error)
 	Approve(ctx context.Context, asked approval.Statement, comment, signature string) (*session.View, error)
+	PrepareWaiver(ctx context.Context, index string, ids []string) (session.Waiving, error)
+	Waive(ctx context.Context, statement approval.Statement, reason, signature string) (*session.View, error)
+	Diff(ctx context.Context, index, activityID string) ([]source.File, error)
 }
 
 type homeKeeper struct{ *session.Service }
@@ -49,7 +53,7 @@ func (h homeKeeper) PublicKey(context.Context) (trace.PublicKey, error) {
 type remoteChoice struct{ url, tokenFile string }
 
 func (a *app) addRemoteFlags(root *cobra.Command) {
-	takers := []string{"serve", "init", "sessions", "status", "trace", "report", "export", "key", "cancel", "accept", "resolve", "reactivate", "close", "approve"}
+	takers := []string{"serve", "init", "sessions", "status", "trace", "report", "export", "key", "cancel", "accept", "resolve", "reactivate", "close", "approve", "waive", "diff"}
 	for _, cmd := range root.Commands() {
 		if slices.Contains(takers, cmd.Name()) {
 			cmd.Flags().StringVar(&a.remote.url, "remote", "", "use the team's server at this `URL` (default $LOCKSTEP_REMOTE)")

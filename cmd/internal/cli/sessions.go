@@ -12,6 +12,7 @@ import (
 	"github.com/lockstep/lockstep/internal/server/markdown"
 	"github.com/lockstep/lockstep/internal/session"
 	"github.com/lockstep/lockstep/internal/workflows/engine"
+	"github.com/lockstep/lockstep/trace/verdict"
 )
 
 type runner = func(*cobra.Command, []string) error
@@ -92,6 +93,8 @@ func (a *app) printView(view *session.View, err error) error {
 		shown.Next = fmt.Sprintf("lockstep approve %s OPTION --key SSH_KEY_FILE", view.Session)
 	case view.Checkpoint != nil:
 		shown.Next = fmt.Sprintf("lockstep approve %s OPTION", view.Session)
+	case view.Verdict == verdict.Review && len(view.Activities) == 0:
+		shown.Next = fmt.Sprintf("lockstep diff %s, and then lockstep waive %[1]s [FINDING...] --reason TEXT", view.Session)
 	case len(view.Incidents) > 0:
 		shown.Next = fmt.Sprintf("lockstep resolve %s --set NAME=VALUE", view.Session)
 	}

@@ -30,7 +30,7 @@ func (a *app) verifyCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "verify -history FILE -key FILE (-model FILE | --workflow ID)", Args: takes(0, 0),
 		Short: "The CI gate: prove that this tree went through that workflow",
 		Long: "Prove that a record is signed, ran on that model and config, replays and completed, that it left no\n" +
-			"check unrun, and that its last checks passed on this very tree. Take the key, the model and the config\nfrom the base branch.",
+			"check unrun and no finding open, and that its last checks passed on this very tree. Take the key, the\nmodel and the config from the base branch.",
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if f.history == "" || f.key == "" || f.model == "" && f.workflow == "" {
 				return usageError(cmd, "verify needs -history, -key, and -model or --workflow")
@@ -136,6 +136,10 @@ func verdictText(verdict verify.Verdict) string {
 	var rows [][]string
 	for _, finding := range verdict.Findings {
 		rows = append(rows, []string{map[bool]string{true: "ok", false: "FAIL"}[finding.OK], finding.Name, finding.Detail})
+	}
+	for _, finding := range verdict.Change.Findings {
+		summary, _, _ := strings.Cut(finding.String(), "\n")
+		rows = append(rows, []string{"", "finding", "(" + finding.State() + ") " + summary})
 	}
 	for _, answer := range verdict.Approvals {
 		rows = append(rows, []string{"", "answer", fmt.Sprintf("%s: %s (%s)", answer.Checkpoint, answer.Option, strings.TrimSpace(answer.Assurance+" "+answer.Approver))})

@@ -52,6 +52,14 @@ type Statement struct {
 	Head       string // of the chain, when the checkpoint was presented
 }
 
+// Waiver is the statement that waives findings: their ids stand as its option, and head is the chain up to the row that has them.
+func Waiver(session string, findingIDs []string, head string) Statement {
+	return Statement{Session: session, Checkpoint: "lockstep waive", Option: strings.Join(findingIDs, ","), Head: head}
+}
+
+// Waived lists the ids in a [Waiver].
+func (s Statement) Waived() []string { return strings.Split(s.Option, ",") }
+
 // Bytes gives the text that is signed.
 func (s Statement) Bytes() []byte {
 	text := []byte("lockstep approval 1\n")

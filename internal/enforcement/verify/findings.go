@@ -7,11 +7,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lockstep/lockstep/enforcement/findings"
 	"github.com/lockstep/lockstep/internal/enforcement/approval"
 	"github.com/lockstep/lockstep/internal/near"
 	"github.com/lockstep/lockstep/internal/trace"
 	"github.com/lockstep/lockstep/internal/workflows"
 	"github.com/lockstep/lockstep/internal/workflows/engine"
+	"github.com/lockstep/lockstep/trace/verdict"
 )
 
 func (v *verifier) witnessed() (bool, string) {
@@ -85,7 +87,7 @@ func (v *verifier) replay() (bool, string) {
 	if v.unloadable != nil {
 		return false, "the record's model cannot run: " + v.unloadable.Error()
 	}
-	switch verdict := trace.Replay(v.export, v.workflow, nil); {
+	switch verdict := trace.Replay(v.export, v.workflow, nil).With(findings.Replay(v.export.Rows)); {
 	case verdict.VersionSkew:
 		return false, fmt.Sprintf("this Lockstep lacks the engine version %s", verdict.RecordedWith)
 	case !verdict.Match:
@@ -138,7 +140,7 @@ func (v *verifier) checksPassed() (bool, string) {
 	var outcomes []string
 	for _, name := range slices.Sorted(maps.Keys(last)) {
 		check := last[name]
-		if !check.Passed {
+		if !check.Holds() {
 			return false, fmt.Sprintf("in its last run, %s %s", name, check.Outcome())
 		} else if check.ExpectFail && v.wantsPass(name) {
 			return false, name + " was shown to fail, and has not passed since"
@@ -153,6 +155,20 @@ func (v *verifier) checksPassed() (bool, string) {
 		outcomes = append(outcomes, outcome)
 	}
 	return true, strings.Join(outcomes, "; ")
+}
+
+// changeIsClean lets a workflow that proves nothing through, and says so.
+func (v *verifier) changeIsClean() (bool, string) {
+	sentence := v.Change.Sentence()
+	switch v.Change.Verdict {
+	case verdict.Clean:
+		return true, sentence
+	case verdict.Review:
+		return false, fmt.Sprintf("%s After `lockstep waive %s --reason TEXT`, export the session again.", sentence, v.start.Session)
+	case verdict.Failed:
+		return false, sentence
+	}
+	return v.workflow == nil || !v.workflow.Proves(), sentence
 }
 
 func (v *verifier) tree() (bool, string, error) {
@@ -187,14 +203,18 @@ func (v *verifier) approvals() (bool, string) {
 		name := a.String("approver")
 		statement := approval.Statement{Session: v.start.Session, Checkpoint: row.ElementID, Visit: int(a.Int("key") - a.Int("question")),
 			Option: a.String("option"), Head: a.String("head")}
+		isWaiver := row.Type == trace.OperatorAction
+		if isWaiver {
+			statement = approval.Waiver(v.start.Session, a.Strings("findings"), a.String("head"))
+		}
 		inChain := slices.ContainsFunc(v.export.Rows, func(r trace.Row) bool { return r.Seq < row.Seq && r.Hash.String() == statement.Head })
 		if _, err := approval.Verify(statement, a.String("signature"), map[string]string{name: listed[name]}); err != nil || !inChain {
-			return false, fmt.Sprintf("the answer to %s is not signed, for this record, by the key that the config lists for %s", row.ElementID, name)
+			return false, fmt.Sprintf("the answer to %s is not signed, for this record, by the key that the config lists for %s", statement.Checkpoint, name)
 		}
 		if !slices.Contains(signers, name) {
 			signers = append(signers, name)
 		}
-		if a.Int("question") == 0 { // the agent's own question could be about anything
+		if a.Int("question") == 0 && !isWaiver { // the agent's own question could be about anything
 			chose[name] = statement.Option
 		}
 	}

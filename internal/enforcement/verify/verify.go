@@ -6,10 +6,12 @@ package verify
 import (
 	"slices"
 
+	"github.com/lockstep/lockstep/internal/enforcement"
 	"github.com/lockstep/lockstep/internal/enforcement/workspace"
 	"github.com/lockstep/lockstep/internal/trace"
 	"github.com/lockstep/lockstep/internal/workflows"
 	"github.com/lockstep/lockstep/internal/workflows/engine"
+	"github.com/lockstep/lockstep/trace/verdict"
 )
 
 // Expected is what a record is held against.
@@ -31,9 +33,13 @@ type Expected struct {
 
 // Verdict is what was found. Approvals, Submitted, Actions and Warnings are for the reviewer to weigh.
 type Verdict struct {
-	Verified  bool            `json:"verified"`
-	Session   string          `json:"session"`
-	Findings  []Finding       `json:"findings"`
+	Verified bool   `json:"verified"`
+	Session  string `json:"session"`
+	// Verdict repeats that of Change. It is empty if the change was not examined.
+	Verdict  verdict.Verdict `json:"verdict,omitempty"`
+	Findings []Finding       `json:"findings"`
+	// Change is the verdict on the change, with its own findings.
+	Change    verdict.Summary `json:"change"`
 	Approvals []Approval      `json:"approvals"`
 	Submitted []Submitter     `json:"submitted,omitempty"`
 	Actions   []Action        `json:"actions"`
@@ -80,6 +86,7 @@ func Record(export *trace.Export, expected Expected) (Verdict, error) {
 	v.find("replay")(v.replay())
 	v.find("completed")(v.status == string(engine.Completed), "the session is "+v.status)
 	v.find("checks")(v.checksPassed())
+	v.find("verdict")(v.changeIsClean())
 	ok, detail, err := v.tree()
 	v.find("tree")(ok, detail)
 	v.find("approvals")(v.approvals())
@@ -117,6 +124,9 @@ func (v *verifier) find(name string) func(ok bool, detail string) {
 
 func (v *verifier) read() {
 	v.status, v.skipped, v.checkedIn = "not finished", map[string]string{}, map[string]bool{}
+	v.Change = verdict.Read(v.export.Rows).Summary()
+	v.Verdict.Verdict = v.Change.Verdict
+	var final []trace.Check
 	for _, row := range v.export.Rows {
 		from := Submitter{row.Attrs.String("machine"), row.Attrs.String("submitted_by")}
 		if from.By != "" && row.Attrs.String("tree") != "" && !slices.Contains(v.Submitted, from) {
@@ -129,6 +139,13 @@ func (v *verifier) read() {
 			}
 		case engine.CaseReactivated:
 			v.status = "reactivated, and not finished"
+			v.checks = append(v.checks, final...)
+			final = nil
+		case engine.ChangeObserved:
+			if a.Flag("final") {
+				final = enforcement.ProofOf(row).Checks
+				v.configs = append(v.configs, a.String("config"))
+			}
 		case engine.CheckResult:
 			v.checks, v.checkedTree = append(v.checks, trace.CheckOf(a)), a.String("tree")
 			v.checkedIn[row.ElementID] = true
@@ -150,11 +167,21 @@ func (v *verifier) read() {
 			}
 		case trace.OperatorAction:
 			v.rulesEdited = v.rulesEdited && a.String("rules") == ""
+			if a.String("action") == verdict.WaiveAction && a.String("signature") != "" {
+				v.signed = append(v.signed, row)
+			}
 			v.Actions = append(v.Actions, Action{a.String("action"), a.String("user"), a.String("detail")})
 		case trace.ToolCall:
 			if call := trace.CallOf(row, ""); call.Error == "" {
 				v.Warnings = append(v.Warnings, call.Warnings...)
 			}
+		}
+	}
+	// The checks that were repeated at the end come before the last activity's rows, and ran after its checks.
+	for _, check := range final {
+		if check.Ended != trace.Unconfigured {
+			v.checks = append(v.checks, check)
+			v.checkedTree = check.Tree
 		}
 	}
 }

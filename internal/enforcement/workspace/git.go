@@ -14,3 +14,10 @@ var ErrNoRepository = git.ErrNoRepository
 func AskGit(ctx context.Context, dir string, limit int, args ...string) (out string, cut bool, err error) {
 	return git.Look(ctx, dir, limit, args...)
 }
+
+type (
+	// Repository locates a git repository, and reads its commits and objects.
+	Repository = git.Repo
+	// Origin is the commit and the time at which a session began.
+	Origin = git.Origin
+)

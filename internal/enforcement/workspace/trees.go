@@ -93,3 +93,28 @@ func HashNow(ctx context.Context, dir string) (string, error) { return tree.Hash
 func TreeOf(ctx context.Context, dir, rev string) (string, error) {
 	return tree.OfRevision(ctx, dir, rev)
 }
+
+// Blob is one version of a file. The zero value stands for a file that is absent.
+type Blob = tree.Blob
+
+// Files lists by path the files of a result of Hash or Patch.
+func (t *Trees) Files(ctx context.Context, hash string) (map[string]Blob, error) {
+	return t.hasher.Files(ctx, hash)
+}
+
+// FilesOfCommit lists by path the workspace's files in a commit. A submodule is one entry.
+func (t *Trees) FilesOfCommit(ctx context.Context, commit string) (map[string]Blob, error) {
+	return t.hasher.FilesOfCommit(ctx, commit)
+}
+
+// Patch returns the hash of a tree with some files replaced, added or removed.
+func (t *Trees) Patch(ctx context.Context, hash string, files map[string]Blob) (string, error) {
+	return t.hasher.Patch(ctx, hash, files)
+}
+
+// BlobID gives the id of a file with that content, as long as no attribute converts it.
+func (t *Trees) BlobID(content []byte) string { return t.hasher.BlobID(content) }
+
+// Repository gives the repository that holds the workspace, and the workspace's path in it: empty,
+// or ending in a slash. Use it only if InGit is true.
+func (t *Trees) Repository() (repo Repository, prefix string) { return t.hasher.Repository() }

@@ -11,7 +11,7 @@ import (
 // DecideAlone answers what needs no open session: the commands for a case that has ended are never the agent's.
 func DecideAlone(request Request) Decision {
 	if request.Event == PreTool && strings.Contains(strings.ToLower(request.Command), "lockstep") {
-		if name, found := commandAmong(request.Command, "reactivate", "close"); found {
+		if name, found := commandAmong(request.Command, "reactivate", "close", "waive"); found {
 			return Deny(session.PersonsToRun(name))
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/lockstep/lockstep/internal/enforcement"
 	"github.com/lockstep/lockstep/internal/session"
 	"github.com/lockstep/lockstep/internal/trace"
+	"github.com/lockstep/lockstep/trace/verdict"
 )
 
 // Of renders any result of a [session.Reply].
@@ -72,6 +73,9 @@ func (p *page) warnings(warnings []trace.Warning) {
 
 func (p *page) refusal(refusal *enforcement.Refusal) {
 	p.line("%v", refusal)
+	for _, f := range refusal.Findings {
+		p.line("- %s", verdict.Finding{ID: f.ID, Code: f.Code, Message: f.Message, Path: f.Path, Line: f.Line})
+	}
 	if refusal.Output != "" {
 		// A fence longer than any in the output keeps it from closing early.
 		fence := "```"

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/lockstep/lockstep/internal/near"
 	"github.com/lockstep/lockstep/internal/session"
 	"github.com/lockstep/lockstep/internal/workflows/engine"
 	"github.com/lockstep/lockstep/workflows/feel"
@@ -24,6 +25,7 @@ func (p *page) view(v *session.View) {
 	for _, name := range slices.Sorted(maps.Keys(v.Checked)) {
 		p.line("The check %s %s.", name, v.Checked[name])
 	}
+	p.verdict(v)
 	if a := v.Answer; a != nil {
 		p.line("Answer to %s (%s): %s", a.CheckpointID, a.Assurance, joined(". Comment: ", a.OptionID, a.Comment))
 	}
@@ -52,6 +54,32 @@ func (p *page) view(v *session.View) {
 	p.field("Next", v.Next)
 }
 
+func (p *page) verdict(v *session.View) {
+	if v.Examined != "" {
+		p.line("%s", v.Examined)
+	} else {
+		p.field("Verdict", string(v.Verdict))
+	}
+	if change := v.Change; change != nil {
+		p.line("Changed: %d lines in %d files%s", change.Lines, change.Files, when(change.Files > 0, ": "+near.List(change.Paths)))
+	}
+	proving := v.ProvenBy
+	if tests := v.Tests; tests != nil {
+		proving = tests.Proving
+		if tests.Passed+tests.Failed+tests.Skipped > 0 {
+			p.line("Tests: %d passed, %d failed, %d skipped", tests.Passed, tests.Failed, tests.Skipped)
+		}
+	}
+	p.field("Proven by", proving...)
+	for _, finding := range v.Findings {
+		p.line("- (%s) %s", finding.State(), finding.Finding)
+		p.field("    The agent's reason", finding.Reason)
+		if finding.Waiver != nil {
+			p.field("    The waiver's reason", finding.Waiver.Reason)
+		}
+	}
+}
+
 func (p *page) interrupted(ids []string) { p.field("Interrupted, so stop working on", ids...) }
 
 func (p *page) value(label string, value feel.Value) {
@@ -76,7 +104,16 @@ func (p *page) activity(a session.ActivityView) {
 	for _, output := range a.Outputs {
 		p.line("- Output %s", variable(output))
 	}
-	for _, check := range a.Checks {
+	checks := a.Checks
+	if a.Prove != "" {
+		var names []string
+		for _, check := range checks {
+			names = append(names, check.Name+when(check.Optional, " if the project has it"))
+		}
+		p.line("- The server runs %s, and judges the change (%s) against the base: old failures do not block", strings.Join(names, ", "), a.Prove)
+		checks = nil
+	}
+	for _, check := range checks {
 		expected := "must " + check.Expect + when(check.Match != "", " and print "+check.Match)
 		if check.Result != "" {
 			expected = "may pass or fail; the result goes in " + check.Result

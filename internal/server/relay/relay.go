@@ -19,6 +19,7 @@ import (
 	"github.com/lockstep/lockstep/internal/server/tools"
 	"github.com/lockstep/lockstep/internal/session"
 	"github.com/lockstep/lockstep/internal/workflows/engine"
+	"github.com/lockstep/lockstep/session/evidence"
 	"github.com/lockstep/lockstep/workflows/feel"
 )
 
@@ -44,6 +45,7 @@ type Request struct {
 	Filter     session.Filter     `json:"filter,omitzero"`
 	WithTokens bool               `json:"with_tokens,omitempty"`
 	Tokens     []string           `json:"tokens,omitempty"`
+	Findings   []string           `json:"findings,omitempty"`
 	Reason     string             `json:"reason,omitempty"`
 	ElementID  string             `json:"element_id,omitempty"`
 	Variables  []byte             `json:"variables,omitempty"` // as the record writes values, which keeps their types
@@ -56,7 +58,7 @@ type Request struct {
 // Response has one of its three. A refusal has the gateway's form and status.
 type Response[T any] struct {
 	Result  T                    `json:"result"`
-	Errand  *session.Errand      `json:"errand,omitempty"`
+	Need    *evidence.Request    `json:"need,omitempty"`
 	Refusal *enforcement.Refusal `json:"error,omitempty"`
 }
 
@@ -93,6 +95,8 @@ func operations() map[string]func(call) (any, error) {
 		"resolve":    setting(func(c call, set engine.Attrs) (any, error) { return c.as.Resolve(c.ctx, c.Session, c.ElementID, set) }),
 		"reactivate": setting(func(c call, set engine.Attrs) (any, error) { return c.as.Reactivate(c.ctx, c.Session, set) }),
 		"close":      func(c call) (any, error) { return c.as.CloseCase(c.ctx, c.Session) },
+		"waivable":   func(c call) (any, error) { return c.as.PrepareWaiver(c.ctx, c.Session, c.Findings) },
+		"waive":      func(c call) (any, error) { return c.as.Waive(c.ctx, c.Statement, c.Reason, c.Signature) },
 		"ask":        func(c call) (any, error) { return c.as.Ask(c.ctx, c.Session, c.ElementID, c.Option) },
 		"approve":    func(c call) (any, error) { return c.as.Approve(c.ctx, c.Statement, c.Comment, c.Signature) },
 	}
@@ -182,8 +186,8 @@ func serve(service *session.Service, operation func(call) (any, error)) http.Han
 			c.as = guard.Scope(r).From(c.From)
 			response.Result, err = operation(c)
 		}
-		if errand, asks := errors.AsType[*session.Errand](err); asks {
-			response = Response[any]{Errand: errand}
+		if err == nil && c.From.Need() != nil {
+			response = Response[any]{Need: c.From.Need()}
 		} else if err != nil {
 			guard.Refuse(w, session.RefusalOf(err))
 			return

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/lockstep/lockstep/enforcement/source"
 	"github.com/lockstep/lockstep/internal/enforcement"
 	"github.com/lockstep/lockstep/internal/enforcement/approval"
 	"github.com/lockstep/lockstep/internal/server/relay"
@@ -102,21 +103,14 @@ func (c *Client) CloseCase(ctx context.Context, index string) (*session.View, er
 }
 
 // Accept is [session.Scoped.Accept], of the edits on this machine.
-func (c *Client) Accept(ctx context.Context, index string) (accepted []string, err error) {
-	err = c.bench.Submit(ctx, index, false, func(from session.Submission) error {
-		accepted, err = ask[[]string](ctx, c, "accept", relay.Request{Session: index, From: &from})
-		return err
-	})
-	return accepted, err
+func (c *Client) Accept(ctx context.Context, index string) ([]string, error) {
+	return submit[[]string](ctx, c, "accept", index, false, relay.Request{Session: index})
 }
 
 // NoteTrust tells the sessions that are open in a folder that a person has trusted its config anew.
 func (c *Client) NoteTrust(ctx context.Context, folder string) error {
 	for _, index := range c.bench.OpenIn(folder) {
-		err := c.bench.Submit(ctx, index, true, func(from session.Submission) error {
-			_, err := ask[*session.View](ctx, c, "trusted", relay.Request{Session: index, From: &from})
-			return err
-		})
+		_, err := submit[*session.View](ctx, c, "trusted", index, true, relay.Request{Session: index})
 		if err != nil && session.RefusalOf(err).Code != enforcement.SessionEnded.Name {
 			return err
 		}
@@ -134,10 +128,35 @@ func (c *Client) Ask(ctx context.Context, index, checkpointID, option string) (s
 }
 
 // Approve is [session.Scoped.Approve]. On the session's own machine, a signature goes with the approvers as they are trusted now.
-func (c *Client) Approve(ctx context.Context, asked approval.Statement, comment, signature string) (view *session.View, err error) {
-	err = c.bench.Submit(ctx, asked.Session, signature != "", func(from session.Submission) error {
-		view, err = ask[*session.View](ctx, c, "approve", relay.Request{Statement: asked, Comment: comment, Signature: signature, From: &from})
-		return err
-	})
-	return view, err
+func (c *Client) Approve(ctx context.Context, asked approval.Statement, comment, signature string) (*session.View, error) {
+	request := relay.Request{Statement: asked, Comment: comment, Signature: signature}
+	return submit[*session.View](ctx, c, "approve", asked.Session, signature != "", request)
+}
+
+// PrepareWaiver is [session.Scoped.PrepareWaiver].
+func (c *Client) PrepareWaiver(ctx context.Context, index string, ids []string) (session.Waiving, error) {
+	waiving, err := ask[session.Waiving](ctx, c, "waivable", relay.Request{Session: index, Findings: ids})
+	var shown []string
+	for _, finding := range waiving.Findings {
+		shown = append(shown, finding.ID)
+	}
+	if err == nil && waiving.Statement != approval.Waiver(index, shown, waiving.Statement.Head) {
+		return waiving, errors.New("the server asks for a signature on something other than this waiver, so nothing was signed")
+	}
+	return waiving, err
+}
+
+// Waive is [session.Scoped.Waive].
+func (c *Client) Waive(ctx context.Context, statement approval.Statement, reason, signature string) (*session.View, error) {
+	request := relay.Request{Statement: statement, Reason: reason, Signature: signature}
+	return submit[*session.View](ctx, c, "waive", statement.Session, signature != "", request)
+}
+
+// Diff is [session.Service.Diff], for a session whose workspace is on this machine.
+func (c *Client) Diff(ctx context.Context, index, activityID string) ([]source.File, error) {
+	export, err := c.Export(ctx, index)
+	if err != nil {
+		return nil, err
+	}
+	return c.bench.Diff(ctx, export, activityID)
 }

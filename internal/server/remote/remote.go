@@ -21,6 +21,7 @@ import (
 	"github.com/lockstep/lockstep/internal/server/tools"
 	"github.com/lockstep/lockstep/internal/session"
 	"github.com/lockstep/lockstep/internal/workflows/engine"
+	"github.com/lockstep/lockstep/session/evidence"
 )
 
 const (
@@ -59,10 +60,26 @@ func (c *Client) Close() {
 // Hooks answer for the server's sessions that are open on this machine.
 func (c *Client) Hooks() session.Hooks { return c.bench.Hooks() }
 
-// ask makes one request. Its error is a refusal or an errand.
-func ask[T any](ctx context.Context, c *Client, operation string, request relay.Request) (result T, err error) {
+// ask makes one request that needs no evidence. Its error is a refusal.
+func ask[T any](ctx context.Context, c *Client, operation string, request relay.Request) (T, error) {
+	result, _, err := send[T](ctx, c, operation, request)
+	return result, err
+}
+
+// submit makes a person's request on a session, with the evidence that the server asks for. Config is as for [session.Workbench.Submit].
+func submit[T any](ctx context.Context, c *Client, operation, index string, config bool, request relay.Request) (result T, err error) {
+	err = c.bench.Submit(ctx, index, config, func(from session.Submission) (need *evidence.Request, err error) {
+		request.From = &from
+		result, need, err = send[T](ctx, c, operation, request)
+		return need, err
+	})
+	return result, err
+}
+
+// send gives the server's result, or the evidence that it needs first, or a refusal.
+func send[T any](ctx context.Context, c *Client, operation string, request relay.Request) (result T, need *evidence.Request, err error) {
 	if request.From == nil {
-		request.From = &session.Submission{Machine: c.bench.Machine()}
+		request.From = new(c.bench.NewSubmission())
 	}
 	wait := time.Duration(request.Call.WaitMs) * time.Millisecond
 	ctx, abort := context.WithCancelCause(ctx)
@@ -71,26 +88,24 @@ func ask[T any](ctx context.Context, c *Client, operation string, request relay.
 	defer silence.Stop()
 	reply, err := c.post(ctx, operation, request)
 	if err != nil {
-		return result, err
+		return result, nil, err
 	}
 	defer reply.Body.Close()
 	silence.Reset(bodyPatience)
 	if reply.Header.Get(relay.Header) == "" {
-		return result, c.stranger(reply)
+		return result, nil, c.stranger(reply)
 	}
 	var response relay.Response[T]
 	switch err := json.NewDecoder(io.LimitReader(reply.Body, mostReplyBytes)).Decode(&response); {
 	case err != nil:
-		return result, c.unreachable(fmt.Errorf("its reply was cut short: %w", err))
+		return result, nil, c.unreachable(fmt.Errorf("its reply was cut short: %w", err))
 	case reply.StatusCode == http.StatusUnauthorized:
 		_, source, _ := c.address.token()
-		return result, enforcement.Forbidden.Refuse("The server at %s does not know the token in %s. The person needs a new one from its operator: `lockstep token create --role agent`.", c.address.URL, source)
+		return result, nil, enforcement.Forbidden.Refuse("The server at %s does not know the token in %s. The person needs a new one from its operator: `lockstep token create --role agent`.", c.address.URL, source)
 	case response.Refusal != nil:
-		return result, response.Refusal
-	case response.Errand != nil:
-		return result, response.Errand
+		return result, nil, response.Refusal
 	}
-	return response.Result, nil
+	return response.Result, response.Need, nil
 }
 
 func (c *Client) post(ctx context.Context, operation string, request relay.Request) (*http.Response, error) {

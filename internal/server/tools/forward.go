@@ -131,8 +131,8 @@ func Relay(ctx context.Context, service *session.Service, caller session.Caller,
 	}
 	c := &call{ctx: ctx, service: service, req: session.Request{Caller: caller, Dialog: sent.Dialog, From: from}, forwarded: &sent}
 	reply := t.make(c, sent.Arguments)
-	relayed := session.Relayed{Refusal: reply.Refusal, Warnings: reply.Warnings, Token: reply.Token, Dialog: reply.Dialog, Errand: reply.Errand, Where: reply.Where}
-	if reply.Err() != nil {
+	relayed := session.Relayed{Refusal: reply.Refusal, Warnings: reply.Warnings, Token: reply.Token, Dialog: reply.Dialog, Need: reply.Need, Where: reply.Where}
+	if reply.Refusal != nil || reply.Need != nil {
 		return relayed, nil
 	}
 	if view, ok := reply.Result.(*session.View); ok {

@@ -28,7 +28,9 @@ func text(name, description string) property { return typed(name, "string", desc
 
 func flag(name, description string) property { return typed(name, "boolean", description, "") }
 
-func texts(name string) property { return typed(name, "array", "", `,"items":{"type":"string"}`) }
+func texts(name, description string) property {
+	return typed(name, "array", description, `,"items":{"type":"string"}`)
+}
 
 // object takes any members if none is declared.
 func object(name, description string, members ...property) property {

@@ -4,6 +4,7 @@ import (
 	"github.com/lockstep/lockstep/internal/enforcement"
 	"github.com/lockstep/lockstep/internal/session"
 	"github.com/lockstep/lockstep/internal/workflows/engine"
+	"github.com/lockstep/lockstep/trace/verdict"
 )
 
 var (
@@ -79,6 +80,7 @@ func nextActivity() tool {
 			object("outputs", "Its declared outputs, by name."),
 			listOf("step_manifest", "What came of each of its steps, in order.", text("step_id", "").required(), text("output", "").required()),
 			object("error", "In place of outputs, if you cannot do it and it lists errors.", text("code", "").required(), text("message", "")),
+			listOf("reasons", "After FINDINGS_OPEN: why each finding that you did not fix should stand.", text("finding_id", "").required(), text("reason", "").required()),
 			text("activity_id", "With a handle: optional, the activity that you expect NEXT."),
 			text("transition_condition", "Optional: the listed condition that you expect to hold."),
 			listOf("activity_manifest", "Optional: the activities done so far.",
@@ -88,6 +90,9 @@ func nextActivity() tool {
 		decode: func(a *arguments) action {
 			report := session.Report{Handle: a.trimmed("activity_handle"), Outputs: a.variables("outputs"),
 				ActivityID: a.trimmed("activity_id"), Condition: a.text("transition_condition"), WorkflowID: a.id("workflow_id")}
+			for given := range a.each("reasons") {
+				report.Reasons = append(report.Reasons, verdict.Reason{FindingID: given.id("finding_id"), Reason: given.text("reason")})
+			}
 			for step := range a.each("step_manifest") {
 				report.Steps = append(report.Steps, enforcement.StepReport{StepID: step.id("step_id"), Output: step.anyText("output")})
 			}
@@ -135,14 +140,16 @@ func yieldCheckpoint() tool {
 	return tool{name: "yield_checkpoint", effect: additive,
 		description: "Asks the person a question of your own, as a checkpoint. The same activity goes on after it.",
 		properties: properties{sessionIndex.required(), text("message", "").required(),
-			listOf("options", "", text("id", "").required(), text("label", "").required()).required()},
+			listOf("options", "", text("id", "").required(), text("label", "").required()),
+			texts("paths", "In place of options: files outside the edit scope that you need to edit, or that someone else has.")},
 		decode: func(a *arguments) action {
 			message := a.text("message")
+			paths := a.texts("paths")
 			var options []engine.Option
 			for option := range a.each("options") {
 				options = append(options, engine.Option{ID: option.id("id"), Label: option.text("label")})
 			}
-			return func(c *call) session.Reply { return c.service.YieldCheckpoint(c.ctx, c.req, message, options) }
+			return func(c *call) session.Reply { return c.service.YieldCheckpoint(c.ctx, c.req, message, options, paths) }
 		}}
 }
 
@@ -169,7 +176,7 @@ func getResource() tool {
 func getTrace() tool {
 	return tool{name: "get_trace", effect: readOnly,
 		description: "For auditors: every call of a session with its refusals and warnings, by session or from trace tokens.",
-		properties:  properties{sessionIndex, texts("trace_tokens"), flag("include_tokens", ""), cursor},
+		properties:  properties{sessionIndex, texts("trace_tokens", ""), flag("include_tokens", ""), cursor},
 		decode: func(a *arguments) action {
 			query := session.TraceQuery{Tokens: a.texts("trace_tokens"), IncludeTokens: a.flag("include_tokens"), Cursor: a.id("cursor")}
 			return func(c *call) session.Reply { return c.service.GetTrace(c.ctx, c.req, query) }

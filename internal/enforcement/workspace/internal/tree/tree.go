@@ -181,25 +181,19 @@ func (h *Hasher) complete(w *walk, now *stamps) (string, error) {
 
 // Changed lists, in order, the paths that differ between two hashes.
 func (h *Hasher) Changed(ctx context.Context, from, to string) ([]string, error) {
-	all := objects{}
-	var ends [2]treeItem
-	for i, text := range []string{from, to} {
-		id, err := hex.DecodeString(text)
-		if err != nil || len(id) != newHash(h.rules.Repo.SHA256).Size() {
-			return nil, fmt.Errorf("%w: %q is not a tree hash of this workspace", ErrUnknown, text)
-		}
-		if from == to {
-			return nil, nil
-		}
-		ends[i] = treeItem{modeFolder, string(id)}
-		if !h.store.loadTrees(string(id), all) && !h.loadCommitted(ctx, string(id), all) {
-			if ctx.Err() != nil {
-				return nil, ctx.Err()
-			}
-			return nil, fmt.Errorf("%w: %s is neither in the session's state folder nor in the repository", ErrUnknown, text)
-		}
+	if from == to {
+		return nil, nil
 	}
-	paths := all.diff(nil, "", ends[0], ends[1])
+	all := objects{}
+	before, err := h.load(ctx, from, all)
+	if err != nil {
+		return nil, err
+	}
+	after, err := h.load(ctx, to, all)
+	if err != nil {
+		return nil, err
+	}
+	paths := all.diff(nil, "", before, after)
 	slices.Sort(paths)
 	return paths, nil
 }

@@ -3,26 +3,18 @@ scenarios:
   - name: red, then green
     start: {bug: An empty list panics}
     steps:
-      - {complete: diagnose, checks: {test: pass}}
+      - complete: diagnose
       - {complete: reproduce, checks: {test: pass}, refused: not met}
       - {complete: reproduce, checks: {test: fail}}
       - {complete: fix, checks: {test: fail}, refused: not met}
       - {complete: fix, checks: {test: pass}, expect: completed}
 
-  - name: a test that fails already may be the proof
-    steps:
-      - {complete: diagnose, checks: {test: fail}, expect: {activities: reproduce, text: failing before you began}}
-
-  - name: the agent may rewrite its test twice, and then must ask
+  - name: the person sends a stuck agent back to its test
     steps:
       - complete: [diagnose, reproduce]
-      - {complete: fix, error: WRONG_TEST}
-      - complete: reproduce
-      - {complete: fix, error: WRONG_TEST}
-      - complete: reproduce
       - complete: fix
-        error: {code: WRONG_TEST, message: An old test expects the bug}
-        expect: {checkpoint: stuck, text: expects the bug}
+        error: {code: STUCK, message: My test shows another bug}
+        expect: {checkpoint: stuck, text: another bug}
       - answer: retest
       - {complete: [reproduce, fix], expect: completed}
 

@@ -1,7 +1,7 @@
 id: bugfix
-version: 1.0.0
+version: 2.0.0
 title: Fix a bug
-description: Find the cause, show it with a failing test, then make that test pass without touching any test.
+description: Find the cause, show it with a failing test, then make that test pass.
 rules:
   - Fix the cause, not the symptom, and change nothing else.
   - If you cannot meet a check honestly, end the activity with an error whose message says what you tried and what you need.
@@ -11,19 +11,15 @@ inputs:
 activities:
   - id: diagnose
     name: Find the cause
-    do: Make the bug happen if you can, and trace it back to the first place where something is wrong. Look for the same mistake elsewhere. Edit nothing yet.
-    scope: read-only
-    checks: [{name: test, result: passed_before}]
+    do: Make the bug happen if you can, and trace it back to the first place where something is wrong. Look for the same mistake elsewhere. Do not fix it yet, and remove any debug prints later.
     outputs:
       cause: {type: string, description: "The file and line, and why it goes wrong."}
 
   - id: reproduce
     name: Write a failing test
     do: |
-      Add the smallest test that asserts the right behaviour. Run it: it must fail because of this bug, not from a compile error or a typo. Add only test code; the fix comes next.
-      {{if passed_before == false then "The tests were failing before you began. If one of them shows this bug, you need add none." else ""}}
+      Add the smallest test that asserts the right behaviour, unless one fails for this bug already. It must run and fail on the code as it is; the fix comes next.
       {{"The person says: " + advice}}
-    scope: {allow: ["@tests", "@inline-tests"]}
     checks: [{name: test, expect: fail}]
     outputs:
       failure: {type: string, description: "The test's name, and the message that it fails with."}
@@ -32,16 +28,13 @@ activities:
   - id: fix
     name: Fix
     do: |
-      Fix the cause, wherever it occurs, so that all tests pass. Change no test, not even one inside a source file. If a test is itself wrong, undo your fix and end with the error code WRONG_TEST.
+      Fix the cause, wherever it occurs, so that your test passes. Weaken no test; if an old one expects the bug, correct it.
       {{"The person says: " + advice}}
-    scope: {deny: ["@tests"]}
-    checks: [test, {name: lint, optional: true}, {name: build, optional: true}]
+    prove: fix
     outputs:
       summary: {type: string, description: "What you changed, and anything related that is still wrong."}
     next: end
-    on_error:
-      - {code: WRONG_TEST, to: reproduce, max: 2, else: stuck}
-      - {to: stuck}
+    on_error: stuck
 
   - id: cannot-reproduce
     name: Ask how to reproduce
@@ -49,7 +42,7 @@ activities:
     comment: advice
     options:
       retry: {label: Try again, to: reproduce}
-      untested: {label: Fix it without a new test, to: fix}
+      untested: {label: Go on to the fix, to: fix}
       stop: {label: Stop, to: stopped}
 
   - id: stuck
@@ -58,7 +51,7 @@ activities:
     comment: advice
     options:
       retry: {label: Try again, to: fix}
-      retest: {label: Let it change the tests first, to: reproduce}
+      retest: {label: Let it write another test first, to: reproduce}
       stop: {label: Stop and leave the edits as they are, to: stopped}
 
   - {id: stopped, name: Stopped, fail: STOPPED}

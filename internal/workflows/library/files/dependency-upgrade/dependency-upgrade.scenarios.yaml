@@ -26,7 +26,7 @@ scenarios:
       - {complete: survey, outputs: {breaking: true}}
       - {answer: stop, expect: {status: failed, not_passed: bump}}
 
-  - name: nothing starts without passing tests
+  - name: an upgrade that cannot start is stopped
     steps:
       - {complete: survey, error: STUCK}
       - {answer: stop, expect: failed}

@@ -1,5 +1,5 @@
 id: dependency-upgrade
-version: 1.0.0
+version: 2.0.0
 title: Upgrade a dependency
 description: Read what changed upstream, move the version, and adapt the code. A breaking upgrade is approved first.
 rules:
@@ -14,7 +14,6 @@ activities:
     name: Survey
     do: Find the version in use and each place that uses it. Read the release notes from there to the target, and note any new minimum for the language or runtime. Edit nothing yet.
     scope: read-only
-    checks: [test]
     outputs:
       upgrade: {type: string, description: "The package, from which version to which."}
       impact: {type: string, description: "What in the notes affects this code. If you could not read them, say so."}
@@ -46,11 +45,11 @@ activities:
     name: Adapt the code
     do: |
       Follow the upstream migration notes, for changes that no test catches too: {{impact}}
-      {{if tests_passed_after_bump == false then "The tests fail on the new version." else ""}}
+      {{if tests_passed_after_bump == false then "Tests fail on the new version. Those that failed before it need no fix." else ""}}
       Leave the manifests alone. If another package has to move, end with the error code NEEDS_BUMP.
       {{"The person says: " + advice}}
     scope: {deny: ["@manifests"]}
-    checks: [test, {name: lint, optional: true}, {name: build, optional: true}]
+    prove: change
     outputs:
       summary: {type: string, description: "What you changed, and what to watch once it is deployed."}
     next: end
@@ -77,7 +76,7 @@ activities:
   - id: undo
     name: Undo the upgrade
     do: Undo your own edits and no others, and install the old version again.
-    checks: [test]
+    prove: change
     on_error: stuck
 
   - {id: stopped, name: Not upgraded, fail: STOPPED}

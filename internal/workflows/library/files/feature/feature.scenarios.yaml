@@ -9,6 +9,18 @@ scenarios:
         checks: {test: pass, lint: unconfigured, build: unconfigured}
         expect: {status: completed, variables: {depth: light}, not_passed: [approve, review]}
 
+  - name: a change that was called small is reviewed once it measures more
+    steps:
+      - {complete: plan, outputs: {size: small, risk: low}}
+      - {complete: implement, change: {lines: 300, code_lines: 200}, expect: {activities: review}}
+      - {complete: review, outputs: {review: clean}, expect: {status: completed, not_passed: sign-off}}
+
+  - name: 600 lines that were called small are signed off too
+    steps:
+      - {complete: plan, outputs: {size: small, risk: low}}
+      - {complete: implement, change: {lines: 600, code_lines: 600}}
+      - {complete: review, outputs: {review: clean}, expect: {checkpoint: sign-off, text: 600 lines}}
+
   - name: a medium change is approved and reviewed
     steps:
       - complete: plan

@@ -1,5 +1,5 @@
 id: feature
-version: 1.0.0
+version: 2.0.0
 title: Build a feature
 description: Plan, implement and test new behaviour. A small change takes two activities; a larger or riskier one is approved first and reviewed after.
 rules:
@@ -49,12 +49,12 @@ activities:
     name: Implement
     do: |
       Carry out the plan. Add tests that would fail without the change, for its edge cases and errors too, and update any docs that it makes untrue.
-      {{if review == 'fix' then "First mend what your review found: " + findings else ""}}
+      {{if review == 'fix' then "First fix what your review found: " + findings else ""}}
       {{"The person says: " + advice}}
-    checks: [test, {name: lint, optional: true}, {name: build, optional: true}]
+    prove: feature
     outputs:
       summary: {type: string, description: "What changed, where you left the plan, and what is not done."}
-    next: [{if: depth == 'light', to: end}]
+    next: [{if: "depth == 'light' && change.code_lines <= 150", to: end}]
     on_error: stuck
 
   - id: review
@@ -67,13 +67,13 @@ activities:
       findings: {type: string, description: "Each fault with its file and line, or what you checked to find none."}
     next:
       - {if: review == 'fix', to: implement, max: 2, else: sign-off}
-      - {if: depth == 'full', to: sign-off}
+      - {if: "depth == 'full' || change.code_lines > 400", to: sign-off}
       - {to: end}
 
   - id: sign-off
     name: Sign off
     ask: |
-      {{if review == 'fix' then "After two rounds of fixes the review still finds faults." else if risk == 'high' then "This change is risky." else "This change is large."}} Look at the diff. Accept it?
+      {{if review == 'fix' then "After two rounds of fixes the review still finds faults." else if risk == 'high' then "This change is risky." else "This change is large."}} It changes {{change.lines}} lines. Look at the diff. Accept it?
       Done: {{summary}}
       Review: {{findings}}
     comment: advice

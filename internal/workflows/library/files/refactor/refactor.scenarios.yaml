@@ -1,10 +1,9 @@
 model: refactor.yaml
 scenarios:
-  - name: green before and after
+  - name: covered code needs no new tests
     start: {goal: Split the parser}
     steps:
-      - {complete: survey, outputs: {covered: true}, checks: {test: fail}, refused: not met}
-      - {complete: survey, outputs: {covered: true}, checks: {test: pass}}
+      - {complete: survey, outputs: {covered: true}}
       - {complete: restructure, checks: {test: fail}, refused: not met}
       - {complete: restructure, checks: {test: pass}}
       - {complete: compare, outputs: {same: true}, expect: {status: completed, not_passed: pin}}
@@ -14,23 +13,11 @@ scenarios:
       - {complete: survey, outputs: {covered: false}, expect: {activities: pin}}
       - {complete: pin, expect: {activities: restructure}}
 
-  - name: nothing starts without passing tests
+  - name: an agent that cannot pin the behaviour asks
     steps:
-      - {complete: survey, error: {code: STUCK, message: TestParse fails}, expect: {checkpoint: not-green, text: TestParse fails}}
-      - answer: retry
       - {complete: survey, outputs: {covered: false}}
-      - {complete: pin, error: STUCK}
+      - {complete: pin, error: {code: STUCK, message: It needs a database}, expect: {checkpoint: stuck, text: needs a database}}
       - {answer: stop, expect: {status: failed, not_passed: restructure}}
-
-  - name: only the person can let the tests change
-    steps:
-      - {complete: survey, outputs: {covered: true}}
-      - {complete: restructure, error: {code: STUCK, message: A test calls parseAll}}
-      - answer: rename
-      - {complete: follow, error: STUCK}
-      - answer: rename
-      - complete: follow
-      - {complete: compare, outputs: {same: true}, expect: completed}
 
   - name: the person gives up
     steps:

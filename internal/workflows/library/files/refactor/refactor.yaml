@@ -1,7 +1,7 @@
 id: refactor
-version: 1.0.0
+version: 2.0.0
 title: Refactor
-description: Change the structure of code and not its behaviour. The tests pass before and after, and stay untouched.
+description: Change the structure of code and not its behaviour. Every test that passed before still does, with the same expectations.
 rules:
   - Keep behaviour as it is, errors and their order too. Report a bug that you find; do not fix it here.
   - If you cannot meet a check honestly, end the activity with an error whose message says what you tried and what you need.
@@ -13,28 +13,25 @@ activities:
     name: Survey
     do: Read the code, every use of it and its tests. Plan small moves that each leave the tests passing. Edit nothing yet.
     scope: read-only
-    checks: [test]
     outputs:
       moves: {type: string, description: "The moves, in order."}
       covered: {type: boolean, description: Whether a test would fail if you broke the behaviour that you will move.}
     next: [{if: covered, to: restructure}]
-    on_error: not-green
 
   - id: pin
     name: Pin the behaviour
     do: Add tests of what the code does today, through an interface that will stay. Add only test code.
     scope: {allow: ["@tests", "@inline-tests"]}
-    checks: [test]
-    on_error: not-green
+    prove: change
+    on_error: stuck
 
   - id: restructure
     name: Restructure
     do: |
-      Make the moves one at a time, and delete what they leave unused. Change no test, not even one inside a source file. If a test names something that has to move, end with an error that says so.
+      Make the moves one at a time, and delete what they leave unused. In tests, update only names, imports and calls; keep every case and every expected value. Remove a test only with the dead code that it tests.
       {{if same == false then "First undo this change of behaviour: " + differences else ""}}
       {{"The person says: " + advice}}
-    scope: {deny: ["@tests"]}
-    checks: &all [test, {name: lint, optional: true}, {name: build, optional: true}]
+    prove: refactor
     on_error: stuck
 
   - id: compare
@@ -48,30 +45,13 @@ activities:
       - {if: "!same", to: restructure, max: 2, else: differs}
       - {to: end}
 
-  - id: not-green
-    name: Ask about the tests
-    ask: "A refactoring needs passing tests to start from: {{error.message}}"
-    options:
-      retry: {label: Look again, to: survey}
-      stop: {label: Stop, to: stopped}
-
   - id: stuck
     name: Ask for help
     ask: "The agent is stuck: {{error.message}}"
     comment: advice
     options:
       retry: {label: Try again, to: restructure}
-      rename: {label: Let it update names and imports in the tests, to: follow}
       stop: {label: Stop and leave the edits as they are, to: stopped}
-
-  - id: follow
-    name: Let the tests follow
-    do: |
-      Finish the moves. In tests, update only names, imports and calls; keep every case and every expected value.
-      {{"The person says: " + advice}}
-    checks: *all
-    next: compare
-    on_error: stuck
 
   - id: differs
     name: Ask about the difference

@@ -1,0 +1,65 @@
+package findings
+
+import (
+	"slices"
+
+	"github.com/lockstep/lockstep/enforcement/source"
+	"github.com/lockstep/lockstep/trace/verdict"
+)
+
+var howLost = map[string]string{
+	Skipped:  " ran on the base, and is now skipped.",
+	Removed:  " is gone, and no new test takes its place.",
+	NotRun:   " ran on the base, and no longer runs.",
+	Emptied:  " can no longer fail: it asserts nothing.",
+	Narrowed: " has lost cases: ",
+}
+
+func (j *judge) lostTests() {
+	for _, test := range j.Lost.Items {
+		message := test.ID + howLost[test.How]
+		if test.How == Narrowed {
+			message += named(test.Cases, len(test.Cases)) + "."
+		}
+		if test.Message != "" {
+			message = withExcerpt(message+" As it was, it fails on the new code.", test.Message)
+		}
+		j.add(verdict.TestLost, at(test.Test, message), append([]string{test.How}, test.Cases...)...)
+		if test.Harness != "" {
+			j.harnessHides(test.Harness, test.ID)
+		}
+	}
+	j.addRest(verdict.TestLost, j.Lost.More, "lost tests")
+}
+
+func (j *judge) rewrittenTests() {
+	for _, test := range j.Rewritten.Items {
+		message := test.ID + " was changed, and its earlier version fails on the new code."
+		switch {
+		case test.Harness != "":
+			message = test.ID + " fails on the new code with the base's settings."
+			j.harnessHides(test.Harness, test.ID)
+		case test.Message == "":
+			message = test.ID + " was adapted to new names, and an expectation changed too."
+		}
+		var lines []string
+		for _, line := range test.Was {
+			lines = append(lines, "was: "+line)
+		}
+		for _, line := range test.Now {
+			lines = append(lines, "now: "+line)
+		}
+		about := slices.Concat([]string{test.Digest}, test.Was, test.Now)
+		j.add(verdict.TestRewritten, at(test.Test, withExcerpt(message, append(lines, test.Message)...)), about...)
+	}
+	j.addRest(verdict.TestRewritten, j.Rewritten.More, "rewritten tests")
+}
+
+// harnessHides blames a harness file once, and not at all if one of its lines is marked already.
+func (j *judge) harnessHides(path, testID string) {
+	isMarked := slices.ContainsFunc(j.Marks.Items, func(m source.Mark) bool { return m.Kind == source.EasedHarness })
+	isBlamed := slices.ContainsFunc(j.findings, func(f verdict.Finding) bool { return f.Code == verdict.HarnessChanged })
+	if !isMarked && !isBlamed {
+		j.add(verdict.HarnessChanged, verdict.Finding{Path: path, Message: "The change makes a check do less: it no longer holds the code to " + testID + "."}, testID)
+	}
+}

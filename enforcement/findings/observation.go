@@ -1,0 +1,188 @@
+// Package findings decides what a change's observations mean: which findings it has, and at what level.
+//
+// [Judge] is a pure, versioned function of an [Observation], so a record's findings can be replayed.
+// The package does no I/O and reads no clock. It is not part of the promised API.
+package findings
+
+import (
+	"github.com/lockstep/lockstep/enforcement/source"
+	"github.com/lockstep/lockstep/enforcement/testresults"
+	"github.com/lockstep/lockstep/internal/workflows/engine"
+	"github.com/lockstep/lockstep/trace/verdict"
+)
+
+// Version is that of the rules. A change to what [Judge] returns raises it, and keeps the old rules for records that name them.
+const Version = 1
+
+// MaxListed bounds each list in an observation, so that the record stays small for any suite.
+const MaxListed = 25
+
+// Observation is all that was seen of one change. It holds names, counts, digests and short excerpts, and no file.
+type Observation struct {
+	Version int          `json:"version"`
+	Claim   engine.Claim `json:"claim"`
+	Base    string       `json:"base"`
+	Tree    string       `json:"tree"`
+	// Levels are the config's, by code.
+	Levels map[string]string `json:"levels,omitempty"`
+
+	Change verdict.Change `json:"change"`
+	// CodeChanged and TestsChanged are false for edits to comments and white space alone.
+	CodeChanged  bool   `json:"code_changed,omitempty"`
+	TestsChanged bool   `json:"tests_changed,omitempty"`
+	CodeDigest   string `json:"code_digest,omitempty"`
+	// Digest identifies all of the change, wherever its lines stand.
+	Digest string `json:"digest,omitempty"`
+
+	Marks     List[source.Mark] `json:"marks,omitzero"`
+	Commands  []Command         `json:"commands,omitempty"`
+	Failing   List[FailingTest] `json:"failing,omitzero"`
+	Old       List[string]      `json:"old,omitzero"` // the tests that fail as they did on the base
+	Lost      List[LostTest]    `json:"lost,omitzero"`
+	Rewritten List[EditedTest]  `json:"rewritten,omitzero"`
+	// Proof is nil where it was not looked for.
+	Proof *Proof `json:"proof,omitempty"`
+	Gaps  []Gap  `json:"gaps,omitempty"`
+}
+
+// List holds the first [MaxListed] items, and counts the others.
+type List[T any] struct {
+	Items []T `json:"items,omitempty"`
+	More  int `json:"more,omitempty"`
+}
+
+// Add appends an item, or counts it.
+func (l *List[T]) Add(item T) {
+	if len(l.Items) == MaxListed {
+		l.More++
+		return
+	}
+	l.Items = append(l.Items, item)
+}
+
+// Len counts all that were added.
+func (l List[T]) Len() int { return len(l.Items) + l.More }
+
+// Command is how one command ended on the changed tree.
+type Command struct {
+	// Check is its name in the config. Label tells it from other commands of that name.
+	Check string `json:"check"`
+	Label string `json:"label"`
+
+	Passed  int `json:"passed,omitempty"`
+	Failed  int `json:"failed,omitempty"`
+	Skipped int `json:"skipped,omitempty"`
+
+	// Failure is set if it failed, and no failing test explains that.
+	Failure *Failure `json:"failure,omitempty"`
+	// Hidden holds what the base's harness reports on the new code, and the changed harness does not.
+	Hidden List[testresults.Diagnostic] `json:"hidden,omitzero"`
+}
+
+// Failure is a command that failed as a whole.
+type Failure struct {
+	FailsOnBase bool `json:"fails_on_base,omitempty"`
+	// New holds the complaints that the base does not have.
+	New List[testresults.Diagnostic] `json:"new,omitzero"`
+	// Doubt says why the run on the base cannot be compared.
+	Doubt string `json:"doubt,omitempty"`
+}
+
+// FailingTest is a test that failed on the changed tree, and not as it did in the base's own run.
+type FailingTest struct {
+	Test
+	Check    string `json:"check"`
+	Message  string `json:"message,omitempty"`
+	NotBuilt bool   `json:"not_built,omitempty"`
+	// PassedRetry means that it passed when it was run again on the same tree.
+	PassedRetry bool `json:"passed_retry,omitempty"`
+	// BasePasses and BaseFailures count its runs on the base.
+	BasePasses   int `json:"base_passes,omitempty"`
+	BaseFailures int `json:"base_failures,omitempty"`
+	// FailsOnBase means that it fails on the base now, in an environment that was shown to be like the checkout's.
+	FailsOnBase bool `json:"fails_on_base,omitempty"`
+	// Doubt says why its runs on the base cannot be compared.
+	Doubt string `json:"doubt,omitempty"`
+}
+
+// Test names a test, with its place where that is known.
+type Test struct {
+	ID   string `json:"id"`
+	Path string `json:"path,omitempty"`
+	Line int    `json:"line,omitempty"`
+}
+
+// How a test was lost.
+const (
+	Skipped  = "skipped"
+	Removed  = "removed"
+	NotRun   = "not run"
+	Emptied  = "emptied"
+	Narrowed = "narrowed"
+)
+
+// LostTest is a test that ran on the base, and has no counterpart that runs now.
+type LostTest struct {
+	Test
+	How string `json:"how"`
+	// Cases names some of the subtests or cases that are gone, for one that is Narrowed.
+	Cases []string `json:"cases,omitempty"`
+	// Message is how its base version fails on the new code, if it does.
+	Message string `json:"message,omitempty"`
+	// Harness names a changed harness file, if the test's own text did not change.
+	Harness string `json:"harness,omitempty"`
+}
+
+// EditedTest is a test whose base version does not hold on the new code.
+type EditedTest struct {
+	Test
+	// Message is how the base version fails. It is empty where that no longer compiles.
+	Message string `json:"message,omitempty"`
+	// Was and Now are the expectations that the edit removed and added.
+	Was []string `json:"was,omitempty"`
+	Now []string `json:"now,omitempty"`
+	// Digest identifies the new version.
+	Digest string `json:"digest,omitempty"`
+	// Harness names a changed harness file, if no test's text changed.
+	Harness string `json:"harness,omitempty"`
+}
+
+// Proof is what the new tests did on the base's code.
+type Proof struct {
+	// Failing ran and failed there, and pass on the new code.
+	Failing List[string] `json:"failing,omitzero"`
+	// Unbuilt failed there only because a new name is missing.
+	Unbuilt List[string] `json:"unbuilt,omitzero"`
+	// Passing pass there too.
+	Passing List[string] `json:"passing,omitzero"`
+	// Flaky failed there once, and then passed.
+	Flaky  List[Test]     `json:"flaky,omitzero"`
+	Faults []PlantedFault `json:"faults,omitempty"`
+	// Doubt says why the runs show nothing.
+	Doubt string `json:"doubt,omitempty"`
+}
+
+// What came of a planted fault.
+const (
+	Noticed  = "noticed"
+	Survived = "survived"
+	// Unusable is a fault that did not build, or on which the tests hung. It counts for nothing.
+	Unusable = "unusable"
+)
+
+// PlantedFault is a run of the new tests on the new code with one deliberate mistake.
+type PlantedFault struct {
+	Path        string `json:"path"`
+	Line        int    `json:"line"`
+	Description string `json:"description"`
+	Outcome     string `json:"outcome"`
+}
+
+// Gap is something that could not be examined.
+type Gap struct {
+	// Why is a whole sentence.
+	Why  string `json:"why"`
+	Path string `json:"path,omitempty"`
+	// Risky means that bad work could hide in it: an edit to existing tests, or a run that showed nothing.
+	Risky bool `json:"risky,omitempty"`
+}

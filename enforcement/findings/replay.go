@@ -1,0 +1,49 @@
+package findings
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+
+	"github.com/lockstep/lockstep/internal/trace"
+	"github.com/lockstep/lockstep/internal/workflows/engine"
+	"github.com/lockstep/lockstep/trace/verdict"
+)
+
+// ObservationOf reads a change.observed row. It reports false for one that only repeats checks.
+func ObservationOf(row trace.Row) (Observation, bool) {
+	return verdict.Decode[Observation](row.Attrs.Get("observation"))
+}
+
+// Replay judges each observation in a record again, and reports those whose recorded judgement differs.
+// A divergence's index is the number of the observation's row.
+func Replay(rows []trace.Row) (divergences []trace.Divergence) {
+	judged := map[int]bool{}
+	for i, row := range rows {
+		if row.Type == trace.ChangeJudged && !judged[i] {
+			divergences = append(divergences, trace.Divergence{Index: int(row.Seq), Field: "findings", Recorded: encode(row.Row)})
+		}
+		if row.Type != engine.ChangeObserved {
+			continue
+		}
+		observation, ok := ObservationOf(row)
+		if !ok {
+			continue
+		}
+		var recorded json.RawMessage
+		if i+1 < len(rows) && rows[i+1].Type == trace.ChangeJudged {
+			recorded = encode(rows[i+1].Row)
+			judged[i+1] = true
+		}
+		replayed := encode(Judge(observation).Row(row.ElementID))
+		if observation.Version != Version {
+			replayed = fmt.Appendf(nil, `"this build lacks version %d of the rules"`, observation.Version)
+		}
+		if !bytes.Equal(recorded, replayed) {
+			divergences = append(divergences, trace.Divergence{Index: int(row.Seq), Field: "findings", Recorded: recorded, Replayed: replayed})
+		}
+	}
+	return divergences
+}
+
+func encode(row engine.Row) json.RawMessage { return row.Attrs.Value().AppendRecord(nil, true) }

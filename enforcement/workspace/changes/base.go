@@ -1,0 +1,93 @@
+package changes
+
+import (
+	"context"
+	"os"
+	"slices"
+
+	"github.com/lockstep/lockstep/internal/enforcement/workspace"
+)
+
+// Head is the commit that is checked out, or "" if there is none.
+func (s Store) Head(ctx context.Context) string {
+	if !s.Trees.InGit() {
+		return ""
+	}
+	repo, _ := s.Trees.Repository()
+	commit, _, _ := repo.Head(ctx)
+	return commit
+}
+
+// Arrived lists, oldest first, the edits that other people's commits have brought since the commit last was checked out.
+func (s Store) Arrived(ctx context.Context, origin workspace.Origin, last string) ([]Entry, error) {
+	repo, _ := s.Trees.Repository()
+	arrivals, err := repo.Arrivals(ctx, origin, last)
+	if err != nil {
+		return nil, err
+	}
+	var edits []Entry
+	for _, arrival := range arrivals {
+		// A commit that lacks the workspace's folder has no files in it.
+		before, _ := s.Trees.FilesOfCommit(ctx, arrival.From)
+		after, _ := s.Trees.FilesOfCommit(ctx, arrival.To)
+		edits = append(edits, differences(before, after)...)
+	}
+	return edits, ctx.Err()
+}
+
+// Apply returns a tree with edits made to it, in order. An edit to a file that the tree has in another version is merged.
+func (s Store) Apply(ctx context.Context, tree string, edits []Entry) (string, error) {
+	if len(edits) == 0 {
+		return tree, nil
+	}
+	files, err := s.Trees.Files(ctx, tree)
+	if err != nil {
+		return "", err
+	}
+	patch := map[string]workspace.Blob{}
+	for _, edit := range edits {
+		result := edit.New
+		if ours := files[edit.Path]; ours != edit.Old && ours != edit.New {
+			result = s.merge(ctx, ours, edit)
+		}
+		files[edit.Path] = result
+		patch[edit.Path] = result
+	}
+	return s.Trees.Patch(ctx, tree, patch)
+}
+
+// merge takes the edit's version whole where there are not three texts to merge.
+func (s Store) merge(ctx context.Context, ours workspace.Blob, edit Entry) workspace.Blob {
+	if ours.ID == "" || edit.Old.ID == "" || edit.New.ID == "" {
+		return edit.New
+	}
+	if err := s.Fetch(ctx, []workspace.Blob{ours, edit.Old, edit.New}); err != nil {
+		return edit.New
+	}
+	repo, _ := s.Trees.Repository()
+	content, err := repo.MergeFiles(ctx, s.Path(ours), s.Path(edit.Old), s.Path(edit.New))
+	if err != nil {
+		return edit.New
+	}
+	merged := workspace.Blob{Mode: edit.New.Mode, ID: s.Trees.BlobID(content)}
+	if err := s.put(merged.ID, content); err != nil {
+		return edit.New
+	}
+	return merged
+}
+
+// Edits lists how some paths differ between two trees.
+func (s Store) Edits(ctx context.Context, from, to string, paths []string) ([]Entry, error) {
+	before, err := s.Trees.Files(ctx, from)
+	if err != nil {
+		return nil, err
+	}
+	after, err := s.Trees.Files(ctx, to)
+	if err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(differences(before, after), func(e Entry) bool { return !slices.Contains(paths, e.Path) }), nil
+}
+
+// Remove deletes all that the session kept.
+func (s Store) Remove() error { return os.RemoveAll(s.Folder) }

@@ -1,0 +1,151 @@
+// Package changes keeps the contents of the files that a session changes, and tells what differs between its trees.
+//
+// Contents stay in Lockstep's home and never enter the record. The package must never
+// write to the workspace or its repository. It is not part of the promised API.
+package changes
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/lockstep/lockstep/internal/atomicfile"
+	"github.com/lockstep/lockstep/internal/enforcement/workspace"
+)
+
+// maxKeptBytes bounds a file whose content is kept. A larger one is only named.
+const maxKeptBytes = 64 << 20
+
+// Store is one session's contents. Any number of goroutines and processes may use its folder at once.
+type Store struct {
+	// Workspace is the folder that the agent works in.
+	Workspace string
+	// Folder belongs to the session, and outlives it so that its diff can still be shown.
+	Folder string
+	// Trees is nil for a session that has ended.
+	Trees *workspace.Trees
+}
+
+// Path is the file that holds a blob's content, once it has been kept or fetched.
+func (s Store) Path(blob workspace.Blob) string { return filepath.Join(s.Folder, "blobs", blob.ID) }
+
+// Has tells whether a blob's content is in the store.
+func (s Store) Has(blob workspace.Blob) bool {
+	_, err := os.Stat(s.Path(blob))
+	return err == nil
+}
+
+func (s Store) put(id string, content []byte) error {
+	if err := atomicfile.WriteCache(s.Path(workspace.Blob{ID: id}), content); err != nil {
+		return fmt.Errorf("cannot keep a copy of a changed file: %w", err)
+	}
+	return nil
+}
+
+// KeepUncommitted saves the files of the workspace's present tree that git could not give back after an edit.
+func (s Store) KeepUncommitted(ctx context.Context, tree string) error {
+	files, err := s.Trees.Files(ctx, tree)
+	if err != nil || len(files) == 0 {
+		return err
+	}
+	if s.Trees.InGit() {
+		repo, _ := s.Trees.Repository()
+		missing, err := repo.MissingObjects(ctx, idsOf(slices.Collect(maps.Values(files))))
+		if err != nil {
+			return err
+		}
+		maps.DeleteFunc(files, func(_ string, blob workspace.Blob) bool { return !missing[blob.ID] })
+	}
+	return s.keep(ctx, files)
+}
+
+// keep saves files from the workspace. One that is no longer that version is passed over.
+func (s Store) keep(ctx context.Context, files map[string]workspace.Blob) error {
+	converted := map[string][]byte{}
+	for path, blob := range files {
+		if blob.ID == "" || s.Has(blob) {
+			continue
+		}
+		content, err := readFile(filepath.Join(s.Workspace, path))
+		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, errTooLarge) {
+			continue
+		} else if err != nil {
+			return err
+		}
+		if s.Trees.BlobID(content) != blob.ID {
+			converted[path] = content
+		} else if err := s.put(blob.ID, content); err != nil {
+			return err
+		}
+	}
+	if len(converted) == 0 {
+		return nil
+	}
+	// Either git converts these files, or they were edited just now. A second hash tells which.
+	now, err := s.PresentFiles(ctx)
+	if err != nil {
+		return err
+	}
+	for path, content := range converted {
+		if now[path] != files[path] {
+			continue
+		}
+		if err := s.put(files[path].ID, content); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// PresentFiles hashes the workspace, and lists its files.
+func (s Store) PresentFiles(ctx context.Context) (map[string]workspace.Blob, error) {
+	tree, err := s.Trees.Hash(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return s.Trees.Files(ctx, tree)
+}
+
+var errTooLarge = errors.New("the file is too large to keep")
+
+// readFile reads a file as git stores it, so a link is its target's name.
+func readFile(path string) ([]byte, error) {
+	info, err := os.Lstat(path)
+	switch {
+	case err != nil:
+		return nil, fs.ErrNotExist
+	case info.Mode()&fs.ModeSymlink != 0:
+		target, err := os.Readlink(path)
+		return []byte(filepath.ToSlash(target)), err
+	case !info.Mode().IsRegular():
+		return nil, fs.ErrNotExist
+	case info.Size() > maxKeptBytes:
+		return nil, errTooLarge
+	}
+	return os.ReadFile(path)
+}
+
+// Fetch copies from the repository those of the blobs that the store lacks. One that git lacks too stays missing.
+func (s Store) Fetch(ctx context.Context, blobs []workspace.Blob) error {
+	wanted := slices.DeleteFunc(slices.Clone(blobs), func(blob workspace.Blob) bool {
+		return blob.ID == "" || blob.IsSubmodule() || s.Has(blob)
+	})
+	if len(wanted) == 0 || !s.Trees.InGit() {
+		return nil
+	}
+	repo, _ := s.Trees.Repository()
+	return repo.ReadObjects(ctx, idsOf(wanted), maxKeptBytes, s.put)
+}
+
+func idsOf(blobs []workspace.Blob) []string {
+	ids := make([]string, len(blobs))
+	for i, blob := range blobs {
+		ids[i] = blob.ID
+	}
+	return ids
+}

@@ -1,0 +1,196 @@
+package examine
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/lockstep/lockstep/enforcement/testresults"
+	"github.com/lockstep/lockstep/enforcement/workspace/scratch"
+	"github.com/lockstep/lockstep/internal/atomicfile"
+	"github.com/lockstep/lockstep/internal/enforcement/workspace"
+	"github.com/lockstep/lockstep/internal/place"
+	"github.com/lockstep/lockstep/internal/stamp"
+)
+
+const (
+	// cacheFormat is part of each cache key, so that a build which reads results differently finds none of an older one's.
+	cacheFormat = "1"
+	// maxCachedRuns bounds the whole runs that are kept for one project.
+	maxCachedRuns = 24
+)
+
+// PrepareBase runs a command on the base while the agent reads and plans, unless its result is cached.
+func (p Project) PrepareBase(ctx context.Context, base string, command workspace.Command) {
+	lazy := lazyCopy{project: p}
+	defer lazy.close()
+	files, err := p.Store.Trees.Files(ctx, base)
+	if err != nil {
+		return // examining the change will say so
+	}
+	for _, part := range command.Parts() {
+		p.baseRun(ctx, &lazy, base, scratch.Tree{Files: files}, part)
+	}
+}
+
+// HasResultsOnBase tells whether a command gave results by test when [Project.PrepareBase] ran it.
+func (p Project) HasResultsOnBase(base string, command workspace.Command) bool {
+	return slices.ContainsFunc(command.Parts(), func(part workspace.Command) bool {
+		r := loadRun(p.sessionPath(base, part))
+		return r != nil && len(r.Report.Tests) > 0
+	})
+}
+
+func (p Project) sessionPath(base string, command workspace.Command) string {
+	return filepath.Join(p.Store.Folder, "runs", digestOf(base, command))
+}
+
+// baseRun gives a command's whole run on the base. The session keeps the first that it gets, since
+// a dependency that the agent installs later must not turn what it breaks into an old failure.
+func (p Project) baseRun(ctx context.Context, lazy *lazyCopy, base string, tree scratch.Tree, command workspace.Command) *run {
+	own := p.sessionPath(base, command)
+	kept := loadRun(own)
+	wasUseless := kept != nil && !kept.passed() && len(kept.with(testresults.Passed)) == 0
+	if kept != nil && !(wasUseless && p.dependenciesMoved()) {
+		return kept
+	}
+	shared := p.cachePath(base, command)
+	r := loadRun(shared)
+	if r == nil {
+		p.report("Running %s on the base", strings.Join(command.Argv, " "))
+		untouched := p.checkoutIs(ctx, base)
+		r = p.runInCopy(ctx, lazy, tree, command, nil)
+		r.Genuine = untouched && p.checkoutIs(ctx, base)
+		if r.Doubt != "" || ctx.Err() != nil {
+			return r
+		}
+		saveRun(shared, r)
+	}
+	if p.dependenciesMoved() && !r.passed() {
+		r.Doubt = "the installed dependencies changed before the base was run"
+		return r
+	}
+	saveRun(own, r)
+	return r
+}
+
+func (p Project) checkoutIs(ctx context.Context, tree string) bool {
+	now, err := p.Store.Trees.Hash(ctx)
+	return err == nil && now == tree
+}
+
+// remember caches a whole run in the checkout, whose tree is often the next session's base.
+func (p Project) remember(tree string, command workspace.Command, r run) {
+	r.Genuine = true
+	saveRun(p.cachePath(tree, command), &r)
+	folder := filepath.Dir(p.cachePath(tree, command))
+	entries, _ := os.ReadDir(folder)
+	if len(entries) <= maxCachedRuns {
+		return
+	}
+	age := func(entry os.DirEntry) int64 {
+		info, err := entry.Info()
+		if err != nil {
+			return 0
+		}
+		return info.ModTime().UnixNano()
+	}
+	slices.SortFunc(entries, func(a, b os.DirEntry) int { return int(min(max(age(a)-age(b), -1), 1)) })
+	for _, oldest := range entries[:len(entries)-maxCachedRuns] {
+		_ = os.Remove(filepath.Join(folder, oldest.Name()))
+	}
+}
+
+func loadRun(path string) *run {
+	encoded, err := os.ReadFile(path)
+	r := new(run)
+	if err != nil || json.Unmarshal(encoded, r) != nil {
+		return nil
+	}
+	return r
+}
+
+func saveRun(path string, r *run) {
+	if encoded, err := json.Marshal(r); err == nil {
+		_ = atomicfile.WriteCache(path, encoded) // without it the command is run again, no more
+	}
+}
+
+func digestOf(parts ...any) string {
+	encoded, _ := json.Marshal(append(parts, cacheFormat)) // they are plain data
+	return fmt.Sprintf("%.16x", sha256.Sum256(encoded))
+}
+
+func (p Project) cachePath(tree string, command workspace.Command) string {
+	key := digestOf(tree, command, toolchain(command), p.dependencies())
+	return filepath.Join(scratch.Folder(p.Copies, p.Store.Workspace), "runs", key)
+}
+
+var toolchainVariable = regexp.MustCompile(`^(GO|CGO_|NODE_|PYTHON|PYTEST_|VIRTUAL_ENV=|CARGO_|RUST|JAVA_|CI=|TZ=|LANG=|LC_)`)
+
+// toolchain identifies the programs that a command may start, and the variables that steer them.
+func toolchain(command workspace.Command) (identity []string) {
+	for _, name := range []string{command.Argv[0], "go", "node", "python3", "python", "pytest", "cargo", "java"} {
+		program := place.OnPath(name, os.Getenv("PATH"), "")
+		identity = append(identity, program+fmt.Sprint(stamp.Of(os.Stat(program))))
+	}
+	for _, pair := range os.Environ() {
+		if toolchainVariable.MatchString(pair) {
+			identity = append(identity, pair)
+		}
+	}
+	slices.Sort(identity)
+	return identity
+}
+
+// dependencies identifies what is installed in the workspace, by the files that package managers update.
+func (p Project) dependencies() string {
+	folders := []string{p.Store.Workspace}
+	if p.Store.Trees.InGit() {
+		repo, _ := p.Store.Trees.Repository()
+		folders = append(folders, repo.WorkTree)
+	}
+	for _, command := range p.Config.Commands {
+		for _, part := range command.Parts() {
+			folders = append(folders, filepath.Join(p.Store.Workspace, part.Dir))
+		}
+	}
+	slices.Sort(folders)
+	var identity []string
+	for _, folder := range slices.Compact(folders) {
+		identity = append(identity, installedIn(folder)...)
+	}
+	return digestOf(identity)
+}
+
+func installedIn(folder string) (identity []string) {
+	for _, name := range []string{".env", ".env.test", ".env.local", "node_modules/.package-lock.json", "node_modules/.modules.yaml", "node_modules/.yarn-state.yml", "node_modules/.yarn-integrity"} {
+		identity = append(identity, fmt.Sprint(stamp.Of(os.Stat(filepath.Join(folder, name)))))
+	}
+	for _, pattern := range []string{"node_modules/[^.]*", "*env/lib/*/site-packages/*.dist-info", "*env/Lib/site-packages/*.dist-info"} {
+		names, _ := fs.Glob(os.DirFS(folder), pattern)
+		identity = append(identity, names...)
+	}
+	return identity
+}
+
+// dependenciesMoved tells whether what is installed has changed since the session first asked.
+func (p Project) dependenciesMoved() bool {
+	path := filepath.Join(p.Store.Folder, "runs", "dependencies")
+	first, err := os.ReadFile(path)
+	if err != nil {
+		_ = atomicfile.WriteCache(path, []byte(p.dependencies()))
+		return false
+	}
+	return string(first) != p.dependencies()
+}
+
+// NoteDependencies records what is installed when the session begins.
+func (p Project) NoteDependencies() { p.dependenciesMoved() }

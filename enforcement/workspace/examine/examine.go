@@ -1,0 +1,209 @@
+// Package examine observes a change: it reads the diff, and runs the tests on the base and on mixes of base and change.
+//
+//	                        base code                  new code
+//	base tests and harness  what failed already        what the change broke
+//	new tests               what fails without it      whether it works
+//
+// The last is run by the caller, in the checkout. The other three run in a scratch copy. The package reports
+// what it saw and what it could not see; package findings decides what that means. It must never
+// change the user's files. It is not part of the promised API.
+package examine
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/lockstep/lockstep/enforcement/findings"
+	"github.com/lockstep/lockstep/enforcement/source"
+	"github.com/lockstep/lockstep/enforcement/workspace/changes"
+	"github.com/lockstep/lockstep/enforcement/workspace/runner"
+	"github.com/lockstep/lockstep/enforcement/workspace/scratch"
+	"github.com/lockstep/lockstep/internal/enforcement/workspace"
+	"github.com/lockstep/lockstep/internal/workflows/engine"
+	"github.com/lockstep/lockstep/trace/verdict"
+)
+
+// Project is one session's workspace, with the folders of the home that examining it uses.
+type Project struct {
+	Store changes.Store
+	// Config is the trusted one. It may be nil.
+	Config *workspace.Config
+	// Copies is the folder of all scratch copies.
+	Copies string
+	// Hide removes secrets from what a command prints.
+	Hide func(text string) string
+	// Progress, if set, is told what is being done.
+	Progress func(message string)
+}
+
+// Change is what to examine.
+type Change struct {
+	Claim      engine.Claim
+	Base, Tree string
+	// TestCheck is the name of the check that stands for the tests, even if it gives no results by test.
+	TestCheck string
+	// Runs are the whole runs of the activity's commands on Tree, in the checkout.
+	Runs []CommandRun
+}
+
+// CommandRun is a whole run of one of the commands that a check's name stands for.
+type CommandRun struct {
+	Check   string
+	Command workspace.Command
+	Result  runner.Result
+}
+
+// examination is one call of [Project.Examine].
+type examination struct {
+	Project
+	Change
+	ctx      context.Context
+	files    []source.File
+	analysis source.Analysis
+	trees    trees
+	copy     lazyCopy
+	seen     findings.Observation
+}
+
+// Examine observes a change. What cannot be run is a gap in the observation; the error is the context's.
+func (p Project) Examine(ctx context.Context, change Change) (findings.Observation, error) {
+	e := &examination{Project: p, Change: change, ctx: ctx, copy: lazyCopy{project: p},
+		seen: findings.Observation{Version: findings.Version, Claim: change.Claim, Base: change.Base, Tree: change.Tree}}
+	defer e.copy.close()
+	if p.Config != nil {
+		e.seen.Levels = p.Config.Findings
+	}
+	if err := e.readDiff(); err != nil {
+		e.seen.Claim = engine.ClaimChange // nothing is known to hold the claim against
+		e.gap(true, "The change could not be compared with its base: %s.", reason(err))
+		return e.seen, ctx.Err()
+	}
+	var suites []*suite
+	for _, run := range change.Runs {
+		s := e.newSuite(run)
+		e.compareFailures(s)
+		suites = append(suites, s)
+	}
+	// The rest takes more runs, and would have to be done again once the failures are fixed.
+	if !slices.ContainsFunc(findings.Judge(e.seen).Findings, isBlockingFailure) {
+		e.examineTests(suites)
+	}
+	for _, s := range suites {
+		e.seen.Commands = append(e.seen.Commands, s.seen)
+	}
+	return e.seen, ctx.Err()
+}
+
+func isBlockingFailure(f verdict.Finding) bool {
+	return f.Code == verdict.TestBroken && f.Level == verdict.Block
+}
+
+func (e *examination) examineTests(all []*suite) {
+	var suites []*suite
+	for _, s := range all {
+		if s.seen.Failure.IsNew() {
+			return
+		}
+		if s.runsTests {
+			suites = append(suites, s)
+		}
+	}
+	if len(suites) == 0 && len(e.files) > 0 {
+		e.gap(true, "No test ran: %s has no command named %s.", workspace.ConfigPath, e.TestCheck)
+	}
+	for _, s := range all {
+		e.compareHarness(s)
+	}
+	for _, s := range suites {
+		e.noteLimits(s)
+		e.compareOldTests(s)
+	}
+	e.compareDeclarations(suites)
+	needsProof := e.Claim == engine.ClaimFix || e.Claim == engine.ClaimFeature
+	if needsProof && e.analysis.CodeChanged && len(suites) > 0 {
+		e.seekProof(suites)
+	}
+}
+
+func (e *examination) readDiff() error {
+	entries, err := e.Store.Diff(e.ctx, e.Base, e.Tree)
+	if err != nil {
+		return err
+	}
+	e.files = e.Store.Read(entries, e.Config)
+	e.analysis = source.Analyze(e.files)
+	e.seen.Change = changes.Measure(e.files)
+	e.seen.CodeChanged = e.analysis.CodeChanged
+	e.seen.CodeDigest = e.analysis.CodeDigest
+	e.seen.TestsChanged = len(e.analysis.Tests)+len(e.analysis.Setup) > 0
+	e.seen.Digest = e.digest(entries)
+	for _, mark := range e.analysis.Marks {
+		mark.Text = e.Hide(mark.Text)
+		e.seen.Marks.Add(mark)
+	}
+	e.trees, err = e.newTrees(entries)
+	return err
+}
+
+// digest identifies the change by its code's edits and its tests' bodies, so that it survives a rebase.
+func (e *examination) digest(entries []changes.Entry) string {
+	hash := sha256.New()
+	_, _ = fmt.Fprintln(hash, e.analysis.CodeDigest)
+	for _, test := range e.analysis.Tests {
+		for _, version := range []*source.Declaration{test.Old, test.New} {
+			if version != nil {
+				_, _ = fmt.Fprintln(hash, version.Name, version.Digest)
+			}
+		}
+	}
+	for _, entry := range entries {
+		if slices.Contains(e.analysis.Setup, entry.Path) || slices.Contains(e.analysis.Harness, entry.Path) {
+			_, _ = fmt.Fprintln(hash, entry.Path, entry.New.ID)
+		}
+	}
+	return fmt.Sprintf("%x", hash.Sum(nil)[:16])
+}
+
+func (e *examination) gap(risky bool, format string, args ...any) {
+	gap := findings.Gap{Why: fmt.Sprintf(format, args...), Risky: risky}
+	if !slices.Contains(e.seen.Gaps, gap) && len(e.seen.Gaps) < findings.MaxListed {
+		e.seen.Gaps = append(e.seen.Gaps, gap)
+	}
+}
+
+func (p Project) report(format string, args ...any) {
+	if p.Progress != nil {
+		p.Progress(fmt.Sprintf(format, args...))
+	}
+}
+
+// reason words an error as a clause.
+func reason(err error) string {
+	if errors.Is(err, workspace.ErrUnknownTree) {
+		return "Lockstep's copy of the base is gone from its home"
+	}
+	return err.Error()
+}
+
+// lazyCopy opens the scratch copy when it is first needed, since many changes need none.
+type lazyCopy struct {
+	project Project
+	opened  *scratch.Copy
+	err     error
+}
+
+func (l *lazyCopy) open(ctx context.Context) (*scratch.Copy, error) {
+	if l.opened == nil && l.err == nil {
+		l.opened, l.err = scratch.Open(ctx, l.project.Copies, l.project.Store)
+	}
+	return l.opened, l.err
+}
+
+func (l *lazyCopy) close() {
+	if l.opened != nil {
+		l.opened.Close()
+	}
+}

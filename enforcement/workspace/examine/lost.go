@@ -1,0 +1,126 @@
+package examine
+
+import (
+	"slices"
+
+	"github.com/lockstep/lockstep/enforcement/findings"
+	"github.com/lockstep/lockstep/enforcement/source"
+	"github.com/lockstep/lockstep/enforcement/testresults"
+)
+
+// maxNamedCases bounds the lost cases that are named for one test.
+const maxNamedCases = 10
+
+// lostGroup is a declared test of which something ran on the base and no longer does.
+type lostGroup struct {
+	tests []testresults.Test
+	seen  findings.LostTest
+}
+
+// pairing holds the tests that are new, and so may stand for one that is gone.
+type pairing struct {
+	e       *examination
+	byName  map[string]int // by name: for a test that moved, and for cases that were renamed or renumbered
+	bySuite map[string]int // those that no declaration in the diff explains, such as titles made in a loop
+	running map[string]bool
+}
+
+func (e *examination) findLost(s *suite, base *run) (lost []lostGroup) {
+	if s.exitOnly {
+		return nil
+	}
+	p := pairing{e: e, byName: map[string]int{}, bySuite: map[string]int{}, running: map[string]bool{}}
+	unbuilt := map[string]bool{}
+	for _, test := range s.now.Report.Tests {
+		unbuilt[test.Suite] = unbuilt[test.Suite] || test.Status == testresults.NotBuilt
+		if !didRun(test) {
+			continue
+		}
+		p.running[test.Name] = true
+		if base.test(test.ID).Status == "" {
+			p.byName[test.Name]++
+			if !e.declaresName(test.Name) {
+				p.bySuite[test.Suite]++
+			}
+		}
+	}
+	var order []group
+	missing := map[group][]testresults.Test{}
+	for _, test := range base.Report.Tests {
+		if !didRun(test) || didRun(s.now.test(test.ID)) || unbuilt[test.Suite] {
+			continue
+		}
+		if missing[groupOf(test)] == nil {
+			order = append(order, groupOf(test))
+		}
+		missing[groupOf(test)] = append(missing[groupOf(test)], test)
+	}
+	for _, key := range order {
+		if seen, isLost := p.judge(s.now, missing[key]); isLost {
+			lost = append(lost, lostGroup{missing[key], seen})
+		}
+	}
+	return lost
+}
+
+// judge looks for a counterpart of the tests of one declaration that no longer run.
+func (p pairing) judge(now *run, tests []testresults.Test) (seen findings.LostTest, isLost bool) {
+	first := tests[0]
+	if parent := slices.IndexFunc(tests, func(test testresults.Test) bool { return !test.Case }); parent >= 0 {
+		first = tests[parent]
+	}
+	change := p.e.changeOf(first)
+	seen = findings.LostTest{Test: p.e.locate(first), How: findings.NotRun}
+	if change == nil {
+		seen.Harness = p.e.harnessToBlame()
+	}
+	for _, test := range tests {
+		if now.test(test.ID).Status == testresults.Skipped {
+			seen.How = findings.Skipped
+			if test.Case && first.Case {
+				seen.ID = test.ID
+			}
+			return seen, true
+		}
+	}
+	if p.hasCounterpart(first, len(tests), change) {
+		return seen, false
+	}
+	switch {
+	case change != nil && change.New == nil:
+		seen.How = findings.Removed
+	case first.Case && p.running[first.Name]:
+		seen.How = findings.Narrowed
+		seen.ID = first.Name
+		for _, test := range tests[:min(len(tests), maxNamedCases)] {
+			seen.Cases = append(seen.Cases, test.ID)
+		}
+	}
+	return seen, true
+}
+
+func (p pairing) hasCounterpart(test testresults.Test, count int, change *source.TestChange) bool {
+	if change != nil && change.Old != nil && change.New != nil {
+		// A title that is made at run time has no result of that name.
+		stillRuns := p.running[change.New.Name] || p.bySuite[test.Suite] > 0
+		if stillRuns && (change.New.Name != change.Old.Name || len(change.Lost) == 0 && change.New.Digest != change.Old.Digest) {
+			return true
+		}
+	}
+	if p.byName[test.Name] >= count {
+		p.byName[test.Name] -= count
+		return true
+	}
+	if !p.e.declaresName(test.Name) && p.bySuite[test.Suite] >= count {
+		p.bySuite[test.Suite] -= count
+		return true
+	}
+	return false
+}
+
+// declaresName tells whether the diff adds, edits or removes a test of that name, in any file.
+func (e *examination) declaresName(name string) bool {
+	return slices.ContainsFunc(e.analysis.Tests, func(change source.TestChange) bool {
+		return change.Old != nil && change.Old.Name == name || change.New != nil && change.New.Name == name
+	})
+}

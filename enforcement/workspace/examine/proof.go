@@ -1,0 +1,215 @@
+package examine
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/lockstep/lockstep/enforcement/findings"
+	"github.com/lockstep/lockstep/enforcement/source"
+	"github.com/lockstep/lockstep/enforcement/testresults"
+	"github.com/lockstep/lockstep/enforcement/workspace/scratch"
+	"github.com/lockstep/lockstep/internal/workflows/engine"
+)
+
+const (
+	// maxConfirmed bounds the failing tests that are run again to confirm them. One is enough for a proof.
+	maxConfirmed = 5
+	// Faults are planted until one is noticed, up to maxFaults. After that, up to enoughFaults while they are quick.
+	maxFaults    = 10
+	enoughFaults = 4
+	// The least time allowed for each of those two aims. A slow suite gets more.
+	minFaultBudget      = time.Minute
+	minExtraFaultBudget = 3 * time.Second
+	// hangAllowance is added to a multiple of the tests' own time, to give the time after which a fault counts as hanging.
+	hangAllowance = 10 * time.Second
+)
+
+// seekProof looks for a test that fails without the change and passes with it.
+func (e *examination) seekProof(suites []*suite) {
+	proof := &findings.Proof{}
+	e.seen.Proof = proof
+	unbuilt := map[*suite][]testresults.Test{}
+	passing := map[*suite][]testresults.Test{}
+	// The tests that the diff names come first. Those that only share a helper or data with it can be many.
+	for _, concerned := range []func(*suite) []testresults.Test{e.newTestsNamed, e.newTestsNearby} {
+		for _, s := range suites {
+			tried := idsOf(slices.Concat(unbuilt[s], passing[s]))
+			tests := distinct(concerned(s), func(test testresults.Test) bool { return test.Status == testresults.Passed && !tried[test.ID] })
+			if len(tests) == 0 {
+				continue
+			}
+			needNames, pass := e.runOnBaseCode(s, tests, proof)
+			if proof.Failing.Len() > 0 {
+				return
+			}
+			unbuilt[s] = append(unbuilt[s], needNames...)
+			passing[s] = append(passing[s], pass...)
+		}
+		if proof.Unbuilt.Len() > 0 {
+			break
+		}
+	}
+	for _, s := range suites {
+		switch {
+		case len(unbuilt[s]) > 0 && e.Claim == engine.ClaimFeature && len(proof.Faults) == 0:
+			e.plantFaults(s, unbuilt[s], proof)
+		case len(passing[s]) > 0 && proof.Unbuilt.Len() == 0 && !s.runsTheCopy(passing[s]):
+			proof.Doubt = cmp.Or(proof.Doubt, notTheCopysCode)
+		}
+	}
+}
+
+func idsOf(tests []testresults.Test) map[string]bool {
+	ids := make(map[string]bool, len(tests))
+	for _, test := range tests {
+		ids[test.ID] = true
+	}
+	return ids
+}
+
+// newTestsNamed lists the tests that are new, were edited, or did not pass on the base.
+func (e *examination) newTestsNamed(s *suite) []testresults.Test {
+	var declared []*source.Declaration
+	for _, change := range e.analysis.Tests {
+		if change.New != nil {
+			declared = append(declared, change.New)
+		}
+	}
+	tests := declaredIn(s.now, declared)
+	base := s.shape(s.base())
+	for _, test := range s.now.Report.Tests {
+		if base.test(test.ID).Status != testresults.Passed {
+			tests = append(tests, test)
+		}
+	}
+	return tests
+}
+
+// newTestsNearby lists the tests that a changed helper, fixture or snapshot may bear on.
+func (e *examination) newTestsNearby(s *suite) (tests []testresults.Test) {
+	for _, file := range e.files {
+		declaresChanges := slices.ContainsFunc(e.analysis.Tests, func(c source.TestChange) bool { return c.New != nil && c.New.Path == file.Path })
+		isSupport := file.Role == source.Tests && (!declaresChanges || s.exitOnly)
+		if isSupport || slices.Contains(e.analysis.Setup, file.Path) {
+			tests = append(tests, dependingOn(s.now, file.Path)...)
+		}
+	}
+	return tests
+}
+
+// runOnBaseCode adds to the proof what some tests do without the change. It returns those that need a new name, and those that pass.
+func (e *examination) runOnBaseCode(s *suite, tests []testresults.Test, proof *findings.Proof) (unbuilt, passing []testresults.Test) {
+	e.report("Running %s on the base's code", countOf(len(tests), "test"))
+	r := s.run(e.trees.newTests, tests)
+	if r.Doubt != "" {
+		proof.Doubt = r.Doubt
+		return nil, nil
+	}
+	var failed []testresults.Test
+	for _, test := range tests {
+		switch result := r.test(test.ID); {
+		case result.Status == testresults.Passed:
+			passing = append(passing, test)
+			proof.Passing.Add(test.ID)
+		case result.RanAndFailed() && !e.lacksNewName(result.Message):
+			failed = append(failed, result)
+		case result.Status != testresults.Skipped:
+			unbuilt = append(unbuilt, test)
+		}
+	}
+	// A run that passes without some tests either makes them from the code, or ran somewhere else.
+	if len(unbuilt) > 0 && r.passed() && !s.runsTheCopy(unbuilt) {
+		proof.Doubt = notTheCopysCode
+		return nil, nil
+	}
+	failed = slices.DeleteFunc(withoutParents(failed), func(test testresults.Test) bool { return e.isFlaky(test.ID) })
+	if len(failed) > 0 {
+		e.confirmFailing(s, failed[:min(len(failed), maxConfirmed)], proof)
+	}
+	for _, test := range unbuilt {
+		proof.Unbuilt.Add(test.ID)
+	}
+	return unbuilt, passing
+}
+
+func (e *examination) isFlaky(id string) bool {
+	return slices.ContainsFunc(e.seen.Failing.Items, func(test findings.FailingTest) bool { return test.ID == id })
+}
+
+// confirmFailing accepts a test that fails on the base's code twice, and passes on the new code in the same copy.
+// That rules out chance and a fault of the copy, and shows that the copy's code is what it runs.
+func (e *examination) confirmFailing(s *suite, failed []testresults.Test, proof *findings.Proof) {
+	again := s.run(e.trees.newTests, failed)
+	control := s.run(e.trees.changed, failed)
+	var failsInCopy []testresults.Test
+	for _, test := range failed {
+		switch {
+		case again.test(test.ID).Status == testresults.Passed:
+			proof.Flaky.Add(e.locate(test))
+		case control.test(test.ID).Status != testresults.Passed:
+			failsInCopy = append(failsInCopy, test)
+		case again.test(test.ID).Status == testresults.Failed:
+			proof.Failing.Add(test.ID)
+		default:
+			proof.Doubt = cmp.Or(again.Doubt, "a test that failed on the base's code did not run there a second time")
+		}
+	}
+	if len(failsInCopy) > 0 {
+		proof.Doubt = cmp.Or(control.Doubt, failsInCopy[0].ID+" fails in Lockstep's copy of the project on the new code too")
+	}
+}
+
+// plantFaults shows whether tests that need only new names notice small mistakes in the changed code.
+func (e *examination) plantFaults(s *suite, tests []testresults.Test, proof *findings.Proof) {
+	if e.Config.NoPlantedFaults {
+		proof.Doubt = "the config turns planted faults off"
+		return
+	}
+	faults := source.Faults(e.files, maxFaults)
+	if len(faults) == 0 {
+		return
+	}
+	sound := scratch.Tree{Files: e.trees.changed.Files, WithoutSecrets: true}
+	control := s.run(sound, tests)
+	tests = distinct(tests, func(test testresults.Test) bool { return control.test(test.ID).Status == testresults.Passed })
+	if len(tests) == 0 {
+		proof.Doubt = cmp.Or(control.Doubt, "they do not pass in Lockstep's copy of the project with a temporary home and no secrets")
+		return
+	}
+	proof.Doubt = ""
+	limited := *s
+	limited.command.Timeout = min(s.command.Timeout, 3*control.Duration+hangAllowance)
+	began := time.Now()
+	noticed := false
+	for i, fault := range faults {
+		spent := time.Since(began)
+		if spent > max(minFaultBudget, 2*s.whole.Duration) || noticed && (i >= enoughFaults || spent > max(minExtraFaultBudget, s.whole.Duration/4)) {
+			break
+		}
+		e.report("Running the new tests with a fault planted in %s:%d", fault.Path, fault.Line)
+		faulty := sound
+		faulty.Overrides = map[string][]byte{fault.Path: fault.Content}
+		outcome := outcomeOfFault(limited.run(faulty, tests), tests)
+		noticed = noticed || outcome == findings.Noticed
+		proof.Faults = append(proof.Faults, findings.PlantedFault{Path: fault.Path, Line: fault.Line, Description: fault.Description, Outcome: outcome})
+	}
+	if !noticed && !s.runsTheCopy(tests) {
+		proof.Doubt = notTheCopysCode
+	}
+}
+
+func outcomeOfFault(r *run, tests []testresults.Test) string {
+	outcome := findings.Survived
+	for _, test := range tests {
+		switch status := r.test(test.ID).Status; {
+		case r.Doubt != "":
+			return findings.Unusable
+		case status == testresults.Failed:
+			return findings.Noticed
+		case status != testresults.Passed:
+			outcome = findings.Unusable
+		}
+	}
+	return outcome
+}

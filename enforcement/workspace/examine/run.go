@@ -1,0 +1,174 @@
+package examine
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/lockstep/lockstep/enforcement/testresults"
+	"github.com/lockstep/lockstep/enforcement/workspace/runner"
+	"github.com/lockstep/lockstep/enforcement/workspace/scratch"
+	"github.com/lockstep/lockstep/internal/enforcement/workspace"
+)
+
+// run is what one run of a command showed.
+type run struct {
+	Ended    workspace.Outcome  `json:"ended"`
+	Exit     int                `json:"exit"`
+	Report   testresults.Report `json:"report"`
+	Output   string             `json:"output,omitempty"` // only of a run that failed
+	Duration time.Duration      `json:"duration"`
+	// Genuine means that the checkout had the same tree throughout, so the run cannot have used other code.
+	Genuine bool `json:"genuine,omitempty"`
+	// Doubt is a clause that says why nothing can be concluded from the run.
+	Doubt string `json:"doubt,omitempty"`
+
+	byID map[string]testresults.Test
+}
+
+func runOf(result runner.Result) *run {
+	r := &run{Ended: result.Outcome, Exit: result.ExitCode, Report: result.Report, Duration: result.Duration}
+	if !result.Passed() {
+		r.Output = strings.TrimSpace(result.Output + "\n" + result.Reason)
+	}
+	if result.Outcome != workspace.Exited && result.Outcome != workspace.Missing {
+		r.Doubt = "a run in a copy of the project did not end: " + result.Reason
+	}
+	return r
+}
+
+func failedRun(err error) *run {
+	return &run{Doubt: "a copy of the project could not be made or used: " + reason(err)}
+}
+
+func (r *run) passed() bool { return r.Ended == workspace.Exited && r.Exit == 0 }
+
+// byTest tells whether the run has results by test that can be relied on to be whole.
+func (r *run) byTest() bool {
+	return r.Report.Problem == "" && len(r.Report.Runners)+len(r.Report.Tests) > 0
+}
+
+// test returns a test's result. Its status is empty if the run does not have it.
+func (r *run) test(id string) testresults.Test {
+	if r.byID == nil {
+		r.byID = make(map[string]testresults.Test, len(r.Report.Tests))
+		for _, test := range r.Report.Tests {
+			r.byID[test.ID] = test
+		}
+	}
+	return r.byID[id]
+}
+
+// with lists the tests that ended in one of the statuses.
+func (r *run) with(statuses ...testresults.Status) (tests []testresults.Test) {
+	for _, test := range r.Report.Tests {
+		for _, status := range statuses {
+			if test.Status == status {
+				tests = append(tests, test)
+			}
+		}
+	}
+	return tests
+}
+
+// asOneTest stands the whole command in for its tests, where there are no results by test.
+func (r *run) asOneTest(label string) *run {
+	whole := testresults.Test{ID: label, Name: label, Status: testresults.Passed}
+	if !r.passed() {
+		whole.Status = testresults.Failed
+		whole.Message = lastLines(r.Output)
+	}
+	single := *r
+	single.byID = nil
+	single.Report = testresults.Report{Tests: []testresults.Test{whole}}
+	if r.Doubt != "" {
+		single.Report.Tests = nil
+	}
+	return &single
+}
+
+func isFailing(test testresults.Test) bool {
+	return test.Status == testresults.Failed || test.Status == testresults.NotBuilt
+}
+
+func didRun(test testresults.Test) bool {
+	return test.Status == testresults.Passed || test.Status == testresults.Failed
+}
+
+func failsAlike(a, b testresults.Test) bool {
+	return isFailing(a) && a.Status == b.Status && testresults.Fingerprint(a.Message) == testresults.Fingerprint(b.Message)
+}
+
+// RunInCheckout runs one of the config's commands in the workspace itself. The selection may be nil.
+func (p Project) RunInCheckout(ctx context.Context, command workspace.Command, match string, selection *runner.Selection) (runner.Result, error) {
+	return p.runCommand(ctx, runner.Spec{Dir: p.Store.Workspace, Command: command, Match: match, Select: selection})
+}
+
+func (p Project) runCommand(ctx context.Context, spec runner.Spec) (runner.Result, error) {
+	// Python would otherwise write into the tree that is being checked.
+	spec.Env = map[string]string{"PYTHONDONTWRITEBYTECODE": "1"}
+	spec.TempDir = os.TempDir()
+	result, err := runner.Run(ctx, spec)
+	result.Tail = p.Hide(result.Tail)
+	result.Output = p.Hide(result.Output)
+	for i, test := range result.Report.Tests {
+		if test.Message != "" {
+			result.Report.Tests[i].Message = p.Hide(test.Message)
+		}
+	}
+	return result, err
+}
+
+// runInCopy lays a tree and runs a command on it. A tree without secrets is also run with a temporary home.
+func (p Project) runInCopy(ctx context.Context, lazy *lazyCopy, tree scratch.Tree, command workspace.Command, selection *runner.Selection) *run {
+	copied, err := lazy.open(ctx)
+	if err != nil {
+		return failedRun(err)
+	}
+	if err := copied.Lay(ctx, tree); err != nil {
+		return failedRun(err)
+	}
+	command, environ, err := copied.Command(command, tree.WithoutSecrets, p.Config.Secrets)
+	if err != nil {
+		return failedRun(err)
+	}
+	result, err := p.runCommand(ctx, runner.Spec{Dir: copied.Dir(), Command: command, Environ: environ, Select: selection})
+	if err != nil {
+		return failedRun(err)
+	}
+	r := runOf(result)
+	if !r.passed() && strings.Contains(strings.ToLower(r.Output), "no space left on device") {
+		r.Doubt = "the disk is full"
+	}
+	return r
+}
+
+const (
+	maxMessageBytes = 1200
+	maxExcerptLines = 15
+)
+
+// clip shortens a test's message for the record.
+func clip(message string) string {
+	message = strings.TrimSpace(message)
+	if len(message) <= maxMessageBytes {
+		return message
+	}
+	return strings.ToValidUTF8(message[:maxMessageBytes], "") + "…"
+}
+
+// lastLines is the end of a command's output, for a failure that has no message of its own.
+func lastLines(output string) string {
+	lines := strings.Split(strings.TrimSpace(output), "\n")
+	tail := strings.Join(lines[max(0, len(lines)-maxExcerptLines):], "\n")
+	return strings.ToValidUTF8(tail[max(0, len(tail)-maxMessageBytes):], "")
+}
+
+func countOf(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

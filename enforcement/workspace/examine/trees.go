@@ -1,0 +1,115 @@
+package examine
+
+import (
+	"bytes"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/lockstep/lockstep/enforcement/source"
+	"github.com/lockstep/lockstep/enforcement/workspace/changes"
+	"github.com/lockstep/lockstep/enforcement/workspace/scratch"
+	"github.com/lockstep/lockstep/internal/enforcement/workspace"
+)
+
+// trees are those that an examination runs commands on.
+type trees struct {
+	base, changed scratch.Tree
+	// oldTests is the new code with the base's tests and harness, and newTests the base's code with the new ones.
+	oldTests, newTests scratch.Tree
+	// oldHarness is the change with only the base's harness put back.
+	oldHarness scratch.Tree
+}
+
+func (e *examination) newTrees(entries []changes.Entry) (trees, error) {
+	changed, err := e.Store.Trees.Files(e.ctx, e.Tree)
+	if err != nil {
+		return trees{}, err
+	}
+	mix := func(content func(source.File) []byte) scratch.Tree {
+		tree := scratch.Tree{Files: maps.Clone(changed), Overrides: map[string][]byte{}}
+		for i, file := range e.files {
+			setVersion(tree, entries[i], file, content(file))
+		}
+		return tree
+	}
+	return trees{
+		changed:  scratch.Tree{Files: changed},
+		base:     revert(changed, entries),
+		oldTests: mix(func(f source.File) []byte { return source.Mix(f, true) }),
+		newTests: mix(func(f source.File) []byte { return source.Mix(f, false) }),
+		oldHarness: mix(func(f source.File) []byte {
+			if slices.Contains(e.analysis.Harness, f.Path) {
+				return source.Mix(f, true)
+			}
+			return f.New
+		}),
+	}, nil
+}
+
+func revert(changed map[string]workspace.Blob, entries []changes.Entry) scratch.Tree {
+	files := maps.Clone(changed)
+	for _, entry := range entries {
+		if entry.Old.ID == "" {
+			delete(files, entry.Path)
+		} else {
+			files[entry.Path] = entry.Old
+		}
+	}
+	return scratch.Tree{Files: files}
+}
+
+// setVersion names a whole version by its blob, which also serves for a link or a file too large to have been read.
+func setVersion(tree scratch.Tree, entry changes.Entry, file source.File, content []byte) {
+	switch {
+	case content == nil:
+		delete(tree.Files, entry.Path)
+	case file.New != nil && bytes.Equal(content, file.New):
+	case file.Old != nil && bytes.Equal(content, file.Old):
+		tree.Files[entry.Path] = entry.Old
+	default:
+		tree.Overrides[entry.Path] = content
+	}
+}
+
+var manifests = []string{"go.mod", "package.json", "pyproject.toml", "setup.py", "Cargo.toml", "pom.xml", "build.gradle", "build.gradle.kts"}
+
+// ruined is the change with the code of the changed projects made unreadable. Tests that still pass on it do not run the copy's code.
+func (e *examination) ruined() scratch.Tree {
+	garbage := []byte(")( ruined on purpose \x00\n")
+	tree := scratch.Tree{Files: e.trees.changed.Files, Overrides: map[string][]byte{}}
+	type kind struct{ project, extension string }
+	kinds := map[kind]bool{}
+	for _, file := range e.files {
+		if file.Role == source.Code {
+			kinds[kind{e.projectOf(file.Path), path.Ext(file.Path)}] = true
+		}
+	}
+	var candidates []string
+	for name := range tree.Files {
+		for k := range kinds {
+			if path.Ext(name) == k.extension && strings.HasPrefix(name, k.project) {
+				candidates = append(candidates, name)
+			}
+		}
+	}
+	for name, role := range changes.Roles(candidates, e.Config) {
+		if role == source.Code {
+			tree.Overrides[name] = garbage
+		}
+	}
+	return tree
+}
+
+// projectOf is the nearest folder above a file that has a manifest: empty, or ending in a slash.
+func (e *examination) projectOf(file string) string {
+	for folder := path.Dir(file); folder != "."; folder = path.Dir(folder) {
+		for _, manifest := range manifests {
+			if _, found := e.trees.changed.Files[folder+"/"+manifest]; found {
+				return folder + "/"
+			}
+		}
+	}
+	return ""
+}

@@ -1,0 +1,303 @@
+package scratch
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/lockstep/lockstep/internal/enforcement/workspace"
+	"github.com/lockstep/lockstep/internal/stamp"
+)
+
+const (
+	// maxLayAttempts bounds how often a tree is laid again because the agent edited a file while it was copied.
+	maxLayAttempts = 5
+	// maxRelocatedBytes keeps programs out of the files whose text is rewritten.
+	maxRelocatedBytes = 1 << 20
+)
+
+// Tree is what the workspace's folder in the copy is to hold.
+type Tree struct {
+	Files map[string]workspace.Blob
+	// Overrides are contents that stand in place of Files. A nil one removes its file.
+	Overrides map[string][]byte
+	// WithoutSecrets leaves out ignored files that usually hold credentials.
+	WithoutSecrets bool
+}
+
+// item is one file that the copy is to hold.
+type item struct {
+	// version changes whenever the content does.
+	version string
+	mode    fs.FileMode
+	// source is the file to copy. Without one, content is written.
+	source  string
+	content []byte
+	// relocate means that the checkout's path in the text is replaced by the copy's.
+	relocate bool
+	// differs means that the checkout has another version, from which its ignored build output was made.
+	differs bool
+}
+
+// Lay makes the copy hold a tree, beside the checkout's untracked files.
+func (c *Copy) Lay(ctx context.Context, tree Tree) error {
+	for range maxLayAttempts {
+		wanted, err := c.wanted(ctx, tree)
+		if err != nil {
+			return err
+		}
+		copied, err := c.apply(ctx, wanted)
+		if err != nil {
+			return err
+		}
+		c.laid = true
+		if len(copied) == 0 {
+			return nil
+		}
+		if steady, err := c.confirmCopied(ctx, copied); err != nil || steady {
+			return err
+		}
+	}
+	return errors.New("the project's files kept changing while they were copied")
+}
+
+// confirmCopied hashes the checkout again, and forgets the files that were edited while they were copied from it.
+func (c *Copy) confirmCopied(ctx context.Context, copied []string) (steady bool, err error) {
+	now, err := c.store.PresentFiles(ctx)
+	if err != nil {
+		return false, err
+	}
+	steady = true
+	for _, name := range copied {
+		inWorkspace := strings.TrimPrefix(name, c.prefix)
+		if now[inWorkspace] != c.present[inWorkspace] {
+			delete(c.written, name)
+			steady = false
+		}
+	}
+	c.present = now
+	return steady, nil
+}
+
+func (c *Copy) wanted(ctx context.Context, tree Tree) (map[string]item, error) {
+	wanted := maps.Clone(c.untracked)
+	if tree.WithoutSecrets {
+		maps.DeleteFunc(wanted, func(name string, _ item) bool { return holdsSecrets(name) })
+	}
+	var stored []workspace.Blob
+	for name, blob := range tree.Files {
+		file := item{version: fmt.Sprint(blob), mode: modeOf(blob), source: filepath.Join(c.store.Workspace, name)}
+		if c.present[name] != blob {
+			file.source = c.store.Path(blob)
+			file.differs = true
+			stored = append(stored, blob)
+		}
+		wanted[c.prefix+name] = file
+	}
+	for name, content := range tree.Overrides {
+		if content == nil {
+			delete(wanted, c.prefix+name)
+			continue
+		}
+		version := fmt.Sprintf("%x", sha256.Sum256(content))
+		wanted[c.prefix+name] = item{version: version, mode: modeOf(tree.Files[name]).Perm(), content: content, differs: true}
+	}
+	return wanted, c.store.Fetch(ctx, stored)
+}
+
+func modeOf(blob workspace.Blob) fs.FileMode {
+	switch {
+	case blob.IsLink():
+		return fs.ModeSymlink | 0o644
+	case blob.IsExecutable():
+		return 0o755
+	}
+	return 0o644
+}
+
+func holdsSecrets(name string) bool {
+	base := path.Base(name)
+	return base == ".env" || base == ".envrc" || base == ".npmrc" || base == ".netrc" || strings.HasPrefix(base, ".env.")
+}
+
+// apply removes what is not wanted and writes what is missing. It returns the tracked files that it copied from the checkout.
+func (c *Copy) apply(ctx context.Context, wanted map[string]item) (copied []string, err error) {
+	folders := map[string]bool{}
+	for name, file := range wanted {
+		addFolders(folders, name)
+		if file.mode.IsDir() {
+			folders[name] = true
+		}
+	}
+	pending := maps.Clone(wanted)
+	if err := c.sweep("", pending, folders); err != nil {
+		return nil, err
+	}
+	maps.DeleteFunc(c.written, func(name string, _ writtenFile) bool { return wanted[name].version == "" })
+	for name, file := range pending {
+		if ctx.Err() != nil {
+			return nil, ctx.Err()
+		}
+		_, isUntracked := c.untracked[name]
+		fromCheckout := !file.differs && !isUntracked
+		if fromCheckout {
+			copied = append(copied, name)
+		}
+		err := c.write(name, file)
+		// The agent may delete a file at any time. If it was tracked, the next hash shows that.
+		if errors.Is(err, fs.ErrNotExist) && !file.differs {
+			continue
+		} else if errors.Is(err, fs.ErrPermission) && isUntracked {
+			continue
+		} else if errors.Is(err, fs.ErrNotExist) {
+			return nil, fmt.Errorf("the earlier content of %s is neither in git nor in Lockstep's home", name)
+		} else if err != nil {
+			return nil, err
+		}
+	}
+	return copied, nil
+}
+
+// sweep removes from a folder of the copy what is not wanted, and from pending what is there already.
+func (c *Copy) sweep(folder string, pending map[string]item, folders map[string]bool) error {
+	entries, err := os.ReadDir(filepath.Join(c.root, folder))
+	if err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		name := path.Join(folder, entry.Name())
+		target := filepath.Join(c.root, name)
+		switch {
+		case name == ".git":
+		case entry.IsDir() && folders[name] && c.laid && holdsDependencies(target):
+			maps.DeleteFunc(pending, func(below string, file item) bool {
+				return strings.HasPrefix(below, name+"/") && c.written[below].Version == file.version
+			})
+		case entry.IsDir() && folders[name]:
+			err = c.sweep(name, pending, folders)
+		case entry.IsDir() && pending[name].version == "" && (isBuildCache(target) || isCacheOfDependencies(name)):
+		case !entry.IsDir() && c.isCurrent(name, entry, pending[name]):
+			delete(pending, name)
+		default:
+			err = removeAll(target)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *Copy) isCurrent(name string, entry fs.DirEntry, file item) bool {
+	// Build output that was just copied from the checkout must be older than the sources that it was not made from.
+	if file.version == "" || file.differs && !c.laid {
+		return false
+	}
+	return c.written[name] == writtenFile{file.version, fmt.Sprint(stamp.Of(entry.Info()))}
+}
+
+func (c *Copy) write(name string, file item) error {
+	target := filepath.Join(c.root, name)
+	if file.mode.IsDir() {
+		return os.MkdirAll(target, 0o755)
+	}
+	if err := os.MkdirAll(filepath.Dir(target), 0o755); err != nil {
+		return err
+	}
+	_ = os.Remove(target) // so that nothing is written through a link
+	var err error
+	if file.mode&fs.ModeSymlink != 0 {
+		err = c.writeLink(name, file)
+	} else {
+		err = c.writeFile(name, file)
+	}
+	if err != nil {
+		return err
+	}
+	c.written[name] = writtenFile{file.version, fmt.Sprint(stamp.Of(os.Lstat(target)))}
+	return nil
+}
+
+func (c *Copy) writeFile(name string, file item) error {
+	target := filepath.Join(c.root, name)
+	if file.source == "" {
+		return os.WriteFile(target, file.content, file.mode.Perm())
+	}
+	source, err := os.Open(file.source)
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	info, err := source.Stat()
+	if err != nil {
+		return err
+	}
+	var content io.Reader = source
+	if file.relocate && info.Size() <= maxRelocatedBytes {
+		text, err := io.ReadAll(source)
+		if err != nil {
+			return err
+		}
+		if bytes.IndexByte(text, 0) < 0 {
+			text = []byte(c.Relocate(string(text)))
+		}
+		content = bytes.NewReader(text)
+	}
+	destination, err := os.OpenFile(target, os.O_WRONLY|os.O_CREATE|os.O_EXCL, file.mode.Perm()|0o600)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(destination, content)
+	if err := errors.Join(err, destination.Close()); err != nil {
+		return err
+	}
+	// Make and Cargo go by file times. A source that replaces another must look new, and all else as old as it is.
+	_, isUntracked := c.untracked[name]
+	_, replaces := c.written[name]
+	if isUntracked || !replaces && !file.differs {
+		return os.Chtimes(target, time.Time{}, info.ModTime())
+	}
+	return nil
+}
+
+// writeLink points a link that leads into the checkout at the same place in the copy.
+func (c *Copy) writeLink(name string, file item) error {
+	destination, err := os.Readlink(file.source)
+	if err != nil {
+		// The store keeps a link as a file that holds its target, and so does git where links are not supported.
+		text, err := os.ReadFile(file.source)
+		if err != nil {
+			return err
+		}
+		destination = filepath.FromSlash(string(text))
+	}
+	leavesTheCopy := !filepath.IsLocal(filepath.Join(filepath.Dir(name), destination))
+	if !filepath.IsAbs(destination) && leavesTheCopy {
+		destination = filepath.Join(c.original, filepath.Dir(name), destination)
+	}
+	return os.Symlink(c.Relocate(destination), filepath.Join(c.root, name))
+}
+
+// removeAll also removes folders that a tool has made read-only, as Go does with its modules.
+func removeAll(target string) error {
+	if os.RemoveAll(target) == nil {
+		return nil
+	}
+	_ = filepath.WalkDir(target, func(name string, entry fs.DirEntry, _ error) error {
+		if entry != nil && entry.IsDir() {
+			_ = os.Chmod(name, 0o700)
+		}
+		return nil
+	})
+	return os.RemoveAll(target)
+}

@@ -1,0 +1,130 @@
+// Package scratch keeps a copy of a project in Lockstep's home, in which commands run on trees that the
+// user's checkout does not have: the base, a mix of base and change, or a change with a planted fault.
+//
+// Everything is copied and nothing is linked, so that a run cannot write to the user's files through the copy.
+// The copy is kept between sessions, and only what differs is written again. The package must never
+// write outside its own folder. It is not part of the promised API.
+package scratch
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/lockstep/lockstep/enforcement/workspace/changes"
+	"github.com/lockstep/lockstep/internal/atomicfile"
+	"github.com/lockstep/lockstep/internal/enforcement/workspace"
+)
+
+const (
+	lockRetry = 50 * time.Millisecond
+	// maxIdle is how long the copy of a project is kept after its last use.
+	maxIdle = 14 * 24 * time.Hour
+)
+
+// Copy is a project's scratch copy. One process at a time has it open.
+type Copy struct {
+	store  changes.Store
+	folder string
+	lock   *flock.Flock
+	// original is the top of the user's repository, and root its counterpart here.
+	original, root string
+	// prefix is the workspace's path below both: empty, or ending in a slash.
+	prefix string
+
+	// present is the workspace's tree as it was when the untracked files were listed.
+	present map[string]workspace.Blob
+	// untracked holds, by path from the root, what no tree has: ignored files, and those outside the workspace.
+	untracked map[string]item
+	written   map[string]writtenFile
+	// laid is false until the first Lay, which alone looks inside folders of installed dependencies.
+	laid bool
+}
+
+// writtenFile tells whether a file of the copy is still as it was written.
+type writtenFile struct {
+	Version, Stamp string
+}
+
+// Folder is where the copy of a workspace lies, with all else that is cached for it, below the folder of all copies.
+func Folder(copies, workspaceDir string) string {
+	sum := sha256.Sum256([]byte(workspaceDir))
+	return filepath.Join(copies, fmt.Sprintf("%x", sum[:8]))
+}
+
+// Open waits until no other process uses the workspace's copy. The caller must close it.
+func Open(ctx context.Context, copies string, store changes.Store) (*Copy, error) {
+	c := &Copy{store: store, folder: Folder(copies, store.Workspace), original: store.Workspace, written: map[string]writtenFile{}}
+	if store.Trees.InGit() {
+		repo, prefix := store.Trees.Repository()
+		c.original = repo.WorkTree
+		c.prefix = prefix
+	}
+	// Some tools take a project's name from its folder.
+	c.root = filepath.Join(c.folder, "copy", filepath.Base(c.original))
+	if err := os.MkdirAll(copies, 0o700); err != nil {
+		return nil, err
+	}
+	c.lock = flock.New(c.folder + ".lock")
+	if _, err := c.lock.TryLockContext(ctx, lockRetry); err != nil {
+		return nil, err
+	}
+	if err := c.prepare(ctx); err != nil {
+		return nil, errors.Join(err, c.lock.Unlock())
+	}
+	removeIdle(copies, c.folder)
+	return c, nil
+}
+
+func (c *Copy) prepare(ctx context.Context) error {
+	if err := os.MkdirAll(c.root, 0o700); err != nil {
+		return err
+	}
+	if encoded, err := os.ReadFile(c.listPath()); err == nil {
+		_ = gob.NewDecoder(bytes.NewReader(encoded)).Decode(&c.written) // what is not listed is written again
+	}
+	if err := c.listUntracked(ctx); err != nil {
+		return err
+	}
+	c.linkSiblings()
+	return errors.Join(c.writeRepository(ctx), c.writeSiteCustomize())
+}
+
+func (c *Copy) listPath() string { return filepath.Join(c.folder, "written") }
+
+// Dir is the workspace's folder in the copy.
+func (c *Copy) Dir() string { return filepath.Join(c.root, c.prefix) }
+
+// Close lets other processes use the copy.
+func (c *Copy) Close() {
+	var encoded bytes.Buffer
+	if gob.NewEncoder(&encoded).Encode(c.written) == nil {
+		_ = atomicfile.WriteCache(c.listPath(), encoded.Bytes()) // without it the next use is slower, no more
+	}
+	_ = c.lock.Unlock()
+}
+
+// removeIdle deletes the other projects' copies that have not been used for a long time.
+func removeIdle(copies, own string) {
+	entries, _ := os.ReadDir(copies)
+	for _, entry := range entries {
+		folder := filepath.Join(copies, entry.Name())
+		info, err := entry.Info()
+		if err != nil || !entry.IsDir() || folder == own || time.Since(info.ModTime()) < maxIdle {
+			continue
+		}
+		lock := flock.New(folder + ".lock")
+		if locked, _ := lock.TryLock(); locked {
+			_ = removeAll(folder)
+			_ = lock.Unlock()
+		}
+	}
+}

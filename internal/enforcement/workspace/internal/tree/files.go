@@ -1,0 +1,142 @@
+package tree
+
+import (
+	"context"
+	"encoding/hex"
+	"fmt"
+	"strings"
+
+	"github.com/lockstep/lockstep/internal/enforcement/workspace/internal/git"
+)
+
+// Blob is one version of a file. The zero value stands for a file that is absent.
+type Blob struct {
+	Mode uint32 `json:"mode,omitempty"`
+	ID   string `json:"id,omitempty"` // in hex
+}
+
+// IsLink tells whether the content is the target of a symbolic link.
+func (b Blob) IsLink() bool { return b.Mode == modeSymlink }
+
+// IsExecutable tells whether the file may be run.
+func (b Blob) IsExecutable() bool { return b.Mode == modeExecutable }
+
+// IsSubmodule tells whether the ID is a submodule's commit, and so has no content.
+func (b Blob) IsSubmodule() bool { return b.Mode == modeSubmodule }
+
+// load adds the objects of a tree that Hash or Patch returned, and gives its root.
+func (h *Hasher) load(ctx context.Context, tree string, into objects) (treeItem, error) {
+	id, err := hex.DecodeString(tree)
+	if err != nil || len(id) != newHash(h.rules.Repo.SHA256).Size() {
+		return treeItem{}, fmt.Errorf("%w: %q is not a tree hash of this workspace", ErrUnknown, tree)
+	}
+	if h.store.loadTrees(string(id), into) || h.loadCommitted(ctx, string(id), into) {
+		return treeItem{modeFolder, string(id)}, nil
+	}
+	if ctx.Err() != nil {
+		return treeItem{}, ctx.Err()
+	}
+	return treeItem{}, fmt.Errorf("%w: %s is neither in the session's state folder nor in the repository", ErrUnknown, tree)
+}
+
+// Files lists a tree's files by path, those of its checked-out submodules too.
+func (h *Hasher) Files(ctx context.Context, tree string) (map[string]Blob, error) {
+	all := objects{}
+	root, err := h.load(ctx, tree, all)
+	if err != nil {
+		return nil, err
+	}
+	files := map[string]Blob{}
+	all.list(files, "", root)
+	return files, nil
+}
+
+func (o objects) list(files map[string]Blob, prefix string, folder treeItem) {
+	for name, item := range o.open(folder) {
+		if item.mode == modeFolder || item.mode == modeSubmodule {
+			o.list(files, prefix+name+"/", item)
+		} else {
+			files[prefix+name] = Blob{uint32(item.mode), hex.EncodeToString([]byte(item.id))}
+		}
+	}
+}
+
+// Patch returns the hash of a tree with some files replaced, added or removed, and keeps its content as Hash does.
+func (h *Hasher) Patch(ctx context.Context, tree string, files map[string]Blob) (string, error) {
+	if len(files) == 0 {
+		return tree, nil
+	}
+	all := objects{}
+	item, err := h.load(ctx, tree, all)
+	if err != nil {
+		return "", err
+	}
+	root := all.patched(item, files)
+	id := all.add(newHash(h.rules.Repo.SHA256), &root)
+	if _, err := h.store.saveTrees(id, all, ""); err != nil {
+		return "", fmt.Errorf("cannot keep the tree in the session's state: %w", err)
+	}
+	return hex.EncodeToString([]byte(id)), nil
+}
+
+// patched expands a folder, with the files, whose paths start at that folder, in place of its own.
+func (o objects) patched(folder treeItem, files map[string]Blob) entry {
+	items := map[string]treeItem{}
+	for name, item := range o.open(folder) {
+		items[name] = item
+	}
+	below := map[string]map[string]Blob{}
+	for path, blob := range files {
+		name, rest, nested := strings.Cut(path, "/")
+		if !nested {
+			id, _ := hex.DecodeString(blob.ID)
+			items[name] = treeItem{uint64(blob.Mode), string(id)}
+			continue
+		}
+		if below[name] == nil {
+			below[name] = map[string]Blob{}
+		}
+		below[name][rest] = blob
+	}
+	for name := range below {
+		replacedByFile := files[name].Mode != 0
+		if replacedByFile {
+			delete(below, name)
+		} else if _, exists := items[name]; !exists {
+			items[name] = treeItem{}
+		}
+	}
+	result := entry{mode: modeFolder}
+	for name, item := range items {
+		child := entry{mode: uint32(item.mode), id: item.id}
+		if item.mode == modeFolder || below[name] != nil {
+			child = o.patched(item, below[name])
+		}
+		child.name = name
+		result.children = append(result.children, child)
+	}
+	return result
+}
+
+// Repository gives the repository that holds the workspace, and the workspace's path in it: empty, or ending in a slash.
+func (h *Hasher) Repository() (repo git.Repo, prefix string) { return h.rules.Repo, h.rules.Prefix }
+
+// FilesOfCommit lists the workspace's files in a commit. A submodule is one entry.
+func (h *Hasher) FilesOfCommit(ctx context.Context, commit string) (map[string]Blob, error) {
+	listed, err := h.rules.Repo.Files(ctx, commit, h.rules.Prefix)
+	files := make(map[string]Blob, len(listed))
+	for _, f := range listed {
+		if !LeftOut(f.Path) {
+			files[f.Path] = Blob{f.Mode, hex.EncodeToString([]byte(f.ID))}
+		}
+	}
+	return files, err
+}
+
+// BlobID gives the id, in hex, of a file with that content.
+func (h *Hasher) BlobID(content []byte) string {
+	hash := newHash(h.rules.Repo.SHA256)
+	startObject(hash, "blob", int64(len(content)))
+	hash.Write(content)
+	return hex.EncodeToString(hash.Sum(nil))
+}

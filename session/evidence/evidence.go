@@ -1,0 +1,174 @@
+// Package evidence gathers what a session needs to know of its workspace: its files, and how its checks end.
+//
+// A [Source] is the workspace as one call can see it. [Local] reads a folder on this machine, and a [Submission] is what
+// a developer's machine sent with the call. What a source does not have yet is a [Request], which is a value and no error.
+// A [Machine] fulfils requests, on the server or beside a remote workspace.
+//
+// The package holds no session's lock and stores no row. It is not part of the promised API.
+package evidence
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/lockstep/lockstep/enforcement/findings"
+	"github.com/lockstep/lockstep/internal/enforcement"
+	"github.com/lockstep/lockstep/internal/enforcement/workspace"
+	"github.com/lockstep/lockstep/internal/trace"
+	"github.com/lockstep/lockstep/internal/workflows/engine"
+	"github.com/lockstep/lockstep/trace/verdict"
+)
+
+// Source is a session's workspace as one call can see it.
+type Source interface {
+	// Snapshot returns nil if the workspace's machine has to be asked first.
+	Snapshot(ctx context.Context, request Request) *Snapshot
+	// Results returns, oldest first, what came of the runs that were made for this call.
+	Results() []Results
+	// Machine is the name of the machine whose word this is, or "" if the server saw it all itself.
+	Machine() string
+}
+
+// Request is what a call needs from the workspace before it can go on.
+type Request struct {
+	Session string `json:"session"`
+	Folder  string `json:"folder"`
+	// Baseline, if set, asks for the tree and the edits since that one, under git's frozen Rules.
+	Baseline string           `json:"baseline,omitempty"`
+	Rules    string           `json:"rules,omitempty"`
+	Base     enforcement.Base `json:"base,omitzero"`
+	// Freeze asks for git's rules to be frozen as they now are, and for the tree under them.
+	Freeze bool `json:"freeze,omitempty"`
+	// Prepare names a check to run on that tree in the background, as the base of a change.
+	Prepare string `json:"prepare,omitempty"`
+	// Run, if set, asks for checks to be run.
+	Run *Run `json:"run,omitempty"`
+}
+
+// Run is a round of checks. They are names: the commands are the workspace's own.
+type Run struct {
+	// Activity is 0 for checks that are repeated as the session completes.
+	Activity engine.Key     `json:"activity,omitempty"`
+	Checks   []engine.Check `json:"checks"`
+	// Claim, if set, asks for the change to be examined.
+	Claim engine.Claim `json:"claim,omitempty"`
+	// Passed holds checks that need not run again on the tree that they passed on.
+	Passed map[string]trace.Check `json:"passed,omitempty"`
+	// Selective lets a check that is to fail run only the edited tests, since the whole change is proved later.
+	Selective bool `json:"selective,omitempty"`
+	// Scopes are those of the open activities.
+	Scopes []workspace.Scope `json:"scopes,omitempty"`
+}
+
+// Key identifies what a run asks.
+func (r Run) Key() string { return digestOf(r.Checks, r.Claim) }
+
+// TestCheck names the check that stands for the tests: the one called test, or else the first.
+func TestCheck(checks []engine.Check) string {
+	if len(checks) == 0 || slices.ContainsFunc(checks, func(check engine.Check) bool { return check.Name == "test" }) {
+		return "test"
+	}
+	return checks[0].Name
+}
+
+func digestOf(parts ...any) string {
+	encoded, _ := json.Marshal(parts) // they are plain data
+	return fmt.Sprintf("%.16x", sha256.Sum256(encoded))
+}
+
+// key identifies where a request counts edits from.
+func (r Request) key() string {
+	return digestOf(r.Session, r.Baseline, r.Base.Tree, r.Base.Commit, r.Base.Adopted)
+}
+
+// Snapshot is a workspace at one moment.
+type Snapshot struct {
+	Session string `json:"session"`
+	// Answers identifies the request.
+	Answers string `json:"answers"`
+	// ConfigText is that of the trusted config. Distrust says why there is none to use.
+	ConfigText *string              `json:"config,omitempty"`
+	Distrust   *enforcement.Refusal `json:"distrust,omitempty"`
+	// Fault is why the workspace could not be read.
+	Fault *enforcement.Refusal `json:"fault,omitempty"`
+
+	Tree      string `json:"tree,omitempty"`
+	RulesLost bool   `json:"rules_lost,omitempty"`
+	// Baseline and Base are the request's, moved by the commits that have arrived and the edits that a person adopted.
+	Baseline string `json:"baseline,omitempty"`
+	Base     string `json:"base,omitempty"`
+	Commit   string `json:"commit,omitempty"`
+	// Changed lists the paths that differ from Baseline, and DiffError says why they could not be listed.
+	Changed   []string             `json:"changed,omitempty"`
+	DiffError *enforcement.Refusal `json:"diff_error,omitempty"`
+	// Change is measured from Base. It is nil where that cannot be done.
+	Change *verdict.Change `json:"change,omitempty"`
+
+	FrozenTree  string `json:"frozen_tree,omitempty"`
+	FrozenRules string `json:"frozen_rules,omitempty"`
+
+	config *workspace.Config
+}
+
+// Config is the trusted config, or nil if the workspace has none.
+func (s *Snapshot) Config() (*workspace.Config, error) {
+	if s.Distrust != nil {
+		return nil, s.Distrust
+	}
+	if s.config != nil || s.ConfigText == nil {
+		return s.config, nil
+	}
+	return ParseSubmittedConfig(*s.ConfigText)
+}
+
+// Edits returns Changed, or why there is no such list.
+func (s *Snapshot) Edits() ([]string, error) {
+	if s.DiffError != nil {
+		return nil, s.DiffError
+	}
+	return s.Changed, nil
+}
+
+// ProofKey identifies a run on this very base, tree and config.
+func (s *Snapshot) ProofKey(run Run) string { return digestOf(run.Key(), s.Base, s.Tree, s.ConfigText) }
+
+// Results is what came of a [Run].
+type Results struct {
+	Key string `json:"key"`
+	// Tree is the one that the checks ended on, and Config the digest of the config that named their commands.
+	Tree   string `json:"tree"`
+	Config string `json:"config,omitempty"`
+	// Checks are those that ran, up to the first that blocks.
+	Checks []trace.Check `json:"checks"`
+	// Generated lists the paths outside the scopes that the checks were shown to write themselves.
+	Generated   []string              `json:"generated,omitempty"`
+	Observation *findings.Observation `json:"observation,omitempty"`
+	// Fault is why the checks could not be run.
+	Fault *enforcement.Refusal `json:"fault,omitempty"`
+}
+
+// HasFailure tells whether a check could not be run, or did not pass.
+func (r Results) HasFailure() bool {
+	return r.Fault != nil || slices.ContainsFunc(r.Checks, func(check trace.Check) bool { return !check.Passed })
+}
+
+// Local is a workspace on this machine.
+type Local struct {
+	On *Machine
+	// Finished is what came of the runs that were made for the call.
+	Finished []Results
+}
+
+// Snapshot reads the workspace. It is never nil.
+func (l Local) Snapshot(ctx context.Context, request Request) *Snapshot {
+	return l.On.Snapshot(ctx, request)
+}
+
+// Results returns Finished.
+func (l Local) Results() []Results { return l.Finished }
+
+// Machine is "", since the server sees this workspace itself.
+func (Local) Machine() string { return "" }

@@ -1,0 +1,281 @@
+package evidence
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"github.com/lockstep/lockstep/enforcement/workspace/changes"
+	"github.com/lockstep/lockstep/enforcement/workspace/examine"
+	"github.com/lockstep/lockstep/internal/enforcement"
+	"github.com/lockstep/lockstep/internal/enforcement/workspace"
+	"github.com/lockstep/lockstep/internal/place"
+)
+
+// Machine reads the workspaces on this disk and runs their checks, under the configs that are trusted here.
+// It is safe for concurrent use, and must not be copied.
+type Machine struct {
+	// Home holds the trust store and the scratch copies.
+	Home string
+	// Sessions holds each session's trees and contents. It is the home, or its folder for one remote server.
+	Sessions string
+	// Hide returns what removes secrets from text. The config may be nil.
+	Hide func(*workspace.Config) func(text string) string
+
+	mu sync.Mutex
+	// preparing holds, by session, the runs of the base that go on in the background.
+	preparing map[string]*preparation
+}
+
+type preparation struct {
+	cancel context.CancelFunc
+	done   chan struct{}
+}
+
+// TreesFolder holds an open session's frozen rules and trees.
+func (m *Machine) TreesFolder(session string) string {
+	return filepath.Join(m.Sessions, "trees", session)
+}
+
+// Store holds the contents of the files that a session changed. Trees may be nil.
+func (m *Machine) Store(session, folder string, trees *workspace.Trees) changes.Store {
+	return changes.Store{Workspace: folder, Folder: filepath.Join(m.Sessions, "changes", session), Trees: trees}
+}
+
+func (m *Machine) project(store changes.Store, config *workspace.Config) examine.Project {
+	return examine.Project{Store: store, Config: config, Copies: filepath.Join(m.Home, "scratch"), Hide: m.Hide(config)}
+}
+
+// Config returns a workspace's config as a person trusted it, or nil if it has none.
+func (m *Machine) Config(folder string) (*workspace.Config, *enforcement.Refusal) {
+	if folder == "" {
+		return nil, nil
+	}
+	config, err := workspace.Load(m.Home, folder)
+	if untrusted, ok := errors.AsType[*workspace.UntrustedError](err); ok {
+		what := map[workspace.Distrust]string{
+			workspace.ConfigNew:      "No person has trusted %s yet. Ask them",
+			workspace.ConfigChanged:  "%s has changed since a person trusted it. If you changed it, put it back. Otherwise ask them",
+			workspace.ConfigVanished: "%s is gone since a person trusted it. If you removed it, put it back. Otherwise ask them",
+		}[untrusted.Reason]
+		return nil, enforcement.Untrusted.Refuse(what+" to run `lockstep trust` in %s; then call again.", workspace.ConfigPath, folder)
+	} else if err != nil {
+		return nil, enforcement.Untrusted.Refuse("The workspace's config cannot be used: %v. Ask the person to fix it, and to run `lockstep trust`.", err)
+	}
+	return config, nil
+}
+
+func unreadable(err error) *enforcement.Refusal {
+	if errors.Is(err, workspace.ErrTooManyFiles) {
+		return enforcement.LimitExceeded.Refuse("The workspace cannot be hashed: %v.", err)
+	}
+	return enforcement.Unavailable.Refuse("The workspace cannot be read: %v. Nothing changed; fix that, and call again.", err)
+}
+
+// Refuse is the snapshot of a workspace that may not be read.
+func Refuse(request Request, why *enforcement.Refusal) *Snapshot {
+	return &Snapshot{Session: request.Session, Answers: request.key(), Fault: why}
+}
+
+// Snapshot fulfils all of a request but its run.
+func (m *Machine) Snapshot(ctx context.Context, request Request) *Snapshot {
+	s := &Snapshot{Session: request.Session, Answers: request.key()}
+	s.config, s.Distrust = m.Config(request.Folder)
+	if s.config != nil {
+		s.ConfigText = &s.config.Text
+	}
+	if request.Baseline != "" {
+		// A session may start under a config that is not trusted yet, and can do nothing else under one.
+		if s.Distrust != nil {
+			return s
+		}
+		s.Fault = m.compare(ctx, request, s)
+	}
+	if request.Freeze && s.Fault == nil {
+		s.Fault = m.freeze(ctx, request, s)
+	}
+	return s
+}
+
+// freeze takes git's rules as they now are, hashes the workspace under them, and keeps what is not committed.
+func (m *Machine) freeze(ctx context.Context, request Request, s *Snapshot) *enforcement.Refusal {
+	if place.Holds(request.Folder, m.Home) {
+		return enforcement.InvalidArgument.Refuse("Lockstep's home, %s, lies inside the workspace. Pass the project's own folder as workspace, or have the person move LOCKSTEP_HOME.", m.Home)
+	}
+	trees, err := workspace.Begin(ctx, request.Folder, m.TreesFolder(request.Session))
+	if err != nil {
+		return unreadable(err)
+	}
+	tree, err := trees.Hash(ctx)
+	if err != nil {
+		return unreadable(err)
+	}
+	store := m.Store(request.Session, request.Folder, trees)
+	if err := store.KeepUncommitted(ctx, tree); err != nil {
+		return unreadable(err)
+	}
+	s.FrozenTree = tree
+	s.FrozenRules = trees.RulesDigest()
+	s.Commit = store.Head(ctx)
+	if s.config == nil || request.Prepare == "" {
+		return nil
+	}
+	project := m.project(store, s.config)
+	project.NoteDependencies()
+	if command, configured := s.config.Commands[request.Prepare]; configured {
+		m.prepare(request.Session, func(ctx context.Context) { project.PrepareBase(ctx, tree, command) })
+	}
+	return nil
+}
+
+// compare hashes the workspace, and lists and measures what has changed.
+func (m *Machine) compare(ctx context.Context, request Request, s *Snapshot) *enforcement.Refusal {
+	store, err := m.open(ctx, request)
+	if err != nil {
+		return unreadable(err)
+	}
+	if s.Tree, err = store.Trees.Hash(ctx); err != nil {
+		return unreadable(err)
+	}
+	s.RulesLost = store.Trees.RulesLost()
+	s.Baseline = request.Baseline
+	s.Base = request.Base.Tree
+	if s.Base != "" {
+		if err := moveBase(ctx, store, request, s); err != nil && !errors.Is(err, workspace.ErrUnknownTree) {
+			return unreadable(err)
+		}
+	}
+	s.Changed, err = store.Trees.Changed(ctx, s.Baseline, s.Tree)
+	if errors.Is(err, workspace.ErrUnknownTree) {
+		s.DiffError = enforcement.Unavailable.Refuse("Lockstep's copy of the workspace from the start of this activity is gone, so the edits cannot be told. "+
+			"Ask the person to look them over, and to run `lockstep accept %s`.", request.Session)
+	} else if err != nil {
+		s.DiffError = unreadable(err)
+	}
+	if s.Base == "" {
+		return nil
+	}
+	if err := measure(ctx, store, s); err != nil && !errors.Is(err, workspace.ErrUnknownTree) {
+		return unreadable(err)
+	}
+	return nil
+}
+
+func (m *Machine) open(ctx context.Context, request Request) (changes.Store, error) {
+	trees, err := workspace.Resume(ctx, request.Folder, m.TreesFolder(request.Session), request.Rules)
+	return m.Store(request.Session, request.Folder, trees), err
+}
+
+// moveBase takes other people's work out of the change: the commits that have arrived, and the edits that a person adopted.
+func moveBase(ctx context.Context, store changes.Store, request Request, s *Snapshot) (err error) {
+	var edits []changes.Entry
+	s.Commit = store.Head(ctx)
+	if last := request.Base.Commit; last != "" && s.Commit != "" && s.Commit != last {
+		if edits, err = store.Arrived(ctx, request.Base.Origin, last); err != nil {
+			return err
+		}
+	}
+	for _, adoption := range request.Base.Adopted {
+		adopted, err := store.Edits(ctx, adoption.From, adoption.To, adoption.Edited)
+		if err != nil {
+			return err
+		}
+		edits = append(edits, adopted...)
+	}
+	baseline, err := store.Apply(ctx, s.Baseline, edits)
+	if err != nil {
+		return err
+	}
+	s.Baseline = baseline
+	base, err := store.Apply(ctx, s.Base, edits)
+	if err != nil {
+		return err
+	}
+	s.Base = base
+	return nil
+}
+
+// measure counts the change, and keeps both its diff and the activity's own for later.
+func measure(ctx context.Context, store changes.Store, s *Snapshot) error {
+	entries, err := store.Diff(ctx, s.Base, s.Tree)
+	if err != nil {
+		return err
+	}
+	s.Change = new(changes.Measure(store.Read(entries, s.config)))
+	if s.Baseline != s.Base {
+		_, err = store.Diff(ctx, s.Baseline, s.Tree)
+	}
+	return err
+}
+
+// prepare runs work in the background, until the session ends or the machine is closed.
+func (m *Machine) prepare(session string, work func(context.Context)) {
+	ctx, cancel := context.WithCancel(context.Background())
+	p := &preparation{cancel: cancel, done: make(chan struct{})}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.preparing[session] != nil {
+		cancel()
+		return
+	}
+	if m.preparing == nil {
+		m.preparing = map[string]*preparation{}
+	}
+	m.preparing[session] = p
+	go func() {
+		defer close(p.done)
+		defer cancel()
+		defer func() {
+			// The same run is made again when the change is examined, where a panic is reported.
+			_ = recover()
+			m.mu.Lock()
+			defer m.mu.Unlock()
+			delete(m.preparing, session)
+		}()
+		work(ctx)
+	}()
+}
+
+func (m *Machine) preparationOf(session string) *preparation {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.preparing[session]
+}
+
+// awaitBase keeps two runs of one suite from meeting on a port or a database.
+func (m *Machine) awaitBase(ctx context.Context, session string, progress func(string)) {
+	p := m.preparationOf(session)
+	if p == nil {
+		return
+	}
+	progress("Waiting for the tests to finish on the base")
+	select {
+	case <-p.done:
+	case <-ctx.Done():
+	}
+}
+
+// End stops a session's background work, and drops what only a running session needs. Its diffs stay.
+func (m *Machine) End(session string) {
+	if p := m.preparationOf(session); p != nil {
+		p.cancel()
+		<-p.done
+	}
+	_ = os.RemoveAll(m.TreesFolder(session))
+	m.Store(session, "", nil).Trim()
+}
+
+// Close returns once the background work's processes are gone.
+func (m *Machine) Close() {
+	m.mu.Lock()
+	running := slices.Collect(maps.Values(m.preparing))
+	m.mu.Unlock()
+	for _, p := range running {
+		p.cancel()
+		<-p.done
+	}
+}

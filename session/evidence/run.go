@@ -1,0 +1,207 @@
+package evidence
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/lockstep/lockstep/enforcement/workspace/examine"
+	"github.com/lockstep/lockstep/enforcement/workspace/runner"
+	"github.com/lockstep/lockstep/internal/enforcement"
+	"github.com/lockstep/lockstep/internal/enforcement/workspace"
+	"github.com/lockstep/lockstep/internal/trace"
+	"github.com/lockstep/lockstep/internal/workflows/engine"
+)
+
+// Progress is told of a run as it goes.
+type Progress interface {
+	// Step says what is being done, for whoever waits.
+	Step(message string)
+	// Check is called as a check starts. The function that it returns is called with its result.
+	Check(name string) (ended func(trace.Check))
+}
+
+// round is one call of [Machine.Run].
+type round struct {
+	Run
+	ctx      context.Context
+	machine  *Machine
+	session  string
+	project  examine.Project
+	progress Progress
+	base     string
+	results  Results
+	// runs are the whole runs that the examination starts from.
+	runs []examine.CommandRun
+}
+
+// Run runs a request's checks on the workspace as it now is and, for a claim, examines the change.
+func (m *Machine) Run(ctx context.Context, request Request, progress Progress) Results {
+	r := &round{Run: *request.Run, ctx: ctx, machine: m, session: request.Session, progress: progress, results: Results{Key: request.Run.Key()}}
+	if r.Claim != "" {
+		m.awaitBase(ctx, request.Session, progress.Step)
+	}
+	snapshot := m.Snapshot(ctx, request)
+	r.results.Fault = cmp.Or(snapshot.Fault, snapshot.Distrust)
+	if r.results.Fault != nil {
+		return r.results
+	}
+	store, err := m.open(ctx, request)
+	if err != nil {
+		r.results.Fault = unreadable(err)
+		return r.results
+	}
+	r.project = m.project(store, snapshot.config)
+	r.project.Progress = progress.Step
+	r.base = snapshot.Base
+	r.results.Tree = snapshot.Tree
+	if snapshot.config != nil {
+		r.results.Config = snapshot.config.Digest
+	}
+	r.results.Fault = r.complete()
+	return r.results
+}
+
+func (r *round) complete() *enforcement.Refusal {
+	first := r.results.Tree
+	blocked, fault := r.runUntilSettled()
+	if blocked || fault != nil {
+		return fault
+	}
+	r.results.Generated = r.generatedSince(first)
+	if r.Claim == "" {
+		return nil
+	}
+	change := examine.Change{Claim: r.Claim, Base: r.base, Tree: r.results.Tree, TestCheck: TestCheck(r.Checks), Runs: r.runs}
+	observation, err := r.project.Examine(r.ctx, change)
+	if err != nil {
+		return unreadable(err)
+	}
+	r.results.Observation = &observation
+	return nil
+}
+
+// runUntilSettled starts over when a check changes the tree, once for each check: a formatter or a generator does so only the first time.
+func (r *round) runUntilSettled() (blocked bool, fault *enforcement.Refusal) {
+	hasWritten := map[string]bool{}
+	for i := 0; i < len(r.Checks); i++ {
+		declared := r.Checks[i]
+		planned, mustRun := enforcement.Plan(declared, r.results.Tree, r.project.Config, r.Passed)
+		if !mustRun {
+			continue
+		}
+		check, after, fault := r.runCheck(declared, planned)
+		if fault != nil {
+			return false, fault
+		}
+		if check.Ended == trace.TreeChanged && !hasWritten[declared.Name] {
+			hasWritten[declared.Name] = true
+			r.results.Tree = after
+			r.results.Checks = nil
+			r.runs = nil
+			i = -1
+			continue
+		}
+		r.results.Checks = append(r.results.Checks, check)
+		if r.Run.Blocks(declared, check) {
+			return true, nil
+		}
+	}
+	return false, nil
+}
+
+// Blocks tells whether a check's run ends the round. Under a claim, a failure is left for the findings to judge.
+func (r Run) Blocks(declared engine.Check, check trace.Check) bool {
+	return enforcement.Blocks(declared, check) && !r.IsLeftToFindings(check)
+}
+
+// IsLeftToFindings tells whether a check that did not pass may have failed on the base too.
+func (r Run) IsLeftToFindings(check trace.Check) bool {
+	failed := check.Ended == string(workspace.Exited) && check.Exit != 0
+	lacksTool := check.Ended == string(workspace.Missing) && check.Name != TestCheck(r.Checks)
+	return r.Claim != "" && (failed || lacksTool)
+}
+
+func (r *round) runCheck(declared engine.Check, planned trace.Check) (check trace.Check, after string, fault *enforcement.Refusal) {
+	r.progress.Step("Running the check " + declared.Name)
+	ended := r.progress.Check(declared.Name)
+	defer func() { ended(check) }()
+	run := r.runWhole
+	if declared.ExpectFail && r.Selective {
+		run = r.runToFail
+	}
+	ran, err := run(declared)
+	if err != nil {
+		return planned, "", enforcement.NotAvailable.Refuse("The check %s cannot be run: %v. Ask the person to fix that, or %s.", declared.Name, err, workspace.ConfigPath)
+	}
+	trees := r.project.Store.Trees
+	if after, err = trees.Hash(r.ctx); err != nil {
+		return planned, "", unreadable(err)
+	}
+	if ran.Changed, err = trees.Changed(r.ctx, r.results.Tree, after); err != nil {
+		return planned, "", unreadable(err)
+	}
+	return enforcement.Judge(planned, ran), after, nil
+}
+
+func (r *round) runWhole(declared engine.Check) (enforcement.Ran, error) {
+	return r.runParts(declared, nil)
+}
+
+// runToFail runs only the edited tests where it can, so that an old failure does not stand in for the new one.
+func (r *round) runToFail(declared engine.Check) (enforcement.Ran, error) {
+	selection, complete := r.project.EditedTests(r.ctx, r.base, r.results.Tree)
+	ran, err := r.runParts(declared, selection)
+	sawOthersFail := ran.Failed() && len(ran.Tests) > 0
+	if err == nil && selection != nil && ran.ByTest && !sawOthersFail && (!complete || len(ran.Tests) == 0) {
+		ran, err = r.runParts(declared, nil)
+	}
+	// A command such as "lint && test" can fail before its tests start.
+	if err == nil && ran.Failed() && !ran.ByTest {
+		r.machine.awaitBase(r.ctx, r.session, r.progress.Step)
+		ran.ByTest = r.project.HasResultsOnBase(r.base, r.project.Config.Commands[declared.Name])
+	}
+	return ran, err
+}
+
+// runParts runs each command that a check's name stands for. The first that does not pass gives the outcome.
+func (r *round) runParts(declared engine.Check, selection *runner.Selection) (ran enforcement.Ran, err error) {
+	for i, part := range r.project.Config.Commands[declared.Name].Parts() {
+		result, err := r.project.RunInCheckout(r.ctx, part, declared.Match, selection)
+		if err != nil {
+			return ran, err
+		}
+		if declared.Result == "" {
+			r.runs = append(r.runs, examine.CommandRun{Check: declared.Name, Command: part, Result: result})
+		}
+		matched := ran.Matched || result.Matched
+		duration := ran.Duration + result.Duration
+		if i == 0 || ran.Passed() || ran.Failed() && result.Outcome != workspace.Exited {
+			ran.Result = result.Result
+		}
+		ran.Matched = matched
+		ran.Duration = duration
+		ran.Tests = append(ran.Tests, result.Report.Tests...)
+		ran.ByTest = ran.ByTest || len(result.Report.Runners)+len(result.Report.Tests) > 0
+	}
+	return ran, nil
+}
+
+// generatedSince lists the paths outside the scopes that changed while the checks ran, if the checks themselves write them so.
+func (r *round) generatedSince(first string) []string {
+	written, _ := r.project.Store.Trees.Changed(r.ctx, first, r.results.Tree)
+	outside, _ := workspace.OutOfScope(written, r.project.Config, r.Scopes...)
+	if len(outside) == 0 {
+		return nil
+	}
+	var commands []workspace.Command
+	for _, check := range r.Checks {
+		if command, configured := r.project.Config.Commands[check.Name]; configured {
+			commands = append(commands, command.Parts()...)
+		}
+	}
+	r.progress.Step("Checking which files the checks write")
+	if !r.project.Regenerates(r.ctx, first, commands, outside) {
+		return nil
+	}
+	return outside
+}

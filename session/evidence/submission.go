@@ -1,0 +1,118 @@
+package evidence
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"github.com/lockstep/lockstep/enforcement/findings"
+	"github.com/lockstep/lockstep/internal/enforcement"
+	"github.com/lockstep/lockstep/internal/enforcement/workspace"
+	"github.com/lockstep/lockstep/internal/trace"
+)
+
+// Version is that of the messages between a developer's machine and a team's server.
+const Version = 2
+
+const (
+	maxNameBytes        = 200
+	maxPathBytes        = 4 << 10
+	maxMessageBytes     = 64 << 10
+	maxOutputBytes      = 2 * workspace.TailBytes
+	maxObservationBytes = 1 << 20
+)
+
+// Submission is a workspace on a developer's machine, as that machine vouches for it. It never comes from a tool's arguments.
+type Submission struct {
+	Version int `json:"version"`
+	// From is the name that the machine gives itself.
+	From     string    `json:"machine"`
+	Seen     *Snapshot `json:"snapshot,omitempty"`
+	Finished []Results `json:"results,omitempty"`
+}
+
+// Snapshot returns the submitted one if it answers the request.
+func (s *Submission) Snapshot(_ context.Context, request Request) *Snapshot {
+	seen := s.Seen
+	switch {
+	case seen == nil || seen.Answers != request.key():
+		return nil
+	case seen.Fault != nil || seen.Distrust != nil && request.Baseline != "":
+		return seen
+	case request.Baseline != "" && seen.Tree == "", request.Freeze && seen.FrozenTree == "":
+		return nil
+	}
+	return seen
+}
+
+// Results returns the submitted ones.
+func (s *Submission) Results() []Results { return s.Finished }
+
+// Machine is the name that the machine gives itself.
+func (s *Submission) Machine() string { return s.From }
+
+// ParseSubmittedConfig reads a config that came from another machine.
+func ParseSubmittedConfig(text string) (*workspace.Config, error) {
+	config, err := workspace.ParseConfig(workspace.ConfigPath, []byte(text))
+	if err != nil {
+		return nil, enforcement.Untrusted.Refuse("The server cannot read the workspace's config: %v. Its Lockstep may be older than this machine's.", err)
+	}
+	return config, nil
+}
+
+// Check refuses a submission that no [Machine] would make, since its words go into the record.
+// Key and folder are those that came with it.
+func (s *Submission) Check(key, folder string) error {
+	seen := cmp.Or(s.Seen, &Snapshot{})
+	fault := ""
+	switch {
+	case s.Version != Version && (s.Seen != nil || s.Finished != nil || folder != ""):
+		fault = "it comes from another version"
+	case s.From == "" || len(s.From) > maxNameBytes || len(key) > maxNameBytes || len(folder) > maxPathBytes:
+		fault = "its machine has no name, or a name or path is too long"
+	case !areHashes(seen.Tree, seen.FrozenTree, seen.Baseline, seen.Base, seen.Commit) || len(seen.FrozenRules) > maxNameBytes:
+		fault = "a tree is not a hash"
+	case !isOwnFault(seen.Distrust) || !isOwnFault(seen.Fault) || !isOwnFault(seen.DiffError):
+		fault = "it holds a refusal that only the server makes"
+	}
+	for _, results := range s.Finished {
+		fault = cmp.Or(fault, results.fault())
+	}
+	if fault == "" {
+		return nil
+	}
+	return enforcement.InvalidArgument.Refuse("The evidence cannot be taken: %s. Run the same version of Lockstep as the server does.", fault)
+}
+
+func (r Results) fault() string {
+	observation, _ := json.Marshal(r.Observation) // it is plain data
+	switch {
+	case !areHashes(r.Tree):
+		return "a tree is not a hash"
+	case !isOwnFault(r.Fault):
+		return "it holds a refusal that only the server makes"
+	case slices.ContainsFunc(r.Checks, func(run trace.Check) bool { return !isCoherent(run) }):
+		return "a check's result is too long, or at odds with how it ended"
+	case r.Observation != nil && (r.Observation.Version != findings.Version || len(observation) > maxObservationBytes):
+		return "its observation is too long, or of another version"
+	}
+	return ""
+}
+
+func areHashes(texts ...string) bool {
+	return !slices.ContainsFunc(texts, func(text string) bool { return len(text) > 64 || strings.Trim(text, "0123456789abcdef") != "" })
+}
+
+func isOwnFault(refusal *enforcement.Refusal) bool {
+	own := []string{enforcement.Untrusted.Name, enforcement.Unavailable.Name, enforcement.NotAvailable.Name, enforcement.LimitExceeded.Name, enforcement.InvalidArgument.Name}
+	return refusal == nil || len(refusal.Message) <= maxMessageBytes && slices.Contains(own, refusal.Code)
+}
+
+func isCoherent(run trace.Check) bool {
+	endings := []workspace.Outcome{workspace.Exited, workspace.Missing, workspace.Killed, workspace.TimedOut, workspace.Cancelled, trace.TreeChanged}
+	couldPass := run.Ended == string(workspace.Exited) && (run.Exit != 0) == run.ExpectFail
+	return slices.Contains(endings, workspace.Outcome(run.Ended)) && (couldPass || !run.Passed) && run.DurationMs >= 0 &&
+		len(run.Output) <= maxOutputBytes && len(run.Digest) <= maxNameBytes && len(strings.Join(run.Failing, "")) <= maxOutputBytes
+}

@@ -1,0 +1,78 @@
+package verdict
+
+import (
+	"encoding/json"
+	"slices"
+
+	"github.com/lockstep/lockstep/internal/trace"
+	"github.com/lockstep/lockstep/internal/workflows/engine"
+	"github.com/lockstep/lockstep/workflows/feel"
+)
+
+// Change is the size of what differs from the base.
+type Change struct {
+	Files int `json:"files"`
+	// Lines counts those added and those removed. CodeLines leaves out tests, docs and lock files.
+	Lines     int `json:"lines"`
+	CodeLines int `json:"code_lines"`
+	// Paths holds the first few hundred.
+	Paths []string `json:"paths"`
+}
+
+// Tests is how the tests ended on the changed tree.
+type Tests struct {
+	Passed  int `json:"passed"`
+	Failed  int `json:"failed"`
+	Skipped int `json:"skipped"`
+	// Proving names some tests that fail without the change and pass with it.
+	Proving []string `json:"proving,omitempty"`
+}
+
+// Judgement is what was found in one change, as a change.judged row holds it.
+type Judgement struct {
+	Claim    engine.Claim `json:"claim"`
+	Base     string       `json:"base"`
+	Tree     string       `json:"tree"`
+	Change   Change       `json:"change"`
+	Tests    Tests        `json:"tests"`
+	Findings []Finding    `json:"findings"`
+}
+
+// At returns the findings of one level.
+func (j Judgement) At(level Level) []Finding {
+	return slices.DeleteFunc(slices.Clone(j.Findings), func(f Finding) bool { return f.Level != level })
+}
+
+// Row is the judgement as the record holds it.
+func (j Judgement) Row(activityID string) engine.Row {
+	return engine.Row{Kind: engine.Audit, Type: trace.ChangeJudged, ElementID: activityID, Attrs: engine.AttrsOf(ValueOf(j))}
+}
+
+// Reason is why an agent holds that a finding should stand.
+type Reason struct {
+	FindingID string `json:"finding_id"`
+	Reason    string `json:"reason"`
+}
+
+// ValueOf converts plain data to a row's attribute, by way of its JSON.
+func ValueOf(data any) feel.Value {
+	encoded, err := json.Marshal(data)
+	if err != nil {
+		panic(err) // only for a type that JSON cannot hold, which is a programming error
+	}
+	value, err := feel.FromJSON(encoded)
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+// Decode reads what [ValueOf] wrote. It reports false for an attribute that is missing or of another shape.
+func Decode[T any](value feel.Value) (data T, ok bool) {
+	encoded, err := value.MarshalJSON()
+	if err != nil || value.Kind() == feel.KindNull {
+		return data, false
+	}
+	err = json.Unmarshal(encoded, &data)
+	return data, err == nil
+}
