@@ -125,6 +125,8 @@ func TestComparesDeclaredTests(t *testing.T) {
 		{"unrelated", "TestAdd> -1+0; >TestSub", []File{replaced("a_test.go", goTests, "Add", "Sub", "2, 3", "8, 3")}},
 		{"into a table", "TestAdd>TestSums", []File{file("a_test.go", goTests, goTable)}},
 		{"dropped row", "TestSums>TestSums -1+0", []File{replaced("a_test.go", goTable, "\t{7, 8, 15},\n", "")}},
+		{"renamed field", "TestSums>TestSums", []File{replaced("a_test.go", goTable, "want", "sum")}},
+		{"type argument", "doubles>doubles", []File{replaced("src/lib.rs", rustSource, "double(4)", "double::<Wide>(4)")}},
 		{"added row", "TestSums>TestSums", []File{replaced("a_test.go", goTable, "15},", "15},\n{0, 0, 0},")}},
 		{"split", "test_words>test_words; >test_more", []File{replaced("test_a.py", pythonTests, `        assert slug("c`, "    def test_more(self):\n        assert slug(\"c")}},
 		{"skip mark", "test_words>test_words", []File{replaced("test_a.py", pythonTests, "    def", "    @pytest.mark.skip\n    def")}},

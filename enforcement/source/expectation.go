@@ -240,7 +240,7 @@ func isTable(s *syntax.Source, open int) bool {
 	if s.Language == syntax.Go {
 		// The type of a table ends in `struct {…}` or in `[]name`.
 		isList := before.Is("}") && s.At(before.Pair-1).Is("struct") && s.At(before.Pair-2).Is("]") || before.Kind == syntax.Word && (s.At(open-2).Is("]") || s.At(open-3).Is("]") && s.At(open-2).Is("*"))
-		if !token.Is("{") || !isList || header.Has("func") {
+		if !token.Is("{") || !isList || before.Is("struct", "interface") || header.Has("func") {
 			return false
 		}
 		return before.Is("}") || namesCases(header)

@@ -165,7 +165,7 @@ func (h harnessChange) whyAdditionEases(s setting) string {
 		if severities[value] < severities[before] || before == "" && severities[value] == 1 && value != "false" {
 			return "turns a rule off or down"
 		}
-	case strictKey().MatchString(name) && value == "false":
+	case strictKey().MatchString(name) && value == "false" && s.key != "test.harness":
 		return "turns off " + name
 	case thresholdKey().MatchString(s.key) && notNumber == nil && number < oldNumber:
 		return "lowers a threshold"

@@ -62,6 +62,10 @@ func (w vocabulary) describe(kind expectationKind, span syntax.Span) expectation
 		if token.Kind == syntax.Word && s.At(i+1).Is("(") && !isMatcher && !w.helpers[token.Text] && !token.Is("if", "in", "and", "or") {
 			inputsEnd = s.Next(i + 1)
 		}
+		if token.Is("<", ">") && (s.At(i-1).Is("::") || s.At(i+1).Is("(") && token.End == s.At(i+1).Start) {
+			// These brackets hold type arguments.
+			continue
+		}
 		parts := []string{token.Text}
 		if isMatcher {
 			parts = append(parts, wordPart().FindAllString(token.Text, -1)...)

@@ -14,7 +14,7 @@ var (
 	abstractClass    = pattern(`\b(ABC|ABCMeta|Protocol|Interface|abstract|trait)\b|\b(class|struct) _?(Base|Abstract)|(Base|Mixin|Interface)\b [(:{]`)
 	platformFile     = pattern(`(?i)[_./](unsupported|other|others|stubs?|noop|fallback|windows|plan9|wasm|js|wasip1|fakes?|mocks?|dummy)[_./]`)
 	platformBuild    = pattern(`(?m)^//go:build `)
-	constantBody     = pattern(`^(pass|\.\.\.|(return ?)?(( ?(-?\d[\w.]*|"[^"]*"|nil|None|null|undefined|[tT]rue|[fF]alse|Ok|Some|Vec|String|vec|Default|default|new|::|[()\[\]{},!]|\[ \] \w+ \{|\w+ \{ \}))*))$`)
+	constantBody     = pattern(`^(pass|\.\.\.|(return ?)?(( ?(-?\d[\w.]*|"[^"]*"|nil|None|null|undefined|(?i:true|false)|Ok|Some|Vec|String|vec|Default|default|new|::|[()\[\]{},!]|\[ \] \w+ \{|\w+ \{ \}))*))$`)
 )
 
 // stubs finds the placeholders in a file's code.
