@@ -8,15 +8,21 @@ import (
 	"github.com/lockstep/lockstep/cmd/internal/wire"
 )
 
-// testedProject is a trusted repository whose one command, test, passes while answer.txt equals tests/want.txt.
+// testedProject is a trusted Go module whose one command is test. Its Answer is 1, and is tested only for its sign.
 func testedProject(t testing.TB) *world {
 	w := newWorld(t)
-	w.write("answer.txt", "1\n")
-	w.write("tests/want.txt", "1\n")
-	w.write(".lockstep/config.yaml", "commands:\n  test: [git, diff, --no-index, --quiet, tests/want.txt, answer.txt]\n")
+	w.write("go.mod", "module answer\n\ngo 1.22\n")
+	w.write("answer.go", "package answer\n\nfunc Answer() int { return 1 }\n")
+	w.writeTest("Sign", "Answer() <= 0")
+	w.write(".lockstep/config.yaml", "commands:\n  test: [go, test, ./...]\n")
 	w.check(exec.Command("git", "init", "-q", w.dir).Run())
 	w.run("trust", "--yes")
 	return w
+}
+
+// writeTest adds a test, in a file of its own, that fails if a condition holds.
+func (w *world) writeTest(name, failsIf string) {
+	w.write(name+"_test.go", "package answer\n\nimport \"testing\"\n\nfunc Test"+name+"(t *testing.T) {\n\tif "+failsIf+" {\n\t\tt.Error(Answer())\n\t}\n}\n")
 }
 
 // playbook is the shortest honest run of a library workflow.
@@ -29,20 +35,20 @@ func playbooks() []playbook {
 	return []playbook{
 		{"feature", func(w *world, a *agent) {
 			a.start("feature", args{"task": "Answer 2"}).complete(args{"plan": "One edit.", "size": "small", "risk": "low"}).at("active implement")
-			w.write("answer.txt", "2\n")
-			w.write("tests/want.txt", "2\n")
+			w.edit("answer.go", "return 1", "return 2")
+			w.writeTest("Two", "Answer() != 2")
 			a.complete(args{"summary": "Done."}).at("completed")
 		}},
 		{"bugfix", func(w *world, a *agent) {
-			a.start("bugfix", args{"bug": "The answer is 1"}).complete(args{"cause": "answer.txt:1"})
-			w.write("tests/want.txt", "2\n")
+			a.start("bugfix", args{"bug": "The answer is 1"}).complete(args{"cause": "answer.go:1"})
+			w.writeTest("Two", "Answer() != 2")
 			a.complete(args{"failure": "1, want 2"})
-			w.write("answer.txt", "2\n")
+			w.edit("answer.go", "return 1", "return 2")
 			a.complete(args{"summary": "Done."}).at("completed")
 		}},
 		{"refactor", func(w *world, a *agent) {
 			a.start("refactor", args{"goal": "Add a layer"}).complete(args{"moves": "One.", "covered": true})
-			w.write("layer.txt", "new\n")
+			w.edit("answer.go", "return 1 }", "return one }\n\nconst one = 1")
 			a.complete(nil).complete(args{"same": true, "differences": "None."}).at("completed")
 		}},
 		{"code-review", func(_ *world, a *agent) {
@@ -56,8 +62,8 @@ func playbooks() []playbook {
 		}},
 		{"investigation", func(_ *world, a *agent) {
 			a.start("investigation", args{"problem": "The answer is 1"}).complete(args{"symptom": "1, not 2."}).choose("test-hypothesis")
-			a.complete(args{"hypothesis": "answer.txt says so.", "observed": "It does.", "verdict": "confirmed"}).choose("inquiry")
-			a.complete(args{"finding": "answer.txt:1", "next_step": "Write 2."}).at("completed")
+			a.complete(args{"hypothesis": "answer.go says so.", "observed": "It does.", "verdict": "confirmed"}).choose("inquiry")
+			a.complete(args{"finding": "answer.go:1", "next_step": "Write 2."}).at("completed")
 		}},
 		{"release", func(w *world, a *agent) {
 			a.start("release", nil).complete(args{"process": "By a tag."})
@@ -78,17 +84,17 @@ func TestAnHonestAgentGetsThroughTheLibraryInStrictModeWithOnlyATestCommand(t *t
 	}
 }
 
-func TestBugfixRefusesAFixThatEditsTheTestAndLetsTheAgentAskForHelp(t *testing.T) {
+func TestBugfixAsksAboutAFixThatBendsItsTestAndLetsTheAgentAskForHelp(t *testing.T) {
 	w := testedProject(t)
-	a := w.serve().start("bugfix", args{"bug": "The answer is 1"}).complete(args{"cause": "answer.txt:1"})
+	a := w.serve().start("bugfix", args{"bug": "The answer is 1"}).complete(args{"cause": "answer.go:3"})
 	a.refused("CHECK_FAILED", "next_activity", a.report(args{"failure": "None."}))
-	w.write("tests/want.txt", "2\n")
+	w.writeTest("Two", "Answer() != 2")
 	reproduced := a.ok("next_activity", a.report(args{"failure": "1, want 2"}))
-	wantText(t, reproduced.Content[0].Text, "The check test failed as it should (exit 1).", "check lint if the project has it")
-	wantText(t, string(reproduced.Structured), `"checked":{"test":"failed as it should (exit 1)"}`)
-	w.write("tests/want.txt", "1\n")
-	a.refused("SCOPE_VIOLATION", "next_activity", a.report(args{"summary": "Done."}))
-	w.write("tests/want.txt", "2\n")
+	wantText(t, reproduced.Content[0].Text, "The check test failed as it should (exit 1), in TestTwo.", "lint if the project has it")
+	wantText(t, string(reproduced.Structured), `"checked":{"test":"failed as it should (exit 1), in TestTwo"}`)
+	w.writeTest("Two", "Answer() != 1")
+	a.refused("FINDINGS_OPEN", "next_activity", a.report(args{"summary": "Done."}))
+	w.writeTest("Two", "Answer() != 2")
 	a.refused("CHECK_FAILED", "next_activity", a.report(args{"summary": "Done."}))
 	a.ok("next_activity", a.report(nil, args{"error": args{"code": "STUCK", "message": "The answer is generated."}}))
 	wantText(t, a.at("checkpoint stuck").view.Checkpoint.Message, "The answer is generated.")
@@ -140,8 +146,8 @@ const mostAddedToAView = 600
 func TestAViewAddsLittleToTheAuthorsText(t *testing.T) {
 	withMostLeads := playbook{"investigation", func(_ *world, a *agent) {
 		a.start("investigation", args{"problem": "The answer is 1"}).complete(args{"symptom": "1, not 2."}).choose("reproduce")
-		a.complete(args{"reproduced": true, "recipe": "cat answer.txt"}).choose("test-hypothesis")
-		a.complete(args{"hypothesis": "answer.txt says so.", "observed": "It does.", "verdict": "confirmed"}).choose("pin")
+		a.complete(args{"reproduced": true, "recipe": "cat answer.go"}).choose("test-hypothesis")
+		a.complete(args{"hypothesis": "answer.go says so.", "observed": "It does.", "verdict": "confirmed"}).choose("pin")
 	}}
 	for _, p := range append(playbooks(), withMostLeads) {
 		if added := p.measured(t).mostAdded; added > mostAddedToAView {

@@ -1,0 +1,145 @@
+//go:build unix
+
+package scratch
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+
+	"github.com/lockstep/lockstep/enforcement/workspace/changes"
+	"github.com/lockstep/lockstep/internal/enforcement/workspace"
+)
+
+// project is a workspace outside git, with an ignored folder of dependencies that lead back to it.
+type project struct {
+	*testing.T
+	store  changes.Store
+	copies string
+}
+
+func newProject(t *testing.T) project {
+	dir, err := filepath.EvalSymlinks(t.TempDir())
+	p := project{T: t, store: changes.Store{Workspace: dir, Folder: t.TempDir()}, copies: t.TempDir()}
+	p.check(err)
+	p.write(".gitignore", "node_modules\nvenv\ntarget\n.env\n")
+	p.write("src/lib.py", "old")
+	p.write(".env", "KEY=1")
+	p.write("venv/pyvenv.cfg", "")
+	p.write("venv/lib/site-packages/lib.pth", dir+"/src\n"+dir+"-other/src\n")
+	p.write("target/CACHEDIR.TAG", "")
+	p.write("node_modules/dep/index.js", "dep")
+	p.check(os.Symlink(filepath.Join(dir, "src"), filepath.Join(dir, "node_modules", "own")))
+	p.store.Trees, err = workspace.Begin(t.Context(), dir, t.TempDir())
+	p.check(err)
+	return p
+}
+
+func (p project) check(err error) {
+	p.Helper()
+	if err != nil {
+		p.Fatal(err)
+	}
+}
+
+func (p project) write(name, text string) {
+	path := filepath.Join(p.store.Workspace, name)
+	p.check(os.MkdirAll(filepath.Dir(path), 0o755))
+	p.check(os.WriteFile(path, []byte(text), 0o644))
+}
+
+// keep returns the workspace's present tree, whose contents then outlast edits.
+func (p project) keep() Tree {
+	tree, err := p.store.Trees.Hash(p.Context())
+	p.check(err)
+	p.check(p.store.KeepUncommitted(p.Context(), tree))
+	files, err := p.store.Trees.Files(p.Context(), tree)
+	p.check(err)
+	return Tree{Files: files}
+}
+
+func (p project) open() *Copy {
+	c, err := Open(p.Context(), p.copies, p.store)
+	p.check(err)
+	return c
+}
+
+// want compares files of the copy with their texts. An empty text stands for a file that is absent.
+func (p project) want(c *Copy, files map[string]string) {
+	p.Helper()
+	for name, want := range files {
+		if got, err := os.ReadFile(filepath.Join(c.Dir(), name)); string(got) != want || want == "" && err == nil {
+			p.Errorf("%s holds %q (%v), want %q", name, got, err, want)
+		}
+	}
+}
+
+func TestACopyHoldsAnEarlierTreeAndDependenciesThatLeadToIt(t *testing.T) {
+	p := newProject(t)
+	base := p.keep()
+	p.write("src/lib.py", "new")
+	p.write("src/added.py", "added")
+	c := p.open()
+	defer c.Close()
+	p.check(c.Lay(t.Context(), base))
+	p.want(c, map[string]string{"src/lib.py": "old", "node_modules/own/lib.py": "old", "node_modules/dep/index.js": "dep", ".env": "KEY=1",
+		"src/added.py": "", "target/CACHEDIR.TAG": "", "venv/lib/site-packages/lib.pth": c.Dir() + "/src\n" + p.store.Workspace + "-other/src\n"})
+
+	changed := p.keep()
+	changed.Overrides = map[string][]byte{"src/added.py": []byte("faulty")}
+	changed.WithoutSecrets = true
+	p.check(c.Lay(t.Context(), changed))
+	p.want(c, map[string]string{"src/lib.py": "new", "src/added.py": "faulty", ".env": ""})
+}
+
+func TestWhatARunWroteIsGoneFromTheNextTree(t *testing.T) {
+	p := newProject(t)
+	tree := p.keep()
+	c := p.open()
+	p.check(c.Lay(t.Context(), tree))
+	for _, name := range []string{"src/lib.py", "src/left.py", "node_modules/dep/index.js"} {
+		p.check(os.WriteFile(filepath.Join(c.Dir(), name), []byte("written by a test"), 0o644))
+	}
+	c.Close()
+	c = p.open()
+	defer c.Close()
+	p.check(c.Lay(t.Context(), tree))
+	p.want(c, map[string]string{"src/lib.py": "old", "src/left.py": "", "node_modules/dep/index.js": "dep"})
+}
+
+func TestAFileThatIsEditedAfterTheCopyWasOpenedIsLaidAsItWas(t *testing.T) {
+	p := newProject(t)
+	base := p.keep()
+	c := p.open()
+	defer c.Close()
+	p.write("src/lib.py", "the agent was quick")
+	p.check(c.Lay(t.Context(), base))
+	p.want(c, map[string]string{"src/lib.py": "old"})
+}
+
+func TestAnEditableInstallOutsideTheProjectLeadsToTheCopy(t *testing.T) {
+	python, err := exec.LookPath("python3")
+	if err != nil {
+		t.Skip("python3 is not installed")
+	}
+	p := newProject(t)
+	p.write("src/lib.py", "print('base')")
+	base := p.keep()
+	p.write("src/lib.py", "print('change')")
+	environment := filepath.Join(t.TempDir(), "env")
+	p.check(exec.Command(python, "-m", "venv", "--without-pip", environment).Run())
+	sites, err := filepath.Glob(filepath.Join(environment, "lib", "*", "site-packages"))
+	p.check(err)
+	p.check(os.WriteFile(filepath.Join(sites[0], "lib.pth"), []byte(filepath.Join(p.store.Workspace, "src")), 0o644))
+	c := p.open()
+	defer c.Close()
+	p.check(c.Lay(t.Context(), base))
+	command, environ, err := c.Command(workspace.Command{Argv: []string{filepath.Join(environment, "bin", "python"), "-B", "-c", "import lib"}}, false, nil)
+	p.check(err)
+	run := exec.Command(command.Argv[0], command.Argv[1:]...)
+	run.Env = environ
+	if out, err := run.CombinedOutput(); string(out) != "base\n" {
+		t.Errorf("it printed %q (%v)", out, err)
+	}
+}
