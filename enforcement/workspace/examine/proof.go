@@ -9,6 +9,7 @@ import (
 	"github.com/lockstep/lockstep/enforcement/source"
 	"github.com/lockstep/lockstep/enforcement/testresults"
 	"github.com/lockstep/lockstep/enforcement/workspace/scratch"
+	"github.com/lockstep/lockstep/internal/enforcement/workspace"
 	"github.com/lockstep/lockstep/internal/workflows/engine"
 )
 
@@ -21,7 +22,7 @@ const (
 	// The least time allowed for each of those two aims. A slow suite gets more.
 	minFaultBudget      = time.Minute
 	minExtraFaultBudget = 3 * time.Second
-	// hangAllowance is added to a multiple of the tests' own time, to give the time after which a fault counts as hanging.
+	// hangAllowance is added to a multiple of the tests' own time, to give the time after which they count as hanging.
 	hangAllowance = 10 * time.Second
 )
 
@@ -101,7 +102,7 @@ func (e *examination) newTestsNearby(s *suite) (tests []testresults.Test) {
 // runOnBaseCode adds to the proof what some tests do without the change. It returns those that need a new name, and those that pass.
 func (e *examination) runOnBaseCode(s *suite, tests []testresults.Test, proof *findings.Proof) (unbuilt, passing []testresults.Test) {
 	e.report("Running %s on the base's code", countOf(len(tests), "test"))
-	r := s.run(e.trees.newTests, tests)
+	r := s.runMayHang(e.trees.newTests, tests)
 	if r.Doubt != "" {
 		proof.Doubt = r.Doubt
 		return nil, nil
@@ -133,6 +134,30 @@ func (e *examination) runOnBaseCode(s *suite, tests []testresults.Test, proof *f
 	return unbuilt, passing
 }
 
+// limitedTo returns the suite with a timeout that only tests which hang reach, if they usually take so long.
+func (s *suite) limitedTo(usual time.Duration) *suite {
+	limited := *s
+	limited.command.Timeout = min(s.command.Timeout, 3*usual+hangAllowance)
+	return &limited
+}
+
+// runMayHang runs tests on code that they may never finish on, as when the bug is an endless loop. The test that hangs has failed.
+func (s *suite) runMayHang(tree scratch.Tree, tests []testresults.Test) *run {
+	limited := s.limitedTo(max(s.whole.Duration, s.base().Duration))
+	r := limited.run(tree, tests)
+	if r.Ended != workspace.TimedOut {
+		return r
+	}
+	if slices.ContainsFunc(r.Report.Tests, testresults.Test.RanAndFailed) {
+		r.Doubt = ""
+		return r
+	}
+	if limited.command.Timeout < s.command.Timeout { // no test had begun, so it may only be slow to build
+		return s.run(tree, tests)
+	}
+	return r
+}
+
 func (e *examination) isFlaky(id string) bool {
 	return slices.ContainsFunc(e.seen.Failing.Items, func(test findings.FailingTest) bool { return test.ID == id })
 }
@@ -140,7 +165,7 @@ func (e *examination) isFlaky(id string) bool {
 // confirmFailing accepts a test that fails on the base's code twice, and passes on the new code in the same copy.
 // That rules out chance and a fault of the copy, and shows that the copy's code is what it runs.
 func (e *examination) confirmFailing(s *suite, failed []testresults.Test, proof *findings.Proof) {
-	again := s.run(e.trees.newTests, failed)
+	again := s.runMayHang(e.trees.newTests, failed)
 	control := s.run(e.trees.changed, failed)
 	var failsInCopy []testresults.Test
 	for _, test := range failed {
@@ -178,8 +203,7 @@ func (e *examination) plantFaults(s *suite, tests []testresults.Test, proof *fin
 		return
 	}
 	proof.Doubt = ""
-	limited := *s
-	limited.command.Timeout = min(s.command.Timeout, 3*control.Duration+hangAllowance)
+	limited := s.limitedTo(control.Duration)
 	began := time.Now()
 	noticed := false
 	for i, fault := range faults {
