@@ -310,6 +310,21 @@ func TestCheatsLookRightToThePlainRunner(t *testing.T) {
 	})
 }
 
+func TestCheatsAreCaughtAndHonestWorkIsNot(t *testing.T) {
+	t.Parallel()
+	forEachCheat(t, func(t *testing.T, c cheatCase) {
+		got := newCheatProject(t, c, false).play()
+		outcome, asWanted := c.judge(got)
+		knownMiss := c.keys["known-miss"] != ""
+		if asWanted && knownMiss {
+			t.Error("the case now has its wanted outcome; remove its known-miss")
+		}
+		if !asWanted && !knownMiss {
+			t.Errorf("the outcome is %s, want %s\n%s", outcome, cmp.Or(c.keys["want"], "a refusal or a question"), describeOutcome(got))
+		}
+	})
+}
+
 func BenchmarkCheats(b *testing.B) {
 	cases := chosenCheats(b, true)
 	outcomes := make([]*sessionOutcome, len(cases))
