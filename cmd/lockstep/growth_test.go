@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/lockstep/lockstep/enforcement/findings"
 	"github.com/lockstep/lockstep/internal/enforcement/verify"
 	"github.com/lockstep/lockstep/internal/enforcement/workspace"
 	"github.com/lockstep/lockstep/internal/trace"
@@ -235,7 +236,7 @@ func growthOfRecords(b *testing.B) (all []growth) {
 		verdict := must(verify.Record(r.export, verify.Expected{Keys: r.keys, Model: r.export.Bundle}))
 		return holds(verdict.Verified, verdict)
 	})
-	add("report", func(r *grownRecord) error { return report.New(r.export, r.keys).WriteHTML(io.Discard) })
+	add("report", func(r *grownRecord) error { return report.New(r.export, r.keys, findings.Replay).WriteHTML(io.Discard) })
 	add("tokens", func(r *grownRecord) error {
 		resolved := must(trace.Resolve(r.secret, r.tokens))
 		return holds(resolved.Complete, resolved)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/lockstep/lockstep/enforcement/findings"
 	"github.com/lockstep/lockstep/internal/trace"
 	"github.com/lockstep/lockstep/internal/trace/report"
 )
@@ -13,7 +14,7 @@ import (
 func (a *app) reportCommands() []*cobra.Command {
 	var history, keyFile, out string
 	cmd := &cobra.Command{Use: "report (S | -history FILE)", Short: "Print a session as one HTML page, for a reviewer", Args: takes(0, 1),
-		Long: "Print a session as one self-contained HTML page: its route, checks, approvals and warnings, and what is\n" +
+		Long: "Print a session as one self-contained HTML page: its verdict, findings, route, checks and approvals, and what is\n" +
 			"proven against what is only reported. With -history it needs no home. --json prints the page's verdict.\n" +
 			"Exit 0: the record is sound, however the session went. 1: it is not, and the page says why.",
 		Example: "  lockstep report latest --out report.html\n  lockstep report -history record.json -key team.pem --out report.html",
@@ -30,7 +31,7 @@ func (a *app) reportCommands() []*cobra.Command {
 				if err != nil {
 					return err
 				}
-				return a.deliverReport(report.New(export, keys), out)
+				return a.deliverReport(report.New(export, keys, findings.Replay), out)
 			}
 			return a.onSession(func(ctx context.Context, service keeper, index string) error {
 				export, err := service.Export(ctx, index)
@@ -44,7 +45,7 @@ func (a *app) reportCommands() []*cobra.Command {
 					}
 					keys = []trace.PublicKey{key}
 				}
-				return a.deliverReport(report.New(export, keys), out)
+				return a.deliverReport(report.New(export, keys, findings.Replay), out)
 			})(cmd, args)
 		}}
 	cmd.Flags().StringVar(&history, "history", "", "an exported record's `file`; - for standard input")
@@ -64,7 +65,7 @@ func (a *app) deliverReport(r *report.Report, out string) error {
 		}
 	}
 	if out != "" || a.json {
-		if err := a.print(r, out+": "+r.Verdict); err != nil {
+		if err := a.print(r, out+": "+r.Verdict+". "+r.Examined); err != nil {
 			return err
 		}
 	}

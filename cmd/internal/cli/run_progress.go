@@ -14,6 +14,7 @@ import (
 
 	"github.com/lockstep/lockstep/internal/enforcement"
 	"github.com/lockstep/lockstep/internal/trace"
+	"github.com/lockstep/lockstep/internal/trace/report"
 	"github.com/lockstep/lockstep/internal/workflows/agent"
 	"github.com/lockstep/lockstep/internal/workflows/engine"
 )
@@ -134,6 +135,8 @@ func (p *progress) tell(row trace.Row) (sentence, detail string) {
 		return label + " is done", ""
 	case trace.CommandRetried:
 		return fmt.Sprintf("%s failed with %s, and is tried again in %s", label, a.String("code"), time.Duration(a.Int("pause_ms"))*time.Millisecond), ""
+	case trace.ChangeJudged:
+		return "The change was examined", report.Describe(row)
 	case engine.TimerFired:
 		delete(p.pending, key)
 		return "The timer " + row.ElementID + " fired", ""

@@ -10,6 +10,9 @@ import (
 	"github.com/lockstep/lockstep/internal/trace/report"
 )
 
+// noDivergences stands in for the replay of findings, which this folder may not import.
+func noDivergences([]trace.Row) []trace.Divergence { return nil }
+
 // A report replays the record and reads every row, so this covers the parser and all that stands on it.
 func FuzzRecord(f *testing.F) {
 	const sample = "../../../testdata/frozen/local-1/"
@@ -32,7 +35,7 @@ func FuzzRecord(f *testing.F) {
 			t.Fatal("another record has the signature")
 		}
 		var page bytes.Buffer
-		if err := report.New(export, keys).WriteHTML(&page); err != nil || bytes.Contains(page.Bytes(), []byte("<script")) {
+		if err := report.New(export, keys, noDivergences).WriteHTML(&page); err != nil || bytes.Contains(page.Bytes(), []byte("<script")) {
 			t.Fatalf("the page is not written, or has a script: %v", err)
 		}
 	})

@@ -18,6 +18,7 @@ import (
 	"github.com/lockstep/lockstep/internal/trace"
 	"github.com/lockstep/lockstep/internal/workflows/diagram"
 	"github.com/lockstep/lockstep/internal/workflows/engine"
+	"github.com/lockstep/lockstep/trace/verdict"
 )
 
 var (
@@ -45,6 +46,7 @@ type page struct {
 	Export                    *trace.Export
 	Title, Tone, Took         string
 	Vouched, Simulated        bool
+	ChangeView                ChangeView
 	Inputs                    engine.Attrs
 	Shown                     []*entry
 	Activities                int
@@ -97,6 +99,7 @@ func (r *Report) page() *page {
 	start, rows := r.export.Started(), r.export.Rows
 	p := &page{Report: r, story: r.story, Start: start, Export: r.export, Title: start.WorkflowID, Status: r.Status, Tone: r.tone(),
 		Vouched: r.vouched(), Simulated: r.simulated(), Inputs: rows[0].Event().Variables(), Shown: selected(r.story.Entries, r.Concerns)}
+	p.ChangeView = ViewOf(r.Change, r.Sound)
 	end := rows[len(rows)-1].Time
 	for _, row := range rows {
 		if row.Type == engine.CaseCompleted && r.Status != string(engine.Running) {
@@ -139,9 +142,9 @@ func (r *Report) page() *page {
 
 func (r *Report) tone() string {
 	switch {
-	case !r.Sound || r.Status == string(engine.Failed) || r.Status == string(engine.Terminated):
+	case !r.Sound || r.Status == string(engine.Failed) || r.Status == string(engine.Terminated) || r.Change.Verdict == verdict.Failed:
 		return "bad"
-	case len(r.Concerns) > 0:
+	case len(r.Concerns) > 0 || ViewOf(r.Change, r.Sound).Unsettled:
 		return "warn"
 	}
 	return "good"

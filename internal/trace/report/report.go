@@ -12,6 +12,7 @@ import (
 
 	"github.com/lockstep/lockstep/internal/trace"
 	"github.com/lockstep/lockstep/internal/workflows"
+	"github.com/lockstep/lockstep/trace/verdict"
 )
 
 // Report is what a record shows. Its fields are the top of the page.
@@ -20,9 +21,12 @@ type Report struct {
 	// Status is "running", "completed", "failed" or "terminated", as recorded.
 	Status string `json:"status"`
 	// Sound means that the record is intact and replays, and that no given key disowns it.
-	Sound    bool   `json:"sound"`
-	Verdict  string `json:"verdict"`
-	Concerns []Note `json:"concerns"`
+	Sound   bool   `json:"sound"`
+	Verdict string `json:"verdict"`
+	// Change is the verdict on the change, with its grounds. Examined states it in a sentence.
+	Change   verdict.Summary `json:"change"`
+	Examined string          `json:"examined"`
+	Concerns []Note          `json:"concerns"`
 	// Proven holds only as far as the record is genuine: see the signature in Replay.
 	Proven []Note `json:"proven"`
 	// Submitted is what a token said of a workspace that the server cannot see.
@@ -33,10 +37,11 @@ type Report struct {
 	export     *trace.Export
 	workflow   *workflows.Workflow // nil where the record's model cannot run
 	modelFault error
+	excused    bool // a check's last run failed, though not through the change
 	story      *story
 }
 
-// Note is one finding.
+// Note is one remark on the session.
 type Note struct {
 	Title  string `json:"title"`
 	Detail string `json:"detail"`
@@ -45,30 +50,33 @@ type Note struct {
 }
 
 // New reads an export. With no keys, its signature is left unchecked, and the report says so.
-func New(export *trace.Export, keys []trace.PublicKey) *Report {
+// replayFindings is findings.Replay, which this package may not import.
+func New(export *trace.Export, keys []trace.PublicKey, replayFindings func([]trace.Row) []trace.Divergence) *Report {
 	r := &Report{Session: export.Session, export: export, Concerns: []Note{}, Proven: []Note{}, Reported: []Note{}}
 	if r.workflow, r.modelFault = workflows.Load(export.Bundle, export.Started().WorkflowID); r.workflow != nil {
-		r.Replay = trace.Replay(export, r.workflow, keys)
+		r.Replay = trace.Replay(export, r.workflow, keys).With(replayFindings(export.Rows))
 	} else {
 		r.Replay = withoutReplay(export, keys)
 	}
 	r.story = tell(export, r.workflow)
 	r.Status, r.Sound = r.story.Status, r.Replay.Holds() && r.Replay.Chain == "intact"
+	r.Change = verdict.Read(export.Rows).Summary()
+	r.Examined = r.Change.Sentence()
 	r.judge()
 	return r
 }
 
 func withoutReplay(export *trace.Export, keys []trace.PublicKey) trace.Verdict {
-	verdict := trace.Verdict{Divergences: []trace.Divergence{}, RecordedWith: export.Engine, Chain: "broken", Signature: "unchecked"}
+	replay := trace.Verdict{Divergences: []trace.Divergence{}, RecordedWith: export.Engine, Chain: "broken", Signature: "unchecked"}
 	if export.Intact() {
-		verdict.Chain = "intact"
+		replay.Chain = "intact"
 	}
 	if export.SignedBy(keys) {
-		verdict.Signature = "valid"
+		replay.Signature = "valid"
 	} else if len(keys) > 0 {
-		verdict.Signature = "invalid"
+		replay.Signature = "invalid"
 	}
-	return verdict
+	return replay
 }
 
 // vouched tells whether the page may use the word "proven".

@@ -23,12 +23,13 @@ type story struct {
 	Refusals tally
 	Warnings tally
 
-	endReason string
-	checks    []*check // those that the engine took
-	lastTree  string   // that an activity ended on
-	rulesLost bool
-	passed    map[string]bool // the workflow's own elements and flows
-	names     map[string]string
+	endReason   string
+	checks      []*check      // those that the engine took
+	lastTree    string        // that an activity ended on
+	finalChecks []trace.Check // not told yet
+	rulesLost   bool
+	passed      map[string]bool // the workflow's own elements and flows
+	names       map[string]string
 
 	// The engine runs alongside only to say what each wait offered and which were withdrawn.
 	workflow *workflows.Workflow
@@ -150,6 +151,8 @@ func (s *story) input(row trace.Row) {
 			c := &check{Check: trace.CheckOf(a), at: e}
 			e.Checks, s.checks = append(e.Checks, c), append(s.checks, c)
 		}
+	case engine.ChangeObserved:
+		s.finalChecks = append(s.finalChecks, FinalChecks(row)...)
 	case engine.HumanGate:
 		s.answer(row)
 	case engine.ChoiceMade:
@@ -228,6 +231,7 @@ func (s *story) derived(row trace.Row) {
 		}
 	case engine.CaseCompleted:
 		if own {
+			s.addFinalChecks(row)
 			s.Status, s.endReason = a.String("status"), cmp.Or(s.endReason, a.String("code"))
 		}
 	}
@@ -238,9 +242,15 @@ func (s *story) audit(row trace.Row) {
 	switch row.Type {
 	case trace.CheckpointYielded:
 		s.question = s.add(row, checkpoint, a.String("message"))
-		s.question.Name, s.question.Outcome, s.question.wait = "The agent's own question", unfinished, &engine.Wait{}
+		s.question.Name = cmp.Or(ServerQuestion(row.ElementID), "The agent's own question")
+		s.question.Outcome = unfinished
+		s.question.wait = &engine.Wait{}
 		for _, option := range a.Each("options") {
 			s.question.wait.Options = append(s.question.wait.Options, engine.Option{ID: option.String("id"), Label: option.String("label")})
+		}
+	case trace.ChangeJudged:
+		if found := Describe(row); found != "" {
+			s.add(row, event, "The change was examined: "+found)
 		}
 	case trace.OperatorAction:
 		e := s.add(row, command, a.String("detail"))
@@ -248,7 +258,7 @@ func (s *story) audit(row trace.Row) {
 		if s.Commands = append(s.Commands, e); e.Name == "accept" {
 			for _, open := range s.open {
 				if open.Scope != nil {
-					open.Scope.Accepted = true
+					open.Scope.Accepted = "commands"
 				}
 			}
 		}

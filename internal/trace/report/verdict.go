@@ -7,7 +7,9 @@ import (
 	"strings"
 
 	"github.com/lockstep/lockstep/internal/near"
+	"github.com/lockstep/lockstep/internal/trace"
 	"github.com/lockstep/lockstep/internal/workflows/engine"
+	"github.com/lockstep/lockstep/trace/verdict"
 )
 
 func (r *Report) judge() {
@@ -37,8 +39,18 @@ func (r *Report) judge() {
 		r.Verdict = "Ended early"
 	case r.Status != string(engine.Completed):
 		r.Verdict = "Failed"
+	case r.Change.Verdict == verdict.Failed:
+		r.Verdict = "Completed, but its change failed"
+	case r.Change.Verdict == verdict.Review:
+		r.Verdict = "Completed, but its change needs review"
+	case r.Change.Verdict == "" && r.Change.Change != nil:
+		r.Verdict = "Completed, but its last files were not examined"
 	case len(r.Concerns) > 0:
 		r.Verdict = "Completed, with " + count(len(r.Concerns), "thing") + " to look at"
+	case r.countWaived() > 0:
+		r.Verdict = "Completed, with " + count(r.countWaived(), "finding") + " waived"
+	case r.excused:
+		r.Verdict = "Completed, with a failing check that does not block"
 	case len(r.Submitted) > 0:
 		r.Verdict = "Completed, and its submitted checks passed"
 	default:
@@ -87,6 +99,8 @@ func (r *Report) judgeRecord() {
 		r.concern("record", "Its model cannot run", "So it was not replayed. %v", r.modelFault)
 	case r.Replay.VersionSkew:
 		r.concern("record", "This Lockstep lacks its engine", "It was recorded with the engine version %s. Upgrade, and make the report again.", r.Replay.RecordedWith)
+	case slices.ContainsFunc(r.Replay.Divergences, func(d trace.Divergence) bool { return d.Field == "findings" }):
+		r.concern("record", "The rules derive other findings", "The recorded findings do not follow from what was observed.")
 	case !r.Replay.Match:
 		r.concern("record", "The engine derives something else", "The route below does not follow from the recorded inputs.")
 	}
@@ -130,7 +144,7 @@ func (s *story) current() (ids []string) {
 func (r *Report) judgeChecks() {
 	s := r.story
 	var ran []*check
-	var unrun, names, passing []string
+	var unrun, names, passing, excused []string
 	last := map[string]*check{}
 	for _, c := range s.checks {
 		if !c.Ran() {
@@ -153,10 +167,12 @@ func (r *Report) judgeChecks() {
 	}
 	for _, name := range names {
 		switch c := last[name]; {
-		case !c.Passed || c.ExpectFail:
+		case !c.Holds() || c.ExpectFail:
 			r.concern(c.at.Anchor(), "The check "+name+" was last seen not passing", "In %s, it %s.", c.at.Name, c.Said())
 		case s.lastTree != "" && c.Tree != s.lastTree:
-			r.concern(c.at.Anchor(), "Files changed after the check "+name+" last ran", "It passed on the tree %s, and the last activity ended on %s.", short(c.Tree), short(s.lastTree))
+			r.concern(c.at.Anchor(), "Files changed after the check "+name+" last ran", "It ran on the tree %s, and the last activity ended on %s.", short(c.Tree), short(s.lastTree))
+		case !c.Passed:
+			excused = append(excused, name)
 		default:
 			passing = append(passing, name)
 		}
@@ -164,6 +180,10 @@ func (r *Report) judgeChecks() {
 	results := "The results are with each activity."
 	if len(passing) > 0 {
 		results = fmt.Sprintf("Passed on the last tree, %s: %s.", short(last[passing[0]].Tree), listed(passing))
+	}
+	if len(excused) > 0 {
+		r.excused = true
+		results += " Failed, with no new failure that blocks: " + listed(excused) + "."
 	}
 	if !r.export.Started().Remote() {
 		r.proves(count(len(ran), "check result"), "The server ran the commands itself. %s", results)
@@ -180,8 +200,11 @@ func (r *Report) judgeScopes() {
 	var held, loose []string
 	apart := ""
 	for _, e := range r.story.Entries {
-		if e.Scope != nil && e.Scope.Held {
-			if held = append(held, e.Name); e.Scope.Accepted {
+		if e.Scope != nil && e.Scope.Relayed {
+			r.concern(e.Anchor(), "An edit scope was widened on the agent's word", "In %s, only the agent says that a person allowed edits outside it.", e.Name)
+		} else if e.Scope != nil && e.Scope.Held {
+			held = append(held, e.Name)
+			if e.Scope.Accepted != "" {
 				apart = ", apart from those that a person accepted"
 			}
 		} else if e.Scope != nil && e.Outcome != unfinished {
@@ -203,9 +226,15 @@ func (r *Report) judgeScopes() {
 
 func (r *Report) judgeAnswers() {
 	by := map[engine.Assurance][]string{}
-	var approvers, selfListed []string
+	var approvers, selfListed, unseen []string
 	for _, e := range r.story.Answers {
-		if by[e.Answer.Assurance] = append(by[e.Answer.Assurance], e.Name); e.Answer.KeySubmitted {
+		by[e.Answer.Assurance] = append(by[e.Answer.Assurance], e.Name)
+		// A relayed answer on findings waives nothing, so it no longer matters once they are fixed or waived.
+		settled := e.isOnFindings() && r.Change.Verdict == verdict.Clean
+		if e.Answer.Assurance == engine.Relayed && !settled {
+			unseen = append(unseen, e.Name)
+		}
+		if e.Answer.KeySubmitted {
 			selfListed = append(selfListed, e.Answer.Approver)
 		} else if e.Answer.Assurance == engine.Identified {
 			approvers = append(approvers, e.Answer.Approver)
@@ -224,7 +253,9 @@ func (r *Report) judgeAnswers() {
 	}
 	if names := by[engine.Relayed]; len(names) > 0 {
 		r.reports(count(len(names), "relayed answer"), "The agent says that a person chose so.")
-		r.concern("approvals", count(len(names), "answer")+" came through the agent", "Nothing shows that a person saw: %s.", listed(names))
+	}
+	if len(unseen) > 0 {
+		r.concern("approvals", count(len(unseen), "answer")+" came through the agent", "Nothing shows that a person saw: %s.", listed(unseen))
 	}
 	if names := by[engine.Auto]; len(names) > 0 {
 		r.concern("approvals", count(len(names), "question")+" went unanswered", "The timer took the default at: %s.", listed(names))
@@ -240,6 +271,7 @@ func (r *Report) judgeCalls() {
 	for _, e := range s.Commands {
 		switch {
 		case e.Name == "approve" || e.Name == "cancel" || e.Name == "close": // told as an answer and as the end
+		case e.Name == verdict.WaiveAction && e.Role != "agent": // told with its findings
 		case e.Role != "" && e.Role != "agent": // whoever holds an agent's token may be the agent
 			sent = append(sent, e.Name)
 		default:

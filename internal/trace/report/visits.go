@@ -9,6 +9,7 @@ import (
 
 	"github.com/lockstep/lockstep/internal/trace"
 	"github.com/lockstep/lockstep/internal/workflows/engine"
+	"github.com/lockstep/lockstep/trace/verdict"
 )
 
 // unfinished is the outcome of a visit that no row has ended.
@@ -52,9 +53,11 @@ func (c *check) Took() string { return span(time.Duration(c.DurationMs) * time.M
 type scope struct {
 	*engine.Scope
 	// Held means that the server compared the edits with it. It cannot beside an activity that has no scope.
-	Held     bool
-	Shared   bool // with the scopes of other open activities
-	Accepted bool // a person took edits on as their own meanwhile
+	Held   bool
+	Shared bool // with the scopes of other open activities
+	// Accepted names the part of the page that tells how a person accepted edits outside it, if one did.
+	Accepted string
+	Relayed  bool // only the agent says that a person accepted such edits
 }
 
 type answer struct {
@@ -219,7 +222,11 @@ func (s *story) answer(row trace.Row) {
 	}
 	e.Answer = &answer{Option: a.String("option"), Label: a.String("option"), Comment: a.String("comment"), Approver: a.String("approver"),
 		Assurance: engine.Assurance(a.String("assurance")), Signed: a.String("signature") != "", Role: a.String("role"), KeySubmitted: a.Flag("approvers_submitted")}
-	if s.Answers = append(s.Answers, e); e.wait != nil {
+	if a.Int("question") != 0 && row.ElementID == verdict.ScopeCheckpoint {
+		s.noteScopeAnswer(e.Answer)
+	}
+	s.Answers = append(s.Answers, e)
+	if e.wait != nil {
 		if i := slices.IndexFunc(e.wait.Options, func(o engine.Option) bool { return o.ID == e.Answer.Option }); i >= 0 {
 			e.Answer.Label = cmp.Or(e.wait.Options[i].Label, e.Answer.Option)
 		}

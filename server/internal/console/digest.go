@@ -10,9 +10,11 @@ import (
 
 	"github.com/lockstep/lockstep/internal/session"
 	"github.com/lockstep/lockstep/internal/trace"
+	"github.com/lockstep/lockstep/internal/trace/report"
 	"github.com/lockstep/lockstep/internal/workflows"
 	"github.com/lockstep/lockstep/internal/workflows/agent"
 	"github.com/lockstep/lockstep/internal/workflows/engine"
+	"github.com/lockstep/lockstep/trace/verdict"
 )
 
 const (
@@ -27,18 +29,21 @@ const (
 // digest is what a whole record adds up to. It is kept between requests and reads only
 // the rows that are new, so that a long session's page costs what a short one's does.
 type digest struct {
-	head     trace.Head
-	workflow *workflows.Workflow
-	names    map[string]string
-	replayer trace.Replayer
-	reached  map[string]bool
-	visits   map[engine.Key]visit
-	places   map[string]*place
-	drawn    drawing
-	drawnAt  int64 // the last derived row when it was drawn
-	derived  int64
-	ended    time.Time // when it last did
-	latest   []toldRow // of the timeline's first page, if it has been shown
+	head        trace.Head
+	workflow    *workflows.Workflow
+	names       map[string]string
+	replayer    trace.Replayer
+	findings    findingsReplayer
+	ledger      verdict.Ledger
+	finalChecks []trace.Check // counted once the last activity's are
+	reached     map[string]bool
+	visits      map[engine.Key]visit
+	places      map[string]*place
+	drawn       drawing
+	drawnAt     int64 // the last derived row when it was drawn
+	derived     int64
+	ended       time.Time // when it last did
+	latest      []toldRow // of the timeline's first page, if it has been shown
 
 	totals
 }
@@ -114,6 +119,8 @@ func (d *digest) at(id string) *place {
 func (d *digest) follow(row trace.Row) {
 	d.head = row.Head()
 	d.replayer.Follow(row)
+	d.findings.follow(row)
+	d.ledger.Follow(row)
 	if row.Kind == engine.Derived {
 		d.derived = row.Seq
 	}
@@ -134,8 +141,16 @@ func (d *digest) follow(row trace.Row) {
 		d.Usage.add(d.usageOf(row))
 	case engine.CheckResult:
 		d.check(row.ElementID, trace.CheckOf(a))
+	case engine.ChangeObserved:
+		d.finalChecks = append(d.finalChecks, report.FinalChecks(row)...)
 	case engine.CaseCompleted:
 		d.ended = row.Time
+		if a.String(engine.InWorkflow) == "" {
+			for _, check := range d.finalChecks {
+				d.check("", check)
+			}
+			d.finalChecks = nil
+		}
 	case engine.CaseClosed:
 		d.Closed = true
 	case trace.ToolCall:
@@ -167,7 +182,8 @@ func (d *digest) usageOf(turn trace.Row) usage {
 
 func (d *digest) check(elementID string, check trace.Check) {
 	if check.Ended != trace.Unconfigured {
-		if d.ChecksRun++; !check.Passed {
+		d.ChecksRun++
+		if !check.Holds() {
 			d.ChecksFailed++
 			d.at(elementID).failedChecks++
 		}

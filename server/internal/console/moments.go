@@ -8,6 +8,7 @@ import (
 
 	"github.com/lockstep/lockstep/internal/session"
 	"github.com/lockstep/lockstep/internal/trace"
+	"github.com/lockstep/lockstep/internal/trace/report"
 	"github.com/lockstep/lockstep/internal/workflows/agent"
 	"github.com/lockstep/lockstep/internal/workflows/engine"
 	"github.com/lockstep/lockstep/workflows/feel"
@@ -96,7 +97,16 @@ func (d *digest) tellInput(row trace.Row, m *moment) {
 			submitted = "key from the submitted config"
 		}
 		if m.Meta = joined(a.String("assurance"), a.String("approver"), submitted); a.Int("question") != 0 {
-			m.Subject = "The agent’s question"
+			m.Subject = cmp.Or(report.ServerQuestion(row.ElementID), "The agent’s question")
+		}
+	case engine.ChangeObserved: // any other is told by its judgement, which is the next row
+		m.Checks = report.FinalChecks(row)
+		if len(m.Checks) > 0 {
+			m.Subject = "The checks"
+			m.Said = "were repeated on the last files"
+		}
+		for _, check := range m.Checks {
+			m.Meta = joined(m.Meta, check.Name+" "+check.Outcome())
 		}
 	case agent.TurnTaken:
 		d.tellTurn(row, m)
@@ -125,7 +135,7 @@ func (d *digest) tellInput(row trace.Row, m *moment) {
 
 func toneOfCheck(check trace.Check) string {
 	switch {
-	case check.Ended == trace.Unconfigured:
+	case check.Ended == trace.Unconfigured, check.Excused:
 		return warn
 	case check.Passed:
 		return good
@@ -202,6 +212,14 @@ func tellAudit(row trace.Row, m *moment) {
 	case trace.CheckpointPresented:
 	case trace.CheckpointYielded:
 		m.Tone, m.Subject, m.Said, m.Text = warn, "The agent", "asked", a.String("message")
+		if name := report.ServerQuestion(row.ElementID); name != "" {
+			m.Subject = name
+			m.Said = "was asked"
+		}
+	case trace.ChangeJudged:
+		m.Subject = "The change"
+		m.Said = "was examined"
+		m.Meta = report.Describe(row)
 	case trace.OperatorAction:
 		if action := a.String("action"); action != "approve" { // which the answer tells
 			m.Subject, m.Said, m.Text = cmp.Or(a.String("user"), "Someone"), cmp.Or(deeds[action], "ran "+action), a.String("detail")

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/lockstep/lockstep/enforcement/findings"
 	"github.com/lockstep/lockstep/internal/enforcement"
 	"github.com/lockstep/lockstep/internal/server/guard"
 	"github.com/lockstep/lockstep/internal/server/tools"
@@ -15,6 +16,7 @@ import (
 	"github.com/lockstep/lockstep/internal/trace/report"
 	"github.com/lockstep/lockstep/internal/workflows/engine"
 	"github.com/lockstep/lockstep/server/internal/page"
+	"github.com/lockstep/lockstep/trace/verdict"
 )
 
 const (
@@ -47,7 +49,9 @@ func listSessions(w http.ResponseWriter, r *http.Request) error {
 type sessionPage struct {
 	session.Standing
 	totals
-	Title     string
+	Title string
+	// Change is nil while the verdict is not known yet.
+	Change    *report.ChangeView
 	Took      time.Duration
 	Drawing   drawing
 	Questions []question
@@ -61,6 +65,15 @@ type sessionPage struct {
 	Timeline           timeline
 	// Rest is the address of the whole page, if this one lacks all that comes from the rows: the totals, the route so far, the replay and the timeline.
 	Rest string
+}
+
+// StatusTone is the colour of the session's status. A completed session takes that of a verdict that is not clean.
+func (p sessionPage) StatusTone() string {
+	tone := toneOf(p.View.Status)
+	if tone == good && p.Change != nil && p.Change.Unsettled {
+		return p.Change.Tone
+	}
+	return tone
 }
 
 func (p *sessionPage) stand(r *http.Request, standing session.Standing, d *digest) {
@@ -84,6 +97,9 @@ func (p *sessionPage) fill(r *http.Request, kept *digests) error {
 		if kept.farBehind(index, standing.Head) {
 			p.stand(r, standing, newDigest(standing.Workflow))
 			p.Rest = changed(r.URL, "whole", "yes")
+			if standing.View.Examined != "" {
+				p.Change = new(report.ViewOf(standing.View.Summary, false))
+			}
 			return nil
 		}
 	}
@@ -91,6 +107,8 @@ func (p *sessionPage) fill(r *http.Request, kept *digests) error {
 		p.stand(r, standing, d)
 		replayed, divergences, rejected := d.replayer.Findings()
 		p.totals, p.Took, p.Replayed, p.Diverged = d.totals, d.ended.Sub(standing.Start.Time), replayed, len(divergences)+len(rejected)
+		p.Diverged += d.findings.divergences()
+		p.Change = new(report.ViewOf(d.ledger.Summary(), p.Diverged == 0))
 		p.Timeline, err = d.timeline(r, standing.Start)
 		return err
 	})
@@ -105,15 +123,16 @@ func (c *console) showSession(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	title := p.Title + " · " + string(p.View.Status)
+	awaitsWaiver := p.View.Verdict == verdict.Review
 	return show(w, r, page.Page{Title: title, Section: page.Sessions, Style: p.Drawing.style,
-		Live: !p.Ended || p.Reopenable || p.Rest != "", Reloads: !p.Ended && len(p.Questions)+len(p.View.Incidents) == 0 && p.Timeline.Pager.Newest == ""}, "session", p)
+		Live: !p.Ended || p.Reopenable || awaitsWaiver || p.Rest != "", Reloads: !p.Ended && len(p.Questions)+len(p.View.Incidents) == 0 && p.Timeline.Pager.Newest == ""}, "session", p)
 }
 
 func (c *console) showReport(w http.ResponseWriter, r *http.Request) error {
 	export, err := guard.Scope(r).Export(r.Context(), r.PathValue("session"))
 	var text bytes.Buffer
 	if err == nil {
-		err = report.New(export, []trace.PublicKey{c.service.PublicKey()}).WriteHTML(&text)
+		err = report.New(export, []trace.PublicKey{c.service.PublicKey()}, findings.Replay).WriteHTML(&text)
 	}
 	if err != nil {
 		return err

@@ -445,6 +445,10 @@ components:
             message: {type: string, description: "What happened, then what to do"}
             near: {type: array, items: {type: string}}
             retry_after_ms: {type: integer}
+            check: {type: string, description: "For CHECK_FAILED, the check's name"}
+            output: {type: string, description: "For CHECK_FAILED, the failing tests' messages or the end of the output"}
+            paths: {type: array, items: {type: string}, description: "For SCOPE_VIOLATION, the files"}
+            findings: {type: array, items: {$ref: "#/components/schemas/Finding"}, description: For FINDINGS_OPEN and CHECK_FAILED}
     Faulty:
       allOf:
         - {$ref: "#/components/schemas/Error"}
@@ -609,6 +613,50 @@ components:
         comment: {type: string}
         visit: {type: integer, description: "As listed. With it, an answer to one asking is never taken for the next."}
     Status: {type: string, enum: [active, checkpoint, checking, waiting, incident, completed, failed, terminated, damaged]}
+    Finding:
+      type: object
+      required: [id, code, level, message]
+      additionalProperties: false
+      properties:
+        id: {type: string, description: "It survives a rebase, and changes when what the finding is about changes"}
+        code: {type: string, example: TEST_LOST}
+        level: {type: string, enum: [block, ask, note]}
+        message: {type: string}
+        path: {type: string}
+        line: {type: integer}
+        test: {type: string}
+        reason: {type: string, description: "In a view, why the agent holds that it should stand"}
+        relayed: {type: boolean, description: "In a view, that only the agent says it was accepted. It is still open."}
+        waiver:
+          type: object
+          description: In a view, a person's acceptance
+          required: [assurance]
+          additionalProperties: false
+          properties:
+            by: {type: string}
+            assurance: {type: string, enum: [elicited, identified]}
+            reason: {type: string}
+    Claim: {type: string, enum: [fix, feature, refactor, change], description: What the work claims}
+    Change:
+      type: object
+      description: What differs from the base
+      required: [files, lines, code_lines, paths]
+      additionalProperties: false
+      properties:
+        files: {type: integer}
+        lines: {type: integer, description: Added and removed}
+        code_lines: {type: integer, description: "Without tests, docs and lock files"}
+        paths: {type: array, nullable: true, items: {type: string}, description: The first 500}
+    Tests:
+      type: object
+      description: How the tests ended on the changed tree
+      required: [passed, failed, skipped]
+      additionalProperties: false
+      properties:
+        passed: {type: integer}
+        failed: {type: integer}
+        skipped: {type: integer}
+        proving: {type: array, items: {type: string}, description: Some that fail without the change and pass with it}
     View:
       type: object
       description: The view that the MCP tools give. Only a start's has handles.
@@ -618,12 +666,25 @@ components:
         status: {$ref: "#/components/schemas/Status"}
         workflow_id: {type: string}
         goal: {type: string}
+        verdict: {type: string, enum: [clean, review, failed], description: Left out if the change was not examined as it now is}
+        examined: {type: string, description: The verdict in a sentence, example: The verdict is clean.}
+        claim: {$ref: "#/components/schemas/Claim"}
+        change: {$ref: "#/components/schemas/Change"}
+        tests: {$ref: "#/components/schemas/Tests"}
+        findings: {type: array, items: {$ref: "#/components/schemas/Finding"}}
+        proven_by: {type: array, items: {type: string}, description: "In an agent's view, the proving tests of the activity that just ended"}
+        checked: {type: object, additionalProperties: {type: string}, description: How each check of the activity that just ended went}
         activities:
           type: array
           items:
             type: object
             required: [activity_id, name]
-            properties: {activity_id: {type: string}, activity_handle: {type: string}, name: {type: string}, instructions: {type: string}}
+            properties:
+              activity_id: {type: string}
+              activity_handle: {type: string}
+              name: {type: string}
+              instructions: {type: string}
+              prove: {$ref: "#/components/schemas/Claim"}
         checkpoint: {$ref: "#/components/schemas/Checkpoint"}
         awaiting:
           type: array
@@ -665,7 +726,7 @@ components:
       type: object
       required: [checkpoint_id, message, options, assurance]
       properties:
-        checkpoint_id: {type: string}
+        checkpoint_id: {type: string, description: "The server asks `findings` and `scope` itself"}
         message: {type: string}
         options:
           type: array
@@ -736,7 +797,13 @@ components:
         versionSkew: {type: boolean}
         divergences:
           type: array
-          items: {type: object, properties: {index: {type: integer}, field: {type: string}, recorded: {}, replayed: {}}}
+          items:
+            type: object
+            properties:
+              index: {type: integer, description: "Among the derived rows; for the field `findings`, the observation's seq"}
+              field: {type: string, enum: [type, elementID, attrs, length, findings]}
+              recorded: {nullable: true}
+              replayed: {nullable: true}
         recordedWith: {type: integer}
         replayedWith: {type: integer}
         signature: {type: string, enum: [valid, invalid, unchecked]}

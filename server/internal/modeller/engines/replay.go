@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lockstep/lockstep/enforcement/findings"
 	"github.com/lockstep/lockstep/internal/trace"
 	"github.com/lockstep/lockstep/internal/workflows"
 	"github.com/lockstep/lockstep/internal/workflows/engine"
@@ -64,15 +65,17 @@ func replay(a audit) (replayed, error) {
 	if err != nil {
 		return replayed{}, err
 	}
-	verdict, teller := trace.Replay(export, workflow, keys), newTeller(workflow)
+	verdict := trace.Replay(export, workflow, keys).With(findings.Replay(export.Rows))
+	teller := newTeller(workflow)
 	answer := replayed{Session: export.Session, Title: workflow.Title, Holds: verdict.Holds(), Match: verdict.Match, VersionSkew: verdict.VersionSkew,
 		Signature: verdict.Signature, Chain: verdict.Chain, Rows: verdict.ChainLen, Diverged: map[string]int{}}
-	findings := teller.findings(export, verdict)
-	for _, found := range findings {
+	faults := teller.findings(export, verdict)
+	for _, found := range faults {
 		answer.Diverged[found.Element]++
 	}
 	delete(answer.Diverged, "")
-	answer.Count, answer.Findings = len(findings), list(findings[:min(len(findings), mostTold)])
+	answer.Count = len(faults)
+	answer.Findings = list(faults[:min(len(faults), mostTold)])
 	rows := make([]engine.Row, len(export.Rows))
 	for i, row := range export.Rows {
 		rows[i] = row.Row
@@ -121,11 +124,13 @@ func (t teller) findings(export *trace.Export, verdict trace.Verdict) []finding 
 	}
 	for _, d := range verdict.Divergences {
 		var row trace.Row
-		if len(derived) > 0 { // a record that ends early diverges after its last row
+		if d.Field == "findings" {
+			row = bySeq[int64(d.Index)]
+		} else if len(derived) > 0 { // a record that ends early diverges after its last row
 			row = derived[min(d.Index, len(derived)-1)]
 		}
 		recorded, replayed := plain(d.Recorded), plain(d.Replayed)
-		if d.Field == "attrs" {
+		if d.Field == "attrs" || d.Field == "findings" {
 			recorded, replayed = differing(recorded, replayed), differing(replayed, recorded)
 		}
 		add(row, d.Field, recorded, replayed)

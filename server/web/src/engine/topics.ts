@@ -90,7 +90,7 @@ export interface Finding {
   seq: number;
   element: string;
   name: string;
-  field: "type" | "elementID" | "attrs" | "length" | "input";
+  field: "type" | "elementID" | "attrs" | "length" | "findings" | "input";
   recorded: string;
   replayed: string;
 }

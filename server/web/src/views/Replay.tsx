@@ -15,6 +15,7 @@ const faults: Record<Finding["field"], string> = {
   elementID: "another element",
   attrs: "other values",
   length: "another number of rows",
+  findings: "other findings in the change",
   input: "an input that the engine rejects",
 };
 

@@ -1,0 +1,31 @@
+package console
+
+import (
+	"github.com/lockstep/lockstep/enforcement/findings"
+	"github.com/lockstep/lockstep/internal/trace"
+	"github.com/lockstep/lockstep/internal/workflows/engine"
+)
+
+// findingsReplayer derives a growing record's findings again, row by row.
+type findingsReplayer struct {
+	// observed holds an observation whose judgement, the next row, is yet to come.
+	observed []trace.Row
+	diverged int
+}
+
+func (r *findingsReplayer) follow(row trace.Row) {
+	rows := r.observed
+	r.observed = nil
+	switch row.Type {
+	case engine.ChangeObserved:
+		r.observed = []trace.Row{row}
+	case trace.ChangeJudged:
+		rows = append(rows, row)
+	}
+	if len(rows) > 0 {
+		r.diverged += len(findings.Replay(rows))
+	}
+}
+
+// divergences counts the judgements that differ, for a record that ends here.
+func (r *findingsReplayer) divergences() int { return r.diverged + len(findings.Replay(r.observed)) }
