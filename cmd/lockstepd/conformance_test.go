@@ -32,6 +32,7 @@ var conformance = []struct {
 	{"tokens", conformTokens},
 	{"remote", conformRemote},
 	{"reactivation", conformReactivation},
+	{"findings", conformFindings},
 	{"takeover", conformTakeover},
 	{"restart", conformRestart},
 }
@@ -169,9 +170,6 @@ func conformTokens(v *visitor) {
 
 func conformRestart(v *visitor) {
 	v.toApproval().answer("approve")
-	v.d.nodes[0].stop()
-	v.d.nodes[1].kill()
-	v.d.nodes[2].kill()
-	v.d.start()
+	v.d.restart()
 	v.complete(wire.Args{"risk": "low"}).complete(nil).at("completed")
 }

@@ -123,6 +123,15 @@ func (d *deployment) start() {
 	d.awaitReady()
 }
 
+// restart stops one server cleanly, kills the others, and starts them all.
+func (d *deployment) restart() {
+	d.nodes[0].stop()
+	for _, n := range d.nodes[1:] {
+		n.kill()
+	}
+	d.start()
+}
+
 func (d *deployment) awaitReady() {
 	d.Helper()
 	for _, n := range d.nodes {

@@ -68,7 +68,7 @@ func (l *laptop) ask(arguments ...string) []byte {
 }
 
 // serve starts the server that an agent would, and returns what makes a call that must get those codes.
-func (l *laptop) serve() func(codes, tool string, arguments wire.Args) {
+func (l *laptop) serve() func(codes, tool string, arguments wire.Args) *wire.Result {
 	cmd := l.command("serve", "--remote", l.server, "--max-wait", ceiling.String())
 	in, err := cmd.StdinPipe()
 	l.check(err)
@@ -82,7 +82,7 @@ func (l *laptop) serve() func(codes, tool string, arguments wire.Args) {
 	client := wire.New(in, out)
 	_, err = client.Initialize(nil)
 	l.check(err)
-	return func(codes, tool string, arguments wire.Args) {
+	return func(codes, tool string, arguments wire.Args) *wire.Result {
 		l.Helper()
 		result, err := client.Call(tool, arguments)
 		if l.check(err); codesIn(result) != codes {
@@ -91,6 +91,7 @@ func (l *laptop) serve() func(codes, tool string, arguments wire.Args) {
 		if result.View.Status != "" {
 			l.view = result.View
 		}
+		return result
 	}
 }
 
@@ -136,15 +137,19 @@ func (l *laptop) prove() {
 	l.started = append(l.started, index)
 }
 
-// conformRemote works through a load balancer that gives each request to the next server.
-func conformRemote(v *visitor) {
+// balancer is the address of a load balancer that gives each request to the next server.
+func (v *visitor) balancer() string {
 	var turn atomic.Int64
 	balancer := httptest.NewServer(&httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) {
 		r.SetURL(&url.URL{Scheme: "http", Host: v.d.nodes[int(turn.Add(1))%len(v.d.nodes)].address})
 	}})
-	defer balancer.Close()
+	v.Cleanup(balancer.Close)
+	return balancer.URL
+}
+
+func conformRemote(v *visitor) {
 	v.publish("proof")
-	v.laptop(balancer.URL).prove()
+	v.laptop(v.balancer()).prove()
 }
 
 // conformReactivation takes a remote case to three ends. Its checks, its timer and the lists must each start again.

@@ -1,0 +1,3 @@
+id: examined
+activities:
+  - {id: fix, do: Fix it., prove: change}
