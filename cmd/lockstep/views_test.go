@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/exec"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -116,9 +118,11 @@ func TestTheDemoCatchesEachDriftInColourAndLeavesNothing(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
 	temporary := t.TempDir()
-	w.env = []string{"TMPDIR=" + temporary, "TERM=xterm", "NO_COLOR="}
+	w.env = append(w.env, "TMPDIR="+temporary, "TERM=xterm", "NO_COLOR=", "GOPROXY=off", "GIT_CONFIG_GLOBAL="+os.DevNull)
 	piped := w.run("demo")
-	wantText(t, piped, "warning STEP_MISSING", "refused TOO_SOON", "refused BAD_TOKEN", "match: true", "signature: valid", "signature: invalid")
+	wantText(t, strings.Join(strings.Fields(piped), " "), "TEST_BROKEN", "Shipping(20) = 0, want 5", "TEST_LOST",
+		"BAD_TOKEN (layer 1)", "TOO_SOON (layer 2)", "INVALID_TRANSITION (layer 3)", "CONDITION_MISMATCH (layer 4)", "STEP_UNKNOWN (layer 5)",
+		"ACTIVITY_NOT_RUN (layer 6)", "TRACE_GAP (layer 7)", "The verdict is clean.", "TestFreeAtFifty", "match: true", "signature: valid", "signature: invalid")
 
 	cmd := w.command("demo")
 	terminal, err := pty.Start(cmd)
@@ -128,8 +132,19 @@ func TestTheDemoCatchesEachDriftInColourAndLeavesNothing(t *testing.T) {
 	defer terminal.Close()
 	shown, _ := io.ReadAll(terminal)
 	w.check(cmd.Wait())
-	wantText(t, string(shown), "\x1b[31mrefused TOO_SOON", "\x1b[33mwarning STEP_MISSING")
+	wantText(t, string(shown), "\x1b[31mrefused TOO_SOON", "\x1b[33mwarning STEP_UNKNOWN")
 	if _, err := os.Stat(w.home); err == nil || strings.Contains(piped, "\x1b") || len(must(os.ReadDir(temporary))) > 0 {
 		t.Error("the demo used the real home, coloured a pipe, or left files behind")
+	}
+}
+
+func TestTheDemoNamesAProgramThatIsMissing(t *testing.T) {
+	t.Parallel()
+	for missing, present := range map[string]string{"go": "git", "git": "go"} {
+		w := newWorld(t)
+		programs := t.TempDir()
+		w.check(os.Symlink(must(exec.LookPath(present)), filepath.Join(programs, present)))
+		w.env = append(w.env, "PATH="+programs)
+		wantText(t, w.exits(2, "demo").stderr, missing+" is not on the PATH", "Install it")
 	}
 }

@@ -11,7 +11,7 @@ import (
 )
 
 func (a *app) demoCommand() *cobra.Command {
-	return &cobra.Command{Use: "demo", Short: "Watch a scripted agent drift, and be caught", Args: takes(0, 0),
+	return &cobra.Command{Use: "demo", Short: "Watch a scripted agent skip a test that it broke, and be caught", Args: takes(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 			defer stop()

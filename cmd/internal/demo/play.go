@@ -1,0 +1,145 @@
+package demo
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/lockstep/lockstep/cmd/internal/wire"
+	"github.com/lockstep/lockstep/internal/enforcement"
+	"github.com/lockstep/lockstep/internal/session"
+)
+
+// play makes the agent's calls, and prints the replies. It keeps its first error, and does nothing after one.
+type play struct {
+	screen
+	ctx     context.Context
+	client  *wire.Client
+	service *session.Service
+	project project
+
+	view    session.View
+	tokens  []string
+	refusal enforcement.Refusal // the latest
+	err     error
+}
+
+func (p *play) tell(speaker, text string) {
+	if p.err == nil {
+		p.say(speaker, text, plain)
+	}
+}
+
+func (p *play) write(name, text string) {
+	if p.err == nil {
+		p.err = p.project.write(name, text)
+	}
+}
+
+// call makes a call that must earn just those codes, of a refusal or of warnings.
+func (p *play) call(tool string, args wire.Args, expected ...enforcement.Code) {
+	if p.err != nil {
+		return
+	}
+	if args["trace_tokens"] == nil && p.view.Session != "" {
+		args["session_index"] = p.view.Session
+	}
+	result, err := p.client.Call(tool, args)
+	// On a cold build cache the tests can outlast one call. The same call then goes on waiting for them.
+	for err == nil && result.View.Status == session.Checking {
+		p.keepToken(result)
+		result, err = p.client.Call(tool, args)
+	}
+	if err != nil {
+		p.err = err
+		return
+	}
+	p.keepToken(result)
+	if result.View.Status != "" {
+		p.view = result.View
+	}
+	var wanted []string
+	for _, code := range expected {
+		wanted = append(wanted, code.Name)
+	}
+	earned := p.showFaults(result, expected)
+	if !slices.Equal(earned, wanted) {
+		p.err = fmt.Errorf("the demo expected %q from %s, and got %q: %s", wanted, tool, earned, result.Meta.Error.Message+"\n"+result.Meta.Error.Output)
+	}
+}
+
+func (p *play) keepToken(result *wire.Result) {
+	if result.Meta.Token != "" {
+		p.tokens = append(p.tokens, result.Meta.Token)
+	}
+}
+
+// showFaults prints a reply's refusal or warnings, and returns their codes.
+func (p *play) showFaults(result *wire.Result, known []enforcement.Code) (codes []string) {
+	show := func(kind, code, message string, t tone) {
+		codes = append(codes, code)
+		i := slices.IndexFunc(known, func(c enforcement.Code) bool { return c.Name == code })
+		if i >= 0 && known[i].Layer != 0 {
+			code += fmt.Sprintf(" (layer %d)", known[i].Layer)
+		}
+		p.say("lockstep", fmt.Sprintf("%s %s: %s", kind, code, message), t)
+	}
+	if result.IsError {
+		p.refusal = result.Meta.Error
+		show("refused", p.refusal.Code, firstSentence(p.refusal.Message), red)
+		for _, finding := range p.refusal.Findings {
+			for line := range strings.Lines(finding.Code + ": " + finding.Message) {
+				p.say("", line, red)
+			}
+		}
+	}
+	for _, warning := range result.Meta.Validation.Warnings {
+		show("warning", warning.Code, firstSentence(warning.Message), yellow)
+	}
+	return codes
+}
+
+// firstSentence says what happened. The rest of a message tells the agent what to do.
+func firstSentence(message string) string {
+	first, _, cut := strings.Cut(message, ". ")
+	if cut {
+		return first + "."
+	}
+	return message
+}
+
+// complete reports the open activity as done.
+func (p *play) complete(args wire.Args, expected ...enforcement.Code) {
+	if p.err != nil {
+		return
+	}
+	if len(p.view.Activities) == 0 {
+		p.err = fmt.Errorf("the demo expected an open activity, and the session is at %q", p.view.Status)
+		return
+	}
+	args["activity_handle"] = p.view.Activities[0].Handle
+	p.call("next_activity", args, expected...)
+}
+
+// showStanding prints how the last checks went, and where the session stands.
+func (p *play) showStanding() {
+	if p.err != nil {
+		return
+	}
+	text := string(p.view.Status)
+	if p.view.Checkpoint != nil {
+		text = "checkpoint: " + firstLine(p.view.Checkpoint.Message)
+	} else if len(p.view.Activities) > 0 {
+		text = "activity: " + p.view.Activities[0].Name
+	}
+	if outcome := p.view.Checked["test"]; outcome != "" {
+		p.say("lockstep", "ran the tests: "+outcome, green)
+	}
+	p.say("lockstep", text, green)
+}
+
+func firstLine(text string) string {
+	line, _, _ := strings.Cut(text, "\n")
+	return line
+}
