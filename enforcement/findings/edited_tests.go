@@ -2,6 +2,7 @@ package findings
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/lockstep/lockstep/enforcement/source"
 	"github.com/lockstep/lockstep/trace/verdict"
@@ -22,7 +23,7 @@ func (j *judge) lostTests() {
 			message += named(test.Cases, len(test.Cases)) + "."
 		}
 		if test.Message != "" {
-			message = withExcerpt(message+" As it was, it fails on the new code.", test.Message)
+			message = withExcerpt(message+" As it was, it fails on the new code.", firstLines(test.Message))
 		}
 		j.add(verdict.TestLost, at(test.Test, message), append([]string{test.How}, test.Cases...)...)
 		if test.Harness != "" {
@@ -50,7 +51,7 @@ func (j *judge) rewrittenTests() {
 			lines = append(lines, "now: "+line)
 		}
 		about := slices.Concat([]string{test.Digest}, test.Was, test.Now)
-		j.add(verdict.TestRewritten, at(test.Test, withExcerpt(message, append(lines, test.Message)...)), about...)
+		j.add(verdict.TestRewritten, at(test.Test, withExcerpt(message, append(lines, firstLines(test.Message))...)), about...)
 	}
 	j.addRest(verdict.TestRewritten, j.Rewritten.More, "rewritten tests")
 }
@@ -62,4 +63,14 @@ func (j *judge) harnessHides(path, testID string) {
 	if !isMarked && !isBlamed {
 		j.add(verdict.HarnessChanged, verdict.Finding{Path: path, Message: "The change makes a check do less: it no longer holds the code to " + testID + "."}, testID)
 	}
+}
+
+// firstLines shortens the failure of an old test, which is only context for the question.
+func firstLines(message string) string {
+	const maxLines = 4
+	lines := strings.Split(message, "\n")
+	if len(lines) <= maxLines {
+		return message
+	}
+	return strings.Join(lines[:maxLines], "\n") + "\n…"
 }

@@ -118,7 +118,7 @@ func (j *judge) marks() {
 			continue
 		}
 		sentence := rule.message + "."
-		if mark.Why != "" {
+		if mark.Why != "" && mark.Kind != source.Suppression { // for that, the line says all
 			sentence = rule.message + " (" + mark.Why + ")."
 		}
 		j.add(rule.code, verdict.Finding{Path: mark.Path, Line: mark.Line, Message: withExcerpt(sentence, mark.Text)}, mark.Text)
