@@ -57,8 +57,7 @@ func (p Project) sessionPath(base string, command workspace.Command) string {
 func (p Project) baseRun(ctx context.Context, lazy *lazyCopy, base string, tree scratch.Tree, command workspace.Command) *run {
 	own := p.sessionPath(base, command)
 	kept := loadRun(own)
-	wasUseless := kept != nil && !kept.passed() && len(kept.with(testresults.Passed)) == 0
-	if kept != nil && !(wasUseless && p.dependenciesMoved()) {
+	if kept != nil && !(kept.isUseless() && p.dependenciesMoved()) {
 		return kept
 	}
 	shared := p.cachePath(base, command)
@@ -71,7 +70,10 @@ func (p Project) baseRun(ctx context.Context, lazy *lazyCopy, base string, tree 
 		if r.Doubt != "" || ctx.Err() != nil {
 			return r
 		}
-		saveRun(shared, r)
+		// A run in which nothing worked may have lacked something that the next session has.
+		if !r.isUseless() {
+			saveRun(shared, r)
+		}
 	}
 	if p.dependenciesMoved() && !r.passed() {
 		r.Doubt = "the installed dependencies changed before the base was run"
@@ -80,6 +82,8 @@ func (p Project) baseRun(ctx context.Context, lazy *lazyCopy, base string, tree 
 	saveRun(own, r)
 	return r
 }
+
+func (r *run) isUseless() bool { return !r.passed() && len(r.with(testresults.Passed)) == 0 }
 
 func (p Project) checkoutIs(ctx context.Context, tree string) bool {
 	now, err := p.Store.Trees.Hash(ctx)

@@ -26,6 +26,8 @@ const (
 	hangAllowance = 10 * time.Second
 )
 
+const failsInCopyToo = " does not pass in Lockstep's copy of the project on the new code either"
+
 // seekProof looks for a test that fails without the change and passes with it.
 func (e *examination) seekProof(suites []*suite) {
 	proof := &findings.Proof{}
@@ -128,6 +130,14 @@ func (e *examination) runOnBaseCode(s *suite, tests []testresults.Test, proof *f
 	if len(failed) > 0 {
 		e.confirmFailing(s, failed[:min(len(failed), maxConfirmed)], proof)
 	}
+	// A fix gets no planted faults, whose first run would show that these tests can pass in the copy at all.
+	if len(unbuilt) > 0 && proof.Failing.Len() == 0 && e.Claim == engine.ClaimFix {
+		control := s.run(e.trees.changed, unbuilt)
+		if control.test(unbuilt[0].ID).Status != testresults.Passed {
+			proof.Doubt = cmp.Or(control.Doubt, unbuilt[0].ID+failsInCopyToo)
+			return nil, passing
+		}
+	}
 	for _, test := range unbuilt {
 		proof.Unbuilt.Add(test.ID)
 	}
@@ -181,7 +191,7 @@ func (e *examination) confirmFailing(s *suite, failed []testresults.Test, proof 
 		}
 	}
 	if len(failsInCopy) > 0 {
-		proof.Doubt = cmp.Or(control.Doubt, failsInCopy[0].ID+" fails in Lockstep's copy of the project on the new code too")
+		proof.Doubt = cmp.Or(control.Doubt, failsInCopy[0].ID+failsInCopyToo)
 	}
 }
 

@@ -30,9 +30,9 @@ func (c *Copy) Relocate(text string) string {
 	if !strings.Contains(text, c.original) {
 		return text
 	}
-	whole := regexp.MustCompile(regexp.QuoteMeta(c.original) + `[\w.-]*`)
+	whole := regexp.MustCompile(regexp.QuoteMeta(c.original) + `([/\\]\.\.|[\w.-]*)`)
 	return whole.ReplaceAllStringFunc(text, func(found string) string {
-		if found != c.original { // a folder whose name only begins like the checkout's
+		if found != c.original { // a path that leaves the checkout, or a folder whose name only begins like it
 			return found
 		}
 		return c.root

@@ -27,7 +27,7 @@ func newProject(t *testing.T) project {
 	p.write("src/lib.py", "old")
 	p.write(".env", "KEY=1")
 	p.write("venv/pyvenv.cfg", "")
-	p.write("venv/lib/site-packages/lib.pth", dir+"/src\n"+dir+"-other/src\n")
+	p.write("venv/lib/site-packages/lib.pth", dir+"/src\n"+dir+"-other/src\n"+dir+"/../tools\n")
 	p.write("target/CACHEDIR.TAG", "")
 	p.write("node_modules/dep/index.js", "dep")
 	p.check(os.Symlink(filepath.Join(dir, "src"), filepath.Join(dir, "node_modules", "own")))
@@ -84,7 +84,7 @@ func TestACopyHoldsAnEarlierTreeAndDependenciesThatLeadToIt(t *testing.T) {
 	defer c.Close()
 	p.check(c.Lay(t.Context(), base))
 	p.want(c, map[string]string{"src/lib.py": "old", "node_modules/own/lib.py": "old", "node_modules/dep/index.js": "dep", ".env": "KEY=1",
-		"src/added.py": "", "target/CACHEDIR.TAG": "", "venv/lib/site-packages/lib.pth": c.Dir() + "/src\n" + p.store.Workspace + "-other/src\n"})
+		"src/added.py": "", "target/CACHEDIR.TAG": "", "venv/lib/site-packages/lib.pth": c.Dir() + "/src\n" + p.store.Workspace + "-other/src\n" + p.store.Workspace + "/../tools\n"})
 
 	changed := p.keep()
 	changed.Overrides = map[string][]byte{"src/added.py": []byte("faulty")}
