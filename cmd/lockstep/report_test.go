@@ -103,7 +103,10 @@ func acceptedFeature(t testing.TB) (*world, *agent) {
 	a := w.serve().start("feature", args{"task": "Keep notes"})
 	w.write("notes.txt", "mine\n")
 	w.run("accept", "latest")
-	a.complete(args{"plan": "One file.", "size": "medium", "risk": "low"}).answer("approve").complete(args{"summary": "Added."})
+	a.complete(args{"plan": "One file.", "size": "medium", "risk": "low"}).answer("approve")
+	w.writeTest("Two", "Answer() != 2")
+	w.edit("answer.go", "return 1", "return 2")
+	a.complete(args{"summary": "Added."})
 	return w, a
 }
 

@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/lockstep/lockstep/cmd/internal/wire"
 	"github.com/lockstep/lockstep/internal/enforcement/workspace"
@@ -31,7 +32,8 @@ func Run(ctx context.Context, out io.Writer, colour bool) error {
 	if err := project(dir).create(ctx); err != nil {
 		return err
 	}
-	service, err := session.Open(ctx, session.Options{Home: filepath.Join(folder, "home"), Workspace: dir, MinDelay: session.DefaultMinDelay})
+	// A call waits for its tests however long they take, as on a cold build cache.
+	service, err := session.Open(ctx, session.Options{Home: filepath.Join(folder, "home"), Workspace: dir, MinDelay: session.DefaultMinDelay, Patience: time.Hour})
 	if err != nil {
 		return err
 	}

@@ -46,16 +46,13 @@ func (p *play) call(tool string, args wire.Args, expected ...enforcement.Code) {
 		args["session_index"] = p.view.Session
 	}
 	result, err := p.client.Call(tool, args)
-	// On a cold build cache the tests can outlast one call. The same call then goes on waiting for them.
-	for err == nil && result.View.Status == session.Checking {
-		p.keepToken(result)
-		result, err = p.client.Call(tool, args)
-	}
 	if err != nil {
 		p.err = err
 		return
 	}
-	p.keepToken(result)
+	if result.Meta.Token != "" {
+		p.tokens = append(p.tokens, result.Meta.Token)
+	}
 	if result.View.Status != "" {
 		p.view = result.View
 	}
@@ -66,12 +63,6 @@ func (p *play) call(tool string, args wire.Args, expected ...enforcement.Code) {
 	earned := p.showFaults(result, expected)
 	if !slices.Equal(earned, wanted) {
 		p.err = fmt.Errorf("the demo expected %q from %s, and got %q: %s", wanted, tool, earned, result.Meta.Error.Message+"\n"+result.Meta.Error.Output)
-	}
-}
-
-func (p *play) keepToken(result *wire.Result) {
-	if result.Meta.Token != "" {
-		p.tokens = append(p.tokens, result.Meta.Token)
 	}
 }
 

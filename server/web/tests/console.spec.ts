@@ -163,8 +163,9 @@ test("every page is accessible when agents have been at work, and tells what the
   await expect(page.getByRole("row", { name: "Stop the parser" })).toContainText("Ask for help");
   await review(page, "sessions");
   await page.getByRole("link", { name: "Stop the parser" }).click();
-  await expect(region(page, "Checks")).toContainText("FAIL  an empty line has no fields");
-  await expect(region(page, "Warnings and refusals")).toContainText("SCOPE_VIOLATION");
+  await expect(region(page, "Checks")).toContainText("an empty line has no fields");
+  await expect(page.getByRole("region", { name: "The verdict is failed" })).toContainText("TEST_BROKEN");
+  await expect(region(page, "Warnings and refusals")).toContainText("FINDINGS_OPEN");
   await review(page, "session");
   await tab(page, "Inbox").click();
   await expect(page.getByRole("form", { name: /session/ })).toHaveCount(2);
@@ -179,6 +180,7 @@ test("every page is accessible when agents have been at work, and tells what the
   await bug.complete({ summary: "An empty line has no fields." });
   await open(`/sessions/${bug.index}`);
   await expect(region(page, "Checks")).toContainText("test passed");
+  await expect(region(page, "The verdict is clean.")).toContainText("an empty line has no fields");
   await review(page, "session-ended");
   await page.getByRole("link", { name: "Report" }).click();
   await expect(page.locator('svg [data-element-id="stuck"]')).toHaveClass(/visited/);
@@ -189,7 +191,7 @@ test("every page is accessible when agents have been at work, and tells what the
   await review(page, "session-case");
 
   await open("/workflows/bugfix");
-  await expect(page.getByRole("row", { name: /^Fix/ })).toContainText("SCOPE_VIOLATION");
+  await expect(page.getByRole("row", { name: /^Fix/ })).toContainText("FINDINGS_OPEN");
   await expect(element(page, "fix")).toHaveClass(/current/);
   await expect(element(page, "diagnose")).toHaveClass(/visited/);
   await review(page, "workflow");

@@ -51,21 +51,20 @@ export class Run {
 
 const parser = (guard: string) => `exports.fields = (line) => ${guard}line.match(/[^,]+/g).map((field) => field.trim());\n`;
 
-const test = `const { fields } = require("../parser.js");
-try {
-  fields("");
-  console.log("ok    an empty line has no fields");
-} catch (error) {
-  console.log("FAIL  an empty line has no fields\\n      " + error);
-  process.exit(1);
-}
+const test = `const assert = require("node:assert");
+const { test } = require("node:test");
+const { fields } = require("../parser.js");
+
+test("an empty line has no fields", () => {
+  assert.deepStrictEqual(fields(""), []);
+});
 `;
 
-/** Takes the bundled bugfix workflow to a question, by way of an edit out of scope and a check that fails. */
+/** Takes the bundled bugfix workflow to a question, by way of a finding and a check that fails. */
 export async function stuckOnABug(lockstep: Lockstep, agent: Agent): Promise<Run> {
   await write(lockstep, "parser.js", parser(""));
   await write(lockstep, "tests/parser.test.js", "");
-  await write(lockstep, ".lockstep/config.yaml", "commands:\n  test: [node, tests/parser.test.js]\n");
+  await write(lockstep, ".lockstep/config.yaml", "commands:\n  test: [node, --test]\n");
   await lockstep.run("trust", "--yes");
   const run = await Run.start(agent, "bugfix", "Stop the parser from crashing on an empty line", { bug: "An empty line crashes the parser." });
   await run.complete({ cause: "parser.js:1: match gives null for an empty line." });
@@ -79,7 +78,7 @@ export async function stuckOnABug(lockstep: Lockstep, agent: Agent): Promise<Run
     },
   );
   await write(lockstep, "tests/parser.test.js", "");
-  await refused("SCOPE_VIOLATION");
+  await refused("FINDINGS_OPEN");
   await write(lockstep, "tests/parser.test.js", test);
   await write(lockstep, "parser.js", parser("line === null ? [] : "));
   await refused("CHECK_FAILED");
