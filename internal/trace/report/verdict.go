@@ -200,14 +200,16 @@ func (r *Report) judgeScopes() {
 	var held, loose []string
 	apart := ""
 	for _, e := range r.story.Entries {
-		if e.Scope != nil && e.Scope.Relayed {
+		switch {
+		case e.Scope == nil:
+		case e.Scope.Relayed:
 			r.concern(e.Anchor(), "An edit scope was widened on the agent's word", "In %s, only the agent says that a person allowed edits outside it.", e.Name)
-		} else if e.Scope != nil && e.Scope.Held {
+		case e.Scope.Held:
 			held = append(held, e.Name)
 			if e.Scope.Accepted != "" {
 				apart = ", apart from those that a person accepted"
 			}
-		} else if e.Scope != nil && e.Outcome != unfinished {
+		case e.Outcome != unfinished:
 			loose = append(loose, e.Name)
 		}
 	}
