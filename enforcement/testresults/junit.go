@@ -9,8 +9,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-
-	"golang.org/x/text/encoding/htmlindex"
 )
 
 // JUnit is the runner of a test that was read from JUnit XML.
@@ -94,11 +92,7 @@ func decodeCharset(label string, input io.Reader) (io.Reader, error) {
 	if strings.HasPrefix(strings.ToLower(label), "utf-16") {
 		return input, nil // decoded already, by its byte order mark
 	}
-	encoding, err := htmlindex.Get(label)
-	if err != nil {
-		return nil, err
-	}
-	return encoding.NewDecoder().Reader(input), nil
+	return decodeNamedCharset(label, input)
 }
 
 // withoutControlCodes drops the bytes that XML forbids. Runners copy them from the output of tests.
