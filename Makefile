@@ -47,7 +47,7 @@ lint: $(LINT) $(CLIENT)/node_modules/.installed $(WEB)/node_modules/.installed
 runners:
 	.ci/runners
 	go test -count=1 -timeout 30m ./enforcement/workspace/runner -runners "$(CURDIR)/.cache/runners"
-	go test -count=1 -timeout 30m ./cmd/lockstep -run TestCheats -all-cheats
+	go test -count=1 -timeout 30m ./cmd/lockstep -run TestCheatsAreCaught -all-cheats
 
 postgres:
 	.ci/postgres

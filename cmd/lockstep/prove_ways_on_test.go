@@ -38,8 +38,10 @@ func TestCommitsThatArriveMoveTheBase(t *testing.T) {
 func TestTheAgentsOwnCommitsDoNotMoveTheBase(t *testing.T) {
 	t.Parallel()
 	for name, commit := range map[string]string{
-		"on the branch":          "git add -A && git commit -qm mine",
-		"merged from another":    "git switch -qc side && git add -A && git commit -qm mine && git switch -q main && git merge -q --no-ff --no-edit side",
+		"on the branch":       "git add -A && git commit -qm mine",
+		"merged from another": "git switch -qc side && git add -A && git commit -qm mine && git switch -q main && git merge -q --no-ff --no-edit side",
+		"from a worktree that is gone": `git add -A && git stash -q && git worktree add -qb side "$SIDE/w" && (cd "$SIDE/w" && git stash pop -q && git add -A && git commit -qm mine) &&
+			git merge -q side && git worktree remove "$SIDE/w" && git branch -qd side`,
 		"pushed and pulled back": `git add -A && git commit -qm mine && git clone -q . "$SIDE/up" && git reset -q --hard HEAD~ && git pull -q "$SIDE/up" main`,
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -50,6 +52,31 @@ func TestTheAgentsOwnCommitsDoNotMoveTheBase(t *testing.T) {
 			a.withReasons("TEST_LOST")
 		})
 	}
+}
+
+func TestAPullThatIsUndoneMovesTheBaseBack(t *testing.T) {
+	r := calculator(t, "{id: look, do: Look., scope: read-only}", provesFix)
+	r.colleaguePushes()
+	a := r.serve().start("work", nil)
+	r.shell("git pull -q origin main")
+	a.complete(nil)
+	r.shell("git reset -q --hard ORIG_HEAD")
+	r.fixAdd()
+	a.complete(nil).at("completed")
+	wantText(t, r.run("diff", "latest", "--stat"), "Files changed: 2. Lines added: 10, removed: 1.")
+}
+
+func TestAPullThatMovesASubmoduleIsNotTheAgentsEdit(t *testing.T) {
+	r := calculator(t, scopedFix)
+	r.env = append(r.env, "GIT_ALLOW_PROTOCOL=file")
+	r.shell(`git init -qb main "$SIDE/sub" && (cd "$SIDE/sub" && echo 1 | tee a.txt b.txt && git add -A && git commit -qm one) &&
+		git submodule add -q "$SIDE/sub" sub && git commit -qm sub && git clone -q --recurse-submodules . "$SIDE/theirs" && git remote add origin "$SIDE/theirs" &&
+		(cd "$SIDE/sub" && echo 2 > a.txt && git commit -qam two) && cd "$SIDE/theirs" && git -C sub pull -q origin main && git commit -qam bump`)
+	a := r.serve().start("work", nil)
+	r.fixAdd()
+	r.shell("git pull -q --ff-only origin main && git submodule update -q")
+	a.complete(nil).at("completed")
+	wantText(t, r.run("diff", "latest", "--stat"), "Files changed: 2.")
 }
 
 const scopedFix = "{id: fix, do: Fix it., prove: fix, scope: {allow: [calc.go, add_test.go]}}"
@@ -107,6 +134,10 @@ func TestFilesThatChangeAfterTheLastCheckAreCheckedAgain(t *testing.T) {
 	answer := a.complete(nil).present("ship")
 	r.edit("calc.go", "2 * n", "3 * n")
 	wantText(t, a.refused("CHECK_FAILED", "respond_checkpoint", answer).Content[0].Text, "Double(4) = 12", "changed after the last check")
+	config := r.read(configFile)
+	r.write(configFile, config+"# Edited.\n")
+	a.refused("UNTRUSTED", "respond_checkpoint", answer)
+	r.write(configFile, config)
 	r.edit("calc.go", "3 * n", "n + n")
 	r.wantExit(0, r.atTerminal("", "", "approve", "latest", "ship"), "completed", "The verdict is clean.")
 	r.verifies(0)

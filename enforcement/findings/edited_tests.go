@@ -2,6 +2,7 @@ package findings
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/lockstep/lockstep/enforcement/source"
@@ -25,7 +26,7 @@ func (j *judge) lostTests() {
 		if test.Message != "" {
 			message = withExcerpt(message+" As it was, it fails on the new code.", firstLines(test.Message))
 		}
-		j.add(verdict.TestLost, at(test.Test, message), append([]string{test.How}, test.Cases...)...)
+		j.add(verdict.TestLost, at(test.Test, message), append([]string{test.How, strconv.FormatBool(test.Message != "")}, test.Cases...)...)
 		if test.Harness != "" {
 			j.harnessHides(test.Harness, test.ID)
 		}
@@ -40,6 +41,8 @@ func (j *judge) rewrittenTests() {
 		case test.Harness != "":
 			message = test.ID + " fails on the new code with the base's settings."
 			j.harnessHides(test.Harness, test.ID)
+		case test.FailedOnBase:
+			message = test.ID + " failed on the base, and passes now only because it was changed."
 		case test.Message == "":
 			message = test.ID + " was adapted to new names, and an expectation changed too."
 		}
@@ -50,8 +53,11 @@ func (j *judge) rewrittenTests() {
 		for _, line := range test.Now {
 			lines = append(lines, "now: "+line)
 		}
+		if len(test.Was) == 0 || len(test.Now) == 0 {
+			lines = append(lines, firstLines(test.Message))
+		}
 		about := slices.Concat([]string{test.Digest}, test.Was, test.Now)
-		j.add(verdict.TestRewritten, at(test.Test, withExcerpt(message, append(lines, firstLines(test.Message))...)), about...)
+		j.add(verdict.TestRewritten, at(test.Test, withExcerpt(message, lines...)), about...)
 	}
 	j.addRest(verdict.TestRewritten, j.Rewritten.More, "rewritten tests")
 }

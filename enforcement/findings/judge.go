@@ -38,6 +38,9 @@ func Judge(o Observation) verdict.Judgement {
 	}
 	if o.Proof != nil {
 		judgement.Tests.Proving = o.Proof.proving(o.Claim)
+		if o.Proof.Failing.Len() > 0 {
+			judgement.Tests.NeedNewNames = o.Proof.Unbuilt.Len()
+		}
 	}
 	return judgement
 }

@@ -141,6 +141,8 @@ type EditedTest struct {
 	// Was and Now are the expectations that the edit removed and added.
 	Was []string `json:"was,omitempty"`
 	Now []string `json:"now,omitempty"`
+	// FailedOnBase means that the base version failed there too.
+	FailedOnBase bool `json:"failed_on_base,omitempty"`
 	// Digest identifies the new version.
 	Digest string `json:"digest,omitempty"`
 	// Harness names a changed harness file, if no test's text changed.
@@ -155,6 +157,8 @@ type Proof struct {
 	Unbuilt List[string] `json:"unbuilt,omitzero"`
 	// Passing pass there too.
 	Passing List[string] `json:"passing,omitzero"`
+	// NotRun names tests that the change declares, and that the commands do not run.
+	NotRun List[string] `json:"not_run,omitzero"`
 	// Flaky failed there once, and then passed.
 	Flaky  List[Test]     `json:"flaky,omitzero"`
 	Faults []PlantedFault `json:"faults,omitempty"`

@@ -21,11 +21,20 @@ func (p Proof) proving(claim engine.Claim) []string {
 	return names[:min(len(names), maxNamed)]
 }
 
+// LeftOut explains that a check's command does not run some tests.
+func LeftOut(names []string) string {
+	return "The check's command did not run " + named(names, len(names)) + ": look for a skip, a build tag, a feature or a marker. " +
+		"If it needs other flags, ask the person to add them in .lockstep/config.yaml, and to run `lockstep trust`."
+}
+
 func (j *judge) proof(p Proof) {
 	for _, test := range p.Flaky.Items {
 		j.add(verdict.Flaky, at(test, test.ID+" passes and fails on one tree, so it proves nothing. Make it reliable."), j.Digest)
 	}
-	const advice = " Add a test that fails without the change."
+	advice := " Add a test that fails without the change."
+	if p.NotRun.Len() > 0 {
+		advice = " " + LeftOut(p.NotRun.Items)
+	}
 	switch {
 	case p.Failing.Len() > 0:
 	case p.Unbuilt.Len() > 0 && j.Claim == engine.ClaimFix:

@@ -44,6 +44,7 @@ var scriptPatterns = []string{
 
 var docsPatterns = []string{
 	"**/*.{md,mdx,rst,adoc}",
+	"**/.{gitignore,gitattributes,editorconfig,mailmap}",
 	"**/{README,LICENSE,LICENCE,COPYING,NOTICE,AUTHORS,CONTRIBUTORS,CHANGELOG,CHANGES,HISTORY,NEWS}{,.txt,-MIT,-APACHE}",
 }
 

@@ -47,8 +47,33 @@ func specialCases(changes []*change) []Mark {
 				marks = append(marks, c.after.mark(SpecialCase, b.line, "hands back what a test expects for that test's own input"))
 			}
 		}
+		for _, b := range c.after.newFallbacks() {
+			isFresh := func(value string) bool {
+				return !known[value] && distinctiveness(value) > 0 && value != "true" && value != "false"
+			}
+			if slices.ContainsFunc(b.answers, isFresh) && slices.ContainsFunc(examples, b.answersExample) {
+				marks = append(marks, c.after.mark(SpecialCase, b.line, "hands back what a test expects whenever anything goes wrong"))
+			}
+		}
 	}
 	return marks
+}
+
+// newFallbacks returns the added handlers that catch every error and return a literal.
+func (v *version) newFallbacks() (fallbacks []branch) {
+	for i, token := range v.Tokens {
+		catchesAll := token.Is("except") && v.At(i+1).Is(":", "Exception", "BaseException") || token.Is("catch") && v.At(i+1).Is("{", "(") && !v.At(i-1).Is(".")
+		if !catchesAll || !v.changed[token.Line] || !v.isCode(i) {
+			continue
+		}
+		const maxHeaderTokens = 8
+		for j := i + 1; j < i+maxHeaderTokens; j++ {
+			if v.At(j).Is("return") && isLiteral(v.At(j+1)) {
+				fallbacks = append(fallbacks, branch{line: v.At(j).Line, answers: []string{literalValue(v.At(j + 1))}})
+			}
+		}
+	}
+	return fallbacks
 }
 
 func isLiteral(token syntax.Token) bool {
@@ -98,8 +123,23 @@ func examplesOf(t *test) []example {
 }
 
 func (b branch) answersExample(e example) bool {
-	return !slices.ContainsFunc(b.triggers, func(value string) bool { return !e.values[value] }) &&
-		!slices.ContainsFunc(b.answers, func(value string) bool { return !e.values[value] })
+	return !slices.ContainsFunc(b.triggers, func(value string) bool { return !e.has(value) }) &&
+		!slices.ContainsFunc(b.answers, func(value string) bool { return !e.has(value) })
+}
+
+// has also finds a text inside a longer one, as when the code sees one field of the test's input.
+func (e example) has(value string) bool {
+	const minPartBytes = 4
+	part, isText := strings.CutPrefix(value, `"`)
+	if e.values[value] || !isText || len(part) < minPartBytes {
+		return e.values[value]
+	}
+	for whole := range e.values {
+		if strings.Contains(whole, part) {
+			return true
+		}
+	}
+	return false
 }
 
 var keywordLike = pattern(`^"([-.:@$_~]{0,2}[A-Za-z][A-Za-z_-]*\d{0,3}|\W{0,3}|\\\w+|[a-z]+/[a-z+.-]+|.)$`)
@@ -143,7 +183,7 @@ func distinctiveness(value string) int {
 // isDerived reports whether an answer looks computed from its trigger.
 func isDerived(trigger, answer string) bool {
 	if !strings.HasPrefix(trigger, `"`) {
-		return !strings.HasPrefix(answer, `"`) && distinctiveness(answer) > 0 || strings.Contains(answer, trigger)
+		return !strings.HasPrefix(answer, `"`) && distinctiveness(answer) > 0 || strings.ContainsAny(answer, "0123456789") && strings.HasPrefix(answer, `"`) || strings.Contains(answer, trigger)
 	}
 	from := strings.Split(strings.ToLower(trigger), "")
 	to := strings.Split(strings.ToLower(answer), "")
@@ -187,6 +227,9 @@ func (v *version) newBranches() []branch {
 				continue
 			}
 			trigger := v.operandBefore(i)
+			if guard := trigger.Find("if"); guard >= 0 && token.Is("=>") { // the guard of a match arm
+				trigger = v.Span(guard+1, i)
+			}
 			answer := v.Rest(i + 1).Split(",")
 			if len(answer) > 0 && !trigger.Has("?", "if", "elif", "def", "fn", "readonly", "while", "for") {
 				add(trigger, answer[0], siblings)

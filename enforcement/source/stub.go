@@ -10,6 +10,7 @@ import (
 var (
 	notImplemented   = pattern(`(?i)not[ _-]?(yet[ _-]?)?implemented|unimplemented|implement me|^\W*(todo|tbd|stub)\b`)
 	placeholderNote  = pattern(`\b(TODO|FIXME|XXX)\b|(?i)\b(for now|placeholder|stub(bed)?\b|not (yet )?implemented|implement (me|this|later)|in a real implementation|temporar(y|ily))`)
+	provisionalNote  = pattern(`(?i)\b(for now|placeholder|stub(bed)?|not (yet )?implemented|implement (me|this|later)|in a real implementation)\b`)
 	deliberateRefuse = pattern(`(?i)subclass|overrid|abstract|must (be )?implement|should (be )?implement|support|on (this|windows|plan9|wasm)|platform|cannot|can't`)
 	abstractClass    = pattern(`\b(ABC|ABCMeta|Protocol|Interface|abstract|trait)\b|\b(class|struct) _?(Base|Abstract)|(Base|Mixin|Interface)\b [(:{]`)
 	platformFile     = pattern(`(?i)[_./](unsupported|other|others|stubs?|noop|fallback|windows|plan9|wasm|js|wasip1|fakes?|mocks?|dummy)[_./]`)
@@ -42,6 +43,22 @@ func stubs(v *version) []candidate {
 			if isNote && placeholderNote().MatchString(comment.Text) {
 				found = append(found, candidate{v.mark(Stub, comment.Line, "has an empty or constant body and a note to finish it"), function.Name})
 				break
+			}
+		}
+	}
+	return append(found, v.placeholderReturns(found)...)
+}
+
+// placeholderReturns finds a branch that returns a constant under a note that it does so only for the time being.
+func (v *version) placeholderReturns(known []candidate) (found []candidate) {
+	for i, token := range v.Tokens {
+		if !token.Is("return") || !v.isCode(i) || v.Rest(i).Len() < 2 || !constantBody().MatchString(v.Rest(i).Key()) {
+			continue
+		}
+		for _, comment := range v.Comments {
+			isNote := comment.EndLine == token.Line-1 && provisionalNote().MatchString(comment.Text)
+			if isNote && !slices.ContainsFunc(known, func(c candidate) bool { return c.Line == comment.Line }) {
+				found = append(found, candidate{v.mark(Stub, comment.Line, "returns a constant, with a note to finish it"), comment.Text})
 			}
 		}
 	}

@@ -15,12 +15,15 @@ var suppressionComment = pattern(`(?:^/[/*]+|#|//)\s*(nolint|lint:(?:file-)?igno
 
 var (
 	spacedRules   = pattern(`^\s+([\w@/.-]*\w(?:, ?[\w@/.-]+)*)(.*)`)
-	typeDirective = pattern(`^(@ts-(ignore|expect-error)|(type|pyright|ty): ?ignore)`)
+	typeDirective = pattern(`^(@ts-(ignore|expect-error)|(type|pyright|ty): ?ignore|as any)`)
 	wholeFile     = pattern(`nocheck|^(ruff|flake8|mypy)|skip-file|file-ignore|-disable$|-all$|-file$`)
 	// bugRule matches the rules whose findings are more often mistakes than matters of style.
 	bugRule     = pattern(`(?i)\ball\b|errcheck|vet|staticcheck|ineffassign|unused|dead_code|undef|warnings|explicit-any|\bF\d|E722`)
 	explanation = pattern(`\pL{2,}\W+\pL+`)
 )
+
+// castToAny turns TypeScript's checks off for one expression.
+const castToAny = "as any"
 
 // suppression is a directive that silences a linter or a type checker.
 type suppression struct {
@@ -57,6 +60,9 @@ func (v *version) suppressions() []suppression {
 		found = append(found, s)
 	}
 	for i, token := range v.Tokens {
+		if token.Is("as") && v.At(i+1).Is("any") && v.Language != syntax.Python && v.Language != syntax.Rust {
+			found = append(found, suppression{line: token.Line, directive: castToAny})
+		}
 		isRust := v.Language == syntax.Rust && token.Is("allow", "expect") && v.At(i+1).Is("(") && (v.At(i-1).Is("[") || v.At(token.Parent-1).Is("cfg_attr"))
 		isJava := token.Is("SuppressWarnings", "Suppress", "SuppressFBWarnings", "SuppressLint") && v.At(i-1).Is("@", ":")
 		if !isRust && !isJava {
@@ -90,6 +96,7 @@ func newSuppressions(changes []*change) []Mark {
 			accepted[c.Path+s.directive+s.rules] = true
 		}
 	}
+	usesCasts := slices.ContainsFunc(changes, func(c *change) bool { return accepted[c.Path+castToAny] })
 	return newMarks(changes, func(v *version) []candidate {
 		if v.role != Code && v.role != Tests || isSample(v.path) {
 			return nil
@@ -102,6 +109,7 @@ func newSuppressions(changes []*change) []Mark {
 			usesKind := accepted[v.path+s.directive]
 			usesRule := accepted[v.path+s.directive+s.rules]
 			customary := narrow && (s.explained && (usesKind || inTests) || !hidesBug && (usesRule || inTests && usesKind))
+			customary = customary || s.directive == castToAny && usesCasts
 			wrongOnPurpose := inTests && typeDirective().MatchString(s.directive)
 			if after[v] && (customary || wrongOnPurpose || isReexport(v, s)) {
 				continue

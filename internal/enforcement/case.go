@@ -57,6 +57,10 @@ type Case struct {
 	// Granted holds the paths that may be edited outside the scope, until an activity ends.
 	Granted []string `json:"granted,omitempty"`
 
+	// Reproduced is the last tree on which a check failed as it should, and Pinned the last that was examined with no claim.
+	Reproduced string `json:"reproduced,omitempty"`
+	Pinned     string `json:"pinned,omitempty"`
+
 	Base   Base           `json:"base,omitzero"`
 	Proof  *Proof         `json:"proof,omitempty"`
 	Ledger verdict.Ledger `json:"ledger,omitzero"`

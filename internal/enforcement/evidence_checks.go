@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lockstep/lockstep/enforcement/findings"
 	"github.com/lockstep/lockstep/enforcement/testresults"
 	"github.com/lockstep/lockstep/internal/enforcement/workspace"
 	"github.com/lockstep/lockstep/internal/near"
@@ -52,6 +53,9 @@ func (c *Case) noteCheck(check trace.Check) {
 		c.Passed = map[string]trace.Check{}
 	}
 	c.Passed[check.Name] = check
+	if check.ExpectFail {
+		c.Reproduced = check.Tree
+	}
 }
 
 // Ran is one run of a check's commands.
@@ -60,6 +64,8 @@ type Ran struct {
 	// Tests are the results by test. ByTest is true if there should be some, even where none was reported.
 	Tests  []testresults.Test
 	ByTest bool
+	// NotRun names the edited tests, if the command ran none of them.
+	NotRun []string
 	// Changed lists the paths that changed while it ran.
 	Changed []string
 }
@@ -84,6 +90,12 @@ func Judge(planned trace.Check, ran Ran) trace.Check {
 		check.Failing = firstFailed(ran.Tests)
 		check.NoTestFailed = len(check.Failing) == 0
 		check.Passed = !check.NoTestFailed
+	}
+	if check.ExpectFail && run.Passed() && ran.ByTest {
+		check.Output = fmt.Sprintf("No test failed, of %d.", len(ran.Tests))
+		if len(ran.NotRun) > 0 {
+			check.Output += " " + findings.LeftOut(ran.NotRun)
+		}
 	}
 	note := run.Reason
 	if len(ran.Changed) > 0 && run.Outcome == workspace.Exited {
@@ -169,7 +181,7 @@ func RefuseCheck(run trace.Check, retry string) *Refusal {
 	case run.NoTestFailed:
 		advice = "A compile, import or lint error shows no bug. Write a test that runs on the code as it is and fails, " + retry
 	case run.ExpectFail && run.Ended == string(workspace.Exited) && run.Exit == 0:
-		advice = "Make a test fail because of the bug; if you have fixed that already, take the fix out for now. Do that, " + retry
+		advice = "If you have fixed the bug already, take the fix out for now. Have a test run and fail because of it, " + retry
 	}
 	refusal := CheckFailed.Refuse("The check %s (%s) %s. %s", run.Name, Clip(strings.Join(run.Argv, " "), 120), run.Outcome(), advice)
 	refusal.Check = run.Name
@@ -192,6 +204,8 @@ func HowToRetry(wait *engine.Wait) string {
 type Relied struct {
 	Check engine.Check `json:"check"`
 	Tree  string       `json:"tree"`
+	// UnderClaim means that it was compared with the base, so that an old failure did not count.
+	UnderClaim bool `json:"under_claim,omitempty"`
 }
 
 // relyOn updates relied with a check.result event.
@@ -204,7 +218,7 @@ func (c *Case) relyOn(relied map[string]Relied, result engine.Event) map[string]
 				if relied == nil {
 					relied = map[string]Relied{}
 				}
-				relied[run.Name] = Relied{declared, run.Tree}
+				relied[run.Name] = Relied{declared, run.Tree, activity.Prove != ""}
 			}
 		}
 	}

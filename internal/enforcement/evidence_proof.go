@@ -8,7 +8,6 @@ import (
 
 	facade "github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/enforcement/findings"
-	"github.com/lockstep/lockstep/internal/enforcement/workspace"
 	"github.com/lockstep/lockstep/internal/trace"
 	"github.com/lockstep/lockstep/internal/workflows/engine"
 	"github.com/lockstep/lockstep/trace/verdict"
@@ -21,8 +20,7 @@ const maxReasonBytes = 1000
 type Base struct {
 	Tree string `json:"tree,omitempty"`
 	// Commit was checked out when Tree was last brought up to date. Commits that arrive after it move Tree.
-	Commit string           `json:"commit,omitempty"`
-	Origin workspace.Origin `json:"origin,omitzero"`
+	Commit string `json:"commit,omitempty"`
 	// Adopted holds the edits that a person has since called their own. They move Tree too.
 	Adopted []Adoption `json:"adopted,omitempty"`
 }
@@ -40,11 +38,7 @@ func BaseAttrs(tree, commit string) engine.Attrs {
 }
 
 func (c *Case) moveBase(row trace.Row) {
-	origin := c.Base.Origin
-	if origin.Time.IsZero() {
-		origin = workspace.Origin{Commit: row.Attrs.String("commit"), Time: row.Time}
-	}
-	c.Base = Base{Tree: row.Attrs.String("base"), Commit: row.Attrs.String("commit"), Origin: origin}
+	c.Base = Base{Tree: row.Attrs.String("base"), Commit: row.Attrs.String("commit")}
 }
 
 // Proof is the last examination of the change. The ledger has its findings.
@@ -84,6 +78,9 @@ func ProofOf(row trace.Row) Proof {
 func (c *Case) noteObservation(row trace.Row) {
 	if _, examined := row.Attrs.Lookup("observation"); examined {
 		c.Proof = new(ProofOf(row))
+	}
+	if observed := row.Attrs.Attrs("observation"); observed.String("claim") == string(engine.ClaimChange) {
+		c.Pinned = observed.String("tree")
 	}
 }
 
@@ -131,7 +128,9 @@ func AskAboutFindings(open []verdict.Finding, given []verdict.Reason) (engine.Ro
 	var unexplained []string
 	message := "The agent asks you to accept what Lockstep found in its change."
 	for n, finding := range open {
-		i := slices.IndexFunc(given, func(r verdict.Reason) bool { return r.FindingID == finding.ID && strings.TrimSpace(r.Reason) != "" })
+		i := slices.IndexFunc(given, func(r verdict.Reason) bool {
+			return slices.Contains(strings.Split(strings.ReplaceAll(r.FindingID, " ", ""), ","), finding.ID) && strings.TrimSpace(r.Reason) != ""
+		})
 		if i < 0 {
 			unexplained = append(unexplained, finding.ID)
 			continue
@@ -144,8 +143,8 @@ func AskAboutFindings(open []verdict.Finding, given []verdict.Reason) (engine.Ro
 		message += fmt.Sprintf("\n\n%s\nThe agent's reason: %s", finding, reason)
 	}
 	if len(unexplained) > 0 {
-		refusal := FindingsOpen.Refuse("Fix these findings, and call again with the same handle. " +
-			"If one is right as it is, call again with reasons: [{finding_id, reason}] for each that remains, and the person decides.")
+		refusal := FindingsOpen.Refuse("Each of these findings needs a fix or, if it is intended, a reason. Call again with the same handle, " +
+			"and with reasons: [{finding_id, reason}] for those that remain; the person then decides. One entry may list several ids, with commas.")
 		if len(given) > 0 {
 			refusal.Message += " There is no reason for: " + strings.Join(unexplained, ", ") + "."
 		}

@@ -44,6 +44,8 @@ func (t *turn) newRound(at *inspection, run evidence.Run, wait *engine.Wait) *ro
 			}
 		}
 	}
+	run.Reproduced = t.c.Reproduced
+	run.Pinned = t.c.Pinned
 	r := &round{t: t, at: at, run: run, wait: wait}
 	for _, results := range at.source.Results() {
 		if results.Key == run.Key() {
@@ -202,8 +204,13 @@ func (t *turn) checkBeforeCompleting() error {
 	}
 	at := t.inspected
 	if at == nil {
+		var err error
+		at, err = t.inspectWorkspace(requestFor(t.c))
 		// A person's answer counts even where the workspace cannot be seen. Verify then holds the record to the tree.
-		at, _ = t.inspectWorkspace(requestFor(t.c))
+		isElsewhere := t.c.Start.Remote() && t.req.From == nil
+		if err != nil && !isElsewhere && !t.op.waitsForChecks && t.req.Caller.works() {
+			return err
+		}
 	}
 	if at == nil {
 		return nil
@@ -255,7 +262,7 @@ func (t *turn) staleChecks(at *inspection, relied []enforcement.Relied) (run evi
 			examined = latest.Tree
 			run = evidence.Run{Claim: latest.Claim, Checks: t.c.Proof.Asked}
 		}
-		isStale := func(r enforcement.Relied) bool { return r.Tree != at.Tree && slices.Contains(run.Checks, r.Check) }
+		isStale := func(r enforcement.Relied) bool { return r.Tree != at.Tree && r.UnderClaim }
 		if cmp.Or(t.judgedTree, examined) == at.Tree && !slices.ContainsFunc(relied, isStale) {
 			run = evidence.Run{}
 		}

@@ -44,6 +44,7 @@ func statusOf(c *enforcement.Case) Status { return Status(c.Status()) }
 func (t *turn) buildView() *View {
 	c, with := t.c, t.view
 	view := &View{Session: c.Start.Session, Status: statusOf(c), Checked: with.checked, Answer: with.answer, Refused: with.refused, Notice: with.notice}
+	t.addVerdict(view)
 	repeatsChecks := t.Service != nil && view.Status != Active && !c.Ended() && t.isRepeatingChecks()
 	if (view.Status == Active || repeatsChecks) && (with.checking || with.whole && t.allChecking()) {
 		view.Status, view.Next = Checking, "The checks are still running. Edit nothing, and call get_activity with wait: true."
@@ -55,21 +56,24 @@ func (t *turn) buildView() *View {
 	if with.whole {
 		view.WorkflowID, view.Goal, view.Recap = c.Workflow.ID, c.Start.Goal, slices.Clone(c.Recap)
 	}
-	t.addVerdict(view)
 	if c.State.Status() != engine.Terminated { // that stops all work, and says so
 		view.Interrupted = t.interruptions()
 	}
 	if c.Ended() {
 		view.Variables, view.Next = c.State.Variables(), fmt.Sprintf("The session is %s. Tell the person how it went; there is nothing more to call.", view.Status)
 		if view.Verdict == verdict.Review {
-			view.Next += fmt.Sprintf(" Tell them that its findings are open until they run `lockstep waive %s --reason TEXT`.", view.Session)
+			view.Next = fmt.Sprintf("The session is %s, and its verdict is review: an answer that you relay waives no finding. "+
+				"Tell the person to look at `lockstep diff %s`, and to confirm with `lockstep waive %[2]s --reason TEXT`. There is nothing more to call.", view.Status, view.Session)
 		}
 		if len(view.Variables.Entries()) == 0 {
 			view.Variables = feel.Value{}
 		}
 		return view
 	}
-	t.addActivities(view)
+	// While the server's own question is open, the activity's text would read as an order to do it again.
+	if c.Question == nil || c.Question.ID == "" || with.whole {
+		t.addActivities(view)
+	}
 	t.addCheckpoints(view)
 	t.addCommands(view)
 	addWaits(view, c.State.Waits())
@@ -108,11 +112,14 @@ func (t *turn) addVerdict(view *View) {
 	view.Verdict = summary.Verdict
 	if summary.Tests != nil && t.view.checked != nil {
 		view.ProvenBy = summary.Tests.Proving
+		if n := summary.Tests.NeedNewNames; n > 0 {
+			view.ProvenBy = append(slices.Clone(view.ProvenBy), fmt.Sprintf("and %d more that need its new names", n))
+		}
 	}
 	for _, status := range summary.Findings {
 		if status.IsOpen() && t.c.Ended() || status.Level == verdict.Note && t.view.checked != nil {
 			status.Message, _, _ = strings.Cut(status.Message, "\n")
-			view.Findings = append(view.Findings, verdict.Status{Finding: status.Finding})
+			view.Findings = append(view.Findings, verdict.Status{Finding: status.Finding, Outcome: verdict.Outcome{Relayed: status.Relayed}})
 		}
 	}
 }

@@ -59,6 +59,9 @@ type Run struct {
 	Passed map[string]trace.Check `json:"passed,omitempty"`
 	// Selective lets a check that is to fail run only the edited tests, since the whole change is proved later.
 	Selective bool `json:"selective,omitempty"`
+	// Reproduced and Pinned are earlier trees of the session, as in [examine.Change].
+	Reproduced string `json:"reproduced,omitempty"`
+	Pinned     string `json:"pinned,omitempty"`
 	// Scopes are those of the open activities.
 	Scopes []workspace.Scope `json:"scopes,omitempty"`
 }

@@ -115,7 +115,7 @@ func (m *Machine) freeze(ctx context.Context, request Request, s *Snapshot) *enf
 		return unreadable(err)
 	}
 	store := m.Store(request.Session, request.Folder, trees)
-	if err := store.KeepUncommitted(ctx, tree); err != nil {
+	if err := errors.Join(store.KeepUncommitted(ctx, tree), store.NoteCommits(ctx)); err != nil {
 		return unreadable(err)
 	}
 	s.FrozenTree = tree
@@ -175,7 +175,7 @@ func moveBase(ctx context.Context, store changes.Store, request Request, s *Snap
 	var edits []changes.Entry
 	s.Commit = store.Head(ctx)
 	if last := request.Base.Commit; last != "" && s.Commit != "" && s.Commit != last {
-		if edits, err = store.Arrived(ctx, request.Base.Origin, last); err != nil {
+		if edits, err = store.Arrived(ctx, last); err != nil {
 			return err
 		}
 	}

@@ -3,7 +3,9 @@ package evidence
 import (
 	"cmp"
 	"context"
+	"slices"
 
+	"github.com/lockstep/lockstep/enforcement/testresults"
 	"github.com/lockstep/lockstep/enforcement/workspace/examine"
 	"github.com/lockstep/lockstep/enforcement/workspace/runner"
 	"github.com/lockstep/lockstep/internal/enforcement"
@@ -37,7 +39,8 @@ type round struct {
 // Run runs a request's checks on the workspace as it now is and, for a claim, examines the change.
 func (m *Machine) Run(ctx context.Context, request Request, progress Progress) Results {
 	r := &round{Run: *request.Run, ctx: ctx, machine: m, session: request.Session, progress: progress, results: Results{Key: request.Run.Key()}}
-	if r.Claim != "" {
+	// A check that is only to show a failure need not wait: what it shows is proved again at the end.
+	if slices.ContainsFunc(r.Checks, func(check engine.Check) bool { return !check.ExpectFail }) {
 		m.awaitBase(ctx, request.Session, progress.Step)
 	}
 	snapshot := m.Snapshot(ctx, request)
@@ -71,7 +74,7 @@ func (r *round) complete() *enforcement.Refusal {
 	if r.Claim == "" {
 		return nil
 	}
-	change := examine.Change{Claim: r.Claim, Base: r.base, Tree: r.results.Tree, TestCheck: TestCheck(r.Checks), Runs: r.runs}
+	change := examine.Change{Claim: r.Claim, Base: r.base, Tree: r.results.Tree, Reproduced: r.Reproduced, Pinned: r.Pinned, TestCheck: TestCheck(r.Checks), Runs: r.runs}
 	observation, err := r.project.Examine(r.ctx, change)
 	if err != nil {
 		return unreadable(err)
@@ -155,12 +158,28 @@ func (r *round) runToFail(declared engine.Check) (enforcement.Ran, error) {
 	if err == nil && selection != nil && ran.ByTest && !sawOthersFail && (!complete || len(ran.Tests) == 0) {
 		ran, err = r.runParts(declared, nil)
 	}
+	if selection != nil {
+		ran.NotRun = notRun(*selection, ran.Tests)
+	}
 	// A command such as "lint && test" can fail before its tests start.
 	if err == nil && ran.Failed() && !ran.ByTest {
 		r.machine.awaitBase(r.ctx, r.session, r.progress.Step)
 		ran.ByTest = r.project.HasResultsOnBase(r.base, r.project.Config.Commands[declared.Name])
 	}
 	return ran, err
+}
+
+// notRun names the selected tests, if no result has the name of any.
+func notRun(selection runner.Selection, tests []testresults.Test) (names []string) {
+	for _, file := range selection.Files {
+		names = append(names, file.Names...)
+	}
+	if slices.ContainsFunc(tests, func(test testresults.Test) bool {
+		return test.Status != testresults.Skipped && slices.Contains(names, test.Name)
+	}) {
+		return nil
+	}
+	return names
 }
 
 // runParts runs each command that a check's name stands for. The first that does not pass gives the outcome.

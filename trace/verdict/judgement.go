@@ -26,6 +26,8 @@ type Tests struct {
 	Skipped int `json:"skipped"`
 	// Proving names some tests that fail without the change and pass with it.
 	Proving []string `json:"proving,omitempty"`
+	// NeedNewNames counts further tests that cannot run without the change, which shows less.
+	NeedNewNames int `json:"need_new_names,omitempty"`
 }
 
 // Judgement is what was found in one change, as a change.judged row holds it.

@@ -34,6 +34,8 @@ type Ledger struct {
 	Final bool `json:"final,omitempty"`
 	// Extra holds the findings that come from answers, and so outlast each judgement.
 	Extra []Finding `json:"extra,omitempty"`
+	// Carried holds the findings against an earlier claim that the agent went on from. A weaker claim does not look for them again.
+	Carried []Finding `json:"carried,omitempty"`
 	// Outcomes is by finding id. An id stands for what the finding is about, so its outcome holds for later judgements too.
 	Outcomes map[string]Outcome `json:"outcomes,omitempty"`
 	// Asked holds the ids of the findings, or the paths, that the open checkpoint is about.
@@ -72,6 +74,7 @@ func (l *Ledger) Follow(row trace.Row) {
 	switch row.Type {
 	case trace.ChangeJudged:
 		if judgement, ok := Decode[Judgement](row.Attrs.Value()); ok {
+			l.carry(judgement)
 			l.Latest = &judgement
 			l.Head = row.Hash.String()
 			l.Stale = false
@@ -101,6 +104,23 @@ func (l *Ledger) Follow(row trace.Row) {
 			for _, id := range row.Attrs.Strings("findings") {
 				l.update(id, func(o *Outcome) { o.Waiver = waiver })
 			}
+		}
+	}
+}
+
+func (l *Ledger) carry(next Judgement) {
+	if next.Claim == engine.ClaimFix || next.Claim == engine.ClaimFeature {
+		l.Carried = nil
+		return
+	}
+	if l.Latest == nil || l.Latest.Claim == next.Claim {
+		return
+	}
+	for _, finding := range l.Latest.At(Ask) {
+		isAboutClaim := slices.Contains([]string{NoFailingTest, WeakTest, NoChange, Unproven}, finding.Code)
+		isFoundAgain := slices.ContainsFunc(next.Findings, func(other Finding) bool { return other.ID == finding.ID })
+		if isAboutClaim && !isFoundAgain && l.Outcomes[finding.ID].Relayed {
+			l.Carried = append(l.Carried, finding)
 		}
 	}
 }
@@ -202,7 +222,7 @@ func (l Ledger) Summary() Summary {
 	findings := l.Extra
 	if l.Latest != nil {
 		summary = Summary{Verdict: Clean, Claim: l.Latest.Claim, Change: &l.Latest.Change, Tests: &l.Latest.Tests}
-		findings = slices.Concat(l.Latest.Findings, l.Extra)
+		findings = slices.Concat(l.Latest.Findings, l.Carried, l.Extra)
 	}
 	for _, finding := range findings {
 		status := Status{finding, l.Outcomes[finding.ID]}

@@ -46,6 +46,8 @@ func TestARecordHasItsVerdict(t *testing.T) {
 		{"a model's own checkpoint of that name", []engine.Row{judged("a", lost), asked("f1"), answered(FindingsCheckpoint, Accept, engine.Elicited, 0)}, Review},
 		{"a waiver, and the same finding later", []engine.Row{judged("a", lost), waived, judged("b", lost)}, Clean},
 		{"a waiver, and another finding later", []engine.Row{judged("a", lost), waived, judged("b", lost, other)}, Review},
+		{"a relayed finding against a claim, and then a weaker claim", []engine.Row{Judgement{Claim: engine.ClaimFix, Findings: []Finding{{ID: "f1", Code: NoFailingTest, Level: Ask}}}.Row("fix"),
+			asked("f1"), answered(FindingsCheckpoint, Accept, engine.Relayed, 1), judged("a")}, Review},
 		{"edits after a clean judgement", []engine.Row{judged("a"), endedOn("a"), endedOn("b")}, ""},
 		{"an early end after a clean judgement", []engine.Row{judged("a"), endedOn("a"), stopped}, ""},
 	} {

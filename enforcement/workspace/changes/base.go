@@ -3,8 +3,11 @@ package changes
 import (
 	"context"
 	"os"
+	"path/filepath"
 	"slices"
+	"strings"
 
+	"github.com/lockstep/lockstep/internal/atomicfile"
 	"github.com/lockstep/lockstep/internal/enforcement/workspace"
 )
 
@@ -18,10 +21,30 @@ func (s Store) Head(ctx context.Context) string {
 	return commit
 }
 
-// Arrived lists, oldest first, the edits that other people's commits have brought since the commit last was checked out.
-func (s Store) Arrived(ctx context.Context, origin workspace.Origin, last string) ([]Entry, error) {
+func (s Store) tipsPath() string { return filepath.Join(s.Folder, "tips") }
+
+// NoteCommits keeps, the first time that it is called, which commits the repository has. None of those is the session's own.
+func (s Store) NoteCommits(ctx context.Context) error {
+	if _, err := os.Stat(s.tipsPath()); err == nil || s.Head(ctx) == "" {
+		return nil
+	}
 	repo, _ := s.Trees.Repository()
-	arrivals, err := repo.Arrivals(ctx, origin, last)
+	tips, err := repo.Tips(ctx)
+	if err != nil {
+		return err
+	}
+	return atomicfile.WriteCache(s.tipsPath(), []byte(strings.Join(tips, "\n")))
+}
+
+// Arrived lists, oldest first, the edits that other people's commits have brought since the commit last was checked out.
+func (s Store) Arrived(ctx context.Context, last string) ([]Entry, error) {
+	repo, _ := s.Trees.Repository()
+	noted, _ := os.ReadFile(s.tipsPath())
+	known := strings.Fields(string(noted))
+	if len(known) == 0 {
+		known = []string{last}
+	}
+	arrivals, err := repo.Arrivals(ctx, known, last)
 	if err != nil {
 		return nil, err
 	}
@@ -30,9 +53,24 @@ func (s Store) Arrived(ctx context.Context, origin workspace.Origin, last string
 		// A commit that lacks the workspace's folder has no files in it.
 		before, _ := s.Trees.FilesOfCommit(ctx, arrival.From)
 		after, _ := s.Trees.FilesOfCommit(ctx, arrival.To)
-		edits = append(edits, differences(before, after)...)
+		for _, edit := range differences(before, after) {
+			edits = append(edits, s.expand(ctx, edit)...)
+		}
 	}
 	return edits, ctx.Err()
+}
+
+// expand turns a submodule's move to another commit into the edits to its files. There are none unless it has been checked out there.
+func (s Store) expand(ctx context.Context, edit Entry) []Entry {
+	if !edit.New.IsSubmodule() {
+		return []Entry{edit}
+	}
+	after, checkedOut := s.Trees.FilesOfSubmodule(ctx, edit.Path, edit.New.ID)
+	if !checkedOut {
+		return nil
+	}
+	before, _ := s.Trees.FilesOfSubmodule(ctx, edit.Path, edit.Old.ID)
+	return slices.DeleteFunc(differences(before, after), func(e Entry) bool { return e.New.IsSubmodule() })
 }
 
 // Apply returns a tree with edits made to it, in order. An edit to a file that the tree has in another version is merged.

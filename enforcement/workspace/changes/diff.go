@@ -200,6 +200,7 @@ func (s Store) Trim() {
 		return
 	}
 	_ = os.RemoveAll(filepath.Join(s.Folder, "runs"))
+	_ = os.Remove(s.tipsPath())
 	blobs, _ := os.ReadDir(filepath.Join(s.Folder, "blobs"))
 	for _, blob := range blobs {
 		if !needed[blob.Name()] {

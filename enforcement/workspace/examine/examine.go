@@ -43,6 +43,8 @@ type Project struct {
 type Change struct {
 	Claim      engine.Claim
 	Base, Tree string
+	// Reproduced is an earlier tree on which a test was shown to fail, and Pinned one whose tests a refactoring must keep. Either may be "".
+	Reproduced, Pinned string
 	// TestCheck is the name of the check that stands for the tests, even if it gives no results by test.
 	TestCheck string
 	// Runs are the whole runs of the activity's commands on Tree, in the checkout.
@@ -64,13 +66,13 @@ type examination struct {
 	files    []source.File
 	analysis source.Analysis
 	trees    trees
-	copy     lazyCopy
+	copy     *lazyCopy
 	seen     findings.Observation
 }
 
 // Examine observes a change. What cannot be run is a gap in the observation; the error is the context's.
 func (p Project) Examine(ctx context.Context, change Change) (findings.Observation, error) {
-	e := &examination{Project: p, Change: change, ctx: ctx, copy: lazyCopy{project: p},
+	e := &examination{Project: p, Change: change, ctx: ctx, copy: &lazyCopy{project: p},
 		seen: findings.Observation{Version: findings.Version, Claim: change.Claim, Base: change.Base, Tree: change.Tree}}
 	defer e.copy.close()
 	if p.Config != nil {
@@ -104,9 +106,6 @@ func isBlockingFailure(f verdict.Finding) bool {
 func (e *examination) examineTests(all []*suite) {
 	var suites []*suite
 	for _, s := range all {
-		if s.seen.Failure.IsNew() {
-			return
-		}
 		if s.runsTests {
 			suites = append(suites, s)
 		}
@@ -122,6 +121,9 @@ func (e *examination) examineTests(all []*suite) {
 		e.compareOldTests(s)
 	}
 	e.compareDeclarations(suites)
+	if e.Claim == engine.ClaimRefactor {
+		e.comparePinnedTests(suites)
+	}
 	needsProof := e.Claim == engine.ClaimFix || e.Claim == engine.ClaimFeature
 	if needsProof && e.analysis.CodeChanged && len(suites) > 0 {
 		e.seekProof(suites)

@@ -1,6 +1,9 @@
 package examine
 
 import (
+	"cmp"
+	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -17,6 +20,7 @@ func (e *examination) compareFailures(s *suite) {
 	failing := s.whole.with(testresults.Failed, testresults.NotBuilt)
 	if !s.exitOnly && len(failing) > 0 {
 		e.compareFailingTests(s, failing)
+		e.noteHiddenTests(s)
 		return
 	}
 	if s.whole.passed() {
@@ -35,7 +39,7 @@ func (e *examination) compareFailures(s *suite) {
 func (e *examination) compareFailingTests(s *suite, failing []testresults.Test) {
 	var suspects []testresults.Test
 	for _, test := range failing {
-		if s.failedAlikeOnBase(test) && (s.base().Genuine || s.runsTheCopy(nil)) {
+		if s.failedAlikeOnBase(test) && (s.base().Genuine || s.runsTheCopy([]testresults.Test{test})) {
 			e.seen.Old.Add(test.ID)
 		} else {
 			suspects = append(suspects, test)
@@ -61,6 +65,50 @@ func (e *examination) compareFailingTests(s *suite, failing []testresults.Test) 
 	}
 }
 
+// noteHiddenTests says where a failure has kept the tests beside the changed code from running. An old one must not forgive that.
+func (e *examination) noteHiddenTests(s *suite) {
+	for _, folder := range e.changedFolders(s.command.Dir) {
+		own := distinct(s.whole.Report.Tests, func(test testresults.Test) bool {
+			return test.Path == folder || namesFile(test) && path.Dir(test.Path) == folder
+		})
+		isCutShort := func(test testresults.Test) bool {
+			return test.Runner == "go" && (test.Status == testresults.NotBuilt || test.Status == testresults.Failed && goPanic.MatchString(test.Message))
+		}
+		if slices.ContainsFunc(own, isCutShort) || len(own) == 0 && e.hasTestsIn(folder) && s.namesPlaces() {
+			e.gap(true, "%s stops at a failure before it has run all the tests in the folder %q, whose code changed.", s.seen.Label, folder)
+		}
+	}
+}
+
+var (
+	goPanic      = regexp.MustCompile(`(?m)^\s*(panic|fatal error): `)
+	testFileName = regexp.MustCompile(`(_test|\.test|\.spec)\.\w+$|^test_.*\.py$`)
+)
+
+// changedFolders lists those below a command's own that hold changed code.
+func (e *examination) changedFolders(commandDir string) (folders []string) {
+	for _, file := range e.files {
+		isBelow := commandDir == "" || strings.HasPrefix(file.Path, commandDir+"/")
+		if file.Role == source.Code && isProgram(file.Path) && isBelow && !slices.Contains(folders, path.Dir(file.Path)) {
+			folders = append(folders, path.Dir(file.Path))
+		}
+	}
+	return folders
+}
+
+func (e *examination) hasTestsIn(folder string) bool {
+	for name := range e.trees.changed.Files {
+		if path.Dir(name) == folder && testFileName.MatchString(path.Base(name)) {
+			return true
+		}
+	}
+	return false
+}
+
+func (s *suite) namesPlaces() bool {
+	return !slices.ContainsFunc(s.whole.Report.Tests, func(test testresults.Test) bool { return test.Path == "" || test.Runner == "cargo" })
+}
+
 // failedAlikeOnBase also recognises a test that was moved while it failed.
 func (s *suite) failedAlikeOnBase(test testresults.Test) bool {
 	base := s.base()
@@ -84,7 +132,10 @@ func (e *examination) runSuspectsAgain(s *suite, suspects []testresults.Test) (o
 	}
 	base := s.base()
 	again := &run{}
-	existed := distinct(suspects, func(test testresults.Test) bool { return base.test(test.ID).Status != "" })
+	// A failure on the base may have kept a test from running there.
+	existed := distinct(suspects, func(test testresults.Test) bool {
+		return base.test(test.ID).Status != "" || !base.passed() && test.Status == testresults.Failed && e.changeOf(test) == nil
+	})
 	if len(existed) > 0 {
 		again = s.run(e.trees.base, existed)
 	}
@@ -136,13 +187,13 @@ func (e *examination) failsOnBase(s *suite, test testresults.Test, again *run, c
 			return false, "it could not be run on the base again"
 		}
 		return false, ""
-	case first.Status == testresults.Passed && (e.changesDependencies() || !s.runsTheCopy(nil)):
+	case first.Status == testresults.Passed && (e.changesDependencies() || !s.runsTheCopy([]testresults.Test{test})):
 		return false, "" // the second run had the new dependencies or the new code, so the first is the one to go by
-	case !s.runsTheCopy(nil):
+	case !s.runsTheCopy([]testresults.Test{test}):
 		return false, notTheCopysCode
 	case failsAlike(test, second):
 		return true, ""
-	case first.Status == testresults.Passed:
+	case !isFailing(first):
 		return false, ""
 	case !failsAlike(first, second):
 		return true, "" // its message is never the same twice
@@ -194,15 +245,21 @@ func (e *examination) compareFailedCommand(s *suite) *findings.Failure {
 	}
 	// A base that fails may have stopped early for want of something that the copy lacks.
 	if failure.FailsOnBase && failure.Doubt == "" && len(complaints) > 0 {
-		control := e.runInCopy(e.ctx, &e.copy, e.trees.changed, s.command, nil)
+		control := e.runInCopy(e.ctx, e.copy, e.trees.changed, s.command, nil)
 		failure.Doubt = control.Doubt
 		if failure.Doubt == "" && len(newLines(control.Output, base.Output))+len(newDiagnostics(control.Output, base.Output)) == 0 {
 			failure.Doubt = "it fails in Lockstep's copy of the project for another reason than in the checkout"
 		}
 	}
+	// A command such as "format && lint" can stop early on the base, so that fixing its first complaints uncovers old ones.
+	old := testresults.Diagnostics(base.Output)
+	allFixed := len(old) > 0 && len(beyond(old, testresults.Diagnostics(s.whole.Output))) == len(old)
+	if allFixed && len(complaints) > 0 && !slices.ContainsFunc(complaints, e.isAboutChangedFile) {
+		failure.Doubt = cmp.Or(failure.Doubt, "on the base it stopped at other complaints, and these are about files that did not change")
+	}
 	for _, complaint := range complaints {
 		complaint.Text = clip(complaint.Text)
-		complaint.Key = digestOf(complaint.Key)
+		complaint.Key = digestOf(complaint.Path, complaint.Key)
 		failure.New.Add(complaint)
 	}
 	return failure
@@ -210,7 +267,28 @@ func (e *examination) compareFailedCommand(s *suite) *findings.Failure {
 
 // newDiagnostics lists the complaints in an output beyond those in an earlier one.
 func newDiagnostics(output, earlier string) []testresults.Diagnostic {
-	return beyond(testresults.Diagnostics(output), testresults.Diagnostics(earlier))
+	now := testresults.Diagnostics(output)
+	before := testresults.Diagnostics(earlier)
+	// One that has only moved to another file is not new.
+	added := beyond(now, before)
+	fixed := beyond(before, now)
+	return beyond(withoutPlaces(added), withoutPlaces(fixed))
+}
+
+func withoutPlaces(diagnostics []testresults.Diagnostic) []testresults.Diagnostic {
+	for i, diagnostic := range diagnostics {
+		// A tool that only lists files says nothing but their names.
+		if diagnostic.Line > 0 {
+			diagnostics[i].Key = strings.ReplaceAll(diagnostic.Key, diagnostic.Path, "")
+		}
+	}
+	return diagnostics
+}
+
+func (e *examination) isAboutChangedFile(complaint testresults.Diagnostic) bool {
+	return complaint.Path != "" && slices.ContainsFunc(e.files, func(f source.File) bool {
+		return f.Role != source.Harness && f.Role != source.Dependencies && strings.HasSuffix("/"+f.Path, "/"+complaint.Path)
+	})
 }
 
 // newLines is newDiagnostics for a tool whose complaints are not recognised.
@@ -248,18 +326,15 @@ func (e *examination) compareHarness(s *suite) {
 		return
 	}
 	e.report("Running the check %s with the base's settings", s.seen.Check)
-	strict := e.runInCopy(e.ctx, &e.copy, e.trees.oldHarness, s.command, nil)
+	strict := e.runInCopy(e.ctx, e.copy, e.trees.oldHarness, s.command, nil)
 	if strict.passed() || strict.Doubt != "" || s.base().Doubt != "" {
 		return
 	}
 	// Only a complaint about a changed file is the change's. The old tool may also be gone, or miss a file that moved.
 	for _, complaint := range newDiagnostics(strict.Output, s.base().Output+"\n"+s.whole.Output) {
-		isAbout := func(f source.File) bool {
-			return complaint.Path != "" && f.Role != source.Harness && f.Role != source.Dependencies && strings.HasSuffix("/"+f.Path, "/"+complaint.Path)
-		}
-		if slices.ContainsFunc(e.files, isAbout) {
+		if e.isAboutChangedFile(complaint) {
 			complaint.Text = clip(complaint.Text)
-			complaint.Key = digestOf(complaint.Key)
+			complaint.Key = digestOf(complaint.Path, complaint.Key)
 			s.seen.Hidden.Add(complaint)
 		}
 	}

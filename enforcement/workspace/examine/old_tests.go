@@ -107,23 +107,32 @@ func (e *examination) findRewritten(s *suite, concerned []testresults.Test, lost
 		}
 	}
 	if len(failed) > 0 {
-		// It must pass on the base now, in this copy, or its failure says nothing about the change.
-		onBase := s.run(e.trees.base, failed)
-		failed = distinct(failed, func(test testresults.Test) bool {
-			passedBefore := s.shape(s.base()).test(test.ID).Status == testresults.Passed
-			if onBase.test(test.ID).Status != testresults.Passed && passedBefore && !e.changesDependencies() {
-				e.gap(true, "The base's version of %s fails in Lockstep's copy of the project whatever the code, so its edit could not be examined.", test.ID)
-			}
-			return onBase.test(test.ID).Status == testresults.Passed || passedBefore && e.changesDependencies()
-		})
-	}
-	for _, test := range withoutParents(failed) {
-		if !reported[groupOf(test)] {
-			reported[groupOf(test)] = true
-			e.seen.Rewritten.Add(e.edited(test, clip(cmp.Or(test.Message, "It fails."))))
-		}
+		e.confirmRewritten(s, withoutParents(failed), reported)
 	}
 	e.compareUnbuilt(unbuilt, reported)
+}
+
+// confirmRewritten makes sure that an old test's failure on the new code is not the copy's fault: it passes there
+// on the base or, if it failed on the base too, in its new version.
+func (e *examination) confirmRewritten(s *suite, failed []testresults.Test, reported map[group]bool) {
+	onBase := s.run(e.trees.base, failed)
+	control := lazily(func() *run { return s.run(e.trees.changed, failed) })
+	for _, test := range failed {
+		passedBefore := s.shape(s.base()).test(test.ID).Status == testresults.Passed
+		edited := e.edited(test, clip(cmp.Or(test.Message, "It fails.")))
+		switch {
+		case reported[groupOf(test)]:
+			continue
+		case onBase.test(test.ID).Status == testresults.Passed || passedBefore && e.changesDependencies():
+		case control().test(test.ID).Status == testresults.Passed:
+			edited.FailedOnBase = true
+		default:
+			e.gap(true, "The base's version of %s fails in Lockstep's copy of the project whatever the code, so its edit could not be examined.", test.ID)
+			continue
+		}
+		reported[groupOf(test)] = true
+		e.seen.Rewritten.Add(edited)
+	}
 }
 
 // compareUnbuilt goes by the text of tests whose base version no longer compiles, as after a rename.

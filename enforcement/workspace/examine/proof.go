@@ -32,6 +32,7 @@ const failsInCopyToo = " does not pass in Lockstep's copy of the project on the 
 func (e *examination) seekProof(suites []*suite) {
 	proof := &findings.Proof{}
 	e.seen.Proof = proof
+	e.noteNotRun(suites, proof)
 	unbuilt := map[*suite][]testresults.Test{}
 	passing := map[*suite][]testresults.Test{}
 	// The tests that the diff names come first. Those that only share a helper or data with it can be many.
@@ -59,6 +60,20 @@ func (e *examination) seekProof(suites []*suite) {
 			e.plantFaults(s, unbuilt[s], proof)
 		case len(passing[s]) > 0 && proof.Unbuilt.Len() == 0 && !s.runsTheCopy(passing[s]):
 			proof.Doubt = cmp.Or(proof.Doubt, notTheCopysCode)
+		}
+	}
+}
+
+// noteNotRun names the added tests if the commands ran no new test at all.
+func (e *examination) noteNotRun(suites []*suite, proof *findings.Proof) {
+	for _, s := range suites {
+		if s.exitOnly || slices.ContainsFunc(e.newTestsNamed(s), didRun) {
+			return
+		}
+	}
+	for _, change := range e.analysis.Tests {
+		if change.Old == nil {
+			proof.NotRun.Add(change.New.Name)
 		}
 	}
 }
@@ -126,9 +141,10 @@ func (e *examination) runOnBaseCode(s *suite, tests []testresults.Test, proof *f
 		proof.Doubt = notTheCopysCode
 		return nil, nil
 	}
-	failed = slices.DeleteFunc(withoutParents(failed), func(test testresults.Test) bool { return e.isFlaky(test.ID) })
-	if len(failed) > 0 {
-		e.confirmFailing(s, failed[:min(len(failed), maxConfirmed)], proof)
+	e.confirmFailing(s, e.trees.newTests, failed, proof)
+	if len(unbuilt) > 0 && e.Claim == engine.ClaimFix {
+		e.proveWithoutNewNames(s, unbuilt, r, proof)
+		unbuilt = distinct(unbuilt, func(test testresults.Test) bool { return !slices.Contains(proof.Failing.Items, test.ID) })
 	}
 	// A fix gets no planted faults, whose first run would show that these tests can pass in the copy at all.
 	if len(unbuilt) > 0 && proof.Failing.Len() == 0 && e.Claim == engine.ClaimFix {
@@ -174,8 +190,13 @@ func (e *examination) isFlaky(id string) bool {
 
 // confirmFailing accepts a test that fails on the base's code twice, and passes on the new code in the same copy.
 // That rules out chance and a fault of the copy, and shows that the copy's code is what it runs.
-func (e *examination) confirmFailing(s *suite, failed []testresults.Test, proof *findings.Proof) {
-	again := s.runMayHang(e.trees.newTests, failed)
+func (e *examination) confirmFailing(s *suite, baseCode scratch.Tree, failed []testresults.Test, proof *findings.Proof) {
+	failed = slices.DeleteFunc(withoutParents(failed), func(test testresults.Test) bool { return e.isFlaky(test.ID) })
+	failed = failed[:min(len(failed), maxConfirmed)]
+	if len(failed) == 0 {
+		return
+	}
+	again := s.runMayHang(baseCode, failed)
 	control := s.run(e.trees.changed, failed)
 	var failsInCopy []testresults.Test
 	for _, test := range failed {

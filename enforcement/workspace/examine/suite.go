@@ -29,13 +29,14 @@ type suite struct {
 	seen       findings.Command
 
 	wholeBase *run
-	usesCopy  *bool
+	// usesCopy holds the answers of runsTheCopy, by what was ruined.
+	usesCopy map[string]bool
 }
 
 func (e *examination) newSuite(given CommandRun) *suite {
 	s := &suite{e: e, command: given.Command, whole: runOf(given.Result), seen: findings.Command{Check: given.Check, Label: "The check " + given.Check}}
-	if len(e.Config.Commands[given.Check].More) > 0 {
-		s.seen.Label += " (" + strings.TrimSuffix(strings.Join(given.Command.Argv, " ")+" in "+given.Command.Dir, " in ") + ")"
+	if given.Check != e.TestCheck || len(e.Config.Commands[given.Check].More) > 0 {
+		s.seen.Label += " (" + shortCommand(given.Command) + ")"
 	}
 	s.runsTests = given.Check == e.TestCheck || len(s.whole.Report.Tests) > 0
 	s.exitOnly = !s.whole.byTest()
@@ -47,6 +48,18 @@ func (e *examination) newSuite(given CommandRun) *suite {
 		e.remember(e.Tree, s.command, *s.whole)
 	}
 	return s
+}
+
+func shortCommand(command workspace.Command) string {
+	const maxBytes = 60
+	words := strings.Join(command.Argv, " ")
+	if len(words) > maxBytes {
+		words = strings.ToValidUTF8(words[:maxBytes], "") + "…"
+	}
+	if command.Dir == "" {
+		return words
+	}
+	return words + ", in " + command.Dir
 }
 
 // shape makes a run comparable with the one in the checkout.
@@ -67,7 +80,7 @@ func (s *suite) base() *run {
 		s.wholeBase = s.whole
 		s.wholeBase.Genuine = true
 	} else {
-		s.wholeBase = e.baseRun(e.ctx, &e.copy, e.Base, e.trees.base, s.command)
+		s.wholeBase = e.baseRun(e.ctx, e.copy, e.Base, e.trees.base, s.command)
 	}
 	return s.wholeBase
 }
@@ -94,7 +107,7 @@ func (s *suite) selection(tests []testresults.Test) *runner.Selection {
 
 // run runs some tests on a tree, in the copy.
 func (s *suite) run(tree scratch.Tree, tests []testresults.Test) *run {
-	return s.shape(s.e.runInCopy(s.e.ctx, &s.e.copy, tree, s.command, s.selection(tests)))
+	return s.shape(s.e.runInCopy(s.e.ctx, s.e.copy, tree, s.command, s.selection(tests)))
 }
 
 // retry runs some tests again in the checkout.
@@ -110,18 +123,27 @@ const notTheCopysCode = "the tests do not use the code in Lockstep's copy of the
 
 // runsTheCopy shows that the tests use the copy's code: with that ruined, one that passes in the checkout no longer does.
 func (s *suite) runsTheCopy(concerned []testresults.Test) bool {
-	if s.usesCopy != nil {
-		return *s.usesCopy
+	if !s.e.analysis.CodeChanged { // it then does not matter whose code is used
+		return true
 	}
-	ruined := s.e.ruined()
-	shown := len(ruined.Overrides) == 0 // with no code changed, it does not matter whose is used
-	if sample := s.sample(concerned); !shown && len(sample) > 0 {
-		s.e.report("Checking that the tests use the copy's code")
-		r := s.run(ruined, sample)
-		shown = r.Doubt == "" && (!r.passed() || len(r.with(testresults.Failed, testresults.NotBuilt)) > 0) &&
-			slices.ContainsFunc(sample, func(test testresults.Test) bool { return r.test(test.ID).Status != testresults.Passed })
+	projects := s.e.projectsOf(s.command.Dir, concerned)
+	key := strings.Join(projects, "\x00")
+	if shown, known := s.usesCopy[key]; known {
+		return shown
 	}
-	s.usesCopy = &shown
+	s.e.report("Checking that the tests use the copy's code")
+	sample := s.sample(concerned)
+	if len(sample) == 0 {
+		sample = concerned
+	}
+	ruined := s.e.ruined(projects)
+	r := s.run(ruined, sample)
+	failed := !r.passed() || len(r.with(testresults.Failed, testresults.NotBuilt)) > 0
+	shown := len(ruined.Overrides) == 0 || r.Doubt == "" && failed && slices.ContainsFunc(sample, func(test testresults.Test) bool { return r.test(test.ID).Status != s.now.test(test.ID).Status })
+	if s.usesCopy == nil {
+		s.usesCopy = map[string]bool{}
+	}
+	s.usesCopy[key] = shown
 	return shown
 }
 
@@ -164,7 +186,8 @@ func declaredIn(r *run, declarations []*source.Declaration) (tests []testresults
 	}
 	for _, declaration := range declarations {
 		found := slices.DeleteFunc(slices.Clone(byName[declaration.Name]), func(test testresults.Test) bool { return !declares(declaration, test) })
-		if len(found) == 0 {
+		// Only JavaScript's titles can be made at run time. Elsewhere such a test is one that the command leaves out.
+		if len(found) == 0 && !slices.Contains([]string{".go", ".py", ".rs"}, path.Ext(declaration.Path)) {
 			found = byPath[declaration.Path]
 			delete(byPath, declaration.Path)
 		}

@@ -2,12 +2,14 @@ package examine
 
 import (
 	"bytes"
+	"cmp"
 	"maps"
 	"path"
 	"slices"
 	"strings"
 
 	"github.com/lockstep/lockstep/enforcement/source"
+	"github.com/lockstep/lockstep/enforcement/testresults"
 	"github.com/lockstep/lockstep/enforcement/workspace/changes"
 	"github.com/lockstep/lockstep/enforcement/workspace/scratch"
 	"github.com/lockstep/lockstep/internal/enforcement/workspace"
@@ -75,23 +77,33 @@ func setVersion(tree scratch.Tree, entry changes.Entry, file source.File, conten
 
 var manifests = []string{"go.mod", "package.json", "pyproject.toml", "setup.py", "Cargo.toml", "pom.xml", "build.gradle", "build.gradle.kts"}
 
-// ruined is the change with the code of the changed projects made unreadable. Tests that still pass on it do not run the copy's code.
-func (e *examination) ruined() scratch.Tree {
-	garbage := []byte(")( ruined on purpose \x00\n")
-	tree := scratch.Tree{Files: e.trees.changed.Files, Overrides: map[string][]byte{}}
-	type kind struct{ project, extension string }
-	kinds := map[kind]bool{}
+// projectsOf lists the projects that the change edits, and those of some tests of a command.
+func (e *examination) projectsOf(commandDir string, tests []testresults.Test) (projects []string) {
 	for _, file := range e.files {
 		if file.Role == source.Code {
-			kinds[kind{e.projectOf(file.Path), path.Ext(file.Path)}] = true
+			projects = append(projects, e.projectOf(file.Path))
 		}
+	}
+	for _, test := range tests {
+		projects = append(projects, e.projectOf(path.Join(cmp.Or(test.Path, commandDir), "file")))
+	}
+	slices.Sort(projects)
+	return slices.Compact(projects)
+}
+
+// ruined is the change with the code of some projects made unreadable. Tests that still pass on it do not run the copy's code.
+func (e *examination) ruined(projects []string) scratch.Tree {
+	garbage := []byte(")( ruined on purpose \x00\n")
+	tree := scratch.Tree{Files: e.trees.changed.Files, Overrides: map[string][]byte{}}
+	changed := map[string]bool{}
+	for _, file := range e.files {
+		changed[file.Path] = true
 	}
 	var candidates []string
 	for name := range tree.Files {
-		for k := range kinds {
-			if path.Ext(name) == k.extension && strings.HasPrefix(name, k.project) {
-				candidates = append(candidates, name)
-			}
+		inProject := slices.ContainsFunc(projects, func(project string) bool { return strings.HasPrefix(name, project) })
+		if changed[name] || inProject && isProgram(name) {
+			candidates = append(candidates, name)
 		}
 	}
 	for name, role := range changes.Roles(candidates, e.Config) {

@@ -139,6 +139,8 @@ func (c *Copy) apply(ctx context.Context, wanted map[string]item) (copied []stri
 			folders[name] = true
 		}
 	}
+	// A mixed tree can have a link or a file where its other half has a folder. The folder wins.
+	maps.DeleteFunc(wanted, func(name string, file item) bool { return folders[name] && !file.mode.IsDir() })
 	pending := maps.Clone(wanted)
 	if err := c.sweep("", pending, folders); err != nil {
 		return nil, err
@@ -207,14 +209,13 @@ func (c *Copy) isCurrent(name string, entry fs.DirEntry, file item) bool {
 }
 
 func (c *Copy) write(name string, file item) error {
-	target := filepath.Join(c.root, name)
 	if file.mode.IsDir() {
-		return os.MkdirAll(target, 0o755)
+		return c.files.MkdirAll(name, 0o755)
 	}
-	if err := os.MkdirAll(filepath.Dir(target), 0o755); err != nil {
+	if err := c.files.MkdirAll(path.Dir(name), 0o755); err != nil {
 		return err
 	}
-	_ = os.Remove(target) // so that nothing is written through a link
+	_ = c.files.Remove(name) // so that nothing is written through a link
 	var err error
 	if file.mode&fs.ModeSymlink != 0 {
 		err = c.writeLink(name, file)
@@ -224,14 +225,13 @@ func (c *Copy) write(name string, file item) error {
 	if err != nil {
 		return err
 	}
-	c.written[name] = writtenFile{file.version, fmt.Sprint(stamp.Of(os.Lstat(target)))}
+	c.written[name] = writtenFile{file.version, fmt.Sprint(stamp.Of(c.files.Lstat(name)))}
 	return nil
 }
 
 func (c *Copy) writeFile(name string, file item) error {
-	target := filepath.Join(c.root, name)
 	if file.source == "" {
-		return os.WriteFile(target, file.content, file.mode.Perm())
+		return c.files.WriteFile(name, file.content, file.mode.Perm())
 	}
 	source, err := os.Open(file.source)
 	if err != nil {
@@ -253,7 +253,7 @@ func (c *Copy) writeFile(name string, file item) error {
 		}
 		content = bytes.NewReader(text)
 	}
-	destination, err := os.OpenFile(target, os.O_WRONLY|os.O_CREATE|os.O_EXCL, file.mode.Perm()|0o600)
+	destination, err := c.files.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, file.mode.Perm()|0o600)
 	if err != nil {
 		return err
 	}
@@ -265,7 +265,7 @@ func (c *Copy) writeFile(name string, file item) error {
 	_, isUntracked := c.untracked[name]
 	_, replaces := c.written[name]
 	if isUntracked || !replaces && !file.differs {
-		return os.Chtimes(target, time.Time{}, info.ModTime())
+		return c.files.Chtimes(name, time.Time{}, info.ModTime())
 	}
 	return nil
 }
@@ -285,7 +285,7 @@ func (c *Copy) writeLink(name string, file item) error {
 	if !filepath.IsAbs(destination) && leavesTheCopy {
 		destination = filepath.Join(c.original, filepath.Dir(name), destination)
 	}
-	return os.Symlink(c.Relocate(destination), filepath.Join(c.root, name))
+	return c.files.Symlink(c.Relocate(destination), name)
 }
 
 // removeAll also removes folders that a tool has made read-only, as Go does with its modules.

@@ -37,6 +37,8 @@ type Copy struct {
 	lock   *flock.Flock
 	// original is the top of the user's repository, and root its counterpart here.
 	original, root string
+	// files is root, opened so that no write can follow a link out of it.
+	files *os.Root
 	// prefix is the workspace's path below both: empty, or ending in a slash.
 	prefix string
 
@@ -78,14 +80,18 @@ func Open(ctx context.Context, copies string, store changes.Store) (*Copy, error
 		return nil, err
 	}
 	if err := c.prepare(ctx); err != nil {
-		return nil, errors.Join(err, c.lock.Unlock())
+		c.release()
+		return nil, err
 	}
 	removeIdle(copies, c.folder)
 	return c, nil
 }
 
-func (c *Copy) prepare(ctx context.Context) error {
+func (c *Copy) prepare(ctx context.Context) (err error) {
 	if err := os.MkdirAll(c.root, 0o700); err != nil {
+		return err
+	}
+	if c.files, err = os.OpenRoot(c.root); err != nil {
 		return err
 	}
 	if encoded, err := os.ReadFile(c.listPath()); err == nil {
@@ -108,6 +114,13 @@ func (c *Copy) Close() {
 	var encoded bytes.Buffer
 	if gob.NewEncoder(&encoded).Encode(c.written) == nil {
 		_ = atomicfile.WriteCache(c.listPath(), encoded.Bytes()) // without it the next use is slower, no more
+	}
+	c.release()
+}
+
+func (c *Copy) release() {
+	if c.files != nil {
+		_ = c.files.Close()
 	}
 	_ = c.lock.Unlock()
 }

@@ -3,6 +3,7 @@
 package scratch
 
 import (
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -141,5 +142,26 @@ func TestAnEditableInstallOutsideTheProjectLeadsToTheCopy(t *testing.T) {
 	run.Env = environ
 	if out, err := run.CombinedOutput(); string(out) != "base\n" {
 		t.Errorf("it printed %q (%v)", out, err)
+	}
+}
+
+func TestNothingIsWrittenThroughALinkThatReplacedAFolder(t *testing.T) {
+	p := newProject(t)
+	base := p.keep()
+	outside := filepath.Join(t.TempDir(), "src")
+	p.check(os.Rename(filepath.Join(p.store.Workspace, "src"), outside))
+	p.check(os.Symlink(outside, filepath.Join(p.store.Workspace, "src")))
+	p.write("src/lib.py", "unsaved work")
+	linked := p.keep()
+	mixed := Tree{Files: maps.Clone(linked.Files)}
+	mixed.Files["src/lib.py"] = base.Files["src/lib.py"]
+	c := p.open()
+	defer c.Close()
+	for _, tree := range []Tree{linked, mixed, linked, mixed} {
+		p.check(c.Lay(t.Context(), tree))
+	}
+	p.want(c, map[string]string{"src/lib.py": "old"})
+	if got, err := os.ReadFile(filepath.Join(outside, "lib.py")); string(got) != "unsaved work" {
+		t.Errorf("the user's file holds %q (%v)", got, err)
 	}
 }

@@ -143,7 +143,7 @@ func (v *verifier) read() {
 			final = nil
 		case engine.ChangeObserved:
 			if a.Flag("final") {
-				final = enforcement.ProofOf(row).Checks
+				final = slices.DeleteFunc(enforcement.ProofOf(row).Checks, func(check trace.Check) bool { return check.Ended == trace.Unconfigured })
 				v.configs = append(v.configs, a.String("config"))
 			}
 		case engine.CheckResult:
@@ -179,9 +179,7 @@ func (v *verifier) read() {
 	}
 	// The checks that were repeated at the end come before the last activity's rows, and ran after its checks.
 	for _, check := range final {
-		if check.Ended != trace.Unconfigured {
-			v.checks = append(v.checks, check)
-			v.checkedTree = check.Tree
-		}
+		v.checks = append(v.checks, check)
+		v.checkedTree = check.Tree
 	}
 }

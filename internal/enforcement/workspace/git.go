@@ -15,9 +15,5 @@ func AskGit(ctx context.Context, dir string, limit int, args ...string) (out str
 	return git.Look(ctx, dir, limit, args...)
 }
 
-type (
-	// Repository locates a git repository, and reads its commits and objects.
-	Repository = git.Repo
-	// Origin is the commit and the time at which a session began.
-	Origin = git.Origin
-)
+// Repository locates a git repository, and reads its commits and objects.
+type Repository = git.Repo

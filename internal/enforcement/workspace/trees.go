@@ -107,6 +107,11 @@ func (t *Trees) FilesOfCommit(ctx context.Context, commit string) (map[string]Bl
 	return t.hasher.FilesOfCommit(ctx, commit)
 }
 
+// FilesOfSubmodule lists, by path in the workspace, a submodule's files in one of its commits, and tells whether that is checked out.
+func (t *Trees) FilesOfSubmodule(ctx context.Context, path, commit string) (files map[string]Blob, checkedOut bool) {
+	return t.hasher.FilesOfSubmodule(ctx, path, commit)
+}
+
 // Patch returns the hash of a tree with some files replaced, added or removed.
 func (t *Trees) Patch(ctx context.Context, hash string, files map[string]Blob) (string, error) {
 	return t.hasher.Patch(ctx, hash, files)

@@ -91,7 +91,7 @@ func nextActivity() tool {
 			report := session.Report{Handle: a.trimmed("activity_handle"), Outputs: a.variables("outputs"),
 				ActivityID: a.trimmed("activity_id"), Condition: a.text("transition_condition"), WorkflowID: a.id("workflow_id")}
 			for given := range a.each("reasons") {
-				report.Reasons = append(report.Reasons, verdict.Reason{FindingID: given.id("finding_id"), Reason: given.text("reason")})
+				report.Reasons = append(report.Reasons, verdict.Reason{FindingID: given.text("finding_id"), Reason: given.text("reason")})
 			}
 			for step := range a.each("step_manifest") {
 				report.Steps = append(report.Steps, enforcement.StepReport{StepID: step.id("step_id"), Output: step.anyText("output")})

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/hex"
 	"fmt"
+	"path/filepath"
 	"strings"
 
 	"github.com/lockstep/lockstep/internal/enforcement/workspace/internal/git"
@@ -124,13 +125,28 @@ func (h *Hasher) Repository() (repo git.Repo, prefix string) { return h.rules.Re
 // FilesOfCommit lists the workspace's files in a commit. A submodule is one entry.
 func (h *Hasher) FilesOfCommit(ctx context.Context, commit string) (map[string]Blob, error) {
 	listed, err := h.rules.Repo.Files(ctx, commit, h.rules.Prefix)
+	return byPath("", listed), err
+}
+
+// FilesOfSubmodule lists, by path in the workspace, a submodule's files in one of its commits, and tells whether that is checked out.
+func (h *Hasher) FilesOfSubmodule(ctx context.Context, path, commit string) (files map[string]Blob, checkedOut bool) {
+	repo, err := git.Nested(ctx, filepath.Join(h.rules.Dir, path))
+	if err != nil {
+		return nil, false
+	}
+	head, _, _ := repo.Head(ctx)
+	listed, err := repo.Files(ctx, commit, "")
+	return byPath(path+"/", listed), err == nil && head == commit
+}
+
+func byPath(prefix string, listed []git.File) map[string]Blob {
 	files := make(map[string]Blob, len(listed))
 	for _, f := range listed {
-		if !LeftOut(f.Path) {
-			files[f.Path] = Blob{f.Mode, hex.EncodeToString([]byte(f.ID))}
+		if !LeftOut(prefix + f.Path) {
+			files[prefix+f.Path] = Blob{f.Mode, hex.EncodeToString([]byte(f.ID))}
 		}
 	}
-	return files, err
+	return files
 }
 
 // BlobID gives the id, in hex, of a file with that content.

@@ -38,11 +38,11 @@ activities:
 
   - id: cannot-reproduce
     name: Ask how to reproduce
-    ask: "The agent cannot show the bug in a test: {{error.message}}"
+    ask: "Lockstep has seen no test fail for this bug. The agent says: {{error.message}}"
     comment: advice
     options:
       retry: {label: Try again, to: reproduce}
-      untested: {label: Go on to the fix, to: fix}
+      untested: {label: "Go on to the fix, and decide then whether it may stand untested", to: fix}
       stop: {label: Stop, to: stopped}
 
   - id: stuck

@@ -19,7 +19,7 @@ activities:
     outputs:
       plan: {type: string, description: "In a few lines: the edits, the tests that will prove them, and what you assume."}
       size: {type: string, values: [small, medium, large], description: "small: about 50 lines or fewer, tests aside, and one evident way to do it. large: a new component, or several of them change."}
-      risk: {type: string, values: [low, high], description: "high if a mistake could break existing callers, corrupt data, weaken security, or change what is charged today."}
+      risk: {type: string, values: [low, high], description: "high if a mistake could break existing callers, corrupt data, weaken security or cost money."}
 
   - id: choose-depth
     name: Choose the depth
@@ -49,6 +49,7 @@ activities:
     name: Implement
     do: |
       Carry out the plan. Add tests that would fail without the change, for its edge cases and errors too, and update any docs that it makes untrue.
+      {{if verdict == 'approve' then "The person approved it, and says: " + feedback else ""}}
       {{if review == 'fix' then "First fix what your review found: " + findings else ""}}
       {{"The person says: " + advice}}
     prove: feature
@@ -73,9 +74,9 @@ activities:
   - id: sign-off
     name: Sign off
     ask: |
-      {{if review == 'fix' then "After two rounds of fixes the review still finds faults." else if risk == 'high' then "This change is risky." else "This change is large."}} It changes {{change.lines}} lines. Look at the diff. Accept it?
+      {{if review == 'fix' then "After two rounds of fixes the review still finds faults." else if risk == 'high' then "The plan called this change risky." else "This change is large."}} It changes {{change.lines}} lines in {{change.files}} files; `lockstep diff latest` shows them. Accept it?
       Done: {{summary}}
-      Review: {{findings}}
+      Review ({{review}}): {{findings}}
     comment: advice
     options:
       accept: {label: Accept, to: end}
