@@ -11,7 +11,7 @@ import (
 	"github.com/lockstep/lockstep/trace/verdict"
 )
 
-// Version is that of the rules. A change to what [Judge] returns raises it, and keeps the old rules for records that name them.
+// Version is that of the rules. A change to what [Judge] returns, messages apart, raises it, and keeps the old rules for records that name them.
 const Version = 1
 
 // MaxListed bounds each list in an observation, so that the record stays small for any suite.

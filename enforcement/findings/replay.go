@@ -21,7 +21,7 @@ func Replay(rows []trace.Row) (divergences []trace.Divergence) {
 	judged := map[int]bool{}
 	for i, row := range rows {
 		if row.Type == trace.ChangeJudged && !judged[i] {
-			divergences = append(divergences, trace.Divergence{Index: int(row.Seq), Field: "findings", Recorded: encode(row.Row)})
+			divergences = append(divergences, trace.Divergence{Index: int(row.Seq), Field: "findings", Recorded: withoutWording(row.Row)})
 		}
 		if row.Type != engine.ChangeObserved {
 			continue
@@ -32,10 +32,10 @@ func Replay(rows []trace.Row) (divergences []trace.Divergence) {
 		}
 		var recorded json.RawMessage
 		if i+1 < len(rows) && rows[i+1].Type == trace.ChangeJudged {
-			recorded = encode(rows[i+1].Row)
+			recorded = withoutWording(rows[i+1].Row)
 			judged[i+1] = true
 		}
-		replayed := encode(Judge(observation).Row(row.ElementID))
+		replayed := withoutWording(Judge(observation).Row(row.ElementID))
 		if observation.Version != Version {
 			replayed = fmt.Appendf(nil, `"this build lacks version %d of the rules"`, observation.Version)
 		}
@@ -46,4 +46,12 @@ func Replay(rows []trace.Row) (divergences []trace.Divergence) {
 	return divergences
 }
 
-func encode(row engine.Row) json.RawMessage { return row.Attrs.Value().AppendRecord(nil, true) }
+// withoutWording encodes a judgement's row but for its messages, which a later build may put otherwise.
+func withoutWording(row engine.Row) json.RawMessage {
+	judgement, _ := verdict.Decode[verdict.Judgement](row.Attrs.Value())
+	for i := range judgement.Findings {
+		judgement.Findings[i].Message = ""
+	}
+	encoded, _ := json.Marshal(judgement) // it is plain data
+	return encoded
+}

@@ -182,6 +182,9 @@ func distinctiveness(value string) int {
 
 // isDerived reports whether an answer looks computed from its trigger.
 func isDerived(trigger, answer string) bool {
+	if answer == trigger { // it only passes an option on
+		return false
+	}
 	if !strings.HasPrefix(trigger, `"`) {
 		return !strings.HasPrefix(answer, `"`) && distinctiveness(answer) > 0 || strings.ContainsAny(answer, "0123456789") && strings.HasPrefix(answer, `"`) || strings.Contains(answer, trigger)
 	}

@@ -12,7 +12,7 @@ import (
 const mostPaths = 100
 
 const adviseOnScope = "If you did not make these edits, or the work needs them, leave them as they are and call yield_checkpoint with these paths: the person decides. " +
-	"Undo only an edit that you made yourself and do not need. Then call again."
+	"Undo only an edit that you made yourself and do not need. Then call again. The person can also run `lockstep accept %s`."
 
 // Tree returns the attributes with which a row moves the baseline that edits count from.
 func Tree(tree, rules string) engine.Attrs {
@@ -77,7 +77,7 @@ func (c *Case) CheckScope(wait *engine.Wait, changed []string, config *workspace
 	if len(outside) == 0 {
 		return err
 	}
-	refusal := ScopeViolation.Refuse("%s may not change: %s. %s", wait.ElementID, near.List(outside), adviseOnScope)
+	refusal := ScopeViolation.Refuse("%s may not change: %s. "+adviseOnScope, wait.ElementID, near.List(outside), c.Start.Session)
 	refusal.Paths = outside[:min(len(outside), mostPaths)]
 	return refusal
 }
@@ -88,7 +88,7 @@ func (c *Case) CheckUnclaimed(changed []string) error {
 	if len(changed) == 0 {
 		return nil
 	}
-	refusal := ScopeViolation.Refuse("This choice completes the session, but no scope or check has seen the edits to: %s. %s", near.List(changed), adviseOnScope)
+	refusal := ScopeViolation.Refuse("This choice completes the session, but no scope or check has seen the edits to: %s. "+adviseOnScope, near.List(changed), c.Start.Session)
 	refusal.Paths = changed[:min(len(changed), mostPaths)]
 	return refusal
 }

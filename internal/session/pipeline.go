@@ -251,14 +251,14 @@ func (t *turn) warn(warnings ...trace.Warning) {
 
 // appendAndSeal records the call, refused or not, and only then replies.
 func (t *turn) appendAndSeal(refused error) Reply {
-	hadEnded := t.c.Ended()
+	hadEnded := t.c.Ended() && !slices.ContainsFunc(t.events, func(e engine.Event) bool { return e.Type == engine.CaseReactivated })
 	reply, rows := t.append(refused)
 	t.noteSpan()
 	changed := len(rows) > 1
 	err := t.locked.Commit(rows, changed || reply.Token != "" || refused != nil && t.op.access != reads)
 	switch {
 	case err == nil:
-		if changed && hadEnded && t.c.Ended() { // closing a case or waiving a finding is no second end
+		if changed && hadEnded { // closing a case or waiving a finding is no second end
 			t.moves.announce(t.c.Start.Session)
 		} else if changed {
 			t.committed(t.c)

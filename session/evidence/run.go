@@ -5,7 +5,9 @@ import (
 	"context"
 	"slices"
 
+	"github.com/lockstep/lockstep/enforcement/source"
 	"github.com/lockstep/lockstep/enforcement/testresults"
+	"github.com/lockstep/lockstep/enforcement/workspace/changes"
 	"github.com/lockstep/lockstep/enforcement/workspace/examine"
 	"github.com/lockstep/lockstep/enforcement/workspace/runner"
 	"github.com/lockstep/lockstep/internal/enforcement"
@@ -25,13 +27,13 @@ type Progress interface {
 // round is one call of [Machine.Run].
 type round struct {
 	Run
-	ctx      context.Context
-	machine  *Machine
-	session  string
-	project  examine.Project
-	progress Progress
-	base     string
-	results  Results
+	ctx            context.Context
+	machine        *Machine
+	session        string
+	project        examine.Project
+	progress       Progress
+	base, baseline string
+	results        Results
 	// runs are the whole runs that the examination starts from.
 	runs []examine.CommandRun
 }
@@ -56,6 +58,7 @@ func (m *Machine) Run(ctx context.Context, request Request, progress Progress) R
 	r.project = m.project(store, snapshot.config)
 	r.project.Progress = progress.Step
 	r.base = snapshot.Base
+	r.baseline = snapshot.Baseline
 	r.results.Tree = snapshot.Tree
 	if snapshot.config != nil {
 		r.results.Config = snapshot.config.Digest
@@ -219,7 +222,14 @@ func (r *round) generatedSince(first string) []string {
 		}
 	}
 	r.progress.Step("Checking which files the checks write")
-	if !r.project.Regenerates(r.ctx, first, commands, outside) {
+	// The agent's code runs in a check too. So a test or its harness must be rewritten just the same without this activity's edits.
+	from := first
+	for _, role := range changes.Roles(outside, r.project.Config) {
+		if role == source.Tests || role == source.Harness {
+			from = r.baseline
+		}
+	}
+	if !r.project.Regenerates(r.ctx, from, commands, outside) {
 		return nil
 	}
 	return outside

@@ -70,7 +70,7 @@ func (s Store) expand(ctx context.Context, edit Entry) []Entry {
 		return nil
 	}
 	before, _ := s.Trees.FilesOfSubmodule(ctx, edit.Path, edit.Old.ID)
-	return slices.DeleteFunc(differences(before, after), func(e Entry) bool { return e.New.IsSubmodule() })
+	return append(differences(before, after), edit)
 }
 
 // Apply returns a tree with edits made to it, in order. An edit to a file that the tree has in another version is merged.

@@ -156,14 +156,13 @@ func (c *Copy) apply(ctx context.Context, wanted map[string]item) (copied []stri
 			copied = append(copied, name)
 		}
 		err := c.write(name, file)
-		// The agent may delete a file at any time. If it was tracked, the next hash shows that.
-		if errors.Is(err, fs.ErrNotExist) && !file.differs {
-			continue
-		} else if errors.Is(err, fs.ErrPermission) && isUntracked {
-			continue
-		} else if errors.Is(err, fs.ErrNotExist) {
+		switch {
+		case errors.Is(err, fs.ErrNotExist) && !file.differs:
+			// The agent may delete a file at any time. If it was tracked, the next hash shows that.
+		case errors.Is(err, fs.ErrPermission) && isUntracked:
+		case errors.Is(err, fs.ErrNotExist):
 			return nil, fmt.Errorf("the earlier content of %s is neither in git nor in Lockstep's home", name)
-		} else if err != nil {
+		case err != nil:
 			return nil, err
 		}
 	}

@@ -49,9 +49,8 @@ func (o objects) diff(paths []string, path string, from, to treeItem) []string {
 	}
 	// A submodule with uncommitted edits stands as a folder. Only the edits count.
 	edited := from.mode == modeSubmodule && to.mode == modeFolder || from.mode == modeFolder && to.mode == modeSubmodule
-	sameFiles := edited && o[from.id] == o[to.id]
 	isLeaf := func(it treeItem) bool { return it.mode != 0 && it.mode != modeFolder }
-	if (isLeaf(from) || isLeaf(to)) && !sameFiles && !(edited && len(paths) > count) {
+	if (isLeaf(from) || isLeaf(to)) && !(edited && len(paths) > count) {
 		paths = append(paths, path)
 	}
 	return paths

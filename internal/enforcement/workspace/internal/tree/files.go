@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/hex"
 	"fmt"
+	"hash"
 	"path/filepath"
 	"strings"
 
@@ -72,8 +73,9 @@ func (h *Hasher) Patch(ctx context.Context, tree string, files map[string]Blob) 
 	if err != nil {
 		return "", err
 	}
-	root := all.patched(item, files)
-	id := all.add(newHash(h.rules.Repo.SHA256), &root)
+	hasher := newHash(h.rules.Repo.SHA256)
+	root := all.patched(hasher, item, files)
+	id := all.add(hasher, &root)
 	if _, err := h.store.saveTrees(id, all, ""); err != nil {
 		return "", fmt.Errorf("cannot keep the tree in the session's state: %w", err)
 	}
@@ -81,7 +83,8 @@ func (h *Hasher) Patch(ctx context.Context, tree string, files map[string]Blob) 
 }
 
 // patched expands a folder, with the files, whose paths start at that folder, in place of its own.
-func (o objects) patched(folder treeItem, files map[string]Blob) entry {
+// A submodule among them keeps its patched files, under the commit that it names.
+func (o objects) patched(hasher hash.Hash, folder treeItem, files map[string]Blob) entry {
 	items := map[string]treeItem{}
 	for name, item := range o.open(folder) {
 		items[name] = item
@@ -89,6 +92,9 @@ func (o objects) patched(folder treeItem, files map[string]Blob) entry {
 	below := map[string]map[string]Blob{}
 	for path, blob := range files {
 		name, rest, nested := strings.Cut(path, "/")
+		if !nested && blob.IsSubmodule() {
+			continue
+		}
 		if !nested {
 			id, _ := hex.DecodeString(blob.ID)
 			items[name] = treeItem{uint64(blob.Mode), string(id)}
@@ -100,7 +106,7 @@ func (o objects) patched(folder treeItem, files map[string]Blob) entry {
 		below[name][rest] = blob
 	}
 	for name := range below {
-		replacedByFile := files[name].Mode != 0
+		replacedByFile := files[name].Mode != 0 && !files[name].IsSubmodule()
 		if replacedByFile {
 			delete(below, name)
 		} else if _, exists := items[name]; !exists {
@@ -111,7 +117,12 @@ func (o objects) patched(folder treeItem, files map[string]Blob) entry {
 	for name, item := range items {
 		child := entry{mode: uint32(item.mode), id: item.id}
 		if item.mode == modeFolder || below[name] != nil {
-			child = o.patched(item, below[name])
+			child = o.patched(hasher, item, below[name])
+		}
+		if moved := files[name]; moved.IsSubmodule() {
+			child = o.patched(hasher, item, below[name])
+			commit, _ := hex.DecodeString(moved.ID)
+			child.checkout = &checkout{commit: string(commit), tree: o.add(hasher, &child)}
 		}
 		child.name = name
 		result.children = append(result.children, child)

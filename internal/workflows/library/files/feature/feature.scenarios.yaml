@@ -41,7 +41,7 @@ scenarios:
       - {complete: plan, outputs: {size: small, risk: high}}
       - answer: approve
       - complete: implement
-      - {complete: review, outputs: {review: clean}, expect: {checkpoint: sign-off, text: This change is}}
+      - {complete: review, outputs: {review: clean}, expect: {checkpoint: sign-off, text: this change risky}}
       - {answer: rework, comment: Keep the old name, expect: {activities: implement, text: Keep the old name}}
       - complete: implement
       - {complete: review, outputs: {review: clean}}
