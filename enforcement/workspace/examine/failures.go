@@ -35,7 +35,8 @@ func (e *examination) compareFailures(s *suite) {
 func (e *examination) compareFailingTests(s *suite, failing []testresults.Test) {
 	var suspects []testresults.Test
 	for _, test := range failing {
-		if s.failedAlikeOnBase(test) && (s.base().Genuine || s.runsTheCopy([]testresults.Test{test})) {
+		// Where no test passes, none can show whose code is used. That is a gap of its own.
+		if s.failedAlikeOnBase(test) && (s.base().Genuine || s.seen.Passed == 0 && len(e.Config.Commands[s.seen.Check].More) == 0 || s.runsTheCopy([]testresults.Test{test})) {
 			e.seen.Old.Add(test.ID)
 		} else {
 			suspects = append(suspects, test)
