@@ -57,7 +57,7 @@ func (e *examination) seekProof(suites []*suite) {
 	for _, s := range suites {
 		switch {
 		case len(unbuilt[s]) > 0 && e.Claim == engine.ClaimFeature && len(proof.Faults) == 0:
-			e.plantFaults(s, unbuilt[s], proof)
+			e.plantFaults(s, slices.Concat(unbuilt[s], passing[s]), proof)
 		case len(passing[s]) > 0 && proof.Unbuilt.Len() == 0 && !s.runsTheCopy(passing[s]):
 			proof.Doubt = cmp.Or(proof.Doubt, notTheCopysCode)
 		}
@@ -216,7 +216,7 @@ func (e *examination) confirmFailing(s *suite, baseCode scratch.Tree, failed []t
 	}
 }
 
-// plantFaults shows whether tests that need only new names notice small mistakes in the changed code.
+// plantFaults shows whether the new tests, none of which fails without the change, notice small mistakes in the changed code.
 func (e *examination) plantFaults(s *suite, tests []testresults.Test, proof *findings.Proof) {
 	if e.Config.NoPlantedFaults {
 		proof.Doubt = "the config turns planted faults off"
