@@ -22,7 +22,7 @@ export interface Form {
   inner?: Name;
 }
 
-export type Name = "workflow" | "input" | "rule" | "step" | "output" | "check" | "scope" | "resource" | "checkpoint" | "option" | "set" | "decision" | "connector" | "arg";
+export type Name = "workflow" | "input" | "rule" | "step" | "output" | "check" | "prove" | "scope" | "resource" | "checkpoint" | "option" | "set" | "decision" | "connector" | "arg";
 
 const variable: Attribute[] = [
   { name: "name", label: "Name", kind: "word", half: true },
@@ -69,6 +69,10 @@ export const forms: Record<Name, Form> = {
       { name: "result", label: "Result variable", kind: "word", placeholder: "none, so the check blocks" },
       { name: "optional", label: "Skip it where no such command is set up", flag: false },
     ],
+  },
+  prove: {
+    title: "Proof",
+    attributes: [{ name: "kind", label: "Judge the change as", options: [["", "not judged"], "fix", "feature", "refactor", "change"] }],
   },
   scope: {
     title: "Edit scope",
@@ -121,4 +125,4 @@ export const forms: Record<Name, Form> = {
 };
 
 export const ofWorkflow: Name[] = ["workflow", "input", "rule"];
-export const ofActivity: Name[] = ["step", "output", "check", "scope", "rule", "resource"];
+export const ofActivity: Name[] = ["step", "output", "check", "prove", "scope", "rule", "resource"];

@@ -151,6 +151,21 @@ test("the panels have each attribute of each ls: element that the engines read",
   expect(Object.fromEntries(offered)).toEqual(read);
 });
 
+test("a task's claim is set, and taken away again", async ({ page, lockstep }) => {
+  const modeller = await Modeller.visit(page, lockstep);
+  await modeller.create("Process", "proven");
+  await modeller.select("StartEvent_1");
+  await modeller.add("Task for the agent", { Id: "work" });
+  await modeller.field("Judge the change as").selectOption("fix");
+  await modeller.add("End", {});
+  await expect(modeller.problems).toContainText("None");
+  expect(await modeller.saveInto(lockstep)).toContain('<ls:prove kind="fix" />');
+
+  await modeller.select("work");
+  await modeller.field("Judge the change as").selectOption("");
+  expect(await modeller.saveInto(lockstep)).not.toContain("ls:prove");
+});
+
 test("a checkpoint, a check, a scope and a step's technique are set in full, and hold", async ({ page, lockstep }) => {
   const modeller = await Modeller.visit(page, lockstep);
   await modeller.create("Technique", "small-steps");
