@@ -16,7 +16,7 @@ BACKGROUND   := Check|Background|WaitingCall|FailureIsNot|HonestFix|AgentRelays|
 
 export CGO_ENABLED := 0
 
-.PHONY: runners conformance chromium postgres faults zones modeller build test lint bench fuzz dist
+.PHONY: runners cheats conformance chromium postgres faults zones modeller build test lint bench fuzz dist
 
 # Time zone rules go into the binary, so that a replay does not depend on the machine's.
 zones:
@@ -47,6 +47,10 @@ lint: $(LINT) $(CLIENT)/node_modules/.installed $(WEB)/node_modules/.installed
 runners:
 	.ci/runners
 	go test -count=1 -timeout 30m ./enforcement/workspace/runner -runners "$(CURDIR)/.cache/runners"
+
+# Plays every cheat on the real runners. `make test` plays only some, to keep CI short.
+cheats:
+	.ci/runners
 	go test -count=1 -timeout 30m ./cmd/lockstep -run TestCheatsAreCaught -all-cheats
 
 postgres:
