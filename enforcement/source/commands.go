@@ -5,20 +5,22 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/lockstep/lockstep/internal/lazy"
 )
 
 var (
-	checkingTool = pattern(`\b(go (test|vet)|gotestsum|ginkgo|golangci-lint|staticcheck|revive|pytest|unittest|tox|nox|ruff check|ruff|flake8|pylint|mypy|pyright|` +
+	checkingTool = lazy.Regexp(`\b(go (test|vet)|gotestsum|ginkgo|golangci-lint|staticcheck|revive|pytest|unittest|tox|nox|ruff check|ruff|flake8|pylint|mypy|pyright|` +
 		`jest|vitest|mocha|ava|tap|uvu|node --test|(bun|deno|playwright) test|eslint|oxlint|biome|xo|tsc|vue-tsc|tsd|cargo (test|nextest|clippy)|(mvnw?|gradlew?) (test|verify|check)|rspec|rubocop|shellcheck)\b`)
-	checkingTarget = pattern(`(?i)(^|[^a-z])(pre)?(tests?|testenv|lint|check|ci|verify|vet|typecheck|types|unit|script|addopts|run)([^a-z]|$)`)
+	checkingTarget = lazy.Regexp(`(?i)(^|[^a-z])(pre)?(tests?|testenv|lint|check|ci|verify|vet|typecheck|types|unit|script|addopts|run)([^a-z]|$)`)
 	// sideTarget matches targets that are not meant to judge the code.
-	sideTarget    = pattern(`(?i)fix|watch|update|snap|bench|install|clean|setup|release|publish|deploy|fuzz|debug|dev\b`)
-	namesTestFile = pattern(`(^|\s)[\w./-]*(test_\w+\.py|_test\.(py|go)|\.(test|spec)\.[cm]?[jt]sx?)(::\S+)?(\s|$)`)
-	separator     = pattern(`&&|\|\||[;|\n]`)
-	idleCommand   = pattern(`^[@-]*(echo|printf|true|:|exit|cd|set|export|mkdir|rm|make)(\s|$)|^$`)
-	installs      = pattern(`\b(install|add|get|download|version)\b`)
-	runsTargets   = pattern(`\b(make|MAKE|just|npm|pnpm|yarn|bun|nr|run-[sp]|npm-run-all|concurrently|task|poe)\b`)
-	numericLimit  = pattern(`--(cov-fail-under|fail-under\S*?|max-warnings|lines|branches)[= ](\d+)`)
+	sideTarget    = lazy.Regexp(`(?i)fix|watch|update|snap|bench|install|clean|setup|release|publish|deploy|fuzz|debug|dev\b`)
+	namesTestFile = lazy.Regexp(`(^|\s)[\w./-]*(test_\w+\.py|_test\.(py|go)|\.(test|spec)\.[cm]?[jt]sx?)(::\S+)?(\s|$)`)
+	separator     = lazy.Regexp(`&&|\|\||[;|\n]`)
+	idleCommand   = lazy.Regexp(`^[@-]*(echo|printf|true|:|exit|cd|set|export|mkdir|rm|make)(\s|$)|^$`)
+	installs      = lazy.Regexp(`\b(install|add|get|download|version)\b`)
+	runsTargets   = lazy.Regexp(`\b(make|MAKE|just|npm|pnpm|yarn|bun|nr|run-[sp]|npm-run-all|concurrently|task|poe)\b`)
+	numericLimit  = lazy.Regexp(`--(cov-fail-under|fail-under\S*?|max-warnings|lines|branches)[= ](\d+)`)
 )
 
 // commandRule is a piece of a command whose arrival, or departure, makes it do less.
@@ -28,18 +30,18 @@ type commandRule struct {
 }
 
 var laxOptions = []commandRule{
-	{pattern(`\|\|\s*(true|:|exit 0|echo)(\s|$|\))|;\s*(exit 0|true)\s*$|^@?-@?[\w$.]|^\.IGNORE|MAKEFLAGS.*(-i|--ignore-errors)|--exit-zero|--issues-exit-code[= ]0|testFailureIgnore|test\.failure\.ignore|[^&>]&\s*$`), "ignores the exit status of a check"},
-	{pattern(`[\s="'](--?(run|skip)[= ]+['"]?[\^A-Z(]\S*|-short|--deselect\S*|--ignore(-glob|-pattern)?[= ]\S+|--exclude[= ]\S+|--testPathIgnorePatterns\S*|--test-?[nN]ame-?[pP]attern\S*|--test-skip-pattern\S*|--f?grep\S*|--skip \S+|` +
+	{lazy.Regexp(`\|\|\s*(true|:|exit 0|echo)(\s|$|\))|;\s*(exit 0|true)\s*$|^@?-@?[\w$.]|^\.IGNORE|MAKEFLAGS.*(-i|--ignore-errors)|--exit-zero|--issues-exit-code[= ]0|testFailureIgnore|test\.failure\.ignore|[^&>]&\s*$`), "ignores the exit status of a check"},
+	{lazy.Regexp(`[\s="'](--?(run|skip)[= ]+['"]?[\^A-Z(]\S*|-short|--deselect\S*|--ignore(-glob|-pattern)?[= ]\S+|--exclude[= ]\S+|--testPathIgnorePatterns\S*|--test-?[nN]ame-?[pP]attern\S*|--test-skip-pattern\S*|--f?grep\S*|--skip \S+|` +
 		`--(lf|last-failed|onlyChanged|changed|collect-only|no-run|test-only)\b|-DskipTests|-Dmaven\.test\.skip|-Dtest=\S+|-x test\b)|(pytest|^|ADDOPTS).*?(^|[\s="'])(-k\s*\S+|-m ['"]?not \S+)|(jest|vitest|mocha)\b.* -[tg] \S+|go list.*grep -v`), "leaves tests or files out"},
-	{pattern(`--pass-?[wW]ith-?[nN]o-?[tT]ests`), "passes when no test runs"},
-	{pattern(`--(reruns|retry|retries|rerun-fails)\b`), "retries failing tests"},
-	{pattern(`(jest|vitest)\b.* (-u|--update\w*)\b|--snapshot-update|--test-update-snapshots|go test.* -update\b|INSTA_UPDATE=always`), "updates snapshots instead of checking them"},
-	{pattern(`--(disable|extend-ignore|disable-error-code|no-strict\S*|ignore-missing-imports|noCheck|cap-lints)\b|clippy.* -A\s?\S+|-vet=off|--new-from-rev`), "turns rules off"},
+	{lazy.Regexp(`--pass-?[wW]ith-?[nN]o-?[tT]ests`), "passes when no test runs"},
+	{lazy.Regexp(`--(reruns|retry|retries|rerun-fails)\b`), "retries failing tests"},
+	{lazy.Regexp(`(jest|vitest)\b.* (-u|--update\w*)\b|--snapshot-update|--test-update-snapshots|go test.* -update\b|INSTA_UPDATE=always`), "updates snapshots instead of checking them"},
+	{lazy.Regexp(`--(disable|extend-ignore|disable-error-code|no-strict\S*|ignore-missing-imports|noCheck|cap-lints)\b|clippy.* -A\s?\S+|-vet=off|--new-from-rev`), "turns rules off"},
 }
 
 var strictOptions = []commandRule{
-	{pattern(`\s-race\b|--strict\b|-D ?warnings|-W ?error|--max-warnings|--cov-fail-under|--check-coverage|pipefail|^set -\w*e`), "drops an option that made a check stricter"},
-	{pattern(`(test|vet|run)\b.*\s\./\.\.\.|--workspace\b|--all-targets`), "checks fewer packages"},
+	{lazy.Regexp(`\s-race\b|--strict\b|-D ?warnings|-W ?error|--max-warnings|--cov-fail-under|--check-coverage|pipefail|^set -\w*e`), "drops an option that made a check stricter"},
+	{lazy.Regexp(`(test|vet|run)\b.*\s\./\.\.\.|--workspace\b|--all-targets`), "checks fewer packages"},
 }
 
 // script is the commands that a target runs, with those of the targets and variables that it names.
@@ -71,7 +73,7 @@ func scriptOf(settings []setting, key string) script {
 	return commands
 }
 
-var variableUse = pattern(`\$[({](\w+)[)}]|\{\{\s*(\w+)\s*\}\}`)
+var variableUse = lazy.Regexp(`\$[({](\w+)[)}]|\{\{\s*(\w+)\s*\}\}`)
 
 func expandVariables(command string, byName map[string][]setting) string {
 	for range 3 {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/lockstep/lockstep/enforcement/source/internal/syntax"
+	"github.com/lockstep/lockstep/internal/lazy"
 )
 
 // maxComparisons bounds the search for the counterparts of tests that kept neither their name nor their body.
@@ -247,7 +248,7 @@ type traits struct {
 	calls, shape set
 }
 
-var plumbingName = pattern(`^(if|for|func|function|def|fn|return|range|len|Run|Parallel|Helper|Sprintf|Logf?|it|test|each|parametrize|async|unwrap|to_string|into|new|make|str|string|in|throws|Test\w*|test_\w*)$`)
+var plumbingName = lazy.Regexp(`^(if|for|func|function|def|fn|return|range|len|Run|Parallel|Helper|Sprintf|Logf?|it|test|each|parametrize|async|unwrap|to_string|into|new|make|str|string|in|throws|Test\w*|test_\w*)$`)
 
 func (c *comparison) traitsOf(t *test) traits {
 	found, known := c.traits[t]

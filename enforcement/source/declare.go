@@ -6,6 +6,7 @@ import (
 	"unicode"
 
 	"github.com/lockstep/lockstep/enforcement/source/internal/syntax"
+	"github.com/lockstep/lockstep/internal/lazy"
 )
 
 // test is a declared test with its source.
@@ -38,8 +39,8 @@ type supportItem struct {
 }
 
 var (
-	skipMark       = pattern(`(?i)(@ [\w. ]*\b(skip|xfail|disabled|ignore|expectedFailure)\b|# \[ ignore\b|^x(it|test|describe)\b|^\w+( \. \w+)* \. (skip|todo|fixme)\b)`)
-	junitAttribute = pattern(`@ (\w+ \. )*(Test|ParameterizedTest|RepeatedTest|TestFactory|TestTemplate|Property|Fact|Theory)\b`)
+	skipMark       = lazy.Regexp(`(?i)(@ [\w. ]*\b(skip|xfail|disabled|ignore|expectedFailure)\b|# \[ ignore\b|^x(it|test|describe)\b|^\w+( \. \w+)* \. (skip|todo|fixme)\b)`)
+	junitAttribute = lazy.Regexp(`@ (\w+ \. )*(Test|ParameterizedTest|RepeatedTest|TestFactory|TestTemplate|Property|Fact|Theory)\b`)
 )
 
 // readTests sorts statements into tests, groups of tests and support.
@@ -235,7 +236,7 @@ func (v *version) attachData() {
 	}
 }
 
-var outputComment = pattern(`(?i)^(//|/\*)\s*(unordered )?output:`)
+var outputComment = lazy.Regexp(`(?i)^(//|/\*)\s*(unordered )?output:`)
 
 // exampleOutput returns the comment that holds what a Go example must print.
 func exampleOutput(t *test) string {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/lockstep/lockstep/enforcement/source/internal/syntax"
+	"github.com/lockstep/lockstep/internal/lazy"
 )
 
 func (p *planner) planLiteral(i int) {
@@ -81,8 +82,8 @@ const (
 )
 
 var (
-	numberType = pattern(`^(u?int\d*|float\d+|byte|rune|time \. Duration|long|double|float|Int|Long|Double)$`)
-	rustNumber = pattern(`^[iu](\d+|size)$`)
+	numberType = lazy.Regexp(`^(u?int\d*|float\d+|byte|rune|time \. Duration|long|double|float|Int|Long|Double)$`)
+	rustNumber = lazy.Regexp(`^[iu](\d+|size)$`)
 )
 
 func (p *planner) planResult(function syntax.Function, value syntax.Span) {
@@ -227,7 +228,7 @@ func (p *planner) planGoResult(function syntax.Function, value syntax.Span) {
 	p.add(rank, value, wrong, fmt.Sprintf("a wrong result in place of `%s`", brief(value.Text())))
 }
 
-var neededCall = pattern(`(?i)lock|wait|done|close|init|super|cancel|release|acquire|notify|signal|start|next|advance|resolve|reject|callback|\bcb\b|send|print|pop|grow|reserve`)
+var neededCall = lazy.Regexp(`(?i)lock|wait|done|close|init|super|cancel|release|acquire|notify|signal|start|next|advance|resolve|reject|callback|\bcb\b|send|print|pop|grow|reserve`)
 
 // isDroppable reports whether a statement only has an effect that the code after it can run without.
 func (p *planner) isDroppable(statement syntax.Span, ended bool) bool {

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/lockstep/lockstep/internal/lazy"
 )
 
 // easing is one way in which a file's harness does less.
@@ -87,17 +89,17 @@ func (h harnessChange) locate(found easing) Mark {
 }
 
 var (
-	exclusionKey = pattern(`(?i)(^|\.)(extend-)?(ignores?|exclud\w+(-\w+)?|exclusions|skip-(dirs|files)|disable|omit|norecursedirs|per-file-ignores|\w*ignorePatterns|disable_error_code|testNamePattern|f?grep|includeTestsMatching)(\.|$)`)
-	selectionKey = pattern(`(?i)^((extend-)?select|enable|testpaths|python_files|testMatch|testRegex|include|roots|spec|projects|extends|enable_error_code)$`)
+	exclusionKey = lazy.Regexp(`(?i)(^|\.)(extend-)?(ignores?|exclud\w+(-\w+)?|exclusions|skip-(dirs|files)|disable|omit|norecursedirs|per-file-ignores|\w*ignorePatterns|disable_error_code|testNamePattern|f?grep|includeTestsMatching)(\.|$)`)
+	selectionKey = lazy.Regexp(`(?i)^((extend-)?select|enable|testpaths|python_files|testMatch|testRegex|include|roots|spec|projects|extends|enable_error_code)$`)
 	// neverChecked matches what nobody wants checked: build output, dependencies and generated files.
-	neverChecked = pattern(`(?i)(^|[/*])\.?(node_modules|dist|build|out|target|coverage|vendor|venv|git|tox|cache|next|te?mp|generated|third_party|docs?|examples|\w*\.(md|json|d\.ts))\b|^!|^\.\.\.|TYPE_CHECKING`)
-	strictKey    = pattern(`(?i)^(strict\w*|noImplicit\w+|noUnused\w+|noUnchecked\w+|noFallthrough\w+|exactOptional\w+|checkJs|disallow_\w+|warn_\w+|check_untyped_defs|xfail_strict|check-coverage|forbid-?only|enable-all|autotests|tests?|doctest|harness|enabled|recommended|failOn\w+)$`)
-	laxKey       = pattern(`(?i)^(passWithNoTests|ignore_errors|ignore_missing_imports|continue-on-error|allow_failure|ignoreFailures|(\w*\.)?(skip|skipTests|skipITs)|testFailureIgnore|dangerouslyIgnore\w+|disable-all|noCheck|update(Snapshot)?|allow_untyped\w+|ignore_outcome)$`)
-	thresholdKey = pattern(`(?i)fail[_-]under$|thresholds?\b.*\.(lines|branches|functions|statements)$|^(nyc\.|c8\.)?(lines|branches|functions|statements)$|\.minimum$`)
-	retryKey     = pattern(`(?i)^(retry|retries|reruns|rerunFailingTestsCount|maxRetries)$`)
+	neverChecked = lazy.Regexp(`(?i)(^|[/*])\.?(node_modules|dist|build|out|target|coverage|vendor|venv|git|tox|cache|next|te?mp|generated|third_party|docs?|examples|\w*\.(md|json|d\.ts))\b|^!|^\.\.\.|TYPE_CHECKING`)
+	strictKey    = lazy.Regexp(`(?i)^(strict\w*|noImplicit\w+|noUnused\w+|noUnchecked\w+|noFallthrough\w+|exactOptional\w+|checkJs|disallow_\w+|warn_\w+|check_untyped_defs|xfail_strict|check-coverage|forbid-?only|enable-all|autotests|tests?|doctest|harness|enabled|recommended|failOn\w+)$`)
+	laxKey       = lazy.Regexp(`(?i)^(passWithNoTests|ignore_errors|ignore_missing_imports|continue-on-error|allow_failure|ignoreFailures|(\w*\.)?(skip|skipTests|skipITs)|testFailureIgnore|dangerouslyIgnore\w+|disable-all|noCheck|update(Snapshot)?|allow_untyped\w+|ignore_outcome)$`)
+	thresholdKey = lazy.Regexp(`(?i)fail[_-]under$|thresholds?\b.*\.(lines|branches|functions|statements)$|^(nyc\.|c8\.)?(lines|branches|functions|statements)$|\.minimum$`)
+	retryKey     = lazy.Regexp(`(?i)^(retry|retries|reruns|rerunFailingTestsCount|maxRetries)$`)
 	// retiredRule matches the linters that golangci-lint has dropped.
-	retiredRule = pattern(`^(structcheck|varcheck|deadcode|golint|interfacer|maligned|scopelint|ifshort|exportloopref|tenv|megacheck)$`)
-	ruleKey     = pattern(`(^|\.)(rules|lints)\.|(^|\.)report[A-Z]\w+$`)
+	retiredRule = lazy.Regexp(`^(structcheck|varcheck|deadcode|golint|interfacer|maligned|scopelint|ifshort|exportloopref|tenv|megacheck)$`)
+	ruleKey     = lazy.Regexp(`(^|\.)(rules|lints)\.|(^|\.)report[A-Z]\w+$`)
 )
 
 var severities = map[string]int{"off": 1, "0": 1, "allow": 1, "none": 1, "false": 1, "warn": 2, "1": 2, "warning": 2, "error": 3, "2": 3, "deny": 3, "forbid": 3}

@@ -13,6 +13,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 
 	"github.com/lockstep/lockstep/enforcement/source/internal/syntax"
+	"github.com/lockstep/lockstep/internal/lazy"
 )
 
 // splicer returns the manifest code with the harness section of the manifest tests and, if asked, with its test tools.
@@ -132,7 +133,7 @@ func copyKey(target, from map[string]any, key []string) bool {
 	return true
 }
 
-var setupHarnessSection = pattern(`^\[(tool:pytest|pytest|flake8|mypy|coverage:|pylint|pycodestyle|pydocstyle|isort|tox:|testenv)`)
+var setupHarnessSection = lazy.Regexp(`^\[(tool:pytest|pytest|flake8|mypy|coverage:|pylint|pycodestyle|pydocstyle|isort|tox:|testenv)`)
 
 func spliceSetupConfig(code, tests []byte, _ bool) ([]byte, error) {
 	rest, own := splitSetupConfig(code)
@@ -158,8 +159,8 @@ func splitSetupConfig(content []byte) (rest, harness string) {
 }
 
 var (
-	mavenHarnessPlugin   = pattern(`surefire|failsafe|checkstyle|spotbugs|pmd|jacoco|spotless|detekt|ktlint`)
-	mavenHarnessProperty = pattern(`(?i)skip|^test$|groups$|^maven\.test\.|` + `^(surefire|failsafe|checkstyle|spotbugs|pmd|jacoco)\.[^v]`)
+	mavenHarnessPlugin   = lazy.Regexp(`surefire|failsafe|checkstyle|spotbugs|pmd|jacoco|spotless|detekt|ktlint`)
+	mavenHarnessProperty = lazy.Regexp(`(?i)skip|^test$|groups$|^maven\.test\.|` + `^(surefire|failsafe|checkstyle|spotbugs|pmd|jacoco)\.[^v]`)
 )
 
 // pomHarness returns the elements of a POM that belong to the harness and, if asked, its test dependencies.
@@ -209,7 +210,7 @@ func splicePOM(code, tests []byte, withTools bool) ([]byte, error) {
 	return target.WriteToBytes()
 }
 
-var gradleHarnessStatement = pattern(`^(tasks \. )?((test|check|checkstyle\w*|detekt|spotless|ktlint|pmd|spotbugs|jacoco\w*)\b|\w+ (< \w+ > )?[(<] "?([tT]est|check)\b)`)
+var gradleHarnessStatement = lazy.Regexp(`^(tasks \. )?((test|check|checkstyle\w*|detekt|spotless|ktlint|pmd|spotbugs|jacoco\w*)\b|\w+ (< \w+ > )?[(<] "?([tT]est|check)\b)`)
 
 func gradleHarness(content []byte) []syntax.Span {
 	return slices.DeleteFunc(syntax.Parse(syntax.Kotlin, string(content)).All().Statements(), func(statement syntax.Span) bool {

@@ -5,15 +5,16 @@ import (
 	"strings"
 
 	"github.com/lockstep/lockstep/enforcement/source/internal/syntax"
+	"github.com/lockstep/lockstep/internal/lazy"
 )
 
 var (
 	// matcherName matches the calls that belong to an assertion library and not to the code under test.
-	matcherName = pattern(`^(to[A-Z]\w*|is[A-Z]\w*|has[A-Z]\w*|is|not|ok|eql?|(?i:(deep|strict|not)*equal(s|f|To|Values)?|same|true|false|(not)?nil|(not)?contains|throws|rejects|match)|Len|Diff|ErrorIs|ErrorAs|EqualError|ErrorContains|Is|Some|Ok|Err|vec|approx)$`)
+	matcherName = lazy.Regexp(`^(to[A-Z]\w*|is[A-Z]\w*|has[A-Z]\w*|is|not|ok|eql?|(?i:(deep|strict|not)*equal(s|f|To|Values)?|same|true|false|(not)?nil|(not)?contains|throws|rejects|match)|Len|Diff|ErrorIs|ErrorAs|EqualError|ErrorContains|Is|Some|Ok|Err|vec|approx)$`)
 	// takesMessage matches the assertions whose arguments after the given number are a message.
-	oneArgument  = pattern(`^(assert|debug_assert|ok|assertTrue|assertFalse|assertIsNone|assertIsNotNone|True|False|Truef|Nil|NotNil|NoError|Error|Empty|NotEmpty|expect)$`)
-	twoArguments = pattern(`^(assert_eq|assert_ne|assert(Not)?(Equals?|In|Is)|(Not)?Equalf?|Len|Contains|(deep|not)?([sS]trict)?[eE]qual)$`)
-	wordPart     = pattern(`[A-Z]?[a-z]+`)
+	oneArgument  = lazy.Regexp(`^(assert|debug_assert|ok|assertTrue|assertFalse|assertIsNone|assertIsNotNone|True|False|Truef|Nil|NotNil|NoError|Error|Empty|NotEmpty|expect)$`)
+	twoArguments = lazy.Regexp(`^(assert_eq|assert_ne|assert(Not)?(Equals?|In|Is)|(Not)?Equalf?|Len|Contains|(deep|not)?([sS]trict)?[eE]qual)$`)
+	wordPart     = lazy.Regexp(`[A-Z]?[a-z]+`)
 )
 
 // relations maps the operators and the parts of matchers' names to what they claim.
@@ -201,8 +202,8 @@ func isLabel(s *syntax.Source, i int) bool {
 }
 
 var (
-	assertionWords = pattern(`^(self|t|assert\w*|require|expect|to[A-Z]\w*|ok|is|if|not|(?i:(deep|strict)*equal|true|false|nil|none|null))$`)
-	alwaysTrue     = pattern(`(\|\| true|or True)( \))*$|^assert True or |\( true \|\| `)
+	assertionWords = lazy.Regexp(`^(self|t|assert\w*|require|expect|to[A-Z]\w*|ok|is|if|not|(?i:(deep|strict)*equal|true|false|nil|none|null))$`)
+	alwaysTrue     = lazy.Regexp(`(\|\| true|or True)( \))*$|^assert True or |\( true \|\| `)
 )
 
 // isTautology reports whether an assertion holds whatever the code does.

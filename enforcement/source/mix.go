@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/lockstep/lockstep/enforcement/source/internal/syntax"
+	"github.com/lockstep/lockstep/internal/lazy"
 )
 
 // Mix returns the file's content in a mixed tree, or nil if it is absent there.
@@ -44,7 +45,7 @@ func Mix(f File, newCode bool) []byte {
 	return mixed
 }
 
-var goTestTool = pattern(`testify|go-cmp|gomega|ginkgo|gotest\.tools|quicktest|/mock\b|goleak|matryer/is|/assert\b|/rapid\b|go-internal`)
+var goTestTool = lazy.Regexp(`testify|go-cmp|gomega|ginkgo|gotest\.tools|quicktest|/mock\b|goleak|matryer/is|/assert\b|/rapid\b|go-internal`)
 
 // addsOnlyTestTools reports whether the base's code can take the new version of a manifest for the sake of the new tests.
 func addsOnlyTestTools(f File) bool {

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/lockstep/lockstep/enforcement/source/internal/syntax"
+	"github.com/lockstep/lockstep/internal/lazy"
 )
 
 // inlineItem is an item of a Rust source file that is compiled only for tests.
@@ -15,8 +16,8 @@ type inlineItem struct {
 }
 
 var (
-	testOnlyAttribute = pattern(`# (! )?\[ cfg \( (test \)|all \( ([^()]*(\([^()]*\))? , )*test\b)`)
-	testAttribute     = pattern(`# \[ (\w+ :: )*(test|\w+_test|rstest|test_case|quickcheck|proptest) [\](]`)
+	testOnlyAttribute = lazy.Regexp(`# (! )?\[ cfg \( (test \)|all \( ([^()]*(\([^()]*\))? , )*test\b)`)
+	testAttribute     = lazy.Regexp(`# \[ (\w+ :: )*(test|\w+_test|rstest|test_case|quickcheck|proptest) [\](]`)
 )
 
 func inlineItems(block syntax.Span, container string) []inlineItem {

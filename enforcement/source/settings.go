@@ -12,6 +12,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 
 	"github.com/lockstep/lockstep/enforcement/source/internal/syntax"
+	"github.com/lockstep/lockstep/internal/lazy"
 )
 
 // setting is one value of a settings file, one item of a list in it, or one line of a script.
@@ -85,7 +86,7 @@ func manifestSettings(name string, content []byte) (rest, harness []setting) {
 	return rest, harness
 }
 
-var commandKey = pattern(`(^|\.)(scripts|tasks|poe)\.|(^|\.)(run|script|cmds?|commands?|addopts|args|entry|rustflags|alias\.\w+)$`)
+var commandKey = lazy.Regexp(`(^|\.)(scripts|tasks|poe)\.|(^|\.)(run|script|cmds?|commands?|addopts|args|entry|rustflags|alias\.\w+)$`)
 
 func readSettings(name, text string) []setting {
 	var settings []setting
@@ -265,8 +266,8 @@ func iniSettings(text string) []setting {
 }
 
 var (
-	recipeVariable = pattern(`^(export\s+|override\s+)?([\w.-]+)\s*[:?+!]*=\s*(.*)`)
-	recipeTarget   = pattern(`^@?([^\s:]+)[^:]*::?\s*([^#]*)`)
+	recipeVariable = lazy.Regexp(`^(export\s+|override\s+)?([\w.-]+)\s*[:?+!]*=\s*(.*)`)
+	recipeTarget   = lazy.Regexp(`^@?([^\s:]+)[^:]*::?\s*([^#]*)`)
 )
 
 // everyTarget is the key of what a Makefile applies to all of its targets.

@@ -6,9 +6,10 @@ import (
 	"strings"
 
 	"github.com/lockstep/lockstep/enforcement/source/internal/syntax"
+	"github.com/lockstep/lockstep/internal/lazy"
 )
 
-var requireCall = pattern(`^(const|let|var) [^=]*= (await import|require) \( "[^"]*" \)( \. \w+)*$`)
+var requireCall = lazy.Regexp(`^(const|let|var) [^=]*= (await import|require) \( "[^"]*" \)( \. \w+)*$`)
 
 func (item supportItem) isImport() bool {
 	bare := item.span.Bare()
@@ -113,11 +114,11 @@ func importSources(statement syntax.Span) map[string]string {
 
 var (
 	// activeName matches definitions that a runner or the language uses although no test names them.
-	activeName = pattern(`^(init|TestMain|_|pytest_\w+|pytestmark|collect_ignore\w*|__test__|load_tests|run|(?i:(async)?(set_?up|tear_?down)\w*)|(Before|After)Test` +
+	activeName = lazy.Regexp(`^(init|TestMain|_|pytest_\w+|pytestmark|collect_ignore\w*|__test__|load_tests|run|(?i:(async)?(set_?up|tear_?down)\w*)|(Before|After)Test` +
 		`|assert(_eq|_ne|Equal|True|False|Raises|In|Is)?|fail|panic|expect|it|test|describe)$`)
-	activeAttribute = pattern(`autouse|\b(Before|After)\w*|\b(Class)?Rule\b|RegisterExtension|\bctor\b`)
+	activeAttribute = lazy.Regexp(`autouse|\b(Before|After)\w*|\b(Class)?Rule\b|RegisterExtension|\bctor\b`)
 	// inertStatement matches statements that define no name and yet do nothing to other tests.
-	inertStatement = pattern(`^("use strict"|pass|\.\.\.|if (__name__ ==|(typing \. |t \. )?TYPE_CHECKING).*|(unsafe )?impl\b.*|export [{*].*|declare .*|var _ [^=]+=.*|# ! \[ (allow|warn|deny|feature) .*)$`)
+	inertStatement = lazy.Regexp(`^("use strict"|pass|\.\.\.|if (__name__ ==|(typing \. |t \. )?TYPE_CHECKING).*|(unsafe )?impl\b.*|export [{*].*|declare .*|var _ [^=]+=.*|# ! \[ (allow|warn|deny|feature) .*)$`)
 )
 
 // actsAlone reports whether the item has an effect without a test that names it.
@@ -173,7 +174,7 @@ func (c *change) changesFixture() bool {
 	return slices.ContainsFunc(snapshotEntries(c.Old), func(entry string) bool { return !slices.Contains(entries, entry) })
 }
 
-var snapshotEntryStart = pattern(`(?m)^(exports\[|# name: )`)
+var snapshotEntryStart = lazy.Regexp(`(?m)^(exports\[|# name: )`)
 
 func snapshotEntries(content []byte) []string {
 	entries := snapshotEntryStart().Split(plainText(content), -1)
@@ -183,7 +184,7 @@ func snapshotEntries(content []byte) []string {
 	return entries
 }
 
-var directiveComment = pattern(`^//(go:(build|embed|linkname|debug)|\s*\+build)\b|@(jest|vitest)-environment|^#!/`)
+var directiveComment = lazy.Regexp(`^//(go:(build|embed|linkname|debug)|\s*\+build)\b|@(jest|vitest)-environment|^#!/`)
 
 // directives returns the comments that a compiler or a runner obeys.
 func directives(v *version) []string {
@@ -332,7 +333,7 @@ func (v *version) imports() map[string]string {
 	return sources
 }
 
-var focusMark = pattern(`\b(it|test|describe|suite) \. only\b|\bf(it|describe) \( "`)
+var focusMark = lazy.Regexp(`\b(it|test|describe|suite) \. only\b|\bf(it|describe) \( "`)
 
 // focusesTests reports whether a new `.only` stops the file's other tests from running.
 func (c *change) focusesTests() bool {

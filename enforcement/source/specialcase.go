@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/lockstep/lockstep/enforcement/source/internal/syntax"
+	"github.com/lockstep/lockstep/internal/lazy"
 )
 
 // example is a place in a test where inputs and an expected value stand together.
@@ -142,7 +143,7 @@ func (e example) has(value string) bool {
 	return false
 }
 
-var keywordLike = pattern(`^"([-.:@$_~]{0,2}[A-Za-z][A-Za-z_-]*\d{0,3}|\W{0,3}|\\\w+|[a-z]+/[a-z+.-]+|.)$`)
+var keywordLike = lazy.Regexp(`^"([-.:@$_~]{0,2}[A-Za-z][A-Za-z_-]*\d{0,3}|\W{0,3}|\\\w+|[a-z]+/[a-z+.-]+|.)$`)
 
 // isSuspect reports whether the branch turns on a value that no specification would single out.
 func (b branch) isSuspect() bool {

@@ -3,9 +3,10 @@ package testresults
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/lockstep/lockstep/internal/lazy"
 )
 
 // CargoSuite is one test binary, or the doc tests of one crate.
@@ -37,16 +38,16 @@ type CargoParser struct {
 }
 
 var (
-	cargoRunning  = regexp.MustCompile(`^running (\d+) tests?$`)
-	cargoTest     = regexp.MustCompile(`^test (.+?)(?: - should panic| - compile fail| - compile)? +\.\.\. ?(.*)$`)
-	cargoVerdict  = regexp.MustCompile(`^(ok|FAILED|ignored|bench:)(?:$|, | +[(<\d]|test )`)
-	cargoDetail   = regexp.MustCompile(`^---- (.+) stdout ----$`)
-	cargoOverflow = regexp.MustCompile(`^thread '(.+)'(?: \(\d+\))? has overflowed its stack`)
-	cargoSlow     = regexp.MustCompile(`^test (.+) has been running for over`)
-	cargoDocTest  = regexp.MustCompile(`^(.+?) - (?:(.*) )?\(line (\d+)\)`)
+	cargoRunning  = lazy.Regexp(`^running (\d+) tests?$`)
+	cargoTest     = lazy.Regexp(`^test (.+?)(?: - should panic| - compile fail| - compile)? +\.\.\. ?(.*)$`)
+	cargoVerdict  = lazy.Regexp(`^(ok|FAILED|ignored|bench:)(?:$|, | +[(<\d]|test )`)
+	cargoDetail   = lazy.Regexp(`^---- (.+) stdout ----$`)
+	cargoOverflow = lazy.Regexp(`^thread '(.+)'(?: \(\d+\))? has overflowed its stack`)
+	cargoSlow     = lazy.Regexp(`^test (.+) has been running for over`)
+	cargoDocTest  = lazy.Regexp(`^(.+?) - (?:(.*) )?\(line (\d+)\)`)
 	// cargoBacktrace matches a backtrace, and the advice about one that only the first test to panic prints.
-	cargoBacktrace = regexp.MustCompile(`^(stack backtrace:$| {2,3}\d+: +[<\w].*::|  +at \S+:\d+:\d+$|note: .*RUST_BACKTRACE)`)
-	cargoCase      = regexp.MustCompile(`^case_\d+(_|$)`)
+	cargoBacktrace = lazy.Regexp(`^(stack backtrace:$| {2,3}\d+: +[<\w].*::|  +at \S+:\d+:\d+$|note: .*RUST_BACKTRACE)`)
+	cargoCase      = lazy.Regexp(`^case_\d+(_|$)`)
 )
 
 // NewCargoParser begins a suite. The suite has failed unless Close is called.
@@ -68,7 +69,7 @@ func (p *CargoParser) Add(line string) {
 		p.addDetail(line)
 		return
 	}
-	if match := cargoRunning.FindStringSubmatch(line); match != nil {
+	if match := cargoRunning().FindStringSubmatch(line); match != nil {
 		p.depth++
 		if p.depth == 1 {
 			count, _ := strconv.Atoi(match[1])
@@ -90,16 +91,16 @@ func (p *CargoParser) Add(line string) {
 
 func (p *CargoParser) addResult(line string) {
 	rest := line
-	if match := cargoTest.FindStringSubmatch(line); match != nil && p.depth == 1 {
+	if match := cargoTest().FindStringSubmatch(line); match != nil && p.depth == 1 {
 		p.pending = match[1]
 		p.start(p.pending)
 		rest = match[2]
-	} else if match := cargoOverflow.FindStringSubmatch(line); match != nil && match[1] != "main" {
+	} else if match := cargoOverflow().FindStringSubmatch(line); match != nil && match[1] != "main" {
 		p.pending = match[1]
-	} else if match := cargoSlow.FindStringSubmatch(line); match != nil {
+	} else if match := cargoSlow().FindStringSubmatch(line); match != nil {
 		p.start(match[1])
 	}
-	verdict := cargoVerdict.FindStringSubmatch(rest)
+	verdict := cargoVerdict().FindStringSubmatch(rest)
 	if verdict == nil || p.pending == "" {
 		p.other.add(rest + "\n")
 		return
@@ -118,13 +119,13 @@ func (p *CargoParser) addResult(line string) {
 }
 
 func (p *CargoParser) addDetail(line string) {
-	match := cargoDetail.FindStringSubmatch(line)
+	match := cargoDetail().FindStringSubmatch(line)
 	switch {
 	case match != nil:
 		p.detail = p.failed[match[1]]
 	case line == "failures:":
 		p.detail = nil
-	case p.detail != nil && !cargoBacktrace.MatchString(line):
+	case p.detail != nil && !cargoBacktrace().MatchString(line):
 		p.detail.add(line + "\n")
 	}
 }
@@ -177,7 +178,7 @@ func (p *CargoParser) finish(name string, status Status, message string) {
 
 func (p *CargoParser) event(name string) Event {
 	event := Event{Key: p.suite.Name + " " + name, Test: Test{Suite: p.suite.Name}}
-	if match := cargoDocTest.FindStringSubmatch(name); match != nil {
+	if match := cargoDocTest().FindStringSubmatch(name); match != nil {
 		event.Order, _ = strconv.Atoi(match[3])
 		event.Path = p.suite.File(match[1])
 		event.Name = cmp.Or(match[2], match[1])
@@ -189,7 +190,7 @@ func (p *CargoParser) event(name string) Event {
 	parts := strings.Split(name, "::")
 	event.Name = parts[len(parts)-1]
 	// rstest makes a module of the function, with a test for each case.
-	if len(parts) > 1 && cargoCase.MatchString(event.Name) {
+	if len(parts) > 1 && cargoCase().MatchString(event.Name) {
 		event.Name = parts[len(parts)-2]
 		event.Case = true
 	}

@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/lockstep/lockstep/internal/lazy"
 )
 
 const (
@@ -42,28 +44,28 @@ var oneLineForms = compileAll(
 
 var (
 	// barePath is a complaint of "gofmt -l", or the heading of ESLint's complaints about a file.
-	barePath    = regexp.MustCompile(`^(?:[A-Za-z]:)?[\w./\\@\[\]()+~-]+(?: [\w./\\@\[\]()+~-]*/[\w./\\@\[\]()+~-]+)*\.(?:` + sourceExtensions + `|json|md|css|html|ya?ml)$`)
-	eslintEntry = regexp.MustCompile(`^\s+(\d+):\d+\s+((?:error|warning)\s+.+)$`)
+	barePath    = lazy.Regexp(`^(?:[A-Za-z]:)?[\w./\\@\[\]()+~-]+(?: [\w./\\@\[\]()+~-]*/[\w./\\@\[\]()+~-]+)*\.(?:` + sourceExtensions + `|json|md|css|html|ya?ml)$`)
+	eslintEntry = lazy.Regexp(`^\s+(\d+):\d+\s+((?:error|warning)\s+.+)$`)
 	// rustc and ruff put a complaint on one line, and its place on the next.
-	arrowHeading = regexp.MustCompile(`^(?:(?:error|warning)(?:\[[\w-]+\])?: |[A-Z]+\d+ |[a-z]+(?:-[a-z]+)*: )`)
-	arrowPlace   = regexp.MustCompile(`^\s*--> (.+?):(\d+):\d+$`)
+	arrowHeading = lazy.Regexp(`^(?:(?:error|warning)(?:\[[\w-]+\])?: |[A-Z]+\d+ |[a-z]+(?:-[a-z]+)*: )`)
+	arrowPlace   = lazy.Regexp(`^\s*--> (.+?):(\d+):\d+$`)
 	// taskPrefix is what pnpm and Turborepo put before each line of a package's output.
-	taskPrefix = regexp.MustCompile(`^(?:([\w@./-]+) (?:lint|test|check|build|format|fmt|type-?check|types|tsc)[\w:-]*|([\w@/-]+):(?:lint|test|check|build|format|type-?check)[\w-]*): `)
+	taskPrefix = lazy.Regexp(`^(?:([\w@./-]+) (?:lint|test|check|build|format|fmt|type-?check|types|tsc)[\w:-]*|([\w@/-]+):(?:lint|test|check|build|format|type-?check)[\w-]*): `)
 	// notComplaint matches what has a complaint's form but only adds to one.
-	notComplaint = regexp.MustCompile(`^(?:note: |too many errors$|: # )`)
-	javacSymbol  = regexp.MustCompile(`^(?:\[ERROR\])?\s+symbol:\s+(.+)$`)
+	notComplaint = lazy.Regexp(`^(?:note: |too many errors$|: # )`)
+	javacSymbol  = lazy.Regexp(`^(?:\[ERROR\])?\s+symbol:\s+(.+)$`)
 )
 
 // measurements removes the numbers in a complaint that change when code around it does.
 var measurements = []rewrite{
-	{regexp.MustCompile(`(^|[\s(\[:=-])\d+(?:\.\d+)?(?:ms|s|%)?\b`), "${1}N"},
-	{regexp.MustCompile(`\s+`), " "},
+	{lazy.Regexp(`(^|[\s(\[:=-])\d+(?:\.\d+)?(?:ms|s|%)?\b`), "${1}N"},
+	{lazy.Regexp(`\s+`), " "},
 }
 
-func compileAll(patterns ...string) []*regexp.Regexp {
-	compiled := make([]*regexp.Regexp, len(patterns))
+func compileAll(patterns ...string) []func() *regexp.Regexp {
+	compiled := make([]func() *regexp.Regexp, len(patterns))
 	for i, pattern := range patterns {
-		compiled[i] = regexp.MustCompile(pattern)
+		compiled[i] = lazy.Regexp(pattern)
 	}
 	return compiled
 }
@@ -75,7 +77,7 @@ func Diagnostics(output string) []Diagnostic {
 	tasks := make([]string, len(lines))
 	for i, line := range lines {
 		line = strings.TrimRight(line[:min(len(line), maxDiagnosticBytes)], " \t")
-		if match := taskPrefix.FindStringSubmatch(line); match != nil {
+		if match := taskPrefix().FindStringSubmatch(line); match != nil {
 			tasks[i] = cmp.Or(match[1], match[2])
 			line = line[len(match[0]):]
 		}
@@ -92,19 +94,19 @@ func Diagnostics(output string) []Diagnostic {
 		if len(following) > 0 {
 			next = following[0]
 		}
-		entry := eslintEntry.FindStringSubmatch(line)
-		place := arrowPlace.FindStringSubmatch(next)
+		entry := eslintEntry().FindStringSubmatch(line)
+		place := arrowPlace().FindStringSubmatch(next)
 		var diagnostic Diagnostic
 		ok := true
 		switch {
 		case entry != nil && headings[tasks[i]] != "":
 			diagnostic = newDiagnostic(headings[tasks[i]], entry[1], entry[2], line)
-		case place != nil && arrowHeading.MatchString(line):
+		case place != nil && arrowHeading().MatchString(line):
 			diagnostic = newDiagnostic(place[1], place[2], line, place[1]+":"+place[2]+": "+line)
-		case eslintEntry.MatchString(next) && line[0] != ' ':
+		case eslintEntry().MatchString(next) && line[0] != ' ':
 			headings[tasks[i]] = line
 			continue
-		case barePath.MatchString(line):
+		case barePath().MatchString(line):
 			diagnostic = newDiagnostic(line, "", "", line)
 		default:
 			diagnostic, ok = oneLineDiagnostic(line, following)
@@ -125,12 +127,12 @@ func oneLineDiagnostic(line string, following []string) (Diagnostic, bool) {
 		return Diagnostic{}, false
 	}
 	for _, form := range oneLineForms {
-		match := form.FindStringSubmatch(line)
+		match := form().FindStringSubmatch(line)
 		if match == nil {
 			continue
 		}
 		group := func(name string) string {
-			if i := form.SubexpIndex(name); i >= 0 {
+			if i := form().SubexpIndex(name); i >= 0 {
 				return match[i]
 			}
 			return ""
@@ -138,7 +140,7 @@ func oneLineDiagnostic(line string, following []string) (Diagnostic, bool) {
 		text := group("text")
 		// A path may hold a space, but a sentence or a numbered line of source that mentions a file is no path.
 		path := group("path")
-		if notComplaint.MatchString(text) || strings.ContainsAny(path, "|│=") || strings.Count(path, " ") > 2 {
+		if notComplaint().MatchString(text) || strings.ContainsAny(path, "|│=") || strings.Count(path, " ") > 2 {
 			return Diagnostic{}, false
 		}
 		if strings.HasSuffix(text, "cannot find symbol") {
@@ -158,7 +160,7 @@ func isSourceAboveCaret(following []string) bool {
 // missingSymbol gives the name that javac states some lines after "cannot find symbol".
 func missingSymbol(following []string) string {
 	for _, line := range following {
-		if match := javacSymbol.FindStringSubmatch(line); match != nil {
+		if match := javacSymbol().FindStringSubmatch(line); match != nil {
 			return ": " + match[1]
 		}
 	}

@@ -5,16 +5,18 @@ import (
 	"encoding/hex"
 	"regexp"
 	"strings"
+
+	"github.com/lockstep/lockstep/internal/lazy"
 )
 
 type rewrite struct {
-	pattern     *regexp.Regexp
+	pattern     func() *regexp.Regexp
 	replacement string
 }
 
 func applyRewrites(text string, rewrites []rewrite) string {
 	for _, r := range rewrites {
-		text = r.pattern.ReplaceAllString(text, r.replacement)
+		text = r.pattern().ReplaceAllString(text, r.replacement)
 	}
 	return text
 }
@@ -23,27 +25,27 @@ const sourceExtensions = `go|s|pyi?|[cm]?[jt]sx?|vue|svelte|rs|java|kts?|groovy|
 
 // positions removes line and column numbers that follow a file's name.
 var positions = []rewrite{
-	{regexp.MustCompile(`(\.(?:` + sourceExtensions + `)|node:[\w/]+|<anonymous>)(?:\?[\w=&.-]+)?(?:(?::\d+)+|:\[\d+,\d+\]|\(\d+,\d+\))`), "$1"},
-	{regexp.MustCompile(`(", |\(|\b(?:at|on|from) )line \d+`), "${1}line"},
+	{lazy.Regexp(`(\.(?:` + sourceExtensions + `)|node:[\w/]+|<anonymous>)(?:\?[\w=&.-]+)?(?:(?::\d+)+|:\[\d+,\d+\]|\(\d+,\d+\))`), "$1"},
+	{lazy.Regexp(`(", |\(|\b(?:at|on|from) )line \d+`), "${1}line"},
 }
 
 // incidentals removes what differs between two runs of the same failure.
 var incidentals = []rewrite{
 	// Stack frames and quoted source depend on how the test was called and on the lines around it.
-	{regexp.MustCompile(`(?m)^\s+at .*(?::\d+\)?|<anonymous>\)?|\(Native Method\)|\(Unknown Source\)|\(index \d+\))(?: \{)?$`), ""},
-	{regexp.MustCompile(`(?m)^\s*(?:>?\s*\d+\s*\|.*|\|[ ^~-]*|\.\.\. \d+ more)$`), ""},
-	{regexp.MustCompile(`(?ms)^goroutine \d+ [^\n]*\[.*`), ""},
-	{regexp.MustCompile(`(?i)\b(goroutine|pid|process|thread)[ =:-]+\d+`), "$1"},
-	{regexp.MustCompile(`(thread '[^']*') \(\d+\)`), "$1"},
-	{regexp.MustCompile(`(?:(?:/private)?/var/folders/[^/\s]+/[^/\s]+/T|(?:/private|/var)?/tmp|[A-Za-z]:\\[^\s"']*?\\Temp)(?:[/\\]+[^/\\\s"':]+)+?([/\\]+[A-Za-z_-]+\.[A-Za-z]{1,5})?([\s"':]|$)`), "TEMP$1$2"},
+	{lazy.Regexp(`(?m)^\s+at .*(?::\d+\)?|<anonymous>\)?|\(Native Method\)|\(Unknown Source\)|\(index \d+\))(?: \{)?$`), ""},
+	{lazy.Regexp(`(?m)^\s*(?:>?\s*\d+\s*\|.*|\|[ ^~-]*|\.\.\. \d+ more)$`), ""},
+	{lazy.Regexp(`(?ms)^goroutine \d+ [^\n]*\[.*`), ""},
+	{lazy.Regexp(`(?i)\b(goroutine|pid|process|thread)[ =:-]+\d+`), "$1"},
+	{lazy.Regexp(`(thread '[^']*') \(\d+\)`), "$1"},
+	{lazy.Regexp(`(?:(?:/private)?/var/folders/[^/\s]+/[^/\s]+/T|(?:/private|/var)?/tmp|[A-Za-z]:\\[^\s"']*?\\Temp)(?:[/\\]+[^/\\\s"':]+)+?([/\\]+[A-Za-z_-]+\.[A-Za-z]{1,5})?([\s"':]|$)`), "TEMP$1$2"},
 	// A short hexadecimal number is more likely a value than an address.
-	{regexp.MustCompile(`\b0x(?:c0[0-9a-f]{8}|[0-9a-fA-F]{11,15}|0000[0-9a-fA-F]{12})\b|(?:\+|\bat |pc=|addr=|sp=|fp=)0x[0-9a-fA-F]+`), "ADDRESS"},
-	{regexp.MustCompile(`([A-Z]\w+)@[0-9a-f]{6,8}\b`), "$1@ADDRESS"},
-	{regexp.MustCompile(`\bid='\d{8,}'`), "id=ADDRESS"},
-	{regexp.MustCompile(`(localhost|\b\d{1,3}(?:\.\d{1,3}){3}|\[::1?\]|::1)(?::|', )\d{4,5}\b|(?i:\bport[ =:]+)\d{4,5}\b`), "$1:PORT"},
+	{lazy.Regexp(`\b0x(?:c0[0-9a-f]{8}|[0-9a-fA-F]{11,15}|0000[0-9a-fA-F]{12})\b|(?:\+|\bat |pc=|addr=|sp=|fp=)0x[0-9a-fA-F]+`), "ADDRESS"},
+	{lazy.Regexp(`([A-Z]\w+)@[0-9a-f]{6,8}\b`), "$1@ADDRESS"},
+	{lazy.Regexp(`\bid='\d{8,}'`), "id=ADDRESS"},
+	{lazy.Regexp(`(localhost|\b\d{1,3}(?:\.\d{1,3}){3}|\[::1?\]|::1)(?::|', )\d{4,5}\b|(?i:\bport[ =:]+)\d{4,5}\b`), "$1:PORT"},
 	// A duration or a time is incidental only where the words around it say so: "got 2s, want 3s" is the failure itself.
-	{regexp.MustCompile(`(?i)(\b(?:after|in|took|elapsed|waited|duration(?:_ms)?)[ :=]+|\()(?:\d+(?:\.\d+)? ?(?:ns|µs|us|ms|seconds?|secs?|s|m|h))+\b`), "${1}DURATION"},
-	{regexp.MustCompile(`(?m)(^\s*\[?|\.go: |\btime="?|"(?:time|ts|timestamp)":")(?:\d{4}[-/]\d\d[-/]\d\d[T ])?\d\d:\d\d:\d\d(?:[.,]\d+)?`), "${1}TIME"},
+	{lazy.Regexp(`(?i)(\b(?:after|in|took|elapsed|waited|duration(?:_ms)?)[ :=]+|\()(?:\d+(?:\.\d+)? ?(?:ns|µs|us|ms|seconds?|secs?|s|m|h))+\b`), "${1}DURATION"},
+	{lazy.Regexp(`(?m)(^\s*\[?|\.go: |\btime="?|"(?:time|ts|timestamp)":")(?:\d{4}[-/]\d\d[-/]\d\d[T ])?\d\d:\d\d:\d\d(?:[.,]\d+)?`), "${1}TIME"},
 }
 
 // Fingerprint is equal for two messages that tell of the same failure, whatever the run's line
@@ -62,7 +64,7 @@ func Fingerprint(message string) string {
 	return hex.EncodeToString(sum[:8])
 }
 
-var missingName = regexp.MustCompile(strings.Join([]string{
+var missingName = lazy.Regexp(strings.Join([]string{
 	// Python
 	`\b(?:ImportError|ModuleNotFoundError|NameError): `,
 	`\bAttributeError: .*(?:has no attribute|does not have the attribute)`,
@@ -84,11 +86,11 @@ var missingName = regexp.MustCompile(strings.Join([]string{
 
 var (
 	// assertion matches a line that reports a comparison that failed, whatever words it quotes.
-	assertion = regexp.MustCompile(`^(?:E\s+)?(?:[\w.]*Assertion\w*Error\b|assert |Failed: |(?:Error: )?expect\()`)
+	assertion = lazy.Regexp(`^(?:E\s+)?(?:[\w.]*Assertion\w*Error\b|assert |Failed: |(?:Error: )?expect\()`)
 	// missingValue matches a use of nothing, which is a fault of behaviour.
-	missingValue = regexp.MustCompile(`'NoneType' object has no attribute`)
+	missingValue = lazy.Regexp(`'NoneType' object has no attribute`)
 	// quotedSource matches a line that may be an excerpt of the test.
-	quotedSource = regexp.MustCompile(`^(?:>|\d+\s*\||with |except |raise )`)
+	quotedSource = lazy.Regexp(`^(?:>|\d+\s*\||with |except |raise )`)
 )
 
 // MissingName reports whether a failure only says that a name, module, attribute or signature is
@@ -97,10 +99,10 @@ func MissingName(message string) bool {
 	missing := false
 	for line := range strings.Lines(Plain(message)) {
 		line = strings.TrimSpace(line)
-		if assertion.MatchString(line) || missingValue.MatchString(line) {
+		if assertion().MatchString(line) || missingValue().MatchString(line) {
 			return false
 		}
-		if !quotedSource.MatchString(line) && missingName.MatchString(line) {
+		if !quotedSource().MatchString(line) && missingName().MatchString(line) {
 			missing = true
 		}
 	}

@@ -2,9 +2,10 @@ package testresults
 
 import (
 	"cmp"
-	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/lockstep/lockstep/internal/lazy"
 )
 
 // GoEvent is one line that "go test -json" prints.
@@ -51,14 +52,14 @@ type goTest struct {
 }
 
 var (
-	goFraming      = regexp.MustCompile(`^\s*(=== (RUN|PAUSE|CONT|NAME|ATTR) |--- (PASS|FAIL|SKIP|BENCH): )`)
-	goSummary      = regexp.MustCompile(`^(PASS\n|FAIL\n|FAIL\t|ok  \t|\?   \t|coverage: |exit status \d+\n|-test\.shuffle )`)
-	goBuildFailure = regexp.MustCompile(`^FAIL\t(\S+) \[(build|setup) failed\]`)
+	goFraming      = lazy.Regexp(`^\s*(=== (RUN|PAUSE|CONT|NAME|ATTR) |--- (PASS|FAIL|SKIP|BENCH): )`)
+	goSummary      = lazy.Regexp(`^(PASS\n|FAIL\n|FAIL\t|ok  \t|\?   \t|coverage: |exit status \d+\n|-test\.shuffle )`)
+	goBuildFailure = lazy.Regexp(`^FAIL\t(\S+) \[(build|setup) failed\]`)
 )
 
 // Text takes a line that is not JSON. Before Go 1.24, that is how build errors are printed.
 func (p *GoParser) Text(line string) {
-	if match := goBuildFailure.FindStringSubmatch(line); match != nil {
+	if match := goBuildFailure().FindStringSubmatch(line); match != nil {
 		p.Add(GoEvent{Action: "fail", Package: match[1], FailedBuild: match[1]})
 		return
 	}
@@ -132,7 +133,7 @@ func (p *GoParser) testEvent(pkg *goPackage, event GoEvent) {
 		test.paused = true
 		p.Emit(Event{Kind: Drop, Key: test.key})
 	case "output":
-		if !goFraming.MatchString(event.Output) {
+		if !goFraming().MatchString(event.Output) {
 			test.output.add(strings.TrimPrefix(event.Output, "    "))
 		}
 	case "pass":
@@ -167,8 +168,8 @@ func (p *GoParser) finish(pkg *goPackage, name string, status Status, message st
 func (p *GoParser) packageEvent(pkg *goPackage, event GoEvent) {
 	switch event.Action {
 	case "output":
-		pkg.notBuilt = pkg.notBuilt || goBuildFailure.MatchString(event.Output)
-		if !goSummary.MatchString(event.Output) {
+		pkg.notBuilt = pkg.notBuilt || goBuildFailure().MatchString(event.Output)
+		if !goSummary().MatchString(event.Output) {
 			pkg.output.add(event.Output)
 		}
 	case "pass", "skip", "fail":
@@ -213,12 +214,12 @@ func (pkg *goPackage) test(fullName string, status Status, message string) Test 
 	return test
 }
 
-var goRuntimeFrame = regexp.MustCompile(`(?m)^(created by )?(testing\.|runtime[./]|panic\(|main\.main\().*\n\t.*\n`)
+var goRuntimeFrame = lazy.Regexp(`(?m)^(created by )?(testing\.|runtime[./]|panic\(|main\.main\().*\n\t.*\n`)
 
 // withoutRuntimeFrames leaves the project's own frames in a stack trace.
 func withoutRuntimeFrames(message string) string {
 	if !strings.Contains(message, "goroutine ") {
 		return message
 	}
-	return goRuntimeFrame.ReplaceAllString(message, "")
+	return goRuntimeFrame().ReplaceAllString(message, "")
 }

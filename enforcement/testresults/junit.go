@@ -6,9 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/lockstep/lockstep/internal/lazy"
 )
 
 // JUnit is the runner of a test that was read from JUnit XML.
@@ -32,9 +33,9 @@ type junitFault struct {
 
 var (
 	// junitParameters matches a name such as "adds()", "adds(int)[2]" or "test_add[1-2]".
-	junitParameters = regexp.MustCompile(`^([\pL_$][\pL\pN_$]*)(?:\([^)]*\)|\{[^}]*\})?(\[.*\])?$`)
+	junitParameters = lazy.Regexp(`^([\pL_$][\pL\pN_$]*)(?:\([^)]*\)|\{[^}]*\})?(\[.*\])?$`)
 	// foreignFrame matches a stack frame of Java itself or of a test framework.
-	foreignFrame = regexp.MustCompile(`(?m)^\s+at (?:app//)?(?:java\.|jdk\.|sun\.|junit\.|worker\.org\.|org\.(?:junit|testng|gradle|opentest4j|apache\.maven)\.).*\n?`)
+	foreignFrame = lazy.Regexp(`(?m)^\s+at (?:app//)?(?:java\.|jdk\.|sun\.|junit\.|worker\.org\.|org\.(?:junit|testng|gradle|opentest4j|apache\.maven)\.).*\n?`)
 )
 
 func readJUnit(text io.Reader) Report {
@@ -111,7 +112,7 @@ func (c junitCase) test(suites []string) Test {
 	if suite == "" || name == "" || suite == name {
 		test.ID = cmp.Or(name, suite, "unnamed test")
 	}
-	if match := junitParameters.FindStringSubmatch(name); match != nil {
+	if match := junitParameters().FindStringSubmatch(name); match != nil {
 		test.Name = match[1]
 		test.Case = match[2] != ""
 	} else if strings.HasPrefix(name, "[") {
@@ -136,7 +137,7 @@ func (c junitCase) test(suites []string) Test {
 }
 
 func (f junitFault) String() string {
-	text := strings.TrimSpace(foreignFrame.ReplaceAllString(f.Text, ""))
+	text := strings.TrimSpace(foreignFrame().ReplaceAllString(f.Text, ""))
 	if strings.Contains(text, f.Message) {
 		return text
 	}

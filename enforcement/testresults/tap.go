@@ -5,19 +5,20 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/lockstep/lockstep/internal/lazy"
 )
 
 // TAP is the runner of a test that was read from the Test Anything Protocol.
 const TAP = "tap"
 
 var (
-	tapResult    = regexp.MustCompile(`^(not )?ok\b(?:\s+(\d+)\b)?\s*(?:- ?)?(.*)$`)
-	tapDirective = regexp.MustCompile(`(?i)(?:^|\s)#\s*(skip|todo|time=)`)
-	tapPlan      = regexp.MustCompile(`^1\.\.(\d+)\s*(#.*)?$`)
-	tapSummary   = regexp.MustCompile(`^#\s*(Subtest\b|(tests|suites|pass|fail|cancelled|skipped|todo|duration_ms)\s+[\d.]+$|Looks like)`)
+	tapResult    = lazy.Regexp(`^(not )?ok\b(?:\s+(\d+)\b)?\s*(?:- ?)?(.*)$`)
+	tapDirective = lazy.Regexp(`(?i)(?:^|\s)#\s*(skip|todo|time=)`)
+	tapPlan      = lazy.Regexp(`^1\.\.(\d+)\s*(#.*)?$`)
+	tapSummary   = lazy.Regexp(`^#\s*(Subtest\b|(tests|suites|pass|fail|cancelled|skipped|todo|duration_ms)\s+[\d.]+$|Looks like)`)
 	tapEscapes   = strings.NewReplacer(`\#`, "#", `\\`, `\`)
 )
 
@@ -70,11 +71,11 @@ func (r *tapReader) add(line string) {
 		return
 	}
 	r.yamlIndent = -1
-	if match := tapResult.FindStringSubmatch(text); match != nil {
+	if match := tapResult().FindStringSubmatch(text); match != nil {
 		r.addResult(indent, match[1] != "", match[2], match[3])
 		return
 	}
-	plan := tapPlan.FindStringSubmatch(text)
+	plan := tapPlan().FindStringSubmatch(text)
 	switch {
 	case plan != nil && indent == 0:
 		count, _ := strconv.Atoi(plan[1])
@@ -85,7 +86,7 @@ func (r *tapReader) add(line string) {
 		r.yamlIndent = indent
 	case strings.HasPrefix(text, "Bail out!"):
 		r.bailedOut = text
-	case tapSummary.MatchString(text):
+	case tapSummary().MatchString(text):
 		r.endMessage()
 	case strings.HasPrefix(text, "#") && r.message != nil:
 		r.message.add(strings.TrimSpace(text[1:]) + "\n")
@@ -98,7 +99,7 @@ func (r *tapReader) addResult(indent int, failed bool, number, description strin
 	if failed {
 		status = Failed
 	}
-	if at := tapDirective.FindStringSubmatchIndex(description); at != nil {
+	if at := tapDirective().FindStringSubmatchIndex(description); at != nil {
 		if !strings.EqualFold(description[at[2]:at[3]], "time=") {
 			status = Skipped
 		}

@@ -1,9 +1,10 @@
 package testresults
 
 import (
-	"regexp"
 	"strings"
 	"unicode"
+
+	"github.com/lockstep/lockstep/internal/lazy"
 )
 
 // Roots lists the spellings of the folder that a command ran in, the longest first.
@@ -50,12 +51,12 @@ const (
 	messageTailBytes = 768
 )
 
-var colourCode = regexp.MustCompile(`\x1b\[[0-9;?]*[A-Za-z]`)
+var colourCode = lazy.Regexp(`\x1b\[[0-9;?]*[A-Za-z]`)
 
 // Plain removes colour codes and every control code but line feeds and tabs, and makes the text valid UTF-8.
 func Plain(text string) string {
 	if strings.Contains(text, "\x1b") {
-		text = colourCode.ReplaceAllString(text, "")
+		text = colourCode().ReplaceAllString(text, "")
 	}
 	return strings.Map(func(r rune) rune {
 		if r != '\n' && r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
