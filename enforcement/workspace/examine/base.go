@@ -1,6 +1,7 @@
 package examine
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -8,7 +9,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -16,6 +16,7 @@ import (
 	"github.com/lockstep/lockstep/enforcement/workspace/scratch"
 	"github.com/lockstep/lockstep/internal/atomicfile"
 	"github.com/lockstep/lockstep/internal/enforcement/workspace"
+	"github.com/lockstep/lockstep/internal/lazy"
 	"github.com/lockstep/lockstep/internal/place"
 	"github.com/lockstep/lockstep/internal/stamp"
 )
@@ -29,14 +30,14 @@ const (
 
 // PrepareBase runs a command on the base while the agent reads and plans, unless its result is cached.
 func (p Project) PrepareBase(ctx context.Context, base string, command workspace.Command) {
-	lazy := lazyCopy{project: p}
-	defer lazy.close()
+	scratchCopy := lazyCopy{project: p}
+	defer scratchCopy.close()
 	files, err := p.Store.Trees.Files(ctx, base)
 	if err != nil {
 		return // examining the change will say so
 	}
 	for _, part := range command.Parts() {
-		p.baseRun(ctx, &lazy, base, scratch.Tree{Files: files}, part)
+		p.baseRun(ctx, &scratchCopy, base, scratch.Tree{Files: files}, part)
 	}
 }
 
@@ -54,7 +55,7 @@ func (p Project) sessionPath(base string, command workspace.Command) string {
 
 // baseRun gives a command's whole run on the base. The session keeps the first that it gets, since
 // a dependency that the agent installs later must not turn what it breaks into an old failure.
-func (p Project) baseRun(ctx context.Context, lazy *lazyCopy, base string, tree scratch.Tree, command workspace.Command) *run {
+func (p Project) baseRun(ctx context.Context, scratchCopy *lazyCopy, base string, tree scratch.Tree, command workspace.Command) *run {
 	own := p.sessionPath(base, command)
 	kept := loadRun(own)
 	if kept != nil && !(kept.isUseless() && p.dependenciesMoved()) {
@@ -65,7 +66,7 @@ func (p Project) baseRun(ctx context.Context, lazy *lazyCopy, base string, tree 
 	if r == nil {
 		p.report("Running %s on the base", strings.Join(command.Argv, " "))
 		untouched := p.checkoutIs(ctx, base)
-		r = p.runInCopy(ctx, lazy, tree, command, nil)
+		r = p.runInCopy(ctx, scratchCopy, tree, command, nil)
 		r.Genuine = untouched && p.checkoutIs(ctx, base)
 		if r.Doubt != "" || ctx.Err() != nil {
 			return r
@@ -106,7 +107,7 @@ func (p Project) remember(tree string, command workspace.Command, r run) {
 		}
 		return info.ModTime().UnixNano()
 	}
-	slices.SortFunc(entries, func(a, b os.DirEntry) int { return int(min(max(age(a)-age(b), -1), 1)) })
+	slices.SortFunc(entries, func(a, b os.DirEntry) int { return cmp.Compare(age(a), age(b)) })
 	for _, oldest := range entries[:len(entries)-maxCachedRuns] {
 		_ = os.Remove(filepath.Join(folder, oldest.Name()))
 	}
@@ -137,7 +138,7 @@ func (p Project) cachePath(tree string, command workspace.Command) string {
 	return filepath.Join(scratch.Folder(p.Copies, p.Store.Workspace), "runs", key)
 }
 
-var toolchainVariable = regexp.MustCompile(`^(GO|CGO_|NODE_|PYTHON|PYTEST_|VIRTUAL_ENV=|CARGO_|RUST|JAVA_|CI=|TZ=|LANG=|LC_)`)
+var toolchainVariable = lazy.Regexp(`^(GO|CGO_|NODE_|PYTHON|PYTEST_|VIRTUAL_ENV=|CARGO_|RUST|JAVA_|CI=|TZ=|LANG=|LC_)`)
 
 // toolchain identifies the programs that a command may start, and the variables that steer them.
 func toolchain(command workspace.Command) (identity []string) {
@@ -146,7 +147,7 @@ func toolchain(command workspace.Command) (identity []string) {
 		identity = append(identity, program+fmt.Sprint(stamp.Of(os.Stat(program))))
 	}
 	for _, pair := range os.Environ() {
-		if toolchainVariable.MatchString(pair) {
+		if toolchainVariable().MatchString(pair) {
 			identity = append(identity, pair)
 		}
 	}

@@ -2,6 +2,7 @@ package examine
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/lockstep/lockstep/enforcement/findings"
 	"github.com/lockstep/lockstep/enforcement/source"
@@ -92,7 +93,7 @@ func (e *examination) runSuspectsAgain(s *suite, suspects []testresults.Test) (o
 	if len(existed) > 0 {
 		again = s.run(e.trees.base, existed)
 	}
-	control := lazily(func() *run { return s.run(e.trees.changed, existed) })
+	control := sync.OnceValue(func() *run { return s.run(e.trees.changed, existed) })
 	for _, test := range suspects {
 		seen := findings.FailingTest{Test: e.locate(test), Check: s.seen.Check, Message: clip(test.Message),
 			NotBuilt: test.Status == testresults.NotBuilt, PassedRetry: retried.test(test.ID).Status == testresults.Passed}
@@ -104,16 +105,6 @@ func (e *examination) runSuspectsAgain(s *suite, suspects []testresults.Test) (o
 	}
 	e.tryFlakyOnBase(s, observed)
 	return observed
-}
-
-func lazily(get func() *run) func() *run {
-	var got *run
-	return func() *run {
-		if got == nil {
-			got = get()
-		}
-		return got
-	}
 }
 
 func countOnBase(seen *findings.FailingTest, runs ...*run) {

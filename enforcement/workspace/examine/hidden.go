@@ -2,12 +2,12 @@ package examine
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/lockstep/lockstep/enforcement/source"
 	"github.com/lockstep/lockstep/enforcement/testresults"
+	"github.com/lockstep/lockstep/internal/lazy"
 )
 
 // noteHiddenTests says where a failure has kept the tests beside the changed code from running. An old one must not forgive that.
@@ -17,7 +17,7 @@ func (e *examination) noteHiddenTests(s *suite) {
 			return test.Path == folder || namesFile(test) && path.Dir(test.Path) == folder
 		})
 		isCutShort := func(test testresults.Test) bool {
-			return test.Runner == "go" && (test.Status == testresults.NotBuilt || test.Status == testresults.Failed && goPanic.MatchString(test.Message))
+			return test.Runner == "go" && (test.Status == testresults.NotBuilt || test.Status == testresults.Failed && goPanic().MatchString(test.Message))
 		}
 		if slices.ContainsFunc(own, isCutShort) || len(own) == 0 && e.hasTestsIn(folder) && s.namesPlaces() {
 			e.gap(true, "%s stops at a failure before it has run all the tests in the folder %q, whose code changed.", s.seen.Label, folder)
@@ -26,8 +26,8 @@ func (e *examination) noteHiddenTests(s *suite) {
 }
 
 var (
-	goPanic      = regexp.MustCompile(`(?m)^\s*(panic|fatal error): `)
-	testFileName = regexp.MustCompile(`(_test|\.test|\.spec)\.\w+$|^test_.*\.py$`)
+	goPanic      = lazy.Regexp(`(?m)^\s*(panic|fatal error): `)
+	testFileName = lazy.Regexp(`(_test|\.test|\.spec)\.\w+$|^test_.*\.py$`)
 )
 
 // changedFolders lists those below a command's own that hold changed code.
@@ -43,7 +43,7 @@ func (e *examination) changedFolders(commandDir string) (folders []string) {
 
 func (e *examination) hasTestsIn(folder string) bool {
 	for name := range e.trees.changed.Files {
-		if path.Dir(name) == folder && testFileName.MatchString(path.Base(name)) {
+		if path.Dir(name) == folder && testFileName().MatchString(path.Base(name)) {
 			return true
 		}
 	}

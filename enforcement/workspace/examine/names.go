@@ -8,12 +8,13 @@ import (
 
 	"github.com/lockstep/lockstep/enforcement/source"
 	"github.com/lockstep/lockstep/enforcement/testresults"
+	"github.com/lockstep/lockstep/internal/lazy"
 )
 
 var (
-	identifier = regexp.MustCompile(`[\pL_$][\pL\pN_$]*`)
+	identifier = lazy.Regexp(`[\pL_$][\pL\pN_$]*`)
 	// wrongArguments matches how dynamic languages say that a signature has changed.
-	wrongArguments = regexp.MustCompile(`positional argument|keyword-only argument|unexpected keyword`)
+	wrongArguments = lazy.Regexp(`positional argument|keyword-only argument|unexpected keyword`)
 )
 
 // lacksNewName tells whether a test fails on the base's code only because it uses a name that the change adds.
@@ -31,7 +32,7 @@ func (e *examination) lacksName(message string, versions func(source.File) (has,
 	if !testresults.MissingName(message) {
 		return false
 	}
-	if wrongArguments.MatchString(message) {
+	if wrongArguments().MatchString(message) {
 		return true
 	}
 	mentioned := namesIn([]byte(message))
@@ -62,7 +63,7 @@ func isNamedAsMissing(message, name string) bool {
 
 func namesIn(text []byte) map[string]bool {
 	names := map[string]bool{}
-	for _, name := range identifier.FindAll(text, -1) {
+	for _, name := range identifier().FindAll(text, -1) {
 		names[string(name)] = true
 	}
 	return names

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/lockstep/lockstep/enforcement/findings"
 	"github.com/lockstep/lockstep/enforcement/source"
@@ -116,7 +117,7 @@ func (e *examination) findRewritten(s *suite, concerned []testresults.Test, lost
 // on the base or, if it failed on the base too, in its new version.
 func (e *examination) confirmRewritten(s *suite, failed []testresults.Test, reported map[group]bool) {
 	onBase := s.run(e.trees.base, failed)
-	control := lazily(func() *run { return s.run(e.trees.changed, failed) })
+	control := sync.OnceValue(func() *run { return s.run(e.trees.changed, failed) })
 	for _, test := range failed {
 		passedBefore := s.shape(s.base()).test(test.ID).Status == testresults.Passed
 		edited := e.edited(test, clip(cmp.Or(test.Message, "It fails.")))

@@ -19,6 +19,7 @@ import (
 
 	"github.com/lockstep/lockstep/enforcement/workspace/runner/internal/shim"
 	"github.com/lockstep/lockstep/internal/enforcement/workspace"
+	"github.com/lockstep/lockstep/internal/lazy"
 	"github.com/lockstep/lockstep/internal/place"
 )
 
@@ -95,7 +96,7 @@ func addShims(check *workspace.Check, settings *shim.Settings, program, top, fol
 		case onlyRestores && runtime.GOOS == "windows":
 			continue
 		// Build tools such as CMake remember where they found Python, so it is stood in for only where that can help.
-		case group == shim.Python && !scriptsMention(dir, check.Command.Argv, needsPythonShim):
+		case group == shim.Python && !scriptsMention(dir, check.Command.Argv, needsPythonShim()):
 			continue
 		}
 		shims := filepath.Join(folder, shim.FolderPrefix+group)
@@ -115,7 +116,7 @@ func addShims(check *workspace.Check, settings *shim.Settings, program, top, fol
 	return nil
 }
 
-var needsPythonShim = regexp.MustCompile(`PYTHONPATH|-m unittest`)
+var needsPythonShim = lazy.Regexp(`PYTHONPATH|-m unittest`)
 
 // scriptsMention reports whether a pattern is in the command, or in a script that it is likely to run.
 func scriptsMention(dir string, argv []string, pattern *regexp.Regexp) bool {

@@ -5,11 +5,11 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/lockstep/lockstep/enforcement/testresults"
+	"github.com/lockstep/lockstep/internal/lazy"
 )
 
 // javaModule is a folder that Maven or Gradle builds.
@@ -115,24 +115,24 @@ func (r *run) javaSource(module javaModule, class string) string {
 }
 
 var (
-	mavenCompileFailure  = regexp.MustCompile(`(?m)^\[ERROR\] (?:COMPILATION ERROR|Failed to execute goal .*Compilation failure)`)
-	gradleCompileFailure = regexp.MustCompile(`Execution failed for task '[^']*:compile\w*'`)
-	javaError            = regexp.MustCompile(`^(?:\[ERROR\] |e: |.*: error: )`)
-	mavenCrashedTests    = regexp.MustCompile(`(?m)^\[ERROR\] Crashed tests:\n((?:\[ERROR\] [\w.$]+\n)+)`)
+	mavenCompileFailure  = lazy.Regexp(`(?m)^\[ERROR\] (?:COMPILATION ERROR|Failed to execute goal .*Compilation failure)`)
+	gradleCompileFailure = lazy.Regexp(`Execution failed for task '[^']*:compile\w*'`)
+	javaError            = lazy.Regexp(`^(?:\[ERROR\] |e: |.*: error: )`)
+	mavenCrashedTests    = lazy.Regexp(`(?m)^\[ERROR\] Crashed tests:\n((?:\[ERROR\] [\w.$]+\n)+)`)
 )
 
 // javaCompileErrors gives an entry for each source file that did not compile.
 func javaCompileErrors(output string) testresults.Report {
 	runner := "gradle"
-	if mavenCompileFailure.MatchString(output) {
+	if mavenCompileFailure().MatchString(output) {
 		runner = "maven"
-	} else if !gradleCompileFailure.MatchString(output) {
+	} else if !gradleCompileFailure().MatchString(output) {
 		return testresults.Report{}
 	}
 	messages := map[string][]string{}
 	for _, diagnostic := range testresults.Diagnostics(output) {
 		// Maven prints each error twice.
-		if javaError.MatchString(diagnostic.Text) && diagnostic.Line > 0 && !slices.Contains(messages[diagnostic.Path], diagnostic.Text) {
+		if javaError().MatchString(diagnostic.Text) && diagnostic.Line > 0 && !slices.Contains(messages[diagnostic.Path], diagnostic.Text) {
 			messages[diagnostic.Path] = append(messages[diagnostic.Path], diagnostic.Text)
 		}
 	}
@@ -148,7 +148,7 @@ func javaCompileErrors(output string) testresults.Report {
 // mavenCrashes gives an entry for each class that was running when its JVM ended. Surefire writes no report for it.
 func (r *run) mavenCrashes(modules []javaModule, output string) testresults.Report {
 	var report testresults.Report
-	for _, match := range mavenCrashedTests.FindAllStringSubmatch(output, -1) {
+	for _, match := range mavenCrashedTests().FindAllStringSubmatch(output, -1) {
 		for _, class := range strings.Fields(strings.ReplaceAll(match[1], "[ERROR]", "")) {
 			test := testresults.Test{ID: class, Suite: class, Runner: "maven", Status: testresults.Failed, Message: "a test crashed the JVM or called System.exit"}
 			for _, module := range modules {

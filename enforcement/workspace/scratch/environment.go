@@ -12,6 +12,7 @@ import (
 
 	"github.com/lockstep/lockstep/internal/atomicfile"
 	"github.com/lockstep/lockstep/internal/enforcement/workspace"
+	"github.com/lockstep/lockstep/internal/lazy"
 )
 
 //go:embed sitecustomize.py
@@ -92,14 +93,14 @@ func (c *Copy) redirect(variables map[string]string, commandDir string) {
 }
 
 var (
-	secretName   = regexp.MustCompile(`(?i)TOKEN|SECRET|PASSW|CREDENTIAL|API_?KEY|_KEY$|_KEY_ID$|AUTH|COOKIE|_DSN$|^(AWS|AZURE|GOOGLE|GCP)_|^KUBECONFIG$|^DOCKER_`)
-	urlWithLogin = regexp.MustCompile(`://[^/\s]*:[^/\s]*@`)
+	secretName   = lazy.Regexp(`(?i)TOKEN|SECRET|PASSW|CREDENTIAL|API_?KEY|_KEY$|_KEY_ID$|AUTH|COOKIE|_DSN$|^(AWS|AZURE|GOOGLE|GCP)_|^KUBECONFIG$|^DOCKER_`)
+	urlWithLogin = lazy.Regexp(`://[^/\s]*:[^/\s]*@`)
 )
 
 // isolate removes the secrets, and moves the home while toolchains and their caches stay where they are.
 func (c *Copy) isolate(variables map[string]string, secrets []string) error {
 	maps.DeleteFunc(variables, func(name, value string) bool {
-		return slices.Contains(secrets, name) || secretName.MatchString(name) || urlWithLogin.MatchString(value) || strings.HasPrefix(name, "XDG_")
+		return slices.Contains(secrets, name) || secretName().MatchString(name) || urlWithLogin().MatchString(value) || strings.HasPrefix(name, "XDG_")
 	})
 	userHome, _ := os.UserHomeDir()
 	userCache, _ := os.UserCacheDir()

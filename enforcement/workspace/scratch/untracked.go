@@ -7,10 +7,10 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/lockstep/lockstep/internal/lazy"
 	"github.com/lockstep/lockstep/internal/place"
 	"github.com/lockstep/lockstep/internal/stamp"
 )
@@ -157,13 +157,13 @@ func namesItsOwnPlace(name string) bool {
 		slices.Contains([]string{".pth", ".egg-link"}, path.Ext(base))
 }
 
-var siblingReference = regexp.MustCompile(`[\s"':]\.\./([\w][\w.-]*)`)
+var siblingReference = lazy.Regexp(`[\s"':]\.\./([\w][\w.-]*)`)
 
 // linkSiblings lets a manifest reach the projects beside the repository that it names, as in "replace x => ../x".
 func (c *Copy) linkSiblings() {
 	for _, manifest := range []string{"go.mod", "go.work", "Cargo.toml", "package.json", "pyproject.toml"} {
 		text, _ := os.ReadFile(filepath.Join(c.original, manifest))
-		for _, match := range siblingReference.FindAllSubmatch(text, -1) {
+		for _, match := range siblingReference().FindAllSubmatch(text, -1) {
 			sibling := string(match[1])
 			// The link fails if it is there already, or has the copy's own name.
 			_ = os.Symlink(filepath.Join(c.original, "..", sibling), filepath.Join(c.root, "..", sibling))

@@ -8,14 +8,16 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/lockstep/lockstep/internal/lazy"
 )
 
 // maxFilterBytes bounds the names that are put on a command line; Windows allows 32 KiB in all.
 const maxFilterBytes = 24 << 10
 
 var (
-	goTestFunction = regexp.MustCompile(`(?m)^func\s+((?:Test|Example|Fuzz)[\pL\pN_]*)\s*\(`)
-	goTestMethod   = regexp.MustCompile(`(?m)^func\s*\([^)]*\)\s*Test`)
+	goTestFunction = lazy.Regexp(`(?m)^func\s+((?:Test|Example|Fuzz)[\pL\pN_]*)\s*\(`)
+	goTestMethod   = lazy.Regexp(`(?m)^func\s*\([^)]*\)\s*Test`)
 )
 
 // selectGoTests narrows the command to the selected packages and tests. It reports false if none is left.
@@ -81,7 +83,7 @@ func wantedGoTests(settings *Settings) map[string][]string {
 		if want.All {
 			source, _ := os.ReadFile(settings.absolute(selected)) // a folder, or a file that is gone, declares nothing
 			names = goTestsInSource(source)
-			if goTestMethod.Match(source) {
+			if goTestMethod().Match(source) {
 				names = nil
 			}
 		}
@@ -117,7 +119,7 @@ func goTestsInFolder(folder string) []string {
 // goTestsInSource does not parse the source, so that it also finds the tests of a file that does not compile.
 func goTestsInSource(source []byte) []string {
 	var names []string
-	for _, match := range goTestFunction.FindAllSubmatch(source, -1) {
+	for _, match := range goTestFunction().FindAllSubmatch(source, -1) {
 		names = append(names, string(match[1]))
 	}
 	return names

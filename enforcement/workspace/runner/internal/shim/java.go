@@ -7,20 +7,21 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/lockstep/lockstep/internal/lazy"
 )
 
 // Maven and Gradle write their own reports, so their shims only add arguments.
 
 var (
-	javaName = regexp.MustCompile(`^[\pL_][\pL\pN_]*$`)
+	javaName = lazy.Regexp(`^[\pL_][\pL\pN_]*$`)
 	// surefireClass matches the classes that Surefire runs unless it is told otherwise.
-	surefireClass = regexp.MustCompile(`^Test|(Tests?|TestCase)$`)
-	surefireSetup = regexp.MustCompile(`(?s)maven-surefire-plugin.*?</plugin>`)
-	surefireRules = regexp.MustCompile(`<(includes|excludes|test>|suiteXmlFiles)`)
+	surefireClass = lazy.Regexp(`^Test|(Tests?|TestCase)$`)
+	surefireSetup = lazy.Regexp(`(?s)maven-surefire-plugin.*?</plugin>`)
+	surefireRules = lazy.Regexp(`<(includes|excludes|test>|suiteXmlFiles)`)
 )
 
 // javaClass is the selected tests of one source file.
@@ -44,13 +45,13 @@ func wantedJavaClasses(settings *Settings) ([]javaClass, bool) {
 		want := settings.Selected[file]
 		class := javaClass{Name: strings.TrimSuffix(path.Base(file), extension), Methods: want.allNames(), file: file}
 		class.isKnown = !want.All && len(want.Names) == 0
-		if !javaName.MatchString(class.Name) {
+		if !javaName().MatchString(class.Name) {
 			return nil, false
 		}
 		// A report may give a test's display name, which is not that of any method.
 		source, _ := os.ReadFile(settings.absolute(file)) // a file that is gone declares nothing
 		isUndeclared := func(name string) bool {
-			return !javaName.MatchString(name) || !strings.Contains(string(source), " "+name+"(")
+			return !javaName().MatchString(name) || !strings.Contains(string(source), " "+name+"(")
 		}
 		if want.All || slices.ContainsFunc(class.Methods, isUndeclared) {
 			class.Methods = nil
@@ -88,7 +89,7 @@ func mavenSelection(settings *Settings) []string {
 	}
 	var patterns []string
 	for _, class := range classes {
-		if !surefireClass.MatchString(class.Name) || !class.isKnown && hasSurefireRules(settings, class.file) {
+		if !surefireClass().MatchString(class.Name) || !class.isKnown && hasSurefireRules(settings, class.file) {
 			return nil
 		}
 		methods := ""
@@ -109,7 +110,7 @@ func mavenSelection(settings *Settings) []string {
 func hasSurefireRules(settings *Settings, file string) bool {
 	for folder := path.Dir(file); ; folder = path.Dir(folder) {
 		pom, _ := os.ReadFile(settings.absolute(path.Join(folder, "pom.xml"))) // most folders have none
-		if slices.ContainsFunc(surefireSetup.FindAll(pom, -1), surefireRules.Match) {
+		if slices.ContainsFunc(surefireSetup().FindAll(pom, -1), surefireRules().Match) {
 			return true
 		}
 		if folder == path.Dir(folder) {
