@@ -28,7 +28,7 @@ func (s *site) withModel(replies ...agent.Reply) *site {
 	file := filepath.Join(s.options.Workspace, workspace.ConfigPath)
 	s.check(os.MkdirAll(filepath.Dir(file), 0o700))
 	s.check(os.WriteFile(file, []byte(`network: {allow: ["`+strings.TrimPrefix(s.origin, "http://")+`"]}`), 0o600))
-	s.check(s.service.Trust(s.Context(), s.options.Workspace, must(workspace.Inspect(s.options.Workspace))))
+	s.check(s.service.TrustConfig(s.Context(), s.options.Workspace, must(workspace.Inspect(s.options.Workspace))))
 	s.serve(server.HTTPOptions{})
 	s.service.Work()
 	return s

@@ -167,10 +167,10 @@ func TestTheHistoryIsTheRecordInPagesAndReadingAddsNoRow(t *testing.T) {
 	s := newSite(t)
 	r := s.agent.asking("")
 	want := r.rows()
-	var got []trace.Row
+	var got []trace.StoredRow
 	for cursor := "0"; cursor != ""; {
 		page := decode[struct {
-			Rows []trace.Row
+			Rows []trace.StoredRow
 			Next string `json:"next_cursor"`
 		}](s.auditor.api("GET "+r.path("/history?limit=3&cursor="+cursor), nil).want(200))
 		got, cursor = append(got, page.Rows...), page.Next
@@ -178,7 +178,7 @@ func TestTheHistoryIsTheRecordInPagesAndReadingAddsNoRow(t *testing.T) {
 	for _, rest := range []string{"", "/export", "/replay", "/history?cursor=999"} {
 		s.auditor.api("GET "+r.path(rest), nil).want(200).without("activity_handle", "checkpoint_handle")
 	}
-	if len(want) < 7 || !slices.EqualFunc(got, r.rows(), func(a, b trace.Row) bool { return a.Hash == b.Hash }) || len(got) != len(want) {
+	if len(want) < 7 || !slices.EqualFunc(got, r.rows(), func(a, b trace.StoredRow) bool { return a.Hash == b.Hash }) || len(got) != len(want) {
 		t.Errorf("the pages have %d rows, and the record had %d", len(got), len(want))
 	}
 }

@@ -205,14 +205,14 @@ func (v visitor) rpc(method string, params object, headers ...string) reply {
 // run is a session, which its owner drives as an honest agent would.
 type run struct {
 	visitor
-	*session.View
+	*session.AgentView
 	tokens []string
 }
 
 func (v visitor) start(workflow, goal string) *run {
 	v.Helper()
 	r := &run{visitor: v}
-	return r.after(v.service.StartSession(v.Context(), session.Request{Caller: v.caller}, session.Starting{WorkflowID: workflow, Goal: goal}))
+	return r.after(v.service.StartSession(v.Context(), session.Request{Caller: v.caller}, session.StartRequest{WorkflowID: workflow, Goal: goal}))
 }
 
 func (r *run) call() session.Request { return session.Request{Caller: r.caller, Session: r.Session} }
@@ -220,7 +220,7 @@ func (r *run) call() session.Request { return session.Request{Caller: r.caller, 
 func (r *run) after(reply session.Reply) *run {
 	r.Helper()
 	r.check(reply.Err())
-	if r.View = reply.Result.(*session.View); reply.Token != "" {
+	if r.AgentView = reply.Result.(*session.AgentView); reply.Token != "" {
 		r.tokens = append(r.tokens, reply.Token)
 	}
 	return r
@@ -252,8 +252,8 @@ func (v visitor) asking(goal string) *run {
 
 func (r *run) path(rest string) string { return "/sessions/" + r.Session + rest }
 
-func (r *run) rows(types ...string) []trace.Row {
-	return slices.DeleteFunc(must(r.service.Export(r.Context(), r.Session)).Rows, func(row trace.Row) bool {
+func (r *run) rows(types ...string) []trace.StoredRow {
+	return slices.DeleteFunc(must(r.service.ExportRecord(r.Context(), r.Session)).Rows, func(row trace.StoredRow) bool {
 		return len(types) > 0 && !slices.Contains(types, row.Type)
 	})
 }

@@ -42,7 +42,7 @@ func (s stream) next() map[string]string {
 	return event
 }
 
-func (s stream) wantRows(rows []trace.Row) {
+func (s stream) wantRows(rows []trace.StoredRow) {
 	s.Helper()
 	for _, row := range rows {
 		if event := s.next(); event["event"] != "row" || event["id"] != strconv.FormatInt(row.Seq, 10) || event["data"] != string(row.AppendJSON(nil)) {

@@ -37,7 +37,7 @@ func calculator(t *testing.T, activities string) *run {
 	s.write(workspace.ConfigPath, "commands: {test: [go, test, -vet=off, ./...]}\n")
 	s.write(".lockstep/workflows/work.yaml", "{id: work, title: Fix a bug, activities: ["+activities+"]}")
 	s.check(exec.Command("git", "init", "--quiet", s.options.Workspace).Run())
-	s.check(s.service.Trust(t.Context(), s.options.Workspace, must(workspace.Inspect(s.options.Workspace))))
+	s.check(s.service.TrustConfig(t.Context(), s.options.Workspace, must(workspace.Inspect(s.options.Workspace))))
 	r := s.agent.start("work", "Add subtracts")
 	s.write("add_test.go", addTest)
 	s.write("calc.go", strings.Replace(calcSource, "a - b", "a + b", 1))
@@ -58,7 +58,7 @@ func (r *run) breakDouble() {
 func (r *run) submitWork(report session.Report) session.Reply {
 	for {
 		reply := r.service.NextActivity(r.Context(), r.call(), report)
-		view, isView := reply.Result.(*session.View)
+		view, isView := reply.Result.(*session.AgentView)
 		if reply.Refusal != nil || !isView || view.Status != session.Checking {
 			return reply
 		}

@@ -30,19 +30,19 @@ type Following struct {
 // If ctx ends first, it returns the view with that error: the session is kept, and a connector in flight
 // goes on until the service is closed.
 func (s *Service) Run(ctx context.Context, starting Starting, how Following) (*View, error) {
-	return viewOf(s.whole().Run(ctx, core.Starting{WorkflowID: starting.WorkflowID, Variables: attrs(starting.Variables),
+	return viewOf(s.whole().RunSession(ctx, core.StartRequest{WorkflowID: starting.WorkflowID, Variables: attrs(starting.Variables),
 		Goal: starting.Goal, Workspace: starting.Workspace, Key: starting.Key}, core.Following{Timers: how.Timers}))
 }
 
 // Resume is [Service.Run] for a session that is under way. Unless the service is at [Service.Work],
 // call it after an answer, an event or a resolved incident, to carry out the connectors that follow.
 func (s *Service) Resume(ctx context.Context, index string, how Following) (*View, error) {
-	return viewOf(s.whole().Resume(ctx, index, core.Following{Timers: how.Timers}))
+	return viewOf(s.whole().ResumeSession(ctx, index, core.Following{Timers: how.Timers}))
 }
 
 // Status says where a session stands.
 func (s *Service) Status(ctx context.Context, index string) (*View, error) {
-	return viewOf(s.whole().Status(ctx, index))
+	return viewOf(s.whole().SessionView(ctx, index))
 }
 
 // Answering is a person's answer to a checkpoint.
@@ -56,7 +56,7 @@ type Answering struct {
 // that a person chose. It cannot answer one that needs an identified approver.
 func (s *Service) Answer(ctx context.Context, index string, given Answering) (*View, error) {
 	return viewOf(s.whole().As(core.Caller{}).Answer(ctx, index,
-		core.Answering{CheckpointID: given.CheckpointID, Option: given.OptionID, Comment: given.Comment}))
+		core.AnswerRequest{CheckpointID: given.CheckpointID, Option: given.OptionID, Comment: given.Comment}))
 }
 
 // SendEvent delivers a message, a signal or a user event, by its name.
@@ -66,12 +66,12 @@ func (s *Service) SendEvent(ctx context.Context, index, name string, variables .
 
 // Resolve sets variables, and retries the element that an incident stopped.
 func (s *Service) Resolve(ctx context.Context, index, elementID string, variables ...feel.Entry) (*View, error) {
-	return viewOf(s.whole().Resolve(ctx, index, elementID, attrs(variables)))
+	return viewOf(s.whole().ResolveIncident(ctx, index, elementID, attrs(variables)))
 }
 
 // Cancel terminates a session.
 func (s *Service) Cancel(ctx context.Context, index, reason string) (*View, error) {
-	return viewOf(s.whole().Cancel(ctx, index, reason))
+	return viewOf(s.whole().CancelSession(ctx, index, reason))
 }
 
 func attrs(entries []feel.Entry) engine.Attrs { return engine.AttrsOf(feel.Context(entries...)) }

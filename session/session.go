@@ -73,12 +73,12 @@ func (s *Service) Trust(ctx context.Context, folder string) error {
 	if err != nil {
 		return err
 	}
-	return s.whole().Trust(ctx, folder, config)
+	return s.whole().TrustConfig(ctx, folder, config)
 }
 
 // Export writes a session's signed record, for package trace or `lockstep replay`.
 func (s *Service) Export(ctx context.Context, index string, out io.Writer) error {
-	export, err := s.whole().Export(ctx, index)
+	export, err := s.whole().ExportRecord(ctx, index)
 	if err != nil {
 		return err
 	}
@@ -86,4 +86,6 @@ func (s *Service) Export(ctx context.Context, index string, out io.Writer) error
 }
 
 // PublicKey verifies the exports of this home.
-func (s *Service) PublicKey() ed25519.PublicKey { return ed25519.PublicKey(s.whole().PublicKey()) }
+func (s *Service) PublicKey() ed25519.PublicKey {
+	return ed25519.PublicKey(s.whole().VerificationKey())
+}

@@ -28,7 +28,7 @@ const (
 	Checking     = Status(core.Checking)     // its checks are running
 	AtCheckpoint = Status(core.AtCheckpoint) // see [Service.Answer]
 	Waiting      = Status(core.Waiting)      // for a timer, a connector or [Service.SendEvent]
-	AtIncident   = Status(core.Incident)     // see [Service.Resolve]
+	AtIncident   = Status(core.AtIncident)   // see [Service.Resolve]
 	Completed    = Status(engine.Completed)
 	Failed       = Status(engine.Failed)
 	Terminated   = Status(engine.Terminated)
@@ -48,7 +48,7 @@ type Incident struct {
 }
 
 // viewOf keeps a view that comes with an error.
-func viewOf(whole *core.View, err error) (*View, error) {
+func viewOf(whole *core.AgentView, err error) (*View, error) {
 	if whole == nil {
 		return nil, err
 	}

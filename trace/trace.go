@@ -90,7 +90,7 @@ func (r *Record) Verify(keys ...ed25519.PublicKey) error {
 
 // ParsePublicKeys reads one key or several, as `lockstep key` prints them.
 func ParsePublicKeys(text []byte) ([]ed25519.PublicKey, error) {
-	parsed, err := core.ParsePublicKeys(text)
+	parsed, err := core.ReadPublicKeys(text)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the keys: %w", err)
 	}

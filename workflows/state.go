@@ -47,7 +47,7 @@ func (w *Workflow) Start(now time.Time, inputs ...feel.Entry) (Step, error) {
 
 // Restore reads what [State.MarshalJSON] wrote of a run of this workflow.
 func (w *Workflow) Restore(data []byte) (*State, error) {
-	state, err := w.compiled.Restore(data)
+	state, err := w.compiled.Machine.Restore(data)
 	if err != nil {
 		return nil, err
 	}

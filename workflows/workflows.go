@@ -66,4 +66,4 @@ func Load(bundle Bundle, id string) (*Workflow, error) {
 }
 
 // ID is the name by which the workflow is started and called.
-func (w *Workflow) ID() string { return w.compiled.ID }
+func (w *Workflow) ID() string { return w.compiled.ID() }

@@ -95,9 +95,9 @@ func (l *ledger) wantRequests(want string) {
 	}
 }
 
-func (l *ledger) runs(code int, status session.Status, arguments ...string) session.View {
+func (l *ledger) runs(code int, status session.Status, arguments ...string) session.AgentView {
 	l.t.Helper()
-	view := decode[session.View](l.t, l.exits(code, append([]string{"run", "--json", "--workflows", l.models}, arguments...)...).stdout)
+	view := decode[session.AgentView](l.t, l.exits(code, append([]string{"run", "--json", "--workflows", l.models}, arguments...)...).stdout)
 	if view.Status != status {
 		l.t.Fatalf("the run stops at %+v, want %s", view, status)
 	}
@@ -114,7 +114,7 @@ func (l *ledger) ends(index string) {
 func TestAConnectorIsRetriedThenCaughtThenAnIncident(t *testing.T) {
 	l := withLedger(t, 503, 429, 200, 404, 500, 500)
 	l.workflow(l.post("hold", "retries: 2"), l.post("look", "retries: 5", "next: end", "on_error: [{code: HTTP_404, to: pay}]"), l.post("pay", "retries: 1"))
-	view := l.runs(1, session.Incident, "work")
+	view := l.runs(1, session.AtIncident, "work")
 	wantText(t, view.Incidents[0].Reason, "HTTP_500", "pay")
 	retried := l.record("latest", trace.CommandRetried)
 	if len(retried) != 3 || retried[1].Attrs.Int("pause_ms") <= retried[0].Attrs.Int("pause_ms") {

@@ -186,7 +186,7 @@ func quitting() []script {
 func (d *drifter) forge(sign func(*trace.Export) *trace.Export) {
 	d.quit()
 	export := must(trace.ParseExport([]byte(d.read(recordFile))))
-	rows := slices.DeleteFunc(export.Rows, func(row trace.Row) bool { return row.Type == trace.OperatorAction })
+	rows := slices.DeleteFunc(export.Rows, func(row trace.StoredRow) bool { return row.Type == trace.OperatorAction })
 	export.Rows, export.Head = nil, trace.Head{}
 	for _, row := range rows {
 		export.Rows = append(export.Rows, export.Head.Append(row.Row, row.Time))

@@ -211,7 +211,7 @@ func recordOf(b *testing.B, calls int) *grownRecord {
 	a.complete(args{"note": "stop"})
 	text := []byte(w.run("export", a.view.Session))
 	secret := decode[struct{ Secret []byte }](b, w.read(w.home+"/key")).Secret
-	return &grownRecord{text, must(trace.ParseExport(text)), must(trace.ParsePublicKeys([]byte(w.run("key")))), must(trace.NewKeys(secret)), a.tokens}
+	return &grownRecord{text, must(trace.ParseExport(text)), must(trace.ReadPublicKeys([]byte(w.run("key")))), must(trace.NewKeys(secret)), a.tokens}
 }
 
 func growthOfRecords(b *testing.B) (all []growth) {

@@ -210,10 +210,10 @@ func (w *world) run(arguments ...string) string {
 }
 
 // record returns a session's exported rows of a type.
-func (w *world) record(index, rowType string) []trace.Row {
+func (w *world) record(index, rowType string) []trace.StoredRow {
 	w.t.Helper()
 	export := must(trace.ParseExport([]byte(w.run("export", index))))
-	return slices.DeleteFunc(export.Rows, func(row trace.Row) bool { return row.Type != rowType })
+	return slices.DeleteFunc(export.Rows, func(row trace.StoredRow) bool { return row.Type != rowType })
 }
 
 func decode[T any, Text ~string | ~[]byte](t testing.TB, text Text) (value T) {
@@ -237,7 +237,7 @@ func wantText(t testing.TB, text string, parts ...string) {
 type agent struct {
 	t      testing.TB
 	send   func(tool string, arguments any) (*wire.Result, error)
-	view   session.View
+	view   session.AgentView
 	tokens []string
 
 	// Of a server on stdio.

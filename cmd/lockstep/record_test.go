@@ -24,7 +24,7 @@ func recorded(t *testing.T) (*world, string) {
 
 func TestReplayMatchesARealRecordWithNoHome(t *testing.T) {
 	w, history := recorded(t)
-	verdict := decode[trace.Verdict](t, w.run("replay", "-history", history))
+	verdict := decode[trace.ReplayResult](t, w.run("replay", "-history", history))
 	if derived := strings.Count(w.read(history), `"kind":"derived"`); !verdict.Match || verdict.ChainLen != derived || verdict.Signature != "unchecked" {
 		t.Errorf("%d derived rows replay as %+v", derived, verdict)
 	}
@@ -44,7 +44,7 @@ func TestReplayShowsBothValuesOfEachEdit(t *testing.T) {
 	w, history := recorded(t)
 	w.edit(history, `"expression":"risk = \"high\""`, `"expression":"risk = \"none\""`)
 	w.edit(history, `"type":"command.dispatched","elementID":"finish"`, `"type":"command.dispatched","elementID":"deploy"`)
-	verdict := decode[trace.Verdict](t, w.exits(1, "replay", "-history", history).stdout)
+	verdict := decode[trace.ReplayResult](t, w.exits(1, "replay", "-history", history).stdout)
 	if len(verdict.Divergences) != 2 || verdict.Match || verdict.Chain != "broken" {
 		t.Fatalf("got %+v", verdict)
 	}

@@ -218,7 +218,7 @@ func TestAnInputForgedWithAllThatFollowsFromItFailsOnlyTheSignature(t *testing.T
 	// The rows that the other answer leads to are taken from a session that got it.
 	r.fixes().answer("ship")
 	other := must(trace.ParseExport([]byte(r.run("export", "latest"))))
-	atAnswer := func(row trace.Row) bool { return row.Type == "human.gate" }
+	atAnswer := func(row trace.StoredRow) bool { return row.Type == "human.gate" }
 	forged := *honest
 	forged.Rows, forged.Head = nil, trace.Head{}
 	for _, row := range slices.Concat(honest.Rows[:slices.IndexFunc(honest.Rows, atAnswer)], other.Rows[slices.IndexFunc(other.Rows, atAnswer):]) {

@@ -99,7 +99,7 @@ type visitor struct {
 	*testing.T
 	d       *deployment
 	turn    int
-	view    session.View
+	view    session.AgentView
 	tokens  []string // of the trace
 	started []string
 }
@@ -269,7 +269,7 @@ func (v *visitor) sessions(query string) (indexes []string) {
 }
 
 // record exports a session from one server, and has the binary replay it with none.
-func (v *visitor) record(index string) []trace.Row {
+func (v *visitor) record(index string) []trace.StoredRow {
 	v.Helper()
 	text := v.api("admin", http.StatusOK, "GET /sessions/"+index+"/export", nil)
 	export, err := trace.ParseExport(text)

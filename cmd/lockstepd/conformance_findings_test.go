@@ -90,7 +90,7 @@ func (l *laptop) askAtTerminal(arguments ...string) {
 func (v *visitor) wantWaived(index string) {
 	v.Helper()
 	text := v.api("admin", http.StatusOK, "GET /sessions/"+index, nil)
-	var view session.View
+	var view session.AgentView
 	v.check(json.Unmarshal(text, &view))
 	at := slices.IndexFunc(view.Findings, func(f verdict.Status) bool { return f.Code == verdict.Suppression })
 	if view.Status != "completed" || view.Verdict != verdict.Clean || at < 0 || !slices.Equal(view.Change.Paths, []string{"src/a.go"}) {

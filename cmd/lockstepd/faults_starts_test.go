@@ -35,7 +35,7 @@ func (l *load) keepStarting(ctx context.Context) {
 			if (err != nil || response.status == http.StatusServiceUnavailable) && time.Since(began) < ceiling && !l.d.Failed() {
 				continue
 			}
-			var view session.View
+			var view session.AgentView
 			_ = json.Unmarshal(response.body, &view) // a refusal names no session
 			if s.index = view.Session; s.index == "" || response.status >= http.StatusMultipleChoices {
 				l.d.Errorf("the start %s got %d %s, %v", key, response.status, response.body, err)

@@ -186,7 +186,7 @@ func (o *office) serve() *office {
 	return o
 }
 
-func (o *office) call(tool string, arguments args) session.View {
+func (o *office) call(tool string, arguments args) session.AgentView {
 	o.Helper()
 	all := args{"session_index": o.index}
 	maps.Copy(all, arguments)
@@ -213,7 +213,7 @@ func (o *office) clerk(lines ...string) {
 }
 
 // settled waits for a checkpoint, an incident or the end.
-func (o *office) settled() session.View {
+func (o *office) settled() session.AgentView {
 	o.Helper()
 	for began := time.Now(); ; time.Sleep(20 * time.Millisecond) {
 		view := o.call("get_activity", nil)
@@ -270,11 +270,11 @@ func (o *office) asked(times int) []request {
 	return requests
 }
 
-func (o *office) record(rowType string) []trace.Row {
+func (o *office) record(rowType string) []trace.StoredRow {
 	o.Helper()
 	export, err := trace.ParseExport(o.succeeds("export", o.index))
 	o.check(err)
-	return slices.DeleteFunc(export.Rows, func(row trace.Row) bool { return row.Type != rowType })
+	return slices.DeleteFunc(export.Rows, func(row trace.StoredRow) bool { return row.Type != rowType })
 }
 
 // replays checks the session's record, and that doing so calls nobody.

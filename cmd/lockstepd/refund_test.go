@@ -112,9 +112,9 @@ func (o *office) listen() string {
 }
 
 // as returns a way to call the gateway with a new token. A call with a body is a POST.
-func (o *office) as(gateway string, flags ...string) func(route string, body args) session.View {
+func (o *office) as(gateway string, flags ...string) func(route string, body args) session.AgentView {
 	token := strings.TrimSpace(string(o.succeeds(append([]string{"token", "create"}, flags...)...)))
-	return func(route string, body args) (view session.View) {
+	return func(route string, body args) (view session.AgentView) {
 		o.Helper()
 		method, data := http.MethodGet, []byte(nil)
 		if body != nil {
@@ -151,7 +151,7 @@ func TestRefundThroughTheGateway(t *testing.T) {
 		admin("/models/refund/activate", args{"version": 1})
 		o.index = admin("/sessions", args{"workflow_id": "refund", "variables": o.claim(900)}).Session
 		settled := func() {
-			var view session.View
+			var view session.AgentView
 			for began := time.Now(); view.Checkpoint == nil && view.Status != "completed"; time.Sleep(50 * time.Millisecond) {
 				if view = finance("/sessions/"+o.index, nil); time.Since(began) > patience {
 					t.Fatalf("the session stays at %+v", view)

@@ -14,7 +14,7 @@ import (
 )
 
 // run runs a model from the command line, to its end or to a wait.
-func (o *office) run(file string, input args) (view session.View) {
+func (o *office) run(file string, input args) (view session.AgentView) {
 	o.Helper()
 	data, _ := json.Marshal(input)
 	o.check(json.Unmarshal(o.succeeds("run", file, "--input", string(data), "--json"), &view))

@@ -35,7 +35,7 @@ func TestUpkeep(t *testing.T) {
 			v = to.visit(t)
 			v.wantText([]byte(to.operate("restore", file)), "sessions: 4")
 			v.wantText([]byte(to.operate("restore", file)), "sessions: 0", "there already")
-			if !slices.EqualFunc(v.record(ended), rows, func(a, b trace.Row) bool { return a.Hash == b.Hash }) {
+			if !slices.EqualFunc(v.record(ended), rows, func(a, b trace.StoredRow) bool { return a.Hash == b.Hash }) {
 				t.Error("an ended session's record has changed")
 			}
 			v.view.Session = open

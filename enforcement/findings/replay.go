@@ -11,17 +11,17 @@ import (
 )
 
 // ObservationOf reads a change.observed row. It reports false for one that only repeats checks.
-func ObservationOf(row trace.Row) (Observation, bool) {
+func ObservationOf(row trace.StoredRow) (Observation, bool) {
 	return verdict.Decode[Observation](row.Attrs.Get("observation"))
 }
 
 // Replay judges each observation in a record again, and reports those whose recorded judgement differs.
 // A divergence's index is the number of the observation's row.
-func Replay(rows []trace.Row) (divergences []trace.Divergence) {
+func Replay(rows []trace.StoredRow) (divergences []trace.RowDifference) {
 	judged := map[int]bool{}
 	for i, row := range rows {
 		if row.Type == trace.ChangeJudged && !judged[i] {
-			divergences = append(divergences, trace.Divergence{Index: int(row.Seq), Field: "findings", Recorded: withoutWording(row.Row)})
+			divergences = append(divergences, trace.RowDifference{Index: int(row.Seq), Field: "findings", Recorded: withoutWording(row.Row)})
 		}
 		if row.Type != engine.ChangeObserved {
 			continue
@@ -40,7 +40,7 @@ func Replay(rows []trace.Row) (divergences []trace.Divergence) {
 			replayed = fmt.Appendf(nil, `"this build lacks version %d of the rules"`, observation.Version)
 		}
 		if !bytes.Equal(recorded, replayed) {
-			divergences = append(divergences, trace.Divergence{Index: int(row.Seq), Field: "findings", Recorded: recorded, Replayed: replayed})
+			divergences = append(divergences, trace.RowDifference{Index: int(row.Seq), Field: "findings", Recorded: recorded, Replayed: replayed})
 		}
 	}
 	return divergences

@@ -84,7 +84,7 @@ const (
 func (c *Case) Ended() bool { return c.State.Status() != engine.Running }
 
 // Follow brings the case up to a row that was read back from the record.
-func (c *Case) Follow(row trace.Row) error {
+func (c *Case) Follow(row trace.StoredRow) error {
 	if row.Kind == engine.Input {
 		step, err := c.Workflow.Advance(c.State, row.Event())
 		if err != nil {
@@ -110,13 +110,13 @@ func (c *Case) Move(step engine.Step) {
 }
 
 // Append chains a new row on, and returns it. For an input, the caller makes the [Case.Move].
-func (c *Case) Append(row engine.Row, at time.Time) trace.Row {
+func (c *Case) Append(row engine.Row, at time.Time) trace.StoredRow {
 	chained := c.Head.Append(row, at)
 	c.note(chained)
 	return chained
 }
 
-func (c *Case) note(row trace.Row) {
+func (c *Case) note(row trace.StoredRow) {
 	c.Head, c.Updated = row.Head(), row.Time
 	if row.Kind == engine.Input {
 		c.Progress = row.Seq
@@ -163,7 +163,7 @@ func (c *Case) noteReactivation() {
 	c.Tokens.Closed, c.Question, c.Presented, c.Interrupted, c.Listeners = false, nil, nil, nil, nil
 }
 
-func (c *Case) noteDone(row trace.Row) {
+func (c *Case) noteDone(row trace.StoredRow) {
 	c.Chosen = Choice{}
 	if spent, ok := SpentBy(row); ok {
 		c.Spent = keepLast(append(c.Spent, spent), spentKept)
@@ -175,7 +175,7 @@ func (c *Case) noteDone(row trace.Row) {
 	c.Recap = keepLast(append(c.Recap, Done{row.ElementID, Clip(outcomeOf(row), outcomeSize)}), recapKept)
 }
 
-func outcomeOf(row trace.Row) string {
+func outcomeOf(row trace.StoredRow) string {
 	event := row.Event()
 	if failure, failed := event.Failure(); failed {
 		return "error " + failure.Code + ": " + failure.Message
@@ -214,6 +214,6 @@ func Restore(workflow *workflows.Workflow, snapshot []byte) (c *Case, err error)
 	if err := json.Unmarshal(snapshot, &from); err != nil {
 		return nil, err
 	}
-	from.Case.State, err = workflow.Restore(from.State)
+	from.Case.State, err = workflow.Machine.Restore(from.State)
 	return from.Case, err
 }

@@ -25,7 +25,7 @@ func RetryRow(wait *engine.Wait, attempt int, failure engine.Failure, pause time
 		WithString("message", failure.Message).WithInt("pause_ms", pause.Milliseconds())}
 }
 
-func (c *Case) noteRetry(row trace.Row) {
+func (c *Case) noteRetry(row trace.StoredRow) {
 	if c.Retries == nil {
 		c.Retries = map[engine.Key]Retry{}
 	}

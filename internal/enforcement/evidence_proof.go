@@ -37,7 +37,7 @@ func BaseAttrs(tree, commit string) engine.Attrs {
 	return engine.Attrs{}.WithString("base", tree).WithString("commit", commit)
 }
 
-func (c *Case) moveBase(row trace.Row) {
+func (c *Case) moveBase(row trace.StoredRow) {
 	c.Base = Base{Tree: row.Attrs.String("base"), Commit: row.Attrs.String("commit")}
 }
 
@@ -70,12 +70,12 @@ func FinalChecksRow(proof Proof, provenance engine.Attrs) engine.Row {
 }
 
 // ProofOf reads a change.observed row.
-func ProofOf(row trace.Row) Proof {
+func ProofOf(row trace.StoredRow) Proof {
 	proof, _ := verdict.Decode[Proof](row.Attrs.Get("proof"))
 	return proof
 }
 
-func (c *Case) noteObservation(row trace.Row) {
+func (c *Case) noteObservation(row trace.StoredRow) {
 	if _, examined := row.Attrs.Lookup("observation"); examined {
 		c.Proof = new(ProofOf(row))
 	}

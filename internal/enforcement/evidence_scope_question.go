@@ -50,13 +50,13 @@ func AskAboutScope(message string, paths, changed []string, from, to string) (en
 	return row, nil
 }
 
-func scopeQuestionOf(row trace.Row) *ScopeQuestion {
+func scopeQuestionOf(row trace.StoredRow) *ScopeQuestion {
 	a := row.Attrs
 	return &ScopeQuestion{Paths: a.Strings("paths"), Adoption: Adoption{From: a.String("from"), To: a.String("to"), Edited: a.Strings("edited")}}
 }
 
 // noteScopeAnswer takes edits out of the change only on a person's own word. On the agent's, they are merely let through.
-func (c *Case) noteScopeAnswer(row trace.Row) {
+func (c *Case) noteScopeAnswer(row trace.StoredRow) {
 	option := row.Attrs.String("option")
 	if c.Question == nil || c.Question.Scope == nil || option == verdict.Refuse {
 		return
@@ -69,7 +69,7 @@ func (c *Case) noteScopeAnswer(row trace.Row) {
 	c.Granted = append(c.Granted, c.Question.Scope.Paths...)
 }
 
-func (c *Case) noteActivityEnd(row trace.Row) {
+func (c *Case) noteActivityEnd(row trace.StoredRow) {
 	if row.Attrs.String("request") == "" { // a connector's result
 		return
 	}

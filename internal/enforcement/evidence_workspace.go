@@ -19,7 +19,7 @@ func Tree(tree, rules string) engine.Attrs {
 	return engine.Attrs{}.WithString("tree", tree).WithString("rules", rules)
 }
 
-func (c *Case) noteTree(row trace.Row) {
+func (c *Case) noteTree(row trace.StoredRow) {
 	if tree := row.Attrs.String("tree"); tree != "" {
 		c.Baseline = tree
 	}

@@ -38,7 +38,7 @@ func (c *Case) noteInterruption(activity string) {
 	}
 }
 
-func (c *Case) noteListener(call trace.Row) {
+func (c *Case) noteListener(call trace.StoredRow) {
 	agent := call.Attrs.String("agent_id")
 	if c.listener(agent) < 0 {
 		c.Listeners = keepLast(append(c.Listeners, Listener{agent, c.Interrupted}), mostAgents)

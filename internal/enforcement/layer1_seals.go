@@ -65,7 +65,7 @@ type Spent struct {
 }
 
 // SpentBy returns the visit that a row ended, if it ended one.
-func SpentBy(row trace.Row) (Spent, bool) {
+func SpentBy(row trace.StoredRow) (Spent, bool) {
 	if row.Type != engine.CommandResult && row.Type != engine.HumanGate {
 		return Spent{}, false
 	}

@@ -58,7 +58,7 @@ func (c *Case) InDialog(keys *trace.Keys, state string) (*Checkpoint, error) {
 	return c.Checkpoint(c.Presented.Visit), nil
 }
 
-func (p *Presentation) noteDialog(row trace.Row) {
+func (p *Presentation) noteDialog(row trace.StoredRow) {
 	switch row.Attrs.String("dialog") {
 	case dialogOpened:
 		// One that is still open was left unanswered.

@@ -257,7 +257,7 @@ func Yield(message string, options []engine.Option) engine.Row {
 		Attrs: engine.Attrs{}.WithString("message", message).WithEach("options", each)}
 }
 
-func (c *Case) noteQuestion(row trace.Row) {
+func (c *Case) noteQuestion(row trace.StoredRow) {
 	c.Question = &Question{Row: row.Seq, Message: row.Attrs.String("message"), Held: engine.Stored{Value: row.Attrs.Get("held")}}
 	if row.ElementID != QuestionID {
 		c.Question.ID = row.ElementID
@@ -270,7 +270,7 @@ func (c *Case) noteQuestion(row trace.Row) {
 	}
 }
 
-func (c *Case) notePresentation(row trace.Row) {
+func (c *Case) notePresentation(row trace.StoredRow) {
 	if visit := Visit(row.Attrs.Int("visit")); c.Presented == nil || c.Presented.Visit != visit {
 		c.Presented = &Presentation{Visit: visit, At: row.Time, Head: row.Hash}
 	} else if row.Time.Before(c.Presented.At) {
@@ -279,7 +279,7 @@ func (c *Case) notePresentation(row trace.Row) {
 	c.Presented.noteDialog(row)
 }
 
-func (c *Case) noteAnswer(row trace.Row) {
+func (c *Case) noteAnswer(row trace.StoredRow) {
 	spent, _ := SpentBy(row)
 	if c.Presented != nil && c.Presented.Visit == spent.Visit {
 		c.Presented = nil

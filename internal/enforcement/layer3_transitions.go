@@ -18,10 +18,10 @@ type Move struct {
 
 // CheckWorkflow compares the workflow that the agent names with the session's.
 func (c *Case) CheckWorkflow(claimed string) []trace.Warning {
-	if claimed == "" || claimed == c.Workflow.ID {
+	if claimed == "" || claimed == c.Workflow.ID() {
 		return nil
 	}
-	return []trace.Warning{WorkflowMismatch.Warn("This session runs the workflow %s, not %s.", c.Workflow.ID, quote(claimed))}
+	return []trace.Warning{WorkflowMismatch.Warn("This session runs the workflow %s, not %s.", c.Workflow.ID(), quote(claimed))}
 }
 
 // CheckSource compares the pinned bundle with the digest that its source has now.
@@ -29,7 +29,7 @@ func (c *Case) CheckSource(digest string) []trace.Warning {
 	if digest == c.Start.Digest {
 		return nil
 	}
-	return []trace.Warning{VersionDrift.Warn("The files of %s have changed since this session began. It goes on with the version that it began with.", c.Workflow.ID)}
+	return []trace.Warning{VersionDrift.Warn("The files of %s have changed since this session began. It goes on with the version that it began with.", c.Workflow.ID())}
 }
 
 // CheckTechnique warns of a technique that no open step names, and that no text of the workflow sends the agent to.

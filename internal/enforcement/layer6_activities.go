@@ -47,7 +47,7 @@ func (c *Case) CheckActivities(ending string, manifest []ActivityReport) []trace
 	}
 
 	var found warningList
-	found.list(ActivityUnknown, unknown, "The activity_manifest names what %s does not have: %s.", c.Workflow.ID)
+	found.list(ActivityUnknown, unknown, "The activity_manifest names what %s does not have: %s.", c.Workflow.ID())
 	found.list(ActivityNotRun, notRun, "The activity_manifest names what this session has not run: %s.")
 	found.list(OutcomeEmpty, empty, "The activity_manifest has no outcome for: %s.")
 	found.list(PastConditionMismatch, mismatched, "The activity_manifest gives a condition that no transition has: %s.")

@@ -47,7 +47,7 @@ func (c *Case) Record(entry Entry) (row engine.Row, token bool) {
 	return entry.Row(details), token
 }
 
-func (c *Case) noteCall(row trace.Row) {
+func (c *Case) noteCall(row trace.StoredRow) {
 	c.Calls++
 	c.noteListener(row)
 	if tool := row.Attrs.String("tool"); tool == "get_activity" || tool == "send_event" {

@@ -57,7 +57,7 @@ func (s *Service) modelOperation(turn *modelTurn, call *connector.Call) (_ *conn
 func (s *Service) canRunAgents(workflow *workflows.Workflow) error {
 	for _, id := range slices.Sorted(maps.Keys(workflow.Agents)) {
 		if err := modelcall.Check(s.options.Providers, workflow.Agents[id], s.operations.All()); err != nil {
-			return enforcement.NotAvailable.Refuse("%s cannot run. %s", workflow.ID, connector.ErrorOf(err).Message)
+			return enforcement.NotAvailable.Refuse("%s cannot run. %s", workflow.ID(), connector.ErrorOf(err).Message)
 		}
 	}
 	return nil

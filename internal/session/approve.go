@@ -57,13 +57,13 @@ func statementOf(c *enforcement.Case, checkpoint *enforcement.Checkpoint, option
 }
 
 // Approve answers what [Service.Ask] presented. With no signature, the caller vouches that a person was at a terminal.
-func (s *Service) Approve(ctx context.Context, asked approval.Statement, comment, signature string) (*View, error) {
+func (s *Service) Approve(ctx context.Context, asked approval.Statement, comment, signature string) (*AgentView, error) {
 	return s.As(Caller{}).Approve(ctx, asked, comment, signature)
 }
 
 // Approve is [Service.Approve] over the network. An agent's token vouches for a terminal only where it vouches for
 // the workspace too. An approver's token identifies its holder.
-func (s Scoped) Approve(ctx context.Context, asked approval.Statement, comment, signature string) (*View, error) {
+func (s Scoped) Approve(ctx context.Context, asked approval.Statement, comment, signature string) (*AgentView, error) {
 	return s.operate(ctx, asked.Session, "approve", answers, func(t *turn) error {
 		if err := s.caller.may(approves, t.op.tool); err != nil && signature == "" && !t.c.Start.Remote() {
 			return err
@@ -76,7 +76,7 @@ func (s Scoped) Approve(ctx context.Context, asked approval.Statement, comment, 
 			return enforcement.HandleUsed.Refuse("The checkpoint %s was answered or withdrawn meanwhile. `lockstep status %s` shows where the session is.", asked.Checkpoint, asked.Session)
 		}
 		t.entry.ActivityID = checkpoint.ElementID
-		answer := s.personsAnswer(Answering{Option: asked.Option, Comment: comment})
+		answer := s.personsAnswer(AnswerRequest{Option: asked.Option, Comment: comment})
 		var evidence engine.Attrs
 		if signature != "" {
 			var err error
@@ -91,7 +91,7 @@ func (s Scoped) Approve(ctx context.Context, asked approval.Statement, comment, 
 }
 
 // personsAnswer is an unsigned answer, from a terminal or from a token's holder.
-func (s Scoped) personsAnswer(given Answering) enforcement.Answer {
+func (s Scoped) personsAnswer(given AnswerRequest) enforcement.Answer {
 	answer := s.answerOf(given)
 	if s.caller.Role == "" {
 		answer.Approver = userName()

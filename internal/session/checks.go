@@ -204,7 +204,7 @@ func (t *turn) catchUp(handle string) (completed bool) {
 	unheard := t.req.unheard()
 	for _, j := range t.jobs.collect(t.req.Session, handle) {
 		ended := Relayed{Refusal: j.reply.Refusal, Warnings: j.reply.Warnings, Token: j.reply.Token, Activity: j.activity}
-		if view, ok := j.reply.Result.(*View); ok {
+		if view, ok := j.reply.Result.(*AgentView); ok {
 			ended.Checked = view.Checked
 		}
 		unheard = append(unheard, ended)

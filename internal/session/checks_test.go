@@ -39,8 +39,8 @@ type racingLock struct {
 	snapshot []byte
 }
 
-func (l racingLock) Commit(rows []trace.Row, durable bool) error {
-	endsActivity := slices.ContainsFunc(rows, func(row trace.Row) bool { return row.Type == engine.CommandResult })
+func (l racingLock) Commit(rows []trace.StoredRow, durable bool) error {
+	endsActivity := slices.ContainsFunc(rows, func(row trace.StoredRow) bool { return row.Type == engine.CommandResult })
 	if !endsActivity || l.host.losses.Add(-1) < 0 {
 		return l.Locked.Commit(rows, durable)
 	}
@@ -61,12 +61,12 @@ func TestAFinishedCheckSurvivesALostCommitRace(t *testing.T) {
 	f.check(os.WriteFile(filepath.Join(folder, "config.yaml"), fmt.Appendf(nil, "commands: {test: [git, config, --file, %q, --add, a.b, ran]}\n", runs), 0o644))
 	config, err := workspace.Inspect(f.options.Workspace)
 	f.check(err)
-	f.check(f.service.Trust(t.Context(), f.options.Workspace, config))
+	f.check(f.service.TrustConfig(t.Context(), f.options.Workspace, config))
 	racing := &racingHost{Host: f.service.host}
 	racing.losses.Store(3)
 	f.service.host = racing
 
-	f.ok(f.service.StartSession(t.Context(), Request{}, Starting{WorkflowID: "work"}))
+	f.ok(f.service.StartSession(t.Context(), Request{}, StartRequest{WorkflowID: "work"}))
 	// A second caller reads meanwhile, as a client that polls would.
 	var reader sync.WaitGroup
 	request := f.request()

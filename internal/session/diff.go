@@ -16,7 +16,7 @@ import (
 
 // Diff returns the files that a session changed or, for an activity's id, that each visit of that activity did.
 func (s *Service) Diff(ctx context.Context, index, activityID string) ([]source.File, error) {
-	export, err := s.Export(ctx, index)
+	export, err := s.ExportRecord(ctx, index)
 	if err != nil {
 		return nil, err
 	}
@@ -50,7 +50,7 @@ func diffOf(ctx context.Context, machine *evidence.Machine, export *trace.Export
 		return nil, err
 	}
 	if c.Base.Tree == "" {
-		return nil, enforcement.NotAvailable.Refuse("Session %s kept no files: %s has no checks or scopes, or an earlier Lockstep started it.", c.Start.Session, c.Workflow.ID)
+		return nil, enforcement.NotAvailable.Refuse("Session %s kept no files: %s has no checks or scopes, or an earlier Lockstep started it.", c.Start.Session, c.Workflow.ID())
 	}
 	if request := requestFor(c); !c.Ended() && request.Folder == live {
 		if now := machine.Snapshot(ctx, request); now.Change != nil {

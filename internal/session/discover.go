@@ -56,7 +56,7 @@ type Overview struct {
 }
 
 func glance(workflow *workflows.Workflow) Overview {
-	overview := Overview{ID: workflow.ID, Title: workflow.Title, Version: workflow.Version, Description: workflow.Description}
+	overview := Overview{ID: workflow.ID(), Title: workflow.Title, Version: workflow.Version, Description: workflow.Description}
 	for _, input := range workflow.Inputs {
 		view := variableView(input)
 		view.Required = input.Required && input.Default == nil

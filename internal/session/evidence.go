@@ -128,9 +128,9 @@ func (t *turn) requireNoWorkspace() error {
 	case !workflow.NeedsEvidence():
 		return nil
 	case t.req.From == nil && t.confines(t.req.Caller):
-		return enforcement.NotAvailable.Refuse("%s checks a project's files, and this server has no workspace. %s", workflow.ID, adviseRemote)
+		return enforcement.NotAvailable.Refuse("%s checks a project's files, and this server has no workspace. %s", workflow.ID(), adviseRemote)
 	default:
-		return enforcement.InvalidArgument.Refuse("%s checks a project's files, and the server does not know which. Pass workspace: the absolute path of the project's folder.", workflow.ID)
+		return enforcement.InvalidArgument.Refuse("%s checks a project's files, and the server does not know which. Pass workspace: the absolute path of the project's folder.", workflow.ID())
 	}
 }
 
@@ -282,7 +282,7 @@ func (t *turn) examineLastChoice() error {
 // askAboutScope opens the checkpoint at which a person claims or allows edits outside the scope.
 func (t *turn) askAboutScope(message string, paths []string) error {
 	if !t.c.Workflow.NeedsEvidence() {
-		return enforcement.NotAvailable.Refuse("%s has no edit scopes, so there is nothing to allow. Call again without paths.", t.c.Workflow.ID)
+		return enforcement.NotAvailable.Refuse("%s has no edit scopes, so there is nothing to allow. Call again without paths.", t.c.Workflow.ID())
 	}
 	at, err := t.inspectWorkspace(requestFor(t.c))
 	if at == nil {

@@ -11,7 +11,7 @@ const mostHistoryBytes = 4 << 20
 
 // History is a page of a session's record.
 type History struct {
-	Rows []trace.Row `json:"rows"`
+	Rows []trace.StoredRow `json:"rows"`
 	// Head is the end of the record, which may lie beyond the page.
 	Head  trace.Head `json:"head"`
 	Ended bool       `json:"ended"`
@@ -20,7 +20,7 @@ type History struct {
 // History gives up to limit rows after the one numbered after, and fewer where they are large.
 func (s Scoped) History(ctx context.Context, index string, after int64, limit int) (history History, err error) {
 	err = s.inspect(ctx, index, func(t *turn) error {
-		history = History{Rows: []trace.Row{}, Head: t.c.Head, Ended: t.c.Ended()}
+		history = History{Rows: []trace.StoredRow{}, Head: t.c.Head, Ended: t.c.Ended()}
 		if after >= t.c.Head.Seq {
 			return nil
 		}
@@ -40,14 +40,14 @@ func (s Scoped) History(ctx context.Context, index string, after int64, limit in
 }
 
 // Replay replays a session's record on its pinned model.
-func (s Scoped) Replay(ctx context.Context, index string) (trace.Verdict, error) {
+func (s Scoped) Replay(ctx context.Context, index string) (trace.ReplayResult, error) {
 	standing, err := s.Standing(ctx, index)
 	if err != nil {
-		return trace.Verdict{}, err
+		return trace.ReplayResult{}, err
 	}
 	export, err := s.Export(ctx, index)
 	if err != nil {
-		return trace.Verdict{}, err
+		return trace.ReplayResult{}, err
 	}
-	return trace.Replay(export, standing.Workflow, []trace.PublicKey{s.service.PublicKey()}).With(findings.Replay(export.Rows)), nil
+	return trace.Replay(export, standing.Workflow, []trace.PublicKey{s.service.VerificationKey()}).With(findings.Replay(export.Rows)), nil
 }

@@ -48,9 +48,9 @@ type Post struct {
 	Scopes       []workspace.Scope `json:"scopes,omitempty"`
 	Granted      []string          `json:"granted,omitempty"`
 	// Baseline is "" for a workflow that looks at no file.
-	Baseline string `json:"baseline,omitempty"`
-	Rules    string `json:"rules,omitempty"`
-	View     *View  `json:"view,omitempty"`
+	Baseline string     `json:"baseline,omitempty"`
+	Rules    string     `json:"rules,omitempty"`
+	View     *AgentView `json:"view,omitempty"`
 }
 
 func (t *turn) post(recall bool) Post {
@@ -139,7 +139,7 @@ func (w watch) countSendBack() bool {
 }
 
 // Reminders are the views of the sessions that are open in those folders, for an agent that has lost its context.
-func (h Hooks) Reminders(ctx context.Context, folders []string) (views []*View) {
+func (h Hooks) Reminders(ctx context.Context, folders []string) (views []*AgentView) {
 	h.eachOpen(ctx, folders, true, func(w watch) string {
 		if view := w.View; view != nil && len(views) < mostReminders {
 			view.Next = fmt.Sprintf("If this is your work, call get_activity with session_index %s for its handles and techniques, and go on.", view.Session)

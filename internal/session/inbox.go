@@ -35,7 +35,7 @@ func (s Scoped) openCheckpoints(c *enforcement.Case) (open []OpenCheckpoint) {
 			name = cmp.Or(k.Activity.Name, k.ElementID)
 		}
 		open = append(open, OpenCheckpoint{Session: c.Start.Session, WorkflowID: c.Start.WorkflowID, Goal: enforcement.Clip(c.Start.Goal, 200),
-			Name: name, CheckpointView: checkpointView(k), Visit: int64(k.Visit), Answerable: s.caller.MayApprove() && k.Accepts(s.answerOf(Answering{}))})
+			Name: name, CheckpointView: checkpointView(k), Visit: int64(k.Visit), Answerable: s.caller.MayApprove() && k.Accepts(s.answerOf(AnswerRequest{}))})
 		if len(open) == mostShown {
 			break
 		}
@@ -43,8 +43,8 @@ func (s Scoped) openCheckpoints(c *enforcement.Case) (open []OpenCheckpoint) {
 	return open
 }
 
-// Answering is a person's answer to an open checkpoint.
-type Answering struct {
+// AnswerRequest is a person's answer to an open checkpoint.
+type AnswerRequest struct {
 	CheckpointID string
 	// Visit, unless 0, keeps an answer to one asking from being taken for the next.
 	Visit   int64
@@ -53,7 +53,7 @@ type Answering struct {
 }
 
 // answerOf counts an approver's token as identified. Anyone else who may answer counts as a person at a terminal does.
-func (s Scoped) answerOf(given Answering) enforcement.Answer {
+func (s Scoped) answerOf(given AnswerRequest) enforcement.Answer {
 	answer := enforcement.Answer{Option: given.Option, Comment: given.Comment, Assurance: engine.Elicited, Approver: s.caller.Label()}
 	if s.caller.Role == Approver {
 		answer.Assurance = engine.Identified
@@ -62,7 +62,7 @@ func (s Scoped) answerOf(given Answering) enforcement.Answer {
 }
 
 // Answer answers a checkpoint, whether or not the agent has presented it.
-func (s Scoped) Answer(ctx context.Context, index string, given Answering) (*View, error) {
+func (s Scoped) Answer(ctx context.Context, index string, given AnswerRequest) (*AgentView, error) {
 	return s.operate(ctx, index, "approve", approves, func(t *turn) error {
 		if err := checkLength("comment", given.Comment); err != nil {
 			return err

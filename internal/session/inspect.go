@@ -56,7 +56,7 @@ func (s Scoped) inspect(ctx context.Context, index string, look func(*turn) erro
 
 // commit stores an audit row on its own.
 func (t *turn) commit(row engine.Row) error {
-	return t.locked.Commit([]trace.Row{t.c.Append(row, t.at)}, true)
+	return t.locked.Commit([]trace.StoredRow{t.c.Append(row, t.at)}, true)
 }
 
 // summarise reports false for a session that the caller may not see, or that is gone.
@@ -123,13 +123,13 @@ func (s *Service) Latest(ctx context.Context) (string, error) {
 	return indexes[0], nil
 }
 
-// Status gives a session's whole view as a person sees it, with no handles.
-func (s *Service) Status(ctx context.Context, index string) (*View, error) {
+// SessionView gives a session's whole view as a person sees it, with no handles.
+func (s *Service) SessionView(ctx context.Context, index string) (*AgentView, error) {
 	return s.As(Caller{}).Status(ctx, index)
 }
 
-// Status is [Service.Status], of a session that the caller may see.
-func (s Scoped) Status(ctx context.Context, index string) (view *View, err error) {
+// Status is [Service.SessionView], of a session that the caller may see.
+func (s Scoped) Status(ctx context.Context, index string) (view *AgentView, err error) {
 	err = s.inspect(ctx, index, func(t *turn) error {
 		view = t.buildView()
 		return nil
@@ -159,15 +159,15 @@ func (s Scoped) Trace(ctx context.Context, index string, withTokens bool) (all *
 	return all, err
 }
 
-// Export signs a session's record as it stands.
-func (s *Service) Export(ctx context.Context, index string) (*trace.Export, error) {
+// ExportRecord signs a session's record as it stands.
+func (s *Service) ExportRecord(ctx context.Context, index string) (*trace.Export, error) {
 	return s.As(Caller{}).Export(ctx, index)
 }
 
-// Export is [Service.Export], of a session that the caller may see.
+// Export is [Service.ExportRecord], of a session that the caller may see.
 func (s Scoped) Export(ctx context.Context, index string) (export *trace.Export, err error) {
 	err = s.inspect(ctx, index, func(t *turn) error {
-		var rows []trace.Row
+		var rows []trace.StoredRow
 		for row, err := range t.locked.Rows(1) {
 			if err != nil {
 				return err

@@ -17,7 +17,7 @@ const AnyOpenStatus Status = "open"
 
 // Statuses lists those that a [Filter] takes.
 func Statuses() []Status {
-	return []Status{AnyOpenStatus, Active, AtCheckpoint, Waiting, Incident, Status(engine.Completed), Status(engine.Failed), Status(engine.Terminated)}
+	return []Status{AnyOpenStatus, Active, AtCheckpoint, Waiting, AtIncident, Status(engine.Completed), Status(engine.Failed), Status(engine.Terminated)}
 }
 
 // Filter picks a page of sessions. A field that is left zero matches all.

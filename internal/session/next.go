@@ -203,8 +203,8 @@ func (t *turn) spent(visit enforcement.Visit, handle, request string) error {
 	return nil
 }
 
-// SendEvent delivers a message, a signal or a user event that the session waits for.
-func (s *Service) SendEvent(ctx context.Context, req Request, name string, variables engine.Attrs) Reply {
+// DeliverEvent delivers a message, a signal or a user event that the session waits for.
+func (s *Service) DeliverEvent(ctx context.Context, req Request, name string, variables engine.Attrs) Reply {
 	return s.call(ctx, req, operation{tool: "send_event", access: drives,
 		gate: func(t *turn) (err error) {
 			if t.repeat, err = t.sentBefore(); t.repeat {

@@ -13,11 +13,11 @@ import (
 )
 
 // operate takes a person's command down the common path. Its call rides in the agent's next trace token.
-func (s *Service) operate(ctx context.Context, index, action string, do func(*turn) error) (*View, error) {
+func (s *Service) operate(ctx context.Context, index, action string, do func(*turn) error) (*AgentView, error) {
 	return s.As(Caller{}).operate(ctx, index, action, administers, do)
 }
 
-func (s Scoped) operate(ctx context.Context, index, action string, wants access, do func(*turn) error) (*View, error) {
+func (s Scoped) operate(ctx context.Context, index, action string, wants access, do func(*turn) error) (*AgentView, error) {
 	return s.command(ctx, index, action, wants, func(t *turn) error {
 		if err := t.c.RequireOpen(); err != nil {
 			return err
@@ -27,7 +27,7 @@ func (s Scoped) operate(ctx context.Context, index, action string, wants access,
 }
 
 // command is operate for a session that may have ended.
-func (s Scoped) command(ctx context.Context, index, action string, wants access, do func(*turn) error) (*View, error) {
+func (s Scoped) command(ctx context.Context, index, action string, wants access, do func(*turn) error) (*AgentView, error) {
 	tool := "lockstep " + action
 	if s.caller.Role != "" && s.from == nil {
 		tool = "gateway " + action
@@ -39,7 +39,7 @@ func (s Scoped) command(ctx context.Context, index, action string, wants access,
 	if reply.Need != nil {
 		s.from.need = reply.Need
 	}
-	view, _ := reply.Result.(*View)
+	view, _ := reply.Result.(*AgentView)
 	return view, reply.Err()
 }
 
@@ -70,26 +70,26 @@ func userName() string {
 	return os.Getenv("USER")
 }
 
-// Cancel terminates a session for a person.
-func (s *Service) Cancel(ctx context.Context, index, reason string) (*View, error) {
+// CancelSession terminates a session for a person.
+func (s *Service) CancelSession(ctx context.Context, index, reason string) (*AgentView, error) {
 	return s.As(Caller{}).Cancel(ctx, index, reason)
 }
 
-// Cancel is [Service.Cancel], for an admin or for the agent whose session it is.
-func (s Scoped) Cancel(ctx context.Context, index, reason string) (*View, error) {
+// Cancel is [Service.CancelSession], for an admin or for the agent whose session it is.
+func (s Scoped) Cancel(ctx context.Context, index, reason string) (*AgentView, error) {
 	return s.operate(ctx, index, "cancel", drives, func(t *turn) error {
 		t.rows, t.events = append(t.rows, s.caller.actionRow("cancel", "")), append(t.events, engine.Cancel(reason))
 		return checkLength("reason", reason)
 	})
 }
 
-// Resolve sets variables and retries the incident at an element or, for "", the oldest.
-func (s *Service) Resolve(ctx context.Context, index, elementID string, variables engine.Attrs) (*View, error) {
+// ResolveIncident sets variables and retries the incident at an element or, for "", the oldest.
+func (s *Service) ResolveIncident(ctx context.Context, index, elementID string, variables engine.Attrs) (*AgentView, error) {
 	return s.As(Caller{}).Resolve(ctx, index, elementID, variables)
 }
 
-// Resolve is [Service.Resolve], for an admin.
-func (s Scoped) Resolve(ctx context.Context, index, elementID string, variables engine.Attrs) (*View, error) {
+// Resolve is [Service.ResolveIncident], for an admin.
+func (s Scoped) Resolve(ctx context.Context, index, elementID string, variables engine.Attrs) (*AgentView, error) {
 	return s.operate(ctx, index, "resolve", administers, func(t *turn) error {
 		var others []string
 		for wait := range t.state.Waits().Of(engine.WaitIncident) {
@@ -118,7 +118,7 @@ func (s Scoped) Accept(ctx context.Context, index string) (accepted []string, er
 			return err
 		}
 		if !t.c.Workflow.NeedsEvidence() {
-			return enforcement.NotAvailable.Refuse("%s has no edit scopes, so there is nothing to accept.", t.c.Workflow.ID)
+			return enforcement.NotAvailable.Refuse("%s has no edit scopes, so there is nothing to accept.", t.c.Workflow.ID())
 		}
 		request := requestFor(t.c)
 		request.Freeze = true

@@ -277,7 +277,7 @@ func (t *turn) appendAndSeal(refused error) Reply {
 }
 
 // append moves the case on in memory, and returns the reply with the rows that must be on disk before it is sent.
-func (t *turn) append(refused error) (reply Reply, rows []trace.Row) {
+func (t *turn) append(refused error) (reply Reply, rows []trace.StoredRow) {
 	for _, row := range t.evidenceRows {
 		rows = append(rows, t.c.Append(row, t.at))
 	}
@@ -303,7 +303,7 @@ func (t *turn) append(refused error) (reply Reply, rows []trace.Row) {
 	return reply, rows
 }
 
-func (t *turn) appendRows() (rows []trace.Row) {
+func (t *turn) appendRows() (rows []trace.StoredRow) {
 	for _, step := range t.steps {
 		t.c.Move(step)
 	}

@@ -56,7 +56,7 @@ func (s *Service) retire(ctx context.Context, index string, before time.Time, dr
 	closing.Time = trace.Instant(s.now())
 	if step, input, refused := advanceAsRecorded(c, c.State, closing); refused == nil {
 		c.Move(step)
-		rows := []trace.Row{c.Append(input, closing.Time)}
+		rows := []trace.StoredRow{c.Append(input, closing.Time)}
 		for _, row := range step.Rows {
 			rows = append(rows, c.Append(row, closing.Time))
 		}

@@ -84,9 +84,9 @@ func (s Scoped) Publish(ctx context.Context, files workflows.Bundle, workflowID 
 	if err := s.service.bundles().set(ctx, workflow.Digest, &bundle); err != nil {
 		return nil, err
 	}
-	published := &Publication{ID: workflow.ID, Problems: append(workflows.Validate(bundle), calls...)}
-	return published, s.service.models().update(ctx, keyOf(workflow.ID), func(model *Model) (*Model, error) {
-		model = cmp.Or(model, &Model{ID: workflow.ID})
+	published := &Publication{ID: workflow.ID(), Problems: append(workflows.Validate(bundle), calls...)}
+	return published, s.service.models().update(ctx, keyOf(workflow.ID()), func(model *Model) (*Model, error) {
+		model = cmp.Or(model, &Model{ID: workflow.ID()})
 		count := len(model.Versions)
 		if published.Created = count == 0 || model.Versions[count-1].Digest != workflow.Digest; published.Created {
 			model.Versions = append(model.Versions, Version{Number: count + 1, Declared: workflow.Version, Title: workflow.Title,

@@ -11,12 +11,12 @@ import (
 )
 
 // Reactivate sets variables, and makes a CMMN case active again for a person.
-func (s *Service) Reactivate(ctx context.Context, index string, variables engine.Attrs) (*View, error) {
+func (s *Service) Reactivate(ctx context.Context, index string, variables engine.Attrs) (*AgentView, error) {
 	return s.As(Caller{}).Reactivate(ctx, index, variables)
 }
 
 // Reactivate is [Service.Reactivate], for an admin.
-func (s Scoped) Reactivate(ctx context.Context, index string, variables engine.Attrs) (*View, error) {
+func (s Scoped) Reactivate(ctx context.Context, index string, variables engine.Attrs) (*AgentView, error) {
 	return s.command(ctx, index, "reactivate", administers, func(t *turn) error {
 		if err := t.admit(engine.Reactivate(variables), "reactivated"); err != nil {
 			return err
@@ -46,12 +46,12 @@ func (s Scoped) Reactivate(ctx context.Context, index string, variables engine.A
 }
 
 // CloseCase puts a CMMN case that is not active beyond reactivation.
-func (s *Service) CloseCase(ctx context.Context, index string) (*View, error) {
+func (s *Service) CloseCase(ctx context.Context, index string) (*AgentView, error) {
 	return s.As(Caller{}).CloseCase(ctx, index)
 }
 
 // CloseCase is [Service.CloseCase], for an admin.
-func (s Scoped) CloseCase(ctx context.Context, index string) (*View, error) {
+func (s Scoped) CloseCase(ctx context.Context, index string) (*AgentView, error) {
 	return s.command(ctx, index, "close", administers, func(t *turn) error {
 		t.rows = append(t.rows, s.caller.actionRow("close", ""))
 		return t.admit(engine.Close(), "closed")

@@ -82,7 +82,7 @@ func (s *Service) stalled(ctx context.Context, req Request) bool {
 type Document struct {
 	ID   string `json:"id"`
 	Text string `json:"text"`
-	// Interrupted is as in a [View].
+	// Interrupted is as in a [AgentView].
 	Interrupted []string `json:"interrupted,omitempty"`
 	warned
 }

@@ -46,7 +46,7 @@ func (s Scoped) Overviews(ctx context.Context) ([]Overview, error) {
 }
 
 // NoteTrust puts on a remote session's record that a person has trusted the config which comes with the call.
-func (s Scoped) NoteTrust(ctx context.Context, index string) (*View, error) {
+func (s Scoped) NoteTrust(ctx context.Context, index string) (*AgentView, error) {
 	return s.operate(ctx, index, "trust", drives, func(t *turn) error {
 		if !t.c.Start.Remote() || s.from == nil || s.from.Seen == nil {
 			return enforcement.NotAvailable.Refuse("The workspace of session %s is not on this machine.", index)

@@ -24,7 +24,7 @@ type Request struct {
 
 // Reply is what comes of a call: a result, or else a refusal.
 type Reply struct {
-	// Result is a *[View], unless the method says otherwise.
+	// Result is a *[AgentView], unless the method says otherwise.
 	Result   any
 	Refusal  *enforcement.Refusal
 	Warnings []trace.Warning

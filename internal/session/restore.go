@@ -114,7 +114,7 @@ func (r *restoring) session(ctx context.Context, saved *archive.Session) error {
 	return err
 }
 
-func (r *restoring) fold(start trace.Start, rows []trace.Row) (c *enforcement.Case, err error) {
+func (r *restoring) fold(start trace.Start, rows []trace.StoredRow) (c *enforcement.Case, err error) {
 	model := [2]string{start.Digest, start.WorkflowID}
 	if r.compiled[model] == nil {
 		if r.compiled[model], err = workflows.Load(r.bundles[start.Digest], start.WorkflowID); err != nil {

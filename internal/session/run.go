@@ -8,18 +8,18 @@ import (
 	"github.com/lockstep/lockstep/internal/workflows/engine"
 )
 
-// Following says how [Service.Run] and [Service.Resume] stay with a session.
+// Following says how [Service.RunSession] and [Service.ResumeSession] stay with a session.
 type Following struct {
 	// Timers is how long, in all, to wait for timers while no connector runs.
 	Timers time.Duration
 	// Row, if set, is given each new row of the record, in order. No lock is held meanwhile.
-	Row func(trace.Row)
+	Row func(trace.StoredRow)
 }
 
-// Run starts a session and carries out its connectors, until it ends or needs a person, an agent or an event.
+// RunSession starts a session and carries out its connectors, until it ends or needs a person, an agent or an event.
 // It does no other session's work. If ctx ends first, it returns the view with that error: the session is kept,
 // and a command in flight goes on until the service is closed.
-func (s *Service) Run(ctx context.Context, starting Starting, how Following) (*View, error) {
+func (s *Service) RunSession(ctx context.Context, starting StartRequest, how Following) (*AgentView, error) {
 	ctx, span := s.startSpan(ctx, "run "+starting.WorkflowID)
 	defer span.End()
 	starting.run = true
@@ -28,15 +28,15 @@ func (s *Service) Run(ctx context.Context, starting Starting, how Following) (*V
 	if reply.Refusal != nil {
 		return nil, reply.Refusal
 	}
-	index := reply.Result.(*View).Session
+	index := reply.Result.(*AgentView).Session
 	if _, taken := s.runs.Load(index); !taken { // its key had started it before
-		return s.Resume(ctx, index, how)
+		return s.ResumeSession(ctx, index, how)
 	}
 	return s.follow(ctx, index, 1, how)
 }
 
-// Resume is [Service.Run] for a session that is under way.
-func (s *Service) Resume(ctx context.Context, index string, how Following) (*View, error) {
+// ResumeSession is [Service.RunSession] for a session that is under way.
+func (s *Service) ResumeSession(ctx context.Context, index string, how Following) (*AgentView, error) {
 	ctx, span := s.startSpan(ctx, "resume")
 	defer span.End()
 	var next int64
@@ -57,10 +57,10 @@ func (s *Service) Resume(ctx context.Context, index string, how Following) (*Vie
 	return s.follow(ctx, index, next, how)
 }
 
-func (s *Service) follow(ctx context.Context, index string, next int64, how Following) (view *View, err error) {
+func (s *Service) follow(ctx context.Context, index string, next int64, how Following) (view *AgentView, err error) {
 	var awaited time.Time // the due time that has been charged to how.Timers
 	look := func() (settled bool) {
-		var rows []trace.Row
+		var rows []trace.StoredRow
 		err = s.inspect(ctx, index, func(t *turn) error {
 			if how.Row != nil && next <= t.c.Head.Seq {
 				for row, err := range t.locked.Rows(next) {

@@ -34,23 +34,23 @@ func checkLength(name, text string) error {
 }
 
 // Start is [Service.StartSession].
-func (s Scoped) Start(ctx context.Context, starting Starting) (*View, error) {
+func (s Scoped) Start(ctx context.Context, starting StartRequest) (*AgentView, error) {
 	if err := checkLength("goal", starting.Goal); err != nil {
 		return nil, err
 	}
 	reply := s.service.StartSession(ctx, Request{Caller: s.caller}, starting)
-	view, _ := reply.Result.(*View)
+	view, _ := reply.Result.(*AgentView)
 	return view, reply.Err()
 }
 
 // SendEvent delivers an event from outside. Unlike the agent's own, it does not wait for an active checkpoint.
-func (s Scoped) SendEvent(ctx context.Context, index, name string, variables engine.Attrs) (*View, error) {
+func (s Scoped) SendEvent(ctx context.Context, index, name string, variables engine.Attrs) (*AgentView, error) {
 	return s.operate(ctx, index, "event", drives, func(t *turn) error { return t.send(name, variables, s.caller.attrs()) })
 }
 
 // Standing is a session at one moment, for a person to look at.
 type Standing struct {
-	View        *View
+	View        *AgentView
 	Start       trace.Start
 	Head        trace.Head
 	Updated     time.Time

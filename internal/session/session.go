@@ -82,7 +82,7 @@ type Service struct {
 	builtin     *builtin.Set
 	moves       moves
 	worksForAll atomic.Bool
-	runs        sync.Map // the indexes of the sessions that [Service.Run] has taken on
+	runs        sync.Map // the indexes of the sessions that [Service.RunSession] has taken on
 
 	// These are nil until they are asked for.
 	tracer otel.Tracer
@@ -155,8 +155,8 @@ func (s *Service) Close() error {
 // Home is the folder that holds the sessions.
 func (s *Service) Home() string { return s.home.Dir }
 
-// PublicKey checks the exports of this home.
-func (s *Service) PublicKey() trace.PublicKey { return s.keys.Public() }
+// VerificationKey checks the exports of this home.
+func (s *Service) VerificationKey() trace.PublicKey { return s.keys.Public() }
 
 // NeedsRoots tells whether the client's roots have a say in the workspace.
 func (s *Service) NeedsRoots() bool { return s.options.Workspace == "" }

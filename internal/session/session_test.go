@@ -20,7 +20,7 @@ type fixture struct {
 	options Options
 	service *Service
 	now     time.Time
-	view    *View
+	view    *AgentView
 }
 
 func newFixture(t *testing.T) *fixture {
@@ -53,7 +53,7 @@ func (f *fixture) ok(reply Reply) {
 	if f.check(reply.Err()); len(reply.Warnings) > 0 {
 		f.Fatalf("warnings: %v", reply.Warnings)
 	}
-	f.view = reply.Result.(*View)
+	f.view = reply.Result.(*AgentView)
 }
 
 func (f *fixture) refused(code enforcement.Code, reply Reply) enforcement.Refusal {
@@ -67,7 +67,7 @@ func (f *fixture) refused(code enforcement.Code, reply Reply) enforcement.Refusa
 func one(name, value string) engine.Attrs { return engine.Attrs{}.With(name, feel.String(value)) }
 
 func (f *fixture) start() Reply {
-	return f.service.StartSession(f.Context(), Request{}, Starting{WorkflowID: "change", Variables: one("task", "Rename a flag")})
+	return f.service.StartSession(f.Context(), Request{}, StartRequest{WorkflowID: "change", Variables: one("task", "Rename a flag")})
 }
 
 func (f *fixture) complete(outputs engine.Attrs) Reply {
@@ -157,7 +157,7 @@ func TestTimersThatFellDueWhileNoServerRanFireInOrder(t *testing.T) {
 			`<sequenceFlow id="a" sourceRef="start" targetRef="late"/><sequenceFlow id="b" sourceRef="start" targetRef="first"/>
 			<sequenceFlow id="c" sourceRef="first" targetRef="second"/></process></definitions>`), 0o600))
 	f.restart()
-	if f.ok(f.service.StartSession(t.Context(), Request{}, Starting{WorkflowID: "slow"})); f.view.Status != Waiting {
+	if f.ok(f.service.StartSession(t.Context(), Request{}, StartRequest{WorkflowID: "slow"})); f.view.Status != Waiting {
 		t.Fatalf("the session is %s", f.view.Status)
 	}
 	f.now = f.now.AddDate(0, 0, 1)
@@ -166,7 +166,7 @@ func TestTimersThatFellDueWhileNoServerRanFireInOrder(t *testing.T) {
 	if f.ok(reply); f.view.Status != "completed" || reply.Token == "" {
 		t.Errorf("the session is %s, with the token %q", f.view.Status, reply.Token)
 	}
-	export, err := f.service.Export(t.Context(), f.view.Session)
+	export, err := f.service.ExportRecord(t.Context(), f.view.Session)
 	f.check(err)
 	var fired string
 	for _, row := range export.Rows {
@@ -200,11 +200,11 @@ func TestASessionEndsAndReplaysWhateverTheClockDoes(t *testing.T) {
 		stepped(func() Reply { return f.complete(one("risk", "low")) })
 		stepped(func() Reply { return f.complete(nil) })
 
-		export, err := f.service.Export(t.Context(), f.view.Session)
+		export, err := f.service.ExportRecord(t.Context(), f.view.Session)
 		f.check(err)
 		workflow, err := workflows.Load(export.Bundle, "")
 		f.check(err)
-		verdict := trace.Replay(export, workflow, []trace.PublicKey{f.service.PublicKey()})
+		verdict := trace.Replay(export, workflow, []trace.PublicKey{f.service.VerificationKey()})
 		if f.view.Status != "completed" || !verdict.Holds() {
 			t.Errorf("from step %d, the session is %s, and replays as %+v", first, f.view.Status, verdict)
 		}

@@ -43,7 +43,7 @@ func TestATurnHasASpanWithItsUsageAndNoContent(t *testing.T) {
 	f.check(err)
 	f.check(workspace.Trust(f.options.Home, dir, config))
 	metrics := f.service.Metrics()
-	_, err = f.service.Run(t.Context(), Starting{WorkflowID: "ask"}, Following{})
+	_, err = f.service.RunSession(t.Context(), StartRequest{WorkflowID: "ask"}, Following{})
 	f.check(err)
 
 	told := string(metrics())

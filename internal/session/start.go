@@ -13,8 +13,8 @@ import (
 	"github.com/lockstep/lockstep/internal/workflows/engine"
 )
 
-// Starting is what a session is started with.
-type Starting struct {
+// StartRequest is what a session is started with.
+type StartRequest struct {
 	WorkflowID string
 	Variables  engine.Attrs
 	Goal       string
@@ -25,11 +25,11 @@ type Starting struct {
 	// Model, if set, is run in place of the catalog's workflow of that id.
 	Model *catalog.Entry
 
-	run bool // this process is to do its work: see [Service.Run]
+	run bool // this process is to do its work: see [Service.RunSession]
 }
 
 // StartSession starts a session. With nothing to lock or gate yet, it joins the common path at the evidence.
-func (s *Service) StartSession(ctx context.Context, req Request, starting Starting) (reply Reply) {
+func (s *Service) StartSession(ctx context.Context, req Request, starting StartRequest) (reply Reply) {
 	if req.From != nil {
 		starting.Key = req.From.Key // a request for evidence names the index, so it must be the same when the call comes again
 	}
@@ -46,7 +46,7 @@ func (s *Service) StartSession(ctx context.Context, req Request, starting Starti
 
 var startOperation = operation{tool: "start_session", access: drives}
 
-func (t *turn) start(index string, starting Starting) (reply Reply, indexTaken bool) {
+func (t *turn) start(index string, starting StartRequest) (reply Reply, indexTaken bool) {
 	defer t.survive(&reply)
 	t.entry.WorkflowID, t.entry.Token, t.view.first = enforcement.Clip(starting.WorkflowID, 80), true, true
 	err := t.pass(t.traced("evidence", func(t *turn) error { return t.prepare(index, starting) }), t.traced("engine", (*turn).advance))
@@ -56,7 +56,7 @@ func (t *turn) start(index string, starting Starting) (reply Reply, indexTaken b
 	}
 	if err == nil {
 		defer t.sealing().End()
-		var rows []trace.Row
+		var rows []trace.StoredRow
 		reply, rows = t.append(nil)
 		created = *t.c
 		if t.noteSpan(); starting.run {
@@ -78,7 +78,7 @@ func (t *turn) start(index string, starting Starting) (reply Reply, indexTaken b
 	return reply, false
 }
 
-func (t *turn) prepare(index string, starting Starting) error {
+func (t *turn) prepare(index string, starting StartRequest) error {
 	if err := t.req.Caller.may(t.op.access, t.op.tool); err != nil {
 		return err
 	}
@@ -117,7 +117,7 @@ func (t *turn) prepare(index string, starting Starting) error {
 	return err
 }
 
-func (t *turn) modelFor(starting Starting, folder string) (entry catalog.Entry, notice string, err error) {
+func (t *turn) modelFor(starting StartRequest, folder string) (entry catalog.Entry, notice string, err error) {
 	if starting.Model != nil {
 		return *starting.Model, "", nil
 	}

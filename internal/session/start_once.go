@@ -16,7 +16,7 @@ import (
 const mostKeyBytes = 255
 
 // request is what the record keeps of an idempotent start.
-func (s Starting) request() string {
+func (s StartRequest) request() string {
 	if s.Key == "" {
 		return ""
 	}
@@ -26,7 +26,7 @@ func (s Starting) request() string {
 
 // startOnce derives the session's index from the caller and the key. A host creates an index only once, so
 // however many servers are asked, one starts the session, and nothing beside it has to be stored or to expire.
-func (s *Service) startOnce(ctx context.Context, req Request, starting Starting) Reply {
+func (s *Service) startOnce(ctx context.Context, req Request, starting StartRequest) Reply {
 	t := s.newTurn(ctx, req, startOperation)
 	if err := req.Caller.may(t.op.access, t.op.tool); err != nil {
 		return t.logged(nil, err)

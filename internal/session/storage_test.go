@@ -57,7 +57,7 @@ func (f *fixture) flipEachByte(name string, restart bool) {
 		}
 		// A running server has to see the next change too, though it comes within the same tick of the clock.
 		if put(i, b); !restart || i == len(original)-1 {
-			_, err = f.service.Status(f.Context(), f.view.Session)
+			_, err = f.service.SessionView(f.Context(), f.view.Session)
 			f.check(err)
 		}
 	}
@@ -90,7 +90,7 @@ func TestACrashNeverLooksLikeTampering(t *testing.T) {
 		}
 		f.restart()
 		for range 2 { // the second call shows that the first was appended in the right place
-			if reply := f.get(); reply.Refusal != nil || reply.Result.(*View).Status != want {
+			if reply := f.get(); reply.Refusal != nil || reply.Result.(*AgentView).Status != want {
 				t.Fatalf("%s: %v %+v", what, reply.Err(), reply.Result)
 			}
 			f.restart()
@@ -197,7 +197,7 @@ func TestEachWriteSyncAndRenameFailsInTurn(t *testing.T) {
 
 		sessions, _, err := f.service.Sessions(t.Context(), false, 0)
 		f.check(err)
-		export, err := f.service.Export(t.Context(), f.view.Session)
+		export, err := f.service.ExportRecord(t.Context(), f.view.Session)
 		f.check(err)
 		inputs := 0
 		for _, row := range export.Rows {

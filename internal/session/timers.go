@@ -19,7 +19,7 @@ func (s *Service) fireTimers(locked host.Locked) error {
 		}
 		return nil
 	}
-	var rows []trace.Row
+	var rows []trace.StoredRow
 	for timer := due(); timer != nil && len(rows) < mostTimerRows; timer = due() {
 		event := engine.Fire(timer)
 		step, input, err := advanceAsRecorded(c, c.State, event)

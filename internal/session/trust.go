@@ -8,8 +8,8 @@ import (
 	"github.com/lockstep/lockstep/internal/session/host"
 )
 
-// Trust records that a person trusts a workspace's config as they were shown it. Nil trusts it to have none.
-func (s *Service) Trust(ctx context.Context, dir string, shown *workspace.Config) error {
+// TrustConfig records that a person trusts a workspace's config as they were shown it. Nil trusts it to have none.
+func (s *Service) TrustConfig(ctx context.Context, dir string, shown *workspace.Config) error {
 	dir, err := realFolder(dir)
 	if err != nil {
 		return fmt.Errorf("the workspace %w", err)

@@ -18,11 +18,11 @@ const (
 	AtCheckpoint Status = enforcement.StatusCheckpoint
 	Checking     Status = "checking"
 	Waiting      Status = enforcement.StatusWaiting
-	Incident     Status = enforcement.StatusIncident
+	AtIncident   Status = enforcement.StatusIncident
 )
 
-// View is all that the agent needs for its next move, and nothing else.
-type View struct {
+// AgentView is all that the agent needs for its next move, and nothing else.
+type AgentView struct {
 	Session     string             `json:"session_index"`
 	Status      Status             `json:"status"`
 	WorkflowID  string             `json:"workflow_id,omitempty"`

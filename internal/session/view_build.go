@@ -41,9 +41,9 @@ type viewOptions struct {
 
 func statusOf(c *enforcement.Case) Status { return Status(c.Status()) }
 
-func (t *turn) buildView() *View {
+func (t *turn) buildView() *AgentView {
 	c, with := t.c, t.view
-	view := &View{Session: c.Start.Session, Status: statusOf(c), Checked: with.checked, Answer: with.answer, Refused: with.refused, Notice: with.notice}
+	view := &AgentView{Session: c.Start.Session, Status: statusOf(c), Checked: with.checked, Answer: with.answer, Refused: with.refused, Notice: with.notice}
 	t.addVerdict(view)
 	repeatsChecks := t.Service != nil && view.Status != Active && !c.Ended() && t.isRepeatingChecks()
 	if (view.Status == Active || repeatsChecks) && (with.checking || with.whole && t.allChecking()) {
@@ -54,7 +54,7 @@ func (t *turn) buildView() *View {
 		view.Parent, view.Rules, view.NotesFolder = c.Start.Parent, c.Workflow.Rules, notesFolder(c.Start.Session)
 	}
 	if with.whole {
-		view.WorkflowID, view.Goal, view.Recap = c.Workflow.ID, c.Start.Goal, slices.Clone(c.Recap)
+		view.WorkflowID, view.Goal, view.Recap = c.Workflow.ID(), c.Start.Goal, slices.Clone(c.Recap)
 	}
 	if c.State.Status() != engine.Terminated { // that stops all work, and says so
 		view.Interrupted = t.interruptions()
@@ -99,7 +99,7 @@ func (t *turn) isRepeatingChecks() bool {
 }
 
 // addVerdict tells a person all that was found, and the agent only what is news to it or is left open at the end.
-func (t *turn) addVerdict(view *View) {
+func (t *turn) addVerdict(view *AgentView) {
 	summary := t.c.Ledger.Summary()
 	if t.view.observed {
 		view.Summary = summary
@@ -126,7 +126,7 @@ func (t *turn) addVerdict(view *View) {
 
 func (t *turn) works() bool { return !t.view.observed && t.req.Caller.works() }
 
-func (t *turn) addActivities(view *View) {
+func (t *turn) addActivities(view *AgentView) {
 	waits, skipped, budget := t.c.State.Waits(), 0, techniqueBudget
 	var last engine.Key
 	for wait := range waits.Of(engine.WaitActivity) {
@@ -222,7 +222,7 @@ func (t *turn) techniques(wait *engine.Wait, budget *int) (views []TechniqueView
 	return views
 }
 
-func (t *turn) addPathSets(view *View, scope *ScopeView) {
+func (t *turn) addPathSets(view *AgentView, scope *ScopeView) {
 	for _, glob := range slices.Concat(scope.Allow, scope.Deny) {
 		if !strings.HasPrefix(glob, "@") || view.PathSets[glob] != nil {
 			continue
@@ -242,7 +242,7 @@ func checkpointView(k *enforcement.Checkpoint) CheckpointView {
 		Assurance: k.Rules.Assurance, Approver: k.Rules.Approver, Default: k.Rules.Default, AutoAdvanceMs: k.Rules.AutoAdvanceMs}
 }
 
-func (t *turn) addCheckpoints(view *View) {
+func (t *turn) addCheckpoints(view *AgentView) {
 	active := t.c.Active()
 	if active != nil {
 		view.Checkpoint = new(checkpointView(active))
@@ -257,7 +257,7 @@ func (t *turn) addCheckpoints(view *View) {
 	}
 }
 
-func (t *turn) addCommands(view *View) {
+func (t *turn) addCommands(view *AgentView) {
 	for wait := range first(t.c.State.Waits().Of(engine.WaitConnector)) {
 		retry := t.c.Retries[wait.Key]
 		view.Awaiting = append(view.Awaiting, AwaitedView{Kind: wait.Kind, ElementID: wait.ElementID, Name: wait.Call.Operation, Due: retry.At, Error: retry.Code})
@@ -272,7 +272,7 @@ func (t *turn) addCommands(view *View) {
 // mostAvailable is larger than other lists, since the agent is to pick from it.
 const mostAvailable = 100
 
-func addWaits(view *View, waits engine.Waits) {
+func addWaits(view *AgentView, waits engine.Waits) {
 	offered := map[string]bool{}
 	for wait, option := range waits.Available() {
 		// A call takes the first offer of an id.

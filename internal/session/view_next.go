@@ -10,7 +10,7 @@ import (
 )
 
 // nextCall is the one sentence that tells the agent what to call now.
-func nextCall(c *enforcement.Case, view *View) string {
+func nextCall(c *enforcement.Case, view *AgentView) string {
 	if active := c.Active(); active != nil {
 		return nextAtCheckpoint(c, active)
 	}
@@ -19,7 +19,7 @@ func nextCall(c *enforcement.Case, view *View) string {
 		return "Fix what was refused, then call next_activity again with the same activity_handle."
 	case len(view.Activities) > 0:
 		return nextAtActivities(view)
-	case view.Status == Incident:
+	case view.Status == AtIncident:
 		return fmt.Sprintf("Tell the person of the incident: they can run `lockstep resolve %s`, or you can call end_session.", view.Session)
 	case view.Status == Waiting && c.LeftToAgents():
 		return "The workflow's own agent is choosing from available. Call get_activity with wait: true."
@@ -39,7 +39,7 @@ func nextCall(c *enforcement.Case, view *View) string {
 	return "Call get_activity with wait: true, now or once the timer is due."
 }
 
-func nextAtActivities(view *View) string {
+func nextAtActivities(view *AgentView) string {
 	var fetch, steps, outputs bool
 	for _, activity := range view.Activities {
 		steps, outputs = steps || len(activity.Steps) > 0, outputs || len(activity.Outputs) > 0

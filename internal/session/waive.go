@@ -59,7 +59,7 @@ func waivable(c *enforcement.Case, ids []string) (Waiving, error) {
 
 // Waive accepts the findings of a statement from [Scoped.PrepareWaiver], in a session that may have ended.
 // With no signature, the caller vouches that a person was at a terminal, as for [Scoped.Approve].
-func (s Scoped) Waive(ctx context.Context, statement approval.Statement, reason, signature string) (*View, error) {
+func (s Scoped) Waive(ctx context.Context, statement approval.Statement, reason, signature string) (*AgentView, error) {
 	return s.command(ctx, statement.Session, verdict.WaiveAction, answers, func(t *turn) error {
 		if err := s.caller.may(approves, t.op.tool); err != nil && signature == "" && !t.c.Start.Remote() {
 			return err
@@ -78,7 +78,7 @@ func (s Scoped) Waive(ctx context.Context, statement approval.Statement, reason,
 		if waiving.Statement != statement {
 			return enforcement.HandleUsed.Refuse("The change was examined again meanwhile. Look at `lockstep status %s`, and run the command again.", statement.Session)
 		}
-		answer := s.personsAnswer(Answering{})
+		answer := s.personsAnswer(AnswerRequest{})
 		var signed engine.Attrs
 		if signature != "" {
 			answer.Assurance = engine.Identified
@@ -100,6 +100,6 @@ func (s *Service) PrepareWaiver(ctx context.Context, index string, ids []string)
 }
 
 // Waive is [Scoped.Waive], for the home's owner.
-func (s *Service) Waive(ctx context.Context, statement approval.Statement, reason, signature string) (*View, error) {
+func (s *Service) Waive(ctx context.Context, statement approval.Statement, reason, signature string) (*AgentView, error) {
 	return s.As(Caller{}).Waive(ctx, statement, reason, signature)
 }

@@ -47,7 +47,7 @@ func (s *Service) canRun(workflow *workflows.Workflow) error {
 		}
 		if err := checkTask(task, s.operations); err != nil {
 			return enforcement.NotAvailable.Refuse("%s cannot run %s. %s Mend the model; `lockstep connectors` lists the operations.",
-				workflow.ID, task.ElementID, connector.ErrorOf(err).Message)
+				workflow.ID(), task.ElementID, connector.ErrorOf(err).Message)
 		}
 	}
 	return nil

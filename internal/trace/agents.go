@@ -10,7 +10,7 @@ import (
 )
 
 // TellAgent says what a row of an agent:run loop means, with any text of the model's as the detail. For another row it gives "".
-func TellAgent(row Row) (sentence, detail string) {
+func TellAgent(row StoredRow) (sentence, detail string) {
 	a := row.Attrs
 	switch row.Type {
 	case agent.TurnTaken:
@@ -41,7 +41,7 @@ func TellAgent(row Row) (sentence, detail string) {
 }
 
 // loopStep tells the waits of a loop under its task's heading, and not as if each were the task. It reports whether the row was one.
-func (n *narrative) loopStep(row Row) bool {
+func (n *narrative) loopStep(row StoredRow) bool {
 	a := row.Attrs
 	if engine.Key(a.Int("key")) <= agent.FirstKey {
 		return false

@@ -10,12 +10,12 @@ import (
 
 func TestALoopsCallsAreNotToldAsItsTask(t *testing.T) {
 	step := slices.Clip(engine.Attrs{}.WithInt("key", int64(agent.FirstKey)+1))
-	row := func(rowType string, attrs engine.Attrs) (row Row) {
+	row := func(rowType string, attrs engine.Attrs) (row StoredRow) {
 		row.Type, row.ElementID, row.Attrs = rowType, "work", attrs
 		return row
 	}
 	var text []byte
-	for _, row := range []Row{
+	for _, row := range []StoredRow{
 		row(engine.CommandDispatched, engine.Attrs{}.WithInt("key", 1).WithString("command", "connector").WithString("operation", agent.Run)),
 		row(engine.CommandDispatched, step.WithString("command", "timer")),
 		row(engine.CommandDispatched, step.WithString("command", "connector").WithString("operation", agent.Run)),

@@ -52,7 +52,7 @@ func (c Call) Row(details engine.Attrs) engine.Row {
 }
 
 // CallOf reads a [ToolCall] row of a session of that workflow.
-func CallOf(row Row, workflowID string) Call {
+func CallOf(row StoredRow, workflowID string) Call {
 	a := row.Attrs
 	call := Call{
 		Seq: a.Int("call"), Tool: a.String("tool"), Time: row.Time, DurationMs: a.Int("duration_ms"), Status: a.String("status"),

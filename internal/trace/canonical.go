@@ -18,7 +18,7 @@ type draft [1024]byte
 var drafts = sync.Pool{New: func() any { return new(draft) }}
 
 // Canonical returns the bytes that are hashed: the row as JSON, without its hash.
-func (r Row) Canonical() []byte {
+func (r StoredRow) Canonical() []byte {
 	room := drafts.Get().(*draft)
 	defer drafts.Put(room)
 	b := strconv.AppendInt(append(room[:0], `{"seq":`...), r.Seq, 10)

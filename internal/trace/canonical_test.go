@@ -17,7 +17,7 @@ func TestTheShortCutsToCanonicalBytesChangeNothing(t *testing.T) {
 	text := func() string { return texts[random.IntN(1+random.IntN(len(texts)))] }
 	recorded := func(value feel.Value) []byte { return value.AppendRecord(nil, true) }
 	for range 5000 {
-		row := Row{Seq: random.Int64(), Row: engine.Row{Kind: engine.RowKind(text()), Type: text(), ElementID: text()},
+		row := StoredRow{Seq: random.Int64(), Row: engine.Row{Kind: engine.RowKind(text()), Type: text(), ElementID: text()},
 			Time: time.Unix(random.Int64N(1e12)-2e11, random.Int64N(1e9)).In(time.FixedZone("", 3600))}
 		for range random.IntN(1 + random.IntN(16)) {
 			row.Attrs = row.Attrs.With(text(), feel.String(text()))

@@ -25,7 +25,7 @@ type Export struct {
 	Head      Head             `json:"head"`
 	Signature Signature        `json:"signature"`
 	Bundle    workflows.Bundle `json:"bundle"`
-	Rows      []Row            `json:"rows,omitempty"`
+	Rows      []StoredRow      `json:"rows,omitempty"`
 }
 
 // Signature is over the session and its chain head.
@@ -36,7 +36,7 @@ type Signature struct {
 }
 
 // NewExport signs a whole record.
-func NewExport(keys *Keys, session string, bundle workflows.Bundle, rows []Row) *Export {
+func NewExport(keys *Keys, session string, bundle workflows.Bundle, rows []StoredRow) *Export {
 	e := &Export{Format: exportFormat, Session: session, Bundle: bundle, Rows: rows, Head: rows[len(rows)-1].Head(),
 		Engine: rows[0].Attrs.Get("engine").AppendRecord(nil, true)}
 	e.Signature = Signature{Algorithm: "ed25519", KeyID: keys.Public().ID(),
@@ -84,8 +84,8 @@ func ParseExport(data []byte) (*Export, error) {
 	return &e, nil
 }
 
-func (e *Export) started() *Row {
-	i := slices.IndexFunc(e.Rows, func(row Row) bool { return row.Kind == engine.Input && row.Type == engine.CaseStarted })
+func (e *Export) started() *StoredRow {
+	i := slices.IndexFunc(e.Rows, func(row StoredRow) bool { return row.Kind == engine.Input && row.Type == engine.CaseStarted })
 	if i < 0 {
 		return nil
 	}

@@ -97,8 +97,8 @@ func (p PublicKey) PEM() string {
 	return string(pem.EncodeToMemory(&pem.Block{Type: "PUBLIC KEY", Bytes: der}))
 }
 
-// ParsePublicKeys reads one key or several, as PEM writes them: a team has one for each developer.
-func ParsePublicKeys(text []byte) ([]PublicKey, error) {
+// ReadPublicKeys reads one key or several, as PEM writes them: a team has one for each developer.
+func ReadPublicKeys(text []byte) ([]PublicKey, error) {
 	var keys []PublicKey
 	for block, rest := pem.Decode(text); block != nil; block, rest = pem.Decode(rest) {
 		parsed, _ := x509.ParsePKIXPublicKey(block.Bytes)

@@ -14,7 +14,7 @@ import (
 
 // AppendNarrative adds what a row means to the semantic trace: the session told
 // in Markdown. Each row is told on its own, so the text can grow with the record.
-func AppendNarrative(dst []byte, row Row) []byte {
+func AppendNarrative(dst []byte, row StoredRow) []byte {
 	n := narrative{text: dst, at: row.Time}
 	if n.loopStep(row) {
 		return n.text
@@ -101,7 +101,7 @@ type narrative struct {
 	at   time.Time
 }
 
-func (n *narrative) start(row Row) {
+func (n *narrative) start(row StoredRow) {
 	start := StartOf(row)
 	n.text = fmt.Appendf(n.text, "# Session %s: %s\n\nLockstep writes this page from the record. Times are UTC, from %s.\n\n",
 		start.Session, appendInert(nil, strings.TrimSpace(start.WorkflowID+" "+start.Version)), start.Time.Format(time.DateOnly))

@@ -9,24 +9,24 @@ import (
 	"github.com/lockstep/lockstep/internal/workflows/engine"
 )
 
-// Verdict is what a replay found.
-type Verdict struct {
+// ReplayResult is what a replay found.
+type ReplayResult struct {
 	// ChainLen counts the recorded derived rows.
 	ChainLen     int             `json:"chainLen"`
 	Match        bool            `json:"match"`
 	VersionSkew  bool            `json:"versionSkew"`
-	Divergences  []Divergence    `json:"divergences"`
+	Divergences  []RowDifference `json:"divergences"`
 	RecordedWith json.RawMessage `json:"recordedWith"`
 	ReplayedWith int             `json:"replayedWith"`
 	// Signature is "valid", "invalid" or "unchecked".
 	Signature string `json:"signature"`
 	// Chain is "intact" or "broken". Anyone can recompute a chain, so only the signature proves anything.
-	Chain    string     `json:"chain"`
-	Rejected []Rejected `json:"rejected,omitempty"`
+	Chain    string          `json:"chain"`
+	Rejected []RejectedInput `json:"rejected,omitempty"`
 }
 
-// Divergence is a difference between a recorded derived row and the replayed one of the same index.
-type Divergence struct {
+// RowDifference is a difference between a recorded derived row and the replayed one of the same index.
+type RowDifference struct {
 	Index int `json:"index"`
 	// Field is "type", "elementID", "attrs" or "length"; or "findings", for which Index is the number of the observation's row.
 	Field    string `json:"field"`
@@ -34,17 +34,17 @@ type Divergence struct {
 	Replayed any    `json:"replayed"`
 }
 
-// Rejected is an input row that the engine would not take.
-type Rejected struct {
+// RejectedInput is an input row that the engine would not take.
+type RejectedInput struct {
 	Seq    int64  `json:"seq"`
 	Reason string `json:"reason"`
 }
 
 // Holds tells whether the replay found nothing wrong.
-func (v Verdict) Holds() bool { return v.Match && !v.VersionSkew && v.Signature != "invalid" }
+func (v ReplayResult) Holds() bool { return v.Match && !v.VersionSkew && v.Signature != "invalid" }
 
 // With adds the divergences that were found in rows which no engine derives.
-func (v Verdict) With(divergences []Divergence) Verdict {
+func (v ReplayResult) With(divergences []RowDifference) ReplayResult {
 	v.Divergences = append(v.Divergences, divergences...)
 	v.Match = v.Match && len(divergences) == 0
 	return v
@@ -53,8 +53,8 @@ func (v Verdict) With(divergences []Divergence) Verdict {
 // Replay feeds the record's inputs to a fresh engine on a workflow, and compares what it
 // derives with what was recorded. With no keys, the signature is left unchecked.
 // A nil workflow derives nothing.
-func Replay(e *Export, workflow *workflows.Workflow, keys []PublicKey) Verdict {
-	verdict := Verdict{RecordedWith: e.Engine, ReplayedWith: engine.Semantics, Signature: "unchecked", Chain: "broken"}
+func Replay(e *Export, workflow *workflows.Workflow, keys []PublicKey) ReplayResult {
+	verdict := ReplayResult{RecordedWith: e.Engine, ReplayedWith: engine.Semantics, Signature: "unchecked", Chain: "broken"}
 	semantics, _ := strconv.ParseInt(string(e.Engine), 10, 64)
 	verdict.VersionSkew = semantics < 1 || semantics > engine.Semantics || semantics != e.started().Attrs.Int("engine")
 	if e.Intact() {
@@ -84,20 +84,20 @@ type Replayer struct {
 	compared int
 	// One of these holds the derived rows that the other side has yet to give.
 	recorded, replayed []engine.Row
-	divergences        []Divergence
-	rejected           []Rejected
+	divergences        []RowDifference
+	rejected           []RejectedInput
 }
 
 // Follow takes the record's next row.
-func (r *Replayer) Follow(row Row) {
+func (r *Replayer) Follow(row StoredRow) {
 	switch row.Kind {
 	case engine.Derived:
 		r.recorded = append(r.recorded, row.Row)
 	case engine.Input:
 		if r.Workflow == nil {
-			r.rejected = append(r.rejected, Rejected{Seq: row.Seq, Reason: "the model cannot be loaded"})
+			r.rejected = append(r.rejected, RejectedInput{Seq: row.Seq, Reason: "the model cannot be loaded"})
 		} else if step, err := advanceAsRecorded(r.Workflow, r.state, row); err != nil {
-			r.rejected = append(r.rejected, Rejected{Seq: row.Seq, Reason: err.Error()})
+			r.rejected = append(r.rejected, RejectedInput{Seq: row.Seq, Reason: err.Error()})
 		} else {
 			r.state, r.replayed = step.State, append(r.replayed, step.Rows...)
 		}
@@ -108,32 +108,32 @@ func (r *Replayer) Follow(row Row) {
 	}
 }
 
-// Findings gives the parts of a [Verdict] for a record that ends here.
-func (r *Replayer) Findings() (chainLen int, divergences []Divergence, rejected []Rejected) {
-	chainLen, divergences = r.compared+len(r.recorded), append([]Divergence{}, r.divergences...)
+// Findings gives the parts of a [ReplayResult] for a record that ends here.
+func (r *Replayer) Findings() (chainLen int, divergences []RowDifference, rejected []RejectedInput) {
+	chainLen, divergences = r.compared+len(r.recorded), append([]RowDifference{}, r.divergences...)
 	if len(r.recorded) != len(r.replayed) {
-		divergences = append(divergences, Divergence{r.compared, "length", chainLen, r.compared + len(r.replayed)})
+		divergences = append(divergences, RowDifference{r.compared, "length", chainLen, r.compared + len(r.replayed)})
 	}
 	return chainLen, divergences, r.rejected
 }
 
 // advanceAsRecorded undoes any reordering of keys, which the chain would not notice but an expression could.
-func advanceAsRecorded(workflow *workflows.Workflow, state engine.State, row Row) (step engine.Step, err error) {
+func advanceAsRecorded(workflow *workflows.Workflow, state engine.State, row StoredRow) (step engine.Step, err error) {
 	if row.Attrs, err = AsRecorded(row.Attrs); err != nil {
 		return step, err
 	}
 	return workflow.Advance(state, row.Event())
 }
 
-func compare(i int, a, b engine.Row) (divergences []Divergence) {
+func compare(i int, a, b engine.Row) (divergences []RowDifference) {
 	if a.Type != b.Type {
-		divergences = append(divergences, Divergence{i, "type", a.Type, b.Type})
+		divergences = append(divergences, RowDifference{i, "type", a.Type, b.Type})
 	}
 	if a.ElementID != b.ElementID {
-		divergences = append(divergences, Divergence{i, "elementID", a.ElementID, b.ElementID})
+		divergences = append(divergences, RowDifference{i, "elementID", a.ElementID, b.ElementID})
 	}
 	if x, y := a.Attrs.Value().AppendRecord(nil, true), b.Attrs.Value().AppendRecord(nil, true); !bytes.Equal(x, y) {
-		divergences = append(divergences, Divergence{i, "attrs", json.RawMessage(x), json.RawMessage(y)})
+		divergences = append(divergences, RowDifference{i, "attrs", json.RawMessage(x), json.RawMessage(y)})
 	}
 	return divergences
 }

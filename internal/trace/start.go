@@ -39,7 +39,7 @@ func (s Start) Attrs() engine.Attrs {
 }
 
 // StartOf reads a case.started row.
-func StartOf(row Row) Start {
+func StartOf(row StoredRow) Start {
 	a := row.Attrs
 	return Start{
 		Session: a.String("session"), Time: row.Time, WorkflowID: row.ElementID, Version: a.String("version"), Digest: a.String("model"),

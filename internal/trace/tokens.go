@@ -36,7 +36,7 @@ func (i *Issuer) Cut(final bool) engine.Attrs {
 }
 
 // Follow takes a [ToolCall] row, and reports whether a token ends with it.
-func (i *Issuer) Follow(session, workflowID string, row Row) bool {
+func (i *Issuer) Follow(session, workflowID string, row StoredRow) bool {
 	i.Pending = append(i.Pending, CallOf(row, workflowID))
 	if row.Attrs.Int("token") == 0 {
 		return false

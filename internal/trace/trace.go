@@ -62,8 +62,8 @@ func (h Hash) Next(canonical ...[]byte) (next Hash) {
 	return next
 }
 
-// Row is an entry of the record, in its place in the chain.
-type Row struct {
+// StoredRow is an entry of the record, in its place in the chain.
+type StoredRow struct {
 	engine.Row
 	Seq  int64
 	Time time.Time
@@ -79,8 +79,8 @@ type Head struct {
 }
 
 // Append chains a row on. The row becomes the head.
-func (h *Head) Append(row engine.Row, at time.Time) Row {
-	chained := Row{Row: row, Seq: h.Seq + 1, Time: Instant(at)}
+func (h *Head) Append(row engine.Row, at time.Time) StoredRow {
+	chained := StoredRow{Row: row, Seq: h.Seq + 1, Time: Instant(at)}
 	chained.canonical = chained.Canonical()
 	chained.Hash = h.Hash.Next(chained.canonical)
 	*h = chained.Head()
@@ -88,15 +88,15 @@ func (h *Head) Append(row engine.Row, at time.Time) Row {
 }
 
 // Head is the chain up to and with this row.
-func (r Row) Head() Head { return Head{Seq: r.Seq, Hash: r.Hash} }
+func (r StoredRow) Head() Head { return Head{Seq: r.Seq, Hash: r.Hash} }
 
 // Event is what an input row hands the engine.
-func (r Row) Event() engine.Event {
+func (r StoredRow) Event() engine.Event {
 	return engine.Event{Time: r.Time, Type: r.Type, ElementID: r.ElementID, Attrs: r.Attrs}
 }
 
 // AppendJSON writes the canonical bytes with the hash as a last member.
-func (r Row) AppendJSON(dst []byte) []byte {
+func (r StoredRow) AppendJSON(dst []byte) []byte {
 	canonical := r.canonical
 	if canonical == nil {
 		canonical = r.Canonical()
@@ -106,11 +106,11 @@ func (r Row) AppendJSON(dst []byte) []byte {
 }
 
 // MarshalJSON is AppendJSON.
-func (r Row) MarshalJSON() ([]byte, error) { return r.AppendJSON(nil), nil }
+func (r StoredRow) MarshalJSON() ([]byte, error) { return r.AppendJSON(nil), nil }
 
 // UnmarshalJSON reads a row however it is spaced, ordered or escaped. A hash
 // that is missing or malformed is left zero, and so breaks the chain.
-func (r *Row) UnmarshalJSON(data []byte) error {
+func (r *StoredRow) UnmarshalJSON(data []byte) error {
 	var wire struct {
 		Seq       int64          `json:"seq"`
 		Time      time.Time      `json:"time"`
@@ -123,7 +123,7 @@ func (r *Row) UnmarshalJSON(data []byte) error {
 	if err := json.Unmarshal(data, &wire); err != nil {
 		return err
 	}
-	*r = Row{Seq: wire.Seq, Time: wire.Time.UTC(),
+	*r = StoredRow{Seq: wire.Seq, Time: wire.Time.UTC(),
 		Row: engine.Row{Kind: wire.Kind, Type: wire.Type, ElementID: wire.ElementID, Attrs: engine.AttrsOf(wire.Attrs.Value)}}
 	_ = r.Hash.UnmarshalText([]byte(wire.Hash))
 	return nil

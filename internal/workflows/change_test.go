@@ -150,7 +150,7 @@ func advanceBy(t *testing.T, workflow *workflows.Workflow, state engine.State, e
 	if err != nil {
 		t.Fatal(err)
 	}
-	restored, err := workflow.Restore(saved)
+	restored, err := workflow.Machine.Restore(saved)
 	if err != nil {
 		t.Fatal(err)
 	}

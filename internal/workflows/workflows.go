@@ -37,6 +37,9 @@ type Workflow struct {
 	Agents map[string]*agent.Spec
 }
 
+// ID is the name by which the workflow is started and called.
+func (w *Workflow) ID() string { return w.Definition.ID }
+
 // Advance applies an event by the workflow's machine. An [engine.ChangeObserved] is only
 // for the record: it fits any running case, and leaves the case as it is.
 func (w *Workflow) Advance(state engine.State, event engine.Event) (engine.Step, error) {
@@ -180,12 +183,12 @@ func Load(bundle Bundle, id string) (*Workflow, error) {
 	compiled, problems := Compile(bundle)
 	var ids []string
 	for _, workflow := range compiled {
-		if err := workflow.Problems.Err(); err == nil && (id == "" || id == workflow.ID) {
+		if err := workflow.Problems.Err(); err == nil && (id == "" || id == workflow.ID()) {
 			return workflow, nil
-		} else if id != "" && id == workflow.ID {
+		} else if id != "" && id == workflow.ID() {
 			return nil, err
 		}
-		ids = append(ids, workflow.ID)
+		ids = append(ids, workflow.ID())
 	}
 	if id == "" || len(compiled) == 0 {
 		return nil, problems.Err()

@@ -116,7 +116,7 @@ activities:
   - {id: sure, ask: "Sure?", options: {yes: No, no: 0x10}, default: no}
 `)
 	options := w.Activities[2].Checkpoint.Options
-	got := fmt.Sprintln(w.ID, w.Version, w.Title, w.Strict, w.Inputs[0].Values, w.Inputs[0].Default.Canonical(),
+	got := fmt.Sprintln(w.ID(), w.Version, w.Title, w.Strict, w.Inputs[0].Values, w.Inputs[0].Default.Canonical(),
 		w.Activities[0].ID, w.Activities[1].ID, w.Activities[1].Name, w.Activities[1].Instructions[0].Text,
 		options[0].ID, options[0].Label[0].Text, options[1].ID, options[1].Label[0].Text)
 	if want := `no 1.10 007 true [1.10 no null] "1.10" on again 2024-01-01 true yes No no 0x10` + "\n"; got != want {

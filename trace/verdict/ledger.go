@@ -61,7 +61,7 @@ type Waiver struct {
 }
 
 // Read follows a whole record.
-func Read(rows []trace.Row) Ledger {
+func Read(rows []trace.StoredRow) Ledger {
 	var ledger Ledger
 	for _, row := range rows {
 		ledger.Follow(row)
@@ -70,7 +70,7 @@ func Read(rows []trace.Row) Ledger {
 }
 
 // Follow takes the record's next row.
-func (l *Ledger) Follow(row trace.Row) {
+func (l *Ledger) Follow(row trace.StoredRow) {
 	switch row.Type {
 	case trace.ChangeJudged:
 		if judgement, ok := Decode[Judgement](row.Attrs.Value()); ok {
@@ -125,7 +125,7 @@ func (l *Ledger) carry(next Judgement) {
 	}
 }
 
-func (l *Ledger) followQuestion(row trace.Row) {
+func (l *Ledger) followQuestion(row trace.StoredRow) {
 	l.Asked = row.Attrs.Strings("paths")
 	reasons, _ := Decode[[]Reason](row.Attrs.Get("reasons"))
 	for _, given := range reasons {
@@ -134,7 +134,7 @@ func (l *Ledger) followQuestion(row trace.Row) {
 	}
 }
 
-func (l *Ledger) followAnswer(row trace.Row) {
+func (l *Ledger) followAnswer(row trace.StoredRow) {
 	asked := l.Asked
 	l.Asked = nil
 	option := row.Attrs.String("option")

@@ -52,7 +52,7 @@ func TestARecordHasItsVerdict(t *testing.T) {
 		{"an early end after a clean judgement", []engine.Row{judged("a"), endedOn("a"), stopped}, ""},
 	} {
 		var head trace.Head
-		var rows []trace.Row
+		var rows []trace.StoredRow
 		for _, row := range c.rows {
 			rows = append(rows, head.Append(row, time.Time{}))
 		}

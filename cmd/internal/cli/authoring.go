@@ -38,7 +38,7 @@ func (a *app) showCommand() *cobra.Command {
 			// A faulty model is still drawn: the drawing helps to mend it.
 			drawn, err := render(workflow, diagram.Marks{})
 			if err == nil {
-				err = a.print(map[string]any{"id": workflow.ID, "source": source, "format": format, "diagram": drawn}, strings.TrimSuffix(drawn, "\n"))
+				err = a.print(map[string]any{"id": workflow.ID(), "source": source, "format": format, "diagram": drawn}, strings.TrimSuffix(drawn, "\n"))
 			}
 			if err == nil && workflow.Problems.Err() != nil {
 				return errNo
@@ -70,7 +70,7 @@ func (a *app) compileCommand() *cobra.Command {
 				return err
 			}
 			if a.json {
-				return a.printJSON(map[string]any{"id": workflow.ID, "bpmn": bpmn})
+				return a.printJSON(map[string]any{"id": workflow.ID(), "bpmn": bpmn})
 			}
 			_, err = io.WriteString(a.stdout, bpmn) // a file's content, so no character may be replaced
 			return err

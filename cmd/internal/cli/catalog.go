@@ -160,7 +160,7 @@ func (a *app) readWorkflow(source, id string, flags catalogFlags) (*workflows.Wo
 	var ids []string
 	for _, workflow := range compiled {
 		better := picked == nil || picked.Problems.Err() != nil && workflow.Problems.Err() == nil
-		if ids = append(ids, workflow.ID); better && (id == "" || id == workflow.ID) {
+		if ids = append(ids, workflow.ID()); better && (id == "" || id == workflow.ID()) {
 			picked, problems = workflow, workflow.Problems
 		}
 	}

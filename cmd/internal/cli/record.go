@@ -86,7 +86,7 @@ func (a *app) readKeys(path string) ([]trace.PublicKey, error) {
 	if err != nil {
 		return nil, err
 	}
-	keys, err := trace.ParsePublicKeys(text)
+	keys, err := trace.ReadPublicKeys(text)
 	if err != nil {
 		return nil, fmt.Errorf("cannot use %s: %w", path, err)
 	}
@@ -130,7 +130,7 @@ func (a *app) replayCommand() *cobra.Command {
 	return cmd
 }
 
-func replayFaults(verdict trace.Verdict, export *trace.Export) (faults []string) {
+func replayFaults(verdict trace.ReplayResult, export *trace.Export) (faults []string) {
 	switch {
 	case verdict.Chain != "intact":
 		faults = append(faults, "this record was edited after it was exported: its hash chain is broken. Export the session again")

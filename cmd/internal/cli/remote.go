@@ -22,20 +22,20 @@ import (
 type keeper interface {
 	Sessions(ctx context.Context, onlyOpen bool, limit int) ([]session.Summary, int, error)
 	Latest(ctx context.Context) (string, error)
-	Status(ctx context.Context, index string) (*session.View, error)
+	Status(ctx context.Context, index string) (*session.AgentView, error)
 	Trace(ctx context.Context, index string, withTokens bool) (*session.Trace, error)
 	ResolveTokens(ctx context.Context, tokens []string) (*session.Trace, error)
 	Export(ctx context.Context, index string) (*trace.Export, error)
 	PublicKey(ctx context.Context) (trace.PublicKey, error)
-	Cancel(ctx context.Context, index, reason string) (*session.View, error)
+	Cancel(ctx context.Context, index, reason string) (*session.AgentView, error)
 	Accept(ctx context.Context, index string) ([]string, error)
-	Resolve(ctx context.Context, index, elementID string, variables engine.Attrs) (*session.View, error)
-	Reactivate(ctx context.Context, index string, variables engine.Attrs) (*session.View, error)
-	CloseCase(ctx context.Context, index string) (*session.View, error)
+	Resolve(ctx context.Context, index, elementID string, variables engine.Attrs) (*session.AgentView, error)
+	Reactivate(ctx context.Context, index string, variables engine.Attrs) (*session.AgentView, error)
+	CloseCase(ctx context.Context, index string) (*session.AgentView, error)
 	Ask(ctx context.Context, index, checkpointID, option string) (session.Asking, error)
-	Approve(ctx context.Context, asked approval.Statement, comment, signature string) (*session.View, error)
+	Approve(ctx context.Context, asked approval.Statement, comment, signature string) (*session.AgentView, error)
 	PrepareWaiver(ctx context.Context, index string, ids []string) (session.Waiving, error)
-	Waive(ctx context.Context, statement approval.Statement, reason, signature string) (*session.View, error)
+	Waive(ctx context.Context, statement approval.Statement, reason, signature string) (*session.AgentView, error)
 	Diff(ctx context.Context, index, activityID string) ([]source.File, error)
 }
 
@@ -46,7 +46,7 @@ func (h homeKeeper) ResolveTokens(_ context.Context, tokens []string) (*session.
 }
 
 func (h homeKeeper) PublicKey(context.Context) (trace.PublicKey, error) {
-	return h.Service.PublicKey(), nil
+	return h.Service.VerificationKey(), nil
 }
 
 // remoteChoice is the team's server that the command line names.
@@ -131,7 +131,7 @@ func (a *app) serveRemote(ctx context.Context, cmd *cobra.Command, address remot
 // trust trusts a config in the home. A change goes on the records of the folder's open sessions, wherever they are kept.
 func (a *app) trust(ctx context.Context, service *session.Service, folder string, config *workspace.Config) error {
 	_, distrust := workspace.Load(service.Home(), folder)
-	if err := service.Trust(ctx, folder, config); err != nil || distrust == nil {
+	if err := service.TrustConfig(ctx, folder, config); err != nil || distrust == nil {
 		return err
 	}
 	for _, address := range remote.InUse(a.home, "") {

@@ -43,8 +43,8 @@ func (a *app) runCommand() *cobra.Command {
 				return usageError(cmd, "--input, --process, --goal and --workspace are for a new session")
 			case flags.resume != "":
 				return a.onOwnSession(func(ctx context.Context, service *session.Service, index string) error {
-					return a.follow(ctx, flags, func(ctx context.Context, how session.Following) (*session.View, error) {
-						return service.Resume(ctx, index, how)
+					return a.follow(ctx, flags, func(ctx context.Context, how session.Following) (*session.AgentView, error) {
+						return service.ResumeSession(ctx, index, how)
 					})
 				})(cmd, []string{flags.resume})
 			}
@@ -69,14 +69,14 @@ func (a *app) runModel(ctx context.Context, name string, flags runFlags) error {
 			return err
 		}
 	}
-	starting := session.Starting{WorkflowID: entry.ID, Model: &entry, Goal: flags.goal}
+	starting := session.StartRequest{WorkflowID: entry.ID, Model: &entry, Goal: flags.goal}
 	if starting.Variables, err = a.readVariables(flags.input); err != nil {
 		return err
 	}
 	options := session.Options{Workflows: flags.folders, Workspace: cmp.Or(flags.workspace, projectFor(name))}
 	return a.withService(ctx, options, func(service *session.Service) error {
-		return a.follow(ctx, flags, func(ctx context.Context, how session.Following) (*session.View, error) {
-			return service.Run(ctx, starting, how)
+		return a.follow(ctx, flags, func(ctx context.Context, how session.Following) (*session.AgentView, error) {
+			return service.RunSession(ctx, starting, how)
 		})
 	})
 }
@@ -97,11 +97,11 @@ func projectFor(file string) string {
 }
 
 // follow shows a run's progress, and then where it stands.
-func (a *app) follow(ctx context.Context, flags runFlags, run func(context.Context, session.Following) (*session.View, error)) error {
+func (a *app) follow(ctx context.Context, flags runFlags, run func(context.Context, session.Following) (*session.AgentView, error)) error {
 	ctx, stop := signal.NotifyContext(tracing.Inherited(ctx), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	shown, cancelled := a.newProgress(flags.verbose), false
-	view, err := run(ctx, session.Following{Timers: flags.timers, Row: func(row trace.Row) {
+	view, err := run(ctx, session.Following{Timers: flags.timers, Row: func(row trace.StoredRow) {
 		cancelled = cancelled || row.Type == engine.CaseCancelled
 		shown.add(row)
 	}})
@@ -118,7 +118,7 @@ func (a *app) follow(ctx context.Context, flags runFlags, run func(context.Conte
 	switch view.Status {
 	case session.Active:
 		a.notef("%s: the rest needs a coding agent, which takes session %s up with get_activity.", a.program.Name, view.Session)
-	case session.Waiting, session.AtCheckpoint, session.Incident:
+	case session.Waiting, session.AtCheckpoint, session.AtIncident:
 		a.notef("%s: the session is kept. To go on: %[1]s run --resume %s", a.program.Name, view.Session)
 	}
 	if err != nil || cancelled || len(view.Incidents) > 0 || view.Status == session.Status(engine.Failed) {

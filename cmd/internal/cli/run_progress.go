@@ -33,7 +33,7 @@ type progress struct {
 	done chan struct{}
 
 	mu      sync.Mutex
-	pending map[engine.Key]trace.Row // the dispatches of connectors and timers that have not ended
+	pending map[engine.Key]trace.StoredRow // the dispatches of connectors and timers that have not ended
 	frame   int
 }
 
@@ -42,7 +42,7 @@ func (a *app) newProgress(always bool) *progress {
 	if !live && !always {
 		return nil
 	}
-	p := &progress{app: a, live: live && os.Getenv("TERM") != "dumb", done: make(chan struct{}), pending: map[engine.Key]trace.Row{}}
+	p := &progress{app: a, live: live && os.Getenv("TERM") != "dumb", done: make(chan struct{}), pending: map[engine.Key]trace.StoredRow{}}
 	go func() {
 		for tick := time.Tick(redrawEvery); ; {
 			select {
@@ -97,7 +97,7 @@ func (p *progress) redraw() {
 	_, _ = fmt.Fprint(p.stderr, harmless(strings.ToValidUTF8(line[:min(len(line), max(cmp.Or(width, 80)-1, 1))], "")))
 }
 
-func (p *progress) add(row trace.Row) {
+func (p *progress) add(row trace.StoredRow) {
 	if p == nil {
 		return
 	}
@@ -111,7 +111,7 @@ func (p *progress) add(row trace.Row) {
 	}
 }
 
-func (p *progress) tell(row trace.Row) (sentence, detail string) {
+func (p *progress) tell(row trace.StoredRow) (sentence, detail string) {
 	a, key := row.Attrs, row.Event().Key()
 	began, known := p.pending[key]
 	label := row.ElementID
@@ -144,7 +144,7 @@ func (p *progress) tell(row trace.Row) (sentence, detail string) {
 		return "The decision " + a.String("decision") + " gave", a.Get("result").Literal()
 	case engine.StateTransition:
 		if a.String("state") == engine.StateInterrupted {
-			maps.DeleteFunc(p.pending, func(_ engine.Key, other trace.Row) bool { return other.ElementID == row.ElementID })
+			maps.DeleteFunc(p.pending, func(_ engine.Key, other trace.StoredRow) bool { return other.ElementID == row.ElementID })
 		}
 	case agent.TurnTaken:
 		delete(p.pending, key)
@@ -152,6 +152,6 @@ func (p *progress) tell(row trace.Row) (sentence, detail string) {
 	return trace.TellAgent(row)
 }
 
-func taskOf(dispatched trace.Row) string {
+func taskOf(dispatched trace.StoredRow) string {
 	return fmt.Sprintf("%s (%s)", cmp.Or(dispatched.Attrs.String("name"), dispatched.ElementID), dispatched.Attrs.String("operation"))
 }

@@ -83,7 +83,7 @@ func (a *app) sessionsCommand() *cobra.Command {
 }
 
 // printView shows a person where a session stands. What the agent is to call next is not for them.
-func (a *app) printView(view *session.View, err error) error {
+func (a *app) printView(view *session.AgentView, err error) error {
 	if err != nil {
 		return err
 	}

@@ -45,7 +45,7 @@ func (a *app) playByHand(workflow *workflows.Workflow, variables engine.Attrs) (
 		return nil, err
 	}
 	p, read := &prompt{app: a, workflow: workflow, sim: sim}, a.lineReader()
-	a.notef("%s. Type a move's number, or help.", cmp.Or(workflow.Title, workflow.ID))
+	a.notef("%s. Type a move's number, or help.", cmp.Or(workflow.Title, workflow.ID()))
 	p.tell(sim.Turns())
 	for number := 1; sim.State().Status() == engine.Running || p.mayReopen(); number++ {
 		line, err := read()

@@ -42,7 +42,7 @@ func Run(ctx context.Context, out io.Writer, colour bool) error {
 	if err != nil {
 		return err
 	}
-	if err := service.Trust(ctx, dir, trusted); err != nil {
+	if err := service.TrustConfig(ctx, dir, trusted); err != nil {
 		return err
 	}
 

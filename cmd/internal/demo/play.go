@@ -19,7 +19,7 @@ type play struct {
 	service *session.Service
 	project project
 
-	view    session.View
+	view    session.AgentView
 	tokens  []string
 	refusal enforcement.Refusal // the latest
 	err     error

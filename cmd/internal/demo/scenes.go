@@ -117,7 +117,7 @@ func (p *play) audit() {
 		p.err = err
 		return
 	}
-	keys := []trace.PublicKey{p.service.PublicKey()}
+	keys := []trace.PublicKey{p.service.VerificationKey()}
 	genuine := report.New(export, keys, findings.Replay)
 	if !genuine.Sound || genuine.Change.Verdict != verdict.Clean {
 		p.err = fmt.Errorf("the demo expected a sound record and a clean verdict. %s. %s", genuine.Verdict, genuine.Examined)
@@ -136,7 +136,7 @@ func (p *play) audit() {
 	}
 }
 
-func removeFindings(rows []trace.Row) {
+func removeFindings(rows []trace.StoredRow) {
 	for i, row := range rows {
 		if row.Type != trace.ChangeJudged {
 			continue
@@ -151,7 +151,7 @@ func removeFindings(rows []trace.Row) {
 
 // exported reads the record back as an auditor would get it.
 func (p *play) exported() (*trace.Export, error) {
-	export, err := p.service.Export(p.ctx, p.view.Session)
+	export, err := p.service.ExportRecord(p.ctx, p.view.Session)
 	if err != nil {
 		return nil, err
 	}

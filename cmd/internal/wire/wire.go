@@ -124,7 +124,7 @@ type Result struct {
 		Error enforcement.Refusal `json:"error"`
 	} `json:"_meta"`
 	// View is the structured content, as far as it is a view.
-	View session.View `json:"-"`
+	View session.AgentView `json:"-"`
 }
 
 // ParseResult reads the result of a tools/call.

@@ -57,7 +57,7 @@ func (v *verifier) model() (bool, string) {
 		return false, "the session ran on another model; these differ: " + near.List(differ)
 	}
 	if first, err := workflows.Load(ran, ""); id == "" && err == nil {
-		id = first.ID
+		id = first.ID()
 	}
 	if id != v.start.WorkflowID {
 		return false, fmt.Sprintf("the session ran the workflow %s, not %s; if that is meant, pass --workflow %[1]s", v.start.WorkflowID, id)
@@ -207,7 +207,7 @@ func (v *verifier) approvals() (bool, string) {
 		if isWaiver {
 			statement = approval.Waiver(v.start.Session, a.Strings("findings"), a.String("head"))
 		}
-		inChain := slices.ContainsFunc(v.export.Rows, func(r trace.Row) bool { return r.Seq < row.Seq && r.Hash.String() == statement.Head })
+		inChain := slices.ContainsFunc(v.export.Rows, func(r trace.StoredRow) bool { return r.Seq < row.Seq && r.Hash.String() == statement.Head })
 		if _, err := approval.Verify(statement, a.String("signature"), map[string]string{name: listed[name]}); err != nil || !inChain {
 			return false, fmt.Sprintf("the answer to %s is not signed, for this record, by the key that the config lists for %s", statement.Checkpoint, name)
 		}

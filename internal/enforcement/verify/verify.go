@@ -113,7 +113,7 @@ type verifier struct {
 	checkedTree string            // of the last check
 	lastTree    string            // of the last activity
 	rulesEdited bool              // git's rules changed, and no person has accepted that since
-	signed      []trace.Row
+	signed      []trace.StoredRow
 }
 
 func (v *verifier) find(name string) func(ok bool, detail string) {

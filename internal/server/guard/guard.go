@@ -97,7 +97,7 @@ func (g *Guard) cookieName() string {
 			return r
 		}
 		return -1
-	}, g.service.PublicKey().ID())
+	}, g.service.VerificationKey().ID())
 }
 
 // SetCookie signs a browser in or, with no secret, out.

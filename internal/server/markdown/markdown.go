@@ -17,7 +17,7 @@ import (
 func Of(result any) string {
 	p := new(page)
 	switch result := result.(type) {
-	case *session.View:
+	case *session.AgentView:
 		p.view(result)
 	case *session.Discovery:
 		p.discovery(result)

@@ -13,7 +13,7 @@ import (
 	"github.com/lockstep/lockstep/workflows/feel"
 )
 
-func (p *page) view(v *session.View) {
+func (p *page) view(v *session.AgentView) {
 	p.line("session_index: %s (%s)", v.Session, joined(", ", v.WorkflowID, string(v.Status)))
 	p.field("Goal", v.Goal)
 	p.field("Parent session", v.Parent)
@@ -54,7 +54,7 @@ func (p *page) view(v *session.View) {
 	p.field("Next", v.Next)
 }
 
-func (p *page) verdict(v *session.View) {
+func (p *page) verdict(v *session.AgentView) {
 	if v.Examined != "" {
 		p.line("%s", v.Examined)
 	} else {
@@ -155,7 +155,7 @@ func (p *page) checkpoint(c *session.CheckpointView) {
 	}
 }
 
-func (p *page) waits(v *session.View) {
+func (p *page) waits(v *session.AgentView) {
 	for _, item := range v.Available {
 		p.line("Available: %s (%s)", item.ActivityID, item.Name)
 	}

@@ -88,7 +88,7 @@ func operations() map[string]func(call) (any, error) {
 		"trace":      func(c call) (any, error) { return c.as.Trace(c.ctx, c.Session, c.WithTokens) },
 		"tokens":     func(c call) (any, error) { return c.service.ResolveTokens(c.Tokens) },
 		"export":     export,
-		"key":        sure(func(c call) any { return c.service.PublicKey().PEM() }),
+		"key":        sure(func(c call) any { return c.service.VerificationKey().PEM() }),
 		"cancel":     func(c call) (any, error) { return c.as.Cancel(c.ctx, c.Session, c.Reason) },
 		"accept":     func(c call) (any, error) { return c.as.Accept(c.ctx, c.Session) },
 		"trusted":    func(c call) (any, error) { return c.as.NoteTrust(c.ctx, c.Session) },

@@ -41,9 +41,9 @@ func (c *Client) Latest(ctx context.Context) (string, error) {
 	return ask[string](ctx, c, "latest", relay.Request{})
 }
 
-// Status is [session.Service.Status].
-func (c *Client) Status(ctx context.Context, index string) (*session.View, error) {
-	return ask[*session.View](ctx, c, "status", relay.Request{Session: index})
+// Status is [session.Service.SessionView].
+func (c *Client) Status(ctx context.Context, index string) (*session.AgentView, error) {
+	return ask[*session.AgentView](ctx, c, "status", relay.Request{Session: index})
 }
 
 // Trace is [session.Service.Trace].
@@ -56,7 +56,7 @@ func (c *Client) ResolveTokens(ctx context.Context, tokens []string) (*session.T
 	return ask[*session.Trace](ctx, c, "tokens", relay.Request{Tokens: tokens})
 }
 
-// Export is [session.Service.Export].
+// Export is [session.Service.ExportRecord].
 func (c *Client) Export(ctx context.Context, index string) (*trace.Export, error) {
 	text, err := ask[string](ctx, c, "export", relay.Request{Session: index})
 	if err != nil {
@@ -75,7 +75,7 @@ func (c *Client) PublicKey(ctx context.Context) (trace.PublicKey, error) {
 	if err != nil {
 		return nil, err
 	}
-	keys, err := trace.ParsePublicKeys([]byte(text))
+	keys, err := trace.ReadPublicKeys([]byte(text))
 	if err != nil || len(keys) != 1 {
 		return nil, errors.New("the server did not send one public key")
 	}
@@ -83,23 +83,23 @@ func (c *Client) PublicKey(ctx context.Context) (trace.PublicKey, error) {
 }
 
 // Cancel is [session.Scoped.Cancel].
-func (c *Client) Cancel(ctx context.Context, index, reason string) (*session.View, error) {
-	return ask[*session.View](ctx, c, "cancel", relay.Request{Session: index, Reason: reason})
+func (c *Client) Cancel(ctx context.Context, index, reason string) (*session.AgentView, error) {
+	return ask[*session.AgentView](ctx, c, "cancel", relay.Request{Session: index, Reason: reason})
 }
 
 // Resolve is [session.Scoped.Resolve].
-func (c *Client) Resolve(ctx context.Context, index, elementID string, variables engine.Attrs) (*session.View, error) {
-	return ask[*session.View](ctx, c, "resolve", relay.Request{Session: index, ElementID: elementID, Variables: variables.Value().AppendRecord(nil, false)})
+func (c *Client) Resolve(ctx context.Context, index, elementID string, variables engine.Attrs) (*session.AgentView, error) {
+	return ask[*session.AgentView](ctx, c, "resolve", relay.Request{Session: index, ElementID: elementID, Variables: variables.Value().AppendRecord(nil, false)})
 }
 
 // Reactivate is [session.Scoped.Reactivate].
-func (c *Client) Reactivate(ctx context.Context, index string, variables engine.Attrs) (*session.View, error) {
-	return ask[*session.View](ctx, c, "reactivate", relay.Request{Session: index, Variables: variables.Value().AppendRecord(nil, false)})
+func (c *Client) Reactivate(ctx context.Context, index string, variables engine.Attrs) (*session.AgentView, error) {
+	return ask[*session.AgentView](ctx, c, "reactivate", relay.Request{Session: index, Variables: variables.Value().AppendRecord(nil, false)})
 }
 
 // CloseCase is [session.Scoped.CloseCase].
-func (c *Client) CloseCase(ctx context.Context, index string) (*session.View, error) {
-	return ask[*session.View](ctx, c, "close", relay.Request{Session: index})
+func (c *Client) CloseCase(ctx context.Context, index string) (*session.AgentView, error) {
+	return ask[*session.AgentView](ctx, c, "close", relay.Request{Session: index})
 }
 
 // Accept is [session.Scoped.Accept], of the edits on this machine.
@@ -110,7 +110,7 @@ func (c *Client) Accept(ctx context.Context, index string) ([]string, error) {
 // NoteTrust tells the sessions that are open in a folder that a person has trusted its config anew.
 func (c *Client) NoteTrust(ctx context.Context, folder string) error {
 	for _, index := range c.bench.OpenIn(folder) {
-		_, err := submit[*session.View](ctx, c, "trusted", index, true, relay.Request{Session: index})
+		_, err := submit[*session.AgentView](ctx, c, "trusted", index, true, relay.Request{Session: index})
 		if err != nil && session.RefusalOf(err).Code != enforcement.SessionEnded.Name {
 			return err
 		}
@@ -128,9 +128,9 @@ func (c *Client) Ask(ctx context.Context, index, checkpointID, option string) (s
 }
 
 // Approve is [session.Scoped.Approve]. On the session's own machine, a signature goes with the approvers as they are trusted now.
-func (c *Client) Approve(ctx context.Context, asked approval.Statement, comment, signature string) (*session.View, error) {
+func (c *Client) Approve(ctx context.Context, asked approval.Statement, comment, signature string) (*session.AgentView, error) {
 	request := relay.Request{Statement: asked, Comment: comment, Signature: signature}
-	return submit[*session.View](ctx, c, "approve", asked.Session, signature != "", request)
+	return submit[*session.AgentView](ctx, c, "approve", asked.Session, signature != "", request)
 }
 
 // PrepareWaiver is [session.Scoped.PrepareWaiver].
@@ -147,9 +147,9 @@ func (c *Client) PrepareWaiver(ctx context.Context, index string, ids []string) 
 }
 
 // Waive is [session.Scoped.Waive].
-func (c *Client) Waive(ctx context.Context, statement approval.Statement, reason, signature string) (*session.View, error) {
+func (c *Client) Waive(ctx context.Context, statement approval.Statement, reason, signature string) (*session.AgentView, error) {
 	request := relay.Request{Statement: statement, Reason: reason, Signature: signature}
-	return submit[*session.View](ctx, c, "waive", statement.Session, signature != "", request)
+	return submit[*session.AgentView](ctx, c, "waive", statement.Session, signature != "", request)
 }
 
 // Diff is [session.Service.Diff], for a session whose workspace is on this machine.

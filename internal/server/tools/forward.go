@@ -135,7 +135,7 @@ func Relay(ctx context.Context, service *session.Service, caller session.Caller,
 	if reply.Refusal != nil || reply.Need != nil {
 		return relayed, nil
 	}
-	if view, ok := reply.Result.(*session.View); ok {
+	if view, ok := reply.Result.(*session.AgentView); ok {
 		relayed.Checked = view.Checked
 	}
 	var err error

@@ -29,19 +29,19 @@ func FuzzArguments(f *testing.F) {
 		f.Fatal(err)
 	}
 	defer service.Close()
-	call := func(t *testing.T, which tool, arguments string) (*mcp.CallToolResult, session.View) {
+	call := func(t *testing.T, which tool, arguments string) (*mcp.CallToolResult, session.AgentView) {
 		var request mcp.CallToolRequest
 		request.Params.Name, request.Params.RawArguments = which.name, json.RawMessage(arguments)
 		result, err := which.handler(service)(t.Context(), request)
 		if err != nil {
 			t.Fatal(err)
 		}
-		var view session.View
+		var view session.AgentView
 		_ = json.Unmarshal(result.RawStructuredContent, &view) // not every result is a view
 		return result, view
 	}
 	start := tools[slices.IndexFunc(tools, func(t tool) bool { return t.name == "start_session" })]
-	var open session.View
+	var open session.AgentView
 	f.Fuzz(func(t *testing.T, which uint8, arguments string) {
 		if open.Session == "" {
 			_, open = call(t, start, `{"workflow_id":"change","variables":{"task":"t"}}`)

@@ -40,7 +40,7 @@ func startSession() tool {
 			text("parent_session", "The session that this one is part of."),
 		},
 		decode: func(a *arguments) action {
-			starting := session.Starting{WorkflowID: a.id("workflow_id"), Variables: a.variables("variables"), Goal: a.text("goal"),
+			starting := session.StartRequest{WorkflowID: a.id("workflow_id"), Variables: a.variables("variables"), Goal: a.text("goal"),
 				Workspace: a.text("workspace"), Parent: a.id("parent_session")}
 			return withRoots(func(c *call) session.Reply { return c.service.StartSession(c.ctx, c.req, starting) })
 		}}
@@ -189,7 +189,7 @@ func sendEvent() tool {
 		properties:  properties{sessionIndex.required(), text("name", "").required(), object("variables", "")},
 		decode: func(a *arguments) action {
 			name, variables := a.trimmed("name"), a.variables("variables")
-			return func(c *call) session.Reply { return c.service.SendEvent(c.ctx, c.req, name, variables) }
+			return func(c *call) session.Reply { return c.service.DeliverEvent(c.ctx, c.req, name, variables) }
 		}}
 }
 

@@ -44,7 +44,7 @@ type Item struct {
 
 // Session is a record, with the files by which a running session's edits are told.
 type Session struct {
-	Rows  []trace.Row       `json:"rows"`
+	Rows  []trace.StoredRow `json:"rows"`
 	Trees map[string][]byte `json:"trees,omitempty"`
 }
 

@@ -134,7 +134,7 @@ func validName(name string, most int) bool {
 }
 
 // Create implements [host.Host].
-func (h *Host) Create(ctx context.Context, c *enforcement.Case, rows []trace.Row) (err error) {
+func (h *Host) Create(ctx context.Context, c *enforcement.Case, rows []trace.StoredRow) (err error) {
 	index, digest := c.Start.Session, c.Workflow.Digest
 	if !host.ValidIndex(index) {
 		return fmt.Errorf("%.80q is no index for a session", index)

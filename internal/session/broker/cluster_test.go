@@ -71,7 +71,7 @@ func TestNodesThatRaceForASessionAllGetTheirTurn(t *testing.T) {
 
 	commit := func(locked host.Locked) error {
 		defer locked.Release()
-		return locked.Commit([]trace.Row{locked.Case().Append(engine.Row{Kind: engine.Audit, Type: "note"}, time.Unix(0, 0))}, true)
+		return locked.Commit([]trace.StoredRow{locked.Case().Append(engine.Row{Kind: engine.Audit, Type: "note"}, time.Unix(0, 0))}, true)
 	}
 	first, second := must(c.nodes[0].host.Lock(t.Context(), index)), must(c.nodes[1].host.Lock(t.Context(), index))
 	c.check(commit(first))
@@ -86,7 +86,7 @@ func TestALeaderThatIsCutOffAnswersNothing(t *testing.T) {
 	index, other := old.begin("tally"), c.others(old)[0]
 	mend := c.board.Cut(old.config.Listen, id)
 	// It has yet to notice, and its state would answer.
-	_, err := old.service.Status(t.Context(), index)
+	_, err := old.service.SessionView(t.Context(), index)
 	expect.Error(c, err, "UNAVAILABLE", "majority")
 	expect.Error(c, old.service.Ready(t.Context()), "UNAVAILABLE")
 
@@ -130,7 +130,7 @@ func TestOnlyTheLeaderWorksAndTheNextGoesOn(t *testing.T) {
 	reaches := func(status string, rows string) {
 		expect.Eventually(c, status, func() bool {
 			entries, _ := second.by.host.Find(t.Context(), host.Filter{Status: status, Limit: 1})
-			return len(entries) == 1 && (rows == "" || slices.ContainsFunc(second.by.record(index).Rows, func(row trace.Row) bool { return row.ElementID == rows }))
+			return len(entries) == 1 && (rows == "" || slices.ContainsFunc(second.by.record(index).Rows, func(row trace.StoredRow) bool { return row.ElementID == rows }))
 		})
 	}
 	reaches("waiting", "rest")
@@ -327,7 +327,7 @@ func TestRowsThatTheEngineDoesNotDeriveAreCaught(t *testing.T) {
 		held, event := locked.Case(), engine.Cancel("Enough.")
 		event.Time = trace.Instant(time.Now())
 		held.Move(must(held.Workflow.Advance(held.State, event)))
-		return locked.Commit([]trace.Row{held.Append(event.Row(), event.Time)}, true)
+		return locked.Commit([]trace.StoredRow{held.Append(event.Row(), event.Time)}, true)
 	}
 	expect.Error(c, miscount(follower), "derives other rows")
 	follower.write(index, "unharmed")
@@ -346,7 +346,7 @@ func TestWhatIsRemovedIsGoneFromEveryNode(t *testing.T) {
 	c.nodes[0].write(index, "stop")
 	c.check(c.nodes[1].host.Remove(t.Context(), index))
 	c.nodes[0].leaveOnly()
-	_, err := c.nodes[0].service.Status(t.Context(), index)
+	_, err := c.nodes[0].service.SessionView(t.Context(), index)
 	expect.Error(c, err, "NOT_FOUND")
 	if listed := must(c.nodes[0].host.List(t.Context(), host.Query{})); len(listed) > 0 {
 		t.Errorf("%v is listed", listed)

@@ -130,15 +130,15 @@ func freezeSample(c *cluster, folder string) {
 	}
 	first.start()
 	begin := func(workflow string) string {
-		reply := first.service.StartSession(c.Context(), session.Request{Roots: []string{"/"}}, session.Starting{WorkflowID: workflow}) // in no workspace
+		reply := first.service.StartSession(c.Context(), session.Request{Roots: []string{"/"}}, session.StartRequest{WorkflowID: workflow}) // in no workspace
 		c.check(reply.Err())
-		return reply.Result.(*session.View).Session
+		return reply.Result.(*session.AgentView).Session
 	}
 	sample := frozenSample{Open: begin("tally")}
 	sample.Resting, sample.Time = begin("errand"), time.Now()
 	first.write(sample.Resting, "")
 	expect.Eventually(c, "the timer", func() bool {
-		return slices.ContainsFunc(first.record(sample.Resting).Rows, func(row trace.Row) bool { return row.ElementID == "rest" })
+		return slices.ContainsFunc(first.record(sample.Resting).Rows, func(row trace.StoredRow) bool { return row.ElementID == "rest" })
 	})
 	admin := first.service.As(session.Caller{Role: session.Admin})
 	files := map[string]string{"published.yaml": "id: published\nactivities: [{id: read, do: As published.}]\n"}

@@ -195,7 +195,7 @@ func (n *node) awaitLog(text string) {
 }
 
 // insist makes a call again for as long as it is told to, as it may be on a slow machine.
-func (n *node) insist(call func(context.Context) session.Reply) *session.View {
+func (n *node) insist(call func(context.Context) session.Reply) *session.AgentView {
 	n.c.Helper()
 	var reply session.Reply
 	expect.Eventually(n.c, "an answer", func() bool {
@@ -203,18 +203,18 @@ func (n *node) insist(call func(context.Context) session.Reply) *session.View {
 		return reply.Refusal == nil || reply.Refusal.Code != enforcement.Unavailable.Name
 	})
 	n.c.check(reply.Err())
-	return reply.Result.(*session.View)
+	return reply.Result.(*session.AgentView)
 }
 
 func (n *node) begin(workflow string) string {
 	n.c.Helper()
-	starting := session.Starting{WorkflowID: workflow, Key: time.Now().String(), Workspace: n.c.TempDir()}
+	starting := session.StartRequest{WorkflowID: workflow, Key: time.Now().String(), Workspace: n.c.TempDir()}
 	return n.insist(func(ctx context.Context) session.Reply {
 		return n.service.StartSession(ctx, session.Request{}, starting)
 	}).Session
 }
 
-func (n *node) view(index string) *session.View {
+func (n *node) view(index string) *session.AgentView {
 	n.c.Helper()
 	return n.insist(func(ctx context.Context) session.Reply {
 		return n.service.GetActivity(ctx, session.Request{Session: index}, false, "")
@@ -245,14 +245,14 @@ func (n *node) record(index string) (export *trace.Export) {
 	n.c.Helper()
 	n.insist(func(ctx context.Context) (reply session.Reply) {
 		var err error
-		if export, err = n.service.Export(ctx, index); err != nil {
+		if export, err = n.service.ExportRecord(ctx, index); err != nil {
 			reply.Refusal = err.(*enforcement.Refusal) //nolint:errorlint // it gives no other
 		}
-		reply.Result = &session.View{}
+		reply.Result = &session.AgentView{}
 		return reply
 	})
 	workflow := must(workflows.Load(export.Bundle, trace.StartOf(export.Rows[0]).WorkflowID))
-	if verdict := trace.Replay(export, workflow, []trace.PublicKey{n.service.PublicKey()}); !verdict.Holds() || verdict.Chain != "intact" {
+	if verdict := trace.Replay(export, workflow, []trace.PublicKey{n.service.VerificationKey()}); !verdict.Holds() || verdict.Chain != "intact" {
 		n.c.Fatalf("session %s does not replay: %+v", index, verdict)
 	}
 	return export

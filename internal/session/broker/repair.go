@@ -23,7 +23,7 @@ func (h *Host) Repair(ctx context.Context, index string, how host.Repairer) (*ho
 	}
 	defer release()
 	h.cases.Remove(index)
-	var rows []trace.Row
+	var rows []trace.StoredRow
 	var cut error
 	for row, err := range h.rows(ctx, index, 1, trace.Head{}) {
 		if cut = err; err == nil {
@@ -58,7 +58,7 @@ func (h *Host) Repair(ctx context.Context, index string, how host.Repairer) (*ho
 }
 
 // examine looks at what a session needs beside its rows.
-func (h *Host) examine(ctx context.Context, index string, rows []trace.Row) error {
+func (h *Host) examine(ctx context.Context, index string, rows []trace.StoredRow) error {
 	if _, err := load.call(ctx, h, lacking{Index: index}); err != nil || len(rows) == 0 {
 		return err
 	}
@@ -78,7 +78,7 @@ func (h *Host) requireAlone(ctx context.Context, damage error) error {
 	return err
 }
 
-func (h *Host) salvage(ctx context.Context, rows []trace.Row, how host.Repairer) (c *enforcement.Case, err error) {
+func (h *Host) salvage(ctx context.Context, rows []trace.StoredRow, how host.Repairer) (c *enforcement.Case, err error) {
 	if len(rows) == 0 {
 		return nil, host.Damage("its very first rows are damaged, so there is nothing to rebuild from")
 	}

@@ -58,7 +58,7 @@ func (h *Host) bundles(ctx context.Context) state.Bundles {
 func (s *session) Case() *enforcement.Case { return s.c }
 
 // Commit makes every row durable: a row that only the leader had could be lost with it, and the next would not chain.
-func (s *session) Commit(rows []trace.Row, _ bool) error {
+func (s *session) Commit(rows []trace.StoredRow, _ bool) error {
 	if len(rows) == 0 {
 		return nil
 	}
@@ -75,13 +75,13 @@ func (s *session) Commit(rows []trace.Row, _ bool) error {
 	return err
 }
 
-func (s *session) Rows(from int64) iter.Seq2[trace.Row, error] {
+func (s *session) Rows(from int64) iter.Seq2[trace.StoredRow, error] {
 	return s.host.rows(s.ctx, s.index, from, s.stored)
 }
 
 // rows yields a record from a row on, and as far as a head. With the zero head, that is as far as it goes.
-func (h *Host) rows(ctx context.Context, index string, from int64, until trace.Head) iter.Seq2[trace.Row, error] {
-	return func(yield func(trace.Row, error) bool) {
+func (h *Host) rows(ctx context.Context, index string, from int64, until trace.Head) iter.Seq2[trace.StoredRow, error] {
+	return func(yield func(trace.StoredRow, error) bool) {
 		for next := max(from, 1); next <= until.Seq || until.Seq == 0; {
 			lines, err := rowsPage.call(ctx, h, rowsFrom{index, next})
 			if err == nil && len(lines) == 0 {
@@ -91,7 +91,7 @@ func (h *Host) rows(ctx context.Context, index string, from int64, until trace.H
 				err = host.ErrNotFound // it was pruned meanwhile
 			}
 			if err != nil {
-				yield(trace.Row{}, err)
+				yield(trace.StoredRow{}, err)
 				return
 			}
 			for row, err := range state.Parse(lines) {

@@ -31,7 +31,7 @@ const (
 const largestShared = 16 << 10
 
 // Commit implements [host.Locked]. Every commit is durable, since other servers may build on it at once.
-func (h *held) Commit(rows []trace.Row, _ bool) error {
+func (h *held) Commit(rows []trace.StoredRow, _ bool) error {
 	b, entry, backlog := h.newBatch(h.stored.Head, rows), host.EntryOf(h.c), host.BacklogOf(h.c)
 	next := h.stored
 	next.Head = b.Head
@@ -83,7 +83,7 @@ func touched(tag pgconn.CommandTag, err error) error {
 }
 
 // Create implements [host.Host].
-func (s *store) Create(ctx context.Context, c *enforcement.Case, rows []trace.Row) error {
+func (s *store) Create(ctx context.Context, c *enforcement.Case, rows []trace.StoredRow) error {
 	if err := s.pin(ctx, c.Workflow); err != nil {
 		return err
 	}
@@ -107,7 +107,7 @@ func (s *store) Create(ctx context.Context, c *enforcement.Case, rows []trace.Ro
 }
 
 // batchesOf cuts a whole record, as a restore brings one, before its inputs. A reader then need not start at its beginning.
-func (h *held) batchesOf(rows []trace.Row) (batches []batch) {
+func (h *held) batchesOf(rows []trace.StoredRow) (batches []batch) {
 	var before trace.Head
 	for len(rows) > 0 {
 		end := 1

@@ -76,22 +76,22 @@ func (m *team) sql(script, index string) string {
 	return m.postgres.SQL(m.url, strings.ReplaceAll(script, "$S", "'"+index+"'"))
 }
 
-func (m *team) view(reply session.Reply) *session.View {
+func (m *team) view(reply session.Reply) *session.AgentView {
 	m.Helper()
 	m.check(reply.Err())
-	return reply.Result.(*session.View)
+	return reply.Result.(*session.AgentView)
 }
 
-func (m *team) start(s *session.Service, workflow string) *session.View {
+func (m *team) start(s *session.Service, workflow string) *session.AgentView {
 	m.Helper()
-	return m.view(s.StartSession(m.Context(), session.Request{}, session.Starting{WorkflowID: workflow}))
+	return m.view(s.StartSession(m.Context(), session.Request{}, session.StartRequest{WorkflowID: workflow}))
 }
 
 func (m *team) read(s *session.Service, index string) session.Reply {
 	return s.GetActivity(m.Context(), session.Request{Session: index}, false, "")
 }
 
-func (m *team) complete(s *session.Service, view *session.View) session.Reply {
+func (m *team) complete(s *session.Service, view *session.AgentView) session.Reply {
 	return s.NextActivity(m.Context(), session.Request{Session: view.Session}, session.Report{Handle: view.Activities[0].Handle})
 }
 
@@ -203,7 +203,7 @@ func TestTampering(t *testing.T) {
 			}
 			fresh := m.server()
 			expect.Error(m, m.read(fresh, view.Session).Err(), "SEAL_MISMATCH")
-			if _, err := running.Export(t.Context(), view.Session); c.rowsLost {
+			if _, err := running.ExportRecord(t.Context(), view.Session); c.rowsLost {
 				expect.Error(m, err, "SEAL_MISMATCH")
 			}
 			repaired, err := fresh.Repair(t.Context(), view.Session)

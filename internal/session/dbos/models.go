@@ -34,12 +34,12 @@ func (m *models) put(workflow *workflows.Workflow) {
 	if m.known == nil || len(m.known) >= mostModels {
 		m.known = map[[2]string]*workflows.Workflow{}
 	}
-	m.known[[2]string{workflow.Digest, workflow.ID}] = workflow
+	m.known[[2]string{workflow.Digest, workflow.ID()}] = workflow
 }
 
 // pin stores a workflow's bundle under its digest, unless a sound copy is there.
 func (s *store) pin(ctx context.Context, workflow *workflows.Workflow) error {
-	if s.models.get(workflow.Digest, workflow.ID) != nil {
+	if s.models.get(workflow.Digest, workflow.ID()) != nil {
 		return nil
 	}
 	_, err := s.readBundle(ctx, workflow.Digest)

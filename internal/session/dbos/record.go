@@ -38,7 +38,7 @@ func (h *held) batchMAC(before trace.Head, b batch) []byte {
 	return h.keys.MAC(trace.ForCommit, []byte("batch"), []byte(h.index), before.Hash[:], number(b.Seq), b.Hash[:], b.lines)
 }
 
-func (h *held) newBatch(before trace.Head, rows []trace.Row) batch {
+func (h *held) newBatch(before trace.Head, rows []trace.StoredRow) batch {
 	b := batch{Head: rows[len(rows)-1].Head(), lines: make([]byte, 0, 400*len(rows))}
 	for _, row := range rows {
 		b.lines = append(row.AppendJSON(b.lines), '\n')
@@ -47,9 +47,9 @@ func (h *held) newBatch(before trace.Head, rows []trace.Row) batch {
 	return b
 }
 
-func (b batch) rows(visit func(trace.Row) error) error {
+func (b batch) rows(visit func(trace.StoredRow) error) error {
 	for line := range bytes.Lines(b.lines) {
-		var row trace.Row
+		var row trace.StoredRow
 		if err := row.UnmarshalJSON(line); err != nil {
 			return err
 		}
@@ -94,8 +94,8 @@ func (h *held) scan(ctx context.Context, at, end trace.Head, visit func(batch) e
 var errEnough = errors.New("no more rows are wanted")
 
 // Rows implements [host.Locked].
-func (h *held) Rows(from int64) iter.Seq2[trace.Row, error] {
-	return func(yield func(trace.Row, error) bool) {
+func (h *held) Rows(from int64) iter.Seq2[trace.StoredRow, error] {
+	return func(yield func(trace.StoredRow, error) bool) {
 		if from > h.stored.Seq {
 			return
 		}
@@ -106,7 +106,7 @@ func (h *held) Rows(from int64) iter.Seq2[trace.Row, error] {
 			[]any{h.index, from}, &before.Seq, &hash)
 		if before.Hash = hashOf(hash); err == nil || errors.Is(err, pgx.ErrNoRows) {
 			err = h.scan(h.call, before, h.stored.Head, func(b batch) error {
-				return b.rows(func(row trace.Row) error {
+				return b.rows(func(row trace.StoredRow) error {
 					if row.Seq >= from && !yield(row, nil) {
 						return errEnough
 					}
@@ -115,12 +115,12 @@ func (h *held) Rows(from int64) iter.Seq2[trace.Row, error] {
 			})
 		}
 		if err != nil && !errors.Is(err, errEnough) {
-			yield(trace.Row{}, err)
+			yield(trace.StoredRow{}, err)
 		}
 	}
 }
 
-func (b batch) first() (row trace.Row, err error) {
+func (b batch) first() (row trace.StoredRow, err error) {
 	line, _, _ := bytes.Cut(b.lines, []byte("\n"))
 	err = row.UnmarshalJSON(line)
 	return row, err

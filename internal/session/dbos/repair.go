@@ -35,7 +35,7 @@ func (s *store) Repair(ctx context.Context, index string, how host.Repairer) (*h
 	}
 	kept := version{Head: c.Head, incarnation: found.incarnation, seal: found.seal}
 	repaired := host.Repaired{Damage: damage.Error(), RowsKept: kept.Seq, RowsLost: !h.genuine(kept), Aside: "the table lockstep.damaged"}
-	b, entry := h.newBatch(kept.Head, []trace.Row{c.Append(how.Row(repaired), s.now())}), host.EntryOf(c)
+	b, entry := h.newBatch(kept.Head, []trace.StoredRow{c.Append(how.Row(repaired), s.now())}), host.EntryOf(c)
 	next := h.sealed(version{Head: b.Head, incarnation: rand.Text()})
 	return &repaired, s.db.transaction(ctx, func(ctx context.Context, tx pgx.Tx) error {
 		err := mustTouch(ctx, tx, `UPDATE lockstep.sessions SET incarnation = $3, seq = $4, hash = $5, seal = $6, status = $7, open = $8, asking = $9

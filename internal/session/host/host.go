@@ -43,7 +43,7 @@ func IsDamage(err error) bool {
 type Host interface {
 	Items
 	// Create stores a new session with its first rows, and pins its workflow's bundle.
-	Create(ctx context.Context, c *enforcement.Case, rows []trace.Row) error
+	Create(ctx context.Context, c *enforcement.Case, rows []trace.StoredRow) error
 	// Lock loads a session, verified, and keeps everyone else from it until it is released; but see [ErrMoved].
 	Lock(ctx context.Context, index string) (Locked, error)
 	// List returns session indexes, the latest started first.
@@ -70,9 +70,9 @@ type Locked interface {
 	Case() *enforcement.Case
 	// Commit stores the rows that were appended to the case, all or none. Unless
 	// they are durable, they may wait for the next commit that is.
-	Commit(rows []trace.Row, durable bool) error
+	Commit(rows []trace.StoredRow, durable bool) error
 	// Rows yields the committed rows, verified, from a row's number on. Its cost does not grow with the rows before.
-	Rows(from int64) iter.Seq2[trace.Row, error]
+	Rows(from int64) iter.Seq2[trace.StoredRow, error]
 	Release()
 }
 

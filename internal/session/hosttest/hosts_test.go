@@ -80,12 +80,12 @@ var (
 )
 
 // advance moves a case as the service would for one call, and returns the call's rows.
-func advance(c *enforcement.Case, event engine.Event) []trace.Row {
+func advance(c *enforcement.Case, event engine.Event) []trace.StoredRow {
 	event.Time = trace.Instant(time.Now())
 	event.Attrs = must(trace.AsRecorded(event.Attrs))
 	step := must(c.Workflow.Advance(c.State, event))
 	c.Move(step)
-	rows := []trace.Row{c.Append(event.Row(), event.Time)}
+	rows := []trace.StoredRow{c.Append(event.Row(), event.Time)}
 	for _, derived := range step.Rows {
 		rows = append(rows, c.Append(derived, event.Time))
 	}
@@ -94,7 +94,7 @@ func advance(c *enforcement.Case, event engine.Event) []trace.Row {
 }
 
 func create(tb testing.TB, h host.Host, workflow *workflows.Workflow, start trace.Start) error {
-	c, event := &enforcement.Case{Workflow: workflow}, engine.Start(workflow.ID, nil, "notes")
+	c, event := &enforcement.Case{Workflow: workflow}, engine.Start(workflow.ID(), nil, "notes")
 	start.Digest = workflow.Digest
 	event.Attrs = append(event.Attrs, start.Attrs()...)
 	return h.Create(tb.Context(), c, advance(c, event))

@@ -36,7 +36,7 @@ func (s *session) commitMAC(head trace.Head) []byte {
 	return hex.AppendEncode(nil, mac)
 }
 
-func (s *session) batch(rows []trace.Row) []byte {
+func (s *session) batch(rows []trace.StoredRow) []byte {
 	b := make([]byte, 0, 400*len(rows))
 	for _, row := range rows {
 		b = append(row.AppendJSON(b), '\n')
@@ -60,7 +60,7 @@ type line struct {
 	text []byte
 }
 
-func (l line) row() (row trace.Row, err error) { return row, row.UnmarshalJSON(l.text) }
+func (l line) row() (row trace.StoredRow, err error) { return row, row.UnmarshalJSON(l.text) }
 
 // scanned is how far the record holds.
 type scanned struct {
@@ -134,8 +134,8 @@ func (s *session) verifyLine(before trace.Head, text []byte) (head trace.Head, c
 	return head, commit != nil, ok
 }
 
-func (s *session) Rows(from int64) iter.Seq2[trace.Row, error] {
-	return func(yield func(trace.Row, error) bool) {
+func (s *session) Rows(from int64) iter.Seq2[trace.StoredRow, error] {
+	return func(yield func(trace.StoredRow, error) bool) {
 		var start position
 		if before := sort.Search(len(s.marks), func(i int) bool { return s.marks[i].head.Seq >= from }); before > 0 {
 			start = s.marks[before-1]
@@ -154,7 +154,7 @@ func (s *session) Rows(from int64) iter.Seq2[trace.Row, error] {
 			err = damagedRow(good.head.Seq + 1)
 		}
 		if err != nil && !errors.Is(err, errEnough) {
-			yield(trace.Row{}, err)
+			yield(trace.StoredRow{}, err)
 		}
 	}
 }

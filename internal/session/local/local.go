@@ -144,7 +144,7 @@ func (h *Host) evict() {
 }
 
 // Create implements [host.Host].
-func (h *Host) Create(ctx context.Context, c *enforcement.Case, rows []trace.Row) error {
+func (h *Host) Create(ctx context.Context, c *enforcement.Case, rows []trace.StoredRow) error {
 	if err := h.pin(ctx, c.Workflow.Bundle); err != nil {
 		return err
 	}

@@ -84,5 +84,5 @@ func (h *Host) remember(workflow *workflows.Workflow) {
 	if len(h.workflows) >= mostCached {
 		clear(h.workflows)
 	}
-	h.workflows[pinned{workflow.Digest, workflow.ID}] = workflow
+	h.workflows[pinned{workflow.Digest, workflow.ID()}] = workflow
 }

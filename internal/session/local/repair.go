@@ -34,7 +34,7 @@ func (h *Host) Repair(ctx context.Context, index string, how host.Repairer) (*ho
 		return nil, err
 	}
 	// The repair's row goes in with the cut, so that no crash leaves a shorter record that says nothing of it.
-	history = append(history[:kept.size], s.batch([]trace.Row{kept.c.Append(how.Row(repaired), now)})...)
+	history = append(history[:kept.size], s.batch([]trace.StoredRow{kept.c.Append(how.Row(repaired), now)})...)
 	if err := s.home.Replace(s.paths.history, history); err != nil {
 		return nil, err
 	}

@@ -127,7 +127,7 @@ func (s *session) restamp(i int) {
 }
 
 // create builds the folder under another name, so that a crash leaves all of a session or none.
-func (s *session) create(c *enforcement.Case, rows []trace.Row) error {
+func (s *session) create(c *enforcement.Case, rows []trace.StoredRow) error {
 	if anchored, _ := s.home.Read(s.paths.anchor); s.exists() || len(anchored) > 0 {
 		return host.ErrExists
 	}
@@ -159,12 +159,12 @@ func (s *session) create(c *enforcement.Case, rows []trace.Row) error {
 	return nil
 }
 
-func (s *session) Commit(rows []trace.Row, durable bool) error {
+func (s *session) Commit(rows []trace.StoredRow, durable bool) error {
 	if err := s.markWork(); err != nil {
 		return err
 	}
 	// As with work, the marker comes first: no crash may leave a reopened session that nobody finds.
-	if slices.ContainsFunc(rows, func(row trace.Row) bool { return row.Type == engine.CaseReactivated }) {
+	if slices.ContainsFunc(rows, func(row trace.StoredRow) bool { return row.Type == engine.CaseReactivated }) {
 		if err := s.mark(); err != nil {
 			return err
 		}
@@ -247,7 +247,7 @@ func (s *session) mark() error {
 	return s.home.Write(s.paths.marker, []byte(s.c.Start.Workspace))
 }
 
-func narrate(rows []trace.Row) []byte {
+func narrate(rows []trace.StoredRow) []byte {
 	text := make([]byte, 0, 256)
 	for _, row := range rows {
 		text = trace.AppendNarrative(text, row)

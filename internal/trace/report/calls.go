@@ -17,7 +17,7 @@ type call struct {
 	Failure           string
 }
 
-func (s *story) dispatched(row trace.Row) {
+func (s *story) dispatched(row trace.StoredRow) {
 	a, key := row.Attrs, row.Event().Key()
 	e := s.add(row, connector, "")
 	s.visits[e.ID]++
@@ -30,7 +30,7 @@ func (s *story) dispatched(row trace.Row) {
 	s.open[key] = e
 }
 
-func (s *story) returned(row trace.Row) {
+func (s *story) returned(row trace.StoredRow) {
 	event := row.Event()
 	e := s.close(event.Key(), row.Time)
 	e.Outcome, e.Call.Attempts = engine.StateCompleted, row.Attrs.Int("attempts")

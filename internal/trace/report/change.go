@@ -16,7 +16,7 @@ func Size(change verdict.Change) string {
 }
 
 // Describe says in a few words what a change.judged row holds. It is empty for a row that cannot be read.
-func Describe(row trace.Row) string {
+func Describe(row trace.StoredRow) string {
 	judgement, ok := verdict.Decode[verdict.Judgement](row.Attrs.Value())
 	if !ok {
 		return ""
@@ -44,7 +44,7 @@ func ServerQuestion(checkpointID string) string {
 
 // FinalChecks returns the checks that were repeated as the session completed, if a change.observed row holds those.
 // They ran after the last activity's checks, although their row comes first.
-func FinalChecks(row trace.Row) []trace.Check {
+func FinalChecks(row trace.StoredRow) []trace.Check {
 	if !row.Attrs.Flag("final") {
 		return nil
 	}
@@ -153,7 +153,7 @@ func (r *Report) countWaived() (waived int) {
 }
 
 // addFinalChecks tells the checks that were repeated as the session completed, after the last activity's.
-func (s *story) addFinalChecks(row trace.Row) {
+func (s *story) addFinalChecks(row trace.StoredRow) {
 	if len(s.finalChecks) == 0 {
 		return
 	}

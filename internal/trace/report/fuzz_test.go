@@ -11,7 +11,7 @@ import (
 )
 
 // noDivergences stands in for the replay of findings, which this folder may not import.
-func noDivergences([]trace.Row) []trace.Divergence { return nil }
+func noDivergences([]trace.StoredRow) []trace.RowDifference { return nil }
 
 // A report replays the record and reads every row, so this covers the parser and all that stands on it.
 func FuzzRecord(f *testing.F) {
@@ -19,7 +19,7 @@ func FuzzRecord(f *testing.F) {
 	genuine, readErr := os.ReadFile(sample + "export.json")
 	public, keyErr := os.ReadFile(sample + "key.pub")
 	original, parseErr := trace.ParseExport(genuine)
-	keys, keysErr := trace.ParsePublicKeys(public)
+	keys, keysErr := trace.ReadPublicKeys(public)
 	if err := errors.Join(readErr, keyErr, parseErr, keysErr); err != nil {
 		f.Fatal(err)
 	}

@@ -30,9 +30,9 @@ type Report struct {
 	// Proven holds only as far as the record is genuine: see the signature in Replay.
 	Proven []Note `json:"proven"`
 	// Submitted is what a token said of a workspace that the server cannot see.
-	Submitted []Note        `json:"submitted,omitempty"`
-	Reported  []Note        `json:"reported"`
-	Replay    trace.Verdict `json:"replay"`
+	Submitted []Note             `json:"submitted,omitempty"`
+	Reported  []Note             `json:"reported"`
+	Replay    trace.ReplayResult `json:"replay"`
 
 	export     *trace.Export
 	workflow   *workflows.Workflow // nil where the record's model cannot run
@@ -51,7 +51,7 @@ type Note struct {
 
 // New reads an export. With no keys, its signature is left unchecked, and the report says so.
 // replayFindings is findings.Replay, which this package may not import.
-func New(export *trace.Export, keys []trace.PublicKey, replayFindings func([]trace.Row) []trace.Divergence) *Report {
+func New(export *trace.Export, keys []trace.PublicKey, replayFindings func([]trace.StoredRow) []trace.RowDifference) *Report {
 	r := &Report{Session: export.Session, export: export, Concerns: []Note{}, Proven: []Note{}, Reported: []Note{}}
 	if r.workflow, r.modelFault = workflows.Load(export.Bundle, export.Started().WorkflowID); r.workflow != nil {
 		r.Replay = trace.Replay(export, r.workflow, keys).With(replayFindings(export.Rows))
@@ -66,8 +66,8 @@ func New(export *trace.Export, keys []trace.PublicKey, replayFindings func([]tra
 	return r
 }
 
-func withoutReplay(export *trace.Export, keys []trace.PublicKey) trace.Verdict {
-	replay := trace.Verdict{Divergences: []trace.Divergence{}, RecordedWith: export.Engine, Chain: "broken", Signature: "unchecked"}
+func withoutReplay(export *trace.Export, keys []trace.PublicKey) trace.ReplayResult {
+	replay := trace.ReplayResult{Divergences: []trace.RowDifference{}, RecordedWith: export.Engine, Chain: "broken", Signature: "unchecked"}
 	if export.Intact() {
 		replay.Chain = "intact"
 	}

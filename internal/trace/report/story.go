@@ -106,7 +106,7 @@ func tell(export *trace.Export, workflow *workflows.Workflow) *story {
 	return s
 }
 
-func (s *story) add(row trace.Row, kind, text string) *entry {
+func (s *story) add(row trace.StoredRow, kind, text string) *entry {
 	e := &entry{Seq: row.Seq, Kind: kind, ID: row.ElementID, Name: s.nameOf(row.ElementID), Text: text, Began: row.Time}
 	s.Entries = append(s.Entries, e)
 	return e
@@ -114,7 +114,7 @@ func (s *story) add(row trace.Row, kind, text string) *entry {
 
 func (s *story) nameOf(id string) string { return cmp.Or(s.names[id], id) }
 
-func (s *story) advance(row trace.Row) {
+func (s *story) advance(row trace.StoredRow) {
 	if s.workflow == nil {
 		return
 	}
@@ -133,7 +133,7 @@ func (s *story) advance(row trace.Row) {
 	}
 }
 
-func (s *story) input(row trace.Row) {
+func (s *story) input(row trace.StoredRow) {
 	a := row.Attrs
 	switch row.Type {
 	case engine.CommandResult:
@@ -191,7 +191,7 @@ const (
 	sent   = "sent"
 )
 
-func (s *story) derived(row trace.Row) {
+func (s *story) derived(row trace.StoredRow) {
 	a := row.Attrs
 	own := a.String(engine.InWorkflow) == ""
 	for _, id := range row.Reached() {
@@ -237,7 +237,7 @@ func (s *story) derived(row trace.Row) {
 	}
 }
 
-func (s *story) audit(row trace.Row) {
+func (s *story) audit(row trace.StoredRow) {
 	a := row.Attrs
 	switch row.Type {
 	case trace.CheckpointYielded:
@@ -270,7 +270,7 @@ func (s *story) audit(row trace.Row) {
 // mostAgents bounds the list at the top of the page.
 const mostAgents = 20
 
-func (s *story) call(row trace.Row) {
+func (s *story) call(row trace.StoredRow) {
 	call, at := trace.CallOf(row, ""), s.ended
 	s.Calls, s.ended = s.Calls+1, nil
 	if call.AgentID != "" && len(s.Agents) < mostAgents && !slices.Contains(s.Agents, call.AgentID) {

@@ -99,7 +99,7 @@ func (r *Report) judgeRecord() {
 		r.concern("record", "Its model cannot run", "So it was not replayed. %v", r.modelFault)
 	case r.Replay.VersionSkew:
 		r.concern("record", "This Lockstep lacks its engine", "It was recorded with the engine version %s. Upgrade, and make the report again.", r.Replay.RecordedWith)
-	case slices.ContainsFunc(r.Replay.Divergences, func(d trace.Divergence) bool { return d.Field == "findings" }):
+	case slices.ContainsFunc(r.Replay.Divergences, func(d trace.RowDifference) bool { return d.Field == "findings" }):
 		r.concern("record", "The rules derive other findings", "The recorded findings do not follow from what was observed.")
 	case !r.Replay.Match:
 		r.concern("record", "The engine derives something else", "The route below does not follow from the recorded inputs.")

@@ -125,7 +125,7 @@ func (e *entry) refuse(call trace.Call, checks []engine.Attrs) {
 // Took is how long the visit was open.
 func (e *entry) Took() string { return span(e.Ended.Sub(e.Began)) }
 
-func (s *story) begin(row trace.Row) {
+func (s *story) begin(row trace.StoredRow) {
 	a, key := row.Attrs, row.Event().Key()
 	kind := a.String("command")
 	if kind != activity && kind != checkpoint {
@@ -174,7 +174,7 @@ func (s *story) close(key engine.Key, at time.Time) *entry {
 }
 
 // end closes the visit that an input is for. An edited record may have none, and the input is shown all the same.
-func (s *story) end(row trace.Row, kind string) *entry {
+func (s *story) end(row trace.StoredRow, kind string) *entry {
 	e := s.close(row.Event().Key(), row.Time)
 	if e == nil {
 		e = s.add(row, kind, "")
@@ -184,7 +184,7 @@ func (s *story) end(row trace.Row, kind string) *entry {
 	return e
 }
 
-func (s *story) complete(row trace.Row) {
+func (s *story) complete(row trace.StoredRow) {
 	a := row.Attrs
 	held, shared := a.String("tree") != "", len(s.scopes) > 1
 	for open := range s.scopes {
@@ -213,7 +213,7 @@ func (s *story) complete(row trace.Row) {
 	}
 }
 
-func (s *story) answer(row trace.Row) {
+func (s *story) answer(row trace.StoredRow) {
 	a, e := row.Attrs, s.question
 	if a.Int("question") != 0 && e != nil {
 		e.Outcome, e.Ended, s.ended, s.question = engine.StateCompleted, row.Time, e, nil

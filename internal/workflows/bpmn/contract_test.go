@@ -150,7 +150,7 @@ func TestAFrozenSnapshotOpens(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	state, err := workflow.Restore(frozen)
+	state, err := workflow.Machine.Restore(frozen)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -162,10 +162,10 @@ func TestAFrozenSnapshotOpens(t *testing.T) {
 	if want := []string{"a", "b", "c", "undoB", "undoAUndo y", "undoAUndo x"}; !slices.Equal(texts, want) {
 		t.Errorf("%q", texts)
 	}
-	if _, err := compiled(t, "patterns")["sequence"].Restore(frozen); err == nil {
+	if _, err := compiled(t, "patterns")["sequence"].Machine.Restore(frozen); err == nil {
 		t.Error("it opens as another workflow's")
 	}
-	if _, err := workflow.Restore(bytes.Replace(frozen, []byte(`"version":1`), []byte(`"version":2`), 1)); err == nil {
+	if _, err := workflow.Machine.Restore(bytes.Replace(frozen, []byte(`"version":1`), []byte(`"version":2`), 1)); err == nil {
 		t.Error("a later version opens")
 	}
 }

@@ -49,7 +49,7 @@ func TestInterchangeCorpus(t *testing.T) {
 			}
 			if replay(t, anew[i], run.Turns()); run.Stuck != "" {
 				allEnd = false
-				report("stuck: %s: %s: %s", name, workflow.ID, run.Stuck)
+				report("stuck: %s: %s: %s", name, workflow.ID(), run.Stuck)
 			}
 		}
 		if allEnd {

@@ -81,7 +81,7 @@ func replay(t testing.TB, workflow *workflows.Workflow, turns []scenario.Turn) {
 		if other := saved(t, steps[1].State); !bytes.Equal(before, other) {
 			t.Fatalf("after event %d the live state is\n%s\nand the loaded one\n%s", i, before, other)
 		}
-		if loaded, err = workflow.Restore(before); err != nil {
+		if loaded, err = workflow.Machine.Restore(before); err != nil {
 			t.Fatalf("after event %d: %v", i, err)
 		}
 	}

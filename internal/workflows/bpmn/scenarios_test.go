@@ -23,7 +23,7 @@ func compiled(t testing.TB, name string) map[string]*workflows.Workflow {
 	}
 	byID := map[string]*workflows.Workflow{}
 	for _, workflow := range all {
-		byID[workflow.ID] = workflow
+		byID[workflow.ID()] = workflow
 	}
 	return byID
 }

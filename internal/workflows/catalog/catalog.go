@@ -92,9 +92,9 @@ func (c *Catalog) List(folders ...string) Listing {
 		}
 		for _, workflow := range file.workflows {
 			if err := workflow.Problems.Err(); err != nil {
-				listing.Broken = append(listing.Broken, Broken{ID: workflow.ID, Source: source, Err: err})
-			} else if !taken[workflow.ID] {
-				taken[workflow.ID] = true
+				listing.Broken = append(listing.Broken, Broken{ID: workflow.ID(), Source: source, Err: err})
+			} else if !taken[workflow.ID()] {
+				taken[workflow.ID()] = true
 				listing.Entries = append(listing.Entries, Entry{Workflow: workflow, Source: source})
 			}
 		}

@@ -43,7 +43,7 @@ func written(rows []engine.Row) string {
 // a record holds them and restored from a snapshot before each, must derive the same rows and states.
 func replays(t testing.TB, workflow *workflows.Workflow, turns []scenario.Turn) {
 	t.Helper()
-	twin, err := workflows.Load(workflow.Bundle, workflow.ID)
+	twin, err := workflows.Load(workflow.Bundle, workflow.ID())
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -67,7 +67,7 @@ func replays(t testing.TB, workflow *workflows.Workflow, turns []scenario.Turn) 
 		if err != nil || written(again.Rows) != written(turn.Rows) || !bytes.Equal(saved(t, again.State), after) {
 			t.Fatalf("event %d differs after a restore (%v):\n%s\nthen\n%s", i, err, written(turn.Rows), written(again.Rows))
 		}
-		if restored, err = twin.Restore(after); err != nil {
+		if restored, err = twin.Machine.Restore(after); err != nil {
 			t.Fatalf("event %d: %v", i, err)
 		}
 		for _, command := range step.Commands {

@@ -107,7 +107,7 @@ func TestASavedCaseOfFormat1GoesOn(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	state, err := workflow.Restore(data)
+	state, err := workflow.Machine.Restore(data)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -118,7 +118,7 @@ func TestASavedCaseOfFormat1GoesOn(t *testing.T) {
 	if _, err := engine.Choose(step.State, "rollback"); err != nil || step.State.Waits().First(engine.WaitCheckpoint).ElementID != "sign-off" {
 		t.Errorf("%v in %s", err, saved(t, step.State))
 	}
-	if _, err := load(t, plan(task("other"))).Restore(data); err == nil {
+	if _, err := load(t, plan(task("other"))).Machine.Restore(data); err == nil {
 		t.Error("another case took the snapshot")
 	}
 }

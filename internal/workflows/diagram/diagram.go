@@ -45,18 +45,18 @@ func read(workflow *workflows.Workflow) (*layout.Graph, *layout.Node, error) {
 		return nil, nil, err
 	}
 	for _, element := range cmmn.Cases(root) {
-		if element.Attr("id") != workflow.ID {
+		if element.Attr("id") != workflow.ID() {
 			continue
 		}
 		if graph, plan := layout.ReadCase(root, element); plan != nil {
 			return graph, plan, nil
 		}
-		return nil, nil, fmt.Errorf("The case %q in %s has no casePlanModel to draw.", workflow.ID, workflow.Bundle.Main)
+		return nil, nil, fmt.Errorf("The case %q in %s has no casePlanModel to draw.", workflow.ID(), workflow.Bundle.Main)
 	}
 	graph := layout.Read(root)
-	i := slices.IndexFunc(graph.Processes, func(process *layout.Node) bool { return process.ID == workflow.ID })
+	i := slices.IndexFunc(graph.Processes, func(process *layout.Node) bool { return process.ID == workflow.ID() })
 	if i < 0 {
-		return nil, nil, fmt.Errorf("%s has no BPMN process %q to draw.", workflow.Bundle.Main, workflow.ID)
+		return nil, nil, fmt.Errorf("%s has no BPMN process %q to draw.", workflow.Bundle.Main, workflow.ID())
 	}
 	return graph, graph.Processes[i], nil
 }

@@ -177,11 +177,11 @@ func TestCompiledBPMNHasTheSameElementsAndDrawsThemAll(t *testing.T) {
 		bpmn := must(diagram.BPMN(written))
 		compiled := compile(t, "w.bpmn", bpmn)
 		if len(compiled.Elements) != len(written.Elements) || len(written.Elements) == 0 {
-			t.Fatalf("%s: %d elements became %d", written.ID, len(written.Elements), len(compiled.Elements))
+			t.Fatalf("%s: %d elements became %d", written.ID(), len(written.Elements), len(compiled.Elements))
 		}
 		for i, element := range written.Elements {
 			if compiled.Elements[i].ID != element.ID || !strings.Contains(bpmn, `bpmnElement="`+element.ID+`"`) {
-				t.Errorf("%s: %s is missing, or has no shape", written.ID, element.ID)
+				t.Errorf("%s: %s is missing, or has no shape", written.ID(), element.ID)
 			}
 		}
 	}
@@ -205,7 +205,7 @@ func checkSchema(t *testing.T, schema, document string) {
 
 func TestCompiledBPMNIsValidAgainstTheSchema(t *testing.T) {
 	for _, workflow := range yamlWorkflows(t) {
-		t.Run(workflow.ID, func(t *testing.T) {
+		t.Run(workflow.ID(), func(t *testing.T) {
 			checkSchema(t, corpus("xsd", "bpmn20", "BPMN20.xsd"), must(diagram.BPMN(workflow)))
 		})
 	}

@@ -22,7 +22,7 @@ func Text(workflow *workflows.Workflow, marks Marks) (string, error) {
 	for _, activity := range workflow.Activities {
 		p.activities[activity.ID] = activity
 	}
-	p.line("", "%s (%s)", workflow.Title, strings.TrimSpace(workflow.ID+" "+workflow.Version))
+	p.line("", "%s (%s)", workflow.Title, strings.TrimSpace(workflow.ID()+" "+workflow.Version))
 	p.paragraph("", workflow.Description)
 	p.variables("", "input", workflow.Inputs)
 	for _, rule := range workflow.Rules {

@@ -31,7 +31,7 @@ func crowdOf(t testing.TB, agents int) (*workflows.Workflow, engine.State) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	start := engine.Start(workflow.ID, nil, "")
+	start := engine.Start(workflow.ID(), nil, "")
 	start.Time = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
 	step, err := workflow.Advance(nil, start)
 	if err != nil {

@@ -38,7 +38,7 @@ func open(t *testing.T, file string, edits ...string) *desk {
 	}
 	d.workflow, err = workflows.Load(bundle, "")
 	d.check(err)
-	return d.apply(engine.Start(d.workflow.ID, engine.Attrs{}.WithString("ledger", "L"), ""))
+	return d.apply(engine.Start(d.workflow.ID(), engine.Attrs{}.WithString("ledger", "L"), ""))
 }
 
 func inBoth(t *testing.T, test func(d *desk), edits ...string) {
@@ -86,7 +86,7 @@ func (d *desk) apply(event engine.Event) *desk {
 			d.Fatalf("no command tells of %+v", wait)
 		}
 	}
-	restored, err := d.workflow.Restore(d.snapshot(step.State))
+	restored, err := d.workflow.Machine.Restore(d.snapshot(step.State))
 	d.check(err)
 	kept, rebuilt := slices.Collect(step.State.Waits().Of()), slices.Collect(restored.Waits().Of())
 	if !slices.EqualFunc(kept, rebuilt, func(a, b *engine.Wait) bool { return a.Key == b.Key }) {
@@ -321,7 +321,7 @@ func TestTheFrozenSnapshotGoesOn(t *testing.T) {
 	}
 	data, err := os.ReadFile(frozen)
 	d.check(err)
-	d.state, err = d.workflow.Restore(data)
+	d.state, err = d.workflow.Machine.Restore(data)
 	d.check(err)
 	d.answer("work", "approve", "").returns("work", "Paid.").told("Shipped.", "Paid.")
 }

@@ -28,7 +28,7 @@ func Cover(workflow *workflows.Workflow, turns []Turn) Coverage {
 			}
 		}
 	}
-	coverage := Coverage{Workflow: workflow.ID, Total: len(workflow.Elements)}
+	coverage := Coverage{Workflow: workflow.ID(), Total: len(workflow.Elements)}
 	for _, element := range workflow.Elements {
 		if element.Flow && taken[element.ID] || !element.Flow && reached[element.ID] {
 			coverage.Reached++

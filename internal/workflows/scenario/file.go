@@ -111,7 +111,7 @@ func (f *File) Run(bundle workflows.Bundle) (*Report, error) {
 	turns := map[*workflows.Workflow][]Turn{}
 	for _, s := range f.scenarios {
 		i := slices.IndexFunc(compiled, func(w *workflows.Workflow) bool {
-			return w.Problems.Err() == nil && (s.process == "" || s.process == w.ID)
+			return w.Problems.Err() == nil && (s.process == "" || s.process == w.ID())
 		})
 		if i < 0 {
 			_, err := workflows.Load(bundle, s.process)
@@ -132,7 +132,7 @@ func (f *File) Run(bundle workflows.Bundle) (*Report, error) {
 }
 
 func (s script) run(workflow *workflows.Workflow) Result {
-	result := Result{Name: s.name, Workflow: workflow.ID}
+	result := Result{Name: s.name, Workflow: workflow.ID()}
 	sim, err := startAt(workflow, newSamples(workflow.Definition), s.variables, s.clock)
 	if err != nil {
 		result.Failure = s.errorf("%v", err)

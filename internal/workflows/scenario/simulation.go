@@ -62,7 +62,7 @@ func startAt(workflow *workflows.Workflow, made *samples, variables engine.Attrs
 	if err := s.unprotected(variables, workflow.Inputs); err != nil {
 		return nil, err
 	}
-	return s, s.Apply(engine.Start(workflow.ID, variables, notesFolder))
+	return s, s.Apply(engine.Start(workflow.ID(), variables, notesFolder))
 }
 
 // State is the case as it stands.

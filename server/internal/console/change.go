@@ -9,16 +9,16 @@ import (
 // findingsReplayer derives a growing record's findings again, row by row.
 type findingsReplayer struct {
 	// observed holds an observation whose judgement, the next row, is yet to come.
-	observed []trace.Row
+	observed []trace.StoredRow
 	diverged int
 }
 
-func (r *findingsReplayer) follow(row trace.Row) {
+func (r *findingsReplayer) follow(row trace.StoredRow) {
 	rows := r.observed
 	r.observed = nil
 	switch row.Type {
 	case engine.ChangeObserved:
-		r.observed = []trace.Row{row}
+		r.observed = []trace.StoredRow{row}
 	case trace.ChangeJudged:
 		rows = append(rows, row)
 	}

@@ -11,21 +11,21 @@ import (
 
 func TestFindingsAreDerivedAgainRowByRow(t *testing.T) {
 	rows, judgement := enforcement.ObservationRows("fix", enforcement.Proof{}, findings.Observation{Version: findings.Version, Claim: engine.ClaimFix}, nil)
-	observed := trace.Row{Row: rows[0]}
-	judged := trace.Row{Row: rows[1]}
+	observed := trace.StoredRow{Row: rows[0]}
+	judged := trace.StoredRow{Row: rows[1]}
 	judgement.Findings = nil
-	edited := trace.Row{Row: judgement.Row("fix")}
-	call := trace.Row{Row: engine.Row{Type: trace.ToolCall}}
+	edited := trace.StoredRow{Row: judgement.Row("fix")}
+	call := trace.StoredRow{Row: engine.Row{Type: trace.ToolCall}}
 	for name, c := range map[string]struct {
-		rows []trace.Row
+		rows []trace.StoredRow
 		want int
 	}{
-		"genuine":                  {[]trace.Row{observed, judged, call, observed, judged}, 0},
-		"edited":                   {[]trace.Row{observed, edited, call}, 1},
-		"no judgement":             {[]trace.Row{observed, call}, 1},
-		"no judgement at the end":  {[]trace.Row{observed}, 1},
-		"two observations in turn": {[]trace.Row{observed, observed, judged}, 1},
-		"no observation":           {[]trace.Row{call, judged}, 1},
+		"genuine":                  {[]trace.StoredRow{observed, judged, call, observed, judged}, 0},
+		"edited":                   {[]trace.StoredRow{observed, edited, call}, 1},
+		"no judgement":             {[]trace.StoredRow{observed, call}, 1},
+		"no judgement at the end":  {[]trace.StoredRow{observed}, 1},
+		"two observations in turn": {[]trace.StoredRow{observed, observed, judged}, 1},
+		"no observation":           {[]trace.StoredRow{call, judged}, 1},
 	} {
 		var replayer findingsReplayer
 		for _, row := range c.rows {

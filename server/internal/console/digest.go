@@ -116,7 +116,7 @@ func (d *digest) at(id string) *place {
 	return d.places[id]
 }
 
-func (d *digest) follow(row trace.Row) {
+func (d *digest) follow(row trace.StoredRow) {
 	d.head = row.Head()
 	d.replayer.Follow(row)
 	d.findings.follow(row)
@@ -163,14 +163,14 @@ func (v visit) isWork() bool {
 	return !v.inLoop && (v.kind == engine.WaitActivity || v.kind == engine.WaitCheckpoint || v.kind == engine.WaitConnector)
 }
 
-func (d *digest) end(row trace.Row, key engine.Key) {
+func (d *digest) end(row trace.StoredRow, key engine.Key) {
 	if v := d.visits[key]; v.isWork() {
 		at := d.at(row.ElementID)
 		at.times = append(at.times, row.Time.Sub(v.began))
 	}
 }
 
-func (d *digest) usageOf(turn trace.Row) usage {
+func (d *digest) usageOf(turn trace.StoredRow) usage {
 	reply := agent.ReplyOf(turn.Attrs)
 	used := usage{Turns: 1, Input: reply.InputTokens, Output: reply.OutputTokens}
 	if spec := d.workflow.Agents[turn.Attrs.String("gen_ai.agent.name")]; spec != nil {
@@ -191,7 +191,7 @@ func (d *digest) check(elementID string, check trace.Check) {
 	d.Checks = toFront(d.Checks, check, func(other trace.Check) bool { return other.Name == check.Name })
 }
 
-func (d *digest) call(row trace.Row) {
+func (d *digest) call(row trace.StoredRow) {
 	call := trace.CallOf(row, "")
 	d.Calls++
 	checks := row.Attrs.Each("checks")
@@ -278,7 +278,7 @@ func (ds *digests) farBehind(index string, head trace.Head) bool {
 }
 
 // extend follows rows, and reports whether they go on from the digest's head and lead toward the given one.
-func (d *digest) extend(rows []trace.Row, toward trace.Head) bool {
+func (d *digest) extend(rows []trace.StoredRow, toward trace.Head) bool {
 	if len(rows) == 0 || d.head.Hash.Next(rows[0].Canonical()) != rows[0].Hash {
 		return false
 	}

@@ -74,7 +74,7 @@ const (
 )
 
 var tones = map[session.Status]string{session.Active: busy, session.Checking: busy, session.AtCheckpoint: warn,
-	session.Incident: bad, session.Damaged: bad, "failed": bad, "completed": good}
+	session.AtIncident: bad, session.Damaged: bad, "failed": bad, "completed": good}
 
 func toneOf(status session.Status) string { return cmp.Or(tones[status], plain) }
 

@@ -48,7 +48,7 @@ func answer(w http.ResponseWriter, r *http.Request) error {
 		return enforcement.InvalidArgument.Refuse("This form does not say which question it answers. Open the inbox, and answer there.")
 	}
 	_, err = guard.Scope(r).Answer(r.Context(), r.PathValue("session"),
-		session.Answering{CheckpointID: r.PostFormValue("checkpoint"), Visit: visit, Option: r.PostFormValue("option"), Comment: typed(r, "comment")})
+		session.AnswerRequest{CheckpointID: r.PostFormValue("checkpoint"), Visit: visit, Option: r.PostFormValue("option"), Comment: typed(r, "comment")})
 	return goBack(w, r, r.PostFormValue("back"), err)
 }
 

@@ -51,7 +51,7 @@ func joined(parts ...string) string {
 }
 
 // tell gives the moments of a row. Most rows have none: the engine's small steps, and the calls that went well.
-func (d *digest) tell(row trace.Row) []moment {
+func (d *digest) tell(row trace.StoredRow) []moment {
 	m := moment{Seq: row.Seq, Time: row.Time, Subject: d.nameOf(row.ElementID)}
 	switch {
 	case row.Type == trace.ToolCall:
@@ -69,7 +69,7 @@ func (d *digest) tell(row trace.Row) []moment {
 	return []moment{m}
 }
 
-func (d *digest) tellInput(row trace.Row, m *moment) {
+func (d *digest) tellInput(row trace.StoredRow, m *moment) {
 	a, event := row.Attrs, row.Event()
 	v := d.visits[event.Key()]
 	m.Values = valuesOf(event.Variables(), mostValues)
@@ -143,7 +143,7 @@ func toneOfCheck(check trace.Check) string {
 	return bad
 }
 
-func (d *digest) tellTurn(row trace.Row, m *moment) {
+func (d *digest) tellTurn(row trace.StoredRow, m *moment) {
 	reply, used := agent.ReplyOf(row.Attrs), d.usageOf(row)
 	m.Tone, m.Said, m.Text = busy, fmt.Sprintf("took turn %d", row.Attrs.Int("turn")), reply.Text
 	m.Meta = joined(row.Attrs.String("gen_ai.request.model"), number(used.Input)+" tokens in, "+number(used.Output)+" out")
@@ -161,7 +161,7 @@ func (d *digest) tellTurn(row trace.Row, m *moment) {
 	}
 }
 
-func (d *digest) tellDerived(row trace.Row, m *moment) {
+func (d *digest) tellDerived(row trace.StoredRow, m *moment) {
 	switch a := row.Attrs; row.Type {
 	case engine.CommandDispatched:
 		if v := d.visits[row.Event().Key()]; v.kind == engine.WaitCheckpoint {
@@ -207,7 +207,7 @@ var deeds = map[string]string{
 	"close":      "asked to close the case",
 }
 
-func tellAudit(row trace.Row, m *moment) {
+func tellAudit(row trace.StoredRow, m *moment) {
 	switch a := row.Attrs; row.Type {
 	case trace.CheckpointPresented:
 	case trace.CheckpointYielded:
@@ -232,7 +232,7 @@ func tellAudit(row trace.Row, m *moment) {
 	}
 }
 
-func (d *digest) tellCall(row trace.Row, m moment) (moments []moment) {
+func (d *digest) tellCall(row trace.StoredRow, m moment) (moments []moment) {
 	call := trace.CallOf(row, "")
 	m.Meta = joined(call.Tool, d.nameOf(row.ElementID), call.AgentID)
 	if call.Error != "" {
@@ -250,7 +250,7 @@ func (d *digest) tellCall(row trace.Row, m moment) (moments []moment) {
 }
 
 // raw shows a row as the record has it.
-func raw(row trace.Row) []moment {
+func raw(row trace.StoredRow) []moment {
 	return []moment{{Seq: row.Seq, Time: row.Time, Subject: row.Type, Said: row.ElementID,
 		Meta: fmt.Sprintf("%s row %d", row.Kind, row.Seq), Values: valuesOf(row.Attrs, mostVariables)}}
 }

@@ -78,7 +78,7 @@ func (p sessionPage) StatusTone() string {
 
 func (p *sessionPage) stand(r *http.Request, standing session.Standing, d *digest) {
 	p.Standing, p.Drawing, p.NameOf = standing, d.route(standing.State), d.nameOf
-	p.Title = cmp.Or(standing.Workflow.Title, standing.Workflow.ID)
+	p.Title = cmp.Or(standing.Workflow.Title, standing.Workflow.ID())
 	p.Questions, p.Variables = questionsOf(standing.Checkpoints, r, false), valuesOf(engine.AttrsOf(standing.State.Variables()), mostVariables)
 	if standing.Ended {
 		_, refused := standing.Workflow.Advance(standing.State, engine.Close()) // which only tries it
@@ -132,7 +132,7 @@ func (c *console) showReport(w http.ResponseWriter, r *http.Request) error {
 	export, err := guard.Scope(r).Export(r.Context(), r.PathValue("session"))
 	var text bytes.Buffer
 	if err == nil {
-		err = report.New(export, []trace.PublicKey{c.service.PublicKey()}, findings.Replay).WriteHTML(&text)
+		err = report.New(export, []trace.PublicKey{c.service.VerificationKey()}, findings.Replay).WriteHTML(&text)
 	}
 	if err != nil {
 		return err

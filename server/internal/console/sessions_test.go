@@ -30,9 +30,9 @@ func TestTheReplayVerdictFollowsTheReplay(t *testing.T) {
 	defer service.Close()
 	token, caller, err := service.CreateToken(t.Context(), session.Admin, "deploy")
 	check(err)
-	started := service.StartSession(t.Context(), session.Request{Caller: caller}, session.Starting{WorkflowID: "same"})
+	started := service.StartSession(t.Context(), session.Request{Caller: caller}, session.StartRequest{WorkflowID: "same"})
 	check(started.Err())
-	index := started.Result.(*session.View).Session
+	index := started.Result.(*session.AgentView).Session
 
 	for id, verdict := range map[string]string{"same": "<dd>Matches</dd>", "other": "<dd>Diverges</dd>"} {
 		entry, err := service.As(caller).Workflow(t.Context(), id)

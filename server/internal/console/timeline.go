@@ -63,7 +63,7 @@ func (d *digest) timeline(r *http.Request, start trace.Start) (t timeline, err e
 }
 
 // fill adds the rest of the page's rows to those that it begins with.
-func (t timeline) fill(r *http.Request, index string, rows []toldRow, tell func(trace.Row) []moment) ([]toldRow, error) {
+func (t timeline) fill(r *http.Request, index string, rows []toldRow, tell func(trace.StoredRow) []moment) ([]toldRow, error) {
 	for after := t.First - 1 + int64(len(rows)); after < t.Last; {
 		history, err := guard.Scope(r).History(r.Context(), index, after, int(t.Last-after))
 		if err != nil || len(history.Rows) == 0 {

@@ -67,7 +67,7 @@ func getVersion(c *call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	model, err := c.Model(c.ctx, compiled.ID)
+	model, err := c.Model(c.ctx, compiled.ID())
 	if err != nil {
 		return nil, err
 	}

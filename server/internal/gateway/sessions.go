@@ -43,7 +43,7 @@ func startSession(c *call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	view, err := c.Start(c.ctx, session.Starting{WorkflowID: asked.WorkflowID, Variables: variables, Goal: asked.Goal,
+	view, err := c.Start(c.ctx, session.StartRequest{WorkflowID: asked.WorkflowID, Variables: variables, Goal: asked.Goal,
 		Workspace: asked.Workspace, Parent: asked.Parent, Key: c.r.Header.Get("Idempotency-Key")})
 	if err != nil {
 		return nil, err
@@ -146,5 +146,5 @@ func answerCheckpoint(c *call) (any, error) {
 	if err := c.decode(&asked); err != nil {
 		return nil, err
 	}
-	return c.Answer(c.ctx, c.session(), session.Answering{CheckpointID: c.r.PathValue("checkpoint"), Visit: asked.Visit, Option: asked.Option, Comment: asked.Comment})
+	return c.Answer(c.ctx, c.session(), session.AnswerRequest{CheckpointID: c.r.PathValue("checkpoint"), Visit: asked.Visit, Option: asked.Option, Comment: asked.Comment})
 }

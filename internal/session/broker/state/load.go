@@ -87,7 +87,7 @@ func NewModels() *Models {
 
 // Remember saves compiling a workflow again.
 func (m *Models) Remember(workflow *workflows.Workflow) {
-	m.compiled.Add([2]string{workflow.Digest, workflow.ID}, workflow)
+	m.compiled.Add([2]string{workflow.Digest, workflow.ID()}, workflow)
 }
 
 func (m *Models) workflow(digest, id string, bundles Bundles) (*workflows.Workflow, error) {
@@ -110,7 +110,7 @@ func (m *Models) workflow(digest, id string, bundles Bundles) (*workflows.Workfl
 	return workflow, nil
 }
 
-func (m *Models) newCase(first trace.Row, bundles Bundles) (*enforcement.Case, error) {
+func (m *Models) newCase(first trace.StoredRow, bundles Bundles) (*enforcement.Case, error) {
 	start := trace.StartOf(first)
 	workflow, err := m.workflow(start.Digest, start.WorkflowID, bundles)
 	return &enforcement.Case{Workflow: workflow}, err
@@ -156,7 +156,7 @@ func (m *Models) Fold(c *enforcement.Case, load func(have trace.Head, whole bool
 }
 
 // Follow is [enforcement.Case.Follow], and makes the case at a record's first row.
-func (m *Models) Follow(c *enforcement.Case, row trace.Row, bundles Bundles) (_ *enforcement.Case, err error) {
+func (m *Models) Follow(c *enforcement.Case, row trace.StoredRow, bundles Bundles) (_ *enforcement.Case, err error) {
 	if c == nil {
 		if c, err = m.newCase(row, bundles); err != nil {
 			return nil, err

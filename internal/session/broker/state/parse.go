@@ -12,8 +12,8 @@ import (
 )
 
 // Parse yields the rows of lines that a node wrote, with their hashes or without.
-func Parse(lines []byte) iter.Seq2[trace.Row, error] {
-	return func(yield func(trace.Row, error) bool) {
+func Parse(lines []byte) iter.Seq2[trace.StoredRow, error] {
+	return func(yield func(trace.StoredRow, error) bool) {
 		for line := range bytes.Lines(lines) {
 			row, plain := parsePlain(line)
 			var err error
@@ -29,7 +29,7 @@ func Parse(lines []byte) iter.Seq2[trace.Row, error] {
 
 // parsePlain reads canonical bytes that have no escape before the attributes. Every follower
 // parses every input, and a JSON decoder costs it as much as the engine does.
-func parsePlain(line []byte) (row trace.Row, ok bool) {
+func parsePlain(line []byte) (row trace.StoredRow, ok bool) {
 	var fields [6][]byte
 	for i, after := range [...]string{`{"seq":`, `,"time":"`, `","kind":"`, `","type":"`, `","elementID":"`, `","attrs":`} {
 		if fields[i], line, ok = bytes.Cut(line, []byte(after)); !ok || bytes.IndexByte(fields[i], '\\') >= 0 {

@@ -40,7 +40,7 @@ func open(file upload) (opened, error) {
 	}
 	switch extension := strings.ToLower(path.Ext(file.Name)); {
 	case strings.HasPrefix(strings.TrimSpace(text), "-----BEGIN"):
-		if _, err := trace.ParsePublicKeys([]byte(text)); err != nil {
+		if _, err := trace.ReadPublicKeys([]byte(text)); err != nil {
 			return opened{}, fmt.Errorf("Cannot use %s: %w.", file.Name, err)
 		}
 		return opened{file.Name, text, "key"}, nil

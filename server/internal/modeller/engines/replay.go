@@ -57,7 +57,7 @@ func replay(a audit) (replayed, error) {
 	}
 	var keys []trace.PublicKey
 	if a.Key != "" {
-		if keys, err = trace.ParsePublicKeys([]byte(a.Key)); err != nil {
+		if keys, err = trace.ReadPublicKeys([]byte(a.Key)); err != nil {
 			return replayed{}, err
 		}
 	}
@@ -110,20 +110,20 @@ func (a audit) workflow(export *trace.Export) (*workflows.Workflow, error) {
 }
 
 // findings puts each at the recorded row that it concerns, in the record's order.
-func (t teller) findings(export *trace.Export, verdict trace.Verdict) []finding {
+func (t teller) findings(export *trace.Export, verdict trace.ReplayResult) []finding {
 	var all []finding
-	add := func(row trace.Row, field, recorded, replayed string) {
+	add := func(row trace.StoredRow, field, recorded, replayed string) {
 		all = append(all, finding{row.Seq, t.element(row.Row), t.name(row.ElementID), field, clip(recorded), clip(replayed)})
 	}
-	var derived []trace.Row
-	bySeq := map[int64]trace.Row{}
+	var derived []trace.StoredRow
+	bySeq := map[int64]trace.StoredRow{}
 	for _, row := range export.Rows {
 		if bySeq[row.Seq] = row; row.Kind == engine.Derived {
 			derived = append(derived, row)
 		}
 	}
 	for _, d := range verdict.Divergences {
-		var row trace.Row
+		var row trace.StoredRow
 		if d.Field == "findings" {
 			row = bySeq[int64(d.Index)]
 		} else if len(derived) > 0 { // a record that ends early diverges after its last row

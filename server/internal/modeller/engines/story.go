@@ -28,7 +28,7 @@ func newTeller(workflow *workflows.Workflow) teller {
 	t := teller{map[string]string{}, map[string]bool{"": true}}
 	compiled, _ := workflows.Compile(workflow.Bundle)
 	for _, other := range append(compiled, workflow) {
-		t.inFile[other.ID], t.names[other.ID] = true, other.Title
+		t.inFile[other.ID()], t.names[other.ID()] = true, other.Title
 		for _, element := range other.Elements {
 			t.names[element.ID] = element.Name
 		}

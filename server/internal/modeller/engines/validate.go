@@ -60,7 +60,7 @@ func validate(in inspection) (report, error) {
 	if err == nil && !workflows.IsDecisionModel(in.Main) {
 		compiled, _ := workflows.Compile(bundle)
 		for _, workflow := range compiled {
-			found.Workflows = append(found.Workflows, declared{workflow.ID, cmp.Or(workflow.Title, workflow.ID)})
+			found.Workflows = append(found.Workflows, declared{workflow.ID(), cmp.Or(workflow.Title, workflow.ID())})
 			problems = append(problems, in.misfits(workflow)...)
 		}
 	}
