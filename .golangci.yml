@@ -24,57 +24,40 @@ linters:
       # Imports run one way: cmd, server, session, enforcement, trace, workflows.
       rules:
         server:
-          files: ["${base-path}/server/**", "${base-path}/internal/server/**"]
+          files: ["${base-path}/server/**"]
           deny:
             - {pkg: github.com/lockstep/lockstep/cmd, desc: imports run down}
         session:
-          files: ["${base-path}/session/**", "${base-path}/internal/session/**"]
+          files: ["${base-path}/session/**"]
           deny:
             - {pkg: github.com/lockstep/lockstep/cmd, desc: imports run down}
             - {pkg: github.com/lockstep/lockstep/server, desc: imports run down}
-            - {pkg: github.com/lockstep/lockstep/internal/server, desc: imports run down}
         enforcement:
-          files: ["${base-path}/enforcement/**", "${base-path}/internal/enforcement/**"]
+          files: ["${base-path}/enforcement/**"]
           deny:
             - {pkg: github.com/lockstep/lockstep/cmd, desc: imports run down}
             - {pkg: github.com/lockstep/lockstep/server, desc: imports run down}
-            - {pkg: github.com/lockstep/lockstep/internal/server, desc: imports run down}
             - {pkg: github.com/lockstep/lockstep/session, desc: imports run down}
-            - {pkg: github.com/lockstep/lockstep/internal/session, desc: imports run down}
         trace:
-          files: ["${base-path}/trace/**", "${base-path}/internal/trace/**"]
+          files: ["${base-path}/trace/**"]
           deny:
             - {pkg: github.com/lockstep/lockstep/cmd, desc: imports run down}
             - {pkg: github.com/lockstep/lockstep/server, desc: imports run down}
-            - {pkg: github.com/lockstep/lockstep/internal/server, desc: imports run down}
             - {pkg: github.com/lockstep/lockstep/session, desc: imports run down}
-            - {pkg: github.com/lockstep/lockstep/internal/session, desc: imports run down}
             - {pkg: github.com/lockstep/lockstep/enforcement, desc: imports run down}
-            - {pkg: github.com/lockstep/lockstep/internal/enforcement, desc: imports run down}
         workflows:
-          files: ["${base-path}/workflows/**", "${base-path}/internal/workflows/**"]
+          files: ["${base-path}/workflows/**"]
           deny:
             - {pkg: github.com/lockstep/lockstep/cmd, desc: imports run down}
             - {pkg: github.com/lockstep/lockstep/server, desc: imports run down}
-            - {pkg: github.com/lockstep/lockstep/internal/server, desc: imports run down}
             - {pkg: github.com/lockstep/lockstep/session, desc: imports run down}
-            - {pkg: github.com/lockstep/lockstep/internal/session, desc: imports run down}
             - {pkg: github.com/lockstep/lockstep/enforcement, desc: imports run down}
-            - {pkg: github.com/lockstep/lockstep/internal/enforcement, desc: imports run down}
             - {pkg: github.com/lockstep/lockstep/trace, desc: imports run down}
-            - {pkg: github.com/lockstep/lockstep/internal/trace, desc: imports run down}
         engines:
           files:
             - "${base-path}/workflows/**"
-            - "${base-path}/internal/workflows/engine/**"
-            - "${base-path}/internal/workflows/feel/**"
-            - "${base-path}/internal/workflows/bpmn/**"
-            - "${base-path}/internal/workflows/cmmn/**"
-            - "${base-path}/internal/workflows/extension/**"
-            - "${base-path}/internal/workflows/guest/**"
-            - "${base-path}/internal/workflows/keymap/**"
-            - "${base-path}/internal/workflows/loop/**"
-            - "${base-path}/internal/workflows/schedule/**"
+            - "!${base-path}/workflows/catalog/**"
+            - "!${base-path}/workflows/scenario/**"
             - "!$test"
           deny:
             - {pkg: os, desc: engines do no I/O}
@@ -105,7 +88,8 @@ linters:
   exclusions:
     presets: [std-error-handling]
     rules:
-      - {linters: [forbidigo], path-except: ^(workflows|internal/workflows/(engine|feel|bpmn|cmmn|extension|guest|keymap|loop|schedule))/}
+      - {linters: [forbidigo], path-except: ^workflows/}
+      - {linters: [forbidigo], path: ^workflows/catalog/}
       - {linters: [forbidigo], path: _test\.go$}
 
 formatters:

@@ -9,8 +9,7 @@ NPM          := $(shell command -v npm)
 # The race detector needs a C compiler; the product does not.
 RACE         := $(if $(shell command -v $(shell go env CC)),CGO_ENABLED=1 go test -race,go test)
 # The providers are left out: the race detector would compile their SDKs a second time.
-CONCURRENT    = $(shell go list ./internal/session/... ./internal/server/... ./server/... ./internal/workflows/catalog/... \
-                  ./internal/enforcement/workspace/... ./enforcement/workspace/...)
+CONCURRENT    = $(filter-out %/anthropic %/openai %/gemini,$(shell go list ./session/... ./server/... ./workflows/catalog/... ./enforcement/workspace/...))
 # These drive a binary that is built for the race detector too, through checks that run in the background, locally and with --remote.
 BACKGROUND   := Check|Background|WaitingCall|FailureIsNot|HonestFix|AgentRelays|ThroughATeamsServer
 
@@ -20,7 +19,7 @@ export CGO_ENABLED := 0
 
 # Time zone rules go into the binary, so that a replay does not depend on the machine's.
 zones:
-	install -m 644 "$$(go env GOROOT)/lib/time/zoneinfo.zip" internal/workflows/feel/values/zones/
+	install -m 644 "$$(go env GOROOT)/lib/time/zoneinfo.zip" workflows/feel/values/zones/
 
 modeller: zones $(WEB)/node_modules/.installed
 	$(if $(NPM),cd $(WEB) && npm run --silent build)
@@ -39,7 +38,7 @@ lint: $(LINT) $(CLIENT)/node_modules/.installed $(WEB)/node_modules/.installed
 	$(if $(NPM),cd $(CLIENT) && npm run --silent lint)
 	$(if $(NPM),cd $(WEB) && npm run --silent lint)
 	$(if $(NPM),cd enforcement/workspace/runner/hooks && $(CURDIR)/$(WEB)/node_modules/.bin/eslint --config $(CURDIR)/$(WEB)/eslint.config.js node)
-	GOOS=js GOARCH=wasm go build -gcflags=all=-l ./workflows/... ./internal/workflows/... ./internal/trace/...
+	GOOS=js GOARCH=wasm go build -gcflags=all=-l ./workflows/... ./trace/...
 	GOOS=windows go vet ./cmd/lockstep
 	GOOS=darwin go vet ./cmd/lockstep
 
@@ -64,8 +63,8 @@ faults: postgres
 	go test -timeout 0 -v -run TestFaults ./cmd/lockstepd -fault-rounds $(FAULT_ROUNDS) -fault-seed $$$$
 
 bench: postgres
-	go test -p 1 -timeout 60m -run '^$$' -bench . -benchtime 1x -v ./cmd/... ./server/... ./internal/server/... ./internal/enforcement/... ./internal/session/hosttest
-	go test -p 1 -timeout 60m -run '^$$' -bench . ./workflows/... ./internal/workflows/...
+	go test -p 1 -timeout 60m -run '^$$' -bench . -benchtime 1x -v ./cmd/... ./server/... ./enforcement/... ./session/host/hosttest
+	go test -p 1 -timeout 60m -run '^$$' -bench . ./workflows/...
 
 # These need Node 22. Only the suite's 0.2 knows revision 2026-07-28.
 MCP_TOOLS := @modelcontextprotocol/conformance@0.2.0-alpha.12 @modelcontextprotocol/inspector@2.12.0 @anthropic-ai/mcpb@2.1.2

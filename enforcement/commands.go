@@ -4,8 +4,8 @@ import (
 	"iter"
 	"time"
 
-	"github.com/lockstep/lockstep/internal/trace"
-	"github.com/lockstep/lockstep/internal/workflows/engine"
+	"github.com/lockstep/lockstep/trace"
+	"github.com/lockstep/lockstep/workflows/engine"
 )
 
 // Retry is how far an open command has got: its failed attempts, and when the next may begin.

@@ -13,6 +13,8 @@
 // Layers 1 and 2 and the evidence refuse a call; layers 3 to 6 warn, and in
 // strict mode refuse. Nothing in this package stores anything or reads a clock.
 // What needs the disk is gathered by package workspace and handed in.
+//
+// A program that embeds Lockstep is promised [Refusal] and [Finding]. docs/tools.md lists each code with its layer.
 package enforcement
 
 import (
@@ -21,13 +23,9 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	facade "github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/internal/near"
-	"github.com/lockstep/lockstep/internal/trace"
+	"github.com/lockstep/lockstep/trace"
 )
-
-// Refusal is why a call was turned down. Programs that embed Lockstep get it too.
-type Refusal = facade.Refusal
 
 // Refuse makes a refusal.
 func (c Code) Refuse(format string, args ...any) *Refusal {

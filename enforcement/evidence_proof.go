@@ -6,11 +6,10 @@ import (
 	"strings"
 	"unicode"
 
-	facade "github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/enforcement/findings"
-	"github.com/lockstep/lockstep/internal/trace"
-	"github.com/lockstep/lockstep/internal/workflows/engine"
+	"github.com/lockstep/lockstep/trace"
 	"github.com/lockstep/lockstep/trace/verdict"
+	"github.com/lockstep/lockstep/workflows/engine"
 )
 
 // maxReasonBytes bounds the agent's reason for one finding.
@@ -93,10 +92,10 @@ func (c *Case) Proven(key string) (*Proof, verdict.Judgement) {
 	return c.Proof, *latest
 }
 
-func forRefusal(all []verdict.Finding) []facade.Finding {
-	shown := make([]facade.Finding, len(all))
+func forRefusal(all []verdict.Finding) []Finding {
+	shown := make([]Finding, len(all))
 	for i, f := range all {
-		shown[i] = facade.Finding{ID: f.ID, Code: f.Code, Level: string(f.Level), Message: f.Message, Path: f.Path, Line: f.Line, Test: f.Test}
+		shown[i] = Finding{ID: f.ID, Code: f.Code, Level: string(f.Level), Message: f.Message, Path: f.Path, Line: f.Line, Test: f.Test}
 		if i >= maxExcerpts {
 			shown[i].Message, _, _ = strings.Cut(f.Message, "\n")
 		}

@@ -3,7 +3,7 @@ package enforcement
 import (
 	"slices"
 
-	"github.com/lockstep/lockstep/internal/trace"
+	"github.com/lockstep/lockstep/trace"
 )
 
 // Listener is an agent that has called, with the interrupted activities that it has yet to hear of.

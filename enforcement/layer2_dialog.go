@@ -4,8 +4,8 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/lockstep/lockstep/internal/trace"
-	"github.com/lockstep/lockstep/internal/workflows/engine"
+	"github.com/lockstep/lockstep/trace"
+	"github.com/lockstep/lockstep/workflows/engine"
 )
 
 // Some clients decline a dialog without showing it. No person declines as fast as this.

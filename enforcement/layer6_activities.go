@@ -3,9 +3,9 @@ package enforcement
 import (
 	"strings"
 
-	"github.com/lockstep/lockstep/internal/trace"
-	"github.com/lockstep/lockstep/internal/workflows/engine"
+	"github.com/lockstep/lockstep/trace"
 	"github.com/lockstep/lockstep/trace/verdict"
+	"github.com/lockstep/lockstep/workflows/engine"
 )
 
 // ActivityReport is an entry of an activity manifest: what the agent says has happened so far.

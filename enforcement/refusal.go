@@ -1,10 +1,3 @@
-// Package enforcement is how a program learns that Lockstep turned a call down, and why.
-//
-// Every call to a session passes seven layers: seals, the checkpoint gate, transitions,
-// conditions, steps, activities and the trace. No program can skip, replace or reorder one,
-// so this package offers only their verdict. It must never gain a way round them.
-//
-// docs/tools.md lists each code with its layer.
 package enforcement
 
 // Refusal is why a call was turned down. Find one in an error with [errors.As].

@@ -3,8 +3,8 @@ package enforcement
 import (
 	"iter"
 
-	"github.com/lockstep/lockstep/internal/workflows/agent"
-	"github.com/lockstep/lockstep/internal/workflows/engine"
+	"github.com/lockstep/lockstep/workflows/agent"
+	"github.com/lockstep/lockstep/workflows/engine"
 )
 
 // The statuses of a session that has not ended.

@@ -8,7 +8,7 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 	mcpserver "github.com/mark3labs/mcp-go/server"
 
-	"github.com/lockstep/lockstep/internal/server/tools"
+	"github.com/lockstep/lockstep/server/tools"
 )
 
 // connections are what MCP calls sessions, up to revision 2025-11-25. Each belongs to the

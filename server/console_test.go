@@ -12,9 +12,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lockstep/lockstep/internal/session"
-	"github.com/lockstep/lockstep/internal/workflows/engine"
 	"github.com/lockstep/lockstep/server"
+	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/workflows/engine"
 )
 
 // open and submit send what a browser does from a page of the console.

@@ -12,10 +12,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lockstep/lockstep/internal/session"
-	"github.com/lockstep/lockstep/internal/trace"
-	"github.com/lockstep/lockstep/internal/workflows/engine"
 	"github.com/lockstep/lockstep/server"
+	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/trace"
+	"github.com/lockstep/lockstep/workflows/engine"
 )
 
 // list follows a list's cursors to its end, and gives each item's id. It calls between after each page.

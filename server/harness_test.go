@@ -17,13 +17,12 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lockstep/lockstep/internal/enforcement"
-	"github.com/lockstep/lockstep/internal/session"
-	"github.com/lockstep/lockstep/internal/trace"
-	"github.com/lockstep/lockstep/internal/workflows/engine"
+	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/server"
-	"github.com/lockstep/lockstep/server/internal/gateway"
-	facade "github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/server/gateway"
+	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/trace"
+	"github.com/lockstep/lockstep/workflows/engine"
 )
 
 // The tests in this folder send real requests to a server in their own process.
@@ -63,7 +62,7 @@ func newSite(t testing.TB) *site { return newSiteWith(t, server.HTTPOptions{}) }
 
 func newSiteWith(t testing.TB, web server.HTTPOptions) *site {
 	ahead := new(atomic.Int64)
-	s := &site{TB: t, ahead: ahead, options: session.Options{Home: t.TempDir(), Workspace: t.TempDir(), Workflows: []string{"testdata"},
+	s := &site{TB: t, ahead: ahead, options: session.Options{MinDelay: session.NoMinDelay, Home: t.TempDir(), Workspace: t.TempDir(), Workflows: []string{"testdata"},
 		Now: func() time.Time { return time.Now().Add(time.Duration(ahead.Load())) }}}
 	s.serve(web)
 	s.agent, s.approver, s.auditor, s.admin = s.as(session.Agent, "bot"), s.as(session.Approver, "lead"), s.as(session.Auditor, "audit"), s.as(session.Admin, "deploy")
@@ -75,7 +74,7 @@ func (s *site) serve(web server.HTTPOptions) {
 	service, listener := must(session.Open(s.Context(), s.options)), must(server.Listen(":0", web))
 	ctx, cancel := context.WithCancel(context.Background())
 	served := make(chan error, 1)
-	go func() { served <- server.New((*facade.Service)(service), "test").ServeOn(ctx, listener, web) }()
+	go func() { served <- server.New(service, "test").ServeOn(ctx, listener, web) }()
 	client := &http.Client{Transport: new(http.Transport), CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 	stop := sync.OnceValue(func() error {
 		cancel()

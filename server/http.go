@@ -16,10 +16,10 @@ import (
 
 	mcpserver "github.com/mark3labs/mcp-go/server"
 
-	"github.com/lockstep/lockstep/internal/enforcement"
-	"github.com/lockstep/lockstep/internal/server/frame"
-	"github.com/lockstep/lockstep/internal/server/guard"
-	"github.com/lockstep/lockstep/server/internal/console"
+	"github.com/lockstep/lockstep/enforcement"
+	"github.com/lockstep/lockstep/server/console"
+	"github.com/lockstep/lockstep/server/frame"
+	"github.com/lockstep/lockstep/server/guard"
 )
 
 const (

@@ -17,9 +17,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lockstep/lockstep/internal/server/relay"
 	"github.com/lockstep/lockstep/server"
-	"github.com/lockstep/lockstep/server/internal/gateway"
+	"github.com/lockstep/lockstep/server/gateway"
+	"github.com/lockstep/lockstep/server/relay"
 )
 
 // certify writes a new certificate for loopback, and returns the transport of a client that trusts it alone.

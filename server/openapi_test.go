@@ -12,13 +12,13 @@ import (
 
 	"github.com/getkin/kin-openapi/openapi3"
 
-	"github.com/lockstep/lockstep/server/internal/gateway"
+	"github.com/lockstep/lockstep/server/gateway"
 )
 
 // operations are the document's, by route.
 var operations = sync.OnceValue(func() map[string]*openapi3.Operation {
 	all := map[string]*openapi3.Operation{}
-	for path, item := range must(openapi3.NewLoader().LoadFromFile("internal/gateway/openapi.yaml")).Paths.Map() {
+	for path, item := range must(openapi3.NewLoader().LoadFromFile("gateway/openapi.yaml")).Paths.Map() {
 		for method, operation := range item.Operations() {
 			all[method+" "+path] = operation
 		}

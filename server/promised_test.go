@@ -6,12 +6,11 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lockstep/lockstep/internal/server/relay"
 	"github.com/lockstep/lockstep/internal/testsnapshot"
 	"github.com/lockstep/lockstep/server"
-	"github.com/lockstep/lockstep/server/internal/console"
-	"github.com/lockstep/lockstep/server/internal/gateway"
-	facade "github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/server/console"
+	"github.com/lockstep/lockstep/server/gateway"
+	"github.com/lockstep/lockstep/server/relay"
 )
 
 func TestSnapshotOfRoutes(t *testing.T) {
@@ -24,7 +23,7 @@ func TestSnapshotOfRoutes(t *testing.T) {
 			fmt.Fprintf(&text, "    %s\n", strings.Replace(route, " /", " "+prefix+"/", 1))
 		}
 	}
-	list("server", "", server.New((*facade.Service)(s.service), "test").Patterns())
+	list("server", "", server.New(s.service, "test").Patterns())
 	list("gateway", gateway.Prefix, gateway.Routes())
 	list("remote", relay.Prefix, relay.Routes())
 	list("console", "", console.Routes())

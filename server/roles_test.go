@@ -10,10 +10,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lockstep/lockstep/internal/session"
-	"github.com/lockstep/lockstep/internal/workflows/engine"
-	"github.com/lockstep/lockstep/server/internal/console"
-	"github.com/lockstep/lockstep/server/internal/gateway"
+	"github.com/lockstep/lockstep/server/console"
+	"github.com/lockstep/lockstep/server/gateway"
+	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/workflows/engine"
 )
 
 // Who may do a thing. The agent owns the session in question; the stranger is another agent.

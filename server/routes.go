@@ -5,13 +5,13 @@ import (
 	"io"
 	"net/http"
 
-	"github.com/lockstep/lockstep/internal/enforcement"
-	"github.com/lockstep/lockstep/internal/server/guard"
-	"github.com/lockstep/lockstep/internal/server/relay"
-	"github.com/lockstep/lockstep/internal/server/tools"
-	"github.com/lockstep/lockstep/server/internal/console"
-	"github.com/lockstep/lockstep/server/internal/gateway"
-	"github.com/lockstep/lockstep/server/internal/modeller"
+	"github.com/lockstep/lockstep/enforcement"
+	"github.com/lockstep/lockstep/server/console"
+	"github.com/lockstep/lockstep/server/gateway"
+	"github.com/lockstep/lockstep/server/guard"
+	"github.com/lockstep/lockstep/server/modeller"
+	"github.com/lockstep/lockstep/server/relay"
+	"github.com/lockstep/lockstep/server/tools"
 )
 
 // routes gives the handler of each pattern. calls is that of MCP.

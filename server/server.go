@@ -8,21 +8,19 @@ import (
 
 	mcpserver "github.com/mark3labs/mcp-go/server"
 
-	"github.com/lockstep/lockstep/internal/server/tools"
-	core "github.com/lockstep/lockstep/internal/session"
+	"github.com/lockstep/lockstep/server/tools"
 	"github.com/lockstep/lockstep/session"
 )
 
 // Server is the MCP server of a service.
 type Server struct {
-	service *core.Service
+	service *session.Service
 	mcp     *mcpserver.MCPServer
 }
 
 // New returns a server that tells clients the given version.
 func New(service *session.Service, version string) *Server {
-	whole := (*core.Service)(service)
-	return &Server{service: whole, mcp: tools.NewServer(whole, version)}
+	return &Server{service: service, mcp: tools.NewServer(service, version)}
 }
 
 // ServeStdio serves one client until its input ends or the context does. Only

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lockstep/lockstep/internal/trace"
 	"github.com/lockstep/lockstep/server"
-	"github.com/lockstep/lockstep/server/internal/gateway"
+	"github.com/lockstep/lockstep/server/gateway"
+	"github.com/lockstep/lockstep/trace"
 )
 
 type stream struct {

@@ -11,10 +11,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lockstep/lockstep/internal/enforcement/workspace"
-	"github.com/lockstep/lockstep/internal/server/relay"
-	"github.com/lockstep/lockstep/internal/session"
-	"github.com/lockstep/lockstep/server/internal/modeller/engines"
+	"github.com/lockstep/lockstep/enforcement/workspace"
+	"github.com/lockstep/lockstep/server/modeller/engines"
+	"github.com/lockstep/lockstep/server/relay"
+	"github.com/lockstep/lockstep/session"
 	"github.com/lockstep/lockstep/trace/verdict"
 )
 

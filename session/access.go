@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/lockstep/lockstep/internal/enforcement"
-	"github.com/lockstep/lockstep/internal/trace"
+	"github.com/lockstep/lockstep/enforcement"
+	"github.com/lockstep/lockstep/trace"
 )
 
 // Role is what an HTTP token may do.

@@ -4,12 +4,12 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lockstep/lockstep/internal/enforcement"
+	"github.com/lockstep/lockstep/enforcement"
 )
 
 func TestAProgramWithNoProviderSaysSoBeforeAnythingStarts(t *testing.T) {
 	f := newFixture(t)
-	f.options.Workflows = []string{"../../testdata/agents"}
+	f.options.Workflows = []string{"../testdata/agents"}
 	f.restart()
 	reply := f.service.StartSession(f.Context(), Request{}, StartRequest{WorkflowID: "desk-bpmn", Variables: one("ledger", "L")})
 	if refusal := f.refused(enforcement.NotAvailable, reply); !strings.Contains(refusal.Message, "Use lockstepd") {

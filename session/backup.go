@@ -11,9 +11,9 @@ import (
 
 	"github.com/spf13/afero"
 
-	"github.com/lockstep/lockstep/internal/session/archive"
-	"github.com/lockstep/lockstep/internal/session/host"
-	"github.com/lockstep/lockstep/internal/workflows"
+	"github.com/lockstep/lockstep/session/backup/archive"
+	"github.com/lockstep/lockstep/session/host"
+	"github.com/lockstep/lockstep/workflows"
 )
 
 // Tally is what a backup, a restore or a pruning did.

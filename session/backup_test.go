@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lockstep/lockstep/internal/enforcement"
+	"github.com/lockstep/lockstep/enforcement"
 )
 
 func (f *fixture) backup() ([]byte, Tally) {

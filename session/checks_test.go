@@ -11,11 +11,11 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/lockstep/lockstep/internal/enforcement"
-	"github.com/lockstep/lockstep/internal/enforcement/workspace"
-	"github.com/lockstep/lockstep/internal/session/host"
-	"github.com/lockstep/lockstep/internal/trace"
-	"github.com/lockstep/lockstep/internal/workflows/engine"
+	"github.com/lockstep/lockstep/enforcement"
+	"github.com/lockstep/lockstep/enforcement/workspace"
+	"github.com/lockstep/lockstep/session/host"
+	"github.com/lockstep/lockstep/trace"
+	"github.com/lockstep/lockstep/workflows/engine"
 )
 
 // racingHost lets another server win the first commits that end an activity.

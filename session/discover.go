@@ -7,12 +7,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lockstep/lockstep/internal/enforcement"
+	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/internal/place"
-	"github.com/lockstep/lockstep/internal/session/host"
-	"github.com/lockstep/lockstep/internal/workflows"
-	"github.com/lockstep/lockstep/internal/workflows/catalog"
-	"github.com/lockstep/lockstep/internal/workflows/engine"
+	"github.com/lockstep/lockstep/session/host"
+	"github.com/lockstep/lockstep/workflows"
+	"github.com/lockstep/lockstep/workflows/catalog"
+	"github.com/lockstep/lockstep/workflows/engine"
 )
 
 // Usage is all that an agent needs to be told.
@@ -137,7 +137,7 @@ func (s *Service) find(ctx context.Context, workspace, id string) (entry catalog
 	}
 	var ids []string
 	for _, entry := range listing.Entries {
-		ids = append(ids, enforcement.Clip(entry.ID, 100))
+		ids = append(ids, enforcement.Clip(entry.ID(), 100))
 	}
 	return entry, "", enforcement.Unknown("workflow", id, ids, "Search for it with discover's query.")
 }

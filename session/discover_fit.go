@@ -8,9 +8,9 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/lockstep/lockstep/internal/enforcement"
+	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/internal/near"
-	"github.com/lockstep/lockstep/internal/workflows/catalog"
+	"github.com/lockstep/lockstep/workflows/catalog"
 )
 
 // The limits of a [Discovery], in bytes of JSON. Its text is shorter than its JSON.
@@ -57,7 +57,7 @@ func clipOrDrop(text string, limit int) string {
 
 func (d listDetail) of(entry catalog.Entry) ListedWorkflow {
 	listed := ListedWorkflow{
-		ID:          entry.ID,
+		ID:          entry.ID(),
 		Title:       enforcement.Clip(entry.Title, 80),
 		Version:     clipOrDrop(entry.Version, d.version),
 		Description: clipOrDrop(entry.Description, d.description),
@@ -152,7 +152,7 @@ func (d *Discovery) listWorkflows(entries []catalog.Entry) {
 	d.MoreIDs = []string{strings.Repeat(" ", maxIDsBytes)} // holds the room for the ids
 	d.describe(entries, briefDetail)
 	rest := slices.DeleteFunc(slices.Clone(entries), func(entry catalog.Entry) bool {
-		return slices.ContainsFunc(d.Workflows, func(listed ListedWorkflow) bool { return listed.ID == entry.ID })
+		return slices.ContainsFunc(d.Workflows, func(listed ListedWorkflow) bool { return listed.ID == entry.ID() })
 	})
 	d.MoreWorkflows = len(rest)
 	d.MoreIDs = someIDs(rest)
@@ -162,7 +162,7 @@ func (d *Discovery) listWorkflows(entries []catalog.Entry) {
 func (d *Discovery) describe(entries []catalog.Entry, detail listDetail) {
 	d.Workflows = []ListedWorkflow{}
 	for _, entry := range entries {
-		if len(entry.ID) > maxEntryBytes {
+		if len(entry.ID()) > maxEntryBytes {
 			continue
 		}
 		d.Workflows = append(d.Workflows, detail.of(entry))
@@ -193,17 +193,17 @@ func someIDs(entries []catalog.Entry) []string {
 	var own, bundled []string
 	for _, entry := range entries {
 		if strings.HasPrefix(entry.Source, catalog.Bundled) {
-			bundled = append(bundled, entry.ID)
+			bundled = append(bundled, entry.ID())
 		}
 	}
 	for _, entry := range entries {
 		if strings.HasPrefix(entry.Source, catalog.Bundled) {
 			continue
 		}
-		if jsonSize(slices.Concat(own, bundled, []string{entry.ID})) > maxIDsBytes {
+		if jsonSize(slices.Concat(own, bundled, []string{entry.ID()})) > maxIDsBytes {
 			break
 		}
-		own = append(own, entry.ID)
+		own = append(own, entry.ID())
 	}
 	return append(own, bundled...)
 }
@@ -219,8 +219,8 @@ func search(entries []catalog.Entry, query string) []catalog.Entry {
 	texts := make([][]string, len(entries))
 	ids := make([]string, len(entries))
 	for i, entry := range entries {
-		ids[i] = entry.ID
-		for _, text := range []string{entry.ID, entry.Title, entry.Description} {
+		ids[i] = entry.ID()
+		for _, text := range []string{entry.ID(), entry.Title, entry.Description} {
 			texts[i] = append(texts[i], " "+strings.Join(searchWords(text), " ")+" ")
 		}
 	}
@@ -250,7 +250,7 @@ func search(entries []catalog.Entry, query string) []catalog.Entry {
 			scores[id] = weights[0] * maxQueryBytes // more than any words can add up to
 		}
 	}
-	matches := slices.DeleteFunc(slices.Clone(entries), func(entry catalog.Entry) bool { return scores[entry.ID] == 0 })
-	slices.SortStableFunc(matches, func(a, b catalog.Entry) int { return cmp.Compare(scores[b.ID], scores[a.ID]) })
+	matches := slices.DeleteFunc(slices.Clone(entries), func(entry catalog.Entry) bool { return scores[entry.ID()] == 0 })
+	slices.SortStableFunc(matches, func(a, b catalog.Entry) int { return cmp.Compare(scores[b.ID()], scores[a.ID()]) })
 	return matches
 }

@@ -1,8 +1,6 @@
 package session
 
 import (
-	core "github.com/lockstep/lockstep/internal/session"
-	"github.com/lockstep/lockstep/internal/workflows/engine"
 	"github.com/lockstep/lockstep/workflows"
 	"github.com/lockstep/lockstep/workflows/feel"
 )
@@ -19,21 +17,6 @@ type View struct {
 	Incidents  []Incident
 }
 
-// Status is what a session needs next, or how it ended. A later release may add statuses of a session that is under way.
-type Status string
-
-// The statuses of a session.
-const (
-	Active       = Status(core.Active)       // an agent has work to do
-	Checking     = Status(core.Checking)     // its checks are running
-	AtCheckpoint = Status(core.AtCheckpoint) // see [Service.Answer]
-	Waiting      = Status(core.Waiting)      // for a timer, a connector or [Service.SendEvent]
-	AtIncident   = Status(core.AtIncident)   // see [Service.Resolve]
-	Completed    = Status(engine.Completed)
-	Failed       = Status(engine.Failed)
-	Terminated   = Status(engine.Terminated)
-)
-
 // Checkpoint is a question for a person.
 type Checkpoint struct {
 	ID      string
@@ -48,11 +31,11 @@ type Incident struct {
 }
 
 // viewOf keeps a view that comes with an error.
-func viewOf(whole *core.AgentView, err error) (*View, error) {
+func viewOf(whole *AgentView, err error) (*View, error) {
 	if whole == nil {
 		return nil, err
 	}
-	view := &View{Session: whole.Session, Status: Status(whole.Status), Variables: whole.Variables}
+	view := &View{Session: whole.Session, Status: whole.Status, Variables: whole.Variables}
 	if asked := whole.Checkpoint; asked != nil {
 		view.Checkpoint = &Checkpoint{ID: asked.CheckpointID, Message: asked.Message}
 		for _, option := range asked.Options {

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/lockstep/lockstep/enforcement/findings"
-	"github.com/lockstep/lockstep/internal/trace"
+	"github.com/lockstep/lockstep/trace"
 )
 
 const mostHistoryBytes = 4 << 20

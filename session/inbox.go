@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/lockstep/lockstep/internal/enforcement"
-	"github.com/lockstep/lockstep/internal/workflows/engine"
+	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/trace/verdict"
+	"github.com/lockstep/lockstep/workflows/engine"
 )
 
 // OpenCheckpoint is a checkpoint that waits for a person.

@@ -5,13 +5,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lockstep/lockstep/internal/arguments"
-	"github.com/lockstep/lockstep/internal/session/builtin"
-	"github.com/lockstep/lockstep/internal/session/connector"
-	"github.com/lockstep/lockstep/internal/session/modelcall"
-	"github.com/lockstep/lockstep/internal/workflows"
-	"github.com/lockstep/lockstep/internal/workflows/agent"
-	"github.com/lockstep/lockstep/internal/workflows/engine"
+	"github.com/lockstep/lockstep/session/connector"
+	"github.com/lockstep/lockstep/session/connector/builtin"
+	"github.com/lockstep/lockstep/session/model/modelcall"
+	"github.com/lockstep/lockstep/workflows"
+	"github.com/lockstep/lockstep/workflows/agent"
+	"github.com/lockstep/lockstep/workflows/arguments"
+	"github.com/lockstep/lockstep/workflows/engine"
 )
 
 // Operations are those that workflows can call.

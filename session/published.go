@@ -6,8 +6,8 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/lockstep/lockstep/internal/workflows"
-	"github.com/lockstep/lockstep/internal/workflows/catalog"
+	"github.com/lockstep/lockstep/workflows"
+	"github.com/lockstep/lockstep/workflows/catalog"
 )
 
 // publishedSource starts the source of a session of a published version, as in published:refund@3.
@@ -64,7 +64,7 @@ func (s *Service) withPublished(ctx context.Context, files catalog.Listing) (cat
 		if model.Active == 0 {
 			continue
 		}
-		files.Entries = slices.DeleteFunc(files.Entries, func(entry catalog.Entry) bool { return entry.ID == model.ID })
+		files.Entries = slices.DeleteFunc(files.Entries, func(entry catalog.Entry) bool { return entry.ID() == model.ID })
 		files.Broken = slices.DeleteFunc(files.Broken, func(broken catalog.Broken) bool { return broken.ID == model.ID })
 		source := fmt.Sprintf("%s%s@%d", publishedSource, model.ID, model.Active)
 		if workflow, err := s.compile(ctx, model.ID, model.Versions[model.Active-1].Digest); err == nil {

@@ -5,9 +5,9 @@ import (
 	"errors"
 	"strings"
 
-	"github.com/lockstep/lockstep/internal/enforcement"
-	"github.com/lockstep/lockstep/internal/workflows/engine"
+	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/session/evidence"
+	"github.com/lockstep/lockstep/workflows/engine"
 )
 
 // Reactivate sets variables, and makes a CMMN case active again for a person.

@@ -6,8 +6,8 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/lockstep/lockstep/internal/enforcement"
-	"github.com/lockstep/lockstep/internal/workflows/engine"
+	"github.com/lockstep/lockstep/enforcement"
+	"github.com/lockstep/lockstep/workflows/engine"
 )
 
 // pollEvery is how often a waiting call looks whether another process has moved the session.

@@ -4,8 +4,8 @@ import (
 	"context"
 	"time"
 
-	"github.com/lockstep/lockstep/internal/trace"
-	"github.com/lockstep/lockstep/internal/workflows/engine"
+	"github.com/lockstep/lockstep/trace"
+	"github.com/lockstep/lockstep/workflows/engine"
 )
 
 // Following says how [Service.RunSession] and [Service.ResumeSession] stay with a session.

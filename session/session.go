@@ -5,6 +5,9 @@
 // through. [Service] has a method for each tool, and for each thing that a
 // person does from a terminal. It knows nothing of MCP, HTTP or flags, and holds
 // no lock while a check runs or a person is asked.
+//
+// A program that embeds Lockstep starts at [Open] and [Service.Run]. A call that is turned down gives
+// an error that holds an enforcement.Refusal. Only the names that docs/embedding.md lists are promised.
 package session
 
 import (
@@ -19,24 +22,26 @@ import (
 	"github.com/spf13/afero"
 	otel "go.opentelemetry.io/otel/trace"
 
-	"github.com/lockstep/lockstep/internal/session/builtin"
-	"github.com/lockstep/lockstep/internal/session/connector"
-	"github.com/lockstep/lockstep/internal/session/home"
-	"github.com/lockstep/lockstep/internal/session/host"
-	"github.com/lockstep/lockstep/internal/trace"
-	"github.com/lockstep/lockstep/internal/workflows/catalog"
+	"github.com/lockstep/lockstep/session/connector"
+	"github.com/lockstep/lockstep/session/connector/builtin"
 	"github.com/lockstep/lockstep/session/evidence"
+	"github.com/lockstep/lockstep/session/home"
+	"github.com/lockstep/lockstep/session/host"
 	"github.com/lockstep/lockstep/session/model"
+	"github.com/lockstep/lockstep/trace"
+	"github.com/lockstep/lockstep/workflows/catalog"
 )
 
 const (
 	// DefaultMinDelay is the least time between a checkpoint's presentation and an answer that the agent relays.
 	DefaultMinDelay = 3 * time.Second
+	// NoMinDelay lets an agent relay an answer at once.
+	NoMinDelay time.Duration = -1
 	// DefaultPatience is how long a call waits: well within the minute after which some clients give up.
 	DefaultPatience = 40 * time.Second
 )
 
-// Options configure a [Service]. The zero value serves the user's own home, with no minimum delay.
+// Options configure a [Service]. The zero value does as `lockstep serve` does.
 type Options struct {
 	// Home is the folder that holds the sessions; "" for [DefaultHome].
 	Home string
@@ -49,7 +54,9 @@ type Options struct {
 	// Workspace is the default workspace, and the folder that any other must lie within.
 	Workspace string
 	// Strict refuses calls that would earn a warning.
-	Strict   bool
+	Strict bool
+	// MinDelay is the least time between a checkpoint's presentation and an answer
+	// that an agent relays: 0 for [DefaultMinDelay], and [NoMinDelay] or any negative value for none.
 	MinDelay time.Duration
 	// Patience is how long a call waits for a check or an event; 0 for 40 seconds.
 	Patience time.Duration
@@ -65,7 +72,6 @@ type Options struct {
 }
 
 // Service runs the sessions of one home. It is safe for concurrent use.
-// It must export no field, since the public Service is a conversion of it.
 type Service struct {
 	options Options
 	home    home.Home
@@ -120,6 +126,7 @@ func (o *Options) complete() (err error) {
 	if o.FS == nil {
 		o.FS = afero.NewOsFs()
 	}
+	o.MinDelay = max(0, cmp.Or(o.MinDelay, DefaultMinDelay))
 	o.Patience = cmp.Or(o.Patience, DefaultPatience)
 	if o.Home == "" {
 		o.Home, err = DefaultHome()

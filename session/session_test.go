@@ -7,10 +7,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lockstep/lockstep/internal/enforcement"
-	"github.com/lockstep/lockstep/internal/trace"
-	"github.com/lockstep/lockstep/internal/workflows"
-	"github.com/lockstep/lockstep/internal/workflows/engine"
+	"github.com/lockstep/lockstep/enforcement"
+	"github.com/lockstep/lockstep/trace"
+	"github.com/lockstep/lockstep/workflows"
+	"github.com/lockstep/lockstep/workflows/engine"
 	"github.com/lockstep/lockstep/workflows/feel"
 )
 
@@ -25,7 +25,7 @@ type fixture struct {
 
 func newFixture(t *testing.T) *fixture {
 	f := &fixture{T: t, now: time.Date(2026, 3, 2, 9, 0, 0, 0, time.UTC)}
-	f.options = Options{Home: t.TempDir(), Workspace: t.TempDir(), Workflows: []string{"../../testdata/examples/change"},
+	f.options = Options{Home: t.TempDir(), Workspace: t.TempDir(), Workflows: []string{"../testdata/examples/change"},
 		MinDelay: DefaultMinDelay, Now: func() time.Time { return f.now }}
 	f.restart()
 	return f

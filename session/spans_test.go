@@ -13,9 +13,9 @@ import (
 	sdk "go.opentelemetry.io/otel/sdk/trace"
 	"go.opentelemetry.io/otel/sdk/trace/tracetest"
 
-	"github.com/lockstep/lockstep/internal/enforcement/workspace"
-	"github.com/lockstep/lockstep/internal/workflows/agent"
+	"github.com/lockstep/lockstep/enforcement/workspace"
 	"github.com/lockstep/lockstep/session/model"
+	"github.com/lockstep/lockstep/workflows/agent"
 )
 
 func TestATurnHasASpanWithItsUsageAndNoContent(t *testing.T) {

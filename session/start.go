@@ -6,11 +6,11 @@ import (
 	"errors"
 	"strings"
 
-	"github.com/lockstep/lockstep/internal/enforcement"
-	"github.com/lockstep/lockstep/internal/session/host"
-	"github.com/lockstep/lockstep/internal/trace"
-	"github.com/lockstep/lockstep/internal/workflows/catalog"
-	"github.com/lockstep/lockstep/internal/workflows/engine"
+	"github.com/lockstep/lockstep/enforcement"
+	"github.com/lockstep/lockstep/session/host"
+	"github.com/lockstep/lockstep/trace"
+	"github.com/lockstep/lockstep/workflows/catalog"
+	"github.com/lockstep/lockstep/workflows/engine"
 )
 
 // StartRequest is what a session is started with.
@@ -111,7 +111,7 @@ func (t *turn) prepare(index string, starting StartRequest) error {
 	start := trace.Start{Session: index, Version: entry.Version, Digest: entry.Digest, Source: entry.Source, Workspace: folder,
 		Goal: starting.Goal, Parent: starting.Parent, Owner: t.req.Caller.ID, Strict: t.options.Strict || entry.Strict, Request: starting.request()}
 	baseline, err := t.beginEvidence(&start)
-	event := engine.Start(entry.ID, variables, notesFolder(index))
+	event := engine.Start(entry.ID(), variables, notesFolder(index))
 	event.Attrs = append(append(event.Attrs, start.Attrs()...), baseline...)
 	t.events = append(t.events, event)
 	return err

@@ -1,9 +1,9 @@
 package session
 
 import (
-	"github.com/lockstep/lockstep/internal/enforcement/workspace"
-	"github.com/lockstep/lockstep/internal/workflows/engine"
+	"github.com/lockstep/lockstep/enforcement/workspace"
 	"github.com/lockstep/lockstep/session/evidence"
+	"github.com/lockstep/lockstep/workflows/engine"
 )
 
 // This file is a team's server taking calls from a developer's machine. It keeps nothing between calls:

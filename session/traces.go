@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/lockstep/lockstep/internal/enforcement"
-	"github.com/lockstep/lockstep/internal/session/host"
-	"github.com/lockstep/lockstep/internal/trace"
+	"github.com/lockstep/lockstep/enforcement"
+	"github.com/lockstep/lockstep/session/host"
+	"github.com/lockstep/lockstep/trace"
 )
 
 // callsPerPage keeps a page of the trace within what clients pass to a model.

@@ -3,9 +3,9 @@ package session
 import (
 	"time"
 
-	"github.com/lockstep/lockstep/internal/enforcement"
-	"github.com/lockstep/lockstep/internal/workflows/engine"
+	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/trace/verdict"
+	"github.com/lockstep/lockstep/workflows/engine"
 	"github.com/lockstep/lockstep/workflows/feel"
 )
 
@@ -19,6 +19,13 @@ const (
 	Checking     Status = "checking"
 	Waiting      Status = enforcement.StatusWaiting
 	AtIncident   Status = enforcement.StatusIncident
+)
+
+// The statuses of a session that has ended.
+const (
+	Completed  = Status(engine.Completed)
+	Failed     = Status(engine.Failed)
+	Terminated = Status(engine.Terminated)
 )
 
 // AgentView is all that the agent needs for its next move, and nothing else.

@@ -6,11 +6,11 @@ import (
 	"sync"
 	"time"
 
-	"github.com/lockstep/lockstep/internal/enforcement"
+	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/internal/place"
-	"github.com/lockstep/lockstep/internal/session/connector"
-	"github.com/lockstep/lockstep/internal/workflows"
-	"github.com/lockstep/lockstep/internal/workflows/agent"
+	"github.com/lockstep/lockstep/session/connector"
+	"github.com/lockstep/lockstep/workflows"
+	"github.com/lockstep/lockstep/workflows/agent"
 )
 
 // Work has this process carry out commands and fire timers, for every session that it

@@ -12,11 +12,11 @@ import (
 
 	"github.com/spf13/afero"
 
-	"github.com/lockstep/lockstep/internal/enforcement"
+	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/internal/place"
-	"github.com/lockstep/lockstep/internal/session/home"
-	"github.com/lockstep/lockstep/internal/workflows/engine"
 	"github.com/lockstep/lockstep/session/evidence"
+	"github.com/lockstep/lockstep/session/home"
+	"github.com/lockstep/lockstep/workflows/engine"
 )
 
 // Team is what a [Workbench] asks of the server outside any call.

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/lockstep/lockstep/internal/enforcement"
+	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/session/evidence"
 )
 

@@ -9,9 +9,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lockstep/lockstep/internal/enforcement"
+	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/internal/place"
-	"github.com/lockstep/lockstep/internal/trace"
+	"github.com/lockstep/lockstep/trace"
 )
 
 // realFolder returns a folder's absolute path, with no link in it. Its error completes a sentence.

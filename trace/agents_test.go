@@ -4,8 +4,8 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/lockstep/lockstep/internal/workflows/agent"
-	"github.com/lockstep/lockstep/internal/workflows/engine"
+	"github.com/lockstep/lockstep/workflows/agent"
+	"github.com/lockstep/lockstep/workflows/engine"
 )
 
 func TestALoopsCallsAreNotToldAsItsTask(t *testing.T) {

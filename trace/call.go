@@ -3,7 +3,7 @@ package trace
 import (
 	"time"
 
-	"github.com/lockstep/lockstep/internal/workflows/engine"
+	"github.com/lockstep/lockstep/workflows/engine"
 )
 
 // Warning is what a layer found wrong with a call that it let through.

@@ -10,7 +10,7 @@ import (
 
 // The body is fuzzed apart from the text, since no mutation gets past the MAC.
 func FuzzToken(f *testing.F) {
-	foreign, err := os.ReadFile("../../testdata/frozen/local-1/tokens.txt")
+	foreign, err := os.ReadFile("../testdata/frozen/local-1/tokens.txt")
 	keys, keyErr := NewKeys(make([]byte, SecretSize))
 	if err != nil || keyErr != nil {
 		f.Fatal(err, keyErr)

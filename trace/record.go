@@ -1,10 +1,3 @@
-// Package trace reads, verifies and replays the record of a session, as `lockstep export` writes it.
-//
-// The two proofs answer two questions. [Record.Verify] shows that no row was edited since
-// the server signed it, and [Record.Replay] that the workflow derives just what the record says.
-// Neither needs a home, a network or the workflow's files. The package must never write or sign a row.
-//
-// docs/record.md specifies the format, and each type of row.
 package trace
 
 import (
@@ -14,13 +7,12 @@ import (
 	"maps"
 	"time"
 
-	core "github.com/lockstep/lockstep/internal/trace"
 	"github.com/lockstep/lockstep/workflows"
 	"github.com/lockstep/lockstep/workflows/feel"
 )
 
 // Record is a session's rows, with the model that it ran and the server's signature. It is safe for concurrent use.
-type Record struct{ export *core.Export }
+type Record struct{ export *Export }
 
 // Row is an entry of a record.
 type Row struct {
@@ -38,7 +30,7 @@ type Row struct {
 
 // Parse reads an export. Believe nothing that it says until [Record.Verify] has passed.
 func Parse(data []byte) (*Record, error) {
-	export, err := core.ParseExport(data)
+	export, err := ParseExport(data)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the record: %w", err)
 	}
@@ -73,10 +65,10 @@ var (
 
 // Verify checks the hash chain, the pinned model's digest, and that one of the keys signed them.
 func (r *Record) Verify(keys ...ed25519.PublicKey) error {
-	var usable []core.PublicKey
+	var usable []PublicKey
 	for _, key := range keys {
 		if len(key) == ed25519.PublicKeySize {
-			usable = append(usable, core.PublicKey(key))
+			usable = append(usable, PublicKey(key))
 		}
 	}
 	switch {
@@ -90,7 +82,7 @@ func (r *Record) Verify(keys ...ed25519.PublicKey) error {
 
 // ParsePublicKeys reads one key or several, as `lockstep key` prints them.
 func ParsePublicKeys(text []byte) ([]ed25519.PublicKey, error) {
-	parsed, err := core.ReadPublicKeys(text)
+	parsed, err := ReadPublicKeys(text)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the keys: %w", err)
 	}

@@ -4,8 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 
-	core "github.com/lockstep/lockstep/internal/trace"
-	models "github.com/lockstep/lockstep/internal/workflows"
 	"github.com/lockstep/lockstep/workflows"
 )
 
@@ -41,11 +39,11 @@ type Rejected struct {
 // Give it [Record.Bundle], or your own copy of the model. The error is for a model that cannot run.
 // It does not look at the signature.
 func (r *Record) Replay(bundle workflows.Bundle) (Verdict, error) {
-	workflow, err := models.Load(models.Bundle(bundle), r.WorkflowID())
+	workflow, err := workflows.Load(bundle, r.WorkflowID())
 	if err != nil {
 		return Verdict{}, fmt.Errorf("cannot replay on this model: %w", err)
 	}
-	found := core.Replay(r.export, workflow, nil)
+	found := Replay(r.export, workflow, nil)
 	verdict := Verdict{VersionSkew: found.VersionSkew}
 	for _, d := range found.Divergences {
 		// Each is a string, a number or JSON already.

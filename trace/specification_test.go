@@ -22,15 +22,6 @@ import (
 
 // A verifier written from docs/record.md. It must use nothing of Lockstep's.
 
-const sample = "../../testdata/frozen/local-1/"
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 type export struct {
 	Session string
 	Head    struct {

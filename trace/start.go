@@ -3,7 +3,7 @@ package trace
 import (
 	"time"
 
-	"github.com/lockstep/lockstep/internal/workflows/engine"
+	"github.com/lockstep/lockstep/workflows/engine"
 )
 
 // Start is what a case.started row says of its session, beside what the engine reads.

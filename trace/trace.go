@@ -1,6 +1,10 @@
 // Package trace is the record of a session: its rows, the hash chain over them,
 // the trace tokens, the signed export, replay, and the account of it all in prose.
 //
+// To check an exported record, start at [Parse]. [Record.Verify] shows that no row was edited since
+// the server signed it, and [Record.Replay] that the workflow derives just what the record says.
+// Only the names that docs/embedding.md lists are promised.
+//
 // docs/record.md specifies each format exactly enough to write a verifier from.
 // This package decides nothing about a call and touches no disk; it also builds
 // for the browser.
@@ -13,7 +17,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/lockstep/lockstep/internal/workflows/engine"
+	"github.com/lockstep/lockstep/workflows/engine"
 	"github.com/lockstep/lockstep/workflows/feel"
 )
 

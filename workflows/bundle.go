@@ -13,10 +13,10 @@ import (
 	"strings"
 
 	"github.com/lockstep/lockstep/internal/textfile"
-	"github.com/lockstep/lockstep/internal/workflows/agent"
-	"github.com/lockstep/lockstep/internal/workflows/extension"
-	"github.com/lockstep/lockstep/internal/workflows/xmldoc"
-	"github.com/lockstep/lockstep/internal/workflows/yamlform"
+	"github.com/lockstep/lockstep/workflows/agent"
+	"github.com/lockstep/lockstep/workflows/extension"
+	"github.com/lockstep/lockstep/workflows/xmldoc"
+	"github.com/lockstep/lockstep/workflows/yamlform"
 )
 
 // Limits on a bundle. The model's own file has those of package xmldoc.

@@ -6,12 +6,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lockstep/lockstep/internal/workflows/bpmn"
-	"github.com/lockstep/lockstep/internal/workflows/cmmn"
-	"github.com/lockstep/lockstep/internal/workflows/engine"
-	"github.com/lockstep/lockstep/internal/workflows/extension"
-	"github.com/lockstep/lockstep/internal/workflows/guest"
-	"github.com/lockstep/lockstep/internal/workflows/xmldoc"
+	"github.com/lockstep/lockstep/workflows/bpmn"
+	"github.com/lockstep/lockstep/workflows/cmmn"
+	"github.com/lockstep/lockstep/workflows/engine"
+	"github.com/lockstep/lockstep/workflows/extension"
+	"github.com/lockstep/lockstep/workflows/guest"
+	"github.com/lockstep/lockstep/workflows/xmldoc"
 )
 
 // maxLinked bounds the workflows that are compiled for the calls into and out of one model's cases.

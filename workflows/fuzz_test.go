@@ -6,9 +6,9 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/lockstep/lockstep/internal/workflows"
-	"github.com/lockstep/lockstep/internal/workflows/engine"
-	"github.com/lockstep/lockstep/internal/workflows/scenario"
+	"github.com/lockstep/lockstep/workflows"
+	"github.com/lockstep/lockstep/workflows/engine"
+	"github.com/lockstep/lockstep/workflows/scenario"
 )
 
 func seedWith(f *testing.F, patterns ...string) {
@@ -50,12 +50,12 @@ func refusedOrRuns(name string) func(*testing.T, string) {
 }
 
 func FuzzBPMN(f *testing.F) {
-	seedWith(f, "../../testdata/examples/*/*.bpmn", "yamlform/testdata/*.bpmn")
+	seedWith(f, "../testdata/examples/*/*.bpmn", "yamlform/testdata/*.bpmn")
 	f.Fuzz(refusedOrRuns("m.bpmn"))
 }
 
 func FuzzCMMN(f *testing.F) {
-	seedWith(f, "../../testdata/examples/*/*.cmmn", "library/files/*/*.cmmn")
+	seedWith(f, "../testdata/examples/*/*.cmmn", "library/files/*/*.cmmn")
 	f.Fuzz(refusedOrRuns("m.cmmn"))
 }
 

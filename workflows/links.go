@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lockstep/lockstep/internal/workflows/section"
+	"github.com/lockstep/lockstep/workflows/section"
 )
 
 // Inherited lists the techniques that a technique's front matter names under inherits, as far as the bundle has them.

@@ -5,7 +5,7 @@ import (
 	"testing"
 	"testing/fstest"
 
-	"github.com/lockstep/lockstep/internal/workflows"
+	"github.com/lockstep/lockstep/workflows"
 )
 
 func TestACalledWorkflowBringsWhatItsTextsReferTo(t *testing.T) {

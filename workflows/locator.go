@@ -6,8 +6,8 @@ import (
 	"path"
 	"strings"
 
-	"github.com/lockstep/lockstep/internal/workflows/bpmn"
-	"github.com/lockstep/lockstep/internal/workflows/cmmn"
+	"github.com/lockstep/lockstep/workflows/bpmn"
+	"github.com/lockstep/lockstep/workflows/cmmn"
 )
 
 // calledFolder holds, by id, what a [Locator] found. The name does not say where

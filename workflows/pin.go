@@ -9,11 +9,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lockstep/lockstep/internal/workflows/bpmn"
-	"github.com/lockstep/lockstep/internal/workflows/cmmn"
-	"github.com/lockstep/lockstep/internal/workflows/engine"
-	"github.com/lockstep/lockstep/internal/workflows/extension"
-	"github.com/lockstep/lockstep/internal/workflows/xmldoc"
+	"github.com/lockstep/lockstep/workflows/bpmn"
+	"github.com/lockstep/lockstep/workflows/cmmn"
+	"github.com/lockstep/lockstep/workflows/engine"
+	"github.com/lockstep/lockstep/workflows/extension"
+	"github.com/lockstep/lockstep/workflows/xmldoc"
 )
 
 // SiblingFolder stands for ".." in the name of a bundle's file, so that no name leads out of a bundle.

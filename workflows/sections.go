@@ -3,7 +3,7 @@ package workflows
 import (
 	"strings"
 
-	"github.com/lockstep/lockstep/internal/workflows/section"
+	"github.com/lockstep/lockstep/workflows/section"
 )
 
 // TechniquesLike lists what an unknown technique's id may have meant: see [Bundle.ResourcesLike].

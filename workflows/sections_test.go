@@ -6,7 +6,7 @@ import (
 	"testing"
 	"testing/fstest"
 
-	"github.com/lockstep/lockstep/internal/workflows"
+	"github.com/lockstep/lockstep/workflows"
 )
 
 const sectioned = "---\n# not a heading\n---\n# Guide\n\nIntro.\n\n## Rules & Limits\n\nBe brief.\n\n### Détail\n\nFine.\n\n" +

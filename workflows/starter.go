@@ -10,7 +10,7 @@ import (
 
 	"github.com/lockstep/lockstep/internal/near"
 	"github.com/lockstep/lockstep/internal/textfile"
-	"github.com/lockstep/lockstep/internal/workflows/library"
+	"github.com/lockstep/lockstep/workflows/library"
 )
 
 const scenariosSuffix = ".scenarios.yaml"

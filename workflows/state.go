@@ -4,7 +4,7 @@ import (
 	"errors"
 	"time"
 
-	"github.com/lockstep/lockstep/internal/workflows/engine"
+	"github.com/lockstep/lockstep/workflows/engine"
 	"github.com/lockstep/lockstep/workflows/feel"
 )
 
@@ -42,16 +42,16 @@ const (
 
 // Start begins a run, and takes it as far as it goes without waiting. It does not check the inputs.
 func (w *Workflow) Start(now time.Time, inputs ...feel.Entry) (Step, error) {
-	return advance(w.compiled.Machine, nil, engine.Start(w.ID(), attrs(inputs), ""), now)
+	return advance(w.Machine, nil, engine.Start(w.ID(), attrs(inputs), ""), now)
 }
 
 // Restore reads what [State.MarshalJSON] wrote of a run of this workflow.
 func (w *Workflow) Restore(data []byte) (*State, error) {
-	state, err := w.compiled.Machine.Restore(data)
+	state, err := w.Machine.Restore(data)
 	if err != nil {
 		return nil, err
 	}
-	return &State{w.compiled.Machine, state}, nil
+	return &State{w.Machine, state}, nil
 }
 
 // Advance applies an event, and takes the run as far as it goes without waiting. It returns an error for

@@ -4,6 +4,10 @@
 // pins one. [Compile] checks it and gives each workflow in it a pure machine,
 // whose contract is package engine. Nothing here touches a disk, a network or
 // a clock, so it also builds for the browser; package catalog finds the files.
+//
+// To run a workflow on the engine alone, use [ReadBundle], [Load], [Workflow.Start] and [State.Advance].
+// The engine takes its caller's word. For checks, edit scopes, connectors, agents and a signed
+// record, use package session. Only the names that docs/embedding.md lists are promised.
 package workflows
 
 import (
@@ -15,14 +19,14 @@ import (
 	"strings"
 
 	"github.com/lockstep/lockstep/internal/near"
-	"github.com/lockstep/lockstep/internal/workflows/agent"
-	"github.com/lockstep/lockstep/internal/workflows/bpmn"
-	"github.com/lockstep/lockstep/internal/workflows/cmmn"
-	"github.com/lockstep/lockstep/internal/workflows/engine"
-	"github.com/lockstep/lockstep/internal/workflows/extension"
-	"github.com/lockstep/lockstep/internal/workflows/xmldoc"
-	"github.com/lockstep/lockstep/internal/workflows/yamlform"
+	"github.com/lockstep/lockstep/workflows/agent"
+	"github.com/lockstep/lockstep/workflows/bpmn"
+	"github.com/lockstep/lockstep/workflows/cmmn"
 	"github.com/lockstep/lockstep/workflows/dmn"
+	"github.com/lockstep/lockstep/workflows/engine"
+	"github.com/lockstep/lockstep/workflows/extension"
+	"github.com/lockstep/lockstep/workflows/xmldoc"
+	"github.com/lockstep/lockstep/workflows/yamlform"
 )
 
 // Workflow is a compiled model. It is never changed, and is safe for concurrent use.
@@ -54,8 +58,22 @@ func (w *Workflow) Advance(state engine.State, event engine.Event) (engine.Step,
 	return engine.Step{State: state}, nil
 }
 
+type (
+	// Problem is a fault in a model, found before it runs. Its fields are File,
+	// Line, Column (0 where it is not known), Element, Severity, Code and Message.
+	Problem = engine.Problem
+	// Severity tells a problem that keeps a model from running from one that does not.
+	Severity = engine.Severity
+)
+
+// The severities of a problem.
+const (
+	Error   = engine.Error
+	Warning = engine.Warning
+)
+
 // Problems are the faults of a model. As an error, they are why it cannot run.
-type Problems []engine.Problem
+type Problems []Problem
 
 // Err returns the problems that keep a model from running, or nil.
 func (p Problems) Err() error {

@@ -5,8 +5,8 @@ import (
 	"io/fs"
 
 	"github.com/lockstep/lockstep/internal/textfile"
-	"github.com/lockstep/lockstep/internal/workflows/xmldoc"
-	"github.com/lockstep/lockstep/internal/workflows/yamlform"
+	"github.com/lockstep/lockstep/workflows/xmldoc"
+	"github.com/lockstep/lockstep/workflows/yamlform"
 )
 
 // HoldsModel tells whether a file is meant as a model, broken or not. Unlike

@@ -7,13 +7,13 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lockstep/lockstep/internal/workflows/catalog"
-	"github.com/lockstep/lockstep/internal/workflows/scenario"
+	"github.com/lockstep/lockstep/workflows/catalog"
+	"github.com/lockstep/lockstep/workflows/scenario"
 )
 
 // guidesExample saves the workflow and the scenarios of the authoring guide, and returns the scenario file.
 func guidesExample(t *testing.T) string {
-	guide, err := os.ReadFile("../../docs/authoring.md")
+	guide, err := os.ReadFile("../docs/authoring.md")
 	if err != nil {
 		t.Fatal(err)
 	}

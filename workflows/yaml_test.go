@@ -9,8 +9,8 @@ import (
 	"testing/fstest"
 	"unicode/utf16"
 
-	"github.com/lockstep/lockstep/internal/workflows"
-	"github.com/lockstep/lockstep/internal/workflows/engine"
+	"github.com/lockstep/lockstep/workflows"
+	"github.com/lockstep/lockstep/workflows/engine"
 )
 
 func compileYAML(t *testing.T, text string) ([]*workflows.Workflow, workflows.Problems) {
@@ -37,7 +37,7 @@ func loadYAML(t *testing.T, text string) *workflows.Workflow {
 
 func changeYAML(t *testing.T) string {
 	t.Helper()
-	text, err := os.ReadFile("../../testdata/examples/change/change.yaml.example")
+	text, err := os.ReadFile("../testdata/examples/change/change.yaml.example")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -70,7 +70,7 @@ func shownToAgent(d *engine.Definition) string {
 }
 
 func TestTheYAMLExampleShowsAnAgentWhatItsBPMNDoes(t *testing.T) {
-	bundle, err := workflows.ReadBundle(os.DirFS("../../testdata/examples/change"), "change.bpmn")
+	bundle, err := workflows.ReadBundle(os.DirFS("../testdata/examples/change"), "change.bpmn")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lockstep/lockstep/internal/session"
-	"github.com/lockstep/lockstep/internal/workflows/engine"
+	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/workflows/engine"
 )
 
 func tasks(ids string) string {

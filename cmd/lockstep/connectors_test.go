@@ -16,8 +16,8 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/lockstep/lockstep/internal/session"
-	"github.com/lockstep/lockstep/internal/trace"
+	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/trace"
 )
 
 const ledgerToken = `sesame/"&-0123456789abcdef`

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lockstep/lockstep/internal/session"
-	"github.com/lockstep/lockstep/internal/workflows/catalog"
+	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/workflows/catalog"
 )
 
 // discovered calls discover, and checks that both forms of the reply stay under 4 KB.
@@ -39,8 +39,8 @@ func TestDiscoverListsEveryBundledWorkflowWithItsInputs(t *testing.T) {
 	}
 	for _, found := range []session.Discovery{idle, busy} {
 		for i, entry := range new(catalog.Catalog).List().Entries {
-			if i >= len(found.Workflows) || found.Workflows[i].ID != entry.ID || len(found.Workflows[i].Inputs) != len(entry.Inputs) {
-				t.Fatalf("%s is not listed with its inputs: %+v", entry.ID, found.Workflows)
+			if i >= len(found.Workflows) || found.Workflows[i].ID != entry.ID() || len(found.Workflows[i].Inputs) != len(entry.Inputs) {
+				t.Fatalf("%s is not listed with its inputs: %+v", entry.ID(), found.Workflows)
 			}
 		}
 	}

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/lockstep/lockstep/internal/trace"
+	"github.com/lockstep/lockstep/trace"
 )
 
 func blocked(name, at, by string, act func(*drifter)) script {

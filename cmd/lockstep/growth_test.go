@@ -13,16 +13,16 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/enforcement/findings"
-	"github.com/lockstep/lockstep/internal/enforcement/verify"
-	"github.com/lockstep/lockstep/internal/enforcement/workspace"
-	"github.com/lockstep/lockstep/internal/trace"
-	"github.com/lockstep/lockstep/internal/trace/report"
-	"github.com/lockstep/lockstep/internal/workflows"
-	"github.com/lockstep/lockstep/internal/workflows/diagram"
-	"github.com/lockstep/lockstep/internal/workflows/importer"
-	"github.com/lockstep/lockstep/internal/workflows/scenario"
+	"github.com/lockstep/lockstep/enforcement/verify"
+	"github.com/lockstep/lockstep/enforcement/workspace"
+	"github.com/lockstep/lockstep/trace"
+	"github.com/lockstep/lockstep/trace/report"
+	"github.com/lockstep/lockstep/workflows"
+	"github.com/lockstep/lockstep/workflows/diagram"
 	"github.com/lockstep/lockstep/workflows/dmn"
 	"github.com/lockstep/lockstep/workflows/feel"
+	"github.com/lockstep/lockstep/workflows/importer"
+	"github.com/lockstep/lockstep/workflows/scenario"
 )
 
 var growthScale = flag.Int("growth-scale", 1, "multiply BenchmarkGrowth's usual sizes by this")

@@ -19,8 +19,8 @@ import (
 	"testing"
 
 	"github.com/lockstep/lockstep/cmd/internal/wire"
-	"github.com/lockstep/lockstep/internal/session"
-	"github.com/lockstep/lockstep/internal/trace"
+	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/trace"
 )
 
 // The tests in this folder drive the built binary, as a client or a person would.

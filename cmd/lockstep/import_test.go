@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"github.com/lockstep/lockstep/cmd/internal/wire"
-	"github.com/lockstep/lockstep/internal/session"
+	"github.com/lockstep/lockstep/session"
 )
 
 var importSample = filepath.Join(root, "internal", "workflows", "importer", "testdata", "library")

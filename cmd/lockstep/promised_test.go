@@ -24,32 +24,53 @@ import (
 
 const module = "github.com/lockstep/lockstep/"
 
+const indent = "    "
+
 func TestSnapshotOfCommandsAndFlags(t *testing.T) {
 	t.Parallel()
 	testsnapshot.Want(t, "commands.txt", manual.Flags(cli.Program{Name: "lockstep"}.Commands()))
 }
 
+// The snapshot is the promise, and is edited by hand. A package may export more than it lists.
 func TestSnapshotOfTheGoAPI(t *testing.T) {
 	t.Parallel()
-	api := &goAPI{names: map[string]string{}}
-	public := publicPackages(t)
-	for _, p := range public {
+	api := &goAPI{names: map[string]string{}, public: publicPackages(t)}
+	for _, p := range api.public {
 		for _, name := range p.Scope().Names() {
 			if alias, ok := p.Scope().Lookup(name).Type().(*types.Alias); ok && token.IsExported(name) {
 				api.names[types.Unalias(alias).String()] = p.Name() + "." + name
 			}
 		}
 	}
-	for _, p := range public {
+	for _, p := range api.public {
 		api.describe(p)
 	}
-	text := api.text.String()
-	for line := range strings.Lines(text) {
-		if strings.Contains(line, "internal/") {
-			t.Errorf("an internal type has no public name, and would be promised unseen: %s", line)
+	exported := withParents(api.text.String())
+	promised := withParents(string(must(os.ReadFile("testdata/api.txt"))))
+	for _, line := range promised {
+		if !slices.Contains(exported, line) {
+			t.Errorf("a promised name is gone or has changed: %s", line)
+		}
+		if strings.Contains(line, module) {
+			t.Errorf("a promised name uses a type that is not promised: %s", line)
 		}
 	}
-	testsnapshot.Want(t, "api.txt", text)
+	for _, line := range exported {
+		if !strings.Contains(line, " > ") && !slices.Contains(promised, line) {
+			t.Errorf("%s is not in testdata/api.txt, so its comment must say that it is %s", line, notPromised)
+		}
+	}
+}
+
+// withParents gives each line of an indented listing together with the lines that it stands under.
+func withParents(listing string) []string {
+	var lines, parents []string
+	for line := range strings.Lines(listing) {
+		depth := (len(line) - len(strings.TrimLeft(line, " "))) / len(indent)
+		parents = append(parents[:depth], strings.TrimSpace(line))
+		lines = append(lines, strings.Join(parents, " > "))
+	}
+	return lines
 }
 
 // packageComment gives a package's comment on one line.
@@ -107,8 +128,9 @@ func publicPackages(t *testing.T) (public []*types.Package) {
 
 // goAPI writes out all that a program can use. An alias is written as the type that it stands for, under its public name.
 type goAPI struct {
-	text  strings.Builder
-	names map[string]string
+	text   strings.Builder
+	names  map[string]string
+	public []*types.Package
 }
 
 func (a *goAPI) describe(p *types.Package) {
@@ -154,7 +176,7 @@ func (a *goAPI) describeType(name string, of types.Type) {
 }
 
 func (a *goAPI) line(depth int, format string, args ...any) {
-	a.text.WriteString(strings.Repeat("    ", depth) + strings.TrimSpace(fmt.Sprintf(format, args...)) + "\n")
+	a.text.WriteString(strings.Repeat(indent, depth) + strings.TrimSpace(fmt.Sprintf(format, args...)) + "\n")
 }
 
 var qualifiedName = regexp.MustCompile(`\w[\w./-]*\.\w+`)
@@ -162,7 +184,7 @@ var qualifiedName = regexp.MustCompile(`\w[\w./-]*\.\w+`)
 // spell names the module's own types as a program does, and leaves the path on any that it cannot.
 func (a *goAPI) spell(of types.Type) string {
 	text := types.TypeString(of, func(p *types.Package) string {
-		if strings.HasPrefix(p.Path(), module) && !strings.Contains(p.Path(), "/internal/") {
+		if slices.Contains(a.public, p) {
 			return p.Name()
 		}
 		return p.Path()

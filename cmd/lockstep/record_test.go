@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/lockstep/lockstep/internal/trace"
+	"github.com/lockstep/lockstep/trace"
 )
 
 // recorded runs the example to its end, and returns the path of its export. The world then has no home.

@@ -11,8 +11,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lockstep/lockstep/internal/session"
-	"github.com/lockstep/lockstep/internal/trace/report"
+	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/trace/report"
 )
 
 // These hold word for word when the sessions are on a team's server.

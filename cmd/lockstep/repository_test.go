@@ -19,8 +19,8 @@ import (
 	"github.com/creack/pty"
 	"golang.org/x/crypto/ssh"
 
-	"github.com/lockstep/lockstep/internal/session"
-	"github.com/lockstep/lockstep/internal/trace"
+	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/trace"
 )
 
 // repository is a world whose workspace has a config, and mostly git too.

@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/cmd/internal/wire"
-	"github.com/lockstep/lockstep/internal/session"
+	"github.com/lockstep/lockstep/session"
 )
 
 func TestKillingTheServerLosesNoAcknowledgedCall(t *testing.T) {

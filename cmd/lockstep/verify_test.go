@@ -10,8 +10,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lockstep/lockstep/internal/enforcement/verify"
-	"github.com/lockstep/lockstep/internal/trace"
+	"github.com/lockstep/lockstep/enforcement/verify"
+	"github.com/lockstep/lockstep/trace"
 )
 
 const recordFile = ".lockstep/records/work.json"

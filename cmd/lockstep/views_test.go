@@ -13,8 +13,8 @@ import (
 
 	"github.com/creack/pty"
 
-	"github.com/lockstep/lockstep/internal/session"
 	"github.com/lockstep/lockstep/internal/testsnapshot"
+	"github.com/lockstep/lockstep/session"
 )
 
 func indented(raw []byte) string {

@@ -10,7 +10,7 @@ import (
 )
 
 func TestTheMachinesZoneFilesChangeNoResult(t *testing.T) {
-	archive, err := zip.OpenReader(filepath.Join(root, "internal/workflows/feel/values/zones/zoneinfo.zip"))
+	archive, err := zip.OpenReader(filepath.Join(root, "workflows/feel/values/zones/zoneinfo.zip"))
 	if os.IsNotExist(err) {
 		t.Skip("this build has no zones of its own; run make zones")
 	}

@@ -20,8 +20,8 @@ import (
 
 	"github.com/lockstep/lockstep/cmd/internal/wire"
 	"github.com/lockstep/lockstep/internal/expect"
-	"github.com/lockstep/lockstep/internal/session"
-	"github.com/lockstep/lockstep/internal/trace"
+	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/trace"
 )
 
 var web = &http.Client{Timeout: 30 * time.Second, Transport: &http.Transport{MaxIdleConnsPerHost: 32}}

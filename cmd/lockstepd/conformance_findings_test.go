@@ -12,7 +12,7 @@ import (
 	"github.com/creack/pty"
 
 	"github.com/lockstep/lockstep/cmd/internal/wire"
-	"github.com/lockstep/lockstep/internal/session"
+	"github.com/lockstep/lockstep/session"
 	"github.com/lockstep/lockstep/trace/verdict"
 )
 

@@ -12,8 +12,8 @@ import (
 	"testing"
 
 	"github.com/lockstep/lockstep/cmd/internal/wire"
-	"github.com/lockstep/lockstep/internal/session"
-	"github.com/lockstep/lockstep/internal/workflows/engine"
+	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/workflows/engine"
 )
 
 // conformance is what every host must do alike. Each session that a case starts must then replay, and have local's derived rows.

@@ -10,8 +10,8 @@ import (
 	"testing"
 
 	"github.com/lockstep/lockstep/internal/mockmodel"
-	"github.com/lockstep/lockstep/internal/workflows/agent"
-	"github.com/lockstep/lockstep/internal/workflows/engine"
+	"github.com/lockstep/lockstep/workflows/agent"
+	"github.com/lockstep/lockstep/workflows/engine"
 )
 
 // The loop is: turn, GET, turn, approval, POST, turn. What is on disk changes only between these,

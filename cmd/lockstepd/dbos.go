@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/lockstep/lockstep/cmd/internal/cli"
-	"github.com/lockstep/lockstep/internal/session"
-	"github.com/lockstep/lockstep/internal/session/dbos"
+	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/session/host/dbos"
 )
 
 const databaseVariable = "LOCKSTEP_DATABASE_URL"

@@ -13,7 +13,7 @@ import (
 
 	"github.com/lockstep/lockstep/cmd/internal/wire"
 	"github.com/lockstep/lockstep/internal/expect"
-	"github.com/lockstep/lockstep/internal/session"
+	"github.com/lockstep/lockstep/session"
 )
 
 const betweenStarts = 200 * time.Millisecond

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/internal/mockmodel"
-	"github.com/lockstep/lockstep/internal/session"
-	"github.com/lockstep/lockstep/internal/workflows/agent"
+	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/workflows/agent"
 )
 
 // inBoth runs a test in BPMN and in CMMN.

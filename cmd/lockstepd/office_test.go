@@ -20,8 +20,8 @@ import (
 
 	"github.com/lockstep/lockstep/cmd/internal/wire"
 	"github.com/lockstep/lockstep/internal/mockmodel"
-	"github.com/lockstep/lockstep/internal/session"
-	"github.com/lockstep/lockstep/internal/trace"
+	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/trace"
 )
 
 // The tests of agents drive the built binary, through the real SDKs, against mocks on loopback.

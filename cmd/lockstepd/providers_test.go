@@ -10,8 +10,8 @@ import (
 	"testing"
 
 	"github.com/lockstep/lockstep/internal/mockmodel"
-	"github.com/lockstep/lockstep/internal/trace"
-	"github.com/lockstep/lockstep/internal/workflows/agent"
+	"github.com/lockstep/lockstep/trace"
+	"github.com/lockstep/lockstep/workflows/agent"
 )
 
 var (

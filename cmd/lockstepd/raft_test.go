@@ -13,8 +13,8 @@ import (
 
 	"github.com/lockstep/lockstep/cmd/internal/wire"
 	"github.com/lockstep/lockstep/internal/expect"
-	"github.com/lockstep/lockstep/internal/session/raft"
 	"github.com/lockstep/lockstep/internal/switchboard"
+	"github.com/lockstep/lockstep/session/host/raft"
 )
 
 func init() { hostRows = append(hostRows, hostRow{"raft", func(d *deployment) { prepareRaft(d) }}) }

@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/lockstep/lockstep/cmd/internal/wire"
-	"github.com/lockstep/lockstep/internal/trace"
+	"github.com/lockstep/lockstep/trace"
 )
 
 // TestUpkeep carries a backup from each host to the next, and from the last back to the first.

@@ -16,6 +16,8 @@
 //
 //	ssh-keygen -Y sign -f KEY -n lockstep-approval < statement
 //	ssh-keygen -Y verify -f ALLOWED_SIGNERS -I NAME -n lockstep-approval -s SIGNATURE < statement
+//
+// This package is not part of the promised API.
 package approval
 
 import (

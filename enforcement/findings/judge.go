@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/lockstep/lockstep/enforcement/source"
-	"github.com/lockstep/lockstep/internal/workflows/engine"
 	"github.com/lockstep/lockstep/trace/verdict"
+	"github.com/lockstep/lockstep/workflows/engine"
 )
 
 // maxNamed bounds the tests or lines that one message names.

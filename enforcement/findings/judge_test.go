@@ -6,8 +6,8 @@ import (
 
 	"github.com/lockstep/lockstep/enforcement/source"
 	"github.com/lockstep/lockstep/enforcement/testresults"
-	"github.com/lockstep/lockstep/internal/workflows/engine"
 	"github.com/lockstep/lockstep/trace/verdict"
+	"github.com/lockstep/lockstep/workflows/engine"
 )
 
 func listOf[T any](items ...T) List[T] { return List[T]{Items: items} }

@@ -7,8 +7,8 @@ package findings
 import (
 	"github.com/lockstep/lockstep/enforcement/source"
 	"github.com/lockstep/lockstep/enforcement/testresults"
-	"github.com/lockstep/lockstep/internal/workflows/engine"
 	"github.com/lockstep/lockstep/trace/verdict"
+	"github.com/lockstep/lockstep/workflows/engine"
 )
 
 // Version is that of the rules. A change to what [Judge] returns, messages apart, raises it, and keeps the old rules for records that name them.

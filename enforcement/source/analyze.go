@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lockstep/lockstep/enforcement/source/internal/syntax"
+	"github.com/lockstep/lockstep/enforcement/source/syntax"
 )
 
 // Analyze reads a change. The result does not depend on the order of the files.

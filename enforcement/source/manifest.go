@@ -12,7 +12,7 @@ import (
 	"github.com/beevik/etree"
 	"github.com/pelletier/go-toml/v2"
 
-	"github.com/lockstep/lockstep/enforcement/source/internal/syntax"
+	"github.com/lockstep/lockstep/enforcement/source/syntax"
 	"github.com/lockstep/lockstep/internal/lazy"
 )
 

@@ -4,7 +4,7 @@ import (
 	"path"
 	"strings"
 
-	"github.com/lockstep/lockstep/enforcement/source/internal/syntax"
+	"github.com/lockstep/lockstep/enforcement/source/syntax"
 	"github.com/lockstep/lockstep/internal/lazy"
 )
 

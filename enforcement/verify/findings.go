@@ -7,13 +7,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lockstep/lockstep/enforcement/approval"
 	"github.com/lockstep/lockstep/enforcement/findings"
-	"github.com/lockstep/lockstep/internal/enforcement/approval"
 	"github.com/lockstep/lockstep/internal/near"
-	"github.com/lockstep/lockstep/internal/trace"
-	"github.com/lockstep/lockstep/internal/workflows"
-	"github.com/lockstep/lockstep/internal/workflows/engine"
+	"github.com/lockstep/lockstep/trace"
 	"github.com/lockstep/lockstep/trace/verdict"
+	"github.com/lockstep/lockstep/workflows"
+	"github.com/lockstep/lockstep/workflows/engine"
 )
 
 func (v *verifier) witnessed() (bool, string) {

@@ -1,17 +1,19 @@
 // Package verify is the CI gate: it holds an exported record against what the
 // base branch expects. It trusts nothing in the record that the signature does
 // not cover, and does no I/O.
+//
+// This package is not part of the promised API.
 package verify
 
 import (
 	"slices"
 
-	"github.com/lockstep/lockstep/internal/enforcement"
-	"github.com/lockstep/lockstep/internal/enforcement/workspace"
-	"github.com/lockstep/lockstep/internal/trace"
-	"github.com/lockstep/lockstep/internal/workflows"
-	"github.com/lockstep/lockstep/internal/workflows/engine"
+	"github.com/lockstep/lockstep/enforcement"
+	"github.com/lockstep/lockstep/enforcement/workspace"
+	"github.com/lockstep/lockstep/trace"
 	"github.com/lockstep/lockstep/trace/verdict"
+	"github.com/lockstep/lockstep/workflows"
+	"github.com/lockstep/lockstep/workflows/engine"
 )
 
 // Expected is what a record is held against.

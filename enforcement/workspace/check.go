@@ -12,7 +12,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/lockstep/lockstep/internal/enforcement/workspace/internal/check"
+	"github.com/lockstep/lockstep/enforcement/workspace/check"
 )
 
 type (

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/lockstep/lockstep/internal/enforcement/workspace/internal/config"
-	"github.com/lockstep/lockstep/internal/enforcement/workspace/internal/trust"
+	"github.com/lockstep/lockstep/enforcement/workspace/config"
+	"github.com/lockstep/lockstep/enforcement/workspace/trust"
 	"github.com/lockstep/lockstep/internal/place"
 )
 

@@ -12,4 +12,6 @@
 // named by a trusted config or by git's configuration as it was at [Begin].
 //
 // Paths in the workspace are written from its top, with slashes.
+//
+// This package is not part of the promised API.
 package workspace

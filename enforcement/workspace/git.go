@@ -3,7 +3,7 @@ package workspace
 import (
 	"context"
 
-	"github.com/lockstep/lockstep/internal/enforcement/workspace/internal/git"
+	"github.com/lockstep/lockstep/enforcement/workspace/git"
 )
 
 // ErrNoRepository means that a folder is in no repository, or that there is no git to ask.

@@ -3,8 +3,8 @@ package workspace
 import (
 	"slices"
 
-	"github.com/lockstep/lockstep/internal/enforcement/workspace/internal/scope"
-	"github.com/lockstep/lockstep/internal/enforcement/workspace/internal/tree"
+	"github.com/lockstep/lockstep/enforcement/workspace/scope"
+	"github.com/lockstep/lockstep/enforcement/workspace/tree"
 )
 
 // Scope is the paths that an activity may edit. The zero value allows all.

@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 
-	"github.com/lockstep/lockstep/internal/enforcement/workspace/internal/tree"
+	"github.com/lockstep/lockstep/enforcement/workspace/tree"
 )
 
 // MaxFilesOutsideGit (20,000) is the most files that are hashed in a workspace

@@ -3,10 +3,10 @@ package console
 import (
 	"testing"
 
+	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/enforcement/findings"
-	"github.com/lockstep/lockstep/internal/enforcement"
-	"github.com/lockstep/lockstep/internal/trace"
-	"github.com/lockstep/lockstep/internal/workflows/engine"
+	"github.com/lockstep/lockstep/trace"
+	"github.com/lockstep/lockstep/workflows/engine"
 )
 
 func TestFindingsAreDerivedAgainRowByRow(t *testing.T) {

@@ -2,6 +2,8 @@
 // checkpoints and audit them. They are rendered here, so that they need no build
 // step, and work with no script. What an agent or a model's author wrote stays
 // text, and what a person may see or do is package session's to say.
+//
+// This package is not part of the promised API.
 package console
 
 import (
@@ -15,10 +17,10 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/lockstep/lockstep/internal/enforcement"
-	"github.com/lockstep/lockstep/internal/server/guard"
-	"github.com/lockstep/lockstep/internal/session"
-	"github.com/lockstep/lockstep/server/internal/page"
+	"github.com/lockstep/lockstep/enforcement"
+	"github.com/lockstep/lockstep/server/guard"
+	"github.com/lockstep/lockstep/server/page"
+	"github.com/lockstep/lockstep/session"
 )
 
 // mostFormBytes leaves room for the trace tokens of a long session.

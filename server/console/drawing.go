@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/lockstep/lockstep/internal/workflows"
-	"github.com/lockstep/lockstep/internal/workflows/diagram"
-	"github.com/lockstep/lockstep/internal/workflows/engine"
+	"github.com/lockstep/lockstep/workflows"
+	"github.com/lockstep/lockstep/workflows/diagram"
+	"github.com/lockstep/lockstep/workflows/engine"
 )
 
 // drawing is a workflow's diagram, or why it has none.

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/lockstep/lockstep/internal/enforcement"
-	"github.com/lockstep/lockstep/internal/session"
+	"github.com/lockstep/lockstep/enforcement"
+	"github.com/lockstep/lockstep/session"
 )
 
 // A page shows this much of one text. The export has all of it.

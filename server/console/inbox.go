@@ -6,10 +6,10 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/lockstep/lockstep/internal/enforcement"
-	"github.com/lockstep/lockstep/internal/server/guard"
-	"github.com/lockstep/lockstep/internal/session"
-	"github.com/lockstep/lockstep/server/internal/page"
+	"github.com/lockstep/lockstep/enforcement"
+	"github.com/lockstep/lockstep/server/guard"
+	"github.com/lockstep/lockstep/server/page"
+	"github.com/lockstep/lockstep/session"
 )
 
 // question is an open checkpoint as a form.

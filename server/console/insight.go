@@ -7,11 +7,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/lockstep/lockstep/internal/enforcement"
-	"github.com/lockstep/lockstep/internal/session"
-	"github.com/lockstep/lockstep/internal/workflows"
-	"github.com/lockstep/lockstep/internal/workflows/diagram"
-	"github.com/lockstep/lockstep/internal/workflows/engine"
+	"github.com/lockstep/lockstep/enforcement"
+	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/workflows"
+	"github.com/lockstep/lockstep/workflows/diagram"
+	"github.com/lockstep/lockstep/workflows/engine"
 )
 
 // sessionsPerInsight is how many of a workflow's sessions, the latest, its page adds up.

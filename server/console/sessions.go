@@ -7,16 +7,16 @@ import (
 	"slices"
 	"time"
 
+	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/enforcement/findings"
-	"github.com/lockstep/lockstep/internal/enforcement"
-	"github.com/lockstep/lockstep/internal/server/guard"
-	"github.com/lockstep/lockstep/internal/server/tools"
-	"github.com/lockstep/lockstep/internal/session"
-	"github.com/lockstep/lockstep/internal/trace"
-	"github.com/lockstep/lockstep/internal/trace/report"
-	"github.com/lockstep/lockstep/internal/workflows/engine"
-	"github.com/lockstep/lockstep/server/internal/page"
+	"github.com/lockstep/lockstep/server/guard"
+	"github.com/lockstep/lockstep/server/page"
+	"github.com/lockstep/lockstep/server/tools"
+	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/trace"
+	"github.com/lockstep/lockstep/trace/report"
 	"github.com/lockstep/lockstep/trace/verdict"
+	"github.com/lockstep/lockstep/workflows/engine"
 )
 
 const (
@@ -34,7 +34,7 @@ func listSessions(w http.ResponseWriter, r *http.Request) error {
 	listing, _ := scope.Catalog(r.Context()) // it only fills the filter, and the page of workflows says what is wrong
 	ids := []string{filter.WorkflowID}
 	for _, entry := range listing.Entries {
-		ids = append(ids, entry.ID)
+		ids = append(ids, entry.ID())
 	}
 	for _, summary := range summaries { // whose workflow may be another workspace's
 		ids = append(ids, summary.WorkflowID)

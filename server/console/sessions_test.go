@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lockstep/lockstep/internal/server/guard"
-	"github.com/lockstep/lockstep/internal/session"
+	"github.com/lockstep/lockstep/server/guard"
+	"github.com/lockstep/lockstep/session"
 )
 
 // A sealed record diverges only if the engine has changed since. Another model stands in for that engine.

@@ -5,9 +5,9 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/lockstep/lockstep/internal/server/guard"
-	"github.com/lockstep/lockstep/internal/session"
-	"github.com/lockstep/lockstep/server/internal/page"
+	"github.com/lockstep/lockstep/server/guard"
+	"github.com/lockstep/lockstep/server/page"
+	"github.com/lockstep/lockstep/session"
 )
 
 // local keeps a way back from leading to another site.

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/lockstep/lockstep/internal/server/guard"
-	"github.com/lockstep/lockstep/internal/trace"
+	"github.com/lockstep/lockstep/server/guard"
+	"github.com/lockstep/lockstep/trace"
 )
 
 const rowsPerPage = 100

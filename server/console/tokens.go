@@ -5,9 +5,9 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/lockstep/lockstep/internal/enforcement"
-	"github.com/lockstep/lockstep/internal/session"
-	"github.com/lockstep/lockstep/server/internal/page"
+	"github.com/lockstep/lockstep/enforcement"
+	"github.com/lockstep/lockstep/server/page"
+	"github.com/lockstep/lockstep/session"
 )
 
 // mostCalls bounds the table of what some tokens hold.

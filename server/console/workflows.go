@@ -9,12 +9,12 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/lockstep/lockstep/internal/enforcement"
-	"github.com/lockstep/lockstep/internal/server/guard"
-	"github.com/lockstep/lockstep/internal/session"
-	"github.com/lockstep/lockstep/internal/workflows"
-	"github.com/lockstep/lockstep/internal/workflows/catalog"
-	"github.com/lockstep/lockstep/server/internal/page"
+	"github.com/lockstep/lockstep/enforcement"
+	"github.com/lockstep/lockstep/server/guard"
+	"github.com/lockstep/lockstep/server/page"
+	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/workflows"
+	"github.com/lockstep/lockstep/workflows/catalog"
 )
 
 // mostVersions bounds the table of a model's versions, which has the latest.
@@ -45,7 +45,7 @@ func listWorkflows(w http.ResponseWriter, r *http.Request) error {
 	}
 	byID := map[string]*listedWorkflow{}
 	for _, entry := range listing.Entries {
-		byID[entry.ID] = &listedWorkflow{ID: entry.ID, Title: entry.Title, Description: entry.Description, Declared: entry.Version, Origin: originOf(entry)}
+		byID[entry.ID()] = &listedWorkflow{ID: entry.ID(), Title: entry.Title, Description: entry.Description, Declared: entry.Version, Origin: originOf(entry)}
 	}
 	for _, model := range models {
 		byID[model.ID] = cmp.Or(byID[model.ID], &listedWorkflow{ID: model.ID, Title: model.Versions[len(model.Versions)-1].Title})
@@ -89,7 +89,7 @@ func (c *console) showWorkflow(w http.ResponseWriter, r *http.Request) error {
 		}
 	}
 	p.Drawing = draw(p.Workflow, p.Insight.marks)
-	return show(w, r, page.Page{Title: cmp.Or(p.Title, p.ID), Section: page.Workflows, Style: p.Drawing.style}, "workflow", p)
+	return show(w, r, page.Page{Title: cmp.Or(p.Title, p.ID()), Section: page.Workflows, Style: p.Drawing.style}, "workflow", p)
 }
 
 // pick finds the workflow to draw: the version asked for, or what a new session would get, or else whatever is known by the id.

@@ -2,6 +2,8 @@
 // stdio has no limit at all. Arguments that are too large or too deep are
 // swapped for a marker, in constant memory, so that the call still gets a
 // refusal under its own id and its client does not hang.
+//
+// This package is not part of the promised API.
 package frame
 
 import (

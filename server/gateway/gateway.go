@@ -1,6 +1,8 @@
 // Package gateway is /api/v1: sessions and models for other programs, as JSON
 // over HTTP. It reads requests and writes replies; what a caller may do is
 // package session's to say. Tests hold openapi.yaml to its routes and replies.
+//
+// This package is not part of the promised API.
 package gateway
 
 import (
@@ -17,10 +19,10 @@ import (
 
 	"github.com/goccy/go-yaml"
 
-	"github.com/lockstep/lockstep/internal/enforcement"
-	"github.com/lockstep/lockstep/internal/server/guard"
-	"github.com/lockstep/lockstep/internal/session"
-	"github.com/lockstep/lockstep/internal/workflows"
+	"github.com/lockstep/lockstep/enforcement"
+	"github.com/lockstep/lockstep/server/guard"
+	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/workflows"
 )
 
 // Prefix starts each route's path.

@@ -9,9 +9,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/lockstep/lockstep/internal/enforcement"
-	"github.com/lockstep/lockstep/internal/server/guard"
-	"github.com/lockstep/lockstep/internal/session"
+	"github.com/lockstep/lockstep/enforcement"
+	"github.com/lockstep/lockstep/server/guard"
+	"github.com/lockstep/lockstep/session"
 )
 
 const (

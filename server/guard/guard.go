@@ -1,6 +1,8 @@
 // Package guard is what an HTTP request passes before any route sees it: the
 // checks of its host and origin, its token or cookie, and its caller's rate.
 // It says who calls, and never what they may do: that is package session's.
+//
+// This package is not part of the promised API.
 package guard
 
 import (
@@ -10,8 +12,8 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/lockstep/lockstep/internal/enforcement"
-	"github.com/lockstep/lockstep/internal/session"
+	"github.com/lockstep/lockstep/enforcement"
+	"github.com/lockstep/lockstep/session"
 )
 
 // Guard admits the callers of one service.

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lockstep/lockstep/internal/enforcement"
+	"github.com/lockstep/lockstep/enforcement"
 )
 
 func hostname(hostport string) string { return strings.ToLower((&url.URL{Host: hostport}).Hostname()) }

@@ -4,8 +4,8 @@ import (
 	"context"
 	"strings"
 
-	"github.com/lockstep/lockstep/internal/server/markdown"
-	"github.com/lockstep/lockstep/internal/session"
+	"github.com/lockstep/lockstep/server/markdown"
+	"github.com/lockstep/lockstep/session"
 )
 
 // DecideAlone answers what needs no open session: the commands for a case that has ended are never the agent's.

@@ -5,6 +5,8 @@
 // It holds no policy, and it must never answer "allow", which would skip the
 // person's own prompt. On any error the caller should print [Event.NoOpinion], and must not
 // exit with 2: that status blocks the agent in every client.
+//
+// This package is not part of the promised API.
 package hooks
 
 import (

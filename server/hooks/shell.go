@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lockstep/lockstep/internal/server/hooks/internal/shell"
+	"github.com/lockstep/lockstep/server/hooks/shell"
 )
 
 // PersonsCommand reports which of the commands that are a person's to run a shell line

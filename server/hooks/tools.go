@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lockstep/lockstep/internal/server/hooks/internal/shell"
+	"github.com/lockstep/lockstep/server/hooks/shell"
 )
 
 // toolInput has the arguments of every client's editing and shell tools.

@@ -1,5 +1,7 @@
 // Package markdown renders results as compact text. Some clients show the model
 // only the text and others only the JSON, so the text must be enough on its own.
+//
+// This package is not part of the promised API.
 package markdown
 
 import (
@@ -7,9 +9,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/lockstep/lockstep/internal/enforcement"
-	"github.com/lockstep/lockstep/internal/session"
-	"github.com/lockstep/lockstep/internal/trace"
+	"github.com/lockstep/lockstep/enforcement"
+	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/trace"
 	"github.com/lockstep/lockstep/trace/verdict"
 )
 

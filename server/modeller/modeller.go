@@ -1,6 +1,8 @@
 // Package modeller serves the page on which models are drawn and tried. The page
 // is built from server/web by `make build`, and a binary without it says so.
 // It reaches the server through the gateway alone.
+//
+// This package is not part of the promised API.
 package modeller
 
 import (
@@ -14,7 +16,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/lockstep/lockstep/server/internal/page"
+	"github.com/lockstep/lockstep/server/page"
 )
 
 // built holds each file gzipped, or nothing.

@@ -1,6 +1,8 @@
 // Package page is the frame that the console's pages and the modeller share:
 // the navigation, the style sheet, and the content security policy. A page
 // loads nothing from another origin, and runs no script that stands in its markup.
+//
+// This package is not part of the promised API.
 package page
 
 import (
@@ -15,8 +17,8 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/lockstep/lockstep/internal/server/guard"
-	"github.com/lockstep/lockstep/internal/session"
+	"github.com/lockstep/lockstep/server/guard"
+	"github.com/lockstep/lockstep/session"
 )
 
 // The parts of the navigation, by their paths.

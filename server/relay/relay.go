@@ -1,5 +1,7 @@
 // Package relay is the team's end of "lockstep --remote": the routes that a developer's
 // lockstep calls, and the messages that both ends share. Other programs use the gateway.
+//
+// This package is not part of the promised API.
 package relay
 
 import (
@@ -12,14 +14,14 @@ import (
 	"slices"
 	"time"
 
-	"github.com/lockstep/lockstep/internal/enforcement"
-	"github.com/lockstep/lockstep/internal/enforcement/approval"
-	"github.com/lockstep/lockstep/internal/server/frame"
-	"github.com/lockstep/lockstep/internal/server/guard"
-	"github.com/lockstep/lockstep/internal/server/tools"
-	"github.com/lockstep/lockstep/internal/session"
-	"github.com/lockstep/lockstep/internal/workflows/engine"
+	"github.com/lockstep/lockstep/enforcement"
+	"github.com/lockstep/lockstep/enforcement/approval"
+	"github.com/lockstep/lockstep/server/frame"
+	"github.com/lockstep/lockstep/server/guard"
+	"github.com/lockstep/lockstep/server/tools"
+	"github.com/lockstep/lockstep/session"
 	"github.com/lockstep/lockstep/session/evidence"
+	"github.com/lockstep/lockstep/workflows/engine"
 	"github.com/lockstep/lockstep/workflows/feel"
 )
 

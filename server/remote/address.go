@@ -12,9 +12,9 @@ import (
 	"strings"
 
 	"github.com/lockstep/lockstep/internal/atomicfile"
-	"github.com/lockstep/lockstep/internal/server/guard"
-	"github.com/lockstep/lockstep/internal/session"
 	"github.com/lockstep/lockstep/internal/textfile"
+	"github.com/lockstep/lockstep/server/guard"
+	"github.com/lockstep/lockstep/session"
 )
 
 const (

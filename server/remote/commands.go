@@ -5,13 +5,13 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/lockstep/lockstep/enforcement"
+	"github.com/lockstep/lockstep/enforcement/approval"
 	"github.com/lockstep/lockstep/enforcement/source"
-	"github.com/lockstep/lockstep/internal/enforcement"
-	"github.com/lockstep/lockstep/internal/enforcement/approval"
-	"github.com/lockstep/lockstep/internal/server/relay"
-	"github.com/lockstep/lockstep/internal/session"
-	"github.com/lockstep/lockstep/internal/trace"
-	"github.com/lockstep/lockstep/internal/workflows/engine"
+	"github.com/lockstep/lockstep/server/relay"
+	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/trace"
+	"github.com/lockstep/lockstep/workflows/engine"
 )
 
 // Caller is the holder of the token.
@@ -41,8 +41,8 @@ func (c *Client) Latest(ctx context.Context) (string, error) {
 	return ask[string](ctx, c, "latest", relay.Request{})
 }
 
-// Status is [session.Service.SessionView].
-func (c *Client) Status(ctx context.Context, index string) (*session.AgentView, error) {
+// SessionView is [session.Service.SessionView].
+func (c *Client) SessionView(ctx context.Context, index string) (*session.AgentView, error) {
 	return ask[*session.AgentView](ctx, c, "status", relay.Request{Session: index})
 }
 
@@ -56,8 +56,8 @@ func (c *Client) ResolveTokens(ctx context.Context, tokens []string) (*session.T
 	return ask[*session.Trace](ctx, c, "tokens", relay.Request{Tokens: tokens})
 }
 
-// Export is [session.Service.ExportRecord].
-func (c *Client) Export(ctx context.Context, index string) (*trace.Export, error) {
+// ExportRecord is [session.Service.ExportRecord].
+func (c *Client) ExportRecord(ctx context.Context, index string) (*trace.Export, error) {
 	text, err := ask[string](ctx, c, "export", relay.Request{Session: index})
 	if err != nil {
 		return nil, err
@@ -82,13 +82,13 @@ func (c *Client) PublicKey(ctx context.Context) (trace.PublicKey, error) {
 	return keys[0], nil
 }
 
-// Cancel is [session.Scoped.Cancel].
-func (c *Client) Cancel(ctx context.Context, index, reason string) (*session.AgentView, error) {
+// CancelSession is [session.Scoped.Cancel].
+func (c *Client) CancelSession(ctx context.Context, index, reason string) (*session.AgentView, error) {
 	return ask[*session.AgentView](ctx, c, "cancel", relay.Request{Session: index, Reason: reason})
 }
 
-// Resolve is [session.Scoped.Resolve].
-func (c *Client) Resolve(ctx context.Context, index, elementID string, variables engine.Attrs) (*session.AgentView, error) {
+// ResolveIncident is [session.Scoped.Resolve].
+func (c *Client) ResolveIncident(ctx context.Context, index, elementID string, variables engine.Attrs) (*session.AgentView, error) {
 	return ask[*session.AgentView](ctx, c, "resolve", relay.Request{Session: index, ElementID: elementID, Variables: variables.Value().AppendRecord(nil, false)})
 }
 
@@ -154,7 +154,7 @@ func (c *Client) Waive(ctx context.Context, statement approval.Statement, reason
 
 // Diff is [session.Service.Diff], for a session whose workspace is on this machine.
 func (c *Client) Diff(ctx context.Context, index, activityID string) ([]source.File, error) {
-	export, err := c.Export(ctx, index)
+	export, err := c.ExportRecord(ctx, index)
 	if err != nil {
 		return nil, err
 	}

@@ -1,5 +1,7 @@
 // Package remote is the developer's end of a team's server. A [Client] serves an agent on stdio,
 // answers its hooks, and makes the person's commands, all on sessions that the server keeps.
+//
+// This package is not part of the promised API.
 package remote
 
 import (
@@ -16,12 +18,12 @@ import (
 	"net/url"
 	"time"
 
-	"github.com/lockstep/lockstep/internal/enforcement"
-	"github.com/lockstep/lockstep/internal/server/relay"
-	"github.com/lockstep/lockstep/internal/server/tools"
-	"github.com/lockstep/lockstep/internal/session"
-	"github.com/lockstep/lockstep/internal/workflows/engine"
+	"github.com/lockstep/lockstep/enforcement"
+	"github.com/lockstep/lockstep/server/relay"
+	"github.com/lockstep/lockstep/server/tools"
+	"github.com/lockstep/lockstep/session"
 	"github.com/lockstep/lockstep/session/evidence"
+	"github.com/lockstep/lockstep/workflows/engine"
 )
 
 const (

@@ -11,8 +11,8 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
 
-	"github.com/lockstep/lockstep/internal/enforcement"
-	"github.com/lockstep/lockstep/internal/session"
+	"github.com/lockstep/lockstep/enforcement"
+	"github.com/lockstep/lockstep/session"
 )
 
 const (

@@ -9,8 +9,8 @@ import (
 
 	"github.com/mark3labs/mcp-go/mcp"
 
-	"github.com/lockstep/lockstep/internal/enforcement"
-	"github.com/lockstep/lockstep/internal/session"
+	"github.com/lockstep/lockstep/enforcement"
+	"github.com/lockstep/lockstep/session"
 )
 
 // FuzzArguments holds that whatever a tool is sent, it gives a result or a declared refusal.
@@ -23,8 +23,8 @@ func FuzzArguments(f *testing.F) {
 		f.Add(uint8(i), `{"session_index":"SESSION","workflow_id":"change","variables":{"task":"t","n":[1.50,{"a":null}]},"message":"m","options":[{"id":"a","label":"A"}],
 			"name":"n","reason":"r","cursor":"1","technique_id":"small-steps#a","resource_id":"../x","trace_tokens":["AQ"],"error":{"code":"E"},"checkpoint_handle":"HANDLE"}`)
 	}
-	service, err := session.Open(f.Context(), session.Options{Home: f.TempDir(), Workspace: f.TempDir(),
-		Workflows: []string{"../../../testdata/examples/change"}, Patience: time.Millisecond})
+	service, err := session.Open(f.Context(), session.Options{MinDelay: session.NoMinDelay, Home: f.TempDir(), Workspace: f.TempDir(),
+		Workflows: []string{"../../testdata/examples/change"}, Patience: time.Millisecond})
 	if err != nil {
 		f.Fatal(err)
 	}

@@ -1,5 +1,7 @@
 // Package tools is Lockstep as MCP sees it: each tool's schema, annotations and
 // handler together, and each workflow as a prompt.
+//
+// This package is not part of the promised API.
 package tools
 
 import (
@@ -12,11 +14,11 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
 
-	"github.com/lockstep/lockstep/internal/enforcement"
-	"github.com/lockstep/lockstep/internal/server/frame"
-	"github.com/lockstep/lockstep/internal/server/markdown"
-	"github.com/lockstep/lockstep/internal/session"
-	"github.com/lockstep/lockstep/internal/trace"
+	"github.com/lockstep/lockstep/enforcement"
+	"github.com/lockstep/lockstep/server/frame"
+	"github.com/lockstep/lockstep/server/markdown"
+	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/trace"
 )
 
 // NewServer reads no workflow, so that the first reply does not wait for any.

@@ -10,7 +10,7 @@ import (
 	"go.opentelemetry.io/otel/propagation"
 	otel "go.opentelemetry.io/otel/trace"
 
-	"github.com/lockstep/lockstep/internal/enforcement"
+	"github.com/lockstep/lockstep/enforcement"
 )
 
 // traced gives each call a span in OpenTelemetry's conventions for MCP, with no argument or result.

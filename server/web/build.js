@@ -1,4 +1,4 @@
-// Builds the modeller, gzipped, into the folder that the Go package server/internal/modeller embeds.
+// Builds the modeller, gzipped, into the folder that the Go package server/modeller embeds.
 import { execFileSync } from "node:child_process";
 import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import path from "node:path";
@@ -8,7 +8,7 @@ import { gzipSync } from "node:zlib";
 import { build } from "esbuild";
 
 const here = import.meta.dirname;
-const built = path.join(here, "../internal/modeller/built");
+const built = path.join(here, "../modeller/built");
 const go = (...args) => execFileSync("go", args, { cwd: here, env: { ...process.env, GOOS: "js", GOARCH: "wasm" }, stdio: ["ignore", "pipe", "inherit"] });
 
 /** Has the editors' markup take its styles by script, so that the page's policy can forbid inline ones. */
@@ -58,7 +58,7 @@ function licences() {
 
 // Without inlining it is much smaller.
 const wasm = path.join(here, "node_modules/.cache/engines.wasm"); // kept, so that Go links it only when it has changed
-go("build", "-gcflags=all=-l", "-ldflags=-s -w", "-buildvcs=false", "-o", wasm, "../internal/modeller/wasm");
+go("build", "-gcflags=all=-l", "-ldflags=-s -w", "-buildvcs=false", "-o", wasm, "../modeller/wasm");
 
 for (const name of readdirSync(built).filter((name) => name.endsWith(".gz"))) rmSync(path.join(built, name));
 for (const file of [...outputFiles, { path: wasm, contents: readFileSync(wasm) }, { path: "licences.txt", contents: licences() }]) {

@@ -1,6 +1,10 @@
-// Package connector holds the operations that a workflow can call, checks their arguments, and runs them.
-// An operation never sees the record: whoever calls it records the arguments and the result.
-// The public package of this name says what the author of one needs to know.
+// Package connector is how a Go function becomes something that a workflow can call.
+//
+// An [Operation] is a function with an input struct, from which its JSON Schema is derived.
+// Written once, it is both a service task and an agent's tool. It runs at least once for each
+// call, so one with an effect should pass [Call.IdempotencyKey] on to whatever it affects.
+// Its arguments and its result go into the record for good, so they must never hold a secret.
+// Only the names that docs/embedding.md lists are promised.
 package connector
 
 import (
@@ -12,7 +16,7 @@ import (
 
 	"github.com/google/jsonschema-go/jsonschema"
 
-	"github.com/lockstep/lockstep/internal/enforcement/workspace"
+	"github.com/lockstep/lockstep/enforcement/workspace"
 )
 
 // DefaultTimeout bounds an attempt for which neither the model nor the operation states a limit.

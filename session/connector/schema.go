@@ -10,7 +10,7 @@ import (
 
 	"github.com/google/jsonschema-go/jsonschema"
 
-	"github.com/lockstep/lockstep/internal/arguments"
+	"github.com/lockstep/lockstep/workflows/arguments"
 )
 
 func schemaOf[In any]() (*jsonschema.Resolved, error) {

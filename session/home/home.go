@@ -1,6 +1,8 @@
 // Package home is the folder that Lockstep keeps for one user, outside any
 // workspace: its secret, its locks and its log. Every file goes
 // through afero, so that tests can make the disk fail.
+//
+// This package is not part of the promised API.
 package home
 
 import (
@@ -18,7 +20,7 @@ import (
 	"github.com/gofrs/flock"
 	"github.com/spf13/afero"
 
-	"github.com/lockstep/lockstep/internal/trace"
+	"github.com/lockstep/lockstep/trace"
 )
 
 const (

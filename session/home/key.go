@@ -8,7 +8,7 @@ import (
 	"errors"
 
 	"github.com/lockstep/lockstep/internal/textfile"
-	"github.com/lockstep/lockstep/internal/trace"
+	"github.com/lockstep/lockstep/trace"
 )
 
 // ParseKey reads a key that an operator supplies: its bytes in hex or base64, or the text of a home's own key file.

@@ -3,7 +3,7 @@ package host
 import (
 	"cmp"
 
-	"github.com/lockstep/lockstep/internal/enforcement"
+	"github.com/lockstep/lockstep/enforcement"
 )
 
 // Place is a session's place in a list.

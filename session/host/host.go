@@ -2,6 +2,8 @@
 //
 // A host stores rows and hands back cases, and decides when and where their commands and timers run. It never looks into a call, and
 // never acknowledges a durable commit that a crash could lose.
+//
+// This package is not part of the promised API.
 package host
 
 import (
@@ -10,10 +12,10 @@ import (
 	"iter"
 	"strings"
 
-	"github.com/lockstep/lockstep/internal/enforcement"
-	"github.com/lockstep/lockstep/internal/trace"
-	"github.com/lockstep/lockstep/internal/workflows"
-	"github.com/lockstep/lockstep/internal/workflows/engine"
+	"github.com/lockstep/lockstep/enforcement"
+	"github.com/lockstep/lockstep/trace"
+	"github.com/lockstep/lockstep/workflows"
+	"github.com/lockstep/lockstep/workflows/engine"
 )
 
 // The errors that a host gives by name. Any other is a failure of its storage.

@@ -4,8 +4,8 @@ import (
 	"context"
 	"time"
 
-	"github.com/lockstep/lockstep/internal/enforcement"
-	"github.com/lockstep/lockstep/internal/workflows/engine"
+	"github.com/lockstep/lockstep/enforcement"
+	"github.com/lockstep/lockstep/workflows/engine"
 )
 
 // Worker is how a session's commands and timers are run, which is the same on every host. When and where is the host's

@@ -12,7 +12,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/lockstep/lockstep/internal/workflows/agent"
+	"github.com/lockstep/lockstep/workflows/agent"
 )
 
 // Provider is one way of calling models.

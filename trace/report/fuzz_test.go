@@ -6,8 +6,8 @@ import (
 	"os"
 	"testing"
 
-	"github.com/lockstep/lockstep/internal/trace"
-	"github.com/lockstep/lockstep/internal/trace/report"
+	"github.com/lockstep/lockstep/trace"
+	"github.com/lockstep/lockstep/trace/report"
 )
 
 // noDivergences stands in for the replay of findings, which this folder may not import.
@@ -15,7 +15,7 @@ func noDivergences([]trace.StoredRow) []trace.RowDifference { return nil }
 
 // A report replays the record and reads every row, so this covers the parser and all that stands on it.
 func FuzzRecord(f *testing.F) {
-	const sample = "../../../testdata/frozen/local-1/"
+	const sample = "../../testdata/frozen/local-1/"
 	genuine, readErr := os.ReadFile(sample + "export.json")
 	public, keyErr := os.ReadFile(sample + "key.pub")
 	original, parseErr := trace.ParseExport(genuine)

@@ -15,10 +15,10 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/lockstep/lockstep/internal/trace"
-	"github.com/lockstep/lockstep/internal/workflows/diagram"
-	"github.com/lockstep/lockstep/internal/workflows/engine"
+	"github.com/lockstep/lockstep/trace"
 	"github.com/lockstep/lockstep/trace/verdict"
+	"github.com/lockstep/lockstep/workflows/diagram"
+	"github.com/lockstep/lockstep/workflows/engine"
 )
 
 var (

@@ -3,6 +3,8 @@
 // It reads an export and nothing else. It must never call proven what is only
 // an agent's word, let anyone's text become markup, or make the page run a
 // script or fetch anything. It does no I/O, and also builds for the browser.
+//
+// This package is not part of the promised API.
 package report
 
 import (
@@ -10,9 +12,9 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/lockstep/lockstep/internal/trace"
-	"github.com/lockstep/lockstep/internal/workflows"
+	"github.com/lockstep/lockstep/trace"
 	"github.com/lockstep/lockstep/trace/verdict"
+	"github.com/lockstep/lockstep/workflows"
 )
 
 // Report is what a record shows. Its fields are the top of the page.

@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"github.com/lockstep/lockstep/internal/near"
-	"github.com/lockstep/lockstep/internal/trace"
-	"github.com/lockstep/lockstep/internal/workflows/engine"
+	"github.com/lockstep/lockstep/trace"
 	"github.com/lockstep/lockstep/trace/verdict"
+	"github.com/lockstep/lockstep/workflows/engine"
 )
 
 func (r *Report) judge() {

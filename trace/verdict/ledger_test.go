@@ -4,8 +4,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lockstep/lockstep/internal/trace"
-	"github.com/lockstep/lockstep/internal/workflows/engine"
+	"github.com/lockstep/lockstep/trace"
+	"github.com/lockstep/lockstep/workflows/engine"
 )
 
 func judged(tree string, findings ...Finding) engine.Row {

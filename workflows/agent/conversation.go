@@ -1,6 +1,6 @@
 package agent
 
-import "github.com/lockstep/lockstep/internal/workflows/engine"
+import "github.com/lockstep/lockstep/workflows/engine"
 
 // Conversation is all that the next model call needs.
 type Conversation struct {

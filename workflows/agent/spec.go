@@ -5,6 +5,8 @@
 // step is an ordinary wait: a model call, a tool call, a checkpoint or a timer.
 // So a host carries a loop out as it does any commands, a crash loses no more
 // than the call in flight, and replay derives every refusal and limit again.
+//
+// This package is not part of the promised API.
 package agent
 
 import (
@@ -13,7 +15,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/lockstep/lockstep/internal/workflows/engine"
+	"github.com/lockstep/lockstep/workflows/engine"
 	"github.com/lockstep/lockstep/workflows/feel"
 )
 

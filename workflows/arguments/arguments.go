@@ -1,5 +1,7 @@
 // Package arguments holds a connector's arguments to its operation's JSON Schema.
 // The server and the modeller share it, so it must stay small and do no I/O.
+//
+// This package is not part of the promised API.
 package arguments
 
 import (
@@ -13,7 +15,7 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"github.com/lockstep/lockstep/internal/near"
-	"github.com/lockstep/lockstep/internal/workflows/engine"
+	"github.com/lockstep/lockstep/workflows/engine"
 	"github.com/lockstep/lockstep/workflows/feel"
 )
 

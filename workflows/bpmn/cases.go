@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/lockstep/lockstep/internal/workflows/engine"
-	"github.com/lockstep/lockstep/internal/workflows/extension"
-	"github.com/lockstep/lockstep/internal/workflows/guest"
+	"github.com/lockstep/lockstep/workflows/engine"
+	"github.com/lockstep/lockstep/workflows/extension"
+	"github.com/lockstep/lockstep/workflows/guest"
 )
 
 // caseCall is a call activity that runs a CMMN case. The case's waits are the token's.

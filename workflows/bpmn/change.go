@@ -3,7 +3,7 @@ package bpmn
 import (
 	"slices"
 
-	"github.com/lockstep/lockstep/internal/workflows/engine"
+	"github.com/lockstep/lockstep/workflows/engine"
 )
 
 // takeChange sets the variable [engine.Change] from the event, and reports whether it has a new value.

@@ -3,7 +3,7 @@ package bpmn
 import (
 	"slices"
 
-	"github.com/lockstep/lockstep/internal/workflows/engine"
+	"github.com/lockstep/lockstep/workflows/engine"
 )
 
 // undo is a persistent list of completed activities that can be compensated, the latest first.

@@ -9,10 +9,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lockstep/lockstep/internal/workflows"
-	"github.com/lockstep/lockstep/internal/workflows/engine"
-	"github.com/lockstep/lockstep/internal/workflows/scenario"
+	"github.com/lockstep/lockstep/workflows"
+	"github.com/lockstep/lockstep/workflows/engine"
 	"github.com/lockstep/lockstep/workflows/feel"
+	"github.com/lockstep/lockstep/workflows/scenario"
 )
 
 func play(t *testing.T, workflow *workflows.Workflow, variables engine.Attrs, steps ...string) *scenario.Simulation {

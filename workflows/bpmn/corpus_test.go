@@ -6,14 +6,14 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/lockstep/lockstep/internal/workflows"
-	"github.com/lockstep/lockstep/internal/workflows/catalog"
-	"github.com/lockstep/lockstep/internal/workflows/scenario"
+	"github.com/lockstep/lockstep/workflows"
+	"github.com/lockstep/lockstep/workflows/catalog"
+	"github.com/lockstep/lockstep/workflows/scenario"
 )
 
 // TestInterchangeCorpus runs every process of every file. With -v it says why each of the others does not load or end.
 func TestInterchangeCorpus(t *testing.T) {
-	folder := filepath.Join(cmp.Or(os.Getenv("LOCKSTEP_CORPORA"), "../../../../shared/corpora"), "miwg")
+	folder := filepath.Join(cmp.Or(os.Getenv("LOCKSTEP_CORPORA"), "../../../shared/corpora"), "miwg")
 	files, _ := filepath.Glob(filepath.Join(folder, "*", "*.bpmn"))
 	if len(files) == 0 {
 		t.Skipf("the MIWG corpus is not in %s; set LOCKSTEP_CORPORA", folder)

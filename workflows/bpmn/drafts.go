@@ -3,7 +3,7 @@ package bpmn
 import (
 	"slices"
 
-	"github.com/lockstep/lockstep/internal/workflows/engine"
+	"github.com/lockstep/lockstep/workflows/engine"
 )
 
 // token returns the run's own copy of a token, or nil if it is gone. The copy

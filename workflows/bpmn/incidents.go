@@ -3,7 +3,7 @@ package bpmn
 import (
 	"fmt"
 
-	"github.com/lockstep/lockstep/internal/workflows/engine"
+	"github.com/lockstep/lockstep/workflows/engine"
 )
 
 // incident is why a token cannot go on. Only its code is recorded, so that

@@ -3,7 +3,7 @@ package bpmn
 import (
 	"fmt"
 
-	"github.com/lockstep/lockstep/internal/workflows/engine"
+	"github.com/lockstep/lockstep/workflows/engine"
 )
 
 // step takes a token through its next phase. Each phase changes nothing until

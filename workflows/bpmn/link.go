@@ -4,10 +4,10 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/lockstep/lockstep/internal/workflows/engine"
-	"github.com/lockstep/lockstep/internal/workflows/extension"
-	"github.com/lockstep/lockstep/internal/workflows/guest"
-	"github.com/lockstep/lockstep/internal/workflows/xmldoc"
+	"github.com/lockstep/lockstep/workflows/engine"
+	"github.com/lockstep/lockstep/workflows/extension"
+	"github.com/lockstep/lockstep/workflows/guest"
+	"github.com/lockstep/lockstep/workflows/xmldoc"
 )
 
 // Library is what lies beside a model.

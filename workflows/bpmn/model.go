@@ -8,6 +8,8 @@
 // mappings, subscriptions, errors, compensation and incidents.
 //
 // Nothing here does I/O, reads a clock, or depends on map order.
+//
+// This package is not part of the promised API.
 package bpmn
 
 import (
@@ -15,11 +17,11 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/lockstep/lockstep/internal/workflows/engine"
-	"github.com/lockstep/lockstep/internal/workflows/extension"
-	"github.com/lockstep/lockstep/internal/workflows/guest"
-	"github.com/lockstep/lockstep/internal/workflows/xmldoc"
+	"github.com/lockstep/lockstep/workflows/engine"
+	"github.com/lockstep/lockstep/workflows/extension"
 	"github.com/lockstep/lockstep/workflows/feel"
+	"github.com/lockstep/lockstep/workflows/guest"
+	"github.com/lockstep/lockstep/workflows/xmldoc"
 )
 
 // Namespace is that of BPMN 2.0 models.

@@ -7,10 +7,10 @@ import (
 
 	"github.com/benbjohnson/immutable"
 
-	"github.com/lockstep/lockstep/internal/workflows/engine"
-	"github.com/lockstep/lockstep/internal/workflows/guest"
-	"github.com/lockstep/lockstep/internal/workflows/keymap"
+	"github.com/lockstep/lockstep/workflows/engine"
 	"github.com/lockstep/lockstep/workflows/feel"
+	"github.com/lockstep/lockstep/workflows/guest"
+	"github.com/lockstep/lockstep/workflows/keymap"
 )
 
 // rootKey is the key of the process's own token.

@@ -3,8 +3,8 @@ package bpmn
 import (
 	"slices"
 
-	"github.com/lockstep/lockstep/internal/workflows/engine"
-	"github.com/lockstep/lockstep/internal/workflows/extension"
+	"github.com/lockstep/lockstep/workflows/engine"
+	"github.com/lockstep/lockstep/workflows/extension"
 )
 
 // spawn puts a new token at a node, and on the agenda.

@@ -6,7 +6,7 @@ import (
 
 	"github.com/benbjohnson/immutable"
 
-	"github.com/lockstep/lockstep/internal/workflows/engine"
+	"github.com/lockstep/lockstep/workflows/engine"
 	"github.com/lockstep/lockstep/workflows/feel"
 )
 

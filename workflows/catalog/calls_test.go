@@ -8,9 +8,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lockstep/lockstep/internal/workflows"
-	"github.com/lockstep/lockstep/internal/workflows/catalog"
-	"github.com/lockstep/lockstep/internal/workflows/scenario"
+	"github.com/lockstep/lockstep/workflows"
+	"github.com/lockstep/lockstep/workflows/catalog"
+	"github.com/lockstep/lockstep/workflows/scenario"
 )
 
 func layOut(t *testing.T, root string, files map[string]string) string {
@@ -161,7 +161,7 @@ func TestAFaultInACalledWorkflowOfTheCatalogIsReportedThere(t *testing.T) {
 func TestOneWorkflowCanCallTheWholeLibrary(t *testing.T) {
 	text := "id: all\nactivities:\n"
 	for _, entry := range new(catalog.Catalog).List().Entries {
-		text += "  - {id: run-" + entry.ID + ", call: " + entry.ID + "}\n"
+		text += "  - {id: run-" + entry.ID() + ", call: " + entry.ID() + "}\n"
 	}
 	problems, err := catalog.Validate(filepath.Join(layOut(t, t.TempDir(), map[string]string{"all.yaml": text}), "all.yaml"))
 	if err != nil || workflows.Problems(problems).Err() != nil {

@@ -3,6 +3,8 @@
 // Every question looks at the disk again, so new and edited files need no
 // restart; a file is compiled again only when it, or one beside it, has
 // changed. One broken file never hides another.
+//
+// This package is not part of the promised API.
 package catalog
 
 import (
@@ -15,9 +17,9 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/lockstep/lockstep/internal/workflows"
-	"github.com/lockstep/lockstep/internal/workflows/engine"
-	"github.com/lockstep/lockstep/internal/workflows/library"
+	"github.com/lockstep/lockstep/workflows"
+	"github.com/lockstep/lockstep/workflows/engine"
+	"github.com/lockstep/lockstep/workflows/library"
 )
 
 // Bundled starts the source of a workflow from the library.
@@ -57,7 +59,7 @@ type Listing struct {
 
 // Find returns the entry of that id.
 func (l Listing) Find(id string) (Entry, bool) {
-	i := slices.IndexFunc(l.Entries, func(entry Entry) bool { return entry.ID == id })
+	i := slices.IndexFunc(l.Entries, func(entry Entry) bool { return entry.ID() == id })
 	if i < 0 {
 		return Entry{}, false
 	}

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lockstep/lockstep/internal/workflows/catalog"
+	"github.com/lockstep/lockstep/workflows/catalog"
 )
 
 func TestYAMLWorkflowsAreFoundAndOtherYAMLIsLeftAlone(t *testing.T) {

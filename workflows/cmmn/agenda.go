@@ -3,7 +3,7 @@ package cmmn
 import (
 	"cmp"
 
-	"github.com/lockstep/lockstep/internal/workflows/engine"
+	"github.com/lockstep/lockstep/workflows/engine"
 )
 
 // reviewKind says what a review looks at. Reviews are made in this order: an item

@@ -3,7 +3,7 @@ package cmmn
 import (
 	"slices"
 
-	"github.com/lockstep/lockstep/internal/workflows/engine"
+	"github.com/lockstep/lockstep/workflows/engine"
 )
 
 // hidesChange tells whether the case has a variable of its own that is named like the measured change.

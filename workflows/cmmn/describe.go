@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/lockstep/lockstep/internal/near"
-	"github.com/lockstep/lockstep/internal/workflows/engine"
-	"github.com/lockstep/lockstep/internal/workflows/extension"
+	"github.com/lockstep/lockstep/workflows/engine"
+	"github.com/lockstep/lockstep/workflows/extension"
 )
 
 // Milestones that feed milestones multiply the ways on from an activity, so the search is bounded.

@@ -3,7 +3,7 @@ package cmmn
 import (
 	"fmt"
 
-	"github.com/lockstep/lockstep/internal/workflows/engine"
+	"github.com/lockstep/lockstep/workflows/engine"
 )
 
 // This file is the end of a case, and what a person can do with one that is not active.

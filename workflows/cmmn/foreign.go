@@ -8,8 +8,8 @@ import (
 	"sync"
 
 	"github.com/lockstep/lockstep/internal/near"
-	"github.com/lockstep/lockstep/internal/workflows/extension"
-	"github.com/lockstep/lockstep/internal/workflows/xmldoc"
+	"github.com/lockstep/lockstep/workflows/extension"
+	"github.com/lockstep/lockstep/workflows/xmldoc"
 )
 
 func isEngineSpace(space string) bool {

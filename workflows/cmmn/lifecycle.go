@@ -1,7 +1,7 @@
 package cmmn
 
 import (
-	"github.com/lockstep/lockstep/internal/workflows/engine"
+	"github.com/lockstep/lockstep/workflows/engine"
 )
 
 // move makes one transition of one instance, if its life cycle has it from where

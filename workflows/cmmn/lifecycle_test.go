@@ -8,9 +8,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lockstep/lockstep/internal/workflows"
-	"github.com/lockstep/lockstep/internal/workflows/engine"
-	"github.com/lockstep/lockstep/internal/workflows/scenario"
+	"github.com/lockstep/lockstep/workflows"
+	"github.com/lockstep/lockstep/workflows/engine"
+	"github.com/lockstep/lockstep/workflows/scenario"
 )
 
 // workStories take a task or a stage, x, through its life cycle. Its work is done by completing the activity named.
@@ -233,7 +233,7 @@ func TestEveryTransitionOfTheLifeCyclesHasAScenario(t *testing.T) {
 
 // documentedTransitions reads the manual's tables, as "kind: from transition to".
 func documentedTransitions(t *testing.T) (all []string) {
-	text, err := os.ReadFile("../../../docs/cmmn.md")
+	text, err := os.ReadFile("../../docs/cmmn.md")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -11,14 +11,16 @@
 // tally of its children.
 //
 // Nothing here does I/O, reads a clock, or depends on map order.
+//
+// This package is not part of the promised API.
 package cmmn
 
 import (
 	"slices"
 
-	"github.com/lockstep/lockstep/internal/workflows/engine"
-	"github.com/lockstep/lockstep/internal/workflows/extension"
-	"github.com/lockstep/lockstep/internal/workflows/xmldoc"
+	"github.com/lockstep/lockstep/workflows/engine"
+	"github.com/lockstep/lockstep/workflows/extension"
+	"github.com/lockstep/lockstep/workflows/xmldoc"
 )
 
 // Case is one compiled case. It is an [engine.Machine].

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lockstep/lockstep/internal/workflows/engine"
+	"github.com/lockstep/lockstep/workflows/engine"
 )
 
 // An operation is offered as "verb:id". Starting an item, trying it again and completing a stage take the bare id.

@@ -12,11 +12,11 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lockstep/lockstep/internal/workflows"
-	"github.com/lockstep/lockstep/internal/workflows/catalog"
-	"github.com/lockstep/lockstep/internal/workflows/engine"
-	"github.com/lockstep/lockstep/internal/workflows/scenario"
+	"github.com/lockstep/lockstep/workflows"
+	"github.com/lockstep/lockstep/workflows/catalog"
+	"github.com/lockstep/lockstep/workflows/engine"
 	"github.com/lockstep/lockstep/workflows/feel"
+	"github.com/lockstep/lockstep/workflows/scenario"
 )
 
 func saved(t testing.TB, state engine.State) []byte {
@@ -277,7 +277,7 @@ func renews(t *testing.T, turns []scenario.Turn) {
 }
 
 func TestEachFileOfTheCorpusLoadsOrIsRefusedWithItsCauseAndEachRunReplays(t *testing.T) {
-	folder := filepath.Join(cmp.Or(os.Getenv("LOCKSTEP_CORPORA"), "../../../../shared/corpora"), "cmmn")
+	folder := filepath.Join(cmp.Or(os.Getenv("LOCKSTEP_CORPORA"), "../../../shared/corpora"), "cmmn")
 	files, _ := fs.Glob(os.DirFS(folder), "*/*.cmmn")
 	if len(files) == 0 {
 		t.Skipf("the CMMN corpus is not in %s; set LOCKSTEP_CORPORA", folder)

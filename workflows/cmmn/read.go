@@ -8,10 +8,10 @@ import (
 	"strings"
 
 	"github.com/lockstep/lockstep/internal/near"
-	"github.com/lockstep/lockstep/internal/workflows/engine"
-	"github.com/lockstep/lockstep/internal/workflows/extension"
-	"github.com/lockstep/lockstep/internal/workflows/guest"
-	"github.com/lockstep/lockstep/internal/workflows/xmldoc"
+	"github.com/lockstep/lockstep/workflows/engine"
+	"github.com/lockstep/lockstep/workflows/extension"
+	"github.com/lockstep/lockstep/workflows/guest"
+	"github.com/lockstep/lockstep/workflows/xmldoc"
 )
 
 // The namespaces of CMMN 1.1, and of 1.0, which differs in little but spelling.

@@ -7,10 +7,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/lockstep/lockstep/internal/workflows/engine"
-	"github.com/lockstep/lockstep/internal/workflows/extension"
-	"github.com/lockstep/lockstep/internal/workflows/schedule"
-	"github.com/lockstep/lockstep/internal/workflows/xmldoc"
+	"github.com/lockstep/lockstep/workflows/engine"
+	"github.com/lockstep/lockstep/workflows/extension"
+	"github.com/lockstep/lockstep/workflows/schedule"
+	"github.com/lockstep/lockstep/workflows/xmldoc"
 )
 
 // readItem gives a node its behaviour and its rules.

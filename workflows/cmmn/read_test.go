@@ -9,10 +9,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lockstep/lockstep/internal/workflows"
-	"github.com/lockstep/lockstep/internal/workflows/catalog"
-	"github.com/lockstep/lockstep/internal/workflows/engine"
-	"github.com/lockstep/lockstep/internal/workflows/scenario"
+	"github.com/lockstep/lockstep/workflows"
+	"github.com/lockstep/lockstep/workflows/catalog"
+	"github.com/lockstep/lockstep/workflows/engine"
+	"github.com/lockstep/lockstep/workflows/scenario"
 )
 
 func TestValidationNamesEachFaultWithItsElement(t *testing.T) {
@@ -83,7 +83,7 @@ func TestACycleOfCallsThroughAProcessIsRefused(t *testing.T) {
 
 func example(t *testing.T) *workflows.Workflow {
 	t.Helper()
-	bundle, err := catalog.Read("../../../testdata/examples/incident/incident.cmmn")
+	bundle, err := catalog.Read("../../testdata/examples/incident/incident.cmmn")
 	if err != nil {
 		t.Fatal(err)
 	}

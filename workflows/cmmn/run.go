@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"iter"
 
-	"github.com/lockstep/lockstep/internal/workflows/engine"
-	"github.com/lockstep/lockstep/internal/workflows/extension"
+	"github.com/lockstep/lockstep/workflows/engine"
+	"github.com/lockstep/lockstep/workflows/extension"
 )
 
 // run is the work of one event: a private copy of the case, and what has come of it so far.

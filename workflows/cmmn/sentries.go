@@ -3,7 +3,7 @@ package cmmn
 import (
 	"slices"
 
-	"github.com/lockstep/lockstep/internal/workflows/engine"
+	"github.com/lockstep/lockstep/workflows/engine"
 )
 
 // occurred marks an on-part at the instance of its scope, and has each instance that listens reviewed.

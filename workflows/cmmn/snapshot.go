@@ -7,9 +7,9 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/lockstep/lockstep/internal/workflows/engine"
-	"github.com/lockstep/lockstep/internal/workflows/guest"
+	"github.com/lockstep/lockstep/workflows/engine"
 	"github.com/lockstep/lockstep/workflows/feel"
+	"github.com/lockstep/lockstep/workflows/guest"
 )
 
 // snapshotFormat is the version of a saved case.

@@ -3,7 +3,7 @@ package cmmn
 import (
 	"slices"
 
-	"github.com/lockstep/lockstep/internal/workflows/engine"
+	"github.com/lockstep/lockstep/workflows/engine"
 )
 
 // stage is a stage, or the case plan model.

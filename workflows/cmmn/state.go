@@ -8,9 +8,9 @@ import (
 
 	"github.com/benbjohnson/immutable"
 
-	"github.com/lockstep/lockstep/internal/workflows/engine"
-	"github.com/lockstep/lockstep/internal/workflows/guest"
+	"github.com/lockstep/lockstep/workflows/engine"
 	"github.com/lockstep/lockstep/workflows/feel"
+	"github.com/lockstep/lockstep/workflows/guest"
 )
 
 // rootKey is the key of the case plan model's instance.

@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lockstep/lockstep/internal/workflows/engine"
-	"github.com/lockstep/lockstep/internal/workflows/extension"
-	"github.com/lockstep/lockstep/internal/workflows/guest"
+	"github.com/lockstep/lockstep/workflows/engine"
+	"github.com/lockstep/lockstep/workflows/extension"
 	"github.com/lockstep/lockstep/workflows/feel"
+	"github.com/lockstep/lockstep/workflows/guest"
 )
 
 // passing is a task that does not block: it completes as it starts.

@@ -6,9 +6,9 @@ import (
 
 	"github.com/beevik/etree"
 
-	"github.com/lockstep/lockstep/internal/workflows"
-	"github.com/lockstep/lockstep/internal/workflows/layout"
-	"github.com/lockstep/lockstep/internal/workflows/yamlform"
+	"github.com/lockstep/lockstep/workflows"
+	"github.com/lockstep/lockstep/workflows/layout"
+	"github.com/lockstep/lockstep/workflows/yamlform"
 )
 
 // BPMN returns a YAML workflow as a BPMN file with a diagram. Saved beside the same techniques and resources, it runs alike.

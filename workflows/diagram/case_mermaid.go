@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lockstep/lockstep/internal/workflows/layout"
+	"github.com/lockstep/lockstep/workflows/layout"
 )
 
 func (m *flowchart) item(n *layout.Node, indent string) {

@@ -3,7 +3,7 @@ package diagram
 import (
 	"strings"
 
-	"github.com/lockstep/lockstep/internal/workflows/layout"
+	"github.com/lockstep/lockstep/workflows/layout"
 )
 
 // tabHeight is that of the tab above a case plan model, which holds its name.

@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/lockstep/lockstep/internal/workflows/layout"
+	"github.com/lockstep/lockstep/workflows/layout"
 )
 
 func completesItself(item *layout.Item) bool {

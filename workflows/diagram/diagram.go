@@ -3,17 +3,19 @@
 //
 // Whatever a model's author wrote stays text in every format, so a diagram of
 // an untrusted model is safe in a page or a terminal. Nothing here does I/O.
+//
+// This package is not part of the promised API.
 package diagram
 
 import (
 	"fmt"
 	"slices"
 
-	"github.com/lockstep/lockstep/internal/workflows"
-	"github.com/lockstep/lockstep/internal/workflows/cmmn"
-	"github.com/lockstep/lockstep/internal/workflows/layout"
-	"github.com/lockstep/lockstep/internal/workflows/xmldoc"
-	"github.com/lockstep/lockstep/internal/workflows/yamlform"
+	"github.com/lockstep/lockstep/workflows"
+	"github.com/lockstep/lockstep/workflows/cmmn"
+	"github.com/lockstep/lockstep/workflows/layout"
+	"github.com/lockstep/lockstep/workflows/xmldoc"
+	"github.com/lockstep/lockstep/workflows/yamlform"
 )
 
 // Marks highlights elements by their ids, which may be those of flows too. The zero value highlights none.

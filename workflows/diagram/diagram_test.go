@@ -13,9 +13,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lockstep/lockstep/internal/workflows"
-	"github.com/lockstep/lockstep/internal/workflows/catalog"
-	"github.com/lockstep/lockstep/internal/workflows/diagram"
+	"github.com/lockstep/lockstep/workflows"
+	"github.com/lockstep/lockstep/workflows/catalog"
+	"github.com/lockstep/lockstep/workflows/diagram"
 )
 
 func must[T any](value T, err error) T {
@@ -35,7 +35,7 @@ func compile(t *testing.T, name, text string) *workflows.Workflow {
 }
 
 func corpus(parts ...string) string {
-	return filepath.Join(append([]string{cmp.Or(os.Getenv("LOCKSTEP_CORPORA"), "../../../../shared/corpora")}, parts...)...)
+	return filepath.Join(append([]string{cmp.Or(os.Getenv("LOCKSTEP_CORPORA"), "../../../shared/corpora")}, parts...)...)
 }
 
 // drawn is what an SVG holds.

@@ -5,9 +5,9 @@ import (
 
 	"github.com/beevik/etree"
 
-	"github.com/lockstep/lockstep/internal/workflows/cmmn"
-	"github.com/lockstep/lockstep/internal/workflows/layout"
-	"github.com/lockstep/lockstep/internal/workflows/xmldoc"
+	"github.com/lockstep/lockstep/workflows/cmmn"
+	"github.com/lockstep/lockstep/workflows/layout"
+	"github.com/lockstep/lockstep/workflows/xmldoc"
 )
 
 // completeCases lays out the cases of a file that leaves one of them undrawn, one below the other.

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lockstep/lockstep/internal/workflows/layout"
-	"github.com/lockstep/lockstep/internal/workflows/xmldoc"
+	"github.com/lockstep/lockstep/workflows/layout"
+	"github.com/lockstep/lockstep/workflows/xmldoc"
 )
 
 // requirement is an arrow of a decision requirements diagram.

@@ -6,12 +6,12 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lockstep/lockstep/internal/workflows/diagram"
+	"github.com/lockstep/lockstep/workflows/diagram"
 )
 
 func TestAModelGetsADiagramOnceAndKeepsItsText(t *testing.T) {
 	read := func(name string) string {
-		text, err := os.ReadFile(filepath.Join("../../../testdata/examples", name))
+		text, err := os.ReadFile(filepath.Join("../../testdata/examples", name))
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/lockstep/lockstep/internal/workflows"
-	"github.com/lockstep/lockstep/internal/workflows/layout"
+	"github.com/lockstep/lockstep/workflows"
+	"github.com/lockstep/lockstep/workflows/layout"
 )
 
 // Mermaid writes a workflow as a Mermaid flowchart. A node is named n_ and its

@@ -3,7 +3,7 @@ package diagram
 import (
 	"strings"
 
-	"github.com/lockstep/lockstep/internal/workflows/layout"
+	"github.com/lockstep/lockstep/workflows/layout"
 )
 
 // icon returns a path of about 16 by 16 around the origin, or "".

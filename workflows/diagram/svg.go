@@ -7,8 +7,8 @@ import (
 	"math"
 	"strings"
 
-	"github.com/lockstep/lockstep/internal/workflows"
-	"github.com/lockstep/lockstep/internal/workflows/layout"
+	"github.com/lockstep/lockstep/workflows"
+	"github.com/lockstep/lockstep/workflows/layout"
 )
 
 type colours struct{ ink, fill string }

@@ -10,8 +10,8 @@ import (
 	"slices"
 
 	"github.com/lockstep/lockstep/internal/near"
-	"github.com/lockstep/lockstep/internal/workflows/engine"
-	"github.com/lockstep/lockstep/workflows/dmn/internal/graph"
+	"github.com/lockstep/lockstep/workflows/dmn/graph"
+	"github.com/lockstep/lockstep/workflows/engine"
 	"github.com/lockstep/lockstep/workflows/feel"
 )
 

@@ -11,8 +11,8 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/lockstep/lockstep/internal/workflows/engine"
 	"github.com/lockstep/lockstep/workflows/dmn"
+	"github.com/lockstep/lockstep/workflows/engine"
 	"github.com/lockstep/lockstep/workflows/feel"
 )
 

@@ -11,9 +11,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lockstep/lockstep/internal/workflows/xmldoc"
 	"github.com/lockstep/lockstep/workflows/dmn"
 	"github.com/lockstep/lockstep/workflows/feel"
+	"github.com/lockstep/lockstep/workflows/xmldoc"
 )
 
 const (

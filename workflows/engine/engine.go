@@ -36,6 +36,8 @@
 // makes available is no false claim, and the host may go on to choose it.
 //
 // Interruptions. A [Command] that is Withdrawn names a wait whose handle is now void.
+//
+// This package is not part of the promised API.
 package engine
 
 import (

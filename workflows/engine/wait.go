@@ -8,8 +8,8 @@ import (
 
 	"github.com/benbjohnson/immutable"
 
-	"github.com/lockstep/lockstep/internal/workflows/keymap"
 	"github.com/lockstep/lockstep/workflows/feel"
+	"github.com/lockstep/lockstep/workflows/keymap"
 )
 
 // Key identifies a wait or a token within its case. Keys count up from 1 and are never reused.

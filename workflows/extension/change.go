@@ -5,8 +5,8 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/lockstep/lockstep/internal/workflows/engine"
-	"github.com/lockstep/lockstep/internal/workflows/xmldoc"
+	"github.com/lockstep/lockstep/workflows/engine"
+	"github.com/lockstep/lockstep/workflows/xmldoc"
 )
 
 // changeEntry matches FEEL that reads an entry of the measured change.

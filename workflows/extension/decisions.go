@@ -8,10 +8,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lockstep/lockstep/internal/workflows/engine"
-	"github.com/lockstep/lockstep/internal/workflows/xmldoc"
 	"github.com/lockstep/lockstep/workflows/dmn"
+	"github.com/lockstep/lockstep/workflows/engine"
 	"github.com/lockstep/lockstep/workflows/feel"
+	"github.com/lockstep/lockstep/workflows/xmldoc"
 )
 
 // Decision is a DMN decision, bound to the variable that gets its value.

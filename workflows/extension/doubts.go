@@ -4,10 +4,10 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/lockstep/lockstep/internal/workflows/engine"
-	"github.com/lockstep/lockstep/internal/workflows/feel/doubts"
-	"github.com/lockstep/lockstep/internal/workflows/xmldoc"
+	"github.com/lockstep/lockstep/workflows/engine"
 	"github.com/lockstep/lockstep/workflows/feel"
+	"github.com/lockstep/lockstep/workflows/feel/doubts"
+	"github.com/lockstep/lockstep/workflows/xmldoc"
 )
 
 // maxDoubts ends the list for a model that is wrong throughout.

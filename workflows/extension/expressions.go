@@ -7,9 +7,9 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/lockstep/lockstep/internal/workflows/engine"
-	"github.com/lockstep/lockstep/internal/workflows/xmldoc"
+	"github.com/lockstep/lockstep/workflows/engine"
 	"github.com/lockstep/lockstep/workflows/feel"
+	"github.com/lockstep/lockstep/workflows/xmldoc"
 )
 
 // Usage is which variables a workflow reads, and which it sets without protecting them.

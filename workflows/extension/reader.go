@@ -1,6 +1,8 @@
 // Package extension reads Lockstep's own model extensions, the namespace
 // urn:lockstep:model:1, and gives them their meaning when a case runs. BPMN and
 // CMMN share it, so that an activity or a checkpoint behaves alike in both.
+//
+// This package is not part of the promised API.
 package extension
 
 import (
@@ -10,8 +12,8 @@ import (
 	"strings"
 
 	"github.com/lockstep/lockstep/internal/near"
-	"github.com/lockstep/lockstep/internal/workflows/engine"
-	"github.com/lockstep/lockstep/internal/workflows/xmldoc"
+	"github.com/lockstep/lockstep/workflows/engine"
+	"github.com/lockstep/lockstep/workflows/xmldoc"
 )
 
 // Namespace is that of the extensions.

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lockstep/lockstep/internal/workflows/feel/builtins"
+	"github.com/lockstep/lockstep/workflows/feel/builtins"
 )
 
 // tableCode returns the code spans in the tables of a section of the manual.

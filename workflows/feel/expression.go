@@ -5,10 +5,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/lockstep/lockstep/internal/workflows/feel/builtins"
-	"github.com/lockstep/lockstep/internal/workflows/feel/compile"
-	"github.com/lockstep/lockstep/internal/workflows/feel/syntax"
-	"github.com/lockstep/lockstep/internal/workflows/feel/values"
+	"github.com/lockstep/lockstep/workflows/feel/builtins"
+	"github.com/lockstep/lockstep/workflows/feel/compile"
+	"github.com/lockstep/lockstep/workflows/feel/syntax"
+	"github.com/lockstep/lockstep/workflows/feel/values"
 )
 
 // Scope gives an expression its variables. A Value that is a context is one.

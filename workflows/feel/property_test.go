@@ -11,8 +11,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lockstep/lockstep/internal/workflows/feel/builtins"
 	"github.com/lockstep/lockstep/workflows/feel"
+	"github.com/lockstep/lockstep/workflows/feel/builtins"
 )
 
 // checkAnyText holds what must be true of any text at all.

@@ -3,7 +3,7 @@ package feel
 import (
 	"slices"
 
-	"github.com/lockstep/lockstep/internal/workflows/feel/values"
+	"github.com/lockstep/lockstep/workflows/feel/values"
 )
 
 // Value is a FEEL value. It is immutable and safe to share; the zero Value is null.

@@ -3,6 +3,8 @@
 // The called workflow keeps its own machine and state. Its waits surface under
 // keys of the caller's, so a host sees one case, and its rows are marked with its id.
 // A [Run] is immutable, and like the machines it does no I/O and reads no clock.
+//
+// This package is not part of the promised API.
 package guest
 
 import (
@@ -13,8 +15,8 @@ import (
 
 	"github.com/benbjohnson/immutable"
 
-	"github.com/lockstep/lockstep/internal/workflows/engine"
-	"github.com/lockstep/lockstep/internal/workflows/extension"
+	"github.com/lockstep/lockstep/workflows/engine"
+	"github.com/lockstep/lockstep/workflows/extension"
 	"github.com/lockstep/lockstep/workflows/feel"
 )
 

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lockstep/lockstep/internal/workflows/importer/internal/source"
-	"github.com/lockstep/lockstep/internal/workflows/importer/internal/yamlout"
-	"github.com/lockstep/lockstep/internal/workflows/yamlform"
+	"github.com/lockstep/lockstep/workflows/importer/source"
+	"github.com/lockstep/lockstep/workflows/importer/yamlout"
+	"github.com/lockstep/lockstep/workflows/yamlform"
 )
 
 // addSteps converts the steps of an activity or a loop. Where that leaves none, the agent is given the owner's name.

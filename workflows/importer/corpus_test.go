@@ -14,8 +14,8 @@ import (
 
 	"github.com/goccy/go-yaml"
 
-	"github.com/lockstep/lockstep/internal/workflows"
-	"github.com/lockstep/lockstep/internal/workflows/importer"
+	"github.com/lockstep/lockstep/workflows"
+	"github.com/lockstep/lockstep/workflows/importer"
 )
 
 // These types read both forms afresh, so that the importer's own reader is not its judge.
@@ -161,7 +161,7 @@ func spelled(condition map[string]any) string {
 }
 
 func TestAllOfTheCorpusIsInTheResultOrAmongTheLosses(t *testing.T) {
-	folder := filepath.Join(cmp.Or(os.Getenv("LOCKSTEP_CORPORA"), "../../../../shared/corpora"), "workflow-server")
+	folder := filepath.Join(cmp.Or(os.Getenv("LOCKSTEP_CORPORA"), "../../../shared/corpora"), "workflow-server")
 	if _, err := os.Stat(folder); err != nil {
 		t.Skipf("workflow-server's workflows are not in %s; set LOCKSTEP_CORPORA", folder)
 	}

@@ -6,9 +6,9 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/lockstep/lockstep/internal/workflows/importer/internal/source"
-	"github.com/lockstep/lockstep/internal/workflows/importer/internal/yamlout"
-	"github.com/lockstep/lockstep/internal/workflows/yamlform"
+	"github.com/lockstep/lockstep/workflows/importer/source"
+	"github.com/lockstep/lockstep/workflows/importer/yamlout"
+	"github.com/lockstep/lockstep/workflows/yamlform"
 )
 
 // condition writes an expression that, like the source's, is false and never null where a variable is unset.

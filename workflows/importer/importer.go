@@ -1,6 +1,8 @@
 // Package importer brings a workflow of m2ux/workflow-server into the YAML form,
 // with its techniques and resources. It never drops anything in silence: what
 // the result lacks, or does in another way, is among its losses. It writes no file.
+//
+// This package is not part of the promised API.
 package importer
 
 import (
@@ -11,9 +13,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lockstep/lockstep/internal/workflows"
-	"github.com/lockstep/lockstep/internal/workflows/importer/internal/source"
-	"github.com/lockstep/lockstep/internal/workflows/importer/internal/texts"
+	"github.com/lockstep/lockstep/workflows"
+	"github.com/lockstep/lockstep/workflows/importer/source"
+	"github.com/lockstep/lockstep/workflows/importer/texts"
 )
 
 // Result is an imported workflow.

@@ -4,8 +4,8 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/lockstep/lockstep/internal/workflows/importer/internal/source"
-	"github.com/lockstep/lockstep/internal/workflows/importer/internal/yamlout"
+	"github.com/lockstep/lockstep/workflows/importer/source"
+	"github.com/lockstep/lockstep/workflows/importer/yamlout"
 )
 
 // node is an activity of the result. At most one of steps, question, sets, call, fail and members says what it is.

@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lockstep/lockstep/internal/workflows/engine"
-	"github.com/lockstep/lockstep/internal/workflows/importer/internal/source"
-	"github.com/lockstep/lockstep/internal/workflows/importer/internal/texts"
-	"github.com/lockstep/lockstep/internal/workflows/importer/internal/yamlout"
+	"github.com/lockstep/lockstep/workflows/engine"
+	"github.com/lockstep/lockstep/workflows/importer/source"
+	"github.com/lockstep/lockstep/workflows/importer/texts"
+	"github.com/lockstep/lockstep/workflows/importer/yamlout"
 )
 
 // piece is a part of a technique or action step: a step for the agent, or a node for the engine.

@@ -6,9 +6,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/lockstep/lockstep/internal/workflows/importer/internal/source"
-	"github.com/lockstep/lockstep/internal/workflows/importer/internal/yamlout"
-	"github.com/lockstep/lockstep/internal/workflows/yamlform"
+	"github.com/lockstep/lockstep/workflows/importer/source"
+	"github.com/lockstep/lockstep/workflows/importer/yamlout"
+	"github.com/lockstep/lockstep/workflows/yamlform"
 )
 
 // readingRule explains the two notations that techniques use.

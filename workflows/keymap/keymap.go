@@ -6,6 +6,8 @@
 // that is what keeps an event's cost level among thousands of open activities. The
 // block of keys that was last added to or taken from is kept out of the tree, so
 // that a run of neighbouring keys costs the same in a map of any size.
+//
+// This package is not part of the promised API.
 package keymap
 
 import (

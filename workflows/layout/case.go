@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lockstep/lockstep/internal/workflows/xmldoc"
+	"github.com/lockstep/lockstep/workflows/xmldoc"
 )
 
 // Item is what a plan item, a discretionary item or a case plan model has beside its node.

@@ -8,10 +8,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lockstep/lockstep/internal/workflows/cmmn"
-	"github.com/lockstep/lockstep/internal/workflows/layout"
-	"github.com/lockstep/lockstep/internal/workflows/library"
-	"github.com/lockstep/lockstep/internal/workflows/xmldoc"
+	"github.com/lockstep/lockstep/workflows/cmmn"
+	"github.com/lockstep/lockstep/workflows/layout"
+	"github.com/lockstep/lockstep/workflows/library"
+	"github.com/lockstep/lockstep/workflows/xmldoc"
 )
 
 // firstCase returns a nil plan for a file that has none.
@@ -42,7 +42,7 @@ func TestTheInvestigationIsDrawnWithNoOverlap(t *testing.T) {
 }
 
 func TestOtherToolsCasesKeepTheirOwnLayoutAndCanDoWithout(t *testing.T) {
-	corpus := os.DirFS(filepath.Join(cmp.Or(os.Getenv("LOCKSTEP_CORPORA"), "../../../../shared/corpora"), "cmmn"))
+	corpus := os.DirFS(filepath.Join(cmp.Or(os.Getenv("LOCKSTEP_CORPORA"), "../../../shared/corpora"), "cmmn"))
 	files, _ := fs.Glob(corpus, "*/*.cmmn")
 	if len(files) == 0 {
 		t.Skip("no CMMN corpus; set LOCKSTEP_CORPORA")

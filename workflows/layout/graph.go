@@ -2,13 +2,15 @@
 // that the file draws, or else places of its own. It is for diagrams only, and
 // nothing that loads or runs a workflow may call it. It draws whatever it is
 // given, and leaves a model's faults to the engine's reader.
+//
+// This package is not part of the promised API.
 package layout
 
 import (
 	"cmp"
 	"strings"
 
-	"github.com/lockstep/lockstep/internal/workflows/xmldoc"
+	"github.com/lockstep/lockstep/workflows/xmldoc"
 )
 
 const bpmn = "http://www.omg.org/spec/BPMN/20100524/MODEL"

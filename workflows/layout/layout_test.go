@@ -10,9 +10,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lockstep/lockstep/internal/workflows/layout"
-	"github.com/lockstep/lockstep/internal/workflows/xmldoc"
-	"github.com/lockstep/lockstep/internal/workflows/yamlform"
+	"github.com/lockstep/lockstep/workflows/layout"
+	"github.com/lockstep/lockstep/workflows/xmldoc"
+	"github.com/lockstep/lockstep/workflows/yamlform"
 )
 
 func process(t testing.TB, yaml string) *layout.Node {
@@ -89,7 +89,7 @@ func TestManyLongLinesToOneShapeAllFindTheirWay(t *testing.T) {
 }
 
 func TestReferenceDiagramsKeepTheirOwnLayoutAndCanDoWithout(t *testing.T) {
-	corpora := cmp.Or(os.Getenv("LOCKSTEP_CORPORA"), "../../../../shared/corpora")
+	corpora := cmp.Or(os.Getenv("LOCKSTEP_CORPORA"), "../../../shared/corpora")
 	files, _ := filepath.Glob(filepath.Join(corpora, "miwg", "Reference", "*.bpmn"))
 	if len(files) == 0 {
 		t.Skipf("no MIWG reference diagrams under %s", corpora)

@@ -1,4 +1,6 @@
 // Package library holds the workflows that ship inside the binary, one folder each.
+//
+// This package is not part of the promised API.
 package library
 
 import (

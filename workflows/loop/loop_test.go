@@ -11,9 +11,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lockstep/lockstep/internal/workflows"
-	"github.com/lockstep/lockstep/internal/workflows/agent"
-	"github.com/lockstep/lockstep/internal/workflows/engine"
+	"github.com/lockstep/lockstep/workflows"
+	"github.com/lockstep/lockstep/workflows/agent"
+	"github.com/lockstep/lockstep/workflows/engine"
 	"github.com/lockstep/lockstep/workflows/feel"
 )
 
@@ -30,7 +30,7 @@ type desk struct {
 }
 
 func open(t *testing.T, file string, edits ...string) *desk {
-	bundle, err := workflows.ReadBundle(os.DirFS("../../../testdata/agents"), file)
+	bundle, err := workflows.ReadBundle(os.DirFS("../../testdata/agents"), file)
 	d := &desk{T: t}
 	d.check(err)
 	for name, text := range bundle.Files {

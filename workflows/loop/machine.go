@@ -5,14 +5,16 @@
 // an approval, one at a time, beside the deadline's timer. When the loop ends
 // it answers the hidden wait, and the workflow sees one connector that returned
 // or failed. Like any machine it does no I/O and reads no clock.
+//
+// This package is not part of the promised API.
 package loop
 
 import (
 	"fmt"
 
-	"github.com/lockstep/lockstep/internal/workflows/agent"
-	"github.com/lockstep/lockstep/internal/workflows/engine"
-	"github.com/lockstep/lockstep/internal/workflows/extension"
+	"github.com/lockstep/lockstep/workflows/agent"
+	"github.com/lockstep/lockstep/workflows/engine"
+	"github.com/lockstep/lockstep/workflows/extension"
 )
 
 // Machine is an [engine.Machine] whose workflow can run agents.

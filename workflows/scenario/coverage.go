@@ -1,8 +1,8 @@
 package scenario
 
 import (
-	"github.com/lockstep/lockstep/internal/workflows"
-	"github.com/lockstep/lockstep/internal/workflows/engine"
+	"github.com/lockstep/lockstep/workflows"
+	"github.com/lockstep/lockstep/workflows/engine"
 )
 
 // Coverage says how much of a workflow some runs reached. Flows count as elements.

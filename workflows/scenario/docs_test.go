@@ -6,11 +6,11 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lockstep/lockstep/internal/workflows"
+	"github.com/lockstep/lockstep/workflows"
 )
 
 func TestTheManualNamesEveryKeyAndItsExamplePasses(t *testing.T) {
-	page, err := os.ReadFile("../../../docs/scenarios.md")
+	page, err := os.ReadFile("../../docs/scenarios.md")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -8,14 +8,14 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lockstep/lockstep/internal/workflows"
-	"github.com/lockstep/lockstep/internal/workflows/catalog"
-	"github.com/lockstep/lockstep/internal/workflows/scenario"
+	"github.com/lockstep/lockstep/workflows"
+	"github.com/lockstep/lockstep/workflows/catalog"
+	"github.com/lockstep/lockstep/workflows/scenario"
 )
 
 func change(t *testing.T) *workflows.Workflow {
 	t.Helper()
-	bundle, err := catalog.Read("../../../testdata/examples/change/change.bpmn")
+	bundle, err := catalog.Read("../../testdata/examples/change/change.bpmn")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -4,6 +4,8 @@
 // holds scripted runs with their expectations. Both drive the engine alone,
 // through its contract: nothing here runs a check, reads a clock, or knows
 // which notation a workflow is drawn in.
+//
+// This package is not part of the promised API.
 package scenario
 
 import (
@@ -12,8 +14,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/lockstep/lockstep/internal/workflows"
-	"github.com/lockstep/lockstep/internal/workflows/engine"
+	"github.com/lockstep/lockstep/workflows"
+	"github.com/lockstep/lockstep/workflows/engine"
 	"github.com/lockstep/lockstep/workflows/feel"
 )
 

@@ -10,9 +10,9 @@ import (
 
 	"github.com/lockstep/lockstep/internal/near"
 	"github.com/lockstep/lockstep/internal/textfile"
-	"github.com/lockstep/lockstep/internal/workflows/engine"
-	"github.com/lockstep/lockstep/internal/workflows/yamlform"
+	"github.com/lockstep/lockstep/workflows/engine"
 	"github.com/lockstep/lockstep/workflows/feel"
+	"github.com/lockstep/lockstep/workflows/yamlform"
 )
 
 // Limits on a scenario file. Nodes are counted with aliases expanded.

@@ -1,4 +1,6 @@
 // Package schedule reads the ISO 8601 dates, durations and cycles of timers, and cron expressions. It never reads a clock.
+//
+// This package is not part of the promised API.
 package schedule
 
 import (

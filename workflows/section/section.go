@@ -1,5 +1,7 @@
 // Package section finds the sections of a Markdown text by the anchors that links to them use.
 // It never changes the text.
+//
+// This package is not part of the promised API.
 package section
 
 import (

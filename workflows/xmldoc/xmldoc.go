@@ -1,6 +1,8 @@
 // Package xmldoc reads a model's XML with etree, and adds what every reader of
 // models needs: line numbers, resolved namespaces, the encodings that tools
 // write, and limits. It never expands or fetches a DTD entity.
+//
+// This package is not part of the promised API.
 package xmldoc
 
 import (

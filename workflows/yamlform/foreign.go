@@ -3,7 +3,7 @@ package yamlform
 import (
 	"github.com/goccy/go-yaml/ast"
 
-	"github.com/lockstep/lockstep/internal/workflows/engine"
+	"github.com/lockstep/lockstep/workflows/engine"
 )
 
 // Value is a value in any YAML file, with its aliases resolved.

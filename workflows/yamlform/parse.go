@@ -13,8 +13,8 @@ import (
 	"github.com/goccy/go-yaml/parser"
 	"github.com/goccy/go-yaml/token"
 
-	"github.com/lockstep/lockstep/internal/workflows/extension"
 	"github.com/lockstep/lockstep/internal/yamlsize"
+	"github.com/lockstep/lockstep/workflows/extension"
 )
 
 const secondDocument = "A second YAML document starts here. Keep one in a file."

@@ -13,7 +13,7 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 )
 
-const root = "../../../"
+const root = "../../"
 
 func allForms() []form {
 	return append([]form{workflowForm, inputForm, outputForm, stepForm, checkForm, scopeForm, optionForm,

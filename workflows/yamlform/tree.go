@@ -4,7 +4,7 @@ import (
 	"github.com/goccy/go-yaml/ast"
 	"github.com/goccy/go-yaml/token"
 
-	"github.com/lockstep/lockstep/internal/workflows/extension"
+	"github.com/lockstep/lockstep/workflows/extension"
 )
 
 const (

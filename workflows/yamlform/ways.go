@@ -9,7 +9,7 @@ import (
 	"github.com/beevik/etree"
 
 	"github.com/lockstep/lockstep/internal/near"
-	"github.com/lockstep/lockstep/internal/workflows/extension"
+	"github.com/lockstep/lockstep/workflows/extension"
 )
 
 // way leads on from an activity.

@@ -6,7 +6,7 @@ import (
 
 	"github.com/beevik/etree"
 
-	"github.com/lockstep/lockstep/internal/workflows/extension"
+	"github.com/lockstep/lockstep/workflows/extension"
 )
 
 // block is one list of activities. A way leads to one of them, or to the block's end, and never out of it.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/beevik/etree"
 
-	"github.com/lockstep/lockstep/internal/workflows/extension"
+	"github.com/lockstep/lockstep/workflows/extension"
 )
 
 const (

@@ -19,6 +19,8 @@
 //	A.done              the script that ticks it off, under an any_order with no until
 //	A.decision          its table, whose Nth rule is A.rule.N
 //	S.to.T              the flow from S to T; a second one is S.to.T.2
+//
+// This package is not part of the promised API.
 package yamlform
 
 import (
@@ -30,9 +32,9 @@ import (
 	"github.com/beevik/etree"
 
 	"github.com/lockstep/lockstep/internal/near"
-	"github.com/lockstep/lockstep/internal/workflows/engine"
-	"github.com/lockstep/lockstep/internal/workflows/extension"
-	"github.com/lockstep/lockstep/internal/workflows/xmldoc"
+	"github.com/lockstep/lockstep/workflows/engine"
+	"github.com/lockstep/lockstep/workflows/extension"
+	"github.com/lockstep/lockstep/workflows/xmldoc"
 )
 
 // Format is the version of the form, which a file may state as `lockstep: 1`.

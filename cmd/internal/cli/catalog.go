@@ -13,10 +13,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lockstep/lockstep/internal/near"
-	"github.com/lockstep/lockstep/internal/session"
-	"github.com/lockstep/lockstep/internal/workflows"
-	"github.com/lockstep/lockstep/internal/workflows/catalog"
-	"github.com/lockstep/lockstep/internal/workflows/scenario"
+	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/workflows"
+	"github.com/lockstep/lockstep/workflows/catalog"
+	"github.com/lockstep/lockstep/workflows/scenario"
 )
 
 // catalogFlags say where to look for workflows, as the server's flags do.
@@ -94,8 +94,8 @@ func (a *app) workflowsCommand() *cobra.Command {
 			}
 			entries, faults, rows := []listed{}, []broken{}, [][]string{{"ID", "VERSION", "TITLE", "SOURCE"}}
 			for _, e := range listing.Entries {
-				entries = append(entries, listed{e.ID, e.Title, e.Version, e.Description, e.Source})
-				rows = append(rows, []string{e.ID, e.Version, e.Title, fromHere(e.Source)})
+				entries = append(entries, listed{e.ID(), e.Title, e.Version, e.Description, e.Source})
+				rows = append(rows, []string{e.ID(), e.Version, e.Title, fromHere(e.Source)})
 			}
 			text := table(rows...)
 			for _, b := range listing.Broken {
@@ -139,7 +139,7 @@ func (a *app) sourceIn(listing catalog.Listing, id string) (string, error) {
 	}
 	var ids []string
 	for _, entry := range listing.Entries {
-		ids = append(ids, entry.ID)
+		ids = append(ids, entry.ID())
 	}
 	return "", fmt.Errorf("there is no model file and no workflow named %q.%s", id, near.Hint(id, ids))
 }

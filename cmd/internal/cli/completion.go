@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/lockstep/lockstep/internal/session"
+	"github.com/lockstep/lockstep/session"
 )
 
 const mostCompletions = 20
@@ -42,7 +42,7 @@ func (a *app) completeSession(cmd *cobra.Command, args []string, _ string) ([]co
 func (a *app) completeWorkflow(cmd *cobra.Command, _ []string, _ string) (offers []cobra.Completion, _ cobra.ShellCompDirective) {
 	listing, _ := a.listCatalog(cmd, catalogFlags{})
 	for _, entry := range listing.Entries {
-		offers = append(offers, cobra.CompletionWithDesc(harmless(entry.ID), harmless(entry.Title)))
+		offers = append(offers, cobra.CompletionWithDesc(harmless(entry.ID()), harmless(entry.Title)))
 	}
 	return offers, cobra.ShellCompDirectiveDefault
 }

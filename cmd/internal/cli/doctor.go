@@ -9,7 +9,7 @@ import (
 
 	"github.com/lockstep/lockstep/cmd/internal/doctor"
 	"github.com/lockstep/lockstep/cmd/internal/setup"
-	"github.com/lockstep/lockstep/internal/session"
+	"github.com/lockstep/lockstep/session"
 )
 
 func (a *app) doctorCommand() *cobra.Command {

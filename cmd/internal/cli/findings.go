@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/enforcement/source"
-	"github.com/lockstep/lockstep/internal/enforcement"
 )
 
 func (a *app) waiveCommand() *cobra.Command {

@@ -11,9 +11,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/lockstep/lockstep/internal/server/hooks"
-	"github.com/lockstep/lockstep/internal/server/remote"
-	"github.com/lockstep/lockstep/internal/session"
+	"github.com/lockstep/lockstep/server/hooks"
+	"github.com/lockstep/lockstep/server/remote"
+	"github.com/lockstep/lockstep/session"
 )
 
 // hookPatience bounds how long a hook may hold the agent up.

@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/lockstep/lockstep/internal/session"
 	"github.com/lockstep/lockstep/internal/textfile"
+	"github.com/lockstep/lockstep/session"
 )
 
 const localHost = "local"

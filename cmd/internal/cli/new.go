@@ -12,7 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/lockstep/lockstep/internal/workflows"
+	"github.com/lockstep/lockstep/workflows"
 )
 
 func (a *app) newCommand() *cobra.Command {

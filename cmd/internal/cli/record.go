@@ -12,9 +12,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lockstep/lockstep/enforcement/findings"
-	"github.com/lockstep/lockstep/internal/trace"
-	"github.com/lockstep/lockstep/internal/workflows"
-	"github.com/lockstep/lockstep/internal/workflows/catalog"
+	"github.com/lockstep/lockstep/trace"
+	"github.com/lockstep/lockstep/workflows"
+	"github.com/lockstep/lockstep/workflows/catalog"
 )
 
 func (a *app) recordCommands() []*cobra.Command {
@@ -41,7 +41,7 @@ func (a *app) exportCommand() *cobra.Command {
 	var out string
 	cmd := &cobra.Command{Use: "export S", Short: "Print a session's signed record, with its pinned workflow", Args: takes(1, 1),
 		RunE: a.onSession(func(ctx context.Context, service keeper, index string) error {
-			export, err := service.Export(ctx, index)
+			export, err := service.ExportRecord(ctx, index)
 			if err != nil {
 				return err
 			}

@@ -9,27 +9,27 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/lockstep/lockstep/enforcement/approval"
 	"github.com/lockstep/lockstep/enforcement/source"
-	"github.com/lockstep/lockstep/internal/enforcement/approval"
-	"github.com/lockstep/lockstep/internal/enforcement/workspace"
-	"github.com/lockstep/lockstep/internal/server/remote"
-	"github.com/lockstep/lockstep/internal/session"
-	"github.com/lockstep/lockstep/internal/trace"
-	"github.com/lockstep/lockstep/internal/workflows/engine"
+	"github.com/lockstep/lockstep/enforcement/workspace"
+	"github.com/lockstep/lockstep/server/remote"
+	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/trace"
+	"github.com/lockstep/lockstep/workflows/engine"
 )
 
 // keeper is whoever keeps the sessions that a person's command is about: the home, or a team's server.
 type keeper interface {
 	Sessions(ctx context.Context, onlyOpen bool, limit int) ([]session.Summary, int, error)
 	Latest(ctx context.Context) (string, error)
-	Status(ctx context.Context, index string) (*session.AgentView, error)
+	SessionView(ctx context.Context, index string) (*session.AgentView, error)
 	Trace(ctx context.Context, index string, withTokens bool) (*session.Trace, error)
 	ResolveTokens(ctx context.Context, tokens []string) (*session.Trace, error)
-	Export(ctx context.Context, index string) (*trace.Export, error)
+	ExportRecord(ctx context.Context, index string) (*trace.Export, error)
 	PublicKey(ctx context.Context) (trace.PublicKey, error)
-	Cancel(ctx context.Context, index, reason string) (*session.AgentView, error)
+	CancelSession(ctx context.Context, index, reason string) (*session.AgentView, error)
 	Accept(ctx context.Context, index string) ([]string, error)
-	Resolve(ctx context.Context, index, elementID string, variables engine.Attrs) (*session.AgentView, error)
+	ResolveIncident(ctx context.Context, index, elementID string, variables engine.Attrs) (*session.AgentView, error)
 	Reactivate(ctx context.Context, index string, variables engine.Attrs) (*session.AgentView, error)
 	CloseCase(ctx context.Context, index string) (*session.AgentView, error)
 	Ask(ctx context.Context, index, checkpointID, option string) (session.Asking, error)

@@ -7,8 +7,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lockstep/lockstep/enforcement/findings"
-	"github.com/lockstep/lockstep/internal/trace"
-	"github.com/lockstep/lockstep/internal/trace/report"
+	"github.com/lockstep/lockstep/trace"
+	"github.com/lockstep/lockstep/trace/report"
 )
 
 func (a *app) reportCommands() []*cobra.Command {
@@ -34,7 +34,7 @@ func (a *app) reportCommands() []*cobra.Command {
 				return a.deliverReport(report.New(export, keys, findings.Replay), out)
 			}
 			return a.onSession(func(ctx context.Context, service keeper, index string) error {
-				export, err := service.Export(ctx, index)
+				export, err := service.ExportRecord(ctx, index)
 				if err != nil {
 					return err
 				}

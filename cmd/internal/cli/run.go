@@ -14,11 +14,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lockstep/lockstep/cmd/internal/tracing"
-	"github.com/lockstep/lockstep/internal/enforcement"
-	"github.com/lockstep/lockstep/internal/session"
-	"github.com/lockstep/lockstep/internal/trace"
-	"github.com/lockstep/lockstep/internal/workflows/catalog"
-	"github.com/lockstep/lockstep/internal/workflows/engine"
+	"github.com/lockstep/lockstep/enforcement"
+	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/trace"
+	"github.com/lockstep/lockstep/workflows/catalog"
+	"github.com/lockstep/lockstep/workflows/engine"
 )
 
 type runFlags struct {
@@ -69,7 +69,7 @@ func (a *app) runModel(ctx context.Context, name string, flags runFlags) error {
 			return err
 		}
 	}
-	starting := session.StartRequest{WorkflowID: entry.ID, Model: &entry, Goal: flags.goal}
+	starting := session.StartRequest{WorkflowID: entry.ID(), Model: &entry, Goal: flags.goal}
 	if starting.Variables, err = a.readVariables(flags.input); err != nil {
 		return err
 	}

@@ -12,11 +12,11 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/lockstep/lockstep/internal/enforcement"
-	"github.com/lockstep/lockstep/internal/trace"
-	"github.com/lockstep/lockstep/internal/trace/report"
-	"github.com/lockstep/lockstep/internal/workflows/agent"
-	"github.com/lockstep/lockstep/internal/workflows/engine"
+	"github.com/lockstep/lockstep/enforcement"
+	"github.com/lockstep/lockstep/trace"
+	"github.com/lockstep/lockstep/trace/report"
+	"github.com/lockstep/lockstep/workflows/agent"
+	"github.com/lockstep/lockstep/workflows/engine"
 )
 
 const (

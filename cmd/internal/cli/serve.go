@@ -9,9 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/lockstep/lockstep/internal/session"
 	"github.com/lockstep/lockstep/server"
-	facade "github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/session"
 )
 
 func (a *app) serveCommand() *cobra.Command {
@@ -27,6 +26,9 @@ func (a *app) serveCommand() *cobra.Command {
 				return usageError(cmd, "--no-auth, --no-remote, --allow-host, --tls-cert, --tls-key and --rate-limit go with --http")
 			case !(web.RateLimit >= 0):
 				return usageError(cmd, "--rate-limit cannot be negative")
+			}
+			if options.MinDelay == 0 {
+				options.MinDelay = session.NoMinDelay
 			}
 			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 			defer stop()
@@ -44,7 +46,7 @@ func (a *app) serveCommand() *cobra.Command {
 			a.host.serving, a.working = true, true
 			return a.withService(ctx, options, func(service *session.Service) error {
 				service.Work()
-				s := server.New((*facade.Service)(service), version())
+				s := server.New(service, version())
 				if address == "" {
 					if a.atTerminal() {
 						a.notef("lockstep: waiting for an MCP client on standard input. `lockstep init` sets one up.")

@@ -8,11 +8,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/lockstep/lockstep/internal/enforcement"
-	"github.com/lockstep/lockstep/internal/server/markdown"
-	"github.com/lockstep/lockstep/internal/session"
-	"github.com/lockstep/lockstep/internal/workflows/engine"
+	"github.com/lockstep/lockstep/enforcement"
+	"github.com/lockstep/lockstep/server/markdown"
+	"github.com/lockstep/lockstep/session"
 	"github.com/lockstep/lockstep/trace/verdict"
+	"github.com/lockstep/lockstep/workflows/engine"
 )
 
 type runner = func(*cobra.Command, []string) error
@@ -104,7 +104,7 @@ func (a *app) printView(view *session.AgentView, err error) error {
 func (a *app) statusCommand() *cobra.Command {
 	return &cobra.Command{Use: "status S", Short: "Show where a session stands", Args: takes(1, 1),
 		RunE: a.onSession(func(ctx context.Context, service keeper, index string) error {
-			return a.printView(service.Status(ctx, index))
+			return a.printView(service.SessionView(ctx, index))
 		})}
 }
 
@@ -159,7 +159,7 @@ func (a *app) cancelCommand() *cobra.Command {
 	var reason string
 	cmd := &cobra.Command{Use: "cancel S", Short: "Terminate a session, on the record", Args: takes(1, 1),
 		RunE: a.onSession(func(ctx context.Context, service keeper, index string) error {
-			return a.printView(service.Cancel(ctx, index, reason))
+			return a.printView(service.CancelSession(ctx, index, reason))
 		})}
 	cmd.Flags().StringVar(&reason, "reason", "Cancelled from the command line.", "why")
 	return cmd
@@ -189,7 +189,7 @@ func (a *app) resolveCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.printView(service.Resolve(ctx, index, element, variables))
+			return a.printView(service.ResolveIncident(ctx, index, element, variables))
 		})}
 	set.addFlags(cmd)
 	cmd.Flags().StringVar(&element, "element", "", "the `id` of the element that stopped (default: the oldest incident's)")

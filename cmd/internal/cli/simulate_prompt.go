@@ -13,13 +13,13 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/lockstep/lockstep/internal/enforcement"
-	"github.com/lockstep/lockstep/internal/server/markdown"
-	"github.com/lockstep/lockstep/internal/session"
+	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/internal/textfile"
-	"github.com/lockstep/lockstep/internal/workflows"
-	"github.com/lockstep/lockstep/internal/workflows/engine"
-	"github.com/lockstep/lockstep/internal/workflows/scenario"
+	"github.com/lockstep/lockstep/server/markdown"
+	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/workflows"
+	"github.com/lockstep/lockstep/workflows/engine"
+	"github.com/lockstep/lockstep/workflows/scenario"
 )
 
 const promptHelp = `Type a move's number, or a scenario's step on one line:

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/lockstep/lockstep/internal/session"
+	"github.com/lockstep/lockstep/session"
 )
 
 func (a *app) tokenCommand() *cobra.Command {

@@ -13,9 +13,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/lockstep/lockstep/internal/session"
 	"github.com/lockstep/lockstep/server"
-	facade "github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/session"
 )
 
 // uiAddress is tried first, so that bookmarks and the modeller's unsaved work, which a browser keeps by origin, outlast a restart.
@@ -48,7 +47,7 @@ func (a *app) uiCommand() *cobra.Command {
 				}
 				a.notef("lockstep: the link works once, within %.0f minutes. Ctrl+C stops the console.", session.LinkLifetime.Minutes())
 				service.Work() // so that a session goes on after an answer, though no other server runs
-				return server.New((*facade.Service)(service), version()).ServeOn(ctx, listener, server.HTTPOptions{RateLimit: server.DefaultRateLimit})
+				return server.New(service, version()).ServeOn(ctx, listener, server.HTTPOptions{RateLimit: server.DefaultRateLimit})
 			})
 		}}
 	flags := cmd.Flags()

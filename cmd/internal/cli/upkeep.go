@@ -16,7 +16,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/lockstep/lockstep/internal/session"
+	"github.com/lockstep/lockstep/session"
 )
 
 func (a *app) upkeepCommands() []*cobra.Command {

@@ -11,12 +11,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/lockstep/lockstep/internal/enforcement/verify"
-	"github.com/lockstep/lockstep/internal/enforcement/workspace"
+	"github.com/lockstep/lockstep/enforcement/verify"
+	"github.com/lockstep/lockstep/enforcement/workspace"
 	"github.com/lockstep/lockstep/internal/near"
 	"github.com/lockstep/lockstep/internal/place"
 	"github.com/lockstep/lockstep/internal/textfile"
-	"github.com/lockstep/lockstep/internal/workflows/catalog"
+	"github.com/lockstep/lockstep/workflows/catalog"
 )
 
 type verifyFlags struct {
@@ -126,7 +126,7 @@ func (a *app) sourceOf(f verifyFlags, config, ownConfig string) (string, error) 
 			return entry.Source, nil
 		}
 		for _, entry := range listing.Entries {
-			ids = append(ids, entry.ID)
+			ids = append(ids, entry.ID())
 		}
 	}
 	return "", fmt.Errorf("there is no workflow %q.%s", f.workflow, near.Hint(f.workflow, ids))

@@ -12,10 +12,9 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/cmd/internal/wire"
-	"github.com/lockstep/lockstep/internal/enforcement/workspace"
-	"github.com/lockstep/lockstep/internal/session"
+	"github.com/lockstep/lockstep/enforcement/workspace"
 	"github.com/lockstep/lockstep/server"
-	facade "github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/session"
 )
 
 // Run plays the demo in a temporary folder, which holds both the module and the home.
@@ -68,7 +67,7 @@ func connect(ctx context.Context, service *session.Service) (*wire.Client, func(
 	stopped := make(chan struct{})
 	go func() {
 		defer close(stopped)
-		err := server.New((*facade.Service)(service), "demo").ServeStdio(ctx, requests, replies, io.Discard)
+		err := server.New(service, "demo").ServeStdio(ctx, requests, replies, io.Discard)
 		err = errors.Join(err, errors.New("the demo was stopped"))
 		_ = replies.CloseWithError(err)
 		_ = requests.CloseWithError(err)

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/lockstep/lockstep/cmd/internal/wire"
-	"github.com/lockstep/lockstep/internal/enforcement"
-	"github.com/lockstep/lockstep/internal/session"
+	"github.com/lockstep/lockstep/enforcement"
+	"github.com/lockstep/lockstep/session"
 )
 
 // play makes the agent's calls, and prints the replies. It keeps its first error, and does nothing after one.

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lockstep/lockstep/internal/enforcement/workspace"
+	"github.com/lockstep/lockstep/enforcement/workspace"
 )
 
 // The module has one bug: an order of exactly 50 pays for shipping.

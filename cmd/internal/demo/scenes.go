@@ -9,12 +9,12 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/cmd/internal/wire"
+	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/enforcement/findings"
-	"github.com/lockstep/lockstep/internal/enforcement"
-	"github.com/lockstep/lockstep/internal/trace"
-	"github.com/lockstep/lockstep/internal/trace/report"
-	"github.com/lockstep/lockstep/internal/workflows/engine"
+	"github.com/lockstep/lockstep/trace"
+	"github.com/lockstep/lockstep/trace/report"
 	"github.com/lockstep/lockstep/trace/verdict"
+	"github.com/lockstep/lockstep/workflows/engine"
 )
 
 func (p *play) start() {

@@ -15,9 +15,9 @@ import (
 	"slices"
 
 	"github.com/lockstep/lockstep/cmd/internal/setup"
-	"github.com/lockstep/lockstep/internal/enforcement/workspace"
+	"github.com/lockstep/lockstep/enforcement/workspace"
 	"github.com/lockstep/lockstep/internal/place"
-	"github.com/lockstep/lockstep/internal/session"
+	"github.com/lockstep/lockstep/session"
 )
 
 // Verdict is how one thing stands.

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lockstep/lockstep/cmd/internal/setup/internal/settings"
+	"github.com/lockstep/lockstep/cmd/internal/setup/settings"
 )
 
 // client is where and how one client keeps its settings.

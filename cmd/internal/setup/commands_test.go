@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lockstep/lockstep/internal/enforcement/workspace"
+	"github.com/lockstep/lockstep/enforcement/workspace"
 )
 
 // withPrograms makes a workspace whose PATH holds only the named programs. They, and each file that starts with #!, can be run.

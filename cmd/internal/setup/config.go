@@ -9,9 +9,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lockstep/lockstep/cmd/internal/setup/internal/detect"
-	"github.com/lockstep/lockstep/cmd/internal/setup/internal/settings"
-	"github.com/lockstep/lockstep/internal/enforcement/workspace"
+	"github.com/lockstep/lockstep/cmd/internal/setup/detect"
+	"github.com/lockstep/lockstep/cmd/internal/setup/settings"
+	"github.com/lockstep/lockstep/enforcement/workspace"
 	"github.com/lockstep/lockstep/internal/place"
 )
 

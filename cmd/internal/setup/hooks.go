@@ -5,7 +5,7 @@ import (
 	"runtime"
 	"strings"
 
-	"github.com/lockstep/lockstep/cmd/internal/setup/internal/settings"
+	"github.com/lockstep/lockstep/cmd/internal/setup/settings"
 )
 
 // hookEvents are the arguments of "lockstep hook", in the order of a client's events.

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lockstep/lockstep/cmd/internal/setup/internal/settings"
+	"github.com/lockstep/lockstep/cmd/internal/setup/settings"
 )
 
 // Registration is what one client's settings say of Lockstep.

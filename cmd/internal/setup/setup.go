@@ -17,8 +17,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/lockstep/lockstep/cmd/internal/setup/internal/detect"
-	"github.com/lockstep/lockstep/internal/enforcement/workspace"
+	"github.com/lockstep/lockstep/cmd/internal/setup/detect"
+	"github.com/lockstep/lockstep/enforcement/workspace"
 )
 
 // Options says what to set up. Relative paths are from the working directory.

@@ -10,11 +10,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/lockstep/lockstep/cmd/internal/setup/internal/detect"
+	"github.com/lockstep/lockstep/cmd/internal/setup/detect"
+	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/enforcement/testresults"
+	"github.com/lockstep/lockstep/enforcement/workspace"
 	"github.com/lockstep/lockstep/enforcement/workspace/runner"
-	"github.com/lockstep/lockstep/internal/enforcement"
-	"github.com/lockstep/lockstep/internal/enforcement/workspace"
 	"github.com/lockstep/lockstep/internal/near"
 )
 

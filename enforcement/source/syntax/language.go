@@ -1,6 +1,8 @@
 // Package syntax splits source text into tokens, brackets, statements and functions.
 //
 // It knows only as much of each language as that takes, and accepts any input. It does no I/O.
+//
+// This package is not part of the promised API.
 package syntax
 
 import (

@@ -14,8 +14,8 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/lockstep/lockstep/enforcement/workspace"
 	"github.com/lockstep/lockstep/internal/atomicfile"
-	"github.com/lockstep/lockstep/internal/enforcement/workspace"
 )
 
 // maxKeptBytes bounds a file whose content is kept. A larger one is only named.

@@ -1,6 +1,8 @@
 // Package check runs one command and reports what it did. It must never use a
 // shell, share the server's standard input, or leave the command's processes
 // running.
+//
+// This package is not part of the promised API.
 package check
 
 import (

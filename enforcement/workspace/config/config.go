@@ -1,5 +1,7 @@
 // Package config reads the text of .lockstep/config.yaml. It does no I/O, and
 // never decides whether a config is trusted.
+//
+// This package is not part of the promised API.
 package config
 
 import (

@@ -11,7 +11,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 	"golang.org/x/crypto/ssh"
 
-	"github.com/lockstep/lockstep/internal/enforcement/workspace/internal/scope"
+	"github.com/lockstep/lockstep/enforcement/workspace/scope"
 	"github.com/lockstep/lockstep/internal/near"
 	"github.com/lockstep/lockstep/trace/verdict"
 )

@@ -8,9 +8,9 @@ import (
 	"slices"
 
 	"github.com/lockstep/lockstep/enforcement/source"
+	"github.com/lockstep/lockstep/enforcement/workspace"
 	"github.com/lockstep/lockstep/enforcement/workspace/runner"
 	"github.com/lockstep/lockstep/enforcement/workspace/scratch"
-	"github.com/lockstep/lockstep/internal/enforcement/workspace"
 )
 
 // EditedTests selects the tests that were added or edited since the base. It is nil if the diff declares none.

@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/enforcement/testresults"
+	"github.com/lockstep/lockstep/enforcement/workspace"
 	"github.com/lockstep/lockstep/enforcement/workspace/runner"
 	"github.com/lockstep/lockstep/enforcement/workspace/scratch"
-	"github.com/lockstep/lockstep/internal/enforcement/workspace"
 )
 
 // run is what one run of a command showed.

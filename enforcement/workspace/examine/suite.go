@@ -8,9 +8,9 @@ import (
 	"github.com/lockstep/lockstep/enforcement/findings"
 	"github.com/lockstep/lockstep/enforcement/source"
 	"github.com/lockstep/lockstep/enforcement/testresults"
+	"github.com/lockstep/lockstep/enforcement/workspace"
 	"github.com/lockstep/lockstep/enforcement/workspace/runner"
 	"github.com/lockstep/lockstep/enforcement/workspace/scratch"
-	"github.com/lockstep/lockstep/internal/enforcement/workspace"
 )
 
 // maxSelected bounds a selection. More tests than that are run as the whole command.

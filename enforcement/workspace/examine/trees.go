@@ -10,9 +10,9 @@ import (
 
 	"github.com/lockstep/lockstep/enforcement/source"
 	"github.com/lockstep/lockstep/enforcement/testresults"
+	"github.com/lockstep/lockstep/enforcement/workspace"
 	"github.com/lockstep/lockstep/enforcement/workspace/changes"
 	"github.com/lockstep/lockstep/enforcement/workspace/scratch"
-	"github.com/lockstep/lockstep/internal/enforcement/workspace"
 )
 
 // trees are those that an examination runs commands on.

@@ -1,6 +1,8 @@
 // Package git asks the git program about a repository. It must never write to
 // the repository, reach the network, or run a program that the repository's
 // present configuration names.
+//
+// This package is not part of the promised API.
 package git
 
 import (

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lockstep/lockstep/internal/enforcement/workspace/internal/gitrules"
+	"github.com/lockstep/lockstep/enforcement/workspace/gitrules"
 	"github.com/lockstep/lockstep/internal/textfile"
 )
 

@@ -1,6 +1,8 @@
 // Package gitrules reads the text of git's ignore and attribute files, so that
 // copies taken earlier can be applied in place of the files on disk. It does no
 // I/O.
+//
+// This package is not part of the promised API.
 package gitrules
 
 import "strings"

@@ -17,8 +17,8 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"github.com/lockstep/lockstep/enforcement/workspace/runner/internal/shim"
-	"github.com/lockstep/lockstep/internal/enforcement/workspace"
+	"github.com/lockstep/lockstep/enforcement/workspace"
+	"github.com/lockstep/lockstep/enforcement/workspace/runner/shim"
 	"github.com/lockstep/lockstep/internal/lazy"
 	"github.com/lockstep/lockstep/internal/place"
 )

@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 
 	"github.com/lockstep/lockstep/enforcement/testresults"
-	"github.com/lockstep/lockstep/enforcement/workspace/runner/internal/shim"
+	"github.com/lockstep/lockstep/enforcement/workspace/runner/shim"
 )
 
 // maxReportBytes bounds one log or report.

@@ -14,7 +14,7 @@ import (
 	"strings"
 
 	"github.com/lockstep/lockstep/enforcement/testresults"
-	"github.com/lockstep/lockstep/internal/enforcement/workspace"
+	"github.com/lockstep/lockstep/enforcement/workspace"
 )
 
 // MaxOutputBytes bounds Result.Output.

@@ -6,8 +6,8 @@ import (
 	"reflect"
 	"testing"
 
+	"github.com/lockstep/lockstep/enforcement/workspace"
 	"github.com/lockstep/lockstep/enforcement/workspace/runner"
-	"github.com/lockstep/lockstep/internal/enforcement/workspace"
 )
 
 func TestResultFilesMustBeWrittenByTheRun(t *testing.T) {

@@ -1,4 +1,6 @@
 // Package scope decides which paths an activity may edit. It does no I/O.
+//
+// This package is not part of the promised API.
 package scope
 
 import (

@@ -15,7 +15,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/lockstep/lockstep/internal/enforcement/workspace"
+	"github.com/lockstep/lockstep/enforcement/workspace"
 	"github.com/lockstep/lockstep/internal/stamp"
 )
 

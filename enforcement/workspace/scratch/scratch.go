@@ -19,9 +19,9 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/lockstep/lockstep/enforcement/workspace"
 	"github.com/lockstep/lockstep/enforcement/workspace/changes"
 	"github.com/lockstep/lockstep/internal/atomicfile"
-	"github.com/lockstep/lockstep/internal/enforcement/workspace"
 )
 
 const (

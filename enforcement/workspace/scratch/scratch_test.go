@@ -9,8 +9,8 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/lockstep/lockstep/enforcement/workspace"
 	"github.com/lockstep/lockstep/enforcement/workspace/changes"
-	"github.com/lockstep/lockstep/internal/enforcement/workspace"
 )
 
 // project is a workspace outside git, with an ignored folder of dependencies that lead back to it.

@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/lockstep/lockstep/internal/enforcement/workspace/internal/git"
+	"github.com/lockstep/lockstep/enforcement/workspace/git"
 )
 
 // Git's modes. An entry of mode 0 is left out of its tree.

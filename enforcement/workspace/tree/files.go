@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/lockstep/lockstep/internal/enforcement/workspace/internal/git"
+	"github.com/lockstep/lockstep/enforcement/workspace/git"
 )
 
 // Blob is one version of a file. The zero value stands for a file that is absent.

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lockstep/lockstep/internal/enforcement/workspace/internal/git"
-	"github.com/lockstep/lockstep/internal/enforcement/workspace/internal/gitrules"
+	"github.com/lockstep/lockstep/enforcement/workspace/git"
+	"github.com/lockstep/lockstep/enforcement/workspace/gitrules"
 )
 
 // rules is all that is frozen when a session begins.

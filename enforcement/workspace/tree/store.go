@@ -8,8 +8,8 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/lockstep/lockstep/enforcement/workspace/git"
 	"github.com/lockstep/lockstep/internal/atomicfile"
-	"github.com/lockstep/lockstep/internal/enforcement/workspace/internal/git"
 )
 
 // store is a session's state folder, or empty to keep nothing.

@@ -6,6 +6,8 @@
 // flags, and compares times only to the second. Git is asked which paths are
 // tracked, and for the ids of files that attributes may convert. Nothing here
 // may write to the workspace or its repository.
+//
+// This package is not part of the promised API.
 package tree
 
 import (
@@ -18,7 +20,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lockstep/lockstep/internal/enforcement/workspace/internal/git"
+	"github.com/lockstep/lockstep/enforcement/workspace/git"
 	"github.com/lockstep/lockstep/internal/place"
 )
 

@@ -17,8 +17,8 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
-	"github.com/lockstep/lockstep/internal/enforcement/workspace/internal/git"
-	"github.com/lockstep/lockstep/internal/enforcement/workspace/internal/gitrules"
+	"github.com/lockstep/lockstep/enforcement/workspace/git"
+	"github.com/lockstep/lockstep/enforcement/workspace/gitrules"
 	"github.com/lockstep/lockstep/internal/textfile"
 )
 

@@ -3,6 +3,8 @@
 //
 // Each workspace has a file of its own that is replaced whole, so processes
 // need no lock and cannot undo each other's entries.
+//
+// This package is not part of the promised API.
 package trust
 
 import (

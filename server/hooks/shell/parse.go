@@ -1,6 +1,8 @@
 // Package shell works out, without running anything, which programs a command
 // line would start and which files it would write. It may look at the file
 // system, to expand a glob, and must never change it.
+//
+// This package is not part of the promised API.
 package shell
 
 import (

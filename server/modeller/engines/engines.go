@@ -3,6 +3,8 @@
 // nothing between questions, so the page can start it afresh at any time.
 //
 // Values go out as FEEL text, since JavaScript would round their numbers.
+//
+// This package is not part of the promised API.
 package engines
 
 import (
@@ -10,7 +12,7 @@ import (
 	"fmt"
 	"testing/fstest"
 
-	"github.com/lockstep/lockstep/internal/workflows"
+	"github.com/lockstep/lockstep/workflows"
 )
 
 type reply struct {

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/lockstep/lockstep/internal/workflows"
+	"github.com/lockstep/lockstep/workflows"
 	"github.com/lockstep/lockstep/workflows/dmn"
 	"github.com/lockstep/lockstep/workflows/feel"
 )

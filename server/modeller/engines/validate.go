@@ -12,11 +12,11 @@ import (
 
 	"github.com/google/jsonschema-go/jsonschema"
 
-	"github.com/lockstep/lockstep/internal/arguments"
 	"github.com/lockstep/lockstep/internal/near"
-	"github.com/lockstep/lockstep/internal/workflows"
-	"github.com/lockstep/lockstep/internal/workflows/agent"
-	"github.com/lockstep/lockstep/internal/workflows/engine"
+	"github.com/lockstep/lockstep/workflows"
+	"github.com/lockstep/lockstep/workflows/agent"
+	"github.com/lockstep/lockstep/workflows/arguments"
+	"github.com/lockstep/lockstep/workflows/engine"
 )
 
 // inspection asks what is wrong with a model, on a server that has these operations, if they are known.

@@ -6,7 +6,7 @@ package main
 import (
 	"syscall/js"
 
-	"github.com/lockstep/lockstep/server/internal/modeller/engines"
+	"github.com/lockstep/lockstep/server/modeller/engines"
 )
 
 func main() {

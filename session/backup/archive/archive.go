@@ -3,6 +3,8 @@
 // It is gzip over lines of text. The first is "lockstep-backup/1" and the id of the key. Each of the others is
 // a MAC in hex, a space, and an [Entry] as JSON. A MAC covers its entry and the MAC before, and the last entry
 // says that it is the last. So a restore, which seals what it reads, cannot be used to pass off a changed record.
+//
+// This package is not part of the promised API.
 package archive
 
 import (
@@ -16,8 +18,8 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/lockstep/lockstep/internal/trace"
-	"github.com/lockstep/lockstep/internal/workflows"
+	"github.com/lockstep/lockstep/trace"
+	"github.com/lockstep/lockstep/workflows"
 )
 
 const (

@@ -2,6 +2,8 @@
 //
 // Their arguments may come from a model or an agent, so none of them runs a program or reaches a
 // host that the trusted config does not name, or touches a file outside the session's workspace.
+//
+// This package is not part of the promised API.
 package builtin
 
 import (
@@ -15,9 +17,9 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/lockstep/lockstep/internal/enforcement/workspace"
+	"github.com/lockstep/lockstep/enforcement/workspace"
 	"github.com/lockstep/lockstep/internal/near"
-	"github.com/lockstep/lockstep/internal/session/connector"
+	"github.com/lockstep/lockstep/session/connector"
 )
 
 const (

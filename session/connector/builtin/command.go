@@ -5,8 +5,8 @@ import (
 	"encoding/json"
 	"strings"
 
-	"github.com/lockstep/lockstep/internal/enforcement/workspace"
-	"github.com/lockstep/lockstep/internal/session/connector"
+	"github.com/lockstep/lockstep/enforcement/workspace"
+	"github.com/lockstep/lockstep/session/connector"
 )
 
 const (

@@ -12,7 +12,7 @@ import (
 	"path"
 	"strings"
 
-	"github.com/lockstep/lockstep/internal/session/connector"
+	"github.com/lockstep/lockstep/session/connector"
 )
 
 type readInput struct {

@@ -8,8 +8,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/lockstep/lockstep/internal/enforcement/workspace"
-	"github.com/lockstep/lockstep/internal/session/connector"
+	"github.com/lockstep/lockstep/enforcement/workspace"
+	"github.com/lockstep/lockstep/session/connector"
 )
 
 const (

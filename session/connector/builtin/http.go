@@ -14,7 +14,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lockstep/lockstep/internal/session/connector"
+	"github.com/lockstep/lockstep/session/connector"
 )
 
 const unreachable = "HTTP_UNREACHABLE"

@@ -13,7 +13,7 @@ import (
 	"golang.org/x/text/encoding/ianaindex"
 	"golang.org/x/text/transform"
 
-	"github.com/lockstep/lockstep/internal/session/connector"
+	"github.com/lockstep/lockstep/session/connector"
 	"github.com/lockstep/lockstep/workflows/feel"
 )
 

@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lockstep/lockstep/internal/session/connector"
+	"github.com/lockstep/lockstep/session/connector"
 )
 
 type site struct {

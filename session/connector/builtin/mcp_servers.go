@@ -9,7 +9,7 @@ import (
 	"github.com/mark3labs/mcp-go/client"
 	"github.com/mark3labs/mcp-go/client/transport"
 
-	"github.com/lockstep/lockstep/internal/session/connector"
+	"github.com/lockstep/lockstep/session/connector"
 )
 
 // longestIdle is how long a server outlives its last call.

@@ -3,6 +3,8 @@
 // A call is one read and one compare-and-swap, so no server holds a lock that another waits for. A commit that gives a
 // session a command or a timer enqueues a DBOS workflow in the same transaction. The database is not trusted: what
 // decides anything is under a MAC, with a key that the database never sees.
+//
+// This package is not part of the promised API.
 package dbos
 
 import (
@@ -15,9 +17,9 @@ import (
 
 	transact "github.com/dbos-inc/dbos-transact-golang/dbos"
 
-	"github.com/lockstep/lockstep/internal/session"
-	"github.com/lockstep/lockstep/internal/session/host"
-	"github.com/lockstep/lockstep/internal/trace"
+	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/session/host"
+	"github.com/lockstep/lockstep/trace"
 )
 
 // Host keeps sessions in the database at a URL, in the schemas lockstep and lockstep_dbos, which it makes and migrates.

@@ -15,10 +15,10 @@ import (
 	"testing"
 
 	"github.com/lockstep/lockstep/internal/expect"
-	"github.com/lockstep/lockstep/internal/session"
-	"github.com/lockstep/lockstep/internal/session/connector"
-	"github.com/lockstep/lockstep/internal/session/host"
 	"github.com/lockstep/lockstep/internal/testpostgres"
+	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/session/connector"
+	"github.com/lockstep/lockstep/session/host"
 )
 
 const key = "3q2+7wECAwQFBgcICQoLDA0ODxAREhMUFRYXGBkaGxw="
@@ -55,7 +55,7 @@ func (m *team) check(err error) {
 
 func (m *team) open(url, key string) (*session.Service, error) {
 	ping := connector.New("test:ping", "Pings.", func(ctx context.Context, _ connector.Call, _ struct{}) (bool, error) { return true, m.ping(ctx) })
-	s, err := session.Open(m.Context(), session.Options{Host: Host(url), Key: []byte(key), Home: filepath.Join(m.models, ".home"),
+	s, err := session.Open(m.Context(), session.Options{MinDelay: session.NoMinDelay, Host: Host(url), Key: []byte(key), Home: filepath.Join(m.models, ".home"),
 		Workflows: []string{m.models}, Operations: []*connector.Operation{ping}})
 	if err == nil {
 		m.Cleanup(func() { _ = s.Close() })
@@ -341,7 +341,7 @@ func (d *drowsy) Wake(ctx context.Context, index string) error {
 func TestATimerThatIsStillDueAfterAWakeIsWokenAgain(t *testing.T) {
 	t.Parallel()
 	m := newTeam(t, testpostgres.Start(t))
-	s, err := session.Open(t.Context(), session.Options{Key: []byte(key), Home: t.TempDir(), Workflows: []string{m.models},
+	s, err := session.Open(t.Context(), session.Options{MinDelay: session.NoMinDelay, Key: []byte(key), Home: t.TempDir(), Workflows: []string{m.models},
 		Host: func(ctx context.Context, setting host.Setting) (host.Host, error) {
 			h, err := Host(m.url)(ctx, setting)
 			return &drowsy{Host: h}, err

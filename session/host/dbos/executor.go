@@ -10,8 +10,8 @@ import (
 
 	transact "github.com/dbos-inc/dbos-transact-golang/dbos"
 
-	"github.com/lockstep/lockstep/internal/session/host"
-	"github.com/lockstep/lockstep/internal/workflows/engine"
+	"github.com/lockstep/lockstep/session/host"
+	"github.com/lockstep/lockstep/workflows/engine"
 )
 
 const (

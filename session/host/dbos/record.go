@@ -11,8 +11,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/lockstep/lockstep/internal/session/host"
-	"github.com/lockstep/lockstep/internal/trace"
+	"github.com/lockstep/lockstep/session/host"
+	"github.com/lockstep/lockstep/trace"
 )
 
 // batchesAtOnce is how many are read in one exchange.

@@ -1,6 +1,8 @@
 // Package dispatch runs backlogs in the memory of one process, for a host that has no queue of its own.
 //
 // It keeps nothing that matters: a new [Scheduler] that is offered the open cases goes on where another stopped.
+//
+// This package is not part of the promised API.
 package dispatch
 
 import (
@@ -9,9 +11,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/lockstep/lockstep/internal/enforcement"
-	"github.com/lockstep/lockstep/internal/session/host"
-	"github.com/lockstep/lockstep/internal/workflows/engine"
+	"github.com/lockstep/lockstep/enforcement"
+	"github.com/lockstep/lockstep/session/host"
+	"github.com/lockstep/lockstep/workflows/engine"
 )
 
 const (

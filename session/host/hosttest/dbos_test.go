@@ -8,9 +8,9 @@ import (
 
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"github.com/lockstep/lockstep/internal/session/dbos"
-	"github.com/lockstep/lockstep/internal/session/host"
 	"github.com/lockstep/lockstep/internal/testpostgres"
+	"github.com/lockstep/lockstep/session/host"
+	"github.com/lockstep/lockstep/session/host/dbos"
 )
 
 func init() { rows = append(rows, row{"dbos", openDBOS}) }

@@ -7,9 +7,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lockstep/lockstep/internal/session/broker"
-	"github.com/lockstep/lockstep/internal/session/broker/group"
-	"github.com/lockstep/lockstep/internal/session/host"
+	"github.com/lockstep/lockstep/session/host"
+	"github.com/lockstep/lockstep/session/host/raft/broker"
+	"github.com/lockstep/lockstep/session/host/raft/group"
 )
 
 func init() {

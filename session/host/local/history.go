@@ -13,8 +13,8 @@ import (
 	"sort"
 	"strconv"
 
-	"github.com/lockstep/lockstep/internal/session/host"
-	"github.com/lockstep/lockstep/internal/trace"
+	"github.com/lockstep/lockstep/session/host"
+	"github.com/lockstep/lockstep/trace"
 )
 
 // A line of the record is a row's canonical bytes with its hash as one more

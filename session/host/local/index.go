@@ -14,8 +14,8 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/lockstep/lockstep/internal/session/host"
 	"github.com/lockstep/lockstep/internal/stamp"
+	"github.com/lockstep/lockstep/session/host"
 )
 
 // The index's file has a line for each change of a session's entry, and the last counts. It is never synced,

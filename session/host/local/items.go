@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lockstep/lockstep/internal/session/host"
-	"github.com/lockstep/lockstep/internal/trace"
+	"github.com/lockstep/lockstep/session/host"
+	"github.com/lockstep/lockstep/trace"
 )
 
 // An item's file is this line with a MAC, and then its value.

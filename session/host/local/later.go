@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/lockstep/lockstep/internal/session/host"
+	"github.com/lockstep/lockstep/session/host"
 )
 
 // A session whose only work is a distant timer is marked in later/<slot>, and costs a server nothing until the slot before.

@@ -4,11 +4,11 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/lockstep/lockstep/internal/enforcement"
-	"github.com/lockstep/lockstep/internal/session/host"
+	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/internal/stamp"
-	"github.com/lockstep/lockstep/internal/trace"
-	"github.com/lockstep/lockstep/internal/workflows"
+	"github.com/lockstep/lockstep/session/host"
+	"github.com/lockstep/lockstep/trace"
+	"github.com/lockstep/lockstep/workflows"
 )
 
 // load verifies all of the session's files, and folds the record into a case.

@@ -14,6 +14,8 @@
 //
 // A crash must never look like tampering, and tampering never like a crash.
 // Several processes share a home through its locks.
+//
+// This package is not part of the promised API.
 package local
 
 import (
@@ -26,11 +28,11 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/lockstep/lockstep/internal/enforcement"
-	"github.com/lockstep/lockstep/internal/session/home"
-	"github.com/lockstep/lockstep/internal/session/host"
-	"github.com/lockstep/lockstep/internal/trace"
-	"github.com/lockstep/lockstep/internal/workflows"
+	"github.com/lockstep/lockstep/enforcement"
+	"github.com/lockstep/lockstep/session/home"
+	"github.com/lockstep/lockstep/session/host"
+	"github.com/lockstep/lockstep/trace"
+	"github.com/lockstep/lockstep/workflows"
 )
 
 // mostCached bounds the sessions, and the workflows, that are kept in memory between calls.

@@ -6,9 +6,9 @@ import (
 	"encoding/json"
 	"fmt"
 
-	"github.com/lockstep/lockstep/internal/session/host"
-	"github.com/lockstep/lockstep/internal/trace"
-	"github.com/lockstep/lockstep/internal/workflows"
+	"github.com/lockstep/lockstep/session/host"
+	"github.com/lockstep/lockstep/trace"
+	"github.com/lockstep/lockstep/workflows"
 )
 
 const bundleFormat = 1

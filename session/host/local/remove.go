@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 
-	"github.com/lockstep/lockstep/internal/session/host"
+	"github.com/lockstep/lockstep/session/host"
 )
 
 // Remove implements [host.Host].

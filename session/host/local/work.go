@@ -6,9 +6,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/lockstep/lockstep/internal/session/dispatch"
-	"github.com/lockstep/lockstep/internal/session/host"
 	"github.com/lockstep/lockstep/internal/stamp"
+	"github.com/lockstep/lockstep/session/host"
+	"github.com/lockstep/lockstep/session/host/dispatch"
 )
 
 // lookEvery is how often a working process looks for work that another has committed, or left behind.

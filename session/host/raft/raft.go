@@ -3,7 +3,9 @@
 //
 //	service, err := session.Open(ctx, session.Options{Key: key, Host: raft.Host(raft.Options{Dir: "/var/lib/lockstep"})})
 //
-// docs/raft.md says how to run a cluster. This package only names one; internal/session/broker is the host.
+// docs/raft.md says how to run a cluster. This package only names one; session/host/raft/broker is the host.
+//
+// This package is not part of the promised API.
 package raft
 
 import (
@@ -16,11 +18,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/lockstep/lockstep/internal/session"
-	"github.com/lockstep/lockstep/internal/session/broker"
-	"github.com/lockstep/lockstep/internal/session/broker/group"
-	"github.com/lockstep/lockstep/internal/session/home"
-	"github.com/lockstep/lockstep/internal/session/host"
+	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/session/home"
+	"github.com/lockstep/lockstep/session/host"
+	"github.com/lockstep/lockstep/session/host/raft/broker"
+	"github.com/lockstep/lockstep/session/host/raft/group"
 )
 
 // Options name a node, or a cluster.

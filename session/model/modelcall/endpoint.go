@@ -8,10 +8,10 @@ import (
 	"os"
 	"strings"
 
-	"github.com/lockstep/lockstep/internal/enforcement/workspace"
-	"github.com/lockstep/lockstep/internal/session/connector"
-	"github.com/lockstep/lockstep/internal/workflows/agent"
+	"github.com/lockstep/lockstep/enforcement/workspace"
+	"github.com/lockstep/lockstep/session/connector"
 	"github.com/lockstep/lockstep/session/model"
+	"github.com/lockstep/lockstep/workflows/agent"
 )
 
 // standIn is the key of an SDK that must have one, and would otherwise take it from the environment. It is never sent.

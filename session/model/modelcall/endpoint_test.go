@@ -3,9 +3,9 @@ package modelcall
 import (
 	"testing"
 
-	"github.com/lockstep/lockstep/internal/enforcement/workspace"
-	"github.com/lockstep/lockstep/internal/workflows/agent"
+	"github.com/lockstep/lockstep/enforcement/workspace"
 	"github.com/lockstep/lockstep/session/model"
+	"github.com/lockstep/lockstep/workflows/agent"
 )
 
 func TestASpecAloneCannotSendTheKeyToAnotherHost(t *testing.T) {

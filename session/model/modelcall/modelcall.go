@@ -2,6 +2,8 @@
 //
 // It decides nothing about the loop, which is the engine's. It is the only
 // code that holds a provider's key, and nothing that it returns contains one.
+//
+// This package is not part of the promised API.
 package modelcall
 
 import (
@@ -17,10 +19,10 @@ import (
 
 	"github.com/google/jsonschema-go/jsonschema"
 
-	"github.com/lockstep/lockstep/internal/enforcement/workspace"
-	"github.com/lockstep/lockstep/internal/session/connector"
-	"github.com/lockstep/lockstep/internal/workflows/agent"
+	"github.com/lockstep/lockstep/enforcement/workspace"
+	"github.com/lockstep/lockstep/session/connector"
 	"github.com/lockstep/lockstep/session/model"
+	"github.com/lockstep/lockstep/workflows/agent"
 )
 
 // defaultTimeout bounds an attempt whose task states none. A long reply takes minutes.

@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lockstep/lockstep/internal/enforcement/workspace"
+	"github.com/lockstep/lockstep/enforcement/workspace"
 	"github.com/lockstep/lockstep/internal/near"
-	"github.com/lockstep/lockstep/internal/session/connector"
-	"github.com/lockstep/lockstep/internal/workflows/agent"
+	"github.com/lockstep/lockstep/session/connector"
+	"github.com/lockstep/lockstep/workflows/agent"
 )
 
 // servers are the MCP servers that a spec names, whose tools the model gets under their own names and schemas.

@@ -13,7 +13,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/lockstep/lockstep/internal/session/connector"
+	"github.com/lockstep/lockstep/session/connector"
 )
 
 const mostReplyBytes = 4 << 20

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lockstep/lockstep/internal/workflows/feel/boxed"
-	"github.com/lockstep/lockstep/internal/workflows/xmldoc"
 	"github.com/lockstep/lockstep/workflows/feel"
+	"github.com/lockstep/lockstep/workflows/feel/boxed"
+	"github.com/lockstep/lockstep/workflows/xmldoc"
 )
 
 var boxNames = [...]string{

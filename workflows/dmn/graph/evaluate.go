@@ -3,8 +3,8 @@ package graph
 import (
 	"slices"
 
-	"github.com/lockstep/lockstep/internal/workflows/feel/boxed"
 	"github.com/lockstep/lockstep/workflows/feel"
+	"github.com/lockstep/lockstep/workflows/feel/boxed"
 )
 
 // evaluation is the host of one run.

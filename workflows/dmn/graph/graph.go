@@ -1,6 +1,8 @@
 // Package graph reads DMN files into a graph of compiled elements, and
 // evaluates its decisions. A fault in a file is a problem and never a panic,
 // and the element that has it evaluates to null. Nothing here does I/O.
+//
+// This package is not part of the promised API.
 package graph
 
 import (
@@ -10,9 +12,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lockstep/lockstep/internal/workflows/engine"
-	"github.com/lockstep/lockstep/internal/workflows/feel/boxed"
-	"github.com/lockstep/lockstep/internal/workflows/xmldoc"
+	"github.com/lockstep/lockstep/workflows/engine"
+	"github.com/lockstep/lockstep/workflows/feel/boxed"
+	"github.com/lockstep/lockstep/workflows/xmldoc"
 )
 
 // The codes of problems. The first seven mean the same as in a workflow.

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lockstep/lockstep/internal/workflows/feel/boxed"
-	"github.com/lockstep/lockstep/internal/workflows/xmldoc"
 	"github.com/lockstep/lockstep/workflows/feel"
+	"github.com/lockstep/lockstep/workflows/feel/boxed"
+	"github.com/lockstep/lockstep/workflows/xmldoc"
 )
 
 // logic compiles the logic of one element, and notes the names that it takes from outside.

@@ -3,9 +3,9 @@ package graph
 import (
 	"slices"
 
-	"github.com/lockstep/lockstep/internal/workflows/feel/boxed"
-	"github.com/lockstep/lockstep/workflows/dmn/internal/table"
+	"github.com/lockstep/lockstep/workflows/dmn/table"
 	"github.com/lockstep/lockstep/workflows/feel"
+	"github.com/lockstep/lockstep/workflows/feel/boxed"
 )
 
 // Outcome is the value of a decision, and how it came about.

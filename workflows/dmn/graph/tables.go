@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lockstep/lockstep/internal/workflows/feel/boxed"
-	"github.com/lockstep/lockstep/internal/workflows/xmldoc"
-	"github.com/lockstep/lockstep/workflows/dmn/internal/table"
+	"github.com/lockstep/lockstep/workflows/dmn/table"
 	"github.com/lockstep/lockstep/workflows/feel"
+	"github.com/lockstep/lockstep/workflows/feel/boxed"
+	"github.com/lockstep/lockstep/workflows/xmldoc"
 )
 
 // tableReader reads one decision table. Cells with the same text share their compiled form.

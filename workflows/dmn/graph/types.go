@@ -3,9 +3,9 @@ package graph
 import (
 	"strings"
 
-	"github.com/lockstep/lockstep/internal/workflows/feel/boxed"
-	"github.com/lockstep/lockstep/internal/workflows/xmldoc"
 	"github.com/lockstep/lockstep/workflows/feel"
+	"github.com/lockstep/lockstep/workflows/feel/boxed"
+	"github.com/lockstep/lockstep/workflows/xmldoc"
 )
 
 // declareType makes a type that others can refer to before it is defined.

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/lockstep/lockstep/internal/workflows/feel/boxed"
 	"github.com/lockstep/lockstep/workflows/feel"
+	"github.com/lockstep/lockstep/workflows/feel/boxed"
 )
 
 // The constants in a column cut its values into atoms that no constant cell

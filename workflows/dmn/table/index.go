@@ -3,8 +3,8 @@ package table
 import (
 	"slices"
 
-	"github.com/lockstep/lockstep/internal/workflows/feel/boxed"
 	"github.com/lockstep/lockstep/workflows/feel"
+	"github.com/lockstep/lockstep/workflows/feel/boxed"
 )
 
 // maxIndexedRuns bounds the index: a cell of more runs is entered as their hull.

@@ -1,5 +1,7 @@
 // Package table evaluates and analyses decision tables whose cells are already
 // compiled. It knows nothing of XML or of the model around a table.
+//
+// This package is not part of the promised API.
 package table
 
 import (
@@ -9,8 +11,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/lockstep/lockstep/internal/workflows/feel/boxed"
 	"github.com/lockstep/lockstep/workflows/feel"
+	"github.com/lockstep/lockstep/workflows/feel/boxed"
 )
 
 // The hit policies, as DMN spells them.

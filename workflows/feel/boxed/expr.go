@@ -2,13 +2,15 @@
 // put together from boxes and not from text alone, unary tests, and types. They
 // go through the same compiler as feel.Compile. Other programs should use the
 // packages feel and dmn. Nothing here reads XML or does I/O.
+//
+// This package is not part of the promised API.
 package boxed
 
 import (
-	"github.com/lockstep/lockstep/internal/workflows/feel/compile"
-	"github.com/lockstep/lockstep/internal/workflows/feel/syntax"
-	"github.com/lockstep/lockstep/internal/workflows/feel/values"
 	"github.com/lockstep/lockstep/workflows/feel"
+	"github.com/lockstep/lockstep/workflows/feel/compile"
+	"github.com/lockstep/lockstep/workflows/feel/syntax"
+	"github.com/lockstep/lockstep/workflows/feel/values"
 )
 
 type (

@@ -1,10 +1,10 @@
 package boxed
 
 import (
-	"github.com/lockstep/lockstep/internal/workflows/feel/builtins"
-	"github.com/lockstep/lockstep/internal/workflows/feel/compile"
-	"github.com/lockstep/lockstep/internal/workflows/feel/values"
 	"github.com/lockstep/lockstep/workflows/feel"
+	"github.com/lockstep/lockstep/workflows/feel/builtins"
+	"github.com/lockstep/lockstep/workflows/feel/compile"
+	"github.com/lockstep/lockstep/workflows/feel/values"
 )
 
 type (

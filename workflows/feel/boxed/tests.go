@@ -1,10 +1,10 @@
 package boxed
 
 import (
-	"github.com/lockstep/lockstep/internal/workflows/feel/compile"
-	"github.com/lockstep/lockstep/internal/workflows/feel/syntax"
-	"github.com/lockstep/lockstep/internal/workflows/feel/values"
 	"github.com/lockstep/lockstep/workflows/feel"
+	"github.com/lockstep/lockstep/workflows/feel/compile"
+	"github.com/lockstep/lockstep/workflows/feel/syntax"
+	"github.com/lockstep/lockstep/workflows/feel/values"
 )
 
 // Tests is compiled unary tests: an input entry, or a constraint.

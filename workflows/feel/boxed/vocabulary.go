@@ -3,8 +3,8 @@ package boxed
 import (
 	"slices"
 
-	"github.com/lockstep/lockstep/internal/workflows/feel/builtins"
-	"github.com/lockstep/lockstep/internal/workflows/feel/syntax"
+	"github.com/lockstep/lockstep/workflows/feel/builtins"
+	"github.com/lockstep/lockstep/workflows/feel/syntax"
 )
 
 // Vocabulary is the names that FEEL text at some place in a model can use.

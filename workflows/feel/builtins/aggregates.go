@@ -1,6 +1,6 @@
 package builtins
 
-import "github.com/lockstep/lockstep/internal/workflows/feel/values"
+import "github.com/lockstep/lockstep/workflows/feel/values"
 
 // aggregate reduces the items of a list, which may also be given as separate arguments.
 type aggregate func(run *values.Run, items []value) value

@@ -1,6 +1,8 @@
 // Package builtins holds FEEL's built-in functions, and the registry of pure
 // functions that serves external ones. No function here may do I/O, read a
 // clock other than the run's, or do work that it does not count as steps.
+//
+// This package is not part of the promised API.
 package builtins
 
 import (
@@ -8,7 +10,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/lockstep/lockstep/internal/workflows/feel/values"
+	"github.com/lockstep/lockstep/workflows/feel/values"
 )
 
 type (

@@ -3,7 +3,7 @@ package builtins
 import (
 	"slices"
 
-	"github.com/lockstep/lockstep/internal/workflows/feel/values"
+	"github.com/lockstep/lockstep/workflows/feel/values"
 )
 
 func defineContexts(l library) {

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/lockstep/lockstep/internal/workflows/feel/values"
+	"github.com/lockstep/lockstep/workflows/feel/values"
 )
 
 // unknownZoneCost pays for searching all the zones, which a text that does not parse may have caused.

@@ -7,7 +7,7 @@ import (
 	"sync"
 	"unicode/utf8"
 
-	"github.com/lockstep/lockstep/internal/workflows/feel/values"
+	"github.com/lockstep/lockstep/workflows/feel/values"
 )
 
 // The registry serves DMN's external Java functions without a JVM. Its keys are

@@ -7,7 +7,7 @@ import (
 
 	"github.com/cockroachdb/apd/v3"
 
-	"github.com/lockstep/lockstep/internal/workflows/feel/values"
+	"github.com/lockstep/lockstep/workflows/feel/values"
 )
 
 // format is Java's String.format, for %s, %d, %f, %b, %n and %%, with a width,

@@ -3,7 +3,7 @@ package builtins
 import (
 	"github.com/cockroachdb/apd/v3"
 
-	"github.com/lockstep/lockstep/internal/workflows/feel/values"
+	"github.com/lockstep/lockstep/workflows/feel/values"
 )
 
 func defineNumbers(l library) {

@@ -3,8 +3,8 @@ package builtins
 import (
 	"strings"
 
-	"github.com/lockstep/lockstep/internal/workflows/feel/pattern"
-	"github.com/lockstep/lockstep/internal/workflows/feel/values"
+	"github.com/lockstep/lockstep/workflows/feel/pattern"
+	"github.com/lockstep/lockstep/workflows/feel/values"
 )
 
 func definePatterns(l library) {

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"strings"
 
-	"github.com/lockstep/lockstep/internal/workflows/feel/syntax"
-	"github.com/lockstep/lockstep/internal/workflows/feel/values"
+	"github.com/lockstep/lockstep/workflows/feel/syntax"
+	"github.com/lockstep/lockstep/workflows/feel/values"
 )
 
 // edge is one end of a range or a point. An end that is left out of its range

@@ -3,9 +3,9 @@ package compile
 import (
 	"github.com/google/cel-go/common/ast"
 
-	"github.com/lockstep/lockstep/internal/workflows/feel/builtins"
-	"github.com/lockstep/lockstep/internal/workflows/feel/syntax"
-	"github.com/lockstep/lockstep/internal/workflows/feel/values"
+	"github.com/lockstep/lockstep/workflows/feel/builtins"
+	"github.com/lockstep/lockstep/workflows/feel/syntax"
+	"github.com/lockstep/lockstep/workflows/feel/values"
 )
 
 func (l *lowering) function(x *syntax.Function) ast.Expr {

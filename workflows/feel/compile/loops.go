@@ -6,8 +6,8 @@ import (
 
 	"github.com/google/cel-go/common/ast"
 
-	"github.com/lockstep/lockstep/internal/workflows/feel/syntax"
-	"github.com/lockstep/lockstep/internal/workflows/feel/values"
+	"github.com/lockstep/lockstep/workflows/feel/syntax"
+	"github.com/lockstep/lockstep/workflows/feel/values"
 )
 
 func (l *lowering) filter(x *syntax.Filter) ast.Expr {

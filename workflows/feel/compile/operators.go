@@ -5,8 +5,8 @@ import (
 
 	"github.com/google/cel-go/common/ast"
 
-	"github.com/lockstep/lockstep/internal/workflows/feel/syntax"
-	"github.com/lockstep/lockstep/internal/workflows/feel/values"
+	"github.com/lockstep/lockstep/workflows/feel/syntax"
+	"github.com/lockstep/lockstep/workflows/feel/values"
 )
 
 // operators are made once, since every program can share them.

@@ -3,7 +3,7 @@ package compile
 import (
 	"github.com/google/cel-go/common/ast"
 
-	"github.com/lockstep/lockstep/internal/workflows/feel/syntax"
+	"github.com/lockstep/lockstep/workflows/feel/syntax"
 )
 
 // Parts lets expressions that see the same names share their compiled calls and variables, by their text.

@@ -4,6 +4,8 @@
 // CEL functions. Where CEL's own operators differ from FEEL's (three-valued
 // logic, closures, counted steps), a planner decorator puts this package's
 // nodes in the place of the calls that stand for them. Nothing here does I/O.
+//
+// This package is not part of the promised API.
 package compile
 
 import (
@@ -17,9 +19,9 @@ import (
 	"github.com/google/cel-go/common/types/ref"
 	"github.com/google/cel-go/interpreter"
 
-	"github.com/lockstep/lockstep/internal/workflows/feel/builtins"
-	"github.com/lockstep/lockstep/internal/workflows/feel/syntax"
-	"github.com/lockstep/lockstep/internal/workflows/feel/values"
+	"github.com/lockstep/lockstep/workflows/feel/builtins"
+	"github.com/lockstep/lockstep/workflows/feel/syntax"
+	"github.com/lockstep/lockstep/workflows/feel/values"
 )
 
 // Program is a compiled expression. It is immutable and safe for concurrent use.

@@ -3,7 +3,7 @@ package compile
 import (
 	"github.com/google/cel-go/interpreter"
 
-	"github.com/lockstep/lockstep/internal/workflows/feel/values"
+	"github.com/lockstep/lockstep/workflows/feel/values"
 )
 
 // Variables is a source of named values.

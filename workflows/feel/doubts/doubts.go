@@ -1,4 +1,6 @@
 // Package doubts finds, before it runs, what is wrong with a condition that compiles.
+//
+// This package is not part of the promised API.
 package doubts
 
 import (
@@ -6,8 +8,8 @@ import (
 	"slices"
 
 	"github.com/lockstep/lockstep/internal/near"
-	"github.com/lockstep/lockstep/internal/workflows/feel/syntax"
-	"github.com/lockstep/lockstep/internal/workflows/feel/values"
+	"github.com/lockstep/lockstep/workflows/feel/syntax"
+	"github.com/lockstep/lockstep/workflows/feel/values"
 )
 
 // Of says, in sentences, why an expression among those names cannot work as a condition: it compares values of two kinds, say.

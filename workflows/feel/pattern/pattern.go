@@ -4,6 +4,8 @@
 // that do can only stop a runaway match by the clock. So this package parses
 // XPath's syntax into regexp/syntax's tree and runs the compiled program
 // itself, counting steps. It must never do work that it does not count.
+//
+// This package is not part of the promised API.
 package pattern
 
 import (

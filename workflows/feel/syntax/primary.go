@@ -3,7 +3,7 @@ package syntax
 import (
 	"slices"
 
-	"github.com/lockstep/lockstep/internal/workflows/feel/values"
+	"github.com/lockstep/lockstep/workflows/feel/values"
 )
 
 func (p *parser) primary() Node {

@@ -3,7 +3,7 @@ package syntax
 import (
 	"strings"
 
-	"github.com/lockstep/lockstep/internal/workflows/feel/values"
+	"github.com/lockstep/lockstep/workflows/feel/values"
 )
 
 // Print writes a parsed expression in its normal form, with single spaces, no

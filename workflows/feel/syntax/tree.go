@@ -1,9 +1,11 @@
 // Package syntax parses FEEL into a tree and prints the tree back. It knows
 // the names in scope, because FEEL's names may hold spaces and operators, but
 // it never evaluates anything.
+//
+// This package is not part of the promised API.
 package syntax
 
-import "github.com/lockstep/lockstep/internal/workflows/feel/values"
+import "github.com/lockstep/lockstep/workflows/feel/values"
 
 // Node is one of the expression types of this package.
 type Node interface{ node() }

@@ -1,6 +1,8 @@
 // Package values holds FEEL's values, their operators, their types and their
 // written forms. Every value is also a CEL value. Values never change once
 // built, and nothing here does I/O or reads a clock.
+//
+// This package is not part of the promised API.
 package values
 
 import (

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lockstep/lockstep/internal/workflows/yamlform"
+	"github.com/lockstep/lockstep/workflows/yamlform"
 )
 
 func (r *reader) activity(file string, value *yamlform.Value, folder string) *Activity {

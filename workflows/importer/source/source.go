@@ -1,5 +1,7 @@
 // Package source reads a workflow of m2ux/workflow-server from its YAML files. It translates
 // nothing, and passes nothing over: a key that it does not know goes into the [Report].
+//
+// This package is not part of the promised API.
 package source
 
 import (
@@ -10,7 +12,7 @@ import (
 	"slices"
 
 	"github.com/lockstep/lockstep/internal/textfile"
-	"github.com/lockstep/lockstep/internal/workflows/yamlform"
+	"github.com/lockstep/lockstep/workflows/yamlform"
 )
 
 // Terminal stands for the end of the workflow where an activity's id is expected.

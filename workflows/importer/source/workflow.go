@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/lockstep/lockstep/internal/near"
-	"github.com/lockstep/lockstep/internal/workflows/yamlform"
+	"github.com/lockstep/lockstep/workflows/yamlform"
 )
 
 // Shared is the workflow whose techniques, resources and fragments all others may use by a bare name.

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lockstep/lockstep/internal/workflows/engine"
-	"github.com/lockstep/lockstep/internal/workflows/importer/internal/source"
-	"github.com/lockstep/lockstep/internal/workflows/section"
+	"github.com/lockstep/lockstep/workflows/engine"
+	"github.com/lockstep/lockstep/workflows/importer/source"
+	"github.com/lockstep/lockstep/workflows/section"
 )
 
 // PlanningFolder is that server's name for the notes folder.

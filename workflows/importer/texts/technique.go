@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lockstep/lockstep/internal/workflows/importer/internal/source"
-	"github.com/lockstep/lockstep/internal/workflows/section"
+	"github.com/lockstep/lockstep/workflows/importer/source"
+	"github.com/lockstep/lockstep/workflows/section"
 )
 
 // Technique is what a technique's Markdown declares, with what it inherits.

@@ -1,5 +1,7 @@
 // Package texts finds the techniques and resources that a workflow of m2ux/workflow-server
 // refers to, and copies them with their links turned into ids. It never rewords them.
+//
+// This package is not part of the promised API.
 package texts
 
 import (
@@ -8,8 +10,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lockstep/lockstep/internal/workflows/importer/internal/source"
-	"github.com/lockstep/lockstep/internal/workflows/section"
+	"github.com/lockstep/lockstep/workflows/importer/source"
+	"github.com/lockstep/lockstep/workflows/section"
 )
 
 const (

@@ -1,5 +1,7 @@
 // Package yamlout writes YAML as a person would lay it out: in a given order, with
 // comments, short values on one line and long text folded. It never reads YAML.
+//
+// This package is not part of the promised API.
 package yamlout
 
 import (

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lockstep/lockstep/internal/workflows/yamlform"
+	"github.com/lockstep/lockstep/workflows/yamlform"
 )
 
 func TestAnyTextReadsBackAsItWas(t *testing.T) {

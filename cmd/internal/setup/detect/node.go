@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lockstep/lockstep/cmd/internal/setup/internal/settings"
+	"github.com/lockstep/lockstep/cmd/internal/setup/settings"
 )
 
 // nodePackage is what a package.json says. A folder with none has the zero value.

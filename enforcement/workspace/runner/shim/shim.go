@@ -2,6 +2,8 @@
 // make or a script. A shim is this executable under another name, first on the command's PATH.
 //
 // A shim must end as the real program did, print what it would have printed, and write nothing into the workspace.
+//
+// This package is not part of the promised API.
 package shim
 
 import (

@@ -27,9 +27,9 @@ test("the browser's engines give the same rows as the native ones on every scena
   // The scenarios of the CMMN engine are written in Go.
   const stories = path.join(lockstep.workspace, "stories");
   await mkdir(stories);
-  await run("go", ["test", "./internal/workflows/cmmn", "-skip", "Random|Corpus"], { LOCKSTEP_STORIES: stories });
+  await run("go", ["test", "./workflows/cmmn", "-skip", "Random|Corpus"], { LOCKSTEP_STORIES: stories });
   // Two scenario files are for models that a command makes.
-  const [imported, starter] = ["internal/workflows/importer/testdata/publish.scenarios.yaml", "internal/workflows/library/starter/workflow.scenarios.yaml"];
+  const [imported, starter] = ["workflows/importer/testdata/publish.scenarios.yaml", "workflows/library/starter/workflow.scenarios.yaml"];
   await lockstep.run("import", path.join(repository, path.dirname(imported), "library/publish"), "--out", "imported");
   await cp(path.join(repository, imported), path.join(lockstep.workspace, "imported/publish.scenarios.yaml"));
   await lockstep.run("new", "fresh");
@@ -43,7 +43,7 @@ test("the browser's engines give the same rows as the native ones on every scena
   expect(projects.length).toBeGreaterThan(inGit.length);
   const questions = projects.map((project) => JSON.stringify(project));
 
-  const asked = run("go", ["run", "./server/internal/modeller/engines/testdata/native"]);
+  const asked = run("go", ["run", "./server/modeller/engines/testdata/native"]);
   asked.child.stdin?.end(JSON.stringify(questions.map((question) => ({ topic: "test", question }))));
   await Modeller.visit(page, lockstep);
   const inBrowser = await page.evaluate(async (all) => {

@@ -159,7 +159,7 @@ test("a workflow of the server's is opened, and its scenarios run", async ({ pag
   await review(page, "modeller-server");
   await bugfix.click();
   await expect(modeller.problems).toContainText("None");
-  await modeller.open(example("../../internal/workflows/library/files/bugfix/bugfix.scenarios.yaml"));
+  await modeller.open(example("../../workflows/library/files/bugfix/bugfix.scenarios.yaml"));
   await modeller.press("bugfix.scenarios.yaml");
   await modeller.tab("Run");
   await expect(modeller.panel.getByRole("status")).toHaveText(/^(\d+) of \1 pass$/);

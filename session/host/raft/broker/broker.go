@@ -3,6 +3,8 @@
 // Any node serves any call. It brings its copy of the case up to date from the leader, takes the call through the layers,
 // and proposes the rows on the condition that the record stands where it saw it. Only the leader appends to the log,
 // answers reads, and carries out commands. A process that is no node, such as a command, does the same as a follower.
+//
+// This package is not part of the promised API.
 package broker
 
 import (
@@ -16,11 +18,11 @@ import (
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
-	"github.com/lockstep/lockstep/internal/enforcement"
-	"github.com/lockstep/lockstep/internal/session/broker/group"
-	"github.com/lockstep/lockstep/internal/session/broker/state"
-	"github.com/lockstep/lockstep/internal/session/host"
-	"github.com/lockstep/lockstep/internal/trace"
+	"github.com/lockstep/lockstep/enforcement"
+	"github.com/lockstep/lockstep/session/host"
+	"github.com/lockstep/lockstep/session/host/raft/group"
+	"github.com/lockstep/lockstep/session/host/raft/state"
+	"github.com/lockstep/lockstep/trace"
 )
 
 // readyPatience is how long a probe waits for an election.

@@ -3,10 +3,10 @@ package broker
 import (
 	"context"
 
-	"github.com/lockstep/lockstep/internal/session/broker/group"
-	"github.com/lockstep/lockstep/internal/session/broker/state"
-	"github.com/lockstep/lockstep/internal/session/host"
-	"github.com/lockstep/lockstep/internal/trace"
+	"github.com/lockstep/lockstep/session/host"
+	"github.com/lockstep/lockstep/session/host/raft/group"
+	"github.com/lockstep/lockstep/session/host/raft/state"
+	"github.com/lockstep/lockstep/trace"
 )
 
 type none struct{}

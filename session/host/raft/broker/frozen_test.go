@@ -17,16 +17,16 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/internal/expect"
-	"github.com/lockstep/lockstep/internal/session"
-	"github.com/lockstep/lockstep/internal/session/connector"
-	"github.com/lockstep/lockstep/internal/session/host"
-	"github.com/lockstep/lockstep/internal/trace"
-	"github.com/lockstep/lockstep/internal/workflows"
+	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/session/connector"
+	"github.com/lockstep/lockstep/session/host"
+	"github.com/lockstep/lockstep/trace"
+	"github.com/lockstep/lockstep/workflows"
 )
 
 // Each raft folder of testdata/frozen holds a node's directory as a kill would leave it, in one version of the formats: it joined
 // from a whole snapshot, and its log is ahead of its state. Bolt's files are mostly zeros, so they are stored compressed.
-const frozen = "../../../testdata/frozen"
+const frozen = "../../../../testdata/frozen"
 
 var freeze = flag.String("freeze", "", "write the sample in this folder of testdata/frozen anew; never for a version that was released")
 

@@ -12,17 +12,17 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lockstep/lockstep/internal/enforcement"
+	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/internal/expect"
-	"github.com/lockstep/lockstep/internal/session"
-	"github.com/lockstep/lockstep/internal/session/broker"
-	"github.com/lockstep/lockstep/internal/session/broker/group"
-	"github.com/lockstep/lockstep/internal/session/connector"
-	"github.com/lockstep/lockstep/internal/session/host"
 	"github.com/lockstep/lockstep/internal/switchboard"
-	"github.com/lockstep/lockstep/internal/trace"
-	"github.com/lockstep/lockstep/internal/workflows"
-	"github.com/lockstep/lockstep/internal/workflows/engine"
+	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/session/connector"
+	"github.com/lockstep/lockstep/session/host"
+	"github.com/lockstep/lockstep/session/host/raft/broker"
+	"github.com/lockstep/lockstep/session/host/raft/group"
+	"github.com/lockstep/lockstep/trace"
+	"github.com/lockstep/lockstep/workflows"
+	"github.com/lockstep/lockstep/workflows/engine"
 )
 
 const (
@@ -109,7 +109,7 @@ func (c *cluster) add() *node {
 	fetch := connector.New("test:fetch", "Fetches.", func(ctx context.Context, call connector.Call, _ struct{}) (string, error) {
 		return c.fetch(ctx, n, call)
 	})
-	n.options = session.Options{Home: c.TempDir(), Workflows: []string{"testdata/workflows"}, Key: []byte(key), Operations: []*connector.Operation{fetch},
+	n.options = session.Options{MinDelay: session.NoMinDelay, Home: c.TempDir(), Workflows: []string{"testdata/workflows"}, Key: []byte(key), Operations: []*connector.Operation{fetch},
 		Now: func() time.Time { return time.Now().Add(time.Duration(c.ahead.Load())) },
 		Host: func(_ context.Context, setting host.Setting) (_ host.Host, err error) {
 			setting.Log = slog.New(slog.NewTextHandler(&n.log, nil))

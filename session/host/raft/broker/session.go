@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"iter"
 
-	"github.com/lockstep/lockstep/internal/enforcement"
-	"github.com/lockstep/lockstep/internal/session/broker/state"
-	"github.com/lockstep/lockstep/internal/session/host"
-	"github.com/lockstep/lockstep/internal/trace"
+	"github.com/lockstep/lockstep/enforcement"
+	"github.com/lockstep/lockstep/session/host"
+	"github.com/lockstep/lockstep/session/host/raft/state"
+	"github.com/lockstep/lockstep/trace"
 )
 
 // session is a [host.Locked].

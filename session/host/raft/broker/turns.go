@@ -5,7 +5,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/lockstep/lockstep/internal/session/host"
+	"github.com/lockstep/lockstep/session/host"
 )
 
 const (

@@ -6,9 +6,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/lockstep/lockstep/internal/enforcement"
-	"github.com/lockstep/lockstep/internal/session/dispatch"
-	"github.com/lockstep/lockstep/internal/session/host"
+	"github.com/lockstep/lockstep/enforcement"
+	"github.com/lockstep/lockstep/session/host"
+	"github.com/lockstep/lockstep/session/host/dispatch"
 )
 
 const (

@@ -16,8 +16,8 @@ import (
 	"github.com/gofrs/flock"
 	"github.com/spf13/afero"
 
-	"github.com/lockstep/lockstep/internal/session/home"
-	"github.com/lockstep/lockstep/internal/trace"
+	"github.com/lockstep/lockstep/session/home"
+	"github.com/lockstep/lockstep/trace"
 )
 
 // The files of a node's directory. Raft keeps the folder snapshots there too.

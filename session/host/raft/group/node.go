@@ -1,5 +1,7 @@
 // Package group is a node's part in the Raft group: its directory, the library's log and elections, who the members
 // are, and the way of a call to the leader. What the calls mean is package broker's, and what the log means package state's.
+//
+// This package is not part of the promised API.
 package group
 
 import (
@@ -17,10 +19,10 @@ import (
 
 	"github.com/hashicorp/raft"
 
-	"github.com/lockstep/lockstep/internal/session/broker/peer"
-	"github.com/lockstep/lockstep/internal/session/broker/state"
-	"github.com/lockstep/lockstep/internal/session/host"
-	"github.com/lockstep/lockstep/internal/trace"
+	"github.com/lockstep/lockstep/session/host"
+	"github.com/lockstep/lockstep/session/host/raft/peer"
+	"github.com/lockstep/lockstep/session/host/raft/state"
+	"github.com/lockstep/lockstep/trace"
 )
 
 const (

@@ -7,8 +7,8 @@ import (
 	"github.com/hashicorp/raft"
 
 	"github.com/lockstep/lockstep/internal/expect"
-	"github.com/lockstep/lockstep/internal/session/broker/state"
-	"github.com/lockstep/lockstep/internal/session/home"
+	"github.com/lockstep/lockstep/session/home"
+	"github.com/lockstep/lockstep/session/host/raft/state"
 )
 
 // A leader that wakes from a pause finds its successor's heartbeats waiting, beside its own callers.

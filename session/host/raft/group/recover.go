@@ -6,7 +6,7 @@ import (
 
 	"github.com/hashicorp/raft"
 
-	"github.com/lockstep/lockstep/internal/session/broker/state"
+	"github.com/lockstep/lockstep/session/host/raft/state"
 )
 
 // Recover makes a stopped node a new cluster of one, with all that its log holds. It is for when a majority is gone for good.

@@ -9,8 +9,8 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/lockstep/lockstep/internal/session/broker/peer"
-	"github.com/lockstep/lockstep/internal/session/host"
+	"github.com/lockstep/lockstep/session/host"
+	"github.com/lockstep/lockstep/session/host/raft/peer"
 )
 
 // Handler answers the calls of one method that other nodes forward.

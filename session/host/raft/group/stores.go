@@ -10,7 +10,7 @@ import (
 	raftboltdb "github.com/hashicorp/raft-boltdb/v2"
 	"go.etcd.io/bbolt"
 
-	"github.com/lockstep/lockstep/internal/session/broker/state"
+	"github.com/lockstep/lockstep/session/host/raft/state"
 )
 
 // stores are what a node keeps in its directory.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/hashicorp/raft"
 
-	"github.com/lockstep/lockstep/internal/session/broker/peer"
+	"github.com/lockstep/lockstep/session/host/raft/peer"
 )
 
 // serverAddress is a member's address as the library has it. The id is part of it, so that

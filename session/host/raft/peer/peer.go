@@ -2,6 +2,8 @@
 // that it holds the deployment's key. It carries Raft's own messages and the calls that go to the leader.
 //
 // Both sides show the same certificate, whose key is derived from the shared one, so there is nothing to issue or renew.
+//
+// This package is not part of the promised API.
 package peer
 
 import (
@@ -16,7 +18,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/lockstep/lockstep/internal/trace"
+	"github.com/lockstep/lockstep/trace"
 )
 
 // Protocol is what a connection is for.

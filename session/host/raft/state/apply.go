@@ -9,8 +9,8 @@ import (
 
 	"github.com/hashicorp/raft"
 
-	"github.com/lockstep/lockstep/internal/session/host"
-	"github.com/lockstep/lockstep/internal/workflows"
+	"github.com/lockstep/lockstep/session/host"
+	"github.com/lockstep/lockstep/workflows"
 )
 
 // Expect readies the state machine for a proposal that this node is about to append, until forget is called.

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/lockstep/lockstep/internal/session/host"
+	"github.com/lockstep/lockstep/session/host"
 )
 
 const itemPrefix = "item/"

@@ -7,8 +7,8 @@ import (
 	"math"
 	"time"
 
-	"github.com/lockstep/lockstep/internal/enforcement"
-	"github.com/lockstep/lockstep/internal/session/host"
+	"github.com/lockstep/lockstep/enforcement"
+	"github.com/lockstep/lockstep/session/host"
 )
 
 const (

@@ -1,8 +1,8 @@
 package state
 
 import (
-	"github.com/lockstep/lockstep/internal/session/host"
-	"github.com/lockstep/lockstep/internal/trace"
+	"github.com/lockstep/lockstep/session/host"
+	"github.com/lockstep/lockstep/trace"
 )
 
 // removedNodes is a kind of item that is the cluster's own. No caller can name it, and no backup holds it.

@@ -14,6 +14,8 @@
 //
 // The log is what is durable. The file is written behind it, many entries to a transaction, and the log
 // is cut back only as far as the file has got. Applying an entry reads no clock and asks no other node.
+//
+// This package is not part of the promised API.
 package state
 
 import (
@@ -33,9 +35,9 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 	"go.etcd.io/bbolt"
 
-	"github.com/lockstep/lockstep/internal/enforcement"
-	"github.com/lockstep/lockstep/internal/session/host"
-	"github.com/lockstep/lockstep/internal/trace"
+	"github.com/lockstep/lockstep/enforcement"
+	"github.com/lockstep/lockstep/session/host"
+	"github.com/lockstep/lockstep/trace"
 )
 
 const (

@@ -7,7 +7,7 @@ import (
 	"log"
 	"os"
 
-	"github.com/lockstep/lockstep/server/internal/modeller/engines"
+	"github.com/lockstep/lockstep/server/modeller/engines"
 )
 
 func main() {
