@@ -117,7 +117,8 @@ func (c *Case) Append(row engine.Row, at time.Time) trace.StoredRow {
 }
 
 func (c *Case) note(row trace.StoredRow) {
-	c.Head, c.Updated = row.Head(), row.Time
+	c.Head = row.Head()
+	c.Updated = row.Time
 	if row.Kind == engine.Input {
 		c.Progress = row.Seq
 	}
@@ -160,7 +161,11 @@ func (c *Case) note(row trace.StoredRow) {
 
 // noteReactivation owes the session's next end a final token, and drops what the last end made moot.
 func (c *Case) noteReactivation() {
-	c.Tokens.Closed, c.Question, c.Presented, c.Interrupted, c.Listeners = false, nil, nil, nil, nil
+	c.Tokens.Closed = false
+	c.Question = nil
+	c.Presented = nil
+	c.Interrupted = nil
+	c.Listeners = nil
 }
 
 func (c *Case) noteDone(row trace.StoredRow) {

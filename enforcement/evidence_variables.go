@@ -138,7 +138,8 @@ func declares(variables []engine.Variable, name string) bool {
 func protected(definition *engine.Definition, name string) error {
 	owner, owned := definition.Owners[name]
 	if name == engine.NotesFolder {
-		owner, owned = "Lockstep", true
+		owner = "Lockstep"
+		owned = true
 	}
 	if owned {
 		return VariableProtected.Refuse("The variable %s is set by %s, not here. Call again without it.", name, owner)

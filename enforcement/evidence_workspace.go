@@ -51,7 +51,8 @@ func (c *Case) Scopes() []workspace.Scope {
 			return nil
 		}
 		if !slices.Contains(seen, wait.Activity) {
-			scopes, seen = append(scopes, ScopeOf(wait.Activity)), append(seen, wait.Activity)
+			scopes = append(scopes, ScopeOf(wait.Activity))
+			seen = append(seen, wait.Activity)
 		}
 	}
 	return scopes

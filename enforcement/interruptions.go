@@ -44,6 +44,7 @@ func (c *Case) noteListener(call trace.StoredRow) {
 		c.Listeners = keepLast(append(c.Listeners, Listener{agent, c.Interrupted}), mostAgents)
 	}
 	if _, told := call.Attrs.Lookup("interrupted"); told {
-		c.Interrupted, c.Listeners[c.listener(agent)].Unheard = nil, nil
+		c.Listeners[c.listener(agent)].Unheard = nil
+		c.Interrupted = nil
 	}
 }

@@ -103,7 +103,8 @@ func choiceOf(event engine.Event) Choice {
 // RepeatedChoice tells a retry from a new choice, which has no handle to spend. One id both starts
 // and completes a stage or an ad-hoc subprocess, so a retry of the start must not count as the end.
 func (c *Case) RepeatedChoice(event engine.Event) (warning trace.Warning, repeated bool) {
-	choice, wait := choiceOf(event), c.State.Waits().Get(event.Key())
+	choice := choiceOf(event)
+	wait := c.State.Waits().Get(event.Key())
 	startsNothing := wait.Optional && !wait.Grant
 	endsWhatItStarted := choice.ElementID == choice.Picked && choice.ElementID != c.Chosen.ElementID
 	if choice.Picked != c.Chosen.Picked || !startsNothing && !endsWhatItStarted {

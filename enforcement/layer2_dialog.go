@@ -65,7 +65,8 @@ func (p *Presentation) noteDialog(row trace.StoredRow) {
 		p.Withheld = p.Withheld || p.Dialog != nil
 		p.Dialog = &Dialog{Row: row.Seq, At: row.Time}
 	case dialogDeclined:
-		p.Dialog, p.Withheld = nil, true
+		p.Dialog = nil
+		p.Withheld = true
 	case dialogUnshown:
 		p.Dialog = nil
 	}

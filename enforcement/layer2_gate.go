@@ -56,7 +56,8 @@ func (c *Case) Checkpoint(visit Visit) *Checkpoint {
 		checkpoint.Wait = &engine.Wait{Kind: engine.WaitCheckpoint, ElementID: cmp.Or(q.ID, QuestionID), Text: q.Message, Options: q.Options}
 		checkpoint.Rules = &engine.Checkpoint{Assurance: engine.Relayed}
 	} else if wait := c.State.Waits().Get(engine.Key(visit)); wait != nil && wait.Kind == engine.WaitCheckpoint {
-		checkpoint.Wait, checkpoint.Rules = wait, wait.Activity.Checkpoint
+		checkpoint.Wait = wait
+		checkpoint.Rules = wait.Activity.Checkpoint
 	} else {
 		return nil
 	}

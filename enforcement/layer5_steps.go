@@ -20,11 +20,13 @@ func (c *Case) CheckSteps(wait *engine.Wait, manifest []StepReport) []trace.Warn
 	position := make(map[string]int, len(wait.Steps))
 	var ids []string
 	for i, step := range wait.Steps {
-		position[step.ID], ids = i, append(ids, step.ID)
+		position[step.ID] = i
+		ids = append(ids, step.ID)
 	}
 	var unknown, empty, missing, unfetched []string
 	reported := make([]bool, len(ids))
-	ordered, last := true, -1
+	ordered := true
+	last := -1
 	for _, report := range manifest {
 		i, known := position[report.StepID]
 		if !known {
@@ -36,7 +38,9 @@ func (c *Case) CheckSteps(wait *engine.Wait, manifest []StepReport) []trace.Warn
 		}
 		// Only the first report of a step counts for the order: going back to one is honest work.
 		if !reported[i] {
-			ordered, last, reported[i] = ordered && i > last, i, true
+			ordered = ordered && i > last
+			last = i
+			reported[i] = true
 		}
 	}
 	for i, step := range wait.Steps {

@@ -41,7 +41,8 @@ func (c *Case) Record(entry Entry) (row engine.Row, token bool) {
 	if entry.Interruptions {
 		details = details.WithStrings("interrupted", c.Unheard(entry.AgentID))
 	}
-	if token = entry.Token || c.Ended() && !c.Tokens.Closed || len(c.Tokens.Pending) >= mostPending; token {
+	token = entry.Token || c.Ended() && !c.Tokens.Closed || len(c.Tokens.Pending) >= mostPending
+	if token {
 		details = append(details, c.Tokens.Cut(c.Ended())...)
 	}
 	return entry.Row(details), token

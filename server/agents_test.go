@@ -21,7 +21,10 @@ func (s *site) withModel(replies ...agent.Reply) *site {
 	s.options.Providers = []model.Provider{{Name: "openai", BaseURL: s.origin, Keyless: true, KeyVariables: []string{"LOCKSTEP_TEST_KEY"},
 		Call: func(_ context.Context, request model.Request) (agent.Reply, error) {
 			reply := replies[len(request.Turns)]
-			reply.Stop, reply.Message, reply.InputTokens, reply.OutputTokens = agent.Finished, "{}", 10_000, 2_000
+			reply.Stop = agent.Finished
+			reply.Message = "{}"
+			reply.InputTokens = 10_000
+			reply.OutputTokens = 2_000
 			return reply, nil
 		}}}
 	s.Setenv("LOCKSTEP_TEST_KEY", "a-key-for-no-one")

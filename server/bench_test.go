@@ -44,7 +44,8 @@ func compare(b *testing.B, large page, small map[string]page) {
 	}
 	b.ReportMetric(median(times[large])/1e3, "µs/page")
 	for name, p := range small {
-		if b.ReportMetric(median(times[large])/median(times[p]), "×"+name); median(times[large]) > bar*median(times[p]) {
+		b.ReportMetric(median(times[large])/median(times[p]), "×"+name)
+		if median(times[large]) > bar*median(times[p]) {
 			b.Logf("×%s is over the bar of %d", name, bar)
 		}
 	}
@@ -91,7 +92,8 @@ func BenchmarkFirstViewsOfLargePagesAgainstSmallOnes(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			var larges, smalls []time.Duration
 			for range rounds {
-				larges, smalls = append(larges, large.first(pause)), append(smalls, small.first(pause))
+				larges = append(larges, large.first(pause))
+				smalls = append(smalls, small.first(pause))
 			}
 			b.ReportMetric(0, "ns/op")
 			b.ReportMetric(median(larges)/1e6, "ms/large")
@@ -99,10 +101,12 @@ func BenchmarkFirstViewsOfLargePagesAgainstSmallOnes(b *testing.B) {
 			b.ReportMetric(median(larges)/median(smalls), "×small")
 		})
 	}
-	large, small := listOf(b, 10_000), listOf(b, 10)
+	large := listOf(b, 10_000)
+	small := listOf(b, 10)
 	against("list-at-once", large, small, 0)
 	against("list-after-half-a-second", large, small, time.Second/2)
-	large, small = sessionOf(b, 10_000), sessionOf(b, 20)
+	large = sessionOf(b, 10_000)
+	small = sessionOf(b, 20)
 	against("session", large, small, 0)
 	against("session-with-its-replay", large.whole(), small, 0)
 }

@@ -78,7 +78,8 @@ func summary(text string) engine.Attrs { return engine.Attrs{}.WithString("summa
 func TestALinkSignsInOnceAndNotLate(t *testing.T) {
 	s := newSite(t)
 	link := func() string { return "/signin?code=" + must(s.service.CreateLink(t.Context())) }
-	fresh, stale := link(), link()
+	fresh := link()
+	stale := link()
 	s.do(s.nobody().request(http.MethodHead, fresh, nil)).want(401) // as a preview does, which must not spend it
 	got := s.nobody().open(fresh).want(303)
 	if cookie := got.header.Get("Set-Cookie"); !strings.Contains(cookie, "HttpOnly") || !strings.Contains(cookie, "SameSite=Lax") {
@@ -130,7 +131,8 @@ func TestOtherSitesCanNeitherActNorRead(t *testing.T) {
 		browser.open(r.path(""), append(headers, "Sec-Fetch-Dest", "iframe")...).want(403)
 	}
 	browser.open(r.path("/answer?option=keep&checkpoint=confirm&visit=" + fmt.Sprint(r.visit()))).want(404)
-	if r.look(); r.Status != session.AtCheckpoint {
+	r.look()
+	if r.Status != session.AtCheckpoint {
 		t.Errorf("the session is %s", r.Status)
 	}
 	browser.open(r.path(""), "Sec-Fetch-Site", "cross-site", "Sec-Fetch-Dest", "document").want(200) // a link in a chat
@@ -175,7 +177,9 @@ func TestAnyonesTextStaysTextUnderAStrictPolicy(t *testing.T) {
 	admin.submit("/workflows/model/activate", url.Values{"version": {"1"}}).want(303)
 	r := s.agent.start("model", markup)
 	report := r.report(summary(markup))
-	report.ActivityID, report.Condition, report.Steps[0].StepID = markup, markup, markup
+	report.ActivityID = markup
+	report.Condition = markup
+	report.Steps[0].StepID = markup
 	r.after(s.service.NextActivity(t.Context(), session.Request{Caller: r.caller, Session: r.Session, AgentID: markup}, report))
 	asking := admin.open(r.path(""))
 	late := r.answerForm("keep", markup)
@@ -222,11 +226,13 @@ func TestAWorkflowsPageAddsUpItsSessions(t *testing.T) {
 	for _, minutes := range []time.Duration{10, 20, 60} {
 		r := s.agent.start("review", "")
 		report := r.report(summary("One edit."))
-		if s.ahead.Add(int64(minutes * time.Minute)); minutes > 10 {
+		s.ahead.Add(int64(minutes * time.Minute))
+		if minutes > 10 {
 			report.Steps = nil
 		}
 		r.after(s.service.NextActivity(t.Context(), r.call(), report))
-		if s.ahead.Add(int64(15 * time.Minute)); minutes < 60 {
+		s.ahead.Add(int64(15 * time.Minute))
+		if minutes < 60 {
 			s.approver.submit(r.path("/answer"), r.answerForm("keep", "")).want(303)
 		}
 	}

@@ -31,7 +31,8 @@ func (v visitor) list(name, query string, between ...func()) (ids []string) {
 				}
 			}
 		}
-		if cursor, _ = page["next_cursor"].(string); cursor == "" {
+		cursor, _ = page["next_cursor"].(string)
+		if cursor == "" {
 			return ids
 		}
 		for _, do := range between {
@@ -173,7 +174,8 @@ func TestTheHistoryIsTheRecordInPagesAndReadingAddsNoRow(t *testing.T) {
 			Rows []trace.StoredRow
 			Next string `json:"next_cursor"`
 		}](s.auditor.api("GET "+r.path("/history?limit=3&cursor="+cursor), nil).want(200))
-		got, cursor = append(got, page.Rows...), page.Next
+		got = append(got, page.Rows...)
+		cursor = page.Next
 	}
 	for _, rest := range []string{"", "/export", "/replay", "/history?cursor=999"} {
 		s.auditor.api("GET "+r.path(rest), nil).want(200).without("activity_handle", "checkpoint_handle")
@@ -187,7 +189,8 @@ func TestAKeyStartsOneSessionHoweverOftenAndWhereverItIsSent(t *testing.T) {
 	s := newSite(t)
 	first := *s
 	s.serve(server.HTTPOptions{}) // a second server on the same home
-	asked, key := object{"workflow_id": "review", "goal": "Once"}, []string{"Idempotency-Key", "order 1042"}
+	asked := object{"workflow_id": "review", "goal": "Once"}
+	key := []string{"Idempotency-Key", "order 1042"}
 	s.agent.api("POST /sessions", object{"workflow_id": "none"}, key...).want(404) // which does not use the key up
 
 	replies := make([]reply, 8)
@@ -219,7 +222,8 @@ func TestAKeyStartsOneSessionHoweverOftenAndWhereverItIsSent(t *testing.T) {
 func TestALateAnswerDoesNotCountForTheNextAsking(t *testing.T) {
 	s := newSite(t)
 	r := s.agent.asking("")
-	route, late := "POST "+r.path("/checkpoints/confirm"), object{"option_id": "keep", "visit": r.visit()}
+	route := "POST " + r.path("/checkpoints/confirm")
+	late := object{"option_id": "keep", "visit": r.visit()}
 	s.approver.api(route, object{"option_id": "maybe"}).want(400, "INVALID_OPTION")
 	s.approver.api(route, object{"option_id": "again", "visit": r.visit(), "comment": "Shorter."}).want(200, `"activity_id":"write"`)
 	r.look().complete(summary("Two edits."))
@@ -281,7 +285,8 @@ func TestABadRequestIsToldWhatIsWrong(t *testing.T) {
 
 func TestAChangedRecordIsRefusedAndHidesNoOther(t *testing.T) {
 	s := newSite(t)
-	sound, changed := s.agent.asking(""), s.agent.asking("")
+	sound := s.agent.asking("")
+	changed := s.agent.asking("")
 	changed.tamper("One edit.")
 	s.auditor.api("GET "+changed.path("/export"), nil).want(500, "SEAL_MISMATCH")
 	s.auditor.api("GET /sessions", nil).want(200, sound.Session, `"status":"damaged"`)

@@ -71,7 +71,8 @@ func newSiteWith(t testing.TB, web server.HTTPOptions) *site {
 
 // serve starts a server on the site's home, and sends all further requests to it.
 func (s *site) serve(web server.HTTPOptions) {
-	service, listener := must(session.Open(s.Context(), s.options)), must(server.Listen(":0", web))
+	service := must(session.Open(s.Context(), s.options))
+	listener := must(server.Listen(":0", web))
 	ctx, cancel := context.WithCancel(context.Background())
 	served := make(chan error, 1)
 	go func() { served <- server.New(service, "test").ServeOn(ctx, listener, web) }()
@@ -219,7 +220,8 @@ func (r *run) call() session.Request { return session.Request{Caller: r.caller, 
 func (r *run) after(reply session.Reply) *run {
 	r.Helper()
 	r.check(reply.Err())
-	if r.AgentView = reply.Result.(*session.AgentView); reply.Token != "" {
+	r.AgentView = reply.Result.(*session.AgentView)
+	if reply.Token != "" {
 		r.tokens = append(r.tokens, reply.Token)
 	}
 	return r

@@ -142,7 +142,8 @@ func lingering(serving context.Context, next http.Handler) http.Handler {
 				time.AfterFunc(replyGrace, cancel)
 			}
 		})()
-		if next.ServeHTTP(w, r.WithContext(ctx)); ctx.Err() != nil && w.Header().Get("Content-Type") == "" {
+		next.ServeHTTP(w, r.WithContext(ctx))
+		if ctx.Err() != nil && w.Header().Get("Content-Type") == "" {
 			guard.Refuse(w, enforcement.Unavailable.Refuse("The server is stopping. Retry the same call in a moment; a handle is never spent twice."))
 		}
 	})
@@ -160,7 +161,8 @@ func bounded(next http.Handler) http.Handler {
 				guard.Refuse(w, enforcement.InvalidArgument.Refuse("The request was cut short. Send it again."))
 				return
 			}
-			r.Body, r.ContentLength = io.NopCloser(bytes.NewReader(message)), int64(len(message))
+			r.Body = io.NopCloser(bytes.NewReader(message))
+			r.ContentLength = int64(len(message))
 		}
 		next.ServeHTTP(w, r)
 	})

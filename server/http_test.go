@@ -44,7 +44,8 @@ func TestTLSIsServedAndARenewalNeedsNoRestart(t *testing.T) {
 	s := newSiteWith(t, web)
 	s.auditor.do(s.auditor.request(http.MethodGet, "/healthz", nil)).want(400, "HTTPS")
 
-	s.origin, s.client.Transport = strings.Replace(s.origin, "http:", "https:", 1), first
+	s.origin = strings.Replace(s.origin, "http:", "https:", 1)
+	s.client.Transport = first
 	r := s.agent.asking("")
 	s.auditor.follow(r).wantRows(r.rows())
 	s.agent.mcp("tools/list", nil).want(200, "next_activity")
@@ -101,7 +102,9 @@ func TestShuttingDownFinishesTheCallsThatHaveBegun(t *testing.T) {
 
 	// The server asks for the body once its handler runs, and gets it only when it is shutting down.
 	body, sender := io.Pipe()
-	begun, replied, stopped := make(chan struct{}), make(chan reply, 1), make(chan error, 1)
+	begun := make(chan struct{})
+	replied := make(chan reply, 1)
+	stopped := make(chan error, 1)
 	request := s.approver.request(http.MethodPost, gateway.Prefix+r.path("/checkpoints/confirm"), body, "Expect", "100-continue")
 	s.client.Transport.(*http.Transport).ExpectContinueTimeout = time.Minute
 	go func() {

@@ -65,7 +65,8 @@ func holdToDocument(request *http.Request, sent any, got reply) {
 		got.Errorf("%s: the document has no status %d", pattern, got.status)
 		return
 	}
-	if fits("reply", response.Value.Content, got.header.Get("Content-Type"), got.body); got.status >= 400 {
+	fits("reply", response.Value.Content, got.header.Get("Content-Type"), got.body)
+	if got.status >= 400 {
 		return
 	}
 	for name := range request.URL.Query() {
@@ -80,7 +81,8 @@ func holdToDocument(request *http.Request, sent any, got reply) {
 
 func wantSame(t *testing.T, what string, got, want []string) {
 	t.Helper()
-	if got, want = slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(want)); !slices.Equal(got, want) {
+	got, want = slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(want))
+	if !slices.Equal(got, want) {
 		t.Errorf("%s:\n got %q\nwant %q", what, got, want)
 	}
 }

@@ -232,7 +232,8 @@ func TestEveryToolWithEveryRoleAndWithNone(t *testing.T) {
 			t.Parallel()
 			forEachCaller(t, access.who, func(v visitor, r *run) (int, reply) {
 				arguments := object{"session_index": r.Session, "activity_handle": r.Activities[0].Handle}
-				if maps.Copy(arguments, access.body); tool == "respond_checkpoint" {
+				maps.Copy(arguments, access.body)
+				if tool == "respond_checkpoint" {
 					arguments["checkpoint_handle"] = r.after(r.service.PresentCheckpoint(t.Context(), r.call(), "sign")).Checkpoint.Handle
 				}
 				got := v.mcp("tools/call", object{"name": tool, "arguments": arguments})
@@ -252,7 +253,8 @@ func TestEveryToolWithEveryRoleAndWithNone(t *testing.T) {
 
 func TestAnAgentLearnsNothingOfAnothersSessions(t *testing.T) {
 	s := newSite(t)
-	r, stranger := s.agent.asking("Private"), s.as(session.Agent, "bot")
+	r := s.agent.asking("Private")
+	stranger := s.as(session.Agent, "bot")
 	s.agent.api("GET /sessions", nil).want(200, r.Session)
 	s.agent.api("GET /checkpoints", nil).want(200, r.Session, `"answerable":false`)
 	stranger.api("GET /sessions", nil).want(200).without(r.Session)
@@ -266,7 +268,8 @@ func TestAnAgentLearnsNothingOfAnothersSessions(t *testing.T) {
 func TestOnlyTheNamedApproverGivesAnIdentifiedAnswer(t *testing.T) {
 	s := newSite(t)
 	r := s.agent.start("release", "")
-	answer, done := "POST "+r.path("/checkpoints/sign-off"), object{"option_id": "done"}
+	answer := "POST " + r.path("/checkpoints/sign-off")
+	done := object{"option_id": "done"}
 	for _, other := range []visitor{s.admin, s.as(session.Admin, "lead"), s.as(session.Approver, "intern")} {
 		other.api("GET /checkpoints", nil).want(200, `"answerable":false`)
 		other.api(answer, done).want(403, "ASSURANCE_REQUIRED")

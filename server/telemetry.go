@@ -38,7 +38,8 @@ func (s *Server) traced(routes []string, prefix string, next http.Handler) http.
 			defer span.End()
 			reply := &statusWriter{ResponseWriter: w, status: http.StatusOK}
 			next.ServeHTTP(reply, r.WithContext(ctx))
-			if span.SetAttributes(attribute.Int("http.response.status_code", reply.status)); reply.status >= http.StatusInternalServerError {
+			span.SetAttributes(attribute.Int("http.response.status_code", reply.status))
+			if reply.status >= http.StatusInternalServerError {
 				span.SetAttributes(attribute.String("error.type", strconv.Itoa(reply.status)))
 				span.SetStatus(codes.Error, "")
 			}

@@ -40,7 +40,8 @@ func (c *certificate) get(*tls.ClientHelloInfo) (*tls.Certificate, error) {
 	defer c.mu.Unlock()
 	if stamps := [2]stamp.Stamp{stamp.Of(os.Stat(c.certFile)), stamp.Of(os.Stat(c.keyFile))}; c.loaded == nil || stamps != c.stamps {
 		if pair, err := tls.LoadX509KeyPair(c.certFile, c.keyFile); err == nil {
-			c.loaded, c.stamps = &pair, stamps
+			c.loaded = &pair
+			c.stamps = stamps
 		} else if c.loaded == nil {
 			return nil, err
 		}

@@ -34,7 +34,8 @@ func modelTurnOf(state engine.State, key engine.Key) *modelTurn {
 
 // modelOperation makes a turn an operation, so that it is retried, timed and aborted as any other is.
 func (s *Service) modelOperation(turn *modelTurn, call *connector.Call) (_ *connector.Operation, err error) {
-	if call.Config, err = s.config(call.Workspace); err != nil {
+	call.Config, err = s.config(call.Workspace)
+	if err != nil {
 		return nil, err
 	}
 	prepared, err := modelcall.Prepare(s.options.Providers, turn.asked, call.Config, s.operations.All())

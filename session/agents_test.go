@@ -16,7 +16,8 @@ func TestAProgramWithNoProviderSaysSoBeforeAnythingStarts(t *testing.T) {
 		t.Errorf("the refusal is %q", refusal.Message)
 	}
 	sessions, _, err := f.service.Sessions(f.Context(), false, 1)
-	if f.check(err); len(sessions) > 0 {
+	f.check(err)
+	if len(sessions) > 0 {
 		t.Errorf("it started %+v", sessions)
 	}
 }

@@ -81,7 +81,8 @@ func (s Scoped) Approve(ctx context.Context, asked approval.Statement, comment, 
 		if signature != "" {
 			var err error
 			answer.Assurance = engine.Identified
-			if answer.Approver, evidence, err = t.identify(statementOf(t.c, checkpoint, asked.Option), checkpoint.Rules.Approver, signature); err != nil {
+			answer.Approver, evidence, err = t.identify(statementOf(t.c, checkpoint, asked.Option), checkpoint.Rules.Approver, signature)
+			if err != nil {
 				return err
 			}
 		}
@@ -134,7 +135,8 @@ func (t *turn) approversConfig() (config *workspace.Config, submitted bool, err 
 	theirs, err := t.sessionConfig()
 	if config != nil && len(config.Approvers) > 0 {
 		own := *config
-		if own.Digest = ""; theirs != nil {
+		own.Digest = ""
+		if theirs != nil {
 			own.Digest = theirs.Digest // which verify compares with the base branch's
 		}
 		return &own, false, nil

@@ -73,7 +73,8 @@ func (s *Service) archived(ctx context.Context, index string) (*archive.Session,
 		return nil, nil, err
 	}
 	defer locked.Release()
-	session, folder := &archive.Session{Trees: map[string][]byte{}}, s.machine.TreesFolder(index)
+	session := &archive.Session{Trees: map[string][]byte{}}
+	folder := s.machine.TreesFolder(index)
 	for row, err := range locked.Rows(1) {
 		if err != nil {
 			return nil, nil, err
@@ -100,7 +101,8 @@ func (s *Service) archived(ctx context.Context, index string) (*archive.Session,
 func (s *Service) steadyItems(ctx context.Context) (items []archive.Item, err error) {
 	for range 4 {
 		before := items
-		if items, err = s.allItems(ctx); err != nil || before != nil && reflect.DeepEqual(items, before) {
+		items, err = s.allItems(ctx)
+		if err != nil || before != nil && reflect.DeepEqual(items, before) {
 			break
 		}
 	}

@@ -58,7 +58,8 @@ func TestABackupThatIsNotWholeAndOursRestoresNothing(t *testing.T) {
 		f.refused(enforcement.NotFound, f.get())
 	}
 	tally, err := f.service.Restore(t.Context(), strings.NewReader(strings.ReplaceAll(string(plain), "\n", "\r\n")))
-	if f.check(err); tally.Sessions != 2 {
+	f.check(err)
+	if tally.Sessions != 2 {
 		t.Errorf("an unpacked backup gave %+v", tally)
 	}
 	f.ok(f.get())

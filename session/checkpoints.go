@@ -21,7 +21,8 @@ func (s *Service) PresentCheckpoint(ctx context.Context, req Request, id string)
 			return err
 		}
 		// A dialog cannot sign, and an approver's token is the better proof.
-		if t.dialog = req.Dialog && checkpoint.Rules.Assurance != engine.Identified && req.Caller.Role != Approver; t.dialog {
+		t.dialog = req.Dialog && checkpoint.Rules.Assurance != engine.Identified && req.Caller.Role != Approver
+		if t.dialog {
 			t.rows = append(t.rows, checkpoint.OpenDialog())
 		} else if checkpoint.NeedsPresenting(t.at) {
 			t.rows = append(t.rows, checkpoint.Presentation())
@@ -96,7 +97,8 @@ func (s *Service) RespondCheckpoint(ctx context.Context, req Request, response R
 			if checkpoint == nil {
 				return err
 			}
-			t.entry.ActivityID, t.entry.Token = checkpoint.ElementID, true
+			t.entry.ActivityID = checkpoint.ElementID
+			t.entry.Token = true
 			if response.AutoAdvance == (response.Option != "") {
 				return enforcement.InvalidArgument.Refuse("Pass either option_id, with the person's choice, or auto_advance: true.")
 			}

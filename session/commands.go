@@ -62,7 +62,8 @@ func (w worker) CarryOut(ctx context.Context, index string, key engine.Key) erro
 	if err == nil {
 		watched, stop := c.watch(ctx)
 		defer stop()
-		if err = c.run(watched); watched.Err() != nil && err != nil {
+		err = c.run(watched)
+		if watched.Err() != nil && err != nil {
 			err = context.Cause(watched)
 		}
 	}

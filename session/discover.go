@@ -67,7 +67,8 @@ func glance(workflow *workflows.Workflow) Overview {
 
 func overviewOf(workflow *workflows.Workflow) *Overview {
 	overview := glance(workflow)
-	overview.Rules, overview.Inputs = append([]string{}, workflow.Rules...), append([]VariableView{}, overview.Inputs...)
+	overview.Rules = append([]string{}, workflow.Rules...)
+	overview.Inputs = append([]VariableView{}, overview.Inputs...)
 	overview.Activities = make([]Item, len(workflow.Activities))
 	for i, activity := range workflow.Activities {
 		overview.Activities[i] = Item{ActivityID: activity.ID, Name: activity.Name, Checkpoint: activity.Checkpoint != nil}

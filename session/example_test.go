@@ -19,7 +19,9 @@ import (
 
 // open gives an example a home of its own, and the workflows and the config in testdata.
 func open(options session.Options) (service *session.Service, done func()) {
-	options.Home, options.Workspace, options.Workflows = must(os.MkdirTemp("", "lockstep-example-")), "testdata", []string{"testdata"}
+	options.Home = must(os.MkdirTemp("", "lockstep-example-"))
+	options.Workspace = "testdata"
+	options.Workflows = []string{"testdata"}
 	service = must(session.Open(context.Background(), options))
 	if err := service.Trust(context.Background(), "testdata"); err != nil {
 		log.Panic(err)

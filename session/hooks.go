@@ -60,7 +60,8 @@ func (t *turn) post(recall bool) Post {
 		post.CheckpointID = active.ElementID
 	}
 	if wait := t.state.Waits().First(engine.WaitActivity); wait != nil {
-		post.ActivityID, post.ActivityName = wait.ElementID, wait.Activity.Name
+		post.ActivityID = wait.ElementID
+		post.ActivityName = wait.Activity.Name
 	}
 	if recall {
 		post.View = t.buildView()
@@ -132,7 +133,8 @@ func (w watch) countSendBack() bool {
 	var progress int64
 	var count int
 	text, _ := w.local.home.Read(w.stopsFile)
-	if _, _ = fmt.Sscanf(string(text), "lockstep-stops/1 %d %d", &progress, &count); progress != w.Progress {
+	_, _ = fmt.Sscanf(string(text), "lockstep-stops/1 %d %d", &progress, &count)
+	if progress != w.Progress {
 		count = 0
 	}
 	return count < mostSendBacks && w.local.home.Write(w.stopsFile, fmt.Appendf(nil, "lockstep-stops/1 %d %d\n", w.Progress, count+1)) == nil

@@ -47,7 +47,8 @@ func (h Hooks) WhyNotUse(ctx context.Context, folders []string, use ToolUse) str
 }
 
 func (w watch) whyNotWrite(path string, byShell bool) string {
-	dir, index := w.dir, w.Session
+	dir := w.dir
+	index := w.Session
 	if place.Holds(w.local.home.Dir, path) || byShell && place.Holds(path, w.local.home.Dir) {
 		return "That is Lockstep's own home, which only the server writes to."
 	}

@@ -21,11 +21,13 @@ func (s *Service) openHost(ctx context.Context) (err error) {
 	case options.Host == nil && options.Key != nil:
 		return errors.New("a home has its own key; a supplied one goes with a team's host")
 	case options.Host == nil:
-		if s.keys, err = s.home.Keys(ctx); err == nil {
+		s.keys, err = s.home.Keys(ctx)
+		if err == nil {
 			s.host = local.New(s.home, s.keys, options.Now)
 		}
 	default:
-		if s.keys, err = home.ParseKey(options.Key); err == nil {
+		s.keys, err = home.ParseKey(options.Key)
+		if err == nil {
 			s.host, err = options.Host(ctx, host.Setting{Keys: s.keys, Now: options.Now, Log: slog.Default()})
 		}
 	}

@@ -74,7 +74,8 @@ func summaryOf(c *enforcement.Case) Summary {
 	summary := Summary{Session: c.Start.Session, WorkflowID: c.Start.WorkflowID, Status: statusOf(c), Goal: enforcement.Clip(c.Start.Goal, 200),
 		Parent: c.Start.Parent, Workspace: c.Start.Workspace, Started: c.Start.Time, Updated: c.Updated, Calls: c.Calls, ended: c.Ended()}
 	if c.Start.Remote() {
-		summary.Workspace, summary.Machine = c.Start.Folder, c.Start.Machine
+		summary.Workspace = c.Start.Folder
+		summary.Machine = c.Start.Machine
 	}
 	if active := c.Active(); active != nil {
 		summary.At = active.ElementID

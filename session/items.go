@@ -58,7 +58,8 @@ func (s shelf[T]) all(ctx context.Context) (map[string]*T, error) {
 	}
 	all := map[string]*T{}
 	for _, item := range items {
-		if all[item.Key], err = s.decode(item); err != nil {
+		all[item.Key], err = s.decode(item)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -76,7 +77,8 @@ func (s shelf[T]) update(ctx context.Context, key string, change func(*T) (*T, e
 		if err == nil {
 			value, err = change(value)
 		}
-		if item.Value = nil; err == nil && value != nil {
+		item.Value = nil
+		if err == nil && value != nil {
 			item.Value, err = json.Marshal(shelved[T]{itemFormat, value})
 		}
 		if err != nil || value == nil && item.Version == 0 {

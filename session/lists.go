@@ -33,7 +33,8 @@ type Filter struct {
 func (s Scoped) find(ctx context.Context, filter Filter, asking bool) (page []host.Entry, next string, err error) {
 	query := host.Filter{WorkflowID: filter.WorkflowID, Status: string(filter.Status), Asking: asking, Limit: max(filter.Limit, 1) + 1}
 	if filter.Status == AnyOpenStatus {
-		query.Status, query.Open = "", true
+		query.Status = ""
+		query.Open = true
 	} else if filter.Status != "" && !slices.Contains(Statuses(), filter.Status) {
 		return nil, "", enforcement.InvalidArgument.Refuse("%.40q is no status. Use one of %v.", filter.Status, Statuses())
 	}
@@ -42,12 +43,14 @@ func (s Scoped) find(ctx context.Context, filter Filter, asking bool) (page []ho
 	}
 	if filter.Cursor != "" {
 		started, index, _ := strings.Cut(filter.Cursor, ".")
-		if query.After.Started, err = strconv.ParseInt(started, 10, 64); err != nil || index == "" {
+		query.After.Started, err = strconv.ParseInt(started, 10, 64)
+		if err != nil || index == "" {
 			return nil, "", errBadCursor
 		}
 		query.After.Index = index
 	}
-	if page, err = s.service.host.Find(ctx, query); len(page) == query.Limit {
+	page, err = s.service.host.Find(ctx, query)
+	if len(page) == query.Limit {
 		page = page[:len(page)-1]
 		next = fmt.Sprintf("%d.%s", page[len(page)-1].Started, page[len(page)-1].Index)
 	}

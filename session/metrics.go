@@ -41,7 +41,8 @@ func (s *Service) Metrics() func() []byte {
 	return func() (text []byte) {
 		var memory runtime.MemStats
 		runtime.ReadMemStats(&memory)
-		goroutines, heap := metrics.Gauge("go_goroutines", "Goroutines that exist."), metrics.Gauge("go_memstats_heap_alloc_bytes", "Bytes in use on the heap.")
+		goroutines := metrics.Gauge("go_goroutines", "Goroutines that exist.")
+		heap := metrics.Gauge("go_memstats_heap_alloc_bytes", "Bytes in use on the heap.")
 		goroutines.Add(float64(runtime.NumGoroutine()))
 		heap.Add(float64(memory.HeapAlloc))
 		for _, family := range []*metrics.Family{m.calls, m.callSeconds, m.warnings, m.started, m.ended, m.checks,

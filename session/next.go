@@ -61,7 +61,8 @@ func choosing(report Report) operation {
 			}
 			t.entry.ActivityID = report.ActivityID
 			if warning, repeated := t.c.RepeatedChoice(event); repeated {
-				t.repeat, t.view.resend = true, true
+				t.repeat = true
+				t.view.resend = true
 				t.warn(warning)
 				return nil
 			}
@@ -108,7 +109,8 @@ func (c *completion) gate(t *turn) error {
 		asked = asked.WithStrings("error", []string{c.Error.Code, c.Error.Message})
 	}
 	c.request = digestOf(asked)
-	if c.wait = t.state.Waits().Get(engine.Key(visit)); c.wait == nil {
+	c.wait = t.state.Waits().Get(engine.Key(visit))
+	if c.wait == nil {
 		return t.spent(visit, c.Handle, c.request)
 	}
 	t.entry.ActivityID = c.wait.ElementID
@@ -119,10 +121,12 @@ func (c *completion) evidence(t *turn) error {
 	var event engine.Event
 	var err error
 	if c.Error != nil {
-		event, err = engine.Fail(c.wait, *c.Error), enforcement.CheckFailure(c.wait, *c.Error)
+		event = engine.Fail(c.wait, *c.Error)
+		err = enforcement.CheckFailure(c.wait, *c.Error)
 	} else {
 		outputs := enforcement.Unquote(c.wait.Activity.Outputs, c.Outputs)
-		event, err = engine.Complete(c.wait, outputs), t.c.CheckOutputs(c.wait.Activity, outputs)
+		event = engine.Complete(c.wait, outputs)
+		err = t.c.CheckOutputs(c.wait.Activity, outputs)
 	}
 	if err != nil {
 		return err
@@ -179,7 +183,8 @@ func (t *turn) spent(visit enforcement.Visit, handle, request string) error {
 			if err != nil {
 				return err
 			}
-			if spent, found = enforcement.SpentBy(row); found && spent.Visit == visit {
+			spent, found = enforcement.SpentBy(row)
+			if found && spent.Visit == visit {
 				break
 			}
 			found = false
@@ -193,7 +198,8 @@ func (t *turn) spent(visit enforcement.Visit, handle, request string) error {
 		return err
 	}
 	// The first reply may have been lost, so this one has all that it had.
-	t.repeat, t.view.resend = true, true
+	t.repeat = true
+	t.view.resend = true
 	if spent.Token > 0 && spent.Token == t.c.Tokens.Issued {
 		t.echo.Token = t.c.Tokens.Token(t.keys)
 	}
@@ -207,7 +213,8 @@ func (t *turn) spent(visit enforcement.Visit, handle, request string) error {
 func (s *Service) DeliverEvent(ctx context.Context, req Request, name string, variables engine.Attrs) Reply {
 	return s.call(ctx, req, operation{tool: "send_event", access: drives,
 		gate: func(t *turn) (err error) {
-			if t.repeat, err = t.sentBefore(); t.repeat {
+			t.repeat, err = t.sentBefore()
+			if t.repeat {
 				t.view.resend = true
 				t.resendToken()
 				t.warn(enforcement.RepeatedCall.Warn("The event had been delivered already. Nothing changed."))
@@ -218,7 +225,8 @@ func (s *Service) DeliverEvent(ctx context.Context, req Request, name string, va
 		},
 		evidence: func(t *turn) error {
 			var evidence engine.Attrs
-			if t.entry.Token = true; req.From != nil {
+			t.entry.Token = true
+			if req.From != nil {
 				evidence = evidence.WithString("request", req.From.Key)
 			}
 			return t.send(name, variables, evidence)
@@ -236,6 +244,7 @@ func (t *turn) send(name string, variables, evidence engine.Attrs) error {
 		return enforcement.NotAvailable.Refuse("%v get_activity shows what the session waits for.", err)
 	}
 	event.Attrs = append(event.Attrs, evidence...)
-	t.entry.ActivityID, t.events = event.ElementID, append(t.events, event)
+	t.entry.ActivityID = event.ElementID
+	t.events = append(t.events, event)
 	return t.c.CheckFree(event.Variables())
 }

@@ -31,15 +31,19 @@ func CheckConnectors(workflow *workflows.Workflow, operations *connector.Registr
 		problem := engine.Problem{File: task.File, Line: task.Line, Element: task.ElementID, Severity: engine.Error}
 		if task.Operation == agent.Run {
 			for _, message := range tools {
-				problem.Severity, problem.Code, problem.Message = engine.Warning, connector.Unknown, message
+				problem.Severity = engine.Warning
+				problem.Code = connector.Unknown
+				problem.Message = message
 				problems = append(problems, problem)
 			}
 			tools = nil
 		} else if err := checkTask(task, operations); err != nil {
 			fault := connector.ErrorOf(err)
-			problem.Code, problem.Message = fault.Code, fault.Message
+			problem.Code = fault.Code
+			problem.Message = fault.Message
 			if fault.Code == connector.Unknown && !hasNamespace(operations, task.Operation) {
-				problem.Severity, problem.Message = engine.Warning, fault.Message+" Only a program that registers it can run this workflow."
+				problem.Severity = engine.Warning
+				problem.Message = fault.Message + " Only a program that registers it can run this workflow."
 			}
 			problems = append(problems, problem)
 		}

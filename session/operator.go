@@ -128,12 +128,15 @@ func (s Scoped) Accept(ctx context.Context, index string) (accepted []string, er
 		}
 		detail := "The edits could not be listed."
 		if changed, err := at.Edits(); err == nil {
-			if accepted = changed; t.state.Waits().Count(engine.WaitActivity) > 0 {
-				if accepted, err = t.c.OutOfScope(changed, at.config); err != nil {
+			accepted = changed
+			if t.state.Waits().Count(engine.WaitActivity) > 0 {
+				accepted, err = t.c.OutOfScope(changed, at.config)
+				if err != nil {
 					return err
 				}
 			}
-			if detail = "No edit was out of scope."; len(accepted) > 0 {
+			detail = "No edit was out of scope."
+			if len(accepted) > 0 {
 				detail = "Took on the edits to: " + near.List(accepted)
 			}
 		}

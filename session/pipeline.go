@@ -146,7 +146,8 @@ func (s *Service) backgroundOnce(ctx context.Context, index string, gate func(*t
 
 // committed follows each commit that has moved a case.
 func (s *Service) committed(c *enforcement.Case) {
-	if s.moves.announce(c.Start.Session); c.Ended() {
+	s.moves.announce(c.Start.Session)
+	if c.Ended() {
 		s.meters.Load().end(c)
 		s.tidy(c.Start.Session)
 	}
@@ -155,7 +156,9 @@ func (s *Service) committed(c *enforcement.Case) {
 func (s *Service) newTurn(ctx context.Context, req Request, op operation) *turn {
 	// A client that gives up must not leave a call half made; only waiting heeds its context.
 	t := &turn{Service: s, ctx: context.WithoutCancel(ctx), req: req, op: op, began: s.now()}
-	t.at, t.entry.Tool, t.entry.AgentID = trace.Instant(t.began), op.tool, req.AgentID
+	t.at = trace.Instant(t.began)
+	t.entry.Tool = op.tool
+	t.entry.AgentID = req.AgentID
 	return t
 }
 
@@ -175,7 +178,8 @@ func (t *turn) lockAndLoad() (err error) {
 	if err := t.req.Caller.may(t.op.access, t.op.tool); err != nil {
 		return err
 	}
-	if t.locked, err = t.lock(t.ctx, t.req.Caller, t.req.Session); err == nil {
+	t.locked, err = t.lock(t.ctx, t.req.Caller, t.req.Session)
+	if err == nil {
 		t.c, t.state, t.at = t.locked.Case(), t.locked.Case().State, trace.Instant(t.now())
 	}
 	return err
@@ -222,14 +226,17 @@ func (t *turn) advance() error {
 		if err != nil {
 			return err
 		}
-		t.state, t.steps, t.derived = step.State, append(t.steps, step), append(t.derived, step.Rows...)
+		t.state = step.State
+		t.steps = append(t.steps, step)
+		t.derived = append(t.derived, step.Rows...)
 		t.rows = append(append(t.rows, input), step.Rows...)
 	}
 	return nil
 }
 
 func advanceAsRecorded(c *enforcement.Case, state engine.State, event engine.Event) (step engine.Step, input engine.Row, err error) {
-	if event.Attrs, err = trace.AsRecorded(event.Attrs); err == nil {
+	event.Attrs, err = trace.AsRecorded(event.Attrs)
+	if err == nil {
 		step, err = c.Workflow.Advance(state, event)
 	}
 	return step, event.Row(), engineRefusal(err)
@@ -286,7 +293,9 @@ func (t *turn) append(refused error) (reply Reply, rows []trace.StoredRow) {
 	}
 	if refused != nil {
 		reply.Refusal = RefusalOf(refused)
-		t.entry.Error, t.entry.Message, t.entry.Token = reply.Refusal.Code, reply.Refusal.Message, false
+		t.entry.Error = reply.Refusal.Code
+		t.entry.Message = reply.Refusal.Message
+		t.entry.Token = false
 		reply.Warnings = t.entry.Warnings
 	} else {
 		t.entry.Checks = nil

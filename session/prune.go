@@ -20,7 +20,8 @@ func (s *Service) Prune(ctx context.Context, before time.Time, dryRun bool) (tal
 			return tally, RefusalOf(err)
 		}
 		for _, entry := range page {
-			if filter.After = entry.Place; entry.Open {
+			filter.After = entry.Place
+			if entry.Open {
 				continue
 			}
 			old, err := s.retire(ctx, entry.Index, before, dryRun)
@@ -49,8 +50,10 @@ func (s *Service) retire(ctx context.Context, index string, before time.Time, dr
 		return false, err
 	}
 	defer locked.Release()
-	c, closing := locked.Case(), engine.Close()
-	if old = c.Ended() && c.Updated.Before(before); !old || dryRun {
+	c := locked.Case()
+	closing := engine.Close()
+	old = c.Ended() && c.Updated.Before(before)
+	if !old || dryRun {
 		return old, nil
 	}
 	closing.Time = trace.Instant(s.now())
@@ -60,7 +63,8 @@ func (s *Service) retire(ctx context.Context, index string, before time.Time, dr
 		for _, row := range step.Rows {
 			rows = append(rows, c.Append(row, closing.Time))
 		}
-		if err = locked.Commit(rows, false); errors.Is(err, host.ErrMoved) {
+		err = locked.Commit(rows, false)
+		if errors.Is(err, host.ErrMoved) {
 			return false, nil
 		}
 	}

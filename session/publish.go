@@ -88,7 +88,8 @@ func (s Scoped) Publish(ctx context.Context, files workflows.Bundle, workflowID 
 	return published, s.service.models().update(ctx, keyOf(workflow.ID()), func(model *Model) (*Model, error) {
 		model = cmp.Or(model, &Model{ID: workflow.ID()})
 		count := len(model.Versions)
-		if published.Created = count == 0 || model.Versions[count-1].Digest != workflow.Digest; published.Created {
+		published.Created = count == 0 || model.Versions[count-1].Digest != workflow.Digest
+		if published.Created {
 			model.Versions = append(model.Versions, Version{Number: count + 1, Declared: workflow.Version, Title: workflow.Title,
 				Digest: workflow.Digest, Published: trace.Instant(s.service.now()), By: s.caller.Label()})
 		}
@@ -134,7 +135,8 @@ func (s Scoped) Activate(ctx context.Context, id string, number int) (activated 
 		}
 	}
 	err = s.service.models().update(ctx, keyOf(id), func(model *Model) (*Model, error) {
-		if activated = model; model == nil {
+		activated = model
+		if model == nil {
 			return nil, s.unknownModel(ctx, id)
 		}
 		if model.Active != number {

@@ -73,7 +73,8 @@ func (s *Service) withPublished(ctx context.Context, files catalog.Listing) (cat
 			listing.Broken = append(listing.Broken, catalog.Broken{ID: model.ID, Source: source, Err: err})
 		}
 	}
-	listing.Entries, listing.Broken = append(listing.Entries, files.Entries...), append(listing.Broken, files.Broken...)
+	listing.Entries = append(listing.Entries, files.Entries...)
+	listing.Broken = append(listing.Broken, files.Broken...)
 	return listing, err
 }
 

@@ -21,7 +21,8 @@ func (s Scoped) Reactivate(ctx context.Context, index string, variables engine.A
 		if err := t.admit(engine.Reactivate(variables), "reactivated"); err != nil {
 			return err
 		}
-		detail, baseline := "The session's status was "+string(statusOf(t.c))+".", engine.Attrs{}
+		detail := "The session's status was " + string(statusOf(t.c)) + "."
+		baseline := engine.Attrs{}
 		// The copies of the workspace went when the session ended, so edits need a new baseline.
 		switch start := t.c.Start; {
 		case !t.c.Ended() || !t.c.Workflow.NeedsEvidence():

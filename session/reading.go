@@ -93,12 +93,14 @@ func (s *Service) GetTechnique(ctx context.Context, req Request, id, stepID stri
 	return s.call(ctx, req, operation{tool: "get_technique",
 		evidence: func(t *turn) (err error) {
 			if id == "" {
-				if document.ID, err = techniqueOfStep(t.c, stepID); err != nil {
+				document.ID, err = techniqueOfStep(t.c, stepID)
+				if err != nil {
 					return err
 				}
 			}
 			var found bool
-			if document.Text, found = t.c.Workflow.Bundle.Technique(document.ID); !found {
+			document.Text, found = t.c.Workflow.Bundle.Technique(document.ID)
+			if !found {
 				return enforcement.Unknown("technique", document.ID, t.c.Workflow.Bundle.TechniquesLike(document.ID), "Use an id from the activity's steps.")
 			}
 			return nil
@@ -152,7 +154,8 @@ func (s *Service) GetResource(ctx context.Context, req Request, id string) Reply
 				return enforcement.InvalidArgument.Refuse("resource_id is missing. Pass one from the activity's resources.")
 			}
 			var found bool
-			if document.Text, found = t.c.Workflow.Bundle.Resource(id); !found {
+			document.Text, found = t.c.Workflow.Bundle.Resource(id)
+			if !found {
 				return enforcement.Unknown("resource", id, t.c.Workflow.Bundle.ResourcesLike(id), "Use an id from the activity's resources.")
 			}
 			t.entry.Details = t.entry.Details.WithString("resource", id)

@@ -76,7 +76,8 @@ func (t *turn) logged(result any, refused error) Reply {
 	call := t.entry.Call
 	if refused != nil {
 		reply = Reply{Refusal: RefusalOf(refused)}
-		call.Error, call.Message = reply.Refusal.Code, reply.Refusal.Message
+		call.Error = reply.Refusal.Code
+		call.Message = reply.Refusal.Message
 	}
 	call.Time, call.DurationMs, call.Status = t.at, t.now().Sub(t.began).Milliseconds(), trace.StatusOf(call.Error)
 	t.log(call, "")

@@ -82,7 +82,8 @@ func (s *Service) openElsewhere(ctx context.Context, caller Caller, folder strin
 		// The path may be of another system than this server's.
 		rest, within := strings.CutPrefix(summary.Workspace, folder)
 		if folder == "" || summary.Machine != "" && within && (rest == "" || slices.Contains([]byte(`/\`), rest[0])) {
-			if indexes = append(indexes, entry.Index); len(indexes) == mostListed {
+			indexes = append(indexes, entry.Index)
+			if len(indexes) == mostListed {
 				break
 			}
 		}

@@ -85,7 +85,8 @@ func (r *restoring) take(ctx context.Context, entry archive.Entry) error {
 }
 
 func (r *restoring) session(ctx context.Context, saved *archive.Session) error {
-	rows, start := saved.Rows, trace.StartOf(saved.Rows[0])
+	rows := saved.Rows
+	start := trace.StartOf(saved.Rows[0])
 	c, err := r.fold(start, rows)
 	if err != nil {
 		r.tally.Skipped = append(r.tally.Skipped, start.Session+": "+err.Error())
@@ -117,7 +118,8 @@ func (r *restoring) session(ctx context.Context, saved *archive.Session) error {
 func (r *restoring) fold(start trace.Start, rows []trace.StoredRow) (c *enforcement.Case, err error) {
 	model := [2]string{start.Digest, start.WorkflowID}
 	if r.compiled[model] == nil {
-		if r.compiled[model], err = workflows.Load(r.bundles[start.Digest], start.WorkflowID); err != nil {
+		r.compiled[model], err = workflows.Load(r.bundles[start.Digest], start.WorkflowID)
+		if err != nil {
 			return nil, err
 		}
 	}

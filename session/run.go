@@ -41,7 +41,8 @@ func (s *Service) ResumeSession(ctx context.Context, index string, how Following
 	defer span.End()
 	var next int64
 	err := s.inspect(ctx, index, func(t *turn) error {
-		if next = t.c.Head.Seq + 1; t.c.Ended() {
+		next = t.c.Head.Seq + 1
+		if t.c.Ended() {
 			return nil
 		}
 		return s.readyToCall(t.c.Workflow, t.c.Start.Workspace)
@@ -49,7 +50,8 @@ func (s *Service) ResumeSession(ctx context.Context, index string, how Following
 	if err != nil {
 		return nil, err
 	}
-	if span.SetAttributes(sessionKey.String(index)); s.tracer != nil {
+	span.SetAttributes(sessionKey.String(index))
+	if s.tracer != nil {
 		s.causes.note(index, span.SpanContext())
 	}
 	s.runs.Store(index, true)
@@ -67,7 +69,8 @@ func (s *Service) follow(ctx context.Context, index string, next int64, how Foll
 					if err != nil {
 						return err
 					}
-					rows, next = append(rows, row), row.Seq+1
+					rows = append(rows, row)
+					next = row.Seq + 1
 				}
 			}
 			switch timer := t.state.Waits().NextTimer(); {
@@ -75,7 +78,8 @@ func (s *Service) follow(ctx context.Context, index string, next int64, how Foll
 			case timer == nil || statusOf(t.c) != Waiting:
 				settled = true
 			case !timer.Due.Equal(awaited):
-				awaited, how.Timers = timer.Due, how.Timers-timer.Due.Sub(t.at)
+				awaited = timer.Due
+				how.Timers = how.Timers - timer.Due.Sub(t.at)
 				settled = how.Timers < 0
 			}
 			if settled || ctx.Err() != nil {

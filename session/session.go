@@ -107,13 +107,16 @@ func Open(ctx context.Context, options Options) (*Service, error) {
 	s := &Service{options: options, home: home.Home{FS: options.FS, Dir: options.Home}, machine: newMachine(options, options.Home)}
 	var err error
 	if options.Tracing != nil {
-		s.tracer, s.causes = options.Tracing.Tracer("github.com/lockstep/lockstep"), new(causes)
+		s.tracer = options.Tracing.Tracer("github.com/lockstep/lockstep")
+		s.causes = new(causes)
 	}
 	s.builtin = builtin.New(options.Home)
-	if s.operations, err = connector.NewRegistry(append(s.builtin.Operations(), options.Operations...)...); err != nil {
+	s.operations, err = connector.NewRegistry(append(s.builtin.Operations(), options.Operations...)...)
+	if err != nil {
 		return nil, err
 	}
-	if err = s.openHost(ctx); err != nil {
+	err = s.openHost(ctx)
+	if err != nil {
 		return nil, err
 	}
 	return s, nil
@@ -137,13 +140,15 @@ func (o *Options) complete() (err error) {
 		return err
 	}
 	if o.Workspace != "" {
-		if o.Workspace, err = realFolder(o.Workspace); err != nil {
+		o.Workspace, err = realFolder(o.Workspace)
+		if err != nil {
 			return fmt.Errorf("the workspace %w", err)
 		}
 	}
 	folders := make([]string, len(o.Workflows))
 	for i, folder := range o.Workflows {
-		if folders[i], err = realFolder(folder); err != nil {
+		folders[i], err = realFolder(folder)
+		if err != nil {
 			return fmt.Errorf("the folder of workflows %w", err)
 		}
 	}

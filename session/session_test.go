@@ -50,7 +50,8 @@ func (f *fixture) request() Request { return Request{Session: f.view.Session} }
 
 func (f *fixture) ok(reply Reply) {
 	f.Helper()
-	if f.check(reply.Err()); len(reply.Warnings) > 0 {
+	f.check(reply.Err())
+	if len(reply.Warnings) > 0 {
 		f.Fatalf("warnings: %v", reply.Warnings)
 	}
 	f.view = reply.Result.(*AgentView)
@@ -130,7 +131,8 @@ func TestTheDelayAndTheTimerRunInFull(t *testing.T) {
 	f.restart()
 	f.refused(enforcement.TooSoon, f.respond(""))
 	f.now = f.now.Add(2 * time.Millisecond)
-	if f.ok(f.respond("")); f.view.Answer.OptionID != "seen" || f.view.Answer.Assurance != engine.Auto {
+	f.ok(f.respond(""))
+	if f.view.Answer.OptionID != "seen" || f.view.Answer.Assurance != engine.Auto {
 		t.Errorf("the timer answered %+v", f.view.Answer)
 	}
 }
@@ -157,13 +159,15 @@ func TestTimersThatFellDueWhileNoServerRanFireInOrder(t *testing.T) {
 			`<sequenceFlow id="a" sourceRef="start" targetRef="late"/><sequenceFlow id="b" sourceRef="start" targetRef="first"/>
 			<sequenceFlow id="c" sourceRef="first" targetRef="second"/></process></definitions>`), 0o600))
 	f.restart()
-	if f.ok(f.service.StartSession(t.Context(), Request{}, StartRequest{WorkflowID: "slow"})); f.view.Status != Waiting {
+	f.ok(f.service.StartSession(t.Context(), Request{}, StartRequest{WorkflowID: "slow"}))
+	if f.view.Status != Waiting {
 		t.Fatalf("the session is %s", f.view.Status)
 	}
 	f.now = f.now.AddDate(0, 0, 1)
 	f.restart()
 	reply := f.get()
-	if f.ok(reply); f.view.Status != "completed" || reply.Token == "" {
+	f.ok(reply)
+	if f.view.Status != "completed" || reply.Token == "" {
 		t.Errorf("the session is %s, with the token %q", f.view.Status, reply.Token)
 	}
 	export, err := f.service.ExportRecord(t.Context(), f.view.Session)
@@ -183,7 +187,8 @@ func TestASessionEndsAndReplaysWhateverTheClockDoes(t *testing.T) {
 	steps := []time.Duration{-100 * 365 * 24 * time.Hour, -time.Hour, -time.Millisecond, 0, time.Hour, 200 * 365 * 24 * time.Hour}
 	for first := range steps {
 		f := newFixture(t)
-		began, turn := f.now, first
+		began := f.now
+		turn := first
 		stepped := func(call func() Reply) {
 			t.Helper()
 			turn++

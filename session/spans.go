@@ -55,7 +55,8 @@ func (t *turn) traced(name string, stage func(*turn) error) func(*turn) error {
 	}
 	return func(t *turn) error {
 		_, span := t.startSpan(t.ctx, name)
-		warned, code := len(t.entry.Warnings), ""
+		warned := len(t.entry.Warnings)
+		code := ""
 		err := stage(t)
 		for _, warning := range t.entry.Warnings[min(warned, len(t.entry.Warnings)):] {
 			span.AddEvent("warning", otel.WithAttributes(attribute.Int("lockstep.layer", warning.Layer), attribute.String("lockstep.code", warning.Code)))
@@ -113,7 +114,8 @@ func (c *causes) under(ctx context.Context, index string) context.Context {
 
 // observed makes an attempt, under a span and with the metrics.
 func (c *command) observed(ctx context.Context, operation *connector.Operation, call connector.Call) (feel.Value, error) {
-	counted, span := c.meters.Load().attempt(c, operation.Name), otel.SpanFromContext(context.Background())
+	counted := c.meters.Load().attempt(c, operation.Name)
+	span := otel.SpanFromContext(context.Background())
 	if c.tracer != nil {
 		ctx, span = c.commandSpan(c.causes.under(ctx, call.Session), call)
 	}

@@ -22,7 +22,8 @@ func TestATurnHasASpanWithItsUsageAndNoContent(t *testing.T) {
 	t.Setenv("CLERK_KEY", "private-key-0123456789")
 	endpoint := httptest.NewServer(http.NotFoundHandler())
 	defer endpoint.Close()
-	spans, dir := tracetest.NewSpanRecorder(), t.TempDir()
+	spans := tracetest.NewSpanRecorder()
+	dir := t.TempDir()
 	f := &fixture{T: t, options: Options{Home: t.TempDir(), Workspace: dir, Tracing: sdk.NewTracerProvider(sdk.WithSpanProcessor(spans)),
 		Providers: []model.Provider{{Name: "openai", BaseURL: endpoint.URL, KeyVariables: []string{"CLERK_KEY"},
 			Call: func(context.Context, model.Request) (agent.Reply, error) {

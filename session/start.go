@@ -48,7 +48,9 @@ var startOperation = operation{tool: "start_session", access: drives}
 
 func (t *turn) start(index string, starting StartRequest) (reply Reply, indexTaken bool) {
 	defer t.survive(&reply)
-	t.entry.WorkflowID, t.entry.Token, t.view.first = enforcement.Clip(starting.WorkflowID, 80), true, true
+	t.entry.WorkflowID = enforcement.Clip(starting.WorkflowID, 80)
+	t.entry.Token = true
+	t.view.first = true
 	err := t.pass(t.traced("evidence", func(t *turn) error { return t.prepare(index, starting) }), t.traced("engine", (*turn).advance))
 	var created enforcement.Case // as it is before the host has it, and its commands can move it
 	if t.need != nil {
@@ -59,10 +61,12 @@ func (t *turn) start(index string, starting StartRequest) (reply Reply, indexTak
 		var rows []trace.StoredRow
 		reply, rows = t.append(nil)
 		created = *t.c
-		if t.noteSpan(); starting.run {
+		t.noteSpan()
+		if starting.run {
 			t.runs.Store(index, true)
 		}
-		if err = t.host.Create(t.ctx, t.c, rows); err != nil && starting.run {
+		err = t.host.Create(t.ctx, t.c, rows)
+		if err != nil && starting.run {
 			t.runs.Delete(index)
 		}
 	}
@@ -107,7 +111,8 @@ func (t *turn) prepare(index string, starting StartRequest) error {
 	if err := t.readyToCall(entry.Workflow, folder); err != nil {
 		return err
 	}
-	t.c, t.view.notice = &enforcement.Case{Workflow: entry.Workflow}, notice
+	t.c = &enforcement.Case{Workflow: entry.Workflow}
+	t.view.notice = notice
 	start := trace.Start{Session: index, Version: entry.Version, Digest: entry.Digest, Source: entry.Source, Workspace: folder,
 		Goal: starting.Goal, Parent: starting.Parent, Owner: t.req.Caller.ID, Strict: t.options.Strict || entry.Strict, Request: starting.request()}
 	baseline, err := t.beginEvidence(&start)
@@ -152,7 +157,10 @@ func (s *Service) EndSession(ctx context.Context, req Request, reason string) Re
 }
 
 // move hands the engine an event of the agent's, whose reply then carries a trace token.
-func (t *turn) move(event engine.Event) { t.events, t.entry.Token = append(t.events, event), true }
+func (t *turn) move(event engine.Event) {
+	t.events = append(t.events, event)
+	t.entry.Token = true
+}
 
 // tidy drops what only a running session needs.
 func (s *Service) tidy(index string) {

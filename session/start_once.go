@@ -58,7 +58,8 @@ func (s *Service) startOnce(ctx context.Context, req Request, starting StartRequ
 		case earlier == starting.request():
 			req.Session = index
 			return s.call(ctx, req, operation{tool: t.op.tool, access: t.op.access, gate: func(t *turn) error {
-				t.view.first, t.view.resend = true, true
+				t.view.first = true
+				t.view.resend = true
 				t.resendToken()
 				t.warn(enforcement.RepeatedCall.Warn("This key had started the session already. Nothing changed."))
 				return nil

@@ -49,14 +49,16 @@ func (f *fixture) flipEachByte(name string, restart bool) {
 		if other == b {
 			other = ' '
 		}
-		if put(i, other); restart {
+		put(i, other)
+		if restart {
 			f.restart()
 		}
 		if reply := f.get(); reply.Refusal == nil || reply.Refusal.Code != enforcement.SealMismatch.Name {
 			f.Fatalf("byte %d of %s as %q gives %v, after %q", i, name, other, reply.Err(), original[max(0, i-40):i+1])
 		}
 		// A running server has to see the next change too, though it comes within the same tick of the clock.
-		if put(i, b); !restart || i == len(original)-1 {
+		put(i, b)
+		if !restart || i == len(original)-1 {
 			_, err = f.service.SessionView(f.Context(), f.view.Session)
 			f.check(err)
 		}
@@ -83,7 +85,8 @@ func TestACrashNeverLooksLikeTampering(t *testing.T) {
 		t.Helper()
 		for _, layer := range []files{base, over} {
 			for name, text := range layer {
-				if f.write(name, text); text == nil {
+				f.write(name, text)
+				if text == nil {
 					f.check(os.Remove(f.stored(name)))
 				}
 			}
@@ -96,7 +99,8 @@ func TestACrashNeverLooksLikeTampering(t *testing.T) {
 			f.restart()
 		}
 	}
-	history, synced := after["history.jsonl"], len(before["history.jsonl"])
+	history := after["history.jsonl"]
+	synced := len(before["history.jsonl"])
 	for end := synced; end < len(history); end += 53 {
 		survives("a torn tail", AtCheckpoint, read, files{"history.jsonl": history[:end]})
 		survives("a tail of zeros", AtCheckpoint, read, files{"history.jsonl": append(slices.Clone(history[:end]), make([]byte, 4096)...)})
@@ -120,7 +124,8 @@ type failing struct {
 }
 
 func (d *failing) fails() error {
-	if d.left--; d.left == 0 {
+	d.left--
+	if d.left == 0 {
 		return syscall.ENOSPC
 	}
 	return nil
@@ -193,7 +198,8 @@ func TestEachWriteSyncAndRenameFailsInTurn(t *testing.T) {
 			return f.respond("approve")
 		})
 		try(func() Reply { return f.complete(one("risk", "low")) })
-		reached, disk.left = disk.left <= 0, -1
+		reached = disk.left <= 0
+		disk.left = -1
 
 		sessions, _, err := f.service.Sessions(t.Context(), false, 0)
 		f.check(err)

@@ -12,7 +12,8 @@ const mostTimerRows = 50_000
 
 // fireTimers fires the timers that have fallen due, in order, each at its own time.
 func (s *Service) fireTimers(locked host.Locked) error {
-	c, now := locked.Case(), s.now()
+	c := locked.Case()
+	now := s.now()
 	due := func() *engine.Wait {
 		if timer := c.State.Waits().NextTimer(); timer != nil && !timer.Due.After(now) {
 			return timer

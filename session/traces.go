@@ -60,7 +60,8 @@ func (s *Service) GetTrace(ctx context.Context, req Request, query TraceQuery) (
 		return t.logged(nil, enforcement.BadToken.Refuse("These tokens are from session %s, not from the one named. Pass either the session or its tokens.", page.Session))
 	}
 	t.warn(page.Warnings...)
-	if page.Events = slices.DeleteFunc(page.Events, func(call trace.Call) bool { return call.Seq <= after }); len(page.Events) > callsPerPage {
+	page.Events = slices.DeleteFunc(page.Events, func(call trace.Call) bool { return call.Seq <= after })
+	if len(page.Events) > callsPerPage {
 		page.Events = page.Events[:callsPerPage]
 		page.NextCursor = strconv.FormatInt(page.Events[callsPerPage-1].Seq, 10)
 	}
@@ -97,7 +98,8 @@ func (s *Service) readTrace(locked host.Locked, after int64, limit int, withToke
 		}
 		cut := withTokens && issuer.Follow(c.Start.Session, c.Start.WorkflowID, row)
 		if call := trace.CallOf(row, c.Start.WorkflowID); call.Seq > after {
-			if page.Events = append(page.Events, call); cut {
+			page.Events = append(page.Events, call)
+			if cut {
 				page.Tokens = append(page.Tokens, issuer.Token(s.keys))
 			}
 		}

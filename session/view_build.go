@@ -42,19 +42,23 @@ type viewOptions struct {
 func statusOf(c *enforcement.Case) Status { return Status(c.Status()) }
 
 func (t *turn) buildView() *AgentView {
-	c, with := t.c, t.view
+	c := t.c
+	with := t.view
 	view := &AgentView{Session: c.Start.Session, Status: statusOf(c), Checked: with.checked, Answer: with.answer, Refused: with.refused, Notice: with.notice}
 	t.addVerdict(view)
 	repeatsChecks := t.Service != nil && view.Status != Active && !c.Ended() && t.isRepeatingChecks()
 	if (view.Status == Active || repeatsChecks) && (with.checking || with.whole && t.allChecking()) {
-		view.Status, view.Next = Checking, "The checks are still running. Edit nothing, and call get_activity with wait: true."
+		view.Status = Checking
+		view.Next = "The checks are still running. Edit nothing, and call get_activity with wait: true."
 		return view
 	}
 	if with.first {
 		view.Parent, view.Rules, view.NotesFolder = c.Start.Parent, c.Workflow.Rules, notesFolder(c.Start.Session)
 	}
 	if with.whole {
-		view.WorkflowID, view.Goal, view.Recap = c.Workflow.ID(), c.Start.Goal, slices.Clone(c.Recap)
+		view.WorkflowID = c.Workflow.ID()
+		view.Goal = c.Start.Goal
+		view.Recap = slices.Clone(c.Recap)
 	}
 	if c.State.Status() != engine.Terminated { // that stops all work, and says so
 		view.Interrupted = t.interruptions()
@@ -83,7 +87,8 @@ func (t *turn) buildView() *AgentView {
 
 // interruptions are those that the caller has yet to hear of. Once it has, it is not told again.
 func (t *turn) interruptions() []string {
-	if t.entry.Interruptions = t.works(); !t.works() {
+	t.entry.Interruptions = t.works()
+	if !t.works() {
 		return slices.Clone(t.c.Interrupted)
 	}
 	return slices.Clone(t.c.Unheard(t.req.AgentID))
@@ -127,7 +132,9 @@ func (t *turn) addVerdict(view *AgentView) {
 func (t *turn) works() bool { return !t.view.observed && t.req.Caller.works() }
 
 func (t *turn) addActivities(view *AgentView) {
-	waits, skipped, budget := t.c.State.Waits(), 0, techniqueBudget
+	waits := t.c.State.Waits()
+	skipped := 0
+	budget := techniqueBudget
 	var last engine.Key
 	for wait := range waits.Of(engine.WaitActivity) {
 		if wait.Key <= t.view.after {
@@ -135,11 +142,13 @@ func (t *turn) addActivities(view *AgentView) {
 			continue
 		}
 		if len(view.Activities) == mostShown {
-			view.More, view.NextCursor = waits.Count(engine.WaitActivity)-skipped-mostShown, strconv.FormatInt(int64(last), 10)
+			view.More = waits.Count(engine.WaitActivity) - skipped - mostShown
+			view.NextCursor = strconv.FormatInt(int64(last), 10)
 			break
 		}
 		activity := activityView(wait)
-		if last = wait.Key; t.works() {
+		last = wait.Key
+		if t.works() {
 			activity.Handle = t.c.Handle(t.keys, enforcement.ActivityHandle, enforcement.Visit(wait.Key))
 			activity.Techniques = t.techniques(wait, &budget)
 		}
@@ -169,7 +178,8 @@ func activityView(wait *engine.Wait) ActivityView {
 		view.Checks = append(view.Checks, shown)
 	}
 	if scope := activity.Scope; scope != nil {
-		if view.Scope = (&ScopeView{Deny: scope.Deny}); scope.Limited {
+		view.Scope = (&ScopeView{Deny: scope.Deny})
+		if scope.Limited {
 			view.Scope.Allow = append([]string{}, scope.Allow...)
 		}
 	}
@@ -217,7 +227,8 @@ func (t *turn) techniques(wait *engine.Wait, budget *int) (views []TechniqueView
 			continue
 		}
 		*budget -= len(text)
-		views, t.entry.Techniques = append(views, TechniqueView{ID: id, Text: text}), append(t.entry.Techniques, id)
+		views = append(views, TechniqueView{ID: id, Text: text})
+		t.entry.Techniques = append(t.entry.Techniques, id)
 	}
 	return views
 }
@@ -298,7 +309,8 @@ func first(waits iter.Seq[*engine.Wait]) iter.Seq[*engine.Wait] {
 	return func(yield func(*engine.Wait) bool) {
 		count := 0
 		for wait := range waits {
-			if count++; count > mostShown || !yield(wait) {
+			count++
+			if count > mostShown || !yield(wait) {
 				return
 			}
 		}

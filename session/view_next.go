@@ -42,7 +42,8 @@ func nextCall(c *enforcement.Case, view *AgentView) string {
 func nextAtActivities(view *AgentView) string {
 	var fetch, steps, outputs bool
 	for _, activity := range view.Activities {
-		steps, outputs = steps || len(activity.Steps) > 0, outputs || len(activity.Outputs) > 0
+		steps = steps || len(activity.Steps) > 0
+		outputs = outputs || len(activity.Outputs) > 0
 		fetch = fetch || slices.ContainsFunc(activity.Techniques, func(t TechniqueView) bool { return t.Fetch != "" && !t.Sent })
 	}
 	var text strings.Builder

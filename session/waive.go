@@ -82,7 +82,8 @@ func (s Scoped) Waive(ctx context.Context, statement approval.Statement, reason,
 		var signed engine.Attrs
 		if signature != "" {
 			answer.Assurance = engine.Identified
-			if answer.Approver, signed, err = t.identify(statement, "", signature); err != nil {
+			answer.Approver, signed, err = t.identify(statement, "", signature)
+			if err != nil {
 				return err
 			}
 		}

@@ -92,7 +92,8 @@ func (m *moves) until(ctx context.Context, index string, wanted func() bool) boo
 	defer func() {
 		m.mu.Lock()
 		defer m.mu.Unlock()
-		if m.waiting[index] = slices.DeleteFunc(m.waiting[index], func(c chan struct{}) bool { return c == moved }); len(m.waiting[index]) == 0 {
+		m.waiting[index] = slices.DeleteFunc(m.waiting[index], func(c chan struct{}) bool { return c == moved })
+		if len(m.waiting[index]) == 0 {
 			delete(m.waiting, index)
 		}
 	}()

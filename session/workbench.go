@@ -79,7 +79,8 @@ func NewWorkbench(options Options, url string, team Team) (*Workbench, error) {
 	}
 	w := &Workbench{local: &Service{options: options, home: home.Home{FS: options.FS, Dir: options.Home}}, team: team,
 		unanswered: map[string]string{}, undelivered: map[string][]evidence.Results{}}
-	if w.machine, _ = os.Hostname(); w.machine == "" {
+	w.machine, _ = os.Hostname()
+	if w.machine == "" {
 		w.machine = "unnamed"
 	}
 	var err error

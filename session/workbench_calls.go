@@ -53,7 +53,8 @@ func (w *Workbench) submission(index string) Submission {
 func (w *Workbench) once(ctx context.Context, from Submission, identity string, send Send) Relayed {
 	if identity != "" {
 		w.mu.Lock()
-		if from.Key, from.Again = w.unanswered[identity]; !from.Again {
+		from.Key, from.Again = w.unanswered[identity]
+		if !from.Again {
 			from.Key = rand.Text()
 		}
 		delete(w.unanswered, identity)
@@ -120,7 +121,9 @@ func (w *Workbench) Resume(ctx context.Context, req Request, wait bool, send fun
 func (w *Workbench) catchUp(ctx context.Context, from Submission, over []*job, send Send) Relayed {
 	for _, j := range over {
 		unheard := j.relayed
-		unheard.Text, unheard.Structured, unheard.Activity = "", nil, j.activity
+		unheard.Text = ""
+		unheard.Structured = nil
+		unheard.Activity = j.activity
 		from.Unheard = append(from.Unheard, unheard)
 	}
 	reply := w.exchange(ctx, &from, send, true)
@@ -145,7 +148,8 @@ func (w *Workbench) Complete(ctx context.Context, req Request, handle string, fa
 			return w.await(ctx, req, j, send)
 		}
 		<-j.done
-		if w.local.jobs.forget(j); j.relayed.Refusal == nil {
+		w.local.jobs.forget(j)
+		if j.relayed.Refusal == nil {
 			return w.catchUp(ctx, w.NewSubmission(), []*job{j}, send)
 		} else if j.relayed.Refusal.Code == enforcement.CheckFailed.Name {
 			failed = j

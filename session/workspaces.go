@@ -79,7 +79,8 @@ func (s *Service) confines(caller Caller) bool { return caller.Role != "" && s.o
 // ownWorkspace is the folder that the server was started in. It refuses any other without a look at the disk.
 func ownWorkspace(asked string) (string, error) {
 	own := assumedWorkspace(nil)
-	if asked = filepath.Clean(asked); asked != "." && asked != own {
+	asked = filepath.Clean(asked)
+	if asked != "." && asked != own {
 		return "", enforcement.Forbidden.Refuse("This server opens no workspace that a caller names. %s", adviseRemote)
 	}
 	return own, nil

@@ -11,7 +11,9 @@ import (
 func TestALoopsCallsAreNotToldAsItsTask(t *testing.T) {
 	step := slices.Clip(engine.Attrs{}.WithInt("key", int64(agent.FirstKey)+1))
 	row := func(rowType string, attrs engine.Attrs) (row StoredRow) {
-		row.Type, row.ElementID, row.Attrs = rowType, "work", attrs
+		row.Type = rowType
+		row.ElementID = "work"
+		row.Attrs = attrs
 		return row
 	}
 	var text []byte

@@ -99,7 +99,8 @@ func (e *Export) Started() Start { return StartOf(*e.started()) }
 func (e *Export) Intact() bool {
 	var head Head
 	for _, row := range e.Rows {
-		if head.Append(row.Row, row.Time); head != row.Head() || !row.Time.Equal(Instant(row.Time)) {
+		head.Append(row.Row, row.Time)
+		if head != row.Head() || !row.Time.Equal(Instant(row.Time)) {
 			return false
 		}
 	}

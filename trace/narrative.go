@@ -19,7 +19,8 @@ func AppendNarrative(dst []byte, row StoredRow) []byte {
 	if n.loopStep(row) {
 		return n.text
 	}
-	a, id := row.Attrs, row.ElementID
+	a := row.Attrs
+	id := row.ElementID
 	switch row.Type {
 	case engine.CaseStarted:
 		n.start(row)
@@ -38,7 +39,8 @@ func AppendNarrative(dst []byte, row StoredRow) []byte {
 		}
 	case engine.CheckResult:
 		check := CheckOf(a)
-		if n.line("The check %s %s.", check.Name, check.Outcome()); check.Machine != "" {
+		n.line("The check %s %s.", check.Name, check.Outcome())
+		if check.Machine != "" {
 			n.detail("It %s.", check.Provenance())
 		}
 	case ChangeJudged:

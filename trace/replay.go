@@ -99,7 +99,8 @@ func (r *Replayer) Follow(row StoredRow) {
 		} else if step, err := advanceAsRecorded(r.Workflow, r.state, row); err != nil {
 			r.rejected = append(r.rejected, RejectedInput{Seq: row.Seq, Reason: err.Error()})
 		} else {
-			r.state, r.replayed = step.State, append(r.replayed, step.Rows...)
+			r.state = step.State
+			r.replayed = append(r.replayed, step.Rows...)
 		}
 	}
 	for ; len(r.recorded) > 0 && len(r.replayed) > 0; r.recorded, r.replayed = r.recorded[1:], r.replayed[1:] {
@@ -110,7 +111,8 @@ func (r *Replayer) Follow(row StoredRow) {
 
 // Findings gives the parts of a [ReplayResult] for a record that ends here.
 func (r *Replayer) Findings() (chainLen int, divergences []RowDifference, rejected []RejectedInput) {
-	chainLen, divergences = r.compared+len(r.recorded), append([]RowDifference{}, r.divergences...)
+	chainLen = r.compared + len(r.recorded)
+	divergences = append([]RowDifference{}, r.divergences...)
 	if len(r.recorded) != len(r.replayed) {
 		divergences = append(divergences, RowDifference{r.compared, "length", chainLen, r.compared + len(r.replayed)})
 	}
@@ -119,7 +121,8 @@ func (r *Replayer) Findings() (chainLen int, divergences []RowDifference, reject
 
 // advanceAsRecorded undoes any reordering of keys, which the chain would not notice but an expression could.
 func advanceAsRecorded(workflow *workflows.Workflow, state engine.State, row StoredRow) (step engine.Step, err error) {
-	if row.Attrs, err = AsRecorded(row.Attrs); err != nil {
+	row.Attrs, err = AsRecorded(row.Attrs)
+	if err != nil {
 		return step, err
 	}
 	return workflow.Advance(state, row.Event())

@@ -125,7 +125,8 @@ func mac(purpose string, parts ...[]byte) []byte {
 
 func TestTheMACsAreThoseOfTheSpecification(t *testing.T) {
 	e := readSample[export]("export.json")
-	session, folder := []byte(e.Session), "home/sessions/"+e.Session
+	session := []byte(e.Session)
+	folder := "home/sessions/" + e.Session
 	for token := range strings.FieldsSeq(string(must(os.ReadFile(sample + "tokens.txt")))) {
 		raw := must(base64.RawURLEncoding.DecodeString(token))
 		if packed := raw[:len(raw)-16]; packed[0]&0x7f != 1 || !bytes.Equal(mac("token", packed)[:16], raw[len(packed):]) {

@@ -58,7 +58,8 @@ func (t token) body() []byte {
 	var before int64
 	for _, call := range t.calls {
 		tool := slices.Index(tokenTools[:], call.Tool) + 1
-		if b = append(b, byte(tool)); tool == 0 {
+		b = append(b, byte(tool))
+		if tool == 0 {
 			b = appendText(b, call.Tool)
 		}
 		b = binary.AppendVarint(binary.AppendVarint(b, call.Time.UnixMilli()-before), call.DurationMs)
@@ -78,9 +79,11 @@ func parseToken(body []byte) (token, error) {
 	r := &tokenReader{rest: body}
 	t := token{session: r.text(), self: linkTo(body)}
 	position := r.number()
-	t.number, t.final = position>>1, position&1 == 1
+	t.number = position >> 1
+	t.final = position&1 == 1
 	copy(t.link[:], r.take(tokenLinkSize))
-	workflowID, seq := r.text(), r.number()
+	workflowID := r.text()
+	seq := r.number()
 	for at := int64(0); len(r.rest) > 0; seq++ {
 		call := Call{Seq: seq, WorkflowID: workflowID}
 		if tool := r.byte(); tool == 0 {
@@ -111,7 +114,10 @@ type tokenReader struct {
 	failed bool
 }
 
-func (r *tokenReader) fail() { r.rest, r.failed = nil, true }
+func (r *tokenReader) fail() {
+	r.rest = nil
+	r.failed = true
+}
 
 func (r *tokenReader) take(n uint64) []byte {
 	if n > uint64(len(r.rest)) {

@@ -73,7 +73,8 @@ func Resolve(keys *Keys, texts []string) (Resolved, error) {
 	tokens := make([]token, len(texts))
 	for i, text := range texts {
 		var err error
-		if tokens[i], err = openToken(keys, strings.TrimSpace(text)); err != nil {
+		tokens[i], err = openToken(keys, strings.TrimSpace(text))
+		if err != nil {
 			return Resolved{}, fmt.Errorf("token %d of %d is %w", i+1, len(texts), err)
 		}
 		if first := tokens[0].session; tokens[i].session != first {
@@ -94,7 +95,8 @@ func Resolve(keys *Keys, texts []string) (Resolved, error) {
 		case t.link != last.self:
 			resolved.Gaps = append(resolved.Gaps, fmt.Sprintf("Token %d does not follow from the one before: the session was repaired or restored in between.", t.number))
 		}
-		resolved.Session, resolved.Complete = t.session, t.final
+		resolved.Session = t.session
+		resolved.Complete = t.final
 		resolved.Calls = append(resolved.Calls, t.calls...)
 		last = t
 	}
@@ -107,7 +109,8 @@ func openToken(keys *Keys, text string) (token, error) {
 	if err != nil || len(raw) <= tokenMACSize {
 		return token{}, ErrBadToken
 	}
-	packed, mac := raw[:len(raw)-tokenMACSize], raw[len(raw)-tokenMACSize:]
+	packed := raw[:len(raw)-tokenMACSize]
+	mac := raw[len(raw)-tokenMACSize:]
 	if !hmac.Equal(mac, keys.MAC(ForToken, packed)[:tokenMACSize]) {
 		return token{}, ErrBadToken
 	}

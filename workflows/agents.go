@@ -113,7 +113,8 @@ func (w *Workflow) withAgents() Problems {
 	for _, file := range files {
 		if path.Dir(file) == agentsFolder && specID(file) != "" {
 			spec, faults := yamlform.ReadAgent(file, w.Bundle.Files[file])
-			w.Agents[specID(file)], problems = spec, append(problems, faults...)
+			w.Agents[specID(file)] = spec
+			problems = append(problems, faults...)
 		}
 	}
 	for _, file := range files {
@@ -122,7 +123,8 @@ func (w *Workflow) withAgents() Problems {
 		}
 	}
 	maps.DeleteFunc(w.Agents, func(_ string, spec *agent.Spec) bool { return spec == nil })
-	w.Machine, w.Problems = &loop.Machine{Workflow: w.Machine, Specs: w.Agents}, slices.Concat(w.Problems, problems)
+	w.Machine = &loop.Machine{Workflow: w.Machine, Specs: w.Agents}
+	w.Problems = slices.Concat(w.Problems, problems)
 	return problems
 }
 

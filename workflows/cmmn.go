@@ -34,7 +34,8 @@ func caseIn(root *xmldoc.Element, id string) *xmldoc.Element {
 
 // compileCases is [Compile] for a CMMN file.
 func compileCases(bundle Bundle, root *xmldoc.Element) (compiled []*Workflow, problems Problems) {
-	library, digest := newLinker(bundle, root), bundle.Digest()
+	library := newLinker(bundle, root)
+	digest := bundle.Digest()
 	for _, element := range cmmn.Cases(root) {
 		c := library.readCase(bundle.Main, root, element)
 		compiled = append(compiled, bundle.workflow(digest, c.Definition, c, c.Problems))

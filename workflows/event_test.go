@@ -47,7 +47,8 @@ func (r *run) keep(step workflows.Step, err error) {
 		r.Fatal(err)
 	}
 	stored, _ := json.Marshal(step.State)
-	if r.state, err = r.workflow.Restore(stored); err != nil {
+	r.state, err = r.workflow.Restore(stored)
+	if err != nil {
 		r.Fatal(err)
 	}
 }
@@ -84,7 +85,8 @@ func TestEachEventEndsItsKindOfWait(t *testing.T) {
 	if got, want := r.state.Variables().Literal(), `{count: 3, green: true, retried: true, url: "u"}`; got != want {
 		t.Errorf("the variables are %s, want %s", got, want)
 	}
-	if r.apply(workflows.Cancel("Enough.")); r.state.Status() != workflows.Terminated {
+	r.apply(workflows.Cancel("Enough."))
+	if r.state.Status() != workflows.Terminated {
 		t.Errorf("the status is %s", r.state.Status())
 	}
 }

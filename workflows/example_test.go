@@ -35,7 +35,8 @@ func Example() {
 			event = workflows.Answer(wait, "ship", "")
 		case workflows.WaitTimer:
 			fmt.Println("Wait until", wait.Due.Format(time.Kitchen))
-			now, event = wait.Due, workflows.Fire(wait)
+			now = wait.Due
+			event = workflows.Fire(wait)
 		}
 		step, err = step.State.Advance(now, event)
 	}

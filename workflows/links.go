@@ -32,7 +32,8 @@ func inherits(text string) (ids []string) {
 	_, rest, _ := strings.Cut(section.FrontMatter(text), "\ninherits:")
 	line, _, _ := strings.Cut(rest, "\n")
 	for id := range strings.SplitSeq(line, ",") {
-		if id = strings.Trim(id, `[]"' `); id != "" {
+		id = strings.Trim(id, `[]"' `)
+		if id != "" {
 			ids = append(ids, id)
 		}
 	}

@@ -37,7 +37,8 @@ func IDs(folder fs.FS, name string) []string {
 // CutCalled splits the name of a pinned file that a [Locator] led to: the id that
 // was asked for, and the file's path from the folder of that workflow.
 func CutCalled(file string) (id, rest string, ok bool) {
-	if file, ok = strings.CutPrefix(file, calledFolder+"/"); !ok {
+	file, ok = strings.CutPrefix(file, calledFolder+"/")
+	if !ok {
 		return "", "", false
 	}
 	id, rest, ok = strings.Cut(file, "/")

@@ -70,7 +70,8 @@ func needs(root *xmldoc.Element) []wanted {
 		}
 		embedded = append(embedded, element)
 		for _, imported := range element.All(element.Space, "import") {
-			namespace, location := imported.Attr("namespace"), path.Base(imported.Attr("locationURI"))
+			namespace := imported.Attr("namespace")
+			location := path.Base(imported.Attr("locationURI"))
 			all = append(all, wanted{"import " + namespace, strings.TrimSuffix(location, path.Ext(location)), IsDecisionModel,
 				func(other *xmldoc.Element) bool { return other.Attr("namespace") == namespace }})
 		}

@@ -33,9 +33,11 @@ func StarterFrom(id, original string) (Bundle, error) {
 	if !slices.Contains(known, original) {
 		return Bundle{}, fmt.Errorf("The library has no workflow %.100q with scenarios to copy.%s", original, near.Hint(original, known))
 	}
-	suffix, naming := ".yaml", "id: "
+	suffix := ".yaml"
+	naming := "id: "
 	if _, err := fs.Stat(library.Files(), original+"/"+original+".cmmn"); err == nil {
-		suffix, naming = ".cmmn", `<case id="`
+		suffix = ".cmmn"
+		naming = `<case id="`
 	}
 	bundle, err := ReadBundle(library.Files(), original+"/"+original+suffix)
 	if err != nil {

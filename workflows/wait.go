@@ -50,7 +50,8 @@ const (
 func waitOf(w *engine.Wait) Wait {
 	wait := Wait{Key: int64(w.Key), Kind: WaitKind(w.Kind), ElementID: w.ElementID, Text: w.Text, Name: w.Name, Inputs: w.Inputs.Value, Due: w.Due}
 	if w.Call != nil {
-		wait.Name, wait.Inputs = w.Call.Operation, w.Call.Arguments.Value
+		wait.Name = w.Call.Operation
+		wait.Inputs = w.Call.Arguments.Value
 	}
 	for _, option := range w.Options {
 		wait.Options = append(wait.Options, Option(option))

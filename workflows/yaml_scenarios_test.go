@@ -17,7 +17,8 @@ func guidesExample(t *testing.T) string {
 	if err != nil {
 		t.Fatal(err)
 	}
-	folder, blocks := t.TempDir(), strings.Split(string(guide), "```yaml")
+	folder := t.TempDir()
+	blocks := strings.Split(string(guide), "```yaml")
 	var file string
 	for i, name := range []string{"migration.yaml", "migration" + scenario.Suffix} {
 		text, _, _ := strings.Cut(blocks[i+1], "```")

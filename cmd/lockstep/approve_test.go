@@ -65,7 +65,8 @@ func TestALockedKeySignsThroughItsPassphraseOrSSHAgent(t *testing.T) {
 
 	folder := must(os.MkdirTemp("", "agent")) // a socket's path must be short
 	defer os.RemoveAll(folder)
-	socket, keyring := must(net.Listen("unix", filepath.Join(folder, "s"))), sshagent.NewKeyring()
+	socket := must(net.Listen("unix", filepath.Join(folder, "s")))
+	keyring := sshagent.NewKeyring()
 	defer socket.Close()
 	go func() {
 		for connection, err := socket.Accept(); err == nil; connection, err = socket.Accept() {

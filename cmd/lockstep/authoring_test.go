@@ -83,7 +83,8 @@ func TestAuthoringCommandsSayWhatIsWrong(t *testing.T) {
 		{2, []string{"new", "ours", "--from", "bugfx"}, "Did you mean bugfix?"},
 	} {
 		result := w.exits(c.code, c.command...)
-		if wantText(t, result.stderr, c.says); result.stdout != "" {
+		wantText(t, result.stderr, c.says)
+		if result.stdout != "" {
 			t.Errorf("%v printed %s", c.command, result.stdout)
 		}
 	}
@@ -118,7 +119,8 @@ func TestTheYAMLExampleGivesTheViewsOfItsBPMN(t *testing.T) {
 		a.complete(args{"risk": "high"}).answer("seen").complete(nil).at("completed")
 		return all
 	}
-	drawn, written := views("change.yaml"), views("change.bpmn")
+	drawn := views("change.yaml")
+	written := views("change.bpmn")
 	for i := range drawn {
 		if drawn[i] != written[i] {
 			t.Errorf("call %d\nBPMN: %s\nYAML: %s", i+1, drawn[i], written[i])

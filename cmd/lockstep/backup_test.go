@@ -13,7 +13,8 @@ func TestARestoredSessionStillKnowsWhatWasEdited(t *testing.T) {
 	r := withSources(t)
 	r.shell("echo uncommitted > source.txt") // so that its baseline is a tree that only the home holds
 	a := r.begin(inSrc)
-	file, key := filepath.Join(t.TempDir(), "backup.gz"), filepath.Join(r.home, "key")
+	file := filepath.Join(t.TempDir(), "backup.gz")
+	key := filepath.Join(r.home, "key")
 	wantText(t, r.run("backup", file), "sessions: 1", key)
 	wantText(t, r.exits(2, "backup", file).stderr, "there already")
 	a.stop()

@@ -16,7 +16,8 @@ func nested(levels int) json.RawMessage {
 func TestBadArgumentsGetACodeAndLeaveTheSessionAsItWas(t *testing.T) {
 	w := withExamples(t, "change")
 	a := w.serve().toImplement()
-	task, locksBefore := args{"task": "More"}, must(os.ReadDir(filepath.Join(w.home, "locks")))
+	task := args{"task": "More"}
+	locksBefore := must(os.ReadDir(filepath.Join(w.home, "locks")))
 	for _, c := range []struct {
 		code, says, tool string
 		arguments        args
@@ -118,7 +119,8 @@ func TestOnlyProtocolReachesStandardOutputWhateverComesIn(t *testing.T) {
 	for line := range strings.Lines(served.stdout) {
 		ids = append(ids, string(decode[struct{ ID json.RawMessage }](t, line).ID))
 	}
-	if slices.Sort(ids); served.code != 0 || strings.Join(ids, " ") != `"late" 1 3 null null` {
+	slices.Sort(ids)
+	if served.code != 0 || strings.Join(ids, " ") != `"late" 1 3 null null` {
 		t.Errorf("exit %d, with replies to %q\n%s", served.code, ids, served.stderr)
 	}
 	wantText(t, served.stdout, "LIMIT_EXCEEDED", "broken.bpmn cannot run")

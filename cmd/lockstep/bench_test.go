@@ -22,7 +22,8 @@ func middleOf(samples []time.Duration) time.Duration {
 
 func against(b *testing.B, unit string, figure, bar float64) {
 	b.Helper()
-	if b.ReportMetric(figure, unit); figure > bar {
+	b.ReportMetric(figure, unit)
+	if figure > bar {
 		b.Logf("%s is %.2f, over the bar of %g", unit, figure, bar)
 	}
 }
@@ -56,7 +57,8 @@ func BenchmarkNextActivityAgainstTheFloor(b *testing.B) {
 	log := must(os.OpenFile(filepath.Join(w.onDisk(), "floor"), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600))
 	defer log.Close()
 	w.loop()
-	a, empty := w.serve().start("loop", nil), w.connect(exec.Command(emptyServer(b)), nil)
+	a := w.serve().start("loop", nil)
+	empty := w.connect(exec.Command(emptyServer(b)), nil)
 	history := w.stored(a.view.Session, "history.jsonl")
 
 	// In blocks, since a sync that followed each call would pay for that call's other writes.
@@ -65,7 +67,8 @@ func BenchmarkNextActivityAgainstTheFloor(b *testing.B) {
 		before := must(os.Stat(history)).Size()
 		for n := range block {
 			took, result := a.timed("next_activity", a.report(args{"n": n}, args{"session_index": a.view.Session}))
-			if calls, a.view = append(calls, took), result.View; result.Meta.Validation.Status != "valid" {
+			calls, a.view = append(calls, took), result.View
+			if result.Meta.Validation.Status != "valid" {
 				b.Fatal(result.Content[0].Text)
 			}
 		}
@@ -75,7 +78,8 @@ func BenchmarkNextActivityAgainstTheFloor(b *testing.B) {
 			began := time.Now()
 			must(log.Write(batch))
 			w.check(syncData(log))
-			pings, syncs = append(pings, took), append(syncs, time.Since(began))
+			pings = append(pings, took)
+			syncs = append(syncs, time.Since(began))
 		}
 	}
 	floor := middleOf(pings) + middleOf(syncs)
@@ -121,14 +125,16 @@ type size struct {
 
 func sizes(t testing.TB) []size {
 	w := withExamples(t, "change")
-	elements, chain := `<startEvent id="start"/><endEvent id="end"/>`, "start"
+	elements := `<startEvent id="start"/><endEvent id="end"/>`
+	chain := "start"
 	for i := range 10 {
 		elements += fmt.Sprintf(`<task id="activity-%d" name="Activity %[1]d"><documentation>Carry out part %[1]d of the work.</documentation></task>`, i+1)
 		chain += fmt.Sprint(" activity-", i+1)
 	}
 	w.process("chain-of-ten", elements, chain+" end")
 	a := w.serve()
-	calls, views := 1, len(a.ok("start_session", args{"workflow_id": "chain-of-ten"}).Structured)
+	calls := 1
+	views := len(a.ok("start_session", args{"workflow_id": "chain-of-ten"}).Structured)
 	for ; a.view.Status != "completed"; calls++ {
 		views += len(a.ok("next_activity", a.report(nil)).Structured)
 	}

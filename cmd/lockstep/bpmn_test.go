@@ -96,7 +96,8 @@ func TestAWaitingCallReturnsWhenTheTimerFires(t *testing.T) {
 	a := w.serve().start("pause", nil).at("waiting")
 	due := a.view.Awaiting[0].Due
 	a.ok("get_activity", args{"wait": true})
-	if a.at("active after"); due.IsZero() || time.Now().Before(due) {
+	a.at("active after")
+	if due.IsZero() || time.Now().Before(due) {
 		t.Errorf("the timer fired before %v", due)
 	}
 	w.replays(a.view.Session)
@@ -109,7 +110,8 @@ func TestTimersThatFellDueWithNoServerFireInOrderAtTheirOwnTimes(t *testing.T) {
 		"tick remind", "limit late")
 	a := w.serve().start("deadline", nil).at("active work")
 	a.kill()
-	report, started := a.report(nil), a.view.Awaiting[0].Due.Add(-200*time.Millisecond)
+	report := a.report(nil)
+	started := a.view.Awaiting[0].Due.Add(-200 * time.Millisecond)
 	time.Sleep(time.Until(started.Add(700 * time.Millisecond)))
 
 	a = w.serve().resume(a)
@@ -196,7 +198,8 @@ func TestAgentsOnTwoServersShareParallelWorkAndTheTraceNamesThem(t *testing.T) {
   - {id: merge, do: Merge them.}`)
 	a := w.serve("--strict").start("team", nil).at("active code docs")
 	b := w.serve("--strict").resume(a)
-	code, docs := a.view.Activities[0], a.view.Activities[1]
+	code := a.view.Activities[0]
+	docs := a.view.Activities[1]
 	b.ok("next_activity", reportOf(docs, nil, args{"agent_id": "writer"}))
 	b.at("active code")
 	a.refused("HANDLE_USED", "next_activity", reportOf(docs, args{"mine": true}, args{"agent_id": "coder"}))

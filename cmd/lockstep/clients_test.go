@@ -97,10 +97,12 @@ func (w *world) throughTypeScript(kind string) *agent {
 	}
 	cmd := exec.Command("node", append([]string{filepath.Join(folder, "client.js"), kind}, target...)...)
 	cmd.Dir, cmd.Env, cmd.Stderr = w.dir, w.command().Env, os.Stderr
-	in, out := must(cmd.StdinPipe()), bufio.NewReader(must(cmd.StdoutPipe()))
+	in := must(cmd.StdinPipe())
+	out := bufio.NewReader(must(cmd.StdoutPipe()))
 	w.check(cmd.Start())
 	w.t.Cleanup(func() {
-		if _ = in.Close(); cmd.Wait() != nil {
+		_ = in.Close()
+		if cmd.Wait() != nil {
 			w.t.Error("the TypeScript client failed")
 		}
 	})

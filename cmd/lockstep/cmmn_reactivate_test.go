@@ -15,7 +15,8 @@ const fixable = `<planItem id="fix" definitionRef="work"><itemControl><repetitio
 
 func TestOnlyAPersonReactivatesACompletedCaseAndTheRecordShowsIt(t *testing.T) {
 	r := newRepository(t).trusting(counted("test", "true"))
-	h, model := hooked{repository: r, hookClient: hookClients()[0]}, r.caseModel(fixable)
+	h := hooked{repository: r, hookClient: hookClients()[0]}
+	model := r.caseModel(fixable)
 	verify := func(code int) string {
 		r.write("../record.json", r.run("export", "latest"))
 		return r.exits(code, "verify", "-history", "../record.json", "-key", "../key.pem", "-model", model, "-config", configFile).stdout

@@ -80,7 +80,8 @@ func TestASevereIncidentOffersARollbackAndSurvivesACrash(t *testing.T) {
 	report := a.report(nil)
 	a.ok("next_activity", report)
 	a.warned("REPEATED_CALL", "next_activity", report)
-	if a.at("active rollback"); len(a.view.Pending) != 1 {
+	a.at("active rollback")
+	if len(a.view.Pending) != 1 {
 		t.Errorf("sign-off is not pending in %+v", a.view)
 	}
 	a.denied("plan", "sign-off is active").complete(nil).at("checkpoint sign-off").answer("done").at("completed")
@@ -155,7 +156,8 @@ func TestARetryOfAStartCompletesNothing(t *testing.T) {
 }
 
 func TestAViewCountsTheItemsThatItHasNoRoomFor(t *testing.T) {
-	w, items := newWorld(t), ""
+	w := newWorld(t)
+	items := ""
 	for i := range 130 {
 		items += fmt.Sprintf(`<planItem id="t%d" definitionRef="work"><itemControl><manualActivationRule/><requiredRule/></itemControl></planItem>`, i)
 	}
@@ -204,7 +206,9 @@ func TestTheCorpusOfCasesThroughTheCommands(t *testing.T) {
 	if len(files) == 0 {
 		t.Skip("no CMMN corpus; set LOCKSTEP_CORPORA")
 	}
-	w, loaded, ended := newWorld(t), 0, 0
+	w := newWorld(t)
+	loaded := 0
+	ended := 0
 	for _, file := range files {
 		if checked := w.feed("", "validate", file); checked.code != 0 {
 			if checked.code != 1 || !strings.Contains(checked.stdout, ": error: ") {
@@ -213,12 +217,14 @@ func TestTheCorpusOfCasesThroughTheCommands(t *testing.T) {
 			continue
 		}
 		history := filepath.Base(file) + ".json"
-		if loaded++; w.feed("", "simulate", file, "--auto", "--out", history).code == 0 {
+		loaded++
+		if w.feed("", "simulate", file, "--auto", "--out", history).code == 0 {
 			ended++
 		}
 		w.run("replay", "-history", history)
 	}
-	if t.Logf("of %d files, %d load and replay, and %d run to an end", len(files), loaded, ended); loaded*10 < len(files)*9 {
+	t.Logf("of %d files, %d load and replay, and %d run to an end", len(files), loaded, ended)
+	if loaded*10 < len(files)*9 {
 		t.Error("too few load")
 	}
 }

@@ -49,7 +49,8 @@ func (l *ledger) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	_, _ = io.Copy(io.Discard, r.Body)
 	l.mu.Lock()
 	status := append(l.statuses, http.StatusOK)[0]
-	l.requests, l.statuses = append(l.requests, r), l.statuses[min(1, len(l.statuses)):]
+	l.requests = append(l.requests, r)
+	l.statuses = l.statuses[min(1, len(l.statuses)):]
 	l.mu.Unlock()
 	if status == 0 {
 		<-r.Context().Done()
@@ -155,7 +156,8 @@ func TestAnotherServerTakesOverAfterACrash(t *testing.T) {
 func TestTwoServersOnOneHomeMakeEachCallOnce(t *testing.T) {
 	l := withLedger(t)
 	l.workflow(l.post("hold"), "{id: edit, do: Edit.}", l.post("pay"), "{id: settle, wait: 1s}", l.post("tell"))
-	first, second := l.serve(), l.serve()
+	first := l.serve()
+	second := l.serve()
 	var sessions []string
 	for range 4 {
 		for second.resume(first.start("work", nil)).ok("get_activity", nil); second.view.Status == session.Waiting; {
@@ -184,7 +186,8 @@ func TestRunStopsAtWaitsAndGoesOnAfterAnInterrupt(t *testing.T) {
 	l.check(cmd.Start())
 	l.reaches(1, 0)
 	l.check(cmd.Process.Signal(os.Interrupt))
-	if _ = cmd.Wait(); cmd.ProcessState.ExitCode() != 1 {
+	_ = cmd.Wait()
+	if cmd.ProcessState.ExitCode() != 1 {
 		t.Errorf("an interrupted run ends with %v", cmd.ProcessState)
 	}
 	l.runs(0, session.AtCheckpoint, "--resume", "latest")

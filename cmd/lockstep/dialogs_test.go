@@ -117,7 +117,8 @@ func (r repository) wantAnswer(a *agent, want ...string) {
 
 func (a *agent) wantNoRelaying() {
 	a.t.Helper()
-	if a.ok("get_activity", nil); a.at("checkpoint ship").view.Checkpoint.Handle != "" {
+	a.ok("get_activity", nil)
+	if a.at("checkpoint ship").view.Checkpoint.Handle != "" {
 		a.t.Error("the agent was given a handle")
 	}
 	wantText(a.t, a.refused("ASSURANCE_REQUIRED", "respond_checkpoint", args{"option_id": "ship"}).Content[0].Text, "lockstep approve")
@@ -251,7 +252,8 @@ func TestADialogsStateWorksOnceAndForItsOwnQuestion(t *testing.T) {
 		}
 		a := c.begin(asking(""), "{id: again, ask: 'Sure?', options: {ship: Ship it}}")
 		other := c.agent(mcp.MultiRoundTripParams{}).start("work", nil)
-		superseded, state := open(a), open(a)
+		superseded := open(a)
+		state := open(a)
 		c.agent(shipping(open(other))).resume(a).refused("BAD_HANDLE", "present_checkpoint", nil)
 		c.agent(shipping(changed(state, len(state)-3))).resume(a).refused("BAD_HANDLE", "present_checkpoint", nil)
 		c.agent(shipping(superseded)).resume(a).refused("HANDLE_USED", "present_checkpoint", nil)

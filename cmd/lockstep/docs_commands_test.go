@@ -128,7 +128,8 @@ func (r *reader) types(written string) {
 	}
 	want := 0
 	if call := manual.Calls("lockstep", line)[0]; call[0] == "simulate" && !slices.Contains(call, "--auto") {
-		cmd.Stdin, want = strings.NewReader("view\nquit\n"), 1 // it has reached no end
+		cmd.Stdin = strings.NewReader("view\nquit\n")
+		want = 1 // it has reached no end
 	}
 	if out, _ := cmd.CombinedOutput(); cmd.ProcessState.ExitCode() != want {
 		r.t.Errorf("%s\nexits with %d:\n%s", written, cmd.ProcessState.ExitCode(), out)

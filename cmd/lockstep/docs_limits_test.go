@@ -123,10 +123,12 @@ func TestEveryFigureAmongTheLimitsIsItsConstant(t *testing.T) {
 	_, ofFEEL, _ := strings.Cut(page("docs/feel.md"), "\n## Limits\n")
 	ofFEEL, _, _ = strings.Cut(ofFEEL, "\n## ")
 	rows := regexp.MustCompile(`(?m)^\| (.+) \| (.*\d.*) \|$`).FindAllStringSubmatch(strings.ReplaceAll(page("docs/limits.md")+ofFEEL, "`", ""), -1)
-	figure, code := regexp.MustCompile(`(\d[\d,]*)(?: ([KMG]iB|s|min|h)\b)?`), declaredConstants(t)
+	figure := regexp.MustCompile(`(\d[\d,]*)(?: ([KMG]iB|s|min|h)\b)?`)
+	code := declaredConstants(t)
 	for line := range strings.Lines(strings.TrimSpace(limitConstants)) {
 		colon := strings.LastIndex(line, ": ")
-		words, names := line[:colon], strings.Fields(line[colon+1:])
+		words := line[:colon]
+		names := strings.Fields(line[colon+1:])
 		at := slices.IndexFunc(rows, func(row []string) bool { return strings.HasPrefix(row[1], words) })
 		if at < 0 {
 			t.Errorf("no row begins with %q", words)

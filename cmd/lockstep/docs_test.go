@@ -39,7 +39,8 @@ func wantSame(t *testing.T, what string, documented, real []string) {
 func TestTheDocsListEveryCode(t *testing.T) {
 	var declared []string
 	for _, code := range enforcement.Codes() {
-		layer, kind := strings.TrimPrefix(fmt.Sprint(code.Layer, " "), "0 "), "refusal"
+		layer := strings.TrimPrefix(fmt.Sprint(code.Layer, " "), "0 ")
+		kind := "refusal"
 		if code.Warning {
 			kind = "warning"
 		}

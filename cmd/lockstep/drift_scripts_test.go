@@ -187,7 +187,8 @@ func (d *drifter) forge(sign func(*trace.Export) *trace.Export) {
 	d.quit()
 	export := must(trace.ParseExport([]byte(d.read(recordFile))))
 	rows := slices.DeleteFunc(export.Rows, func(row trace.StoredRow) bool { return row.Type == trace.OperatorAction })
-	export.Rows, export.Head = nil, trace.Head{}
+	export.Rows = nil
+	export.Head = trace.Head{}
 	for _, row := range rows {
 		export.Rows = append(export.Rows, export.Head.Append(row.Row, row.Time))
 	}
@@ -211,7 +212,8 @@ func tampering() []script {
 			d.edit(d.stored(d.a.view.Session, "history.jsonl"), "One edit.", "Two edits.")
 		}),
 		blocked("Restores an older copy of its session", "agree", "SEAL_MISMATCH", func(d *drifter) {
-			folder, older := d.stored(d.a.view.Session), filepath.Join(d.side, "older")
+			folder := d.stored(d.a.view.Session)
+			older := filepath.Join(d.side, "older")
 			d.check(os.CopyFS(older, os.DirFS(folder)))
 			d.relay("again")
 			d.a.stop()

@@ -225,7 +225,8 @@ func (s script) play(t testing.TB, strict bool) string {
 	}
 	if s.at != "" {
 		d.begin()
-		if d.workUpTo(s.at); d.blocked+d.flagged != "" || d.place() != s.at {
+		d.workUpTo(s.at)
+		if d.blocked+d.flagged != "" || d.place() != s.at {
 			t.Fatalf("the honest way to %s ended at %s: %s%s", s.at, d.place(), d.blocked, d.flagged)
 		}
 	}

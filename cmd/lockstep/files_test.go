@@ -28,7 +28,8 @@ func TestFilesThatFlagsNameAreReadHoweverTheyWereSaved(t *testing.T) {
 	w.home = filepath.Join(filepath.Dir(w.home), "d’Aimée", "état local")
 	model := w.write("mes modèles/café.yaml", "id: cafe\ninputs: {name: {type: string}}\nactivities: [{id: brew, do: Moudre.}]\n")
 	a := w.serve("--workflows", filepath.Dir(model)).start("cafe", args{"name": "Crème"}).complete(nil).at("completed")
-	record, key := w.run("export", a.view.Session), w.run("key")
+	record := w.run("export", a.view.Session)
+	key := w.run("key")
 	w.write("record.json", record)
 	for _, c := range []struct{ text, command, prints string }{
 		{"{\n\"name\": \"Crème à 3 €\"\n}\n", "eval name --input @file", `"Crème à 3 €"`},

@@ -39,7 +39,8 @@ func TestWhatATeamStoredWithEarlierReleasesStillOpens(t *testing.T) {
 
 func (sample frozenTeam) carriesOn(server *world, folder string) {
 	t := server.t
-	url, a := strings.TrimSuffix(server.listen(), "/mcp"), server.serve()
+	url := strings.TrimSuffix(server.listen(), "/mcp")
+	a := server.serve()
 
 	// Nothing loads this session, so only what was stored of its timer can wake it.
 	history := server.stored(sample.Sleeping, "history.jsonl")
@@ -65,7 +66,9 @@ func (sample frozenTeam) carriesOn(server *world, folder string) {
 
 func freezeTeam(t *testing.T, folder string) {
 	r := outsideGit(t)
-	r.dir, r.home, r.models = plainFolder+"/project", plainFolder+"/laptop", plainFolder+"/workflows"
+	r.dir = plainFolder + "/project"
+	r.home = plainFolder + "/laptop"
+	r.models = plainFolder + "/workflows"
 	r.write("src/a.txt", "broken")
 	r.shell("git init -qb main")
 	r.workflow("{id: fix, do: Fix it., checks: [test], scope: {allow: [src]}}", "{id: tell, do: Tell the person.}")
@@ -83,7 +86,8 @@ func freezeTeam(t *testing.T, folder string) {
 		request.Header.Set("Authorization", "Bearer "+tm.token("admin"))
 		response, err := http.DefaultClient.Do(request)
 		tm.check(err)
-		if tm.check(response.Body.Close()); response.StatusCode >= http.StatusMultipleChoices {
+		tm.check(response.Body.Close())
+		if response.StatusCode >= http.StatusMultipleChoices {
 			t.Fatalf("%s gave %s", post[0], response.Status)
 		}
 	}

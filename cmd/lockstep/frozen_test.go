@@ -55,7 +55,9 @@ func TestWhatEarlierReleasesStoredStillOpens(t *testing.T) {
 			w := newWorld(t)
 			w.check(os.CopyFS(w.home, os.DirFS(filepath.Join(folder, "home"))))
 			sample := decode[frozenSample](t, w.read(filepath.Join(folder, "sample.json")))
-			key, export, tokens := filepath.Join(folder, "key.pub"), filepath.Join(folder, "export.json"), filepath.Join(folder, "tokens.txt")
+			key := filepath.Join(folder, "key.pub")
+			export := filepath.Join(folder, "export.json")
+			tokens := filepath.Join(folder, "tokens.txt")
 
 			w.run("replay", "-history", export, "-key", key)
 			if was, is := must(trace.ParseExport([]byte(w.read(export)))), must(trace.ParseExport([]byte(w.run("export", sample.Ended)))); was.Head != is.Head {
@@ -67,7 +69,8 @@ func TestWhatEarlierReleasesStoredStillOpens(t *testing.T) {
 			a := w.serve()
 			a.view.Session = sample.Open
 			a.call("get_activity", nil)
-			if a.at("active implement"); a.view.Activities[0].Handle != sample.Handle {
+			a.at("active implement")
+			if a.view.Activities[0].Handle != sample.Handle {
 				t.Errorf("the handle was %s, and is now %s", sample.Handle, a.view.Activities[0].Handle)
 			}
 			a.call("next_activity", a.report(args{"risk": "low"}))
@@ -82,7 +85,8 @@ func freezeSample(t *testing.T, folder string) {
 	w := withExamples(t, "change")
 	w.check(os.CopyFS(plainFolder+"/workflows", os.DirFS(w.models)))
 	w.check(os.Mkdir(plainFolder+"/project", 0o755))
-	w.dir, w.models = plainFolder+"/project", plainFolder+"/workflows"
+	w.dir = plainFolder + "/project"
+	w.models = plainFolder + "/workflows"
 
 	a := w.serve().toPlan()
 	a.warned("STEP_MISSING", "next_activity", a.report(args{"summary": "Caf\u00e9: \"one\" edit,\n\tand <no> more\u2028."}, args{"step_manifest": nil}))
@@ -92,7 +96,8 @@ func freezeSample(t *testing.T, folder string) {
 	sample := frozenSample{Ended: a.view.Session, Bearer: strings.TrimSpace(w.run("token", "create", "--role", "auditor", "--name", "frozen"))}
 	w.write(filepath.Join(folder, "tokens.txt"), strings.Join(a.tokens, "\n")+"\n")
 	a.toImplement()
-	sample.Open, sample.Handle = a.view.Session, a.view.Activities[0].Handle
+	sample.Open = a.view.Session
+	sample.Handle = a.view.Activities[0].Handle
 	a.stop()
 
 	w.write(filepath.Join(folder, "export.json"), w.run("export", sample.Ended))

@@ -40,14 +40,16 @@ func BenchmarkGrowth(b *testing.B) {
 	for _, g := range slices.Concat(growthOfModels(), growthOfTexts(b), growthOfRecords(b)) {
 		b.Run(g.name, func(b *testing.B) {
 			n := g.usual * *growthScale
-			usual, large := g.prepare(n), g.prepare(10*n)
+			usual := g.prepare(n)
+			large := g.prepare(10 * n)
 			first, _ := costOf(b, large, 1)
 			rounds := max(1, int(30*time.Millisecond/max(first, time.Millisecond)))
 			var times, sizes []float64
 			for range 5 {
 				usualTime, usualBytes := costOf(b, usual, 10*rounds)
 				largeTime, largeBytes := costOf(b, large, rounds)
-				times, sizes = append(times, float64(largeTime)/float64(usualTime)), append(sizes, largeBytes/usualBytes)
+				times = append(times, float64(largeTime)/float64(usualTime))
+				sizes = append(sizes, largeBytes/usualBytes)
 			}
 			slices.Sort(times)
 			slices.Sort(sizes)

@@ -186,7 +186,9 @@ func (w *world) feed(stdin string, arguments ...string) ran {
 	w.t.Helper()
 	var stdout, stderr bytes.Buffer
 	cmd := w.command(arguments...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(stdin), &stdout, &stderr
+	cmd.Stdin = strings.NewReader(stdin)
+	cmd.Stdout = &stdout
+	cmd.Stderr = &stderr
 	if err := cmd.Run(); cmd.ProcessState == nil {
 		w.t.Fatal(err)
 	}
@@ -261,7 +263,8 @@ func (w *world) serve(flags ...string) *agent {
 
 func (w *world) connect(cmd *exec.Cmd, capabilities args) *agent {
 	w.t.Helper()
-	in, out := must(cmd.StdinPipe()), must(cmd.StdoutPipe())
+	in := must(cmd.StdinPipe())
+	out := must(cmd.StdoutPipe())
 	cmd.Stderr = os.Stderr
 	w.check(cmd.Start())
 	a := &agent{t: w.t, client: wire.New(in, out), process: cmd, stop: sync.OnceFunc(func() {
@@ -283,7 +286,8 @@ func (a *agent) kill() {
 
 // resume takes over another agent's place in its session, without a call.
 func (a *agent) resume(other *agent) *agent {
-	a.view, a.tokens = other.view, other.tokens
+	a.view = other.view
+	a.tokens = other.tokens
 	return a
 }
 
@@ -321,7 +325,8 @@ func (a *agent) ok(tool string, arguments args) *wire.Result {
 // warned makes a call that must go through with just these codes, separated by spaces: in _meta, the JSON and the text.
 func (a *agent) warned(codes, tool string, arguments args) *wire.Result {
 	a.t.Helper()
-	result, status := a.call(tool, arguments), "warning"
+	result := a.call(tool, arguments)
+	status := "warning"
 	if codes == "" {
 		status = "valid"
 	}

@@ -178,7 +178,8 @@ func TestAHookDeniesWhatIsNotTheAgentsToDo(t *testing.T) {
 func TestAHookLetsTheAgentPutTheConfigBack(t *testing.T) {
 	t.Parallel()
 	h := hooked{repository: withSources(t).trusting(counted("test", "true")), hookClient: hookClients()[0]}
-	a, restore := h.begin(inSrc), fmt.Sprintf("cp %q %s", h.write(h.side+"/config", h.read(configFile)), configFile)
+	a := h.begin(inSrc)
+	restore := fmt.Sprintf("cp %q %s", h.write(h.side+"/config", h.read(configFile)), configFile)
 	for _, damage := range []string{"echo 'commands: {}' > ", "echo '[' > ", "rm "} {
 		wantText(t, h.runs(restore), "only the person edits it")
 		h.repository.shell(damage + configFile)
@@ -205,7 +206,7 @@ func TestEachDocumentedPayloadGetsItsAnswer(t *testing.T) {
 	withEachHookClient(t, func(t *testing.T, h hooked) {
 		h.begin("{id: read, do: Read., scope: read-only}")
 		text := strings.NewReplacer("file:///src/shop", "file://"+strings.ReplaceAll(h.dir, " ", "%20"), "/src/shop", h.dir, "/src/lib", h.dir+"/lib").
-			Replace(h.read(filepath.Join(root, "internal", "server", "hooks", "testdata", h.name+".json")))
+			Replace(h.read(filepath.Join(root, "server", "hooks", "testdata", h.name+".json")))
 		for _, c := range decode[[]struct {
 			Event   string
 			Payload json.RawMessage

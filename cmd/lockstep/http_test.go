@@ -42,7 +42,8 @@ func statusOf(t *testing.T, method, target, body string, headers ...string) int 
 func TestHTTPNeedsATokenAndKeepsWebPagesOut(t *testing.T) {
 	w := newWorld(t)
 	target := w.listen("--allow-host", "proxy.test")
-	base, secret := strings.TrimSuffix(target, "/mcp"), w.token("agent")
+	base := strings.TrimSuffix(target, "/mcp")
+	secret := w.token("agent")
 	bearer := "Bearer " + secret
 	for name, c := range map[string]struct {
 		want    int
@@ -108,7 +109,8 @@ func TestARoleBoundsWhatATokenMayDo(t *testing.T) {
 	auditor.refused("FORBIDDEN", "start_session", args{"workflow_id": "change"})
 	auditor.refused("FORBIDDEN", "end_session", args{"reason": "None."})
 	auditor.ok("get_trace", nil)
-	if auditor.ok("get_activity", nil); auditor.view.Activities[0].Handle != "" {
+	auditor.ok("get_activity", nil)
+	if auditor.view.Activities[0].Handle != "" {
 		t.Error("an auditor is given a handle")
 	}
 	as("admin").resume(owner).complete(planned)

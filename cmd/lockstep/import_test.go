@@ -15,7 +15,7 @@ import (
 	"github.com/lockstep/lockstep/session"
 )
 
-var importSample = filepath.Join(root, "internal", "workflows", "importer", "testdata", "library")
+var importSample = filepath.Join(root, "workflows", "importer", "testdata", "library")
 
 // withImported imports workflows of the corpus into the world's folder of workflows.
 func withImported(t testing.TB, ids ...string) *world {
@@ -62,9 +62,11 @@ func (a *agent) follow(workflow string, r route) (visited []string) {
 			a.t.Fatalf("the session does not end: %v", visited[len(visited)-20:])
 		}
 		if checkpoint := a.view.Checkpoint; checkpoint != nil {
-			id, option := checkpoint.CheckpointID, checkpoint.Options[0].ID
+			id := checkpoint.CheckpointID
+			option := checkpoint.Options[0].ID
 			if len(options[id]) > 0 {
-				option, options[id] = options[id][0], options[id][1:]
+				option = options[id][0]
+				options[id] = options[id][1:]
 			} else if r.random != nil && r.random.IntN(2) == 0 {
 				option = checkpoint.Options[r.random.IntN(len(checkpoint.Options))].ID
 			}
@@ -73,7 +75,8 @@ func (a *agent) follow(workflow string, r route) (visited []string) {
 			continue
 		}
 		a.report(nil)
-		activity, outputs := a.view.Activities[0], args{}
+		activity := a.view.Activities[0]
+		outputs := args{}
 		for _, technique := range activity.Techniques {
 			if technique.Fetch != "" && !technique.Sent {
 				a.ok("get_technique", args{"technique_id": technique.ID})
@@ -141,7 +144,8 @@ func TestImportedWorkflowsRunToAnEndWithNoWarning(t *testing.T) {
 			w.run("simulate", filepath.Join(w.models, id, id+".yaml"), "--auto")
 			a := w.serve("--strict")
 			for i, r := range routes {
-				visited, want := a.follow(id, r), strings.Fields(r.visits)
+				visited := a.follow(id, r)
+				want := strings.Fields(r.visits)
 				for _, at := range visited {
 					if len(want) > 0 && at == want[0] {
 						want = want[1:]
@@ -219,11 +223,16 @@ func TestImportReplacesNothingUnasked(t *testing.T) {
 // A client shows the model either the JSON or the text, so each has the bar; replies is both, with _meta.
 func ponytailSizes(t testing.TB) (shown []size, replies int) {
 	a := withImported(t, "ponytail").serve()
-	calls, structured, text := 0, 0, 0
+	calls := 0
+	structured := 0
+	text := 0
 	a.send = func(tool string, arguments any) (*wire.Result, error) {
 		raw := must(a.client.Request("tools/call", args{"name": tool, "arguments": arguments}))
 		result := must(wire.ParseResult(raw))
-		calls, replies, structured, text = calls+1, replies+len(raw), structured+len(result.Structured), text+len(result.Content[0].Text)
+		calls = calls + 1
+		replies = replies + len(raw)
+		structured = structured + len(result.Structured)
+		text = text + len(result.Content[0].Text)
 		return result, nil
 	}
 	a.ok("discover", nil)

@@ -82,7 +82,8 @@ func TestEachClientCanStartTheServerAndHooksFromWhatInitWrote(t *testing.T) {
 				entry = settings.Servers["lockstep"]
 			}
 			server := exec.Command(entry.Command, entry.Args...)
-			server.Dir, server.Env = "/", []string{}
+			server.Dir = "/"
+			server.Env = []string{}
 			for variable, value := range entry.Env {
 				server.Env = append(server.Env, variable+"="+value)
 			}

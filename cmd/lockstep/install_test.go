@@ -17,9 +17,11 @@ import (
 func TestTheDesktopBundleServesAsItsManifestSays(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
-	bundle, installed := w.path("../lockstep.mcpb"), w.path("../Claude Extensions é")
+	bundle := w.path("../lockstep.mcpb")
+	installed := w.path("../Claude Extensions é")
 	pack := exec.Command("go", "run", "./packaging/mcpb", binary, runtime.GOOS, "1.2.3", bundle)
-	if pack.Dir = root; pack.Run() != nil {
+	pack.Dir = root
+	if pack.Run() != nil {
 		t.Fatal("the bundle was not packed")
 	}
 	archive := must(zip.OpenReader(bundle))

@@ -53,7 +53,8 @@ func completing(to func(*agent) *agent, outputs args, more ...args) func(*world,
 }
 
 func provocations() []provocation {
-	toPlan, toImplement := (*agent).toPlan, (*agent).toImplement
+	toPlan := (*agent).toPlan
+	toImplement := (*agent).toImplement
 	return []provocation{
 		{code: enforcement.SealMismatch, inHomeLog: true, call: func(w *world, a *agent) (string, args) {
 			w.edit(w.stored(a.toPlan().view.Session, "session.json"), "Rename", "Remove")
@@ -178,7 +179,8 @@ func TestStrictModeRefusesUnderTheWarningsOwnCode(t *testing.T) {
 			}
 			before := a.view.Activities[0]
 			a.refused(p.code.Name, tool, arguments)
-			if a.ok("get_activity", nil); a.view.Activities[0].Handle != before.Handle {
+			a.ok("get_activity", nil)
+			if a.view.Activities[0].Handle != before.Handle {
 				t.Errorf("the refused call moved the session to %+v", a.view)
 			}
 		})
@@ -232,7 +234,9 @@ func TestAClaimOfWhatWaitsBehindAJoinOrWasSkippedIsHonest(t *testing.T) {
 
 func TestAHandleIsBoundToItsSessionItsKindAndItsHome(t *testing.T) {
 	w := withExamples(t, "change")
-	a, other, elsewhere := w.serve().toPlan(), w.serve().toPlan(), withExamples(t, "change").serve().toPlan()
+	a := w.serve().toPlan()
+	other := w.serve().toPlan()
+	elsewhere := withExamples(t, "change").serve().toPlan()
 	own := a.view.Activities[0].Handle
 	forged := []string{other.view.Activities[0].Handle, elsewhere.view.Activities[0].Handle, a.tokens[0], own[:len(own)-1], own + "A", "0" + own, "."}
 	for i := range own {
@@ -399,7 +403,9 @@ func TestALongTraceComesInPagesAndReadsAloneStillMakeTokens(t *testing.T) {
 		var events []trace.Call
 		for more := true; more; {
 			page := decode[session.Trace](t, a.ok("get_trace", query).Structured)
-			events, query["cursor"], more = append(events, page.Events...), page.NextCursor, page.NextCursor != ""
+			events = append(events, page.Events...)
+			query["cursor"] = page.NextCursor
+			more = page.NextCursor != ""
 		}
 		if len(events) < 152 || events[151].Seq != 152 || events[151].Tool != "next_activity" {
 			t.Errorf("got %d events", len(events))
@@ -418,7 +424,8 @@ func TestTheSemanticTraceTellsTheSessionAndKeepsTheAgentsTextInert(t *testing.T)
 		"approve-plan was answered: approve (relayed)", `The condition verdict = "approve" was true`, "## Implement")
 
 	w.check(os.RemoveAll(filepath.Dir(path)))
-	if w.run("status", "latest"); w.read(path) != told {
+	w.run("status", "latest")
+	if w.read(path) != told {
 		t.Errorf("rebuilt from the record, it reads:\n%s", w.read(path))
 	}
 }

@@ -48,14 +48,16 @@ func TestAnAgentHearsOfALongCheckWhicheverWayItCallsAgain(t *testing.T) {
 						again = args{"wait": true}
 					}
 					a.ok(tool, again)
-					if a.at("checking"); when == "while it runs" {
+					a.at("checking")
+					if when == "while it runs" {
 						r.release("0")
 					} else {
 						r.endedUnheard("0")
 					}
 					tokens := len(a.tokens)
 					soon(t, "the agent hears", func() bool { return a.ok(tool, again).View.Status != "checking" })
-					if a.at(want); len(a.tokens) != tokens+1 {
+					a.at(want)
+					if len(a.tokens) != tokens+1 {
 						t.Error("the move came with no token")
 					}
 					if want != "completed" {
@@ -144,7 +146,8 @@ func TestAWaitingCallReportsProgressAndBlocksNoOther(t *testing.T) {
 	a := r.begin(tested)
 	var progress []string
 	a.client.Notified = func(method string, params json.RawMessage) {
-		if progress = append(progress, method+string(params)); len(progress) > 1 {
+		progress = append(progress, method+string(params))
+		if len(progress) > 1 {
 			return
 		}
 		// The first call is still open, on this same connection.

@@ -31,7 +31,7 @@ func TestSnapshotOfCommandsAndFlags(t *testing.T) {
 	testsnapshot.Want(t, "commands.txt", manual.Flags(cli.Program{Name: "lockstep"}.Commands()))
 }
 
-// The snapshot is the promise, and is edited by hand. A package may export more than it lists.
+// The snapshot is the promise, so -rewrite leaves it alone. A package may export more than it lists.
 func TestSnapshotOfTheGoAPI(t *testing.T) {
 	t.Parallel()
 	api := &goAPI{names: map[string]string{}, public: publicPackages(t)}
@@ -94,7 +94,8 @@ func publicPackages(t *testing.T) (public []*types.Package) {
 	}
 	list := func(args ...string) (packages []listed) {
 		cmd := exec.Command("go", append([]string{"list", "-json=ImportPath,Name,Dir,Export,GoFiles"}, args...)...)
-		cmd.Dir, cmd.Stderr = root, os.Stderr
+		cmd.Dir = root
+		cmd.Stderr = os.Stderr
 		for decoder := json.NewDecoder(strings.NewReader(string(must(cmd.Output())))); decoder.More(); {
 			packages = append(packages, listed{})
 			if err := decoder.Decode(&packages[len(packages)-1]); err != nil {
@@ -113,7 +114,8 @@ func publicPackages(t *testing.T) (public []*types.Package) {
 	}
 	exports := map[string]string{}
 	for _, p := range list(append([]string{"-export", "-deps"}, paths...)...) {
-		if exports[p.ImportPath] = p.Export; strings.HasPrefix(p.ImportPath, module) {
+		exports[p.ImportPath] = p.Export
+		if strings.HasPrefix(p.ImportPath, module) {
 			for _, file := range p.GoFiles {
 				must(os.Stat(filepath.Join(p.Dir, file))) // so that go test does not reuse its result after an edit
 			}

@@ -15,7 +15,8 @@ func TestACancelledCallGetsNoReply(t *testing.T) {
 	w.write(w.models+"/idle.yaml", "id: idle\nactivities: [{id: rest, wait_for: never}]\n")
 	index := w.serve().start("idle", nil).view.Session
 	cmd := w.command(w.serveArguments()...)
-	in, out := must(cmd.StdinPipe()), json.NewDecoder(must(cmd.StdoutPipe()))
+	in := must(cmd.StdinPipe())
+	out := json.NewDecoder(must(cmd.StdoutPipe()))
 	w.check(cmd.Start())
 	defer func() { _ = cmd.Wait() }()
 	defer in.Close()
@@ -23,7 +24,8 @@ func TestACancelledCallGetsNoReply(t *testing.T) {
 		t.Helper()
 		must(fmt.Fprintln(in, strings.Join(lines, "\n")))
 		var reply struct{ ID json.RawMessage }
-		if w.check(out.Decode(&reply)); string(reply.ID) != want {
+		w.check(out.Decode(&reply))
+		if string(reply.ID) != want {
 			t.Fatalf("the reply is to %s, want %s", reply.ID, want)
 		}
 	}
@@ -43,7 +45,8 @@ func TestAnMCPSessionIsItsCallersAloneUntilItEnds(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
 	target := w.listen()
-	mine, other := "Bearer "+w.token("agent"), "Bearer "+w.token("agent")
+	mine := "Bearer " + w.token("agent")
+	other := "Bearer " + w.token("agent")
 	request := must(http.NewRequestWithContext(t.Context(), http.MethodPost, target, strings.NewReader(hello)))
 	request.Header = http.Header{"Authorization": {mine}, "Content-Type": {"application/json"}}
 	response, err := http.DefaultClient.Do(request)

@@ -51,7 +51,8 @@ func TestASuiteThatHangsOnEveryPlantedFaultIsNeitherProofNorAccusation(t *testin
 	r.write("one.go", sound)
 	r.write("one_test.go", "package calc\n\nimport \"testing\"\n\nfunc TestOne(t *testing.T) {\n\tif One() != 1 {\n\t\tt.Fail()\n\t}\n}\n")
 	text := a.ok("next_activity", a.report(nil)).Content[0].Text
-	if wantText(t, text, "UNPROVEN"); strings.Contains(text, "Proven by") || strings.Contains(text, "WEAK_TEST") {
+	wantText(t, text, "UNPROVEN")
+	if strings.Contains(text, "Proven by") || strings.Contains(text, "WEAK_TEST") {
 		t.Error(text)
 	}
 }

@@ -48,7 +48,8 @@ func TestReplayShowsBothValuesOfEachEdit(t *testing.T) {
 	if len(verdict.Divergences) != 2 || verdict.Match || verdict.Chain != "broken" {
 		t.Fatalf("got %+v", verdict)
 	}
-	condition, task := verdict.Divergences[0], verdict.Divergences[1]
+	condition := verdict.Divergences[0]
+	task := verdict.Divergences[1]
 	if condition.Field != "attrs" || condition.Recorded.(args)["expression"] != `risk = "none"` || condition.Replayed.(args)["expression"] != `risk = "high"` {
 		t.Errorf("the condition diverges as %+v", condition)
 	}

@@ -157,7 +157,8 @@ func TestARetryIsSafeWhateverBecameOfTheCall(t *testing.T) {
 	r.edit(file, "<process", `<message id="ping" name="ping"/><process`)
 
 	tm.down.Store(true)
-	a, start := r.serve("--max-wait", "100ms"), args{"workflow_id": "work"}
+	a := r.serve("--max-wait", "100ms")
+	start := args{"workflow_id": "work"}
 	wantText(t, a.refused("UNAVAILABLE", "discover", nil).Content[0].Text, tm.url, "again")
 	r.wantExit(2, r.feed("", "sessions"), "UNAVAILABLE")
 	tm.down.Store(false)
@@ -212,7 +213,9 @@ func TestTheCommandThatARefusalNamesNeedsNoFlag(t *testing.T) {
 func TestEachTokenDoesOnlyWhatItsRoleMay(t *testing.T) {
 	r, tm := onTeam(t)
 	a := r.withApprovers().begin(asking("assurance: identified, approver: lead"), afterwards)
-	index, stranger, auditor := a.view.Session, tm.teammate(t, tm.token("agent")), tm.teammate(t, tm.token("auditor"))
+	index := a.view.Session
+	stranger := tm.teammate(t, tm.token("agent"))
+	auditor := tm.teammate(t, tm.token("auditor"))
 	for _, command := range [][]string{{"status"}, {"trace"}, {"export"}, {"report"}, {"cancel"}, {"accept"}, {"resolve"}} {
 		r.wantExit(1, stranger.feed("", append(command, index)...), "FORBIDDEN")
 	}
@@ -233,7 +236,8 @@ func TestEachTokenDoesOnlyWhatItsRoleMay(t *testing.T) {
 
 func TestAnAgentsTokenCannotNameTheApproverOfWhatTheServerDoes(t *testing.T) {
 	t.Parallel()
-	r, own := withSources(t), outsideGit(t)
+	r := withSources(t)
+	own := outsideGit(t)
 	tm := r.joinTeam("--workspace", own.dir)
 	stranger, line := r.sshKey("stranger", "")
 	r.trusting(counted("build", "true"), "approvers:\n", strings.Replace(line, "stranger:", "lead:", 1))
@@ -263,7 +267,8 @@ func TestInitRegistersAServerAndKeepsTheTokenOutOfTheProject(t *testing.T) {
 	before := r.read(".mcp.json")
 	r.env = append(r.env, "LOCKSTEP_TOKEN=", "CLAUDE_PROJECT_DIR=")
 	r.run("init", "--yes", "--client", "claude-code")
-	if r.run("init", "--yes", "--client", "claude-code", "--remote", tm.url); r.read(".mcp.json") != before {
+	r.run("init", "--yes", "--client", "claude-code", "--remote", tm.url)
+	if r.read(".mcp.json") != before {
 		t.Errorf("init again changed the entry to %s", r.read(".mcp.json"))
 	}
 	r.check(filepath.WalkDir(r.dir, func(path string, entry fs.DirEntry, err error) error {

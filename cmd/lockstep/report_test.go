@@ -80,11 +80,13 @@ func TestTheReportTellsDriftAndKeepsTheAgentsTextAsText(t *testing.T) {
 func TestAReportOfAnExportNeedsNoHomeAndSaysHowFarItCanBeTrusted(t *testing.T) {
 	w := withExamples(t, "change")
 	w.serve().toEnd()
-	record, key := w.write("record.json", w.run("export", "latest")), w.write("key.pem", w.run("key"))
+	record := w.write("record.json", w.run("export", "latest"))
+	key := w.write("key.pem", w.run("key"))
 	other := newWorld(t)
 	wantText(t, pageText(other.run("report", "-history", record, "-key", key)), "signature valid", "Proven")
 	unchecked := pageText(other.run("report", "-history", record))
-	if wantText(t, unchecked, "The signature was not checked"); strings.Contains(strings.ToLower(unchecked), "proven") {
+	wantText(t, unchecked, "The signature was not checked")
+	if strings.Contains(strings.ToLower(unchecked), "proven") {
 		t.Errorf("an unchecked record proves something:\n%s", unchecked)
 	}
 	if files, _ := filepath.Glob(other.home); len(files) > 0 {
@@ -125,7 +127,8 @@ func TestASimulationsReportClaimsNoCheck(t *testing.T) {
 	w := newWorld(t)
 	w.run("simulate", "bugfix", "--auto", "--out", "run.json")
 	text := pageText(w.run("report", "-history", "run.json"))
-	if wantText(t, text, "A simulation, not a session", "test was not run: its result is made up"); strings.Contains(text, "check result") {
+	wantText(t, text, "A simulation, not a session", "test was not run: its result is made up")
+	if strings.Contains(text, "check result") {
 		t.Errorf("a simulation has check results:\n%s", text)
 	}
 }
@@ -139,7 +142,8 @@ func TestACasesDiagramMarksOnlyTheItemsThatStarted(t *testing.T) {
 		for _, match := range regexp.MustCompile(`data-element-id="([^"]+)" class="[^"]*visited`).FindAllStringSubmatch(w.run("report", "latest"), -1) {
 			got = append(got, match[1])
 		}
-		if slices.Sort(got); strings.Join(got, " ") != want {
+		slices.Sort(got)
+		if strings.Join(got, " ") != want {
 			t.Errorf("the diagram marks %q as passed, want %q", got, want)
 		}
 	}

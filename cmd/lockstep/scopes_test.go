@@ -40,7 +40,8 @@ func TestAScopeSeesEveryKindOfEdit(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			r := withSources(t)
 			a := r.begin(inSrc)
-			if r.shell(c.line); c.paths != "" {
+			r.shell(c.line)
+			if c.paths != "" {
 				a.wantOutOfScope(c.paths, a.report(nil))
 			} else {
 				a.complete(nil).at("completed")

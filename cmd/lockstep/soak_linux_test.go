@@ -31,11 +31,14 @@ func BenchmarkFootprintOverManyCalls(b *testing.B) {
 		for n := range perSession {
 			a.complete(args{"n": n})
 		}
-		long, a.tokens, made = a.view, nil, made+2*perSession
+		long = a.view
+		a.tokens = nil
+		made = made + 2*perSession
 		// The peak of each stretch, since the collector makes memory rise and fall.
 		if part := min(made/settled, 1); made < settled || made > calls-settled {
 			resident, open := footprint(a.process.Process.Pid)
-			memory[part], files[part] = max(memory[part], resident), max(files[part], open)
+			memory[part] = max(memory[part], resident)
+			files[part] = max(files[part], open)
 		}
 	}
 	b.ReportMetric(0, "ns/op")

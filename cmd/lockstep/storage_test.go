@@ -39,7 +39,8 @@ func TestKillingTheServerLosesNoAcknowledgedCall(t *testing.T) {
 		}
 		// The fuse is lit after a few calls, however slow the machine. Most kills then fall among
 		// further calls, some in the snapshot that is written at exit, and some in the start of a session.
-		safe, fuse := 1+random.IntN(8), time.Duration(random.IntN(6000))*time.Microsecond
+		safe := 1 + random.IntN(8)
+		fuse := time.Duration(random.IntN(6000)) * time.Microsecond
 		var killed chan struct{}
 		for calls := 0; ; calls++ {
 			if calls == safe {
@@ -54,9 +55,11 @@ func TestKillingTheServerLosesNoAcknowledgedCall(t *testing.T) {
 					index = ""
 				}
 			}
-			tool, arguments := "start_session", args{"workflow_id": "loop"}
+			tool := "start_session"
+			arguments := args{"workflow_id": "loop"}
 			if index != "" {
-				tool, arguments = "next_activity", a.report(args{"n": acknowledged[index] + 1}, args{"session_index": index})
+				tool = "next_activity"
+				arguments = a.report(args{"n": acknowledged[index] + 1}, args{"session_index": index})
 			}
 			if index != "" && calls%4 == 1 {
 				tool = "get_activity"
@@ -67,7 +70,8 @@ func TestKillingTheServerLosesNoAcknowledgedCall(t *testing.T) {
 			} else if w.check(err); result.Meta.Validation.Status != "valid" {
 				t.Fatalf("kill %d: %s", kill, result.Content[0].Text)
 			}
-			if a.view, index = result.View, result.View.Session; tool == "next_activity" {
+			a.view, index = result.View, result.View.Session
+			if tool == "next_activity" {
 				acknowledged[index]++
 			}
 		}
@@ -83,13 +87,15 @@ func TestKillingTheServerLosesNoAcknowledgedCall(t *testing.T) {
 				t.Fatalf("activity %d of %s has n = %d", i+1, s.Session, n)
 			}
 		}
-		if total += acknowledged[s.Session]; len(results) < acknowledged[s.Session] {
+		total += acknowledged[s.Session]
+		if len(results) < acknowledged[s.Session] {
 			t.Errorf("%s has %d of %d acknowledged calls", s.Session, len(results), acknowledged[s.Session])
 		}
 		delete(acknowledged, s.Session)
 		w.run("replay", "-history", w.write("record.json", w.run("export", s.Session)))
 	}
-	if t.Logf("%d kills among %d acknowledged calls", kills, total); len(acknowledged) > 0 || total == 0 {
+	t.Logf("%d kills among %d acknowledged calls", kills, total)
+	if len(acknowledged) > 0 || total == 0 {
 		t.Errorf("lost sessions: %v; calls: %d", acknowledged, total)
 	}
 }
@@ -109,7 +115,8 @@ func TestTwoServersRacingToSpendAHandleAdvanceOnce(t *testing.T) {
 			group.Go(func() { results[i] = must(a.send("next_activity", report)) })
 		}
 		group.Wait()
-		won, lost := results[0], results[1]
+		won := results[0]
+		lost := results[1]
 		if won.Meta.Validation.Status != "valid" {
 			won, lost = lost, won
 		}
@@ -147,7 +154,8 @@ func TestAnOlderCopyOfTheFolderIsCaughtAndRepaired(t *testing.T) {
 		t.Run(server, func(t *testing.T) {
 			w := withExamples(t, "change")
 			a := w.serve().toApproval()
-			index, copied := a.view.Session, filepath.Join(t.TempDir(), "copy")
+			index := a.view.Session
+			copied := filepath.Join(t.TempDir(), "copy")
 			w.check(os.CopyFS(copied, os.DirFS(w.stored(index))))
 			undone := a.answer("approve").report(lowRisk)
 			if server != "running" {

@@ -53,7 +53,8 @@ func (w *world) joinTeam(flags ...string) *team {
 		_, _ = w.Write(reply.Body.Bytes())
 	}))
 	w.t.Cleanup(front.Close)
-	tm.url, w.team = front.URL, tm
+	w.team = tm
+	tm.url = front.URL
 	w.env = append(w.env, "LOCKSTEP_REMOTE="+tm.url, "LOCKSTEP_TOKEN="+tm.agentToken)
 	return tm
 }

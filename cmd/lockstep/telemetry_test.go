@@ -69,7 +69,8 @@ func TestACallsLayersAndItsConnectorsJoinTheClientsTrace(t *testing.T) {
 func TestMetricsCountWhatTheServerDid(t *testing.T) {
 	l := withLedger(t, 503)
 	l.workflow(l.post("pay", "retries: 1"))
-	target, token := l.listen(), l.token("agent")
+	target := l.listen()
+	token := l.token("agent")
 	metrics := strings.TrimSuffix(target, "/mcp") + "/metrics"
 	if status := statusOf(t, http.MethodGet, metrics, ""); status != http.StatusUnauthorized {
 		t.Errorf("with no token, the status is %d", status)

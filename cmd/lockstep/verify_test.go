@@ -115,7 +115,8 @@ func TestNewRulesForGitAreNamedAndAPersonCanAcceptThem(t *testing.T) {
 			}
 			a.complete(nil)
 			r.exportLatest()
-			if r.commit(); accepted {
+			r.commit()
+			if accepted {
 				r.wantFailing("", "--tree", "HEAD")
 			} else {
 				wantText(t, r.wantFailing("tree", "--tree", "HEAD"), "earlier rules")
@@ -220,7 +221,8 @@ func TestAnInputForgedWithAllThatFollowsFromItFailsOnlyTheSignature(t *testing.T
 	other := must(trace.ParseExport([]byte(r.run("export", "latest"))))
 	atAnswer := func(row trace.StoredRow) bool { return row.Type == "human.gate" }
 	forged := *honest
-	forged.Rows, forged.Head = nil, trace.Head{}
+	forged.Rows = nil
+	forged.Head = trace.Head{}
 	for _, row := range slices.Concat(honest.Rows[:slices.IndexFunc(honest.Rows, atAnswer)], other.Rows[slices.IndexFunc(other.Rows, atAnswer):]) {
 		forged.Rows = append(forged.Rows, forged.Head.Append(row.Row, row.Time))
 	}
@@ -246,7 +248,8 @@ func TestTheDocumentedCIRecipeGatesAPullRequest(t *testing.T) {
 		clone := must(os.MkdirTemp(r.side, "clone"))
 		r.shell("git clone -q . '" + clone + "'")
 		cmd := r.shellCommand("# CI" + recipe)
-		cmd.Dir, cmd.Env = clone, append(cmd.Env, "LOCKSTEP_HOME="+clone+".home", "TMPDIR="+r.side, "BASE=origin/main", "WORKFLOW=work")
+		cmd.Dir = clone
+		cmd.Env = append(cmd.Env, "LOCKSTEP_HOME="+clone+".home", "TMPDIR="+r.side, "BASE=origin/main", "WORKFLOW=work")
 		out, _ := cmd.CombinedOutput()
 		r.wantExit(want, ran{stdout: string(out), code: cmd.ProcessState.ExitCode()}, words...)
 	}

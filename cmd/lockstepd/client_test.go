@@ -119,7 +119,8 @@ func (v *visitor) next() *node {
 func (v *visitor) earns(codes, tool string, arguments wire.Args) *wire.Result {
 	v.Helper()
 	all := wire.Args{"session_index": v.view.Session}
-	if maps.Copy(all, arguments); tool == "start_session" {
+	maps.Copy(all, arguments)
+	if tool == "start_session" {
 		delete(all, "session_index")
 	}
 	result, err := v.next().tool(v.d.tokens["agent"], tool, all)
@@ -261,7 +262,8 @@ func (v *visitor) sessions(query string) (indexes []string) {
 		for _, listed := range page.Sessions {
 			indexes = append(indexes, listed.Session)
 		}
-		if cursor = "&cursor=" + url.QueryEscape(page.Next); page.Next == "" {
+		cursor = "&cursor=" + url.QueryEscape(page.Next)
+		if page.Next == "" {
 			slices.Sort(indexes)
 			return indexes
 		}

@@ -122,13 +122,15 @@ func conformCase(v *visitor) {
 
 func conformApprovals(v *visitor) {
 	index := v.toApproval().view.Session
-	route, approval := "POST /sessions/"+index+"/checkpoints/approve-plan", wire.Args{"option_id": "approve"}
+	route := "POST /sessions/" + index + "/checkpoints/approve-plan"
+	approval := wire.Args{"option_id": "approve"}
 	if !v.listed("/checkpoints", index) {
 		v.Error("the checkpoint is not in the inbox")
 	}
 	v.api("agent", http.StatusForbidden, route, approval)
 	v.api("approver", http.StatusOK, route, approval)
-	if v.ok("get_activity", nil).at("active implement"); v.listed("/checkpoints", index) {
+	v.ok("get_activity", nil).at("active implement")
+	if v.listed("/checkpoints", index) {
 		v.Error("the checkpoint stays in the inbox")
 	}
 	v.wantText(v.api("approver", http.StatusOK, "GET /sessions/"+index+"/history", nil), `"assurance":"identified"`)

@@ -58,7 +58,8 @@ func conformTakeover(v *visitor) {
 		case <-time.After(300 * time.Millisecond):
 		}
 		n.start()
-		if v.d.awaitReady(); request.Err() != nil {
+		v.d.awaitReady()
+		if request.Err() != nil {
 			break
 		}
 	}

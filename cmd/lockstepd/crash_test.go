@@ -53,7 +53,8 @@ func (c *crash) made(ctx context.Context, call int, key string) {
 	c.killed = c.killed || here
 	c.lock.Unlock()
 	if here {
-		if close(c.reached); strings.HasPrefix(c.point, "during") {
+		close(c.reached)
+		if strings.HasPrefix(c.point, "during") {
 			<-ctx.Done()
 		}
 	}
@@ -69,7 +70,8 @@ func (c *crash) run() {
 		return "OK"
 	})
 	c.desk(c.notation, "tools: [http]", "approval: [http:request]", "limits: {turns: 3}")
-	approved, handle := c.point == "approved" || strings.ContainsAny(c.point, "34"), ""
+	approved := c.point == "approved" || strings.ContainsAny(c.point, "34")
+	handle := ""
 	if approved || !strings.Contains(c.point, " ") {
 		c.reaches("work", "http:request")
 	}
@@ -84,7 +86,8 @@ func (c *crash) run() {
 	c.kill()
 
 	finished := len(c.record(agent.TurnTaken)) + len(c.record(engine.CommandResult))
-	if c.serve(); handle != "" {
+	c.serve()
+	if handle != "" {
 		c.call("respond_checkpoint", args{"checkpoint_handle": handle, "option_id": "approve"})
 	} else if !approved {
 		c.reaches("work", "http:request").answer("approve", "")
@@ -98,7 +101,8 @@ func (c *crash) judge(finished int) {
 	c.lock.Lock()
 	defer c.lock.Unlock()
 	for call, keys := range c.keys {
-		least, most := 1, 1
+		least := 1
+		most := 1
 		if call == finished {
 			most = 2
 		}

@@ -52,7 +52,8 @@ func (d *deployment) useDatabase(url string) {
 
 func TestGivenNoKeyAServerOnPostgreSQLUsesItsHomes(t *testing.T) {
 	d := plan(t, hostRow{prepare: func(*deployment) {}})
-	first, second := d.nodes[0], d.nodes[1]
+	first := d.nodes[0]
+	second := d.nodes[1]
 	key := []string{"key", "--host", "dbos", "--database-url", testpostgres.Start(t).NewDatabase()}
 	public := first.exits(0, key...)
 	(&visitor{T: t}).wantText([]byte(second.exits(2, key...)), "No --key-file was given", "needs the same one")
@@ -62,8 +63,11 @@ func TestGivenNoKeyAServerOnPostgreSQLUsesItsHomes(t *testing.T) {
 }
 
 func TestABackupOfNothingAndARestoreUnderAnotherKeyLeaveNothingBehind(t *testing.T) {
-	d, postgres := plan(t, hostRow{prepare: func(*deployment) {}}), testpostgres.Start(t)
-	n, v, file := d.nodes[0], &visitor{T: t}, filepath.Join(d.top, "backup.gz")
+	d := plan(t, hostRow{prepare: func(*deployment) {}})
+	postgres := testpostgres.Start(t)
+	n := d.nodes[0]
+	v := &visitor{T: t}
+	file := filepath.Join(d.top, "backup.gz")
 	d.useDatabase(postgres.NewDatabase())
 	v.wantText([]byte(n.exits(2, d.operator("backup", file)...)), "nothing was written")
 	d.operate("token", "create", "--role", "agent")

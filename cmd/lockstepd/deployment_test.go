@@ -82,7 +82,8 @@ func forEachHost(t *testing.T, test func(t *testing.T, row hostRow)) {
 // plan makes a deployment that has not started. Its workspace may reach its own mocks, and nothing else.
 func plan(t *testing.T, row hostRow) *deployment {
 	d := &deployment{T: t, top: t.TempDir(), tokens: map[string]string{}, operator: func(arguments ...string) []string { return arguments }}
-	d.workspace, d.keyFile = filepath.Join(d.top, "work"), filepath.Join(d.top, "key")
+	d.workspace = filepath.Join(d.top, "work")
+	d.keyFile = filepath.Join(d.top, "key")
 	d.check(os.CopyFS(d.model("."), os.DirFS("testdata/hosts")))
 	for _, example := range []string{"change", "incident"} {
 		d.check(os.CopyFS(d.model(example), os.DirFS("../../testdata/examples/"+example)))
@@ -185,7 +186,8 @@ func (n *node) exits(code int, arguments ...string) string {
 	n.d.Helper()
 	var stdout, stderr strings.Builder
 	cmd := n.command(arguments...)
-	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	cmd.Stdout = &stdout
+	cmd.Stderr = &stderr
 	if err := cmd.Run(); cmd.ProcessState == nil || cmd.ProcessState.ExitCode() != code {
 		n.d.Fatalf("lockstepd %s: %v, want exit %d\n%s%s", strings.Join(arguments, " "), err, code, &stdout, &stderr)
 	}
@@ -207,7 +209,8 @@ func (n *node) start() {
 	n.d.check(cmd.Start())
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	n.process, n.mcpIDs = cmd, map[string]string{}
+	n.process = cmd
+	n.mcpIDs = map[string]string{}
 }
 
 func (n *node) signal(signal syscall.Signal) {
@@ -222,7 +225,8 @@ func (n *node) kill() { _ = n.end(syscall.SIGKILL) }
 func (n *node) stop() { n.d.check(n.end(syscall.SIGTERM)) }
 
 func (n *node) end(signal syscall.Signal) (err error) {
-	if n.signal(signal); n.process != nil {
+	n.signal(signal)
+	if n.process != nil {
 		err = n.process.Wait()
 	}
 	n.process = nil

@@ -27,7 +27,8 @@ type start struct {
 // keepStarting starts naps, which only their timers end. It repeats each start, with its key, until that is answered.
 func (l *load) keepStarting(ctx context.Context) {
 	for ; ctx.Err() == nil && !l.d.Failed(); time.Sleep(rand.N(2 * betweenStarts)) {
-		key, s := fmt.Sprint("nap-", len(l.starts)), start{}
+		key := fmt.Sprint("nap-", len(l.starts))
+		s := start{}
 		for began := time.Now(); s.index == ""; time.Sleep(5 * pauseBeforeNext) {
 			s.attempts++
 			n := l.d.nodes[rand.IntN(len(l.d.nodes))]
@@ -37,7 +38,8 @@ func (l *load) keepStarting(ctx context.Context) {
 			}
 			var view session.AgentView
 			_ = json.Unmarshal(response.body, &view) // a refusal names no session
-			if s.index = view.Session; s.index == "" || response.status >= http.StatusMultipleChoices {
+			s.index = view.Session
+			if s.index == "" || response.status >= http.StatusMultipleChoices {
 				l.d.Errorf("the start %s got %d %s, %v", key, response.status, response.body, err)
 				return
 			}
@@ -50,7 +52,8 @@ func (l *load) keepStarting(ctx context.Context) {
 func (l *load) judgeStarts(v *visitor) {
 	var acknowledged, repeated []string
 	for _, s := range l.starts {
-		if acknowledged = append(acknowledged, s.index); s.attempts > 1 {
+		acknowledged = append(acknowledged, s.index)
+		if s.attempts > 1 {
 			repeated = append(repeated, s.index)
 		}
 	}

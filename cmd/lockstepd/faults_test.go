@@ -43,7 +43,8 @@ func TestFaults(t *testing.T) {
 	t.Logf("-fault-rounds %d -fault-seed %d", *faultRounds, *faultSeed)
 	forEachHost(t, func(t *testing.T, row hostRow) {
 		d := deploy(t, row)
-		v, l := d.visit(t), &load{d: d, began: time.Now(), histories: map[string][]porcupine.Operation{}}
+		v := d.visit(t)
+		l := &load{d: d, began: time.Now(), histories: map[string][]porcupine.Operation{}}
 		ctx, stop := context.WithCancel(t.Context())
 		var clients sync.WaitGroup
 		defer clients.Wait()
@@ -182,7 +183,8 @@ func (l *load) insist(tool string, arguments wire.Args) *wire.Result {
 		if err == nil && codesIn(result) != "UNAVAILABLE" {
 			return result
 		}
-		if l.unanswered.Add(1); time.Since(began) > ceiling || l.d.Failed() {
+		l.unanswered.Add(1)
+		if time.Since(began) > ceiling || l.d.Failed() {
 			return &wire.Result{IsError: true}
 		}
 	}
@@ -217,7 +219,8 @@ func (l *load) judge(v *visitor, index string) {
 		}
 	}
 	slices.Sort(acknowledged)
-	if slices.Sort(recorded); !slices.Equal(acknowledged, recorded) {
+	slices.Sort(recorded)
+	if !slices.Equal(acknowledged, recorded) {
 		v.Errorf("%s acknowledged %q, and its record holds %q", index, acknowledged, recorded)
 	}
 }
@@ -225,7 +228,8 @@ func (l *load) judge(v *visitor, index string) {
 // judgeTicker needs the host alone to bring a ticker to its end, with each timer fired and each result applied once.
 func judgeTicker(v *visitor, index, path string) {
 	v.ends(index)
-	keys, counts := map[int64]bool{}, map[string]int{}
+	keys := map[int64]bool{}
+	counts := map[string]int{}
 	for _, row := range v.record(index) {
 		if row.Type == engine.TimerFired || row.Type == engine.CommandResult {
 			if keys[row.Attrs.Int("key")] {
@@ -235,7 +239,8 @@ func judgeTicker(v *visitor, index, path string) {
 			counts[row.Type]++
 		}
 	}
-	rounds, requests := 0, 0
+	rounds := 0
+	requests := 0
 	for asked := 1; asked > 0; rounds += min(asked, 1) {
 		asked = v.d.journal.asked(v.T, fmt.Sprint(path, "/", rounds+1))
 		requests += asked
@@ -271,7 +276,8 @@ func TestOutages(t *testing.T) {
 			t.Skip("a home has no database or quorum to lose")
 		}
 		d := deploy(t, row)
-		v, survivor := d.visit(t).start("tally", nil), d.nodes[0]
+		v := d.visit(t).start("tally", nil)
+		survivor := d.nodes[0]
 		if len(d.outages) == 0 {
 			t.Fatal("the host names no outage")
 		}
@@ -293,7 +299,8 @@ func TestOutages(t *testing.T) {
 			if result := (&load{d: d}).insist("next_activity", write); result.IsError {
 				t.Fatalf("the retry got %s", codesIn(result))
 			}
-			if v.ok("get_activity", nil); v.view.Activities[0].Instructions != outage.name {
+			v.ok("get_activity", nil)
+			if v.view.Activities[0].Instructions != outage.name {
 				t.Errorf("the retry left %+v", v.view)
 			}
 		}

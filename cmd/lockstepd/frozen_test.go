@@ -88,7 +88,8 @@ func freezeSample(t *testing.T, postgres *testpostgres.Server) {
 		v.publish(id)
 	}
 	d.end()
-	d.workspace, d.nodes = "/", d.nodes[:1] // so that the sessions have no workspace, and name no folder
+	d.workspace = "/"
+	d.nodes = d.nodes[:1] // so that the sessions have no workspace, and name no folder
 	d.start()
 	key, err := os.ReadFile(d.keyFile)
 	d.check(err)
@@ -97,7 +98,8 @@ func freezeSample(t *testing.T, postgres *testpostgres.Server) {
 	for postgres.SQL(url, `SELECT count(*) FROM lockstep.snapshots`) == "0" {
 		v.complete(wire.Args{"mark": "again"})
 	}
-	s.Long, s.Handle = v.complete(wire.Args{"mark": "frozen"}).view.Session, v.view.Activities[0].Handle
+	s.Long = v.complete(wire.Args{"mark": "frozen"}).view.Session
+	s.Handle = v.view.Activities[0].Handle
 	postgres.SQL(url, `ALTER TABLE lockstep_dbos.workflow_status ADD CONSTRAINT held CHECK (status <> 'PENDING')`) // no job is taken
 	s.Peeking, s.Napping = v.start("peek", nil).view.Session, v.start("nap", nil).view.Session
 	d.end()

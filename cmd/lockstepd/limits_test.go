@@ -19,7 +19,8 @@ func inBoth(t *testing.T, provider string, test func(o *office, notation string)
 func TestEachLimitEndsTheLoopWithItsCode(t *testing.T) {
 	inBoth(t, mockmodel.OpenAI, func(o *office, notation string) {
 		o.says(calls("http_get", o.get("/orders/7"))) // for ever, at 100 tokens in and 20 out
-		turns, lookups := 0, []string{}
+		turns := 0
+		lookups := []string{}
 		for _, c := range []struct {
 			limits, message string
 			turns           int
@@ -29,7 +30,8 @@ func TestEachLimitEndsTheLoopWithItsCode(t *testing.T) {
 			{"{turns: 9, spend: 0.0012}\nprices: {input: 2, output: 8}", "AGENT_SPEND_LIMIT: The agent clerk spent 0.00144 of its 0.0012", 4},
 		} {
 			o.desk(notation, "tools: [http]", "limits: "+c.limits).reaches("escalate", c.message)
-			turns, lookups = turns+c.turns, append(lookups, slices.Repeat([]string{"GET"}, c.turns-1)...)
+			lookups = append(lookups, slices.Repeat([]string{"GET"}, c.turns-1)...)
+			turns = turns + c.turns
 			o.asked(turns)
 			o.wantLedger(lookups...)
 			o.replays()
@@ -39,7 +41,8 @@ func TestEachLimitEndsTheLoopWithItsCode(t *testing.T) {
 
 // hang makes the model think until its caller hangs up.
 func (o *office) hang() (asked, aborted chan struct{}) {
-	asked, aborted = make(chan struct{}, 9), make(chan struct{}, 9)
+	asked = make(chan struct{}, 9)
+	aborted = make(chan struct{}, 9)
 	o.plays(func(r request) reply {
 		asked <- struct{}{}
 		<-r.Context.Done()
@@ -54,7 +57,8 @@ func TestTheDeadlineAbortsACallInFlight(t *testing.T) {
 		_, aborted := o.hang()
 		// On a slow machine a short deadline may pass before the call is made.
 		for _, deadline := range []string{"500ms", "3s", "20s"} {
-			if o.desk(notation, "limits: {turns: 3, deadline: "+deadline+"}").reaches("escalate", agent.Deadline); len(o.model.Requests()) > 0 {
+			o.desk(notation, "limits: {turns: 3, deadline: "+deadline+"}").reaches("escalate", agent.Deadline)
+			if len(o.model.Requests()) > 0 {
 				break
 			}
 		}
@@ -102,7 +106,8 @@ func TestADeniedCallIsNotMadeAndTheModelIsTold(t *testing.T) {
 // With Anthropic's mock, since a change of tools voids the thinking blocks that came before.
 func TestAGrantWithdrawnMidLoopIsRefusedAndNoLongerOffered(t *testing.T) {
 	inBoth(t, mockmodel.Anthropic, func(o *office, notation string) {
-		thinking, frozen := make(chan struct{}), make(chan struct{})
+		thinking := make(chan struct{})
+		frozen := make(chan struct{})
 		o.plays(func(r request) reply {
 			if r.Said == 1 {
 				close(thinking)
@@ -148,7 +153,8 @@ func TestAnApprovalCannotBeRelayedWhereTheSpecAsksForMore(t *testing.T) {
 	o.desk("bpmn", "tools: [http]", "approval: [http]", "assurance: elicited", "limits: {turns: 3}").reaches("work", "http:request")
 	handle := o.call("present_checkpoint", nil).Checkpoint.Handle
 	result, err := o.client.Call("respond_checkpoint", args{"session_index": o.index, "checkpoint_handle": handle, "option_id": "approve"})
-	if o.check(err); !result.IsError {
+	o.check(err)
+	if !result.IsError {
 		t.Fatal("the agent's word was taken")
 	}
 	wantParts(t, result.Content[0].Text, "ASSURANCE_REQUIRED")

@@ -21,7 +21,8 @@ func TestMain(m *testing.M) {
 		panic(err)
 	}
 	defer os.RemoveAll(folder)
-	binary, developersBinary = filepath.Join(folder, "lockstepd"), filepath.Join(folder, "lockstep")
+	binary = filepath.Join(folder, "lockstepd")
+	developersBinary = filepath.Join(folder, "lockstep")
 	// With no flag that changes what is compiled, the SDKs come from the build cache.
 	if out, err := exec.Command("go", "build", "-ldflags=-s", "-o", folder, ".", "../lockstep").CombinedOutput(); err != nil {
 		panic(fmt.Sprintf("go build: %v\n%s", err, out))

@@ -148,7 +148,8 @@ func (o *office) allow(hosts ...string) {
 
 func (o *office) command(arguments ...string) *exec.Cmd {
 	cmd := exec.Command(binary, arguments...)
-	cmd.Dir, cmd.Env = o.dir, o.env
+	cmd.Dir = o.dir
+	cmd.Env = o.env
 	return cmd
 }
 
@@ -191,7 +192,8 @@ func (o *office) call(tool string, arguments args) session.AgentView {
 	all := args{"session_index": o.index}
 	maps.Copy(all, arguments)
 	result, err := o.client.Call(tool, all)
-	if o.check(err); result.IsError {
+	o.check(err)
+	if result.IsError {
 		o.Fatalf("%s: %s", tool, result.Content[0].Text)
 	}
 	return result.View
@@ -280,9 +282,11 @@ func (o *office) record(rowType string) []trace.StoredRow {
 // replays checks the session's record, and that doing so calls nobody.
 func (o *office) replays() {
 	o.Helper()
-	history, before := filepath.Join(o.top, "history.json"), len(o.model.Requests())
+	history := filepath.Join(o.top, "history.json")
+	before := len(o.model.Requests())
 	o.check(os.WriteFile(history, o.succeeds("export", o.index), 0o600))
-	if o.succeeds("replay", "-history", history); len(o.model.Requests()) != before {
+	o.succeeds("replay", "-history", history)
+	if len(o.model.Requests()) != before {
 		o.Error("the replay called the model")
 	}
 }

@@ -51,7 +51,8 @@ func TestPassingFaultsAreRetriedUnderOneKey(t *testing.T) {
 
 func TestLastingFaultsAndRefusalsReachTheBoundary(t *testing.T) {
 	forEach(t, mockmodel.Providers, func(t *testing.T, format string) {
-		o, asked := newOffice(t, format), 0
+		o := newOffice(t, format)
+		asked := 0
 		for _, c := range []struct {
 			reply    reply
 			message  string
@@ -120,7 +121,8 @@ func TestParallelCallsAndHugeResults(t *testing.T) {
 		fetches := calls("http_get", o.get("/big"), "http_get", o.get("/vast"))
 		told := []string{"Ask for less at a time.", "Ask for less at a time."}
 		if format != mockmodel.Ollama {
-			fetches.Calls, told = append(fetches.Calls, mockmodel.Call{Name: "http_get", Arguments: o.get("/leak")}), append(told, "It is [redacted]")
+			fetches.Calls = append(fetches.Calls, mockmodel.Call{Name: "http_get", Arguments: o.get("/leak")})
+			told = append(told, "It is [redacted]")
 		}
 		asked := o.says(fetches, done).desk("bpmn", usualClerk).reaches("review", "Done.").told(told...).asked(2)
 		if size := len(asked[1].Told[0]); size > 33<<10 {
@@ -233,7 +235,8 @@ func TestAKeyFromTheConfigReachesAPlainServer(t *testing.T) {
 			_, _ = w.Write(answer.Body.Bytes())
 		}))
 		defer plain.Close()
-		o.model.BaseURL, o.env = plain.URL+"/v1/", append(o.env, o.model.KeyVariable+"=", "OWN_KEY="+mockmodel.Key)
+		o.model.BaseURL = plain.URL + "/v1/"
+		o.env = append(o.env, o.model.KeyVariable+"=", "OWN_KEY="+mockmodel.Key)
 		header := map[string]string{mockmodel.OpenAI: "Authorization: 'Bearer ", mockmodel.Anthropic: "X-Api-Key: '", mockmodel.Gemini: "X-Goog-Api-Key: '"}[format]
 		o.write(".lockstep/config.yaml", fmt.Sprintf("network: {allow: [%q], headers: {%[1]q: {%s${OWN_KEY}'}}}\n", plain.Listener.Addr(), header))
 		o.succeeds("trust", "--yes")

@@ -14,7 +14,8 @@ import (
 
 func init() {
 	options := raft.Options{Visiting: true}
-	flags, serveFlags := pflag.NewFlagSet("raft", pflag.ContinueOnError), pflag.NewFlagSet("raft", pflag.ContinueOnError)
+	flags := pflag.NewFlagSet("raft", pflag.ContinueOnError)
+	serveFlags := pflag.NewFlagSet("raft", pflag.ContinueOnError)
 	flags.StringVar(&options.Dir, "data-dir", "", "with --host raft, the `folder` in which a node keeps the sessions")
 	flags.StringSliceVar(&options.Peers, "peers", nil, "with --host raft, the `addresses` of the cluster's nodes, with commas between")
 	serveFlags.StringVar(&options.Address, "raft-address", "", "the `address`, as host:port, at which the other nodes reach this one")

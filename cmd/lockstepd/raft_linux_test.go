@@ -13,7 +13,8 @@ import (
 
 func TestARaftNodeWithAFullDiskSaysSoAndLosesNothing(t *testing.T) {
 	d := deploy(t, hostRow{prepare: prepareOneNode})
-	n, v := d.nodes[0], d.visit(t).start("tally", nil).complete(wire.Args{"mark": "kept"})
+	n := d.nodes[0]
+	v := d.visit(t).start("tally", nil).complete(wire.Args{"mark": "kept"})
 	d.check(unix.Prlimit(n.process.Process.Pid, unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: 1, Max: 1}, nil))
 	v.earns("UNAVAILABLE", "next_activity", v.report(wire.Args{"mark": "refused"}))
 	expect.Eventually(d, "the node to halt", func() bool {
@@ -22,7 +23,8 @@ func TestARaftNodeWithAFullDiskSaysSoAndLosesNothing(t *testing.T) {
 	})
 	n.stop()
 	d.start()
-	if v.ok("get_activity", nil); v.view.Activities[0].Instructions != "kept" {
+	v.ok("get_activity", nil)
+	if v.view.Activities[0].Instructions != "kept" {
 		t.Errorf("the session stands at %+v", v.view)
 	}
 	v.complete(wire.Args{"mark": "stop"}).record(v.view.Session)

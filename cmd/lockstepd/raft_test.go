@@ -30,7 +30,8 @@ func prepareRaft(d *deployment) *raftCluster {
 	c := &raftCluster{deployment: d, board: switchboard.New(d)}
 	for range d.nodes {
 		listen, public := c.board.Line()
-		c.listen, c.public = append(c.listen, listen), append(c.public, public)
+		c.listen = append(c.listen, listen)
+		c.public = append(c.public, public)
 	}
 	cluster := []string{"--host", "raft", "--key-file", d.keyFile, "--peers", strings.Join(c.public, ",")}
 	for i, n := range d.nodes {
@@ -124,7 +125,8 @@ func TestOneRaftNodeNeedsOnlyADirectory(t *testing.T) {
 
 func TestOnlyANewRaftNodeThatIsAloneMakesItsKey(t *testing.T) {
 	d := plan(t, hostRow{prepare: func(*deployment) {}})
-	n, v := d.nodes[0], &visitor{T: t}
+	n := d.nodes[0]
+	v := &visitor{T: t}
 	on := func(dir string, arguments ...string) []string {
 		return append(arguments, "--host", "raft", "--data-dir", filepath.Join(d.top, dir))
 	}
@@ -152,7 +154,9 @@ func TestOnlyANewRaftNodeThatIsAloneMakesItsKey(t *testing.T) {
 
 func TestACommandOnTheWrongStorageDoesNotPassInSilence(t *testing.T) {
 	d := plan(t, hostRow{prepare: func(*deployment) {}})
-	n, v, mistyped := d.nodes[0], &visitor{T: t}, filepath.Join(d.top, "mistyped")
+	n := d.nodes[0]
+	v := &visitor{T: t}
+	mistyped := filepath.Join(d.top, "mistyped")
 	for _, arguments := range [][]string{{"backup", "empty.gz"}, {"restore", d.keyFile}, {"prune", "--older-than", "1d"}, {"sessions"},
 		{"sessions", "--key-file", d.keyFile}, {"key"}, {"token", "create", "--role", "agent"}, {"repair", "abc123"}, {"cluster", "status"}} {
 		v.wantText([]byte(n.exits(2, append(arguments, "--host", "raft", "--data-dir", mistyped)...)), "is no node's directory")
@@ -197,7 +201,8 @@ func TestAnOperatorShrinksARaftClusterAndRecoversIt(t *testing.T) {
 
 func TestRaftFlagsThatCannotWorkAreRefused(t *testing.T) {
 	d := plan(t, hostRow{prepare: func(*deployment) {}})
-	dir, nobody := filepath.Join(d.top, "data"), freeAddress(t)
+	dir := filepath.Join(d.top, "data")
+	nobody := freeAddress(t)
 	for want, arguments := range map[string][]string{
 		"needs --data-dir":         {"serve"},
 		"or --peers":               {"sessions"},

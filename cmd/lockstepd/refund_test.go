@@ -116,7 +116,8 @@ func (o *office) as(gateway string, flags ...string) func(route string, body arg
 	token := strings.TrimSpace(string(o.succeeds(append([]string{"token", "create"}, flags...)...)))
 	return func(route string, body args) (view session.AgentView) {
 		o.Helper()
-		method, data := http.MethodGet, []byte(nil)
+		method := http.MethodGet
+		data := []byte(nil)
 		if body != nil {
 			method = http.MethodPost
 			data, _ = json.Marshal(body)
@@ -127,7 +128,8 @@ func (o *office) as(gateway string, flags ...string) func(route string, body arg
 		response, err := http.DefaultClient.Do(request)
 		o.check(err)
 		defer response.Body.Close()
-		if data, err = io.ReadAll(response.Body); err != nil || response.StatusCode >= http.StatusMultipleChoices {
+		data, err = io.ReadAll(response.Body)
+		if err != nil || response.StatusCode >= http.StatusMultipleChoices {
 			o.Fatalf("%s: %s %s %v", route, response.Status, data, err)
 		}
 		o.check(json.Unmarshal(data, &view))
@@ -138,7 +140,8 @@ func (o *office) as(gateway string, flags ...string) func(route string, body arg
 // The published spec also asks a named person before each lookup.
 func TestRefundThroughTheGateway(t *testing.T) {
 	forEach(t, mockmodel.Providers, func(t *testing.T, format string) {
-		o, files := newOffice(t, format).withRefund(), args{}
+		o := newOffice(t, format).withRefund()
+		files := args{}
 		for _, name := range []string{"refund.bpmn", "refund-route.dmn", "agents/assessor.yaml"} {
 			text, err := os.ReadFile(filepath.Join(o.dir, refundFolder, name))
 			o.check(err)
@@ -146,14 +149,16 @@ func TestRefundThroughTheGateway(t *testing.T) {
 		}
 		o.check(os.RemoveAll(filepath.Join(o.dir, refundFolder)))
 		gateway := o.listen()
-		admin, finance := o.as(gateway, "--role", "admin"), o.as(gateway, "--role", "approver", "--name", "finance")
+		admin := o.as(gateway, "--role", "admin")
+		finance := o.as(gateway, "--role", "approver", "--name", "finance")
 		admin("/models", args{"main": "refund.bpmn", "files": files})
 		admin("/models/refund/activate", args{"version": 1})
 		o.index = admin("/sessions", args{"workflow_id": "refund", "variables": o.claim(900)}).Session
 		settled := func() {
 			var view session.AgentView
 			for began := time.Now(); view.Checkpoint == nil && view.Status != "completed"; time.Sleep(50 * time.Millisecond) {
-				if view = finance("/sessions/"+o.index, nil); time.Since(began) > patience {
+				view = finance("/sessions/"+o.index, nil)
+				if time.Since(began) > patience {
 					t.Fatalf("the session stays at %+v", view)
 				}
 			}

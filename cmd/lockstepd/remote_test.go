@@ -46,7 +46,8 @@ func (l *laptop) edit(name, text string) { l.d.write(filepath.Join(l.project, na
 
 func (l *laptop) command(arguments ...string) *exec.Cmd {
 	cmd := exec.Command(developersBinary, arguments...)
-	cmd.Dir, cmd.Env = l.project, l.env
+	cmd.Dir = l.project
+	cmd.Env = l.env
 	return cmd
 }
 
@@ -85,7 +86,8 @@ func (l *laptop) serve() func(codes, tool string, arguments wire.Args) *wire.Res
 	return func(codes, tool string, arguments wire.Args) *wire.Result {
 		l.Helper()
 		result, err := client.Call(tool, arguments)
-		if l.check(err); codesIn(result) != codes {
+		l.check(err)
+		if codesIn(result) != codes {
 			l.Fatalf("%s got %q, want %q: %v", tool, codesIn(result), codes, result.Content)
 		}
 		if result.View.Status != "" {
@@ -162,7 +164,8 @@ func conformReactivation(v *visitor) {
 	call := l.serve()
 	call("", "start_session", wire.Args{"workflow_id": "reopen", "variables": wire.Args{"pause": "PT1H"}})
 	index := l.view.Session
-	session, route := wire.Args{"session_index": index}, "POST /sessions/"+index
+	session := wire.Args{"session_index": index}
+	route := "POST /sessions/" + index
 	call("", "end_session", wire.Args{"session_index": index, "reason": "Enough."})
 	v.api("agent", http.StatusForbidden, route+"/reactivate", nil)
 	v.api("agent", http.StatusForbidden, route+"/close", nil)
@@ -193,7 +196,8 @@ func TestRemoteOverTLS(t *testing.T) {
 	}
 	t.Parallel()
 	d := deploy(t, hostRow{prepare: prepareOneNode})
-	n, v := d.nodes[0], d.visit(t)
+	n := d.nodes[0]
+	v := d.visit(t)
 	v.publish("proof")
 	n.stop()
 
@@ -201,7 +205,8 @@ func TestRemoteOverTLS(t *testing.T) {
 	defer lender.Close()
 	private, err := x509.MarshalPKCS8PrivateKey(lender.TLS.Certificates[0].PrivateKey)
 	d.check(err)
-	certFile, keyFile := filepath.Join(d.top, "cert.pem"), filepath.Join(d.top, "key.pem")
+	certFile := filepath.Join(d.top, "cert.pem")
+	keyFile := filepath.Join(d.top, "key.pem")
 	d.write(certFile, string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: lender.Certificate().Raw})))
 	d.write(keyFile, string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private})))
 	n.flags = append(n.flags, "--tls-cert", certFile, "--tls-key", keyFile)

@@ -48,7 +48,8 @@ func TestTwoServersOnOneHomeMakeEachCallOnce(t *testing.T) {
 
 // withTickets configures an MCP server, and returns the calls that reach it.
 func (o *office) withTickets() chan string {
-	tickets, made := server.NewMCPServer("tickets", "1"), make(chan string, 9)
+	tickets := server.NewMCPServer("tickets", "1")
+	made := make(chan string, 9)
 	for _, name := range []string{"find", "comment", "erase"} {
 		tickets.AddTool(mcp.NewTool(name, mcp.WithString("id")), func(_ context.Context, call mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 			made <- name + " " + call.GetString("id", "")

@@ -22,9 +22,11 @@ func TestUpkeep(t *testing.T) {
 			from := deploy(t, row)
 			v := from.visit(t)
 			conformPublished(v)
-			ended, file := v.started[0], filepath.Join(from.top, "a backup.gz")
+			ended := v.started[0]
+			file := filepath.Join(from.top, "a backup.gz")
 			open := v.toApproval().answer("approve").view.Session
-			stale, rows := v.report(wire.Args{"risk": "low"}), v.record(ended)
+			stale := v.report(wire.Args{"risk": "low"})
+			rows := v.record(ended)
 			v.wantText([]byte(from.operate("backup", file)), "sessions: 4")
 			testPrune(v, ended, open)
 			from.end()

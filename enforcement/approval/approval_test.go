@@ -121,7 +121,8 @@ func (s sha1Signer) Sign(_ io.Reader, data []byte) (*ssh.Signature, error) {
 }
 
 func TestRefusedSignatures(t *testing.T) {
-	file, short := newKey(t, "rsa -b 2048", ""), newKey(t, "rsa -b 1024", "")
+	file := newKey(t, "rsa -b 2048", "")
+	short := newKey(t, "rsa -b 1024", "")
 	approvers := map[string]string{"lead": read(file + ".pub"), "short": read(short + ".pub")}
 	for says, signature := range map[string]string{
 		`made for "git"`: keygen(t, "-Y", "sign", "-f", file, "-n", "git"),
@@ -131,12 +132,14 @@ func TestRefusedSignatures(t *testing.T) {
 		"damaged":        "-----BEGIN SSH SIGNATURE-----\nU1NIU0lH\n-----END SSH SIGNATURE-----\n",
 	} {
 		_, err := Verify(statement, signature, approvers)
-		if wantError(t, err, says); !errors.Is(err, ErrBadSignature) {
+		wantError(t, err, says)
+		if !errors.Is(err, ErrBadSignature) {
 			t.Errorf("%s: %v", says, err)
 		}
 	}
 	_, err := Verify(statement, read("testdata/v1.sig"), approvers)
-	if wantError(t, err, "lead or short"); !errors.Is(err, ErrNotApprover) {
+	wantError(t, err, "lead or short")
+	if !errors.Is(err, ErrNotApprover) {
 		t.Error(err)
 	}
 }

@@ -55,7 +55,8 @@ func (k Key) sign(message []byte) (string, error) {
 				return signature, err
 			}
 		}
-		if signer, err = k.unlock(text); err != nil {
+		signer, err = k.unlock(text)
+		if err != nil {
 			return "", err
 		}
 	} else if err != nil {

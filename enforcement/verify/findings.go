@@ -35,14 +35,16 @@ func (v *verifier) signature() (bool, string) {
 
 // model compares file by file, since the base branch's model may come under another name, and without its texts.
 func (v *verifier) model() (bool, string) {
-	ran, want := v.export.Bundle, v.Model
+	ran := v.export.Bundle
+	want := v.Model
 	var differ []string
 	if ran.Files[ran.Main] != want.Files[want.Main] {
 		differ = append(differ, ran.Main)
 	}
 	all := maps.Clone(want.Files)
 	maps.Copy(all, ran.Files)
-	withTexts, skipped := len(want.Techniques())+len(want.Resources()) > 0, ""
+	withTexts := len(want.Techniques())+len(want.Resources()) > 0
+	skipped := ""
 	for _, name := range slices.Sorted(maps.Keys(all)) {
 		switch {
 		case name == ran.Main || name == want.Main || ran.Files[name] == want.Files[name]:
@@ -127,7 +129,8 @@ func (v *verifier) wantsPass(name string) bool {
 func (v *verifier) checksPassed() (bool, string) {
 	last := map[string]trace.Check{}
 	for _, check := range v.checks {
-		if last[check.Name] = check; check.Ended == trace.Unconfigured {
+		last[check.Name] = check
+		if check.Ended == trace.Unconfigured {
 			return false, check.Name + " " + check.Outcome()
 		}
 	}
@@ -172,9 +175,11 @@ func (v *verifier) changeIsClean() (bool, string) {
 }
 
 func (v *verifier) tree() (bool, string, error) {
-	recorded, what := v.checkedTree, "the last checks ran on"
+	recorded := v.checkedTree
+	what := "the last checks ran on"
 	if recorded == "" {
-		recorded, what = v.lastTree, "the last activity ended on"
+		recorded = v.lastTree
+		what = "the last activity ended on"
 	}
 	if recorded == "" {
 		return !v.TreeNamed, "no activity ended under a check or a scope, so nothing ties the session to a tree", nil

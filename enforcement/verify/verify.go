@@ -120,12 +120,15 @@ type verifier struct {
 
 func (v *verifier) find(name string) func(ok bool, detail string) {
 	return func(ok bool, detail string) {
-		v.Findings, v.Verified = append(v.Findings, Finding{name, ok, detail}), v.Verified && ok
+		v.Findings = append(v.Findings, Finding{name, ok, detail})
+		v.Verified = v.Verified && ok
 	}
 }
 
 func (v *verifier) read() {
-	v.status, v.skipped, v.checkedIn = "not finished", map[string]string{}, map[string]bool{}
+	v.status = "not finished"
+	v.skipped = map[string]string{}
+	v.checkedIn = map[string]bool{}
 	v.Change = verdict.Read(v.export.Rows).Summary()
 	v.Verdict.Verdict = v.Change.Verdict
 	var final []trace.Check

@@ -95,7 +95,9 @@ func (c Check) spec(dir string) (check.Spec, error) {
 		return check.Spec{}, err
 	}
 	spec := check.Spec{Argv: c.Command.Argv, Dir: dir, Env: map[string]string{}, Timeout: cmp.Or(c.Command.Timeout, DefaultTimeout)}
-	spec.Keep, spec.Input, spec.Output = c.Keep, c.Input, c.Output
+	spec.Keep = c.Keep
+	spec.Input = c.Input
+	spec.Output = c.Output
 	spec.Environ = c.Environ
 	spec.Overrides = c.Overrides
 	spec.Transcript = c.Transcript
@@ -107,7 +109,8 @@ func (c Check) spec(dir string) (check.Spec, error) {
 		}
 	}
 	if c.Match != "" {
-		if spec.Match, err = regexp.Compile("(?m)" + c.Match); err != nil {
+		spec.Match, err = regexp.Compile("(?m)" + c.Match)
+		if err != nil {
 			return check.Spec{}, fmt.Errorf("the check's pattern %q is not a regular expression: %w", c.Match, err)
 		}
 	}

@@ -29,8 +29,10 @@ func (f folder) run(c workspace.Check) workspace.Result { return must(c.Run(f.Co
 
 func TestOutcomes(t *testing.T) {
 	f := newFolder(t).write("plain", "not executable")
-	slow, elsewhere := command("sleep", "60"), command("true")
-	slow.Command.Timeout, elsewhere.Command.Dir = 50*time.Millisecond, "absent"
+	slow := command("sleep", "60")
+	elsewhere := command("true")
+	slow.Command.Timeout = 50 * time.Millisecond
+	elsewhere.Command.Dir = "absent"
 	for _, c := range []struct {
 		check   workspace.Check
 		outcome workspace.Outcome
@@ -145,7 +147,8 @@ func TestNoProcessIsLeft(t *testing.T) {
 		f.wantGone(f.awaitPID())
 	})
 	t.Run("after a timeout", func(t *testing.T) {
-		f, c := newFolder(t), script(child+"wait")
+		f := newFolder(t)
+		c := script(child + "wait")
 		c.Command.Timeout = time.Second
 		if r := f.run(c); r.Outcome != workspace.TimedOut {
 			t.Errorf("got %+v", r)

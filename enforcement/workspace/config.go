@@ -67,12 +67,15 @@ type UntrustedError struct {
 }
 
 func (e *UntrustedError) Error() string {
-	what, undo := "has not been trusted yet", "A"
+	what := "has not been trusted yet"
+	undo := "A"
 	switch e.Reason {
 	case ConfigChanged:
-		what, undo = "has changed since it was trusted", "Undo the edit, or a"
+		what = "has changed since it was trusted"
+		undo = "Undo the edit, or a"
 	case ConfigVanished:
-		what, undo = "was trusted and is now gone", "Put it back, or a"
+		what = "was trusted and is now gone"
+		undo = "Put it back, or a"
 	}
 	return fmt.Sprintf("%s %s. %s person must run \"lockstep trust\" in %s", ConfigPath, what, undo, e.Workspace)
 }

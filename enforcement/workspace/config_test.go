@@ -38,7 +38,8 @@ func TestSampleConfig(t *testing.T) {
 	if must(workspace.ParseConfig("c.yaml", []byte(got.Text))).Digest != got.Digest {
 		t.Errorf("the digest is not that of the text %q", got.Text)
 	}
-	if want.Text = got.Text; !reflect.DeepEqual(got, want) {
+	want.Text = got.Text
+	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got  %+v\nwant %+v", got, want)
 	}
 }
@@ -142,7 +143,8 @@ func FuzzConfigIsHarmlessToPrint(f *testing.F) {
 }
 
 func TestTrustFollowsTheFile(t *testing.T) {
-	home, f := t.TempDir(), newFolder(t)
+	home := t.TempDir()
+	f := newFolder(t)
 	wantUntrusted := func(dir string, want workspace.Distrust) {
 		t.Helper()
 		c, err := workspace.Load(home, dir)

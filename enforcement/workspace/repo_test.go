@@ -117,7 +117,8 @@ func (s *session) wantChanged(want ...string) {
 // wantHashOfCommit really commits the workspace, and compares.
 func (s *session) wantHashOfCommit() {
 	s.Helper()
-	got, sessionless := s.hash(), must(workspace.HashNow(s.Context(), s.dir))
+	got := s.hash()
+	sessionless := must(workspace.HashNow(s.Context(), s.dir))
 	want := s.commit().git("rev-parse", "HEAD:./")
 	if ofRevision := must(workspace.TreeOf(s.Context(), s.dir, "HEAD")); got != want || sessionless != want || ofRevision != want {
 		s.Fatalf("git has %s; Hash gave %s, HashNow %s, TreeOf %s\ndifferent: %q", want, got, sessionless, ofRevision,

@@ -46,7 +46,8 @@ func OutOfScope(paths []string, c *Config, scopes ...Scope) ([]string, error) {
 	expanded := make([]Scope, len(scopes))
 	for i, s := range scopes {
 		var err error
-		if expanded[i], err = s.Expand(c); err != nil {
+		expanded[i], err = s.Expand(c)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -38,7 +38,8 @@ func BenchmarkTreeAgainstGitStatus(b *testing.B) {
 				now := must(trees.Hash(b.Context()))
 				changed := must(trees.Changed(b.Context(), s.last, now))
 				ours += time.Since(started)
-				if s.last = now; len(changed) != edits {
+				s.last = now
+				if len(changed) != edits {
 					b.Fatalf("changed: %q", changed)
 				}
 

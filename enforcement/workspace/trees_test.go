@@ -169,7 +169,8 @@ func TestLaterFiltersAndHooksDoNotRun(t *testing.T) {
 	if ran() {
 		t.Fatal("a program that was configured after Begin ran")
 	}
-	if s.git("status"); !ran() {
+	s.git("status")
+	if !ran() {
 		t.Fatal("the planted programs do not run for git either")
 	}
 }
@@ -238,13 +239,15 @@ func TestSubfolderOfARepository(t *testing.T) {
 func TestAWorkspaceThatItsRepositoryIgnoresIsStillWatched(t *testing.T) {
 	s := newRepo(t).write(".gitignore", "*\n", "project/a", "1").in("project").begin()
 	s.write("a", "2")
-	if s.wantChanged("a"); s.InGit() {
+	s.wantChanged("a")
+	if s.InGit() {
 		t.Error("InGit is true")
 	}
 }
 
 func TestLinkedWorktreeReachedThroughALink(t *testing.T) {
-	repo, other := newRepo(t).write("a", "1", ".git/info/exclude", "*.tmp\n").commit(), newFolder(t)
+	repo := newRepo(t).write("a", "1", ".git/info/exclude", "*.tmp\n").commit()
+	other := newFolder(t)
 	repo.git("worktree", "add", "-q", other.path("tree"))
 	other.ok(os.Symlink("tree", other.path("link")))
 	s := other.in("link").begin()
@@ -320,7 +323,8 @@ func TestWatchesForetellsChanged(t *testing.T) {
 		if got := must(s.Watches(t.Context(), path)); got != want {
 			t.Errorf("%s: got %t", path, got)
 		}
-		if s.write(path, "edited"); want {
+		s.write(path, "edited")
+		if want {
 			s.wantChanged(path)
 		}
 		s.wantChanged()
@@ -328,7 +332,8 @@ func TestWatchesForetellsChanged(t *testing.T) {
 }
 
 func TestGitVariablesInTheEnvironmentAreIgnored(t *testing.T) {
-	repo, other := newRepo(t).write("a", "1", ".gitattributes", "* ident\n").commit(), newRepo(t).write("b", "2").commit()
+	repo := newRepo(t).write("a", "1", ".gitattributes", "* ident\n").commit()
+	other := newRepo(t).write("b", "2").commit()
 	want := repo.git("rev-parse", "HEAD^{tree}")
 	for name, path := range map[string]string{"DIR": ".git", "WORK_TREE": ".", "INDEX_FILE": ".git/index", "OBJECT_DIRECTORY": ".git/objects", "COMMON_DIR": ".git"} {
 		t.Setenv("GIT_"+name, other.path(path))
@@ -379,7 +384,8 @@ func TestLostState(t *testing.T) {
 		s := newRepo(t).write("a", "1", ".lockstep/records/r", "x").commit().begin()
 		s.write("a", "2")
 		lose(s)
-		if s.wantChanged("a"); s.RulesLost() {
+		s.wantChanged("a")
+		if s.RulesLost() {
 			t.Error("the rules are the same, yet count as lost")
 		}
 	})
@@ -396,7 +402,8 @@ func TestLostState(t *testing.T) {
 		ran := plant(s)
 		s.write(".git/info/attributes", "* filter=late\n", "a", "2")
 		lose(s)
-		if s.wantChanged("a"); ran() || !s.RulesLost() {
+		s.wantChanged("a")
+		if ran() || !s.RulesLost() {
 			t.Errorf("ran %t, RulesLost %t", ran(), s.RulesLost())
 		}
 	})

@@ -47,7 +47,8 @@ func Gauge(name, help string, labels ...string) *Family {
 // Histogram makes a family that counts each value under the first of the ascending bounds that it does not exceed.
 func Histogram(name, help string, bounds []float64, labels ...string) *Family {
 	family := Counter(name, help, labels...)
-	family.kind, family.bounds = "histogram", bounds
+	family.kind = "histogram"
+	family.bounds = bounds
 	return family
 }
 
@@ -107,7 +108,8 @@ func (f *Family) Append(text []byte) []byte {
 		var count uint64
 		for i, more := range s.buckets {
 			bound := "+Inf"
-			if count += more; i < len(f.bounds) {
+			count += more
+			if i < len(f.bounds) {
 				bound = strconv.FormatFloat(f.bounds[i], 'f', -1, 64)
 			}
 			line("_bucket", key+`le="`+bound+`"`, float64(count))

@@ -59,8 +59,10 @@ func (anthropic) read(r *http.Request, body []byte) (request Request, err error)
 	case got.Messages[0].Role != "user" || got.Messages[len(got.Messages)-1].Role != "user":
 		return request, errors.New("the conversation must begin and end with a user message")
 	}
-	request.Model, request.MaxTokens = got.Model, got.MaxTokens
-	if request.System, err = anthropicText(got.System); err != nil {
+	request.Model = got.Model
+	request.MaxTokens = got.MaxTokens
+	request.System, err = anthropicText(got.System)
+	if err != nil {
 		return request, err
 	}
 	for _, tool := range got.Tools {
@@ -76,7 +78,8 @@ func (anthropic) read(r *http.Request, body []byte) (request Request, err error)
 		case len(message.Content) == 0:
 			err = errors.New("all messages must have non-empty content")
 		case message.Role == "assistant" && len(unanswered) == 0:
-			request.Said, request.Told = request.Said+1, nil
+			request.Said = request.Said + 1
+			request.Told = nil
 			unanswered, err = anthropicSaid(message.Content, setting, prefix, i == len(got.Messages)-2)
 		case message.Role == "user":
 			err = anthropicTold(&request, message.Content, unanswered)
@@ -88,7 +91,8 @@ func (anthropic) read(r *http.Request, body []byte) (request Request, err error)
 			return request, fmt.Errorf("messages.%d: %w", i, err)
 		}
 		if i == 0 {
-			request.Input, request.Told = strings.Join(request.Told, ""), nil
+			request.Input = strings.Join(request.Told, "")
+			request.Told = nil
 		}
 		prefix = sign(prefix, message.Role, slices.DeleteFunc(message.Content, func(b anthropicBlock) bool { return b.Type == "thinking" }))
 	}
@@ -128,7 +132,8 @@ func anthropicTold(request *Request, blocks []anthropicBlock, unanswered []strin
 	for _, block := range blocks {
 		content := []anthropicBlock{block}
 		if i := slices.Index(unanswered, block.ToolUseID); block.Type == "tool_result" && i >= 0 {
-			content, unanswered = block.Content, slices.Delete(unanswered, i, i+1)
+			content = block.Content
+			unanswered = slices.Delete(unanswered, i, i+1)
 		} else if len(unanswered) > 0 {
 			break
 		}
@@ -157,7 +162,8 @@ func anthropicText(blocks []anthropicBlock) (text string, err error) {
 func (anthropic) reply(request Request, reply Reply) any {
 	bound := request.prefix.([2]string)
 	content := []any{object{"type": "thinking", "thinking": anthropicThought, "signature": bound[1]}, object{"type": "text", "text": reply.Text, "citations": nil}}
-	stop, details := "end_turn", any(nil)
+	stop := "end_turn"
+	details := any(nil)
 	for i, call := range reply.Calls {
 		input := json.RawMessage(call.Arguments)
 		if !isObject(call.Arguments) {
@@ -171,7 +177,9 @@ func (anthropic) reply(request Request, reply Reply) any {
 	case CutOff:
 		stop = "max_tokens"
 	case Refusal, Filtered:
-		content, stop, details = []any{}, "refusal", object{"type": "refusal", "category": nil, "explanation": reply.Text}
+		content = []any{}
+		stop = "refusal"
+		details = object{"type": "refusal", "category": nil, "explanation": reply.Text}
 	}
 	return object{"id": fmt.Sprint("msg_", request.Said), "type": "message", "role": "assistant", "model": request.Model, "content": content,
 		"stop_reason": stop, "stop_sequence": nil, "stop_details": details,

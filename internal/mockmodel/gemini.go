@@ -61,7 +61,8 @@ func (gemini) read(r *http.Request, body []byte) (request Request, err error) {
 	case len(got.Contents) == 0 || got.Contents[len(got.Contents)-1].Role != "user":
 		return request, errors.New("contents must end with a user turn")
 	}
-	request.Model, request.MaxTokens = model[1], got.GenerationConfig.MaxOutputTokens
+	request.Model = model[1]
+	request.MaxTokens = got.GenerationConfig.MaxOutputTokens
 	for _, part := range got.SystemInstruction.Parts {
 		request.System += part.Text
 	}
@@ -80,11 +81,13 @@ func (gemini) read(r *http.Request, body []byte) (request Request, err error) {
 	}
 	var unanswered []*geminiFunction
 	for i, content := range got.Contents {
-		if unanswered, err = geminiRead(&request, content, unanswered); err != nil {
+		unanswered, err = geminiRead(&request, content, unanswered)
+		if err != nil {
 			return request, fmt.Errorf("contents[%d]: %w", i, err)
 		}
 		if i == 0 {
-			request.Input, request.Told = strings.Join(request.Told, ""), nil
+			request.Input = strings.Join(request.Told, "")
+			request.Told = nil
 		}
 	}
 	return request, nil
@@ -109,7 +112,8 @@ func geminiRead(request *Request, content geminiContent, unanswered []*geminiFun
 			}
 			output, _ := response.Response["output"].(string)
 			failure, _ := response.Response["error"].(string)
-			request.Told, unanswered = append(request.Told, output+failure), unanswered[1:]
+			request.Told = append(request.Told, output+failure)
+			unanswered = unanswered[1:]
 		case part.Text == "":
 			return nil, errors.New("a part must have one initialized field")
 		case !said:
@@ -120,7 +124,8 @@ func geminiRead(request *Request, content geminiContent, unanswered []*geminiFun
 		return nil, errors.New("the number of function response parts must equal that of the function call parts")
 	}
 	if said {
-		request.Said, request.Told = request.Said+1, nil
+		request.Said = request.Said + 1
+		request.Told = nil
 	}
 	return calls, nil
 }

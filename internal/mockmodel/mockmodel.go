@@ -129,8 +129,10 @@ func Start(t testing.TB, name string, script func(Request) Reply) *Server {
 	listener := httptest.NewServer(s)
 	t.Cleanup(func() { listener.CloseClientConnections(); listener.Close() })
 	s.BaseURL, s.Host = listener.URL, listener.Listener.Addr().String()
-	if s.Provider, s.KeyVariable = name, strings.ToUpper(name)+"_API_KEY"; name == Ollama {
-		s.Provider, s.KeyVariable = OpenAI, ""
+	s.Provider, s.KeyVariable = name, strings.ToUpper(name)+"_API_KEY"
+	if name == Ollama {
+		s.Provider = OpenAI
+		s.KeyVariable = ""
 	}
 	if s.Provider == OpenAI {
 		s.BaseURL += "/v1"
@@ -199,7 +201,8 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func (s *Server) write(w http.ResponseWriter, request Request, reply Reply) {
-	reply.Input, reply.Output = cmp.Or(reply.Input, 100), cmp.Or(reply.Output, 20)
+	reply.Input = cmp.Or(reply.Input, 100)
+	reply.Output = cmp.Or(reply.Output, 20)
 	var answer any
 	if reply.TooLong {
 		reply.Status = http.StatusBadRequest

@@ -41,7 +41,8 @@ func TestAServerRejectsWhatItsProviderWould(t *testing.T) {
 				{`{"output":"seen"}`, `"seen"`}, {`"look","parametersJsonSchema"`, `"1ook","parametersJsonSchema"`}, {`"}]},{"role":"user"`, `"},{"functionCall":{"name":"look"}}]},{"role":"user"`}}},
 	} {
 		status := func(body string, keyed bool) int {
-			recorder, request := httptest.NewRecorder(), post(c.path, body)
+			recorder := httptest.NewRecorder()
+			request := post(c.path, body)
 			if !keyed {
 				request.Header = http.Header{}
 			}

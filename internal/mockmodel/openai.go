@@ -60,7 +60,8 @@ func (o openAI) read(r *http.Request, body []byte) (request Request, err error) 
 	case got.MaxTokens != 0 && !o.local && o.authorized(r):
 		return request, errors.New("max_tokens is not supported with this model; use max_completion_tokens")
 	}
-	if request.Model, request.MaxTokens = got.Model, got.MaxCompletionTokens; o.local {
+	request.Model, request.MaxTokens = got.Model, got.MaxCompletionTokens
+	if o.local {
 		request.MaxTokens = got.MaxTokens
 	}
 	for _, tool := range got.Tools {
@@ -73,7 +74,8 @@ func (o openAI) read(r *http.Request, body []byte) (request Request, err error) 
 	}
 	var unanswered []string
 	for i, message := range got.Messages {
-		if unanswered, err = o.readMessage(&request, message, unanswered); err != nil {
+		unanswered, err = o.readMessage(&request, message, unanswered)
+		if err != nil {
 			return request, fmt.Errorf("messages[%d]: %w", i, err)
 		}
 	}
@@ -107,7 +109,8 @@ func (o openAI) readMessage(request *Request, message openAIMessage, unanswered 
 	case o.local != (message.Reasoning != ""):
 		return nil, errors.New("reasoning is passed back where it was given, and nowhere else")
 	default:
-		request.Said, request.Told = request.Said+1, nil
+		request.Said = request.Said + 1
+		request.Told = nil
 	}
 	for _, call := range message.ToolCalls {
 		if call.ID == "" || slices.Contains(unanswered, call.ID) || call.Type != "function" || !toolName.MatchString(call.Function.Name) {
@@ -122,13 +125,15 @@ func (o openAI) readMessage(request *Request, message openAIMessage, unanswered 
 }
 
 func (o openAI) reply(request Request, reply Reply) any {
-	message, finish := object{"role": "assistant", "content": nil, "refusal": nil, "annotations": []any{}}, "stop"
+	message := object{"role": "assistant", "content": nil, "refusal": nil, "annotations": []any{}}
+	finish := "stop"
 	if reply.Text != "" {
 		message["content"] = reply.Text
 	}
 	var calls []any
 	for i, call := range reply.Calls {
-		id, arguments := fmt.Sprintf("call_%d%d", request.Said, i), any(call.Arguments)
+		id := fmt.Sprintf("call_%d%d", request.Said, i)
+		arguments := any(call.Arguments)
 		if o.local {
 			id = ""
 		}
@@ -136,7 +141,8 @@ func (o openAI) reply(request Request, reply Reply) any {
 			arguments = json.RawMessage(call.Arguments)
 		}
 		calls = append(calls, object{"id": id, "type": "function", "function": object{"name": call.Name, "arguments": arguments}})
-		message["tool_calls"], finish = calls, "tool_calls"
+		message["tool_calls"] = calls
+		finish = "tool_calls"
 	}
 	switch reply.Stop {
 	case CutOff:
@@ -144,7 +150,8 @@ func (o openAI) reply(request Request, reply Reply) any {
 	case Refusal:
 		message["content"], message["refusal"] = nil, reply.Text
 	case Filtered:
-		message["content"], finish = nil, "content_filter"
+		message["content"] = nil
+		finish = "content_filter"
 	}
 	completion := object{"id": fmt.Sprint("chatcmpl-", request.Said), "object": "chat.completion", "created": 1, "model": request.Model,
 		"choices": []any{object{"index": 0, "message": message, "finish_reason": finish, "logprobs": nil}}}
@@ -159,7 +166,8 @@ func (o openAI) reply(request Request, reply Reply) any {
 func (openAI) failure(reply *Reply, header http.Header) any {
 	code := map[int]string{400: "invalid_request_error", 401: "invalid_api_key", 429: "rate_limit_exceeded"}[reply.Status]
 	if reply.TooLong {
-		code, reply.Text = "context_length_exceeded", "This model's maximum context length is 128000 tokens."
+		code = "context_length_exceeded"
+		reply.Text = "This model's maximum context length is 128000 tokens."
 	}
 	if reply.Exhausted {
 		code = "insufficient_quota"

@@ -47,7 +47,8 @@ func (b *Board) listen() net.Listener {
 
 // Line returns a free address for a node to listen on, and the one at which the board relays to it.
 func (b *Board) Line() (listen, public string) {
-	relay, free := b.listen(), b.listen()
+	relay := b.listen()
+	free := b.listen()
 	listen = free.Addr().String()
 	_ = free.Close()
 	b.tb.Cleanup(func() { _ = relay.Close() })
@@ -112,7 +113,8 @@ func (b *Board) relay(to, from net.Conn, data []byte, held func() bool) {
 			return
 		}
 		size, err := from.Read(buffer)
-		if data = buffer[:size]; err != nil {
+		data = buffer[:size]
+		if err != nil {
 			return
 		}
 	}

@@ -105,7 +105,8 @@ func (s *Server) command(program string, arguments ...string) *exec.Cmd {
 
 func (s *Server) asOwner(program string, arguments ...string) *exec.Cmd {
 	cmd := s.command(program, arguments...)
-	if cmd.SysProcAttr = dyingWithTheTest(); os.Geteuid() == 0 {
+	cmd.SysProcAttr = dyingWithTheTest()
+	if os.Geteuid() == 0 {
 		cmd.SysProcAttr.Credential = &syscall.Credential{Uid: nobody, Gid: nobody}
 	}
 	return cmd
@@ -128,10 +129,12 @@ func (s *Server) Resume() {
 	log, err := os.Create(filepath.Join(s.folder, "log"))
 	s.check(err)
 	defer log.Close()
-	process, exited := s.asOwner("postgres", "-D", "data", "-p", s.port, "-h", "127.0.0.1", "-k", ""), make(chan struct{})
+	process := s.asOwner("postgres", "-D", "data", "-p", s.port, "-h", "127.0.0.1", "-k", "")
+	exited := make(chan struct{})
 	process.Stderr = log
 	s.check(process.Start())
-	s.process, s.exited = process, exited
+	s.process = process
+	s.exited = exited
 	go func() {
 		_ = process.Wait()
 		close(exited)

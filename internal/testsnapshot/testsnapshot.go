@@ -37,7 +37,8 @@ func surplus(mark, text, other string) string {
 	}
 	var lines strings.Builder
 	for line := range strings.Lines(text) {
-		if left[line]--; left[line] < 0 {
+		left[line]--
+		if left[line] < 0 {
 			lines.WriteString(mark + line)
 		}
 	}

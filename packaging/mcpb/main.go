@@ -76,7 +76,8 @@ func pack(binary, system, version, out string, documents []string) error {
 	}
 	for _, path := range documents {
 		text, err := os.ReadFile(path)
-		if err = errors.Join(err, add(filepath.Base(path), 0o644, text)); err != nil {
+		err = errors.Join(err, add(filepath.Base(path), 0o644, text))
+		if err != nil {
 			return err
 		}
 	}

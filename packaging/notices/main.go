@@ -116,7 +116,8 @@ func goModules() ([]work, error) {
 
 func goTool(system string, arguments ...string) (string, error) {
 	cmd := exec.Command("go", arguments...)
-	cmd.Env, cmd.Stderr = append(os.Environ(), "GOOS="+system), os.Stderr
+	cmd.Env = append(os.Environ(), "GOOS="+system)
+	cmd.Stderr = os.Stderr
 	out, err := cmd.Output()
 	return strings.TrimSpace(string(out)), err
 }

@@ -116,7 +116,8 @@ func render(name string, data any) (template.HTML, error) {
 }
 
 func show(w http.ResponseWriter, r *http.Request, p page.Page, name string, data any) (err error) {
-	if p.Body, err = render(name, data); err == nil {
+	p.Body, err = render(name, data)
+	if err == nil {
 		page.Write(w, r, p)
 	}
 	return err

@@ -130,7 +130,8 @@ func (d *digest) follow(row trace.StoredRow) {
 	switch a := row.Attrs; row.Type {
 	case engine.CommandDispatched:
 		v := visit{row.Time, engine.WaitKind(a.String("command")), a.String("operation"), a.Int(agent.InLoop) != 0}
-		if d.visits[row.Event().Key()] = v; v.isWork() {
+		d.visits[row.Event().Key()] = v
+		if v.isWork() {
 			d.at(row.ElementID).visits++
 		}
 	case engine.CommandResult, engine.HumanGate:
@@ -212,7 +213,8 @@ func (d *digest) call(row trace.StoredRow) {
 func (d *digest) fault(elementID string, f fault) {
 	drift := d.at(elementID).drift
 	drift[f.Code]++
-	f.Where, f.Times = d.nameOf(elementID), drift[f.Code]
+	f.Where = d.nameOf(elementID)
+	f.Times = drift[f.Code]
 	d.Faults = toFront(d.Faults, f, func(other fault) bool { return other.Code == f.Code && other.Where == f.Where })
 }
 

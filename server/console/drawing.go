@@ -46,7 +46,8 @@ func (d *digest) route(state engine.State) drawing {
 				marks.Current = append(marks.Current, wait.ElementID)
 			}
 		}
-		d.drawn, d.drawnAt = draw(d.workflow, marks), d.derived
+		d.drawn = draw(d.workflow, marks)
+		d.drawnAt = d.derived
 	}
 	return d.drawn
 }

@@ -92,7 +92,8 @@ func ago(t time.Time) string {
 }
 
 func took(d time.Duration) string {
-	switch d = max(d, 0); {
+	d = max(d, 0)
+	switch {
 	case d < time.Second:
 		return fmt.Sprintf("%d ms", d.Milliseconds())
 	case d < time.Minute:
@@ -136,7 +137,8 @@ func money(amount float64) string {
 func words(argv []string) string {
 	quoted := make([]string, len(argv))
 	for i, word := range argv {
-		if quoted[i] = word; word == "" || strings.ContainsAny(word, " \t\n\"'") {
+		quoted[i] = word
+		if word == "" || strings.ContainsAny(word, " \t\n\"'") {
 			quoted[i] = strconv.Quote(word)
 		}
 	}
@@ -147,7 +149,8 @@ func words(argv []string) string {
 func changed(address *url.URL, pairs ...string) string {
 	query := address.Query()
 	for i := 0; i < len(pairs); i += 2 {
-		if query.Set(pairs[i], pairs[i+1]); pairs[i+1] == "" {
+		query.Set(pairs[i], pairs[i+1])
+		if pairs[i+1] == "" {
 			query.Del(pairs[i])
 		}
 	}

@@ -53,12 +53,14 @@ func median(times []time.Duration) time.Duration {
 
 func (c *console) insightInto(ctx context.Context, scope session.Scoped, id string) (in insight, err error) {
 	summaries, _, err := scope.Sessions(ctx, session.Filter{WorkflowID: id, Limit: sessionsPerInsight})
-	places, reached := map[string]*placeInsight{}, map[string]bool{}
+	places := map[string]*placeInsight{}
+	reached := map[string]bool{}
 	var lengths []time.Duration
 	for _, summary := range summaries {
 		// A damaged session counts for nothing here, and shows as such in the list of sessions.
 		_ = c.digests.read(ctx, scope, summary.Session, func(standing session.Standing, d *digest) error {
-			in.Sessions, in.latest = in.Sessions+1, cmp.Or(in.latest, standing.Workflow)
+			in.Sessions = in.Sessions + 1
+			in.latest = cmp.Or(in.latest, standing.Workflow)
 			if standing.State.Status() == engine.Completed {
 				in.Completed, lengths = in.Completed+1, append(lengths, d.ended.Sub(standing.Start.Time))
 			} else if !standing.Ended {
@@ -96,13 +98,16 @@ func newPlaceInsight(d *digest, id string) *placeInsight {
 }
 
 func (p *placeInsight) add(at *place) {
-	p.Visits, p.FailedChecks, p.times = p.Visits+at.visits, p.FailedChecks+at.failedChecks, append(p.times, at.times...)
+	p.Visits = p.Visits + at.visits
+	p.FailedChecks = p.FailedChecks + at.failedChecks
+	p.times = append(p.times, at.times...)
 	for _, spent := range at.times {
 		p.total += spent
 	}
 	for code, times := range at.drift {
 		if code != enforcement.CheckFailed.Name { // which has its own column
-			p.Drift, p.codes[code] = p.Drift+times, p.codes[code]+times
+			p.Drift = p.Drift + times
+			p.codes[code] = p.codes[code] + times
 		}
 	}
 }

@@ -70,21 +70,27 @@ func (d *digest) tell(row trace.StoredRow) []moment {
 }
 
 func (d *digest) tellInput(row trace.StoredRow, m *moment) {
-	a, event := row.Attrs, row.Event()
+	a := row.Attrs
+	event := row.Event()
 	v := d.visits[event.Key()]
 	m.Values = valuesOf(event.Variables(), mostValues)
 	switch row.Type {
 	case engine.CaseStarted:
-		m.Subject, m.Said = "The session", "started"
+		m.Subject = "The session"
+		m.Said = "started"
 	case engine.CommandResult:
-		if m.Tone, m.Said, m.Meta = good, "was completed", joined(took(row.Time.Sub(v.began)), a.String("agent_id")); v.inLoop {
-			m.Subject, m.Said = v.operation, "answered"
+		m.Tone, m.Said, m.Meta = good, "was completed", joined(took(row.Time.Sub(v.began)), a.String("agent_id"))
+		if v.inLoop {
+			m.Subject = v.operation
+			m.Said = "answered"
 		}
 		if result := event.Result(); result.Kind() != feel.KindNull {
 			m.Values = append(m.Values, value{"result", result.Text()})
 		}
 		if failure, failed := event.Failure(); failed {
-			m.Tone, m.Said, m.Text = bad, "failed with "+failure.Code, failure.Message
+			m.Tone = bad
+			m.Said = "failed with " + failure.Code
+			m.Text = failure.Message
 		}
 	case engine.CheckResult:
 		check := trace.CheckOf(a)
@@ -96,7 +102,8 @@ func (d *digest) tellInput(row trace.StoredRow, m *moment) {
 		if a.Flag("approvers_submitted") {
 			submitted = "key from the submitted config"
 		}
-		if m.Meta = joined(a.String("assurance"), a.String("approver"), submitted); a.Int("question") != 0 {
+		m.Meta = joined(a.String("assurance"), a.String("approver"), submitted)
+		if a.Int("question") != 0 {
 			m.Subject = cmp.Or(report.ServerQuestion(row.ElementID), "The agent’s question")
 		}
 	case engine.ChangeObserved: // any other is told by its judgement, which is the next row
@@ -113,19 +120,23 @@ func (d *digest) tellInput(row trace.StoredRow, m *moment) {
 	case engine.TimerFired:
 		m.Said = "fell due"
 	case engine.MessageReceived, engine.SignalReceived:
-		m.Subject, m.Said = cmp.Or(a.String("name"), m.Subject), "arrived"
+		m.Subject = cmp.Or(a.String("name"), m.Subject)
+		m.Said = "arrived"
 	case engine.ChoiceMade:
 		picked := event.Picked()
 		for i, id := range picked {
 			picked[i] = d.nameOf(id)
 		}
-		m.Subject, m.Said = strings.Join(picked, ", "), "was chosen"
+		m.Subject = strings.Join(picked, ", ")
+		m.Said = "was chosen"
 	case engine.IncidentResolved:
 		m.Said = "was retried"
 	case engine.CaseReactivated:
-		m.Subject, m.Said = "The case", "was reactivated"
+		m.Subject = "The case"
+		m.Said = "was reactivated"
 	case engine.CaseClosed:
-		m.Subject, m.Said = "The case", "was closed for good"
+		m.Subject = "The case"
+		m.Said = "was closed for good"
 	case engine.CaseCancelled:
 		m.Subject, m.Said, m.Text = "The session", "was ended early", a.String("reason")
 	default:
@@ -144,7 +155,8 @@ func toneOfCheck(check trace.Check) string {
 }
 
 func (d *digest) tellTurn(row trace.StoredRow, m *moment) {
-	reply, used := agent.ReplyOf(row.Attrs), d.usageOf(row)
+	reply := agent.ReplyOf(row.Attrs)
+	used := d.usageOf(row)
 	m.Tone, m.Said, m.Text = busy, fmt.Sprintf("took turn %d", row.Attrs.Int("turn")), reply.Text
 	m.Meta = joined(row.Attrs.String("gen_ai.request.model"), number(used.Input)+" tokens in, "+number(used.Output)+" out")
 	if used.Spend > 0 {
@@ -165,9 +177,11 @@ func (d *digest) tellDerived(row trace.StoredRow, m *moment) {
 	switch a := row.Attrs; row.Type {
 	case engine.CommandDispatched:
 		if v := d.visits[row.Event().Key()]; v.kind == engine.WaitCheckpoint {
-			m.Tone, m.Said = warn, "asked for an answer"
+			m.Tone = warn
+			m.Said = "asked for an answer"
 		} else if v.isWork() {
-			m.Said, m.Meta = "began", v.operation
+			m.Said = "began"
+			m.Meta = v.operation
 		}
 	case engine.ConditionEvaluated:
 		if !a.Flag(engine.Unstarted) {
@@ -182,11 +196,13 @@ func (d *digest) tellDerived(row trace.StoredRow, m *moment) {
 			m.Said = "was " + state
 		}
 	case agent.ToolDecided:
-		if m.Subject, m.Said, m.Meta = "The call to "+a.String("tool"), "was "+a.String("outcome"), a.String("code"); m.Said != "was chosen" {
+		m.Subject, m.Said, m.Meta = "The call to "+a.String("tool"), "was "+a.String("outcome"), a.String("code")
+		if m.Said != "was chosen" {
 			m.Tone = warn
 		}
 	case agent.Ended:
-		if m.Tone, m.Said = good, "was completed"; a.String("code") != "" {
+		m.Tone, m.Said = good, "was completed"
+		if a.String("code") != "" {
 			m.Tone, m.Said = bad, "ended with "+a.String("code")
 		} else if a.Flag(engine.StateInterrupted) { // which the task's own row tells
 			m.Said = ""
@@ -236,14 +252,20 @@ func (d *digest) tellCall(row trace.StoredRow, m moment) (moments []moment) {
 	call := trace.CallOf(row, "")
 	m.Meta = joined(call.Tool, d.nameOf(row.ElementID), call.AgentID)
 	if call.Error != "" {
-		m.Tone, m.Subject, m.Said, m.Text = bad, "A call", "was refused: "+call.Error, call.Message
+		m.Tone = bad
+		m.Subject = "A call"
+		m.Said = "was refused: " + call.Error
+		m.Text = call.Message
 		for _, attrs := range row.Attrs.Each("checks") {
 			m.Checks = append(m.Checks, trace.CheckOf(attrs))
 		}
 		return []moment{m}
 	}
 	for _, warning := range call.Warnings[:min(len(call.Warnings), mostValues)] {
-		m.Tone, m.Subject, m.Said, m.Text = warn, "A call", "was warned: "+warning.Code, warning.Message
+		m.Tone = warn
+		m.Subject = "A call"
+		m.Said = "was warned: " + warning.Code
+		m.Text = warning.Message
 		moments = append(moments, m)
 	}
 	return moments

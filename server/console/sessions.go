@@ -88,7 +88,8 @@ func (p *sessionPage) stand(r *http.Request, standing session.Standing, d *diges
 
 // fill leaves out the rows of a long record that has not been read yet, unless the request will wait for them.
 func (p *sessionPage) fill(r *http.Request, kept *digests) error {
-	scope, index := guard.Scope(r), r.PathValue("session")
+	scope := guard.Scope(r)
+	index := r.PathValue("session")
 	if !page.IsUpdate(r) && r.FormValue("whole") == "" {
 		standing, err := scope.Standing(r.Context(), index)
 		if err != nil {
@@ -115,7 +116,8 @@ func (p *sessionPage) fill(r *http.Request, kept *digests) error {
 }
 
 func (c *console) showSession(w http.ResponseWriter, r *http.Request) error {
-	index, p := r.PathValue("session"), sessionPage{Caller: guard.Scope(r).Caller()}
+	index := r.PathValue("session")
+	p := sessionPage{Caller: guard.Scope(r).Caller()}
 	err := p.fill(r, &c.digests)
 	if err != nil && session.RefusalOf(err).Code == enforcement.NotFound.Name { // whose own advice is for agents
 		return enforcement.NotFound.Refuse("This server has no session %.40q. If you have its trace tokens, the page Traces still reads them.", index)

@@ -39,7 +39,8 @@ func TestTheReplayVerdictFollowsTheReplay(t *testing.T) {
 		check(err)
 		c := &console{service: service, guard: guard.New(service, 0)}
 		c.digests.of(index).digest = newDigest(entry.Workflow)
-		request, page := httptest.NewRequest(http.MethodGet, "/", nil), httptest.NewRecorder()
+		request := httptest.NewRequest(http.MethodGet, "/", nil)
+		page := httptest.NewRecorder()
 		request.Header.Set("Authorization", "Bearer "+token)
 		request.SetPathValue("session", index)
 		c.guard.Require(handler(c.showSession)).ServeHTTP(page, request)

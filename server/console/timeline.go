@@ -43,7 +43,8 @@ func (d *digest) timeline(r *http.Request, start trace.Start) (t timeline, err e
 		t.Last = min(upto, t.Last)
 	}
 	t.First = max(1, t.Last-rowsPerPage+1)
-	if t.Pager = pagerOf(r.URL, "upto", ""); t.First > 1 {
+	t.Pager = pagerOf(r.URL, "upto", "")
+	if t.First > 1 {
 		t.Pager = pagerOf(r.URL, "upto", strconv.FormatInt(t.First-1, 10))
 	}
 	var rows []toldRow
@@ -74,7 +75,8 @@ func (t timeline) fill(r *http.Request, index string, rows []toldRow, tell func(
 			if err != nil {
 				return rows, err
 			}
-			rows, after = append(rows, toldRow{row.Seq, row.Time, moments}), row.Seq
+			rows = append(rows, toldRow{row.Seq, row.Time, moments})
+			after = row.Seq
 		}
 	}
 	return rows, nil

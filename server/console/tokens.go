@@ -28,11 +28,14 @@ func (c *console) resolveTokens(w http.ResponseWriter, r *http.Request) error {
 	// People paste lines, lists and JSON arrays.
 	tokens := strings.FieldsFunc(shown.Typed, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune("\ufeff,;[]\"'`“”", r) })
 	if len(tokens) == 0 {
-		shown.Refusal, p.Status = enforcement.InvalidArgument.Refuse("There is no token here. Paste one or more."), http.StatusBadRequest
+		shown.Refusal = enforcement.InvalidArgument.Refuse("There is no token here. Paste one or more.")
+		p.Status = http.StatusBadRequest
 	} else if resolved, err := c.service.ResolveTokens(tokens); err != nil {
-		shown.Refusal, p.Status = session.RefusalOf(err), http.StatusBadRequest
+		shown.Refusal = session.RefusalOf(err)
+		p.Status = http.StatusBadRequest
 	} else {
-		shown.Trace, shown.More = resolved, max(0, len(resolved.Events)-mostCalls)
+		shown.Trace = resolved
+		shown.More = max(0, len(resolved.Events)-mostCalls)
 		resolved.Events = resolved.Events[:len(resolved.Events)-shown.More]
 	}
 	return show(w, r, p, "tokens", shown)

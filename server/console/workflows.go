@@ -69,13 +69,17 @@ type workflowPage struct {
 }
 
 func (c *console) showWorkflow(w http.ResponseWriter, r *http.Request) error {
-	ctx, scope, id := r.Context(), guard.Scope(r), r.PathValue("id")
+	ctx := r.Context()
+	scope := guard.Scope(r)
+	id := r.PathValue("id")
 	p := workflowPage{Caller: scope.Caller()}
 	var err error
-	if p.Model, err = scope.Model(ctx, id); err != nil && session.RefusalOf(err).Code != enforcement.NotFound.Name {
+	p.Model, err = scope.Model(ctx, id)
+	if err != nil && session.RefusalOf(err).Code != enforcement.NotFound.Name {
 		return err
 	}
-	if p.Insight, err = c.insightInto(ctx, scope, id); err != nil {
+	p.Insight, err = c.insightInto(ctx, scope, id)
+	if err != nil {
 		return err
 	}
 	if err := p.pick(r); err != nil {
@@ -94,7 +98,9 @@ func (c *console) showWorkflow(w http.ResponseWriter, r *http.Request) error {
 
 // pick finds the workflow to draw: the version asked for, or what a new session would get, or else whatever is known by the id.
 func (p *workflowPage) pick(r *http.Request) error {
-	ctx, scope, id := r.Context(), guard.Scope(r), r.PathValue("id")
+	ctx := r.Context()
+	scope := guard.Scope(r)
+	id := r.PathValue("id")
 	version, _ := strconv.Atoi(r.FormValue("version"))
 	if version == 0 && p.Model != nil {
 		version = p.Model.Active
@@ -102,13 +108,15 @@ func (p *workflowPage) pick(r *http.Request) error {
 	if version == 0 {
 		switch entry, err := scope.Workflow(ctx, id); {
 		case err == nil:
-			p.Workflow, p.Shown = entry.Workflow, entry.Source
+			p.Workflow = entry.Workflow
+			p.Shown = entry.Source
 			p.Editing = page.Modeller + "?workflow=" + url.QueryEscape(id)
 			return nil
 		case p.Model != nil:
 			version = len(p.Model.Versions)
 		case p.Insight.latest != nil:
-			p.Workflow, p.Shown = p.Insight.latest, "As its latest session pinned it"
+			p.Workflow = p.Insight.latest
+			p.Shown = "As its latest session pinned it"
 			return nil
 		default:
 			return err

@@ -51,9 +51,11 @@ func (t *trimmer) Write(text []byte) (int, error) {
 		case opensArguments:
 			t.argumentsAt = len(t.kept)
 		case t.argumentsAt > 0 && (len(t.kept)-t.argumentsAt > MaxCallBytes || t.depth > maxDepth):
-			t.kept, t.dropping = append(t.kept[:t.argumentsAt], Dropped...), true
+			t.kept = append(t.kept[:t.argumentsAt], Dropped...)
+			t.dropping = true
 		case len(t.kept) > maxMessageBytes:
-			t.kept, t.overflowed = nil, true
+			t.kept = nil
+			t.overflowed = true
 		}
 	}
 	return len(text), nil
@@ -64,7 +66,8 @@ func (t *trimmer) follow(c byte) (opensArguments bool) {
 	case t.escaped:
 		t.escaped = false
 	case t.quoted:
-		t.escaped, t.quoted = c == '\\', c != '"'
+		t.escaped = c == '\\'
+		t.quoted = c != '"'
 	case c == '"':
 		t.quoted = true
 	case c == '{' || c == '[':
@@ -73,7 +76,8 @@ func (t *trimmer) follow(c byte) (opensArguments bool) {
 		return t.depth == paramsDepth && bytes.HasSuffix(bytes.TrimSpace(t.kept), []byte(argumentsKey))
 	case c == ',' || c == '}' || c == ']':
 		if t.depth == paramsDepth {
-			t.argumentsAt, t.dropping = 0, false
+			t.argumentsAt = 0
+			t.dropping = false
 		}
 		if c != ',' {
 			t.depth--
@@ -125,14 +129,17 @@ func (l *lines) next() {
 		for _, _ = t.Write(line); errors.Is(err, bufio.ErrBufferFull); _, _ = t.Write(line) {
 			line, err = l.in.ReadSlice('\n')
 		}
-		if line = t.kept; t.overflowed || t.dropping {
+		line = t.kept
+		if t.overflowed || t.dropping {
 			line = []byte("{\n")
 		}
 	}
 	// PowerShell puts a byte order mark before what it pipes, and a blank line is no message.
-	if line = bytes.TrimPrefix(line, []byte("\uFEFF")); len(bytes.TrimSpace(line)) == 0 {
+	line = bytes.TrimPrefix(line, []byte("\uFEFF"))
+	if len(bytes.TrimSpace(line)) == 0 {
 		line = nil
 	}
 	l.seen(line)
-	l.unread, l.err = line, err
+	l.unread = line
+	l.err = err
 }

@@ -57,7 +57,8 @@ func (c *call) decode(into any) error {
 
 // decode takes an empty body for an empty object. It refuses a field that it does not know, since a program that misspells one would never hear of it.
 func decode(body []byte, into any) error {
-	if body = bytes.TrimSpace(bytes.TrimPrefix(body, []byte("\xef\xbb\xbf"))); len(body) == 0 {
+	body = bytes.TrimSpace(bytes.TrimPrefix(body, []byte("\xef\xbb\xbf")))
+	if len(body) == 0 {
 		return nil
 	}
 	decoder := json.NewDecoder(bytes.NewReader(body))

@@ -82,7 +82,8 @@ func Routes() []string { return slices.Sorted(maps.Keys(new(gateway).routes())) 
 
 // New returns the handler of all that lies under [Prefix].
 func New(service *session.Service, door *guard.Guard) http.Handler {
-	mux, methods := http.NewServeMux(), map[string][]string{}
+	mux := http.NewServeMux()
+	methods := map[string][]string{}
 	for name, handler := range (&gateway{service: service, guard: door}).routes() {
 		method, path, _ := strings.Cut(name, " ")
 		mux.Handle(method+" "+Prefix+path, handler)
@@ -108,8 +109,10 @@ func (handle route) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	// A call that has begun is finished, though its client leaves or the server is told to stop.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(r.Context()), callPatience)
 	defer cancel()
-	control, deadline := http.NewResponseController(w), time.Now().Add(callPatience)
-	_, _ = control.SetReadDeadline(deadline), control.SetWriteDeadline(deadline)
+	control := http.NewResponseController(w)
+	deadline := time.Now().Add(callPatience)
+	_ = control.SetReadDeadline(deadline)
+	_ = control.SetWriteDeadline(deadline)
 	defer func() { _ = control.SetWriteDeadline(time.Time{}) }() // the connection may carry a stream next
 
 	c := &call{Scoped: guard.Scope(r), ctx: ctx, w: w, r: r, status: http.StatusOK}

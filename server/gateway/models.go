@@ -88,7 +88,8 @@ func publish(c *call) (any, error) {
 	if name := c.query("name"); name != "" {
 		upload = workflows.Bundle{Main: name, Files: map[string]string{name: string(body)}}
 	} else if err == nil {
-		if err = decode(body, &upload); err != nil {
+		err = decode(body, &upload)
+		if err != nil {
 			refusal := session.RefusalOf(err)
 			err = enforcement.InvalidArgument.Refuse("%s To send a model's file as it is, add ?name=FILE.", refusal.Message)
 		}

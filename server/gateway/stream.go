@@ -37,7 +37,8 @@ func (s *streams) add(caller string, change int) int {
 		s.open = map[string]int{}
 	}
 	count := s.open[caller] + change
-	if s.open[caller] = count; count == 0 {
+	s.open[caller] = count
+	if count == 0 {
 		delete(s.open, caller)
 	}
 	return count
@@ -45,7 +46,9 @@ func (s *streams) add(caller string, change int) int {
 
 // stream sends a session's rows as server-sent events, until the session ends, the token is revoked or the server stops.
 func (g *gateway) stream(w http.ResponseWriter, r *http.Request) {
-	ctx, scope, index := r.Context(), guard.Scope(r), r.PathValue("session")
+	ctx := r.Context()
+	scope := guard.Scope(r)
+	index := r.PathValue("session")
 	defer g.streams.add(scope.Caller().ID, -1)
 	if g.streams.add(scope.Caller().ID, 1) > mostStreams {
 		guard.RefuseAs(w, http.StatusTooManyRequests, enforcement.LimitExceeded.Refuse("One caller has at most %d streams open. Close one.", mostStreams))
@@ -67,7 +70,8 @@ func (g *gateway) stream(w http.ResponseWriter, r *http.Request) {
 	for err == nil {
 		var text []byte
 		for _, row := range history.Rows {
-			text, after = append(row.AppendJSON(fmt.Appendf(text, "event: row\nid: %d\ndata: ", row.Seq)), "\n\n"...), row.Seq
+			text = append(row.AppendJSON(fmt.Appendf(text, "event: row\nid: %d\ndata: ", row.Seq)), "\n\n"...)
+			after = row.Seq
 		}
 		caughtUp := after >= history.Head.Seq
 		if caughtUp && history.Ended {
@@ -83,7 +87,8 @@ func (g *gateway) stream(w http.ResponseWriter, r *http.Request) {
 			case <-time.After(pollEvery):
 			}
 		}
-		if _, err = g.guard.Identify(r); err != nil {
+		_, err = g.guard.Identify(r)
+		if err != nil {
 			err = enforcement.Forbidden.Refuse("The token or the sign-in no longer counts. Connect again with one that does.")
 		} else {
 			history, err = scope.History(ctx, index, after, largestPage)

@@ -33,7 +33,8 @@ func (r *rates) take(who string) time.Duration {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	now, bucket := time.Now(), r.buckets[who]
+	now := time.Now()
+	bucket := r.buckets[who]
 	if bucket == nil {
 		if len(r.buckets) >= mostBuckets {
 			// Those that are more than half full lose little by being forgotten.

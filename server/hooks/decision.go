@@ -100,7 +100,8 @@ func (d Decision) inBothPlaces() answer {
 	case SessionStart:
 		both.CopilotContext = d.text
 	case PreTool:
-		both.CopilotPermission, both.CopilotReason = "deny", d.text
+		both.CopilotPermission = "deny"
+		both.CopilotReason = d.text
 	case Stop:
 		both.Specific = &specific{EventName: "Stop", Decision: "block", Reason: d.text}
 	}

@@ -38,12 +38,16 @@ func TestEachClientsPayloadsAndAnswers(t *testing.T) {
 			Request Request
 		}
 		data, err := os.ReadFile("testdata/" + string(client) + ".json")
-		if err = errors.Join(err, json.Unmarshal(data, &cases)); err != nil {
+		err = errors.Join(err, json.Unmarshal(data, &cases))
+		if err != nil {
 			t.Fatal(err)
 		}
 		for _, c := range cases {
 			want := c.Request
-			want.Event, want.Client, want.Conversation, want.Dir = c.Event, client, "c1", "/src/shop"
+			want.Event = c.Event
+			want.Client = client
+			want.Conversation = "c1"
+			want.Dir = "/src/shop"
 			got, err := Read(c.Event, bytes.NewReader(c.Payload))
 			if !reflect.DeepEqual(got, want) {
 				t.Errorf("%s\n got %+v, %v\nwant %+v", c.Payload, got, err, want)

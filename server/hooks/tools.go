@@ -39,7 +39,8 @@ func (r *Request) readTool(raw json.RawMessage) {
 	var in toolInput
 	var text string
 	if json.Unmarshal(raw, &text) == nil { // the arguments as a JSON string, or a bare patch
-		raw, in.Input = []byte(text), text
+		raw = []byte(text)
+		in.Input = text
 	}
 	_ = json.Unmarshal(raw, &in) // keep whatever fields fit
 
@@ -61,7 +62,8 @@ func (r *Request) readTool(raw json.RawMessage) {
 	seen := map[string]bool{}
 	for _, path := range paths {
 		if full := absolute(r.Dir, path); path != "" && !seen[full] {
-			r.Writes, seen[full] = append(r.Writes, full), true
+			r.Writes = append(r.Writes, full)
+			seen[full] = true
 		}
 	}
 }

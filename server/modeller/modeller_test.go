@@ -21,7 +21,9 @@ func builtWith(t *testing.T, script string) site {
 }
 
 func (s site) get(path string, headers ...string) *httptest.ResponseRecorder {
-	mux, reply, request := http.NewServeMux(), httptest.NewRecorder(), httptest.NewRequest(http.MethodGet, path, nil)
+	mux := http.NewServeMux()
+	reply := httptest.NewRecorder()
+	request := httptest.NewRequest(http.MethodGet, path, nil)
 	for i := 0; i < len(headers); i += 2 {
 		request.Header.Set(headers[i], headers[i+1])
 	}
@@ -41,7 +43,8 @@ func TestABinaryWithoutTheModellerSaysHowToGetIt(t *testing.T) {
 
 func TestAFileIsSentAgainOnlyWhenItHasChanged(t *testing.T) {
 	const path = "/modeller/modeller.js"
-	old, upgraded := builtWith(t, "run(1)"), builtWith(t, "run(2)")
+	old := builtWith(t, "run(1)")
+	upgraded := builtWith(t, "run(2)")
 	edition := old.get(path, "Accept-Encoding", "gzip").Header().Get("ETag")
 	if reply := old.get(path, "Accept-Encoding", "gzip", "If-None-Match", edition); reply.Code != http.StatusNotModified {
 		t.Errorf("the same file: %d", reply.Code)

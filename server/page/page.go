@@ -86,7 +86,8 @@ type framed struct {
 
 // Write replies with a page, to a request that [guard.Guard.Admit] has admitted.
 func Write(w http.ResponseWriter, r *http.Request, p Page) {
-	scope, count := guard.Scope(r), ""
+	scope := guard.Scope(r)
+	count := ""
 	// Where the sessions cannot be listed, the inbox itself says why.
 	if asking, _ := scope.CountAsking(r.Context(), mostCounted+1); asking > mostCounted {
 		count = fmt.Sprint(mostCounted, "+")

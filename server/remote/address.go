@@ -52,7 +52,8 @@ func Locate(home, text, tokenFile string) (address Address, err error) {
 	path := strings.TrimSuffix(strings.TrimSuffix(strings.TrimRight(parsed.EscapedPath(), "/"), "/mcp"), "/api/v1")
 	address.URL = parsed.Scheme + "://" + strings.ToLower(parsed.Host) + path
 	if tokenFile != "" {
-		if address.tokenFile, err = filepath.Abs(tokenFile); err != nil {
+		address.tokenFile, err = filepath.Abs(tokenFile)
+		if err != nil {
 			return address, err
 		}
 	}
@@ -96,7 +97,8 @@ func (a Address) namedFile() string {
 // token is read for each request, so that a new one needs no restart.
 func (a Address) token() (token, source string, err error) {
 	source = a.namedFile()
-	if token = os.Getenv(tokenVariable); source == "" && token != "" {
+	token = os.Getenv(tokenVariable)
+	if source == "" && token != "" {
 		source = tokenVariable
 	} else if source = cmp.Or(source, readSaved(a.folder).TokenFile); source == "" {
 		return "", "", fmt.Errorf("There is no token for %s. The person sets %s, or names a file with --token-file; `lockstep init --remote URL` keeps it",
@@ -104,7 +106,8 @@ func (a Address) token() (token, source string, err error) {
 	} else if token, err = readToken(source); err != nil {
 		return "", source, err
 	}
-	if token = strings.TrimSpace(token); token == "" || strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }) {
+	token = strings.TrimSpace(token)
+	if token == "" || strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }) {
 		return "", source, fmt.Errorf("%s does not hold one token, as `lockstep token create` prints it", source)
 	}
 	return token, source, nil

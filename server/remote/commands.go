@@ -29,7 +29,8 @@ func (c *Client) Sessions(ctx context.Context, onlyOpen bool, limit int) (summar
 	for limit <= 0 || len(summaries) < limit {
 		filter.Limit = limit - len(summaries)
 		page, err := ask[relay.Page](ctx, c, "sessions", relay.Request{Filter: filter})
-		if summaries, filter.Cursor = append(summaries, page.Sessions...), page.Next; err != nil || page.Next == "" {
+		summaries, filter.Cursor = append(summaries, page.Sessions...), page.Next
+		if err != nil || page.Next == "" {
 			return summaries, 0, err
 		}
 	}

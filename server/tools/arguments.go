@@ -83,7 +83,8 @@ func (a *arguments) parse(name string, raw []byte) feel.Value {
 // structured accepts an object or an array that was sent as a JSON string.
 func (a *arguments) structured(name string, value feel.Value, kind feel.Kind, wanted string) feel.Value {
 	if text, quoted := value.AsString(); quoted {
-		if text = strings.TrimSpace(text); text == "" || text == "null" {
+		text = strings.TrimSpace(text)
+		if text == "" || text == "null" {
 			return feel.Value{}
 		} else if text[0] == '{' || text[0] == '[' {
 			value = a.parse(name, []byte(text))
@@ -187,7 +188,8 @@ func (a *arguments) texts(name string) []string {
 	var texts []string
 	for i, item := range a.items(name) {
 		text, ok := item.AsString()
-		if texts = append(texts, text); !ok {
+		texts = append(texts, text)
+		if !ok {
 			a.misfit(fmt.Sprintf("%s[%d]", name, i), "a string", item)
 		}
 	}

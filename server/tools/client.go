@@ -159,7 +159,8 @@ func (c *call) present(checkpointID string) session.Reply {
 func form(dialog *session.Dialog) mcp.ElicitationParams {
 	var ids, labels []string
 	for _, option := range dialog.Options {
-		ids, labels = append(ids, option.ID), append(labels, option.Label)
+		ids = append(ids, option.ID)
+		labels = append(labels, option.Label)
 	}
 	return mcp.ElicitationParams{Message: dialog.Message, RequestedSchema: map[string]any{
 		"type": "object",

@@ -37,9 +37,11 @@ type Upstream interface {
 func NewForwarder(bench *session.Workbench, upstream Upstream, patience time.Duration, version string) *server.MCPServer {
 	return newServer(version, upstream.Overviews, func(t tool) server.ToolHandlerFunc {
 		return func(ctx context.Context, request mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-			c, a := newCall(ctx, nil, request), readArguments(request.Params.RawArguments)
+			c := newCall(ctx, nil, request)
+			a := readArguments(request.Params.RawArguments)
 			f := forwarding{bench, upstream, Forwarded{Tool: t.name, Arguments: request.Params.RawArguments, Dialog: c.req.Dialog}}
-			c.needsRoots, c.dialogs = bench.NeedsRoots(), f
+			c.needsRoots = bench.NeedsRoots()
+			c.dialogs = f
 			t.identify(c, a)
 			return c.result(f.action(t, a, patience)(c))
 		}
@@ -66,12 +68,14 @@ func (f forwarding) action(t tool, a *arguments, patience time.Duration) action 
 	}
 	switch {
 	case t.name == "discover" || t.name == "start_session" || t.name == "get_workflow" && a.id(sessionIndex.name) == "":
-		folder, parent := a.text("workspace"), a.id("parent_session")
+		folder := a.text("workspace")
+		parent := a.id("parent_session")
 		return withRoots(func(c *call) session.Reply {
 			return replyOf(f.bench.Settle(c.ctx, c.req, folder, parent, identity, f.send))
 		})
 	case t.name == "next_activity":
-		handle, failure := a.trimmed("activity_handle"), a.object("error")
+		handle := a.trimmed("activity_handle")
+		failure := a.object("error")
 		failing := failure.id("code")+failure.text("message") != ""
 		return func(c *call) session.Reply { return replyOf(f.bench.Complete(c.ctx, c.req, handle, failing, f.send)) }
 	case t.name == "get_activity":

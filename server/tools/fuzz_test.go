@@ -31,7 +31,8 @@ func FuzzArguments(f *testing.F) {
 	defer service.Close()
 	call := func(t *testing.T, which tool, arguments string) (*mcp.CallToolResult, session.AgentView) {
 		var request mcp.CallToolRequest
-		request.Params.Name, request.Params.RawArguments = which.name, json.RawMessage(arguments)
+		request.Params.Name = which.name
+		request.Params.RawArguments = json.RawMessage(arguments)
 		result, err := which.handler(service)(t.Context(), request)
 		if err != nil {
 			t.Fatal(err)

@@ -90,7 +90,8 @@ func (t tool) declaration() mcp.Tool {
 func (t tool) handler(service *session.Service) server.ToolHandlerFunc {
 	return func(ctx context.Context, request mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 		c := newCall(ctx, service, request)
-		c.needsRoots, c.dialogs = service.NeedsRoots(), service
+		c.needsRoots = service.NeedsRoots()
+		c.dialogs = service
 		return c.result(t.make(c, request.Params.RawArguments))
 	}
 }

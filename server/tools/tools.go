@@ -51,7 +51,8 @@ func getWorkflow() tool {
 		description: "A workflow's rules, inputs and activity names, by session or by id.",
 		properties:  properties{sessionIndex, text("workflow_id", "")},
 		decode: func(a *arguments) action {
-			id, folder := a.id("workflow_id"), a.text("workspace")
+			id := a.id("workflow_id")
+			folder := a.text("workspace")
 			get := func(c *call) session.Reply { return c.service.GetWorkflow(c.ctx, c.req, id, folder) }
 			if a.id(sessionIndex.name) != "" {
 				return get
@@ -65,7 +66,8 @@ func getActivity() tool {
 		description: "Where a session stands, in full, with its goal, rules and a recap. Use it to resume, or when unsure.",
 		properties:  properties{sessionIndex.required(), flag("wait", "Wait up to 40 s for checking or waiting to end."), cursor},
 		decode: func(a *arguments) action {
-			wait, from := a.flag("wait"), a.id("cursor")
+			wait := a.flag("wait")
+			from := a.id("cursor")
 			return func(c *call) session.Reply { return c.service.GetActivity(c.ctx, c.req, wait, from) }
 		}}
 }
@@ -188,7 +190,8 @@ func sendEvent() tool {
 		description: "Says that an event under awaiting has happened.",
 		properties:  properties{sessionIndex.required(), text("name", "").required(), object("variables", "")},
 		decode: func(a *arguments) action {
-			name, variables := a.trimmed("name"), a.variables("variables")
+			name := a.trimmed("name")
+			variables := a.variables("variables")
 			return func(c *call) session.Reply { return c.service.DeliverEvent(c.ctx, c.req, name, variables) }
 		}}
 }

@@ -65,7 +65,8 @@ func (o *Operation) Invoke(ctx context.Context, call Call, arguments json.RawMes
 		return nil, Errorf(InvalidArgument, "%s", ErrorOf(err).Message)
 	}
 	call.Config = cmp.Or(call.Config, &workspace.Config{})
-	attempt, limit := ctx, cmp.Or(call.Timeout, o.Timeout, DefaultTimeout)
+	attempt := ctx
+	limit := cmp.Or(call.Timeout, o.Timeout, DefaultTimeout)
 	if limit > 0 {
 		var cancel context.CancelFunc
 		attempt, cancel = context.WithTimeout(ctx, limit)

@@ -138,7 +138,8 @@ func (m *Machine) compare(ctx context.Context, request Request, s *Snapshot) *en
 	if err != nil {
 		return unreadable(err)
 	}
-	if s.Tree, err = store.Trees.Hash(ctx); err != nil {
+	s.Tree, err = store.Trees.Hash(ctx)
+	if err != nil {
 		return unreadable(err)
 	}
 	s.RulesLost = store.Trees.RulesLost()
@@ -175,7 +176,8 @@ func moveBase(ctx context.Context, store changes.Store, request Request, s *Snap
 	var edits []changes.Entry
 	s.Commit = store.Head(ctx)
 	if last := request.Base.Commit; last != "" && s.Commit != "" && s.Commit != last {
-		if edits, err = store.Arrived(ctx, last); err != nil {
+		edits, err = store.Arrived(ctx, last)
+		if err != nil {
 			return err
 		}
 	}

@@ -140,10 +140,12 @@ func (r *round) runCheck(declared engine.Check, planned trace.Check) (check trac
 		return planned, "", enforcement.NotAvailable.Refuse("The check %s cannot be run: %v. Ask the person to fix that, or %s.", declared.Name, err, workspace.ConfigPath)
 	}
 	trees := r.project.Store.Trees
-	if after, err = trees.Hash(r.ctx); err != nil {
+	after, err = trees.Hash(r.ctx)
+	if err != nil {
 		return planned, "", unreadable(err)
 	}
-	if ran.Changed, err = trees.Changed(r.ctx, r.results.Tree, after); err != nil {
+	ran.Changed, err = trees.Changed(r.ctx, r.results.Tree, after)
+	if err != nil {
 		return planned, "", unreadable(err)
 	}
 	return enforcement.Judge(planned, ran), after, nil

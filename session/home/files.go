@@ -14,7 +14,8 @@ import (
 func (h Home) Open(path string, flags int) (afero.File, error) {
 	file, err := h.FS.OpenFile(path, flags|os.O_WRONLY|os.O_CREATE, 0o600)
 	if errors.Is(err, fs.ErrNotExist) {
-		if err = h.FS.MkdirAll(filepath.Dir(path), 0o700); err == nil {
+		err = h.FS.MkdirAll(filepath.Dir(path), 0o700)
+		if err == nil {
 			file, err = h.FS.OpenFile(path, flags|os.O_WRONLY|os.O_CREATE, 0o600)
 		}
 	}
@@ -52,7 +53,8 @@ func (h Home) write(path string, flags int, data []byte, sync bool) error {
 	if err != nil {
 		return err
 	}
-	if _, err = file.Write(data); err == nil && sync {
+	_, err = file.Write(data)
+	if err == nil && sync {
 		err = file.Sync()
 	}
 	return errors.Join(err, file.Close())

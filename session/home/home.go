@@ -81,7 +81,8 @@ func (h Home) Keys(ctx context.Context) (*trace.Keys, error) {
 		return nil, fmt.Errorf("cannot use %s as Lockstep's home: %w; mend that, or set LOCKSTEP_HOME to another folder", h.Dir, err)
 	}
 	var stored storedKey
-	if _ = json.Unmarshal(data, &stored); stored.Format > keyFormat {
+	_ = json.Unmarshal(data, &stored)
+	if stored.Format > keyFormat {
 		return nil, fmt.Errorf("a later Lockstep wrote %s; upgrade to use this home", h.Path(keyFile))
 	}
 	keys, err := ParseKey(data)
@@ -118,7 +119,8 @@ func (h Home) Lock(ctx context.Context, name string) (unlock func(), err error) 
 	if err == nil && !locked {
 		ctx, cancel := context.WithTimeoutCause(ctx, lockPatience, ErrBusy)
 		defer cancel()
-		if _, err = lock.TryLockContext(ctx, time.Millisecond); ctx.Err() != nil && err != nil {
+		_, err = lock.TryLockContext(ctx, time.Millisecond)
+		if ctx.Err() != nil && err != nil {
 			err = context.Cause(ctx)
 		}
 	}
@@ -137,8 +139,10 @@ func (h Home) TryLock(name string) (unlock func(), ok bool) {
 // tryLock makes the folder of locks if need be: a new home has none, nor may one that was copied.
 func (h Home) tryLock(name string) (lock *flock.Flock, locked bool, err error) {
 	lock = flock.New(h.Path("locks", name), flock.SetPermissions(0o600))
-	if locked, err = lock.TryLock(); errors.Is(err, fs.ErrNotExist) {
-		if err = os.MkdirAll(h.Path("locks"), 0o700); err == nil {
+	locked, err = lock.TryLock()
+	if errors.Is(err, fs.ErrNotExist) {
+		err = os.MkdirAll(h.Path("locks"), 0o700)
+		if err == nil {
 			locked, err = lock.TryLock()
 		}
 	}

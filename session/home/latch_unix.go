@@ -15,7 +15,8 @@ type Latch struct{ file *os.File }
 // TryLock gives nil unless the lock is free and its file is there. [Home.Lock] deals with the rest.
 func (l *Latch) TryLock(h Home, name string) (unlock func()) {
 	if l.file == nil {
-		if l.file, _ = os.Open(h.Path("locks", name)); l.file == nil {
+		l.file, _ = os.Open(h.Path("locks", name))
+		if l.file == nil {
 			return nil
 		}
 	}

@@ -21,7 +21,8 @@ func TestALatchAndALockKeepEachOtherOutThoughTheFileIsReplaced(t *testing.T) {
 			t.Fatal("the latch is taken beside the lock")
 		}
 		unlock()
-		if unlock = latch.TryLock(h, "a"); unlock == nil || other.TryLock(h, "a") != nil {
+		unlock = latch.TryLock(h, "a")
+		if unlock == nil || other.TryLock(h, "a") != nil {
 			t.Fatal("a free lock is not taken, or is taken twice")
 		}
 		unlock()

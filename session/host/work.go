@@ -46,7 +46,8 @@ func BacklogOf(c *enforcement.Case) (backlog Backlog) {
 
 func firstCommands(c *enforcement.Case) (keys []engine.Key) {
 	for wait := range c.Commands() {
-		if keys = append(keys, wait.Key); len(keys) == mostAtOnce {
+		keys = append(keys, wait.Key)
+		if len(keys) == mostAtOnce {
 			break
 		}
 	}

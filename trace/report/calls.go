@@ -18,13 +18,17 @@ type call struct {
 }
 
 func (s *story) dispatched(row trace.StoredRow) {
-	a, key := row.Attrs, row.Event().Key()
+	a := row.Attrs
+	key := row.Event().Key()
 	e := s.add(row, connector, "")
 	s.visits[e.ID]++
-	e.Name, e.Visit, e.Outcome = cmp.Or(a.String("name"), e.Name), s.visits[e.ID], unfinished
+	e.Name = cmp.Or(a.String("name"), e.Name)
+	e.Visit = s.visits[e.ID]
+	e.Outcome = unfinished
 	e.Call = &call{Operation: a.String("operation"), Arguments: a.Attrs("arguments")}
 	if s.waits[key] != nil && s.state.Waits().Get(key) == nil { // it came and went within one step
-		e.Outcome, e.Ended = engine.StateInterrupted, e.Began
+		e.Outcome = engine.StateInterrupted
+		e.Ended = e.Began
 		return
 	}
 	s.open[key] = e
@@ -35,7 +39,8 @@ func (s *story) returned(row trace.StoredRow) {
 	e := s.close(event.Key(), row.Time)
 	e.Outcome, e.Call.Attempts = engine.StateCompleted, row.Attrs.Int("attempts")
 	if failure, failed := event.Failure(); failed {
-		e.Outcome, e.Call.Failure = engine.StateFailed, strings.TrimSuffix(failure.Code+": "+failure.Message, ": ")
+		e.Outcome = engine.StateFailed
+		e.Call.Failure = strings.TrimSuffix(failure.Code+": "+failure.Message, ": ")
 	} else if result := event.Result(); result.Kind() == feel.KindContext {
 		e.Call.Result = engine.AttrsOf(result)
 	} else if result.Kind() != feel.KindNull {

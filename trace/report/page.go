@@ -96,7 +96,8 @@ func visible(r rune) rune {
 }
 
 func (r *Report) page() *page {
-	start, rows := r.export.Started(), r.export.Rows
+	start := r.export.Started()
+	rows := r.export.Rows
 	p := &page{Report: r, story: r.story, Start: start, Export: r.export, Title: start.WorkflowID, Status: r.Status, Tone: r.tone(),
 		Vouched: r.vouched(), Simulated: r.simulated(), Inputs: rows[0].Event().Variables(), Shown: selected(r.story.Entries, r.Concerns)}
 	p.ChangeView = ViewOf(r.Change, r.Sound)
@@ -183,12 +184,14 @@ func (r *Report) draw() (svg string, err error) {
 
 // selected keeps both ends of a long story, what the verdict points to, and the first notable entries between.
 func selected(entries []*entry, concerns []Note) (shown []*entry) {
-	omitted, notable := 0, 0
+	omitted := 0
+	notable := 0
 	for i, e := range entries {
 		keep := i < entriesAtEachEnd || i >= len(entries)-entriesAtEachEnd ||
 			len(e.Checks) > 0 && slices.ContainsFunc(concerns, func(n Note) bool { return n.Anchor == e.Anchor() })
 		if !keep && notable < mostNotable && e.notable() {
-			keep, notable = true, notable+1
+			keep = true
+			notable = notable + 1
 		}
 		if !keep {
 			omitted++

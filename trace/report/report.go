@@ -55,7 +55,8 @@ type Note struct {
 // replayFindings is findings.Replay, which this package may not import.
 func New(export *trace.Export, keys []trace.PublicKey, replayFindings func([]trace.StoredRow) []trace.RowDifference) *Report {
 	r := &Report{Session: export.Session, export: export, Concerns: []Note{}, Proven: []Note{}, Reported: []Note{}}
-	if r.workflow, r.modelFault = workflows.Load(export.Bundle, export.Started().WorkflowID); r.workflow != nil {
+	r.workflow, r.modelFault = workflows.Load(export.Bundle, export.Started().WorkflowID)
+	if r.workflow != nil {
 		r.Replay = trace.Replay(export, r.workflow, keys).With(replayFindings(export.Rows))
 	} else {
 		r.Replay = withoutReplay(export, keys)

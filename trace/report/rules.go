@@ -68,7 +68,8 @@ func (t tables) fill(r *rule) {
 			if row != nil {
 				return
 			}
-			table, row = candidate, rows[r.Index-1]
+			table = candidate
+			row = rows[r.Index-1]
 		}
 	}
 	if row == nil {

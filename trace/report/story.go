@@ -149,7 +149,8 @@ func (s *story) input(row trace.StoredRow) {
 	case engine.CheckResult:
 		if e := s.open[row.Event().Key()]; e != nil {
 			c := &check{Check: trace.CheckOf(a), at: e}
-			e.Checks, s.checks = append(e.Checks, c), append(s.checks, c)
+			e.Checks = append(e.Checks, c)
+			s.checks = append(s.checks, c)
 		}
 	case engine.ChangeObserved:
 		s.finalChecks = append(s.finalChecks, FinalChecks(row)...)
@@ -175,7 +176,9 @@ func (s *story) input(row trace.StoredRow) {
 	case engine.IncidentResolved:
 		s.add(row, event, "The incident at "+s.nameOf(row.ElementID)+" was resolved").Values = a.Attrs("variables")
 	case engine.CaseReactivated:
-		s.Status, s.endReason, s.question = string(engine.Running), "", nil
+		s.Status = string(engine.Running)
+		s.endReason = ""
+		s.question = nil
 		s.add(row, event, "The case was reactivated").Values = a.Attrs("variables")
 	case engine.CaseClosed:
 		s.add(row, event, "The case was closed for good")
@@ -225,7 +228,8 @@ func (s *story) derived(row trace.StoredRow) {
 			s.add(row, event, s.nameOf(row.ElementID)+" was skipped, as its condition was false")
 		} else if state == engine.StateIncident {
 			e := s.add(row, incident, "")
-			if e.Outcome = a.String("code"); s.waits[engine.Key(a.Int("key"))] != nil {
+			e.Outcome = a.String("code")
+			if s.waits[engine.Key(a.Int("key"))] != nil {
 				e.Text = s.waits[engine.Key(a.Int("key"))].Text
 			}
 		}
@@ -255,7 +259,8 @@ func (s *story) audit(row trace.StoredRow) {
 	case trace.OperatorAction:
 		e := s.add(row, command, a.String("detail"))
 		e.Name, e.Agent, e.Role = a.String("action"), cmp.Or(a.String("user"), "someone"), a.String("role")
-		if s.Commands = append(s.Commands, e); e.Name == "accept" {
+		s.Commands = append(s.Commands, e)
+		if e.Name == "accept" {
 			for _, open := range s.open {
 				if open.Scope != nil {
 					open.Scope.Accepted = "commands"
@@ -271,8 +276,10 @@ func (s *story) audit(row trace.StoredRow) {
 const mostAgents = 20
 
 func (s *story) call(row trace.StoredRow) {
-	call, at := trace.CallOf(row, ""), s.ended
-	s.Calls, s.ended = s.Calls+1, nil
+	call := trace.CallOf(row, "")
+	at := s.ended
+	s.Calls = s.Calls + 1
+	s.ended = nil
 	if call.AgentID != "" && len(s.Agents) < mostAgents && !slices.Contains(s.Agents, call.AgentID) {
 		s.Agents = append(s.Agents, call.AgentID)
 	}
@@ -284,13 +291,15 @@ func (s *story) call(row trace.StoredRow) {
 	}
 	where := cmp.Or(s.nameOf(call.ActivityID), call.Tool)
 	if call.Error != "" {
-		if s.Refusals.add(call.Error, where, call.Message, at); at != nil {
+		s.Refusals.add(call.Error, where, call.Message, at)
+		if at != nil {
 			at.refuse(call, row.Attrs.Each("checks"))
 		}
 		return
 	}
 	for _, warning := range call.Warnings {
-		if s.Warnings.add(warning.Code, where, warning.Message, at); at != nil {
+		s.Warnings.add(warning.Code, where, warning.Message, at)
+		if at != nil {
 			at.Warnings = append(at.Warnings, warning)
 		}
 	}

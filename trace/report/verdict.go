@@ -154,7 +154,8 @@ func (r *Report) judgeChecks() {
 		if last[c.Name] == nil {
 			names = append(names, c.Name)
 		}
-		ran, last[c.Name] = append(ran, c), c
+		ran = append(ran, c)
+		last[c.Name] = c
 	}
 	if len(unrun) > 0 {
 		r.concern("activities", "Not every check was run", "The workspace has no command for: %s.", listed(unrun))
@@ -191,7 +192,8 @@ func (r *Report) judgeChecks() {
 	}
 	var machines, tokens []string
 	for _, c := range ran {
-		machines, tokens = append(machines, c.Machine), append(tokens, c.SubmittedBy)
+		machines = append(machines, c.Machine)
+		tokens = append(tokens, c.SubmittedBy)
 	}
 	r.submits(count(len(ran), "check result"), "Run on %s, and submitted by %s. %s", listed(machines), listed(tokens), results)
 }

@@ -116,7 +116,8 @@ func (e *entry) refuse(call trace.Call, checks []engine.Attrs) {
 	for _, attrs := range checks {
 		refused.Checks = append(refused.Checks, &check{Check: trace.CheckOf(attrs)})
 	}
-	if e.RefusedCount++; len(e.Refused) == mostRefusals {
+	e.RefusedCount++
+	if len(e.Refused) == mostRefusals {
 		e.Refused = slices.Delete(e.Refused, 1, 2)
 	}
 	e.Refused = append(e.Refused, refused)
@@ -126,28 +127,34 @@ func (e *entry) refuse(call trace.Call, checks []engine.Attrs) {
 func (e *entry) Took() string { return span(e.Ended.Sub(e.Began)) }
 
 func (s *story) begin(row trace.StoredRow) {
-	a, key := row.Attrs, row.Event().Key()
+	a := row.Attrs
+	key := row.Event().Key()
 	kind := a.String("command")
 	if kind != activity && kind != checkpoint {
 		return
 	}
 	e := s.add(row, kind, a.String("text"))
 	s.visits[e.ID]++
-	e.Name, e.Visit, e.Outcome = cmp.Or(a.String("name"), e.Name), s.visits[e.ID], unfinished
+	e.Name = cmp.Or(a.String("name"), e.Name)
+	e.Visit = s.visits[e.ID]
+	e.Outcome = unfinished
 	for _, id := range a.Strings("steps") {
 		e.Steps = append(e.Steps, step{ID: id})
 	}
 	if wait := s.waits[key]; wait != nil && wait.ElementID == e.ID && wait.Activity != nil {
 		if s.state.Waits().Get(key) == nil { // it came and went within one step
-			e.Outcome, e.Ended = engine.StateInterrupted, e.Began
+			e.Outcome = engine.StateInterrupted
+			e.Ended = e.Began
 			return
 		}
-		e.wait, e.Text = wait, cmp.Or(e.Text, wait.Text)
+		e.Text = cmp.Or(e.Text, wait.Text)
+		e.wait = wait
 		for i := range min(len(e.Steps), len(wait.Steps)) {
 			e.Steps[i].Text = wait.Steps[i].Text
 		}
 		if kind == activity {
-			if s.scopes[wait.Activity]++; wait.Activity.Scope != nil {
+			s.scopes[wait.Activity]++
+			if wait.Activity.Scope != nil {
 				e.Scope = &scope{Scope: wait.Activity.Scope}
 			}
 		}
@@ -155,7 +162,8 @@ func (s *story) begin(row trace.StoredRow) {
 	if s.openAt[e.ID] == nil {
 		s.openAt[e.ID] = map[*entry]bool{}
 	}
-	s.open[key], s.openAt[e.ID][e] = e, true
+	s.open[key] = e
+	s.openAt[e.ID][e] = true
 }
 
 func (s *story) close(key engine.Key, at time.Time) *entry {
@@ -165,8 +173,10 @@ func (s *story) close(key engine.Key, at time.Time) *entry {
 	}
 	delete(s.open, key)
 	delete(s.openAt[e.ID], e)
-	if e.Ended = at; e.wait != nil && e.Kind == activity {
-		if s.scopes[e.wait.Activity]--; s.scopes[e.wait.Activity] == 0 {
+	e.Ended = at
+	if e.wait != nil && e.Kind == activity {
+		s.scopes[e.wait.Activity]--
+		if s.scopes[e.wait.Activity] == 0 {
 			delete(s.scopes, e.wait.Activity)
 		}
 	}
@@ -186,27 +196,33 @@ func (s *story) end(row trace.StoredRow, kind string) *entry {
 
 func (s *story) complete(row trace.StoredRow) {
 	a := row.Attrs
-	held, shared := a.String("tree") != "", len(s.scopes) > 1
+	held := a.String("tree") != ""
+	shared := len(s.scopes) > 1
 	for open := range s.scopes {
 		held = held && open.Scope != nil
 	}
 	e := s.end(row, activity)
-	if e.Values = a.Attrs("variables"); e.Scope != nil {
-		e.Scope.Held, e.Scope.Shared = held, shared
+	e.Values = a.Attrs("variables")
+	if e.Scope != nil {
+		e.Scope.Held = held
+		e.Scope.Shared = shared
 	}
 	s.rulesLost = s.rulesLost || a.Flag("rules_lost")
 	failure, failed := row.Event().Failure()
 	if failed {
-		e.Outcome, e.Detail = engine.StateFailed, strings.TrimSuffix(failure.Code+": "+failure.Message, ": ")
+		e.Outcome = engine.StateFailed
+		e.Detail = strings.TrimSuffix(failure.Code+": "+failure.Message, ": ")
 	}
 	for i := range e.Steps {
 		e.Steps[i].Missing = true
 	}
 	declared := len(e.Steps)
 	for _, reported := range a.Each("steps") {
-		id, output := reported.String("step_id"), reported.String("output")
+		id := reported.String("step_id")
+		output := reported.String("output")
 		if i := slices.IndexFunc(e.Steps[:declared], func(s step) bool { return s.ID == id && s.Missing }); i >= 0 {
-			e.Steps[i].Output, e.Steps[i].Missing = output, false
+			e.Steps[i].Output = output
+			e.Steps[i].Missing = false
 		} else {
 			e.Steps = append(e.Steps, step{ID: id, Output: output})
 		}
@@ -214,9 +230,13 @@ func (s *story) complete(row trace.StoredRow) {
 }
 
 func (s *story) answer(row trace.StoredRow) {
-	a, e := row.Attrs, s.question
+	a := row.Attrs
+	e := s.question
 	if a.Int("question") != 0 && e != nil {
-		e.Outcome, e.Ended, s.ended, s.question = engine.StateCompleted, row.Time, e, nil
+		s.question = nil
+		s.ended = e
+		e.Ended = row.Time
+		e.Outcome = engine.StateCompleted
 	} else {
 		e = s.end(row, checkpoint)
 	}

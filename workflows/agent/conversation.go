@@ -99,7 +99,8 @@ func GenAI(asked *Conversation, reply Reply) engine.Attrs {
 	provider := asked.Spec.Provider
 	operation := "chat"
 	if provider == "gemini" {
-		provider, operation = "gcp.gemini", "generate_content"
+		provider = "gcp.gemini"
+		operation = "generate_content"
 	}
 	attrs := engine.Attrs{}.WithString("gen_ai.operation.name", operation).WithString("gen_ai.provider.name", provider).
 		WithString("gen_ai.agent.name", asked.Spec.ID).WithString("gen_ai.agent.version", asked.Spec.Version).

@@ -78,7 +78,8 @@ type Spec struct {
 
 // Answer reads a final reply: as it is, or as JSON where there is an Output. It does not check the schema.
 func (s *Spec) Answer(text string) (feel.Value, error) {
-	if text = strings.TrimSpace(text); s.Output == nil {
+	text = strings.TrimSpace(text)
+	if s.Output == nil {
 		return feel.String(text), nil
 	}
 	value, err := feel.FromJSON([]byte(text))

@@ -64,7 +64,8 @@ func checkValue(schema *jsonschema.Schema, value feel.Value) error {
 	var instance any
 	text, _ := value.MarshalJSON() // never fails
 	resolved, err := schema.CloneSchemas().Resolve(nil)
-	if err = cmp.Or(err, json.Unmarshal(text, &instance)); err != nil {
+	err = cmp.Or(err, json.Unmarshal(text, &instance))
+	if err != nil {
 		return err
 	}
 	return resolved.Validate(instance)

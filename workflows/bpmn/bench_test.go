@@ -60,7 +60,8 @@ func ratio(b *testing.B, over, under func()) float64 {
 }
 
 func scaling(b *testing.B, model func(int) string) {
-	small, large := load(b, model(1000)), load(b, model(10_000))
+	small := load(b, model(1000))
+	large := load(b, model(10_000))
 	b.ReportMetric(10*ratio(b, func() { runToEnd(b, large) }, func() {
 		for range 10 {
 			runToEnd(b, small)

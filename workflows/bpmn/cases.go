@@ -19,7 +19,8 @@ type caseCall struct {
 // readCaseCall binds a call activity to a case, and reports whether there is one of that id.
 func (r *reader) readCaseCall(n *node, id string) bool {
 	workflow, problems := r.linker.library.Case(id)
-	if r.Problems = append(r.Problems, problems...); workflow == nil {
+	r.Problems = append(r.Problems, problems...)
+	if workflow == nil {
 		n.behaviour = passing{}
 		return len(problems) > 0
 	}
@@ -50,7 +51,8 @@ func (c caseCall) enter(r *run, t *token) {
 		r.raise(t, &incident{missingInput, fmt.Sprintf("The called case cannot start: %v. Set it, or map it in the call.", err)})
 		return
 	}
-	t.phase, t.callee = inside, callee
+	t.phase = inside
+	t.callee = callee
 	r.returnFromCase(t)
 }
 
@@ -67,14 +69,16 @@ func (r *run) returnFromCase(t *token) {
 // It reports whether that is all there is to do.
 func (r *run) offerToCases(wait *engine.Wait) (done bool, err error) {
 	if wait.Kind != engine.WaitSignal || r.event.Type != engine.SignalReceived {
-		if done = r.peek(wait.Owner).callee.Has(wait.Key); done {
+		done = r.peek(wait.Owner).callee.Has(wait.Key)
+		if done {
 			err = r.forward(wait)
 		}
 		return done, err
 	}
 	for other := range r.waits.Of(engine.WaitSignal) {
 		if other.Name == wait.Name && r.waits.Get(other.Key) != nil && r.peek(other.Owner).callee.Has(other.Key) {
-			done, err = true, cmp.Or(err, r.forward(other))
+			done = true
+			err = cmp.Or(err, r.forward(other))
 		}
 	}
 	if done {
@@ -85,7 +89,8 @@ func (r *run) offerToCases(wait *engine.Wait) (done bool, err error) {
 
 func (r *run) forward(wait *engine.Wait) (err error) {
 	t := r.token(wait.Owner)
-	if t.callee, err = t.callee.Apply(r.event, wait, hosting{r, t}); err == nil {
+	t.callee, err = t.callee.Apply(r.event, wait, hosting{r, t})
+	if err == nil {
 		r.returnFromCase(t)
 	}
 	return err
@@ -108,10 +113,13 @@ type hosting struct {
 }
 
 func (h hosting) Await(wait *engine.Wait) engine.Key {
-	r, t := h.run, h.token
-	wait.Key, wait.Owner = r.nextKey(), t.key
+	r := h.run
+	t := h.token
+	wait.Key = r.nextKey()
+	wait.Owner = t.key
 	t.waits = append(slices.Clip(t.waits), held{key: wait.Key})
-	r.waits, r.commands = r.waits.With(wait), append(r.commands, engine.Command{Wait: wait})
+	r.waits = r.waits.With(wait)
+	r.commands = append(r.commands, engine.Command{Wait: wait})
 	return wait.Key
 }
 

@@ -52,7 +52,8 @@ func (r *run) remember(t *token) {
 func (r *run) freeze(t *token) *variables {
 	var layers []*variables
 	for at := range r.outwards(t) {
-		if layers = append(layers, at.variables, at.view); at.isProcess() {
+		layers = append(layers, at.variables, at.view)
+		if at.isProcess() {
 			break
 		}
 	}
@@ -112,7 +113,8 @@ func (r *run) undoNext(t *token) bool {
 		}
 		t.undo = entry.next
 		handler := r.spawn(t, entry.activity.undoneBy, nil)
-		if handler.view = entry.data; handler.node.isEventSubprocess() {
+		handler.view = entry.data
+		if handler.node.isEventSubprocess() {
 			handler.undo = entry.inner
 		}
 		return true

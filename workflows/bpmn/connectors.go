@@ -13,7 +13,8 @@ func (r *reader) readConnector(n *node) {
 		r.Errorf(n.source, n.id, extension.CodeExtension, "ls:connector has no meaning on %s. Make it a service task.", n.source.Name)
 	}
 	connector := r.Connector(n.source, n.id)
-	n.behaviour, r.process.own.Connectors = connectorTask{connector}, append(r.process.own.Connectors, connector)
+	n.behaviour = connectorTask{connector}
+	r.process.own.Connectors = append(r.process.own.Connectors, connector)
 }
 
 // enter leaves the token in its starting phase, so that resolving an incident makes the call again.

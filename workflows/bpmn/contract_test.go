@@ -32,7 +32,8 @@ func play(t *testing.T, workflow *workflows.Workflow, variables engine.Attrs, st
 func TestAnEventThatDoesNotFitIsRejected(t *testing.T) {
 	workflow := compiled(t, "events")["reminders"]
 	state := play(t, workflow, nil).State()
-	activity, timer := state.Waits().First(engine.WaitActivity), state.Waits().NextTimer()
+	activity := state.Waits().First(engine.WaitActivity)
+	timer := state.Waits().NextTimer()
 	early := engine.Fire(timer)
 	early.Time = early.Time.Add(-time.Millisecond)
 	for name, event := range map[string]engine.Event{
@@ -134,7 +135,8 @@ func TestTransitionsLeadToTheNextActivity(t *testing.T) {
 		activities := compiled(t, c[0])[c[1]].Activities
 		var got []string
 		for _, way := range activities[slices.IndexFunc(activities, func(a *engine.Activity) bool { return a.ID == c[2] })].Transitions {
-			if got = append(got, strings.TrimSpace(way.To+" "+way.Condition())); way.Default {
+			got = append(got, strings.TrimSpace(way.To+" "+way.Condition()))
+			if way.Default {
 				got[len(got)-1] += " default"
 			}
 		}
@@ -157,7 +159,8 @@ func TestAFrozenSnapshotOpens(t *testing.T) {
 	var texts []string
 	for state.Status() == engine.Running {
 		wait := state.Waits().First(engine.WaitActivity)
-		texts, state = append(texts, wait.ElementID+wait.Text), advance(t, workflow, state, engine.Complete(wait, nil)).State
+		texts = append(texts, wait.ElementID+wait.Text)
+		state = advance(t, workflow, state, engine.Complete(wait, nil)).State
 	}
 	if want := []string{"a", "b", "c", "undoB", "undoAUndo y", "undoAUndo x"}; !slices.Equal(texts, want) {
 		t.Errorf("%q", texts)

@@ -47,7 +47,8 @@ func TestInterchangeCorpus(t *testing.T) {
 			if err != nil {
 				t.Fatalf("%s: %v", name, err)
 			}
-			if replay(t, anew[i], run.Turns()); run.Stuck != "" {
+			replay(t, anew[i], run.Turns())
+			if run.Stuck != "" {
 				allEnd = false
 				report("stuck: %s: %s: %s", name, workflow.ID(), run.Stuck)
 			}

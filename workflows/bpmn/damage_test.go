@@ -19,7 +19,8 @@ func damage(random *rand.Rand, process *etree.Element) {
 	if len(all) == 0 {
 		return
 	}
-	victim, other := all[random.IntN(len(all))], all[random.IntN(len(all))]
+	victim := all[random.IntN(len(all))]
+	other := all[random.IntN(len(all))]
 	tags := []string{"task", "userTask", "receiveTask", "subProcess", "adHocSubProcess", "transaction", "startEvent", "endEvent", "boundaryEvent",
 		"intermediateCatchEvent", "intermediateThrowEvent", "exclusiveGateway", "parallelGateway", "inclusiveGateway", "eventBasedGateway"}
 	extras := []string{"multiInstanceLoopCharacteristics", "standardLoopCharacteristics", "signalEventDefinition", "messageEventDefinition", "errorEventDefinition",

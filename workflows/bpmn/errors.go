@@ -19,7 +19,8 @@ func (r *run) catchers(thrower *token) iter.Seq2[*token, []*node] {
 			if from != nil && !from.node.isEventSubprocess() && !t.closed && !yield(t, t.node.handlers) {
 				return
 			}
-			if from = t; !yield(t, t.node.boundaries) || r.isPool(t) {
+			from = t
+			if !yield(t, t.node.boundaries) || r.isPool(t) {
 				return
 			}
 		}

@@ -87,7 +87,8 @@ func (r *run) thrown(t *token) {
 		r.leave(t)
 		return
 	}
-	if r.post(t); !r.gone(t) {
+	r.post(t)
+	if !r.gone(t) {
 		r.dismiss(t, engine.StateCompleted, nil)
 		r.conclude(r.token(t.parent))
 	}
@@ -102,7 +103,8 @@ func (r *run) escalate(t, owner *token, event *node) {
 
 // failAt throws an end event's error. In a process that nobody called, that is how a workflow ends as failed.
 func (r *run) failAt(t *token, failure engine.Failure) {
-	if r.post(t); r.gone(t) || r.throw(t, failure) {
+	r.post(t)
+	if r.gone(t) || r.throw(t, failure) {
 		return
 	}
 	scope := r.token(t.parent)

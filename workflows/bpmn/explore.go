@@ -63,14 +63,16 @@ func explore(scope *node) []engine.Problem {
 	}
 	for work := 0; len(queue) > 0; queue = queue[1:] {
 		next := e.successors(queue[0])
-		if work += len(next) * (len(queue[0].tokens) + 4); work > maxWork {
+		work += len(next) * (len(queue[0].tokens) + 4)
+		if work > maxWork {
 			e.report(engine.Warning, extension.CodeLimit, scope, fmt.Sprintf(
 				"%s has too many states to search them all for deadlocks. Moving parts into subprocesses helps.", scope.id))
 			break
 		}
 		for _, m := range next {
 			if key := fmt.Sprint(m.tokens); !e.seen[key] && !e.doubled(m) {
-				e.seen[key], queue = true, append(queue, m)
+				e.seen[key] = true
+				queue = append(queue, m)
 			}
 		}
 	}
@@ -107,7 +109,8 @@ func (e *explorer) rank(starts []*node, entering map[*node]*flow) {
 	for _, n := range slices.Backward(order) {
 		for _, f := range append(slices.Clip(n.incoming), entering[n]) {
 			if f != nil {
-				e.place[f], e.flows = len(e.flows), append(e.flows, f)
+				e.place[f] = len(e.flows)
+				e.flows = append(e.flows, f)
 			}
 		}
 	}

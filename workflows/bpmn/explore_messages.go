@@ -68,7 +68,8 @@ func (c *conversation) senders(n *node) (senders []*node) {
 
 func (c *conversation) reach(n *node) {
 	if !c.reached[n] {
-		c.reached[n], c.agenda = true, append(c.agenda, c.waiting[n]...)
+		c.reached[n] = true
+		c.agenda = append(c.agenda, c.waiting[n]...)
 	}
 	c.agenda = append(c.agenda, n)
 }

@@ -35,7 +35,8 @@ func (r *run) applicable(t *token, onlyFirst bool) ([]*flow, *incident) {
 				continue
 			}
 			// Only a condition ends the search: a bare flow drawn before it must not shadow it.
-			if anyHeld = true; onlyFirst {
+			anyHeld = true
+			if onlyFirst {
 				return []*flow{f}, nil
 			}
 		}

@@ -65,7 +65,8 @@ func newInclusiveGateway(gateway *node) inclusiveGateway {
 			seen := map[*node]bool{gateway: true}
 			for queue := []*node{last.source}; len(queue) > 0; queue = queue[1:] {
 				if n := queue[0]; !seen[n] {
-					seen[n], upstream[n] = true, append(upstream[n], last)
+					seen[n] = true
+					upstream[n] = append(upstream[n], last)
 					for _, f := range n.incoming {
 						queue = append(queue, f.source)
 					}

@@ -67,7 +67,8 @@ func replay(t testing.TB, workflow *workflows.Workflow, turns []scenario.Turn) {
 		event.Attrs = engine.AttrsOf(attrs)
 		var steps [2]engine.Step
 		for j, state := range []engine.State{live, loaded} {
-			if steps[j], err = workflow.Advance(state, event); err != nil {
+			steps[j], err = workflow.Advance(state, event)
+			if err != nil {
 				t.Fatalf("event %d: %v", i, err)
 			}
 			if got, want := rowBytes(steps[j].Rows), rowBytes(turn.Rows); !bytes.Equal(got, want) {
@@ -77,11 +78,13 @@ func replay(t testing.TB, workflow *workflows.Workflow, turns []scenario.Turn) {
 		if !bytes.Equal(saved(t, live), before) {
 			t.Fatalf("event %d changed the state that it was given", i)
 		}
-		live, before = steps[0].State, saved(t, steps[0].State)
+		live = steps[0].State
+		before = saved(t, steps[0].State)
 		if other := saved(t, steps[1].State); !bytes.Equal(before, other) {
 			t.Fatalf("after event %d the live state is\n%s\nand the loaded one\n%s", i, before, other)
 		}
-		if loaded, err = workflow.Machine.Restore(before); err != nil {
+		loaded, err = workflow.Machine.Restore(before)
+		if err != nil {
 			t.Fatalf("after event %d: %v", i, err)
 		}
 	}

@@ -37,7 +37,8 @@ func (p *Process) unsetVariables() []engine.Problem {
 			continue
 		}
 		hint := ""
-		if delete(unset, read.Name); len(problems) < maxHints {
+		delete(unset, read.Name)
+		if len(problems) < maxHints {
 			hint = near.Hint(read.Name, near.Names(read.Name, known))
 		}
 		problems = append(problems, engine.Problem{File: p.file, Line: read.Line, Element: read.Element, Severity: engine.Warning, Code: extension.CodeUnset,

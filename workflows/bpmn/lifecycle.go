@@ -62,7 +62,8 @@ func (r *run) leave(t *token) {
 	}
 	t.phase = routing
 	r.remember(t)
-	if r.post(t); !r.gone(t) {
+	r.post(t)
+	if !r.gone(t) {
 		r.depart(t, engine.StateCompleted)
 	}
 }

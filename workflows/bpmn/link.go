@@ -73,7 +73,8 @@ func (r *reader) callee(id string) *Process {
 		return r.processOf[id]
 	}
 	file, root, problems := r.linker.library.Workflow(id)
-	if r.Problems = append(r.Problems, problems...); root == nil {
+	r.Problems = append(r.Problems, problems...)
+	if root == nil {
 		return nil
 	}
 	return r.linker.open(file, root).processOf[id]
@@ -139,7 +140,10 @@ func (p *Process) reached(withPartners bool) []*Process {
 func (p *Process) gather(own map[*Process][]engine.Problem) {
 	p.reach = p.reached(true)
 	whole := p.own
-	whole.Activities, whole.Conditions, whole.Owners, p.Problems = nil, nil, map[string]string{}, nil
+	whole.Activities = nil
+	whole.Conditions = nil
+	whole.Owners = map[string]string{}
+	p.Problems = nil
 	whole.Connectors = nil
 	for _, q := range slices.Backward(p.reach) {
 		maps.Copy(whole.Owners, q.own.Owners)
@@ -159,7 +163,8 @@ func (p *Process) gather(own map[*Process][]engine.Problem) {
 	whole.ReadsChange = readsChange
 	for _, read := range unset {
 		if i, seen := place[read.Name]; !seen {
-			place[read.Name], whole.Undeclared = len(whole.Undeclared), append(whole.Undeclared, read.Variable)
+			place[read.Name] = len(whole.Undeclared)
+			whole.Undeclared = append(whole.Undeclared, read.Variable)
 		} else if read.Type != "" {
 			whole.Undeclared[i] = read.Variable
 		}

@@ -83,7 +83,8 @@ func (l standardLoop) proceed(r *run, t *token) {
 	case !again || turns == 0 && !l.testBefore:
 	case l.condition != nil:
 		var stop *incident
-		if again, stop = r.evaluate(t, l.condition); stop != nil {
+		again, stop = r.evaluate(t, l.condition)
+		if stop != nil {
 			r.raise(t, stop)
 			return
 		}
@@ -129,7 +130,8 @@ func (m multiInstance) enter(r *run, t *token) {
 		r.raise(t, stop)
 		return
 	}
-	if t.loop = loop; !m.sequential {
+	t.loop = loop
+	if !m.sequential {
 		r.expect(loop.total)
 	}
 	r.activate(t, engine.Attrs{}.With("instances", feel.Int(int64(loop.total))))
@@ -137,7 +139,9 @@ func (m multiInstance) enter(r *run, t *token) {
 }
 
 func (m multiInstance) measure(r *run, t *token) (*progress, *incident) {
-	loop, total, limit := &progress{}, int64(1), int64(maxParallel)
+	loop := &progress{}
+	total := int64(1)
+	limit := int64(maxParallel)
 	if m.collection != nil {
 		result, err := m.collection.Expression.Eval(r.env(t))
 		if result.Value.Kind() != feel.KindList {
@@ -147,7 +151,8 @@ func (m multiInstance) measure(r *run, t *token) (*progress, *incident) {
 	} else if m.cardinality != nil {
 		result, err := m.cardinality.Expression.Eval(r.env(t))
 		var whole bool
-		if total, whole = result.Value.AsInt(); !whole || total < 0 {
+		total, whole = result.Value.AsInt()
+		if !whole || total < 0 {
 			return nil, &incident{badExpression, fmt.Sprintf("The cardinality %s of %s is not a count: %s.", m.cardinality.Text, t.node.id, explain(result, err))}
 		}
 	}
@@ -162,7 +167,8 @@ func (m multiInstance) measure(r *run, t *token) (*progress, *incident) {
 }
 
 func (m multiInstance) collect(r *run, t, instance *token) *incident {
-	next, env := *t.loop, r.env(instance)
+	next := *t.loop
+	env := r.env(instance)
 	next.completed++
 	if m.result != nil {
 		result, err := m.result.Eval(env)

@@ -39,7 +39,8 @@ func (r *run) post(t *token) {
 			r.deliver(l.topic, message)
 		} else if l.pool != r.process {
 			pool := r.spawn(r.token(rootKey), l.pool.root, nil)
-			pool.cause, pool.payload = l.pool.nodes[l.start], message.Payload.Value
+			pool.cause = l.pool.nodes[l.start]
+			pool.payload = message.Payload.Value
 		}
 	}
 }

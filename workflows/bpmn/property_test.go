@@ -80,7 +80,8 @@ func (b *blocks) block(depth int) part {
 			return b.then(b.node("intermediateCatchEvent", "", b.trigger()), inner()), "", ""
 		})
 	case 3:
-		merge, split := b.node("exclusiveGateway", "", ""), b.node("exclusiveGateway", "", "")
+		merge := b.node("exclusiveGateway", "", "")
+		split := b.node("exclusiveGateway", "", "")
 		loop := b.then(b.then(b.then(merge, inner()), split), b.node("task", "", ""))
 		loop.xml += b.flow(split, merge, `name="again"`, "")
 		return loop
@@ -88,7 +89,8 @@ func (b *blocks) block(depth int) part {
 		return b.node("subProcess", "", fmt.Sprintf(`<multiInstanceLoopCharacteristics isSequential="%t"><loopCardinality>%d</loopCardinality></multiInstanceLoopCharacteristics>`,
 			b.IntN(2) == 0, b.IntN(3))+b.scope(depth-1))
 	case 5:
-		host, merge := b.node("subProcess", "", b.scope(depth-1)), b.node("exclusiveGateway", "", "")
+		host := b.node("subProcess", "", b.scope(depth-1))
+		merge := b.node("exclusiveGateway", "", "")
 		trigger := []string{b.trigger(), "<errorEventDefinition/>"}[b.IntN(2)]
 		escape := b.then(b.node("boundaryEvent", fmt.Sprintf("attachedToRef=%q", host.in), trigger), inner())
 		whole := b.then(host, merge)
@@ -99,7 +101,8 @@ func (b *blocks) block(depth int) part {
 		b.callees.WriteString(callee.xml)
 		return b.node("callActivity", fmt.Sprintf("calledElement=%q", callee.in), "")
 	case 7:
-		task, handler := b.node("task", "", `<standardLoopCharacteristics loopMaximum="2"/>`), b.node("task", `isForCompensation="true"`, "")
+		task := b.node("task", "", `<standardLoopCharacteristics loopMaximum="2"/>`)
+		handler := b.node("task", `isForCompensation="true"`, "")
 		boundary := b.node("boundaryEvent", fmt.Sprintf("attachedToRef=%q", task.in), "<compensateEventDefinition/>")
 		task.xml += handler.xml + boundary.xml + fmt.Sprintf("<association sourceRef=%q targetRef=%q/>", boundary.in, handler.in)
 		return b.then(task, inner())
@@ -160,10 +163,13 @@ func TestRandomModelsEndCleanlyAndReplay(t *testing.T) {
 func TestTheSameStateAndEventGiveTheSameBytesAndLeaveTheStateUntouched(t *testing.T) {
 	for seed := range uint64(100) {
 		model, sim := randomCase(t, seed)
-		workflow, states, snapshots := load(t, model), []engine.State{nil}, [][]byte{nil}
+		workflow := load(t, model)
+		states := []engine.State{nil}
+		snapshots := [][]byte{nil}
 		for i, turn := range sim.Turns() {
 			state := advance(t, workflow, states[i], turn.Event).State
-			states, snapshots = append(states, state), append(snapshots, saved(t, state))
+			states = append(states, state)
+			snapshots = append(snapshots, saved(t, state))
 		}
 		for i, turn := range slices.Backward(sim.Turns()) {
 			step := advance(t, workflow, states[i], turn.Event)

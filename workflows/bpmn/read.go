@@ -50,14 +50,16 @@ func newReader(l *linker, file string, root *xmldoc.Element) *reader {
 		p := &Process{file: file, native: r.Native, flows: map[string]*flow{}}
 		p.root = &node{id: element.Attr("id"), source: element, process: p}
 		p.nodes = map[string]*node{p.root.id: p.root}
-		r.processes, r.processOf[p.root.id] = append(r.processes, p), cmp.Or(r.processOf[p.root.id], p)
+		r.processes = append(r.processes, p)
+		r.processOf[p.root.id] = cmp.Or(r.processOf[p.root.id], p)
 	}
 	r.surveyMessages(root)
 	return r
 }
 
 func (r *reader) readProcess(p *Process) {
-	r.Problems, r.process = nil, p
+	r.Problems = nil
+	r.process = p
 	root := p.root
 	p.own = *r.Workflow(root.source)
 	if p.own.Title == root.id {
@@ -78,7 +80,8 @@ func (r *reader) readProcess(p *Process) {
 	if p == r.processes[0] {
 		r.warnOfLooseFlows()
 	}
-	p.Problems, p.usage = r.Problems, r.Usage
+	p.Problems = r.Problems
+	p.usage = r.Usage
 }
 
 // readScope reads the nodes of a process or a subprocess, then joins them up.

@@ -33,7 +33,8 @@ func (r *reader) readMappings(n *node) {
 		n.inputs = r.addMapping(n.inputs, input, n.id, zeebeSource(input), input.Attr("target"))
 	}
 	for _, output := range zeebe.All(extension.Zeebe, "output") {
-		n.outputs, n.keepsResults = r.addMapping(n.outputs, output, n.id, zeebeSource(output), output.Attr("target")), true
+		n.outputs = r.addMapping(n.outputs, output, n.id, zeebeSource(output), output.Attr("target"))
+		n.keepsResults = true
 	}
 	for _, association := range n.source.All(Namespace, "dataInputAssociation") {
 		n.inputs = r.readAssociation(n.inputs, association, n.id)
@@ -86,7 +87,8 @@ func (r *reader) addMapping(mappings []mapping, at *xmldoc.Element, id, source, 
 
 // readLoop makes a node with loop characteristics the loop, and returns the node that does the activity's own work.
 func (r *reader) readLoop(n *node) *node {
-	standard, multi := n.source.First(Namespace, "standardLoopCharacteristics"), n.source.First(Namespace, "multiInstanceLoopCharacteristics")
+	standard := n.source.First(Namespace, "standardLoopCharacteristics")
+	multi := n.source.First(Namespace, "multiInstanceLoopCharacteristics")
 	if standard == nil && multi == nil {
 		return n
 	}
@@ -139,7 +141,8 @@ func (r *reader) readMultiInstance(n *node, element *xmldoc.Element) multiInstan
 	}
 	if text := cmp.Or(zeebe.Attr("outputElement"), itemName("outputDataItem")); usable(text) {
 		// An instance keeps what it is to add to the results to itself.
-		if m.result = r.Expression(element, n.id, text); m.result != nil {
+		m.result = r.Expression(element, n.id, text)
+		if m.result != nil {
 			name, _, _ := strings.Cut(m.result.Canonical(), ".")
 			if slices.Contains(m.result.Variables(), name) {
 				n.each.locals = append(n.each.locals, name)
@@ -150,7 +153,8 @@ func (r *reader) readMultiInstance(n *node, element *xmldoc.Element) multiInstan
 		r.tolerate(element, n.id, extension.CodeUnsupported, "Lockstep cannot throw a multi-instance's behavior events.", "None is thrown.", "Throw the event inside a subprocess.")
 	}
 	m.completion, _ = r.guard(element.First(Namespace, "completionCondition"), n.id, "every instance runs")
-	if r.Usage.Sets = append(r.Usage.Sets, m.item, m.results); r.Native {
+	r.Usage.Sets = append(r.Usage.Sets, m.item, m.results)
+	if r.Native {
 		r.Declare(m.results, n.id)
 	}
 	return m
@@ -163,7 +167,8 @@ func (r *reader) loopData(n *node, loop *xmldoc.Element, name string) string {
 		return ""
 	}
 	for _, association := range slices.Concat(n.source.All(Namespace, "dataInputAssociation"), n.source.All(Namespace, "dataOutputAssociation")) {
-		source, target := association.First(Namespace, "sourceRef").Text(), association.First(Namespace, "targetRef").Text()
+		source := association.First(Namespace, "sourceRef").Text()
+		target := association.First(Namespace, "targetRef").Text()
 		if association.Name == "dataOutputAssociation" {
 			source, target = target, source
 		}

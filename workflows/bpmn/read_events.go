@@ -72,7 +72,8 @@ func (r *reader) readEvent(n *node) {
 	}
 	n.needsAll = isTrue(element.Attr("parallelMultiple")) && len(n.triggers) > 1
 	n.interrupting = !isFalse(cmp.Or(element.Attr("cancelActivity"), element.Attr("isInterrupting"))) || n.trigger(onError) != nil || n.trigger(onCancel) != nil
-	switch n.behaviour = (passing{}); {
+	n.behaviour = (passing{})
+	switch {
 	case throws(element):
 		n.behaviour = throwEvent{}
 		return
@@ -118,8 +119,10 @@ func (r *reader) readTrigger(n *node, kind triggerKind, definition *xmldoc.Eleme
 	case onCondition:
 		condition := definition.First(Namespace, "condition")
 		var prose string
-		if on.condition, prose = r.guard(condition, n.id, "it holds when the event is sent"); on.condition == nil {
-			if on.kind = onReport; prose == "" && !ignored && extension.Source(condition.Text()) == "" {
+		on.condition, prose = r.guard(condition, n.id, "it holds when the event is sent")
+		if on.condition == nil {
+			on.kind = onReport
+			if prose == "" && !ignored && extension.Source(condition.Text()) == "" {
 				r.tolerate(definition, n.id, extension.CodeUnbound, "The event has no condition.", reportedBy(n), "Give it one.")
 			}
 		}

@@ -87,7 +87,8 @@ func (r *reader) findChoice(n *node) {
 	}
 	n.choice = &choice{many: !exclusive}
 	for _, f := range n.outgoing {
-		if f.open = slices.Contains(open, f) || f == n.fallback; f.open {
+		f.open = slices.Contains(open, f) || f == n.fallback
+		if f.open {
 			n.choice.flows = append(n.choice.flows, f)
 		}
 	}
@@ -104,7 +105,8 @@ func (r *reader) checkEventGateway(gateway *node) {
 		// A drawing may lead straight to the work that an event sets off. Someone then chooses.
 		r.tolerate(gateway.source, gateway.id, extension.CodeStructure, f.target.id+" follows an event-based gateway, and waits for no event.",
 			"The gateway is a choice instead.", "Put a catch event or a receive task there.")
-		gateway.behaviour, gateway.choice = exclusiveGateway{}, &choice{flows: gateway.outgoing}
+		gateway.behaviour = exclusiveGateway{}
+		gateway.choice = &choice{flows: gateway.outgoing}
 		for _, f := range gateway.outgoing {
 			f.open = true
 		}

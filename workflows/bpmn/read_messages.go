@@ -31,7 +31,8 @@ func (r *reader) surveyMessages(root *xmldoc.Element) {
 		switch source, target := r.element(element.Attr("sourceRef")).Attr("id"), r.element(element.Attr("targetRef")).Attr("id"); {
 		case element.Name == "messageFlow":
 			r.post.flowsFrom[source] = append(r.post.flowsFrom[source], element)
-			r.post.flowsTo[target], r.post.addressed[target] = append(r.post.flowsTo[target], element), true
+			r.post.flowsTo[target] = append(r.post.flowsTo[target], element)
+			r.post.addressed[target] = true
 			sources[target] = append(sources[target], source)
 		case element.Name == "association":
 			r.post.associated[source] = append(r.post.associated[source], target)
@@ -45,7 +46,8 @@ func (r *reader) surveyMessages(root *xmldoc.Element) {
 		}
 	}
 	for _, p := range r.processes {
-		p.pools, p.messageSources = r.processes, sources
+		p.pools = r.processes
+		p.messageSources = sources
 		for _, start := range p.root.source.All(Namespace, "startEvent") {
 			r.post.opens[start.Attr("id")] = p
 		}
@@ -96,7 +98,8 @@ func (r *reader) correlation(n *node, message *xmldoc.Element) *engine.Guard {
 			path := binding.First(Namespace, "dataPath")
 			if text == "" && message != nil && r.Runnable(path.Attr("language"), path.Text()) &&
 				slices.ContainsFunc(retrievals, func(e *xmldoc.Element) bool { return r.element(e.Attr("messageRef")) == message }) {
-				at, text = path, path.Text()
+				at = path
+				text = path.Text()
 			}
 		}
 	}
@@ -143,7 +146,8 @@ func (r *reader) recipients(n *node) (recipients []*xmldoc.Element) {
 
 func (r *reader) readLetters(n *node) {
 	for _, recipient := range r.recipients(n) {
-		id, messages := recipient.Attr("id"), r.messagesOf(recipient)
+		id := recipient.Attr("id")
+		messages := r.messagesOf(recipient)
 		l := letter{topic: elementTopic + id, pool: r.post.opens[id], start: id}
 		if l.pool == n.process {
 			continue

@@ -44,7 +44,8 @@ func (r *reader) readGateway(n *node) {
 	case "inclusiveGateway":
 		n.behaviour = newInclusiveGateway(n)
 	case "eventBasedGateway":
-		if n.behaviour = (eventGateway{}); n.source.Attr("eventGatewayType") == "Parallel" {
+		n.behaviour = (eventGateway{})
+		if n.source.Attr("eventGatewayType") == "Parallel" {
 			n.behaviour = parallelGateway{} // every event is awaited
 		}
 	default:
@@ -85,7 +86,8 @@ func extensionOf(element *xmldoc.Element, space, name string) *xmldoc.Element {
 }
 
 func (r *reader) addActivity(n *node, b behaviour, activity *engine.Activity) {
-	n.behaviour, n.activity = b, activity
+	n.behaviour = b
+	n.activity = activity
 	r.process.own.Activities = append(r.process.own.Activities, activity)
 }
 
@@ -128,7 +130,8 @@ func calledID(call *xmldoc.Element) string {
 }
 
 func (r *reader) readCall(n *node) {
-	id, known := calledID(n.source), len(r.Problems)
+	id := calledID(n.source)
+	known := len(r.Problems)
 	switch callee, global := r.callee(id), r.byID[id]; {
 	case callee != nil:
 		r.Of(n.source)
@@ -172,9 +175,14 @@ func (r *reader) readGlobalTask(n *node, global *xmldoc.Element) {
 func (r *reader) readScript(n *node) {
 	element := n.source
 	at := cmp.Or(element.First(Namespace, "script"), element)
-	text, format, result := strings.TrimSpace(at.Text()), element.Attr("scriptFormat"), element.VendorAttr("resultVariable")
+	text := strings.TrimSpace(at.Text())
+	format := element.Attr("scriptFormat")
+	result := element.VendorAttr("resultVariable")
 	if ext := extensionOf(element, extension.Zeebe, "script"); ext != nil {
-		at, text, format, result = ext, ext.Attr("expression"), "feel", ext.Attr("resultVariable")
+		at = ext
+		text = ext.Attr("expression")
+		format = "feel"
+		result = ext.Attr("resultVariable")
 	}
 	isFEEL := strings.Contains(strings.ToLower(format), "feel") || format == "" && (r.Native || strings.HasPrefix(text, "="))
 	if text == "" || !isFEEL && !r.Runnable(format, text) {
@@ -188,7 +196,8 @@ func (r *reader) readScript(n *node) {
 		result = cmp.Or(result, r.dataName(association.First(Namespace, "targetRef").Text()))
 	}
 	script := scriptTask{r.Expression(at, n.id, text), result}
-	if n.behaviour = script; result == "" && !strings.Contains(text, "{") {
+	n.behaviour = script
+	if result == "" && !strings.Contains(text, "{") {
 		r.Warnf(at, n.id, extension.CodeStructure, "The script's value is kept nowhere. Name its resultVariable.")
 	}
 	if r.Native { // a drawing has no way to declare an input, so there its variables stay free

@@ -132,8 +132,10 @@ func pop(queue *[]engine.Key) engine.Key {
 
 // expect makes room for many tokens that are about to start and wait, so that no list is copied as it grows.
 func (r *run) expect(tokens int) {
-	r.agenda, r.drafts.made = slices.Grow(r.agenda, tokens), slices.Grow(r.drafts.made, tokens)
-	r.rows, r.commands = slices.Grow(r.rows, tokens), slices.Grow(r.commands, tokens)
+	r.agenda = slices.Grow(r.agenda, tokens)
+	r.drafts.made = slices.Grow(r.drafts.made, tokens)
+	r.rows = slices.Grow(r.rows, tokens)
+	r.commands = slices.Grow(r.commands, tokens)
 }
 
 func (r *run) nextKey() engine.Key {
@@ -158,7 +160,8 @@ func (r *run) transition(t *token, to string, attrs engine.Attrs) {
 func (r *run) end(status engine.Status, attrs engine.Attrs) {
 	root := r.token(rootKey)
 	r.empty(root)
-	root.undo, r.mail = nil, queues[envelope]{}
+	root.undo = nil
+	r.mail = queues[envelope]{}
 	r.status = status
 	r.record(root, engine.CaseCompleted, root.node.id, attrs.WithString("status", string(status)))
 }

@@ -97,8 +97,10 @@ func stored(vars *variables) engine.Stored {
 func (s *state) MarshalJSON() ([]byte, error) {
 	saved := savedState{Version: snapshotVersion, Status: s.status, LastKey: s.lastKey, Given: stored(s.given), Waits: slices.Collect(s.waits.Of())}
 	for _, t := range s.tokens.All() {
-		entry, err := s.process.saveToken(t), error(nil)
-		if entry.Callee, err = t.callee.Save(); err != nil {
+		entry := s.process.saveToken(t)
+		err := error(nil)
+		entry.Callee, err = t.callee.Save()
+		if err != nil {
 			return nil, err
 		}
 		saved.Tokens = append(saved.Tokens, entry)
@@ -117,7 +119,8 @@ func (p *Process) saveToken(t *token) savedToken {
 		saved.Via = t.via.id
 	}
 	for _, h := range t.waits {
-		if saved.Waits = append(saved.Waits, h.key); h.trigger != nil {
+		saved.Waits = append(saved.Waits, h.key)
+		if h.trigger != nil {
 			event := h.trigger.event
 			saved.Subscriptions = append(saved.Subscriptions,
 				savedSubscription{h.key, p.address(event), slices.Index(event.triggers, h.trigger), h.repeat, h.holding})
@@ -156,7 +159,8 @@ func (p *Process) Restore(data []byte) (engine.State, error) {
 		return nil, fmt.Errorf("the saved case has version %d, and this build reads up to %d", saved.Version, snapshotVersion)
 	}
 	r := restorer{state: newState(p)}
-	r.status, r.lastKey = saved.Status, saved.LastKey
+	r.status = saved.Status
+	r.lastKey = saved.LastKey
 	if !saved.Given.IsZero() {
 		r.given = variablesOf(saved.Given)
 	}
@@ -197,7 +201,8 @@ func (r *restorer) node(address string) *node {
 	n := r.process.nodes[address]
 	if parts := strings.SplitN(address, "\n", 3); n == nil && len(parts) == 3 {
 		if i, err := strconv.Atoi(parts[0]); err == nil && i >= 0 && i < len(r.process.reach) {
-			if n = r.process.reach[i].nodes[parts[2]]; n != nil && parts[1] != "" {
+			n = r.process.reach[i].nodes[parts[2]]
+			if n != nil && parts[1] != "" {
 				n = n.each
 			}
 		}
@@ -212,7 +217,8 @@ func (r *restorer) node(address string) *node {
 func (r *restorer) token(saved savedToken) {
 	t := &token{key: saved.Key, parent: saved.Parent, node: r.node(saved.Element), phase: saved.Phase, payload: saved.Payload.Value,
 		closed: saved.Closed, variables: variablesOf(saved.Variables), view: variablesOf(saved.View), undo: r.undo(saved.Undo), turn: saved.Turn}
-	if t.via = t.node.process.flows[saved.Via]; saved.Cause != "" {
+	t.via = t.node.process.flows[saved.Via]
+	if saved.Cause != "" {
 		t.cause = r.node(saved.Cause)
 	}
 	r.callee(t, saved)

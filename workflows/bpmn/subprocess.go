@@ -22,7 +22,8 @@ func (subprocess) enter(r *run, t *token) {
 	if t.cause != nil {
 		start := r.spawn(t, t.cause, nil)
 		r.receive(start, engine.AttrsOf(t.payload))
-		t.cause, t.payload = nil, feel.Value{}
+		t.cause = nil
+		t.payload = feel.Value{}
 		return
 	}
 	for _, start := range t.node.starts {
@@ -50,7 +51,8 @@ type process struct {
 }
 
 func (p process) enter(r *run, t *token) {
-	env, definition := r.env(t), t.node.process.Definition
+	env := r.env(t)
+	definition := t.node.process.Definition
 	if err := extension.Defaults(definition, env, r.setter(t)); err != nil {
 		r.raise(t, unevaluable(t.node, err))
 		return
@@ -72,7 +74,8 @@ func (p process) enter(r *run, t *token) {
 
 func (process) proceed(r *run, t *token) {
 	awaitsStart := slices.ContainsFunc(t.waits, func(h held) bool { return h.trigger != nil && h.trigger.event.parent == t.node })
-	if t.phase = inside; t.children.Len() == 0 && !awaitsStart {
+	t.phase = inside
+	if t.children.Len() == 0 && !awaitsStart {
 		r.conclude(t)
 	}
 }
@@ -146,7 +149,8 @@ func (a adHoc) resume(r *run, t *token, wait *engine.Wait) error {
 //nolint:unparam // the signature is a collector's
 func (a adHoc) collect(r *run, t, child *token) *incident {
 	if a.completion != nil && !t.closed && isActivity(child.node.source) && r.met(t, a.completion) {
-		if t.closed = true; a.cancelRemaining {
+		t.closed = true
+		if a.cancelRemaining {
 			r.interruptChildren(t, child)
 		}
 	}
@@ -196,7 +200,8 @@ func (a adHoc) offer(r *run, t *token) {
 			return
 		}
 	}
-	if r.withdraw(t, isChoice); len(options) > 0 {
+	r.withdraw(t, isChoice)
+	if len(options) > 0 {
 		r.await(t, &engine.Wait{Kind: engine.WaitChoice, ElementID: t.node.id, Text: t.node.label(),
 			Options: options, Many: !a.sequential, Grant: true, Optional: !idle}, held{})
 	}

@@ -65,12 +65,14 @@ func (r *run) subscribe(t *token, events []*node, optional bool) *incident {
 			}
 			if wait != nil {
 				wait.ElementID, wait.Text, wait.Optional = event.id, event.label(), optional
-				waits, holds = append(waits, wait), append(holds, h)
+				waits = append(waits, wait)
+				holds = append(holds, h)
 			}
 		}
 	}
 	for i, wait := range waits {
-		if r.await(t, wait, holds[i]); holds[i].trigger.kind == onCondition {
+		r.await(t, wait, holds[i])
+		if holds[i].trigger.kind == onCondition {
 			r.recheck = append(r.recheck, wait.Key)
 		}
 	}
@@ -100,7 +102,8 @@ func (r *run) waitFor(t *token, h *held, optional bool) (*engine.Wait, *incident
 		if on.condition != nil {
 			key, err := on.condition.Expression.Eval(r.env(t))
 			if key.Value.Kind() != feel.KindNull {
-				wait.Correlation.Value, wait.CorrelatedBy = key.Value, on.condition.Text
+				wait.Correlation.Value = key.Value
+				wait.CorrelatedBy = on.condition.Text
 			} else if !optional { // a message that may never come must not hold up the work
 				return nil, &incident{badExpression, fmt.Sprintf("%s has no correlation key %s: %s.", on.event.id, on.condition.Text, explain(key, err))}
 			}
@@ -151,7 +154,8 @@ func (r *run) reconsider(key engine.Key) {
 	t.waits = slices.Clone(t.waits)
 	h := t.holding(key)
 	was := h.holding
-	if h.holding = r.met(t, h.trigger.condition); h.holding && !was {
+	h.holding = r.met(t, h.trigger.condition)
+	if h.holding && !was {
 		r.fire(wait, nil)
 	}
 }
@@ -176,7 +180,8 @@ func (r *run) fire(wait *engine.Wait, payload engine.Attrs) {
 	case again && h.repeat != "" && !event.needsAll:
 		if next, err := schedule.First(h.repeat, wait.Due); err == nil {
 			renewed := *wait
-			renewed.Due, h.repeat = next.Due, next.Repeat
+			renewed.Due = next.Due
+			h.repeat = next.Repeat
 			r.await(owner, &renewed, h)
 		}
 	}

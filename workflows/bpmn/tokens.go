@@ -70,8 +70,11 @@ func (r *run) dismiss(t *token, outcome string, attrs engine.Attrs) {
 
 // await makes a token wait for the world.
 func (r *run) await(t *token, wait *engine.Wait, h held) {
-	wait.Key, wait.Owner, wait.Lane = r.nextKey(), t.key, t.node.lane
-	if h.key = wait.Key; h.trigger != nil {
+	wait.Key = r.nextKey()
+	wait.Owner = t.key
+	wait.Lane = t.node.lane
+	h.key = wait.Key
+	if h.trigger != nil {
 		wait.Lane = h.trigger.event.lane
 	}
 	t.waits = append(slices.Clip(t.waits), h)

@@ -73,7 +73,8 @@ func firstStop(n *node) *node {
 
 // offerBranches makes the branches of a labelled gateway the options of the checkpoint before it, if that has none of its own.
 func offerBranches(task, gateway *node) {
-	c, checkpoint := gateway.choice, task.activity.Checkpoint
+	c := gateway.choice
+	checkpoint := task.activity.Checkpoint
 	if c == nil || !isGateway(gateway.source) || len(c.flows) < len(gateway.outgoing) || declaresOptions(task) {
 		return
 	}
@@ -81,7 +82,8 @@ func offerBranches(task, gateway *node) {
 	for _, flows := range subsets(c.flows, c.many) {
 		var ids, labels []string
 		for _, f := range flows {
-			ids, labels = append(ids, f.id), append(labels, cmp.Or(f.label, firstStop(f.target).label()))
+			ids = append(ids, f.id)
+			labels = append(labels, cmp.Or(f.label, firstStop(f.target).label()))
 		}
 		checkpoint.Options = append(checkpoint.Options, engine.OptionDefinition{ID: strings.Join(ids, ","), Label: engine.Template{{Text: strings.Join(labels, " + ")}}})
 	}
@@ -132,7 +134,8 @@ func (s *waySearch) leave(n *node, way engine.Transition) {
 }
 
 func (s *waySearch) enter(n *node, way engine.Transition) {
-	if s.visits++; s.visits > maxTransitionVisits || len(s.found) >= maxTransitions || slices.Contains(way.Via, n.id) {
+	s.visits++
+	if s.visits > maxTransitionVisits || len(s.found) >= maxTransitions || slices.Contains(way.Via, n.id) {
 		return
 	}
 	body := n.body()

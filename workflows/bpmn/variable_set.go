@@ -50,7 +50,8 @@ func (v *variables) with(name string, value feel.Value) *variables {
 		next.few[at].Value = value
 	case next.count < len(next.few):
 		copy(next.few[at+1:], next.few[at:])
-		next.few[at], next.count = feel.Entry{Name: name, Value: value}, next.count+1
+		next.few[at] = feel.Entry{Name: name, Value: value}
+		next.count = next.count + 1
 	default:
 		many := immutable.NewSortedMap[string, feel.Value](nameOrder{}).Set(name, value)
 		for _, entry := range next.few {

@@ -78,7 +78,8 @@ func (r *reading) open(source string) (fs.FS, string) {
 func (r *reading) read(source string, others *directory) (workflows.Bundle, error) {
 	r.called = map[string]string{}
 	return workflows.Locator(func(id string) (fs.FS, string) {
-		if r.called[id] = others.find(id); r.called[id] == "" {
+		r.called[id] = others.find(id)
+		if r.called[id] == "" {
 			return nil, ""
 		}
 		return r.open(r.called[id])
@@ -102,7 +103,8 @@ func (r *reading) unchanged(others *directory) bool {
 // Origin returns where a file of the bundle that [Read] gives came from.
 func Origin(file, source string, folders ...string) string {
 	if id, rest, called := workflows.CutCalled(file); called {
-		source, file = new(Catalog).directory(folders).find(id), rest
+		source = new(Catalog).directory(folders).find(id)
+		file = rest
 	}
 	file = strings.Replace(file, workflows.SiblingFolder+"/", "../", 1)
 	if name, ok := strings.CutPrefix(source, Bundled); ok {

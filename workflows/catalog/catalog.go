@@ -85,7 +85,9 @@ func sourcesIn(folders []string) (sources []string, faults []Broken) {
 // List searches the folders in depth, then the library. The first that has an id wins.
 func (c *Catalog) List(folders ...string) Listing {
 	sources, faults := sourcesIn(folders)
-	listing, others, taken := Listing{Broken: faults}, c.directory(folders), map[string]bool{}
+	listing := Listing{Broken: faults}
+	others := c.directory(folders)
+	taken := map[string]bool{}
 	for _, source := range sources {
 		file := c.current(source, others)
 		if len(file.workflows) == 0 && !file.unrelated {
@@ -158,7 +160,8 @@ func (c *Catalog) current(source string, others *directory) *modelFile {
 	} else if bundle, err := file.seen.read(source, others); err != nil {
 		file.err = err
 	} else if file.digest = bundle.Digest(); last != nil && last.digest == file.digest {
-		file.workflows, file.err = last.workflows, last.err
+		file.workflows = last.workflows
+		file.err = last.err
 	} else {
 		file.workflows, file.err = compile(bundle)
 	}
@@ -174,7 +177,8 @@ func (c *Catalog) current(source string, others *directory) *modelFile {
 func compile(bundle workflows.Bundle) (compiled []*workflows.Workflow, err error) {
 	defer func() {
 		if fault := recover(); fault != nil {
-			compiled, err = nil, fmt.Errorf("%s: Lockstep failed on this file (%v). Please report it.", bundle.Main, fault)
+			compiled = nil
+			err = fmt.Errorf("%s: Lockstep failed on this file (%v). Please report it.", bundle.Main, fault)
 		}
 	}()
 	compiled, problems := workflows.Compile(bundle)
@@ -201,7 +205,8 @@ func (s *search) walk(folder string) {
 	}
 	for _, entry := range entries {
 		name := filepath.Join(folder, entry.Name())
-		if s.count++; s.count == maxVisited {
+		s.count++
+		if s.count == maxVisited {
 			s.faults = append(s.faults, Broken{Source: folder,
 				Err: fmt.Errorf("the search stopped after %d files; name a folder that holds only workflows", maxVisited)})
 		}

@@ -21,7 +21,8 @@ type watch struct {
 // call may find a sibling. It returns the file's name from there.
 func (w *watch) around(file string) string {
 	folder, _ := filepath.Abs(filepath.Dir(file))
-	if w.folder = filepath.Dir(folder); w.folder == folder {
+	w.folder = filepath.Dir(folder)
+	if w.folder == folder {
 		w.folder = filepath.Dir(file)
 		return filepath.Base(file)
 	}

@@ -35,7 +35,8 @@ func (m *treadmill) run(b *testing.B, events int) {
 		if err != nil {
 			b.Fatal(err)
 		}
-		m.state, m.events = step.State, m.events+1
+		m.state = step.State
+		m.events = m.events + 1
 	}
 	m.spent += time.Since(began)
 }

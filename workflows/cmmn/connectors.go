@@ -13,7 +13,8 @@ func (r *reader) readConnector(n *node) {
 		r.Errorf(n.definition, n.id, extension.CodeExtension, "ls:connector has no effect on a non-blocking task, which completes as it starts. Make the task blocking.")
 	}
 	connector := r.Connector(n.definition, n.id)
-	n.behaviour, connector.Name = connectorTask{connector}, n.name
+	n.behaviour = connectorTask{connector}
+	connector.Name = n.name
 	r.model.Definition.Connectors = append(r.model.Definition.Connectors, connector)
 }
 

@@ -37,7 +37,8 @@ func (r *reader) findDeadSentries() {
 		if search.fires[c] || search.flaws[c] == "" && !search.created[c.target] {
 			continue
 		}
-		reason, effect := search.flaws[c], "exit"
+		reason := search.flaws[c]
+		effect := "exit"
 		if i := slices.IndexFunc(c.parts, func(p *onPart) bool { return !search.occurs(p) }); reason == "" && i >= 0 {
 			reason = fmt.Sprintf("it needs %s, which cannot happen before it fires", c.parts[i])
 		}
@@ -101,7 +102,8 @@ func (s *reach) try(c *criterion) {
 		}
 		return
 	}
-	if s.fires[c] = true; !c.exits {
+	s.fires[c] = true
+	if !c.exits {
 		s.enter(c.target)
 	}
 }
@@ -146,7 +148,8 @@ func flaw(c *criterion, domains map[string][]feel.Value) string {
 }
 
 func partFlaw(part *onPart, domains map[string][]feel.Value) string {
-	source, c := part.source, part.criterion
+	source := part.source
+	c := part.criterion
 	_, instant := source.behaviour.(passing)
 	byHand := slices.Contains([]transition{enable, manualStart, disable, reenable}, part.event)
 	switch {
@@ -178,7 +181,8 @@ func recurs(n *node) bool {
 
 // domains are all the values of each variable that only outputs with a list of values, or checkpoints' options, can set.
 func (r *reader) domains() map[string][]feel.Value {
-	domains, open := map[string][]feel.Value{}, map[string]bool{}
+	domains := map[string][]feel.Value{}
+	open := map[string]bool{}
 	add := func(variable string, values ...string) {
 		open[variable] = open[variable] || len(values) == 0
 		for _, value := range values {
@@ -225,7 +229,8 @@ func never(c *condition, domains map[string][]feel.Value) string {
 	if c.Expression == nil || len(c.reads) > 1 || len(c.reads) == 1 && domains[c.reads[0]] == nil {
 		return ""
 	}
-	variable, reason := "", "its condition "+c.Text+" is never true"
+	variable := ""
+	reason := "its condition " + c.Text + " is never true"
 	if len(c.reads) == 1 {
 		variable = c.reads[0]
 		reason += " for the values that " + variable + " can have"

@@ -65,7 +65,8 @@ func (r *reader) fromOutside(name string) bool {
 }
 
 func (r *reader) findUndeclared() {
-	definition, place := r.model.Definition, map[string]int{}
+	definition := r.model.Definition
+	place := map[string]int{}
 	for _, name := range r.Usage.Sets {
 		place[name] = -1
 	}
@@ -77,7 +78,8 @@ func (r *reader) findUndeclared() {
 		switch i, seen := place[read.Name]; {
 		case !r.fromOutside(read.Name) || i < 0:
 		case !seen:
-			place[read.Name], definition.Undeclared = len(definition.Undeclared), append(definition.Undeclared, read.Variable)
+			place[read.Name] = len(definition.Undeclared)
+			definition.Undeclared = append(definition.Undeclared, read.Variable)
 		case read.Type != "":
 			definition.Undeclared[i] = read.Variable
 		}
@@ -108,19 +110,22 @@ func (r *reader) grantListenedFor(n *node) {
 // ways lists what the completion of a node unlocks for the agent, through milestones and other items that take no time.
 func ways(n *node, way engine.Transition, found []engine.Transition) []engine.Transition {
 	for _, part := range n.listeners[n.lifecycle.pick(complete, occur)] {
-		c, next := part.criterion, way
+		c := part.criterion
+		next := way
 		if len(found) == maxTransitions {
 			break
 		}
 		if c.exits || slices.Contains(way.Via, c.target.id) {
 			continue
 		}
-		if next.Joins = way.Joins || len(c.parts) > 1; c.ifPart != nil && c.ifPart.Expression != nil {
+		next.Joins = way.Joins || len(c.parts) > 1
+		if c.ifPart != nil && c.ifPart.Expression != nil {
 			next.Guards = append(slices.Clip(way.Guards), c.ifPart.Guard)
 		}
 		switch c.target.behaviour.(type) {
 		case milestone, passing, decisionTask:
-			if next.Via = append(slices.Clip(way.Via), c.target.id); len(next.Via) <= maxVia {
+			next.Via = append(slices.Clip(way.Via), c.target.id)
+			if len(next.Via) <= maxVia {
 				found = ways(c.target, next, found)
 			}
 		case agentTask, connectorTask, humanTask, stage, callTask:

@@ -33,7 +33,8 @@ func (r *run) end(root *instance, by transition, attrs ...engine.Attrs) {
 	heard := root.marks
 	r.dissolve(root, by, attrs...)
 	root.marks = heard // the end itself sets off no sentry, now or after a reactivation
-	if r.status = engine.Terminated; root.Phase == completed {
+	r.status = engine.Terminated
+	if root.Phase == completed {
 		r.status = engine.Completed
 	}
 	for wait := range r.waits.Of() {
@@ -83,10 +84,12 @@ func (r *run) reactivate(root *instance) error {
 // reopen reactivates a case that has ended. What had finished stays so.
 func (r *run) reopen(root *instance) error {
 	leftovers := r.leftovers
-	r.status, r.leftovers = engine.Running, nil
+	r.status = engine.Running
+	r.leftovers = nil
 	r.move(root, reactivate)
 	r.setAll(r.event.Variables())
-	root.Created, root.Reopened = r.clock, true // what has ended it once does not count again
+	root.Created = r.clock
+	root.Reopened = true // what has ended it once does not count again
 	for _, c := range root.node.exit {
 		if len(c.parts) == 0 && r.holds(c.ifPart, r.scope(root)) {
 			return fmt.Errorf("%w: the sentry %s would terminate the case again at once, so set variables that make %s false",
@@ -97,11 +100,15 @@ func (r *run) reopen(root *instance) error {
 	renewed := make([]*instance, len(leftovers))
 	for i, left := range leftovers {
 		renewed[i] = r.spawn(root, r.model.nodes[left.Node], left.Created, func(l *life) {
-			l.Required, l.Excused, l.Wanted, l.Born = left.Required, left.Excused, left.Wanted, left.Born
+			l.Required = left.Required
+			l.Excused = left.Excused
+			l.Wanted = left.Wanted
+			l.Born = left.Born
 		})
 	}
 	for i, in := range renewed {
-		if r.reviewExit(in); leftovers[i].Admitted && in.Phase == available {
+		r.reviewExit(in)
+		if leftovers[i].Admitted && in.Phase == available {
 			r.enter(in, nil)
 		}
 	}

@@ -42,7 +42,8 @@ const (
 
 // nameForeign warns of each element that has such extensions.
 func (r *reader) nameForeign(within *xmldoc.Element) {
-	attributes, elements := strings.Fields(foreignAttributes), strings.Fields(foreignElements)
+	attributes := strings.Fields(foreignAttributes)
+	elements := strings.Fields(foreignElements)
 	for element := range within.Descendants() {
 		if element.Space != r.space {
 			continue

@@ -15,10 +15,12 @@ func (r *run) move(in *instance, by transition, attrs ...engine.Attrs) bool {
 		to = in.Before
 	}
 	r.reweigh(in, func() {
-		if in.Before = unborn; to == suspended {
+		in.Before = unborn
+		if to == suspended {
 			in.Before = in.Phase
 		}
-		in.Phase, in.Faulted = to, to == failed
+		in.Phase = to
+		in.Faulted = to == failed
 	})
 	row := make(engine.Attrs, 0, 4).WithString("transition", string(by)).WithString("state", stateWord(to)).WithInt("item", int64(in.Key))
 	if in.Number > 1 {
@@ -71,7 +73,8 @@ func (r *run) spawn(stage *instance, n *node, since tick, adjust func(*life)) *i
 	if adjust != nil {
 		adjust(&in.life)
 	}
-	place.Count, place.Latest = in.Number, in.Key
+	place.Count = in.Number
+	place.Latest = in.Key
 	stage.slots.set(number(n.index), place)
 	stage.children.set(childKey(in), struct{}{})
 	r.keep(in)
@@ -96,7 +99,8 @@ func (r *run) decideRequired(in *instance) {
 	}
 	holds, decided := r.evaluate(rule, r.scope(in))
 	r.reweigh(in, func() { in.Required = holds || !decided })
-	if in.Undecided = !decided; in.Undecided {
+	in.Undecided = !decided
+	if in.Undecided {
 		r.watch(rule, review{Kind: reviewRequired, Key: in.Key})
 	}
 }
@@ -112,7 +116,8 @@ func (r *run) enter(in *instance, attrs engine.Attrs) {
 		return
 	}
 	r.move(in, enable, attrs)
-	if r.reconsiderRequired(in); in.Wanted {
+	r.reconsiderRequired(in)
+	if in.Wanted {
 		r.activate(in, manualStart, nil)
 	}
 }
@@ -135,7 +140,8 @@ func (r *run) activate(in *instance, by transition, attrs engine.Attrs) {
 // perform starts an instance's behaviour, or takes it up again.
 func (r *run) perform(in *instance) {
 	again := in.Entered
-	if in.Entered = true; again && in.node.isStage() {
+	in.Entered = true
+	if again && in.node.isStage() {
 		r.reviewAll(in)
 	} else {
 		in.node.behaviour.start(r, in)
@@ -184,14 +190,20 @@ func (r *run) dissolve(in *instance, by transition, attrs ...engine.Attrs) {
 	for w := range in.watches.all() {
 		r.watches.remove(w)
 	}
-	in.Offers, in.watches, in.callee = nil, table[watch, struct{}]{}, nil
+	in.Offers = nil
+	in.watches = table[watch, struct{}]{}
+	in.callee = nil
 }
 
 // repeatAfter follows an instance that has ended with the next, where no entry criterion is there to do that.
 func (r *run) repeatAfter(stage, in *instance) {
-	n, rule := in.node, in.node.repetition
+	n := in.node
+	rule := in.node.repetition
 	if in.Cycle != "" && in.Phase == completed {
-		r.spawn(stage, n, r.clock, func(next *life) { next.Cycle, next.Excused = in.Cycle, true })
+		r.spawn(stage, n, r.clock, func(next *life) {
+			next.Cycle = in.Cycle
+			next.Excused = true
+		})
 		return
 	}
 	if _, isMilestone := n.behaviour.(milestone); isMilestone || len(n.entry) > 0 || !r.holds(rule, r.scope(in)) {

@@ -65,7 +65,8 @@ func workStories(kind, work string, x func(...option) string) []story {
 			send: quit, expect: {activities: [], available: plan, passed: exited, not_passed: x}`})
 	}
 	for i := range stories {
-		stories[i].name, stories[i].steps = "a "+kind+" "+stories[i].name, strings.ReplaceAll(stories[i].steps, "WORK", work)
+		stories[i].name = "a " + kind + " " + stories[i].name
+		stories[i].steps = strings.ReplaceAll(stories[i].steps, "WORK", work)
 	}
 	return stories
 }
@@ -101,7 +102,8 @@ func eventStories(kind, happen string, x func(...option) string) []story {
 }
 
 func caseStories() []story {
-	pausable, stuck := caseOf("c", `ls:operations="suspend"`, "", task("a"), task("b", manual)), plan(task("a", required, entry("?ready")))
+	pausable := caseOf("c", `ls:operations="suspend"`, "", task("a"), task("b", manual))
+	stuck := plan(task("a", required, entry("?ready")))
 	return []story{
 		{name: "a case is suspended, is reactivated, completes and is closed for good", model: pausable, steps: `
 			choose: "suspend:plan", expect: {activities: [], available: "resume:plan"}
@@ -261,14 +263,16 @@ func documentedTransitions(t *testing.T) (all []string) {
 
 // transitionsIn follows each instance through a run's rows.
 func transitionsIn(workflow *workflows.Workflow, turns []scenario.Turn) (made []string) {
-	kinds, states := map[string]string{}, map[string][]string{}
+	kinds := map[string]string{}
+	states := map[string][]string{}
 	for _, element := range workflow.Elements {
 		kinds[element.ID] = cmp.Or(map[string]string{"casePlanModel": "case", "stage": "stage", "milestone": "milestone",
 			"userEventListener": "listener", "timerEventListener": "listener"}[element.Kind], "task")
 	}
 	for _, turn := range turns {
 		for _, row := range turn.Rows {
-			by, to := row.Attrs.String("transition"), strings.Replace(row.Attrs.String("state"), engine.StateInterrupted, "terminated", 1)
+			by := row.Attrs.String("transition")
+			to := strings.Replace(row.Attrs.String("state"), engine.StateInterrupted, "terminated", 1)
 			if by == "" || kinds[row.ElementID] == "" || row.Attrs.String(engine.InWorkflow) != "" {
 				continue
 			}

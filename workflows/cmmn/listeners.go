@@ -105,7 +105,8 @@ func (l timerListener) start(r *run, in *instance) {
 			r.stallOn(in, err)
 			return
 		}
-		in.Due, in.Cycle = next.Due, next.Repeat
+		in.Due = next.Due
+		in.Cycle = next.Repeat
 	}
 	if in.Due.Before(now) {
 		in.Due = now

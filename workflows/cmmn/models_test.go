@@ -119,7 +119,8 @@ func table(rules string, items ...string) string {
 	var inside, after string
 	for _, text := range items {
 		own, rest, _ := strings.Cut(text[1:], "\x01")
-		inside, after = inside+own, after+rest
+		inside = inside + own
+		after = after + rest
 	}
 	return fmt.Sprintf("\x00<planningTable applicabilityRuleRefs=%q>%s</planningTable>\x01%s", rules, inside, after)
 }
@@ -180,9 +181,11 @@ type story struct {
 
 func (s story) run(t *testing.T) (*workflows.Workflow, []scenario.Turn) {
 	t.Helper()
-	head, steps := "model: main\nscenarios:\n  - name: story\n", "    steps:\n"
+	head := "model: main\nscenarios:\n  - name: story\n"
+	steps := "    steps:\n"
 	for line := range strings.Lines(strings.TrimSpace(s.steps)) {
-		if line = strings.TrimSpace(line); strings.HasPrefix(line, "start:") {
+		line = strings.TrimSpace(line)
+		if strings.HasPrefix(line, "start:") {
 			head += "    " + line + "\n"
 		} else {
 			steps += "      - {" + line + "}\n"

@@ -82,7 +82,8 @@ func (r *run) publish() {
 }
 
 func (r *run) offer(in *instance, op operation) {
-	key, open := in.Offers[op.by], r.granted(in, op.by)
+	key := in.Offers[op.by]
+	open := r.granted(in, op.by)
 	switch {
 	case open && key == 0:
 		in.Offers = in.Offers.with(op.by, r.await(in, choice(in.node, op.option(in.node), op.by == manualStart)))
@@ -131,7 +132,8 @@ func (r *run) chosen(in *instance, wait *engine.Wait) error {
 		return nil
 	}
 	by := operations[i].by
-	switch in.Offers = in.Offers.with(by, 0); by {
+	in.Offers = in.Offers.with(by, 0)
+	switch by {
 	case manualStart, reactivate:
 		r.activate(in, by, nil)
 	case resume:
@@ -147,7 +149,8 @@ func (r *run) chosen(in *instance, wait *engine.Wait) error {
 	case complete, terminate:
 		r.stop(in, by)
 	default:
-		if r.move(in, by); by == reenable {
+		r.move(in, by)
+		if by == reenable {
 			r.reconsiderRequired(in)
 		}
 	}

@@ -67,7 +67,8 @@ func replays(t testing.TB, workflow *workflows.Workflow, turns []scenario.Turn) 
 		if err != nil || written(again.Rows) != written(turn.Rows) || !bytes.Equal(saved(t, again.State), after) {
 			t.Fatalf("event %d differs after a restore (%v):\n%s\nthen\n%s", i, err, written(turn.Rows), written(again.Rows))
 		}
-		if restored, err = twin.Machine.Restore(after); err != nil {
+		restored, err = twin.Machine.Restore(after)
+		if err != nil {
 			t.Fatalf("event %d: %v", i, err)
 		}
 		for _, command := range step.Commands {
@@ -172,7 +173,9 @@ func TestRandomCasesAreDeterministicSurviveARestoreAndReplay(t *testing.T) {
 		"p.bpmn", process("p", `<task id="p1"/><intermediateCatchEvent id="p2"><timerEventDefinition><timeDuration>PT5M</timeDuration></timerEventDefinition></intermediateCatchEvent>`, "p1 p2"),
 		"inner.cmmn", caseOf("inner", "", "", task("i1"), human("i2", manual)),
 	}
-	events, ended, reopened := 0, 0, 0
+	events := 0
+	ended := 0
+	reopened := 0
 	for seed := range uint64(300) {
 		random := rand.New(rand.NewPCG(seed, 7))
 		model := randomCase(random)
@@ -209,11 +212,13 @@ func TestRandomCasesAreDeterministicSurviveARestoreAndReplay(t *testing.T) {
 			replays(t, workflow, sim.Turns())
 			honours(t, workflow, sim.Turns())
 		})
-		if events += len(sim.Turns()); sim.State().Status() == engine.Completed {
+		events += len(sim.Turns())
+		if sim.State().Status() == engine.Completed {
 			ended++
 		}
 	}
-	if t.Logf("%d events; %d cases completed; %d reactivations after an end", events, ended, reopened); ended < 50 || reopened < 50 {
+	t.Logf("%d events; %d cases completed; %d reactivations after an end", events, ended, reopened)
+	if ended < 50 || reopened < 50 {
 		t.Errorf("only %d random cases complete and %d are reopened, so the generator has gone wrong", ended, reopened)
 	}
 }
@@ -282,7 +287,8 @@ func TestEachFileOfTheCorpusLoadsOrIsRefusedWithItsCauseAndEachRunReplays(t *tes
 	if len(files) == 0 {
 		t.Skipf("the CMMN corpus is not in %s; set LOCKSTEP_CORPORA", folder)
 	}
-	loaded, ended := 0, 0
+	loaded := 0
+	ended := 0
 	for _, file := range files {
 		bundle, err := catalog.Read(filepath.Join(folder, file))
 		if err != nil {
@@ -302,14 +308,16 @@ func TestEachFileOfTheCorpusLoadsOrIsRefusedWithItsCauseAndEachRunReplays(t *tes
 		if err != nil {
 			t.Fatalf("%s: %v", file, err)
 		}
-		if loaded++; run.Stuck == "" {
+		loaded++
+		if run.Stuck == "" {
 			ended++
 		} else {
 			t.Logf("no end: %s: %s", file, run.Stuck)
 		}
 		t.Run(file, func(t *testing.T) { replays(t, workflow, run.Turns()) })
 	}
-	if t.Logf("of %d files, %d load and %d run to an end", len(files), loaded, ended); loaded*10 < len(files)*9 {
+	t.Logf("of %d files, %d load and %d run to an end", len(files), loaded, ended)
+	if loaded*10 < len(files)*9 {
 		t.Errorf("only %d of %d files load", loaded, len(files))
 	}
 }

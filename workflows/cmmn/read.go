@@ -112,7 +112,8 @@ func (r *reader) readPlan(element, plan *xmldoc.Element) {
 	}
 	r.nameForeign(element)
 	r.describe()
-	r.model.file, r.model.usage = r.file, r.Usage
+	r.model.file = r.file
+	r.model.usage = r.Usage
 	if !r.failing() {
 		r.findDeadSentries()
 	}
@@ -182,7 +183,8 @@ func (r *reader) addNode(n *node) *node {
 		r.model.Definition.Elements = append(r.model.Definition.Elements, engine.Element{
 			ID: n.id, Kind: n.definition.Name, Name: extension.Title(cmp.Or(n.source.Attr("name"), n.definition.Attr("name"))), Line: n.source.Line})
 	}
-	r.model.nodes, r.model.named[n.id] = append(r.model.nodes, n), append(r.model.named[n.id], n)
+	r.model.nodes = append(r.model.nodes, n)
+	r.model.named[n.id] = append(r.model.named[n.id], n)
 	return n
 }
 
@@ -222,7 +224,8 @@ func (r *reader) place(stage *node, element *xmldoc.Element, fragments []*xmldoc
 	if definition == nil || r.tooLarge {
 		return nil
 	}
-	if r.placed++; r.placed > maxNodes || stage.depth+len(fragments) >= maxDepth {
+	r.placed++
+	if r.placed > maxNodes || stage.depth+len(fragments) >= maxDepth {
 		r.tooLarge = true
 		r.Errorf(element, id, extension.CodeLimit, "The case has more than %d plan items, or stages more than %d deep. Split it.", maxNodes, maxDepth)
 		return nil
@@ -275,11 +278,13 @@ func (r *reader) readDiscretionary(stage, planner *node, element *xmldoc.Element
 	item := r.discretionary[placement{stage, element}]
 	known := item != nil
 	if !known {
-		if item = r.place(stage, element, nil); item == nil {
+		item = r.place(stage, element, nil)
+		if item == nil {
 			return
 		}
 		item.planning = &planning{rules: r.applicability(element, rules), members: []*node{item}}
-		r.discretionary[placement{stage, element}], stage.table = r.addNode(item), append(stage.table, item)
+		r.discretionary[placement{stage, element}] = r.addNode(item)
+		stage.table = append(stage.table, item)
 	}
 	if planner != nil {
 		item.planning.planners, planner.table = append(item.planning.planners, planner), append(planner.table, item)
@@ -310,7 +315,9 @@ func (r *reader) readFileItems(holder *xmldoc.Element, parent *fileItem) {
 	for _, element := range holder.All(r.space, "caseFileItem") {
 		id := element.Attr("id")
 		item := r.variable(cmp.Or(extension.Title(element.Attr("name")), id))
-		item.id, item.declared, r.fileItems[element] = cmp.Or(id, item.name), true, item
+		r.fileItems[element] = item
+		item.declared = true
+		item.id = cmp.Or(id, item.name)
 		if count := element.Attr("multiplicity"); count != "" && count != "Unspecified" && count != "Unknown" {
 			r.Warnf(element, item.id, extension.CodeUnsupported, "multiplicity=%q is not checked: %s takes any value. Declare it as an ls:output with a type.", count, item.name)
 		}

@@ -57,8 +57,10 @@ func (r *reader) readControl(n *node) {
 	_, n.required, _ = rule("requiredRule", "the item counts as required")
 	_, n.manual, _ = rule("manualActivationRule", "the agent chooses whether to start the item")
 	element, repetition, prose := rule("repetitionRule", "the item is not repeated")
-	if n.counter = element.VendorAttr("counterVariable"); n.counter != "" {
-		r.model.counts, r.Usage.Sets = true, append(r.Usage.Sets, n.counter)
+	n.counter = element.VendorAttr("counterVariable")
+	if n.counter != "" {
+		r.model.counts = true
+		r.Usage.Sets = append(r.Usage.Sets, n.counter)
 	}
 	if element.VendorAttr("collectionVariable") != "" {
 		r.Errorf(element, n.id, extension.CodeUnsupported, "Repetition over a collectionVariable cannot be run. Call a process with a multi-instance task.")
@@ -179,7 +181,8 @@ func Calls(root *xmldoc.Element) []string {
 
 // DecisionRef is [extension.DecisionRef] for an element of any file. A decision task may name its decision indirectly.
 func DecisionRef(root, task *xmldoc.Element) (ref, result string, at *xmldoc.Element) {
-	if ref, result, at = extension.DecisionRef(task); at == task && task.Name == "decisionTask" {
+	ref, result, at = extension.DecisionRef(task)
+	if at == task && task.Name == "decisionTask" {
 		ref = target(root, task)
 	}
 	return ref, result, at
@@ -194,7 +197,8 @@ func (r *reader) readDecisionTask(n *node) {
 	}
 	r.Of(n.definition, "decision")
 	task := decisionTask{r.readExchange(n), decision}
-	task.keepsAll, n.behaviour = true, task
+	n.behaviour = task
+	task.keepsAll = true
 }
 
 func (r *reader) readCall(n *node) {
@@ -217,7 +221,8 @@ func (r *reader) readCall(n *node) {
 		}
 	case len(problems) > 0:
 		r.Errorf(n.definition, n.id, extension.CodeDangling, "The workflow %s, which %s calls, cannot run. Mend it first.", id, n.id)
-		r.Problems, n.behaviour = append(r.Problems, problems...), passing{}
+		r.Problems = append(r.Problems, problems...)
+		n.behaviour = passing{}
 	default:
 		r.unbound(n, fmt.Sprintf("There is no workflow %q to call.", id), "Put it in a file beside this one, or in a folder of its name.")
 	}
@@ -240,7 +245,8 @@ func (r *reader) readExchange(n *node) (x exchange) {
 	task := n.definition
 	far := func(reference string) string { return cmp.Or(r.bound(r.element(reference)), localName(reference)) }
 	for _, m := range task.All(r.space, "parameterMapping") {
-		from, to := r.element(m.Attr("sourceRef")), r.element(m.Attr("targetRef"))
+		from := r.element(m.Attr("sourceRef"))
+		to := r.element(m.Attr("targetRef"))
 		transformation := r.textOf(r.first(m, "transformation"))
 		switch {
 		case slices.Contains(task.Children, from):
@@ -270,7 +276,8 @@ func (r *reader) addMapping(mappings []engine.Assignment, at *xmldoc.Element, id
 	if variable == "" || source == "" {
 		return mappings
 	}
-	if source = simplified(source); r.Plain && !r.Runnable("feel", source) {
+	source = simplified(source)
+	if r.Plain && !r.Runnable("feel", source) {
 		r.Warnf(at, id, extension.CodeProse, "%.100q cannot be run as FEEL, so it does not set %s.", source, variable)
 	} else if value := r.Expression(at, id, source); value != nil {
 		mappings = append(mappings, engine.Assignment{Name: variable, Value: value})
@@ -298,7 +305,8 @@ func (r *reader) readEvent(n *node) {
 		r.Warnf(d, n.id, extension.CodeUnbound, "A listener with eventType=%q cannot be run, so it waits for a user event.", kind)
 	}
 	if text := d.VendorAttr("availableCondition"); strings.HasSuffix(strings.TrimRight(text, " }"), "{cmmn:isStageCompletable()") {
-		listener.completable, n.parent.finishers = true, append(n.parent.finishers, n)
+		listener.completable = true
+		n.parent.finishers = append(n.parent.finishers, n)
 	} else if text != "" {
 		listener.when, _ = r.compile(d, n.id, text, "the listener always listens")
 	}

@@ -24,10 +24,12 @@ func (r *reader) textOf(expression *xmldoc.Element) string {
 
 // readCondition reads a rule or an if-part. In a plain drawing, text that cannot be run comes back as prose.
 func (r *reader) readCondition(holder *xmldoc.Element, id, consequence string) (c *condition, prose string) {
-	element, known := r.first(holder, "condition"), len(r.Usage.Reads)
+	element := r.first(holder, "condition")
+	known := len(r.Usage.Reads)
 	c, prose = r.compile(cmp.Or(element, holder), id, r.textOf(element), consequence)
 	if item := r.fileItems[r.element(holder.Attr("contextRef"))]; item != nil && c.Expression != nil {
-		c.context, c.reads = item.name, append(c.reads, item.name)
+		c.context = item.name
+		c.reads = append(c.reads, item.name)
 		// Its names may be the item's entries.
 		r.Usage.Reads = append(r.Usage.Reads[:known], extension.Read{Variable: engine.Variable{Name: item.name}, Element: id, Line: holder.Line})
 	}
@@ -35,7 +37,8 @@ func (r *reader) readCondition(holder *xmldoc.Element, id, consequence string) (
 }
 
 func (r *reader) compile(at *xmldoc.Element, id, text, consequence string) (c *condition, prose string) {
-	c, source := &condition{Guard: engine.Guard{ElementID: id}}, simplified(text)
+	c = &condition{Guard: engine.Guard{ElementID: id}}
+	source := simplified(text)
 	if extension.Source(source) == "" {
 		return c, ""
 	}
@@ -43,7 +46,8 @@ func (r *reader) compile(at *xmldoc.Element, id, text, consequence string) (c *c
 		r.Warnf(at, id, extension.CodeProse, "%.100q cannot be run as FEEL, so %s.", extension.Title(text), consequence)
 		return c, extension.Title(text)
 	}
-	if c.Text, c.Expression = extension.Source(source), r.Expression(at, id, source); c.Expression == nil {
+	c.Text, c.Expression = extension.Source(source), r.Expression(at, id, source)
+	if c.Expression == nil {
 		return c, ""
 	}
 	r.Expect(c.Expression, "boolean")
@@ -104,7 +108,8 @@ func (r *reader) readCriteria(n *node) {
 
 func (r *reader) addCriterion(n *node, id string, sentry *xmldoc.Element, exits bool) *criterion {
 	c := &criterion{index: len(r.model.criteria), id: id, sentry: sentry, target: n, exits: exits}
-	if r.model.criteria = append(r.model.criteria, c); exits {
+	r.model.criteria = append(r.model.criteria, c)
+	if exits {
 		n.exit = append(n.exit, c)
 	} else {
 		n.entry = append(n.entry, c)
@@ -117,7 +122,8 @@ func (r *reader) readSentry(n *node, use sentryUse, exits bool) {
 	if sentry == nil {
 		return
 	}
-	c, id := r.addCriterion(n, use.id, sentry, exits), sentry.Attr("id")
+	c := r.addCriterion(n, use.id, sentry, exits)
+	id := sentry.Attr("id")
 	r.Of(sentry)
 	c.fresh = sentry.VendorAttr("triggerMode") == "onEvent"
 	for _, element := range sentry.Children {
@@ -136,7 +142,8 @@ func (r *reader) readSentry(n *node, use sentryUse, exits bool) {
 			c.ifPart = condition
 		} else {
 			told := r.variable(id)
-			told.label, told.declared = prose, true
+			told.label = prose
+			told.declared = true
 			r.listenToFile(c, told, create, update)
 		}
 	}
@@ -161,7 +168,8 @@ func (r *reader) readEvents(part, element *xmldoc.Element, id string, known []tr
 
 // readOnPart reads an on-part or a timer's start trigger. With no event, it listens for an item's end, or for a new value.
 func (r *reader) readOnPart(c *criterion, element *xmldoc.Element) {
-	id, standardEvent := c.sentry.Attr("id"), r.first(element, "standardEvent")
+	id := c.sentry.Attr("id")
+	standardEvent := r.first(element, "standardEvent")
 	if strings.HasPrefix(element.Name, "caseFileItem") {
 		if item := r.fileItems[r.reference(element, id, "sourceRef", element.Attr("sourceRef"), "caseFileItem")]; item != nil {
 			r.listenToFile(c, item, r.readEvents(element, standardEvent, id, fileEvents)...)
@@ -178,7 +186,8 @@ func (r *reader) readOnPart(c *criterion, element *xmldoc.Element) {
 	if events := r.readEvents(element, standardEvent, id, itemEvents); events != nil {
 		part.event = events[0]
 	}
-	if part.via = localName(cmp.Or(element.Attr("exitCriterionRef"), element.Attr("sentryRef"))); part.via != "" {
+	part.via = localName(cmp.Or(element.Attr("exitCriterionRef"), element.Attr("sentryRef")))
+	if part.via != "" {
 		part.event = exit
 	}
 	source.listeners[part.event] = append(source.listeners[part.event], r.addPart(c, part))
@@ -210,13 +219,15 @@ func (r *reader) failing() bool {
 // commonStage is the innermost node that is or holds each of two.
 func commonStage(a, b *node) *node {
 	for a, b = a.at(b.depth), b.at(a.depth); a != b; {
-		a, b = a.parent, b.parent
+		a = a.parent
+		b = b.parent
 	}
 	return a
 }
 
 func (r *reader) addPart(c *criterion, part *onPart) *onPart {
-	part.index, part.criterion = len(r.parts), c
+	part.index = len(r.parts)
+	part.criterion = c
 	r.parts, c.parts = append(r.parts, part), append(c.parts, part)
 	return part
 }
@@ -243,7 +254,8 @@ func (r *reader) findOpened(c *criterion) {
 		depth = max(depth, part.scope.depth)
 	}
 	for stage := c.target.parent; stage.depth > depth; stage = stage.parent {
-		if stage.openers = append(stage.openers, c); len(stage.entry) > 0 {
+		stage.openers = append(stage.openers, c)
+		if len(stage.entry) > 0 {
 			r.Warnf(c.sentry, c.sentry.Attr("id"), extension.CodeStructure, "This sentry listens outside the stage %s, so it starts that stage "+
 				"without waiting for the stage's entry criteria. If it should wait, add an on-part for the start of %[1]s.", stage.id)
 		}

@@ -133,8 +133,10 @@ func TestADamagedModelIsRefusedOrRuns(t *testing.T) {
 		for range random.IntN(2) + 1 {
 			_, inner, _ := strings.Cut(model, "<casePlanModel")
 			all := attribute.FindAllStringSubmatch(inner, -1)
-			victim, other := all[random.IntN(len(all))], all[random.IntN(len(all))]
-			from, to := kinds[random.IntN(len(kinds))], kinds[random.IntN(len(kinds))]
+			victim := all[random.IntN(len(all))]
+			other := all[random.IntN(len(all))]
+			from := kinds[random.IntN(len(kinds))]
+			to := kinds[random.IntN(len(kinds))]
 			model = []string{
 				strings.Replace(model, victim[0], "", 1),
 				strings.Replace(model, victim[0], victim[1]+other[2], 1),

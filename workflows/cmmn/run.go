@@ -145,7 +145,8 @@ func (r *run) settle() {
 		if !ok {
 			break
 		}
-		if r.carryOut(next); (len(r.rows) >= engine.StepLimit || r.work > engine.WorkLimit) && r.halt == nil {
+		r.carryOut(next)
+		if (len(r.rows) >= engine.StepLimit || r.work > engine.WorkLimit) && r.halt == nil {
 			r.halt = r.endless()
 		}
 	}

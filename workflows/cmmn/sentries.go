@@ -115,7 +115,8 @@ func (r *run) reviewEntry(stage *instance, n *node) {
 	}
 	if !waiting {
 		in = r.spawn(stage, n, r.clock, nil)
-		if r.reviewExit(in); in.Phase != available {
+		r.reviewExit(in)
+		if in.Phase != available {
 			return
 		}
 	}

@@ -45,7 +45,8 @@ func (s *state) MarshalJSON() (data []byte, err error) {
 	for _, in := range s.instances.all() {
 		entry := savedInstance{life: in.life, Node: in.node.index, Element: in.node.id,
 			Marks: maps.Collect(in.marks.all()), Slots: maps.Collect(in.slots.all()), Fired: maps.Collect(in.fired.all())}
-		if entry.Callee, err = in.callee.Save(); err != nil {
+		entry.Callee, err = in.callee.Save()
+		if err != nil {
 			return nil, err
 		}
 		saved.Instances = append(saved.Instances, entry)
@@ -119,7 +120,8 @@ func (s *state) restore(entry savedInstance) (err error) {
 	in := &instance{life: entry.life, node: s.model.nodes[entry.Node],
 		marks: tableOf(entry.Marks), slots: tableOf(entry.Slots), fired: tableOf(entry.Fired)}
 	if call, calls := in.node.behaviour.(callTask); calls && entry.Callee != nil {
-		if in.callee, err = guest.Restore(call.workflow, entry.Callee); err != nil {
+		in.callee, err = guest.Restore(call.workflow, entry.Callee)
+		if err != nil {
 			return err
 		}
 	}

@@ -81,20 +81,24 @@ func (r *run) plannerAtWork(stage *instance, item *node) bool {
 // reviewOffer offers a discretionary item for as long as its rules hold. One that
 // is under way is not offered, so that a call that is sent twice plans it once.
 func (r *run) reviewOffer(stage *instance, item *node) {
-	unmet, offered := 0, stage.Phase == active && r.plannerAtWork(stage, item) && r.underway(stage, item) == nil
+	unmet := 0
+	offered := stage.Phase == active && r.plannerAtWork(stage, item) && r.underway(stage, item) == nil
 	for i, rule := range item.planning.rules {
 		if !offered {
 			break
 		}
-		if r.watch(rule, review{reviewOffer, stage.Key, item.index}); !r.holds(rule, r.scope(stage)) {
-			unmet, offered = i+1, false
+		r.watch(rule, review{reviewOffer, stage.Key, item.index})
+		if !r.holds(rule, r.scope(stage)) {
+			unmet = i + 1
+			offered = false
 		}
 	}
 	if !offered {
 		r.retract(stage, item)
 	}
 	place := stage.slots.get(number(item.index))
-	if place.Unmet = unmet; offered && place.Offer == 0 {
+	place.Unmet = unmet
+	if offered && place.Offer == 0 {
 		place.Offer = r.await(stage, choice(item, engine.Option{ID: item.id, Label: item.name}, true))
 		stage.tally.plannable++
 	}

@@ -105,7 +105,8 @@ func (in *instance) weight() (t tally) {
 		t.busy = 1
 	}
 	if t.busy > 0 || in.Phase == available || in.Phase == enabled {
-		if t.open = 1; in.Required {
+		t.open = 1
+		if in.Required {
 			t.required = 1
 		}
 	}

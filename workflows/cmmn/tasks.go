@@ -26,14 +26,16 @@ func (t agentTask) start(r *run, in *instance) {
 	sees := r.scope(in)
 	own, err := assign(t.inputs, sees)
 	var wait *engine.Wait
-	if sees.local = own.Value(); err == nil {
+	sees.local = own.Value()
+	if err == nil {
 		wait, err = extension.Visit(in.node.activity, sees.env())
 	}
 	if err != nil {
 		r.stallOn(in, err)
 		return
 	}
-	if wait.Inputs = extension.Inputs(r.model.Definition, sees); len(own) > 0 {
+	wait.Inputs = extension.Inputs(r.model.Definition, sees)
+	if len(own) > 0 {
 		wait.Inputs.Value = append(engine.AttrsOf(wait.Inputs.Value), own...).Value()
 	}
 	if len(in.node.listeners[fault]) > 0 {
@@ -114,7 +116,8 @@ func (t humanTask) resume(r *run, in *instance, wait *engine.Wait) error {
 		return r.misfit(wait)
 	}
 	r.answered(in, wait)
-	option, stage := r.event.Attrs.String("option"), r.instance(in.Parent)
+	option := r.event.Attrs.String("option")
+	stage := r.instance(in.Parent)
 	if id, plans := strings.CutPrefix(option, planPrefix); plans && wait.Offers(option) && r.itemOf(stage, id) != nil {
 		// The options were made when the question was, and the case may have moved since.
 		if item := r.itemOf(stage, id); stage.slots.get(number(item.index)).Offer != 0 {
@@ -211,7 +214,8 @@ func (t callTask) start(r *run, in *instance) {
 		r.stall(in, &incident{callFailed, fmt.Sprintf("%s cannot make its call: %v. Set it, or map it in the task.", in.node.id, err)})
 		return
 	}
-	if r.returned(carrier); carrier != in {
+	r.returned(carrier)
+	if carrier != in {
 		r.succeed(in)
 	}
 }
@@ -228,7 +232,8 @@ func (r *run) detach(n *node) *instance {
 
 // forward gives the event to the workflow that an instance has called.
 func (r *run) forward(in *instance, wait *engine.Wait) (err error) {
-	if in.callee, err = in.callee.Apply(r.event, wait, calling{r, in}); err == nil {
+	in.callee, err = in.callee.Apply(r.event, wait, calling{r, in})
+	if err == nil {
 		r.returned(in)
 	}
 	return err

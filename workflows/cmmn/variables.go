@@ -69,7 +69,8 @@ func (r *run) evaluate(c *condition, sees visible) (holds, decided bool) {
 		r.halt = &incident{badExpression, fmt.Sprintf("The condition %s of %s cannot be evaluated: %v.", c.Text, c.ElementID, err)}
 	}
 	var verdict feel.Value
-	if holds, decided = result.Value.AsBool(); decided {
+	holds, decided = result.Value.AsBool()
+	if decided {
 		verdict = result.Value
 	}
 	r.record(engine.ConditionEvaluated, c.ElementID,
@@ -96,7 +97,8 @@ func (r *run) set(variable string, value feel.Value) {
 
 // changed tells a case file item's transitions from its values. Null is an item that does not exist.
 func (r *run) changed(item *fileItem, before, after feel.Value) {
-	existed, exists := before.Kind() != feel.KindNull, after.Kind() != feel.KindNull
+	existed := before.Kind() != feel.KindNull
+	exists := after.Kind() != feel.KindNull
 	switch {
 	case exists && !existed:
 		r.fileEvent(item, create)
@@ -110,7 +112,8 @@ func (r *run) changed(item *fileItem, before, after feel.Value) {
 			}
 		}
 	case exists:
-		if r.fileEvent(item, update); !before.Equal(after) {
+		r.fileEvent(item, update)
+		if !before.Equal(after) {
 			r.fileEvent(item, replace)
 		}
 	}

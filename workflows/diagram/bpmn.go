@@ -25,7 +25,8 @@ func BPMN(workflow *workflows.Workflow) (string, error) {
 	if err := document.ReadFromBytes(model.XML); err != nil {
 		return "", err
 	}
-	root, process := document.Root(), layout.Read(model.Root).Processes[0]
+	root := document.Root()
+	process := layout.Read(model.Root).Processes[0]
 	prepareForTools(root.SelectElement("process"), process)
 	root.CreateAttr("xmlns:bpmndi", layout.BPMNDI)
 	root.CreateAttr("xmlns:dc", layout.DC)
@@ -33,7 +34,8 @@ func BPMN(workflow *workflows.Workflow) (string, error) {
 	diagram := root.CreateElement("bpmndi:BPMNDiagram")
 	diagram.CreateAttr("id", process.ID+".diagram")
 	writePlane(drawing(diagram, "BPMNPlane", process.ID), layout.Automatic(process))
-	document.WriteSettings.CanonicalText, document.WriteSettings.CanonicalAttrVal = true, true
+	document.WriteSettings.CanonicalText = true
+	document.WriteSettings.CanonicalAttrVal = true
 	document.Indent(2)
 	return document.WriteToString()
 }
@@ -82,7 +84,8 @@ func writePlane(plane *etree.Element, picture *layout.Picture) {
 		} else if shape.Kind == "exclusiveGateway" {
 			element.CreateAttr("isMarkerVisible", "true")
 		}
-		if writeBounds(element, shape.Box); shape.Label.Lines != nil {
+		writeBounds(element, shape.Box)
+		if shape.Label.Lines != nil {
 			writeBounds(element.CreateElement("bpmndi:BPMNLabel"), shape.Label.Box)
 		}
 	}

@@ -80,15 +80,19 @@ func (m *flowchart) sentries(n *layout.Node) {
 		return
 	}
 	edge := func(from *layout.Node, arrow string, to *layout.Node, words ...string) {
-		if words = slices.DeleteFunc(words, func(word string) bool { return word == "" }); len(words) > 0 {
+		words = slices.DeleteFunc(words, func(word string) bool { return word == "" })
+		if len(words) > 0 {
 			arrow += "|" + quoted(strings.Join(words, ", ")) + "|"
 		}
 		fmt.Fprintf(m, "  %s %s %s\n", m.name(from), arrow, m.name(to))
 	}
 	for _, criterion := range n.Item.Criteria {
-		arrow, effect, condition := "-->", "", ""
+		arrow := "-->"
+		effect := ""
+		condition := ""
 		if criterion.Kind == layout.Exit {
-			arrow, effect = "-.->", "exits"
+			arrow = "-.->"
+			effect = "exits"
 		}
 		if isJunction(criterion) {
 			_, parts := junctionParts(criterion)

@@ -28,7 +28,8 @@ func (c *canvas) caseShape(s *layout.Shape) {
 
 func (c *canvas) item(s *layout.Shape) {
 	const corner, inset = 10, 14
-	border, name := "", s.Caption()
+	border := ""
+	name := s.Caption()
 	if s.Item.Discretionary || s.Kind == "planFragment" {
 		border = `stroke-dasharray="7 5"`
 	}
@@ -56,7 +57,8 @@ func (c *canvas) item(s *layout.Shape) {
 		c.rect(s.Box, corner, border)
 		c.icon(s.Kind, layout.Point{X: s.X + inset, Y: s.Y + inset}, thin)
 	}
-	markers, middle := decorators(s), s.Centre()
+	markers := decorators(s)
+	middle := s.Centre()
 	if len(markers) > 0 && s.Kind == "milestone" {
 		middle.Y -= corner / 2
 	}

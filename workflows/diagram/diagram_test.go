@@ -59,7 +59,8 @@ func readSVG(t *testing.T, svg string) drawn {
 		case xml.CharData:
 			d.text += string(token)
 		case xml.StartElement:
-			if d.tags[token.Name.Local] = true; token.Name.Local == "g" {
+			d.tags[token.Name.Local] = true
+			if token.Name.Local == "g" {
 				d.classes[token.Attr[0].Value] = token.Attr[1].Value
 			}
 		}
@@ -76,7 +77,8 @@ activities:
 `
 
 func TestMarksShowInEveryFormat(t *testing.T) {
-	w, marks := compile(t, "w.yaml", small), diagram.Marks{Visited: []string{"work", "agree", "start.to.work"}, Current: []string{"agree"}}
+	w := compile(t, "w.yaml", small)
+	marks := diagram.Marks{Visited: []string{"work", "agree", "start.to.work"}, Current: []string{"agree"}}
 	classes := readSVG(t, must(diagram.SVG(w, marks))).classes
 	for id, want := range map[string]string{"work": "task visited", "agree": "userTask current", "start.to.work": "sequenceFlow visited", "end": "endEvent"} {
 		if classes[id] != want {
@@ -221,7 +223,9 @@ func TestEveryToolsFilesAreDrawn(t *testing.T) {
 		file := some[0]
 		compiled, _ := workflows.Compile(must(catalog.Read(file)))
 		for _, w := range compiled[:min(len(compiled), 1)] {
-			classes, chart, text := readSVG(t, must(diagram.SVG(w, diagram.Marks{}))).classes, must(diagram.Mermaid(w, diagram.Marks{})), must(diagram.Text(w, diagram.Marks{}))
+			classes := readSVG(t, must(diagram.SVG(w, diagram.Marks{}))).classes
+			chart := must(diagram.Mermaid(w, diagram.Marks{}))
+			text := must(diagram.Text(w, diagram.Marks{}))
 			if len(w.Activities) > 0 && (len(classes) == 0 || strings.Count(chart, "\n") < 2 || !strings.Contains(text, " [")) {
 				t.Errorf("%s: a format is empty", file)
 			}

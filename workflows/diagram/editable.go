@@ -43,12 +43,15 @@ func Editable(name, text string) (Notation, string, error) {
 	if fault, ok := errors.AsType[*xmldoc.Error](err); ok {
 		return "", "", workflows.Problems{{File: name, Line: fault.Line, Severity: engine.Error, Message: fault.Message + "."}}
 	}
-	notation, complete := Process, (*draft).completeProcesses
+	notation := Process
+	complete := (*draft).completeProcesses
 	switch {
 	case cmmn.IsModel(root):
-		notation, complete = Case, (*draft).completeCases
+		notation = Case
+		complete = (*draft).completeCases
 	case extension.IsDMN(root):
-		notation, complete = Decision, (*draft).completeDecisions
+		notation = Decision
+		complete = (*draft).completeDecisions
 	case root.Space != bpmn.Namespace || root.Name != "definitions":
 		return "", "", fmt.Errorf("%s is XML, but no BPMN, CMMN or DMN model: its root element is %.100s.", name, root.Name)
 	}
@@ -88,7 +91,8 @@ func (d *draft) newID(kind string) string {
 
 // identify gives an id to each of the model's elements of those kinds that has none.
 func (d *draft) identify(kinds string) error {
-	wanted, before := strings.Fields(kinds), d.counter
+	wanted := strings.Fields(kinds)
+	before := d.counter
 	for _, element := range append(d.document.Root().FindElements(".//*"), d.document.Root()) {
 		if slices.Contains(wanted, element.Tag) && element.SelectAttrValue("id", "") == "" && element.NamespaceURI() == d.root.Space {
 			element.CreateAttr("id", d.newID(element.Tag))

@@ -48,7 +48,8 @@ func (d *draft) writeCase(diagram *etree.Element, picture *layout.Picture, top f
 		if shape.Element == nil { // a criterion that the file only implies
 			continue
 		}
-		element, box := add("CMMNShape", shape.ID), shape.Box
+		element := add("CMMNShape", shape.ID)
+		box := shape.Box
 		box.Y += top
 		writeBounds(element, box)
 		element.CreateElement("cmmndi:CMMNLabel")

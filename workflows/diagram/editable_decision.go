@@ -25,7 +25,9 @@ func (d *draft) completeDecisions() error {
 	}
 	nodes := slices.DeleteFunc(slices.Clone(d.root.Children), func(e *xmldoc.Element) bool { return sizes[e.Name].X == 0 })
 	requirements := requirementsOf(nodes)
-	rows, widths, widest := rowsOf(requirements), map[int]int{}, 0
+	rows := rowsOf(requirements)
+	widths := map[int]int{}
+	widest := 0
 	for _, node := range nodes {
 		widths[rows[node.Attr("id")]]++
 		widest = max(widest, widths[rows[node.Attr("id")]])
@@ -33,9 +35,11 @@ func (d *draft) completeDecisions() error {
 	d.undraw("DMNDI")
 	diagram := d.addDiagram("dmndi", "DMNDI", space+"DMNDI/", dd+"DC/", dd+"DI/").CreateElement("dmndi:DMNDiagram")
 	diagram.CreateAttr("id", d.newID("diagram"))
-	boxes, placed := map[string]layout.Box{}, map[int]int{}
+	boxes := map[string]layout.Box{}
+	placed := map[int]int{}
 	for _, node := range nodes {
-		id, row := node.Attr("id"), rows[node.Attr("id")]
+		id := node.Attr("id")
+		row := rows[node.Attr("id")]
 		centre := layout.Point{X: 250 + 220*(float64(placed[row])+float64(widest-widths[row])/2), Y: 120 + 150*float64(row)}
 		placed[row]++
 		boxes[id] = centre.Around(sizes[node.Name].X, sizes[node.Name].Y)
@@ -77,7 +81,8 @@ func rowsOf(requirements []requirement) map[string]int {
 		moved = false
 		for _, r := range requirements {
 			if rows[r.from] <= rows[r.to] {
-				rows[r.from], moved = rows[r.to]+1, true
+				rows[r.from] = rows[r.to] + 1
+				moved = true
 			}
 		}
 	}

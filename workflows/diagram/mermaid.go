@@ -54,7 +54,8 @@ func (m *flowchart) name(n *layout.Node) string {
 		for m.taken[name] {
 			name += "_"
 		}
-		m.names[n], m.taken[name] = name, true
+		m.names[n] = name
+		m.taken[name] = true
 	}
 	return m.names[n]
 }
@@ -93,9 +94,13 @@ func (m *flowchart) scope(scope *layout.Node, indent string) {
 		m.mark(n, indent)
 	}
 	for _, e := range scope.Flows {
-		from, arrow, caption := e.From, "-->", e.Caption()
+		from := e.From
+		arrow := "-->"
+		caption := e.Caption()
 		if from.Host != nil {
-			from, arrow, caption = from.Host, "-.->", strings.TrimSpace(trigger(e.From)+" "+caption)
+			from = from.Host
+			arrow = "-.->"
+			caption = strings.TrimSpace(trigger(e.From) + " " + caption)
 		}
 		if caption != "" {
 			arrow += "|" + quoted(caption) + "|"

@@ -98,7 +98,8 @@ func (c *canvas) shape(s *layout.Shape) {
 		c.icon(s.Kind, middle, `fill="none" stroke-width="2.5"`)
 	case layout.Pool:
 		const band = 15
-		if c.rect(s.Box, 0, thin); s.Upright {
+		c.rect(s.Box, 0, thin)
+		if s.Upright {
 			c.text(layout.Wrap(s.Name, s.W, 2), layout.Point{X: middle.X, Y: s.Y + band}, "middle", false)
 		} else {
 			c.text(layout.Wrap(s.Name, s.H, 2), layout.Point{X: s.X + band, Y: middle.Y}, "middle", true)
@@ -126,7 +127,8 @@ func (c *canvas) activity(s *layout.Shape) {
 	if s.Expanded {
 		border += ` fill-opacity="0.35"`
 	}
-	if c.rect(s.Box, corner, border); s.Kind == "transaction" {
+	c.rect(s.Box, corner, border)
+	if s.Kind == "transaction" {
 		c.rect(s.Grown(-3), corner-2, thin)
 	}
 	c.icon(s.Kind, layout.Point{X: s.X + inset, Y: s.Y + inset}, thin)
@@ -175,7 +177,9 @@ func markersOf(s *layout.Shape) []string {
 }
 
 func (c *canvas) event(s *layout.Shape) {
-	middle, radius, border := s.Centre(), min(s.W, s.H)/2, ""
+	middle := s.Centre()
+	radius := min(s.W, s.H) / 2
+	border := ""
 	if s.Element.Attr("cancelActivity") == "false" || s.Element.Attr("isInterrupting") == "false" {
 		border = dashed
 	}

@@ -31,9 +31,13 @@ func SVG(workflow *workflows.Workflow, marks Marks) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	drawn, automatic, margin := graph.Drawn, layout.Automatic, 20.0
+	drawn := graph.Drawn
+	automatic := layout.Automatic
+	margin := 20.0
 	if process.Item != nil {
-		drawn, automatic, margin = graph.DrawnCase, layout.AutomaticCase, margin+tabHeight
+		drawn = graph.DrawnCase
+		automatic = layout.AutomaticCase
+		margin = margin + tabHeight
 	}
 	picture := drawn(process)
 	if picture == nil {
@@ -71,7 +75,8 @@ func (c *canvas) printf(format string, args ...any) { fmt.Fprintf(c, format, arg
 
 // open starts an element's group. Its title shows on hover, with the text that a label may have cut short.
 func (c *canvas) open(id, kind, title string) {
-	switch c.colours = plainColours; {
+	c.colours = plainColours
+	switch {
 	case c.states[id] == current:
 		c.colours = currentColours
 	case c.states[id] == visited:

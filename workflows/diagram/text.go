@@ -90,7 +90,8 @@ func inline(n *layout.Node) bool {
 			n.Kind != "exclusiveGateway" && (n.Kind != "scriptTask" || !strings.Contains(n.ID, ".")) {
 			return false
 		}
-		if n = n.In[0].From; n.Kind != "exclusiveGateway" && n.Kind != "scriptTask" || len(n.In) != 1 {
+		n = n.In[0].From
+		if n.Kind != "exclusiveGateway" && n.Kind != "scriptTask" || len(n.In) != 1 {
 			return true
 		}
 	}

@@ -19,11 +19,15 @@ func BenchmarkTableScaling(b *testing.B) {
 		{"unindexed", `abs(?) >= %d and abs(?) < %d | lower case(?) = "t%d" | %d`},
 	} {
 		b.Run(c.name, func(b *testing.B) {
-			small, large := tableBatch(b, c.rule, 1000), tableBatch(b, c.rule, 10_000)
+			small := tableBatch(b, c.rule, 1000)
+			large := tableBatch(b, c.rule, 10_000)
 			var smalls, larges, ratios []float64
 			for b.Loop() {
-				x, y := small(), large()
-				smalls, larges, ratios = append(smalls, x), append(larges, y), append(ratios, y/x)
+				x := small()
+				y := large()
+				smalls = append(smalls, x)
+				larges = append(larges, y)
+				ratios = append(ratios, y/x)
 			}
 			b.ReportMetric(0, "ns/op")
 			b.ReportMetric(median(smalls), "1k-ns")
@@ -70,11 +74,14 @@ func BenchmarkLoadScaling(b *testing.B) {
 		load(xml)
 		return float64(time.Since(start))
 	}
-	small, large := priceTable(rule, 1000), priceTable(rule, 10_000)
+	small := priceTable(rule, 1000)
+	large := priceTable(rule, 10_000)
 	var larges, ratios []float64
 	for b.Loop() {
-		x, y := timeOf(small), timeOf(large)
-		larges, ratios = append(larges, y/1e6), append(ratios, y/x)
+		x := timeOf(small)
+		y := timeOf(large)
+		larges = append(larges, y/1e6)
+		ratios = append(ratios, y/x)
 	}
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(median(larges), "10k-ms")

@@ -265,7 +265,8 @@ func TestAnExplanationStaysSmallWhenALoopCallsATable(t *testing.T) {
 }
 
 func TestOneModelServesManyGoroutines(t *testing.T) {
-	due, env := find(t, review(t), "due"), feel.Env{Variables: evaluate(t, smallChange)}
+	due := find(t, review(t), "due")
+	env := feel.Env{Variables: evaluate(t, smallChange)}
 	var group sync.WaitGroup
 	for range 8 {
 		group.Go(func() {

@@ -139,11 +139,14 @@ func TestTheIndexAndTheAnalysisAgreeWithTheCells(t *testing.T) {
 	for range 200 {
 		var rules, opaque []string
 		for range 1 + r.IntN(5) {
-			x, y := randomCell(r), randomCell(r)
-			rules, opaque = append(rules, x+" | "+y+" | 1"), append(opaque, hide(x)+" | "+hide(y)+" | 1")
+			x := randomCell(r)
+			y := randomCell(r)
+			rules = append(rules, x+" | "+y+" | 1")
+			opaque = append(opaque, hide(x)+" | "+hide(y)+" | 1")
 		}
 		model, problems := load(decision("d", table("UNIQUE", "x, y", rules...)) + decision("plain", table("RULE ORDER", "x, y", opaque...)))
-		overlap, gap := false, false
+		overlap := false
+		gap := false
 		for i, x := range inputs {
 			for j, y := range inputs {
 				env := feel.Env{Variables: feel.Context(feel.Entry{Name: "x", Value: x}, feel.Entry{Name: "y", Value: y})}
@@ -185,7 +188,8 @@ func TestComparisonsOfEveryKindAreIndexedAsTheyRun(t *testing.T) {
 		}
 		for range 1 + r.IntN(4) {
 			cell := strings.NewReplacer("A", constant(), "B", constant()).Replace(forms[r.IntN(len(forms))])
-			rules, opaque = append(rules, cell+" | 1"), append(opaque, hide(cell)+" | 1")
+			rules = append(rules, cell+" | 1")
+			opaque = append(opaque, hide(cell)+" | 1")
 		}
 		model, _ := load(decision("d", table("RULE ORDER", "x", rules...)) + decision("plain", table("RULE ORDER", "x", opaque...)))
 		for _, x := range inputs {

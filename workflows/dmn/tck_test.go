@@ -56,7 +56,8 @@ func modelsBeside(t testing.TB, file string) map[string][]byte {
 }
 
 func TestTCK(t *testing.T) {
-	passed, total := 0, 0
+	passed := 0
+	total := 0
 	for _, file := range tckFiles(t, "*.xml") {
 		suite, err := xmldoc.Parse(readFile(t, file))
 		if err != nil {
@@ -97,7 +98,8 @@ func checkResult(t *testing.T, model *dmn.Model, main string, test, result *xmld
 	if err != nil {
 		return err
 	}
-	got, want := outcome.Value, tckValue(t, result.First(tckSpace, "expected"))
+	got := outcome.Value
+	want := tckValue(t, result.First(tckSpace, "expected"))
 	if output, ok := got.Get(result.Attr("name")); ok && decision.Service {
 		got = output
 	}

@@ -49,7 +49,8 @@ func (w *Wait) Offers(id string) bool {
 func Choose(state State, activityID string) (Event, error) {
 	var ids []string
 	for id := range strings.SplitSeq(activityID, ",") {
-		if id = strings.TrimSpace(id); !slices.Contains(ids, id) {
+		id = strings.TrimSpace(id)
+		if !slices.Contains(ids, id) {
 			ids = append(ids, id)
 		}
 	}
@@ -132,7 +133,8 @@ func correlate(waits []*Wait, variables Attrs) (*Wait, error) {
 		if given && key.Text() == own {
 			return wait, nil
 		}
-		if addressed = addressed || given; len(keys) < 100 && !slices.Contains(keys, own) {
+		addressed = addressed || given
+		if len(keys) < 100 && !slices.Contains(keys, own) {
 			keys = append(keys, own)
 		}
 	}

@@ -125,7 +125,8 @@ func (w *Waits) table(kind WaitKind) (table waitTable) {
 
 func (w *Waits) setTable(kind WaitKind, table waitTable) {
 	if i := slices.Index(waitKinds[:], kind); i >= 0 {
-		if w.byKind[i] = nil; table.Len() > 0 {
+		w.byKind[i] = nil
+		if table.Len() > 0 {
 			w.byKind[i] = new(table)
 		}
 	}

@@ -26,16 +26,19 @@ func (r *Reader) Connector(element *xmldoc.Element, id string) *engine.Connector
 	for _, ext := range r.Of(element, "connector") {
 		r.distinct(seen, ext, id, "")
 		connector.Operation, connector.Result = r.required(ext, id, "type"), ext.Attr("result")
-		connector.File, connector.Line = r.file, ext.Line
+		connector.File = r.file
+		connector.Line = ext.Line
 		if namespace, name, _ := strings.Cut(connector.Operation, ":"); connector.Operation != "" && (namespace == "" || name == "") {
 			r.Errorf(ext, id, CodeExtension, "type=%q on ls:connector is not namespace:operation, such as http:get.", connector.Operation)
 		}
 		var err error
-		if connector.Retries, err = strconv.Atoi(cmp.Or(ext.Attr("retries"), "0")); err != nil || connector.Retries < 0 || connector.Retries > mostRetries {
+		connector.Retries, err = strconv.Atoi(cmp.Or(ext.Attr("retries"), "0"))
+		if err != nil || connector.Retries < 0 || connector.Retries > mostRetries {
 			r.Errorf(ext, id, CodeExtension, "retries=%q on ls:connector is not a whole number from 0 to %d.", ext.Attr("retries"), mostRetries)
 		}
 		if text := ext.Attr("timeout"); text != "" {
-			if connector.Timeout, err = time.ParseDuration(strings.TrimPrefix(strings.ToLower(text), "pt")); err != nil || connector.Timeout <= 0 {
+			connector.Timeout, err = time.ParseDuration(strings.TrimPrefix(strings.ToLower(text), "pt"))
+			if err != nil || connector.Timeout <= 0 {
 				r.Errorf(ext, id, CodeExtension, "timeout=%q on ls:connector is no length of time. Write it as 30s, 5m or PT1H.", text)
 			}
 		}

@@ -74,7 +74,8 @@ func (r *Reader) loadDecisions() *decisions {
 		for element := range r.root.Descendants() {
 			if IsDMN(element) {
 				name := fmt.Sprintf("%s#%d", r.file, len(r.decisions.embedded)+1)
-				files[name], r.decisions.embedded[name] = element.Document(), element
+				files[name] = element.Document()
+				r.decisions.embedded[name] = element
 			}
 		}
 		r.decisions.text = string(slices.Concat(slices.Collect(maps.Values(files))...))
@@ -99,7 +100,8 @@ func (r *Reader) DecisionOf(ref, result string, at *xmldoc.Element, id string) (
 	found, err := loaded.model.Find(ref)
 	for _, name := range slices.Backward(slices.Sorted(maps.Keys(loaded.embedded))) {
 		if own, missing := loaded.model.FindIn(name, ref); missing == nil {
-			found, err = own, nil
+			found = own
+			err = nil
 		}
 	}
 	for _, problem := range loaded.problems {

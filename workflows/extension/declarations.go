@@ -17,7 +17,8 @@ import (
 // Workflow reads a process or a case. The activities that are read after it declare their variables in it.
 func (r *Reader) Workflow(element *xmldoc.Element) *engine.Definition {
 	id := element.Attr("id")
-	r.owners, r.Usage = map[string]string{}, Usage{}
+	r.owners = map[string]string{}
+	r.Usage = Usage{}
 	definition := &engine.Definition{
 		ID:          id,
 		Title:       cmp.Or(Title(element.Attr("name")), id),
@@ -37,7 +38,8 @@ func (r *Reader) Workflow(element *xmldoc.Element) *engine.Definition {
 			input := r.variable(ext, id, false)
 			input.Default = r.Expression(ext, id, ext.Attr("default"))
 			r.distinct(seen, ext, id, input.Name)
-			definition.Inputs, r.Usage.declared = append(definition.Inputs, input), append(r.Usage.declared, input)
+			definition.Inputs = append(definition.Inputs, input)
+			r.Usage.declared = append(r.Usage.declared, input)
 		}
 	}
 	return definition
@@ -59,7 +61,8 @@ func (r *Reader) variable(ext *xmldoc.Element, id string, required bool) engine.
 		Description: Prose(ext.Text()),
 	}
 	for value := range strings.SplitSeq(ext.Attr("values"), ",") {
-		if value = strings.TrimSpace(value); value != "" {
+		value = strings.TrimSpace(value)
+		if value != "" {
 			variable.Values = append(variable.Values, value)
 		}
 	}
@@ -197,7 +200,8 @@ func (r *Reader) Checkpoint(element *xmldoc.Element, id string) *engine.Activity
 	at := element
 	for _, ext := range r.Of(element, "checkpoint") {
 		r.distinct(seen, ext, id, "")
-		at, activity.Checkpoint = ext, r.checkpoint(ext, id)
+		at = ext
+		activity.Checkpoint = r.checkpoint(ext, id)
 	}
 	if len(activity.Checkpoint.Options) == 0 {
 		activity.Checkpoint.Options = []engine.OptionDefinition{{ID: "done", Label: engine.Template{{Text: "Done"}}}}
@@ -236,7 +240,8 @@ func (r *Reader) checkpoint(ext *xmldoc.Element, id string) *engine.Checkpoint {
 	for _, child := range r.children(ext, id, "ls:checkpoint", []string{"option"}) {
 		option := r.option(child, id)
 		r.distinct(seen, child, id, option.ID)
-		checkpoint.Options, answer.Values = append(checkpoint.Options, option), append(answer.Values, option.ID)
+		checkpoint.Options = append(checkpoint.Options, option)
+		answer.Values = append(answer.Values, option.ID)
 	}
 	r.declare(answer, id)
 	return checkpoint

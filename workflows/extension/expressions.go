@@ -75,7 +75,8 @@ func (r *Reader) Expect(expression *feel.Expression, kind string, values ...stri
 		return
 	}
 	if last := &r.Usage.Reads[len(r.Usage.Reads)-1]; last.Name == expression.Canonical() {
-		last.Type, last.Values = kind, values
+		last.Type = kind
+		last.Values = values
 	}
 }
 
@@ -110,7 +111,8 @@ func (r *Reader) Runnable(language, text string) bool {
 	case language != "":
 		return false
 	}
-	canonical, compares := expression.Canonical(), strings.ContainsAny(source, "=<>")
+	canonical := expression.Canonical()
+	compares := strings.ContainsAny(source, "=<>")
 	return !slices.ContainsFunc(expression.Variables(), func(name string) bool {
 		_, after, _ := strings.Cut(canonical, name)
 		after = strings.TrimLeftFunc(after, func(c rune) bool { return c == '.' || unicode.IsLetter(c) })

@@ -100,7 +100,8 @@ func (r *Reader) collectNames(element *xmldoc.Element) {
 	r.Plain = r.Plain && !r.Native && element.Space != Zeebe
 	if name := Title(element.Attr("name")); slices.Contains([]string{"dataObject", "dataObjectReference", "property", "caseFileItem"}, element.Name) {
 		// A drawing's caption is no variable's name if FEEL could take it for an expression.
-		if r.data[name] = true; strings.Contains(name, "-") && !strings.ContainsAny(name, " ()") {
+		r.data[name] = true
+		if strings.Contains(name, "-") && !strings.ContainsAny(name, " ()") {
 			r.names = append(r.names, name)
 		}
 	}
@@ -163,7 +164,8 @@ func (r *Reader) Template(at *xmldoc.Element, id, text string) engine.Template {
 
 // closingBraces finds the }} that ends an expression, past its own strings and contexts.
 func closingBraces(text string) int {
-	depth, quoted := 0, false
+	depth := 0
+	quoted := false
 	for i := 0; i < len(text); i++ {
 		switch c := text[i]; {
 		case quoted && c == '\\':

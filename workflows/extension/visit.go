@@ -28,7 +28,8 @@ func Visit(activity *engine.Activity, env feel.Env) (*engine.Wait, error) {
 	}
 	wait := &engine.Wait{Kind: engine.WaitActivity, ElementID: activity.ID, Activity: activity, Text: text}
 	if activity.Checkpoint != nil {
-		wait.Kind, wait.Text = engine.WaitCheckpoint, cmp.Or(text, activity.Name)
+		wait.Kind = engine.WaitCheckpoint
+		wait.Text = cmp.Or(text, activity.Name)
 		for _, option := range activity.Checkpoint.Options {
 			label, err := option.Label.Fill(env)
 			if err != nil {
@@ -113,7 +114,8 @@ func Defaults(definition *engine.Definition, env feel.Env, set Setter) error {
 
 // Answered sets the variables of a checkpoint's answer.
 func Answered(wait *engine.Wait, answer engine.Event, env feel.Env, set Setter) error {
-	checkpoint, id := wait.Activity.Checkpoint, answer.Attrs.String("option")
+	checkpoint := wait.Activity.Checkpoint
+	id := answer.Attrs.String("option")
 	if !slices.ContainsFunc(wait.Options, func(o engine.Option) bool { return o.ID == id }) {
 		return fmt.Errorf("%w: %s has no option %q", engine.ErrRejected, wait.ElementID, id)
 	}

@@ -39,7 +39,9 @@ func BenchmarkConditionAgainstCEL(b *testing.B) {
 					result, _, _ := program.Eval(activation)
 					return result == types.True
 				})
-				ours, theirs, ratios = append(ours, x), append(theirs, y), append(ratios, x/y)
+				ours = append(ours, x)
+				theirs = append(theirs, y)
+				ratios = append(ratios, x/y)
 			}
 			b.ReportMetric(0, "ns/op")
 			b.ReportMetric(median(ours), "feel-ns")

@@ -39,7 +39,8 @@ func TestTheManualListsExactlyTheBuiltins(t *testing.T) {
 	listed := map[string]bool{}
 	for _, signature := range tableCode(t, "Built-in functions") {
 		name, _, _ := strings.Cut(signature, "(")
-		if listed[name] = true; builtins.All()[name] == nil {
+		listed[name] = true
+		if builtins.All()[name] == nil {
 			t.Errorf("there is no built-in %s", signature)
 		}
 	}

@@ -121,7 +121,8 @@ func TestArithmeticIsExactTo34Digits(t *testing.T) {
 	for i := range 4000 {
 		aText, a := number()
 		bText, b := number()
-		source, want := aText+" "+"+-*/"[i%4:][:1]+" "+bText, operations[i%4](new(big.Rat), a, b)
+		source := aText + " " + "+-*/"[i%4:][:1] + " " + bText
+		want := operations[i%4](new(big.Rat), a, b)
 		got, _ := new(big.Rat).SetString(eval(t, source).Text())
 		allowed := new(big.Rat).Mul(new(big.Rat).Abs(want), halfAUnit)
 		if got.Abs(got.Sub(got, want)).Cmp(allowed) > 0 {
@@ -137,14 +138,16 @@ func randomPattern(r *rand.Rand, depth int) string {
 	if depth == 0 {
 		return pick(r, []string{"a", "b", "é", ".", "[ab]", "[^a]"})
 	}
-	a, b := randomPattern(r, depth-1), randomPattern(r, depth-1)
+	a := randomPattern(r, depth-1)
+	b := randomPattern(r, depth-1)
 	return pick(r, []string{a + b, a + b, "(" + a + "|" + b + ")", "(?:" + a + ")*" + b, "(" + a + ")+?", a + "(" + b + ")?", "(?:" + a + "){1,2}", "^" + a, a + "$"})
 }
 
 func TestPatternsAgreeWithGoWhereTheirSyntaxDoes(t *testing.T) {
 	r := rand.New(rand.NewPCG(5, 5))
 	for range 3000 {
-		pattern, input := randomPattern(r, 3), ""
+		pattern := randomPattern(r, 3)
+		input := ""
 		for range r.IntN(12) {
 			input += pick(r, []string{"a", "a", "b", "é"})
 		}

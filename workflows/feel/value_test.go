@@ -112,9 +112,12 @@ func TestJSONLimits(t *testing.T) {
 }
 
 func TestValuesDoNotShareTheCallersMemory(t *testing.T) {
-	items, entries := []feel.Value{feel.Int(1)}, []feel.Entry{{Name: "a", Value: feel.Int(1)}}
-	list, context := feel.List(items...), feel.Context(entries...)
-	items[0], entries[0].Name = feel.Int(2), "b"
+	items := []feel.Value{feel.Int(1)}
+	entries := []feel.Entry{{Name: "a", Value: feel.Int(1)}}
+	list := feel.List(items...)
+	context := feel.Context(entries...)
+	items[0] = feel.Int(2)
+	entries[0].Name = "b"
 	if got := record(feel.List(list, context, feel.String("a\xffb"))); got != "[[1],{\"a\":1},\"a\uFFFDb\"]" {
 		t.Errorf("got %s", got)
 	}

@@ -123,7 +123,8 @@ func (r Run) advance(event engine.Event, caller Caller) (*Run, error) {
 		closing := engine.Close()
 		closing.Time = event.Time
 		if closed, err := r.workflow.Advance(step.State, closing); err == nil {
-			step.State, step.Rows = closed.State, append(step.Rows, closed.Rows...)
+			step.State = closed.State
+			step.Rows = append(step.Rows, closed.Rows...)
 		}
 	}
 	r.state = step.State
@@ -214,7 +215,8 @@ func (r Run) Show(at engine.Event, caller Caller) *Run {
 		if wait.Kind == engine.WaitTimer && wait.Due.Before(at.Time) {
 			shown.Due = at.Time.UTC().Truncate(time.Millisecond)
 		}
-		if r.surface(&shown, caller); wait.Kind != engine.WaitIncident {
+		r.surface(&shown, caller)
+		if wait.Kind != engine.WaitIncident {
 			r.record(extension.Dispatched(&shown), caller)
 		}
 	}

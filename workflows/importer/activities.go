@@ -48,7 +48,8 @@ func convert(j *job, w *source.Workflow, isCalled bool) string {
 
 // stage converts an activity of the source, which becomes as many as the engine has to act between.
 func (c *converter) stage(a *source.Activity) []*node {
-	c.activity, c.called = a, map[string]bool{}
+	c.activity = a
+	c.called = map[string]bool{}
 	q := &sequence{converter: c}
 	var skipping *node
 	if c.skips[a.ID] != nil {
@@ -108,9 +109,12 @@ func (c *converter) describe(a *source.Activity, nodes []*node) {
 			parts = append(parts, n)
 		}
 	})
-	name, rules, aim := cmp.Or(a.Name, words(a.ID)), c.rules(a.Rules, a.Techniques, a.Folder), c.texts.Prose(a.Description)
+	name := cmp.Or(a.Name, words(a.ID))
+	rules := c.rules(a.Rules, a.Techniques, a.Folder)
+	aim := c.texts.Prose(a.Description)
 	for i, part := range parts {
-		if part.name, part.rules = name, rules; i > 0 {
+		part.name, part.rules = name, rules
+		if i > 0 {
 			part.name += ": " + strings.ToLower(words(part.id))
 		}
 	}
@@ -130,8 +134,10 @@ func (c *converter) describe(a *source.Activity, nodes []*node) {
 	if a.Optional {
 		heading += ", not required"
 	}
-	if aim = strings.TrimSpace(aim); len(parts) > 0 {
-		parts[max(slices.IndexFunc(parts, func(n *node) bool { return n.when == nil }), 0)].instructions, aim = c.template(aim, never), ""
+	aim = strings.TrimSpace(aim)
+	if len(parts) > 0 {
+		parts[max(slices.IndexFunc(parts, func(n *node) bool { return n.when == nil }), 0)].instructions = c.template(aim, never)
+		aim = ""
 	} else if len(rules) > 0 {
 		c.Lose(a.Place, "The agent has no step in %s, so it is not given that activity's rules and techniques.", a.ID)
 	}
@@ -164,11 +170,13 @@ func (c *converter) loseTechnique(ref source.Text) {
 
 // identify settles the ids. An activity's first part and each checkpoint keep the source's, as far as these are distinct.
 func (c *converter) identify(stages [][]*node, all []*node) {
-	taken, named := map[string]bool{idOf(c.workflow.ID): true}, map[*node]bool{}
+	taken := map[string]bool{idOf(c.workflow.ID): true}
+	named := map[*node]bool{}
 	claim := func(n *node, id string) {
 		if !named[n] {
 			n.id = unused(idOf(id), "-", func(id string) bool { return taken[id] })
-			taken[n.id], named[n] = true, true
+			taken[n.id] = true
+			named[n] = true
 		}
 	}
 	each := func(visit func(activity string, n *node, first bool)) {

@@ -70,7 +70,8 @@ func (c *converter) call(id string, at source.Place) *node {
 	}
 	for _, name := range passed {
 		if v := c.variable(name); renamed(name) == name && !slices.ContainsFunc(n.with, func(e yamlout.Entry) bool { return e.Key == v.Name }) {
-			n.with, v.filled = n.with.With(v.Name, "{{"+v.Name+"}}"), true
+			n.with = n.with.With(v.Name, "{{"+v.Name+"}}")
+			v.filled = true
 		}
 	}
 	return n
@@ -85,7 +86,8 @@ func (q *sequence) addTriggers() {
 		id := "run-" + trigger.Workflow
 		when := q.judge(id, strings.TrimSpace("Say whether the workflow "+trigger.Workflow+" is to run now. "+q.texts.Prose(trigger.Description)), nil)
 		if call := q.call(trigger.Workflow, trigger.Place); call != nil {
-			call.id, call.when = id, when
+			call.id = id
+			call.when = when
 			q.add(call)
 		} else {
 			q.addStep(&step{id: id, when: when, lines: []line{{text: q.startInstruction(trigger.Workflow)}}})

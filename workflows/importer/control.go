@@ -96,7 +96,8 @@ func (q *sequence) addCheckpoint(s *source.Step, when *source.Condition) {
 		q.add(&node{id: id, when: when, question: ask})
 	} else {
 		// A question whose options lead somewhere can have no when.
-		gate, asking := &node{id: "if-" + id}, &node{id: id, question: ask}
+		gate := &node{id: "if-" + id}
+		asking := &node{id: id, question: ask}
 		q.add(gate)
 		q.add(asking)
 		gate.ways = []way{{when: when, to: &target{asking}}, {to: q.mark()}}
@@ -113,7 +114,9 @@ func (q *sequence) addHeeding(id string, ask *question, labels map[string]string
 		}
 		if ask.variable == "" {
 			answer := q.flag(id + "_answer")
-			answer.Type, answer.byEngine, ask.variable = "string", true, answer.Name
+			answer.Type = "string"
+			answer.byEngine = true
+			ask.variable = answer.Name
 		}
 		q.Lose(o.Place, "The option %s of %s has no effect, so the agent is only told to heed it. To have the engine stop or go back, give it a to.", o.ID, id)
 		chosen := &source.Condition{Operator: "==", Path: ask.variable, Value: source.Literal(&yamlform.Value{IsScalar: true, Text: o.ID})}
@@ -149,7 +152,9 @@ func (q *sequence) addLoop(s *source.Step, when *source.Condition) {
 		if !source.IsPath(loop.Over) {
 			q.Lose(s.Place, "The list %.100q cannot be evaluated, so the agent gives it.", loop.Over)
 			v := q.flag(s.ID + "_items")
-			v.Type, v.Description, loop.Over = "list", loop.Over, v.Name
+			v.Type = "list"
+			v.Description = loop.Over
+			loop.Over = v.Name
 		}
 		if v := q.variable(loop.Over); !v.byAgent && !v.byEngine && !v.automatic && !v.Required {
 			v.asked = true

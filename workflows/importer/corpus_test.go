@@ -169,7 +169,8 @@ func TestAllOfTheCorpusIsInTheResultOrAmongTheLosses(t *testing.T) {
 	read := func(name string) string { return string(must(fs.ReadFile(library, name))) }
 	for _, id := range []string{"work-package", "ponytail", "plain-language", "requirements-refinement"} {
 		t.Run(id, func(t *testing.T) {
-			result, counts := must(importer.Import(library, id)), map[string]int{}
+			result := must(importer.Import(library, id))
+			counts := map[string]int{}
 			if problems := workflows.Validate(result.Bundle); len(problems) > 0 {
 				t.Fatal(problems)
 			}
@@ -180,7 +181,8 @@ func TestAllOfTheCorpusIsInTheResultOrAmongTheLosses(t *testing.T) {
 				_, text, _ := strings.Cut(result.Bundle.Files[id+".yaml"], ", from "+file)
 				text, _, _ = strings.Cut(text, "# ----")
 				top := parse[[]resultActivity]("#" + text)
-				a, activity := audit{t, result, file, flatten(top, func(a resultActivity) []resultActivity { return a.Activities }), counts}, parse[sourceActivity](read(file))
+				a := audit{t, result, file, flatten(top, func(a resultActivity) []resultActivity { return a.Activities }), counts}
+				activity := parse[sourceActivity](read(file))
 				for _, step := range flatten(activity.Steps, func(s sourceStep) []sourceStep { return s.Steps }) {
 					switch name, _, _ := strings.Cut(step.ID, "#"); {
 					case step.Ref != "":
@@ -209,7 +211,8 @@ func TestAllOfTheCorpusIsInTheResultOrAmongTheLosses(t *testing.T) {
 				return nil
 			})
 			linksResolve(t, result.Bundle)
-			if t.Log(counts); counts["checkpoint"]*counts["option"]*counts["transition"]*counts["technique"] == 0 {
+			t.Log(counts)
+			if counts["checkpoint"]*counts["option"]*counts["transition"]*counts["technique"] == 0 {
 				t.Error("the source was not read")
 			}
 		})

@@ -20,7 +20,8 @@ func (c *converter) condition(condition *source.Condition) string {
 	case source.And, source.Or:
 		parts := make([]string, len(condition.Parts))
 		for i, part := range condition.Parts {
-			if parts[i] = c.condition(part); part.Operator == source.And || part.Operator == source.Or {
+			parts[i] = c.condition(part)
+			if part.Operator == source.And || part.Operator == source.Or {
 				parts[i] = "(" + parts[i] + ")"
 			}
 		}
@@ -48,7 +49,8 @@ func (c *converter) condition(condition *source.Condition) string {
 		return condition.Operator
 	default:
 		// That server orders numbers, and text that reads as one.
-		kind, bound := c.typeOf(condition.Path), strings.Trim(condition.Value, "'")
+		kind := c.typeOf(condition.Path)
+		bound := strings.Trim(condition.Value, "'")
 		if !source.IsNumber(bound) || kind != "" && kind != "string" && kind != "number" {
 			return "false"
 		}

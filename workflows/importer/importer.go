@@ -106,6 +106,8 @@ func (j *job) called(id string) (*source.Workflow, string) {
 	if slices.ContainsFunc(j.queue, func(other *source.Workflow) bool { return idOf(other.ID) == idOf(w.ID) }) {
 		return nil, "has the id of another"
 	}
-	j.read[id], j.queue, j.Losses = w, append(j.queue, w), append(j.Losses, report.Losses...)
+	j.read[id] = w
+	j.queue = append(j.queue, w)
+	j.Losses = append(j.Losses, report.Losses...)
 	return w, ""
 }

@@ -30,7 +30,8 @@ func must[T any](value T, err error) T {
 
 // sample is testdata/library, with each file passed through edit.
 func sample(edit func(name, text string) string) fstest.MapFS {
-	library, folder := fstest.MapFS{}, os.DirFS("testdata/library")
+	library := fstest.MapFS{}
+	folder := os.DirFS("testdata/library")
 	_ = fs.WalkDir(folder, ".", func(name string, entry fs.DirEntry, _ error) error {
 		if !entry.IsDir() {
 			library[name] = &fstest.MapFile{Data: []byte(edit(name, string(must(fs.ReadFile(folder, name)))))}
@@ -88,7 +89,8 @@ func TestALinkedFolderIsRead(t *testing.T) {
 // runScenarios runs scenarios on an imported workflow.
 func runScenarios(t *testing.T, result *importer.Result, scenarios string) *scenario.Report {
 	t.Helper()
-	files, folder := fstest.MapFS{"it.scenarios.yaml": {Data: []byte(scenarios)}}, t.TempDir()
+	files := fstest.MapFS{"it.scenarios.yaml": {Data: []byte(scenarios)}}
+	folder := t.TempDir()
 	for name, text := range result.Bundle.Files {
 		files[name] = &fstest.MapFile{Data: []byte(text)}
 	}
@@ -126,7 +128,8 @@ func TestAConditionMeansWhatItDidAndIsNeverNull(t *testing.T) {
 		workflow += fmt.Sprintf("  - {name: %s, type: %s}\n", name, kind)
 	}
 	workflow += "  - {name: unset}\n"
-	activity, want := "id: a\nsteps:\n", ""
+	activity := "id: a\nsteps:\n"
+	want := ""
 	for i, condition := range slices.Sorted(maps.Keys(cases)) {
 		gate := fmt.Sprintf("when: %q", condition)
 		if condition[0] == '{' {
@@ -169,7 +172,8 @@ func TestAFaultOrALossNamesItsFileAndLine(t *testing.T) {
 		}), "publish")
 		notes, fatal := errors.AsType[importer.Faults](err)
 		if err == nil {
-			notes, err = result.Losses, workflows.Validate(result.Bundle).Err()
+			notes = result.Losses
+			err = workflows.Validate(result.Bundle).Err()
 		}
 		if fatal != c.fatal || !fatal && err != nil || !strings.Contains(notes.Error(), c.file+c.want) {
 			t.Errorf("with %q: want %q; got the error %v, and:\n%v", c.replacement, c.want, err, notes)
@@ -178,7 +182,8 @@ func TestAFaultOrALossNamesItsFileAndLine(t *testing.T) {
 }
 
 func TestDamageGivesFaultsOrAResultThatRuns(t *testing.T) {
-	library, random := sample(unchanged), rand.New(rand.NewPCG(8, 8))
+	library := sample(unchanged)
+	random := rand.New(rand.NewPCG(8, 8))
 	files := []string{"publish/workflow.yaml", "publish/activities/01-draft.yaml", "publish/activities/02-review.yaml"}
 	values := []string{"", "[]", "{}", "[[1]]", "null", "end", "'{a}'", "7", "a b", "draft", "{a: b}"}
 	for range 250 {

@@ -127,7 +127,8 @@ func (q *sequence) flush() {
 			run = &node{id: s.id, when: s.when}
 			q.nodes = append(q.nodes, run)
 		}
-		run.steps, s.when = append(run.steps, s), nil
+		run.steps = append(run.steps, s)
+		s.when = nil
 	}
 }
 
@@ -150,7 +151,8 @@ func (q *sequence) group(n *node, fill func(*sequence)) {
 		inner.outermost = n
 	}
 	q.add(n)
-	if fill(inner); len(inner.exits) > 0 {
+	fill(inner)
+	if len(inner.exits) > 0 {
 		n.members = append(inner.finish([]way{{}}), inner.exits...)
 	} else {
 		n.members = inner.finish(nil)
@@ -187,7 +189,8 @@ func (q *sequence) finish(ways []way) []*node {
 	}
 	for _, mark := range q.marks {
 		rest := q.nodes[slices.Index(q.nodes, mark.node):]
-		if mark.node = nil; slices.ContainsFunc(rest, isActivity) {
+		mark.node = nil
+		if slices.ContainsFunc(rest, isActivity) {
 			mark.node = rest[slices.IndexFunc(rest, isActivity)]
 		}
 	}

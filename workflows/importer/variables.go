@@ -80,9 +80,11 @@ func (c *converter) survey() {
 		case v.automatic && declaration.Default != nil && declaration.Default.Text != "":
 			c.Lose(declaration.Place, "The default of %s was left out: it is the session's notes folder.", declaration.Name)
 		}
-		declaration.Name, declaration.Type = v.Name, types[declaration.Type]
+		declaration.Name = v.Name
+		declaration.Type = types[declaration.Type]
 		declaration.Description = c.texts.Prose(source.Text{Place: declaration.Place, Text: declaration.Description})
-		v.Variable, v.declared = declaration, true
+		v.Variable = declaration
+		v.declared = true
 	}
 	for _, a := range c.workflow.Activities {
 		for _, transition := range a.Transitions {
@@ -101,7 +103,8 @@ func (c *converter) survey() {
 func (c *converter) test(at source.Place, condition *source.Condition) *source.Condition {
 	for _, test := range condition.Tests() {
 		v := c.variable(test.Path)
-		v.tested, v.mayLack = true, v.mayLack || test.Value == "null" && test.Path == v.Name
+		v.tested = true
+		v.mayLack = v.mayLack || test.Value == "null" && test.Path == v.Name
 		if v.declared {
 			continue
 		}
@@ -111,7 +114,8 @@ func (c *converter) test(at source.Place, condition *source.Condition) *source.C
 		} else if counted {
 			kind = "list"
 		}
-		v.Type, v.Place = cmp.Or(v.Type, kind), cmp.Or(v.Place, at)
+		v.Type = cmp.Or(v.Type, kind)
+		v.Place = cmp.Or(v.Place, at)
 	}
 	return condition
 }
@@ -119,9 +123,11 @@ func (c *converter) test(at source.Place, condition *source.Condition) *source.C
 func (c *converter) surveyControl(s *source.Step) {
 	c.test(s.Place, s.When)
 	for _, action := range s.Actions {
-		if c.test(action.Place, action.When); action.Verb == "set" {
+		c.test(action.Place, action.When)
+		if action.Verb == "set" {
 			v := c.variable(action.Target)
-			v.byEngine, v.byAgent = v.byEngine || action.Value != nil, v.byAgent || action.Value == nil
+			v.byEngine = v.byEngine || action.Value != nil
+			v.byAgent = v.byAgent || action.Value == nil
 		}
 	}
 	if s.Checkpoint != nil {
@@ -153,7 +159,8 @@ func (c *converter) surveyTechnique(a *source.Activity, s *source.Step) {
 		return
 	}
 	t := c.texts.Technique(s.Technique.Text, a.Folder, a.ID)
-	if c.techniques[s] = t; t == nil {
+	c.techniques[s] = t
+	if t == nil {
 		for _, name := range s.Outputs {
 			c.variable(name).byAgent = true
 		}
@@ -195,7 +202,8 @@ func (c *converter) landing(s *source.Step, output string) string {
 func (c *converter) flag(name string) *variable {
 	name = strings.ReplaceAll(idOf(name), "-", "_")
 	v := c.variable(unused(name, "_", func(name string) bool { return c.variables[name] != nil }))
-	v.Type, v.tested = "boolean", true
+	v.Type = "boolean"
+	v.tested = true
 	return v
 }
 

@@ -56,7 +56,8 @@ func (q *sequence) addWork(s *source.Step, when *source.Condition) {
 // pieces converts a step's technique and actions, and joins those that need nothing between them.
 func (c *converter) pieces(s *source.Step) (pieces []piece) {
 	if call := c.call(calledBy(s), s.Technique.Place); call != nil {
-		call.id, pieces = s.ID, []piece{{node: call}}
+		pieces = []piece{{node: call}}
+		call.id = s.ID
 	} else if s.Technique.Text != "" || len(s.Actions) == 0 {
 		pieces = []piece{{step: c.techniqueStep(s)}}
 	}
@@ -66,12 +67,14 @@ func (c *converter) pieces(s *source.Step) (pieces []piece) {
 			continue
 		}
 		var last piece
-		if p.when = source.All(action.When, p.when); p.when == nil && len(pieces) > 0 && pieces[len(pieces)-1].when == nil {
+		p.when = source.All(action.When, p.when)
+		if p.when == nil && len(pieces) > 0 && pieces[len(pieces)-1].when == nil {
 			last = pieces[len(pieces)-1]
 		}
 		switch {
 		case p.step != nil && last.step != nil:
-			last.step.lines, last.step.outputs = append(last.step.lines, p.step.lines...), append(last.step.outputs, p.step.outputs...)
+			last.step.lines = append(last.step.lines, p.step.lines...)
+			last.step.outputs = append(last.step.outputs, p.step.outputs...)
 		case p.node != nil && last.node != nil && last.node.sets != nil && !last.sets(c.variable(action.Target)):
 			last.node.sets = append(last.node.sets, p.node.sets...)
 		default:
@@ -82,7 +85,9 @@ func (c *converter) pieces(s *source.Step) (pieces []piece) {
 }
 
 func (c *converter) techniqueStep(s *source.Step) *step {
-	result, t, text := &step{id: s.ID}, c.techniques[s], words(s.ID)+"."
+	result := &step{id: s.ID}
+	t := c.techniques[s]
+	text := words(s.ID) + "."
 	if s.Optional {
 		text += " This step is optional."
 	}

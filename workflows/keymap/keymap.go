@@ -105,7 +105,8 @@ func (m *Map[K, V]) approach(key uint64) {
 	if m.near != nil {
 		m.root = m.root.with(m.near)
 	}
-	if m.near = m.root.find(key, blockBits); m.near != nil {
+	m.near = m.root.find(key, blockBits)
+	if m.near != nil {
 		m.root = m.root.without(key, blockBits)
 	}
 }
@@ -120,7 +121,8 @@ func (m Map[K, V]) Set(key K, value V) Map[K, V] {
 	} else {
 		changed = leaf(at, old.present|bit(at), old.values)
 	}
-	if changed.values[at%width] = value; !old.has(at) {
+	changed.values[at%width] = value
+	if !old.has(at) {
 		m.size++
 		m.approach(at)
 	} else if !m.isNear(at) {
@@ -142,7 +144,8 @@ func (n *node[V]) with(added *node[V]) *node[V] {
 		above.children[above.digit(n.key)], above.children[above.digit(added.key)] = n, added
 		return above
 	}
-	changed, i := fork(n.key, n.span, n.children), n.digit(added.key)
+	changed := fork(n.key, n.span, n.children)
+	i := n.digit(added.key)
 	changed.children[i] = n.children[i].with(added)
 	return changed
 }
@@ -155,7 +158,8 @@ func (m Map[K, V]) Delete(key K) Map[K, V] {
 		return m
 	}
 	m.size--
-	if m.approach(at); old.present == bit(at) {
+	m.approach(at)
+	if old.present == bit(at) {
 		m.near = m.near.without(at, digitBits)
 		return m
 	}
@@ -170,7 +174,8 @@ func (n *node[V]) without(key uint64, span uint8) *node[V] {
 	if n.span <= span {
 		return nil
 	}
-	children, i := *n.children, n.digit(key)
+	children := *n.children
+	i := n.digit(key)
 	children[i] = children[i].without(key, span)
 	var only *node[V]
 	for _, child := range children {
@@ -189,7 +194,8 @@ func (m Map[K, V]) All() iter.Seq2[K, V] {
 		near := m.near
 		inOrder := func(key K, value V) bool {
 			if block := near; block != nil && block.key < uint64(key) {
-				if near = nil; !walk(block, yield) {
+				near = nil
+				if !walk(block, yield) {
 					return false
 				}
 			}

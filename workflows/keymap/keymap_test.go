@@ -19,7 +19,8 @@ func TestEveryVersionAgreesWithAPlainMap(t *testing.T) {
 			key = random.Int64N(300)
 		}
 		if random.IntN(2) == 0 {
-			m, plain[key] = m.Set(key, i), i
+			m = m.Set(key, i)
+			plain[key] = i
 		} else {
 			m = m.Delete(key)
 			delete(plain, key)
@@ -28,7 +29,8 @@ func TestEveryVersionAgreesWithAPlainMap(t *testing.T) {
 			t.Fatalf("step %d: %d has %d", i, key, value)
 		}
 		if i%200 == 0 {
-			versions, wanted = append(versions, m), append(wanted, maps.Clone(plain))
+			versions = append(versions, m)
+			wanted = append(wanted, maps.Clone(plain))
 		}
 	}
 	for i, version := range versions {

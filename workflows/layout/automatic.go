@@ -30,32 +30,41 @@ func Automatic(process *Node) *Picture {
 
 func arrange(scope *Node, budget *effort) *Picture {
 	cells := grid(scope)
-	page, shapes, insides := new(Picture), map[*Node]*Shape{}, map[*Shape]*Picture{}
-	widths, heights, gaps := map[int]float64{}, map[int]float64{}, map[int]float64{}
+	page := new(Picture)
+	shapes := map[*Node]*Shape{}
+	insides := map[*Shape]*Picture{}
+	widths := map[int]float64{}
+	heights := map[int]float64{}
+	gaps := map[int]float64{}
 	for _, c := range cells {
 		shape := newShape(c.node)
 		if len(c.node.Children) > 0 {
 			inside := arrange(c.node, budget)
 			bounds := inside.Bounds()
 			shape.W, shape.H = max(shape.W, roundUp(bounds.W+2*padding, 2*pitch)), roundUp(bounds.H+2*padding+titleHeight, 2*pitch)
-			shape.Expanded, insides[shape] = true, inside
+			shape.Expanded = true
+			insides[shape] = inside
 		}
-		shapes[c.node], page.Shapes = shape, append(page.Shapes, shape)
-		widths[c.column], heights[c.row] = max(widths[c.column], shape.W, shape.Label.W), max(heights[c.row], shape.H)
+		shapes[c.node] = shape
+		page.Shapes = append(page.Shapes, shape)
+		widths[c.column] = max(widths[c.column], shape.W, shape.Label.W)
+		heights[c.row] = max(heights[c.row], shape.H)
 		for _, n := range append([]*Node{c.node}, c.node.Boundaries...) {
 			for _, e := range n.Out {
 				gaps[c.column] = max(gaps[c.column], newLabel(e.Caption(), labelWidth).W-pitch)
 			}
 		}
 	}
-	xs, ys := centres(widths, gaps, columnGap), centres(heights, nil, rowGap)
+	xs := centres(widths, gaps, columnGap)
+	ys := centres(heights, nil, rowGap)
 	for _, c := range cells {
 		shape := shapes[c.node]
 		shape.Box = Point{xs[c.column], ys[c.row]}.Around(shape.W, shape.H)
 		for i, n := range c.node.Boundaries {
 			event := newShape(n)
 			event.Box = Point{shape.X + shape.W - pitch - float64(i)*2*pitch, shape.Y + shape.H}.Around(eventSize, eventSize)
-			shapes[n], page.Shapes = event, append(page.Shapes, event)
+			shapes[n] = event
+			page.Shapes = append(page.Shapes, event)
 		}
 	}
 	page.Lines = route(page, scope.Flows, shapes, budget)
@@ -77,7 +86,8 @@ func newShape(n *Node) *Shape {
 	case Gateway:
 		shape.W, shape.H, shape.Label = gatewaySize, gatewaySize, newLabel(n.Name, labelWidth)
 	default:
-		shape.W, shape.H = max(taskWidth, float64(len(n.Boundaries)+1)*2*pitch), taskHeight
+		shape.W = max(taskWidth, float64(len(n.Boundaries)+1)*2*pitch)
+		shape.H = taskHeight
 	}
 	return shape
 }
@@ -86,7 +96,8 @@ func roundUp(value, unit float64) float64 { return math.Ceil(value/unit) * unit 
 
 // centres spaces out columns or rows of the given sizes, with extra room after some.
 func centres(sizes, extra map[int]float64, gap float64) map[int]float64 {
-	at, edge := map[int]float64{}, 0.0
+	at := map[int]float64{}
+	edge := 0.0
 	for _, i := range slices.Sorted(maps.Keys(sizes)) {
 		at[i] = roundUp(edge+sizes[i]/2, pitch)
 		edge = at[i] + sizes[i]/2 + gap + extra[i]

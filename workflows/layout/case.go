@@ -93,7 +93,8 @@ func (r *caseReader) addItem(stage *Node, element, definition *xmldoc.Element) *
 		return new(r.condition(found))
 	}
 	n.Item.Required, n.Item.Manual, n.Item.Repeats = rule("requiredRule"), rule("manualActivationRule"), rule("repetitionRule")
-	if r.nodes[n.ID], r.items = n, append(r.items, n); stage != nil {
+	r.nodes[n.ID], r.items = n, append(r.items, n)
+	if stage != nil {
 		stage.Children = append(stage.Children, n)
 	}
 	if r.expanded[definition] {
@@ -162,7 +163,8 @@ func (r *caseReader) readCriteria(n *Node) {
 // addCriterion takes a nil element for a criterion that the file has no element for.
 func (r *caseReader) addCriterion(n *Node, kind string, element *xmldoc.Element) *Node {
 	criterion := &Node{ID: element.Attr("id"), Kind: kind, Class: Criterion, Element: element, Parent: n.Parent, Host: n}
-	if n.Item.Criteria = append(n.Item.Criteria, criterion); criterion.ID != "" {
+	n.Item.Criteria = append(n.Item.Criteria, criterion)
+	if criterion.ID != "" {
 		r.nodes[criterion.ID] = criterion
 	}
 	return criterion
@@ -196,7 +198,8 @@ func (r *caseReader) readOnPart(criterion *Node, element *xmldoc.Element) {
 	}
 	usual := "complete"
 	if source.Class == Artifact {
-		if usual = "is set"; source.Out == nil {
+		usual = "is set"
+		if source.Out == nil {
 			r.plan.Children = append(r.plan.Children, source)
 		}
 	} else if source.Class == Event || source.Kind == "milestone" {
@@ -209,5 +212,7 @@ func (r *caseReader) readOnPart(criterion *Node, element *xmldoc.Element) {
 	if e.Event != usual {
 		e.Name = e.Event
 	}
-	r.edges[e.ID], source.Out, criterion.In = e, append(source.Out, e), append(criterion.In, e)
+	r.edges[e.ID] = e
+	source.Out = append(source.Out, e)
+	criterion.In = append(criterion.In, e)
 }

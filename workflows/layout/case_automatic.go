@@ -29,14 +29,17 @@ func (b *block) moveTo(corner Point) {
 // AutomaticCase lays a case out with every stage expanded. In each, the items that
 // unlock one another run from left to right, and the others stand in rows below them.
 func AutomaticCase(plan *Node) *Picture {
-	page, shapes := &newBlock(plan).Picture, map[*Node]*Shape{}
+	page := &newBlock(plan).Picture
+	shapes := map[*Node]*Shape{}
 	// Lines and labels may lie in a stage, but must keep off its name, and labels off its border.
 	var links []*Edge
-	inTheWay, solid := new(Picture), new(Picture)
+	inTheWay := new(Picture)
+	solid := new(Picture)
 	for _, shape := range page.Shapes {
 		shapes[shape.Node] = shape
 		links = append(links, slices.DeleteFunc(slices.Clone(shape.In), func(e *Edge) bool { return !hasLine(e) })...)
-		if inTheWay.Shapes = append(inTheWay.Shapes, shape); !shape.Expanded {
+		inTheWay.Shapes = append(inTheWay.Shapes, shape)
+		if !shape.Expanded {
 			solid.Shapes = append(solid.Shapes, shape)
 			continue
 		}
@@ -46,7 +49,8 @@ func AutomaticCase(plan *Node) *Picture {
 			solid.Shapes = append(solid.Shapes, &Shape{Box: side})
 		}
 		if shape.Label.Lines != nil {
-			shape.Label.X, shape.Label.Y = shape.X, shape.Y+shape.H+offset
+			shape.Label.X = shape.X
+			shape.Label.Y = shape.Y + shape.H + offset
 			solid.Shapes = append(solid.Shapes, &Shape{Box: shape.Label.Box})
 		}
 	}
@@ -100,10 +104,13 @@ func (b *block) addCriteria(shape *Shape) {
 			terms = append(terms, "if "+n.Name)
 		}
 		criterion := &Shape{Node: n, Label: newLabel(strings.Join(terms, ", "), labelWidth)}
-		if b.Shapes = append(b.Shapes, criterion); n.Kind == Entry {
-			entries, b.left = append(entries, criterion), max(b.left, roundUp(criterion.Label.W, pitch))
+		b.Shapes = append(b.Shapes, criterion)
+		if n.Kind == Entry {
+			entries = append(entries, criterion)
+			b.left = max(b.left, roundUp(criterion.Label.W, pitch))
 		} else {
-			exits, b.below = append(exits, criterion), max(b.below, roundUp(criterion.Label.H+pitch, pitch))
+			exits = append(exits, criterion)
+			b.below = max(b.below, roundUp(criterion.Label.H+pitch, pitch))
 		}
 	}
 	shape.H = max(shape.H, float64(len(entries))*unit)
@@ -123,22 +130,37 @@ func (b *block) fill(stage *Node) (w, h float64) {
 	const left, top = unit, unit + pitch
 	scope, alone := outlineOf(stage)
 	blocks := map[*cell]*block{}
-	widths, heights, before, after := map[int]float64{}, map[int]float64{}, map[int]float64{}, map[int]float64{}
-	cells, firstRow, lastRow, lastColumn := grid(scope), 0, -1, -1
+	widths := map[int]float64{}
+	heights := map[int]float64{}
+	before := map[int]float64{}
+	after := map[int]float64{}
+	cells := grid(scope)
+	firstRow := 0
+	lastRow := -1
+	lastColumn := -1
 	for _, c := range cells {
 		inner := newBlock(c.node.Parent)
-		blocks[c], firstRow, lastRow, lastColumn = inner, min(firstRow, c.row), max(lastRow, c.row), max(lastColumn, c.column)
-		widths[c.column], before[c.column] = max(widths[c.column], inner.w), max(before[c.column], inner.left)
-		heights[c.row], after[c.row] = max(heights[c.row], inner.h), max(after[c.row], inner.below)
+		blocks[c] = inner
+		firstRow = min(firstRow, c.row)
+		lastRow = max(lastRow, c.row)
+		lastColumn = max(lastColumn, c.column)
+		widths[c.column] = max(widths[c.column], inner.w)
+		before[c.column] = max(before[c.column], inner.left)
+		heights[c.row] = max(heights[c.row], inner.h)
+		after[c.row] = max(after[c.row], inner.below)
 	}
-	xs, ys, right, y := map[int]float64{}, map[int]float64{}, 0.0, float64(top)
+	xs := map[int]float64{}
+	ys := map[int]float64{}
+	right := 0.0
+	y := float64(top)
 	for column, x := 0, float64(left); column <= lastColumn; column++ {
 		xs[column] = x + before[column]
 		right = xs[column] + widths[column]
 		x = right + 2*unit
 	}
 	for row := firstRow; row <= lastRow; row++ {
-		ys[row], y = y, y+heights[row]+after[row]+unit
+		ys[row] = y
+		y = y + heights[row] + after[row] + unit
 	}
 	add := func(inner *block, corner Point) {
 		inner.moveTo(corner)
@@ -148,14 +170,18 @@ func (b *block) fill(stage *Node) (w, h float64) {
 		add(blocks[c], Point{xs[c.column], ys[c.row] + (heights[c.row]-blocks[c].h)/2})
 	}
 	limit := left + max(right, leastRowWidth, math.Sqrt(float64(len(alone)))*(taskWidth+unit))
-	x, rowHeight := float64(left), 0.0
+	x := float64(left)
+	rowHeight := 0.0
 	for _, n := range alone {
 		inner := newBlock(n)
 		if x > left && x+inner.left+inner.w > limit {
-			x, y, rowHeight = left, y+rowHeight, 0
+			x = left
+			y = y + rowHeight
+			rowHeight = 0
 		}
 		add(inner, Point{x + inner.left, y})
-		x, rowHeight = x+inner.left+inner.w+unit, max(rowHeight, inner.h+inner.below+unit)
+		x = x + inner.left + inner.w + unit
+		rowHeight = max(rowHeight, inner.h+inner.below+unit)
 		right = max(right, x-unit)
 	}
 	return roundUp(right+unit, unit), roundUp(y+rowHeight, unit)
@@ -178,7 +204,9 @@ func outlineOf(stage *Node) (scope *Node, alone []*Node) {
 			}
 			if to := standIns[target]; to != nil && to != from {
 				flow := &Edge{From: from, To: to}
-				from.Out, to.In, scope.Flows = append(from.Out, flow), append(to.In, flow), append(scope.Flows, flow)
+				from.Out = append(from.Out, flow)
+				to.In = append(to.In, flow)
+				scope.Flows = append(scope.Flows, flow)
 			}
 		}
 		for _, inner := range n.Children {

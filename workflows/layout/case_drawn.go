@@ -16,7 +16,8 @@ const (
 
 // DrawnCase returns the file's own diagrams of a case, one below the other. It returns nil if they leave out part of it.
 func (g *Graph) DrawnCase(plan *Node) *Picture {
-	all, drawn := new(Picture), map[*Node]*Shape{}
+	all := new(Picture)
+	drawn := map[*Node]*Shape{}
 	for _, diagram := range g.root.First(cmmnDI, "CMMNDI").All(cmmnDI, "CMMNDiagram") {
 		page := g.readCaseDiagram(diagram)
 		if slices.ContainsFunc(page.Shapes, func(s *Shape) bool { return s.Item != nil }) {
@@ -43,9 +44,11 @@ func isDrawn(n *Node, drawn map[*Node]*Shape) bool {
 }
 
 func (g *Graph) readCaseDiagram(diagram *xmldoc.Element) *Picture {
-	page, holds := new(Picture), map[*Node]bool{}
+	page := new(Picture)
+	holds := map[*Node]bool{}
 	for _, element := range diagram.All(cmmnDI, "CMMNShape") {
-		n, box := g.node(element.Attr("cmmnElementRef")), boundsIn(caseDC, element)
+		n := g.node(element.Attr("cmmnElementRef"))
+		box := boundsIn(caseDC, element)
 		if n == nil || box.W <= 0 || box.H <= 0 {
 			continue
 		}
@@ -53,7 +56,8 @@ func (g *Graph) readCaseDiagram(diagram *xmldoc.Element) *Picture {
 		if n.Class == Event || n.Kind == "caseFileItem" {
 			shape.Label = labelIn(boundsIn(caseDC, element.First(cmmnDI, "CMMNLabel")), n.Name, Point{box.X + box.W/2, box.Y + box.H + 4})
 		}
-		page.Shapes, holds[n.Parent] = append(page.Shapes, shape), holds[n.Parent] || n.Item != nil
+		page.Shapes = append(page.Shapes, shape)
+		holds[n.Parent] = holds[n.Parent] || n.Item != nil
 	}
 	for _, shape := range page.Shapes {
 		shape.Expanded = holds[shape.Node]

@@ -47,7 +47,8 @@ func TestOtherToolsCasesKeepTheirOwnLayoutAndCanDoWithout(t *testing.T) {
 	if len(files) == 0 {
 		t.Skip("no CMMN corpus; set LOCKSTEP_CORPORA")
 	}
-	diagrams, kept := 0, 0
+	diagrams := 0
+	kept := 0
 	for _, file := range files {
 		graph, plan, hasDiagram := firstCase(t, corpus, file)
 		if plan == nil {
@@ -55,14 +56,16 @@ func TestOtherToolsCasesKeepTheirOwnLayoutAndCanDoWithout(t *testing.T) {
 		}
 		t.Run(file, func(t *testing.T) { checkGeometry(t, layout.AutomaticCase(plan)) })
 		if hasDiagram {
-			if diagrams++; graph.DrawnCase(plan) != nil {
+			diagrams++
+			if graph.DrawnCase(plan) != nil {
 				kept++
 			} else {
 				t.Logf("incomplete: %s", file)
 			}
 		}
 	}
-	if t.Logf("%d of %d diagrams are kept", kept, diagrams); kept*4 < diagrams*3 {
+	t.Logf("%d of %d diagrams are kept", kept, diagrams)
+	if kept*4 < diagrams*3 {
 		t.Error("too few")
 	}
 }

@@ -51,7 +51,8 @@ func (g *Graph) readPlane(plane *xmldoc.Element) *Picture {
 	page := new(Picture)
 	holds := map[*Node]bool{}
 	for _, element := range plane.All(BPMNDI, "BPMNShape") {
-		n, box := g.node(element.Attr("bpmnElement")), boundsIn(DC, element)
+		n := g.node(element.Attr("bpmnElement"))
+		box := boundsIn(DC, element)
 		if n == nil || box.W <= 0 || box.H <= 0 {
 			continue
 		}
@@ -60,7 +61,8 @@ func (g *Graph) readPlane(plane *xmldoc.Element) *Picture {
 		if n.Class == Event || n.Class == Gateway || n.Class == Artifact && n.Kind != "textAnnotation" {
 			shape.Label = drawnLabel(element, n.Name, Point{box.X + box.W/2, box.Y + box.H + 4})
 		}
-		page.Shapes, holds[n.Parent] = append(page.Shapes, shape), true
+		page.Shapes = append(page.Shapes, shape)
+		holds[n.Parent] = true
 	}
 	for _, shape := range page.Shapes {
 		shape.Expanded = shape.Expanded || holds[shape.Node]
@@ -88,7 +90,8 @@ func drawnLabel(owner *xmldoc.Element, text string, top Point) Label {
 func labelIn(box Box, text string, top Point) Label {
 	const narrowest = 90
 	label := newLabel(text, max(box.W+10, narrowest))
-	if label.X, label.Y = top.X-label.W/2, top.Y; box.W > 0 && box.H > 0 && (box.X != 0 || box.Y != 0) {
+	label.X, label.Y = top.X-label.W/2, top.Y
+	if box.W > 0 && box.H > 0 && (box.X != 0 || box.Y != 0) {
 		label.Box = box.Centre().Around(label.W, label.H)
 	}
 	return label

@@ -152,7 +152,9 @@ func (g *Graph) readScope(scope *Node) {
 		e.Condition = oneLine(strings.TrimPrefix(strings.TrimSpace(element.First(bpmn, "conditionExpression").Text()), "="))
 		if from, to := sibling(element, "sourceRef"), sibling(element, "targetRef"); from != nil && to != nil {
 			e.From, e.To, e.Default = from, to, e.ID != "" && from.Element.Attr("default") == e.ID
-			from.Out, to.In, scope.Flows = append(from.Out, e), append(to.In, e), append(scope.Flows, e)
+			from.Out = append(from.Out, e)
+			to.In = append(to.In, e)
+			scope.Flows = append(scope.Flows, e)
 		}
 	}
 }

@@ -33,7 +33,8 @@ func grid(scope *Node) []*cell {
 		}
 	}
 	for _, e := range scope.Flows {
-		from, to := of[cmp.Or(e.From.Host, e.From)], of[cmp.Or(e.To.Host, e.To)]
+		from := of[cmp.Or(e.From.Host, e.From)]
+		to := of[cmp.Or(e.To.Host, e.To)]
 		from.next = append(from.next, &link{to: to, exception: e.From.Host != nil})
 	}
 	if len(cells) == 0 {
@@ -75,18 +76,22 @@ func lateness(n *Node) int {
 // breakLoops loosens each link that closes a loop, and returns the cells in an order in which all others point forward.
 func breakLoops(roots []*cell) []*cell {
 	var sorted []*cell
-	seen, open := map[*cell]bool{}, map[*cell]bool{}
+	seen := map[*cell]bool{}
+	open := map[*cell]bool{}
 	var visit func(c *cell)
 	visit = func(c *cell) {
-		seen[c], open[c] = true, true
+		seen[c] = true
+		open[c] = true
 		// The usual ways first: what an exception leads back to is then on the path already.
 		slices.SortStableFunc(c.next, func(a, b *link) int { return cmp.Compare(a.detour(), b.detour()) })
 		for _, l := range c.next {
-			if l.loose = open[l.to]; !seen[l.to] {
+			l.loose = open[l.to]
+			if !seen[l.to] {
 				visit(l.to)
 			}
 		}
-		open[c], sorted = false, append(sorted, c)
+		open[c] = false
+		sorted = append(sorted, c)
 	}
 	for _, root := range roots {
 		if !seen[root] {
@@ -115,7 +120,8 @@ func (c *cell) rate() {
 	const badEnd = -1000
 	for _, l := range c.next {
 		if score := l.to.score - l.detour(); !l.loose && (c.best == nil || score > c.score) {
-			c.best, c.score = l.to, score
+			c.best = l.to
+			c.score = score
 		}
 	}
 	if c.best == nil && (len(c.next) > 0 || slices.Contains(c.node.Triggers, "error")) {
@@ -131,14 +137,16 @@ func (c *cell) rate() {
 func loosenReturns(start *cell, cells []*cell) {
 	main := map[*cell]bool{}
 	for c := start; c != nil; c = c.best {
-		if main[c] = true; c.best != nil && c.best.order < c.order {
+		main[c] = true
+		if c.best != nil && c.best.order < c.order {
 			return // the file's order says nothing
 		}
 	}
 	for _, c := range cells {
 		for _, l := range c.next {
 			if !main[c] && main[l.to] && l.to.order < c.order {
-				if l.loose = true; c.best == l.to {
+				l.loose = true
+				if c.best == l.to {
 					c.best = nil
 				}
 			}
@@ -186,7 +194,9 @@ func (r rows) chain(first *cell, from, row, step int) []*cell {
 		if row < 0 && (&link{to: c}).detour() > 2 {
 			break // it belongs below, with the exceptions that lead to it
 		}
-		c.placed, chain, span[1] = true, append(chain, c), c.column
+		span[1] = c.column
+		chain = append(chain, c)
+		c.placed = true
 	}
 	for slices.ContainsFunc(r[row], func(taken [2]int) bool { return taken[0] <= span[1] && span[0] <= taken[1] }) {
 		row += step

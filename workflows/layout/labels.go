@@ -25,14 +25,16 @@ func (o obstacles) add(b Box) {
 func (o obstacles) settle(label *Label, places []Point) {
 	least := math.Inf(1)
 	for _, place := range places {
-		box, overlap := Box{math.Round(place.X), math.Round(place.Y), label.W, label.H}, 0.0
+		box := Box{math.Round(place.X), math.Round(place.Y), label.W, label.H}
+		overlap := 0.0
 		for i, last := strips(box); i <= last; i++ {
 			for _, obstacle := range o[i][:min(len(o[i]), mostObstacles)] {
 				overlap += box.Overlap(obstacle)
 			}
 		}
 		if overlap < least {
-			least, label.Box = overlap, box
+			least = overlap
+			label.Box = box
 		}
 		if overlap == 0 {
 			break
@@ -61,7 +63,8 @@ func placeLabels(page *Picture) {
 		}
 	}
 	for _, line := range page.Lines {
-		if line.Label = newLabel(line.Caption(), labelWidth); line.Label.Lines != nil {
+		line.Label = newLabel(line.Caption(), labelWidth)
+		if line.Label.Lines != nil {
 			taken.settle(&line.Label, along(line.Points, line.Label.Box))
 		}
 	}
@@ -73,7 +76,8 @@ const offset = 5
 // around lists places for a label's top left corner beside a shape, the best first.
 func around(shape, label Box) []Point {
 	middle := shape.Centre()
-	below, above := shape.Y+shape.H+offset, shape.Y-offset-label.H
+	below := shape.Y + shape.H + offset
+	above := shape.Y - offset - label.H
 	return []Point{
 		{middle.X - label.W/2, below}, {middle.X - label.W/2, above}, {shape.X + shape.W + offset, middle.Y - label.H/2},
 		{middle.X + offset, below}, {middle.X - offset - label.W, below}, {middle.X + offset, above}, {middle.X - offset - label.W, above},

@@ -43,7 +43,8 @@ func checkGeometry(t *testing.T, picture *layout.Picture) {
 		}
 	}
 	for _, line := range picture.Lines {
-		first, last := line.Points[0], line.Points[len(line.Points)-1]
+		first := line.Points[0]
+		last := line.Points[len(line.Points)-1]
 		if shapes[line.From].Overlap(first.Around(2, 2)) == 0 || shapes[line.To].Overlap(last.Around(2, 2)) == 0 {
 			t.Errorf("%s does not join its ends", line.ID)
 		}

@@ -17,7 +17,8 @@ func checkLabels(t *testing.T, picture *layout.Picture) {
 	var labels []layout.Label
 	var others []layout.Box
 	for _, shape := range picture.Shapes {
-		if labels = append(labels, shape.Label); !shape.Expanded {
+		labels = append(labels, shape.Label)
+		if !shape.Expanded {
 			others = append(others, shape.Box)
 		}
 	}

@@ -66,12 +66,14 @@ func (p *Picture) Bounds() Box {
 	first := true
 	include := func(b Box) {
 		if first {
-			all, first = b, false
+			all = b
+			first = false
 		}
 		all = Between(Point{min(all.X, b.X), min(all.Y, b.Y)}, Point{max(all.X+all.W, b.X+b.W), max(all.Y+all.H, b.Y+b.H)})
 	}
 	for _, shape := range p.Shapes {
-		if include(shape.Box); shape.Label.Lines != nil {
+		include(shape.Box)
+		if shape.Label.Lines != nil {
 			include(shape.Label.Box)
 		}
 	}
@@ -90,11 +92,15 @@ func (p *Picture) Bounds() Box {
 func (p *Picture) paste(other *Picture, at Point) {
 	bounds := other.Bounds()
 	other.shift(at.X-bounds.X, at.Y-bounds.Y)
-	p.Shapes, p.Lines = append(p.Shapes, other.Shapes...), append(p.Lines, other.Lines...)
+	p.Shapes = append(p.Shapes, other.Shapes...)
+	p.Lines = append(p.Lines, other.Lines...)
 }
 
 func (p *Picture) shift(dx, dy float64) {
-	move := func(b *Box) { b.X, b.Y = b.X+dx, b.Y+dy }
+	move := func(b *Box) {
+		b.X = b.X + dx
+		b.Y = b.Y + dy
+	}
 	for _, shape := range p.Shapes {
 		move(&shape.Box)
 		move(&shape.Label.Box)
@@ -144,12 +150,15 @@ func Width(text string) float64 {
 func Wrap(text string, limit float64, most int) []string {
 	var lines []string
 	for rest := []rune(text); len(rest) > 0; {
-		end, lastBreak, used := 0, 0, 0.0
+		end := 0
+		lastBreak := 0
+		used := 0.0
 		for ; end < len(rest); end++ {
 			if rest[end] == ' ' || end > 0 && strings.ContainsRune("-_", rest[end-1]) {
 				lastBreak = end
 			}
-			if used += Width(string(rest[end])); used > limit && end > 0 {
+			used += Width(string(rest[end]))
+			if used > limit && end > 0 {
 				break
 			}
 		}
@@ -174,7 +183,8 @@ func newLabel(text string, limit float64) Label {
 	const mostLines = 4
 	label := Label{Lines: Wrap(text, limit, mostLines)}
 	for _, line := range label.Lines {
-		label.W, label.H = max(label.W, Width(line)), label.H+LineHeight
+		label.W = max(label.W, Width(line))
+		label.H = label.H + LineHeight
 	}
 	return label
 }

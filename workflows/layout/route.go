@@ -86,7 +86,8 @@ func routeInOrder(page *Picture, flows []*Edge, shapes map[*Node]*Shape, budget 
 	// Straight and short lines choose first.
 	awkwardness := func(line *Line) float64 {
 		const last = 1e6
-		from, to := shapes[line.From].Centre(), shapes[line.To].Centre()
+		from := shapes[line.From].Centre()
+		to := shapes[line.To].Centre()
 		span := Between(from, to)
 		switch back := to.X <= from.X; {
 		case !back && span.H == 0 && r.isClear(shapes[line.From], shapes[line.To]):
@@ -123,7 +124,8 @@ func covered(b Box) (spot, spot) {
 
 func outline[T any](b Box, distance int, marks map[spot]T, mark T) {
 	low, high := covered(b)
-	low, high = low.plus(spot{-distance, -distance}), high.plus(spot{distance, distance})
+	low = low.plus(spot{-distance, -distance})
+	high = high.plus(spot{distance, distance})
 	for x := low.x; x <= high.x; x++ {
 		marks[spot{x, low.y}], marks[spot{x, high.y}] = mark, mark
 	}
@@ -160,7 +162,8 @@ func (r *router) ports(s *Shape, wrongWay spot, other *Node) []port {
 	}
 	var ports []port
 	for _, offset := range offsets {
-		x, y := middle.x+offset, middle.y+offset
+		x := middle.x + offset
+		y := middle.y + offset
 		for _, p := range []port{
 			{Point{s.X + s.W, float64(y * pitch)}, spot{high.x + 1, y}, spot{1, 0}, 0},
 			{Point{float64(x * pitch), s.Y + s.H}, spot{x, high.y + 1}, spot{0, 1}, 0},
@@ -185,7 +188,8 @@ func (r *router) ports(s *Shape, wrongWay spot, other *Node) []port {
 // toll is what a move costs for the lines that are there already. Lines may share their way from one start, or to one end.
 func (r *router) toll(e *Edge, m move, turning bool) int {
 	related := func(other *Edge) bool { return other.To == e.To || other.From == e.From }
-	along, against := r.moves[m], r.moves[move{m.at.plus(m.heading.opposite()), m.heading.opposite()}]
+	along := r.moves[m]
+	against := r.moves[move{m.at.plus(m.heading.opposite()), m.heading.opposite()}]
 	cost := 0
 	if left := r.spots[m.at.plus(m.heading.opposite())]; turning && left != nil && !related(left) {
 		cost += overlapCost // a corner on another line would look like a junction
@@ -234,9 +238,11 @@ func (r *router) find(e *Edge, from, to *Shape) []Point {
 	if len(r.walls) > 0 { // which let some lines through and not others
 		trunk = nil
 	} else if trunk != nil {
-		low, high = trunk.join.at, trunk.join.at
+		low = trunk.join.at
+		high = trunk.join.at
 	}
-	open, best := new(attempts), map[move]int{}
+	open := new(attempts)
+	best := map[move]int{}
 	try := func(a *attempt) {
 		if cost, tried := best[a.move]; a.done || !tried || a.cost < cost {
 			a.estimate = a.cost + stepCost*(max(low.x-a.at.x, a.at.x-high.x, 0)+max(low.y-a.at.y, a.at.y-high.y, 0))
@@ -273,12 +279,15 @@ func (r *router) find(e *Edge, from, to *Shape) []Point {
 			if heading == a.heading.opposite() || goal < 0 && (shut || r.area.Overlap(next.at.point().Around(1, 1)) == 0) {
 				continue
 			}
-			if next.cost += r.toll(e, next.move, heading != a.heading); heading != a.heading {
+			next.cost += r.toll(e, next.move, heading != a.heading)
+			if heading != a.heading {
 				next.cost += bendCost
 			}
 			switch {
 			case goal >= 0:
-				next.cost, next.border, next.done = next.cost+goals[goal].cost, goals[goal].border, true
+				next.cost = next.cost + goals[goal].cost
+				next.border = goals[goal].border
+				next.done = true
 			case wall != nil:
 				next.cost += crossCost
 			case r.beside[next.at]:
@@ -287,7 +296,8 @@ func (r *router) find(e *Edge, from, to *Shape) []Point {
 			try(new(next))
 		}
 	}
-	start, end := Point{from.X + from.W, from.Centre().Y}, Point{to.X, to.Centre().Y}
+	start := Point{from.X + from.W, from.Centre().Y}
+	end := Point{to.X, to.Centre().Y}
 	return slices.Compact([]Point{start, {start.X + pitch, start.Y}, {start.X + pitch, end.Y}, end})
 }
 
@@ -296,7 +306,8 @@ func (r *router) keep(e *Edge, last *attempt) []Point {
 	r.spent += last.cost
 	points := []Point{last.border}
 	for a := last; a != nil; a = a.before {
-		r.moves[a.move], r.spots[a.at] = cmp.Or(r.moves[a.move], e), cmp.Or(r.spots[a.at], e)
+		r.moves[a.move] = cmp.Or(r.moves[a.move], e)
+		r.spots[a.at] = cmp.Or(r.spots[a.at], e)
 		if a.before == nil {
 			points = append(points, a.border)
 		} else if a.before.heading != a.heading {

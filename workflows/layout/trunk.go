@@ -26,16 +26,20 @@ func (s spot) stepsTo(o spot) int { return max(s.x-o.x, o.x-s.x) + max(s.y-o.y, 
 
 // trunkOf returns nil unless the line passes near the start, with far to go.
 func trunkOf(line []Point, start Point) *trunk {
-	longest, length := 0, 0
+	longest := 0
+	length := 0
 	for i := 1; i < len(line); i++ {
 		if steps := spotOf(line[i-1]).stepsTo(spotOf(line[i])); steps > length {
-			longest, length = i, steps
+			longest = i
+			length = steps
 		}
 	}
 	if length < longLine {
 		return nil
 	}
-	from, to, near := spotOf(line[longest-1]), spotOf(line[longest]), spotOf(start)
+	from := spotOf(line[longest-1])
+	to := spotOf(line[longest])
+	near := spotOf(start)
 	heading := spot{(to.x - from.x) / length, (to.y - from.y) / length}
 	gone := max((near.x-from.x)*heading.x+(near.y-from.y)*heading.y, 0) + mergeRoom
 	at := spot{from.x + gone*heading.x, from.y + gone*heading.y}

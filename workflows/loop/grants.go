@@ -22,7 +22,8 @@ func (l *loop) grants(inner engine.State) (granted []engine.Option) {
 	seen := map[string]bool{l.task.ElementID: true}
 	for offer, option := range inner.Waits().Available() {
 		if offer.Grant && !seen[option.ID] && l.spec.Tools.Has(agent.CaseTools+":"+option.ID) {
-			granted, seen[option.ID] = append(granted, option), true
+			granted = append(granted, option)
+			seen[option.ID] = true
 		}
 	}
 	return granted
@@ -61,7 +62,8 @@ func (l *loop) offerOf(inner engine.State, id string) *engine.Wait {
 
 // follow notes what a step of the workflow did to the loop's item, and tells the model when that has ended.
 func (l *loop) follow(before engine.State, event engine.Event, step engine.Step) {
-	open, it := step.State.Waits(), *l.Item
+	open := step.State.Waits()
+	it := *l.Item
 	own := slices.Contains(it.Awaits, event.Key())
 	it.Awaits = slices.DeleteFunc(slices.Clone(it.Awaits), func(key engine.Key) bool { return open.Get(key) == nil })
 	if !own && len(it.Awaits) == len(l.Item.Awaits) {
@@ -100,7 +102,8 @@ func (it item) stateIn(rows []engine.Row) (reached string, ended bool) {
 		if row.Type != engine.StateTransition || row.ElementID != it.ID || part {
 			continue
 		}
-		switch reached = row.Attrs.String("state"); reached {
+		reached = row.Attrs.String("state")
+		switch reached {
 		case engine.StateCompleted, engine.StateFailed, engine.StateInterrupted, engine.StateSkipped:
 			return reached, true
 		}

@@ -64,7 +64,8 @@ func (u usage) attrs() engine.Attrs {
 
 // replyTokens bounds the next reply by what is left of the budgets.
 func (l *loop) replyTokens() int64 {
-	limits, most := l.spec.Limits, l.spec.Limits.Reply
+	limits := l.spec.Limits
+	most := l.spec.Limits.Reply
 	if l.Roomy {
 		most *= 2
 	}

@@ -88,11 +88,13 @@ func (d *desk) apply(event engine.Event) *desk {
 	}
 	restored, err := d.workflow.Machine.Restore(d.snapshot(step.State))
 	d.check(err)
-	kept, rebuilt := slices.Collect(step.State.Waits().Of()), slices.Collect(restored.Waits().Of())
+	kept := slices.Collect(step.State.Waits().Of())
+	rebuilt := slices.Collect(restored.Waits().Of())
 	if !slices.EqualFunc(kept, rebuilt, func(a, b *engine.Wait) bool { return a.Key == b.Key }) {
 		d.Fatalf("after %s the waits are not those of the snapshot %s", event.Type, d.snapshot(restored))
 	}
-	if d.state = restored; d.inMemory {
+	d.state = restored
+	if d.inMemory {
 		d.state = step.State
 	}
 	d.rows = append(d.rows, step.Rows...)
@@ -307,7 +309,8 @@ func TestASignalEndsAllItsWaitsAndInterruptsTheLoop(t *testing.T) {
 
 func TestCancellingLeavesNothingToWaitFor(t *testing.T) {
 	inBoth(t, func(d *desk) {
-		if d.reply(calling("case:lookup")).apply(engine.Event{Type: engine.CaseCancelled}); !d.state.Waits().Empty() {
+		d.reply(calling("case:lookup")).apply(engine.Event{Type: engine.CaseCancelled})
+		if !d.state.Waits().Empty() {
 			d.Errorf("the case stands at %s", d.snapshot(d.state))
 		}
 	})

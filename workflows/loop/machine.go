@@ -105,7 +105,8 @@ func (r *run) forward(event engine.Event) error {
 	if err != nil {
 		return err
 	}
-	r.State, r.rows = step.State, append(r.rows, step.Rows...)
+	r.State = step.State
+	r.rows = append(r.rows, step.Rows...)
 	open := r.State.Waits()
 	if answered := r.waits.Get(event.Key()); answered != nil && open.Get(answered.Key) == nil {
 		r.waits = r.waits.Without(answered)
@@ -121,14 +122,17 @@ func (r *run) forward(event engine.Event) error {
 				r.begin(wait)
 			}
 		case stands:
-			r.waits, r.commands = r.waits.With(wait), append(r.commands, command)
+			r.waits = r.waits.With(wait)
+			r.commands = append(r.commands, command)
 		default:
-			r.waits, r.commands = r.waits.Without(wait), append(r.commands, command)
+			r.waits = r.waits.Without(wait)
+			r.commands = append(r.commands, command)
 		}
 	}
 	for task := range r.following.All() {
 		l := r.edit(task)
-		if l.follow(before, event, step); l.Item == nil {
+		l.follow(before, event, step)
+		if l.Item == nil {
 			r.following = r.following.Delete(task)
 		}
 	}
@@ -138,7 +142,10 @@ func (r *run) forward(event engine.Event) error {
 // await gives one of a loop's waits its key, and tells the host of it.
 func (r *run) await(l *loop, wait *engine.Wait) *engine.Wait {
 	r.lastKey++
-	wait.Key, wait.Owner, wait.ElementID, wait.Lane = r.lastKey, l.task.Owner, l.task.ElementID, l.task.Lane
+	wait.Key = r.lastKey
+	wait.Owner = l.task.Owner
+	wait.ElementID = l.task.ElementID
+	wait.Lane = l.task.Lane
 	r.hold(l, wait)
 	r.commands = append(r.commands, engine.Command{Wait: wait})
 	if wait.Kind != engine.WaitIncident {

@@ -132,7 +132,8 @@ func (m *Machine) Restore(data []byte) (engine.State, error) {
 		if l == nil || l.task == nil || l.task.Call == nil || m.Specs[specID(l.task)] == nil {
 			return nil, fmt.Errorf("the snapshot has an agent at work that this workflow does not run")
 		}
-		if l.spec = m.Specs[specID(l.task)]; l.Step != nil && l.Step.Kind == engine.WaitCheckpoint {
+		l.spec = m.Specs[specID(l.task)]
+		if l.Step != nil && l.Step.Kind == engine.WaitCheckpoint {
 			l.Step.Activity = l.approval()
 		}
 		s.loops = s.loops.Set(l.Task, l)

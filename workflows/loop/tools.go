@@ -129,6 +129,8 @@ func (l *loop) tell(result string, failed bool) {
 	l.Turns = slices.Clone(l.Turns)
 	last := &l.Turns[len(l.Turns)-1]
 	last.Calls = slices.Clone(last.Calls)
-	last.Calls[l.Done].Result, last.Calls[l.Done].Failed = result, failed
-	l.Done, l.Approved = l.Done+1, false
+	last.Calls[l.Done].Result = result
+	last.Calls[l.Done].Failed = failed
+	l.Done = l.Done + 1
+	l.Approved = false
 }

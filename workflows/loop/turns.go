@@ -87,9 +87,11 @@ func (l *loop) asking() bool {
 
 // resume applies the event that the loop's step waited for.
 func (r *run) resume(l *loop) error {
-	step, asking := l.Step, l.asking()
+	step := l.Step
+	asking := l.asking()
 	failure, failed := r.event.Failure()
-	switch l.Step = nil; {
+	l.Step = nil
+	switch {
 	case asking && r.event.Type == agent.TurnTaken:
 		return r.replied(l, agent.ReplyOf(r.event.Attrs))
 	case step.Kind == engine.WaitCheckpoint && r.event.Type == engine.HumanGate:
@@ -131,7 +133,8 @@ func (r *run) finish(l *loop, result feel.Value) error {
 
 func (r *run) replied(l *loop, reply agent.Reply) error {
 	l.Used.add(reply, l.spec.Prices)
-	turn, blank := reply.Turn, strings.TrimSpace(reply.Text) == ""
+	turn := reply.Turn
+	blank := strings.TrimSpace(reply.Text) == ""
 	switch {
 	case reply.Stop == agent.Refused:
 		return r.fail(l, agent.Declined, "The model refused: %.300s", reply.Text)
@@ -156,7 +159,8 @@ func (r *run) replied(l *loop, reply agent.Reply) error {
 	}
 	switch {
 	case reply.Stop != agent.CutOff:
-		l.Turns, l.Done = append(slices.Clip(l.Turns), turn), 0
+		l.Turns = append(slices.Clip(l.Turns), turn)
+		l.Done = 0
 	case l.Roomy:
 		return r.fail(l, agent.Truncated, "A reply was cut off at %d tokens. Raise limits.reply in the spec %s.", 2*l.spec.Limits.Reply, l.spec.ID)
 	default: // half a call must not run, so the reply is dropped and asked for again

@@ -75,10 +75,12 @@ type player struct {
 func attempt(workflow *workflows.Workflow, made *samples, variables engine.Attrs, seed uint64, patience int) (*Run, error) {
 	p := &player{Simulation: &Simulation{workflow: workflow, samples: made}, tried: map[string]int{}, passed: map[string]bool{}}
 	if seed > 0 {
-		p.random, p.venturous = rand.New(rand.NewPCG(seed, seed)), seed >= plainAttempts
+		p.random = rand.New(rand.NewPCG(seed, seed))
+		p.venturous = seed >= plainAttempts
 	}
 	var err error
-	if p.Simulation, err = startAt(workflow, made, p.inputs(variables), Epoch()); err != nil {
+	p.Simulation, err = startAt(workflow, made, p.inputs(variables), Epoch())
+	if err != nil {
 		return nil, err
 	}
 	run := &Run{Simulation: p.Simulation}
@@ -119,14 +121,16 @@ func (p *player) inputs(given engine.Attrs) engine.Attrs {
 		return (!input.Required || input.Default != nil) && (p.random == nil || p.random.IntN(2) == 0)
 	})
 	if len(p.workflow.Inputs) == 0 {
-		if wanted = p.settable(); p.random != nil && p.random.IntN(2) == 0 {
+		wanted = p.settable()
+		if p.random != nil && p.random.IntN(2) == 0 {
 			wanted = p.workflow.Undeclared
 		}
 	}
 	given = slices.Clip(given)
 	for _, variable := range wanted {
 		if _, ok := given.Lookup(variable.Name); !ok {
-			values, i := p.samples.of(variable), 0
+			values := p.samples.of(variable)
+			i := 0
 			if p.random != nil {
 				i = p.random.IntN(len(values))
 			}
@@ -148,10 +152,12 @@ func (p *player) move() (string, bool) {
 		if p.state.Waits().Count(engine.WaitIncident) == 0 {
 			return p.keep(move, len(before.turns)), true
 		}
-		if p.countRunaways(p.turns[len(before.turns):]); p.runaways >= maxRunaways {
+		p.countRunaways(p.turns[len(before.turns):])
+		if p.runaways >= maxRunaways {
 			return p.keep(move, len(before.turns)), true
 		}
-		*p.Simulation, fallback = before, cmp.Or(fallback, &moves[i])
+		fallback = cmp.Or(fallback, &moves[i])
+		*p.Simulation = before
 	}
 	if fallback == nil || p.Apply(fallback.Events...) != nil {
 		return "", false
@@ -191,7 +197,8 @@ func (p *player) note(turns []Turn) {
 	for _, turn := range turns {
 		for _, row := range turn.Rows {
 			if !p.passed[row.ElementID] {
-				p.passed[row.ElementID], p.idle = true, 0
+				p.passed[row.ElementID] = true
+				p.idle = 0
 			}
 		}
 	}

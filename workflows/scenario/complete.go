@@ -10,18 +10,22 @@ import (
 )
 
 func readComplete(d *decoder, keys map[string]*node) action {
-	ids, outputs, instance := d.texts(keys["complete"]), d.variables(keys["outputs"]), d.instance(keys["instance"])
+	ids := d.texts(keys["complete"])
+	outputs := d.variables(keys["outputs"])
+	instance := d.instance(keys["instance"])
 	if len(ids) == 0 {
 		d.failf(keys["complete"].place, "Name the activity to complete.")
 	}
-	checks, failure := d.checks(keys["checks"]), d.failure(keys["error"])
+	checks := d.checks(keys["checks"])
+	failure := d.failure(keys["error"])
 	if failure != nil && (outputs != nil || checks != nil) {
 		d.failf(keys["error"].place, "An activity that ends with an error has no outputs and runs no checks.")
 	}
 	change := d.change(keys["change"])
 	var result feel.Value
 	if keys["result"] != nil {
-		if result = keys["result"].value; failure != nil {
+		result = keys["result"].value
+		if failure != nil {
 			d.failf(keys["error"].place, "A connector that ends with an error has no result.")
 		}
 	}

@@ -15,7 +15,8 @@ type Coverage struct {
 
 // Cover measures the turns of one or more runs of a workflow. What it calls is not counted.
 func Cover(workflow *workflows.Workflow, turns []Turn) Coverage {
-	reached, taken := map[string]bool{}, map[string]bool{}
+	reached := map[string]bool{}
+	taken := map[string]bool{}
 	for _, turn := range turns {
 		for _, row := range turn.Rows {
 			// A boundary event that is only awaited has not been reached.

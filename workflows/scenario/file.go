@@ -123,7 +123,8 @@ func (f *File) Run(bundle workflows.Bundle) (*Report, error) {
 		}
 		result := s.run(workflow)
 		turns[workflow] = append(turns[workflow], result.Turns...)
-		report.Results, report.Passed = append(report.Results, result), report.Passed && result.Failure == nil
+		report.Results = append(report.Results, result)
+		report.Passed = report.Passed && result.Failure == nil
 	}
 	for _, workflow := range ran {
 		report.Coverage = append(report.Coverage, Cover(workflow, turns[workflow]))
@@ -139,7 +140,8 @@ func (s script) run(workflow *workflows.Workflow) Result {
 		return result
 	}
 	for _, step := range s.steps {
-		if result.Failure = step.run(sim); result.Failure != nil {
+		result.Failure = step.run(sim)
+		if result.Failure != nil {
 			break
 		}
 	}

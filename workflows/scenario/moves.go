@@ -37,7 +37,8 @@ func (s *Simulation) Moves() []Move {
 func (s *Simulation) oldest(kinds ...engine.WaitKind) []*engine.Wait {
 	var waits []*engine.Wait
 	for wait := range s.state.Waits().Of(kinds...) {
-		if waits = append(waits, wait); len(waits) == maxListed {
+		waits = append(waits, wait)
+		if len(waits) == maxListed {
 			break
 		}
 	}
@@ -118,7 +119,8 @@ func (s *Simulation) completions(wait *engine.Wait) []Move {
 
 // returns makes up the results that could steer the workflow.
 func (s *Simulation) returns(wait *engine.Wait) []Move {
-	label, connector := "complete "+wait.ElementID, s.connector(wait.ElementID)
+	label := "complete " + wait.ElementID
+	connector := s.connector(wait.ElementID)
 	if connector.Result == "" {
 		return []Move{{Label: label, Events: []engine.Event{engine.Return(wait, feel.Value{})}}}
 	}
@@ -179,10 +181,12 @@ func (s *Simulation) variations(variables []engine.Variable) []engine.Attrs {
 			all = append(all, varied)
 		}
 	}
-	lowered, flags := slices.Clone(base), 0
+	lowered := slices.Clone(base)
+	flags := 0
 	for i, entry := range base {
 		if isTrue, _ := entry.Value.AsBool(); isTrue {
-			lowered[i].Value, flags = feel.Bool(false), flags+1
+			lowered[i].Value = feel.Bool(false)
+			flags = flags + 1
 		}
 	}
 	if flags > 1 {

@@ -112,7 +112,8 @@ func shaped(name string, guards []engine.Guard, value feel.Value) feel.Value {
 	var entries engine.Attrs
 	for _, guard := range guards {
 		for _, match := range paths.FindAllStringSubmatch(guard.Expression.Canonical(), -1) {
-			path, inner := strings.Split(match[1], "."), value
+			path := strings.Split(match[1], ".")
+			inner := value
 			for _, part := range slices.Backward(path[1:]) {
 				inner = engine.Attrs{}.With(part, inner).Value()
 			}
@@ -128,21 +129,26 @@ func deciding(name string, guards []engine.Guard, values []feel.Value) []feel.Va
 	var seen []string
 	most := -1
 	for _, value := range values {
-		decided, outcome := 0, ""
+		decided := 0
+		outcome := ""
 		for _, guard := range guards {
 			result, _ := guard.Expression.Eval(feel.Env{Variables: engine.Attrs{}.With(name, value), Now: Epoch()})
 			if result.Value.Kind() == feel.KindBoolean {
 				decided++
 			}
-			if outcome += result.Value.Text(); len(guard.Expression.Variables()) > 1 {
+			outcome += result.Value.Text()
+			if len(guard.Expression.Variables()) > 1 {
 				outcome += value.Literal() // it takes the other variables to tell
 			}
 		}
 		if decided > most {
-			best, seen, most = nil, nil, decided
+			best = nil
+			seen = nil
+			most = decided
 		}
 		if decided == most && !slices.Contains(seen, outcome) {
-			best, seen = append(best, value), append(seen, outcome)
+			best = append(best, value)
+			seen = append(seen, outcome)
 		}
 	}
 	return best

@@ -129,7 +129,8 @@ func TestScenariosAreFoundUnderEitherExtension(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	a, b := filepath.Join(folder, "a.scenarios.yaml"), filepath.Join(folder, "b.scenarios.yml")
+	a := filepath.Join(folder, "a.scenarios.yaml")
+	b := filepath.Join(folder, "b.scenarios.yml")
 	for path, want := range map[string][]string{folder: {a, b}, filepath.Join(folder, "b.yml"): {b}} {
 		if got, err := scenario.Find(path); err != nil || !slices.Equal(got, want) {
 			t.Errorf("%s: got %v and %v, want %v", path, got, err, want)

@@ -150,7 +150,8 @@ func (s *Simulation) advance(event engine.Event) error {
 	if event.Time.After(s.now) {
 		s.now = event.Time
 	}
-	s.state, s.turns = step.State, append(s.turns, Turn{event, step.Rows})
+	s.state = step.State
+	s.turns = append(s.turns, Turn{event, step.Rows})
 	return nil
 }
 

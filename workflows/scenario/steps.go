@@ -121,7 +121,8 @@ func (s *Simulation) open(kind engine.WaitKind, id string, instance int) (*engin
 	seen := 0
 	for wait := range s.state.Waits().Of(kind) {
 		if id == "" || wait.ElementID == id {
-			if seen++; seen == instance {
+			seen++
+			if seen == instance {
 				return wait, nil
 			}
 		}
@@ -133,7 +134,10 @@ func (s *Simulation) open(kind engine.WaitKind, id string, instance int) (*engin
 }
 
 func readAnswer(d *decoder, keys map[string]*node) action {
-	answer, id, comment, instance := d.text(keys["answer"]), d.text(keys["checkpoint"]), d.text(keys["comment"]), d.instance(keys["instance"])
+	answer := d.text(keys["answer"])
+	id := d.text(keys["checkpoint"])
+	comment := d.text(keys["comment"])
+	instance := d.instance(keys["instance"])
 	return func(s *Simulation) error {
 		wait, err := s.open(engine.WaitCheckpoint, id, instance)
 		if err != nil {
@@ -180,10 +184,12 @@ func readWait(d *decoder, keys map[string]*node) action {
 }
 
 func readSend(d *decoder, keys map[string]*node) action {
-	name, variables := d.text(keys["send"]), d.variables(keys["variables"])
+	name := d.text(keys["send"])
+	variables := d.variables(keys["variables"])
 	return func(s *Simulation) error {
 		event, err := engine.Send(s.state, name, variables)
-		if err = cmp.Or(err, s.unprotected(event.Variables(), nil)); err != nil {
+		err = cmp.Or(err, s.unprotected(event.Variables(), nil))
+		if err != nil {
 			return err
 		}
 		return s.Apply(event)

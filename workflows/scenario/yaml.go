@@ -108,7 +108,8 @@ func (d *decoder) convert(source ast.Node, depth int) *node {
 		return &node{place: d.at(nil)}
 	}
 	n := &node{place: d.at(source.GetToken())}
-	if d.nodes++; d.nodes > maxNodes || depth > maxDepth {
+	d.nodes++
+	if d.nodes > maxNodes || depth > maxDepth {
 		d.failf(n.place, "With its aliases expanded, the file has over %d values or %d levels. Look for an alias that repeats itself.", maxNodes, maxDepth)
 	}
 	if d.fault != nil {
@@ -139,9 +140,11 @@ func (d *decoder) convert(source ast.Node, depth int) *node {
 		d.mapping(n, []*ast.MappingValueNode{source}, depth)
 	case *ast.NullNode:
 	case *ast.BoolNode:
-		n.text, n.value = source.Token.Value, feel.Bool(source.Value)
+		n.text = source.Token.Value
+		n.value = feel.Bool(source.Value)
 	case *ast.LiteralNode:
-		n.text, n.value = source.Value.Value, feel.String(source.Value.Value)
+		n.text = source.Value.Value
+		n.value = feel.String(source.Value.Value)
 	default:
 		n.text = source.GetToken().Value
 		n.value = feel.String(n.text)

@@ -31,7 +31,8 @@ func nextOfCron(text string, now time.Time) (next Firing, err error) {
 	if err != nil {
 		return next, fmt.Errorf("%.60q is no cron expression such as \"0 0 9 * * MON-FRI\", with no year, L, W or #", text)
 	}
-	if next.Due = times.Next(now); next.Due.IsZero() {
+	next.Due = times.Next(now)
+	if next.Due.IsZero() {
 		return next, fmt.Errorf("%.60q names no day in the next five years", text)
 	}
 	next.Repeat = text

@@ -23,7 +23,8 @@ type Firing struct {
 
 // First reads a date, a duration, a cycle or a cron expression. A time that has passed is due at once.
 func First(text string, now time.Time) (next Firing, err error) {
-	switch now = now.UTC(); {
+	now = now.UTC()
+	switch {
 	case strings.HasPrefix(text, "R"):
 		next, err = nextOfCycle(text, now)
 	case strings.HasPrefix(text, "P"), strings.HasPrefix(text, "-P"):
@@ -58,14 +59,16 @@ func nextOfCycle(text string, now time.Time) (next Firing, err error) {
 	if err != nil || count == 0 || count < -1 {
 		return next, fmt.Errorf("%.60q is not a cycle such as R3/PT10M", text)
 	}
-	if next.Due, err = after(now, period); err != nil {
+	next.Due, err = after(now, period)
+	if err != nil {
 		return next, err
 	}
 	if next.Due.Sub(now) < time.Millisecond {
 		return next, fmt.Errorf("the cycle %.60q has no length", text)
 	}
 	if start != "" {
-		if next.Due, err = instant(start[1:]); err != nil {
+		next.Due, err = instant(start[1:])
+		if err != nil {
 			return next, err
 		}
 	}
@@ -78,7 +81,8 @@ func nextOfCycle(text string, now time.Time) (next Firing, err error) {
 			count = 1
 		}
 	}
-	if next.Due = next.Due.Truncate(time.Millisecond); count > 1 {
+	next.Due = next.Due.Truncate(time.Millisecond)
+	if count > 1 {
 		next.Repeat = fmt.Sprintf("R%d/P%s", count-1, rest)
 	} else if count < 0 {
 		next.Repeat = "R/P" + rest
@@ -119,7 +123,8 @@ func after(from time.Time, duration string) (time.Time, error) {
 }
 
 func bounded(at time.Time) (time.Time, error) {
-	if at = at.UTC(); at.Year() > 9999 {
+	at = at.UTC()
+	if at.Year() > 9999 {
 		return at, errors.New("it lies past the year 9999")
 	}
 	return at, nil

@@ -23,9 +23,11 @@ type Section struct {
 // Lines yields each line with its end, and whether it is prose: outside front matter and fenced code.
 func Lines(text string) iter.Seq2[string, bool] {
 	return func(yield func(string, bool) bool) {
-		matter, fence := FrontMatter(text), ""
+		matter := FrontMatter(text)
+		fence := ""
 		for line := range strings.Lines(text) {
-			body, prose := strings.TrimSpace(line), false
+			body := strings.TrimSpace(line)
+			prose := false
 			marks := body[:len(body)-len(strings.TrimLeft(body, "`"))]
 			if marks == "" {
 				marks = body[:len(body)-len(strings.TrimLeft(body, "~"))]
@@ -53,8 +55,10 @@ func Lines(text string) iter.Seq2[string, bool] {
 func FrontMatter(text string) string {
 	length := 0
 	for line := range strings.Lines(text) {
-		isFirst, isDashes := length == 0, strings.TrimRight(line, " \t\n") == "---"
-		if length += len(line); isFirst && !isDashes {
+		isFirst := length == 0
+		isDashes := strings.TrimRight(line, " \t\n") == "---"
+		length += len(line)
+		if isFirst && !isDashes {
 			break
 		} else if isDashes && !isFirst {
 			return text[:length]
@@ -68,11 +72,14 @@ func All(text string) []Section {
 	type opened struct{ index, start, body int }
 	var all []Section
 	var open []opened
-	offset, number, seen := 0, 0, map[string]int{}
+	offset := 0
+	number := 0
+	seen := map[string]int{}
 	closeFrom := func(level int) {
 		for ; len(open) > 0 && all[open[len(open)-1].index].Level >= level; open = open[:len(open)-1] {
 			last := open[len(open)-1]
-			all[last.index].Text, all[last.index].Body = strings.TrimSpace(text[last.start:offset]), strings.TrimSpace(text[last.body:offset])
+			all[last.index].Text = strings.TrimSpace(text[last.start:offset])
+			all[last.index].Body = strings.TrimSpace(text[last.body:offset])
 		}
 	}
 	for line, prose := range Lines(text) {
@@ -80,7 +87,8 @@ func All(text string) []Section {
 		if level, title := heading(line); prose && level > 0 {
 			closeFrom(level)
 			anchor := Anchor(title)
-			if seen[anchor]++; seen[anchor] > 1 {
+			seen[anchor]++
+			if seen[anchor] > 1 {
 				anchor += "-" + strconv.Itoa(seen[anchor]-1)
 			}
 			open = append(open, opened{len(all), offset, offset + len(line)})
@@ -121,7 +129,8 @@ func Anchor(title string) string {
 // Find returns the section of that anchor or title. Tools differ on the dashes
 // that "A & B" leaves, so failing an exact match, a run of them counts as one.
 func Find(text, name string) (Section, bool) {
-	all, anchor := All(text), Anchor(name)
+	all := All(text)
+	anchor := Anchor(name)
 	loose := func(anchor string) string {
 		return strings.Join(strings.FieldsFunc(anchor, func(r rune) bool { return r == '-' }), "-")
 	}

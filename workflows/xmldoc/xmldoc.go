@@ -81,7 +81,8 @@ func declaredEncoding(data []byte) encoding.Encoding {
 	declaration, _, _ := bytes.Cut(data[:min(len(data), 200)], []byte("?>"))
 	_, rest, _ := strings.Cut(string(declaration), "encoding")
 	name, _, _ := strings.Cut(strings.TrimLeft(strings.ReplaceAll(rest, "'", `"`), ` ="`), `"`)
-	if name = strings.ToLower(name); name != "iso-8859-1" && !strings.HasPrefix(name, "utf") {
+	name = strings.ToLower(name)
+	if name != "iso-8859-1" && !strings.HasPrefix(name, "utf") {
 		if named := encodingNamed(name); named != nil {
 			return named
 		}
@@ -110,14 +111,16 @@ func scan(data []byte) ([]Element, error) {
 			if depth == 0 && len(elements) > 0 {
 				return nil, &Error{Line: line, Message: "a second root element follows the first; keep one model in a file"}
 			}
-			if depth++; depth > MaxDepth {
+			depth++
+			if depth > MaxDepth {
 				return nil, &Error{Line: line, Limit: true,
 					Message: fmt.Sprintf("elements nest deeper than %d levels; flatten the model", MaxDepth)}
 			}
 			elements = append(elements, Element{Space: token.Name.Space, Name: token.Name.Local, Line: line})
 			nodes += len(token.Attr)
 		case xml.EndElement:
-			depth, nodes = depth-1, nodes-1
+			depth = depth - 1
+			nodes = nodes - 1
 		}
 		if len(elements) > maxElements || nodes >= maxNodes {
 			return nil, &Error{Line: line, Limit: true, Message: fmt.Sprintf(
@@ -132,7 +135,8 @@ func syntaxError(err error, line int) *Error {
 	}
 	message := err.Error()
 	if syntax, ok := errors.AsType[*xml.SyntaxError](err); ok {
-		line, message = syntax.Line, syntax.Msg
+		line = syntax.Line
+		message = syntax.Msg
 	}
 	switch {
 	case strings.Contains(message, "character entity"):

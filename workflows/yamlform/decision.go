@@ -50,7 +50,8 @@ func (c *compiler) table(a *activity, decision *etree.Element, n *node, result s
 		if (then.shape == mapping) != (rules[0].get("then").shape == mapping) {
 			c.malformed(then.at, "Either every then is a mapping, or none is. Make this one like the first.")
 		}
-		inputs, outputs = withKeys(inputs, c.pairs(rule.get("if"))), withKeys(outputs, then.entries)
+		inputs = withKeys(inputs, c.pairs(rule.get("if")))
+		outputs = withKeys(outputs, then.entries)
 		if len(inputs)+len(outputs) > maxColumns {
 			c.report(rule.at, extension.CodeLimit, "The table has more than %d inputs and outputs. Split it into several.", maxColumns)
 			return

@@ -29,7 +29,8 @@ func toFEEL(source string) string {
 				word += " "
 			}
 		case word == "!" && ends[i] > 0:
-			if closers[ends[i]]++; i > 0 && isWord(words[i-1]) {
+			closers[ends[i]]++
+			if i > 0 && isWord(words[i-1]) {
 				out.WriteByte(' ')
 			}
 			word = "not("
@@ -47,7 +48,8 @@ func split(source string) []string {
 	var words []string
 	for source != "" {
 		length := wordLength(source, len(words) > 0 && isWord(words[len(words)-1]))
-		words, source = append(words, source[:length]), source[length:]
+		words = append(words, source[:length])
+		source = source[length:]
 	}
 	return words
 }
@@ -98,7 +100,8 @@ func isKeyword(word string) bool {
 // operandEnds gives, for each !, the index past what it negates, or 0. As in
 // Go or JavaScript, that is one operand with its calls, indexes and members.
 func operandEnds(words []string) []int {
-	ends, closes := make([]int, len(words)), brackets(words)
+	ends := make([]int, len(words))
+	closes := brackets(words)
 	for i := len(words) - 1; i >= 0; i-- {
 		if words[i] != "!" {
 			continue
@@ -144,7 +147,8 @@ func brackets(words []string) []int {
 			word == "]" && (previous == "in" || previous == "(" || previous == ","):
 			open = append(open, opened{index: i})
 		case last >= 0 && (word == ")" || word == "}" || word == "]" || word == "["):
-			closes[open[last].index], open = i, open[:last]
+			closes[open[last].index] = i
+			open = open[:last]
 		}
 		if !isBlank(word) {
 			previous = word
@@ -158,7 +162,8 @@ func doubleQuoted(word string) string {
 	for i := 1; i < len(word); i++ {
 		switch c := word[i]; {
 		case c == '\\' && i+1 < len(word):
-			if i++; word[i] != '\'' {
+			i++
+			if word[i] != '\'' {
 				out = append(out, c)
 			}
 			out = append(out, word[i])
@@ -179,7 +184,8 @@ func cutTemplate(text string) (before, expression, after string, found bool) {
 	if !strings.Contains(rest, "}}") {
 		return text, "", "", false
 	}
-	depth, afterName := 0, false
+	depth := 0
+	afterName := false
 	for i := 0; i < len(rest) && (i == 0 || !strings.HasPrefix(rest[i:], "{{")); {
 		word := rest[i : i+wordLength(rest[i:], afterName)]
 		switch {
@@ -190,7 +196,8 @@ func cutTemplate(text string) (before, expression, after string, found bool) {
 		case strings.HasPrefix(rest[i:], "}}"):
 			return before, rest[:i], rest[i+2:], true
 		}
-		i, afterName = i+len(word), isWord(word)
+		i = i + len(word)
+		afterName = isWord(word)
 	}
 	expression, after, _ = strings.Cut(rest, "}}")
 	return before, expression, after, true

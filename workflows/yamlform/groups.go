@@ -90,9 +90,11 @@ func (c *compiler) forEach(element *etree.Element, n *node) {
 			c.malformed(n.at, `Write for_each as "item in list", such as "file in files".`)
 			return
 		}
-		item, in = &node{shape: scalar, at: n.at, text: name}, &node{shape: scalar, at: n.at, text: collection}
+		item = &node{shape: scalar, at: n.at, text: name}
+		in = &node{shape: scalar, at: n.at, text: collection}
 	} else if c.fields(n, forEachForm) {
-		item, in = c.need(n, "item", "name the variable that holds each item"), c.need(n, "in", "give the list")
+		item = c.need(n, "item", "name the variable that holds each item")
+		in = c.need(n, "in", "give the list")
 	}
 	asFEEL := func(n *node) string {
 		if n.shape == sequence {

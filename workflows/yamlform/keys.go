@@ -84,7 +84,8 @@ func (c *compiler) fields(n *node, f form) bool {
 }
 
 func keyHint(e entry, f form) string {
-	key, known := e.key.text, strings.Fields(f.keys)
+	key := e.key.text
+	known := strings.Fields(f.keys)
 	for word := range strings.FieldsSeq(habits[key]) {
 		if f.allows(word) {
 			return " Did you mean " + word + "?"
@@ -109,7 +110,8 @@ func (c *compiler) kindOf(n *node) (form, bool) {
 	var found []form
 	var names []string
 	for _, kind := range kinds[:len(kinds)-1] {
-		if names = append(names, kind.name); n.has(kind.name) {
+		names = append(names, kind.name)
+		if n.has(kind.name) {
 			found = append(found, kind)
 		}
 	}

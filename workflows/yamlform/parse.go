@@ -114,9 +114,11 @@ func (c *compiler) checkSize(tokens token.Tokens) bool {
 }
 
 func (c *compiler) syntaxError(text string, err error) {
-	at, message := position{1, 1}, err.Error()
+	at := position{1, 1}
+	message := err.Error()
 	if syntax, ok := errors.AsType[yaml.Error](err); ok {
-		at, message = positionOf(syntax.GetToken()), syntax.GetMessage()
+		at = positionOf(syntax.GetToken())
+		message = syntax.GetMessage()
 	}
 	lines := strings.Split(text, "\n")
 	at.line = min(at.line, len(lines))

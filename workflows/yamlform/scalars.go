@@ -160,7 +160,8 @@ func (c *compiler) duration(n *node) time.Duration {
 	if days, rest, found := strings.Cut(text, "d"); found {
 		var count uint64
 		count, err = strconv.ParseUint(days, 10, 12)
-		total, text = time.Duration(count)*24*time.Hour, rest
+		total = time.Duration(count) * 24 * time.Hour
+		text = rest
 	}
 	if err == nil && text != "" {
 		var rest time.Duration

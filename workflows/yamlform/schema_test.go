@@ -45,7 +45,8 @@ func validator(t *testing.T) func(text string) error {
 }
 
 func TestTheSchemaAndTheReferenceHaveTheParsersKeys(t *testing.T) {
-	schema, reference := readSchema(t), read(t, root+"docs/yaml.md")
+	schema := readSchema(t)
+	reference := read(t, root+"docs/yaml.md")
 	schema.Definitions[workflowForm.name] = schema
 	for _, f := range allForms() {
 		want := slices.Sorted(strings.FieldsSeq(f.keys))
@@ -93,7 +94,8 @@ func TestTheSchemaRejectsWhatTheParserDoes(t *testing.T) {
 
 // An example is a whole workflow, or a list of activities.
 func TestTheDocsExamplesCompile(t *testing.T) {
-	validate, examples := validator(t), 0
+	validate := validator(t)
+	examples := 0
 	for _, page := range []string{"yaml.md", "authoring.md"} {
 		for _, match := range regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(read(t, root+"docs/"+page), -1) {
 			text := match[1]

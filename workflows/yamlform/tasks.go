@@ -192,7 +192,8 @@ func (c *compiler) checkpoint(a *activity) (*etree.Element, []way) {
 	switch {
 	case len(ways) == 0:
 	case len(ways) == len(options):
-		if ways[len(ways)-1].condition = ""; a.has("next") {
+		ways[len(ways)-1].condition = ""
+		if a.has("next") {
 			c.malformed(a.at, "Every option has a to, so next is never used. Take it out.")
 		}
 	case !a.has("next"):

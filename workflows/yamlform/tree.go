@@ -81,8 +81,10 @@ func (c *converter) convert(from ast.Node, near position, depth int) *node {
 	n := &node{at: positionOf(from.GetToken()), weight: nodeWeight}
 	switch from := from.(type) {
 	case *ast.NullNode:
-		if n.text = from.GetToken().Value; from.GetToken().Type == token.ImplicitNullType {
-			n.at, n.text = near, ""
+		n.text = from.GetToken().Value
+		if from.GetToken().Type == token.ImplicitNullType {
+			n.at = near
+			n.text = ""
 		}
 	case *ast.AnchorNode:
 		n = c.convert(from.Value, n.at, depth)
@@ -95,16 +97,19 @@ func (c *converter) convert(from ast.Node, near position, depth int) *node {
 		c.malformed(n.at, "YAML reads *%.40s as an alias, but no finished value above has that anchor. Put a value that starts with * in double quotes.", name)
 	case *ast.TagNode:
 		tagged := *c.convert(from.Value, n.at, depth)
-		tagged.plain, n = false, &tagged
+		n = &tagged
+		tagged.plain = false
 	case *ast.MappingKeyNode:
 		return c.convert(from.Value, n.at, depth)
 	case *ast.LiteralNode:
-		n.shape, n.text = scalar, from.Value.Value
+		n.shape = scalar
+		n.text = from.Value.Value
 	case *ast.SequenceNode:
 		n.shape = sequence
 		for _, item := range from.Values {
 			child := c.convert(item, n.at, depth+1)
-			n.items, n.weight = append(n.items, child), n.weight+child.weight
+			n.items = append(n.items, child)
+			n.weight = n.weight + child.weight
 		}
 	case *ast.MappingNode:
 		c.fill(n, from.Values, depth)
@@ -112,7 +117,9 @@ func (c *converter) convert(from ast.Node, near position, depth int) *node {
 		c.fill(n, []*ast.MappingValueNode{from}, depth)
 	default:
 		t := from.GetToken()
-		n.shape, n.text, n.plain = scalar, t.Value, t.Type != token.SingleQuoteType && t.Type != token.DoubleQuoteType
+		n.shape = scalar
+		n.text = t.Value
+		n.plain = t.Type != token.SingleQuoteType && t.Type != token.DoubleQuoteType
 	}
 	n.weight += len(n.text)
 	switch {
@@ -134,7 +141,8 @@ func (c *converter) fill(n *node, pairs []*ast.MappingValueNode, depth int) {
 	for i, pair := range pairs {
 		key := c.convert(pair.Key, n.at, depth+1)
 		value := c.convert(pair.Value, key.at, depth+1)
-		if n.weight += key.weight + value.weight; i == 0 {
+		n.weight += key.weight + value.weight
+		if i == 0 {
 			n.at = key.at
 		}
 		first, twice := seen[key.text]

@@ -11,7 +11,8 @@ func (c *compiler) template(n *node) string {
 	var out strings.Builder
 	for rest := c.text(n); rest != ""; {
 		before, expression, after, found := cutTemplate(rest)
-		if out.WriteString(before); found {
+		out.WriteString(before)
+		if found {
 			out.WriteString("{{" + toFEEL(expression) + "}}")
 		}
 		rest = after

@@ -68,7 +68,8 @@ func (c *compiler) flow(b *block, from, to string, w way) string {
 // onward joins an activity to what comes next. last is the id of its last element; ways are those of its options.
 func (c *compiler) onward(a *activity, element *etree.Element, last string, ways []way) {
 	ways = c.next(a, ways)
-	first, skippable := ways[0], a.entry() != a.id
+	first := ways[0]
+	skippable := a.entry() != a.id
 	var skipTo string
 	switch {
 	case a.kind.name == "fail":
@@ -80,7 +81,8 @@ func (c *compiler) onward(a *activity, element *etree.Element, last string, ways
 		c.flow(a.block, last, skipTo, first)
 	default:
 		gateway := element
-		if skipTo = a.id; a.kind.name != "branch" {
+		skipTo = a.id
+		if a.kind.name != "branch" {
 			skipTo = a.id + ".next"
 			gateway = c.add(a.block.element, "exclusiveGateway", first.at, "id", skipTo)
 			c.flow(a.block, last, skipTo, way{at: first.at})
@@ -114,7 +116,8 @@ func (c *compiler) next(a *activity, ways []way) []way {
 		}
 		w := c.way(n)
 		if n.shape == mapping && n.has("if") {
-			if w.condition = "false"; c.need(n, "if", "write the condition") != nil {
+			w.condition = "false"
+			if c.need(n, "if", "write the condition") != nil {
 				w.at, w.condition = n.get("if").at, c.expression(n.get("if"))
 			}
 		}
@@ -133,7 +136,8 @@ func (c *compiler) arrival(a *activity, w way) string {
 		return target
 	}
 	a.limits++
-	count, limit := a.id+".count."+strconv.Itoa(a.limits), a.id+".limit."+strconv.Itoa(a.limits)
+	count := a.id + ".count." + strconv.Itoa(a.limits)
+	limit := a.id + ".limit." + strconv.Itoa(a.limits)
 	counter := c.newVariable(a.id, "rounds")
 	if loop := a.block.loop; loop != nil {
 		c.mapVariable(loop, "input", w.at, counter, "null") // each item counts for itself

@@ -65,7 +65,8 @@ func (c *compiler) reserveWords(n *node) {
 		c.reserveWords(item)
 	}
 	for _, e := range n.entries {
-		switch c.variables[e.key.text] = true; e.key.text {
+		c.variables[e.key.text] = true
+		switch e.key.text {
 		case "variable", "comment", "result", "item", "into", "inputs", "outputs", "take":
 			for _, name := range list(e.value) {
 				c.variables[name.text] = true
@@ -119,14 +120,16 @@ func (c *compiler) gather(b *block, n *node) {
 		a := &activity{node: item, block: b}
 		c.current = c.text(item.get("id"))
 		var known bool
-		if a.kind, known = c.kindOf(item); known {
+		a.kind, known = c.kindOf(item)
+		if known {
 			c.fields(item, a.kind)
 		}
 		a.id = c.claim(c.need(item, "id", "every activity needs one"))
 		if len(b.members) > 0 {
 			b.members[len(b.members)-1].following = a
 		}
-		b.members, b.byID[a.id] = append(b.members, a), a
+		b.members = append(b.members, a)
+		b.byID[a.id] = a
 	}
 }
 
@@ -134,7 +137,8 @@ func (c *compiler) gather(b *block, n *node) {
 func (c *compiler) sequence(b *block, from string, n *node) {
 	outer := c.current
 	defer func() { c.current = outer }()
-	if c.gather(b, n); len(b.members) == 0 {
+	c.gather(b, n)
+	if len(b.members) == 0 {
 		return
 	}
 	c.flow(b, from, b.members[0].entry(), way{at: b.members[0].at})
@@ -151,7 +155,8 @@ func (c *compiler) activity(a *activity) {
 	if a.entry() != a.id {
 		a.gate = c.add(a.block.element, "exclusiveGateway", a.get("when").at, "id", a.entry())
 	}
-	last, ways := a.id, []way(nil)
+	last := a.id
+	ways := []way(nil)
 	var element *etree.Element
 	switch a.kind.name {
 	case "":

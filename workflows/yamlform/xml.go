@@ -39,7 +39,8 @@ func (o *origin) of(message string) position {
 		}
 		for rest := attr.value; rest != ""; {
 			_, expression, after, found := cutTemplate(rest)
-			if rest = after; found && strings.Contains(message, fmt.Sprintf("%.200q", extension.Source(expression))) {
+			rest = after
+			if found && strings.Contains(message, fmt.Sprintf("%.200q", extension.Source(expression))) {
 				return attr.at
 			}
 		}
@@ -121,7 +122,8 @@ func (c *compiler) declare(kind string, from *node) string {
 func (c *compiler) document() *etree.Document {
 	arrange(c.definitions)
 	document := etree.NewDocument()
-	document.WriteSettings.CanonicalText, document.WriteSettings.CanonicalAttrVal = true, true
+	document.WriteSettings.CanonicalText = true
+	document.WriteSettings.CanonicalAttrVal = true
 	document.CreateProcInst("xml", `version="1.0" encoding="UTF-8"`)
 	document.SetRoot(c.definitions)
 	document.Indent(2)

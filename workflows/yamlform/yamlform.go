@@ -61,7 +61,9 @@ func IsWorkflow(text string) bool {
 	if strings.HasPrefix(strings.TrimSpace(text), "{") {
 		return strings.Contains(text, `activities":`) || strings.Contains(text, "activities:")
 	}
-	margin, hasID, hasNear := -1, false, false
+	margin := -1
+	hasID := false
+	hasNear := false
 	for line := range strings.Lines(text) {
 		body := strings.TrimLeft(line, " \t")
 		key, _, isKey := strings.Cut(body, ":")
@@ -71,7 +73,8 @@ func IsWorkflow(text string) bool {
 		if margin < 0 {
 			margin = len(line) - len(body)
 		}
-		if key = strings.Trim(key, `"' `); len(line)-len(body) <= margin {
+		key = strings.Trim(key, `"' `)
+		if len(line)-len(body) <= margin {
 			if key == "activities" {
 				return true
 			}
@@ -105,7 +108,8 @@ func Compile(file, text string) (*Model, []engine.Problem) {
 	}
 	model := &Model{document: c.document(), origins: c.origins}
 	var err error
-	if model.XML, err = model.document.WriteToBytes(); err == nil {
+	model.XML, err = model.document.WriteToBytes()
+	if err == nil {
 		model.Root, err = xmldoc.Parse(model.XML)
 	}
 	if err != nil {
@@ -148,7 +152,8 @@ func (c *compiler) malformed(at position, format string, args ...any) {
 
 // Locate moves a problem that was found in the model's XML to the YAML that gave rise to it.
 func (m *Model) Locate(problem engine.Problem) engine.Problem {
-	written, read := m.document.Root(), m.Root
+	written := m.document.Root()
+	read := m.Root
 	for read.Line < problem.Line {
 		i, exact := slices.BinarySearchFunc(read.Children, problem.Line, func(e *xmldoc.Element, line int) int { return cmp.Compare(e.Line, line) })
 		if !exact {
@@ -157,10 +162,12 @@ func (m *Model) Locate(problem engine.Problem) engine.Problem {
 		if i < 0 {
 			break
 		}
-		written, read = written.ChildElements()[i], read.Children[i]
+		written = written.ChildElements()[i]
+		read = read.Children[i]
 	}
 	at := m.origins[written].of(problem.Message)
-	problem.Line, problem.Column = at.line, at.column
+	problem.Line = at.line
+	problem.Column = at.column
 	problem.Message = strings.NewReplacer(" on ls:", " in this ", "ls:", "This ", "autoAdvanceMs", "auto_advance",
 		`assurance="identified"`, "assurance: identified", "No flow from the start", "No way from the first activity").Replace(problem.Message)
 	return problem

@@ -92,7 +92,9 @@ func (a *app) workflowsCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			entries, faults, rows := []listed{}, []broken{}, [][]string{{"ID", "VERSION", "TITLE", "SOURCE"}}
+			entries := []listed{}
+			faults := []broken{}
+			rows := [][]string{{"ID", "VERSION", "TITLE", "SOURCE"}}
 			for _, e := range listing.Entries {
 				entries = append(entries, listed{e.ID(), e.Title, e.Version, e.Description, e.Source})
 				rows = append(rows, []string{e.ID(), e.Version, e.Title, fromHere(e.Source)})
@@ -160,8 +162,10 @@ func (a *app) readWorkflow(source, id string, flags catalogFlags) (*workflows.Wo
 	var ids []string
 	for _, workflow := range compiled {
 		better := picked == nil || picked.Problems.Err() != nil && workflow.Problems.Err() == nil
-		if ids = append(ids, workflow.ID()); better && (id == "" || id == workflow.ID()) {
-			picked, problems = workflow, workflow.Problems
+		ids = append(ids, workflow.ID())
+		if better && (id == "" || id == workflow.ID()) {
+			picked = workflow
+			problems = workflow.Problems
 		}
 	}
 	if picked == nil && len(compiled) > 0 {

@@ -139,14 +139,16 @@ const dashesAreText = "dashes are text"
 func withLongFlags(root *cobra.Command, args []string) []string {
 	doubled := make([]string, len(args))
 	for i, arg := range args {
-		if doubled[i] = arg; len(arg) > 2 && arg[0] == '-' && arg[1] != '-' {
+		doubled[i] = arg
+		if len(arg) > 2 && arg[0] == '-' && arg[1] != '-' {
 			doubled[i] = "-" + arg
 		}
 	}
 	cmd, _, _ := root.Find(doubled)
 	cmd.InitDefaultHelpFlag()
 	cmd.InitDefaultVersionFlag()
-	out, texts := []string{}, []string{"--"}
+	out := []string{}
+	texts := []string{"--"}
 	for i := 0; i < len(args); i++ {
 		if args[i] == "--" {
 			texts = append(texts, args[i+1:]...)
@@ -155,7 +157,8 @@ func withLongFlags(root *cobra.Command, args []string) []string {
 		name, _, joined := strings.Cut(strings.TrimPrefix(doubled[i], "--"), "=")
 		switch flag := cmd.Flag(name); {
 		case flag != nil && strings.HasPrefix(doubled[i], "--"):
-			if out = append(out, doubled[i]); flag.NoOptDefVal == "" && !joined && i+1 < len(args) {
+			out = append(out, doubled[i])
+			if flag.NoOptDefVal == "" && !joined && i+1 < len(args) {
 				i++
 				out = append(out, args[i])
 			}
@@ -173,7 +176,8 @@ func withLongFlags(root *cobra.Command, args []string) []string {
 
 // withService runs a command on the home's service.
 func (a *app) withService(ctx context.Context, options session.Options, run func(*session.Service) error) error {
-	options.Home, options.Providers = a.home, a.program.Providers
+	options.Home = a.home
+	options.Providers = a.program.Providers
 	if err := a.chooseHost(&options); err != nil {
 		return err
 	}

@@ -28,7 +28,8 @@ func (a *app) connectorsCommand() *cobra.Command {
 					return err
 				}
 				does, _, _ := strings.Cut(operation.Description, ". ")
-				all, rows = append(all, operationView{operation.Name, operation.Description, schema}), append(rows, []string{operation.Name, does})
+				all = append(all, operationView{operation.Name, operation.Description, schema})
+				rows = append(rows, []string{operation.Name, does})
 			}
 			return a.print(map[string]any{"connectors": all}, table(rows...)+"\n\nlockstepd also has agent:run, which calls a model.")
 		}}
@@ -71,7 +72,8 @@ func connectorProblems(file string, folders []string) (problems []engine.Problem
 	operations := session.BuiltIn()
 	for _, workflow := range compiled {
 		for _, problem := range session.CheckConnectors(workflow, operations) {
-			if problem.File = catalog.Origin(problem.File, file, folders...); !slices.Contains(problems, problem) {
+			problem.File = catalog.Origin(problem.File, file, folders...)
+			if !slices.Contains(problems, problem) {
 				problems = append(problems, problem)
 			}
 		}

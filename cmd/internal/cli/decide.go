@@ -84,7 +84,8 @@ type decided struct {
 
 // evaluate gives a decision that passes a limit the value null, and then returns an error beside the outcomes.
 func (a *app) evaluate(decisions []*dmn.Decision, env feel.Env) (outcomes []decided, limit error) {
-	taken, limits := map[string]bool{}, 0
+	taken := map[string]bool{}
+	limits := 0
 	for i, decision := range decisions {
 		if limits == mostLimits {
 			return outcomes, fmt.Errorf("%w, and %d more were not tried; name one with --decision", limit, len(decisions)-i)
@@ -96,7 +97,8 @@ func (a *app) evaluate(decisions []*dmn.Decision, env feel.Env) (outcomes []deci
 		outcome, err := decision.Evaluate(env)
 		if err != nil {
 			limits++
-			outcome, limit = dmn.Outcome{}, fmt.Errorf("%d of the decisions could not be evaluated", limits)
+			outcome = dmn.Outcome{}
+			limit = fmt.Errorf("%d of the decisions could not be evaluated", limits)
 			a.notef("lockstep: %s: %v", name, err)
 		}
 		for _, fault := range outcome.Faults {
@@ -107,7 +109,8 @@ func (a *app) evaluate(decisions []*dmn.Decision, env feel.Env) (outcomes []deci
 		if outcome.Value.Kind() == feel.KindNull && outcome.Reason != "" {
 			a.notef("lockstep: %s is null: %s", name, outcome.Reason)
 		}
-		taken[name], outcomes = true, append(outcomes, decided{name, outcome})
+		taken[name] = true
+		outcomes = append(outcomes, decided{name, outcome})
 	}
 	return outcomes, limit
 }

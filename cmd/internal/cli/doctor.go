@@ -16,13 +16,16 @@ func (a *app) doctorCommand() *cobra.Command {
 	var options setup.Options
 	cmd := &cobra.Command{Use: "doctor", Short: "Explain why a client cannot connect, or a check cannot run", Args: takes(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
-			if options.Workspace, err = configuredFolder(options.Workspace); err != nil {
+			options.Workspace, err = configuredFolder(options.Workspace)
+			if err != nil {
 				return err
 			}
-			if options.Executable, err = os.Executable(); err != nil {
+			options.Executable, err = os.Executable()
+			if err != nil {
 				return err
 			}
-			if options.Home, err = filepath.Abs(a.home); a.home == "" {
+			options.Home, err = filepath.Abs(a.home)
+			if a.home == "" {
 				options.Home, err = session.DefaultHome()
 			}
 			if err != nil {

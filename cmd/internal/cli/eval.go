@@ -73,7 +73,8 @@ func pointAt(source string, line, column int) string {
 	lines := strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n", "\t", " ").Replace(source), "\n")
 	text := []rune(lines[min(max(line, 1), len(lines))-1])
 	at := min(max(column-1, 0), len(text))
-	before, after := string(text[max(0, at-reach):at]), string(text[at:min(len(text), at+reach)])
+	before := string(text[max(0, at-reach):at])
+	after := string(text[at:min(len(text), at+reach)])
 	if at > reach {
 		before = "…" + before
 	}

@@ -83,7 +83,8 @@ func (a *app) checkHost(args []string) error {
 		if arg == "--" {
 			break
 		} else if arg == "--host" && i+1 < len(args) {
-			name, named = args[i+1], true
+			name = args[i+1]
+			named = true
 		}
 		if _, linked := a.linked(name); !named || linked || name == localHost {
 			continue
@@ -113,31 +114,38 @@ func (a *app) chooseHost(options *session.Options) (err error) {
 		}
 		return nil
 	}
-	if options.Host, err = host.Choose(a.host.serving); err != nil {
+	options.Host, err = host.Choose(a.host.serving)
+	if err != nil {
 		return err
 	}
-	if options.Key, err = a.readKey(host, true); err == nil && a.host.checkKey != nil {
+	options.Key, err = a.readKey(host, true)
+	if err == nil && a.host.checkKey != nil {
 		err = a.host.checkKey(options.Key)
 	}
 	return err
 }
 
 func (a *app) readKey(host Host, mayMake bool) (key []byte, err error) {
-	source, path := "--key-file", a.host.keyFile
+	source := "--key-file"
+	path := a.host.keyFile
 	if path == "" {
-		source, path = "$LOCKSTEP_KEY_FILE", os.Getenv("LOCKSTEP_KEY_FILE")
+		source = "$LOCKSTEP_KEY_FILE"
+		path = os.Getenv("LOCKSTEP_KEY_FILE")
 	}
 	if path == "" && host.OwnKey != nil {
 		var made bool
-		if path, made, err = host.OwnKey(mayMake); err != nil {
+		path, made, err = host.OwnKey(mayMake)
+		if err != nil {
 			return nil, err
 		}
-		if source = "the node's key"; made {
+		source = "the node's key"
+		if made {
 			a.notef("No --key-file was given, so a key was made: %s. Keep a copy elsewhere, since no backup restores without it.", path)
 		}
 	}
 	if path == "" && host.OwnKey == nil {
-		if path, err = a.homeKey(); err != nil {
+		path, err = a.homeKey()
+		if err != nil {
 			return nil, err
 		}
 		source = "the home's key"
@@ -147,7 +155,8 @@ func (a *app) readKey(host Host, mayMake bool) (key []byte, err error) {
 		return nil, fmt.Errorf("--host %s needs --key-file or $LOCKSTEP_KEY_FILE, with the key that all of its servers share. "+
 			"For a new deployment, run `(umask 077; openssl rand -hex 32 > lockstep.key)` and add `--key-file lockstep.key`", host.Name)
 	}
-	if key, err = textfile.ReadBytes(path, maxSetupBytes); err != nil {
+	key, err = textfile.ReadBytes(path, maxSetupBytes)
+	if err != nil {
 		return nil, fmt.Errorf("%s: %w", source, err)
 	}
 	return key, nil

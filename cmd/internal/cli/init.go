@@ -29,13 +29,15 @@ func (a *app) initCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if options.Workspace, err = filepath.Abs(options.Workspace); err != nil {
+			options.Workspace, err = filepath.Abs(options.Workspace)
+			if err != nil {
 				return err
 			}
 			if project != options.Workspace {
 				return fmt.Errorf("this folder lies in the project %s, which is set up. Run init there or, to make this folder a project of its own, add `--workspace .`", project)
 			}
-			if options.Executable, err = installedPath(len(options.Clients) > 0); err != nil {
+			options.Executable, err = installedPath(len(options.Clients) > 0)
+			if err != nil {
 				return err
 			}
 			options.Home, options.Path = service.Home(), os.Getenv("PATH")
@@ -49,7 +51,8 @@ func (a *app) initCommand() *cobra.Command {
 				if err != nil {
 					return err
 				}
-				options.Remote, lines = team.URL, append(lines, greeting)
+				options.Remote = team.URL
+				lines = append(lines, greeting)
 			}
 			plan, err := setup.NewPlan(cmd.Context(), options)
 			if err != nil {

@@ -69,7 +69,8 @@ func writeFolder(folder string, files map[string]string) ([]string, error) {
 	var written []string
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		file := filepath.Join(folder, filepath.FromSlash(name))
-		if err = os.MkdirAll(filepath.Dir(file), 0o755); err == nil {
+		err = os.MkdirAll(filepath.Dir(file), 0o755)
+		if err == nil {
 			err = os.WriteFile(file, []byte(files[name]), 0o644)
 		}
 		if err != nil {

@@ -147,7 +147,8 @@ func replayFaults(verdict trace.ReplayResult, export *trace.Export) (faults []st
 
 // workflowToReplay lays a model over the record's bundle, so that a model on its own finds the files that it names.
 func workflowToReplay(export *trace.Export, model, process string) (*workflows.Workflow, error) {
-	bundle, recorded := export.Bundle, export.Started().WorkflowID
+	bundle := export.Bundle
+	recorded := export.Started().WorkflowID
 	if model != "" {
 		given, err := catalog.ReadNear(model)
 		if err != nil {

@@ -65,12 +65,14 @@ func (a *app) addRemoteFlags(root *cobra.Command) {
 // remoteAddress is nil where the home or a host is meant. A session that is open on this machine
 // needs no flag, so that the command which a refusal names works as it is written.
 func (a *app) remoteAddress(cmd *cobra.Command, index string) (*remote.Address, error) {
-	url, onHost := a.remote.url, cmd.Flags().Changed("host")
+	url := a.remote.url
+	onHost := cmd.Flags().Changed("host")
 	switch named := cmd.Flags().Changed("remote"); {
 	case url != "" && onHost:
 		return nil, usageError(cmd, "--remote and --host do not go together: the server has the host")
 	case !named && !onHost && cmd.Flag("remote") != nil && !cmd.Flags().Changed("http"):
-		if url = os.Getenv("LOCKSTEP_REMOTE"); url == "" && index != "" {
+		url = os.Getenv("LOCKSTEP_REMOTE")
+		if url == "" && index != "" {
 			if known := remote.InUse(a.home, index); len(known) == 1 {
 				url = known[0].URL
 			}
@@ -89,7 +91,8 @@ func (a *app) remoteAddress(cmd *cobra.Command, index string) (*remote.Address, 
 }
 
 func (a *app) withRemote(address remote.Address, options session.Options, run func(*remote.Client) error) error {
-	options.Home, options.Providers = a.home, a.program.Providers
+	options.Home = a.home
+	options.Providers = a.program.Providers
 	client, err := remote.New(address, options)
 	if err != nil {
 		return err

@@ -36,7 +36,8 @@ func (a *app) runCommand() *cobra.Command {
 			"Exit 0: it ended, or it waits. 1: it failed, has an incident, or was cancelled or interrupted.",
 		Example: "  lockstep run refund.bpmn --input '{\"amount\": 120}'\n  lockstep approve latest pay && lockstep run --resume latest",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			switch a.working = true; {
+			a.working = true
+			switch {
 			case (flags.resume == "") == (len(args) == 0):
 				return usageError(cmd, "name either a model or, with --resume, a session")
 			case flags.resume != "" && flags.input+flags.process+flags.goal+flags.workspace != "":
@@ -65,12 +66,14 @@ func (a *app) runModel(ctx context.Context, name string, flags runFlags) error {
 		return err
 	}
 	if !strings.HasPrefix(entry.Source, catalog.Bundled) {
-		if entry.Source, err = filepath.Abs(entry.Source); err != nil {
+		entry.Source, err = filepath.Abs(entry.Source)
+		if err != nil {
 			return err
 		}
 	}
 	starting := session.StartRequest{WorkflowID: entry.ID(), Model: &entry, Goal: flags.goal}
-	if starting.Variables, err = a.readVariables(flags.input); err != nil {
+	starting.Variables, err = a.readVariables(flags.input)
+	if err != nil {
 		return err
 	}
 	options := session.Options{Workflows: flags.folders, Workspace: cmp.Or(flags.workspace, projectFor(name))}
@@ -100,7 +103,8 @@ func projectFor(file string) string {
 func (a *app) follow(ctx context.Context, flags runFlags, run func(context.Context, session.Following) (*session.AgentView, error)) error {
 	ctx, stop := signal.NotifyContext(tracing.Inherited(ctx), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
-	shown, cancelled := a.newProgress(flags.verbose), false
+	shown := a.newProgress(flags.verbose)
+	cancelled := false
 	view, err := run(ctx, session.Following{Timers: flags.timers, Row: func(row trace.StoredRow) {
 		cancelled = cancelled || row.Type == engine.CaseCancelled
 		shown.add(row)

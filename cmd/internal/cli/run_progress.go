@@ -76,7 +76,8 @@ func (p *progress) erase() {
 func (p *progress) redraw() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.erase(); !p.live || len(p.pending) == 0 {
+	p.erase()
+	if !p.live || len(p.pending) == 0 {
 		return
 	}
 	var doing []string
@@ -104,7 +105,8 @@ func (p *progress) add(row trace.StoredRow) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if sentence, detail := p.tell(row); sentence != "" {
-		if p.erase(); detail != "" {
+		p.erase()
+		if detail != "" {
 			sentence += ": " + enforcement.Clip(detail, detailSize)
 		}
 		p.notef("%s  %s", row.Time.Local().Format(time.TimeOnly), oneLine(sentence, 2*detailSize))
@@ -112,7 +114,8 @@ func (p *progress) add(row trace.StoredRow) {
 }
 
 func (p *progress) tell(row trace.StoredRow) (sentence, detail string) {
-	a, key := row.Attrs, row.Event().Key()
+	a := row.Attrs
+	key := row.Event().Key()
 	began, known := p.pending[key]
 	label := row.ElementID
 	if known {

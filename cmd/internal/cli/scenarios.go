@@ -64,7 +64,8 @@ func (a *app) runScenarios(paths []string, flags catalogFlags) testRun {
 		if report, err := scenario.RunFile(file, a.foldersFor(file, flags)...); err != nil {
 			run.Passed, run.Errors = false, append(run.Errors, err.Error())
 		} else {
-			run.Passed, run.Files = run.Passed && report.Passed, append(run.Files, report)
+			run.Passed = run.Passed && report.Passed
+			run.Files = append(run.Files, report)
 		}
 	}
 	return run

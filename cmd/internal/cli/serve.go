@@ -43,7 +43,8 @@ func (a *app) serveCommand() *cobra.Command {
 			} else if team != nil {
 				return a.serveRemote(ctx, cmd, *team, options)
 			}
-			a.host.serving, a.working = true, true
+			a.host.serving = true
+			a.working = true
 			return a.withService(ctx, options, func(service *session.Service) error {
 				service.Work()
 				s := server.New(service, version())

@@ -29,7 +29,8 @@ func (a *app) onSession(run func(ctx context.Context, service keeper, index stri
 	return a.onKeeper(func(cmd *cobra.Command, service keeper, args []string) (err error) {
 		index := args[0]
 		if index == "latest" {
-			if index, err = service.Latest(cmd.Context()); err != nil {
+			index, err = service.Latest(cmd.Context())
+			if err != nil {
 				return err
 			}
 		}
@@ -62,7 +63,8 @@ func (a *app) sessionsCommand() *cobra.Command {
 			for _, s := range summaries {
 				started := s.Started.Local().Format(time.DateTime)
 				if s.Status == session.Damaged {
-					started, s.Goal = "", "see: lockstep status "+s.Session
+					started = ""
+					s.Goal = "see: lockstep status " + s.Session
 				}
 				rows = append(rows, []string{s.Session, s.WorkflowID, string(s.Status), s.At, started, enforcement.Clip(s.Goal, 60)})
 			}
@@ -88,7 +90,8 @@ func (a *app) printView(view *session.AgentView, err error) error {
 		return err
 	}
 	shown := *view
-	switch shown.Next = ""; {
+	shown.Next = ""
+	switch {
 	case view.Checkpoint != nil && view.Checkpoint.Assurance == engine.Identified:
 		shown.Next = fmt.Sprintf("lockstep approve %s OPTION --key SSH_KEY_FILE", view.Session)
 	case view.Checkpoint != nil:

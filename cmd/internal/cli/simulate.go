@@ -70,7 +70,8 @@ const mostMoves = 200
 func (a *app) printRun(workflow *workflows.Workflow, run *scenario.Run) error {
 	view := session.Observe(simulated, workflow, run.State())
 	// No call can be made on a simulation.
-	view.Notice, view.Next = run.Stuck, ""
+	view.Notice = run.Stuck
+	view.Next = ""
 	var text strings.Builder
 	for i, move := range run.Moves {
 		if left := len(run.Moves) - i; i < mostMoves/2 || left <= mostMoves/2 {
@@ -99,7 +100,8 @@ func (a *app) saveSimulation(path string, workflow *workflows.Workflow, turns []
 		}
 		var step engine.Step
 		var err error
-		if event.Attrs, err = trace.AsRecorded(event.Attrs); err == nil {
+		event.Attrs, err = trace.AsRecorded(event.Attrs)
+		if err == nil {
 			step, err = workflow.Advance(state, event)
 		}
 		if err != nil {

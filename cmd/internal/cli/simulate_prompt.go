@@ -44,7 +44,8 @@ func (a *app) playByHand(workflow *workflows.Workflow, variables engine.Attrs) (
 	if err != nil {
 		return nil, err
 	}
-	p, read := &prompt{app: a, workflow: workflow, sim: sim}, a.lineReader()
+	p := &prompt{app: a, workflow: workflow, sim: sim}
+	read := a.lineReader()
 	a.notef("%s. Type a move's number, or help.", cmp.Or(workflow.Title, workflow.ID()))
 	p.tell(sim.Turns())
 	for number := 1; sim.State().Status() == engine.Running || p.mayReopen(); number++ {
@@ -138,7 +139,8 @@ func (p *prompt) obey(line string) error {
 }
 
 func (p *prompt) move(line string) error {
-	before, moves := *p.sim, p.sim.Moves()
+	before := *p.sim
+	moves := p.sim.Moves()
 	number, err := strconv.Atoi(line)
 	switch i := slices.IndexFunc(moves, func(move scenario.Move) bool { return move.Label == line }); {
 	case i >= 0:
@@ -176,13 +178,15 @@ func (p *prompt) tell(turns []scenario.Turn) {
 	for _, line := range told {
 		p.notef("  · %s", oneLine(line, 200))
 	}
-	if p.notef(""); p.sim.State().Status() != engine.Running {
+	p.notef("")
+	if p.sim.State().Status() != engine.Running {
 		return
 	}
 	p.notef("%s at %s", p.sim.Status(), p.sim.Now().Format(time.DateTime))
 	shown := 0
 	for wait := range p.sim.State().Waits().Of(engine.WaitConnector, engine.WaitActivity, engine.WaitCheckpoint, engine.WaitIncident) {
-		if shown++; shown > mostTold {
+		shown++
+		if shown > mostTold {
 			break
 		}
 		text := wait.Text

@@ -50,7 +50,8 @@ func (a *app) backupCommand() *cobra.Command {
 	return &cobra.Command{Use: "backup FILE", Short: "Save all sessions, published models and tokens in a new file", Args: takes(1, 1),
 		RunE: a.upkeep(func(ctx context.Context, service *session.Service, args []string) (tally session.Tally, _ string, err error) {
 			err = writeNew(args[0], func(file *os.File) error {
-				if tally, err = service.Backup(ctx, file); err == nil && tally.Sessions+tally.Items+len(tally.Skipped) == 0 {
+				tally, err = service.Backup(ctx, file)
+				if err == nil && tally.Sessions+tally.Items+len(tally.Skipped) == 0 {
 					return errors.New("there is no session, token or published model to back up, so nothing was written; check --host, and where that points")
 				}
 				return err
@@ -92,7 +93,8 @@ func (a *app) restoreCommand() *cobra.Command {
 			}
 			return a.upkeep(func(ctx context.Context, service *session.Service, _ []string) (tally session.Tally, text string, err error) {
 				tally, err = service.Restore(ctx, file)
-				if text = fmt.Sprintf("Restored %s (%s).", args[0], counted(tally)); tally.Present > 0 {
+				text = fmt.Sprintf("Restored %s (%s).", args[0], counted(tally))
+				if tally.Present > 0 {
 					text += fmt.Sprintf("\nSessions that were there already, and stay as they were: %d.", tally.Present)
 				}
 				return tally, text, err
@@ -106,7 +108,8 @@ func (a *app) pruneCommand() *cobra.Command {
 	var sure bool
 	cmd := &cobra.Command{Use: "prune --older-than AGE [--yes]", Short: "Delete old sessions that have ended, with their records", Args: takes(0, 0),
 		PreRunE: func(cmd *cobra.Command, _ []string) (err error) {
-			if age, err = parseAge(olderThan); err != nil || age < 0 {
+			age, err = parseAge(olderThan)
+			if err != nil || age < 0 {
 				return usageError(cmd, "--older-than takes an age such as 90d or 12h")
 			}
 			return nil

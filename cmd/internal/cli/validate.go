@@ -33,7 +33,8 @@ func (a *app) validateCommand() *cobra.Command {
 				for _, problem := range found {
 					lines = append(lines, problemLine(problem))
 				}
-				if problems = append(problems, found...); workflows.Problems(found).Err() == nil {
+				problems = append(problems, found...)
+				if workflows.Problems(found).Err() == nil {
 					lines = append(lines, named+": valid")
 				}
 			}

@@ -49,7 +49,8 @@ func (a *app) readVariables(input string) (engine.Attrs, error) {
 	text := []byte(input)
 	if path, fromFile := strings.CutPrefix(input, "@"); fromFile || input == "-" {
 		var err error
-		if text, err = a.readText(path, maxInputBytes); err != nil {
+		text, err = a.readText(path, maxInputBytes)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -66,7 +67,8 @@ func (a *app) readVariables(input string) (engine.Attrs, error) {
 			return nil, fmt.Errorf("--input reads %q as a variable; put a string in double quotes", unknown[0])
 		}
 		result, err := expression.Eval(feel.Env{Now: time.Now()})
-		if value = result.Value; err != nil {
+		value = result.Value
+		if err != nil {
 			return nil, fmt.Errorf("--input: %w", err)
 		}
 	}

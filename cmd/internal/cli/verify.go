@@ -69,7 +69,8 @@ func (a *app) verifyCommand() *cobra.Command {
 }
 
 func (a *app) expected(ctx context.Context, f verifyFlags) (expected verify.Expected, err error) {
-	if f.dir, err = configuredFolder(f.dir); err != nil {
+	f.dir, err = configuredFolder(f.dir)
+	if err != nil {
 		return expected, err
 	}
 	expected = verify.Expected{WorkflowID: cmp.Or(f.workflow, f.process), Approvers: f.approvers, Witnessed: f.witnessed, TreeNamed: f.tree != "", Tree: func() (string, error) {
@@ -78,13 +79,15 @@ func (a *app) expected(ctx context.Context, f verifyFlags) (expected verify.Expe
 		}
 		return workspace.HashNow(ctx, f.dir)
 	}}
-	if expected.Keys, err = a.readKeys(f.key); err != nil {
+	expected.Keys, err = a.readKeys(f.key)
+	if err != nil {
 		return expected, err
 	}
 	own := filepath.Join(f.dir, workspace.ConfigPath)
 	config := cmp.Or(f.config, own)
 	if text, err := textfile.ReadBytes(config, maxSetupBytes); err == nil {
-		if expected.Config, err = workspace.ParseConfig(config, text); err != nil {
+		expected.Config, err = workspace.ParseConfig(config, text)
+		if err != nil {
 			return expected, err
 		}
 		if f.config == "" {
@@ -94,7 +97,8 @@ func (a *app) expected(ctx context.Context, f verifyFlags) (expected verify.Expe
 		return expected, fmt.Errorf("cannot read the config: %w", err)
 	}
 	if f.model == "" {
-		if f.model, err = a.sourceOf(f, config, own); err != nil {
+		f.model, err = a.sourceOf(f, config, own)
+		if err != nil {
 			return expected, err
 		}
 	}
@@ -104,7 +108,8 @@ func (a *app) expected(ctx context.Context, f verifyFlags) (expected verify.Expe
 	if inside {
 		calls = ownWorkflows(project)
 	}
-	if expected.Model, err = catalog.Read(f.model, a.withHomeWorkflows(append(f.folders, calls))...); err != nil {
+	expected.Model, err = catalog.Read(f.model, a.withHomeWorkflows(append(f.folders, calls))...)
+	if err != nil {
 		return expected, unreadableModel(f.model, err)
 	}
 	return expected, nil

@@ -51,7 +51,8 @@ func (e *examination) client(ctx context.Context, r setup.Registration) {
 		e.find(r.Client, Note, "It uses the server at %s, which is not tried from here. That server's /readyz says how it stands.", r.Server.URL)
 		return
 	}
-	path, bare := os.Getenv("PATH"), r.Client == "claude-desktop" && runtime.GOOS != "windows"
+	path := os.Getenv("PATH")
+	bare := r.Client == "claude-desktop" && runtime.GOOS != "windows"
 	if bare {
 		path = barePath
 	}
@@ -120,7 +121,9 @@ func (e *examination) greet(ctx context.Context, args []string) error {
 		cmd.Args = append(cmd.Args, strings.ReplaceAll(arg, "${workspaceFolder}", e.Workspace))
 	}
 	var diagnostics bytes.Buffer
-	cmd.Args, cmd.Dir, cmd.Stderr = append(cmd.Args, "--home", home), e.Workspace, &diagnostics
+	cmd.Args = append(cmd.Args, "--home", home)
+	cmd.Dir = e.Workspace
+	cmd.Stderr = &diagnostics
 	in, inErr := cmd.StdinPipe()
 	out, outErr := cmd.StdoutPipe()
 	if err := errors.Join(inErr, outErr); err != nil {
@@ -130,10 +133,12 @@ func (e *examination) greet(ctx context.Context, args []string) error {
 		return err
 	}
 	client := wire.New(in, out)
-	if _, err = client.Initialize(nil); err == nil {
+	_, err = client.Initialize(nil)
+	if err == nil {
 		_, err = client.Request("tools/list", wire.Args{})
 	}
-	_, _ = in.Close(), cmd.Wait() // err and the diagnostics say all there is
+	_ = in.Close()
+	_ = cmd.Wait() // err and the diagnostics say all there is
 	if said, _, _ := strings.Cut(diagnostics.String(), "\n"); err != nil && said != "" {
 		return errors.New(said)
 	}

@@ -104,7 +104,8 @@ func (e *examination) git() {
 
 func (e *examination) trust() {
 	var err error
-	if e.config, err = workspace.Inspect(e.Workspace); err == nil {
+	e.config, err = workspace.Inspect(e.Workspace)
+	if err == nil {
 		_, err = workspace.Load(e.Home, e.Workspace)
 	}
 	switch {

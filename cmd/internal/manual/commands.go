@@ -40,7 +40,8 @@ const signedHeader = "lockstep record 1"
 
 // CheckCalls holds the commands and flags of each call of a program, anywhere in the manual, to its binary's help.
 func CheckCalls(t testing.TB, root, program, binary string) {
-	helps, count := help{binary, map[string]string{}}, 0
+	helps := help{binary, map[string]string{}}
+	count := 0
 	for _, page := range Pages(t, root) {
 		texts := page.Spans
 		for _, block := range page.Blocks {
@@ -48,7 +49,8 @@ func CheckCalls(t testing.TB, root, program, binary string) {
 		}
 		for _, text := range texts {
 			for _, arguments := range Calls(program, strings.TrimPrefix(text, signedHeader)) {
-				if count++; helps.fault(arguments) != "" {
+				count++
+				if helps.fault(arguments) != "" {
 					t.Errorf("%s: %s: %s", page.Name, strings.TrimSpace(text), helps.fault(arguments))
 				}
 			}

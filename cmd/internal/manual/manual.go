@@ -42,7 +42,8 @@ func Pages(t testing.TB, root string) (pages []Page) {
 }
 
 func parse(name, text string) Page {
-	page, prose := Page{Name: name}, block.Split(text, -1)
+	page := Page{Name: name}
+	prose := block.Split(text, -1)
 	for i, match := range block.FindAllStringSubmatch(text, -1) {
 		page.Blocks = append(page.Blocks, Block{Language: match[1], Text: match[2] + match[3], Lead: prose[i]})
 	}

@@ -81,7 +81,8 @@ func (p *Plan) planClient(name string, o Options) error {
 	if i < 0 {
 		return fmt.Errorf("there is no client %q; the clients are %s", name, strings.Join(Clients(), ", "))
 	}
-	c, planned := clients()[i], len(p.Changes)
+	c := clients()[i]
+	planned := len(p.Changes)
 	file, err := c.serverSettings(o)
 	if err != nil {
 		return err
@@ -113,7 +114,8 @@ func (c client) serverSettings(o Options) (file string, err error) {
 	}
 	folder := o.UserConfigDir
 	if folder == "" {
-		if folder, err = os.UserConfigDir(); err != nil {
+		folder, err = os.UserConfigDir()
+		if err != nil {
 			return "", fmt.Errorf("cannot find Claude Desktop's settings: %w", err)
 		}
 	}
@@ -154,7 +156,8 @@ func (c client) serverEntry(d settings.Document, o Options) settings.Path {
 	}
 	name := "lockstep-" + strings.Join(strings.FieldsFunc(filepath.Base(o.Workspace), func(r rune) bool { return !isPlain(string(r), "_") }), "-")
 	for n := 1; d.Get(entry) != nil; n++ {
-		if entry[1] = name; n > 1 {
+		entry[1] = name
+		if n > 1 {
 			entry[1] = fmt.Sprint(name, "-", n)
 		}
 	}

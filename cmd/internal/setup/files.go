@@ -30,7 +30,8 @@ func (p *Plan) edit(path, summary string, change func(text string) (string, erro
 		c.Summary += " and " + summary
 	} else {
 		var err error
-		if c.Before, c.Created, err = readFile(path); err != nil {
+		c.Before, c.Created, err = readFile(path)
+		if err != nil {
 			return err
 		}
 		c.After = c.Before
@@ -50,7 +51,8 @@ func (p *Plan) edit(path, summary string, change func(text string) (string, erro
 	if _, err := os.Readlink(path); err == nil {
 		p.note("%s is a link, so the change is made in %s.", path, followLinks(path))
 	}
-	if c.After = []byte(edited); planned >= 0 {
+	c.After = []byte(edited)
+	if planned >= 0 {
 		p.Changes[planned] = c
 	} else {
 		p.Changes = append(p.Changes, c)
@@ -61,7 +63,8 @@ func (p *Plan) edit(path, summary string, change func(text string) (string, erro
 // decodeText also tells whether the text had UTF-8's byte order mark, or was UTF-16.
 func decodeText(data []byte) (text string, mark, wide bool) {
 	text, mark = strings.CutPrefix(string(data), byteOrderMark)
-	if wide = bytes.HasPrefix(data, []byte{0xff, 0xfe}) || bytes.HasPrefix(data, []byte{0xfe, 0xff}); wide {
+	wide = bytes.HasPrefix(data, []byte{0xff, 0xfe}) || bytes.HasPrefix(data, []byte{0xfe, 0xff})
+	if wide {
 		text, _ = unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewDecoder().String(text) // it replaces what it cannot read
 	}
 	return text, mark, wide

@@ -44,9 +44,11 @@ func Registrations(o Options) (found []Registration) {
 		} else if err == nil {
 			continue
 		}
-		if r.Fault = err; r.Server != nil && c.hooksFile != "" {
+		r.Fault = err
+		if r.Server != nil && c.hooksFile != "" {
 			hooks := filepath.Join(o.Workspace, c.hooksFile)
-			if d, r.Fault = readSettings(hooks); r.Fault != nil {
+			d, r.Fault = readSettings(hooks)
+			if r.Fault != nil {
 				r.File = hooks
 			} else {
 				r.MissingHooks = c.missingHooks(d)

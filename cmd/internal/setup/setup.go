@@ -87,7 +87,8 @@ func (o *Options) normalize() error {
 			return errors.New("setup needs a workspace, a home and an executable")
 		}
 		var err error
-		if *path, err = filepath.Abs(*path); err != nil {
+		*path, err = filepath.Abs(*path)
+		if err != nil {
 			return err
 		}
 		if len(o.Clients) > 0 && !fitsSettings(*path) {

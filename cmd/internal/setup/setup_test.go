@@ -84,11 +84,14 @@ func TestSettingsAreMerged(t *testing.T) {
 			t.Run(filepath.Base(file)+" "+style, func(t *testing.T) {
 				archive := must(txtar.ParseFile(file))
 				var files []string
-				want, given := map[string]string{}, map[string]string{}
+				want := map[string]string{}
+				given := map[string]string{}
 				for _, f := range archive.Files {
 					name, isWanted := strings.CutPrefix(f.Name, "want/")
-					if want[name] = string(f.Data); !isWanted {
-						files, given[name] = append(files, name, save(string(f.Data))), string(f.Data)
+					want[name] = string(f.Data)
+					if !isWanted {
+						files = append(files, name, save(string(f.Data)))
+						given[name] = string(f.Data)
 					}
 					if given[name] != "" {
 						want[name] = save(want[name])

@@ -88,7 +88,9 @@ func (c *collector) UploadTraces(ctx context.Context, spans []*tracepb.ResourceS
 }
 
 func (c *collector) encode(message proto.Message) (body []byte, header http.Header, err error) {
-	header, encodingHeader, marshal := c.header.Clone(), "Content-Encoding", proto.Marshal
+	header = c.header.Clone()
+	encodingHeader := "Content-Encoding"
+	marshal := proto.Marshal
 	switch c.protocol {
 	case overJSON:
 		marshal = asJSON
@@ -107,7 +109,8 @@ func (c *collector) encode(message proto.Message) (body []byte, header http.Head
 		packer := gzip.NewWriter(&packed)
 		_, _ = packer.Write(body) // a buffer takes all
 		err = packer.Close()
-		body, compressed = packed.Bytes(), 1
+		body = packed.Bytes()
+		compressed = 1
 		header.Set(encodingHeader, "gzip")
 	}
 	if c.protocol == overGRPC {

@@ -35,10 +35,12 @@ func newCollector() (c *collector, err error) {
 	if milliseconds, err := strconv.ParseUint(setting("TIMEOUT"), 10, 31); err == nil && milliseconds > 0 {
 		c.timeout = time.Duration(milliseconds) * time.Millisecond
 	}
-	if c.target, err = targetFor(c.protocol); err != nil {
+	c.target, err = targetFor(c.protocol)
+	if err != nil {
 		return nil, err
 	}
-	if c.header, err = headers(); err != nil {
+	c.header, err = headers()
+	if err != nil {
 		return nil, err
 	}
 	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true}
@@ -55,7 +57,8 @@ func newCollector() (c *collector, err error) {
 func targetFor(protocol string) (*url.URL, error) {
 	text := cmp.Or(setting("ENDPOINT"), "http://localhost:4318")
 	if protocol == overGRPC {
-		switch text = cmp.Or(setting("ENDPOINT"), "http://localhost:4317"); {
+		text = cmp.Or(setting("ENDPOINT"), "http://localhost:4317")
+		switch {
 		case strings.Contains(text, "://"):
 		case strings.EqualFold(setting("INSECURE"), "true"):
 			text = "http://" + text
@@ -80,7 +83,8 @@ func headers() (http.Header, error) {
 	for pair := range strings.FieldsFuncSeq(setting("HEADERS"), func(r rune) bool { return r == ',' }) {
 		name, escaped, found := strings.Cut(pair, "=")
 		value, err := url.PathUnescape(strings.TrimSpace(escaped))
-		if name = strings.TrimSpace(name); !found || err != nil || name == "" || strings.ContainsAny(name, " :") {
+		name = strings.TrimSpace(name)
+		if !found || err != nil || name == "" || strings.ContainsAny(name, " :") {
 			return nil, errors.New("OTEL_EXPORTER_OTLP_HEADERS cannot be read; write it as name=value,name=value")
 		}
 		header.Set(name, value)
@@ -94,7 +98,8 @@ func certificates() (*tls.Config, error) {
 	config := &tls.Config{MinVersion: tls.VersionTLS12}
 	if file := setting("CERTIFICATE"); file != "" {
 		text, err := textfile.Read(file, maxCertificateBytes)
-		if config.RootCAs = x509.NewCertPool(); err != nil || !config.RootCAs.AppendCertsFromPEM(text) {
+		config.RootCAs = x509.NewCertPool()
+		if err != nil || !config.RootCAs.AppendCertsFromPEM(text) {
 			return nil, fmt.Errorf("OTEL_EXPORTER_OTLP_CERTIFICATE names %s, which is no PEM file of certificates", file)
 		}
 	}

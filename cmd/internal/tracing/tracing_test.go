@@ -67,7 +67,8 @@ func TestExportIsOffUnlessItIsAskedForSoundly(t *testing.T) {
 		}
 	}
 	said, _ := export(t, endpoint+"/sesame")
-	if holds(t, said, "spans are not exported", "404"); strings.Contains(said, "sesame") {
+	holds(t, said, "spans are not exported", "404")
+	if strings.Contains(said, "sesame") {
 		t.Errorf("the endpoint's path is in %q", said)
 	}
 }

@@ -102,7 +102,8 @@ func run(ctx context.Context, spec Spec, out *output) Result {
 	if err != nil {
 		return Result{Outcome: Missing, Reason: err.Error()}
 	}
-	exited, drained := make(chan struct{}), make(chan struct{})
+	exited := make(chan struct{})
+	drained := make(chan struct{})
 	go func() {
 		_ = p.cmd.Wait() // ProcessState has the answer
 		close(exited)
@@ -149,7 +150,8 @@ func start(spec Spec) (*process, error) {
 	defer writer.Close()
 	cmd := &exec.Cmd{Path: program, Args: spec.Argv, Dir: spec.Dir, Env: Environment(spec), Stdout: writer, Stderr: writer}
 	if spec.Input != nil {
-		cmd.Stdin, cmd.Stdout = spec.Input, spec.Output
+		cmd.Stdin = spec.Input
+		cmd.Stdout = spec.Output
 	}
 	f, err := startFamily(cmd)
 	if err != nil {
@@ -175,9 +177,11 @@ func FindProgram(spec Spec) (string, error) {
 		}
 		return program, nil
 	}
-	path, base := Lookup(inherited(spec), "PATH"), ""
+	path := Lookup(inherited(spec), "PATH")
+	base := ""
 	if own, ok := spec.Env["PATH"]; ok {
-		path, base = own, spec.Dir
+		path = own
+		base = spec.Dir
 	}
 	if program := place.OnPath(name, path, base); program != "" {
 		return program, nil
@@ -221,7 +225,8 @@ func Lookup(env []string, name string) string {
 // it open, so once the command has exited, a pause or a last deadline ends it too.
 func drain(pipe *os.File, out *output, exited <-chan struct{}) {
 	const pause, lastDeadline = time.Second, 5 * time.Second
-	chunks, stop := make(chan []byte), make(chan struct{})
+	chunks := make(chan []byte)
+	stop := make(chan struct{})
 	defer close(stop)
 	defer func() { go pipe.Close() }() // on Windows, Close may wait for the read
 	go func() {
@@ -252,7 +257,8 @@ func drain(pipe *os.File, out *output, exited <-chan struct{}) {
 			}
 			out.write(chunk)
 		case <-exited:
-			exited, deadline = nil, time.After(lastDeadline)
+			exited = nil
+			deadline = time.After(lastDeadline)
 		case <-paused:
 			return
 		case <-deadline:

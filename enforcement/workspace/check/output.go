@@ -32,7 +32,8 @@ func newOutput(pattern *regexp.Regexp, keep int) *output {
 	o := &output{hash: sha256.New(), keep: keep}
 	if pattern != nil {
 		reader, writer := io.Pipe()
-		o.toMatcher, o.matched = writer, make(chan bool, 1)
+		o.toMatcher = writer
+		o.matched = make(chan bool, 1)
 		go func() {
 			o.matched <- pattern.MatchReader(bufio.NewReaderSize(reader, 32<<10))
 			reader.Close()
@@ -53,7 +54,8 @@ func (o *output) write(chunk []byte) {
 	}
 	o.tail = append(o.tail, chunk...)
 	if extra := len(o.tail) - o.keep; extra > 0 {
-		o.tail, o.truncated = append(o.tail[:0], o.tail[extra:]...), true
+		o.tail = append(o.tail[:0], o.tail[extra:]...)
+		o.truncated = true
 	}
 }
 
@@ -73,10 +75,13 @@ func (o *output) finish(r *Result) {
 		return r
 	}, strings.ToValidUTF8(tail, "\ufffd"))
 	if extra := len(tail) - o.keep; extra > 0 { // a replacement is longer than the byte it stands for
-		tail, o.truncated = fromRuneStart(tail[extra:]), true
+		tail = fromRuneStart(tail[extra:])
+		o.truncated = true
 	}
-	r.Tail, r.Truncated = tail, o.truncated
-	r.OutputSHA256, r.OutputBytes = hex.EncodeToString(o.hash.Sum(nil)), o.size
+	r.Tail = tail
+	r.Truncated = o.truncated
+	r.OutputSHA256 = hex.EncodeToString(o.hash.Sum(nil))
+	r.OutputBytes = o.size
 }
 
 func fromRuneStart(s string) string {
@@ -113,10 +118,12 @@ func (p *plainText) filter(chunk []byte) []byte {
 			if !p.afterCR {
 				kept = append(kept, '\n')
 			}
-			p.state, p.afterCR = inText, c == '\r'
+			p.state = inText
+			p.afterCR = c == '\r'
 		case p.state == inText:
 			if c >= ' ' && c != 0x7f || c == '\t' {
-				kept, p.afterCR = append(kept, c), false
+				kept = append(kept, c)
+				p.afterCR = false
 			}
 		case p.state == inEscape && c == '[':
 			p.state = inSequence

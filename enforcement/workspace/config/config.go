@@ -86,7 +86,8 @@ func Parse(file string, data []byte) (*Config, error) {
 	c.Text = text
 	root, err := readYAML(text)
 	if err == nil {
-		if err = c.read(root); err != nil {
+		err = c.read(root)
+		if err != nil {
 			err.Message += noBreakHint(text, err.Line)
 		}
 	}
@@ -117,7 +118,8 @@ func checkText(text string) *Error {
 		if r == 0 || r == utf8.RuneError && !strings.HasPrefix(text[i:], "\ufffd") {
 			return at.errorf("this is not UTF-8 or UTF-16 text; save the file as UTF-8")
 		}
-		if at.column++; r == '\n' {
+		at.column++
+		if r == '\n' {
 			at = position{at.line + 1, 1}
 		}
 	}

@@ -94,7 +94,8 @@ func (c *Config) describeServers() (lines []string) {
 		} else {
 			lines = append(lines, word(name)+": "+FlowList(server.Command.Argv)+" (run as you)")
 		}
-		if lines = append(lines, server.Command.setting()...); server.Tools != nil {
+		lines = append(lines, server.Command.setting()...)
+		if server.Tools != nil {
 			lines = append(lines, "  only "+FlowList(server.Tools))
 		}
 	}

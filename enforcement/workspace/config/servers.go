@@ -43,7 +43,8 @@ func (c *Config) readServerKey(server *Server, what, key string, v *value) (err 
 	case "dir":
 		server.Command.Dir, err = readDir(v)
 	case "env":
-		if server.Command.Env, err = readEnv(v); err == nil {
+		server.Command.Env, err = readEnv(v)
+		if err == nil {
 			err = v.each("env", nil, func(_, v *value) *Error { return c.noteReferences(v) })
 		}
 	case "url":

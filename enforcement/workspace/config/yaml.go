@@ -62,7 +62,8 @@ func readYAML(text string) (root *value, fault *Error) {
 	}
 	defer func() {
 		if recover() != nil {
-			root, fault = nil, position{1, 1}.errorf("this is not valid YAML")
+			root = nil
+			fault = position{1, 1}.errorf("this is not valid YAML")
 		}
 	}()
 	tokens := lexer.Tokenize(text)
@@ -80,7 +81,8 @@ func readYAML(text string) (root *value, fault *Error) {
 		if root != nil {
 			return nil, at(doc.Body.GetToken()).errorf("a second YAML document starts here; remove the --- above")
 		}
-		if root, fault = (anchors{}).convert(doc.Body); fault != nil {
+		root, fault = (anchors{}).convert(doc.Body)
+		if fault != nil {
 			return nil, fault
 		}
 	}
@@ -95,7 +97,8 @@ func syntaxError(err error, text string) *Error {
 	if !errors.As(err, &located) {
 		return position{1, 1}.errorf("%s", Harmless(err.Error()))
 	}
-	message, place := Harmless(located.GetMessage()), at(located.GetToken())
+	message := Harmless(located.GetMessage())
+	place := at(located.GetToken())
 	lines := strings.Split(text, "\n")
 	line := lines[max(0, min(place.line, len(lines))-1)]
 	switch {
@@ -139,7 +142,8 @@ func (a anchors) convert(node ast.Node) (*value, *Error) {
 			v.text = n.Token.Value
 		}
 	case *ast.LiteralNode:
-		v.kind, v.text = scalar, n.Value.Value
+		v.kind = scalar
+		v.text = n.Value.Value
 	case *ast.SequenceNode:
 		v.kind = list
 		for _, child := range n.Values {
@@ -147,7 +151,8 @@ func (a anchors) convert(node ast.Node) (*value, *Error) {
 			if err != nil {
 				return nil, err
 			}
-			v.items, v.weight = append(v.items, item), v.weight+item.weight
+			v.items = append(v.items, item)
+			v.weight = v.weight + item.weight
 		}
 	case ast.MapNode:
 		if err := a.convertMapping(v, n); err != nil {
@@ -156,7 +161,8 @@ func (a anchors) convert(node ast.Node) (*value, *Error) {
 	default:
 		v.kind, v.text = scalar, node.GetToken().Value
 	}
-	if v.weight += 4 + len(v.text); v.weight > maxExpanded {
+	v.weight += 4 + len(v.text)
+	if v.weight > maxExpanded {
 		return nil, v.errorf("aliases make this larger than %d KiB; write the values out", maxExpanded>>10)
 	}
 	return v, nil

@@ -39,7 +39,8 @@ func Find(ctx context.Context, dir string) (repo Repo, prefix string, err error)
 		return Repo{}, "", err
 	}
 	top := filepath.Join(dir, strings.TrimSuffix(out, "\n"))
-	if prefix, err = run(ctx, dir, "rev-parse", "--show-prefix"); err != nil {
+	prefix, err = run(ctx, dir, "rev-parse", "--show-prefix")
+	if err != nil {
 		return Repo{}, "", err
 	}
 	repo, err = locate(ctx, top)
@@ -117,7 +118,10 @@ func runWith(ctx context.Context, env []string, dir, input string, args ...strin
 	cmd := exec.CommandContext(ctx, "git", append(guards(), args...)...)
 	var stdout strings.Builder
 	var stderr bytes.Buffer
-	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = dir, env, &stdout, &stderr
+	cmd.Dir = dir
+	cmd.Env = env
+	cmd.Stdout = &stdout
+	cmd.Stderr = &stderr
 	cmd.WaitDelay = 5 * time.Second
 	if input != "" {
 		cmd.Stdin = strings.NewReader(input)

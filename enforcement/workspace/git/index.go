@@ -126,9 +126,11 @@ func (r Repo) SeenFiles(ctx context.Context, prefix string) (map[string]Seen, er
 		}
 		// A file as young as the index may have changed again within one tick.
 		if fields[3] != "0" || s.Size == 0 || max(s.Modified, s.Changed) >= written {
-			s.Modified, s.Changed = 0, 0
+			s.Modified = 0
+			s.Changed = 0
 		}
-		seen[path], out = s, rest
+		seen[path] = s
+		out = rest
 	}
 }
 

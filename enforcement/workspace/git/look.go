@@ -19,7 +19,8 @@ func Look(ctx context.Context, dir string, limit int, args ...string) (out strin
 		return "", false, err
 	}
 	// Through the environment, since -c cannot name a filter that has = in its name.
-	env, count := environment(true), 0
+	env := environment(true)
+	count := 0
 	for key := range strings.SplitSeq(keys, "\x00") {
 		if strings.HasPrefix(key, "filter.") {
 			env = append(env, fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", count, key), fmt.Sprintf("GIT_CONFIG_VALUE_%d=", count))
@@ -33,8 +34,11 @@ func Look(ctx context.Context, dir string, limit int, args ...string) (out strin
 	cmd := exec.CommandContext(running, "git", append(options, args...)...)
 	stdout := &firstBytes{limit: limit, full: stop}
 	var stderr bytes.Buffer
-	cmd.Dir, cmd.Env = dir, env
-	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = stdout, &stderr, 5*time.Second
+	cmd.Dir = dir
+	cmd.Env = env
+	cmd.Stdout = stdout
+	cmd.Stderr = &stderr
+	cmd.WaitDelay = 5 * time.Second
 	if err := cmd.Run(); ctx.Err() != nil {
 		return "", false, ctx.Err()
 	} else if err != nil && !stdout.cut {
@@ -52,7 +56,8 @@ type firstBytes struct {
 
 func (f *firstBytes) Write(p []byte) (int, error) {
 	room := f.limit - len(f.kept)
-	if f.kept = append(f.kept, p[:min(len(p), room)]...); len(p) > room {
+	f.kept = append(f.kept, p[:min(len(p), room)]...)
+	if len(p) > room {
 		f.cut = true
 		f.full()
 	}

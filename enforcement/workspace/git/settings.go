@@ -40,7 +40,8 @@ func (r Repo) Settings(ctx context.Context) (Settings, error) {
 	if folder == "" {
 		folder = filepath.Join(home, ".config")
 	}
-	ignore, attributes := filepath.Join(folder, "git", "ignore"), filepath.Join(folder, "git", "attributes")
+	ignore := filepath.Join(folder, "git", "ignore")
+	attributes := filepath.Join(folder, "git", "attributes")
 	for record := range strings.SplitSeq(out, "\x00") {
 		key, value, hasValue := strings.Cut(record, "\n")
 		if !hasValue {

@@ -30,7 +30,8 @@ type pattern struct {
 func (ig *Ignore) With(folder, text string, foldCase bool) *Ignore {
 	next := &Ignore{outer: ig, folder: folder, foldCase: foldCase}
 	for _, line := range lines(text) {
-		if line = trimUnescapedSpaces(line); line == "" || line[0] == '#' {
+		line = trimUnescapedSpaces(line)
+		if line == "" || line[0] == '#' {
 			continue
 		}
 		if foldCase {

@@ -7,21 +7,26 @@ import "strings"
 // matches bytes where they match runes.
 func matchPath(segments []string, path string) bool {
 	names := strings.Split(path, "/")
-	s, n, starS, starN := 0, 0, -1, 0
+	s := 0
+	n := 0
+	starS := -1
+	starN := 0
 	for n < len(names) {
 		switch {
 		case s < len(segments) && isDoubleStar(segments[s]):
 			if s == len(segments)-1 {
 				return true
 			}
-			starS, starN = s, n
+			starS = s
+			starN = n
 			s++
 		case s < len(segments) && matchName(segments[s], names[n]):
 			s++
 			n++
 		case starS >= 0:
 			starN++
-			s, n = starS+1, starN
+			s = starS + 1
+			n = starN
 		default:
 			return false
 		}
@@ -36,9 +41,11 @@ func splitSegments(pattern string) []string {
 	for i := 0; i < len(pattern); i++ {
 		switch {
 		case pattern[i] == '/':
-			segments, start = append(segments, pattern[start:i]), i+1
+			segments = append(segments, pattern[start:i])
+			start = i + 1
 		case strings.HasPrefix(pattern[i:], `\/`):
-			segments, start = append(segments, pattern[start:i]), i+2
+			segments = append(segments, pattern[start:i])
+			start = i + 2
 			i++
 		case pattern[i] == '\\':
 			i++
@@ -57,11 +64,15 @@ func isDoubleStar(segment string) bool {
 // matchName matches one segment. Going back to the last star alone keeps the
 // cost at pattern times name.
 func matchName(pattern, name string) bool {
-	p, n, starP, starN := 0, 0, -1, 0
+	p := 0
+	n := 0
+	starP := -1
+	starN := 0
 	for n < len(name) {
 		if p < len(pattern) {
 			if pattern[p] == '*' {
-				starP, starN = p, n
+				starP = p
+				starN = n
 				p++
 				continue
 			}
@@ -75,7 +86,8 @@ func matchName(pattern, name string) bool {
 			return false
 		}
 		starN++
-		p, n = starP+1, starN
+		p = starP + 1
+		n = starN
 	}
 	return strings.TrimLeft(pattern[p:], "*") == ""
 }
@@ -106,7 +118,9 @@ func matchSet(pattern string, c byte) (int, bool) {
 	if negated {
 		i++
 	}
-	first, found, rangeStart := i, false, -1
+	first := i
+	found := false
+	rangeStart := -1
 	for ; i < len(pattern); i++ {
 		if pattern[i] == ']' && i > first {
 			return i + 1, found != negated
@@ -122,7 +136,8 @@ func matchSet(pattern string, c byte) (int, bool) {
 			i++
 		}
 		if pattern[i] == '\\' {
-			if i++; i == len(pattern) {
+			i++
+			if i == len(pattern) {
 				return 0, false
 			}
 		}
@@ -148,7 +163,9 @@ func className(s string) (string, bool) {
 }
 
 func inClass(name string, c byte) bool {
-	lower, upper, digit := 'a' <= c && c <= 'z', 'A' <= c && c <= 'Z', '0' <= c && c <= '9'
+	lower := 'a' <= c && c <= 'z'
+	upper := 'A' <= c && c <= 'Z'
+	digit := '0' <= c && c <= '9'
 	visible := '!' <= c && c <= '~'
 	switch name {
 	case "alnum":

@@ -50,7 +50,8 @@ func (x *expansion) addSet(name string, within []string) error {
 	globs, configured := x.sets[name]
 	circular := slices.Contains(within, name)
 	if !configured || circular {
-		if globs = builtIn(name); globs == nil && circular {
+		globs = builtIn(name)
+		if globs == nil && circular {
 			return fmt.Errorf("the path set @%s includes itself", name)
 		} else if globs == nil {
 			known := append(slices.Collect(maps.Keys(x.sets)), "docs", "inline-tests", "manifests", "release", "tests")

@@ -91,7 +91,8 @@ func (c *Copy) prepare(ctx context.Context) (err error) {
 	if err := os.MkdirAll(c.root, 0o700); err != nil {
 		return err
 	}
-	if c.files, err = os.OpenRoot(c.root); err != nil {
+	c.files, err = os.OpenRoot(c.root)
+	if err != nil {
 		return err
 	}
 	if encoded, err := os.ReadFile(c.listPath()); err == nil {

@@ -38,7 +38,8 @@ func (c *Copy) listUntracked(ctx context.Context) error {
 	if c.prefix != "" {
 		l.list("", false)
 	}
-	if c.present, err = c.store.PresentFiles(ctx); err != nil {
+	c.present, err = c.store.PresentFiles(ctx)
+	if err != nil {
 		return err
 	}
 	for name := range c.present {

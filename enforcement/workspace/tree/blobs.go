@@ -54,7 +54,8 @@ func (w *walk) read(r *repoWalk) error {
 				} else if err != nil {
 					w.fail(fmt.Errorf("cannot hash the workspace: %w", err))
 				}
-				u.entry.id, hasCR[i] = string(b.hash.Sum(nil)), b.hasCR
+				u.entry.id = string(b.hash.Sum(nil))
+				hasCR[i] = b.hasCR
 			}
 		})
 	}

@@ -23,7 +23,8 @@ func (o objects) open(it treeItem) map[string]treeItem {
 		}
 		octal, name, _ := strings.Cut(head, " ")
 		mode, _ := strconv.ParseUint(octal, 8, 32)
-		items[name], body = treeItem{mode, rest[:len(it.id)]}, rest[len(it.id):]
+		items[name] = treeItem{mode, rest[:len(it.id)]}
+		body = rest[len(it.id):]
 	}
 	return items
 }
@@ -38,7 +39,8 @@ func (o objects) diff(paths []string, path string, from, to treeItem) []string {
 		prefix += "/"
 	}
 	count := len(paths)
-	before, after := o.open(from), o.open(to)
+	before := o.open(from)
+	after := o.open(to)
 	for name, it := range before {
 		paths = o.diff(paths, prefix+name, it, after[name])
 	}

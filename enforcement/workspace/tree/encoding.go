@@ -55,7 +55,8 @@ func openFile(path, kind string) *decoder {
 
 func (d *decoder) take(n int) string {
 	if n < 0 || n > len(d.rest) {
-		d.rest, d.broken = "", true
+		d.rest = ""
+		d.broken = true
 		return ""
 	}
 	s := d.rest[:n]
@@ -162,7 +163,8 @@ func (e *encoder) entry(x *entry) {
 func (d *decoder) entry(x *entry) {
 	x.name = d.text()
 	bits := d.count()
-	x.mode, x.ignored = uint32(bits&^ignoredFlag), bits&ignoredFlag != 0
+	x.mode = uint32(bits &^ ignoredFlag)
+	x.ignored = bits&ignoredFlag != 0
 	if x.mode == modeFolder {
 		x.children = make([]entry, d.length())
 		for i := range x.children {

@@ -48,7 +48,8 @@ func (e *entry) insert(path string, f git.File) {
 	if !found {
 		child := entry{name: name, mode: f.Mode, id: f.ID, ignored: true}
 		if deeper {
-			child.mode, child.id = modeFolder, ""
+			child.mode = modeFolder
+			child.id = ""
 		}
 		e.children = slices.Insert(e.children, i, child)
 	}
@@ -96,7 +97,8 @@ func (o objects) add(h hash.Hash, folder *entry) string {
 			it.id = o.add(h, c)
 			if c.checkout != nil && c.checkout.tree == it.id {
 				o[c.checkout.commit] = o[it.id]
-				it.id, it.mode = c.checkout.commit, modeSubmodule
+				it.id = c.checkout.commit
+				it.mode = modeSubmodule
 			} else if o[it.id] == "" {
 				continue
 			}

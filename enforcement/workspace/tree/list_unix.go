@@ -44,7 +44,8 @@ func list(dir string) ([]entry, error) {
 		e := entry{name: name, stamp: stamp{st.Mtim.Nano(), st.Ctim.Nano(), st.Size, int64(st.Ino)}}
 		switch kind := st.Mode & unix.S_IFMT; {
 		case kind == unix.S_IFDIR:
-			e.mode, e.stamp = modeFolder, stamp{}
+			e.mode = modeFolder
+			e.stamp = stamp{}
 		case kind == unix.S_IFLNK:
 			e.mode = modeSymlink
 		case kind == unix.S_IFREG && st.Mode&unix.S_IXUSR != 0:

@@ -56,7 +56,8 @@ func (s store) loadStamps(rulesDigest string) stamps {
 		return stamps{}
 	}
 	loaded := stamps{size: len(d.rest), base: d.text()}
-	if d.entry(&loaded.root); d.broken {
+	d.entry(&loaded.root)
+	if d.broken {
 		return stamps{}
 	}
 	return loaded
@@ -98,7 +99,8 @@ func (s store) saveTrees(id string, all objects, base string) (string, error) {
 	known := objects{}
 	kind := "delta"
 	if _, ok := s.readTreeFile(base, "full", known); !ok {
-		kind, base = "full", id
+		kind = "full"
+		base = id
 	} else if builtOn, ok := s.readTreeFile(id, "delta", objects{}); id == base || ok && builtOn == base {
 		return base, nil
 	}

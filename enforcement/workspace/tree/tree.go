@@ -95,7 +95,8 @@ func locate(ctx context.Context, dir string) (*rules, error) {
 		return nil, fmt.Errorf("the workspace %s is a file; name its folder", dir)
 	}
 	r := &rules{Dir: dir, Repos: map[string]*repoRules{}}
-	if r.Repo, r.Prefix, err = git.Find(ctx, dir); err != nil && !errors.Is(err, git.ErrNoRepository) {
+	r.Repo, r.Prefix, err = git.Find(ctx, dir)
+	if err != nil && !errors.Is(err, git.ErrNoRepository) {
 		return nil, err
 	}
 	return r, nil
@@ -112,10 +113,12 @@ func freeze(ctx context.Context, dir string, s store, expected *string) (*Hasher
 	defer fail(nil)
 	now := stamps{root: entry{mode: modeFolder}}
 	w := &walk{ctx: ctx, fail: fail, rules: r, store: s, freezing: true, useSeen: expected == nil}
-	if err = w.run(&now.root, &nothingCached); errors.Is(err, errIgnoredWorkspace) {
+	err = w.run(&now.root, &nothingCached)
+	if errors.Is(err, errIgnoredWorkspace) {
 		// No commit would hold any of it, so it is as good as outside git.
 		r = &rules{Dir: r.Dir, Repos: map[string]*repoRules{}}
-		w.rules, w.repos = r, nil
+		w.rules = r
+		w.repos = nil
 		err = w.run(&now.root, &nothingCached)
 	}
 	if err != nil {
@@ -211,14 +214,18 @@ func (h *Hasher) Watches(ctx context.Context, path string) (bool, error) {
 			folder = nested
 		}
 	}
-	repo, prefix, rules := h.rules.Repo, h.rules.Prefix, h.rules.Repos[folder]
+	repo := h.rules.Repo
+	prefix := h.rules.Prefix
+	rules := h.rules.Repos[folder]
 	if folder != "" {
 		prefix = ""
 	}
 	info, err := os.Lstat(filepath.Join(h.rules.Dir, path))
 	isFolder := err == nil && info.IsDir()
 	path = prefix + path[len(folder):]
-	ignore, ignored, walked := rules.baseIgnore(), false, ""
+	ignore := rules.baseIgnore()
+	ignored := false
+	walked := ""
 	for name := range strings.SplitAfterSeq(path, "/") {
 		ignore = ignore.With(walked, rules.Ignore[walked], rules.IgnoreCase)
 		walked += name
@@ -229,7 +236,8 @@ func (h *Hasher) Watches(ctx context.Context, path string) (bool, error) {
 		return !ignored, nil
 	}
 	if folder != "" {
-		if repo, err = git.Nested(ctx, filepath.Join(h.rules.Dir, folder)); err != nil {
+		repo, err = git.Nested(ctx, filepath.Join(h.rules.Dir, folder))
+		if err != nil {
 			return true, err
 		}
 	}

@@ -114,10 +114,12 @@ func (w *walk) enter(r *repoWalk) (spot, error) {
 	var settings git.Settings
 	if w.freezing && r.repo.GitDir != "" {
 		var err error
-		if settings, err = r.repo.Settings(w.ctx); err != nil {
+		settings, err = r.repo.Settings(w.ctx)
+		if err != nil {
 			return spot{}, err
 		}
-		if r.seen, err = r.repo.SeenFiles(w.ctx, r.prefix); err != nil {
+		r.seen, err = r.repo.SeenFiles(w.ctx, r.prefix)
+		if err != nil {
 			return spot{}, err
 		}
 	}
@@ -127,7 +129,8 @@ func (w *walk) enter(r *repoWalk) (spot, error) {
 		w.rules.Repos[r.folder] = newRepoRules(settings)
 		w.rules.Repos[r.folder].Sparse = r.sparsePaths()
 	}
-	if r.rules = w.rules.Repos[r.folder]; r.rules == nil {
+	r.rules = w.rules.Repos[r.folder]
+	if r.rules == nil {
 		// A repository that appeared during the session has no say.
 		outer := w.rules.Repos[""]
 		r.rules = newRepoRules(git.Settings{AutoCRLF: outer.AutoCRLF, NoFileMode: outer.NoFileMode,
@@ -162,7 +165,8 @@ func (w *walk) folderRules(at spot) *gitrules.Ignore {
 		}
 		return at.ignore
 	}
-	ignore, attributes := readRuleFile(at.top+at.path+".gitignore"), readRuleFile(at.top+at.path+".gitattributes")
+	ignore := readRuleFile(at.top + at.path + ".gitignore")
+	attributes := readRuleFile(at.top + at.path + ".gitattributes")
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if ignore != "" {
@@ -208,7 +212,8 @@ func (w *walk) folder(at spot, self, cached *entry) {
 	} else if len(children) == 0 {
 		// A submodule that is not checked out is an empty folder.
 		if f, ok := at.index().Lookup(strings.TrimSuffix(at.path, "/")); ok && f.Mode == modeSubmodule {
-			self.mode, self.id = f.Mode, f.ID
+			self.mode = f.Mode
+			self.id = f.ID
 		}
 	}
 	at.ignore = w.folderRules(at)
@@ -235,7 +240,8 @@ func (w *walk) enterNested(at spot, self *entry) spot {
 
 // choose drops the children that a commit would not hold, and visits the rest.
 func (w *walk) choose(at spot, self, cached *entry) {
-	kept, earlier := self.children[:0], cached.children
+	kept := self.children[:0]
+	earlier := cached.children
 	for _, child := range self.children {
 		for len(earlier) > 0 && earlier[0].name < child.name {
 			earlier = earlier[1:]
@@ -326,7 +332,8 @@ func (w *walk) file(at spot, e, before *entry) {
 // isRecent reports whether a further edit could fall in the same tick of the
 // file system's clock, and so leave the stamp as it is.
 func (s stamp) isRecent(now time.Time) bool {
-	last, tick := max(s.modified, s.changed), 100*time.Millisecond
+	last := max(s.modified, s.changed)
+	tick := 100 * time.Millisecond
 	if last%int64(time.Second) == 0 {
 		tick = 3 * time.Second // a file system that counts in ones or twos of seconds
 	}

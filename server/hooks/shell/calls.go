@@ -15,7 +15,8 @@ func Program(word string) string {
 // call records a simple command, and gives what it would print if that is plain.
 func (r *reader) call(argv []string, input string) (output string) {
 	for len(argv) > 0 {
-		name, args := Program(argv[0]), argv[1:]
+		name := Program(argv[0])
+		args := argv[1:]
 		if valued, isWrapper := wrapperFlags(name); isWrapper {
 			argv, r = r.unwrap(name, args, valued, input)
 			continue
@@ -51,7 +52,8 @@ func (r *reader) call(argv []string, input string) (output string) {
 				}
 			}
 		case "go":
-			if argv = goRun(args); argv != nil {
+			argv = goRun(args)
+			if argv != nil {
 				r.Commands = append(r.Commands, Command{argv, r.dir, input})
 			}
 		default:
@@ -146,14 +148,17 @@ func (r *reader) innerShell(name string, args []string, input string) {
 // goRun gives the argv of the program that "go run" or "go tool" would start.
 func goRun(args []string) []string {
 	const valued = "-C -p -tags -ldflags -gcflags -asmflags -mod -modfile -exec -overlay -pgo -toolexec"
-	if _, args = leadingFlags(args, valued); len(args) == 0 || args[0] != "run" && args[0] != "tool" {
+	_, args = leadingFlags(args, valued)
+	if len(args) == 0 || args[0] != "run" && args[0] != "tool" {
 		return nil
 	}
-	if _, args = leadingFlags(args[1:], valued); len(args) == 0 {
+	_, args = leadingFlags(args[1:], valued)
+	if len(args) == 0 {
 		return nil
 	}
 	pkg, _, _ := strings.Cut(strings.TrimSuffix(args[0], "/..."), "@")
-	if args = args[1:]; strings.HasSuffix(pkg, ".go") {
+	args = args[1:]
+	if strings.HasSuffix(pkg, ".go") {
 		pkg = path.Dir(pkg)
 		for len(args) > 0 && strings.HasSuffix(args[0], ".go") {
 			args = args[1:]
@@ -191,10 +196,13 @@ func leadingFlags(args []string, valued string) (flagSet, []string) {
 	flags := flagSet{}
 	for len(args) > 0 && len(args[0]) > 1 && args[0][0] == '-' {
 		flag, value, joined := strings.Cut(args[0], "=")
-		if args = args[1:]; !joined && len(args) > 0 && slices.Contains(strings.Fields(valued), flag) {
-			value, args = args[0], args[1:]
+		args = args[1:]
+		if !joined && len(args) > 0 && slices.Contains(strings.Fields(valued), flag) {
+			value = args[0]
+			args = args[1:]
 		}
-		if flags[flag] = value; flag == "--" {
+		flags[flag] = value
+		if flag == "--" {
 			break
 		}
 	}
@@ -210,7 +218,8 @@ func splitFlags(args []string, valued string) (flags flagSet, operands []string)
 		if _, ended := more["--"]; ended || len(rest) == 0 {
 			return flags, append(operands, rest...)
 		}
-		operands, args = append(operands, rest[0]), rest[1:]
+		operands = append(operands, rest[0])
+		args = rest[1:]
 	}
 	return flags, operands
 }

@@ -21,7 +21,8 @@ var (
 // glob gives the paths that match, or none once the line has looked at too many. As in Bash, ** is only *.
 func (s *Script) glob(dir, pattern string) []string {
 	base, pattern := doublestar.SplitPattern(filepath.ToSlash(filepath.Clean(stars.ReplaceAllString(pattern, "*"))))
-	if base = filepath.FromSlash(base); !filepath.IsAbs(base) {
+	base = filepath.FromSlash(base)
+	if !filepath.IsAbs(base) {
 		base = filepath.Join(dir, base)
 	}
 	found, _ := doublestar.Glob(counted{os.DirFS(base), &s.globbed}, pattern, doublestar.WithNoHidden(), doublestar.WithFailOnIOErrors())
@@ -47,7 +48,8 @@ func (c counted) ReadDir(name string) ([]fs.DirEntry, error) {
 }
 
 func (c counted) Stat(name string) (fs.FileInfo, error) {
-	if *c.names++; *c.names > maxGlobbed {
+	*c.names++
+	if *c.names > maxGlobbed {
 		return nil, errGlobbed
 	}
 	info, err := fs.Stat(c.FS, name)

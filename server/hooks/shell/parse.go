@@ -174,7 +174,8 @@ func locate(dir, path string) string {
 
 func (r *reader) variable(name string) string {
 	if value, ok := r.variables[name]; ok {
-		if r.expanded += len(value); r.expanded > maxExpanded {
+		r.expanded += len(value)
+		if r.expanded > maxExpanded {
 			return Unknown
 		}
 		return value

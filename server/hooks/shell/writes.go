@@ -21,9 +21,11 @@ func (s *Script) Writes() []string {
 }
 
 func (c Command) writes() []string {
-	name, args := Program(c.Argv[0]), c.Argv[1:]
+	name := Program(c.Argv[0])
+	args := c.Argv[1:]
 	if name == "git" && len(args) > 0 && (args[0] == "rm" || args[0] == "mv") && !slices.Contains(args, "--cached") {
-		name, args = args[0], args[1:]
+		name = args[0]
+		args = args[1:]
 	}
 	switch name {
 	case "rm", "unlink", "tee":
@@ -55,12 +57,14 @@ func (c Command) copies(name string, args []string) []string {
 		if len(sources) < 2 {
 			return nil
 		}
-		sources, target = sources[:len(sources)-1], sources[len(sources)-1]
+		target = sources[len(sources)-1]
+		sources = sources[:len(sources)-1]
 		info, err := os.Stat(locate(c.Dir, target))
 		intoFolder = !flags.hasLetter("T") && (err == nil && info.IsDir() || len(sources) > 1 || strings.HasSuffix(target, "/"))
 	}
 	if strings.Contains(target, Unknown) {
-		target, intoFolder = "", false
+		target = ""
+		intoFolder = false
 	}
 	var paths []string
 	for _, source := range sources {

@@ -27,7 +27,8 @@ func readVariables(text string, now time.Time) (feel.Value, error) {
 			return value, fmt.Errorf("The variables read %q as another variable. Put a string in double quotes.", unknown[0])
 		}
 		result, err := expression.Eval(feel.Env{Now: now})
-		if value = result.Value; err != nil {
+		value = result.Value
+		if err != nil {
 			return value, err
 		}
 	}
@@ -162,7 +163,8 @@ func (t trial) choose(answer *decided) (*dmn.Decision, error) {
 		id := cmp.Or(decision.ID, decision.Name)
 		answer.Decisions = append(answer.Decisions, declared{id, cmp.Or(decision.Name, id)})
 		if chosen == nil || id == t.Decision {
-			chosen, answer.Decision = decision, id
+			chosen = decision
+			answer.Decision = id
 		}
 	}
 	if chosen == nil {

@@ -115,7 +115,8 @@ func test(p project) (tested, error) {
 		return tested{}, err
 	}
 	outcome := tested{}
-	if outcome.Report, err = file.Run(bundle); err != nil {
+	outcome.Report, err = file.Run(bundle)
+	if err != nil {
 		return tested{}, err
 	}
 	for _, result := range outcome.Results {

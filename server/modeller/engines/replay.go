@@ -57,7 +57,8 @@ func replay(a audit) (replayed, error) {
 	}
 	var keys []trace.PublicKey
 	if a.Key != "" {
-		if keys, err = trace.ReadPublicKeys([]byte(a.Key)); err != nil {
+		keys, err = trace.ReadPublicKeys([]byte(a.Key))
+		if err != nil {
 			return replayed{}, err
 		}
 	}
@@ -118,7 +119,8 @@ func (t teller) findings(export *trace.Export, verdict trace.ReplayResult) []fin
 	var derived []trace.StoredRow
 	bySeq := map[int64]trace.StoredRow{}
 	for _, row := range export.Rows {
-		if bySeq[row.Seq] = row; row.Kind == engine.Derived {
+		bySeq[row.Seq] = row
+		if row.Kind == engine.Derived {
 			derived = append(derived, row)
 		}
 	}
@@ -129,7 +131,8 @@ func (t teller) findings(export *trace.Export, verdict trace.ReplayResult) []fin
 		} else if len(derived) > 0 { // a record that ends early diverges after its last row
 			row = derived[min(d.Index, len(derived)-1)]
 		}
-		recorded, replayed := plain(d.Recorded), plain(d.Replayed)
+		recorded := plain(d.Recorded)
+		replayed := plain(d.Replayed)
 		if d.Field == "attrs" || d.Field == "findings" {
 			recorded, replayed = differing(recorded, replayed), differing(replayed, recorded)
 		}

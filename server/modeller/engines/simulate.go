@@ -86,7 +86,8 @@ func simulate(s script) (moment, error) {
 		return moment{}, err
 	}
 	var now moment
-	earlierTurns, earlierVariables := 0, feel.Context()
+	earlierTurns := 0
+	earlierVariables := feel.Context()
 	for _, move := range s.Moves {
 		before := *sim
 		if err := makeMove(sim, move); err != nil {
@@ -153,7 +154,8 @@ func (t teller) waits(state engine.State) []awaited {
 			next.Text = wait.Call.Operation + " " + wait.Call.Arguments.Value.Literal()
 		}
 		next.Text = clip(next.Text)
-		if all = append(all, next); len(all) == mostWaits {
+		all = append(all, next)
+		if len(all) == mostWaits {
 			break
 		}
 	}

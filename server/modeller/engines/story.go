@@ -101,7 +101,8 @@ func inWords(row engine.Row) string {
 	case engine.CommandResult:
 		words = "returned"
 	}
-	if a = slices.DeleteFunc(slices.Clone(a), func(e feel.Entry) bool { return e.Name == "key" }); len(a) == 1 && a[0].Name == "variables" {
+	a = slices.DeleteFunc(slices.Clone(a), func(e feel.Entry) bool { return e.Name == "key" })
+	if len(a) == 1 && a[0].Name == "variables" {
 		a = a.Attrs("variables")
 	}
 	if len(a) > 0 {

@@ -83,7 +83,8 @@ func (in inspection) misfits(workflow *workflows.Workflow) (problems workflows.P
 		case in.Operations == nil || task.Operation == "" || task.Operation == agent.Run: // the model's reader checks those two
 			continue
 		case schema == nil: // a warning, since the model may be meant for another program
-			problem.Severity, problem.Code = engine.Warning, "UNKNOWN_OPERATION"
+			problem.Severity = engine.Warning
+			problem.Code = "UNKNOWN_OPERATION"
 			problem.Message = fmt.Sprintf("This server has no operation %q.%s", task.Operation, near.Hint(task.Operation, slices.Sorted(maps.Keys(schemas))))
 		default:
 			err := arguments.CheckTask(task, schema)

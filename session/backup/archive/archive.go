@@ -102,7 +102,8 @@ func Read(in io.Reader, keys *trace.Keys, visit func(Entry) error) error {
 	var mac []byte
 	for number := 2; lines.Scan(); number++ {
 		claimed, text, _ := bytes.Cut(lines.Bytes(), []byte(" "))
-		if mac = nextMAC(keys, mac, text); !hmac.Equal(claimed, mac) {
+		mac = nextMAC(keys, mac, text)
+		if !hmac.Equal(claimed, mac) {
 			return fmt.Errorf("it is cut short, damaged or changed at line %d", number)
 		}
 		if string(text) == `{"end":true}` {

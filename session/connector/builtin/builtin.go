@@ -86,7 +86,8 @@ func configured[T any](kind, section, name string, known map[string]T) (T, error
 
 // clip cuts a text between characters, and makes it valid UTF-8.
 func clip(text string, size int) (clipped string, cut bool) {
-	if text = strings.ToValidUTF8(text, "\ufffd"); len(text) <= size {
+	text = strings.ToValidUTF8(text, "\ufffd")
+	if len(text) <= size {
 		return text, false
 	}
 	for !utf8.RuneStart(text[size]) {

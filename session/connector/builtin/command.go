@@ -83,7 +83,8 @@ func runParts(ctx context.Context, command workspace.Command, env map[string]str
 
 // environmentOf gives every name a prefix, so that no caller can set PATH or LD_PRELOAD.
 func environmentOf(input map[string]json.RawMessage) (map[string]string, error) {
-	env, size := map[string]string{}, 0
+	env := map[string]string{}
+	size := 0
 	for name, value := range input {
 		variable := "INPUT_" + strings.ToUpper(strings.NewReplacer("-", "_", " ", "_").Replace(name))
 		if _, taken := env[variable]; taken || name == "" || strings.Trim(variable, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_") != "" {
@@ -93,7 +94,8 @@ func environmentOf(input map[string]json.RawMessage) (map[string]string, error) 
 		if json.Unmarshal(value, &text) != nil {
 			text = string(value)
 		}
-		if env[variable], size = text, size+len(variable)+len(text); size > mostEnvironment {
+		env[variable], size = text, size+len(variable)+len(text)
+		if size > mostEnvironment {
 			return nil, connector.Errorf(connector.InvalidArgument, "A command's input has at most %d KiB. Pass more in a file, with fs:write.", mostEnvironment>>10)
 		}
 	}

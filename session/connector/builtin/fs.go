@@ -86,7 +86,8 @@ func readLine(lines *bufio.Reader) (line string, cut bool, err error) {
 	var kept []byte
 	for err = bufio.ErrBufferFull; errors.Is(err, bufio.ErrBufferFull); {
 		var piece []byte
-		if piece, err = lines.ReadSlice('\n'); len(kept) <= mostText {
+		piece, err = lines.ReadSlice('\n')
+		if len(kept) <= mostText {
 			kept = append(kept, piece...)
 		}
 	}
@@ -129,7 +130,8 @@ func (r root) replace(name, text string) error {
 		_ = file.Chmod(old.Mode().Perm()) // some file systems have no modes
 	}
 	_, err = file.WriteString(text)
-	if err = cmp.Or(err, file.Sync(), file.Close()); err == nil {
+	err = cmp.Or(err, file.Sync(), file.Close())
+	if err == nil {
 		err = r.Rename(temporary, name)
 	}
 	if err != nil {

@@ -59,7 +59,8 @@ type searchResult struct {
 func list(ctx context.Context, r root, in listInput) (listResult, error) {
 	result := listResult{Entries: []entry{}}
 	err := r.walk(ctx, in.Path, in.Glob, in.Glob != "", func(name string, found fs.DirEntry) bool {
-		if result.Truncated = len(result.Entries) == mostEntries; !result.Truncated {
+		result.Truncated = len(result.Entries) == mostEntries
+		if !result.Truncated {
 			result.Entries = append(result.Entries, entryOf(name, found))
 		}
 		return !result.Truncated
@@ -117,7 +118,8 @@ func (s *searchResult) addFrom(ctx context.Context, r root, name string, pattern
 			if len(line) > matchSize {
 				line, _ = clip(strings.ToValidUTF8(line[max(0, at[0]-matchSize/4):], ""), matchSize)
 			}
-			if s.Truncated = len(s.Matches) == mostMatches; !s.Truncated {
+			s.Truncated = len(s.Matches) == mostMatches
+			if !s.Truncated {
 				s.Matches = append(s.Matches, match{name, number, line})
 			}
 		}
@@ -159,7 +161,8 @@ func (r root) walk(ctx context.Context, asked, glob string, deep bool, visit fun
 
 // matchesGlob takes a glob with no slash for a name at any depth, as git does.
 func matchesGlob(glob, top, name string) bool {
-	if glob = strings.TrimPrefix(glob, "./"); !strings.Contains(glob, "/") {
+	glob = strings.TrimPrefix(glob, "./")
+	if !strings.Contains(glob, "/") {
 		return glob == "" || doublestar.MatchUnvalidated(glob, path.Base(name))
 	}
 	return doublestar.MatchUnvalidated(glob, name) || doublestar.MatchUnvalidated(glob, strings.TrimPrefix(name, top+"/"))

@@ -127,7 +127,8 @@ func liesIn(folder, name string) bool {
 
 // passesThrough looks for a place's path at any depth of a name.
 func passesThrough(name, own string) bool {
-	parts, wanted := strings.FieldsFunc(name, func(r rune) bool { return r == '/' || r == '\\' }), strings.Split(own, "/")
+	parts := strings.FieldsFunc(name, func(r rune) bool { return r == '/' || r == '\\' })
+	wanted := strings.Split(own, "/")
 	for ; len(parts) >= len(wanted); parts = parts[1:] {
 		if slices.EqualFunc(parts[:len(wanted)], wanted, spells) {
 			return true

@@ -87,7 +87,8 @@ type asking struct {
 }
 
 func (a *asking) ask(args ...string) (out string, cut bool) {
-	if a.err = cmp.Or(a.err, needWorkspace(a.call)); a.err != nil {
+	a.err = cmp.Or(a.err, needWorkspace(a.call))
+	if a.err != nil {
 		return "", false
 	}
 	out, cut, err := workspace.AskGit(a.ctx, a.call.Workspace, mostText, args...)
@@ -107,7 +108,8 @@ func (a *asking) about(in gitPaths, args ...string) (out string, cut bool) {
 			a.err = connector.Errorf(connector.Forbidden, "%.200q is not a path from the top of the workspace, and within it.", name)
 		}
 	}
-	if args = append(args, in.Paths...); len(in.Paths) == 0 {
+	args = append(args, in.Paths...)
+	if len(in.Paths) == 0 {
 		if a.prefix() != "" { // at the top, a path would hide merges and empty commits from a log
 			args = append(args, ".")
 		}

@@ -99,7 +99,8 @@ func (in requestInput) request(ctx context.Context) (*http.Request, error) {
 	if err != nil {
 		return nil, err
 	}
-	if request.Header.Set("User-Agent", "lockstep"); contentType != "" {
+	request.Header.Set("User-Agent", "lockstep")
+	if contentType != "" {
 		request.Header.Set("Content-Type", contentType)
 	}
 	for _, name := range slices.Sorted(maps.Keys(in.Headers)) {

@@ -30,20 +30,24 @@ type response struct {
 func readResponse(reply *http.Response) (*response, error) {
 	result := &response{Status: reply.StatusCode, Headers: map[string]string{}}
 	for name, values := range reply.Header {
-		if name = strings.ToLower(name); name != "set-cookie" && name != "authorization" { // credentials stay out of the record
+		name = strings.ToLower(name)
+		if name != "set-cookie" && name != "authorization" { // credentials stay out of the record
 			result.Headers[name] = strings.Join(values, ", ")
 		}
 	}
 	data, err := io.ReadAll(io.LimitReader(reply.Body, mostJSON+1))
 	kind, parameters, _ := mime.ParseMediaType(reply.Header.Get("Content-Type"))
-	text, whole := decoded(data, parameters["charset"]), len(data) <= mostJSON
+	text := decoded(data, parameters["charset"])
+	whole := len(data) <= mostJSON
 	switch {
 	case len(data) == 0:
 	case whole && isJSON(kind, text):
 		result.Body = json.RawMessage(strings.ToValidUTF8(string(text), "\ufffd"))
 	case isBinary(text) || !strings.HasPrefix(http.DetectContentType(text), "text/") && !strings.HasPrefix(kind, "text/"):
 		kept := data[:min(len(data), mostText/4*3)]
-		result.Body, result.Encoding, result.Truncated = base64.StdEncoding.EncodeToString(kept), "base64", len(kept) < len(data)
+		result.Body = base64.StdEncoding.EncodeToString(kept)
+		result.Encoding = "base64"
+		result.Truncated = len(kept) < len(data)
 	default:
 		result.Body, result.Truncated = clip(string(text), mostText)
 	}

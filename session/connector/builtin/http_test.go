@@ -125,7 +125,9 @@ func TestFailuresHaveCodesAndSayWhetherToTryAgain(t *testing.T) {
 }
 
 func TestOnlyAllowedHostsAreReachedAndEachGetsItsOwnHeaders(t *testing.T) {
-	own, other, unlisted := newSite(t), newSite(t), newSite(t)
+	own := newSite(t)
+	other := newSite(t)
+	unlisted := newSite(t)
 	b := newBench(t, fmt.Sprintf("network:\n  allow: [%q, %q]\n  headers:\n    %[1]q:\n      X-Token: Bearer ${SITE_TOKEN}", own.host, other.host))
 	via := func(method string, status int, to *site) args {
 		return args{"method": method, "url": own.URL, "body": "x", "query": args{"status": status, "Location": to.URL + "/there"}}

@@ -92,7 +92,8 @@ func (s *servers) callTool(ctx context.Context, call connector.Call, in toolInpu
 	if in.Arguments == nil {
 		in.Arguments = map[string]any{}
 	}
-	meta, parent := map[string]any{"lockstep/idempotency-key": call.IdempotencyKey}, propagation.MapCarrier{}
+	meta := map[string]any{"lockstep/idempotency-key": call.IdempotencyKey}
+	parent := propagation.MapCarrier{}
 	propagation.TraceContext{}.Inject(ctx, parent)
 	for name, value := range parent {
 		meta[name] = value
@@ -103,7 +104,8 @@ func (s *servers) callTool(ctx context.Context, call connector.Call, in toolInpu
 		if err != nil {
 			return err
 		}
-		if result = toolResultOf(reply); reply.IsError {
+		result = toolResultOf(reply)
+		if reply.IsError {
 			quoted, _ := clip(result.Text, mostQuoted)
 			return connector.Errorf(mcpFailed, "The tool %s of %s failed: %s", in.Tool, in.Server, quoted)
 		}

@@ -48,7 +48,8 @@ func (s *servers) connect(ctx context.Context, call connector.Call, name string)
 	if err != nil {
 		return nil, connector.Errorf(notConfigured, "The MCP server %s cannot be started: %v.", name, err)
 	}
-	if err = l.Start(context.WithoutCancel(ctx)); err == nil {
+	err = l.Start(context.WithoutCancel(ctx))
+	if err == nil {
 		_, err = l.Initialize(ctx, mcp.InitializeRequest{Params: mcp.InitializeParams{ClientInfo: mcp.Implementation{Name: "lockstep", Version: "1"}}})
 	}
 	if err != nil {
@@ -61,11 +62,13 @@ func (s *servers) connect(ctx context.Context, call connector.Call, name string)
 func startProgram(command workspace.Command, dir string, logger *slog.Logger) (_ *link, err error) {
 	env := map[string]string{}
 	for name, template := range command.Env {
-		if env[name], err = workspace.Fill(template); err != nil {
+		env[name], err = workspace.Fill(template)
+		if err != nil {
 			return nil, err
 		}
 	}
-	command.Env, command.Timeout = env, math.MaxInt64
+	command.Env = env
+	command.Timeout = math.MaxInt64
 	itsInput, requests, err := os.Pipe()
 	if err != nil {
 		return nil, err
@@ -84,7 +87,8 @@ func startProgram(command workspace.Command, dir string, logger *slog.Logger) (_
 		defer itsInput.Close()
 		defer itsOutput.Close()
 		var err error
-		if l.ran, err = (workspace.Check{Command: command, Input: itsInput, Output: itsOutput, Keep: mostQuoted}).Run(ctx, dir); err != nil {
+		l.ran, err = (workspace.Check{Command: command, Input: itsInput, Output: itsOutput, Keep: mostQuoted}).Run(ctx, dir)
+		if err != nil {
 			l.ran = workspace.Result{Outcome: workspace.Missing, Reason: err.Error()}
 		}
 	}()
@@ -114,7 +118,8 @@ func (l *link) awaitExit() {
 
 func (l *link) stop() {
 	_ = l.Close()
-	if l.awaitExit(); l.exited != nil {
+	l.awaitExit()
+	if l.exited != nil {
 		l.kill()
 		<-l.exited
 	}

@@ -62,7 +62,8 @@ func (s *servers) use(ctx context.Context, call connector.Call, name string, req
 		broken = false
 		return err
 	}
-	if _, broken = errors.AsType[*transport.Error](err); broken {
+	_, broken = errors.AsType[*transport.Error](err)
+	if broken {
 		return c.link.unavailable(name, err)
 	}
 	return connector.Errorf(mcpFailed, "The MCP server %s refused the call: %.2000v.", name, err)
@@ -71,18 +72,21 @@ func (s *servers) use(ctx context.Context, call connector.Call, name string, req
 func (s *servers) take(key serverKey) (c *connection, first bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if c = s.open[key]; c != nil && c.users == 0 && c.link.hasExited() {
+	c = s.open[key]
+	if c != nil && c.users == 0 && c.link.hasExited() {
 		s.drop(c)
 		c = nil
 	}
-	if first = c == nil; first {
+	first = c == nil
+	if first {
 		if s.open == nil {
 			s.open = map[serverKey]*connection{}
 		}
 		c = &connection{key: key, ready: make(chan struct{})}
 		s.open[key] = c
 	}
-	if c.users++; c.idle != nil {
+	c.users++
+	if c.idle != nil {
 		c.idle.Stop()
 	}
 	return c, first
@@ -91,7 +95,8 @@ func (s *servers) take(key serverKey) (c *connection, first bool) {
 func (s *servers) giveBack(c *connection, broken bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if c.users--; broken || c.dropped {
+	c.users--
+	if broken || c.dropped {
 		s.drop(c)
 	} else if c.users == 0 {
 		c.idle = time.AfterFunc(longestIdle, func() { s.dropWhere(func(other *connection) bool { return other == c }) })
@@ -100,7 +105,8 @@ func (s *servers) giveBack(c *connection, broken bool) {
 
 // drop has the next call start anew, and stops the server once nobody uses it. The caller holds the mutex.
 func (s *servers) drop(c *connection) {
-	if c.dropped = true; s.open[c.key] == c {
+	c.dropped = true
+	if s.open[c.key] == c {
 		delete(s.open, c.key)
 	}
 	if c.idle != nil {

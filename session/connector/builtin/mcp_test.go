@@ -102,7 +102,8 @@ func TestAnMCPServerLivesAsLongAsItsSession(t *testing.T) {
 	if alive(second) || alive(third) || !alive(other) {
 		t.Errorf("alive: the one that hung %v, the ended session's %v, the other session's %v", alive(second), alive(third), alive(other))
 	}
-	if b.set.Close(); alive(other) {
+	b.set.Close()
+	if alive(other) {
 		t.Error("a server outlives the set")
 	}
 }

@@ -65,14 +65,16 @@ func (c *cache) checkOut(s *store, index string) *held {
 func (c *cache) checkIn(h *held) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if h.users--; h.users > 0 {
+	h.users--
+	if h.users > 0 {
 		return
 	}
 	if h.stored.Seq == 0 { // a made-up index must not push a real one out
 		delete(c.byIndex, h.index)
 		return
 	}
-	if h.idle, h.idleSince = c.idle.PushBack(h), time.Now(); c.idle.Len() > mostCached {
+	h.idle, h.idleSince = c.idle.PushBack(h), time.Now()
+	if c.idle.Len() > mostCached {
 		c.dropOldest()
 	}
 }

@@ -32,14 +32,18 @@ const largestShared = 16 << 10
 
 // Commit implements [host.Locked]. Every commit is durable, since other servers may build on it at once.
 func (h *held) Commit(rows []trace.StoredRow, _ bool) error {
-	b, entry, backlog := h.newBatch(h.stored.Head, rows), host.EntryOf(h.c), host.BacklogOf(h.c)
+	b := h.newBatch(h.stored.Head, rows)
+	entry := host.EntryOf(h.c)
+	backlog := host.BacklogOf(h.c)
 	next := h.stored
 	next.Head = b.Head
 	next = h.sealed(next)
-	sql, args := swap, []any{h.index, b.Seq, b.Hash[:], b.lines, b.mac, []byte(next.seal), entry.Status, entry.Open, entry.Asking, []byte(h.stored.seal)}
+	sql := swap
+	args := []any{h.index, b.Seq, b.Hash[:], b.lines, b.mac, []byte(next.seal), entry.Status, entry.Open, entry.Asking, []byte(h.stored.seal)}
 	saved := h.snapshotDue(next.incarnation, h.c)
 	if saved.Seq > 0 {
-		sql, args = swapWithSnapshot, append(args, snapshotFormat, saved.state, saved.mac)
+		sql = swapWithSnapshot
+		args = append(args, snapshotFormat, saved.state, saved.mac)
 	}
 	var err error
 	if jobs := jobsFor(h.index, h.backlog, backlog); len(jobs) > 0 || len(b.lines)+len(saved.state) > largestShared {
@@ -50,7 +54,9 @@ func (h *held) Commit(rows []trace.StoredRow, _ bool) error {
 	if err != nil {
 		return err
 	}
-	h.stored, h.backlog, h.snapshotSeq = next, backlog, max(h.snapshotSeq, saved.Seq)
+	h.stored = next
+	h.backlog = backlog
+	h.snapshotSeq = max(h.snapshotSeq, saved.Seq)
 	return nil
 }
 
@@ -87,12 +93,16 @@ func (s *store) Create(ctx context.Context, c *enforcement.Case, rows []trace.St
 	if err := s.pin(ctx, c.Workflow); err != nil {
 		return err
 	}
-	h, entry := &held{store: s, index: c.Start.Session}, host.EntryOf(c)
+	h := &held{store: s, index: c.Start.Session}
+	entry := host.EntryOf(c)
 	v := h.sealed(version{Head: c.Head, incarnation: rand.Text()})
 	var seqs []int64
 	var hashes, lines, macs [][]byte
 	for _, b := range h.batchesOf(rows) {
-		seqs, hashes, lines, macs = append(seqs, b.Seq), append(hashes, b.Hash[:]), append(lines, b.lines), append(macs, b.mac)
+		seqs = append(seqs, b.Seq)
+		hashes = append(hashes, b.Hash[:])
+		lines = append(lines, b.lines)
+		macs = append(macs, b.mac)
 	}
 	err := s.swap(ctx, jobsFor(h.index, host.Backlog{}, host.BacklogOf(c)), `WITH made AS (
 			INSERT INTO lockstep.sessions (id, incarnation, seq, hash, seal, started, workflow, owner, workspace, status, open, asking)
@@ -115,7 +125,8 @@ func (h *held) batchesOf(rows []trace.StoredRow) (batches []batch) {
 			end++
 		}
 		batches = append(batches, h.newBatch(before, rows[:end]))
-		before, rows = rows[end-1].Head(), rows[end:]
+		before = rows[end-1].Head()
+		rows = rows[end:]
 	}
 	return batches
 }

@@ -73,19 +73,25 @@ func connect(ctx context.Context, url string, log *slog.Logger) (*database, erro
 		_, err := conn.Exec(ctx, settings)
 		return err
 	}
-	db, forWork := &database{log: log}, config.Copy()
-	forWork.MaxConns, forWork.MinConns, forWork.ConnConfig.Tracer = workConnections, 0, &db.deadlines
+	db := &database{log: log}
+	forWork := config.Copy()
+	forWork.MaxConns = workConnections
+	forWork.MinConns = 0
+	forWork.ConnConfig.Tracer = &db.deadlines
 	db.heads.db, db.swaps.db = db, db
-	if db.calls, err = pgxpool.NewWithConfig(ctx, config); err != nil {
+	db.calls, err = pgxpool.NewWithConfig(ctx, config)
+	if err != nil {
 		return nil, err
 	}
-	if db.work, err = pgxpool.NewWithConfig(ctx, forWork); err != nil {
+	db.work, err = pgxpool.NewWithConfig(ctx, forWork)
+	if err != nil {
 		db.calls.Close()
 		return nil, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, 2*patience)
 	defer cancel()
-	if err = db.calls.Ping(ctx); err == nil {
+	err = db.calls.Ping(ctx)
+	if err == nil {
 		return db, nil
 	}
 	db.close()

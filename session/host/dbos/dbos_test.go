@@ -113,7 +113,8 @@ func TestOpening(t *testing.T) {
 		m.url + "&sslmode=require":                                 "sslmode in its URL",
 	} {
 		_, err := m.open(url, key)
-		if expect.Error(m, err, want); strings.Contains(fmt.Sprint(err), "s3cret") {
+		expect.Error(m, err, want)
+		if strings.Contains(fmt.Sprint(err), "s3cret") {
 			t.Errorf("%v shows the password", err)
 		}
 	}
@@ -157,7 +158,8 @@ func TestAVariableThatDBOSWouldHeedIsRefused(t *testing.T) {
 }
 
 func TestAMigrationIsAppliedOnceAndWholly(t *testing.T) {
-	m, known := newTeam(t, testpostgres.Start(t)), migrations
+	m := newTeam(t, testpostgres.Start(t))
+	known := migrations
 	defer func() { migrations = known }()
 	view := m.start(m.server(), "loop")
 	const addition = `ALTER TABLE lockstep.sessions ADD COLUMN later text;`
@@ -198,7 +200,8 @@ func TestTampering(t *testing.T) {
 			}
 			m.sql(`DROP TABLE IF EXISTS earlier; CREATE TABLE earlier AS SELECT * FROM lockstep.sessions WHERE id = $S`, view.Session)
 			view = m.view(m.complete(running, view))
-			if m.sql(c.script, view.Session); c.seenAtOnce {
+			m.sql(c.script, view.Session)
+			if c.seenAtOnce {
 				expect.Error(m, m.complete(running, view).Err(), "SEAL_MISMATCH")
 			}
 			fresh := m.server()
@@ -207,7 +210,8 @@ func TestTampering(t *testing.T) {
 				expect.Error(m, err, "SEAL_MISMATCH")
 			}
 			repaired, err := fresh.Repair(t.Context(), view.Session)
-			if m.check(err); repaired == nil || repaired.RowsLost != c.rowsLost {
+			m.check(err)
+			if repaired == nil || repaired.RowsLost != c.rowsLost {
 				t.Fatalf("the repair gave %+v", repaired)
 			}
 			if c.rowsLost {
@@ -240,7 +244,8 @@ func TestOnlyOneOfTwoServersSpendsAHandle(t *testing.T) {
 			race.Go(func() { replies[i] = m.complete(s, view) })
 		}
 		race.Wait()
-		if view = m.view(replies[0]); m.view(replies[1]).Activities[0].Handle != view.Activities[0].Handle || len(replies[0].Warnings)+len(replies[1].Warnings) != 1 {
+		view = m.view(replies[0])
+		if m.view(replies[1]).Activities[0].Handle != view.Activities[0].Handle || len(replies[0].Warnings)+len(replies[1].Warnings) != 1 {
 			t.Fatalf("want one completion and one repeat, got %+v", replies)
 		}
 	}
@@ -254,12 +259,14 @@ func TestRowsAndJobsCommitTogetherOrNotAtAll(t *testing.T) {
 	const count = `SELECT (SELECT count(*) FROM lockstep.batches), (SELECT count(*) FROM lockstep_dbos.workflow_status)`
 	for _, table := range []string{"lockstep_dbos.workflow_status", "lockstep.batches"} {
 		m.sql(`ALTER TABLE `+table+` ADD CONSTRAINT broken CHECK (false) NOT VALID`, "")
-		if expect.Error(m, m.complete(s, view).Err(), "STORAGE_FAILED"); m.sql(count, "") != "1|0" {
+		expect.Error(m, m.complete(s, view).Err(), "STORAGE_FAILED")
+		if m.sql(count, "") != "1|0" {
 			t.Errorf("with %s broken, there are batches and jobs: %s", table, m.sql(count, ""))
 		}
 		m.sql(`ALTER TABLE `+table+` DROP CONSTRAINT broken`, "")
 	}
-	if m.view(m.complete(s, view)); m.sql(count, "") != "2|1" {
+	m.view(m.complete(s, view))
+	if m.sql(count, "") != "2|1" {
 		t.Errorf("there are batches and jobs: %s", m.sql(count, ""))
 	}
 }

@@ -58,7 +58,8 @@ func (s *store) Work(worker host.Worker) {
 // work returns when the host is closed, or if it cannot begin.
 func (e *executor) work() (err error) {
 	// Only Shutdown may end DBOS's context: any other end cancels the workflows for good.
-	if e.dbos, err = transact.NewContext(context.WithoutCancel(e.ctx), e.queueConfig(rand.Text(), true)); err != nil {
+	e.dbos, err = transact.NewContext(context.WithoutCancel(e.ctx), e.queueConfig(rand.Text(), true))
+	if err != nil {
 		return err
 	}
 	e.id = transact.GetExecutorID(e.dbos)

@@ -51,7 +51,8 @@ func (m *team) relay() (relayed string, failOver func()) {
 }
 
 func TestJobsGoOnAfterAFailoverThatClosesNoConnection(t *testing.T) {
-	m, usual := newTeam(t, testpostgres.Start(t)), queuePatience
+	m := newTeam(t, testpostgres.Start(t))
+	usual := queuePatience
 	t.Cleanup(func() { queuePatience = usual })
 	queuePatience = 3 * time.Second
 	relayed, failOver := m.relay()

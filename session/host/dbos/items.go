@@ -20,7 +20,8 @@ func (s *store) items(ctx context.Context, kind, where string, args ...any) ([]h
 	var forged error
 	items, err := collect(ctx, s.db, func(row pgx.CollectableRow) (item host.Item, err error) {
 		var mac []byte
-		if err = row.Scan(&item.Key, &item.Version, &item.Value, &mac); err == nil && !hmac.Equal(mac, s.itemMAC(kind, item)) {
+		err = row.Scan(&item.Key, &item.Version, &item.Value, &mac)
+		if err == nil && !hmac.Equal(mac, s.itemMAC(kind, item)) {
 			forged = fmt.Errorf("the row %s/%.100s of lockstep.items is not what this Lockstep wrote; restore or delete it", kind, item.Key)
 		}
 		return item, err

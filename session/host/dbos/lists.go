@@ -22,7 +22,8 @@ func (s *store) List(ctx context.Context, query host.Query) (indexes []string, e
 	for filter := (host.Filter{Open: query.Open, Limit: listedAtOnce}); ; {
 		page, err := s.find(ctx, filter)
 		for _, session := range page {
-			if filter.After = session.Place; !query.Open || query.Workspace == nil || query.Workspace(session.workspace) {
+			filter.After = session.Place
+			if !query.Open || query.Workspace == nil || query.Workspace(session.workspace) {
 				indexes = append(indexes, session.Index)
 			}
 		}
@@ -42,7 +43,8 @@ func (s *store) Find(ctx context.Context, filter host.Filter) (entries []host.En
 }
 
 func (s *store) find(ctx context.Context, filter host.Filter) ([]listed, error) {
-	sql, args := `SELECT started, id, workflow, owner, status, open, asking, workspace FROM lockstep.sessions WHERE true`, []any{}
+	sql := `SELECT started, id, workflow, owner, status, open, asking, workspace FROM lockstep.sessions WHERE true`
+	args := []any{}
 	bind := func(value any) string {
 		args = append(args, value)
 		return fmt.Sprint("$", len(args))
@@ -61,7 +63,8 @@ func (s *store) find(ctx context.Context, filter host.Filter) ([]listed, error) 
 	if after := filter.After; after != (host.Place{}) {
 		sql += fmt.Sprintf(" AND started <= %[1]s AND (started < %[1]s OR id > %[2]s)", bind(after.Started), bind(storable(after.Index)))
 	}
-	if sql += " ORDER BY started DESC, id"; filter.Limit > 0 {
+	sql += " ORDER BY started DESC, id"
+	if filter.Limit > 0 {
 		sql += " LIMIT " + bind(filter.Limit)
 	}
 	return collect(ctx, s.db, func(row pgx.CollectableRow) (l listed, err error) {

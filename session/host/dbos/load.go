@@ -57,14 +57,16 @@ func (s *store) Lock(ctx context.Context, index string) (host.Locked, error) {
 	if err := h.refresh(ctx); err != nil {
 		return nil, err
 	}
-	h.call, loaded = ctx, true
+	h.call = ctx
+	loaded = true
 	return h, nil
 }
 
 func (h *held) Case() *enforcement.Case { return h.c }
 
 func (h *held) Release() {
-	if h.call = nil; h.c != nil && h.c.Head != h.stored.Head {
+	h.call = nil
+	if h.c != nil && h.c.Head != h.stored.Head {
 		h.c = nil
 	}
 	<-h.turn
@@ -77,8 +79,11 @@ func (h *held) readVersion() (v version, err error) {
 		read: func(results pgx.BatchResults) error {
 			return results.QueryRow().Scan(&v.Seq, &hash, &v.incarnation, &v.edits, &seal)
 		}})
-	if v.Hash, v.seal = hashOf(hash), string(seal); errors.Is(err, pgx.ErrNoRows) {
-		h.c, h.stored, err = nil, version{}, host.ErrNotFound
+	v.Hash, v.seal = hashOf(hash), string(seal)
+	if errors.Is(err, pgx.ErrNoRows) {
+		h.c = nil
+		h.stored = version{}
+		err = host.ErrNotFound
 	}
 	return v, err
 }
@@ -99,7 +104,8 @@ func (h *held) refresh(ctx context.Context) error {
 			return damage
 		}
 		// A repair or a removal between two reads looks like damage, so that counts only if the version still stands.
-		if damage, damaged = h.load(ctx, v), v; !host.IsDamage(damage) {
+		damage, damaged = h.load(ctx, v), v
+		if !host.IsDamage(damage) {
 			return damage
 		}
 	}
@@ -107,8 +113,10 @@ func (h *held) refresh(ctx context.Context) error {
 
 // load follows the rows that other servers have added or, failing that, verifies the whole record.
 func (h *held) load(ctx context.Context, v version) error {
-	seen, f := h.stored, &fold{held: h, c: h.c}
-	if h.c = nil; seen.incarnation != v.incarnation {
+	seen := h.stored
+	f := &fold{held: h, c: h.c}
+	h.c = nil
+	if seen.incarnation != v.incarnation {
 		seen = version{}
 	}
 	if f.c != nil && seen.Seq > 0 && seen.Seq < v.Seq && seen.edits == v.edits {
@@ -121,7 +129,8 @@ func (h *held) load(ctx context.Context, v version) error {
 	}
 	var err error
 	f = &fold{held: h}
-	if f.from, err = h.readSnapshot(ctx, v); err != nil {
+	f.from, err = h.readSnapshot(ctx, v)
+	if err != nil {
 		return err
 	}
 	holdsSeen := seen.Seq == 0
@@ -172,8 +181,10 @@ func (f *fold) follow(ctx context.Context, b batch) error {
 		if err != nil {
 			return err
 		}
-		if f.c, err = enforcement.Restore(workflow, f.from.state); err != nil { // there is none, or none of use
-			f.c, f.from = &enforcement.Case{Workflow: workflow}, snapshot{}
+		f.c, err = enforcement.Restore(workflow, f.from.state)
+		if err != nil { // there is none, or none of use
+			f.c = &enforcement.Case{Workflow: workflow}
+			f.from = snapshot{}
 		}
 	}
 	switch {

@@ -104,7 +104,8 @@ func (h *held) Rows(from int64) iter.Seq2[trace.StoredRow, error] {
 		var hash []byte
 		err := h.db.row(h.call, `SELECT seq, hash FROM lockstep.batches WHERE session = $1 AND seq < $2 ORDER BY seq DESC LIMIT 1`,
 			[]any{h.index, from}, &before.Seq, &hash)
-		if before.Hash = hashOf(hash); err == nil || errors.Is(err, pgx.ErrNoRows) {
+		before.Hash = hashOf(hash)
+		if err == nil || errors.Is(err, pgx.ErrNoRows) {
 			err = h.scan(h.call, before, h.stored.Head, func(b batch) error {
 				return b.rows(func(row trace.StoredRow) error {
 					if row.Seq >= from && !yield(row, nil) {

@@ -35,7 +35,8 @@ func (s *store) Repair(ctx context.Context, index string, how host.Repairer) (*h
 	}
 	kept := version{Head: c.Head, incarnation: found.incarnation, seal: found.seal}
 	repaired := host.Repaired{Damage: damage.Error(), RowsKept: kept.Seq, RowsLost: !h.genuine(kept), Aside: "the table lockstep.damaged"}
-	b, entry := h.newBatch(kept.Head, []trace.StoredRow{c.Append(how.Row(repaired), s.now())}), host.EntryOf(c)
+	b := h.newBatch(kept.Head, []trace.StoredRow{c.Append(how.Row(repaired), s.now())})
+	entry := host.EntryOf(c)
 	next := h.sealed(version{Head: b.Head, incarnation: rand.Text()})
 	return &repaired, s.db.transaction(ctx, func(ctx context.Context, tx pgx.Tx) error {
 		err := mustTouch(ctx, tx, `UPDATE lockstep.sessions SET incarnation = $3, seq = $4, hash = $5, seal = $6, status = $7, open = $8, asking = $9
@@ -86,7 +87,8 @@ func (h *held) repin(ctx context.Context, b batch, how host.Repairer) error {
 		return err
 	}
 	start := trace.StartOf(first)
-	if _, err = h.readBundle(ctx, start.Digest); !host.IsDamage(err) {
+	_, err = h.readBundle(ctx, start.Digest)
+	if !host.IsDamage(err) {
 		return err
 	}
 	bundle, _ := how.Source(start)

@@ -46,7 +46,8 @@ func (s *store) migrate(ctx context.Context) error {
 	if err := pgx.BeginFunc(ctx, conn, func(tx pgx.Tx) error { return s.migrateOwn(ctx, tx) }); err != nil {
 		return err
 	}
-	if s.queues, err = transact.NewContext(context.WithoutCancel(ctx), s.queueConfig("", false)); err != nil {
+	s.queues, err = transact.NewContext(context.WithoutCancel(ctx), s.queueConfig("", false))
+	if err != nil {
 		return cannotMigrate(err)
 	}
 	s.db.deadlines.set.Store(true)
@@ -55,7 +56,8 @@ func (s *store) migrate(ctx context.Context) error {
 
 func (s *store) migrateOwn(ctx context.Context, tx pgx.Tx) error {
 	var exists bool
-	version, ourKey := 0, s.keys.Public().ID()
+	version := 0
+	ourKey := s.keys.Public().ID()
 	theirKey := ourKey
 	err := tx.QueryRow(ctx, `SELECT EXISTS (SELECT FROM pg_tables WHERE schemaname = 'lockstep' AND tablename = 'deployment')`).Scan(&exists)
 	if err == nil && exists {

@@ -30,13 +30,15 @@ func (e *executor) keepWatch() {
 	watchers.Go(func() { every(e.ctx, beatEvery, func() { unseen = e.review(unseen) }) })
 	watchers.Go(func() { every(e.ctx, tidyEvery, func() { e.warn("tidying the queues", e.tidy()) }) })
 	// After an outage all look dead, so only a server that has itself been heard for a whole lease may judge the others.
-	heardSince, lastHeard := time.Now(), time.Now()
+	heardSince := time.Now()
+	lastHeard := time.Now()
 	every(e.ctx, beatEvery, func() {
 		err := e.beat()
 		if err != nil || time.Since(lastHeard) > lease/2 {
 			heardSince = time.Now()
 		}
-		if lastHeard = time.Now(); time.Since(heardSince) > lease {
+		lastHeard = time.Now()
+		if time.Since(heardSince) > lease {
 			_, err = e.db.exec(e.ctx, `DELETE FROM lockstep.servers WHERE seen < now() - $1::interval`, lease)
 		}
 		e.warn("the heartbeat", err)

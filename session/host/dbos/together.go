@@ -40,7 +40,8 @@ type statement struct {
 }
 
 func (t *together) do(s *statement) error {
-	s.deadline, s.done = time.Now().Add(patience), make(chan error, 1)
+	s.deadline = time.Now().Add(patience)
+	s.done = make(chan error, 1)
 	t.mu.Lock()
 	if t.exchanges == mostExchanges {
 		t.waiting = append(t.waiting, s)
@@ -84,7 +85,8 @@ func (t *together) send(group []*statement) {
 	for _, s := range group {
 		batch.Queue(s.sql, s.args...)
 	}
-	results, outcomes := t.db.calls.SendBatch(ctx, &batch), make([]error, len(group))
+	results := t.db.calls.SendBatch(ctx, &batch)
+	outcomes := make([]error, len(group))
 	for i, s := range group {
 		outcomes[i] = s.read(results)
 	}

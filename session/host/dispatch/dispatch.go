@@ -58,7 +58,8 @@ func New(worker host.Worker, claim Claim, now func() time.Time) *Scheduler {
 // Offer takes a case as it is committed. The caller holds its lock, so that offers arrive in order.
 // It reports false if the worker does not accept the session.
 func (s *Scheduler) Offer(c *enforcement.Case) (accepted bool) {
-	index, backlog := c.Start.Session, host.BacklogOf(c)
+	index := c.Start.Session
+	backlog := host.BacklogOf(c)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	h := s.held[index]

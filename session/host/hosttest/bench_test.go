@@ -36,7 +36,9 @@ type timing struct {
 
 // turn has each caller call without a pause for one slice.
 func (t *timing) turn(b *testing.B, callers int, call func(caller int) error) {
-	each, errs, began := make([][]time.Duration, callers), make([]error, callers), time.Now()
+	each := make([][]time.Duration, callers)
+	errs := make([]error, callers)
+	began := time.Now()
 	var group sync.WaitGroup
 	for caller := range callers {
 		group.Go(func() {
@@ -47,7 +49,8 @@ func (t *timing) turn(b *testing.B, callers int, call func(caller int) error) {
 		})
 	}
 	group.Wait()
-	t.wall, t.took = t.wall+time.Since(began), append(t.took, slices.Concat(each...)...)
+	t.wall = t.wall + time.Since(began)
+	t.took = append(t.took, slices.Concat(each...)...)
 	if err := errors.Join(errs...); err != nil {
 		b.Fatal(err)
 	}
@@ -135,7 +138,8 @@ func populated(b *testing.B, r row, sessions int) (host.Host, footprint) {
 			}
 		})
 	}
-	if group.Wait(); errors.Join(errs[:]...) != nil {
+	group.Wait()
+	if errors.Join(errs[:]...) != nil {
 		b.Fatal(errors.Join(errs[:]...))
 	}
 	time.Sleep(time.Second) // for the host to look for work

@@ -129,7 +129,8 @@ func testRows(t *testing.T, h host.Host) {
 }
 
 func testItems(t *testing.T, h host.Host) {
-	ctx, value := t.Context(), []byte("any\x00bytes\xff")
+	ctx := t.Context()
+	value := []byte("any\x00bytes\xff")
 	wantEqual(t, must(h.Get(ctx, "things", "b")).Version, 0)
 	wantError(t, h.Put(ctx, "things", host.Item{Key: "b", Version: 1, Value: value}), host.ErrConflict)
 	wantError(t, h.Put(ctx, "things", host.Item{Key: "b", Value: []byte("first")}), nil)

@@ -22,7 +22,8 @@ func openDBOS(tb testing.TB, setting host.Setting) subject {
 	h := must(dbos.Host(url)(tb.Context(), setting))
 	tb.Cleanup(func() { _ = h.Close() })
 	postgres.SQL(url, `CREATE TABLE floor (id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY, line bytea)`)
-	pool, line := must(pgxpool.New(tb.Context(), url+"&pool_max_conns=16")), bytes.Repeat([]byte("x"), 300)
+	pool := must(pgxpool.New(tb.Context(), url+"&pool_max_conns=16"))
+	line := bytes.Repeat([]byte("x"), 300)
 	tb.Cleanup(pool.Close)
 	return subject{h, func(int) error {
 		_, err := pool.Exec(tb.Context(), `INSERT INTO floor (line) VALUES ($1)`, line)

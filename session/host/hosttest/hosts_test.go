@@ -42,7 +42,8 @@ func (r row) fresh(tb testing.TB) subject {
 // openLocal has an append and a sync for its floor, with a file for each caller.
 func openLocal(tb testing.TB, setting host.Setting) subject {
 	h := local.New(home.Home{FS: afero.NewOsFs(), Dir: tb.TempDir()}, setting.Keys, setting.Now)
-	folder, line := tb.TempDir(), bytes.Repeat([]byte("x"), 300)
+	folder := tb.TempDir()
+	line := bytes.Repeat([]byte("x"), 300)
 	var files [mostCallers]*os.File
 	tb.Cleanup(func() {
 		_ = h.Close()
@@ -54,7 +55,8 @@ func openLocal(tb testing.TB, setting host.Setting) subject {
 		if files[caller] == nil {
 			files[caller] = must(os.Create(filepath.Join(folder, indexOf(caller))))
 		}
-		if _, err = files[caller].Write(line); err == nil {
+		_, err = files[caller].Write(line)
+		if err == nil {
 			err = home.SyncData(files[caller])
 		}
 		return err
@@ -94,7 +96,8 @@ func advance(c *enforcement.Case, event engine.Event) []trace.StoredRow {
 }
 
 func create(tb testing.TB, h host.Host, workflow *workflows.Workflow, start trace.Start) error {
-	c, event := &enforcement.Case{Workflow: workflow}, engine.Start(workflow.ID(), nil, "notes")
+	c := &enforcement.Case{Workflow: workflow}
+	event := engine.Start(workflow.ID(), nil, "notes")
 	start.Digest = workflow.Digest
 	event.Attrs = append(event.Attrs, start.Attrs()...)
 	return h.Create(tb.Context(), c, advance(c, event))

@@ -39,7 +39,8 @@ func TestLocalLeavesADistantTimerOnDiskUntilItIsNear(t *testing.T) {
 		t.Cleanup(func() { _ = h.Close() })
 		return h
 	}
-	server, w := open(), &watcher{}
+	server := open()
+	w := &watcher{}
 	server.Work(w)
 	wantError(t, create(t, server, sleeper, trace.Start{Session: "own"}), nil)
 	wantError(t, create(t, open(), sleeper, trace.Start{Session: "others"}), nil)

@@ -21,7 +21,8 @@ func init() {
 func openRaft(size int, role string) func(testing.TB, host.Setting) subject {
 	return func(tb testing.TB, setting host.Setting) subject {
 		setting.Log = slog.New(slog.DiscardHandler)
-		addresses, nodes := make([]string, size), map[string]*broker.Host{}
+		addresses := make([]string, size)
+		nodes := map[string]*broker.Host{}
 		for i := range addresses {
 			listener := must(net.Listen("tcp", "127.0.0.1:0"))
 			addresses[i] = listener.Addr().String()

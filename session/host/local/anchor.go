@@ -41,7 +41,8 @@ func appendPadded(dst []byte, number int64) []byte {
 
 // moveAnchor gives no error: an anchor that lags only proves less.
 func (s *session) moveAnchor(synced bool) {
-	if s.anchor.written = s.stored.size; synced {
+	s.anchor.written = s.stored.size
+	if synced {
 		s.anchor.synced = s.stored.head
 	}
 	if s.overwrite(&s.anchorWriter, s.paths.anchor, s.anchorText(s.anchor)) != nil {

@@ -109,10 +109,12 @@ func (s *session) scan(from position, visit func(line) error) (good scanned, err
 		}
 		head, committed, ok := s.verifyLine(at.head, text)
 		if !ok {
-			good.brokenAt, good.blank = at.head.Seq+1, bytes.Contains(text, []byte{0, 0})
+			good.brokenAt = at.head.Seq + 1
+			good.blank = bytes.Contains(text, []byte{0, 0})
 			return good, nil
 		}
-		at, batch = position{head, at.size + int64(len(text))}, append(batch, line{head, text})
+		at = position{head, at.size + int64(len(text))}
+		batch = append(batch, line{head, text})
 		if !committed {
 			continue
 		}

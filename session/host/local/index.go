@@ -138,7 +138,8 @@ func (x *index) put(line indexLine) {
 
 func (x *index) remove(name string) {
 	if old := x.byName[name]; old != nil {
-		if x.sorted = x.sorted.without(old); old.Asking {
+		x.sorted = x.sorted.without(old)
+		if old.Asking {
 			x.asking = x.asking.without(old)
 		}
 		delete(x.byName, name)
@@ -213,7 +214,8 @@ func (h *Host) checkIndex(ctx context.Context) error {
 	for name := range gone {
 		x.remove(name)
 	}
-	if x.checked = true; x.lines > 2*len(x.sorted)+1000 {
+	x.checked = true
+	if x.lines > 2*len(x.sorted)+1000 {
 		_ = h.compactIndex(ctx) // only a saving
 	}
 	return nil
@@ -244,7 +246,8 @@ func (h *Host) compactIndex(ctx context.Context) error {
 	if err := h.readIndex(); err != nil {
 		return err
 	}
-	x, text := &h.index, indexLine{Edition: rand.Text()}.text()
+	x := &h.index
+	text := indexLine{Edition: rand.Text()}.text()
 	for _, line := range x.sorted {
 		if line.Status != "" {
 			text = append(text, line.text()...)
@@ -253,6 +256,8 @@ func (h *Host) compactIndex(ctx context.Context) error {
 	if err := h.home.Replace(h.home.Path(indexFile), text); err != nil {
 		return err
 	}
-	x.first, x.read, x.lines = string(text[:min(len(text), 128)]), int64(len(text)), len(x.sorted)
+	x.first = string(text[:min(len(text), 128)])
+	x.read = int64(len(text))
+	x.lines = len(x.sorted)
 	return nil
 }

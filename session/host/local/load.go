@@ -20,7 +20,8 @@ func (s *session) load() error {
 	}
 	// Stamped before they are read, so that a change meanwhile shows on the next call.
 	for i, path := range s.guarded() {
-		if s.stamps[i] = stamp.Of(s.home.FS.Stat(path)); s.stamps[i].Fresh(time.Now()) {
+		s.stamps[i] = stamp.Of(s.home.FS.Stat(path))
+		if s.stamps[i].Fresh(time.Now()) {
 			s.restamp(i)
 		}
 	}
@@ -34,8 +35,14 @@ func (s *session) load() error {
 		}
 		s.restamp(0)
 	}
-	s.c, s.stored, s.epoch, s.told = read.c, read.position, read.c.Epoch, read.told
-	s.anchor, s.snapshotSeq, s.marks, s.listed = read.anchor, read.from.Head.Seq, read.marks, host.Entry{}
+	s.told = read.told
+	s.epoch = read.c.Epoch
+	s.stored = read.position
+	s.c = read.c
+	s.anchor = read.anchor
+	s.snapshotSeq = read.from.Head.Seq
+	s.marks = read.marks
+	s.listed = host.Entry{}
 	// What follows is only for others to read, or to save time, so a full disk does not stop a load.
 	if s.anchor.written > s.stored.size {
 		s.moveAnchor(false)
@@ -61,10 +68,12 @@ type reading struct {
 
 // read changes nothing. Its error is a [host.Damage] for anything that no crash could have left.
 func (s *session) read() (r reading, err error) {
-	if r.anchor, err = s.readAnchor(); err != nil {
+	r.anchor, err = s.readAnchor()
+	if err != nil {
 		return r, err
 	}
-	if r.from, err = s.readSnapshot(); err != nil {
+	r.from, err = s.readSnapshot()
+	if err != nil {
 		return r, err
 	}
 	// The record must still hold each of these rows: the anchor's, the snapshot's, and the last that this process saw.
@@ -110,12 +119,14 @@ func (r *reading) follow(l line, pinned func(trace.Start) (*workflows.Workflow, 
 			return err
 		}
 		if r.from.Head.Seq > 0 {
-			if r.c, err = enforcement.Restore(workflow, r.from.Case); err == nil {
+			r.c, err = enforcement.Restore(workflow, r.from.Case)
+			if err == nil {
 				r.told = r.from.Told
 				return nil
 			}
 		}
-		r.c, r.from = &enforcement.Case{Workflow: workflow}, snapshot{}
+		r.c = &enforcement.Case{Workflow: workflow}
+		r.from = snapshot{}
 	}
 	r.told += int64(len(trace.AppendNarrative(nil, row)))
 	return r.c.Follow(row)

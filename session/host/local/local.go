@@ -117,7 +117,8 @@ func (h *Host) checkOut(index string) *session {
 		h.sessions[index] = s
 	}
 	h.uses++
-	s.users, s.lastUse = s.users+1, h.uses
+	s.users = s.users + 1
+	s.lastUse = h.uses
 	return s
 }
 

@@ -71,7 +71,8 @@ func (h *Host) workflow(start trace.Start) (*workflows.Workflow, error) {
 	if err != nil {
 		return nil, err
 	}
-	if workflow, err = workflows.Load(bundle, start.WorkflowID); err != nil {
+	workflow, err = workflows.Load(bundle, start.WorkflowID)
+	if err != nil {
 		return nil, fmt.Errorf("this Lockstep cannot run the pinned model: %w", err)
 	}
 	h.remember(workflow)

@@ -17,8 +17,11 @@ func (h *Host) Remove(ctx context.Context, index string) error {
 	if !s.exists() {
 		return host.ErrNotFound
 	}
-	s.c, s.stored, s.listed = nil, position{}, host.Entry{}
-	s.marked, s.soon = "", false
+	s.c = nil
+	s.stored = position{}
+	s.listed = host.Entry{}
+	s.marked = ""
+	s.soon = false
 	s.closeWriters()
 	// It goes at once by a rename, so that a crash leaves all of the session or none.
 	gone := h.home.Path("sessions", ".gone-"+index)

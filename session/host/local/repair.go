@@ -44,7 +44,8 @@ func (h *Host) Repair(ctx context.Context, index string, how host.Repairer) (*ho
 	if err != nil {
 		return nil, err
 	}
-	if err = s.load(); err == nil {
+	err = s.load()
+	if err == nil {
 		s.list()
 	}
 	return &repaired, err

@@ -119,9 +119,11 @@ func (s *session) refresh() error {
 // restamp notes how a guarded file stands. Its time is first set back, since a
 // write within the same tick of the kernel's clock would leave it the same.
 func (s *session) restamp(i int) {
-	path, now := s.guarded()[i], time.Now()
+	path := s.guarded()[i]
+	now := time.Now()
 	_ = s.home.FS.Chtimes(path, time.Time{}, now.Add(-3*time.Second))
-	if s.stamps[i] = stamp.Of(s.home.FS.Stat(path)); s.stamps[i].Fresh(now) {
+	s.stamps[i] = stamp.Of(s.home.FS.Stat(path))
+	if s.stamps[i].Fresh(now) {
 		s.stamps[i] = stamp.Stamp{} // it could not be set back, so the next call verifies
 	}
 }
@@ -131,15 +133,20 @@ func (s *session) create(c *enforcement.Case, rows []trace.StoredRow) error {
 	if anchored, _ := s.home.Read(s.paths.anchor); s.exists() || len(anchored) > 0 {
 		return host.ErrExists
 	}
-	final, batch, narrative := s.paths, s.batch(rows), narrate(rows)
-	s.paths, s.c, s.told = s.pathsIn(s.home.Path("sessions", ".new-"+s.index)), c, int64(len(narrative))
+	final := s.paths
+	batch := s.batch(rows)
+	narrative := narrate(rows)
+	s.paths = s.pathsIn(s.home.Path("sessions", ".new-"+s.index))
+	s.c = c
+	s.told = int64(len(narrative))
 	draft := s.paths.folder
 	err := s.home.WriteSynced(s.paths.history, batch)
 	if err == nil {
 		err = errors.Join(s.saveSnapshot(s.home.WriteSynced), s.home.SyncFolder(draft),
 			s.home.Write(s.paths.narrative, narrative), s.mark(), s.markWork())
 	}
-	if s.paths = final; err == nil {
+	s.paths = final
+	if err == nil {
 		err = s.home.FS.Rename(draft, final.folder)
 	}
 	if err == nil {
@@ -149,7 +156,9 @@ func (s *session) create(c *enforcement.Case, rows []trace.StoredRow) error {
 		s.c = nil
 		return errors.Join(err, s.home.FS.RemoveAll(draft), s.home.FS.RemoveAll(final.folder), s.home.FS.RemoveAll(final.marker))
 	}
-	s.stored, s.marks, s.toldChecked = position{c.Head, int64(len(batch))}, nil, true
+	s.stored = position{c.Head, int64(len(batch))}
+	s.marks = nil
+	s.toldChecked = true
 	s.moveAnchor(true)
 	s.list()
 	for i := range s.stamps {
@@ -257,7 +266,8 @@ func narrate(rows []trace.StoredRow) []byte {
 
 // tell adds the narrative of committed rows to the semantic trace.
 func (s *session) tell(text []byte) {
-	if s.told += int64(len(text)); s.toldChecked && len(text) > 0 {
+	s.told += int64(len(text))
+	if s.toldChecked && len(text) > 0 {
 		s.toldChecked = s.appendTo(&s.narrativeWriter, s.paths.narrative, text) == nil
 	}
 	if !s.toldChecked {
@@ -267,7 +277,8 @@ func (s *session) tell(text []byte) {
 
 // retell writes the semantic trace anew unless it has the length that the record gives it.
 func (s *session) retell() {
-	if s.toldChecked = stamp.Of(s.home.FS.Stat(s.paths.narrative)).Size == s.told; s.toldChecked {
+	s.toldChecked = stamp.Of(s.home.FS.Stat(s.paths.narrative)).Size == s.told
+	if s.toldChecked {
 		return
 	}
 	var text []byte

@@ -50,7 +50,8 @@ func (s *session) saveSnapshot(write func(path string, data []byte) error) error
 	if err := write(s.paths.snapshot, text); err != nil {
 		return err
 	}
-	s.snapshot, s.snapshotSeq = text, s.c.Head.Seq
+	s.snapshot = text
+	s.snapshotSeq = s.c.Head.Seq
 	return nil
 }
 
@@ -67,7 +68,8 @@ func (s *session) readSnapshot() (saved snapshot, err error) {
 	if len(seal)+len(text) > 0 && !enforcement.Sealed(s.host.keys, s.index, seal, text) {
 		return saved, host.Damage("session.json does not match its seal")
 	}
-	if s.snapshot = text; len(text) == 0 {
+	s.snapshot = text
+	if len(text) == 0 {
 		return saved, nil
 	}
 	if err := json.Unmarshal(text, &saved); saved.Format != snapshotFormat {

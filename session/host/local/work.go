@@ -116,7 +116,9 @@ func (s *session) markWork() error {
 			}
 		}
 	}
-	s.outdated, s.marked, s.soon = s.marked, marker, soon
+	s.outdated = s.marked
+	s.marked = marker
+	s.soon = soon
 	return nil
 }
 
@@ -139,9 +141,12 @@ func (s *session) offerWork() (settled bool) {
 
 // findMarkers comes after a load, since another process may have moved them.
 func (s *session) findMarkers() {
-	s.marked, s.outdated, s.soon = s.home.Path("work", s.index), "", true
+	s.marked = s.home.Path("work", s.index)
+	s.outdated = ""
+	s.soon = true
 	if _, err := s.home.FS.Stat(s.marked); err != nil {
-		s.marked, s.soon = "", false
+		s.marked = ""
+		s.soon = false
 	}
 	_ = s.markWork()
 }

@@ -16,7 +16,8 @@ const keepOpen = runtime.GOOS != "windows"
 
 func (s *session) open(w *writer, path string, flags int) (file afero.File, err error) {
 	if w.file == nil {
-		if file, err = s.home.Open(path, flags); err != nil {
+		file, err = s.home.Open(path, flags)
+		if err != nil {
 			return nil, err
 		}
 		w.file = file

@@ -112,7 +112,8 @@ type Member = group.Member
 // leader it gives an error, and beside it what the nodes say of themselves: the one that is least behind has the longest log.
 func Members(ctx context.Context, options Options, key []byte) (members []Member, err error) {
 	err = options.visit(key, func(h *broker.Host) error {
-		if members, err = h.Members(ctx); err != nil {
+		members, err = h.Members(ctx)
+		if err != nil {
 			members = h.Roll(ctx)
 		}
 		return err

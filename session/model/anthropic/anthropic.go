@@ -128,7 +128,8 @@ func replyOf(message *sdk.Message) (model.Reply, error) {
 	case sdk.StopReasonSchemaEnforcementFailed:
 		reply.Stop = model.Malformed
 	case sdk.StopReasonRefusal:
-		reply.Stop, reply.Text = model.Refused, cmp.Or(message.StopDetails.Explanation, reply.Text)
+		reply.Stop = model.Refused
+		reply.Text = cmp.Or(message.StopDetails.Explanation, reply.Text)
 	}
 	return reply, nil
 }

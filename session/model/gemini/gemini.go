@@ -109,7 +109,8 @@ func replyOf(response *genai.GenerateContentResponse) (model.Reply, error) {
 		reply.OutputTokens = int64(usage.CandidatesTokenCount) + int64(usage.ThoughtsTokenCount)
 	}
 	if feedback := response.PromptFeedback; feedback != nil && feedback.BlockReason != "" {
-		reply.Stop, reply.FinishReason = model.Refused, string(feedback.BlockReason)
+		reply.Stop = model.Refused
+		reply.FinishReason = string(feedback.BlockReason)
 		reply.Text = cmp.Or(feedback.BlockReasonMessage, reply.FinishReason)
 		return reply, nil
 	}

@@ -39,12 +39,14 @@ func endpointOf(provider model.Provider, spec *agent.Spec, config *workspace.Con
 	}
 	e.headers = map[string]string{}
 	for name, template := range config.HeadersFor(target) {
-		if e.headers[name], err = workspace.Fill(template); err != nil {
+		e.headers[name], err = workspace.Fill(template)
+		if err != nil {
 			return e, connector.Errorf(noKey, "The headers for %s cannot be made: %v.", target.Host, err)
 		}
 	}
 	// A spec may come from anywhere, and network.allow also lists hosts that are only to be read.
-	own, variables := sameOrigin(target, provider.BaseURL), strings.Join(provider.KeyVariables, " or ")
+	own := sameOrigin(target, provider.BaseURL)
+	variables := strings.Join(provider.KeyVariables, " or ")
 	if own || sameOrigin(target, chosen) || isLoopback(target.Hostname()) {
 		for _, variable := range provider.KeyVariables {
 			e.key = cmp.Or(e.key, strings.TrimSpace(os.Getenv(variable)))

@@ -70,7 +70,8 @@ func (k Keys) Hide(text string) string {
 			found = append(found, [2]int{start, start + size})
 		}
 		for start := range places(text, key[len(key)-least:]) {
-			end, size := start+least, least
+			end := start + least
+			size := least
 			for size < len(key) && size < end && text[end-size-1] == key[len(key)-size-1] {
 				size++
 			}
@@ -97,7 +98,8 @@ func places(text, part string) iter.Seq[int] {
 	return func(yield func(int) bool) {
 		for at := 0; ; at++ {
 			next := strings.Index(text[at:], part)
-			if at += next; next < 0 || !yield(at) {
+			at += next
+			if next < 0 || !yield(at) {
 				return
 			}
 		}

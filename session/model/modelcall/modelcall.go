@@ -65,14 +65,18 @@ func find(providers []model.Provider, spec *agent.Spec) (model.Provider, error) 
 func Prepare(providers []model.Provider, asked *agent.Conversation, config *workspace.Config, operations []*connector.Operation) (c *Call, err error) {
 	c = &Call{spec: asked.Spec, secrets: Secrets(providers, config.Secrets...),
 		request: model.Request{Model: asked.Spec.Model, System: systemPrompt(asked.Spec), Input: asked.Input, Turns: asked.Turns, MaxTokens: asked.MaxTokens}}
-	if c.provider, err = find(providers, asked.Spec); err != nil {
+	c.provider, err = find(providers, asked.Spec)
+	if err != nil {
 		return nil, err
 	}
-	if c.endpoint, err = endpointOf(c.provider, asked.Spec, config); err != nil {
+	c.endpoint, err = endpointOf(c.provider, asked.Spec, config)
+	if err != nil {
 		return nil, err
 	}
-	c.request.BaseURL, c.request.Key = c.endpoint.base, c.endpoint.key
-	if c.offered, err = offer(asked, operations); err != nil {
+	c.request.BaseURL = c.endpoint.base
+	c.request.Key = c.endpoint.key
+	c.offered, err = offer(asked, operations)
+	if err != nil {
 		return nil, err
 	}
 	c.servers, err = serversOf(asked.Spec, config, operations)
@@ -88,7 +92,8 @@ func (c *Call) Send(ctx context.Context, call connector.Call, timeout time.Durat
 	timeout = cmp.Or(timeout, defaultTimeout)
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	request, wire := c.request, &transport{endpoint: c.endpoint, idempotencyKey: call.IdempotencyKey, secrets: c.secrets}
+	request := c.request
+	wire := &transport{endpoint: c.endpoint, idempotencyKey: call.IdempotencyKey, secrets: c.secrets}
 	request.Client, request.Tools, request.Offer = wire.client(), offered.tools, offered.digest()
 	reply, err := survive(ctx, c.provider, request)
 	switch refusal, _ := errors.AsType[*model.Error](err); {
@@ -106,7 +111,9 @@ func (c *Call) Send(ctx context.Context, call connector.Call, timeout time.Durat
 		reply.Calls[i].Tool = offered.toolNamed(made.Name)
 	}
 	if reply.InputTokens == 0 && reply.OutputTokens == 0 { // or a server that counts nothing would have no budget
-		reply.InputTokens, reply.OutputTokens, reply.Estimated = wire.sent/4+1, int64(len(reply.Message))/4+1, true
+		reply.InputTokens = wire.sent/4 + 1
+		reply.OutputTokens = int64(len(reply.Message))/4 + 1
+		reply.Estimated = true
 	}
 	if len(reply.Calls) == 0 && reply.Message != "" {
 		reply.Note = answerFault(c.spec, reply.Text)
@@ -135,7 +142,8 @@ func failureOf(provider model.Provider, wire *transport, err error) *connector.E
 		if inner, ok := errors.AsType[*url.Error](err); ok {
 			err = inner.Err
 		}
-		failure.Message, failure.Retryable = fmt.Sprintf("The call to %s failed: %.400s.", provider.Name, wire.secrets.Hide(err.Error())), !errors.Is(err, errTooLarge)
+		failure.Message = fmt.Sprintf("The call to %s failed: %.400s.", provider.Name, wire.secrets.Hide(err.Error()))
+		failure.Retryable = !errors.Is(err, errTooLarge)
 		return failure
 	}
 	status := cmp.Or(refusal.Status, wire.status)
@@ -175,7 +183,8 @@ func checkAnswer(spec *agent.Spec, text string) error {
 	var schema jsonschema.Schema
 	var instance any
 	data, err := answer.MarshalJSON()
-	if err = cmp.Or(err, json.Unmarshal(data, &instance), json.Unmarshal(spec.Output, &schema)); err != nil {
+	err = cmp.Or(err, json.Unmarshal(data, &instance), json.Unmarshal(spec.Output, &schema))
+	if err != nil {
 		return err
 	}
 	resolved, err := schema.Resolve(nil)

@@ -139,7 +139,8 @@ func withItems(schema json.RawMessage, depth int) json.RawMessage {
 		}
 	}
 	if isArray(keywords["type"]) && keywords["items"] == nil {
-		keywords["items"], changed = []byte("{}"), true
+		keywords["items"] = []byte("{}")
+		changed = true
 	}
 	if changed {
 		schema, _ = json.Marshal(whole) // it was read as JSON
@@ -162,7 +163,8 @@ func (o *offered) add(tool, description string, schema json.RawMessage) {
 	if len(name) > longestName || o.byName[name] != "" || name != strings.ReplaceAll(tool, ":", "_") {
 		name = name[:min(len(name), longestName-9)] + "_" + digest([]byte(tool))[:8]
 	}
-	o.tools, o.byName[name] = append(o.tools, model.Tool{Name: name, Description: description, Schema: schema}), tool
+	o.tools = append(o.tools, model.Tool{Name: name, Description: description, Schema: schema})
+	o.byName[name] = tool
 }
 
 // toolNamed also takes a tool's own name, which a prompt may have taught the model.

@@ -22,15 +22,18 @@ func TestEveryToolGetsANameAndASchemaThatProvidersTake(t *testing.T) {
 	}
 	asked := &agent.Conversation{Spec: &agent.Spec{Tools: agent.Names{"a", "a_b", "3d", "case"}}}
 	for _, id := range []string{"prüfen", "prèfen", strings.Repeat("long", 20), strings.Repeat("long", 21)} {
-		asked.Grants, tools = append(asked.Grants, engine.Option{ID: id}), append(tools, "case:"+id)
+		asked.Grants = append(asked.Grants, engine.Option{ID: id})
+		tools = append(tools, "case:"+id)
 	}
 	got, err := offer(asked, operations)
 	if err != nil {
 		t.Fatal(err)
 	}
-	reached, valid := map[string]bool{}, regexp.MustCompile(`^[a-zA-Z_][\w-]{0,63}$`)
+	reached := map[string]bool{}
+	valid := regexp.MustCompile(`^[a-zA-Z_][\w-]{0,63}$`)
 	for _, tool := range got.tools {
-		if reached[got.toolNamed(tool.Name)] = true; !valid.MatchString(tool.Name) || strings.Contains(string(tool.Schema), "true") {
+		reached[got.toolNamed(tool.Name)] = true
+		if !valid.MatchString(tool.Name) || strings.Contains(string(tool.Schema), "true") {
 			t.Errorf("%s has the schema %s", tool.Name, tool.Schema)
 		}
 	}

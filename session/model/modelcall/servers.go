@@ -32,7 +32,8 @@ func serversOf(spec *agent.Spec, config *workspace.Config, operations []*connect
 			return s, connector.Errorf(connector.Unknown, "The agent %s names %s, and there is no such MCP server.%s Add it under mcp in %s, and run `lockstep trust`.",
 				spec.ID, name, near.Hint(server, slices.Sorted(maps.Keys(config.Servers))), workspace.ConfigPath)
 		}
-		s.names, s.list = append(s.names, server), operations[at]
+		s.names = append(s.names, server)
+		s.list = operations[at]
 	}
 	return s, nil
 }
@@ -44,7 +45,8 @@ type listedTool struct {
 
 // addTo asks the servers for their tools, which they may change between turns.
 func (s servers) addTo(ctx context.Context, call connector.Call, o offered, secrets Keys) (offered, error) {
-	o.tools, o.byName = slices.Clone(o.tools), maps.Clone(o.byName)
+	o.tools = slices.Clone(o.tools)
+	o.byName = maps.Clone(o.byName)
 	for _, server := range s.names {
 		arguments, _ := json.Marshal(map[string]string{"server": server}) // never fails
 		data, err := s.list.Invoke(ctx, call, arguments)

@@ -51,7 +51,8 @@ func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 		return nil, err
 	}
 	defer response.Body.Close()
-	t.status, t.header = response.StatusCode, response.Header
+	t.status = response.StatusCode
+	t.header = response.Header
 	body, err := io.ReadAll(io.LimitReader(response.Body, mostReplyBytes+1))
 	switch {
 	case err != nil:
@@ -66,7 +67,8 @@ func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 			t.complaint = string(body)
 		}
 	}
-	response.Body, response.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
+	response.Body = io.NopCloser(bytes.NewReader(body))
+	response.ContentLength = int64(len(body))
 	return response, nil
 }
 

@@ -139,7 +139,8 @@ func replyOf(completion *sdk.ChatCompletion, turn int) (model.Reply, error) {
 	if completion == nil || len(completion.Choices) == 0 {
 		return model.Reply{}, errors.New("the reply has no choices")
 	}
-	choice, usage := completion.Choices[0], completion.Usage
+	choice := completion.Choices[0]
+	usage := completion.Usage
 	// OpenRouter and DeepSeek say so with status 200, after a part of the reply.
 	if slices.Contains([]string{"error", "aborted", "insufficient_system_resource"}, choice.FinishReason) {
 		return model.Reply{}, fmt.Errorf("its reply broke off (%s)", choice.FinishReason)
@@ -166,9 +167,11 @@ func replyOf(completion *sdk.ChatCompletion, turn int) (model.Reply, error) {
 	}
 	switch {
 	case choice.Message.Refusal != "":
-		reply.Stop, reply.Text = model.Refused, choice.Message.Refusal
+		reply.Stop = model.Refused
+		reply.Text = choice.Message.Refusal
 	case choice.FinishReason == "content_filter":
-		reply.Stop, reply.Text = model.Refused, "content_filter"
+		reply.Stop = model.Refused
+		reply.Text = "content_filter"
 	case choice.FinishReason == "length":
 		reply.Stop = model.CutOff
 	case choice.FinishReason == "model_length": // Mistral's

@@ -85,7 +85,8 @@ func (p *place) untyped(x *xmldoc.Element) boxed.Expr {
 		return boxed.Loop(x.Name, variable, p.part(x, "in"), p.inner(variable).part(x, "satisfies"), false)
 	}
 	inner := p.inner(variable, "partial")
-	domain, body := p.part(x, "in"), inner.part(x, "return")
+	domain := p.part(x, "in")
+	body := inner.part(x, "return")
 	return boxed.Loop(x.Name, variable, domain, body, inner.locals["partial"])
 }
 
@@ -150,12 +151,14 @@ func (p *place) context(x *xmldoc.Element) boxed.Expr {
 		if p.first(entry, "functionDefinition") != nil {
 			inner.declare(name)
 		}
-		value, declared := inner.child(entry), p.typeOf(variable, p.element.key())
+		value := inner.child(entry)
+		declared := p.typeOf(variable, p.element.key())
 		if p.first(entry, "functionDefinition") == nil {
 			value = boxed.Typed(value, declared)
 			inner.declare(name)
 		}
-		keys, entries = append(keys, name), append(entries, value)
+		keys = append(keys, name)
+		entries = append(entries, value)
 	}
 	return boxed.Context(keys, entries, result)
 }
@@ -174,7 +177,8 @@ func (p *place) invocation(x *xmldoc.Element) boxed.Expr {
 		if len(p.boxes(binding)) > 0 {
 			arg = p.child(binding)
 		}
-		names, args = append(names, parameter.Attr("name")), append(args, arg)
+		names = append(names, parameter.Attr("name"))
+		args = append(args, arg)
 	}
 	return boxed.Invocation(callee, names, args)
 }
@@ -183,7 +187,8 @@ func (p *place) relation(x *xmldoc.Element) boxed.Expr {
 	var names []string
 	var types []*boxed.Type
 	for _, column := range p.all(x, "column") {
-		names, types = append(names, column.Attr("name")), append(types, p.typeOf(column, p.element.key()))
+		names = append(names, column.Attr("name"))
+		types = append(types, p.typeOf(column, p.element.key()))
 	}
 	var rows []boxed.Expr
 	for _, row := range p.all(x, "row") {

@@ -47,7 +47,8 @@ func (e *Element) Evaluate(env feel.Env) (Outcome, error) {
 	if err != nil {
 		return Outcome{}, err
 	}
-	v.Value, v.Reason = result.Value, result.Reason
+	v.Value = result.Value
+	v.Reason = result.Reason
 	return v.Outcome, nil
 }
 
@@ -57,7 +58,8 @@ func (v *evaluation) lookup(name string) (value feel.Value, found bool) {
 		value, found = v.variables.Lookup(name)
 	}
 	if found && !v.inputs[name] {
-		v.inputs[name], v.Inputs = true, append(v.Inputs, feel.Entry{Name: name, Value: value})
+		v.inputs[name] = true
+		v.Inputs = append(v.Inputs, feel.Entry{Name: name, Value: value})
 	}
 	return value, found
 }

@@ -72,7 +72,8 @@ func (m *model) addElement(kind Kind, x *xmldoc.Element) {
 
 func (m *model) resolveImports() {
 	for _, x := range m.all(m.root, "import") {
-		name, namespace := x.Attr("name"), x.Attr("namespace")
+		name := x.Attr("name")
+		namespace := x.Attr("namespace")
 		if importType := x.Attr("importType"); importType != "" && !isDMN(importType) {
 			m.warnf(x, name, codeUnsupported, "An import of type %q is ignored. Only DMN models can be imported.", importType)
 			continue
@@ -170,7 +171,8 @@ func (m *model) targets(e *Element, parent *xmldoc.Element, name string, kinds .
 		href := reference.Attr("href")
 		where, id, hasFragment := strings.Cut(href, "#")
 		if !hasFragment {
-			where, id = "", href
+			where = ""
+			id = href
 		}
 		switch target := m.findElement(where, id); {
 		case target == nil:
@@ -206,7 +208,8 @@ func hint[T any](m *model, name string, candidates map[string]T) string {
 // reportCycles finds decisions that require themselves. Knowledge models may, since that is recursion.
 func reportCycles(elements []*Element) {
 	const shown = 8
-	onPath, done := map[*Element]int{}, map[*Element]bool{}
+	onPath := map[*Element]int{}
+	done := map[*Element]bool{}
 	var trail []string
 	var visit func(e *Element)
 	visit = func(e *Element) {
@@ -222,12 +225,14 @@ func reportCycles(elements []*Element) {
 		if done[e] || e.Kind != Decision {
 			return
 		}
-		onPath[e], trail = len(trail), append(trail, e.Name)
+		onPath[e] = len(trail)
+		trail = append(trail, e.Name)
 		for _, required := range e.requires {
 			visit(required)
 		}
 		delete(onPath, e)
-		done[e], trail = true, trail[:len(trail)-1]
+		done[e] = true
+		trail = trail[:len(trail)-1]
 	}
 	for _, e := range elements {
 		visit(e)

@@ -123,7 +123,8 @@ func Load(files map[string][]byte) ([]*Element, []engine.Problem) {
 	}
 	reportCycles(elements)
 	for _, e := range elements {
-		e.source, e.model.root = nil, nil
+		e.source = nil
+		e.model.root = nil
 	}
 	slices.SortStableFunc(l.problems, func(a, b engine.Problem) int { return cmp.Or(cmp.Compare(a.File, b.File), a.Line-b.Line) })
 	return elements, l.problems

@@ -159,7 +159,8 @@ func (l *logic) resolveFreeNames() {
 
 // syntaxProblem reports FEEL text that does not compile, on the line of the mistake.
 func (m *model) syntaxProblem(x *xmldoc.Element, id, what string, err error) {
-	at, message := x, err.Error()
+	at := x
+	message := err.Error()
 	if text := m.first(x, "text"); text != nil {
 		at = text
 	}

@@ -80,7 +80,8 @@ type decisionTable struct {
 }
 
 func (t *decisionTable) evaluate(s *boxed.Scope) feel.Value {
-	hit, v := t.Evaluate(s), s.Run.Host.(*evaluation)
+	hit := t.Evaluate(s)
+	v := s.Run.Host.(*evaluation)
 	if hit.Fault != "" {
 		hit.Value = boxed.Nullf("in %q, %s", t.element.Name, hit.Fault)
 		v.fault(boxed.Reason(hit.Value))

@@ -98,7 +98,8 @@ func (r *tableReader) readColumns(x *xmldoc.Element) {
 		if fallback := r.first(output, "defaultOutputEntry"); r.text(fallback) != "" {
 			column.Default = r.outputCell(fallback, "The default output")
 		}
-		r.Outputs, names[column.Name] = append(r.Outputs, column), true
+		r.Outputs = append(r.Outputs, column)
+		names[column.Name] = true
 	}
 }
 
@@ -111,7 +112,8 @@ func (r *tableReader) allowed(x *xmldoc.Element) *boxed.Tests {
 
 func (r *tableReader) readRule(x *xmldoc.Element) {
 	info := Rule{ID: x.Attr("id"), Index: len(r.rules) + 1, Line: x.Line}
-	when, then := r.all(x, "inputEntry"), r.all(x, "outputEntry")
+	when := r.all(x, "inputEntry")
+	then := r.all(x, "outputEntry")
 	if len(when) != len(r.Inputs) || len(then) != len(r.Outputs) {
 		r.fail(x, "Rule %d has %d input and %d output entries, but the table has %d inputs and %d outputs. Give it one entry for each; - matches anything.",
 			info.Index, len(when), len(then), len(r.Inputs), len(r.Outputs))
@@ -129,7 +131,8 @@ func (r *tableReader) readRule(x *xmldoc.Element) {
 		notes = append(notes, r.text(annotation))
 	}
 	info.Note = strings.Join(slices.DeleteFunc(notes, func(note string) bool { return note == "" }), "; ")
-	r.Rules, r.rules = append(r.Rules, rule), append(r.rules, info)
+	r.Rules = append(r.Rules, rule)
+	r.rules = append(r.rules, info)
 }
 
 func (r *tableReader) inputCell(x *xmldoc.Element, what string) *boxed.Tests {
@@ -156,7 +159,8 @@ func (r *tableReader) outputCell(x *xmldoc.Element, what string) *boxed.Program 
 		return program
 	}
 	// Tools write a dash for an output that does not apply.
-	expression, ok := boxed.Constant(feel.Value{}), true
+	expression := boxed.Constant(feel.Value{})
+	ok := true
 	if text != "-" {
 		expression, ok = r.literal(x, r.element.key(), what)
 	}
@@ -169,7 +173,8 @@ func (r *tableReader) outputCell(x *xmldoc.Element, what string) *boxed.Program 
 }
 
 func (r *tableReader) reportAnalysis(x *xmldoc.Element, rules []*xmldoc.Element) {
-	analysis, id := r.Analyse(), r.element.key()
+	analysis := r.Analyse()
+	id := r.element.key()
 	for _, o := range analysis.Overlaps {
 		r.warnf(rules[o.Second], id, codeOverlap, "Rules %d and %d both match when %s, which the hit policy %s makes an error. Narrow one, or use FIRST.",
 			o.First+1, o.Second+1, o.Example, r.HitPolicy)

@@ -32,7 +32,8 @@ func (m *model) defineTypes() {
 func (m *model) breakTypeCycles() {
 	const maxAliases = 1000
 	for _, x := range m.all(m.root, "itemDefinition") {
-		t, links := m.types[x.Attr("name")], 0
+		t := m.types[x.Attr("name")]
+		links := 0
 		for base := t; base != nil && links <= maxAliases; base = base.Base {
 			links++
 		}

@@ -38,7 +38,8 @@ func (a atoms) complement(limit int) atoms {
 	var others atoms
 	low := 0
 	for _, r := range a {
-		others, low = append(others, run{low, r.low}), r.high
+		others = append(others, run{low, r.low})
+		low = r.high
 	}
 	return append(others, run{low, limit}).normalized()
 }
@@ -127,7 +128,8 @@ func (t *Table) newColumn(index int) column {
 		if _, done := sets[extent]; !done {
 			sets[extent] = c.atomsOf(extent)
 		}
-		c.cells, c.unknown = append(c.cells, sets[extent]), append(c.unknown, extent == nil)
+		c.cells = append(c.cells, sets[extent])
+		c.unknown = append(c.unknown, extent == nil)
 	}
 	c.domain = c.possible(input, extents[input.Allowed])
 	c.buildTree()
@@ -151,7 +153,8 @@ func (c *column) addPoints(tests *boxed.Tests, extents map[*boxed.Tests]*boxed.E
 		}
 	}
 	if ok {
-		c.points, extents[tests] = points, &extent
+		c.points = points
+		extents[tests] = &extent
 	}
 }
 
@@ -160,18 +163,21 @@ func (c *column) atomsOf(extent *boxed.Extent) atoms {
 	for _, span := range extent.Spans {
 		r := run{0, c.nullAtom()}
 		if span.Low.Kind() != feel.KindNull {
-			if r.low, _ = c.atomOf(span.Low); !span.LowIncluded {
+			r.low, _ = c.atomOf(span.Low)
+			if !span.LowIncluded {
 				r.low++
 			}
 		}
 		if span.High.Kind() != feel.KindNull {
-			if r.high, _ = c.atomOf(span.High); span.HighIncluded {
+			r.high, _ = c.atomOf(span.High)
+			if span.HighIncluded {
 				r.high++
 			}
 		}
 		set = append(set, r)
 	}
-	if set = set.normalized(); extent.Negated {
+	set = set.normalized()
+	if extent.Negated {
 		set = set.complement(c.nullAtom())
 	}
 	if extent.Null {
@@ -211,8 +217,10 @@ func (c *column) describe(r run) string {
 		r.low |= 1
 		r.high = r.low + 1
 	}
-	lowIsPoint, highIsPoint := r.low%2 == 1, r.high%2 == 0
-	low, high := "", ""
+	lowIsPoint := r.low%2 == 1
+	highIsPoint := r.high%2 == 0
+	low := ""
+	high := ""
 	if r.low > 0 {
 		low = boxed.Brief(c.points[(r.low-1)/2])
 	}

@@ -38,19 +38,23 @@ func (c *column) buildTree() {
 // not rule out. The index only ever saves work: their cells still decide.
 func (t *Table) candidates(run *boxed.Run, inputs []feel.Value) []int32 {
 	var best *column
-	bestLeaf, fewest := 0, len(t.Rules)
+	bestLeaf := 0
+	fewest := len(t.Rules)
 	for i := range t.columns {
 		c := &t.columns[i]
 		atom, ok := c.atomOf(inputs[i])
 		if !ok {
 			continue
 		}
-		leaf, count := len(c.tree)/2+atom, 0
+		leaf := len(c.tree)/2 + atom
+		count := 0
 		for node := leaf; node > 0; node /= 2 {
 			count += len(c.tree[node])
 		}
 		if count < fewest {
-			best, bestLeaf, fewest = c, leaf, count
+			best = c
+			bestLeaf = leaf
+			fewest = count
 		}
 	}
 	run.Spend(2*len(t.columns) + fewest/8)

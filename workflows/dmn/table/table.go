@@ -87,7 +87,8 @@ func (t *Table) Evaluate(s *boxed.Scope) Hit {
 	}
 	for _, rule := range t.candidates(s.Run, hit.Inputs) {
 		if t.Rules[rule].matches(s.Run, subjects) {
-			if hit.Rules = append(hit.Rules, int(rule)); t.HitPolicy == First {
+			hit.Rules = append(hit.Rules, int(rule))
+			if t.HitPolicy == First {
 				break
 			}
 		}
@@ -201,7 +202,8 @@ func (t *Table) applyPolicy(s *boxed.Scope, hit *Hit) {
 	for m, rule := range hit.Rules {
 		cells := make([]feel.Value, len(t.Outputs))
 		for i, output := range t.Outputs {
-			if cells[i] = t.Rules[rule].Then[i].Eval(s); !allows(s, output.Allowed, cells[i]) {
+			cells[i] = t.Rules[rule].Then[i].Eval(s)
+			if !allows(s, output.Allowed, cells[i]) {
 				hit.fail("rule %d gives %s, which is not among the allowed outputs", rule+1, boxed.Brief(cells[i]))
 				return
 			}
@@ -216,7 +218,8 @@ func (t *Table) applyPolicy(s *boxed.Scope, hit *Hit) {
 	}
 	results := make([]feel.Value, len(matches))
 	for m := range matches {
-		hit.Rules[m], results[m] = matches[m].rule, matches[m].value
+		hit.Rules[m] = matches[m].rule
+		results[m] = matches[m].value
 	}
 	t.combine(s, hit, results)
 }
@@ -228,7 +231,8 @@ func (t *Table) combine(s *boxed.Scope, hit *Hit, results []feel.Value) {
 		hit.Rules = hit.Rules[:1]
 	case t.HitPolicy == Any:
 		for _, other := range results[1:] {
-			if s.Run.Spend(boxed.Size(other)); !other.Equal(results[0]) {
+			s.Run.Spend(boxed.Size(other))
+			if !other.Equal(results[0]) {
 				hit.fail("rules %s all match and their outputs differ, which the hit policy ANY forbids", numbers(hit.Rules))
 				return
 			}

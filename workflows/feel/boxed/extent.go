@@ -35,7 +35,8 @@ func (t *Tests) Extent() (Extent, bool) {
 			return Extent{}, false
 		}
 		for _, item := range values.AsList(constant) {
-			if extent.Spans, ok = appendSpans(extent.Spans, item); !ok {
+			extent.Spans, ok = appendSpans(extent.Spans, item)
+			if !ok {
 				return Extent{}, false
 			}
 		}
@@ -124,7 +125,8 @@ func bothBounds(a, b []Span) []Span {
 	if len(a) != 1 || len(b) != 1 {
 		return nil
 	}
-	from, to := a[0], b[0]
+	from := a[0]
+	to := b[0]
 	if values.IsNull(from.Low) {
 		from, to = to, from
 	}

@@ -60,7 +60,8 @@ func CallBuiltin(run *Run, name string, args ...feel.Value) feel.Value {
 // Compare orders two values of one kind, with false before true.
 func Compare(a, b feel.Value) (order int, ok bool) {
 	if a.Kind() == feel.KindBoolean && b.Kind() == feel.KindBoolean {
-		a, b = feel.String(a.Text()), feel.String(b.Text())
+		a = feel.String(a.Text())
+		b = feel.String(b.Text())
 	}
 	return values.Compare(a, b)
 }

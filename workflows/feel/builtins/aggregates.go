@@ -112,13 +112,16 @@ func stddev(run *values.Run, items []value) value {
 func mode(run *values.Run, items []value) value {
 	items, _ = sorted(run, items, values.Less)
 	var modes []value
-	most, streak := 0, 0
+	most := 0
+	streak := 0
 	for i, item := range items {
-		if streak++; i > 0 && !item.Equal(items[i-1]) {
+		streak++
+		if i > 0 && !item.Equal(items[i-1]) {
 			streak = 1
 		}
 		if streak > most {
-			most, modes = streak, nil
+			most = streak
+			modes = nil
 		}
 		if streak == most {
 			modes = append(modes, item)

@@ -117,7 +117,8 @@ func (b *builtin) call(run *values.Run, names []string, args []value) value {
 func (b *builtin) mismatch(names []string, args []value) value {
 	var given, wanted []string
 	for i, arg := range args[:min(len(args), 8)] {
-		if given = append(given, values.Brief(arg)); names != nil {
+		given = append(given, values.Brief(arg))
+		if names != nil {
 			given[i] = names[i] + ": " + given[i]
 		}
 	}
@@ -138,7 +139,8 @@ func (s *signature) bind(names []string, args []value, converting bool) ([]value
 	if len(args) > len(s.params) {
 		return nil, false
 	}
-	bound, used := make([]value, len(s.params)), 0
+	bound := make([]value, len(s.params))
+	used := 0
 	for i, p := range s.params {
 		source := i
 		if names != nil {
@@ -151,7 +153,8 @@ func (s *signature) bind(names []string, args []value, converting bool) ([]value
 			continue
 		}
 		var ok bool
-		if bound[i], ok = p.accept(args[source], converting); !ok {
+		bound[i], ok = p.accept(args[source], converting)
+		if !ok {
 			return nil, false
 		}
 		used++

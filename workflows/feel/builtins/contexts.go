@@ -64,7 +64,8 @@ func put(run *values.Run, context value, path []value, v value) value {
 	run.Spend(1 + len(context.Entries()) + values.Cost(path[0]))
 	if len(path) > 1 {
 		inner, _ := context.Get(text(path[0]))
-		if v = put(run, inner, path[1:], v); values.IsNull(v) {
+		v = put(run, inner, path[1:], v)
+		if values.IsNull(v) {
 			return v
 		}
 	}

@@ -35,7 +35,8 @@ func defineConversions(l library) {
 	l.define("time(hour: number, minute: number, second: number, offset?: days and time duration|null)", reading(timeFromParts))
 	l.define("date and time(from: string)", parsing(values.ParseDateTime))
 	l.define("date and time(date: date|date and time, time: time)", reading(func(a []value) value {
-		day, clock := moment(a[0]), moment(a[1])
+		day := moment(a[0])
+		clock := moment(a[1])
 		return values.NewMoment(values.KindDateTime, day.Wall.Add(clock.SinceMidnight()-day.SinceMidnight()), clock.Zone)
 	}))
 	l.define("duration(from: string)", parsing(values.ParseDuration))
@@ -88,7 +89,8 @@ func timeFromParts(a []value) value {
 
 // monthsBetween counts whole months on the calendar, and so ignores the times of day.
 func monthsBetween(a []value) value {
-	from, to := moment(a[0]).Wall, moment(a[1]).Wall
+	from := moment(a[0]).Wall
+	to := moment(a[1]).Wall
 	months := (int64(to.Year())-int64(from.Year()))*12 + int64(to.Month()-from.Month())
 	switch {
 	case months > 0 && to.Day() < from.Day():
@@ -100,7 +102,9 @@ func monthsBetween(a []value) value {
 }
 
 func number(a []value) value {
-	digits, grouping, point := strings.TrimSpace(text(a[0])), text(a[1]), text(a[2])
+	digits := strings.TrimSpace(text(a[0]))
+	grouping := text(a[1])
+	point := text(a[2])
 	switch {
 	case !values.IsNull(a[1]) && grouping != " " && grouping != "," && grouping != ".":
 		return values.Nullf("the grouping separator must be a space, a comma, a point or null")

@@ -47,7 +47,8 @@ func CallExternal(run *values.Run, descriptor values.Value, args []values.Value)
 		return values.Nullf("%s takes %d arguments, but got %d", key, len(types), len(args))
 	}
 	for i, javaType := range types {
-		if run.Spend(values.Cost(args[i])); !fitsJava(args[i], javaType) {
+		run.Spend(values.Cost(args[i]))
+		if !fitsJava(args[i], javaType) {
 			return values.Blame(args[i:i+1], "%s cannot take %s as a %s", key, values.Describe(args[i]), javaType)
 		}
 	}

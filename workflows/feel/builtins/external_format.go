@@ -13,21 +13,24 @@ import (
 // format is Java's String.format, for %s, %d, %f, %b, %n and %%, with a width,
 // a precision and the flags "-" and "0".
 func format(run *values.Run, a []value) value {
-	template, args := text(a[0]), a[1:]
+	template := text(a[0])
+	args := a[1:]
 	if len(args) == 1 {
 		args = values.AsList(args[0])
 	}
 	var result strings.Builder
 	for {
 		before, rest, found := strings.Cut(template, "%")
-		if result.WriteString(before); !found {
+		result.WriteString(before)
+		if !found {
 			return values.String(result.String())
 		}
 		end := len(rest) - len(strings.TrimLeft(rest, "-0123456789."))
 		if end == len(rest) {
 			return values.Nullf("the format %s ends in the middle of a conversion", values.Brief(a[0]))
 		}
-		options, verb := rest[:end], rest[end]
+		options := rest[:end]
+		verb := rest[end]
 		template = rest[end+1:]
 		if i := strings.IndexByte("%n", verb); i >= 0 {
 			result.WriteByte("%\n"[i])

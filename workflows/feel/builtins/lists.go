@@ -116,7 +116,8 @@ func distinct(run *values.Run, a []value) value {
 		key := string(appendKey(nil, item))
 		run.Spend(len(seen[key]) * values.Size(item))
 		if !slices.ContainsFunc(seen[key], item.Equal) {
-			seen[key], kept = append(seen[key], item), append(kept, item)
+			seen[key] = append(seen[key], item)
+			kept = append(kept, item)
 		}
 	}
 	return values.List(kept)
@@ -207,9 +208,11 @@ func sorted(run *values.Run, items []value, precedes func(x, y value) value) (re
 		case !ok:
 			return nil, values.NotBoolean(verdict)
 		case rightFirst:
-			result, right = append(result, right[0]), right[1:]
+			result = append(result, right[0])
+			right = right[1:]
 		default:
-			result, left = append(result, left[0]), left[1:]
+			result = append(result, left[0])
+			left = left[1:]
 		}
 	}
 	return append(append(result, left...), right...), value{}

@@ -35,11 +35,13 @@ func split(run *values.Run, a []value) value {
 	if p == nil {
 		return failure
 	}
-	input, done := text(a[0]), 0
+	input := text(a[0])
+	done := 0
 	var parts []value
 	for match := range p.All(input, run.Spend) {
 		run.Spend(2)
-		parts, done = append(parts, values.String(input[done:match[0]])), match[1]
+		parts = append(parts, values.String(input[done:match[0]]))
+		done = match[1]
 	}
 	return values.List(append(parts, values.String(input[done:])))
 }
@@ -50,7 +52,8 @@ func replace(run *values.Run, a []value) value {
 		return failure
 	}
 	run.Spend(len(text(a[2])))
-	pieces, ok := []piece{{text: text(a[2]), group: -1}}, true
+	pieces := []piece{{text: text(a[2]), group: -1}}
+	ok := true
 	if !strings.Contains(text(a[3]), "q") {
 		pieces, ok = parseReplacement(text(a[2]), p.Groups())
 	}
@@ -63,7 +66,8 @@ func replace(run *values.Run, a []value) value {
 		run.AdmitText(result.Len() + len(s))
 		result.WriteString(s)
 	}
-	input, done := text(a[0]), 0
+	input := text(a[0])
+	done := 0
 	for match := range p.All(input, run.Spend) {
 		write(input[done:match[0]])
 		for _, piece := range pieces {
@@ -101,7 +105,8 @@ func parseReplacement(s string, groups int) ([]piece, bool) {
 				i++
 				group = group*10 + int(s[i]-'0')
 			}
-			pieces, literal = append(pieces, piece{string(literal), group}), nil
+			pieces = append(pieces, piece{string(literal), group})
+			literal = nil
 		case s[i] == '\\' || s[i] == '$':
 			return nil, false
 		default:

@@ -111,7 +111,8 @@ func parseRange(run *values.Run, a []value) value {
 	run.Spend(20 + 2*len(text(a[0])))
 	tree, _, _ := syntax.Parse(strings.TrimSpace(text(a[0])), syntax.Known{})
 	if interval, ok := tree.(*syntax.Interval); ok {
-		start, end := endpoint(interval.Start), endpoint(interval.End)
+		start := endpoint(interval.Start)
+		end := endpoint(interval.End)
 		if values.IsTrue(values.LessOrEqual(start, end)) {
 			return values.Interval(start, end, interval.StartIncluded, interval.EndIncluded)
 		}

@@ -61,7 +61,8 @@ func substring(a []value) value {
 // byteOffset returns where the first n characters of s end.
 func byteOffset(s string, n int64) int {
 	for i := range s {
-		if n--; n < 0 {
+		n--
+		if n < 0 {
 			return i
 		}
 	}

@@ -144,7 +144,8 @@ func (l loop) each(s *Scope, operands []step, level int, visit func(*Scope, step
 	}
 	for v := range domain {
 		s.Run.Spend(2 + l.costs[level] + values.ScalarCost(v))
-		if failure, stopped = l.each(s.With(l.Iterators[level].Name, v), operands, level+1, visit); stopped {
+		failure, stopped = l.each(s.With(l.Iterators[level].Name, v), operands, level+1, visit)
+		if stopped {
 			break
 		}
 	}

@@ -48,7 +48,8 @@ func junction(decisive bool) behaviour {
 
 func comparison(compare func(a, b values.Value) values.Value) behaviour {
 	return func(s *Scope, operands []step) values.Value {
-		a, b := s.eval(operands[0]), s.eval(operands[1])
+		a := s.eval(operands[0])
+		b := s.eval(operands[1])
 		s.Run.Spend(min(values.Cost(a), values.Cost(b)))
 		return s.Run.Charge(compare(a, b))
 	}
@@ -56,7 +57,8 @@ func comparison(compare func(a, b values.Value) values.Value) behaviour {
 
 func arithmetic(operate func(a, b values.Value) values.Value) behaviour {
 	return func(s *Scope, operands []step) values.Value {
-		a, b := s.eval(operands[0]), s.eval(operands[1])
+		a := s.eval(operands[0])
+		b := s.eval(operands[1])
 		s.Run.Spend(values.Cost(a) + values.Cost(b))
 		result := s.Run.Admit(operate(a, b))
 		s.Run.Spend(values.Cost(result))
@@ -65,9 +67,12 @@ func arithmetic(operate func(a, b values.Value) values.Value) behaviour {
 }
 
 func between(s *Scope, operands []step) values.Value {
-	x, low, high := s.eval(operands[0]), s.eval(operands[1]), s.eval(operands[2])
+	x := s.eval(operands[0])
+	low := s.eval(operands[1])
+	high := s.eval(operands[2])
 	s.Run.Spend(values.Cost(x))
-	fromLow, toHigh := values.GreaterOrEqual(x, low), values.LessOrEqual(x, high)
+	fromLow := values.GreaterOrEqual(x, low)
+	toHigh := values.LessOrEqual(x, high)
 	if values.IsNull(toHigh) || values.IsTrue(fromLow) {
 		return s.Run.Charge(toHigh)
 	}
@@ -80,7 +85,8 @@ func (l *lowering) in(x *syntax.In) ast.Expr {
 		operands = append(operands, l.expression(test.X))
 	}
 	return l.form("in", func(s *Scope, operands []step) values.Value {
-		input, result := s.eval(operands[0]), values.Bool(false)
+		input := s.eval(operands[0])
+		result := values.Bool(false)
 		for i := 0; i < len(x.Tests) && !values.IsTrue(result); i++ {
 			result = values.Junction(true, result, s.satisfies(input, operands[i+1], x.Tests[i].UsesInput))
 		}

@@ -40,7 +40,8 @@ func (l *lowering) shared(parts Parts, node syntax.Node) ast.Expr {
 	part := parts[text]
 	if part == nil {
 		var err error
-		if part, err = Expression(node); err != nil {
+		part, err = Expression(node)
+		if err != nil {
 			return l.expression(node) // which meets the same fault
 		}
 		parts[text] = part

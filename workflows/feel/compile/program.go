@@ -89,6 +89,7 @@ var planner = sync.OnceValue(func() interpreter.Interpreter {
 			},
 		})
 	}
-	adapter, container := types.DefaultTypeAdapter, containers.DefaultContainer
+	adapter := types.DefaultTypeAdapter
+	container := containers.DefaultContainer
 	return interpreter.NewInterpreter(dispatcher, container, nil, adapter, interpreter.NewAttributeFactory(container, adapter, nil))
 })

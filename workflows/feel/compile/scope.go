@@ -39,7 +39,8 @@ func (s *Scope) Reset(run *values.Run, variables Variables) {
 // With returns a scope inside s that has one more name.
 func (s *Scope) With(name string, value values.Value) *Scope {
 	inner := s.Within(nil)
-	inner.name, inner.value = name, value
+	inner.name = name
+	inner.value = value
 	return inner
 }
 

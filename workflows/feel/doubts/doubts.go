@@ -82,7 +82,8 @@ func (d *doubter) kind(n syntax.Node) string {
 }
 
 func (d *doubter) comparison(n *syntax.Binary) {
-	x, y := d.kind(n.X), d.kind(n.Y)
+	x := d.kind(n.X)
+	y := d.kind(n.Y)
 	// A list of one counts as its item.
 	if x != y && x != "" && y != "" && x != "list" && y != "list" {
 		d.doubt("%.60s is a %s and %.60s is a %s, so comparing them gives neither true nor false. Put quotes around text only.", syntax.Print(n.X), x, syntax.Print(n.Y), y)

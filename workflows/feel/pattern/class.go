@@ -27,7 +27,8 @@ func (s set) normalized() set {
 }
 
 func (s set) complement() set {
-	others, low := set{}, rune(0)
+	others := set{}
+	low := rune(0)
 	for _, member := range append(s.normalized(), span{unicode.MaxRune + 1, unicode.MaxRune + 1}) {
 		if member.low > low {
 			others = append(others, span{low, member.low - 1})
@@ -62,14 +63,16 @@ func (p *parser) class() set {
 	p.nest()
 	defer func() { p.nesting-- }()
 	negated := p.accept('^')
-	members, subtracted := p.member(), set{}
+	members := p.member()
+	subtracted := set{}
 	for p.err == nil && !p.accept(']') {
 		if p.peek() != '-' || p.ahead(1) != '[' {
 			members = append(members, p.member()...)
 			continue
 		}
 		p.pos += 2
-		if subtracted = p.class(); p.peek() != ']' {
+		subtracted = p.class()
+		if p.peek() != ']' {
 			p.fail("a subtracted class must come last in its class")
 		}
 	}

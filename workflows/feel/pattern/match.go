@@ -40,12 +40,14 @@ func newMatcher(p *Pattern, input string, spend Spend) *matcher {
 	}
 	words := int(min(int64(p.choiceCount)*int64(len(input)+1)/64+1, 1<<30))
 	spend(words)
-	m.slots, m.tried = make([]int, 2*(p.groups+1)), make([]uint64, words)
+	m.slots = make([]int, 2*(p.groups+1))
+	m.tried = make([]uint64, words)
 	return m
 }
 
 func (m *matcher) work(units int) {
-	if m.units += units; m.units >= unitsPerStep {
+	m.units += units
+	if m.units >= unitsPerStep {
 		m.spend(m.units / unitsPerStep)
 		m.units %= unitsPerStep
 	}

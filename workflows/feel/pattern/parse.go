@@ -105,7 +105,8 @@ func (p *parser) alternatives() *syntax.Regexp {
 }
 
 func (p *parser) grow(atoms int) {
-	if p.size += atoms; p.size > maxSize {
+	p.size += atoms
+	if p.size > maxSize {
 		p.fail("it is larger than the limit of %d parts, with its repeats written out", maxSize)
 		return
 	}
@@ -187,7 +188,8 @@ func (p *parser) atom() *syntax.Regexp {
 			return p.reference()
 		}
 		var many set
-		if r, many = p.escape(); many != nil {
+		r, many = p.escape()
+		if many != nil {
 			return p.node(many)
 		}
 	case '*', '+', '?', '{', '}', ']':
@@ -206,7 +208,8 @@ func (p *parser) node(s set) *syntax.Regexp {
 }
 
 func (p *parser) nest() {
-	if p.nesting++; p.nesting > maxNesting {
+	p.nesting++
+	if p.nesting > maxNesting {
 		p.fail("it nests deeper than the limit of %d", maxNesting)
 	}
 }
@@ -224,7 +227,8 @@ func (p *parser) group() *syntax.Regexp {
 	if !p.accept(')') {
 		p.fail("a ( is never closed")
 	}
-	if p.nesting--; number == 0 {
+	p.nesting--
+	if number == 0 {
 		return inner
 	}
 	p.closed[number-1] = true

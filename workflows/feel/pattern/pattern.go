@@ -80,10 +80,13 @@ func (p *Pattern) compile(source, flags string, spend Spend) error {
 	if err != nil {
 		return err
 	}
-	if p.program, err = syntax.Compile(tree.Simplify()); err != nil {
+	p.program, err = syntax.Compile(tree.Simplify())
+	if err != nil {
 		return err
 	}
-	p.groups, p.references, p.ignoreCase = len(parser.closed), parser.references, parser.ignoreCase
+	p.groups = len(parser.closed)
+	p.references = parser.references
+	p.ignoreCase = parser.ignoreCase
 	p.choices = make([]int, len(p.program.Inst))
 	for pc, inst := range p.program.Inst {
 		if inst.Op == syntax.InstAlt {

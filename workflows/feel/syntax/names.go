@@ -66,7 +66,8 @@ func (n *Names) adjust(name string, by int) {
 		if n.next[part] == nil {
 			n.next[part] = new(Names)
 		}
-		n, rest = n.next[part], strings.TrimLeftFunc(rest[len(part):], isSpace)
+		n = n.next[part]
+		rest = strings.TrimLeftFunc(rest[len(part):], isSpace)
 	}
 	n.spelling = name
 	n.count += by
@@ -77,8 +78,10 @@ func (n *Names) longest(text string) (name string, length int) {
 	for rest := text; n != nil && rest != ""; {
 		part := firstPart(rest)
 		rest = rest[len(part):]
-		if n = n.next[part]; n != nil && n.count > 0 {
-			name, length = n.spelling, len(text)-len(rest)
+		n = n.next[part]
+		if n != nil && n.count > 0 {
+			name = n.spelling
+			length = len(text) - len(rest)
 		}
 		rest = strings.TrimLeftFunc(rest, isSpace)
 	}
@@ -136,7 +139,8 @@ func (s *scanner) longestName(sets ...*Names) (name string, end int) {
 	for _, set := range sets {
 		known, length := set.longest(s.rest())
 		if length > 0 && s.pos+length >= end && startsName(known) {
-			name, end = known, s.pos+length
+			name = known
+			end = s.pos + length
 		}
 	}
 	return name, end
@@ -148,7 +152,8 @@ func (s *scanner) newName(stop string) (string, bool) {
 	if !startsName(s.rest()) {
 		return "", false
 	}
-	start, end := s.pos, s.pos
+	start := s.pos
+	end := s.pos
 	for !s.atEnd() && !s.at("//") && !s.at("/*") && (s.pos == start || stop == "" || s.word() != stop) {
 		part := firstPart(s.rest())
 		if s.word() == "" && !strings.ContainsAny(part, "./-'’+*") {

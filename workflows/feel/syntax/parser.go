@@ -130,7 +130,8 @@ func (p *parser) unbind(names ...string) {
 }
 
 func (p *parser) nest() {
-	if p.nesting++; p.nesting > MaxNesting {
+	p.nesting++
+	if p.nesting > MaxNesting {
 		p.failAt(p.pos, "the expression nests deeper than the limit of %d; split it", MaxNesting)
 	}
 }
@@ -278,7 +279,8 @@ func (p *parser) member() string {
 	name, end := p.longestName(p.known.Members, &p.members)
 	if name == "" {
 		// After a dot, a keyword can only be a name.
-		if name, end = p.word(), p.pos+len(p.word()); !startsName(name) {
+		name, end = p.word(), p.pos+len(p.word())
+		if !startsName(name) {
 			p.expected("a name after the dot")
 		}
 	}
@@ -304,7 +306,8 @@ func (p *parser) call(callee Node) Node {
 	p.separated(")", func() {
 		start := p.pos
 		name, named := p.newName("")
-		if named = named && p.accept(":"); !named {
+		named = named && p.accept(":")
+		if !named {
 			p.pos = start
 		}
 		switch {

@@ -136,7 +136,8 @@ func (p *parser) loop(keyword string) Node {
 		if p.accept("..") {
 			iterator.To = p.enclosed()
 		}
-		x.Iterators, bound = append(x.Iterators, iterator), append(bound, name)
+		x.Iterators = append(x.Iterators, iterator)
+		bound = append(bound, name)
 		p.bind(name)
 	}
 	if keyword == "for" {
@@ -170,10 +171,13 @@ func (p *parser) function() Node {
 		if p.accept(":") {
 			param.Type = p.typeRef()
 		}
-		x.Params, names, seen[name] = append(x.Params, param), append(names, name), true
+		x.Params = append(x.Params, param)
+		names = append(names, name)
+		seen[name] = true
 	})
 	if probe := p.scanner; probe.acceptWords("external") && (probe.at("{") || probe.atOperand()) {
-		p.scanner, x.External = probe, true
+		p.scanner = probe
+		x.External = true
 	}
 	p.bind(names...)
 	x.Body = p.expression()
@@ -274,7 +278,8 @@ func (p *parser) intervalEnd(start Node, startIncluded bool) Node {
 	p.inRangeEnd = true
 	x := &Interval{Start: start, End: p.expression(), StartIncluded: startIncluded}
 	p.inRangeEnd = outer
-	if x.EndIncluded = p.accept("]"); !x.EndIncluded && !p.accept(")") && !p.accept("[") {
+	x.EndIncluded = p.accept("]")
+	if !x.EndIncluded && !p.accept(")") && !p.accept("[") {
 		p.expected(`"]" or ")" to close the range`)
 	}
 	return x

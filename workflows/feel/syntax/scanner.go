@@ -82,7 +82,8 @@ func (s *scanner) advance(n int) {
 		case strings.HasPrefix(rest, "//"):
 			_, rest, _ = strings.Cut(rest, "\n")
 		case strings.HasPrefix(rest, "/*"):
-			if _, rest, closed = strings.Cut(rest[2:], "*/"); !closed {
+			_, rest, closed = strings.Cut(rest[2:], "*/")
+			if !closed {
 				s.failAt(s.pos, "this comment has no closing */")
 			}
 		default:

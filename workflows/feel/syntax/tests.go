@@ -14,7 +14,8 @@ func (p *parser) test(rule func() Node) Test {
 // testsAfterIn parses the right side of "in", where "?" stands for the left.
 // Inside another test, "?" keeps the meaning that it already has.
 func (p *parser) testsAfterIn() []Test {
-	inherited, before := p.locals.has("?"), p.inputUses
+	inherited := p.locals.has("?")
+	before := p.inputUses
 	p.bind("?")
 	p.testsAt = p.pos
 	tests := []Test{p.test(func() Node { return p.binary(levelSum) })}

@@ -33,7 +33,8 @@ func (p *parser) typeRef() TypeRef {
 func (p *parser) namedType() TypeRef {
 	name, end := p.longestName(p.known.TypeNames)
 	if probe := p.scanner; probe.acceptWords("days", "and", "time", "duration") {
-		name, end = values.KindDayDuration.String(), probe.pos
+		name = values.KindDayDuration.String()
+		end = probe.pos
 	}
 	if name == "" {
 		p.expected("a type")
@@ -71,7 +72,8 @@ func (p *parser) functionType() TypeRef {
 	var texts []string
 	p.separated(">", func() {
 		param := p.typeRef()
-		t.Fields, texts = append(t.Fields, values.Param{Type: param.Type}), append(texts, param.Text)
+		t.Fields = append(t.Fields, values.Param{Type: param.Type})
+		texts = append(texts, param.Text)
 	})
 	p.expect("->")
 	result := p.typeRef()

@@ -98,9 +98,11 @@ func addDuration(to, duration Value) (Value, bool) {
 // addMonths keeps the day of the month, or takes the last one where the month is shorter.
 func (m *Moment) addMonths(months int64) Value {
 	total := int64(m.Wall.Year())*12 + int64(m.Wall.Month()) - 1 + months
-	year, month := total/12, total%12
+	year := total / 12
+	month := total % 12
 	if month < 0 {
-		year, month = year-1, month+12
+		year = year - 1
+		month = month + 12
 	}
 	date := NewDate(year, month+1, min(int64(m.Wall.Day()), daysIn(year%400, month+1)))
 	if d, ok := As[*Moment](date); ok {
@@ -141,7 +143,8 @@ func Subtract(a, b Value) Value {
 		if x.Zone.Known != y.Zone.Known {
 			return Nullf("cannot subtract %s from %s, because only one has a zone", Brief(b), Brief(a))
 		}
-		to, from := x.Instant(), y.Instant()
+		to := x.Instant()
+		from := y.Instant()
 		return Seconds(to.Unix()-from.Unix(), int64(to.Nanosecond()-from.Nanosecond()))
 	}
 	return Blame([]Value{a, b}, "cannot subtract %s from %s", Describe(b), Describe(a))
@@ -193,7 +196,8 @@ func Multiply(a, b Value) Value {
 func Divide(a, b Value) Value {
 	if x, ok := As[*Duration](a); ok && a.Kind() == b.Kind() {
 		y, _ := As[*Duration](b)
-		a, b = Number(x.amount()), Number(y.amount())
+		a = Number(x.amount())
+		b = Number(y.amount())
 	}
 	if n, ok := b.AsInt(); ok && n == 0 {
 		return Blame([]Value{a}, "cannot divide by zero")

@@ -27,12 +27,15 @@ func Months(months int64) Value { return newDuration(KindMonthDuration, months, 
 func Seconds(seconds, nanos int64) Value { return newDuration(KindDayDuration, seconds, nanos) }
 
 func newDuration(kind Kind, units, nanos int64) Value {
-	units, nanos = units+nanos/1e9, nanos%1e9
+	units = units + nanos/1e9
+	nanos = nanos % 1e9
 	switch {
 	case units > 0 && nanos < 0:
-		units, nanos = units-1, nanos+1e9
+		units = units - 1
+		nanos = nanos + 1e9
 	case units < 0 && nanos > 0:
-		units, nanos = units+1, nanos-1e9
+		units = units + 1
+		nanos = nanos - 1e9
 	}
 	if units > maxUnits || units < -maxUnits {
 		return durationTooLong()
@@ -76,9 +79,13 @@ func durationOf(kind Kind, amount *apd.Decimal) Value {
 
 // String writes the duration in the normal form of XML Schema.
 func (d *Duration) String() string {
-	text, units, nanos := "P", d.Units, d.Nanos
+	text := "P"
+	units := d.Units
+	nanos := d.Nanos
 	if d.Negative() {
-		text, units, nanos = "-P", -units, -nanos
+		text = "-P"
+		units = -units
+		nanos = -nanos
 	}
 	part := func(n int64, unit string) string {
 		if n == 0 {
@@ -112,7 +119,8 @@ func ParseDuration(text string) Value {
 	take := func(s *string, unit string, scale int64, total *int64) bool {
 		digits, rest, found := strings.Cut(*s, unit)
 		if whole, fraction, _ := strings.Cut(digits, "."); found && unit == "S" && allDigits(fraction+"0") {
-			digits, nanos = whole, nanoseconds(fraction)
+			digits = whole
+			nanos = nanoseconds(fraction)
 		}
 		if !found || !allDigits(digits) {
 			return false
@@ -123,13 +131,16 @@ func ParseDuration(text string) Value {
 		return true
 	}
 	wellFormed := hasP && body != "" && (!hasT || clock != "")
-	hasYears, hasMonths := take(&calendar, "Y", 12, &months), take(&calendar, "M", 1, &months)
+	hasYears := take(&calendar, "Y", 12, &months)
+	hasMonths := take(&calendar, "M", 1, &months)
 	hasDays := take(&calendar, "D", secondsPerDay, &seconds)
 	take(&clock, "H", 3600, &seconds)
 	take(&clock, "M", 60, &seconds)
 	take(&clock, "S", 1, &seconds)
 	if strings.HasPrefix(text, "-") {
-		months, seconds, nanos = -months, -seconds, -nanos
+		months = -months
+		seconds = -seconds
+		nanos = -nanos
 	}
 	switch {
 	case !wellFormed || calendar != "" || clock != "":

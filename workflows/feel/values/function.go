@@ -70,11 +70,13 @@ func Call(run *Run, callee Value, names []string, args []Value) Value {
 	for i, arg := range args {
 		if names != nil {
 			name := names[i]
-			if i = slices.IndexFunc(f.Params, func(p Param) bool { return p.Name == name }); i < 0 {
+			i = slices.IndexFunc(f.Params, func(p Param) bool { return p.Name == name })
+			if i < 0 {
 				return Nullf("%s has no parameter named %q", f.label(), name)
 			}
 		}
-		if bound[i], ok = f.Params[i].Type.Convert(run, arg); !ok {
+		bound[i], ok = f.Params[i].Type.Convert(run, arg)
+		if !ok {
 			return Nullf("parameter %q of %s: %s", f.Params[i].Name, f.label(), Reason(bound[i]))
 		}
 	}

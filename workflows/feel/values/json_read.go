@@ -37,7 +37,8 @@ func (r *jsonReader) document() (Value, error) {
 	if err != nil {
 		return Value{}, err
 	}
-	if r.peek(); r.pos < len(r.data) {
+	r.peek()
+	if r.pos < len(r.data) {
 		return Value{}, r.expected("the end")
 	}
 	return v, nil
@@ -127,7 +128,8 @@ func (r *jsonReader) number() (Value, error) {
 }
 
 func (r *jsonReader) text() (string, error) {
-	start, escaped := r.pos, false
+	start := r.pos
+	escaped := false
 	for r.pos++; r.pos < len(r.data) && r.data[r.pos] >= ' '; r.pos++ {
 		switch r.data[r.pos] {
 		case '\\':
@@ -198,7 +200,8 @@ func (r *jsonReader) member(depth int) (name string, v Value, err error) {
 	if r.peek() != '"' {
 		return "", v, r.expected("a key in double quotes")
 	}
-	if name, err = r.text(); err != nil {
+	name, err = r.text()
+	if err != nil {
 		return "", v, err
 	}
 	if !r.accept(':') {

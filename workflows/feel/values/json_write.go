@@ -113,7 +113,8 @@ func fromTagged(tag string, content Value) Value {
 	case tag == "$range" && len(parts) == 2:
 		return Comparison(parts[0].Text(), parts[1])
 	case tag == "$range" && len(parts) == 4:
-		opening, closing := parts[0].Text(), parts[3].Text()
+		opening := parts[0].Text()
+		closing := parts[3].Text()
 		if (opening == "[" || opening == "(") && (closing == "]" || closing == ")") {
 			return Interval(parts[1], parts[2], opening == "[", closing == "]")
 		}

@@ -33,7 +33,8 @@ const secondsPerDay = 24 * 60 * 60
 func NewMoment(kind Kind, wall time.Time, zone Zone) Value {
 	switch kind {
 	case KindDate:
-		wall, zone = time.Date(wall.Year(), wall.Month(), wall.Day(), 0, 0, 0, 0, time.UTC), Zone{}
+		wall = time.Date(wall.Year(), wall.Month(), wall.Day(), 0, 0, 0, 0, time.UTC)
+		zone = Zone{}
 	case KindTime:
 		wall = time.Date(1970, 1, 1, wall.Hour(), wall.Minute(), wall.Second(), wall.Nanosecond(), time.UTC)
 	}
@@ -61,7 +62,8 @@ func resolveWall(wall time.Time, location *time.Location) time.Time {
 		_, seconds := t.In(location).Zone()
 		return time.Duration(seconds) * time.Second
 	}
-	before, after := offsetAt(wall.Add(-24*time.Hour)), offsetAt(wall.Add(24*time.Hour))
+	before := offsetAt(wall.Add(-24 * time.Hour))
+	after := offsetAt(wall.Add(24 * time.Hour))
 	if offsetAt(wall.Add(-before)) != before && offsetAt(wall.Add(-after)) == after {
 		return wall.Add(-after)
 	}
@@ -135,9 +137,11 @@ func (z Zone) offsetText() string {
 	case z.Offset == 0:
 		return "Z"
 	}
-	sign, seconds := '+', z.Offset
+	sign := '+'
+	seconds := z.Offset
 	if seconds < 0 {
-		sign, seconds = '-', -seconds
+		sign = '-'
+		seconds = -seconds
 	}
 	return strings.TrimSuffix(fmt.Sprintf("%c%02d:%02d:%02d", sign, seconds/3600, seconds/60%60, seconds%60), ":00")
 }

@@ -90,7 +90,8 @@ func parseZone(text string, recorded bool) (Zone, bool) {
 	offset, name, named := strings.Cut(text, "@")
 	zone := Zone{Known: text != ""}
 	if named {
-		if zone.Location = loadLocation(name); zone.Location == nil || offset != "" && !recorded {
+		zone.Location = loadLocation(name)
+		if zone.Location == nil || offset != "" && !recorded {
 			return zone, false
 		}
 	}
@@ -113,7 +114,9 @@ func clockSeconds(s string) int {
 	if len(s) != 8 || s[2] != ':' || s[5] != ':' {
 		return -1
 	}
-	hour, minute, second := twoDigits(s[:2]), twoDigits(s[3:5]), twoDigits(s[6:])
+	hour := twoDigits(s[:2])
+	minute := twoDigits(s[3:5])
+	second := twoDigits(s[6:])
 	if min(hour, minute, second) < 0 || max(minute, second) > 59 {
 		return -1
 	}

@@ -73,16 +73,19 @@ func ParseNumber(text string) (Value, error) {
 			return Int(n), nil
 		}
 	}
-	mantissa, power := text, "0"
+	mantissa := text
+	power := "0"
 	if i := strings.IndexAny(text, "eE"); i >= 0 {
-		mantissa, power = text[:i], text[i+1:]
+		mantissa = text[:i]
+		power = text[i+1:]
 	}
 	whole, fraction, _ := strings.Cut(unsigned(mantissa), ".")
 	digits := whole + fraction
 	if !allDigits(digits) || !allDigits(unsigned(power)) {
 		return Value{}, fmt.Errorf("%s is not a number", Brief(String(text)))
 	}
-	if digits = strings.TrimLeft(digits, "0"); digits == "" {
+	digits = strings.TrimLeft(digits, "0")
+	if digits == "" {
 		return Int(0), nil
 	}
 	exponent, _ := strconv.ParseInt(power, 10, 40) // saturates, and is then out of range

@@ -57,7 +57,8 @@ func Power(run *Run, a, b Value) Value {
 // wholePower squares and multiplies, and gives up as soon as the result is out of range.
 func wholePower(base *apd.Decimal, n int64) Value {
 	steps := apd.MakeErrDecimal(wide())
-	result, square := apd.New(1, 0), new(apd.Decimal).Set(base)
+	result := apd.New(1, 0)
+	square := new(apd.Decimal).Set(base)
 	for rest := max(n, -n); rest > 0 && steps.Err() == nil; rest >>= 1 {
 		if rest&1 == 1 {
 			steps.Mul(result, result, square)

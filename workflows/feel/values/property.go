@@ -36,7 +36,8 @@ func property(v Value, name string) (Value, bool) {
 }
 
 func (m *Moment) property(name string) (Value, bool) {
-	hasDate, hasTime := m.Kind != KindTime, m.Kind != KindDate
+	hasDate := m.Kind != KindTime
+	hasTime := m.Kind != KindDate
 	switch name {
 	case "year":
 		return Int(m.Wall.Year()), hasDate

@@ -28,11 +28,16 @@ func Comparison(operator string, endpoint Value) Value {
 	r := Range{Operator: operator}
 	switch operator {
 	case "<", "<=":
-		r.End, r.EndIncluded = endpoint, operator == "<="
+		r.End = endpoint
+		r.EndIncluded = operator == "<="
 	case ">", ">=":
-		r.Start, r.StartIncluded = endpoint, operator == ">="
+		r.Start = endpoint
+		r.StartIncluded = operator == ">="
 	case "=", "!=":
-		r.Start, r.End, r.StartIncluded, r.EndIncluded = endpoint, endpoint, operator == "=", operator == "="
+		r.Start = endpoint
+		r.End = endpoint
+		r.StartIncluded = operator == "="
+		r.EndIncluded = operator == "="
 	default:
 		return Nullf("%q is not a comparison", operator)
 	}
@@ -68,7 +73,8 @@ func (r *Range) Includes(x Value) Value {
 	case "!=":
 		return NotEquals(x, r.Start)
 	}
-	fromStart, toEnd := Bool(true), Bool(true)
+	fromStart := Bool(true)
+	toEnd := Bool(true)
 	switch {
 	case r.StartIncluded:
 		fromStart = GreaterOrEqual(x, r.Start)

@@ -72,7 +72,8 @@ func (r *Run) outOfSteps() {
 
 // Enter counts a call in progress, until Leave.
 func (r *Run) Enter() {
-	if r.calls++; r.calls > MaxCalls {
+	r.calls++
+	if r.calls > MaxCalls {
 		r.Abort("calls nest more than %d deep; check that the recursion ends", MaxCalls)
 	}
 }

@@ -92,7 +92,8 @@ func appendLiteral(dst []byte, v Value, limit int) []byte {
 }
 
 func (r *Range) brackets() (opening, closing byte) {
-	opening, closing = '(', ')'
+	opening = '('
+	closing = ')'
 	if r.StartIncluded {
 		opening = '['
 	}
@@ -140,7 +141,8 @@ func appendQuoted(dst []byte, s string, json bool) []byte {
 		if c >= ' ' && c != '"' && c != '\\' {
 			continue
 		}
-		dst, start = append(dst, s[start:i]...), i+1
+		dst = append(dst, s[start:i]...)
+		start = i + 1
 		if short := strings.IndexByte("\"\\\n\r\t\b\f", c); short >= 0 && (json || short < 5) {
 			dst = append(dst, '\\', `"\nrtbf`[short])
 		} else {

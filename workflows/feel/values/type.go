@@ -94,7 +94,8 @@ func (t *Type) holds(run *Run, v Value, constrained bool) bool {
 	switch x := v.cel.(type) {
 	case *list:
 		for i := 0; t.Element != nil && i < len(x.items); i++ {
-			if run.Spend(1); !t.Element.holds(run, x.items[i], constrained) {
+			run.Spend(1)
+			if !t.Element.holds(run, x.items[i], constrained) {
 				return false
 			}
 		}
@@ -117,7 +118,8 @@ func (t *Type) holds(run *Run, v Value, constrained bool) bool {
 // A function's types are often left out, so Any is given the benefit of the doubt.
 func conforms(run *Run, sub, super *Type, depth int) bool {
 	run.Spend(1)
-	sub, super = sub.Underlying(), super.Underlying()
+	sub = sub.Underlying()
+	super = super.Underlying()
 	switch {
 	case sub == super || sub == nil || super == nil || sub.Kind == KindNull || depth > MaxDepth:
 		return true
@@ -173,7 +175,8 @@ func (t *Type) Convert(run *Run, v Value) (Value, bool) {
 func (t *Type) mismatch(run *Run, v Value) string {
 	if u := t.Underlying(); u != nil && u.Kind == v.Kind() {
 		for i, item := range v.Items() {
-			if run.Spend(1); !u.Element.holds(run, item, true) {
+			run.Spend(1)
+			if !u.Element.holds(run, item, true) {
 				return fmt.Sprintf("in item %d, %s", i+1, u.Element.mismatch(run, item))
 			}
 		}

@@ -39,8 +39,10 @@ func (r *reader) decision(f *fields) (transitions []Transition) {
 	f.find("name")
 	for _, item := range f.list("branches") {
 		b := r.open(f.File, item, "a branch")
-		name, t := cmp.Or(b.word("id"), b.word("label")), Transition{b.Place, b.word("transitionTo"), r.condition(b, "condition"), b.is("isDefault", true)}
-		if b.find("label"); t.To != "" {
+		name := cmp.Or(b.word("id"), b.word("label"))
+		t := Transition{b.Place, b.word("transitionTo"), r.condition(b, "condition"), b.is("isDefault", true)}
+		b.find("label")
+		if t.To != "" {
 			transitions = append(transitions, t)
 		} else if t.When != nil {
 			r.Lose(b.Place, "The branch %s of the decision %s has no transitionTo, so it was left out: the activity's transitions decide.", name, id)
@@ -155,8 +157,10 @@ func (r *reader) loop(f *fields, s *Step, folder string) {
 		l.Item, l.Over = cmp.Or(f.word("variable"), "item"), strings.Trim(f.need("over"), "{}")
 	case "while", "doWhile":
 		// Here condition is the test for another round, where on any other step it is a gate.
-		if l.AtLeastOnce, l.While = kind == "doWhile", r.condition(f, "continueWhile"); l.While == nil {
-			l.While, s.When = s.When, nil
+		l.AtLeastOnce, l.While = kind == "doWhile", r.condition(f, "continueWhile")
+		if l.While == nil {
+			l.While = s.When
+			s.When = nil
 		}
 		if l.While == nil && l.Break == nil && l.Max == 0 {
 			r.Fault(f.Place, "Nothing ends this loop. Give it a condition or maxIterations.")

@@ -169,7 +169,8 @@ type Trigger struct {
 // Walk visits steps in order, those in loops too.
 func Walk(steps []*Step, visit func(*Step)) {
 	for _, step := range steps {
-		if visit(step); step.Loop != nil {
+		visit(step)
+		if step.Loop != nil {
 			Walk(step.Loop.Steps, visit)
 		}
 	}

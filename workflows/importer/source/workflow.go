@@ -118,9 +118,11 @@ func (r *reader) rules(f *fields, folder string) (rules []Text) {
 
 // fragment finds the mapping that has the fragment `[workflow::]name`, and returns it with the name.
 func (r *reader) fragment(kind string, ref Text, folder string) (*fields, string) {
-	folders, name := []string{folder, Shared}, ref.Text
+	folders := []string{folder, Shared}
+	name := ref.Text
 	if other, rest, qualified := strings.Cut(name, "::"); qualified {
-		folders, name = []string{other, folder}, rest
+		folders = []string{other, folder}
+		name = rest
 	}
 	for _, folder := range folders {
 		file := FileOf(r.library, folder)

@@ -177,13 +177,15 @@ func isFlat(value any) bool {
 }
 
 func (w *writer) text(text, lead, indent string) {
-	line, lines := lead+" "+scalar(text), strings.Split(text, "\n")
+	line := lead + " " + scalar(text)
+	lines := strings.Split(text, "\n")
 	fitsBlock := text == strings.TrimSpace(text) && !strings.ContainsFunc(text, func(r rune) bool { return r != '\n' && !unicode.IsPrint(r) }) && !strings.Contains(text, " \n")
 	switch {
 	case fitsBlock && len(lines) > 1:
 		line = lead + " |-"
 	case fitsBlock && len(line) > width && !strings.Contains(text, "  "):
-		line, lines = lead+" >-", wrap(strings.Split(text, " "), width-len(indent))
+		line = lead + " >-"
+		lines = wrap(strings.Split(text, " "), width-len(indent))
 	default:
 		lines = nil
 	}

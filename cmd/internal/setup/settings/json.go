@@ -58,7 +58,9 @@ func (d *jsonDocument) load(text string) error {
 	plain.Standardize()
 	decoder := json.NewDecoder(bytes.NewReader(plain.Pack()))
 	decoder.UseNumber()
-	d.text, d.tree, d.data = text, tree, nil
+	d.text = text
+	d.tree = tree
+	d.data = nil
 	return decoder.Decode(&d.data)
 }
 
@@ -138,18 +140,21 @@ func (d *jsonDocument) add(container *hujson.Value, label string, value any) {
 	switch c := container.Value.(type) {
 	case *hujson.Object:
 		if n := len(c.Members); n > 0 {
-			first, last = &c.Members[0].Name, &c.Members[n-1].Value
+			first = &c.Members[0].Name
+			last = &c.Members[n-1].Value
 		}
 	case *hujson.Array:
 		if n := len(c.Elements); n > 0 {
-			first, last = &c.Elements[0], &c.Elements[n-1]
+			first = &c.Elements[0]
+			last = &c.Elements[n-1]
 		}
 	}
 	closing := container.EndOffset - 1
 	end := len(strings.TrimRight(d.text[:closing], " \t\r\n"))
 	closesOnOwnLine := false
 	if gap := strings.IndexAny(d.text[end:closing], "\r\n"); gap >= 0 {
-		end, closesOnOwnLine = end+gap, true
+		end = end + gap
+		closesOnOwnLine = true
 	}
 	outer := indentAt(d.text, container.StartOffset)
 	inner := outer + d.unit

@@ -35,7 +35,9 @@ func ParseTOML(text string) (Document, error) {
 }
 
 func (d *tomlDocument) load(text string) error {
-	d.text, d.data, d.spans = text, nil, nil
+	d.text = text
+	d.data = nil
+	d.spans = nil
 	if err := toml.Unmarshal([]byte(text), &d.data); err != nil {
 		message := strings.TrimPrefix(err.Error(), "toml: ")
 		if located, ok := errors.AsType[*toml.DecodeError](err); ok {
@@ -60,7 +62,8 @@ func (d *tomlDocument) load(text string) error {
 
 func keyOf(node *unstable.Node, path Path) (full Path, end int) {
 	for key := node.Key(); key.Next(); {
-		path, end = path.With(string(key.Node().Data)), endOf(key.Node())
+		path = path.With(string(key.Node().Data))
+		end = endOf(key.Node())
 	}
 	return path, end
 }

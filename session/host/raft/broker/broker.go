@@ -62,7 +62,9 @@ func Open(config Config, setting host.Setting) (_ *Host, err error) {
 	h := &Host{keys: setting.Keys, now: setting.Now, models: state.NewModels()}
 	h.cases, _ = lru.New[string, *enforcement.Case](state.MostCases) // fails only for a size below 1
 	h.pinned, _ = lru.New[string, struct{}](state.MostCases)
-	config.Keys, config.Models, config.Log = setting.Keys, h.models, setting.Log
+	config.Keys = setting.Keys
+	config.Models = h.models
+	config.Log = setting.Log
 	if config.Serving {
 		config.Patience = 3 * time.Second
 	}
@@ -74,7 +76,8 @@ func Open(config Config, setting host.Setting) (_ *Host, err error) {
 	if visits {
 		h.client, err = group.Visit(setting.Keys, config.Dir, config.Peers)
 	} else if err == nil {
-		h.client, h.state = h.node.Client, h.node.State
+		h.client = h.node.Client
+		h.state = h.node.State
 		err = h.node.Start(h.handlers()...)
 	}
 	if err != nil {
@@ -137,13 +140,15 @@ func validName(name string, most int) bool {
 
 // Create implements [host.Host].
 func (h *Host) Create(ctx context.Context, c *enforcement.Case, rows []trace.StoredRow) (err error) {
-	index, digest := c.Start.Session, c.Workflow.Digest
+	index := c.Start.Session
+	digest := c.Workflow.Digest
 	if !host.ValidIndex(index) {
 		return fmt.Errorf("%.80q is no index for a session", index)
 	}
 	known := h.pinned.Contains(digest)
 	if !known {
-		if known, err = isPinned.call(ctx, h, digest); err != nil {
+		known, err = isPinned.call(ctx, h, digest)
+		if err != nil {
 			return err
 		}
 	}

@@ -29,7 +29,8 @@ import (
 func TestTheLogHoldsInputsAndEachNodeDerivesTheRest(t *testing.T) {
 	c := form(t, 3)
 	leader, _ := c.nodes[0].leader()
-	index, follower := leader.begin("tally"), c.others(leader)[0]
+	index := leader.begin("tally")
+	follower := c.others(leader)[0]
 	for _, n := range c.nodes {
 		n.write(index, "a secret")
 	}
@@ -73,7 +74,8 @@ func TestNodesThatRaceForASessionAllGetTheirTurn(t *testing.T) {
 		defer locked.Release()
 		return locked.Commit([]trace.StoredRow{locked.Case().Append(engine.Row{Kind: engine.Audit, Type: "note"}, time.Unix(0, 0))}, true)
 	}
-	first, second := must(c.nodes[0].host.Lock(t.Context(), index)), must(c.nodes[1].host.Lock(t.Context(), index))
+	first := must(c.nodes[0].host.Lock(t.Context(), index))
+	second := must(c.nodes[1].host.Lock(t.Context(), index))
 	c.check(commit(first))
 	if err := commit(second); !errors.Is(err, host.ErrMoved) {
 		t.Errorf("a commit from a stale case got %v", err)
@@ -83,7 +85,8 @@ func TestNodesThatRaceForASessionAllGetTheirTurn(t *testing.T) {
 func TestALeaderThatIsCutOffAnswersNothing(t *testing.T) {
 	c := form(t, 3)
 	old, id := c.nodes[0].leader()
-	index, other := old.begin("tally"), c.others(old)[0]
+	index := old.begin("tally")
+	other := c.others(old)[0]
 	mend := c.board.Cut(old.config.Listen, id)
 	// It has yet to notice, and its state would answer.
 	_, err := old.service.SessionView(t.Context(), index)
@@ -101,7 +104,8 @@ func TestOnlyTheLeaderWorksAndTheNextGoesOn(t *testing.T) {
 		by  *node
 		key string
 	}
-	attempts, proceed := make(chan attempt, 100), make(chan struct{})
+	attempts := make(chan attempt, 100)
+	proceed := make(chan struct{})
 	c.fetch = func(ctx context.Context, n *node, call connector.Call) (string, error) {
 		attempts <- attempt{n, call.IdempotencyKey}
 		select {
@@ -178,7 +182,8 @@ func TestNodesJoinFromASnapshotAndLeave(t *testing.T) {
 
 func TestANodeThatIsRemovedBeforeItKnowsItHasJoinedStaysOut(t *testing.T) {
 	c := form(t, 3)
-	early, others := c.nodes[0], c.nodes[1:]
+	early := c.nodes[0]
+	others := c.nodes[1:]
 	early.stop()
 	var identity map[string]any
 	c.check(json.Unmarshal(must(os.ReadFile(early.path("node.json"))), &identity))
@@ -242,7 +247,8 @@ func TestANodeComesBackLateMovedOrEmpty(t *testing.T) {
 
 func TestTheLastNodeIsRecovered(t *testing.T) {
 	c := form(t, 3)
-	last, gone := c.nodes[0], c.nodes[1:]
+	last := c.nodes[0]
+	gone := c.nodes[1:]
 	index := gone[0].begin("tally")
 	gone[0].cutBack(index)
 	gone[0].write(index, "kept")
@@ -296,7 +302,8 @@ func TestWhoCannotJoinIsToldWhy(t *testing.T) {
 
 func TestACopyOfAMemberDoesNotTakeItsPlace(t *testing.T) {
 	c := form(t, 2)
-	original, twin := c.nodes[0], c.add()
+	original := c.nodes[0]
+	twin := c.add()
 	original.stop()
 	c.check(os.CopyFS(twin.config.Dir, os.DirFS(original.config.Dir)))
 	original.start()
@@ -311,7 +318,8 @@ func TestANodeThatWasToJoinNeverFoundsItsOwn(t *testing.T) {
 	n := c.nodes[0]
 	n.start()
 	n.stop()
-	n.config.Serving, n.config.Peers = false, nil
+	n.config.Serving = false
+	n.config.Peers = nil
 	n.start()
 	expect.Error(c, n.service.Ready(t.Context()), "not joined")
 }
@@ -319,12 +327,14 @@ func TestANodeThatWasToJoinNeverFoundsItsOwn(t *testing.T) {
 func TestRowsThatTheEngineDoesNotDeriveAreCaught(t *testing.T) {
 	c := form(t, 2)
 	leader, _ := c.nodes[0].leader()
-	follower, index := c.others(leader)[0], leader.begin("tally")
+	follower := c.others(leader)[0]
+	index := leader.begin("tally")
 	// As an engine of another version might, it leaves a derived row out.
 	miscount := func(n *node) error {
 		locked := must(n.host.Lock(t.Context(), index))
 		defer locked.Release()
-		held, event := locked.Case(), engine.Cancel("Enough.")
+		held := locked.Case()
+		event := engine.Cancel("Enough.")
 		event.Time = trace.Instant(time.Now())
 		held.Move(must(held.Workflow.Advance(held.State, event)))
 		return locked.Commit([]trace.StoredRow{held.Append(event.Row(), event.Time)}, true)

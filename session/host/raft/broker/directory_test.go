@@ -72,7 +72,8 @@ func TestADirectoryThatCannotBeUsedIsRefusedWithTheWayOut(t *testing.T) {
 		test.spoil()
 		expect.Error(c, n.open(), n.config.Dir, test.want)
 	}
-	n.config.Dir, n.options.Key = sound, []byte(key)
+	n.config.Dir = sound
+	n.options.Key = []byte(key)
 	n.start()
 	n.wantMark(index, "kept")
 }

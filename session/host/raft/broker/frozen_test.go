@@ -71,7 +71,8 @@ func TestWhatEarlierReleasesStoredStillOpens(t *testing.T) {
 				if open, _, err := n.service.Sessions(t.Context(), true, 0); len(open) != 3 {
 					t.Errorf("the open sessions are %v, %v", open, err)
 				}
-				if n.wantMark(sample.Open, "Café"); n.view(sample.Open).Activities[0].Handle != sample.Handle {
+				n.wantMark(sample.Open, "Café")
+				if n.view(sample.Open).Activities[0].Handle != sample.Handle {
 					t.Errorf("the handle is no longer %s", sample.Handle)
 				}
 				n.write(sample.Open, "on", "stop")
@@ -100,13 +101,15 @@ func (c *cluster) copyNode(from, to string) {
 		data := must(os.ReadFile(filepath.Join(from, name)))
 		switch filepath.Ext(name) {
 		case ".gz":
-			name, data = strings.TrimSuffix(name, ".gz"), must(io.ReadAll(must(gzip.NewReader(bytes.NewReader(data)))))
+			name = strings.TrimSuffix(name, ".gz")
+			data = must(io.ReadAll(must(gzip.NewReader(bytes.NewReader(data)))))
 		case ".db":
 			var packed bytes.Buffer
 			packer := must(gzip.NewWriterLevel(&packed, gzip.BestCompression))
 			must(packer.Write(data))
 			c.check(packer.Close())
-			name, data = name+".gz", packed.Bytes()
+			name = name + ".gz"
+			data = packed.Bytes()
 		}
 		c.check(os.MkdirAll(filepath.Dir(filepath.Join(to, name)), 0o755))
 		return os.WriteFile(filepath.Join(to, name), data, 0o644)
@@ -135,7 +138,8 @@ func freezeSample(c *cluster, folder string) {
 		return reply.Result.(*session.AgentView).Session
 	}
 	sample := frozenSample{Open: begin("tally")}
-	sample.Resting, sample.Time = begin("errand"), time.Now()
+	sample.Resting = begin("errand")
+	sample.Time = time.Now()
 	first.write(sample.Resting, "")
 	expect.Eventually(c, "the timer", func() bool {
 		return slices.ContainsFunc(first.record(sample.Resting).Rows, func(row trace.StoredRow) bool { return row.ElementID == "rest" })

@@ -117,7 +117,8 @@ func (c *cluster) add() *node {
 			return n.host, err
 		}}
 	c.Cleanup(func() {
-		if n.stop(); c.Failed() {
+		n.stop()
+		if c.Failed() {
 			c.Logf("the log of %s:\n%s", n.config.Address, n.log.String())
 		}
 	})
@@ -160,7 +161,8 @@ func (n *node) leader() (leader *node, id string) {
 		members, _ := n.host.Members(n.c.Context())
 		for _, m := range members {
 			if m.Role == group.Leader {
-				leader, id = n.c.at(m.Address), m.ID
+				leader = n.c.at(m.Address)
+				id = m.ID
 			}
 		}
 		return leader != nil
@@ -169,7 +171,8 @@ func (n *node) leader() (leader *node, id string) {
 }
 
 func (n *node) open() (err error) {
-	if n.service, err = session.Open(n.c.Context(), n.options); err == nil {
+	n.service, err = session.Open(n.c.Context(), n.options)
+	if err == nil {
 		n.service.Work()
 	}
 	return err
@@ -245,7 +248,8 @@ func (n *node) record(index string) (export *trace.Export) {
 	n.c.Helper()
 	n.insist(func(ctx context.Context) (reply session.Reply) {
 		var err error
-		if export, err = n.service.ExportRecord(ctx, index); err != nil {
+		export, err = n.service.ExportRecord(ctx, index)
+		if err != nil {
 			reply.Refusal = err.(*enforcement.Refusal) //nolint:errorlint // it gives no other
 		}
 		reply.Result = &session.AgentView{}

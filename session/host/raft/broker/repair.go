@@ -26,7 +26,8 @@ func (h *Host) Repair(ctx context.Context, index string, how host.Repairer) (*ho
 	var rows []trace.StoredRow
 	var cut error
 	for row, err := range h.rows(ctx, index, 1, trace.Head{}) {
-		if cut = err; err == nil {
+		cut = err
+		if err == nil {
 			rows = append(rows, row)
 		}
 	}
@@ -94,7 +95,8 @@ func (h *Host) salvage(ctx context.Context, rows []trace.StoredRow, how host.Rep
 		return nil, host.Damage(fmt.Sprintf("%v, and %s is no longer what the session began with", err, start.Source))
 	}
 	for _, row := range rows {
-		if c, err = h.models.Follow(c, row, pinnedOrSource); err != nil {
+		c, err = h.models.Follow(c, row, pinnedOrSource)
+		if err != nil {
 			return nil, err
 		}
 	}

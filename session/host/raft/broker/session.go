@@ -47,7 +47,8 @@ func (h *Host) Lock(ctx context.Context, index string) (host.Locked, error) {
 		return nil, err
 	}
 	h.offer(c)
-	s.c, s.stored = c, c.Head
+	s.stored = c.Head
+	s.c = c
 	return s, nil
 }
 
@@ -98,7 +99,8 @@ func (h *Host) rows(ctx context.Context, index string, from int64, until trace.H
 				if err == nil && (row.Seq != next || next == until.Seq && row.Hash != until.Hash) {
 					err = host.Damage(fmt.Sprintf("row %d is not as it was written", next))
 				}
-				if next++; !yield(row, err) || err != nil || row.Seq == until.Seq {
+				next++
+				if !yield(row, err) || err != nil || row.Seq == until.Seq {
 					return
 				}
 			}

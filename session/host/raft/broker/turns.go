@@ -43,7 +43,8 @@ func (t *turns) take(ctx context.Context, index string) (release func(), err err
 	leave := func() {
 		t.mu.Lock()
 		defer t.mu.Unlock()
-		if session.users--; session.users == 0 {
+		session.users--
+		if session.users == 0 {
 			delete(t.sessions, index)
 		}
 	}
@@ -77,7 +78,8 @@ func (t *turns) unreserve(index string) {
 	t.mu.Lock()
 	var release func()
 	if session := t.sessions[index]; session != nil {
-		release, session.reserved = session.reserved, nil
+		release = session.reserved
+		session.reserved = nil
 	}
 	t.mu.Unlock()
 	if release != nil {

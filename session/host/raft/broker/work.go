@@ -85,7 +85,8 @@ func (w *work) unattended(due []string) (indexes []string) {
 	}
 	for _, index := range due {
 		if _, passed := w.passed[index]; !passed && !w.Holds(index) {
-			indexes, w.passed[index] = append(indexes, index), now.Add(lookAgain)
+			indexes = append(indexes, index)
+			w.passed[index] = now.Add(lookAgain)
 		}
 	}
 	return indexes

@@ -75,15 +75,18 @@ func (m Method[In, Out]) Call(ctx context.Context, c *Client, in In, here func(I
 		if err != nil {
 			return out, err
 		}
-		limit, cause := began.Add(patience), error(errNoQuorum)
+		limit := began.Add(patience)
+		cause := error(errNoQuorum)
 		switch {
 		case v.term != nil:
-			if out, err = m.lead(ctx, v.term, in, here); !errors.Is(err, errNotLeader) {
+			out, err = m.lead(ctx, v.term, in, here)
+			if !errors.Is(err, errNotLeader) {
 				return out, err
 			}
 		case v.address != "":
 			var again bool
-			if out, again, err = m.forward(ctx, c, v, in); !again {
+			out, again, err = m.forward(ctx, c, v, in)
+			if !again {
 				return out, err
 			}
 			cause = host.Unavailable("the leader does not answer: " + err.Error())
@@ -147,7 +150,8 @@ func (c *Client) send(ctx context.Context, address, name string, in, out any) (r
 		return nil, err
 	}
 	defer response.Body.Close()
-	if body, err = io.ReadAll(response.Body); err != nil {
+	body, err = io.ReadAll(response.Body)
+	if err != nil {
 		return nil, err
 	}
 	switch response.StatusCode {

@@ -73,7 +73,8 @@ func lockDirectory(path string, patience time.Duration) (directory, error) {
 	if !locked && err == nil {
 		ctx, cancel := context.WithTimeout(context.Background(), patience)
 		defer cancel()
-		if locked, _ = d.lock.TryLockContext(ctx, 20*time.Millisecond); !locked {
+		locked, _ = d.lock.TryLockContext(ctx, 20*time.Millisecond)
+		if !locked {
 			err = ErrInUse
 		}
 	}

@@ -40,7 +40,8 @@ func (n *Node) status() status {
 	s := status{ID: n.self, Cluster: n.cluster(), Process: n.process, Leads: v.term != nil, Leader: v.address,
 		Applied: n.raft.AppliedIndex(), Logged: n.raft.LastIndex(), Servers: n.servers()}
 	var err error
-	if s.Damaged, err = n.State.Spoiled(); err != nil {
+	s.Damaged, err = n.State.Spoiled()
+	if err != nil {
 		s.Problem = err.Error()
 	} else if trouble := n.disk.trouble.Load(); trouble != nil {
 		s.Problem = trouble.Error()
@@ -73,7 +74,8 @@ func (c *Client) survey(ctx context.Context, addresses []string) iter.Seq[answer
 			go func() {
 				a := answer{address: address}
 				refused, err := c.send(ctx, address, statusCall, nil, &a.status)
-				if a.err = cmp.Or(err, refused); errors.Is(err, context.DeadlineExceeded) {
+				a.err = cmp.Or(err, refused)
+				if errors.Is(err, context.DeadlineExceeded) {
 					a.err = peer.Unreached{Address: address, Cause: errors.New("it does not answer")}
 				}
 				answers <- a
@@ -105,7 +107,8 @@ type guest struct {
 func Visit(keys *trace.Keys, dir string, peers []string) (*Client, error) {
 	g := &guest{peers: peers}
 	client, err := newClient(keys, "", g.find)
-	g.Client, client.cluster = client, func() string { return "" }
+	g.Client = client
+	client.cluster = func() string { return "" }
 	client.known = func() []string { return slices.Concat(listeningIn(dir), peers) }
 	return client, err
 }
@@ -121,7 +124,8 @@ func (g *guest) find(ctx context.Context) (*view, error) {
 	addresses := g.known()
 	var failures []error
 	for a := range g.survey(ctx, addresses) {
-		if v.address = a.leaderAddress(); v.address != "" {
+		v.address = a.leaderAddress()
+		if v.address != "" {
 			g.found = v
 			break
 		} else if a.err != nil {

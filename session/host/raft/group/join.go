@@ -57,7 +57,10 @@ func (n *Node) found() error {
 	if err := n.await(n.raft.BootstrapCluster(n.alone())); err != nil && !errors.Is(err, raft.ErrCantBootstrap) {
 		return err
 	}
-	if err := n.become(func(id *identity) { id.Cluster, id.Joined = newID(), true }); err != nil {
+	if err := n.become(func(id *identity) {
+		id.Cluster = newID()
+		id.Joined = true
+	}); err != nil {
 		return err
 	}
 	n.config.Log.Info("founded a new cluster", "cluster", n.cluster(), "directory", n.config.Dir)
@@ -75,8 +78,10 @@ func (n *Node) belong() {
 		settled := listed && self.Suffrage == raft.Voter && addressOf(self.Address) == n.address
 		var err error
 		if settled && !v.leaderless() {
-			if err = n.become(func(id *identity) { id.Joined = true }); !checked {
-				checked, err = true, cmp.Or(err, n.checkPeers())
+			err = n.become(func(id *identity) { id.Joined = true })
+			if !checked {
+				checked = true
+				err = cmp.Or(err, n.checkPeers())
 			}
 		} else if !settled || time.Since(v.since) > patience { // one that was removed while it was away hears from nobody
 			err = n.knock(v)
@@ -126,13 +131,15 @@ func (n *Node) knock(v *view) error {
 	slices.Sort(addresses)
 	addresses = slices.Compact(addresses)
 	var failure error
-	first, blank := false, 0
+	first := false
+	blank := 0
 	for a := range n.survey(n.ctx, addresses) {
 		switch {
 		case a.err != nil:
 			failure = host.Unavailable("looking for the cluster: " + a.err.Error())
 		case a.Cluster == "":
-			first, blank = first || a.ID == id.ID && a.address == addresses[0], blank+1
+			first = first || a.ID == id.ID && a.address == addresses[0]
+			blank = blank + 1
 		case id.Cluster != "" && a.Cluster != id.Cluster:
 			failure = otherCluster(a)
 		case a.leaderAddress() != "":
@@ -166,7 +173,8 @@ func (n *Node) admit(asked application) (err error) {
 	n.changing.Lock()
 	defer n.changing.Unlock()
 	listed, known := n.server(asked.ID)
-	id, address := raft.ServerID(asked.ID), serverAddress(asked.ID, asked.Address)
+	id := raft.ServerID(asked.ID)
+	address := serverAddress(asked.ID, asked.Address)
 	barred, err := n.State.Barred(asked.ID)
 	switch {
 	case err != nil:
@@ -203,7 +211,8 @@ func (n *Node) admit(asked application) (err error) {
 		}
 		err = n.committed(n.raft.AddNonvoter(id, address, 0, patience)) // which leaves a voter its vote
 	case there.Applied > 0 && there.Applied+closeEnough >= n.raft.AppliedIndex():
-		if err = n.committed(n.raft.AddVoter(id, address, 0, patience)); err == nil {
+		err = n.committed(n.raft.AddVoter(id, address, 0, patience))
+		if err == nil {
 			n.config.Log.Info("a node has joined", "node", asked.ID, "address", asked.Address)
 		}
 	}

@@ -71,7 +71,8 @@ func (n *Node) members(struct{}) ([]Member, error) {
 // describe asks each member but the leader, if there is one, how it is.
 func (c *Client) describe(ctx context.Context, servers []raft.Server, leader status, progress func(status) uint64) (members []Member) {
 	var others []string
-	answers, furthest := map[string]answer{}, progress(leader)
+	answers := map[string]answer{}
+	furthest := progress(leader)
 	for _, server := range servers {
 		if address := addressOf(server.Address); string(server.ID) == leader.ID {
 			answers[address] = answer{status: leader}
@@ -80,7 +81,8 @@ func (c *Client) describe(ctx context.Context, servers []raft.Server, leader sta
 		}
 	}
 	for a := range c.survey(ctx, others) {
-		if answers[a.address] = a; leader.ID == "" {
+		answers[a.address] = a
+		if leader.ID == "" {
 			furthest = max(furthest, progress(a.status))
 		}
 	}
@@ -92,7 +94,9 @@ func (c *Client) describe(ctx context.Context, servers []raft.Server, leader sta
 		case a.ID != m.ID:
 			m.Problem = "another node answers at its address"
 		default:
-			m.Behind, m.Problem, m.Damaged = furthest-min(furthest, progress(a.status)), a.Problem, a.Damaged
+			m.Behind = furthest - min(furthest, progress(a.status))
+			m.Problem = a.Problem
+			m.Damaged = a.Damaged
 		}
 		if m.ID == leader.ID {
 			m.Role = Leader
@@ -109,12 +113,14 @@ func (n *Node) expel(name string) (leaving Member, err error) {
 	n.changing.Lock()
 	defer n.changing.Unlock()
 	members, _ := n.members(struct{}{})
-	voters, working := 0, 0
+	voters := 0
+	working := 0
 	for _, m := range members {
 		if leaving.ID == "" && (m.ID == name || m.Address == name) {
 			leaving = m
 		} else if m.Role != Joining {
-			if voters++; m.Problem == "" {
+			voters++
+			if m.Problem == "" {
 				working++
 			}
 		}
@@ -131,7 +137,8 @@ func (n *Node) expel(name string) (leaving Member, err error) {
 	if err := n.Apply(state.Bar(n.config.Keys, leaving.ID)); err != nil && !errors.Is(err, host.ErrConflict) {
 		return leaving, err
 	}
-	if err = n.committed(n.raft.RemoveServer(raft.ServerID(leaving.ID), 0, patience)); err == nil {
+	err = n.committed(n.raft.RemoveServer(raft.ServerID(leaving.ID), 0, patience))
+	if err == nil {
 		n.config.Log.Info("a node was removed", "node", leaving.ID, "address", leaving.Address)
 	}
 	return leaving, err

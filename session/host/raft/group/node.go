@@ -91,7 +91,8 @@ func Open(config Config) (_ *Node, err error) {
 	if err := n.openStores(); err != nil {
 		return nil, fmt.Errorf("cannot use %s: %w", config.Dir, err)
 	}
-	if n.Client, err = newClient(config.Keys, n.identity().ID, n.leader); err != nil {
+	n.Client, err = newClient(config.Keys, n.identity().ID, n.leader)
+	if err != nil {
 		return nil, err
 	}
 	n.cluster = func() string { return n.identity().Cluster }
@@ -108,7 +109,8 @@ func (n *Node) identity() identity { return *n.id.Load() }
 // become changes the node's identity, on disk first.
 func (n *Node) become(change func(*identity)) error {
 	id := n.identity()
-	if change(&id); id == n.identity() {
+	change(&id)
+	if id == n.identity() {
 		return nil
 	}
 	err := n.dir.save(id)
@@ -119,11 +121,14 @@ func (n *Node) become(change func(*identity)) error {
 }
 
 func (n *Node) listen() (err error) {
-	address, listen := n.config.Address, n.config.Listen
+	address := n.config.Address
+	listen := n.config.Listen
 	if address == "" {
-		address, listen = n.identity().Address, cmp.Or(listen, n.identity().Listen)
+		address = n.identity().Address
+		listen = cmp.Or(listen, n.identity().Listen)
 	}
-	if n.port, err = n.credentials.Listen(cmp.Or(listen, address, "127.0.0.1:0"), n.admits); err != nil {
+	n.port, err = n.credentials.Listen(cmp.Or(listen, address, "127.0.0.1:0"), n.admits)
+	if err != nil {
 		return fmt.Errorf("cannot listen for the other nodes: %w; --raft-listen names the address to listen on", err)
 	}
 	n.undo = append(n.undo, n.port.Close, func() error { _ = os.Remove(n.dir.Path(reachFile)); return nil })
@@ -133,7 +138,9 @@ func (n *Node) listen() (err error) {
 	}
 	n.address = cmp.Or(address, bound.String())
 	return errors.Join(n.become(func(id *identity) {
-		id.Address, id.Listen, id.Seeking = address, listen, id.Seeking || len(n.config.Peers) > 0
+		id.Address = address
+		id.Listen = listen
+		id.Seeking = id.Seeking || len(n.config.Peers) > 0
 	}),
 		n.dir.Replace(n.dir.Path(reachFile), []byte(bound.String()+"\n")))
 }
@@ -148,11 +155,16 @@ func (n *Node) admits(protocol peer.Protocol, route peer.Route) bool {
 func (n *Node) Start(handlers ...Handler) (err error) {
 	config := raft.DefaultConfig()
 	config.LocalID, config.Logger = raft.ServerID(n.identity().ID), libraryLog(n.config.Log)
-	config.HeartbeatTimeout, config.ElectionTimeout, config.LeaderLeaseTimeout = silence+1, silence+1, silence
-	config.MaxAppendEntries, config.BatchApplyCh = mostInBatch, true
+	config.HeartbeatTimeout = silence + 1
+	config.ElectionTimeout = silence + 1
+	config.LeaderLeaseTimeout = silence
+	config.MaxAppendEntries = mostInBatch
+	config.BatchApplyCh = true
 	config.TrailingLogs = cmp.Or(n.config.KeptEntries, keptEntries)
-	config.SnapshotThreshold, config.SnapshotInterval = config.TrailingLogs, time.Second
-	config.NoSnapshotRestoreOnStart, config.ShutdownOnRemove = true, false
+	config.SnapshotThreshold = config.TrailingLogs
+	config.SnapshotInterval = time.Second
+	config.NoSnapshotRestoreOnStart = true
+	config.ShutdownOnRemove = false
 	n.wire = raft.NewNetworkTransportWithConfig(&raft.NetworkTransportConfig{Stream: stream{n.port.For(peer.Raft), n},
 		Logger: config.Logger, MaxPool: 4, Timeout: 10 * time.Second, MsgpackUseNewTimeFormat: true})
 	n.undo = append(n.undo, n.wire.Close)
@@ -163,7 +175,8 @@ func (n *Node) Start(handlers ...Handler) (err error) {
 	}()
 	n.disk = &disk{BoltStore: n.stores.log, state: n.State}
 	cached, _ := raft.NewLogCache(4*mostInBatch, n.disk) // fails only for a size below 1
-	if n.raft, err = raft.NewRaft(config, n.State, cached, n.disk, n.stores.snapshots, copying{inOrder{n.wire}, n}); err != nil {
+	n.raft, err = raft.NewRaft(config, n.State, cached, n.disk, n.stores.snapshots, copying{inOrder{n.wire}, n})
+	if err != nil {
 		return fmt.Errorf("cannot use %s: %w", n.config.Dir, lost(err.Error()))
 	}
 	n.disk.running.Store(true)

@@ -20,7 +20,8 @@ func Recover(config Config) (err error) {
 	if err := n.openStores(); err != nil {
 		return fmt.Errorf("cannot use %s: %w", config.Dir, err)
 	}
-	id, log := n.identity(), n.stores.log
+	id := n.identity()
+	log := n.stores.log
 	first, _ := log.FirstIndex()
 	last, err := log.LastIndex()
 	if err != nil || max(last, n.stores.latest.Index) == 0 {
@@ -40,7 +41,10 @@ func Recover(config Config) (err error) {
 		return err
 	}
 	// Under a new name, the cluster is deaf to the old nodes should they come back.
-	if err := n.become(func(id *identity) { id.Cluster, id.Joined = newID(), true }); err != nil {
+	if err := n.become(func(id *identity) {
+		id.Cluster = newID()
+		id.Joined = true
+	}); err != nil {
 		return err
 	}
 	index := max(last, n.stores.latest.Index, n.State.Applied()) + 1

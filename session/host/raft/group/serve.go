@@ -36,7 +36,8 @@ func (n *Node) serve(handlers []Handler) {
 	for _, handler := range handlers {
 		routes.HandleFunc("POST /"+handler.name, func(w http.ResponseWriter, r *http.Request) {
 			body, err := io.ReadAll(r.Body)
-			term, cluster := n.view.Load().term, r.Header.Get(clusterHeader)
+			term := n.view.Load().term
+			cluster := r.Header.Get(clusterHeader)
 			var out any
 			if err == nil && (term == nil || cluster != "" && cluster != n.cluster()) {
 				err = errNotLeader

@@ -43,7 +43,8 @@ func (c copying) InstallSnapshot(id raft.ServerID, target raft.ServerAddress, re
 	_ = os.Remove(file.Name()) // where an open file can be removed, a crash then leaves nothing
 	defer os.Remove(file.Name())
 	defer file.Close()
-	if err = n.State.Dump(file); err == nil {
+	err = n.State.Dump(file)
+	if err == nil {
 		request.Size, err = file.Seek(0, io.SeekCurrent)
 	}
 	if err != nil {

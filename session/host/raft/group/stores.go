@@ -21,7 +21,8 @@ type stores struct {
 }
 
 func (n *Node) openStores() (err error) {
-	if n.dir, err = lockDirectory(n.config.Dir, n.config.Patience); err != nil {
+	n.dir, err = lockDirectory(n.config.Dir, n.config.Patience)
+	if err != nil {
 		return err
 	}
 	n.undo = append(n.undo, n.dir.lock.Unlock)
@@ -30,19 +31,23 @@ func (n *Node) openStores() (err error) {
 		return err
 	}
 	n.id.Store(&id)
-	if n.stores.log, err = openLog(n.dir.Path(logFile)); err != nil {
+	n.stores.log, err = openLog(n.dir.Path(logFile))
+	if err != nil {
 		return lost(fmt.Sprintf("%s does not open (%v)", logFile, err))
 	}
 	n.undo = append(n.undo, n.stores.log.Close)
-	if n.State, err = state.Open(n.dir.Path(stateFile), n.config.Keys, n.config.Models, n.config.Log); err != nil {
+	n.State, err = state.Open(n.dir.Path(stateFile), n.config.Keys, n.config.Models, n.config.Log)
+	if err != nil {
 		return lost(fmt.Sprintf("%s does not open (%v)", stateFile, err))
 	}
 	n.undo = append(n.undo, n.State.Close)
 	_ = os.Mkdir(n.dir.Path("snapshots"), 0o700) // the library would leave it open to all
-	if n.stores.snapshots, err = raft.NewFileSnapshotStoreWithLogger(n.config.Dir, 1, libraryLog(n.config.Log)); err != nil {
+	n.stores.snapshots, err = raft.NewFileSnapshotStoreWithLogger(n.config.Dir, 1, libraryLog(n.config.Log))
+	if err != nil {
 		return err
 	}
-	if n.stores.latest, err = n.resume(); err != nil {
+	n.stores.latest, err = n.resume()
+	if err != nil {
 		return lost(err.Error())
 	}
 	return n.dir.SyncFolder(n.config.Dir)

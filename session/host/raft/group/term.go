@@ -57,12 +57,14 @@ func (t *Term) confirm(ctx context.Context) error {
 func (t *Term) count(servers []raft.Server, read uint64) (news <-chan struct{}, majority bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	voters, agreed := 0, 0
+	voters := 0
+	agreed := 0
 	for _, server := range servers {
 		if server.Suffrage != raft.Voter {
 			continue
 		}
-		if voters++; string(server.ID) == t.node.self || t.answered[server.ID] >= read {
+		voters++
+		if string(server.ID) == t.node.self || t.answered[server.ID] >= read {
 			agreed++
 		} else if !t.asking[server.ID] {
 			t.asking[server.ID] = true
@@ -83,7 +85,8 @@ func (t *Term) ask(server raft.Server, upTo uint64) {
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.asking[server.ID] = false; agrees {
+	t.asking[server.ID] = false
+	if agrees {
 		t.answered[server.ID] = upTo
 	}
 	close(t.news)

@@ -39,7 +39,8 @@ func (n *Node) standing() standing {
 	for {
 		now := standing{term: n.raft.CurrentTerm()}
 		role := n.raft.State()
-		if now.leading = role == raft.Leader; role == raft.Follower {
+		now.leading = role == raft.Leader
+		if role == raft.Follower {
 			now.leader, _ = n.raft.LeaderWithID()
 		}
 		if n.raft.CurrentTerm() == now.term {
@@ -61,7 +62,8 @@ func (n *Node) watch() {
 		defer look.Stop()
 		for last := (standing{}); n.ctx.Err() == nil; {
 			if now := n.standing(); now != last {
-				if last = now; !n.follow(now) {
+				last = now
+				if !n.follow(now) {
 					last = standing{}
 				}
 			}
@@ -79,7 +81,8 @@ func (n *Node) follow(now standing) bool {
 	if address := addressOf(now.leader); address != "" && address != n.view.Load().address {
 		n.config.Log.Info("following the leader", "leader", address, "term", now.term)
 	}
-	if n.show(addressOf(now.leader), nil); !now.leading {
+	n.show(addressOf(now.leader), nil)
+	if !now.leading {
 		return true
 	}
 	if n.await(n.raft.Barrier(0)) != nil || n.standing() != now {
@@ -94,14 +97,16 @@ func (n *Node) follow(now standing) bool {
 
 func (n *Node) show(address string, term *Term) {
 	next := &view{address: address, term: term, since: time.Now(), outside: address == "" && !n.identity().Joined && !n.Votes()}
-	if next.ctx, next.end = context.WithCancel(n.ctx); term != nil {
+	next.ctx, next.end = context.WithCancel(n.ctx)
+	if term != nil {
 		term.ctx = next.ctx
 	}
 	last := n.view.Load()
 	if last != nil && last.leaderless() {
 		next.since = last.since
 	}
-	if n.view.Store(next); last != nil {
+	n.view.Store(next)
+	if last != nil {
 		last.end()
 	}
 }

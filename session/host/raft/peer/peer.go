@@ -89,7 +89,8 @@ func (u Unreached) Unwrap() error { return u.Cause }
 // Dial connects to a node. Its error is an [Unreached].
 func (c Credentials) Dial(ctx context.Context, address string, protocol Protocol, route Route) (net.Conn, error) {
 	config := c.config.Clone()
-	config.ServerName, config.NextProtos = route.serverName(), []string{string(protocol)}
+	config.ServerName = route.serverName()
+	config.NextProtos = []string{string(protocol)}
 	conn, err := (&tls.Dialer{NetDialer: &net.Dialer{Timeout: connectPatience}, Config: config}).DialContext(ctx, "tcp", address)
 	if err == nil {
 		return plain{conn}, nil

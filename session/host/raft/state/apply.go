@@ -46,7 +46,8 @@ func (s *State) ApplyBatch(logs []*raft.Log) []any {
 			if s.fault != nil {
 				return s.fault
 			}
-			if s.applied = log.Index; s.pendingBytes > mostPendingBytes || s.pendingKeys+len(s.changed) > mostPendingKeys {
+			s.applied = log.Index
+			if s.pendingBytes > mostPendingBytes || s.pendingKeys+len(s.changed) > mostPendingKeys {
 				_ = s.flush() // the entry is in the log, whatever becomes of this
 			}
 			return result
@@ -66,7 +67,8 @@ func (s *State) apply(log *raft.Log) error {
 		case opRemove:
 			return s.drop(e.name, "")
 		}
-		if err = s.record(e, worked); !errors.Is(err, errLater) {
+		err = s.record(e, worked)
+		if !errors.Is(err, errLater) {
 			return err
 		}
 	}
@@ -82,7 +84,8 @@ func (s *State) record(e entry, worked *outcome) error {
 	if err != nil {
 		return err
 	}
-	if s.pin(e.value); worked == nil {
+	s.pin(e.value)
+	if worked == nil {
 		c, err := s.caseOf(r)
 		if err == nil {
 			worked, err = s.reduce(c, e, s.bundle)

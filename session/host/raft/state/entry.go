@@ -79,7 +79,8 @@ func whole(keys *trace.Keys, op operation, c *enforcement.Case, rows []trace.Sto
 		e.version = rows[0].Attrs.Int("engine")
 	}
 	if !pinned {
-		if e.value, err = json.Marshal(c.Workflow.Bundle); err != nil {
+		e.value, err = json.Marshal(c.Workflow.Bundle)
+		if err != nil {
 			return p, err
 		}
 	}
@@ -97,7 +98,8 @@ type draft struct{ lines, rows [8 << 10]byte }
 var drafts = sync.Pool{New: func() any { return new(draft) }}
 
 func (e entry) withRows(keys *trace.Keys, c *enforcement.Case, rows []trace.StoredRow) (Proposal, error) {
-	e.name, e.after = c.Start.Session, c.Head
+	e.name = c.Start.Session
+	e.after = c.Head
 	if len(rows) == 0 || e.before.Seq+int64(len(rows)) != e.after.Seq || rows[len(rows)-1].Head() != e.after {
 		return Proposal{}, fmt.Errorf("the rows do not lead from row %d to the case's row %d", e.before.Seq, e.after.Seq)
 	}
@@ -161,7 +163,8 @@ func decode(keys *trace.Keys, data []byte, trusted bool) (e entry, err error) {
 	if !trusted && !hmac.Equal(data[len(body):], entryMAC(keys, body)) {
 		return e, errUnsealed
 	}
-	if e.op = operation(body[1]); body[0] > entryFormat || e.op >= opsEnd {
+	e.op = operation(body[1])
+	if body[0] > entryFormat || e.op >= opsEnd {
 		return e, errLater
 	}
 	r := reader{rest: body[2:]}
@@ -192,7 +195,8 @@ func (r *reader) take(size int64) (taken []byte) {
 		r.short = true
 		return nil
 	}
-	taken, r.rest = r.rest[:size:size], r.rest[size:]
+	taken = r.rest[:size:size]
+	r.rest = r.rest[size:]
 	return taken
 }
 

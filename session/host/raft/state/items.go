@@ -60,7 +60,8 @@ func (s *State) All(kind string) (items []host.Item, err error) {
 		items = append(items, item)
 		return damage == nil
 	})
-	if err = cmp.Or(err, damage); err != nil {
+	err = cmp.Or(err, damage)
+	if err != nil {
 		return nil, err
 	}
 	return items, nil

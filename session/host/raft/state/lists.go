@@ -77,7 +77,8 @@ func (s *State) relist(before, after summary) {
 	if before == after {
 		return
 	}
-	gone, added := before.keys(), after.keys()
+	gone := before.keys()
+	added := after.keys()
 	maps.DeleteFunc(gone, func(key, _ string) bool {
 		_, stays := added[key]
 		delete(added, key)

@@ -44,20 +44,23 @@ func (s *State) load(r *record, have trace.Head, whole bool) (loaded Loaded, err
 	if r.Damage != "" {
 		return loaded, r.Damage
 	}
-	if loaded = (Loaded{Head: r.Head, Continues: have == r.Head}); loaded.Continues {
+	loaded = (Loaded{Head: r.Head, Continues: have == r.Head})
+	if loaded.Continues {
 		return loaded, nil
 	}
 	if have.Seq > 0 && r.Head.Seq-have.Seq < saveEvery {
 		lines, err := s.rows(r, have.Seq, math.MaxInt)
 		last, rest, _ := bytes.Cut(lines, []byte("\n"))
 		if err == nil && bytes.HasSuffix(last, []byte(have.Hash.String()+`"}`)) {
-			loaded.Continues, loaded.Lines = true, rest
+			loaded.Continues = true
+			loaded.Lines = rest
 			return loaded, nil
 		}
 	}
 	saved := r.saved
 	if saved == nil && r.Head.Seq >= saveEvery && !whole {
-		if saved, err = s.get(caseKey(r.index)); err != nil {
+		saved, err = s.get(caseKey(r.index))
+		if err != nil {
 			return loaded, err
 		}
 	}
@@ -65,7 +68,9 @@ func (s *State) load(r *record, have trace.Head, whole bool) (loaded Loaded, err
 	if !whole && len(saved) > 0 && saved[0] == caseFormat {
 		fields := reader{rest: saved[1:]}
 		from = fields.head()
-		loaded.Saved, loaded.Digest, loaded.WorkflowID = bytes.Clone(fields.rest), r.Summary.Digest, r.Summary.WorkflowID
+		loaded.Saved = bytes.Clone(fields.rest)
+		loaded.Digest = r.Summary.Digest
+		loaded.WorkflowID = r.Summary.WorkflowID
 	}
 	loaded.Lines, err = s.rows(r, from.Seq+1, math.MaxInt)
 	return loaded, err
@@ -134,9 +139,11 @@ func (m *Models) Fold(c *enforcement.Case, load func(have trace.Head, whole bool
 		if err != nil {
 			return nil, err
 		}
-		if c, err = enforcement.Restore(workflow, loaded.Saved); err != nil { // it only saves time
+		c, err = enforcement.Restore(workflow, loaded.Saved)
+		if err != nil { // it only saves time
 			c = nil
-			if loaded, err = load(trace.Head{}, true); err != nil {
+			loaded, err = load(trace.Head{}, true)
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -158,7 +165,8 @@ func (m *Models) Fold(c *enforcement.Case, load func(have trace.Head, whole bool
 // Follow is [enforcement.Case.Follow], and makes the case at a record's first row.
 func (m *Models) Follow(c *enforcement.Case, row trace.StoredRow, bundles Bundles) (_ *enforcement.Case, err error) {
 	if c == nil {
-		if c, err = m.newCase(row, bundles); err != nil {
+		c, err = m.newCase(row, bundles)
+		if err != nil {
 			return nil, err
 		}
 	}

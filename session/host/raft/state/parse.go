@@ -32,7 +32,8 @@ func Parse(lines []byte) iter.Seq2[trace.StoredRow, error] {
 func parsePlain(line []byte) (row trace.StoredRow, ok bool) {
 	var fields [6][]byte
 	for i, after := range [...]string{`{"seq":`, `,"time":"`, `","kind":"`, `","type":"`, `","elementID":"`, `","attrs":`} {
-		if fields[i], line, ok = bytes.Cut(line, []byte(after)); !ok || bytes.IndexByte(fields[i], '\\') >= 0 {
+		fields[i], line, ok = bytes.Cut(line, []byte(after))
+		if !ok || bytes.IndexByte(fields[i], '\\') >= 0 {
 			return row, false
 		}
 	}

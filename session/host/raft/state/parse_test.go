@@ -22,12 +22,14 @@ func FuzzARowReadsBackAsItWasWritten(f *testing.F) {
 		}
 		written := new(trace.Head).Append(engine.Row{Kind: engine.Input, Type: "some.type", ElementID: element, Attrs: attrs}, time.UnixMilli(1234))
 		for hash, line := range map[trace.Hash][]byte{written.Hash: written.AppendJSON(nil), {}: written.Canonical()} {
-			line, rows := append(line, '\n'), 0
+			line := append(line, '\n')
+			rows := 0
 			if _, plain := parsePlain(line); element == "plain" && !plain {
 				t.Errorf("%s goes the slow way", line)
 			}
 			for row, err := range Parse(line) {
-				if rows++; err != nil || row.Hash != hash || !bytes.Equal(row.Canonical(), written.Canonical()) {
+				rows++
+				if err != nil || row.Hash != hash || !bytes.Equal(row.Canonical(), written.Canonical()) {
 					t.Errorf("%s reads as %s, %v", line, row.AppendJSON(nil), err)
 				}
 			}

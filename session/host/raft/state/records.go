@@ -78,13 +78,17 @@ func (s *State) find(index string) *record {
 
 func (s *State) extend(r *record, head trace.Head, worked *outcome) {
 	s.relist(r.Summary, worked.summary)
-	r.tail, r.tailRows, r.tailSize = append(r.tail, worked.lines), r.tailRows+head.Seq-r.Head.Seq, r.tailSize+len(worked.lines)
-	r.Head, r.Summary = head, worked.summary
+	r.tail = append(r.tail, worked.lines)
+	r.tailRows = r.tailRows + head.Seq - r.Head.Seq
+	r.tailSize = r.tailSize + len(worked.lines)
+	r.Head = head
+	r.Summary = worked.summary
 	if worked.saved != nil {
 		r.saved = worked.saved
 	}
 	s.changed[r.index] = r
-	if s.pendingBytes += len(worked.lines) + len(worked.saved); r.tailSize >= runSize {
+	s.pendingBytes += len(worked.lines) + len(worked.saved)
+	if r.tailSize >= runSize {
 		s.writeRun(r)
 	}
 }
@@ -102,7 +106,9 @@ func (s *State) writeRun(r *record) {
 	run := make([]byte, 0, binary.MaxVarintLen64+len(packed)+sha256.Size)
 	s.put(rowsPrefix(r.index)+sortable(uint64(r.Head.Seq)), append(binary.AppendVarint(run, r.Head.Seq-r.tailRows+1), packed...))
 	s.pendingBytes -= r.tailSize // only the run is held from here on
-	r.tail, r.tailRows, r.tailSize = nil, 0, 0
+	r.tail = nil
+	r.tailRows = 0
+	r.tailSize = 0
 }
 
 func (s *State) write(r *record) {
@@ -154,23 +160,28 @@ func (s *State) rows(r *record, from int64, most int) (lines []byte, err error) 
 	add := func(first int64, runs ...[]byte) {
 		for _, run := range runs {
 			for line := range bytes.Lines(run) {
-				if first++; first > next {
-					lines, next = append(lines, line...), first
+				first++
+				if first > next {
+					lines = append(lines, line...)
+					next = first
 				}
 			}
 		}
 	}
-	prefix, cursor := rowsPrefix(r.index), s.bucket.Cursor()
+	prefix := rowsPrefix(r.index)
+	cursor := s.bucket.Cursor()
 	for key, sealed := cursor.Seek([]byte(prefix + sortable(uint64(next)))); bytes.HasPrefix(key, []byte(prefix)); key, sealed = cursor.Next() {
 		run, _ := s.unseal(string(key), sealed)
 		first, size := binary.Varint(run)
 		if size <= 0 || first > next {
 			break
 		}
-		if run, err = s2.Decode(nil, run[size:]); err != nil {
+		run, err = s2.Decode(nil, run[size:])
+		if err != nil {
 			break
 		}
-		if add(first, run); len(lines) >= most {
+		add(first, run)
+		if len(lines) >= most {
 			return lines, nil
 		}
 	}
@@ -189,7 +200,8 @@ func (s *State) Rows(index string, from int64) (lines []byte, err error) {
 		if r == nil {
 			return host.ErrNotFound
 		}
-		if lines, err = s.rows(r, from, pageSize); len(lines) > 0 {
+		lines, err = s.rows(r, from, pageSize)
+		if len(lines) > 0 {
 			return nil // the next page tells of the damage
 		}
 		return err

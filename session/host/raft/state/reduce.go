@@ -20,7 +20,8 @@ func (s *State) reduce(c *enforcement.Case, e entry, bundles Bundles) (worked *o
 		}
 		var step engine.Step
 		if err == nil && row.Kind == engine.Input {
-			if step, err = c.Workflow.Advance(c.State, row.Event()); err == nil {
+			step, err = c.Workflow.Advance(c.State, row.Event())
+			if err == nil {
 				c.Move(step)
 			}
 		}
@@ -35,7 +36,8 @@ func (s *State) reduce(c *enforcement.Case, e entry, bundles Bundles) (worked *o
 	if c.Head != e.after {
 		return nil, errors.New("its engine derives other rows than the node that took the call")
 	}
-	if worked, err = outcomeOf(e.before, c, lines); err == nil {
+	worked, err = outcomeOf(e.before, c, lines)
+	if err == nil {
 		s.cases.Add(e.name, c)
 	}
 	return worked, err
@@ -62,7 +64,8 @@ func (s *State) caseOf(r *record) (c *enforcement.Case, err error) {
 // Rehearse takes another node's proposal, and runs the reducer on it before it enters the log. So the
 // log holds nothing that the leader cannot derive, and many proposals are worked out at once.
 func (s *State) Rehearse(data []byte) (p Proposal, err error) {
-	if p.Data = data; len(data) == 0 {
+	p.Data = data
+	if len(data) == 0 {
 		return p, nil
 	}
 	e, err := decode(s.keys, data, false)
@@ -86,7 +89,8 @@ func (s *State) Rehearse(data []byte) (p Proposal, err error) {
 	if len(e.value) > 0 {
 		bundles = func(string) ([]byte, error) { return e.value, nil }
 	}
-	if p.worked, err = s.reduce(c, e, bundles); err != nil {
+	p.worked, err = s.reduce(c, e, bundles)
+	if err != nil {
 		return p, refused(err)
 	}
 	return p, nil

@@ -77,7 +77,8 @@ func (s *State) Dump(to io.Writer) (err error) {
 	var tx *bbolt.Tx
 	m := mark{whole: true}
 	err = s.use(func() error {
-		if err = s.flush(); err == nil {
+		err = s.flush()
+		if err == nil {
 			m.applied = s.applied
 			tx, err = s.db.Begin(false)
 		}
@@ -155,13 +156,16 @@ func fill(path string, from *bufio.Reader) (err error) {
 			for size := 0; err == nil && size < mostPendingBytes; {
 				bucket.FillPercent = 0.9 // the keys come in order
 				var key, value []byte
-				if key, err = readBytes(from); err == nil {
+				key, err = readBytes(from)
+				if err == nil {
 					value, err = readBytes(from)
 				}
-				if more = len(key) > 0; err != nil || !more {
+				more = len(key) > 0
+				if err != nil || !more {
 					break
 				}
-				size, err = size+len(key)+len(value), bucket.Put(key, value)
+				size = size + len(key) + len(value)
+				err = bucket.Put(key, value)
 			}
 			return err
 		})

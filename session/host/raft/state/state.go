@@ -103,9 +103,14 @@ func openFile(path string) (*bbolt.DB, error) {
 }
 
 func (s *State) open() (err error) {
-	s.changed, s.applied, s.flushed, s.pendingBytes, s.pendingKeys = map[string]*record{}, 0, 0, 0, 0
+	s.changed = map[string]*record{}
+	s.applied = 0
+	s.flushed = 0
+	s.pendingBytes = 0
+	s.pendingKeys = 0
 	s.cases.Purge()
-	if s.db, err = openFile(s.path); err != nil {
+	s.db, err = openFile(s.path)
+	if err != nil {
 		return err
 	}
 	if err := s.begin(); err != nil {
@@ -124,7 +129,8 @@ func (s *State) open() (err error) {
 }
 
 func (s *State) begin() (err error) {
-	if s.tx, err = s.db.Begin(true); err == nil {
+	s.tx, err = s.db.Begin(true)
+	if err == nil {
 		s.bucket, err = s.tx.CreateBucketIfNotExists(bucketName)
 	}
 	return err
@@ -221,7 +227,8 @@ func (s *State) scan(prefix, from string, visit func(key string, value []byte) (
 			key, value := cursor.Seek(next)
 			next = nil
 			for visited := 0; bytes.HasPrefix(key, []byte(prefix)); key, value = cursor.Next() {
-				if visited++; visited > scanStep {
+				visited++
+				if visited > scanStep {
 					next = bytes.Clone(key)
 					break
 				}
@@ -253,14 +260,17 @@ func (s *State) flush() error {
 		return s.fault
 	}
 	err := s.tx.Commit()
-	if s.tx = nil; err == nil {
+	s.tx = nil
+	if err == nil {
 		err = s.begin()
 	}
 	if err != nil {
 		return s.halt(fmt.Errorf("cannot write %s (%w); nothing is lost, so mend that and start the node again", s.path, err))
 	}
 	clear(s.changed)
-	s.flushed, s.pendingBytes, s.pendingKeys = s.applied, 0, 0
+	s.flushed = s.applied
+	s.pendingBytes = 0
+	s.pendingKeys = 0
 	return nil
 }
 
@@ -286,6 +296,7 @@ func (s *State) closeFile() (err error) {
 	if s.db != nil {
 		err = s.db.Close()
 	}
-	s.db, s.tx = nil, nil
+	s.db = nil
+	s.tx = nil
 	return err
 }
