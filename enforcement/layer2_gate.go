@@ -245,6 +245,12 @@ func (k *Checkpoint) Event(answer Answer) engine.Event {
 	event := engine.Answer(k.Wait, answer.Option, answer.Comment)
 	event.Attrs = event.Attrs.WithString("assurance", string(answer.Assurance)).WithString("approver", answer.Approver).
 		WithInt("question", int64(max(0, -k.Visit)))
+	for _, option := range k.Rules.Options {
+		// A timer's answer is no person's decision.
+		if option.ID == answer.Option && answer.Assurance != engine.Auto {
+			event.Attrs = event.Attrs.WithString("waives", option.Waives)
+		}
+	}
 	return event
 }
 

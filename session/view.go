@@ -38,6 +38,8 @@ type AgentView struct {
 	Rules       []string           `json:"rules,omitempty"`
 	NotesFolder string             `json:"notes_folder,omitempty"`
 	Recap       []enforcement.Done `json:"recap,omitempty"`
+	// Commands holds what each of the workflow's checks runs, by its name, as lines for a shell.
+	Commands map[string][]string `json:"commands,omitempty"`
 	// Checked is how each check of the activity that just ended went.
 	Checked map[string]string `json:"checked,omitempty"`
 	// Summary is the verdict on the change. The agent gets only the verdict, the notes, and ProvenBy.
@@ -66,6 +68,11 @@ type AgentView struct {
 	warned
 	Notice string `json:"notice,omitempty"`
 	Next   string `json:"next,omitempty"`
+
+	// Brief is set in a reply that moves an agent on. Its text leaves out the routes, and has only Results of the variables.
+	Brief bool `json:"-"`
+	// Results holds the variables that the workflow worked out itself, and that the agent has therefore not seen.
+	Results feel.Value `json:"-"`
 }
 
 // ActivityView is an open activity.

@@ -22,6 +22,9 @@ const (
 	techniqueBudget = 6 << 10
 	// A shorter input costs too little to be worth leaving out.
 	longInput = 200
+	// These bound a check's command lines in a view. The config has them in full.
+	maxCommandBytes = 200
+	maxCommandParts = 5
 )
 
 // viewOptions are what a call adds to the plain view.
@@ -45,6 +48,7 @@ func (t *turn) buildView() *AgentView {
 	c := t.c
 	with := t.view
 	view := &AgentView{Session: c.Start.Session, Status: statusOf(c), Checked: with.checked, Answer: with.answer, Refused: with.refused, Notice: with.notice}
+	view.Brief = t.works() && !with.whole
 	t.addVerdict(view)
 	repeatsChecks := t.Service != nil && view.Status != Active && !c.Ended() && t.isRepeatingChecks()
 	if (view.Status == Active || repeatsChecks) && (with.checking || with.whole && t.allChecking()) {
@@ -72,7 +76,11 @@ func (t *turn) buildView() *AgentView {
 		if len(view.Variables.Entries()) == 0 {
 			view.Variables = feel.Value{}
 		}
+		view.Results = resultsOf(c.Workflow.Definition, view.Variables)
 		return view
+	}
+	if with.first && t.works() {
+		view.Commands = t.checkCommands()
 	}
 	// While the server's own question is open, the activity's text would read as an order to do it again.
 	if c.Question == nil || c.Question.ID == "" || with.whole {
@@ -83,6 +91,57 @@ func (t *turn) buildView() *AgentView {
 	addWaits(view, c.State.Waits())
 	view.Next = nextCall(c, view)
 	return view
+}
+
+// resultsOf keeps the variables that no input, activity or answer set. It is null if there are none.
+func resultsOf(definition *engine.Definition, variables feel.Value) feel.Value {
+	var results []feel.Entry
+	for _, variable := range variables.Entries() {
+		owner := definition.Owners[variable.Name]
+		isAgents := slices.ContainsFunc(definition.Activities, func(activity *engine.Activity) bool { return activity.ID == owner })
+		// Where a verdict says how the work went, what only picked the route is no result.
+		pickedRoute := definition.Proves() && slices.ContainsFunc(definition.Conditions, func(guard engine.Guard) bool {
+			return guard.Expression != nil && slices.Contains(guard.Expression.Variables(), variable.Name)
+		})
+		if owner != "" && owner != definition.ID && !isAgents && !pickedRoute && variable.Value.Kind() != feel.KindNull {
+			results = append(results, variable)
+		}
+	}
+	if len(results) == 0 {
+		return feel.Value{}
+	}
+	return feel.Context(results...)
+}
+
+// checkCommands spells out the workflow's checks, so that the agent can run what the server will.
+func (t *turn) checkCommands() map[string][]string {
+	if !t.c.Workflow.NeedsEvidence() {
+		return nil
+	}
+	config, err := t.sessionConfig()
+	if err != nil || config == nil {
+		return nil // a config that is not trusted names no command
+	}
+	hide := secretsOf(t.options.Providers, config).Hide
+	commands := map[string][]string{}
+	for _, activity := range t.c.Workflow.Activities {
+		isReadOnly := activity.Scope != nil && activity.Scope.Limited && len(activity.Scope.Allow) == 0
+		for _, check := range activity.Checks {
+			command, configured := config.Commands[check.Name]
+			asksNothing := isReadOnly && check.Result != "" // it may fail, and the agent may not change that
+			if !configured || commands[check.Name] != nil || asksNothing && !t.view.whole {
+				continue
+			}
+			for _, part := range command.Parts() {
+				commands[check.Name] = append(commands[check.Name], enforcement.Clip(hide(part.ShellLine()), maxCommandBytes))
+			}
+			if more := len(commands[check.Name]) - maxCommandParts; more > 0 {
+				rest := fmt.Sprintf("# and %d more in %s", more, workspace.ConfigPath)
+				commands[check.Name] = append(commands[check.Name][:maxCommandParts], rest)
+			}
+		}
+	}
+	return commands
 }
 
 // interruptions are those that the caller has yet to hear of. Once it has, it is not told again.

@@ -77,7 +77,7 @@ func nextAtActivities(view *AgentView) string {
 
 func nextAtCheckpoint(c *enforcement.Case, active *enforcement.Checkpoint) string {
 	if active.Presented == nil {
-		return "Call present_checkpoint."
+		return "Call present_checkpoint before you ask the person: it asks them in a dialog, or else tells you how to get their answer. You can relay none until then."
 	}
 	timer := ""
 	if ms := active.Rules.AutoAdvanceMs; ms > 0 {

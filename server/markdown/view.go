@@ -19,6 +19,11 @@ func (p *page) view(v *session.AgentView) {
 	p.field("Parent session", v.Parent)
 	p.rules(v.Rules)
 	p.field("Notes folder", v.NotesFolder)
+	for _, name := range slices.Sorted(maps.Keys(v.Commands)) {
+		for _, line := range v.Commands[name] {
+			p.line("The check %s runs: %s", name, line)
+		}
+	}
 	for _, done := range v.Recap {
 		p.line("Done %s: %s", done.ActivityID, done.Outcome)
 	}
@@ -31,6 +36,9 @@ func (p *page) view(v *session.AgentView) {
 	}
 	p.interrupted(v.Interrupted)
 	for _, activity := range v.Activities {
+		if v.Brief {
+			activity.Transitions = nil
+		}
 		p.activity(activity)
 	}
 	if v.More > 0 {
@@ -44,7 +52,11 @@ func (p *page) view(v *session.AgentView) {
 	}
 	p.WriteByte('\n')
 	p.waits(v)
-	p.value("Variables", v.Variables)
+	if v.Brief {
+		p.value("Results", v.Results)
+	} else {
+		p.value("Variables", v.Variables)
+	}
 	if v.Refused != nil {
 		p.WriteString("Refused ")
 		p.refusal(v.Refused)

@@ -84,7 +84,7 @@ func nextActivity() tool {
 			object("error", "In place of outputs, if you cannot do it and it lists errors.", text("code", "").required(), text("message", "")),
 			listOf("reasons", "After FINDINGS_OPEN: why each finding that you did not fix should stand.", text("finding_id", "").required(), text("reason", "").required()),
 			text("activity_id", "With a handle: optional, the activity that you expect NEXT."),
-			text("transition_condition", "Optional: the listed condition that you expect to hold."),
+			text("transition_condition", "Optional: the condition, from get_activity, that you expect to hold."),
 			listOf("activity_manifest", "Optional: the activities done so far.",
 				text("activity_id", "").required(), text("outcome", "").required(), text("transition_condition", "")),
 			text("workflow_id", ""),

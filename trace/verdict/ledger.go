@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/lockstep/lockstep/trace"
 	"github.com/lockstep/lockstep/workflows/engine"
@@ -38,6 +39,8 @@ type Ledger struct {
 	Carried []Finding `json:"carried,omitempty"`
 	// Outcomes is by finding id. An id stands for what the finding is about, so its outcome holds for later judgements too.
 	Outcomes map[string]Outcome `json:"outcomes,omitempty"`
+	// Advance is set while an answer to one of the workflow's checkpoints accepts a finding before it is found.
+	Advance *Advance `json:"advance,omitempty"`
 	// Asked holds the ids of the findings, or the paths, that the open checkpoint is about.
 	Asked []string `json:"asked,omitempty"`
 	// Head is the chain up to the last row that added a finding. A signed waiver covers it.
@@ -51,6 +54,13 @@ type Outcome struct {
 	// Relayed means that the agent says a person accepted it. The session may go on, but the finding stays open.
 	Relayed bool    `json:"relayed,omitempty"`
 	Waiver  *Waiver `json:"waiver,omitempty"`
+}
+
+// Advance is an answer that accepts the findings of one code in advance.
+type Advance struct {
+	Checkpoint string  `json:"checkpoint"`
+	Code       string  `json:"code"`
+	Outcome    Outcome `json:"outcome"`
 }
 
 // Waiver is a person's acceptance of a finding.
@@ -96,6 +106,13 @@ func (l *Ledger) Follow(row trace.StoredRow) {
 	case engine.HumanGate:
 		if row.Attrs.Int("question") != 0 {
 			l.followAnswer(row)
+		} else {
+			l.followWorkflowAnswer(row)
+		}
+	case engine.CheckResult:
+		// The person went without a test because none could be made to fail. Now one has.
+		if check := trace.CheckOf(row.Attrs); check.ExpectFail && check.Holds() {
+			l.Advance = nil
 		}
 	case trace.OperatorAction:
 		if row.Attrs.String("action") == WaiveAction {
@@ -119,7 +136,7 @@ func (l *Ledger) carry(next Judgement) {
 	for _, finding := range l.Latest.At(Ask) {
 		isAboutClaim := slices.Contains([]string{NoFailingTest, WeakTest, NoChange, Unproven}, finding.Code)
 		isFoundAgain := slices.ContainsFunc(next.Findings, func(other Finding) bool { return other.ID == finding.ID })
-		if isAboutClaim && !isFoundAgain && l.Outcomes[finding.ID].Relayed {
+		if isAboutClaim && !isFoundAgain && l.outcomeOf(finding).Relayed {
 			l.Carried = append(l.Carried, finding)
 		}
 	}
@@ -157,6 +174,35 @@ func (l *Ledger) followAnswer(row trace.StoredRow) {
 	}
 }
 
+// followWorkflowAnswer notes what an option waives in advance. A later answer to the same checkpoint replaces it.
+func (l *Ledger) followWorkflowAnswer(row trace.StoredRow) {
+	if l.Advance != nil && l.Advance.Checkpoint == row.ElementID {
+		l.Advance = nil
+	}
+	code := row.Attrs.String("waives")
+	if code == "" {
+		return
+	}
+	l.Advance = &Advance{Checkpoint: row.ElementID, Code: code}
+	assurance := engine.Assurance(row.Attrs.String("assurance"))
+	if assurance != engine.Elicited && assurance != engine.Identified {
+		l.Advance.Outcome.Relayed = true
+		return
+	}
+	reason := fmt.Sprintf("The answer to %s was %s. %s", row.ElementID, row.Attrs.String("option"), row.Attrs.String("comment"))
+	l.Advance.Outcome.Waiver = &Waiver{By: row.Attrs.String("approver"), Assurance: assurance, Reason: strings.TrimSpace(reason)}
+}
+
+// outcomeOf is what became of a finding, by an answer about it or by one given in advance.
+func (l Ledger) outcomeOf(finding Finding) Outcome {
+	outcome := l.Outcomes[finding.ID]
+	if l.Advance != nil && l.Advance.Code == finding.Code && finding.Level == Ask {
+		outcome.Relayed = outcome.Relayed || l.Advance.Outcome.Relayed
+		outcome.Waiver = cmp.Or(outcome.Waiver, l.Advance.Outcome.Waiver)
+	}
+	return outcome
+}
+
 func (l *Ledger) addOutOfScope(path string) {
 	id := NewID(OutOfScope, path)
 	if _, known := l.Outcomes[id]; known {
@@ -179,7 +225,7 @@ func (l *Ledger) update(id string, change func(*Outcome)) {
 // Unanswered returns those of a judgement's asking findings that nobody has accepted, not even through the agent.
 func (l Ledger) Unanswered(judgement Judgement) []Finding {
 	return slices.DeleteFunc(judgement.At(Ask), func(f Finding) bool {
-		outcome := l.Outcomes[f.ID]
+		outcome := l.outcomeOf(f)
 		return outcome.Relayed || outcome.Waiver != nil
 	})
 }
@@ -225,7 +271,7 @@ func (l Ledger) Summary() Summary {
 		findings = slices.Concat(l.Latest.Findings, l.Carried, l.Extra)
 	}
 	for _, finding := range findings {
-		status := Status{finding, l.Outcomes[finding.ID]}
+		status := Status{finding, l.outcomeOf(finding)}
 		summary.Findings = append(summary.Findings, status)
 		if finding.Level == Block {
 			summary.Verdict = Failed

@@ -123,7 +123,12 @@ type OptionDefinition struct {
 	ID    string
 	Label Template
 	Sets  []Assignment
+	// Waives is the code of a finding that this answer accepts in advance, or "".
+	Waives string
 }
+
+// NoFailingTest is the code of the one finding that an option may waive. The others are about edits, which a person has to see first.
+const NoFailingTest = "NO_FAILING_TEST"
 
 // Assignment gives a variable an expression's value.
 type Assignment struct {

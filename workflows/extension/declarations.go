@@ -250,6 +250,9 @@ func (r *Reader) checkpoint(ext *xmldoc.Element, id string) *engine.Checkpoint {
 func (r *Reader) option(ext *xmldoc.Element, id string) engine.OptionDefinition {
 	option := engine.OptionDefinition{ID: r.required(ext, id, "id")}
 	option.Label = r.Template(ext, id, cmp.Or(ext.Attr("label"), option.ID))
+	if ext.Attr("waives") != "" {
+		option.Waives = r.oneOf(ext, id, "waives", engine.NoFailingTest)
+	}
 	for _, set := range r.children(ext, id, "ls:option", []string{"set"}) {
 		name := r.required(set, id, "name")
 		r.Declare(name, id)

@@ -52,7 +52,7 @@ var attributes = map[string]string{
 	"scope":      "allow deny",
 	"resource":   "id",
 	"checkpoint": "variable comment when assurance approver default autoAdvanceMs",
-	"option":     "id label",
+	"option":     "id label waives",
 	"set":        "name value",
 	"decision":   "ref result",
 	"connector":  "type result retries timeout",

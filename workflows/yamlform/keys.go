@@ -27,7 +27,7 @@ var (
 	stepForm     = form{"step", "a step", "id do technique when"}
 	checkForm    = form{"check", "a check", "name expect match result optional"}
 	scopeForm    = form{"scope", "a scope", "allow deny"}
-	optionForm   = form{"option", "an option", "label set to max else"}
+	optionForm   = form{"option", "an option", "label set waives to max else"}
 	wayForm      = form{"way", "an entry of next", "if to max else"}
 	catchForm    = form{"catch", "an entry of on_error", "code to max else"}
 	timeoutForm  = form{"timeout", "a timeout", "after to max else"}

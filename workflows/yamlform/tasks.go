@@ -174,6 +174,7 @@ func (c *compiler) checkpoint(a *activity) (*etree.Element, []way) {
 			continue
 		}
 		c.attr(option, "label", e.value.get("label"), c.template)
+		c.attr(option, "waives", e.value.get("waives"), c.text)
 		for _, set := range c.pairs(e.value.get("set")) {
 			c.add(option, "ls:set", set.value.at, "name", c.text(set.key), "value", c.value(set.value, ""))
 		}

@@ -102,6 +102,28 @@ func (c *Config) describeServers() (lines []string) {
 	return lines
 }
 
+// ShellLine writes the command as a POSIX shell would take it at the workspace's top. It leaves out More.
+func (c Command) ShellLine() string {
+	var words []string
+	if c.Dir != "" {
+		words = append(words, "cd", shellWord(c.Dir), "&&")
+	}
+	for _, variable := range slices.Sorted(maps.Keys(c.Env)) {
+		words = append(words, variable+"="+shellWord(c.Env[variable]))
+	}
+	for _, argument := range c.Argv {
+		words = append(words, shellWord(argument))
+	}
+	return Harmless(strings.Join(words, " "))
+}
+
+func shellWord(s string) string {
+	if word(s) == s {
+		return s
+	}
+	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
+}
+
 // FlowList writes words as a YAML list on one line.
 func FlowList(words []string) string {
 	quoted := make([]string, len(words))

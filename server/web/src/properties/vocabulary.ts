@@ -103,7 +103,11 @@ export const forms: Record<Name, Form> = {
     title: "Options",
     inner: "set",
     item: { noun: "option", fresh: (n) => ({ id: `option${n}` }) },
-    attributes: [{ name: "id", label: "Id", kind: "word", half: true }, { name: "label", label: "Label", half: true }],
+    attributes: [
+      { name: "id", label: "Id", kind: "word", half: true },
+      { name: "label", label: "Label", half: true },
+      { name: "waives", label: "Waives", options: [["", "nothing"], "NO_FAILING_TEST"] },
+    ],
   },
   set: { title: "Sets", item: { noun: "variable", fresh: (n) => ({ name: `variable${n}`, value: "true" }) }, attributes: assignment },
   decision: {

@@ -1,5 +1,5 @@
 id: bugfix
-version: 2.0.0
+version: 2.1.0
 title: Fix a bug
 description: Find the cause, show it with a failing test, then make that test pass.
 rules:
@@ -28,7 +28,7 @@ activities:
   - id: fix
     name: Fix
     do: |
-      Fix the cause, wherever it occurs, so that your test passes. Weaken no test; if an old one expects the bug, correct it.
+      Fix the cause, wherever it occurs, so that your test, if there is one, passes. Weaken no test; if an old one expects the bug, correct it.
       {{"The person says: " + advice}}
     prove: fix
     outputs:
@@ -42,7 +42,7 @@ activities:
     comment: advice
     options:
       retry: {label: Try again, to: reproduce}
-      untested: {label: "Go on to the fix, and decide then whether it may stand untested", to: fix}
+      untested: {label: Accept a fix with no test that shows the bug, waives: NO_FAILING_TEST, to: fix}
       stop: {label: Stop, to: stopped}
 
   - id: stuck
