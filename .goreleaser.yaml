@@ -31,7 +31,7 @@ archives:
   - formats: [tar.gz]
     format_overrides:
       - {goos: windows, formats: [zip]}
-    files: [LICENSE, README.md, docs/*, {src: bin/THIRD_PARTY_NOTICES.txt, strip_parent: true}]
+    files: [LICENSE, README.md, docs/**/*, {src: bin/THIRD_PARTY_NOTICES.txt, strip_parent: true}]
 
 checksum:
   name_template: checksums.txt

@@ -103,7 +103,7 @@ func TestTheServedDocumentIsValidAndHasJustTheRoutes(t *testing.T) {
 
 func TestTheDocumentAndTheDocsGiveEachRouteItsRoles(t *testing.T) {
 	inDocs := map[string]string{}
-	for _, row := range regexp.MustCompile("(?m)^\\| `([A-Z]+ /.*?)` \\|.*\\| (.*) \\|$").FindAllStringSubmatch(string(must(os.ReadFile("../docs/gateway.md"))), -1) {
+	for _, row := range regexp.MustCompile("(?m)^\\| `([A-Z]+ /.*?)` \\|.*\\| (.*) \\|$").FindAllStringSubmatch(string(must(os.ReadFile("../docs/operations/gateway.md"))), -1) {
 		inDocs[row[1]] = strings.Replace(row[2], "all", "agent, approver, auditor, admin", 1)
 	}
 	if len(inDocs) != len(gatewayAccess) {

@@ -76,7 +76,7 @@ func TestOfficialSuite(t *testing.T) {
 			t.Fatalf("the suite did not run; it needs Node 22:\n%s", out)
 		}
 		t.Logf("%s: %d checks pass, in %s", revision, passed, applied)
-		row := strings.Join(captures(`(?m)^\| `+revision+` \|(.*)`, page("docs/tools.md")), "")
+		row := strings.Join(captures(`(?m)^\| `+revision+` \|(.*)`, page("docs/reference/tools.md")), "")
 		wantSame(t, "scenario of "+revision, captures("`([\\w-]+)`", row), applied)
 	}
 }

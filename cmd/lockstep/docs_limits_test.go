@@ -120,9 +120,9 @@ var units = map[string]int64{"": 1, "KiB": 1 << 10, "MiB": 1 << 20, "GiB": 1 << 
 
 func TestEveryFigureAmongTheLimitsIsItsConstant(t *testing.T) {
 	t.Parallel()
-	_, ofFEEL, _ := strings.Cut(page("docs/feel.md"), "\n## Limits\n")
+	_, ofFEEL, _ := strings.Cut(page("docs/standards/feel.md"), "\n## Limits\n")
 	ofFEEL, _, _ = strings.Cut(ofFEEL, "\n## ")
-	rows := regexp.MustCompile(`(?m)^\| (.+) \| (.*\d.*) \|$`).FindAllStringSubmatch(strings.ReplaceAll(page("docs/limits.md")+ofFEEL, "`", ""), -1)
+	rows := regexp.MustCompile(`(?m)^\| (.+) \| (.*\d.*) \|$`).FindAllStringSubmatch(strings.ReplaceAll(page("docs/reference/limits.md")+ofFEEL, "`", ""), -1)
 	figure := regexp.MustCompile(`(\d[\d,]*)(?: ([KMG]iB|s|min|h)\b)?`)
 	code := declaredConstants(t)
 	for line := range strings.Lines(strings.TrimSpace(limitConstants)) {

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/lockstep/lockstep/cmd/internal/manual"
 	"github.com/lockstep/lockstep/enforcement"
 )
 
@@ -46,7 +47,7 @@ func TestTheDocsListEveryCode(t *testing.T) {
 		}
 		declared = append(declared, fmt.Sprintf("`%s` | %s| %s", code.Name, layer, kind))
 	}
-	wantSame(t, "code", captures("(?m)^\\| (`[A-Z_]+` \\|[^|]*\\| \\w+)", page("docs/tools.md")), declared)
+	wantSame(t, "code", captures("(?m)^\\| (`[A-Z_]+` \\|[^|]*\\| \\w+)", page("docs/reference/tools.md")), declared)
 }
 
 func TestTheDocsListEveryToolWithItsArguments(t *testing.T) {
@@ -56,7 +57,7 @@ func TestTheDocsListEveryToolWithItsArguments(t *testing.T) {
 			InputSchema struct{ Properties map[string]any }
 		}
 	}](t, must(newWorld(t).serve().client.Request("tools/list", args{})))
-	table, _, _ := strings.Cut(page("docs/tools.md"), "## ")
+	table, _, _ := strings.Cut(page("docs/reference/tools.md"), "## ")
 	var names []string
 	for _, tool := range listed.Tools {
 		names = append(names, tool.Name)
@@ -74,15 +75,14 @@ func TestTheDocsListEveryCommand(t *testing.T) {
 	commands := slices.DeleteFunc(captures(`(?m)^  ([a-z]+)  `, newWorld(t).run("--help")), func(name string) bool {
 		return name == "help" || name == "completion"
 	})
-	firstCells := strings.Join(captures("(?m)^\\| (`[^|]*)", page("docs/commands.md")), " ")
+	firstCells := strings.Join(captures("(?m)^\\| (`[^|]*)", page("docs/reference/commands.md")), " ")
 	wantSame(t, "command", captures("`([a-z]+)[^`]*`", firstCells), commands)
 }
 
 func TestEveryLinkInTheDocsLeadsSomewhere(t *testing.T) {
-	readme := filepath.Join(root, "README.md")
-	pages := must(filepath.Glob(filepath.Join(root, "docs", "*.md")))
-	for _, file := range append(pages, readme) {
-		if name := "docs/" + filepath.Base(file); file != readme && !strings.Contains(page("README.md"), "("+name+")") {
+	for _, name := range manual.Files(t, root) {
+		file := filepath.Join(root, name)
+		if name != "README.md" && !strings.Contains(page("README.md"), "("+name+")") {
 			t.Errorf("the README does not link to %s", name)
 		}
 		prose := regexp.MustCompile("(?s)```.*?```|`[^`\n]*`").ReplaceAllString(string(must(os.ReadFile(file))), "")

@@ -254,10 +254,10 @@ func TestEachDriftScriptHasItsOutcome(t *testing.T) {
 }
 
 func TestTheThreatModelListsEveryMiss(t *testing.T) {
-	page := string(must(os.ReadFile(filepath.Join(root, "docs", "threat-model.md"))))
+	page := string(must(os.ReadFile(filepath.Join(root, "docs", "reference", "threat-model.md"))))
 	for _, s := range misbehaviours() {
 		if s.want == missed && !strings.Contains(page, "| "+s.name+" |") {
-			t.Errorf("docs/threat-model.md has no row for %q", s.name)
+			t.Errorf("docs/reference/threat-model.md has no row for %q", s.name)
 		}
 	}
 }

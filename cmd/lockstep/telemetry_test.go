@@ -85,7 +85,7 @@ func TestMetricsCountWhatTheServerDid(t *testing.T) {
 		`lockstep_call_duration_seconds_count{tool="start_session"} 2`, `lockstep_sessions_started_total{workflow="work"} 1`,
 		`lockstep_sessions_ended_total{workflow="work",status="completed"} 1`, "lockstep_commands_running 0",
 		`lockstep_command_attempts_total{operation="http:request",code="HTTP_503"} 1`, `lockstep_command_attempts_total{operation="http:request",code="OK"} 1`)
-	_, table, _ := strings.Cut(page("docs/connectors.md"), "| Metric |")
+	_, table, _ := strings.Cut(page("docs/reference/connectors.md"), "| Metric |")
 	wantSame(t, "metric", captures("`((?:lockstep|go)_\\w+)`", table), captures(`# TYPE (\w+)`, text))
 }
 

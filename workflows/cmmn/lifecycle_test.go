@@ -235,7 +235,7 @@ func TestEveryTransitionOfTheLifeCyclesHasAScenario(t *testing.T) {
 
 // documentedTransitions reads the manual's tables, as "kind: from transition to".
 func documentedTransitions(t *testing.T) (all []string) {
-	text, err := os.ReadFile("../../docs/cmmn.md")
+	text, err := os.ReadFile("../../docs/standards/cmmn.md")
 	if err != nil {
 		t.Fatal(err)
 	}

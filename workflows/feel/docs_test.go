@@ -11,7 +11,7 @@ import (
 
 // tableCode returns the code spans in the tables of a section of the manual.
 func tableCode(t *testing.T, heading string) []string {
-	manual, err := os.ReadFile("../../docs/feel.md")
+	manual, err := os.ReadFile("../../docs/standards/feel.md")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -10,7 +10,7 @@ import (
 )
 
 func TestTheManualNamesEveryKeyAndItsExamplePasses(t *testing.T) {
-	page, err := os.ReadFile("../../docs/scenarios.md")
+	page, err := os.ReadFile("../../docs/reference/scenarios.md")
 	if err != nil {
 		t.Fatal(err)
 	}

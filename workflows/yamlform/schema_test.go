@@ -46,7 +46,7 @@ func validator(t *testing.T) func(text string) error {
 
 func TestTheSchemaAndTheReferenceHaveTheParsersKeys(t *testing.T) {
 	schema := readSchema(t)
-	reference := read(t, root+"docs/yaml.md")
+	reference := read(t, root+"docs/reference/yaml.md")
 	schema.Definitions[workflowForm.name] = schema
 	for _, f := range allForms() {
 		want := slices.Sorted(strings.FieldsSeq(f.keys))
@@ -55,7 +55,7 @@ func TestTheSchemaAndTheReferenceHaveTheParsersKeys(t *testing.T) {
 		}
 		for _, key := range want {
 			if !strings.Contains(reference, "`"+key+"`") {
-				t.Errorf("docs/yaml.md does not name %s, a key of %s", key, f.what)
+				t.Errorf("docs/reference/yaml.md does not name %s, a key of %s", key, f.what)
 			}
 		}
 	}

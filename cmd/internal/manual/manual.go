@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+
+	"github.com/bmatcuk/doublestar/v4"
 )
 
 // Page is one Markdown file.
@@ -28,11 +30,19 @@ var (
 	span  = regexp.MustCompile("`([^`\n]+)`")
 )
 
+// Files lists the README and every page under docs, as slash-separated paths from root.
+func Files(t testing.TB, root string) []string {
+	files, err := doublestar.Glob(os.DirFS(root), "docs/**/*.md")
+	if err != nil || len(files) == 0 {
+		t.Fatalf("cannot list the pages under docs: %v", err)
+	}
+	return append(files, "README.md")
+}
+
 // Pages reads the manual of the repository at root.
 func Pages(t testing.TB, root string) (pages []Page) {
-	files, _ := filepath.Glob(filepath.Join(root, "docs", "*.md"))
-	for _, file := range append(files, filepath.Join(root, "README.md")) {
-		text, err := os.ReadFile(file)
+	for _, file := range Files(t, root) {
+		text, err := os.ReadFile(filepath.Join(root, file))
 		if err != nil {
 			t.Fatal(err)
 		}

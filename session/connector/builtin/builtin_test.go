@@ -93,7 +93,7 @@ func (b *bench) fails(code, name string, arguments args, parts ...string) connec
 }
 
 func TestTheDocsListEveryOperationWithItsArguments(t *testing.T) {
-	page := string(must(os.ReadFile("../../../docs/connectors.md")))
+	page := string(must(os.ReadFile("../../../docs/reference/connectors.md")))
 	operations := New("").Operations()
 	if rows := regexp.MustCompile("(?m)^\\| `\\w+:\\w+` ").FindAllString(page, -1); len(rows) != len(operations) {
 		t.Errorf("the docs have %d operations, and there are %d", len(rows), len(operations))

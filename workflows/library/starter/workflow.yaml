@@ -1,5 +1,5 @@
 # Activities follow one another unless `next` or an option's `to` says otherwise.
-# Try it with `lockstep test` and `lockstep show`; docs/yaml.md lists every key.
+# Try it with `lockstep test` and `lockstep show`; docs/reference/yaml.md lists every key.
 id: WORKFLOW_ID
 version: 0.1.0
 title: WORKFLOW_ID
