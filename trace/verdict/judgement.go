@@ -50,11 +50,47 @@ func (j Judgement) Row(activityID string) engine.Row {
 	return engine.Row{Kind: engine.Audit, Type: trace.ChangeJudged, ElementID: activityID, Attrs: engine.AttrsOf(ValueOf(j))}
 }
 
-// Reason is why an agent holds that a finding should stand.
-type Reason struct {
-	FindingID string `json:"finding_id"`
-	Reason    string `json:"reason"`
+// JudgementOf decodes the attributes of a [trace.ChangeJudged] row.
+func JudgementOf(a engine.Attrs) Judgement {
+	tests := a.Attrs("tests")
+	return Judgement{
+		Claim:  engine.Claim(a.String("claim")),
+		Base:   a.String("base"),
+		Tree:   a.String("tree"),
+		Change: changeOf(a.Attrs("change")),
+		Tests: Tests{
+			Passed:       int(tests.Int("passed")),
+			Failed:       int(tests.Int("failed")),
+			Skipped:      int(tests.Int("skipped")),
+			Proving:      tests.Strings("proving"),
+			NeedNewNames: int(tests.Int("need_new_names")),
+		},
+		Findings: trace.ListOf(a.Get("findings"), findingOf),
+	}
 }
+
+func changeOf(a engine.Attrs) Change {
+	change := Change{Files: int(a.Int("files")), Lines: int(a.Int("lines")), CodeLines: int(a.Int("code_lines")), Paths: a.Strings("paths")}
+	if change.Paths == nil && a.Get("paths").Kind() == feel.KindList {
+		change.Paths = []string{} // JSON output shows an empty list, not null
+	}
+	return change
+}
+
+func findingOf(a engine.Attrs) Finding {
+	return Finding{
+		ID:      a.String("id"),
+		Code:    a.String("code"),
+		Level:   Level(a.String("level")),
+		Message: a.String("message"),
+		Path:    a.String("path"),
+		Line:    int(a.Int("line")),
+		Test:    a.String("test"),
+	}
+}
+
+// Reason is an agent's explanation of why a finding should be accepted.
+type Reason = trace.Reason
 
 // ValueOf converts plain data to a row's attribute, by way of its JSON.
 func ValueOf(data any) feel.Value {
