@@ -6,9 +6,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lockstep/lockstep/enforcement/checkrun"
 	"github.com/lockstep/lockstep/enforcement/findings"
 	"github.com/lockstep/lockstep/enforcement/testresults"
-	"github.com/lockstep/lockstep/enforcement/workspace"
+	"github.com/lockstep/lockstep/enforcement/workspace/config"
 	"github.com/lockstep/lockstep/internal/near"
 	"github.com/lockstep/lockstep/trace"
 	"github.com/lockstep/lockstep/workflows/engine"
@@ -16,13 +17,13 @@ import (
 
 // Plan says what is known of a check on a tree without running it, and whether it has to run.
 // One that is among those that passed, on this very tree and under this config, is not run again.
-func Plan(check engine.Check, tree string, config *workspace.Config, passed map[string]trace.Check) (known trace.Check, mustRun bool) {
+func Plan(check engine.Check, tree string, cfg *config.Config, passed map[string]trace.Check) (known trace.Check, mustRun bool) {
 	known = trace.Check{Name: check.Name, ExpectFail: check.ExpectFail, Match: check.Match, Tree: tree, Ended: trace.Unconfigured}
-	if config == nil {
+	if cfg == nil {
 		return known, false
 	}
-	known.Config = config.Digest
-	command, configured := config.Commands[check.Name]
+	known.Config = cfg.Digest
+	command, configured := cfg.Commands[check.Name]
 	if !configured {
 		return known, false
 	}
@@ -60,7 +61,7 @@ func (c *Case) noteCheck(check trace.Check) {
 
 // Ran is one run of a check's commands.
 type Ran struct {
-	workspace.Result
+	checkrun.Result
 	// Tests are the results by test. ByTest is true if there should be some, even where none was reported.
 	Tests  []testresults.Test
 	ByTest bool
@@ -98,7 +99,7 @@ func Judge(planned trace.Check, ran Ran) trace.Check {
 		}
 	}
 	note := run.Reason
-	if len(ran.Changed) > 0 && run.Outcome == workspace.Exited {
+	if len(ran.Changed) > 0 && run.Outcome == checkrun.Exited {
 		check.Ended = trace.TreeChanged
 		check.Passed = false
 		note = "Changed while the check ran: " + near.List(ran.Changed)
@@ -129,7 +130,7 @@ func failureMessages(tests []testresults.Test) string {
 			continue
 		}
 		entry := fmt.Sprintf("%s %s:\n%s\n", Clip(test.ID, 200), test.Status, Clip(strings.TrimSpace(test.Message), maxMessageBytes))
-		if text.Len()+len(entry) > workspace.TailBytes {
+		if text.Len()+len(entry) > checkrun.TailBytes {
 			omitted++
 			continue
 		}
@@ -142,15 +143,15 @@ func failureMessages(tests []testresults.Test) string {
 }
 
 // behindAShell reads the statuses by which a shell, and so a script or npm, says that its program was missing or killed.
-func behindAShell(run workspace.Result) workspace.Result {
-	if run.Outcome != workspace.Exited {
+func behindAShell(run checkrun.Result) checkrun.Result {
+	if run.Outcome != checkrun.Exited {
 		return run
 	}
 	switch run.ExitCode {
 	case 126, 127:
-		run.Outcome = workspace.Missing
+		run.Outcome = checkrun.Missing
 	case 137, 143:
-		run.Outcome = workspace.Killed
+		run.Outcome = checkrun.Killed
 	default:
 		return run
 	}
@@ -167,7 +168,7 @@ func Blocks(declared engine.Check, run trace.Check) bool {
 // Unconfigured is the warning for a check that the workspace has no command for.
 func Unconfigured(name string) trace.Warning {
 	return CheckUnconfigured.Warn("The check %s was not run, and does not count as passed: %s has no such command. The person can add it, and run `lockstep trust`.",
-		name, workspace.ConfigPath)
+		name, config.Path)
 }
 
 // RefuseCheck is the refusal for a run that blocks. Retry says how the agent goes on once it has fixed the cause.
@@ -176,11 +177,11 @@ func RefuseCheck(run trace.Check, retry string) *Refusal {
 	switch {
 	case run.Ended == trace.TreeChanged:
 		advice = "Call again, and edit nothing meanwhile. If the check writes these files anew on every run, the person should have git ignore them, and run `lockstep accept`."
-	case run.Ended == string(workspace.Missing):
+	case run.Ended == string(checkrun.Missing):
 		advice = "Ask the person to install the program, or to put it on the server's PATH; then call again."
 	case run.NoTestFailed:
 		advice = "A compile, import or lint error shows no bug. Write a test that runs on the code as it is and fails, " + retry
-	case run.ExpectFail && run.Ended == string(workspace.Exited) && run.Exit == 0:
+	case run.ExpectFail && run.Ended == string(checkrun.Exited) && run.Exit == 0:
 		advice = "If you have fixed the bug already, take the fix out for now. Have a test run and fail because of it, " + retry
 	}
 	refusal := CheckFailed.Refuse("The check %s (%s) %s. %s", run.Name, Clip(strings.Join(run.Argv, " "), 120), run.Outcome(), advice)

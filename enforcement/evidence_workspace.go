@@ -3,7 +3,8 @@ package enforcement
 import (
 	"slices"
 
-	"github.com/lockstep/lockstep/enforcement/workspace"
+	"github.com/lockstep/lockstep/enforcement/workspace/config"
+	"github.com/lockstep/lockstep/enforcement/workspace/scope"
 	"github.com/lockstep/lockstep/internal/near"
 	"github.com/lockstep/lockstep/trace"
 	"github.com/lockstep/lockstep/workflows/engine"
@@ -35,16 +36,16 @@ func (c *Case) noteTree(row trace.StoredRow) {
 }
 
 // ScopeOf is an activity's edit scope. One with none may change anything.
-func ScopeOf(activity *engine.Activity) workspace.Scope {
+func ScopeOf(activity *engine.Activity) scope.Scope {
 	if s := activity.Scope; s != nil {
-		return workspace.Scope{Allow: s.Allow, HasAllow: s.Limited, Deny: s.Deny}
+		return scope.Scope{Allow: s.Allow, HasAllow: s.Limited, Deny: s.Deny}
 	}
-	return workspace.Scope{}
+	return scope.Scope{}
 }
 
 // Scopes are those of the open activities. Edits cannot be told apart by agent, so parallel activities share their union.
-func (c *Case) Scopes() []workspace.Scope {
-	var scopes []workspace.Scope
+func (c *Case) Scopes() []scope.Scope {
+	var scopes []scope.Scope
 	var seen []*engine.Activity
 	for wait := range c.State.Waits().Of(engine.WaitActivity) {
 		if wait.Activity.Scope == nil {
@@ -60,21 +61,21 @@ func (c *Case) Scopes() []workspace.Scope {
 
 // withoutConfig leaves the config out: it is as a person trusted it, so a change to it is theirs.
 func withoutConfig(paths []string) []string {
-	return slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return path == workspace.ConfigPath })
+	return slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return path == config.Path })
 }
 
 // OutOfScope returns those of the paths that no open activity may change.
-func (c *Case) OutOfScope(paths []string, config *workspace.Config) ([]string, error) {
-	outside, err := workspace.OutOfScope(withoutConfig(Ungranted(paths, c.Granted)), config, c.Scopes()...)
+func (c *Case) OutOfScope(paths []string, cfg *config.Config) ([]string, error) {
+	outside, err := scope.Outside(withoutConfig(Ungranted(paths, c.Granted)), cfg.PathSets(), c.Scopes()...)
 	if err != nil {
-		return nil, NotAvailable.Refuse("The edit scope cannot be checked: %v. Ask the person to mend %s, and to run `lockstep trust`.", err, workspace.ConfigPath)
+		return nil, NotAvailable.Refuse("The edit scope cannot be checked: %v. Ask the person to mend %s, and to run `lockstep trust`.", err, config.Path)
 	}
 	return outside, nil
 }
 
 // CheckScope refuses to end an activity when a changed path is out of scope.
-func (c *Case) CheckScope(wait *engine.Wait, changed []string, config *workspace.Config) error {
-	outside, err := c.OutOfScope(changed, config)
+func (c *Case) CheckScope(wait *engine.Wait, changed []string, cfg *config.Config) error {
+	outside, err := c.OutOfScope(changed, cfg)
 	if len(outside) == 0 {
 		return err
 	}

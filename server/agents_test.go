@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/enforcement/workspace"
+	"github.com/lockstep/lockstep/enforcement/workspace/config"
 	"github.com/lockstep/lockstep/server"
 	"github.com/lockstep/lockstep/session/model"
 	"github.com/lockstep/lockstep/workflows/agent"
@@ -28,7 +29,7 @@ func (s *site) withModel(replies ...agent.Reply) *site {
 			return reply, nil
 		}}}
 	s.Setenv("LOCKSTEP_TEST_KEY", "a-key-for-no-one")
-	file := filepath.Join(s.options.Workspace, workspace.ConfigPath)
+	file := filepath.Join(s.options.Workspace, config.Path)
 	s.check(os.MkdirAll(filepath.Dir(file), 0o700))
 	s.check(os.WriteFile(file, []byte(`network: {allow: ["`+strings.TrimPrefix(s.origin, "http://")+`"]}`), 0o600))
 	s.check(s.service.TrustConfig(s.Context(), s.options.Workspace, must(workspace.Inspect(s.options.Workspace))))

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/lockstep/lockstep/enforcement/workspace"
+	"github.com/lockstep/lockstep/enforcement/workspace/config"
 	"github.com/lockstep/lockstep/server/modeller/engines"
 	"github.com/lockstep/lockstep/server/relay"
 	"github.com/lockstep/lockstep/session"
@@ -34,7 +35,7 @@ func calculator(t *testing.T, activities string) *run {
 	s.write("go.mod", "module calc\n\ngo 1.22\n")
 	s.write("calc.go", calcSource)
 	s.write("calc_test.go", doubleTest)
-	s.write(workspace.ConfigPath, "commands: {test: [go, test, -vet=off, ./...]}\n")
+	s.write(config.Path, "commands: {test: [go, test, -vet=off, ./...]}\n")
 	s.write(".lockstep/workflows/work.yaml", "{id: work, title: Fix a bug, activities: ["+activities+"]}")
 	s.check(exec.Command("git", "init", "--quiet", s.options.Workspace).Run())
 	s.check(s.service.TrustConfig(t.Context(), s.options.Workspace, must(workspace.Inspect(s.options.Workspace))))

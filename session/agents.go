@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/lockstep/lockstep/enforcement"
-	"github.com/lockstep/lockstep/enforcement/workspace"
+	"github.com/lockstep/lockstep/enforcement/workspace/config"
 	"github.com/lockstep/lockstep/session/connector"
 	"github.com/lockstep/lockstep/session/model"
 	"github.com/lockstep/lockstep/session/model/modelcall"
@@ -65,13 +65,13 @@ func (s *Service) canRunAgents(workflow *workflows.Workflow) error {
 }
 
 // secrets are kept out of what a connector or a check returns, since either may read the environment or a file of it.
-func (s *Service) secrets(config *workspace.Config) modelcall.Keys {
-	return secretsOf(s.options.Providers, config)
+func (s *Service) secrets(cfg *config.Config) modelcall.Keys {
+	return secretsOf(s.options.Providers, cfg)
 }
 
-func secretsOf(providers []model.Provider, config *workspace.Config) modelcall.Keys {
-	if config == nil {
+func secretsOf(providers []model.Provider, cfg *config.Config) modelcall.Keys {
+	if cfg == nil {
 		return modelcall.Secrets(providers)
 	}
-	return modelcall.Secrets(providers, config.Secrets...)
+	return modelcall.Secrets(providers, cfg.Secrets...)
 }

@@ -8,7 +8,7 @@ import (
 
 	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/enforcement/approval"
-	"github.com/lockstep/lockstep/enforcement/workspace"
+	"github.com/lockstep/lockstep/enforcement/workspace/config"
 	"github.com/lockstep/lockstep/internal/near"
 	"github.com/lockstep/lockstep/workflows/engine"
 )
@@ -103,14 +103,14 @@ func (s Scoped) personsAnswer(given AnswerRequest) enforcement.Answer {
 // identify returns the approver who signed a statement, and what an auditor needs to check that again.
 // Only, if it is not "", names the one approver who may.
 func (t *turn) identify(statement approval.Statement, only, signature string) (string, engine.Attrs, error) {
-	config, submitted, err := t.approversConfig()
+	cfg, submitted, err := t.approversConfig()
 	if err != nil {
 		return "", nil, err
 	}
-	if config == nil || len(config.Approvers) == 0 {
-		return "", nil, enforcement.AssuranceRequired.Refuse("The workspace lists no approvers. Add the public key under approvers in %s, and run `lockstep trust`.", workspace.ConfigPath)
+	if cfg == nil || len(cfg.Approvers) == 0 {
+		return "", nil, enforcement.AssuranceRequired.Refuse("The workspace lists no approvers. Add the public key under approvers in %s, and run `lockstep trust`.", config.Path)
 	}
-	approvers := config.Approvers
+	approvers := cfg.Approvers
 	if only != "" {
 		approvers = map[string]string{only: approvers[only]}
 	}
@@ -119,22 +119,22 @@ func (t *turn) identify(statement approval.Statement, only, signature string) (s
 		return "", nil, enforcement.AssuranceRequired.Refuse("The answer does not count: %v. Run the command again.", err)
 	} else if err != nil {
 		return "", nil, enforcement.AssuranceRequired.Refuse("This key may not answer %s. Sign with the key that %s lists for: %s.",
-			statement.Checkpoint, workspace.ConfigPath, near.List(slices.Sorted(maps.Keys(approvers))))
+			statement.Checkpoint, config.Path, near.List(slices.Sorted(maps.Keys(approvers))))
 	}
 	return name, engine.Attrs{}.WithString("signature", signature).WithString("head", statement.Head).
-		WithString("public_key", config.Approvers[name]).WithString("config", config.Digest).WithFlag("approvers_submitted", submitted), nil
+		WithString("public_key", cfg.Approvers[name]).WithString("config", cfg.Digest).WithFlag("approvers_submitted", submitted), nil
 }
 
 // approversConfig is the config that says who may sign. For a remote session the server's own list outranks the
 // submitted one, to which an agent's token could add any key. So on that token's word alone, the server calls no connector.
-func (t *turn) approversConfig() (config *workspace.Config, submitted bool, err error) {
-	config, err = t.config(t.c.Start.Workspace)
+func (t *turn) approversConfig() (cfg *config.Config, submitted bool, err error) {
+	cfg, err = t.config(t.c.Start.Workspace)
 	if err != nil || !t.c.Start.Remote() {
-		return config, false, err
+		return cfg, false, err
 	}
 	theirs, err := t.sessionConfig()
-	if config != nil && len(config.Approvers) > 0 {
-		own := *config
+	if cfg != nil && len(cfg.Approvers) > 0 {
+		own := *cfg
 		own.Digest = ""
 		if theirs != nil {
 			own.Digest = theirs.Digest // which verify compares with the base branch's

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/lockstep/lockstep/enforcement"
-	"github.com/lockstep/lockstep/enforcement/workspace"
+	"github.com/lockstep/lockstep/enforcement/workspace/config"
 	"github.com/lockstep/lockstep/session/evidence"
 	"github.com/lockstep/lockstep/trace"
 	"github.com/lockstep/lockstep/trace/verdict"
@@ -18,18 +18,18 @@ import (
 // This file is the call path's look at the workspace. Package evidence does the looking.
 
 func newMachine(options Options, sessions string) *evidence.Machine {
-	return &evidence.Machine{Home: options.Home, Sessions: sessions, Hide: func(config *workspace.Config) func(string) string {
-		return secretsOf(options.Providers, config).Hide
+	return &evidence.Machine{Home: options.Home, Sessions: sessions, Hide: func(cfg *config.Config) func(string) string {
+		return secretsOf(options.Providers, cfg).Hide
 	}}
 }
 
 // config returns a workspace's config as a person trusted it, or nil if it has none.
-func (s *Service) config(dir string) (*workspace.Config, error) {
-	config, distrust := s.machine.Config(dir)
+func (s *Service) config(dir string) (*config.Config, error) {
+	cfg, distrust := s.machine.Config(dir)
 	if distrust != nil {
 		return nil, distrust
 	}
-	return config, nil
+	return cfg, nil
 }
 
 // source is the workspace of a session: on this disk, or as its own machine saw it.
@@ -62,7 +62,7 @@ func folderOf(start trace.Start) string {
 type inspection struct {
 	*evidence.Snapshot
 	source evidence.Source
-	config *workspace.Config // trusted, or nil
+	config *config.Config // trusted, or nil
 }
 
 // inspectWorkspace is nil, with no error, if the workspace's machine has to be asked first. The turn then needs that request.
@@ -76,14 +76,14 @@ func (t *turn) inspectWorkspace(request evidence.Request) (*inspection, error) {
 		t.need = &request
 		return nil, nil
 	}
-	config, err := snapshot.Config()
+	cfg, err := snapshot.Config()
 	if err != nil {
 		return nil, err
 	}
 	if snapshot.Fault != nil {
 		return nil, snapshot.Fault
 	}
-	t.inspected = &inspection{snapshot, source, config}
+	t.inspected = &inspection{snapshot, source, cfg}
 	return t.inspected, nil
 }
 
@@ -111,14 +111,14 @@ func (t *turn) beginEvidence(start *trace.Start) (engine.Attrs, error) {
 	if snapshot.Fault != nil {
 		return nil, snapshot.Fault
 	}
-	config, distrust := snapshot.Config()
-	if config != nil {
-		start.Config = config.Digest
+	cfg, distrust := snapshot.Config()
+	if cfg != nil {
+		start.Config = cfg.Digest
 	}
 	if distrust != nil && request.Freeze {
 		t.view.notice = strings.TrimSpace(t.view.notice + " " + RefusalOf(distrust).Message)
 	}
-	return slices.Concat(t.submitter(source, config), enforcement.Tree(snapshot.FrozenTree, snapshot.FrozenRules),
+	return slices.Concat(t.submitter(source, cfg), enforcement.Tree(snapshot.FrozenTree, snapshot.FrozenRules),
 		enforcement.BaseAttrs(snapshot.FrozenTree, snapshot.Commit)), nil
 }
 
@@ -143,13 +143,13 @@ func firstProving(definition *engine.Definition) *engine.Activity {
 }
 
 // submitter says on a row who vouches for a remote tree. A config that is new to the record goes into it, so that any server has it.
-func (t *turn) submitter(source evidence.Source, config *workspace.Config) engine.Attrs {
+func (t *turn) submitter(source evidence.Source, cfg *config.Config) engine.Attrs {
 	if source.Machine() == "" {
 		return nil
 	}
 	attrs := engine.Attrs{}.WithString("submitted_by", t.req.Caller.Label())
-	if config != nil && config.Text != t.c.Config {
-		attrs = attrs.WithString("config_text", config.Text)
+	if cfg != nil && cfg.Text != t.c.Config {
+		attrs = attrs.WithString("config_text", cfg.Text)
 	}
 	return attrs
 }

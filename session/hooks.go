@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/lockstep/lockstep/enforcement/workspace"
+	"github.com/lockstep/lockstep/enforcement/workspace/scope"
 	"github.com/lockstep/lockstep/internal/place"
 	"github.com/lockstep/lockstep/session/host"
 	"github.com/lockstep/lockstep/workflows/engine"
@@ -41,12 +41,12 @@ type Post struct {
 	Ended   bool   `json:"ended,omitempty"`
 	Status  Status `json:"status"`
 	// Progress changes whenever the session moves.
-	Progress     int64             `json:"progress"`
-	CheckpointID string            `json:"checkpoint_id,omitempty"`
-	ActivityID   string            `json:"activity_id,omitempty"`
-	ActivityName string            `json:"activity_name,omitempty"`
-	Scopes       []workspace.Scope `json:"scopes,omitempty"`
-	Granted      []string          `json:"granted,omitempty"`
+	Progress     int64         `json:"progress"`
+	CheckpointID string        `json:"checkpoint_id,omitempty"`
+	ActivityID   string        `json:"activity_id,omitempty"`
+	ActivityName string        `json:"activity_name,omitempty"`
+	Scopes       []scope.Scope `json:"scopes,omitempty"`
+	Granted      []string      `json:"granted,omitempty"`
 	// Baseline is "" for a workflow that looks at no file.
 	Baseline string     `json:"baseline,omitempty"`
 	Rules    string     `json:"rules,omitempty"`

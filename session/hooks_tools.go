@@ -10,6 +10,9 @@ import (
 
 	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/enforcement/workspace"
+	"github.com/lockstep/lockstep/enforcement/workspace/config"
+	"github.com/lockstep/lockstep/enforcement/workspace/scope"
+	"github.com/lockstep/lockstep/enforcement/workspace/tree"
 	"github.com/lockstep/lockstep/internal/place"
 )
 
@@ -56,8 +59,8 @@ func (w watch) whyNotWrite(path string, byShell bool) string {
 	switch lower := strings.ToLower(relative); {
 	case !inside || relative == "." || strings.HasPrefix(relative+"/", ".lockstep/notes/") || strings.HasPrefix(relative+"/", ".lockstep/records/"):
 		return ""
-	case lower == workspace.ConfigPath || lower == ".lockstep":
-		return w.whyNotConfig(byShell && lower == workspace.ConfigPath)
+	case lower == config.Path || lower == ".lockstep":
+		return w.whyNotConfig(byShell && lower == config.Path)
 	}
 	if w.CheckpointID == "" && len(w.Scopes) == 0 {
 		return ""
@@ -70,8 +73,8 @@ func (w watch) whyNotWrite(path string, byShell bool) string {
 		return fmt.Sprintf("Lockstep session %s waits for the person's answer to %s, and nothing may be edited until then. "+
 			"Call present_checkpoint; if the session is abandoned, call end_session.", index, w.CheckpointID)
 	}
-	config, _ := w.local.config(dir)
-	if outside, _ := workspace.OutOfScope(enforcement.Ungranted([]string{relative}, w.Granted), config, w.Scopes...); len(outside) == 0 {
+	cfg, _ := w.local.config(dir)
+	if outside, _ := scope.Outside(enforcement.Ungranted([]string{relative}, w.Granted), cfg.PathSets(), w.Scopes...); len(outside) == 0 {
 		return ""
 	}
 	advice := "Leave it as it is"
@@ -96,15 +99,15 @@ func (w watch) whyNotConfig(byShell bool) string {
 		}
 		advice = "If you have changed it, put it back with a shell command."
 	}
-	return fmt.Sprintf("%s says which checks run, so only the person edits it. %s", workspace.ConfigPath, advice)
+	return fmt.Sprintf("%s says which checks run, so only the person edits it. %s", config.Path, advice)
 }
 
 // watches tells whether an edit to a path would count: one that git ignores does not.
-func (w watch) watches(relative string) (*workspace.Trees, bool) {
+func (w watch) watches(relative string) (*tree.Hasher, bool) {
 	if w.Baseline == "" {
 		return nil, true
 	}
-	trees, err := workspace.Resume(w.ctx, w.dir, w.treesFolder, w.Rules)
+	trees, err := tree.Resume(w.ctx, w.dir, w.treesFolder, w.Rules)
 	if err != nil {
 		return nil, false
 	}
@@ -114,7 +117,7 @@ func (w watch) watches(relative string) (*workspace.Trees, bool) {
 
 // mayBeUndoing lets a shell touch a file that is out of scope already, which is how an agent puts it back.
 // A folder is let through too, since the command may mean only files in it that are in scope.
-func (w watch) mayBeUndoing(trees *workspace.Trees, path, relative string) bool {
+func (w watch) mayBeUndoing(trees *tree.Hasher, path, relative string) bool {
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
 		return true
 	}

@@ -1,7 +1,7 @@
 package session
 
 import (
-	"github.com/lockstep/lockstep/enforcement/workspace"
+	"github.com/lockstep/lockstep/enforcement/workspace/config"
 	"github.com/lockstep/lockstep/session/evidence"
 	"github.com/lockstep/lockstep/workflows/engine"
 )
@@ -10,7 +10,7 @@ import (
 // one that lacks evidence ends in a request for it, unrecorded, and comes again with a [Submission].
 
 // sessionConfig is the config that a session's scopes and approvers come from: for a remote one, the last that was submitted.
-func (t *turn) sessionConfig() (*workspace.Config, error) {
+func (t *turn) sessionConfig() (*config.Config, error) {
 	switch from := t.req.From; {
 	case !t.c.Start.Remote():
 		return t.config(t.c.Start.Workspace)

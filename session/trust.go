@@ -5,11 +5,12 @@ import (
 	"fmt"
 
 	"github.com/lockstep/lockstep/enforcement/workspace"
+	"github.com/lockstep/lockstep/enforcement/workspace/config"
 	"github.com/lockstep/lockstep/session/host"
 )
 
 // TrustConfig records that a person trusts a workspace's config as they were shown it. Nil trusts it to have none.
-func (s *Service) TrustConfig(ctx context.Context, dir string, shown *workspace.Config) error {
+func (s *Service) TrustConfig(ctx context.Context, dir string, shown *config.Config) error {
 	dir, err := realFolder(dir)
 	if err != nil {
 		return fmt.Errorf("the workspace %w", err)
@@ -24,11 +25,11 @@ func (s *Service) TrustConfig(ctx context.Context, dir string, shown *workspace.
 	return nil
 }
 
-func trustDetail(config *workspace.Config) string {
-	if config == nil {
+func trustDetail(cfg *config.Config) string {
+	if cfg == nil {
 		return "Trusted the workspace to have no config."
 	}
-	return "Trusted the config " + config.Digest
+	return "Trusted the config " + cfg.Digest
 }
 
 // noteInOpenSessions puts a command that belongs to no one session on the record of each that it could affect.

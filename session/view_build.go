@@ -8,7 +8,8 @@ import (
 	"strings"
 
 	"github.com/lockstep/lockstep/enforcement"
-	"github.com/lockstep/lockstep/enforcement/workspace"
+	"github.com/lockstep/lockstep/enforcement/workspace/config"
+	"github.com/lockstep/lockstep/enforcement/workspace/scope"
 	"github.com/lockstep/lockstep/trace/verdict"
 	"github.com/lockstep/lockstep/workflows/engine"
 	"github.com/lockstep/lockstep/workflows/feel"
@@ -118,16 +119,16 @@ func (t *turn) checkCommands() map[string][]string {
 	if !t.c.Workflow.NeedsEvidence() {
 		return nil
 	}
-	config, err := t.sessionConfig()
-	if err != nil || config == nil {
+	cfg, err := t.sessionConfig()
+	if err != nil || cfg == nil {
 		return nil // a config that is not trusted names no command
 	}
-	hide := secretsOf(t.options.Providers, config).Hide
+	hide := secretsOf(t.options.Providers, cfg).Hide
 	commands := map[string][]string{}
 	for _, activity := range t.c.Workflow.Activities {
 		isReadOnly := activity.Scope != nil && activity.Scope.Limited && len(activity.Scope.Allow) == 0
 		for _, check := range activity.Checks {
-			command, configured := config.Commands[check.Name]
+			command, configured := cfg.Commands[check.Name]
 			asksNothing := isReadOnly && check.Result != "" // it may fail, and the agent may not change that
 			if !configured || commands[check.Name] != nil || asksNothing && !t.view.whole {
 				continue
@@ -136,7 +137,7 @@ func (t *turn) checkCommands() map[string][]string {
 				commands[check.Name] = append(commands[check.Name], enforcement.Clip(hide(part.ShellLine()), maxCommandBytes))
 			}
 			if more := len(commands[check.Name]) - maxCommandParts; more > 0 {
-				rest := fmt.Sprintf("# and %d more in %s", more, workspace.ConfigPath)
+				rest := fmt.Sprintf("# and %d more in %s", more, config.Path)
 				commands[check.Name] = append(commands[check.Name][:maxCommandParts], rest)
 			}
 		}
@@ -236,10 +237,10 @@ func activityView(wait *engine.Wait) ActivityView {
 		}
 		view.Checks = append(view.Checks, shown)
 	}
-	if scope := activity.Scope; scope != nil {
-		view.Scope = (&ScopeView{Deny: scope.Deny})
-		if scope.Limited {
-			view.Scope.Allow = append([]string{}, scope.Allow...)
+	if edits := activity.Scope; edits != nil {
+		view.Scope = (&ScopeView{Deny: edits.Deny})
+		if edits.Limited {
+			view.Scope.Allow = append([]string{}, edits.Allow...)
 		}
 	}
 	for _, way := range activity.Transitions {
@@ -292,13 +293,13 @@ func (t *turn) techniques(wait *engine.Wait, budget *int) (views []TechniqueView
 	return views
 }
 
-func (t *turn) addPathSets(view *AgentView, scope *ScopeView) {
-	for _, glob := range slices.Concat(scope.Allow, scope.Deny) {
+func (t *turn) addPathSets(view *AgentView, edits *ScopeView) {
+	for _, glob := range slices.Concat(edits.Allow, edits.Deny) {
 		if !strings.HasPrefix(glob, "@") || view.PathSets[glob] != nil {
 			continue
 		}
-		config, _ := t.sessionConfig()
-		if expanded, err := (workspace.Scope{Deny: []string{glob}}).Expand(config); err == nil {
+		cfg, _ := t.sessionConfig()
+		if expanded, err := (scope.Scope{Deny: []string{glob}}).Expand(cfg.PathSets()); err == nil {
 			if view.PathSets == nil {
 				view.PathSets = map[string][]string{}
 			}

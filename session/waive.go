@@ -7,7 +7,7 @@ import (
 
 	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/enforcement/approval"
-	"github.com/lockstep/lockstep/enforcement/workspace"
+	"github.com/lockstep/lockstep/enforcement/workspace/config"
 	"github.com/lockstep/lockstep/internal/near"
 	"github.com/lockstep/lockstep/trace/verdict"
 	"github.com/lockstep/lockstep/workflows/engine"
@@ -42,7 +42,7 @@ func waivable(c *enforcement.Case, ids []string) (Waiving, error) {
 			chosen = append(chosen, status.ID)
 		case len(ids) > 0:
 			return waiving, enforcement.NotAvailable.Refuse("The finding %s blocks, so it has to be fixed. To let a person decide on %s, set it to ask under findings in %s.",
-				status.ID, status.Code, workspace.ConfigPath)
+				status.ID, status.Code, config.Path)
 		}
 	}
 	for _, id := range ids {

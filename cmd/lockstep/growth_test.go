@@ -14,7 +14,7 @@ import (
 
 	"github.com/lockstep/lockstep/enforcement/findings"
 	"github.com/lockstep/lockstep/enforcement/verify"
-	"github.com/lockstep/lockstep/enforcement/workspace"
+	"github.com/lockstep/lockstep/enforcement/workspace/config"
 	"github.com/lockstep/lockstep/trace"
 	"github.com/lockstep/lockstep/trace/report"
 	"github.com/lockstep/lockstep/workflows"
@@ -167,7 +167,7 @@ func growthOfTexts(b *testing.B) []growth {
 		}},
 		{"config", 10, func(n int) func() error {
 			text := []byte("commands:\n" + parts(n, "  test#: {run: [go, test, ./part#], timeout: 5m}\n"))
-			return func() error { return errorOf(workspace.ParseConfig("config.yaml", text)) }
+			return func() error { return errorOf(config.Parse("config.yaml", text)) }
 		}},
 		{"scenarios", 15, func(n int) func() error {
 			bundle := grownYAML(n)

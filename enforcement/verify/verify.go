@@ -9,7 +9,7 @@ import (
 	"slices"
 
 	"github.com/lockstep/lockstep/enforcement"
-	"github.com/lockstep/lockstep/enforcement/workspace"
+	"github.com/lockstep/lockstep/enforcement/workspace/config"
 	"github.com/lockstep/lockstep/trace"
 	"github.com/lockstep/lockstep/trace/verdict"
 	"github.com/lockstep/lockstep/workflows"
@@ -22,7 +22,7 @@ type Expected struct {
 	Model workflows.Bundle
 	// WorkflowID is "" for the first in the model that can run.
 	WorkflowID string
-	Config     *workspace.Config // nil for none
+	Config     *config.Config // nil for none
 	// Tree is asked only if the record names one. With TreeNamed, a record that names none fails.
 	Tree      func() (string, error)
 	TreeNamed bool

@@ -16,16 +16,18 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/lockstep/lockstep/enforcement/workspace"
+	"github.com/lockstep/lockstep/enforcement/checkrun"
+	"github.com/lockstep/lockstep/enforcement/workspace/config"
+	"github.com/lockstep/lockstep/enforcement/workspace/process"
 )
 
-func command(argv ...string) workspace.Check {
-	return workspace.Check{Command: workspace.Command{Argv: argv}}
+func command(argv ...string) process.Spec {
+	return process.Spec{Command: config.Command{Argv: argv}}
 }
 
-func script(text string) workspace.Check { return command("sh", "-c", text) }
+func script(text string) process.Spec { return command("sh", "-c", text) }
 
-func (f folder) run(c workspace.Check) workspace.Result { return must(c.Run(f.Context(), f.dir)) }
+func (f folder) run(c process.Spec) checkrun.Result { return must(c.Run(f.Context(), f.dir)) }
 
 func TestOutcomes(t *testing.T) {
 	f := newFolder(t).write("plain", "not executable")
@@ -34,18 +36,18 @@ func TestOutcomes(t *testing.T) {
 	slow.Command.Timeout = 50 * time.Millisecond
 	elsewhere.Command.Dir = "absent"
 	for _, c := range []struct {
-		check   workspace.Check
-		outcome workspace.Outcome
+		check   process.Spec
+		outcome checkrun.Outcome
 		code    int
 		reason  string
 	}{
-		{command("true"), workspace.Exited, 0, ""},
-		{script("exit 3"), workspace.Exited, 3, ""},
-		{command("no-such-program"), workspace.Missing, -1, "not on the PATH"},
-		{command("./plain"), workspace.Missing, -1, "chmod +x"},
-		{elsewhere, workspace.Missing, -1, "absent"},
-		{script("kill -9 $$"), workspace.Killed, -1, "killed"},
-		{slow, workspace.TimedOut, -1, "50ms"},
+		{command("true"), checkrun.Exited, 0, ""},
+		{script("exit 3"), checkrun.Exited, 3, ""},
+		{command("no-such-program"), checkrun.Missing, -1, "not on the PATH"},
+		{command("./plain"), checkrun.Missing, -1, "chmod +x"},
+		{elsewhere, checkrun.Missing, -1, "absent"},
+		{script("kill -9 $$"), checkrun.Killed, -1, "killed"},
+		{slow, checkrun.TimedOut, -1, "50ms"},
 	} {
 		r := f.run(c.check)
 		if r.Outcome != c.outcome || r.ExitCode != c.code || !strings.Contains(r.Reason, c.reason) || r.Passed() != (c.code == 0) || r.Failed() != (c.code > 0) {
@@ -86,8 +88,8 @@ func TestLongOutput(t *testing.T) {
 		c := command("cat", "out")
 		c.Match = pattern
 		r := f.run(c)
-		if r.Matched != want || !r.Truncated || len(r.Tail) > workspace.TailBytes || !utf8.ValidString(r.Tail) ||
-			!strings.HasSuffix(filler+"end", r.Tail) || len(r.Tail) < workspace.TailBytes-3 {
+		if r.Matched != want || !r.Truncated || len(r.Tail) > checkrun.TailBytes || !utf8.ValidString(r.Tail) ||
+			!strings.HasSuffix(filler+"end", r.Tail) || len(r.Tail) < checkrun.TailBytes-3 {
 			t.Errorf("%q: matched %t, %d bytes of tail", pattern, r.Matched, len(r.Tail))
 		}
 	}
@@ -150,7 +152,7 @@ func TestNoProcessIsLeft(t *testing.T) {
 		f := newFolder(t)
 		c := script(child + "wait")
 		c.Command.Timeout = time.Second
-		if r := f.run(c); r.Outcome != workspace.TimedOut {
+		if r := f.run(c); r.Outcome != checkrun.TimedOut {
 			t.Errorf("got %+v", r)
 		}
 		f.wantGone(f.awaitPID())
@@ -159,7 +161,7 @@ func TestNoProcessIsLeft(t *testing.T) {
 		f := newFolder(t)
 		ctx, cancel := context.WithCancel(t.Context())
 		go func() { f.awaitPID(); cancel() }()
-		if r := must(script(child+"wait").Run(ctx, f.dir)); r.Outcome != workspace.Cancelled {
+		if r := must(script(child+"wait").Run(ctx, f.dir)); r.Outcome != checkrun.Cancelled {
 			t.Errorf("got %+v", r)
 		}
 		f.wantGone(f.awaitPID())
@@ -180,7 +182,7 @@ func TestADaemonThatHoldsThePipeDoesNotHoldTheCheck(t *testing.T) {
 
 func TestMalformedChecksAreErrors(t *testing.T) {
 	valid := command("true").Command
-	for _, c := range []workspace.Check{{}, {Command: valid, Match: "("}, {Command: valid, Env: map[string]string{"A": "\x00"}}} {
+	for _, c := range []process.Spec{{}, {Command: valid, Match: "("}, {Command: valid, Env: map[string]string{"A": "\x00"}}} {
 		if _, err := c.Run(t.Context(), t.TempDir()); err == nil {
 			t.Errorf("%+v ran", c)
 		}

@@ -15,35 +15,12 @@ import (
 	"github.com/lockstep/lockstep/internal/place"
 )
 
-const (
-	// ConfigPath is where a workspace keeps its config.
-	ConfigPath = config.Path
-	// DefaultTimeout (ten minutes) bounds a command that states no timeout.
-	DefaultTimeout = config.DefaultTimeout
-)
-
-type (
-	// Config is a workspace's commands, hosts, approvers and path sets, with the
-	// digest of its text. Its Describe method is what "lockstep trust" shows.
-	Config = config.Config
-	// Command is the argv, timeout, folder and environment of a named check.
-	Command = config.Command
-	// Server is an MCP server that workflows may call.
-	Server = config.Server
-	// ConfigError is a fault in a config, with its line and column.
-	ConfigError = config.Error
-)
-
-// ParseConfig reads a config from any source, such as the base branch. The name
-// is for messages.
-func ParseConfig(name string, data []byte) (*Config, error) { return config.Parse(name, data) }
-
 // Fill replaces each ${NAME} in a text of a config with that environment variable, which must be set.
 func Fill(text string) (filled string, err error) {
 	filled = config.Fill(text, func(name string) string {
 		value := strings.TrimSpace(os.Getenv(name))
 		if value == "" {
-			err = fmt.Errorf("%s refers to the environment variable %s, which is not set where the server runs", ConfigPath, name)
+			err = fmt.Errorf("%s refers to the environment variable %s, which is not set where the server runs", config.Path, name)
 		}
 		return value
 	})
@@ -77,13 +54,13 @@ func (e *UntrustedError) Error() string {
 		what = "was trusted and is now gone"
 		undo = "Put it back, or a"
 	}
-	return fmt.Sprintf("%s %s. %s person must run \"lockstep trust\" in %s", ConfigPath, what, undo, e.Workspace)
+	return fmt.Sprintf("%s %s. %s person must run \"lockstep trust\" in %s", config.Path, what, undo, e.Workspace)
 }
 
 // Load gives the trusted config of the workspace in dir, or nil if it has none
 // and none was trusted. Anything else is an *UntrustedError, or a failure to
 // read. The file is read once: the bytes that are checked are those in use.
-func Load(home, dir string) (*Config, error) {
+func Load(home, dir string) (*config.Config, error) {
 	dir, err := realPath(dir)
 	if err != nil {
 		return nil, err
@@ -105,12 +82,12 @@ func Load(home, dir string) (*Config, error) {
 	case err != nil || config.Digest(data) != trusted:
 		return nil, &UntrustedError{ConfigChanged, dir}
 	}
-	return config.Parse(ConfigPath, data)
+	return config.Parse(config.Path, data)
 }
 
 // Inspect gives the config as it stands, or nil if there is none, to show to a
 // person and pass to Trust. Never run its commands.
-func Inspect(dir string) (*Config, error) {
+func Inspect(dir string) (*config.Config, error) {
 	dir, err := realPath(dir)
 	if err != nil {
 		return nil, err
@@ -119,12 +96,12 @@ func Inspect(dir string) (*Config, error) {
 	if !found || err != nil {
 		return nil, err
 	}
-	return config.Parse(ConfigPath, data)
+	return config.Parse(config.Path, data)
 }
 
 // Trust records that a person trusts the config that they were shown, whatever
 // the file holds by now. Nil trusts the workspace to have none.
-func Trust(home, dir string, shown *Config) error {
+func Trust(home, dir string, shown *config.Config) error {
 	dir, err := realPath(dir)
 	if err != nil {
 		return err
@@ -150,7 +127,7 @@ func realPath(dir string) (string, error) {
 var errNotAConfig = fmt.Errorf("not a plain file of at most %d KiB", config.MaxBytes>>10)
 
 func readConfig(dir string) (data []byte, found bool, err error) {
-	path := filepath.Join(dir, ConfigPath)
+	path := filepath.Join(dir, config.Path)
 	// O_NONBLOCK, so that a named pipe in the file's place cannot hang the server.
 	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
@@ -166,3 +143,6 @@ func readConfig(dir string) (data []byte, found bool, err error) {
 	data, err = io.ReadAll(io.LimitReader(f, limit))
 	return data, true, err
 }
+
+// ParseConfig calls [config.Parse].
+func ParseConfig(name string, data []byte) (*config.Config, error) { return config.Parse(name, data) }

@@ -14,17 +14,18 @@ import (
 	"unicode/utf16"
 
 	"github.com/lockstep/lockstep/enforcement/workspace"
+	"github.com/lockstep/lockstep/enforcement/workspace/config"
 )
 
 func sampleConfig() string { return string(must(os.ReadFile("testdata/config-v1.yaml"))) }
 
-func parse(text string) *workspace.Config { return must(workspace.ParseConfig("c.yaml", []byte(text))) }
+func parse(text string) *config.Config { return must(config.Parse("c.yaml", []byte(text))) }
 
 func TestSampleConfig(t *testing.T) {
 	got := parse(sampleConfig())
-	want := &workspace.Config{
+	want := &config.Config{
 		Digest: "sha256:0574242b67baceea025b142ccc49cce4b0b30aa8c90bb1a03c5b910700e7a61e",
-		Commands: map[string]workspace.Command{
+		Commands: map[string]config.Command{
 			"test": {Argv: []string{"go", "test", "./..."}, Timeout: 10 * time.Minute},
 			"vet":  {Argv: []string{"go", "vet", "./..."}, Timeout: 10 * time.Minute},
 			"odd":  {Argv: []string{"sleep", "010", "1.10", "true", "null", "~", "", "a b", "--", "-x", "0x1F"}, Timeout: 10 * time.Minute},
@@ -35,7 +36,7 @@ func TestSampleConfig(t *testing.T) {
 		Approvers: map[string]string{"lead": "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIPsrIW7AznbpkwIcQ4mtrixUHXmBMKBYqMYc1oZD+A0v"},
 		Paths:     map[string][]string{"tests": {"@tests", "fixtures/**"}},
 	}
-	if must(workspace.ParseConfig("c.yaml", []byte(got.Text))).Digest != got.Digest {
+	if must(config.Parse("c.yaml", []byte(got.Text))).Digest != got.Digest {
 		t.Errorf("the digest is not that of the text %q", got.Text)
 	}
 	want.Text = got.Text
@@ -111,8 +112,8 @@ func TestConfigErrorsNameThePlaceAndTheWayOut(t *testing.T) {
 		{strings.Repeat("[", 100_000), "1:33", "nest deeper than 32"},
 		{strings.Repeat("k", 100_000) + ": [" + strings.Repeat("1,", 50_000) + "]", "1:100001", "longer than 1024 bytes"},
 	} {
-		_, err := workspace.ParseConfig("c.yaml", []byte(c.text))
-		if _, typed := errors.AsType[*workspace.ConfigError](err); !typed || !strings.HasPrefix(err.Error(), "c.yaml:"+c.place) || !strings.Contains(err.Error(), c.says) {
+		_, err := config.Parse("c.yaml", []byte(c.text))
+		if _, typed := errors.AsType[*config.Error](err); !typed || !strings.HasPrefix(err.Error(), "c.yaml:"+c.place) || !strings.Contains(err.Error(), c.says) {
 			t.Errorf("%.60q\n got %v\nwant %s … %s", c.text, err, c.place, c.says)
 		}
 	}
@@ -135,7 +136,7 @@ func FuzzConfigIsHarmlessToPrint(f *testing.F) {
 	f.Add(sampleConfig())
 	f.Add("\"\\e[31m\": \x1b")
 	f.Fuzz(func(t *testing.T, text string) {
-		c, err := workspace.ParseConfig("c.yaml", []byte(text))
+		c, err := config.Parse("c.yaml", []byte(text))
 		if shown := fmt.Sprint(c.Describe(), err); strings.ContainsFunc(shown, func(r rune) bool { return r != '\n' && unicode.IsControl(r) }) {
 			t.Errorf("%q", shown)
 		}
@@ -156,23 +157,23 @@ func TestTrustFollowsTheFile(t *testing.T) {
 	if c := must(workspace.Load(home, f.dir)); c != nil {
 		t.Fatalf("got %v with no file", c)
 	}
-	wantUntrusted(f.write(workspace.ConfigPath, text).dir, workspace.ConfigNew)
+	wantUntrusted(f.write(config.Path, text).dir, workspace.ConfigNew)
 
 	shown := must(workspace.Inspect(f.dir))
-	f.write(workspace.ConfigPath, "commands:\n  test: [swapped]\n")
+	f.write(config.Path, "commands:\n  test: [swapped]\n")
 	f.ok(workspace.Trust(home, f.dir, shown))
 	wantUntrusted(f.dir, workspace.ConfigChanged)
-	wantUntrusted(f.write(workspace.ConfigPath, "{broken").dir, workspace.ConfigChanged)
+	wantUntrusted(f.write(config.Path, "{broken").dir, workspace.ConfigChanged)
 
-	f.write(workspace.ConfigPath, strings.ReplaceAll(text, "\n", "\r\n"))
+	f.write(config.Path, strings.ReplaceAll(text, "\n", "\r\n"))
 	link := newFolder(t).path("link")
 	f.ok(os.Symlink(f.dir, link))
 	if c := must(workspace.Load(home, link)); c.Commands["test"].Argv[0] != "a" {
 		t.Fatalf("got %+v", c)
 	}
-	wantUntrusted(newFolder(t).write(workspace.ConfigPath, text).dir, workspace.ConfigNew)
+	wantUntrusted(newFolder(t).write(config.Path, text).dir, workspace.ConfigNew)
 
-	f.ok(errors.Join(os.Remove(f.path(workspace.ConfigPath)), os.Mkdir(f.path(workspace.ConfigPath), 0o755)))
+	f.ok(errors.Join(os.Remove(f.path(config.Path)), os.Mkdir(f.path(config.Path), 0o755)))
 	wantUntrusted(f.dir, workspace.ConfigChanged)
 	f.ok(os.RemoveAll(f.path(".lockstep")))
 	wantUntrusted(f.dir, workspace.ConfigVanished)
@@ -186,7 +187,7 @@ func TestTrustingAtOnceLosesNothing(t *testing.T) {
 	home := t.TempDir()
 	var all sync.WaitGroup
 	for i := range 4 {
-		f := newFolder(t).write(workspace.ConfigPath, fmt.Sprint("# ", i))
+		f := newFolder(t).write(config.Path, fmt.Sprint("# ", i))
 		for range 3 {
 			all.Go(func() {
 				err := workspace.Trust(home, f.dir, must(workspace.Inspect(f.dir)))

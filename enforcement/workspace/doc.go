@@ -1,17 +1,24 @@
-// Package workspace gathers evidence from the folder that an agent works in.
+// Package workspace loads the config of the folder that an agent works in, and
+// only if a person has trusted it. Start reading at [Load]; [Inspect] and [Trust]
+// are how a person grants that trust.
 //
-//   - [Load] gives the workspace's config if a person has trusted it; [Inspect]
-//     and [Trust] are how they do.
-//   - [Begin] freezes git's rules for a session; [Trees.Hash] and [Trees.Changed]
-//     then say what state the workspace is in and what was edited.
-//   - [OutOfScope] says which of those edits an activity may not make.
-//   - [Check.Run] runs one of the config's commands.
+// The packages below it gather evidence from that folder:
 //
-// It knows nothing of sessions or workflows, and decides no policy. It must
-// never write to the workspace or its repository, or run a program that is not
-// named by a trusted config or by git's configuration as it was at [Begin].
+//	config    parses the config's text (no I/O)
+//	trust     stores the digest of each trusted config
+//	scope     decides which paths an activity may edit (no I/O)
+//	git       runs read-only git commands
+//	gitrules  parses git's ignore and attribute files (no I/O)
+//	tree      hashes the folder, and lists what changed between two hashes
+//	process   runs one of the config's commands
+//	runner    runs a test command, and collects the result of each test
+//	changes   stores file contents, and compares the base with the current tree
+//	scratch   builds copies of the project in which mixed trees can run
+//	examine   makes the runs that prove a change
 //
-// Paths in the workspace are written from its top, with slashes.
+// They must never write to the workspace or its repository, or run a program that
+// is named neither by a trusted config nor by git's configuration as it was when
+// the session began. Paths are relative to the workspace's root, with slashes.
 //
 // This package is not part of the promised API.
 package workspace

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lockstep/lockstep/enforcement/workspace"
+	"github.com/lockstep/lockstep/enforcement/workspace/tree"
 )
 
 func TestRandomIgnoreRulesAgreeWithGit(t *testing.T) {
@@ -38,7 +38,7 @@ func TestRandomIgnoreRulesAgreeWithGit(t *testing.T) {
 		}
 		index := []string{"GIT_INDEX_FILE=" + t.TempDir() + "/index"}
 		repo.gitWith(index, "add", "-A")
-		if got, want := must(workspace.HashNow(t.Context(), repo.dir)), repo.gitWith(index, "write-tree"); got != want {
+		if got, want := must(tree.HashNow(t.Context(), repo.dir)), repo.gitWith(index, "write-tree"); got != want {
 			t.Fatalf("git disagrees about %q under\n%s", must(repo.begin().Changed(t.Context(), got, want)), &all)
 		}
 	}

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lockstep/lockstep/enforcement/workspace"
+	"github.com/lockstep/lockstep/enforcement/workspace/config"
 )
 
 const reaching = `
@@ -23,7 +23,7 @@ secrets: [DEPLOY_KEY]
 
 // No request is made here: the config only compares names.
 func TestWhichURLsAreAllowedAndGetHeaders(t *testing.T) {
-	config := parse(reaching)
+	cfg := parse(reaching)
 	for text, want := range map[string][2]bool{
 		"https://Api.Test/x":       {true, true},
 		"https://api.test:443":     {true, true},
@@ -40,16 +40,16 @@ func TestWhichURLsAreAllowedAndGetHeaders(t *testing.T) {
 		"https://api.test@b.test/": {false, false},
 	} {
 		target := must(url.Parse(text))
-		if got := [2]bool{config.Allows(target), config.HeadersFor(target) != nil}; got != want {
+		if got := [2]bool{cfg.Allows(target), cfg.HeadersFor(target) != nil}; got != want {
 			t.Errorf("%s: allowed and given headers are %v, want %v", text, got, want)
 		}
 	}
-	if secrets := slices.Sorted(slices.Values(config.Secrets)); !slices.Equal(secrets, []string{"API_KEY", "DEPLOY_KEY", "DESK_KEY"}) {
+	if secrets := slices.Sorted(slices.Values(cfg.Secrets)); !slices.Equal(secrets, []string{"API_KEY", "DEPLOY_KEY", "DESK_KEY"}) {
 		t.Errorf("the secrets are %q", secrets)
 	}
 	for _, shown := range []string{`api.test gets Authorization: "Bearer ${API_KEY}"`, "desk: [desk] (run as you)", `with KEY="${DESK_KEY}"`, "only [find]", "api.test/mcp"} {
-		if !strings.Contains(config.Describe(), shown) {
-			t.Errorf("a person is not shown %s in\n%s", shown, config.Describe())
+		if !strings.Contains(cfg.Describe(), shown) {
+			t.Errorf("a person is not shown %s in\n%s", shown, cfg.Describe())
 		}
 	}
 }
@@ -64,7 +64,7 @@ func TestFaultsInWhatAConfigReaches(t *testing.T) {
 		"mcp: {a: {command: b}}":                                   `did you mean "run"`,
 		"secrets: [ghp-123]":                                       "never their values",
 	} {
-		if _, err := workspace.ParseConfig("c.yaml", []byte(text)); err == nil || !strings.Contains(err.Error(), says) {
+		if _, err := config.Parse("c.yaml", []byte(text)); err == nil || !strings.Contains(err.Error(), says) {
 			t.Errorf("%s: got %v, want %s", text, err, says)
 		}
 	}

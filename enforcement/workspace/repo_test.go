@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lockstep/lockstep/enforcement/workspace"
+	"github.com/lockstep/lockstep/enforcement/workspace/tree"
 )
 
 // TestMain keeps the person's own git settings out of the tests.
@@ -91,13 +91,13 @@ func (f folder) commit() folder {
 // session is a workspace under watch, and its hash at the last look.
 type session struct {
 	folder
-	*workspace.Trees
+	*tree.Hasher
 	state, last string
 }
 
 func (f folder) begin() *session {
 	s := &session{folder: f, state: filepath.Join(f.TempDir(), "state")}
-	s.Trees = must(workspace.Begin(f.Context(), f.dir, s.state))
+	s.Hasher = must(tree.Begin(f.Context(), f.dir, s.state))
 	s.last = s.hash()
 	return s
 }
@@ -118,9 +118,9 @@ func (s *session) wantChanged(want ...string) {
 func (s *session) wantHashOfCommit() {
 	s.Helper()
 	got := s.hash()
-	sessionless := must(workspace.HashNow(s.Context(), s.dir))
+	sessionless := must(tree.HashNow(s.Context(), s.dir))
 	want := s.commit().git("rev-parse", "HEAD:./")
-	if ofRevision := must(workspace.TreeOf(s.Context(), s.dir, "HEAD")); got != want || sessionless != want || ofRevision != want {
+	if ofRevision := must(tree.OfRevision(s.Context(), s.dir, "HEAD")); got != want || sessionless != want || ofRevision != want {
 		s.Fatalf("git has %s; Hash gave %s, HashNow %s, TreeOf %s\ndifferent: %q", want, got, sessionless, ofRevision,
 			must(s.Changed(s.Context(), got, want)))
 	}

@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lockstep/lockstep/enforcement/workspace"
+	"github.com/lockstep/lockstep/enforcement/workspace/tree"
 )
 
 // BenchmarkTreeAgainstGitStatus times what one call costs a server that has
@@ -34,7 +34,7 @@ func BenchmarkTreeAgainstGitStatus(b *testing.B) {
 					repo.git("add", name(edited*7919%files))
 				}
 				started := time.Now()
-				trees := must(workspace.Resume(b.Context(), s.dir, s.state, s.RulesDigest()))
+				trees := must(tree.Resume(b.Context(), s.dir, s.state, s.RulesDigest()))
 				now := must(trees.Hash(b.Context()))
 				changed := must(trees.Changed(b.Context(), s.last, now))
 				ours += time.Since(started)

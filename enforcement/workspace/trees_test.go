@@ -18,7 +18,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lockstep/lockstep/enforcement/workspace"
+	"github.com/lockstep/lockstep/enforcement/workspace/tree"
 )
 
 func TestHashIsThatOfACommit(t *testing.T) {
@@ -60,7 +60,7 @@ func TestNotesAndRecordsAreLeftOut(t *testing.T) {
 	s := newRepo(t).write("a", "1").commit().begin()
 	s.write(".lockstep/notes/s/plan.md", "plan", ".lockstep/records/s.json", "{}").commit()
 	s.wantChanged()
-	if got := must(workspace.TreeOf(t.Context(), s.dir, "HEAD")); got != s.last {
+	if got := must(tree.OfRevision(t.Context(), s.dir, "HEAD")); got != s.last {
 		t.Errorf("committing a record changed the revision's hash to %s", got)
 	}
 	s.write(".lockstep/notes2", "x", "sub/.lockstep/notes/x", "x")
@@ -81,7 +81,7 @@ func TestTheRepositoryIsNotTouched(t *testing.T) {
 	}
 	before := state()
 	s := repo.begin()
-	must(s.Changed(t.Context(), must(workspace.TreeOf(t.Context(), s.dir, "HEAD")), must(workspace.HashNow(t.Context(), s.dir))))
+	must(s.Changed(t.Context(), must(tree.OfRevision(t.Context(), s.dir, "HEAD")), must(tree.HashNow(t.Context(), s.dir))))
 	if after := state(); !maps.Equal(before, after) {
 		t.Errorf("before: %v\nafter: %v", before, after)
 	}
@@ -165,7 +165,7 @@ func TestLaterFiltersAndHooksDoNotRun(t *testing.T) {
 	s.write(".git/info/attributes", "* filter=late\n", "a.up", "A", "b.txt", "B", "c.bin", "C",
 		".gitattributes", "[attr]mine filter=upper\n[attr]binary filter=upper\n* filter=upper\n")
 	s.wantChanged(".gitattributes", "b.txt", "c.bin", "staged") // the frozen filter still makes a.up the same
-	must(workspace.TreeOf(t.Context(), s.dir, "HEAD"))
+	must(tree.OfRevision(t.Context(), s.dir, "HEAD"))
 	if ran() {
 		t.Fatal("a program that was configured after Begin ran")
 	}
@@ -221,7 +221,7 @@ func TestToolCachesThatIgnoreThemselvesDoNotCount(t *testing.T) {
 func TestBeginAgainAdoptsNewRules(t *testing.T) {
 	s := newRepo(t).write("a", "1").begin()
 	s.write(".gitignore", "dist\n", "dist/x", "x")
-	s.Trees = must(workspace.Begin(t.Context(), s.dir, s.state))
+	s.Hasher = must(tree.Begin(t.Context(), s.dir, s.state))
 	s.wantChanged(".gitignore")
 }
 
@@ -338,7 +338,7 @@ func TestGitVariablesInTheEnvironmentAreIgnored(t *testing.T) {
 	for name, path := range map[string]string{"DIR": ".git", "WORK_TREE": ".", "INDEX_FILE": ".git/index", "OBJECT_DIRECTORY": ".git/objects", "COMMON_DIR": ".git"} {
 		t.Setenv("GIT_"+name, other.path(path))
 	}
-	if got, ofHead := repo.write("a", "1").begin().last, must(workspace.TreeOf(t.Context(), repo.dir, "HEAD")); got != want || ofHead != want {
+	if got, ofHead := repo.write("a", "1").begin().last, must(tree.OfRevision(t.Context(), repo.dir, "HEAD")); got != want || ofHead != want {
 		t.Errorf("got %s and %s, want %s", got, ofHead, want)
 	}
 }
@@ -346,7 +346,7 @@ func TestGitVariablesInTheEnvironmentAreIgnored(t *testing.T) {
 func TestGoroutinesAndProcessesShareAStateFolder(t *testing.T) {
 	const variable = "TREES_TEST_CHILD"
 	work := func(f folder, state, name string) {
-		trees := must(workspace.Resume(t.Context(), f.dir, state, ""))
+		trees := must(tree.Resume(t.Context(), f.dir, state, ""))
 		for i := range 10 {
 			before := must(trees.Hash(t.Context()))
 			f.write(name, fmt.Sprint(i))
@@ -378,7 +378,7 @@ func TestGoroutinesAndProcessesShareAStateFolder(t *testing.T) {
 func TestLostState(t *testing.T) {
 	lose := func(s *session) {
 		s.ok(os.RemoveAll(s.state))
-		s.Trees = must(workspace.Resume(t.Context(), s.dir, s.state, s.RulesDigest()))
+		s.Hasher = must(tree.Resume(t.Context(), s.dir, s.state, s.RulesDigest()))
 	}
 	t.Run("a committed tree is found again", func(t *testing.T) {
 		s := newRepo(t).write("a", "1", ".lockstep/records/r", "x").commit().begin()
@@ -393,7 +393,7 @@ func TestLostState(t *testing.T) {
 		s := newRepo(t).write("a", "1").begin()
 		s.write("a", "2")
 		lose(s)
-		if _, err := s.Changed(t.Context(), s.last, s.hash()); !errors.Is(err, workspace.ErrUnknownTree) {
+		if _, err := s.Changed(t.Context(), s.last, s.hash()); !errors.Is(err, tree.ErrUnknown) {
 			t.Errorf("got %v", err)
 		}
 	})
@@ -412,7 +412,7 @@ func TestLostState(t *testing.T) {
 		s.ok(os.RemoveAll(s.state))
 		s.write(".git/info/exclude", "new\n", "new", "x")
 		s.wantChanged("new")
-		if must(workspace.Resume(t.Context(), s.dir, s.state, s.RulesDigest())).RulesLost() {
+		if must(tree.Resume(t.Context(), s.dir, s.state, s.RulesDigest())).RulesLost() {
 			t.Error("the rules were not written back")
 		}
 	})
@@ -424,7 +424,7 @@ func TestLostState(t *testing.T) {
 			}
 			return os.Truncate(path, must(d.Info()).Size()-5)
 		}))
-		s.Trees = must(workspace.Resume(t.Context(), s.dir, s.state, s.RulesDigest()))
+		s.Hasher = must(tree.Resume(t.Context(), s.dir, s.state, s.RulesDigest()))
 		s.write("a", "2")
 		s.wantChanged("a")
 	})
@@ -441,7 +441,7 @@ func TestOutsideGit(t *testing.T) {
 		}
 		s.write("d/b", "3")
 		s.wantChanged("d/b")
-		if _, err := workspace.TreeOf(t.Context(), f.dir, "HEAD"); err == nil || !strings.Contains(err.Error(), "not in a git repository") {
+		if _, err := tree.OfRevision(t.Context(), f.dir, "HEAD"); err == nil || !strings.Contains(err.Error(), "not in a git repository") {
 			t.Errorf("TreeOf: %v", err)
 		}
 	}
@@ -452,10 +452,10 @@ func TestOutsideGit(t *testing.T) {
 
 func TestTooManyFilesOutsideGit(t *testing.T) {
 	f := newFolder(t).write("0", "")
-	for i := 1; i <= workspace.MaxFilesOutsideGit; i++ {
+	for i := 1; i <= tree.MaxFilesOutsideGit; i++ {
 		f.ok(os.Link(f.path("0"), f.path(fmt.Sprint(i))))
 	}
-	if _, err := workspace.HashNow(t.Context(), f.dir); !errors.Is(err, workspace.ErrTooManyFiles) || !strings.Contains(err.Error(), "git init") {
+	if _, err := tree.HashNow(t.Context(), f.dir); !errors.Is(err, tree.ErrTooManyFiles) || !strings.Contains(err.Error(), "git init") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -463,19 +463,19 @@ func TestTooManyFilesOutsideGit(t *testing.T) {
 func TestBadArgumentsAreErrors(t *testing.T) {
 	s := newRepo(t).write("a", "1").commit().begin()
 	for _, rev := range []string{"nope", "--output=x", ""} {
-		if _, err := workspace.TreeOf(t.Context(), s.dir, rev); err == nil {
+		if _, err := tree.OfRevision(t.Context(), s.dir, rev); err == nil {
 			t.Errorf("TreeOf took %q", rev)
 		}
 	}
 	for _, dir := range []string{"a", "absent"} {
-		if _, err := workspace.Begin(t.Context(), s.path(dir), t.TempDir()); err == nil {
+		if _, err := tree.Begin(t.Context(), s.path(dir), t.TempDir()); err == nil {
 			t.Errorf("Begin took %q", dir)
 		}
 	}
-	if _, err := workspace.Begin(t.Context(), s.dir, s.path("home/state")); err == nil || !strings.Contains(err.Error(), "outside") {
+	if _, err := tree.Begin(t.Context(), s.dir, s.path("home/state")); err == nil || !strings.Contains(err.Error(), "outside") {
 		t.Errorf("a state folder in the workspace: %v", err)
 	}
-	if _, err := s.Changed(t.Context(), "../rules", s.last); !errors.Is(err, workspace.ErrUnknownTree) {
+	if _, err := s.Changed(t.Context(), "../rules", s.last); !errors.Is(err, tree.ErrUnknown) {
 		t.Errorf("Changed: %v", err)
 	}
 	ctx, cancel := context.WithCancel(t.Context())

@@ -16,7 +16,7 @@ import (
 
 	"github.com/google/jsonschema-go/jsonschema"
 
-	"github.com/lockstep/lockstep/enforcement/workspace"
+	"github.com/lockstep/lockstep/enforcement/workspace/config"
 )
 
 // DefaultTimeout bounds an attempt for which neither the model nor the operation states a limit.
@@ -38,7 +38,7 @@ type Call struct {
 	// Workspace is the session's folder.
 	Workspace string
 	// Config is the workspace's trusted config. It is empty where there is none, and never nil.
-	Config *workspace.Config
+	Config *config.Config
 }
 
 // Operation is one thing that can be called. Make one with [New]. Its exported fields are promised.

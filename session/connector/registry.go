@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lockstep/lockstep/enforcement/workspace"
+	"github.com/lockstep/lockstep/enforcement/workspace/config"
 	"github.com/lockstep/lockstep/internal/near"
 )
 
@@ -64,7 +64,7 @@ func (o *Operation) Invoke(ctx context.Context, call Call, arguments json.RawMes
 	if err := o.check(arguments); err != nil {
 		return nil, Errorf(InvalidArgument, "%s", ErrorOf(err).Message)
 	}
-	call.Config = cmp.Or(call.Config, &workspace.Config{})
+	call.Config = cmp.Or(call.Config, &config.Config{})
 	attempt := ctx
 	limit := cmp.Or(call.Timeout, o.Timeout, DefaultTimeout)
 	if limit > 0 {

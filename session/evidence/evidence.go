@@ -16,7 +16,8 @@ import (
 
 	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/enforcement/findings"
-	"github.com/lockstep/lockstep/enforcement/workspace"
+	"github.com/lockstep/lockstep/enforcement/workspace/config"
+	"github.com/lockstep/lockstep/enforcement/workspace/scope"
 	"github.com/lockstep/lockstep/trace"
 	"github.com/lockstep/lockstep/trace/verdict"
 	"github.com/lockstep/lockstep/workflows/engine"
@@ -63,7 +64,7 @@ type Run struct {
 	Reproduced string `json:"reproduced,omitempty"`
 	Pinned     string `json:"pinned,omitempty"`
 	// Scopes are those of the open activities.
-	Scopes []workspace.Scope `json:"scopes,omitempty"`
+	Scopes []scope.Scope `json:"scopes,omitempty"`
 }
 
 // Key identifies what a run asks.
@@ -113,11 +114,11 @@ type Snapshot struct {
 	FrozenTree  string `json:"frozen_tree,omitempty"`
 	FrozenRules string `json:"frozen_rules,omitempty"`
 
-	config *workspace.Config
+	config *config.Config
 }
 
 // Config is the trusted config, or nil if the workspace has none.
-func (s *Snapshot) Config() (*workspace.Config, error) {
+func (s *Snapshot) Config() (*config.Config, error) {
 	if s.Distrust != nil {
 		return nil, s.Distrust
 	}

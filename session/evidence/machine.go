@@ -12,7 +12,9 @@ import (
 	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/enforcement/workspace"
 	"github.com/lockstep/lockstep/enforcement/workspace/changes"
+	"github.com/lockstep/lockstep/enforcement/workspace/config"
 	"github.com/lockstep/lockstep/enforcement/workspace/examine"
+	"github.com/lockstep/lockstep/enforcement/workspace/tree"
 	"github.com/lockstep/lockstep/internal/place"
 )
 
@@ -24,7 +26,7 @@ type Machine struct {
 	// Sessions holds each session's trees and contents. It is the home, or its folder for one remote server.
 	Sessions string
 	// Hide returns what removes secrets from text. The config may be nil.
-	Hide func(*workspace.Config) func(text string) string
+	Hide func(*config.Config) func(text string) string
 
 	mu sync.Mutex
 	// preparing holds, by session, the runs of the base that go on in the background.
@@ -42,35 +44,35 @@ func (m *Machine) TreesFolder(session string) string {
 }
 
 // Store holds the contents of the files that a session changed. Trees may be nil.
-func (m *Machine) Store(session, folder string, trees *workspace.Trees) changes.Store {
+func (m *Machine) Store(session, folder string, trees *tree.Hasher) changes.Store {
 	return changes.Store{Workspace: folder, Folder: filepath.Join(m.Sessions, "changes", session), Trees: trees}
 }
 
-func (m *Machine) project(store changes.Store, config *workspace.Config) examine.Project {
-	return examine.Project{Store: store, Config: config, Copies: filepath.Join(m.Home, "scratch"), Hide: m.Hide(config)}
+func (m *Machine) project(store changes.Store, cfg *config.Config) examine.Project {
+	return examine.Project{Store: store, Config: cfg, Copies: filepath.Join(m.Home, "scratch"), Hide: m.Hide(cfg)}
 }
 
 // Config returns a workspace's config as a person trusted it, or nil if it has none.
-func (m *Machine) Config(folder string) (*workspace.Config, *enforcement.Refusal) {
+func (m *Machine) Config(folder string) (*config.Config, *enforcement.Refusal) {
 	if folder == "" {
 		return nil, nil
 	}
-	config, err := workspace.Load(m.Home, folder)
+	cfg, err := workspace.Load(m.Home, folder)
 	if untrusted, ok := errors.AsType[*workspace.UntrustedError](err); ok {
 		what := map[workspace.Distrust]string{
 			workspace.ConfigNew:      "No person has trusted %s yet. Ask them",
 			workspace.ConfigChanged:  "%s has changed since a person trusted it. If you changed it, put it back. Otherwise ask them",
 			workspace.ConfigVanished: "%s is gone since a person trusted it. If you removed it, put it back. Otherwise ask them",
 		}[untrusted.Reason]
-		return nil, enforcement.Untrusted.Refuse(what+" to run `lockstep trust` in %s; then call again.", workspace.ConfigPath, folder)
+		return nil, enforcement.Untrusted.Refuse(what+" to run `lockstep trust` in %s; then call again.", config.Path, folder)
 	} else if err != nil {
 		return nil, enforcement.Untrusted.Refuse("The workspace's config cannot be used: %v. Ask the person to fix it, and to run `lockstep trust`.", err)
 	}
-	return config, nil
+	return cfg, nil
 }
 
 func unreadable(err error) *enforcement.Refusal {
-	if errors.Is(err, workspace.ErrTooManyFiles) {
+	if errors.Is(err, tree.ErrTooManyFiles) {
 		return enforcement.LimitExceeded.Refuse("The workspace cannot be hashed: %v.", err)
 	}
 	return enforcement.Unavailable.Refuse("The workspace cannot be read: %v. Nothing changed; fix that, and call again.", err)
@@ -106,19 +108,19 @@ func (m *Machine) freeze(ctx context.Context, request Request, s *Snapshot) *enf
 	if place.Holds(request.Folder, m.Home) {
 		return enforcement.InvalidArgument.Refuse("Lockstep's home, %s, lies inside the workspace. Pass the project's own folder as workspace, or have the person move LOCKSTEP_HOME.", m.Home)
 	}
-	trees, err := workspace.Begin(ctx, request.Folder, m.TreesFolder(request.Session))
+	trees, err := tree.Begin(ctx, request.Folder, m.TreesFolder(request.Session))
 	if err != nil {
 		return unreadable(err)
 	}
-	tree, err := trees.Hash(ctx)
+	treeHash, err := trees.Hash(ctx)
 	if err != nil {
 		return unreadable(err)
 	}
 	store := m.Store(request.Session, request.Folder, trees)
-	if err := errors.Join(store.KeepUncommitted(ctx, tree), store.NoteCommits(ctx)); err != nil {
+	if err := errors.Join(store.KeepUncommitted(ctx, treeHash), store.NoteCommits(ctx)); err != nil {
 		return unreadable(err)
 	}
-	s.FrozenTree = tree
+	s.FrozenTree = treeHash
 	s.FrozenRules = trees.RulesDigest()
 	s.Commit = store.Head(ctx)
 	if s.config == nil || request.Prepare == "" {
@@ -127,7 +129,7 @@ func (m *Machine) freeze(ctx context.Context, request Request, s *Snapshot) *enf
 	project := m.project(store, s.config)
 	project.NoteDependencies()
 	if command, configured := s.config.Commands[request.Prepare]; configured {
-		m.prepare(request.Session, func(ctx context.Context) { project.PrepareBase(ctx, tree, command) })
+		m.prepare(request.Session, func(ctx context.Context) { project.PrepareBase(ctx, treeHash, command) })
 	}
 	return nil
 }
@@ -146,12 +148,12 @@ func (m *Machine) compare(ctx context.Context, request Request, s *Snapshot) *en
 	s.Baseline = request.Baseline
 	s.Base = request.Base.Tree
 	if s.Base != "" {
-		if err := moveBase(ctx, store, request, s); err != nil && !errors.Is(err, workspace.ErrUnknownTree) {
+		if err := moveBase(ctx, store, request, s); err != nil && !errors.Is(err, tree.ErrUnknown) {
 			return unreadable(err)
 		}
 	}
 	s.Changed, err = store.Trees.Changed(ctx, s.Baseline, s.Tree)
-	if errors.Is(err, workspace.ErrUnknownTree) {
+	if errors.Is(err, tree.ErrUnknown) {
 		s.DiffError = enforcement.Unavailable.Refuse("Lockstep's copy of the workspace from the start of this activity is gone, so the edits cannot be told. "+
 			"Ask the person to look them over, and to run `lockstep accept %s`.", request.Session)
 	} else if err != nil {
@@ -160,14 +162,14 @@ func (m *Machine) compare(ctx context.Context, request Request, s *Snapshot) *en
 	if s.Base == "" {
 		return nil
 	}
-	if err := measure(ctx, store, s); err != nil && !errors.Is(err, workspace.ErrUnknownTree) {
+	if err := measure(ctx, store, s); err != nil && !errors.Is(err, tree.ErrUnknown) {
 		return unreadable(err)
 	}
 	return nil
 }
 
 func (m *Machine) open(ctx context.Context, request Request) (changes.Store, error) {
-	trees, err := workspace.Resume(ctx, request.Folder, m.TreesFolder(request.Session), request.Rules)
+	trees, err := tree.Resume(ctx, request.Folder, m.TreesFolder(request.Session), request.Rules)
 	return m.Store(request.Session, request.Folder, trees), err
 }
 

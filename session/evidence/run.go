@@ -6,12 +6,14 @@ import (
 	"slices"
 
 	"github.com/lockstep/lockstep/enforcement"
+	"github.com/lockstep/lockstep/enforcement/checkrun"
 	"github.com/lockstep/lockstep/enforcement/source"
 	"github.com/lockstep/lockstep/enforcement/testresults"
-	"github.com/lockstep/lockstep/enforcement/workspace"
 	"github.com/lockstep/lockstep/enforcement/workspace/changes"
+	"github.com/lockstep/lockstep/enforcement/workspace/config"
 	"github.com/lockstep/lockstep/enforcement/workspace/examine"
 	"github.com/lockstep/lockstep/enforcement/workspace/runner"
+	"github.com/lockstep/lockstep/enforcement/workspace/scope"
 	"github.com/lockstep/lockstep/trace"
 	"github.com/lockstep/lockstep/workflows/engine"
 )
@@ -122,8 +124,8 @@ func (r Run) Blocks(declared engine.Check, check trace.Check) bool {
 
 // IsLeftToFindings tells whether a check that did not pass may have failed on the base too.
 func (r Run) IsLeftToFindings(check trace.Check) bool {
-	failed := check.Ended == string(workspace.Exited) && check.Exit != 0
-	lacksTool := check.Ended == string(workspace.Missing) && check.Name != TestCheck(r.Checks)
+	failed := check.Ended == string(checkrun.Exited) && check.Exit != 0
+	lacksTool := check.Ended == string(checkrun.Missing) && check.Name != TestCheck(r.Checks)
 	return r.Claim != "" && (failed || lacksTool)
 }
 
@@ -137,7 +139,7 @@ func (r *round) runCheck(declared engine.Check, planned trace.Check) (check trac
 	}
 	ran, err := run(declared)
 	if err != nil {
-		return planned, "", enforcement.NotAvailable.Refuse("The check %s cannot be run: %v. Ask the person to fix that, or %s.", declared.Name, err, workspace.ConfigPath)
+		return planned, "", enforcement.NotAvailable.Refuse("The check %s cannot be run: %v. Ask the person to fix that, or %s.", declared.Name, err, config.Path)
 	}
 	trees := r.project.Store.Trees
 	after, err = trees.Hash(r.ctx)
@@ -199,7 +201,7 @@ func (r *round) runParts(declared engine.Check, selection *runner.Selection) (ra
 		}
 		matched := ran.Matched || result.Matched
 		duration := ran.Duration + result.Duration
-		if i == 0 || ran.Passed() || ran.Failed() && result.Outcome != workspace.Exited {
+		if i == 0 || ran.Passed() || ran.Failed() && result.Outcome != checkrun.Exited {
 			ran.Result = result.Result
 		}
 		ran.Matched = matched
@@ -213,11 +215,11 @@ func (r *round) runParts(declared engine.Check, selection *runner.Selection) (ra
 // generatedSince lists the paths outside the scopes that changed while the checks ran, if the checks themselves write them so.
 func (r *round) generatedSince(first string) []string {
 	written, _ := r.project.Store.Trees.Changed(r.ctx, first, r.results.Tree)
-	outside, _ := workspace.OutOfScope(written, r.project.Config, r.Scopes...)
+	outside, _ := scope.Outside(written, r.project.Config.PathSets(), r.Scopes...)
 	if len(outside) == 0 {
 		return nil
 	}
-	var commands []workspace.Command
+	var commands []config.Command
 	for _, check := range r.Checks {
 		if command, configured := r.project.Config.Commands[check.Name]; configured {
 			commands = append(commands, command.Parts()...)

@@ -8,8 +8,9 @@ import (
 	"strings"
 
 	"github.com/lockstep/lockstep/enforcement"
+	"github.com/lockstep/lockstep/enforcement/checkrun"
 	"github.com/lockstep/lockstep/enforcement/findings"
-	"github.com/lockstep/lockstep/enforcement/workspace"
+	"github.com/lockstep/lockstep/enforcement/workspace/config"
 	"github.com/lockstep/lockstep/trace"
 )
 
@@ -20,7 +21,7 @@ const (
 	maxNameBytes        = 200
 	maxPathBytes        = 4 << 10
 	maxMessageBytes     = 64 << 10
-	maxOutputBytes      = 2 * workspace.TailBytes
+	maxOutputBytes      = 2 * checkrun.TailBytes
 	maxObservationBytes = 1 << 20
 )
 
@@ -54,12 +55,12 @@ func (s *Submission) Results() []Results { return s.Finished }
 func (s *Submission) Machine() string { return s.From }
 
 // ParseSubmittedConfig reads a config that came from another machine.
-func ParseSubmittedConfig(text string) (*workspace.Config, error) {
-	config, err := workspace.ParseConfig(workspace.ConfigPath, []byte(text))
+func ParseSubmittedConfig(text string) (*config.Config, error) {
+	cfg, err := config.Parse(config.Path, []byte(text))
 	if err != nil {
 		return nil, enforcement.Untrusted.Refuse("The server cannot read the workspace's config: %v. Its Lockstep may be older than this machine's.", err)
 	}
-	return config, nil
+	return cfg, nil
 }
 
 // Check refuses a submission that no [Machine] would make, since its words go into the record.
@@ -111,8 +112,8 @@ func isOwnFault(refusal *enforcement.Refusal) bool {
 }
 
 func isCoherent(run trace.Check) bool {
-	endings := []workspace.Outcome{workspace.Exited, workspace.Missing, workspace.Killed, workspace.TimedOut, workspace.Cancelled, trace.TreeChanged}
-	couldPass := run.Ended == string(workspace.Exited) && (run.Exit != 0) == run.ExpectFail
-	return slices.Contains(endings, workspace.Outcome(run.Ended)) && (couldPass || !run.Passed) && run.DurationMs >= 0 &&
+	endings := []checkrun.Outcome{checkrun.Exited, checkrun.Missing, checkrun.Killed, checkrun.TimedOut, checkrun.Cancelled, trace.TreeChanged}
+	couldPass := run.Ended == string(checkrun.Exited) && (run.Exit != 0) == run.ExpectFail
+	return slices.Contains(endings, checkrun.Outcome(run.Ended)) && (couldPass || !run.Passed) && run.DurationMs >= 0 &&
 		len(run.Output) <= maxOutputBytes && len(run.Digest) <= maxNameBytes && len(strings.Join(run.Failing, "")) <= maxOutputBytes
 }

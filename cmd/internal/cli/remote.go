@@ -12,6 +12,7 @@ import (
 	"github.com/lockstep/lockstep/enforcement/approval"
 	"github.com/lockstep/lockstep/enforcement/source"
 	"github.com/lockstep/lockstep/enforcement/workspace"
+	"github.com/lockstep/lockstep/enforcement/workspace/config"
 	"github.com/lockstep/lockstep/server/remote"
 	"github.com/lockstep/lockstep/session"
 	"github.com/lockstep/lockstep/trace"
@@ -132,9 +133,9 @@ func (a *app) serveRemote(ctx context.Context, cmd *cobra.Command, address remot
 }
 
 // trust trusts a config in the home. A change goes on the records of the folder's open sessions, wherever they are kept.
-func (a *app) trust(ctx context.Context, service *session.Service, folder string, config *workspace.Config) error {
+func (a *app) trust(ctx context.Context, service *session.Service, folder string, cfg *config.Config) error {
 	_, distrust := workspace.Load(service.Home(), folder)
-	if err := service.TrustConfig(ctx, folder, config); err != nil || distrust == nil {
+	if err := service.TrustConfig(ctx, folder, cfg); err != nil || distrust == nil {
 		return err
 	}
 	for _, address := range remote.InUse(a.home, "") {

@@ -12,7 +12,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lockstep/lockstep/enforcement/verify"
-	"github.com/lockstep/lockstep/enforcement/workspace"
+	"github.com/lockstep/lockstep/enforcement/workspace/config"
+	"github.com/lockstep/lockstep/enforcement/workspace/tree"
 	"github.com/lockstep/lockstep/internal/near"
 	"github.com/lockstep/lockstep/internal/place"
 	"github.com/lockstep/lockstep/internal/textfile"
@@ -75,18 +76,18 @@ func (a *app) expected(ctx context.Context, f verifyFlags) (expected verify.Expe
 	}
 	expected = verify.Expected{WorkflowID: cmp.Or(f.workflow, f.process), Approvers: f.approvers, Witnessed: f.witnessed, TreeNamed: f.tree != "", Tree: func() (string, error) {
 		if f.tree != "" {
-			return workspace.TreeOf(ctx, f.dir, f.tree)
+			return tree.OfRevision(ctx, f.dir, f.tree)
 		}
-		return workspace.HashNow(ctx, f.dir)
+		return tree.HashNow(ctx, f.dir)
 	}}
 	expected.Keys, err = a.readKeys(f.key)
 	if err != nil {
 		return expected, err
 	}
-	own := filepath.Join(f.dir, workspace.ConfigPath)
-	config := cmp.Or(f.config, own)
-	if text, err := textfile.ReadBytes(config, maxSetupBytes); err == nil {
-		expected.Config, err = workspace.ParseConfig(config, text)
+	own := filepath.Join(f.dir, config.Path)
+	cfg := cmp.Or(f.config, own)
+	if text, err := textfile.ReadBytes(cfg, maxSetupBytes); err == nil {
+		expected.Config, err = config.Parse(cfg, text)
 		if err != nil {
 			return expected, err
 		}
@@ -97,14 +98,14 @@ func (a *app) expected(ctx context.Context, f verifyFlags) (expected verify.Expe
 		return expected, fmt.Errorf("cannot read the config: %w", err)
 	}
 	if f.model == "" {
-		f.model, err = a.sourceOf(f, config, own)
+		f.model, err = a.sourceOf(f, cfg, own)
 		if err != nil {
 			return expected, err
 		}
 	}
 	// What the base branch's model calls is the base branch's too.
 	project, inside := projectOf(f.model)
-	calls := workflowsBeside(config)
+	calls := workflowsBeside(cfg)
 	if inside {
 		calls = ownWorkflows(project)
 	}
@@ -115,12 +116,12 @@ func (a *app) expected(ctx context.Context, f verifyFlags) (expected verify.Expe
 	return expected, nil
 }
 
-func workflowsBeside(config string) string { return filepath.Join(filepath.Dir(config), "workflows") }
+func workflowsBeside(cfg string) string { return filepath.Join(filepath.Dir(cfg), "workflows") }
 
 // sourceOf finds a workflow by its id. A workspace's workflows are taken from beside
 // the config, so that with the base branch's config they are the base branch's too.
-func (a *app) sourceOf(f verifyFlags, config, ownConfig string) (string, error) {
-	folders := a.withHomeWorkflows(append(f.folders, workflowsBeside(config)))
+func (a *app) sourceOf(f verifyFlags, cfg, ownConfig string) (string, error) {
+	folders := a.withHomeWorkflows(append(f.folders, workflowsBeside(cfg)))
 	var workflows catalog.Catalog
 	var ids []string
 	for _, listing := range []catalog.Listing{workflows.List(folders...), workflows.List(workflowsBeside(ownConfig))} {

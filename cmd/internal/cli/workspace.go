@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lockstep/lockstep/enforcement/workspace"
+	"github.com/lockstep/lockstep/enforcement/workspace/config"
 	"github.com/lockstep/lockstep/session"
 )
 
@@ -50,18 +51,18 @@ func (a *app) trustCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			config, err := workspace.Inspect(folder)
+			cfg, err := workspace.Inspect(folder)
 			if err != nil {
 				return err
 			}
-			a.show(folder + "\n" + strings.TrimSpace(config.Describe()))
+			a.show(folder + "\n" + strings.TrimSpace(cfg.Describe()))
 			if err := a.consent(yes, "Trust this?"); err != nil {
 				return err
 			}
-			if err := a.trust(cmd.Context(), service, folder, config); err != nil {
+			if err := a.trust(cmd.Context(), service, folder, cfg); err != nil {
 				return err
 			}
-			return a.print(trusted(folder, config), "Trusted.")
+			return a.print(trusted(folder, cfg), "Trusted.")
 		})}, &dir, &yes)
 }
 
@@ -72,7 +73,7 @@ func configuredFolder(named string) (string, error) {
 		return start, err
 	}
 	for folder := start; ; folder = filepath.Dir(folder) {
-		if _, err := os.Stat(filepath.Join(folder, workspace.ConfigPath)); err == nil {
+		if _, err := os.Stat(filepath.Join(folder, config.Path)); err == nil {
 			return folder, nil
 		}
 		if _, err := os.Stat(filepath.Join(folder, ".git")); err == nil || folder == filepath.Dir(folder) {
@@ -81,10 +82,10 @@ func configuredFolder(named string) (string, error) {
 	}
 }
 
-func trusted(folder string, config *workspace.Config) map[string]any {
+func trusted(folder string, cfg *config.Config) map[string]any {
 	data := map[string]any{"workspace": folder, "trusted": true}
-	if config != nil {
-		data["digest"] = config.Digest
+	if cfg != nil {
+		data["digest"] = cfg.Digest
 	}
 	return data
 }

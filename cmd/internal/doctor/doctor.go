@@ -16,6 +16,8 @@ import (
 
 	"github.com/lockstep/lockstep/cmd/internal/setup"
 	"github.com/lockstep/lockstep/enforcement/workspace"
+	"github.com/lockstep/lockstep/enforcement/workspace/config"
+	"github.com/lockstep/lockstep/enforcement/workspace/process"
 	"github.com/lockstep/lockstep/internal/place"
 	"github.com/lockstep/lockstep/session"
 )
@@ -39,7 +41,7 @@ type Finding struct {
 
 type examination struct {
 	setup.Options
-	config   *workspace.Config
+	config   *config.Config
 	findings []Finding
 }
 
@@ -112,9 +114,9 @@ func (e *examination) trust() {
 	case err != nil:
 		e.find("config", Fault, "%v", err)
 	case e.config == nil:
-		e.find("config", Note, "%s has no %s, so every check is recorded as not run. Run `lockstep init`.", e.Workspace, workspace.ConfigPath)
+		e.find("config", Note, "%s has no %s, so every check is recorded as not run. Run `lockstep init`.", e.Workspace, config.Path)
 	default:
-		e.find("config", OK, "%s is trusted", workspace.ConfigPath)
+		e.find("config", OK, "%s is trusted", config.Path)
 	}
 }
 
@@ -129,7 +131,7 @@ func (e *examination) checks(where string, env map[string]string) {
 			if part.Dir != "" && len(e.config.Commands[name].More) > 0 {
 				subject += " in " + part.Dir
 			}
-			program, err := workspace.Check{Command: part, Env: env}.Program(e.Workspace)
+			program, err := process.Spec{Command: part, Env: env}.Program(e.Workspace)
 			switch {
 			case err != nil:
 				e.find(subject, Fault, "It cannot run from %s: %v.", where, err)

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/enforcement/workspace"
+	"github.com/lockstep/lockstep/enforcement/workspace/config"
 )
 
 // withPrograms makes a workspace whose PATH holds only the named programs. They, and each file that starts with #!, can be run.
@@ -30,11 +31,11 @@ func withPrograms(t *testing.T, programs string, files ...string) Options {
 	return o
 }
 
-func commandsOf(config *workspace.Config) string {
+func commandsOf(cfg *config.Config) string {
 	var all []string
-	for _, name := range slices.Sorted(maps.Keys(config.Commands)) {
+	for _, name := range slices.Sorted(maps.Keys(cfg.Commands)) {
 		var parts []string
-		for _, part := range config.Commands[name].Parts() {
+		for _, part := range cfg.Commands[name].Parts() {
 			text := strings.Join(part.Argv, " ")
 			if part.Env["CI"] != "" {
 				text = "CI=1 " + text
@@ -124,9 +125,9 @@ func TestDetection(t *testing.T) {
 }
 
 func TestAnExistingConfigIsLeftAlone(t *testing.T) {
-	o := withPrograms(t, "go", "go.mod", "", workspace.ConfigPath, "commands: {test: [mine]}")
+	o := withPrograms(t, "go", "go.mod", "", config.Path, "commands: {test: [mine]}")
 	plan := initialise(t, o)
-	if text := snapshot(o)[workspace.ConfigPath]; text != "commands: {test: [mine]}" || plan.HasTrials() {
+	if text := snapshot(o)[config.Path]; text != "commands: {test: [mine]}" || plan.HasTrials() {
 		t.Errorf("the config became %q", text)
 	}
 	wantNotes(t, plan, "lint: [go, vet, ./...]", `"mine" is not on the PATH`)

@@ -12,6 +12,7 @@ import (
 	"github.com/lockstep/lockstep/cmd/internal/setup/detect"
 	"github.com/lockstep/lockstep/cmd/internal/setup/settings"
 	"github.com/lockstep/lockstep/enforcement/workspace"
+	"github.com/lockstep/lockstep/enforcement/workspace/config"
 	"github.com/lockstep/lockstep/internal/place"
 )
 
@@ -48,12 +49,12 @@ func (p *Plan) writeChoice() error {
 		text += entry(name, choice.Picked)
 	}
 	var err error
-	p.Config, err = workspace.ParseConfig(workspace.ConfigPath, []byte(text))
+	p.Config, err = config.Parse(config.Path, []byte(text))
 	if err != nil {
 		return fmt.Errorf("the commands that were found do not make a config: %w. Write one by hand, and run init again", err)
 	}
 	p.CommandNotes = slices.Concat(p.finder.Notes(), passedOver(choice), adviceOnTest(p.Config))
-	path := filepath.Join(p.options.Workspace, workspace.ConfigPath)
+	path := filepath.Join(p.options.Workspace, config.Path)
 	p.Changes = slices.DeleteFunc(p.Changes, func(c Change) bool { return c.Path == path })
 	return p.edit(path, "name the checks", func(current string) (string, error) {
 		if current != "" && strings.ReplaceAll(current, "\r\n", "\n") != newConfig {
@@ -88,18 +89,18 @@ func passedOver(choice detect.Choice) (notes []string) {
 	return notes
 }
 
-func adviceOnTest(config *workspace.Config) []string {
-	if _, ok := config.Commands[detect.Test]; ok {
+func adviceOnTest(cfg *config.Config) []string {
+	if _, ok := cfg.Commands[detect.Test]; ok {
 		return nil
 	}
-	return []string{fmt.Sprintf(`No test command that can run was found. Add one to %s, such as "test: [make, test]" under commands, and run "lockstep trust".`, workspace.ConfigPath)}
+	return []string{fmt.Sprintf(`No test command that can run was found. Add one to %s, such as "test: [make, test]" under commands, and run "lockstep trust".`, config.Path)}
 }
 
 // adviceOnExisting says what a config lacks, and which of its programs are missing.
-func adviceOnExisting(config *workspace.Config, picked []detect.Candidate, path string) (notes []string) {
+func adviceOnExisting(cfg *config.Config, picked []detect.Candidate, path string) (notes []string) {
 	lacking := ""
 	for _, name := range detect.Names() {
-		own, named := config.Commands[name]
+		own, named := cfg.Commands[name]
 		// A command of the person's own may serve any folder, so only one that init would write can be told to leave some out.
 		var found []detect.Candidate
 		matched := 0
@@ -108,7 +109,7 @@ func adviceOnExisting(config *workspace.Config, picked []detect.Candidate, path 
 				continue
 			}
 			found = append(found, c)
-			if slices.ContainsFunc(own.Parts(), func(part workspace.Command) bool { return part.Dir == c.Dir && slices.Equal(part.Argv, c.Argv) }) {
+			if slices.ContainsFunc(own.Parts(), func(part config.Command) bool { return part.Dir == c.Dir && slices.Equal(part.Argv, c.Argv) }) {
 				matched++
 			}
 		}
@@ -118,12 +119,12 @@ func adviceOnExisting(config *workspace.Config, picked []detect.Candidate, path 
 	}
 	if lacking != "" {
 		notes = append(notes, fmt.Sprintf("%s is left as it is. To check more, put this under commands, and run \"lockstep trust\":\n%s",
-			workspace.ConfigPath, strings.TrimSuffix(lacking, "\n")))
+			config.Path, strings.TrimSuffix(lacking, "\n")))
 	} else {
-		notes = adviceOnTest(config)
+		notes = adviceOnTest(cfg)
 	}
-	for _, name := range slices.Sorted(maps.Keys(config.Commands)) {
-		for _, c := range config.Commands[name].Parts() {
+	for _, name := range slices.Sorted(maps.Keys(cfg.Commands)) {
+		for _, c := range cfg.Commands[name].Parts() {
 			program := c.Argv[0]
 			note := fmt.Sprintf("%q is not on the PATH, so the checks that use it cannot run until it is installed.", program)
 			if c.Env["PATH"] == "" && filepath.Base(program) == program && place.OnPath(program, path, "") == "" && !slices.Contains(notes, note) {
@@ -152,7 +153,7 @@ func entry(name string, picked []detect.Candidate) string {
 	return text
 }
 
-func yamlCommand(c workspace.Command) string {
+func yamlCommand(c config.Command) string {
 	text := "{run: " + yamlList(c.Argv)
 	if c.Dir != "" {
 		text += ", dir: " + yamlWord(c.Dir)

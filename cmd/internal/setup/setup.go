@@ -18,7 +18,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/lockstep/lockstep/cmd/internal/setup/detect"
-	"github.com/lockstep/lockstep/enforcement/workspace"
+	"github.com/lockstep/lockstep/enforcement/workspace/config"
 )
 
 // Options says what to set up. Relative paths are from the working directory.
@@ -36,9 +36,9 @@ type Options struct {
 
 // Plan is what init would do.
 type Plan struct {
-	Changes []Change          // empty if all is set up already
-	Config  *workspace.Config // as it will be once the plan is applied
-	Notes   []string          // sentences for the person: what is left for them to do
+	Changes []Change       // empty if all is set up already
+	Config  *config.Config // as it will be once the plan is applied
+	Notes   []string       // sentences for the person: what is left for them to do
 	// CommandNotes are sentences about the commands that the config lacks, and why.
 	CommandNotes []string
 

@@ -17,6 +17,9 @@ import (
 	"github.com/rogpeppe/go-internal/txtar"
 
 	"github.com/lockstep/lockstep/enforcement/workspace"
+	"github.com/lockstep/lockstep/enforcement/workspace/config"
+	"github.com/lockstep/lockstep/enforcement/workspace/process"
+	"github.com/lockstep/lockstep/enforcement/workspace/tree"
 )
 
 func must[T any](v T, err error) T {
@@ -127,13 +130,13 @@ func TestDetectedGoChecksPassAndLeaveTheTreeAlone(t *testing.T) {
 	if len(plan.Config.Commands) != 3 {
 		t.Fatalf("it found %v", plan.Config.Commands)
 	}
-	before := must(workspace.HashNow(t.Context(), o.Workspace))
+	before := must(tree.HashNow(t.Context(), o.Workspace))
 	for name, command := range plan.Config.Commands {
-		if r := must(workspace.Check{Command: command}.Run(t.Context(), o.Workspace)); !r.Passed() {
+		if r := must(process.Spec{Command: command}.Run(t.Context(), o.Workspace)); !r.Passed() {
 			t.Errorf("%s: %+v", name, r)
 		}
 	}
-	if must(workspace.HashNow(t.Context(), o.Workspace)) != before {
+	if must(tree.HashNow(t.Context(), o.Workspace)) != before {
 		t.Error("a check changed the tree")
 	}
 	must(exec.Command("git", "-C", o.Workspace, "init").Output())
@@ -147,7 +150,7 @@ func TestAFileThatDoesNotParseStopsThePlan(t *testing.T) {
 		{".mcp.json", "{\n  \"a\": oops}", "line 2"}, {".mcp.json", "[]", "one object"}, {".mcp.json", `{"a":`, "line "},
 		{".mcp.json", `{"mcpServers": []}`, `"mcpServers" must be an object`}, {".claude/settings.json", `{"hooks": {"Stop": {}}}`, `"hooks.Stop" must be a list`},
 		{".codex/config.toml", "a = 1\nb = \n", "line 2"}, {".codex/config.toml", "mcp_servers = 1", "not a plain table"},
-		{".codex/config.toml", "[[mcp_servers]]", "not a plain table"}, {workspace.ConfigPath, "comands:", "did you mean"}, {".mcp.json/x", "", "not a plain file"},
+		{".codex/config.toml", "[[mcp_servers]]", "not a plain table"}, {config.Path, "comands:", "did you mean"}, {".mcp.json/x", "", "not a plain file"},
 	} {
 		o := options(t, c[0], c[1])
 		o.Clients = Clients()

@@ -12,9 +12,12 @@ import (
 
 	"github.com/lockstep/lockstep/cmd/internal/setup/detect"
 	"github.com/lockstep/lockstep/enforcement"
+	"github.com/lockstep/lockstep/enforcement/checkrun"
 	"github.com/lockstep/lockstep/enforcement/testresults"
-	"github.com/lockstep/lockstep/enforcement/workspace"
+	"github.com/lockstep/lockstep/enforcement/workspace/config"
+	"github.com/lockstep/lockstep/enforcement/workspace/git"
 	"github.com/lockstep/lockstep/enforcement/workspace/runner"
+	"github.com/lockstep/lockstep/enforcement/workspace/tree"
 	"github.com/lockstep/lockstep/internal/near"
 )
 
@@ -100,13 +103,13 @@ type trials struct {
 	progress func(string)
 	tempDir  string
 	done     []Trial
-	trees    *workspace.Trees // nil if the files cannot be watched
-	tree     string           // the hash after the last trial
+	trees    *tree.Hasher // nil if the files cannot be watched
+	tree     string       // the hash after the last trial
 }
 
 func (t *trials) watch(ctx context.Context, stateDir string) {
 	var err error
-	t.trees, err = workspace.Begin(ctx, t.plan.options.Workspace, stateDir)
+	t.trees, err = tree.Begin(ctx, t.plan.options.Workspace, stateDir)
 	if err == nil {
 		t.tree, err = t.trees.Hash(ctx)
 	}
@@ -142,7 +145,7 @@ func (t *trials) tracked(ctx context.Context, files []string) []string {
 		return nil
 	}
 	// Outside a repository this fails, and no file is tracked.
-	listed, _, _ := workspace.AskGit(ctx, t.plan.options.Workspace, 64<<20, "ls-files", "-z")
+	listed, _, _ := git.Query(ctx, t.plan.options.Workspace, 64<<20, "ls-files", "-z")
 	known := map[string]bool{}
 	for name := range strings.SplitSeq(listed, "\x00") {
 		known[name] = true
@@ -191,9 +194,9 @@ func (t *trials) try(ctx context.Context, c detect.Candidate) error {
 		trial.Detail = lastLines(result.Tail)
 		trial.FailingTests = failingTests(result.Report)
 		t.noteFailure(c, trial, result)
-	case result.Outcome == workspace.TimedOut:
+	case result.Outcome == checkrun.TimedOut:
 		trial.Detail = fmt.Sprintf("it was stopped after %s", command.Timeout)
-		t.plan.note("%s: %s did not finish within the trial's %s. It stays in the config, where it has %s.", c.Name, c, command.Timeout, workspace.DefaultTimeout)
+		t.plan.note("%s: %s did not finish within the trial's %s. It stays in the config, where it has %s.", c.Name, c, command.Timeout, config.DefaultTimeout)
 	default:
 		trial.Detail = result.Reason
 		t.plan.note("%s: %s stays in the config, but %s.", c.Name, c, result.Reason)

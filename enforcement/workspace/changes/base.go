@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lockstep/lockstep/enforcement/workspace"
+	"github.com/lockstep/lockstep/enforcement/workspace/tree"
 	"github.com/lockstep/lockstep/internal/atomicfile"
 )
 
@@ -74,15 +74,15 @@ func (s Store) expand(ctx context.Context, edit Entry) []Entry {
 }
 
 // Apply returns a tree with edits made to it, in order. An edit to a file that the tree has in another version is merged.
-func (s Store) Apply(ctx context.Context, tree string, edits []Entry) (string, error) {
+func (s Store) Apply(ctx context.Context, treeHash string, edits []Entry) (string, error) {
 	if len(edits) == 0 {
-		return tree, nil
+		return treeHash, nil
 	}
-	files, err := s.Trees.Files(ctx, tree)
+	files, err := s.Trees.Files(ctx, treeHash)
 	if err != nil {
 		return "", err
 	}
-	patch := map[string]workspace.Blob{}
+	patch := map[string]tree.Blob{}
 	for _, edit := range edits {
 		result := edit.New
 		if ours := files[edit.Path]; ours != edit.Old && ours != edit.New {
@@ -91,15 +91,15 @@ func (s Store) Apply(ctx context.Context, tree string, edits []Entry) (string, e
 		files[edit.Path] = result
 		patch[edit.Path] = result
 	}
-	return s.Trees.Patch(ctx, tree, patch)
+	return s.Trees.Patch(ctx, treeHash, patch)
 }
 
 // merge takes the edit's version whole where there are not three texts to merge.
-func (s Store) merge(ctx context.Context, ours workspace.Blob, edit Entry) workspace.Blob {
+func (s Store) merge(ctx context.Context, ours tree.Blob, edit Entry) tree.Blob {
 	if ours.ID == "" || edit.Old.ID == "" || edit.New.ID == "" {
 		return edit.New
 	}
-	if err := s.Fetch(ctx, []workspace.Blob{ours, edit.Old, edit.New}); err != nil {
+	if err := s.Fetch(ctx, []tree.Blob{ours, edit.Old, edit.New}); err != nil {
 		return edit.New
 	}
 	repo, _ := s.Trees.Repository()
@@ -107,7 +107,7 @@ func (s Store) merge(ctx context.Context, ours workspace.Blob, edit Entry) works
 	if err != nil {
 		return edit.New
 	}
-	merged := workspace.Blob{Mode: edit.New.Mode, ID: s.Trees.BlobID(content)}
+	merged := tree.Blob{Mode: edit.New.Mode, ID: s.Trees.BlobID(content)}
 	if err := s.put(merged.ID, content); err != nil {
 		return edit.New
 	}

@@ -10,7 +10,9 @@ import (
 	"strings"
 
 	"github.com/lockstep/lockstep/enforcement/source"
-	"github.com/lockstep/lockstep/enforcement/workspace"
+	"github.com/lockstep/lockstep/enforcement/workspace/config"
+	"github.com/lockstep/lockstep/enforcement/workspace/scope"
+	"github.com/lockstep/lockstep/enforcement/workspace/tree"
 	"github.com/lockstep/lockstep/internal/atomicfile"
 	"github.com/lockstep/lockstep/trace/verdict"
 )
@@ -25,9 +27,9 @@ const (
 
 // Entry is a file that differs between two trees.
 type Entry struct {
-	Path string         `json:"path"`
-	Old  workspace.Blob `json:"old,omitzero"`
-	New  workspace.Blob `json:"new,omitzero"`
+	Path string    `json:"path"`
+	Old  tree.Blob `json:"old,omitzero"`
+	New  tree.Blob `json:"new,omitzero"`
 }
 
 type savedDiff struct {
@@ -54,9 +56,9 @@ func (s Store) Diff(ctx context.Context, from, present string) ([]Entry, error) 
 		return nil, err
 	}
 	// The config is as a person trusted it, so a change to it is theirs.
-	entries := slices.DeleteFunc(differences(before, after), func(e Entry) bool { return e.Path == workspace.ConfigPath })
-	edited := map[string]workspace.Blob{}
-	var blobs []workspace.Blob
+	entries := slices.DeleteFunc(differences(before, after), func(e Entry) bool { return e.Path == config.Path })
+	edited := map[string]tree.Blob{}
+	var blobs []tree.Blob
 	for _, entry := range entries {
 		edited[entry.Path] = entry.New
 		blobs = append(blobs, entry.Old, entry.New)
@@ -74,7 +76,7 @@ func (s Store) Diff(ctx context.Context, from, present string) ([]Entry, error) 
 	return entries, atomicfile.WriteCache(s.diffPath(from, present), encoded)
 }
 
-func differences(before, after map[string]workspace.Blob) (entries []Entry) {
+func differences(before, after map[string]tree.Blob) (entries []Entry) {
 	for path, blob := range before {
 		if after[path] != blob {
 			entries = append(entries, Entry{Path: path, Old: blob, New: after[path]})
@@ -106,12 +108,12 @@ func (s Store) Saved(from, to string) ([]Entry, error) {
 }
 
 // Read gives the text and the role of each changed file. The config may be nil.
-func (s Store) Read(entries []Entry, config *workspace.Config) []source.File {
+func (s Store) Read(entries []Entry, cfg *config.Config) []source.File {
 	paths := make([]string, len(entries))
 	for i, entry := range entries {
 		paths[i] = entry.Path
 	}
-	roles := Roles(paths, config)
+	roles := Roles(paths, cfg)
 	files := make([]source.File, len(entries))
 	for i, entry := range entries {
 		files[i] = source.File{Path: entry.Path, Role: roles[entry.Path], Old: s.text(entry.Old), New: s.text(entry.New)}
@@ -120,7 +122,7 @@ func (s Store) Read(entries []Entry, config *workspace.Config) []source.File {
 }
 
 // text stands a short binary placeholder in for content that is too large or was not kept.
-func (s Store) text(blob workspace.Blob) []byte {
+func (s Store) text(blob tree.Blob) []byte {
 	if blob.ID == "" {
 		return nil
 	}
@@ -136,9 +138,9 @@ func (s Store) text(blob workspace.Blob) []byte {
 }
 
 // Roles tells the part that each path plays. The config may be nil.
-func Roles(paths []string, config *workspace.Config) map[string]source.Role {
+func Roles(paths []string, cfg *config.Config) map[string]source.Role {
 	// The config's path sets were checked when it was read, so this cannot fail.
-	tests, _ := workspace.OutOfScope(paths, config, workspace.Scope{Deny: []string{"@tests"}})
+	tests, _ := scope.Outside(paths, cfg.PathSets(), scope.Scope{Deny: []string{"@tests"}})
 	roles := make(map[string]source.Role, len(paths))
 	for _, path := range paths {
 		roles[path] = source.RoleOf(path, false)
@@ -146,11 +148,11 @@ func Roles(paths []string, config *workspace.Config) map[string]source.Role {
 	for _, path := range tests {
 		roles[path] = source.RoleOf(path, true)
 	}
-	if config == nil {
+	if cfg == nil {
 		return roles
 	}
 	// A script that a command names decides what that command runs.
-	for _, command := range config.Commands {
+	for _, command := range cfg.Commands {
 		for _, part := range command.Parts() {
 			for _, word := range part.Argv {
 				script := filepath.ToSlash(filepath.Join(part.Dir, word))
@@ -204,7 +206,7 @@ func (s Store) Trim() {
 	blobs, _ := os.ReadDir(filepath.Join(s.Folder, "blobs"))
 	for _, blob := range blobs {
 		if !needed[blob.Name()] {
-			_ = os.Remove(s.Path(workspace.Blob{ID: blob.Name()}))
+			_ = os.Remove(s.Path(tree.Blob{ID: blob.Name()}))
 		}
 	}
 }

@@ -14,7 +14,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/lockstep/lockstep/enforcement/workspace"
+	"github.com/lockstep/lockstep/enforcement/workspace/tree"
 	"github.com/lockstep/lockstep/internal/atomicfile"
 )
 
@@ -28,28 +28,28 @@ type Store struct {
 	// Folder belongs to the session, and outlives it so that its diff can still be shown.
 	Folder string
 	// Trees is nil for a session that has ended.
-	Trees *workspace.Trees
+	Trees *tree.Hasher
 }
 
 // Path is the file that holds a blob's content, once it has been kept or fetched.
-func (s Store) Path(blob workspace.Blob) string { return filepath.Join(s.Folder, "blobs", blob.ID) }
+func (s Store) Path(blob tree.Blob) string { return filepath.Join(s.Folder, "blobs", blob.ID) }
 
 // Has tells whether a blob's content is in the store.
-func (s Store) Has(blob workspace.Blob) bool {
+func (s Store) Has(blob tree.Blob) bool {
 	_, err := os.Stat(s.Path(blob))
 	return err == nil
 }
 
 func (s Store) put(id string, content []byte) error {
-	if err := atomicfile.WriteCache(s.Path(workspace.Blob{ID: id}), content); err != nil {
+	if err := atomicfile.WriteCache(s.Path(tree.Blob{ID: id}), content); err != nil {
 		return fmt.Errorf("cannot keep a copy of a changed file: %w", err)
 	}
 	return nil
 }
 
 // KeepUncommitted saves the files of the workspace's present tree that git could not give back after an edit.
-func (s Store) KeepUncommitted(ctx context.Context, tree string) error {
-	files, err := s.Trees.Files(ctx, tree)
+func (s Store) KeepUncommitted(ctx context.Context, treeHash string) error {
+	files, err := s.Trees.Files(ctx, treeHash)
 	if err != nil || len(files) == 0 {
 		return err
 	}
@@ -59,13 +59,13 @@ func (s Store) KeepUncommitted(ctx context.Context, tree string) error {
 		if err != nil {
 			return err
 		}
-		maps.DeleteFunc(files, func(_ string, blob workspace.Blob) bool { return !missing[blob.ID] })
+		maps.DeleteFunc(files, func(_ string, blob tree.Blob) bool { return !missing[blob.ID] })
 	}
 	return s.keep(ctx, files)
 }
 
 // keep saves files from the workspace. One that is no longer that version is passed over.
-func (s Store) keep(ctx context.Context, files map[string]workspace.Blob) error {
+func (s Store) keep(ctx context.Context, files map[string]tree.Blob) error {
 	converted := map[string][]byte{}
 	for path, blob := range files {
 		if blob.ID == "" || s.Has(blob) {
@@ -103,12 +103,12 @@ func (s Store) keep(ctx context.Context, files map[string]workspace.Blob) error 
 }
 
 // PresentFiles hashes the workspace, and lists its files.
-func (s Store) PresentFiles(ctx context.Context) (map[string]workspace.Blob, error) {
-	tree, err := s.Trees.Hash(ctx)
+func (s Store) PresentFiles(ctx context.Context) (map[string]tree.Blob, error) {
+	treeHash, err := s.Trees.Hash(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return s.Trees.Files(ctx, tree)
+	return s.Trees.Files(ctx, treeHash)
 }
 
 var errTooLarge = errors.New("the file is too large to keep")
@@ -131,8 +131,8 @@ func readFile(path string) ([]byte, error) {
 }
 
 // Fetch copies from the repository those of the blobs that the store lacks. One that git lacks too stays missing.
-func (s Store) Fetch(ctx context.Context, blobs []workspace.Blob) error {
-	wanted := slices.DeleteFunc(slices.Clone(blobs), func(blob workspace.Blob) bool {
+func (s Store) Fetch(ctx context.Context, blobs []tree.Blob) error {
+	wanted := slices.DeleteFunc(slices.Clone(blobs), func(blob tree.Blob) bool {
 		return blob.ID == "" || blob.IsSubmodule() || s.Has(blob)
 	})
 	if len(wanted) == 0 || !s.Trees.InGit() {
@@ -142,7 +142,7 @@ func (s Store) Fetch(ctx context.Context, blobs []workspace.Blob) error {
 	return repo.ReadObjects(ctx, idsOf(wanted), maxKeptBytes, s.put)
 }
 
-func idsOf(blobs []workspace.Blob) []string {
+func idsOf(blobs []tree.Blob) []string {
 	ids := make([]string, len(blobs))
 	for i, blob := range blobs {
 		ids[i] = blob.ID

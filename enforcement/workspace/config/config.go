@@ -11,6 +11,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/lockstep/lockstep/enforcement/workspace/scope"
 	"github.com/lockstep/lockstep/internal/textfile"
 )
 
@@ -42,6 +43,14 @@ type Config struct {
 	Findings map[string]string
 	// NoPlantedFaults turns off the runs that show whether tests notice a fault in the changed code.
 	NoPlantedFaults bool
+}
+
+// PathSets returns the config's path sets. It returns nil for a nil config.
+func (c *Config) PathSets() scope.Sets {
+	if c == nil {
+		return nil
+	}
+	return c.Paths
 }
 
 // Command is what a check's name stands for.

@@ -13,7 +13,7 @@ import (
 	"strings"
 
 	"github.com/lockstep/lockstep/enforcement/testresults"
-	"github.com/lockstep/lockstep/enforcement/workspace"
+	"github.com/lockstep/lockstep/enforcement/workspace/config"
 	"github.com/lockstep/lockstep/enforcement/workspace/scratch"
 	"github.com/lockstep/lockstep/internal/atomicfile"
 	"github.com/lockstep/lockstep/internal/lazy"
@@ -29,7 +29,7 @@ const (
 )
 
 // PrepareBase runs a command on the base while the agent reads and plans, unless its result is cached.
-func (p Project) PrepareBase(ctx context.Context, base string, command workspace.Command) {
+func (p Project) PrepareBase(ctx context.Context, base string, command config.Command) {
 	scratchCopy := lazyCopy{project: p}
 	defer scratchCopy.close()
 	files, err := p.Store.Trees.Files(ctx, base)
@@ -42,20 +42,20 @@ func (p Project) PrepareBase(ctx context.Context, base string, command workspace
 }
 
 // HasResultsOnBase tells whether a command gave results by test when [Project.PrepareBase] ran it.
-func (p Project) HasResultsOnBase(base string, command workspace.Command) bool {
-	return slices.ContainsFunc(command.Parts(), func(part workspace.Command) bool {
+func (p Project) HasResultsOnBase(base string, command config.Command) bool {
+	return slices.ContainsFunc(command.Parts(), func(part config.Command) bool {
 		r := loadRun(p.sessionPath(base, part))
 		return r != nil && len(r.Report.Tests) > 0
 	})
 }
 
-func (p Project) sessionPath(base string, command workspace.Command) string {
+func (p Project) sessionPath(base string, command config.Command) string {
 	return filepath.Join(p.Store.Folder, "runs", digestOf(base, command))
 }
 
 // baseRun gives a command's whole run on the base. The session keeps the first that it gets, since
 // a dependency that the agent installs later must not turn what it breaks into an old failure.
-func (p Project) baseRun(ctx context.Context, scratchCopy *lazyCopy, base string, tree scratch.Tree, command workspace.Command) *run {
+func (p Project) baseRun(ctx context.Context, scratchCopy *lazyCopy, base string, tree scratch.Tree, command config.Command) *run {
 	own := p.sessionPath(base, command)
 	kept := loadRun(own)
 	if kept != nil && !(kept.isUseless() && p.dependenciesMoved()) {
@@ -92,7 +92,7 @@ func (p Project) checkoutIs(ctx context.Context, tree string) bool {
 }
 
 // remember caches a whole run in the checkout, whose tree is often the next session's base.
-func (p Project) remember(tree string, command workspace.Command, r run) {
+func (p Project) remember(tree string, command config.Command, r run) {
 	r.Genuine = true
 	saveRun(p.cachePath(tree, command), &r)
 	folder := filepath.Dir(p.cachePath(tree, command))
@@ -133,7 +133,7 @@ func digestOf(parts ...any) string {
 	return fmt.Sprintf("%.16x", sha256.Sum256(encoded))
 }
 
-func (p Project) cachePath(tree string, command workspace.Command) string {
+func (p Project) cachePath(tree string, command config.Command) string {
 	key := digestOf(tree, command, toolchain(command), p.dependencies())
 	return filepath.Join(scratch.Folder(p.Copies, p.Store.Workspace), "runs", key)
 }
@@ -141,7 +141,7 @@ func (p Project) cachePath(tree string, command workspace.Command) string {
 var toolchainVariable = lazy.Regexp(`^(GO|CGO_|NODE_|PYTHON|PYTEST_|VIRTUAL_ENV=|CARGO_|RUST|JAVA_|CI=|TZ=|LANG=|LC_)`)
 
 // toolchain identifies the programs that a command may start, and the variables that steer them.
-func toolchain(command workspace.Command) (identity []string) {
+func toolchain(command config.Command) (identity []string) {
 	for _, name := range []string{command.Argv[0], "go", "node", "python3", "python", "pytest", "cargo", "java"} {
 		program := place.OnPath(name, os.Getenv("PATH"), "")
 		identity = append(identity, program+fmt.Sprint(stamp.Of(os.Stat(program))))

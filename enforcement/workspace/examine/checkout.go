@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"github.com/lockstep/lockstep/enforcement/source"
-	"github.com/lockstep/lockstep/enforcement/workspace"
+	"github.com/lockstep/lockstep/enforcement/workspace/config"
 	"github.com/lockstep/lockstep/enforcement/workspace/runner"
 	"github.com/lockstep/lockstep/enforcement/workspace/scratch"
 )
@@ -41,7 +41,7 @@ func (p Project) EditedTests(ctx context.Context, base, tree string) (selection 
 
 // Regenerates tells whether the commands, run on an earlier tree in the copy, write some paths as the checkout now has them.
 // That tells a formatter's or a generator's work from an edit that was made while it ran.
-func (p Project) Regenerates(ctx context.Context, earlier string, commands []workspace.Command, paths []string) bool {
+func (p Project) Regenerates(ctx context.Context, earlier string, commands []config.Command, paths []string) bool {
 	files, err := p.Store.Trees.Files(ctx, earlier)
 	if err != nil {
 		return false

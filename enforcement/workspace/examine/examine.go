@@ -18,10 +18,11 @@ import (
 
 	"github.com/lockstep/lockstep/enforcement/findings"
 	"github.com/lockstep/lockstep/enforcement/source"
-	"github.com/lockstep/lockstep/enforcement/workspace"
 	"github.com/lockstep/lockstep/enforcement/workspace/changes"
+	"github.com/lockstep/lockstep/enforcement/workspace/config"
 	"github.com/lockstep/lockstep/enforcement/workspace/runner"
 	"github.com/lockstep/lockstep/enforcement/workspace/scratch"
+	"github.com/lockstep/lockstep/enforcement/workspace/tree"
 	"github.com/lockstep/lockstep/trace/verdict"
 	"github.com/lockstep/lockstep/workflows/engine"
 )
@@ -30,7 +31,7 @@ import (
 type Project struct {
 	Store changes.Store
 	// Config is the trusted one. It may be nil.
-	Config *workspace.Config
+	Config *config.Config
 	// Copies is the folder of all scratch copies.
 	Copies string
 	// Hide removes secrets from what a command prints.
@@ -54,7 +55,7 @@ type Change struct {
 // CommandRun is a whole run of one of the commands that a check's name stands for.
 type CommandRun struct {
 	Check   string
-	Command workspace.Command
+	Command config.Command
 	Result  runner.Result
 }
 
@@ -111,7 +112,7 @@ func (e *examination) examineTests(all []*suite) {
 		}
 	}
 	if len(suites) == 0 && len(e.files) > 0 {
-		e.gap(true, "No test ran: %s has no command named %s.", workspace.ConfigPath, e.TestCheck)
+		e.gap(true, "No test ran: %s has no command named %s.", config.Path, e.TestCheck)
 	}
 	for _, s := range all {
 		e.compareHarness(s)
@@ -184,7 +185,7 @@ func (p Project) report(format string, args ...any) {
 
 // reason words an error as a clause.
 func reason(err error) string {
-	if errors.Is(err, workspace.ErrUnknownTree) {
+	if errors.Is(err, tree.ErrUnknown) {
 		return "Lockstep's copy of the base is gone from its home"
 	}
 	return err.Error()

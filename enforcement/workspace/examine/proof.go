@@ -5,10 +5,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/lockstep/lockstep/enforcement/checkrun"
 	"github.com/lockstep/lockstep/enforcement/findings"
 	"github.com/lockstep/lockstep/enforcement/source"
 	"github.com/lockstep/lockstep/enforcement/testresults"
-	"github.com/lockstep/lockstep/enforcement/workspace"
 	"github.com/lockstep/lockstep/enforcement/workspace/scratch"
 	"github.com/lockstep/lockstep/workflows/engine"
 )
@@ -171,7 +171,7 @@ func (s *suite) limitedTo(usual time.Duration) *suite {
 func (s *suite) runMayHang(tree scratch.Tree, tests []testresults.Test) *run {
 	limited := s.limitedTo(max(s.whole.Duration, s.base().Duration))
 	r := limited.run(tree, tests)
-	if r.Ended != workspace.TimedOut {
+	if r.Ended != checkrun.TimedOut {
 		return r
 	}
 	if slices.ContainsFunc(r.Report.Tests, testresults.Test.RanAndFailed) {

@@ -7,15 +7,16 @@ import (
 	"strings"
 	"time"
 
+	"github.com/lockstep/lockstep/enforcement/checkrun"
 	"github.com/lockstep/lockstep/enforcement/testresults"
-	"github.com/lockstep/lockstep/enforcement/workspace"
+	"github.com/lockstep/lockstep/enforcement/workspace/config"
 	"github.com/lockstep/lockstep/enforcement/workspace/runner"
 	"github.com/lockstep/lockstep/enforcement/workspace/scratch"
 )
 
 // run is what one run of a command showed.
 type run struct {
-	Ended    workspace.Outcome  `json:"ended"`
+	Ended    checkrun.Outcome   `json:"ended"`
 	Exit     int                `json:"exit"`
 	Report   testresults.Report `json:"report"`
 	Output   string             `json:"output,omitempty"` // only of a run that failed
@@ -33,7 +34,7 @@ func runOf(result runner.Result) *run {
 	if !result.Passed() {
 		r.Output = strings.TrimSpace(result.Output + "\n" + result.Reason)
 	}
-	if result.Outcome != workspace.Exited && result.Outcome != workspace.Missing {
+	if result.Outcome != checkrun.Exited && result.Outcome != checkrun.Missing {
 		r.Doubt = "a run in a copy of the project did not end: " + result.Reason
 	}
 	return r
@@ -43,7 +44,7 @@ func failedRun(err error) *run {
 	return &run{Doubt: "a copy of the project could not be made or used: " + reason(err)}
 }
 
-func (r *run) passed() bool { return r.Ended == workspace.Exited && r.Exit == 0 }
+func (r *run) passed() bool { return r.Ended == checkrun.Exited && r.Exit == 0 }
 
 // byTest tells whether the run has results by test that can be relied on to be whole.
 func (r *run) byTest() bool {
@@ -102,7 +103,7 @@ func failsAlike(a, b testresults.Test) bool {
 }
 
 // RunInCheckout runs one of the config's commands in the workspace itself. The selection may be nil.
-func (p Project) RunInCheckout(ctx context.Context, command workspace.Command, match string, selection *runner.Selection) (runner.Result, error) {
+func (p Project) RunInCheckout(ctx context.Context, command config.Command, match string, selection *runner.Selection) (runner.Result, error) {
 	return p.runCommand(ctx, runner.Spec{Dir: p.Store.Workspace, Command: command, Match: match, Select: selection})
 }
 
@@ -122,7 +123,7 @@ func (p Project) runCommand(ctx context.Context, spec runner.Spec) (runner.Resul
 }
 
 // runInCopy lays a tree and runs a command on it. A tree without secrets is also run with a temporary home.
-func (p Project) runInCopy(ctx context.Context, lazy *lazyCopy, tree scratch.Tree, command workspace.Command, selection *runner.Selection) *run {
+func (p Project) runInCopy(ctx context.Context, lazy *lazyCopy, tree scratch.Tree, command config.Command, selection *runner.Selection) *run {
 	copied, err := lazy.open(ctx)
 	if err != nil {
 		return failedRun(err)

@@ -8,7 +8,7 @@ import (
 	"github.com/lockstep/lockstep/enforcement/findings"
 	"github.com/lockstep/lockstep/enforcement/source"
 	"github.com/lockstep/lockstep/enforcement/testresults"
-	"github.com/lockstep/lockstep/enforcement/workspace"
+	"github.com/lockstep/lockstep/enforcement/workspace/config"
 	"github.com/lockstep/lockstep/enforcement/workspace/runner"
 	"github.com/lockstep/lockstep/enforcement/workspace/scratch"
 )
@@ -19,7 +19,7 @@ const maxSelected = 500
 // suite is one command under examination: the tests, or a linter or a build.
 type suite struct {
 	e       *examination
-	command workspace.Command
+	command config.Command
 	// runsTests is false for a linter or a build.
 	runsTests bool
 	// exitOnly means that the whole command stands for one test.
@@ -50,7 +50,7 @@ func (e *examination) newSuite(given CommandRun) *suite {
 	return s
 }
 
-func shortCommand(command workspace.Command) string {
+func shortCommand(command config.Command) string {
 	const maxBytes = 60
 	words := strings.Join(command.Argv, " ")
 	if len(words) > maxBytes {

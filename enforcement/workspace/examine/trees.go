@@ -10,9 +10,9 @@ import (
 
 	"github.com/lockstep/lockstep/enforcement/source"
 	"github.com/lockstep/lockstep/enforcement/testresults"
-	"github.com/lockstep/lockstep/enforcement/workspace"
 	"github.com/lockstep/lockstep/enforcement/workspace/changes"
 	"github.com/lockstep/lockstep/enforcement/workspace/scratch"
+	"github.com/lockstep/lockstep/enforcement/workspace/tree"
 )
 
 // trees are those that an examination runs commands on.
@@ -50,7 +50,7 @@ func (e *examination) newTrees(entries []changes.Entry) (trees, error) {
 	}, nil
 }
 
-func revert(changed map[string]workspace.Blob, entries []changes.Entry) scratch.Tree {
+func revert(changed map[string]tree.Blob, entries []changes.Entry) scratch.Tree {
 	files := maps.Clone(changed)
 	for _, entry := range entries {
 		if entry.Old.ID == "" {

@@ -17,7 +17,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"github.com/lockstep/lockstep/enforcement/workspace"
+	"github.com/lockstep/lockstep/enforcement/workspace/process"
 	"github.com/lockstep/lockstep/enforcement/workspace/runner/shim"
 	"github.com/lockstep/lockstep/internal/lazy"
 	"github.com/lockstep/lockstep/internal/place"
@@ -32,7 +32,7 @@ var hooks embed.FS
 const pytestFallback = "pytest.xml"
 
 // instrument fills the run's folder, and changes the check so that the runners which it starts log their results there.
-func instrument(check *workspace.Check, program, top, folder string, selection *Selection) error {
+func instrument(check *process.Spec, program, top, folder string, selection *Selection) error {
 	settings := shim.Settings{Top: resolved(top), Added: hookVariables(folder), Direct: map[string]string{}}
 	settings.Uncached = selection != nil
 	settings.Selected, settings.Selecting = selected(selection)
@@ -82,7 +82,7 @@ func hookVariables(folder string) []shim.Addition {
 	}
 }
 
-func addShims(check *workspace.Check, settings *shim.Settings, program, top, folder string) error {
+func addShims(check *process.Spec, settings *shim.Settings, program, top, folder string) error {
 	dir := filepath.Join(top, check.Command.Dir)
 	searched := check.Getenv(top, "PATH")
 	for _, name := range slices.Sorted(maps.Keys(shim.Groups)) {

@@ -12,8 +12,10 @@ import (
 
 	"github.com/rogpeppe/go-internal/txtar"
 
+	"github.com/lockstep/lockstep/enforcement/checkrun"
 	"github.com/lockstep/lockstep/enforcement/testresults"
-	"github.com/lockstep/lockstep/enforcement/workspace"
+	"github.com/lockstep/lockstep/enforcement/workspace/config"
+	"github.com/lockstep/lockstep/enforcement/workspace/process"
 	"github.com/lockstep/lockstep/enforcement/workspace/runner"
 	"github.com/lockstep/lockstep/internal/place"
 )
@@ -102,9 +104,9 @@ func (p *project) runSelected(selection *runner.Selection, argv ...string) outco
 }
 
 // runBare runs a command as a person would.
-func (p *project) runBare(argv ...string) workspace.Result {
+func (p *project) runBare(argv ...string) checkrun.Result {
 	p.t.Helper()
-	check := workspace.Check{Command: workspace.Command{Argv: argv}, Environ: p.spec.Environ, Env: p.spec.Env, Keep: 1 << 20}
+	check := process.Spec{Command: config.Command{Argv: argv}, Environ: p.spec.Environ, Env: p.spec.Env, Keep: 1 << 20}
 	result, err := check.Run(p.t.Context(), p.spec.Dir)
 	must(p.t, err)
 	return result

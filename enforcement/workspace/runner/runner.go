@@ -13,8 +13,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lockstep/lockstep/enforcement/checkrun"
 	"github.com/lockstep/lockstep/enforcement/testresults"
-	"github.com/lockstep/lockstep/enforcement/workspace"
+	"github.com/lockstep/lockstep/enforcement/workspace/config"
+	"github.com/lockstep/lockstep/enforcement/workspace/process"
 )
 
 // MaxOutputBytes bounds Result.Output.
@@ -25,7 +27,7 @@ type Spec struct {
 	// Dir is the workspace's top: the user's checkout or a scratch copy.
 	Dir string
 	// Command is one part of a named command. Its More is ignored.
-	Command workspace.Command
+	Command config.Command
 	// Match is an optional regular expression to look for in the output.
 	Match string
 	// Environ, if not nil, replaces this process's environment, also in finding the program.
@@ -56,7 +58,7 @@ type File struct {
 
 // Result is the evidence of one run.
 type Result struct {
-	workspace.Result
+	checkrun.Result
 	Report testresults.Report
 	// Output is the plain text that a person would see, with paths made relative to Spec.Dir.
 	// Of more than MaxOutputBytes, the start and the end are kept.
@@ -71,7 +73,7 @@ func Run(ctx context.Context, spec Spec) (Result, error) {
 		return Result{}, err
 	}
 	transcript := &testresults.Excerpt{Limit: MaxOutputBytes}
-	check := workspace.Check{Command: spec.Command, Env: spec.Env, Environ: outsideAnyTest(spec.Environ), Match: spec.Match, Transcript: transcript}
+	check := process.Spec{Command: spec.Command, Env: spec.Env, Environ: outsideAnyTest(spec.Environ), Match: spec.Match, Transcript: transcript}
 	program, err := check.Program(top)
 	if err != nil {
 		// The check itself tells a malformed command from a missing program.
@@ -102,7 +104,7 @@ func Run(ctx context.Context, spec Spec) (Result, error) {
 	if spec.Command.Results != "" {
 		report = testresults.Merge(report, r.readConfigured(spec.Command.Results, configured, report))
 	}
-	if result.Outcome != workspace.Exited && len(report.Runners) > 0 {
+	if result.Outcome != checkrun.Exited && len(report.Runners) > 0 {
 		report.Problem = "the results are cut off: " + result.Reason
 	}
 	return Result{Result: result, Report: report, Output: output}, nil

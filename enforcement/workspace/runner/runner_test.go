@@ -6,7 +6,8 @@ import (
 	"reflect"
 	"testing"
 
-	"github.com/lockstep/lockstep/enforcement/workspace"
+	"github.com/lockstep/lockstep/enforcement/checkrun"
+	"github.com/lockstep/lockstep/enforcement/workspace/config"
 	"github.com/lockstep/lockstep/enforcement/workspace/runner"
 )
 
@@ -14,7 +15,7 @@ func TestResultFilesMustBeWrittenByTheRun(t *testing.T) {
 	p := newProject(t, "", "sh")
 	p.write("app/spec/cart.rb", "")
 	p.write("app/cart.xml", `<testsuite><testcase classname="Cart" name="fills" file="./spec/cart.rb"/></testsuite>`)
-	p.spec.Command = workspace.Command{Dir: "app", Results: "out/**/*.{xml,tap}"}
+	p.spec.Command = config.Command{Dir: "app", Results: "out/**/*.{xml,tap}"}
 	wantText(t, p.run("true").Report.Problem, "wrote no test report")
 
 	got := p.run("sh", "-c", `mkdir -p out/a; cp cart.xml out/a; printf '1..1\nnot ok 1 - pays\n' > out/b.tap`).
@@ -42,13 +43,13 @@ func TestCommandWithoutARunnerHasOnlyItsExitStatus(t *testing.T) {
 		t.Errorf("got %+v", got.Result)
 	}
 	p.spec.Environ = []string{"PATH=" + t.TempDir()}
-	if got := p.run("sh"); got.Outcome != workspace.Missing {
+	if got := p.run("sh"); got.Outcome != checkrun.Missing {
 		t.Errorf("a program that is not on the given PATH was %s", got.Outcome)
 	}
 }
 
 func TestUnusableTempDirIsAnError(t *testing.T) {
-	_, err := runner.Run(t.Context(), runner.Spec{Dir: t.TempDir(), TempDir: filepath.Join(t.TempDir(), "gone"), Command: workspace.Command{Argv: []string{"go", "version"}}})
+	_, err := runner.Run(t.Context(), runner.Spec{Dir: t.TempDir(), TempDir: filepath.Join(t.TempDir(), "gone"), Command: config.Command{Argv: []string{"go", "version"}}})
 	if err == nil {
 		t.Fatal("the run went ahead")
 	}

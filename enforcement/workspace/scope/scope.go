@@ -1,98 +1,75 @@
-// Package scope decides which paths an activity may edit. It does no I/O.
+// Package scope decides which paths an activity may edit. Start reading at
+// [Outside]. It must never do I/O.
 //
 // This package is not part of the promised API.
 package scope
 
 import (
-	"fmt"
-	"maps"
 	"slices"
 	"strings"
-
-	"github.com/bmatcuk/doublestar/v4"
 )
 
-// Sets maps a name, without its @, to globs. They outrank the built-in sets.
-type Sets map[string][]string
-
-// Expand replaces each @name by its globs, and checks them all. A set may name
-// other sets; one that names itself gets the built-in set of that name.
-func Expand(globs []string, sets Sets) ([]string, error) {
-	x := expansion{sets: sets, done: map[string]bool{}, plain: []string{}}
-	err := x.add(globs, nil)
-	return x.plain, err
+// Scope is the set of paths that an activity may edit. The zero value allows all paths.
+//
+// A glob is matched from the workspace's root: * stays within one name, ** crosses
+// folders, {a,b} matches either, and a folder's name matches everything in it.
+// @name stands for the config's path set of that name, or for the built-in @tests,
+// @inline-tests, @docs, @manifests or @release.
+type Scope struct {
+	Allow []string
+	// HasAllow is true if there is an allow list. An empty one makes the activity read-only.
+	HasAllow bool
+	Deny     []string // takes precedence over Allow
 }
 
-type expansion struct {
-	sets  Sets
-	done  map[string]bool // globs and @names
-	plain []string
+// Expand returns the scope with each path set replaced by its globs. An unknown
+// set or a malformed glob is an error.
+func (s Scope) Expand(sets Sets) (Scope, error) {
+	allow, err := Expand(s.Allow, sets)
+	if err != nil {
+		return Scope{}, err
+	}
+	deny, err := Expand(s.Deny, sets)
+	if err != nil {
+		return Scope{}, err
+	}
+	return Scope{Allow: allow, HasAllow: s.HasAllow || len(s.Allow) > 0, Deny: deny}, nil
 }
 
-func (x *expansion) add(globs, within []string) error {
-	for _, glob := range globs {
-		name, isSet := strings.CutPrefix(glob, "@")
+// allows reports whether an expanded scope allows edits to the path.
+func (s Scope) allows(path string) bool {
+	return (!s.HasAllow || matchesAny(s.Allow, path)) && !matchesAny(s.Deny, path)
+}
+
+// Outside returns the paths that none of the scopes allows, so parallel activities
+// share the union of their scopes. With no scopes, every path is allowed.
+// Lockstep's notes and records are always allowed.
+func Outside(paths []string, sets Sets, scopes ...Scope) ([]string, error) {
+	if len(scopes) == 0 {
+		return nil, nil
+	}
+	expanded := make([]Scope, len(scopes))
+	for i, s := range scopes {
 		var err error
-		switch {
-		case !isSet || strings.Contains(name, "/"): // @types/** is a folder
-			err = x.addPlain(glob)
-		case !x.done[glob]:
-			err = x.addSet(name, within)
-		}
+		expanded[i], err = s.Expand(sets)
 		if err != nil {
-			return err
+			return nil, err
 		}
 	}
-	return nil
-}
-
-func (x *expansion) addSet(name string, within []string) error {
-	globs, configured := x.sets[name]
-	circular := slices.Contains(within, name)
-	if !configured || circular {
-		globs = builtIn(name)
-		if globs == nil && circular {
-			return fmt.Errorf("the path set @%s includes itself", name)
-		} else if globs == nil {
-			known := append(slices.Collect(maps.Keys(x.sets)), "docs", "inline-tests", "manifests", "release", "tests")
-			slices.Sort(known)
-			return fmt.Errorf("there is no path set @%s; define it under \"paths\" in .lockstep/config.yaml, or use one of @%s",
-				name, strings.Join(slices.Compact(known), ", @"))
+	var outside []string
+	for _, path := range paths {
+		allowed := slices.ContainsFunc(expanded, func(s Scope) bool { return s.allows(path) })
+		if !allowed && !IsNoteOrRecord(path) {
+			outside = append(outside, path)
 		}
 	}
-	err := x.add(globs, append(within, name))
-	x.done["@"+name] = true
-	return err
+	return outside, nil
 }
 
-func (x *expansion) addPlain(written string) error {
-	glob := strings.TrimPrefix(strings.TrimPrefix(written, "./"), "/")
-	if strings.HasSuffix(glob, "/") {
-		glob += "**"
-	}
-	switch {
-	case glob == "" || slices.Contains(strings.Split(glob, "/"), ".."):
-		return fmt.Errorf("the glob %q names nothing inside the workspace; write ** for all of it", written)
-	case glob[0] == '!':
-		return fmt.Errorf("the glob %q starts with !; list exceptions under deny", written)
-	case !doublestar.ValidatePattern(glob):
-		return fmt.Errorf("the glob %q is not valid: look for a [ or { that is not closed", written)
-	case !x.done[glob]:
-		x.done[glob] = true
-		x.plain = append(x.plain, glob)
-	}
-	return nil
-}
-
-// Matches reports whether a path, or a folder above it, matches an expanded glob.
-func Matches(globs []string, path string) bool {
-	return slices.ContainsFunc(globs, func(glob string) bool {
-		// Only a glob that spells out its last name can mean a folder: "src/*"
-		// and "**/*.md" must not reach into the folders that they match.
-		last := glob[strings.LastIndexByte(glob, '/')+1:]
-		if !strings.ContainsAny(last, "*?") && doublestar.MatchUnvalidated(glob+"/**", path) {
-			return true
-		}
-		return doublestar.MatchUnvalidated(glob, path)
-	})
+// IsNoteOrRecord reports whether a workspace path is in .lockstep/notes or
+// .lockstep/records. Edit scopes and tree hashes both ignore those folders.
+func IsNoteOrRecord(path string) bool {
+	rest, ok := strings.CutPrefix(path, ".lockstep/")
+	name, _, _ := strings.Cut(rest, "/")
+	return ok && (name == "notes" || name == "records")
 }

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lockstep/lockstep/enforcement/workspace"
+	"github.com/lockstep/lockstep/enforcement/workspace/config"
 	"github.com/lockstep/lockstep/internal/atomicfile"
 	"github.com/lockstep/lockstep/internal/lazy"
 )
@@ -42,7 +42,7 @@ func (c *Copy) Relocate(text string) string {
 
 // Command returns a command as it is to run in the copy, and its whole environment.
 // An isolated one gets a new temporary home, and none of the named secrets or of the variables that look like one.
-func (c *Copy) Command(command workspace.Command, isolated bool, secrets []string) (workspace.Command, []string, error) {
+func (c *Copy) Command(command config.Command, isolated bool, secrets []string) (config.Command, []string, error) {
 	variables := map[string]string{}
 	for _, pair := range os.Environ() {
 		name, value, _ := strings.Cut(pair, "=")

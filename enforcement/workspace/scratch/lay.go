@@ -15,7 +15,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/lockstep/lockstep/enforcement/workspace"
+	"github.com/lockstep/lockstep/enforcement/workspace/tree"
 	"github.com/lockstep/lockstep/internal/stamp"
 )
 
@@ -28,7 +28,7 @@ const (
 
 // Tree is what the workspace's folder in the copy is to hold.
 type Tree struct {
-	Files map[string]workspace.Blob
+	Files map[string]tree.Blob
 	// Overrides are contents that stand in place of Files. A nil one removes its file.
 	Overrides map[string][]byte
 	// WithoutSecrets leaves out ignored files that usually hold credentials.
@@ -50,9 +50,9 @@ type item struct {
 }
 
 // Lay makes the copy hold a tree, beside the checkout's untracked files.
-func (c *Copy) Lay(ctx context.Context, tree Tree) error {
+func (c *Copy) Lay(ctx context.Context, treeHash Tree) error {
 	for range maxLayAttempts {
-		wanted, err := c.wanted(ctx, tree)
+		wanted, err := c.wanted(ctx, treeHash)
 		if err != nil {
 			return err
 		}
@@ -89,13 +89,13 @@ func (c *Copy) confirmCopied(ctx context.Context, copied []string) (steady bool,
 	return steady, nil
 }
 
-func (c *Copy) wanted(ctx context.Context, tree Tree) (map[string]item, error) {
+func (c *Copy) wanted(ctx context.Context, treeHash Tree) (map[string]item, error) {
 	wanted := maps.Clone(c.untracked)
-	if tree.WithoutSecrets {
+	if treeHash.WithoutSecrets {
 		maps.DeleteFunc(wanted, func(name string, _ item) bool { return holdsSecrets(name) })
 	}
-	var stored []workspace.Blob
-	for name, blob := range tree.Files {
+	var stored []tree.Blob
+	for name, blob := range treeHash.Files {
 		file := item{version: fmt.Sprint(blob), mode: modeOf(blob), source: filepath.Join(c.store.Workspace, name)}
 		if c.present[name] != blob {
 			file.source = c.store.Path(blob)
@@ -104,18 +104,18 @@ func (c *Copy) wanted(ctx context.Context, tree Tree) (map[string]item, error) {
 		}
 		wanted[c.prefix+name] = file
 	}
-	for name, content := range tree.Overrides {
+	for name, content := range treeHash.Overrides {
 		if content == nil {
 			delete(wanted, c.prefix+name)
 			continue
 		}
 		version := fmt.Sprintf("%x", sha256.Sum256(content))
-		wanted[c.prefix+name] = item{version: version, mode: modeOf(tree.Files[name]).Perm(), content: content, differs: true}
+		wanted[c.prefix+name] = item{version: version, mode: modeOf(treeHash.Files[name]).Perm(), content: content, differs: true}
 	}
 	return wanted, c.store.Fetch(ctx, stored)
 }
 
-func modeOf(blob workspace.Blob) fs.FileMode {
+func modeOf(blob tree.Blob) fs.FileMode {
 	switch {
 	case blob.IsLink():
 		return fs.ModeSymlink | 0o644

@@ -19,8 +19,8 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/lockstep/lockstep/enforcement/workspace"
 	"github.com/lockstep/lockstep/enforcement/workspace/changes"
+	"github.com/lockstep/lockstep/enforcement/workspace/tree"
 	"github.com/lockstep/lockstep/internal/atomicfile"
 )
 
@@ -43,7 +43,7 @@ type Copy struct {
 	prefix string
 
 	// present is the workspace's tree as it was when the untracked files were listed.
-	present map[string]workspace.Blob
+	present map[string]tree.Blob
 	// untracked holds, by path from the root, what no tree has: ignored files, and those outside the workspace.
 	untracked map[string]item
 	written   map[string]writtenFile

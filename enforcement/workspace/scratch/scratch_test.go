@@ -9,8 +9,9 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/lockstep/lockstep/enforcement/workspace"
 	"github.com/lockstep/lockstep/enforcement/workspace/changes"
+	"github.com/lockstep/lockstep/enforcement/workspace/config"
+	"github.com/lockstep/lockstep/enforcement/workspace/tree"
 )
 
 // project is a workspace outside git, with an ignored folder of dependencies that lead back to it.
@@ -32,7 +33,7 @@ func newProject(t *testing.T) project {
 	p.write("target/CACHEDIR.TAG", "")
 	p.write("node_modules/dep/index.js", "dep")
 	p.check(os.Symlink(filepath.Join(dir, "src"), filepath.Join(dir, "node_modules", "own")))
-	p.store.Trees, err = workspace.Begin(t.Context(), dir, t.TempDir())
+	p.store.Trees, err = tree.Begin(t.Context(), dir, t.TempDir())
 	p.check(err)
 	return p
 }
@@ -136,7 +137,7 @@ func TestAnEditableInstallOutsideTheProjectLeadsToTheCopy(t *testing.T) {
 	c := p.open()
 	defer c.Close()
 	p.check(c.Lay(t.Context(), base))
-	command, environ, err := c.Command(workspace.Command{Argv: []string{filepath.Join(environment, "bin", "python"), "-B", "-c", "import lib"}}, false, nil)
+	command, environ, err := c.Command(config.Command{Argv: []string{filepath.Join(environment, "bin", "python"), "-B", "-c", "import lib"}}, false, nil)
 	p.check(err)
 	run := exec.Command(command.Argv[0], command.Argv[1:]...)
 	run.Env = environ

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/lockstep/lockstep/enforcement/workspace/git"
+	"github.com/lockstep/lockstep/enforcement/workspace/scope"
 )
 
 // Git's modes. An entry of mode 0 is left out of its tree.
@@ -56,14 +57,6 @@ func (e *entry) insert(path string, f git.File) {
 	if deeper && e.children[i].mode == modeFolder {
 		e.children[i].insert(rest, f)
 	}
-}
-
-// LeftOut reports whether a path of the workspace is among Lockstep's notes and
-// records, which no tree holds.
-func LeftOut(path string) bool {
-	rest, ok := strings.CutPrefix(path, ".lockstep/")
-	name, _, _ := strings.Cut(rest, "/")
-	return ok && (name == "notes" || name == "records")
 }
 
 func newHash(sha256Format bool) hash.Hash {
@@ -137,7 +130,7 @@ func (o objects) add(h hash.Hash, folder *entry) string {
 func (o objects) addFiles(h hash.Hash, files []git.File) string {
 	root := entry{mode: modeFolder}
 	for _, f := range files {
-		if !LeftOut(f.Path) {
+		if !scope.IsNoteOrRecord(f.Path) {
 			root.insert(f.Path, f)
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/lockstep/lockstep/enforcement/workspace/git"
+	"github.com/lockstep/lockstep/enforcement/workspace/scope"
 )
 
 // Blob is one version of a file. The zero value stands for a file that is absent.
@@ -153,7 +154,7 @@ func (h *Hasher) FilesOfSubmodule(ctx context.Context, path, commit string) (fil
 func byPath(prefix string, listed []git.File) map[string]Blob {
 	files := make(map[string]Blob, len(listed))
 	for _, f := range listed {
-		if !LeftOut(prefix + f.Path) {
+		if !scope.IsNoteOrRecord(prefix + f.Path) {
 			files[prefix+f.Path] = Blob{f.Mode, hex.EncodeToString([]byte(f.ID))}
 		}
 	}

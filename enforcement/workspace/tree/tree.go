@@ -21,6 +21,7 @@ import (
 	"strings"
 
 	"github.com/lockstep/lockstep/enforcement/workspace/git"
+	"github.com/lockstep/lockstep/enforcement/workspace/scope"
 	"github.com/lockstep/lockstep/internal/place"
 )
 
@@ -33,6 +34,8 @@ var (
 	ErrUnknown      = errors.New("the content of that tree is not known")
 )
 
+var errNoStateFolder = errors.New("a session's trees need a state folder")
+
 // Hasher hashes one workspace under frozen rules. It never changes once made.
 type Hasher struct {
 	rules  *rules
@@ -42,6 +45,9 @@ type Hasher struct {
 
 // Begin freezes the rules as they are now into the state folder.
 func Begin(ctx context.Context, dir, state string) (*Hasher, error) {
+	if state == "" {
+		return nil, errNoStateFolder
+	}
 	h, _, err := freeze(ctx, dir, store(state), nil)
 	if err != nil {
 		return nil, err
@@ -58,6 +64,9 @@ func Begin(ctx context.Context, dir, state string) (*Hasher, error) {
 // Resume takes the rules from the state folder. If they are gone it freezes
 // them again, and marks them lost unless they have the given digest.
 func Resume(ctx context.Context, dir, state, digest string) (*Hasher, error) {
+	if state == "" {
+		return nil, errNoStateFolder
+	}
 	if r, ok := store(state).loadRules(); ok {
 		return &Hasher{r, r.digest(), store(state)}, nil
 	}
@@ -205,7 +214,7 @@ func (h *Hasher) Changed(ctx context.Context, from, to string) ([]string, error)
 
 // Watches reports whether an edit at a path of the workspace could change its hash.
 func (h *Hasher) Watches(ctx context.Context, path string) (bool, error) {
-	if LeftOut(path) || slices.Contains(strings.Split(path, "/"), ".git") {
+	if scope.IsNoteOrRecord(path) || slices.Contains(strings.Split(path, "/"), ".git") {
 		return false, nil
 	}
 	folder := "" // of the innermost repository that holds the path

@@ -19,6 +19,7 @@ import (
 
 	"github.com/lockstep/lockstep/enforcement/workspace/git"
 	"github.com/lockstep/lockstep/enforcement/workspace/gitrules"
+	"github.com/lockstep/lockstep/enforcement/workspace/scope"
 	"github.com/lockstep/lockstep/internal/textfile"
 )
 
@@ -154,7 +155,7 @@ func (r *repoWalk) sparsePaths() []string {
 }
 
 func (r *repoWalk) leftOut(path string) bool {
-	return r.folder == "" && LeftOut(path[len(r.prefix):])
+	return r.folder == "" && scope.IsNoteOrRecord(path[len(r.prefix):])
 }
 
 // folderRules gives the ignore rules in force inside a folder.

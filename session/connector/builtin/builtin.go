@@ -17,7 +17,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/lockstep/lockstep/enforcement/workspace"
+	"github.com/lockstep/lockstep/enforcement/workspace/config"
 	"github.com/lockstep/lockstep/internal/near"
 	"github.com/lockstep/lockstep/session/connector"
 )
@@ -79,7 +79,7 @@ func configured[T any](kind, section, name string, known map[string]T) (T, error
 	found, ok := known[name]
 	if !ok {
 		return found, connector.Errorf(notConfigured, "There is no %s %.80q.%s A person adds one under %s in %s, and runs `lockstep trust`.",
-			kind, name, near.Hint(name, slices.Sorted(maps.Keys(known))), section, workspace.ConfigPath)
+			kind, name, near.Hint(name, slices.Sorted(maps.Keys(known))), section, config.Path)
 	}
 	return found, nil
 }

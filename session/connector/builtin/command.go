@@ -5,7 +5,9 @@ import (
 	"encoding/json"
 	"strings"
 
-	"github.com/lockstep/lockstep/enforcement/workspace"
+	"github.com/lockstep/lockstep/enforcement/checkrun"
+	"github.com/lockstep/lockstep/enforcement/workspace/config"
+	"github.com/lockstep/lockstep/enforcement/workspace/process"
 	"github.com/lockstep/lockstep/session/connector"
 )
 
@@ -53,9 +55,9 @@ func runCommand(ctx context.Context, call connector.Call, in commandInput) (*com
 		return &commandResult{ExitCode: ran.ExitCode, Output: ran.Tail, Truncated: ran.Truncated}, nil
 	case ran.Failed():
 		return nil, connector.Retryablef(commandFailed, "The command %s exited with %d. %s", in.Name, ran.ExitCode, quoted)
-	case ran.Outcome == workspace.Missing:
+	case ran.Outcome == checkrun.Missing:
 		return nil, connector.Errorf(notConfigured, "The command %s cannot be run: %s.", in.Name, ran.Reason)
-	case ran.Outcome == workspace.TimedOut:
+	case ran.Outcome == checkrun.TimedOut:
 		return nil, connector.Retryablef(connector.TimedOut, "%s: %s. %s", in.Name, ran.Reason, quoted)
 	}
 	return nil, connector.Retryablef(commandFailed, "%s: %s. %s", in.Name, ran.Reason, quoted)
@@ -63,10 +65,10 @@ func runCommand(ctx context.Context, call connector.Call, in commandInput) (*com
 
 // runParts runs each command that a name stands for, up to the first that does not pass.
 // The result is that of the last one run, with the end of all their output.
-func runParts(ctx context.Context, command workspace.Command, env map[string]string, dir string) (workspace.Result, error) {
-	var all workspace.Result
+func runParts(ctx context.Context, command config.Command, env map[string]string, dir string) (checkrun.Result, error) {
+	var all checkrun.Result
 	for _, part := range command.Parts() {
-		ran, err := workspace.Check{Command: part, Env: env, Keep: mostOutput}.Run(ctx, dir)
+		ran, err := process.Spec{Command: part, Env: env, Keep: mostOutput}.Run(ctx, dir)
 		if err != nil {
 			return ran, err
 		}

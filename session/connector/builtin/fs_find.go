@@ -9,7 +9,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"github.com/lockstep/lockstep/enforcement/workspace"
+	"github.com/lockstep/lockstep/enforcement/workspace/git"
 	"github.com/lockstep/lockstep/session/connector"
 )
 
@@ -170,7 +170,7 @@ func matchesGlob(glob, top, name string) bool {
 
 // ignored is empty outside a repository.
 func (r root) ignored(ctx context.Context, top string) map[string]bool {
-	out, _, _ := workspace.AskGit(ctx, r.Name(), mostIgnored, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory", "--", top)
+	out, _, _ := git.Query(ctx, r.Name(), mostIgnored, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory", "--", top)
 	ignored := map[string]bool{}
 	for name := range strings.SplitSeq(out[:strings.LastIndexByte(out, 0)+1], "\x00") {
 		ignored[strings.TrimSuffix(name, "/")] = true

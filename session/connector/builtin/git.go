@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/lockstep/lockstep/enforcement/workspace"
+	"github.com/lockstep/lockstep/enforcement/workspace/git"
 	"github.com/lockstep/lockstep/session/connector"
 )
 
@@ -91,8 +91,8 @@ func (a *asking) ask(args ...string) (out string, cut bool) {
 	if a.err != nil {
 		return "", false
 	}
-	out, cut, err := workspace.AskGit(a.ctx, a.call.Workspace, mostText, args...)
-	if errors.Is(err, workspace.ErrNoRepository) {
+	out, cut, err := git.Query(a.ctx, a.call.Workspace, mostText, args...)
+	if errors.Is(err, git.ErrNoRepository) {
 		a.err = connector.Errorf(noRepository, "The workspace is %v.", err)
 	} else if err != nil {
 		a.err = connector.Errorf(connector.Failed, "%.2000v", err)

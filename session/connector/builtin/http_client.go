@@ -9,6 +9,7 @@ import (
 	"go.opentelemetry.io/otel/propagation"
 
 	"github.com/lockstep/lockstep/enforcement/workspace"
+	"github.com/lockstep/lockstep/enforcement/workspace/config"
 	"github.com/lockstep/lockstep/session/connector"
 )
 
@@ -26,13 +27,13 @@ type web struct {
 }
 
 // client reaches only what the config allows.
-func (w *web) client(config *workspace.Config) *http.Client {
+func (w *web) client(cfg *config.Config) *http.Client {
 	w.once.Do(func() {
 		w.transport = &http.Transport{Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true, MaxIdleConnsPerHost: 16,
 			IdleConnTimeout: 30 * time.Second, MaxResponseHeaderBytes: mostHeaderBytes,
 			DialContext: (&net.Dialer{Timeout: toConnect}).DialContext, TLSHandshakeTimeout: toConnect}
 	})
-	return &http.Client{Transport: fence{config, w.transport}, CheckRedirect: checkRedirect}
+	return &http.Client{Transport: fence{cfg, w.transport}, CheckRedirect: checkRedirect}
 }
 
 func checkRedirect(next *http.Request, before []*http.Request) error {
@@ -51,7 +52,7 @@ func checkRedirect(next *http.Request, before []*http.Request) error {
 
 // fence sees each hop, so a redirect can neither leave the allowed hosts nor take one host's headers to another.
 type fence struct {
-	config *workspace.Config
+	config *config.Config
 	next   http.RoundTripper
 }
 
@@ -74,7 +75,7 @@ func (f fence) admit(request *http.Request) error {
 			lead = shown(request.Response.Request.URL) + " redirects to another host, and"
 		}
 		return connector.Errorf(connector.Forbidden, "%s %.200q is not in network.allow. A person adds it to %s, and runs `lockstep trust`.",
-			lead, request.URL.Host, workspace.ConfigPath)
+			lead, request.URL.Host, config.Path)
 	}
 	for name, template := range f.config.HeadersFor(request.URL) {
 		value, err := workspace.Fill(template)

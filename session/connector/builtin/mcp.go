@@ -10,7 +10,7 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 	"go.opentelemetry.io/otel/propagation"
 
-	"github.com/lockstep/lockstep/enforcement/workspace"
+	"github.com/lockstep/lockstep/enforcement/workspace/config"
 	"github.com/lockstep/lockstep/internal/near"
 	"github.com/lockstep/lockstep/session/connector"
 )
@@ -77,7 +77,7 @@ func (s *servers) listTools(ctx context.Context, call connector.Call, in toolsIn
 	return result, err
 }
 
-func permits(server workspace.Server, tool string) bool {
+func permits(server config.Server, tool string) bool {
 	return server.Tools == nil || slices.Contains(server.Tools, tool)
 }
 

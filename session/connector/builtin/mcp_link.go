@@ -17,7 +17,10 @@ import (
 	"github.com/mark3labs/mcp-go/client/transport"
 	"github.com/mark3labs/mcp-go/mcp"
 
+	"github.com/lockstep/lockstep/enforcement/checkrun"
 	"github.com/lockstep/lockstep/enforcement/workspace"
+	"github.com/lockstep/lockstep/enforcement/workspace/config"
+	"github.com/lockstep/lockstep/enforcement/workspace/process"
 	"github.com/lockstep/lockstep/session/connector"
 )
 
@@ -32,7 +35,7 @@ type link struct {
 	*client.Client
 	kill   func()
 	exited chan struct{}
-	ran    workspace.Result // once it has exited
+	ran    checkrun.Result // once it has exited
 	lines  *shortLines
 }
 
@@ -59,7 +62,7 @@ func (s *servers) connect(ctx context.Context, call connector.Call, name string)
 }
 
 // startProgram runs the server as a check is run, so that it and all that it starts end with the link, or with this process.
-func startProgram(command workspace.Command, dir string, logger *slog.Logger) (_ *link, err error) {
+func startProgram(command config.Command, dir string, logger *slog.Logger) (_ *link, err error) {
 	env := map[string]string{}
 	for name, template := range command.Env {
 		env[name], err = workspace.Fill(template)
@@ -87,9 +90,9 @@ func startProgram(command workspace.Command, dir string, logger *slog.Logger) (_
 		defer itsInput.Close()
 		defer itsOutput.Close()
 		var err error
-		l.ran, err = (workspace.Check{Command: command, Input: itsInput, Output: itsOutput, Keep: mostQuoted}).Run(ctx, dir)
+		l.ran, err = (process.Spec{Command: command, Input: itsInput, Output: itsOutput, Keep: mostQuoted}).Run(ctx, dir)
 		if err != nil {
-			l.ran = workspace.Result{Outcome: workspace.Missing, Reason: err.Error()}
+			l.ran = checkrun.Result{Outcome: checkrun.Missing, Reason: err.Error()}
 		}
 	}()
 	pipes := transport.NewIO(l.lines, requests, nil)
@@ -139,9 +142,9 @@ func (l *link) unavailable(name string, err error) error {
 	reason := fmt.Sprintf("%.2000v.", err)
 	switch {
 	case !l.hasExited():
-	case l.ran.Outcome == workspace.Missing:
+	case l.ran.Outcome == checkrun.Missing:
 		return connector.Errorf(notConfigured, "The MCP server %s cannot be started: %s.", name, l.ran.Reason)
-	case l.ran.Outcome == workspace.Exited:
+	case l.ran.Outcome == checkrun.Exited:
 		reason = fmt.Sprintf("it exited with %d. %s", l.ran.ExitCode, l.ran.Tail)
 	default:
 		reason = l.ran.Reason + ". " + l.ran.Tail

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/lockstep/lockstep/enforcement/workspace"
+	"github.com/lockstep/lockstep/enforcement/workspace/config"
 	"github.com/lockstep/lockstep/session/connector"
 	"github.com/lockstep/lockstep/session/model"
 	"github.com/lockstep/lockstep/workflows/agent"
@@ -26,19 +27,19 @@ type endpoint struct {
 	advice string
 }
 
-func endpointOf(provider model.Provider, spec *agent.Spec, config *workspace.Config) (e endpoint, err error) {
+func endpointOf(provider model.Provider, spec *agent.Spec, cfg *config.Config) (e endpoint, err error) {
 	chosen := strings.TrimSpace(os.Getenv(provider.BaseURLVariable))
 	e.base = cmp.Or(spec.BaseURL, chosen, provider.BaseURL)
 	target, err := url.Parse(e.base)
 	if err != nil || target.Hostname() == "" || target.User != nil || target.RawQuery != "" {
 		return e, connector.Errorf(connector.InvalidArgument, "%s is not a plain URL. Set it to one with no password or query, or unset it.", provider.BaseURLVariable)
 	}
-	if !config.Allows(target) {
+	if !cfg.Allows(target) {
 		return e, connector.Errorf(connector.Forbidden, "The agent %s would reach %s, which is not in network.allow. Add it in %s, and run `lockstep trust`.",
-			spec.ID, target.Host, workspace.ConfigPath)
+			spec.ID, target.Host, config.Path)
 	}
 	e.headers = map[string]string{}
-	for name, template := range config.HeadersFor(target) {
+	for name, template := range cfg.HeadersFor(target) {
 		e.headers[name], err = workspace.Fill(template)
 		if err != nil {
 			return e, connector.Errorf(noKey, "The headers for %s cannot be made: %v.", target.Host, err)
@@ -54,7 +55,7 @@ func endpointOf(provider model.Provider, spec *agent.Spec, config *workspace.Con
 		e.advice = "Set " + variables + " where lockstepd runs."
 	} else {
 		e.advice = fmt.Sprintf("A spec alone cannot send %s to %s: set %s to its URL too, or give it a key under network.headers in %s.",
-			variables, target.Host, provider.BaseURLVariable, workspace.ConfigPath)
+			variables, target.Host, provider.BaseURLVariable, config.Path)
 	}
 	switch {
 	case e.key != "":

@@ -3,7 +3,7 @@ package modelcall
 import (
 	"testing"
 
-	"github.com/lockstep/lockstep/enforcement/workspace"
+	"github.com/lockstep/lockstep/enforcement/workspace/config"
 	"github.com/lockstep/lockstep/session/model"
 	"github.com/lockstep/lockstep/workflows/agent"
 )
@@ -11,7 +11,7 @@ import (
 func TestASpecAloneCannotSendTheKeyToAnotherHost(t *testing.T) {
 	t.Setenv("MAKER_KEY", "the-key")
 	provider := model.Provider{BaseURL: "https://maker.example/v1", BaseURLVariable: "MAKER_URL", KeyVariables: []string{"MAKER_KEY"}, Keyless: true}
-	config, err := workspace.ParseConfig("config.yaml", []byte("network: {allow: [maker.example, other.example, localhost, 127.0.0.1]}"))
+	cfg, err := config.Parse("config.yaml", []byte("network: {allow: [maker.example, other.example, localhost, 127.0.0.1]}"))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -27,7 +27,7 @@ func TestASpecAloneCannotSendTheKeyToAnotherHost(t *testing.T) {
 		{"https://other.example:8443/v1", "https://other.example", ""},
 	} {
 		t.Setenv("MAKER_URL", c.variable)
-		if got, err := endpointOf(provider, &agent.Spec{BaseURL: c.spec}, config); err != nil || got.key != c.key {
+		if got, err := endpointOf(provider, &agent.Spec{BaseURL: c.spec}, cfg); err != nil || got.key != c.key {
 			t.Errorf("%+v gets the key %q: %v", c, got.key, err)
 		}
 	}

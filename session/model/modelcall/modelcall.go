@@ -19,7 +19,7 @@ import (
 
 	"github.com/google/jsonschema-go/jsonschema"
 
-	"github.com/lockstep/lockstep/enforcement/workspace"
+	"github.com/lockstep/lockstep/enforcement/workspace/config"
 	"github.com/lockstep/lockstep/session/connector"
 	"github.com/lockstep/lockstep/session/model"
 	"github.com/lockstep/lockstep/workflows/agent"
@@ -62,14 +62,14 @@ func find(providers []model.Provider, spec *agent.Spec) (model.Provider, error) 
 }
 
 // Prepare builds a turn's request. Its error is a [*connector.Error] about the setup, which a person must mend.
-func Prepare(providers []model.Provider, asked *agent.Conversation, config *workspace.Config, operations []*connector.Operation) (c *Call, err error) {
-	c = &Call{spec: asked.Spec, secrets: Secrets(providers, config.Secrets...),
+func Prepare(providers []model.Provider, asked *agent.Conversation, cfg *config.Config, operations []*connector.Operation) (c *Call, err error) {
+	c = &Call{spec: asked.Spec, secrets: Secrets(providers, cfg.Secrets...),
 		request: model.Request{Model: asked.Spec.Model, System: systemPrompt(asked.Spec), Input: asked.Input, Turns: asked.Turns, MaxTokens: asked.MaxTokens}}
 	c.provider, err = find(providers, asked.Spec)
 	if err != nil {
 		return nil, err
 	}
-	c.endpoint, err = endpointOf(c.provider, asked.Spec, config)
+	c.endpoint, err = endpointOf(c.provider, asked.Spec, cfg)
 	if err != nil {
 		return nil, err
 	}
@@ -79,7 +79,7 @@ func Prepare(providers []model.Provider, asked *agent.Conversation, config *work
 	if err != nil {
 		return nil, err
 	}
-	c.servers, err = serversOf(asked.Spec, config, operations)
+	c.servers, err = serversOf(asked.Spec, cfg, operations)
 	return c, err
 }
 

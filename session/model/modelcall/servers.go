@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lockstep/lockstep/enforcement/workspace"
+	"github.com/lockstep/lockstep/enforcement/workspace/config"
 	"github.com/lockstep/lockstep/internal/near"
 	"github.com/lockstep/lockstep/session/connector"
 	"github.com/lockstep/lockstep/workflows/agent"
@@ -20,7 +20,7 @@ type servers struct {
 	list  *connector.Operation
 }
 
-func serversOf(spec *agent.Spec, config *workspace.Config, operations []*connector.Operation) (servers, error) {
+func serversOf(spec *agent.Spec, cfg *config.Config, operations []*connector.Operation) (servers, error) {
 	s := servers{spec: spec}
 	for _, name := range slices.Concat(spec.Tools, spec.Approval) {
 		server, _, ok := agent.MCPTool(name)
@@ -28,9 +28,9 @@ func serversOf(spec *agent.Spec, config *workspace.Config, operations []*connect
 			continue
 		}
 		at := slices.IndexFunc(operations, func(o *connector.Operation) bool { return o.Name == agent.MCPList })
-		if _, known := config.Servers[server]; !known || at < 0 {
+		if _, known := cfg.Servers[server]; !known || at < 0 {
 			return s, connector.Errorf(connector.Unknown, "The agent %s names %s, and there is no such MCP server.%s Add it under mcp in %s, and run `lockstep trust`.",
-				spec.ID, name, near.Hint(server, slices.Sorted(maps.Keys(config.Servers))), workspace.ConfigPath)
+				spec.ID, name, near.Hint(server, slices.Sorted(maps.Keys(cfg.Servers))), config.Path)
 		}
 		s.names = append(s.names, server)
 		s.list = operations[at]

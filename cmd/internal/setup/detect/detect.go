@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lockstep/lockstep/enforcement/workspace"
+	"github.com/lockstep/lockstep/enforcement/workspace/config"
 )
 
 // The names of the checks that workflows run.
@@ -26,7 +26,7 @@ func Names() []string { return []string{Test, Lint, Build} }
 // Candidate is a command that may serve for a check.
 type Candidate struct {
 	Name string
-	workspace.Command
+	config.Command
 	// Obstacle says why the command cannot serve, as a clause. It is "" if none is known.
 	Obstacle string
 	// unusable matches the output of a failure that the next candidate may not have.
@@ -170,7 +170,7 @@ func (c *Choice) takeFirst(candidates []Candidate, rejected map[string]string) b
 // candidate makes a command that runs in the folder, and reads what it would start.
 func (f *folder) candidate(check string, argv ...string) Candidate {
 	found := inspect(f, check, argv)
-	c := Candidate{Name: check, Command: workspace.Command{Argv: argv, Dir: f.dir}, Obstacle: found.obstacle}
+	c := Candidate{Name: check, Command: config.Command{Argv: argv, Dir: f.dir}, Obstacle: found.obstacle}
 	if found.needsCI {
 		c.Env = map[string]string{"CI": "1"}
 	}

@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lockstep/lockstep/enforcement/workspace"
+	"github.com/lockstep/lockstep/enforcement/workspace/git"
 	"github.com/lockstep/lockstep/internal/place"
 	"github.com/lockstep/lockstep/internal/textfile"
 )
@@ -71,7 +71,7 @@ func manifests() []string {
 // It leaves out what git ignores, and repositories of their own.
 func (t *tree) findProjects(ctx context.Context) []*folder {
 	// Outside a repository this fails, and nothing is ignored.
-	listed, _, _ := workspace.AskGit(ctx, t.root, 4*maxFileBytes, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+	listed, _, _ := git.Query(ctx, t.root, 4*maxFileBytes, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
 	ignored := map[string]bool{}
 	for name := range strings.SplitSeq(listed, "\x00") {
 		ignored[strings.TrimSuffix(name, "/")] = true

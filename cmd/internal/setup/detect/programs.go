@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lockstep/lockstep/enforcement/workspace"
+	"github.com/lockstep/lockstep/enforcement/checkrun"
 )
 
 func hasAny(args []string, words ...string) bool {
@@ -62,8 +62,8 @@ const closingLines = 8
 
 // TrialObstacle tells from a trial that the candidate could not start its work, as against having found a fault.
 // It returns the reason as a clause, or "".
-func (c Candidate) TrialObstacle(result workspace.Result) string {
-	if result.Outcome == workspace.Missing {
+func (c Candidate) TrialObstacle(result checkrun.Result) string {
+	if result.Outcome == checkrun.Missing {
 		return result.Reason
 	}
 	if !result.Failed() {

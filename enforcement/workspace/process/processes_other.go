@@ -1,6 +1,6 @@
 //go:build unix && !linux && !darwin
 
-package check
+package process
 
 import "syscall"
 

@@ -1,4 +1,4 @@
-package check
+package process
 
 import (
 	"bufio"
@@ -10,10 +10,9 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
-)
 
-// TailBytes bounds Result.Tail.
-const TailBytes = 4096
+	"github.com/lockstep/lockstep/enforcement/checkrun"
+)
 
 // output digests a command's output as it comes, in constant memory.
 type output struct {
@@ -59,7 +58,7 @@ func (o *output) write(chunk []byte) {
 	}
 }
 
-func (o *output) finish(r *Result) {
+func (o *output) finish(r *checkrun.Result) {
 	if o.toMatcher != nil {
 		o.toMatcher.Close()
 		r.Matched = <-o.matched

@@ -9,8 +9,8 @@ import (
 	"time"
 )
 
-// Look runs a reading command, such as status or diff, in dir. It runs no filter, and stops once it has limit bytes.
-func Look(ctx context.Context, dir string, limit int, args ...string) (out string, cut bool, err error) {
+// Query runs a reading command, such as status or diff, in dir. It runs no filter, and stops once it has limit bytes.
+func Query(ctx context.Context, dir string, limit int, args ...string) (out string, cut bool, err error) {
 	if _, _, err := Find(ctx, dir); err != nil {
 		return "", false, err
 	}

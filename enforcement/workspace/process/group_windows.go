@@ -1,4 +1,4 @@
-package check
+package process
 
 import (
 	"os"
@@ -9,17 +9,17 @@ import (
 	"golang.org/x/sys/windows"
 )
 
-// family is a command and all that it starts: a job, whose processes end when
+// group is a command and all that it starts: a job, whose processes end when
 // its handle closes, as it also does if the server dies.
-type family struct {
+type group struct {
 	job    windows.Handle
 	leader *os.Process
 }
 
-func startFamily(cmd *exec.Cmd) (family, error) {
+func startGroup(cmd *exec.Cmd) (group, error) {
 	job, err := windows.CreateJobObject(nil, nil)
 	if err != nil {
-		return family{}, err
+		return group{}, err
 	}
 	var limits windows.JOBOBJECT_EXTENDED_LIMIT_INFORMATION
 	limits.BasicLimitInformation.LimitFlags = windows.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE
@@ -31,17 +31,17 @@ func startFamily(cmd *exec.Cmd) (family, error) {
 	}
 	if err != nil {
 		_ = windows.CloseHandle(job)
-		return family{}, err
+		return group{}, err
 	}
 	// This fails for a command that has exited already.
 	_ = cmd.Process.WithHandle(func(process uintptr) {
 		_ = windows.AssignProcessToJobObject(job, windows.Handle(process))
 	})
-	return family{job, cmd.Process}, nil
+	return group{job, cmd.Process}, nil
 }
 
-func (f family) kill() {
-	_ = windows.TerminateJobObject(f.job, 1)
-	_ = windows.CloseHandle(f.job)
-	_ = f.leader.Kill()
+func (g group) kill() {
+	_ = windows.TerminateJobObject(g.job, 1)
+	_ = windows.CloseHandle(g.job)
+	_ = g.leader.Kill()
 }
