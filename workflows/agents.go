@@ -30,12 +30,13 @@ var (
 // agentTask is an ls:connector of the type agent:run.
 type agentTask struct {
 	*xmldoc.Element
-	id string // of the task
-	// spec is the id that it names, or "" where that is an expression.
+	id string // the id of the task that holds the connector
+	// spec is the id of the agent spec that the task names, or "" if an expression computes it.
 	spec string
-	args []string
+	args []string // the names of its arguments
 }
 
+// agentTasks yields the agent:run tasks of a model.
 func agentTasks(root *xmldoc.Element) iter.Seq[agentTask] {
 	return func(yield func(agentTask) bool) {
 		for element := range root.Descendants() {
@@ -65,16 +66,17 @@ func specID(file string) string {
 	return ""
 }
 
-// isAgentSpec tells a spec that was given in place of a model.
+// isAgentSpec reports whether a file is an agent spec rather than a model.
 func isAgentSpec(name, text string) bool {
 	return yamlform.IsFile(name) && !yamlform.IsWorkflow(text) && providerKey.MatchString(text)
 }
 
-// pinAgents pins the specs that a model names. Where an expression picks one, or the name is wrong, it pins all that are beside the model.
+// pinAgents adds the agent specs that a model names to the bundle. If an expression selects the
+// spec, or no spec has the name, it adds every spec in the model's agents folder.
 func (p *pinner) pinAgents(m mount, file string, root *xmldoc.Element) error {
 	folder := path.Join(path.Dir(file), agentsFolder)
 	for task := range agentTasks(root) {
-		entries, _ := fs.ReadDir(m.folder, m.onDisk(folder))
+		entries, _ := fs.ReadDir(m.folder, m.diskPath(folder))
 		if i := slices.IndexFunc(entries, func(entry fs.DirEntry) bool { return task.spec != "" && specID(entry.Name()) == task.spec }); i >= 0 {
 			entries = entries[i : i+1]
 		}
@@ -82,10 +84,11 @@ func (p *pinner) pinAgents(m mount, file string, root *xmldoc.Element) error {
 			if entry.IsDir() || specID(entry.Name()) == "" {
 				continue
 			}
-			text, err := readText(m.folder, m.onDisk(path.Join(folder, entry.Name())))
+			text, err := readText(m.folder, m.diskPath(path.Join(folder, entry.Name())))
 			if errors.Is(err, fs.ErrNotExist) {
 				continue
-			} else if err != nil {
+			}
+			if err != nil {
 				return err
 			}
 			name := agentsFolder + "/" + entry.Name()
@@ -94,7 +97,7 @@ func (p *pinner) pinAgents(m mount, file string, root *xmldoc.Element) error {
 					"Its %s differs from another that %s uses, and a session knows each by its id alone. Rename one.", name, p.Main))
 			}
 			p.Files[name] = text
-			if err := p.withinLimits(); err != nil {
+			if err := p.checkLimits(); err != nil {
 				return err
 			}
 		}
@@ -102,8 +105,9 @@ func (p *pinner) pinAgents(m mount, file string, root *xmldoc.Element) error {
 	return nil
 }
 
-// withAgents gives a workflow that runs agents its specs, and the machine for their loops. It returns the problems that it adds.
-func (w *Workflow) withAgents() Problems {
+// attachAgents loads the agent specs of a workflow that has agent:run tasks, and wraps its machine
+// in the one that runs their loops. It returns the problems that it adds to the workflow.
+func (w *Workflow) attachAgents() Problems {
 	if !slices.ContainsFunc(w.Connectors, func(c *engine.Connector) bool { return c.Operation == agent.Run }) {
 		return nil
 	}
@@ -112,9 +116,9 @@ func (w *Workflow) withAgents() Problems {
 	w.Agents = map[string]*agent.Spec{}
 	for _, file := range files {
 		if path.Dir(file) == agentsFolder && specID(file) != "" {
-			spec, faults := yamlform.ReadAgent(file, w.Bundle.Files[file])
+			spec, specProblems := yamlform.ReadAgent(file, w.Bundle.Files[file])
 			w.Agents[specID(file)] = spec
-			problems = append(problems, faults...)
+			problems = append(problems, specProblems...)
 		}
 	}
 	for _, file := range files {
@@ -128,6 +132,7 @@ func (w *Workflow) withAgents() Problems {
 	return problems
 }
 
+// checkAgentTasks returns the problems with the arguments of the agent:run tasks in one file.
 func (w *Workflow) checkAgentTasks(file string) (problems Problems) {
 	root, _ := w.Bundle.parse(file)
 	if root == nil {
@@ -142,7 +147,8 @@ func (w *Workflow) checkAgentTasks(file string) (problems Problems) {
 				report(extension.CodeExtension, "agent:run has no argument %q. It takes spec and input.", arg)
 			}
 		}
-		switch _, known := w.Agents[task.spec]; {
+		_, known := w.Agents[task.spec]
+		switch {
 		case !slices.Contains(task.args, "spec"):
 			report(extension.CodeExtension, "agent:run needs the argument spec: the name of a file in the folder agents, in double quotes.")
 		case task.spec != "" && !known:

@@ -1,7 +1,6 @@
 package workflows
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
@@ -31,28 +30,34 @@ const (
 	resourcesFolder  = "resources"
 )
 
-// Bundle is a model and the files beside it that it may use. Their text is
-// UTF-8 with LF line ends, so a checkout on any system has the same digest.
+// Bundle is a model and the files that it depends on: techniques, resources, called workflows,
+// decisions and agent specs. Their text is UTF-8 with LF line endings, so a checkout has the same
+// digest on every system.
 type Bundle struct {
-	Main  string            `json:"main"`
-	Files map[string]string `json:"files"` // by slash-separated path from the model's folder
+	// Main is the name of the model's file in Files.
+	Main string `json:"main"`
+	// Files holds the text of each file, by its slash-separated path relative to the model's
+	// folder.
+	Files map[string]string `json:"files"`
 }
 
-// IsModel tells whether a file's name could be that of a model.
+// IsModel reports whether a file's name could be that of a model.
 func IsModel(name string) bool {
 	name = strings.ToLower(name)
 	return strings.HasSuffix(name, ".bpmn") || strings.HasSuffix(name, ".bpmn2") ||
 		strings.HasSuffix(name, ".bpmn.xml") || strings.HasSuffix(name, ".bpmn20.xml") || yamlform.IsFile(name) || isCaseModel(name)
 }
 
-// ReadBundle reads the model of that name in folder, with its techniques and resources,
-// the workflows that it calls and the decisions that it uses. Given the name with its own
-// folder, it also finds calls into that one's siblings. A file past a limit gives [Problems].
+// ReadBundle reads the named model from folder, with its techniques and resources, the workflows
+// that it calls and the decisions that it uses. If name includes the model's folder, called
+// workflows are also found in the siblings of that folder. If a file exceeds a size limit, the
+// error is a [Problems].
 func ReadBundle(folder fs.FS, name string) (Bundle, error) {
 	return Locator(nil).ReadBundle(folder, name)
 }
 
-// ReadBundle is [ReadBundle], with the locator for the calls that are not met near the model.
+// ReadBundle is like [ReadBundle], but asks the locator for each called workflow that is not found
+// near the model.
 func (l Locator) ReadBundle(folder fs.FS, name string) (Bundle, error) {
 	bundle, err := readBundle(folder, name, l)
 	problems, _ := errors.AsType[Problems](err)
@@ -62,44 +67,66 @@ func (l Locator) ReadBundle(folder fs.FS, name string) (Bundle, error) {
 	return bundle, err
 }
 
+// readBundle reads a bundle. The file names in its problems are relative to folder, not to the
+// model.
 func readBundle(folder fs.FS, name string, locator Locator) (Bundle, error) {
 	model, err := readModel(folder, name)
 	if err != nil {
 		return Bundle{}, err
 	}
 	main := path.Base(name)
-	p := &pinner{Bundle{Main: main, Files: map[string]string{main: decodeModel(main, model)}}, locator, map[string]bool{}}
-	own := mount{".", folder, path.Dir(name)}
-	add := func(file string, entry fs.DirEntry, err error) error {
-		switch {
-		case errors.Is(err, fs.ErrNotExist):
-			return nil
-		case err != nil || entry.IsDir() || path.Ext(file) != ".md" || strings.HasPrefix(entry.Name(), "."):
-			return err
-		}
-		text, err := readText(folder, file)
-		if errors.Is(err, fs.ErrNotExist) { // a dangling link; a model that needs the file says so
-			return nil
-		}
-		p.Files[strings.TrimPrefix(file, own.home+"/")] = text
-		return cmp.Or(err, p.withinLimits())
+	p := &pinner{
+		Bundle:   Bundle{Main: main, Files: map[string]string{main: decodeModel(main, model)}},
+		locator:  locator,
+		searched: map[string]bool{},
 	}
+	home := mount{prefix: ".", folder: folder, dir: path.Dir(name)}
 	for _, texts := range []string{techniquesFolder, resourcesFolder} {
-		if err := fs.WalkDir(folder, own.onDisk(texts), add); err != nil {
+		if err := p.pinMarkdownFiles(home, texts); err != nil {
 			return Bundle{}, err
 		}
 	}
-	// Most models refer to no other file, and need not be parsed to know it.
-	if text := p.Files[main]; strings.Contains(text, "call") || strings.Contains(text, "ecision") || strings.Contains(text, "decide") || strings.Contains(text, "/CMMN/") ||
-		strings.Contains(text, agent.Run) {
-		if root, _ := p.parse(main); root != nil {
-			err = p.follow(own, main, root)
-		}
+	if !mayReferToFiles(p.Files[main]) {
+		return p.Bundle, nil
+	}
+	if root, _ := p.parse(main); root != nil {
+		err = p.pinDependencies(home, main, root)
 	}
 	return p.Bundle, err
 }
 
-func (b Bundle) withinLimits() error {
+// pinMarkdownFiles adds every Markdown file under one of the model's subfolders, which need not exist.
+func (p *pinner) pinMarkdownFiles(m mount, subfolder string) error {
+	return fs.WalkDir(m.folder, m.diskPath(subfolder), func(file string, entry fs.DirEntry, err error) error {
+		switch {
+		case errors.Is(err, fs.ErrNotExist):
+			return nil
+		case err != nil:
+			return err
+		case entry.IsDir() || path.Ext(file) != ".md" || strings.HasPrefix(entry.Name(), "."):
+			return nil
+		}
+		text, err := readText(m.folder, file)
+		if errors.Is(err, fs.ErrNotExist) { // a dangling link, which Compile reports if the model needs the file
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		p.Files[strings.TrimPrefix(file, m.dir+"/")] = text
+		return p.checkLimits()
+	})
+}
+
+// mayReferToFiles reports whether a model could call a workflow, or use a decision or an agent spec.
+// Most models do not, and this search of the text saves parsing them.
+func mayReferToFiles(model string) bool {
+	hints := []string{"call", "ecision", "decide", "/CMMN/", agent.Run} // "ecision" matches with either d or D
+	return slices.ContainsFunc(hints, func(hint string) bool { return strings.Contains(model, hint) })
+}
+
+// checkLimits returns a [Problems] if the bundle has too many files or bytes.
+func (b Bundle) checkLimits() error {
 	size := 0
 	for _, text := range b.Files {
 		size += len(text)
@@ -123,11 +150,14 @@ func readText(folder fs.FS, name string) (string, error) {
 	return string(textfile.Decode(text)), err
 }
 
+// readFile reads a regular file of at most limit bytes.
 func readFile(folder fs.FS, name string, limit int) ([]byte, error) {
-	// Opening a pipe would wait for ever.
-	if info, err := fs.Stat(folder, name); err != nil {
+	// Check the file's type first, because opening a named pipe would block.
+	info, err := fs.Stat(folder, name)
+	if err != nil {
 		return nil, err
-	} else if !info.Mode().IsRegular() {
+	}
+	if !info.Mode().IsRegular() {
 		return nil, fileProblem(name, 1, extension.CodeMalformed, "This is not a regular file. Name the model's file itself.")
 	}
 	file, err := folder.Open(name)
@@ -142,7 +172,7 @@ func readFile(folder fs.FS, name string, limit int) ([]byte, error) {
 	return data, err
 }
 
-// Digest is the SHA-256 of the bundle, in hex.
+// Digest returns the SHA-256 hash of the bundle's names and texts, in hex.
 func (b Bundle) Digest() string {
 	hash := sha256.New()
 	field := func(text string) { _, _ = fmt.Fprintf(hash, "%d:%s", len(text), text) }
@@ -167,6 +197,7 @@ func (b Bundle) Techniques() []string { return b.ids(techniquesFolder) }
 // Resources lists the ids of the bundle's resources.
 func (b Bundle) Resources() []string { return b.ids(resourcesFolder) }
 
+// ids returns the sorted ids of the Markdown files in one of the bundle's folders.
 func (b Bundle) ids(folder string) []string {
 	var ids []string
 	for name := range b.Files {

@@ -1,6 +1,7 @@
 package workflows
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -22,8 +23,8 @@ func isCaseModel(name string) bool {
 		func(suffix string) bool { return strings.HasSuffix(strings.ToLower(name), suffix) })
 }
 
-// caseIn returns a file's case of that id, or nil.
-func caseIn(root *xmldoc.Element, id string) *xmldoc.Element {
+// findCase returns the case with that id in a file, or nil.
+func findCase(root *xmldoc.Element, id string) *xmldoc.Element {
 	for _, element := range cmmn.Cases(root) {
 		if element.Attr("id") == id {
 			return element
@@ -38,7 +39,7 @@ func compileCases(bundle Bundle, root *xmldoc.Element) (compiled []*Workflow, pr
 	digest := bundle.Digest()
 	for _, element := range cmmn.Cases(root) {
 		c := library.readCase(bundle.Main, root, element)
-		compiled = append(compiled, bundle.workflow(digest, c.Definition, c, c.Problems))
+		compiled = append(compiled, bundle.newWorkflow(digest, c.Definition, c, c.Problems))
 		problems = append(problems, c.Problems...)
 	}
 	if len(compiled) == 0 {
@@ -49,42 +50,44 @@ func compileCases(bundle Bundle, root *xmldoc.Element) (compiled []*Workflow, pr
 
 // linker compiles the workflows that a case calls, and the cases that a process calls.
 type linker struct {
-	beside
-	done   map[string]*guest.Workflow // by notation and id
-	open   []string                   // the cases being read, outermost first
-	linked int
+	parsedBundle
+	compiled map[string]*guest.Workflow // by notation and id
+	reading  []string                   // the ids of the cases being read, outermost first
+	linked   int                        // the number of workflows compiled so far
 }
 
 func newLinker(bundle Bundle, root *xmldoc.Element) *linker {
-	return &linker{beside: beside{bundle, map[string]parsedFile{bundle.Main: {root: root}}}, done: map[string]*guest.Workflow{}}
+	return &linker{parsedBundle: parsedBundle{bundle, map[string]parsedFile{bundle.Main: {root: root}}}, compiled: map[string]*guest.Workflow{}}
 }
 
+// readCase compiles a case, and tracks it meanwhile so that a recursive call is detected.
 func (l *linker) readCase(file string, root, element *xmldoc.Element) *cmmn.Case {
-	l.open = append(l.open, element.Attr("id"))
-	defer func() { l.open = l.open[:len(l.open)-1] }()
+	l.reading = append(l.reading, element.Attr("id"))
+	defer func() { l.reading = l.reading[:len(l.reading)-1] }()
 	return cmmn.Read(file, root, element, l)
 }
 
-// Case compiles the bundle's case of that id. With no workflow and no problem, there is none.
+// Case compiles the bundle's case with that id. It returns no workflow and no problem if there is
+// no such case.
 func (l *linker) Case(id string) (*guest.Workflow, []engine.Problem) {
 	return l.link("case", id, func(file string, root *xmldoc.Element) (*guest.Workflow, Problems) {
-		element := caseIn(root, id)
+		element := findCase(root, id)
 		if element == nil {
 			return nil, nil
 		}
-		if i := slices.Index(l.open, id); i >= 0 {
+		if i := slices.Index(l.reading, id); i >= 0 {
 			return nil, fileProblem(file, element.Line, extension.CodeStructure, fmt.Sprintf(
-				"The case %s calls itself, by way of %s. Use a repetition rule instead.", id, strings.Join(l.open[i:], ", ")))
+				"The case %s calls itself, by way of %s. Use a repetition rule instead.", id, strings.Join(l.reading[i:], ", ")))
 		}
 		c := l.readCase(file, root, element)
 		return &guest.Workflow{Definition: c.Definition, Machine: c}, c.Problems
 	})
 }
 
-// Process is [linker.Case] for a process.
+// Process is like [linker.Case], for a process.
 func (l *linker) Process(id string) (*guest.Workflow, []engine.Problem) {
 	return l.link("process", id, func(file string, root *xmldoc.Element) (*guest.Workflow, Problems) {
-		if slices.Contains(bpmn.Provides(root), id) {
+		if slices.Contains(bpmn.ProcessIDs(root), id) {
 			for _, p := range bpmn.Read(file, root, l) {
 				if p.Definition.ID == id {
 					return &guest.Workflow{Definition: p.Definition, Machine: p}, p.Problems
@@ -95,9 +98,10 @@ func (l *linker) Process(id string) (*guest.Workflow, []engine.Problem) {
 	})
 }
 
-// link compiles a workflow from the first file that has it. A failure is not kept, since it may depend on who asks.
+// link compiles a workflow from the first file that defines it, and caches it. A failure is not
+// cached, because it may depend on the caller, as a recursive call does.
 func (l *linker) link(notation, id string, compile func(string, *xmldoc.Element) (*guest.Workflow, Problems)) (*guest.Workflow, []engine.Problem) {
-	if workflow := l.done[notation+" "+id]; workflow != nil {
+	if workflow := l.compiled[notation+" "+id]; workflow != nil {
 		return workflow, nil
 	}
 	if l.linked > maxLinked {
@@ -119,12 +123,66 @@ func (l *linker) link(notation, id string, compile func(string, *xmldoc.Element)
 		if workflow != nil {
 			l.linked++
 		}
-		if fatal, broken := problems.Err().(Problems); broken { //nolint:errorlint // Err returns Problems or nil
+		if fatal, broken := errors.AsType[Problems](problems.Err()); broken {
 			return nil, fatal
-		} else if workflow != nil {
-			l.done[notation+" "+id] = workflow
+		}
+		if workflow != nil {
+			l.compiled[notation+" "+id] = workflow
 			return workflow, nil
 		}
 	}
 	return nil, unreadable
+}
+
+// parsedBundle is a bundle that parses each of its models at most once. The BPMN and CMMN readers
+// look up other files through it.
+type parsedBundle struct {
+	Bundle
+	parsed map[string]parsedFile
+}
+
+// parsedFile is a model's root element, or the problems that prevented parsing it.
+type parsedFile struct {
+	root     *xmldoc.Element
+	problems Problems
+}
+
+// file returns one of the bundle's models, parsed.
+func (b parsedBundle) file(name string) parsedFile {
+	file, known := b.parsed[name]
+	if !known {
+		file.root, file.problems = b.parse(name)
+		b.parsed[name] = file
+	}
+	return file
+}
+
+// Workflow returns the name and the root of the file that defines a process. If none does, it
+// returns the problems of an unparsable file that is named after the process.
+func (b parsedBundle) Workflow(id string) (string, *xmldoc.Element, []engine.Problem) {
+	var problems Problems
+	for _, name := range append([]string{b.Main}, slices.Sorted(maps.Keys(b.Files))...) {
+		if !IsModel(name) {
+			continue
+		}
+		file := b.file(name)
+		if file.root != nil && hasProcess(file.root, id) {
+			return name, file.root, nil
+		}
+		if stem(name) == id {
+			problems = file.problems
+		}
+	}
+	return "", nil, problems
+}
+
+// DecisionFiles returns the bundle's DMN files, by name.
+func (b parsedBundle) DecisionFiles() map[string][]byte {
+	files := map[string][]byte{}
+	for name, text := range b.Files {
+		if IsDecisionModel(name) {
+			files[name] = []byte(text)
+		}
+	}
+	return files
 }

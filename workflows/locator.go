@@ -10,14 +10,16 @@ import (
 	"github.com/lockstep/lockstep/workflows/cmmn"
 )
 
-// calledFolder holds, by id, what a [Locator] found. The name does not say where
-// it was, so a bundle has the same digest on every machine.
+// calledFolder is the folder in a bundle that holds, by id, the workflows that a [Locator] found.
+// The name hides where they were found, so a bundle has the same digest on every machine.
 const calledFolder = "_called"
 
-// Locator finds the file of a called workflow that does not lie near its caller. With none, the folder is nil.
+// Locator finds the file of a called workflow that is not near its caller. It returns a nil folder
+// if there is none.
 type Locator func(id string) (folder fs.FS, name string)
 
-// IDs lists the workflows in a file. One that cannot be read stands for the workflow of its own name.
+// IDs returns the ids of the workflows in a file. For a model that cannot be read, it returns the
+// file's name without its extension.
 func IDs(folder fs.FS, name string) []string {
 	if !HoldsModel(folder, name) {
 		return nil
@@ -27,15 +29,15 @@ func IDs(folder fs.FS, name string) []string {
 	if err != nil || root == nil {
 		return []string{stem(name)}
 	}
-	ids := bpmn.Provides(root)
+	ids := bpmn.ProcessIDs(root)
 	for _, element := range cmmn.Cases(root) {
 		ids = append(ids, element.Attr("id"))
 	}
 	return ids
 }
 
-// CutCalled splits the name of a pinned file that a [Locator] led to: the id that
-// was asked for, and the file's path from the folder of that workflow.
+// CutCalled splits the name of a bundle's file that a [Locator] found into the id that was looked
+// up and the file's path relative to that workflow's folder. ok is false for any other name.
 func CutCalled(file string) (id, rest string, ok bool) {
 	file, ok = strings.CutPrefix(file, calledFolder+"/")
 	if !ok {
@@ -46,32 +48,34 @@ func CutCalled(file string) (id, rest string, ok bool) {
 	return id, rest, ok && err == nil
 }
 
-// mount is a model's folder, with the prefix that its files have in a bundle.
+// mount maps the names of files in a bundle to paths in a file system.
 type mount struct {
-	prefix string // "." for the bundle's own model
+	prefix string // the model's folder in the bundle; "." for the main model
 	folder fs.FS
-	home   string // the model's own folder in it
+	dir    string // the model's folder in the file system
 }
 
-func (m mount) onDisk(file string) string {
+// diskPath returns the path in m.folder of a file of the bundle.
+func (m mount) diskPath(file string) string {
 	if file == m.prefix {
-		return m.home
+		return m.dir
 	}
 	file = strings.TrimPrefix(file, m.prefix+"/")
 	if rest, ok := strings.CutPrefix(file, SiblingFolder+"/"); ok {
-		return path.Join(path.Dir(m.home), rest)
+		return path.Join(path.Dir(m.dir), rest)
 	}
-	return path.Join(m.home, file)
+	return path.Join(m.dir, file)
 }
 
-// locate pins the workflow that the locator has for an id, if any.
-func (p *pinner) locate(want wanted) error {
+// pinFromLocator adds the workflow that the locator finds for an id, if it finds one.
+func (p *pinner) pinFromLocator(want dependency) error {
 	folder, name := p.locator(want.id)
 	if folder == nil {
 		return nil
 	}
-	// Escaped, no id leads out of the bundle.
-	there := mount{calledFolder + "/" + strings.ReplaceAll(url.QueryEscape(want.id), ".", "%2E"), folder, path.Dir(name)}
-	_, err := p.pinFirst(there, []string{there.prefix + "/" + path.Base(name)}, want)
+	// The id is escaped so that it cannot form a path that leaves the bundle.
+	escaped := strings.ReplaceAll(url.QueryEscape(want.id), ".", "%2E")
+	m := mount{prefix: calledFolder + "/" + escaped, folder: folder, dir: path.Dir(name)}
+	_, err := p.pinFirst(m, []string{m.prefix + "/" + path.Base(name)}, want)
 	return err
 }

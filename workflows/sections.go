@@ -6,14 +6,15 @@ import (
 	"github.com/lockstep/lockstep/workflows/section"
 )
 
-// TechniquesLike lists what an unknown technique's id may have meant: see [Bundle.ResourcesLike].
-func (b Bundle) TechniquesLike(id string) []string { return b.like(techniquesFolder, id) }
+// TechniquesLike is like [Bundle.ResourcesLike], for a technique.
+func (b Bundle) TechniquesLike(id string) []string { return b.suggestions(techniquesFolder, id) }
 
-// ResourcesLike lists what an unknown resource's id may have meant: the sections
-// of the file if it names one that is there, and otherwise all resources.
-func (b Bundle) ResourcesLike(id string) []string { return b.like(resourcesFolder, id) }
+// ResourcesLike returns the ids to suggest in place of an unknown resource: the sections of the
+// file if the file exists, and otherwise all resources.
+func (b Bundle) ResourcesLike(id string) []string { return b.suggestions(resourcesFolder, id) }
 
-// text returns a file, or for "id#anchor" one section of it. A file whose own name holds the # comes first.
+// text returns the text of a file or, for "id#anchor", of one section. A file whose name contains
+// the # takes precedence.
 func (b Bundle) text(folder, id string) (string, bool) {
 	if text, ok := b.Files[folder+"/"+id+".md"]; ok {
 		return strings.TrimSpace(text), true
@@ -23,7 +24,8 @@ func (b Bundle) text(folder, id string) (string, bool) {
 	return found.Text, ok
 }
 
-func (b Bundle) like(folder, id string) []string {
+// suggestions implements [Bundle.ResourcesLike] for the given folder.
+func (b Bundle) suggestions(folder, id string) []string {
 	file, _ := cutSection(id)
 	text, ok := b.Files[folder+"/"+file+".md"]
 	if !ok {
@@ -36,6 +38,7 @@ func (b Bundle) like(folder, id string) []string {
 	return append(ids, file)
 }
 
+// cutSection splits "file#anchor". The anchor is "" if there is none.
 func cutSection(id string) (file, anchor string) {
 	if i := strings.LastIndexByte(id, '#'); i >= 0 {
 		return id[:i], id[i+1:]

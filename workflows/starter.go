@@ -20,7 +20,7 @@ func Starter(id string) (Bundle, error) {
 	fill := func(text string) string {
 		return strings.ReplaceAll(string(textfile.Decode([]byte(text))), "WORKFLOW_ID", id)
 	}
-	return starter(id, ".yaml", map[string]string{id + ".yaml": fill(library.StarterWorkflow), id + scenariosSuffix: fill(library.StarterScenarios)})
+	return newStarter(id, ".yaml", map[string]string{id + ".yaml": fill(library.StarterWorkflow), id + scenariosSuffix: fill(library.StarterScenarios)})
 }
 
 // StarterFrom returns a copy of one of the library's workflows under that id, with its scenarios and resources.
@@ -34,10 +34,10 @@ func StarterFrom(id, original string) (Bundle, error) {
 		return Bundle{}, fmt.Errorf("The library has no workflow %.100q with scenarios to copy.%s", original, near.Hint(original, known))
 	}
 	suffix := ".yaml"
-	naming := "id: "
+	idPrefix := "id: "
 	if _, err := fs.Stat(library.Files(), original+"/"+original+".cmmn"); err == nil {
 		suffix = ".cmmn"
-		naming = `<case id="`
+		idPrefix = `<case id="`
 	}
 	bundle, err := ReadBundle(library.Files(), original+"/"+original+suffix)
 	if err != nil {
@@ -49,15 +49,16 @@ func StarterFrom(id, original string) (Bundle, error) {
 	}
 	model := bundle.Files[bundle.Main]
 	delete(bundle.Files, bundle.Main)
-	bundle.Files[id+suffix] = strings.Replace(model, naming+original, naming+id, 1)
+	bundle.Files[id+suffix] = strings.Replace(model, idPrefix+original, idPrefix+id, 1)
 	bundle.Files[id+scenariosSuffix] = strings.Replace(scenarios, "model: "+original, "model: "+id, 1)
-	return starter(id, suffix, bundle.Files)
+	return newStarter(id, suffix, bundle.Files)
 }
 
-func starter(id, suffix string, files map[string]string) (Bundle, error) {
-	const longest = 100
-	if id == "" || len(id) > longest || strings.ContainsFunc(id, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '-' && r != '_' }) {
-		return Bundle{}, fmt.Errorf("%.100q cannot be a workflow's id. Use up to %d letters, digits, - and _, as in ship-it.", id, longest)
+// newStarter returns the files as a bundle, after checking that id is valid as the workflow's id.
+func newStarter(id, suffix string, files map[string]string) (Bundle, error) {
+	const maxIDLength = 100
+	if id == "" || len(id) > maxIDLength || strings.ContainsFunc(id, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '-' && r != '_' }) {
+		return Bundle{}, fmt.Errorf("%.100q cannot be a workflow's id. Use up to %d letters, digits, - and _, as in ship-it.", id, maxIDLength)
 	}
 	bundle := Bundle{Main: id + suffix, Files: files}
 	if _, problems := Compile(bundle); problems.Err() != nil {

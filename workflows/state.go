@@ -8,44 +8,52 @@ import (
 	"github.com/lockstep/lockstep/workflows/feel"
 )
 
-// State is a run of a workflow at one moment. It never changes, and is safe for concurrent use.
+// State is a run of a workflow at one moment. It is immutable and safe for concurrent use:
+// [State.Advance] returns a new state, and the old one stays valid.
 type State struct {
 	machine engine.Machine
 	state   engine.State
 }
 
-// Step is what one event did.
+// Step is the result of starting a run or applying an event.
 type Step struct {
+	// State is the run after the event.
 	State *State
-	// Rows are what the engine derived, as docs/record.md lists them.
+	// Rows are the rows that the engine derived from the event, in order. docs/record.md lists
+	// their types.
 	Rows []Row
 }
 
-// Row is one thing that the engine derived.
+// Row describes one thing that happened in a step, such as an element that completed or a condition
+// that was evaluated.
 type Row struct {
-	Type      string
+	// Type is the type of row, such as "state.transition".
+	Type string
+	// ElementID is the id of the model's element that the row is about.
 	ElementID string
-	// Attrs is a context.
+	// Attrs is a FEEL context whose entries depend on Type.
 	Attrs feel.Value
 }
 
 // Status says whether a run has ended, and how.
-type Status string
+type Status = engine.Status
 
 // The statuses of a run.
 const (
-	Running    = Status(engine.Running)
-	Completed  = Status(engine.Completed)
-	Failed     = Status(engine.Failed)
-	Terminated = Status(engine.Terminated)
+	Running    = engine.Running
+	Completed  = engine.Completed
+	Failed     = engine.Failed     // it ended with an error
+	Terminated = engine.Terminated // it was cancelled, or an exit criterion ended it
 )
 
-// Start begins a run, and takes it as far as it goes without waiting. It does not check the inputs.
+// Start begins a run at the time now, and advances it until it waits or ends. It does not validate
+// the inputs against their declarations.
 func (w *Workflow) Start(now time.Time, inputs ...feel.Entry) (Step, error) {
-	return advance(w.Machine, nil, engine.Start(w.ID(), attrs(inputs), ""), now)
+	return advance(w.Machine, nil, engine.Start(w.ID(), toAttrs(inputs), ""), now)
 }
 
-// Restore reads what [State.MarshalJSON] wrote of a run of this workflow.
+// Restore returns the state that [State.MarshalJSON] encoded. The data must come from a run of this
+// workflow.
 func (w *Workflow) Restore(data []byte) (*State, error) {
 	state, err := w.Machine.Restore(data)
 	if err != nil {
@@ -54,22 +62,26 @@ func (w *Workflow) Restore(data []byte) (*State, error) {
 	return &State{w.Machine, state}, nil
 }
 
-// Advance applies an event, and takes the run as far as it goes without waiting. It returns an error for
-// an event that does not apply. Timers fire only when told to: before any other event, [Fire] each that is due.
+// Advance applies an event at the time now, and advances the run until it waits or ends. It returns
+// an error if the event does not apply to this state.
+//
+// Timers never fire by themselves. Before any other event, apply [Fire] to each timer that is due;
+// see [State.NextTimer].
 func (s *State) Advance(now time.Time, event Event) (Step, error) {
-	if event.on == nil {
+	if event.resolve == nil {
 		return Step{}, errors.New("the event is empty; make one with Complete, Answer or the like")
 	}
-	input, err := event.on(s.state)
+	input, err := event.resolve(s.state)
 	if err != nil {
 		return Step{}, err
 	}
 	return advance(s.machine, s.state, input, now)
 }
 
+// advance sets the event's time, applies it, and converts the result to this package's types.
 func advance(machine engine.Machine, state engine.State, event engine.Event, now time.Time) (Step, error) {
 	if event.Type != engine.TimerFired {
-		event.Time = now.UTC().Truncate(time.Millisecond) // as a record keeps it
+		event.Time = now.UTC().Truncate(time.Millisecond) // the precision of a record
 	}
 	step, err := machine.Advance(state, event)
 	if err != nil {
@@ -77,26 +89,23 @@ func advance(machine engine.Machine, state engine.State, event engine.Event, now
 	}
 	rows := make([]Row, len(step.Rows))
 	for i, row := range step.Rows {
-		rows[i] = Row{row.Type, row.ElementID, row.Attrs.Value()}
+		rows[i] = Row{Type: row.Type, ElementID: row.ElementID, Attrs: row.Attrs.Value()}
 	}
-	return Step{&State{machine, step.State}, rows}, nil
+	return Step{State: &State{machine: machine, state: step.State}, Rows: rows}, nil
 }
 
-// Status says whether the run has ended, and how.
-func (s *State) Status() Status { return Status(s.state.Status()) }
+// Status returns whether the run has ended, and how.
+func (s *State) Status() Status { return s.state.Status() }
 
-// Variables is a context of the run's variables, sorted by name.
+// Variables returns the run's variables as a FEEL context, sorted by name.
 func (s *State) Variables() feel.Value { return s.state.Variables() }
 
-// Waits lists what the run waits for: those of the given kinds, or of all, each kind oldest first.
+// Waits returns the open waits of the given kinds, or of all kinds if none is given. Within a kind,
+// the oldest comes first.
 func (s *State) Waits(kinds ...WaitKind) []Wait {
 	var waits []Wait
-	wanted := make([]engine.WaitKind, len(kinds))
-	for i, kind := range kinds {
-		wanted[i] = engine.WaitKind(kind)
-	}
-	for wait := range s.state.Waits().Of(wanted...) {
-		waits = append(waits, waitOf(wait))
+	for wait := range s.state.Waits().Of(kinds...) {
+		waits = append(waits, newWait(wait))
 	}
 	return waits
 }
@@ -104,10 +113,10 @@ func (s *State) Waits(kinds ...WaitKind) []Wait {
 // NextTimer returns the timer that is due first, if there is one.
 func (s *State) NextTimer() (Wait, bool) {
 	if timer := s.state.Waits().NextTimer(); timer != nil {
-		return waitOf(timer), true
+		return newWait(timer), true
 	}
 	return Wait{}, false
 }
 
-// MarshalJSON writes the state without loss, for [Workflow.Restore].
+// MarshalJSON encodes the state without loss, for [Workflow.Restore].
 func (s *State) MarshalJSON() ([]byte, error) { return s.state.MarshalJSON() }

@@ -7,9 +7,10 @@ import (
 	"github.com/lockstep/lockstep/workflows/feel"
 )
 
-// Wait is one visit of an element that needs the world.
+// Wait is something that a run waits for at one of its elements, such as an activity, an answer or
+// a timer. Its Kind says which events end it.
 type Wait struct {
-	// Key is never used twice in a run.
+	// Key identifies the wait. It is never used twice in a run.
 	Key       int64
 	Kind      WaitKind
 	ElementID string
@@ -17,7 +18,7 @@ type Wait struct {
 	Text string
 	// Options are a checkpoint's answers, or what a choice offers.
 	Options []Option
-	// Name is that of a message, a signal or a user event, or a connector's operation.
+	// Name is the name of a message, a signal or a user event, or a connector's operation.
 	Name string
 	// Inputs is a context of an activity's inputs, or of a connector's arguments.
 	Inputs feel.Value
@@ -32,23 +33,23 @@ type Option struct {
 }
 
 // WaitKind says which events end a wait. A later release may add kinds.
-type WaitKind string
+type WaitKind = engine.WaitKind
 
 // The kinds of wait.
 const (
-	WaitActivity   = WaitKind(engine.WaitActivity)   // see [Checked], [Complete] and [Fail]
-	WaitCheckpoint = WaitKind(engine.WaitCheckpoint) // see [Answer]
-	WaitChoice     = WaitKind(engine.WaitChoice)     // see [Choose]
-	WaitConnector  = WaitKind(engine.WaitConnector)  // see [Return] and [Fail]
-	WaitTimer      = WaitKind(engine.WaitTimer)      // see [Fire]
-	WaitMessage    = WaitKind(engine.WaitMessage)    // see [Send], for this and the next two
-	WaitSignal     = WaitKind(engine.WaitSignal)
-	WaitUserEvent  = WaitKind(engine.WaitUserEvent)
-	WaitIncident   = WaitKind(engine.WaitIncident) // see [Resolve]
+	WaitActivity   = engine.WaitActivity   // see [Checked], [Complete] and [Fail]
+	WaitCheckpoint = engine.WaitCheckpoint // see [Answer]
+	WaitChoice     = engine.WaitChoice     // see [Choose]
+	WaitConnector  = engine.WaitConnector  // see [Return] and [Fail]
+	WaitTimer      = engine.WaitTimer      // see [Fire]
+	WaitMessage    = engine.WaitMessage    // see [Send], for this and the next two
+	WaitSignal     = engine.WaitSignal
+	WaitUserEvent  = engine.WaitUserEvent
+	WaitIncident   = engine.WaitIncident // see [Resolve]
 )
 
-func waitOf(w *engine.Wait) Wait {
-	wait := Wait{Key: int64(w.Key), Kind: WaitKind(w.Kind), ElementID: w.ElementID, Text: w.Text, Name: w.Name, Inputs: w.Inputs.Value, Due: w.Due}
+func newWait(w *engine.Wait) Wait {
+	wait := Wait{Key: int64(w.Key), Kind: w.Kind, ElementID: w.ElementID, Text: w.Text, Name: w.Name, Inputs: w.Inputs.Value, Due: w.Due}
 	if w.Call != nil {
 		wait.Name = w.Call.Operation
 		wait.Inputs = w.Call.Arguments.Value

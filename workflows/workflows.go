@@ -1,13 +1,3 @@
-// Package workflows turns model files into workflows that can run.
-//
-// A [Bundle] is a model with all the files that it depends on, and a session
-// pins one. [Compile] checks it and gives each workflow in it a pure machine,
-// whose contract is package engine. Nothing here touches a disk, a network or
-// a clock, so it also builds for the browser; package catalog finds the files.
-//
-// To run a workflow on the engine alone, use [ReadBundle], [Load], [Workflow.Start] and [State.Advance].
-// The engine takes its caller's word. For checks, edit scopes, connectors, agents and a signed
-// record, use package session. Only the names that docs/embedding.md lists are promised.
 package workflows
 
 import (
@@ -29,23 +19,26 @@ import (
 	"github.com/lockstep/lockstep/workflows/yamlform"
 )
 
-// Workflow is a compiled model. It is never changed, and is safe for concurrent use.
+// Workflow is a compiled BPMN process or CMMN case. Get one from [Load], and run it with
+// [Workflow.Start]. It is immutable and safe for concurrent use.
 type Workflow struct {
 	*engine.Definition
 	engine.Machine
 	Bundle Bundle
-	// Digest is the bundle's.
-	Digest   string
+	// Digest is the result of [Bundle.Digest].
+	Digest string
+	// Problems holds the workflow's errors and warnings. It cannot run if any is an error.
 	Problems Problems
 	// Agents holds the specs that its agent:run tasks can name, by id.
 	Agents map[string]*agent.Spec
 }
 
-// ID is the name by which the workflow is started and called.
+// ID returns the id by which the workflow is started and called.
 func (w *Workflow) ID() string { return w.Definition.ID }
 
-// Advance applies an event by the workflow's machine. An [engine.ChangeObserved] is only
-// for the record: it fits any running case, and leaves the case as it is.
+// Advance applies an event with the workflow's machine. It is for hosts; other callers use
+// [State.Advance]. An [engine.ChangeObserved] event exists only to be recorded: any running case
+// accepts it, and stays the same.
 func (w *Workflow) Advance(state engine.State, event engine.Event) (engine.Step, error) {
 	switch {
 	case event.Type == engine.ChangeShared:
@@ -59,10 +52,11 @@ func (w *Workflow) Advance(state engine.State, event engine.Event) (engine.Step,
 }
 
 type (
-	// Problem is a fault in a model, found before it runs. Its fields are File,
-	// Line, Column (0 where it is not known), Element, Severity, Code and Message.
+	// Problem is an error or a warning about a model, found before it runs. Its fields are File,
+	// Line, Column (0 if unknown), Element, Severity, Code and Message.
 	Problem = engine.Problem
-	// Severity tells a problem that keeps a model from running from one that does not.
+	// Severity says whether a problem prevents the model from running: an [Error] does, and a
+	// [Warning] does not.
 	Severity = engine.Severity
 )
 
@@ -72,10 +66,11 @@ const (
 	Warning = engine.Warning
 )
 
-// Problems are the faults of a model. As an error, they are why it cannot run.
+// Problems lists the errors and warnings of a model. [Load] and [ReadBundle] return it as an error
+// when the model cannot run; use [errors.As] to get the list.
 type Problems []Problem
 
-// Err returns the problems that keep a model from running, or nil.
+// Err returns the problems of severity [Error] as a Problems, or nil if there are none.
 func (p Problems) Err() error {
 	fatal := slices.DeleteFunc(slices.Clone(p), func(problem engine.Problem) bool { return problem.Severity != engine.Error })
 	if len(fatal) == 0 {
@@ -84,6 +79,7 @@ func (p Problems) Err() error {
 	return fatal
 }
 
+// Error returns the first three problems with their positions, and the number of the others.
 func (p Problems) Error() string {
 	const shown = 3
 	var lines []string
@@ -100,16 +96,18 @@ func (p Problems) Error() string {
 	return strings.Join(lines, " ")
 }
 
-// Compile returns the workflows in a bundle's model, those that cannot run too, and all of the file's problems.
+// Compile returns every workflow in a bundle's model, including those that cannot run, and all of
+// the model's problems.
 func Compile(bundle Bundle) ([]*Workflow, Problems) {
-	compiled, problems := compile(bundle)
+	compiled, problems := compileModel(bundle)
 	for _, workflow := range compiled {
-		problems = append(problems, workflow.withAgents()...)
+		problems = append(problems, workflow.attachAgents()...)
 	}
 	return compiled, problems
 }
 
-func compile(bundle Bundle) ([]*Workflow, Problems) {
+// compileModel is [Compile] without the agent specs.
+func compileModel(bundle Bundle) ([]*Workflow, Problems) {
 	root, problems := bundle.parse(bundle.Main)
 	if root == nil {
 		return nil, problems
@@ -125,7 +123,7 @@ func compile(bundle Bundle) ([]*Workflow, Problems) {
 	var compiled []*Workflow
 	digest := bundle.Digest()
 	for _, process := range bpmn.Read(bundle.Main, root, newLinker(bundle, root)) {
-		compiled = append(compiled, bundle.workflow(digest, process.Definition, process, process.Problems))
+		compiled = append(compiled, bundle.newWorkflow(digest, process.Definition, process, process.Problems))
 		problems = append(problems, process.Problems...)
 	}
 	if len(compiled) == 0 {
@@ -134,11 +132,12 @@ func compile(bundle Bundle) ([]*Workflow, Problems) {
 	return compiled, problems
 }
 
-// Validate returns all of a bundle's problems: those of [Compile], and those that take a search, such
-// as deadlocks. These do not keep a workflow from loading. The bundle's model may be a DMN file, or an agent spec.
+// Validate returns all of a bundle's problems, sorted by file and line. Beyond what [Load] checks,
+// it runs slower analyses, such as the search for deadlocks, whose results do not prevent loading.
+// The bundle's main file may also be a DMN file or an agent spec.
 func Validate(bundle Bundle) Problems {
 	if IsDecisionModel(bundle.Main) {
-		_, problems := dmn.Load(beside{Bundle: bundle}.DecisionFiles())
+		_, problems := dmn.Load(parsedBundle{Bundle: bundle}.DecisionFiles())
 		return problems
 	}
 	if text := bundle.Files[bundle.Main]; isAgentSpec(bundle.Main, text) {
@@ -153,7 +152,7 @@ func Validate(bundle Bundle) Problems {
 		}
 	}
 	bundle.Locate(found)
-	// A called workflow's errors are its callers' too.
+	// A called workflow's errors are also reported for each caller, so remove the duplicates.
 	seen := map[engine.Problem]bool{}
 	problems = slices.DeleteFunc(append(problems, found...), func(problem engine.Problem) bool {
 		repeated := seen[problem]
@@ -164,30 +163,32 @@ func Validate(bundle Bundle) Problems {
 	return problems
 }
 
-// parse returns the root element of one of the bundle's models, or why there is none. A YAML
-// model gives BPMN, so pass whatever problems are then found in it through [Bundle.Locate].
+// parse returns the root element of one of the bundle's models, or the problems that prevent
+// parsing it. A YAML model is translated to BPMN, so problems found in the result must be passed to
+// [Bundle.Locate].
 func (b Bundle) parse(name string) (*xmldoc.Element, Problems) {
 	if yamlform.IsFile(name) {
-		return b.translate(name)
+		return b.translateYAML(name)
 	}
 	root, err := xmldoc.Parse([]byte(b.Files[name]))
-	if fault, ok := errors.AsType[*xmldoc.Error](err); ok {
+	if parseErr, ok := errors.AsType[*xmldoc.Error](err); ok {
 		code := extension.CodeMalformed
-		if fault.Limit {
+		if parseErr.Limit {
 			code = extension.CodeLimit
 		}
-		return nil, fileProblem(name, fault.Line, code, sentence(fault.Message))
+		return nil, fileProblem(name, parseErr.Line, code, sentence(parseErr.Message))
 	}
 	return root, nil
 }
 
-// workflow makes one of the bundle's workflows. It gives the problems their places in the source, and sorts them by line, in place.
-func (b Bundle) workflow(digest string, definition *engine.Definition, machine engine.Machine, problems Problems) *Workflow {
+// newWorkflow returns a workflow of this bundle. It modifies problems: it maps each to its position
+// in the source, and sorts them by line.
+func (b Bundle) newWorkflow(digest string, definition *engine.Definition, machine engine.Machine, problems Problems) *Workflow {
 	b.Locate(problems)
 	slices.SortStableFunc(problems, func(a, b engine.Problem) int { return cmp.Compare(a.Line, b.Line) })
 	if definition.ReadsChange {
 		// A variable with an owner is protected, so the agent cannot hide the measured change behind one of its own.
-		// The machine keeps the definition that it has, in which an owner would mean that the model declares it.
+		// This is a copy: in the machine's definition, an owner would mean that the model declares the variable.
 		definition = new(*definition)
 		definition.Owners = maps.Clone(definition.Owners)
 		definition.Owners[engine.Change] = "Lockstep"
@@ -195,15 +196,17 @@ func (b Bundle) workflow(digest string, definition *engine.Definition, machine e
 	return &Workflow{Definition: definition, Machine: machine, Bundle: b, Digest: digest, Problems: problems}
 }
 
-// Load returns the bundle's workflow of that id or, for "", the first that can run.
-// When the model is at fault, the error is [Problems].
+// Load compiles a bundle and returns the workflow with that id or, if id is "", the first workflow
+// that can run. If the model has errors, the error is a [Problems].
 func Load(bundle Bundle, id string) (*Workflow, error) {
 	compiled, problems := Compile(bundle)
 	var ids []string
 	for _, workflow := range compiled {
-		if err := workflow.Problems.Err(); err == nil && (id == "" || id == workflow.ID()) {
+		err := workflow.Problems.Err()
+		if err == nil && (id == "" || id == workflow.ID()) {
 			return workflow, nil
-		} else if id != "" && id == workflow.ID() {
+		}
+		if id != "" && id == workflow.ID() {
 			return nil, err
 		}
 		ids = append(ids, workflow.ID())
@@ -214,8 +217,10 @@ func Load(bundle Bundle, id string) (*Workflow, error) {
 	return nil, fmt.Errorf("%s has no workflow %q.%s", bundle.Main, id, near.Hint(id, ids))
 }
 
+// fileProblem returns a list of one error about a file.
 func fileProblem(file string, line int, code, message string) Problems {
 	return Problems{{File: file, Line: line, Severity: engine.Error, Code: code, Message: message}}
 }
 
+// sentence capitalises a message and adds a full stop.
 func sentence(message string) string { return strings.ToUpper(message[:1]) + message[1:] + "." }

@@ -9,13 +9,13 @@ import (
 	"github.com/lockstep/lockstep/workflows/yamlform"
 )
 
-// HoldsModel tells whether a file is meant as a model, broken or not. Unlike
-// [IsModel] it looks inside a YAML file, since most of those are something else.
+// HoldsModel reports whether a file is meant to be a model, even a broken one. Unlike [IsModel] it
+// reads a YAML file, because most YAML files are not models.
 func HoldsModel(folder fs.FS, name string) bool {
 	if !yamlform.IsFile(name) {
 		return IsModel(name)
 	}
-	// Opening a pipe would wait for ever.
+	// Check the file's type first, because opening a named pipe would block.
 	if info, err := fs.Stat(folder, name); err != nil || !info.Mode().IsRegular() {
 		return false
 	}
@@ -28,7 +28,7 @@ func HoldsModel(folder fs.FS, name string) bool {
 	return yamlform.IsWorkflow(string(textfile.Decode(head)))
 }
 
-// decodeModel turns a model's file into the text that is pinned.
+// decodeModel converts the bytes of a model's file to the text that a bundle holds.
 func decodeModel(name string, data []byte) string {
 	if yamlform.IsFile(name) {
 		return string(textfile.Decode(data))
@@ -36,8 +36,8 @@ func decodeModel(name string, data []byte) string {
 	return string(xmldoc.Decode(data))
 }
 
-// translate returns the BPMN that one of the bundle's YAML files stands for.
-func (b Bundle) translate(name string) (*xmldoc.Element, Problems) {
+// translateYAML returns the BPMN equivalent of one of the bundle's YAML files.
+func (b Bundle) translateYAML(name string) (*xmldoc.Element, Problems) {
 	model, problems := yamlform.Compile(name, b.Files[name])
 	if model == nil {
 		return nil, problems
@@ -45,8 +45,8 @@ func (b Bundle) translate(name string) (*xmldoc.Element, Problems) {
 	return model.Root, nil
 }
 
-// Locate moves the problems that were found in translated files to the YAML's
-// line and column. Those that have a column are there already.
+// Locate rewrites the positions of problems that were found in translated BPMN to the line and
+// column in the YAML source. A problem that has a column already refers to the source.
 func (b Bundle) Locate(problems Problems) {
 	models := map[string]*yamlform.Model{}
 	for i, problem := range problems {

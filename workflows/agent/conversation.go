@@ -7,9 +7,9 @@ type Conversation struct {
 	Spec *Spec
 	// Input is the first message.
 	Input string
-	// Turns are those that the model is shown again. The slice must not be changed.
+	// Turns holds the earlier turns to send to the model again. The caller must not modify it.
 	Turns []Turn
-	// Number is that of the turn to come, from 1.
+	// Number is the number of the coming turn, from 1.
 	Number int64
 	// MaxTokens bounds the reply.
 	MaxTokens int64
@@ -17,32 +17,36 @@ type Conversation struct {
 	Grants []engine.Option
 }
 
-// Asker is the state of a case that can run agents.
+// Asker is implemented by the state of a case that can run agents.
 type Asker interface {
-	// Conversation returns what a wait for a model call is to send, or nil for any other wait.
+	// Conversation returns what to send for the model call with that key, or nil if the wait is not
+	// a model call.
 	Conversation(key engine.Key) *Conversation
-	// LeftToAgents tells whether there is work to choose, and all of it is granted to agents that are at work.
+	// LeftToAgents reports whether there is work to choose, and running agents may start all of it.
 	LeftToAgents() bool
 }
 
-// Turn is one message of the model's, and what it was told in return.
+// Turn is one message from the model, and the response to it.
 type Turn struct {
-	// Message is the model's, as JSON in its provider's own form. It is empty where there is nothing to show again.
+	// Message is the model's message as JSON in its provider's format. It is empty if there is
+	// nothing to send again.
 	Message string `json:"message,omitempty"`
-	// Offer identifies the tools that the model had then. A provider may bind its reasoning to them.
+	// Offer identifies the set of tools that the model had in this turn. A provider may tie its
+	// reasoning to them.
 	Offer string `json:"offer,omitempty"`
 	Calls []Call `json:"calls,omitempty"`
-	// Note follows the message, in place of results, when the model is to try again.
+	// Note is sent in place of tool results when the model must try again.
 	Note string `json:"note,omitempty"`
 }
 
 // Call is a model's use of a tool.
 type Call struct {
 	ID string `json:"id,omitempty"`
-	// Name is as the model wrote it. Tool is what that stands for, or "" if nothing of the name was on offer.
+	// Name is the name as the model wrote it.
 	Name string `json:"name,omitempty"`
+	// Tool is the tool that Name stands for, or "" if no tool of that name was offered.
 	Tool string `json:"tool,omitempty"`
-	// Arguments are as the model wrote them: JSON, if all is well.
+	// Arguments is the text that the model wrote, which may not be valid JSON.
 	Arguments string `json:"arguments,omitempty"`
 
 	Result string `json:"result,omitempty"`
@@ -55,14 +59,14 @@ type Stop string
 // The reasons to stop.
 const (
 	Finished    Stop = "finished"     // with an answer, or with calls
-	Paused      Stop = "paused"       // it goes on when it is sent its own message
-	CutOff      Stop = "cut_off"      // at the bound on one reply
+	Paused      Stop = "paused"       // it continues when its message is sent back
+	CutOff      Stop = "cut_off"      // at the token limit of one reply
 	ContextFull Stop = "context_full" // at the end of the model's context window
 	Refused     Stop = "refused"
 	Malformed   Stop = "malformed" // the provider could not make sense of what the model wrote
 )
 
-// Reply is what one model call gave.
+// Reply is the result of one model call.
 type Reply struct {
 	Turn
 	Stop Stop
@@ -71,7 +75,7 @@ type Reply struct {
 	// ID, Model and FinishReason are in the provider's words.
 	ID, Model, FinishReason   string
 	InputTokens, OutputTokens int64
-	// Estimated means that the provider counted no tokens, so the host guessed.
+	// Estimated is true if the provider reported no token counts, so the host estimated them.
 	Estimated bool
 }
 
@@ -81,8 +85,8 @@ const (
 	outputTokens = "gen_ai.usage.output_tokens"
 )
 
-// Answered is the event of a reply to a conversation, which the wait asked for.
-func Answered(wait *engine.Wait, asked *Conversation, reply Reply) engine.Event {
+// Answered returns the [TurnTaken] event that ends the wait for a model call with its reply.
+func Answered(wait *engine.Wait, conversation *Conversation, reply Reply) engine.Event {
 	calls := make([]engine.Attrs, len(reply.Calls))
 	for i, call := range reply.Calls {
 		calls[i] = engine.Attrs{}.WithString("id", call.ID).WithString("name", call.Name).
@@ -90,21 +94,22 @@ func Answered(wait *engine.Wait, asked *Conversation, reply Reply) engine.Event 
 	}
 	response := engine.Attrs{}.WithString("stop", string(reply.Stop)).WithString("text", reply.Text).WithEach("calls", calls).
 		WithString("message", reply.Message).WithString("offer", reply.Offer).WithString("fault", reply.Note)
-	attrs := engine.Attrs{}.WithInt("key", int64(wait.Key)).WithInt("turn", asked.Number).WithAttrs("response", response)
-	return engine.Event{Type: TurnTaken, ElementID: wait.ElementID, Attrs: append(attrs, GenAI(asked, reply)...).WithFlag("estimated", reply.Estimated)}
+	attrs := engine.Attrs{}.WithInt("key", int64(wait.Key)).WithInt("turn", conversation.Number).WithAttrs("response", response)
+	return engine.Event{Type: TurnTaken, ElementID: wait.ElementID, Attrs: append(attrs, GenAI(conversation, reply)...).WithFlag("estimated", reply.Estimated)}
 }
 
-// GenAI returns a model call's attributes in OpenTelemetry's conventions. None holds content.
-func GenAI(asked *Conversation, reply Reply) engine.Attrs {
-	provider := asked.Spec.Provider
+// GenAI returns a model call's attributes in OpenTelemetry's GenAI conventions. None of them holds
+// message content.
+func GenAI(conversation *Conversation, reply Reply) engine.Attrs {
+	provider := conversation.Spec.Provider
 	operation := "chat"
 	if provider == "gemini" {
 		provider = "gcp.gemini"
 		operation = "generate_content"
 	}
 	attrs := engine.Attrs{}.WithString("gen_ai.operation.name", operation).WithString("gen_ai.provider.name", provider).
-		WithString("gen_ai.agent.name", asked.Spec.ID).WithString("gen_ai.agent.version", asked.Spec.Version).
-		WithString("gen_ai.request.model", asked.Spec.Model).WithInt("gen_ai.request.max_tokens", asked.MaxTokens).
+		WithString("gen_ai.agent.name", conversation.Spec.ID).WithString("gen_ai.agent.version", conversation.Spec.Version).
+		WithString("gen_ai.request.model", conversation.Spec.Model).WithInt("gen_ai.request.max_tokens", conversation.MaxTokens).
 		WithString("gen_ai.response.id", reply.ID).WithString("gen_ai.response.model", reply.Model).
 		WithInt(inputTokens, reply.InputTokens).WithInt(outputTokens, reply.OutputTokens)
 	if reply.FinishReason != "" {
@@ -113,7 +118,8 @@ func GenAI(asked *Conversation, reply Reply) engine.Attrs {
 	return attrs
 }
 
-// ReplyOf reads what a machine needs of a [TurnTaken] row.
+// ReplyOf returns the parts of a reply that a machine needs, from the attributes of a [TurnTaken]
+// row.
 func ReplyOf(attrs engine.Attrs) Reply {
 	response := attrs.Attrs("response")
 	reply := Reply{

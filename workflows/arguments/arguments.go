@@ -1,11 +1,10 @@
-// Package arguments holds a connector's arguments to its operation's JSON Schema.
+// Package arguments validates a connector's arguments against its operation's JSON Schema.
 // The server and the modeller share it, so it must stay small and do no I/O.
 //
 // This package is not part of the promised API.
 package arguments
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -19,7 +18,7 @@ import (
 	"github.com/lockstep/lockstep/workflows/feel"
 )
 
-// CheckTask checks the names of a task's arguments, and the values that read no variable.
+// CheckTask validates the names of a task's arguments, and the values of those that are constant.
 func CheckTask(task *engine.Connector, schema *jsonschema.Schema) error {
 	names := make([]string, len(task.Arguments))
 	for i, argument := range task.Arguments {
@@ -41,7 +40,8 @@ func CheckTask(task *engine.Connector, schema *jsonschema.Schema) error {
 	return nil
 }
 
-// CheckNames tells whether an operation can be called with arguments of these names, and no others.
+// CheckNames returns an error if a name is not an argument of the operation, or a required argument
+// is missing.
 func CheckNames(operation string, schema *jsonschema.Schema, names []string) error {
 	known := slices.Sorted(maps.Keys(schema.Properties))
 	for _, name := range names {
@@ -57,6 +57,7 @@ func CheckNames(operation string, schema *jsonschema.Schema, names []string) err
 	return nil
 }
 
+// checkValue validates a value against a schema. A nil schema and a null value always pass.
 func checkValue(schema *jsonschema.Schema, value feel.Value) error {
 	if schema == nil || value.Kind() == feel.KindNull {
 		return nil
@@ -64,14 +65,17 @@ func checkValue(schema *jsonschema.Schema, value feel.Value) error {
 	var instance any
 	text, _ := value.MarshalJSON() // never fails
 	resolved, err := schema.CloneSchemas().Resolve(nil)
-	err = cmp.Or(err, json.Unmarshal(text, &instance))
 	if err != nil {
+		return err
+	}
+	if err := json.Unmarshal(text, &instance); err != nil {
 		return err
 	}
 	return resolved.Validate(instance)
 }
 
-// Reason is a schema's complaint, without the way that it took there.
+// Reason returns the message of a schema validation error, without the prefixes that trace its path
+// through the schema.
 func Reason(invalid error) string {
 	return strings.NewReplacer("validating root: ", "", "validating /properties/", "").Replace(invalid.Error())
 }

@@ -10,45 +10,49 @@ import (
 	"github.com/lockstep/lockstep/workflows/guest"
 )
 
-// caseCall is a call activity that runs a CMMN case. The case's waits are the token's.
+// caseCall is the behaviour of a call activity that runs a CMMN case. The calling token holds the
+// case's waits.
 type caseCall struct {
 	workflow *guest.Workflow
-	sealed   bool // the case sees only the call's input mappings
+	isolated bool // the case sees only the call's input mappings
 }
 
-// readCaseCall binds a call activity to a case, and reports whether there is one of that id.
+// readCaseCall binds a call activity to the CMMN case with that id, and reports whether such a case
+// exists.
 func (r *reader) readCaseCall(n *node, id string) bool {
 	workflow, problems := r.linker.library.Case(id)
 	r.Problems = append(r.Problems, problems...)
 	if workflow == nil {
-		n.behaviour = passing{}
+		n.behaviour = passThrough{}
 		return len(problems) > 0
 	}
-	r.Of(n.source)
-	options := extensionOf(n.source, extension.Zeebe, "calledElement")
-	n.behaviour = caseCall{workflow, isFalse(options.Attr("propagateAllParentVariables"))}
-	n.keepsResults = isFalse(options.Attr("propagateAllChildVariables"))
+	r.Extensions(n.source)
+	options := findExtension(n.source, extension.Zeebe, "calledElement")
+	n.behaviour = caseCall{workflow: workflow, isolated: isFalse(options.Attr("propagateAllParentVariables"))}
+	n.keepsResultsLocal = isFalse(options.Attr("propagateAllChildVariables"))
 	r.process.cases = append(r.process.cases, workflow)
 	return true
 }
 
+// enter starts the case with the variables that the token can see. If the case cannot start, it
+// discards the rows added meanwhile and raises an incident.
 func (c caseCall) enter(r *run, t *token) {
 	var inherited engine.Attrs
-	for at := range r.outwards(r.peek(t.parent)) {
+	for at := range r.selfAndAncestors(r.peekToken(t.parent)) {
 		for name := range at.variables.all() {
-			if value, seen := (visible{r, t}).Lookup(name); seen && !c.sealed {
+			if value, ok := (visibleVariables{r, t}).Lookup(name); ok && !c.isolated {
 				inherited = inherited.With(name, value)
 			}
 		}
 	}
-	folder, _ := r.given.get(engine.NotesFolder)
-	change, _ := r.given.get(engine.Change)
-	first := len(r.rows)
-	r.transition(t, engine.StateActive, nil)
-	callee, err := guest.Start(c.workflow, inherited, attrsOf(t.variables), guest.Provided{NotesFolder: folder, Change: change}, r.event, hosting{r, t})
+	folder, _ := r.builtins.get(engine.NotesFolder)
+	change, _ := r.builtins.get(engine.Change)
+	rowCount := len(r.rows)
+	r.recordTransition(t, engine.StateActive, nil)
+	callee, err := guest.Start(c.workflow, inherited, attrsOf(t.variables), guest.Builtins{NotesFolder: folder, Change: change}, r.event, caseCaller{r, t})
 	if err != nil {
-		r.rows = r.rows[:first]
-		r.raise(t, &incident{missingInput, fmt.Sprintf("The called case cannot start: %v. Set it, or map it in the call.", err)})
+		r.rows = r.rows[:rowCount]
+		r.raise(t, &incident{codeMissingInput, fmt.Sprintf("The called case cannot start: %v. Set it, or map it in the call.", err)})
 		return
 	}
 	t.phase = inside
@@ -56,48 +60,53 @@ func (c caseCall) enter(r *run, t *token) {
 	r.returnFromCase(t)
 }
 
-// returnFromCase goes on once the case has ended: by completing, or by an exit criterion of its own.
+// returnFromCase completes the call activity if the called case has ended, whether it completed or
+// an exit criterion terminated it.
 func (r *run) returnFromCase(t *token) {
 	if callee := t.callee; callee.State().Status() != engine.Running {
 		t.callee = nil
-		r.receive(t, callee.Results())
-		r.conclude(t)
+		r.storeResults(t, callee.Results())
+		r.completeLater(t)
 	}
 }
 
-// offerToCases gives the event to the called case whose wait it names, and a signal to all that wait for it.
-// It reports whether that is all there is to do.
-func (r *run) offerToCases(wait *engine.Wait) (done bool, err error) {
+// forwardToCases forwards the event to the called case that owns the wait, or a signal to every
+// called case that waits for it. It reports whether the event has been handled.
+func (r *run) forwardToCases(wait *engine.Wait) (handled bool, err error) {
 	if wait.Kind != engine.WaitSignal || r.event.Type != engine.SignalReceived {
-		done = r.peek(wait.Owner).callee.Has(wait.Key)
-		if done {
-			err = r.forward(wait)
+		if !r.peekToken(wait.Owner).callee.Has(wait.Key) {
+			return false, nil
 		}
-		return done, err
+		return true, r.forward(wait)
 	}
 	for other := range r.waits.Of(engine.WaitSignal) {
-		if other.Name == wait.Name && r.waits.Get(other.Key) != nil && r.peek(other.Owner).callee.Has(other.Key) {
-			done = true
-			err = cmp.Or(err, r.forward(other))
+		if other.Name == wait.Name && r.waits.Get(other.Key) != nil && r.peekToken(other.Owner).callee.Has(other.Key) {
+			handled = true
+			if forwardErr := r.forward(other); err == nil {
+				err = forwardErr
+			}
 		}
 	}
-	if done {
+	if handled {
 		r.broadcast(wait.Name, r.event.Variables())
 	}
-	return done, err
+	return handled, err
 }
 
-func (r *run) forward(wait *engine.Wait) (err error) {
-	t := r.token(wait.Owner)
-	t.callee, err = t.callee.Apply(r.event, wait, hosting{r, t})
-	if err == nil {
-		r.returnFromCase(t)
+// forward applies the event to the called case that owns the wait.
+func (r *run) forward(wait *engine.Wait) error {
+	t := r.mutableToken(wait.Owner)
+	callee, err := t.callee.Apply(r.event, wait, caseCaller{r, t})
+	t.callee = callee
+	if err != nil {
+		return err
 	}
-	return err
+	r.returnFromCase(t)
+	return nil
 }
 
-// whyNotInCases asks the cases that are being called.
-func (s *state) whyNotInCases(id string) string {
+// whyUnavailableInCases returns the first explanation that a called case has for the id, or "".
+func (s *state) whyUnavailableInCases(id string) string {
 	for _, t := range s.tokens.All() {
 		if reason := t.callee.WhyUnavailable(id); reason != "" {
 			return reason
@@ -106,37 +115,43 @@ func (s *state) whyNotInCases(id string) string {
 	return ""
 }
 
-// hosting is a run as a called case sees it.
-type hosting struct {
+// caseCaller implements [guest.Caller] for the token that called a case.
+type caseCaller struct {
 	run   *run
 	token *token
 }
 
-func (h hosting) Await(wait *engine.Wait) engine.Key {
+func (h caseCaller) Await(wait *engine.Wait) engine.Key {
 	r := h.run
 	t := h.token
 	wait.Key = r.nextKey()
 	wait.Owner = t.key
-	t.waits = append(slices.Clip(t.waits), held{key: wait.Key})
+	t.waits = append(slices.Clip(t.waits), tokenWait{key: wait.Key})
 	r.waits = r.waits.With(wait)
 	r.commands = append(r.commands, engine.Command{Wait: wait})
 	return wait.Key
 }
 
-func (h hosting) Release(key engine.Key, withdrawn bool) {
+func (h caseCaller) Release(key engine.Key, withdrawn bool) {
 	if withdrawn {
-		h.run.withdraw(h.token, func(own held) bool { return own.key == key })
+		h.run.withdraw(h.token, func(h tokenWait) bool { return h.key == key })
 	} else {
-		h.run.answered(h.token, h.run.waits.Get(key))
+		h.run.removeWait(h.token, h.run.waits.Get(key))
 	}
 }
 
-func (h hosting) Record(row engine.Row) { h.run.rows = append(h.run.rows, row) }
+func (h caseCaller) Record(row engine.Row) { h.run.rows = append(h.run.rows, row) }
 
-func (r *restorer) callee(t *token, saved savedToken) {
-	if call, calls := t.node.behaviour.(caseCall); saved.Callee != nil && r.need(calls, saved.Element) {
-		var err error
-		t.callee, err = guest.Restore(call.workflow, saved.Callee)
-		r.fault = cmp.Or(r.fault, err)
+// restoreCallee restores the CMMN case that a token has called, if any.
+func (r *restorer) restoreCallee(t *token, saved savedToken) {
+	if saved.Callee == nil {
+		return
 	}
+	call, isCaseCall := t.node.behaviour.(caseCall)
+	if !r.require(isCaseCall, saved.Element) {
+		return
+	}
+	var err error
+	t.callee, err = guest.Restore(call.workflow, saved.Callee)
+	r.err = cmp.Or(r.err, err)
 }

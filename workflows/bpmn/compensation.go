@@ -6,24 +6,26 @@ import (
 	"github.com/lockstep/lockstep/workflows/engine"
 )
 
-// undo is a persistent list of completed activities that can be compensated, the latest first.
-type undo struct {
-	activity *node
-	data     *variables // as they were when it completed
-	inner    *undo      // of a subprocess: what completed in it
-	next     *undo
+// compensation is an entry of a persistent linked list of the completed activities that can be
+// compensated, latest first.
+type compensation struct {
+	activity  *node
+	variables *variables    // as they were when the activity completed
+	inner     *compensation // for a subprocess, the activities that completed inside it
+	next      *compensation
 }
 
-func (u *undo) list() []undo {
-	var all []undo
+// toSlice returns copies of the list's entries. The list may be nil.
+func (u *compensation) toSlice() []compensation {
+	var all []compensation
 	for ; u != nil; u = u.next {
 		all = append(all, *u)
 	}
 	return all
 }
 
-// before links entries in front of a list.
-func before(all []undo, rest *undo) *undo {
+// prependCompensations returns a list of the given entries followed by rest.
+func prependCompensations(all []compensation, rest *compensation) *compensation {
 	for _, entry := range slices.Backward(all) {
 		entry.next = rest
 		rest = &entry
@@ -31,57 +33,62 @@ func before(all []undo, rest *undo) *undo {
 	return rest
 }
 
-// remember notes in its scope that an activity has completed, if there is anything to undo.
-func (r *run) remember(t *token) {
+// recordForCompensation adds a completed activity to its scope's compensation list, if it or
+// something inside it has a compensation handler.
+func (r *run) recordForCompensation(t *token) {
 	n := t.node
-	if n.undoneBy == nil && t.undo == nil || t.isProcess() || n.isEventSubprocess() {
+	if n.compensationHandler == nil && t.compensations == nil || t.isProcess() || n.isEventSubprocess() {
 		return
 	}
-	scope := r.token(t.parent)
-	if n.repeated() {
-		scope = r.token(scope.parent)
+	scope := r.mutableToken(t.parent)
+	if n.isLoopBody() {
+		scope = r.mutableToken(scope.parent)
 	}
-	entry := &undo{activity: n, inner: t.undo, next: scope.undo}
-	if n.undoneBy != nil {
-		entry.data = r.freeze(t)
+	entry := &compensation{activity: n, inner: t.compensations, next: scope.compensations}
+	if n.compensationHandler != nil {
+		entry.variables = r.captureVariables(t)
 	}
-	scope.undo, t.undo = entry, nil
+	scope.compensations = entry
+	t.compensations = nil
 }
 
-// freeze is all the variables that a token sees in its own process.
-func (r *run) freeze(t *token) *variables {
+// captureVariables returns all the variables that a token can see within its process, merged into
+// one set.
+func (r *run) captureVariables(t *token) *variables {
 	var layers []*variables
-	for at := range r.outwards(t) {
-		layers = append(layers, at.variables, at.view)
+	for at := range r.selfAndAncestors(t) {
+		layers = append(layers, at.variables, at.overlay)
 		if at.isProcess() {
 			break
 		}
 	}
-	var frozen *variables
+	var merged *variables
 	for _, layer := range slices.Backward(layers) {
-		if frozen == nil {
-			frozen = layer
+		if merged == nil {
+			merged = layer
 			continue
 		}
 		for name, value := range layer.all() {
-			frozen = frozen.with(name, value)
+			merged = merged.with(name, value)
 		}
 	}
-	return frozen
+	return merged
 }
 
-// compensate undoes what has completed in the thrower's scope: one activity, or all for "".
-// The handlers run one after another, in reverse order, as the thrower's children.
+// compensate compensates the activity with that id, or every completed activity if the id is "", in
+// the scope of the throwing token t. The handlers run one after another as children of t, latest
+// activity first.
 func (r *run) compensate(t *token, activityID string) {
-	scope := r.token(t.parent)
-	due := claim(scope, activityID)
+	scope := r.mutableToken(t.parent)
+	due := takeCompensations(scope, activityID)
 	// An event subprocess compensates for the scope around it, unless it is itself a handler and has brought its own list.
-	if scope.node.isEventSubprocess() && scope.node.parent.undoneBy != scope.node {
-		due = append(due, claim(r.token(scope.parent), activityID)...)
+	if scope.node.isEventSubprocess() && scope.node.parent.compensationHandler != scope.node {
+		due = append(due, takeCompensations(r.mutableToken(scope.parent), activityID)...)
 	}
-	t.undo = before(due, nil)
-	// A second token goes on, and this one stays to hold the handlers.
-	if on := t.node.trigger(onCompensate); on != nil && on.aside && len(due) > 0 {
+	t.compensations = prependCompensations(due, nil)
+	// If the event does not wait for completion, a second token continues along the flow, and this
+	// one stays as the scope of the handlers.
+	if on := t.node.trigger(onCompensate); on != nil && on.noWait && len(due) > 0 {
 		t.closed = true
 		r.schedule(r.spawn(scope, t.node, t.via), leaving)
 	}
@@ -89,33 +96,35 @@ func (r *run) compensate(t *token, activityID string) {
 	r.proceed(t)
 }
 
-// claim takes entries off a scope's list, so that nothing is compensated twice.
-func claim(scope *token, activityID string) []undo {
-	var claimed, kept []undo
-	for _, entry := range scope.undo.list() {
+// takeCompensations removes and returns the scope's entries for an activity, or all entries if the
+// id is "", so that nothing is compensated twice.
+func takeCompensations(scope *token, activityID string) []compensation {
+	var taken, kept []compensation
+	for _, entry := range scope.compensations.toSlice() {
 		if activityID == "" || entry.activity.id == activityID {
-			claimed = append(claimed, entry)
+			taken = append(taken, entry)
 		} else {
 			kept = append(kept, entry)
 		}
 	}
-	scope.undo = before(kept, nil)
-	return claimed
+	scope.compensations = prependCompensations(kept, nil)
+	return taken
 }
 
-// undoNext starts the next handler, and reports whether there was one.
-func (r *run) undoNext(t *token) bool {
-	for t.undo != nil {
-		entry := t.undo
-		if entry.activity.undoneBy == nil {
-			t.undo = before(entry.inner.list(), entry.next)
+// startNextCompensation starts the next compensation handler on the token's list, and reports
+// whether there was one.
+func (r *run) startNextCompensation(t *token) bool {
+	for t.compensations != nil {
+		entry := t.compensations
+		if entry.activity.compensationHandler == nil {
+			t.compensations = prependCompensations(entry.inner.toSlice(), entry.next)
 			continue
 		}
-		t.undo = entry.next
-		handler := r.spawn(t, entry.activity.undoneBy, nil)
-		handler.view = entry.data
+		t.compensations = entry.next
+		handler := r.spawn(t, entry.activity.compensationHandler, nil)
+		handler.overlay = entry.variables
 		if handler.node.isEventSubprocess() {
-			handler.undo = entry.inner
+			handler.compensations = entry.inner
 		}
 		return true
 	}

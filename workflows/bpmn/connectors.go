@@ -5,7 +5,7 @@ import (
 	"github.com/lockstep/lockstep/workflows/extension"
 )
 
-// connectorTask is a command for the host.
+// connectorTask is the behaviour of a task whose operation the host calls.
 type connectorTask struct{ *engine.Connector }
 
 func (r *reader) readConnector(n *node) {
@@ -14,34 +14,38 @@ func (r *reader) readConnector(n *node) {
 	}
 	connector := r.Connector(n.source, n.id)
 	n.behaviour = connectorTask{connector}
-	r.process.own.Connectors = append(r.process.own.Connectors, connector)
+	r.process.declared.Connectors = append(r.process.declared.Connectors, connector)
 }
 
-// enter leaves the token in its starting phase, so that resolving an incident makes the call again.
+// enter waits for the host's call. It leaves the token in the starting phase, so that resolving an
+// incident repeats the call.
 func (c connectorTask) enter(r *run, t *token) {
-	wait, err := extension.Call(c.Connector, t.key, r.env(t))
+	wait, err := extension.NewConnectorWait(c.Connector, t.key, r.env(t))
 	if err != nil {
-		r.raise(t, unevaluable(t.node, err))
+		r.raise(t, expressionIncident(t.node, err))
 		return
 	}
-	wait.Catches = r.catches(t)
-	r.await(t, wait, held{})
+	wait.Catches = r.catchableCodes(t)
+	r.await(t, wait, tokenWait{})
 }
 
+// resume stores the call's result or throws its error. An error that nothing catches raises an
+// incident.
 func (c connectorTask) resume(r *run, t *token, wait *engine.Wait) error {
 	if r.event.Type != engine.CommandResult {
-		return r.misfit(wait)
+		return r.rejectWrongType(wait)
 	}
-	r.answered(t, wait)
-	switch failure, failed := r.event.Failure(); {
+	r.removeWait(t, wait)
+	failure, failed := r.event.Failure()
+	switch {
 	case failed:
-		if r.event.Stalled() || !r.throw(t, failure) {
-			r.raise(t, &incident{failure.Code, extension.CallFailed(wait, failure)})
+		if r.event.Stalled() || !r.throwError(t, failure) {
+			r.raise(t, &incident{failure.Code, extension.ConnectorIncidentReason(wait, failure)})
 		}
-	case c.Result == "" && !t.node.keepsResults: // what comes from outside sets no variable that the model did not name
+	case c.Result == "" && !t.node.keepsResultsLocal: // an external result may set only variables that the model names
 		r.leave(t)
 	default:
-		r.yield(t, c.Result, r.event.Result())
+		r.leaveWithResult(t, c.Result, r.event.Result())
 	}
 	return nil
 }

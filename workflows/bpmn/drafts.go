@@ -6,97 +6,112 @@ import (
 	"github.com/lockstep/lockstep/workflows/engine"
 )
 
-// token returns the run's own copy of a token, or nil if it is gone. The copy
-// is made on first use, so the caller's state is never changed.
-func (r *run) token(key engine.Key) *token {
-	if own := r.drafts.find(key); own != nil {
-		return *own
+// mutableToken returns the run's private copy of a token, or nil if the token has been removed. The
+// copy is made on first use, so the state that was passed to Advance is never modified.
+func (r *run) mutableToken(key engine.Key) *token {
+	if copied := r.copies.find(key); copied != nil {
+		return *copied
 	}
 	stored, ok := r.tokens.Get(key)
 	if !ok {
 		return nil
 	}
-	own := *stored
-	r.drafts.addCopy(&own)
-	return &own
+	copied := *stored
+	r.copies.addCopy(&copied)
+	return &copied
 }
 
-// peek is [run.token] for a token that will only be read.
-func (r *run) peek(key engine.Key) *token {
-	if own := r.drafts.find(key); own != nil {
-		return *own
+// peekToken returns a token without copying it, or nil if it has been removed. The caller must not
+// modify it.
+func (r *run) peekToken(key engine.Key) *token {
+	if copied := r.copies.find(key); copied != nil {
+		return *copied
 	}
 	stored, _ := r.tokens.Get(key)
 	return stored
 }
 
-// gone tells whether something that the token set off has interrupted the token itself.
-func (r *run) gone(t *token) bool { return r.peek(t.key) == nil }
+// isRemoved reports whether the token has been removed, for example because a signal that it threw
+// interrupted it.
+func (r *run) isRemoved(t *token) bool { return r.peekToken(t.key) == nil }
 
-// draft is the run's own copy of a token that the case had before, which is nil once the token is gone.
-type draft struct {
+// tokenCopy is the run's copy of a token that existed before the event. token is nil once it has
+// been removed.
+type tokenCopy struct {
 	key   engine.Key
 	token *token
 }
 
-// drafts keeps its order. Tokens that the run has made are found by their key's distance from the
-// first of them, since keys count up. The others get an index only when a run touches many.
-type drafts struct {
-	stored []draft
-	index  map[engine.Key]int
-	made   []*token // nil where the key is a wait's, or the token is gone
-	first  engine.Key
+// tokenCopies holds the tokens that a run has copied or created, in a deterministic order. It
+// avoids a Go map in the usual case, in which an event touches only a few tokens.
+type tokenCopies struct {
+	// copied holds the copies of existing tokens.
+	copied []tokenCopy
+	// index maps a key to its position in copied. It is nil until there are more than
+	// maxUnindexedCopies.
+	index map[engine.Key]int
+	// created holds the new tokens. Keys count up, so a token's position is its key minus firstKey.
+	// An entry is nil if the key belongs to a wait, or if the token has been removed.
+	created  []*token
+	firstKey engine.Key
 }
 
-const fewDrafts = 16
+const maxUnindexedCopies = 16
 
-// find returns the place of a token's draft, or nil if it has none.
-func (d *drafts) find(key engine.Key) **token {
-	if i := int(key - d.first); i >= 0 && i < len(d.made) {
-		return &d.made[i]
+// find returns the slot that holds a token's copy, or nil if the run has neither copied nor created
+// the token.
+func (d *tokenCopies) find(key engine.Key) **token {
+	if i := int(key - d.firstKey); i >= 0 && i < len(d.created) {
+		return &d.created[i]
 	}
 	i, found := d.index[key]
 	if d.index == nil {
-		i = slices.IndexFunc(d.stored, func(own draft) bool { return own.key == key })
+		i = slices.IndexFunc(d.copied, func(c tokenCopy) bool { return c.key == key })
 		found = i >= 0
 	}
 	if !found {
 		return nil
 	}
-	return &d.stored[i].token
+	return &d.copied[i].token
 }
 
-func (d *drafts) addCopy(t *token) {
-	d.stored = append(slices.Grow(d.stored, max(0, 2-len(d.stored))), draft{t.key, t}) // a token and its scope
-	if d.index == nil && len(d.stored) > fewDrafts {
+// addCopy adds the copy of an existing token.
+func (d *tokenCopies) addCopy(t *token) {
+	if d.copied == nil {
+		d.copied = make([]tokenCopy, 0, 2) // most events touch one token and its scope
+	}
+	d.copied = append(d.copied, tokenCopy{t.key, t})
+	if d.index == nil && len(d.copied) > maxUnindexedCopies {
 		d.index = map[engine.Key]int{}
 	}
-	for i := len(d.index); d.index != nil && i < len(d.stored); i++ {
-		d.index[d.stored[i].key] = i
+	for i := len(d.index); d.index != nil && i < len(d.copied); i++ {
+		d.index[d.copied[i].key] = i
 	}
 }
 
-func (d *drafts) addNew(t *token) {
-	if len(d.made) == 0 {
-		d.first = t.key
+// addNew adds a token that the run has created.
+func (d *tokenCopies) addNew(t *token) {
+	if len(d.created) == 0 {
+		d.firstKey = t.key
 	}
-	for len(d.made) < int(t.key-d.first) {
-		d.made = append(d.made, nil)
+	for len(d.created) < int(t.key-d.firstKey) {
+		d.created = append(d.created, nil)
 	}
-	d.made = append(d.made, t)
+	d.created = append(d.created, t)
 }
 
-// finish writes the drafts back. Tokens that came and went within the run never reach the map.
-func (r *run) finish() *state {
+// commit returns the next state, with the run's copies written back. Tokens that were created and
+// removed within the run never reach the persistent map.
+func (r *run) commit() *state {
 	after := r.state
-	for _, own := range r.drafts.stored {
-		if own.token != nil {
-			after.tokens = after.tokens.Set(own.key, own.token)
+	for _, copied := range r.copies.copied {
+		if copied.token != nil {
+			after.tokens = after.tokens.Set(copied.key, copied.token)
 		} else {
-			after.tokens = after.tokens.Delete(own.key)
+			after.tokens = after.tokens.Delete(copied.key)
 		}
 	}
-	for _, t := range r.drafts.made {
+	for _, t := range r.copies.created {
 		if t != nil {
 			after.tokens = after.tokens.Set(t.key, t)
 		}

@@ -9,13 +9,14 @@ import (
 	"github.com/lockstep/lockstep/workflows/feel"
 )
 
-// catchers yields, from the inside out, each token with the events that can catch
-// what is thrown in it: a scope's event subprocesses, then its boundary events.
+// catchers yields the tokens from the thrower outwards, each with the events that can catch an
+// error or an escalation thrown inside it. A scope comes twice: first with its event subprocesses,
+// then with its boundary events.
 func (r *run) catchers(thrower *token) iter.Seq2[*token, []*node] {
 	return func(yield func(*token, []*node) bool) {
 		var from *token
-		for t := range r.outwards(thrower) {
-			// What an event subprocess throws leaves its scope, and so does not start it again.
+		for t := range r.selfAndAncestors(thrower) {
+			// What an event subprocess throws leaves the enclosing scope, so it cannot trigger itself.
 			if from != nil && !from.node.isEventSubprocess() && !t.closed && !yield(t, t.node.handlers) {
 				return
 			}
@@ -27,18 +28,21 @@ func (r *run) catchers(thrower *token) iter.Seq2[*token, []*node] {
 	}
 }
 
-// isPool tells whether the token is that of a process which nothing called.
+// isPool reports whether the token stands for a top-level process: the case's own, or one that a
+// message started.
 func (r *run) isPool(t *token) bool {
 	return t.isProcess() && (t.key == rootKey || t.parent == rootKey)
 }
 
-// catcher finds the innermost event for a code. Among equals, one that names the code wins over one that catches all.
-func (r *run) catcher(thrower *token, kind triggerKind, code string) (*token, *node) {
+// findCatcher returns the innermost event that catches a code, and the token that the event is
+// attached to, or nils. At the same level, an event that names the code takes precedence over one
+// that catches all.
+func (r *run) findCatcher(thrower *token, kind triggerKind, code string) (*token, *node) {
 	for t, events := range r.catchers(thrower) {
 		for _, wanted := range []string{code, ""} {
 			for _, event := range events {
 				if slices.ContainsFunc(event.triggers, func(on *trigger) bool { return on.kind == kind && on.name == wanted }) {
-					return r.token(t.key), event
+					return r.mutableToken(t.key), event
 				}
 			}
 		}
@@ -46,8 +50,8 @@ func (r *run) catcher(thrower *token, kind triggerKind, code string) (*token, *n
 	return nil, nil
 }
 
-// catches lists the error codes that something around the token catches.
-func (r *run) catches(t *token) []string {
+// catchableCodes returns the error codes that the events around the token catch.
+func (r *run) catchableCodes(t *token) []string {
 	var codes []string
 	for _, events := range r.catchers(t) {
 		for _, event := range events {
@@ -61,15 +65,16 @@ func (r *run) catches(t *token) []string {
 	return codes
 }
 
-// throw fails a token, and goes on from the event that catches its error. It reports whether one did.
-func (r *run) throw(t *token, failure engine.Failure) bool {
-	owner, event := r.catcher(t, onError, failure.Code)
+// throwError fails a token and continues from the event that catches the error. If no event catches
+// it, it changes nothing and returns false.
+func (r *run) throwError(t *token, failure engine.Failure) bool {
+	owner, event := r.findCatcher(t, onError, failure.Code)
 	if owner == nil {
 		return false
 	}
-	r.given = r.given.with(engine.CaughtError,
+	r.builtins = r.builtins.with(engine.CaughtError,
 		engine.Attrs{}.With("code", feel.String(failure.Code)).With("message", feel.String(failure.Message)).Value())
-	r.dismiss(t, engine.StateFailed, engine.Attrs{}.WithString("code", failure.Code))
-	r.catch(owner, event, nil)
+	r.endWithoutFlow(t, engine.StateFailed, engine.Attrs{}.WithString("code", failure.Code))
+	r.continueFromEvent(owner, event, nil)
 	return true
 }

@@ -7,14 +7,16 @@ import (
 	"github.com/lockstep/lockstep/workflows/extension"
 )
 
-// passing is an element with nothing to wait for: a start event, a link, a send task.
-type passing struct{}
+// passThrough is the behaviour of an element with nothing to wait for, such as a start event, a
+// link or a send task.
+type passThrough struct{}
 
-func (passing) enter(r *run, t *token) { r.leave(t) }
+func (passThrough) enter(r *run, t *token) { r.leave(t) }
 
-// boundaryEvent gets its token only once it has occurred: its host does the waiting.
+// boundaryEvent is the behaviour of a boundary event. The token of the host activity holds the
+// subscription, and the event gets a token only once it has occurred.
 type boundaryEvent struct {
-	passing
+	passThrough
 	host *node
 }
 
@@ -23,9 +25,12 @@ type catchEvent struct{}
 
 func (catchEvent) enter(r *run, t *token) { r.awaitEvents(t, []*node{t.node}) }
 
-// throwEvent is an end event or an intermediate throw event. Its messages go as any element's do: see [run.post].
+// throwEvent is the behaviour of an end event or an intermediate throw event. Its messages are sent
+// like those of any other element: see [run.sendMessages].
 type throwEvent struct{}
 
+// enter throws the event's signals and escalations, and then its error, cancellation or
+// compensation.
 func (throwEvent) enter(r *run, t *token) {
 	n := t.node
 	for _, on := range n.triggers {
@@ -33,95 +38,100 @@ func (throwEvent) enter(r *run, t *token) {
 		case onSignal:
 			r.broadcast(on.name, attrsOf(t.variables))
 		case onEscalation:
-			if owner, event := r.catcher(t, onEscalation, on.name); owner != nil {
+			if owner, event := r.findCatcher(t, onEscalation, on.name); owner != nil {
 				r.escalate(t, owner, event)
 			}
 		}
-		if r.gone(t) {
+		if r.isRemoved(t) {
 			return
 		}
 	}
 	switch {
 	case n.trigger(onError) != nil:
-		r.failAt(t, engine.Failure{Code: n.trigger(onError).name, Message: extension.Title(n.source.Attr("name"))})
+		r.throwAtErrorEnd(t, engine.Failure{Code: n.trigger(onError).name, Message: extension.OneLine(n.source.Attr("name"))})
 	case n.trigger(onCancel) != nil:
-		transaction := r.token(t.parent)
-		r.shut(transaction, t)
+		transaction := r.mutableToken(t.parent)
+		r.closeScope(transaction, t)
 		r.compensate(t, "")
 	case n.trigger(onCompensate) != nil:
 		r.compensate(t, n.trigger(onCompensate).name)
 	default:
-		r.thrown(t)
+		r.completeThrowEvent(t)
 	}
 }
 
-// proceed runs the next compensation handler, of which the event is the scope.
+// proceed starts the next compensation handler. After the last one, it completes the event or, for
+// a cancel event, cancels the transaction.
 func (throwEvent) proceed(r *run, t *token) {
-	if t.children.Len() > 0 || r.undoNext(t) {
+	if t.children.Len() > 0 || r.startNextCompensation(t) {
 		return
 	}
-	if t.closed { // the way has gone on without it
-		r.take(t, engine.StateCompleted, nil)
+	if t.closed { // a second token has already continued along the flow
+		r.takeFlows(t, engine.StateCompleted, nil)
 		return
 	}
 	if t.node.trigger(onCancel) == nil {
-		r.thrown(t)
+		r.completeThrowEvent(t)
 		return
 	}
-	transaction := r.token(t.parent)
-	owner, boundary := r.catcher(t, onCancel, "")
-	r.dismiss(t, engine.StateCompleted, nil)
-	if owner == transaction || owner != nil && owner.node.each == transaction.node {
-		r.catch(owner, boundary, nil)
+	transaction := r.mutableToken(t.parent)
+	owner, boundary := r.findCatcher(t, onCancel, "")
+	r.endWithoutFlow(t, engine.StateCompleted, nil)
+	if owner == transaction || owner != nil && owner.node.loopBody == transaction.node {
+		r.continueFromEvent(owner, boundary, nil)
 		return
 	}
-	// With no cancel boundary, the way ends here.
-	scope := r.token(transaction.parent)
+	// With no cancel boundary event, the path ends here.
+	scope := r.mutableToken(transaction.parent)
 	r.interrupt(transaction)
 	r.proceed(scope)
 }
 
-// thrown lets the token go on or, at a terminate event, ends its scope with whatever else runs in it.
-func (r *run) thrown(t *token) {
+// completeThrowEvent lets the token leave a throw event. At a terminate event, it ends the scope
+// and everything that runs in it.
+func (r *run) completeThrowEvent(t *token) {
 	if t.node.trigger(onTerminate) == nil {
 		r.leave(t)
 		return
 	}
-	r.post(t)
-	if !r.gone(t) {
-		r.dismiss(t, engine.StateCompleted, nil)
-		r.conclude(r.token(t.parent))
+	r.sendMessages(t)
+	if !r.isRemoved(t) {
+		r.endWithoutFlow(t, engine.StateCompleted, nil)
+		r.completeLater(r.mutableToken(t.parent))
 	}
 }
 
+// escalate triggers the event that catches an escalation thrown by t. owner is the token that the
+// event is attached to.
 func (r *run) escalate(t, owner *token, event *node) {
 	if event.interrupting {
-		r.dismiss(t, engine.StateCompleted, nil)
+		r.endWithoutFlow(t, engine.StateCompleted, nil)
 	}
-	r.catch(owner, event, nil)
+	r.continueFromEvent(owner, event, nil)
 }
 
-// failAt throws an end event's error. In a process that nobody called, that is how a workflow ends as failed.
-func (r *run) failAt(t *token, failure engine.Failure) {
-	r.post(t)
-	if r.gone(t) || r.throw(t, failure) {
+// throwAtErrorEnd throws the error of an error end event. If nothing catches it, it fails a
+// top-level process, and raises an incident anywhere else.
+func (r *run) throwAtErrorEnd(t *token, failure engine.Failure) {
+	r.sendMessages(t)
+	if r.isRemoved(t) || r.throwError(t, failure) {
 		return
 	}
-	scope := r.token(t.parent)
+	scope := r.mutableToken(t.parent)
 	if scope.node.isEventSubprocess() {
-		scope = r.token(scope.parent)
+		scope = r.mutableToken(scope.parent)
 	}
 	if !r.isPool(scope) {
-		r.raise(t, &incident{uncaughtError, fmt.Sprintf("No error boundary catches the error %q from %s.", failure.Code, t.node.id)})
+		r.raise(t, &incident{codeUncaughtError, fmt.Sprintf("No error boundary catches the error %q from %s.", failure.Code, t.node.id)})
 		return
 	}
-	r.dismiss(t, engine.StateCompleted, nil)
+	r.endWithoutFlow(t, engine.StateCompleted, nil)
 	code := engine.Attrs{}.WithString("code", failure.Code)
 	if scope.key == rootKey {
-		r.end(engine.Failed, code)
+		r.endCase(engine.Failed, code)
 		return
 	}
-	r.empty(scope)
-	r.dismiss(scope, engine.StateFailed, code)
-	r.proceed(r.token(rootKey))
+	r.cancelContents(scope)
+	r.endWithoutFlow(scope, engine.StateFailed, code)
+	r.proceed(r.mutableToken(rootKey))
 }

@@ -12,81 +12,91 @@ import (
 
 const (
 	codeMissingSync = "MISSING_SYNCHRONISATION"
-	// maxWork bounds the search of one scope. It counts the tokens in all the states seen.
-	maxWork = 1_000_000
-	// maxShown is how many of a path's last elements a message names.
-	maxShown = 30
+	// maxSearchWork bounds the search of one scope. It counts the tokens in all the markings
+	// visited.
+	maxSearchWork = 1_000_000
+	// maxPathElements is how many of a path's last elements a message names.
+	maxPathElements = 30
 )
 
-// explorer plays the token game in one scope, as if any condition could be true or false.
+// explorer searches one scope for deadlocks and missing synchronisation. It simulates the movement
+// of tokens, assuming that any condition can be true or false.
 //
-// Branches do not affect each other until they meet, so one order of their steps
-// stands for all. It moves the token that is furthest upstream: two that are bound
-// for the same flow then get there together, and an inclusive join goes last.
+// Branches do not affect each other until they meet, so it is enough to try one order of their
+// steps. The explorer always moves the token that is furthest upstream. Two tokens that are heading
+// for the same flow then arrive together, and an inclusive join goes last.
 type explorer struct {
 	scope    *node
-	flows    []*flow // upstream first; a marking holds their places
-	place    map[*flow]int
-	seen     map[string]bool
-	canEnd   bool
+	flows    []*flow         // upstream first
+	position map[*flow]int   // the index of each flow in flows
+	seen     map[string]bool // the markings visited so far
+	canEnd   bool            // some path reaches the end of the scope
 	problems []engine.Problem
 }
 
-// marking is the flows that hold a token, in order, and how they came to.
+// marking is one state of the search: the flows that hold a token, and the path that led there.
 type marking struct {
-	tokens []int
-	moved  *node
-	before *marking
+	tokens   []int    // sorted indexes into explorer.flows
+	moved    *node    // the node that was passed last
+	previous *marking // the marking before that move
 }
 
+// explore searches a scope breadth first, and returns the problems that it finds.
 func explore(scope *node) []engine.Problem {
-	e := &explorer{scope: scope, place: map[*flow]int{}, seen: map[string]bool{}}
-	entries := [][]*node{scope.starts}
-	for _, start := range startEvents(scope) {
-		if !slices.Contains(scope.starts, start) {
-			entries = append(entries, []*node{start})
-		}
-	}
-	var queue []*marking
-	entering := map[*node]*flow{}
-	for _, n := range slices.Concat(entries...) {
-		entering[n] = &flow{target: n}
-	}
-	e.rank(slices.Concat(entries...), entering)
-	for _, starts := range entries {
-		first := &marking{}
-		for _, n := range starts {
-			first.tokens = append(first.tokens, e.place[entering[n]])
-		}
-		slices.Sort(first.tokens)
-		queue = append(queue, first)
-	}
+	e := &explorer{scope: scope, position: map[*flow]int{}, seen: map[string]bool{}}
+	queue := e.initialMarkings()
 	for work := 0; len(queue) > 0; queue = queue[1:] {
 		next := e.successors(queue[0])
 		work += len(next) * (len(queue[0].tokens) + 4)
-		if work > maxWork {
+		if work > maxSearchWork {
 			e.report(engine.Warning, extension.CodeLimit, scope, fmt.Sprintf(
 				"%s has too many states to search them all for deadlocks. Moving parts into subprocesses helps.", scope.id))
 			break
 		}
 		for _, m := range next {
-			if key := fmt.Sprint(m.tokens); !e.seen[key] && !e.doubled(m) {
+			if key := fmt.Sprint(m.tokens); !e.seen[key] && !e.checkDoubleToken(m) {
 				e.seen[key] = true
 				queue = append(queue, m)
 			}
 		}
 	}
 	for i, problem := range e.problems {
-		// In a drawing, the conditions that it leaves unsaid may rule the path out.
-		if problem.Code == deadlock && e.canEnd && !scope.process.native {
+		// A drawing may rely on conditions that it does not state, which could rule the path out.
+		if problem.Code == codeDeadlock && e.canEnd && !scope.process.usesLockstep {
 			e.problems[i].Severity = engine.Warning
 		}
 	}
 	return e.problems
 }
 
-// rank orders the flows by their targets, in reverse postorder.
-func (e *explorer) rank(starts []*node, entering map[*node]*flow) {
+// initialMarkings orders the scope's flows, and returns one marking for each way to start the scope.
+func (e *explorer) initialMarkings() []*marking {
+	entries := [][]*node{e.scope.starts}
+	for _, start := range startEvents(e.scope) {
+		if !slices.Contains(e.scope.starts, start) {
+			entries = append(entries, []*node{start})
+		}
+	}
+	// A token lies on a flow, so each start node gets a made-up flow that enters it.
+	entering := map[*node]*flow{}
+	for _, n := range slices.Concat(entries...) {
+		entering[n] = &flow{target: n}
+	}
+	e.orderFlows(slices.Concat(entries...), entering)
+	var markings []*marking
+	for _, starts := range entries {
+		first := &marking{}
+		for _, n := range starts {
+			first.tokens = append(first.tokens, e.position[entering[n]])
+		}
+		slices.Sort(first.tokens)
+		markings = append(markings, first)
+	}
+	return markings
+}
+
+// orderFlows fills e.flows with the flows ordered by their targets, in reverse postorder.
+func (e *explorer) orderFlows(starts []*node, entering map[*node]*flow) {
 	visited := map[*node]bool{}
 	var order []*node
 	var visit func(n *node)
@@ -109,15 +119,17 @@ func (e *explorer) rank(starts []*node, entering map[*node]*flow) {
 	for _, n := range slices.Backward(order) {
 		for _, f := range append(slices.Clip(n.incoming), entering[n]) {
 			if f != nil {
-				e.place[f] = len(e.flows)
+				e.position[f] = len(e.flows)
 				e.flows = append(e.flows, f)
 			}
 		}
 	}
 }
 
+// successors returns the markings that can follow m after one move. It reports a deadlock if tokens
+// remain and none can move.
 func (e *explorer) successors(m *marking) []*marking {
-	n, consumed := e.enabled(m)
+	n, consumed := e.nextToMove(m)
 	if n == nil {
 		if len(m.tokens) > 0 {
 			e.reportDeadlock(m)
@@ -130,20 +142,24 @@ func (e *explorer) successors(m *marking) []*marking {
 	for _, outcome := range outcomes(n) {
 		tokens := slices.Clone(rest)
 		for _, f := range outcome.flows {
-			if !f.target.is("endEvent") || len(f.target.triggers) > 0 && !slices.Contains(tokens, e.place[f]) { // an end takes any number of tokens
-				tokens = append(tokens, e.place[f])
+			if !f.target.is("endEvent") || len(f.target.triggers) > 0 && !slices.Contains(tokens, e.position[f]) { // an end takes any number of tokens
+				tokens = append(tokens, e.position[f])
 			}
 		}
 		slices.Sort(tokens)
-		next = append(next, &marking{tokens, outcome.through, m})
+		next = append(next, &marking{tokens: tokens, moved: outcome.through, previous: m})
 	}
 	e.canEnd = e.canEnd || len(next) == 0
 	return next
 }
 
-// enabled picks the node to move, with the flows whose tokens it takes.
-func (e *explorer) enabled(m *marking) (*node, []*flow) {
-	filled := func(f *flow) bool { _, found := slices.BinarySearch(m.tokens, e.place[f]); return found }
+// nextToMove returns the most upstream node that can fire, with the flows whose tokens it consumes,
+// or nil if none can.
+func (e *explorer) nextToMove(m *marking) (*node, []*flow) {
+	filled := func(f *flow) bool {
+		_, found := slices.BinarySearch(m.tokens, e.position[f])
+		return found
+	}
 	var inclusive []*node
 	var last *node
 	for _, token := range m.tokens {
@@ -168,7 +184,7 @@ func (e *explorer) enabled(m *marking) (*node, []*flow) {
 	}
 	for _, join := range inclusive {
 		gateway := join.behaviour.(inclusiveGateway)
-		if !slices.ContainsFunc(m.tokens, func(token int) bool { return gateway.holdsUp(e.flows[token].target, filled) }) {
+		if !slices.ContainsFunc(m.tokens, func(token int) bool { return gateway.mustWaitFor(e.flows[token].target, filled) }) {
 			return join, join.incoming
 		}
 	}
@@ -181,18 +197,19 @@ type outcome struct {
 	flows   []*flow
 }
 
-// outcomes is empty for an event that ends the whole scope.
+// outcomes returns every way to leave a node. It returns none for an event that ends the entire
+// scope.
 func outcomes(n *node) []outcome {
 	if n.is("endEvent") && cmp.Or(n.trigger(onTerminate), n.trigger(onError), n.trigger(onCancel)) != nil || escalatesOut(n) {
 		return nil
 	}
-	var own []outcome
-	for _, flows := range splits(n) {
-		own = append(own, outcome{n, flows})
+	var normal []outcome
+	for _, flows := range flowCombinations(n) {
+		normal = append(normal, outcome{n, flows})
 	}
-	all := slices.Clone(own)
+	all := slices.Clone(normal)
 	for _, boundary := range n.boundaries {
-		for _, flows := range splits(boundary) {
+		for _, flows := range flowCombinations(boundary) {
 			if boundary.trigger(onCompensate) != nil {
 				break
 			}
@@ -200,7 +217,7 @@ func outcomes(n *node) []outcome {
 				all = append(all, outcome{boundary, flows})
 				continue
 			}
-			for _, also := range own {
+			for _, also := range normal {
 				all = append(all, outcome{boundary, slices.Concat(also.flows, flows)})
 			}
 		}
@@ -208,7 +225,7 @@ func outcomes(n *node) []outcome {
 	return all
 }
 
-// escalatesOut tells whether an event throws an escalation that interrupts its scope.
+// escalatesOut reports whether an event throws an escalation that interrupts its scope.
 func escalatesOut(n *node) bool {
 	thrown := n.trigger(onEscalation)
 	for scope := n.parent; thrown != nil && scope != nil; scope = scope.parent {
@@ -221,8 +238,8 @@ func escalatesOut(n *node) bool {
 	return false
 }
 
-// splits lists the sets of flows that can leave a node together.
-func splits(n *node) [][]*flow {
+// flowCombinations returns the sets of flows that can leave a node together.
+func flowCombinations(n *node) [][]*flow {
 	switch n.behaviour.(type) {
 	case parallelGateway:
 		return [][]*flow{n.outgoing}
@@ -234,8 +251,8 @@ func splits(n *node) [][]*flow {
 	var always, sometimes []*flow
 	for _, f := range n.outgoing {
 		switch {
-		case f == n.fallback && !f.open:
-		case f.open || f.guard != nil && f.guard.Text != "true":
+		case f == n.defaultFlow && !f.inChoice:
+		case f.inChoice || f.guard != nil && f.guard.Text != "true":
 			sometimes = append(sometimes, f)
 		default:
 			always = append(always, f)
@@ -245,8 +262,8 @@ func splits(n *node) [][]*flow {
 	for _, flows := range subsets(sometimes, true) {
 		all = append(all, slices.Concat(always, flows))
 	}
-	if n.fallback != nil && !n.fallback.open && !slices.ContainsFunc(always, func(f *flow) bool { return f.guard != nil }) {
-		return append(all, append(always, n.fallback))
+	if n.defaultFlow != nil && !n.defaultFlow.inChoice && !slices.ContainsFunc(always, func(f *flow) bool { return f.guard != nil }) {
+		return append(all, append(always, n.defaultFlow))
 	}
 	if len(always) > 0 || len(sometimes) == 0 {
 		all = append(all, always)
@@ -254,8 +271,9 @@ func splits(n *node) [][]*flow {
 	return all
 }
 
-// doubled reports two tokens on one flow. The search ends there, since tokens could pile up without bound.
-func (e *explorer) doubled(m *marking) bool {
+// checkDoubleToken adds a warning and returns true if a flow holds two tokens. The search does not
+// go past such a marking, because tokens could pile up without bound.
+func (e *explorer) checkDoubleToken(m *marking) bool {
 	for i := 1; i < len(m.tokens); i++ {
 		if f := e.flows[m.tokens[i]]; m.tokens[i] == m.tokens[i-1] {
 			e.report(engine.Warning, codeMissingSync, f.source, fmt.Sprintf(
@@ -267,15 +285,16 @@ func (e *explorer) doubled(m *marking) bool {
 	return false
 }
 
+// reportDeadlock reports the join at which the first token of m is stuck.
 func (e *explorer) reportDeadlock(m *marking) {
 	join := e.flows[m.tokens[0]].target
 	var missing []string
 	for _, f := range join.incoming {
-		if !slices.Contains(m.tokens, e.place[f]) {
+		if !slices.Contains(m.tokens, e.position[f]) {
 			missing = append(missing, f.source.id)
 		}
 	}
-	e.report(engine.Error, deadlock, join, fmt.Sprintf(
+	e.report(engine.Error, codeDeadlock, join, fmt.Sprintf(
 		"%s can wait for ever: nothing comes from %s. Join branches that exclude each other with an exclusive or an inclusive gateway. Path: %s.",
 		join.id, strings.Join(missing, ", "), m.path(join)))
 }
@@ -287,9 +306,10 @@ func (e *explorer) report(severity engine.Severity, code string, at *node, messa
 	}
 }
 
+// path returns the elements that led to this marking and then to last, for a message.
 func (m *marking) path(last *node) string {
 	ids := []string{last.id}
-	for ; m.moved != nil && len(ids) < maxShown; m = m.before {
+	for ; m.moved != nil && len(ids) < maxPathElements; m = m.previous {
 		ids = append(ids, m.moved.id)
 	}
 	if m.moved != nil {

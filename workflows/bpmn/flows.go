@@ -8,33 +8,35 @@ import (
 	"github.com/lockstep/lockstep/workflows/feel"
 )
 
-func (r *run) route(t *token) ([]*flow, *incident) {
+// selectFlows returns the outgoing flows that the token takes, or the incident that stops it.
+func (r *run) selectFlows(t *token) ([]*flow, *incident) {
 	if router, ok := t.node.behaviour.(router); ok {
 		return router.route(r, t)
 	}
-	return r.applicable(t, false)
+	return r.applicableFlows(t, false)
 }
 
-// applicable picks the outgoing flows that apply, in the model's order: all of them, or only
-// the first. The default flow is taken when no condition holds. Open flows are left to a choice.
-func (r *run) applicable(t *token, onlyFirst bool) ([]*flow, *incident) {
+// applicableFlows returns the outgoing flows whose conditions hold, in the model's order, or only
+// the first of them. It selects the default flow if no condition holds, and leaves out the flows
+// that are part of a choice.
+func (r *run) applicableFlows(t *token, onlyFirst bool) ([]*flow, *incident) {
 	var chosen []*flow
-	var tried []string
+	var falseConditions []string
 	anyHeld := false
 	for _, f := range t.node.outgoing {
-		if f == t.node.fallback || f.open {
+		if f == t.node.defaultFlow || f.inChoice {
 			continue
 		}
 		if f.guard != nil {
-			holds, stop := r.evaluate(t, f.guard)
+			holds, stop := r.evaluateCondition(t, f.guard)
 			if stop != nil {
 				return nil, stop
 			}
 			if !holds {
-				tried = append(tried, f.guard.Text)
+				falseConditions = append(falseConditions, f.guard.Text)
 				continue
 			}
-			// Only a condition ends the search: a bare flow drawn before it must not shadow it.
+			// Only a true condition ends the search, so that an earlier flow with none does not hide it.
 			anyHeld = true
 			if onlyFirst {
 				return []*flow{f}, nil
@@ -46,27 +48,30 @@ func (r *run) applicable(t *token, onlyFirst bool) ([]*flow, *incident) {
 	case t.node.choice != nil:
 	case onlyFirst && len(chosen) > 0:
 		return chosen[:1], nil
-	case !anyHeld && t.node.fallback != nil:
-		return append(chosen, t.node.fallback), nil
-	case len(chosen) == 0 && len(tried) > 0:
-		return nil, &incident{noFlow, fmt.Sprintf("No flow out of %s applies, and it has no default. All are false: %s.",
-			t.node.id, strings.Join(tried, "; "))}
+	case !anyHeld && t.node.defaultFlow != nil:
+		return append(chosen, t.node.defaultFlow), nil
+	case len(chosen) == 0 && len(falseConditions) > 0:
+		return nil, &incident{codeNoFlow, fmt.Sprintf("No flow out of %s applies, and it has no default. All are false: %s.",
+			t.node.id, strings.Join(falseConditions, "; "))}
 	}
 	return chosen, nil
 }
 
-// evaluate records a condition's result. One that is neither true nor false stops the token.
-func (r *run) evaluate(t *token, guard *engine.Guard) (bool, *incident) {
-	return r.evaluateIn(r.env(t), t, guard)
+// evaluateCondition evaluates a condition and records the result in a row. It returns an incident
+// if the result is not a boolean.
+func (r *run) evaluateCondition(t *token, guard *engine.Guard) (bool, *incident) {
+	return r.evaluateConditionIn(r.env(t), t, guard)
 }
 
-// met is for a condition that is watched, and that may read variables which are not set yet.
-func (r *run) met(t *token, guard *engine.Guard) bool {
-	holds, _ := r.evaluate(t, guard)
+// conditionHolds is like [run.evaluateCondition], but treats a result that is not a boolean as false. It is
+// for conditions that are watched, which may read variables that are not set yet.
+func (r *run) conditionHolds(t *token, guard *engine.Guard) bool {
+	holds, _ := r.evaluateCondition(t, guard)
 	return holds
 }
 
-func (r *run) evaluateIn(env feel.Env, t *token, guard *engine.Guard) (bool, *incident) {
+// evaluateConditionIn is like [run.evaluateCondition], in a given environment.
+func (r *run) evaluateConditionIn(env feel.Env, t *token, guard *engine.Guard) (bool, *incident) {
 	result, err := guard.Expression.Eval(env)
 	holds, decided := result.Value.AsBool()
 	var verdict feel.Value
@@ -77,11 +82,11 @@ func (r *run) evaluateIn(env feel.Env, t *token, guard *engine.Guard) (bool, *in
 	if decided {
 		return holds, nil
 	}
-	return false, &incident{badExpression, fmt.Sprintf("The condition %s is neither true nor false: %s.", guard.Text, explain(result, err))}
+	return false, &incident{codeBadExpression, fmt.Sprintf("The condition %s is neither true nor false: %s.", guard.Text, explainResult(result, err))}
 }
 
-// explain says why an evaluation did not give the kind of value that was needed.
-func explain(result feel.Result, err error) string {
+// explainResult returns why an evaluation did not produce the kind of value that was needed.
+func explainResult(result feel.Result, err error) string {
 	switch {
 	case err != nil:
 		return err.Error()

@@ -12,49 +12,54 @@ type exclusiveGateway struct{}
 
 func (exclusiveGateway) enter(r *run, t *token) { r.leave(t) }
 
-func (exclusiveGateway) route(r *run, t *token) ([]*flow, *incident) { return r.applicable(t, true) }
+func (exclusiveGateway) route(r *run, t *token) ([]*flow, *incident) {
+	return r.applicableFlows(t, true)
+}
 
 // parallelGateway waits for a token on each incoming flow, then takes every outgoing one.
 type parallelGateway struct{}
 
 func (parallelGateway) enter(r *run, t *token) {
-	scope := r.token(t.parent)
+	scope := r.mutableToken(t.parent)
 	empty := func(f *flow) bool { return f != t.via && scope.parked.oldest(f.id) == 0 }
-	// Each other flow needs a token of its own, so too few in the scope settles it without a search.
+	// Every other flow needs a parked token, so comparing the counts first often saves the search.
 	if scope.parked.size() < len(t.node.incoming)-1 || slices.ContainsFunc(t.node.incoming, empty) {
 		r.park(scope, t)
 		return
 	}
-	r.merge(scope, t)
+	r.consumeJoinedTokens(scope, t)
 	r.leave(t)
 }
 
 //nolint:unparam // the signature is a router's
 func (parallelGateway) route(_ *run, t *token) ([]*flow, *incident) { return t.node.outgoing, nil }
 
+// park makes a token wait at a join for the other branches.
 func (r *run) park(scope, t *token) {
 	t.phase = joining
 	scope.parked.add(t.via.id, t.key, struct{}{})
-	r.transition(t, engine.StateWaiting, nil)
-	r.noteMovement(scope)
+	r.recordTransition(t, engine.StateWaiting, nil)
+	r.scheduleJoinCheck(scope)
 	if _, ok := scope.node.behaviour.(adHoc); ok { // it may be idle now
 		r.proceed(scope)
 	}
 }
 
-// merge consumes the oldest token on each of a join's other flows.
-func (r *run) merge(scope, t *token) {
+// consumeJoinedTokens removes the oldest parked token from each of a join's incoming flows, except
+// the one that t arrived on.
+func (r *run) consumeJoinedTokens(scope, t *token) {
 	for _, f := range t.node.incoming {
-		if partner := r.token(scope.parked.oldest(f.id)); f != t.via && partner != nil {
-			r.empty(partner)
-			r.detach(scope, partner)
+		if partner := r.mutableToken(scope.parked.oldest(f.id)); f != t.via && partner != nil {
+			r.cancelContents(partner)
+			r.removeToken(scope, partner)
 		}
 	}
 }
 
 // inclusiveGateway waits for every token that can still come, then takes each flow that applies.
 type inclusiveGateway struct {
-	// upstream gives, for a node, the incoming flows that a token there can reach without passing the gateway.
+	// upstream maps each node to the gateway's incoming flows that a token at that node can reach
+	// without passing the gateway. It is computed on first use, when the graph is complete.
 	upstream func() map[*node][]*flow
 }
 
@@ -82,45 +87,51 @@ func newInclusiveGateway(gateway *node) inclusiveGateway {
 
 func (inclusiveGateway) enter(r *run, t *token) {
 	if len(t.node.incoming) > 1 {
-		r.park(r.token(t.parent), t)
+		r.park(r.mutableToken(t.parent), t)
 	} else {
 		r.leave(t)
 	}
 }
 
-// holdsUp is the standard's rule: a token holds the join up if it can reach an empty flow, and none that has a token.
-func (g inclusiveGateway) holdsUp(at *node, filled func(*flow) bool) bool {
+// mustWaitFor reports whether the join must wait for a token at the given node. By the standard's
+// rule it must if the token can reach an empty incoming flow, and cannot reach one that already has
+// a token.
+func (g inclusiveGateway) mustWaitFor(at *node, filled func(*flow) bool) bool {
 	reachable := g.upstream()[at]
 	return len(reachable) > 0 && !slices.ContainsFunc(reachable, filled)
 }
 
-// noteMovement has a scope's inclusive joins looked at again, since any token that moves or goes may release one.
-func (r *run) noteMovement(scope *token) {
-	if n := len(r.rejoin); len(scope.node.joins) > 0 && scope.parked.size() > 0 && (n == 0 || r.rejoin[n-1] != scope.key) {
-		r.rejoin = append(r.rejoin, scope.key)
+// scheduleJoinCheck queues a check of the scope's inclusive joins, because any token that moves or
+// ends may release one.
+func (r *run) scheduleJoinCheck(scope *token) {
+	if n := len(r.joinsToCheck); len(scope.node.joins) > 0 && scope.parked.size() > 0 && (n == 0 || r.joinsToCheck[n-1] != scope.key) {
+		r.joinsToCheck = append(r.joinsToCheck, scope.key)
 	}
 }
 
+// tryInclusiveJoins fires the first inclusive join of the scope that no longer has to wait. The
+// scope may be nil.
 func (r *run) tryInclusiveJoins(scope *token) {
 	if scope == nil || scope.parked.size() == 0 {
 		return
 	}
 	filled := func(f *flow) bool { return scope.parked.oldest(f.id) != 0 }
 	for _, join := range scope.node.joins {
-		if first := slices.IndexFunc(join.incoming, filled); first >= 0 && !r.heldUp(scope, join, filled) {
-			t := r.token(scope.parked.oldest(join.incoming[first].id))
+		if first := slices.IndexFunc(join.incoming, filled); first >= 0 && !r.joinMustWait(scope, join, filled) {
+			t := r.mutableToken(scope.parked.oldest(join.incoming[first].id))
 			scope.parked.remove(t.via.id, t.key)
-			r.merge(scope, t)
-			r.conclude(t)
-			return // its leaving brings the others up again
+			r.consumeJoinedTokens(scope, t)
+			r.completeLater(t)
+			return // when the token leaves, the other joins are checked again
 		}
 	}
 }
 
-func (r *run) heldUp(scope *token, join *node, filled func(*flow) bool) bool {
+// joinMustWait reports whether an inclusive join must wait for any token in the scope.
+func (r *run) joinMustWait(scope *token, join *node, filled func(*flow) bool) bool {
 	gateway := join.behaviour.(inclusiveGateway)
 	for key := range scope.children.All() {
-		if gateway.holdsUp(r.peek(key).node, filled) {
+		if gateway.mustWaitFor(r.peekToken(key).node, filled) {
 			return true
 		}
 	}

@@ -10,10 +10,11 @@ import (
 	"github.com/lockstep/lockstep/workflows/extension"
 )
 
-// Inspect looks for the faults that take a search, and that do not keep a process from starting:
-// variables that nothing sets, conditions that cannot work, deadlocks and missing synchronisation. The process must be free of errors.
+// Inspect runs the slower analyses, whose results do not prevent a process from starting. It finds
+// variables that nothing sets, conditions that cannot work, deadlocks and missing synchronisation.
+// The process must have compiled without errors.
 func (p *Process) Inspect() []engine.Problem {
-	problems := slices.Concat(p.unsetVariables(), p.usage.Doubts(p.file), p.stuckOnMessages())
+	problems := slices.Concat(p.findUnsetVariables(), p.usage.CheckConditions(p.file), p.findMessageDeadlocks())
 	for n := range p.root.descendants() {
 		if len(n.starts) > 0 && !n.is("adHocSubProcess") {
 			problems = append(problems, explore(n)...)
@@ -22,9 +23,11 @@ func (p *Process) Inspect() []engine.Problem {
 	return problems
 }
 
-func (p *Process) unsetVariables() []engine.Problem {
+// findUnsetVariables returns a warning for the first read of each variable that nothing declares or
+// sets.
+func (p *Process) findUnsetVariables() []engine.Problem {
 	known := slices.Concat(slices.Sorted(maps.Keys(p.Definition.Owners)), p.usage.Sets)
-	for _, input := range p.own.Inputs {
+	for _, input := range p.declared.Inputs {
 		known = append(known, input.Name)
 	}
 	unset := map[string]bool{}

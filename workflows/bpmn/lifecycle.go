@@ -6,19 +6,20 @@ import (
 	"github.com/lockstep/lockstep/workflows/engine"
 )
 
-// step takes a token through its next phase. Each phase changes nothing until
-// its expressions are evaluated, so that a retry after an incident can repeat it.
+// step takes a token through its next phase, or raises an incident if the run has exceeded a limit.
+// No phase changes anything until its expressions are evaluated, so it can be repeated after an
+// incident.
 func (r *run) step(t *token, pastLimit bool) {
-	if t == nil { // interrupted before its turn came
+	if t == nil { // it was interrupted while on the agenda
 		return
 	}
 	t.queued = false
 	switch {
 	case pastLimit:
-		r.raise(t, &incident{stepLimit, fmt.Sprintf(
+		r.raise(t, &incident{codeStepLimit, fmt.Sprintf(
 			"The workflow ran %d elements without waiting for anything. Look for a loop of gateways through %s.", engine.StepLimit, t.node.id)})
-	case r.work > engine.WorkLimit:
-		r.raise(t, &incident{stepLimit, fmt.Sprintf(
+	case r.feelSteps > engine.WorkLimit:
+		r.raise(t, &incident{codeStepLimit, fmt.Sprintf(
 			"The workflow's expressions took %d steps without waiting for anything. Look for a loop through %s, or split the work.", engine.WorkLimit, t.node.id)})
 	case t.phase == entering:
 		r.enter(t)
@@ -29,10 +30,12 @@ func (r *run) step(t *token, pastLimit bool) {
 	case t.phase == leaving:
 		r.leave(t)
 	case t.phase == routing:
-		r.depart(t, engine.StateCompleted)
+		r.routeToken(t, engine.StateCompleted)
 	}
 }
 
+// enter evaluates the input mappings, subscribes to the boundary events, and starts the element's
+// behaviour.
 func (r *run) enter(t *token) {
 	before := t.variables
 	stop := r.mapInputs(t)
@@ -48,10 +51,11 @@ func (r *run) enter(t *token) {
 	t.node.behaviour.enter(r, t)
 }
 
-// leave completes a token's element.
+// leave completes a token's element: it withdraws the token's waits, evaluates the output mappings,
+// sends the element's messages and moves on to routing.
 func (r *run) leave(t *token) {
 	if t.key == rootKey {
-		r.end(engine.Completed, nil)
+		r.endCase(engine.Completed, nil)
 		return
 	}
 	t.phase = leaving
@@ -61,18 +65,19 @@ func (r *run) leave(t *token) {
 		return
 	}
 	t.phase = routing
-	r.remember(t)
-	r.post(t)
-	if !r.gone(t) {
-		r.depart(t, engine.StateCompleted)
+	r.recordForCompensation(t)
+	r.sendMessages(t)
+	if !r.isRemoved(t) {
+		r.routeToken(t, engine.StateCompleted)
 	}
 }
 
-// depart sends a token down each flow that applies, unless someone must choose first.
-func (r *run) depart(t *token, outcome string) {
+// routeToken sends a token down each flow that applies, unless someone must choose first. outcome
+// is the state to record for the element.
+func (r *run) routeToken(t *token, outcome string) {
 	t.phase = routing
-	flows, stop := r.route(t)
-	if scope := r.token(t.parent); stop == nil {
+	flows, stop := r.selectFlows(t)
+	if scope := r.mutableToken(t.parent); stop == nil {
 		if collector, ok := scope.node.behaviour.(collector); ok {
 			stop = collector.collect(r, scope, t)
 		}
@@ -80,25 +85,29 @@ func (r *run) depart(t *token, outcome string) {
 	switch {
 	case stop != nil:
 		r.raise(t, stop)
-	case t.node.choice != nil && t.node.choice.needed(flows):
-		r.ask(t, flows)
+	case t.node.choice != nil && t.node.choice.isNeeded(flows):
+		r.offerChoice(t, flows)
 	default:
-		r.take(t, outcome, flows)
+		r.takeFlows(t, outcome, flows)
 	}
 }
 
-func (r *run) take(t *token, outcome string, flows []*flow) {
-	scope := r.token(t.parent)
+// takeFlows starts a new token on each of the flows, removes t, and lets its scope proceed.
+func (r *run) takeFlows(t *token, outcome string, flows []*flow) {
+	scope := r.mutableToken(t.parent)
 	for _, f := range flows {
-		if next := r.spawn(scope, f.target, f); t.node.is("userTask") && f.target.choice != nil && isGateway(f.target.source) {
+		next := r.spawn(scope, f.target, f)
+		// A checkpoint's answer may pick the branch of the gateway that follows it.
+		if t.node.is("userTask") && f.target.choice != nil && isGateway(f.target.source) {
 			next.payload = t.payload
 		}
 	}
-	r.transition(t, outcome, flowsAttr(flows))
-	r.detach(scope, t)
+	r.recordTransition(t, outcome, flowsAttr(flows))
+	r.removeToken(scope, t)
 	r.proceed(scope)
 }
 
+// flowsAttr returns the row attribute that lists the flows' ids, with room for one more attribute.
 func flowsAttr(flows []*flow) engine.Attrs {
 	ids := make([]string, 0, len(flows))
 	for _, f := range flows {
@@ -109,18 +118,20 @@ func flowsAttr(flows []*flow) engine.Attrs {
 	return make(engine.Attrs, 0, 2).WithStrings("flows", ids)
 }
 
-// proceed runs when a child has left a scope.
+// proceed lets a scope react after a child has left it. By default, the scope completes when it has
+// no children left.
 func (r *run) proceed(scope *token) {
 	if container, ok := scope.node.behaviour.(container); ok {
 		scope.phase = continuing
 		container.proceed(r, scope)
 	} else if scope.children.Len() == 0 {
-		r.conclude(scope)
+		r.completeLater(scope)
 	}
 }
 
-// conclude interrupts whatever still runs in a token, and lets it leave in its turn.
-func (r *run) conclude(t *token) {
-	r.empty(t)
+// completeLater interrupts everything that still runs inside a token, and puts the token on the
+// agenda to leave its element.
+func (r *run) completeLater(t *token) {
+	r.cancelContents(t)
 	r.schedule(t, leaving)
 }

@@ -10,12 +10,14 @@ import (
 	"github.com/lockstep/lockstep/workflows/xmldoc"
 )
 
-// Library is what lies beside a model.
+// Library gives the reader access to the other files of the model's bundle.
 type Library interface {
 	extension.Files
-	// Workflow finds the file that has a workflow. With a file but no root, the problems say why it cannot be read.
+	// Workflow returns the file that defines a process. If root is nil, the problems, if any, say
+	// why the file that should define it cannot be read.
 	Workflow(id string) (file string, root *xmldoc.Element, problems []engine.Problem)
-	// Case compiles a CMMN case. With no workflow and no problem, there is none of that id.
+	// Case compiles a CMMN case. It returns no workflow and no problem if there is no case with
+	// that id.
 	Case(id string) (*guest.Workflow, []engine.Problem)
 	// DecisionFiles returns the DMN files, by name.
 	DecisionFiles() map[string][]byte
@@ -40,25 +42,27 @@ func Read(file string, root *xmldoc.Element, library Library) []*Process {
 			all = append(all, p)
 		}
 	}
-	own := map[*Process][]engine.Problem{}
+	ownProblems := map[*Process][]engine.Problem{}
 	for _, p := range all {
-		own[p] = p.Problems
-		p.describeWays()
+		ownProblems[p] = p.Problems
+		p.describePaths()
 	}
 	for _, p := range all {
-		p.dropBrokenPartners(own)
+		p.dropBrokenPartners(ownProblems)
 	}
 	for _, p := range all {
-		p.gather(own)
-		for _, activity := range p.own.Activities {
-			if p.file != file { // the agent is shown only the rules of the session's workflow
-				activity.Rules = slices.Concat(p.own.Rules, activity.Rules)
+		p.mergeReachable(ownProblems)
+		for _, activity := range p.declared.Activities {
+			if p.file != file { // the agent would otherwise see only the top-level workflow's rules
+				activity.Rules = slices.Concat(p.declared.Rules, activity.Rules)
 			}
 		}
 	}
 	return main.processes
 }
 
+// open returns the reader of a file. On first use it creates the reader and queues the file to be
+// read.
 func (l *linker) open(file string, root *xmldoc.Element) *reader {
 	if l.files[file] == nil {
 		l.files[file] = newReader(l, file, root)
@@ -67,8 +71,8 @@ func (l *linker) open(file string, root *xmldoc.Element) *reader {
 	return l.files[file]
 }
 
-// callee finds a process in the file itself, or else beside it.
-func (r *reader) callee(id string) *Process {
+// findCallee returns the process with that id from this file or another of the bundle, or nil.
+func (r *reader) findCallee(id string) *Process {
 	if r.byID[id] != nil || id == "" {
 		return r.processOf[id]
 	}
@@ -80,8 +84,8 @@ func (r *reader) callee(id string) *Process {
 	return r.linker.open(file, root).processOf[id]
 }
 
-// Provides lists the ids of a file's processes.
-func Provides(root *xmldoc.Element) []string {
+// ProcessIDs returns the ids of a file's processes.
+func ProcessIDs(root *xmldoc.Element) []string {
 	var ids []string
 	for _, element := range root.All(Namespace, "process") {
 		ids = append(ids, element.Attr("id"))
@@ -89,13 +93,13 @@ func Provides(root *xmldoc.Element) []string {
 	return ids
 }
 
-// Calls lists the workflows that a file calls and does not have.
-func Calls(root *xmldoc.Element) []string {
+// ExternalCalls returns the ids of the workflows that a file calls and does not define.
+func ExternalCalls(root *xmldoc.Element) []string {
 	var ids []string
 	for element := range root.Descendants() {
 		if element.Space == Namespace && element.Name == "callActivity" {
 			id := calledID(element)
-			if id != "" && !slices.ContainsFunc(root.Children, func(own *xmldoc.Element) bool { return own.Attr("id") == id }) {
+			if id != "" && !slices.ContainsFunc(root.Children, func(child *xmldoc.Element) bool { return child.Attr("id") == id }) {
 				ids = append(ids, id)
 			}
 		}
@@ -103,24 +107,28 @@ func Calls(root *xmldoc.Element) []string {
 	return ids
 }
 
-func runnable(problems []engine.Problem) bool {
+// hasNoErrors reports whether all of the problems are warnings.
+func hasNoErrors(problems []engine.Problem) bool {
 	return !slices.ContainsFunc(problems, func(problem engine.Problem) bool { return problem.Severity == engine.Error })
 }
 
-// dropBrokenPartners makes a pool that cannot run part of the outside world, so that it does not stop this one.
-func (p *Process) dropBrokenPartners(own map[*Process][]engine.Problem) {
+// dropBrokenPartners stops sending messages to pools that have errors. They are treated as external
+// participants, so that they do not prevent this process from running.
+func (p *Process) dropBrokenPartners(ownProblems map[*Process][]engine.Problem) {
 	broken := func(pool *Process) bool {
-		return pool != nil && slices.ContainsFunc(pool.reached(false), func(q *Process) bool { return !runnable(own[q]) })
+		return pool != nil && slices.ContainsFunc(pool.findReachable(false), func(q *Process) bool { return !hasNoErrors(ownProblems[q]) })
 	}
 	if slices.ContainsFunc(p.partners, broken) {
 		p.partners = slices.DeleteFunc(p.partners, broken)
 		for n := range p.root.descendants() {
-			n.letters = slices.DeleteFunc(n.letters, func(l letter) bool { return broken(l.pool) })
+			n.messages = slices.DeleteFunc(n.messages, func(l outgoingMessage) bool { return broken(l.pool) })
 		}
 	}
 }
 
-func (p *Process) reached(withPartners bool) []*Process {
+// findReachable returns p and every process that it calls, directly or not. If withPartners is
+// true, it also follows the pools that messages start.
+func (p *Process) findReachable(withPartners bool) []*Process {
 	reach := []*Process{p}
 	for i := 0; i < len(reach); i++ {
 		next := reach[i].callees
@@ -136,60 +144,62 @@ func (p *Process) reached(withPartners bool) []*Process {
 	return reach
 }
 
-// gather adds to a process's definition and problems those of all that can run in its case.
-func (p *Process) gather(own map[*Process][]engine.Problem) {
-	p.reach = p.reached(true)
-	whole := p.own
-	whole.Activities = nil
-	whole.Conditions = nil
-	whole.Owners = map[string]string{}
+// mergeReachable builds p.Definition and p.Problems from those of every process and case that can
+// run in a case of p. Of the other processes' problems, it takes only the errors.
+func (p *Process) mergeReachable(ownProblems map[*Process][]engine.Problem) {
+	p.reachable = p.findReachable(true)
+	merged := p.declared
+	merged.Activities = nil
+	merged.Conditions = nil
+	merged.Owners = map[string]string{}
 	p.Problems = nil
-	whole.Connectors = nil
-	for _, q := range slices.Backward(p.reach) {
-		maps.Copy(whole.Owners, q.own.Owners)
+	merged.Connectors = nil
+	for _, q := range slices.Backward(p.reachable) {
+		maps.Copy(merged.Owners, q.declared.Owners)
 	}
-	for _, q := range p.reach {
-		whole.Activities = append(whole.Activities, q.own.Activities...)
-		whole.Connectors = append(whole.Connectors, q.own.Connectors...)
-		whole.Conditions = append(whole.Conditions, q.own.Conditions...)
-		for _, problem := range own[q] {
+	for _, q := range p.reachable {
+		merged.Activities = append(merged.Activities, q.declared.Activities...)
+		merged.Connectors = append(merged.Connectors, q.declared.Connectors...)
+		merged.Conditions = append(merged.Conditions, q.declared.Conditions...)
+		for _, problem := range ownProblems[q] {
 			if q == p || problem.Severity == engine.Error {
 				p.Problems = append(p.Problems, problem)
 			}
 		}
 	}
-	place := map[string]int{}
+	position := map[string]int{}
 	unset, readsChange := extension.WithoutChange(p.unsetReads())
-	whole.ReadsChange = readsChange
+	merged.ReadsChange = readsChange
 	for _, read := range unset {
-		if i, seen := place[read.Name]; !seen {
-			place[read.Name] = len(whole.Undeclared)
-			whole.Undeclared = append(whole.Undeclared, read.Variable)
+		if i, seen := position[read.Name]; !seen {
+			position[read.Name] = len(merged.Undeclared)
+			merged.Undeclared = append(merged.Undeclared, read.Variable)
 		} else if read.Type != "" {
-			whole.Undeclared[i] = read.Variable
+			merged.Undeclared[i] = read.Variable
 		}
 	}
-	for _, q := range p.reach {
+	for _, q := range p.reachable {
 		for _, called := range q.cases {
-			called.Join(&whole)
+			called.MergeInto(&merged)
 		}
 	}
-	p.Definition = &whole
+	p.Definition = &merged
 }
 
-// unsetReads lists the places, in all that the process reaches, that read a variable which nothing declares or sets.
+// unsetReads returns the places, in every reachable process, that read a variable which nothing
+// declares or sets.
 func (p *Process) unsetReads() []extension.Read {
 	set := map[string]bool{engine.NotesFolder: true, engine.CaughtError: true, loopCounter: true}
 	var reads []extension.Read
-	for _, q := range p.reach {
-		for name := range q.own.Owners {
+	for _, q := range p.reachable {
+		for name := range q.declared.Owners {
 			set[name] = true
 		}
 		for _, name := range q.usage.Sets {
 			set[name] = true
 		}
 		for _, read := range q.usage.Reads {
-			if _, counter := (progress{}).count(read.Name); !counter && !q.takes(read.Name) && !p.takes(read.Name) {
+			if _, counter := (loopProgress{}).counter(read.Name); !counter && !q.hasInput(read.Name) && !p.hasInput(read.Name) {
 				reads = append(reads, read)
 			}
 		}

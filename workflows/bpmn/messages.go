@@ -5,29 +5,31 @@ import (
 	"github.com/lockstep/lockstep/workflows/feel"
 )
 
-// letter is a message that an element sends to another in the model.
-type letter struct {
+// outgoingMessage describes a message that an element sends to another element of the model.
+type outgoingMessage struct {
 	topic string
-	key   *feel.Expression // the correlation key, as the sender works it out
-	// pool is a process that the message starts, and start the id of the event that it starts at.
+	key   *feel.Expression // computes the correlation key in the sender's scope
+	// pool is the process that the message starts, if any, and start is the id of its start event.
 	pool  *Process
 	start string
 }
 
-// envelope is a message on its way. It carries the sender's local variables.
+// envelope is a message that has been sent. Its payload is the sender's local variables.
 type envelope struct {
 	Key     engine.Stored `json:"correlation,omitzero"`
 	Payload engine.Stored `json:"payload,omitzero"`
 }
 
-func (e envelope) fits(wait *engine.Wait) bool {
+// matches reports whether the message's correlation key allows delivery to the wait.
+func (e envelope) matches(wait *engine.Wait) bool {
 	return e.Key.IsZero() || wait.CorrelatedBy == "" || e.Key.Value.Text() == wait.Correlation.Value.Text()
 }
 
-// post sends the messages of a token's element.
-func (r *run) post(t *token) {
-	for _, l := range t.node.letters {
-		if r.gone(t) {
+// sendMessages sends the messages of a token's element. A message to a start event starts that
+// pool.
+func (r *run) sendMessages(t *token) {
+	for _, l := range t.node.messages {
+		if r.isRemoved(t) {
 			return
 		}
 		message := envelope{Payload: engine.Stored{Value: attrsOf(t.variables).Value()}}
@@ -38,34 +40,36 @@ func (r *run) post(t *token) {
 		if l.pool == nil {
 			r.deliver(l.topic, message)
 		} else if l.pool != r.process {
-			pool := r.spawn(r.token(rootKey), l.pool.root, nil)
-			pool.cause = l.pool.nodes[l.start]
+			pool := r.spawn(r.mutableToken(rootKey), l.pool.root, nil)
+			pool.startEvent = l.pool.nodes[l.start]
 			pool.payload = message.Payload.Value
 		}
 	}
 }
 
-// deliver gives a message to the oldest wait that it fits, or keeps it for one to come.
+// deliver delivers a message to the oldest wait that it matches, or buffers it for a later wait.
 func (r *run) deliver(topic string, message envelope) {
-	for key := range r.listeners.in(topic) {
-		if wait := r.waits.Get(key); message.fits(wait) {
+	for key := range r.listeners.all(topic) {
+		if wait := r.waits.Get(key); message.matches(wait) {
 			r.fire(wait, engine.AttrsOf(message.Payload.Value))
 			return
 		}
 	}
-	r.mail.add(topic, r.nextKey(), message)
+	r.buffered.add(topic, r.nextKey(), message)
 }
 
-// collectMail meets a token's new waits with messages that came before them.
-// A boundary event takes none: a message from before the activity does not interrupt it.
-func (r *run) collectMail(t *token) {
+// deliverBuffered delivers buffered messages to a token's new waits. A boundary event gets none,
+// because a message that was sent before the activity began must not interrupt it.
+func (r *run) deliverBuffered(t *token) {
 	for _, h := range t.waits {
 		for _, topic := range h.trigger.topics() {
-			for key, message := range r.mail.in(topic) {
-				if wait := r.waits.Get(h.key); wait == nil || wait.Optional {
+			for key, message := range r.buffered.all(topic) {
+				wait := r.waits.Get(h.key)
+				if wait == nil || wait.Optional {
 					break
-				} else if message.fits(wait) {
-					r.mail.remove(topic, key)
+				}
+				if message.matches(wait) {
+					r.buffered.remove(topic, key)
 					r.fire(wait, engine.AttrsOf(message.Payload.Value))
 				}
 			}

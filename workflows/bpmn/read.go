@@ -12,7 +12,7 @@ import (
 	"github.com/lockstep/lockstep/workflows/xmldoc"
 )
 
-// maxHints bounds the search for near names, which costs a pass over all ids each time.
+// maxHints bounds the suggestions for misspelled names, because each costs a pass over all ids.
 const maxHints = 20
 
 // reader builds the processes of one file.
@@ -23,11 +23,13 @@ type reader struct {
 	byID      map[string]*xmldoc.Element
 	processes []*Process
 	processOf map[string]*Process
-	post      postOffice
+	links     fileLinks
 	lanes     map[string]string // by the id of a node
 	process   *Process          // the one being read
 }
 
+// newReader indexes a file's elements, lanes and message flows, and creates an empty [Process] for
+// each of its processes, so that calls can refer to them before they are read.
 func newReader(l *linker, file string, root *xmldoc.Element) *reader {
 	r := &reader{Reader: extension.NewReader(file, root, l.library), linker: l, file: root,
 		byID: map[string]*xmldoc.Element{}, processOf: map[string]*Process{}, lanes: map[string]string{}}
@@ -38,32 +40,33 @@ func newReader(l *linker, file string, root *xmldoc.Element) *reader {
 		}
 		for _, member := range element.All(Namespace, "flowNodeRef") { // an inner lane comes later, and wins
 			id := strings.TrimSpace(member.Text())
-			r.lanes[id] = cmp.Or(extension.Title(element.Attr("name")), r.lanes[id])
+			r.lanes[id] = cmp.Or(extension.OneLine(element.Attr("name")), r.lanes[id])
 		}
 	}
 	elements := root.All(Namespace, "process")
-	// Tools give each empty pool a process of its own.
+	// Modelling tools write an empty process for each empty pool. Skip those, unless all are empty.
 	if drawn := slices.DeleteFunc(slices.Clone(elements), func(e *xmldoc.Element) bool { return !slices.ContainsFunc(e.Children, isFlowNode) }); len(drawn) > 0 {
 		elements = drawn
 	}
 	for _, element := range elements {
-		p := &Process{file: file, native: r.Native, flows: map[string]*flow{}}
+		p := &Process{file: file, usesLockstep: r.UsesLockstep, flows: map[string]*flow{}}
 		p.root = &node{id: element.Attr("id"), source: element, process: p}
 		p.nodes = map[string]*node{p.root.id: p.root}
 		r.processes = append(r.processes, p)
 		r.processOf[p.root.id] = cmp.Or(r.processOf[p.root.id], p)
 	}
-	r.surveyMessages(root)
+	r.indexLinks(root)
 	return r
 }
 
+// readProcess builds the graph of one process, and stores its problems in it.
 func (r *reader) readProcess(p *Process) {
 	r.Problems = nil
 	r.process = p
 	root := p.root
-	p.own = *r.Workflow(root.source)
-	if p.own.Title == root.id {
-		p.own.Title = cmp.Or(r.post.poolNames[root.id], root.id)
+	p.declared = *r.Workflow(root.source)
+	if p.declared.Title == root.id {
+		p.declared.Title = cmp.Or(r.links.poolNames[root.id], root.id)
 	}
 	if root.id == "" {
 		r.Errorf(root.source, "", extension.CodeStructure, "The process has no id. Give it one: it is the workflow's id.")
@@ -75,19 +78,20 @@ func (r *reader) readProcess(p *Process) {
 		r.Errorf(root.source, root.id, extension.CodeStructure, "The process is empty. Add a start event and a task.")
 	}
 	alternatives := r.alternativeStarts(root)
-	root.behaviour = process{alternatives}
+	root.behaviour = processScope{alternatives}
 	r.warnOfUnreachable(root, alternatives)
 	if p == r.processes[0] {
-		r.warnOfLooseFlows()
+		r.warnOfIgnoredFlows()
 	}
 	p.Problems = r.Problems
 	p.usage = r.Usage
 }
 
-// readScope reads the nodes of a process or a subprocess, then joins them up.
+// readScope reads the nodes and flows of a process or a subprocess, and then resolves the
+// references between them.
 func (r *reader) readScope(scope *node) {
-	for _, element := range members(scope.source) {
-		if r.claimID(element) {
+	for _, element := range flowNodesOf(scope.source) {
+		if r.registerElement(element) {
 			n := &node{id: element.Attr("id"), source: element, process: r.process, parent: scope}
 			n.lane = cmp.Or(r.lanes[n.id], scope.lane)
 			r.process.nodes[n.id] = n
@@ -96,42 +100,44 @@ func (r *reader) readScope(scope *node) {
 		}
 	}
 	for _, element := range scope.source.All(Namespace, "sequenceFlow") {
-		if r.claimID(element) {
+		if r.registerElement(element) {
 			r.readFlow(scope, element)
 		}
 	}
 	for _, n := range scope.children {
-		r.linkDefault(n)
+		r.resolveDefaultFlow(n)
 		r.findChoice(n)
-		switch _, inclusive := n.behaviour.(inclusiveGateway); {
+		_, inclusive := n.behaviour.(inclusiveGateway)
+		switch {
 		case inclusive && len(n.incoming) > 1:
 			scope.joins = append(scope.joins, n)
 		case n.is("boundaryEvent"):
-			r.attach(n)
+			r.attachBoundary(n)
 		case n.is("eventBasedGateway"):
 			r.checkEventGateway(n)
 		case n.is("intermediateThrowEvent") || n.is("endEvent"):
 			r.resolveThrow(n)
 		case n.isEventSubprocess():
-			r.addHandler(scope, n)
+			r.addEventSubprocess(scope, n)
 		}
 	}
 	r.findStarts(scope)
 }
 
-// members are a scope's flow nodes. Some tools write a subprocess's boundary events inside it.
-func members(scope *xmldoc.Element) []*xmldoc.Element {
+// flowNodesOf returns a scope's flow nodes. Some tools write a subprocess's boundary events inside
+// it; these count as nodes of the enclosing scope.
+func flowNodesOf(scope *xmldoc.Element) []*xmldoc.Element {
 	var found []*xmldoc.Element
-	isOn := func(event, host *xmldoc.Element) bool {
+	isAttachedTo := func(event, host *xmldoc.Element) bool {
 		return event.Name == "boundaryEvent" && localName(event.Attr("attachedToRef")) == host.Attr("id")
 	}
 	for _, element := range scope.Children {
-		if !isFlowNode(element) || isOn(element, scope) && scope.Name != "process" {
+		if !isFlowNode(element) || isAttachedTo(element, scope) && scope.Name != "process" {
 			continue
 		}
 		found = append(found, element)
 		for _, inner := range element.All(Namespace, "boundaryEvent") {
-			if isOn(inner, element) {
+			if isAttachedTo(inner, element) {
 				found = append(found, inner)
 			}
 		}
@@ -157,7 +163,9 @@ func isGateway(element *xmldoc.Element) bool { return strings.HasSuffix(element.
 func isTrue(text string) bool  { return strings.EqualFold(text, "true") || text == "1" }
 func isFalse(text string) bool { return strings.EqualFold(text, "false") || text == "0" }
 
-func (r *reader) claimID(element *xmldoc.Element) bool {
+// registerElement adds an element to the process's definition. If its id is missing or already
+// used, it reports a problem and returns false.
+func (r *reader) registerElement(element *xmldoc.Element) bool {
 	id := element.Attr("id")
 	switch {
 	case id == "":
@@ -165,15 +173,15 @@ func (r *reader) claimID(element *xmldoc.Element) bool {
 	case r.process.nodes[id] != nil || r.process.flows[id] != nil:
 		r.Errorf(element, id, extension.CodeDuplicateID, "The id %q is used twice. Give each element its own.", id)
 	default:
-		r.process.own.Elements = append(r.process.own.Elements, engine.Element{
-			ID: id, Kind: element.Name, Name: extension.Title(element.Attr("name")), Line: element.Line, Flow: element.Name == "sequenceFlow"})
+		r.process.declared.Elements = append(r.process.declared.Elements, engine.Element{
+			ID: id, Kind: element.Name, Name: extension.OneLine(element.Attr("name")), Line: element.Line, Flow: element.Name == "sequenceFlow"})
 		return true
 	}
 	return false
 }
 
-// element finds what a reference names anywhere in the file, or nil.
-func (r *reader) element(reference string) *xmldoc.Element {
+// findElement returns the element that a reference names, anywhere in the file, or nil.
+func (r *reader) findElement(reference string) *xmldoc.Element {
 	reference = strings.TrimSpace(reference)
 	return cmp.Or(r.byID[reference], r.byID[localName(reference)])
 }
@@ -183,11 +191,13 @@ func localName(reference string) string {
 	return reference[strings.LastIndexByte(reference, ':')+1:]
 }
 
-// reference finds the sibling that an attribute names.
-func (r *reader) reference(scope *node, element *xmldoc.Element, attr string) *node {
+// resolveNode returns the node of scope that an attribute of element names. If there is none, it
+// reports why and returns nil.
+func (r *reader) resolveNode(scope *node, element *xmldoc.Element, attr string) *node {
 	id := localName(element.Attr(attr))
 	n := cmp.Or(r.process.nodes[element.Attr(attr)], r.process.nodes[id])
-	switch anywhere := r.element(element.Attr(attr)); {
+	anywhere := r.findElement(element.Attr(attr))
+	switch {
 	case n != nil && n.parent == scope:
 		return n
 	case id == "":
@@ -208,29 +218,33 @@ func (r *reader) reference(scope *node, element *xmldoc.Element, attr string) *n
 	return nil
 }
 
-// tolerate reports what a drawing may leave open, and a model written for Lockstep may not.
-func (r *reader) tolerate(at *xmldoc.Element, id, code, fault, fallback, remedy string) {
-	if r.Native {
-		r.Errorf(at, id, code, "%s %s", fault, remedy)
+// errorOrWarn reports a problem that a drawing may have and a model written for Lockstep may not.
+// In a drawing it is a warning that ends with fallback, which says what happens instead. Otherwise
+// it is an error that ends with remedy.
+func (r *reader) errorOrWarn(at *xmldoc.Element, id, code, problem, fallback, remedy string) {
+	if r.UsesLockstep {
+		r.Errorf(at, id, code, "%s %s", problem, remedy)
 	} else {
-		r.Warnf(at, id, code, "%s %s", fault, fallback)
+		r.Warnf(at, id, code, "%s %s", problem, fallback)
 	}
 }
 
-// findStarts picks the scope's start event, a plain one first. With none, every element that no flow enters starts.
+// findStarts sets the nodes at which a scope's tokens begin. It picks one start event, preferably
+// one without a trigger. If there is none, every element without an incoming flow starts.
 func (r *reader) findStarts(scope *node) {
 	events := startEvents(scope)
 	if len(events) > 0 && !scope.is("adHocSubProcess") {
-		scope.starts = []*node{events[max(0, slices.IndexFunc(events, func(n *node) bool { return len(n.triggers) == 0 }))]}
+		untriggered := slices.IndexFunc(events, func(n *node) bool { return len(n.triggers) == 0 })
+		scope.starts = []*node{events[max(0, untriggered)]}
 		return
 	}
-	compensates := map[*node]bool{}
+	isHandler := map[*node]bool{}
 	for _, n := range scope.children {
-		compensates[n.body().undoneBy] = true
+		isHandler[n.body().compensationHandler] = true
 	}
 	for _, n := range scope.children {
-		if len(n.incoming) == 0 && !n.is("boundaryEvent") && !n.isEventSubprocess() && (n.trigger(onLink) == nil || throws(n.source)) &&
-			!compensates[n] && !isTrue(n.source.Attr("isForCompensation")) {
+		if len(n.incoming) == 0 && !n.is("boundaryEvent") && !n.isEventSubprocess() && (n.trigger(onLink) == nil || isThrowing(n.source)) &&
+			!isHandler[n] && !isTrue(n.source.Attr("isForCompensation")) {
 			scope.starts = append(scope.starts, n)
 		}
 	}
@@ -250,17 +264,19 @@ func (r *reader) alternativeStarts(root *node) []*node {
 		return nil
 	}
 	for _, n := range events {
-		if !slices.ContainsFunc(n.triggers, (*trigger).awaitable) {
+		if !slices.ContainsFunc(n.triggers, (*trigger).isAwaitable) {
 			return nil
 		}
 	}
 	return events
 }
 
+// warnOfUnreachable warns of each node, in the scope and its subprocesses, that no path from a
+// start leads to.
 func (r *reader) warnOfUnreachable(scope *node, alsoStarts []*node) {
 	queue := slices.Concat(scope.starts, alsoStarts)
 	for _, n := range scope.children {
-		if n.isEventSubprocess() || n.is("startEvent") && (scope.isEventSubprocess() || r.post.addressed[n.id]) {
+		if n.isEventSubprocess() || n.is("startEvent") && (scope.isEventSubprocess() || r.links.isMessageTarget[n.id]) {
 			queue = append(queue, n)
 		}
 	}
@@ -268,7 +284,8 @@ func (r *reader) warnOfUnreachable(scope *node, alsoStarts []*node) {
 	for ; len(queue) > 0; queue = queue[1:] {
 		if n := queue[0]; !reached[n] {
 			reached[n] = true
-			queue = append(append(queue, n.body().undoneBy), n.boundaries...)
+			queue = append(queue, n.body().compensationHandler)
+			queue = append(queue, n.boundaries...)
 			for _, f := range n.outgoing {
 				queue = append(queue, f.target)
 			}

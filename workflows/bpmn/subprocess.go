@@ -15,14 +15,16 @@ const maxDepth = 250
 // subprocess is an embedded subprocess, an event subprocess or a transaction. It completes when its last token is gone.
 type subprocess struct{}
 
+// enter opens the scope, and starts a token at the start event that triggered it, or else at each
+// start node.
 func (subprocess) enter(r *run, t *token) {
-	if !r.open(t) {
+	if !r.openScope(t) {
 		return
 	}
-	if t.cause != nil {
-		start := r.spawn(t, t.cause, nil)
-		r.receive(start, engine.AttrsOf(t.payload))
-		t.cause = nil
+	if t.startEvent != nil {
+		start := r.spawn(t, t.startEvent, nil)
+		r.storeResults(start, engine.AttrsOf(t.payload))
+		t.startEvent = nil
 		t.payload = feel.Value{}
 		return
 	}
@@ -34,8 +36,9 @@ func (subprocess) enter(r *run, t *token) {
 	}
 }
 
-// open activates a scope, with its event subprocesses. It reports whether it could.
-func (r *run) open(t *token) bool {
+// openScope activates a scope and subscribes to its event subprocesses. It returns false if that
+// raised an incident.
+func (r *run) openScope(t *token) bool {
 	if stop := r.subscribe(t, t.node.handlers, true); stop != nil {
 		r.raise(t, stop)
 		return false
@@ -44,74 +47,83 @@ func (r *run) open(t *token) bool {
 	return true
 }
 
-// process is the scope of a whole process. Being started is its start event's
-// trigger; only with several to pick from does it wait for the first that occurs.
-type process struct {
+// processScope is the behaviour of a process's root node. Starting the process counts as the
+// trigger of its start event. Only if it has several alternative start events does it wait for the
+// first to occur.
+type processScope struct {
 	alternatives []*node
 }
 
-func (p process) enter(r *run, t *token) {
+// enter applies the defaults of the inputs, checks a called process's required inputs, and starts
+// the process.
+func (p processScope) enter(r *run, t *token) {
 	env := r.env(t)
 	definition := t.node.process.Definition
-	if err := extension.Defaults(definition, env, r.setter(t)); err != nil {
-		r.raise(t, unevaluable(t.node, err))
+	if err := extension.ApplyDefaults(definition, env, r.setter(t)); err != nil {
+		r.raise(t, expressionIncident(t.node, err))
 		return
 	}
 	for _, input := range definition.Inputs {
 		if value, _ := env.Variables.Lookup(input.Name); input.Required && value.Kind() == feel.KindNull && !r.isPool(t) {
-			r.raise(t, &incident{missingInput, fmt.Sprintf("The called workflow %s needs the input %s. Set it, or map it in the call.", t.node.id, input.Name)})
+			r.raise(t, &incident{codeMissingInput, fmt.Sprintf("The called workflow %s needs the input %s. Set it, or map it in the call.", t.node.id, input.Name)})
 			return
 		}
 	}
 	if t.key != rootKey || len(p.alternatives) == 0 {
 		subprocess{}.enter(r, t)
-	} else if stop := r.subscribe(t, p.alternatives, false); stop != nil {
+		return
+	}
+	if stop := r.subscribe(t, p.alternatives, false); stop != nil {
 		r.raise(t, stop)
-	} else if !r.open(t) {
-		r.withdraw(t, func(h held) bool { return h.trigger != nil })
+		return
+	}
+	if !r.openScope(t) { // the retry subscribes again
+		r.withdraw(t, func(h tokenWait) bool { return h.trigger != nil })
 	}
 }
 
-func (process) proceed(r *run, t *token) {
-	awaitsStart := slices.ContainsFunc(t.waits, func(h held) bool { return h.trigger != nil && h.trigger.event.parent == t.node })
+// proceed completes the process once it has no tokens and waits for no start event.
+func (processScope) proceed(r *run, t *token) {
+	awaitsStart := slices.ContainsFunc(t.waits, func(h tokenWait) bool { return h.trigger != nil && h.trigger.event.parent == t.node })
 	t.phase = inside
 	if t.children.Len() == 0 && !awaitsStart {
-		r.conclude(t)
+		r.completeLater(t)
 	}
 }
 
 // callActivity runs another process as its only child.
 type callActivity struct {
-	callee *Process
-	sealed bool // the callee sees only the call's input mappings
+	callee   *Process
+	isolated bool // the callee sees only the call's input mappings
 }
 
 func (c callActivity) enter(r *run, t *token) {
 	depth := 0
-	for range r.outwards(t) {
+	for range r.selfAndAncestors(t) {
 		depth++
 	}
 	if depth > maxDepth {
-		r.raise(t, &incident{stepLimit, fmt.Sprintf("Calls nest more than %d scopes deep at %s. Give the recursion a way out.", maxDepth, t.node.id)})
+		r.raise(t, &incident{codeStepLimit, fmt.Sprintf("Calls nest more than %d scopes deep at %s. Give the recursion a way out.", maxDepth, t.node.id)})
 		return
 	}
 	r.activate(t, nil)
 	r.spawn(t, c.callee.root, nil)
 }
 
-// collect takes the variables that the callee has set, less the defaults of its inputs.
+// collect takes the variables that the called process has set, without the defaults of its inputs.
 //
 //nolint:unparam // the signature is a collector's
 func (c callActivity) collect(r *run, t, callee *token) *incident {
-	r.receive(t, slices.DeleteFunc(attrsOf(callee.variables), func(entry feel.Entry) bool {
-		_, owned := c.callee.own.Owners[entry.Name]
-		return !owned && !t.node.keepsResults && c.callee.takes(entry.Name)
+	r.storeResults(t, slices.DeleteFunc(attrsOf(callee.variables), func(entry feel.Entry) bool {
+		_, owned := c.callee.declared.Owners[entry.Name]
+		return !owned && !t.node.keepsResultsLocal && c.callee.hasInput(entry.Name)
 	}))
 	return nil
 }
 
-// adHoc lets the agent start its activities, in any order and as often as it
-// likes. With no completion condition, choosing the subprocess itself finishes it.
+// adHoc is the behaviour of an ad-hoc subprocess. The agent starts its activities in any order, as
+// often as it likes. If there is no completion condition, the agent finishes it by choosing the
+// subprocess's id.
 type adHoc struct {
 	completion      *engine.Guard
 	sequential      bool
@@ -119,22 +131,24 @@ type adHoc struct {
 }
 
 func (a adHoc) enter(r *run, t *token) {
-	switch {
-	case !r.open(t):
-	case len(t.node.starts) == 0:
-		r.leave(t)
-	default:
-		a.offer(r, t)
+	if !r.openScope(t) {
+		return
 	}
+	if len(t.node.starts) == 0 {
+		r.leave(t)
+		return
+	}
+	a.updateChoice(r, t)
 }
 
+// resume starts the activities that the agent has picked.
 func (a adHoc) resume(r *run, t *token, wait *engine.Wait) error {
-	ids, err := r.picked(wait)
+	ids, err := r.pickedOptions(wait)
 	if err != nil {
 		return err
 	}
-	t.closed = slices.Contains(ids, t.node.id) // with others, it finishes once they have
-	r.answered(t, wait)
+	t.closed = slices.Contains(ids, t.node.id) // if activities are picked too, it finishes after them
+	r.removeWait(t, wait)
 	for _, start := range t.node.starts {
 		if slices.Contains(ids, start.id) {
 			r.spawn(t, start, nil)
@@ -148,7 +162,7 @@ func (a adHoc) resume(r *run, t *token, wait *engine.Wait) error {
 //
 //nolint:unparam // the signature is a collector's
 func (a adHoc) collect(r *run, t, child *token) *incident {
-	if a.completion != nil && !t.closed && isActivity(child.node.source) && r.met(t, a.completion) {
+	if a.completion != nil && !t.closed && isActivity(child.node.source) && r.conditionHolds(t, a.completion) {
 		t.closed = true
 		if a.cancelRemaining {
 			r.interruptChildren(t, child)
@@ -159,34 +173,34 @@ func (a adHoc) collect(r *run, t, child *token) *incident {
 
 func (a adHoc) proceed(r *run, t *token) {
 	t.phase = inside
-	if t.closed && t.busy() == 0 {
-		r.conclude(t)
+	if t.closed && t.activeChildren() == 0 {
+		r.completeLater(t)
 	} else {
-		a.offer(r, t)
+		a.updateChoice(r, t)
 	}
 }
 
-// ownsItsID tells whether an inner ad-hoc subprocess is under way that is finished by its id.
-// To offer that id as a start too would leave no way to finish it.
-func (r *run) ownsItsID(scope *token, n *node) bool {
+// isFinishedByID reports whether n is a running inner ad-hoc subprocess that the agent finishes by
+// choosing its id. Offering the same id to start it again would leave no way to finish it.
+func (r *run) isFinishedByID(scope *token, n *node) bool {
 	if inner, ok := n.body().behaviour.(adHoc); !ok || inner.completion != nil {
 		return false
 	}
 	for key := range scope.children.All() {
-		if r.token(key).node == n {
+		if r.mutableToken(key).node == n {
 			return true
 		}
 	}
 	return false
 }
 
-// offer brings the scope's choice up to date.
-func (a adHoc) offer(r *run, t *token) {
-	idle := t.busy() == 0
+// updateChoice replaces the scope's choice if the available options have changed.
+func (a adHoc) updateChoice(r *run, t *token) {
+	idle := t.activeChildren() == 0
 	var options []engine.Option
 	if !t.closed && (idle || !a.sequential) {
 		for _, start := range t.node.starts {
-			if !r.ownsItsID(t, start) {
+			if !r.isFinishedByID(t, start) {
 				options = append(options, engine.Option{ID: start.id, Label: start.label()})
 			}
 		}
@@ -194,7 +208,7 @@ func (a adHoc) offer(r *run, t *token) {
 			options = append(options, engine.Option{ID: t.node.id, Label: "Finish " + t.node.label()})
 		}
 	}
-	isChoice := func(h held) bool { return r.waits.Get(h.key).Kind == engine.WaitChoice }
+	isChoice := func(h tokenWait) bool { return r.waits.Get(h.key).Kind == engine.WaitChoice }
 	if i := slices.IndexFunc(t.waits, isChoice); i >= 0 {
 		if current := r.waits.Get(t.waits[i].key); slices.Equal(current.Options, options) && current.Optional != idle {
 			return
@@ -203,6 +217,6 @@ func (a adHoc) offer(r *run, t *token) {
 	r.withdraw(t, isChoice)
 	if len(options) > 0 {
 		r.await(t, &engine.Wait{Kind: engine.WaitChoice, ElementID: t.node.id, Text: t.node.label(),
-			Options: options, Many: !a.sequential, Grant: true, Optional: !idle}, held{})
+			Options: options, Many: !a.sequential, Grant: true, Optional: !idle}, tokenWait{})
 	}
 }

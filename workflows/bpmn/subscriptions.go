@@ -18,6 +18,8 @@ const (
 	variableTopic = "variable "
 )
 
+// topics returns the topics that a subscription to the trigger is indexed under. The trigger may be
+// nil.
 func (on *trigger) topics() []string {
 	switch {
 	case on == nil:
@@ -35,7 +37,8 @@ func (on *trigger) topics() []string {
 	return nil
 }
 
-func (s *state) listen(h held) {
+// addListener indexes a subscription under its topics. It does nothing for any other wait.
+func (s *state) addListener(h tokenWait) {
 	for _, topic := range h.trigger.topics() {
 		s.listeners.add(topic, h.key, struct{}{})
 	}
@@ -48,39 +51,44 @@ func (r *run) awaitEvents(t *token, events []*node) {
 		return
 	}
 	t.phase = inside
-	r.transition(t, engine.StateWaiting, nil)
-	r.collectMail(t)
+	r.recordTransition(t, engine.StateWaiting, nil)
+	r.deliverBuffered(t)
 }
 
-// subscribe makes a token wait for every trigger of the events or, on an incident, for none.
+// subscribe makes a token wait for every trigger of the events. If one of them causes an incident,
+// it subscribes to none. optional marks waits that the token can complete without, such as boundary
+// events.
 func (r *run) subscribe(t *token, events []*node, optional bool) *incident {
 	var waits []*engine.Wait
-	var holds []held
+	var subscriptions []tokenWait
 	for _, event := range events {
 		for _, on := range event.triggers {
-			h := held{trigger: on}
-			wait, stop := r.waitFor(t, &h, optional)
+			h := tokenWait{trigger: on}
+			wait, stop := r.newTriggerWait(t, &h, optional)
 			if stop != nil {
 				return stop
 			}
 			if wait != nil {
-				wait.ElementID, wait.Text, wait.Optional = event.id, event.label(), optional
+				wait.ElementID = event.id
+				wait.Text = event.label()
+				wait.Optional = optional
 				waits = append(waits, wait)
-				holds = append(holds, h)
+				subscriptions = append(subscriptions, h)
 			}
 		}
 	}
 	for i, wait := range waits {
-		r.await(t, wait, holds[i])
-		if holds[i].trigger.kind == onCondition {
-			r.recheck = append(r.recheck, wait.Key)
+		r.await(t, wait, subscriptions[i])
+		if subscriptions[i].trigger.kind == onCondition {
+			r.conditionsToCheck = append(r.conditionsToCheck, wait.Key)
 		}
 	}
 	return nil
 }
 
-// waitFor returns nil for a trigger that only a throw inside the case sets off: see [run.catcher].
-func (r *run) waitFor(t *token, h *held, optional bool) (*engine.Wait, *incident) {
+// newTriggerWait returns the wait for h's trigger, and stores the rest of a timer's cycle in h. It
+// returns nil for a trigger that only a throw inside the case sets off: see [run.findCatcher].
+func (r *run) newTriggerWait(t *token, h *tokenWait, optional bool) (*engine.Wait, *incident) {
 	switch on := h.trigger; on.kind {
 	case onSignal:
 		return &engine.Wait{Kind: engine.WaitSignal, Name: on.name}, nil
@@ -89,11 +97,11 @@ func (r *run) waitFor(t *token, h *held, optional bool) (*engine.Wait, *incident
 	case onTimer:
 		when, err := on.timer.Eval(r.env(t))
 		if when.Value.Kind() == feel.KindNull {
-			return nil, &incident{badExpression, fmt.Sprintf("The timer %s has no time: %s.", on.event.id, explain(when, err))}
+			return nil, &incident{codeBadExpression, fmt.Sprintf("The timer %s has no time: %s.", on.event.id, explainResult(when, err))}
 		}
 		first, err := schedule.First(when.Value.Text(), r.event.Time)
 		if err != nil {
-			return nil, &incident{badExpression, fmt.Sprintf("The timer %s cannot be set: %v.", on.event.id, err)}
+			return nil, &incident{codeBadExpression, fmt.Sprintf("The timer %s cannot be set: %v.", on.event.id, err)}
 		}
 		h.repeat = first.Repeat
 		return &engine.Wait{Kind: engine.WaitTimer, Due: first.Due}, nil
@@ -105,7 +113,7 @@ func (r *run) waitFor(t *token, h *held, optional bool) (*engine.Wait, *incident
 				wait.Correlation.Value = key.Value
 				wait.CorrelatedBy = on.condition.Text
 			} else if !optional { // a message that may never come must not hold up the work
-				return nil, &incident{badExpression, fmt.Sprintf("%s has no correlation key %s: %s.", on.event.id, on.condition.Text, explain(key, err))}
+				return nil, &incident{codeBadExpression, fmt.Sprintf("%s has no correlation key %s: %s.", on.event.id, on.condition.Text, explainResult(key, err))}
 			}
 		}
 		return wait, nil
@@ -113,8 +121,8 @@ func (r *run) waitFor(t *token, h *held, optional bool) (*engine.Wait, *incident
 	return nil, nil
 }
 
-// occurred applies an event from outside to a subscription.
-func (r *run) occurred(t *token, wait *engine.Wait) error {
+// applyToSubscription applies an external timer, signal, message or user event to a subscription.
+func (r *run) applyToSubscription(t *token, wait *engine.Wait) error {
 	switch kind := wait.Kind; {
 	case r.event.Type == engine.TimerFired && kind == engine.WaitTimer:
 		if r.event.Time.Before(wait.Due) {
@@ -124,60 +132,64 @@ func (r *run) occurred(t *token, wait *engine.Wait) error {
 	case r.event.Type == engine.SignalReceived && kind == engine.WaitSignal:
 		r.broadcast(wait.Name, r.event.Variables())
 	case r.event.Type != engine.MessageReceived || kind != engine.WaitMessage && kind != engine.WaitUserEvent:
-		return r.misfit(wait)
-	case t.holding(wait.Key).trigger.kind == onCondition:
+		return r.rejectWrongType(wait)
+	case t.findWait(wait.Key).trigger.kind == onCondition:
 		// The world may supply the variables, but the engine says whether the condition holds.
-		r.recheck = append(r.recheck, wait.Key)
-		r.setAll(t, r.event.Variables())
-		r.recheck = slices.Compact(r.recheck)
+		r.conditionsToCheck = append(r.conditionsToCheck, wait.Key)
+		r.setVariables(t, r.event.Variables())
+		r.conditionsToCheck = slices.Compact(r.conditionsToCheck)
 	default:
 		r.fire(wait, r.event.Variables())
 	}
 	return nil
 }
 
+// broadcast fires every subscription to a signal.
 func (r *run) broadcast(signal string, payload engine.Attrs) {
-	for key := range r.listeners.in(signalTopic + signal) {
+	for key := range r.listeners.all(signalTopic + signal) {
 		if wait := r.waits.Get(key); wait != nil {
 			r.fire(wait, payload)
 		}
 	}
 }
 
-// reconsider fires a conditional event whose condition has just become true.
-func (r *run) reconsider(key engine.Key) {
+// recheckCondition evaluates the condition of a conditional event, and fires the event if it has
+// changed from false to true.
+func (r *run) recheckCondition(key engine.Key) {
 	wait := r.waits.Get(key)
 	if wait == nil {
 		return
 	}
-	t := r.token(wait.Owner)
+	t := r.mutableToken(wait.Owner)
 	t.waits = slices.Clone(t.waits)
-	h := t.holding(key)
-	was := h.holding
-	h.holding = r.met(t, h.trigger.condition)
-	if h.holding && !was {
+	h := t.findWait(key)
+	was := h.wasTrue
+	h.wasTrue = r.conditionHolds(t, h.trigger.condition)
+	if h.wasTrue && !was {
 		r.fire(wait, nil)
 	}
 }
 
-// fire meets a subscription. One that does not interrupt stays, to be met again.
+// fire handles the occurrence of a subscription's trigger. An interrupting event ends the
+// subscription, and a non-interrupting one keeps or renews it. An event that needs all of its
+// triggers occurs only with the last.
 func (r *run) fire(wait *engine.Wait, payload engine.Attrs) {
-	owner := r.token(wait.Owner)
-	h := *owner.holding(wait.Key)
+	owner := r.mutableToken(wait.Owner)
+	h := *owner.findWait(wait.Key)
 	event := h.trigger.event
-	again := wait.Optional && !event.interrupting
-	if !again || event.needsAll || wait.Kind == engine.WaitTimer {
-		r.answered(owner, wait)
+	repeats := wait.Optional && !event.interrupting
+	if !repeats || event.needsAllTriggers || wait.Kind == engine.WaitTimer {
+		r.removeWait(owner, wait)
 	}
 	switch {
-	case event.needsAll && slices.ContainsFunc(owner.waits, func(other held) bool { return other.trigger != nil && other.trigger.event == event }):
-		r.setAll(owner, payload)
+	case event.needsAllTriggers && slices.ContainsFunc(owner.waits, func(other tokenWait) bool { return other.trigger != nil && other.trigger.event == event }):
+		r.setVariables(owner, payload)
 		return
-	case event.needsAll && again && event.trigger(onCondition) == nil && event.trigger(onTimer) == nil:
+	case event.needsAllTriggers && repeats && event.trigger(onCondition) == nil && event.trigger(onTimer) == nil:
 		if stop := r.subscribe(owner, []*node{event}, true); stop != nil {
 			r.raise(owner, stop)
 		}
-	case again && h.repeat != "" && !event.needsAll:
+	case repeats && h.repeat != "" && !event.needsAllTriggers:
 		if next, err := schedule.First(h.repeat, wait.Due); err == nil {
 			renewed := *wait
 			renewed.Due = next.Due
@@ -185,44 +197,46 @@ func (r *run) fire(wait *engine.Wait, payload engine.Attrs) {
 			r.await(owner, &renewed, h)
 		}
 	}
-	r.catch(owner, event, payload)
+	r.continueFromEvent(owner, event, payload)
 }
 
-// catch goes on from an event that has occurred, for the token that waited for it.
-// It only starts and interrupts tokens: the agenda moves them.
-func (r *run) catch(owner *token, event *node, payload engine.Attrs) {
+// continueFromEvent continues from an event that has occurred. owner is the token that waited for
+// it. It only starts and interrupts tokens; the agenda moves them later.
+func (r *run) continueFromEvent(owner *token, event *node, payload engine.Attrs) {
 	var caught *token
 	switch {
-	case event == owner.node:
+	case event == owner.node: // an intermediate catch event or a receive task
 		caught = owner
 		r.withdraw(owner, nil)
 	case event.is("boundaryEvent"):
-		if event.interrupting && !r.gone(owner) {
+		if event.interrupting && !r.isRemoved(owner) {
 			r.interrupt(owner)
 		}
-		caught = r.spawn(r.token(owner.parent), event, nil)
-	case event.is("startEvent") && event.parent != owner.node:
+		caught = r.spawn(r.mutableToken(owner.parent), event, nil)
+	case event.is("startEvent") && event.parent != owner.node: // an event subprocess
 		if event.interrupting {
-			r.shut(owner, nil)
+			r.closeScope(owner, nil)
 		}
 		handler := r.spawn(owner, event.parent, nil)
-		handler.cause, handler.payload = event, payload.Value()
+		handler.startEvent = event
+		handler.payload = payload.Value()
 		return
-	case event.is("startEvent"):
-		r.withdraw(owner, func(h held) bool { return h.trigger != nil && h.trigger.event.parent == owner.node })
+	case event.is("startEvent"): // one of a process's alternative start events
+		r.withdraw(owner, func(h tokenWait) bool { return h.trigger != nil && h.trigger.event.parent == owner.node })
 		caught = r.spawn(owner, event, nil)
 	default: // the owner is an event-based gateway
 		won := owner.node.outgoing[slices.IndexFunc(owner.node.outgoing, func(f *flow) bool { return f.target == event })]
-		r.dismiss(owner, engine.StateCompleted, flowsAttr([]*flow{won}))
-		caught = r.spawn(r.token(owner.parent), event, won)
+		r.endWithoutFlow(owner, engine.StateCompleted, flowsAttr([]*flow{won}))
+		caught = r.spawn(r.mutableToken(owner.parent), event, won)
 	}
-	r.receive(caught, payload)
+	r.storeResults(caught, payload)
 	r.schedule(caught, leaving)
 }
 
-// shut interrupts all in a scope but one token, and lets nothing more start in it. Its boundary events stay.
-func (r *run) shut(scope, spared *token) {
+// closeScope interrupts every token in a scope except spared, and lets nothing more start in it.
+// The scope's boundary events stay subscribed.
+func (r *run) closeScope(scope, spared *token) {
 	scope.closed = true
-	r.withdraw(scope, func(h held) bool { return h.trigger == nil || !h.trigger.event.is("boundaryEvent") })
+	r.withdraw(scope, func(h tokenWait) bool { return h.trigger == nil || !h.trigger.event.is("boundaryEvent") })
 	r.interruptChildren(scope, spared)
 }

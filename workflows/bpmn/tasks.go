@@ -13,21 +13,23 @@ type agentTask struct{}
 
 func (agentTask) enter(r *run, t *token) { r.dispatch(t) }
 
+// resume stores a check's verdict, or ends the activity with its outputs or its error. It rejects
+// an error that nothing catches.
 func (agentTask) resume(r *run, t *token, wait *engine.Wait) error {
 	if r.event.Type == engine.CheckResult {
-		return extension.Checked(wait, r.event, r.setter(t))
+		return extension.ApplyCheckResult(wait, r.event, r.setter(t))
 	}
 	if r.event.Type != engine.CommandResult {
-		return r.misfit(wait)
+		return r.rejectWrongType(wait)
 	}
-	r.answered(t, wait)
+	r.removeWait(t, wait)
 	if failure, failed := r.event.Failure(); failed {
-		if !r.throw(t, failure) {
+		if !r.throwError(t, failure) {
 			return fmt.Errorf("%w: no error boundary around %s catches %q", engine.ErrRejected, t.node.id, failure.Code)
 		}
 		return nil
 	}
-	r.receive(t, r.event.Variables())
+	r.storeResults(t, r.event.Variables())
 	r.leave(t)
 	return nil
 }
@@ -35,46 +37,50 @@ func (agentTask) resume(r *run, t *token, wait *engine.Wait) error {
 // userTask is a checkpoint.
 type userTask struct{}
 
+// enter opens the checkpoint, or skips it if its `when` is false.
 func (userTask) enter(r *run, t *token) {
-	switch applies, err := extension.Holds(t.node.activity.Checkpoint.When, r.env(t)); {
+	applies, err := extension.Applies(t.node.activity.Checkpoint.When, r.env(t))
+	switch {
 	case err != nil:
-		r.raise(t, unevaluable(t.node, err))
+		r.raise(t, expressionIncident(t.node, err))
 	case applies:
 		r.dispatch(t)
 	default:
 		r.withdraw(t, nil)
-		r.depart(t, engine.StateSkipped)
+		r.routeToken(t, engine.StateSkipped)
 	}
 }
 
 func (userTask) resume(r *run, t *token, wait *engine.Wait) error {
 	if r.event.Type != engine.HumanGate {
-		return r.misfit(wait)
+		return r.rejectWrongType(wait)
 	}
-	if err := extension.Answered(wait, r.event, r.env(t), r.setter(t)); err != nil {
+	if err := extension.ApplyAnswer(wait, r.event, r.env(t), r.setter(t)); err != nil {
 		return err
 	}
 	t.payload = r.event.Attrs.Get("option")
-	r.answered(t, wait)
+	r.removeWait(t, wait)
 	r.leave(t)
 	return nil
 }
 
-// dispatch hands an activity or a checkpoint to the world.
+// dispatch opens the wait for a token's activity or checkpoint.
 func (r *run) dispatch(t *token) {
-	wait, err := extension.Visit(t.node.activity, r.env(t))
+	wait, err := extension.NewActivityWait(t.node.activity, r.env(t))
 	if err != nil {
-		r.raise(t, unevaluable(t.node, err))
+		r.raise(t, expressionIncident(t.node, err))
 		return
 	}
 	if wait.Kind == engine.WaitActivity {
-		wait.Inputs, wait.Catches = r.inputs(t), r.catches(t)
+		wait.Inputs = r.activityInputs(t)
+		wait.Catches = r.catchableCodes(t)
 	}
 	t.phase = inside
-	r.await(t, wait, held{})
+	r.await(t, wait, tokenWait{})
 }
 
-// scriptTask evaluates FEEL. With no result variable, each entry of a context that it gives sets a variable.
+// scriptTask evaluates a FEEL script. If it has no result variable and the value is a context, each
+// entry sets a variable.
 type scriptTask struct {
 	script *feel.Expression
 	result string
@@ -83,17 +89,19 @@ type scriptTask struct {
 func (s scriptTask) enter(r *run, t *token) {
 	result, err := s.script.Eval(r.env(t))
 	if err != nil {
-		r.raise(t, unevaluable(t.node, err))
+		r.raise(t, expressionIncident(t.node, err))
 		return
 	}
-	r.yield(t, s.result, result.Value)
+	r.leaveWithResult(t, s.result, result.Value)
 }
 
-func (r *run) yield(t *token, variable string, value feel.Value) {
+// leaveWithResult stores a task's result in a variable, or each of its entries if variable is "",
+// and leaves the task.
+func (r *run) leaveWithResult(t *token, variable string, value feel.Value) {
 	if variable == "" {
-		r.receive(t, engine.AttrsOf(value))
+		r.storeResults(t, engine.AttrsOf(value))
 	} else {
-		r.receive(t, engine.Attrs{}.With(variable, value))
+		r.storeResults(t, engine.Attrs{}.With(variable, value))
 	}
 	r.leave(t)
 }
@@ -106,9 +114,9 @@ type ruleTask struct {
 func (d ruleTask) enter(r *run, t *token) {
 	value, attrs, err := d.decision.Evaluate(r.env(t))
 	if err != nil {
-		r.raise(t, &incident{decisionFailed, fmt.Sprintf("The decision of %s failed: %v.", t.node.id, err)})
+		r.raise(t, &incident{codeDecisionFailed, fmt.Sprintf("The decision of %s failed: %v.", t.node.id, err)})
 		return
 	}
 	r.record(t, engine.DecisionEvaluated, t.node.id, attrs)
-	r.yield(t, d.decision.Result, value)
+	r.leaveWithResult(t, d.decision.Result, value)
 }

@@ -7,10 +7,11 @@ import (
 	"github.com/lockstep/lockstep/workflows/extension"
 )
 
-// spawn puts a new token at a node, and on the agenda.
+// spawn creates a token at a node inside scope, and puts it on the agenda. scope is nil for the
+// root token.
 func (r *run) spawn(scope *token, n *node, via *flow) *token {
 	t := &token{key: r.nextKey(), node: n, via: via}
-	r.drafts.addNew(t)
+	r.copies.addNew(t)
 	if scope != nil {
 		t.parent = scope.key
 		scope.children = scope.children.Set(t.key, struct{}{})
@@ -19,15 +20,17 @@ func (r *run) spawn(scope *token, n *node, via *flow) *token {
 	return t
 }
 
-func (r *run) detach(scope, t *token) {
+// removeToken removes a token from its scope and from the case.
+func (r *run) removeToken(scope, t *token) {
 	scope.children = scope.children.Delete(t.key)
 	if t.phase == joining {
 		scope.parked.remove(t.via.id, t.key)
 	}
-	*r.drafts.find(t.key) = nil
-	r.noteMovement(scope)
+	*r.copies.find(t.key) = nil
+	r.scheduleJoinCheck(scope)
 }
 
+// schedule sets a token's next phase, and puts it on the agenda unless it is already there.
 func (r *run) schedule(t *token, next phase) {
 	t.phase = next
 	if !t.queued {
@@ -36,40 +39,43 @@ func (r *run) schedule(t *token, next phase) {
 	}
 }
 
-// activate opens a token as a scope.
+// activate records that a token has become an active scope.
 func (r *run) activate(t *token, attrs engine.Attrs) {
 	t.phase = inside
-	r.transition(t, engine.StateActive, attrs)
+	r.recordTransition(t, engine.StateActive, attrs)
 }
 
-// empty withdraws all that a token waits for, and interrupts every token inside it.
-func (r *run) empty(t *token) {
+// cancelContents withdraws all of a token's waits, and interrupts every token inside it.
+func (r *run) cancelContents(t *token) {
 	r.withdraw(t, nil)
 	r.interruptChildren(t, nil)
 }
 
 func (r *run) interruptChildren(scope, spared *token) {
 	for key := range scope.children.All() {
-		if child := r.token(key); child != spared {
+		if child := r.mutableToken(key); child != spared {
 			r.interrupt(child)
 		}
 	}
 }
 
+// interrupt removes a token and everything inside it, and records them as interrupted.
 func (r *run) interrupt(t *token) {
-	r.empty(t)
-	r.dismiss(t, engine.StateInterrupted, nil)
+	r.cancelContents(t)
+	r.endWithoutFlow(t, engine.StateInterrupted, nil)
 }
 
-// dismiss ends a token that takes no flow. Its scope is not told: the caller decides what comes next.
-func (r *run) dismiss(t *token, outcome string, attrs engine.Attrs) {
+// endWithoutFlow records a token's outcome and removes it without taking a flow. Its scope does not
+// proceed: the caller decides what comes next.
+func (r *run) endWithoutFlow(t *token, outcome string, attrs engine.Attrs) {
 	r.withdraw(t, nil)
-	r.transition(t, outcome, attrs)
-	r.detach(r.token(t.parent), t)
+	r.recordTransition(t, outcome, attrs)
+	r.removeToken(r.mutableToken(t.parent), t)
 }
 
-// await makes a token wait for the world.
-func (r *run) await(t *token, wait *engine.Wait, h held) {
+// await assigns a key to a wait and adds it to the token and the case, with the command and the row
+// that announce it.
+func (r *run) await(t *token, wait *engine.Wait, h tokenWait) {
 	wait.Key = r.nextKey()
 	wait.Owner = t.key
 	wait.Lane = t.node.lane
@@ -79,38 +85,40 @@ func (r *run) await(t *token, wait *engine.Wait, h held) {
 	}
 	t.waits = append(slices.Clip(t.waits), h)
 	r.waits = r.waits.With(wait)
-	r.listen(h)
+	r.addListener(h)
 	r.commands = append(r.commands, engine.Command{Wait: wait})
 	if wait.Kind != engine.WaitIncident {
-		row := extension.Dispatched(wait)
-		r.record(t, row.Type, row.ElementID, row.Attrs.WithInt("instance", int64(t.turn)))
+		row := extension.DispatchedRow(wait)
+		r.record(t, row.Type, row.ElementID, row.Attrs.WithInt("instance", int64(t.iteration)))
 	}
 }
 
-// holding returns the token's wait of that key. Only a token's own draft may be changed through it, after a clone.
-func (t *token) holding(key engine.Key) *held {
-	return &t.waits[slices.IndexFunc(t.waits, func(h held) bool { return h.key == key })]
+// findWait returns the token's wait with that key, which must exist. To modify the result, first
+// clone t.waits on the run's copy of the token.
+func (t *token) findWait(key engine.Key) *tokenWait {
+	return &t.waits[slices.IndexFunc(t.waits, func(h tokenWait) bool { return h.key == key })]
 }
 
-// answered ends a wait that has been met.
-func (r *run) answered(t *token, wait *engine.Wait) {
-	for _, topic := range t.holding(wait.Key).trigger.topics() {
+// removeWait removes a wait from its token, from the case and from the index of subscriptions.
+func (r *run) removeWait(t *token, wait *engine.Wait) {
+	for _, topic := range t.findWait(wait.Key).trigger.topics() {
 		r.listeners.remove(topic, wait.Key)
 	}
 	if len(t.waits) == 1 {
 		t.waits = nil
 	} else {
-		t.waits = slices.DeleteFunc(slices.Clone(t.waits), func(h held) bool { return h.key == wait.Key })
+		t.waits = slices.DeleteFunc(slices.Clone(t.waits), func(h tokenWait) bool { return h.key == wait.Key })
 	}
 	r.waits = r.waits.Without(wait)
 }
 
-// withdraw ends those of a token's waits that match, or all, unanswered.
-func (r *run) withdraw(t *token, matches func(held) bool) {
+// withdraw removes those of a token's waits that match, or all if matches is nil, and tells the
+// host that they are withdrawn.
+func (r *run) withdraw(t *token, matches func(tokenWait) bool) {
 	for _, h := range t.waits {
 		if matches == nil || matches(h) {
 			wait := r.waits.Get(h.key)
-			r.answered(t, wait)
+			r.removeWait(t, wait)
 			r.commands = append(r.commands, engine.Command{Wait: wait, Withdrawn: true})
 		}
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/lockstep/lockstep/workflows/extension"
 )
 
-// Gateways that feed gateways multiply the ways on, so the search is bounded.
+// Gateways that lead to gateways multiply the paths, so the search is bounded.
 const (
 	maxTransitions      = 50
 	maxTransitionVisits = 500
@@ -17,15 +17,16 @@ const (
 	maxCombined = 3
 )
 
-// describeWays works out what the agent is told of the ways on: each activity's transitions, and each choice's options.
-func (p *Process) describeWays() {
+// describePaths works out what the agent is told about what comes next: the transitions of each
+// activity, and the options of each choice.
+func (p *Process) describePaths() {
 	for n := range p.root.descendants() {
 		if n.choice != nil {
-			n.choice.name()
+			n.choice.nameOptions()
 		}
-		// A loop's turn does not know whether it is the last.
-		if n.activity != nil && !n.repeated() {
-			var search waySearch
+		// A loop's body gets none, because it is not known whether an iteration is the last.
+		if n.activity != nil && !n.isLoopBody() {
+			var search pathSearch
 			search.leave(n, engine.Transition{})
 			n.activity.Transitions = search.found
 		}
@@ -35,11 +36,12 @@ func (p *Process) describeWays() {
 	}
 }
 
-// name gives each branch the id of its first activity or, where two share that, of its flow.
-func (c *choice) name() {
+// nameOptions creates an option for each flow. Its id is that of the branch's first activity or, if
+// that is ambiguous, that of the flow.
+func (c *choice) nameOptions() {
 	firsts := make([]*node, len(c.flows))
 	for i, f := range c.flows {
-		firsts[i] = firstStop(f.target)
+		firsts[i] = firstActivity(f.target)
 	}
 	for i, f := range c.flows {
 		option := engine.Option{ID: firsts[i].id, Label: firsts[i].label()}
@@ -53,8 +55,9 @@ func (c *choice) name() {
 	}
 }
 
-// firstStop is the first activity from a node on, or the last node up to which the way is certain.
-func firstStop(n *node) *node {
+// firstActivity returns the first activity at or after a node or, if the path branches or ends
+// before one, the node where it does.
+func firstActivity(n *node) *node {
 	for range maxTransitionVisits {
 		_, forks := n.behaviour.(parallelGateway)
 		switch body := n.body(); {
@@ -71,7 +74,8 @@ func firstStop(n *node) *node {
 	return n
 }
 
-// offerBranches makes the branches of a labelled gateway the options of the checkpoint before it, if that has none of its own.
+// offerBranches makes the branches of a labelled gateway the options of the checkpoint before it,
+// unless the checkpoint declares options.
 func offerBranches(task, gateway *node) {
 	c := gateway.choice
 	checkpoint := task.activity.Checkpoint
@@ -83,18 +87,19 @@ func offerBranches(task, gateway *node) {
 		var ids, labels []string
 		for _, f := range flows {
 			ids = append(ids, f.id)
-			labels = append(labels, cmp.Or(f.label, firstStop(f.target).label()))
+			labels = append(labels, cmp.Or(f.label, firstActivity(f.target).label()))
 		}
 		checkpoint.Options = append(checkpoint.Options, engine.OptionDefinition{ID: strings.Join(ids, ","), Label: engine.Template{{Text: strings.Join(labels, " + ")}}})
 	}
 }
 
 func declaresOptions(task *node) bool {
-	ext := extensionOf(task.source, extension.Namespace, "checkpoint")
+	ext := findExtension(task.source, extension.Namespace, "checkpoint")
 	return ext.First(extension.Namespace, "option") != nil || ext.Attr("default") != ""
 }
 
-// subsets lists each flow alone and then, if many, their combinations: all of them for a few flows, and otherwise the whole.
+// subsets returns each flow alone and, if many is true, their combinations. For more than
+// maxCombined flows, the only combination is all of them.
 func subsets(flows []*flow, many bool) [][]*flow {
 	var all [][]*flow
 	for _, f := range flows {
@@ -111,51 +116,55 @@ func subsets(flows []*flow, many bool) [][]*flow {
 	return all
 }
 
-type waySearch struct {
+// pathSearch finds the paths from an activity to the next activities, checkpoints and ends.
+type pathSearch struct {
 	found  []engine.Transition
 	visits int
 }
 
-func (s *waySearch) leave(n *node, way engine.Transition) {
+// leave continues a path along each flow out of n, or out of n's subprocess if n has none.
+func (s *pathSearch) leave(n *node, path engine.Transition) {
 	// With nothing between the activity and its scope's end, no row would show that the token got that far.
-	if scope := n.parent; len(n.outgoing) == 0 && len(way.Via) > 0 && scope != nil && scope.parent != nil {
-		way.Via = append(slices.Clip(way.Via), scope.id)
-		s.leave(scope, way)
+	if scope := n.parent; len(n.outgoing) == 0 && len(path.Via) > 0 && scope != nil && scope.parent != nil {
+		path.Via = append(slices.Clip(path.Via), scope.id)
+		s.leave(scope, path)
 	}
 	for _, f := range n.outgoing {
-		next := way
-		if f == n.fallback {
+		next := path
+		if f == n.defaultFlow {
 			next.Default = next.Default || len(n.outgoing) > 1
 		} else if f.guard != nil {
-			next.Guards = append(slices.Clip(way.Guards), *f.guard)
+			next.Guards = append(slices.Clip(path.Guards), *f.guard)
 		}
 		s.enter(f.target, next)
 	}
 }
 
-func (s *waySearch) enter(n *node, way engine.Transition) {
+// enter ends a path at n if n is an activity, a final end event or a throw that diverts the token.
+// Otherwise it continues the path into or past n.
+func (s *pathSearch) enter(n *node, path engine.Transition) {
 	s.visits++
-	if s.visits > maxTransitionVisits || len(s.found) >= maxTransitions || slices.Contains(way.Via, n.id) {
+	if s.visits > maxTransitionVisits || len(s.found) >= maxTransitions || slices.Contains(path.Via, n.id) {
 		return
 	}
 	body := n.body()
-	diverts := throws(n.source) && slices.ContainsFunc(n.triggers, func(on *trigger) bool {
+	diverts := isThrowing(n.source) && slices.ContainsFunc(n.triggers, func(on *trigger) bool {
 		return slices.Contains([]triggerKind{onError, onEscalation, onCancel, onCompensate}, on.kind)
 	})
 	if body.activity != nil || diverts || n.is("endEvent") && n.parent.parent == nil {
-		way.To = n.id
-		s.found = append(s.found, way)
+		path.To = n.id
+		s.found = append(s.found, path)
 		return
 	}
 	starts := body.starts
 	if call, ok := body.behaviour.(callActivity); ok {
 		starts = call.callee.root.starts
 	}
-	way.Via = append(slices.Clip(way.Via), n.id)
+	path.Via = append(slices.Clip(path.Via), n.id)
 	for _, start := range starts {
-		s.enter(start, way)
+		s.enter(start, path)
 	}
 	if len(starts) == 0 {
-		s.leave(n, way)
+		s.leave(n, path)
 	}
 }

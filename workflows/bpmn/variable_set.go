@@ -10,12 +10,13 @@ import (
 	"github.com/lockstep/lockstep/workflows/feel"
 )
 
-// variables is a persistent map by name, and nil is empty. Each instance of a loop has
-// one, mostly with a name or two, so those lie in the struct and cost no further objects.
+// variables is a persistent map from names to values; nil is empty. Each loop instance has one,
+// usually with a name or two, so up to two entries are stored inline and need no further
+// allocation.
 type variables struct {
-	few   [2]feel.Entry // in order
-	count int
-	many  *immutable.SortedMap[string, feel.Value] // all of them, once they are more
+	inline   [2]feel.Entry // sorted by name
+	count    int
+	overflow *immutable.SortedMap[string, feel.Value] // all the entries, once there are more than fit inline
 }
 
 type nameOrder struct{}
@@ -28,55 +29,57 @@ func (v *variables) get(name string) (feel.Value, bool) {
 	if v == nil {
 		return feel.Value{}, false
 	}
-	if v.many != nil {
-		return v.many.Get(name)
+	if v.overflow != nil {
+		return v.overflow.Get(name)
 	}
-	return engine.Attrs(v.few[:v.count]).Lookup(name)
+	return engine.Attrs(v.inline[:v.count]).Lookup(name)
 }
 
+// with returns a copy of the map with a variable set.
 func (v *variables) with(name string, value feel.Value) *variables {
 	next := new(variables)
 	if v != nil {
 		*next = *v
 	}
 	at := 0
-	for at < next.count && next.few[at].Name < name {
+	for at < next.count && next.inline[at].Name < name {
 		at++
 	}
 	switch {
-	case next.many != nil:
-		next.many = next.many.Set(name, value)
-	case at < next.count && next.few[at].Name == name:
-		next.few[at].Value = value
-	case next.count < len(next.few):
-		copy(next.few[at+1:], next.few[at:])
-		next.few[at] = feel.Entry{Name: name, Value: value}
-		next.count = next.count + 1
+	case next.overflow != nil:
+		next.overflow = next.overflow.Set(name, value)
+	case at < next.count && next.inline[at].Name == name:
+		next.inline[at].Value = value
+	case next.count < len(next.inline):
+		copy(next.inline[at+1:], next.inline[at:])
+		next.inline[at] = feel.Entry{Name: name, Value: value}
+		next.count++
 	default:
 		many := immutable.NewSortedMap[string, feel.Value](nameOrder{}).Set(name, value)
-		for _, entry := range next.few {
+		for _, entry := range next.inline {
 			many = many.Set(entry.Name, entry.Value)
 		}
-		*next = variables{many: many}
+		*next = variables{overflow: many}
 	}
 	return next
 }
 
-// all yields the variables by name.
+// all yields the variables, sorted by name.
 func (v *variables) all() iter.Seq2[string, feel.Value] {
 	return func(yield func(string, feel.Value) bool) {
 		if v == nil {
 			return
 		}
-		for _, entry := range v.few[:v.count] {
+		for _, entry := range v.inline[:v.count] {
 			if !yield(entry.Name, entry.Value) {
 				return
 			}
 		}
-		entries(v.many)(yield)
+		sortedEntries(v.overflow)(yield)
 	}
 }
 
+// attrsOf returns the variables as attributes, sorted by name.
 func attrsOf(vars *variables) engine.Attrs {
 	var attrs engine.Attrs
 	for name, value := range vars.all() {

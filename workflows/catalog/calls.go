@@ -10,26 +10,27 @@ import (
 	"github.com/lockstep/lockstep/workflows/library"
 )
 
-// directory says which source has a workflow, for the calls that are not met beside their
-// caller. It serves one question to the catalog, and looks at the disk only once it is asked.
-type directory struct {
+// sourceIndex maps workflow ids to sources, to find called workflows that are not near their
+// caller. It lives for one call to the catalog, and reads the disk only on first use.
+type sourceIndex struct {
 	catalog *Catalog
 	folders []string
 	sources map[string]string // by id
 }
 
-// declared is the ids in a file, as it was last read.
-type declared struct {
-	seen watch
-	ids  []string
+// cachedIDs holds the workflow ids in a file, as it was last read.
+type cachedIDs struct {
+	files trackedFS
+	ids   []string
 }
 
-func (c *Catalog) directory(folders []string) *directory {
-	return &directory{catalog: c, folders: folders}
+func (c *Catalog) newSourceIndex(folders []string) *sourceIndex {
+	return &sourceIndex{catalog: c, folders: folders}
 }
 
-// find returns the first source that has the id, or "". A broken one counts, so that its fault is reported.
-func (d *directory) find(id string) string {
+// find returns the first source that has the id, or "". A broken source counts, so that its error
+// is reported.
+func (d *sourceIndex) find(id string) string {
 	if d.sources == nil {
 		d.sources = map[string]string{}
 		sources, _ := sourcesIn(d.folders)
@@ -44,66 +45,74 @@ func (d *directory) find(id string) string {
 	return d.sources[id]
 }
 
+// idsIn returns the ids of the workflows in a source, from the cache if the file has not changed.
 func (c *Catalog) idsIn(source string) []string {
-	last, _ := c.declared.Load(source)
-	file, known := last.(*declared)
-	if !known || !file.seen.unchanged() {
-		file = new(declared)
-		file.ids = workflows.IDs(file.seen.open(source))
-		c.declared.Store(source, file)
+	last, _ := c.idCache.Load(source)
+	file, known := last.(*cachedIDs)
+	if !known || !file.files.unchanged() {
+		file = new(cachedIDs)
+		file.ids = workflows.IDs(file.files.openSource(source))
+		c.idCache.Store(source, file)
 	}
 	return file.ids
 }
 
-// open returns the folder from which a source is read, and its name there.
-func (w *watch) open(source string) (fs.FS, string) {
+// openSource returns the file system from which a source is read, and its name there.
+func (w *trackedFS) openSource(source string) (fs.FS, string) {
 	if name, ok := strings.CutPrefix(source, Bundled); ok {
 		return library.Files(), name
 	}
-	return w, w.around(source)
+	return w, w.rootAbove(source)
 }
 
-// reading is what a bundle was made from.
-type reading struct {
-	watches []*watch
-	called  map[string]string // the source that the directory gave for each id, or ""
+// bundleInputs records what a bundle was read from, so that a change can be detected without
+// reading it again.
+type bundleInputs struct {
+	folders []*trackedFS      // one for each source that was opened
+	called  map[string]string // the source that the index returned for each id, or ""
 }
 
-func (r *reading) open(source string) (fs.FS, string) {
-	seen := new(watch)
-	r.watches = append(r.watches, seen)
-	return seen.open(source)
+// openSource is like [trackedFS.openSource], and tracks the files that are read from the result.
+func (r *bundleInputs) openSource(source string) (fs.FS, string) {
+	folder := new(trackedFS)
+	r.folders = append(r.folders, folder)
+	return folder.openSource(source)
 }
 
-func (r *reading) read(source string, others *directory) (workflows.Bundle, error) {
+// read reads the bundle of a source. It looks up called workflows in index if they are not near it.
+func (r *bundleInputs) read(source string, index *sourceIndex) (workflows.Bundle, error) {
 	r.called = map[string]string{}
-	return workflows.Locator(func(id string) (fs.FS, string) {
-		r.called[id] = others.find(id)
+	locate := workflows.Locator(func(id string) (fs.FS, string) {
+		r.called[id] = index.find(id)
 		if r.called[id] == "" {
 			return nil, ""
 		}
-		return r.open(r.called[id])
-	}).ReadBundle(r.open(source))
+		return r.openSource(r.called[id])
+	})
+	folder, name := r.openSource(source)
+	return locate.ReadBundle(folder, name)
 }
 
-func (r *reading) unchanged(others *directory) bool {
-	for _, seen := range r.watches {
-		if !seen.unchanged() {
+// unchanged reports whether no file has changed, and every called id still leads to the same
+// source.
+func (r *bundleInputs) unchanged(index *sourceIndex) bool {
+	for _, folder := range r.folders {
+		if !folder.unchanged() {
 			return false
 		}
 	}
 	for id, source := range r.called {
-		if others.find(id) != source {
+		if index.find(id) != source {
 			return false
 		}
 	}
 	return true
 }
 
-// Origin returns where a file of the bundle that [Read] gives came from.
+// Origin returns the path that a file of a bundle from [Read] was read from.
 func Origin(file, source string, folders ...string) string {
 	if id, rest, called := workflows.CutCalled(file); called {
-		source = new(Catalog).directory(folders).find(id)
+		source = new(Catalog).newSourceIndex(folders).find(id)
 		file = rest
 	}
 	file = strings.Replace(file, workflows.SiblingFolder+"/", "../", 1)

@@ -1,8 +1,10 @@
 // Package catalog finds workflows in folders and in the bundled library.
 //
-// Every question looks at the disk again, so new and edited files need no
-// restart; a file is compiled again only when it, or one beside it, has
-// changed. One broken file never hides another.
+// Start with [Catalog.List]. Every call checks the disk again, so new and edited files need no
+// restart. A model is compiled again only if it or a file that it depends on has changed. One
+// broken file must never hide another.
+//
+// A source, in this package, is where a model comes from: a path, or [Bundled] and a path in the library.
 //
 // This package is not part of the promised API.
 package catalog
@@ -22,18 +24,19 @@ import (
 	"github.com/lockstep/lockstep/workflows/library"
 )
 
-// Bundled starts the source of a workflow from the library.
+// Bundled is the prefix of a source in the library.
 const Bundled = "bundled:"
 
 // maxVisited bounds the search of one folder, which may be a whole repository by mistake.
 const maxVisited = 20_000
 
-// Catalog remembers what it has compiled. The zero value is ready, and safe for concurrent use.
+// Catalog caches compiled workflows. The zero value is ready to use, and it is safe for concurrent
+// use.
 type Catalog struct {
 	mu    sync.Mutex
 	files map[string]*modelFile // by source
-	// declared holds a *declared by source, once a call has been looked for.
-	declared sync.Map
+	// idCache holds a *cachedIDs for each source, once a called workflow has been looked for.
+	idCache sync.Map
 }
 
 // Entry is a workflow that can run, and the file that it came from.
@@ -45,7 +48,8 @@ type Entry struct {
 
 // Broken is a file, or a workflow in one, that cannot run.
 type Broken struct {
-	// ID is the workflow's or, where the file cannot be read, the file's name without its ending.
+	// ID is the workflow's id or, if the file cannot be read, the file's name without its
+	// extension.
 	ID     string
 	Source string
 	Err    error
@@ -66,12 +70,14 @@ func (l Listing) Find(id string) (Entry, bool) {
 	return l.Entries[i], true
 }
 
-func sourcesIn(folders []string) (sources []string, faults []Broken) {
+// sourcesIn returns the model files under the folders and then those in the library, and the
+// folders that could not be searched.
+func sourcesIn(folders []string) (sources []string, broken []Broken) {
 	for _, folder := range folders {
 		search := search{visited: map[string]bool{}}
 		search.walk(folder)
 		sources = append(sources, search.sources...)
-		faults = append(faults, search.faults...)
+		broken = append(broken, search.broken...)
 	}
 	_ = fs.WalkDir(library.Files(), ".", func(name string, _ fs.DirEntry, _ error) error {
 		if workflows.IsModel(name) {
@@ -79,17 +85,18 @@ func sourcesIn(folders []string) (sources []string, faults []Broken) {
 		}
 		return nil
 	})
-	return sources, faults
+	return sources, broken
 }
 
-// List searches the folders in depth, then the library. The first that has an id wins.
+// List searches the folders recursively, and then the library. If several have a workflow with the
+// same id, the first wins.
 func (c *Catalog) List(folders ...string) Listing {
-	sources, faults := sourcesIn(folders)
-	listing := Listing{Broken: faults}
-	others := c.directory(folders)
+	sources, broken := sourcesIn(folders)
+	listing := Listing{Broken: broken}
+	index := c.newSourceIndex(folders)
 	taken := map[string]bool{}
 	for _, source := range sources {
-		file := c.current(source, others)
+		file := c.current(source, index)
 		if len(file.workflows) == 0 && !file.unrelated {
 			id, _, _ := strings.Cut(filepath.Base(source), ".")
 			listing.Broken = append(listing.Broken, Broken{ID: id, Source: source, Err: file.err})
@@ -106,20 +113,20 @@ func (c *Catalog) List(folders ...string) Listing {
 	return listing
 }
 
-// Digest is that of the bundle that a source holds now, or "" if it cannot be read.
+// Digest returns the digest of a source's current bundle, or "" if it cannot be read.
 func (c *Catalog) Digest(source string, folders ...string) string {
-	return c.current(source, c.directory(folders)).digest
+	return c.current(source, c.newSourceIndex(folders)).digest
 }
 
 // Read reads the bundle of a model's file, or of a source in the library. A workflow
 // that it calls is looked for near it, then in the folders, then in the library.
 func Read(source string, folders ...string) (workflows.Bundle, error) {
-	return new(reading).read(source, new(Catalog).directory(folders))
+	return new(bundleInputs).read(source, new(Catalog).newSourceIndex(folders))
 }
 
-// ReadNear is [Read] with only the files that lie near the model.
+// ReadNear is like [Read], but looks for called workflows only near the model.
 func ReadNear(source string) (workflows.Bundle, error) {
-	return workflows.ReadBundle(new(watch).open(source))
+	return workflows.ReadBundle(new(trackedFS).openSource(source))
 }
 
 // Validate returns the problems of a model's file, or of a DMN file. The error is for a file that cannot be read at all.
@@ -140,31 +147,22 @@ func Validate(source string, folders ...string) ([]engine.Problem, error) {
 
 // modelFile is a source as it was last read.
 type modelFile struct {
-	seen      reading
+	inputs    bundleInputs
 	digest    string
 	workflows []*workflows.Workflow
 	err       error // why there is no workflow
-	unrelated bool  // YAML that is not meant as one
+	unrelated bool  // a YAML file that is not meant to be a model
 }
 
-func (c *Catalog) current(source string, others *directory) *modelFile {
+// current returns a source's workflows, from the cache if nothing that they depend on has changed.
+func (c *Catalog) current(source string, index *sourceIndex) *modelFile {
 	c.mu.Lock()
 	last := c.files[source]
 	c.mu.Unlock()
-	if last != nil && last.seen.unchanged(others) {
+	if last != nil && last.inputs.unchanged(index) {
 		return last
 	}
-	file := new(modelFile)
-	if !workflows.HoldsModel(file.seen.open(source)) {
-		file.unrelated = true
-	} else if bundle, err := file.seen.read(source, others); err != nil {
-		file.err = err
-	} else if file.digest = bundle.Digest(); last != nil && last.digest == file.digest {
-		file.workflows = last.workflows
-		file.err = last.err
-	} else {
-		file.workflows, file.err = compile(bundle)
-	}
+	file := loadFile(source, index, last)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.files == nil {
@@ -174,21 +172,47 @@ func (c *Catalog) current(source string, others *directory) *modelFile {
 	return file
 }
 
+// loadFile reads and compiles a source. It reuses the workflows of last, which may be nil, if the
+// bundle is the same.
+func loadFile(source string, index *sourceIndex, last *modelFile) *modelFile {
+	file := new(modelFile)
+	if !workflows.HoldsModel(file.inputs.openSource(source)) {
+		file.unrelated = true
+		return file
+	}
+	bundle, err := file.inputs.read(source, index)
+	if err != nil {
+		file.err = err
+		return file
+	}
+	file.digest = bundle.Digest()
+	if last != nil && last.digest == file.digest {
+		file.workflows = last.workflows
+		file.err = last.err
+		return file
+	}
+	file.workflows, file.err = compile(bundle)
+	return file
+}
+
+// compile compiles a bundle. It turns a panic into an error, so that one file cannot break the
+// listing.
 func compile(bundle workflows.Bundle) (compiled []*workflows.Workflow, err error) {
 	defer func() {
-		if fault := recover(); fault != nil {
+		if recovered := recover(); recovered != nil {
 			compiled = nil
-			err = fmt.Errorf("%s: Lockstep failed on this file (%v). Please report it.", bundle.Main, fault)
+			err = fmt.Errorf("%s: Lockstep failed on this file (%v). Please report it.", bundle.Main, recovered)
 		}
 	}()
 	compiled, problems := workflows.Compile(bundle)
 	return compiled, problems.Err()
 }
 
-// search finds the model files under one folder, following links but no cycle of them.
+// search finds the model files under one folder. It follows symbolic links, but visits each folder
+// once.
 type search struct {
 	sources []string
-	faults  []Broken
+	broken  []Broken
 	visited map[string]bool
 	count   int
 }
@@ -201,13 +225,13 @@ func (s *search) walk(folder string) {
 	s.visited[resolved] = true
 	entries, err := os.ReadDir(folder)
 	if err != nil {
-		s.faults = append(s.faults, Broken{Source: folder, Err: err})
+		s.broken = append(s.broken, Broken{Source: folder, Err: err})
 	}
 	for _, entry := range entries {
 		name := filepath.Join(folder, entry.Name())
 		s.count++
 		if s.count == maxVisited {
-			s.faults = append(s.faults, Broken{Source: folder,
+			s.broken = append(s.broken, Broken{Source: folder,
 				Err: fmt.Errorf("the search stopped after %d files; name a folder that holds only workflows", maxVisited)})
 		}
 		switch {

@@ -9,17 +9,17 @@ import (
 	"github.com/lockstep/lockstep/internal/stamp"
 )
 
-// watch is a folder that remembers what was read from it, missing files too,
-// so that a later change to any of them shows without reading them again.
-type watch struct {
-	folder string
-	stamps map[string]stamp.Stamp
-	unsure bool
+// trackedFS is a file system that remembers the state of each file that was opened, including
+// missing ones, so that a later change can be detected without reading them again.
+type trackedFS struct {
+	folder    string
+	stamps    map[string]stamp.Stamp
+	tooRecent bool // a file was modified so recently that another change might not show in its stamp
 }
 
-// around makes the watch that of the folder above a file's own, in which a
-// call may find a sibling. It returns the file's name from there.
-func (w *watch) around(file string) string {
+// rootAbove roots the file system at the parent of a file's folder, so that calls can find sibling
+// folders. It returns the file's name relative to that root.
+func (w *trackedFS) rootAbove(file string) string {
 	folder, _ := filepath.Abs(filepath.Dir(file))
 	w.folder = filepath.Dir(folder)
 	if w.folder == folder {
@@ -29,27 +29,29 @@ func (w *watch) around(file string) string {
 	return filepath.Base(folder) + "/" + filepath.Base(file)
 }
 
-func (w *watch) note(name string) string {
+// track remembers a file's stamp on first use, and returns its path on disk.
+func (w *trackedFS) track(name string) string {
 	name = filepath.Join(w.folder, filepath.FromSlash(name))
 	if _, noted := w.stamps[name]; !noted {
 		if w.stamps == nil {
 			w.stamps = map[string]stamp.Stamp{}
 		}
 		w.stamps[name] = stamp.Of(os.Stat(name))
-		w.unsure = w.unsure || w.stamps[name].Fresh(time.Now())
+		w.tooRecent = w.tooRecent || w.stamps[name].Fresh(time.Now())
 	}
 	return name
 }
 
-func (w *watch) Open(name string) (fs.File, error) { return os.Open(w.note(name)) }
+func (w *trackedFS) Open(name string) (fs.File, error) { return os.Open(w.track(name)) }
 
-func (w *watch) Stat(name string) (fs.FileInfo, error) { return os.Stat(w.note(name)) }
+func (w *trackedFS) Stat(name string) (fs.FileInfo, error) { return os.Stat(w.track(name)) }
 
-func (w *watch) unchanged() bool {
+// unchanged reports whether every file that was opened is certain to be as it was.
+func (w *trackedFS) unchanged() bool {
 	for name, before := range w.stamps {
 		if stamp.Of(os.Stat(name)) != before {
 			return false
 		}
 	}
-	return !w.unsure
+	return !w.tooRecent
 }

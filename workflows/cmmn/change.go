@@ -6,20 +6,20 @@ import (
 	"github.com/lockstep/lockstep/workflows/engine"
 )
 
-// hidesChange tells whether the case has a variable of its own that is named like the measured change.
+// hidesChange reports whether the case declares a variable with the same name as [engine.Change].
 func (c *Case) hidesChange() bool {
-	return c.Definition.Declares(engine.Change) || c.items[engine.Change] != nil
+	return c.Definition.Declares(engine.Change) || c.fileItems[engine.Change] != nil
 }
 
-// takeChange sets the variable [engine.Change] from the event, and reports whether it has a new value.
-func (r *run) takeChange() bool {
+// updateChange sets the variable [engine.Change] from the event, and reports whether it has a new value.
+func (r *run) updateChange() bool {
 	change, measured := r.event.Change()
-	if !measured || change.Equal(r.given.get(engine.Change)) {
+	if !measured || change.Equal(r.builtins.get(engine.Change)) {
 		return false
 	}
-	r.given.set(engine.Change, change)
+	r.builtins.set(engine.Change, change)
 	if !r.model.hidesChange() {
-		r.wake(engine.Change)
+		r.variableChanged(engine.Change)
 	}
 	return true
 }
@@ -29,21 +29,22 @@ func (r *run) shareChange() {
 	if !r.model.calleeReadsChange {
 		return
 	}
-	told := map[engine.Key]bool{}
+	notified := map[engine.Key]bool{}
 	for _, wait := range slices.Collect(r.waits.Of()) {
-		// A workflow that ends may take other instances with it.
-		if told[wait.Owner] || r.waits.Get(wait.Key) == nil {
+		// A workflow that ends may terminate other instances, so a wait may be gone by now.
+		if notified[wait.Owner] || r.waits.Get(wait.Key) == nil {
 			continue
 		}
 		in := r.instance(wait.Owner)
 		if in.callee.Has(wait.Key) {
-			told[wait.Owner] = true
+			notified[wait.Owner] = true
 			r.shareChangeWith(in)
 		}
 	}
 }
 
+// shareChangeWith passes the measured change to the workflow that one instance has called.
 func (r *run) shareChangeWith(in *instance) {
-	in.callee = in.callee.ShareChange(r.given.get(engine.Change), r.event, calling{r, in})
-	r.returned(in)
+	in.callee = in.callee.ShareChange(r.builtins.get(engine.Change), r.event, workflowCaller{r, in})
+	r.endCallIfDone(in)
 }

@@ -5,7 +5,7 @@ import (
 	"github.com/lockstep/lockstep/workflows/extension"
 )
 
-// connectorTask is a command for the host.
+// connectorTask is the behaviour of a task whose operation the host calls.
 type connectorTask struct{ *engine.Connector }
 
 func (r *reader) readConnector(n *node) {
@@ -19,9 +19,9 @@ func (r *reader) readConnector(n *node) {
 }
 
 func (c connectorTask) start(r *run, in *instance) {
-	wait, err := extension.Call(c.Connector, in.Key, r.env(in))
+	wait, err := extension.NewConnectorWait(c.Connector, in.Key, r.env(in))
 	if err != nil {
-		r.stallOn(in, err)
+		r.failOnExpression(in, err)
 		return
 	}
 	if len(in.node.listeners[fault]) > 0 {
@@ -30,20 +30,22 @@ func (c connectorTask) start(r *run, in *instance) {
 	r.dispatch(in, wait)
 }
 
+// resume completes the task with the call's result, or fails it.
 func (c connectorTask) resume(r *run, in *instance, wait *engine.Wait) error {
 	if r.event.Type != engine.CommandResult {
-		return r.misfit(wait)
+		return r.rejectWrongType(wait)
 	}
-	r.answered(in, wait)
-	switch cause, failed := r.event.Failure(); {
-	case r.event.Stalled(): // the task stays active, so no sentry hears of a fault
-		r.reweigh(in, func() { in.Faulted = true })
-		r.raise(in, &incident{cause.Code, extension.CallFailed(wait, cause)})
+	r.removeWait(in, wait)
+	cause, failed := r.event.Failure()
+	switch {
+	case r.event.Stalled(): // the task stays active, so no sentry sees a fault
+		r.updateTally(in, func() { in.Faulted = true })
+		r.raise(in, &incident{cause.Code, extension.ConnectorIncidentReason(wait, cause)})
 	case failed:
-		r.fail(in, cause, &incident{cause.Code, extension.CallFailed(wait, cause)})
+		r.fail(in, cause, &incident{cause.Code, extension.ConnectorIncidentReason(wait, cause)})
 	default:
 		if c.Result != "" {
-			r.set(c.Result, r.event.Result())
+			r.setVariable(c.Result, r.event.Result())
 		}
 		r.succeed(in)
 	}

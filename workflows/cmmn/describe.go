@@ -9,25 +9,27 @@ import (
 	"github.com/lockstep/lockstep/workflows/extension"
 )
 
-// Milestones that feed milestones multiply the ways on from an activity, so the search is bounded.
+// Milestones that trigger milestones multiply the paths from an activity, so the search is bounded.
 const (
 	maxTransitions = 20
 	maxVia         = 3
 )
 
-// describe works out what follows from the whole model, once all of it is read.
+// describe derives what depends on the entire model, after all of it is read: the operations that
+// the agent may use, each activity's transitions, the undeclared variables, and the case file items
+// that wait for external events.
 func (r *reader) describe() {
 	definition := r.model.Definition
 	for _, n := range slices.Backward(r.model.nodes) {
-		r.grantListenedFor(n)
+		r.grantListenedOperations(n)
 		_, calls := n.behaviour.(callTask)
 		_, connects := n.behaviour.(connectorTask)
-		n.binding = n.binding || calls || connects || n.isCheckpoint()
-		if n.parent != nil && (n.binding || n.required != nil) {
-			n.parent.binding = true
+		n.mustFinish = n.mustFinish || calls || connects || n.isCheckpoint()
+		if n.parent != nil && (n.mustFinish || n.required != nil) {
+			n.parent.mustFinish = true
 		}
 		if n.activity != nil {
-			n.activity.Transitions = ways(n, engine.Transition{}, nil)
+			n.activity.Transitions = findTransitions(n, engine.Transition{}, nil)
 		}
 	}
 	read := map[string]bool{}
@@ -39,46 +41,51 @@ func (r *reader) describe() {
 	}
 	r.findUndeclared()
 	for _, callee := range r.callees {
-		callee.Join(definition)
+		callee.MergeInto(definition)
 		r.model.calleeReadsChange = r.model.calleeReadsChange || callee.ReadsChange
 	}
-	for _, name := range slices.Sorted(maps.Keys(r.model.items)) {
-		item := r.model.items[name]
-		if (item.heeded() || item.declared && read[name]) && r.fromOutside(name) {
-			r.model.reported = append(r.model.reported, item)
+	for _, name := range slices.Sorted(maps.Keys(r.model.fileItems)) {
+		item := r.model.fileItems[name]
+		if (item.hasListeners() || item.declared && read[name]) && r.isExternal(name) {
+			r.model.externalItems = append(r.model.externalItems, item)
 		}
 	}
 }
 
-func (item *fileItem) heeded() bool {
+// hasListeners reports whether any on-part listens to the item, or to its parent or a referrer for
+// a change that the item can cause.
+func (item *fileItem) hasListeners() bool {
 	return len(item.listeners) > 0 || item.parent != nil && len(item.parent.listeners[addChild])+len(item.parent.listeners[removeChild]) > 0 ||
 		slices.ContainsFunc(item.referrers, func(from *fileItem) bool {
 			return len(from.listeners[addReference])+len(from.listeners[removeReference]) > 0
 		})
 }
 
-// fromOutside tells whether a variable is neither an element's nor an input.
-func (r *reader) fromOutside(name string) bool {
+// isExternal reports whether a variable is not an input, and is set by neither an element nor the
+// engine.
+func (r *reader) isExternal(name string) bool {
 	definition := r.model.Definition
 	return definition.Owners[name] == "" && name != engine.NotesFolder && name != engine.CaughtError &&
 		!slices.ContainsFunc(definition.Inputs, func(input engine.Variable) bool { return input.Name == name })
 }
 
+// findUndeclared lists in the definition the external variables that the case reads.
 func (r *reader) findUndeclared() {
 	definition := r.model.Definition
-	place := map[string]int{}
+	position := map[string]int{}
 	for _, name := range r.Usage.Sets {
-		place[name] = -1
+		position[name] = -1 // the case sets it, so it is not listed
 	}
 	reads := r.Usage.Reads
 	if !r.model.hidesChange() {
 		reads, definition.ReadsChange = extension.WithoutChange(slices.Clone(reads))
 	}
 	for _, read := range reads {
-		switch i, seen := place[read.Name]; {
-		case !r.fromOutside(read.Name) || i < 0:
+		i, seen := position[read.Name]
+		switch {
+		case !r.isExternal(read.Name) || i < 0:
 		case !seen:
-			place[read.Name] = len(definition.Undeclared)
+			position[read.Name] = len(definition.Undeclared)
 			definition.Undeclared = append(definition.Undeclared, read.Variable)
 		case read.Type != "":
 			definition.Undeclared[i] = read.Variable
@@ -86,8 +93,9 @@ func (r *reader) findUndeclared() {
 	}
 }
 
-// grantListenedFor grants each operation that a sentry gives a meaning to. The rest would only clutter the agent's view.
-func (r *reader) grantListenedFor(n *node) {
+// grantListenedOperations lets the agent perform each operation that some sentry listens for. Other
+// operations would only clutter the agent's view.
+func (r *reader) grantListenedOperations(n *node) {
 	for _, op := range []struct {
 		by     transition
 		on     *node
@@ -107,26 +115,27 @@ func (r *reader) grantListenedFor(n *node) {
 	}
 }
 
-// ways lists what the completion of a node unlocks for the agent, through milestones and other items that take no time.
-func ways(n *node, way engine.Transition, found []engine.Transition) []engine.Transition {
-	for _, part := range n.listeners[n.lifecycle.pick(complete, occur)] {
+// findTransitions appends to found the items that the completion of n makes available, following
+// milestones and other items that take no time. path is the path that led to n.
+func findTransitions(n *node, path engine.Transition, found []engine.Transition) []engine.Transition {
+	for _, part := range n.listeners[n.lifecycle.firstOf(complete, occur)] {
 		c := part.criterion
-		next := way
+		next := path
 		if len(found) == maxTransitions {
 			break
 		}
-		if c.exits || slices.Contains(way.Via, c.target.id) {
+		if c.isExit || slices.Contains(path.Via, c.target.id) {
 			continue
 		}
-		next.Joins = way.Joins || len(c.parts) > 1
+		next.Joins = path.Joins || len(c.parts) > 1
 		if c.ifPart != nil && c.ifPart.Expression != nil {
-			next.Guards = append(slices.Clip(way.Guards), c.ifPart.Guard)
+			next.Guards = append(slices.Clip(path.Guards), c.ifPart.Guard)
 		}
 		switch c.target.behaviour.(type) {
-		case milestone, passing, decisionTask:
-			next.Via = append(slices.Clip(way.Via), c.target.id)
+		case milestone, nonBlockingTask, decisionTask:
+			next.Via = append(slices.Clip(path.Via), c.target.id)
 			if len(next.Via) <= maxVia {
-				found = ways(c.target, next, found)
+				found = findTransitions(c.target, next, found)
 			}
 		case agentTask, connectorTask, humanTask, stage, callTask:
 			next.To = c.target.id
@@ -136,13 +145,13 @@ func ways(n *node, way engine.Transition, found []engine.Transition) []engine.Tr
 	return found
 }
 
-// Inspect warns of each variable that is read and that nothing sets: in a sentry, a misspelled name would only ever wait.
-// So would a condition that cannot work.
+// Inspect warns of variables that are read and never set, and of conditions that cannot work. A
+// sentry with such a mistake would wait forever without any error.
 func (c *Case) Inspect() (problems []engine.Problem) {
 	known := slices.Sorted(maps.Keys(c.Definition.Owners))
 	for _, variable := range c.Definition.Undeclared {
 		i := slices.IndexFunc(c.usage.Reads, func(read extension.Read) bool { return read.Name == variable.Name })
-		if i < 0 || c.items[variable.Name] != nil {
+		if i < 0 || c.fileItems[variable.Name] != nil {
 			continue
 		}
 		hint := ""
@@ -152,5 +161,5 @@ func (c *Case) Inspect() (problems []engine.Problem) {
 		problems = append(problems, engine.Problem{File: c.file, Line: c.usage.Reads[i].Line, Element: c.usage.Reads[i].Element, Severity: engine.Warning,
 			Code: extension.CodeUnset, Message: "No input, output or case file item is named " + variable.Name + ", so it is null unless the agent gives it." + hint})
 	}
-	return append(problems, c.usage.Doubts(c.file)...)
+	return append(problems, c.usage.CheckConditions(c.file)...)
 }

@@ -6,33 +6,43 @@ import (
 	"github.com/lockstep/lockstep/workflows/engine"
 )
 
-// This file is the end of a case, and what a person can do with one that is not active.
+// This file ends, closes and reactivates a case.
 
-// leftover is an item of the case plan model that the case's end cut short. Its instance has
-// ended for good, so reactivation creates another: else cancelling would be a way past required work.
-type leftover struct {
+// unfinishedItem is an item of the case plan model that the end of the case interrupted. Its
+// instance has ended permanently, so reactivation creates a new one. Otherwise, cancelling and
+// reactivating a case would skip required work.
+type unfinishedItem struct {
 	Node int `json:"node"`
-	// Admitted says that its entry criteria had let it in. The rest is as in [life].
-	Admitted bool `json:"admitted,omitempty"`
-	Required bool `json:"required,omitempty"`
-	Excused  bool `json:"excused,omitempty"`
-	Wanted   bool `json:"wanted,omitempty"`
-	Born     tick `json:"born,omitempty"`
-	Created  tick `json:"created,omitempty"`
+	// Admitted is true if its entry criteria had been met. The other fields are as in [instanceData].
+	Admitted   bool `json:"admitted,omitempty"`
+	Required   bool `json:"required,omitempty"`
+	Excused    bool `json:"excused,omitempty"`
+	Planned    bool `json:"wanted,omitempty"`
+	EntrySince tick `json:"born,omitempty"`
+	ExitSince  tick `json:"created,omitempty"`
 }
 
-// end completes, terminates or closes a case that is under way.
-func (r *run) end(root *instance, by transition, attrs ...engine.Attrs) {
-	for in := range r.inside(root, nil) {
+// endCase completes, terminates or closes a running case. It remembers the unfinished items for a
+// later reactivation.
+func (r *run) endCase(root *instance, by transition, attrs ...engine.Attrs) {
+	for in := range r.liveChildren(root, nil) {
 		if by == closeCase || in.Detached || in.Phase == failed && !in.Faulted {
 			continue
 		}
-		waiting := (in.Phase == available || in.Before == available) && !in.Entered && in.Cycle == ""
-		r.leftovers = append(r.leftovers, leftover{in.node.index, !waiting, in.Required && !in.Undecided, in.Excused, in.Wanted, in.Born, in.Created})
+		waiting := (in.Phase == available || in.PhaseBeforeSuspend == available) && !in.Entered && in.Cycle == ""
+		r.unfinished = append(r.unfinished, unfinishedItem{
+			Node:       in.node.index,
+			Admitted:   !waiting,
+			Required:   in.Required && !in.Undecided,
+			Excused:    in.Excused,
+			Planned:    in.Planned,
+			EntrySince: in.EntrySince,
+			ExitSince:  in.ExitSince,
+		})
 	}
-	heard := root.marks
-	r.dissolve(root, by, attrs...)
-	root.marks = heard // the end itself sets off no sentry, now or after a reactivation
+	marks := root.marks
+	r.endSubtree(root, by, attrs...)
+	root.marks = marks // the end itself triggers no sentry, now or after a reactivation
 	r.status = engine.Terminated
 	if root.Phase == completed {
 		r.status = engine.Completed
@@ -43,37 +53,37 @@ func (r *run) end(root *instance, by transition, attrs ...engine.Attrs) {
 	r.record(engine.CaseCompleted, r.model.Definition.ID, engine.Attrs{}.WithString("status", string(r.status)))
 }
 
-// close puts a case beyond reactivation.
-func (r *run) close(root *instance) error {
+// closeInactive closes a case that is not active, after which it cannot be reactivated.
+func (r *run) closeInactive(root *instance) error {
 	switch root.Phase {
 	case active:
 		return fmt.Errorf("%w: the case is active, so cancel it before you close it", engine.ErrRejected)
 	case closed:
 		return fmt.Errorf("%w: the case is closed already", engine.ErrRejected)
 	case suspended, failed:
-		r.end(root, closeCase)
+		r.endCase(root, closeCase)
 	default:
-		r.move(root, closeCase)
-		r.leftovers = nil
+		r.transition(root, closeCase)
+		r.unfinished = nil
 	}
 	return nil
 }
 
-// reactivate sets variables, and makes a case active again.
+// reactivate sets the event's variables, and makes a suspended, failed or ended case active again.
 func (r *run) reactivate(root *instance) error {
-	r.wake(theClock)
+	r.variableChanged(clockVariable)
 	switch root.Phase {
 	case active:
 		return fmt.Errorf("%w: the case is active already", engine.ErrRejected)
 	case closed:
 		return fmt.Errorf("%w: the case is closed, and that is for good", engine.ErrRejected)
 	case suspended:
-		r.setAll(r.event.Variables())
-		r.unpause(root)
-		r.reviewAll(root)
+		r.setVariables(r.event.Variables())
+		r.resumeInstance(root)
+		r.queueAllReviews(root)
 	case failed:
-		r.rest(root)
-		r.setAll(r.event.Variables())
+		r.withdrawWork(root)
+		r.setVariables(r.event.Variables())
 		r.activate(root, reactivate, nil)
 	default:
 		return r.reopen(root)
@@ -81,29 +91,30 @@ func (r *run) reactivate(root *instance) error {
 	return nil
 }
 
-// reopen reactivates a case that has ended. What had finished stays so.
+// reopen reactivates a case that has ended. Finished items stay finished, and each unfinished item
+// gets a new instance.
 func (r *run) reopen(root *instance) error {
-	leftovers := r.leftovers
+	leftovers := r.unfinished
 	r.status = engine.Running
-	r.leftovers = nil
-	r.move(root, reactivate)
-	r.setAll(r.event.Variables())
-	root.Created = r.clock
-	root.Reopened = true // what has ended it once does not count again
+	r.unfinished = nil
+	r.transition(root, reactivate)
+	r.setVariables(r.event.Variables())
+	root.ExitSince = r.clock // so that the events that ended the case do not count again
+	root.Reopened = true
 	for _, c := range root.node.exit {
-		if len(c.parts) == 0 && r.holds(c.ifPart, r.scope(root)) {
+		if len(c.parts) == 0 && r.holds(c.ifPart, r.variablesAt(root)) {
 			return fmt.Errorf("%w: the sentry %s would terminate the case again at once, so set variables that make %s false",
 				engine.ErrRejected, c.sentry.Attr("id"), c.ifPart.Text)
 		}
 	}
-	r.awaitReports(root)
+	r.awaitExternalItems(root)
 	renewed := make([]*instance, len(leftovers))
 	for i, left := range leftovers {
-		renewed[i] = r.spawn(root, r.model.nodes[left.Node], left.Created, func(l *life) {
+		renewed[i] = r.spawn(root, r.model.nodes[left.Node], left.ExitSince, func(l *instanceData) {
 			l.Required = left.Required
 			l.Excused = left.Excused
-			l.Wanted = left.Wanted
-			l.Born = left.Born
+			l.Planned = left.Planned
+			l.EntrySince = left.EntrySince
 		})
 	}
 	for i, in := range renewed {
@@ -112,6 +123,6 @@ func (r *run) reopen(root *instance) error {
 			r.enter(in, nil)
 		}
 	}
-	r.reviewAll(root)
+	r.queueAllReviews(root)
 	return nil
 }

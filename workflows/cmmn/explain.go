@@ -10,18 +10,19 @@ import (
 	"github.com/lockstep/lockstep/workflows/engine"
 )
 
-// mostReasons bounds the required items that one explanation goes into.
-const mostReasons = 3
+// maxReasons bounds the required items that one explanation describes.
+const maxReasons = 3
 
-// WhyUnavailable names the sentry, the rule or the state that keeps an item from being chosen.
+// WhyUnavailable implements [engine.Explainer]. It names the sentry, the rule or the state that
+// prevents an item from being chosen.
 func (s *state) WhyUnavailable(id string) string {
-	r := newRun(*s, engine.Event{}) // only to read: its drafts are dropped
-	if nodes := s.model.named[id]; len(nodes) > 0 {
-		return r.whyNot(nodes[0])
+	r := newRun(*s, engine.Event{}) // never committed, so the state does not change
+	if nodes := s.model.nodesByID[id]; len(nodes) > 0 {
+		return r.whyNotAvailable(nodes[0])
 	}
 	verb, target, _ := strings.Cut(id, verbSeparator)
-	if i := slices.IndexFunc(operations[:], func(op operation) bool { return op.verb == verb }); i >= 0 && len(s.model.named[target]) > 0 {
-		return r.whyNotGranted(s.model.named[target][0], operations[i])
+	if i := slices.IndexFunc(operations[:], func(op operation) bool { return op.verb == verb }); i >= 0 && len(s.model.nodesByID[target]) > 0 {
+		return r.whyNotGranted(s.model.nodesByID[target][0], operations[i])
 	}
 	for _, n := range s.model.nodes {
 		if n.definition.Attr("id") == id || n.name == id {
@@ -36,39 +37,40 @@ func (s *state) WhyUnavailable(id string) string {
 	return ""
 }
 
-// latest returns the newest instance of a node that has not ended, or nil.
-func (r *run) latest(n *node) (newest *instance) {
+// latestInstance returns the newest instance of a node that has not ended, or nil.
+func (r *run) latestInstance(n *node) (newest *instance) {
 	if n.parent == nil {
 		return r.instance(rootKey)
 	}
-	if stage := r.latest(n.parent); stage != nil {
-		for in := range r.inside(stage, n) {
+	if stage := r.latestInstance(n.parent); stage != nil {
+		for in := range r.liveChildren(stage, n) {
 			newest = in
 		}
 	}
 	return newest
 }
 
-func (r *run) whyNot(n *node) string {
+// whyNotAvailable explains why a node cannot be started or planned.
+func (r *run) whyNotAvailable(n *node) string {
 	if n.parent == nil {
 		return r.whyNotStarted(r.instance(rootKey))
 	}
-	stage := r.latest(n.parent)
+	stage := r.latestInstance(n.parent)
 	switch {
 	case stage == nil || !stage.Entered:
-		return fmt.Sprintf("%s lies in the stage %s, which is not active. %s", n.id, n.parent.id, r.whyNot(n.parent))
+		return fmt.Sprintf("%s lies in the stage %s, which is not active. %s", n.id, n.parent.id, r.whyNotAvailable(n.parent))
 	case stage.Phase != active:
 		return fmt.Sprintf("%s lies in %s, which is %s.", n.id, n.parent.id, stage.Phase)
 	}
-	if in := r.latest(n); in != nil {
+	if in := r.latestInstance(n); in != nil {
 		return r.whyNotStarted(in)
 	}
-	place := stage.slots.get(number(n.index))
+	place := stage.slots.get(intKey(n.index))
 	switch {
 	case n.planning != nil && place.Unmet > 0:
 		rule := n.planning.rules[place.Unmet-1]
 		return fmt.Sprintf("%s is not offered: its applicability rule %s does not hold: %s.", n.id, rule.ElementID, rule.Text)
-	case n.planning != nil && !r.plannerAtWork(stage, n):
+	case n.planning != nil && !r.isTableOpen(stage, n):
 		return fmt.Sprintf("%s can be planned only while the human task %s is active.", n.id, n.planning.planners[0].id)
 	case n.planning != nil:
 		return fmt.Sprintf("%s is under way. It is offered again once its items are over.", n.id)
@@ -85,14 +87,15 @@ func (r *run) whyNot(n *node) string {
 	case len(n.entry) == 0:
 		return fmt.Sprintf("%s %s, and its repetition rule (%s) did not repeat it.", n.id, ended, cmp.Or(n.repetition.Text, "true"))
 	}
-	return fmt.Sprintf("%s %s. To repeat, it %s.", n.id, ended, r.awaited(stage, n))
+	return fmt.Sprintf("%s %s. To repeat, it %s.", n.id, ended, r.describeEntryCriteria(stage, n))
 }
 
+// whyNotStarted explains why an existing instance cannot be chosen.
 func (r *run) whyNotStarted(in *instance) string {
 	n := in.node
 	switch {
 	case in.Phase == available && !in.Entered && len(n.entry) > 0:
-		return fmt.Sprintf("%s %s.", n.id, r.awaited(r.instance(in.Parent), n))
+		return fmt.Sprintf("%s %s.", n.id, r.describeEntryCriteria(r.instance(in.Parent), n))
 	case in.Phase == available:
 		return fmt.Sprintf("%s is a listener: it occurs when its event does, and cannot be chosen.", n.id)
 	case in.Phase == active && n.isStage():
@@ -107,13 +110,14 @@ func (r *run) whyNotStarted(in *instance) string {
 	return fmt.Sprintf("%s is %s.", n.id, in.Phase)
 }
 
-// awaited says what each of a node's entry criteria still lacks.
-func (r *run) awaited(stage *instance, n *node) string {
+// describeEntryCriteria returns a phrase that says what each of a node's entry criteria still
+// needs.
+func (r *run) describeEntryCriteria(stage *instance, n *node) string {
 	var sentries []string
 	for _, c := range n.entry {
 		var lacks []string
 		for _, part := range c.parts {
-			if _, heard := r.heard(part, stage, stage.since(c)); !heard {
+			if _, heard := r.findMark(part, stage, stage.marksCountAfter(c)); !heard {
 				lacks = append(lacks, part.String())
 			}
 		}
@@ -132,18 +136,21 @@ func (p *onPart) String() string {
 	return fmt.Sprintf("the event %s of %s", p.event, p.source.id)
 }
 
+// whyNotComplete explains why a stage cannot be completed, by naming its busy and required
+// children.
 func (r *run) whyNotComplete(stage *instance) string {
 	var busy, reasons []string
-	for in := range r.inside(stage, nil) {
-		switch weight := in.weight(); {
+	for in := range r.liveChildren(stage, nil) {
+		weight := in.tallyShare()
+		switch {
 		case weight.busy > 0:
 			busy = append(busy, fmt.Sprintf("%s is %s", in.node.id, in.Phase))
-			if in.node.isStage() && in.Phase == active && len(reasons) < mostReasons {
+			if in.node.isStage() && in.Phase == active && len(reasons) < maxReasons {
 				reasons = append(reasons, r.whyNotComplete(in))
 			}
-		case weight.required > 0 && len(reasons) < mostReasons && in.Phase == enabled:
+		case weight.required > 0 && len(reasons) < maxReasons && in.Phase == enabled:
 			reasons = append(reasons, fmt.Sprintf("%s is required, and has not been started.", in.node.id))
-		case weight.required > 0 && len(reasons) < mostReasons:
+		case weight.required > 0 && len(reasons) < maxReasons:
 			reasons = append(reasons, fmt.Sprintf("%s is required. %s", in.node.id, r.whyNotStarted(in)))
 		}
 	}
@@ -154,15 +161,16 @@ func (r *run) whyNotComplete(stage *instance) string {
 	return strings.Join(append([]string{lead}, reasons...), " ")
 }
 
+// whyNotGranted explains why an operation such as suspend is not offered for a node.
 func (r *run) whyNotGranted(n *node, op operation) string {
-	in := r.latest(n)
+	in := r.latestInstance(n)
 	switch {
 	case in == nil:
-		return r.whyNot(n)
+		return r.whyNotAvailable(n)
 	case op.by == resume || op.by == reenable:
 	case op.by != suspend && in.Required:
 		return fmt.Sprintf("%s is required, so you cannot %s it.", n.id, op.verb)
-	case (op.by == terminate || op.by == fault) && (n.binding || n.parent == nil):
+	case (op.by == terminate || op.by == fault) && (n.mustFinish || n.parent == nil):
 		return fmt.Sprintf("You cannot %s %s: that could skip a checkpoint or required work.", op.verb, n.id)
 	case !n.allows(op.by):
 		return fmt.Sprintf("The case does not let you %s %s: no sentry listens for that, and ls:operations does not grant it.", op.verb, n.id)

@@ -9,72 +9,79 @@ import (
 	"github.com/lockstep/lockstep/workflows/feel"
 )
 
-// incident is why an instance cannot go on. Only its code is recorded, so that
-// rewording a reason never changes what replay derives.
+// incident says why an instance cannot continue. Only its code is recorded, so that rewording a
+// reason never changes what replay derives.
 type incident struct {
 	code   string
 	reason string
 }
 
+// The codes of incidents and failures.
 const (
-	badExpression  = "BAD_EXPRESSION"
-	stepLimit      = "STEP_LIMIT"
-	deadlock       = "DEADLOCK"
-	decisionFailed = "DECISION_FAILED"
-	callFailed     = "CALL_FAILED"
-	failedByHand   = "FAILED"
+	codeBadExpression  = "BAD_EXPRESSION"
+	codeStepLimit      = "STEP_LIMIT"
+	codeDeadlock       = "DEADLOCK"
+	codeDecisionFailed = "DECISION_FAILED"
+	codeCallFailed     = "CALL_FAILED"
+	codeFailedByHand   = "FAILED"
 )
 
-// failure is a fault that becomes an incident unless a sentry takes it up.
-type failure struct {
+// pendingFailure is a failed instance that raises an incident unless a sentry handles its fault.
+type pendingFailure struct {
 	in   *instance
 	stop *incident
 }
 
-// fail moves a task or a stage to the failed state. A fault does not spread, up or down.
-// With no incident to raise, the agent caused it, and is offered to try again.
+// fail moves a task or a stage to the failed state. The failure does not spread to its parent or
+// its children. stop is the incident to raise if no sentry handles the fault. It is nil if the
+// agent reported the failure, and the agent is then offered a retry.
 func (r *run) fail(in *instance, cause engine.Failure, stop *incident) {
-	r.given.set(engine.CaughtError, engine.Attrs{}.With("code", feel.String(cause.Code)).With("message", feel.String(cause.Message)).Value())
-	r.wake(engine.CaughtError)
-	r.rest(in)
+	r.builtins.set(engine.CaughtError, engine.Attrs{}.With("code", feel.String(cause.Code)).With("message", feel.String(cause.Message)).Value())
+	r.variableChanged(engine.CaughtError)
+	r.withdrawWork(in)
 	in.callee = nil
-	r.move(in, fault, engine.Attrs{}.WithString("code", cause.Code))
+	r.transition(in, fault, engine.Attrs{}.WithString("code", cause.Code))
 	r.touchChildren(in)
 	if stop != nil {
-		r.failures = append(r.failures, failure{in, stop})
+		r.failures = append(r.failures, pendingFailure{in, stop})
 	}
 }
 
-// touchChildren has their offers reviewed: nothing is offered in a stage that is not active.
+// touchChildren makes the run update the offers of a stage's children, because nothing is offered
+// in a stage that is not active.
 func (r *run) touchChildren(stage *instance) {
 	for c := range stage.children.all() {
 		r.instance(c.key)
 	}
 }
 
-// stall is for work that the engine itself cannot do.
-func (r *run) stall(in *instance, stop *incident) {
-	if in.node.lifecycle == ofEvent { // its life cycle has no failed state
-		r.reweigh(in, func() { in.Faulted = true })
+// failWithIncident stops an instance whose work the engine cannot do, such as one with an
+// expression that fails.
+func (r *run) failWithIncident(in *instance, stop *incident) {
+	if in.node.lifecycle == eventLifecycle { // its life cycle has no failed state
+		r.updateTally(in, func() { in.Faulted = true })
 		r.raise(in, stop)
 		return
 	}
 	r.fail(in, engine.Failure{Code: stop.code}, stop)
 }
 
-func (r *run) stallOn(in *instance, err error) {
-	r.stall(in, &incident{badExpression, fmt.Sprintf("An expression of %s cannot be evaluated: %v.", in.node.id, err)})
+// failOnExpression stops an instance because one of its expressions failed with err.
+func (r *run) failOnExpression(in *instance, err error) {
+	r.failWithIncident(in, &incident{codeBadExpression, fmt.Sprintf("An expression of %s cannot be evaluated: %v.", in.node.id, err)})
 }
 
-// takeUp lets a failed instance count as finished, since the model has a way on from its fault.
-func (r *run) takeUp(in *instance) {
+// markFaultHandled makes a failed instance count as finished, because a sentry has fired on its
+// fault. The instance may be nil.
+func (r *run) markFaultHandled(in *instance) {
 	if in != nil && in.Phase == failed && in.Key != rootKey {
-		r.reweigh(in, func() { in.Faulted = false })
-		r.rest(in)
-		r.reviewPlanning(r.instance(in.Parent), in.node)
+		r.updateTally(in, func() { in.Faulted = false })
+		r.withdrawWork(in)
+		r.queuePlanningReviews(r.instance(in.Parent), in.node)
 	}
 }
 
+// raiseFailures raises an incident for each pending failure that no sentry has handled.
 func (r *run) raiseFailures() {
 	for _, f := range r.failures {
 		if f.in.Faulted && f.in.Work == 0 {
@@ -84,23 +91,26 @@ func (r *run) raiseFailures() {
 	r.failures = nil
 }
 
+// raise makes an instance wait until a person resolves the incident.
 func (r *run) raise(in *instance, stop *incident) {
 	in.Work = r.await(in, &engine.Wait{Kind: engine.WaitIncident, ElementID: in.node.id, Text: stop.reason})
 	r.record(engine.StateTransition, in.node.id,
 		engine.Attrs{}.WithString("code", stop.code).WithInt("key", int64(in.Work)).WithString("state", engine.StateIncident))
 }
 
-// failCase stops the whole case until a person resolves the incident. The agenda is dropped, and made anew then.
+// failCase stops the entire case until a person resolves the incident. The agenda is dropped, and
+// is rebuilt when the case is reactivated.
 func (r *run) failCase(stop *incident) {
 	root := r.instance(rootKey)
-	r.rest(root)
-	r.move(root, fault, engine.Attrs{}.WithString("code", stop.code))
+	r.withdrawWork(root)
+	r.transition(root, fault, engine.Attrs{}.WithString("code", stop.code))
 	r.touchChildren(root)
 	r.raise(root, stop)
 }
 
-// endless names the items that the run has been going round.
-func (r *run) endless() *incident {
+// limitIncident returns the incident for a run that has exceeded a limit. It names the items in the
+// most recent rows, which are probably those that loop.
+func (r *run) limitIncident() *incident {
 	const recent = 200
 	var ids []string
 	for _, row := range r.rows[max(0, len(r.rows)-recent):] {
@@ -110,28 +120,28 @@ func (r *run) endless() *incident {
 	}
 	slices.Sort(ids)
 	what := fmt.Sprintf("The case took %d", engine.StepLimit)
-	if r.work > engine.WorkLimit {
+	if r.feelSteps > engine.WorkLimit {
 		what = fmt.Sprintf("The case's expressions took %d", engine.WorkLimit)
 	}
-	return &incident{stepLimit, fmt.Sprintf("%s steps without waiting for anything. "+
+	return &incident{codeStepLimit, fmt.Sprintf("%s steps without waiting for anything. "+
 		"Look for sentries and repetition rules that feed each other, at: %s.", what, near.List(ids))}
 }
 
-// resolved sets variables, and reactivates what had failed.
-func (r *run) resolved(in *instance, wait *engine.Wait) error {
+// resolveIncident sets the event's variables, and restarts the instance that had failed.
+func (r *run) resolveIncident(in *instance, wait *engine.Wait) error {
 	if r.event.Type != engine.IncidentResolved {
-		return r.misfit(wait)
+		return r.rejectWrongType(wait)
 	}
 	if stage := r.instance(in.Parent); stage != nil && stage.Phase == suspended {
 		return fmt.Errorf("%w: %s is suspended, so resume it before you resolve the incident at %s", engine.ErrRejected, stage.node.id, in.node.id)
 	}
-	r.answered(in, wait)
-	r.setAll(r.event.Variables())
+	r.removeWait(in, wait)
+	r.setVariables(r.event.Variables())
 	if in.Phase == failed {
 		r.activate(in, reactivate, nil)
 	} else {
-		r.reweigh(in, func() { in.Faulted = false })
-		r.perform(in)
+		r.updateTally(in, func() { in.Faulted = false })
+		r.startBehaviour(in)
 	}
 	return nil
 }

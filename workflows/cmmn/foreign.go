@@ -12,17 +12,19 @@ import (
 	"github.com/lockstep/lockstep/workflows/xmldoc"
 )
 
-func isEngineSpace(space string) bool {
+// isVendorNamespace reports whether an XML namespace is that of Camunda's, one of its forks' or
+// Flowable's CMMN extensions.
+func isVendorNamespace(space string) bool {
 	return strings.HasSuffix(space, "/cmmn") && slices.ContainsFunc([]string{"camunda", "operaton", "cibseven", "flowable"},
 		func(vendor string) bool { return strings.Contains(space, vendor) })
 }
 
-// foreign returns an element's extensions for Camunda, its forks, or Flowable.
-func (r *reader) foreign(element *xmldoc.Element) []*xmldoc.Element {
+// vendorExtensions returns an element's extensions for Camunda, its forks, or Flowable.
+func (r *reader) vendorExtensions(element *xmldoc.Element) []*xmldoc.Element {
 	var found []*xmldoc.Element
 	for _, holder := range element.All(r.space, "extensionElements") {
 		for _, ext := range holder.Children {
-			if isEngineSpace(ext.Space) {
+			if isVendorNamespace(ext.Space) {
 				found = append(found, ext)
 			}
 		}
@@ -30,20 +32,21 @@ func (r *reader) foreign(element *xmldoc.Element) []*xmldoc.Element {
 	return found
 }
 
-// The extensions of other engines that change what a case does, and that are not run. Those
-// about forms, assignment, tenants and threads do not bear on the order of work.
+// Extensions of other engines that would change what a case does, and that Lockstep does not run.
+// Those about forms, assignment, tenants and threads are left out, as they do not affect the order of work.
 const (
-	foreignAttributes = "class expression delegateExpression type scriptFormat isBlockingExpression autoCompleteCondition " +
+	ignoredVendorAttributes = "class expression delegateExpression type scriptFormat isBlockingExpression autoCompleteCondition " +
 		"exitType exitEventType maxInstanceCount mapDecisionResult caseBinding processBinding decisionBinding"
-	foreignElements = "caseExecutionListener taskListener variableListener caseLifecycleListener planItemLifecycleListener " +
+	ignoredVendorElements = "caseExecutionListener taskListener variableListener caseLifecycleListener planItemLifecycleListener " +
 		"completionNeutralRule parentCompletionRule reactivationRule defaultReactivationRule variableAggregation " +
 		"eventType eventInParameter eventOutParameter eventCorrelationParameter httpRequestHandler httpResponseHandler"
 )
 
-// nameForeign warns of each element that has such extensions.
-func (r *reader) nameForeign(within *xmldoc.Element) {
-	attributes := strings.Fields(foreignAttributes)
-	elements := strings.Fields(foreignElements)
+// warnOfIgnoredExtensions warns of each element that has vendor extensions that Lockstep does not
+// run.
+func (r *reader) warnOfIgnoredExtensions(within *xmldoc.Element) {
+	attributes := strings.Fields(ignoredVendorAttributes)
+	elements := strings.Fields(ignoredVendorElements)
 	for element := range within.Descendants() {
 		if element.Space != r.space {
 			continue
@@ -51,11 +54,11 @@ func (r *reader) nameForeign(within *xmldoc.Element) {
 		var names []string
 		for _, attr := range attributes {
 			value := element.VendorAttr(attr)
-			if _, own := element.Lookup(attr); !own && !slices.Contains([]string{"", "default", "exit", "latest", "singleEntry", "singleResult", "${false}"}, value) {
+			if _, isStandard := element.Lookup(attr); !isStandard && !slices.Contains([]string{"", "default", "exit", "latest", "singleEntry", "singleResult", "${false}"}, value) {
 				names = append(names, attr)
 			}
 		}
-		for _, ext := range r.foreign(element) {
+		for _, ext := range r.vendorExtensions(element) {
 			if slices.Contains(elements, ext.Name) && !slices.Contains(names, ext.Name) {
 				names = append(names, ext.Name)
 			}
@@ -72,7 +75,8 @@ type rewrite struct {
 	with    string
 }
 
-var rewrites = sync.OnceValue(func() []rewrite {
+// variableCallRewrites returns the patterns that simplifyJUEL applies.
+var variableCallRewrites = sync.OnceValue(func() []rewrite {
 	const (
 		variable = `\(\s*['"]?([\pL_][\pL\d_]*)['"]?\s*`
 		function = `\bvar(?:iable)?s?:`
@@ -87,11 +91,12 @@ var rewrites = sync.OnceValue(func() []rewrite {
 	}
 })
 
-// simplified turns the calls that only read a variable, in ${…}, into the variable. Those engines
-// fail on one that is not set, so their cases are full of such calls.
-func simplified(text string) string {
+// simplifyJUEL replaces the function calls in a ${…} expression that only read a variable with the
+// variable itself. Camunda and Flowable fail on a variable that is not set, so their models use
+// such calls a lot.
+func simplifyJUEL(text string) string {
 	if (strings.HasPrefix(text, "${") || strings.HasPrefix(text, "#{")) && strings.Contains(text, "(") {
-		for _, r := range rewrites() {
+		for _, r := range variableCallRewrites() {
 			text = r.pattern.ReplaceAllString(text, r.with)
 		}
 	}

@@ -4,25 +4,27 @@ import (
 	"github.com/lockstep/lockstep/workflows/engine"
 )
 
-// move makes one transition of one instance, if its life cycle has it from where
-// it stands. It records it, and tells the sentries and the stage.
-func (r *run) move(in *instance, by transition, attrs ...engine.Attrs) bool {
+// transition makes one transition of an instance, and returns false if its life cycle does not
+// allow that from the current state. It records a row, marks the on-parts that listen for the
+// transition, and queues the reviews that the stage needs. attrs is at most one set of extra
+// attributes for the row.
+func (r *run) transition(in *instance, by transition, attrs ...engine.Attrs) bool {
 	to, ok := in.node.lifecycle.next(in.Phase, by)
 	if !ok {
 		return false
 	}
-	if to == former {
-		to = in.Before
+	if to == previousPhase {
+		to = in.PhaseBeforeSuspend
 	}
-	r.reweigh(in, func() {
-		in.Before = unborn
+	r.updateTally(in, func() {
+		in.PhaseBeforeSuspend = notCreated
 		if to == suspended {
-			in.Before = in.Phase
+			in.PhaseBeforeSuspend = in.Phase
 		}
 		in.Phase = to
 		in.Faulted = to == failed
 	})
-	row := make(engine.Attrs, 0, 4).WithString("transition", string(by)).WithString("state", stateWord(to)).WithInt("item", int64(in.Key))
+	row := make(engine.Attrs, 0, 4).WithString("transition", string(by)).WithString("state", recordedState(to)).WithInt("item", int64(in.Key))
 	if in.Number > 1 {
 		row = row.WithInt("instance", in.Number)
 	}
@@ -30,119 +32,127 @@ func (r *run) move(in *instance, by transition, attrs ...engine.Attrs) bool {
 	if len(attrs) > 0 {
 		details = attrs[0]
 	}
-	began := to == active || to == completed || in.Entered && in.node.lifecycle != ofEvent
+	began := to == active || to == completed || in.Entered && in.node.lifecycle != eventLifecycle
 	r.record(engine.StateTransition, in.node.id, append(row, details...).WithFlag(engine.Unstarted, !began))
 	r.clock++
 	for _, part := range in.node.listeners[by] {
-		if part.via == "" || part.via == details.String("criterion") {
-			r.occurred(part, r.around(in, part.scope), in.Key)
+		if part.exitCriterionID == "" || part.exitCriterionID == details.String("criterion") {
+			r.markOnPart(part, r.enclosing(in, part.scope), in.Key)
 		}
 	}
 	if stage := r.instance(in.Parent); stage != nil {
-		r.reviewPlanning(stage, in.node)
+		r.queuePlanningReviews(stage, in.node)
 	}
 	return true
 }
 
-// stateWord is a state as the record names it, for either notation.
-func stateWord(p phase) string {
+// recordedState returns the name that the record uses for a state, which is the same for BPMN and
+// CMMN.
+func recordedState(p phase) string {
 	if p == terminated {
 		return engine.StateInterrupted
 	}
 	return string(p)
 }
 
-// reweigh keeps a stage's tally true across a change to one of its children.
-func (r *run) reweigh(in *instance, change func()) {
-	before := in.weight()
+// updateTally calls change, which modifies an instance, and adjusts the tally of the instance's
+// stage to match.
+func (r *run) updateTally(in *instance, change func()) {
+	before := in.tallyShare()
 	change()
-	if stage := r.instance(in.Parent); stage != nil && in.weight() != before {
+	if stage := r.instance(in.Parent); stage != nil && in.tallyShare() != before {
 		stage.tally.add(before, -1)
-		stage.tally.add(in.weight(), 1)
-		r.agenda.add(reviewStage, stage, 0)
+		stage.tally.add(in.tallyShare(), 1)
+		r.agenda.add(reviewCompletion, stage, 0)
 	}
 }
 
-// spawn creates the next instance of a node. Its exit criteria count the marks after since.
-func (r *run) spawn(stage *instance, n *node, since tick, adjust func(*life)) *instance {
-	place := stage.slots.get(number(n.index))
-	in := &instance{node: n, life: life{Key: r.nextKey(), Parent: stage.Key, Number: place.Count + 1, Born: stage.Born, Created: since}}
+// spawn creates the next instance of a node in a stage, and queues its reviews. Its exit criteria
+// count only the marks after since. adjust, if not nil, may modify the instance before it is
+// created.
+func (r *run) spawn(stage *instance, n *node, since tick, adjust func(*instanceData)) *instance {
+	place := stage.slots.get(intKey(n.index))
+	in := &instance{node: n, instanceData: instanceData{Key: r.nextKey(), Parent: stage.Key, Number: place.Count + 1, EntrySince: stage.EntrySince, ExitSince: since}}
 	if place.Count > 0 {
-		in.Born = since // what an earlier instance has heard is not news to this one
+		in.EntrySince = since // marks that an earlier instance saw must not count again
 	}
 	if adjust != nil {
-		adjust(&in.life)
+		adjust(&in.instanceData)
 	}
 	place.Count = in.Number
 	place.Latest = in.Key
-	stage.slots.set(number(n.index), place)
+	stage.slots.set(intKey(n.index), place)
 	stage.children.set(childKey(in), struct{}{})
-	r.keep(in)
-	r.move(in, create)
+	r.track(in)
+	r.transition(in, create)
 	r.decideRequired(in)
 	if len(n.exit) > 0 {
 		r.agenda.add(reviewExit, in, 0)
 	}
 	r.agenda.add(reviewEntry, stage, n.index)
-	for _, c := range n.openers {
-		r.agenda.add(reviewOpening, in, c.index)
+	for _, c := range n.startCriteria {
+		r.agenda.add(reviewStageStart, in, c.index)
 	}
 	return in
 }
 
-// decideRequired evaluates the required rule. One that is neither true nor false
-// binds until it is: a variable that is not set yet must not excuse any work.
+// decideRequired evaluates an instance's required rule. While the rule is neither true nor false
+// the instance counts as required, because a variable that is not set yet must not excuse any work.
 func (r *run) decideRequired(in *instance) {
 	rule := in.node.required
 	if rule == nil || in.Excused || in.Required && !in.Undecided {
 		return
 	}
-	holds, decided := r.evaluate(rule, r.scope(in))
-	r.reweigh(in, func() { in.Required = holds || !decided })
+	holds, decided := r.evaluate(rule, r.variablesAt(in))
+	r.updateTally(in, func() { in.Required = holds || !decided })
 	in.Undecided = !decided
 	if in.Undecided {
-		r.watch(rule, review{Kind: reviewRequired, Key: in.Key})
+		r.watchCondition(rule, review{Kind: reviewRequired, Key: in.Key})
 	}
 }
 
-// enter takes an available instance on, now that its entry criteria allow it.
+// enter advances an available instance whose entry criteria are met. A task or a stage becomes
+// active, or enabled if it must be started by hand. A milestone or a listener starts its behaviour.
 func (r *run) enter(in *instance, attrs engine.Attrs) {
-	if in.node.lifecycle == ofEvent {
-		r.perform(in)
+	if in.node.lifecycle == eventLifecycle {
+		r.startBehaviour(in)
 		return
 	}
-	if !r.holds(in.node.manual, r.scope(in)) {
+	if !r.holds(in.node.manual, r.variablesAt(in)) {
 		r.activate(in, start, attrs)
 		return
 	}
-	r.move(in, enable, attrs)
-	r.reconsiderRequired(in)
-	if in.Wanted {
+	r.transition(in, enable, attrs)
+	r.recheckRequired(in)
+	if in.Planned {
 		r.activate(in, manualStart, nil)
 	}
 }
 
-// reconsiderRequired is for the transitions on which the standard asks a false rule again.
-func (r *run) reconsiderRequired(in *instance) {
+// recheckRequired evaluates a false required rule again, as the standard demands on some
+// transitions.
+func (r *run) recheckRequired(in *instance) {
 	if !in.Required {
 		r.decideRequired(in)
 	}
 }
 
+// activate makes an instance active by the given transition, and starts its behaviour.
 func (r *run) activate(in *instance, by transition, attrs engine.Attrs) {
-	r.move(in, by, attrs)
+	r.transition(in, by, attrs)
 	if by == start {
-		r.reconsiderRequired(in)
+		r.recheckRequired(in)
 	}
-	r.perform(in)
+	r.startBehaviour(in)
 }
 
-// perform starts an instance's behaviour, or takes it up again.
-func (r *run) perform(in *instance) {
+// startBehaviour starts an instance's behaviour. A stage that has started before only reviews its
+// children again.
+func (r *run) startBehaviour(in *instance) {
 	again := in.Entered
 	in.Entered = true
 	if again && in.node.isStage() {
-		r.reviewAll(in)
+		r.queueAllReviews(in)
 	} else {
 		in.node.behaviour.start(r, in)
 	}
@@ -150,39 +160,41 @@ func (r *run) perform(in *instance) {
 
 // succeed completes a task or a stage, or lets a milestone or a listener occur.
 func (r *run) succeed(in *instance, attrs ...engine.Attrs) {
-	r.stop(in, in.node.lifecycle.pick(complete, occur), attrs...)
+	r.endInstance(in, in.node.lifecycle.firstOf(complete, occur), attrs...)
 }
 
-// stop ends an instance, and tells its stage.
-func (r *run) stop(in *instance, by transition, attrs ...engine.Attrs) {
+// endInstance ends an instance, removes it from its stage, and repeats the item if its rule says
+// so. Ending the root ends the case.
+func (r *run) endInstance(in *instance, by transition, attrs ...engine.Attrs) {
 	if in.Key == rootKey {
-		r.end(in, by, attrs...)
+		r.endCase(in, by, attrs...)
 		return
 	}
-	r.dissolve(in, by, attrs...)
+	r.endSubtree(in, by, attrs...)
 	stage := r.instance(in.Parent)
 	stage.children.remove(childKey(in))
 	if in.Detached {
 		return
 	}
-	place := stage.slots.get(number(in.node.index))
+	place := stage.slots.get(intKey(in.node.index))
 	place.Ended = by
-	stage.slots.set(number(in.node.index), place)
+	stage.slots.set(intKey(in.node.index), place)
 	if by == complete || by == occur || by == terminate {
 		r.repeatAfter(stage, in)
 	}
 }
 
-// dissolve ends an instance, and whatever is left inside it.
-func (r *run) dissolve(in *instance, by transition, attrs ...engine.Attrs) {
-	for inner := range r.inside(in, nil) {
-		r.stop(inner, inner.node.lifecycle.pick(parentTerminate, exit))
+// endSubtree ends every instance inside this one and then the instance itself, and removes their
+// waits, offers and watches.
+func (r *run) endSubtree(in *instance, by transition, attrs ...engine.Attrs) {
+	for inner := range r.liveChildren(in, nil) {
+		r.endInstance(inner, inner.node.lifecycle.firstOf(parentTerminate, exit))
 	}
-	r.rest(in)
+	r.withdrawWork(in)
 	if !in.Detached {
-		r.move(in, by, attrs...)
+		r.transition(in, by, attrs...)
 	} else {
-		r.reweigh(in, func() { in.Phase = terminated })
+		r.updateTally(in, func() { in.Phase = terminated })
 	}
 	for _, op := range operations {
 		r.withdraw(in.Offers[op.by])
@@ -195,69 +207,74 @@ func (r *run) dissolve(in *instance, by transition, attrs ...engine.Attrs) {
 	in.callee = nil
 }
 
-// repeatAfter follows an instance that has ended with the next, where no entry criterion is there to do that.
+// repeatAfter creates the next instance after one has ended, for a timer with a cycle or for a
+// repeating item without entry criteria. An item with entry criteria repeats in reviewEntry
+// instead.
 func (r *run) repeatAfter(stage, in *instance) {
 	n := in.node
 	rule := in.node.repetition
 	if in.Cycle != "" && in.Phase == completed {
-		r.spawn(stage, n, r.clock, func(next *life) {
+		r.spawn(stage, n, r.clock, func(next *instanceData) {
 			next.Cycle = in.Cycle
 			next.Excused = true
 		})
 		return
 	}
-	if _, isMilestone := n.behaviour.(milestone); isMilestone || len(n.entry) > 0 || !r.holds(rule, r.scope(in)) {
+	if _, isMilestone := n.behaviour.(milestone); isMilestone || len(n.entry) > 0 || !r.holds(rule, r.variablesAt(in)) {
 		return
 	}
-	// Work that may be repeated without end is required once: else its stage could never complete.
+	// An item that repeats unconditionally is required only once, or its stage could never complete.
 	excused := len(rule.reads) == 0 && (in.Excused || in.Phase == completed)
-	r.spawn(stage, n, r.clock, func(next *life) { next.Excused = excused })
+	r.spawn(stage, n, r.clock, func(next *instanceData) { next.Excused = excused })
 }
 
-// rest withdraws the waits for an instance's work, and what its planning table offers.
-func (r *run) rest(in *instance) {
+// withdrawWork withdraws the waits for an instance's work, including those of a called workflow and
+// the offers of its planning table.
+func (r *run) withdrawWork(in *instance) {
 	r.withdraw(in.Work)
 	in.Work = 0
 	if in.callee != nil {
-		in.callee = in.callee.Hide(calling{r, in})
+		in.callee = in.callee.Suspend(workflowCaller{r, in})
 	}
 	if in.node.isStage() && in.tally.plannable > 0 {
-		for _, item := range in.node.table {
-			r.retract(in, item)
+		for _, item := range in.node.planningTable {
+			r.withdrawOffer(in, item)
 		}
 	}
 }
 
-// pause suspends an instance and all inside it. What has failed, or is suspended already, stays as it is.
-func (r *run) pause(in *instance, byParent bool) {
+// suspendInstance suspends an instance and everything inside it. An instance that has failed or is
+// already suspended stays as it is.
+func (r *run) suspendInstance(in *instance, byParent bool) {
 	by := suspend
 	if byParent {
-		by = in.node.lifecycle.pick(parentSuspend, suspend)
+		by = in.node.lifecycle.firstOf(parentSuspend, suspend)
 	}
-	if in.Detached || !r.move(in, by) {
+	if in.Detached || !r.transition(in, by) {
 		return
 	}
-	in.ByParent = byParent
-	r.rest(in)
-	for inner := range r.inside(in, nil) {
-		r.pause(inner, true)
+	in.SuspendedByParent = byParent
+	r.withdrawWork(in)
+	for inner := range r.liveChildren(in, nil) {
+		r.suspendInstance(inner, true)
 	}
 }
 
-// unpause returns a suspended instance, and those that it took with it, to where they were.
-func (r *run) unpause(in *instance) {
-	by := in.node.lifecycle.pick(resume, reactivate)
-	if in.ByParent {
-		by = in.node.lifecycle.pick(parentResume, resume)
+// resumeInstance returns a suspended instance, and those that were suspended with it, to their
+// previous states.
+func (r *run) resumeInstance(in *instance) {
+	by := in.node.lifecycle.firstOf(resume, reactivate)
+	if in.SuspendedByParent {
+		by = in.node.lifecycle.firstOf(parentResume, resume)
 	}
-	r.move(in, by)
-	in.ByParent = false
-	for inner := range r.inside(in, nil) {
-		if inner.Phase == suspended && inner.ByParent {
-			r.unpause(inner)
+	r.transition(in, by)
+	in.SuspendedByParent = false
+	for inner := range r.liveChildren(in, nil) {
+		if inner.Phase == suspended && inner.SuspendedByParent {
+			r.resumeInstance(inner)
 		}
 	}
 	if in.Entered && !in.node.isStage() {
-		r.perform(in)
+		r.startBehaviour(in)
 	}
 }

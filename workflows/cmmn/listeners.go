@@ -12,76 +12,79 @@ import (
 
 // milestone occurs as soon as it is entered.
 type milestone struct {
-	variable string // is set to true
+	variable string // if not empty, set to true when the milestone occurs
 }
 
 func (m milestone) start(r *run, in *instance) {
 	if m.variable != "" {
-		r.set(m.variable, feel.Bool(true))
+		r.setVariable(m.variable, feel.Bool(true))
 	}
 	r.succeed(in)
 }
 
-// variableListener is entered by a change to its variable.
+// variableListener occurs when its variable changes, which is its entry criterion.
 type variableListener struct{}
 
 func (variableListener) start(r *run, in *instance) { r.succeed(in) }
 
 // eventListener waits for a user event or a signal.
 type eventListener struct {
-	kind engine.WaitKind
-	name string
-	// It listens only while these hold.
-	when        *condition
-	completable bool
+	kind              engine.WaitKind
+	name              string
+	when              *condition // if set, it listens only while this holds
+	onlyIfCompletable bool       // it listens only while its stage could complete
 }
 
+// start opens or withdraws the listener's wait. It runs again whenever its conditions may have
+// changed.
 func (l eventListener) start(r *run, in *instance) {
-	listens := !l.completable || r.instance(in.Parent).tally.completable()
+	listens := !l.onlyIfCompletable || r.instance(in.Parent).tally.isCompletable()
 	if l.when != nil {
-		r.watch(l.when, review{Kind: reviewListener, Key: in.Key})
-		listens = listens && r.holds(l.when, r.scope(in))
+		r.watchCondition(l.when, review{Kind: reviewListener, Key: in.Key})
+		listens = listens && r.holds(l.when, r.variablesAt(in))
 	}
 	if !listens {
-		r.rest(in)
+		r.withdrawWork(in)
 	} else if in.Work == 0 {
-		r.dispatch(in, &engine.Wait{Kind: l.kind, ElementID: in.node.id, Name: l.name, Text: in.node.name, Optional: in.optional()})
+		r.dispatch(in, &engine.Wait{Kind: l.kind, ElementID: in.node.id, Name: l.name, Text: in.node.name, Optional: in.isOptionalListener()})
 	}
 }
 
 func (eventListener) resume(r *run, in *instance, wait *engine.Wait) error {
 	if r.event.Type != engine.MessageReceived {
-		return r.misfit(wait)
+		return r.rejectWrongType(wait)
 	}
-	r.answered(in, wait)
-	r.setAll(r.event.Variables())
+	r.removeWait(in, wait)
+	r.setVariables(r.event.Variables())
 	r.succeed(in)
 	return nil
 }
 
-// optional tells whether a listener starts nothing, so that the case loses no work without it.
-func (in *instance) optional() bool {
+// isOptionalListener reports whether a listener is not required and starts no item, so that no work
+// is lost if it never occurs.
+func (in *instance) isOptionalListener() bool {
 	for _, part := range in.node.listeners[occur] {
-		if !part.criterion.exits {
+		if !part.criterion.isExit {
 			return false
 		}
 	}
 	return !in.Required
 }
 
-// broadcast gives a signal to every listener of its name, and to every called workflow that waits for it.
+// broadcast delivers a signal to every listener of that name, and to every called workflow that
+// waits for it.
 func (r *run) broadcast(first *engine.Wait) error {
 	if r.event.Type != engine.SignalReceived {
-		return r.misfit(first)
+		return r.rejectWrongType(first)
 	}
-	r.setAll(r.event.Variables())
+	r.setVariables(r.event.Variables())
 	for wait := range r.waits.Of(engine.WaitSignal) {
 		if wait.Name != first.Name || r.waits.Get(wait.Key) == nil {
 			continue
 		}
 		in := r.instance(wait.Owner)
 		if in.callee == nil {
-			r.answered(in, wait)
+			r.removeWait(in, wait)
 			r.succeed(in)
 		} else if err := r.forward(in, wait); err != nil {
 			return err
@@ -96,13 +99,14 @@ type timerListener struct {
 	expression *feel.Expression
 }
 
-// start keeps the due time across a suspension: the clock runs on, and what fell due fires on resuming.
+// start opens the timer's wait. The due time survives a suspension, so a timer that fell due
+// meanwhile fires on resuming.
 func (l timerListener) start(r *run, in *instance) {
 	now := r.event.Time.UTC().Truncate(time.Millisecond)
 	if in.Due.IsZero() {
-		next, err := l.next(r.env(in), in.Cycle)
+		next, err := l.nextFiring(r.env(in), in.Cycle)
 		if err != nil {
-			r.stallOn(in, err)
+			r.failOnExpression(in, err)
 			return
 		}
 		in.Due = next.Due
@@ -111,10 +115,12 @@ func (l timerListener) start(r *run, in *instance) {
 	if in.Due.Before(now) {
 		in.Due = now
 	}
-	r.dispatch(in, &engine.Wait{Kind: engine.WaitTimer, ElementID: in.node.id, Text: in.node.name, Due: in.Due, Optional: in.optional()})
+	r.dispatch(in, &engine.Wait{Kind: engine.WaitTimer, ElementID: in.node.id, Text: in.node.name, Due: in.Due, Optional: in.isOptionalListener()})
 }
 
-func (l timerListener) next(env feel.Env, cycle string) (schedule.Firing, error) {
+// nextFiring returns when the timer fires: from the rest of its cycle if there is one, and
+// otherwise from its text or its expression.
+func (l timerListener) nextFiring(env feel.Env, cycle string) (schedule.Firing, error) {
 	if cycle != "" {
 		return schedule.First(cycle, env.Now)
 	}
@@ -133,12 +139,12 @@ func (l timerListener) next(env feel.Env, cycle string) (schedule.Firing, error)
 
 func (timerListener) resume(r *run, in *instance, wait *engine.Wait) error {
 	if r.event.Type != engine.TimerFired {
-		return r.misfit(wait)
+		return r.rejectWrongType(wait)
 	}
 	if r.event.Time.Before(wait.Due) {
 		return fmt.Errorf("%w: the timer %s is not due yet", engine.ErrRejected, wait.ElementID)
 	}
-	r.answered(in, wait)
+	r.removeWait(in, wait)
 	r.succeed(in)
 	return nil
 }

@@ -1,18 +1,3 @@
-// Package cmmn reads CMMN 1.1 into an immutable tree, and runs it as a pure reducer.
-//
-// A case is a tree of instances of plan items. Each moves through the standard's
-// life cycle (lifecycle.go), and what it does while it is active is its element
-// type's behaviour. A transition leaves a mark for the on-parts that listen to it,
-// and puts on the agenda a review of whatever it could affect. A review looks only
-// at the state, so it is harmless to repeat one, or to drop it and make it later.
-//
-// An event costs as much as the items that it affects: on-parts are indexed by
-// their source, an unmet condition watches its variables, and a stage keeps a
-// tally of its children.
-//
-// Nothing here does I/O, reads a clock, or depends on map order.
-//
-// This package is not part of the promised API.
 package cmmn
 
 import (
@@ -25,16 +10,16 @@ import (
 
 // Case is one compiled case. It is an [engine.Machine].
 type Case struct {
-	Definition *engine.Definition
-	Problems   []engine.Problem
-	file       string
-	usage      extension.Usage
-	nodes      []*node // by index; the first is the case plan model
-	criteria   []*criterion
-	named      map[string][]*node
-	items      map[string]*fileItem // by variable
-	reported   []*fileItem          // those that only the world outside can change
-	counts     bool                 // some item has a repetition counter
+	Definition    *engine.Definition
+	Problems      []engine.Problem
+	file          string
+	usage         extension.Usage
+	nodes         []*node // by index; the first is the case plan model
+	criteria      []*criterion
+	nodesByID     map[string][]*node   // an id has several nodes if its stage is used more than once
+	fileItems     map[string]*fileItem // by variable name
+	externalItems []*fileItem          // the case file items that only an external event can change
+	hasCounters   bool                 // some item has a repetition counter
 
 	calleeReadsChange bool // a workflow that it calls reads the measured change
 }
@@ -45,8 +30,8 @@ type node struct {
 	id         string
 	name       string
 	lane       string
-	source     *xmldoc.Element
-	definition *xmldoc.Element
+	source     *xmldoc.Element // the plan item's element
+	definition *xmldoc.Element // the element of its task, stage, milestone or listener
 	behaviour  behaviour
 	lifecycle  lifecycle
 	parent     *node
@@ -54,19 +39,19 @@ type node struct {
 	activity   *engine.Activity // of the agent's task, or a human task
 
 	entry, exit []*criterion
-	required    *condition
-	repetition  *condition
-	manual      *condition
-	counter     string // the variable that numbers its repetitions
-	binding     bool   // it is or holds a checkpoint, a call or a required item, so the agent cannot end it early
-	listeners   map[transition][]*onPart
-	grants      []transition // what may be done to it by hand, beside starting and completing it
+	required    *condition               // the required rule; this and the next two may be nil
+	repetition  *condition               // the repetition rule
+	manual      *condition               // the manual activation rule
+	counter     string                   // the variable that numbers its repetitions
+	mustFinish  bool                     // it is or contains a checkpoint, a call or a required item, so the agent cannot end it early
+	listeners   map[transition][]*onPart // the on-parts that listen to it
+	grants      []transition             // the operations that the agent may perform, besides starting and completing it
 
-	children     []*node      // of a stage: those that it creates when it starts
-	table        []*node      // of a stage or a human task: the discretionary items that it offers
-	openers      []*criterion // of a stage: the entry criteria inside it that listen outside it, and so can start it
-	finishers    []*node      // of a stage: the listeners that wait only while it could complete
-	autoComplete bool
+	children            []*node      // of a stage: those that it creates when it starts
+	planningTable       []*node      // of a stage or a human task: the discretionary items that it offers
+	startCriteria       []*criterion // of a stage: the entry criteria inside it that listen outside it, and so can start it
+	completionListeners []*node      // of a stage: the listeners that listen only while it could complete
+	autoComplete        bool
 
 	planning  *planning // of a discretionary item
 	plannedBy *node     // the discretionary item that creates it: itself, or its plan fragment
@@ -75,21 +60,27 @@ type node struct {
 // planning says when a discretionary item is offered, and what planning it creates.
 type planning struct {
 	rules    []*condition
-	planners []*node // the human tasks whose table holds it; none for the stage's own
+	planners []*node // the human tasks whose tables hold it; empty if the stage's table does
 	members  []*node // the item itself, or a plan fragment's plan items
 }
 
-func (n *node) isStage() bool { _, is := n.behaviour.(stage); return is }
+func (n *node) isStage() bool {
+	_, ok := n.behaviour.(stage)
+	return ok
+}
 
 func (n *node) isCheckpoint() bool { return n.activity != nil && n.activity.Checkpoint != nil }
 
 func (n *node) allows(t transition) bool { return slices.Contains(n.grants, t) }
 
-// within tells whether the node is the other, or lies inside it.
-func (n *node) within(outer *node) bool { return n.depth >= outer.depth && n.at(outer.depth) == outer }
+// isWithin reports whether n is outer or is inside it.
+func (n *node) isWithin(outer *node) bool {
+	return n.depth >= outer.depth && n.ancestorAt(outer.depth) == outer
+}
 
-// at returns the node, or the stage around it, that lies at a depth.
-func (n *node) at(depth int) *node {
+// ancestorAt returns the enclosing stage at the given depth, or n itself if it is no deeper than
+// that.
+func (n *node) ancestorAt(depth int) *node {
 	for n.depth > depth {
 		n = n.parent
 	}
@@ -98,19 +89,20 @@ func (n *node) at(depth int) *node {
 
 // criterion is a sentry, as the entry or exit criterion of one node.
 type criterion struct {
-	index  int
-	id     string // the criterion's own, which may be empty
-	sentry *xmldoc.Element
-	target *node
-	exits  bool
-	parts  []*onPart
-	ifPart *condition
-	fresh  bool // its on-parts count only within the event that caused them
+	index         int
+	id            string // the id of the criterion, not of its sentry; may be empty
+	sentry        *xmldoc.Element
+	target        *node
+	isExit        bool
+	parts         []*onPart
+	ifPart        *condition
+	sameEventOnly bool // its on-parts count only during the event that caused them
 }
 
-// anchor is the node whose instances each have their own memory of the criterion.
-func (c *criterion) anchor() *node {
-	if c.exits {
+// owner returns the node whose instances evaluate the criterion, each separately: the item itself
+// for an exit criterion, and its stage for an entry criterion.
+func (c *criterion) owner() *node {
+	if c.isExit {
 		return c.target
 	}
 	return c.target.parent
@@ -118,30 +110,30 @@ func (c *criterion) anchor() *node {
 
 // onPart listens for one transition of a plan item or of a case file item.
 type onPart struct {
-	index     int
-	criterion *criterion
-	source    *node
-	item      *fileItem
-	event     transition
-	via       string // the id of the exit criterion that the source must leave by
-	// scope is the innermost node around both ends. Its instance keeps the mark,
-	// so that two runs of a stage do not hear each other.
+	index           int
+	criterion       *criterion
+	source          *node
+	item            *fileItem
+	event           transition
+	exitCriterionID string // if set, the exit criterion by which the source must end
+	// scope is the innermost node that contains both the source and the criterion. Its instance
+	// stores the mark, so that two instances of a stage do not trigger each other's sentries.
 	scope *node
 }
 
-// condition is a rule or an if-part. Without an expression it holds.
+// condition is a rule or an if-part. It is true if it has no expression.
 type condition struct {
 	engine.Guard
 	context string   // a variable whose entries are in scope
 	reads   []string // the variables that can change its value
 }
 
-// fileItem is a case file item: the variable of its name.
+// fileItem is a case file item. Its value is the variable of the same name.
 type fileItem struct {
 	id        string
 	name      string
-	label     string // what reporting it means, if its name does not say
-	declared  bool   // the case file has it, and not only a tool's extension
+	label     string // describes the event that sets it, if its name does not
+	declared  bool   // false if only a vendor extension mentions it
 	parent    *fileItem
 	children  []*fileItem
 	referrers []*fileItem
@@ -154,7 +146,7 @@ type behaviour interface {
 	start(r *run, in *instance)
 }
 
-// resumer is a behaviour whose instances wait for the world.
+// resumer is a behaviour whose instances wait for external events.
 type resumer interface {
 	// resume applies an event that names one of the instance's waits.
 	resume(r *run, in *instance, wait *engine.Wait) error

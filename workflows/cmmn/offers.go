@@ -8,16 +8,19 @@ import (
 	"github.com/lockstep/lockstep/workflows/engine"
 )
 
-// An operation is offered as "verb:id". Starting an item, trying it again and completing a stage take the bare id.
+// verbSeparator separates the parts of an option's id, "verb:id". Starting an item, retrying it and
+// completing a stage use the item's id alone.
 const verbSeparator = ":"
 
-// operation is something that may be done to an instance by hand.
+// operation is a transition that the agent may be offered, with the verb and label of its option.
 type operation struct {
 	by    transition
 	verb  string
 	label string
 }
 
+// operations lists them in the order in which they are offered. complete must stay last: see
+// [run.updateOffers].
 var operations = [...]operation{
 	{manualStart, "", ""},
 	{reactivate, "", "Try again: "},
@@ -30,6 +33,7 @@ var operations = [...]operation{
 	{complete, "", "Complete: "},
 }
 
+// option returns the option that offers the operation on a node.
 func (op operation) option(n *node) engine.Option {
 	if op.verb == "" {
 		return engine.Option{ID: n.id, Label: op.label + n.name}
@@ -37,14 +41,15 @@ func (op operation) option(n *node) engine.Option {
 	return engine.Option{ID: op.verb + verbSeparator + n.id, Label: op.label + n.name}
 }
 
-// granted tells whether an operation may be done now. None leads past required work or a checkpoint.
-func (r *run) granted(in *instance, by transition) bool {
+// isAllowed reports whether the agent may make a transition of an instance now. No allowed
+// transition skips required work or a checkpoint.
+func (r *run) isAllowed(in *instance, by transition) bool {
 	n := in.node
 	if stage := r.instance(in.Parent); stage != nil && stage.Phase != active || in.Detached {
 		return false
 	}
 	if by == resume {
-		return in.Phase == suspended && !in.ByParent
+		return in.Phase == suspended && !in.SuspendedByParent
 	}
 	if _, possible := n.lifecycle.next(in.Phase, by); !possible {
 		return false
@@ -53,49 +58,56 @@ func (r *run) granted(in *instance, by transition) bool {
 	case manualStart, reenable:
 		return true
 	case reactivate:
-		return in.Phase == failed && in.Work == 0 // with an incident, that is for a person to do
+		return in.Phase == failed && in.Work == 0 // if there is an incident, a person must resolve it
 	case complete:
-		return n.isStage() && !in.autoCompletes() && in.tally.completable()
+		return n.isStage() && !in.autoCompletes() && in.tally.isCompletable()
 	case suspend:
 		return n.allows(by)
 	case disable:
 		return n.allows(by) && !in.Required
 	}
-	return n.allows(by) && !in.Required && !n.binding && in.Key != rootKey
+	return n.allows(by) && !in.Required && !n.mustFinish && in.Key != rootKey
 }
 
-// publish brings the offers of each instance that the run has touched up to date. Completions come last.
-func (r *run) publish() {
+// updateOffers opens and withdraws the offers of each instance that the run has touched. Offers to
+// complete a stage come after all others.
+func (r *run) updateOffers() {
 	if r.status != engine.Running {
 		return
 	}
 	last := len(operations) - 1
 	for _, ops := range [][]operation{operations[:last], operations[last:]} {
 		for i := 0; i < len(r.touched); i++ {
-			if in := r.touched[i]; !in.Phase.ended() {
+			if in := r.touched[i]; !in.Phase.isEnded() {
 				for _, op := range ops {
-					r.offer(in, op)
+					r.updateOffer(in, op)
 				}
 			}
 		}
 	}
 }
 
-func (r *run) offer(in *instance, op operation) {
+// updateOffer opens or withdraws the choice for one operation, so that it is open exactly if the
+// operation is allowed.
+func (r *run) updateOffer(in *instance, op operation) {
 	key := in.Offers[op.by]
-	open := r.granted(in, op.by)
+	allowed := r.isAllowed(in, op.by)
 	switch {
-	case open && key == 0:
-		in.Offers = in.Offers.with(op.by, r.await(in, choice(in.node, op.option(in.node), op.by == manualStart)))
-	case !open && key != 0:
+	case allowed && key == 0:
+		key = r.await(in, newChoiceWait(in.node, op.option(in.node), op.by == manualStart))
+		in.Offers = in.Offers.with(op.by, key)
+	case !allowed && key != 0:
 		r.withdraw(key)
 		in.Offers = in.Offers.with(op.by, 0)
 	}
 }
 
-// offers are the waits of an instance's operations. The map is never changed once made.
+// offers holds the key of the open choice for each operation of an instance. States share the map,
+// so it is never modified.
 type offers map[transition]engine.Key
 
+// with returns a copy with an operation's key replaced, or removed if key is 0. An empty result is
+// nil.
 func (o offers) with(by transition, key engine.Key) offers {
 	var changed offers
 	for _, op := range operations {
@@ -113,14 +125,15 @@ func (o offers) with(by transition, key engine.Key) offers {
 	return changed
 }
 
-func choice(n *node, option engine.Option, grant bool) *engine.Wait {
+// newChoiceWait returns an optional choice with a single option. For grant, see [engine.Wait].
+func newChoiceWait(n *node, option engine.Option, grant bool) *engine.Wait {
 	return &engine.Wait{Kind: engine.WaitChoice, ElementID: n.id, Text: option.Label, Lane: n.lane, Options: []engine.Option{option}, Optional: true, Grant: grant}
 }
 
-// chosen carries out an offer.
-func (r *run) chosen(in *instance, wait *engine.Wait) error {
+// applyChoice performs the operation, or plans the discretionary item, that the wait offers.
+func (r *run) applyChoice(in *instance, wait *engine.Wait) error {
 	if r.event.Type != engine.ChoiceMade {
-		return r.misfit(wait)
+		return r.rejectWrongType(wait)
 	}
 	if picked := r.event.Picked(); len(picked) != 1 || !wait.Offers(picked[0]) {
 		return fmt.Errorf("%w: %s does not offer %.100q", engine.ErrRejected, wait.ElementID, strings.Join(picked, ","))
@@ -128,7 +141,7 @@ func (r *run) chosen(in *instance, wait *engine.Wait) error {
 	r.waits = r.waits.Without(wait)
 	i := slices.IndexFunc(operations[:], func(op operation) bool { return in.Offers[op.by] == wait.Key })
 	if i < 0 {
-		r.plan(in, r.itemOf(in, wait.ElementID))
+		r.plan(in, r.findDiscretionary(in, wait.ElementID))
 		return nil
 	}
 	by := operations[i].by
@@ -137,29 +150,29 @@ func (r *run) chosen(in *instance, wait *engine.Wait) error {
 	case manualStart, reactivate:
 		r.activate(in, by, nil)
 	case resume:
-		r.unpause(in)
-		r.reviewAll(in)
+		r.resumeInstance(in)
+		r.queueAllReviews(in)
 		if stage := r.instance(in.Parent); stage != nil {
 			r.agenda.add(reviewEntry, stage, in.node.index)
 		}
 	case suspend:
-		r.pause(in, false)
+		r.suspendInstance(in, false)
 	case fault:
-		r.fail(in, engine.Failure{Code: failedByHand}, nil)
+		r.fail(in, engine.Failure{Code: codeFailedByHand}, nil)
 	case complete, terminate:
-		r.stop(in, by)
+		r.endInstance(in, by)
 	default:
-		r.move(in, by)
+		r.transition(in, by)
 		if by == reenable {
-			r.reconsiderRequired(in)
+			r.recheckRequired(in)
 		}
 	}
 	return nil
 }
 
-// itemOf returns the discretionary item of that id that is planned into a stage, or nil.
-func (r *run) itemOf(stage *instance, id string) *node {
-	for _, n := range r.model.named[id] {
+// findDiscretionary returns the stage's discretionary item with that id, or nil.
+func (r *run) findDiscretionary(stage *instance, id string) *node {
+	for _, n := range r.model.nodesByID[id] {
 		if n.parent == stage.node && n.planning != nil {
 			return n
 		}

@@ -223,7 +223,7 @@ func TestRandomCasesAreDeterministicSurviveARestoreAndReplay(t *testing.T) {
 	}
 }
 
-// ranAway tells whether the last event met the step limit, as when a repeated item listens for its own creation.
+// ranAway reports whether the last event met the step limit, as when a repeated item listens for its own creation.
 func ranAway(sim *scenario.Simulation) bool {
 	return len(sim.Turns()[len(sim.Turns())-1].Rows) >= engine.StepLimit
 }

@@ -21,24 +21,26 @@ const (
 )
 
 const (
-	// A stage that is used twice is read twice, so a small file could stand for a vast tree.
+	// A stage that is used twice is read twice, so a small file could expand to a huge tree.
 	maxNodes = 100_000
 	maxDepth = 100
-	// maxHints bounds the search for near names, which costs a pass over all ids each time.
+	// maxHints bounds the suggestions for misspelled names, because each costs a pass over all ids.
 	maxHints = 20
 )
 
-// Library is what lies beside a model.
+// Library gives the reader access to the other files of the model's bundle.
 type Library interface {
 	extension.Files
 	// DecisionFiles returns the DMN files, by name.
 	DecisionFiles() map[string][]byte
-	// Case and Process compile a workflow to call. With no workflow and no problem, there is none of that id.
+	// Case compiles a case to call. It returns no workflow and no problem if there is none with
+	// that id.
 	Case(id string) (*guest.Workflow, []engine.Problem)
+	// Process is like Case, for a BPMN process.
 	Process(id string) (*guest.Workflow, []engine.Problem)
 }
 
-// IsModel tells whether an element is the root of a CMMN file.
+// IsModel reports whether an element is the root of a CMMN file.
 func IsModel(root *xmldoc.Element) bool {
 	return root.Name == "definitions" && (root.Space == Namespace || root.Space == oldNamespace)
 }
@@ -56,7 +58,7 @@ type reader struct {
 	*extension.Reader
 	library       Library
 	file          string
-	space         string
+	space         string // the file's CMMN namespace
 	root          *xmldoc.Element
 	byID          map[string]*xmldoc.Element
 	model         *Case
@@ -64,18 +66,18 @@ type reader struct {
 	callees       []*guest.Workflow
 	parts         []*onPart
 	conditions    []*condition
-	discretionary map[placement]*node
-	placed        int
+	discretionary map[discretionaryKey]*node
+	nodeCount     int // checked against maxNodes
 	tooLarge      bool
 }
 
 // Read compiles one of a file's [Cases]. A case with an error among its problems cannot run.
 func Read(file string, root, element *xmldoc.Element, library Library) *Case {
 	r := &reader{Reader: extension.NewReader(file, root, library), library: library, file: file, space: root.Space, root: root,
-		byID: map[string]*xmldoc.Element{}, fileItems: map[*xmldoc.Element]*fileItem{}, discretionary: map[placement]*node{}}
+		byID: map[string]*xmldoc.Element{}, fileItems: map[*xmldoc.Element]*fileItem{}, discretionary: map[discretionaryKey]*node{}}
 	r.DecisionFiles = library.DecisionFiles()
-	r.model = &Case{Definition: r.Workflow(element), named: map[string][]*node{}, items: map[string]*fileItem{}}
-	r.index(root, element)
+	r.model = &Case{Definition: r.Workflow(element), nodesByID: map[string][]*node{}, fileItems: map[string]*fileItem{}}
+	r.indexElements(root, element)
 	id := r.model.Definition.ID
 	if id == "" {
 		r.Errorf(element, "", extension.CodeStructure, "The case has no id. Give it one: it is the workflow's id.")
@@ -95,10 +97,12 @@ func Read(file string, root, element *xmldoc.Element, library Library) *Case {
 	return r.model
 }
 
+// readPlan reads the case plan model: first the tree of nodes, then the sentries between them, and
+// then what follows from both.
 func (r *reader) readPlan(element, plan *xmldoc.Element) {
 	definition := r.model.Definition
-	root := r.addNode(&node{id: cmp.Or(plan.Attr("id"), definition.ID), source: plan, definition: plan, lifecycle: ofCase})
-	root.name = cmp.Or(extension.Title(plan.Attr("name")), definition.Title)
+	root := r.addNode(&node{id: cmp.Or(plan.Attr("id"), definition.ID), source: plan, definition: plan, lifecycle: caseLifecycle})
+	root.name = cmp.Or(extension.OneLine(plan.Attr("name")), definition.Title)
 	r.readStage(root)
 	if len(r.model.nodes) == 1 && len(r.Problems) == 0 {
 		r.Errorf(plan, root.id, extension.CodeStructure, "The case is empty. Add a plan item, or a discretionary item.")
@@ -110,25 +114,28 @@ func (r *reader) readPlan(element, plan *xmldoc.Element) {
 		r.readCriteria(n)
 		r.readOperations(n)
 	}
-	r.nameForeign(element)
+	r.warnOfIgnoredExtensions(element)
 	r.describe()
 	r.model.file = r.file
 	r.model.usage = r.Usage
-	if !r.failing() {
+	if !r.hasErrors() {
 		r.findDeadSentries()
 	}
 }
 
+// first returns the first CMMN child element with that name, or nil.
 func (r *reader) first(parent *xmldoc.Element, name string) *xmldoc.Element {
 	return parent.First(r.space, name)
 }
 
-// index finds the file's elements by id. Tools repeat ids from one case to the next, so the case's own win.
-func (r *reader) index(root, own *xmldoc.Element) {
-	for element := range own.Descendants() {
+// indexElements fills r.byID. Tools repeat ids from one case to the next, so the elements of the
+// case being read take precedence.
+func (r *reader) indexElements(root, caseElement *xmldoc.Element) {
+	for element := range caseElement.Descendants() {
 		id := element.Attr("id")
-		switch earlier := r.byID[id]; {
-		case element.Space != r.space || id == "" || element == own:
+		earlier := r.byID[id]
+		switch {
+		case element.Space != r.space || id == "" || element == caseElement:
 		case earlier == nil:
 			r.byID[id] = element
 		case !slices.Contains([]string{"condition", "documentation", "planItemOnPart", "ifPart"}, element.Name): // nothing refers to those
@@ -136,8 +143,8 @@ func (r *reader) index(root, own *xmldoc.Element) {
 		}
 	}
 	for _, other := range root.Children {
-		if other != own && other.Name == "case" && other.Attr("id") == own.Attr("id") && other.Line <= own.Line {
-			r.Errorf(own, own.Attr("id"), extension.CodeDuplicateID, "The id %q is used twice. Give each case its own.", own.Attr("id"))
+		if other != caseElement && other.Name == "case" && other.Attr("id") == caseElement.Attr("id") && other.Line <= caseElement.Line {
+			r.Errorf(caseElement, caseElement.Attr("id"), extension.CodeDuplicateID, "The id %q is used twice. Give each case its own.", caseElement.Attr("id"))
 		}
 		for element := range other.Descendants() {
 			if id := element.Attr("id"); element.Space == r.space && id != "" && r.byID[id] == nil {
@@ -147,16 +154,18 @@ func (r *reader) index(root, own *xmldoc.Element) {
 	}
 }
 
-// localName takes the prefix off a reference that is a QName.
+// localName drops the prefix of a reference that a tool wrote as a QName.
 func localName(reference string) string { return reference[strings.LastIndex(reference, ":")+1:] }
 
-func (r *reader) element(reference string) *xmldoc.Element {
+// findElement returns the element that a reference names, or nil.
+func (r *reader) findElement(reference string) *xmldoc.Element {
 	return cmp.Or(r.byID[reference], r.byID[localName(reference)])
 }
 
-// reference finds the element that an attribute names, which must be of one of some kinds.
-func (r *reader) reference(at *xmldoc.Element, id, attr, reference string, kinds ...string) *xmldoc.Element {
-	found := r.element(reference)
+// resolve returns the element that a reference names, which must be of one of the given kinds.
+// Otherwise it reports a problem with the attribute attr, and returns nil.
+func (r *reader) resolve(at *xmldoc.Element, id, attr, reference string, kinds ...string) *xmldoc.Element {
+	found := r.findElement(reference)
 	switch {
 	case reference == "":
 		r.Errorf(at, id, extension.CodeDangling, "This %s has no %s. Give it one.", at.Name, attr)
@@ -174,40 +183,48 @@ func (r *reader) reference(at *xmldoc.Element, id, attr, reference string, kinds
 	return nil
 }
 
+// addNode adds a node to the case, sets its depth and index, and returns it.
 func (r *reader) addNode(n *node) *node {
 	if n.parent != nil {
 		n.depth = n.parent.depth + 1
 	}
-	n.index, n.listeners = len(r.model.nodes), map[transition][]*onPart{}
-	if len(r.model.named[n.id]) == 0 {
+	n.index = len(r.model.nodes)
+	n.listeners = map[transition][]*onPart{}
+	if len(r.model.nodesByID[n.id]) == 0 {
 		r.model.Definition.Elements = append(r.model.Definition.Elements, engine.Element{
-			ID: n.id, Kind: n.definition.Name, Name: extension.Title(cmp.Or(n.source.Attr("name"), n.definition.Attr("name"))), Line: n.source.Line})
+			ID: n.id, Kind: n.definition.Name, Name: extension.OneLine(cmp.Or(n.source.Attr("name"), n.definition.Attr("name"))), Line: n.source.Line})
 	}
 	r.model.nodes = append(r.model.nodes, n)
-	r.model.named[n.id] = append(r.model.named[n.id], n)
+	r.model.nodesByID[n.id] = append(r.model.nodesByID[n.id], n)
 	return n
 }
 
-func isTrue(text string) bool { value, _ := strconv.ParseBool(text); return value }
-
-func (r *reader) readStage(n *node) {
-	n.behaviour, n.autoComplete = stage{}, isTrue(n.definition.Attr("autoComplete"))
-	r.Of(n.definition)
-	n.children = r.readItems(n, n.definition, nil)
-	r.readTable(n, nil, r.first(n.definition, "planningTable"), nil)
+func isTrue(text string) bool {
+	value, _ := strconv.ParseBool(text)
+	return value
 }
 
+func (r *reader) readStage(n *node) {
+	n.behaviour = stage{}
+	n.autoComplete = isTrue(n.definition.Attr("autoComplete"))
+	r.Extensions(n.definition)
+	n.children = r.readItems(n, n.definition, nil)
+	r.readPlanningTable(n, nil, r.first(n.definition, "planningTable"), nil)
+}
+
+// definitionKinds lists the elements that a plan item may refer to.
 var definitionKinds = []string{"task", "humanTask", "processTask", "caseTask", "decisionTask", "stage", "planFragment",
 	"milestone", "eventListener", "userEventListener", "timerEventListener"}
 
-// readItems reads the plan items of a stage, or of a fragment whose items go into it. The fragments are those being read.
+// readItems reads the plan items of holder, which is a stage or a plan fragment, as children of
+// stage. fragments holds the fragments being read, to detect recursion.
 func (r *reader) readItems(stage *node, holder *xmldoc.Element, fragments []*xmldoc.Element) []*node {
 	var items []*node
 	for _, element := range holder.All(r.space, "planItem") {
-		n := r.place(stage, element, fragments)
+		n := r.newNode(stage, element, fragments)
 		switch {
 		case n == nil:
-		case n.definition.Name == "planFragment": // Flowable groups plan items so
+		case n.definition.Name == "planFragment": // Flowable uses these to group plan items
 			items = append(items, r.readItems(stage, n.definition, append(fragments, n.definition))...)
 		default:
 			items = append(items, r.addNode(n))
@@ -217,15 +234,16 @@ func (r *reader) readItems(stage *node, holder *xmldoc.Element, fragments []*xml
 	return items
 }
 
-// place finds a plan item's definition, and makes its node. It returns nil for one that cannot be read.
-func (r *reader) place(stage *node, element *xmldoc.Element, fragments []*xmldoc.Element) *node {
+// newNode finds a plan item's definition and returns a node for it. It returns nil if the
+// definition is missing or recursive, or if the case is too large.
+func (r *reader) newNode(stage *node, element *xmldoc.Element, fragments []*xmldoc.Element) *node {
 	id := element.Attr("id")
-	definition := r.reference(element, id, "definitionRef", element.Attr("definitionRef"), definitionKinds...)
+	definition := r.resolve(element, id, "definitionRef", element.Attr("definitionRef"), definitionKinds...)
 	if definition == nil || r.tooLarge {
 		return nil
 	}
-	r.placed++
-	if r.placed > maxNodes || stage.depth+len(fragments) >= maxDepth {
+	r.nodeCount++
+	if r.nodeCount > maxNodes || stage.depth+len(fragments) >= maxDepth {
 		r.tooLarge = true
 		r.Errorf(element, id, extension.CodeLimit, "The case has more than %d plan items, or stages more than %d deep. Split it.", maxNodes, maxDepth)
 		return nil
@@ -245,27 +263,30 @@ func (r *reader) place(stage *node, element *xmldoc.Element, fragments []*xmldoc
 		r.Errorf(element, id, extension.CodeStructure, "The id %q has a comma, which separates choices. Take it out.", id)
 	}
 	return &node{id: id, source: element, definition: definition, parent: stage,
-		name: extension.Title(cmp.Or(element.Attr("name"), definition.Attr("name"), id))}
+		name: extension.OneLine(cmp.Or(element.Attr("name"), definition.Attr("name"), id))}
 }
 
-// readTable reads a stage's planning table, or that of a human task in it. An inner table's rules bind all that is in it.
-func (r *reader) readTable(stage, planner *node, table *xmldoc.Element, rules []*condition) {
+// readPlanningTable reads the planning table of a stage, or of the human task planner in that
+// stage. A table's applicability rules also apply to everything nested in it.
+func (r *reader) readPlanningTable(stage, planner *node, table *xmldoc.Element, rules []*condition) {
 	if table == nil {
 		return
 	}
-	rules = r.applicability(table, rules)
+	rules = r.appendApplicabilityRules(table, rules)
 	for _, element := range table.Children {
 		if element.Space == r.space && element.Name == "planningTable" {
-			r.readTable(stage, planner, element, rules)
+			r.readPlanningTable(stage, planner, element, rules)
 		} else if element.Space == r.space && element.Name == "discretionaryItem" {
 			r.readDiscretionary(stage, planner, element, rules)
 		}
 	}
 }
 
-func (r *reader) applicability(element *xmldoc.Element, rules []*condition) []*condition {
+// appendApplicabilityRules returns rules followed by the applicability rules that the element
+// refers to.
+func (r *reader) appendApplicabilityRules(element *xmldoc.Element, rules []*condition) []*condition {
 	for reference := range strings.FieldsSeq(element.Attr("applicabilityRuleRefs")) {
-		if rule := r.reference(element, element.Attr("id"), "applicabilityRuleRefs", reference, "applicabilityRule"); rule != nil {
+		if rule := r.resolve(element, element.Attr("id"), "applicabilityRuleRefs", reference, "applicabilityRule"); rule != nil {
 			c, _ := r.readCondition(rule, rule.Attr("id"), "the agent judges whether it applies")
 			rules = append(slices.Clip(rules), c)
 		}
@@ -273,21 +294,23 @@ func (r *reader) applicability(element *xmldoc.Element, rules []*condition) []*c
 	return rules
 }
 
+// readDiscretionary reads a discretionary item into a stage, once however many tables list it.
 func (r *reader) readDiscretionary(stage, planner *node, element *xmldoc.Element, rules []*condition) {
 	// Two plan items may share a human task, and a human task may plan another of its kind.
-	item := r.discretionary[placement{stage, element}]
+	item := r.discretionary[discretionaryKey{stage, element}]
 	known := item != nil
 	if !known {
-		item = r.place(stage, element, nil)
+		item = r.newNode(stage, element, nil)
 		if item == nil {
 			return
 		}
-		item.planning = &planning{rules: r.applicability(element, rules), members: []*node{item}}
-		r.discretionary[placement{stage, element}] = r.addNode(item)
-		stage.table = append(stage.table, item)
+		item.planning = &planning{rules: r.appendApplicabilityRules(element, rules), members: []*node{item}}
+		r.discretionary[discretionaryKey{stage, element}] = r.addNode(item)
+		stage.planningTable = append(stage.planningTable, item)
 	}
 	if planner != nil {
-		item.planning.planners, planner.table = append(item.planning.planners, planner), append(planner.table, item)
+		item.planning.planners = append(item.planning.planners, planner)
+		planner.planningTable = append(planner.planningTable, item)
 	}
 	switch {
 	case known:
@@ -305,27 +328,30 @@ func (r *reader) readDiscretionary(stage, planner *node, element *xmldoc.Element
 	}
 }
 
-// placement is a discretionary item in one use of a stage.
-type placement struct {
+// discretionaryKey identifies a discretionary item in one use of a stage.
+type discretionaryKey struct {
 	stage   *node
 	element *xmldoc.Element
 }
 
+// readFileItems reads the case file items in holder, and their children. At the top level it also
+// reads the references between items.
 func (r *reader) readFileItems(holder *xmldoc.Element, parent *fileItem) {
 	for _, element := range holder.All(r.space, "caseFileItem") {
 		id := element.Attr("id")
-		item := r.variable(cmp.Or(extension.Title(element.Attr("name")), id))
+		item := r.fileItemFor(cmp.Or(extension.OneLine(element.Attr("name")), id))
 		r.fileItems[element] = item
 		item.declared = true
 		item.id = cmp.Or(id, item.name)
 		if count := element.Attr("multiplicity"); count != "" && count != "Unspecified" && count != "Unknown" {
 			r.Warnf(element, item.id, extension.CodeUnsupported, "multiplicity=%q is not checked: %s takes any value. Declare it as an ls:output with a type.", count, item.name)
 		}
-		if definition := r.element(element.Attr("definitionRef")); definition.Attr("structureRef") != "" || r.first(definition, "property") != nil {
+		if definition := r.findElement(element.Attr("definitionRef")); definition.Attr("structureRef") != "" || r.first(definition, "property") != nil {
 			r.Warnf(element, item.id, extension.CodeUnsupported, "The structure of %s is not checked: it takes any value. Declare it as an ls:output with a type.", item.name)
 		}
 		if parent != nil && parent != item && item.parent == nil {
-			item.parent, parent.children = parent, append(parent.children, item)
+			item.parent = parent
+			parent.children = append(parent.children, item)
 		}
 		r.readFileItems(r.first(element, "children"), item)
 	}
@@ -334,22 +360,23 @@ func (r *reader) readFileItems(holder *xmldoc.Element, parent *fileItem) {
 	}
 	for element := range holder.Descendants() {
 		for reference := range strings.FieldsSeq(element.Attr("targetRefs")) {
-			r.refer(r.fileItems[element], r.fileItems[r.element(reference)])
+			r.addFileReference(r.fileItems[element], r.fileItems[r.findElement(reference)])
 		}
-		r.refer(r.fileItems[r.element(element.Attr("sourceRef"))], r.fileItems[element])
+		r.addFileReference(r.fileItems[r.findElement(element.Attr("sourceRef"))], r.fileItems[element])
 	}
 }
 
-func (r *reader) refer(from, to *fileItem) {
+// addFileReference records that one case file item refers to another. Either may be nil.
+func (r *reader) addFileReference(from, to *fileItem) {
 	if from != nil && to != nil && !slices.Contains(to.referrers, from) {
 		to.referrers = append(to.referrers, from)
 	}
 }
 
-// variable returns the case file item of a variable, which it makes if there is none.
-func (r *reader) variable(name string) *fileItem {
-	if r.model.items[name] == nil {
-		r.model.items[name] = &fileItem{id: name, name: name, listeners: map[transition][]*onPart{}}
+// fileItemFor returns the case file item of a variable, and creates it if there is none.
+func (r *reader) fileItemFor(name string) *fileItem {
+	if r.model.fileItems[name] == nil {
+		r.model.fileItems[name] = &fileItem{id: name, name: name, listeners: map[transition][]*onPart{}}
 	}
-	return r.model.items[name]
+	return r.model.fileItems[name]
 }

@@ -12,48 +12,53 @@ import (
 )
 
 var (
+	// itemEvents lists the transitions of plan items that an on-part may listen for.
 	itemEvents = []transition{create, enable, start, manualStart, disable, reenable, suspend, resume, parentSuspend,
 		parentResume, fault, reactivate, complete, occur, terminate, exit, parentTerminate, closeCase}
+	// fileEvents lists those of case file items.
 	fileEvents = []transition{create, update, replace, remove, addChild, removeChild, addReference, removeReference}
 )
 
-// textOf is an expression's text. CMMN 1.0 wraps it in a body.
-func (r *reader) textOf(expression *xmldoc.Element) string {
+// expressionText returns the text of an expression element. CMMN 1.0 wraps it in a body.
+func (r *reader) expressionText(expression *xmldoc.Element) string {
 	return strings.TrimSpace(cmp.Or(r.first(expression, "body"), expression).Text())
 }
 
-// readCondition reads a rule or an if-part. In a plain drawing, text that cannot be run comes back as prose.
+// readCondition reads a rule or an if-part. In a plain drawing, text that is not FEEL is returned
+// as prose, with a warning that ends in consequence.
 func (r *reader) readCondition(holder *xmldoc.Element, id, consequence string) (c *condition, prose string) {
 	element := r.first(holder, "condition")
-	known := len(r.Usage.Reads)
-	c, prose = r.compile(cmp.Or(element, holder), id, r.textOf(element), consequence)
-	if item := r.fileItems[r.element(holder.Attr("contextRef"))]; item != nil && c.Expression != nil {
+	readCount := len(r.Usage.Reads)
+	c, prose = r.compileCondition(cmp.Or(element, holder), id, r.expressionText(element), consequence)
+	if item := r.fileItems[r.findElement(holder.Attr("contextRef"))]; item != nil && c.Expression != nil {
 		c.context = item.name
 		c.reads = append(c.reads, item.name)
-		// Its names may be the item's entries.
-		r.Usage.Reads = append(r.Usage.Reads[:known], extension.Read{Variable: engine.Variable{Name: item.name}, Element: id, Line: holder.Line})
+		// The names in the condition may be entries of the item, so only the item counts as read.
+		r.Usage.Reads = append(r.Usage.Reads[:readCount], extension.Read{Variable: engine.Variable{Name: item.name}, Element: id, Line: holder.Line})
 	}
 	return c, prose
 }
 
-func (r *reader) compile(at *xmldoc.Element, id, text, consequence string) (c *condition, prose string) {
+// compileCondition is like [reader.readCondition], for a given text. The condition is never nil.
+func (r *reader) compileCondition(at *xmldoc.Element, id, text, consequence string) (c *condition, prose string) {
 	c = &condition{Guard: engine.Guard{ElementID: id}}
-	source := simplified(text)
+	source := simplifyJUEL(text)
 	if extension.Source(source) == "" {
 		return c, ""
 	}
-	if r.Plain && !strings.HasPrefix(source, "=") && !r.Runnable(at.Attr("language"), source) {
-		r.Warnf(at, id, extension.CodeProse, "%.100q cannot be run as FEEL, so %s.", extension.Title(text), consequence)
-		return c, extension.Title(text)
+	if r.IsPlainDrawing && !strings.HasPrefix(source, "=") && !r.IsExpression(at.Attr("language"), source) {
+		r.Warnf(at, id, extension.CodeProse, "%.100q cannot be run as FEEL, so %s.", extension.OneLine(text), consequence)
+		return c, extension.OneLine(text)
 	}
-	c.Text, c.Expression = extension.Source(source), r.Expression(at, id, source)
+	c.Text = extension.Source(source)
+	c.Expression = r.Expression(at, id, source)
 	if c.Expression == nil {
 		return c, ""
 	}
-	r.Expect(c.Expression, "boolean")
+	r.ExpectType(c.Expression, "boolean")
 	c.reads = c.Expression.Variables()
 	if canonical := c.Expression.Canonical(); strings.Contains(canonical, "now(") || strings.Contains(canonical, "today(") {
-		c.reads = append(c.reads, theClock)
+		c.reads = append(c.reads, clockVariable)
 	}
 	r.conditions = append(r.conditions, c)
 	return c, ""
@@ -70,14 +75,16 @@ type sentryUse struct {
 func (r *reader) criteriaOf(element *xmldoc.Element, side string) []sentryUse {
 	var uses []sentryUse
 	for _, c := range element.All(r.space, side+"Criterion") {
-		uses = append(uses, sentryUse{c, c.Attr("id"), cmp.Or(c.Attr("sentryRef"), c.VendorAttr("sentryRef"))})
+		uses = append(uses, sentryUse{at: c, id: c.Attr("id"), reference: cmp.Or(c.Attr("sentryRef"), c.VendorAttr("sentryRef"))})
 	}
 	for reference := range strings.FieldsSeq(element.Attr(side + "CriteriaRefs")) { // CMMN 1.0
-		uses = append(uses, sentryUse{element, reference, reference})
+		uses = append(uses, sentryUse{at: element, id: reference, reference: reference})
 	}
 	return uses
 }
 
+// readCriteria reads a node's exit and entry criteria. A timer's start trigger and a variable
+// listener's variable also become entry criteria.
 func (r *reader) readCriteria(n *node) {
 	exits := r.criteriaOf(n.source, "exit")
 	if n.definition != n.source {
@@ -94,12 +101,14 @@ func (r *reader) readCriteria(n *node) {
 	}
 	for _, trigger := range n.definition.Children {
 		if trigger.Space == r.space && strings.HasSuffix(trigger.Name, "StartTrigger") {
-			r.readOnPart(r.addCriterion(n, "", n.definition, false), trigger)
+			c := r.addCriterion(n, "", n.definition, false)
+			r.readOnPart(c, trigger)
 		}
 	}
 	if _, listens := n.behaviour.(variableListener); listens {
 		events := map[string][]transition{"create": {create}, "update": {update}, "update-create": {create, update}}[n.definition.VendorAttr("variableChangeType")]
-		r.listenToFile(r.addCriterion(n, "", n.definition, false), r.variable(n.definition.VendorAttr("variableName")), events...)
+		c := r.addCriterion(n, "", n.definition, false)
+		r.addFileOnPart(c, r.fileItemFor(n.definition.VendorAttr("variableName")), events...)
 	}
 	if n.repetition != nil && len(n.entry) > 0 && !slices.ContainsFunc(n.entry, func(c *criterion) bool { return len(c.parts) > 0 }) {
 		r.Warnf(n.source, n.id, extension.CodeStructure, "%s never repeats: that takes an entry criterion with an on-part, or no entry criterion.", n.id)
@@ -107,7 +116,7 @@ func (r *reader) readCriteria(n *node) {
 }
 
 func (r *reader) addCriterion(n *node, id string, sentry *xmldoc.Element, exits bool) *criterion {
-	c := &criterion{index: len(r.model.criteria), id: id, sentry: sentry, target: n, exits: exits}
+	c := &criterion{index: len(r.model.criteria), id: id, sentry: sentry, target: n, isExit: exits}
 	r.model.criteria = append(r.model.criteria, c)
 	if exits {
 		n.exit = append(n.exit, c)
@@ -117,23 +126,25 @@ func (r *reader) addCriterion(n *node, id string, sentry *xmldoc.Element, exits 
 	return c
 }
 
+// readSentry adds a sentry to a node as an entry or an exit criterion. An if-part in prose becomes
+// an event that the agent sends when the prose is true.
 func (r *reader) readSentry(n *node, use sentryUse, exits bool) {
-	sentry := r.reference(use.at, n.id, "sentryRef", use.reference, "sentry")
+	sentry := r.resolve(use.at, n.id, "sentryRef", use.reference, "sentry")
 	if sentry == nil {
 		return
 	}
 	c := r.addCriterion(n, use.id, sentry, exits)
 	id := sentry.Attr("id")
-	r.Of(sentry)
-	c.fresh = sentry.VendorAttr("triggerMode") == "onEvent"
+	r.Extensions(sentry)
+	c.sameEventOnly = sentry.VendorAttr("triggerMode") == "onEvent"
 	for _, element := range sentry.Children {
 		if element.Space == r.space && strings.HasSuffix(element.Name, "OnPart") {
 			r.readOnPart(c, element)
 		}
 	}
-	for _, ext := range r.foreign(sentry) {
+	for _, ext := range r.vendorExtensions(sentry) {
 		if ext.Name == "variableOnPart" && ext.Attr("variableName") != "" {
-			r.listenToFile(c, r.variable(ext.Attr("variableName")), r.readEvents(ext, ext.First(ext.Space, "variableEvent"), id, fileEvents)...)
+			r.addFileOnPart(c, r.fileItemFor(ext.Attr("variableName")), r.readStandardEvent(ext, ext.First(ext.Space, "variableEvent"), id, fileEvents)...)
 		}
 	}
 	if ifPart := r.first(sentry, "ifPart"); ifPart != nil {
@@ -141,17 +152,18 @@ func (r *reader) readSentry(n *node, use sentryUse, exits bool) {
 		if prose == "" {
 			c.ifPart = condition
 		} else {
-			told := r.variable(id)
-			told.label = prose
-			told.declared = true
-			r.listenToFile(c, told, create, update)
+			item := r.fileItemFor(id)
+			item.label = prose
+			item.declared = true
+			r.addFileOnPart(c, item, create, update)
 		}
 	}
-	r.findOpened(c)
+	r.linkStartedStages(c)
 }
 
-// readEvents reads a standard event. There is none where the element is missing.
-func (r *reader) readEvents(part, element *xmldoc.Element, id string, known []transition) []transition {
+// readStandardEvent returns the event that the element names as a list of one, or nil if it names
+// none. It reports an event that is not in known.
+func (r *reader) readStandardEvent(part, element *xmldoc.Element, id string, known []transition) []transition {
 	event := transition(strings.TrimSpace(element.Text()))
 	if event == "" {
 		return nil
@@ -166,59 +178,64 @@ func (r *reader) readEvents(part, element *xmldoc.Element, id string, known []tr
 	return []transition{event}
 }
 
-// readOnPart reads an on-part or a timer's start trigger. With no event, it listens for an item's end, or for a new value.
+// readOnPart reads an on-part or a timer's start trigger. If it names no event, it listens for a
+// plan item to complete, or for a case file item to get a value.
 func (r *reader) readOnPart(c *criterion, element *xmldoc.Element) {
 	id := c.sentry.Attr("id")
 	standardEvent := r.first(element, "standardEvent")
 	if strings.HasPrefix(element.Name, "caseFileItem") {
-		if item := r.fileItems[r.reference(element, id, "sourceRef", element.Attr("sourceRef"), "caseFileItem")]; item != nil {
-			r.listenToFile(c, item, r.readEvents(element, standardEvent, id, fileEvents)...)
-		} else if r.element(element.Attr("sourceRef")) != nil {
+		if item := r.fileItems[r.resolve(element, id, "sourceRef", element.Attr("sourceRef"), "caseFileItem")]; item != nil {
+			r.addFileOnPart(c, item, r.readStandardEvent(element, standardEvent, id, fileEvents)...)
+		} else if r.findElement(element.Attr("sourceRef")) != nil {
 			r.Errorf(element, id, extension.CodeDangling, "sourceRef=%q is not in this case's file.", element.Attr("sourceRef"))
 		}
 		return
 	}
-	source := r.source(c, element)
+	source := r.findSource(c, element)
 	if source == nil {
 		return
 	}
-	part := &onPart{source: source, event: source.lifecycle.pick(complete, occur), scope: commonStage(source, c.anchor())}
-	if events := r.readEvents(element, standardEvent, id, itemEvents); events != nil {
+	part := &onPart{source: source, event: source.lifecycle.firstOf(complete, occur), scope: commonAncestor(source, c.owner())}
+	if events := r.readStandardEvent(element, standardEvent, id, itemEvents); events != nil {
 		part.event = events[0]
 	}
-	part.via = localName(cmp.Or(element.Attr("exitCriterionRef"), element.Attr("sentryRef")))
-	if part.via != "" {
+	part.exitCriterionID = localName(cmp.Or(element.Attr("exitCriterionRef"), element.Attr("sentryRef")))
+	if part.exitCriterionID != "" {
 		part.event = exit
 	}
 	source.listeners[part.event] = append(source.listeners[part.event], r.addPart(c, part))
 }
 
-// source finds the plan item that an on-part listens to. Of several uses of one stage, it is that in the nearest.
-func (r *reader) source(c *criterion, part *xmldoc.Element) (nearest *node) {
+// findSource returns the node that an on-part listens to. If the item's stage is used more than
+// once, it returns the node nearest to the criterion.
+func (r *reader) findSource(c *criterion, part *xmldoc.Element) (nearest *node) {
 	id := c.sentry.Attr("id")
-	element := r.reference(part, id, "sourceRef", part.Attr("sourceRef"), "planItem", "discretionaryItem", "casePlanModel")
+	element := r.resolve(part, id, "sourceRef", part.Attr("sourceRef"), "planItem", "discretionaryItem", "casePlanModel")
 	if element == nil {
 		return nil
 	}
-	for _, n := range r.model.named[element.Attr("id")] {
-		if nearest == nil || commonStage(n, c.target).depth > commonStage(nearest, c.target).depth {
+	for _, n := range r.model.nodesByID[element.Attr("id")] {
+		if nearest == nil || commonAncestor(n, c.target).depth > commonAncestor(nearest, c.target).depth {
 			nearest = n
 		}
 	}
-	// A plan item that could not be read has its own problem.
-	if nearest == nil && !r.failing() {
+	// If the plan item could not be read, that problem has been reported already.
+	if nearest == nil && !r.hasErrors() {
 		r.Errorf(part, id, extension.CodeDangling, "sourceRef=%q is a plan item that this case never creates. Use its stage in the case, or listen to another.", element.Attr("id"))
 	}
 	return nearest
 }
 
-func (r *reader) failing() bool {
+func (r *reader) hasErrors() bool {
 	return slices.ContainsFunc(r.Problems, func(p engine.Problem) bool { return p.Severity == engine.Error })
 }
 
-// commonStage is the innermost node that is or holds each of two.
-func commonStage(a, b *node) *node {
-	for a, b = a.at(b.depth), b.at(a.depth); a != b; {
+// commonAncestor returns the innermost node that is or contains both a and b.
+func commonAncestor(a, b *node) *node {
+	depth := min(a.depth, b.depth)
+	a = a.ancestorAt(depth)
+	b = b.ancestorAt(depth)
+	for a != b {
 		a = a.parent
 		b = b.parent
 	}
@@ -228,12 +245,14 @@ func commonStage(a, b *node) *node {
 func (r *reader) addPart(c *criterion, part *onPart) *onPart {
 	part.index = len(r.parts)
 	part.criterion = c
-	r.parts, c.parts = append(r.parts, part), append(c.parts, part)
+	r.parts = append(r.parts, part)
+	c.parts = append(c.parts, part)
 	return part
 }
 
-// listenToFile adds one on-part that any of some events meets.
-func (r *reader) listenToFile(c *criterion, item *fileItem, events ...transition) {
+// addFileOnPart adds one on-part that any of the given events of a case file item satisfies. The
+// default events are create and update.
+func (r *reader) addFileOnPart(c *criterion, item *fileItem, events ...transition) {
 	if len(events) == 0 {
 		events = []transition{create, update}
 	}
@@ -243,10 +262,11 @@ func (r *reader) listenToFile(c *criterion, item *fileItem, events ...transition
 	}
 }
 
-// findOpened lists an entry criterion with the stages that it can start: those around
-// its item that lie inside the scope of all its on-parts, if one is on a plan item.
-func (r *reader) findOpened(c *criterion) {
-	if c.exits || c.target.lifecycle != ofWork || c.target.plannedBy != nil || !slices.ContainsFunc(c.parts, func(p *onPart) bool { return p.source != nil }) {
+// linkStartedStages adds an entry criterion to the startCriteria of each stage that it can start.
+// Those are the stages that contain its item and none of its on-parts' sources. It applies only if
+// an on-part listens to a plan item.
+func (r *reader) linkStartedStages(c *criterion) {
+	if c.isExit || c.target.lifecycle != workLifecycle || c.target.plannedBy != nil || !slices.ContainsFunc(c.parts, func(p *onPart) bool { return p.source != nil }) {
 		return
 	}
 	depth := 0
@@ -254,7 +274,7 @@ func (r *reader) findOpened(c *criterion) {
 		depth = max(depth, part.scope.depth)
 	}
 	for stage := c.target.parent; stage.depth > depth; stage = stage.parent {
-		stage.openers = append(stage.openers, c)
+		stage.startCriteria = append(stage.startCriteria, c)
 		if len(stage.entry) > 0 {
 			r.Warnf(c.sentry, c.sentry.Attr("id"), extension.CodeStructure, "This sentry listens outside the stage %s, so it starts that stage "+
 				"without waiting for the stage's entry criteria. If it should wait, add an on-part for the start of %[1]s.", stage.id)
@@ -265,7 +285,7 @@ func (r *reader) findOpened(c *criterion) {
 	}
 }
 
-// readOperations grants what the model asks for with ls:operations.
+// readOperations lets the agent perform the operations that the attribute ls:operations lists.
 func (r *reader) readOperations(n *node) {
 	for word := range strings.FieldsSeq(n.source.AttrIn(extension.Namespace, "operations")) {
 		if by := transition(word); by != suspend && by != disable && by != terminate {

@@ -9,35 +9,37 @@ import (
 	"github.com/lockstep/lockstep/workflows/extension"
 )
 
-// run is the work of one event: a private copy of the case, and what has come of it so far.
+// run holds the work of applying one event: a private copy of the state, the agenda, and the
+// commands and rows produced so far.
 type run struct {
 	state
-	event    engine.Event
-	began    tick
-	agenda   agenda
-	failures []failure // faults that a sentry may yet take up
-	halt     *incident // why the whole case must stop
-	work     int       // FEEL steps so far
-	drafts   map[engine.Key]*instance
-	touched  []*instance // the drafts, in a fixed order
-	commands []engine.Command
-	rows     []engine.Row
+	event     engine.Event
+	startTick tick // the logical time before the event
+	agenda    agenda
+	failures  []pendingFailure         // faults that a sentry may still handle
+	fatal     *incident                // if set, why the entire case must stop
+	feelSteps int                      // FEEL steps so far
+	copies    map[engine.Key]*instance // the run's private copies of instances
+	touched   []*instance              // the same copies, in a deterministic order
+	commands  []engine.Command
+	rows      []engine.Row
 }
 
 func newRun(s state, event engine.Event) *run {
-	return &run{state: s, event: event, began: s.clock, drafts: map[engine.Key]*instance{}}
+	return &run{state: s, event: event, startTick: s.clock, copies: map[engine.Key]*instance{}}
 }
 
 // Advance applies an event to a run of this case.
 func (c *Case) Advance(before engine.State, event engine.Event) (engine.Step, error) {
 	var r *run
 	var err error
-	switch current, _ := before.(*state); {
+	current, _ := before.(*state)
+	switch {
 	case (current == nil) != (event.Type == engine.CaseStarted):
 		err = fmt.Errorf("%w: a case begins with one %s", engine.ErrRejected, engine.CaseStarted)
 	case current == nil:
 		r = newRun(state{model: c, status: engine.Running}, event)
-		err = r.open()
+		err = r.startCase()
 	default:
 		r = newRun(*current, event)
 		err = r.apply()
@@ -45,141 +47,151 @@ func (c *Case) Advance(before engine.State, event engine.Event) (engine.Step, er
 	if err != nil {
 		return engine.Step{}, err
 	}
-	r.settle()
-	return engine.Step{State: r.finish(), Commands: r.commands, Rows: r.rows}, nil
+	r.runUntilIdle()
+	return engine.Step{State: r.commit(), Commands: r.commands, Rows: r.rows}, nil
 }
 
-func (r *run) open() error {
-	root := &instance{node: r.model.nodes[0], life: life{Key: r.nextKey(), Entered: true}}
-	r.keep(root)
+// startCase creates the root instance and its children, with the event's variables.
+func (r *run) startCase() error {
+	root := &instance{node: r.model.nodes[0], instanceData: instanceData{Key: r.nextKey(), Entered: true}}
+	r.track(root)
 	if folder, ok := r.event.Attrs.Lookup(engine.NotesFolder); ok {
-		r.given.set(engine.NotesFolder, folder)
+		r.builtins.set(engine.NotesFolder, folder)
 	}
-	r.takeChange()
-	r.setAll(r.event.Variables())
-	if err := extension.Defaults(r.model.Definition, r.env(root), r.set); err != nil {
+	r.updateChange()
+	r.setVariables(r.event.Variables())
+	if err := extension.ApplyDefaults(r.model.Definition, r.env(root), r.setVariable); err != nil {
 		return err
 	}
-	r.move(root, create)
+	r.transition(root, create)
 	r.populate(root, 0)
-	r.awaitReports(root)
+	r.awaitExternalItems(root)
 	return nil
 }
 
-// awaitReports waits for news of the case file items that only the world outside can change.
-func (r *run) awaitReports(root *instance) {
-	for _, item := range r.model.reported {
+// awaitExternalItems opens a wait for each case file item that only an external event can change.
+func (r *run) awaitExternalItems(root *instance) {
+	for _, item := range r.model.externalItems {
 		r.await(root, &engine.Wait{Kind: engine.WaitUserEvent, ElementID: item.id, Name: item.name, Text: cmp.Or(item.label, item.name), Optional: true})
 	}
 }
 
+// apply applies the event to an existing case. It leaves the reviews that this causes on the
+// agenda.
 func (r *run) apply() error {
 	switch {
 	case r.event.Type == engine.CaseReactivated:
 		return r.reactivate(r.instance(rootKey))
 	case r.event.Type == engine.CaseClosed:
-		return r.close(r.instance(rootKey))
+		return r.closeInactive(r.instance(rootKey))
 	case r.status != engine.Running:
 		return fmt.Errorf("%w: the case has ended", engine.ErrRejected)
 	case r.event.Type == engine.CaseCancelled:
-		r.end(r.instance(rootKey), terminate)
+		r.endCase(r.instance(rootKey), terminate)
 		return nil
-	case r.event.Type == engine.HumanGate && r.event.Key() == 0:
+	case r.event.Type == engine.HumanGate && r.event.Key() == 0: // the agent's own question, which is only recorded
 		return nil
 	case r.event.Type == engine.ChangeShared:
-		if r.takeChange() {
+		if r.updateChange() {
 			r.shareChange()
 		}
 		return nil
 	}
-	wait, err := engine.Addressed(r.event, r.waits)
+	wait, err := engine.FindWait(r.event, r.waits)
 	if err != nil {
 		return err
 	}
-	r.wake(theClock)
+	r.variableChanged(clockVariable)
 	changed := false
 	if r.event.EndsActivity(wait) {
-		changed = r.takeChange()
+		changed = r.updateChange()
 	}
-	err = r.answer(wait)
+	err = r.applyToWait(wait)
 	if err == nil && changed {
 		r.shareChange()
 	}
 	return err
 }
 
-// answer gives the event to whatever holds the wait that it names.
-func (r *run) answer(wait *engine.Wait) error {
+// applyToWait passes the event to the signal listeners, called workflow, incident, offer, case file
+// item or behaviour that owns the wait.
+func (r *run) applyToWait(wait *engine.Wait) error {
 	in := r.instance(wait.Owner)
-	switch resumer, resumes := in.node.behaviour.(resumer); {
+	resumer, resumes := in.node.behaviour.(resumer)
+	switch {
 	case wait.Kind == engine.WaitSignal:
 		return r.broadcast(wait)
 	case in.callee.Has(wait.Key):
 		return r.forward(in, wait)
 	case wait.Kind == engine.WaitIncident:
-		return r.resolved(in, wait)
+		return r.resolveIncident(in, wait)
 	case wait.Kind == engine.WaitChoice:
-		return r.chosen(in, wait)
+		return r.applyChoice(in, wait)
 	case in.Key == rootKey:
-		return r.reportedItem(wait)
+		return r.applyToExternalItem(wait)
 	case resumes:
 		return resumer.resume(r, in, wait)
 	}
-	return r.misfit(wait)
+	return r.rejectWrongType(wait)
 }
 
-func (r *run) misfit(wait *engine.Wait) error { return engine.Misfit(r.event, wait) }
+// rejectWrongType returns the error for an event whose type cannot end the wait.
+func (r *run) rejectWrongType(wait *engine.Wait) error { return engine.RejectWrongType(r.event, wait) }
 
-// settle works off the agenda, and then brings the offers up to date. A case that has failed stands still.
-func (r *run) settle() {
+// runUntilIdle performs reviews until the agenda is empty or the case has ended or failed, and then
+// updates the offers. A running case that is left with no waits fails with a deadlock.
+func (r *run) runUntilIdle() {
 	root := r.instance(rootKey)
 	for r.status == engine.Running && root.Phase != failed {
-		if r.halt != nil && root.Phase == active {
-			r.failCase(r.halt)
+		if r.fatal != nil && root.Phase == active {
+			r.failCase(r.fatal)
 			break
 		}
-		next, ok := r.agenda.next()
-		if !ok || next.Kind == reviewStage {
+		next, ok := r.agenda.pop()
+		// Once only completions remain, every sentry has had its chance to handle a fault.
+		if !ok || next.Kind == reviewCompletion {
 			r.raiseFailures()
 		}
 		if !ok {
 			break
 		}
-		r.carryOut(next)
-		if (len(r.rows) >= engine.StepLimit || r.work > engine.WorkLimit) && r.halt == nil {
-			r.halt = r.endless()
+		r.runReview(next)
+		if (len(r.rows) >= engine.StepLimit || r.feelSteps > engine.WorkLimit) && r.fatal == nil {
+			r.fatal = r.limitIncident()
 		}
 	}
 	r.raiseFailures()
-	root.Reopened = root.Reopened && root.tally.completable()
-	r.publish()
+	root.Reopened = root.Reopened && root.tally.isCompletable()
+	r.updateOffers()
 	if r.status == engine.Running && r.waits.Empty() {
-		r.failCase(&incident{deadlock, "Nothing can move the case on. " + r.whyNotComplete(root)})
+		r.failCase(&incident{codeDeadlock, "Nothing can move the case on. " + r.whyNotComplete(root)})
 	}
 }
 
-// instance returns the run's own copy of an instance, or nil for one that ended
-// before the run. The copy is made on first use, so the caller's state is never changed.
+// instance returns the run's private copy of an instance, or nil if it ended before this event. The
+// copy is made on first use, so the state that was passed to Advance is never modified.
 func (r *run) instance(key engine.Key) *instance {
-	if draft, ok := r.drafts[key]; ok {
-		return draft
+	if copied, ok := r.copies[key]; ok {
+		return copied
 	}
-	stored := r.instances.get(number(key))
+	stored := r.instances.get(intKey(key))
 	if stored == nil {
 		return nil
 	}
-	draft := *stored
-	r.keep(&draft)
-	return &draft
+	copied := *stored
+	r.track(&copied)
+	return &copied
 }
 
-func (r *run) keep(draft *instance) {
-	r.drafts[draft.Key] = draft
-	r.touched = append(r.touched, draft)
+// track adds a new or copied instance to those that the run writes back.
+func (r *run) track(in *instance) {
+	r.copies[in.Key] = in
+	r.touched = append(r.touched, in)
 }
 
-// inside yields the instances in a stage that have not ended: those of one node or, for nil, all.
-func (r *run) inside(stage *instance, n *node) iter.Seq[*instance] {
+// liveChildren yields the instances in a stage that have not ended: those of the node n, or all if
+// n is nil.
+func (r *run) liveChildren(stage *instance, n *node) iter.Seq[*instance] {
 	return func(yield func(*instance) bool) {
 		var first child
 		if n != nil {
@@ -189,29 +201,30 @@ func (r *run) inside(stage *instance, n *node) iter.Seq[*instance] {
 			if n != nil && c.node != n.index {
 				return
 			}
-			if in := r.instance(c.key); !in.Phase.ended() && !yield(in) {
+			if in := r.instance(c.key); !in.Phase.isEnded() && !yield(in) {
 				return
 			}
 		}
 	}
 }
 
-// around returns the instance of a node that is this one or holds it, or nil if the node lies deeper.
-func (r *run) around(in *instance, n *node) *instance {
+// enclosing returns the instance of the node n that is in or contains it, or nil if there is none.
+func (r *run) enclosing(in *instance, n *node) *instance {
 	for in != nil && in.node != n {
 		in = r.instance(in.Parent)
 	}
 	return in
 }
 
-// finish writes the drafts back. Instances that came and went within the run never reach the table.
-func (r *run) finish() *state {
+// commit returns the next state, with the run's copies written back. Instances that were created
+// and ended within the run never reach the persistent table.
+func (r *run) commit() *state {
 	after := r.state
 	for _, in := range r.touched {
-		if in.Phase.ended() && in.Key != rootKey {
-			after.instances.remove(number(in.Key))
+		if in.Phase.isEnded() && in.Key != rootKey {
+			after.instances.remove(intKey(in.Key))
 		} else {
-			after.instances.set(number(in.Key), in)
+			after.instances.set(intKey(in.Key), in)
 		}
 	}
 	return &after
@@ -226,28 +239,30 @@ func (r *run) record(rowType, elementID string, attrs engine.Attrs) {
 	r.rows = append(r.rows, engine.Row{Kind: engine.Derived, Type: rowType, ElementID: elementID, Attrs: attrs})
 }
 
-// await adds a wait that an instance owns.
+// await assigns a key to a wait, adds it to the case with in as its owner, and returns the key.
 func (r *run) await(in *instance, wait *engine.Wait) engine.Key {
-	wait.Key, wait.Owner = r.nextKey(), in.Key
+	wait.Key = r.nextKey()
+	wait.Owner = in.Key
 	r.waits = r.waits.With(wait)
 	r.commands = append(r.commands, engine.Command{Wait: wait})
 	return wait.Key
 }
 
-// dispatch hands an instance's work to the world.
+// dispatch opens the wait for an instance's work, and records the row that announces it.
 func (r *run) dispatch(in *instance, wait *engine.Wait) {
 	wait.Lane = in.node.lane
 	in.Work = r.await(in, wait)
-	row := extension.Dispatched(wait)
-	r.record(row.Type, row.ElementID, row.Attrs.WithFlag(engine.Unstarted, in.node.lifecycle == ofEvent))
+	row := extension.DispatchedRow(wait)
+	r.record(row.Type, row.ElementID, row.Attrs.WithFlag(engine.Unstarted, in.node.lifecycle == eventLifecycle))
 }
 
-// answered ends the wait for an instance's work, which the event has met.
-func (r *run) answered(in *instance, wait *engine.Wait) {
-	in.Work, r.waits = 0, r.waits.Without(wait)
+// removeWait removes the wait for an instance's work, which the event has ended.
+func (r *run) removeWait(in *instance, wait *engine.Wait) {
+	in.Work = 0
+	r.waits = r.waits.Without(wait)
 }
 
-// withdraw ends a wait unanswered, if it is still there.
+// withdraw removes a wait, if it is still open, and tells the host that it is withdrawn.
 func (r *run) withdraw(key engine.Key) {
 	if wait := r.waits.Get(key); wait != nil {
 		r.waits = r.waits.Without(wait)

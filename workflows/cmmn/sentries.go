@@ -6,50 +6,57 @@ import (
 	"github.com/lockstep/lockstep/workflows/engine"
 )
 
-// occurred marks an on-part at the instance of its scope, and has each instance that listens reviewed.
-func (r *run) occurred(part *onPart, scope *instance, source engine.Key) {
+// markOnPart stores the mark of an on-part in scope, the instance of the on-part's scope, and
+// queues reviews of its criterion. source is the instance that made the transition.
+func (r *run) markOnPart(part *onPart, scope *instance, source engine.Key) {
 	if scope == nil {
 		return
 	}
-	scope.marks.set(number(part.index), mark{r.clock, source})
-	r.notify(scope, part.criterion)
+	scope.marks.set(intKey(part.index), mark{At: r.clock, Source: source})
+	r.queueCriterionReviews(scope, part.criterion)
 }
 
-func (r *run) notify(in *instance, c *criterion) {
-	switch anchor := c.anchor(); {
-	case in.node == anchor && c.exits:
+// queueCriterionReviews descends from in to each instance that evaluates the criterion, and queues
+// a review there. It stops at a stage that has not started, which the criterion may be able to
+// start.
+func (r *run) queueCriterionReviews(in *instance, c *criterion) {
+	owner := c.owner()
+	switch {
+	case in.node == owner && c.isExit:
 		r.agenda.add(reviewExit, in, 0)
 	case !in.Entered:
-		if slices.Contains(in.node.openers, c) {
-			r.agenda.add(reviewOpening, in, c.index)
+		if slices.Contains(in.node.startCriteria, c) {
+			r.agenda.add(reviewStageStart, in, c.index)
 		}
-	case in.node == anchor:
+	case in.node == owner:
 		r.agenda.add(reviewEntry, in, c.target.index)
 	default:
-		for inner := range r.inside(in, anchor.at(in.node.depth+1)) {
-			r.notify(inner, c)
+		for inner := range r.liveChildren(in, owner.ancestorAt(in.node.depth+1)) {
+			r.queueCriterionReviews(inner, c)
 		}
 	}
 }
 
-// heard returns the on-part's mark, as seen from an instance, if it came after since.
-func (r *run) heard(part *onPart, from *instance, since tick) (mark, bool) {
-	scope := r.around(from, part.scope)
+// findMark returns the on-part's latest mark as seen from an instance, and whether that is later
+// than since.
+func (r *run) findMark(part *onPart, from *instance, since tick) (mark, bool) {
+	scope := r.enclosing(from, part.scope)
 	if scope == nil {
 		return mark{}, false
 	}
-	if part.criterion.fresh {
-		since = max(since, r.began)
+	if part.criterion.sameEventOnly {
+		since = max(since, r.startTick)
 	}
-	m := scope.marks.get(number(part.index))
+	m := scope.marks.get(intKey(part.index))
 	return m, m.At > since
 }
 
-// satisfied tells whether a sentry fires. On-parts are remembered: where only the
-// if-part is lacking, the review is made again when one of its variables changes.
-func (r *run) satisfied(c *criterion, sees visible, since tick, again review) bool {
+// isSatisfied reports whether a sentry fires: all of its on-parts have occurred after since, and
+// its if-part is true. If only the if-part is false, it arranges for the review again to be queued
+// when one of that condition's variables changes.
+func (r *run) isSatisfied(c *criterion, sees visibleVariables, since tick, again review) bool {
 	for _, part := range c.parts {
-		if _, ok := r.heard(part, sees.at, since); !ok {
+		if _, ok := r.findMark(part, sees.at, since); !ok {
 			return false
 		}
 	}
@@ -57,39 +64,48 @@ func (r *run) satisfied(c *criterion, sees visible, since tick, again review) bo
 		return len(c.parts) > 0
 	}
 	if !r.holds(c.ifPart, sees) {
-		r.watch(c.ifPart, again)
+		r.watchCondition(c.ifPart, again)
 		return false
 	}
 	return true
 }
 
-// fire notes that the model has dealt with any fault that a sentry listens for, and returns the row's attributes.
-func (r *run) fire(c *criterion, from *instance) engine.Attrs {
+// fireCriterion marks any fault that the sentry listens for as handled, and returns the row
+// attributes that name the sentry.
+func (r *run) fireCriterion(c *criterion, from *instance) engine.Attrs {
 	for _, part := range c.parts {
-		if m, _ := r.heard(part, from, 0); part.event == fault {
-			r.takeUp(r.instance(m.Source))
+		if m, _ := r.findMark(part, from, 0); part.event == fault {
+			r.markFaultHandled(r.instance(m.Source))
 		}
 	}
 	return engine.Attrs{}.WithString("sentry", c.sentry.Attr("id")).WithString("criterion", c.id)
 }
 
+// reviewExit ends an instance if one of its exit criteria is satisfied.
 func (r *run) reviewExit(in *instance) {
 	if in.Detached {
 		return
 	}
 	for _, c := range in.node.exit {
-		if r.satisfied(c, r.scope(in), in.Created, review{Kind: reviewExit, Key: in.Key}) {
-			r.stop(in, in.node.lifecycle.pick(exit, terminate), r.fire(c, in))
+		if r.isSatisfied(c, r.variablesAt(in), in.ExitSince, review{Kind: reviewExit, Key: in.Key}) {
+			attrs := r.fireCriterion(c, in)
+			r.endInstance(in, in.node.lifecycle.firstOf(exit, terminate), attrs)
 			return
 		}
 	}
 }
 
-func (in *instance) since(c *criterion) tick { return max(in.Born, in.fired.get(number(c.index))) }
+// marksCountAfter returns the time after which marks count for an entry criterion in this stage, so
+// that no mark fires it twice.
+func (in *instance) marksCountAfter(c *criterion) tick {
+	return max(in.EntrySince, in.fired.get(intKey(c.index)))
+}
 
-// reviewEntry enters the instance of a node that waits in a stage. With none waiting, an entry criterion repeats the item.
+// reviewEntry enters the instance of n that waits in a stage, if an entry criterion is satisfied or
+// it has none. If no instance waits, a satisfied criterion repeats the item instead, provided that
+// its repetition rule is true.
 func (r *run) reviewEntry(stage *instance, n *node) {
-	place := stage.slots.get(number(n.index))
+	place := stage.slots.get(intKey(n.index))
 	if stage.Phase != active || place.Count == 0 {
 		return
 	}
@@ -99,14 +115,14 @@ func (r *run) reviewEntry(stage *instance, n *node) {
 	case waiting && (len(n.entry) == 0 || in.Cycle != ""):
 		r.enter(in, nil)
 		return
-	case !waiting && (n.repetition == nil || in != nil && in.Before == available && !in.Entered):
+	case !waiting && (n.repetition == nil || in != nil && in.PhaseBeforeSuspend == available && !in.Entered):
 		return
 	}
-	sees := visible{run: r, at: stage, counter: n.counter, count: place.Count}
+	sees := visibleVariables{run: r, at: stage, counter: n.counter, count: place.Count}
 	var fired []*criterion
 	for _, c := range n.entry {
-		if (waiting || len(c.parts) > 0) && r.satisfied(c, sees, stage.since(c), review{reviewEntry, stage.Key, n.index}) {
-			stage.fired.set(number(c.index), r.clock)
+		if (waiting || len(c.parts) > 0) && r.isSatisfied(c, sees, stage.marksCountAfter(c), review{Kind: reviewEntry, Key: stage.Key, Index: n.index}) {
+			stage.fired.set(intKey(c.index), r.clock)
 			fired = append(fired, c)
 		}
 	}
@@ -121,16 +137,21 @@ func (r *run) reviewEntry(stage *instance, n *node) {
 		}
 	}
 	var attrs engine.Attrs
-	for _, c := range slices.Backward(fired) {
-		attrs = r.fire(c, stage)
+	for _, c := range slices.Backward(fired) { // backwards, so that the row names the first
+		attrs = r.fireCriterion(c, stage)
 	}
 	r.enter(in, attrs)
 }
 
-// reviewOpening starts a stage because a sentry inside it, which listens outside it, is satisfied.
-func (r *run) reviewOpening(stage *instance, c *criterion) {
-	if stage.Phase != available && stage.Phase != enabled || r.instance(stage.Parent).Phase != active ||
-		!r.satisfied(c, r.scope(stage), stage.Born, review{reviewOpening, stage.Key, c.index}) {
+// reviewStageStart starts a stage if a sentry inside it, which listens outside it, is satisfied.
+func (r *run) reviewStageStart(stage *instance, c *criterion) {
+	if stage.Phase != available && stage.Phase != enabled {
+		return
+	}
+	if r.instance(stage.Parent).Phase != active {
+		return
+	}
+	if !r.isSatisfied(c, r.variablesAt(stage), stage.EntrySince, review{Kind: reviewStageStart, Key: stage.Key, Index: c.index}) {
 		return
 	}
 	by := start

@@ -15,35 +15,36 @@ import (
 // snapshotFormat is the version of a saved case.
 const snapshotFormat = 1
 
-// savedState is a case as a snapshot holds it. Indexes and tallies are rebuilt on restore.
+// savedState is the JSON form of a case. Indexes and tallies are not saved, but rebuilt on restore.
 type savedState struct {
-	Format    int             `json:"format"`
-	Status    engine.Status   `json:"status"`
-	LastKey   engine.Key      `json:"lastKey"`
-	Clock     tick            `json:"clock"`
-	Variables engine.Stored   `json:"variables"`
-	Given     engine.Stored   `json:"given"`
-	Instances []savedInstance `json:"instances"`
-	Watches   []watch         `json:"watches,omitempty"`
-	Waits     []*engine.Wait  `json:"waits,omitempty"`
-	Leftovers []leftover      `json:"leftovers,omitempty"`
+	Format     int              `json:"format"`
+	Status     engine.Status    `json:"status"`
+	LastKey    engine.Key       `json:"lastKey"`
+	Clock      tick             `json:"clock"`
+	Variables  engine.Stored    `json:"variables"`
+	Given      engine.Stored    `json:"given"`
+	Instances  []savedInstance  `json:"instances"`
+	Watches    []watch          `json:"watches,omitempty"`
+	Waits      []*engine.Wait   `json:"waits,omitempty"`
+	Unfinished []unfinishedItem `json:"leftovers,omitempty"`
 }
 
 type savedInstance struct {
-	life
-	Node    int             `json:"node"`
-	Element string          `json:"element"`
-	Callee  json.RawMessage `json:"callee,omitempty"`
-	Marks   map[number]mark `json:"marks,omitempty"`
-	Slots   map[number]slot `json:"slots,omitempty"`
-	Fired   map[number]tick `json:"fired,omitempty"`
+	instanceData
+	Node    int                 `json:"node"`
+	Element string              `json:"element"`
+	Callee  json.RawMessage     `json:"callee,omitempty"`
+	Marks   map[intKey]mark     `json:"marks,omitempty"`
+	Slots   map[intKey]itemSlot `json:"slots,omitempty"`
+	Fired   map[intKey]tick     `json:"fired,omitempty"`
 }
 
+// MarshalJSON returns a snapshot of the case, which [Case.Restore] reads.
 func (s *state) MarshalJSON() (data []byte, err error) {
 	saved := savedState{Format: snapshotFormat, Status: s.status, LastKey: s.lastKey, Clock: s.clock, Waits: slices.Collect(s.waits.Of()),
-		Variables: engine.Stored{Value: contextOf(s.variables)}, Given: engine.Stored{Value: contextOf(s.given)}, Leftovers: s.leftovers}
+		Variables: engine.Stored{Value: contextOf(s.variables)}, Given: engine.Stored{Value: contextOf(s.builtins)}, Unfinished: s.unfinished}
 	for _, in := range s.instances.all() {
-		entry := savedInstance{life: in.life, Node: in.node.index, Element: in.node.id,
+		entry := savedInstance{instanceData: in.instanceData, Node: in.node.index, Element: in.node.id,
 			Marks: maps.Collect(in.marks.all()), Slots: maps.Collect(in.slots.all()), Fired: maps.Collect(in.fired.all())}
 		entry.Callee, err = in.callee.Save()
 		if err != nil {
@@ -67,33 +68,33 @@ func (c *Case) Restore(data []byte) (engine.State, error) {
 		return nil, fmt.Errorf("the saved case has format %d, and this build reads format %d", saved.Format, snapshotFormat)
 	}
 	s := &state{model: c, status: saved.Status, lastKey: saved.LastKey, clock: saved.Clock,
-		variables: variablesOf(saved.Variables.Value), given: variablesOf(saved.Given.Value), leftovers: saved.Leftovers}
-	for _, left := range s.leftovers {
+		variables: variablesOf(saved.Variables.Value), builtins: variablesOf(saved.Given.Value), unfinished: saved.Unfinished}
+	for _, left := range s.unfinished {
 		if left.Node < 0 || left.Node >= len(c.nodes) || c.nodes[left.Node].parent != c.nodes[0] || c.nodes[left.Node].behaviour == nil {
 			return nil, fmt.Errorf("an item that the saved case left unfinished does not fit %s", c.Definition.ID)
 		}
 	}
 	for _, entry := range saved.Instances {
-		if err := s.restore(entry); err != nil {
+		if err := s.restoreInstance(entry); err != nil {
 			return nil, err
 		}
 	}
-	if s.instances.get(number(rootKey)) == nil {
+	if s.instances.get(intKey(rootKey)) == nil {
 		return nil, errors.New("the saved case has no case plan model")
 	}
 	for _, w := range saved.Watches {
-		in := s.instances.get(number(w.Key))
-		if in == nil || !c.hasSubject(w.review) {
+		in := s.instances.get(intKey(w.Key))
+		if in == nil || !c.isValidReview(w.review) {
 			return nil, fmt.Errorf("the saved watch of %q does not fit %s", w.Variable, c.Definition.ID)
 		}
 		in.watches.set(w, struct{}{})
 		s.watches.set(w, struct{}{})
 	}
 	for _, wait := range saved.Waits {
-		if wait == nil || s.instances.get(number(wait.Owner)) == nil {
+		if wait == nil || s.instances.get(intKey(wait.Owner)) == nil {
 			return nil, errors.New("a saved wait has no plan item")
 		}
-		if owner := s.instances.get(number(wait.Owner)); owner.callee.Has(wait.Key) {
+		if owner := s.instances.get(intKey(wait.Owner)); owner.callee.Has(wait.Key) {
 			wait.Activity = owner.callee.Activity(wait.Key)
 		} else if wait.Kind == engine.WaitActivity || wait.Kind == engine.WaitCheckpoint {
 			wait.Activity = owner.node.activity
@@ -103,21 +104,23 @@ func (c *Case) Restore(data []byte) (engine.State, error) {
 	return s, nil
 }
 
-func (c *Case) hasSubject(r review) bool {
+// isValidReview reports whether a saved review's kind and index are in range for this case.
+func (c *Case) isValidReview(r review) bool {
 	subjects := len(c.nodes)
-	if r.Kind == reviewOpening {
+	if r.Kind == reviewStageStart {
 		subjects = len(c.criteria)
 	}
-	return r.Kind >= 0 && r.Kind < reviewKinds && r.Index >= 0 && r.Index < subjects
+	return r.Kind >= 0 && r.Kind < reviewKindCount && r.Index >= 0 && r.Index < subjects
 }
 
-// restore relies on keys counting up: a stage is restored before what is in it.
-func (s *state) restore(entry savedInstance) (err error) {
-	stage := s.instances.get(number(entry.Parent))
+// restoreInstance restores one instance and adds it to its stage. Keys count up, so a stage is
+// always restored before its children.
+func (s *state) restoreInstance(entry savedInstance) (err error) {
+	stage := s.instances.get(intKey(entry.Parent))
 	if entry.Node < 0 || entry.Node >= len(s.model.nodes) || s.model.nodes[entry.Node].id != entry.Element || (stage == nil) != (entry.Key == rootKey) {
 		return fmt.Errorf("the saved instance of %q does not fit %s", entry.Element, s.model.Definition.ID)
 	}
-	in := &instance{life: entry.life, node: s.model.nodes[entry.Node],
+	in := &instance{instanceData: entry.instanceData, node: s.model.nodes[entry.Node],
 		marks: tableOf(entry.Marks), slots: tableOf(entry.Slots), fired: tableOf(entry.Fired)}
 	if call, calls := in.node.behaviour.(callTask); calls && entry.Callee != nil {
 		in.callee, err = guest.Restore(call.workflow, entry.Callee)
@@ -132,22 +135,23 @@ func (s *state) restore(entry savedInstance) (err error) {
 	}
 	if stage != nil {
 		stage.children.set(childKey(in), struct{}{})
-		stage.tally.add(in.weight(), 1)
+		stage.tally.add(in.tallyShare(), 1)
 	}
-	s.instances.set(number(in.Key), in)
+	s.instances.set(intKey(in.Key), in)
 	return nil
 }
 
-func tableOf[V any](entries map[number]V) (t table[number, V]) {
+func tableOf[V any](entries map[intKey]V) (t table[intKey, V]) {
 	for key, value := range entries {
 		t.set(key, value)
 	}
 	return t
 }
 
-func variablesOf(context feel.Value) (variables table[name, feel.Value]) {
+// variablesOf returns a context's entries as a table of variables.
+func variablesOf(context feel.Value) (variables table[nameKey, feel.Value]) {
 	for _, entry := range context.Entries() {
-		variables.set(name(entry.Name), entry.Value)
+		variables.set(nameKey(entry.Name), entry.Value)
 	}
 	return variables
 }

@@ -6,58 +6,63 @@ import (
 	"github.com/lockstep/lockstep/workflows/engine"
 )
 
-// stage is a stage, or the case plan model.
+// stage is the behaviour of a stage and of the case plan model.
 type stage struct{}
 
 func (stage) start(r *run, in *instance) { r.populate(in, r.clock) }
 
+// populate creates an instance of each of a stage's plan items, and queues the stage's reviews.
 func (r *run) populate(in *instance, since tick) {
 	for _, n := range in.node.children {
 		r.spawn(in, n, since, nil)
 	}
-	r.reviewTable(in)
-	r.agenda.add(reviewStage, in, 0)
+	r.queueOfferReviews(in)
+	r.agenda.add(reviewCompletion, in, 0)
 	r.agenda.add(reviewExit, in, 0)
 }
 
-// reviewStage completes a stage that may complete by itself.
-func (r *run) reviewStage(in *instance) {
+// reviewCompletion completes a stage if nothing in it is busy or required, and it either
+// auto-completes or has nothing left to start or plan. Otherwise it queues the listeners that
+// depend on whether it could complete.
+func (r *run) reviewCompletion(in *instance) {
 	if in.Phase != active {
 		return
 	}
-	if t := in.tally; t.completable() && !in.Reopened && (in.node.autoComplete || t.open == 0 && t.plannable == 0) {
+	if t := in.tally; t.isCompletable() && !in.Reopened && (in.node.autoComplete || t.open == 0 && t.plannable == 0) {
 		r.succeed(in)
 		return
 	}
-	for _, n := range in.node.finishers {
-		for listener := range r.inside(in, n) {
+	for _, n := range in.node.completionListeners {
+		for listener := range r.liveChildren(in, n) {
 			r.agenda.add(reviewListener, listener, 0)
 		}
 	}
 }
 
-func (r *run) reviewTable(stage *instance) {
-	for _, item := range stage.node.table {
+// queueOfferReviews queues a review of each discretionary item of a stage.
+func (r *run) queueOfferReviews(stage *instance) {
+	for _, item := range stage.node.planningTable {
 		r.agenda.add(reviewOffer, stage, item.index)
 	}
 }
 
-// reviewPlanning has the offers reviewed that depend on the state of a node's instances.
-func (r *run) reviewPlanning(stage *instance, n *node) {
+// queuePlanningReviews queues a review of each discretionary item whose offer depends on the state
+// of n's instances.
+func (r *run) queuePlanningReviews(stage *instance, n *node) {
 	if n.plannedBy != nil {
 		r.agenda.add(reviewOffer, stage, n.plannedBy.index)
 	}
 	if !n.isStage() {
-		for _, item := range n.table {
+		for _, item := range n.planningTable {
 			r.agenda.add(reviewOffer, stage, item.index)
 		}
 	}
 }
 
-// underway returns an instance that the last planning of an item created, and that is not over.
-func (r *run) underway(stage *instance, item *node) *instance {
+// findUnfinished returns an unfinished instance that planning the item created, or nil.
+func (r *run) findUnfinished(stage *instance, item *node) *instance {
 	for _, member := range item.planning.members {
-		for in := range r.inside(stage, member) {
+		for in := range r.liveChildren(stage, member) {
 			if in.Phase != failed || in.Faulted {
 				return in
 			}
@@ -66,10 +71,11 @@ func (r *run) underway(stage *instance, item *node) *instance {
 	return nil
 }
 
-// plannerAtWork tells whether the table that holds an item is open: a human task's is while the task is active.
-func (r *run) plannerAtWork(stage *instance, item *node) bool {
+// isTableOpen reports whether a planning table that holds the item is open. A stage's table always
+// is, and a human task's is while the task is active.
+func (r *run) isTableOpen(stage *instance, item *node) bool {
 	return len(item.planning.planners) == 0 || slices.ContainsFunc(item.planning.planners, func(planner *node) bool {
-		for in := range r.inside(stage, planner) {
+		for in := range r.liveChildren(stage, planner) {
 			if in.Phase == active {
 				return true
 			}
@@ -78,57 +84,60 @@ func (r *run) plannerAtWork(stage *instance, item *node) bool {
 	})
 }
 
-// reviewOffer offers a discretionary item for as long as its rules hold. One that
-// is under way is not offered, so that a call that is sent twice plans it once.
+// reviewOffer offers a discretionary item while its applicability rules hold, and withdraws the
+// offer otherwise. An item that is in progress is not offered, so that a call that is sent twice
+// plans it only once.
 func (r *run) reviewOffer(stage *instance, item *node) {
 	unmet := 0
-	offered := stage.Phase == active && r.plannerAtWork(stage, item) && r.underway(stage, item) == nil
+	offered := stage.Phase == active && r.isTableOpen(stage, item) && r.findUnfinished(stage, item) == nil
 	for i, rule := range item.planning.rules {
 		if !offered {
 			break
 		}
-		r.watch(rule, review{reviewOffer, stage.Key, item.index})
-		if !r.holds(rule, r.scope(stage)) {
+		r.watchCondition(rule, review{Kind: reviewOffer, Key: stage.Key, Index: item.index})
+		if !r.holds(rule, r.variablesAt(stage)) {
 			unmet = i + 1
 			offered = false
 		}
 	}
 	if !offered {
-		r.retract(stage, item)
+		r.withdrawOffer(stage, item)
 	}
-	place := stage.slots.get(number(item.index))
+	place := stage.slots.get(intKey(item.index))
 	place.Unmet = unmet
 	if offered && place.Offer == 0 {
-		place.Offer = r.await(stage, choice(item, engine.Option{ID: item.id, Label: item.name}, true))
+		place.Offer = r.await(stage, newChoiceWait(item, engine.Option{ID: item.id, Label: item.name}, true))
 		stage.tally.plannable++
 	}
-	stage.slots.set(number(item.index), place)
+	stage.slots.set(intKey(item.index), place)
 }
 
-func (r *run) retract(stage *instance, item *node) {
-	if place := stage.slots.get(number(item.index)); place.Offer != 0 {
+// withdrawOffer withdraws the offer of a discretionary item, if it is open.
+func (r *run) withdrawOffer(stage *instance, item *node) {
+	if place := stage.slots.get(intKey(item.index)); place.Offer != 0 {
 		r.withdraw(place.Offer)
 		place.Offer = 0
-		stage.slots.set(number(item.index), place)
+		stage.slots.set(intKey(item.index), place)
 		stage.tally.plannable--
-		r.agenda.add(reviewStage, stage, 0)
+		r.agenda.add(reviewCompletion, stage, 0)
 	}
 }
 
-// plan adds a discretionary item to a stage. What its entry criteria listen for may have happened already.
+// plan adds a discretionary item, or the items of a plan fragment, to a stage. Events that happened
+// before the planning count for their entry criteria.
 func (r *run) plan(stage *instance, item *node) {
-	r.retract(stage, item)
+	r.withdrawOffer(stage, item)
 	since := r.clock
 	for _, member := range item.planning.members {
 		for _, c := range member.entry {
-			// The items of a fragment must not hear what their fellows did in its last run.
+			// The exception: what the fragment's items did when it was last planned must not count.
 			if slices.ContainsFunc(c.parts, func(p *onPart) bool { return p.source != nil && p.source.plannedBy == item }) {
-				stage.fired.set(number(c.index), since)
+				stage.fired.set(intKey(c.index), since)
 			} else {
-				stage.fired.remove(number(c.index))
+				stage.fired.remove(intKey(c.index))
 			}
 		}
-		r.spawn(stage, member, since, func(l *life) { l.Wanted = member == item })
+		r.spawn(stage, member, since, func(l *instanceData) { l.Planned = member == item })
 	}
 	if item.behaviour == nil { // a fragment has no life cycle of its own
 		r.record(engine.StateTransition, item.id, engine.Attrs{}.WithString("state", "planned"))

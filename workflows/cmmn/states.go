@@ -6,7 +6,7 @@ import "slices"
 type phase string
 
 const (
-	unborn     phase = ""
+	notCreated phase = ""
 	available  phase = "available"
 	enabled    phase = "enabled"
 	disabled   phase = "disabled"
@@ -16,11 +16,12 @@ const (
 	completed  phase = "completed"
 	terminated phase = "terminated"
 	closed     phase = "closed"
-	// former stands in the tables for the state that an instance was suspended in.
-	former phase = "former"
+	// previousPhase stands, in the table of edges, for the state in which an instance was
+	// suspended.
+	previousPhase phase = "former"
 )
 
-func (p phase) ended() bool { return p == completed || p == terminated || p == closed }
+func (p phase) isEnded() bool { return p == completed || p == terminated || p == closed }
 
 // transition is one of the standard's events.
 type transition string
@@ -62,11 +63,13 @@ const (
 type lifecycle int
 
 const (
-	ofWork  lifecycle = iota // stages and tasks
-	ofEvent                  // milestones and listeners
-	ofCase
+	workLifecycle  lifecycle = iota // stages and tasks
+	eventLifecycle                  // milestones and listeners
+	caseLifecycle
 )
 
+// edge is a row of a life cycle's table: a transition, the states that allow it, and the state that
+// it leads to.
 type edge struct {
 	by   transition
 	from []phase
@@ -74,8 +77,8 @@ type edge struct {
 }
 
 var edges = [...][]edge{
-	ofWork: {
-		{create, []phase{unborn}, available},
+	workLifecycle: {
+		{create, []phase{notCreated}, available},
 		{enable, []phase{available}, enabled},
 		{start, []phase{available}, active},
 		{manualStart, []phase{enabled}, active},
@@ -84,15 +87,15 @@ var edges = [...][]edge{
 		{suspend, []phase{active}, suspended},
 		{resume, []phase{suspended}, active},
 		{parentSuspend, []phase{available, enabled, disabled, active}, suspended},
-		{parentResume, []phase{suspended}, former},
+		{parentResume, []phase{suspended}, previousPhase},
 		{fault, []phase{active}, failed},
 		{reactivate, []phase{failed}, active},
 		{complete, []phase{active}, completed},
 		{terminate, []phase{active}, terminated},
 		{exit, []phase{available, enabled, disabled, active, suspended, failed}, terminated},
 	},
-	ofEvent: {
-		{create, []phase{unborn}, available},
+	eventLifecycle: {
+		{create, []phase{notCreated}, available},
 		{suspend, []phase{available}, suspended},
 		{resume, []phase{suspended}, available},
 		{occur, []phase{available}, completed},
@@ -101,8 +104,8 @@ var edges = [...][]edge{
 		// Not in the standard, but tools draw exit criteria on listeners.
 		{exit, []phase{available, suspended}, terminated},
 	},
-	ofCase: {
-		{create, []phase{unborn}, active},
+	caseLifecycle: {
+		{create, []phase{notCreated}, active},
 		{suspend, []phase{active}, suspended},
 		{fault, []phase{active}, failed},
 		{reactivate, []phase{completed, terminated, suspended, failed}, active},
@@ -113,7 +116,8 @@ var edges = [...][]edge{
 	},
 }
 
-// next returns where a transition leads from a state, and whether the standard has it.
+// next returns the state that a transition leads to, and whether it is allowed from the given
+// state.
 func (l lifecycle) next(from phase, by transition) (phase, bool) {
 	for _, e := range edges[l] {
 		if e.by == by {
@@ -127,7 +131,8 @@ func (l lifecycle) has(t transition) bool {
 	return slices.ContainsFunc(edges[l], func(e edge) bool { return e.by == t })
 }
 
-// pick returns the first of some transitions that the life cycle has: the tables name one thing differently.
-func (l lifecycle) pick(names ...transition) transition {
+// firstOf returns the first of the given transitions that the life cycle has. The standard names
+// the same thing differently in each life cycle: a task completes, and a milestone occurs.
+func (l lifecycle) firstOf(names ...transition) transition {
 	return names[slices.IndexFunc(names, l.has)]
 }

@@ -7,48 +7,50 @@ import (
 	"github.com/lockstep/lockstep/workflows/feel"
 )
 
-// visible is the variables that an expression sees at an instance.
-type visible struct {
+// visibleVariables is the [feel.Scope] of an instance: its local values, then the repetition
+// counters, then the case's variables, then those that the engine provides.
+type visibleVariables struct {
 	run *run
 	at  *instance
-	// counter numbers the repetitions of an item that may have no instance now.
+	// counter and count are the name and value of the repetition counter of an item that may have
+	// no instance now.
 	counter string
 	count   int64
 	// local comes first: a task's inputs, or the entries of the case file item that a rule is about.
 	local feel.Value
 }
 
-func (v visible) Lookup(variable string) (feel.Value, bool) {
+func (v visibleVariables) Lookup(variable string) (feel.Value, bool) {
 	if value, ok := v.local.Get(variable); ok {
 		return value, true
 	}
 	if v.counter == variable {
 		return feel.Int(v.count), true
 	}
-	for in := v.at; in != nil && v.run.model.counts; in = v.run.instance(in.Parent) {
+	for in := v.at; in != nil && v.run.model.hasCounters; in = v.run.instance(in.Parent) {
 		if in.node.counter == variable {
 			return feel.Int(in.Number), true
 		}
 	}
-	if value, ok := v.run.variables.lookup(name(variable)); ok {
+	if value, ok := v.run.variables.lookup(nameKey(variable)); ok {
 		return value, true
 	}
 	if variable == engine.Change && v.run.model.hidesChange() {
 		return feel.Value{}, false
 	}
-	return v.run.given.lookup(name(variable))
+	return v.run.builtins.lookup(nameKey(variable))
 }
 
-func (v visible) env() feel.Env {
-	return feel.Env{Variables: v, Now: v.run.event.Time, Tally: &v.run.work}
+func (v visibleVariables) env() feel.Env {
+	return feel.Env{Variables: v, Now: v.run.event.Time, Tally: &v.run.feelSteps}
 }
 
-func (r *run) scope(in *instance) visible { return visible{run: r, at: in} }
+func (r *run) variablesAt(in *instance) visibleVariables { return visibleVariables{run: r, at: in} }
 
-func (r *run) env(in *instance) feel.Env { return r.scope(in).env() }
+func (r *run) env(in *instance) feel.Env { return r.variablesAt(in).env() }
 
-// holds tells whether a rule is there and true.
-func (r *run) holds(c *condition, sees visible) bool {
+// holds reports whether a rule exists and is true.
+func (r *run) holds(c *condition, sees visibleVariables) bool {
 	if c == nil {
 		return false
 	}
@@ -56,8 +58,9 @@ func (r *run) holds(c *condition, sees visible) bool {
 	return holds
 }
 
-// evaluate records a condition's result. Null is no fault here: in a case, data arrives in any order.
-func (r *run) evaluate(c *condition, sees visible) (holds, decided bool) {
+// evaluate evaluates a condition and records the result in a row. decided is false if the result is
+// not a boolean. That is not an error, because the data of a case arrives in any order.
+func (r *run) evaluate(c *condition, sees visibleVariables) (holds, decided bool) {
 	if c.Expression == nil {
 		return true, true
 	}
@@ -65,8 +68,8 @@ func (r *run) evaluate(c *condition, sees visible) (holds, decided bool) {
 		sees.local, _ = sees.Lookup(c.context)
 	}
 	result, err := c.Expression.Eval(sees.env())
-	if err != nil && r.halt == nil {
-		r.halt = &incident{badExpression, fmt.Sprintf("The condition %s of %s cannot be evaluated: %v.", c.Text, c.ElementID, err)}
+	if err != nil && r.fatal == nil {
+		r.fatal = &incident{codeBadExpression, fmt.Sprintf("The condition %s of %s cannot be evaluated: %v.", c.Text, c.ElementID, err)}
 	}
 	var verdict feel.Value
 	holds, decided = result.Value.AsBool()
@@ -78,69 +81,77 @@ func (r *run) evaluate(c *condition, sees visible) (holds, decided bool) {
 	return holds, decided
 }
 
-func (r *run) setAll(values engine.Attrs) {
+func (r *run) setVariables(values engine.Attrs) {
 	for _, entry := range values {
-		r.set(entry.Name, entry.Value)
+		r.setVariable(entry.Name, entry.Value)
 	}
 }
 
-func (r *run) set(variable string, value feel.Value) {
-	before := r.variables.get(name(variable))
-	r.variables.set(name(variable), value)
+// setVariable sets a variable, queues the reviews that watch it, and makes the transitions of its
+// case file item.
+func (r *run) setVariable(variable string, value feel.Value) {
+	before := r.variables.get(nameKey(variable))
+	r.variables.set(nameKey(variable), value)
 	if !before.Equal(value) {
-		r.wake(variable)
+		r.variableChanged(variable)
 	}
-	if item := r.model.items[variable]; item != nil {
-		r.changed(item, before, value)
+	if item := r.model.fileItems[variable]; item != nil {
+		r.fileItemChanged(item, before, value)
 	}
 }
 
-// changed tells a case file item's transitions from its values. Null is an item that does not exist.
-func (r *run) changed(item *fileItem, before, after feel.Value) {
+// fileItemChanged derives a case file item's transitions from its old and new values. Null means
+// that the item does not exist.
+func (r *run) fileItemChanged(item *fileItem, before, after feel.Value) {
 	existed := before.Kind() != feel.KindNull
 	exists := after.Kind() != feel.KindNull
 	switch {
 	case exists && !existed:
-		r.fileEvent(item, create)
-		r.tellRelatives(item, addChild, addReference)
+		r.transitionFileItem(item, create)
+		r.transitionRelatives(item, addChild, addReference)
 	case existed && !exists:
-		r.fileEvent(item, remove)
-		r.tellRelatives(item, removeChild, removeReference)
+		r.transitionFileItem(item, remove)
+		r.transitionRelatives(item, removeChild, removeReference)
 		for _, inner := range item.children {
-			if r.variables.get(name(inner.name)).Kind() != feel.KindNull {
-				r.set(inner.name, feel.Value{})
+			if r.variables.get(nameKey(inner.name)).Kind() != feel.KindNull {
+				r.setVariable(inner.name, feel.Value{})
 			}
 		}
 	case exists:
-		r.fileEvent(item, update)
+		r.transitionFileItem(item, update)
 		if !before.Equal(after) {
-			r.fileEvent(item, replace)
+			r.transitionFileItem(item, replace)
 		}
 	}
 	if grown := len(after.Items()) - len(before.Items()); grown > 0 {
-		r.fileEvent(item, addChild)
+		r.transitionFileItem(item, addChild)
 	} else if grown < 0 && exists {
-		r.fileEvent(item, removeChild)
+		r.transitionFileItem(item, removeChild)
 	}
 }
 
-func (r *run) tellRelatives(item *fileItem, toParent, toReferrers transition) {
+// transitionRelatives makes a transition of the item's parent, and one of each item that refers to
+// it.
+func (r *run) transitionRelatives(item *fileItem, toParent, toReferrers transition) {
 	if item.parent != nil {
-		r.fileEvent(item.parent, toParent)
+		r.transitionFileItem(item.parent, toParent)
 	}
 	for _, referrer := range item.referrers {
-		r.fileEvent(referrer, toReferrers)
+		r.transitionFileItem(referrer, toReferrers)
 	}
 }
 
-func (r *run) fileEvent(item *fileItem, by transition) {
+// transitionFileItem records a transition of a case file item, and marks the on-parts that listen
+// for it.
+func (r *run) transitionFileItem(item *fileItem, by transition) {
 	r.clock++
 	r.record(engine.StateTransition, item.id, engine.Attrs{}.WithString("transition", string(by)).WithString("state", fileState(by)))
 	for _, part := range item.listeners[by] {
-		r.occurred(part, r.instance(rootKey), 0)
+		r.markOnPart(part, r.instance(rootKey), 0)
 	}
 }
 
+// fileState returns the state that a case file item is in after a transition.
 func fileState(by transition) string {
 	if by == remove {
 		return "discarded"
@@ -148,19 +159,20 @@ func fileState(by transition) string {
 	return string(available)
 }
 
-// reportedItem takes the news of a case file item that no task sets. Sent with no value, the item only comes to exist.
-func (r *run) reportedItem(wait *engine.Wait) error {
+// applyToExternalItem sets a case file item that no task sets from the event's variables. If they
+// hold no value for it, the item keeps its value, or is created as an empty context.
+func (r *run) applyToExternalItem(wait *engine.Wait) error {
 	if r.event.Type != engine.MessageReceived {
-		return r.misfit(wait)
+		return r.rejectWrongType(wait)
 	}
 	values := r.event.Variables()
 	if _, given := values.Lookup(wait.Name); !given {
-		value := r.variables.get(name(wait.Name))
+		value := r.variables.get(nameKey(wait.Name))
 		if value.Kind() == feel.KindNull {
 			value = feel.Context()
 		}
 		values = values.With(wait.Name, value)
 	}
-	r.setAll(values)
+	r.setVariables(values)
 	return nil
 }

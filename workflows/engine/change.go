@@ -22,12 +22,12 @@ func ClaimNames() []string {
 	return []string{string(ClaimFix), string(ClaimFeature), string(ClaimRefactor), string(ClaimChange)}
 }
 
-// Proves tells whether any activity has its change judged.
+// Proves reports whether any activity makes a claim about its change, so that the change is judged.
 func (d *Definition) Proves() bool {
 	return slices.ContainsFunc(d.Activities, func(a *Activity) bool { return a.Prove != "" })
 }
 
-// Declares tells whether a variable is one of the workflow's inputs, or one that an element sets.
+// Declares reports whether a variable is an input of the workflow or is set by one of its elements.
 func (d *Definition) Declares(name string) bool {
 	_, owned := d.Owners[name]
 	return owned || slices.ContainsFunc(d.Inputs, func(input Variable) bool { return input.Name == name })
@@ -41,7 +41,7 @@ type ChangeSize struct {
 	Paths     []string
 }
 
-// Value is the context {files, lines, code_lines, paths}.
+// Value returns the FEEL context {files, lines, code_lines, paths}.
 func (c ChangeSize) Value() feel.Value {
 	paths := make([]feel.Value, len(c.Paths))
 	for i, path := range c.Paths {
@@ -62,13 +62,14 @@ func (e Event) WithChange(change feel.Value) Event {
 	return e
 }
 
-// Change is the value that the event gives to the variable [Change], if it gives one.
+// Change returns the event's value for the variable [Change], and whether it has one.
 func (e Event) Change() (feel.Value, bool) {
 	change := e.Attrs.Get(Change)
 	return change, change.Kind() == feel.KindContext
 }
 
-// EndsActivity tells whether the event ends the wait as the agent's work, with or without an error.
+// EndsActivity reports whether the event ends an activity of the agent's, with or without an error.
+// The wait may be nil.
 func (e Event) EndsActivity(wait *Wait) bool {
 	return e.Type == CommandResult && wait != nil && wait.Kind == WaitActivity
 }

@@ -20,30 +20,32 @@ type Connector struct {
 	Line int
 }
 
-// Call is one visit of a [Connector], with its arguments evaluated.
+// Call is one execution of a [Connector], with its arguments evaluated.
 type Call struct {
 	Operation string        `json:"operation"`
 	Arguments Stored        `json:"arguments,omitzero"`
 	Retries   int           `json:"retries,omitempty"`
 	Timeout   time.Duration `json:"timeout,omitempty"`
-	// Visit is unique in its case. Unlike the wait's key, it stays when the call is made again after an incident or a suspension.
+	// Visit identifies the call within its case. Unlike the wait's key, it stays the same when the
+	// call is repeated after an incident or a suspension.
 	Visit string `json:"visit"`
 }
 
-// Return ends a connector's wait with what the operation returned.
+// Return returns the event that ends a connector's wait with the operation's result.
 func Return(wait *Wait, result feel.Value) Event {
-	return answering(CommandResult, wait, Attrs{}.With("result", result))
+	return eventFor(CommandResult, wait, Attrs{}.With("result", result))
 }
 
-// Stall ends a connector's wait in an incident, whatever the model catches: the host was in no state to make the call.
+// Stall returns the event that ends a connector's wait with an incident, even if the model catches
+// the error. It is for when the host could not make the call at all.
 func Stall(wait *Wait, failure Failure) Event {
 	event := Fail(wait, failure)
 	event.Attrs = event.Attrs.WithFlag("stalled", true)
 	return event
 }
 
-// Result is the value that [Return] gave the event.
+// Result returns the value that was passed to [Return].
 func (e Event) Result() feel.Value { return e.Attrs.Get("result") }
 
-// Stalled tells whether [Stall] made the event.
+// Stalled reports whether [Stall] made the event.
 func (e Event) Stalled() bool { return e.Attrs.Flag("stalled") }

@@ -14,7 +14,7 @@ const (
 	Change      = "change"       // what the host measured when an activity last ended: see [ChangeSize]
 )
 
-// Definition is what a workflow declares, whichever notation it is drawn in. It is never changed once read.
+// Definition is what a workflow declares, in any notation. It is never modified after it is read.
 type Definition struct {
 	ID          string
 	Title       string
@@ -23,31 +23,36 @@ type Definition struct {
 	Strict      bool
 	Rules       []string
 	Inputs      []Variable
-	// Activities holds the agent's activities and the checkpoints, in the model's order.
-	// Those of the workflows that it calls follow its own, and may repeat an id: [Wait.Activity] is exact.
+	// Activities holds the agent's activities and the checkpoints, in the model's order, followed
+	// by those of called workflows. An id may therefore appear twice: use [Wait.Activity] to find
+	// the activity of a wait.
 	Activities []*Activity
 	// Connectors holds the tasks that the host carries out, in called workflows too.
 	Connectors []*Connector
 	// Owners maps each declared variable to an element that sets it, in called workflows too.
 	Owners map[string]string
-	// Elements holds the workflow's own elements, in the model's order.
+	// Elements holds the elements of this workflow, without those of called workflows, in the
+	// model's order.
 	Elements []Element
 	// Conditions holds every condition that steers the workflow, or one that it calls.
 	Conditions []Guard
-	// Undeclared holds the variables that it reads and that nothing declares. Type is set where the use shows it.
+	// Undeclared holds the variables that the workflow reads and that nothing declares. A
+	// variable's Type is set if the way it is used implies one.
 	Undeclared []Variable
-	// ReadsChange tells that an expression reads an entry of [Change], and that no variable of the workflow hides it.
+	// ReadsChange is true if an expression reads an entry of [Change] and no variable of the
+	// workflow hides that name.
 	ReadsChange bool
 }
 
-// NeedsEvidence tells whether the workflow looks at the workspace: by a check, a scope, a claim or the measured change.
+// NeedsEvidence reports whether the workflow depends on the workspace, through a check, an edit
+// scope, a claim or the measured change.
 func (d *Definition) NeedsEvidence() bool {
 	return d.ReadsChange || d.Proves() ||
 		slices.ContainsFunc(d.Activities, func(a *Activity) bool { return len(a.Checks) > 0 || a.Scope != nil })
 }
 
-// Element is a part of a model that a run can pass. A run has passed it when a
-// derived row names it or, for a flow, lists it under "flows".
+// Element is a part of a model that a case can pass through. A case has passed it when a derived
+// row names it or, for a flow, lists it under "flows".
 type Element struct {
 	ID   string `json:"id"`
 	Kind string `json:"kind"` // the notation's own word, such as "userTask"
@@ -82,7 +87,7 @@ type Activity struct {
 	Transitions  []Transition
 }
 
-// StepDefinition is a step, which the engine leaves out when When is false.
+// StepDefinition is one step of an activity. The engine leaves the step out if When is false.
 type StepDefinition struct {
 	ID        string
 	Text      Template
@@ -95,13 +100,13 @@ type Check struct {
 	Name       string
 	ExpectFail bool
 	Match      string // a regular expression that the output must hold
-	Result     string // a variable that gets the verdict, in place of blocking
-	Optional   bool   // a workspace need not have the command
+	Result     string // if set, this variable gets the verdict, and a failure does not block
+	Optional   bool   // the workspace need not define the command
 }
 
 // Scope limits the files that an activity may change.
 type Scope struct {
-	Limited bool // Allow was given; with no glob in it, nothing may change
+	Limited bool // the model has an allow list; if that is empty, nothing may change
 	Allow   []string
 	Deny    []string
 }
@@ -111,14 +116,14 @@ type Checkpoint struct {
 	Variable      string // gets the option's id
 	Comment       string // gets the free text
 	When          *feel.Expression
-	Assurance     Assurance // the least that it accepts
+	Assurance     Assurance // the weakest level that is accepted
 	Approver      string
 	Default       string
 	AutoAdvanceMs int64
 	Options       []OptionDefinition
 }
 
-// OptionDefinition is an answer, with the variables that it sets.
+// OptionDefinition is a possible answer to a checkpoint, with the variables that it sets.
 type OptionDefinition struct {
 	ID    string
 	Label Template
@@ -130,7 +135,7 @@ type OptionDefinition struct {
 // NoFailingTest is the code of the one finding that an option may waive. The others are about edits, which a person has to see first.
 const NoFailingTest = "NO_FAILING_TEST"
 
-// Assignment gives a variable an expression's value.
+// Assignment sets a variable to the value of an expression.
 type Assignment struct {
 	Name  string
 	Value *feel.Expression
@@ -147,13 +152,13 @@ const (
 	Identified Assurance = "identified"
 )
 
-// Transition is a way from an activity to the next activity, checkpoint or end.
+// Transition is a path from an activity to the next activity, checkpoint or end.
 type Transition struct {
 	To      string
-	Guards  []Guard  // the conditions along the way
-	Default bool     // the way takes a default flow
+	Guards  []Guard  // the conditions along the path
+	Default bool     // the path takes a default flow
 	Via     []string // the elements that it passes
-	Joins   bool     // a sentry on the way waits for other events too
+	Joins   bool     // a sentry on the path also waits for other events
 }
 
 // Guard is the condition of one flow.
@@ -163,7 +168,7 @@ type Guard struct {
 	Expression *feel.Expression
 }
 
-// Condition is all of the transition's guards as one FEEL expression.
+// Condition returns all of the transition's guards as one FEEL expression.
 func (t Transition) Condition() string {
 	if len(t.Guards) == 1 {
 		return t.Guards[0].Text
@@ -184,13 +189,13 @@ type TemplatePart struct {
 	Expression *feel.Expression
 }
 
-// Dynamic tells whether the text depends on the case.
+// Dynamic reports whether the template holds an expression, so that its text depends on the case.
 func (t Template) Dynamic() bool {
 	return len(t) > 1 || len(t) == 1 && t[0].Expression != nil
 }
 
-// Fill evaluates each expression once; what a value holds is never expanded.
-// A null is left blank.
+// Fill returns the text with each expression replaced by its value, and a null by nothing. Braces
+// inside a value are not expanded again.
 func (t Template) Fill(env feel.Env) (string, error) {
 	if len(t) == 1 && t[0].Expression == nil {
 		return t[0].Text, nil

@@ -20,8 +20,8 @@ type RowKind string
 
 // The kinds of row.
 const (
-	Input   RowKind = "input"   // what the world handed the case
-	Derived RowKind = "derived" // what the engine made of it
+	Input   RowKind = "input"   // an event that the case received
+	Derived RowKind = "derived" // what the engine derived from an event
 	Audit   RowKind = "audit"   // calls, refusals and warnings
 )
 
@@ -38,16 +38,17 @@ const (
 // workflow, or in another pool. It holds that workflow's id.
 const InWorkflow = "workflow"
 
-// WholeLoop is a flag on a [StateTransition] row that is about a loop or a
-// multi-instance as a whole. Each of its turns has rows of its own, under the same element.
+// WholeLoop is a flag on a [StateTransition] row that is about an entire loop or multi-instance.
+// Each iteration has separate rows under the same element id.
 const WholeLoop = "loop"
 
 // Unstarted is a flag on a derived row whose element has not begun its work, such as
 // a plan item that is only created, or dropped unused. The run has not reached it.
 const Unstarted = "unstarted"
 
-// Reached lists the elements, flows and criteria of the workflow's own that a derived row shows a run to have got to.
-// A boundary event that is only awaited has not been reached, nor has a flow whose condition was only looked at.
+// Reached returns the ids of the elements, flows and criteria that a derived row shows the case to
+// have reached. It leaves out those of called workflows. A boundary event that is only awaited has
+// not been reached, nor has a flow whose condition was only evaluated.
 func (r Row) Reached() []string {
 	if r.Kind != Derived || r.Attrs.String(InWorkflow) != "" {
 		return nil
@@ -73,8 +74,8 @@ const (
 	StateIncident    = "incident"
 )
 
-// Attrs are a row's attributes. The With methods append, and leave out an
-// empty value; the others read a missing attribute as the zero value.
+// Attrs are a row's attributes, in order. The With methods append an attribute, and all but With
+// itself skip an empty value. The other methods return the zero value for a missing attribute.
 type Attrs []feel.Entry
 
 // With adds a value, even a null.
@@ -82,7 +83,7 @@ func (a Attrs) With(name string, value feel.Value) Attrs {
 	return append(a, feel.Entry{Name: name, Value: value})
 }
 
-// WithString adds a string.
+// WithString adds a string, unless it is empty.
 func (a Attrs) WithString(name, value string) Attrs {
 	if value == "" {
 		return a
@@ -90,7 +91,7 @@ func (a Attrs) WithString(name, value string) Attrs {
 	return a.With(name, feel.String(value))
 }
 
-// WithInt adds a whole number.
+// WithInt adds an integer, unless it is zero.
 func (a Attrs) WithInt(name string, value int64) Attrs {
 	if value == 0 {
 		return a
@@ -98,7 +99,7 @@ func (a Attrs) WithInt(name string, value int64) Attrs {
 	return a.With(name, feel.Int(value))
 }
 
-// WithFlag adds true.
+// WithFlag adds the value true, or nothing if the value is false.
 func (a Attrs) WithFlag(name string, value bool) Attrs {
 	if !value {
 		return a
@@ -142,7 +143,7 @@ func (a Attrs) withItems(name string, items []feel.Value) Attrs {
 // Value returns the attributes as a context.
 func (a Attrs) Value() feel.Value { return feel.Context(a...) }
 
-// Lookup reads a value, and whether it is there.
+// Lookup returns the named value, and whether it is present.
 func (a Attrs) Lookup(name string) (feel.Value, bool) {
 	for i := range a {
 		if a[i].Name == name {
@@ -152,31 +153,31 @@ func (a Attrs) Lookup(name string) (feel.Value, bool) {
 	return feel.Value{}, false
 }
 
-// Get reads a value.
+// Get returns the named value, or null.
 func (a Attrs) Get(name string) feel.Value {
 	value, _ := a.Lookup(name)
 	return value
 }
 
-// String reads a string.
+// String returns the named string.
 func (a Attrs) String(name string) string {
 	value, _ := a.Get(name).AsString()
 	return value
 }
 
-// Int reads a whole number.
+// Int returns the named integer.
 func (a Attrs) Int(name string) int64 {
 	value, _ := a.Get(name).AsInt()
 	return value
 }
 
-// Flag reads a boolean.
+// Flag returns the named boolean.
 func (a Attrs) Flag(name string) bool {
 	value, _ := a.Get(name).AsBool()
 	return value
 }
 
-// Strings reads a list of strings.
+// Strings returns the named list of strings.
 func (a Attrs) Strings(name string) []string {
 	var values []string
 	for _, item := range a.Get(name).Items() {
@@ -186,10 +187,10 @@ func (a Attrs) Strings(name string) []string {
 	return values
 }
 
-// Attrs reads a context.
+// Attrs returns the entries of the named context.
 func (a Attrs) Attrs(name string) Attrs { return AttrsOf(a.Get(name)) }
 
-// Each reads a list of contexts.
+// Each returns the entries of each context in the named list.
 func (a Attrs) Each(name string) []Attrs {
 	var each []Attrs
 	for _, item := range a.Get(name).Items() {
@@ -198,5 +199,5 @@ func (a Attrs) Each(name string) []Attrs {
 	return each
 }
 
-// AttrsOf returns a context's entries. Adding to them leaves the context as it was.
+// AttrsOf returns a context's entries. Appending to the result does not modify the context.
 func AttrsOf(context feel.Value) Attrs { return slices.Clip(context.Entries()) }

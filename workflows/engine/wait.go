@@ -15,7 +15,7 @@ import (
 // Key identifies a wait or a token within its case. Keys count up from 1 and are never reused.
 type Key int64
 
-// WaitKind says who or what is to end a wait.
+// WaitKind says who or what ends a wait.
 type WaitKind string
 
 // The kinds of wait.
@@ -33,12 +33,13 @@ const (
 
 var waitKinds = [...]WaitKind{WaitActivity, WaitCheckpoint, WaitIncident, WaitChoice, WaitTimer, WaitMessage, WaitSignal, WaitUserEvent, WaitConnector}
 
-// Wait is one visit of an element that needs the world. It is never changed once made.
+// Wait is something that a case waits for at one of its elements, such as the agent's work, an
+// answer or a timer. It is never modified once the machine has returned it.
 type Wait struct {
 	Key       Key       `json:"key"`
 	Kind      WaitKind  `json:"kind"`
 	ElementID string    `json:"element"`
-	Owner     Key       `json:"owner,omitempty"` // the machine's token
+	Owner     Key       `json:"owner,omitempty"` // the token or plan item instance that waits
 	Activity  *Activity `json:"-"`               // for an activity or a checkpoint
 	Call      *Call     `json:"call,omitempty"`  // for a connector
 	// Text is the instructions, the question, an incident's reason, or an event's label.
@@ -52,15 +53,17 @@ type Wait struct {
 	Lane string `json:"lane,omitempty"`
 	// Optional marks a wait that the case can go on without, such as a boundary event.
 	Optional bool `json:"optional,omitempty"`
-	// Many lets a choice take several of its options at once.
+	// Many is true if several options of a choice may be picked at once.
 	Many bool `json:"many,omitempty"`
-	// Grant marks a choice whose options start work that is there for the taking, which agent:run may do too.
+	// Grant marks a choice whose options start optional work, such as the activities of an ad-hoc
+	// subprocess. The model of an agent:run task may start these too.
 	Grant bool `json:"grant,omitempty"`
-	// Due is when a timer fires: in UTC, and a whole millisecond.
+	// Due is when a timer fires, in UTC and truncated to a millisecond.
 	Due time.Time `json:"due,omitzero"`
-	// Name is that of a message, a signal or a user event.
+	// Name is the name of a message, a signal or a user event.
 	Name string `json:"name,omitempty"`
-	// Correlation tells waits for one message apart. It is the value of the expression CorrelatedBy.
+	// Correlation distinguishes waits for the same message. It is the value of the expression
+	// CorrelatedBy.
 	Correlation  Stored `json:"correlation,omitzero"`
 	CorrelatedBy string `json:"correlatedBy,omitempty"`
 }
@@ -68,7 +71,7 @@ type Wait struct {
 // AnyError in [Wait.Catches] means that every error code is caught.
 const AnyError = "*"
 
-// OpenStep is a step that applies to this visit.
+// OpenStep is a step of an open activity, with its text filled in.
 type OpenStep struct {
 	ID        string `json:"id"`
 	Text      string `json:"text,omitempty"`
@@ -81,10 +84,10 @@ type Option struct {
 	Label string `json:"label"`
 }
 
-// Stored is a value that encodes to JSON without loss, as in the record.
+// Stored wraps a FEEL value so that it encodes to JSON without loss, in the record's format.
 type Stored struct{ Value feel.Value }
 
-// IsZero tells whether the value is null.
+// IsZero reports whether the value is null.
 func (s Stored) IsZero() bool { return s.Value.Kind() == feel.KindNull }
 
 // MarshalJSON keeps the order of a context's entries.
@@ -98,12 +101,14 @@ func (s *Stored) UnmarshalJSON(data []byte) (err error) {
 
 // Waits is an immutable set of waits. The zero value is empty.
 type Waits struct {
-	byKind [len(waitKinds)]*waitTable // pointers, since each event copies the set and most kinds are unused
-	byDue  *immutable.SortedMap[*Wait, struct{}]
+	// byKind holds pointers, because each event copies the set and most kinds are unused.
+	byKind [len(waitKinds)]*waitTable
+	byDue  *immutable.SortedMap[*Wait, struct{}] // the timers, earliest first
 }
 
 type waitTable = keymap.Map[Key, *Wait]
 
+// dueOrder sorts timers by due time, and then by key.
 type dueOrder struct{}
 
 func (dueOrder) Compare(a, b *Wait) int {
@@ -114,7 +119,7 @@ func (dueOrder) Compare(a, b *Wait) int {
 type KeyOrder struct{}
 
 // Compare orders two keys.
-func (KeyOrder) Compare(a, b Key) int { return int(min(max(a-b, -1), 1)) }
+func (KeyOrder) Compare(a, b Key) int { return cmp.Compare(a, b) }
 
 func (w *Waits) table(kind WaitKind) (table waitTable) {
 	if i := slices.Index(waitKinds[:], kind); i >= 0 && w.byKind[i] != nil {
@@ -175,10 +180,10 @@ func (w Waits) Get(key Key) *Wait {
 	return nil
 }
 
-// Count is the number of waits of a kind.
+// Count returns the number of waits of a kind.
 func (w Waits) Count(kind WaitKind) int { return w.table(kind).Len() }
 
-// Len is the number of all waits.
+// Len returns the number of waits of all kinds.
 func (w Waits) Len() (count int) {
 	for _, kind := range waitKinds {
 		count += w.Count(kind)
@@ -186,10 +191,11 @@ func (w Waits) Len() (count int) {
 	return count
 }
 
-// Empty tells whether nothing is awaited.
+// Empty reports whether nothing is awaited.
 func (w Waits) Empty() bool { return w.byKind == [len(waitKinds)]*waitTable{} }
 
-// Of yields the waits of the given kinds, or of all, each kind oldest first.
+// Of yields the waits of the given kinds, or of all kinds if none is given. Within a kind, the
+// oldest comes first.
 func (w Waits) Of(kinds ...WaitKind) iter.Seq[*Wait] {
 	if len(kinds) == 0 {
 		kinds = waitKinds[:]

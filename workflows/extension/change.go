@@ -14,8 +14,9 @@ var changeEntry = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`\bchange\s*\.\s*(files|lines|code_lines|paths)\b`)
 })
 
-// noteRead records that some FEEL, or a decision model with FEEL in it, reads a variable.
-func (r *Reader) noteRead(name, source, id string, line int) {
+// recordRead records that a FEEL expression or a decision model reads a variable. source is its
+// text.
+func (r *Reader) recordRead(name, source, id string, line int) {
 	r.Usage.Reads = append(r.Usage.Reads, Read{
 		Variable: engine.Variable{Name: name},
 		Element:  id,
@@ -24,8 +25,9 @@ func (r *Reader) noteRead(name, source, id string, line int) {
 	})
 }
 
-// WithoutChange takes the reads of variables that nothing declares. If one of them reads an entry of
-// the measured change, it reports that, and leaves that variable out, since the engine provides it.
+// WithoutChange filters the reads of undeclared variables. If any of them reads an entry of
+// [engine.Change], it removes all reads of that variable, because the engine provides it, and
+// returns true.
 func WithoutChange(undeclared []Read) (rest []Read, readsChange bool) {
 	if !slices.ContainsFunc(undeclared, func(read Read) bool { return read.OfChange }) {
 		return undeclared, false
@@ -33,10 +35,11 @@ func WithoutChange(undeclared []Read) (rest []Read, readsChange bool) {
 	return slices.DeleteFunc(undeclared, func(read Read) bool { return read.Name == engine.Change }), true
 }
 
-// prove reads an activity's claim, once its checks are known. An activity with no checks gets the usual ones.
-func (r *Reader) prove(ext *xmldoc.Element, activity *engine.Activity) {
-	r.required(ext, activity.ID, "kind")
-	activity.Prove = engine.Claim(r.oneOf(ext, activity.ID, "kind", engine.ClaimNames()...))
+// readClaim reads ls:prove. It must run after the activity's checks are read, because an activity
+// with no checks gets the default ones.
+func (r *Reader) readClaim(ext *xmldoc.Element, activity *engine.Activity) {
+	r.requiredAttr(ext, activity.ID, "kind")
+	activity.Prove = engine.Claim(r.enumAttr(ext, activity.ID, "kind", engine.ClaimNames()...))
 	if len(activity.Checks) == 0 {
 		activity.Checks = []engine.Check{{Name: "test"}, {Name: "lint", Optional: true}, {Name: "build", Optional: true}}
 	}

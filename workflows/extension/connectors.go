@@ -12,20 +12,21 @@ import (
 	"github.com/lockstep/lockstep/workflows/xmldoc"
 )
 
-const mostRetries = 100
+const maxRetries = 100
 
-// HasConnector tells whether an element names a connector.
+// HasConnector reports whether an element names a connector.
 func HasConnector(element *xmldoc.Element) bool {
 	return element.First(element.Space, "extensionElements").First(Namespace, "connector") != nil
 }
 
 // Connector reads a task that the host carries out.
 func (r *Reader) Connector(element *xmldoc.Element, id string) *engine.Connector {
-	connector := &engine.Connector{ElementID: id, Name: cmp.Or(Title(element.Attr("name")), id)}
+	connector := &engine.Connector{ElementID: id, Name: cmp.Or(OneLine(element.Attr("name")), id)}
 	seen := map[string]bool{}
-	for _, ext := range r.Of(element, "connector") {
-		r.distinct(seen, ext, id, "")
-		connector.Operation, connector.Result = r.required(ext, id, "type"), ext.Attr("result")
+	for _, ext := range r.Extensions(element, "connector") {
+		r.checkUnique(seen, ext, id, "")
+		connector.Operation = r.requiredAttr(ext, id, "type")
+		connector.Result = ext.Attr("result")
 		connector.File = r.file
 		connector.Line = ext.Line
 		if namespace, name, _ := strings.Cut(connector.Operation, ":"); connector.Operation != "" && (namespace == "" || name == "") {
@@ -33,8 +34,8 @@ func (r *Reader) Connector(element *xmldoc.Element, id string) *engine.Connector
 		}
 		var err error
 		connector.Retries, err = strconv.Atoi(cmp.Or(ext.Attr("retries"), "0"))
-		if err != nil || connector.Retries < 0 || connector.Retries > mostRetries {
-			r.Errorf(ext, id, CodeExtension, "retries=%q on ls:connector is not a whole number from 0 to %d.", ext.Attr("retries"), mostRetries)
+		if err != nil || connector.Retries < 0 || connector.Retries > maxRetries {
+			r.Errorf(ext, id, CodeExtension, "retries=%q on ls:connector is not a whole number from 0 to %d.", ext.Attr("retries"), maxRetries)
 		}
 		if text := ext.Attr("timeout"); text != "" {
 			connector.Timeout, err = time.ParseDuration(strings.TrimPrefix(strings.ToLower(text), "pt"))
@@ -43,17 +44,18 @@ func (r *Reader) Connector(element *xmldoc.Element, id string) *engine.Connector
 			}
 		}
 		r.Declare(connector.Result, id)
-		for _, arg := range r.children(ext, id, "ls:connector", []string{"arg"}) {
-			name := r.required(arg, id, "name")
-			r.distinct(seen, arg, id, name)
-			connector.Arguments = append(connector.Arguments, engine.Assignment{Name: name, Value: r.Expression(arg, id, r.required(arg, id, "value"))})
+		for _, arg := range r.extensionChildren(ext, id, "ls:connector", []string{"arg"}) {
+			name := r.requiredAttr(arg, id, "name")
+			r.checkUnique(seen, arg, id, name)
+			connector.Arguments = append(connector.Arguments, engine.Assignment{Name: name, Value: r.Expression(arg, id, r.requiredAttr(arg, id, "value"))})
 		}
 	}
 	return connector
 }
 
-// Call evaluates a connector's arguments for one visit, and leaves out those that give null.
-func Call(connector *engine.Connector, visit engine.Key, env feel.Env) (*engine.Wait, error) {
+// NewConnectorWait evaluates a connector's arguments and returns the wait for the host's call.
+// Arguments that evaluate to null are left out.
+func NewConnectorWait(connector *engine.Connector, visit engine.Key, env feel.Env) (*engine.Wait, error) {
 	var arguments engine.Attrs
 	for _, argument := range connector.Arguments {
 		err := assign(argument, env, func(name string, value feel.Value) {
@@ -71,8 +73,9 @@ func Call(connector *engine.Connector, visit engine.Key, env feel.Env) (*engine.
 	}}, nil
 }
 
-// CallFailed is the reason of the incident that a connector's uncaught error raises.
-func CallFailed(wait *engine.Wait, failure engine.Failure) string {
+// ConnectorIncidentReason returns the reason of the incident that a connector's uncaught error
+// raises.
+func ConnectorIncidentReason(wait *engine.Wait, failure engine.Failure) string {
 	reason := fmt.Sprintf("%s failed at %s with %s", wait.Call.Operation, wait.ElementID, failure.Code)
 	if failure.Message != "" {
 		reason += ": " + strings.TrimSuffix(failure.Message, ".")

@@ -20,8 +20,9 @@ type Decision struct {
 	decision *dmn.Decision
 }
 
-// Evaluate returns the value, and the attributes of its [engine.DecisionEvaluated] row. A table
-// that breaks its hit policy, or an input of the wrong type, is an error; no rule matching is a null.
+// Evaluate returns the decision's value and the attributes of its [engine.DecisionEvaluated] row.
+// It returns an error if a table violates its hit policy or an input has the wrong type. If no rule
+// matches, the value is null.
 func (d *Decision) Evaluate(env feel.Env) (feel.Value, engine.Attrs, error) {
 	outcome, err := d.decision.Evaluate(env)
 	if err == nil && len(outcome.Faults) > 0 {
@@ -41,12 +42,13 @@ func (d *Decision) Evaluate(env feel.Env) (feel.Value, engine.Attrs, error) {
 		With("inputs", feel.Context(outcome.Inputs...)).With("rules", feel.List(rules...)).With("result", outcome.Value), nil
 }
 
-// IsDMN tells whether an element is the root of a decision model.
+// IsDMN reports whether an element is the root of a decision model.
 func IsDMN(element *xmldoc.Element) bool {
 	return element.Name == "definitions" && strings.Contains(element.Space, "omg.org/spec/DMN/")
 }
 
-// DecisionRef is the decision that a task names, the variable for its value, and the element that says so.
+// DecisionRef returns the decision that a task refers to, the variable for its value, and the
+// element that holds the reference. It understands Lockstep's, Zeebe's and other vendors' syntax.
 func DecisionRef(task *xmldoc.Element) (ref, result string, at *xmldoc.Element) {
 	holder := task.First(task.Space, "extensionElements")
 	if ext := holder.First(Namespace, "decision"); ext != nil {
@@ -58,17 +60,19 @@ func DecisionRef(task *xmldoc.Element) (ref, result string, at *xmldoc.Element) 
 	return task.VendorAttr("decisionRef"), task.VendorAttr("resultVariable"), task
 }
 
-// decisions are all that a file can use: those in it, and those beside it.
-type decisions struct {
+// decisionSet holds the decisions that a file can use: those embedded in it, and those in DMN files
+// next to it.
+type decisionSet struct {
 	model    *dmn.Model
 	problems []engine.Problem
 	embedded map[string]*xmldoc.Element // by the name that each was loaded under
-	text     string                     // all of the models, one after another
+	text     string                     // the source of all the models, concatenated
 }
 
-func (r *Reader) loadDecisions() *decisions {
+// loadDecisions compiles the file's decisions on first use.
+func (r *Reader) loadDecisions() *decisionSet {
 	if r.decisions == nil {
-		r.decisions = &decisions{embedded: map[string]*xmldoc.Element{}}
+		r.decisions = &decisionSet{embedded: map[string]*xmldoc.Element{}}
 		files := map[string][]byte{}
 		maps.Copy(files, r.DecisionFiles)
 		for element := range r.root.Descendants() {
@@ -84,14 +88,14 @@ func (r *Reader) loadDecisions() *decisions {
 	return r.decisions
 }
 
-// Decision binds a task to the decision that it names, or else returns why it cannot.
-// A decision in the file itself wins over one beside it.
+// Decision binds a task to the decision that it refers to, or returns why it cannot. A decision
+// embedded in the file takes precedence over one in a DMN file.
 func (r *Reader) Decision(task *xmldoc.Element, id string) (*Decision, error) {
 	ref, result, at := DecisionRef(task)
 	return r.DecisionOf(ref, result, at, id)
 }
 
-// DecisionOf is [Reader.Decision] for a task that names its decision in a way of its own.
+// DecisionOf is like [Reader.Decision], for a caller that has already read the reference.
 func (r *Reader) DecisionOf(ref, result string, at *xmldoc.Element, id string) (*Decision, error) {
 	if ref == "" {
 		return nil, errors.New("It names no decision.")
@@ -99,36 +103,46 @@ func (r *Reader) DecisionOf(ref, result string, at *xmldoc.Element, id string) (
 	loaded := r.loadDecisions()
 	found, err := loaded.model.Find(ref)
 	for _, name := range slices.Backward(slices.Sorted(maps.Keys(loaded.embedded))) {
-		if own, missing := loaded.model.FindIn(name, ref); missing == nil {
-			found = own
+		if inFile, findErr := loaded.model.FindIn(name, ref); findErr == nil {
+			found = inFile
 			err = nil
 		}
 	}
-	for _, problem := range loaded.problems {
-		// A file beside the model is there because the model uses it, so all of its problems count.
-		if embedded := loaded.embedded[problem.File]; embedded != nil {
-			if found != nil && problem.File != found.File {
-				continue
-			}
-			problem.File, problem.Line, problem.Column = r.file, lineIn(embedded, problem.Line), 0
-		}
-		if !slices.Contains(r.Problems, problem) {
-			r.Problems = append(r.Problems, problem)
-		}
-	}
+	r.addDecisionProblems(loaded, found)
 	if err != nil {
 		return nil, err
 	}
 	for _, name := range found.Inputs() {
-		r.noteRead(name, loaded.text, id, at.Line)
+		r.recordRead(name, loaded.text, id, at.Line)
 	}
 	result = cmp.Or(result, found.Name, found.ID)
 	r.Declare(result, id)
 	return &Decision{Result: result, decision: found}, nil
 }
 
-// lineIn leads a line of an embedded model's own document back to the file that holds it.
-func lineIn(embedded *xmldoc.Element, line int) int {
+// addDecisionProblems reports the problems of the decision models, each once. found is the decision
+// that a task uses, or nil.
+func (r *Reader) addDecisionProblems(loaded *decisionSet, found *dmn.Decision) {
+	for _, problem := range loaded.problems {
+		// An embedded model matters only if it holds the decision. A DMN file is in the bundle
+		// because the model uses it, so all of its problems count.
+		if embedded := loaded.embedded[problem.File]; embedded != nil {
+			if found != nil && problem.File != found.File {
+				continue
+			}
+			problem.File = r.file
+			problem.Line = originalLine(embedded, problem.Line)
+			problem.Column = 0
+		}
+		if !slices.Contains(r.Problems, problem) {
+			r.Problems = append(r.Problems, problem)
+		}
+	}
+}
+
+// originalLine converts a line number in an embedded model, as written out alone, to the line in
+// the file that embeds it.
+func originalLine(embedded *xmldoc.Element, line int) int {
 	found := embedded.Line
 	if written, err := xmldoc.Parse(embedded.Document()); err == nil {
 		originals := slices.Collect(embedded.Descendants())

@@ -14,30 +14,31 @@ import (
 	"github.com/lockstep/lockstep/workflows/xmldoc"
 )
 
-// Workflow reads a process or a case. The activities that are read after it declare their variables in it.
+// Workflow reads the declarations of a process or a case, and starts a new [Usage]. Activities that
+// are read afterwards add their variables to the returned definition.
 func (r *Reader) Workflow(element *xmldoc.Element) *engine.Definition {
 	id := element.Attr("id")
 	r.owners = map[string]string{}
 	r.Usage = Usage{}
 	definition := &engine.Definition{
 		ID:          id,
-		Title:       cmp.Or(Title(element.Attr("name")), id),
-		Description: Prose(documentation(element)),
+		Title:       cmp.Or(OneLine(element.Attr("name")), id),
+		Description: Dedent(documentation(element)),
 		Owners:      r.owners,
 	}
 	seen := map[string]bool{}
-	for _, ext := range r.Of(element, "workflow", "rule", "input") {
+	for _, ext := range r.Extensions(element, "workflow", "rule", "input") {
 		switch ext.Name {
 		case "workflow":
-			r.distinct(seen, ext, id, "")
+			r.checkUnique(seen, ext, id, "")
 			definition.Version = ext.Attr("version")
-			definition.Strict = r.flag(ext, id, "strict", false)
+			definition.Strict = r.boolAttr(ext, id, "strict", false)
 		case "rule":
-			definition.Rules = append(definition.Rules, Prose(ext.Text()))
+			definition.Rules = append(definition.Rules, Dedent(ext.Text()))
 		case "input":
-			input := r.variable(ext, id, false)
+			input := r.readVariable(ext, id, false)
 			input.Default = r.Expression(ext, id, ext.Attr("default"))
-			r.distinct(seen, ext, id, input.Name)
+			r.checkUnique(seen, ext, id, input.Name)
 			definition.Inputs = append(definition.Inputs, input)
 			r.Usage.declared = append(r.Usage.declared, input)
 		}
@@ -45,20 +46,22 @@ func (r *Reader) Workflow(element *xmldoc.Element) *engine.Definition {
 	return definition
 }
 
+// documentation returns the text of an element's documentation children.
 func documentation(element *xmldoc.Element) string {
 	var texts []string
 	for _, doc := range element.All(element.Space, "documentation") {
-		texts = append(texts, Prose(doc.Text()))
+		texts = append(texts, Dedent(doc.Text()))
 	}
 	return strings.Join(texts, "\n\n")
 }
 
-func (r *Reader) variable(ext *xmldoc.Element, id string, required bool) engine.Variable {
+// readVariable reads ls:input or ls:output. required is the default of its attribute of that name.
+func (r *Reader) readVariable(ext *xmldoc.Element, id string, required bool) engine.Variable {
 	variable := engine.Variable{
-		Name:        r.required(ext, id, "name"),
-		Type:        r.oneOf(ext, id, "type", "", "string", "number", "boolean", "list", "context"),
-		Required:    r.flag(ext, id, "required", required),
-		Description: Prose(ext.Text()),
+		Name:        r.requiredAttr(ext, id, "name"),
+		Type:        r.enumAttr(ext, id, "type", "", "string", "number", "boolean", "list", "context"),
+		Required:    r.boolAttr(ext, id, "required", required),
+		Description: Dedent(ext.Text()),
 	}
 	for value := range strings.SplitSeq(ext.Attr("values"), ",") {
 		value = strings.TrimSpace(value)
@@ -69,10 +72,11 @@ func (r *Reader) variable(ext *xmldoc.Element, id string, required bool) engine.
 	return variable
 }
 
+// newActivity reads what activities and checkpoints have in common: the name and the instructions.
 func (r *Reader) newActivity(element *xmldoc.Element, id string) *engine.Activity {
 	return &engine.Activity{
 		ID:           id,
-		Name:         cmp.Or(Title(element.Attr("name")), id),
+		Name:         cmp.Or(OneLine(element.Attr("name")), id),
 		Instructions: r.Template(element, id, documentation(element)),
 	}
 }
@@ -82,37 +86,37 @@ func (r *Reader) Activity(element *xmldoc.Element, id string) *engine.Activity {
 	activity := r.newActivity(element, id)
 	seen := map[string]bool{}
 	var prove *xmldoc.Element
-	for _, ext := range r.Of(element, "rule", "step", "output", "check", "prove", "scope", "resource") {
+	for _, ext := range r.Extensions(element, "rule", "step", "output", "check", "prove", "scope", "resource") {
 		switch ext.Name {
 		case "rule":
-			activity.Rules = append(activity.Rules, Prose(ext.Text()))
+			activity.Rules = append(activity.Rules, Dedent(ext.Text()))
 		case "step":
-			step := r.step(ext, id)
-			r.distinct(seen, ext, id, step.ID)
+			step := r.readStep(ext, id)
+			r.checkUnique(seen, ext, id, step.ID)
 			activity.Steps = append(activity.Steps, step)
 		case "output":
-			output := r.variable(ext, id, true)
-			r.distinct(seen, ext, id, output.Name)
-			r.declare(output, id)
+			output := r.readVariable(ext, id, true)
+			r.checkUnique(seen, ext, id, output.Name)
+			r.declareTyped(output, id)
 			activity.Outputs = append(activity.Outputs, output)
 		case "check":
-			check := r.check(ext, id)
-			r.distinct(seen, ext, id, check.Name)
+			check := r.readCheck(ext, id)
+			r.checkUnique(seen, ext, id, check.Name)
 			activity.Checks = append(activity.Checks, check)
 		case "prove":
-			r.distinct(seen, ext, id, "")
+			r.checkUnique(seen, ext, id, "")
 			prove = ext
 		case "scope":
-			r.distinct(seen, ext, id, "")
-			activity.Scope = r.scope(ext, id)
+			r.checkUnique(seen, ext, id, "")
+			activity.Scope = r.readScope(ext, id)
 		case "resource":
-			resource := r.required(ext, id, "id")
-			r.beside(ext, id, "resources", resource, r.files.Resource, r.files.ResourcesLike)
+			resource := r.requiredAttr(ext, id, "id")
+			r.checkFileExists(ext, id, "resources", resource, r.files.Resource, r.files.ResourcesLike)
 			activity.Resources = append(activity.Resources, resource)
 		}
 	}
 	if prove != nil {
-		r.prove(prove, activity)
+		r.readClaim(prove, activity)
 	}
 	for _, check := range activity.Checks {
 		if seen["output "+check.Result] {
@@ -122,37 +126,38 @@ func (r *Reader) Activity(element *xmldoc.Element, id string) *engine.Activity {
 	return activity
 }
 
-func (r *Reader) step(ext *xmldoc.Element, id string) engine.StepDefinition {
+func (r *Reader) readStep(ext *xmldoc.Element, id string) engine.StepDefinition {
 	step := engine.StepDefinition{
-		ID:        r.required(ext, id, "id"),
+		ID:        r.requiredAttr(ext, id, "id"),
 		Text:      r.Template(ext, id, ext.Text()),
 		Technique: ext.Attr("technique"),
-		When:      r.condition(ext, id, ext.Attr("when")),
+		When:      r.readCondition(ext, id, ext.Attr("when")),
 	}
-	r.beside(ext, id, "techniques", step.Technique, r.files.Technique, r.files.TechniquesLike)
+	r.checkFileExists(ext, id, "techniques", step.Technique, r.files.Technique, r.files.TechniquesLike)
 	return step
 }
 
-// beside reports a technique or a resource whose file is not there.
-func (r *Reader) beside(ext *xmldoc.Element, id, folder, name string, find func(string) (string, bool), like func(string) []string) {
+// checkFileExists reports a problem if a technique or a resource, or the section of it that name
+// selects, does not exist.
+func (r *Reader) checkFileExists(ext *xmldoc.Element, id, folder, name string, find func(string) (string, bool), suggest func(string) []string) {
 	file, anchor, _ := strings.Cut(name, "#")
 	if _, found := find(name); found || name == "" {
 		return
 	}
 	if _, found := find(file); found {
-		r.Errorf(ext, id, CodeMissingFile, "%s/%s.md has no section %q.%s", folder, file, anchor, near.Hint(name, like(name)))
+		r.Errorf(ext, id, CodeMissingFile, "%s/%s.md has no section %q.%s", folder, file, anchor, near.Hint(name, suggest(name)))
 	} else {
 		r.Errorf(ext, id, CodeMissingFile, "There is no %s/%s.md beside the model. Add the file, or take the reference out.%s",
-			folder, file, near.Hint(file, like(file)))
+			folder, file, near.Hint(file, suggest(file)))
 	}
 }
 
-func (r *Reader) check(ext *xmldoc.Element, id string) engine.Check {
+func (r *Reader) readCheck(ext *xmldoc.Element, id string) engine.Check {
 	check := engine.Check{
-		Name:       r.required(ext, id, "name"),
-		ExpectFail: r.oneOf(ext, id, "expect", "pass", "fail") == "fail",
+		Name:       r.requiredAttr(ext, id, "name"),
+		ExpectFail: r.enumAttr(ext, id, "expect", "pass", "fail") == "fail",
 		Result:     ext.Attr("result"),
-		Optional:   r.flag(ext, id, "optional", false),
+		Optional:   r.boolAttr(ext, id, "optional", false),
 	}
 	check.Match, _ = ext.Lookup("match")
 	if _, err := regexp.Compile(check.Match); err != nil {
@@ -161,23 +166,24 @@ func (r *Reader) check(ext *xmldoc.Element, id string) engine.Check {
 	if strings.Contains(check.Name, " ") {
 		r.Warnf(ext, id, CodeExtension, "%.60q looks like a command line, which a check never runs. Write a name, such as test, and give it that command under commands in .lockstep/config.yaml.", check.Name)
 	}
-	r.declare(engine.Variable{Name: check.Result, Type: "boolean"}, id)
+	r.declareTyped(engine.Variable{Name: check.Result, Type: "boolean"}, id)
 	return check
 }
 
-func (r *Reader) scope(ext *xmldoc.Element, id string) *engine.Scope {
+func (r *Reader) readScope(ext *xmldoc.Element, id string) *engine.Scope {
 	allow, limited := ext.Lookup("allow")
 	scope := &engine.Scope{Limited: limited, Allow: strings.Fields(allow), Deny: strings.Fields(ext.Attr("deny"))}
 	for _, glob := range slices.Concat(scope.Allow, scope.Deny) {
-		if fault := globFault(glob); fault != "" {
-			r.Errorf(ext, id, CodeExtension, "%q on ls:scope %s.", glob, fault)
+		if problem := globProblem(glob); problem != "" {
+			r.Errorf(ext, id, CodeExtension, "%q on ls:scope %s.", glob, problem)
 		}
 	}
 	return scope
 }
 
-// globFault finds what would stop a session at the activity's end, or make a glob match nothing unnoticed.
-func globFault(glob string) string {
+// globProblem returns what is wrong with a glob, or "". It catches globs that would stop a session
+// at the end of the activity, and globs that would silently match nothing.
+func globProblem(glob string) string {
 	path := strings.TrimPrefix(strings.TrimPrefix(glob, "./"), "/")
 	switch {
 	case !doublestar.ValidatePattern(glob):
@@ -198,26 +204,26 @@ func (r *Reader) Checkpoint(element *xmldoc.Element, id string) *engine.Activity
 	activity.Checkpoint = &engine.Checkpoint{Assurance: engine.Relayed}
 	seen := map[string]bool{}
 	at := element
-	for _, ext := range r.Of(element, "checkpoint") {
-		r.distinct(seen, ext, id, "")
+	for _, ext := range r.Extensions(element, "checkpoint") {
+		r.checkUnique(seen, ext, id, "")
 		at = ext
-		activity.Checkpoint = r.checkpoint(ext, id)
+		activity.Checkpoint = r.readCheckpoint(ext, id)
 	}
 	if len(activity.Checkpoint.Options) == 0 {
 		activity.Checkpoint.Options = []engine.OptionDefinition{{ID: "done", Label: engine.Template{{Text: "Done"}}}}
 	}
-	r.checkTimer(at, id, activity.Checkpoint)
+	r.checkAutoAdvance(at, id, activity.Checkpoint)
 	return activity
 }
 
-func (r *Reader) checkpoint(ext *xmldoc.Element, id string) *engine.Checkpoint {
+func (r *Reader) readCheckpoint(ext *xmldoc.Element, id string) *engine.Checkpoint {
 	checkpoint := &engine.Checkpoint{
 		Variable: ext.Attr("variable"),
 		Comment:  ext.Attr("comment"),
-		When:     r.condition(ext, id, ext.Attr("when")),
+		When:     r.readCondition(ext, id, ext.Attr("when")),
 		Approver: ext.Attr("approver"),
 		Default:  ext.Attr("default"),
-		Assurance: engine.Assurance(r.oneOf(ext, id, "assurance",
+		Assurance: engine.Assurance(r.enumAttr(ext, id, "assurance",
 			string(engine.Relayed), string(engine.Elicited), string(engine.Identified))),
 	}
 	if checkpoint.Approver != "" && checkpoint.Assurance != engine.Identified {
@@ -237,31 +243,32 @@ func (r *Reader) checkpoint(ext *xmldoc.Element, id string) *engine.Checkpoint {
 	r.Declare(checkpoint.Comment, id)
 	answer := engine.Variable{Name: checkpoint.Variable, Type: "string"}
 	seen := map[string]bool{}
-	for _, child := range r.children(ext, id, "ls:checkpoint", []string{"option"}) {
-		option := r.option(child, id)
-		r.distinct(seen, child, id, option.ID)
+	for _, child := range r.extensionChildren(ext, id, "ls:checkpoint", []string{"option"}) {
+		option := r.readOption(child, id)
+		r.checkUnique(seen, child, id, option.ID)
 		checkpoint.Options = append(checkpoint.Options, option)
 		answer.Values = append(answer.Values, option.ID)
 	}
-	r.declare(answer, id)
+	r.declareTyped(answer, id)
 	return checkpoint
 }
 
-func (r *Reader) option(ext *xmldoc.Element, id string) engine.OptionDefinition {
-	option := engine.OptionDefinition{ID: r.required(ext, id, "id")}
+func (r *Reader) readOption(ext *xmldoc.Element, id string) engine.OptionDefinition {
+	option := engine.OptionDefinition{ID: r.requiredAttr(ext, id, "id")}
 	option.Label = r.Template(ext, id, cmp.Or(ext.Attr("label"), option.ID))
 	if ext.Attr("waives") != "" {
-		option.Waives = r.oneOf(ext, id, "waives", engine.NoFailingTest)
+		option.Waives = r.enumAttr(ext, id, "waives", engine.NoFailingTest)
 	}
-	for _, set := range r.children(ext, id, "ls:option", []string{"set"}) {
-		name := r.required(set, id, "name")
+	for _, set := range r.extensionChildren(ext, id, "ls:option", []string{"set"}) {
+		name := r.requiredAttr(set, id, "name")
 		r.Declare(name, id)
-		option.Sets = append(option.Sets, engine.Assignment{Name: name, Value: r.Expression(set, id, r.required(set, id, "value"))})
+		option.Sets = append(option.Sets, engine.Assignment{Name: name, Value: r.Expression(set, id, r.requiredAttr(set, id, "value"))})
 	}
 	return option
 }
 
-func (r *Reader) checkTimer(at *xmldoc.Element, id string, checkpoint *engine.Checkpoint) {
+// checkAutoAdvance validates a checkpoint's default option and autoAdvanceMs.
+func (r *Reader) checkAutoAdvance(at *xmldoc.Element, id string, checkpoint *engine.Checkpoint) {
 	var options []string
 	for _, option := range checkpoint.Options {
 		options = append(options, option.ID)

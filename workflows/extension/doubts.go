@@ -10,32 +10,38 @@ import (
 	"github.com/lockstep/lockstep/workflows/xmldoc"
 )
 
-// maxDoubts ends the list for a model that is wrong throughout.
-const maxDoubts = 50
+// maxConditionWarnings bounds the warnings for a model in which most conditions are wrong.
+const maxConditionWarnings = 50
 
-// condition is a condition, with where it stands.
+// condition is a compiled condition and its place in the file.
 type condition struct {
 	engine.Guard
 	line  int
-	names []string // those that it was compiled among
+	names []string // the variable names that it was compiled with
 }
 
-// condition compiles an expression that has to be true or false.
-func (r *Reader) condition(at *xmldoc.Element, id, text string) *feel.Expression {
+// readCondition compiles an expression that must be true or false, and keeps it for
+// [Usage.CheckConditions].
+func (r *Reader) readCondition(at *xmldoc.Element, id, text string) *feel.Expression {
 	expression := r.Expression(at, id, text)
 	if expression != nil {
-		r.Usage.conditions = append(r.Usage.conditions, condition{engine.Guard{ElementID: id, Text: Source(text), Expression: expression}, at.Line, r.names})
+		r.Usage.conditions = append(r.Usage.conditions, condition{
+			Guard: engine.Guard{ElementID: id, Text: Source(text), Expression: expression},
+			line:  at.Line,
+			names: r.variableNames,
+		})
 	}
 	return expression
 }
 
-// Doubts warns of the conditions that cannot work, given what their variables are declared to be.
-func (u Usage) Doubts(file string) (problems []engine.Problem) {
-	shapes := u.shapes()
+// CheckConditions returns a warning for each condition that cannot work, given the declared types
+// and values of its variables.
+func (u Usage) CheckConditions(file string) (problems []engine.Problem) {
+	shapes := u.variableTypes()
 	declared := func(name string) (string, []string) { return shapes[name].Type, shapes[name].Values }
 	for _, c := range u.conditions {
 		for _, doubt := range doubts.Of(c.Text, c.names, declared) {
-			if len(problems) == maxDoubts {
+			if len(problems) == maxConditionWarnings {
 				return problems
 			}
 			problems = append(problems, engine.Problem{File: file, Line: c.line, Element: c.ElementID, Severity: engine.Warning,
@@ -45,29 +51,31 @@ func (u Usage) Doubts(file string) (problems []engine.Problem) {
 	return problems
 }
 
-// shapes gives each variable the type and the values that hold whichever element set it.
-func (u Usage) shapes() map[string]engine.Variable {
-	shapes := map[string]engine.Variable{}
+// variableTypes returns the type and the possible values of each variable, merged over all the
+// elements that declare it. What the declarations disagree on is left empty, and a variable that is
+// also set without a declaration is left out.
+func (u Usage) variableTypes() map[string]engine.Variable {
+	types := map[string]engine.Variable{}
 	for _, variable := range u.declared {
-		shape, seen := shapes[variable.Name]
+		merged, seen := types[variable.Name]
 		switch {
 		case !seen:
-			shape = engine.Variable{Type: variable.Type, Values: slices.Clone(variable.Values)}
-		case len(shape.Values) > 0 && len(variable.Values) > 0:
-			shape.Values = append(shape.Values, variable.Values...)
+			merged = engine.Variable{Type: variable.Type, Values: slices.Clone(variable.Values)}
+		case len(merged.Values) > 0 && len(variable.Values) > 0:
+			merged.Values = append(merged.Values, variable.Values...)
 		default:
-			shape.Values = nil
+			merged.Values = nil
 		}
-		if shape.Type != variable.Type {
-			shape.Type = ""
+		if merged.Type != variable.Type {
+			merged.Type = ""
 		}
-		shapes[variable.Name] = shape
+		types[variable.Name] = merged
 	}
-	for name, shape := range shapes {
-		shapes[name] = engine.Variable{Type: shape.Type, Values: slices.Compact(slices.Sorted(slices.Values(shape.Values)))}
+	for name, merged := range types {
+		types[name] = engine.Variable{Type: merged.Type, Values: slices.Compact(slices.Sorted(slices.Values(merged.Values)))}
 	}
 	for _, name := range u.Sets {
-		delete(shapes, name)
+		delete(types, name)
 	}
-	return shapes
+	return types
 }

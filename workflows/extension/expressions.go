@@ -12,26 +12,27 @@ import (
 	"github.com/lockstep/lockstep/workflows/xmldoc"
 )
 
-// Usage is which variables a workflow reads, and which it sets without protecting them.
+// Usage records which variables a workflow reads and sets, for the checks that run after it is
+// read.
 type Usage struct {
 	Reads []Read
-	Sets  []string
+	Sets  []string // variables that are set without being declared, and so are not protected
 
 	declared   []engine.Variable // once for each element that sets it
 	conditions []condition
 }
 
-// Read is one place that reads a variable. The variable has a type where the place shows it.
+// Read is one place that reads a variable. Type is set if the place implies one.
 type Read struct {
 	engine.Variable
 	Element string
 	Line    int
-	// OfChange tells that the place reads an entry of [engine.Change], such as change.lines.
+	// OfChange is true if the place reads an entry of [engine.Change], such as change.lines.
 	OfChange bool
 }
 
-// Source is an expression's FEEL: without the space around it and its optional
-// leading "=", or translated from a simple ${…}.
+// Source returns the FEEL source of an expression. It trims white space and an optional leading
+// "=", and translates a simple ${…} expression.
 func Source(text string) string {
 	text = strings.TrimSpace(text)
 	if translated, ok := fromJUEL(text); ok {
@@ -46,7 +47,7 @@ func (r *Reader) Expression(at *xmldoc.Element, id, text string) *feel.Expressio
 	if source == "" {
 		return nil
 	}
-	expression, err := feel.Compile(source, r.names...)
+	expression, err := feel.Compile(source, r.variableNames...)
 	if err != nil {
 		reason := err.Error()
 		if syntax, ok := errors.AsType[*feel.SyntaxError](err); ok {
@@ -55,19 +56,20 @@ func (r *Reader) Expression(at *xmldoc.Element, id, text string) *feel.Expressio
 		r.Errorf(at, id, CodeExpression, "%.200q is not FEEL: %s.", source, reason)
 		return nil
 	}
-	// A name in a filter may be an entry of the items.
+	// A name that appears only inside a filter may be an entry of the list's items, not a variable.
 	unfiltered, _, _ := strings.Cut(source, "[")
 	for _, name := range expression.Variables() {
 		if unfiltered == source || strings.Contains(unfiltered, name) {
-			r.noteRead(name, source, id, at.Line)
+			r.recordRead(name, source, id, at.Line)
 		}
 	}
 	return expression
 }
 
-// Expect notes the type that an expression needs, if it is a bare variable, and any values that would do.
-func (r *Reader) Expect(expression *feel.Expression, kind string, values ...string) {
-	// A number of instances is read as a guard too, but is no condition.
+// ExpectType records the type that the expression just compiled must have, if it is a bare
+// variable. values are examples of valid values.
+func (r *Reader) ExpectType(expression *feel.Expression, kind string, values ...string) {
+	// A loop's cardinality is compiled by Guard too, but must not be checked as a condition.
 	if last := len(r.Usage.conditions) - 1; last >= 0 && r.Usage.conditions[last].Expression == expression && kind != "boolean" {
 		r.Usage.conditions = r.Usage.conditions[:last]
 	}
@@ -80,30 +82,32 @@ func (r *Reader) Expect(expression *feel.Expression, kind string, values ...stri
 	}
 }
 
-// Guard compiles the expression that an element holds, such as a flow's condition. In a plain drawing,
-// text that cannot be run is no error: it comes back as prose, with a warning that ends in the consequence.
+// Guard compiles the expression that an element holds, such as a flow's condition. In a plain
+// drawing, text that is not FEEL is returned as prose, with a warning that ends in consequence.
 func (r *Reader) Guard(at *xmldoc.Element, id, consequence string) (guard *engine.Guard, prose string) {
 	text := strings.TrimSpace(at.Text())
 	if Source(text) == "" {
 		return nil, ""
 	}
-	if r.Plain && !strings.HasPrefix(text, "=") && !r.Runnable(at.Attr("language"), text) {
-		r.Warnf(at, id, CodeProse, "%.100q cannot be run as FEEL, so %s.", Title(text), consequence)
-		return nil, Title(text)
+	if r.IsPlainDrawing && !strings.HasPrefix(text, "=") && !r.IsExpression(at.Attr("language"), text) {
+		r.Warnf(at, id, CodeProse, "%.100q cannot be run as FEEL, so %s.", OneLine(text), consequence)
+		return nil, OneLine(text)
 	}
-	if expression := r.condition(at, id, text); expression != nil {
+	if expression := r.readCondition(at, id, text); expression != nil {
 		return &engine.Guard{ElementID: id, Text: Source(text), Expression: expression}, ""
 	}
 	return nil, ""
 }
 
-// Runnable tells FEEL and simple ${…} from another language, and from prose. Much prose
-// parses, since a FEEL name may hold spaces: "Order is large" would be a variable.
-func (r *Reader) Runnable(language, text string) bool {
+// IsExpression reports whether text is FEEL or a simple ${…} expression, rather than prose or
+// another language. Parsing alone cannot decide that, because a FEEL name may hold spaces: "Order
+// is large" parses as a variable.
+func (r *Reader) IsExpression(language, text string) bool {
 	source := Source(text)
-	expression, err := feel.Compile(source, r.names...)
+	expression, err := feel.Compile(source, r.variableNames...)
 	language = strings.ToLower(language)
-	switch _, isJUEL := fromJUEL(text); {
+	_, isJUEL := fromJUEL(text)
+	switch {
 	case err != nil:
 		return false
 	case isJUEL || strings.Contains(language, "feel"):
@@ -117,6 +121,8 @@ func (r *Reader) Runnable(language, text string) bool {
 		_, after, _ := strings.Cut(canonical, name)
 		after = strings.TrimLeftFunc(after, func(c rune) bool { return c == '.' || unicode.IsLetter(c) })
 		isWord := name == canonical && (unicode.IsUpper([]rune(name)[0]) || slices.Contains([]string{"yes", "no", "otherwise", "default"}, name))
-		return strings.HasPrefix(after, "(") || !r.data[name] && !compares && (isWord || strings.Contains(name, " "))
+		callsUnknownFunction := strings.HasPrefix(after, "(")
+		looksLikeProse := !r.dataObjects[name] && !compares && (isWord || strings.Contains(name, " "))
+		return callsUnknownFunction || looksLikeProse
 	})
 }

@@ -7,10 +7,11 @@ import (
 	"sync"
 )
 
-// maxJUELWords bounds the translator's recursion.
-const maxJUELWords = 1000
+// maxJUELTokens bounds the translator's recursion.
+const maxJUELTokens = 1000
 
-var juelWord = sync.OnceValue(func() *regexp.Regexp {
+// juelToken matches one token of JUEL, the expression language of Java workflow engines.
+var juelToken = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`(?s)'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|\d+(?:\.\d+)?|[\pL_][\pL\d_]*(?:\.[\pL_][\pL\d_]*)*|[=!<>]=|&&|\|\||\S`)
 })
 
@@ -20,43 +21,54 @@ func fromJUEL(text string) (string, bool) {
 	if !strings.HasPrefix(text, "${") && !strings.HasPrefix(text, "#{") || !strings.HasSuffix(text, "}") {
 		return "", false
 	}
-	j := &juel{words: juelWord().FindAllString(text[2:len(text)-1], maxJUELWords+1)}
-	if len(j.words) > maxJUELWords {
+	j := &juelTranslator{tokens: juelToken().FindAllString(text[2:len(text)-1], maxJUELTokens+1)}
+	if len(j.tokens) > maxJUELTokens {
 		return "", false
 	}
 	translated := j.expression()
-	return translated, !j.failed && len(j.words) == 0
+	return translated, !j.failed && len(j.tokens) == 0
 }
 
-type juel struct {
-	words  []string
+// juelTranslator is a recursive descent translator from JUEL to FEEL.
+type juelTranslator struct {
+	tokens []string
 	failed bool
 }
 
-func (j *juel) accept(words ...string) bool {
-	if len(j.words) == 0 || !slices.Contains(words, j.words[0]) {
+// accept consumes the next token if it is one of the given ones, and reports whether it did.
+func (j *juelTranslator) accept(words ...string) bool {
+	if len(j.tokens) == 0 || !slices.Contains(words, j.tokens[0]) {
 		return false
 	}
-	j.words = j.words[1:]
+	j.tokens = j.tokens[1:]
 	return true
 }
 
-// expression needs no precedence: FEEL ranks the binary operators as JUEL does.
-func (j *juel) expression() string {
+// expect consumes the given token, or marks the translation as failed.
+func (j *juelTranslator) expect(token string) {
+	if !j.accept(token) {
+		j.failed = true
+	}
+}
+
+// expression translates an expression. It ignores precedence, because FEEL and JUEL rank their
+// binary operators the same way.
+func (j *juelTranslator) expression() string {
 	text := j.operand()
 	for operator := j.operator(); operator != ""; operator = j.operator() {
 		text += " " + operator + " " + j.operand()
 	}
 	if j.accept("?") {
 		then := j.expression()
-		j.failed = !j.accept(":") || j.failed
+		j.expect(":")
 		return "if " + text + " then " + then + " else " + j.expression()
 	}
 	return text
 }
 
-func (j *juel) operator() string {
-	// Each starts with FEEL's spelling.
+// operator consumes a binary operator and returns its FEEL spelling, or "" if none is next.
+func (j *juelTranslator) operator() string {
+	// Each entry lists the spellings of one operator, FEEL's first.
 	for _, spellings := range []string{"or ||", "and &&", "= == eq", "!= ne", "< lt", "> gt", "<= le", ">= ge", "+", "-", "*", "/ div"} {
 		if words := strings.Fields(spellings); j.accept(words...) {
 			return words[0]
@@ -65,7 +77,8 @@ func (j *juel) operator() string {
 	return ""
 }
 
-func (j *juel) operand() string {
+// operand translates a literal, a variable, a unary operation or an expression in parentheses.
+func (j *juelTranslator) operand() string {
 	switch {
 	case j.accept("!", "not"):
 		return "not(" + j.operand() + ")"
@@ -75,14 +88,14 @@ func (j *juel) operand() string {
 		return `list contains([null, "", []], ` + j.operand() + ")"
 	case j.accept("("):
 		inner := j.expression()
-		j.failed = !j.accept(")") || j.failed
+		j.expect(")")
 		return "(" + inner + ")"
-	case len(j.words) == 0:
+	case len(j.tokens) == 0:
 		j.failed = true
 		return ""
 	}
-	word := j.words[0]
-	j.words = j.words[1:]
+	word := j.tokens[0]
+	j.tokens = j.tokens[1:]
 	if len(word) > 1 && word[0] == '\'' {
 		return `"` + strings.NewReplacer(`\\`, `\\`, `\'`, `'`, `\"`, `\"`, `"`, `\"`).Replace(word[1:len(word)-1]) + `"`
 	}

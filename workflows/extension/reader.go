@@ -1,6 +1,10 @@
-// Package extension reads Lockstep's own model extensions, the namespace
-// urn:lockstep:model:1, and gives them their meaning when a case runs. BPMN and
-// CMMN share it, so that an activity or a checkpoint behaves alike in both.
+// Package extension implements Lockstep's extensions to BPMN and CMMN: the XML elements in the
+// namespace urn:lockstep:model:1, such as ls:check and ls:checkpoint. Both engines use it, so that
+// an activity or a checkpoint behaves the same way in both.
+//
+// It has two halves. [Reader] (reader.go, declarations.go, expressions.go) compiles the extensions
+// when a model is loaded, and collects the model's problems. The functions in runtime.go apply them
+// while a case runs. Like the engines, the package must never do I/O or read a clock.
 //
 // This package is not part of the promised API.
 package extension
@@ -16,7 +20,7 @@ import (
 	"github.com/lockstep/lockstep/workflows/xmldoc"
 )
 
-// Namespace is that of the extensions.
+// Namespace is the XML namespace of Lockstep's extensions.
 const Namespace = "urn:lockstep:model:1"
 
 // Zeebe is the namespace of Camunda 8's extensions.
@@ -40,8 +44,8 @@ const (
 	CodeDoubtful    = "DOUBTFUL_CONDITION"
 )
 
-// attributes lists each extension element's attributes, separated by spaces.
-var attributes = map[string]string{
+// knownAttributes lists the attributes of each extension element, separated by spaces.
+var knownAttributes = map[string]string{
 	"workflow":   "version strict",
 	"rule":       "",
 	"input":      "name type values required default",
@@ -59,58 +63,67 @@ var attributes = map[string]string{
 	"arg":        "name value",
 }
 
-// Files tells a reader what lies beside the model.
+// Files gives a reader access to the techniques and resources that belong to the model.
 type Files interface {
+	// Technique returns the text of a technique, and whether it exists.
 	Technique(id string) (string, bool)
+	// Resource returns the text of a resource, and whether it exists.
 	Resource(id string) (string, bool)
+	// TechniquesLike returns the ids to suggest in place of an unknown technique.
 	TechniquesLike(id string) []string
+	// ResourcesLike returns the ids to suggest in place of an unknown resource.
 	ResourcesLike(id string) []string
 }
 
 // Reader reads the extensions of one file, and collects the file's problems.
 type Reader struct {
 	Problems []engine.Problem
-	// Native tells that the file uses Lockstep's extensions, and Plain that it uses neither those nor Zeebe's.
-	Native, Plain bool
-	// Usage is that of the workflow being read.
+	// UsesLockstep is true if the file uses Lockstep's extensions. Such a file is held to stricter rules.
+	UsesLockstep bool
+	// IsPlainDrawing is true if the file uses neither Lockstep's extensions nor Zeebe's. Its
+	// conditions may then be prose.
+	IsPlainDrawing bool
+	// Usage records how the workflow being read uses its variables.
 	Usage Usage
 	// DecisionFiles are the DMN files beside the model, by name.
 	DecisionFiles map[string][]byte
 
-	file      string
-	root      *xmldoc.Element
-	files     Files
-	names     []string        // declared variables, which FEEL's lexer needs
-	data      map[string]bool // the names of the drawing's data objects
-	owners    map[string]string
-	decisions *decisions
+	file          string
+	root          *xmldoc.Element
+	files         Files
+	variableNames []string          // names with spaces or operators, which FEEL's lexer must know
+	dataObjects   map[string]bool   // the names of the drawing's data objects
+	owners        map[string]string // becomes [engine.Definition.Owners]
+	decisions     *decisionSet      // loaded on first use
 }
 
 // NewReader prepares to read the file whose root element is given.
 func NewReader(file string, root *xmldoc.Element, files Files) *Reader {
-	r := &Reader{file: file, root: root, files: files, Plain: true, data: map[string]bool{}}
+	r := &Reader{file: file, root: root, files: files, IsPlainDrawing: true, dataObjects: map[string]bool{}}
 	r.collectNames(root)
-	slices.Sort(r.names)
-	r.names = slices.Compact(r.names)
+	slices.Sort(r.variableNames)
+	r.variableNames = slices.Compact(r.variableNames)
 	return r
 }
 
+// collectNames walks the elements to find the variable names and the extensions that the file uses.
 func (r *Reader) collectNames(element *xmldoc.Element) {
-	r.Native = r.Native || element.Space == Namespace
-	r.Plain = r.Plain && !r.Native && element.Space != Zeebe
-	if name := Title(element.Attr("name")); slices.Contains([]string{"dataObject", "dataObjectReference", "property", "caseFileItem"}, element.Name) {
-		// A drawing's caption is no variable's name if FEEL could take it for an expression.
-		r.data[name] = true
+	r.UsesLockstep = r.UsesLockstep || element.Space == Namespace
+	r.IsPlainDrawing = r.IsPlainDrawing && !r.UsesLockstep && element.Space != Zeebe
+	if name := OneLine(element.Attr("name")); slices.Contains([]string{"dataObject", "dataObjectReference", "property", "caseFileItem"}, element.Name) {
+		r.dataObjects[name] = true
+		// A caption is not taken as a variable's name if FEEL could parse it as an expression.
 		if strings.Contains(name, "-") && !strings.ContainsAny(name, " ()") {
-			r.names = append(r.names, name)
+			r.variableNames = append(r.variableNames, name)
 		}
 	}
 	if element.Space == Namespace {
 		for _, attr := range []string{"name", "variable", "comment", "result"} {
 			name := element.Attr(attr)
-			// A check's name is a command's, and plain words lex without help.
+			// The name of a check or an argument is not a variable. The lexer needs no help with a
+			// name that is a single word.
 			if strings.ContainsAny(name, " -./+*'") && (element.Name != "check" && element.Name != "arg" || attr != "name") {
-				r.names = append(r.names, name)
+				r.variableNames = append(r.variableNames, name)
 			}
 		}
 	}
@@ -134,84 +147,13 @@ func (r *Reader) report(severity engine.Severity, at *xmldoc.Element, id, code, 
 		File: r.file, Line: at.Line, Element: id, Severity: severity, Code: code, Message: message})
 }
 
-// MaxPlaceholders bounds the {{ expressions }} of one text, since each that is not closed is followed to the text's end.
-const MaxPlaceholders = 200
-
-// TooManyPlaceholders is the message for a text with more.
-const TooManyPlaceholders = "This text has more than %d {{ expressions }}. Split it, or move it to a technique."
-
-// Template compiles text with {{ expressions }} in it.
-func (r *Reader) Template(at *xmldoc.Element, id, text string) engine.Template {
-	if strings.Count(text, "{{") > MaxPlaceholders {
-		r.report(engine.Error, at, id, CodeLimit, fmt.Sprintf(TooManyPlaceholders, MaxPlaceholders))
-		return nil
-	}
-	var template engine.Template
-	for text = Prose(text); text != ""; {
-		before, rest, _ := strings.Cut(text, "{{")
-		end := closingBraces(rest)
-		if end < 0 {
-			return append(template, engine.TemplatePart{Text: text})
-		}
-		if before != "" {
-			template = append(template, engine.TemplatePart{Text: before})
-		}
-		template = append(template, engine.TemplatePart{Text: rest[:end], Expression: r.Expression(at, id, rest[:end])})
-		text = rest[end+2:]
-	}
-	return template
-}
-
-// closingBraces finds the }} that ends an expression, past its own strings and contexts.
-func closingBraces(text string) int {
-	depth := 0
-	quoted := false
-	for i := 0; i < len(text); i++ {
-		switch c := text[i]; {
-		case quoted && c == '\\':
-			i++
-		case c == '"':
-			quoted = !quoted
-		case quoted:
-		case c == '{':
-			depth++
-		case c == '}' && depth > 0:
-			depth--
-		case strings.HasPrefix(text[i:], "}}"):
-			return i
-		}
-	}
-	return strings.Index(text, "}}")
-}
-
-// Prose trims text, and takes off the indentation that XML gave its lines.
-func Prose(text string) string {
-	lines := strings.Split(strings.TrimRight(text, " \t\n"), "\n")
-	if strings.TrimSpace(lines[0]) != "" {
-		// Text that starts on the tag's own line was not laid out, so its indentation is the author's.
-		return strings.TrimSpace(text)
-	}
-	margin := len(text)
-	for _, line := range lines {
-		if body := strings.TrimLeft(line, " \t"); body != "" {
-			margin = min(margin, len(line)-len(body))
-		}
-	}
-	for i, line := range lines {
-		lines[i] = line[min(margin, len(line)):]
-	}
-	return strings.TrimSpace(strings.Join(lines, "\n"))
-}
-
-// Title is a name on one line: modelling tools keep a label's line breaks.
-func Title(name string) string { return strings.Join(strings.Fields(name), " ") }
-
-// Of returns an element's extensions, and reports any that is not among those allowed there.
-func (r *Reader) Of(owner *xmldoc.Element, allowed ...string) []*xmldoc.Element {
+// Extensions returns an element's Lockstep extensions, and reports a problem for each that is not
+// in allowed. Called with no allowed names, it only checks that the element has none.
+func (r *Reader) Extensions(owner *xmldoc.Element, allowed ...string) []*xmldoc.Element {
 	var found []*xmldoc.Element
 	id := owner.Attr("id")
 	for _, holder := range owner.All(owner.Space, "extensionElements") {
-		found = append(found, r.children(holder, id, owner.Name, allowed)...)
+		found = append(found, r.extensionChildren(holder, id, owner.Name, allowed)...)
 	}
 	for _, stray := range owner.Children {
 		if stray.Space == Namespace {
@@ -221,7 +163,9 @@ func (r *Reader) Of(owner *xmldoc.Element, allowed ...string) []*xmldoc.Element 
 	return found
 }
 
-func (r *Reader) children(holder *xmldoc.Element, id, place string, allowed []string) []*xmldoc.Element {
+// extensionChildren returns the children of holder that are allowed extensions. It reports other
+// extensions, unknown attributes and misspelled namespaces. place names the holder in messages.
+func (r *Reader) extensionChildren(holder *xmldoc.Element, id, place string, allowed []string) []*xmldoc.Element {
 	var found []*xmldoc.Element
 	for _, child := range holder.Children {
 		switch {
@@ -232,7 +176,7 @@ func (r *Reader) children(holder *xmldoc.Element, id, place string, allowed []st
 		case !slices.Contains(allowed, child.Name):
 			r.Errorf(child, id, CodeExtension, "ls:%s has no meaning on %s.%s", child.Name, place, near.Hint(child.Name, allowed))
 		default:
-			known := strings.Fields(attributes[child.Name])
+			known := strings.Fields(knownAttributes[child.Name])
 			for _, name := range child.AttrNames() {
 				if !slices.Contains(known, name) {
 					r.Errorf(child, id, CodeExtension, "ls:%s has no attribute %q.%s", child.Name, name, near.Hint(name, known))
@@ -244,7 +188,8 @@ func (r *Reader) children(holder *xmldoc.Element, id, place string, allowed []st
 	return found
 }
 
-func (r *Reader) required(element *xmldoc.Element, id, attr string) string {
+// requiredAttr returns an attribute's value, and reports a problem if it is empty.
+func (r *Reader) requiredAttr(element *xmldoc.Element, id, attr string) string {
 	value := element.Attr(attr)
 	if value == "" {
 		r.Errorf(element, id, CodeExtension, "ls:%s needs the attribute %q.", element.Name, attr)
@@ -252,19 +197,23 @@ func (r *Reader) required(element *xmldoc.Element, id, attr string) string {
 	return value
 }
 
-// oneOf reads an attribute with a fixed set of values; the first is its default.
-func (r *Reader) oneOf(element *xmldoc.Element, id, attr string, values ...string) string {
+// enumAttr returns an attribute that must have one of the given values. The first value is the
+// default.
+func (r *Reader) enumAttr(element *xmldoc.Element, id, attr string, values ...string) string {
 	value := element.Attr(attr)
-	if value != "" && !slices.Contains(values, value) {
-		r.Errorf(element, id, CodeExtension, "%s=%q on ls:%s is not one of: %s.", attr, value, element.Name,
-			strings.Join(slices.DeleteFunc(slices.Clone(values), func(v string) bool { return v == "" }), ", "))
-	} else if value != "" {
+	if value == "" {
+		return values[0]
+	}
+	if slices.Contains(values, value) {
 		return value
 	}
+	choices := slices.DeleteFunc(slices.Clone(values), func(v string) bool { return v == "" })
+	r.Errorf(element, id, CodeExtension, "%s=%q on ls:%s is not one of: %s.", attr, value, element.Name, strings.Join(choices, ", "))
 	return values[0]
 }
 
-func (r *Reader) flag(element *xmldoc.Element, id, attr string, fallback bool) bool {
+// boolAttr returns a boolean attribute, or fallback if it is absent or invalid.
+func (r *Reader) boolAttr(element *xmldoc.Element, id, attr string, fallback bool) bool {
 	text := element.Attr(attr)
 	value, err := strconv.ParseBool(text)
 	if err != nil {
@@ -276,8 +225,9 @@ func (r *Reader) flag(element *xmldoc.Element, id, attr string, fallback bool) b
 	return value
 }
 
-// distinct reports a name that an earlier sibling took.
-func (r *Reader) distinct(seen map[string]bool, element *xmldoc.Element, id, name string) {
+// checkUnique reports a problem if an earlier sibling of the same kind had this name, and adds the
+// name to seen.
+func (r *Reader) checkUnique(seen map[string]bool, element *xmldoc.Element, id, name string) {
 	key := element.Name + " " + name
 	if seen[key] {
 		r.Errorf(element, id, CodeDuplicateID, "ls:%s appears twice. Remove or rename one.", strings.TrimSpace(key))
@@ -285,10 +235,12 @@ func (r *Reader) distinct(seen map[string]bool, element *xmldoc.Element, id, nam
 	seen[key] = true
 }
 
-// Declare notes that an element sets a variable, which protects it from the agent elsewhere.
-func (r *Reader) Declare(variable, id string) { r.declare(engine.Variable{Name: variable}, id) }
+// Declare records that the element id sets a variable. The agent may then not set that variable
+// anywhere else.
+func (r *Reader) Declare(variable, id string) { r.declareTyped(engine.Variable{Name: variable}, id) }
 
-func (r *Reader) declare(variable engine.Variable, id string) {
+// declareTyped is [Reader.Declare] for a variable whose type or values are known.
+func (r *Reader) declareTyped(variable engine.Variable, id string) {
 	if variable.Name == "" {
 		return
 	}

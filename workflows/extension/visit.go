@@ -9,9 +9,10 @@ import (
 	"github.com/lockstep/lockstep/workflows/feel"
 )
 
-// Holds evaluates a `when`. One that is absent holds; so does one that is
-// neither true nor false, since a misspelled variable must not drop a step or a question.
-func Holds(when *feel.Expression, env feel.Env) (bool, error) {
+// Applies evaluates the `when` of a step or a checkpoint. It returns true if there is none, and
+// also if the value is not a boolean, because a misspelled variable must not drop a step or a
+// question.
+func Applies(when *feel.Expression, env feel.Env) (bool, error) {
 	if when == nil {
 		return true, nil
 	}
@@ -20,8 +21,9 @@ func Holds(when *feel.Expression, env feel.Env) (bool, error) {
 	return value || !decided, err
 }
 
-// Visit fills in an activity or a checkpoint for one visit. The machine gives the wait its key.
-func Visit(activity *engine.Activity, env feel.Env) (*engine.Wait, error) {
+// NewActivityWait returns the wait for an activity or a checkpoint, with its texts filled in. The
+// machine assigns the key.
+func NewActivityWait(activity *engine.Activity, env feel.Env) (*engine.Wait, error) {
 	text, err := activity.Instructions.Fill(env)
 	if err != nil {
 		return nil, err
@@ -39,21 +41,25 @@ func Visit(activity *engine.Activity, env feel.Env) (*engine.Wait, error) {
 		}
 	}
 	for _, step := range activity.Steps {
-		applies, err := Holds(step.When, env)
-		if err == nil && applies {
-			text, err = step.Text.Fill(env)
-			wait.Steps = append(wait.Steps, engine.OpenStep{ID: step.ID, Text: text, Technique: step.Technique})
-		}
+		applies, err := Applies(step.When, env)
 		if err != nil {
 			return nil, err
 		}
+		if !applies {
+			continue
+		}
+		stepText, err := step.Text.Fill(env)
+		if err != nil {
+			return nil, err
+		}
+		wait.Steps = append(wait.Steps, engine.OpenStep{ID: step.ID, Text: stepText, Technique: step.Technique})
 	}
 	return wait, nil
 }
 
-// Dispatched is the row that says a wait began. The pinned model has the fixed
-// text, so the row holds instructions only where the case filled them in.
-func Dispatched(wait *engine.Wait) engine.Row {
+// DispatchedRow returns the row that records the start of a wait. Fixed instructions are already in
+// the pinned model, so the row holds them only if they contain expressions.
+func DispatchedRow(wait *engine.Wait) engine.Row {
 	attrs := make(engine.Attrs, 0, 4).WithString("command", string(wait.Kind)).WithInt("key", int64(wait.Key))
 	if activity := wait.Activity; activity != nil {
 		attrs = attrs.WithString("name", activity.Name)
@@ -100,8 +106,8 @@ func Inputs(definition *engine.Definition, scope feel.Scope) engine.Stored {
 // Setter sets a variable; later expressions see it.
 type Setter func(name string, value feel.Value)
 
-// Defaults gives each input that was left out its default.
-func Defaults(definition *engine.Definition, env feel.Env, set Setter) error {
+// ApplyDefaults sets each input that is null to its default, if it has one.
+func ApplyDefaults(definition *engine.Definition, env feel.Env, set Setter) error {
 	for _, input := range definition.Inputs {
 		if value, _ := env.Variables.Lookup(input.Name); input.Default != nil && value.Kind() == feel.KindNull {
 			if err := assign(engine.Assignment{Name: input.Name, Value: input.Default}, env, set); err != nil {
@@ -112,8 +118,9 @@ func Defaults(definition *engine.Definition, env feel.Env, set Setter) error {
 	return nil
 }
 
-// Answered sets the variables of a checkpoint's answer.
-func Answered(wait *engine.Wait, answer engine.Event, env feel.Env, set Setter) error {
+// ApplyAnswer sets the variables that a checkpoint's answer determines. It rejects an option that
+// the wait does not offer.
+func ApplyAnswer(wait *engine.Wait, answer engine.Event, env feel.Env, set Setter) error {
 	checkpoint := wait.Activity.Checkpoint
 	id := answer.Attrs.String("option")
 	if !slices.ContainsFunc(wait.Options, func(o engine.Option) bool { return o.ID == id }) {
@@ -139,6 +146,7 @@ func Answered(wait *engine.Wait, answer engine.Event, env feel.Env, set Setter) 
 	return nil
 }
 
+// assign evaluates an assignment and sets its variable.
 func assign(assignment engine.Assignment, env feel.Env, set Setter) error {
 	result, err := assignment.Value.Eval(env)
 	if err != nil {
@@ -148,8 +156,9 @@ func assign(assignment engine.Assignment, env feel.Env, set Setter) error {
 	return nil
 }
 
-// Checked gives a check's verdict to the variable that the activity names for it.
-func Checked(wait *engine.Wait, result engine.Event, set Setter) error {
+// ApplyCheckResult stores a check's verdict in the check's result variable, if it has one. It
+// rejects a check that the activity does not declare.
+func ApplyCheckResult(wait *engine.Wait, result engine.Event, set Setter) error {
 	name := result.Attrs.String("name")
 	for _, check := range wait.Activity.Checks {
 		if check.Name == name {

@@ -5,8 +5,8 @@ import (
 	"github.com/lockstep/lockstep/workflows/feel"
 )
 
-// ShareChange tells a running workflow of a change that was measured elsewhere in its caller, at the time of an event.
-// The workflow may end because of it.
+// ShareChange passes a running workflow a change that was measured elsewhere in its caller, at the
+// time of the event at. The workflow may end as a result.
 func (r *Run) ShareChange(change feel.Value, at engine.Event, caller Caller) *Run {
 	if !r.workflow.ReadsChange || change.Kind() != feel.KindContext {
 		return r

@@ -1,8 +1,10 @@
-// Package guest runs one workflow inside another, whatever their notations.
+// Package guest runs one workflow inside another, even if one is BPMN and the other CMMN.
 //
-// The called workflow keeps its own machine and state. Its waits surface under
-// keys of the caller's, so a host sees one case, and its rows are marked with its id.
-// A [Run] is immutable, and like the machines it does no I/O and reads no clock.
+// The called workflow keeps its own machine and state. Each of its waits is added to the caller's
+// waits under a key of the caller's, so a host sees a single case. Its rows are marked with its id.
+// Start reading at [Start] and [Run.Apply].
+//
+// A [Run] is immutable. Like the machines, it must never do I/O or read a clock.
 //
 // This package is not part of the promised API.
 package guest
@@ -26,12 +28,13 @@ type Workflow struct {
 	engine.Machine
 }
 
-func (w *Workflow) takes(name string) bool {
+func (w *Workflow) hasInput(name string) bool {
 	return slices.ContainsFunc(w.Inputs, func(input engine.Variable) bool { return input.Name == name })
 }
 
-// Join adds to a caller's definition what a host must know of all that can run in its case.
-func (w *Workflow) Join(caller *engine.Definition) {
+// MergeInto adds the workflow's activities, connectors, conditions and variables to its caller's
+// definition, so that a host knows everything that can run in the caller's case.
+func (w *Workflow) MergeInto(caller *engine.Definition) {
 	caller.Activities = slices.Concat(caller.Activities, w.Activities)
 	caller.Connectors = slices.Concat(caller.Connectors, w.Connectors)
 	caller.Conditions = slices.Concat(caller.Conditions, w.Conditions)
@@ -50,76 +53,88 @@ func (w *Workflow) Join(caller *engine.Definition) {
 	})
 }
 
-// Caller is the machine that a workflow runs in, for the length of one event.
+// Caller is the calling workflow's machine, while it applies one event.
 type Caller interface {
-	// Await adds a wait to the caller's, and returns the key that it gave it.
+	// Await adds a wait to the caller's waits, and returns the key that the caller assigned to it.
 	Await(wait *engine.Wait) engine.Key
-	// Release removes one of those waits.
+	// Release removes a wait that Await added. withdrawn is true if the wait was not answered.
 	Release(key engine.Key, withdrawn bool)
+	// Record adds a row to the caller's derived rows.
 	Record(row engine.Row)
 }
 
-type keys = immutable.SortedMap[engine.Key, engine.Key]
+// keyTable translates the keys of waits between the called workflow and its caller.
+type keyTable = immutable.SortedMap[engine.Key, engine.Key]
 
-func newKeys() *keys { return immutable.NewSortedMap[engine.Key, engine.Key](engine.KeyOrder{}) }
+func newKeyTable() *keyTable {
+	return immutable.NewSortedMap[engine.Key, engine.Key](engine.KeyOrder{})
+}
 
 // Run is one call of a workflow.
 type Run struct {
 	workflow *Workflow
 	state    engine.State
-	given    feel.Value
-	outer    *keys // the caller's key of each of the workflow's waits
-	inner    *keys // the reverse
+	inputs   feel.Value
+	toCaller *keyTable // from the called workflow's key of a wait to the caller's
+	toCallee *keyTable // the reverse of toCaller
 	failure  engine.Failure
 }
 
-// Provided holds the caller's values of the variables that the engine provides. Either may be null.
-type Provided struct {
+// Builtins holds the caller's values of the variables that the engine provides. Either may be null.
+type Builtins struct {
 	NotesFolder feel.Value
 	Change      feel.Value
 }
 
-// Start calls a workflow at the time of an event. It sees the caller's variables, less those
-// that it declares for itself: no verdict of an earlier call lingers. The mapped ones come on top.
-func Start(workflow *Workflow, inherited, mapped engine.Attrs, provided Provided, at engine.Event, caller Caller) (*Run, error) {
-	given := slices.DeleteFunc(slices.Clone(inherited), func(entry feel.Entry) bool {
-		return workflow.Owners[entry.Name] != "" && !workflow.takes(entry.Name)
+// Start calls a workflow at the time of the event at. The workflow gets the inherited variables,
+// except those that it sets itself, so that it never sees a verdict left by an earlier call. The
+// mapped variables override the inherited ones.
+func Start(workflow *Workflow, inherited, mapped engine.Attrs, builtins Builtins, at engine.Event, caller Caller) (*Run, error) {
+	inputs := slices.DeleteFunc(slices.Clone(inherited), func(entry feel.Entry) bool {
+		return workflow.Owners[entry.Name] != "" && !workflow.hasInput(entry.Name)
 	})
-	run := Run{workflow: workflow, given: append(given, mapped...).Value(), outer: newKeys(), inner: newKeys()}
+	inputs = append(inputs, mapped...)
+	run := Run{workflow: workflow, inputs: inputs.Value(), toCaller: newKeyTable(), toCallee: newKeyTable()}
 	for _, input := range workflow.Inputs {
-		if value, _ := run.given.Get(input.Name); input.Required && input.Default == nil && value.Kind() == feel.KindNull {
+		if value, _ := run.inputs.Get(input.Name); input.Required && input.Default == nil && value.Kind() == feel.KindNull {
 			return nil, fmt.Errorf("%s needs the input %s", workflow.ID, input.Name)
 		}
 	}
-	notesFolder, _ := provided.NotesFolder.AsString()
-	event := engine.Start(workflow.ID, engine.AttrsOf(run.given), notesFolder).WithChange(provided.Change)
+	notesFolder, _ := builtins.NotesFolder.AsString()
+	event := engine.Start(workflow.ID, engine.AttrsOf(run.inputs), notesFolder).WithChange(builtins.Change)
 	event.Time = at.Time
 	return run.advance(event, caller)
 }
 
-// Has tells whether one of the caller's waits is the workflow's. The run may be nil.
+// Has reports whether the caller's wait with that key belongs to the called workflow. The run may
+// be nil.
 func (r *Run) Has(key engine.Key) bool {
 	if r == nil {
 		return false
 	}
-	_, has := r.inner.Get(key)
+	_, has := r.toCallee.Get(key)
 	return has
 }
 
-// Apply passes on an event, as an answer to one of the waits that it has.
+// Apply forwards an event to the called workflow, and returns the run after it. The wait is the
+// caller's, and [Run.Has] must be true for it.
 func (r *Run) Apply(event engine.Event, wait *engine.Wait, caller Caller) (*Run, error) {
-	key, _ := r.inner.Get(wait.Key)
-	event.ElementID, event.Attrs = wait.ElementID, rekeyed(event.Attrs, key)
+	key, _ := r.toCallee.Get(wait.Key)
+	event.ElementID = wait.ElementID
+	event.Attrs = withKey(event.Attrs, key)
 	return r.advance(event, caller)
 }
 
+// advance applies an event to a copy of the run, and passes the resulting waits and rows to the
+// caller.
 func (r Run) advance(event engine.Event, caller Caller) (*Run, error) {
 	step, err := r.workflow.Advance(r.state, event)
 	if err != nil {
 		return nil, err
 	}
 	if step.State.Status() != engine.Running {
-		// The caller goes on, so a called case is closed. A process refuses that, and needs it not.
+		// The caller moves on, so a called CMMN case is closed. A BPMN process rejects the event,
+		// which does no harm.
 		closing := engine.Close()
 		closing.Time = event.Time
 		if closed, err := r.workflow.Advance(step.State, closing); err == nil {
@@ -128,25 +143,9 @@ func (r Run) advance(event engine.Event, caller Caller) (*Run, error) {
 		}
 	}
 	r.state = step.State
-	waits := r.state.Waits()
-	for _, command := range step.Commands {
-		if command.Withdrawn {
-			r.release(command.Wait.Key, true, caller)
-		} else if wait := waits.Get(command.Wait.Key); wait != nil {
-			r.surface(wait, caller)
-		}
-	}
-	if waits.Get(event.Key()) == nil {
-		r.release(event.Key(), false, caller)
-	}
-	// A signal ends several waits, and no command says which.
-	for it := r.outer.Iterator(); r.outer.Len() > waits.Len() && !it.Done(); {
-		if key, _, _ := it.Next(); waits.Get(key) == nil {
-			r.release(key, false, caller)
-		}
-	}
+	r.syncWaits(step.Commands, event, caller)
 	for _, row := range step.Rows {
-		if row.Type == engine.CaseCompleted { // that row is the end of a record
+		if row.Type == engine.CaseCompleted { // not passed on, because it would end the caller's record
 			r.failure = engine.Failure{Code: row.Attrs.String("code"), Message: row.Attrs.String("message")}
 		} else {
 			r.record(row, caller)
@@ -155,38 +154,67 @@ func (r Run) advance(event engine.Event, caller Caller) (*Run, error) {
 	return &r, nil
 }
 
-func (r *Run) surface(wait *engine.Wait, caller Caller) {
+// syncWaits makes the caller's waits match those of the called workflow after an event.
+func (r *Run) syncWaits(commands []engine.Command, event engine.Event, caller Caller) {
+	waits := r.state.Waits()
+	for _, command := range commands {
+		if command.Withdrawn {
+			r.release(command.Wait.Key, true, caller)
+		} else if wait := waits.Get(command.Wait.Key); wait != nil {
+			r.expose(wait, caller)
+		}
+	}
+	if waits.Get(event.Key()) == nil {
+		r.release(event.Key(), false, caller)
+	}
+	// A signal can end several waits, and no command says which.
+	for it := r.toCaller.Iterator(); r.toCaller.Len() > waits.Len() && !it.Done(); {
+		key, _, _ := it.Next()
+		if waits.Get(key) == nil {
+			r.release(key, false, caller)
+		}
+	}
+}
+
+// expose adds a copy of one of the called workflow's waits to the caller's waits.
+func (r *Run) expose(wait *engine.Wait, caller Caller) {
 	shown := *wait
 	shown.Activity = r.withRules(wait.Activity)
 	key := caller.Await(&shown)
-	if wait.Call != nil { // two calls of one workflow number their visits alike
+	if wait.Call != nil { // two calls of one workflow would otherwise have the same visit ids
 		shown.Call = new(*wait.Call)
 		shown.Call.Visit = fmt.Sprintf("%d/%s", shown.Owner, wait.Call.Visit)
 	}
-	r.outer, r.inner = r.outer.Set(wait.Key, key), r.inner.Set(key, wait.Key)
+	r.toCaller = r.toCaller.Set(wait.Key, key)
+	r.toCallee = r.toCallee.Set(key, wait.Key)
 }
 
-// withRules is needed since the agent is told only the rules of the session's own workflow.
+// withRules returns the activity with the called workflow's rules put before its rules. The agent
+// would otherwise see only the rules of the session's top-level workflow.
 func (r *Run) withRules(activity *engine.Activity) *engine.Activity {
 	if activity == nil || len(r.workflow.Rules) == 0 {
 		return activity
 	}
-	ruled := *activity
-	ruled.Rules = slices.Concat(r.workflow.Rules, activity.Rules)
-	return &ruled
+	copied := *activity
+	copied.Rules = slices.Concat(r.workflow.Rules, activity.Rules)
+	return &copied
 }
 
-func (r *Run) release(own engine.Key, withdrawn bool, caller Caller) {
-	if key, ok := r.outer.Get(own); ok {
-		r.outer, r.inner = r.outer.Delete(own), r.inner.Delete(key)
-		caller.Release(key, withdrawn)
+// release removes the caller's copy of one of the called workflow's waits, if there is one.
+func (r *Run) release(calleeKey engine.Key, withdrawn bool, caller Caller) {
+	if callerKey, ok := r.toCaller.Get(calleeKey); ok {
+		r.toCaller = r.toCaller.Delete(calleeKey)
+		r.toCallee = r.toCallee.Delete(callerKey)
+		caller.Release(callerKey, withdrawn)
 	}
 }
 
+// record passes a row to the caller, with the caller's key for its wait and the called workflow's
+// id.
 func (r *Run) record(row engine.Row, caller Caller) {
-	if own := engine.Key(row.Attrs.Int("key")); own != 0 {
-		key, _ := r.outer.Get(own)
-		row.Attrs = rekeyed(row.Attrs, key)
+	if calleeKey := engine.Key(row.Attrs.Int("key")); calleeKey != 0 {
+		callerKey, _ := r.toCaller.Get(calleeKey)
+		row.Attrs = withKey(row.Attrs, callerKey)
 	}
 	if row.Attrs.String(engine.InWorkflow) == "" {
 		row.Attrs = slices.Clip(row.Attrs).WithString(engine.InWorkflow, r.workflow.ID)
@@ -194,50 +222,54 @@ func (r *Run) record(row engine.Row, caller Caller) {
 	caller.Record(row)
 }
 
-func rekeyed(attrs engine.Attrs, key engine.Key) engine.Attrs {
+// withKey returns a copy of attrs with the attribute "key" replaced.
+func withKey(attrs engine.Attrs, key engine.Key) engine.Attrs {
 	return slices.DeleteFunc(slices.Clone(attrs), func(entry feel.Entry) bool { return entry.Name == "key" }).WithInt("key", int64(key))
 }
 
-// Hide withdraws all of the workflow's waits from the caller. The workflow stands still until [Run.Show].
-func (r Run) Hide(caller Caller) *Run {
-	for it := r.inner.Iterator(); !it.Done(); {
+// Suspend withdraws all of the called workflow's waits from the caller. The workflow cannot advance
+// until [Run.Resume].
+func (r Run) Suspend(caller Caller) *Run {
+	for it := r.toCallee.Iterator(); !it.Done(); {
 		key, _, _ := it.Next()
 		caller.Release(key, true)
 	}
-	r.outer, r.inner = newKeys(), newKeys()
+	r.toCaller = newKeyTable()
+	r.toCallee = newKeyTable()
 	return &r
 }
 
-// Show surfaces the waits again, under new keys. A timer that fell due meanwhile is due at the event's time.
-func (r Run) Show(at engine.Event, caller Caller) *Run {
+// Resume adds the waits to the caller again, under new keys. A timer that fell due during the
+// suspension is due at the time of the event at.
+func (r Run) Resume(at engine.Event, caller Caller) *Run {
 	for wait := range r.state.Waits().Of() {
 		shown := *wait
 		if wait.Kind == engine.WaitTimer && wait.Due.Before(at.Time) {
 			shown.Due = at.Time.UTC().Truncate(time.Millisecond)
 		}
-		r.surface(&shown, caller)
+		r.expose(&shown, caller)
 		if wait.Kind != engine.WaitIncident {
-			r.record(extension.Dispatched(&shown), caller)
+			r.record(extension.DispatchedRow(&shown), caller)
 		}
 	}
 	return &r
 }
 
-// State is that of the called workflow.
+// State returns the state of the called workflow.
 func (r *Run) State() engine.State { return r.state }
 
-// Failure is the error that the step which ended the workflow as [engine.Failed] gave.
+// Failure returns the error with which the workflow ended, if its status is [engine.Failed].
 func (r *Run) Failure() engine.Failure { return r.failure }
 
-// Results are the variables that the workflow has set, less the defaults of its inputs.
+// Results returns the variables that the workflow has set, without the defaults of its inputs.
 func (r *Run) Results() engine.Attrs {
 	return slices.DeleteFunc(slices.Clone(r.state.Variables().Entries()), func(entry feel.Entry) bool {
-		before, given := r.given.Get(entry.Name)
-		return r.workflow.Owners[entry.Name] == "" && (given && before.Equal(entry.Value) || r.workflow.takes(entry.Name))
+		before, wasInput := r.inputs.Get(entry.Name)
+		return r.workflow.Owners[entry.Name] == "" && (wasInput && before.Equal(entry.Value) || r.workflow.hasInput(entry.Name))
 	})
 }
 
-// WhyUnavailable is [engine.Explainer] for the called workflow. The run may be nil.
+// WhyUnavailable implements [engine.Explainer] for the called workflow. The run may be nil.
 func (r *Run) WhyUnavailable(id string) string {
 	if r != nil {
 		if explainer, ok := r.state.(engine.Explainer); ok {

@@ -7,13 +7,14 @@ import (
 	"github.com/lockstep/lockstep/workflows/engine"
 )
 
+// savedRun is a [Run] in a snapshot.
 type savedRun struct {
-	State json.RawMessage `json:"state"`
-	Given engine.Stored   `json:"given"`
-	Keys  [][2]engine.Key `json:"keys,omitempty"` // the workflow's own, and the caller's
+	State  json.RawMessage `json:"state"`
+	Inputs engine.Stored   `json:"given"`
+	Keys   [][2]engine.Key `json:"keys,omitempty"` // pairs of the called workflow's key and the caller's
 }
 
-// Save writes the run as JSON, for the caller's snapshot. A nil run gives nil.
+// Save returns the run as JSON for the caller's snapshot, or nil for a nil run.
 func (r *Run) Save() (json.RawMessage, error) {
 	if r == nil {
 		return nil, nil
@@ -22,10 +23,10 @@ func (r *Run) Save() (json.RawMessage, error) {
 	if err != nil {
 		return nil, err
 	}
-	saved := savedRun{State: state, Given: engine.Stored{Value: r.given}}
-	for it := r.outer.Iterator(); !it.Done(); {
-		own, key, _ := it.Next()
-		saved.Keys = append(saved.Keys, [2]engine.Key{own, key})
+	saved := savedRun{State: state, Inputs: engine.Stored{Value: r.inputs}}
+	for it := r.toCaller.Iterator(); !it.Done(); {
+		calleeKey, callerKey, _ := it.Next()
+		saved.Keys = append(saved.Keys, [2]engine.Key{calleeKey, callerKey})
 	}
 	return json.Marshal(saved)
 }
@@ -40,12 +41,13 @@ func Restore(workflow *Workflow, data []byte) (*Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Run{workflow: workflow, state: state, given: saved.Given.Value, outer: newKeys(), inner: newKeys()}
+	r := &Run{workflow: workflow, state: state, inputs: saved.Inputs.Value, toCaller: newKeyTable(), toCallee: newKeyTable()}
 	for _, pair := range saved.Keys {
 		if state.Waits().Get(pair[0]) == nil {
 			return nil, fmt.Errorf("the saved call of %s has no wait %d", workflow.ID, pair[0])
 		}
-		r.outer, r.inner = r.outer.Set(pair[0], pair[1]), r.inner.Set(pair[1], pair[0])
+		r.toCaller = r.toCaller.Set(pair[0], pair[1])
+		r.toCallee = r.toCallee.Set(pair[1], pair[0])
 	}
 	return r, nil
 }
@@ -55,6 +57,6 @@ func (r *Run) Activity(key engine.Key) *engine.Activity {
 	if !r.Has(key) {
 		return nil
 	}
-	own, _ := r.inner.Get(key)
-	return r.withRules(r.state.Waits().Get(own).Activity)
+	calleeKey, _ := r.toCallee.Get(key)
+	return r.withRules(r.state.Waits().Get(calleeKey).Activity)
 }

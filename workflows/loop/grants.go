@@ -8,16 +8,18 @@ import (
 	"github.com/lockstep/lockstep/workflows/feel"
 )
 
-// item is a part of the case that a loop has chosen, and whose end it waits for.
-type item struct {
+// startedItem is an item of the case that the model has started as a tool call. The loop waits for
+// it to end.
+type startedItem struct {
 	ID string `json:"id"`
-	// Awaits are the workflow's waits that stand between the item and its end.
+	// Awaits holds the keys of the workflow's waits that must end before the item does.
 	Awaits []engine.Key `json:"awaits"`
 	// Set holds the variables that it has set so far.
 	Set engine.Stored `json:"set,omitzero"`
 }
 
-// grants lists what the case lets the agent start now. Its own task is never among them.
+// grants returns the items of the case that the agent may start now. They never include the loop's
+// own task.
 func (l *loop) grants(inner engine.State) (granted []engine.Option) {
 	seen := map[string]bool{l.task.ElementID: true}
 	for offer, option := range inner.Waits().Available() {
@@ -35,13 +37,14 @@ func (s *state) LeftToAgents() (left bool) {
 		switch {
 		case offer.Grant && s.grantedToAny(option.ID):
 			left = true
-		case offer.Grant || !offer.Optional: // what is neither starts no work, such as completing a stage
+		case offer.Grant || !offer.Optional: // an optional choice that is not a grant starts no work: completing a stage, say
 			return false
 		}
 	}
 	return left
 }
 
+// grantedToAny reports whether any running loop may start the item with that id.
 func (s *state) grantedToAny(id string) bool {
 	for _, l := range s.loops.All() {
 		if id != l.task.ElementID && l.spec.Tools.Has(agent.CaseTools+":"+id) {
@@ -51,7 +54,8 @@ func (s *state) grantedToAny(id string) bool {
 	return false
 }
 
-func (l *loop) offerOf(inner engine.State, id string) *engine.Wait {
+// findOffer returns the choice through which the agent can start an item, or nil.
+func (l *loop) findOffer(inner engine.State, id string) *engine.Wait {
 	for offer, option := range inner.Waits().Available() {
 		if offer.Grant && option.ID == id && id != l.task.ElementID {
 			return offer
@@ -60,17 +64,18 @@ func (l *loop) offerOf(inner engine.State, id string) *engine.Wait {
 	return nil
 }
 
-// follow notes what a step of the workflow did to the loop's item, and tells the model when that has ended.
-func (l *loop) follow(before engine.State, event engine.Event, step engine.Step) {
+// trackItem updates the loop's started item after a step of the workflow. If the item has ended, it
+// gives the outcome to the model as the tool call's result.
+func (l *loop) trackItem(before engine.State, event engine.Event, step engine.Step) {
 	open := step.State.Waits()
 	it := *l.Item
-	own := slices.Contains(it.Awaits, event.Key())
+	isItemEvent := slices.Contains(it.Awaits, event.Key())
 	it.Awaits = slices.DeleteFunc(slices.Clone(it.Awaits), func(key engine.Key) bool { return open.Get(key) == nil })
-	if !own && len(it.Awaits) == len(l.Item.Awaits) {
+	if !isItemEvent && len(it.Awaits) == len(l.Item.Awaits) {
 		return
 	}
-	if own {
-		it.Set.Value = feel.Context(append(engine.AttrsOf(it.Set.Value), changes(before, step.State)...)...)
+	if isItemEvent {
+		it.Set.Value = feel.Context(append(engine.AttrsOf(it.Set.Value), changedVariables(before, step.State)...)...)
 		for _, command := range step.Commands {
 			if wait := command.Wait; open.Get(wait.Key) != nil && !wait.Optional && wait.Kind != engine.WaitChoice {
 				it.Awaits = append(it.Awaits, wait.Key)
@@ -83,35 +88,37 @@ func (l *loop) follow(before engine.State, event engine.Event, step engine.Step)
 		return
 	}
 	outcome := engine.Attrs{}.WithString("state", reached).WithAttrs("variables", engine.AttrsOf(it.Set.Value))
-	if own {
+	if isItemEvent {
 		outcome = outcome.WithString("answer", event.Attrs.String("option")).WithAttrs("error", event.Attrs.Attrs("error"))
 		if result := event.Result(); result.Kind() != feel.KindNull && len(it.Set.Value.Entries()) == 0 {
 			outcome = outcome.With("result", result)
 		}
 	}
 	l.Item = nil
-	l.tell(textOf(outcome.Value()), ended && reached != engine.StateCompleted)
+	l.setResult(modelText(outcome.Value()), ended && reached != engine.StateCompleted)
 }
 
-// stateIn returns where a step's rows leave the item.
-func (it item) stateIn(rows []engine.Row) (reached string, ended bool) {
-	reached = engine.StateActive
+// stateIn returns the state that a step's rows leave the item in, and whether it has ended.
+func (it startedItem) stateIn(rows []engine.Row) (current string, ended bool) {
+	current = engine.StateActive
 	for _, row := range rows {
 		// In BPMN each instance of a loop has rows of its own. In CMMN, whose rows name an "item", a repetition is a new one.
-		part := row.Attrs.Int("instance") != 0 && row.Attrs.Int("item") == 0
-		if row.Type != engine.StateTransition || row.ElementID != it.ID || part {
+		isIteration := row.Attrs.Int("instance") != 0 && row.Attrs.Int("item") == 0
+		if row.Type != engine.StateTransition || row.ElementID != it.ID || isIteration {
 			continue
 		}
-		reached = row.Attrs.String("state")
-		switch reached {
+		current = row.Attrs.String("state")
+		switch current {
 		case engine.StateCompleted, engine.StateFailed, engine.StateInterrupted, engine.StateSkipped:
-			return reached, true
+			return current, true
 		}
 	}
-	return reached, false
+	return current, false
 }
 
-func changes(before, after engine.State) (changed engine.Attrs) {
+// changedVariables returns the variables whose values differ between two states, with their new
+// values.
+func changedVariables(before, after engine.State) (changed engine.Attrs) {
 	earlier := before.Variables()
 	for _, entry := range after.Variables().Entries() {
 		if value, _ := earlier.Get(entry.Name); !value.Equal(entry.Value) {

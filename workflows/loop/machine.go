@@ -1,12 +1,3 @@
-// Package loop runs agent:run, for either notation.
-//
-// A [Machine] wraps a workflow's own. Where that one waits for agent:run, this
-// one hides the wait and shows the loop's instead: a model call, a tool call or
-// an approval, one at a time, beside the deadline's timer. When the loop ends
-// it answers the hidden wait, and the workflow sees one connector that returned
-// or failed. Like any machine it does no I/O and reads no clock.
-//
-// This package is not part of the promised API.
 package loop
 
 import (
@@ -23,7 +14,7 @@ type Machine struct {
 	Specs    map[string]*agent.Spec
 }
 
-// Inspect is the workflow's, if it has one.
+// Inspect returns the result of the wrapped machine's Inspect, if it has that method.
 func (m *Machine) Inspect() []engine.Problem {
 	if inspector, ok := m.Workflow.(interface{ Inspect() []engine.Problem }); ok {
 		return inspector.Inspect()
@@ -31,21 +22,22 @@ func (m *Machine) Inspect() []engine.Problem {
 	return nil
 }
 
-// run is the work of one event. It copies a loop before it changes it, so the caller's state stays as it was.
+// run holds the work of applying one event. It copies a loop before modifying it, so the state that
+// was passed to Advance is never modified.
 type run struct {
 	*Machine
 	state
 	event engine.Event
-	// ready are the loops that may have to be taken on. All are this run's own copies.
+	// ready holds the loops that may be able to continue. All are in copies.
 	ready    []*loop
-	own      map[engine.Key]*loop
+	copies   map[engine.Key]*loop // the run's private copies of loops, by task
 	commands []engine.Command
 	rows     []engine.Row
 }
 
 // Advance applies an event to the loop that waits for it, or else to the workflow.
 func (m *Machine) Advance(before engine.State, event engine.Event) (engine.Step, error) {
-	r := &run{Machine: m, state: state{lastKey: agent.FirstKey}, event: event, own: map[engine.Key]*loop{}}
+	r := &run{Machine: m, state: state{lastKey: agent.FirstKey}, event: event, copies: map[engine.Key]*loop{}}
 	if current, ok := before.(*state); ok {
 		r.state = *current
 	}
@@ -53,31 +45,35 @@ func (m *Machine) Advance(before engine.State, event engine.Event) (engine.Step,
 		return engine.Step{}, err
 	}
 	for ; len(r.ready) > 0; r.ready = r.ready[1:] {
-		for l := r.ready[0]; r.own[l.Task] != nil && l.Step == nil && l.Item == nil; {
+		// Advance the loop until it ends or waits for something.
+		l := r.ready[0]
+		for r.copies[l.Task] != nil && l.Step == nil && l.Item == nil {
 			if err := r.proceed(l); err != nil {
 				return engine.Step{}, err
 			}
 		}
 	}
-	// No command tells of a wait that an event met without naming it, as a signal may.
+	// A signal can end waits that neither the event nor a command names. The counts then disagree.
 	if r.waits.Len() != r.State.Waits().Len()-r.loops.Len()+r.owners.Len() {
 		r.reindex()
 	}
 	return engine.Step{State: new(r.state), Commands: r.commands, Rows: r.rows}, nil
 }
 
+// apply passes the event to the loop that owns its wait, or else to the workflow.
 func (r *run) apply() error {
 	key := r.event.Key()
 	if l, hidden := r.loops.Get(key); hidden {
 		return fmt.Errorf("%w: only its agent answers %s", engine.ErrRejected, l.task.ElementID)
 	}
-	if task, ours := r.owners.Get(key); ours && r.event.ElementID == r.waits.Get(key).ElementID {
-		switch l := r.edit(task); {
+	if task, isLoopWait := r.owners.Get(key); isLoopWait && r.event.ElementID == r.waits.Get(key).ElementID {
+		l := r.mutableLoop(task)
+		switch {
 		case l.Step != nil && key == l.Step.Key:
-			r.release(l.Step)
+			r.removeWait(l.Step)
 			return r.resume(l)
 		case r.event.Type == engine.TimerFired:
-			r.release(l.Timer)
+			r.removeWait(l.Timer)
 			l.Timer = nil
 			return r.fail(l, agent.Deadline, "The agent %s did not finish within %s.", l.spec.ID, l.spec.Limits.Deadline)
 		}
@@ -85,19 +81,24 @@ func (r *run) apply() error {
 	return r.forward(r.event)
 }
 
-// edit returns the loop of a task, to be changed.
-func (r *run) edit(task engine.Key) *loop {
-	if r.own[task] == nil {
+// mutableLoop returns the run's private copy of a task's loop, and marks it as ready.
+func (r *run) mutableLoop(task engine.Key) *loop {
+	if r.copies[task] == nil {
 		l, _ := r.loops.Get(task)
-		r.adopt(new(*l))
+		r.track(new(*l))
 	}
-	r.ready = append(r.ready, r.own[task])
-	return r.own[task]
+	r.ready = append(r.ready, r.copies[task])
+	return r.copies[task]
 }
 
-func (r *run) adopt(l *loop) { r.own[l.Task], r.loops = l, r.loops.Set(l.Task, l) }
+// track adds a new or copied loop to the state and to the run's copies.
+func (r *run) track(l *loop) {
+	r.copies[l.Task] = l
+	r.loops = r.loops.Set(l.Task, l)
+}
 
-// forward advances the workflow, and brings the loops into line with it.
+// forward applies an event to the wrapped workflow. It starts a loop for each new agent:run wait,
+// ends the loop of each withdrawn one, and passes all other commands on.
 func (r *run) forward(event engine.Event) error {
 	event.Time = r.event.Time
 	before := r.State
@@ -114,14 +115,15 @@ func (r *run) forward(event engine.Event) error {
 	for _, command := range step.Commands {
 		wait := command.Wait
 		l, running := r.loops.Get(wait.Key)
-		switch stands := open.Get(wait.Key) != nil; {
+		isOpen := open.Get(wait.Key) != nil
+		switch {
 		case running:
-			r.close(l, engine.Attrs{}.WithFlag(engine.StateInterrupted, true))
+			r.removeLoop(l, engine.Attrs{}.WithFlag(engine.StateInterrupted, true))
 		case wait.Call != nil && wait.Call.Operation == agent.Run:
-			if stands {
-				r.begin(wait)
+			if isOpen {
+				r.startLoop(wait)
 			}
-		case stands:
+		case isOpen:
 			r.waits = r.waits.With(wait)
 			r.commands = append(r.commands, command)
 		default:
@@ -129,27 +131,28 @@ func (r *run) forward(event engine.Event) error {
 			r.commands = append(r.commands, command)
 		}
 	}
-	for task := range r.following.All() {
-		l := r.edit(task)
-		l.follow(before, event, step)
+	for task := range r.awaitingItem.All() {
+		l := r.mutableLoop(task)
+		l.trackItem(before, event, step)
 		if l.Item == nil {
-			r.following = r.following.Delete(task)
+			r.awaitingItem = r.awaitingItem.Delete(task)
 		}
 	}
 	return nil
 }
 
-// await gives one of a loop's waits its key, and tells the host of it.
+// await assigns a key to one of a loop's waits and opens it, with the command and the row that
+// announce it.
 func (r *run) await(l *loop, wait *engine.Wait) *engine.Wait {
 	r.lastKey++
 	wait.Key = r.lastKey
 	wait.Owner = l.task.Owner
 	wait.ElementID = l.task.ElementID
 	wait.Lane = l.task.Lane
-	r.hold(l, wait)
+	r.addWait(l, wait)
 	r.commands = append(r.commands, engine.Command{Wait: wait})
 	if wait.Kind != engine.WaitIncident {
-		r.record(l, engine.CommandDispatched, extension.Dispatched(wait).Attrs)
+		r.record(l, engine.CommandDispatched, extension.DispatchedRow(wait).Attrs)
 	}
 	return wait
 }
@@ -159,24 +162,26 @@ func (r *run) record(l *loop, rowType string, attrs engine.Attrs) {
 	r.rows = append(r.rows, engine.Row{Kind: engine.Derived, Type: rowType, ElementID: l.task.ElementID, Attrs: attrs.WithInt(agent.InLoop, int64(l.Task))})
 }
 
-// close withdraws what a loop still waits for, and records its end.
-func (r *run) close(l *loop, outcome engine.Attrs) {
+// removeLoop withdraws a loop's waits, removes the loop, and records its end.
+func (r *run) removeLoop(l *loop, outcome engine.Attrs) {
 	for _, wait := range l.waits() {
-		r.release(wait)
+		r.removeWait(wait)
 		r.commands = append(r.commands, engine.Command{Wait: wait, Withdrawn: true})
 	}
-	delete(r.own, l.Task)
-	r.loops, r.following = r.loops.Delete(l.Task), r.following.Delete(l.Task)
+	delete(r.copies, l.Task)
+	r.loops = r.loops.Delete(l.Task)
+	r.awaitingItem = r.awaitingItem.Delete(l.Task)
 	r.record(l, agent.Ended, append(outcome, l.Used.attrs()...))
 }
 
-// end answers the task's wait.
-func (r *run) end(l *loop, answer engine.Event, outcome engine.Attrs) error {
-	r.close(l, outcome)
+// endLoop removes a loop, and ends its task's hidden wait with the event answer.
+func (r *run) endLoop(l *loop, answer engine.Event, outcome engine.Attrs) error {
+	r.removeLoop(l, outcome)
 	return r.forward(answer)
 }
 
+// fail ends a loop, and fails its task with an error that the workflow can catch.
 func (r *run) fail(l *loop, code, format string, args ...any) error {
 	failure := engine.Failure{Code: code, Message: fmt.Sprintf(format, args...)}
-	return r.end(l, engine.Fail(l.task, failure), engine.Attrs{}.WithString("code", code))
+	return r.endLoop(l, engine.Fail(l.task, failure), engine.Attrs{}.WithString("code", code))
 }

@@ -12,63 +12,70 @@ import (
 
 const snapshotFormat = 1
 
-// state is the workflow's, with the loops that are under way. An event touches only the loops that it concerns.
+// state is the wrapped workflow's state with the running loops. An event touches only the loops
+// that it concerns.
 type state struct {
 	engine.State
 	lastKey engine.Key
-	// loops are by the key of their task's wait.
+	// loops holds the running loops, by the key of their task's wait.
 	loops keymap.Map[engine.Key, *loop]
 
-	// The rest follows from the above: see [state.reindex].
-	waits     engine.Waits
-	owners    keymap.Map[engine.Key, engine.Key] // from each of the loops' waits to its task
-	following keymap.Map[engine.Key, struct{}]   // the tasks whose loops wait for an item of the case
+	// waits and the fields below are derived from those above: see [state.reindex].
+	waits        engine.Waits
+	owners       keymap.Map[engine.Key, engine.Key] // from each of the loops' waits to its task
+	awaitingItem keymap.Map[engine.Key, struct{}]   // the tasks whose loops wait for an item of the case
 }
 
-// loop is one visit of an agent:run task. Its slices are shared between states: replace them, never write to them.
+// loop is one execution of an agent:run task. States share its slices, so replace them and never
+// write to them.
 type loop struct {
 	Task engine.Key `json:"task"`
 	// Step is what the loop waits for, unless that is an Item of the case.
 	Step  *engine.Wait `json:"step,omitempty"`
-	Item  *item        `json:"item,omitempty"`
+	Item  *startedItem `json:"item,omitempty"`
 	Timer *engine.Wait `json:"timer,omitempty"`
 
 	Turns []agent.Turn `json:"turns,omitempty"`
-	// Done counts the last turn's calls that have their result. Approved is about the next one.
-	Done     int   `json:"done,omitempty"`
+	// Done counts the last turn's calls that have a result.
+	Done int `json:"done,omitempty"`
+	// Approved is true if a person has approved the next call.
 	Approved bool  `json:"approved,omitempty"`
 	Used     usage `json:"used"`
-	// Roomy means that a reply was cut off, and replies have had twice the room since.
-	Roomy bool `json:"roomy,omitempty"`
+	// ReplyLimitDoubled is true once a reply has been cut off. Later replies may be twice as long.
+	ReplyLimitDoubled bool `json:"roomy,omitempty"`
 
 	task *engine.Wait
 	spec *agent.Spec // nil if the task names none that is known
 }
 
+// waits returns the loop's open waits.
 func (l *loop) waits() []*engine.Wait {
 	return slices.DeleteFunc([]*engine.Wait{l.Step, l.Timer}, func(wait *engine.Wait) bool { return wait == nil })
 }
 
-// reindex shows each loop's waits in place of its task's.
+// reindex rebuilds the derived fields: it takes the workflow's waits, and replaces each task's wait
+// with those of its loop.
 func (s *state) reindex() {
 	*s = state{State: s.State, lastKey: s.lastKey, loops: s.loops, waits: s.State.Waits()}
 	for task, l := range s.loops.All() {
 		s.waits = s.waits.Without(l.task)
 		for _, wait := range l.waits() {
-			s.hold(l, wait)
+			s.addWait(l, wait)
 		}
 		if l.Item != nil {
-			s.following = s.following.Set(task, struct{}{})
+			s.awaitingItem = s.awaitingItem.Set(task, struct{}{})
 		}
 	}
 }
 
-func (s *state) hold(l *loop, wait *engine.Wait) {
-	s.waits, s.owners = s.waits.With(wait), s.owners.Set(wait.Key, l.Task)
+func (s *state) addWait(l *loop, wait *engine.Wait) {
+	s.waits = s.waits.With(wait)
+	s.owners = s.owners.Set(wait.Key, l.Task)
 }
 
-func (s *state) release(wait *engine.Wait) {
-	s.waits, s.owners = s.waits.Without(wait), s.owners.Delete(wait.Key)
+func (s *state) removeWait(wait *engine.Wait) {
+	s.waits = s.waits.Without(wait)
+	s.owners = s.owners.Delete(wait.Key)
 }
 
 func (s *state) Waits() engine.Waits { return s.waits }
@@ -85,11 +92,11 @@ func (s *state) WhyUnavailable(id string) string {
 func (s *state) Conversation(key engine.Key) *agent.Conversation {
 	task, _ := s.owners.Get(key)
 	l, found := s.loops.Get(task)
-	if !found || l.Step == nil || l.Step.Key != key || !l.asking() {
+	if !found || l.Step == nil || l.Step.Key != key || !l.awaitsModel() {
 		return nil
 	}
 	return &agent.Conversation{Spec: l.spec, Input: l.input(), Turns: slices.Clip(l.Turns), Number: l.Used.Turns + 1,
-		MaxTokens: l.replyTokens(), Grants: l.grants(s.State)}
+		MaxTokens: l.maxReplyTokens(), Grants: l.grants(s.State)}
 }
 
 type snapshot struct {
@@ -134,7 +141,7 @@ func (m *Machine) Restore(data []byte) (engine.State, error) {
 		}
 		l.spec = m.Specs[specID(l.task)]
 		if l.Step != nil && l.Step.Kind == engine.WaitCheckpoint {
-			l.Step.Activity = l.approval()
+			l.Step.Activity = l.approvalCheckpoint()
 		}
 		s.loops = s.loops.Set(l.Task, l)
 	}

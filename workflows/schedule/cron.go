@@ -10,12 +10,14 @@ import (
 	"github.com/robfig/cron/v3"
 )
 
+// cronPattern matches text that has the shape of a cron expression.
 var cronPattern = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`^([\d*][\d*,/-]*\s+){2}(\S+\s+){2,4}\S+$`)
 })
 
-// nextOfCron reads five fields, or six with the seconds first, in UTC. It refuses
-// what Quartz and Spring, which modelling tools write for, take in different ways.
+// nextOfCron returns the next firing of a cron expression in UTC. It has five fields, or six with
+// the seconds first. It rejects forms that Quartz and Spring, the dialects of modelling tools,
+// interpret differently.
 func nextOfCron(text string, now time.Time) (next Firing, err error) {
 	fields := strings.Fields(text)
 	anyDay := func(field string) bool { return field == "*" || field == "?" }
@@ -36,6 +38,6 @@ func nextOfCron(text string, now time.Time) (next Firing, err error) {
 		return next, fmt.Errorf("%.60q names no day in the next five years", text)
 	}
 	next.Repeat = text
-	next.Due, err = bounded(next.Due)
+	next.Due, err = checkYear(next.Due)
 	return next, err
 }

@@ -1,5 +1,5 @@
 // Package section finds the sections of a Markdown text by the anchors that links to them use.
-// It never changes the text.
+// Start with [Find]. It must never do I/O, and returns parts of the text without rewriting them.
 //
 // This package is not part of the promised API.
 package section
@@ -11,7 +11,7 @@ import (
 	"unicode"
 )
 
-// Section is a heading with all that stands under it, deeper headings included.
+// Section is a heading and everything under it, including deeper headings.
 type Section struct {
 	Title, Anchor string
 	Level         int
@@ -20,10 +20,11 @@ type Section struct {
 	Text, Body string
 }
 
-// Lines yields each line with its end, and whether it is prose: outside front matter and fenced code.
+// Lines yields each line, including its line ending, and whether it is prose: outside front matter
+// and fenced code.
 func Lines(text string) iter.Seq2[string, bool] {
 	return func(yield func(string, bool) bool) {
-		matter := FrontMatter(text)
+		frontMatter := FrontMatter(text)
 		fence := ""
 		for line := range strings.Lines(text) {
 			body := strings.TrimSpace(line)
@@ -33,8 +34,8 @@ func Lines(text string) iter.Seq2[string, bool] {
 				marks = body[:len(body)-len(strings.TrimLeft(body, "~"))]
 			}
 			switch {
-			case matter != "":
-				matter = matter[len(line):]
+			case frontMatter != "":
+				frontMatter = frontMatter[len(line):]
 			case fence != "":
 				if marks == body && strings.HasPrefix(marks, fence) {
 					fence = ""
@@ -51,7 +52,8 @@ func Lines(text string) iter.Seq2[string, bool] {
 	}
 }
 
-// FrontMatter returns the block between two lines of dashes that a text starts with, if any.
+// FrontMatter returns the block between two "---" lines at the start of a text, including those
+// lines, or "".
 func FrontMatter(text string) string {
 	length := 0
 	for line := range strings.Lines(text) {
@@ -60,7 +62,8 @@ func FrontMatter(text string) string {
 		length += len(line)
 		if isFirst && !isDashes {
 			break
-		} else if isDashes && !isFirst {
+		}
+		if isDashes && !isFirst {
 			return text[:length]
 		}
 	}
@@ -69,13 +72,14 @@ func FrontMatter(text string) string {
 
 // All lists a text's sections in order. A repeated anchor gets -1, -2 and so on, as on GitHub.
 func All(text string) []Section {
-	type opened struct{ index, start, body int }
+	type openSection struct{ index, start, body int }
 	var all []Section
-	var open []opened
+	var open []openSection
 	offset := 0
-	number := 0
+	lineNumber := 0
 	seen := map[string]int{}
-	closeFrom := func(level int) {
+	// closeSections ends the open sections of this level and deeper at the current offset.
+	closeSections := func(level int) {
 		for ; len(open) > 0 && all[open[len(open)-1].index].Level >= level; open = open[:len(open)-1] {
 			last := open[len(open)-1]
 			all[last.index].Text = strings.TrimSpace(text[last.start:offset])
@@ -83,24 +87,25 @@ func All(text string) []Section {
 		}
 	}
 	for line, prose := range Lines(text) {
-		number++
-		if level, title := heading(line); prose && level > 0 {
-			closeFrom(level)
+		lineNumber++
+		if level, title := parseHeading(line); prose && level > 0 {
+			closeSections(level)
 			anchor := Anchor(title)
 			seen[anchor]++
 			if seen[anchor] > 1 {
 				anchor += "-" + strconv.Itoa(seen[anchor]-1)
 			}
-			open = append(open, opened{len(all), offset, offset + len(line)})
-			all = append(all, Section{Title: title, Anchor: anchor, Level: level, Line: number})
+			open = append(open, openSection{index: len(all), start: offset, body: offset + len(line)})
+			all = append(all, Section{Title: title, Anchor: anchor, Level: level, Line: lineNumber})
 		}
 		offset += len(line)
 	}
-	closeFrom(1)
+	closeSections(1)
 	return all
 }
 
-func heading(line string) (level int, title string) {
+// parseHeading returns the level and the title of a "#" heading, or level 0 for any other line.
+func parseHeading(line string) (level int, title string) {
 	marked := strings.TrimLeft(line, " ")
 	title = strings.TrimLeft(marked, "#")
 	level = len(marked) - len(title)
@@ -113,7 +118,7 @@ func heading(line string) (level int, title string) {
 	return level, strings.TrimSpace(title)
 }
 
-// Anchor is a title in lower case, with dashes for spaces and no punctuation.
+// Anchor returns a title in lower case, with dashes for spaces and without punctuation.
 func Anchor(title string) string {
 	return strings.Map(func(r rune) rune {
 		switch {
@@ -126,17 +131,17 @@ func Anchor(title string) string {
 	}, title)
 }
 
-// Find returns the section of that anchor or title. Tools differ on the dashes
-// that "A & B" leaves, so failing an exact match, a run of them counts as one.
+// Find returns the section with that anchor or title. Tools differ on how many dashes "A & B" gets,
+// so if there is no exact match, a run of dashes counts as one.
 func Find(text, name string) (Section, bool) {
 	all := All(text)
 	anchor := Anchor(name)
-	loose := func(anchor string) string {
+	collapseDashes := func(anchor string) string {
 		return strings.Join(strings.FieldsFunc(anchor, func(r rune) bool { return r == '-' }), "-")
 	}
-	for _, form := range []func(string) string{strings.Clone, loose} {
+	for _, normalize := range []func(string) string{strings.Clone, collapseDashes} {
 		for _, section := range all {
-			if anchor != "" && form(section.Anchor) == form(anchor) {
+			if anchor != "" && normalize(section.Anchor) == normalize(anchor) {
 				return section, true
 			}
 		}
