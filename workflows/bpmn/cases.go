@@ -7,13 +7,13 @@ import (
 
 	"github.com/lockstep/lockstep/workflows/engine"
 	"github.com/lockstep/lockstep/workflows/extension"
-	"github.com/lockstep/lockstep/workflows/guest"
+	"github.com/lockstep/lockstep/workflows/subworkflow"
 )
 
 // caseCall is the behaviour of a call activity that runs a CMMN case. The calling token holds the
 // case's waits.
 type caseCall struct {
-	workflow *guest.Workflow
+	workflow *subworkflow.Workflow
 	isolated bool // the case sees only the call's input mappings
 }
 
@@ -49,7 +49,7 @@ func (c caseCall) enter(r *run, t *token) {
 	change, _ := r.builtins.get(engine.Change)
 	rowCount := len(r.rows)
 	r.recordTransition(t, engine.StateActive, nil)
-	callee, err := guest.Start(c.workflow, inherited, attrsOf(t.variables), guest.Builtins{NotesFolder: folder, Change: change}, r.event, caseCaller{r, t})
+	callee, err := subworkflow.Start(c.workflow, inherited, attrsOf(t.variables), subworkflow.Builtins{NotesFolder: folder, Change: change}, r.event, caseCaller{r, t})
 	if err != nil {
 		r.rows = r.rows[:rowCount]
 		r.raise(t, &incident{codeMissingInput, fmt.Sprintf("The called case cannot start: %v. Set it, or map it in the call.", err)})
@@ -115,7 +115,7 @@ func (s *state) whyUnavailableInCases(id string) string {
 	return ""
 }
 
-// caseCaller implements [guest.Caller] for the token that called a case.
+// caseCaller implements [subworkflow.Caller] for the token that called a case.
 type caseCaller struct {
 	run   *run
 	token *token
@@ -152,6 +152,6 @@ func (r *restorer) restoreCallee(t *token, saved savedToken) {
 		return
 	}
 	var err error
-	t.callee, err = guest.Restore(call.workflow, saved.Callee)
+	t.callee, err = subworkflow.Restore(call.workflow, saved.Callee)
 	r.err = cmp.Or(r.err, err)
 }

@@ -6,7 +6,7 @@ import (
 
 	"github.com/lockstep/lockstep/workflows/engine"
 	"github.com/lockstep/lockstep/workflows/extension"
-	"github.com/lockstep/lockstep/workflows/guest"
+	"github.com/lockstep/lockstep/workflows/subworkflow"
 	"github.com/lockstep/lockstep/workflows/xmldoc"
 )
 
@@ -18,7 +18,7 @@ type Library interface {
 	Workflow(id string) (file string, root *xmldoc.Element, problems []engine.Problem)
 	// Case compiles a CMMN case. It returns no workflow and no problem if there is no case with
 	// that id.
-	Case(id string) (*guest.Workflow, []engine.Problem)
+	Case(id string) (*subworkflow.Workflow, []engine.Problem)
 	// DecisionFiles returns the DMN files, by name.
 	DecisionFiles() map[string][]byte
 }

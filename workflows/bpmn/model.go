@@ -7,7 +7,7 @@ import (
 	"github.com/lockstep/lockstep/workflows/engine"
 	"github.com/lockstep/lockstep/workflows/extension"
 	"github.com/lockstep/lockstep/workflows/feel"
-	"github.com/lockstep/lockstep/workflows/guest"
+	"github.com/lockstep/lockstep/workflows/subworkflow"
 	"github.com/lockstep/lockstep/workflows/xmldoc"
 )
 
@@ -25,11 +25,11 @@ type Process struct {
 	flows        map[string]*flow
 	declared     engine.Definition // its declarations, without those of other processes
 	usage        extension.Usage
-	callees      []*Process        // the processes that it calls
-	cases        []*guest.Workflow // the CMMN cases that it calls
-	partners     []*Process        // the pools that its messages start
-	reachable    []*Process        // itself, then every process that it calls or starts, directly or not
-	pools        []*Process        // every process in its file
+	callees      []*Process              // the processes that it calls
+	cases        []*subworkflow.Workflow // the CMMN cases that it calls
+	partners     []*Process              // the pools that its messages start
+	reachable    []*Process              // itself, then every process that it calls or starts, directly or not
+	pools        []*Process              // every process in its file
 	// messageSources maps the id of a message flow's target to the ids of its sources.
 	messageSources map[string][]string
 }

@@ -3,8 +3,8 @@ package bpmn
 import (
 	"github.com/lockstep/lockstep/workflows/engine"
 	"github.com/lockstep/lockstep/workflows/feel"
-	"github.com/lockstep/lockstep/workflows/guest"
 	"github.com/lockstep/lockstep/workflows/keymap"
+	"github.com/lockstep/lockstep/workflows/subworkflow"
 )
 
 // rootKey is the key of the process's own token.
@@ -31,7 +31,7 @@ type token struct {
 	phase  phase
 	queued bool // it is on the run's agenda
 	waits  []tokenWait
-	callee *guest.Run // the case that it has called
+	callee *subworkflow.Run // the case that it has called
 
 	// startEvent is the event that triggered a scope, and payload holds the variables that came with
 	// it. At a gateway, payload is the answer to the preceding checkpoint.

@@ -5,13 +5,13 @@ import (
 	"fmt"
 
 	"github.com/lockstep/lockstep/workflows/engine"
-	"github.com/lockstep/lockstep/workflows/guest"
+	"github.com/lockstep/lockstep/workflows/subworkflow"
 )
 
 // callTask runs a process or a case.
 type callTask struct {
 	taskMappings
-	workflow *guest.Workflow
+	workflow *subworkflow.Workflow
 	blocking bool
 }
 
@@ -31,8 +31,8 @@ func (t callTask) start(r *run, in *instance) {
 	if !t.blocking && !in.Detached {
 		holder = r.newDetachedInstance(in.node)
 	}
-	builtins := guest.Builtins{NotesFolder: r.builtins.get(engine.NotesFolder), Change: r.builtins.get(engine.Change)}
-	holder.callee, err = guest.Start(t.workflow, engine.AttrsOf(r.Variables()), mapped, builtins, r.event, workflowCaller{r, holder})
+	builtins := subworkflow.Builtins{NotesFolder: r.builtins.get(engine.NotesFolder), Change: r.builtins.get(engine.Change)}
+	holder.callee, err = subworkflow.Start(t.workflow, engine.AttrsOf(r.Variables()), mapped, builtins, r.event, workflowCaller{r, holder})
 	if err != nil {
 		if holder != in {
 			r.endInstance(holder, exit)
@@ -89,7 +89,7 @@ func (r *run) endCallIfDone(in *instance) {
 	}
 }
 
-// workflowCaller implements [guest.Caller] for the instance that called a workflow.
+// workflowCaller implements [subworkflow.Caller] for the instance that called a workflow.
 type workflowCaller struct {
 	run *run
 	in  *instance

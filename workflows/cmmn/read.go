@@ -10,7 +10,7 @@ import (
 	"github.com/lockstep/lockstep/internal/near"
 	"github.com/lockstep/lockstep/workflows/engine"
 	"github.com/lockstep/lockstep/workflows/extension"
-	"github.com/lockstep/lockstep/workflows/guest"
+	"github.com/lockstep/lockstep/workflows/subworkflow"
 	"github.com/lockstep/lockstep/workflows/xmldoc"
 )
 
@@ -35,9 +35,9 @@ type Library interface {
 	DecisionFiles() map[string][]byte
 	// Case compiles a case to call. It returns no workflow and no problem if there is none with
 	// that id.
-	Case(id string) (*guest.Workflow, []engine.Problem)
+	Case(id string) (*subworkflow.Workflow, []engine.Problem)
 	// Process is like Case, for a BPMN process.
-	Process(id string) (*guest.Workflow, []engine.Problem)
+	Process(id string) (*subworkflow.Workflow, []engine.Problem)
 }
 
 // IsModel reports whether an element is the root of a CMMN file.
@@ -63,7 +63,7 @@ type reader struct {
 	byID          map[string]*xmldoc.Element
 	model         *Case
 	fileItems     map[*xmldoc.Element]*fileItem
-	callees       []*guest.Workflow
+	callees       []*subworkflow.Workflow
 	parts         []*onPart
 	conditions    []*condition
 	discretionary map[discretionaryKey]*node

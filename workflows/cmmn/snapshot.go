@@ -9,7 +9,7 @@ import (
 
 	"github.com/lockstep/lockstep/workflows/engine"
 	"github.com/lockstep/lockstep/workflows/feel"
-	"github.com/lockstep/lockstep/workflows/guest"
+	"github.com/lockstep/lockstep/workflows/subworkflow"
 )
 
 // snapshotFormat is the version of a saved case.
@@ -123,7 +123,7 @@ func (s *state) restoreInstance(entry savedInstance) (err error) {
 	in := &instance{instanceData: entry.instanceData, node: s.model.nodes[entry.Node],
 		marks: tableOf(entry.Marks), slots: tableOf(entry.Slots), fired: tableOf(entry.Fired)}
 	if call, calls := in.node.behaviour.(callTask); calls && entry.Callee != nil {
-		in.callee, err = guest.Restore(call.workflow, entry.Callee)
+		in.callee, err = subworkflow.Restore(call.workflow, entry.Callee)
 		if err != nil {
 			return err
 		}

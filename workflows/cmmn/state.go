@@ -7,7 +7,7 @@ import (
 
 	"github.com/lockstep/lockstep/workflows/engine"
 	"github.com/lockstep/lockstep/workflows/feel"
-	"github.com/lockstep/lockstep/workflows/guest"
+	"github.com/lockstep/lockstep/workflows/subworkflow"
 )
 
 // rootKey is the key of the case plan model's instance.
@@ -35,7 +35,7 @@ type state struct {
 type instance struct {
 	instanceData
 	node    *node
-	callee  *guest.Run             // the workflow that it has called
+	callee  *subworkflow.Run       // the workflow that it has called
 	watches table[watch, struct{}] // the entries of state.watches that belong to it
 	marks   table[intKey, mark]    // by on-part
 

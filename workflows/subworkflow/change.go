@@ -1,4 +1,4 @@
-package guest
+package subworkflow
 
 import (
 	"github.com/lockstep/lockstep/workflows/engine"

@@ -1,4 +1,4 @@
-package guest
+package subworkflow
 
 import (
 	"encoding/json"

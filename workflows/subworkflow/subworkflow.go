@@ -1,4 +1,4 @@
-// Package guest runs one workflow inside another, even if one is BPMN and the other CMMN.
+// Package subworkflow runs one workflow inside another, even if one is BPMN and the other CMMN.
 //
 // The called workflow keeps its own machine and state. Each of its waits is added to the caller's
 // waits under a key of the caller's, so a host sees a single case. Its rows are marked with its id.
@@ -7,7 +7,7 @@
 // A [Run] is immutable. Like the machines, it must never do I/O or read a clock.
 //
 // This package is not part of the promised API.
-package guest
+package subworkflow
 
 import (
 	"fmt"

@@ -11,7 +11,7 @@ import (
 	"github.com/lockstep/lockstep/workflows/cmmn"
 	"github.com/lockstep/lockstep/workflows/engine"
 	"github.com/lockstep/lockstep/workflows/extension"
-	"github.com/lockstep/lockstep/workflows/guest"
+	"github.com/lockstep/lockstep/workflows/subworkflow"
 	"github.com/lockstep/lockstep/workflows/xmldoc"
 )
 
@@ -51,13 +51,13 @@ func compileCases(bundle Bundle, root *xmldoc.Element) (compiled []*Workflow, pr
 // linker compiles the workflows that a case calls, and the cases that a process calls.
 type linker struct {
 	parsedBundle
-	compiled map[string]*guest.Workflow // by notation and id
-	reading  []string                   // the ids of the cases being read, outermost first
-	linked   int                        // the number of workflows compiled so far
+	compiled map[string]*subworkflow.Workflow // by notation and id
+	reading  []string                         // the ids of the cases being read, outermost first
+	linked   int                              // the number of workflows compiled so far
 }
 
 func newLinker(bundle Bundle, root *xmldoc.Element) *linker {
-	return &linker{parsedBundle: parsedBundle{bundle, map[string]parsedFile{bundle.Main: {root: root}}}, compiled: map[string]*guest.Workflow{}}
+	return &linker{parsedBundle: parsedBundle{bundle, map[string]parsedFile{bundle.Main: {root: root}}}, compiled: map[string]*subworkflow.Workflow{}}
 }
 
 // readCase compiles a case, and tracks it meanwhile so that a recursive call is detected.
@@ -69,8 +69,8 @@ func (l *linker) readCase(file string, root, element *xmldoc.Element) *cmmn.Case
 
 // Case compiles the bundle's case with that id. It returns no workflow and no problem if there is
 // no such case.
-func (l *linker) Case(id string) (*guest.Workflow, []engine.Problem) {
-	return l.link("case", id, func(file string, root *xmldoc.Element) (*guest.Workflow, Problems) {
+func (l *linker) Case(id string) (*subworkflow.Workflow, []engine.Problem) {
+	return l.link("case", id, func(file string, root *xmldoc.Element) (*subworkflow.Workflow, Problems) {
 		element := findCase(root, id)
 		if element == nil {
 			return nil, nil
@@ -80,17 +80,17 @@ func (l *linker) Case(id string) (*guest.Workflow, []engine.Problem) {
 				"The case %s calls itself, by way of %s. Use a repetition rule instead.", id, strings.Join(l.reading[i:], ", ")))
 		}
 		c := l.readCase(file, root, element)
-		return &guest.Workflow{Definition: c.Definition, Machine: c}, c.Problems
+		return &subworkflow.Workflow{Definition: c.Definition, Machine: c}, c.Problems
 	})
 }
 
 // Process is like [linker.Case], for a process.
-func (l *linker) Process(id string) (*guest.Workflow, []engine.Problem) {
-	return l.link("process", id, func(file string, root *xmldoc.Element) (*guest.Workflow, Problems) {
+func (l *linker) Process(id string) (*subworkflow.Workflow, []engine.Problem) {
+	return l.link("process", id, func(file string, root *xmldoc.Element) (*subworkflow.Workflow, Problems) {
 		if slices.Contains(bpmn.ProcessIDs(root), id) {
 			for _, p := range bpmn.Read(file, root, l) {
 				if p.Definition.ID == id {
-					return &guest.Workflow{Definition: p.Definition, Machine: p}, p.Problems
+					return &subworkflow.Workflow{Definition: p.Definition, Machine: p}, p.Problems
 				}
 			}
 		}
@@ -100,7 +100,7 @@ func (l *linker) Process(id string) (*guest.Workflow, []engine.Problem) {
 
 // link compiles a workflow from the first file that defines it, and caches it. A failure is not
 // cached, because it may depend on the caller, as a recursive call does.
-func (l *linker) link(notation, id string, compile func(string, *xmldoc.Element) (*guest.Workflow, Problems)) (*guest.Workflow, []engine.Problem) {
+func (l *linker) link(notation, id string, compile func(string, *xmldoc.Element) (*subworkflow.Workflow, Problems)) (*subworkflow.Workflow, []engine.Problem) {
 	if workflow := l.compiled[notation+" "+id]; workflow != nil {
 		return workflow, nil
 	}
