@@ -1,11 +1,8 @@
 package enforcement
 
 import (
-	"bytes"
 	"crypto/hmac"
 	"encoding/base64"
-	"encoding/hex"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strconv"
@@ -129,44 +126,4 @@ func (c *Case) RequireOpen() error {
 		return SessionEnded.Refuse("Session %s is %s. Call start_session for new work.", c.Start.Session, c.State.Status())
 	}
 	return nil
-}
-
-const sealFormat = 1
-
-type seal struct {
-	Format int      `json:"format"`
-	MACs   []string `json:"macs"`
-	Seal   string   `json:"seal"`
-}
-
-// Seal returns the content of a seal file that admits each of the snapshots. A
-// host writes it before a new snapshot, with the old one too, so that no crash
-// leaves the two files at odds.
-func Seal(keys *trace.Keys, session string, snapshots ...[]byte) []byte {
-	var macs []string
-	for _, snapshot := range snapshots {
-		macs = append(macs, snapshotMAC(keys, session, snapshot))
-	}
-	return sealOver(keys, session, macs)
-}
-
-// Sealed tells whether a seal file is ours to the byte, and admits the snapshot. An empty snapshot needs only the first.
-func Sealed(keys *trace.Keys, session string, file, snapshot []byte) bool {
-	var s seal
-	if json.Unmarshal(file, &s) != nil || !hmac.Equal(file, sealOver(keys, session, s.MACs)) {
-		return false
-	}
-	mac := []byte(snapshotMAC(keys, session, snapshot))
-	return len(snapshot) == 0 || slices.ContainsFunc(s.MACs, func(listed string) bool { return hmac.Equal([]byte(listed), mac) })
-}
-
-func snapshotMAC(keys *trace.Keys, session string, snapshot []byte) string {
-	return hex.EncodeToString(keys.MAC(trace.ForSeal, []byte("snapshot"), []byte(session), snapshot))
-}
-
-func sealOver(keys *trace.Keys, session string, macs []string) []byte {
-	mac := keys.MAC(trace.ForSeal, []byte("list"), []byte(session), []byte(strings.Join(macs, " ")))
-	var file bytes.Buffer
-	_ = json.NewEncoder(&file).Encode(seal{sealFormat, macs, hex.EncodeToString(mac)}) // strings always encode
-	return file.Bytes()
 }

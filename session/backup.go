@@ -13,6 +13,7 @@ import (
 
 	"github.com/lockstep/lockstep/session/backup/archive"
 	"github.com/lockstep/lockstep/session/host"
+	"github.com/lockstep/lockstep/session/hoststate"
 	"github.com/lockstep/lockstep/workflows"
 )
 
@@ -94,7 +95,7 @@ func (s *Service) archived(ctx context.Context, index string) (*archive.Session,
 		}
 		return err
 	})
-	return session, locked.Case().Workflow, err
+	return session, hoststate.Case(locked).Workflow, err
 }
 
 // steadyItems reads the items until they stand still, or a few times, since one may name another that was added meanwhile.

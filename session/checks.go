@@ -11,6 +11,7 @@ import (
 
 	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/session/evidence"
+	"github.com/lockstep/lockstep/session/hoststate"
 	"github.com/lockstep/lockstep/trace"
 	"github.com/lockstep/lockstep/workflows/engine"
 )
@@ -161,7 +162,7 @@ func (s *Service) withdrawn(ctx context.Context, j *job) bool {
 		return false
 	}
 	defer locked.Release()
-	return !isOpen(locked.Case(), j.activity)
+	return !isOpen(hoststate.Case(locked), j.activity)
 }
 
 // isOpen tells whether a visit of an activity or, for 0, the session still waits.

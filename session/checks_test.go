@@ -14,6 +14,7 @@ import (
 	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/enforcement/workspace"
 	"github.com/lockstep/lockstep/session/host"
+	"github.com/lockstep/lockstep/session/hoststate"
 	"github.com/lockstep/lockstep/trace"
 	"github.com/lockstep/lockstep/workflows/engine"
 )
@@ -29,7 +30,7 @@ func (h *racingHost) Lock(ctx context.Context, index string) (host.Locked, error
 	if err != nil {
 		return nil, err
 	}
-	snapshot, err := locked.Case().Snapshot()
+	snapshot, err := hoststate.Case(locked).Snapshot()
 	return racingLock{locked, h, snapshot}, err
 }
 
@@ -44,11 +45,11 @@ func (l racingLock) Commit(rows []trace.StoredRow, durable bool) error {
 	if !endsActivity || l.host.losses.Add(-1) < 0 {
 		return l.Locked.Commit(rows, durable)
 	}
-	restored, err := enforcement.Restore(l.Case().Workflow, l.snapshot)
+	restored, err := enforcement.Restore(hoststate.Case(l).Workflow, l.snapshot)
 	if err != nil {
 		return err
 	}
-	*l.Case() = *restored
+	*hoststate.Case(l) = *restored
 	return host.ErrMoved
 }
 

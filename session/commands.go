@@ -12,7 +12,7 @@ import (
 	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/session/connector"
 	"github.com/lockstep/lockstep/session/evidence"
-	"github.com/lockstep/lockstep/session/host"
+	"github.com/lockstep/lockstep/session/hoststate"
 	"github.com/lockstep/lockstep/trace"
 	"github.com/lockstep/lockstep/workflows/agent"
 	"github.com/lockstep/lockstep/workflows/engine"
@@ -42,7 +42,7 @@ type command struct {
 var errNotOwed = errors.New("the command is no longer to be carried out")
 
 func owed(c *enforcement.Case, key engine.Key) bool {
-	return slices.Contains(host.BacklogOf(c).Commands, key)
+	return slices.Contains(hoststate.Wrap(c).Backlog().Commands, key)
 }
 
 // CarryOut implements [host.Worker].

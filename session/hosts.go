@@ -11,6 +11,7 @@ import (
 	"github.com/lockstep/lockstep/session/home"
 	"github.com/lockstep/lockstep/session/host"
 	"github.com/lockstep/lockstep/session/host/local"
+	"github.com/lockstep/lockstep/session/hoststate"
 )
 
 // Host is where a team's servers keep their sessions. The packages dbos and raft each make one.
@@ -23,18 +24,22 @@ func (s *Service) openHost(ctx context.Context) (err error) {
 	case options.Host == nil:
 		s.keys, err = s.home.Keys(ctx)
 		if err == nil {
-			s.host = local.New(s.home, s.keys, options.Now)
+			s.host = local.New(s.home, s.hostSetting())
 		}
 	default:
 		s.keys, err = home.ParseKey(options.Key)
 		if err == nil {
-			s.host, err = options.Host(ctx, host.Setting{Keys: s.keys, Now: options.Now, Log: slog.Default()})
+			s.host, err = options.Host(ctx, s.hostSetting())
 		}
 	}
 	if _, passes := errors.AsType[host.Unavailable](err); passes {
 		return RefusalOf(err)
 	}
 	return err
+}
+
+func (s *Service) hostSetting() host.Setting {
+	return host.Setting{Keys: s.keys, States: hoststate.Factory{}, Now: s.options.Now, Log: slog.Default()}
 }
 
 // Ready returns nil if calls can be served now, and otherwise a refusal that says why not.

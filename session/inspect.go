@@ -8,6 +8,7 @@ import (
 
 	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/session/host"
+	"github.com/lockstep/lockstep/session/hoststate"
 	"github.com/lockstep/lockstep/trace"
 	"github.com/lockstep/lockstep/workflows/engine"
 )
@@ -67,7 +68,7 @@ func (s *Service) summarise(ctx context.Context, caller Caller, index string) (S
 		return Summary{Session: index, Status: Damaged, Problem: refusal.Error()}, caller.Role != Agent && refusal.Code != enforcement.NotFound.Name
 	}
 	defer locked.Release()
-	return summaryOf(locked.Case()), true
+	return summaryOf(hoststate.Case(locked)), true
 }
 
 func summaryOf(c *enforcement.Case) Summary {

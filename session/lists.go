@@ -9,6 +9,7 @@ import (
 
 	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/session/host"
+	"github.com/lockstep/lockstep/session/hoststate"
 	"github.com/lockstep/lockstep/workflows/engine"
 )
 
@@ -78,7 +79,7 @@ func (s Scoped) Inbox(ctx context.Context, filter Filter) (open []OpenCheckpoint
 	for _, entry := range page {
 		// A damaged session shows as such in the list of sessions, and must not hide the others' checkpoints.
 		if locked, err := s.service.lock(ctx, s.caller, entry.Index); err == nil {
-			open = append(open, s.openCheckpoints(locked.Case())...)
+			open = append(open, s.openCheckpoints(hoststate.Case(locked))...)
 			locked.Release()
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/session/evidence"
 	"github.com/lockstep/lockstep/session/host"
+	"github.com/lockstep/lockstep/session/hoststate"
 	"github.com/lockstep/lockstep/trace"
 	"github.com/lockstep/lockstep/workflows/engine"
 )
@@ -180,7 +181,7 @@ func (t *turn) lockAndLoad() (err error) {
 	}
 	t.locked, err = t.lock(t.ctx, t.req.Caller, t.req.Session)
 	if err == nil {
-		t.c, t.state, t.at = t.locked.Case(), t.locked.Case().State, trace.Instant(t.now())
+		t.c, t.state, t.at = hoststate.Case(t.locked), hoststate.Case(t.locked).State, trace.Instant(t.now())
 	}
 	return err
 }
@@ -208,7 +209,7 @@ func (s *Service) lockOnce(ctx context.Context, caller Caller, index string) (ho
 			locked.Release()
 		}
 	}()
-	if err := caller.maySee(locked.Case().Start); err != nil {
+	if err := caller.maySee(hoststate.Case(locked).Start); err != nil {
 		return nil, err
 	}
 	if err := s.fireTimers(locked); err != nil {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/session/host"
+	"github.com/lockstep/lockstep/session/hoststate"
 	"github.com/lockstep/lockstep/trace"
 	"github.com/lockstep/lockstep/workflows/engine"
 )
@@ -50,7 +51,7 @@ func (s *Service) retire(ctx context.Context, index string, before time.Time, dr
 		return false, err
 	}
 	defer locked.Release()
-	c := locked.Case()
+	c := hoststate.Case(locked)
 	closing := engine.Close()
 	old = c.Ended() && c.Updated.Before(before)
 	if !old || dryRun {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/enforcement"
+	"github.com/lockstep/lockstep/session/hoststate"
 	"github.com/lockstep/lockstep/workflows/engine"
 )
 
@@ -68,7 +69,7 @@ func (s *Service) stalled(ctx context.Context, req Request) bool {
 		return false
 	}
 	defer locked.Release()
-	c := locked.Case()
+	c := hoststate.Case(locked)
 	if c.Active() != nil && len(s.jobs.of(req.Session, completingKey)) > 0 {
 		return len(s.jobs.running(req.Session)) > 0
 	}

@@ -20,6 +20,9 @@ type Repaired = host.Repaired
 // Repair rebuilds a damaged session from the verified part of its record. It returns nil for a sound one.
 func (s *Service) Repair(ctx context.Context, index string) (*Repaired, error) {
 	repaired, err := s.host.Repair(ctx, index, repairer{ctx, s})
+	if reason, refused := errors.AsType[host.RepairRefused](err); refused {
+		return nil, enforcement.SealMismatch.Refuse("%v", reason)
+	}
 	if damage, hopeless := errors.AsType[host.Damage](err); hopeless {
 		return nil, enforcement.SealMismatch.Refuse("Session %s cannot be repaired: %v. Its trace tokens still resolve; start a new session.", index, damage)
 	} else if err != nil {

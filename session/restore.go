@@ -12,6 +12,7 @@ import (
 	"github.com/lockstep/lockstep/session/backup/archive"
 	"github.com/lockstep/lockstep/session/home"
 	"github.com/lockstep/lockstep/session/host"
+	"github.com/lockstep/lockstep/session/hoststate"
 	"github.com/lockstep/lockstep/trace"
 	"github.com/lockstep/lockstep/workflows"
 	"github.com/lockstep/lockstep/workflows/engine"
@@ -97,7 +98,7 @@ func (r *restoring) session(ctx context.Context, saved *archive.Session) error {
 		detail := fmt.Sprintf("Restored from a backup, with %d rows.", len(rows))
 		rows = append(rows, c.Append(actionRow("restore", detail, engine.Attrs{}.WithFlag("rows_lost", true)), r.now()))
 	}
-	if err := r.host.Create(ctx, c, rows); errors.Is(err, host.ErrExists) {
+	if err := r.host.Create(ctx, hoststate.Wrap(c), rows); errors.Is(err, host.ErrExists) {
 		r.noteTaken(ctx, start)
 		return nil
 	} else if err != nil {
@@ -136,7 +137,7 @@ func (r *restoring) fold(start trace.Start, rows []trace.StoredRow) (c *enforcem
 func (r *restoring) noteTaken(ctx context.Context, start trace.Start) {
 	if locked, err := r.host.Lock(ctx, start.Session); err == nil {
 		defer locked.Release()
-		if locked.Case().Start.Time.Equal(start.Time) {
+		if hoststate.Case(locked).Start.Time.Equal(start.Time) {
 			r.tally.Present++
 			return
 		}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/session/host"
+	"github.com/lockstep/lockstep/session/hoststate"
 	"github.com/lockstep/lockstep/trace"
 	"github.com/lockstep/lockstep/workflows/catalog"
 	"github.com/lockstep/lockstep/workflows/engine"
@@ -65,7 +66,7 @@ func (t *turn) start(index string, starting StartRequest) (reply Reply, indexTak
 		if starting.run {
 			t.runs.Store(index, true)
 		}
-		err = t.host.Create(t.ctx, t.c, rows)
+		err = t.host.Create(t.ctx, hoststate.Wrap(t.c), rows)
 		if err != nil && starting.run {
 			t.runs.Delete(index)
 		}
@@ -95,8 +96,8 @@ func (t *turn) prepare(index string, starting StartRequest) error {
 		if err != nil {
 			return err
 		}
-		if starting.Workspace == "" && t.req.From == nil && t.mayEnter(parent.Case().Start) {
-			folder = parent.Case().Start.Workspace
+		if starting.Workspace == "" && t.req.From == nil && t.mayEnter(hoststate.Case(parent).Start) {
+			folder = hoststate.Case(parent).Start.Workspace
 		}
 		parent.Release()
 	}

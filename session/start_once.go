@@ -10,6 +10,7 @@ import (
 
 	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/session/host"
+	"github.com/lockstep/lockstep/session/hoststate"
 	"github.com/lockstep/lockstep/workflows/engine"
 )
 
@@ -77,7 +78,7 @@ func (s *Service) requestOf(ctx context.Context, caller Caller, index string) (s
 		return "", err
 	}
 	defer locked.Release()
-	if start := locked.Case().Start; start.Owner == caller.ID {
+	if start := hoststate.Case(locked).Start; start.Owner == caller.ID {
 		return start.Request, nil
 	}
 	return "", nil

@@ -3,6 +3,7 @@ package session
 import (
 	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/session/host"
+	"github.com/lockstep/lockstep/session/hoststate"
 	"github.com/lockstep/lockstep/trace"
 	"github.com/lockstep/lockstep/workflows/engine"
 )
@@ -12,7 +13,7 @@ const mostTimerRows = 50_000
 
 // fireTimers fires the timers that have fallen due, in order, each at its own time.
 func (s *Service) fireTimers(locked host.Locked) error {
-	c := locked.Case()
+	c := hoststate.Case(locked)
 	now := s.now()
 	due := func() *engine.Wait {
 		if timer := c.State.Waits().NextTimer(); timer != nil && !timer.Due.After(now) {

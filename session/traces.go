@@ -7,6 +7,7 @@ import (
 
 	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/session/host"
+	"github.com/lockstep/lockstep/session/hoststate"
 	"github.com/lockstep/lockstep/trace"
 )
 
@@ -82,7 +83,7 @@ func (s *Service) ResolveTokens(tokens []string) (*Trace, error) {
 
 // readTrace lists up to limit calls after the one numbered after, with the tokens that end among them.
 func (s *Service) readTrace(locked host.Locked, after int64, limit int, withTokens bool) (*Trace, error) {
-	c := locked.Case()
+	c := hoststate.Case(locked)
 	page := &Trace{Session: c.Start.Session, Events: []trace.Call{}, Complete: c.Ended()}
 	var issuer trace.Issuer
 	for row, err := range locked.Rows(1) {

@@ -9,6 +9,8 @@ import (
 	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/internal/place"
 	"github.com/lockstep/lockstep/session/connector"
+	"github.com/lockstep/lockstep/session/host"
+	"github.com/lockstep/lockstep/session/hoststate"
 	"github.com/lockstep/lockstep/workflows"
 	"github.com/lockstep/lockstep/workflows/agent"
 )
@@ -23,7 +25,8 @@ func (s *Service) Work() {
 // worker is the service as a host calls it.
 type worker struct{ *Service }
 
-func (w worker) Accepts(c *enforcement.Case) bool {
+func (w worker) Accepts(state host.State) bool {
+	c := hoststate.Unwrap(state)
 	if _, asked := w.runs.Load(c.Start.Session); asked {
 		return true
 	}

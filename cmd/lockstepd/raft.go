@@ -10,6 +10,7 @@ import (
 	"github.com/lockstep/lockstep/cmd/internal/cli"
 	"github.com/lockstep/lockstep/session"
 	"github.com/lockstep/lockstep/session/host/raft"
+	"github.com/lockstep/lockstep/session/hoststate"
 )
 
 func init() {
@@ -59,7 +60,7 @@ func (c cluster) withKey(run func(cmd *cobra.Command, key []byte, args []string)
 }
 
 func (c cluster) status(cmd *cobra.Command, key []byte, _ []string) error {
-	members, err := raft.Members(cmd.Context(), *c.options, key)
+	members, err := raft.Members(cmd.Context(), *c.options, key, hoststate.Factory{})
 	if len(members) == 0 {
 		return err
 	}
@@ -80,7 +81,7 @@ func (c cluster) status(cmd *cobra.Command, key []byte, _ []string) error {
 }
 
 func (c cluster) remove(cmd *cobra.Command, key []byte, args []string) error {
-	removed, err := raft.Remove(cmd.Context(), *c.options, key, args[0])
+	removed, err := raft.Remove(cmd.Context(), *c.options, key, hoststate.Factory{}, args[0])
 	if err != nil {
 		return err
 	}
@@ -94,7 +95,7 @@ func (c cluster) recover(key []byte, sure bool) error {
 	case !sure:
 		return errors.New("this gives up whatever only the other nodes had, and they cannot come back as they are; if a majority is gone for good, pass --yes")
 	}
-	if err := raft.Recover(c.options.Dir, key); err != nil {
+	if err := raft.Recover(c.options.Dir, key, hoststate.Factory{}); err != nil {
 		return err
 	}
 	return c.Print(map[string]any{"recovered": c.options.Dir}, "The node is now a cluster of one. Start it; others join it with --peers and an empty --data-dir.")

@@ -2,8 +2,6 @@ package host
 
 import (
 	"cmp"
-
-	"github.com/lockstep/lockstep/enforcement"
 )
 
 // Place is a session's place in a list.
@@ -25,17 +23,6 @@ type Entry struct {
 	Status     string `json:"status,omitempty"`
 	Open       bool   `json:"open,omitempty"`
 	Asking     bool   `json:"asking,omitempty"` // a checkpoint is open
-}
-
-// EntryOf returns a case's entry.
-func EntryOf(c *enforcement.Case) Entry {
-	entry := Entry{Place: Place{c.Start.Time.UnixMilli(), c.Start.Session}, WorkflowID: c.Start.WorkflowID, Owner: c.Start.Owner,
-		Status: c.Status(), Open: !c.Ended()}
-	for range c.Checkpoints() {
-		entry.Asking = true
-		break
-	}
-	return entry
 }
 
 // Filter picks a page of sessions. A field that is left zero matches all.

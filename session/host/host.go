@@ -12,7 +12,6 @@ import (
 	"iter"
 	"strings"
 
-	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/trace"
 	"github.com/lockstep/lockstep/workflows"
 	"github.com/lockstep/lockstep/workflows/engine"
@@ -35,6 +34,11 @@ type Damage string
 
 func (d Damage) Error() string { return string(d) }
 
+// RepairRefused is an error that says why a host will not repair a session, and what to do instead.
+type RepairRefused string
+
+func (r RepairRefused) Error() string { return string(r) }
+
 // IsDamage tells whether an error is a [Damage].
 func IsDamage(err error) bool {
 	_, damaged := errors.AsType[Damage](err)
@@ -45,13 +49,13 @@ func IsDamage(err error) bool {
 type Host interface {
 	Items
 	// Create stores a new session with its first rows, and pins its workflow's bundle.
-	Create(ctx context.Context, c *enforcement.Case, rows []trace.StoredRow) error
+	Create(ctx context.Context, state State, rows []trace.StoredRow) error
 	// Lock loads a session, verified, and keeps everyone else from it until it is released; but see [ErrMoved].
 	Lock(ctx context.Context, index string) (Locked, error)
 	// List returns session indexes, the latest started first.
 	List(ctx context.Context, query Query) ([]string, error)
 	// Find returns a page of the sessions that a filter matches, in the order of [Place.Compare], and loads none
-	// of them. A host keeps each session's [EntryOf] as of its last commit.
+	// of them. A host keeps each session's [State.Entry] as of its last commit.
 	Find(ctx context.Context, filter Filter) ([]Entry, error)
 	// Repair rebuilds a damaged session from the verified part of its record. It returns nil for a sound one.
 	Repair(ctx context.Context, index string, how Repairer) (*Repaired, error)
@@ -68,8 +72,8 @@ type Host interface {
 
 // Locked is a session in one caller's hands.
 type Locked interface {
-	// Case may be changed. Changes that are not committed are dropped on release.
-	Case() *enforcement.Case
+	// State may be changed. Changes that are not committed are dropped on release.
+	State() State
 	// Commit stores the rows that were appended to the case, all or none. Unless
 	// they are durable, they may wait for the next commit that is.
 	Commit(rows []trace.StoredRow, durable bool) error

@@ -16,7 +16,9 @@ type Opener func(ctx context.Context, setting Setting) (Host, error)
 type Setting struct {
 	// Keys are the same on every server of a deployment. A host refuses to open what was stored under others.
 	Keys *trace.Keys
-	Now  func() time.Time
+	// States creates the state of each session that the host loads.
+	States StateFactory
+	Now    func() time.Time
 	// Log takes what an operator should know and no caller is told.
 	Log *slog.Logger
 }

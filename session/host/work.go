@@ -4,7 +4,6 @@ import (
 	"context"
 	"time"
 
-	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/workflows/engine"
 )
 
@@ -13,7 +12,7 @@ import (
 // A call with nothing to do is harmless. After an error, the host calls again later.
 type Worker interface {
 	// Accepts tells whether this process can do a session's work. It takes no lock.
-	Accepts(c *enforcement.Case) bool
+	Accepts(state State) bool
 	// CarryOut runs a command, with its retries, and commits the result. It returns early, with no error, once the
 	// command is no longer in the backlog. If ctx ends, the command is aborted and stays open.
 	CarryOut(ctx context.Context, index string, command engine.Key) error
@@ -21,37 +20,12 @@ type Worker interface {
 	Wake(ctx context.Context, index string) error
 }
 
-// mostAtOnce bounds one session's commands in flight. The rest enter the backlog as those end.
-const mostAtOnce = 16
-
 // Backlog is what a session needs done though nobody calls.
 type Backlog struct {
 	// Commands are to be carried out now. One may leave, to wait for a person, and come back.
 	Commands []engine.Key
 	// Due is when the next timer falls due, or zero.
 	Due time.Time
-}
-
-// BacklogOf returns a case's backlog.
-func BacklogOf(c *enforcement.Case) (backlog Backlog) {
-	waits := c.State.Waits()
-	if waits.Count(engine.WaitConnector) > 0 { // most have none, and the walk allocates
-		backlog.Commands = firstCommands(c)
-	}
-	if timer := waits.NextTimer(); timer != nil {
-		backlog.Due = timer.Due
-	}
-	return backlog
-}
-
-func firstCommands(c *enforcement.Case) (keys []engine.Key) {
-	for wait := range c.Commands() {
-		keys = append(keys, wait.Key)
-		if len(keys) == mostAtOnce {
-			break
-		}
-	}
-	return keys
 }
 
 // Empty tells whether there is nothing to do, now or later.

@@ -8,7 +8,6 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/session/host"
 	"github.com/lockstep/lockstep/trace"
 	"github.com/lockstep/lockstep/workflows/engine"
@@ -33,8 +32,8 @@ const largestShared = 16 << 10
 // Commit implements [host.Locked]. Every commit is durable, since other servers may build on it at once.
 func (h *held) Commit(rows []trace.StoredRow, _ bool) error {
 	b := h.newBatch(h.stored.Head, rows)
-	entry := host.EntryOf(h.c)
-	backlog := host.BacklogOf(h.c)
+	entry := h.c.Entry()
+	backlog := h.c.Backlog()
 	next := h.stored
 	next.Head = b.Head
 	next = h.sealed(next)
@@ -89,13 +88,13 @@ func touched(tag pgconn.CommandTag, err error) error {
 }
 
 // Create implements [host.Host].
-func (s *store) Create(ctx context.Context, c *enforcement.Case, rows []trace.StoredRow) error {
-	if err := s.pin(ctx, c.Workflow); err != nil {
+func (s *store) Create(ctx context.Context, c host.State, rows []trace.StoredRow) error {
+	if err := s.pin(ctx, c.Workflow()); err != nil {
 		return err
 	}
-	h := &held{store: s, index: c.Start.Session}
-	entry := host.EntryOf(c)
-	v := h.sealed(version{Head: c.Head, incarnation: rand.Text()})
+	h := &held{store: s, index: c.Start().Session}
+	entry := c.Entry()
+	v := h.sealed(version{Head: c.Head(), incarnation: rand.Text()})
 	var seqs []int64
 	var hashes, lines, macs [][]byte
 	for _, b := range h.batchesOf(rows) {
@@ -104,12 +103,12 @@ func (s *store) Create(ctx context.Context, c *enforcement.Case, rows []trace.St
 		lines = append(lines, b.lines)
 		macs = append(macs, b.mac)
 	}
-	err := s.swap(ctx, jobsFor(h.index, host.Backlog{}, host.BacklogOf(c)), `WITH made AS (
+	err := s.swap(ctx, jobsFor(h.index, host.Backlog{}, c.Backlog()), `WITH made AS (
 			INSERT INTO lockstep.sessions (id, incarnation, seq, hash, seal, started, workflow, owner, workspace, status, open, asking)
 			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12) ON CONFLICT DO NOTHING RETURNING id)
 		INSERT INTO lockstep.batches SELECT id, b.* FROM made, unnest($13::bigint[], $14::bytea[], $15::bytea[], $16::bytea[]) b`,
 		[]any{h.index, v.incarnation, v.Seq, v.Hash[:], []byte(v.seal), entry.Started, storable(entry.WorkflowID), storable(entry.Owner),
-			storable(c.Start.Workspace), entry.Status, entry.Open, entry.Asking, seqs, hashes, lines, macs})
+			storable(c.Start().Workspace), entry.Status, entry.Open, entry.Asking, seqs, hashes, lines, macs})
 	if errors.Is(err, host.ErrMoved) {
 		return host.ErrExists
 	}

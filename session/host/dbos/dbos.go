@@ -17,14 +17,13 @@ import (
 
 	transact "github.com/dbos-inc/dbos-transact-golang/dbos"
 
-	"github.com/lockstep/lockstep/session"
 	"github.com/lockstep/lockstep/session/host"
 	"github.com/lockstep/lockstep/trace"
 )
 
 // Host keeps sessions in the database at a URL, in the schemas lockstep and lockstep_dbos, which it makes and migrates.
 // The URL is read as libpq would, and may set pool_max_conns.
-func Host(databaseURL string) session.Host {
+func Host(databaseURL string) host.Opener {
 	return func(ctx context.Context, setting host.Setting) (host.Host, error) {
 		if err := checkEnvironment(); err != nil {
 			return nil, err
@@ -33,7 +32,7 @@ func Host(databaseURL string) session.Host {
 		if err != nil {
 			return nil, err
 		}
-		s := &store{db: db, keys: setting.Keys, now: setting.Now, log: setting.Log}
+		s := &store{db: db, keys: setting.Keys, states: setting.States, now: setting.Now, log: setting.Log}
 		s.ctx, s.stop = context.WithCancel(context.WithoutCancel(ctx))
 		if err := s.migrate(ctx); err != nil {
 			return nil, errors.Join(err, s.Close())
@@ -45,10 +44,11 @@ func Host(databaseURL string) session.Host {
 
 // store is a [host.Host].
 type store struct {
-	db   *database
-	keys *trace.Keys
-	now  func() time.Time
-	log  *slog.Logger
+	db     *database
+	keys   *trace.Keys
+	states host.StateFactory
+	now    func() time.Time
+	log    *slog.Logger
 	// queues only enqueues. It is never launched, so a command that soon exits takes on no work.
 	queues transact.Context
 

@@ -166,8 +166,8 @@ func (e *executor) owed(ctx context.Context, j job) (bool, error) {
 		return false, err
 	}
 	defer locked.Release()
-	owed := j.owedBy(host.BacklogOf(locked.Case()))
-	if owed && !e.worker.Accepts(locked.Case()) {
+	owed := j.owedBy(locked.State().Backlog())
+	if owed && !e.worker.Accepts(locked.State()) {
 		return true, errNotYet
 	}
 	return owed, nil

@@ -8,7 +8,6 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/session/host"
 	"github.com/lockstep/lockstep/trace"
 )
@@ -19,10 +18,10 @@ type held struct {
 	slot
 	index string
 
-	call        context.Context   // of the caller whose turn it is
-	c           *enforcement.Case // nil until it is loaded, and after a change that was not committed
-	stored      version           // the latest that this server has verified or committed
-	backlog     host.Backlog      // as of stored; all of it has been enqueued
+	call        context.Context // of the caller whose turn it is
+	c           host.State      // nil until it is loaded, and after a change that was not committed
+	stored      version         // the latest that this server has verified or committed
+	backlog     host.Backlog    // as of stored; all of it has been enqueued
 	snapshotSeq int64
 }
 
@@ -62,11 +61,11 @@ func (s *store) Lock(ctx context.Context, index string) (host.Locked, error) {
 	return h, nil
 }
 
-func (h *held) Case() *enforcement.Case { return h.c }
+func (h *held) State() host.State { return h.c }
 
 func (h *held) Release() {
 	h.call = nil
-	if h.c != nil && h.c.Head != h.stored.Head {
+	if h.c != nil && h.c.Head() != h.stored.Head {
 		h.c = nil
 	}
 	<-h.turn
@@ -141,7 +140,7 @@ func (h *held) load(ctx context.Context, v version) error {
 	if err != nil {
 		return err
 	}
-	if f.c.Head != v.Head {
+	if f.c.Head() != v.Head {
 		return errSnapshot
 	}
 	if !holdsSeen {
@@ -152,8 +151,8 @@ func (h *held) load(ctx context.Context, v version) error {
 	return nil
 }
 
-func (h *held) settle(c *enforcement.Case, v version) {
-	h.c, h.stored, h.backlog = c, v, host.BacklogOf(c)
+func (h *held) settle(c host.State, v version) {
+	h.c, h.stored, h.backlog = c, v, c.Backlog()
 }
 
 // condemn breaks the seal of a session that was rolled back. Only a server that saw the lost rows can tell, and the others must know.
@@ -168,7 +167,7 @@ func (h *held) condemn(ctx context.Context, v version, lost int64) error {
 type fold struct {
 	*held
 	from snapshot
-	c    *enforcement.Case
+	c    host.State
 }
 
 func (f *fold) follow(ctx context.Context, b batch) error {
@@ -181,16 +180,16 @@ func (f *fold) follow(ctx context.Context, b batch) error {
 		if err != nil {
 			return err
 		}
-		f.c, err = enforcement.Restore(workflow, f.from.state)
+		f.c, err = f.states.Restore(workflow, f.from.state)
 		if err != nil { // there is none, or none of use
-			f.c = &enforcement.Case{Workflow: workflow}
+			f.c = f.states.New(workflow)
 			f.from = snapshot{}
 		}
 	}
 	switch {
 	case b.Seq > f.from.Seq:
 		return b.rows(f.c.Follow)
-	case b.Seq == f.from.Seq && b.Head != f.c.Head:
+	case b.Seq == f.from.Seq && b.Head != f.c.Head():
 		return errSnapshot
 	}
 	return nil

@@ -8,7 +8,6 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/session/host"
 	"github.com/lockstep/lockstep/trace"
 )
@@ -33,10 +32,10 @@ func (s *store) Repair(ctx context.Context, index string, how host.Repairer) (*h
 	if err != nil {
 		return nil, err
 	}
-	kept := version{Head: c.Head, incarnation: found.incarnation, seal: found.seal}
+	kept := version{Head: c.Head(), incarnation: found.incarnation, seal: found.seal}
 	repaired := host.Repaired{Damage: damage.Error(), RowsKept: kept.Seq, RowsLost: !h.genuine(kept), Aside: "the table lockstep.damaged"}
 	b := h.newBatch(kept.Head, []trace.StoredRow{c.Append(how.Row(repaired), s.now())})
-	entry := host.EntryOf(c)
+	entry := c.Entry()
 	next := h.sealed(version{Head: b.Head, incarnation: rand.Text()})
 	return &repaired, s.db.transaction(ctx, func(ctx context.Context, tx pgx.Tx) error {
 		err := mustTouch(ctx, tx, `UPDATE lockstep.sessions SET incarnation = $3, seq = $4, hash = $5, seal = $6, status = $7, open = $8, asking = $9
@@ -54,12 +53,12 @@ func (s *store) Repair(ctx context.Context, index string, how host.Repairer) (*h
 			return err
 		}
 		// The jobs of what was lost may have ended, and are owed again.
-		return s.enqueue(tx, jobsFor(index, host.Backlog{}, host.BacklogOf(c))...)
+		return s.enqueue(tx, jobsFor(index, host.Backlog{}, c.Backlog())...)
 	})
 }
 
 // salvage folds the part of the record that verifies.
-func (h *held) salvage(ctx context.Context, how host.Repairer) (*enforcement.Case, error) {
+func (h *held) salvage(ctx context.Context, how host.Repairer) (host.State, error) {
 	f := &fold{held: h}
 	var failed error
 	err := h.scan(ctx, trace.Head{}, trace.Head{Seq: math.MaxInt64}, func(b batch) error {

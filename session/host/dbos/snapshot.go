@@ -7,7 +7,6 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/session/host"
 	"github.com/lockstep/lockstep/trace"
 )
@@ -32,15 +31,15 @@ func (h *held) snapshotMAC(incarnation string, s snapshot) []byte {
 }
 
 // snapshotDue gives none if the last will do, or if the case cannot be saved: it is only a saving.
-func (h *held) snapshotDue(incarnation string, c *enforcement.Case) snapshot {
-	if c.Head.Seq-h.snapshotSeq < snapshotEvery {
+func (h *held) snapshotDue(incarnation string, c host.State) snapshot {
+	if c.Head().Seq-h.snapshotSeq < snapshotEvery {
 		return snapshot{}
 	}
 	state, err := c.Snapshot()
 	if err != nil {
 		return snapshot{}
 	}
-	s := snapshot{Seq: c.Head.Seq, state: state}
+	s := snapshot{Seq: c.Head().Seq, state: state}
 	s.mac = h.snapshotMAC(incarnation, s)
 	return s
 }

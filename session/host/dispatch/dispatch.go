@@ -11,7 +11,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/session/host"
 	"github.com/lockstep/lockstep/workflows/engine"
 )
@@ -57,9 +56,9 @@ func New(worker host.Worker, claim Claim, now func() time.Time) *Scheduler {
 
 // Offer takes a case as it is committed. The caller holds its lock, so that offers arrive in order.
 // It reports false if the worker does not accept the session.
-func (s *Scheduler) Offer(c *enforcement.Case) (accepted bool) {
-	index := c.Start.Session
-	backlog := host.BacklogOf(c)
+func (s *Scheduler) Offer(c host.State) (accepted bool) {
+	index := c.Start().Session
+	backlog := c.Backlog()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	h := s.held[index]

@@ -9,6 +9,7 @@ import (
 
 	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/session/host"
+	"github.com/lockstep/lockstep/session/hoststate"
 	"github.com/lockstep/lockstep/trace"
 	"github.com/lockstep/lockstep/workflows"
 	"github.com/lockstep/lockstep/workflows/engine"
@@ -103,17 +104,17 @@ func testRows(t *testing.T, h host.Host) {
 		wantError(t, call(t, h, "long", completion), nil)
 	}
 	locked := must(h.Lock(t.Context(), "long"))
-	committed := locked.Case().Head
-	advance(locked.Case(), completion(locked.Case()))
+	committed := hoststate.Case(locked).Head
+	advance(hoststate.Case(locked), completion(hoststate.Case(locked)))
 	locked.Release()
 
 	locked = must(h.Lock(t.Context(), "long"))
 	defer locked.Release()
-	wantEqual(t, locked.Case().Head, committed)
+	wantEqual(t, hoststate.Case(locked).Head, committed)
 	for range 2 {
-		wantError(t, locked.Commit(advance(locked.Case(), completion(locked.Case())), true), nil)
+		wantError(t, locked.Commit(advance(hoststate.Case(locked), completion(hoststate.Case(locked))), true), nil)
 	}
-	last := locked.Case().Head.Seq
+	last := hoststate.Case(locked).Head.Seq
 	for _, from := range []int64{1, 2, 700, last, last + 1} {
 		next := from
 		for row, err := range locked.Rows(from) {

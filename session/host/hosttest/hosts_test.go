@@ -14,6 +14,7 @@ import (
 	"github.com/lockstep/lockstep/session/home"
 	"github.com/lockstep/lockstep/session/host"
 	"github.com/lockstep/lockstep/session/host/local"
+	"github.com/lockstep/lockstep/session/hoststate"
 	"github.com/lockstep/lockstep/trace"
 	"github.com/lockstep/lockstep/workflows"
 	"github.com/lockstep/lockstep/workflows/engine"
@@ -36,12 +37,12 @@ var rows = []row{{"local", openLocal}}
 
 func (r row) fresh(tb testing.TB) subject {
 	keys := must(trace.NewKeys(bytes.Repeat([]byte("key!"), 8)))
-	return r.open(tb, host.Setting{Keys: keys, Now: time.Now, Log: slog.Default()})
+	return r.open(tb, host.Setting{Keys: keys, States: hoststate.Factory{}, Now: time.Now, Log: slog.Default()})
 }
 
 // openLocal has an append and a sync for its floor, with a file for each caller.
 func openLocal(tb testing.TB, setting host.Setting) subject {
-	h := local.New(home.Home{FS: afero.NewOsFs(), Dir: tb.TempDir()}, setting.Keys, setting.Now)
+	h := local.New(home.Home{FS: afero.NewOsFs(), Dir: tb.TempDir()}, setting)
 	folder := tb.TempDir()
 	line := bytes.Repeat([]byte("x"), 300)
 	var files [mostCallers]*os.File
@@ -100,7 +101,7 @@ func create(tb testing.TB, h host.Host, workflow *workflows.Workflow, start trac
 	event := engine.Start(workflow.ID(), nil, "notes")
 	start.Digest = workflow.Digest
 	event.Attrs = append(event.Attrs, start.Attrs()...)
-	return h.Create(tb.Context(), c, advance(c, event))
+	return h.Create(tb.Context(), hoststate.Wrap(c), advance(c, event))
 }
 
 func completion(c *enforcement.Case) engine.Event {
@@ -114,5 +115,5 @@ func call(tb testing.TB, h host.Host, index string, event func(*enforcement.Case
 		return err
 	}
 	defer locked.Release()
-	return locked.Commit(advance(locked.Case(), event(locked.Case())), true)
+	return locked.Commit(advance(hoststate.Case(locked), event(hoststate.Case(locked))), true)
 }

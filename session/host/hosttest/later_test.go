@@ -10,9 +10,10 @@ import (
 
 	"github.com/spf13/afero"
 
-	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/session/home"
+	"github.com/lockstep/lockstep/session/host"
 	"github.com/lockstep/lockstep/session/host/local"
+	"github.com/lockstep/lockstep/session/hoststate"
 	"github.com/lockstep/lockstep/trace"
 	"github.com/lockstep/lockstep/workflows/engine"
 )
@@ -20,7 +21,7 @@ import (
 // watcher is a worker that only notes what it is offered.
 type watcher struct{ offers, wakes atomic.Int64 }
 
-func (w *watcher) Accepts(*enforcement.Case) bool { return w.offers.Add(1) > 0 }
+func (w *watcher) Accepts(host.State) bool { return w.offers.Add(1) > 0 }
 
 func (w *watcher) CarryOut(context.Context, string, engine.Key) error { return nil }
 
@@ -35,7 +36,7 @@ func TestLocalLeavesADistantTimerOnDiskUntilItIsNear(t *testing.T) {
 	at := home.Home{FS: afero.NewOsFs(), Dir: t.TempDir()}
 	keys := must(at.Keys(t.Context()))
 	open := func() *local.Host {
-		h := local.New(at, keys, func() time.Time { return time.Now().Add(time.Duration(ahead.Load())) })
+		h := local.New(at, host.Setting{Keys: keys, States: hoststate.Factory{}, Now: func() time.Time { return time.Now().Add(time.Duration(ahead.Load())) }})
 		t.Cleanup(func() { _ = h.Close() })
 		return h
 	}

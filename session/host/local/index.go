@@ -54,7 +54,7 @@ type ordered []*indexLine
 
 // list tells the index of a change. An entry that is lost is made good by the next process to write or to list.
 func (s *session) list() {
-	entry := host.EntryOf(s.c)
+	entry := s.c.Entry()
 	if entry == s.listed {
 		return
 	}
@@ -234,7 +234,7 @@ func (h *Host) relist(ctx context.Context, name string, missing bool) {
 	s := locked.(*session)
 	s.listed = host.Entry{}
 	s.list()
-	h.index.put(indexLine{Entry: host.EntryOf(s.c), Size: s.stored.size})
+	h.index.put(indexLine{Entry: s.c.Entry(), Size: s.stored.size})
 }
 
 func (h *Host) compactIndex(ctx context.Context) error {

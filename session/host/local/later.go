@@ -16,7 +16,7 @@ func slotOf(t time.Time) int64 { return t.Unix() / int64(slotLength.Seconds()) }
 
 // workMarker is where the session should be marked, if anywhere, and whether its work is for now.
 func (s *session) workMarker() (path string, soon bool) {
-	backlog := host.BacklogOf(s.c)
+	backlog := s.c.Backlog()
 	if backlog.Empty() {
 		return "", false
 	}

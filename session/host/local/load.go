@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/internal/stamp"
 	"github.com/lockstep/lockstep/session/host"
 	"github.com/lockstep/lockstep/trace"
@@ -36,7 +35,7 @@ func (s *session) load() error {
 		s.restamp(0)
 	}
 	s.told = read.told
-	s.epoch = read.c.Epoch
+	s.epoch = read.c.Epoch()
 	s.stored = read.position
 	s.c = read.c
 	s.anchor = read.anchor
@@ -62,7 +61,7 @@ type reading struct {
 	scanned
 	anchor anchor
 	from   snapshot
-	c      *enforcement.Case
+	c      host.State
 	told   int64
 }
 
@@ -83,13 +82,13 @@ func (s *session) read() (r reading, err error) {
 		for i, head := range known {
 			held[i] = held[i] || head == l.head
 		}
-		return r.follow(l, s.host.workflow)
+		return r.follow(l, s.host.states, s.host.workflow)
 	})
 	if err != nil {
 		return r, err
 	}
 	// A repair by another process drops rows that this one saw, and says so.
-	held[2] = held[2] || r.c != nil && r.c.Epoch > s.epoch
+	held[2] = held[2] || r.c != nil && r.c.Epoch() > s.epoch
 	for i, head := range known {
 		if head.Seq > 0 && !held[i] || r.c == nil {
 			if r.brokenAt > 0 {
@@ -105,7 +104,7 @@ func (s *session) read() (r reading, err error) {
 }
 
 // follow parses only the first row, and those after the snapshot.
-func (r *reading) follow(l line, pinned func(trace.Start) (*workflows.Workflow, error)) error {
+func (r *reading) follow(l line, states host.StateFactory, pinned func(trace.Start) (*workflows.Workflow, error)) error {
 	if l.head.Seq > 1 && l.head.Seq <= r.from.Head.Seq {
 		return nil
 	}
@@ -119,13 +118,13 @@ func (r *reading) follow(l line, pinned func(trace.Start) (*workflows.Workflow, 
 			return err
 		}
 		if r.from.Head.Seq > 0 {
-			r.c, err = enforcement.Restore(workflow, r.from.Case)
+			r.c, err = states.Restore(workflow, r.from.Case)
 			if err == nil {
 				r.told = r.from.Told
 				return nil
 			}
 		}
-		r.c = &enforcement.Case{Workflow: workflow}
+		r.c = states.New(workflow)
 		r.from = snapshot{}
 	}
 	r.told += int64(len(trace.AppendNarrative(nil, row)))

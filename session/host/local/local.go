@@ -28,7 +28,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/session/home"
 	"github.com/lockstep/lockstep/session/host"
 	"github.com/lockstep/lockstep/trace"
@@ -43,9 +42,10 @@ const closePatience = 2 * time.Second
 
 // Host is the local host.
 type Host struct {
-	home home.Home
-	keys *trace.Keys
-	now  func() time.Time
+	home   home.Home
+	keys   *trace.Keys
+	states host.StateFactory
+	now    func() time.Time
 
 	index index
 
@@ -60,8 +60,8 @@ type Host struct {
 }
 
 // New returns the host of a home. It touches nothing until it is used.
-func New(h home.Home, keys *trace.Keys, now func() time.Time) *Host {
-	return &Host{home: h, keys: keys, now: now, sessions: map[string]*session{}, workflows: map[pinned]*workflows.Workflow{}}
+func New(h home.Home, setting host.Setting) *Host {
+	return &Host{home: h, keys: setting.Keys, states: setting.States, now: setting.Now, sessions: map[string]*session{}, workflows: map[pinned]*workflows.Workflow{}}
 }
 
 // Lock implements [host.Host].
@@ -147,12 +147,12 @@ func (h *Host) evict() {
 }
 
 // Create implements [host.Host].
-func (h *Host) Create(ctx context.Context, c *enforcement.Case, rows []trace.StoredRow) error {
-	if err := h.pin(ctx, c.Workflow.Bundle); err != nil {
+func (h *Host) Create(ctx context.Context, c host.State, rows []trace.StoredRow) error {
+	if err := h.pin(ctx, c.Workflow().Bundle); err != nil {
 		return err
 	}
-	h.remember(c.Workflow)
-	s, err := h.acquire(ctx, c.Start.Session, false)
+	h.remember(c.Workflow())
+	s, err := h.acquire(ctx, c.Start().Session, false)
 	if err != nil {
 		return err
 	}

@@ -38,7 +38,7 @@ func (h *Host) Repair(ctx context.Context, index string, how host.Repairer) (*ho
 	if err := s.home.Replace(s.paths.history, history); err != nil {
 		return nil, err
 	}
-	s.stored = position{kept.c.Head, int64(len(history))}
+	s.stored = position{kept.c.Head(), int64(len(history))}
 	err = errors.Join(s.home.FS.RemoveAll(s.paths.snapshot), s.home.FS.RemoveAll(s.paths.seal),
 		s.home.Replace(s.paths.anchor, s.anchorText(anchor{s.stored.head, s.stored.size})))
 	if err != nil {
@@ -59,7 +59,7 @@ func (s *session) salvage(ctx context.Context, how host.Repairer) (kept reading,
 	delete(missing, trace.Head{})
 	kept.scanned, err = s.scan(position{}, func(l line) error {
 		delete(missing, l.head)
-		return kept.follow(l, func(start trace.Start) (*workflows.Workflow, error) { return s.host.repin(ctx, start, how) })
+		return kept.follow(l, s.host.states, func(start trace.Start) (*workflows.Workflow, error) { return s.host.repin(ctx, start, how) })
 	})
 	if err == nil && kept.c == nil {
 		err = host.Damage("the very first rows of history.jsonl are damaged, so there is nothing to rebuild from")

@@ -9,7 +9,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/internal/stamp"
 	"github.com/lockstep/lockstep/session/home"
 	"github.com/lockstep/lockstep/session/host"
@@ -34,10 +33,10 @@ type session struct {
 	turn   chan struct{} // holding it guards the rest
 	latch  home.Latch
 	unlock func()
-	c      *enforcement.Case // nil until it is loaded, and after a change that was not committed
-	stored position          // the end of the record
-	marks  []position        // places from which a scan can start
-	listed host.Entry        // what this process last told the index
+	c      host.State // nil until it is loaded, and after a change that was not committed
+	stored position   // the end of the record
+	marks  []position // places from which a scan can start
+	listed host.Entry // what this process last told the index
 	anchor anchor
 	epoch  int64
 	stamps [3]stamp.Stamp
@@ -83,10 +82,10 @@ func (s *session) exists() bool {
 	return !errors.Is(err, fs.ErrNotExist)
 }
 
-func (s *session) Case() *enforcement.Case { return s.c }
+func (s *session) State() host.State { return s.c }
 
 func (s *session) Release() {
-	if s.c != nil && s.c.Head != s.stored.head {
+	if s.c != nil && s.c.Head() != s.stored.head {
 		s.c = nil
 	}
 	finished := s.host.closed.Load() || s.c != nil && s.c.Ended()
@@ -129,7 +128,7 @@ func (s *session) restamp(i int) {
 }
 
 // create builds the folder under another name, so that a crash leaves all of a session or none.
-func (s *session) create(c *enforcement.Case, rows []trace.StoredRow) error {
+func (s *session) create(c host.State, rows []trace.StoredRow) error {
 	if anchored, _ := s.home.Read(s.paths.anchor); s.exists() || len(anchored) > 0 {
 		return host.ErrExists
 	}
@@ -156,7 +155,7 @@ func (s *session) create(c *enforcement.Case, rows []trace.StoredRow) error {
 		s.c = nil
 		return errors.Join(err, s.home.FS.RemoveAll(draft), s.home.FS.RemoveAll(final.folder), s.home.FS.RemoveAll(final.marker))
 	}
-	s.stored = position{c.Head, int64(len(batch))}
+	s.stored = position{c.Head(), int64(len(batch))}
 	s.marks = nil
 	s.toldChecked = true
 	s.moveAnchor(true)
@@ -187,7 +186,7 @@ func (s *session) Commit(rows []trace.StoredRow, durable bool) error {
 	if err != nil {
 		return err
 	}
-	s.stored = position{s.c.Head, s.stored.size + int64(len(batch))}
+	s.stored = position{s.c.Head(), s.stored.size + int64(len(batch))}
 	s.marks = marked(s.marks, s.stored)
 	s.written.Store(true)
 	// The call has happened. All that follows is rebuilt from the record if it fails.
@@ -198,7 +197,7 @@ func (s *session) Commit(rows []trace.StoredRow, durable bool) error {
 	if durable && s.c.Ended() {
 		_ = s.mark()
 	}
-	if durable && s.c.Head.Seq-s.snapshotSeq >= snapshotEvery {
+	if durable && s.c.Head().Seq-s.snapshotSeq >= snapshotEvery {
 		_ = s.writeSnapshot()
 	}
 	return nil
@@ -235,7 +234,7 @@ func (s *session) truncate(size int64) error {
 
 // settle syncs the rows that were waiting, and snapshots the case.
 func (s *session) settle() error {
-	if s.snapshotSeq == s.c.Head.Seq {
+	if s.snapshotSeq == s.c.Head().Seq {
 		return nil
 	}
 	if err := s.append(nil, true, func() {}); err != nil {
@@ -250,10 +249,10 @@ func (s *session) mark() error {
 	if s.c.Ended() {
 		return s.home.FS.RemoveAll(s.paths.marker)
 	}
-	if dir, err := s.home.Read(s.paths.marker); err == nil && dir != nil && string(dir) == s.c.Start.Workspace {
+	if dir, err := s.home.Read(s.paths.marker); err == nil && dir != nil && string(dir) == s.c.Start().Workspace {
 		return nil
 	}
-	return s.home.Write(s.paths.marker, []byte(s.c.Start.Workspace))
+	return s.home.Write(s.paths.marker, []byte(s.c.Start().Workspace))
 }
 
 func narrate(rows []trace.StoredRow) []byte {

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 
-	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/session/host"
 	"github.com/lockstep/lockstep/trace"
 )
@@ -35,7 +34,7 @@ func (s *session) saveSnapshot(write func(path string, data []byte) error) error
 	if err != nil {
 		return err
 	}
-	text, err := json.Marshal(snapshot{snapshotFormat, s.c.Head, s.told, saved})
+	text, err := json.Marshal(snapshot{snapshotFormat, s.c.Head(), s.told, saved})
 	if err != nil {
 		return err
 	}
@@ -44,14 +43,14 @@ func (s *session) saveSnapshot(write func(path string, data []byte) error) error
 		admitted = append(admitted, s.snapshot)
 	}
 	// After a failure the stamps are stale, so the next call reads what is really there.
-	if err := write(s.paths.seal, enforcement.Seal(s.host.keys, s.index, admitted...)); err != nil {
+	if err := write(s.paths.seal, sealSnapshots(s.host.keys, s.index, admitted...)); err != nil {
 		return err
 	}
 	if err := write(s.paths.snapshot, text); err != nil {
 		return err
 	}
 	s.snapshot = text
-	s.snapshotSeq = s.c.Head.Seq
+	s.snapshotSeq = s.c.Head().Seq
 	return nil
 }
 
@@ -65,7 +64,7 @@ func (s *session) readSnapshot() (saved snapshot, err error) {
 	if err != nil {
 		return saved, err
 	}
-	if len(seal)+len(text) > 0 && !enforcement.Sealed(s.host.keys, s.index, seal, text) {
+	if len(seal)+len(text) > 0 && !sealAccepts(s.host.keys, s.index, seal, text) {
 		return saved, host.Damage("session.json does not match its seal")
 	}
 	s.snapshot = text

@@ -18,11 +18,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/lockstep/lockstep/session"
 	"github.com/lockstep/lockstep/session/home"
 	"github.com/lockstep/lockstep/session/host"
 	"github.com/lockstep/lockstep/session/host/raft/broker"
 	"github.com/lockstep/lockstep/session/host/raft/group"
+	"github.com/lockstep/lockstep/session/host/raft/state"
 )
 
 // Options name a node, or a cluster.
@@ -41,7 +41,7 @@ type Options struct {
 }
 
 // Host returns the host for [session.Options].
-func Host(options Options) session.Host {
+func Host(options Options) host.Opener {
 	return func(_ context.Context, setting host.Setting) (host.Host, error) {
 		h, err := options.open(setting)
 		if err != nil {
@@ -110,8 +110,8 @@ type Member = group.Member
 
 // Members lists a cluster's nodes by address. The key is as in [session.Options]. With no
 // leader it gives an error, and beside it what the nodes say of themselves: the one that is least behind has the longest log.
-func Members(ctx context.Context, options Options, key []byte) (members []Member, err error) {
-	err = options.visit(key, func(h *broker.Host) error {
+func Members(ctx context.Context, options Options, key []byte, states host.StateFactory) (members []Member, err error) {
+	err = options.visit(key, states, func(h *broker.Host) error {
 		members, err = h.Members(ctx)
 		if err != nil {
 			members = h.Roll(ctx)
@@ -122,21 +122,21 @@ func Members(ctx context.Context, options Options, key []byte) (members []Member
 }
 
 // Remove takes the node with an id or an address out of its cluster, unless those that work would then be no majority.
-func Remove(ctx context.Context, options Options, key []byte, node string) (removed Member, err error) {
-	err = options.visit(key, func(h *broker.Host) error {
+func Remove(ctx context.Context, options Options, key []byte, states host.StateFactory, node string) (removed Member, err error) {
+	err = options.visit(key, states, func(h *broker.Host) error {
 		removed, err = h.Expel(ctx, node)
 		return err
 	})
 	return removed, err
 }
 
-func (o Options) visit(key []byte, do func(*broker.Host) error) error {
+func (o Options) visit(key []byte, states host.StateFactory, do func(*broker.Host) error) error {
 	keys, err := home.ParseKey(key)
 	if err != nil {
 		return err
 	}
 	o.Visiting = true
-	h, err := o.open(host.Setting{Keys: keys, Now: time.Now, Log: slog.Default()})
+	h, err := o.open(host.Setting{Keys: keys, States: states, Now: time.Now, Log: slog.Default()})
 	if err != nil {
 		return err
 	}
@@ -145,10 +145,10 @@ func (o Options) visit(key []byte, do func(*broker.Host) error) error {
 
 // Recover makes the stopped node in a directory a new cluster of one, with all that its log holds. It is
 // for when a majority of the nodes is gone for good, and loses whatever only they had.
-func Recover(dir string, key []byte) error {
+func Recover(dir string, key []byte, states host.StateFactory) error {
 	keys, err := home.ParseKey(key)
 	if err != nil {
 		return err
 	}
-	return group.Recover(group.Config{Dir: dir, Keys: keys, Log: slog.Default()})
+	return group.Recover(group.Config{Dir: dir, Keys: keys, Models: state.NewModels(states), Log: slog.Default()})
 }

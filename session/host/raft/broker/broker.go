@@ -18,7 +18,6 @@ import (
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
-	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/session/host"
 	"github.com/lockstep/lockstep/session/host/raft/group"
 	"github.com/lockstep/lockstep/session/host/raft/state"
@@ -45,7 +44,7 @@ type Host struct {
 	state  *state.State
 
 	turns turns
-	cases *lru.Cache[string, *enforcement.Case]
+	cases *lru.Cache[string, host.State]
 	// pinned holds the digests of the bundles that the cluster is known to have. None is ever unpinned.
 	pinned *lru.Cache[string, struct{}]
 
@@ -59,8 +58,8 @@ type Host struct {
 
 // Open returns at once. Calls wait for a leader.
 func Open(config Config, setting host.Setting) (_ *Host, err error) {
-	h := &Host{keys: setting.Keys, now: setting.Now, models: state.NewModels()}
-	h.cases, _ = lru.New[string, *enforcement.Case](state.MostCases) // fails only for a size below 1
+	h := &Host{keys: setting.Keys, now: setting.Now, models: state.NewModels(setting.States)}
+	h.cases, _ = lru.New[string, host.State](state.MostCases) // fails only for a size below 1
 	h.pinned, _ = lru.New[string, struct{}](state.MostCases)
 	config.Keys = setting.Keys
 	config.Models = h.models
@@ -139,9 +138,9 @@ func validName(name string, most int) bool {
 }
 
 // Create implements [host.Host].
-func (h *Host) Create(ctx context.Context, c *enforcement.Case, rows []trace.StoredRow) (err error) {
-	index := c.Start.Session
-	digest := c.Workflow.Digest
+func (h *Host) Create(ctx context.Context, c host.State, rows []trace.StoredRow) (err error) {
+	index := c.Start().Session
+	digest := c.Workflow().Digest
 	if !host.ValidIndex(index) {
 		return fmt.Errorf("%.80q is no index for a session", index)
 	}
@@ -152,7 +151,7 @@ func (h *Host) Create(ctx context.Context, c *enforcement.Case, rows []trace.Sto
 			return err
 		}
 	}
-	h.models.Remember(c.Workflow)
+	h.models.Remember(c.Workflow())
 	proposal, err := state.Create(h.keys, c, rows, known)
 	if err != nil {
 		return err

@@ -22,6 +22,8 @@ import (
 	"github.com/lockstep/lockstep/session/home"
 	"github.com/lockstep/lockstep/session/host"
 	"github.com/lockstep/lockstep/session/host/raft/group"
+	"github.com/lockstep/lockstep/session/host/raft/state"
+	"github.com/lockstep/lockstep/session/hoststate"
 	"github.com/lockstep/lockstep/trace"
 	"github.com/lockstep/lockstep/workflows/engine"
 )
@@ -72,7 +74,7 @@ func TestNodesThatRaceForASessionAllGetTheirTurn(t *testing.T) {
 
 	commit := func(locked host.Locked) error {
 		defer locked.Release()
-		return locked.Commit([]trace.StoredRow{locked.Case().Append(engine.Row{Kind: engine.Audit, Type: "note"}, time.Unix(0, 0))}, true)
+		return locked.Commit([]trace.StoredRow{hoststate.Case(locked).Append(engine.Row{Kind: engine.Audit, Type: "note"}, time.Unix(0, 0))}, true)
 	}
 	first := must(c.nodes[0].host.Lock(t.Context(), index))
 	second := must(c.nodes[1].host.Lock(t.Context(), index))
@@ -253,7 +255,7 @@ func TestTheLastNodeIsRecovered(t *testing.T) {
 	gone[0].cutBack(index)
 	gone[0].write(index, "kept")
 	c.settle(c.nodes...)
-	config := group.Config{Dir: last.config.Dir, Keys: must(home.ParseKey([]byte(key))), Log: slog.Default()}
+	config := group.Config{Dir: last.config.Dir, Keys: must(home.ParseKey([]byte(key))), Models: state.NewModels(hoststate.Factory{}), Log: slog.Default()}
 	expect.Error(c, group.Recover(config), "is using it")
 	for _, n := range c.nodes {
 		n.stop()
@@ -333,7 +335,7 @@ func TestRowsThatTheEngineDoesNotDeriveAreCaught(t *testing.T) {
 	miscount := func(n *node) error {
 		locked := must(n.host.Lock(t.Context(), index))
 		defer locked.Release()
-		held := locked.Case()
+		held := hoststate.Case(locked)
 		event := engine.Cancel("Enough.")
 		event.Time = trace.Instant(time.Now())
 		held.Move(must(held.Workflow.Advance(held.State, event)))
@@ -400,7 +402,7 @@ func TestNodesThatRestartUnderLoadEndWithTheSameRecords(t *testing.T) {
 		n.stop()
 	}
 	for _, n := range c.nodes {
-		c.check(group.Recover(group.Config{Dir: n.config.Dir, Keys: must(home.ParseKey([]byte(key))), Log: slog.Default()}))
+		c.check(group.Recover(group.Config{Dir: n.config.Dir, Keys: must(home.ParseKey([]byte(key))), Models: state.NewModels(hoststate.Factory{}), Log: slog.Default()}))
 		n.start()
 		for index, head := range made {
 			if own := n.record(index).Head; own != head {

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 
-	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/session/host"
 	"github.com/lockstep/lockstep/session/host/raft/group"
 	"github.com/lockstep/lockstep/session/host/raft/state"
@@ -49,7 +48,7 @@ func (h *Host) Repair(ctx context.Context, index string, how host.Repairer) (*ho
 	if err != nil && !host.IsDamage(err) {
 		return nil, err
 	}
-	repaired := host.Repaired{Damage: damage.Error(), RowsKept: c.Head.Seq, RowsLost: err != nil || whole.Head != c.Head,
+	repaired := host.Repaired{Damage: damage.Error(), RowsKept: c.Head().Seq, RowsLost: err != nil || whole.Head != c.Head(),
 		Aside: "state.db, under the keys " + state.Aside(index)}
 	proposal, err := state.Replace(h.keys, c, append(rows, c.Append(how.Row(repaired), h.now())))
 	if err == nil {
@@ -71,15 +70,15 @@ func (h *Host) requireAlone(ctx context.Context, damage error) error {
 	members, err := h.Members(ctx)
 	for _, member := range members {
 		if member.Role == group.Leader && len(members) > 1 {
-			return enforcement.SealMismatch.Refuse("The leader's copy is damaged: %v. The other nodes have their own, so nothing need be cut. "+
+			return host.RepairRefused(fmt.Sprintf("The leader's copy is damaged: %v. The other nodes have their own, so nothing need be cut. "+
 				"Stop the node at %s, move its directory aside, and start it again with --peers. "+
-				"If every copy is damaged, `lockstepd cluster remove` the other nodes, repair on this one, and start them with empty directories.", damage, member.Address)
+				"If every copy is damaged, `lockstepd cluster remove` the other nodes, repair on this one, and start them with empty directories.", damage, member.Address))
 		}
 	}
 	return err
 }
 
-func (h *Host) salvage(ctx context.Context, rows []trace.StoredRow, how host.Repairer) (c *enforcement.Case, err error) {
+func (h *Host) salvage(ctx context.Context, rows []trace.StoredRow, how host.Repairer) (c host.State, err error) {
 	if len(rows) == 0 {
 		return nil, host.Damage("its very first rows are damaged, so there is nothing to rebuild from")
 	}

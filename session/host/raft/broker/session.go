@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"iter"
 
-	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/session/host"
 	"github.com/lockstep/lockstep/session/host/raft/state"
 	"github.com/lockstep/lockstep/trace"
@@ -17,7 +16,7 @@ type session struct {
 	host    *Host
 	ctx     context.Context
 	index   string
-	c       *enforcement.Case
+	c       host.State
 	stored  trace.Head
 	release func()
 }
@@ -47,7 +46,7 @@ func (h *Host) Lock(ctx context.Context, index string) (host.Locked, error) {
 		return nil, err
 	}
 	h.offer(c)
-	s.stored = c.Head
+	s.stored = c.Head()
 	s.c = c
 	return s, nil
 }
@@ -56,7 +55,7 @@ func (h *Host) bundles(ctx context.Context) state.Bundles {
 	return func(digest string) ([]byte, error) { return bundle.call(ctx, h, digest) }
 }
 
-func (s *session) Case() *enforcement.Case { return s.c }
+func (s *session) State() host.State { return s.c }
 
 // Commit makes every row durable: a row that only the leader had could be lost with it, and the next would not chain.
 func (s *session) Commit(rows []trace.StoredRow, _ bool) error {
@@ -70,7 +69,7 @@ func (s *session) Commit(rows []trace.StoredRow, _ bool) error {
 	if errors.Is(err, host.ErrMoved) {
 		s.host.cases.Add(s.index, nil)
 	} else if err == nil {
-		s.stored = s.c.Head
+		s.stored = s.c.Head()
 		s.host.offer(s.c)
 	}
 	return err
@@ -109,7 +108,7 @@ func (h *Host) rows(ctx context.Context, index string, from int64, until trace.H
 }
 
 func (s *session) Release() {
-	if s.c.Head == s.stored {
+	if s.c.Head() == s.stored {
 		s.host.cases.Add(s.index, s.c)
 	}
 	s.release()

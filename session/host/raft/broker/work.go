@@ -6,7 +6,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/session/host"
 	"github.com/lockstep/lockstep/session/host/dispatch"
 )
@@ -100,7 +99,7 @@ func (h *Host) look(ctx context.Context, w *work, index string) {
 	}
 	if errors.Is(err, host.ErrNotFound) || host.IsDamage(err) {
 		w.Forget(index)
-	} else if err != nil || h.offer(locked.Case()) {
+	} else if err != nil || h.offer(locked.State()) {
 		w.mu.Lock()
 		defer w.mu.Unlock()
 		delete(w.passed, index)
@@ -118,13 +117,13 @@ func (h *Host) notice(index string) {
 }
 
 // offer follows each load and commit. It reports false if the session has work that this process cannot do.
-func (h *Host) offer(c *enforcement.Case) bool {
+func (h *Host) offer(c host.State) bool {
 	w := h.work.Load()
 	if w == nil {
 		return true
 	}
-	if backlog := host.BacklogOf(c); len(backlog.Commands) == 0 && backlog.Due.After(h.now().Add(horizon)) {
-		w.Forget(c.Start.Session)
+	if backlog := c.Backlog(); len(backlog.Commands) == 0 && backlog.Due.After(h.now().Add(horizon)) {
+		w.Forget(c.Start().Session)
 		return true
 	}
 	return w.Offer(c)

@@ -9,6 +9,7 @@ import (
 	"github.com/lockstep/lockstep/internal/expect"
 	"github.com/lockstep/lockstep/session/home"
 	"github.com/lockstep/lockstep/session/host/raft/state"
+	"github.com/lockstep/lockstep/session/hoststate"
 )
 
 // A leader that wakes from a pause finds its successor's heartbeats waiting, beside its own callers.
@@ -21,7 +22,7 @@ func TestADeposedLeaderWritesNothingInItsSuccessorsTerm(t *testing.T) {
 	}
 	keys, err := home.ParseKey([]byte("000102030405060708090a0b0c0d0e0f101112131415161718191a1b1c1d1e1f"))
 	check(err)
-	n, err := Open(Config{Dir: t.TempDir(), Keys: keys, Models: state.NewModels(), Log: slog.New(slog.DiscardHandler)})
+	n, err := Open(Config{Dir: t.TempDir(), Keys: keys, Models: state.NewModels(hoststate.Factory{}), Log: slog.New(slog.DiscardHandler)})
 	check(err)
 	defer func() { check(n.Close()) }()
 	check(n.Start())

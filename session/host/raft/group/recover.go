@@ -5,8 +5,6 @@ import (
 	"fmt"
 
 	"github.com/hashicorp/raft"
-
-	"github.com/lockstep/lockstep/session/host/raft/state"
 )
 
 // Recover makes a stopped node a new cluster of one, with all that its log holds. It is for when a majority is gone for good.
@@ -14,7 +12,6 @@ func Recover(config Config) (err error) {
 	if !IsNode(config.Dir) {
 		return fmt.Errorf("%s is no node's directory", config.Dir)
 	}
-	config.Models = state.NewModels()
 	n := &Node{config: config, cancel: func() {}}
 	defer func() { err = errors.Join(err, n.Close()) }()
 	if err := n.openStores(); err != nil {

@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"sync"
 
-	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/session/host"
 	"github.com/lockstep/lockstep/trace"
 	"github.com/lockstep/lockstep/workflows/engine"
@@ -64,22 +63,22 @@ type outcome struct {
 }
 
 // Create proposes a new session. The bundle rides along unless it is known to be pinned.
-func Create(keys *trace.Keys, c *enforcement.Case, rows []trace.StoredRow, pinned bool) (Proposal, error) {
+func Create(keys *trace.Keys, c host.State, rows []trace.StoredRow, pinned bool) (Proposal, error) {
 	return whole(keys, opCreate, c, rows, pinned)
 }
 
 // Replace proposes a whole record in the place of a damaged one.
-func Replace(keys *trace.Keys, c *enforcement.Case, rows []trace.StoredRow) (Proposal, error) {
+func Replace(keys *trace.Keys, c host.State, rows []trace.StoredRow) (Proposal, error) {
 	return whole(keys, opReplace, c, rows, false)
 }
 
-func whole(keys *trace.Keys, op operation, c *enforcement.Case, rows []trace.StoredRow, pinned bool) (p Proposal, err error) {
+func whole(keys *trace.Keys, op operation, c host.State, rows []trace.StoredRow, pinned bool) (p Proposal, err error) {
 	e := entry{op: op}
 	if len(rows) > 0 {
 		e.version = rows[0].Attrs.Int("engine")
 	}
 	if !pinned {
-		e.value, err = json.Marshal(c.Workflow.Bundle)
+		e.value, err = json.Marshal(c.Workflow().Bundle)
 		if err != nil {
 			return p, err
 		}
@@ -88,7 +87,7 @@ func whole(keys *trace.Keys, op operation, c *enforcement.Case, rows []trace.Sto
 }
 
 // Commit proposes the rows that took a case on from before.
-func Commit(keys *trace.Keys, before trace.Head, c *enforcement.Case, rows []trace.StoredRow) (Proposal, error) {
+func Commit(keys *trace.Keys, before trace.Head, c host.State, rows []trace.StoredRow) (Proposal, error) {
 	return entry{op: opCommit, before: before}.withRows(keys, c, rows)
 }
 
@@ -97,9 +96,9 @@ type draft struct{ lines, rows [8 << 10]byte }
 
 var drafts = sync.Pool{New: func() any { return new(draft) }}
 
-func (e entry) withRows(keys *trace.Keys, c *enforcement.Case, rows []trace.StoredRow) (Proposal, error) {
-	e.name = c.Start.Session
-	e.after = c.Head
+func (e entry) withRows(keys *trace.Keys, c host.State, rows []trace.StoredRow) (Proposal, error) {
+	e.name = c.Start().Session
+	e.after = c.Head()
 	if len(rows) == 0 || e.before.Seq+int64(len(rows)) != e.after.Seq || rows[len(rows)-1].Head() != e.after {
 		return Proposal{}, fmt.Errorf("the rows do not lead from row %d to the case's row %d", e.before.Seq, e.after.Seq)
 	}

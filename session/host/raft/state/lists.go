@@ -7,7 +7,6 @@ import (
 	"math"
 	"time"
 
-	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/session/host"
 )
 
@@ -30,9 +29,9 @@ type summary struct {
 	Due int64 `json:"due,omitempty"`
 }
 
-func summaryOf(c *enforcement.Case) summary {
-	s := summary{Entry: host.EntryOf(c), Workspace: c.Start.Workspace, Digest: c.Start.Digest}
-	if backlog := host.BacklogOf(c); len(backlog.Commands) > 0 {
+func summaryOf(c host.State) summary {
+	s := summary{Entry: c.Entry(), Workspace: c.Start().Workspace, Digest: c.Start().Digest}
+	if backlog := c.Backlog(); len(backlog.Commands) > 0 {
 		s.Due = 1
 	} else if !backlog.Due.IsZero() {
 		s.Due = max(1, backlog.Due.UnixMilli())

@@ -8,7 +8,6 @@ import (
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
-	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/session/host"
 	"github.com/lockstep/lockstep/trace"
 	"github.com/lockstep/lockstep/workflows"
@@ -78,6 +77,7 @@ func (s *State) load(r *record, have trace.Head, whole bool) (loaded Loaded, err
 
 // Models keeps the workflows of pinned bundles compiled. It is safe for concurrent use.
 type Models struct {
+	states   host.StateFactory
 	compiled *lru.Cache[[2]string, *workflows.Workflow]
 }
 
@@ -85,9 +85,9 @@ type Models struct {
 type Bundles func(digest string) ([]byte, error)
 
 // NewModels returns an empty cache.
-func NewModels() *Models {
+func NewModels(states host.StateFactory) *Models {
 	compiled, _ := lru.New[[2]string, *workflows.Workflow](mostModels) // fails only for a size below 1
-	return &Models{compiled}
+	return &Models{states: states, compiled: compiled}
 }
 
 // Remember saves compiling a workflow again.
@@ -115,17 +115,20 @@ func (m *Models) workflow(digest, id string, bundles Bundles) (*workflows.Workfl
 	return workflow, nil
 }
 
-func (m *Models) newCase(first trace.StoredRow, bundles Bundles) (*enforcement.Case, error) {
+func (m *Models) newCase(first trace.StoredRow, bundles Bundles) (host.State, error) {
 	start := trace.StartOf(first)
 	workflow, err := m.workflow(start.Digest, start.WorkflowID, bundles)
-	return &enforcement.Case{Workflow: workflow}, err
+	if err != nil {
+		return nil, err
+	}
+	return m.states.New(workflow), nil
 }
 
 // Fold brings a case, or nil, up to the head of its record. After an error, the case that it was given is of no use.
-func (m *Models) Fold(c *enforcement.Case, load func(have trace.Head, whole bool) (Loaded, error), bundles Bundles) (*enforcement.Case, error) {
+func (m *Models) Fold(c host.State, load func(have trace.Head, whole bool) (Loaded, error), bundles Bundles) (host.State, error) {
 	var have trace.Head
 	if c != nil {
-		have = c.Head
+		have = c.Head()
 	}
 	loaded, err := load(have, false)
 	if err != nil {
@@ -139,7 +142,7 @@ func (m *Models) Fold(c *enforcement.Case, load func(have trace.Head, whole bool
 		if err != nil {
 			return nil, err
 		}
-		c, err = enforcement.Restore(workflow, loaded.Saved)
+		c, err = m.states.Restore(workflow, loaded.Saved)
 		if err != nil { // it only saves time
 			c = nil
 			loaded, err = load(trace.Head{}, true)
@@ -156,14 +159,14 @@ func (m *Models) Fold(c *enforcement.Case, load func(have trace.Head, whole bool
 			return nil, err
 		}
 	}
-	if c == nil || c.Head != loaded.Head {
+	if c == nil || c.Head() != loaded.Head {
 		return nil, host.Damage(fmt.Sprintf("its rows do not end in row %d as it was written", loaded.Head.Seq))
 	}
 	return c, nil
 }
 
-// Follow is [enforcement.Case.Follow], and makes the case at a record's first row.
-func (m *Models) Follow(c *enforcement.Case, row trace.StoredRow, bundles Bundles) (_ *enforcement.Case, err error) {
+// Follow is [host.State.Follow], and makes the case at a record's first row.
+func (m *Models) Follow(c host.State, row trace.StoredRow, bundles Bundles) (_ host.State, err error) {
 	if c == nil {
 		c, err = m.newCase(row, bundles)
 		if err != nil {

@@ -9,7 +9,6 @@ import (
 
 	"github.com/klauspost/compress/s2"
 
-	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/session/host"
 	"github.com/lockstep/lockstep/trace"
 )
@@ -47,13 +46,13 @@ func rowsPrefix(index string) string { return "rows/" + index + "/" }
 
 func sortable(number uint64) string { return string(binary.BigEndian.AppendUint64(nil, number)) }
 
-func outcomeOf(before trace.Head, c *enforcement.Case, lines []byte) (*outcome, error) {
+func outcomeOf(before trace.Head, c host.State, lines []byte) (*outcome, error) {
 	worked := &outcome{lines: lines, summary: summaryOf(c)}
-	if before.Seq/saveEvery == c.Head.Seq/saveEvery {
+	if before.Seq/saveEvery == c.Head().Seq/saveEvery {
 		return worked, nil
 	}
 	snapshot, err := c.Snapshot()
-	worked.saved = append(appendHead([]byte{caseFormat}, c.Head), snapshot...)
+	worked.saved = append(appendHead([]byte{caseFormat}, c.Head()), snapshot...)
 	return worked, err
 }
 

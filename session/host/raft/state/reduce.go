@@ -4,36 +4,32 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/session/host"
 	"github.com/lockstep/lockstep/trace"
 	"github.com/lockstep/lockstep/workflows/engine"
 )
 
 // reduce hands an entry's inputs to the engine, and holds the rows that it derives to the entry's hash. The case is nil for a new session.
-func (s *State) reduce(c *enforcement.Case, e entry, bundles Bundles) (worked *outcome, err error) {
+func (s *State) reduce(c host.State, e entry, bundles Bundles) (worked *outcome, err error) {
 	defer survive(&err)
 	lines := make([]byte, 0, 5*len(e.rows))
 	for row, err := range Parse(e.rows) {
 		if err == nil && c == nil {
 			c, err = s.models.newCase(row, bundles)
 		}
-		var step engine.Step
+		var derivedRows []engine.Row
 		if err == nil && row.Kind == engine.Input {
-			step, err = c.Workflow.Advance(c.State, row.Event())
-			if err == nil {
-				c.Move(step)
-			}
+			derivedRows, err = c.Advance(row.Event())
 		}
 		if err != nil {
 			return nil, err
 		}
 		lines = append(c.Append(row.Row, row.Time).AppendJSON(lines), '\n')
-		for _, derived := range step.Rows {
+		for _, derived := range derivedRows {
 			lines = append(c.Append(derived, row.Time).AppendJSON(lines), '\n')
 		}
 	}
-	if c.Head != e.after {
+	if c.Head() != e.after {
 		return nil, errors.New("its engine derives other rows than the node that took the call")
 	}
 	worked, err = outcomeOf(e.before, c, lines)
@@ -51,7 +47,7 @@ func survive(err *error) {
 }
 
 // caseOf takes a session's case out of the reducer's cache, and brings it up to date. It is nil for a new session.
-func (s *State) caseOf(r *record) (c *enforcement.Case, err error) {
+func (s *State) caseOf(r *record) (c host.State, err error) {
 	defer survive(&err)
 	c, _ = s.cases.Peek(r.index)
 	s.cases.Remove(r.index)
@@ -74,7 +70,7 @@ func (s *State) Rehearse(data []byte) (p Proposal, err error) {
 	} else if e.op >= opRemove {
 		return p, nil
 	}
-	var c *enforcement.Case
+	var c host.State
 	err = s.use(func() error {
 		r, err := s.target(e)
 		if err == nil {

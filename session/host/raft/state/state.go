@@ -35,7 +35,6 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 	"go.etcd.io/bbolt"
 
-	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/session/host"
 	"github.com/lockstep/lockstep/trace"
 )
@@ -75,14 +74,14 @@ type State struct {
 	changed      map[string]*record
 	pendingBytes int
 	pendingKeys  int
-	cases        *lru.Cache[string, *enforcement.Case] // the reducer's own
-	scratch      [4 * runSize]byte                     // for a run, and the same compressed
+	cases        *lru.Cache[string, host.State] // the reducer's own
+	scratch      [4 * runSize]byte              // for a run, and the same compressed
 }
 
 // Open makes the file if there is none.
 func Open(path string, keys *trace.Keys, models *Models, log *slog.Logger) (*State, error) {
 	s := &State{path: path, keys: keys, models: models, log: log, halted: make(chan struct{})}
-	s.cases, _ = lru.New[string, *enforcement.Case](MostCases) // fails only for a size below 1
+	s.cases, _ = lru.New[string, host.State](MostCases) // fails only for a size below 1
 	if err := s.use(s.open); err != nil {
 		_ = s.Close()
 		return nil, err
