@@ -21,8 +21,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
+	"github.com/lockstep/lockstep/internal/clip"
 	"github.com/lockstep/lockstep/internal/near"
 	"github.com/lockstep/lockstep/trace"
 )
@@ -55,16 +55,7 @@ func Strict(warnings []trace.Warning) error {
 }
 
 // Clip shortens text to at most limit bytes, on a character's boundary.
-func Clip(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	end := limit - len("…")
-	for !utf8.RuneStart(text[end]) {
-		end--
-	}
-	return text[:end] + "…"
-}
+func Clip(text string, limit int) string { return clip.Text(text, limit) }
 
 // quote shows the agent's own text in a message.
 func quote(text string) string { return fmt.Sprintf("%q", Clip(text, 80)) }

@@ -89,6 +89,10 @@ func (c *Case) Proven(key string) (*Proof, verdict.Judgement) {
 	if c.Proof == nil || c.Proof.Key != key || latest == nil || len(latest.At(verdict.Block)) > 0 {
 		return nil, verdict.Judgement{}
 	}
+	// There may be room by now.
+	if slices.ContainsFunc(c.Ledger.Unanswered(*latest), func(f verdict.Finding) bool { return strings.Contains(f.Message, findings.DiskFull) }) {
+		return nil, verdict.Judgement{}
+	}
 	return c.Proof, *latest
 }
 

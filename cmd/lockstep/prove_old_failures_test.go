@@ -142,3 +142,27 @@ func TestACheckDoesNotRunBesideTheRunOnTheBase(t *testing.T) {
 	soon(t, "the base runs", func() bool { _, err := os.Stat(filepath.Join(r.side, "test.runs")); return err == nil })
 	a.complete(nil).at("active fix")
 }
+
+func TestAnOldFailureInAnotherSubprojectDoesNotBlock(t *testing.T) {
+	r := calculator(t, provesFix)
+	r.shell("mkdir api web && cp go.mod *.go web && git mv go.mod *.go api")
+	r.write("web/old_test.go", goTest("TestOld", `t.Error("always")`))
+	// The base's run ends only after the edit, so it has to be shown that the tests of web use the copy's code.
+	const test = `[sh, -c, 'until [ -f "$SIDE/edited" ]; do sleep 0.1; done; go test ./...']`
+	r.trusting("  test: [{run: " + test + ", dir: api}, {run: " + test + ", dir: web}]\n").commit()
+	a := r.serve("--max-wait", "5m").start("work", nil)
+	r.write("api/add_test.go", addTest)
+	r.edit("api/calc.go", "a - b", "a + b")
+	r.write(filepath.Join(r.side, "edited"), "")
+	text := a.ok("next_activity", a.report(nil)).Content[0].Text
+	wantText(t, text, "Verdict: clean", "OLD_FAILURE", "TestOld", "TestAdd")
+	wantNoText(t, text, "UNPROVEN")
+}
+
+func TestATestThatSpeaksOfAFullDiskIsAnOldFailureLikeAnyOther(t *testing.T) {
+	r := calculator(t, provesFix)
+	r.write("old_test.go", goTest("TestOld", `t.Error("want: no space left on device")`))
+	a := r.serve().start("work", nil)
+	r.fixAdd()
+	wantText(t, a.ok("next_activity", a.report(nil)).Content[0].Text, "Verdict: clean", "OLD_FAILURE")
+}

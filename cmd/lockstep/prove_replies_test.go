@@ -134,3 +134,19 @@ func TestAProvenChangeEndsWithItsVerdictAndNoBookkeeping(t *testing.T) {
 	wantNoText(t, last.Content[0].Text, "depth", "One edit.")
 	wantText(t, string(last.Structured), `"depth":"light"`)
 }
+
+func TestASessionThatChangedNothingIsNeitherProvenNorBlamed(t *testing.T) {
+	const nothing = "No file changed in this session, so there was nothing to examine"
+	r := calculator(t, "{id: look, do: Look., outputs: {broken: boolean}, next: [{if: '!broken', to: end}]}", provesFix)
+	r.serve().start("work", nil).complete(args{"broken": false}).at("completed")
+	r.verifies(1, nothing, "none ran, since no file changed")
+
+	r.toCannotReproduce().answer("stop").at("failed")
+	r.verifiesBugfix(1, nothing)
+
+	a := r.serve().start("bugfix", args{"bug": "Add subtracts"}).complete(args{"cause": "calc.go:3"})
+	r.edit("calc.go", "a - b", "a * b")
+	a.ok("next_activity", a.report(nil, gaveUp))
+	a.answer("stop").at("failed")
+	r.verifiesBugfix(1, "The change was not examined.")
+}

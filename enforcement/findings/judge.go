@@ -14,6 +14,9 @@ import (
 // maxNamed bounds the tests or lines that one message names.
 const maxNamed = 5
 
+// DiskFull is in the message of a finding that more room would remove.
+const DiskFull = "the disk is full (make room for Lockstep's home and for temporary files, and call again)"
+
 // Judge returns a change's findings: those that block first, then those that ask, then the notes.
 func Judge(o Observation) verdict.Judgement {
 	j := &judge{Observation: o, findings: []verdict.Finding{}}

@@ -137,6 +137,9 @@ func (v *verifier) checksPassed() (bool, string) {
 	if names := slices.Sorted(maps.Keys(v.skipped)); len(names) > 0 {
 		return false, fmt.Sprintf("%s was left unrun: %s ended with an error", names[0], v.skipped[names[0]])
 	}
+	if len(last) == 0 && v.unchanged && v.proves() {
+		return false, "none ran, since no file changed"
+	}
 	if len(last) == 0 {
 		return len(v.required("")) == 0, "none ran"
 	}
@@ -171,8 +174,14 @@ func (v *verifier) changeIsClean() (bool, string) {
 	case verdict.Failed:
 		return false, sentence
 	}
-	return v.workflow == nil || !v.workflow.Proves(), sentence
+	// Such a record must not pass: it would let through whatever was edited before its session began.
+	if v.proves() && v.unchanged && v.Change.Change == nil {
+		return false, "No file changed in this session, so there was nothing to examine. That is no fault, but the record proves nothing and cannot vouch for a commit."
+	}
+	return !v.proves(), sentence
 }
+
+func (v *verifier) proves() bool { return v.workflow != nil && v.workflow.Proves() }
 
 func (v *verifier) tree() (bool, string, error) {
 	recorded := v.checkedTree

@@ -115,6 +115,7 @@ type verifier struct {
 	checkedTree string            // of the last check
 	lastTree    string            // of the last activity
 	rulesEdited bool              // git's rules changed, and no person has accepted that since
+	unchanged   bool              // no file differed from the base when the last activity ended
 	signed      []trace.StoredRow
 }
 
@@ -160,6 +161,9 @@ func (v *verifier) read() {
 				for _, check := range v.required(row.ElementID) {
 					v.skipped[check.Name] = row.ElementID
 				}
+			}
+			if change, measured := row.Event().Change(); measured {
+				v.unchanged = engine.AttrsOf(change).Int("files") == 0
 			}
 			v.rulesEdited = v.rulesEdited || a.Flag("rules_edited")
 			if tree := a.String("tree"); tree != "" {

@@ -9,15 +9,13 @@ package evidence
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/json"
-	"fmt"
 	"slices"
 
 	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/enforcement/findings"
 	"github.com/lockstep/lockstep/enforcement/workspace/config"
 	"github.com/lockstep/lockstep/enforcement/workspace/scope"
+	"github.com/lockstep/lockstep/internal/digest"
 	"github.com/lockstep/lockstep/trace"
 	"github.com/lockstep/lockstep/trace/verdict"
 	"github.com/lockstep/lockstep/workflows/engine"
@@ -68,7 +66,7 @@ type Run struct {
 }
 
 // Key identifies what a run asks.
-func (r Run) Key() string { return digestOf(r.Checks, r.Claim) }
+func (r Run) Key() string { return digest.Of(r.Checks, r.Claim) }
 
 // TestCheck names the check that stands for the tests: the one called test, or else the first.
 func TestCheck(checks []engine.Check) string {
@@ -78,14 +76,9 @@ func TestCheck(checks []engine.Check) string {
 	return checks[0].Name
 }
 
-func digestOf(parts ...any) string {
-	encoded, _ := json.Marshal(parts) // they are plain data
-	return fmt.Sprintf("%.16x", sha256.Sum256(encoded))
-}
-
 // key identifies where a request counts edits from.
 func (r Request) key() string {
-	return digestOf(r.Session, r.Baseline, r.Base.Tree, r.Base.Commit, r.Base.Adopted)
+	return digest.Of(r.Session, r.Baseline, r.Base.Tree, r.Base.Commit, r.Base.Adopted)
 }
 
 // Snapshot is a workspace at one moment.
@@ -137,7 +130,9 @@ func (s *Snapshot) Edits() ([]string, error) {
 }
 
 // ProofKey identifies a run on this very base, tree and config.
-func (s *Snapshot) ProofKey(run Run) string { return digestOf(run.Key(), s.Base, s.Tree, s.ConfigText) }
+func (s *Snapshot) ProofKey(run Run) string {
+	return digest.Of(run.Key(), s.Base, s.Tree, s.ConfigText)
+}
 
 // Results is what came of a [Run].
 type Results struct {

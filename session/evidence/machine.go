@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"syscall"
 
 	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/enforcement/workspace"
@@ -74,6 +75,9 @@ func (m *Machine) Config(folder string) (*config.Config, *enforcement.Refusal) {
 func unreadable(err error) *enforcement.Refusal {
 	if errors.Is(err, tree.ErrTooManyFiles) {
 		return enforcement.LimitExceeded.Refuse("The workspace cannot be hashed: %v.", err)
+	}
+	if errors.Is(err, syscall.ENOSPC) {
+		return enforcement.StorageFailed.Refuse("The disk is full: %v. Nothing changed; ask the person to make room, and call again.", err)
 	}
 	return enforcement.Unavailable.Refuse("The workspace cannot be read: %v. Nothing changed; fix that, and call again.", err)
 }

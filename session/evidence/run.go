@@ -3,6 +3,7 @@ package evidence
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/lockstep/lockstep/enforcement"
@@ -138,6 +139,9 @@ func (r *round) runCheck(declared engine.Check, planned trace.Check) (check trac
 		run = r.runToFail
 	}
 	ran, err := run(declared)
+	if errors.Is(err, runner.ErrDiskFull) {
+		return planned, "", enforcement.NotAvailable.Refuse("The check %s shows nothing, since %v. Ask the person to make room there, and call again.", declared.Name, err)
+	}
 	if err != nil {
 		return planned, "", enforcement.NotAvailable.Refuse("The check %s cannot be run: %v. Ask the person to fix that, or %s.", declared.Name, err, config.Path)
 	}

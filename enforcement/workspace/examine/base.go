@@ -3,7 +3,6 @@ package examine
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"io/fs"
@@ -16,6 +15,7 @@ import (
 	"github.com/lockstep/lockstep/enforcement/workspace/config"
 	"github.com/lockstep/lockstep/enforcement/workspace/scratch"
 	"github.com/lockstep/lockstep/internal/atomicfile"
+	"github.com/lockstep/lockstep/internal/digest"
 	"github.com/lockstep/lockstep/internal/lazy"
 	"github.com/lockstep/lockstep/internal/place"
 	"github.com/lockstep/lockstep/internal/stamp"
@@ -50,7 +50,7 @@ func (p Project) HasResultsOnBase(base string, command config.Command) bool {
 }
 
 func (p Project) sessionPath(base string, command config.Command) string {
-	return filepath.Join(p.Store.Folder, "runs", digestOf(base, command))
+	return filepath.Join(p.Store.Folder, "runs", digest.Of(base, command, cacheFormat))
 }
 
 // baseRun gives a command's whole run on the base. The session keeps the first that it gets, since
@@ -128,13 +128,8 @@ func saveRun(path string, r *run) {
 	}
 }
 
-func digestOf(parts ...any) string {
-	encoded, _ := json.Marshal(append(parts, cacheFormat)) // they are plain data
-	return fmt.Sprintf("%.16x", sha256.Sum256(encoded))
-}
-
 func (p Project) cachePath(tree string, command config.Command) string {
-	key := digestOf(tree, command, toolchain(command), p.dependencies())
+	key := digest.Of(tree, command, toolchain(command), p.dependencies(), cacheFormat)
 	return filepath.Join(scratch.Folder(p.Copies, p.Store.Workspace), "runs", key)
 }
 
@@ -172,7 +167,7 @@ func (p Project) dependencies() string {
 	for _, folder := range slices.Compact(folders) {
 		identity = append(identity, installedIn(folder)...)
 	}
-	return digestOf(identity)
+	return digest.Of(identity)
 }
 
 func installedIn(folder string) (identity []string) {

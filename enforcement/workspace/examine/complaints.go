@@ -8,6 +8,7 @@ import (
 	"github.com/lockstep/lockstep/enforcement/findings"
 	"github.com/lockstep/lockstep/enforcement/source"
 	"github.com/lockstep/lockstep/enforcement/testresults"
+	"github.com/lockstep/lockstep/internal/digest"
 )
 
 // This file compares commands that fail as a whole, such as linters, by what they complain of.
@@ -41,8 +42,8 @@ func (e *examination) compareFailedCommand(s *suite) *findings.Failure {
 		failure.Doubt = cmp.Or(failure.Doubt, "on the base it stopped at other complaints, and these are about files that did not change")
 	}
 	for _, complaint := range complaints {
-		complaint.Text = clip(complaint.Text)
-		complaint.Key = digestOf(complaint.Path, complaint.Key)
+		complaint.Text = recordedMessage(complaint.Text)
+		complaint.Key = digest.Of(complaint.Path, complaint.Key)
 		failure.New.Add(complaint)
 	}
 	return failure
@@ -116,8 +117,8 @@ func (e *examination) compareHarness(s *suite) {
 	// Only a complaint about a changed file is the change's. The old tool may also be gone, or miss a file that moved.
 	for _, complaint := range newDiagnostics(strict.Output, s.base().Output+"\n"+s.whole.Output) {
 		if e.isAboutChangedFile(complaint) {
-			complaint.Text = clip(complaint.Text)
-			complaint.Key = digestOf(complaint.Path, complaint.Key)
+			complaint.Text = recordedMessage(complaint.Text)
+			complaint.Key = digest.Of(complaint.Path, complaint.Key)
 			s.seen.Hidden.Add(complaint)
 		}
 	}

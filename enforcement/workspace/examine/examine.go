@@ -15,6 +15,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"syscall"
 
 	"github.com/lockstep/lockstep/enforcement/findings"
 	"github.com/lockstep/lockstep/enforcement/source"
@@ -96,6 +97,9 @@ func (p Project) Examine(ctx context.Context, change Change) (findings.Observati
 	}
 	for _, s := range suites {
 		e.seen.Commands = append(e.seen.Commands, s.seen)
+	}
+	if e.copy.metFullDisk {
+		e.gap(true, "The change was not examined in full: %s.", findings.DiskFull)
 	}
 	return e.seen, ctx.Err()
 }
@@ -188,7 +192,14 @@ func reason(err error) string {
 	if errors.Is(err, tree.ErrUnknown) {
 		return "Lockstep's copy of the base is gone from its home"
 	}
+	if isDiskFull(err) {
+		return findings.DiskFull
+	}
 	return err.Error()
+}
+
+func isDiskFull(err error) bool {
+	return errors.Is(err, runner.ErrDiskFull) || errors.Is(err, syscall.ENOSPC)
 }
 
 // lazyCopy opens the scratch copy when it is first needed, since many changes need none.
@@ -196,6 +207,14 @@ type lazyCopy struct {
 	project Project
 	opened  *scratch.Copy
 	err     error
+	// metFullDisk means that some run in the copy showed nothing for want of room.
+	metFullDisk bool
+}
+
+// failed is the run that an error kept from showing anything.
+func (l *lazyCopy) failed(err error) *run {
+	l.metFullDisk = l.metFullDisk || isDiskFull(err)
+	return failedRun(err)
 }
 
 func (l *lazyCopy) open(ctx context.Context) (*scratch.Copy, error) {

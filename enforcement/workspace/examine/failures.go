@@ -95,7 +95,7 @@ func (e *examination) runSuspectsAgain(s *suite, suspects []testresults.Test) (o
 	}
 	control := sync.OnceValue(func() *run { return s.run(e.trees.changed, existed) })
 	for _, test := range suspects {
-		seen := findings.FailingTest{Test: e.locate(test), Check: s.seen.Check, Message: clip(test.Message),
+		seen := findings.FailingTest{Test: e.locate(test), Check: s.seen.Check, Message: recordedMessage(test.Message),
 			NotBuilt: test.Status == testresults.NotBuilt, PassedRetry: retried.test(test.ID).Status == testresults.Passed}
 		countOnBase(&seen, base, again)
 		if !seen.PassedRetry {
@@ -134,7 +134,7 @@ func (e *examination) failsOnBase(s *suite, test testresults.Test, again *run, c
 	case first.Status == testresults.Passed && (e.changesDependencies() || !s.runsTheCopy([]testresults.Test{test})):
 		return false, "" // the second run had the new dependencies or the new code, so the first is the one to go by
 	case !s.runsTheCopy([]testresults.Test{test}):
-		return false, notTheCopysCode
+		return false, e.notTheCopysCode()
 	case failsAlike(test, second):
 		return true, ""
 	case !isFailing(first):

@@ -57,7 +57,7 @@ func (e *examination) compareOldTests(s *suite) {
 		seen := group.seen
 		for _, test := range group.tests {
 			if result := onNewCode.test(test.ID); result.Status == testresults.Failed && seen.Message == "" {
-				seen.Message = clip(result.Message)
+				seen.Message = recordedMessage(result.Message)
 			}
 		}
 		e.seen.Lost.Add(seen)
@@ -120,7 +120,7 @@ func (e *examination) confirmRewritten(s *suite, failed []testresults.Test, repo
 	control := sync.OnceValue(func() *run { return s.run(e.trees.changed, failed) })
 	for _, test := range failed {
 		passedBefore := s.shape(s.base()).test(test.ID).Status == testresults.Passed
-		edited := e.edited(test, clip(cmp.Or(test.Message, "It fails.")))
+		edited := e.edited(test, recordedMessage(cmp.Or(test.Message, "It fails.")))
 		switch {
 		case reported[groupOf(test)]:
 			continue

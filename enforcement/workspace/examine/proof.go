@@ -59,7 +59,7 @@ func (e *examination) seekProof(suites []*suite) {
 		case len(unbuilt[s]) > 0 && e.Claim == engine.ClaimFeature && len(proof.Faults) == 0:
 			e.plantFaults(s, slices.Concat(unbuilt[s], passing[s]), proof)
 		case len(passing[s]) > 0 && proof.Unbuilt.Len() == 0 && !s.runsTheCopy(passing[s]):
-			proof.Doubt = cmp.Or(proof.Doubt, notTheCopysCode)
+			proof.Doubt = cmp.Or(proof.Doubt, e.notTheCopysCode())
 		}
 	}
 }
@@ -138,7 +138,7 @@ func (e *examination) runOnBaseCode(s *suite, tests []testresults.Test, proof *f
 	}
 	// A run that passes without some tests either makes them from the code, or ran somewhere else.
 	if len(unbuilt) > 0 && r.passed() && !s.runsTheCopy(unbuilt) {
-		proof.Doubt = notTheCopysCode
+		proof.Doubt = e.notTheCopysCode()
 		return nil, nil
 	}
 	e.confirmFailing(s, e.trees.newTests, failed, proof)
@@ -250,7 +250,7 @@ func (e *examination) plantFaults(s *suite, tests []testresults.Test, proof *fin
 		proof.Faults = append(proof.Faults, findings.PlantedFault{Path: fault.Path, Line: fault.Line, Description: fault.Description, Outcome: outcome})
 	}
 	if !noticed && !s.runsTheCopy(tests) {
-		proof.Doubt = notTheCopysCode
+		proof.Doubt = e.notTheCopysCode()
 	}
 }
 

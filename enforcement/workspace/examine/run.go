@@ -12,6 +12,7 @@ import (
 	"github.com/lockstep/lockstep/enforcement/workspace/config"
 	"github.com/lockstep/lockstep/enforcement/workspace/runner"
 	"github.com/lockstep/lockstep/enforcement/workspace/scratch"
+	"github.com/lockstep/lockstep/internal/clip"
 )
 
 // run is what one run of a command showed.
@@ -126,24 +127,20 @@ func (p Project) runCommand(ctx context.Context, spec runner.Spec) (runner.Resul
 func (p Project) runInCopy(ctx context.Context, lazy *lazyCopy, tree scratch.Tree, command config.Command, selection *runner.Selection) *run {
 	copied, err := lazy.open(ctx)
 	if err != nil {
-		return failedRun(err)
+		return lazy.failed(err)
 	}
 	if err := copied.Lay(ctx, tree); err != nil {
-		return failedRun(err)
+		return lazy.failed(err)
 	}
 	command, environ, err := copied.Command(command, tree.WithoutSecrets, p.Config.Secrets)
 	if err != nil {
-		return failedRun(err)
+		return lazy.failed(err)
 	}
 	result, err := p.runCommand(ctx, runner.Spec{Dir: copied.Dir(), Command: command, Environ: environ, Select: selection})
 	if err != nil {
-		return failedRun(err)
+		return lazy.failed(err)
 	}
-	r := runOf(result)
-	if !r.passed() && strings.Contains(strings.ToLower(r.Output), "no space left on device") {
-		r.Doubt = "the disk is full"
-	}
-	return r
+	return runOf(result)
 }
 
 const (
@@ -151,13 +148,9 @@ const (
 	maxExcerptLines = 15
 )
 
-// clip shortens a test's message for the record.
-func clip(message string) string {
-	message = strings.TrimSpace(message)
-	if len(message) <= maxMessageBytes {
-		return message
-	}
-	return strings.ToValidUTF8(message[:maxMessageBytes], "") + "…"
+// recordedMessage is a test's or a tool's message as the record keeps it.
+func recordedMessage(message string) string {
+	return clip.Text(strings.TrimSpace(message), maxMessageBytes)
 }
 
 // lastLines is the end of a command's output, for a failure that has no message of its own.

@@ -119,7 +119,13 @@ func (s *suite) retry(tests []testresults.Test) *run {
 	return s.shape(runOf(result))
 }
 
-const notTheCopysCode = "the tests do not use the code in Lockstep's copy of the project, but an installed or prebuilt one"
+// notTheCopysCode says why [suite.runsTheCopy] was false.
+func (e *examination) notTheCopysCode() string {
+	if e.copy.metFullDisk {
+		return findings.DiskFull
+	}
+	return "the tests do not use the code in Lockstep's copy of the project, but an installed or prebuilt one"
+}
 
 // runsTheCopy shows that the tests use the copy's code: with that ruined, one that passes in the checkout no longer does.
 func (s *suite) runsTheCopy(concerned []testresults.Test) bool {

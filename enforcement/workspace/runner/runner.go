@@ -65,8 +65,8 @@ type Result struct {
 	Output string
 }
 
-// Run runs the command to its end. An error means that the spec is malformed or that TempDir
-// cannot be written to; whatever befalls the command is in the Result.
+// Run runs the command to its end. An error means that the spec is malformed, that TempDir
+// cannot be written to, or [ErrDiskFull]; whatever else befalls the command is in the Result.
 func Run(ctx context.Context, spec Spec) (Result, error) {
 	top, err := filepath.Abs(spec.Dir)
 	if err != nil {
@@ -107,7 +107,8 @@ func Run(ctx context.Context, spec Spec) (Result, error) {
 	if result.Outcome != checkrun.Exited && len(report.Runners) > 0 {
 		report.Problem = "the results are cut off: " + result.Reason
 	}
-	return Result{Result: result, Report: report, Output: output}, nil
+	ran := Result{Result: result, Report: report, Output: output}
+	return ran, checkRoom(ran, top, filepath.Dir(folder))
 }
 
 // run is what is needed to read the reports of one run.

@@ -62,7 +62,7 @@ func evaluate(s sum) (evaluated, error) {
 		return evaluated{}, err
 	}
 	result, err := expression.Eval(feel.Env{Variables: input, Now: s.Now})
-	return evaluated{clip(result.Value.Literal()), result.Value.Kind().String(), result.Reason}, err
+	return evaluated{shown(result.Value.Literal()), result.Value.Kind().String(), result.Reason}, err
 }
 
 // namesIn finds the keys at every depth, so that the parser reads one such as dry-run as a name.
@@ -130,7 +130,7 @@ func decide(t trial) (decided, error) {
 	if err != nil {
 		answer.Faults = append(answer.Faults, err.Error())
 	}
-	answer.evaluated = evaluated{clip(outcome.Value.Literal()), outcome.Value.Kind().String(), outcome.Reason}
+	answer.evaluated = evaluated{shown(outcome.Value.Literal()), outcome.Value.Kind().String(), outcome.Reason}
 	answer.Faults, answer.Required = append(answer.Faults, outcome.Faults...), variables(outcome.Required)
 	for _, match := range outcome.Tables {
 		shown := table{match.Element, match.Name, match.HitPolicy, variables(match.Inputs), []rule{}}

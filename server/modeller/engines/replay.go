@@ -114,7 +114,7 @@ func (a audit) workflow(export *trace.Export) (*workflows.Workflow, error) {
 func (t teller) findings(export *trace.Export, verdict trace.ReplayResult) []finding {
 	var all []finding
 	add := func(row trace.StoredRow, field, recorded, replayed string) {
-		all = append(all, finding{row.Seq, t.element(row.Row), t.name(row.ElementID), field, clip(recorded), clip(replayed)})
+		all = append(all, finding{row.Seq, t.element(row.Row), t.name(row.ElementID), field, shown(recorded), shown(replayed)})
 	}
 	var derived []trace.StoredRow
 	bySeq := map[int64]trace.StoredRow{}

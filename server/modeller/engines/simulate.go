@@ -138,7 +138,7 @@ func rowsOf(turns []scenario.Turn) []engine.Row {
 func variables(entries []feel.Entry) []variable {
 	all := make([]variable, len(entries))
 	for i, entry := range entries {
-		all[i] = variable{Name: entry.Name, Value: clip(entry.Value.Literal())}
+		all[i] = variable{Name: entry.Name, Value: shown(entry.Value.Literal())}
 	}
 	return all
 }
@@ -153,7 +153,7 @@ func (t teller) waits(state engine.State) []awaited {
 		case wait.Call != nil:
 			next.Text = wait.Call.Operation + " " + wait.Call.Arguments.Value.Literal()
 		}
-		next.Text = clip(next.Text)
+		next.Text = shown(next.Text)
 		all = append(all, next)
 		if len(all) == mostWaits {
 			break

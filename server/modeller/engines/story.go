@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lockstep/lockstep/internal/clip"
 	"github.com/lockstep/lockstep/workflows"
 	"github.com/lockstep/lockstep/workflows/engine"
 	"github.com/lockstep/lockstep/workflows/feel"
@@ -66,10 +67,13 @@ func (t teller) tell(rows []engine.Row) happenings {
 		if t.element(row) == "" {
 			name = strings.TrimPrefix(row.Attrs.String(engine.InWorkflow)+"/"+row.ElementID, "/")
 		}
-		told.Rows = append(told.Rows, happening{row.Kind, row.Type, t.element(row), name, clip(inWords(row))})
+		told.Rows = append(told.Rows, happening{row.Kind, row.Type, t.element(row), name, shown(inWords(row))})
 	}
 	return told
 }
+
+// shown cuts a value to what the page shows of it.
+func shown(text string) string { return clip.Text(text, mostShown) }
 
 func inWords(row engine.Row) string {
 	a := row.Attrs
@@ -148,11 +152,4 @@ func (t teller) route(earlier, last []engine.Row) route {
 	r.Passed = follow(earlier)
 	r.Fired = follow(last)
 	return r
-}
-
-func clip(text string) string {
-	if len(text) <= mostShown {
-		return text
-	}
-	return strings.ToValidUTF8(text[:mostShown], "") + "…"
 }

@@ -1,0 +1,13 @@
+package runner
+
+import "golang.org/x/sys/windows"
+
+// freeBytes is the room that this user has in a folder. Some file systems do not tell.
+func freeBytes(folder string) (free uint64, known bool) {
+	name, err := windows.UTF16PtrFromString(folder)
+	if err != nil {
+		return 0, false
+	}
+	err = windows.GetDiskFreeSpaceEx(name, &free, nil, nil)
+	return free, err == nil
+}
