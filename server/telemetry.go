@@ -5,20 +5,15 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/codes"
 	"go.opentelemetry.io/otel/propagation"
 	otel "go.opentelemetry.io/otel/trace"
-
-	"github.com/lockstep/lockstep/internal/metrics"
 )
 
 func (s *Server) metrics() http.Handler {
-	read := s.service.Metrics()
-	return http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		w.Header().Set("Content-Type", metrics.ContentType)
-		_, _ = w.Write(read())
-	})
+	return promhttp.HandlerFor(s.service.Metrics(), promhttp.HandlerOpts{})
 }
 
 // traced gives each request a span, which is named by its route and has no path, query or header.

@@ -3,54 +3,73 @@ package session
 import (
 	"cmp"
 	"runtime"
+	"slices"
 	"strconv"
+	"strings"
+	"sync"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+
 	"github.com/lockstep/lockstep/enforcement"
-	"github.com/lockstep/lockstep/internal/metrics"
 )
 
-// meters are what this process has done. A nil one counts nothing.
+// meters holds the Prometheus metrics of one service. A nil *meters counts nothing.
 type meters struct {
-	calls, callSeconds, warnings, started, ended, checks *metrics.Family
-	commands, commandSeconds, running, tokens            *metrics.Family
+	registry *prometheus.Registry
+
+	calls          *limitedVec[prometheus.Counter]
+	callSeconds    *limitedVec[prometheus.Observer]
+	warnings       *limitedVec[prometheus.Counter]
+	started        *limitedVec[prometheus.Counter]
+	ended          *limitedVec[prometheus.Counter]
+	checks         *limitedVec[prometheus.Counter]
+	commands       *limitedVec[prometheus.Counter]
+	commandSeconds *limitedVec[prometheus.Observer]
+	running        prometheus.Gauge
+	tokens         *limitedVec[prometheus.Counter]
 }
 
 func newMeters() *meters {
-	seconds := []float64{0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300}
-	m := &meters{
-		calls:          metrics.Counter("lockstep_calls_total", "Calls, by their refusal's code or OK.", "tool", "code"),
-		callSeconds:    metrics.Histogram("lockstep_call_duration_seconds", "How long calls took.", seconds, "tool"),
-		warnings:       metrics.Counter("lockstep_warnings_total", "Warnings that calls earned.", "layer", "code"),
-		started:        metrics.Counter("lockstep_sessions_started_total", "Sessions that started.", "workflow"),
-		ended:          metrics.Counter("lockstep_sessions_ended_total", "Sessions that ended.", "workflow", "status"),
-		checks:         metrics.Counter("lockstep_checks_total", "Checks that were run.", "check", "passed"),
-		commands:       metrics.Counter("lockstep_command_attempts_total", "Attempts of connectors and model calls, by their error's code or OK.", "operation", "code"),
-		commandSeconds: metrics.Histogram("lockstep_command_duration_seconds", "How long those attempts took.", seconds, "operation"),
-		running:        metrics.Gauge("lockstep_commands_running", "Attempts that are in flight."),
-		tokens:         metrics.Counter("lockstep_model_tokens_total", "Tokens that model calls used.", "provider", "model", "type"),
+	registry := prometheus.NewRegistry()
+	factory := promauto.With(registry)
+	counter := func(name, help string, labels ...string) *limitedVec[prometheus.Counter] {
+		vec := factory.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
+		return newLimitedVec(vec.WithLabelValues)
 	}
-	m.running.Add(0)
-	return m
-}
-
-// Metrics has the service count from now on. The function that it returns gives the counts in Prometheus's text format.
-func (s *Service) Metrics() func() []byte {
-	s.meters.CompareAndSwap(nil, newMeters())
-	m := s.meters.Load()
-	return func() (text []byte) {
+	histogram := func(name, help string, labels ...string) *limitedVec[prometheus.Observer] {
+		seconds := []float64{0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300}
+		vec := factory.NewHistogramVec(prometheus.HistogramOpts{Name: name, Help: help, Buckets: seconds}, labels)
+		return newLimitedVec(vec.WithLabelValues)
+	}
+	factory.NewGaugeFunc(prometheus.GaugeOpts{Name: "go_goroutines", Help: "Goroutines that exist."}, func() float64 {
+		return float64(runtime.NumGoroutine())
+	})
+	factory.NewGaugeFunc(prometheus.GaugeOpts{Name: "go_memstats_heap_alloc_bytes", Help: "Bytes in use on the heap."}, func() float64 {
 		var memory runtime.MemStats
 		runtime.ReadMemStats(&memory)
-		goroutines := metrics.Gauge("go_goroutines", "Goroutines that exist.")
-		heap := metrics.Gauge("go_memstats_heap_alloc_bytes", "Bytes in use on the heap.")
-		goroutines.Add(float64(runtime.NumGoroutine()))
-		heap.Add(float64(memory.HeapAlloc))
-		for _, family := range []*metrics.Family{m.calls, m.callSeconds, m.warnings, m.started, m.ended, m.checks,
-			m.commands, m.commandSeconds, m.running, m.tokens, goroutines, heap} {
-			text = family.Append(text)
-		}
-		return text
+		return float64(memory.HeapAlloc)
+	})
+	return &meters{
+		registry:       registry,
+		calls:          counter("lockstep_calls_total", "Calls, by their refusal's code or OK.", "tool", "code"),
+		callSeconds:    histogram("lockstep_call_duration_seconds", "How long calls took.", "tool"),
+		warnings:       counter("lockstep_warnings_total", "Warnings that calls raised.", "layer", "code"),
+		started:        counter("lockstep_sessions_started_total", "Sessions that started.", "workflow"),
+		ended:          counter("lockstep_sessions_ended_total", "Sessions that ended.", "workflow", "status"),
+		checks:         counter("lockstep_checks_total", "Checks that were run.", "check", "passed"),
+		commands:       counter("lockstep_command_attempts_total", "Attempts of connectors and model calls, by their error's code or OK.", "operation", "code"),
+		commandSeconds: histogram("lockstep_command_duration_seconds", "How long attempts of connectors and model calls took.", "operation"),
+		running:        factory.NewGauge(prometheus.GaugeOpts{Name: "lockstep_commands_running", Help: "Attempts that are in flight."}),
+		tokens:         counter("lockstep_model_tokens_total", "Tokens that model calls used.", "provider", "model", "type"),
 	}
+}
+
+// Metrics turns counting on, if it is not on yet, and returns the source of the service's metrics.
+func (s *Service) Metrics() prometheus.Gatherer {
+	s.meters.CompareAndSwap(nil, newMeters())
+	return s.meters.Load().registry
 }
 
 func (m *meters) call(t *turn, reply Reply) {
@@ -61,47 +80,81 @@ func (m *meters) call(t *turn, reply Reply) {
 	if reply.Refusal != nil {
 		code = reply.Refusal.Code
 	}
-	m.calls.Add(1, t.op.tool, code)
-	m.callSeconds.Add(t.now().Sub(t.began).Seconds(), t.op.tool)
+	m.calls.with(t.op.tool, code).Inc()
+	m.callSeconds.with(t.op.tool).Observe(t.now().Sub(t.began).Seconds())
 	for _, warning := range t.entry.Warnings {
-		m.warnings.Add(1, strconv.Itoa(warning.Layer), warning.Code)
+		m.warnings.with(strconv.Itoa(warning.Layer), warning.Code).Inc()
 	}
 }
 
 func (m *meters) start(c *enforcement.Case) {
 	if m != nil {
-		m.started.Add(1, c.Start.WorkflowID)
+		m.started.with(c.Start.WorkflowID).Inc()
 		m.end(c)
 	}
 }
 
 func (m *meters) end(c *enforcement.Case) {
 	if m != nil && c.Ended() {
-		m.ended.Add(1, c.Start.WorkflowID, string(statusOf(c)))
+		m.ended.with(c.Start.WorkflowID, string(statusOf(c))).Inc()
 	}
 }
 
 func (m *meters) check(name string, passed bool) {
 	if m != nil {
-		m.checks.Add(1, name, strconv.FormatBool(passed))
+		m.checks.with(name, strconv.FormatBool(passed)).Inc()
 	}
 }
 
-// attempt counts one as running, until the function that it returns is given its error's code, or "".
+// attempt counts an attempt as running. Call the function that it returns when the attempt
+// ends, with the code of its error, or "" if it succeeded.
 func (m *meters) attempt(c *command, operation string) func(code string) {
 	if m == nil {
 		return func(string) {}
 	}
 	began := time.Now()
-	m.running.Add(1)
+	m.running.Inc()
 	return func(code string) {
-		m.running.Add(-1)
-		m.commands.Add(1, operation, cmp.Or(code, "OK"))
-		m.commandSeconds.Add(time.Since(began).Seconds(), operation)
+		m.running.Dec()
+		m.commands.with(operation, cmp.Or(code, "OK")).Inc()
+		m.commandSeconds.with(operation).Observe(time.Since(began).Seconds())
 		if c.model != nil && code == "" {
+			// A counter panics on a negative amount, and these amounts come from the provider.
 			spec := c.model.asked.Spec
-			m.tokens.Add(float64(max(0, c.model.reply.InputTokens)), spec.Provider, spec.Model, "input")
-			m.tokens.Add(float64(max(0, c.model.reply.OutputTokens)), spec.Provider, spec.Model, "output")
+			m.tokens.with(spec.Provider, spec.Model, "input").Add(float64(max(0, c.model.reply.InputTokens)))
+			m.tokens.with(spec.Provider, spec.Model, "output").Add(float64(max(0, c.model.reply.OutputTokens)))
 		}
 	}
+}
+
+// maxSeries limits the series of one metric, because some label values come from workflows and services.
+const maxSeries = 1000
+
+// limitedVec limits a Prometheus metric vector to maxSeries series, which the client library does not do.
+type limitedVec[Series any] struct {
+	withLabelValues func(...string) Series
+
+	mu   sync.Mutex
+	seen map[string]bool // the label values of each series, joined
+}
+
+func newLimitedVec[Series any](withLabelValues func(...string) Series) *limitedVec[Series] {
+	return &limitedVec[Series]{withLabelValues: withLabelValues, seen: map[string]bool{}}
+}
+
+// with returns the series that has these label values. Past the limit, it returns the series whose labels are all "other".
+func (v *limitedVec[Series]) with(values ...string) Series {
+	valid := make([]string, len(values))
+	for i, value := range values {
+		valid[i] = strings.ToValidUTF8(value, "\ufffd") // the client library panics on invalid UTF-8
+	}
+	key := strings.Join(valid, "\xff")
+
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if !v.seen[key] && len(v.seen) >= maxSeries {
+		return v.withLabelValues(slices.Repeat([]string{"other"}, len(values))...)
+	}
+	v.seen[key] = true
+	return v.withLabelValues(valid...)
 }

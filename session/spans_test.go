@@ -47,7 +47,7 @@ func TestATurnHasASpanWithItsUsageAndNoContent(t *testing.T) {
 	_, err = f.service.RunSession(t.Context(), StartRequest{WorkflowID: "ask"}, Following{})
 	f.check(err)
 
-	told := string(metrics())
+	told := scrape(metrics)
 	for _, span := range spans.Ended() {
 		if span.SpanContext().TraceID() != spans.Ended()[0].SpanContext().TraceID() {
 			t.Errorf("%s is in a trace of its own", span.Name())
@@ -58,7 +58,7 @@ func TestATurnHasASpanWithItsUsageAndNoContent(t *testing.T) {
 		}
 	}
 	for _, want := range []string{"run ask", "chat small client", "gen_ai.provider.name=openai", "gen_ai.usage.input_tokens=100", "gen_ai.response.finish_reasons=[stop]",
-		`lockstep_model_tokens_total{provider="openai",model="small",type="output"} 20`} {
+		`lockstep_model_tokens_total{model="small",provider="openai",type="output"} 20`} {
 		if !strings.Contains(told, want) {
 			t.Errorf("want %s in %s", want, told)
 		}
