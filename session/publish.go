@@ -16,6 +16,7 @@ import (
 	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/trace"
 	"github.com/lockstep/lockstep/workflows"
+	"github.com/lockstep/lockstep/workflows/xmldoc"
 )
 
 // Model is a workflow that has been published.
@@ -116,7 +117,7 @@ func readUpload(files workflows.Bundle) (workflows.Bundle, error) {
 		if !sibling {
 			place = path.Join(folder, name)
 		}
-		if !fit || sibling && strings.HasPrefix(place, folder) || afero.WriteFile(disk, place, []byte(text), 0o600) != nil {
+		if !fit || sibling && strings.HasPrefix(place, folder) || afero.WriteFile(disk, place, xmldoc.AsFile(text), 0o600) != nil {
 			return files, enforcement.InvalidArgument.Refuse("%.200q cannot be a file's name. Give its path from the model's folder, such as techniques/review.md.", name)
 		}
 	}

@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lockstep/lockstep/internal/textfile"
+	"github.com/lockstep/lockstep/internal/textio"
 	"github.com/lockstep/lockstep/workflows/agent"
 	"github.com/lockstep/lockstep/workflows/extension"
 	"github.com/lockstep/lockstep/workflows/xmldoc"
@@ -74,9 +74,13 @@ func readBundle(folder fs.FS, name string, locator Locator) (Bundle, error) {
 	if err != nil {
 		return Bundle{}, err
 	}
+	modelText, err := decodeModel(name, model)
+	if err != nil {
+		return Bundle{}, err
+	}
 	main := path.Base(name)
 	p := &pinner{
-		Bundle:   Bundle{Main: main, Files: map[string]string{main: decodeModel(main, model)}},
+		Bundle:   Bundle{Main: main, Files: map[string]string{main: modelText}},
 		locator:  locator,
 		searched: map[string]bool{},
 	}
@@ -146,8 +150,11 @@ func readModel(folder fs.FS, name string) ([]byte, error) {
 }
 
 func readText(folder fs.FS, name string) (string, error) {
-	text, err := readFile(folder, name, maxTextBytes)
-	return string(textfile.Decode(text)), err
+	data, err := readFile(folder, name, maxTextBytes)
+	if err != nil {
+		return "", err
+	}
+	return decodeText(name, data)
 }
 
 // readFile reads a regular file of at most limit bytes.
@@ -165,8 +172,8 @@ func readFile(folder fs.FS, name string, limit int) ([]byte, error) {
 		return nil, err
 	}
 	defer file.Close()
-	data, err := textfile.ReadAtMost(file, limit)
-	if errors.Is(err, textfile.TooLarge(limit)) {
+	data, err := textio.ReadAtMost(file, limit)
+	if errors.Is(err, textio.TooLargeError(limit)) {
 		return nil, fileProblem(name, 1, extension.CodeLimit, fmt.Sprintf("The file is larger than %d MiB. Split it.", limit>>20))
 	}
 	return data, err

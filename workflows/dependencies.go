@@ -126,14 +126,22 @@ func (p *pinner) pinDependency(m mount, from string, want dependency) error {
 
 // pinFirst pins the first of the files that defines the dependency. If none does, it pins an
 // unparsable file that is named after the dependency, so that [Compile] reports that file's error.
+// If such a file cannot even be decoded, it returns the error.
 func (p *pinner) pinFirst(m mount, files []string, want dependency) (found bool, err error) {
 	var broken Bundle
+	var encodingErr error
 	for _, file := range files {
 		data, err := readModel(m.folder, m.diskPath(file))
 		if err != nil {
 			continue
 		}
-		text := decodeModel(file, data)
+		text, err := decodeModel(m.diskPath(file), data)
+		if err != nil {
+			if stem(file) == want.id && (IsDecisionModel(file) || HoldsModel(m.folder, m.diskPath(file))) {
+				encodingErr = err
+			}
+			continue
+		}
 		if want.kind == "workflow" && stem(file) != want.id && !strings.Contains(text, want.id) {
 			continue
 		}
@@ -148,6 +156,9 @@ func (p *pinner) pinFirst(m mount, files []string, want dependency) (found bool,
 		if root == nil && stem(file) == want.id && broken.Main == "" && (IsDecisionModel(file) || HoldsModel(m.folder, m.diskPath(file))) {
 			broken = alone
 		}
+	}
+	if encodingErr != nil {
+		return true, encodingErr
 	}
 	maps.Copy(p.Files, broken.Files)
 	return broken.Main != "", nil

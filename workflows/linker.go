@@ -181,7 +181,7 @@ func (b parsedBundle) DecisionFiles() map[string][]byte {
 	files := map[string][]byte{}
 	for name, text := range b.Files {
 		if IsDecisionModel(name) {
-			files[name] = []byte(text)
+			files[name] = xmldoc.AsFile(text)
 		}
 	}
 	return files

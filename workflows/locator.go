@@ -25,8 +25,12 @@ func IDs(folder fs.FS, name string) []string {
 		return nil
 	}
 	data, err := readModel(folder, name)
-	root, _ := Bundle{Main: name, Files: map[string]string{name: decodeModel(name, data)}}.parse(name)
-	if err != nil || root == nil {
+	if err != nil {
+		return []string{stem(name)}
+	}
+	text, _ := decodeModel(name, data) // after an error the text is empty, and has no root
+	root, _ := Bundle{Main: name, Files: map[string]string{name: text}}.parse(name)
+	if root == nil {
 		return []string{stem(name)}
 	}
 	ids := bpmn.ProcessIDs(root)

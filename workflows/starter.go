@@ -9,7 +9,6 @@ import (
 	"unicode"
 
 	"github.com/lockstep/lockstep/internal/near"
-	"github.com/lockstep/lockstep/internal/textfile"
 	"github.com/lockstep/lockstep/workflows/library"
 )
 
@@ -18,7 +17,8 @@ const scenariosSuffix = ".scenarios.yaml"
 // Starter returns a small workflow of that id to start from, with the scenario file that tests it.
 func Starter(id string) (Bundle, error) {
 	fill := func(text string) string {
-		return strings.ReplaceAll(string(textfile.Decode([]byte(text))), "WORKFLOW_ID", id)
+		// A checkout on Windows may have given the embedded files CRLF line ends.
+		return strings.NewReplacer("\r\n", "\n", "WORKFLOW_ID", id).Replace(text)
 	}
 	return newStarter(id, ".yaml", map[string]string{id + ".yaml": fill(library.StarterWorkflow), id + scenariosSuffix: fill(library.StarterScenarios)})
 }

@@ -170,7 +170,7 @@ func (b Bundle) parse(name string) (*xmldoc.Element, Problems) {
 	if yamlform.IsFile(name) {
 		return b.translateYAML(name)
 	}
-	root, err := xmldoc.Parse([]byte(b.Files[name]))
+	root, err := xmldoc.ParseText(b.Files[name])
 	if parseErr, ok := errors.AsType[*xmldoc.Error](err); ok {
 		code := extension.CodeMalformed
 		if parseErr.Limit {

@@ -1,10 +1,13 @@
 package workflows
 
 import (
+	"bytes"
+	"errors"
 	"io"
 	"io/fs"
 
-	"github.com/lockstep/lockstep/internal/textfile"
+	"github.com/lockstep/lockstep/internal/textio"
+	"github.com/lockstep/lockstep/workflows/extension"
 	"github.com/lockstep/lockstep/workflows/xmldoc"
 	"github.com/lockstep/lockstep/workflows/yamlform"
 )
@@ -25,15 +28,35 @@ func HoldsModel(folder fs.FS, name string) bool {
 	}
 	defer file.Close()
 	head, _ := io.ReadAll(io.LimitReader(file, yamlform.MaxBytes))
-	return yamlform.IsWorkflow(string(textfile.Decode(head)))
+	text, err := textio.Decode(head)
+	if err != nil {
+		// A workflow in the wrong encoding is still meant as one, and reading it reports the encoding.
+		text = bytes.ReplaceAll(head, []byte{0}, nil)
+	}
+	return yamlform.IsWorkflow(string(text))
 }
 
-// decodeModel converts the bytes of a model's file to the text that a bundle holds.
-func decodeModel(name string, data []byte) string {
+// decodeModel converts the bytes of a model's file to the text that a bundle holds. The error is a [Problems].
+func decodeModel(name string, data []byte) (string, error) {
 	if yamlform.IsFile(name) {
-		return string(textfile.Decode(data))
+		return decodeText(name, data)
 	}
-	return string(xmldoc.Decode(data))
+	text, err := xmldoc.Decode(data)
+	if invalid, ok := errors.AsType[*xmldoc.Error](err); ok {
+		return "", fileProblem(name, invalid.Line, extension.CodeMalformed, sentence(invalid.Message))
+	}
+	return string(text), nil
+}
+
+// decodeText is like decodeModel for a file that is not XML.
+func decodeText(name string, data []byte) (string, error) {
+	text, err := textio.Decode(data)
+	if invalid, ok := errors.AsType[*textio.EncodingError](err); ok {
+		problems := fileProblem(name, invalid.Line, extension.CodeMalformed, invalid.Sentence())
+		problems[0].Column = invalid.Column
+		return "", problems
+	}
+	return string(text), nil
 }
 
 // translateYAML returns the BPMN equivalent of one of the bundle's YAML files.

@@ -93,7 +93,7 @@ func TestEveryWayToSaveYAMLGivesTheSameWorkflow(t *testing.T) {
 	crlf := strings.ReplaceAll(text, "\n", "\r\n")
 	wide, _ := binary.Append(nil, binary.LittleEndian, utf16.Encode([]rune("\ufeff"+crlf)))
 	for name, saved := range map[string]string{
-		"CRLF": crlf, "BOM": "\ufeff" + text, "UTF-16": string(wide), "Windows-1252": strings.Replace(text, "é", "\xe9", 1),
+		"CRLF": crlf, "BOM": "\ufeff" + text, "UTF-16": string(wide),
 	} {
 		if got := loadYAML(t, saved).Digest; got != want {
 			t.Errorf("%s gives another digest", name)
@@ -166,7 +166,7 @@ func TestYAMLProblemsNameTheirPlaceAndCause(t *testing.T) {
 		{"deep dashes", strings.Repeat("- ", 100_000), "1:201", "nest deeper"},
 		{"endless keys", strings.Repeat("k: 1\n", 100_000), "1001:2", "more than 1000 keys"},
 		{"endless empty items", strings.Repeat("-\n", 100_000), "2001:1", "nothing after them"},
-		{"endless documents", strings.Repeat("---\nx\n", 100_000), "17:1", "second YAML document"},
+		{"endless documents", strings.Repeat("---\nx\n", 100_000), "3:1", "second YAML document"},
 		{"two documents", head + "---\nid: x\n", "6:3", "second YAML document"},
 		{"bare !", head + "    when: !done && ready\n", "5:11", "starts with ! in double quotes"},
 		{"bare {{", head + "    name: {{task}} first\n", "5:11", "double quotes"},

@@ -7,7 +7,6 @@ import (
 	"strings"
 	"testing"
 
-	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
 )
 
@@ -16,9 +15,7 @@ func asSaved(text string) map[string]string {
 	crlf := strings.ReplaceAll(text, "\n", "\r\n")
 	return map[string]string{
 		"CRLF": crlf, "CR": strings.ReplaceAll(text, "\n", "\r"), "BOM": "\ufeff" + crlf,
-		"UTF-16":          must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(crlf)),
-		"UTF-16, no mark": must(unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM).NewEncoder().String(crlf)),
-		"Windows-1252":    must(charmap.Windows1252.NewEncoder().String(crlf)),
+		"UTF-16": must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(crlf)),
 	}
 }
 
@@ -42,6 +39,20 @@ func TestFilesThatFlagsNameAreReadHoweverTheyWereSaved(t *testing.T) {
 			w.write("file", saved)
 			if got := w.feed(saved, strings.Fields(c.command)...); got.code != 0 || !strings.Contains(got.stdout, c.prints) {
 				t.Errorf("%s, saved with %s, gave %+v", c.command, how, got)
+			}
+		}
+	}
+}
+
+func TestAFileInAnotherEncodingIsRefusedWithTheFix(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	for _, saved := range []string{"\"caf\xe9\"", "1\x00"} {
+		w.write("file", saved)
+		for _, command := range []string{"eval -", "eval 1 --input @file"} {
+			got := w.feed(saved, strings.Fields(command)...)
+			if got.code == 0 || !strings.Contains(got.stderr, "line 1 is not valid UTF-8 text; save the file as UTF-8") {
+				t.Errorf("%s, with %q, gave %+v", command, saved, got)
 			}
 		}
 	}

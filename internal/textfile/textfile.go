@@ -1,49 +1,38 @@
-// Package textfile reads a file up to a limit, and turns it, as editors save it, into UTF-8 with LF line ends.
+// Package textfile reads a file from disk, up to a limit. Package textio does the decoding.
+// Pure packages must not import this one.
 package textfile
 
 import (
-	"bytes"
-	"unicode/utf8"
+	"errors"
+	"io/fs"
+	"os"
 
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/charmap"
-	"golang.org/x/text/encoding/unicode"
+	"github.com/lockstep/lockstep/internal/textio"
 )
 
-// Decode reads UTF-8 or UTF-16, with or without a byte order mark. Bytes that
-// are neither are read as Windows-1252, which covers ISO-8859-1.
-func Decode(data []byte) []byte {
-	return DecodeWith(data, charmap.Windows1252)
+// ReadBytes returns the bytes of a file that has at most limit of them. Its error is an [*fs.PathError].
+func ReadBytes(path string, limit int) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	data, err := textio.ReadAtMost(file, limit)
+	if errors.Is(err, textio.TooLargeError(limit)) {
+		return nil, &fs.PathError{Op: "read", Path: path, Err: err}
+	}
+	return data, err
 }
 
-// DecodeWith is Decode with another encoding for bytes that are not Unicode. With nil, they stay as they are.
-func DecodeWith(data []byte, fallback encoding.Encoding) []byte {
-	from := sixteenBit(data)
-	if from == nil && !utf8.Valid(data) {
-		from = fallback
+// Read is like [ReadBytes], but decodes the file with [textio.Decode].
+func Read(path string, limit int) ([]byte, error) {
+	data, err := ReadBytes(path, limit)
+	if err != nil {
+		return nil, err
 	}
-	if from != nil {
-		if decoded, err := from.NewDecoder().Bytes(data); err == nil {
-			data = decoded
-		}
+	text, err := textio.Decode(data)
+	if err != nil {
+		return nil, &fs.PathError{Op: "read", Path: path, Err: err}
 	}
-	data = bytes.TrimPrefix(data, []byte("\uFEFF"))
-	if bytes.IndexByte(data, '\r') >= 0 {
-		data = bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n"))
-		data = bytes.ReplaceAll(data, []byte("\r"), []byte("\n"))
-	}
-	return data
-}
-
-// sixteenBit recognises UTF-16 by its mark, or by the zero half of a first ASCII character.
-func sixteenBit(data []byte) encoding.Encoding {
-	switch {
-	case len(data) < 2:
-		return nil
-	case data[0] == 0xFF && data[1] == 0xFE, data[0] != 0 && data[1] == 0:
-		return unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
-	case data[0] == 0xFE && data[1] == 0xFF, data[0] == 0 && data[1] != 0:
-		return unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
-	}
-	return nil
+	return text, nil
 }

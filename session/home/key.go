@@ -7,13 +7,16 @@ import (
 	"encoding/json"
 	"errors"
 
-	"github.com/lockstep/lockstep/internal/textfile"
+	"github.com/lockstep/lockstep/internal/textio"
 	"github.com/lockstep/lockstep/trace"
 )
 
 // ParseKey reads a key that an operator supplies: its bytes in hex or base64, or the text of a home's own key file.
 func ParseKey(text []byte) (*trace.Keys, error) {
-	text = textfile.Decode(text)
+	text, err := textio.Decode(text)
+	if err != nil {
+		return nil, errors.New("the key is not UTF-8 text; write its 32 random bytes in hex or base64, as `openssl rand -hex 32` does")
+	}
 	word := string(bytes.Join(bytes.Fields(text), nil))
 	var stored storedKey
 	_ = json.Unmarshal(text, &stored)

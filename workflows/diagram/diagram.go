@@ -65,7 +65,7 @@ func read(workflow *workflows.Workflow) (*layout.Graph, *layout.Node, error) {
 
 func parse(bundle workflows.Bundle) (*xmldoc.Element, error) {
 	if !yamlform.IsFile(bundle.Main) {
-		return xmldoc.Parse([]byte(bundle.Files[bundle.Main]))
+		return xmldoc.ParseText(bundle.Files[bundle.Main])
 	}
 	model, problems := yamlform.Compile(bundle.Main, bundle.Files[bundle.Main])
 	if model == nil {

@@ -39,7 +39,7 @@ func Editable(name, text string) (Notation, string, error) {
 		text, err := BPMN(&workflows.Workflow{Bundle: workflows.Bundle{Main: name, Files: map[string]string{name: text}}})
 		return Process, text, err
 	}
-	root, err := xmldoc.Parse([]byte(text))
+	root, err := xmldoc.ParseText(text)
 	if fault, ok := errors.AsType[*xmldoc.Error](err); ok {
 		return "", "", workflows.Problems{{File: name, Line: fault.Line, Severity: engine.Error, Message: fault.Message + "."}}
 	}
@@ -103,7 +103,7 @@ func (d *draft) identify(kinds string) error {
 	}
 	text, err := d.document.WriteToBytes()
 	if err == nil {
-		d.root, err = xmldoc.Parse(text)
+		d.root, err = xmldoc.ParseText(string(text))
 	}
 	d.changed = true
 	return err

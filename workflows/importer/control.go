@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lockstep/lockstep/internal/yamltree"
 	"github.com/lockstep/lockstep/workflows/importer/source"
 	"github.com/lockstep/lockstep/workflows/importer/yamlout"
-	"github.com/lockstep/lockstep/workflows/yamlform"
 )
 
 // addSteps converts the steps of an activity or a loop. Where that leaves none, the agent is given the owner's name.
@@ -119,7 +119,7 @@ func (q *sequence) addHeeding(id string, ask *question, labels map[string]string
 			ask.variable = answer.Name
 		}
 		q.Lose(o.Place, "The option %s of %s has no effect, so the agent is only told to heed it. To have the engine stop or go back, give it a to.", o.ID, id)
-		chosen := &source.Condition{Operator: "==", Path: ask.variable, Value: source.Literal(&yamlform.Value{IsScalar: true, Text: o.ID})}
+		chosen := &source.Condition{Operator: "==", Path: ask.variable, Value: source.Literal(&yamltree.Node{Kind: yamltree.Scalar, Text: o.ID})}
 		q.addStep(&step{id: "heed-" + o.ID, when: source.All(asked, chosen), lines: []line{
 			{text: "The person answered: " + labels[o.ID]},
 			{text: "Act on that first. Leave undone any later step that goes against it, and report so; if the work cannot go on, call end_session."},

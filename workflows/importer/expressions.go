@@ -6,9 +6,9 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/lockstep/lockstep/internal/yamltree"
 	"github.com/lockstep/lockstep/workflows/importer/source"
 	"github.com/lockstep/lockstep/workflows/importer/yamlout"
-	"github.com/lockstep/lockstep/workflows/yamlform"
 )
 
 // condition writes an expression that, like the source's, is false and never null where a variable is unset.
@@ -131,18 +131,18 @@ func always(*variable) bool { return true }
 func never(*variable) bool  { return false }
 
 // value writes data for a default or a set.
-func (c *converter) value(value *yamlform.Value, knows func(*variable) bool) any {
+func (c *converter) value(value *yamltree.Node, knows func(*variable) bool) any {
 	switch {
-	case value.IsList:
+	case value.Kind == yamltree.List:
 		items := yamlout.List{}
 		for _, item := range value.Items {
 			items = append(items, c.value(item, knows))
 		}
 		return items
-	case value.IsMapping:
+	case value.Kind == yamltree.Mapping:
 		fields := yamlout.Map{}
 		for _, field := range value.Fields {
-			fields = append(fields, yamlout.Entry{Key: field.Key, Value: c.value(field.Value, knows)})
+			fields = append(fields, yamlout.Entry{Key: field.Key.Text, Value: c.value(field.Value, knows)})
 		}
 		return fields
 	}

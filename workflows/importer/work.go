@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lockstep/lockstep/internal/yamltree"
 	"github.com/lockstep/lockstep/workflows/engine"
 	"github.com/lockstep/lockstep/workflows/importer/source"
 	"github.com/lockstep/lockstep/workflows/importer/texts"
@@ -131,7 +132,7 @@ func (c *converter) techniqueStep(s *source.Step) *step {
 // bound writes what a step gives a technique's input: another variable, a link, a template or a literal.
 func (c *converter) bound(s *source.Step, input source.Binding) string {
 	text := source.Text{Place: input.Place, Text: input.Value.Text}
-	if !input.Value.IsScalar {
+	if input.Value.Kind != yamltree.Scalar {
 		return yamlout.Inline(c.value(input.Value, never))
 	}
 	if v := c.variables[source.Root(renamed(text.Text))]; source.IsPath(text.Text) && v != nil && (v.declared || v.hasSetter()) && !isFileName(text.Text, v) {

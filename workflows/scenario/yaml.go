@@ -1,15 +1,14 @@
 package scenario
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/goccy/go-yaml/ast"
-	"github.com/goccy/go-yaml/token"
-
 	"github.com/lockstep/lockstep/internal/near"
-	"github.com/lockstep/lockstep/internal/textfile"
+	"github.com/lockstep/lockstep/internal/textio"
+	"github.com/lockstep/lockstep/internal/yamltree"
 	"github.com/lockstep/lockstep/workflows/engine"
 	"github.com/lockstep/lockstep/workflows/feel"
 	"github.com/lockstep/lockstep/workflows/yamlform"
@@ -63,10 +62,9 @@ type field struct {
 
 // decoder turns YAML into typed values. It keeps the first fault, and reads on harmlessly after it.
 type decoder struct {
-	file    string
-	anchors map[string]ast.Node
-	nodes   int
-	fault   *Error
+	file  string
+	nodes int
+	fault *Error
 }
 
 func (d *decoder) failf(at place, format string, args ...any) {
@@ -75,105 +73,80 @@ func (d *decoder) failf(at place, format string, args ...any) {
 	}
 }
 
-func (d *decoder) at(t *token.Token) place {
-	if t == nil {
-		return place{d.file, 1, 1}
-	}
-	return place{d.file, t.Position.Line, t.Position.Column}
-}
-
+// parse reads a file's one document. After an error, and for an empty file, it returns a null node.
 func (d *decoder) parse(data []byte) *node {
-	top := &node{place: d.at(nil)}
+	empty := &node{place: place{d.file, 1, 1}}
 	if len(data) > maxBytes {
-		d.failf(top.place, "The file is larger than %d MiB. Split it.", maxBytes>>20)
-		return top
+		d.failf(empty.place, "The file is larger than %d MiB. Split it.", maxBytes>>20)
+		return empty
 	}
-	parsed, problems := yamlform.Syntax(string(textfile.Decode(data)))
-	if len(problems) > 0 {
-		d.failf(place{d.file, problems[0].Line, problems[0].Column}, "%s", problems[0].Message)
-		return top
+	text, err := textio.Decode(data)
+	if invalid, ok := errors.AsType[*textio.EncodingError](err); ok {
+		d.failf(place{d.file, invalid.Line, invalid.Column}, "%s", invalid.Sentence())
+		return empty
 	}
-	bodies := slices.DeleteFunc(parsed.Docs, func(doc *ast.DocumentNode) bool { return doc.Body == nil || doc.Body.Type() == ast.DirectiveType })
-	if len(bodies) > 1 {
-		d.failf(d.at(bodies[1].Body.GetToken()), "A second YAML document starts here. List all scenarios in the first.")
-	} else if len(bodies) == 1 {
-		d.anchors = map[string]ast.Node{}
-		return d.convert(bodies[0].Body, 0)
+	root, errs := yamltree.Parse(string(text), yamltree.Options{MaxDepth: maxDepth, AllowTags: true, Merge: yamltree.MergeForbidden})
+	if len(errs) > 0 {
+		d.failf(place{d.file, errs[0].Line, errs[0].Column}, "%s", errs[0].Message)
 	}
-	return top
+	if root == nil {
+		return empty
+	}
+	return d.convert(root, 0)
 }
 
-func (d *decoder) convert(source ast.Node, depth int) *node {
-	if source == nil {
-		return &node{place: d.at(nil)}
-	}
-	n := &node{place: d.at(source.GetToken())}
+// convert gives a YAML node and all below it their FEEL values. That writes aliases out, so it applies the limits on them.
+func (d *decoder) convert(source *yamltree.Node, depth int) *node {
+	n := &node{place: place{d.file, source.Line, source.Column}}
 	d.nodes++
 	if d.nodes > maxNodes || depth > maxDepth {
-		d.failf(n.place, "With its aliases expanded, the file has over %d values or %d levels. Look for an alias that repeats itself.", maxNodes, maxDepth)
+		d.failf(n.place, "With its aliases expanded, the file has over %d values or %d levels. Use fewer aliases inside anchors.", maxNodes, maxDepth)
 	}
 	if d.fault != nil {
 		return n
 	}
-	switch source := source.(type) {
-	case *ast.AnchorNode:
-		d.anchors[source.Name.GetToken().Value] = source.Value
-		return d.convert(source.Value, depth+1)
-	case *ast.AliasNode:
-		name := source.Value.GetToken().Value
-		if d.anchors[name] == nil {
-			d.failf(n.place, "No anchor &%s comes before this alias.", name)
-		}
-		return d.convert(d.anchors[name], depth+1)
-	case *ast.TagNode:
-		return d.tagged(source.Start.Value, d.convert(source.Value, depth+1))
-	case *ast.SequenceNode:
-		values := make([]feel.Value, len(source.Values))
-		for i, item := range source.Values {
+	switch source.Kind {
+	case yamltree.Scalar:
+		n.text = source.Text
+		n.value = scalarValue(source)
+	case yamltree.List:
+		values := make([]feel.Value, len(source.Items))
+		for i, item := range source.Items {
 			n.items = append(n.items, d.convert(item, depth+1))
 			values[i] = n.items[i].value
 		}
 		n.value = feel.List(values...)
-	case *ast.MappingNode:
-		d.mapping(n, source.Values, depth)
-	case *ast.MappingValueNode:
-		d.mapping(n, []*ast.MappingValueNode{source}, depth)
-	case *ast.NullNode:
-	case *ast.BoolNode:
-		n.text = source.Token.Value
-		n.value = feel.Bool(source.Value)
-	case *ast.LiteralNode:
-		n.text = source.Value.Value
-		n.value = feel.String(source.Value.Value)
-	default:
-		n.text = source.GetToken().Value
-		n.value = feel.String(n.text)
-		quoted := source.GetToken().Type == token.SingleQuoteType || source.GetToken().Type == token.DoubleQuoteType
-		if number, err := feel.FromJSON([]byte(n.text)); !quoted && err == nil && number.Kind() == feel.KindNumber {
-			n.value = number
+	case yamltree.Mapping:
+		var entries engine.Attrs
+		for _, f := range source.Fields {
+			key := d.convert(f.Key, depth+1)
+			value := d.convert(f.Value, depth+1)
+			n.fields = append(n.fields, field{key: key, value: value})
+			entries = entries.With(key.text, value.value)
 		}
+		n.value = entries.Value()
+	}
+	if source.Tag != "" {
+		return d.tagged(source.Tag, n)
 	}
 	return n
 }
 
-func (d *decoder) mapping(n *node, pairs []*ast.MappingValueNode, depth int) {
-	var entries engine.Attrs
-	lines := map[string]int{}
-	for i, pair := range pairs {
-		f := field{d.convert(pair.Key, depth+1), d.convert(pair.Value, depth+1)}
-		if i == 0 {
-			n.place = f.key.place
-		}
-		if pair.Key.IsMergeKey() {
-			d.failf(f.key.place, "Merging with << is not read here. Use an alias for the whole value.")
-		}
-		if line, twice := lines[f.key.text]; twice {
-			d.failf(f.key.place, `The key %.60q is already on line %d. Remove one or, if a new item starts here, put "- " before it.`, f.key.text, line)
-		}
-		lines[f.key.text] = f.key.line
-		n.fields, entries = append(n.fields, f), entries.With(f.key.text, f.value.value)
+// scalarValue reads a scalar as a boolean or a number if it is written as one without quotes, and otherwise as a string.
+func scalarValue(source *yamltree.Node) feel.Value {
+	if !source.Plain {
+		return feel.String(source.Text)
 	}
-	n.value = entries.Value()
+	switch source.Text {
+	case "true", "True", "TRUE":
+		return feel.Bool(true)
+	case "false", "False", "FALSE":
+		return feel.Bool(false)
+	}
+	if number, err := feel.FromJSON([]byte(source.Text)); err == nil && number.Kind() == feel.KindNumber {
+		return number
+	}
+	return feel.String(source.Text)
 }
 
 // tagged reads !feel, which is how a scenario writes a date or a duration.

@@ -4,11 +4,11 @@ package xmldoc
 
 import (
 	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/ianaindex"
+	"golang.org/x/text/encoding/htmlindex"
 )
 
-// encodingNamed is nil for a name that it does not know.
+// encodingNamed returns nil for an unknown name. It uses the names that browsers use, so that the modeller reads the same files.
 func encodingNamed(name string) encoding.Encoding {
-	named, _ := ianaindex.IANA.Encoding(name)
+	named, _ := htmlindex.Get(name)
 	return named
 }

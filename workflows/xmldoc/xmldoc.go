@@ -16,10 +16,6 @@ import (
 	"strings"
 
 	"github.com/beevik/etree"
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/charmap"
-
-	"github.com/lockstep/lockstep/internal/textfile"
 )
 
 // Limits on one file.
@@ -50,13 +46,31 @@ type Element struct {
 	node     *etree.Element
 }
 
-// Parse returns the root element. The error is an *Error.
-func Parse(data []byte) (*Element, error) {
-	if len(data) > MaxBytes {
-		return nil, &Error{Line: 1, Limit: true,
-			Message: fmt.Sprintf("the file is larger than %d MiB; split the model into several files", MaxBytes>>20)}
+// Parse returns the root element of a file, in any encoding that [Decode] reads. The error is an *Error.
+func Parse(file []byte) (*Element, error) {
+	if len(file) > MaxBytes {
+		return nil, tooLargeError()
 	}
-	data = Decode(data)
+	text, err := Decode(file)
+	if err != nil {
+		return nil, err
+	}
+	return parseUTF8(text)
+}
+
+// ParseText is like [Parse] for text that is UTF-8 already, whatever encoding it declares.
+func ParseText(text string) (*Element, error) {
+	if len(text) > MaxBytes {
+		return nil, tooLargeError()
+	}
+	return parseUTF8([]byte(strings.TrimPrefix(text, "\ufeff")))
+}
+
+func tooLargeError() error {
+	return &Error{Line: 1, Limit: true, Message: fmt.Sprintf("the file is larger than %d MiB; split the model into several files", MaxBytes>>20)}
+}
+
+func parseUTF8(data []byte) (*Element, error) {
 	elements, err := scan(data)
 	if err != nil {
 		return nil, err
@@ -70,25 +84,7 @@ func Parse(data []byte) (*Element, error) {
 	return attach(doc.Root(), &elements), nil
 }
 
-// Decode turns an XML file into UTF-8 with LF line ends, which Parse reads as it does the original.
-func Decode(data []byte) []byte { return textfile.DecodeWith(data, declaredEncoding(data)) }
-
 func alreadyDecoded(_ string, r io.Reader) (io.Reader, error) { return r, nil }
-
-// declaredEncoding is the encoding that the XML declaration names. It counts
-// only for bytes that are not Unicode: editors convert a file and leave its declaration.
-func declaredEncoding(data []byte) encoding.Encoding {
-	declaration, _, _ := bytes.Cut(data[:min(len(data), 200)], []byte("?>"))
-	_, rest, _ := strings.Cut(string(declaration), "encoding")
-	name, _, _ := strings.Cut(strings.TrimLeft(strings.ReplaceAll(rest, "'", `"`), ` ="`), `"`)
-	name = strings.ToLower(name)
-	if name != "iso-8859-1" && !strings.HasPrefix(name, "utf") {
-		if named := encodingNamed(name); named != nil {
-			return named
-		}
-	}
-	return charmap.Windows1252
-}
 
 // scan lists the elements in document order. etree keeps no positions, and
 // reports a mismatched tag without its line.

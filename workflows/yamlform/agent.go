@@ -13,6 +13,7 @@ import (
 
 	"github.com/google/jsonschema-go/jsonschema"
 
+	"github.com/lockstep/lockstep/internal/yamltree"
 	"github.com/lockstep/lockstep/workflows/agent"
 	"github.com/lockstep/lockstep/workflows/engine"
 )
@@ -36,7 +37,7 @@ func ReadAgent(file, text string) (*agent.Spec, []engine.Problem) {
 	c := &compiler{file: file}
 	var spec *agent.Spec
 	if strings.TrimSpace(text) == "" {
-		c.malformed(position{1, 1}, "The file is empty. An agent spec needs provider, model, prompt and limits.")
+		c.malformed(fileStart, "The file is empty. An agent spec needs provider, model, prompt and limits.")
 	} else if root := c.parse(text); root != nil && len(c.problems) == 0 && c.fields(root, agentForm) {
 		spec = c.agent(root)
 	}
@@ -47,26 +48,26 @@ func ReadAgent(file, text string) (*agent.Spec, []engine.Problem) {
 	return spec, nil
 }
 
-func (c *compiler) agent(n *node) *agent.Spec {
+func (c *compiler) agent(n *yamltree.Node) *agent.Spec {
 	spec := &agent.Spec{
 		ID:        strings.TrimSuffix(path.Base(c.file), path.Ext(c.file)),
-		Version:   c.text(n.get("version")),
+		Version:   c.text(n.Get("version")),
 		Provider:  strings.ToLower(c.text(c.need(n, "provider", "write anthropic, openai or gemini"))),
 		Model:     c.text(c.need(n, "model", "write the model's name, as its provider spells it")),
-		BaseURL:   c.baseURL(n.get("base_url")),
+		BaseURL:   c.baseURL(n.Get("base_url")),
 		Prompt:    c.text(c.need(n, "prompt", "say what the agent is to do")),
-		Tools:     c.toolNames(n.get("tools")),
-		Approval:  c.toolNames(n.get("approval")),
-		Assurance: engine.Assurance(cmp.Or(c.oneOf(n.get("assurance"), "relayed", "elicited", "identified"), "relayed")),
-		Approver:  c.text(n.get("approver")),
-		Output:    c.outputSchema(n.get("output")),
+		Tools:     c.toolNames(n.Get("tools")),
+		Approval:  c.toolNames(n.Get("approval")),
+		Assurance: engine.Assurance(cmp.Or(c.oneOf(n.Get("assurance"), "relayed", "elicited", "identified"), "relayed")),
+		Approver:  c.text(n.Get("approver")),
+		Output:    c.outputSchema(n.Get("output")),
 	}
-	c.oneOf(n.get("lockstep"), strconv.Itoa(Format))
-	if id := c.text(n.get("id")); id != "" && id != spec.ID {
-		c.malformed(n.get("id").at, "The id %.60q is not the file's name, by which a task finds it. Write %s, or rename the file.", id, spec.ID)
+	c.oneOf(n.Get("lockstep"), strconv.Itoa(Format))
+	if id := c.text(n.Get("id")); id != "" && id != spec.ID {
+		c.malformed(n.Get("id").Position, "The id %.60q is not the file's name, by which a task finds it. Write %s, or rename the file.", id, spec.ID)
 	}
 	if !slices.Contains([]string{"", "anthropic", "openai", "gemini"}, spec.Provider) {
-		c.malformed(n.get("provider").at, "%.60q is not a provider. Write anthropic, openai or gemini; for a local server, openai with its base_url.", spec.Provider)
+		c.malformed(n.Get("provider").Position, "%.60q is not a provider. Write anthropic, openai or gemini; for a local server, openai with its base_url.", spec.Provider)
 	}
 	if spec.Approver != "" {
 		spec.Assurance = engine.Identified
@@ -74,17 +75,17 @@ func (c *compiler) agent(n *node) *agent.Spec {
 	// A slip here would let calls through unasked.
 	for i, name := range spec.Approval {
 		if name != "" && !slices.ContainsFunc(spec.Tools, func(tool string) bool { return overlap(name, tool) || overlap(tool, name) }) {
-			c.malformed(list(n.get("approval"))[i].at, "%.60q covers none of the spec's tools. Write one of them, or its namespace.", name)
+			c.malformed(list(n.Get("approval"))[i].Position, "%.60q covers none of the spec's tools. Write one of them, or its namespace.", name)
 		}
 	}
 	if limits := c.need(n, "limits", "a loop needs a cap on its turns, such as limits: {turns: 10}"); limits != nil && c.fields(limits, limitsForm) {
 		spec.Limits = c.limits(limits)
 	}
-	if prices := n.get("prices"); prices != nil && c.fields(prices, pricesForm) {
+	if prices := n.Get("prices"); prices != nil && c.fields(prices, pricesForm) {
 		const why = "give the price of a million tokens"
 		spec.Prices = agent.Prices{Input: c.money(c.need(prices, "input", why)), Output: c.money(c.need(prices, "output", why))}
 	} else if prices == nil && spec.Limits.Spend > 0 {
-		c.malformed(n.get("limits").get("spend").at, "A spend cap needs prices. Add prices: {input: 2.00, output: 8.00}, per million tokens.")
+		c.malformed(n.Get("limits").Get("spend").Position, "A spend cap needs prices. Add prices: {input: 2.00, output: 8.00}, per million tokens.")
 	}
 	return spec
 }
@@ -95,47 +96,47 @@ func overlap(wide, narrow string) bool {
 	return agent.Names{wide}.Has(narrow) || wide == agent.MCPCall && ofServer
 }
 
-func (c *compiler) limits(n *node) agent.Limits {
-	whole := func(n *node) int64 {
+func (c *compiler) limits(n *yamltree.Node) agent.Limits {
+	whole := func(n *yamltree.Node) int64 {
 		value, _ := strconv.ParseInt(c.count(n, 1), 10, 64)
 		return value
 	}
 	limits := agent.Limits{
 		Turns:    whole(c.need(n, "turns", "say how many model calls the loop may make")),
-		Deadline: c.duration(n.get("deadline")),
-		Tokens:   whole(n.get("tokens")),
-		Spend:    c.money(n.get("spend")),
-		Reply:    cmp.Or(whole(n.get("reply")), defaultReplyTokens),
+		Deadline: c.duration(n.Get("deadline")),
+		Tokens:   whole(n.Get("tokens")),
+		Spend:    c.money(n.Get("spend")),
+		Reply:    cmp.Or(whole(n.Get("reply")), defaultReplyTokens),
 	}
 	if limits.Turns > mostTurns {
-		c.malformed(n.get("turns").at, "A loop may have at most %d turns. Split the work among several tasks.", mostTurns)
+		c.malformed(n.Get("turns").Position, "A loop may have at most %d turns. Split the work among several tasks.", mostTurns)
 	}
-	if spend := n.get("spend"); spend != nil && limits.Spend == 0 && !c.reportedAt(spend.at) {
-		c.malformed(spend.at, "A spend cap of 0 allows nothing. For no cap, take the key out.")
+	if spend := n.Get("spend"); spend != nil && limits.Spend == 0 && !c.reportedAt(spend.Position) {
+		c.malformed(spend.Position, "A spend cap of 0 allows nothing. For no cap, take the key out.")
 	}
 	return limits
 }
 
-func (c *compiler) money(n *node) agent.Money {
+func (c *compiler) money(n *yamltree.Node) agent.Money {
 	if n == nil {
 		return 0
 	}
-	if !amount.MatchString(n.text) {
-		c.malformed(n.at, "Expected an amount here, such as 0.50: no currency sign, and up to six decimals.")
+	if !amount.MatchString(n.Text) {
+		c.malformed(n.Position, "Expected an amount here, such as 0.50: no currency sign, and up to six decimals.")
 		return 0
 	}
-	value, _ := new(big.Rat).SetString(n.text)
+	value, _ := new(big.Rat).SetString(n.Text)
 	return agent.Money(value.Mul(value, big.NewRat(1e6, 1)).Num().Int64())
 }
 
-func (c *compiler) toolNames(n *node) (names agent.Names) {
+func (c *compiler) toolNames(n *yamltree.Node) (names agent.Names) {
 	for _, item := range list(n) {
 		name := strings.TrimSuffix(c.text(item), ":*")
-		if !toolName.MatchString(name) && !c.reportedAt(item.at) {
-			c.malformed(item.at, "%.60q is not a tool. Write a namespace, such as http, or one tool, such as http:get.", name)
+		if !toolName.MatchString(name) && !c.reportedAt(item.Position) {
+			c.malformed(item.Position, "%.60q is not a tool. Write a namespace, such as http, or one tool, such as http:get.", name)
 		}
 		if (agent.Names{"agent"}).Has(name) {
-			c.malformed(item.at, "An agent cannot call agent:run, whose turns its limits would not count. Make the other agent an item of the case, and allow case.")
+			c.malformed(item.Position, "An agent cannot call agent:run, whose turns its limits would not count. Make the other agent an item of the case, and allow case.")
 		}
 		names = append(names, name)
 	}
@@ -143,59 +144,60 @@ func (c *compiler) toolNames(n *node) (names agent.Names) {
 }
 
 // baseURL never quotes the value, which may hold a key.
-func (c *compiler) baseURL(n *node) string {
+func (c *compiler) baseURL(n *yamltree.Node) string {
 	text := c.text(n)
 	if text == "" {
 		return ""
 	}
 	if parsed, err := url.Parse(text); err != nil || parsed.Hostname() == "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
-		c.malformed(n.at, "Expected a URL here, such as http://127.0.0.1:11434/v1.")
+		c.malformed(n.Position, "Expected a URL here, such as http://127.0.0.1:11434/v1.")
 	} else if parsed.User != nil || parsed.RawQuery != "" || parsed.Fragment != "" {
-		c.malformed(n.at, "A base URL has no password, query or fragment: the spec goes into the record. Put the key in the provider's variable.")
+		c.malformed(n.Position, "A base URL has no password, query or fragment: the spec goes into the record. Put the key in the provider's variable.")
 	}
 	return text
 }
 
-func (c *compiler) outputSchema(n *node) json.RawMessage {
+func (c *compiler) outputSchema(n *yamltree.Node) json.RawMessage {
 	if n == nil {
 		return nil
 	}
-	if n.shape != mapping {
-		c.malformed(n.at, "Expected a JSON Schema here, such as {type: object, properties: {verdict: {type: string}}}.")
+	if n.Kind != yamltree.Mapping {
+		c.malformed(n.Position, "Expected a JSON Schema here, such as {type: object, properties: {verdict: {type: string}}}.")
 		return nil
 	}
-	data := n.appendJSON(nil)
+	data := appendJSON(nil, n)
 	var schema jsonschema.Schema
 	err := json.Unmarshal(data, &schema)
 	if err == nil {
 		_, err = schema.Resolve(nil)
 	}
 	if err != nil {
-		c.malformed(n.at, "This is not a JSON Schema that can be used (%.200v).", err)
+		c.malformed(n.Position, "This is not a JSON Schema that can be used (%.200v).", err)
 	}
 	return data
 }
 
-func (n *node) appendJSON(data []byte) []byte {
+// appendJSON appends a YAML value to data as JSON.
+func appendJSON(data []byte, n *yamltree.Node) []byte {
 	switch {
-	case n.shape == empty:
+	case n.Kind == yamltree.Null:
 		return append(data, "null"...)
-	case n.shape == scalar && n.plain && json.Valid([]byte(n.text)):
-		return append(data, n.text...)
-	case n.shape == scalar:
-		quoted, _ := json.Marshal(n.text)
+	case n.Kind == yamltree.Scalar && n.Plain && json.Valid([]byte(n.Text)):
+		return append(data, n.Text...)
+	case n.Kind == yamltree.Scalar:
+		quoted, _ := json.Marshal(n.Text)
 		return append(data, quoted...)
 	}
 	var parts []string
-	for _, item := range n.items {
-		parts = append(parts, string(item.appendJSON(nil)))
+	for _, item := range n.Items {
+		parts = append(parts, string(appendJSON(nil, item)))
 	}
-	if n.shape == sequence {
+	if n.Kind == yamltree.List {
 		return append(data, "["+strings.Join(parts, ",")+"]"...)
 	}
-	for _, e := range n.entries {
-		name, _ := json.Marshal(e.key.text)
-		parts = append(parts, string(e.value.appendJSON(append(name, ':'))))
+	for _, e := range n.Fields {
+		name, _ := json.Marshal(e.Key.Text)
+		parts = append(parts, string(appendJSON(append(name, ':'), e.Value)))
 	}
 	return append(data, "{"+strings.Join(parts, ",")+"}"...)
 }

@@ -1,6 +1,10 @@
 package yamlform
 
-import "testing"
+import (
+	"testing"
+
+	"github.com/lockstep/lockstep/internal/yamltree"
+)
 
 func TestConditionsAsDevelopersTypeThem(t *testing.T) {
 	for typed, want := range map[string]string{
@@ -30,7 +34,7 @@ func TestConditionsAsDevelopersTypeThem(t *testing.T) {
 func TestOnlyTheExpressionsOfATemplateAreTranslated(t *testing.T) {
 	typed := `It's a == b! {{ if !ok then '}}' else {a: {b: 1}}.a }} && {{x=='y'}} {{ open`
 	want := `It's a == b! {{ if not(ok) then "}}" else {a: {b: 1}}.a }} && {{x="y"}} {{ open`
-	if got := new(compiler).template(&node{shape: scalar, text: typed}); got != want {
+	if got := new(compiler).template(&yamltree.Node{Kind: yamltree.Scalar, Text: typed}); got != want {
 		t.Errorf("\n got %s\nwant %s", got, want)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/lockstep/lockstep/internal/near"
+	"github.com/lockstep/lockstep/internal/yamltree"
 	"github.com/lockstep/lockstep/workflows/extension"
 )
 
@@ -70,21 +71,21 @@ var typeHabits = map[string]string{
 }
 
 // fields checks that a value is a mapping with the form's keys and no other.
-func (c *compiler) fields(n *node, f form) bool {
-	if n.shape != mapping {
-		c.malformed(n.at, "Expected %s here, which is a mapping with keys among: %s.", f.what, strings.ReplaceAll(f.keys, " ", ", "))
+func (c *compiler) fields(n *yamltree.Node, f form) bool {
+	if n.Kind != yamltree.Mapping {
+		c.malformed(n.Position, "Expected %s here, which is a mapping with keys among: %s.", f.what, strings.ReplaceAll(f.keys, " ", ", "))
 		return false
 	}
-	for _, e := range n.entries {
-		if !f.allows(e.key.text) {
-			c.report(e.key.at, extension.CodeExtension, "%.60q is not a key of %s.%s", e.key.text, f.what, keyHint(e, f))
+	for _, e := range n.Fields {
+		if !f.allows(e.Key.Text) {
+			c.report(e.Key.Position, extension.CodeExtension, "%.60q is not a key of %s.%s", e.Key.Text, f.what, keyHint(e, f))
 		}
 	}
 	return true
 }
 
-func keyHint(e entry, f form) string {
-	key := e.key.text
+func keyHint(e yamltree.Field, f form) string {
+	key := e.Key.Text
 	known := strings.Fields(f.keys)
 	for word := range strings.FieldsSeq(habits[key]) {
 		if f.allows(word) {
@@ -96,7 +97,7 @@ func keyHint(e entry, f form) string {
 			return " It belongs to " + kind.what + "."
 		}
 	}
-	if e.value.shape == empty && (strings.ContainsAny(key, " .") || len(near.Names(key, known)) == 0) {
+	if e.Value.Kind == yamltree.Null && (strings.ContainsAny(key, " .") || len(near.Names(key, known)) == 0) {
 		return " Inside { } a comma ends a value: put text that holds one in double quotes."
 	}
 	if strings.Contains(key, " ") && len(near.Names(key, known)) == 0 {
@@ -106,12 +107,12 @@ func keyHint(e entry, f form) string {
 }
 
 // kindOf tells what sort of activity a mapping is.
-func (c *compiler) kindOf(n *node) (form, bool) {
+func (c *compiler) kindOf(n *yamltree.Node) (form, bool) {
 	var found []form
 	var names []string
 	for _, kind := range kinds[:len(kinds)-1] {
 		names = append(names, kind.name)
-		if n.has(kind.name) {
+		if n.Has(kind.name) {
 			found = append(found, kind)
 		}
 	}
@@ -120,19 +121,19 @@ func (c *compiler) kindOf(n *node) (form, bool) {
 	case len(found) == 1:
 		return found[0], true
 	case len(found) > 1:
-		c.malformed(n.at, "This activity has both %s and %s. Make it two activities.", found[0].name, found[1].name)
+		c.malformed(n.Position, "This activity has both %s and %s. Make it two activities.", found[0].name, found[1].name)
 		return form{}, false
-	case n.has("steps"):
+	case n.Has("steps"):
 		return kinds[0], true
-	case n.has("next") && !slices.ContainsFunc(n.entries, func(e entry) bool { return !branch.allows(e.key.text) }):
+	case n.Has("next") && !slices.ContainsFunc(n.Fields, func(e yamltree.Field) bool { return !branch.allows(e.Key.Text) }):
 		return branch, true
 	}
-	for _, e := range n.entries {
-		if key := e.key.text; !slices.ContainsFunc(kinds[:], func(kind form) bool { return kind.allows(key) }) {
-			c.report(e.key.at, extension.CodeExtension, "%.60q is not a key of an activity.%s", key, keyHint(e, form{keys: strings.Join(names, " ")}))
+	for _, e := range n.Fields {
+		if key := e.Key.Text; !slices.ContainsFunc(kinds[:], func(kind form) bool { return kind.allows(key) }) {
+			c.report(e.Key.Position, extension.CodeExtension, "%.60q is not a key of an activity.%s", key, keyHint(e, form{keys: strings.Join(names, " ")}))
 			return form{}, false
 		}
 	}
-	c.malformed(n.at, "This activity does nothing. Give it one of: %s.", strings.Join(names, ", "))
+	c.malformed(n.Position, "This activity does nothing. Give it one of: %s.", strings.Join(names, ", "))
 	return form{}, false
 }

@@ -9,23 +9,24 @@ import (
 	"unicode"
 
 	"github.com/lockstep/lockstep/internal/near"
+	"github.com/lockstep/lockstep/internal/yamltree"
 )
 
 // The readers here take nil for a key that is absent, and give the zero value for it and for a fault.
 
-func (c *compiler) text(n *node) string { return strings.TrimSpace(c.exact(n)) }
+func (c *compiler) text(n *yamltree.Node) string { return strings.TrimSpace(c.exact(n)) }
 
-func (c *compiler) exact(n *node) string {
+func (c *compiler) exact(n *yamltree.Node) string {
 	switch {
 	case n == nil:
-	case n.shape == mapping:
-		c.malformed(n.at, `Expected text here, but YAML reads a mapping. Put text that holds ": " or starts with { in double quotes.`)
-	case n.shape == sequence:
-		c.malformed(n.at, "Expected text here, but YAML reads a list. Give one value, in double quotes if it starts with [ or -.")
-	case strings.ContainsFunc(n.text, unprintable):
-		c.malformed(n.at, `This text holds a control character. Take it out; in double quotes, write a backslash as \\.`)
+	case n.Kind == yamltree.Mapping:
+		c.malformed(n.Position, `Expected text here, but YAML reads a mapping. Put text that holds ": " or starts with { in double quotes.`)
+	case n.Kind == yamltree.List:
+		c.malformed(n.Position, "Expected text here, but YAML reads a list. Give one value, in double quotes if it starts with [ or -.")
+	case strings.ContainsFunc(n.Text, unprintable):
+		c.malformed(n.Position, `This text holds a control character. Take it out; in double quotes, write a backslash as \\.`)
 	default:
-		return n.text
+		return n.Text
 	}
 	return ""
 }
@@ -36,21 +37,21 @@ func unprintable(r rune) bool {
 }
 
 // need returns the value of a key that must be there.
-func (c *compiler) need(n *node, key, why string) *node {
-	value := n.get(key)
-	if value == nil || value.shape == scalar && strings.TrimSpace(value.text) == "" {
+func (c *compiler) need(n *yamltree.Node, key, why string) *yamltree.Node {
+	value := n.Get(key)
+	if value == nil || value.Kind == yamltree.Scalar && strings.TrimSpace(value.Text) == "" {
 		// A misspelling of the key has been reported where it stands.
-		if !slices.ContainsFunc(n.entries, func(e entry) bool { return e.key.text != key && c.reportedAt(e.key.at) }) {
-			c.malformed(n.at, "%s is missing or empty: %s.", key, why)
+		if !slices.ContainsFunc(n.Fields, func(e yamltree.Field) bool { return e.Key.Text != key && c.reportedAt(e.Key.Position) }) {
+			c.malformed(n.Position, "%s is missing or empty: %s.", key, why)
 		}
 		return nil
 	}
 	return value
 }
 
-func (c *compiler) reportedAt(at position) bool {
+func (c *compiler) reportedAt(at yamltree.Position) bool {
 	for _, problem := range c.problems {
-		if problem.Line == at.line && problem.Column == at.column {
+		if problem.Line == at.Line && problem.Column == at.Column {
 			return true
 		}
 	}
@@ -58,31 +59,31 @@ func (c *compiler) reportedAt(at position) bool {
 }
 
 // list reads a list, or one value in place of a list of one.
-func list(n *node) []*node {
+func list(n *yamltree.Node) []*yamltree.Node {
 	switch {
 	case n == nil:
 		return nil
-	case n.shape == sequence:
-		return n.items
+	case n.Kind == yamltree.List:
+		return n.Items
 	}
-	return []*node{n}
+	return []*yamltree.Node{n}
 }
 
 // named reads a mapping whose keys are the author's names, or a list of such names alone.
-func (c *compiler) named(n *node) []entry {
+func (c *compiler) named(n *yamltree.Node) []yamltree.Field {
 	if n == nil {
 		return nil
 	}
-	if n.shape == mapping {
-		return n.entries
+	if n.Kind == yamltree.Mapping {
+		return n.Fields
 	}
-	var entries []entry
+	var entries []yamltree.Field
 	for _, item := range list(n) {
-		if item.shape != scalar {
-			c.malformed(item.at, `Expected "name: value" lines here, with no "- " before them.`)
+		if item.Kind != yamltree.Scalar {
+			c.malformed(item.Position, `Expected "name: value" lines here, with no "- " before them.`)
 			return nil
 		}
-		entries = append(entries, entry{item, &node{at: item.at}})
+		entries = append(entries, yamltree.Field{Key: item, Value: &yamltree.Node{Position: item.Position}})
 	}
 	return entries
 }
@@ -98,34 +99,34 @@ func truth(text string) (value, ok bool) {
 }
 
 // flag reads a boolean as the text of an attribute.
-func (c *compiler) flag(n *node) string {
+func (c *compiler) flag(n *yamltree.Node) string {
 	if n == nil {
 		return ""
 	}
-	value, ok := truth(n.text)
+	value, ok := truth(n.Text)
 	if !ok {
-		c.malformed(n.at, "Expected true or false here.")
+		c.malformed(n.Position, "Expected true or false here.")
 	}
 	return strconv.FormatBool(value)
 }
 
-func (c *compiler) oneOf(n *node, values ...string) string {
+func (c *compiler) oneOf(n *yamltree.Node, values ...string) string {
 	text := c.text(n)
 	if text != "" && !slices.Contains(values, text) {
-		c.malformed(n.at, "%.60q is not allowed here.%s", text, near.Hint(text, values))
+		c.malformed(n.Position, "%.60q is not allowed here.%s", text, near.Hint(text, values))
 		return ""
 	}
 	return text
 }
 
 // count reads a whole number as the text of an attribute.
-func (c *compiler) count(n *node, least int64) string {
+func (c *compiler) count(n *yamltree.Node, least int64) string {
 	if n == nil {
 		return ""
 	}
-	value, err := strconv.ParseInt(n.text, 10, 32)
+	value, err := strconv.ParseInt(n.Text, 10, 32)
 	if err != nil || value < least {
-		c.malformed(n.at, "Expected a whole number here, %d or more.", least)
+		c.malformed(n.Position, "Expected a whole number here, %d or more.", least)
 	}
 	return strconv.FormatInt(value, 10)
 }
@@ -138,11 +139,11 @@ func isNamePart(r rune) bool {
 const notInXMLNames = "ªµº"
 
 // identifier reads what becomes an element's id.
-func (c *compiler) identifier(n *node) string {
+func (c *compiler) identifier(n *yamltree.Node) string {
 	text := c.text(n)
 	for i, r := range text {
 		if i == 0 && r != '_' && !unicode.IsLetter(r) || !isNamePart(r) && r != '-' || strings.ContainsRune(notInXMLNames, r) {
-			c.malformed(n.at, "%.60q cannot be an id. Start with a letter, and go on with letters, digits, - and _.", text)
+			c.malformed(n.Position, "%.60q cannot be an id. Start with a letter, and go on with letters, digits, - and _.", text)
 			break
 		}
 	}
@@ -150,7 +151,7 @@ func (c *compiler) identifier(n *node) string {
 }
 
 // duration reads 90s, 1h30m or 2d.
-func (c *compiler) duration(n *node) time.Duration {
+func (c *compiler) duration(n *yamltree.Node) time.Duration {
 	text := strings.ReplaceAll(c.text(n), " ", "")
 	if text == "" {
 		return 0
@@ -169,7 +170,7 @@ func (c *compiler) duration(n *node) time.Duration {
 		total += rest
 	}
 	if err != nil || total < time.Millisecond {
-		c.malformed(n.at, "%.60q is not a length of time. Write a number and its unit, such as 30s, 5m, 1h30m or 2d.", n.text)
+		c.malformed(n.Position, "%.60q is not a length of time. Write a number and its unit, such as 30s, 5m, 1h30m or 2d.", n.Text)
 	}
 	return total
 }

@@ -4,10 +4,12 @@ import (
 	"strings"
 
 	"github.com/cockroachdb/apd/v3"
+
+	"github.com/lockstep/lockstep/internal/yamltree"
 )
 
 // template reads text with {{ expressions }} in it.
-func (c *compiler) template(n *node) string {
+func (c *compiler) template(n *yamltree.Node) string {
 	var out strings.Builder
 	for rest := c.text(n); rest != ""; {
 		before, expression, after, found := cutTemplate(rest)
@@ -21,32 +23,32 @@ func (c *compiler) template(n *node) string {
 }
 
 // expression reads what is always an expression, such as a condition. A leading = or enclosing {{ }} does no harm.
-func (c *compiler) expression(n *node) string {
+func (c *compiler) expression(n *yamltree.Node) string {
 	text := strings.TrimSpace(strings.TrimPrefix(c.text(n), "="))
 	if before, inner, after, found := cutTemplate(text); found && before+after == "" {
 		text = strings.TrimSpace(inner)
 	}
-	if text == "" && n != nil && !c.reportedAt(n.at) {
-		c.malformed(n.at, "The expression is empty. Write one, or take the key out.")
+	if text == "" && n != nil && !c.reportedAt(n.Position) {
+		c.malformed(n.Position, "The expression is empty. Write one, or take the key out.")
 	}
 	return toFEEL(text)
 }
 
 // value reads data as FEEL. It is literal, but for text that starts with = or holds {{ }}.
 // kind is the declared type, if any, which settles what `no` and `1.10` are.
-func (c *compiler) value(n *node, kind string) string {
+func (c *compiler) value(n *yamltree.Node, kind string) string {
 	var parts []string
-	switch n.shape {
-	case empty:
+	switch n.Kind {
+	case yamltree.Null:
 		return "null"
-	case sequence:
-		for _, item := range n.items {
+	case yamltree.List:
+		for _, item := range n.Items {
 			parts = append(parts, c.value(item, ""))
 		}
 		return "[" + strings.Join(parts, ", ") + "]"
-	case mapping:
-		for _, e := range n.entries {
-			parts = append(parts, quote(c.exact(e.key))+": "+c.value(e.value, ""))
+	case yamltree.Mapping:
+		for _, e := range n.Fields {
+			parts = append(parts, quote(c.exact(e.Key))+": "+c.value(e.Value, ""))
 		}
 		return "{" + strings.Join(parts, ", ") + "}"
 	}
@@ -58,13 +60,13 @@ func (c *compiler) value(n *node, kind string) string {
 		return c.expression(n)
 	case templated:
 		return joined(text)
-	case kind == "boolean", kind == "" && n.plain && isTruth && len(text) > len("yes"):
+	case kind == "boolean", kind == "" && n.Plain && isTruth && len(text) > len("yes"):
 		return c.flag(n)
-	case kind == "number", kind == "" && n.plain:
+	case kind == "number", kind == "" && n.Plain:
 		if number, ok := decimal(text); ok {
 			return number
 		} else if kind == "number" {
-			c.malformed(n.at, "Expected a number here.")
+			c.malformed(n.Position, "Expected a number here.")
 		}
 	}
 	return quote(text)

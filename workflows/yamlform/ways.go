@@ -9,35 +9,36 @@ import (
 	"github.com/beevik/etree"
 
 	"github.com/lockstep/lockstep/internal/near"
+	"github.com/lockstep/lockstep/internal/yamltree"
 	"github.com/lockstep/lockstep/workflows/extension"
 )
 
 // way leads on from an activity.
 type way struct {
-	at        position
+	at        yamltree.Position
 	condition string
 	label     string
-	to        *node // nil for the activity that follows
+	to        *yamltree.Node // nil for the activity that follows
 	max       string
-	otherwise *node // where to go once the way has been taken max times
+	otherwise *yamltree.Node // where to go once the way has been taken max times
 }
 
 // way reads a target's id, or a mapping with to, max and else.
-func (c *compiler) way(n *node) way {
-	if n.shape != mapping {
-		return way{at: n.at, to: n}
+func (c *compiler) way(n *yamltree.Node) way {
+	if n.Kind != yamltree.Mapping {
+		return way{at: n.Position, to: n}
 	}
-	w := way{at: n.at, to: c.need(n, "to", "name the activity to go to, or end"), max: c.count(n.get("max"), 1)}
+	w := way{at: n.Position, to: c.need(n, "to", "name the activity to go to, or end"), max: c.count(n.Get("max"), 1)}
 	if w.max != "" {
 		w.otherwise = c.need(n, "else", "with max, name the activity to go to once the way is used up")
-	} else if n.has("else") {
-		c.malformed(n.at, "else says where to go once max is used up, and there is no max. For the case that no if holds, add an entry with only to.")
+	} else if n.Has("else") {
+		c.malformed(n.Position, "else says where to go once max is used up, and there is no max. For the case that no if holds, add an entry with only to.")
 	}
 	return w
 }
 
 // target finds the element that an id in a way stands for.
-func (c *compiler) target(a *activity, n *node) string {
+func (c *compiler) target(a *activity, n *yamltree.Node) string {
 	b := a.block
 	id := c.text(n)
 	switch {
@@ -49,9 +50,9 @@ func (c *compiler) target(a *activity, n *node) string {
 	case b.byID[id] != nil:
 		return b.byID[id].entry()
 	case c.authored[id] != nil:
-		c.report(n.at, extension.CodeDangling, "%q is not in the same list as %s, and a way cannot leave its list. Go to end, or fail and catch that with the group's on_error.", id, a.id)
-	case !c.reportedAt(n.at) && len(c.problems) < maxProblems:
-		c.report(n.at, extension.CodeDangling, "There is no activity %.60q in this list.%s", id, near.Hint(id, append(slices.Sorted(maps.Keys(b.byID)), "end")))
+		c.report(n.Position, extension.CodeDangling, "%q is not in the same list as %s, and a way cannot leave its list. Go to end, or fail and catch that with the group's on_error.", id, a.id)
+	case !c.reportedAt(n.Position) && len(c.problems) < maxProblems:
+		c.report(n.Position, extension.CodeDangling, "There is no activity %.60q in this list.%s", id, near.Hint(id, append(slices.Sorted(maps.Keys(b.byID)), "end")))
 	}
 	return id
 }
@@ -94,9 +95,9 @@ func (c *compiler) onward(a *activity, element *etree.Element, last string, ways
 		}
 	}
 	if skippable {
-		when := a.get("when")
-		c.flow(a.block, a.entry(), a.id, way{at: when.at, condition: c.expression(when)})
-		a.gate.CreateAttr("default", c.flow(a.block, a.entry(), skipTo, way{at: when.at}))
+		when := a.Get("when")
+		c.flow(a.block, a.entry(), a.id, way{at: when.Position, condition: c.expression(when)})
+		a.gate.CreateAttr("default", c.flow(a.block, a.entry(), skipTo, way{at: when.Position}))
 	}
 }
 
@@ -106,25 +107,25 @@ func (c *compiler) next(a *activity, ways []way) []way {
 	if closed() {
 		return ways
 	}
-	for _, n := range list(a.get("next")) {
+	for _, n := range list(a.Get("next")) {
 		if closed() {
-			c.report(n.at, extension.CodeStructure, "The entry before this one has no if, so this one is never taken. Put the entry without if last; for work side by side, use parallel.")
+			c.report(n.Position, extension.CodeStructure, "The entry before this one has no if, so this one is never taken. Put the entry without if last; for work side by side, use parallel.")
 			break
 		}
-		if n.shape == mapping {
+		if n.Kind == yamltree.Mapping {
 			c.fields(n, wayForm)
 		}
 		w := c.way(n)
-		if n.shape == mapping && n.has("if") {
+		if n.Kind == yamltree.Mapping && n.Has("if") {
 			w.condition = "false"
 			if c.need(n, "if", "write the condition") != nil {
-				w.at, w.condition = n.get("if").at, c.expression(n.get("if"))
+				w.at, w.condition = n.Get("if").Position, c.expression(n.Get("if"))
 			}
 		}
 		ways = append(ways, w)
 	}
 	if !closed() {
-		ways = append(ways, way{at: a.at})
+		ways = append(ways, way{at: a.Position})
 	}
 	return ways
 }
@@ -154,25 +155,25 @@ func (c *compiler) arrival(a *activity, w way) string {
 
 // boundaries writes an activity's on_error and timeout.
 func (c *compiler) boundaries(a *activity) {
-	attach := func(id, name string, n *node) *etree.Element {
-		event := c.add(a.block.element, "boundaryEvent", n.at, "id", id, "name", name, "attachedToRef", a.id)
+	attach := func(id, name string, n *yamltree.Node) *etree.Element {
+		event := c.add(a.block.element, "boundaryEvent", n.Position, "id", id, "name", name, "attachedToRef", a.id)
 		w := c.way(n)
 		c.flow(a.block, id, c.arrival(a, w), w)
 		return event
 	}
 	caught := map[string]bool{}
-	for i, n := range list(a.get("on_error")) {
-		if n.shape == mapping {
+	for i, n := range list(a.Get("on_error")) {
+		if n.Kind == yamltree.Mapping {
 			c.fields(n, catchForm)
 		}
-		code := c.text(n.get("code"))
+		code := c.text(n.Get("code"))
 		if caught[code] {
-			c.report(n.at, extension.CodeStructure, "An earlier entry of on_error catches the same errors. Give each its own code.")
+			c.report(n.Position, extension.CodeStructure, "An earlier entry of on_error catches the same errors. Give each its own code.")
 		}
 		caught[code] = true
-		c.add(attach(a.id+".error."+strconv.Itoa(i+1), code, n), "errorEventDefinition", n.at, "errorRef", c.declare("error", n.get("code")))
+		c.add(attach(a.id+".error."+strconv.Itoa(i+1), code, n), "errorEventDefinition", n.Position, "errorRef", c.declare("error", n.Get("code")))
 	}
-	if n := a.get("timeout"); n != nil && c.fields(n, timeoutForm) {
+	if n := a.Get("timeout"); n != nil && c.fields(n, timeoutForm) {
 		after := c.need(n, "after", "say how long, such as 30m")
 		c.timer(attach(a.id+".timeout", c.text(after), n), after)
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/beevik/etree"
 
+	"github.com/lockstep/lockstep/internal/yamltree"
 	"github.com/lockstep/lockstep/workflows/extension"
 )
 
@@ -20,7 +21,7 @@ type block struct {
 }
 
 type activity struct {
-	*node
+	*yamltree.Node
 	id        string
 	kind      form
 	block     *block
@@ -31,48 +32,48 @@ type activity struct {
 
 // entry is the element at which a way to the activity arrives.
 func (a *activity) entry() string {
-	if a.get("when") != nil && a.kind.name != "ask" {
+	if a.Get("when") != nil && a.kind.name != "ask" {
 		return a.id + ".when"
 	}
 	return a.id
 }
 
-func (c *compiler) workflow(n *node) {
-	if stated := n.get("lockstep"); stated != nil && stated.text != strconv.Itoa(Format) {
-		c.report(stated.at, extension.CodeUnsupported, "This build reads version %d of the YAML form, not %.20q. Upgrade Lockstep.", Format, stated.text)
+func (c *compiler) workflow(n *yamltree.Node) {
+	if stated := n.Get("lockstep"); stated != nil && stated.Text != strconv.Itoa(Format) {
+		c.report(stated.Position, extension.CodeUnsupported, "This build reads version %d of the YAML form, not %.20q. Upgrade Lockstep.", Format, stated.Text)
 		return
 	}
 	if !c.fields(n, workflowForm) {
 		return
 	}
 	id := c.claim(c.need(n, "id", "it is the name by which the workflow is started"))
-	c.begin(id, n.at)
+	c.begin(id, n.Position)
 	c.reserveWords(n)
-	process := c.add(c.definitions, "process", n.at, "id", id, "name", c.text(n.get("title")), "isExecutable", "true")
-	c.describe(process, n.get("description"), c.text)
-	c.extend(process, "ls:workflow", n.at, "version", c.text(n.get("version")), "strict", c.flag(n.get("strict")))
-	c.rules(process, n.get("rules"))
-	c.declarations(process, n.get("inputs"), inputForm)
+	process := c.add(c.definitions, "process", n.Position, "id", id, "name", c.text(n.Get("title")), "isExecutable", "true")
+	c.describe(process, n.Get("description"), c.text)
+	c.extend(process, "ls:workflow", n.Position, "version", c.text(n.Get("version")), "strict", c.flag(n.Get("strict")))
+	c.rules(process, n.Get("rules"))
+	c.declarations(process, n.Get("inputs"), inputForm)
 	if activities := c.need(n, "activities", "list what is to be done"); activities != nil {
-		c.add(process, "startEvent", activities.at, "id", "start")
+		c.add(process, "startEvent", activities.Position, "id", "start")
 		c.sequence(&block{element: process, end: "end"}, "start", activities)
 	}
 }
 
 // reserveWords keeps generated variables clear of every name that the author could have declared.
-func (c *compiler) reserveWords(n *node) {
-	for _, item := range n.items {
+func (c *compiler) reserveWords(n *yamltree.Node) {
+	for _, item := range n.Items {
 		c.reserveWords(item)
 	}
-	for _, e := range n.entries {
-		c.variables[e.key.text] = true
-		switch e.key.text {
+	for _, e := range n.Fields {
+		c.variables[e.Key.Text] = true
+		switch e.Key.Text {
 		case "variable", "comment", "result", "item", "into", "inputs", "outputs", "take":
-			for _, name := range list(e.value) {
-				c.variables[name.text] = true
+			for _, name := range list(e.Value) {
+				c.variables[name.Text] = true
 			}
 		}
-		c.reserveWords(e.value)
+		c.reserveWords(e.Value)
 	}
 }
 
@@ -91,14 +92,14 @@ func unused(taken map[string]bool, base, separator string) string {
 	return name
 }
 
-func (c *compiler) claim(n *node) string {
+func (c *compiler) claim(n *yamltree.Node) string {
 	id := c.identifier(n)
 	switch first := c.authored[id]; {
 	case id == "":
 	case id == "start" || id == "end":
-		c.report(n.at, extension.CodeDuplicateID, "The id %q is Lockstep's own. Choose another.", id)
+		c.report(n.Position, extension.CodeDuplicateID, "The id %q is Lockstep's own. Choose another.", id)
 	case first != nil:
-		c.report(n.at, extension.CodeDuplicateID, "The id %q is already on line %d. The workflow and each activity need their own.", id, first.at.line)
+		c.report(n.Position, extension.CodeDuplicateID, "The id %q is already on line %d. The workflow and each activity need their own.", id, first.Line)
 	default:
 		c.authored[id] = n
 	}
@@ -106,19 +107,19 @@ func (c *compiler) claim(n *node) string {
 }
 
 // gather reads the ids and kinds of a block's activities, so that a way can lead forward.
-func (c *compiler) gather(b *block, n *node) {
+func (c *compiler) gather(b *block, n *yamltree.Node) {
 	b.byID = map[string]*activity{}
-	if n.shape == scalar || n.shape == mapping && !n.has("id") || len(list(n)) == 0 {
-		c.malformed(n.at, `Expected a list of activities here, each starting with "- id:".`)
+	if n.Kind == yamltree.Scalar || n.Kind == yamltree.Mapping && !n.Has("id") || len(list(n)) == 0 {
+		c.malformed(n.Position, `Expected a list of activities here, each starting with "- id:".`)
 		return
 	}
 	for _, item := range list(n) {
-		if item.shape != mapping {
-			c.malformed(item.at, `Expected an activity here, such as "- {id: plan, do: Plan the work.}".`)
+		if item.Kind != yamltree.Mapping {
+			c.malformed(item.Position, `Expected an activity here, such as "- {id: plan, do: Plan the work.}".`)
 			continue
 		}
-		a := &activity{node: item, block: b}
-		c.current = c.text(item.get("id"))
+		a := &activity{Node: item, block: b}
+		c.current = c.text(item.Get("id"))
 		var known bool
 		a.kind, known = c.kindOf(item)
 		if known {
@@ -134,26 +135,26 @@ func (c *compiler) gather(b *block, n *node) {
 }
 
 // sequence writes activities that follow one another, from the element that is given.
-func (c *compiler) sequence(b *block, from string, n *node) {
+func (c *compiler) sequence(b *block, from string, n *yamltree.Node) {
 	outer := c.current
 	defer func() { c.current = outer }()
 	c.gather(b, n)
 	if len(b.members) == 0 {
 		return
 	}
-	c.flow(b, from, b.members[0].entry(), way{at: b.members[0].at})
+	c.flow(b, from, b.members[0].entry(), way{at: b.members[0].Position})
 	for _, a := range b.members {
 		c.activity(a)
 	}
 	if b.ends {
-		c.add(b.element, "endEvent", b.members[len(b.members)-1].at, "id", b.end)
+		c.add(b.element, "endEvent", b.members[len(b.members)-1].Position, "id", b.end)
 	}
 }
 
 func (c *compiler) activity(a *activity) {
 	c.current = a.id
 	if a.entry() != a.id {
-		a.gate = c.add(a.block.element, "exclusiveGateway", a.get("when").at, "id", a.entry())
+		a.gate = c.add(a.block.element, "exclusiveGateway", a.Get("when").Position, "id", a.entry())
 	}
 	last := a.id
 	ways := []way(nil)
@@ -174,20 +175,20 @@ func (c *compiler) activity(a *activity) {
 	case "connector":
 		element = c.connector(a)
 	case "wait":
-		c.timer(c.element(a, "intermediateCatchEvent"), c.need(a.node, "wait", "say how long, such as 5m"))
+		c.timer(c.element(a, "intermediateCatchEvent"), c.need(a.Node, "wait", "say how long, such as 5m"))
 	case "wait_for":
 		element = c.element(a, "receiveTask")
-		element.CreateAttr("messageRef", c.declare("message", c.need(a.node, "wait_for", "name the event")))
+		element.CreateAttr("messageRef", c.declare("message", c.need(a.Node, "wait_for", "name the event")))
 	case "activities", "parallel", "any_order":
 		element = c.group(a)
 	case "fail":
-		code := c.declare("error", c.need(a.node, "fail", "give the error's code"))
-		c.add(c.element(a, "endEvent"), "errorEventDefinition", a.at, "errorRef", code)
+		code := c.declare("error", c.need(a.Node, "fail", "give the error's code"))
+		c.add(c.element(a, "endEvent"), "errorEventDefinition", a.Position, "errorRef", code)
 	case "branch":
 		element = c.element(a, "exclusiveGateway")
 	}
 	if element != nil {
-		c.forEach(element, a.get("for_each"))
+		c.forEach(element, a.Get("for_each"))
 		c.repeat(element, a)
 	}
 	if a.block.end != "" {
@@ -199,5 +200,5 @@ func (c *compiler) activity(a *activity) {
 }
 
 func (c *compiler) element(a *activity, name string) *etree.Element {
-	return c.add(a.block.element, name, a.at, "id", a.id, "name", c.text(a.get("name")))
+	return c.add(a.block.element, name, a.Position, "id", a.id, "name", c.text(a.Get("name")))
 }

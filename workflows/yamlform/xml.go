@@ -9,6 +9,7 @@ import (
 
 	"github.com/beevik/etree"
 
+	"github.com/lockstep/lockstep/internal/yamltree"
 	"github.com/lockstep/lockstep/workflows/extension"
 )
 
@@ -21,17 +22,17 @@ const (
 
 // origin is where in the YAML an element, and each of its attributes, came from.
 type origin struct {
-	at         position
+	at         yamltree.Position
 	attributes []attribute
 }
 
 type attribute struct {
 	name, value string
-	at          position
+	at          yamltree.Position
 }
 
 // of finds the value that a message is about: the one that it quotes, or whose {{ expression }} it quotes.
-func (o *origin) of(message string) position {
+func (o *origin) of(message string) yamltree.Position {
 	for _, attr := range o.attributes {
 		if strings.Contains(message, strconv.Quote(extension.Source(attr.value))) ||
 			strings.Contains(message, "/"+attr.value+".md") || strings.HasPrefix(message, attr.name+" ") {
@@ -48,7 +49,7 @@ func (o *origin) of(message string) position {
 	return o.at
 }
 
-func (c *compiler) begin(id string, at position) {
+func (c *compiler) begin(id string, at yamltree.Position) {
 	c.definitions = c.add(etree.NewElement(""), "definitions", at,
 		"xmlns", bpmnNamespace, "xmlns:ls", extension.Namespace, "xmlns:zeebe", zeebeNamespace,
 		"xmlns:xsi", "http://www.w3.org/2001/XMLSchema-instance",
@@ -56,7 +57,7 @@ func (c *compiler) begin(id string, at position) {
 }
 
 // add appends an element. Its attributes are names and values in turn; an empty one is left out.
-func (c *compiler) add(parent *etree.Element, name string, at position, attributes ...string) *etree.Element {
+func (c *compiler) add(parent *etree.Element, name string, at yamltree.Position, attributes ...string) *etree.Element {
 	element := parent.CreateElement(name)
 	for pair := range slices.Chunk(attributes, 2) {
 		if pair[1] != "" {
@@ -68,11 +69,11 @@ func (c *compiler) add(parent *etree.Element, name string, at position, attribut
 }
 
 // attr sets an attribute that a YAML value gave, if there is such a value.
-func (c *compiler) attr(element *etree.Element, name string, from *node, read func(*node) string) {
+func (c *compiler) attr(element *etree.Element, name string, from *yamltree.Node, read func(*yamltree.Node) string) {
 	if from != nil {
 		value := read(from)
 		element.CreateAttr(name, value)
-		c.origins[element].attributes = append(c.origins[element].attributes, attribute{name, value, from.at})
+		c.origins[element].attributes = append(c.origins[element].attributes, attribute{name, value, from.Position})
 	}
 }
 
@@ -83,36 +84,36 @@ func (c *compiler) child(parent *etree.Element, name string) *etree.Element {
 	return c.add(parent, name, c.origins[parent].at)
 }
 
-func (c *compiler) extend(owner *etree.Element, name string, at position, attributes ...string) *etree.Element {
+func (c *compiler) extend(owner *etree.Element, name string, at yamltree.Position, attributes ...string) *etree.Element {
 	return c.add(c.child(owner, "extensionElements"), name, at, attributes...)
 }
 
-func (c *compiler) describe(element *etree.Element, from *node, read func(*node) string) {
+func (c *compiler) describe(element *etree.Element, from *yamltree.Node, read func(*yamltree.Node) string) {
 	if text := read(from); text != "" {
-		c.add(element, "documentation", from.at).SetText(text)
-		c.origins[element].attributes = append(c.origins[element].attributes, attribute{"documentation", text, from.at})
+		c.add(element, "documentation", from.Position).SetText(text)
+		c.origins[element].attributes = append(c.origins[element].attributes, attribute{"documentation", text, from.Position})
 	}
 }
 
-func (c *compiler) formal(parent *etree.Element, name string, at position, text string) {
+func (c *compiler) formal(parent *etree.Element, name string, at yamltree.Position, text string) {
 	c.add(parent, name, at, "xsi:type", "tFormalExpression").SetText(text)
 }
 
 // mapVariable adds a zeebe:input or a zeebe:output.
-func (c *compiler) mapVariable(owner *etree.Element, direction string, at position, name, expression string) {
+func (c *compiler) mapVariable(owner *etree.Element, direction string, at yamltree.Position, name, expression string) {
 	mappings := c.child(c.child(owner, "extensionElements"), "zeebe:ioMapping")
 	c.add(mappings, "zeebe:"+direction, at, "source", "="+expression, "target", name)
 }
 
 // declare returns the id of the error or the message of that name, which stands beside the process.
-func (c *compiler) declare(kind string, from *node) string {
+func (c *compiler) declare(kind string, from *yamltree.Node) string {
 	name := c.text(from)
 	if name == "" {
 		return ""
 	}
 	if key := kind + " " + name; c.declared[key] == "" {
 		c.declared[key] = kind + "." + strconv.Itoa(len(c.declared)+1)
-		if element := c.add(c.definitions, kind, from.at, "id", c.declared[key], "name", name); kind == "error" {
+		if element := c.add(c.definitions, kind, from.Position, "id", c.declared[key], "name", name); kind == "error" {
 			element.CreateAttr("errorCode", name)
 		}
 	}

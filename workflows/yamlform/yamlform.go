@@ -32,6 +32,7 @@ import (
 	"github.com/beevik/etree"
 
 	"github.com/lockstep/lockstep/internal/near"
+	"github.com/lockstep/lockstep/internal/yamltree"
 	"github.com/lockstep/lockstep/workflows/engine"
 	"github.com/lockstep/lockstep/workflows/extension"
 	"github.com/lockstep/lockstep/workflows/xmldoc"
@@ -98,7 +99,7 @@ type Model struct {
 // Compile translates a file's text, which is UTF-8 with LF line ends. It returns a model or problems, never both.
 func Compile(file, text string) (*Model, []engine.Problem) {
 	c := &compiler{file: file, origins: map[*etree.Element]*origin{}, ids: map[string]bool{},
-		authored: map[string]*node{}, variables: map[string]bool{}, declared: map[string]string{}}
+		authored: map[string]*yamltree.Node{}, variables: map[string]bool{}, declared: map[string]string{}}
 	if root := c.parse(text); root != nil && len(c.problems) == 0 {
 		c.workflow(root)
 	}
@@ -113,7 +114,7 @@ func Compile(file, text string) (*Model, []engine.Problem) {
 		model.Root, err = xmldoc.Parse(model.XML)
 	}
 	if err != nil {
-		c.report(position{1, 1}, extension.CodeLimit, "As BPMN, the workflow cannot be read (%v).", err)
+		c.report(fileStart, extension.CodeLimit, "As BPMN, the workflow cannot be read (%v).", err)
 		return nil, c.problems
 	}
 	return model, nil
@@ -128,25 +129,23 @@ type compiler struct {
 	file     string
 	problems []engine.Problem
 	current  string // the id of the activity being read
-	foreign  bool   // the file is another program's, so its comments are meant
-	tagged   bool   // and so are its tags
 
 	definitions *etree.Element
 	origins     map[*etree.Element]*origin
-	ids         map[string]bool   // of flows
-	authored    map[string]*node  // the author's ids
-	variables   map[string]bool   // the author's, and those generated so far
-	declared    map[string]string // the ids of errors and messages, by kind and name
+	ids         map[string]bool           // of flows
+	authored    map[string]*yamltree.Node // the author's ids
+	variables   map[string]bool           // the author's, and those generated so far
+	declared    map[string]string         // the ids of errors and messages, by kind and name
 }
 
-func (c *compiler) report(at position, code, format string, args ...any) {
+func (c *compiler) report(at yamltree.Position, code, format string, args ...any) {
 	if len(c.problems) < maxProblems {
-		c.problems = append(c.problems, engine.Problem{File: c.file, Line: at.line, Column: at.column,
+		c.problems = append(c.problems, engine.Problem{File: c.file, Line: at.Line, Column: at.Column,
 			Element: c.current, Severity: engine.Error, Code: code, Message: fmt.Sprintf(format, args...)})
 	}
 }
 
-func (c *compiler) malformed(at position, format string, args ...any) {
+func (c *compiler) malformed(at yamltree.Position, format string, args ...any) {
 	c.report(at, extension.CodeMalformed, format, args...)
 }
 
@@ -166,8 +165,8 @@ func (m *Model) Locate(problem engine.Problem) engine.Problem {
 		read = read.Children[i]
 	}
 	at := m.origins[written].of(problem.Message)
-	problem.Line = at.line
-	problem.Column = at.column
+	problem.Line = at.Line
+	problem.Column = at.Column
 	problem.Message = strings.NewReplacer(" on ls:", " in this ", "ls:", "This ", "autoAdvanceMs", "auto_advance",
 		`assurance="identified"`, "assurance: identified", "No flow from the start", "No way from the first activity").Replace(problem.Message)
 	return problem

@@ -14,6 +14,7 @@ import (
 	"github.com/lockstep/lockstep/workflows/dmn"
 	"github.com/lockstep/lockstep/workflows/engine"
 	"github.com/lockstep/lockstep/workflows/feel"
+	"github.com/lockstep/lockstep/workflows/xmldoc"
 )
 
 // mostLimits ends a run early, since each decision that requires a runaway one would spend all its steps again.
@@ -53,7 +54,7 @@ func (a *app) loadDecisions(file, name string) ([]*dmn.Decision, error) {
 	files := map[string][]byte{}
 	for pinned, text := range bundle.Files {
 		if pinned == bundle.Main || workflows.IsDecisionModel(pinned) {
-			files[pinned] = []byte(text)
+			files[pinned] = xmldoc.AsFile(text)
 		}
 	}
 	model, problems := dmn.Load(files)

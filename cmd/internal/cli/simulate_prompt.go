@@ -14,7 +14,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/lockstep/lockstep/enforcement"
-	"github.com/lockstep/lockstep/internal/textfile"
+	"github.com/lockstep/lockstep/internal/textio"
 	"github.com/lockstep/lockstep/server/markdown"
 	"github.com/lockstep/lockstep/session"
 	"github.com/lockstep/lockstep/workflows"
@@ -51,7 +51,7 @@ func (a *app) playByHand(workflow *workflows.Workflow, variables engine.Attrs) (
 	for number := 1; sim.State().Status() == engine.Running || p.mayReopen(); number++ {
 		line, err := read()
 		if errors.Is(err, bufio.ErrTooLong) {
-			return nil, fmt.Errorf("line %d of the moves: %w", number, textfile.TooLarge(maxInputBytes))
+			return nil, fmt.Errorf("line %d of the moves: %w", number, textio.TooLargeError(maxInputBytes))
 		}
 		line = strings.TrimSpace(line)
 		if sim.State().Status() != engine.Running && !strings.HasPrefix(line, "reactivate") && !strings.HasPrefix(line, "close") {

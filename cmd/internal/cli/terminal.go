@@ -15,6 +15,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/lockstep/lockstep/internal/textfile"
+	"github.com/lockstep/lockstep/internal/textio"
 )
 
 // print writes data as JSON under --json, and otherwise the text.
@@ -99,11 +100,15 @@ const (
 // readText reads a file, or standard input for "-", however it was saved.
 func (a *app) readText(path string, limit int) ([]byte, error) {
 	if path == "-" {
-		data, err := textfile.ReadAtMost(a.stdin, limit)
+		data, err := textio.ReadAtMost(a.stdin, limit)
 		if err != nil {
 			return nil, fmt.Errorf("read standard input: %w", err)
 		}
-		return textfile.Decode(data), nil
+		text, err := textio.Decode(data)
+		if err != nil {
+			return nil, fmt.Errorf("read standard input: %w", err)
+		}
+		return text, nil
 	}
 	text, err := textfile.Read(path, limit)
 	if errors.Is(err, os.ErrNotExist) {

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/lockstep/lockstep/internal/textfile"
+	"github.com/lockstep/lockstep/internal/textio"
 )
 
 const (
@@ -37,6 +38,10 @@ func (p *Plan) edit(path, summary string, change func(text string) (string, erro
 		c.After = c.Before
 	}
 	text, mark, wide := decodeText(c.After)
+	// Decoding UTF-16 replaces what is not valid, and the file would be saved with the replacements.
+	if _, err := textio.Decode(c.After); wide && err != nil {
+		return fmt.Errorf("%s: %w. Nothing was written", path, err)
+	}
 	edited, err := change(text)
 	if err != nil {
 		return fmt.Errorf("%s: %w. Nothing was written; correct the file and run init again", path, err)

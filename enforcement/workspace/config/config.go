@@ -6,13 +6,13 @@ package config
 
 import (
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
-	"unicode/utf8"
 
 	"github.com/lockstep/lockstep/enforcement/workspace/scope"
-	"github.com/lockstep/lockstep/internal/textfile"
+	"github.com/lockstep/lockstep/internal/textio"
 )
 
 // Limits and defaults.
@@ -85,14 +85,21 @@ func (e *Error) Error() string {
 
 // Digest gives the digest that Parse would, of any bytes.
 func Digest(data []byte) string {
-	return fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(normalize(data))))
+	text, err := textio.Decode(data)
+	if err != nil {
+		text = data // Parse rejects such a file, so this digest is never a trusted one
+	}
+	return fmt.Sprintf("sha256:%x", sha256.Sum256(text))
 }
 
 // Parse reads a config. Its errors are *Error, and name the file as given.
 func Parse(file string, data []byte) (*Config, error) {
-	c := &Config{Digest: Digest(data), Commands: map[string]Command{}, Approvers: map[string]string{}, Paths: map[string][]string{}}
-	text := normalize(data)
-	c.Text = text
+	decoded, decodeErr := textio.Decode(data)
+	if invalid, ok := errors.AsType[*textio.EncodingError](decodeErr); ok {
+		return nil, &Error{File: file, Line: invalid.Line, Column: invalid.Column, Message: invalid.Sentence()}
+	}
+	text := string(decoded)
+	c := &Config{Digest: Digest(data), Text: text, Commands: map[string]Command{}, Approvers: map[string]string{}, Paths: map[string][]string{}}
 	root, err := readYAML(text)
 	if err == nil {
 		err = c.read(root)
@@ -107,30 +114,10 @@ func Parse(file string, data []byte) (*Config, error) {
 	return c, nil
 }
 
-// normalize gives the one text that is both hashed and parsed. It guesses no encoding for what names commands.
-func normalize(data []byte) string { return string(textfile.DecodeWith(data, nil)) }
-
 // noBreakHint names a no-break space on a line, which YAML takes for a letter of the word beside it.
 func noBreakHint(text string, line int) string {
 	if lines := strings.Split(text, "\n"); line < 1 || line > len(lines) || !strings.ContainsRune(lines[line-1], '\u00a0') {
 		return ""
 	}
 	return fmt.Sprintf("; line %d has a no-break space, so type that space again", line)
-}
-
-func checkText(text string) *Error {
-	if len(text) > MaxBytes {
-		return position{1, 1}.errorf("the file is larger than %d KiB", MaxBytes>>10)
-	}
-	at := position{1, 1}
-	for i, r := range text {
-		if r == 0 || r == utf8.RuneError && !strings.HasPrefix(text[i:], "\ufffd") {
-			return at.errorf("this is not UTF-8 or UTF-16 text; save the file as UTF-8")
-		}
-		at.column++
-		if r == '\n' {
-			at = position{at.line + 1, 1}
-		}
-	}
-	return nil
 }

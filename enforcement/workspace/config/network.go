@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/lockstep/lockstep/internal/yamltree"
 )
 
 // Allows tells whether a URL is HTTP or HTTPS, at a host in network.allow. An entry with no port allows any.
@@ -47,37 +49,37 @@ func splitEntry(entry string) (host, port string) {
 	return strings.Trim(entry, "[]"), ""
 }
 
-func (c *Config) readNetwork(network *value) *Error {
-	var hosts []*value
-	err := network.each("network", []string{"allow", "headers"}, func(key, v *value) *Error {
-		if key.text == "allow" {
+func (c *Config) readNetwork(network *yamltree.Node) *Error {
+	var hosts []*yamltree.Node
+	err := eachField(network, "network", []string{"allow", "headers"}, func(key, v *yamltree.Node) *Error {
+		if key.Text == "allow" {
 			return c.readHosts(v)
 		}
 		c.Headers = map[string]map[string]string{}
-		return v.each("network.headers", nil, func(host, v *value) *Error {
+		return eachField(v, "network.headers", nil, func(host, v *yamltree.Node) *Error {
 			hosts = append(hosts, host)
-			return c.readHeaders(strings.ToLower(host.text), v)
+			return c.readHeaders(strings.ToLower(host.Text), v)
 		})
 	})
 	for _, host := range hosts {
-		name, port := splitEntry(host.text)
+		name, port := splitEntry(host.Text)
 		if err == nil && !c.Allows(&url.URL{Scheme: "https", Host: net.JoinHostPort(name, port)}) {
-			return host.errorf("network.headers names %q, which is not in network.allow; add it there", host.text)
+			return errorAt(host.Position, "network.headers names %q, which is not in network.allow; add it there", host.Text)
 		}
 	}
 	return err
 }
 
-func (c *Config) readHeaders(host string, headers *value) *Error {
+func (c *Config) readHeaders(host string, headers *yamltree.Node) *Error {
 	c.Headers[host] = map[string]string{}
-	return headers.each("the headers of "+strconv.Quote(host), nil, func(name, v *value) *Error {
-		if name.text == "" || strings.Trim(strings.ToLower(name.text), "abcdefghijklmnopqrstuvwxyz0123456789-_.") != "" {
-			return name.errorf("%q is not a header's name", name.text)
+	return eachField(headers, "the headers of "+strconv.Quote(host), nil, func(name, v *yamltree.Node) *Error {
+		if name.Text == "" || strings.Trim(strings.ToLower(name.Text), "abcdefghijklmnopqrstuvwxyz0123456789-_.") != "" {
+			return errorAt(name.Position, "%q is not a header's name", name.Text)
 		}
-		if err := v.checkWord("the header " + name.text); err != nil {
+		if err := checkWord(v, "the header "+name.Text); err != nil {
 			return err
 		}
-		c.Headers[host][name.text] = v.text
+		c.Headers[host][name.Text] = v.Text
 		return c.noteReferences(v)
 	})
 }
@@ -89,13 +91,13 @@ func Fill(text string, lookup func(name string) string) string {
 	return reference.ReplaceAllStringFunc(text, func(found string) string { return lookup(found[2 : len(found)-1]) })
 }
 
-func (c *Config) noteReferences(v *value) *Error {
-	rest := Fill(v.text, func(name string) string {
+func (c *Config) noteReferences(v *yamltree.Node) *Error {
+	rest := Fill(v.Text, func(name string) string {
 		c.noteSecret(name)
 		return ""
 	})
 	if strings.Contains(rest, "$") {
-		return v.errorf("a $ here must begin a reference to the environment, written as ${NAME}")
+		return errorAt(v.Position, "a $ here must begin a reference to the environment, written as ${NAME}")
 	}
 	return nil
 }
@@ -106,24 +108,24 @@ func (c *Config) noteSecret(name string) {
 	}
 }
 
-func (c *Config) readSecrets(v *value) *Error {
-	items, err := v.words("secrets")
+func (c *Config) readSecrets(v *yamltree.Node) *Error {
+	items, err := readWords(v, "secrets")
 	for _, item := range items {
-		if whole := "${" + item.text + "}"; reference.FindString(whole) != whole {
-			return item.errorf("secrets lists the names of environment variables, such as GITHUB_TOKEN, and never their values")
+		if whole := "${" + item.Text + "}"; reference.FindString(whole) != whole {
+			return errorAt(item.Position, "secrets lists the names of environment variables, such as GITHUB_TOKEN, and never their values")
 		}
-		c.noteSecret(item.text)
+		c.noteSecret(item.Text)
 	}
 	return err
 }
 
-func (c *Config) readHosts(v *value) *Error {
-	items, err := v.words("network.allow")
+func (c *Config) readHosts(v *yamltree.Node) *Error {
+	items, err := readWords(v, "network.allow")
 	for _, item := range items {
-		if !isHost(item.text) {
-			return item.errorf("%q is not a host; write a name or an address with an optional port, such as api.github.com or \"127.0.0.1:8080\", with no scheme, path or wildcard", item.text)
+		if !isHost(item.Text) {
+			return errorAt(item.Position, "%q is not a host; write a name or an address with an optional port, such as api.github.com or \"127.0.0.1:8080\", with no scheme, path or wildcard", item.Text)
 		}
-		c.Network = append(c.Network, strings.ToLower(item.text))
+		c.Network = append(c.Network, strings.ToLower(item.Text))
 	}
 	return err
 }

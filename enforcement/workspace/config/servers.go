@@ -3,6 +3,8 @@ package config
 import (
 	"net/url"
 	"strconv"
+
+	"github.com/lockstep/lockstep/internal/yamltree"
 )
 
 // Server is an MCP server that workflows may call: a program, or else a URL.
@@ -15,28 +17,28 @@ type Server struct {
 }
 
 // readServers comes after the network is read, since a server's URL must be allowed.
-func (c *Config) readServers(servers *value) *Error {
+func (c *Config) readServers(servers *yamltree.Node) *Error {
 	c.Servers = map[string]Server{}
-	return servers.each("mcp", nil, func(name, v *value) *Error {
-		what := "the MCP server " + strconv.Quote(name.text)
+	return eachField(servers, "mcp", nil, func(name, v *yamltree.Node) *Error {
+		what := "the MCP server " + strconv.Quote(name.Text)
 		var server Server
-		err := v.each(what, []string{"run", "dir", "env", "url", "tools"}, func(key, v *value) *Error {
-			return c.readServerKey(&server, what, key.text, v)
+		err := eachField(v, what, []string{"run", "dir", "env", "url", "tools"}, func(key, v *yamltree.Node) *Error {
+			return c.readServerKey(&server, what, key.Text, v)
 		})
 		switch runs := len(server.Command.Argv) > 0 && server.Command.Argv[0] != ""; {
 		case err != nil:
 			return err
 		case runs == (server.URL != ""):
-			return name.errorf("%s needs either run, a list such as [npx, some-server], or url", what)
+			return errorAt(name.Position, "%s needs either run, a list such as [npx, some-server], or url", what)
 		case !runs && (server.Command.Dir != "" || server.Command.Env != nil):
-			return name.errorf("%s has a url, so dir and env do nothing; put its token under network.headers", what)
+			return errorAt(name.Position, "%s has a url, so dir and env do nothing; put its token under network.headers", what)
 		}
-		c.Servers[name.text] = server
+		c.Servers[name.Text] = server
 		return nil
 	})
 }
 
-func (c *Config) readServerKey(server *Server, what, key string, v *value) (err *Error) {
+func (c *Config) readServerKey(server *Server, what, key string, v *yamltree.Node) (err *Error) {
 	switch key {
 	case "run":
 		server.Command.Argv, err = readArgv(what, v)
@@ -45,19 +47,19 @@ func (c *Config) readServerKey(server *Server, what, key string, v *value) (err 
 	case "env":
 		server.Command.Env, err = readEnv(v)
 		if err == nil {
-			err = v.each("env", nil, func(_, v *value) *Error { return c.noteReferences(v) })
+			err = eachField(v, "env", nil, func(_, v *yamltree.Node) *Error { return c.noteReferences(v) })
 		}
 	case "url":
-		if target, fault := url.Parse(v.text); fault != nil || target.User != nil || !c.Allows(target) {
-			return v.errorf("the url of %s must be http or https, with no password, at a host in network.allow", what)
+		if target, fault := url.Parse(v.Text); fault != nil || target.User != nil || !c.Allows(target) {
+			return errorAt(v.Position, "the url of %s must be http or https, with no password, at a host in network.allow", what)
 		}
-		server.URL = v.text
+		server.URL = v.Text
 	case "tools":
-		var items []*value
-		items, err = v.words("tools")
+		var items []*yamltree.Node
+		items, err = readWords(v, "tools")
 		server.Tools = []string{}
 		for _, item := range items {
-			server.Tools = append(server.Tools, item.text)
+			server.Tools = append(server.Tools, item.Text)
 		}
 	}
 	return err

@@ -13,6 +13,7 @@ import (
 	"testing/fstest"
 
 	"github.com/lockstep/lockstep/workflows"
+	"github.com/lockstep/lockstep/workflows/xmldoc"
 )
 
 type reply struct {
@@ -83,7 +84,7 @@ func (p project) bundle() (workflows.Bundle, error) { return workflows.ReadBundl
 func (p project) folder() fstest.MapFS {
 	folder := fstest.MapFS{}
 	for name, text := range p.Files {
-		folder[name] = &fstest.MapFile{Data: []byte(text)}
+		folder[name] = &fstest.MapFile{Data: xmldoc.AsFile(text)}
 	}
 	return folder
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/lockstep/lockstep/workflows"
 	"github.com/lockstep/lockstep/workflows/dmn"
 	"github.com/lockstep/lockstep/workflows/feel"
+	"github.com/lockstep/lockstep/workflows/xmldoc"
 )
 
 // readVariables reads a JSON object or a FEEL context.
@@ -151,7 +152,7 @@ func (t trial) choose(answer *decided) (*dmn.Decision, error) {
 	files := map[string][]byte{}
 	for name, text := range bundle.Files {
 		if workflows.IsDecisionModel(name) {
-			files[name] = []byte(text)
+			files[name] = xmldoc.AsFile(text)
 		}
 	}
 	model, _ := dmn.Load(files) // validate lists the problems

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing/fstest"
 
-	"github.com/lockstep/lockstep/internal/textfile"
+	"github.com/lockstep/lockstep/internal/textio"
 	"github.com/lockstep/lockstep/trace"
 	"github.com/lockstep/lockstep/workflows"
 	"github.com/lockstep/lockstep/workflows/diagram"
@@ -70,7 +70,11 @@ func open(file upload) (opened, error) {
 // text decodes the file as the commands do. Only an export may be larger than a model.
 func (u upload) text() (string, error) {
 	if strings.EqualFold(path.Ext(u.Name), ".json") {
-		return string(textfile.Decode(u.Data)), nil
+		text, err := textio.Decode(u.Data)
+		if err != nil {
+			return "", fmt.Errorf("Cannot read %s: %w.", u.Name, err)
+		}
+		return string(text), nil
 	}
 	bundle, err := workflows.ReadBundle(fstest.MapFS{u.Name: {Data: u.Data}}, u.Name)
 	return bundle.Files[bundle.Main], err

@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lockstep/lockstep/workflows/yamlform"
+	"github.com/lockstep/lockstep/internal/yamltree"
 )
 
-func (r *reader) activity(file string, value *yamlform.Value, folder string) *Activity {
+func (r *reader) activity(file string, value *yamltree.Node, folder string) *Activity {
 	f := r.open(file, value, "an activity")
 	defer f.close()
 	f.find("$schema")
@@ -83,7 +83,7 @@ func (r *reader) steps(owner *fields, folder string) (steps []*Step) {
 }
 
 func (r *reader) work(f *fields, s *Step) {
-	if value := f.get("technique"); value != nil && value.IsMapping {
+	if value := f.get("technique"); value != nil && value.Kind == yamltree.Mapping {
 		t := r.open(f.File, value, "a technique")
 		s.Technique, s.Inputs, s.Outputs = Text{t.Place, t.need("name")}, t.bindings("inputs"), map[string]string{}
 		for _, output := range t.bindings("outputs") {

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lockstep/lockstep/workflows/yamlform"
+	"github.com/lockstep/lockstep/internal/yamltree"
 )
 
 // The operators that are not comparisons.
@@ -104,9 +104,9 @@ func IsPath(text string) bool { return dotted.MatchString(text) }
 func IsNumber(text string) bool { return number.MatchString(text) }
 
 // Literal writes a scalar as in an expression. Text is in single quotes, and nothing else is.
-func Literal(value *yamlform.Value) string {
+func Literal(value *yamltree.Node) string {
 	switch lower := strings.ToLower(value.Text); {
-	case !value.IsScalar:
+	case value.Kind != yamltree.Scalar:
 		return "null"
 	case value.Plain && (lower == "true" || lower == "false" || lower == "null" || number.MatchString(lower)):
 		return lower
@@ -121,7 +121,7 @@ func (r *reader) condition(owner *fields, key string) *Condition {
 	return nil
 }
 
-func (r *reader) structured(file string, value *yamlform.Value) *Condition {
+func (r *reader) structured(file string, value *yamltree.Node) *Condition {
 	if c, ok := ParseWhen(value.Text); ok {
 		return c
 	}
@@ -164,7 +164,7 @@ func (r *reader) comparison(f *fields) *Condition {
 		c.Operator = "=="
 	case !slices.Contains(comparisons, c.Operator):
 		r.Fault(f.text("operator").Place, "The operator is exists, notExists or one of %s, not %.60q.", strings.Join(comparisons, " "), c.Operator)
-	case value != nil && value.IsList && len(value.Items) == 0:
+	case value != nil && value.Kind == yamltree.List && len(value.Items) == 0:
 		c.Value = "[]"
 	case value != nil:
 		f.textOf(value)
@@ -244,9 +244,9 @@ func (p *whenParser) value() string {
 	case len(word) > 1 && word[0] == '[':
 		return "[]"
 	case len(word) > 1 && (word[0] == '"' || word[0] == '\''):
-		return Literal(&yamlform.Value{IsScalar: true, Text: escaped.ReplaceAllString(word[1:len(word)-1], "$1")})
+		return Literal(&yamltree.Node{Kind: yamltree.Scalar, Text: escaped.ReplaceAllString(word[1:len(word)-1], "$1")})
 	case IsPath(word) || number.MatchString(word):
-		return Literal(&yamlform.Value{IsScalar: true, Plain: true, Text: word})
+		return Literal(&yamltree.Node{Kind: yamltree.Scalar, Plain: true, Text: word})
 	}
 	p.failed = true
 	return ""

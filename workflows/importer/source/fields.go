@@ -4,7 +4,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/lockstep/lockstep/workflows/yamlform"
+	"github.com/lockstep/lockstep/internal/yamltree"
 )
 
 // fields reads one mapping, and remembers which of its keys were asked for.
@@ -12,13 +12,13 @@ type fields struct {
 	*Report
 	Place
 	what  string
-	value *yamlform.Value
+	value *yamltree.Node
 	asked map[string]bool
 }
 
-func (r *reader) open(file string, value *yamlform.Value, what string) *fields {
+func (r *reader) open(file string, value *yamltree.Node, what string) *fields {
 	f := &fields{r.Report, Place{file, value.Line}, what, value, map[string]bool{}}
-	if !value.IsMapping {
+	if value.Kind != yamltree.Mapping {
 		r.Fault(f.Place, `Expected %s here, as "key: value" lines.`, what)
 	}
 	return f
@@ -27,36 +27,36 @@ func (r *reader) open(file string, value *yamlform.Value, what string) *fields {
 // close lists the keys that were never asked for.
 func (f *fields) close() {
 	for _, field := range f.value.Fields {
-		if !f.asked[field.Key] {
-			f.Lose(Place{f.File, field.Line}, "The key %.60q of %s means nothing to Lockstep, and was left out.", field.Key, f.what)
+		if !f.asked[field.Key.Text] {
+			f.Lose(Place{f.File, field.Key.Line}, "The key %.60q of %s means nothing to Lockstep, and was left out.", field.Key.Text, f.what)
 		}
 	}
 }
 
 // find returns a key's value, which may be null, or nil if the key is absent.
-func (f *fields) find(key string) *yamlform.Value {
+func (f *fields) find(key string) *yamltree.Node {
 	f.asked[key] = true
 	for _, field := range f.value.Fields {
-		if field.Key == key {
+		if field.Key.Text == key {
 			return field.Value
 		}
 	}
 	return nil
 }
 
-func (f *fields) get(key string) *yamlform.Value {
-	if value := f.find(key); value != nil && (value.IsScalar || value.IsList || value.IsMapping) {
+func (f *fields) get(key string) *yamltree.Node {
+	if value := f.find(key); value != nil && value.Kind != yamltree.Null {
 		return value
 	}
 	return nil
 }
 
-func (f *fields) textOf(value *yamlform.Value) Text {
+func (f *fields) textOf(value *yamltree.Node) Text {
 	if value == nil {
 		return Text{Place: f.Place}
 	}
 	at := Place{f.File, value.Line}
-	if value.IsList || value.IsMapping {
+	if value.Kind == yamltree.List || value.Kind == yamltree.Mapping {
 		f.Fault(at, `Expected text here. If it holds ": " or starts with a bracket, put it in double quotes.`)
 	}
 	return Text{at, strings.TrimSpace(value.Text)}
@@ -67,21 +67,21 @@ func (f *fields) word(key string) string { return f.text(key).Text }
 
 func (f *fields) need(key string) string {
 	word := f.word(key)
-	if word == "" && f.value.IsMapping {
+	if word == "" && f.value.Kind == yamltree.Mapping {
 		f.Fault(f.Place, "%s is missing from %s. Add it.", key, f.what)
 	}
 	return word
 }
 
 // list reads a list, or one value in place of a list of one.
-func (f *fields) list(key string) []*yamlform.Value {
+func (f *fields) list(key string) []*yamltree.Node {
 	switch value := f.get(key); {
 	case value == nil:
 		return nil
-	case value.IsList:
+	case value.Kind == yamltree.List:
 		return value.Items
 	default:
-		return []*yamlform.Value{value}
+		return []*yamltree.Node{value}
 	}
 }
 
@@ -121,11 +121,11 @@ func (f *fields) bindings(key string) (bindings []Binding) {
 	if value == nil {
 		return nil
 	}
-	if !value.IsMapping {
+	if value.Kind != yamltree.Mapping {
 		f.Fault(Place{f.File, value.Line}, `Expected "name: value" lines under %s.`, key)
 	}
 	for _, field := range value.Fields {
-		bindings = append(bindings, Binding{Place{f.File, field.Line}, field.Key, field.Value})
+		bindings = append(bindings, Binding{Place{f.File, field.Key.Line}, field.Key.Text, field.Value})
 	}
 	return bindings
 }

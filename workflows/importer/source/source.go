@@ -6,12 +6,14 @@ package source
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"slices"
 
-	"github.com/lockstep/lockstep/internal/textfile"
+	"github.com/lockstep/lockstep/internal/textio"
+	"github.com/lockstep/lockstep/internal/yamltree"
 	"github.com/lockstep/lockstep/workflows/yamlform"
 )
 
@@ -73,7 +75,7 @@ type Variable struct {
 	Place
 	Name, Type, Description string
 	Required                bool
-	Default                 *yamlform.Value
+	Default                 *yamltree.Node
 }
 
 // Activity is one file of activities/.
@@ -111,7 +113,7 @@ type Step struct {
 type Binding struct {
 	Place
 	Name  string
-	Value *yamlform.Value
+	Value *yamltree.Node
 }
 
 // Action is an entry of actions. Value is nil if it has none.
@@ -119,7 +121,7 @@ type Action struct {
 	Place
 	Verb, Target         string
 	Message, Description Text
-	Value                *yamlform.Value
+	Value                *yamltree.Node
 	When                 *Condition
 }
 
@@ -196,7 +198,11 @@ func ReadFile(library fs.FS, name string, report *Report) (string, bool) {
 	case len(data) > yamlform.MaxBytes:
 		report.Fault(Place{name, 1}, "The file is larger than %d MiB. Split it.", yamlform.MaxBytes>>20)
 	default:
-		return string(textfile.Decode(data)), true
+		text, err := textio.Decode(data)
+		if invalid, ok := errors.AsType[*textio.EncodingError](err); ok {
+			report.Fault(Place{name, invalid.Line}, "%s", invalid.Sentence())
+		}
+		return string(text), err == nil
 	}
 	return "", false
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/lockstep/lockstep/internal/near"
+	"github.com/lockstep/lockstep/internal/yamltree"
 	"github.com/lockstep/lockstep/workflows/yamlform"
 )
 
@@ -18,8 +19,8 @@ const Shared = "meta"
 type reader struct {
 	*Report
 	library fs.FS
-	parsed  map[string]*yamlform.Value
-	used    map[*yamlform.Value]bool // fragments
+	parsed  map[string]*yamltree.Node
+	used    map[*yamltree.Node]bool // fragments
 }
 
 // FileOf returns the path of the definition in a workflow's folder, or "".
@@ -34,7 +35,7 @@ func FileOf(library fs.FS, folder string) string {
 
 // Read reads the workflow in a folder of the library. The result is of use only if the report has no faults.
 func Read(library fs.FS, folder string, report *Report) *Workflow {
-	r := &reader{report, library, map[string]*yamlform.Value{}, map[*yamlform.Value]bool{}}
+	r := &reader{report, library, map[string]*yamltree.Node{}, map[*yamltree.Node]bool{}}
 	file := FileOf(library, folder)
 	root := r.parse(file)
 	if root == nil {
@@ -74,7 +75,7 @@ func Read(library fs.FS, folder string, report *Report) *Workflow {
 	return w
 }
 
-func (r *reader) parse(file string) *yamlform.Value {
+func (r *reader) parse(file string) *yamltree.Node {
 	if value, known := r.parsed[file]; known || file == "" {
 		return value
 	}
@@ -92,7 +93,7 @@ func (r *reader) parse(file string) *yamlform.Value {
 // byAudience reads a list that may be divided between orchestrator and workers, who are one agent here.
 func byAudience[T any](r *reader, f *fields, key string, read func(*fields, string) []T) []T {
 	value := f.get(key)
-	if value == nil || !value.IsMapping {
+	if value == nil || value.Kind != yamltree.Mapping {
 		return read(f, key)
 	}
 	audiences := r.open(f.File, value, key)
@@ -103,12 +104,12 @@ func byAudience[T any](r *reader, f *fields, key string, read func(*fields, stri
 func (r *reader) rules(f *fields, folder string) (rules []Text) {
 	for _, item := range byAudience(r, f, "rules", (*fields).list) {
 		switch {
-		case len(item.Fields) == 1 && item.Fields[0].Key == "ref":
+		case len(item.Fields) == 1 && item.Fields[0].Key.Text == "ref":
 			if fragments, name := r.fragment("rules", f.textOf(item.Fields[0].Value), folder); fragments != nil {
 				rules = append(rules, fragments.texts(name)...)
 			}
 		case len(item.Fields) == 1: // "name: the rule", without quotes
-			rules = append(rules, Text{Place{f.File, item.Line}, item.Fields[0].Key + ": " + f.textOf(item.Fields[0].Value).Text})
+			rules = append(rules, Text{Place{f.File, item.Line}, item.Fields[0].Key.Text + ": " + f.textOf(item.Fields[0].Value).Text})
 		default:
 			rules = append(rules, f.textOf(item))
 		}
@@ -142,14 +143,14 @@ func (r *reader) fragment(kind string, ref Text, folder string) (*fields, string
 	return nil, ""
 }
 
-func (r *reader) listUnused(file string, fragments *yamlform.Value) {
+func (r *reader) listUnused(file string, fragments *yamltree.Node) {
 	if fragments == nil {
 		return
 	}
 	for _, kind := range fragments.Fields {
 		for _, fragment := range kind.Value.Fields {
 			if !r.used[fragment.Value] {
-				r.Lose(Place{file, fragment.Line}, "Nothing in this workflow uses the fragment %s, so it was left out.", fragment.Key)
+				r.Lose(Place{file, fragment.Key.Line}, "Nothing in this workflow uses the fragment %s, so it was left out.", fragment.Key.Text)
 			}
 		}
 	}
@@ -167,7 +168,7 @@ func (r *reader) activities(f *fields, w *Workflow) {
 		}
 	}
 	for _, item := range f.list("activities") {
-		if !item.IsScalar {
+		if item.Kind != yamltree.Scalar {
 			w.Activities = append(w.Activities, r.activity(f.File, item, w.Folder))
 			continue
 		}

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/lockstep/lockstep/internal/yamltree"
 	"github.com/lockstep/lockstep/workflows/yamlform"
 )
 
@@ -25,8 +26,8 @@ func TestAnyTextReadsBackAsItWas(t *testing.T) {
 			t.Fatalf("%q: %v in\n%s", text, problems, written)
 		}
 		list := read.Fields[1].Value.Items[0].Fields[0].Value.Items
-		for _, got := range []*yamlform.Value{read.Fields[0].Value, list[0], list[1].Fields[0].Value, read.Fields[2].Value} {
-			if got.Text != text || !got.IsScalar || list[1].Fields[0].Key != text {
+		for _, got := range []*yamltree.Node{read.Fields[0].Value, list[0], list[1].Fields[0].Value, read.Fields[2].Value} {
+			if got.Text != text || got.Kind != yamltree.Scalar || list[1].Fields[0].Key.Text != text {
 				t.Fatalf("%q reads back as %q from\n%s", text, got.Text, written)
 			}
 		}

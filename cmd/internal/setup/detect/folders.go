@@ -14,6 +14,7 @@ import (
 	"github.com/lockstep/lockstep/enforcement/workspace/git"
 	"github.com/lockstep/lockstep/internal/place"
 	"github.com/lockstep/lockstep/internal/textfile"
+	"github.com/lockstep/lockstep/internal/textio"
 )
 
 const (
@@ -149,7 +150,11 @@ func (f *folder) read(name string) string {
 		return ""
 	}
 	data, _ := textfile.ReadBytes(f.file(name), maxFileBytes)
-	return strings.ReplaceAll(string(textfile.Decode(data)), "\r\n", "\n")
+	text, err := textio.Decode(data)
+	if err != nil {
+		text = data // only ASCII words are looked for, so a comment in another encoding does no harm
+	}
+	return strings.ReplaceAll(string(text), "\r\n", "\n")
 }
 
 // text joins the matching files that can be read.
