@@ -1,82 +1,68 @@
-// Package tracing sets up the export of spans from the standard OTEL_* variables.
+// Package tracing sets up the export of OpenTelemetry spans from the standard OTEL_* variables.
+// Start at [Start]. The SDK's OTLP exporters do the sending.
 //
-// The spans are the OpenTelemetry SDK's, and only their way to the collector is ours: the
-// SDK's own exporters all link gRPC, which every start would pay for, with telemetry on or off.
+// A failure to export must never stop the program, and a message must never show the path of an
+// endpoint or the value of a header, because either may hold a key.
 package tracing
 
 import (
 	"context"
 	"fmt"
 	"io"
-	"os"
-	"strings"
 	"sync/atomic"
 	"time"
 
 	"github.com/go-logr/logr"
 	"go.opentelemetry.io/otel"
 	"go.opentelemetry.io/otel/attribute"
-	"go.opentelemetry.io/otel/exporters/otlp/otlptrace"
 	"go.opentelemetry.io/otel/propagation"
 	"go.opentelemetry.io/otel/sdk/resource"
 	sdk "go.opentelemetry.io/otel/sdk/trace"
 	"go.opentelemetry.io/otel/trace"
 )
 
-// lastExport bounds how long an exit waits for the collector.
-const lastExport = 3 * time.Second
+// shutdownTimeout limits how long an exit waits for the collector.
+const shutdownTimeout = 3 * time.Second
 
-// Start returns no provider unless the environment names an endpoint or an exporter. Stop sends
-// what is left. A fault is told on diagnostics, once a minute at most, and never stops the program.
+// Start returns a nil provider unless the environment names an endpoint or an exporter. Call stop
+// before exiting, to send the remaining spans. Errors are written to diagnostics, at most once a minute.
 func Start(ctx context.Context, program, version string, diagnostics io.Writer) (provider trace.TracerProvider, stop func()) {
-	var told atomic.Int64
-	tell := func(err error) {
-		if minute := time.Now().Unix() / 60; told.Swap(minute) != minute {
+	if !exportEnabled() {
+		return nil, func() {}
+	}
+	var lastReportMinute atomic.Int64
+	report := func(err error) {
+		minute := time.Now().Unix() / 60
+		previous := lastReportMinute.Swap(minute)
+		if previous != minute {
 			_, _ = fmt.Fprintf(diagnostics, "%s: spans are not exported: %v\n", program, err)
 		}
 	}
-	client, err := chosenClient(diagnostics)
+	otel.SetLogger(logr.Discard())
+	otel.SetErrorHandler(otel.ErrorHandlerFunc(report))
+
+	exporter, err := newExporter(ctx, diagnostics)
 	if err != nil {
-		tell(err)
-	}
-	if client == nil {
+		report(err)
 		return nil, func() {}
 	}
-	otel.SetLogger(logr.Discard())
-	otel.SetErrorHandler(otel.ErrorHandlerFunc(tell))
-	// What cannot be read of OTEL_RESOURCE_ATTRIBUTES is left out.
-	described, _ := resource.New(ctx, resource.WithAttributes(attribute.String("service.name", program), attribute.String("service.version", version)),
-		resource.WithTelemetrySDK(), resource.WithFromEnv())
-	exporter, _ := otlptrace.New(ctx, client) // only a client's Start can fail, and ours does nothing
-	spans := sdk.NewTracerProvider(sdk.WithResource(described), sdk.WithBatcher(exporter))
-	return spans, func() {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastExport)
+	// The only error is for invalid entries of OTEL_RESOURCE_ATTRIBUTES, which are left out.
+	service, _ := resource.New(ctx,
+		resource.WithAttributes(attribute.String("service.name", program), attribute.String("service.version", version)),
+		resource.WithTelemetrySDK(),
+		resource.WithFromEnv())
+	sdkProvider := sdk.NewTracerProvider(sdk.WithResource(service), sdk.WithBatcher(exporter))
+	return sdkProvider, func() {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownTimeout)
 		defer cancel()
-		if err := spans.Shutdown(ctx); err != nil {
-			tell(fmt.Errorf("the collector did not take the last of them in %s", lastExport))
+		if err := sdkProvider.Shutdown(ctx); err != nil {
+			report(fmt.Errorf("the collector did not accept the last spans within %s", shutdownTimeout))
 		}
 	}
 }
 
-func chosenClient(console io.Writer) (otlptrace.Client, error) {
-	switch exporter := strings.ToLower(variable("OTEL_TRACES_EXPORTER")); {
-	case strings.EqualFold(variable("OTEL_SDK_DISABLED"), "true"), exporter == "none", exporter == "" && setting("ENDPOINT") == "":
-		return nil, nil
-	case exporter == "console":
-		return printer{to: console}, nil
-	case exporter != "" && exporter != "otlp":
-		return nil, fmt.Errorf("OTEL_TRACES_EXPORTER is %q; set it to otlp, console or none", exporter)
-	}
-	c, err := newCollector()
-	if err != nil {
-		return nil, err
-	}
-	return c, nil
-}
-
-// Inherited joins the trace of whatever started this process, as a CI system states it in TRACEPARENT.
+// Inherited returns a context that continues the trace of the parent process, which CI systems pass in TRACEPARENT.
 func Inherited(ctx context.Context) context.Context {
-	return propagation.TraceContext{}.Extract(ctx, propagation.MapCarrier{"traceparent": variable("TRACEPARENT"), "tracestate": variable("TRACESTATE")})
+	carrier := propagation.MapCarrier{"traceparent": getenv("TRACEPARENT"), "tracestate": getenv("TRACESTATE")}
+	return propagation.TraceContext{}.Extract(ctx, carrier)
 }
-
-func variable(name string) string { return strings.TrimSpace(os.Getenv(name)) }

@@ -2,6 +2,7 @@ package tracing
 
 import (
 	"compress/gzip"
+	"encoding/json"
 	"encoding/pem"
 	"io"
 	"net"
@@ -15,15 +16,15 @@ import (
 
 	tracepb "go.opentelemetry.io/proto/otlp/trace/v1"
 	"google.golang.org/grpc"
-	_ "google.golang.org/grpc/encoding/gzip"
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/protobuf/types/known/emptypb"
 )
 
 const traceID = "0af7651916cd43dd8448eb211c80319c"
 
-// export makes one span under these variables, and returns what was said of it.
-func export(t *testing.T, variables ...string) (said string, on bool) {
+// exportOneSpan sets the variables, in which * stands for OTEL_EXPORTER_OTLP_, and exports one span.
+// It returns what was written to the diagnostics.
+func exportOneSpan(t *testing.T, variables ...string) (output string, enabled bool) {
 	for _, pair := range os.Environ() {
 		if name, _, _ := strings.Cut(pair, "="); strings.HasPrefix(name, "OTEL_") {
 			t.Setenv(name, "")
@@ -43,7 +44,7 @@ func export(t *testing.T, variables ...string) (said string, on bool) {
 	return diagnostics.String(), provider != nil
 }
 
-func holds(t *testing.T, text string, parts ...string) {
+func wantContains(t *testing.T, text string, parts ...string) {
 	t.Helper()
 	for _, part := range parts {
 		if !strings.Contains(text, part) {
@@ -52,34 +53,39 @@ func holds(t *testing.T, text string, parts ...string) {
 	}
 }
 
-func TestExportIsOffUnlessItIsAskedForSoundly(t *testing.T) {
+func TestExportIsOffUnlessItsSettingsAreValid(t *testing.T) {
 	collector := httptest.NewServer(http.NotFoundHandler())
 	defer collector.Close()
 	endpoint := "*ENDPOINT=" + collector.URL
 	for want, cases := range map[string][][]string{
-		"":         {{}, {endpoint, "OTEL_SDK_DISABLED=TRUE"}, {endpoint, "OTEL_TRACES_EXPORTER=none"}},
-		"EXPORTER": {{"OTEL_TRACES_EXPORTER=zipkin"}, {endpoint, "*PROTOCOL=udp"}, {endpoint, "*HEADERS=Bearer sesame"}, {"*ENDPOINT=sesame"}},
+		"": {{}, {endpoint, "OTEL_SDK_DISABLED=TRUE"}, {endpoint, "OTEL_TRACES_EXPORTER=none"}},
+		"EXPORTER": {{"OTEL_TRACES_EXPORTER=zipkin"}, {endpoint, "*PROTOCOL=udp"}, {endpoint, "*HEADERS=Bearer sesame"}, {"*ENDPOINT=sesame"},
+			{endpoint + "?key=sesame"}, {endpoint, "*CERTIFICATE=" + filepath.Join(t.TempDir(), "absent.pem")}},
 	} {
 		for _, variables := range cases {
-			if said, on := export(t, variables...); on || !strings.Contains(said, want) || want == "" && said != "" || strings.Contains(said, "sesame") {
-				t.Errorf("%q: on is %v, and it says %q", variables, on, said)
+			output, enabled := exportOneSpan(t, variables...)
+			if enabled || !strings.Contains(output, want) || want == "" && output != "" || strings.Contains(output, "sesame") {
+				t.Errorf("%q: enabled is %v, and the output is %q", variables, enabled, output)
 			}
 		}
 	}
-	said, _ := export(t, endpoint+"/sesame")
-	holds(t, said, "spans are not exported", "404")
-	if strings.Contains(said, "sesame") {
-		t.Errorf("the endpoint's path is in %q", said)
+	output, _ := exportOneSpan(t, endpoint+"/sesame")
+	wantContains(t, output, "spans are not exported", "404")
+	if strings.Contains(output, "sesame") {
+		t.Errorf("the endpoint's path is in %q", output)
 	}
 }
 
-func TestJSONGoesOverTLSAndIsSentAgain(t *testing.T) {
-	var asked atomic.Int64
+func TestJSONGoesOverTLSAndIsRetried(t *testing.T) {
+	var requests atomic.Int64
 	got := make(chan string, 1)
 	collector := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if asked.Add(1) == 1 {
+		attempt := requests.Add(1)
+		if attempt == 1 {
 			w.WriteHeader(http.StatusServiceUnavailable)
-		} else if unpacked, err := gzip.NewReader(r.Body); err == nil {
+			return
+		}
+		if unpacked, err := gzip.NewReader(r.Body); err == nil {
 			body, _ := io.ReadAll(unpacked)
 			got <- r.URL.Path + " " + r.Header.Get("Authorization") + " " + r.Header.Get("Content-Type") + strings.ReplaceAll(string(body), " ", "")
 		}
@@ -89,12 +95,12 @@ func TestJSONGoesOverTLSAndIsSentAgain(t *testing.T) {
 	if err := os.WriteFile(certificate, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: collector.Certificate().Raw}), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	said, _ := export(t, "*ENDPOINT="+collector.URL+"/base/", "*PROTOCOL=http/json", "*TRACES_HEADERS=a=b, Authorization=Bearer%20a+b=", "*COMPRESSION=gzip",
+	output, _ := exportOneSpan(t, "*ENDPOINT="+collector.URL+"/base/", "*PROTOCOL=http/json", "*TRACES_HEADERS=a=b, Authorization=Bearer%20a+b=", "*COMPRESSION=gzip",
 		"*CERTIFICATE="+certificate, "OTEL_SERVICE_NAME=desk")
 	if len(got) == 0 {
-		t.Fatalf("nothing arrived: %s", said)
+		t.Fatalf("nothing arrived: %s", output)
 	}
-	holds(t, <-got, "/base/v1/traces Bearer a+b= application/json", `"traceId":"`+traceID+`"`, `"parentSpanId":"b7ad6b7169203331"`, `"kind":1`, `"stringValue":"desk"`)
+	wantContains(t, <-got, "/base/v1/traces Bearer a+b= application/json", `"traceId":"`+traceID+`"`, `"parentSpanId":"b7ad6b7169203331"`, `"kind":1`, `"stringValue":"desk"`)
 }
 
 func TestARealGRPCServerReadsTheExport(t *testing.T) {
@@ -115,10 +121,47 @@ func TestARealGRPCServerReadsTheExport(t *testing.T) {
 	go func() { _ = server.Serve(listener) }()
 	defer server.Stop()
 	for _, compression := range []string{"none", "gzip"} {
-		said, _ := export(t, "*ENDPOINT="+listener.Addr().String(), "*INSECURE=true", "*PROTOCOL=grpc", "*HEADERS=team=blue", "*COMPRESSION="+compression)
-		if said != "" || len(got) == 0 {
-			t.Fatalf("the export failed: %s", said)
+		output, _ := exportOneSpan(t, "*ENDPOINT="+listener.Addr().String(), "*INSECURE=true", "*PROTOCOL=grpc", "*HEADERS=team=blue", "*COMPRESSION="+compression)
+		if output != "" || len(got) == 0 {
+			t.Fatalf("the export failed: %s", output)
 		}
-		holds(t, <-got, "/opentelemetry.proto.collector.trace.v1.TraceService/Exportblue", "the span")
+		wantContains(t, <-got, "/opentelemetry.proto.collector.trace.v1.TraceService/Exportblue", "the span")
 	}
+}
+
+func TestARedirectIsNotFollowedAndAReplyIsNotShown(t *testing.T) {
+	elsewhere := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("the redirect was followed") }))
+	defer elsewhere.Close()
+	collector := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Location", elsewhere.URL)
+		http.Error(w, "the key is "+r.Header.Get("Key"), http.StatusTemporaryRedirect)
+	}))
+	defer collector.Close()
+	output, _ := exportOneSpan(t, "*ENDPOINT="+collector.URL, "*HEADERS=key=sesame")
+	wantContains(t, output, "spans are not exported", "307")
+	if strings.Contains(output, "sesame") {
+		t.Errorf("the key is in %q", output)
+	}
+}
+
+func TestTheEndpointForTracesIsUsedAsItIsWithItsPassword(t *testing.T) {
+	got := make(chan string, 1)
+	collector := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		user, password, _ := r.BasicAuth()
+		got <- strings.Join([]string{r.URL.Path, user, password, r.Header.Get("Content-Type")}, " ")
+	}))
+	defer collector.Close()
+	output, _ := exportOneSpan(t, "*TRACES_ENDPOINT="+strings.Replace(collector.URL, "//", "//me:sesame@", 1)+"/spans")
+	if output != "" || len(got) == 0 {
+		t.Fatalf("the export failed: %s", output)
+	}
+	wantContains(t, <-got, "/spans me sesame application/x-protobuf")
+}
+
+func TestTheConsoleExporterWritesOneLineOfOTLPJSON(t *testing.T) {
+	output, _ := exportOneSpan(t, "OTEL_TRACES_EXPORTER=console", "*COMPRESSION=gzip", "*PROTOCOL=grpc")
+	if !json.Valid([]byte(output)) || strings.Count(output, "\n") != 1 {
+		t.Errorf("this is not one line of JSON: %q", output)
+	}
+	wantContains(t, output, `"resourceSpans"`, `"traceId":"`+traceID+`"`, `"name":"the span"`, `"kind":1`)
 }
