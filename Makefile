@@ -15,13 +15,9 @@ BACKGROUND   := Check|Background|WaitingCall|FailureIsNot|HonestFix|AgentRelays|
 
 export CGO_ENABLED := 0
 
-.PHONY: runners cheats conformance chromium postgres faults zones modeller build test lint bench fuzz dist
+.PHONY: runners cheats conformance chromium postgres faults modeller build test lint bench fuzz dist
 
-# Time zone rules go into the binary, so that a replay does not depend on the machine's.
-zones:
-	install -m 644 "$$(go env GOROOT)/lib/time/zoneinfo.zip" workflows/feel/values/zones/
-
-modeller: zones $(WEB)/node_modules/.installed
+modeller: $(WEB)/node_modules/.installed
 	$(if $(NPM),cd $(WEB) && npm run --silent build)
 
 build: modeller

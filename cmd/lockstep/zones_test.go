@@ -1,23 +1,17 @@
 package main
 
 import (
-	"archive/zip"
-	"io/fs"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 )
 
 func TestTheMachinesZoneFilesChangeNoResult(t *testing.T) {
-	archive, err := zip.OpenReader(filepath.Join(root, "workflows/feel/values/zones/zoneinfo.zip"))
-	if os.IsNotExist(err) {
-		t.Skip("this build has no zones of its own; run make zones")
-	}
+	// A TZif file for a zone that is always nine hours ahead: the header, six counts, one type of time and its name.
+	tokyo := "TZif" + strings.Repeat("\x00", 16+4*4) + "\x00\x00\x00\x01" + "\x00\x00\x00\x04" + "\x00\x00\x7e\x90\x00\x00" + "JST\x00"
 	w := newWorld(t)
+	_, err := time.LoadLocationFromTZData("Asia/Tokyo", []byte(tokyo))
 	w.check(err)
-	defer archive.Close()
-	tokyo := string(must(fs.ReadFile(archive, "Asia/Tokyo")))
 	w.write("zones/Europe/Paris", tokyo)
 	w.write("zones/Mars/Olympus", tokyo)
 	cmd := w.command("eval", `[@"2026-01-31T12:00:00@Europe/Paris".time offset, date and time("2026-01-31T12:00:00@Mars/Olympus")]`)

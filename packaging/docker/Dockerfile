@@ -5,7 +5,7 @@ WORKDIR /src
 COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
-RUN make zones && CGO_ENABLED=0 go build -trimpath -ldflags='-s -w' -o /lockstepd ./cmd/lockstepd
+RUN CGO_ENABLED=0 go build -trimpath -ldflags='-s -w' -o /lockstepd ./cmd/lockstepd
 
 FROM debian:bookworm-slim
 RUN apt-get update \
