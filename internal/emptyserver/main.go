@@ -1,4 +1,4 @@
-// Emptyserver is an mcp-go server with one tool that does nothing: the floor that the benchmarks measure against.
+// Emptyserver is an mcp-go server with one tool that does nothing. The benchmarks use it as their baseline.
 package main
 
 import (

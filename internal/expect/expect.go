@@ -7,20 +7,22 @@ import (
 	"time"
 )
 
-// Ceiling only keeps a broken test from hanging.
+// Ceiling is the longest that a test waits. It only keeps a broken test from hanging.
 const Ceiling = 2 * time.Minute
 
-// Eventually waits until a condition holds.
-func Eventually(tb testing.TB, what string, holds func() bool) {
+// Eventually polls until the condition is true, and fails the test after [Ceiling].
+func Eventually(tb testing.TB, what string, condition func() bool) {
 	tb.Helper()
-	for began := time.Now(); !holds(); time.Sleep(25 * time.Millisecond) {
-		if time.Since(began) > Ceiling {
-			tb.Fatalf("waited in vain for %s", what)
+	deadline := time.Now().Add(Ceiling)
+	for !condition() {
+		if time.Now().After(deadline) {
+			tb.Fatalf("timed out waiting for %s", what)
 		}
+		time.Sleep(25 * time.Millisecond)
 	}
 }
 
-// Error wants an error whose text has every part.
+// Error fails the test unless the text of err contains every part.
 func Error(tb testing.TB, err error, parts ...string) {
 	tb.Helper()
 	for _, part := range parts {

@@ -1,4 +1,5 @@
-// Package lazy puts off work that would otherwise be done at every start. Hooks start the program for each tool call.
+// Package lazy defers initialization until first use. Start-up time matters because
+// a hook starts the program for each tool call.
 package lazy
 
 import (
@@ -6,7 +7,7 @@ import (
 	"sync"
 )
 
-// Regexp compiles a regular expression on first use.
+// Regexp returns a function that compiles the expression on its first call, and panics if it is invalid.
 func Regexp(expression string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
 }

@@ -41,6 +41,12 @@ type anthropicRequest struct {
 	} `json:"messages"`
 }
 
+// anthropicSignatures are digests of a request. The reply embeds them, so that the next request can be checked against this one.
+type anthropicSignatures struct {
+	setup        string // of the system prompt and the tools
+	conversation string // of those and all messages
+}
+
 const anthropicThought = "Let me see <what> is \"next\"…"
 
 func (anthropic) authorized(r *http.Request) bool {
@@ -48,41 +54,42 @@ func (anthropic) authorized(r *http.Request) bool {
 }
 
 func (anthropic) read(r *http.Request, body []byte) (request Request, err error) {
-	var got anthropicRequest
-	switch err := strictly(body, &got); {
+	var wire anthropicRequest
+	err = decodeStrict(body, &wire)
+	switch {
 	case r.URL.Path != "/v1/messages" || r.Header.Get("Anthropic-Version") != "2026-10-21":
 		return request, errors.New("unknown path or anthropic-version")
 	case err != nil:
 		return request, err
-	case got.Model == "" || got.MaxTokens < 1 || len(got.Messages) == 0:
+	case wire.Model == "" || wire.MaxTokens < 1 || len(wire.Messages) == 0:
 		return request, errors.New("model, max_tokens and messages are required")
-	case got.Messages[0].Role != "user" || got.Messages[len(got.Messages)-1].Role != "user":
+	case wire.Messages[0].Role != "user" || wire.Messages[len(wire.Messages)-1].Role != "user":
 		return request, errors.New("the conversation must begin and end with a user message")
 	}
-	request.Model = got.Model
-	request.MaxTokens = got.MaxTokens
-	request.System, err = anthropicText(got.System)
+	request.Model = wire.Model
+	request.MaxTokens = wire.MaxTokens
+	request.System, err = anthropicText(wire.System)
 	if err != nil {
 		return request, err
 	}
-	for _, tool := range got.Tools {
+	for _, tool := range wire.Tools {
 		if err := request.addTool(tool.Name, tool.InputSchema); err != nil {
 			return request, err
 		}
 	}
-	setting := sign(got.System, got.Tools)
-	prefix := setting
+	setupSignature := sign(wire.System, wire.Tools)
+	conversationSignature := setupSignature
 	var unanswered []string
-	for i, message := range got.Messages {
+	for i, message := range wire.Messages {
 		switch {
 		case len(message.Content) == 0:
 			err = errors.New("all messages must have non-empty content")
 		case message.Role == "assistant" && len(unanswered) == 0:
-			request.Said = request.Said + 1
+			request.Said++
 			request.Told = nil
-			unanswered, err = anthropicSaid(message.Content, setting, prefix, i == len(got.Messages)-2)
+			unanswered, err = checkAnthropicAssistantMessage(message.Content, setupSignature, conversationSignature, i == len(wire.Messages)-2)
 		case message.Role == "user":
-			err = anthropicTold(&request, message.Content, unanswered)
+			err = readAnthropicUserMessage(&request, message.Content, unanswered)
 			unanswered = nil
 		default:
 			err = errors.New("unexpected role")
@@ -94,26 +101,27 @@ func (anthropic) read(r *http.Request, body []byte) (request Request, err error)
 			request.Input = strings.Join(request.Told, "")
 			request.Told = nil
 		}
-		prefix = sign(prefix, message.Role, slices.DeleteFunc(message.Content, func(b anthropicBlock) bool { return b.Type == "thinking" }))
+		conversationSignature = sign(conversationSignature, message.Role, slices.DeleteFunc(message.Content, func(b anthropicBlock) bool { return b.Type == "thinking" }))
 	}
-	request.prefix = [2]string{setting, prefix}
+	request.signatures = anthropicSignatures{setup: setupSignature, conversation: conversationSignature}
 	return request, nil
 }
 
-// anthropicSaid holds a thinking block to all that came before it. The last may be
-// left out only where it could not be sent: a call's id shows what the tools were.
-func anthropicSaid(blocks []anthropicBlock, setting, prefix string, last bool) (ids []string, err error) {
+// checkAnthropicAssistantMessage checks that a thinking block is signed for the conversation before it, and returns
+// the ids of the tool calls. The last message may omit its thinking block only if the system prompt or the tools
+// have changed, which the id of a call shows.
+func checkAnthropicAssistantMessage(blocks []anthropicBlock, setupSignature, conversationSignature string, isLast bool) (ids []string, err error) {
 	for i, block := range blocks {
 		switch block.Type {
 		case "thinking":
-			if i != 0 || block.Thinking == nil || *block.Thinking != anthropicThought || block.Signature != prefix {
+			if i != 0 || block.Thinking == nil || *block.Thinking != anthropicThought || block.Signature != conversationSignature {
 				return nil, errors.New("invalid signature in thinking block: it was modified, or is bound to a different conversation")
 			}
 		case "tool_use":
 			if block.Input == nil || block.Name == "" {
 				return nil, errors.New("a tool_use needs a name, and an object as its input")
 			}
-			if last && blocks[0].Type != "thinking" && strings.HasPrefix(block.ID, anthropicCallID(setting)) {
+			if isLast && blocks[0].Type != "thinking" && strings.HasPrefix(block.ID, anthropicCallID(setupSignature)) {
 				return nil, errors.New("a thinking block must be passed back with its tool_use")
 			}
 			ids = append(ids, block.ID)
@@ -126,9 +134,13 @@ func anthropicSaid(blocks []anthropicBlock, setting, prefix string, last bool) (
 	return ids, nil
 }
 
-func anthropicCallID(setting string) string { return fmt.Sprintf("toolu_%x", setting[:6]) }
+// anthropicCallID returns the prefix of the ids of tool calls.
+func anthropicCallID(setupSignature string) string {
+	return fmt.Sprintf("toolu_%x", setupSignature[:6])
+}
 
-func anthropicTold(request *Request, blocks []anthropicBlock, unanswered []string) error {
+// readAnthropicUserMessage records the texts of a user message, which must first answer every unanswered tool call.
+func readAnthropicUserMessage(request *Request, blocks []anthropicBlock, unanswered []string) error {
 	for _, block := range blocks {
 		content := []anthropicBlock{block}
 		if i := slices.Index(unanswered, block.ToolUseID); block.Type == "tool_result" && i >= 0 {
@@ -149,6 +161,7 @@ func anthropicTold(request *Request, blocks []anthropicBlock, unanswered []strin
 	return nil
 }
 
+// anthropicText joins blocks that must all be text.
 func anthropicText(blocks []anthropicBlock) (text string, err error) {
 	for _, block := range blocks {
 		if block.Type != "text" || strings.TrimSpace(block.Text) == "" {
@@ -160,8 +173,8 @@ func anthropicText(blocks []anthropicBlock) (text string, err error) {
 }
 
 func (anthropic) reply(request Request, reply Reply) any {
-	bound := request.prefix.([2]string)
-	content := []any{object{"type": "thinking", "thinking": anthropicThought, "signature": bound[1]}, object{"type": "text", "text": reply.Text, "citations": nil}}
+	signatures := request.signatures
+	content := []any{object{"type": "thinking", "thinking": anthropicThought, "signature": signatures.conversation}, object{"type": "text", "text": reply.Text, "citations": nil}}
 	stop := "end_turn"
 	details := any(nil)
 	for i, call := range reply.Calls {
@@ -170,7 +183,7 @@ func (anthropic) reply(request Request, reply Reply) any {
 			input = []byte("{}")
 		}
 		stop = "tool_use"
-		content = append(content, object{"type": "tool_use", "id": fmt.Sprintf("%s_%d_%d", anthropicCallID(bound[0]), request.Said, i),
+		content = append(content, object{"type": "tool_use", "id": fmt.Sprintf("%s_%d_%d", anthropicCallID(signatures.setup), request.Said, i),
 			"name": call.Name, "input": input, "caller": object{"type": "direct"}})
 	}
 	switch reply.Stop {

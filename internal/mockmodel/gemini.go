@@ -10,7 +10,7 @@ import (
 	"strings"
 )
 
-// gemini is generateContent of the Gemini API, with a model that insists on its thought signatures.
+// gemini is generateContent of the Gemini API, with a model that requires its thought signatures.
 type gemini struct{}
 
 type geminiFunction struct {
@@ -51,22 +51,23 @@ var geminiPath = regexp.MustCompile(`^/v1beta/models/([^/:]+):generateContent$`)
 func (gemini) authorized(r *http.Request) bool { return r.Header.Get("X-Goog-Api-Key") == Key }
 
 func (gemini) read(r *http.Request, body []byte) (request Request, err error) {
-	var got geminiRequest
+	var wire geminiRequest
 	model := geminiPath.FindStringSubmatch(r.URL.Path)
-	switch err := strictly(body, &got); {
+	err = decodeStrict(body, &wire)
+	switch {
 	case model == nil:
 		return request, errors.New("unknown path")
 	case err != nil:
 		return request, err
-	case len(got.Contents) == 0 || got.Contents[len(got.Contents)-1].Role != "user":
+	case len(wire.Contents) == 0 || wire.Contents[len(wire.Contents)-1].Role != "user":
 		return request, errors.New("contents must end with a user turn")
 	}
 	request.Model = model[1]
-	request.MaxTokens = got.GenerationConfig.MaxOutputTokens
-	for _, part := range got.SystemInstruction.Parts {
+	request.MaxTokens = wire.GenerationConfig.MaxOutputTokens
+	for _, part := range wire.SystemInstruction.Parts {
 		request.System += part.Text
 	}
-	for _, tool := range got.Tools {
+	for _, tool := range wire.Tools {
 		if len(tool.FunctionDeclarations) == 0 {
 			return request, errors.New("a tool must have one initialized field")
 		}
@@ -80,8 +81,8 @@ func (gemini) read(r *http.Request, body []byte) (request Request, err error) {
 		}
 	}
 	var unanswered []*geminiFunction
-	for i, content := range got.Contents {
-		unanswered, err = geminiRead(&request, content, unanswered)
+	for i, content := range wire.Contents {
+		unanswered, err = readGeminiContent(&request, content, unanswered)
 		if err != nil {
 			return request, fmt.Errorf("contents[%d]: %w", i, err)
 		}
@@ -93,20 +94,21 @@ func (gemini) read(r *http.Request, body []byte) (request Request, err error) {
 	return request, nil
 }
 
-func geminiRead(request *Request, content geminiContent, unanswered []*geminiFunction) (calls []*geminiFunction, err error) {
-	said := content.Role == "model"
-	if len(content.Parts) == 0 || !said && content.Role != "user" {
+// readGeminiContent records one turn, which must answer the unanswered calls, and returns the calls that it makes.
+func readGeminiContent(request *Request, content geminiContent, unanswered []*geminiFunction) (calls []*geminiFunction, err error) {
+	fromModel := content.Role == "model"
+	if len(content.Parts) == 0 || !fromModel && content.Role != "user" {
 		return nil, errors.New("a content needs parts, and the role user or model")
 	}
 	for _, part := range content.Parts {
 		switch response := part.FunctionResponse; {
-		case part.FunctionCall != nil && said:
+		case part.FunctionCall != nil && fromModel:
 			// Of parallel calls only the first is signed.
 			if want := sign(request.Said); len(calls) == 0 && part.ThoughtSignature != want {
 				return nil, errors.New("the function call is missing its thought_signature")
 			}
 			calls = append(calls, part.FunctionCall)
-		case response != nil && !said:
+		case response != nil && !fromModel:
 			if len(unanswered) == 0 || response.Name != unanswered[0].Name || response.ID != unanswered[0].ID || response.Response == nil {
 				return nil, errors.New("the function response matches no call")
 			}
@@ -116,15 +118,15 @@ func geminiRead(request *Request, content geminiContent, unanswered []*geminiFun
 			unanswered = unanswered[1:]
 		case part.Text == "":
 			return nil, errors.New("a part must have one initialized field")
-		case !said:
+		case !fromModel:
 			request.Told = append(request.Told, part.Text)
 		}
 	}
 	if len(unanswered) > 0 {
 		return nil, errors.New("the number of function response parts must equal that of the function call parts")
 	}
-	if said {
-		request.Said = request.Said + 1
+	if fromModel {
+		request.Said++
 		request.Told = nil
 	}
 	return calls, nil
@@ -148,7 +150,8 @@ func (gemini) reply(request Request, reply Reply) any {
 	case reply.Stop == Refusal:
 		candidate = object{"index": 0, "finishReason": "SAFETY", "finishMessage": reply.Text}
 	case reply.Stop == CutOff:
-		candidate["content"], candidate["finishReason"] = object{"role": "model", "parts": parts[:2]}, "MAX_TOKENS"
+		candidate["content"] = object{"role": "model", "parts": parts[:2]}
+		candidate["finishReason"] = "MAX_TOKENS"
 	case slices.ContainsFunc(reply.Calls, func(call Call) bool { return !isObject(call.Arguments) }):
 		candidate = object{"index": 0, "content": object{}, "finishReason": "MALFORMED_FUNCTION_CALL"}
 	}
@@ -162,7 +165,7 @@ func (gemini) failure(reply *Reply, _ http.Header) any {
 		reply.Text = "The input token count (1048577) exceeds the maximum number of tokens allowed (1048576)."
 	}
 	if reply.Status == http.StatusUnauthorized {
-		reply.Status = http.StatusBadRequest // as it answers a wrong key
+		reply.Status = http.StatusBadRequest // Gemini answers a wrong key with 400
 		details = append(details, object{"@type": "type.googleapis.com/google.rpc.ErrorInfo", "reason": "API_KEY_INVALID"})
 	}
 	if reply.RetryAfter != "" {

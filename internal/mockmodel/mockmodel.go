@@ -1,10 +1,10 @@
-// Package mockmodel stands in for the model providers in tests.
+// Package mockmodel simulates the HTTP APIs of model providers. Only tests import it.
 //
 // A [Server] listens on loopback and speaks one provider's wire format. It
 // rejects what that provider documents as an error, and fails the test when it
 // does. It is written from the formats, and shares no code with their SDKs.
 //
-// The least setup is Ollama's, which needs no key:
+// Ollama is the simplest to set up, because it needs no key:
 //
 //	look := Reply{Calls: []Call{{Name: "http_get", Arguments: `{"url": "…"}`}}}
 //	server := Start(t, Ollama, ByTurn(look, Reply{Text: "Done."}))
@@ -33,10 +33,10 @@ import (
 	"testing"
 )
 
-// Key is the one key that the servers take.
+// Key is the only API key that the servers accept.
 const Key = "mock-key-5f1c9a7e3b2d4068"
 
-// The formats. Ollama is OpenAI's as a local server has it: no key, and no max_completion_tokens.
+// The wire formats. Ollama is OpenAI's format as local servers implement it: no key, and no max_completion_tokens.
 const (
 	Anthropic = "anthropic"
 	OpenAI    = "openai"
@@ -49,7 +49,7 @@ var Providers = []string{Anthropic, OpenAI, Gemini}
 
 // Request is a valid request, whatever its format.
 type Request struct {
-	// Context ends when the client hangs up.
+	// Context ends when the client disconnects.
 	Context        context.Context
 	IdempotencyKey string
 	Model          string
@@ -58,14 +58,13 @@ type Request struct {
 	MaxTokens      int
 	// Said counts the model's earlier messages.
 	Said int
-	// Told is what follows the model's last message: each call's result, or a note.
+	// Told holds the texts after the model's last message: the result of each tool call, or a user message.
 	Told []string
 
-	// prefix is what a signature is bound to.
-	prefix any
+	signatures anthropicSignatures
 }
 
-// Reply is what to answer with. Its zero value is a message with nothing in it.
+// Reply describes a response. Its zero value is an empty message.
 type Reply struct {
 	Text  string
 	Calls []Call
@@ -73,63 +72,73 @@ type Reply struct {
 	// Input and Output are the tokens to report: 100 and 20 unless set.
 	Input, Output int
 
-	// Status makes it an error, whose message is Text.
+	// A Status other than zero makes the response an error, whose message is Text.
 	Status int
-	// RetryAfter is in seconds. Exhausted makes a 429 one of a spent quota.
+	// RetryAfter is in seconds. Exhausted makes a 429 say that the quota is used up.
 	RetryAfter string
 	Exhausted  bool
-	// TooLong is the error of a conversation that does not fit the context window.
+	// TooLong makes it the error for a conversation that does not fit the context window.
 	TooLong bool
-	// Final is the header by which a server says that another attempt is no use.
+	// Final sets the header that tells the client not to retry.
 	Final bool
-	// Body is JSON to send in place of the format's own, as another maker's server might.
+	// Body is JSON to send in place of the generated body, to imitate a third-party server.
 	Body string
-	// Torn ends the connection half way through the body.
+	// Torn closes the connection halfway through the body.
 	Torn bool
 }
 
-// Call is a use of a tool. Where Arguments are no JSON, a format that cannot carry them does what its provider would.
+// Call is a tool call by the model. If Arguments is not valid JSON, each format does what its provider would do.
 type Call struct{ Name, Arguments string }
 
-// Stop is an unusual end of a reply.
+// Stop is the reason why a reply ended abnormally.
 type Stop int
 
-// The unusual ends.
+// The reasons: the token limit, a refusal by the model, and a content filter.
 const (
 	CutOff Stop = iota + 1
 	Refusal
 	Filtered
 )
 
+// format is one provider's wire format.
 type format interface {
+	// authorized reports whether the request carries the key.
 	authorized(r *http.Request) bool
+	// read returns an error for a request that the provider would reject.
 	read(r *http.Request, body []byte) (Request, error)
+	// reply returns the JSON body of a successful response.
 	reply(request Request, reply Reply) any
+	// failure returns the JSON body of an error response. It may set headers and change the status.
 	failure(reply *Reply, header http.Header) any
 }
 
-// Server is one provider.
+// Server simulates one provider.
 type Server struct {
 	// Provider and BaseURL are for a spec, and Host for network.allow.
 	Provider, BaseURL, Host string
 	// KeyVariable must hold [Key] where the model is called. Ollama has none.
 	KeyVariable string
 
-	format format
-	script func(Request) Reply
-	reject func(format string, args ...any)
-	mu     sync.Mutex
-	seen   []Request
+	format   format
+	script   func(Request) Reply
+	reject   func(format string, args ...any)
+	mu       sync.Mutex
+	requests []Request
 }
 
-// Start serves a format until the test ends. The script may block.
+// Start serves the named format until the test ends. The script chooses the reply to each valid request, and may block.
 func Start(t testing.TB, name string, script func(Request) Reply) *Server {
-	s := &Server{script: script, reject: t.Errorf,
-		format: map[string]format{Anthropic: anthropic{}, OpenAI: openAI{}, Ollama: openAI{local: true}, Gemini: gemini{}}[name]}
+	formats := map[string]format{Anthropic: anthropic{}, OpenAI: openAI{}, Ollama: openAI{local: true}, Gemini: gemini{}}
+	s := &Server{format: formats[name], script: script, reject: t.Errorf}
 	listener := httptest.NewServer(s)
-	t.Cleanup(func() { listener.CloseClientConnections(); listener.Close() })
-	s.BaseURL, s.Host = listener.URL, listener.Listener.Addr().String()
-	s.Provider, s.KeyVariable = name, strings.ToUpper(name)+"_API_KEY"
+	t.Cleanup(func() {
+		listener.CloseClientConnections()
+		listener.Close()
+	})
+	s.BaseURL = listener.URL
+	s.Host = listener.Listener.Addr().String()
+	s.Provider = name
+	s.KeyVariable = strings.ToUpper(name) + "_API_KEY"
 	if name == Ollama {
 		s.Provider = OpenAI
 		s.KeyVariable = ""
@@ -140,7 +149,7 @@ func Start(t testing.TB, name string, script func(Request) Reply) *Server {
 	return s
 }
 
-// Spec is an agent spec that calls this server. The lines give its tools and limits.
+// Spec returns an agent spec that calls this server. The lines are appended to it, for its tools and limits.
 func (s *Server) Spec(lines ...string) string {
 	model := "m"
 	if s.format == (openAI{}) {
@@ -149,12 +158,12 @@ func (s *Server) Spec(lines ...string) string {
 	return fmt.Sprintf("provider: %s\nmodel: %s\nbase_url: %s\nprompt: Settle the ticket.\n%s\n", s.Provider, model, s.BaseURL, strings.Join(lines, "\n"))
 }
 
-// ByTurn is a script that gives each turn its reply, however often it is asked for, as after a crash.
+// ByTurn returns a script that picks the reply by the turn's number, so a turn that is repeated after a crash gets the same reply.
 func ByTurn(replies ...Reply) func(Request) Reply {
 	return func(r Request) Reply { return replies[min(r.Said, len(replies)-1)] }
 }
 
-// InOrder is a script that gives each reply in turn, and the last for ever after.
+// InOrder returns a script that answers each request with the next reply, and then repeats the last one.
 func InOrder(replies ...Reply) func(Request) Reply {
 	var mu sync.Mutex
 	next := -1
@@ -166,11 +175,11 @@ func InOrder(replies ...Reply) func(Request) Reply {
 	}
 }
 
-// Requests are the valid ones so far.
+// Requests returns the valid requests so far.
 func (s *Server) Requests() []Request {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return slices.Clone(s.seen)
+	return slices.Clone(s.requests)
 }
 
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -191,9 +200,10 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		s.reject("the provider would reject this request: %v\n%.3000s", err, body)
 		reply = Reply{Status: http.StatusBadRequest, Text: err.Error()}
 	default:
-		request.Context, request.IdempotencyKey = r.Context(), r.Header.Get("Idempotency-Key")
+		request.Context = r.Context()
+		request.IdempotencyKey = r.Header.Get("Idempotency-Key")
 		s.mu.Lock()
-		s.seen = append(s.seen, request)
+		s.requests = append(s.requests, request)
 		s.mu.Unlock()
 		reply = s.script(request)
 	}
@@ -230,8 +240,8 @@ func (s *Server) write(w http.ResponseWriter, request Request, reply Reply) {
 
 type object = map[string]any
 
-// strictly decodes JSON that has no field beyond the struct's.
-func strictly(data []byte, into any) error {
+// decodeStrict decodes JSON, and rejects unknown fields.
+func decodeStrict(data []byte, into any) error {
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.DisallowUnknownFields()
 	return decoder.Decode(into)
@@ -239,7 +249,7 @@ func strictly(data []byte, into any) error {
 
 var toolName = regexp.MustCompile(`^[a-zA-Z0-9_-]{1,64}$`)
 
-// addTool checks what all the formats ask of a tool.
+// addTool records a tool, and checks the rules for tools that all formats share.
 func (r *Request) addTool(name string, schema object) error {
 	switch _, hasProperties := schema["properties"].(object); {
 	case !toolName.MatchString(name):
@@ -269,12 +279,14 @@ func checkProperties(path string, schema object) error {
 	return nil
 }
 
+// sign returns a digest of the parts, which stands in for a provider's signature.
 func sign(parts ...any) string {
 	data, _ := json.Marshal(parts)
 	sum := sha256.Sum256(data)
 	return base64.StdEncoding.EncodeToString(sum[:])
 }
 
+// isObject reports whether text is a JSON object.
 func isObject(text string) bool {
 	var value object
 	return json.Unmarshal([]byte(text), &value) == nil && value != nil

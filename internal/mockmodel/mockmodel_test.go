@@ -7,7 +7,7 @@ import (
 	"testing"
 )
 
-// Each server takes a sound second turn, and rejects each way of spoiling it.
+// Each server accepts a valid second turn, and rejects each corruption of it: a text and its replacement.
 func TestAServerRejectsWhatItsProviderWould(t *testing.T) {
 	const schema = `{"type":"object","properties":{}}`
 	const anthropicHead = `{"model":"m","max_tokens":9,"tools":[{"name":"look","input_schema":` + schema + `}],"messages":[{"role":"user","content":[{"type":"text","text":"Hi"}]}`
@@ -15,13 +15,13 @@ func TestAServerRejectsWhatItsProviderWould(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	bound := first.prefix.([2]string)
-	thinking := `{"type":"thinking","thinking":"Let me see <what> is \"next\"…","signature":"` + bound[1] + `"},`
-	id := anthropicCallID(bound[0])
+	signatures := first.signatures
+	thinking := `{"type":"thinking","thinking":"Let me see <what> is \"next\"…","signature":"` + signatures.conversation + `"},`
+	id := anthropicCallID(signatures.setup)
 	for _, c := range []struct {
-		format     format
-		path, body string
-		spoils     [][2]string
+		format      format
+		path, body  string
+		corruptions [][2]string
 	}{
 		{anthropic{}, "/v1/messages", anthropicHead + `,{"role":"assistant","content":[` + thinking + `{"type":"tool_use","id":"` + id + `","name":"look","input":{}}]},` +
 			`{"role":"user","content":[{"type":"tool_result","tool_use_id":"` + id + `","content":[{"type":"text","text":"seen"}]}]}]}`,
@@ -40,21 +40,24 @@ func TestAServerRejectsWhatItsProviderWould(t *testing.T) {
 			[][2]string{{sign(0), ""}, {`"role":"model"`, `"role":"assistant"`}, {`{"text":"Hi"}`, "{}"}, {`"look","response"`, `"peek","response"`},
 				{`{"output":"seen"}`, `"seen"`}, {`"look","parametersJsonSchema"`, `"1ook","parametersJsonSchema"`}, {`"}]},{"role":"user"`, `"},{"functionCall":{"name":"look"}}]},{"role":"user"`}}},
 	} {
-		status := func(body string, keyed bool) int {
+		status := func(body string, withKey bool) int {
 			recorder := httptest.NewRecorder()
 			request := post(c.path, body)
-			if !keyed {
+			if !withKey {
 				request.Header = http.Header{}
 			}
-			(&Server{format: c.format, script: InOrder(Reply{Text: "Done."}), reject: func(string, ...any) {}}).ServeHTTP(recorder, request)
+			server := &Server{format: c.format, script: InOrder(Reply{Text: "Done."}), reject: func(string, ...any) {}}
+			server.ServeHTTP(recorder, request)
 			return recorder.Code
 		}
-		if sound, keyless := status(c.body, true), status(c.body, false); sound != http.StatusOK || keyless == http.StatusOK {
-			t.Errorf("%s: a sound request gives %d, and %d with no key", c.path, sound, keyless)
+		valid := status(c.body, true)
+		keyless := status(c.body, false)
+		if valid != http.StatusOK || keyless == http.StatusOK {
+			t.Errorf("%s: a valid request gives %d, and %d with no key", c.path, valid, keyless)
 		}
-		for _, spoil := range c.spoils {
-			if got := status(strings.Replace(c.body, spoil[0], spoil[1], 1), true); got != http.StatusBadRequest {
-				t.Errorf("%s: %s in place of %s gives %d", c.path, spoil[1], spoil[0], got)
+		for _, corruption := range c.corruptions {
+			if got := status(strings.Replace(c.body, corruption[0], corruption[1], 1), true); got != http.StatusBadRequest {
+				t.Errorf("%s: %s in place of %s gives %d", c.path, corruption[1], corruption[0], got)
 			}
 		}
 	}

@@ -9,7 +9,7 @@ import (
 	"slices"
 )
 
-// openAI is the Chat Completions API, as a reasoning model takes it or as a local server does.
+// openAI is the Chat Completions API, as OpenAI serves it for a reasoning model or, if local is set, as Ollama does.
 type openAI struct{ local bool }
 
 type openAIMessage struct {
@@ -47,24 +47,26 @@ func (o openAI) authorized(r *http.Request) bool {
 }
 
 func (o openAI) read(r *http.Request, body []byte) (request Request, err error) {
-	var got openAIRequest
-	switch err := strictly(body, &got); {
+	var wire openAIRequest
+	err = decodeStrict(body, &wire)
+	switch {
 	case r.URL.Path != "/v1/chat/completions":
 		return request, errors.New("unknown path")
 	case err != nil:
 		return request, err
-	case got.Model == "" || len(got.Messages) == 0:
+	case wire.Model == "" || len(wire.Messages) == 0:
 		return request, errors.New("model and messages are required")
-	case got.Tools != nil && len(got.Tools) == 0 || len(got.Tools) > 128:
+	case wire.Tools != nil && len(wire.Tools) == 0 || len(wire.Tools) > 128:
 		return request, errors.New("tools must have from 1 to 128 items")
-	case got.MaxTokens != 0 && !o.local && o.authorized(r):
+	case wire.MaxTokens != 0 && !o.local && o.authorized(r):
 		return request, errors.New("max_tokens is not supported with this model; use max_completion_tokens")
 	}
-	request.Model, request.MaxTokens = got.Model, got.MaxCompletionTokens
+	request.Model = wire.Model
+	request.MaxTokens = wire.MaxCompletionTokens
 	if o.local {
-		request.MaxTokens = got.MaxTokens
+		request.MaxTokens = wire.MaxTokens
 	}
-	for _, tool := range got.Tools {
+	for _, tool := range wire.Tools {
 		if tool.Type != "function" {
 			return request, errors.New("a tool's type is function")
 		}
@@ -73,7 +75,7 @@ func (o openAI) read(r *http.Request, body []byte) (request Request, err error) 
 		}
 	}
 	var unanswered []string
-	for i, message := range got.Messages {
+	for i, message := range wire.Messages {
 		unanswered, err = o.readMessage(&request, message, unanswered)
 		if err != nil {
 			return request, fmt.Errorf("messages[%d]: %w", i, err)
@@ -87,13 +89,14 @@ func (o openAI) read(r *http.Request, body []byte) (request Request, err error) 
 
 var errUnanswered = errors.New("an assistant message with tool_calls must be followed by a tool message for each tool_call_id")
 
+// readMessage records one message, and returns the ids of the tool calls that are unanswered after it.
 func (o openAI) readMessage(request *Request, message openAIMessage, unanswered []string) ([]string, error) {
-	switch answers := slices.Index(unanswered, message.ToolCallID); {
+	switch callIndex := slices.Index(unanswered, message.ToolCallID); {
 	case message.Content == nil && message.ToolCalls == nil:
 		return nil, errors.New("content is required")
-	case message.Role == "tool" && answers >= 0:
+	case message.Role == "tool" && callIndex >= 0:
 		request.Told = append(request.Told, *message.Content)
-		return slices.Delete(unanswered, answers, answers+1), nil
+		return slices.Delete(unanswered, callIndex, callIndex+1), nil
 	case len(unanswered) > 0:
 		return nil, errUnanswered
 	case message.Role == "system" || message.Role == "developer":
@@ -109,7 +112,7 @@ func (o openAI) readMessage(request *Request, message openAIMessage, unanswered 
 	case o.local != (message.Reasoning != ""):
 		return nil, errors.New("reasoning is passed back where it was given, and nowhere else")
 	default:
-		request.Said = request.Said + 1
+		request.Said++
 		request.Told = nil
 	}
 	for _, call := range message.ToolCalls {
@@ -148,7 +151,8 @@ func (o openAI) reply(request Request, reply Reply) any {
 	case CutOff:
 		finish = "length"
 	case Refusal:
-		message["content"], message["refusal"] = nil, reply.Text
+		message["content"] = nil
+		message["refusal"] = reply.Text
 	case Filtered:
 		message["content"] = nil
 		finish = "content_filter"

@@ -1,4 +1,5 @@
-// Package near finds the names that a mistyped one may have meant.
+// Package near suggests names for "did you mean" messages. Start at [Hint].
+// It only suggests: a caller must never use a suggestion in place of what was typed.
 package near
 
 import (
@@ -10,38 +11,39 @@ import (
 )
 
 const (
-	mostNames   = 3
-	longestName = 100 // distance is quadratic, and longer text is no typing slip
-	mostListed  = 12
+	maxSuggestions = 3
+	maxNameBytes   = 100 // the edit distance takes quadratic time, and longer text is not a typo
+	maxListed      = 12
 )
 
 // Names returns up to three candidates that resemble name, the closest first.
 func Names(name string, candidates []string) []string {
-	if name == "" || len(name) > longestName {
+	if name == "" || len(name) > maxNameBytes {
 		return nil
 	}
 	name = strings.ToLower(name)
 	distances := map[string]int{}
 	var found []string
 	for _, candidate := range candidates {
-		if _, seen := distances[candidate]; seen || len(candidate) > longestName {
+		if _, seen := distances[candidate]; seen || len(candidate) > maxNameBytes {
 			continue
 		}
 		lower := strings.ToLower(candidate)
 		distance := levenshtein.ComputeDistance(name, lower)
 		shorter := min(len(name), len(lower))
-		related := shorter >= 3 && (strings.Contains(lower, name) || strings.Contains(name, lower))
-		if related || distance <= max(2, len(name)/3) && distance < shorter {
+		isSubstring := shorter >= 3 && (strings.Contains(lower, name) || strings.Contains(name, lower))
+		isTypo := distance <= max(2, len(name)/3) && distance < shorter
+		if isSubstring || isTypo {
 			distances[candidate] = distance
 			found = append(found, candidate)
 		}
 	}
 	slices.SortStableFunc(found, func(a, b string) int { return cmp.Compare(distances[a], distances[b]) })
-	return found[:min(len(found), mostNames)]
+	return found[:min(len(found), maxSuggestions)]
 }
 
-// Hint is a sentence that offers the near names, or else the first of all the
-// candidates. It starts with a space, and is empty when there is nothing to offer.
+// Hint returns a sentence that suggests the similar candidates or, if there are none, lists the
+// candidates. It starts with a space, and is empty if there are no candidates.
 func Hint(name string, candidates []string) string {
 	if names := Names(name, candidates); len(names) > 0 {
 		return " Did you mean " + strings.Join(names, " or ") + "?"
@@ -52,10 +54,10 @@ func Hint(name string, candidates []string) string {
 	return " Known: " + List(candidates) + "."
 }
 
-// List joins names with commas, and cuts a long list short.
+// List joins names with commas, and truncates a long list.
 func List(names []string) string {
-	if len(names) > mostListed {
-		return strings.Join(names[:mostListed], ", ") + ", …"
+	if len(names) > maxListed {
+		return strings.Join(names[:maxListed], ", ") + ", …"
 	}
 	return strings.Join(names, ", ")
 }

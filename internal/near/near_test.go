@@ -2,7 +2,7 @@ package near
 
 import "testing"
 
-func TestHint(t *testing.T) {
+func TestHintSuggestsSimilarNamesOrListsAll(t *testing.T) {
 	known := []string{"feature", "bugfix", "change", "code-review"}
 	for name, want := range map[string]string{
 		"chnage": " Did you mean change?",

@@ -1,4 +1,5 @@
-// Package place tells where a path lies with respect to a folder, whatever links lead there, and where a program lies on a PATH.
+// Package place resolves file paths: whether a path is inside a folder once symbolic links are
+// followed ([Within]), and where a program is on a given PATH ([OnPath]). It never writes to the disk.
 package place
 
 import (
@@ -6,7 +7,7 @@ import (
 	"path/filepath"
 )
 
-// Real gives the absolute path, with no symbolic link in it, of something that exists.
+// Real returns the absolute path of an existing file or folder, with all symbolic links resolved.
 func Real(path string) (string, error) {
 	path, err := filepath.Abs(path)
 	if err != nil {
@@ -15,15 +16,14 @@ func Real(path string) (string, error) {
 	return filepath.EvalSymlinks(path)
 }
 
-// Holds tells whether a path is a folder, or lies in it.
+// Holds reports whether path is the folder itself or is inside it.
 func Holds(folder, path string) bool {
 	_, inside := Within(folder, path)
 	return inside
 }
 
-// Within gives a path as it is written from the top of a folder, with slashes,
-// and whether it lies there at all; the folder itself is ".". Symbolic links
-// are followed, and the path need not exist.
+// Within returns path relative to folder, with slashes, and reports whether it is inside the folder.
+// The folder itself is ".". Symbolic links are followed, and the path need not exist.
 func Within(folder, path string) (relative string, inside bool) {
 	relative, err := filepath.Rel(resolve(folder, 0), resolve(path, 0))
 	if err != nil || folder == "" || !filepath.IsLocal(relative) {
@@ -32,6 +32,7 @@ func Within(folder, path string) (relative string, inside bool) {
 	return filepath.ToSlash(relative), true
 }
 
+// resolve follows the symbolic links in a path that need not exist. links counts those followed so far, to end a loop.
 func resolve(path string, links int) string {
 	if resolved, err := filepath.EvalSymlinks(path); err == nil {
 		return resolved
@@ -42,7 +43,8 @@ func resolve(path string, links int) string {
 	}
 	parent = resolve(parent, links)
 	const maxLinks = 8
-	if target, err := os.Readlink(path); err == nil && links < maxLinks { // writing to a dangling link makes its target
+	// A dangling link counts as its target, because writing to the link creates the target.
+	if target, err := os.Readlink(path); err == nil && links < maxLinks {
 		if !filepath.IsAbs(target) {
 			target = filepath.Join(parent, target)
 		}

@@ -1,23 +1,35 @@
 package place
 
 import (
-	"errors"
 	"os"
 	"path/filepath"
 	"testing"
 )
 
-func TestWithinFollowsLinks(t *testing.T) {
-	top := t.TempDir()
-	at := func(name string) string { return filepath.Join(top, name) }
-	if err := errors.Join(os.MkdirAll(at("shop/.lockstep"), 0o755), os.Symlink("shop", at("link")),
-		os.Symlink(".lockstep/config.yaml", at("shop/innocent")), os.Symlink("loop", at("shop/loop"))); err != nil {
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
 		t.Fatal(err)
 	}
+}
+
+func TestWithinFollowsLinks(t *testing.T) {
+	root := t.TempDir()
+	inRoot := func(name string) string { return filepath.Join(root, name) }
+	check(t, os.MkdirAll(inRoot("shop/.lockstep"), 0o755))
+	check(t, os.Symlink("shop", inRoot("link")))
+	check(t, os.Symlink(".lockstep/config.yaml", inRoot("shop/dangling")))
+	check(t, os.Symlink("loop", inRoot("shop/loop")))
 	for path, want := range map[string]string{
-		"shop/new/a.go": "new/a.go", "link/a.go": "a.go", "shop/innocent": ".lockstep/config.yaml", "shop": ".", "shop/loop": "loop", "shopping/a": "", ".": "",
+		"shop/new/a.go": "new/a.go",
+		"link/a.go":     "a.go",
+		"shop/dangling": ".lockstep/config.yaml",
+		"shop":          ".",
+		"shop/loop":     "loop",
+		"shopping/a":    "",
+		".":             "",
 	} {
-		if got, inside := Within(at("link"), at(path)); got != want || inside != (want != "") {
+		if got, inside := Within(inRoot("link"), inRoot(path)); got != want || inside != (want != "") {
 			t.Errorf("%s: got %q, %t", path, got, inside)
 		}
 	}

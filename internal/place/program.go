@@ -5,8 +5,8 @@ import (
 	"path/filepath"
 )
 
-// OnPath gives the first program of a bare name in the folders of a PATH, or "".
-// A relative folder is taken from base. With no base it is not searched.
+// OnPath searches the folders in path, a value of PATH, for a program. It returns the first match, or "".
+// A relative folder is resolved against base, or skipped if base is "".
 func OnPath(name, path, base string) string {
 	for _, folder := range filepath.SplitList(path) {
 		if base == "" && !filepath.IsAbs(folder) {
@@ -19,13 +19,13 @@ func OnPath(name, path, base string) string {
 	return ""
 }
 
-// From gives the absolute path that a process in the folder base means by a path.
+// From makes path absolute, as a process whose working directory is base would.
 func From(base, path string) string {
 	if !filepath.IsAbs(path) {
 		path = filepath.Join(base, path)
 	}
-	if whole, err := filepath.Abs(path); err == nil {
-		return whole
+	if absolute, err := filepath.Abs(path); err == nil {
+		return absolute
 	}
 	return path
 }

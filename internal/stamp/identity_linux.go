@@ -5,7 +5,7 @@ import (
 	"syscall"
 )
 
-func identity(info fs.FileInfo) (changed int64, inode uint64) {
+func changeTimeAndInode(info fs.FileInfo) (changed int64, inode uint64) {
 	if stat, ok := info.Sys().(*syscall.Stat_t); ok {
 		return stat.Ctim.Nano(), stat.Ino
 	}

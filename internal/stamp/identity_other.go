@@ -4,5 +4,5 @@ package stamp
 
 import "io/fs"
 
-// identity has nothing to add to the size and the time of modification here.
-func identity(fs.FileInfo) (changed int64, inode uint64) { return 0, 0 }
+// changeTimeAndInode returns zeros on other systems, where a stamp has only the size and the modification time.
+func changeTimeAndInode(fs.FileInfo) (changed int64, inode uint64) { return 0, 0 }

@@ -1,4 +1,4 @@
-// Package stamp tells from a file's size, times and inode whether it has changed, without reading it.
+// Package stamp detects that a file has changed from its size, times and inode. It never reads the file.
 package stamp
 
 import (
@@ -6,10 +6,10 @@ import (
 	"time"
 )
 
-// Tick is more than the step in which kernels keep the time that they stamp files with.
-const Tick = 20 * time.Millisecond
+// clockTick is longer than the resolution of the clock that kernels use for file times.
+const clockTick = 20 * time.Millisecond
 
-// Stamp is comparable. The zero value stands for a file that is not there.
+// Stamp identifies one version of a file. Compare stamps with ==. The zero value is a file that does not exist.
 type Stamp struct {
 	Exists   bool
 	Size     int64
@@ -18,21 +18,21 @@ type Stamp struct {
 	inode    uint64
 }
 
-// Of takes the results of a Stat call.
+// Of returns the stamp for the results of a Stat call.
 func Of(info fs.FileInfo, err error) Stamp {
 	if err != nil {
 		return Stamp{}
 	}
 	s := Stamp{Exists: true, Size: info.Size(), modified: info.ModTime().UnixNano()}
-	s.changed, s.inode = identity(info)
+	s.changed, s.inode = changeTimeAndInode(info)
 	return s
 }
 
-// Fresh tells whether the file was written so lately that another write now could leave its stamp the same.
+// Fresh reports whether the file was written so recently that another write now could leave its stamp unchanged.
 func (s Stamp) Fresh(now time.Time) bool {
-	window := Tick
+	window := clockTick
 	if s.modified%int64(time.Second) == 0 {
-		window = 2 * time.Second // a file system that keeps whole seconds
+		window = 2 * time.Second // a file system that stores whole seconds
 	}
 	age := now.Sub(time.Unix(0, s.modified))
 	return s.Exists && age < window && age > -window

@@ -1,5 +1,5 @@
-// Package switchboard stands between a test's Raft nodes on loopback, so that the test can cut one off
-// from the others while it runs on. It is for tests alone.
+// Package switchboard is a TCP proxy between a test's Raft nodes on loopback. With it the test can
+// partition a running node from the others. Only tests import it.
 package switchboard
 
 import (
@@ -9,32 +9,33 @@ import (
 	"testing"
 )
 
-// Board relays connections until its test ends.
+// Board proxies connections until its test ends.
 type Board struct {
-	tb     testing.TB
-	mu     sync.Mutex
-	news   *sync.Cond
-	cut    map[string]string // the id of each node that is cut off, by the address that it listens on
-	heard  bytes.Buffer
-	closed bool
+	tb       testing.TB
+	mu       sync.Mutex
+	changed  *sync.Cond
+	isolated map[string]string // the id of each partitioned node, by the address that it listens on
+	traffic  bytes.Buffer
+	closed   bool
 }
 
-// mostHeard bounds what a board remembers.
-const mostHeard = 1 << 20
+// maxTrafficBytes limits the traffic that is recorded.
+const maxTrafficBytes = 1 << 20
 
-// New returns a board with no lines.
+// New returns a proxy with no nodes.
 func New(tb testing.TB) *Board {
-	b := &Board{tb: tb, cut: map[string]string{}}
-	b.news = sync.NewCond(&b.mu)
-	tb.Cleanup(func() { b.change(func() { b.closed = true }) })
+	b := &Board{tb: tb, isolated: map[string]string{}}
+	b.changed = sync.NewCond(&b.mu)
+	tb.Cleanup(func() { b.update(func() { b.closed = true }) })
 	return b
 }
 
-func (b *Board) change(do func()) {
+// update makes a change under the lock, and wakes the connections that are blocked.
+func (b *Board) update(change func()) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	do()
-	b.news.Broadcast()
+	change()
+	b.changed.Broadcast()
 }
 
 func (b *Board) listen() net.Listener {
@@ -45,7 +46,7 @@ func (b *Board) listen() net.Listener {
 	return listener
 }
 
-// Line returns a free address for a node to listen on, and the one at which the board relays to it.
+// Line returns a free address for a node to listen on, and the public address that is proxied to it.
 func (b *Board) Line() (listen, public string) {
 	relay := b.listen()
 	free := b.listen()
@@ -58,56 +59,59 @@ func (b *Board) Line() (listen, public string) {
 			if err != nil {
 				return
 			}
-			go b.connect(conn, listen)
+			go b.serve(conn, listen)
 		}
 	}()
 	return listen, relay.Addr().String()
 }
 
-// Cut holds back all that goes to or from a node, as a dead link does. What was held arrives once the link is mended.
-func (b *Board) Cut(listen, id string) (mend func()) {
-	b.change(func() { b.cut[listen] = id })
-	return func() { b.change(func() { delete(b.cut, listen) }) }
+// Cut blocks all traffic to and from a node, as a dead link does. The blocked data arrives after reconnect is called.
+func (b *Board) Cut(listen, id string) (reconnect func()) {
+	b.update(func() { b.isolated[listen] = id })
+	return func() { b.update(func() { delete(b.isolated, listen) }) }
 }
 
-// Heard returns the first bytes that crossed the board.
+// Heard returns the first bytes that passed through the proxy.
 func (b *Board) Heard() []byte {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return bytes.Clone(b.heard.Bytes())
+	return bytes.Clone(b.traffic.Bytes())
 }
 
-func (b *Board) connect(caller net.Conn, target string) {
-	defer caller.Close()
+// serve proxies one connection to the node that listens on target.
+func (b *Board) serve(client net.Conn, target string) {
+	defer client.Close()
 	hello := make([]byte, 4096)
-	size, _ := caller.Read(hello)
+	size, _ := client.Read(hello)
 	hello = hello[:size]
 	node, err := net.Dial("tcp", target)
 	if err != nil {
 		return
 	}
 	defer node.Close()
-	// A node gives its id in the server name of its TLS hello.
-	held := func() bool {
-		for listen, id := range b.cut {
+	// A node sends its id in the server name of its TLS hello.
+	isBlocked := func() bool {
+		for listen, id := range b.isolated {
 			if listen == target || bytes.Contains(hello, []byte("n"+id+"-")) {
 				return true
 			}
 		}
 		return false
 	}
-	go b.relay(caller, node, nil, held)
-	b.relay(node, caller, hello, held)
+	go b.relay(client, node, nil, isBlocked)
+	b.relay(node, client, hello, isBlocked)
 }
 
-func (b *Board) relay(to, from net.Conn, data []byte, held func() bool) {
+// relay writes data, and then copies between the connections. It waits while isBlocked, which it calls under the lock.
+func (b *Board) relay(to, from net.Conn, data []byte, isBlocked func() bool) {
 	defer to.Close()
-	for buffer := make([]byte, 32<<10); ; {
+	buffer := make([]byte, 32<<10)
+	for {
 		b.mu.Lock()
-		for held() && !b.closed {
-			b.news.Wait()
+		for isBlocked() && !b.closed {
+			b.changed.Wait()
 		}
-		b.heard.Write(data[:min(len(data), mostHeard-b.heard.Len())])
+		b.traffic.Write(data[:min(len(data), maxTrafficBytes-b.traffic.Len())])
 		b.mu.Unlock()
 		if _, err := to.Write(data); err != nil {
 			return

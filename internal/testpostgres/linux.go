@@ -4,5 +4,7 @@ package testpostgres
 
 import "syscall"
 
-// dyingWithTheTest leaves no server behind a test that times out.
-func dyingWithTheTest() *syscall.SysProcAttr { return &syscall.SysProcAttr{Pdeathsig: syscall.SIGQUIT} }
+// processAttributes makes the server quit with the test process, so that a test that times out leaves none behind.
+func processAttributes() *syscall.SysProcAttr {
+	return &syscall.SysProcAttr{Pdeathsig: syscall.SIGQUIT}
+}

@@ -4,4 +4,4 @@ package testpostgres
 
 import "syscall"
 
-func dyingWithTheTest() *syscall.SysProcAttr { return &syscall.SysProcAttr{} }
+func processAttributes() *syscall.SysProcAttr { return &syscall.SysProcAttr{} }

@@ -1,6 +1,7 @@
 //go:build unix
 
 // Package testpostgres runs a real PostgreSQL for a test, in a temporary folder and on loopback.
+// Start at [Start]. Only tests import it.
 package testpostgres
 
 import (
@@ -23,8 +24,8 @@ import (
 	"github.com/lockstep/lockstep/internal/testport"
 )
 
-// nobody runs the server for root, whom PostgreSQL refuses.
-const nobody = 65534
+// nobodyID is the user and group that run the server when the test runs as root, which PostgreSQL refuses.
+const nobodyID = 65534
 
 // Server is a cluster that lasts until its test ends. It is not safe for concurrent use.
 type Server struct {
@@ -36,16 +37,17 @@ type Server struct {
 	databases   int
 }
 
-// Start skips the test where there is no PostgreSQL, except in CI.
+// Start creates and starts a cluster. If PostgreSQL is not installed it skips the test or, in CI, fails it.
 func Start(tb testing.TB) *Server {
 	tb.Helper()
-	s := &Server{tb: tb, bin: programs()}
+	s := &Server{tb: tb, bin: findBinDir()}
 	if s.bin == "" && os.Getenv("CI") == "" {
 		tb.Skip("PostgreSQL is not installed; `make postgres` installs it")
-	} else if s.bin == "" {
+	}
+	if s.bin == "" {
 		tb.Fatal("PostgreSQL is not installed, and CI needs it")
 	}
-	// The test's own folder is closed to other users.
+	// The server may run as another user, who cannot enter tb.TempDir().
 	folder, err := os.MkdirTemp("", "lockstep-postgres-")
 	s.check(err)
 	s.folder = folder
@@ -54,24 +56,24 @@ func Start(tb testing.TB) *Server {
 		_ = os.RemoveAll(folder)
 	})
 	if os.Geteuid() == 0 {
-		s.check(os.Chown(folder, nobody, nobody))
-		// The repository may lie in a folder that only root can enter.
-		if rest, cached := strings.CutPrefix(s.bin, cache()); cached {
-			s.run(exec.Command("cp", "-a", cache(), filepath.Join(folder, "programs")))
+		s.check(os.Chown(folder, nobodyID, nobodyID))
+		// The repository may be in a folder that only root can enter.
+		if rest, cached := strings.CutPrefix(s.bin, cacheDir()); cached {
+			s.run(exec.Command("cp", "-a", cacheDir(), filepath.Join(folder, "programs")))
 			s.bin = filepath.Join(folder, "programs", rest)
 		}
 	}
-	s.run(s.asOwner("initdb", "--pgdata", "data", "--username", "postgres", "--auth", "trust", "--encoding", "UTF8", "--no-locale", "--no-sync"))
+	s.run(s.serverCommand("initdb", "--pgdata", "data", "--username", "postgres", "--auth", "trust", "--encoding", "UTF8", "--no-locale", "--no-sync"))
 	_, s.port, _ = net.SplitHostPort(testport.Address(tb))
 	s.Resume()
 	return s
 }
 
-// programs returns the folder that holds initdb and the rest, or "". The script .ci/postgres looks in the same places.
-func programs() string {
+// findBinDir returns the folder that holds initdb and the other programs, or "". The script .ci/postgres looks in the same places.
+func findBinDir() string {
 	onPath, _ := exec.LookPath("initdb")
 	onPath, _ = filepath.EvalSymlinks(onPath)
-	for _, pattern := range []string{cache() + "/bin/initdb", cache() + "/usr/lib/postgresql/*/bin/initdb", "/usr/lib/postgresql/*/bin/initdb", onPath} {
+	for _, pattern := range []string{cacheDir() + "/bin/initdb", cacheDir() + "/usr/lib/postgresql/*/bin/initdb", "/usr/lib/postgresql/*/bin/initdb", onPath} {
 		if found, _ := filepath.Glob(pattern); len(found) > 0 && filepath.IsAbs(pattern) {
 			return filepath.Dir(slices.Max(found))
 		}
@@ -79,7 +81,8 @@ func programs() string {
 	return ""
 }
 
-func cache() string {
+// cacheDir is where `make postgres` installs PostgreSQL.
+func cacheDir() string {
 	_, here, _, _ := runtime.Caller(0)
 	return filepath.Join(here, "../../../.cache/postgres")
 }
@@ -93,8 +96,9 @@ func (s *Server) check(err error) {
 
 func (s *Server) command(program string, arguments ...string) *exec.Cmd {
 	cmd := exec.Command(filepath.Join(s.bin, program), arguments...)
-	cmd.Dir, cmd.Env = s.folder, []string{"LC_ALL=C", "PATH=" + os.Getenv("PATH")}
-	// Packages that were only unpacked have their libraries beside them.
+	cmd.Dir = s.folder
+	cmd.Env = []string{"LC_ALL=C", "PATH=" + os.Getenv("PATH")}
+	// Debian packages that were unpacked, not installed, have their libraries under the same root.
 	if root, _, _ := strings.Cut(s.bin, "/usr/lib/postgresql/"); root != "" && root != s.bin {
 		libraries, _ := filepath.Glob(root + "/usr/lib/*-linux-*")
 		more, _ := filepath.Glob(root + "/lib/*-linux-*")
@@ -103,11 +107,12 @@ func (s *Server) command(program string, arguments ...string) *exec.Cmd {
 	return cmd
 }
 
-func (s *Server) asOwner(program string, arguments ...string) *exec.Cmd {
+// serverCommand is like command, but runs as the owner of the cluster.
+func (s *Server) serverCommand(program string, arguments ...string) *exec.Cmd {
 	cmd := s.command(program, arguments...)
-	cmd.SysProcAttr = dyingWithTheTest()
+	cmd.SysProcAttr = processAttributes()
 	if os.Geteuid() == 0 {
-		cmd.SysProcAttr.Credential = &syscall.Credential{Uid: nobody, Gid: nobody}
+		cmd.SysProcAttr.Credential = &syscall.Credential{Uid: nobodyID, Gid: nobodyID}
 	}
 	return cmd
 }
@@ -123,13 +128,13 @@ func (s *Server) run(cmd *exec.Cmd) []byte {
 	return out
 }
 
-// Resume starts the server, and waits until it takes connections.
+// Resume starts the server, and waits until it accepts connections.
 func (s *Server) Resume() {
 	s.tb.Helper()
 	log, err := os.Create(filepath.Join(s.folder, "log"))
 	s.check(err)
 	defer log.Close()
-	process := s.asOwner("postgres", "-D", "data", "-p", s.port, "-h", "127.0.0.1", "-k", "")
+	process := s.serverCommand("postgres", "-D", "data", "-p", s.port, "-h", "127.0.0.1", "-k", "")
 	exited := make(chan struct{})
 	process.Stderr = log
 	s.check(process.Start())
@@ -139,7 +144,8 @@ func (s *Server) Resume() {
 		_ = process.Wait()
 		close(exited)
 	}()
-	for deadline := time.After(2 * time.Minute); ; {
+	deadline := time.After(2 * time.Minute)
+	for {
 		conn, err := pgx.Connect(context.Background(), s.url("postgres"))
 		if err == nil {
 			s.check(conn.Close(context.Background()))
@@ -166,7 +172,7 @@ func (s *Server) Crash() {
 }
 
 // Freeze pauses the server and its connections, which then neither answer nor close, as behind a broken network.
-func (s *Server) Freeze() (thaw func()) {
+func (s *Server) Freeze() (unfreeze func()) {
 	s.tb.Helper()
 	ctx := context.Background()
 	conn, err := pgx.Connect(ctx, s.url("postgres"))
@@ -181,14 +187,14 @@ func (s *Server) Freeze() (thaw func()) {
 			_ = syscall.Kill(pid, signal) // it may have ended by itself
 		}
 	}
-	thaw = func() {
+	unfreeze = func() {
 		signal(syscall.SIGCONT)
 		pids = nil
 	}
-	s.tb.Cleanup(thaw)
+	s.tb.Cleanup(unfreeze)
 	s.check(err)
 	signal(syscall.SIGSTOP)
-	return thaw
+	return unfreeze
 }
 
 func (s *Server) url(database string) string {
@@ -212,7 +218,7 @@ func (s *Server) SQL(url, script string) string {
 	return strings.TrimSpace(string(s.run(cmd)))
 }
 
-// Dump returns what pg_dump makes of a database.
+// Dump returns the output of pg_dump for a database.
 func (s *Server) Dump(url string, flags ...string) string {
 	s.tb.Helper()
 	return string(s.run(s.command("pg_dump", append(flags, "--no-owner", url)...)))

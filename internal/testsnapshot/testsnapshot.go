@@ -1,4 +1,4 @@
-// Package testsnapshot holds what is promised to a file, so that a change to it shows in review.
+// Package testsnapshot compares a test's output with a golden file, so that a change to a promised API shows in review.
 // Only tests may import it.
 package testsnapshot
 
@@ -11,9 +11,9 @@ import (
 	"testing"
 )
 
-var rewrite = flag.Bool("rewrite", false, "write the snapshots under testdata anew")
+var rewrite = flag.Bool("rewrite", false, "rewrite the snapshots under testdata")
 
-// Want compares text with the file of that name under testdata. With -rewrite, it writes the file.
+// Want compares got with the file of that name under testdata. With -rewrite, it writes the file.
 func Want(t testing.TB, name, got string) {
 	t.Helper()
 	path := filepath.Join("testdata", name)
@@ -24,22 +24,22 @@ func Want(t testing.TB, name, got string) {
 	}
 	stored, _ := os.ReadFile(path)
 	if want := strings.ReplaceAll(string(stored), "\r\n", "\n"); got != want {
-		t.Errorf("%s differs; if that is meant, run this test with -rewrite.\n%s", path,
-			cmp.Or(surplus("- ", want, got)+surplus("+ ", got, want), "Its lines are in another order."))
+		t.Errorf("%s differs; if that is intended, run this test with -rewrite.\n%s", path,
+			cmp.Or(extraLines("- ", want, got)+extraLines("+ ", got, want), "Its lines are in another order."))
 	}
 }
 
-// surplus lists the lines that one text has more often than another.
-func surplus(mark, text, other string) string {
-	left := map[string]int{}
+// extraLines returns the lines that occur more often in text than in other, each after the prefix.
+func extraLines(prefix, text, other string) string {
+	remaining := map[string]int{}
 	for line := range strings.Lines(other) {
-		left[line]++
+		remaining[line]++
 	}
 	var lines strings.Builder
 	for line := range strings.Lines(text) {
-		left[line]--
-		if left[line] < 0 {
-			lines.WriteString(mark + line)
+		remaining[line]--
+		if remaining[line] < 0 {
+			lines.WriteString(prefix + line)
 		}
 	}
 	return lines.String()
