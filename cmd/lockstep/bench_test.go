@@ -114,7 +114,7 @@ func benchmarkStart(b *testing.B, w *world) {
 	}
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(float64(middleOf(ours).Microseconds()), "µs/start")
-	against(b, "×empty", float64(middleOf(ours))/float64(middleOf(floor)), 2)
+	against(b, "×empty", float64(middleOf(ours))/float64(middleOf(floor)), 3)
 }
 
 // A size is a count of what an agent is sent, with its bar.

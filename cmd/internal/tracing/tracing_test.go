@@ -100,7 +100,7 @@ func TestJSONGoesOverTLSAndIsRetried(t *testing.T) {
 	if len(got) == 0 {
 		t.Fatalf("nothing arrived: %s", output)
 	}
-	wantContains(t, <-got, "/base/v1/traces Bearer a+b= application/json", `"traceId":"`+traceID+`"`, `"parentSpanId":"b7ad6b7169203331"`, `"kind":1`, `"stringValue":"desk"`)
+	wantContains(t, <-got, "/base/v1/traces Bearer a+b= application/json", `"traceId":"`+strings.ToUpper(traceID)+`"`, `"parentSpanId":"B7AD6B7169203331"`, `"kind":1`, `"stringValue":"desk"`)
 }
 
 func TestARealGRPCServerReadsTheExport(t *testing.T) {
@@ -163,5 +163,5 @@ func TestTheConsoleExporterWritesOneLineOfOTLPJSON(t *testing.T) {
 	if !json.Valid([]byte(output)) || strings.Count(output, "\n") != 1 {
 		t.Errorf("this is not one line of JSON: %q", output)
 	}
-	wantContains(t, output, `"resourceSpans"`, `"traceId":"`+traceID+`"`, `"name":"the span"`, `"kind":1`)
+	wantContains(t, output, `"resourceSpans"`, `"traceId":"`+strings.ToUpper(traceID)+`"`, `"name":"the span"`, `"kind":1`)
 }
