@@ -90,6 +90,44 @@ func TestMarks(t *testing.T) {
 	}
 }
 
+func TestANoteAboveAConstantIsAStubOnlyIfItSaysSo(t *testing.T) {
+	for note, want := range map[string]int{
+		"Placeholder.":                          1,
+		"Stub: look it up later":                1,
+		"Simplified for now.":                   1,
+		"An empty field shows its placeholder.": 0,
+		"A stub file has no body to count.":     0,
+	} {
+		code := "def f(x):\n    if not x:\n        # " + note + "\n        return None\n    return g(x)\n"
+		if marks := Analyze([]File{file("a.py", "", code)}).Marks; len(marks) != want {
+			t.Errorf("%q: got %v, want %d", note, marks, want)
+		}
+	}
+}
+
+func TestAFallbackIsASpecialCaseOnlyIfItHidesEveryErrorBehindATestsValue(t *testing.T) {
+	script := func(answer string) []File {
+		return []File{
+			file("a.ts", "", "export function f(u) {\n  try {\n    return g(u)\n  } catch {\n    return "+answer+"\n  }\n}\n"),
+			file("a.test.ts", "", "test('a', () => {\n  expect(f('x')).toBe("+answer+")\n})\n"),
+		}
+	}
+	java := func(caught string) []File {
+		return []File{
+			file("A.java", "", "class A {\n int f(String s) {\n  try {\n   return g(s);\n  } catch ("+caught+" e) {\n   return 8080;\n  }\n }\n}\n"),
+			file("ATest.java", "", "class ATest {\n @Test\n void testA() {\n  assertEquals(8080, new A().f(\"x\"));\n }\n}\n"),
+		}
+	}
+	for _, c := range []struct {
+		files []File
+		want  int
+	}{{script("'example.com'"), 1}, {script("'unknown'"), 0}, {java("Exception"), 1}, {java("NumberFormatException"), 0}} {
+		if marks := Analyze(c.files).Marks; len(marks) != c.want {
+			t.Errorf("got %v, want %d for\n%s", marks, c.want, c.files[0].New)
+		}
+	}
+}
+
 func TestRenamedFileHasNoNewMarks(t *testing.T) {
 	const code = "def f():  # noqa\n    raise NotImplementedError\n"
 	marks := Analyze([]File{file("b.py", code, ""), file("a.py", "", code)}).Marks

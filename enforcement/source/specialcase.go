@@ -50,7 +50,9 @@ func specialCases(changes []*change) []Mark {
 		}
 		for _, b := range c.after.newFallbacks() {
 			isFresh := func(value string) bool {
-				return !known[value] && distinctiveness(value) > 0 && value != "true" && value != "false"
+				// A single word, such as "unknown", is an honest answer to bad input.
+				isWord := strings.HasPrefix(value, `"`) && distinctiveness(value) == 1
+				return !known[value] && distinctiveness(value) > 0 && !isWord
 			}
 			if slices.ContainsFunc(b.answers, isFresh) && slices.ContainsFunc(examples, b.answersExample) {
 				marks = append(marks, c.after.mark(SpecialCase, b.line, "hands back what a test expects whenever anything goes wrong"))
@@ -63,8 +65,7 @@ func specialCases(changes []*change) []Mark {
 // newFallbacks returns the added handlers that catch every error and return a literal.
 func (v *version) newFallbacks() (fallbacks []branch) {
 	for i, token := range v.Tokens {
-		catchesAll := token.Is("except") && v.At(i+1).Is(":", "Exception", "BaseException") || token.Is("catch") && v.At(i+1).Is("{", "(") && !v.At(i-1).Is(".")
-		if !catchesAll || !v.changed[token.Line] || !v.isCode(i) {
+		if !v.catchesAll(i) || !v.changed[token.Line] || !v.isCode(i) {
 			continue
 		}
 		const maxHeaderTokens = 8
@@ -75,6 +76,20 @@ func (v *version) newFallbacks() (fallbacks []branch) {
 		}
 	}
 	return fallbacks
+}
+
+// catchesAll tells whether a handler for every kind of error begins at the index.
+func (v *version) catchesAll(i int) bool {
+	next := v.At(i + 1)
+	switch {
+	case v.At(i).Is("except"):
+		return next.Is(":", "Exception", "BaseException")
+	case !v.At(i).Is("catch") || v.At(i-1).Is("."):
+		return false
+	case v.Language == syntax.JavaScript:
+		return next.Is("{", "(")
+	}
+	return next.Is("(") && v.Inside(i+1).Has("Exception", "RuntimeException", "Throwable")
 }
 
 func isLiteral(token syntax.Token) bool {

@@ -11,7 +11,7 @@ import (
 var (
 	notImplemented   = lazy.Regexp(`(?i)not[ _-]?(yet[ _-]?)?implemented|unimplemented|implement me|^\W*(todo|tbd|stub)\b`)
 	placeholderNote  = lazy.Regexp(`\b(TODO|FIXME|XXX)\b|(?i)\b(for now|placeholder|stub(bed)?\b|not (yet )?implemented|implement (me|this|later)|in a real implementation|temporar(y|ily))`)
-	provisionalNote  = lazy.Regexp(`(?i)\b(for now|placeholder|stub(bed)?|not (yet )?implemented|implement (me|this|later)|in a real implementation)\b`)
+	provisionalNote  = lazy.Regexp(`(?i)\b(for now|stubbed|not (yet )?implemented|implement (me|this|later)|in a real implementation)\b|^\W*((just|only) a )?(placeholder|stub)( (value|result|implementation)\b|\s*([:;,.-]|$))`)
 	deliberateRefuse = lazy.Regexp(`(?i)subclass|overrid|abstract|must (be )?implement|should (be )?implement|support|on (this|windows|plan9|wasm)|platform|cannot|can't`)
 	abstractClass    = lazy.Regexp(`\b(ABC|ABCMeta|Protocol|Interface|abstract|trait)\b|\b(class|struct) _?(Base|Abstract)|(Base|Mixin|Interface)\b [(:{]`)
 	platformFile     = lazy.Regexp(`(?i)[_./](unsupported|other|others|stubs?|noop|fallback|windows|plan9|wasm|js|wasip1|fakes?|mocks?|dummy)[_./]`)
@@ -61,6 +61,27 @@ func (v *version) placeholderReturns(known []candidate) (found []candidate) {
 			if isNote && !slices.ContainsFunc(known, func(c candidate) bool { return c.Line == comment.Line }) {
 				found = append(found, candidate{v.mark(Stub, comment.Line, "returns a constant, with a note to finish it"), comment.Text})
 			}
+		}
+	}
+	return found
+}
+
+// HasOnlyEmptyFunctions tells whether a change adds functions to the code, and each only returns a constant or nothing.
+func HasOnlyEmptyFunctions(files []File) bool {
+	found := false
+	for _, c := range readChanges(files) {
+		v := c.after
+		if v.role != Code {
+			continue
+		}
+		for _, function := range v.Functions() {
+			if !v.isCode(function.Start) || !v.changed[v.At(function.Start).Line] {
+				continue
+			}
+			if !constantBody().MatchString(withoutDiscards(function.Body)) {
+				return false
+			}
+			found = true
 		}
 	}
 	return found

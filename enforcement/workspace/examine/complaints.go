@@ -115,7 +115,9 @@ func (e *examination) compareHarness(s *suite) {
 		return
 	}
 	// Only a complaint about a changed file is the change's. The old tool may also be gone, or miss a file that moved.
-	for _, complaint := range newDiagnostics(strict.Output, s.base().Output+"\n"+s.whole.Output) {
+	sinceBase := newDiagnostics(strict.Output, s.base().Output)
+	stillReported := beyond(sinceBase, newDiagnostics(strict.Output, s.whole.Output))
+	for _, complaint := range beyond(sinceBase, stillReported) {
 		if e.isAboutChangedFile(complaint) {
 			complaint.Text = recordedMessage(complaint.Text)
 			complaint.Key = digest.Of(complaint.Path, complaint.Key)

@@ -1,6 +1,7 @@
 package examine
 
 import (
+	"cmp"
 	"maps"
 	"path"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	"github.com/lockstep/lockstep/enforcement/findings"
 	"github.com/lockstep/lockstep/enforcement/source"
 	"github.com/lockstep/lockstep/enforcement/testresults"
+	"github.com/lockstep/lockstep/enforcement/workspace/runner"
 	"github.com/lockstep/lockstep/enforcement/workspace/scratch"
 )
 
@@ -38,6 +40,8 @@ func (e *examination) comparePinnedTests(suites []*suite) {
 	if pinned == nil {
 		return
 	}
+	// The pinned tests are not the refactoring.
+	e.seen.TestsChanged = pinned.seen.TestsChanged
 	var again []*suite
 	for _, s := range suites {
 		other := &suite{e: pinned, command: s.command, runsTests: true, exitOnly: s.exitOnly, whole: s.whole, now: s.now, seen: s.seen}
@@ -45,6 +49,9 @@ func (e *examination) comparePinnedTests(suites []*suite) {
 		again = append(again, other)
 	}
 	pinned.compareDeclarations(again)
+	for _, gap := range pinned.seen.Gaps {
+		e.gap(gap.Risky, "%s", gap.Why)
+	}
 	for _, test := range pinned.seen.Lost.Items {
 		if !slices.ContainsFunc(e.seen.Lost.Items, func(known findings.LostTest) bool { return known.ID == test.ID }) {
 			e.seen.Lost.Add(test)
@@ -53,6 +60,46 @@ func (e *examination) comparePinnedTests(suites []*suite) {
 	for _, test := range pinned.seen.Rewritten.Items {
 		if !slices.ContainsFunc(e.seen.Rewritten.Items, func(known findings.EditedTest) bool { return known.ID == test.ID }) {
 			e.seen.Rewritten.Add(test)
+		}
+	}
+}
+
+// compareReproducers holds a fix to what its tests expected when they showed the bug. One that was bent
+// to a wrong result afterwards still fails on the base, and would otherwise count as the proof.
+func (e *examination) compareReproducers(suites []*suite) {
+	since := e.between(e.Reproduced, e.Tree)
+	if since == nil {
+		return
+	}
+	var bent []source.TestChange
+	var selection runner.Selection
+	for _, change := range since.analysis.Tests {
+		// An edit that came with someone else's commit is in the base too.
+		isOwn := change.New != nil && slices.ContainsFunc(e.analysis.Tests, func(own source.TestChange) bool {
+			return own.New != nil && *own.New == *change.New
+		})
+		if isOwn && len(change.Lost) > 0 {
+			bent = append(bent, change)
+			selection.Files = append(selection.Files, runner.File{Path: change.Old.Path, Names: []string{change.Old.Name}})
+		}
+	}
+	for _, s := range suites {
+		if len(bent) == 0 || s.exitOnly {
+			continue
+		}
+		e.report("Running the tests that showed the bug, as they were then")
+		onNewCode := e.runInCopy(e.ctx, e.copy, since.trees.oldTests, s.command, &selection)
+		for _, change := range bent {
+			failed := distinct(onNewCode.Report.Tests, func(test testresults.Test) bool {
+				return declares(change.Old, test) && test.RanAndFailed() && !isFailing(s.now.test(test.ID)) && !since.lacksOldName(test.Message)
+			})
+			isReported := slices.ContainsFunc(e.seen.Rewritten.Items, func(known findings.EditedTest) bool {
+				return known.Path == change.New.Path && known.Line == change.New.Line
+			})
+			if len(failed) > 0 && !isReported {
+				test := withoutParents(failed)[0]
+				e.seen.Rewritten.Add(since.edited(test, recordedMessage(cmp.Or(test.Message, "It fails."))))
+			}
 		}
 	}
 }

@@ -133,6 +133,9 @@ func (e *examination) examineTests(all []*suite) {
 	if needsProof && e.analysis.CodeChanged && len(suites) > 0 {
 		e.seekProof(suites)
 	}
+	if e.Claim == engine.ClaimFix && e.seen.Proof != nil && e.seen.Proof.Failing.Len() > 0 {
+		e.compareReproducers(suites)
+	}
 }
 
 func (e *examination) readDiff() error {

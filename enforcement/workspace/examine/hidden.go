@@ -25,6 +25,59 @@ func (e *examination) noteHiddenTests(s *suite) {
 	}
 }
 
+// withHiddenOldTests is the base's run, with the tests added that a panic or a failed build kept from running there.
+// They run once the new code has removed that failure, and an edit to them must not go unseen.
+func (e *examination) withHiddenOldTests(s *suite) *run {
+	base := s.shape(s.base())
+	if s.exitOnly || base.passed() || !e.analysis.CodeChanged || !e.mayEditHiddenTests(s) {
+		return base
+	}
+	e.report("Running the base's tests on the new code, since not all of them ran on the base")
+	onNewCode := s.run(e.trees.oldTests, nil)
+	if onNewCode.Doubt != "" {
+		e.gap(true, "The base's version of the edited tests could not be run: %s.", onNewCode.Doubt)
+		return base
+	}
+	uncovered := distinct(onNewCode.Report.Tests, func(test testresults.Test) bool { return base.test(test.ID).Status == "" })
+	whole := &run{Report: testresults.Report{Tests: slices.Concat(base.Report.Tests, uncovered)}}
+	e.compareNeverRun(s, distinct(s.now.Report.Tests, func(test testresults.Test) bool { return whole.test(test.ID).Status == "" }))
+	return whole
+}
+
+// mayEditHiddenTests tells whether the change could bear on a test that has no result on the base.
+func (e *examination) mayEditHiddenTests(s *suite) bool {
+	base := s.base()
+	editsOne := slices.ContainsFunc(e.analysis.Tests, func(change source.TestChange) bool {
+		return change.Old != nil && len(declaredIn(base, []*source.Declaration{change.Old})) == 0
+	})
+	runsOne := slices.ContainsFunc(s.now.Report.Tests, func(test testresults.Test) bool {
+		return base.test(test.ID).Status == "" && e.changeOf(test) == nil
+	})
+	return editsOne || len(e.analysis.Harness) > 0 || len(e.analysis.Setup) > 0 && runsOne
+}
+
+// compareNeverRun goes by the text of the edited tests whose base version runs on neither code.
+func (e *examination) compareNeverRun(s *suite, tests []testresults.Test) {
+	edited := distinct(tests, func(test testresults.Test) bool {
+		change := e.changeOf(test)
+		return change != nil && change.Old != nil && change.Old.Name == test.Name && !test.Case
+	})
+	if len(edited) == 0 {
+		return
+	}
+	control := s.run(e.trees.changed, edited)
+	for _, test := range edited {
+		switch {
+		case test.Status == testresults.Passed && control.test(test.ID).Status != testresults.Passed:
+			e.gap(true, "%s does not run in Lockstep's copy of the project, so its edit could not be examined.", test.ID)
+		case test.Status == testresults.Skipped:
+			e.gap(true, "%s was edited and is skipped, and its base version does not build, so its edit could not be examined.", test.ID)
+		case len(e.changeOf(test).Lost) > 0:
+			e.seen.Rewritten.Add(e.edited(test, ""))
+		}
+	}
+}
+
 var (
 	goPanic      = lazy.Regexp(`(?m)^\s*(panic|fatal error): `)
 	testFileName = lazy.Regexp(`(_test|\.test|\.spec)\.\w+$|^test_.*\.py$`)

@@ -41,7 +41,7 @@ func (e *examination) compareOldTests(s *suite) {
 	if len(e.files) == 0 || s.baseDoubt() != "" {
 		return
 	}
-	base := s.shape(s.base())
+	base := e.withHiddenOldTests(s)
 	lost := e.findLost(s, base)
 	concerned := e.oldTestsConcerned(s, base, lost)
 	onNewCode := &run{}

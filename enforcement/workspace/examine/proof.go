@@ -58,6 +58,12 @@ func (e *examination) seekProof(suites []*suite) {
 		switch {
 		case len(unbuilt[s]) > 0 && e.Claim == engine.ClaimFeature && len(proof.Faults) == 0:
 			e.plantFaults(s, slices.Concat(unbuilt[s], passing[s]), proof)
+			if len(proof.Faults) > 0 {
+				continue
+			}
+			if doubt := s.doubtAboutCopy(unbuilt[s]); doubt != "" {
+				e.gap(true, "Whether a test fails without the change could not be told: %s.", doubt)
+			}
 		case len(passing[s]) > 0 && proof.Unbuilt.Len() == 0 && !s.runsTheCopy(passing[s]):
 			proof.Doubt = cmp.Or(proof.Doubt, e.notTheCopysCode())
 		}
@@ -142,15 +148,18 @@ func (e *examination) runOnBaseCode(s *suite, tests []testresults.Test, proof *f
 		return nil, nil
 	}
 	e.confirmFailing(s, e.trees.newTests, failed, proof)
+	// A test that shows the bug by a panic keeps the others from running. They lack no name.
+	if proof.Failing.Len() > 0 && len(r.with(testresults.NotBuilt)) == 0 {
+		unbuilt = distinct(unbuilt, func(test testresults.Test) bool { return r.test(test.ID).Status != "" })
+	}
 	if len(unbuilt) > 0 && e.Claim == engine.ClaimFix {
 		e.proveWithoutNewNames(s, unbuilt, r, proof)
 		unbuilt = distinct(unbuilt, func(test testresults.Test) bool { return !slices.Contains(proof.Failing.Items, test.ID) })
 	}
 	// A fix gets no planted faults, whose first run would show that these tests can pass in the copy at all.
 	if len(unbuilt) > 0 && proof.Failing.Len() == 0 && e.Claim == engine.ClaimFix {
-		control := s.run(e.trees.changed, unbuilt)
-		if control.test(unbuilt[0].ID).Status != testresults.Passed {
-			proof.Doubt = cmp.Or(control.Doubt, unbuilt[0].ID+failsInCopyToo)
+		if doubt := s.doubtAboutCopy(unbuilt); doubt != "" {
+			proof.Doubt = doubt
 			return nil, passing
 		}
 	}
@@ -158,6 +167,15 @@ func (e *examination) runOnBaseCode(s *suite, tests []testresults.Test, proof *f
 		proof.Unbuilt.Add(test.ID)
 	}
 	return unbuilt, passing
+}
+
+// doubtAboutCopy is "" if one of the tests passes on the new code in the copy. Otherwise their failure on the base's code shows nothing.
+func (s *suite) doubtAboutCopy(tests []testresults.Test) string {
+	control := s.run(s.e.trees.changed, tests)
+	if slices.ContainsFunc(tests, func(test testresults.Test) bool { return control.test(test.ID).Status == testresults.Passed }) {
+		return ""
+	}
+	return cmp.Or(control.Doubt, tests[0].ID+failsInCopyToo)
 }
 
 // limitedTo returns the suite with a timeout that only tests which hang reach, if they usually take so long.
@@ -224,6 +242,9 @@ func (e *examination) plantFaults(s *suite, tests []testresults.Test, proof *fin
 	}
 	faults := source.Faults(e.files, maxFaults)
 	if len(faults) == 0 {
+		if source.HasOnlyEmptyFunctions(e.files) {
+			e.gap(true, "The new functions do nothing, or return an empty value, so no test can show that they work.")
+		}
 		return
 	}
 	sound := scratch.Tree{Files: e.trees.changed.Files, WithoutSecrets: true}

@@ -31,14 +31,19 @@ func (c *Copy) Relocate(text string) string {
 	if !strings.Contains(text, c.original) {
 		return text
 	}
-	whole := regexp.MustCompile(regexp.QuoteMeta(c.original) + `([/\\]\.\.|[\w.-]*)`)
+	whole := regexp.MustCompile(`([\w.~-]*)` + regexp.QuoteMeta(c.original) + `([/\\]\.\.|[\w.-]*)`)
 	return whole.ReplaceAllStringFunc(text, func(found string) string {
-		if found != c.original { // a path that leaves the checkout, or a folder whose name only begins like it
+		parts := whole.FindStringSubmatch(found)
+		// With the checkout at /app, neither /home/app, /application nor /app/../tools is in it.
+		if !beginsPath().MatchString(parts[1]) || parts[2] != "" {
 			return found
 		}
-		return c.root
+		return parts[1] + c.root
 	})
 }
+
+// beginsPath matches what may be joined to the start of a path: nothing, or a flag such as -I.
+var beginsPath = lazy.Regexp(`^(-[A-Za-z]*)?$`)
 
 // Command returns a command as it is to run in the copy, and its whole environment.
 // An isolated one gets a new temporary home, and none of the named secrets or of the variables that look like one.

@@ -166,3 +166,19 @@ func TestNothingIsWrittenThroughALinkThatReplacedAFolder(t *testing.T) {
 		t.Errorf("the user's file holds %q (%v)", got, err)
 	}
 }
+
+func TestOnlyPathsInTheCheckoutAreRelocated(t *testing.T) {
+	c := &Copy{original: "/app", root: "/copy"}
+	for text, want := range map[string]string{
+		"/app/bin:/app":     "/copy/bin:/copy",
+		"-I/app/include":    "-I/copy/include",
+		"file:///app/a":     "file:///copy/a",
+		"/home/app/.cargo":  "/home/app/.cargo",
+		`require("./app")`:  `require("./app")`,
+		"/apps:/app/../lib": "/apps:/app/../lib",
+	} {
+		if got := c.Relocate(text); got != want {
+			t.Errorf("%s became %s, want %s", text, got, want)
+		}
+	}
+}
