@@ -69,6 +69,18 @@ func TestPinningTestsIsNoRefactoring(t *testing.T) {
 	a.complete(nil).at("completed")
 }
 
+func TestAPullDoesNotFreeARefactoringToBendAPinnedTest(t *testing.T) {
+	r := calculator(t, provesChange, "{id: move, do: Move., prove: refactor}")
+	r.colleaguePushes()
+	a := r.serve().start("work", nil)
+	r.write("pin_test.go", goTest("TestPin", "if Add(5, 3) != 2 {\n\t\tt.Fail()\n\t}"))
+	a.complete(nil)
+	r.shell("git pull -q origin main")
+	r.edit("calc.go", "a - b", "b - a")
+	r.edit("pin_test.go", "!= 2", "!= -2")
+	a.withReasons("TEST_REWRITTEN")
+}
+
 func TestAFunctionThatDoesNothingIsNoFeature(t *testing.T) {
 	r := calculator(t, provesFeature)
 	a := r.serve().start("work", nil)

@@ -34,6 +34,8 @@ func (e *examination) hasOnlyNewTests(tree string) bool {
 // comparePinnedTests holds a refactoring to the tests that the session added before it, as if the base had had them.
 func (e *examination) comparePinnedTests(suites []*suite) {
 	if !e.hasOnlyNewTests(e.Pinned) {
+		// The base has moved since, as by a pull, so that only the session's own edits can be held against it.
+		e.compareExpectations(e.Pinned, suites)
 		return
 	}
 	pinned := e.between(e.Pinned, e.Tree)
@@ -64,10 +66,10 @@ func (e *examination) comparePinnedTests(suites []*suite) {
 	}
 }
 
-// compareReproducers holds a fix to what its tests expected when they showed the bug. One that was bent
-// to a wrong result afterwards still fails on the base, and would otherwise count as the proof.
-func (e *examination) compareReproducers(suites []*suite) {
-	since := e.between(e.Reproduced, e.Tree)
+// compareExpectations holds the change to what its own tests expected on an earlier tree. A test that showed a bug,
+// and was bent to a wrong result afterwards, still fails on the base and would otherwise count as the proof.
+func (e *examination) compareExpectations(earlier string, suites []*suite) {
+	since := e.between(earlier, e.Tree)
 	if since == nil {
 		return
 	}
@@ -87,7 +89,7 @@ func (e *examination) compareReproducers(suites []*suite) {
 		if len(bent) == 0 || s.exitOnly {
 			continue
 		}
-		e.report("Running the tests that showed the bug, as they were then")
+		e.report("Running the earlier version of the edited tests on the new code")
 		onNewCode := e.runInCopy(e.ctx, e.copy, since.trees.oldTests, s.command, &selection)
 		for _, change := range bent {
 			failed := distinct(onNewCode.Report.Tests, func(test testresults.Test) bool {

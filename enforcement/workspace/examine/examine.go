@@ -134,7 +134,7 @@ func (e *examination) examineTests(all []*suite) {
 		e.seekProof(suites)
 	}
 	if e.Claim == engine.ClaimFix && e.seen.Proof != nil && e.seen.Proof.Failing.Len() > 0 {
-		e.compareReproducers(suites)
+		e.compareExpectations(e.Reproduced, suites)
 	}
 }
 
