@@ -11,8 +11,8 @@ import (
 	"github.com/lockstep/lockstep/workflows/scenario"
 )
 
-// modelsOf makes a bundle of names and texts in turn. The first is its main model.
-func modelsOf(files ...string) workflows.Bundle {
+// bundleOf makes a bundle from alternating file names and texts. The first file is its main model.
+func bundleOf(files ...string) workflows.Bundle {
 	bundle := workflows.Bundle{Main: files[0], Files: map[string]string{}}
 	for i := 0; i < len(files); i += 2 {
 		bundle.Files[files[i]] = files[i+1]
@@ -20,9 +20,10 @@ func modelsOf(files ...string) workflows.Bundle {
 	return bundle
 }
 
+// loadModels loads the workflow of such a bundle, which must have no problems.
 func loadModels(t *testing.T, files ...string) *workflows.Workflow {
 	t.Helper()
-	bundle := modelsOf(files...)
+	bundle := bundleOf(files...)
 	for _, problem := range workflows.Validate(bundle) {
 		t.Errorf("validate: %+v", problem)
 	}
@@ -33,7 +34,7 @@ func loadModels(t *testing.T, files ...string) *workflows.Workflow {
 	return workflow
 }
 
-func flowOf(id, activities string) string {
+func yamlWorkflow(id, activities string) string {
 	return "id: " + id + "\nactivities:\n" + activities
 }
 
@@ -54,7 +55,7 @@ const (
 func TestProveIsReadInEachNotation(t *testing.T) {
 	usual := []engine.Check{{Name: "test"}, {Name: "lint", Optional: true}, {Name: "build", Optional: true}}
 	for name, text := range map[string]string{
-		"w.yaml": flowOf("w", "  - {id: first, do: Fix., prove: fix}"),
+		"w.yaml": yamlWorkflow("w", "  - {id: first, do: Fix., prove: fix}"),
 		"w.cmmn": caseOf("w", `<task id="First"><extensionElements><ls:prove kind="fix"/></extensionElements></task>`),
 		"w.bpmn": `<definitions xmlns="http://www.omg.org/spec/BPMN/20100524/MODEL" xmlns:ls="urn:lockstep:model:1"><process id="w">
 <task id="first"><extensionElements><ls:prove kind="fix"/></extensionElements></task></process></definitions>`,
@@ -65,7 +66,7 @@ func TestProveIsReadInEachNotation(t *testing.T) {
 			t.Errorf("%s: %+v", name, first)
 		}
 	}
-	own := loadModels(t, "w.yaml", flowOf("w", "  - {id: first, do: Fix., prove: change, checks: [unit]}"))
+	own := loadModels(t, "w.yaml", yamlWorkflow("w", "  - {id: first, do: Fix., prove: change, checks: [unit]}"))
 	if checks := own.Activities[0].Checks; len(checks) != 1 || checks[0].Name != "unit" {
 		t.Errorf("the activity's own checks became %+v", checks)
 	}
@@ -77,7 +78,7 @@ func TestABadProveIsRefused(t *testing.T) {
 		"prove: null":   "prove has no value",
 		"prove: fix, checks: [{name: test, expect: fail}]": "test is expected to fail",
 	} {
-		_, err := workflows.Load(modelsOf("w.yaml", flowOf("w", "  - {id: a, do: Fix., "+keys+"}")), "")
+		_, err := workflows.Load(bundleOf("w.yaml", yamlWorkflow("w", "  - {id: a, do: Fix., "+keys+"}")), "")
 		if err == nil || !strings.Contains(err.Error(), says) {
 			t.Errorf("%s: %v", keys, err)
 		}
@@ -92,24 +93,24 @@ func TestTheMeasuredChangeSteersAWorkflow(t *testing.T) {
 		files []string
 		steps string
 	}{
-		{"a large change", []string{"w.yaml", flowOf("w", first+reviewIfLarge)}, large + ", expect: {activities: review}}"},
-		{"no change", []string{"w.yaml", flowOf("w", first+reviewIfLarge)}, "{complete: first, expect: completed}"},
-		{"a later step keeps it", []string{"w.yaml", flowOf("w", first+"  - {id: second, do: More.}\n"+reviewIfLarge)},
+		{"a large change", []string{"w.yaml", yamlWorkflow("w", first+reviewIfLarge)}, large + ", expect: {activities: review}}"},
+		{"no change", []string{"w.yaml", yamlWorkflow("w", first+reviewIfLarge)}, "{complete: first, expect: completed}"},
+		{"a later step keeps it", []string{"w.yaml", yamlWorkflow("w", first+"  - {id: second, do: More.}\n"+reviewIfLarge)},
 			large + "}, {complete: second, expect: {activities: review}}"},
-		{"an error", []string{"w.yaml", flowOf("w", "  - {id: first, do: Work., on_error: review}\n"+reviewIfLarge)},
+		{"an error", []string{"w.yaml", yamlWorkflow("w", "  - {id: first, do: Work., on_error: review}\n"+reviewIfLarge)},
 			"{complete: first, error: STUCK, expect: completed}"},
-		{"paths in a text", []string{"w.yaml", flowOf("w", first+`  - {id: b, do: "Read {{change.paths[1]}}."}`)},
+		{"paths in a text", []string{"w.yaml", yamlWorkflow("w", first+`  - {id: b, do: "Read {{change.paths[1]}}."}`)},
 			"{complete: first, change: {paths: [a.go]}, expect: {text: Read a.go.}}"},
-		{"a decision", []string{"w.yaml", flowOf("w", first+`  - {id: size, result: depth, decide: {rules: [{if: {change.lines: "> 100"}, then: deep}, {then: light}]}}`)},
+		{"a decision", []string{"w.yaml", yamlWorkflow("w", first+`  - {id: size, result: depth, decide: {rules: [{if: {change.lines: "> 100"}, then: deep}, {then: light}]}}`)},
 			large + ", expect: {variables: {depth: deep}}}"},
-		{"the agent cannot set it", []string{"w.yaml", flowOf("w", first+reviewIfLarge)},
+		{"the agent cannot set it", []string{"w.yaml", yamlWorkflow("w", first+reviewIfLarge)},
 			"{complete: first, outputs: {change: {lines: 1}}, refused: protected}"},
 		{"a sentry", []string{"w.cmmn", caseOf("w", plainTask)}, large + ", expect: {activities: review}}"},
-		{"into a called case", []string{"w.yaml", flowOf("w", "  - {id: work, do: Work.}\n  - {id: c, call: c}"), "c.cmmn", caseOf("c", plainTask)},
+		{"into a called case", []string{"w.yaml", yamlWorkflow("w", "  - {id: work, do: Work.}\n  - {id: c, call: c}"), "c.cmmn", caseOf("c", plainTask)},
 			"{complete: work, change: {lines: 600}, expect: {activities: [first, review]}}"},
-		{"out of a called case", []string{"w.yaml", flowOf("w", "  - {id: c, call: c}\n  - {id: last, do: Sign., when: change.files > 5}"), "c.cmmn", caseOf("c", plainTask)},
+		{"out of a called case", []string{"w.yaml", yamlWorkflow("w", "  - {id: c, call: c}\n  - {id: last, do: Sign., when: change.files > 5}"), "c.cmmn", caseOf("c", plainTask)},
 			"{complete: first, change: {lines: 600}}, {complete: review, change: {files: 6}, expect: {activities: last}}"},
-		{"out of a called process", []string{"w.cmmn", caseOf("w", `<processTask id="First" processRef="p"/>`), "p.yaml", flowOf("p", "  - {id: work, do: Work.}")},
+		{"out of a called process", []string{"w.cmmn", caseOf("w", `<processTask id="First" processRef="p"/>`), "p.yaml", yamlWorkflow("p", "  - {id: work, do: Work.}")},
 			"{complete: work, change: {lines: 600}, expect: {activities: review}}"},
 		{"a conditional event", []string{"w.bpmn", `<definitions xmlns="http://www.omg.org/spec/BPMN/20100524/MODEL"><process id="w"><task id="first"/><task id="other"/><task id="review"/>
 <boundaryEvent id="large" attachedToRef="other"><conditionalEventDefinition><condition>=change.lines &gt; 100</condition></conditionalEventDefinition></boundaryEvent>
@@ -117,7 +118,7 @@ func TestTheMeasuredChangeSteersAWorkflow(t *testing.T) {
 		{"from a case into one that it has called", []string{"w.cmmn", strings.NewReplacer(`"first"`, `"call"`, `"review"`, `"work"`, `<entryCriterion sentryRef="large"/>`, "",
 			`<sentry id="large"><ifPart><condition>change.lines &gt; 100</condition></ifPart></sentry>`, "").Replace(caseOf("w", `<caseTask id="First" caseRef="c"/>`)), "c.cmmn", caseOf("c", plainTask)},
 			"{complete: work, change: {lines: 600}, expect: {activities: [first, review]}}"},
-		{"into a case that is running already", []string{"w.yaml", flowOf("w", "  - {id: both, parallel: [{id: work, do: Work.}, {id: c, call: c}]}"), "c.cmmn", caseOf("c", plainTask)},
+		{"into a case that is running already", []string{"w.yaml", yamlWorkflow("w", "  - {id: both, parallel: [{id: work, do: Work.}, {id: c, call: c}]}"), "c.cmmn", caseOf("c", plainTask)},
 			"{complete: work, change: {lines: 600}, expect: {activities: [first, review]}}"},
 	} {
 		t.Run(test.name, func(t *testing.T) {
@@ -140,7 +141,9 @@ func TestTheMeasuredChangeSteersAWorkflow(t *testing.T) {
 	}
 }
 
-func advanceBy(t *testing.T, workflow *workflows.Workflow, state engine.State, event engine.Event) engine.State {
+// advanceAndRestore applies an event, and returns the next state after a round trip through a
+// snapshot.
+func advanceAndRestore(t *testing.T, workflow *workflows.Workflow, state engine.State, event engine.Event) engine.State {
 	t.Helper()
 	step, err := workflow.Advance(state, event)
 	if err != nil {
@@ -160,11 +163,11 @@ func advanceBy(t *testing.T, workflow *workflows.Workflow, state engine.State, e
 func TestTheChangeSurvivesSnapshotsUnlessItIsHidden(t *testing.T) {
 	activities := "  - {id: a, do: A., on_error: b}\n  - {id: b, do: B.}\n  - {id: c, do: \"Lines: {{change.lines}}\"}\n"
 	for inputs, want := range map[string]string{"": "Lines: 7", "inputs: {change: context}\n": "Lines:"} {
-		workflow := loadModels(t, "w.yaml", inputs+flowOf("w", activities))
-		state := advanceBy(t, workflow, nil, engine.Start("w", nil, ""))
+		workflow := loadModels(t, "w.yaml", inputs+yamlWorkflow("w", activities))
+		state := advanceAndRestore(t, workflow, nil, engine.Start("w", nil, ""))
 		failure := engine.Fail(state.Waits().First(engine.WaitActivity), engine.Failure{Code: "STUCK"})
-		state = advanceBy(t, workflow, state, failure.WithChange(engine.ChangeSize{Lines: 7}.Value()))
-		state = advanceBy(t, workflow, state, engine.Complete(state.Waits().First(engine.WaitActivity), nil))
+		state = advanceAndRestore(t, workflow, state, failure.WithChange(engine.ChangeSize{Lines: 7}.Value()))
+		state = advanceAndRestore(t, workflow, state, engine.Complete(state.Waits().First(engine.WaitActivity), nil))
 		text := state.Waits().First(engine.WaitActivity).Text
 		if text != want || workflow.ReadsChange != (inputs == "") {
 			t.Errorf("with %q: the text is %q, and ReadsChange is %t", inputs, text, workflow.ReadsChange)
@@ -172,16 +175,16 @@ func TestTheChangeSurvivesSnapshotsUnlessItIsHidden(t *testing.T) {
 	}
 }
 
-func TestAnObservedChangeMovesNothing(t *testing.T) {
+func TestAnObservedChangeDoesNotAffectTheCase(t *testing.T) {
 	observed := engine.Event{Type: engine.ChangeObserved}
-	for name, text := range map[string]string{"w.yaml": flowOf("w", "  - {id: a, do: A.}"), "w.cmmn": caseOf("w", plainTask)} {
+	for name, text := range map[string]string{"w.yaml": yamlWorkflow("w", "  - {id: a, do: A.}"), "w.cmmn": caseOf("w", plainTask)} {
 		workflow := loadModels(t, name, text)
-		state := advanceBy(t, workflow, nil, engine.Start("w", nil, ""))
+		state := advanceAndRestore(t, workflow, nil, engine.Start("w", nil, ""))
 		step, err := workflow.Advance(state, observed)
 		if err != nil || step.State != state || len(step.Rows)+len(step.Commands) > 0 {
 			t.Errorf("%s: %+v, %v", name, step, err)
 		}
-		_, err = workflow.Advance(advanceBy(t, workflow, state, engine.Cancel("")), observed)
+		_, err = workflow.Advance(advanceAndRestore(t, workflow, state, engine.Cancel("")), observed)
 		if !errors.Is(err, engine.ErrRejected) {
 			t.Errorf("%s: after the end: %v", name, err)
 		}
@@ -189,7 +192,7 @@ func TestAnObservedChangeMovesNothing(t *testing.T) {
 }
 
 func TestASimulationOffersAChangeForEachBranch(t *testing.T) {
-	simulation, err := scenario.Start(loadModels(t, "w.yaml", flowOf("w", "  - {id: a, do: A.}\n"+reviewIfLarge)), nil)
+	simulation, err := scenario.Start(loadModels(t, "w.yaml", yamlWorkflow("w", "  - {id: a, do: A.}\n"+reviewIfLarge)), nil)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -24,7 +24,8 @@ activities:
 
 func entry(name string, value feel.Value) feel.Entry { return feel.Entry{Name: name, Value: value} }
 
-// run is stored and restored at each event, as a host of its own would have it.
+// run drives a workflow in a test. It saves and restores the state after each event, as a host
+// would.
 type run struct {
 	*testing.T
 	workflow *workflows.Workflow
@@ -37,11 +38,11 @@ func start(t *testing.T, model string) *run {
 		t.Fatal(err)
 	}
 	r := &run{T: t, workflow: workflow}
-	r.keep(workflow.Start(time.Unix(0, 0)))
+	r.store(workflow.Start(time.Unix(0, 0)))
 	return r
 }
 
-func (r *run) keep(step workflows.Step, err error) {
+func (r *run) store(step workflows.Step, err error) {
 	r.Helper()
 	if err != nil {
 		r.Fatal(err)
@@ -55,7 +56,7 @@ func (r *run) keep(step workflows.Step, err error) {
 
 func (r *run) apply(event workflows.Event) {
 	r.Helper()
-	r.keep(r.state.Advance(time.Unix(1, 0), event))
+	r.store(r.state.Advance(time.Unix(1, 0), event))
 }
 
 func (r *run) wait(kind workflows.WaitKind) workflows.Wait {
@@ -122,7 +123,7 @@ func TestAnEventThatDoesNotApplyIsAnError(t *testing.T) {
 	}
 }
 
-func TestLoadGivesAModelsProblems(t *testing.T) {
+func TestLoadReturnsAModelsProblems(t *testing.T) {
 	for _, bundle := range []workflows.Bundle{{}, {Main: "m.yaml", Files: map[string]string{"m.yaml": "id: m\nactivities: ["}}} {
 		_, err := workflows.Load(bundle, "")
 		if problems, _ := errors.AsType[workflows.Problems](err); len(problems) == 0 || problems[0].Severity != workflows.Error {

@@ -11,6 +11,7 @@ import (
 	"github.com/lockstep/lockstep/workflows/scenario"
 )
 
+// seedWith adds the files that match the patterns to the fuzz corpus.
 func seedWith(f *testing.F, patterns ...string) {
 	for _, pattern := range patterns {
 		files, _ := filepath.Glob(pattern)
@@ -27,8 +28,9 @@ func seedWith(f *testing.F, patterns ...string) {
 	}
 }
 
-// refusedOrRuns holds that a file which does not load has a problem that says why, and that one which does can be stepped.
-func refusedOrRuns(name string) func(*testing.T, string) {
+// failsToLoadOrRuns returns a fuzz target. It checks that a file which does not load has an error
+// that says why, and that one which loads can be advanced.
+func failsToLoadOrRuns(name string) func(*testing.T, string) {
 	return func(t *testing.T, text string) {
 		bundle := workflows.Bundle{Main: name, Files: map[string]string{name: text}}
 		problems := workflows.Validate(bundle)
@@ -51,12 +53,12 @@ func refusedOrRuns(name string) func(*testing.T, string) {
 
 func FuzzBPMN(f *testing.F) {
 	seedWith(f, "../testdata/examples/*/*.bpmn", "yamlform/testdata/*.bpmn")
-	f.Fuzz(refusedOrRuns("m.bpmn"))
+	f.Fuzz(failsToLoadOrRuns("m.bpmn"))
 }
 
 func FuzzCMMN(f *testing.F) {
 	seedWith(f, "../testdata/examples/*/*.cmmn", "library/files/*/*.cmmn")
-	f.Fuzz(refusedOrRuns("m.cmmn"))
+	f.Fuzz(failsToLoadOrRuns("m.cmmn"))
 }
 
 func FuzzScenarios(f *testing.F) {

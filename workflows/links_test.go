@@ -8,7 +8,7 @@ import (
 	"github.com/lockstep/lockstep/workflows"
 )
 
-func TestACalledWorkflowBringsWhatItsTextsReferTo(t *testing.T) {
+func TestABundleIncludesTheTextsThatACalledWorkflowLinksTo(t *testing.T) {
 	bundle, err := workflows.ReadBundle(fstest.MapFS{
 		"caller/caller.yaml":            {Data: []byte("id: caller\nactivities: [{id: a, call: callee}]")},
 		"callee/callee.yaml":            {Data: []byte("id: callee\nactivities: [{id: b, steps: [{do: Write., technique: write}]}]")},

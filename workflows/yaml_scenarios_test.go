@@ -11,8 +11,9 @@ import (
 	"github.com/lockstep/lockstep/workflows/scenario"
 )
 
-// guidesExample saves the workflow and the scenarios of the authoring guide, and returns the scenario file.
-func guidesExample(t *testing.T) string {
+// saveGuideExample saves the workflow and the scenarios of the authoring guide, and returns the
+// scenario file.
+func saveGuideExample(t *testing.T) string {
 	guide, err := os.ReadFile("../docs/authoring.md")
 	if err != nil {
 		t.Fatal(err)
@@ -35,7 +36,7 @@ func TestYAMLScenarios(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, file := range append(files, guidesExample(t)) {
+	for _, file := range append(files, saveGuideExample(t)) {
 		t.Run(filepath.Base(file), func(t *testing.T) {
 			report, err := scenario.RunFile(file)
 			if err != nil {
@@ -56,7 +57,7 @@ func TestYAMLScenarios(t *testing.T) {
 	}
 }
 
-func TestAWayBackIsShownWithoutItsCounter(t *testing.T) {
+func TestALoopBackIsShownWithoutItsCounter(t *testing.T) {
 	text, err := os.ReadFile("testdata/yaml/loops.yaml")
 	if err != nil {
 		t.Fatal(err)

@@ -44,7 +44,7 @@ func changeYAML(t *testing.T) string {
 	return string(text)
 }
 
-// shownToAgent prints all of a definition that can reach a view.
+// shownToAgent formats every part of a definition that an agent can be shown.
 func shownToAgent(d *engine.Definition) string {
 	var out strings.Builder
 	text := func(template engine.Template) (parts []string) {
@@ -69,7 +69,7 @@ func shownToAgent(d *engine.Definition) string {
 	return out.String()
 }
 
-func TestTheYAMLExampleShowsAnAgentWhatItsBPMNDoes(t *testing.T) {
+func TestTheYAMLAndBPMNExamplesLookTheSameToAnAgent(t *testing.T) {
 	bundle, err := workflows.ReadBundle(os.DirFS("../testdata/examples/change"), "change.bpmn")
 	if err != nil {
 		t.Fatal(err)
@@ -79,7 +79,9 @@ func TestTheYAMLExampleShowsAnAgentWhatItsBPMNDoes(t *testing.T) {
 		t.Fatal(err)
 	}
 	written := loadYAML(t, changeYAML(t))
-	if got, want := shownToAgent(written.Definition), shownToAgent(drawn.Definition); got != want || !strings.Contains(got, "to end ") {
+	got := shownToAgent(written.Definition)
+	want := shownToAgent(drawn.Definition)
+	if got != want || !strings.Contains(got, "to end ") {
 		t.Errorf("YAML:\n%s\nBPMN:\n%s", got, want)
 	}
 	if len(written.Problems) > 0 {
@@ -211,7 +213,7 @@ func TestYAMLProblemsNameTheirPlaceAndCause(t *testing.T) {
 	}
 }
 
-func TestValidateDoubtsAConditionThatCannotWork(t *testing.T) {
+func TestValidateWarnsOfAConditionThatCannotWork(t *testing.T) {
 	const model = `id: w
 inputs: {title: string, files: list, page: context, mode: {values: [fast]}, either: string}
 activities:

@@ -13,7 +13,8 @@ import (
 	"github.com/lockstep/lockstep/workflows/engine"
 )
 
-func chain(tasks int) string {
+// sequenceModel returns a process with that many tasks in sequence.
+func sequenceModel(tasks int) string {
 	var model strings.Builder
 	model.WriteString(`<process id="p"><startEvent id="t0"/>`)
 	for i := 1; i <= tasks; i++ {
@@ -22,7 +23,8 @@ func chain(tasks int) string {
 	return model.String() + "</process>"
 }
 
-func instances(count int) string {
+// multiInstanceModel returns a process with one task that has that many parallel instances.
+func multiInstanceModel(count int) string {
 	return fmt.Sprintf(`<process id="p"><task id="t"><multiInstanceLoopCharacteristics><loopCardinality>%d</loopCardinality></multiInstanceLoopCharacteristics></task></process>`, count)
 }
 
@@ -41,8 +43,9 @@ func runToEnd(b testing.TB, workflow *workflows.Workflow) {
 	}
 }
 
-// ratio times two jobs in turn, so that a busy machine slows both, and returns the median of the ratios.
-func ratio(b *testing.B, over, under func()) float64 {
+// medianTimeRatio times two jobs alternately, so that a busy machine slows both, and returns the
+// median ratio of their times.
+func medianTimeRatio(b *testing.B, numerator, denominator func()) float64 {
 	timed := func(job func()) float64 {
 		runtime.GC()
 		start := time.Now()
@@ -52,30 +55,31 @@ func ratio(b *testing.B, over, under func()) float64 {
 	var ratios []float64
 	for b.Loop() {
 		for range 21 { // a second of pairs is too few for a steady median
-			ratios = append(ratios, timed(over)/timed(under))
+			ratios = append(ratios, timed(numerator)/timed(denominator))
 		}
 	}
 	slices.Sort(ratios)
 	return ratios[len(ratios)/2]
 }
 
-func scaling(b *testing.B, model func(int) string) {
+// benchmarkScaling reports how much longer a model of size 10,000 takes than one of size 1,000.
+func benchmarkScaling(b *testing.B, model func(int) string) {
 	small := load(b, model(1000))
 	large := load(b, model(10_000))
-	b.ReportMetric(10*ratio(b, func() { runToEnd(b, large) }, func() {
+	b.ReportMetric(10*medianTimeRatio(b, func() { runToEnd(b, large) }, func() {
 		for range 10 {
 			runToEnd(b, small)
 		}
 	}), "10000/1000(bar:12)")
 }
 
-func BenchmarkMultiInstance(b *testing.B) { scaling(b, instances) }
+func BenchmarkMultiInstance(b *testing.B) { benchmarkScaling(b, multiInstanceModel) }
 
-func BenchmarkChain(b *testing.B) { scaling(b, chain) }
+func BenchmarkChain(b *testing.B) { benchmarkScaling(b, sequenceModel) }
 
 // BenchmarkCompletion compares the reducer with encoding/json on the derived rows that it yields.
 func BenchmarkCompletion(b *testing.B) {
-	workflow := load(b, chain(3))
+	workflow := load(b, sequenceModel(3))
 	state := advance(b, workflow, nil, engine.Start("p", nil, "")).State
 	event := engine.Complete(state.Waits().First(engine.WaitActivity), nil)
 	type plainRow struct {
@@ -93,7 +97,7 @@ func BenchmarkCompletion(b *testing.B) {
 		rows = append(rows, plain)
 	}
 	const batch = 2000
-	b.ReportMetric(ratio(b, func() {
+	b.ReportMetric(medianTimeRatio(b, func() {
 		for range batch {
 			advance(b, workflow, state, event)
 		}

@@ -15,23 +15,24 @@ import (
 	"github.com/lockstep/lockstep/workflows/scenario"
 )
 
-func play(t *testing.T, workflow *workflows.Workflow, variables engine.Attrs, steps ...string) *scenario.Simulation {
+// simulate starts a simulation and performs the steps, which are written as in a scenario file.
+func simulate(t *testing.T, workflow *workflows.Workflow, variables engine.Attrs, steps ...string) *scenario.Simulation {
 	t.Helper()
 	sim, err := scenario.Start(workflow, variables)
-	for _, step := range steps {
-		if err == nil {
-			err = sim.Do(step)
-		}
-	}
 	if err != nil {
 		t.Fatal(err)
+	}
+	for _, step := range steps {
+		if err := sim.Do(step); err != nil {
+			t.Fatal(err)
+		}
 	}
 	return sim
 }
 
 func TestAnEventThatDoesNotFitIsRejected(t *testing.T) {
-	workflow := compiled(t, "events")["reminders"]
-	state := play(t, workflow, nil).State()
+	workflow := compileTestdata(t, "events")["reminders"]
+	state := simulate(t, workflow, nil).State()
 	activity := state.Waits().First(engine.WaitActivity)
 	timer := state.Waits().NextTimer()
 	early := engine.Fire(timer)
@@ -50,8 +51,8 @@ func TestAnEventThatDoesNotFitIsRejected(t *testing.T) {
 			t.Errorf("%s gave %v", name, err)
 		}
 	}
-	workflow = compiled(t, "drawing")["labels"]
-	state = play(t, workflow, nil).State()
+	workflow = compileTestdata(t, "drawing")["labels"]
+	state = simulate(t, workflow, nil).State()
 	for _, ids := range [][]string{nil, {"end"}, {"ship", "refuse"}} {
 		if _, err := workflow.Advance(state, engine.Pick(state.Waits().First(engine.WaitChoice), ids...)); !errors.Is(err, engine.ErrRejected) {
 			t.Errorf("picking %q gave %v", ids, err)
@@ -60,8 +61,8 @@ func TestAnEventThatDoesNotFitIsRejected(t *testing.T) {
 }
 
 func TestAnInterruptedActivityIsWithdrawn(t *testing.T) {
-	workflow := compiled(t, "gateways")["join-behind-boundary"]
-	state := play(t, workflow, nil, "complete a").State()
+	workflow := compileTestdata(t, "gateways")["join-behind-boundary"]
+	state := simulate(t, workflow, nil, "complete a").State()
 	step := advance(t, workflow, state, engine.Fire(state.Waits().NextTimer()))
 	if !slices.Contains(step.Commands, engine.Command{Wait: state.Waits().First(engine.WaitActivity), Withdrawn: true}) {
 		t.Errorf("%+v", step.Commands)
@@ -69,7 +70,7 @@ func TestAnInterruptedActivityIsWithdrawn(t *testing.T) {
 }
 
 func TestALoopThatNeverWaitsIsAnIncidentThatCanBeResolved(t *testing.T) {
-	play(t, compiled(t, "gateways")["spin"], engine.Attrs{}.WithInt("x", 1), "expect: {incident: STEP_LIMIT}", "resolve: {x: 2}, expect: completed")
+	simulate(t, compileTestdata(t, "gateways")["spin"], engine.Attrs{}.WithInt("x", 1), "expect: {incident: STEP_LIMIT}", "resolve: {x: 2}, expect: completed")
 }
 
 func TestALoopOfCostlyScriptsEndsSoon(t *testing.T) {
@@ -93,7 +94,7 @@ func (m *countingMachine) Advance(state engine.State, event engine.Event) (engin
 }
 
 func TestADecisionRecordsItsInputsRulesAndResult(t *testing.T) {
-	rows := rowBytes(play(t, compiled(t, "native")["decided"], engine.Attrs{}.WithInt("size", 12)).Turns()[0].Rows)
+	rows := rowBytes(simulate(t, compileTestdata(t, "native")["decided"], engine.Attrs{}.WithInt("size", 12)).Turns()[0].Rows)
 	const want = `decision.evaluated decide {"decision":"depth","inputs":{"size":12},"result":"full","rules":[{"decision":"depth","id":"full","index":2}]}`
 	if !bytes.Contains(rows, []byte(want)) {
 		t.Errorf("%s", rows)
@@ -105,14 +106,14 @@ func TestAWaitHasItsLaneAndItsInstancesValues(t *testing.T) {
 		<childLaneSet><lane name="Reviewer"><flowNodeRef>sub</flowNodeRef></lane></childLaneSet></lane></laneSet>
 		<subProcess id="sub"><multiInstanceLoopCharacteristics xmlns:c="http://camunda.org/schema/1.0/bpmn" c:collection="${files}" c:elementVariable="file"/>
 		<task id="a"/></subProcess></process>`)
-	wait := play(t, workflow, engine.Attrs{}.With("files", feel.List(feel.String("x.go")))).State().Waits().First(engine.WaitActivity)
+	wait := simulate(t, workflow, engine.Attrs{}.With("files", feel.List(feel.String("x.go")))).State().Waits().First(engine.WaitActivity)
 	if inputs := wait.Inputs.Value.Literal(); wait.Lane != "Reviewer" || inputs != `{file: "x.go", loopCounter: 1}` {
 		t.Error(wait.Lane, inputs)
 	}
 }
 
 func TestTheStandardsMappingsAndCorrelationRun(t *testing.T) {
-	play(t, load(t, `<message id="m" name="paid"/>
+	simulate(t, load(t, `<message id="m" name="paid"/>
 		<correlationProperty id="number"><correlationPropertyRetrievalExpression messageRef="m"/></correlationProperty>
 		<process id="p"><dataObject id="o" name="total"/>
 		<task id="a"><documentation>Pay {{gross}}</documentation><ioSpecification><dataInput id="i" name="gross"/></ioSpecification>
@@ -125,29 +126,29 @@ func TestTheStandardsMappingsAndCorrelationRun(t *testing.T) {
 }
 
 func TestTransitionsLeadToTheNextActivity(t *testing.T) {
-	for _, c := range [][4]string{
+	for _, c := range []struct{ file, process, activity, want string }{
 		{"gateways", "conditional-flows", "a", "always; big x > 1; small default"},
 		{"events", "timers", "a", "b"},
 		{"events", "links", "a", "b"},
 		{"events", "errors", "a", "fail bad; end default"},
 		{"drawing", "asked", "review", "a; b"},
 	} {
-		activities := compiled(t, c[0])[c[1]].Activities
+		activities := compileTestdata(t, c.file)[c.process].Activities
 		var got []string
-		for _, way := range activities[slices.IndexFunc(activities, func(a *engine.Activity) bool { return a.ID == c[2] })].Transitions {
+		for _, way := range activities[slices.IndexFunc(activities, func(a *engine.Activity) bool { return a.ID == c.activity })].Transitions {
 			got = append(got, strings.TrimSpace(way.To+" "+way.Condition()))
 			if way.Default {
 				got[len(got)-1] += " default"
 			}
 		}
-		if strings.Join(got, "; ") != c[3] {
-			t.Errorf("%s: %q", c[1], got)
+		if strings.Join(got, "; ") != c.want {
+			t.Errorf("%s: %q", c.process, got)
 		}
 	}
 }
 
 func TestAFrozenSnapshotOpens(t *testing.T) {
-	workflow := compiled(t, "activities")["undo-nested"]
+	workflow := compileTestdata(t, "activities")["undo-nested"]
 	frozen, err := os.ReadFile("testdata/snapshot-v1.json")
 	if err != nil {
 		t.Fatal(err)
@@ -165,7 +166,7 @@ func TestAFrozenSnapshotOpens(t *testing.T) {
 	if want := []string{"a", "b", "c", "undoB", "undoAUndo y", "undoAUndo x"}; !slices.Equal(texts, want) {
 		t.Errorf("%q", texts)
 	}
-	if _, err := compiled(t, "patterns")["sequence"].Machine.Restore(frozen); err == nil {
+	if _, err := compileTestdata(t, "patterns")["sequence"].Machine.Restore(frozen); err == nil {
 		t.Error("it opens as another workflow's")
 	}
 	if _, err := workflow.Machine.Restore(bytes.Replace(frozen, []byte(`"version":1`), []byte(`"version":2`), 1)); err == nil {

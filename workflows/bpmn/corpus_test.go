@@ -47,7 +47,7 @@ func TestInterchangeCorpus(t *testing.T) {
 			if err != nil {
 				t.Fatalf("%s: %v", name, err)
 			}
-			replay(t, anew[i], run.Turns())
+			checkReplay(t, anew[i], run.Turns())
 			if run.Stuck != "" {
 				allEnd = false
 				report("stuck: %s: %s: %s", name, workflow.ID(), run.Stuck)

@@ -52,7 +52,8 @@ func damage(random *rand.Rand, process *etree.Element) {
 	}
 }
 
-// FuzzDamagedModels holds that a model is refused, or runs without a panic and replays.
+// FuzzDamagedModels checks that a damaged model either fails to load, or runs without a panic and
+// replays.
 func FuzzDamagedModels(f *testing.F) {
 	files, _ := filepath.Glob("testdata/*.bpmn")
 	var models []*etree.Document
@@ -108,7 +109,7 @@ func FuzzDamagedModels(f *testing.F) {
 			}
 		}
 		if len(sim.Turns()) < 100 {
-			replay(t, workflow, sim.Turns())
+			checkReplay(t, workflow, sim.Turns())
 		}
 	})
 }

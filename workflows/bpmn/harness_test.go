@@ -31,15 +31,19 @@ func load(t testing.TB, body string) *workflows.Workflow {
 	return workflow
 }
 
+// rowBytes formats rows for comparison, one to a line.
 func rowBytes(rows []engine.Row) []byte {
 	var text []byte
 	for _, row := range rows {
-		text = append(row.Attrs.Value().AppendRecord(append(text, row.Type+" "+row.ElementID+" "...), true), '\n')
+		text = append(text, row.Type+" "+row.ElementID+" "...)
+		text = row.Attrs.Value().AppendRecord(text, true)
+		text = append(text, '\n')
 	}
 	return text
 }
 
-func saved(t testing.TB, state engine.State) []byte {
+// snapshotOf returns a state's JSON, or nil for no state.
+func snapshotOf(t testing.TB, state engine.State) []byte {
 	t.Helper()
 	if state == nil {
 		return nil
@@ -51,10 +55,10 @@ func saved(t testing.TB, state engine.State) []byte {
 	return data
 }
 
-// replay feeds a run's events, as a record holds them, to a workflow compiled anew. Each
-// must give the recorded rows and the same state, from the live state and from one that was
-// saved and loaded, and must leave the state that it was given as it was.
-func replay(t testing.TB, workflow *workflows.Workflow, turns []scenario.Turn) {
+// checkReplay feeds a run's events, in the form that a record stores, to a newly compiled workflow.
+// Each event must produce the recorded rows and the same next state, both from the live state and
+// from one restored from a snapshot. It must not modify the state that it is given.
+func checkReplay(t testing.TB, workflow *workflows.Workflow, turns []scenario.Turn) {
 	t.Helper()
 	var live, loaded engine.State
 	var before []byte
@@ -71,16 +75,18 @@ func replay(t testing.TB, workflow *workflows.Workflow, turns []scenario.Turn) {
 			if err != nil {
 				t.Fatalf("event %d: %v", i, err)
 			}
-			if got, want := rowBytes(steps[j].Rows), rowBytes(turn.Rows); !bytes.Equal(got, want) {
+			got := rowBytes(steps[j].Rows)
+			want := rowBytes(turn.Rows)
+			if !bytes.Equal(got, want) {
 				t.Fatalf("event %d (loaded: %t) gave\n%swant\n%s", i, j == 1, got, want)
 			}
 		}
-		if !bytes.Equal(saved(t, live), before) {
+		if !bytes.Equal(snapshotOf(t, live), before) {
 			t.Fatalf("event %d changed the state that it was given", i)
 		}
 		live = steps[0].State
-		before = saved(t, steps[0].State)
-		if other := saved(t, steps[1].State); !bytes.Equal(before, other) {
+		before = snapshotOf(t, steps[0].State)
+		if other := snapshotOf(t, steps[1].State); !bytes.Equal(before, other) {
 			t.Fatalf("after event %d the live state is\n%s\nand the loaded one\n%s", i, before, other)
 		}
 		loaded, err = workflow.Machine.Restore(before)

@@ -10,7 +10,8 @@ import (
 	"github.com/lockstep/lockstep/workflows/engine"
 )
 
-const native = `<extensionElements><ls:workflow version="1"/></extensionElements>`
+// usesLockstep marks a process as written for Lockstep, which turns many warnings into errors.
+const usesLockstep = `<extensionElements><ls:workflow version="1"/></extensionElements>`
 
 // flows writes sequence flows from chains such as "a>b>c".
 func flows(chains string) string {
@@ -24,26 +25,30 @@ func flows(chains string) string {
 	return xml
 }
 
-func guarded(attrs, condition string) string {
+// gatewayWithCondition returns elements with an exclusive gateway whose flow f, on line 2, has the
+// condition.
+func gatewayWithCondition(attrs, condition string) string {
 	return `<task id="a"/><task id="b"/><task id="c"/><exclusiveGateway id="x" default="x-c"/>` + flows("a>x>c") +
 		"\n<sequenceFlow id=\"f\" sourceRef=\"x\" targetRef=\"b\"><conditionExpression " + attrs + ">" + condition + "</conditionExpression></sequenceFlow>"
 }
 
-func meeting(split, join string) string {
+// splitAndJoin returns elements with two branches between gateways of the given types. The join is
+// on line 2.
+func splitAndJoin(split, join string) string {
 	return `<startEvent id="s"/><task id="a"/><task id="b"/><task id="c"/><` + split + ` id="split"/>` + "\n<" + join + ` id="join"/>` + flows("s>split>a>join>c split>b>join")
 }
 
-func TestValidateNamesTheFaultWithItsElementAndLine(t *testing.T) {
+func TestValidateReportsEachProblemWithItsElementAndLine(t *testing.T) {
 	const timer = "<task id=\"a\"/><boundaryEvent id=\"e\" attachedToRef=\"a\"><timerEventDefinition>\n<timeDuration>2 days</timeDuration></timerEventDefinition></boundaryEvent>"
-	sometimes := meeting("inclusiveGateway", "parallelGateway")
+	sometimes := splitAndJoin("inclusiveGateway", "parallelGateway")
 	sometimes = strings.ReplaceAll(sometimes, `sourceRef="split"`, `name="maybe" sourceRef="split"`)
 	for _, c := range []struct{ body, want, text string }{
-		{meeting("exclusiveGateway", "parallelGateway"), "error DEADLOCK join", "nothing comes from b. Join branches that exclude each other with an exclusive or an inclusive gateway. Path: s → split → a → join."},
-		{`<subProcess id="sub">` + meeting("exclusiveGateway", "parallelGateway") + "</subProcess>", "error DEADLOCK join", ""},
+		{splitAndJoin("exclusiveGateway", "parallelGateway"), "error DEADLOCK join", "nothing comes from b. Join branches that exclude each other with an exclusive or an inclusive gateway. Path: s → split → a → join."},
+		{`<subProcess id="sub">` + splitAndJoin("exclusiveGateway", "parallelGateway") + "</subProcess>", "error DEADLOCK join", ""},
 		{sometimes, "warning DEADLOCK join", ""},
-		{native + sometimes, "error DEADLOCK join", ""},
-		{native + meeting("parallelGateway", "parallelGateway") + `<boundaryEvent id="e" attachedToRef="b"><errorEventDefinition/></boundaryEvent>`, "error DEADLOCK join", "→ e → join"},
-		{meeting("parallelGateway", "exclusiveGateway"), "warning MISSING_SYNCHRONISATION join", "c runs more than once"},
+		{usesLockstep + sometimes, "error DEADLOCK join", ""},
+		{usesLockstep + splitAndJoin("parallelGateway", "parallelGateway") + `<boundaryEvent id="e" attachedToRef="b"><errorEventDefinition/></boundaryEvent>`, "error DEADLOCK join", "→ e → join"},
+		{splitAndJoin("parallelGateway", "exclusiveGateway"), "warning MISSING_SYNCHRONISATION join", "c runs more than once"},
 		{"<task id=\"plan\"/>\n" + flows("plan>plna"), "error DANGLING_REFERENCE plan-plna", "Did you mean plan?"},
 		{"<task id=\"a\"/>\n<sequenceFlow id=\"f\" sourceRef=\"a\"/>", "error DANGLING_REFERENCE f", "has no targetRef"},
 		{"<task id=\"a\"/>\n" + flows("a>b") + `</process><process id="q"><task id="b"/>`, "error DANGLING_REFERENCE a-b", "use a message flow"},
@@ -51,25 +56,25 @@ func TestValidateNamesTheFaultWithItsElementAndLine(t *testing.T) {
 		{`<task id="a"/></process><collaboration>` + "\n" + `<messageFlow id="m" sourceRef="a" targetRef="gone"/></collaboration><process id="q">`, "warning DANGLING_REFERENCE m", "gone"},
 		{"<task id=\"a\"/>\n<task id=\"a\"/>", "error DUPLICATE_ID a", ""},
 		{"<startEvent id=\"s\"/>\n<task id=\"a\"/>", "warning UNREACHABLE a", ""},
-		{native + guarded("", "a &gt;"), "error BAD_EXPRESSION f", ""},
-		{guarded("", "= a &gt;"), "error BAD_EXPRESSION f", ""},
-		{guarded("", "a &gt;"), "warning CONDITION_NOT_RUN f", "choice"},
-		{guarded("", "Yes"), "warning CONDITION_NOT_RUN f", ""},
-		{guarded("", "the order is large"), "warning CONDITION_NOT_RUN f", ""},
-		{guarded("", "${order.isLarge()}"), "warning CONDITION_NOT_RUN f", ""},
-		{guarded(`language="groovy"`, "x &gt; 1"), "warning CONDITION_NOT_RUN f", ""},
-		{`<extensionElements><ls:input name="amount"/></extensionElements>` + guarded("", "amuont &gt; 1"), "warning UNSET_VARIABLE f", "Did you mean amount?"},
-		{native + timer, "error BAD_EXPRESSION e", "PT30M"},
+		{usesLockstep + gatewayWithCondition("", "a &gt;"), "error BAD_EXPRESSION f", ""},
+		{gatewayWithCondition("", "= a &gt;"), "error BAD_EXPRESSION f", ""},
+		{gatewayWithCondition("", "a &gt;"), "warning CONDITION_NOT_RUN f", "choice"},
+		{gatewayWithCondition("", "Yes"), "warning CONDITION_NOT_RUN f", ""},
+		{gatewayWithCondition("", "the order is large"), "warning CONDITION_NOT_RUN f", ""},
+		{gatewayWithCondition("", "${order.isLarge()}"), "warning CONDITION_NOT_RUN f", ""},
+		{gatewayWithCondition(`language="groovy"`, "x &gt; 1"), "warning CONDITION_NOT_RUN f", ""},
+		{`<extensionElements><ls:input name="amount"/></extensionElements>` + gatewayWithCondition("", "amuont &gt; 1"), "warning UNSET_VARIABLE f", "Did you mean amount?"},
+		{usesLockstep + timer, "error BAD_EXPRESSION e", "PT30M"},
 		{timer, "warning BAD_EXPRESSION e", "is sent"},
-		{native + "\n<serviceTask id=\"a\"/>", "error UNSUPPORTED_ELEMENT a", ""},
+		{usesLockstep + "\n<serviceTask id=\"a\"/>", "error UNSUPPORTED_ELEMENT a", ""},
 		{"\n<serviceTask id=\"a\"/>", "warning UNBOUND a", "activity for the agent"},
 		{"<task id=\"a\">\n" + `<multiInstanceLoopCharacteristics behavior="One" oneBehaviorEventRef="e"><loopCardinality>2</loopCardinality></multiInstanceLoopCharacteristics></task>`, "warning UNSUPPORTED_ELEMENT a", "behavior"},
 		{"<task id=\"a\"/></process>\n<choreography id=\"c\"/><process id=\"q\">", "warning UNSUPPORTED_ELEMENT c", "choreography"},
-		{native + "\n<complexGateway id=\"a\"/>", "error UNSUPPORTED_ELEMENT a", ""},
-		{native + "\n<callActivity id=\"a\" calledElement=\"gone\"/>", "error DANGLING_REFERENCE a", `no workflow "gone"`},
+		{usesLockstep + "\n<complexGateway id=\"a\"/>", "error UNSUPPORTED_ELEMENT a", ""},
+		{usesLockstep + "\n<callActivity id=\"a\" calledElement=\"gone\"/>", "error DANGLING_REFERENCE a", `no workflow "gone"`},
 		{"\n<businessRuleTask id=\"a\"><extensionElements><ls:decision ref=\"gone\"/></extensionElements></businessRuleTask>", "error DANGLING_REFERENCE a", `no decision "gone"`},
-		{native + "\n<intermediateThrowEvent id=\"a\"><linkEventDefinition name=\"l\"/></intermediateThrowEvent>", "error DANGLING_REFERENCE a", "link"},
-		{native + "\n<endEvent id=\"a\"><cancelEventDefinition/></endEvent>", "error BAD_STRUCTURE a", "transaction"},
+		{usesLockstep + "\n<intermediateThrowEvent id=\"a\"><linkEventDefinition name=\"l\"/></intermediateThrowEvent>", "error DANGLING_REFERENCE a", "link"},
+		{usesLockstep + "\n<endEvent id=\"a\"><cancelEventDefinition/></endEvent>", "error BAD_STRUCTURE a", "transaction"},
 	} {
 		problems := workflows.Validate(bundleOf(t, `<process id="p">`+c.body+"</process>"))
 		if len(problems) != 1 {
@@ -84,7 +89,8 @@ func TestValidateNamesTheFaultWithItsElementAndLine(t *testing.T) {
 }
 
 func TestValidateFindsPoolsThatWaitForEachOther(t *testing.T) {
-	const ask, answer = `<messageFlow id="m" sourceRef="ask" targetRef="hear"/>`, `<messageFlow id="n" sourceRef="answer" targetRef="learn"/>`
+	const ask = `<messageFlow id="m" sourceRef="ask" targetRef="hear"/>`
+	const answer = `<messageFlow id="n" sourceRef="answer" targetRef="learn"/>`
 	const timeout = `<boundaryEvent id="late" attachedToRef="learn"><timerEventDefinition><timeDuration>PT1H</timeDuration></timerEventDefinition></boundaryEvent>`
 	for _, c := range []struct{ buyer, messages, want string }{
 		{flows("s>ask>learn"), ask + answer, ""},
@@ -109,13 +115,13 @@ func TestValidateFindsPoolsThatWaitForEachOther(t *testing.T) {
 	}
 }
 
-func TestOnlyValidateSearches(t *testing.T) {
-	if problems := load(t, `<process id="p">`+meeting("exclusiveGateway", "parallelGateway")+"</process>").Problems; len(problems) > 0 {
+func TestLoadDoesNotSearchForDeadlocks(t *testing.T) {
+	if problems := load(t, `<process id="p">`+splitAndJoin("exclusiveGateway", "parallelGateway")+"</process>").Problems; len(problems) > 0 {
 		t.Error(problems)
 	}
 }
 
-func TestTheSearchIsBounded(t *testing.T) {
+func TestTheDeadlockSearchIsBounded(t *testing.T) {
 	body := `<parallelGateway id="s"/><parallelGateway id="j"/>`
 	for i := range 40 { // each branch ends at a different place, which the search must tell apart
 		body += strings.ReplaceAll(`<exclusiveGateway id="xN"/><task id="aN"/><task id="bN"/>`+flows("s>xN>aN>j xN>bN>j"), "N", fmt.Sprint(i))

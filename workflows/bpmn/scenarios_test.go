@@ -10,8 +10,8 @@ import (
 	"github.com/lockstep/lockstep/workflows/scenario"
 )
 
-// compiled returns the workflows of a model in testdata, by id.
-func compiled(t testing.TB, name string) map[string]*workflows.Workflow {
+// compileTestdata returns the workflows of a model in testdata, by id.
+func compileTestdata(t testing.TB, name string) map[string]*workflows.Workflow {
 	t.Helper()
 	bundle, err := catalog.Read(filepath.Join("testdata", name+".bpmn"))
 	if err != nil {
@@ -40,13 +40,13 @@ func TestScenariosPassAndReplay(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			anew := compiled(t, name)
+			anew := compileTestdata(t, name)
 			for _, result := range report.Results {
 				t.Run(result.Name, func(t *testing.T) {
 					if result.Failure != nil {
 						t.Fatal(result.Failure)
 					}
-					replay(t, anew[result.Workflow], result.Turns)
+					checkReplay(t, anew[result.Workflow], result.Turns)
 				})
 			}
 		})
@@ -56,7 +56,7 @@ func TestScenariosPassAndReplay(t *testing.T) {
 func TestAutoEndsEveryModelThatCanEnd(t *testing.T) {
 	stuck := map[string]string{"deadlock": "can no longer arrive", "uncaught": "No error boundary", "needs-input": "needs the input topic"}
 	for _, name := range []string{"patterns", "gateways", "events", "activities", "pools", "drawing", "native"} {
-		for id, workflow := range compiled(t, name) {
+		for id, workflow := range compileTestdata(t, name) {
 			run, err := scenario.Auto(workflow, nil)
 			if err != nil {
 				t.Fatal(id, err)

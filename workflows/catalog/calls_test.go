@@ -13,7 +13,8 @@ import (
 	"github.com/lockstep/lockstep/workflows/scenario"
 )
 
-func layOut(t *testing.T, root string, files map[string]string) string {
+// writeFiles writes files under root, and returns root.
+func writeFiles(t *testing.T, root string, files map[string]string) string {
 	t.Helper()
 	for name, text := range files {
 		name = filepath.Join(root, name)
@@ -31,7 +32,9 @@ func decisionModel(namespace, body string) string {
 	return `<definitions xmlns="https://www.omg.org/spec/DMN/20230324/MODEL/" name="n" namespace="` + namespace + `">` + body + "</definitions>"
 }
 
-func callingFiles() map[string]string {
+// filesWithCalls returns a model that uses other workflows and decisions, next to files that it
+// does not use.
+func filesWithCalls() map[string]string {
 	return map[string]string{
 		"main/main.yaml":   "id: main\nactivities:\n  - {id: first, call: near}\n  - {id: second, call: far}\n  - {id: pick, decide: route, result: way}\n",
 		"main/other.bpmn":  `<definitions xmlns="http://www.omg.org/spec/BPMN/20100524/MODEL"><process id="near"><task id="a"/></process></definitions>`,
@@ -47,7 +50,7 @@ func callingFiles() map[string]string {
 }
 
 func TestABundlePinsWhatItUsesAndNoMore(t *testing.T) {
-	root := layOut(t, t.TempDir(), callingFiles())
+	root := writeFiles(t, t.TempDir(), filesWithCalls())
 	bundle, err := catalog.Read(filepath.Join(root, "main", "main.yaml"))
 	if err != nil {
 		t.Fatal(err)
@@ -73,47 +76,48 @@ func TestABundlePinsWhatItUsesAndNoMore(t *testing.T) {
 }
 
 func TestAChangeToACalledFileChangesTheDigest(t *testing.T) {
-	root := layOut(t, t.TempDir(), callingFiles())
+	root := writeFiles(t, t.TempDir(), filesWithCalls())
 	var c catalog.Catalog
 	before := c.Digest(filepath.Join(root, "main", "main.yaml"))
-	layOut(t, root, map[string]string{"far/techniques/look.md": "Look twice."})
+	writeFiles(t, root, map[string]string{"far/techniques/look.md": "Look twice."})
 	if after := c.Digest(filepath.Join(root, "main", "main.yaml")); after == before || after == "" {
 		t.Error(before, after)
 	}
 }
 
-func TestAFaultInAUsedFileIsReportedThere(t *testing.T) {
-	for file, c := range map[string][3]string{
+func TestAProblemInAUsedFileIsReportedThere(t *testing.T) {
+	for file, c := range map[string]struct{ text, reportedIn, says string }{
 		"far/far.yaml":            {"id: far\nactivities:\n  - {id: b, doo: x}\n", "far/far.yaml", "doo"},
 		"main/rules/base.dmn":     {decisionModel("urn:base", `<decision id="limit" name="limit"><literalExpression><text>1 +</text></literalExpression></decision>`), "main/rules/base.dmn", ""},
 		"main/techniques/look.md": {"Something else.", "far/far.yaml", "differs"},
 	} {
-		root := layOut(t, layOut(t, t.TempDir(), callingFiles()), map[string]string{file: c[0]})
+		root := writeFiles(t, writeFiles(t, t.TempDir(), filesWithCalls()), map[string]string{file: c.text})
 		problems, err := catalog.Validate(filepath.Join(root, "main", "main.yaml"))
-		if err != nil || len(problems) == 0 || problems[0].File != filepath.Join(root, c[1]) || !strings.Contains(problems[0].Message, c[2]) {
+		if err != nil || len(problems) == 0 || problems[0].File != filepath.Join(root, c.reportedIn) || !strings.Contains(problems[0].Message, c.says) {
 			t.Errorf("%s: %v %+v", file, err, problems)
 		}
 	}
 }
 
 func TestValidateReadsADecisionModelWithItsImports(t *testing.T) {
-	root := layOut(t, t.TempDir(), callingFiles())
+	root := writeFiles(t, t.TempDir(), filesWithCalls())
 	file := filepath.Join(root, "main", "rules", "r.dmn")
 	if problems, err := catalog.Validate(file); err != nil || len(problems) > 0 {
 		t.Fatal(err, problems)
 	}
-	layOut(t, root, map[string]string{"main/rules/base.dmn": ""})
+	writeFiles(t, root, map[string]string{"main/rules/base.dmn": ""})
 	if problems, err := catalog.Validate(file); err != nil || len(problems) == 0 || problems[0].Code != "DANGLING_REFERENCE" {
 		t.Fatal(err, problems)
 	}
 }
 
-func calling(id, callee string) string {
+// callerYAML returns a workflow whose only activity calls another.
+func callerYAML(id, callee string) string {
 	return "id: " + id + "\nactivities:\n  - {id: " + id + "-call, call: " + callee + "}\n"
 }
 
 func TestACallReachesTheCatalogInItsOrderAndThenTheLibrary(t *testing.T) {
-	own := layOut(t, t.TempDir(), map[string]string{"main/main.yaml": calling("main", "bugfix")})
+	own := writeFiles(t, t.TempDir(), map[string]string{"main/main.yaml": callerYAML("main", "bugfix")})
 	other := t.TempDir()
 	source := filepath.Join(own, "main", "main.yaml")
 	var c catalog.Catalog
@@ -131,27 +135,27 @@ func TestACallReachesTheCatalogInItsOrderAndThenTheLibrary(t *testing.T) {
 	if got := firstActivity(); got != "diagnose" {
 		t.Errorf("the library's starts with %s", got)
 	}
-	layOut(t, other, map[string]string{
-		"team/any name.yaml":             calling("bugfix", "helper"),
+	writeFiles(t, other, map[string]string{
+		"team/any name.yaml":             callerYAML("bugfix", "helper"),
 		"team/helper/helper.yaml":        "id: helper\nactivities:\n  - {id: theirs, do: Look., resources: guide}\n",
 		"team/helper/resources/guide.md": "Closely.",
 	})
 	if got := firstActivity(); got != "theirs" {
 		t.Errorf("the second folder's starts with %s", got)
 	}
-	layOut(t, other, map[string]string{"team/helper/helper.yaml": "id: helper\nactivities:\n  - {id: edited, do: Look.}\n"})
+	writeFiles(t, other, map[string]string{"team/helper/helper.yaml": "id: helper\nactivities:\n  - {id: edited, do: Look.}\n"})
 	if got := firstActivity(); got != "edited" {
 		t.Errorf("after an edit it starts with %s", got)
 	}
-	layOut(t, own, map[string]string{"fix.yaml": "id: bugfix\nactivities:\n  - {id: ours, do: Look.}\n"})
+	writeFiles(t, own, map[string]string{"fix.yaml": "id: bugfix\nactivities:\n  - {id: ours, do: Look.}\n"})
 	if got := firstActivity(); got != "ours" {
 		t.Errorf("the first folder's starts with %s", got)
 	}
 }
 
-func TestAFaultInACalledWorkflowOfTheCatalogIsReportedThere(t *testing.T) {
-	own := layOut(t, t.TempDir(), map[string]string{"main.yaml": calling("main", "bugfix")})
-	other := layOut(t, t.TempDir(), map[string]string{"deep/bugfix.yaml": "id: bugfix\nactivities:\n  - {id: b, doo: x}\n"})
+func TestAProblemInACalledWorkflowOfTheCatalogIsReportedThere(t *testing.T) {
+	own := writeFiles(t, t.TempDir(), map[string]string{"main.yaml": callerYAML("main", "bugfix")})
+	other := writeFiles(t, t.TempDir(), map[string]string{"deep/bugfix.yaml": "id: bugfix\nactivities:\n  - {id: b, doo: x}\n"})
 	problems, err := catalog.Validate(filepath.Join(own, "main.yaml"), other)
 	if err != nil || len(problems) == 0 || problems[0].File != filepath.Join(other, "deep", "bugfix.yaml") || problems[0].Line != 3 {
 		t.Errorf("%v %+v", err, problems)
@@ -163,7 +167,7 @@ func TestOneWorkflowCanCallTheWholeLibrary(t *testing.T) {
 	for _, entry := range new(catalog.Catalog).List().Entries {
 		text += "  - {id: run-" + entry.ID() + ", call: " + entry.ID() + "}\n"
 	}
-	problems, err := catalog.Validate(filepath.Join(layOut(t, t.TempDir(), map[string]string{"all.yaml": text}), "all.yaml"))
+	problems, err := catalog.Validate(filepath.Join(writeFiles(t, t.TempDir(), map[string]string{"all.yaml": text}), "all.yaml"))
 	if err != nil || workflows.Problems(problems).Err() != nil {
 		t.Errorf("%v %+v", err, problems)
 	}

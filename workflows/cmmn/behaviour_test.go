@@ -6,7 +6,8 @@ import (
 	"testing"
 )
 
-func fileOf(names ...string) string {
+// caseFile returns a case file model. Each argument is the name of an item, or its XML.
+func caseFile(names ...string) string {
 	var items string
 	for _, name := range names {
 		if strings.HasPrefix(name, "<") {
@@ -19,7 +20,7 @@ func fileOf(names ...string) string {
 }
 
 func TestSentries(t *testing.T) {
-	tell(t, []story{
+	runScenarios(t, []scenarioTest{
 		{name: "all on-parts and the if-part are needed, in any order", model: plan(task("a"), task("b"), task("c"), task("x", entry("a.complete", "b.complete", "?n > 1"))), steps: `
 			complete: b
 			choose: x, refused: "x waits for the sentry x-entry1, which needs the event complete of a and the condition n > 1"
@@ -40,7 +41,7 @@ func TestSentries(t *testing.T) {
 			task("by-p", entry(`<planItemOnPart sourceRef="x" exitCriterionRef="x-exit1-criterion"/>`)),
 			task("by-q", entry(`<planItemOnPart sourceRef="x" exitCriterionRef="x-exit2-criterion"/>`))), steps: `
 			send: q, expect: {activities: by-q}`},
-		{name: "a sentry hears into a stage", model: plan(stage("s", body(task("a"), task("b"))), task("x", entry("a.complete"))), steps: `
+		{name: "a sentry listens to an item inside a stage", model: plan(stage("s", body(task("a"), task("b"))), task("x", entry("a.complete"))), steps: `
 			complete: a, expect: {activities: [b, x]}`},
 		{name: "a sentry that listens outside its stages starts them", model: plan(task("a"), stage("s", manual, body(stage("t", manual, body(task("x", entry("a.complete")), task("y")))))), steps: `
 			choose: x, refused: "x lies in the stage t, which is not active"
@@ -48,7 +49,7 @@ func TestSentries(t *testing.T) {
 		{name: "unless it waits for the start of its stage too", model: plan(task("a"), stage("s", manual, body(task("x", entry("a.complete", "s.start"), entry("a.complete", "s.manualStart"))))), steps: `
 			complete: a, expect: {activities: []}
 			choose: s, expect: {activities: x}`},
-		{name: "two runs of a stage do not hear each other", model: plan(userEvent("more", repeats), stage("s", repeats, entry("more.occur"), body(task("a"), task("x", entry("a.complete"))))), steps: `
+		{name: "two instances of a stage do not trigger each other's sentries", model: plan(userEvent("more", repeats), stage("s", repeats, entry("more.occur"), body(task("a"), task("x", entry("a.complete"))))), steps: `
 			send: more
 			send: more, expect: {activities: [a, a]}
 			complete: a, expect: {activities: [a, x]}`},
@@ -62,26 +63,26 @@ func TestSentries(t *testing.T) {
 }
 
 func TestSentriesThatFeedEachOtherEndInAnIncidentThatCanBeResolved(t *testing.T) {
-	story{model: plan(task("kick"), task("ping", nonBlocking, rule("repetitionRule", "again"), entry("kick.complete"), entry("pong.complete")),
+	scenarioTest{model: plan(task("kick"), task("ping", nonBlocking, rule("repetitionRule", "again"), entry("kick.complete"), entry("pong.complete")),
 		task("pong", nonBlocking, repeats, entry("ping.complete"))), steps: `
 		complete: kick, outputs: {again: true}, expect: {incident: [STEP_LIMIT, "ping, pong"]}
 		resolve: {again: false}, expect: completed`}.run(t)
 }
 
 func TestALoopOfCostlyRulesEndsSoon(t *testing.T) {
-	story{model: plan(task("kick"), task("ping", nonBlocking, rule("repetitionRule", "again and count(for i in 1..500 return exp(0)) > 0"),
+	scenarioTest{model: plan(task("kick"), task("ping", nonBlocking, rule("repetitionRule", "again and count(for i in 1..500 return exp(0)) > 0"),
 		entry("kick.complete"), entry("pong.complete")), task("pong", nonBlocking, repeats, entry("ping.complete"))), steps: `
 		complete: kick, outputs: {again: true}, expect: {incident: [STEP_LIMIT, "expressions took"]}
 		resolve: {again: false}, expect: completed`}.run(t)
 }
 
 func TestCaseFileItems(t *testing.T) {
-	file := fileOf(`<caseFileItem id="report" name="report" targetRefs="log"><children><caseFileItem id="page" name="page"/></children></caseFileItem>`, "log")
+	file := caseFile(`<caseFileItem id="report" name="report" targetRefs="log"><children><caseFileItem id="page" name="page"/></children></caseFileItem>`, "log")
 	var witnesses []string
 	for _, event := range strings.Fields("create update replace delete addChild removeChild addReference removeReference") {
 		witnesses = append(witnesses, milestone(event, repeats, entry("$report."+event)))
 	}
-	tell(t, []story{
+	runScenarios(t, []scenarioTest{
 		{name: "each change of the variable is an event", model: caseOf("c", "", file, append(witnesses, task("a"))...), steps: `
 			expect: {awaiting: [report, page, log]}
 			send: report, variables: {report: 1}, expect: {times: {create: 1, update: 0}}
@@ -107,7 +108,7 @@ func TestCaseFileItems(t *testing.T) {
 }
 
 func TestRulesAndCompletion(t *testing.T) {
-	tell(t, []story{
+	runScenarios(t, []scenarioTest{
 		{name: "a stage with an active task cannot be completed by hand", model: plan(stage("s", body(task("a"), task("b", manual)))), steps: `
 			choose: s, refused: s cannot be completed while a is active
 			complete: a, expect: {available: [b, s]}
@@ -165,9 +166,9 @@ func TestRulesAndCompletion(t *testing.T) {
 	})
 }
 
-func TestNoOperationLeadsPastRequiredWorkOrACheckpoint(t *testing.T) {
+func TestNoOperationSkipsRequiredWorkOrACheckpoint(t *testing.T) {
 	all := allows("suspend disable terminate")
-	tell(t, []story{
+	runScenarios(t, []scenarioTest{
 		{name: "required work", model: plan(task("a", required, manual, all)), steps: `
 			choose: "disable:a", refused: "a is required, so you cannot disable it"
 			choose: a, expect: {available: "suspend:a"}
@@ -182,19 +183,19 @@ func TestNoOperationLeadsPastRequiredWorkOrACheckpoint(t *testing.T) {
 		{name: "a suspended checkpoint holds its stage", model: autoPlan(human("h", all), task("a")), steps: `
 			choose: "suspend:h"
 			complete: a, expect: {available: "resume:h"}`},
-		{name: "an error that no sentry takes up holds its stage", model: autoPlan(task("a"), task("mend", entry("a.fault", `?error.code = "KNOWN"`))), steps: `
+		{name: "an error that no sentry handles keeps its stage open", model: autoPlan(task("a"), task("mend", entry("a.fault", `?error.code = "KNOWN"`))), steps: `
 			complete: a, error: OTHER, expect: {status: active, activities: [], available: a}
 			choose: a
 			complete: a, error: KNOWN, expect: {activities: mend}
 			complete: mend, expect: completed`},
-		{name: "nothing is granted unasked", model: plan(task("a")), steps: `
+		{name: "no operation is granted by default", model: plan(task("a")), steps: `
 			choose: "suspend:a", refused: ls:operations does not grant it
 			choose: a-def, refused: that item's is a`},
 	})
 }
 
 func TestPlanningTables(t *testing.T) {
-	tell(t, []story{
+	runScenarios(t, []scenarioTest{
 		{name: "an item is offered while its rules and those of its tables hold", model: plan(userEvent("set", repeats), table("", applicability("open", "n > 0"), applicability("high", "n > 5"),
 			table("open", task("d", discretionary("")), table("", task("e", discretionary("high")))))), steps: `
 			choose: e, refused: "its applicability rule open does not hold: n > 0"
@@ -209,7 +210,7 @@ func TestPlanningTables(t *testing.T) {
 			choose: d, expect: {activities: d}`},
 		{name: "a stage with nothing left to plan completes", model: plan(task("a"), table("", applicability("r", "n = null"), task("d", discretionary("r")))), steps: `
 			complete: a, outputs: {n: 1}, expect: completed`},
-		{name: "a planned item keeps to its criteria, and hears what came before it", model: plan(task("a"), task("b"),
+		{name: "a planned item keeps to its criteria, and earlier events count", model: plan(task("a"), task("b"),
 			table("", task("d", discretionary(""), entry("a.complete", "b.complete"))), task("x", entry("d.complete"))), steps: `
 			complete: a
 			choose: d, expect: {activities: b}
@@ -236,7 +237,7 @@ func TestPlanningTables(t *testing.T) {
 }
 
 func TestListeners(t *testing.T) {
-	tell(t, []story{
+	runScenarios(t, []scenarioTest{
 		{name: "a cycle occurs as often as it says", model: plan(timer("t", "R3/PT1H"), milestone("m", repeats, entry("t.occur"))), steps: `
 			wait: 150m, expect: {times: {m: 2}}
 			wait: 9h, expect: {status: completed, times: {m: 3}}`},
@@ -259,7 +260,7 @@ func TestListeners(t *testing.T) {
 }
 
 func TestTheDialectsOfOtherEngines(t *testing.T) {
-	tell(t, []story{
+	runScenarios(t, []scenarioTest{
 		{name: "conditions that read a variable through a call", model: plan(task("a"),
 			task("x", entry("?${caseInstance.getVariable('ok') != null && ok}")), task("y", entry("?${vars:exists(n) && var:getOrDefault(m, 2) == 2}"))), steps: `
 			expect: {activities: a}

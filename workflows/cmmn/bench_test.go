@@ -10,15 +10,16 @@ import (
 	"github.com/lockstep/lockstep/workflows/scenario"
 )
 
-// treadmill feeds a case one event after another, and begins again from its start, untimed, when it has ended.
-type treadmill struct {
+// eventFeeder feeds a case one event after another, and starts again from the first state when the
+// case has ended.
+type eventFeeder struct {
 	workflow     *workflows.Workflow
 	first, state engine.State
 	spent        time.Duration
 	events       int64
 }
 
-func (m *treadmill) run(b *testing.B, events int) {
+func (m *eventFeeder) run(b *testing.B, events int) {
 	began := time.Now()
 	for range events {
 		if m.state == nil || m.state.Status() != engine.Running {
@@ -36,7 +37,7 @@ func (m *treadmill) run(b *testing.B, events int) {
 			b.Fatal(err)
 		}
 		m.state = step.State
-		m.events = m.events + 1
+		m.events++
 	}
 	m.spent += time.Since(began)
 }
@@ -58,7 +59,7 @@ func BenchmarkEventInALargeCase(b *testing.B) {
 		{"all_enabled", func(i int) string { return task(id(i), manual, required) }},
 	} {
 		b.Run(shape.name, func(b *testing.B) {
-			var mills [2]treadmill
+			var feeders [2]eventFeeder
 			for i, size := range []int{100, 1000} {
 				items := make([]string, size)
 				for j := range items {
@@ -69,15 +70,15 @@ func BenchmarkEventInALargeCase(b *testing.B) {
 				if err != nil {
 					b.Fatal(err)
 				}
-				mills[i] = treadmill{workflow: workflow, first: sim.State()}
+				feeders[i] = eventFeeder{workflow: workflow, first: sim.State()}
 			}
 			for b.Loop() {
-				mills[0].run(b, 100)
-				mills[1].run(b, 100)
+				feeders[0].run(b, 100)
+				feeders[1].run(b, 100)
 			}
-			b.ReportMetric(float64(mills[0].spent.Nanoseconds())/float64(mills[0].events), "ns/event@100")
-			b.ReportMetric(float64(mills[1].spent.Nanoseconds())/float64(mills[1].events), "ns/event@1000")
-			b.ReportMetric(float64(mills[1].spent)/float64(mills[0].spent), "1000/100")
+			b.ReportMetric(float64(feeders[0].spent.Nanoseconds())/float64(feeders[0].events), "ns/event@100")
+			b.ReportMetric(float64(feeders[1].spent.Nanoseconds())/float64(feeders[1].events), "ns/event@1000")
+			b.ReportMetric(float64(feeders[1].spent)/float64(feeders[0].spent), "1000/100")
 		})
 	}
 }

@@ -13,8 +13,9 @@ import (
 	"github.com/lockstep/lockstep/workflows/scenario"
 )
 
-// workStories take a task or a stage, x, through its life cycle. Its work is done by completing the activity named.
-func workStories(kind, work string, x func(...option) string) []story {
+// workScenarios take a task or a stage, x, through its life cycle. Completing the activity work
+// does its work.
+func workScenarios(kind, work string, x func(...option) string) []scenarioTest {
 	fail := "complete: x, error: OOPS"
 	if kind == "stage" {
 		fail = `choose: "fail:x"`
@@ -24,7 +25,7 @@ func workStories(kind, work string, x func(...option) string) []story {
 		return plan(stage("outer", allows("suspend"), exit("quit.occur"), body(x(options...), hold)), userEvent("quit"), userEvent("go"),
 			milestone("exited", entry("x.exit")))
 	}
-	stories := []story{
+	tests := []scenarioTest{
 		{name: "is created, starts and completes", model: plan(x(), milestone("m", entry("x.create", "x.start", "x.complete"))), steps: `
 			expect: {activities: WORK}
 			complete: WORK, expect: {status: completed, passed: [x, m]}`},
@@ -59,24 +60,25 @@ func workStories(kind, work string, x func(...option) string) []story {
 		{"disabled", `choose: "disable:x"`, "available: [\"reenable:x\", \"suspend:outer\"]", []option{manual, allows("disable")}},
 		{"active", "", "activities: WORK", nil},
 	} {
-		stories = append(stories, story{name: "follows its stage when " + state.name, model: outer(state.options...), steps: state.before + `
+		tests = append(tests, scenarioTest{name: "follows its stage when " + state.name, model: outer(state.options...), steps: state.before + `
 			choose: "suspend:outer", expect: {activities: [], available: "resume:outer", awaiting: [quit, go]}
 			choose: "resume:outer", expect: {` + state.shows + `}
 			send: quit, expect: {activities: [], available: plan, passed: exited, not_passed: x}`})
 	}
-	for i := range stories {
-		stories[i].name = "a " + kind + " " + stories[i].name
-		stories[i].steps = strings.ReplaceAll(stories[i].steps, "WORK", work)
+	for i := range tests {
+		tests[i].name = "a " + kind + " " + tests[i].name
+		tests[i].steps = strings.ReplaceAll(tests[i].steps, "WORK", work)
 	}
-	return stories
+	return tests
 }
 
-// eventStories take a milestone or a listener, x, through its life cycle.
-func eventStories(kind, happen string, x func(...option) string) []story {
+// eventScenarios take a milestone or a listener, x, through its life cycle. The step happen makes
+// it occur.
+func eventScenarios(kind, happen string, x func(...option) string) []scenarioTest {
 	around := func(options ...option) string {
 		return plan(stage("outer", allows("suspend"), exit("quit.occur"), body(x(options...))), userEvent("quit"), userEvent("go"), task("after", entry("x.occur")))
 	}
-	stories := []story{
+	tests := []scenarioTest{
 		{name: "is suspended, is resumed and occurs", model: around(allows("suspend")), steps: `
 			choose: "suspend:x", expect: {awaiting: [quit, go]}
 			choose: outer, refused: x is suspended
@@ -95,16 +97,17 @@ func eventStories(kind, happen string, x func(...option) string) []story {
 			choose: "suspend:x"
 			send: quit, expect: {available: plan, not_passed: x}`},
 	}
-	for i := range stories {
-		stories[i].name = "a " + kind + " " + stories[i].name
+	for i := range tests {
+		tests[i].name = "a " + kind + " " + tests[i].name
 	}
-	return stories
+	return tests
 }
 
-func caseStories() []story {
+// caseScenarios take a case through its life cycle.
+func caseScenarios() []scenarioTest {
 	pausable := caseOf("c", `ls:operations="suspend"`, "", task("a"), task("b", manual))
 	stuck := plan(task("a", required, entry("?ready")))
-	return []story{
+	return []scenarioTest{
 		{name: "a case is suspended, is reactivated, completes and is closed for good", model: pausable, steps: `
 			choose: "suspend:plan", expect: {activities: [], available: "resume:plan"}
 			choose: b, refused: "b lies in plan, which is suspended"
@@ -136,12 +139,12 @@ func caseStories() []story {
 			choose: extra, expect: {available: b}
 			complete: extra, expect: completed
 			reactivate: {}, expect: {available: [b, extra, plan]}`},
-		{name: "a sentry hears a reactivation, and not the end before it",
+		{name: "a sentry sees a reactivation, and not the end before it",
 			model: autoPlan(task("a", required), task("b", manual), task("review", entry("plan.reactivate")), task("never", entry("b.exit"))), steps: `
 			complete: a, expect: completed
 			reactivate: {}, expect: {activities: review}`},
-		{name: "a reactivated case hears of its case file again",
-			model: caseOf("c", `autoComplete="true"`, fileOf("x"), task("a", required), task("b", entry("$x.create"))), steps: `
+		{name: "a reactivated case waits for its case file items again",
+			model: caseOf("c", `autoComplete="true"`, caseFile("x"), task("a", required), task("b", entry("$x.create"))), steps: `
 			complete: a, expect: {status: completed, awaiting: []}
 			reactivate: {}, expect: {awaiting: x}
 			send: x, expect: {activities: b}`},
@@ -210,12 +213,12 @@ func caseStories() []story {
 func TestEveryTransitionOfTheLifeCyclesHasAScenario(t *testing.T) {
 	var made []string
 	for _, s := range slices.Concat(
-		workStories("task", "x", func(o ...option) string { return task("x", o...) }),
-		workStories("stage", "inner", func(o ...option) string { return stage("x", append(o, body(task("inner")))...) }),
-		eventStories("milestone", "send: go", func(o ...option) string { return milestone("x", append(o, entry("go.occur"))...) }),
-		eventStories("user event", "send: x", func(o ...option) string { return userEvent("x", o...) }),
-		eventStories("timer", "wait: 1h", func(o ...option) string { return timer("x", "PT1H", o...) }),
-		caseStories(),
+		workScenarios("task", "x", func(o ...option) string { return task("x", o...) }),
+		workScenarios("stage", "inner", func(o ...option) string { return stage("x", append(o, body(task("inner")))...) }),
+		eventScenarios("milestone", "send: go", func(o ...option) string { return milestone("x", append(o, entry("go.occur"))...) }),
+		eventScenarios("user event", "send: x", func(o ...option) string { return userEvent("x", o...) }),
+		eventScenarios("timer", "wait: 1h", func(o ...option) string { return timer("x", "PT1H", o...) }),
+		caseScenarios(),
 	) {
 		t.Run(s.name, func(t *testing.T) { made = append(made, transitionsIn(s.run(t))...) })
 	}
@@ -261,7 +264,7 @@ func documentedTransitions(t *testing.T) (all []string) {
 	return all
 }
 
-// transitionsIn follows each instance through a run's rows.
+// transitionsIn returns the transitions in a run's rows, in the format of documentedTransitions.
 func transitionsIn(workflow *workflows.Workflow, turns []scenario.Turn) (made []string) {
 	kinds := map[string]string{}
 	states := map[string][]string{}

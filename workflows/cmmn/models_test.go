@@ -23,17 +23,19 @@ type parts struct {
 
 type option func(*parts)
 
-// item writes a plan item with its sentries and its definition, whose id ends in "-def".
+// item writes a plan item with its sentries and its definition, whose id ends in "-def". What
+// belongs inside a planning table is put between the bytes 0 and 1, where table finds it; caseOf
+// removes those.
 func item(kind, id string, options ...option) string {
 	p := &parts{id: id, tag: "planItem"}
 	for _, apply := range options {
 		apply(p)
 	}
-	own := fmt.Sprintf(`<%s id=%q definitionRef="%[2]s-def"%s><itemControl>%s</itemControl>%s</%[1]s>`, p.tag, id, p.itemAttrs, p.control, p.criteria)
+	planItem := fmt.Sprintf(`<%s id=%q definitionRef="%[2]s-def"%s><itemControl>%s</itemControl>%s</%[1]s>`, p.tag, id, p.itemAttrs, p.control, p.criteria)
 	if p.tag != "planItem" {
-		own = "\x00" + own + "\x01"
+		planItem = "\x00" + planItem + "\x01"
 	}
-	return fmt.Sprintf("%s%s<%s id=\"%s-def\"%s>%s</%[3]s>\n", own, strings.Join(p.sentries, ""), kind, id, p.attrs, p.body)
+	return fmt.Sprintf("%s%s<%s id=\"%s-def\"%s>%s</%[3]s>\n", planItem, strings.Join(p.sentries, ""), kind, id, p.attrs, p.body)
 }
 
 func task(id string, options ...option) string      { return item("task", id, options...) }
@@ -106,7 +108,8 @@ func allows(operations string) option {
 // discretionary makes an item one for [table], under some applicability rules.
 func discretionary(rules string) option {
 	return func(p *parts) {
-		p.tag, p.itemAttrs = "discretionaryItem", p.itemAttrs+fmt.Sprintf(" applicabilityRuleRefs=%q", rules)
+		p.tag = "discretionaryItem"
+		p.itemAttrs += fmt.Sprintf(" applicabilityRuleRefs=%q", rules)
 	}
 }
 
@@ -120,7 +123,7 @@ func table(rules string, items ...string) string {
 	for _, text := range items {
 		own, rest, _ := strings.Cut(text[1:], "\x01")
 		inside = inside + own
-		after = after + rest
+		after += rest
 	}
 	return fmt.Sprintf("\x00<planningTable applicabilityRuleRefs=%q>%s</planningTable>\x01%s", rules, inside, after)
 }
@@ -146,16 +149,16 @@ func process(id, elements, chain string) string {
 		`<error id="broken" errorCode="BROKEN"/><signal id="go" name="go"/><process id=%q>%s</process></definitions>`, id, elements)
 }
 
-// bundleOf pins a model with the files beside it, which come as names and texts in turn.
-func bundleOf(t testing.TB, model string, beside ...string) workflows.Bundle {
+// bundleOf reads the bundle of a model and other files, given as alternating names and texts.
+func bundleOf(t testing.TB, model string, otherFiles ...string) workflows.Bundle {
 	t.Helper()
 	main := "main.bpmn"
 	if strings.Contains(model, "/CMMN/") {
 		main = "main.cmmn"
 	}
 	folder := fstest.MapFS{main: {Data: []byte(model)}}
-	for i := 0; i < len(beside); i += 2 {
-		folder[beside[i]] = &fstest.MapFile{Data: []byte(beside[i+1])}
+	for i := 0; i < len(otherFiles); i += 2 {
+		folder[otherFiles[i]] = &fstest.MapFile{Data: []byte(otherFiles[i+1])}
 	}
 	bundle, err := workflows.ReadBundle(folder, main)
 	if err != nil {
@@ -164,22 +167,24 @@ func bundleOf(t testing.TB, model string, beside ...string) workflows.Bundle {
 	return bundle
 }
 
-func load(t testing.TB, model string, beside ...string) *workflows.Workflow {
+func load(t testing.TB, model string, otherFiles ...string) *workflows.Workflow {
 	t.Helper()
-	workflow, err := workflows.Load(bundleOf(t, model, beside...), "")
+	workflow, err := workflows.Load(bundleOf(t, model, otherFiles...), "")
 	if err != nil {
 		t.Fatalf("%v\n%s", err, model)
 	}
 	return workflow
 }
 
-// story is a model and a scenario for it: one step to a line, after an optional "start: {…}".
-type story struct {
+// scenarioTest is a model and a scenario for it, with one step on each line after an optional
+// "start: {…}".
+type scenarioTest struct {
 	name, model, steps string
-	beside             []string
+	otherFiles         []string // alternating names and texts
 }
 
-func (s story) run(t *testing.T) (*workflows.Workflow, []scenario.Turn) {
+// run runs the scenario, checks that it replays, and returns the workflow and its turns.
+func (s scenarioTest) run(t *testing.T) (*workflows.Workflow, []scenario.Turn) {
 	t.Helper()
 	head := "model: main\nscenarios:\n  - name: story\n"
 	steps := "    steps:\n"
@@ -195,7 +200,7 @@ func (s story) run(t *testing.T) (*workflows.Workflow, []scenario.Turn) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	workflow := load(t, s.model, s.beside...)
+	workflow := load(t, s.model, s.otherFiles...)
 	report, err := file.Run(workflow.Bundle)
 	if err != nil {
 		t.Fatal(err)
@@ -203,13 +208,14 @@ func (s story) run(t *testing.T) (*workflows.Workflow, []scenario.Turn) {
 	if failure := report.Results[0].Failure; failure != nil {
 		t.Fatalf("%v\n%s", failure, head+steps)
 	}
-	replays(t, workflow, report.Results[0].Turns)
-	share(t, workflow.Bundle, head+steps)
+	checkReplay(t, workflow, report.Results[0].Turns)
+	exportScenario(t, workflow.Bundle, head+steps)
 	return workflow, report.Results[0].Turns
 }
 
-// share writes a story as files under $LOCKSTEP_STORIES, where the modeller's tests run it in a browser.
-func share(t *testing.T, bundle workflows.Bundle, scenarios string) {
+// exportScenario writes a scenario's files under $LOCKSTEP_STORIES, where the modeller's tests run
+// it in a browser.
+func exportScenario(t *testing.T, bundle workflows.Bundle, scenarios string) {
 	t.Helper()
 	root := os.Getenv("LOCKSTEP_STORIES")
 	if root == "" {
@@ -220,16 +226,17 @@ func share(t *testing.T, bundle workflows.Bundle, scenarios string) {
 		files[name] = &fstest.MapFile{Data: []byte(text)}
 	}
 	folder, err := os.MkdirTemp(root, "story")
-	if err == nil {
-		err = os.CopyFS(folder, files)
-	}
 	if err != nil {
+		t.Fatal(err)
+	}
+	if err := os.CopyFS(folder, files); err != nil {
 		t.Fatal(err)
 	}
 }
 
-func tell(t *testing.T, stories []story) {
-	for _, s := range stories {
+// runScenarios runs each scenario as a subtest.
+func runScenarios(t *testing.T, tests []scenarioTest) {
+	for _, s := range tests {
 		t.Run(s.name, func(t *testing.T) { s.run(t) })
 	}
 }

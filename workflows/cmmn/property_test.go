@@ -19,7 +19,8 @@ import (
 	"github.com/lockstep/lockstep/workflows/scenario"
 )
 
-func saved(t testing.TB, state engine.State) []byte {
+// snapshotOf returns a state's JSON, or nil for no state.
+func snapshotOf(t testing.TB, state engine.State) []byte {
 	t.Helper()
 	if state == nil {
 		return nil
@@ -31,17 +32,21 @@ func saved(t testing.TB, state engine.State) []byte {
 	return data
 }
 
-func written(rows []engine.Row) string {
+// formatRows formats rows for comparison, one to a line.
+func formatRows(rows []engine.Row) string {
 	var text []byte
 	for _, row := range rows {
-		text = append(row.Attrs.Value().AppendRecord(fmt.Appendf(text, "%s %s ", row.Type, row.ElementID), true), '\n')
+		text = fmt.Appendf(text, "%s %s ", row.Type, row.ElementID)
+		text = row.Attrs.Value().AppendRecord(text, true)
+		text = append(text, '\n')
 	}
 	return string(text)
 }
 
-// replays holds a run to the engine's contract. A second compilation of the model, fed the events as
-// a record holds them and restored from a snapshot before each, must derive the same rows and states.
-func replays(t testing.TB, workflow *workflows.Workflow, turns []scenario.Turn) {
+// checkReplay checks a run against the engine's contract. A second compilation of the model gets
+// the events in the form that a record stores, and is restored from a snapshot before each. It must
+// derive the same rows and states.
+func checkReplay(t testing.TB, workflow *workflows.Workflow, turns []scenario.Turn) {
 	t.Helper()
 	twin, err := workflows.Load(workflow.Bundle, workflow.ID())
 	if err != nil {
@@ -50,12 +55,12 @@ func replays(t testing.TB, workflow *workflows.Workflow, turns []scenario.Turn) 
 	var live, restored engine.State
 	open := map[engine.Key]bool{}
 	for i, turn := range turns {
-		before := saved(t, live)
+		before := snapshotOf(t, live)
 		step, err := workflow.Advance(live, turn.Event)
-		if err != nil || written(step.Rows) != written(turn.Rows) {
-			t.Fatalf("event %d is not deterministic (%v):\n%s\nthen\n%s", i, err, written(turn.Rows), written(step.Rows))
+		if err != nil || formatRows(step.Rows) != formatRows(turn.Rows) {
+			t.Fatalf("event %d is not deterministic (%v):\n%s\nthen\n%s", i, err, formatRows(turn.Rows), formatRows(step.Rows))
 		}
-		if !bytes.Equal(before, saved(t, live)) {
+		if !bytes.Equal(before, snapshotOf(t, live)) {
 			t.Fatalf("event %d changed the state that it was given", i)
 		}
 		event := turn.Event
@@ -63,9 +68,9 @@ func replays(t testing.TB, workflow *workflows.Workflow, turns []scenario.Turn) 
 		event.Attrs = engine.AttrsOf(attrs)
 		again, err := twin.Advance(restored, event)
 		live = step.State
-		after := saved(t, live)
-		if err != nil || written(again.Rows) != written(turn.Rows) || !bytes.Equal(saved(t, again.State), after) {
-			t.Fatalf("event %d differs after a restore (%v):\n%s\nthen\n%s", i, err, written(turn.Rows), written(again.Rows))
+		after := snapshotOf(t, live)
+		if err != nil || formatRows(again.Rows) != formatRows(turn.Rows) || !bytes.Equal(snapshotOf(t, again.State), after) {
+			t.Fatalf("event %d differs after a restore (%v):\n%s\nthen\n%s", i, err, formatRows(turn.Rows), formatRows(again.Rows))
 		}
 		restored, err = twin.Machine.Restore(after)
 		if err != nil {
@@ -88,7 +93,7 @@ func replays(t testing.TB, workflow *workflows.Workflow, turns []scenario.Turn) 
 	}
 }
 
-// generator writes random cases. Hardly any repeats without waiting.
+// generator writes random cases. Few of them loop without waiting.
 type generator struct {
 	*rand.Rand
 	ids  []string
@@ -101,6 +106,7 @@ func (g *generator) condition() string {
 	return g.one("x > 1", "x < 3", "flag", "not(flag)", "x = 2 or flag", `now() > @"2026-01-05T09:30:00Z"`)
 }
 
+// terms returns random arguments for sentry.
 func (g *generator) terms() (terms []string) {
 	for range g.IntN(2) + 1 {
 		source := g.one(g.ids...)
@@ -116,6 +122,8 @@ func (g *generator) terms() (terms []string) {
 	return terms
 }
 
+// items returns the random contents of a stage. An id that starts with e becomes a milestone or a
+// listener.
 func (g *generator) items(depth int) string {
 	var items, planned []string
 	for count := g.IntN(5) + 2; (count > 0 || depth == 0) && g.next < len(g.ids); count-- {
@@ -165,11 +173,11 @@ func randomCase(random *rand.Rand) string {
 	for i := range g.IntN(14) + 2 {
 		g.ids = append(g.ids, fmt.Sprint(g.one("w", "w", "w", "e"), i))
 	}
-	return caseOf("c", g.one("", `autoComplete="true"`, `ls:operations="suspend"`), fileOf("x"), g.items(0))
+	return caseOf("c", g.one("", `autoComplete="true"`, `ls:operations="suspend"`), caseFile("x"), g.items(0))
 }
 
 func TestRandomCasesAreDeterministicSurviveARestoreAndReplay(t *testing.T) {
-	beside := []string{
+	calledFiles := []string{
 		"p.bpmn", process("p", `<task id="p1"/><intermediateCatchEvent id="p2"><timerEventDefinition><timeDuration>PT5M</timeDuration></timerEventDefinition></intermediateCatchEvent>`, "p1 p2"),
 		"inner.cmmn", caseOf("inner", "", "", task("i1"), human("i2", manual)),
 	}
@@ -179,16 +187,17 @@ func TestRandomCasesAreDeterministicSurviveARestoreAndReplay(t *testing.T) {
 	for seed := range uint64(300) {
 		random := rand.New(rand.NewPCG(seed, 7))
 		model := randomCase(random)
-		workflow := load(t, model, beside...)
+		workflow := load(t, model, calledFiles...)
 		sim, err := scenario.Start(workflow, nil)
-		for step := 0; err == nil && step < 30 && !ranAway(sim); step++ {
-			if event, acts := personsMove(random, workflow, sim.State()); acts {
+		for step := 0; err == nil && step < 30 && !hitStepLimit(sim); step++ {
+			if event, acts := randomOperatorEvent(random, workflow, sim.State()); acts {
 				if event.Type == engine.CaseReactivated && sim.State().Status() != engine.Running {
 					reopened++
 				}
 				err = sim.Apply(event)
 				continue
-			} else if sim.State().Status() != engine.Running {
+			}
+			if sim.State().Status() != engine.Running {
 				break
 			}
 			moves := sim.Moves()
@@ -206,11 +215,11 @@ func TestRandomCasesAreDeterministicSurviveARestoreAndReplay(t *testing.T) {
 			t.Fatalf("seed %d: %v\n%s", seed, err, model)
 		}
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
-			if ranAway(sim) {
+			if hitStepLimit(sim) {
 				t.Skipf("sentries feed each other after %s, which has a test of its own", sim.Turns()[len(sim.Turns())-1].Event.Type)
 			}
-			replays(t, workflow, sim.Turns())
-			honours(t, workflow, sim.Turns())
+			checkReplay(t, workflow, sim.Turns())
+			checkAgainstManual(t, workflow, sim.Turns())
 		})
 		events += len(sim.Turns())
 		if sim.State().Status() == engine.Completed {
@@ -223,28 +232,31 @@ func TestRandomCasesAreDeterministicSurviveARestoreAndReplay(t *testing.T) {
 	}
 }
 
-// ranAway reports whether the last event met the step limit, as when a repeated item listens for its own creation.
-func ranAway(sim *scenario.Simulation) bool {
+// hitStepLimit reports whether the last event reached the step limit, as when a repeated item
+// listens for its own creation.
+func hitStepLimit(sim *scenario.Simulation) bool {
 	return len(sim.Turns()[len(sim.Turns())-1].Rows) >= engine.StepLimit
 }
 
-// personsMove now and then cancels, reactivates or closes a case, if that applies to it.
-func personsMove(random *rand.Rand, workflow *workflows.Workflow, state engine.State) (engine.Event, bool) {
+// randomOperatorEvent returns an event that cancels, reactivates or closes a case, and whether to
+// apply it.
+func randomOperatorEvent(random *rand.Rand, workflow *workflows.Workflow, state engine.State) (engine.Event, bool) {
 	reactivate := engine.Reactivate(engine.Attrs{}.WithInt("x", random.Int64N(4)))
 	event := []engine.Event{reactivate, reactivate, engine.Close(), engine.Cancel("Enough.")}[random.IntN(4)]
 	_, err := workflow.Advance(state, event)
 	return event, err == nil && (state.Status() != engine.Running || random.IntN(6) == 0)
 }
 
-// honours checks that a run makes only the transitions that the manual lists, and fires no sentry that validation calls dead.
-func honours(t *testing.T, workflow *workflows.Workflow, turns []scenario.Turn) {
+// checkAgainstManual checks that a run makes only the transitions that the manual lists, and fires
+// no sentry that validation calls dead.
+func checkAgainstManual(t *testing.T, workflow *workflows.Workflow, turns []scenario.Turn) {
 	documented := documentedTransitions(t)
 	for _, made := range transitionsIn(workflow, turns) {
 		if !slices.Contains(documented, made) {
 			t.Errorf("the manual has no transition %q", made)
 		}
 	}
-	renews(t, turns)
+	checkReactivations(t, turns)
 	for _, turn := range turns {
 		for _, row := range turn.Rows {
 			for _, problem := range workflow.Problems {
@@ -256,8 +268,9 @@ func honours(t *testing.T, workflow *workflows.Workflow, turns []scenario.Turn) 
 	}
 }
 
-// renews checks that a reactivation completes no case, and brings back what a cancellation cut short.
-func renews(t *testing.T, turns []scenario.Turn) {
+// checkReactivations checks that a reactivation never completes the case, and recreates what a
+// cancellation interrupted.
+func checkReactivations(t *testing.T, turns []scenario.Turn) {
 	moved := func(turn scenario.Turn, id string, by ...string) bool {
 		return slices.ContainsFunc(turn.Rows, func(row engine.Row) bool {
 			return row.ElementID == id && slices.Contains(by, row.Attrs.String("transition"))
@@ -314,7 +327,7 @@ func TestEachFileOfTheCorpusLoadsOrIsRefusedWithItsCauseAndEachRunReplays(t *tes
 		} else {
 			t.Logf("no end: %s: %s", file, run.Stuck)
 		}
-		t.Run(file, func(t *testing.T) { replays(t, workflow, run.Turns()) })
+		t.Run(file, func(t *testing.T) { checkReplay(t, workflow, run.Turns()) })
 	}
 	t.Logf("of %d files, %d load and %d run to an end", len(files), loaded, ended)
 	if loaded*10 < len(files)*9 {

@@ -15,7 +15,7 @@ import (
 	"github.com/lockstep/lockstep/workflows/scenario"
 )
 
-func TestValidationNamesEachFaultWithItsElement(t *testing.T) {
+func TestValidateReportsEachProblemWithItsElement(t *testing.T) {
 	native := task("native", extended(`<ls:output name="risk" type="string" values="low,high"/>`))
 	withFileItem := func(attrs string) string {
 		return `<definitions xmlns="http://www.omg.org/spec/CMMN/20151109/MODEL"><caseFileItemDefinition id="shape"><property name="p"/></caseFileItemDefinition>
@@ -81,7 +81,7 @@ func TestACycleOfCallsThroughAProcessIsRefused(t *testing.T) {
 	}
 }
 
-func example(t *testing.T) *workflows.Workflow {
+func loadIncidentExample(t *testing.T) *workflows.Workflow {
 	t.Helper()
 	bundle, err := catalog.Read("../../testdata/examples/incident/incident.cmmn")
 	if err != nil {
@@ -94,15 +94,15 @@ func example(t *testing.T) *workflows.Workflow {
 }
 
 func TestAnItemThatIsOnlyCreatedIsNotCovered(t *testing.T) {
-	workflow := example(t)
+	workflow := loadIncidentExample(t)
 	sim, _ := scenario.Start(workflow, nil)
 	if coverage := scenario.Cover(workflow, sim.Turns()); coverage.Reached != 2 || coverage.Total != 6 {
 		t.Errorf("coverage is %+v", coverage)
 	}
 }
 
-func TestASavedCaseOfFormat1GoesOn(t *testing.T) {
-	workflow := example(t)
+func TestASnapshotOfFormat1CanBeContinued(t *testing.T) {
+	workflow := loadIncidentExample(t)
 	data, err := os.ReadFile("testdata/snapshot1.json")
 	if err != nil {
 		t.Fatal(err)
@@ -116,7 +116,7 @@ func TestASavedCaseOfFormat1GoesOn(t *testing.T) {
 		t.Fatal(err)
 	}
 	if _, err := engine.Choose(step.State, "rollback"); err != nil || step.State.Waits().First(engine.WaitCheckpoint).ElementID != "sign-off" {
-		t.Errorf("%v in %s", err, saved(t, step.State))
+		t.Errorf("%v in %s", err, snapshotOf(t, step.State))
 	}
 	if _, err := load(t, plan(task("other"))).Machine.Restore(data); err == nil {
 		t.Error("another case took the snapshot")
@@ -145,9 +145,11 @@ func TestADamagedModelIsRefusedOrRuns(t *testing.T) {
 		}
 		bundle := bundleOf(t, model)
 		workflow, err := workflows.Load(bundle, "")
-		if fatal := slices.ContainsFunc(workflows.Validate(bundle), func(p engine.Problem) bool { return p.Severity == engine.Error }); fatal != (err != nil) {
+		fatal := slices.ContainsFunc(workflows.Validate(bundle), func(p engine.Problem) bool { return p.Severity == engine.Error })
+		if fatal != (err != nil) {
 			t.Fatalf("seed %d: validation and loading disagree: %v", seed, err)
-		} else if fatal {
+		}
+		if fatal {
 			continue
 		}
 		sim, err := scenario.Start(workflow, nil)

@@ -17,7 +17,9 @@ import (
 
 var playbooks = []string{"feature", "bugfix", "refactor", "code-review", "dependency-upgrade", "release"}
 
-func coversEverything(t *testing.T, bundle workflows.Bundle, scenarios []byte) {
+// checkFullCoverage checks that a bundle has no problems, and that its scenarios pass and reach
+// every element.
+func checkFullCoverage(t *testing.T, bundle workflows.Bundle, scenarios []byte) {
 	t.Helper()
 	if problems := workflows.Validate(bundle); len(problems) > 0 {
 		t.Fatalf("problems: %+v", []engine.Problem(problems))
@@ -55,7 +57,7 @@ func TestScenariosCoverEveryElementAsYAMLAndAsCompiledBPMN(t *testing.T) {
 			if !found || err != nil {
 				t.Fatalf("found %v: %v", found, err)
 			}
-			coversEverything(t, entry.Bundle, scenarios)
+			checkFullCoverage(t, entry.Bundle, scenarios)
 
 			bpmn, err := diagram.BPMN(entry.Workflow)
 			if err != nil {
@@ -64,13 +66,13 @@ func TestScenariosCoverEveryElementAsYAMLAndAsCompiledBPMN(t *testing.T) {
 			compiled := workflows.Bundle{Main: id + ".bpmn", Files: maps.Clone(entry.Bundle.Files)}
 			delete(compiled.Files, entry.Bundle.Main)
 			compiled.Files[compiled.Main] = bpmn
-			coversEverything(t, compiled, bytes.Replace(scenarios, []byte(".yaml"), []byte(".bpmn"), 1))
+			checkFullCoverage(t, compiled, bytes.Replace(scenarios, []byte(".yaml"), []byte(".bpmn"), 1))
 		})
 	}
 }
 
 func TestPlaybooksNeedOnlyTheTestCommandAndStayShort(t *testing.T) {
-	const mostBytes = 700
+	const maxBytes = 700
 	listing := new(catalog.Catalog).List()
 	for _, id := range playbooks {
 		entry, found := listing.Find(id)
@@ -90,7 +92,7 @@ func TestPlaybooksNeedOnlyTheTestCommandAndStayShort(t *testing.T) {
 			for _, part := range activity.Instructions {
 				size += len(part.Text)
 			}
-			if size > mostBytes {
+			if size > maxBytes {
 				t.Errorf("%s: the instructions of %s have %d bytes", id, activity.ID, size)
 			}
 		}
@@ -114,7 +116,7 @@ func TestTheStarterRunsUnderAnyGoodName(t *testing.T) {
 		if workflow, err := workflows.Load(bundle, id); err != nil || workflow.Title != id {
 			t.Fatalf("%s: %v", id, err)
 		}
-		coversEverything(t, bundle, []byte(bundle.Files[id+scenario.Suffix]))
+		checkFullCoverage(t, bundle, []byte(bundle.Files[id+scenario.Suffix]))
 	}
 	for _, id := range []string{"", "../up", "a b", "a: b", "1st", "end", "carry-out"} {
 		if _, err := workflows.Starter(id); err == nil {
@@ -132,7 +134,7 @@ func TestACopyOfAPlaybookRunsUnderItsNewName(t *testing.T) {
 		if _, err := workflows.Load(bundle, "ours"); err != nil {
 			t.Fatal(err)
 		}
-		coversEverything(t, bundle, []byte(bundle.Files["ours"+scenario.Suffix]))
+		checkFullCoverage(t, bundle, []byte(bundle.Files["ours"+scenario.Suffix]))
 	}
 	if _, err := workflows.StarterFrom("ours", "featur"); err == nil || !strings.Contains(err.Error(), "Did you mean feature?") {
 		t.Errorf("got %v", err)

@@ -11,17 +11,18 @@ import (
 	"github.com/lockstep/lockstep/workflows/engine"
 )
 
-const crowd = `<definitions xmlns="http://www.omg.org/spec/BPMN/20100524/MODEL" xmlns:ls="urn:lockstep:model:1"><process id="crowd">
+// parallelAgentsModel has one agent task with %d parallel instances.
+const parallelAgentsModel = `<definitions xmlns="http://www.omg.org/spec/BPMN/20100524/MODEL" xmlns:ls="urn:lockstep:model:1"><process id="crowd">
 	<serviceTask id="work">
 		<extensionElements><ls:connector type="agent:run"><ls:arg name="spec" value='"clerk"'/></ls:connector></extensionElements>
 		<multiInstanceLoopCharacteristics><loopCardinality>%d</loopCardinality></multiInstanceLoopCharacteristics>
 	</serviceTask>
 </process></definitions>`
 
-// crowdOf starts that many agents at once.
-func crowdOf(t testing.TB, agents int) (*workflows.Workflow, engine.State) {
+// startAgents starts that many agents at once.
+func startAgents(t testing.TB, agents int) (*workflows.Workflow, engine.State) {
 	bundle, err := workflows.ReadBundle(fstest.MapFS{
-		"crowd.bpmn":        {Data: fmt.Appendf(nil, crowd, agents)},
+		"crowd.bpmn":        {Data: fmt.Appendf(nil, parallelAgentsModel, agents)},
 		"agents/clerk.yaml": {Data: []byte("{provider: openai, model: m, prompt: Work., tools: [http], limits: {turns: 9, deadline: 1h}}")},
 	}, "crowd.bpmn")
 	if err != nil {
@@ -44,10 +45,10 @@ func crowdOf(t testing.TB, agents int) (*workflows.Workflow, engine.State) {
 func BenchmarkTurn(b *testing.B) {
 	for _, agents := range []int{1, 100, 10_000} {
 		b.Run(fmt.Sprint("agents=", agents), func(b *testing.B) {
-			workflow, state := crowdOf(b, agents)
+			workflow, state := startAgents(b, agents)
 			var event engine.Event
 			for wait := range state.Waits().Of(engine.WaitConnector) {
-				event = agent.Answered(wait, state.(agent.Asker).Conversation(wait.Key), calling("http:get"))
+				event = agent.Answered(wait, state.(agent.Asker).Conversation(wait.Key), replyWithCalls("http:get"))
 				break
 			}
 			event.Time = time.Date(2030, 1, 1, 0, 0, 1, 0, time.UTC)

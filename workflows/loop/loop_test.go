@@ -19,19 +19,21 @@ import (
 
 var freeze = flag.Bool("freeze", false, "write the frozen snapshot anew")
 
-// desk is one of the help desks, under way.
-type desk struct {
+// testCase is a running case of the help desk example. Its methods fail the test on an error, and
+// most return the case so that calls can be chained.
+type testCase struct {
 	*testing.T
 	workflow *workflows.Workflow
 	state    engine.State
 	rows     []engine.Row
-	// inMemory goes on from each state as it is, and not from its snapshot.
+	// inMemory makes the case continue from each state itself, and not from its snapshot.
 	inMemory bool
 }
 
-func open(t *testing.T, file string, edits ...string) *desk {
+// startDesk starts a help desk model, after applying pairs of old and new text to its files.
+func startDesk(t *testing.T, file string, edits ...string) *testCase {
 	bundle, err := workflows.ReadBundle(os.DirFS("../../testdata/agents"), file)
-	d := &desk{T: t}
+	d := &testCase{T: t}
 	d.check(err)
 	for name, text := range bundle.Files {
 		bundle.Files[name] = strings.NewReplacer(edits...).Replace(text)
@@ -41,25 +43,26 @@ func open(t *testing.T, file string, edits ...string) *desk {
 	return d.apply(engine.Start(d.workflow.ID(), engine.Attrs{}.WithString("ledger", "L"), ""))
 }
 
-func inBoth(t *testing.T, test func(d *desk), edits ...string) {
+// inBothNotations runs a test on the BPMN and the CMMN help desk, each with and without snapshots.
+func inBothNotations(t *testing.T, test func(d *testCase), edits ...string) {
 	for _, file := range []string{"desk.bpmn", "desk.cmmn"} {
-		t.Run(file, func(t *testing.T) { test(open(t, file, edits...)) })
+		t.Run(file, func(t *testing.T) { test(startDesk(t, file, edits...)) })
 		t.Run(file+" in memory", func(t *testing.T) {
-			d := open(t, file, edits...)
+			d := startDesk(t, file, edits...)
 			d.inMemory = true
 			test(d)
 		})
 	}
 }
 
-func (d *desk) check(err error) {
+func (d *testCase) check(err error) {
 	d.Helper()
 	if err != nil {
 		d.Fatal(err)
 	}
 }
 
-func (d *desk) snapshot(state engine.State) []byte {
+func (d *testCase) snapshot(state engine.State) []byte {
 	if state == nil {
 		return nil
 	}
@@ -68,9 +71,9 @@ func (d *desk) snapshot(state engine.State) []byte {
 	return data
 }
 
-// apply holds each step to the contract: the state given is left alone, the commands account for
-// every new wait, and the case goes on from its snapshot as it would have in memory.
-func (d *desk) apply(event engine.Event) *desk {
+// apply applies an event and checks the engine's contract: the previous state is not modified, a
+// command announces every new wait, and a restored snapshot has the same waits.
+func (d *testCase) apply(event engine.Event) *testCase {
 	d.Helper()
 	if event.Time.IsZero() {
 		event.Time = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
@@ -101,7 +104,7 @@ func (d *desk) apply(event engine.Event) *desk {
 	return d
 }
 
-func (d *desk) wait(kind engine.WaitKind, element string) *engine.Wait {
+func (d *testCase) wait(kind engine.WaitKind, element string) *engine.Wait {
 	d.Helper()
 	for wait := range d.state.Waits().Of(kind) {
 		if wait.ElementID == element {
@@ -112,49 +115,53 @@ func (d *desk) wait(kind engine.WaitKind, element string) *engine.Wait {
 	return nil
 }
 
-func (d *desk) asked() *agent.Conversation {
+// conversation returns what the pending model call is to send.
+func (d *testCase) conversation() *agent.Conversation {
 	d.Helper()
 	wait := d.wait(engine.WaitConnector, "work")
-	asked := d.state.(agent.Asker).Conversation(wait.Key)
-	if asked == nil {
+	conversation := d.state.(agent.Asker).Conversation(wait.Key)
+	if conversation == nil {
 		d.Fatalf("the loop waits for %s, and not for the model", wait.Call.Operation)
 	}
-	return asked
+	return conversation
 }
 
-func (d *desk) reply(reply agent.Reply) *desk {
+// reply answers the pending model call.
+func (d *testCase) reply(reply agent.Reply) *testCase {
 	d.Helper()
-	return d.apply(agent.Answered(d.wait(engine.WaitConnector, "work"), d.asked(), reply))
+	return d.apply(agent.Answered(d.wait(engine.WaitConnector, "work"), d.conversation(), reply))
 }
 
-func calling(tools ...string) (reply agent.Reply) {
+// replyWithCalls returns a reply that calls the tools.
+func replyWithCalls(tools ...string) (reply agent.Reply) {
 	for _, tool := range tools {
 		reply.Calls = append(reply.Calls, agent.Call{ID: tool, Name: tool, Tool: tool, Arguments: `{"id": 9223372036854775807}`})
 	}
 	return reply
 }
 
-func (d *desk) send(name string) *desk {
+func (d *testCase) send(name string) *testCase {
 	d.Helper()
 	event, err := engine.Send(d.state, name, nil)
 	d.check(err)
 	return d.apply(event)
 }
 
-func (d *desk) answer(element, option, comment string) *desk {
+func (d *testCase) answer(element, option, comment string) *testCase {
 	d.Helper()
 	return d.apply(engine.Answer(d.wait(engine.WaitCheckpoint, element), option, comment))
 }
 
-func (d *desk) returns(element, result string) *desk {
+// returnFrom ends the connector at an element with a result.
+func (d *testCase) returnFrom(element, result string) *testCase {
 	d.Helper()
 	return d.apply(engine.Return(d.wait(engine.WaitConnector, element), feel.String(result)))
 }
 
-// told checks how the results of the last turn begin.
-func (d *desk) told(want ...string) *desk {
+// expectResults checks that the results of the last turn's calls begin with the given texts.
+func (d *testCase) expectResults(want ...string) *testCase {
 	d.Helper()
-	turns := d.asked().Turns
+	turns := d.conversation().Turns
 	calls := turns[len(turns)-1].Calls
 	if !slices.EqualFunc(calls, want, func(call agent.Call, want string) bool { return strings.HasPrefix(call.Result, want) }) {
 		d.Fatalf("the model is told %+v, want %q", calls, want)
@@ -162,7 +169,9 @@ func (d *desk) told(want ...string) *desk {
 	return d
 }
 
-func (d *desk) at(checkpoint, text string) {
+// expectCheckpoint checks that a checkpoint is open with a question that begins with text, and that
+// a loop which has ended left no waits.
+func (d *testCase) expectCheckpoint(checkpoint, text string) {
 	d.Helper()
 	if got := d.wait(engine.WaitCheckpoint, checkpoint).Text; !strings.HasPrefix(got, text) {
 		d.Errorf("%s says %q, want %q", checkpoint, got, text)
@@ -173,29 +182,30 @@ func (d *desk) at(checkpoint, text string) {
 }
 
 func TestCallsAreMadeOneAtATimeAndApprovedOneAtATime(t *testing.T) {
-	inBoth(t, func(d *desk) {
-		d.reply(calling("http:get", "http:request", "http:request"))
+	inBothNotations(t, func(d *testCase) {
+		d.reply(replyWithCalls("http:get", "http:request", "http:request"))
 		if call := d.wait(engine.WaitConnector, "work").Call; call.Operation != "http:get" || d.state.Waits().Count(engine.WaitCheckpoint) > 0 {
 			d.Fatalf("first comes %+v", call)
 		}
-		d.returns("work", " ").at("work", `The agent clerk asks to call http:request with {"id":9223372036854775807}`)
-		d.answer("work", "approve", "").returns("work", strings.Repeat("é", 40_000)).answer("work", "deny", "Once is enough.")
-		d.told("(empty)", "éé", "DENIED: A person denied this call, and it was not made. Once is enough.")
-		if huge := d.asked().Turns[0].Calls[1].Result; len(huge) > 33<<10 || !strings.HasSuffix(huge, "of 80000 bytes. Ask for less at a time.]") {
+		d.returnFrom("work", " ").expectCheckpoint("work", `The agent clerk asks to call http:request with {"id":9223372036854775807}`)
+		d.answer("work", "approve", "").returnFrom("work", strings.Repeat("é", 40_000)).answer("work", "deny", "Once is enough.")
+		d.expectResults("(empty)", "éé", "DENIED: A person denied this call, and it was not made. Once is enough.")
+		if huge := d.conversation().Turns[0].Calls[1].Result; len(huge) > 33<<10 || !strings.HasSuffix(huge, "of 80000 bytes. Ask for less at a time.]") {
 			d.Errorf("a huge result is shown as %d bytes", len(huge))
 		}
-		d.reply(agent.Reply{Text: " Settled.\n"}).at("review", "Settled.")
+		d.reply(agent.Reply{Text: " Settled.\n"}).expectCheckpoint("review", "Settled.")
 	})
 }
 
-// The engine does not take a host's word for what is allowed.
+// The engine checks every call itself, and does not rely on the host to do so.
 func TestACallIsRefusedBeforeItBecomesACommand(t *testing.T) {
-	inBoth(t, func(d *desk) {
-		reply := calling("fs:write", "https:get", "", "agent:run", "case:work", "case:nothing", "http:get", "http:get")
-		reply.Calls[6].Arguments, reply.Calls[7].Arguments = `{"url": `, `[1]`
+	inBothNotations(t, func(d *testCase) {
+		reply := replyWithCalls("fs:write", "https:get", "", "agent:run", "case:work", "case:nothing", "http:get", "http:get")
+		reply.Calls[6].Arguments = `{"url": `
+		reply.Calls[7].Arguments = `[1]`
 		const no = "TOOL_NOT_ALLOWED"
-		d.reply(reply).told(no, no, no, no, "NOT_AVAILABLE", "NOT_AVAILABLE", "INVALID_ARGUMENT", "INVALID_ARGUMENT")
-		d.reply(calling(slices.Repeat([]string{"fs:write"}, 33)...)).told(append(slices.Repeat([]string{no}, 32), "LIMIT_EXCEEDED")...)
+		d.reply(reply).expectResults(no, no, no, no, "NOT_AVAILABLE", "NOT_AVAILABLE", "INVALID_ARGUMENT", "INVALID_ARGUMENT")
+		d.reply(replyWithCalls(slices.Repeat([]string{"fs:write"}, 33)...)).expectResults(append(slices.Repeat([]string{no}, 32), "LIMIT_EXCEEDED")...)
 		if refusals := slices.DeleteFunc(d.rows, func(row engine.Row) bool { return row.Attrs.String("outcome") != "refused" }); len(refusals) != 41 {
 			d.Errorf("%d refusals are on the record", len(refusals))
 		}
@@ -203,28 +213,28 @@ func TestACallIsRefusedBeforeItBecomesACommand(t *testing.T) {
 }
 
 func TestAnItemOfTheCaseRunsToItsEndAndTheModelIsTold(t *testing.T) {
-	inBoth(t, func(d *desk) {
-		if grants := d.asked().Grants; len(grants) != 2 {
+	inBothNotations(t, func(d *testCase) {
+		if grants := d.conversation().Grants; len(grants) != 2 {
 			d.Fatalf("the grants are %v", grants)
 		}
-		d.reply(calling("case:lookup", "case:consult")).returns("lookup", "Shipped.").answer("work", "approve", "").answer("consult", "done", "")
-		d.told(`{"state":"completed","variables":{"order":"Shipped."}}`, `{"state":"completed","answer":"done"}`)
-		d.reply(calling("case:lookup")).send("freeze").told(`{"state":"interrupted"}`)
-		if grants := d.asked().Grants; len(grants) != 0 {
+		d.reply(replyWithCalls("case:lookup", "case:consult")).returnFrom("lookup", "Shipped.").answer("work", "approve", "").answer("consult", "done", "")
+		d.expectResults(`{"state":"completed","variables":{"order":"Shipped."}}`, `{"state":"completed","answer":"done"}`)
+		d.reply(replyWithCalls("case:lookup")).send("freeze").expectResults(`{"state":"interrupted"}`)
+		if grants := d.conversation().Grants; len(grants) != 0 {
 			d.Errorf("%v are still granted", grants)
 		}
 	})
 }
 
 func TestAGrantIsCheckedAgainAfterItsApproval(t *testing.T) {
-	inBoth(t, func(d *desk) {
-		d.reply(calling("case:consult")).send("freeze").answer("work", "approve", "").told("NOT_AVAILABLE")
+	inBothNotations(t, func(d *testCase) {
+		d.reply(replyWithCalls("case:consult")).send("freeze").answer("work", "approve", "").expectResults("NOT_AVAILABLE")
 	})
 }
 
-func TestWhatAnAgentMayNotChooseIsLeftToOthers(t *testing.T) {
+func TestLeftToAgentsOnlyIfAgentsMayStartEveryItem(t *testing.T) {
 	for tools, want := range map[string]bool{"[http, case]": true, "[http, case:consult]": false} {
-		inBoth(t, func(d *desk) {
+		inBothNotations(t, func(d *testCase) {
 			if d.state.(agent.Asker).LeftToAgents() != want || d.reply(agent.Reply{Text: "Done."}).state.(agent.Asker).LeftToAgents() {
 				d.Errorf("with %s, the choice should be the agent's: %v, and only until it answers", tools, want)
 			}
@@ -233,24 +243,24 @@ func TestWhatAnAgentMayNotChooseIsLeftToOthers(t *testing.T) {
 }
 
 func TestOneCallCanWithdrawTheGrantOfTheNext(t *testing.T) {
-	d := open(t, "desk.cmmn", `definitionRef="lookup-task"/>`, `definitionRef="lookup-task" applicabilityRuleRefs="unknown"/>
+	d := startDesk(t, "desk.cmmn", `definitionRef="lookup-task"/>`, `definitionRef="lookup-task" applicabilityRuleRefs="unknown"/>
 		<applicabilityRule id="unknown"><condition>order = null</condition></applicabilityRule>`)
-	d.reply(calling("case:lookup", "case:lookup")).returns("lookup", "Shipped.").told(`{"state":"completed"`, "NOT_AVAILABLE")
-	if grants := d.asked().Grants; len(grants) != 1 || grants[0].ID != "consult" {
+	d.reply(replyWithCalls("case:lookup", "case:lookup")).returnFrom("lookup", "Shipped.").expectResults(`{"state":"completed"`, "NOT_AVAILABLE")
+	if grants := d.conversation().Grants; len(grants) != 1 || grants[0].ID != "consult" {
 		t.Errorf("the grants are %v", grants)
 	}
 }
 
 func TestTheDeadlineAndAnInterruptionWithdrawAnApproval(t *testing.T) {
-	inBoth(t, func(d *desk) {
-		d.reply(calling("http:request")).apply(engine.Fire(d.state.Waits().NextTimer())).at("escalate", agent.Deadline)
+	inBothNotations(t, func(d *testCase) {
+		d.reply(replyWithCalls("http:request")).apply(engine.Fire(d.state.Waits().NextTimer())).expectCheckpoint("escalate", agent.Deadline)
 		if d.state.Waits().Count(engine.WaitCheckpoint) != 1 {
 			d.Error("the approval is still open")
 		}
 	})
-	inBoth(t, func(d *desk) {
-		approval := d.reply(calling("http:request")).wait(engine.WaitCheckpoint, "work")
-		d.send("stop").at("stopped", "")
+	inBothNotations(t, func(d *testCase) {
+		approval := d.reply(replyWithCalls("http:request")).wait(engine.WaitCheckpoint, "work")
+		d.send("stop").expectCheckpoint("stopped", "")
 		if _, err := d.workflow.Advance(d.state, engine.Answer(approval, "approve", "")); !errors.Is(err, engine.ErrRejected) {
 			d.Errorf("a withdrawn approval is answered: %v", err)
 		}
@@ -258,33 +268,33 @@ func TestTheDeadlineAndAnInterruptionWithdrawAnApproval(t *testing.T) {
 }
 
 func TestABudgetBoundsTheNextReplyAndCannotOverflow(t *testing.T) {
-	inBoth(t, func(d *desk) {
+	inBothNotations(t, func(d *testCase) {
 		// 0.01 buys 1250 tokens of output. The first turn spends 0.006.
-		first := d.asked().MaxTokens
+		first := d.conversation().MaxTokens
 		d.reply(agent.Reply{InputTokens: 1000, OutputTokens: 500})
-		if second := d.asked().MaxTokens; first != 1250 || second != 500 {
+		if second := d.conversation().MaxTokens; first != 1250 || second != 500 {
 			d.Errorf("replies may have %d tokens, then %d", first, second)
 		}
-		d.reply(agent.Reply{InputTokens: -1 << 40}).reply(agent.Reply{InputTokens: math.MaxInt64 / 1000}).at("escalate", agent.SpendLimit)
+		d.reply(agent.Reply{InputTokens: -1 << 40}).reply(agent.Reply{InputTokens: math.MaxInt64 / 1000}).expectCheckpoint("escalate", agent.SpendLimit)
 	}, "deadline: 1h}", "spend: 0.01}\nprices: {input: 2, output: 8}")
 }
 
 func TestAnIncidentKeepsWhatTheLoopHasDone(t *testing.T) {
-	inBoth(t, func(d *desk) {
-		call := d.reply(calling("http:get")).returns("work", "Shipped.").wait(engine.WaitConnector, "work")
+	inBothNotations(t, func(d *testCase) {
+		call := d.reply(replyWithCalls("http:get")).returnFrom("work", "Shipped.").wait(engine.WaitConnector, "work")
 		d.apply(engine.Stall(call, engine.Failure{Code: "AGENT_KEY_MISSING"})).apply(engine.Resolve(d.wait(engine.WaitIncident, "work"), nil))
-		if again := d.told("Shipped.").wait(engine.WaitConnector, "work"); again.Call.Visit != call.Call.Visit {
+		if again := d.expectResults("Shipped.").wait(engine.WaitConnector, "work"); again.Call.Visit != call.Call.Visit {
 			d.Errorf("the call is made again as %s, and was %s", again.Call.Visit, call.Call.Visit)
 		}
 	})
 }
 
-func TestASimulationStandsInForTheWholeLoop(t *testing.T) {
-	inBoth(t, func(d *desk) { d.returns("work", "Made up.").at("review", "Made up.") })
+func TestAPlainResultReplacesTheEntireLoop(t *testing.T) {
+	inBothNotations(t, func(d *testCase) { d.returnFrom("work", "Made up.").expectCheckpoint("review", "Made up.") })
 }
 
 func TestASpecThatAnExpressionNamesWronglyIsAnIncident(t *testing.T) {
-	inBoth(t, func(d *desk) {
+	inBothNotations(t, func(d *testCase) {
 		if got := d.wait(engine.WaitIncident, "work").Text; !strings.Contains(got, `no agent spec "clerkL". Did you mean clerk?`) {
 			d.Error(got)
 		}
@@ -292,39 +302,39 @@ func TestASpecThatAnExpressionNamesWronglyIsAnIncident(t *testing.T) {
 }
 
 func TestAgentsSideBySideEachKeepTheirOwnLoop(t *testing.T) {
-	d := &desk{T: t, inMemory: true}
-	d.workflow, d.state = crowdOf(t, 3)
-	d.reply(calling("http:get")).reply(agent.Reply{Text: "The second."}).reply(calling("http:get", "http:get"))
-	d.returns("work", "For the first.").returns("work", "For the third.").told("For the first.").reply(agent.Reply{Text: "The first."})
-	d.returns("work", "Again.").told("For the third.", "Again.").reply(agent.Reply{Text: "The third."})
+	d := &testCase{T: t, inMemory: true}
+	d.workflow, d.state = startAgents(t, 3)
+	d.reply(replyWithCalls("http:get")).reply(agent.Reply{Text: "The second."}).reply(replyWithCalls("http:get", "http:get"))
+	d.returnFrom("work", "For the first.").returnFrom("work", "For the third.").expectResults("For the first.").reply(agent.Reply{Text: "The first."})
+	d.returnFrom("work", "Again.").expectResults("For the third.", "Again.").reply(agent.Reply{Text: "The third."})
 	if d.state.Status() != engine.Completed || !d.state.Waits().Empty() {
 		t.Errorf("the case stands at %s", d.snapshot(d.state))
 	}
 }
 
 func TestASignalEndsAllItsWaitsAndInterruptsTheLoop(t *testing.T) {
-	d := open(t, "desk.bpmn", "<message ", "<signal ", "messageEventDefinition messageRef", "signalEventDefinition signalRef", `name="freeze"`, `name="stop"`)
-	d.reply(calling("case:lookup")).send("stop").at("stopped", "")
+	d := startDesk(t, "desk.bpmn", "<message ", "<signal ", "messageEventDefinition messageRef", "signalEventDefinition signalRef", `name="freeze"`, `name="stop"`)
+	d.reply(replyWithCalls("case:lookup")).send("stop").expectCheckpoint("stopped", "")
 }
 
 func TestCancellingLeavesNothingToWaitFor(t *testing.T) {
-	inBoth(t, func(d *desk) {
-		d.reply(calling("case:lookup")).apply(engine.Event{Type: engine.CaseCancelled})
+	inBothNotations(t, func(d *testCase) {
+		d.reply(replyWithCalls("case:lookup")).apply(engine.Event{Type: engine.CaseCancelled})
 		if !d.state.Waits().Empty() {
 			d.Errorf("the case stands at %s", d.snapshot(d.state))
 		}
 	})
 }
 
-func TestTheFrozenSnapshotGoesOn(t *testing.T) {
+func TestTheFrozenSnapshotCanBeContinued(t *testing.T) {
 	const frozen = "testdata/snapshot-v1.json"
-	d := open(t, "desk.bpmn")
+	d := startDesk(t, "desk.bpmn")
 	if *freeze {
-		d.check(os.WriteFile(frozen, d.snapshot(d.reply(calling("http:get", "http:request")).returns("work", "Shipped.").state), 0o644))
+		d.check(os.WriteFile(frozen, d.snapshot(d.reply(replyWithCalls("http:get", "http:request")).returnFrom("work", "Shipped.").state), 0o644))
 	}
 	data, err := os.ReadFile(frozen)
 	d.check(err)
 	d.state, err = d.workflow.Machine.Restore(data)
 	d.check(err)
-	d.answer("work", "approve", "").returns("work", "Paid.").told("Shipped.", "Paid.")
+	d.answer("work", "approve", "").returnFrom("work", "Paid.").expectResults("Shipped.", "Paid.")
 }
