@@ -83,7 +83,8 @@ func TestEachEventEndsItsKindOfWait(t *testing.T) {
 	if open := r.wait(workflows.WaitActivity); open.ElementID != "right" {
 		t.Errorf("%s is open", open.ElementID)
 	}
-	if got, want := r.state.Variables().Literal(), `{count: 3, green: true, retried: true, url: "u"}`; got != want {
+	const want = `{count: 3, green: true, retried: true, url: "u"}`
+	if got := r.state.Variables().Literal(); got != want {
 		t.Errorf("the variables are %s, want %s", got, want)
 	}
 	r.apply(workflows.Cancel("Enough."))

@@ -48,6 +48,7 @@ const (
 	WaitIncident   = engine.WaitIncident // see [Resolve]
 )
 
+// newWait converts an engine's wait to this package's type.
 func newWait(w *engine.Wait) Wait {
 	wait := Wait{Key: int64(w.Key), Kind: w.Kind, ElementID: w.ElementID, Text: w.Text, Name: w.Name, Inputs: w.Inputs.Value, Due: w.Due}
 	if w.Call != nil {

@@ -44,8 +44,10 @@ func CheckTask(task *engine.Connector, schema *jsonschema.Schema) error {
 // is missing.
 func CheckNames(operation string, schema *jsonschema.Schema, names []string) error {
 	known := slices.Sorted(maps.Keys(schema.Properties))
+	// "additionalProperties": false is represented as a schema with Not set.
+	closed := schema.AdditionalProperties != nil && schema.AdditionalProperties.Not != nil
 	for _, name := range names {
-		if closed := schema.AdditionalProperties != nil && schema.AdditionalProperties.Not != nil; closed && !slices.Contains(known, name) {
+		if closed && !slices.Contains(known, name) {
 			return fmt.Errorf("%s has no argument %q.%s", operation, name, near.Hint(name, known))
 		}
 	}

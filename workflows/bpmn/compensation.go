@@ -81,7 +81,8 @@ func (r *run) captureVariables(t *token) *variables {
 func (r *run) compensate(t *token, activityID string) {
 	scope := r.mutableToken(t.parent)
 	due := takeCompensations(scope, activityID)
-	// An event subprocess compensates for the scope around it, unless it is itself a handler and has brought its own list.
+	// An event subprocess also compensates the enclosing scope. The exception is one that is itself a
+	// compensation handler, which already holds the entries that it must compensate.
 	if scope.node.isEventSubprocess() && scope.node.parent.compensationHandler != scope.node {
 		due = append(due, takeCompensations(r.mutableToken(scope.parent), activityID)...)
 	}

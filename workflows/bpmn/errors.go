@@ -17,7 +17,8 @@ func (r *run) catchers(thrower *token) iter.Seq2[*token, []*node] {
 		var from *token
 		for t := range r.selfAndAncestors(thrower) {
 			// What an event subprocess throws leaves the enclosing scope, so it cannot trigger itself.
-			if from != nil && !from.node.isEventSubprocess() && !t.closed && !yield(t, t.node.handlers) {
+			handlersApply := from != nil && !from.node.isEventSubprocess() && !t.closed
+			if handlersApply && !yield(t, t.node.eventSubprocessStarts) {
 				return
 			}
 			from = t

@@ -142,9 +142,11 @@ func (e *explorer) successors(m *marking) []*marking {
 	for _, outcome := range outcomes(n) {
 		tokens := slices.Clone(rest)
 		for _, f := range outcome.flows {
-			if !f.target.is("endEvent") || len(f.target.triggers) > 0 && !slices.Contains(tokens, e.position[f]) { // an end takes any number of tokens
-				tokens = append(tokens, e.position[f])
+			// An end event takes any number of tokens. One without a trigger needs no further move.
+			if f.target.is("endEvent") && (len(f.target.triggers) == 0 || slices.Contains(tokens, e.position[f])) {
+				continue
 			}
+			tokens = append(tokens, e.position[f])
 		}
 		slices.Sort(tokens)
 		next = append(next, &marking{tokens: tokens, moved: outcome.through, previous: m})
@@ -229,7 +231,7 @@ func outcomes(n *node) []outcome {
 func escalatesOut(n *node) bool {
 	thrown := n.trigger(onEscalation)
 	for scope := n.parent; thrown != nil && scope != nil; scope = scope.parent {
-		for _, event := range slices.Concat(scope.handlers, scope.boundaries) {
+		for _, event := range slices.Concat(scope.eventSubprocessStarts, scope.boundaries) {
 			if on := event.trigger(onEscalation); on != nil && (on.name == "" || on.name == thrown.name) {
 				return event.interrupting
 			}
@@ -262,7 +264,9 @@ func flowCombinations(n *node) [][]*flow {
 	for _, flows := range subsets(sometimes, true) {
 		all = append(all, slices.Concat(always, flows))
 	}
-	if n.defaultFlow != nil && !n.defaultFlow.inChoice && !slices.ContainsFunc(always, func(f *flow) bool { return f.guard != nil }) {
+	// A condition that is always true rules the default flow out.
+	hasTrueCondition := slices.ContainsFunc(always, func(f *flow) bool { return f.guard != nil })
+	if n.defaultFlow != nil && !n.defaultFlow.inChoice && !hasTrueCondition {
 		return append(all, append(always, n.defaultFlow))
 	}
 	if len(always) > 0 || len(sometimes) == 0 {

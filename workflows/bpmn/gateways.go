@@ -19,6 +19,7 @@ func (exclusiveGateway) route(r *run, t *token) ([]*flow, *incident) {
 // parallelGateway waits for a token on each incoming flow, then takes every outgoing one.
 type parallelGateway struct{}
 
+// enter parks the token until every other incoming flow has one, and then joins them.
 func (parallelGateway) enter(r *run, t *token) {
 	scope := r.mutableToken(t.parent)
 	empty := func(f *flow) bool { return f != t.via && scope.parked.oldest(f.id) == 0 }
@@ -63,6 +64,8 @@ type inclusiveGateway struct {
 	upstream func() map[*node][]*flow
 }
 
+// newInclusiveGateway returns the behaviour of one gateway. Its upstream map is built by searching
+// backwards from each incoming flow.
 func newInclusiveGateway(gateway *node) inclusiveGateway {
 	return inclusiveGateway{sync.OnceValue(func() map[*node][]*flow {
 		upstream := map[*node][]*flow{}
@@ -104,7 +107,10 @@ func (g inclusiveGateway) mustWaitFor(at *node, filled func(*flow) bool) bool {
 // scheduleJoinCheck queues a check of the scope's inclusive joins, because any token that moves or
 // ends may release one.
 func (r *run) scheduleJoinCheck(scope *token) {
-	if n := len(r.joinsToCheck); len(scope.node.joins) > 0 && scope.parked.size() > 0 && (n == 0 || r.joinsToCheck[n-1] != scope.key) {
+	if len(scope.node.joins) == 0 || scope.parked.size() == 0 {
+		return
+	}
+	if n := len(r.joinsToCheck); n == 0 || r.joinsToCheck[n-1] != scope.key {
 		r.joinsToCheck = append(r.joinsToCheck, scope.key)
 	}
 }

@@ -77,10 +77,9 @@ func (r *run) leave(t *token) {
 func (r *run) routeToken(t *token, outcome string) {
 	t.phase = routing
 	flows, stop := r.selectFlows(t)
-	if scope := r.mutableToken(t.parent); stop == nil {
-		if collector, ok := scope.node.behaviour.(collector); ok {
-			stop = collector.collect(r, scope, t)
-		}
+	scope := r.mutableToken(t.parent)
+	if collector, ok := scope.node.behaviour.(collector); ok && stop == nil {
+		stop = collector.collect(r, scope, t)
 	}
 	switch {
 	case stop != nil:

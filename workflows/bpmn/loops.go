@@ -111,6 +111,7 @@ func (standardLoop) repeatOrComplete(r *run, t *token, again bool) {
 	}
 }
 
+// resume applies the agent's choice of whether to repeat.
 func (l standardLoop) resume(r *run, t *token, wait *engine.Wait) error {
 	ids, err := r.pickedOptions(wait)
 	if err != nil {
@@ -132,6 +133,7 @@ type multiInstance struct {
 	completion  *engine.Guard
 }
 
+// enter determines the number of instances, and starts those that are due.
 func (m multiInstance) enter(r *run, t *token) {
 	loop, stop := m.countInstances(r, t)
 	if stop != nil {

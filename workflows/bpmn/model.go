@@ -58,10 +58,10 @@ type node struct {
 	compensationHandler *node            // of an activity
 	loopBody            *node            // of a loop: the activity that it repeats, under the same id
 
-	children []*node // of a scope
-	starts   []*node // of a scope: where its tokens begin
-	handlers []*node // of a scope: the start events of its event subprocesses
-	joins    []*node // of a scope: its inclusive joins
+	children              []*node // of a scope
+	starts                []*node // of a scope: where its tokens begin
+	eventSubprocessStarts []*node // of a scope: the start events of its event subprocesses
+	joins                 []*node // of a scope: its inclusive joins
 
 	triggers         []*trigger // of an event or a receive task
 	interrupting     bool

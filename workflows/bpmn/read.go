@@ -243,8 +243,10 @@ func (r *reader) findStarts(scope *node) {
 		isHandler[n.body().compensationHandler] = true
 	}
 	for _, n := range scope.children {
-		if len(n.incoming) == 0 && !n.is("boundaryEvent") && !n.isEventSubprocess() && (n.trigger(onLink) == nil || isThrowing(n.source)) &&
-			!isHandler[n] && !isTrue(n.source.Attr("isForCompensation")) {
+		catchesLink := n.trigger(onLink) != nil && !isThrowing(n.source)
+		compensates := isHandler[n] || isTrue(n.source.Attr("isForCompensation"))
+		needsTrigger := n.is("boundaryEvent") || n.isEventSubprocess() || catchesLink || compensates
+		if len(n.incoming) == 0 && !needsTrigger {
 			scope.starts = append(scope.starts, n)
 		}
 	}

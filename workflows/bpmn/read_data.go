@@ -108,6 +108,7 @@ func (r *reader) readLoop(n *node) *node {
 	return n.loopBody
 }
 
+// readStandardLoop reads a loop's condition and maximum. A loop with neither runs once.
 func (r *reader) readStandardLoop(n *node, element *xmldoc.Element) standardLoop {
 	loop := standardLoop{testBefore: isTrue(element.Attr("testBefore")), maximum: -1}
 	loop.condition, loop.prose = r.readGuard(element.First(Namespace, "loopCondition"), n.id, "the agent chooses whether to repeat")

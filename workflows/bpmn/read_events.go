@@ -168,7 +168,7 @@ func (r *reader) readTimer(on *trigger, definition *xmldoc.Element) {
 		on.timer = r.Expression(at, n.id, feel.String(text).Literal())
 	case text == "":
 		r.errorOrWarn(at, n.id, extension.CodeUnbound, "The timer has no time.", sendEventHint(n), "Give it a timeDuration, a timeDate or a timeCycle.")
-	case extension.Source(text) != text || strings.ContainsAny(text, `("`) && r.IsExpression("", text) || r.UsesLockstep && looksLikeVariable(text):
+	case r.isTimerExpression(text):
 		on.timer = r.Expression(at, n.id, text)
 		r.ExpectType(on.timer, "string", "PT1H")
 	default:
@@ -177,6 +177,18 @@ func (r *reader) readTimer(on *trigger, definition *xmldoc.Element) {
 	if on.timer == nil {
 		on.kind = onReport
 	}
+}
+
+// isTimerExpression reports whether a timer's text, which is not a valid literal, is meant as an
+// expression: it is marked as one, holds a call or a string, or names a variable.
+func (r *reader) isTimerExpression(text string) bool {
+	if extension.Source(text) != text {
+		return true
+	}
+	if strings.ContainsAny(text, `("`) && r.IsExpression("", text) {
+		return true
+	}
+	return r.UsesLockstep && looksLikeVariable(text)
 }
 
 // looksLikeVariable distinguishes a variable's name from a mistyped duration, which starts with a
@@ -227,7 +239,7 @@ func (r *reader) addEventSubprocess(scope, handler *node) {
 		if event.trigger(onCompensate) != nil {
 			scope.compensationHandler = handler
 		} else {
-			scope.handlers = append(scope.handlers, event)
+			scope.eventSubprocessStarts = append(scope.eventSubprocessStarts, event)
 		}
 	}
 }

@@ -88,8 +88,15 @@ func (r *reader) findChoice(n *node) {
 	// A bare flow has no condition. An exclusive gateway must pick among its bare flows. An inclusive
 	// one takes them all, unless labels or a default flow show that a choice is meant.
 	chooseAmongBare := exclusive || isGateway(n.source) && !guarded && (labelled || n.defaultFlow != nil)
-	undecided := slices.DeleteFunc(others, func(f *flow) bool { return f.guard != nil || !f.hasProseCondition && !chooseAmongBare })
-	if len(undecided) == 0 || exclusive && guarded && len(undecided) == 1 && (n.defaultFlow == nil || !undecided[0].hasProseCondition) {
+	undecided := slices.DeleteFunc(others, func(f *flow) bool {
+		return f.guard != nil || (!f.hasProseCondition && !chooseAmongBare)
+	})
+	if len(undecided) == 0 {
+		return
+	}
+	// Next to conditions, a single undecided flow is taken when none holds, so there is no choice. The
+	// exception is a flow with prose that competes with a default flow.
+	if exclusive && guarded && len(undecided) == 1 && (n.defaultFlow == nil || !undecided[0].hasProseCondition) {
 		return
 	}
 	n.choice = &choice{many: !exclusive}

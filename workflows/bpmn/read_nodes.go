@@ -36,6 +36,7 @@ func (r *reader) readNode(n *node) {
 	r.readOutgoingMessages(n)
 }
 
+// readGateway selects a gateway's behaviour. A complex gateway runs as an inclusive one.
 func (r *reader) readGateway(n *node) {
 	switch n.source.Name {
 	case "exclusiveGateway":
@@ -228,6 +229,7 @@ func (r *reader) readScript(n *node) {
 	}
 }
 
+// readRuleTask binds a business rule task to its decision.
 func (r *reader) readRuleTask(n *node) {
 	decision, err := r.Decision(n.source, n.id)
 	if err != nil {

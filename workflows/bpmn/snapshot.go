@@ -115,6 +115,7 @@ func (s *state) MarshalJSON() ([]byte, error) {
 	return json.Marshal(saved)
 }
 
+// saveToken returns the JSON form of a token, without the case that it has called.
 func (p *Process) saveToken(t *token) savedToken {
 	saved := savedToken{Key: t.key, Parent: t.parent, Element: p.address(t.node), Phase: t.phase, Cause: p.address(t.startEvent),
 		Payload: engine.Stored{Value: t.payload}, Closed: t.closed,
@@ -264,7 +265,9 @@ func (r *restorer) restoreToken(saved savedToken) {
 		t.waits = append(t.waits, tokenWait{key: key})
 	}
 	for _, s := range saved.Subscriptions {
-		if event := r.findNode(s.Event); r.require(slices.Contains(saved.Waits, s.Key) && s.Trigger >= 0 && s.Trigger < len(event.triggers), s.Event) {
+		event := r.findNode(s.Event)
+		hasTrigger := s.Trigger >= 0 && s.Trigger < len(event.triggers)
+		if r.require(hasTrigger && slices.Contains(saved.Waits, s.Key), s.Event) {
 			*t.findWait(s.Key) = tokenWait{key: s.Key, trigger: event.triggers[s.Trigger], repeat: s.Repeat, wasTrue: s.Holding}
 			r.addListener(*t.findWait(s.Key))
 		}

@@ -39,7 +39,7 @@ func (subprocess) enter(r *run, t *token) {
 // openScope activates a scope and subscribes to its event subprocesses. It returns false if that
 // raised an incident.
 func (r *run) openScope(t *token) bool {
-	if stop := r.subscribe(t, t.node.handlers, true); stop != nil {
+	if stop := r.subscribe(t, t.node.eventSubprocessStarts, true); stop != nil {
 		r.raise(t, stop)
 		return false
 	}
@@ -97,6 +97,7 @@ type callActivity struct {
 	isolated bool // the callee sees only the call's input mappings
 }
 
+// enter starts the called process, unless calls are nested too deeply.
 func (c callActivity) enter(r *run, t *token) {
 	depth := 0
 	for range r.selfAndAncestors(t) {
@@ -130,6 +131,7 @@ type adHoc struct {
 	cancelRemaining bool
 }
 
+// enter opens the scope and offers its activities. An empty one completes at once.
 func (a adHoc) enter(r *run, t *token) {
 	if !r.openScope(t) {
 		return

@@ -63,8 +63,8 @@ func (r *run) subscribe(t *token, events []*node, optional bool) *incident {
 	var subscriptions []tokenWait
 	for _, event := range events {
 		for _, on := range event.triggers {
-			h := tokenWait{trigger: on}
-			wait, stop := r.newTriggerWait(t, &h, optional)
+			subscription := tokenWait{trigger: on}
+			wait, stop := r.newTriggerWait(t, &subscription, optional)
 			if stop != nil {
 				return stop
 			}
@@ -73,7 +73,7 @@ func (r *run) subscribe(t *token, events []*node, optional bool) *incident {
 				wait.Text = event.label()
 				wait.Optional = optional
 				waits = append(waits, wait)
-				subscriptions = append(subscriptions, h)
+				subscriptions = append(subscriptions, subscription)
 			}
 		}
 	}
@@ -162,10 +162,10 @@ func (r *run) recheckCondition(key engine.Key) {
 	}
 	t := r.mutableToken(wait.Owner)
 	t.waits = slices.Clone(t.waits)
-	h := t.findWait(key)
-	was := h.wasTrue
-	h.wasTrue = r.conditionHolds(t, h.trigger.condition)
-	if h.wasTrue && !was {
+	subscription := t.findWait(key)
+	wasTrue := subscription.wasTrue
+	subscription.wasTrue = r.conditionHolds(t, subscription.trigger.condition)
+	if subscription.wasTrue && !wasTrue {
 		r.fire(wait, nil)
 	}
 }
@@ -175,29 +175,34 @@ func (r *run) recheckCondition(key engine.Key) {
 // triggers occurs only with the last.
 func (r *run) fire(wait *engine.Wait, payload engine.Attrs) {
 	owner := r.mutableToken(wait.Owner)
-	h := *owner.findWait(wait.Key)
-	event := h.trigger.event
+	subscription := *owner.findWait(wait.Key)
+	event := subscription.trigger.event
 	repeats := wait.Optional && !event.interrupting
 	if !repeats || event.needsAllTriggers || wait.Kind == engine.WaitTimer {
 		r.removeWait(owner, wait)
 	}
 	switch {
-	case event.needsAllTriggers && slices.ContainsFunc(owner.waits, func(other tokenWait) bool { return other.trigger != nil && other.trigger.event == event }):
+	case event.needsAllTriggers && owner.isSubscribedTo(event): // other triggers are still to come
 		r.setVariables(owner, payload)
 		return
 	case event.needsAllTriggers && repeats && event.trigger(onCondition) == nil && event.trigger(onTimer) == nil:
 		if stop := r.subscribe(owner, []*node{event}, true); stop != nil {
 			r.raise(owner, stop)
 		}
-	case repeats && h.repeat != "" && !event.needsAllTriggers:
-		if next, err := schedule.First(h.repeat, wait.Due); err == nil {
+	case repeats && subscription.repeat != "" && !event.needsAllTriggers:
+		if next, err := schedule.First(subscription.repeat, wait.Due); err == nil {
 			renewed := *wait
 			renewed.Due = next.Due
-			h.repeat = next.Repeat
-			r.await(owner, &renewed, h)
+			subscription.repeat = next.Repeat
+			r.await(owner, &renewed, subscription)
 		}
 	}
 	r.continueFromEvent(owner, event, payload)
+}
+
+// isSubscribedTo reports whether the token waits for any trigger of the event.
+func (t *token) isSubscribedTo(event *node) bool {
+	return slices.ContainsFunc(t.waits, func(w tokenWait) bool { return w.trigger != nil && w.trigger.event == event })
 }
 
 // continueFromEvent continues from an event that has occurred. owner is the token that waited for

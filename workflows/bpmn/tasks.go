@@ -51,6 +51,7 @@ func (userTask) enter(r *run, t *token) {
 	}
 }
 
+// resume sets the variables of the answer, and completes the checkpoint.
 func (userTask) resume(r *run, t *token, wait *engine.Wait) error {
 	if r.event.Type != engine.HumanGate {
 		return r.rejectWrongType(wait)
@@ -111,6 +112,7 @@ type ruleTask struct {
 	decision *extension.Decision
 }
 
+// enter evaluates the decision, records it, and completes the task with its value.
 func (d ruleTask) enter(r *run, t *token) {
 	value, attrs, err := d.decision.Evaluate(r.env(t))
 	if err != nil {

@@ -60,44 +60,44 @@ const maxUnindexedCopies = 16
 
 // find returns the slot that holds a token's copy, or nil if the run has neither copied nor created
 // the token.
-func (d *tokenCopies) find(key engine.Key) **token {
-	if i := int(key - d.firstKey); i >= 0 && i < len(d.created) {
-		return &d.created[i]
+func (tc *tokenCopies) find(key engine.Key) **token {
+	if i := int(key - tc.firstKey); i >= 0 && i < len(tc.created) {
+		return &tc.created[i]
 	}
-	i, found := d.index[key]
-	if d.index == nil {
-		i = slices.IndexFunc(d.copied, func(c tokenCopy) bool { return c.key == key })
+	i, found := tc.index[key]
+	if tc.index == nil {
+		i = slices.IndexFunc(tc.copied, func(c tokenCopy) bool { return c.key == key })
 		found = i >= 0
 	}
 	if !found {
 		return nil
 	}
-	return &d.copied[i].token
+	return &tc.copied[i].token
 }
 
 // addCopy adds the copy of an existing token.
-func (d *tokenCopies) addCopy(t *token) {
-	if d.copied == nil {
-		d.copied = make([]tokenCopy, 0, 2) // most events touch one token and its scope
+func (tc *tokenCopies) addCopy(t *token) {
+	if tc.copied == nil {
+		tc.copied = make([]tokenCopy, 0, 2) // most events touch one token and its scope
 	}
-	d.copied = append(d.copied, tokenCopy{t.key, t})
-	if d.index == nil && len(d.copied) > maxUnindexedCopies {
-		d.index = map[engine.Key]int{}
+	tc.copied = append(tc.copied, tokenCopy{t.key, t})
+	if tc.index == nil && len(tc.copied) > maxUnindexedCopies {
+		tc.index = map[engine.Key]int{}
 	}
-	for i := len(d.index); d.index != nil && i < len(d.copied); i++ {
-		d.index[d.copied[i].key] = i
+	for i := len(tc.index); tc.index != nil && i < len(tc.copied); i++ {
+		tc.index[tc.copied[i].key] = i
 	}
 }
 
 // addNew adds a token that the run has created.
-func (d *tokenCopies) addNew(t *token) {
-	if len(d.created) == 0 {
-		d.firstKey = t.key
+func (tc *tokenCopies) addNew(t *token) {
+	if len(tc.created) == 0 {
+		tc.firstKey = t.key
 	}
-	for len(d.created) < int(t.key-d.firstKey) {
-		d.created = append(d.created, nil)
+	for len(tc.created) < int(t.key-tc.firstKey) {
+		tc.created = append(tc.created, nil)
 	}
-	d.created = append(d.created, t)
+	tc.created = append(tc.created, t)
 }
 
 // commit returns the next state, with the run's copies written back. Tokens that were created and

@@ -32,6 +32,8 @@ type visibleVariables struct {
 	token *token
 }
 
+// Lookup implements [feel.Scope]. The search stops at a called process that does not inherit the
+// variable.
 func (v visibleVariables) Lookup(name string) (feel.Value, bool) {
 	for t := range v.run.selfAndAncestors(v.token) {
 		if value, ok := t.variables.get(name); ok {

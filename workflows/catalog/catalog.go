@@ -217,6 +217,7 @@ type search struct {
 	count   int
 }
 
+// walk adds the model files under a folder, except those in hidden folders and node_modules.
 func (s *search) walk(folder string) {
 	resolved, err := filepath.EvalSymlinks(folder)
 	if err != nil || s.visited[resolved] {

@@ -8,6 +8,7 @@ import (
 // connectorTask is the behaviour of a task whose operation the host calls.
 type connectorTask struct{ *engine.Connector }
 
+// readConnector makes a task a connector, whose operation the host calls.
 func (r *reader) readConnector(n *node) {
 	if !isBlocking(n.definition) {
 		r.Errorf(n.definition, n.id, extension.CodeExtension, "ls:connector has no effect on a non-blocking task, which completes as it starts. Make the task blocking.")
@@ -18,6 +19,8 @@ func (r *reader) readConnector(n *node) {
 	r.model.Definition.Connectors = append(r.model.Definition.Connectors, connector)
 }
 
+// start opens the wait for the host's call. The call may end with an error if a sentry listens for
+// the task's fault.
 func (c connectorTask) start(r *run, in *instance) {
 	wait, err := extension.NewConnectorWait(c.Connector, in.Key, r.env(in))
 	if err != nil {

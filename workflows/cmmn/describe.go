@@ -55,10 +55,15 @@ func (r *reader) describe() {
 // hasListeners reports whether any on-part listens to the item, or to its parent or a referrer for
 // a change that the item can cause.
 func (item *fileItem) hasListeners() bool {
-	return len(item.listeners) > 0 || item.parent != nil && len(item.parent.listeners[addChild])+len(item.parent.listeners[removeChild]) > 0 ||
-		slices.ContainsFunc(item.referrers, func(from *fileItem) bool {
-			return len(from.listeners[addReference])+len(from.listeners[removeReference]) > 0
-		})
+	if len(item.listeners) > 0 {
+		return true
+	}
+	if parent := item.parent; parent != nil && len(parent.listeners[addChild])+len(parent.listeners[removeChild]) > 0 {
+		return true
+	}
+	return slices.ContainsFunc(item.referrers, func(from *fileItem) bool {
+		return len(from.listeners[addReference])+len(from.listeners[removeReference]) > 0
+	})
 }
 
 // isExternal reports whether a variable is not an input, and is set by neither an element nor the

@@ -65,10 +65,10 @@ func (r *run) whyNotAvailable(n *node) string {
 	if in := r.latestInstance(n); in != nil {
 		return r.whyNotStarted(in)
 	}
-	place := stage.slots.get(intKey(n.index))
+	slot := stage.slots.get(intKey(n.index))
 	switch {
-	case n.planning != nil && place.Unmet > 0:
-		rule := n.planning.rules[place.Unmet-1]
+	case n.planning != nil && slot.Unmet > 0:
+		rule := n.planning.rules[slot.Unmet-1]
 		return fmt.Sprintf("%s is not offered: its applicability rule %s does not hold: %s.", n.id, rule.ElementID, rule.Text)
 	case n.planning != nil && !r.isTableOpen(stage, n):
 		return fmt.Sprintf("%s can be planned only while the human task %s is active.", n.id, n.planning.planners[0].id)
@@ -78,7 +78,7 @@ func (r *run) whyNotAvailable(n *node) string {
 		return fmt.Sprintf("%s is planned as part of %s: choose that.", n.id, n.plannedBy.id)
 	}
 	ended := "has been terminated"
-	if place.Ended == complete || place.Ended == occur {
+	if slot.Ended == complete || slot.Ended == occur {
 		ended = "has completed"
 	}
 	switch {

@@ -71,17 +71,17 @@ func (r *run) updateTally(in *instance, change func()) {
 // count only the marks after since. adjust, if not nil, may modify the instance before it is
 // created.
 func (r *run) spawn(stage *instance, n *node, since tick, adjust func(*instanceData)) *instance {
-	place := stage.slots.get(intKey(n.index))
-	in := &instance{node: n, instanceData: instanceData{Key: r.nextKey(), Parent: stage.Key, Number: place.Count + 1, EntrySince: stage.EntrySince, ExitSince: since}}
-	if place.Count > 0 {
+	slot := stage.slots.get(intKey(n.index))
+	in := &instance{node: n, instanceData: instanceData{Key: r.nextKey(), Parent: stage.Key, Number: slot.Count + 1, EntrySince: stage.EntrySince, ExitSince: since}}
+	if slot.Count > 0 {
 		in.EntrySince = since // marks that an earlier instance saw must not count again
 	}
 	if adjust != nil {
 		adjust(&in.instanceData)
 	}
-	place.Count = in.Number
-	place.Latest = in.Key
-	stage.slots.set(intKey(n.index), place)
+	slot.Count = in.Number
+	slot.Latest = in.Key
+	stage.slots.set(intKey(n.index), slot)
 	stage.children.set(childKey(in), struct{}{})
 	r.track(in)
 	r.transition(in, create)
@@ -176,9 +176,9 @@ func (r *run) endInstance(in *instance, by transition, attrs ...engine.Attrs) {
 	if in.Detached {
 		return
 	}
-	place := stage.slots.get(intKey(in.node.index))
-	place.Ended = by
-	stage.slots.set(intKey(in.node.index), place)
+	slot := stage.slots.get(intKey(in.node.index))
+	slot.Ended = by
+	stage.slots.set(intKey(in.node.index), slot)
 	if by == complete || by == occur || by == terminate {
 		r.repeatAfter(stage, in)
 	}
@@ -250,7 +250,10 @@ func (r *run) suspendInstance(in *instance, byParent bool) {
 	if byParent {
 		by = in.node.lifecycle.firstOf(parentSuspend, suspend)
 	}
-	if in.Detached || !r.transition(in, by) {
+	if in.Detached {
+		return
+	}
+	if suspendedNow := r.transition(in, by); !suspendedNow {
 		return
 	}
 	in.SuspendedByParent = byParent

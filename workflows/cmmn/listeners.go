@@ -50,6 +50,7 @@ func (l eventListener) start(r *run, in *instance) {
 	}
 }
 
+// resume sets the event's variables, and makes the listener occur.
 func (eventListener) resume(r *run, in *instance, wait *engine.Wait) error {
 	if r.event.Type != engine.MessageReceived {
 		return r.rejectWrongType(wait)
@@ -137,6 +138,7 @@ func (l timerListener) nextFiring(env feel.Env, cycle string) (schedule.Firing, 
 	return schedule.First(result.Value.Text(), env.Now)
 }
 
+// resume makes the timer occur, unless the event is earlier than its due time.
 func (timerListener) resume(r *run, in *instance, wait *engine.Wait) error {
 	if r.event.Type != engine.TimerFired {
 		return r.rejectWrongType(wait)

@@ -121,8 +121,8 @@ func applicability(id, condition string) string {
 func table(rules string, items ...string) string {
 	var inside, after string
 	for _, text := range items {
-		own, rest, _ := strings.Cut(text[1:], "\x01")
-		inside = inside + own
+		entry, rest, _ := strings.Cut(text[1:], "\x01")
+		inside += entry
 		after += rest
 	}
 	return fmt.Sprintf("\x00<planningTable applicabilityRuleRefs=%q>%s</planningTable>\x01%s", rules, inside, after)

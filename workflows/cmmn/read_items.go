@@ -13,7 +13,7 @@ import (
 	"github.com/lockstep/lockstep/workflows/xmldoc"
 )
 
-// readItem gives a node its behaviour and its rules.
+// readItem sets a node's behaviour and rules.
 func (r *reader) readItem(n *node) {
 	r.Extensions(n.source)
 	n.lane = r.roleNames(cmp.Or(n.definition.Attr("performerRef"), n.definition.Attr("authorizedRoleRefs"), n.source.Attr("authorizedRoleRefs")))
@@ -126,6 +126,7 @@ func (r *reader) readTask(n *node) {
 	r.setActivity(n, task, activity)
 }
 
+// readHumanTask reads a checkpoint and its planning table.
 func (r *reader) readHumanTask(n *node) {
 	r.setActivity(n, humanTask{}, r.Checkpoint(n.definition, n.id))
 	table := r.first(n.definition, "planningTable")
@@ -198,6 +199,7 @@ func DecisionRef(root, task *xmldoc.Element) (ref, result string, at *xmldoc.Ele
 	return ref, result, at
 }
 
+// readDecisionTask binds a decision task to its decision.
 func (r *reader) readDecisionTask(n *node) {
 	ref, result, at := DecisionRef(r.root, n.definition)
 	decision, err := r.DecisionOf(ref, result, at, n.id)
@@ -313,7 +315,7 @@ func (r *reader) readEvent(n *node) {
 		r.Declare(variable, n.id)
 		n.behaviour = milestone{variable}
 		return
-	case d.Name == "timerEventListener" && r.readTimer(n):
+	case d.Name == "timerEventListener" && r.readTimer(n): // false if the timer has no usable time
 		return
 	case kind == "variable" && d.VendorAttr("variableName") != "":
 		n.behaviour = variableListener{}

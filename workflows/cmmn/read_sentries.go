@@ -115,6 +115,7 @@ func (r *reader) readCriteria(n *node) {
 	}
 }
 
+// addCriterion adds an entry or an exit criterion, with no parts yet, to a node.
 func (r *reader) addCriterion(n *node, id string, sentry *xmldoc.Element, exits bool) *criterion {
 	c := &criterion{index: len(r.model.criteria), id: id, sentry: sentry, target: n, isExit: exits}
 	r.model.criteria = append(r.model.criteria, c)
@@ -266,7 +267,8 @@ func (r *reader) addFileOnPart(c *criterion, item *fileItem, events ...transitio
 // Those are the stages that contain its item and none of its on-parts' sources. It applies only if
 // an on-part listens to a plan item.
 func (r *reader) linkStartedStages(c *criterion) {
-	if c.isExit || c.target.lifecycle != workLifecycle || c.target.plannedBy != nil || !slices.ContainsFunc(c.parts, func(p *onPart) bool { return p.source != nil }) {
+	listensToPlanItem := slices.ContainsFunc(c.parts, func(p *onPart) bool { return p.source != nil })
+	if c.isExit || c.target.lifecycle != workLifecycle || c.target.plannedBy != nil || !listensToPlanItem {
 		return
 	}
 	depth := 0

@@ -52,19 +52,19 @@ func (r *run) findMark(part *onPart, from *instance, since tick) (mark, bool) {
 }
 
 // isSatisfied reports whether a sentry fires: all of its on-parts have occurred after since, and
-// its if-part is true. If only the if-part is false, it arranges for the review again to be queued
+// its if-part is true. If only the if-part is false, it arranges for the review retry to be queued
 // when one of that condition's variables changes.
-func (r *run) isSatisfied(c *criterion, sees visibleVariables, since tick, again review) bool {
+func (r *run) isSatisfied(c *criterion, scope visibleVariables, since tick, retry review) bool {
 	for _, part := range c.parts {
-		if _, ok := r.findMark(part, sees.at, since); !ok {
+		if _, ok := r.findMark(part, scope.at, since); !ok {
 			return false
 		}
 	}
 	if c.ifPart == nil {
 		return len(c.parts) > 0
 	}
-	if !r.holds(c.ifPart, sees) {
-		r.watchCondition(c.ifPart, again)
+	if !r.holds(c.ifPart, scope) {
+		r.watchCondition(c.ifPart, retry)
 		return false
 	}
 	return true
@@ -105,28 +105,34 @@ func (in *instance) marksCountAfter(c *criterion) tick {
 // it has none. If no instance waits, a satisfied criterion repeats the item instead, provided that
 // its repetition rule is true.
 func (r *run) reviewEntry(stage *instance, n *node) {
-	place := stage.slots.get(intKey(n.index))
-	if stage.Phase != active || place.Count == 0 {
+	slot := stage.slots.get(intKey(n.index))
+	if stage.Phase != active || slot.Count == 0 {
 		return
 	}
-	in := r.instance(place.Latest)
+	in := r.instance(slot.Latest)
 	waiting := in != nil && in.Phase == available && !in.Entered
 	switch {
 	case waiting && (len(n.entry) == 0 || in.Cycle != ""):
 		r.enter(in, nil)
 		return
-	case !waiting && (n.repetition == nil || in != nil && in.PhaseBeforeSuspend == available && !in.Entered):
+	case !waiting && n.repetition == nil:
+		return
+	case !waiting && in != nil && in.PhaseBeforeSuspend == available && !in.Entered: // it waits, but is suspended
 		return
 	}
-	sees := visibleVariables{run: r, at: stage, counter: n.counter, count: place.Count}
+	scope := visibleVariables{run: r, at: stage, counter: n.counter, count: slot.Count}
 	var fired []*criterion
 	for _, c := range n.entry {
-		if (waiting || len(c.parts) > 0) && r.isSatisfied(c, sees, stage.marksCountAfter(c), review{Kind: reviewEntry, Key: stage.Key, Index: n.index}) {
+		if !waiting && len(c.parts) == 0 { // only an on-part can repeat an item
+			continue
+		}
+		retry := review{Kind: reviewEntry, Key: stage.Key, Index: n.index}
+		if r.isSatisfied(c, scope, stage.marksCountAfter(c), retry) {
 			stage.fired.set(intKey(c.index), r.clock)
 			fired = append(fired, c)
 		}
 	}
-	if len(fired) == 0 || !waiting && !r.holds(n.repetition, sees) {
+	if len(fired) == 0 || !waiting && !r.holds(n.repetition, scope) {
 		return
 	}
 	if !waiting {

@@ -117,7 +117,9 @@ func (c *Case) isValidReview(r review) bool {
 // always restored before its children.
 func (s *state) restoreInstance(entry savedInstance) (err error) {
 	stage := s.instances.get(intKey(entry.Parent))
-	if entry.Node < 0 || entry.Node >= len(s.model.nodes) || s.model.nodes[entry.Node].id != entry.Element || (stage == nil) != (entry.Key == rootKey) {
+	nodeMatches := entry.Node >= 0 && entry.Node < len(s.model.nodes) && s.model.nodes[entry.Node].id == entry.Element
+	parentMatches := (stage == nil) == (entry.Key == rootKey) // only the root has no stage
+	if !nodeMatches || !parentMatches {
 		return fmt.Errorf("the saved instance of %q does not fit %s", entry.Element, s.model.Definition.ID)
 	}
 	in := &instance{instanceData: entry.instanceData, node: s.model.nodes[entry.Node],
@@ -128,8 +130,8 @@ func (s *state) restoreInstance(entry savedInstance) (err error) {
 			return err
 		}
 	}
-	for _, place := range in.slots.all() {
-		if place.Offer != 0 {
+	for _, slot := range in.slots.all() {
+		if slot.Offer != 0 {
 			in.tally.plannable++
 		}
 	}

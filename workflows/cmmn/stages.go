@@ -103,21 +103,21 @@ func (r *run) reviewOffer(stage *instance, item *node) {
 	if !offered {
 		r.withdrawOffer(stage, item)
 	}
-	place := stage.slots.get(intKey(item.index))
-	place.Unmet = unmet
-	if offered && place.Offer == 0 {
-		place.Offer = r.await(stage, newChoiceWait(item, engine.Option{ID: item.id, Label: item.name}, true))
+	slot := stage.slots.get(intKey(item.index))
+	slot.Unmet = unmet
+	if offered && slot.Offer == 0 {
+		slot.Offer = r.await(stage, newChoiceWait(item, engine.Option{ID: item.id, Label: item.name}, true))
 		stage.tally.plannable++
 	}
-	stage.slots.set(intKey(item.index), place)
+	stage.slots.set(intKey(item.index), slot)
 }
 
 // withdrawOffer withdraws the offer of a discretionary item, if it is open.
 func (r *run) withdrawOffer(stage *instance, item *node) {
-	if place := stage.slots.get(intKey(item.index)); place.Offer != 0 {
-		r.withdraw(place.Offer)
-		place.Offer = 0
-		stage.slots.set(intKey(item.index), place)
+	if slot := stage.slots.get(intKey(item.index)); slot.Offer != 0 {
+		r.withdraw(slot.Offer)
+		slot.Offer = 0
+		stage.slots.set(intKey(item.index), slot)
 		stage.tally.plannable--
 		r.agenda.add(reviewCompletion, stage, 0)
 	}

@@ -48,7 +48,7 @@ const (
 	closeCase       transition = "close"
 )
 
-// The transitions of case file items, beside create.
+// The transitions of case file items, in addition to create.
 const (
 	update          transition = "update"
 	replace         transition = "replace"

@@ -22,19 +22,19 @@ type agentTask struct {
 
 // start opens the activity, with its input mappings as local variables.
 func (t agentTask) start(r *run, in *instance) {
-	sees := r.variablesAt(in)
-	locals, err := evaluateMappings(t.inputs, sees)
+	scope := r.variablesAt(in)
+	locals, err := evaluateMappings(t.inputs, scope)
 	if err != nil {
 		r.failOnExpression(in, err)
 		return
 	}
-	sees.local = locals.Value()
-	wait, err := extension.NewActivityWait(in.node.activity, sees.env())
+	scope.local = locals.Value()
+	wait, err := extension.NewActivityWait(in.node.activity, scope.env())
 	if err != nil {
 		r.failOnExpression(in, err)
 		return
 	}
-	wait.Inputs = extension.Inputs(r.model.Definition, sees)
+	wait.Inputs = extension.Inputs(r.model.Definition, scope)
 	if len(locals) > 0 {
 		wait.Inputs.Value = append(engine.AttrsOf(wait.Inputs.Value), locals...).Value()
 	}
@@ -68,10 +68,10 @@ func (agentTask) resume(r *run, in *instance, wait *engine.Wait) error {
 }
 
 // evaluateMappings returns the values of the mappings, without those that are null.
-func evaluateMappings(mappings []engine.Assignment, sees visibleVariables) (engine.Attrs, error) {
+func evaluateMappings(mappings []engine.Assignment, scope visibleVariables) (engine.Attrs, error) {
 	var values engine.Attrs
 	for _, m := range mappings {
-		result, err := m.Value.Eval(sees.env())
+		result, err := m.Value.Eval(scope.env())
 		if err != nil {
 			return nil, err
 		}
@@ -151,9 +151,9 @@ type taskMappings struct {
 // completeWithResults sets the case's variables from a task's results, and completes the task. The
 // output mappings are evaluated with the entries of readable in scope.
 func (x taskMappings) completeWithResults(r *run, in *instance, results engine.Attrs, readable feel.Value) {
-	sees := r.variablesAt(in)
-	sees.local = readable
-	mapped, err := evaluateMappings(x.outputs, sees)
+	scope := r.variablesAt(in)
+	scope.local = readable
+	mapped, err := evaluateMappings(x.outputs, scope)
 	if err != nil {
 		r.failOnExpression(in, err)
 		return
@@ -171,15 +171,17 @@ type decisionTask struct {
 	decision *extension.Decision
 }
 
+// start evaluates the decision with the task's inputs, records it, and completes the task with its
+// value.
 func (t decisionTask) start(r *run, in *instance) {
-	sees := r.variablesAt(in)
-	locals, err := evaluateMappings(t.inputs, sees)
+	scope := r.variablesAt(in)
+	locals, err := evaluateMappings(t.inputs, scope)
 	if err != nil {
 		r.failOnExpression(in, err)
 		return
 	}
-	sees.local = locals.Value()
-	value, attrs, err := t.decision.Evaluate(sees.env())
+	scope.local = locals.Value()
+	value, attrs, err := t.decision.Evaluate(scope.env())
 	if err != nil {
 		r.failWithIncident(in, &incident{codeDecisionFailed, fmt.Sprintf("The decision of %s failed: %v.", in.node.id, err)})
 		return

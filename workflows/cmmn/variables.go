@@ -20,6 +20,7 @@ type visibleVariables struct {
 	local feel.Value
 }
 
+// Lookup implements [feel.Scope].
 func (v visibleVariables) Lookup(variable string) (feel.Value, bool) {
 	if value, ok := v.local.Get(variable); ok {
 		return value, true
@@ -50,24 +51,24 @@ func (r *run) variablesAt(in *instance) visibleVariables { return visibleVariabl
 func (r *run) env(in *instance) feel.Env { return r.variablesAt(in).env() }
 
 // holds reports whether a rule exists and is true.
-func (r *run) holds(c *condition, sees visibleVariables) bool {
+func (r *run) holds(c *condition, scope visibleVariables) bool {
 	if c == nil {
 		return false
 	}
-	holds, _ := r.evaluate(c, sees)
+	holds, _ := r.evaluate(c, scope)
 	return holds
 }
 
 // evaluate evaluates a condition and records the result in a row. decided is false if the result is
 // not a boolean. That is not an error, because the data of a case arrives in any order.
-func (r *run) evaluate(c *condition, sees visibleVariables) (holds, decided bool) {
+func (r *run) evaluate(c *condition, scope visibleVariables) (holds, decided bool) {
 	if c.Expression == nil {
 		return true, true
 	}
 	if c.context != "" {
-		sees.local, _ = sees.Lookup(c.context)
+		scope.local, _ = scope.Lookup(c.context)
 	}
-	result, err := c.Expression.Eval(sees.env())
+	result, err := c.Expression.Eval(scope.env())
 	if err != nil && r.fatal == nil {
 		r.fatal = &incident{codeBadExpression, fmt.Sprintf("The condition %s of %s cannot be evaluated: %v.", c.Text, c.ElementID, err)}
 	}

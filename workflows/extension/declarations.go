@@ -126,6 +126,7 @@ func (r *Reader) Activity(element *xmldoc.Element, id string) *engine.Activity {
 	return activity
 }
 
+// readStep reads ls:step, and checks that its technique exists.
 func (r *Reader) readStep(ext *xmldoc.Element, id string) engine.StepDefinition {
 	step := engine.StepDefinition{
 		ID:        r.requiredAttr(ext, id, "id"),
@@ -152,6 +153,7 @@ func (r *Reader) checkFileExists(ext *xmldoc.Element, id, folder, name string, f
 	}
 }
 
+// readCheck reads ls:check, and declares its result variable.
 func (r *Reader) readCheck(ext *xmldoc.Element, id string) engine.Check {
 	check := engine.Check{
 		Name:       r.requiredAttr(ext, id, "name"),
@@ -170,6 +172,7 @@ func (r *Reader) readCheck(ext *xmldoc.Element, id string) engine.Check {
 	return check
 }
 
+// readScope reads ls:scope, and validates its globs.
 func (r *Reader) readScope(ext *xmldoc.Element, id string) *engine.Scope {
 	allow, limited := ext.Lookup("allow")
 	scope := &engine.Scope{Limited: limited, Allow: strings.Fields(allow), Deny: strings.Fields(ext.Attr("deny"))}
@@ -216,6 +219,8 @@ func (r *Reader) Checkpoint(element *xmldoc.Element, id string) *engine.Activity
 	return activity
 }
 
+// readCheckpoint reads ls:checkpoint with its options, and declares the variables that an answer
+// sets.
 func (r *Reader) readCheckpoint(ext *xmldoc.Element, id string) *engine.Checkpoint {
 	checkpoint := &engine.Checkpoint{
 		Variable: ext.Attr("variable"),
@@ -253,6 +258,7 @@ func (r *Reader) readCheckpoint(ext *xmldoc.Element, id string) *engine.Checkpoi
 	return checkpoint
 }
 
+// readOption reads ls:option with its assignments.
 func (r *Reader) readOption(ext *xmldoc.Element, id string) engine.OptionDefinition {
 	option := engine.OptionDefinition{ID: r.requiredAttr(ext, id, "id")}
 	option.Label = r.Template(ext, id, cmp.Or(ext.Attr("label"), option.ID))

@@ -85,7 +85,7 @@ type Reader struct {
 	IsPlainDrawing bool
 	// Usage records how the workflow being read uses its variables.
 	Usage Usage
-	// DecisionFiles are the DMN files beside the model, by name.
+	// DecisionFiles holds the DMN files of the model's bundle, by name.
 	DecisionFiles map[string][]byte
 
 	file          string

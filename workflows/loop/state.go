@@ -106,6 +106,7 @@ type snapshot struct {
 	Loops    []*loop         `json:"loops,omitempty"`
 }
 
+// MarshalJSON returns a snapshot of the workflow and its loops, which [Machine.Restore] reads.
 func (s *state) MarshalJSON() ([]byte, error) {
 	inner, err := s.State.MarshalJSON()
 	if err != nil {

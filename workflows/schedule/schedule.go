@@ -18,7 +18,7 @@ import (
 
 // Firing is when a timer is next due, and the cycle that is left after that.
 type Firing struct {
-	Due    time.Time // in UTC, and a whole millisecond
+	Due    time.Time // in UTC, truncated to a millisecond
 	Repeat string    // pass it to [First] with the due time; "" for none
 }
 

@@ -265,7 +265,8 @@ func (r *Run) Failure() engine.Failure { return r.failure }
 func (r *Run) Results() engine.Attrs {
 	return slices.DeleteFunc(slices.Clone(r.state.Variables().Entries()), func(entry feel.Entry) bool {
 		before, wasInput := r.inputs.Get(entry.Name)
-		return r.workflow.Owners[entry.Name] == "" && (wasInput && before.Equal(entry.Value) || r.workflow.hasInput(entry.Name))
+		unchanged := wasInput && before.Equal(entry.Value)
+		return r.workflow.Owners[entry.Name] == "" && (unchanged || r.workflow.hasInput(entry.Name))
 	})
 }
 
