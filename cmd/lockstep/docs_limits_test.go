@@ -39,8 +39,8 @@ Planted faults: examine.maxFaults examine.minFaultBudget
 A reason for: enforcement.maxReasonBytes
 Paths in a question: enforcement.mostPaths
 A BPMN: xmldoc.MaxBytes xmldoc.MaxDepth xmldoc.maxElements xmldoc.maxNodes
-A YAML workflow: yamlform.MaxBytes yamlform.maxWeight yamlform.maxDepth yamlform.maxColumns
-Any YAML: yamlsize.maxTokens yamlsize.maxKeys yamlsize.maxEmpty yamlsize.maxPathBytes
+A YAML workflow: yamlform.MaxBytes yamlform.maxExpandedBytes yamlform.maxDepth yamlform.maxColumns
+Any YAML: yamltree.maxTokens yamltree.maxKeys yamltree.maxEmptyValues yamltree.maxPathBytes
 {{ expressions: extension.MaxPlaceholders
 A technique: workflows.maxTextBytes
 A workflow with: workflows.maxBundleBytes workflows.maxBundleFiles
