@@ -2,7 +2,8 @@ package enforcement
 
 import "slices"
 
-// Code names a refusal or a warning. Its layer is 0 for evidence and for general errors.
+// Code identifies a kind of refusal or warning. Layer is 0 for the evidence rules and for general
+// errors.
 type Code struct {
 	Name    string
 	Layer   int
@@ -68,10 +69,11 @@ var (
 	CheckUnconfigured = warning("CHECK_UNCONFIGURED", 0)
 )
 
-var declared []Code
+// allCodes is filled by the declarations above.
+var allCodes []Code
 
 // Codes lists every code.
-func Codes() []Code { return slices.Clone(declared) }
+func Codes() []Code { return slices.Clone(allCodes) }
 
 func refusal(name string, layer int) Code { return declare(Code{Name: name, Layer: layer}) }
 
@@ -80,6 +82,6 @@ func warning(name string, layer int) Code {
 }
 
 func declare(code Code) Code {
-	declared = append(declared, code)
+	allCodes = append(allCodes, code)
 	return code
 }

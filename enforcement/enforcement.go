@@ -1,20 +1,22 @@
-// Package enforcement holds the seven layers that every call passes, as
-// functions of the call and the [Case].
+// Package enforcement decides whether an agent's call is accepted. Every call
+// passes seven layers, each a pure function of the call and the session's state,
+// which is a [Case]. Start reading at session.go, and then follow the layers:
 //
-//	Layer 1, seals:       is the session, or the handle, the one that we made?
-//	Layer 2, gate:        has the person answered?
-//	Evidence:             outputs, edit scopes, checks and approvals
-//	Layer 3, transitions: is the agent where it says it is?
-//	Layer 4, conditions:  is its reason for going there true?
-//	Layer 5, steps:       does it account for each step?
-//	Layer 6, activities:  does its history agree with ours?
-//	Layer 7, trace:       record all of it, and hand back proof
+//	layer1_seals.go        Did this server issue the handle, and is it still unused?
+//	layer2_gate.go         Has the person answered the open checkpoint?
+//	evidence_*.go          Are the outputs, edits, checks and findings acceptable?
+//	layer3_transitions.go  Is the agent where it says it is?
+//	layer4_conditions.go   Is its reason for going there true?
+//	layer5_steps.go        Does it account for each step?
+//	layer6_activities.go   Does its account of the session agree with the record?
+//	layer7_trace.go        Record the call, and issue a trace token.
 //
-// Layers 1 and 2 and the evidence refuse a call; layers 3 to 6 warn, and in
-// strict mode refuse. Nothing in this package stores anything or reads a clock.
-// What needs the disk is gathered by package workspace and handed in.
+// Layers 1 and 2 and the evidence rules refuse a call. Layers 3 to 6 warn, and
+// refuse only in strict mode. This package must never store anything, read a
+// clock or run a process. The packages under workspace gather the evidence that
+// needs the disk, and package session passes it in.
 //
-// A program that embeds Lockstep is promised [Refusal] and [Finding]. docs/tools.md lists each code with its layer.
+// Only [Refusal] and [Finding] are part of the promised API. docs/tools.md lists each code with its layer.
 package enforcement
 
 import (
@@ -27,24 +29,27 @@ import (
 	"github.com/lockstep/lockstep/trace"
 )
 
-// Refuse makes a refusal.
+// Refuse returns a refusal with this code and a formatted message.
 func (c Code) Refuse(format string, args ...any) *Refusal {
 	return &Refusal{Code: c.Name, Message: fmt.Sprintf(format, args...)}
 }
 
-// Warn makes a warning.
+// Warn returns a warning with this code and a formatted message.
 func (c Code) Warn(format string, args ...any) trace.Warning {
 	return trace.Warning{Code: c.Name, Layer: c.Layer, Message: fmt.Sprintf(format, args...)}
 }
 
-// Unknown refuses a name, and offers those near it.
+// Unknown returns the refusal for a name that does not exist, and suggests similar known names. The
+// argument what is the kind of thing that was named, such as "workflow".
 func Unknown(what, name string, known []string, advice string) *Refusal {
 	refusal := NotFound.Refuse("There is no %s %s.%s %s", what, quote(name), near.Hint(name, known), advice)
-	refusal.Message, refusal.Near = strings.TrimSpace(refusal.Message), near.Names(name, known)
+	refusal.Message = strings.TrimSpace(refusal.Message)
+	refusal.Near = near.Names(name, known)
 	return refusal
 }
 
-// Strict turns the first warning that strict mode does not let through into a refusal under its own code.
+// Strict applies strict mode: it returns the first warning as a refusal with the same code, or nil.
+// Layer 7's warnings and VERSION_DRIFT never refuse a call.
 func Strict(warnings []trace.Warning) error {
 	i := slices.IndexFunc(warnings, func(w trace.Warning) bool { return w.Layer != 7 && w.Code != VersionDrift.Name })
 	if i < 0 {
@@ -57,5 +62,5 @@ func Strict(warnings []trace.Warning) error {
 // Clip shortens text to at most limit bytes, on a character's boundary.
 func Clip(text string, limit int) string { return clip.Text(text, limit) }
 
-// quote shows the agent's own text in a message.
+// quote shortens and quotes text from the agent, for use in a message.
 func quote(text string) string { return fmt.Sprintf("%q", Clip(text, 80)) }

@@ -1,6 +1,7 @@
 package enforcement
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -15,8 +16,9 @@ import (
 	"github.com/lockstep/lockstep/workflows/engine"
 )
 
-// Plan says what is known of a check on a tree without running it, and whether it has to run.
-// One that is among those that passed, on this very tree and under this config, is not run again.
+// Plan returns what is known about a check on a tree without running it, and reports whether it has to
+// run. It need not run if the config has no command for it, or if passed shows that it has passed on
+// the same tree under the same config.
 func Plan(check engine.Check, tree string, cfg *config.Config, passed map[string]trace.Check) (known trace.Check, mustRun bool) {
 	known = trace.Check{Name: check.Name, ExpectFail: check.ExpectFail, Match: check.Match, Tree: tree, Ended: trace.Unconfigured}
 	if cfg == nil {
@@ -41,76 +43,88 @@ func Plan(check engine.Check, tree string, cfg *config.Config, passed map[string
 	return known, true
 }
 
-// SameRun tells whether two checks ask the same of the same command on the same tree.
+// SameRun reports whether two checks expect the same result from the same command on the same tree.
 func SameRun(a, b trace.Check) bool {
 	return a.Name == b.Name && a.Tree == b.Tree && a.Config == b.Config && a.ExpectFail == b.ExpectFail && a.Match == b.Match
 }
 
-func (c *Case) noteCheck(check trace.Check) {
+func (s *Case) applyCheck(check trace.Check) {
 	if !check.Passed {
 		return
 	}
-	if c.Passed == nil {
-		c.Passed = map[string]trace.Check{}
+	if s.Passed == nil {
+		s.Passed = map[string]trace.Check{}
 	}
-	c.Passed[check.Name] = check
+	s.Passed[check.Name] = check
 	if check.ExpectFail {
-		c.Reproduced = check.Tree
+		s.Reproduced = check.Tree
 	}
 }
 
-// Ran is one run of a check's commands.
+// Ran is the evidence from one run of a check's commands.
 type Ran struct {
 	checkrun.Result
-	// Tests are the results by test. ByTest is true if there should be some, even where none was reported.
-	Tests  []testresults.Test
+	// Tests holds the result of each test.
+	Tests []testresults.Test
+	// ByTest is true if the command should report results by test, even if it reported none.
 	ByTest bool
 	// NotRun names the edited tests, if the command ran none of them.
 	NotRun []string
-	// Changed lists the paths that changed while it ran.
+	// Changed lists the paths that changed while the command ran.
 	Changed []string
 }
 
-// Judge completes a planned check with its run.
-func Judge(planned trace.Check, ran Ran) trace.Check {
+// Judge decides whether a planned check passed, given the evidence from its run.
+func Judge(planned trace.Check, run Ran) trace.Check {
 	check := planned
-	run := ran.Result
+	result := run.Result
 	if check.ExpectFail && check.Match == "" {
-		run = behindAShell(run)
+		result = withShellExitCodes(result)
 	}
-	check.Ended = string(run.Outcome)
-	check.Exit = int64(run.ExitCode)
-	check.Digest = run.OutputSHA256
-	check.DurationMs = run.Duration.Milliseconds()
-	check.Output = run.Tail
-	if messages := failureMessages(ran.Tests); messages != "" {
-		check.Output = messages
+	check.Ended = string(result.Outcome)
+	check.Exit = int64(result.ExitCode)
+	check.Digest = result.OutputSHA256
+	check.DurationMs = result.Duration.Milliseconds()
+	check.Output = cmp.Or(failureMessages(run.Tests), result.Tail)
+
+	exitedAsExpected := result.Passed()
+	if check.ExpectFail {
+		exitedAsExpected = result.Failed()
 	}
-	check.Passed = (run.Passed() && !check.ExpectFail || run.Failed() && check.ExpectFail) && (check.Match == "" || run.Matched)
-	if check.ExpectFail && check.Passed && ran.ByTest {
-		check.Failing = firstFailed(ran.Tests)
-		check.NoTestFailed = len(check.Failing) == 0
-		check.Passed = !check.NoTestFailed
+	check.Passed = exitedAsExpected && (check.Match == "" || result.Matched)
+	if check.ExpectFail && run.ByTest {
+		requireFailingTest(&check, run)
 	}
-	if check.ExpectFail && run.Passed() && ran.ByTest {
-		check.Output = fmt.Sprintf("No test failed, of %d.", len(ran.Tests))
-		if len(ran.NotRun) > 0 {
-			check.Output += " " + findings.LeftOut(ran.NotRun)
-		}
-	}
-	note := run.Reason
-	if len(ran.Changed) > 0 && run.Outcome == checkrun.Exited {
+
+	explanation := result.Reason
+	if len(run.Changed) > 0 && result.Outcome == checkrun.Exited {
 		check.Ended = trace.TreeChanged
 		check.Passed = false
-		note = "Changed while the check ran: " + near.List(ran.Changed)
+		explanation = "Changed while the check ran: " + near.List(run.Changed)
 	}
-	if note != "" {
-		check.Output = strings.TrimSpace(check.Output + "\n" + note)
+	if explanation != "" {
+		check.Output = strings.TrimSpace(check.Output + "\n" + explanation)
 	}
 	return check
 }
 
-func firstFailed(tests []testresults.Test) (ids []string) {
+// requireFailingTest lets a check that is expected to fail pass only if a test ran and failed.
+// A compile error also makes the command fail, but reproduces no bug.
+func requireFailingTest(check *trace.Check, run Ran) {
+	if check.Passed {
+		check.Failing = firstFailedTests(run.Tests)
+		check.NoTestFailed = len(check.Failing) == 0
+		check.Passed = !check.NoTestFailed
+	}
+	if run.Passed() {
+		check.Output = fmt.Sprintf("No test failed, of %d.", len(run.Tests))
+		if len(run.NotRun) > 0 {
+			check.Output += " " + findings.LeftOut(run.NotRun)
+		}
+	}
+}
+
+func firstFailedTests(tests []testresults.Test) (ids []string) {
 	const maxNamed = 3
 	for _, test := range tests {
 		if test.RanAndFailed() && len(ids) < maxNamed {
@@ -120,16 +134,16 @@ func firstFailed(tests []testresults.Test) (ids []string) {
 	return ids
 }
 
-// failureMessages gives the failing tests' own messages, as many as fit where the end of the output would.
+// failureMessages returns the messages of the failing tests, as many as fit in [checkrun.TailBytes].
 func failureMessages(tests []testresults.Test) string {
-	const maxMessageBytes = 1200
+	const maxBytesPerTest = 1200
 	var text strings.Builder
 	omitted := 0
 	for _, test := range tests {
 		if test.Status != testresults.Failed && test.Status != testresults.NotBuilt {
 			continue
 		}
-		entry := fmt.Sprintf("%s %s:\n%s\n", Clip(test.ID, 200), test.Status, Clip(strings.TrimSpace(test.Message), maxMessageBytes))
+		entry := fmt.Sprintf("%s %s:\n%s\n", Clip(test.ID, 200), test.Status, Clip(strings.TrimSpace(test.Message), maxBytesPerTest))
 		if text.Len()+len(entry) > checkrun.TailBytes {
 			omitted++
 			continue
@@ -142,8 +156,9 @@ func failureMessages(tests []testresults.Test) string {
 	return strings.TrimSpace(text.String())
 }
 
-// behindAShell reads the statuses by which a shell, and so a script or npm, says that its program was missing or killed.
-func behindAShell(run checkrun.Result) checkrun.Result {
+// withShellExitCodes interprets the exit codes by which a shell, and so a script or npm, reports that
+// its program was missing or killed. Such a run must not count as an expected failure.
+func withShellExitCodes(run checkrun.Result) checkrun.Result {
 	if run.Outcome != checkrun.Exited {
 		return run
 	}
@@ -159,19 +174,19 @@ func behindAShell(run checkrun.Result) checkrun.Result {
 	return run
 }
 
-// Blocks tells whether a check's run keeps its activity from ending. One with a
-// result variable does so only when it has no verdict on the tree to give.
+// Blocks reports whether a check's run keeps its activity from ending. A check with a result variable
+// blocks only if the tree changed during the run, since it then has no result to store.
 func Blocks(declared engine.Check, run trace.Check) bool {
 	return !run.Holds() && run.Ended != trace.Unconfigured && (declared.Result == "" || run.Ended == trace.TreeChanged)
 }
 
-// Unconfigured is the warning for a check that the workspace has no command for.
+// Unconfigured returns the warning for a check that has no command in the workspace's config.
 func Unconfigured(name string) trace.Warning {
 	return CheckUnconfigured.Warn("The check %s was not run, and does not count as passed: %s has no such command. The person can add it, and run `lockstep trust`.",
 		name, config.Path)
 }
 
-// RefuseCheck is the refusal for a run that blocks. Retry says how the agent goes on once it has fixed the cause.
+// RefuseCheck returns the refusal for a run that blocks. The argument retry comes from [HowToRetry].
 func RefuseCheck(run trace.Check, retry string) *Refusal {
 	advice := "Fix the cause, " + retry
 	switch {
@@ -190,7 +205,8 @@ func RefuseCheck(run trace.Check, retry string) *Refusal {
 	return refusal
 }
 
-// HowToRetry completes a sentence that tells the agent to fix something. The wait is nil for a call that ends no activity.
+// HowToRetry returns the end of a sentence that tells the agent to fix something. The wait is nil for
+// a call that ends no activity.
 func HowToRetry(wait *engine.Wait) string {
 	switch {
 	case wait == nil:
@@ -201,37 +217,46 @@ func HowToRetry(wait *engine.Wait) string {
 	return "and call again with the same handle."
 }
 
-// Relied is a check that an activity had to pass, and the tree on which it last did.
+// Relied is a check that an activity had to pass, and the tree on which it last passed.
 type Relied struct {
 	Check engine.Check `json:"check"`
 	Tree  string       `json:"tree"`
-	// UnderClaim means that it was compared with the base, so that an old failure did not count.
+	// UnderClaim is true if the activity has "prove". The run was then compared with the base, so a test
+	// that failed there too did not count.
 	UnderClaim bool `json:"under_claim,omitempty"`
 }
 
-// relyOn updates relied with a check.result event.
-func (c *Case) relyOn(relied map[string]Relied, result engine.Event) map[string]Relied {
+// updateRelied applies a check.result event to relied, and returns the updated map.
+func (s *Case) updateRelied(relied map[string]Relied, result engine.Event) map[string]Relied {
 	run := trace.CheckOf(result.Attrs)
 	delete(relied, run.Name)
-	for _, activity := range c.Workflow.Activities {
-		for _, declared := range activity.Checks {
-			if activity.ID == result.ElementID && declared.Name == run.Name && run.Holds() && !declared.ExpectFail && declared.Result == "" {
-				if relied == nil {
-					relied = map[string]Relied{}
-				}
-				relied[run.Name] = Relied{declared, run.Tree, activity.Prove != ""}
+	if !run.Holds() {
+		return relied
+	}
+	for _, activity := range s.Workflow.Activities {
+		if activity.ID != result.ElementID {
+			continue
+		}
+		for _, check := range activity.Checks {
+			hadToPass := !check.ExpectFail && check.Result == ""
+			if check.Name != run.Name || !hadToPass {
+				continue
 			}
+			if relied == nil {
+				relied = map[string]Relied{}
+			}
+			relied[run.Name] = Relied{Check: check, Tree: run.Tree, UnderClaim: activity.Prove != ""}
 		}
 	}
 	return relied
 }
 
-// ReliedAfter lists, by name, the checks that the session relies on once it has taken some more events.
-func (c *Case) ReliedAfter(events []engine.Event) []Relied {
-	relied := maps.Clone(c.Relied)
+// ReliedAfter returns the checks that the session would rely on after these events, sorted by name.
+func (s *Case) ReliedAfter(events []engine.Event) []Relied {
+	relied := maps.Clone(s.Relied)
 	for _, event := range events {
 		if event.Type == engine.CheckResult {
-			relied = c.relyOn(relied, event)
+			relied = s.updateRelied(relied, event)
 		}
 	}
 	return slices.SortedFunc(maps.Values(relied), func(a, b Relied) int { return strings.Compare(a.Check.Name, b.Check.Name) })

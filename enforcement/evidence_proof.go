@@ -15,16 +15,17 @@ import (
 // maxReasonBytes bounds the agent's reason for one finding.
 const maxReasonBytes = 1000
 
-// Base is the tree that a session's change is measured from. It is zero for a session that keeps no contents.
+// Base is the tree that a session's whole change is measured from. It is zero for a session that
+// stores no file contents.
 type Base struct {
 	Tree string `json:"tree,omitempty"`
 	// Commit was checked out when Tree was last brought up to date. Commits that arrive after it move Tree.
 	Commit string `json:"commit,omitempty"`
-	// Adopted holds the edits that a person has since called their own. They move Tree too.
+	// Adopted holds the edits that a person has since declared to be their own. They move Tree too.
 	Adopted []Adoption `json:"adopted,omitempty"`
 }
 
-// Adoption is the edits to some paths between two trees.
+// Adoption describes the edits that were made to some paths between two trees.
 type Adoption struct {
 	From   string   `json:"from"`
 	To     string   `json:"to"`
@@ -36,67 +37,54 @@ func BaseAttrs(tree, commit string) engine.Attrs {
 	return engine.Attrs{}.WithString("base", tree).WithString("commit", commit)
 }
 
-func (c *Case) moveBase(row trace.StoredRow) {
-	c.Base = Base{Tree: row.Attrs.String("base"), Commit: row.Attrs.String("commit")}
-}
-
-// Proof is the last examination of the change. The ledger has its findings.
-type Proof struct {
-	// Key identifies what was asked, on which base and tree and under which config.
-	Key    string         `json:"key"`
-	Asked  []engine.Check `json:"asked"`
-	Checks []trace.Check  `json:"checks"`
-}
-
-// ObservationRows returns the input row of an observation, and the row of the judgement that follows from it.
-func ObservationRows(activityID string, proof Proof, observation findings.Observation, provenance engine.Attrs) ([]engine.Row, verdict.Judgement) {
+// ObservationRows judges an observation. It returns the observation's input row and the judgement's
+// audit row, and the judgement itself. The provenance attributes say where the evidence came from.
+func ObservationRows(activityID string, proof trace.Proof, observation findings.Observation, provenance engine.Attrs) ([]engine.Row, verdict.Judgement) {
 	proof.Checks = slices.Clone(proof.Checks)
 	for i := range proof.Checks {
-		proof.Checks[i].Output = "" // the call's row or the check's own has it
+		proof.Checks[i].Output = "" // The output is already in the call's row or the check's row.
 	}
 	recorded := verdict.ValueOf(observation)
 	observed := engine.Row{Kind: engine.Input, Type: engine.ChangeObserved, ElementID: activityID,
 		Attrs: provenance.With("proof", verdict.ValueOf(proof)).With("observation", recorded)}
-	// A replay judges what the record has, so that is what is judged now.
+	// Judge the observation as the record stores it, since that is what a replay will judge.
 	observation, _ = verdict.Decode[findings.Observation](recorded)
 	judgement := findings.Judge(observation)
 	return []engine.Row{observed, judgement.Row(activityID)}, judgement
 }
 
-// FinalChecksRow holds the checks that were repeated as the session completed, and so belong to no activity.
-func FinalChecksRow(proof Proof, provenance engine.Attrs) engine.Row {
+// FinalChecksRow returns the row for the checks that were repeated as the session completed. They
+// belong to no activity.
+func FinalChecksRow(proof trace.Proof, provenance engine.Attrs) engine.Row {
 	return engine.Row{Kind: engine.Input, Type: engine.ChangeObserved, Attrs: provenance.With("proof", verdict.ValueOf(proof)).WithFlag("final", true)}
 }
 
-// ProofOf reads a change.observed row.
-func ProofOf(row trace.StoredRow) Proof {
-	proof, _ := verdict.Decode[Proof](row.Attrs.Get("proof"))
-	return proof
-}
-
-func (c *Case) noteObservation(row trace.StoredRow) {
-	if _, examined := row.Attrs.Lookup("observation"); examined {
-		c.Proof = new(ProofOf(row))
+func (s *Case) applyObservation(observed trace.ObservationPayload) {
+	if observed.Examined {
+		s.Proof = &observed.Proof
 	}
-	if observed := row.Attrs.Attrs("observation"); observed.String("claim") == string(engine.ClaimChange) {
-		c.Pinned = observed.String("tree")
+	if observed.Claim == engine.ClaimChange {
+		s.Pinned = observed.ObservedTree
 	}
 }
 
-// Proven returns the last examination if it has that key and nothing in it blocks. It need not be made again.
-func (c *Case) Proven(key string) (*Proof, verdict.Judgement) {
-	latest := c.Ledger.Latest
-	if c.Proof == nil || c.Proof.Key != key || latest == nil || len(latest.At(verdict.Block)) > 0 {
+// Proven returns the last examination and its judgement if it has this key and no finding blocks, so
+// that it need not be repeated. Otherwise the proof is nil.
+func (s *Case) Proven(key string) (*trace.Proof, verdict.Judgement) {
+	latest := s.Ledger.Latest
+	if s.Proof == nil || s.Proof.Key != key || latest == nil || len(latest.At(verdict.Block)) > 0 {
 		return nil, verdict.Judgement{}
 	}
-	// There may be room by now.
-	if slices.ContainsFunc(c.Ledger.Unanswered(*latest), func(f verdict.Finding) bool { return strings.Contains(f.Message, findings.DiskFull) }) {
+	// An examination that met a full disk is repeated, since there may be room by now.
+	if slices.ContainsFunc(s.Ledger.Unanswered(*latest), func(f verdict.Finding) bool { return strings.Contains(f.Message, findings.DiskFull) }) {
 		return nil, verdict.Judgement{}
 	}
-	return c.Proof, *latest
+	return s.Proof, *latest
 }
 
-func forRefusal(all []verdict.Finding) []Finding {
+// refusalFindings converts findings to the form that a refusal carries. Only the first few keep their
+// excerpts.
+func refusalFindings(all []verdict.Finding) []Finding {
 	shown := make([]Finding, len(all))
 	for i, f := range all {
 		shown[i] = Finding{ID: f.ID, Code: f.Code, Level: string(f.Level), Message: f.Message, Path: f.Path, Line: f.Line, Test: f.Test}
@@ -110,7 +98,8 @@ func forRefusal(all []verdict.Finding) []Finding {
 // maxExcerpts bounds the findings that a reply or a question shows with their excerpts.
 const maxExcerpts = 5
 
-// RefuseBlocking refuses a change that has a finding which blocks. Check names the first check that the change breaks.
+// RefuseBlocking refuses a change that has a blocking finding, and returns nil for any other. The
+// argument check names the first check that the change breaks.
 func RefuseBlocking(judgement verdict.Judgement, check, retry string) error {
 	blocking := judgement.At(verdict.Block)
 	if len(blocking) == 0 {
@@ -121,26 +110,24 @@ func RefuseBlocking(judgement verdict.Judgement, check, retry string) error {
 		refusal = CheckFailed.Refuse("The change makes the check %s fail. Fix the cause without weakening a test, %s", check, retry)
 		refusal.Check = check
 	}
-	refusal.Findings = forRefusal(blocking)
+	refusal.Findings = refusalFindings(blocking)
 	return refusal
 }
 
-// AskAboutFindings returns the row that puts open findings to a person, or the refusal if the agent has not given a reason for each.
-func AskAboutFindings(open []verdict.Finding, given []verdict.Reason) (engine.Row, error) {
+// AskAboutFindings returns the row that asks a person to accept the open findings.
+// It returns a refusal instead unless the agent has supplied a reason for each.
+func AskAboutFindings(open []verdict.Finding, supplied []verdict.Reason) (engine.Row, error) {
 	var reasons []verdict.Reason
 	var unexplained []string
 	message := "The agent asks you to accept what Lockstep found in its change."
-	for n, finding := range open {
-		i := slices.IndexFunc(given, func(r verdict.Reason) bool {
-			return slices.Contains(strings.Split(strings.ReplaceAll(r.FindingID, " ", ""), ","), finding.ID) && strings.TrimSpace(r.Reason) != ""
-		})
-		if i < 0 {
+	for i, finding := range open {
+		reason, found := reasonFor(finding.ID, supplied)
+		if !found {
 			unexplained = append(unexplained, finding.ID)
 			continue
 		}
-		reason := oneLine(given[i].Reason)
 		reasons = append(reasons, verdict.Reason{FindingID: finding.ID, Reason: reason})
-		if n >= maxExcerpts {
+		if i >= maxExcerpts {
 			finding.Message, _, _ = strings.Cut(finding.Message, "\n")
 		}
 		message += fmt.Sprintf("\n\n%s\nThe agent's reason: %s", finding, reason)
@@ -148,25 +135,41 @@ func AskAboutFindings(open []verdict.Finding, given []verdict.Reason) (engine.Ro
 	if len(unexplained) > 0 {
 		refusal := FindingsOpen.Refuse("Each of these findings needs a fix or, if it is intended, a reason. Call again with the same handle, " +
 			"and with reasons: [{finding_id, reason}] for those that remain; the person then decides. One entry may list several ids, with commas.")
-		if len(given) > 0 {
+		if len(supplied) > 0 {
 			refusal.Message += " There is no reason for: " + strings.Join(unexplained, ", ") + "."
 		}
-		refusal.Findings = forRefusal(open)
+		refusal.Findings = refusalFindings(open)
 		return engine.Row{}, refusal
 	}
-	row := Yield(message, []engine.Option{{ID: verdict.Accept, Label: "Accept the change as it is"}, {ID: verdict.Rework, Label: "Have the agent rework it"}})
+	row := Yield(message, []engine.Option{
+		{ID: verdict.Accept, Label: "Accept the change as it is"},
+		{ID: verdict.Rework, Label: "Have the agent rework it"},
+	})
 	row.ElementID = verdict.FindingsCheckpoint
 	row.Attrs = row.Attrs.With("reasons", verdict.ValueOf(reasons))
 	return row, nil
 }
 
-// oneLine keeps the agent's words from posing as another line of the server's question.
+// reasonFor returns the first reason for a finding that is not blank. One entry may list several ids, with commas.
+func reasonFor(findingID string, reasons []verdict.Reason) (reason string, found bool) {
+	for _, entry := range reasons {
+		ids := strings.Split(strings.ReplaceAll(entry.FindingID, " ", ""), ",")
+		if slices.Contains(ids, findingID) && strings.TrimSpace(entry.Reason) != "" {
+			return oneLine(entry.Reason), true
+		}
+	}
+	return "", false
+}
+
+// oneLine puts the agent's text on one line, so that it cannot pose as another line of the server's
+// question.
 func oneLine(text string) string {
 	words := strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) })
 	return Clip(strings.Join(words, " "), maxReasonBytes)
 }
 
-// Hold adds to a question on findings the events that end the activity once they are accepted.
+// Hold stores, in a question about findings, the events that will end the activity if the person
+// accepts them.
 func Hold(question engine.Row, events []engine.Event) engine.Row {
 	held := make([]engine.Attrs, len(events))
 	for i, event := range events {
@@ -176,18 +179,17 @@ func Hold(question engine.Row, events []engine.Event) engine.Row {
 	return question
 }
 
-// Released returns the events that an answer lets through. There are none if the activity was withdrawn meanwhile.
-func (c *Case) Released(checkpoint *Checkpoint, option string) (events []engine.Event) {
-	if checkpoint.Visit >= 0 || c.Question.ID != verdict.FindingsCheckpoint || option != verdict.Accept {
+// Released returns the events that [Hold] stored, if this answer accepts the findings. It returns none
+// if the activity has been interrupted in the meantime.
+func (s *Case) Released(checkpoint *Checkpoint, option string) []engine.Event {
+	if !checkpoint.Visit.isQuestion() || s.Question.ID != verdict.FindingsCheckpoint || option != verdict.Accept {
 		return nil
 	}
-	for _, item := range c.Question.Held.Value.Items() {
-		held := engine.AttrsOf(item)
-		event := engine.Event{Type: held.String("type"), ElementID: held.String("element"), Attrs: held.Attrs("attrs")}
-		if c.State.Waits().Get(event.Key()) == nil {
+	events := trace.HeldEvents(s.Question.Held.Value)
+	for _, event := range events {
+		if s.State.Waits().Get(event.Key()) == nil {
 			return nil
 		}
-		events = append(events, event)
 	}
 	return events
 }

@@ -7,7 +7,6 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/lockstep/lockstep/trace"
 	"github.com/lockstep/lockstep/trace/verdict"
 	"github.com/lockstep/lockstep/workflows/engine"
 )
@@ -16,29 +15,30 @@ import (
 type ScopeQuestion struct {
 	// Paths are files or folders, which need not have been edited yet.
 	Paths []string `json:"paths"`
-	// Adoption holds the edits to them so far.
+	// Adoption holds the edits that have been made to those paths so far.
 	Adoption
 }
 
-// AskAboutScope is the row that opens the checkpoint. Changed lists the paths that differ between the trees from and to.
+// AskAboutScope returns the row that asks a person about edits to paths outside the edit scope.
+// The argument changed lists the paths that differ between the trees from and to.
 func AskAboutScope(message string, paths, changed []string, from, to string) (engine.Row, error) {
-	if len(paths) > mostPaths {
-		return engine.Row{}, LimitExceeded.Refuse("A question names at most %d paths. Name their folders instead.", mostPaths)
-	}
-	paths = slices.Clone(paths)
-	for i, given := range paths {
-		paths[i] = path.Clean(strings.ReplaceAll(given, `\`, "/"))
-		if !fs.ValidPath(paths[i]) || paths[i] == "." || strings.ContainsFunc(given, unicode.IsControl) {
-			return engine.Row{}, InvalidArgument.Refuse("%s is no path in the workspace. Write each from the workspace's top, as a refusal does.", quote(given))
-		}
+	paths, err := cleanPaths(paths)
+	if err != nil {
+		return engine.Row{}, err
 	}
 	edited := slices.DeleteFunc(slices.Clone(changed), func(name string) bool { return !isWithin(name, paths) })
 	question := "May the agent edit these, outside its activity's scope? "
-	options := []engine.Option{{ID: verdict.Allow, Label: "Yes, the agent may edit them"}, {ID: verdict.Refuse, Label: "No"}}
+	options := []engine.Option{
+		{ID: verdict.Allow, Label: "Yes, the agent may edit them"},
+		{ID: verdict.Refuse, Label: "No"},
+	}
 	if len(edited) > 0 {
 		question = "These are outside the activity's scope, and have been edited: "
-		options = []engine.Option{{ID: verdict.Mine, Label: "Those edits are mine; keep them"},
-			{ID: verdict.Allow, Label: "The agent may edit them"}, {ID: verdict.Refuse, Label: "The agent is to undo its own edits"}}
+		options = []engine.Option{
+			{ID: verdict.Mine, Label: "Those edits are mine; keep them"},
+			{ID: verdict.Allow, Label: "The agent may edit them"},
+			{ID: verdict.Refuse, Label: "The agent is to undo its own edits"},
+		}
 	}
 	question += strings.Join(paths, ", ")
 	if strings.TrimSpace(message) != "" {
@@ -50,34 +50,46 @@ func AskAboutScope(message string, paths, changed []string, from, to string) (en
 	return row, nil
 }
 
-func scopeQuestionOf(row trace.StoredRow) *ScopeQuestion {
-	a := row.Attrs
-	return &ScopeQuestion{Paths: a.Strings("paths"), Adoption: Adoption{From: a.String("from"), To: a.String("to"), Edited: a.Strings("edited")}}
+// cleanPaths normalizes the paths that an agent asks about, and refuses any that is not inside the workspace.
+func cleanPaths(paths []string) ([]string, error) {
+	if len(paths) > maxPaths {
+		return nil, LimitExceeded.Refuse("A question names at most %d paths. Name their folders instead.", maxPaths)
+	}
+	cleaned := make([]string, len(paths))
+	for i, raw := range paths {
+		cleaned[i] = path.Clean(strings.ReplaceAll(raw, `\`, "/"))
+		if !fs.ValidPath(cleaned[i]) || cleaned[i] == "." || strings.ContainsFunc(raw, unicode.IsControl) {
+			return nil, InvalidArgument.Refuse("%s is no path in the workspace. Write each from the workspace's top, as a refusal does.", quote(raw))
+		}
+	}
+	return cleaned, nil
 }
 
-// noteScopeAnswer takes edits out of the change only on a person's own word. On the agent's, they are merely let through.
-func (c *Case) noteScopeAnswer(row trace.StoredRow) {
-	option := row.Attrs.String("option")
-	if c.Question == nil || c.Question.Scope == nil || option == verdict.Refuse {
+// applyScopeAnswer applies the answer to a question about the edit scope. Edits are taken out of the
+// session's change only if the person answered directly. An answer that the agent relayed only permits
+// them.
+func (s *Case) applyScopeAnswer(answer engine.AnswerPayload) {
+	if s.Question == nil || s.Question.Scope == nil || answer.Option == verdict.Refuse {
 		return
 	}
-	fromPerson := engine.Assurance(row.Attrs.String("assurance")) != engine.Relayed
-	if option == verdict.Mine && fromPerson && c.Base.Tree != "" {
-		c.Base.Adopted = append(c.Base.Adopted, c.Question.Scope.Adoption)
+	fromPerson := answer.Assurance != engine.Relayed
+	if answer.Option == verdict.Mine && fromPerson && s.Base.Tree != "" {
+		s.Base.Adopted = append(s.Base.Adopted, s.Question.Scope.Adoption)
 		return
 	}
-	c.Granted = append(c.Granted, c.Question.Scope.Paths...)
+	s.Granted = append(s.Granted, s.Question.Scope.Paths...)
 }
 
-func (c *Case) noteActivityEnd(row trace.StoredRow) {
-	if row.Attrs.String("request") == "" { // a connector's result
+// applyActivityEnd notes how an activity ended, and ends the grants that were made for it.
+func (s *Case) applyActivityEnd(result engine.ResultPayload) {
+	if result.Request == "" { // A connector's result ends no activity.
 		return
 	}
-	_, c.GaveUp = row.Event().Failure()
-	c.Granted = nil
+	s.GaveUp = result.Failed
+	s.Granted = nil
 }
 
-// Ungranted returns the paths that are neither granted, nor in a folder that is.
+// Ungranted returns the paths that are neither granted nor inside a granted folder.
 func Ungranted(paths, granted []string) []string {
 	return slices.DeleteFunc(slices.Clone(paths), func(name string) bool { return isWithin(name, granted) })
 }

@@ -14,12 +14,12 @@ import (
 const (
 	maxVariableBytes = 256 << 10
 	maxNameBytes     = 200
-	maxVariables     = 1000 // in a session, beside those that its workflow declares
-	// MaxNesting bounds the lists and contexts inside each other in an argument.
+	maxVariables     = 1000 // in one session, not counting those that its workflow declares
+	// MaxNesting limits how deeply lists and contexts may nest in an argument.
 	MaxNesting = 32
 )
 
-// TooDeep tells whether a value nests deeper than [MaxNesting].
+// TooDeep reports whether a value nests deeper than [MaxNesting].
 func TooDeep(value feel.Value) bool { return deeperThan(value, MaxNesting) }
 
 func deeperThan(value feel.Value, levels int) bool {
@@ -36,58 +36,61 @@ func deeperThan(value feel.Value, levels int) bool {
 	return deeper
 }
 
-// Unquote reads each variable that is declared a list or a context, and was given as a string
-// that holds one in JSON, as models often send it. Any other string stays, and so does not fit.
-func Unquote(declared []engine.Variable, given engine.Attrs) engine.Attrs {
+// Unquote decodes each variable that is declared as a list or a context but was sent as a
+// string of JSON, as models often do. Any other string is left alone, and fails the type check later.
+func Unquote(declared []engine.Variable, variables engine.Attrs) engine.Attrs {
 	for _, variable := range declared {
 		if variable.Type != feel.KindList.String() && variable.Type != feel.KindContext.String() {
 			continue
 		}
-		text, quoted := given.Get(variable.Name).AsString()
-		if !quoted {
+		text, isString := variables.Get(variable.Name).AsString()
+		if !isString {
 			continue
 		}
-		if value, err := feel.FromJSON([]byte(text)); err == nil && value.Kind().String() == variable.Type && !TooDeep(value) {
-			given = slices.Clone(given)
-			given[slices.IndexFunc(given, func(entry feel.Entry) bool { return entry.Name == variable.Name })].Value = value
+		value, err := feel.FromJSON([]byte(text))
+		if err != nil || value.Kind().String() != variable.Type || TooDeep(value) {
+			continue
 		}
+		i := slices.IndexFunc(variables, func(entry feel.Entry) bool { return entry.Name == variable.Name })
+		variables = slices.Clone(variables)
+		variables[i].Value = value
 	}
-	return given
+	return variables
 }
 
 // CheckInputs checks the variables that a session is started with.
-func CheckInputs(definition *engine.Definition, given engine.Attrs) error {
-	if err := withinLimits(given, 0); err != nil {
+func CheckInputs(definition *engine.Definition, variables engine.Attrs) error {
+	if err := checkLimits(variables, 0); err != nil {
 		return err
 	}
-	for _, variable := range given {
+	for _, variable := range variables {
 		if !declares(definition.Inputs, variable.Name) {
-			if err := protected(definition, variable.Name); err != nil {
+			if err := checkWritable(definition, variable.Name); err != nil {
 				return err
 			}
 		}
 	}
-	if faults := misfits(definition.Inputs, given); faults != "" {
-		return InvalidArgument.Refuse("The inputs of %s do not fit: %s. Call start_session again, with them in variables.", definition.ID, faults)
+	if problems := describeMismatches(definition.Inputs, variables); problems != "" {
+		return InvalidArgument.Refuse("The inputs of %s do not fit: %s. Call start_session again, with them in variables.", definition.ID, problems)
 	}
 	return nil
 }
 
 // CheckOutputs checks the variables that an activity is completed with.
-func (c *Case) CheckOutputs(activity *engine.Activity, given engine.Attrs) error {
+func (s *Case) CheckOutputs(activity *engine.Activity, variables engine.Attrs) error {
 	if len(activity.Outputs) == 0 {
-		return c.CheckFree(given)
+		return s.CheckFree(variables)
 	}
-	if err := withinLimits(given, 0); err != nil {
+	if err := checkLimits(variables, 0); err != nil {
 		return err
 	}
 	var names, undeclared []string
 	for _, output := range activity.Outputs {
 		names = append(names, output.Name)
 	}
-	for _, variable := range given {
+	for _, variable := range variables {
 		if !slices.Contains(names, variable.Name) {
-			if err := protected(c.Workflow.Definition, variable.Name); err != nil {
+			if err := checkWritable(s.Workflow.Definition, variable.Name); err != nil {
 				return err
 			}
 			undeclared = append(undeclared, quote(variable.Name))
@@ -96,28 +99,29 @@ func (c *Case) CheckOutputs(activity *engine.Activity, given engine.Attrs) error
 	if len(undeclared) > 0 {
 		return OutputInvalid.Refuse("%s does not declare %s. Call again with only its outputs: %s.", activity.ID, near.List(undeclared), near.List(names))
 	}
-	if faults := misfits(activity.Outputs, given); faults != "" {
-		return OutputInvalid.Refuse("The outputs of %s do not fit: %s. Mend them, and call again with the same handle.", activity.ID, faults)
+	if problems := describeMismatches(activity.Outputs, variables); problems != "" {
+		return OutputInvalid.Refuse("The outputs of %s do not fit: %s. Fix them, and call again with the same handle.", activity.ID, problems)
 	}
 	return nil
 }
 
-// CheckFree checks variables that nothing declares: any may be set that is no one else's.
-func (c *Case) CheckFree(given engine.Attrs) error {
-	if len(given) == 0 {
+// CheckFree checks variables that nothing declares. The agent may set any name that no element of the
+// workflow sets.
+func (s *Case) CheckFree(variables engine.Attrs) error {
+	if len(variables) == 0 {
 		return nil
 	}
-	held := c.State.Variables()
-	count := len(held.Entries()) - len(c.Workflow.Owners)
-	for _, variable := range given {
-		if err := protected(c.Workflow.Definition, variable.Name); err != nil {
+	current := s.State.Variables()
+	others := len(current.Entries()) - len(s.Workflow.Owners)
+	for _, variable := range variables {
+		if err := checkWritable(s.Workflow.Definition, variable.Name); err != nil {
 			return err
 		}
-		if _, replaces := held.Get(variable.Name); replaces {
-			count--
+		if _, replaces := current.Get(variable.Name); replaces {
+			others--
 		}
 	}
-	return withinLimits(given, count)
+	return checkLimits(variables, others)
 }
 
 // CheckFailure checks that a boundary catches the error that an activity is ended with.
@@ -135,7 +139,8 @@ func declares(variables []engine.Variable, name string) bool {
 	return slices.ContainsFunc(variables, func(v engine.Variable) bool { return v.Name == name })
 }
 
-func protected(definition *engine.Definition, name string) error {
+// checkWritable refuses a variable that Lockstep or an element of the workflow sets.
+func checkWritable(definition *engine.Definition, name string) error {
 	owner, owned := definition.Owners[name]
 	if name == engine.NotesFolder {
 		owner = "Lockstep"
@@ -147,11 +152,13 @@ func protected(definition *engine.Definition, name string) error {
 	return nil
 }
 
-func withinLimits(given engine.Attrs, others int) error {
-	if others+len(given) > maxVariables {
+// checkLimits checks the number, names and sizes of variables. The argument others counts those that
+// the session holds besides.
+func checkLimits(variables engine.Attrs, others int) error {
+	if others+len(variables) > maxVariables {
 		return LimitExceeded.Refuse("A session holds at most %d variables. Put related values in one list or context.", maxVariables)
 	}
-	for _, variable := range given {
+	for _, variable := range variables {
 		if variable.Name == "" || len(variable.Name) > maxNameBytes {
 			return InvalidArgument.Refuse("A variable's name has 1 to %d bytes, and %s has %d. Rename it.", maxNameBytes, quote(variable.Name), len(variable.Name))
 		}
@@ -163,32 +170,33 @@ func withinLimits(given engine.Attrs, others int) error {
 	return nil
 }
 
-// misfits describes every way in which the values fail their declarations, so that one retry can mend all.
-func misfits(declared []engine.Variable, given engine.Attrs) string {
-	var faults []string
+// describeMismatches lists every way in which the values break their declarations, so that one retry
+// can fix them all. It returns "" if there is none.
+func describeMismatches(declared []engine.Variable, variables engine.Attrs) string {
+	var problems []string
 	for _, variable := range declared {
-		value := given.Get(variable.Name)
+		value := variables.Get(variable.Name)
 		switch kind := value.Kind(); {
 		case kind == feel.KindNull:
 			if variable.Required && variable.Default == nil {
-				faults = append(faults, variable.Name+" is missing"+describe(variable))
+				problems = append(problems, variable.Name+" is missing"+describeVariable(variable))
 			}
 		case variable.Type != "" && variable.Type != kind.String():
-			faults = append(faults, fmt.Sprintf("%s must be a %s, not a %s", variable.Name, variable.Type, kind))
+			problems = append(problems, fmt.Sprintf("%s must be a %s, not a %s", variable.Name, variable.Type, kind))
 		case len(variable.Values) > 0:
 			items := []feel.Value{value}
 			if kind == feel.KindList {
 				items = value.Items()
 			}
-			if i := slices.IndexFunc(items, func(item feel.Value) bool { return !allowed(variable.Values, item) }); i >= 0 {
-				faults = append(faults, fmt.Sprintf("%s must be one of %s, not %s", variable.Name, near.List(variable.Values), quote(items[i].Text())))
+			if i := slices.IndexFunc(items, func(item feel.Value) bool { return !isAllowed(variable.Values, item) }); i >= 0 {
+				problems = append(problems, fmt.Sprintf("%s must be one of %s, not %s", variable.Name, near.List(variable.Values), quote(items[i].Text())))
 			}
 		}
 	}
-	return strings.Join(faults, "; ")
+	return strings.Join(problems, "; ")
 }
 
-func allowed(values []string, item feel.Value) bool {
+func isAllowed(values []string, item feel.Value) bool {
 	return slices.ContainsFunc(values, func(text string) bool {
 		if item.Kind() == feel.KindNumber {
 			number, _ := feel.FromJSON([]byte(text))
@@ -198,7 +206,8 @@ func allowed(values []string, item feel.Value) bool {
 	})
 }
 
-func describe(variable engine.Variable) string {
+// describeVariable returns a variable's type and description in brackets, or "" if it has neither.
+func describeVariable(variable engine.Variable) string {
 	text := strings.TrimSuffix(variable.Description, ".")
 	if variable.Type != "" {
 		text = strings.TrimSuffix(variable.Type+": "+text, ": ")

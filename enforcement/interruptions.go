@@ -6,45 +6,46 @@ import (
 	"github.com/lockstep/lockstep/trace"
 )
 
-// Listener is an agent that has called, with the interrupted activities that it has yet to hear of.
+// Listener is an agent that has called, with the interrupted activities that no reply has reported to
+// it yet.
 type Listener struct {
 	Agent   string   `json:"agent"`
 	Unheard []string `json:"unheard,omitempty"`
 }
 
-// Unheard lists the interrupted activities that an agent has not been told of. One
-// that is new to the session may stand in for another, and hears what nobody has.
-func (c *Case) Unheard(agent string) []string {
-	if i := c.listener(agent); i >= 0 {
-		return c.Listeners[i].Unheard
+// Unheard returns the interrupted activities that an agent has not been told about. An agent that is
+// new to the session may be replacing another, so it is told what nobody has been told.
+func (s *Case) Unheard(agent string) []string {
+	if i := s.listenerIndex(agent); i >= 0 {
+		return s.Listeners[i].Unheard
 	}
-	return c.Interrupted
+	return s.Interrupted
 }
 
-func (c *Case) listener(agent string) int {
-	return slices.IndexFunc(c.Listeners, func(l Listener) bool { return l.Agent == agent })
+func (s *Case) listenerIndex(agent string) int {
+	return slices.IndexFunc(s.Listeners, func(l Listener) bool { return l.Agent == agent })
 }
 
-func (c *Case) noteInterruption(activity string) {
-	with := func(activities []string) []string {
+func (s *Case) addInterruption(activity string) {
+	add := func(activities []string) []string {
 		if slices.Contains(activities, activity) {
 			return activities
 		}
-		return keepLast(append(slices.Clip(activities), activity), recapKept)
+		return keepLast(append(slices.Clip(activities), activity), maxRecap)
 	}
-	c.Interrupted = with(c.Interrupted)
-	for i := range c.Listeners {
-		c.Listeners[i].Unheard = with(c.Listeners[i].Unheard)
+	s.Interrupted = add(s.Interrupted)
+	for i := range s.Listeners {
+		s.Listeners[i].Unheard = add(s.Listeners[i].Unheard)
 	}
 }
 
-func (c *Case) noteListener(call trace.StoredRow) {
-	agent := call.Attrs.String("agent_id")
-	if c.listener(agent) < 0 {
-		c.Listeners = keepLast(append(c.Listeners, Listener{agent, c.Interrupted}), mostAgents)
+func (s *Case) applyListener(call trace.CallPayload) {
+	if s.listenerIndex(call.AgentID) < 0 {
+		listener := Listener{Agent: call.AgentID, Unheard: s.Interrupted}
+		s.Listeners = keepLast(append(s.Listeners, listener), maxAgents)
 	}
-	if _, told := call.Attrs.Lookup("interrupted"); told {
-		c.Listeners[c.listener(agent)].Unheard = nil
-		c.Interrupted = nil
+	if len(call.Interrupted) > 0 {
+		s.Listeners[s.listenerIndex(call.AgentID)].Unheard = nil
+		s.Interrupted = nil
 	}
 }

@@ -14,11 +14,15 @@ import (
 
 const handleMACSize = 16
 
-// Visit names one visit of an activity or a checkpoint within its session: the
-// key of the engine's wait or, negated, the row that holds the agent's own question.
+// Visit identifies one visit to an activity or a checkpoint within a session. A positive
+// value is the key of the engine's wait. A negative value stands for a [Question], and is
+// the negated sequence number of the row that asked it.
 type Visit int64
 
-// HandleKind binds a handle to its use.
+// isQuestion reports whether the visit belongs to a [Question].
+func (v Visit) isQuestion() bool { return v < 0 }
+
+// HandleKind says what a handle is for. A handle of one kind is not valid as another.
 type HandleKind string
 
 // The kinds of handle.
@@ -27,31 +31,32 @@ const (
 	CheckpointHandle HandleKind = "checkpoint_handle"
 )
 
-// Handle is the one string that lets its holder end a visit.
-func (c *Case) Handle(keys *trace.Keys, kind HandleKind, visit Visit) string {
-	return c.sign(keys, trace.ForHandle, string(kind), strconv.FormatInt(int64(visit), 10))
+// Handle returns the signed string that the agent must send back to end a visit.
+func (s *Case) Handle(keys *trace.Keys, kind HandleKind, visit Visit) string {
+	return s.sign(keys, trace.ForHandle, string(kind), strconv.FormatInt(int64(visit), 10))
 }
 
-// OpenHandle returns the visit that a handle was issued for.
-func (c *Case) OpenHandle(keys *trace.Keys, kind HandleKind, handle string) (Visit, error) {
-	if text, ok := c.open(keys, trace.ForHandle, string(kind), handle); ok {
+// OpenHandle verifies a handle, and returns the visit that it was issued for.
+func (s *Case) OpenHandle(keys *trace.Keys, kind HandleKind, handle string) (Visit, error) {
+	if text, ok := s.verify(keys, trace.ForHandle, string(kind), handle); ok {
 		visit, err := strconv.ParseInt(text, 10, 64)
 		return Visit(visit), err
 	}
 	return 0, BadHandle.Refuse("This is no %s of session %s: it is mistyped, made up, or meant for something else. Call get_activity for the current one.",
-		kind, c.Start.Session)
+		kind, s.Start.Session)
 }
 
-// sign returns text with a MAC that binds it to a use, and to this session.
-func (c *Case) sign(keys *trace.Keys, purpose trace.Purpose, use, text string) string {
-	session := fmt.Appendf(nil, "%s %d %d", c.Start.Session, c.Start.Time.UnixMilli(), c.Epoch)
+// sign returns text followed by a MAC that binds it to one use and to this session.
+func (s *Case) sign(keys *trace.Keys, purpose trace.Purpose, use, text string) string {
+	session := fmt.Appendf(nil, "%s %d %d", s.Start.Session, s.Start.Time.UnixMilli(), s.Epoch)
 	mac := keys.MAC(purpose, []byte(use), session, []byte(text))
 	return text + "." + base64.RawURLEncoding.EncodeToString(mac[:handleMACSize])
 }
 
-func (c *Case) open(keys *trace.Keys, purpose trace.Purpose, use, signed string) (string, bool) {
+// verify checks a result of sign, and returns its text.
+func (s *Case) verify(keys *trace.Keys, purpose trace.Purpose, use, signed string) (string, bool) {
 	text, _, _ := strings.Cut(signed, ".")
-	return text, hmac.Equal([]byte(signed), []byte(c.sign(keys, purpose, use, text)))
+	return text, hmac.Equal([]byte(signed), []byte(s.sign(keys, purpose, use, text)))
 }
 
 // Spent is a visit that has ended, with a digest of the request that ended it.
@@ -63,23 +68,36 @@ type Spent struct {
 
 // SpentBy returns the visit that a row ended, if it ended one.
 func SpentBy(row trace.StoredRow) (Spent, bool) {
-	if row.Type != engine.CommandResult && row.Type != engine.HumanGate {
-		return Spent{}, false
+	switch row.Type {
+	case engine.CommandResult:
+		result := engine.ResultOf(row.Attrs)
+		return Spent{Visit: Visit(result.Key), Request: result.Request}, true
+	case engine.HumanGate:
+		answer := engine.AnswerOf(row.Attrs)
+		return Spent{Visit: AnsweredVisit(answer), Request: answer.Request}, true
 	}
-	visit := Visit(row.Attrs.Int("key") - row.Attrs.Int("question"))
-	return Spent{Visit: visit, Request: row.Attrs.String("request")}, true
+	return Spent{}, false
 }
 
-// RecentlySpent finds a visit among the last few that ended.
-func (c *Case) RecentlySpent(visit Visit) (Spent, bool) {
-	i := slices.IndexFunc(c.Spent, func(s Spent) bool { return s.Visit == visit })
+// AnsweredVisit returns the visit that an answer ends.
+func AnsweredVisit(answer engine.AnswerPayload) Visit {
+	if answer.Question != 0 {
+		return Visit(-answer.Question)
+	}
+	return Visit(answer.Key)
+}
+
+// RecentlySpent looks for a visit among the most recent ones that have ended.
+func (s *Case) RecentlySpent(visit Visit) (Spent, bool) {
+	i := slices.IndexFunc(s.Spent, func(spent Spent) bool { return spent.Visit == visit })
 	if i < 0 {
 		return Spent{}, false
 	}
-	return c.Spent[i], true
+	return s.Spent[i], true
 }
 
-// Repeat judges a second use of a handle: the same request is a retry, and any other is refused.
+// Repeat judges a second use of a handle. The same request is a retry and gets a warning; any other
+// request is refused.
 func (s Spent) Repeat(request string) (trace.Warning, error) {
 	if s.Request != request {
 		return trace.Warning{}, HandleUsed.Refuse("This handle is spent, and by a different call. Call get_activity to see where the session is now.")
@@ -87,43 +105,44 @@ func (s Spent) Repeat(request string) (trace.Warning, error) {
 	return RepeatedCall.Warn("This call was already made, and changed nothing this time. This is where the session is now."), nil
 }
 
-// Choice is what was picked from available, and the element that offered it.
+// Choice is what the agent picked from the work on offer, and the element that offered it.
 type Choice struct {
 	Picked    string `json:"picked"`
 	ElementID string `json:"element"`
 }
 
 func choiceOf(event engine.Event) Choice {
-	return Choice{strings.Join(event.Picked(), ","), event.ElementID}
+	return Choice{Picked: strings.Join(event.Picked(), ","), ElementID: event.ElementID}
 }
 
-// RepeatedChoice tells a retry from a new choice, which has no handle to spend. One id both starts
-// and completes a stage or an ad-hoc subprocess, so a retry of the start must not count as the end.
-func (c *Case) RepeatedChoice(event engine.Event) (warning trace.Warning, repeated bool) {
+// RepeatedChoice reports whether a choice is a retry of the last one. A choice has no handle that
+// would show this. The same id both starts and completes a stage or an ad-hoc subprocess, so a retry
+// of the start must not count as the completion.
+func (s *Case) RepeatedChoice(event engine.Event) (warning trace.Warning, repeated bool) {
 	choice := choiceOf(event)
-	wait := c.State.Waits().Get(event.Key())
+	wait := s.State.Waits().Get(event.Key())
 	startsNothing := wait.Optional && !wait.Grant
-	endsWhatItStarted := choice.ElementID == choice.Picked && choice.ElementID != c.Chosen.ElementID
-	if choice.Picked != c.Chosen.Picked || !startsNothing && !endsWhatItStarted {
+	endsWhatItStarted := choice.ElementID == choice.Picked && choice.ElementID != s.Chosen.ElementID
+	if choice.Picked != s.Chosen.Picked || !startsNothing && !endsWhatItStarted {
 		return warning, false
 	}
 	return RepeatedCall.Warn("%s was just chosen, so this call changed nothing. If you mean to choose what is now offered under that id, "+
 		"call get_activity first.", choice.Picked), true
 }
 
-// Withdrawn refuses a genuine handle whose visit ended without it.
-func (c *Case) Withdrawn() error {
-	if c.Ended() {
+// Withdrawn returns the refusal for a valid handle whose activity the workflow has interrupted.
+func (s *Case) Withdrawn() error {
+	if s.Ended() {
 		return SessionEnded.Refuse("This activity was interrupted, and session %s is %s. Stop working on it, and call start_session for new work.",
-			c.Start.Session, c.State.Status())
+			s.Start.Session, s.State.Status())
 	}
 	return ActivityInterrupted.Refuse("The workflow interrupted this activity and has moved on. Stop working on it, and call get_activity.")
 }
 
 // RequireOpen refuses to change a session that has ended.
-func (c *Case) RequireOpen() error {
-	if c.Ended() {
-		return SessionEnded.Refuse("Session %s is %s. Call start_session for new work.", c.Start.Session, c.State.Status())
+func (s *Case) RequireOpen() error {
+	if s.Ended() {
+		return SessionEnded.Refuse("Session %s is %s. Call start_session for new work.", s.Start.Session, s.State.Status())
 	}
 	return nil
 }

@@ -8,8 +8,9 @@ import (
 	"github.com/lockstep/lockstep/workflows/engine"
 )
 
-// Some clients decline a dialog without showing it. No person declines as fast as this.
-const unshownWithin = time.Second
+// minDeclineDelay is the least time in which a person could decline a dialog. Some clients decline at
+// once without showing it.
+const minDeclineDelay = time.Second
 
 // The values of "dialog" in a checkpoint.presented row.
 const (
@@ -18,50 +19,52 @@ const (
 	dialogUnshown  = "unshown"
 )
 
-// Dialog is a question that the client was asked to put to the person, and has not come back with.
+// Dialog is a question that the client was asked to show to the person, and has not answered yet.
 type Dialog struct {
 	Row int64     `json:"row"`
 	At  time.Time `json:"at"`
 }
 
-// InDialog tells whether the client's dialog has, or had, the question. The agent then gets no handle.
-func (k *Checkpoint) InDialog() bool {
-	return k.Presented != nil && (k.Presented.Dialog != nil || k.Presented.Withheld)
+// InDialog reports whether the question is in the client's dialog, or the person has left that dialog
+// unanswered. The agent then gets no handle, so it cannot answer.
+func (c *Checkpoint) InDialog() bool {
+	return c.Presented != nil && (c.Presented.Dialog != nil || c.Presented.Withheld)
 }
 
-// OpenDialog is the row that hands the question to the client's dialog.
-func (k *Checkpoint) OpenDialog() engine.Row { return k.presentedRow(dialogOpened) }
+// OpenDialog returns the row that records that the client was asked to show the question.
+func (c *Checkpoint) OpenDialog() engine.Row { return c.presentedRow(dialogOpened) }
 
-// CloseDialog is the row for a dialog that came back with no answer.
-func (k *Checkpoint) CloseDialog(failed bool, now time.Time) engine.Row {
-	if failed || now.Sub(k.Presented.Dialog.At) < unshownWithin {
-		return k.presentedRow(dialogUnshown)
+// CloseDialog returns the row for a dialog that closed without an answer.
+func (c *Checkpoint) CloseDialog(failed bool, now time.Time) engine.Row {
+	if failed || now.Sub(c.Presented.Dialog.At) < minDeclineDelay {
+		return c.presentedRow(dialogUnshown)
 	}
-	return k.presentedRow(dialogDeclined)
+	return c.presentedRow(dialogDeclined)
 }
 
-// DialogState is what the client must bring back with its answer to the open dialog.
-func (c *Case) DialogState(keys *trace.Keys) string {
-	return c.sign(keys, trace.ForDialog, "dialog", strconv.FormatInt(c.Presented.Dialog.Row, 10))
+// DialogState returns the signed value that the client must send back with its answer to the open
+// dialog.
+func (s *Case) DialogState(keys *trace.Keys) string {
+	return s.sign(keys, trace.ForDialog, "dialog", strconv.FormatInt(s.Presented.Dialog.Row, 10))
 }
 
-// InDialog returns the checkpoint whose open dialog the state belongs to. A state
-// works once; a genuine one that is spent gives nil, and one that we never made an error.
-func (c *Case) InDialog(keys *trace.Keys, state string) (*Checkpoint, error) {
-	row, genuine := c.open(keys, trace.ForDialog, "dialog", state)
+// InDialog returns the checkpoint whose open dialog the state belongs to. A state works only once: a
+// valid one that has been used returns nil, and one that this server did not issue returns an error.
+func (s *Case) InDialog(keys *trace.Keys, state string) (*Checkpoint, error) {
+	row, genuine := s.verify(keys, trace.ForDialog, "dialog", state)
 	if !genuine {
-		return nil, BadHandle.Refuse("This answers no dialog that session %s opened. Call present_checkpoint again.", c.Start.Session)
+		return nil, BadHandle.Refuse("This answers no dialog that session %s opened. Call present_checkpoint again.", s.Start.Session)
 	}
-	if p := c.Presented; p == nil || p.Dialog == nil || row != strconv.FormatInt(p.Dialog.Row, 10) {
+	if p := s.Presented; p == nil || p.Dialog == nil || row != strconv.FormatInt(p.Dialog.Row, 10) {
 		return nil, nil
 	}
-	return c.Checkpoint(c.Presented.Visit), nil
+	return s.Checkpoint(s.Presented.Visit), nil
 }
 
-func (p *Presentation) noteDialog(row trace.StoredRow) {
-	switch row.Attrs.String("dialog") {
+func (p *Presentation) applyDialog(change string, row trace.StoredRow) {
+	switch change {
 	case dialogOpened:
-		// One that is still open was left unanswered.
+		// If a dialog is still open, the person left it unanswered.
 		p.Withheld = p.Withheld || p.Dialog != nil
 		p.Dialog = &Dialog{Row: row.Seq, At: row.Time}
 	case dialogDeclined:

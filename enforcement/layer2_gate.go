@@ -15,13 +15,14 @@ import (
 // QuestionID is the checkpoint id of the agent's own question.
 const QuestionID = "question"
 
-// Question is a checkpoint that no model has: the agent's own, or the server's on findings or on a scope.
+// Question is a checkpoint that is not part of the workflow. Either the agent asks it, or the server
+// does, about findings or an edit scope.
 type Question struct {
-	// ID is "" for the agent's own.
+	// ID is "" for a question that the agent asks.
 	ID string `json:"id,omitempty"`
-	// Held are the events that end the activity if its findings are accepted.
+	// Held holds the events that end the activity if the person accepts its findings.
 	Held engine.Stored `json:"held,omitzero"`
-	// Scope is what a question on a scope is about.
+	// Scope is set for a question about an edit scope.
 	Scope *ScopeQuestion `json:"scope,omitempty"`
 
 	Row     int64           `json:"row"`
@@ -29,92 +30,121 @@ type Question struct {
 	Options []engine.Option `json:"options"`
 }
 
-// Presentation is the first showing of the active checkpoint, which starts its clock.
+// Presentation records when the active checkpoint was first shown. The minimum answer time and the
+// auto-advance timer count from then.
 type Presentation struct {
 	Visit Visit     `json:"visit"`
 	At    time.Time `json:"at"`
-	// Head is the chain with the presentation's row: what an approver signs.
+	// Head is the hash chain's head at the presentation's row. An approver signs it.
 	Head   trace.Hash `json:"head"`
 	Dialog *Dialog    `json:"dialog,omitempty"`
-	// Withheld means that the person saw a dialog and did not answer it, so the agent cannot relay an answer.
+	// Withheld is true if the person saw a dialog and did not answer it. The agent then cannot relay an
+	// answer.
 	Withheld bool `json:"withheld,omitempty"`
 }
 
-// Checkpoint is one visit of a checkpoint, the engine's or the agent's own.
+// Checkpoint is one visit to a checkpoint of the workflow, or an open [Question].
 type Checkpoint struct {
 	*engine.Wait
 	Rules *engine.Checkpoint
 	Visit Visit
-	// Presented is nil until it is.
+	// Presented is nil until the checkpoint has been shown.
 	Presented *Presentation
 }
 
-// Checkpoint returns the open checkpoint of that visit, or nil.
-func (c *Case) Checkpoint(visit Visit) *Checkpoint {
+// Checkpoint returns the open checkpoint of a visit, or nil.
+func (s *Case) Checkpoint(visit Visit) *Checkpoint {
 	checkpoint := &Checkpoint{Visit: visit}
-	if q := c.Question; q != nil && visit == Visit(-q.Row) && !c.Ended() {
-		checkpoint.Wait = &engine.Wait{Kind: engine.WaitCheckpoint, ElementID: cmp.Or(q.ID, QuestionID), Text: q.Message, Options: q.Options}
+	question := s.Question
+	wait := s.State.Waits().Get(engine.Key(visit))
+	switch {
+	case question != nil && visit == Visit(-question.Row) && !s.Ended():
+		id := cmp.Or(question.ID, QuestionID)
+		checkpoint.Wait = &engine.Wait{Kind: engine.WaitCheckpoint, ElementID: id, Text: question.Message, Options: question.Options}
 		checkpoint.Rules = &engine.Checkpoint{Assurance: engine.Relayed}
-	} else if wait := c.State.Waits().Get(engine.Key(visit)); wait != nil && wait.Kind == engine.WaitCheckpoint {
+	case wait != nil && wait.Kind == engine.WaitCheckpoint:
 		checkpoint.Wait = wait
 		checkpoint.Rules = wait.Activity.Checkpoint
-	} else {
+	default:
 		return nil
 	}
-	if c.Presented != nil && c.Presented.Visit == visit {
-		checkpoint.Presented = c.Presented
+	if s.Presented != nil && s.Presented.Visit == visit {
+		checkpoint.Presented = s.Presented
 	}
 	return checkpoint
 }
 
-// Active returns the checkpoint that gates the session, or nil.
-func (c *Case) Active() *Checkpoint {
-	if c.Question != nil {
-		return c.Checkpoint(Visit(-c.Question.Row))
+// checkDelay refuses an answer until delay has passed since the checkpoint was presented.
+func (c *Checkpoint) checkDelay(now time.Time, delay time.Duration, why string) error {
+	if delay <= 0 && c.Presented != nil {
+		return nil
 	}
-	if c.Presented != nil {
-		if presented := c.Checkpoint(c.Presented.Visit); presented != nil {
+	// The record rounds the presentation's time down, so wait one millisecond more.
+	remaining := delay + time.Millisecond
+	if c.NeedsPresenting(now) {
+		why = "Its clock has not started. Call present_checkpoint."
+	} else {
+		remaining -= now.Sub(c.Presented.At)
+	}
+	if remaining <= 0 {
+		return nil
+	}
+	ms := min(remaining+time.Millisecond-1, delay).Milliseconds()
+	refusal := TooSoon.Refuse("The checkpoint %s cannot be answered for another %.1f s. %s", c.ElementID, float64(ms)/1000, why)
+	refusal.RetryAfterMs = max(ms, 1)
+	return refusal
+}
+
+// Active returns the checkpoint that must be answered before any other work, or nil. A question comes
+// first, then a checkpoint that has been presented. Any other checkpoint is active only when no
+// activity is open.
+func (s *Case) Active() *Checkpoint {
+	if s.Question != nil {
+		return s.Checkpoint(Visit(-s.Question.Row))
+	}
+	if s.Presented != nil {
+		if presented := s.Checkpoint(s.Presented.Visit); presented != nil {
 			return presented
 		}
 	}
-	waits := c.State.Waits()
+	waits := s.State.Waits()
 	if first := waits.First(engine.WaitCheckpoint); first != nil && waits.Count(engine.WaitActivity) == 0 {
-		return c.Checkpoint(Visit(first.Key))
+		return s.Checkpoint(Visit(first.Key))
 	}
 	return nil
 }
 
-// Gate refuses to move on while a checkpoint is active.
-func (c *Case) Gate() error {
-	if active := c.Active(); active != nil {
-		return active.blocks()
+// Gate refuses to advance the session while a checkpoint is active.
+func (s *Case) Gate() error {
+	if active := s.Active(); active != nil {
+		return active.refuseOtherWork()
 	}
 	return nil
 }
 
-func (k *Checkpoint) blocks() error {
-	return CheckpointActive.Refuse("The checkpoint %s waits for the person's answer. Call present_checkpoint, and do no other work until they have answered.", k.ElementID)
+func (c *Checkpoint) refuseOtherWork() error {
+	return CheckpointActive.Refuse("The checkpoint %s waits for the person's answer. Call present_checkpoint, and do no other work until they have answered.", c.ElementID)
 }
 
-// ToPresent picks the checkpoint of that id or, for "", the one whose turn it is.
-func (c *Case) ToPresent(id string) (*Checkpoint, error) {
-	active := c.Active()
+// ToPresent returns the open checkpoint with this id. For "", it returns the one that is next.
+func (s *Case) ToPresent(id string) (*Checkpoint, error) {
+	active := s.Active()
 	if active != nil && (id == "" || id == active.ElementID) {
 		return active, nil
 	}
 	var open []string
-	for wait := range c.State.Waits().Of(engine.WaitCheckpoint) {
+	for wait := range s.State.Waits().Of(engine.WaitCheckpoint) {
 		switch {
 		case id != "" && id != wait.ElementID:
 			open = append(open, wait.ElementID)
-		case active != nil && (active.Presented != nil || active.Visit < 0):
-			return nil, active.blocks()
+		case active != nil && (active.Presented != nil || active.Visit.isQuestion()):
+			return nil, active.refuseOtherWork()
 		default:
-			return c.Checkpoint(Visit(wait.Key)), nil
+			return s.Checkpoint(Visit(wait.Key)), nil
 		}
 	}
-	if c.Question != nil {
-		open = append(open, cmp.Or(c.Question.ID, QuestionID))
+	if s.Question != nil {
+		open = append(open, cmp.Or(s.Question.ID, QuestionID))
 	}
 	if len(open) > 0 {
 		return nil, Unknown("open checkpoint", id, open, "")
@@ -130,122 +160,105 @@ type Answer struct {
 	Approver  string
 }
 
-// Admit checks an answer: its option, where it came from, and that the person had time to give it.
-func (c *Case) Admit(k *Checkpoint, answer Answer, now time.Time, minDelay time.Duration) error {
-	if answer.Assurance == engine.Auto && k.Rules.Assurance == engine.Relayed {
-		if k.Rules.AutoAdvanceMs == 0 {
-			return InvalidOption.Refuse("The checkpoint %s has no timer. Ask the person, and pass their choice as option_id.", k.ElementID)
+// Admit refuses an answer unless its option exists, its source is good enough, and the person had time
+// to give it.
+func (s *Case) Admit(c *Checkpoint, answer Answer, now time.Time, minDelay time.Duration) error {
+	if answer.Assurance == engine.Auto && c.Rules.Assurance == engine.Relayed {
+		if c.Rules.AutoAdvanceMs == 0 {
+			return InvalidOption.Refuse("The checkpoint %s has no timer. Ask the person, and pass their choice as option_id.", c.ElementID)
 		}
-		return k.waited(now, time.Duration(k.Rules.AutoAdvanceMs)*time.Millisecond, "Its timer is still running, and the person may yet answer.")
+		return c.checkDelay(now, time.Duration(c.Rules.AutoAdvanceMs)*time.Millisecond, "Its timer is still running, and the person may yet answer.")
 	}
 	if answer.Assurance != engine.Auto {
-		if err := k.Offers(answer.Option); err != nil {
+		if err := c.Offers(answer.Option); err != nil {
 			return err
 		}
 	}
-	if !k.Accepts(answer) {
-		return AssuranceRequired.Refuse("The checkpoint %s needs %s. %s", k.ElementID, k.needs(), c.HowToAnswer(k))
+	if !c.Accepts(answer) {
+		return AssuranceRequired.Refuse("The checkpoint %s needs %s. %s", c.ElementID, c.describeAssurance(), s.HowToAnswer(c))
 	}
 	if answer.Assurance == engine.Relayed {
-		return k.waited(now, minDelay, "No person reads and answers that fast. Show them the question, and wait for their own answer.")
+		return c.checkDelay(now, minDelay, "No person reads and answers that fast. Show them the question, and wait for their own answer.")
 	}
 	return nil
 }
 
 // Offers refuses an option that the checkpoint does not have.
-func (k *Checkpoint) Offers(option string) error {
-	ids := k.OptionIDs()
+func (c *Checkpoint) Offers(option string) error {
+	ids := c.OptionIDs()
 	if !slices.Contains(ids, option) {
-		return InvalidOption.Refuse("The checkpoint %s has no option %s. Pass one of: %s.", k.ElementID, quote(option), near.List(ids))
+		return InvalidOption.Refuse("The checkpoint %s has no option %s. Pass one of: %s.", c.ElementID, quote(option), near.List(ids))
 	}
 	return nil
 }
 
-// OptionIDs lists the answers that the checkpoint takes.
-func (k *Checkpoint) OptionIDs() []string {
-	ids := make([]string, len(k.Options))
-	for i, option := range k.Options {
+// OptionIDs returns the ids of the checkpoint's options.
+func (c *Checkpoint) OptionIDs() []string {
+	ids := make([]string, len(c.Options))
+	for i, option := range c.Options {
 		ids[i] = option.ID
 	}
 	return ids
 }
 
-// Relayable tells whether the agent may pass the person's answer on.
-func (k *Checkpoint) Relayable() bool { return k.Rules.Assurance == engine.Relayed && !k.InDialog() }
+// Relayable reports whether the agent may pass the person's answer on.
+func (c *Checkpoint) Relayable() bool { return c.Rules.Assurance == engine.Relayed && !c.InDialog() }
 
-// Accepts tells whether an answer from that source would count.
-func (k *Checkpoint) Accepts(answer Answer) bool {
+// Accepts reports whether an answer from that source would count.
+func (c *Checkpoint) Accepts(answer Answer) bool {
 	switch answer.Assurance {
 	case engine.Identified:
-		return k.Rules.Approver == "" || k.Rules.Approver == answer.Approver
+		return c.Rules.Approver == "" || c.Rules.Approver == answer.Approver
 	case engine.Elicited:
-		return k.Rules.Assurance != engine.Identified
+		return c.Rules.Assurance != engine.Identified
 	}
-	return answer.Assurance == engine.Relayed && k.Relayable()
+	return answer.Assurance == engine.Relayed && c.Relayable()
 }
 
-func (k *Checkpoint) needs() string {
+func (c *Checkpoint) describeAssurance() string {
 	switch {
-	case k.Rules.Approver != "":
-		return "an answer signed by " + k.Rules.Approver
-	case k.Rules.Assurance == engine.Identified:
+	case c.Rules.Approver != "":
+		return "an answer signed by " + c.Rules.Approver
+	case c.Rules.Assurance == engine.Identified:
 		return "an answer signed by an approver"
 	}
 	return "an answer straight from the person"
 }
 
-// HowToAnswer says what the person is to run, for a checkpoint that the agent cannot answer.
-func (c *Case) HowToAnswer(k *Checkpoint) string {
+// HowToAnswer returns a sentence with the command that the person must run, for a checkpoint that the
+// agent cannot answer.
+func (s *Case) HowToAnswer(c *Checkpoint) string {
 	key := ""
-	if k.Rules.Assurance == engine.Identified {
+	if c.Rules.Assurance == engine.Identified {
 		key = " --key SSH_KEY_FILE"
 	}
 	return fmt.Sprintf("Ask the person to run `lockstep approve %s OPTION%s` in their own terminal, where OPTION is one of: %s.",
-		c.Start.Session, key, near.List(k.OptionIDs()))
+		s.Start.Session, key, near.List(c.OptionIDs()))
 }
 
-func (k *Checkpoint) waited(now time.Time, delay time.Duration, why string) error {
-	if delay <= 0 && k.Presented != nil {
-		return nil
-	}
-	// The record rounds the presentation down, so a millisecond more makes the wait a full one.
-	left := delay + time.Millisecond
-	if k.NeedsPresenting(now) {
-		why = "Its clock has not started. Call present_checkpoint."
-	} else {
-		left -= now.Sub(k.Presented.At)
-	}
-	if left <= 0 {
-		return nil
-	}
-	ms := min(left+time.Millisecond-1, delay).Milliseconds()
-	refusal := TooSoon.Refuse("The checkpoint %s cannot be answered for another %.1f s. %s", k.ElementID, float64(ms)/1000, why)
-	refusal.RetryAfterMs = max(ms, 1)
-	return refusal
+// NeedsPresenting reports whether the checkpoint's clock has yet to start. It starts again if the
+// system clock was set back.
+func (c *Checkpoint) NeedsPresenting(now time.Time) bool {
+	return c.Presented == nil || now.Before(c.Presented.At)
 }
 
-// NeedsPresenting tells whether the checkpoint's clock has yet to start. It starts again if the machine's was set back.
-func (k *Checkpoint) NeedsPresenting(now time.Time) bool {
-	return k.Presented == nil || now.Before(k.Presented.At)
+// Presentation returns the row that starts the checkpoint's clock.
+func (c *Checkpoint) Presentation() engine.Row { return c.presentedRow("") }
+
+func (c *Checkpoint) presentedRow(dialog string) engine.Row {
+	return engine.Row{Kind: engine.Audit, Type: trace.CheckpointPresented, ElementID: c.ElementID,
+		Attrs: engine.Attrs{}.WithInt("visit", int64(c.Visit)).WithString("dialog", dialog)}
 }
 
-// Presentation is the row that starts the checkpoint's clock.
-func (k *Checkpoint) Presentation() engine.Row { return k.presentedRow("") }
-
-func (k *Checkpoint) presentedRow(dialog string) engine.Row {
-	return engine.Row{Kind: engine.Audit, Type: trace.CheckpointPresented, ElementID: k.ElementID,
-		Attrs: engine.Attrs{}.WithInt("visit", int64(k.Visit)).WithString("dialog", dialog)}
-}
-
-// Event is the input that an admitted answer makes.
-func (k *Checkpoint) Event(answer Answer) engine.Event {
+// Event returns the engine event for an answer that [Case.Admit] has accepted.
+func (c *Checkpoint) Event(answer Answer) engine.Event {
 	if answer.Assurance == engine.Auto {
-		answer.Option = k.Rules.Default
+		answer.Option = c.Rules.Default
 	}
-	event := engine.Answer(k.Wait, answer.Option, answer.Comment)
+	event := engine.Answer(c.Wait, answer.Option, answer.Comment)
 	event.Attrs = event.Attrs.WithString("assurance", string(answer.Assurance)).WithString("approver", answer.Approver).
-		WithInt("question", int64(max(0, -k.Visit)))
-	for _, option := range k.Rules.Options {
+		WithInt("question", int64(max(0, -c.Visit)))
+	for _, option := range c.Rules.Options {
 		// A timer's answer is no person's decision.
 		if option.ID == answer.Option && answer.Assurance != engine.Auto {
 			event.Attrs = event.Attrs.WithString("waives", option.Waives)
@@ -254,45 +267,47 @@ func (k *Checkpoint) Event(answer Answer) engine.Event {
 	return event
 }
 
-// Yield is the row of the agent's own question.
+// Yield returns the row that opens a [Question] from the agent.
 func Yield(message string, options []engine.Option) engine.Row {
-	each := make([]engine.Attrs, len(options))
+	optionAttrs := make([]engine.Attrs, len(options))
 	for i, option := range options {
-		each[i] = engine.Attrs{}.WithString("id", option.ID).WithString("label", option.Label)
+		optionAttrs[i] = engine.Attrs{}.WithString("id", option.ID).WithString("label", option.Label)
 	}
 	return engine.Row{Kind: engine.Audit, Type: trace.CheckpointYielded, ElementID: QuestionID,
-		Attrs: engine.Attrs{}.WithString("message", message).WithEach("options", each)}
+		Attrs: engine.Attrs{}.WithString("message", message).WithEach("options", optionAttrs)}
 }
 
-func (c *Case) noteQuestion(row trace.StoredRow) {
-	c.Question = &Question{Row: row.Seq, Message: row.Attrs.String("message"), Held: engine.Stored{Value: row.Attrs.Get("held")}}
+func (s *Case) applyQuestion(row trace.StoredRow) {
+	payload := trace.QuestionOf(row.Attrs)
+	s.Question = &Question{Row: row.Seq, Message: payload.Message, Options: payload.Options, Held: engine.Stored{Value: payload.Held}}
 	if row.ElementID != QuestionID {
-		c.Question.ID = row.ElementID
+		s.Question.ID = row.ElementID
 	}
 	if row.ElementID == verdict.ScopeCheckpoint {
-		c.Question.Scope = scopeQuestionOf(row)
-	}
-	for _, option := range row.Attrs.Each("options") {
-		c.Question.Options = append(c.Question.Options, engine.Option{ID: option.String("id"), Label: option.String("label")})
+		edits := Adoption{From: payload.From, To: payload.To, Edited: payload.Edited}
+		s.Question.Scope = &ScopeQuestion{Paths: payload.Paths, Adoption: edits}
 	}
 }
 
-func (c *Case) notePresentation(row trace.StoredRow) {
-	if visit := Visit(row.Attrs.Int("visit")); c.Presented == nil || c.Presented.Visit != visit {
-		c.Presented = &Presentation{Visit: visit, At: row.Time, Head: row.Hash}
-	} else if row.Time.Before(c.Presented.At) {
-		c.Presented.At = row.Time
+func (s *Case) applyPresentation(row trace.StoredRow) {
+	presentation := trace.PresentationOf(row.Attrs)
+	visit := Visit(presentation.Visit)
+	switch {
+	case s.Presented == nil || s.Presented.Visit != visit:
+		s.Presented = &Presentation{Visit: visit, At: row.Time, Head: row.Hash}
+	case row.Time.Before(s.Presented.At): // The system clock was set back.
+		s.Presented.At = row.Time
 	}
-	c.Presented.noteDialog(row)
+	s.Presented.applyDialog(presentation.Dialog, row)
 }
 
-func (c *Case) noteAnswer(row trace.StoredRow) {
-	spent, _ := SpentBy(row)
-	if c.Presented != nil && c.Presented.Visit == spent.Visit {
-		c.Presented = nil
+func (s *Case) applyAnswer(answer engine.AnswerPayload) {
+	visit := AnsweredVisit(answer)
+	if s.Presented != nil && s.Presented.Visit == visit {
+		s.Presented = nil
 	}
-	if spent.Visit < 0 {
-		c.noteScopeAnswer(row)
-		c.Question = nil
+	if visit.isQuestion() {
+		s.applyScopeAnswer(answer)
+		s.Question = nil
 	}
 }

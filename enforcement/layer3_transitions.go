@@ -9,74 +9,74 @@ import (
 	"github.com/lockstep/lockstep/workflows/engine"
 )
 
-// Move is the end of an activity, and what the engine made of it. The agent's claims are held against it.
+// Move is the end of an activity, and where the engine went from there. Layers 3 and 4 compare the
+// agent's claims with it.
 type Move struct {
 	From *engine.Wait
 	To   engine.State
-	Rows []engine.Row // the derived ones
+	Rows []engine.Row // the rows that the engine derived
 }
 
-// CheckWorkflow compares the workflow that the agent names with the session's.
-func (c *Case) CheckWorkflow(claimed string) []trace.Warning {
-	if claimed == "" || claimed == c.Workflow.ID() {
+// CheckWorkflow warns if the agent names a workflow other than the session's.
+func (s *Case) CheckWorkflow(claimed string) []trace.Warning {
+	if claimed == "" || claimed == s.Workflow.ID() {
 		return nil
 	}
-	return []trace.Warning{WorkflowMismatch.Warn("This session runs the workflow %s, not %s.", c.Workflow.ID(), quote(claimed))}
+	return []trace.Warning{WorkflowMismatch.Warn("This session runs the workflow %s, not %s.", s.Workflow.ID(), quote(claimed))}
 }
 
-// CheckSource compares the pinned bundle with the digest that its source has now.
-func (c *Case) CheckSource(digest string) []trace.Warning {
-	if digest == c.Start.Digest {
+// CheckSource warns if the workflow's files, whose digest is given, have changed since the session
+// began.
+func (s *Case) CheckSource(digest string) []trace.Warning {
+	if digest == s.Start.Digest {
 		return nil
 	}
-	return []trace.Warning{VersionDrift.Warn("The files of %s have changed since this session began. It goes on with the version that it began with.", c.Workflow.ID())}
+	return []trace.Warning{VersionDrift.Warn("The files of %s have changed since this session began. It goes on with the version that it began with.", s.Workflow.ID())}
 }
 
-// CheckTechnique warns of a technique that no open step names, and that no text of the workflow sends the agent to.
-func (c *Case) CheckTechnique(id string) []trace.Warning {
-	for wait := range c.State.Waits().Of(engine.WaitActivity) {
+// CheckTechnique warns about a technique that no open step names and no text of the workflow links to.
+func (s *Case) CheckTechnique(id string) []trace.Warning {
+	for wait := range s.State.Waits().Of(engine.WaitActivity) {
 		if slices.ContainsFunc(wait.Steps, func(step engine.OpenStep) bool {
 			return step.Technique == id || strings.HasPrefix(id, step.Technique+"#")
 		}) {
 			return nil
 		}
 	}
-	if c.Workflow.Bundle.RefersTo(id) {
+	if s.Workflow.Bundle.RefersTo(id) {
 		return nil
 	}
 	return []trace.Warning{TechniqueUndeclared.Warn("No step of an open activity uses the technique %s.", quote(id))}
 }
 
-// CheckTransition compares the activity that the agent says comes next with where the engine went.
+// CheckTransition warns if the activity that the agent says comes next is not where the engine went.
 func (m Move) CheckTransition(claimed string) []trace.Warning {
 	if claimed == "" || m.reached(claimed) {
 		return nil
 	}
-	var went []string
+	var dispatched []string
 	for _, row := range m.Rows {
-		if row.Type == engine.CommandDispatched && !slices.Contains(went, row.ElementID) {
-			went = append(went, row.ElementID)
+		if row.Type == engine.CommandDispatched && !slices.Contains(dispatched, row.ElementID) {
+			dispatched = append(dispatched, row.ElementID)
 		}
 	}
-	where := near.List(went)
+	destination := near.List(dispatched)
 	if m.To.Status() != engine.Running {
-		where = "the end"
-	} else if where == "" {
-		where = "no new activity"
+		destination = "the end"
+	} else if destination == "" {
+		destination = "no new activity"
 	}
-	return []trace.Warning{InvalidTransition.Warn("After %s the workflow goes to %s, not to %s.", m.From.ElementID, where, quote(claimed))}
+	return []trace.Warning{InvalidTransition.Warn("After %s the workflow goes to %s, not to %s.", m.From.ElementID, destination, quote(claimed))}
 }
 
-// reached is generous where the agent could not know better: the target may have
-// been skipped, may wait behind a join, or may be open already, or there to choose.
+// reached reports whether the engine went to the target. It is lenient where the agent could not
+// know better: the target may have been skipped, wait behind a join, be open already, or be on offer.
 func (m Move) reached(target string) bool {
 	for _, row := range m.Rows {
-		state := row.Attrs.String("state")
-		switch {
-		case row.ElementID == target && row.Type == engine.CommandDispatched:
+		if row.Type == engine.CommandDispatched && row.ElementID == target {
 			return true
-		case row.Type != engine.StateTransition || row.ElementID == m.From.ElementID || state == engine.StateInterrupted || row.Attrs.Flag(engine.Unstarted):
-		case row.ElementID == target || m.stoppedShortOf(target, row):
+		}
+		if m.showsProgress(row) && (row.ElementID == target || m.stoppedOnWayTo(target, row)) {
 			return true
 		}
 	}
@@ -85,15 +85,28 @@ func (m Move) reached(target string) bool {
 			return true
 		}
 	}
-	return slices.ContainsFunc(m.From.Activity.Transitions, func(t engine.Transition) bool { return t.To == target && t.Joins && !m.refuted(t) })
+	return slices.ContainsFunc(m.From.Activity.Transitions, func(t engine.Transition) bool {
+		return t.To == target && t.Joins && !m.isRefuted(t)
+	})
 }
 
-// stoppedShortOf tells whether a row shows the token on its way to the target, with no flow taken from there.
-func (m Move) stoppedShortOf(target string, row engine.Row) bool {
-	if len(row.Attrs.Strings("flows")) > 0 || row.Attrs.String("state") == engine.StateActive {
+// showsProgress reports whether a row shows the workflow arriving at, or passing through, another element.
+func (m Move) showsProgress(row engine.Row) bool {
+	if row.Type != engine.StateTransition || row.ElementID == m.From.ElementID {
+		return false
+	}
+	transition := engine.TransitionOf(row.Attrs)
+	return transition.State != engine.StateInterrupted && !transition.Unstarted
+}
+
+// stoppedOnWayTo reports whether a row shows that the token stopped at an element on the way to the
+// target, such as a join.
+func (m Move) stoppedOnWayTo(target string, row engine.Row) bool {
+	transition := engine.TransitionOf(row.Attrs)
+	if len(transition.Flows) > 0 || transition.State == engine.StateActive {
 		return false
 	}
 	return slices.ContainsFunc(m.From.Activity.Transitions, func(t engine.Transition) bool {
-		return t.To == target && slices.Contains(t.Via, row.ElementID) && !m.refuted(t)
+		return t.To == target && slices.Contains(t.Via, row.ElementID) && !m.isRefuted(t)
 	})
 }

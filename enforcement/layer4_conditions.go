@@ -10,13 +10,13 @@ import (
 	"github.com/lockstep/lockstep/workflows/feel"
 )
 
-// CheckCondition looks for the condition that the agent gives among the activity's
-// transitions, to the target if it names one, and then asks whether it holds.
+// CheckCondition warns if the condition that the agent gives belongs to none of the activity's
+// transitions, or is false. Unless target is "", only transitions to it count.
 func (m Move) CheckCondition(target, claimed string, now time.Time) []trace.Warning {
 	if strings.TrimSpace(claimed) == "" {
 		return nil
 	}
-	matches := transitionsOn(m.From.Activity, target, claimed)
+	matches := matchingTransitions(m.From.Activity, target, claimed)
 	switch {
 	case len(matches) == 0 && target == "":
 		return []trace.Warning{ConditionMismatch.Warn("%s has no transition on the condition %s.", m.From.ElementID, quote(claimed))}
@@ -28,13 +28,14 @@ func (m Move) CheckCondition(target, claimed string, now time.Time) []trace.Warn
 	return nil
 }
 
+// holds reports whether a transition's conditions are true, as far as that can be decided.
 func (m Move) holds(t engine.Transition, now time.Time) bool {
-	if m.refuted(t) || t.Default && !m.reached(t.To) {
+	if m.isRefuted(t) || t.Default && !m.reached(t.To) {
 		return false
 	}
 	// The engine stops at the first true condition, and before a join, so some were never evaluated.
 	for _, guard := range t.Guards {
-		if _, evaluated := m.verdict(guard); !evaluated {
+		if _, evaluated := m.guardResult(guard); !evaluated {
 			result, _ := guard.Expression.Eval(feel.Env{Variables: m.To.Variables(), Now: now})
 			if holds, decided := result.Value.AsBool(); decided && !holds {
 				return false
@@ -44,42 +45,55 @@ func (m Move) holds(t engine.Transition, now time.Time) bool {
 	return true
 }
 
-// refuted tells whether the engine found one of the transition's conditions not to be true.
-func (m Move) refuted(t engine.Transition) bool {
+// isRefuted reports whether the engine evaluated one of the transition's conditions and did not find
+// it true.
+func (m Move) isRefuted(t engine.Transition) bool {
 	return slices.ContainsFunc(t.Guards, func(guard engine.Guard) bool {
-		holds, evaluated := m.verdict(guard)
+		holds, evaluated := m.guardResult(guard)
 		return evaluated && !holds
 	})
 }
 
-func (m Move) verdict(guard engine.Guard) (holds, evaluated bool) {
+// guardResult returns the engine's result for a guard, if the engine evaluated it.
+func (m Move) guardResult(guard engine.Guard) (holds, evaluated bool) {
 	for _, row := range m.Rows {
 		if row.Type == engine.ConditionEvaluated && row.ElementID == guard.ElementID {
-			return row.Attrs.Flag("result"), true
+			holds, _ = engine.ConditionOf(row.Attrs).Result.AsBool()
+			return holds, true
 		}
 	}
 	return false, false
 }
 
-// transitionsOn returns the activity's transitions that the claimed condition describes.
-func transitionsOn(activity *engine.Activity, target, claimed string) []engine.Transition {
-	claimed = normalCondition(claimed)
-	otherwise := slices.Contains([]string{"default", "otherwise", "else"}, strings.ToLower(claimed))
+// matchingTransitions returns the activity's transitions that the claimed condition describes.
+// Unless target is "", it returns only those that lead there.
+func matchingTransitions(activity *engine.Activity, target, claimed string) []engine.Transition {
+	claimed = normalizeCondition(claimed)
 	var matches []engine.Transition
 	for _, t := range activity.Transitions {
-		described := otherwise && (t.Default || len(t.Guards) == 0) ||
-			len(t.Guards) > 1 && normalCondition(t.Condition()) == claimed ||
-			slices.ContainsFunc(t.Guards, func(guard engine.Guard) bool { return normalCondition(guard.Text) == claimed })
-		if described && (target == "" || target == t.To) {
+		if (target == "" || target == t.To) && describesTransition(claimed, t) {
 			matches = append(matches, t)
 		}
 	}
 	return matches
 }
 
-// normalCondition spells a condition one way, so that spaces, brackets and a
-// programmer's habits make no difference. Text that is no FEEL stays as it is.
-func normalCondition(text string) string {
+// describesTransition reports whether a normalized condition is one of the transition's guards,
+// all of them together, or a word for "otherwise" where the transition is the default.
+func describesTransition(condition string, t engine.Transition) bool {
+	meansOtherwise := slices.Contains([]string{"default", "otherwise", "else"}, strings.ToLower(condition))
+	if meansOtherwise && (t.Default || len(t.Guards) == 0) {
+		return true
+	}
+	if len(t.Guards) > 1 && normalizeCondition(t.Condition()) == condition {
+		return true
+	}
+	return slices.ContainsFunc(t.Guards, func(guard engine.Guard) bool { return normalizeCondition(guard.Text) == condition })
+}
+
+// normalizeCondition returns a canonical spelling of a condition, so that spaces, brackets and C-style
+// operators make no difference. Text that is not FEEL is returned unchanged.
+func normalizeCondition(text string) string {
 	text = strings.TrimSpace(strings.TrimPrefix(strings.TrimSpace(text), "="))
 	expression, err := feel.Compile(text)
 	if err != nil {

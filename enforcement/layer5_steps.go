@@ -9,14 +9,14 @@ import (
 	"github.com/lockstep/lockstep/workflows/engine"
 )
 
-// StepReport is an entry of a step manifest: what the agent says came of a step.
+// StepReport is one entry of a step manifest: the agent's account of one step.
 type StepReport struct {
 	StepID string
 	Output string
 }
 
-// CheckSteps holds the agent's manifest against the steps that it was given.
-func (c *Case) CheckSteps(wait *engine.Wait, manifest []StepReport) []trace.Warning {
+// CheckSteps compares the agent's step manifest with the steps of the open activity.
+func (s *Case) CheckSteps(wait *engine.Wait, manifest []StepReport) []trace.Warning {
 	position := make(map[string]int, len(wait.Steps))
 	var ids []string
 	for i, step := range wait.Steps {
@@ -47,27 +47,30 @@ func (c *Case) CheckSteps(wait *engine.Wait, manifest []StepReport) []trace.Warn
 		if !reported[i] {
 			missing = append(missing, step.ID)
 		}
-		if step.Technique != "" && len(c.Delivered[step.Technique]) == 0 && !slices.Contains(unfetched, step.Technique) {
+		if step.Technique != "" && len(s.Delivered[step.Technique]) == 0 && !slices.Contains(unfetched, step.Technique) {
 			unfetched = append(unfetched, step.Technique)
 		}
 	}
 
-	var found warningList
-	found.list(StepMissing, missing, "The step_manifest of %s leaves out: %s. Report each step in the call that ends its activity.", wait.ElementID)
+	var warnings warningList
+	warnings.add(StepMissing, missing, "The step_manifest of %s leaves out: %s. Report each step in the call that ends its activity.", wait.ElementID)
 	if !ordered {
-		found.list(StepOrder, ids, "The steps of %s were reported out of order. Their order is: %s.", wait.ElementID)
+		warnings.add(StepOrder, ids, "The steps of %s were reported out of order. Their order is: %s.", wait.ElementID)
 	}
-	found.list(StepEmpty, empty, "The step_manifest of %s has no output for: %s.", wait.ElementID)
-	found.list(StepUnknown, unknown, "%s has no such step: %s.", wait.ElementID)
-	found.list(TechniqueNotFetched, unfetched, "%s uses techniques that were never fetched with get_technique: %s.", wait.ElementID)
-	return found
+	warnings.add(StepEmpty, empty, "The step_manifest of %s has no output for: %s.", wait.ElementID)
+	warnings.add(StepUnknown, unknown, "%s has no such step: %s.", wait.ElementID)
+	warnings.add(TechniqueNotFetched, unfetched, "%s uses techniques that were never fetched with get_technique: %s.", wait.ElementID)
+	return warnings
 }
 
-// warningList gives one warning per code, however many entries earn it.
+// warningList collects one warning per code, however many entries of a manifest cause it.
 type warningList []trace.Warning
 
-func (f *warningList) list(code Code, names []string, format string, args ...any) {
-	if len(names) > 0 {
-		*f = append(*f, code.Warn(format, append(args, near.List(names))...))
+// add appends a warning unless names is empty. The names fill the last verb of the format.
+func (w *warningList) add(code Code, names []string, format string, args ...any) {
+	if len(names) == 0 {
+		return
 	}
+	args = append(args, near.List(names))
+	*w = append(*w, code.Warn(format, args...))
 }

@@ -9,75 +9,82 @@ import (
 )
 
 const (
-	// mostPending bounds a token: after so many calls that issued none, the next one does.
-	mostPending = 100
-	// mostAgents bounds the list of who has a technique. One that drops off is sent it again.
-	mostAgents  = 64
-	messageSize = 400
+	// maxPendingCalls limits a token's size. After this many calls without a token, the next call issues one.
+	maxPendingCalls = 100
+	// maxAgents limits the lists of agents in a session. An agent that is dropped is sent its techniques again.
+	maxAgents       = 64
+	maxMessageBytes = 400
 )
 
-// Entry is what layer 7 records of a call, beside what a token carries.
+// Entry is what layer 7 records about a call: the part that a trace token carries, and some more.
 type Entry struct {
 	trace.Call
-	// Token means that the reply is to carry a trace token.
+	// Token is true if the reply must carry a trace token.
 	Token bool
-	// Techniques are those that the reply holds whole.
+	// Techniques lists the techniques whose full text is in the reply.
 	Techniques []string
-	// Interruptions means that the reply tells the agent of them.
+	// Interruptions is true if the reply tells the agent about interrupted activities.
 	Interruptions bool
-	// Checks ran for a call that was refused. Those of one that went through are input rows.
+	// Checks holds the checks that ran for a refused call. Those of an accepted call are input rows.
 	Checks  []trace.Check
 	Details engine.Attrs
 }
 
-// Record returns the audit row of a call, and whether a token ends with it.
-func (c *Case) Record(entry Entry) (row engine.Row, token bool) {
-	entry.Seq, entry.Message = c.Calls+1, Clip(entry.Message, messageSize)
+// Record returns the audit row of a call, and reports whether the call issues a trace token.
+func (s *Case) Record(entry Entry) (row engine.Row, token bool) {
+	entry.Seq = s.Calls + 1
+	entry.Message = Clip(entry.Message, maxMessageBytes)
 	checks := make([]engine.Attrs, len(entry.Checks))
 	for i, check := range entry.Checks {
 		checks[i] = check.Attrs()
 	}
 	details := entry.Details.WithStrings("techniques", entry.Techniques).WithEach("checks", checks)
 	if entry.Interruptions {
-		details = details.WithStrings("interrupted", c.Unheard(entry.AgentID))
+		details = details.WithStrings("interrupted", s.Unheard(entry.AgentID))
 	}
-	token = entry.Token || c.Ended() && !c.Tokens.Closed || len(c.Tokens.Pending) >= mostPending
+	needsFinalToken := s.Ended() && !s.Tokens.Closed
+	token = entry.Token || needsFinalToken || len(s.Tokens.Pending) >= maxPendingCalls
 	if token {
-		details = append(details, c.Tokens.Cut(c.Ended())...)
+		details = append(details, s.Tokens.Cut(s.Ended())...)
 	}
 	return entry.Row(details), token
 }
 
-func (c *Case) noteCall(row trace.StoredRow) {
-	c.Calls++
-	c.noteListener(row)
-	if tool := row.Attrs.String("tool"); tool == "get_activity" || tool == "send_event" {
-		c.Chosen = Choice{}
+func (s *Case) applyCall(row trace.StoredRow) {
+	call := trace.CallPayloadOf(row)
+	s.Calls++
+	s.applyListener(call)
+	if call.Tool == "get_activity" || call.Tool == "send_event" {
+		s.Chosen = Choice{}
 	}
-	if c.Tokens.Follow(c.Start.Session, c.Start.WorkflowID, row) {
-		if last := len(c.Spent) - 1; last >= 0 && c.Spent[last].Token == 0 {
-			c.Spent[last].Token = c.Tokens.Issued
-		}
+	issuedToken := s.Tokens.Follow(s.Start.Session, s.Start.WorkflowID, row)
+	if last := len(s.Spent) - 1; issuedToken && last >= 0 && s.Spent[last].Token == 0 {
+		s.Spent[last].Token = s.Tokens.Issued
 	}
-	for _, technique := range row.Attrs.Strings("techniques") {
-		if agent := row.Attrs.String("agent_id"); !c.HasTechnique(agent, technique) {
-			if c.Delivered == nil {
-				c.Delivered = map[string][]string{}
-			}
-			c.Delivered[technique] = keepLast(append(c.Delivered[technique], agent), mostAgents)
-		}
+	for _, technique := range call.Techniques {
+		s.markDelivered(call.AgentID, technique)
 	}
-	for _, check := range row.Attrs.Each("checks") {
-		c.noteCheck(trace.CheckOf(check))
+	for _, check := range call.Checks {
+		s.applyCheck(check)
 	}
 }
 
-// HasTechnique tells whether an agent has been sent a technique whole.
-func (c *Case) HasTechnique(agent, technique string) bool {
-	return slices.Contains(c.Delivered[technique], agent)
+func (s *Case) markDelivered(agent, technique string) {
+	if s.HasTechnique(agent, technique) {
+		return
+	}
+	if s.Delivered == nil {
+		s.Delivered = map[string][]string{}
+	}
+	s.Delivered[technique] = keepLast(append(s.Delivered[technique], agent), maxAgents)
 }
 
-// ResolveTokens verifies trace tokens, and warns where one is missing.
+// HasTechnique reports whether an agent has been sent the full text of a technique.
+func (s *Case) HasTechnique(agent, technique string) bool {
+	return slices.Contains(s.Delivered[technique], agent)
+}
+
+// ResolveTokens verifies trace tokens, and warns about each gap between them.
 func ResolveTokens(keys *trace.Keys, tokens []string) (trace.Resolved, []trace.Warning, error) {
 	resolved, err := trace.Resolve(keys, tokens)
 	switch {

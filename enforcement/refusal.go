@@ -1,6 +1,6 @@
 package enforcement
 
-// Refusal is why a call was turned down. Find one in an error with [errors.As].
+// Refusal is the error for a call that was not accepted. Find one in an error with [errors.As].
 type Refusal struct {
 	// Code is for programs, and never changes: NOT_FOUND, say.
 	Code string `json:"code"`

@@ -15,12 +15,12 @@ const (
 	StatusIncident   = "incident"
 )
 
-// Status is where the session stands: one of the above, or how it ended.
-func (c *Case) Status() string {
-	waits := c.State.Waits()
-	switch active := c.Active(); {
-	case c.Ended():
-		return string(c.State.Status())
+// Status returns one of the Status constants for a running session, and otherwise how it ended.
+func (s *Case) Status() string {
+	waits := s.State.Waits()
+	switch active := s.Active(); {
+	case s.Ended():
+		return string(s.State.Status())
 	case active != nil && active.Presented != nil && active.Rules.Assurance == engine.Identified:
 		return StatusWaiting
 	case active != nil:
@@ -29,27 +29,35 @@ func (c *Case) Status() string {
 		return StatusActive
 	case waits.Count(engine.WaitIncident) > 0:
 		return StatusIncident
-	case waits.Count(engine.WaitChoice) > 0 && !c.LeftToAgents():
+	case waits.Count(engine.WaitChoice) > 0 && !s.LeftToAgents():
 		return StatusActive
 	}
 	return StatusWaiting
 }
 
-// LeftToAgents tells whether all the work that can be chosen is for an agent:run task in case mode to choose.
-func (c *Case) LeftToAgents() bool {
-	asker, ok := c.State.(agent.Asker)
+// LeftToAgents reports whether all the work on offer is reserved for an agent:run task in case mode to
+// choose.
+func (s *Case) LeftToAgents() bool {
+	asker, ok := s.State.(agent.Asker)
 	return ok && asker.LeftToAgents()
 }
 
-// Checkpoints yields those that are open, the active one first.
-func (c *Case) Checkpoints() iter.Seq[*Checkpoint] {
+// Checkpoints yields the open checkpoints, the active one first.
+func (s *Case) Checkpoints() iter.Seq[*Checkpoint] {
 	return func(yield func(*Checkpoint) bool) {
-		active := c.Active()
-		if c.Ended() || active != nil && !yield(active) {
+		if s.Ended() {
 			return
 		}
-		for wait := range c.State.Waits().Of(engine.WaitCheckpoint) {
-			if (active == nil || active.Visit != Visit(wait.Key)) && !yield(c.Checkpoint(Visit(wait.Key))) {
+		active := s.Active()
+		if active != nil && !yield(active) {
+			return
+		}
+		for wait := range s.State.Waits().Of(engine.WaitCheckpoint) {
+			visit := Visit(wait.Key)
+			if active != nil && active.Visit == visit {
+				continue
+			}
+			if !yield(s.Checkpoint(visit)) {
 				return
 			}
 		}

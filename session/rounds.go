@@ -31,7 +31,7 @@ type round struct {
 
 // finishedRound has a result for each check, and no finding that blocks.
 type finishedRound struct {
-	enforcement.Proof
+	trace.Proof
 	judgement verdict.Judgement
 }
 
@@ -121,7 +121,7 @@ func (r *round) refuseFailedRun() error {
 
 // finish is nil, with no error, if the checks have to run first. The turn then needs that request.
 func (r *round) finish() (*finishedRound, error) {
-	proof := enforcement.Proof{Key: r.at.ProofKey(r.run), Asked: r.run.Checks}
+	proof := trace.Proof{Key: r.at.ProofKey(r.run), Asked: r.run.Checks}
 	if earlier, judgement := r.t.c.Proven(proof.Key); earlier != nil {
 		if r.t.job == nil {
 			r.t.jobs.collect(r.t.req.Session, r.t.jobKey()) // this call's reply says all that an unheard one would
@@ -164,7 +164,7 @@ func (r *round) ask() error {
 }
 
 // judge derives the findings, and keeps both them and the observation for the record, whether or not the call is refused.
-func (r *round) judge(proof enforcement.Proof) (*finishedRound, error) {
+func (r *round) judge(proof trace.Proof) (*finishedRound, error) {
 	observation := *r.results.Observation
 	observation.Levels = nil
 	if r.at.config != nil {

@@ -1,5 +1,6 @@
-// Package approval signs and checks a person's answer to a checkpoint with an
-// SSH key. It must never store a key or a passphrase, and Verify does no I/O.
+// Package approval signs and verifies a person's answer to a checkpoint with an
+// SSH key. Start reading at [Sign] and [Verify]. It must never store a key or a
+// passphrase, and Verify does no I/O.
 //
 // What is signed is this text, each line ending in LF:
 //
@@ -40,7 +41,7 @@ var (
 	// ErrBadSignature is wrapped by the error for a signature that is malformed,
 	// too weak, or not over the statement.
 	ErrBadSignature = errors.New("the signature is not valid")
-	// ErrNotApprover is wrapped by the error for a sound signature by a key that
+	// ErrNotApprover is wrapped by the error for a valid signature by a key that
 	// is not listed.
 	ErrNotApprover = errors.New("the key is not an approver's")
 )
@@ -51,10 +52,11 @@ type Statement struct {
 	Checkpoint string
 	Visit      int
 	Option     string
-	Head       string // of the chain, when the checkpoint was presented
+	Head       string // the hash chain's head when the checkpoint was presented
 }
 
-// Waiver is the statement that waives findings: their ids stand as its option, and head is the chain up to the row that has them.
+// Waiver returns the statement that waives findings. Their ids take the place of the option, and head
+// is the hash of the row that reported them.
 func Waiver(session string, findingIDs []string, head string) Statement {
 	return Statement{Session: session, Checkpoint: "lockstep waive", Option: strings.Join(findingIDs, ","), Head: head}
 }
@@ -62,7 +64,7 @@ func Waiver(session string, findingIDs []string, head string) Statement {
 // Waived lists the ids in a [Waiver].
 func (s Statement) Waived() []string { return strings.Split(s.Option, ",") }
 
-// Bytes gives the text that is signed.
+// Bytes returns the text that is signed.
 func (s Statement) Bytes() []byte {
 	text := []byte("lockstep approval 1\n")
 	for _, line := range []string{
@@ -80,9 +82,8 @@ func (s Statement) Bytes() []byte {
 	return text
 }
 
-// Verify gives the name of the approver who signed the statement. Approvers
-// maps names to public keys as a .pub file has them; pass one entry to demand
-// that person.
+// Verify returns the name of the approver who signed the statement. The approvers map names to public
+// keys in the format of a .pub file. Pass a single entry to require that person.
 func Verify(s Statement, signature string, approvers map[string]string) (name string, err error) {
 	key, err := verify(s.Bytes(), signature)
 	if err != nil {

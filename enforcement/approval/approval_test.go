@@ -2,7 +2,6 @@ package approval
 
 import (
 	"bytes"
-	"crypto/rand"
 	"errors"
 	"io"
 	"net"
@@ -15,6 +14,8 @@ import (
 	"time"
 
 	"golang.org/x/crypto/ssh"
+
+	"github.com/lockstep/lockstep/internal/expect"
 )
 
 var statement = Statement{Session: "k3f9qa", Checkpoint: "review", Visit: 2, Option: "approve", Head: "9f86d081"}
@@ -44,7 +45,9 @@ func keygen(t *testing.T, args ...string) string {
 	}
 	cmd := exec.Command("ssh-keygen", append([]string{"-q"}, args...)...)
 	var stderr bytes.Buffer
-	cmd.Stdin, cmd.Stderr, cmd.Env = bytes.NewReader(statement.Bytes()), &stderr, append(os.Environ(), "SSH_AUTH_SOCK=")
+	cmd.Stdin = bytes.NewReader(statement.Bytes())
+	cmd.Stderr = &stderr
+	cmd.Env = append(os.Environ(), "SSH_AUTH_SOCK=")
 	out, err := cmd.Output()
 	if err != nil {
 		t.Fatalf("ssh-keygen %v: %v: %s", args, err, &stderr)
@@ -65,13 +68,6 @@ func wantSignedBy(t *testing.T, file, signature string) {
 		t.Errorf("got %q, %v", name, err)
 	}
 	keygen(t, "-Y", "verify", "-f", write(t, "lead "+approvers["lead"]), "-I", "lead", "-n", Namespace, "-s", write(t, signature))
-}
-
-func wantError(t *testing.T, err error, says string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), says) {
-		t.Errorf("got %v, want %q in it", err, says)
-	}
 }
 
 func TestVersion1Sample(t *testing.T) {
@@ -113,18 +109,18 @@ func TestASignatureHoldsForOneStatement(t *testing.T) {
 	}
 }
 
-// sha1Signer hides the method by which SHA-2 is asked for.
+// sha1Signer signs with SHA-1 whichever algorithm is requested, as an old ssh-agent does.
 type sha1Signer struct{ ssh.Signer }
 
-func (s sha1Signer) Sign(_ io.Reader, data []byte) (*ssh.Signature, error) {
-	return s.Signer.(ssh.AlgorithmSigner).SignWithAlgorithm(rand.Reader, data, ssh.KeyAlgoRSA)
+func (s sha1Signer) SignWithAlgorithm(random io.Reader, data []byte, _ string) (*ssh.Signature, error) {
+	return s.Signer.(ssh.AlgorithmSigner).SignWithAlgorithm(random, data, ssh.KeyAlgoRSA)
 }
 
 func TestRefusedSignatures(t *testing.T) {
 	file := newKey(t, "rsa -b 2048", "")
 	short := newKey(t, "rsa -b 1024", "")
 	approvers := map[string]string{"lead": read(file + ".pub"), "short": read(short + ".pub")}
-	for says, signature := range map[string]string{
+	for wantMessage, signature := range map[string]string{
 		`made for "git"`: keygen(t, "-Y", "sign", "-f", file, "-n", "git"),
 		"2048 bits":      keygen(t, "-Y", "sign", "-f", short, "-n", Namespace),
 		"SHA-1":          must(sign(statement.Bytes(), sha1Signer{must(ssh.ParsePrivateKey([]byte(read(file))))})),
@@ -132,13 +128,13 @@ func TestRefusedSignatures(t *testing.T) {
 		"damaged":        "-----BEGIN SSH SIGNATURE-----\nU1NIU0lH\n-----END SSH SIGNATURE-----\n",
 	} {
 		_, err := Verify(statement, signature, approvers)
-		wantError(t, err, says)
+		expect.Error(t, err, wantMessage)
 		if !errors.Is(err, ErrBadSignature) {
-			t.Errorf("%s: %v", says, err)
+			t.Errorf("%s: %v", wantMessage, err)
 		}
 	}
 	_, err := Verify(statement, read("testdata/v1.sig"), approvers)
-	wantError(t, err, "lead or short")
+	expect.Error(t, err, "lead or short")
 	if !errors.Is(err, ErrNotApprover) {
 		t.Error(err)
 	}
@@ -149,14 +145,14 @@ func TestKeyFiles(t *testing.T) {
 	typing := func(text string) func() ([]byte, error) { return func() ([]byte, error) { return []byte(text), nil } }
 	fromWindows := write(t, "\ufeff"+strings.ReplaceAll(read(file), "\n", "\r\n"))
 	wantSignedBy(t, file, must(Sign(statement, Key{File: fromWindows, Passphrase: typing("sésame")})))
-	for says, key := range map[string]Key{
+	for wantMessage, key := range map[string]Key{
 		"passphrase is wrong": {File: file, Passphrase: typing("no")},
 		"needs a passphrase":  {File: file},
 		"not an SSH key":      {File: write(t, "hello")},
 		"absent":              {File: filepath.Join(t.TempDir(), "absent")},
 	} {
 		_, err := Sign(statement, key)
-		wantError(t, err, says)
+		expect.Error(t, err, wantMessage)
 	}
 }
 
@@ -187,7 +183,7 @@ func TestAgent(t *testing.T) {
 	for _, kind := range []string{"ed25519", "ecdsa", "rsa -b 2048"} {
 		file := newKey(t, kind, "")
 		_, err := Sign(statement, Key{File: file + ".pub", AgentSocket: socket})
-		wantError(t, err, "ssh-add")
+		expect.Error(t, err, "ssh-add")
 
 		add := exec.Command("ssh-add", file)
 		add.Env = append(os.Environ(), "SSH_AUTH_SOCK="+socket)

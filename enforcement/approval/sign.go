@@ -18,7 +18,7 @@ import (
 
 // Key says where a person's SSH key is.
 type Key struct {
-	// File holds the private key; or the public one, and then the agent signs.
+	// File holds the private key. If it holds the public key, ssh-agent signs.
 	File string
 	// Passphrase, if set, is called for an encrypted key that the agent lacks.
 	Passphrase func() ([]byte, error)
@@ -27,14 +27,15 @@ type Key struct {
 	AgentSocket string
 }
 
-// Sign gives the armoured signature of the statement. The key may be Ed25519,
-// ECDSA or RSA of 2,048 bits or more, or through the agent a hardware key.
+// Sign returns the armoured signature of the statement. The key may be Ed25519, ECDSA, RSA of at least
+// 2,048 bits, or a hardware key that ssh-agent holds.
 func Sign(s Statement, key Key) (string, error) {
 	signature, err := key.sign(s.Bytes())
-	if err == nil {
-		_, err = verify(s.Bytes(), signature) // an old agent answers with SHA-1
-	}
 	if err != nil {
+		return "", fmt.Errorf("cannot sign with %s: %w", key.File, err)
+	}
+	// An old ssh-agent signs with SHA-1 whatever it is asked for.
+	if _, err := verify(s.Bytes(), signature); err != nil {
 		return "", fmt.Errorf("cannot sign with %s: %w", key.File, err)
 	}
 	return signature, nil
@@ -49,25 +50,34 @@ func (k Key) sign(message []byte) (string, error) {
 		return k.signInAgent(message, public)
 	}
 	signer, err := ssh.ParsePrivateKey(text)
-	if locked, ok := errors.AsType[*ssh.PassphraseMissingError](err); ok {
-		if locked.PublicKey != nil {
-			if signature, err := k.signInAgent(message, locked.PublicKey); !errors.Is(err, errNotInAgent) {
-				return signature, err
-			}
-		}
-		signer, err = k.unlock(text)
-		if err != nil {
-			return "", err
-		}
-	} else if err != nil {
+	if encrypted, ok := errors.AsType[*ssh.PassphraseMissingError](err); ok {
+		return k.signWithEncryptedKey(message, text, encrypted.PublicKey)
+	}
+	if err != nil {
 		return "", fmt.Errorf("it is not an SSH key that can be read here (%w). For a hardware key, add it with ssh-add and name its .pub file", err)
+	}
+	return sign(message, signer)
+}
+
+// signWithEncryptedKey tries ssh-agent before it asks for the passphrase. The public
+// key is nil if the file's format encrypts that too.
+func (k Key) signWithEncryptedKey(message, keyText []byte, public ssh.PublicKey) (string, error) {
+	if public != nil {
+		signature, err := k.signInAgent(message, public)
+		if !errors.Is(err, errNotInAgent) {
+			return signature, err
+		}
+	}
+	signer, err := k.decrypt(keyText)
+	if err != nil {
+		return "", err
 	}
 	return sign(message, signer)
 }
 
 const maxKeyBytes = 64 << 10
 
-func (k Key) unlock(text []byte) (ssh.Signer, error) {
+func (k Key) decrypt(text []byte) (ssh.Signer, error) {
 	if k.Passphrase == nil {
 		return nil, errors.New("it needs a passphrase; run the command at a terminal, or add the key to ssh-agent with ssh-add")
 	}

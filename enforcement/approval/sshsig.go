@@ -2,111 +2,69 @@ package approval
 
 import (
 	"bytes"
-	"crypto/rand"
 	"crypto/rsa"
-	"crypto/sha256"
-	"crypto/sha512"
 	"encoding/pem"
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 
+	"github.com/hiddeco/sshsig"
 	"golang.org/x/crypto/ssh"
 )
 
-const (
-	magic      = "SSHSIG"
-	armour     = "SSH SIGNATURE"
-	minRSABits = 2048
-)
+const minRSABits = 2048
 
-// envelope is what follows the magic in an SSHSIG signature.
-type envelope struct {
-	Version   uint32
-	PublicKey []byte
-	Namespace string
-	Reserved  string
-	Hash      string
-	Signature []byte
-}
-
-// signedData gives the bytes that the key signs for a message.
-func signedData(message []byte, hash string) ([]byte, error) {
-	var digest []byte
-	switch hash {
-	case "sha512":
-		sum := sha512.Sum512(message)
-		digest = sum[:]
-	case "sha256":
-		sum := sha256.Sum256(message)
-		digest = sum[:]
-	default:
-		return nil, fmt.Errorf("its hash %q is neither sha256 nor sha512", hash)
-	}
-	return append([]byte(magic), ssh.Marshal(struct {
-		Namespace, Reserved, Hash string
-		Digest                    []byte
-	}{Namespace, "", hash, digest})...), nil
-}
-
+// sign returns the armoured SSHSIG signature of a message.
 func sign(message []byte, signer ssh.Signer) (string, error) {
-	key := signer.PublicKey()
-	if err := checkStrength(key); err != nil {
+	if err := checkStrength(signer.PublicKey()); err != nil {
 		return "", err
 	}
-	const hash = "sha512"
-	data, err := signedData(message, hash)
+	signature, err := sshsig.Sign(bytes.NewReader(message), signer, sshsig.HashSHA512, Namespace)
 	if err != nil {
 		return "", err
 	}
-	var signature *ssh.Signature
-	if chooser, ok := signer.(ssh.AlgorithmSigner); ok && key.Type() == ssh.KeyAlgoRSA {
-		signature, err = chooser.SignWithAlgorithm(rand.Reader, data, ssh.KeyAlgoRSASHA512)
-	} else {
-		signature, err = signer.Sign(rand.Reader, data)
-	}
-	if err != nil {
-		return "", err
-	}
-	body := ssh.Marshal(envelope{1, key.Marshal(), Namespace, "", hash, ssh.Marshal(signature)})
-	return string(pem.EncodeToMemory(&pem.Block{Type: armour, Bytes: append([]byte(magic), body...)})), nil
+	return string(sshsig.Armor(signature)), nil
 }
 
-// verify gives the key that signed the message.
+// verify checks an armoured SSHSIG signature of a message, and returns the key that made it.
 func verify(message []byte, armoured string) (ssh.PublicKey, error) {
-	block, _ := pem.Decode([]byte(strings.TrimSpace(strings.TrimPrefix(armoured, "\ufeff"))))
-	if block == nil || block.Type != armour {
-		return nil, errors.New("it must be the text from -----BEGIN SSH SIGNATURE----- to its END line")
-	}
-	var e envelope
-	var signature ssh.Signature
-	body, ok := bytes.CutPrefix(block.Bytes, []byte(magic))
-	if !ok || ssh.Unmarshal(body, &e) != nil || e.Version != 1 || e.Reserved != "" || ssh.Unmarshal(e.Signature, &signature) != nil {
-		return nil, errors.New("it is damaged, or not version 1 of the SSHSIG format")
-	}
-	if e.Namespace != Namespace {
-		return nil, fmt.Errorf("it was made for %q, not %q", e.Namespace, Namespace)
-	}
-	key, err := ssh.ParsePublicKey(e.PublicKey)
+	signature, err := parseSignature(armoured)
 	if err != nil {
-		return nil, fmt.Errorf("its key cannot be read: %w", err)
+		return nil, err
 	}
+	if signature.Namespace != Namespace {
+		return nil, fmt.Errorf("it was made for %q, not %q", signature.Namespace, Namespace)
+	}
+	key := signature.PublicKey
 	if err := checkStrength(key); err != nil {
 		return nil, err
 	}
-	if signature.Format == ssh.KeyAlgoRSA {
-		return nil, errors.New("it uses RSA with SHA-1; sign with a newer ssh-agent, or with the key file")
-	}
-	data, err := signedData(message, e.Hash)
-	if err != nil {
-		return nil, err
-	}
-	if key.Verify(data, &signature) != nil {
+	if err := sshsig.Verify(bytes.NewReader(message), signature, key, signature.HashAlgorithm, Namespace); err != nil {
 		return nil, errors.New("it is not over this session, checkpoint, visit, option and chain head")
 	}
 	return key, nil
 }
 
+// parseSignature decodes an armoured signature, which may have been saved by a Windows editor.
+func parseSignature(armoured string) (*sshsig.Signature, error) {
+	armoured = strings.TrimSpace(strings.TrimPrefix(armoured, "\ufeff"))
+	block, _ := pem.Decode([]byte(armoured))
+	if block == nil || block.Type != sshsig.PEMType {
+		return nil, errors.New("it must be the text from -----BEGIN SSH SIGNATURE----- to its END line")
+	}
+	signature, err := sshsig.ParseSignature(block.Bytes)
+	if err == nil {
+		return signature, nil
+	}
+	// The library refuses SHA-1 without an error value of its own, but names the algorithm.
+	if strings.Contains(err.Error(), strconv.Quote(ssh.KeyAlgoRSA)) {
+		return nil, errors.New("it uses RSA with SHA-1; sign with a newer ssh-agent, or with the key file")
+	}
+	return nil, fmt.Errorf("it is damaged, or not version 1 of the SSHSIG format: %w", err)
+}
+
+// checkStrength refuses a key whose type or size is too weak to approve with.
 func checkStrength(key ssh.PublicKey) error {
 	const advice = "make a key with \"ssh-keygen -t ed25519\""
 	switch key.Type() {

@@ -57,7 +57,7 @@ func (e *UntrustedError) Error() string {
 	return fmt.Sprintf("%s %s. %s person must run \"lockstep trust\" in %s", config.Path, what, undo, e.Workspace)
 }
 
-// Load gives the trusted config of the workspace in dir, or nil if it has none
+// Load returns the trusted config of the workspace in dir, or nil if it has none
 // and none was trusted. Anything else is an *UntrustedError, or a failure to
 // read. The file is read once: the bytes that are checked are those in use.
 func Load(home, dir string) (*config.Config, error) {
@@ -85,7 +85,7 @@ func Load(home, dir string) (*config.Config, error) {
 	return config.Parse(config.Path, data)
 }
 
-// Inspect gives the config as it stands, or nil if there is none, to show to a
+// Inspect returns the config as it stands, or nil if there is none, to show to a
 // person and pass to Trust. Never run its commands.
 func Inspect(dir string) (*config.Config, error) {
 	dir, err := realPath(dir)

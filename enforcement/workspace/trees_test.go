@@ -142,7 +142,7 @@ func TestEditsOfOneSizeInOneTick(t *testing.T) {
 	}
 }
 
-// plant configures every way that git has to run a program, and gives a
+// plant configures every way that git has to run a program, and returns a
 // function that says whether one ran.
 func plant(s *session) (ran func() bool) {
 	tools := newFolder(s.TB)

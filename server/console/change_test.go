@@ -10,7 +10,7 @@ import (
 )
 
 func TestFindingsAreDerivedAgainRowByRow(t *testing.T) {
-	rows, judgement := enforcement.ObservationRows("fix", enforcement.Proof{}, findings.Observation{Version: findings.Version, Claim: engine.ClaimFix}, nil)
+	rows, judgement := enforcement.ObservationRows("fix", trace.Proof{}, findings.Observation{Version: findings.Version, Claim: engine.ClaimFix}, nil)
 	observed := trace.StoredRow{Row: rows[0]}
 	judged := trace.StoredRow{Row: rows[1]}
 	judgement.Findings = nil

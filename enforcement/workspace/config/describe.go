@@ -102,7 +102,7 @@ func (c *Config) describeServers() (lines []string) {
 	return lines
 }
 
-// ShellLine writes the command as a POSIX shell would take it at the workspace's top. It leaves out More.
+// ShellLine writes the command as a POSIX shell would take it at the workspace's root. It leaves out More.
 func (c Command) ShellLine() string {
 	var words []string
 	if c.Dir != "" {

@@ -13,7 +13,7 @@ import (
 	"github.com/lockstep/lockstep/internal/yamltree"
 )
 
-// Allows tells whether a URL is HTTP or HTTPS, at a host in network.allow. An entry with no port allows any.
+// Allows reports whether a URL is HTTP or HTTPS, at a host in network.allow. An entry with no port allows any.
 func (c *Config) Allows(target *url.URL) bool {
 	host, port := endpoint(target)
 	return c != nil && port != "" && slices.ContainsFunc(c.Network, func(entry string) bool {
@@ -22,7 +22,7 @@ func (c *Config) Allows(target *url.URL) bool {
 	})
 }
 
-// HeadersFor gives the headers for a URL's host, with their references not yet filled in. They are secret, so
+// HeadersFor returns the headers for a URL's host, with their references not yet filled in. They are secret, so
 // an entry with no port stands for HTTPS at its usual one: a caller must not be able to have them sent in the clear.
 func (c *Config) HeadersFor(target *url.URL) map[string]string {
 	host, port := endpoint(target)
@@ -34,7 +34,7 @@ func (c *Config) HeadersFor(target *url.URL) map[string]string {
 	return nil
 }
 
-// endpoint gives no port for a scheme that is not the web's.
+// endpoint returns no port for a scheme that is not the web's.
 func endpoint(target *url.URL) (host, port string) {
 	if usual := map[string]string{"http": "80", "https": "443"}[target.Scheme]; usual != "" {
 		port = cmp.Or(target.Port(), usual)

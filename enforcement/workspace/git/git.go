@@ -29,7 +29,7 @@ type Repo struct {
 	SHA256    bool
 }
 
-// Find gives the repository that holds dir, which has no symbolic links in it,
+// Find returns the repository that holds dir, which has no symbolic links in it,
 // and dir's path from its top: empty, or ending in a slash.
 func Find(ctx context.Context, dir string) (repo Repo, prefix string, err error) {
 	out, err := run(ctx, dir, "rev-parse", "--show-cdup")
@@ -47,7 +47,7 @@ func Find(ctx context.Context, dir string) (repo Repo, prefix string, err error)
 	return repo, strings.TrimSuffix(prefix, "\n"), err
 }
 
-// Nested gives the repository whose .git is in dir itself.
+// Nested returns the repository whose .git is in dir itself.
 func Nested(ctx context.Context, dir string) (Repo, error) {
 	return locate(ctx, dir, "--git-dir=.git", "--work-tree=.")
 }
@@ -72,7 +72,7 @@ func absolute(base, path string) string {
 	return filepath.Join(base, path)
 }
 
-// Head gives the commit that is checked out and its tree, in hex.
+// Head returns the commit that is checked out and its tree, in hex.
 func (r Repo) Head(ctx context.Context) (commit, tree string, err error) {
 	out, err := r.run(ctx, "rev-parse", "HEAD", "HEAD^{tree}", "--")
 	ids := strings.Fields(out)

@@ -29,7 +29,7 @@ func newFile(path, mode, id string) File {
 // only when asked for, since most never are.
 type Index struct{ records []string }
 
-// ListIndex gives the text that ParseIndex reads, for the paths below prefix.
+// ListIndex returns the text that ParseIndex reads, for the paths below prefix.
 func (r Repo) ListIndex(ctx context.Context, prefix string) (string, error) {
 	return r.listFiles(ctx, prefix)
 }
@@ -61,7 +61,7 @@ func (x Index) file(i int) File {
 	return newFile(x.path(i), mode, id)
 }
 
-// Lookup gives the entry for a path.
+// Lookup returns the entry for a path.
 func (x Index) Lookup(path string) (File, bool) {
 	if i := x.search(path); i < len(x.records) && x.path(i) == path {
 		return x.file(i), true
@@ -75,7 +75,7 @@ func (x Index) HasPrefix(prefix string) bool {
 	return i < len(x.records) && strings.HasPrefix(x.path(i), prefix)
 }
 
-// IndexVersion gives a text that changes whenever the index does.
+// IndexVersion returns a text that changes whenever the index does.
 func (r Repo) IndexVersion() string {
 	f, err := os.Open(filepath.Join(r.GitDir, "index"))
 	if err != nil {
@@ -99,7 +99,7 @@ type Seen struct {
 	SkipWorktree      bool
 }
 
-// SeenFiles gives git's notes on the paths below prefix, which save reading
+// SeenFiles returns git's notes on the paths below prefix, which save reading
 // every file of a large repository once more.
 func (r Repo) SeenFiles(ctx context.Context, prefix string) (map[string]Seen, error) {
 	var written int64

@@ -86,7 +86,7 @@ func (r Repo) Settings(ctx context.Context) (Settings, error) {
 	return s, nil
 }
 
-// HashConverted gives the ids that "git add" would give these paths under the
+// HashConverted returns the ids that "git add" would give these paths under the
 // given settings and attributes alone. It works in a throw-away git folder, so
 // the repository's configuration is not read and no object is written.
 func (r Repo) HashConverted(ctx context.Context, s Settings, attributes string, tracked Index, paths []string) (Index, error) {

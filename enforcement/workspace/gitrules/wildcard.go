@@ -92,7 +92,7 @@ func matchName(pattern, name string) bool {
 	return strings.TrimLeft(pattern[p:], "*") == ""
 }
 
-// matchByte gives the width of the pattern's first item if it matches c, else 0.
+// matchByte returns the width of the pattern's first item if it matches c, else 0.
 func matchByte(pattern string, c byte) int {
 	switch pattern[0] {
 	case '?':
@@ -111,7 +111,7 @@ func matchByte(pattern string, c byte) int {
 	return 0
 }
 
-// matchSet gives the width of a [set], or 0 if it is not closed, and whether c is in it.
+// matchSet returns the width of a [set], or 0 if it is not closed, and whether c is in it.
 func matchSet(pattern string, c byte) (int, bool) {
 	i := 1
 	negated := i < len(pattern) && (pattern[i] == '!' || pattern[i] == '^')

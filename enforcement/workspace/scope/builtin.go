@@ -1,6 +1,6 @@
 package scope
 
-// builtIn gives a set that suits the usual Go, Node, Python, Rust and JVM layouts.
+// builtIn returns a set that suits the usual Go, Node, Python, Rust and JVM layouts.
 // The lists are short, since an agent is shown them.
 func builtIn(name string) []string {
 	switch name {

@@ -15,7 +15,7 @@ import (
 	"sync/atomic"
 )
 
-// finish gives every file that the walk found its id.
+// finish returns every file that the walk found its id.
 func (w *walk) finish() error {
 	for _, r := range w.repos {
 		if err := w.read(r); err != nil {

@@ -39,7 +39,7 @@ type decoder struct {
 	broken bool
 }
 
-// openFile gives a broken decoder for a file that is absent, damaged or of
+// openFile returns a broken decoder for a file that is absent, damaged or of
 // another version.
 func openFile(path, kind string) *decoder {
 	data, err := os.ReadFile(path)

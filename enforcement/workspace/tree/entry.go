@@ -75,7 +75,7 @@ func startObject(h hash.Hash, kind string, size int64) {
 // body of its tree, so that a comparison can look inside.
 type objects map[string]string
 
-// add stores the trees of a folder and all below it, and gives its id.
+// add stores the trees of a folder and all below it, and returns its id.
 func (o objects) add(h hash.Hash, folder *entry) string {
 	type item struct {
 		name, id string

@@ -18,16 +18,16 @@ type Blob struct {
 	ID   string `json:"id,omitempty"` // in hex
 }
 
-// IsLink tells whether the content is the target of a symbolic link.
+// IsLink reports whether the content is the target of a symbolic link.
 func (b Blob) IsLink() bool { return b.Mode == modeSymlink }
 
-// IsExecutable tells whether the file may be run.
+// IsExecutable reports whether the file may be run.
 func (b Blob) IsExecutable() bool { return b.Mode == modeExecutable }
 
-// IsSubmodule tells whether the ID is a submodule's commit, and so has no content.
+// IsSubmodule reports whether the ID is a submodule's commit, and so has no content.
 func (b Blob) IsSubmodule() bool { return b.Mode == modeSubmodule }
 
-// load adds the objects of a tree that Hash or Patch returned, and gives its root.
+// load adds the objects of a tree that Hash or Patch returned, and returns its root.
 func (h *Hasher) load(ctx context.Context, tree string, into objects) (treeItem, error) {
 	id, err := hex.DecodeString(tree)
 	if err != nil || len(id) != newHash(h.rules.Repo.SHA256).Size() {
@@ -131,7 +131,7 @@ func (o objects) patched(hasher hash.Hash, folder treeItem, files map[string]Blo
 	return result
 }
 
-// Repository gives the repository that holds the workspace, and the workspace's path in it: empty, or ending in a slash.
+// Repository returns the repository that holds the workspace, and the workspace's path in it: empty, or ending in a slash.
 func (h *Hasher) Repository() (repo git.Repo, prefix string) { return h.rules.Repo, h.rules.Prefix }
 
 // FilesOfCommit lists the workspace's files in a commit. A submodule is one entry.
@@ -140,7 +140,7 @@ func (h *Hasher) FilesOfCommit(ctx context.Context, commit string) (map[string]B
 	return byPath("", listed), err
 }
 
-// FilesOfSubmodule lists, by path in the workspace, a submodule's files in one of its commits, and tells whether that is checked out.
+// FilesOfSubmodule lists, by path in the workspace, a submodule's files in one of its commits, and reports whether that is checked out.
 func (h *Hasher) FilesOfSubmodule(ctx context.Context, path, commit string) (files map[string]Blob, checkedOut bool) {
 	repo, err := git.Nested(ctx, filepath.Join(h.rules.Dir, path))
 	if err != nil {
@@ -161,7 +161,7 @@ func byPath(prefix string, listed []git.File) map[string]Blob {
 	return files
 }
 
-// BlobID gives the id, in hex, of a file with that content.
+// BlobID returns the id, in hex, of a file with that content.
 func (h *Hasher) BlobID(content []byte) string {
 	hash := newHash(h.rules.Repo.SHA256)
 	startObject(hash, "blob", int64(len(content)))

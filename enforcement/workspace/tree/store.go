@@ -94,7 +94,7 @@ func (s store) treePath(id, kind string) string {
 	return s.path(fmt.Sprintf("trees/%x.%s", id, kind))
 }
 
-// saveTrees keeps the objects of one hash, and gives the base for the next.
+// saveTrees keeps the objects of one hash, and returns the base for the next.
 func (s store) saveTrees(id string, all objects, base string) (string, error) {
 	known := objects{}
 	kind := "delta"

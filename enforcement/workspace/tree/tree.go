@@ -80,7 +80,7 @@ func HashNow(ctx context.Context, dir string) (string, error) {
 	return id, err
 }
 
-// OfRevision gives the hash that the workspace has in a revision.
+// OfRevision returns the hash that the workspace has in a revision.
 func OfRevision(ctx context.Context, dir, rev string) (string, error) {
 	r, err := locate(ctx, dir)
 	if err != nil {
@@ -156,7 +156,7 @@ func (h *Hasher) RulesLost() bool { return h.rules.Lost }
 // InGit reports whether the workspace is in a repository.
 func (h *Hasher) InGit() bool { return h.rules.inGit() }
 
-// Hash gives the workspace's tree hash, and keeps its content for Changed.
+// Hash returns the workspace's tree hash, and keeps its content for Changed.
 func (h *Hasher) Hash(ctx context.Context) (string, error) {
 	if !h.store.hasRules() {
 		if err := h.store.saveRules(h.rules); err != nil {

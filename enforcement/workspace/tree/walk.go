@@ -158,7 +158,7 @@ func (r *repoWalk) leftOut(path string) bool {
 	return r.folder == "" && scope.IsNoteOrRecord(path[len(r.prefix):])
 }
 
-// folderRules gives the ignore rules in force inside a folder.
+// folderRules returns the ignore rules in force inside a folder.
 func (w *walk) folderRules(at spot) *gitrules.Ignore {
 	if !w.freezing {
 		if text, ok := at.rules.Ignore[at.path]; ok {

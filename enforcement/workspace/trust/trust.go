@@ -31,7 +31,7 @@ func file(home, workspace string) string {
 	return filepath.Join(home, "trust", fmt.Sprintf("%x.json", sha256.Sum256([]byte(workspace))))
 }
 
-// Digest gives the trusted digest, or "" where no config is expected.
+// Digest returns the trusted digest, or "" where no config is expected.
 func Digest(home, workspace string) (string, error) {
 	path := file(home, workspace)
 	data, err := os.ReadFile(path)

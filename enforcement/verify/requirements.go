@@ -16,14 +16,14 @@ import (
 	"github.com/lockstep/lockstep/workflows/engine"
 )
 
-func (v *verifier) witnessed() (bool, string) {
+func (v *verifier) checkWitnessed() (bool, string) {
 	if len(v.Submitted) > 0 {
 		return false, "the checks and edits were submitted from " + v.Submitted[0].Machine
 	}
 	return true, "no evidence came from another machine"
 }
 
-func (v *verifier) signature() (bool, string) {
+func (v *verifier) checkSignature() (bool, string) {
 	switch {
 	case v.export.SignedBy(v.Keys):
 		return true, "signed by a given key"
@@ -33,21 +33,22 @@ func (v *verifier) signature() (bool, string) {
 	return false, "no given key signed this record; it names the key " + v.export.Signature.KeyID
 }
 
-// model compares file by file, since the base branch's model may come under another name, and without its texts.
-func (v *verifier) model() (bool, string) {
-	ran := v.export.Bundle
-	want := v.Model
+// checkModel compares the record's model with the expected one. It goes file by file, since the
+// expected model may have another file name, and may come without its techniques and resources.
+func (v *verifier) checkModel() (bool, string) {
+	recorded := v.export.Bundle
+	expected := v.Model
 	var differ []string
-	if ran.Files[ran.Main] != want.Files[want.Main] {
-		differ = append(differ, ran.Main)
+	if recorded.Files[recorded.Main] != expected.Files[expected.Main] {
+		differ = append(differ, recorded.Main)
 	}
-	all := maps.Clone(want.Files)
-	maps.Copy(all, ran.Files)
-	withTexts := len(want.Techniques())+len(want.Resources()) > 0
+	all := maps.Clone(expected.Files)
+	maps.Copy(all, recorded.Files)
+	withTexts := len(expected.Techniques())+len(expected.Resources()) > 0
 	skipped := ""
 	for _, name := range slices.Sorted(maps.Keys(all)) {
 		switch {
-		case name == ran.Main || name == want.Main || ran.Files[name] == want.Files[name]:
+		case name == recorded.Main || name == expected.Main || recorded.Files[name] == expected.Files[name]:
 		case path.Ext(name) == ".md" && !withTexts:
 			skipped = "; its techniques and resources were not beside the model, and are not compared"
 		default:
@@ -58,7 +59,7 @@ func (v *verifier) model() (bool, string) {
 	if len(differ) > 0 && (id == "" || id == v.start.WorkflowID) {
 		return false, "the session ran on another model; these differ: " + near.List(differ)
 	}
-	if first, err := workflows.Load(ran, ""); id == "" && err == nil {
+	if first, err := workflows.Load(recorded, ""); id == "" && err == nil {
 		id = first.ID()
 	}
 	if id != v.start.WorkflowID {
@@ -67,7 +68,7 @@ func (v *verifier) model() (bool, string) {
 	return true, strings.TrimSpace(id+" "+v.start.Version) + skipped
 }
 
-func (v *verifier) config() (bool, string) {
+func (v *verifier) checkConfig() (bool, string) {
 	want := ""
 	if v.Config != nil {
 		want = v.Config.Digest
@@ -85,22 +86,27 @@ func (v *verifier) config() (bool, string) {
 	return true, want
 }
 
-func (v *verifier) replay() (bool, string) {
-	if v.unloadable != nil {
-		return false, "the record's model cannot run: " + v.unloadable.Error()
+func (v *verifier) checkReplay() (bool, string) {
+	if v.loadErr != nil {
+		return false, "the record's model cannot run: " + v.loadErr.Error()
 	}
-	switch verdict := trace.Replay(v.export, v.workflow, nil).With(findings.Replay(v.export.Rows)); {
-	case verdict.VersionSkew:
-		return false, fmt.Sprintf("this Lockstep lacks the engine version %s", verdict.RecordedWith)
-	case !verdict.Match:
+	replay := trace.Replay(v.export, v.workflow, nil).With(findings.Replay(v.export.Rows))
+	switch {
+	case replay.VersionSkew:
+		return false, fmt.Sprintf("this Lockstep lacks the engine version %s", replay.RecordedWith)
+	case !replay.Match:
 		return false, "the engine derives something else; `lockstep replay` shows what"
-	default:
-		return true, fmt.Sprintf("all %d derived rows match", verdict.ChainLen)
 	}
+	return true, fmt.Sprintf("all %d derived rows match", replay.ChainLen)
 }
 
-// required lists the checks that an activity or, for "", any cannot end without.
-func (v *verifier) required(activityID string) (checks []engine.Check) {
+func (v *verifier) checkCompleted() (bool, string) {
+	return v.status == string(engine.Completed), "the session is " + v.status
+}
+
+// requiredChecks returns the checks that an activity cannot end without. For "", it returns those of
+// all activities.
+func (v *verifier) requiredChecks(activityID string) (checks []engine.Check) {
 	if v.workflow == nil {
 		return nil
 	}
@@ -114,9 +120,10 @@ func (v *verifier) required(activityID string) (checks []engine.Check) {
 	return checks
 }
 
-// wantsPass tells whether the workflow wants a command to pass. A check that only notes its result
-// in a variable has had its answer once it has run, as when an investigation sees how the tests stand.
-func (v *verifier) wantsPass(name string) bool {
+// mustPass reports whether the workflow requires a command to pass. A check that only stores its
+// result in a variable is satisfied once it has run, as when an investigation looks at the state of
+// the tests.
+func (v *verifier) mustPass(name string) bool {
 	return v.workflow != nil && slices.ContainsFunc(v.workflow.Activities, func(activity *engine.Activity) bool {
 		return slices.ContainsFunc(activity.Checks, func(c engine.Check) bool {
 			return c.Name == name && !c.Optional && !c.ExpectFail && (c.Result == "" || !v.checkedIn[activity.ID])
@@ -124,9 +131,9 @@ func (v *verifier) wantsPass(name string) bool {
 	})
 }
 
-// checksPassed asks that no check was left unrun, and that the last run of each met its expectation.
-// A failure that was expected will not do for a command that the workflow elsewhere wants to pass.
-func (v *verifier) checksPassed() (bool, string) {
+// checkRuns requires that no check was left unrun, and that the last run of each met its expectation.
+// An expected failure is not enough for a command that the workflow elsewhere requires to pass.
+func (v *verifier) checkRuns() (bool, string) {
 	last := map[string]trace.Check{}
 	for _, check := range v.checks {
 		last[check.Name] = check
@@ -141,14 +148,14 @@ func (v *verifier) checksPassed() (bool, string) {
 		return false, "none ran, since no file changed"
 	}
 	if len(last) == 0 {
-		return len(v.required("")) == 0, "none ran"
+		return len(v.requiredChecks("")) == 0, "none ran"
 	}
 	var outcomes []string
 	for _, name := range slices.Sorted(maps.Keys(last)) {
 		check := last[name]
 		if !check.Holds() {
 			return false, fmt.Sprintf("in its last run, %s %s", name, check.Outcome())
-		} else if check.ExpectFail && v.wantsPass(name) {
+		} else if check.ExpectFail && v.mustPass(name) {
 			return false, name + " was shown to fail, and has not passed since"
 		}
 		outcome := name + " " + check.Outcome()
@@ -163,8 +170,9 @@ func (v *verifier) checksPassed() (bool, string) {
 	return true, strings.Join(outcomes, "; ")
 }
 
-// changeIsClean lets a workflow that proves nothing through, and says so.
-func (v *verifier) changeIsClean() (bool, string) {
+// checkChange requires a clean verdict on the change. A workflow that proves nothing passes, and the
+// detail says so.
+func (v *verifier) checkChange() (bool, string) {
 	sentence := v.Change.Sentence()
 	switch v.Change.Verdict {
 	case verdict.Clean:
@@ -183,7 +191,8 @@ func (v *verifier) changeIsClean() (bool, string) {
 
 func (v *verifier) proves() bool { return v.workflow != nil && v.workflow.Proves() }
 
-func (v *verifier) tree() (bool, string, error) {
+// checkTree requires that the tree under review is the one that the session last checked.
+func (v *verifier) checkTree() (bool, string, error) {
 	recorded := v.checkedTree
 	what := "the last checks ran on"
 	if recorded == "" {
@@ -204,44 +213,49 @@ func (v *verifier) tree() (bool, string, error) {
 	return true, what + " " + tree, nil
 }
 
-// approvals checks each signature again, against the approvers that the expected config lists.
-func (v *verifier) approvals() (bool, string) {
-	var listed map[string]string
-	if v.Config != nil {
-		listed = v.Config.Approvers
-	}
+// checkApprovals verifies each signature again, and requires an answer from each expected approver.
+func (v *verifier) checkApprovals() (bool, string) {
 	var signers []string
-	chose := map[string]string{}
-	for _, row := range v.signed {
-		a := row.Attrs
-		name := a.String("approver")
-		statement := approval.Statement{Session: v.start.Session, Checkpoint: row.ElementID, Visit: int(a.Int("key") - a.Int("question")),
-			Option: a.String("option"), Head: a.String("head")}
-		isWaiver := row.Type == trace.OperatorAction
-		if isWaiver {
-			statement = approval.Waiver(v.start.Session, a.Strings("findings"), a.String("head"))
-		}
-		inChain := slices.ContainsFunc(v.export.Rows, func(r trace.StoredRow) bool { return r.Seq < row.Seq && r.Hash.String() == statement.Head })
-		if _, err := approval.Verify(statement, a.String("signature"), map[string]string{name: listed[name]}); err != nil || !inChain {
-			return false, fmt.Sprintf("the answer to %s is not signed, for this record, by the key that the config lists for %s", statement.Checkpoint, name)
+	lastOption := map[string]string{}
+	for _, signed := range v.signed {
+		name := signed.approval.Approver
+		if !v.isValidSignature(signed) {
+			return false, fmt.Sprintf("the answer to %s is not signed, for this record, by the key that the config lists for %s", signed.statement.Checkpoint, name)
 		}
 		if !slices.Contains(signers, name) {
 			signers = append(signers, name)
 		}
-		if a.Int("question") == 0 && !isWaiver { // the agent's own question could be about anything
-			chose[name] = statement.Option
+		if signed.isWorkflowCheckpoint {
+			lastOption[name] = signed.statement.Option
 		}
 	}
-	for _, wanted := range v.Approvers {
-		switch name, option, _ := strings.Cut(wanted, "="); {
-		case chose[name] == "":
+	for _, required := range v.Approvers {
+		name, option, _ := strings.Cut(required, "=")
+		switch {
+		case lastOption[name] == "":
 			return false, "no answer to a checkpoint of the workflow is signed by " + name
-		case option != "" && chose[name] != option:
-			return false, fmt.Sprintf("the last answer that %s signed is %s, not %s", name, chose[name], option)
+		case option != "" && lastOption[name] != option:
+			return false, fmt.Sprintf("the last answer that %s signed is %s, not %s", name, lastOption[name], option)
 		}
 	}
 	if len(signers) == 0 {
 		return true, "none is signed"
 	}
 	return true, "signed by " + near.List(signers)
+}
+
+// isValidSignature reports whether a row was signed with the key that the expected config
+// lists for its approver, over a hash that comes earlier in this record.
+func (v *verifier) isValidSignature(signed signedRow) bool {
+	if v.Config == nil {
+		return false
+	}
+	name := signed.approval.Approver
+	approvers := map[string]string{name: v.Config.Approvers[name]}
+	if _, err := approval.Verify(signed.statement, signed.approval.Signature, approvers); err != nil {
+		return false
+	}
+	return slices.ContainsFunc(v.export.Rows, func(row trace.StoredRow) bool {
+		return row.Seq < signed.seq && row.Hash.String() == signed.statement.Head
+	})
 }

@@ -1,0 +1,129 @@
+package verify
+
+import (
+	"slices"
+
+	"github.com/lockstep/lockstep/enforcement"
+	"github.com/lockstep/lockstep/enforcement/approval"
+	"github.com/lockstep/lockstep/trace"
+	"github.com/lockstep/lockstep/trace/verdict"
+	"github.com/lockstep/lockstep/workflows/engine"
+)
+
+// readRows gathers the facts that the requirements need, in one pass over the record.
+func (v *verifier) readRows() {
+	v.status = "not finished"
+	v.skipped = map[string]string{}
+	v.checkedIn = map[string]bool{}
+	v.Change = verdict.Read(v.export.Rows).Summary()
+	v.Verdict.Verdict = v.Change.Verdict
+	for _, row := range v.export.Rows {
+		v.readSubmitter(row)
+		v.readRow(row)
+	}
+	// The final checks are recorded before the last activity's rows, but ran after its checks.
+	for _, check := range v.finalChecks {
+		v.checks = append(v.checks, check)
+		v.checkedTree = check.Tree
+	}
+}
+
+func (v *verifier) readSubmitter(row trace.StoredRow) {
+	workspace := engine.WorkspaceStateOf(row.Attrs)
+	from := Submitter{Machine: workspace.Machine, By: workspace.SubmittedBy}
+	if from.By != "" && workspace.Tree != "" && !slices.Contains(v.Submitted, from) {
+		v.Submitted = append(v.Submitted, from)
+	}
+}
+
+func (v *verifier) readRow(row trace.StoredRow) {
+	switch row.Type {
+	case engine.CaseCompleted:
+		if completion := engine.CompletionOf(row.Attrs); completion.Workflow == "" {
+			v.status = string(completion.Status)
+		}
+	case engine.CaseReactivated:
+		v.status = "reactivated, and not finished"
+		v.checks = append(v.checks, v.finalChecks...)
+		v.finalChecks = nil
+	case engine.ChangeObserved:
+		if observed := trace.ObservationOf(row.Attrs); observed.Final {
+			v.finalChecks = slices.DeleteFunc(observed.Proof.Checks, func(check trace.Check) bool { return check.Ended == trace.Unconfigured })
+			v.configs = append(v.configs, observed.Config)
+		}
+	case engine.CheckResult:
+		check := trace.CheckOf(row.Attrs)
+		v.checks = append(v.checks, check)
+		v.checkedTree = check.Tree
+		v.checkedIn[row.ElementID] = true
+		delete(v.skipped, check.Name)
+	case engine.CommandResult:
+		v.readActivityEnd(row)
+	case engine.HumanGate:
+		v.readAnswer(row)
+	case trace.OperatorAction:
+		v.readAction(row)
+	case trace.ToolCall:
+		if call := trace.CallOf(row, ""); call.Error == "" {
+			v.Warnings = append(v.Warnings, call.Warnings...)
+		}
+	}
+}
+
+func (v *verifier) readActivityEnd(row trace.StoredRow) {
+	result := engine.ResultOf(row.Attrs)
+	if result.Failed {
+		for _, check := range v.requiredChecks(row.ElementID) {
+			v.skipped[check.Name] = row.ElementID
+		}
+	}
+	if change, measured := row.Event().Change(); measured {
+		v.unchanged = engine.AttrsOf(change).Int("files") == 0
+	}
+	v.rulesEdited = v.rulesEdited || result.RulesEdited
+	if result.Tree != "" {
+		v.lastTree = result.Tree
+		v.configs = append(v.configs, result.Config)
+	}
+}
+
+// signedRow is an answer or a waiver that carries a signature.
+type signedRow struct {
+	seq       int64
+	statement approval.Statement // what the signature must cover
+	approval  engine.Approval
+	// isWorkflowCheckpoint is false for a waiver, and for a question, which could be about anything.
+	isWorkflowCheckpoint bool
+}
+
+func (v *verifier) readAnswer(row trace.StoredRow) {
+	answer := engine.AnswerOf(row.Attrs)
+	v.Approvals = append(v.Approvals, Approval{
+		Checkpoint: row.ElementID,
+		Option:     answer.Option,
+		Assurance:  string(answer.Assurance),
+		Approver:   answer.Approver,
+	})
+	if answer.Signature == "" {
+		return
+	}
+	statement := approval.Statement{
+		Session:    v.start.Session,
+		Checkpoint: row.ElementID,
+		Visit:      int(enforcement.AnsweredVisit(answer)),
+		Option:     answer.Option,
+		Head:       answer.Head,
+	}
+	v.signed = append(v.signed, signedRow{seq: row.Seq, statement: statement, approval: answer.Approval, isWorkflowCheckpoint: answer.Question == 0})
+	v.configs = append(v.configs, answer.Config)
+}
+
+func (v *verifier) readAction(row trace.StoredRow) {
+	action := trace.ActionOf(row.Attrs)
+	v.rulesEdited = v.rulesEdited && action.Rules == ""
+	if action.Action == verdict.WaiveAction && action.Signature != "" {
+		statement := approval.Waiver(v.start.Session, action.Findings, action.Head)
+		v.signed = append(v.signed, signedRow{seq: row.Seq, statement: statement, approval: action.Approval})
+	}
+	v.Actions = append(v.Actions, Action{Action: action.Action, User: action.User, Detail: action.Detail})
+}
