@@ -1,0 +1,39 @@
+package enforcement_test
+
+import (
+	"testing"
+
+	"github.com/lockstep/lockstep/enforcement"
+	"github.com/lockstep/lockstep/trace"
+)
+
+func TestStrictModeRefusesOnlyWhatTheAgentCanFix(t *testing.T) {
+	tests := []struct {
+		name     string
+		warnings codes
+		want     enforcement.Code
+	}{
+		{"no warning", nil, accepted},
+		{"a missing step", codes{enforcement.StepMissing}, enforcement.StepMissing},
+		{"changed workflow files", codes{enforcement.VersionDrift}, accepted},
+		{"layer 7's warnings", codes{enforcement.RepeatedCall, enforcement.TraceGap, enforcement.NotRecorded}, accepted},
+		{"several", codes{enforcement.VersionDrift, enforcement.ConditionFalse, enforcement.StepEmpty}, enforcement.ConditionFalse},
+	}
+	for _, tt := range tests {
+		t.Run(tt.name, func(t *testing.T) {
+			var warnings []trace.Warning
+			for _, code := range tt.warnings {
+				warnings = append(warnings, code.Warn("Something is wrong."))
+			}
+			wantRefusal(t, enforcement.Strict(warnings), tt.want)
+		})
+	}
+}
+
+func TestClipKeepsWholeCharacters(t *testing.T) {
+	for text, want := range map[string]string{"12345678": "12345678", "123456789": "12345…", "ééééé": "éé…"} {
+		if got := enforcement.Clip(text, 8); got != want {
+			t.Errorf("Clip(%q, 8) = %q, want %q", text, got, want)
+		}
+	}
+}
