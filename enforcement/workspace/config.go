@@ -15,7 +15,8 @@ import (
 	"github.com/lockstep/lockstep/internal/place"
 )
 
-// Fill replaces each ${NAME} in a text of a config with that environment variable, which must be set.
+// Fill replaces each ${NAME} in a value from the config with that environment variable. It is an error
+// if the variable is not set.
 func Fill(text string) (filled string, err error) {
 	filled = config.Fill(text, func(name string) string {
 		value := strings.TrimSpace(os.Getenv(name))
@@ -27,39 +28,36 @@ func Fill(text string) (filled string, err error) {
 	return filled, err
 }
 
-// Distrust is why a config is not trusted.
-type Distrust string
+// DistrustReason says why a config is not trusted.
+type DistrustReason string
 
-// The reasons.
+// The reasons why a config is not trusted.
 const (
-	ConfigNew      Distrust = "new"      // there is a file, and none was trusted
-	ConfigChanged  Distrust = "changed"  // it is not the file that was trusted
-	ConfigVanished Distrust = "vanished" // a file was trusted, and there is none
+	ConfigNew      DistrustReason = "new"      // there is a file, and none was trusted
+	ConfigChanged  DistrustReason = "changed"  // it is not the file that was trusted
+	ConfigVanished DistrustReason = "vanished" // a file was trusted, and there is none
 )
 
 // UntrustedError says that a workspace's config is not what a person trusted.
 type UntrustedError struct {
-	Reason    Distrust
+	Reason    DistrustReason
 	Workspace string
 }
 
 func (e *UntrustedError) Error() string {
-	what := "has not been trusted yet"
-	undo := "A"
+	problem := "has not been trusted yet. A"
 	switch e.Reason {
 	case ConfigChanged:
-		what = "has changed since it was trusted"
-		undo = "Undo the edit, or a"
+		problem = "has changed since it was trusted. Undo the edit, or a"
 	case ConfigVanished:
-		what = "was trusted and is now gone"
-		undo = "Put it back, or a"
+		problem = "was trusted and is now gone. Put it back, or a"
 	}
-	return fmt.Sprintf("%s %s. %s person must run \"lockstep trust\" in %s", config.Path, what, undo, e.Workspace)
+	return fmt.Sprintf("%s %s person must run \"lockstep trust\" in %s", config.Path, problem, e.Workspace)
 }
 
-// Load returns the trusted config of the workspace in dir, or nil if it has none
-// and none was trusted. Anything else is an *UntrustedError, or a failure to
-// read. The file is read once: the bytes that are checked are those in use.
+// Load returns the trusted config of the workspace in dir, or nil if it has none and none was trusted.
+// In any other case it returns an [*UntrustedError] or a read error. The file is read only once, so
+// the bytes that are checked are the bytes that are used.
 func Load(home, dir string) (*config.Config, error) {
 	dir, err := realPath(dir)
 	if err != nil {
@@ -74,19 +72,19 @@ func Load(home, dir string) (*config.Config, error) {
 	case !found && trusted == "":
 		return nil, nil
 	case !found:
-		return nil, &UntrustedError{ConfigVanished, dir}
+		return nil, &UntrustedError{Reason: ConfigVanished, Workspace: dir}
 	case trusted == "":
-		return nil, &UntrustedError{ConfigNew, dir}
+		return nil, &UntrustedError{Reason: ConfigNew, Workspace: dir}
 	case err != nil && !errors.Is(err, errNotAConfig):
 		return nil, err
 	case err != nil || config.Digest(data) != trusted:
-		return nil, &UntrustedError{ConfigChanged, dir}
+		return nil, &UntrustedError{Reason: ConfigChanged, Workspace: dir}
 	}
 	return config.Parse(config.Path, data)
 }
 
-// Inspect returns the config as it stands, or nil if there is none, to show to a
-// person and pass to Trust. Never run its commands.
+// Inspect returns the config whether or not it is trusted, or nil if there is none. Show it to a
+// person and pass it to [Trust], but never run its commands.
 func Inspect(dir string) (*config.Config, error) {
 	dir, err := realPath(dir)
 	if err != nil {
@@ -99,8 +97,8 @@ func Inspect(dir string) (*config.Config, error) {
 	return config.Parse(config.Path, data)
 }
 
-// Trust records that a person trusts the config that they were shown, whatever
-// the file holds by now. Nil trusts the workspace to have none.
+// Trust records that a person trusts the config that they were shown, even if the file has changed
+// since. With nil, the workspace is trusted to have no config.
 func Trust(home, dir string, shown *config.Config) error {
 	dir, err := realPath(dir)
 	if err != nil {
@@ -126,6 +124,8 @@ func realPath(dir string) (string, error) {
 
 var errNotAConfig = fmt.Errorf("not a plain file of at most %d KiB", config.MaxBytes>>10)
 
+// readConfig reads the config file. If the file exists but cannot be read, found is true and err is
+// set.
 func readConfig(dir string) (data []byte, found bool, err error) {
 	path := filepath.Join(dir, config.Path)
 	// O_NONBLOCK, so that a named pipe in the file's place cannot hang the server.

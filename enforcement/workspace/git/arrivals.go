@@ -10,7 +10,8 @@ import (
 // maxReflogEntries bounds how far back a session's history is read.
 const maxReflogEntries = "2000"
 
-// Arrival is other people's work that reached the checkout: the difference between two commits.
+// Arrival is other people's work that reached the checkout during a session, as the difference between
+// two commits.
 type Arrival struct{ From, To string }
 
 // Tips lists the commit that is checked out, and then those that the references point at.
@@ -47,9 +48,9 @@ func (r Repo) reflog(ctx context.Context, refs ...string) ([]reflogEntry, error)
 	return entries, err
 }
 
-// Arrivals lists, oldest first, what pulls, merges, rebases and changes of branch have brought in since
-// the commit last was checked out. Known is what [Repo.Tips] gave when the session began.
-// Commits that were made in this repository since then are left out.
+// Arrivals lists, oldest first, what pulls, merges, rebases and branch switches have brought in since
+// the commit last was checked out. The argument known is what [Repo.Tips] returned when the session
+// began. Commits that were made in this repository since then are left out.
 func (r Repo) Arrivals(ctx context.Context, known []string, last string) ([]Arrival, error) {
 	entries, err := r.reflog(ctx, "HEAD")
 	if err != nil {
@@ -60,7 +61,7 @@ func (r Repo) Arrivals(ctx context.Context, known []string, last string) ([]Arri
 		return nil, nil
 	}
 	h := history{repo: r, ctx: ctx, known: known}
-	if err := h.findOwnCommits(entries[:since+1]); err != nil {
+	if err := h.findSessionCommits(entries[:since+1]); err != nil {
 		return nil, err
 	}
 	var arrivals []Arrival
@@ -81,87 +82,94 @@ func (r Repo) Arrivals(ctx context.Context, known []string, last string) ([]Arri
 	return arrivals, ctx.Err()
 }
 
-// history answers questions about commits. A commit that git cannot find is "".
+// history answers questions about the commits of one repository. It represents a commit that git
+// cannot find as "".
 type history struct {
-	repo  Repo
-	ctx   context.Context
+	repo Repo
+	ctx  context.Context
+	// known holds the tips that existed when the session began, starting with HEAD.
 	known []string
-	own   map[string]bool
+	// bySession reports, for a commit, whether it was made during the session.
+	bySession map[string]bool
 }
 
-// findOwnCommits looks among the commits that are new since the session began. One is its own if the reflog
-// shows it being made, or if it came from no other repository, as when a branch was merged and then deleted.
-func (h *history) findOwnCommits(checkedOut []reflogEntry) error {
+// findSessionCommits fills in bySession. A new commit counts as the session's if the reflog shows it
+// being made, or if it came from no other repository, as when a branch was merged and then deleted.
+func (h *history) findSessionCommits(checkedOut []reflogEntry) error {
 	var heads, pulled []string
 	for _, entry := range checkedOut {
 		heads = append(heads, entry.commit)
 	}
-	logged, err := h.repo.reflog(h.ctx, "HEAD", "--branches")
+	reflog, err := h.repo.reflog(h.ctx, "HEAD", "--branches")
 	if err != nil {
 		return err
 	}
-	made := map[string]bool{}
-	for _, entry := range logged {
-		isMade := entry.isMerge() || createsCommit.MatchString(entry.action)
-		made[entry.commit] = made[entry.commit] || isMade
-		switch isPull := strings.HasPrefix(entry.action, "pull"); {
+	created := map[string]bool{}
+	for _, entry := range reflog {
+		isCreation := entry.isMerge() || createsCommit.MatchString(entry.action)
+		created[entry.commit] = created[entry.commit] || isCreation
+		isPull := strings.HasPrefix(entry.action, "pull")
+		switch {
 		case isPull && entry.isMerge():
 			pulled = append(pulled, entry.commit+"^2")
-		case isPull && !isMade && !strings.HasSuffix(entry.action, "(finish)"):
+		case isPull && !isCreation && !strings.HasSuffix(entry.action, "(finish)"):
 			pulled = append(pulled, entry.commit)
 		}
 	}
-	fresh, err := h.commitsOf(heads, h.known)
+	newCommits, err := h.revList(heads, h.known)
 	if err != nil {
 		return err
 	}
-	local, err := h.commitsOf(heads, slices.Concat(h.known, pulled), "--not", "--remotes")
-	h.own = map[string]bool{}
-	for _, commit := range fresh {
-		h.own[commit] = made[commit]
+	local, err := h.revList(heads, slices.Concat(h.known, pulled), "--not", "--remotes")
+	h.bySession = map[string]bool{}
+	for _, commit := range newCommits {
+		h.bySession[commit] = created[commit]
 	}
 	for _, commit := range local {
-		h.own[commit] = true
+		h.bySession[commit] = true
 	}
 	return err
 }
 
-// commitsOf lists the commits that some heads reach, and that others do not.
-func (h *history) commitsOf(heads, others []string, options ...string) ([]string, error) {
+// revList lists the commits that are reachable from heads but not from others.
+func (h *history) revList(heads, others []string, options ...string) ([]string, error) {
 	input := strings.Join(heads, "\n") + "\n^" + strings.Join(others, "\n^") + "\n"
 	args := append([]string{"--git-dir=" + h.repo.GitDir, "rev-list", "--ignore-missing", "--stdin"}, options...)
 	out, err := runWith(h.ctx, environment(true), h.repo.WorkTree, input, args...)
 	return strings.Fields(out), err
 }
 
+// arrival returns what one reflog entry brought in, or the zero value. The argument previous is the
+// commit that was checked out before it.
 func (h *history) arrival(previous string, entry reflogEntry) Arrival {
 	var incoming string
 	switch {
 	case entry.action == "checkout":
-		return Arrival{h.withoutOwnCommits(previous), h.withoutOwnCommits(entry.commit)}
-	case entry.action == "reset" && h.ask("merge-base", entry.commit, h.known[0]) == h.known[0]:
-		// It stays on or above where the session began, so at most it takes back what had arrived.
-		return Arrival{h.withoutOwnCommits(previous), h.withoutOwnCommits(entry.commit)}
+		return Arrival{h.skipSessionCommits(previous), h.skipSessionCommits(entry.commit)}
+	case entry.action == "reset" && h.query("merge-base", entry.commit, h.known[0]) == h.known[0]:
+		// The reset goes no further back than the session's first commit, so it can only undo arrivals.
+		return Arrival{h.skipSessionCommits(previous), h.skipSessionCommits(entry.commit)}
 	case entry.isMerge():
-		incoming = h.ask("rev-parse", "--verify", entry.commit+"^2")
+		incoming = h.query("rev-parse", "--verify", entry.commit+"^2")
 	case entry.action == "reset", strings.HasSuffix(entry.action, "(start)"), strings.HasPrefix(entry.detail, "Fast-forward"):
 		incoming = entry.commit
 	default:
 		return Arrival{}
 	}
-	incoming = h.withoutOwnCommits(incoming)
-	return Arrival{h.ask("merge-base", previous, incoming), incoming}
+	incoming = h.skipSessionCommits(incoming)
+	return Arrival{h.query("merge-base", previous, incoming), incoming}
 }
 
-// withoutOwnCommits goes back along first parents to a commit that the session did not make.
-func (h *history) withoutOwnCommits(commit string) string {
-	for h.own[commit] {
-		commit = h.ask("rev-parse", "--verify", commit+"^")
+// skipSessionCommits follows first parents back to a commit that was not made during the session.
+func (h *history) skipSessionCommits(commit string) string {
+	for h.bySession[commit] {
+		commit = h.query("rev-parse", "--verify", commit+"^")
 	}
 	return commit
 }
 
-func (h *history) ask(args ...string) string {
+// query runs git and returns its trimmed output, which is "" if git fails.
+func (h *history) query(args ...string) string {
 	out, _ := h.repo.run(h.ctx, args...)
 	return strings.TrimSpace(out)
 }

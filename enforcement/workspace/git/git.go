@@ -1,6 +1,6 @@
-// Package git asks the git program about a repository. It must never write to
-// the repository, reach the network, or run a program that the repository's
-// present configuration names.
+// Package git runs the git program to read a repository. Start reading at [Find]
+// and [Repo]. It must never write to the repository, reach the network, or run a
+// program that the repository's current configuration names.
 //
 // This package is not part of the promised API.
 package git
@@ -17,8 +17,7 @@ import (
 	"time"
 )
 
-// ErrNoRepository means that a folder is in no repository, or that there is no
-// git to ask.
+// ErrNoRepository means that a folder is not in a repository, or that git is not installed.
 var ErrNoRepository = errors.New("not in a git repository, or git is not on the PATH")
 
 // Repo locates a repository.
@@ -29,11 +28,12 @@ type Repo struct {
 	SHA256    bool
 }
 
-// Find returns the repository that holds dir, which has no symbolic links in it,
-// and dir's path from its top: empty, or ending in a slash.
+// Find returns the repository that contains dir, and dir's path from the repository's root, which is
+// empty or ends in a slash. The path dir must have no symbolic links in it.
 func Find(ctx context.Context, dir string) (repo Repo, prefix string, err error) {
 	out, err := run(ctx, dir, "rev-parse", "--show-cdup")
-	if errors.Is(err, exec.ErrNotFound) || errors.Is(err, exec.ErrDot) || err != nil && strings.Contains(err.Error(), "not a git repository") {
+	gitIsMissing := errors.Is(err, exec.ErrNotFound) || errors.Is(err, exec.ErrDot)
+	if gitIsMissing || err != nil && strings.Contains(err.Error(), "not a git repository") {
 		return Repo{}, "", ErrNoRepository
 	} else if err != nil {
 		return Repo{}, "", err
@@ -52,6 +52,7 @@ func Nested(ctx context.Context, dir string) (Repo, error) {
 	return locate(ctx, dir, "--git-dir=.git", "--work-tree=.")
 }
 
+// locate asks git for the folders and the object format of the repository whose work tree is top.
 func locate(ctx context.Context, top string, options ...string) (Repo, error) {
 	out, err := run(ctx, top, append(options, "rev-parse", "--show-object-format", "--absolute-git-dir")...)
 	if err != nil {
@@ -82,7 +83,7 @@ func (r Repo) Head(ctx context.Context) (commit, tree string, err error) {
 	return ids[0], ids[1], nil
 }
 
-// Files lists what a revision holds below prefix, with paths from there.
+// Files lists the files that a revision has below prefix. Their paths are relative to prefix.
 func (r Repo) Files(ctx context.Context, rev, prefix string) ([]File, error) {
 	tree, err := r.run(ctx, "rev-parse", "--verify", "--end-of-options", rev+"^{tree}")
 	if err != nil {
@@ -110,12 +111,15 @@ func run(ctx context.Context, dir string, args ...string) (string, error) {
 	return runWith(ctx, environment(true), dir, "", args...)
 }
 
-func guards() []string {
+// safetyOptions returns the options that keep git from running the repository's hooks and file system
+// monitor.
+func safetyOptions() []string {
 	return []string{"-c", "core.fsmonitor=", "-c", "core.hooksPath=" + os.DevNull}
 }
 
+// runWith runs git with an environment and standard input, and returns its standard output.
 func runWith(ctx context.Context, env []string, dir, input string, args ...string) (string, error) {
-	cmd := exec.CommandContext(ctx, "git", append(guards(), args...)...)
+	cmd := exec.CommandContext(ctx, "git", append(safetyOptions(), args...)...)
 	var stdout strings.Builder
 	var stderr bytes.Buffer
 	cmd.Dir = dir
@@ -135,15 +139,23 @@ func runWith(ctx context.Context, env []string, dir, input string, args ...strin
 	return stdout.String(), nil
 }
 
-// environment drops the GIT_* variables that would point git elsewhere, as
-// they do inside a git hook. Those that carry the person's settings may stay.
-func environment(withSettings bool) []string {
+// environment returns the environment for git. It drops the GIT_* variables that would point
+// git at another repository, as they do inside a git hook. If keepConfig is true, it keeps
+// the GIT_CONFIG_* variables, which carry the person's settings.
+func environment(keepConfig bool) []string {
 	var env []string
 	for _, pair := range os.Environ() {
 		name, _, _ := strings.Cut(strings.ToUpper(pair), "=")
-		setting := strings.HasPrefix(name, "GIT_CONFIG_")
-		ours := strings.HasPrefix(name, "LOCKSTEP_")
-		if !ours && (!strings.HasPrefix(name, "GIT_") || name == "GIT_EXEC_PATH" || setting && withSettings) {
+		var keep bool
+		switch {
+		case strings.HasPrefix(name, "GIT_CONFIG_"):
+			keep = keepConfig
+		case strings.HasPrefix(name, "GIT_"):
+			keep = name == "GIT_EXEC_PATH"
+		default:
+			keep = !strings.HasPrefix(name, "LOCKSTEP_")
+		}
+		if keep {
 			env = append(env, pair)
 		}
 	}

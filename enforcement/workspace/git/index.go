@@ -25,8 +25,8 @@ func newFile(path, mode, id string) File {
 	return File{Path: path, Mode: uint32(bits), ID: string(raw)}
 }
 
-// Index is the paths that a repository tracks, in order. Records are parsed
-// only when asked for, since most never are.
+// Index is the sorted list of paths that a repository tracks. A record is parsed only when it is
+// looked up, since most never are.
 type Index struct{ records []string }
 
 // ListIndex returns the text that ParseIndex reads, for the paths below prefix.
@@ -69,7 +69,7 @@ func (x Index) Lookup(path string) (File, bool) {
 	return File{}, false
 }
 
-// HasPrefix reports whether a tracked path starts so.
+// HasPrefix reports whether any tracked path starts with prefix.
 func (x Index) HasPrefix(prefix string) bool {
 	i := x.search(prefix)
 	return i < len(x.records) && strings.HasPrefix(x.path(i), prefix)
@@ -91,60 +91,64 @@ func (r Repo) IndexVersion() string {
 	return fmt.Sprintf("%d %d %x", info.Size(), info.ModTime().UnixNano(), checksum)
 }
 
-// Seen is what git noted about a tracked file when it last hashed it.
-type Seen struct {
+// CachedFile is an index entry with the file's stat data from when git last hashed it.
+type CachedFile struct {
 	File
-	Modified, Changed int64 // nanoseconds; zero where the note cannot be relied on
+	Modified, Changed int64 // mtime and ctime in nanoseconds; zero if they cannot be relied on
 	Size              uint32
 	SkipWorktree      bool
 }
 
-// SeenFiles returns git's notes on the paths below prefix, which save reading
-// every file of a large repository once more.
-func (r Repo) SeenFiles(ctx context.Context, prefix string) (map[string]Seen, error) {
-	var written int64
+// CachedFiles returns the index's stat data for the paths below prefix. It saves reading every file of
+// a large repository again.
+func (r Repo) CachedFiles(ctx context.Context, prefix string) (map[string]CachedFile, error) {
+	var indexWritten int64
 	if info, err := os.Stat(filepath.Join(r.GitDir, "index")); err == nil {
-		written = info.ModTime().UnixNano()
+		indexWritten = info.ModTime().UnixNano()
 	}
 	out, err := r.listFiles(ctx, prefix, "-t", "--debug")
 	if err != nil {
 		return nil, err
 	}
-	seen := make(map[string]Seen, strings.Count(out, "\x00"))
+	files := make(map[string]CachedFile, strings.Count(out, "\x00"))
 	for {
 		record, rest, ok := strings.Cut(out, "\x00")
 		head, path, _ := strings.Cut(record, "\t")
 		fields := strings.Fields(head) // tag, mode, id, stage
 		if !ok || len(fields) != 4 {
-			return seen, nil
+			return files, nil
 		}
-		s := Seen{File: newFile(path, fields[1], fields[2]), SkipWorktree: fields[0] == "S"}
+		file := CachedFile{File: newFile(path, fields[1], fields[2]), SkipWorktree: fields[0] == "S"}
 		for strings.HasPrefix(rest, "  ") {
 			var line string
 			line, rest, _ = strings.Cut(rest[2:], "\n")
-			s.note(line)
+			file.parseStatLine(line)
 		}
-		// A file as young as the index may have changed again within one tick.
-		if fields[3] != "0" || s.Size == 0 || max(s.Modified, s.Changed) >= written {
-			s.Modified = 0
-			s.Changed = 0
+		// A file that is as new as the index may have changed again within the same clock tick.
+		if fields[3] != "0" || file.Size == 0 || max(file.Modified, file.Changed) >= indexWritten {
+			file.Modified = 0
+			file.Changed = 0
 		}
-		seen[path] = s
+		files[path] = file
 		out = rest
 	}
 }
 
-func (s *Seen) note(line string) {
+// parseStatLine reads one line of the output of "git ls-files --debug".
+func (f *CachedFile) parseStatLine(line string) {
 	line, _, _ = strings.Cut(line, "\t")
 	key, value, _ := strings.Cut(line, ": ")
-	first, second, _ := strings.Cut(value, ":")
-	number := func(text string) int64 { n, _ := strconv.ParseInt(text, 10, 64); return n }
+	seconds, nanoseconds, _ := strings.Cut(value, ":")
+	number := func(text string) int64 {
+		n, _ := strconv.ParseInt(text, 10, 64)
+		return n
+	}
 	switch key {
 	case "ctime":
-		s.Changed = number(first)*1e9 + number(second)
+		f.Changed = number(seconds)*1e9 + number(nanoseconds)
 	case "mtime":
-		s.Modified = number(first)*1e9 + number(second)
+		f.Modified = number(seconds)*1e9 + number(nanoseconds)
 	case "size":
-		s.Size = uint32(number(first))
+		f.Size = uint32(number(value))
 	}
 }

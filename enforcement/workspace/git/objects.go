@@ -24,11 +24,12 @@ func (r Repo) MissingObjects(ctx context.Context, ids []string) (map[string]bool
 	return missing, err
 }
 
-// ReadObjects calls visit with the content of each id that the repository has, unless it is longer than limit.
+// ReadObjects calls visit with the content of each object. It skips those that are missing or longer
+// than limit.
 func (r Repo) ReadObjects(ctx context.Context, ids []string, limit int64, visit func(id string, content []byte) error) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	cmd := exec.CommandContext(ctx, "git", append(guards(), "--git-dir="+r.GitDir, "cat-file", "--batch")...)
+	cmd := exec.CommandContext(ctx, "git", append(safetyOptions(), "--git-dir="+r.GitDir, "cat-file", "--batch")...)
 	cmd.Dir = r.WorkTree
 	cmd.Env = environment(true)
 	cmd.Stdin = strings.NewReader(strings.Join(ids, "\n") + "\n")
@@ -47,6 +48,7 @@ func (r Repo) ReadObjects(ctx context.Context, ids []string, limit int64, visit 
 	return cmd.Wait()
 }
 
+// readBatch parses the output of "git cat-file --batch".
 func readBatch(batch *bufio.Reader, limit int64, visit func(id string, content []byte) error) error {
 	for {
 		header, err := batch.ReadString('\n')

@@ -1,6 +1,7 @@
 package git
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -28,7 +29,7 @@ type Settings struct {
 	InfoIgnore, InfoAttributes string
 }
 
-// Settings reads the configuration as it is now.
+// Settings reads the repository's current configuration.
 func (r Repo) Settings(ctx context.Context) (Settings, error) {
 	out, err := r.run(ctx, "config", "--list", "-z")
 	if err != nil {
@@ -36,68 +37,76 @@ func (r Repo) Settings(ctx context.Context) (Settings, error) {
 	}
 	var s Settings
 	home, _ := os.UserHomeDir()
-	folder := os.Getenv("XDG_CONFIG_HOME")
-	if folder == "" {
-		folder = filepath.Join(home, ".config")
-	}
-	ignore := filepath.Join(folder, "git", "ignore")
-	attributes := filepath.Join(folder, "git", "attributes")
+	configHome := cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(home, ".config"))
+	ignoreFile := filepath.Join(configHome, "git", "ignore")
+	attributesFile := filepath.Join(configHome, "git", "attributes")
 	for record := range strings.SplitSeq(out, "\x00") {
 		key, value, hasValue := strings.Cut(record, "\n")
 		if !hasValue {
 			value = "true"
 		}
-		on := !slices.Contains([]string{"false", "no", "off", "0", ""}, strings.ToLower(value))
 		switch key {
-		case "core.autocrlf":
-			s.AutoCRLF = on
-		case "core.filemode":
-			s.NoFileMode = !on
-		case "core.symlinks":
-			s.NoSymlinks = !on
-		case "core.ignorecase":
-			s.IgnoreCase = on
-		case "core.precomposeunicode":
-			s.Precompose = on && runtime.GOOS == "darwin"
 		case "core.excludesfile":
-			ignore = value
+			ignoreFile = value
 		case "core.attributesfile":
-			attributes = value
+			attributesFile = value
 		default:
-			if strings.HasPrefix(key, "filter.") {
-				s.Filters = append(s.Filters, key+"="+value)
-			}
+			s.set(key, value)
 		}
 	}
-	read := func(path string) string {
-		if rest, ok := strings.CutPrefix(path, "~/"); ok {
-			path = filepath.Join(home, rest)
-		}
-		path = absolute(r.WorkTree, path)
-		if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
-			return ""
-		}
-		text, _ := textfile.ReadBytes(path, gitrules.MaxFileBytes) // git, too, goes on without a file that it cannot read
-		return string(text)
-	}
-	s.UserIgnore, s.UserAttributes = read(ignore), read(attributes)
-	s.InfoIgnore = read(filepath.Join(r.CommonDir, "info", "exclude"))
-	s.InfoAttributes = read(filepath.Join(r.CommonDir, "info", "attributes"))
+	s.UserIgnore = r.readRuleFile(ignoreFile, home)
+	s.UserAttributes = r.readRuleFile(attributesFile, home)
+	s.InfoIgnore = r.readRuleFile(filepath.Join(r.CommonDir, "info", "exclude"), home)
+	s.InfoAttributes = r.readRuleFile(filepath.Join(r.CommonDir, "info", "attributes"), home)
 	return s, nil
 }
 
-// HashConverted returns the ids that "git add" would give these paths under the
-// given settings and attributes alone. It works in a throw-away git folder, so
-// the repository's configuration is not read and no object is written.
+// set applies one entry of git's configuration. It ignores those that do not affect a commit's content.
+func (s *Settings) set(key, value string) {
+	enabled := !slices.Contains([]string{"false", "no", "off", "0", ""}, strings.ToLower(value))
+	switch key {
+	case "core.autocrlf":
+		s.AutoCRLF = enabled
+	case "core.filemode":
+		s.NoFileMode = !enabled
+	case "core.symlinks":
+		s.NoSymlinks = !enabled
+	case "core.ignorecase":
+		s.IgnoreCase = enabled
+	case "core.precomposeunicode":
+		s.Precompose = enabled && runtime.GOOS == "darwin"
+	default:
+		if strings.HasPrefix(key, "filter.") {
+			s.Filters = append(s.Filters, key+"="+value)
+		}
+	}
+}
+
+// readRuleFile returns the text of an ignore or attributes file. Like git, it treats an unreadable file as empty.
+func (r Repo) readRuleFile(path, home string) string {
+	if rest, ok := strings.CutPrefix(path, "~/"); ok {
+		path = filepath.Join(home, rest)
+	}
+	path = absolute(r.WorkTree, path)
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return ""
+	}
+	text, _ := textfile.ReadBytes(path, gitrules.MaxFileBytes)
+	return string(text)
+}
+
+// HashConverted returns the ids that "git add" would give these paths under the given settings and
+// attributes alone. It works in a temporary git folder, so the repository's configuration is not read
+// and no object is written.
 func (r Repo) HashConverted(ctx context.Context, s Settings, attributes string, tracked Index, paths []string) (Index, error) {
-	scratch, err := r.scratchGitDir(attributes)
-	if scratch != "" {
-		defer os.RemoveAll(scratch)
+	gitDir, err := r.tempGitDir(attributes)
+	if gitDir != "" {
+		defer os.RemoveAll(gitDir)
 	}
 	if err != nil {
 		return Index{}, fmt.Errorf("cannot make a temporary git folder: %w", err)
 	}
-	env := append(environment(false), "GIT_DIR="+scratch, "GIT_WORK_TREE="+r.WorkTree,
+	env := append(environment(false), "GIT_DIR="+gitDir, "GIT_WORK_TREE="+r.WorkTree,
 		"GIT_CONFIG_NOSYSTEM=1", "GIT_ATTR_NOSYSTEM=1", "GIT_CONFIG_GLOBAL="+os.DevNull)
 	var options []string
 	for _, setting := range append([]string{
@@ -111,13 +120,13 @@ func (r Repo) HashConverted(ctx context.Context, s Settings, attributes string, 
 	}
 	// Git leaves the line ends of a file that was committed with CRLF, so it
 	// must see the tracked versions.
-	var before strings.Builder
+	var trackedEntries strings.Builder
 	for _, path := range paths {
 		if f, ok := tracked.Lookup(path); ok && f.Mode&0o170000 == 0o100000 {
-			fmt.Fprintf(&before, "%o %x\t%s\x00", f.Mode, f.ID, path)
+			fmt.Fprintf(&trackedEntries, "%o %x\t%s\x00", f.Mode, f.ID, path)
 		}
 	}
-	if _, err := git(before.String(), "update-index", "-z", "--index-info"); err != nil {
+	if _, err := git(trackedEntries.String(), "update-index", "-z", "--index-info"); err != nil {
 		return Index{}, err
 	}
 	if _, err := git(strings.Join(paths, "\x00")+"\x00", "update-index", "--add", "--remove", "--replace", "--info-only", "-z", "--stdin"); err != nil {
@@ -127,7 +136,9 @@ func (r Repo) HashConverted(ctx context.Context, s Settings, attributes string, 
 	return ParseIndex(listing), err
 }
 
-func (r Repo) scratchGitDir(attributes string) (string, error) {
+// tempGitDir creates a git folder that borrows the repository's objects and has only the given
+// attributes. The caller must remove it, even if there is an error.
+func (r Repo) tempGitDir(attributes string) (string, error) {
 	dir, err := os.MkdirTemp("", "lockstep-git-")
 	if err != nil {
 		return "", err

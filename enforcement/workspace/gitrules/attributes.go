@@ -12,10 +12,10 @@ import (
 // in: empty, or ending in a slash.
 type AttributeFile struct{ Folder, Text string }
 
-// Attributes is a repository's attribute files, folded into one.
+// Attributes is all of a repository's attribute files, merged into one.
 type Attributes struct {
-	// Text, as info/attributes, outranks whatever the work tree now says about
-	// how content is converted.
+	// Text is meant to be used as info/attributes. There it overrides whatever the work tree now says
+	// about how content is converted.
 	Text string
 	// LineEnds is true if some rule may convert line ends.
 	LineEnds bool
@@ -23,10 +23,10 @@ type Attributes struct {
 	Rewrites bool
 }
 
-// FoldAttributes takes the files from the lowest rank to the highest.
-func FoldAttributes(files []AttributeFile) Attributes {
+// MergeAttributes merges attribute files, which must be in order of increasing precedence.
+func MergeAttributes(files []AttributeFile) Attributes {
 	var rules strings.Builder
-	named := map[string]bool{}
+	assigned := map[string]bool{}
 	for _, file := range files {
 		for _, line := range lines(file.Text) {
 			glob, states := splitAttributeLine(line)
@@ -35,28 +35,28 @@ func FoldAttributes(files []AttributeFile) Attributes {
 				continue // git skips these too
 			}
 			if !isMacro {
-				glob = quote(fromTop(file.Folder, glob))
+				glob = quote(relativeToRoot(file.Folder, glob))
 			}
 			fmt.Fprintln(&rules, glob, strings.Join(states, " "))
 			for _, state := range states {
 				if state[0] != '-' && state[0] != '!' {
 					name, _, _ := strings.Cut(state, "=")
-					named[name] = true
+					assigned[name] = true
 				}
 			}
 		}
 	}
 	var text strings.Builder
-	// A later file could make any name that the rules set into a macro.
-	for _, name := range slices.Sorted(maps.Keys(named)) {
+	// Define each attribute that the rules set as an empty macro, so that a later file cannot make it expand to others.
+	for _, name := range slices.Sorted(maps.Keys(assigned)) {
 		fmt.Fprintf(&text, "[attr]%s\n", name)
 	}
 	text.WriteString("[attr]binary -diff -merge -text\n")
 	text.WriteString("* !text !eol !crlf !filter !ident !working-tree-encoding\n")
 	return Attributes{
 		Text:     text.String() + rules.String(),
-		LineEnds: named["text"] || named["eol"] || named["crlf"],
-		Rewrites: named["filter"] || named["ident"] || named["working-tree-encoding"],
+		LineEnds: assigned["text"] || assigned["eol"] || assigned["crlf"],
+		Rewrites: assigned["filter"] || assigned["ident"] || assigned["working-tree-encoding"],
 	}
 }
 
@@ -75,8 +75,9 @@ func splitAttributeLine(line string) (glob string, states []string) {
 	return fields[0], fields[1:]
 }
 
-// fromTop rewrites a folder's pattern so that it means the same at the top.
-func fromTop(folder, glob string) string {
+// relativeToRoot rewrites a pattern from a folder's file so that it means the same at the repository's
+// root.
+func relativeToRoot(folder, glob string) string {
 	if folder == "" {
 		return glob
 	}
@@ -87,7 +88,7 @@ func fromTop(folder, glob string) string {
 	return "/" + folder + "**/" + glob
 }
 
-// quote writes the C string that git reads; Go's \x and \u are unknown to it.
+// quote returns s as a C string. Git does not understand the \x and \u escapes of strconv.Quote.
 func quote(s string) string {
 	var b strings.Builder
 	for _, c := range []byte(s) {

@@ -1,16 +1,16 @@
-// Package gitrules reads the text of git's ignore and attribute files, so that
-// copies taken earlier can be applied in place of the files on disk. It does no
-// I/O.
+// Package gitrules parses git's ignore and attribute files, so that copies taken
+// earlier can be applied in place of the files on disk. Start reading at [Ignore]
+// and [MergeAttributes]. It must never do I/O.
 //
 // This package is not part of the promised API.
 package gitrules
 
 import "strings"
 
-// MaxFileBytes is the size past which git passes over a file of rules.
+// MaxFileBytes is the size above which git ignores a file of rules.
 const MaxFileBytes = 100 << 20
 
-// Ignore is the ignore rules in force in one folder. Nil ignores nothing.
+// Ignore is the ignore rules that apply in one folder. A nil *Ignore ignores nothing.
 type Ignore struct {
 	outer    *Ignore
 	folder   string
@@ -25,8 +25,8 @@ type pattern struct {
 	folderOnly bool
 }
 
-// With adds the rules of a file that outranks the ones so far. The folder is
-// empty or ends in a slash.
+// With returns the rules with those of one more file added, which take precedence. The file's folder
+// is empty or ends in a slash.
 func (ig *Ignore) With(folder, text string, foldCase bool) *Ignore {
 	next := &Ignore{outer: ig, folder: folder, foldCase: foldCase}
 	for _, line := range lines(text) {
@@ -53,8 +53,8 @@ func (ig *Ignore) With(folder, text string, foldCase bool) *Ignore {
 	return next
 }
 
-// Ignores reports whether the path, from the top of the repository, is ignored
-// in itself. Whether a folder above it is ignored is the caller's to know.
+// Ignores reports whether a rule ignores the path, which is relative to the repository's root. The
+// caller must check separately whether a folder above it is ignored.
 func (ig *Ignore) Ignores(path string, isFolder bool) bool {
 	if ig != nil && ig.foldCase {
 		path = lowerASCII(path)
@@ -66,7 +66,13 @@ func (ig *Ignore) Ignores(path string, isFolder bool) bool {
 			if p.folderOnly && !isFolder {
 				continue
 			}
-			if p.segments == nil && matchName(p.name, name) || p.segments != nil && matchPath(p.segments, path[len(ig.folder):]) {
+			var matches bool
+			if p.segments == nil {
+				matches = matchName(p.name, name)
+			} else {
+				matches = matchPath(p.segments, path[len(ig.folder):])
+			}
+			if matches {
 				return !p.negated
 			}
 		}

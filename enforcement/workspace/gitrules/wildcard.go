@@ -7,31 +7,31 @@ import "strings"
 // matches bytes where they match runes.
 func matchPath(segments []string, path string) bool {
 	names := strings.Split(path, "/")
-	s := 0
-	n := 0
-	starS := -1
-	starN := 0
-	for n < len(names) {
+	segmentAt := 0
+	nameAt := 0
+	lastStar := -1 // the position of the last star, to backtrack to
+	retryAt := 0   // where the text after that star is being tried
+	for nameAt < len(names) {
 		switch {
-		case s < len(segments) && isDoubleStar(segments[s]):
-			if s == len(segments)-1 {
+		case segmentAt < len(segments) && isDoubleStar(segments[segmentAt]):
+			if segmentAt == len(segments)-1 {
 				return true
 			}
-			starS = s
-			starN = n
-			s++
-		case s < len(segments) && matchName(segments[s], names[n]):
-			s++
-			n++
-		case starS >= 0:
-			starN++
-			s = starS + 1
-			n = starN
+			lastStar = segmentAt
+			retryAt = nameAt
+			segmentAt++
+		case segmentAt < len(segments) && matchName(segments[segmentAt], names[nameAt]):
+			segmentAt++
+			nameAt++
+		case lastStar >= 0:
+			retryAt++
+			segmentAt = lastStar + 1
+			nameAt = retryAt
 		default:
 			return false
 		}
 	}
-	return s == len(segments)
+	return segmentAt == len(segments)
 }
 
 // splitSegments cuts a pattern at each slash that is not inside a [set].
@@ -61,35 +61,35 @@ func isDoubleStar(segment string) bool {
 	return len(segment) >= 2 && strings.Trim(segment, "*") == ""
 }
 
-// matchName matches one segment. Going back to the last star alone keeps the
-// cost at pattern times name.
+// matchName reports whether one segment of a pattern matches a name. It backtracks only to the last
+// star, which bounds the cost by the product of the two lengths.
 func matchName(pattern, name string) bool {
-	p := 0
-	n := 0
-	starP := -1
-	starN := 0
-	for n < len(name) {
-		if p < len(pattern) {
-			if pattern[p] == '*' {
-				starP = p
-				starN = n
-				p++
+	patternAt := 0
+	nameAt := 0
+	lastStar := -1 // the position of the last star, to backtrack to
+	retryAt := 0   // where the text after that star is being tried
+	for nameAt < len(name) {
+		if patternAt < len(pattern) {
+			if pattern[patternAt] == '*' {
+				lastStar = patternAt
+				retryAt = nameAt
+				patternAt++
 				continue
 			}
-			if width := matchByte(pattern[p:], name[n]); width > 0 {
-				p += width
-				n++
+			if width := matchByte(pattern[patternAt:], name[nameAt]); width > 0 {
+				patternAt += width
+				nameAt++
 				continue
 			}
 		}
-		if starP < 0 {
+		if lastStar < 0 {
 			return false
 		}
-		starN++
-		p = starP + 1
-		n = starN
+		retryAt++
+		patternAt = lastStar + 1
+		nameAt = retryAt
 	}
-	return strings.TrimLeft(pattern[p:], "*") == ""
+	return strings.TrimLeft(pattern[patternAt:], "*") == ""
 }
 
 // matchByte returns the width of the pattern's first item if it matches c, else 0.
@@ -152,6 +152,7 @@ func matchSet(pattern string, c byte) (int, bool) {
 	return 0, false
 }
 
+// className returns the name of the POSIX class, such as [:alpha:], with which s starts.
 func className(s string) (string, bool) {
 	rest, ok := strings.CutPrefix(s, "[:")
 	if !ok {

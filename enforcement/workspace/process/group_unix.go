@@ -9,8 +9,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// group is a command and all that it starts: a session of its own, which also
-// keeps it from the person's terminal.
+// group is a command and every process that it starts. On Unix it is a session (setsid),
+// which also detaches the command from the person's terminal.
 type group struct{ leader int }
 
 func startGroup(cmd *exec.Cmd) (group, error) {
@@ -23,15 +23,17 @@ func startGroup(cmd *exec.Cmd) (group, error) {
 
 func (g group) kill() {
 	_ = syscall.Kill(-g.leader, syscall.SIGKILL)
-	// Test runners and shells put their children in groups of their own. Look
-	// again after each round, since one may have forked meanwhile.
+	// Test runners and shells put their children in process groups of their own.
+	// Scan the session again after each round, since one may have forked meanwhile.
 	killed := map[int]bool{}
 	for found := true; found; {
 		found = false
 		for _, pid := range processIDs() {
 			if session, err := unix.Getsid(pid); err == nil && session == g.leader && !killed[pid] {
 				killed[pid] = true
-				found = syscall.Kill(pid, syscall.SIGKILL) == nil || found
+				if err := syscall.Kill(pid, syscall.SIGKILL); err == nil {
+					found = true
+				}
 			}
 		}
 	}

@@ -9,8 +9,8 @@ import (
 	"golang.org/x/sys/windows"
 )
 
-// group is a command and all that it starts: a job, whose processes end when
-// its handle closes, as it also does if the server dies.
+// group is a command and every process that it starts. On Windows it is a job object. Its
+// processes end when its handle closes, which also happens if the server dies.
 type group struct {
 	job    windows.Handle
 	leader *os.Process
@@ -25,11 +25,12 @@ func startGroup(cmd *exec.Cmd) (group, error) {
 	limits.BasicLimitInformation.LimitFlags = windows.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE
 	_, err = windows.SetInformationJobObject(job, windows.JobObjectExtendedLimitInformation,
 		uintptr(unsafe.Pointer(&limits)), uint32(unsafe.Sizeof(limits)))
-	if err == nil {
-		cmd.SysProcAttr = &syscall.SysProcAttr{CreationFlags: windows.CREATE_NEW_PROCESS_GROUP | windows.CREATE_NO_WINDOW}
-		err = cmd.Start()
-	}
 	if err != nil {
+		_ = windows.CloseHandle(job)
+		return group{}, err
+	}
+	cmd.SysProcAttr = &syscall.SysProcAttr{CreationFlags: windows.CREATE_NEW_PROCESS_GROUP | windows.CREATE_NO_WINDOW}
+	if err := cmd.Start(); err != nil {
 		_ = windows.CloseHandle(job)
 		return group{}, err
 	}

@@ -14,21 +14,22 @@ import (
 	"github.com/lockstep/lockstep/enforcement/checkrun"
 )
 
-// output digests a command's output as it comes, in constant memory.
+// output hashes, filters and searches a command's output as it arrives, and keeps its tail. It uses
+// constant memory.
 type output struct {
 	hash       hash.Hash
 	size       int64
-	plain      plainText
+	filter     controlCodeFilter
 	tail       []byte
-	keep       int
+	maxTail    int
 	truncated  bool
 	toMatcher  *io.PipeWriter
 	matched    chan bool
 	transcript io.Writer
 }
 
-func newOutput(pattern *regexp.Regexp, keep int) *output {
-	o := &output{hash: sha256.New(), keep: keep}
+func newOutput(pattern *regexp.Regexp, maxTail int) *output {
+	o := &output{hash: sha256.New(), maxTail: maxTail}
 	if pattern != nil {
 		reader, writer := io.Pipe()
 		o.toMatcher = writer
@@ -44,7 +45,7 @@ func newOutput(pattern *regexp.Regexp, keep int) *output {
 func (o *output) write(chunk []byte) {
 	o.hash.Write(chunk)
 	o.size += int64(len(chunk))
-	chunk = o.plain.filter(chunk)
+	chunk = o.filter.strip(chunk)
 	if o.toMatcher != nil && len(chunk) > 0 {
 		_, _ = o.toMatcher.Write(chunk) // fails once the pattern has matched
 	}
@@ -52,12 +53,13 @@ func (o *output) write(chunk []byte) {
 		_, _ = o.transcript.Write(chunk) // a transcript that fails must not stop the command
 	}
 	o.tail = append(o.tail, chunk...)
-	if extra := len(o.tail) - o.keep; extra > 0 {
+	if extra := len(o.tail) - o.maxTail; extra > 0 {
 		o.tail = append(o.tail[:0], o.tail[extra:]...)
 		o.truncated = true
 	}
 }
 
+// finish fills in the fields of a result that describe the output.
 func (o *output) finish(r *checkrun.Result) {
 	if o.toMatcher != nil {
 		o.toMatcher.Close()
@@ -73,7 +75,7 @@ func (o *output) finish(r *checkrun.Result) {
 		}
 		return r
 	}, strings.ToValidUTF8(tail, "\ufffd"))
-	if extra := len(tail) - o.keep; extra > 0 { // a replacement is longer than the byte it stands for
+	if extra := len(tail) - o.maxTail; extra > 0 { // a replacement is longer than the byte it stands for
 		tail = fromRuneStart(tail[extra:])
 		o.truncated = true
 	}
@@ -83,6 +85,7 @@ func (o *output) finish(r *checkrun.Result) {
 	r.OutputBytes = o.size
 }
 
+// fromRuneStart drops the remains of a character that was cut off at the start of s.
 func fromRuneStart(s string) string {
 	for i := 1; i < utf8.UTFMax && s != "" && !utf8.RuneStart(s[0]); i++ {
 		s = s[1:]
@@ -90,13 +93,14 @@ func fromRuneStart(s string) string {
 	return s
 }
 
-// plainText removes a terminal's escape sequences and control codes, and makes
-// every line end LF. A sequence may be split between chunks.
-type plainText struct {
+// controlCodeFilter removes terminal escape sequences and control codes, and converts each line end to
+// LF. It keeps state because a sequence may be split between chunks.
+type controlCodeFilter struct {
 	state   int
 	afterCR bool
 }
 
+// The states of a controlCodeFilter.
 const (
 	inText     = iota
 	inEscape   // after ESC
@@ -104,10 +108,13 @@ const (
 	inString   // after ESC ] and its like, up to BEL or ESC \
 )
 
-const escape, bell = 0x1b, 0x07
+const (
+	escape = 0x1b
+	bell   = 0x07
+)
 
-// filter works in place.
-func (p *plainText) filter(chunk []byte) []byte {
+// strip returns the chunk without control codes. It overwrites the chunk.
+func (p *controlCodeFilter) strip(chunk []byte) []byte {
 	kept := chunk[:0]
 	for _, c := range chunk {
 		switch {

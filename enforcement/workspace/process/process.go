@@ -27,21 +27,21 @@ func (inv *invocation) run(ctx context.Context, out *output) checkrun.Result {
 	if ctx.Err() != nil {
 		return cancelled
 	}
-	// On Linux the command dies with the thread that started it.
+	// On Linux the command is killed when the thread that started it exits, so keep that thread.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	p, err := inv.start()
+	running, err := inv.start()
 	if err != nil {
 		return checkrun.Result{Outcome: checkrun.Missing, Reason: err.Error()}
 	}
 	exited := make(chan struct{})
 	drained := make(chan struct{})
 	go func() {
-		_ = p.cmd.Wait() // ProcessState has the answer
+		_ = running.cmd.Wait() // The exit status is read from ProcessState.
 		close(exited)
 	}()
 	go func() {
-		drain(p.output, out, exited)
+		drain(running.output, out, exited)
 		close(drained)
 	}()
 
@@ -51,16 +51,16 @@ func (inv *invocation) run(ctx context.Context, out *output) checkrun.Result {
 	defer timeout.Stop()
 	select {
 	case <-exited:
-		result = checkrun.Result{Outcome: checkrun.Exited, ExitCode: p.cmd.ProcessState.ExitCode()}
-		if !p.cmd.ProcessState.Exited() {
-			result = checkrun.Result{Outcome: checkrun.Killed, Reason: fmt.Sprintf("the command was killed (%s)", p.cmd.ProcessState)}
+		result = checkrun.Result{Outcome: checkrun.Exited, ExitCode: running.cmd.ProcessState.ExitCode()}
+		if !running.cmd.ProcessState.Exited() {
+			result = checkrun.Result{Outcome: checkrun.Killed, Reason: fmt.Sprintf("the command was killed (%s)", running.cmd.ProcessState)}
 		}
 	case <-timeout.C:
 		result = checkrun.Result{Outcome: checkrun.TimedOut, Reason: fmt.Sprintf("the command did not finish in %s; a person can raise its timeout in the config", limit)}
 	case <-ctx.Done():
 		result = cancelled
 	}
-	p.group.kill()
+	running.group.kill()
 	<-drained
 	return result
 }
@@ -95,8 +95,9 @@ func (inv *invocation) start() (*runningCommand, error) {
 	return &runningCommand{cmd: cmd, output: reader, group: group}, nil
 }
 
-// findProgram searches the command's own PATH, where it has one. A relative
-// folder on the server's PATH is not searched, as the agent could fill it.
+// findProgram returns the path of the program to run. It searches the command's own PATH if it has
+// one. A relative folder on the server's PATH is not searched, since the agent could put a program
+// there.
 func (inv *invocation) findProgram() (string, error) {
 	if info, err := os.Stat(inv.dir); err != nil || !info.IsDir() {
 		return "", fmt.Errorf("the command's folder %s does not exist", inv.dir)
@@ -113,8 +114,8 @@ func (inv *invocation) findProgram() (string, error) {
 	}
 	path := lookupEnv(inv.inheritedEnv(), "PATH")
 	base := ""
-	if own, ok := inv.env["PATH"]; ok {
-		path = own
+	if commandPath, ok := inv.env["PATH"]; ok {
+		path = commandPath
 		base = inv.dir
 	}
 	if program := place.OnPath(name, path, base); program != "" {
@@ -155,10 +156,14 @@ func lookupEnv(env []string, name string) string {
 	return ""
 }
 
-// drain copies the pipe to out until it ends. A process that got away may hold
-// it open, so once the command has exited, a pause or a last deadline ends it too.
+// drain copies the pipe to out until the pipe closes. A process that escaped the group may hold it
+// open, so after the command has exited, drain also stops at a second of silence, or after five
+// seconds.
 func drain(pipe *os.File, out *output, exited <-chan struct{}) {
-	const pause, lastDeadline = time.Second, 5 * time.Second
+	const (
+		maxSilence = time.Second
+		maxWait    = 5 * time.Second
+	)
 	chunks := make(chan []byte)
 	stop := make(chan struct{})
 	defer close(stop)
@@ -179,10 +184,10 @@ func drain(pipe *os.File, out *output, exited <-chan struct{}) {
 			}
 		}
 	}()
-	var paused, deadline <-chan time.Time
+	var silence, deadline <-chan time.Time
 	for {
 		if deadline != nil {
-			paused = time.After(pause)
+			silence = time.After(maxSilence)
 		}
 		select {
 		case chunk, ok := <-chunks:
@@ -192,8 +197,8 @@ func drain(pipe *os.File, out *output, exited <-chan struct{}) {
 			out.write(chunk)
 		case <-exited:
 			exited = nil
-			deadline = time.After(lastDeadline)
-		case <-paused:
+			deadline = time.After(maxWait)
+		case <-silence:
 			return
 		case <-deadline:
 			return

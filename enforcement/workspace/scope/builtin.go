@@ -1,8 +1,8 @@
 package scope
 
-// builtIn returns a set that suits the usual Go, Node, Python, Rust and JVM layouts.
-// The lists are short, since an agent is shown them.
-func builtIn(name string) []string {
+// builtInSet returns the globs of a built-in path set, or nil. They suit the usual Go, Node, Python,
+// Rust and JVM layouts. The lists are kept short because the agent is shown them.
+func builtInSet(name string) []string {
 	switch name {
 	case "tests":
 		return []string{

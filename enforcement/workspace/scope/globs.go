@@ -9,32 +9,36 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 )
 
-// Sets maps a name, without its @, to globs. They outrank the built-in sets.
+// Sets maps the name of a path set, without its @, to its globs. These take precedence over the
+// built-in sets.
 type Sets map[string][]string
 
-// Expand replaces each @name by its globs, and checks them all. A set may name
-// other sets; one that names itself gets the built-in set of that name.
+// Expand replaces each @name with its globs, and validates all globs. A set may include other sets.
+// One that includes itself extends the built-in set of that name.
 func Expand(globs []string, sets Sets) ([]string, error) {
-	x := expansion{sets: sets, done: map[string]bool{}, plain: []string{}}
+	x := expander{sets: sets, seen: map[string]bool{}, result: []string{}}
 	err := x.add(globs, nil)
-	return x.plain, err
+	return x.result, err
 }
 
-type expansion struct {
-	sets  Sets
-	done  map[string]bool // globs and @names
-	plain []string
+// expander collects the globs of a list and of the sets that it names, without duplicates.
+type expander struct {
+	sets   Sets
+	seen   map[string]bool // the globs and @names that have been added
+	result []string
 }
 
-func (x *expansion) add(globs, within []string) error {
+// add adds globs and sets. The argument enclosing names the sets that are being expanded, so that a
+// cycle is detected.
+func (x *expander) add(globs, enclosing []string) error {
 	for _, glob := range globs {
 		name, isSet := strings.CutPrefix(glob, "@")
 		var err error
 		switch {
 		case !isSet || strings.Contains(name, "/"): // @types/** is a folder
-			err = x.addPlain(glob)
-		case !x.done[glob]:
-			err = x.addSet(name, within)
+			err = x.addGlob(glob)
+		case !x.seen[glob]:
+			err = x.addSet(name, enclosing)
 		}
 		if err != nil {
 			return err
@@ -43,26 +47,27 @@ func (x *expansion) add(globs, within []string) error {
 	return nil
 }
 
-func (x *expansion) addSet(name string, within []string) error {
+func (x *expander) addSet(name string, enclosing []string) error {
 	globs, configured := x.sets[name]
-	circular := slices.Contains(within, name)
+	circular := slices.Contains(enclosing, name)
 	if !configured || circular {
-		globs = builtIn(name)
+		globs = builtInSet(name)
 		if globs == nil && circular {
 			return fmt.Errorf("the path set @%s includes itself", name)
-		} else if globs == nil {
+		}
+		if globs == nil {
 			known := append(slices.Collect(maps.Keys(x.sets)), "docs", "inline-tests", "manifests", "release", "tests")
 			slices.Sort(known)
 			return fmt.Errorf("there is no path set @%s; define it under \"paths\" in .lockstep/config.yaml, or use one of @%s",
 				name, strings.Join(slices.Compact(known), ", @"))
 		}
 	}
-	err := x.add(globs, append(within, name))
-	x.done["@"+name] = true
+	err := x.add(globs, append(enclosing, name))
+	x.seen["@"+name] = true
 	return err
 }
 
-func (x *expansion) addPlain(written string) error {
+func (x *expander) addGlob(written string) error {
 	glob := strings.TrimPrefix(strings.TrimPrefix(written, "./"), "/")
 	if strings.HasSuffix(glob, "/") {
 		glob += "**"
@@ -74,9 +79,9 @@ func (x *expansion) addPlain(written string) error {
 		return fmt.Errorf("the glob %q starts with !; list exceptions under deny", written)
 	case !doublestar.ValidatePattern(glob):
 		return fmt.Errorf("the glob %q is not valid: look for a [ or { that is not closed", written)
-	case !x.done[glob]:
-		x.done[glob] = true
-		x.plain = append(x.plain, glob)
+	case !x.seen[glob]:
+		x.seen[glob] = true
+		x.result = append(x.result, glob)
 	}
 	return nil
 }

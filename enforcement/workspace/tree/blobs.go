@@ -4,25 +4,21 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"hash"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
-	"sync"
-	"sync/atomic"
 )
 
-// finish returns every file that the walk found its id.
+// finish sets the id of every file that the walk found.
 func (w *walk) finish() error {
 	for _, r := range w.repos {
-		if err := w.read(r); err != nil {
+		if err := w.hashFiles(r); err != nil {
 			return err
 		}
 	}
-	// Last, since it moves the entries that unread points to.
+	// Add the sparse checkout's absent files last, since inserting moves the entries that toHash points to.
 	for i := len(w.repos) - 1; i >= 0; i-- {
 		r := w.repos[i]
 		for _, path := range r.rules.Sparse {
@@ -34,62 +30,15 @@ func (w *walk) finish() error {
 	return nil
 }
 
-// read hashes files as they are, and then has git hash those that its
-// attributes may convert.
-func (w *walk) read(r *repoWalk) error {
-	if len(r.unread) == 0 {
-		return nil
-	}
-	hasCR := make([]bool, len(r.unread))
-	var next atomic.Int64
-	var readers sync.WaitGroup
-	for range min(runtime.GOMAXPROCS(0), len(r.unread)) {
-		readers.Go(func() {
-			b := blobReader{hash: newHash(w.rules.Repo.SHA256), buffer: make([]byte, 64<<10)}
-			for i := int(next.Add(1)) - 1; i < len(r.unread) && w.ctx.Err() == nil; i = int(next.Add(1)) - 1 {
-				u := r.unread[i]
-				err := b.read(w.ctx, r.top+u.path, u.entry.mode)
-				if errors.Is(err, fs.ErrNotExist) {
-					u.entry.mode = 0
-				} else if err != nil {
-					w.fail(fmt.Errorf("cannot hash the workspace: %w", err))
-				}
-				u.entry.id = string(b.hash.Sum(nil))
-				hasCR[i] = b.hasCR
-			}
-		})
-	}
-	readers.Wait()
-	if err := context.Cause(w.ctx); err != nil || !w.rules.inGit() {
-		return err
-	}
-
-	attributes := r.rules.foldAttributes()
-	var paths []string
-	for i, u := range r.unread {
-		regular := u.entry.mode == modeFile || u.entry.mode == modeExecutable
-		if regular && (attributes.Rewrites || hasCR[i] && (attributes.LineEnds || r.rules.AutoCRLF)) {
-			paths = append(paths, u.path)
-		}
-	}
-	if len(paths) == 0 {
-		return nil
-	}
-	converted, err := r.repo.HashConverted(w.ctx, r.rules.Settings, attributes.Text, r.index(), paths)
-	for _, u := range r.unread {
-		if f, ok := converted.Lookup(u.path); ok {
-			u.entry.id = f.ID
-		}
-	}
-	return err
-}
-
+// blobReader hashes files as git blobs, and reuses its buffer from file to file.
 type blobReader struct {
 	hash   hash.Hash
 	buffer []byte
 	hasCR  bool
 }
 
+// read leaves the file's id in b.hash. It returns fs.ErrNotExist if the path is no longer a regular
+// file.
 func (b *blobReader) read(ctx context.Context, path string, mode uint32) error {
 	b.hasCR = false
 	if mode == modeSymlink {
@@ -112,7 +61,7 @@ func (b *blobReader) read(ctx context.Context, path string, mode uint32) error {
 		return fs.ErrNotExist
 	}
 	// A file that is being written gets an id that no finished version has, and
-	// its stamp makes the next hash read it again.
+	// its stat data makes the next hash read it again.
 	startObject(b.hash, "blob", info.Size())
 	for left := info.Size(); left > 0 && ctx.Err() == nil; {
 		n, err := f.Read(b.buffer[:min(left, int64(len(b.buffer)))])

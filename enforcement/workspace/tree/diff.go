@@ -5,12 +5,13 @@ import (
 	"strings"
 )
 
+// treeItem is an entry of a tree object, without its name. The zero value stands for an absent entry.
 type treeItem struct {
 	mode uint64
 	id   string
 }
 
-// open lists a folder, or a submodule whose content is known.
+// open returns the entries of a folder, or of a submodule whose content is known.
 func (o objects) open(it treeItem) map[string]treeItem {
 	if it.mode != modeFolder && it.mode != modeSubmodule {
 		return nil
@@ -38,21 +39,21 @@ func (o objects) diff(paths []string, path string, from, to treeItem) []string {
 	if path != "" {
 		prefix += "/"
 	}
-	count := len(paths)
+	countBefore := len(paths)
 	before := o.open(from)
 	after := o.open(to)
-	for name, it := range before {
-		paths = o.diff(paths, prefix+name, it, after[name])
+	for name, item := range before {
+		paths = o.diff(paths, prefix+name, item, after[name])
 	}
-	for name, it := range after {
+	for name, item := range after {
 		if _, done := before[name]; !done {
-			paths = o.diff(paths, prefix+name, treeItem{}, it)
+			paths = o.diff(paths, prefix+name, treeItem{}, item)
 		}
 	}
-	// A submodule with uncommitted edits stands as a folder. Only the edits count.
-	edited := from.mode == modeSubmodule && to.mode == modeFolder || from.mode == modeFolder && to.mode == modeSubmodule
-	isLeaf := func(it treeItem) bool { return it.mode != 0 && it.mode != modeFolder }
-	if (isLeaf(from) || isLeaf(to)) && !(edited && len(paths) > count) {
+	// A submodule with uncommitted edits is hashed as a folder. Report the edits then, but not the submodule itself.
+	submoduleEdited := from.mode == modeSubmodule && to.mode == modeFolder || from.mode == modeFolder && to.mode == modeSubmodule
+	isLeaf := func(item treeItem) bool { return item.mode != 0 && item.mode != modeFolder }
+	if (isLeaf(from) || isLeaf(to)) && !(submoduleEdited && len(paths) > countBefore) {
 		paths = append(paths, path)
 	}
 	return paths

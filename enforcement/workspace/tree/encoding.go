@@ -12,6 +12,7 @@ import (
 // A state file is a line that names its kind and version, a run of numbers and
 // texts, and a CRC-32 of all before it.
 
+// encoder writes a state file.
 type encoder struct{ data []byte }
 
 func newEncoder(kind string, capacity int) *encoder {
@@ -29,34 +30,36 @@ func (e *encoder) text(s string) {
 	e.data = append(e.data, s...)
 }
 
-func (e *encoder) seal() []byte {
+// finish appends the checksum, and returns the file's content.
+func (e *encoder) finish() []byte {
 	return binary.LittleEndian.AppendUint32(e.data, crc32.ChecksumIEEE(e.data))
 }
 
-// decoder hands out slices of one string, so a large cache costs few allocations.
+// decoder reads a state file. It returns substrings of one string, so a large cache costs few
+// allocations. After a failure it returns zero values.
 type decoder struct {
 	rest   string
-	broken bool
+	failed bool
 }
 
-// openFile returns a broken decoder for a file that is absent, damaged or of
-// another version.
-func openFile(path, kind string) *decoder {
+// openStateFile returns a decoder for a state file. It has already failed if the file is absent,
+// damaged or of another version.
+func openStateFile(path, kind string) *decoder {
 	data, err := os.ReadFile(path)
 	end := len(data) - crc32.Size
 	if err != nil || end < 0 || crc32.ChecksumIEEE(data[:end]) != binary.LittleEndian.Uint32(data[end:]) {
-		return &decoder{broken: true}
+		return &decoder{failed: true}
 	}
 	if rest, ok := strings.CutPrefix(string(data[:end]), header(kind)); ok {
 		return &decoder{rest: rest}
 	}
-	return &decoder{broken: true}
+	return &decoder{failed: true}
 }
 
 func (d *decoder) take(n int) string {
 	if n < 0 || n > len(d.rest) {
 		d.rest = ""
-		d.broken = true
+		d.failed = true
 		return ""
 	}
 	s := d.rest[:n]
@@ -80,7 +83,8 @@ func (d *decoder) count() int {
 
 func (d *decoder) text() string { return d.take(d.count()) }
 
-// length is a count of items to come, each of which takes a byte at least.
+// length reads the number of items that follow. Each takes at least one byte, which bounds a damaged
+// count.
 func (d *decoder) length() int { return max(0, min(d.count(), len(d.rest))) }
 
 func (e *encoder) fields(texts []*string, flags []*bool) {
@@ -154,10 +158,10 @@ func (e *encoder) entry(x *entry) {
 		return
 	}
 	e.text(x.id)
-	e.number(x.stamp.modified)
-	e.number(x.stamp.changed)
-	e.number(x.stamp.size)
-	e.number(x.stamp.inode)
+	e.number(x.stat.modified)
+	e.number(x.stat.changed)
+	e.number(x.stat.size)
+	e.number(x.stat.inode)
 }
 
 func (d *decoder) entry(x *entry) {
@@ -173,5 +177,8 @@ func (d *decoder) entry(x *entry) {
 		return
 	}
 	x.id = d.text()
-	x.stamp = stamp{d.number(), d.number(), d.number(), d.number()}
+	x.stat.modified = d.number()
+	x.stat.changed = d.number()
+	x.stat.size = d.number()
+	x.stat.inode = d.number()
 }

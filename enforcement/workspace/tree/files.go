@@ -33,7 +33,11 @@ func (h *Hasher) load(ctx context.Context, tree string, into objects) (treeItem,
 	if err != nil || len(id) != newHash(h.rules.Repo.SHA256).Size() {
 		return treeItem{}, fmt.Errorf("%w: %q is not a tree hash of this workspace", ErrUnknown, tree)
 	}
-	if h.store.loadTrees(string(id), into) || h.loadCommitted(ctx, string(id), into) {
+	found := h.store.loadTrees(string(id), into)
+	if !found {
+		found = h.loadCommitted(ctx, string(id), into)
+	}
+	if found {
 		return treeItem{modeFolder, string(id)}, nil
 	}
 	if ctx.Err() != nil {
@@ -42,7 +46,8 @@ func (h *Hasher) load(ctx context.Context, tree string, into objects) (treeItem,
 	return treeItem{}, fmt.Errorf("%w: %s is neither in the session's state folder nor in the repository", ErrUnknown, tree)
 }
 
-// Files lists a tree's files by path, those of its checked-out submodules too.
+// Files lists the files of a result of [Hasher.Hash] or [Hasher.Patch] by path, including those of
+// checked-out submodules.
 func (h *Hasher) Files(ctx context.Context, tree string) (map[string]Blob, error) {
 	all := objects{}
 	root, err := h.load(ctx, tree, all)
@@ -54,6 +59,7 @@ func (h *Hasher) Files(ctx context.Context, tree string) (map[string]Blob, error
 	return files, nil
 }
 
+// list adds all the files below a folder to files.
 func (o objects) list(files map[string]Blob, prefix string, folder treeItem) {
 	for name, item := range o.open(folder) {
 		if item.mode == modeFolder || item.mode == modeSubmodule {
@@ -75,7 +81,7 @@ func (h *Hasher) Patch(ctx context.Context, tree string, files map[string]Blob) 
 		return "", err
 	}
 	hasher := newHash(h.rules.Repo.SHA256)
-	root := all.patched(hasher, item, files)
+	root := all.applyPatch(hasher, item, files)
 	id := all.add(hasher, &root)
 	if _, err := h.store.saveTrees(id, all, ""); err != nil {
 		return "", fmt.Errorf("cannot keep the tree in the session's state: %w", err)
@@ -83,9 +89,10 @@ func (h *Hasher) Patch(ctx context.Context, tree string, files map[string]Blob) 
 	return hex.EncodeToString([]byte(id)), nil
 }
 
-// patched expands a folder, with the files, whose paths start at that folder, in place of its own.
-// A submodule among them keeps its patched files, under the commit that it names.
-func (o objects) patched(hasher hash.Hash, folder treeItem, files map[string]Blob) entry {
+// applyPatch returns a folder's entries with some files replaced, added or removed. The paths in files
+// are relative to the folder. A submodule in files keeps its patched content, under the commit that
+// files names.
+func (o objects) applyPatch(hasher hash.Hash, folder treeItem, files map[string]Blob) entry {
 	items := map[string]treeItem{}
 	for name, item := range o.open(folder) {
 		items[name] = item
@@ -118,10 +125,10 @@ func (o objects) patched(hasher hash.Hash, folder treeItem, files map[string]Blo
 	for name, item := range items {
 		child := entry{mode: uint32(item.mode), id: item.id}
 		if item.mode == modeFolder || below[name] != nil {
-			child = o.patched(hasher, item, below[name])
+			child = o.applyPatch(hasher, item, below[name])
 		}
 		if moved := files[name]; moved.IsSubmodule() {
-			child = o.patched(hasher, item, below[name])
+			child = o.applyPatch(hasher, item, below[name])
 			commit, _ := hex.DecodeString(moved.ID)
 			child.checkout = &checkout{commit: string(commit), tree: o.add(hasher, &child)}
 		}
@@ -131,7 +138,8 @@ func (o objects) patched(hasher hash.Hash, folder treeItem, files map[string]Blo
 	return result
 }
 
-// Repository returns the repository that holds the workspace, and the workspace's path in it: empty, or ending in a slash.
+// Repository returns the repository that contains the workspace, and the workspace's path in it, which
+// is empty or ends in a slash. Use it only if [Hasher.InGit] is true.
 func (h *Hasher) Repository() (repo git.Repo, prefix string) { return h.rules.Repo, h.rules.Prefix }
 
 // FilesOfCommit lists the workspace's files in a commit. A submodule is one entry.
@@ -151,6 +159,7 @@ func (h *Hasher) FilesOfSubmodule(ctx context.Context, path, commit string) (fil
 	return byPath(path+"/", listed), err == nil && head == commit
 }
 
+// byPath indexes files by their path after prefix, without notes and records.
 func byPath(prefix string, listed []git.File) map[string]Blob {
 	files := make(map[string]Blob, len(listed))
 	for _, f := range listed {
@@ -161,7 +170,7 @@ func byPath(prefix string, listed []git.File) map[string]Blob {
 	return files
 }
 
-// BlobID returns the id, in hex, of a file with that content.
+// BlobID returns the hex id of a file with this content, provided that no attribute converts it.
 func (h *Hasher) BlobID(content []byte) string {
 	hash := newHash(h.rules.Repo.SHA256)
 	startObject(hash, "blob", int64(len(content)))

@@ -23,10 +23,11 @@ func list(dir string) ([]entry, error) {
 		} else if err != nil {
 			return nil, err
 		}
-		e := entry{name: f.Name(), stamp: stamp{modified: info.ModTime().UnixNano(), size: info.Size()}}
+		e := entry{name: f.Name(), stat: fileStat{modified: info.ModTime().UnixNano(), size: info.Size()}}
 		switch {
 		case info.IsDir():
-			e.mode, e.stamp = modeFolder, stamp{}
+			e.mode = modeFolder
+			e.stat = fileStat{}
 		case info.Mode()&fs.ModeSymlink != 0:
 			e.mode = modeSymlink
 		case info.Mode().IsRegular():

@@ -12,8 +12,8 @@ import (
 // openFlags keeps a link or a pipe that took a file's place from being read.
 const openFlags = os.O_RDONLY | unix.O_NOFOLLOW | unix.O_NONBLOCK
 
-// list stats relative to the open folder, which spares the kernel a path walk
-// for each file; this is where a hash spends its time.
+// list returns the entries of a folder. A hash spends most of its time here, so it stats
+// each file relative to the open folder, which spares the kernel a path walk.
 func list(dir string) ([]entry, error) {
 	const flags = unix.O_RDONLY | unix.O_DIRECTORY | unix.O_CLOEXEC
 	fd, err := unix.Open(dir, flags, 0) // os.Open would spend five more calls on the poller
@@ -41,11 +41,11 @@ func list(dir string) ([]entry, error) {
 		} else if err != nil {
 			return nil, err
 		}
-		e := entry{name: name, stamp: stamp{st.Mtim.Nano(), st.Ctim.Nano(), st.Size, int64(st.Ino)}}
+		e := entry{name: name, stat: fileStat{modified: st.Mtim.Nano(), changed: st.Ctim.Nano(), size: st.Size, inode: int64(st.Ino)}}
 		switch kind := st.Mode & unix.S_IFMT; {
 		case kind == unix.S_IFDIR:
 			e.mode = modeFolder
-			e.stamp = stamp{}
+			e.stat = fileStat{}
 		case kind == unix.S_IFLNK:
 			e.mode = modeSymlink
 		case kind == unix.S_IFREG && st.Mode&unix.S_IXUSR != 0:

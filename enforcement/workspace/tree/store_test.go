@@ -22,7 +22,7 @@ func TestVersion1StateFolderOpens(t *testing.T) {
 	if got, err := h.Changed(t.Context(), first, second); !slices.Equal(got, []string{"src/a"}) {
 		t.Errorf("changed: %q, %v", got, err)
 	}
-	if root := h.store.loadStamps(digest).root; len(root.children) != 2 || root.children[1].children[0].name != "a" {
+	if root := h.store.loadStatCache(digest).root; len(root.children) != 2 || root.children[1].children[0].name != "a" {
 		t.Errorf("stamps: %+v", root)
 	}
 }

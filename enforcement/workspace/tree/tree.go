@@ -1,11 +1,12 @@
-// Package tree computes the git tree hash that a commit of a workspace would
-// have, under rules that were frozen earlier.
+// Package tree computes the git tree hash that a commit of a workspace would have,
+// under git's rules as they were when the session began. Start reading at [Begin]
+// and [Hasher.Hash]; walk.go lists the files and blobs.go hashes them.
 //
 // It walks and hashes the files itself, because git cannot be told to use old
-// ignore rules for tracked and untracked files alike, believes its index's
-// flags, and compares times only to the second. Git is asked which paths are
-// tracked, and for the ids of files that attributes may convert. Nothing here
-// may write to the workspace or its repository.
+// ignore rules for tracked and untracked files alike, trusts the flags in its
+// index, and compares times only to the second. Git is asked only which paths are
+// tracked, and for the ids of files that attributes may convert. This package must
+// never write to the workspace or its repository.
 //
 // This package is not part of the promised API.
 package tree
@@ -18,69 +19,77 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/lockstep/lockstep/enforcement/workspace/git"
-	"github.com/lockstep/lockstep/enforcement/workspace/scope"
 	"github.com/lockstep/lockstep/internal/place"
 )
 
-// MaxFilesOutsideGit bounds a workspace that is in no repository.
+// MaxFilesOutsideGit limits the files of a workspace that is not in a repository. Files that its
+// .gitignore files name do not count.
 const MaxFilesOutsideGit = 20_000
 
-// Errors that callers tell apart.
 var (
+	// ErrTooManyFiles is wrapped by the error for a workspace with more than [MaxFilesOutsideGit] files.
 	ErrTooManyFiles = errors.New("too many files to hash")
-	ErrUnknown      = errors.New("the content of that tree is not known")
+	// ErrUnknown is wrapped by the error for a hash whose content is neither in the state folder nor in the repository.
+	ErrUnknown = errors.New("the content of that tree is not known")
 )
 
 var errNoStateFolder = errors.New("a session's trees need a state folder")
 
-// Hasher hashes one workspace under frozen rules. It never changes once made.
+// Hasher hashes one session's workspace under frozen rules. It is immutable. Any number of goroutines
+// and processes may use the same state folder at once.
 type Hasher struct {
 	rules  *rules
 	digest string
 	store  store
 }
 
-// Begin freezes the rules as they are now into the state folder.
-func Begin(ctx context.Context, dir, state string) (*Hasher, error) {
-	if state == "" {
+// Begin freezes git's current filters, attributes, ignore rules and sparse checkout into
+// stateDir, a folder outside the workspace that belongs to one session. Later changes to
+// them can neither hide an edit nor run a program.
+//
+// Calling it again with the same folder adopts the rules of that moment. Earlier hashes
+// stay valid for [Hasher.Changed].
+func Begin(ctx context.Context, dir, stateDir string) (*Hasher, error) {
+	if stateDir == "" {
 		return nil, errNoStateFolder
 	}
-	h, _, err := freeze(ctx, dir, store(state), nil)
+	h, _, err := freeze(ctx, dir, store(stateDir), nil)
 	if err != nil {
 		return nil, err
 	}
-	state, _ = place.Real(state)
-	if inside, err := filepath.Rel(h.rules.Dir, state); err == nil && filepath.IsLocal(inside) {
+	stateDir, _ = place.Real(stateDir)
+	if inside, err := filepath.Rel(h.rules.Dir, stateDir); err == nil && filepath.IsLocal(inside) {
 		if watched, _ := h.Watches(ctx, filepath.ToSlash(inside)); watched {
-			return nil, fmt.Errorf("the session's state in %s would count as edits to the workspace; set LOCKSTEP_HOME to a folder outside it", state)
+			return nil, fmt.Errorf("the session's state in %s would count as edits to the workspace; set LOCKSTEP_HOME to a folder outside it", stateDir)
 		}
 	}
 	return h, nil
 }
 
-// Resume takes the rules from the state folder. If they are gone it freezes
-// them again, and marks them lost unless they have the given digest.
-func Resume(ctx context.Context, dir, state, digest string) (*Hasher, error) {
-	if state == "" {
+// Resume opens the state folder that [Begin] wrote, given the [Hasher.RulesDigest] that it had.
+// If the folder was lost, the rules are frozen again; see [Hasher.RulesLost].
+func Resume(ctx context.Context, dir, stateDir, rulesDigest string) (*Hasher, error) {
+	if stateDir == "" {
 		return nil, errNoStateFolder
 	}
-	if r, ok := store(state).loadRules(); ok {
-		return &Hasher{r, r.digest(), store(state)}, nil
+	s := store(stateDir)
+	if r, ok := s.loadRules(); ok {
+		return &Hasher{rules: r, digest: r.digest(), store: s}, nil
 	}
-	h, _, err := freeze(ctx, dir, store(state), &digest)
+	h, _, err := freeze(ctx, dir, s, &rulesDigest)
 	return h, err
 }
 
-// HashNow hashes a workspace under its present rules, and keeps nothing.
+// HashNow is [Hasher.Hash] without a session. It applies the rules and runs the filters that the
+// repository has now, and stores nothing.
 func HashNow(ctx context.Context, dir string) (string, error) {
 	_, id, err := freeze(ctx, dir, "", nil)
 	return id, err
 }
 
-// OfRevision returns the hash that the workspace has in a revision.
+// OfRevision returns what [Hasher.Hash] would return for a clean checkout of a revision.
 func OfRevision(ctx context.Context, dir, rev string) (string, error) {
 	r, err := locate(ctx, dir)
 	if err != nil {
@@ -95,6 +104,7 @@ func OfRevision(ctx context.Context, dir, rev string) (string, error) {
 	return hex.EncodeToString([]byte(objects{}.addFiles(newHash(r.Repo.SHA256), files))), nil
 }
 
+// locate returns empty rules for the workspace in dir, with its repository if it is in one.
 func locate(ctx context.Context, dir string) (*rules, error) {
 	dir, err := place.Real(dir)
 	if err != nil {
@@ -111,8 +121,9 @@ func locate(ctx context.Context, dir string) (*rules, error) {
 	return r, nil
 }
 
-// freeze records the rules in the course of a first hash. With an expected
-// digest, the session is under way and the repository is not to be believed.
+// freeze hashes the workspace for the first time, and records git's rules on the way. If expected is
+// set, the session has already begun and has lost its state, so the repository's index is not trusted,
+// and the rules are marked as lost unless they have that digest.
 func freeze(ctx context.Context, dir string, s store, expected *string) (*Hasher, string, error) {
 	r, err := locate(ctx, dir)
 	if err != nil {
@@ -120,15 +131,15 @@ func freeze(ctx context.Context, dir string, s store, expected *string) (*Hasher
 	}
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
-	now := stamps{root: entry{mode: modeFolder}}
-	w := &walk{ctx: ctx, fail: fail, rules: r, store: s, freezing: true, useSeen: expected == nil}
-	err = w.run(&now.root, &nothingCached)
+	cache := statCache{root: entry{mode: modeFolder}}
+	w := &walk{ctx: ctx, fail: fail, rules: r, store: s, freezing: true, trustIndex: expected == nil}
+	err = w.run(&cache.root, &emptyEntry)
 	if errors.Is(err, errIgnoredWorkspace) {
-		// No commit would hold any of it, so it is as good as outside git.
+		// No commit would hold any of its files, so treat it as a folder outside git.
 		r = &rules{Dir: r.Dir, Repos: map[string]*repoRules{}}
 		w.rules = r
 		w.repos = nil
-		err = w.run(&now.root, &nothingCached)
+		err = w.run(&cache.root, &emptyEntry)
 	}
 	if err != nil {
 		return nil, "", err
@@ -136,27 +147,35 @@ func freeze(ctx context.Context, dir string, s store, expected *string) (*Hasher
 	if expected != nil && r.digest() != *expected {
 		r.markLost()
 	}
-	h := &Hasher{r, r.digest(), s}
-	id, err := h.complete(w, &now)
-	if err == nil && s != "" {
-		err = s.saveRules(r)
-	}
+	h := &Hasher{rules: r, digest: r.digest(), store: s}
+	id, err := h.hashWalk(w, &cache)
 	if err != nil {
 		return nil, "", err
+	}
+	if s != "" {
+		if err := s.saveRules(r); err != nil {
+			return nil, "", err
+		}
 	}
 	return h, id, nil
 }
 
-// RulesDigest identifies the frozen rules.
+// RulesDigest identifies the frozen rules. Keep it in the record, to pass to [Resume].
 func (h *Hasher) RulesDigest() string { return h.digest }
 
-// RulesLost reports whether the rules are not those that the session began with.
+// RulesLost reports whether the state folder was lost after the rules had changed. The newer ignore
+// rules then apply, and no filter runs.
 func (h *Hasher) RulesLost() bool { return h.rules.Lost }
 
-// InGit reports whether the workspace is in a repository.
+// InGit reports whether the workspace is in a repository that does not ignore all of it. If not, its
+// hashes are those that a SHA-1 repository with the same files would have.
 func (h *Hasher) InGit() bool { return h.rules.inGit() }
 
-// Hash returns the workspace's tree hash, and keeps its content for Changed.
+// Hash returns the hex id of the tree that "git add -A" and a commit would give the workspace's
+// folder, without .lockstep/notes and .lockstep/records. It stores the tree for [Hasher.Changed].
+//
+// A submodule or nested repository with uncommitted work is hashed as a plain folder, so that
+// edits in it count. No commit has such a hash.
 func (h *Hasher) Hash(ctx context.Context) (string, error) {
 	if !h.store.hasRules() {
 		if err := h.store.saveRules(h.rules); err != nil {
@@ -165,35 +184,39 @@ func (h *Hasher) Hash(ctx context.Context) (string, error) {
 	}
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
-	last := h.store.loadStamps(h.digest)
-	now := stamps{root: entry{mode: modeFolder}, base: last.base, size: last.size}
+	previous := h.store.loadStatCache(h.digest)
+	current := statCache{root: entry{mode: modeFolder}, base: previous.base, size: previous.size}
 	w := &walk{ctx: ctx, fail: fail, rules: h.rules, store: h.store}
-	if err := w.run(&now.root, &last.root); err != nil {
+	if err := w.run(&current.root, &previous.root); err != nil {
 		return "", err
 	}
-	return h.complete(w, &now)
+	return h.hashWalk(w, &current)
 }
 
-func (h *Hasher) complete(w *walk, now *stamps) (string, error) {
+// hashWalk hashes the files that a walk found, builds their trees, and stores them.
+func (h *Hasher) hashWalk(w *walk, cache *statCache) (string, error) {
 	if err := w.finish(); err != nil {
 		return "", err
 	}
-	all := objects{}
-	id := all.add(newHash(h.rules.Repo.SHA256), &now.root)
-	if h.store != "" {
-		base, err := h.store.saveTrees(id, all, now.base)
-		if err != nil {
-			return "", fmt.Errorf("cannot keep the tree in the session's state: %w", err)
-		}
-		if base != now.base || slices.ContainsFunc(w.repos, func(r *repoWalk) bool { return len(r.unread) > 0 }) {
-			now.base = base
-			h.store.saveStamps(h.digest, now)
-		}
+	trees := objects{}
+	id := trees.add(newHash(h.rules.Repo.SHA256), &cache.root)
+	if h.store == "" {
+		return hex.EncodeToString([]byte(id)), nil
+	}
+	base, err := h.store.saveTrees(id, trees, cache.base)
+	if err != nil {
+		return "", fmt.Errorf("cannot keep the tree in the session's state: %w", err)
+	}
+	readAnyFile := slices.ContainsFunc(w.repos, func(r *repoWalk) bool { return len(r.toHash) > 0 })
+	if base != cache.base || readAnyFile {
+		cache.base = base
+		h.store.saveStatCache(h.digest, cache)
 	}
 	return hex.EncodeToString([]byte(id)), nil
 }
 
-// Changed lists, in order, the paths that differ between two hashes.
+// Changed returns the sorted paths whose content or mode differs between two results of [Hasher.Hash].
+// A rename yields both of its paths.
 func (h *Hasher) Changed(ctx context.Context, from, to string) ([]string, error) {
 	if from == to {
 		return nil, nil
@@ -212,58 +235,20 @@ func (h *Hasher) Changed(ctx context.Context, from, to string) ([]string, error)
 	return paths, nil
 }
 
-// Watches reports whether an edit at a path of the workspace could change its hash.
-func (h *Hasher) Watches(ctx context.Context, path string) (bool, error) {
-	if scope.IsNoteOrRecord(path) || slices.Contains(strings.Split(path, "/"), ".git") {
-		return false, nil
-	}
-	folder := "" // of the innermost repository that holds the path
-	for nested := range h.rules.Repos {
-		if len(nested) > len(folder) && strings.HasPrefix(path, nested) {
-			folder = nested
-		}
-	}
-	repo := h.rules.Repo
-	prefix := h.rules.Prefix
-	rules := h.rules.Repos[folder]
-	if folder != "" {
-		prefix = ""
-	}
-	info, err := os.Lstat(filepath.Join(h.rules.Dir, path))
-	isFolder := err == nil && info.IsDir()
-	path = prefix + path[len(folder):]
-	ignore := rules.baseIgnore()
-	ignored := false
-	walked := ""
-	for name := range strings.SplitAfterSeq(path, "/") {
-		ignore = ignore.With(walked, rules.Ignore[walked], rules.IgnoreCase)
-		walked += name
-		ignored = ignored || ignore.Ignores(strings.TrimSuffix(walked, "/"), isFolder || walked != path) ||
-			len(walked) > len(prefix) && isToolFolder(filepath.Join(h.rules.Dir, folder, walked[len(prefix):]))
-	}
-	if !ignored || !h.InGit() {
-		return !ignored, nil
-	}
-	if folder != "" {
-		repo, err = git.Nested(ctx, filepath.Join(h.rules.Dir, folder))
-		if err != nil {
-			return true, err
-		}
-	}
-	index, err := h.store.index(ctx, repo, prefix)
-	_, tracked := index.Lookup(path)
-	return tracked || index.HasPrefix(path+"/") || err != nil, err
-}
-
-// loadCommitted looks in the repository for a tree that the state folder lacks.
-// HEAD is tried too, as its tree has another id if it holds records.
+// loadCommitted looks in the repository for a tree that the state folder lacks. It also tries HEAD,
+// whose tree has a different id in git if records are committed in it.
 func (h *Hasher) loadCommitted(ctx context.Context, id string, into objects) bool {
 	if !h.InGit() {
 		return false
 	}
-	for _, at := range [][2]string{{hex.EncodeToString([]byte(id)), ""}, {"HEAD", h.rules.Prefix}} {
-		files, err := h.rules.Repo.Files(ctx, at[0], at[1])
-		if err == nil && into.addFiles(newHash(h.rules.Repo.SHA256), files) == id {
+	candidates := []struct{ revision, prefix string }{{hex.EncodeToString([]byte(id)), ""}, {"HEAD", h.rules.Prefix}}
+	for _, candidate := range candidates {
+		files, err := h.rules.Repo.Files(ctx, candidate.revision, candidate.prefix)
+		if err != nil {
+			continue
+		}
+		loaded := into.addFiles(newHash(h.rules.Repo.SHA256), files)
+		if loaded == id {
 			return true
 		}
 	}

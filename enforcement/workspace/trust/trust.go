@@ -1,8 +1,9 @@
-// Package trust keeps, in the Lockstep home, the digest of the config that a
-// person trusted for each workspace. It must never read a workspace's files.
+// Package trust stores, in the Lockstep home, the digest of the config that a
+// person trusted for each workspace. Start reading at [Digest] and [Set]. It
+// must never read a workspace's files.
 //
-// Each workspace has a file of its own that is replaced whole, so processes
-// need no lock and cannot undo each other's entries.
+// Each workspace has its own file, which is replaced atomically. Processes
+// therefore need no lock, and cannot undo each other's entries.
 //
 // This package is not part of the promised API.
 package trust
@@ -21,26 +22,27 @@ import (
 
 const version = 1
 
-type record struct {
+// entry is the content of one workspace's file.
+type entry struct {
 	Version   int    `json:"version"`
 	Workspace string `json:"workspace"` // for people; the file's name is the key
 	Digest    string `json:"digest"`
 }
 
-func file(home, workspace string) string {
+func entryPath(home, workspace string) string {
 	return filepath.Join(home, "trust", fmt.Sprintf("%x.json", sha256.Sum256([]byte(workspace))))
 }
 
-// Digest returns the trusted digest, or "" where no config is expected.
+// Digest returns the digest of the config that is trusted for a workspace, or "" if none is.
 func Digest(home, workspace string) (string, error) {
-	path := file(home, workspace)
+	path := entryPath(home, workspace)
 	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return "", nil
 	} else if err != nil {
 		return "", fmt.Errorf("cannot read the trust store: %w", err)
 	}
-	var r record
+	var r entry
 	err = json.Unmarshal(data, &r)
 	switch {
 	case r.Version > version:
@@ -51,17 +53,18 @@ func Digest(home, workspace string) (string, error) {
 	return r.Digest, nil
 }
 
-// Set records the trusted digest, or with "" that no config is expected.
+// Set stores the digest of a workspace's trusted config. With "", the workspace is trusted to have no
+// config.
 func Set(home, workspace, digest string) error {
 	if digest == "" {
-		if err := os.Remove(file(home, workspace)); !errors.Is(err, fs.ErrNotExist) {
+		if err := os.Remove(entryPath(home, workspace)); !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 		return nil
 	}
-	data, err := json.MarshalIndent(record{version, workspace, digest}, "", "  ")
+	data, err := json.MarshalIndent(entry{Version: version, Workspace: workspace, Digest: digest}, "", "  ")
 	if err != nil {
 		return err
 	}
-	return atomicfile.Write(file(home, workspace), append(data, '\n'))
+	return atomicfile.Write(entryPath(home, workspace), append(data, '\n'))
 }

@@ -15,14 +15,14 @@ func TestVersion1SampleOpens(t *testing.T) {
 
 func TestAnUnreadableEntryIsNeverTakenForNoEntry(t *testing.T) {
 	home := t.TempDir()
-	for text, says := range map[string]string{"": "damaged", `{"version":1}`: "damaged", `{"version":2,"digest":[]}`: "newer"} {
+	for text, wantMessage := range map[string]string{"": "damaged", `{"version":1}`: "damaged", `{"version":2,"digest":[]}`: "newer"} {
 		if err := Set(home, "/w", "d"); err != nil {
 			t.Fatal(err)
 		}
-		if err := os.WriteFile(file(home, "/w"), []byte(text), 0o600); err != nil {
+		if err := os.WriteFile(entryPath(home, "/w"), []byte(text), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		if _, err := Digest(home, "/w"); err == nil || !strings.Contains(err.Error(), says) {
+		if _, err := Digest(home, "/w"); err == nil || !strings.Contains(err.Error(), wantMessage) {
 			t.Errorf("%q: got %v", text, err)
 		}
 	}

@@ -1,4 +1,4 @@
-package workspace_test
+package scope_test
 
 import (
 	"slices"
@@ -7,6 +7,7 @@ import (
 
 	"github.com/lockstep/lockstep/enforcement/workspace/config"
 	"github.com/lockstep/lockstep/enforcement/workspace/scope"
+	"github.com/lockstep/lockstep/enforcement/workspace/workspacetest"
 )
 
 func allow(globs string) scope.Scope {
@@ -33,7 +34,7 @@ func TestScopes(t *testing.T) {
 		"deny outranks allow": {[]scope.Scope{{Allow: []string{"src/**"}, Deny: []string{"@tests"}}}, "a.go a_test.go src/deep/c_test.go .env"},
 		"a union":             {[]scope.Scope{allow("src/**"), deny("@tests .env"), allow("")}, "a_test.go .env"},
 	} {
-		if got := must(scope.Outside(paths, nil, c.scopes...)); !slices.Equal(got, strings.Fields(c.out)) {
+		if got := workspacetest.Must(scope.Outside(paths, nil, c.scopes...)); !slices.Equal(got, strings.Fields(c.out)) {
 			t.Errorf("%s: got %q, want %q", name, got, c.out)
 		}
 	}
@@ -47,25 +48,25 @@ func TestBuiltInSets(t *testing.T) {
 		"@manifests": "go.mod go.sum web/package.json pnpm-lock.yaml requirements-dev.txt uv.lock crates/a/Cargo.toml",
 		"@release":   "CHANGELOG.md VERSION package.json Cargo.toml src/pkg/__init__.py pkg/__init__.py internal/version.go",
 	} {
-		if got := must(scope.Outside(append(strings.Fields(members), source...), nil, allow(set))); !slices.Equal(got, source) {
+		if got := workspacetest.Must(scope.Outside(append(strings.Fields(members), source...), nil, allow(set))); !slices.Equal(got, source) {
 			t.Errorf("outside %s: %q", set, got)
 		}
 	}
 }
 
 func TestConfiguredSets(t *testing.T) {
-	c := parse(`paths: {docs: [manual/], tests: ["@tests", qa/**], both: ["@docs", "@types/**"], none: []}`)
-	if got := must(allow("@both x @docs").Expand(c.PathSets())).Allow; !slices.Equal(got, []string{"manual/**", "@types/**", "x"}) {
+	c := workspacetest.Must(config.Parse("c.yaml", []byte(`paths: {docs: [manual/], tests: ["@tests", qa/**], both: ["@docs", "@types/**"], none: []}`)))
+	if got := workspacetest.Must(allow("@both x @docs").Expand(c.PathSets())).Allow; !slices.Equal(got, []string{"manual/**", "@types/**", "x"}) {
 		t.Errorf("got %q", got)
 	}
-	if got := must(scope.Outside([]string{"qa/a", "a_test.go", "a.go"}, c.PathSets(), allow("@tests"))); !slices.Equal(got, []string{"a.go"}) {
+	if got := workspacetest.Must(scope.Outside([]string{"qa/a", "a_test.go", "a.go"}, c.PathSets(), allow("@tests"))); !slices.Equal(got, []string{"a.go"}) {
 		t.Errorf("an extended set leaves out %q", got)
 	}
-	if got := must(scope.Outside([]string{"a"}, c.PathSets(), scope.Scope{Allow: []string{"@none"}})); len(got) != 1 {
+	if got := workspacetest.Must(scope.Outside([]string{"a"}, c.PathSets(), scope.Scope{Allow: []string{"@none"}})); len(got) != 1 {
 		t.Error("an empty set allows everything")
 	}
-	for glob, says := range map[string]string{"@test": "@both, @docs, @inline-tests, @manifests", "{a": "not valid", "../x": "inside the workspace", "!a": "under deny"} {
-		if _, err := scope.Outside(nil, c.PathSets(), deny(glob)); err == nil || !strings.Contains(err.Error(), says) {
+	for glob, wantMessage := range map[string]string{"@test": "@both, @docs, @inline-tests, @manifests", "{a": "not valid", "../x": "inside the workspace", "!a": "under deny"} {
+		if _, err := scope.Outside(nil, c.PathSets(), deny(glob)); err == nil || !strings.Contains(err.Error(), wantMessage) {
 			t.Errorf("%s: got %v", glob, err)
 		}
 	}

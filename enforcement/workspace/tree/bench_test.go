@@ -1,4 +1,4 @@
-package workspace_test
+package tree_test
 
 import (
 	"fmt"
@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/enforcement/workspace/tree"
+	"github.com/lockstep/lockstep/enforcement/workspace/workspacetest"
 )
 
 // BenchmarkTreeAgainstGitStatus times what one call costs a server that has
@@ -14,12 +15,12 @@ import (
 func BenchmarkTreeAgainstGitStatus(b *testing.B) {
 	const files, edits = 50_000, 5
 	name := func(i int) string { return fmt.Sprintf("module%02d/package%02d/file%02d.go", i/1000, i/20%50, i%20) }
-	repo := newRepo(b).write(".gitignore", "*.log\n*.o\n/bin/\nnode_modules/\n**/tmp/*.json\n", ".gitattributes", "* text=auto\n")
+	repo := workspacetest.NewRepo(b).Write(".gitignore", "*.log\n*.o\n/bin/\nnode_modules/\n**/tmp/*.json\n", ".gitattributes", "* text=auto\n")
 	for i := range files {
-		repo.write(name(i), fmt.Sprintf("package p\n\nconst n = %d\n", i%1000))
+		repo.Write(name(i), fmt.Sprintf("package p\n\nconst n = %d\n", i%1000))
 	}
 	time.Sleep(time.Second) // or git would read the newest files again each time
-	s := repo.commit().begin()
+	s := begin(repo.Commit())
 	edited := 0
 
 	for _, staging := range []bool{false, true} {
@@ -28,15 +29,15 @@ func BenchmarkTreeAgainstGitStatus(b *testing.B) {
 			for b.Loop() {
 				for range edits {
 					edited++
-					repo.write(name(edited*7919%files), fmt.Sprintln("// edit", edited))
+					repo.Write(name(edited*7919%files), fmt.Sprintln("// edit", edited))
 				}
 				if staging { // a new index makes Hash list the tracked paths again
-					repo.git("add", name(edited*7919%files))
+					repo.Git("add", name(edited*7919%files))
 				}
 				started := time.Now()
-				trees := must(tree.Resume(b.Context(), s.dir, s.state, s.RulesDigest()))
-				now := must(trees.Hash(b.Context()))
-				changed := must(trees.Changed(b.Context(), s.last, now))
+				trees := workspacetest.Must(tree.Resume(b.Context(), s.Dir, s.state, s.RulesDigest()))
+				now := workspacetest.Must(trees.Hash(b.Context()))
+				changed := workspacetest.Must(trees.Changed(b.Context(), s.last, now))
 				ours += time.Since(started)
 				s.last = now
 				if len(changed) != edits {
@@ -44,7 +45,7 @@ func BenchmarkTreeAgainstGitStatus(b *testing.B) {
 				}
 
 				started = time.Now()
-				repo.gitWith([]string{"GIT_OPTIONAL_LOCKS=0"}, "status", "--porcelain") // its fastest: no index is written
+				repo.GitWithEnv([]string{"GIT_OPTIONAL_LOCKS=0"}, "status", "--porcelain") // its fastest: no index is written
 				theirs += time.Since(started)
 			}
 			b.ReportMetric(0, "ns/op")

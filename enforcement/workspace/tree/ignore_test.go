@@ -1,6 +1,6 @@
 //go:build unix
 
-package workspace_test
+package tree_test
 
 import (
 	"math/rand/v2"
@@ -8,14 +8,15 @@ import (
 	"testing"
 
 	"github.com/lockstep/lockstep/enforcement/workspace/tree"
+	"github.com/lockstep/lockstep/enforcement/workspace/workspacetest"
 )
 
 func TestRandomIgnoreRulesAgreeWithGit(t *testing.T) {
-	repo := newRepo(t)
+	repo := workspacetest.NewRepo(t)
 	folders := []string{"", "a/", "b/", "a/a/", "a/b/", "a/b/a/", "b/ab/"}
 	for _, dir := range folders {
 		for _, name := range []string{"x", "ax", "x.c", "X1", "é", "x ", "#x", "!x", "[x]", "-", "{a,x}"} {
-			repo.write(dir+name, "")
+			repo.Write(dir+name, "")
 		}
 	}
 	segments := []string{"a", "b", "x", "*", "*", "**", "**", "?", "??", "a*", "*x", "*.c", "[ab]", "[!a]", "[^a-w]*", "[a-]", "[]x[]*",
@@ -33,13 +34,13 @@ func TestRandomIgnoreRulesAgreeWithGit(t *testing.T) {
 				}
 				text += pick("", "", "/") + pick("\n", "\r\n")
 			}
-			repo.write(file, text)
+			repo.Write(file, text)
 			all.WriteString("-- " + file + "\n" + text)
 		}
 		index := []string{"GIT_INDEX_FILE=" + t.TempDir() + "/index"}
-		repo.gitWith(index, "add", "-A")
-		if got, want := must(tree.HashNow(t.Context(), repo.dir)), repo.gitWith(index, "write-tree"); got != want {
-			t.Fatalf("git disagrees about %q under\n%s", must(repo.begin().Changed(t.Context(), got, want)), &all)
+		repo.GitWithEnv(index, "add", "-A")
+		if got, want := workspacetest.Must(tree.HashNow(t.Context(), repo.Dir)), repo.GitWithEnv(index, "write-tree"); got != want {
+			t.Fatalf("git disagrees about %q under\n%s", workspacetest.Must(begin(repo).Changed(t.Context(), got, want)), &all)
 		}
 	}
 }
