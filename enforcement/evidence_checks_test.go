@@ -58,7 +58,7 @@ func TestWhichRunsPassACheck(t *testing.T) {
 	failsWithTest := func(status testresults.Status) enforcement.Ran {
 		run := exit(1)
 		run.ByTest = true
-		run.Tests = []testresults.Test{{ID: "TestTotal", Status: status}}
+		run.Tests = []testresults.Test{{ID: "TestTotal", Name: "TestTotal", Status: status}}
 		return run
 	}
 	timedOut := enforcement.Ran{Result: checkrun.Result{Outcome: checkrun.TimedOut, ExitCode: -1}}

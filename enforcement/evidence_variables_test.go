@@ -47,7 +47,7 @@ func TestOutputs(t *testing.T) {
 		{"of the wrong type", declaring, `{"risk": 3}`, enforcement.OutputInvalid},
 		{"not among the values", declaring, `{"risk": "none"}`, enforcement.OutputInvalid},
 		{"with an undeclared extra", declaring, `{"risk": "low", "note": "x"}`, enforcement.OutputInvalid},
-		{"overwriting an input", declaring, `{"risk": "low", "bug": "none"}`, enforcement.VariableProtected},
+		{"with a variable that Lockstep sets", declaring, `{"risk": "low", "notes_folder": "src"}`, enforcement.VariableProtected},
 		{"a new name where none is declared", free, `{"note": "x"}`, accepted},
 		{"another activity's output where none is declared", free, `{"risk": "high"}`, enforcement.VariableProtected},
 	}

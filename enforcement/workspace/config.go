@@ -28,19 +28,19 @@ func Fill(text string) (filled string, err error) {
 	return filled, err
 }
 
-// DistrustReason says why a config is not trusted.
-type DistrustReason string
+// Distrust says why a config is not trusted.
+type Distrust string
 
 // The reasons why a config is not trusted.
 const (
-	ConfigNew      DistrustReason = "new"      // there is a file, and none was trusted
-	ConfigChanged  DistrustReason = "changed"  // it is not the file that was trusted
-	ConfigVanished DistrustReason = "vanished" // a file was trusted, and there is none
+	ConfigNew      Distrust = "new"      // there is a file, and none was trusted
+	ConfigChanged  Distrust = "changed"  // it is not the file that was trusted
+	ConfigVanished Distrust = "vanished" // a file was trusted, and there is none
 )
 
 // UntrustedError says that a workspace's config is not what a person trusted.
 type UntrustedError struct {
-	Reason    DistrustReason
+	Reason    Distrust
 	Workspace string
 }
 

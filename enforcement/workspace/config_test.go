@@ -7,14 +7,13 @@ import (
 	"os"
 	"reflect"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 	"unicode"
 	"unicode/utf16"
 
-	"github.com/lockstep/lockstep/enforcement/workspace"
 	"github.com/lockstep/lockstep/enforcement/workspace/config"
+	"github.com/lockstep/lockstep/enforcement/workspace/workspacetest"
 )
 
 func sampleConfig() string { return string(must(os.ReadFile("testdata/config-v1.yaml"))) }
@@ -144,59 +143,4 @@ func FuzzConfigIsHarmlessToPrint(f *testing.F) {
 	})
 }
 
-func TestTrustFollowsTheFile(t *testing.T) {
-	home := t.TempDir()
-	f := newFolder(t)
-	wantUntrusted := func(dir string, want workspace.Distrust) {
-		t.Helper()
-		c, err := workspace.Load(home, dir)
-		if e, ok := errors.AsType[*workspace.UntrustedError](err); !ok || e.Reason != want || c != nil || !strings.Contains(e.Error(), "lockstep trust") {
-			t.Fatalf("got %v, %v; want %s", c, err, want)
-		}
-	}
-	const text = "commands:\n  test: [a]\n"
-	if c := must(workspace.Load(home, f.dir)); c != nil {
-		t.Fatalf("got %v with no file", c)
-	}
-	wantUntrusted(f.write(config.Path, text).dir, workspace.ConfigNew)
-
-	shown := must(workspace.Inspect(f.dir))
-	f.write(config.Path, "commands:\n  test: [swapped]\n")
-	f.ok(workspace.Trust(home, f.dir, shown))
-	wantUntrusted(f.dir, workspace.ConfigChanged)
-	wantUntrusted(f.write(config.Path, "{broken").dir, workspace.ConfigChanged)
-
-	f.write(config.Path, strings.ReplaceAll(text, "\n", "\r\n"))
-	link := newFolder(t).path("link")
-	f.ok(os.Symlink(f.dir, link))
-	if c := must(workspace.Load(home, link)); c.Commands["test"].Argv[0] != "a" {
-		t.Fatalf("got %+v", c)
-	}
-	wantUntrusted(newFolder(t).write(config.Path, text).dir, workspace.ConfigNew)
-
-	f.ok(errors.Join(os.Remove(f.path(config.Path)), os.Mkdir(f.path(config.Path), 0o755)))
-	wantUntrusted(f.dir, workspace.ConfigChanged)
-	f.ok(os.RemoveAll(f.path(".lockstep")))
-	wantUntrusted(f.dir, workspace.ConfigVanished)
-	f.ok(workspace.Trust(home, f.dir, must(workspace.Inspect(f.dir))))
-	if c := must(workspace.Load(home, f.dir)); c != nil {
-		t.Fatalf("got %v after trusting no file", c)
-	}
-}
-
-func TestTrustingAtOnceLosesNothing(t *testing.T) {
-	home := t.TempDir()
-	var all sync.WaitGroup
-	for i := range 4 {
-		f := newFolder(t).write(config.Path, fmt.Sprint("# ", i))
-		for range 3 {
-			all.Go(func() {
-				err := workspace.Trust(home, f.dir, must(workspace.Inspect(f.dir)))
-				if c, loadErr := workspace.Load(home, f.dir); err != nil || c == nil {
-					t.Error(err, loadErr)
-				}
-			})
-		}
-	}
-	all.Wait()
-}
+func must[T any](v T, err error) T { return workspacetest.Must(v, err) }
