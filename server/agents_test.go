@@ -59,10 +59,10 @@ func TestASessionsPageTellsAnAgentsTurnsWithTokensAndSpend(t *testing.T) {
 	r := s.agent.start("changelog", "Note the renamed flag")
 	s.approver.soon("/inbox", "CHANGELOG.md")
 	s.approver.open(r.path("")).text().want(200, "Model turns 2 Tokens 24,000 Spend 0.1200",
-		"Note the change took turn 1 · any · 10,000 tokens in, 2,000 out · spent 0.0600 I will look around first.", "The call to fs_read was refused")
+		"The agent at Note the change took turn 1 and asked for fs_read · any · 10,000 tokens in, 2,000 out · spent 0.0600 I will look around first.", "The call to fs_read was refused")
 
 	s.approver.submit(r.path("/answer"), url.Values{"checkpoint": {"note"}, "visit": {strconv.FormatInt(r.visit(), 10)}, "option": {"approve"}}).want(303)
 	s.approver.soon(r.path(""), "The session is completed").want(200, "Model turns 3 Tokens 36,000 Spend 0.1800 Replay Matches",
-		"fs:write answered", "bytes", "The changelog <b>has</b> it.", "was completed · 3 turns · 36,000 tokens")
+		"fs:write returned", "bytes", "The changelog <b>has</b> it.", "finished · 3 turns · 36,000 tokens")
 	s.approver.open("/workflows/changelog").text().want(200, "Model turns 3 Tokens 36,000 Spend 0.1800", "Note the change 1 ")
 }

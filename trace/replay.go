@@ -50,22 +50,42 @@ func (v ReplayResult) With(divergences []RowDifference) ReplayResult {
 	return v
 }
 
+// The values of Chain and Signature in a [ReplayResult].
+const (
+	ChainIntact = "intact"
+	ChainBroken = "broken"
+
+	SignatureValid     = "valid"
+	SignatureInvalid   = "invalid"
+	SignatureUnchecked = "unchecked"
+)
+
+// CheckIntegrity returns the part of a [ReplayResult] that needs no replay: the state of
+// the chain and of the signature. With no keys, the signature is left unchecked.
+func (e *Export) CheckIntegrity(keys []PublicKey) ReplayResult {
+	result := ReplayResult{Divergences: []RowDifference{}, RecordedWith: e.Engine, Chain: ChainBroken}
+	if e.Intact() {
+		result.Chain = ChainIntact
+	}
+	switch {
+	case len(keys) == 0:
+		result.Signature = SignatureUnchecked
+	case e.SignedBy(keys):
+		result.Signature = SignatureValid
+	default:
+		result.Signature = SignatureInvalid
+	}
+	return result
+}
+
 // Replay feeds the record's inputs to a fresh engine on a workflow, and compares what it
 // derives with what was recorded. With no keys, the signature is left unchecked.
 // A nil workflow derives nothing.
 func Replay(e *Export, workflow *workflows.Workflow, keys []PublicKey) ReplayResult {
-	verdict := ReplayResult{RecordedWith: e.Engine, ReplayedWith: engine.Semantics, Signature: "unchecked", Chain: "broken"}
+	verdict := e.CheckIntegrity(keys)
+	verdict.ReplayedWith = engine.Semantics
 	semantics, _ := strconv.ParseInt(string(e.Engine), 10, 64)
-	verdict.VersionSkew = semantics < 1 || semantics > engine.Semantics || semantics != e.started().Attrs.Int("engine")
-	if e.Intact() {
-		verdict.Chain = "intact"
-	}
-	if len(keys) > 0 {
-		verdict.Signature = "invalid"
-		if e.SignedBy(keys) {
-			verdict.Signature = "valid"
-		}
-	}
+	verdict.VersionSkew = semantics < 1 || semantics > engine.Semantics || semantics != engine.StartOf(e.started().Attrs).Semantics
 
 	replayer := Replayer{Workflow: workflow}
 	for _, row := range e.Rows {

@@ -29,7 +29,7 @@ func TestRefundFromTheCommandLine(t *testing.T) {
 		if view.Checkpoint == nil || view.Checkpoint.Message != "Refund 900? Approve: it was lost." {
 			t.Fatalf("run stops at %+v", view)
 		}
-		wantParts(t, string(o.succeeds("report", o.index)), "The agent at assess called http:get", "Turn 2 of assess")
+		wantParts(t, string(o.succeeds("report", o.index)), "The agent at Assess claim called http:get", "The agent at Assess claim took turn 2")
 		o.serve().answer("pay", "").settled()
 		o.endsAt("paid", "GET /orders/7", "POST /refunds")
 		_, payment, _ := strings.Cut(string(o.succeeds("report", o.index)), "<h3>Pay out</h3>")

@@ -10,7 +10,7 @@ import (
 
 	"github.com/lockstep/lockstep/session"
 	"github.com/lockstep/lockstep/trace"
-	"github.com/lockstep/lockstep/trace/report"
+	"github.com/lockstep/lockstep/trace/narrative"
 	"github.com/lockstep/lockstep/trace/verdict"
 	"github.com/lockstep/lockstep/workflows"
 	"github.com/lockstep/lockstep/workflows/agent"
@@ -31,13 +31,12 @@ const (
 type digest struct {
 	head        trace.Head
 	workflow    *workflows.Workflow
-	names       map[string]string
+	describer   narrative.Describer
 	replayer    trace.Replayer
 	findings    findingsReplayer
 	ledger      verdict.Ledger
 	finalChecks []trace.Check // counted once the last activity's are
 	reached     map[string]bool
-	visits      map[engine.Key]visit
 	places      map[string]*place
 	drawn       drawing
 	drawnAt     int64 // the last derived row when it was drawn
@@ -57,14 +56,6 @@ type totals struct {
 	Faults []fault
 	// Closed says that it is a case that nobody can reactivate any more.
 	Closed bool
-}
-
-// visit is one wait, as the row that began it describes it.
-type visit struct {
-	began     time.Time
-	kind      engine.WaitKind
-	operation string
-	inLoop    bool
 }
 
 // place is what happened at one element.
@@ -92,10 +83,16 @@ func (u *usage) add(more usage) {
 func (u usage) Tokens() int64 { return u.Input + u.Output }
 
 func newDigest(workflow *workflows.Workflow) *digest {
-	return &digest{workflow: workflow, names: namesIn(workflow), replayer: trace.Replayer{Workflow: workflow},
-		reached: map[string]bool{}, visits: map[engine.Key]visit{}, places: map[string]*place{}}
+	return &digest{
+		workflow:  workflow,
+		describer: narrative.Describer{Names: namesIn(workflow), Waits: map[engine.Key]narrative.Wait{}, Agents: workflow.Agents},
+		replayer:  trace.Replayer{Workflow: workflow},
+		reached:   map[string]bool{},
+		places:    map[string]*place{},
+	}
 }
 
+// namesIn maps the ids of a workflow's elements to their names.
 func namesIn(workflow *workflows.Workflow) map[string]string {
 	names := map[string]string{}
 	for _, activity := range slices.Backward(workflow.Activities) {
@@ -107,7 +104,7 @@ func namesIn(workflow *workflows.Workflow) map[string]string {
 	return names
 }
 
-func (d *digest) nameOf(id string) string { return cmp.Or(d.names[id], id) }
+func (d *digest) nameOf(id string) string { return d.describer.Name(id) }
 
 func (d *digest) at(id string) *place {
 	if d.places[id] == nil {
@@ -127,61 +124,48 @@ func (d *digest) follow(row trace.StoredRow) {
 	for _, id := range row.Reached() {
 		d.reached[id] = true
 	}
-	switch a := row.Attrs; row.Type {
+	switch row.Type {
 	case engine.CommandDispatched:
-		v := visit{row.Time, engine.WaitKind(a.String("command")), a.String("operation"), a.Int(agent.InLoop) != 0}
-		d.visits[row.Event().Key()] = v
-		if v.isWork() {
+		key, wait := narrative.WaitOf(row)
+		d.describer.Waits[key] = wait
+		if wait.IsWork() {
 			d.at(row.ElementID).visits++
 		}
 	case engine.CommandResult, engine.HumanGate:
-		d.end(row, row.Event().Key())
+		d.endVisit(row, row.Event().Key())
 	case agent.Ended:
-		d.end(row, engine.Key(a.Int(agent.InLoop)))
+		d.endVisit(row, agent.EndOf(row.Attrs).AgentTask)
 	case agent.TurnTaken:
-		d.Usage.add(d.usageOf(row))
+		turn := agent.TurnOf(row.Attrs)
+		d.Usage.add(usage{Turns: 1, Input: turn.Reply.InputTokens, Output: turn.Reply.OutputTokens, Spend: d.describer.Spend(turn)})
 	case engine.CheckResult:
-		d.check(row.ElementID, trace.CheckOf(a))
+		d.addCheck(row.ElementID, trace.CheckOf(row.Attrs))
 	case engine.ChangeObserved:
-		d.finalChecks = append(d.finalChecks, report.FinalChecks(row)...)
+		d.finalChecks = append(d.finalChecks, trace.ObservationOf(row.Attrs).FinalChecks()...)
 	case engine.CaseCompleted:
 		d.ended = row.Time
-		if a.String(engine.InWorkflow) == "" {
+		if engine.CompletionOf(row.Attrs).Workflow == "" {
 			for _, check := range d.finalChecks {
-				d.check("", check)
+				d.addCheck("", check)
 			}
 			d.finalChecks = nil
 		}
 	case engine.CaseClosed:
 		d.Closed = true
 	case trace.ToolCall:
-		d.call(row)
+		d.addCall(row)
 	}
 }
 
-// isWork tells a visit of an activity from a timer's, a choice's, or a step within an agent's loop.
-func (v visit) isWork() bool {
-	return !v.inLoop && (v.kind == engine.WaitActivity || v.kind == engine.WaitCheckpoint || v.kind == engine.WaitConnector)
-}
-
-func (d *digest) end(row trace.StoredRow, key engine.Key) {
-	if v := d.visits[key]; v.isWork() {
+// endVisit notes how long the wait with that key took, if it was work.
+func (d *digest) endVisit(row trace.StoredRow, key engine.Key) {
+	if wait := d.describer.Waits[key]; wait.IsWork() {
 		at := d.at(row.ElementID)
-		at.times = append(at.times, row.Time.Sub(v.began))
+		at.times = append(at.times, row.Time.Sub(wait.Began))
 	}
 }
 
-func (d *digest) usageOf(turn trace.StoredRow) usage {
-	reply := agent.ReplyOf(turn.Attrs)
-	used := usage{Turns: 1, Input: reply.InputTokens, Output: reply.OutputTokens}
-	if spec := d.workflow.Agents[turn.Attrs.String("gen_ai.agent.name")]; spec != nil {
-		// A price is in millionths, for a million tokens.
-		used.Spend = (float64(used.Input)*float64(spec.Prices.Input) + float64(used.Output)*float64(spec.Prices.Output)) / 1e12
-	}
-	return used
-}
-
-func (d *digest) check(elementID string, check trace.Check) {
+func (d *digest) addCheck(elementID string, check trace.Check) {
 	if check.Ended != trace.Unconfigured {
 		d.ChecksRun++
 		if !check.Holds() {
@@ -192,12 +176,11 @@ func (d *digest) check(elementID string, check trace.Check) {
 	d.Checks = toFront(d.Checks, check, func(other trace.Check) bool { return other.Name == check.Name })
 }
 
-func (d *digest) call(row trace.StoredRow) {
-	call := trace.CallOf(row, "")
+func (d *digest) addCall(row trace.StoredRow) {
+	call := trace.CallPayloadOf(row)
 	d.Calls++
-	checks := row.Attrs.Each("checks")
-	for _, attrs := range checks {
-		d.check(row.ElementID, trace.CheckOf(attrs))
+	for _, check := range call.Checks {
+		d.addCheck(row.ElementID, check)
 	}
 	if call.Error != "" {
 		d.Refusals++

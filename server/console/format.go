@@ -12,6 +12,7 @@ import (
 
 	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/trace/narrative"
 )
 
 // A page shows this much of one text. The export has all of it.
@@ -31,14 +32,14 @@ var formats = template.FuncMap{
 	"clock":     func(t time.Time) string { return t.Local().Format(time.TimeOnly) },
 	"date":      func(t time.Time) string { return t.Local().Format("2 Jan 2006, 15:04 MST") },
 	"ago":       ago,
-	"took":      took,
-	"ms":        func(ms int64) string { return took(time.Duration(ms) * time.Millisecond) },
-	"number":    number,
-	"count":     count,
-	"money":     money,
+	"took":      narrative.Duration,
+	"ms":        func(ms int64) string { return narrative.Duration(time.Duration(ms) * time.Millisecond) },
+	"number":    narrative.Number,
+	"count":     narrative.Count,
+	"money":     narrative.Money,
 	"tone":      toneOf,
 	"words":     words,
-	"checkTone": toneOfCheck,
+	"checkTone": narrative.CheckTone,
 }
 
 // prose sets what stands in backticks as code, as messages and instructions are written. All of it stays text.
@@ -89,48 +90,6 @@ func ago(t time.Time) string {
 		return fmt.Sprintf("%d h ago", since/time.Hour)
 	}
 	return t.Local().Format("2 Jan 2006")
-}
-
-func took(d time.Duration) string {
-	d = max(d, 0)
-	switch {
-	case d < time.Second:
-		return fmt.Sprintf("%d ms", d.Milliseconds())
-	case d < time.Minute:
-		return fmt.Sprintf("%.1f s", d.Seconds())
-	case d < time.Hour:
-		return fmt.Sprintf("%d min %d s", d/time.Minute, d%time.Minute/time.Second)
-	case d < 48*time.Hour:
-		return fmt.Sprintf("%d h %d min", d/time.Hour, d%time.Hour/time.Minute)
-	}
-	return fmt.Sprintf("%d days", d/(24*time.Hour))
-}
-
-// number writes any kind of whole number, with commas between the thousands.
-func number(n any) string {
-	text := fmt.Sprint(n)
-	for at := len(text) - 3; at > 0 && text[at-1] != '-'; at -= 3 {
-		text = text[:at] + "," + text[at:]
-	}
-	return text
-}
-
-func count(n any, singular string) string {
-	if text := number(n); text != "1" {
-		return text + " " + singular + "s"
-	}
-	return "1 " + singular
-}
-
-// money has no sign, since a spec's prices name no currency.
-func money(amount float64) string {
-	switch {
-	case amount >= 1:
-		return fmt.Sprintf("%.2f", amount)
-	case amount >= 0.0001:
-		return fmt.Sprintf("%.4f", amount)
-	}
-	return "< 0.0001"
 }
 
 // words quotes the arguments that need it, so that their bounds show.

@@ -51,12 +51,12 @@ func (d *digest) timeline(r *http.Request, start trace.Start) (t timeline, err e
 	switch {
 	case t.Raw:
 		t.Toggle = changed(r.URL, "rows", "")
-		rows, err = t.fill(r, start.Session, nil, raw)
+		rows, err = t.fill(r, start.Session, nil, rawMoment)
 	case t.Last < t.Total:
-		rows, err = t.fill(r, start.Session, nil, d.tell)
+		rows, err = t.fill(r, start.Session, nil, d.describedMoment)
 	default: // the page that is watched, on which a row is rendered only once
 		d.latest = slices.DeleteFunc(d.latest, func(row toldRow) bool { return row.seq < t.First })
-		d.latest, err = t.fill(r, start.Session, d.latest, d.tell)
+		d.latest, err = t.fill(r, start.Session, d.latest, d.describedMoment)
 		rows = d.latest
 	}
 	t.Days = byDay(rows, start.Time)
@@ -64,7 +64,7 @@ func (d *digest) timeline(r *http.Request, start trace.Start) (t timeline, err e
 }
 
 // fill adds the rest of the page's rows to those that it begins with.
-func (t timeline) fill(r *http.Request, index string, rows []toldRow, tell func(trace.StoredRow) []moment) ([]toldRow, error) {
+func (t timeline) fill(r *http.Request, index string, rows []toldRow, tell func(trace.StoredRow) *moment) ([]toldRow, error) {
 	for after := t.First - 1 + int64(len(rows)); after < t.Last; {
 		history, err := guard.Scope(r).History(r.Context(), index, after, int(t.Last-after))
 		if err != nil || len(history.Rows) == 0 {

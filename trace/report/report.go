@@ -1,53 +1,59 @@
-// Package report tells a session to a reviewer, on one self-contained HTML page.
+// Package report presents a session to a reviewer, on one self-contained HTML page.
 //
-// It reads an export and nothing else. It must never call proven what is only
-// an agent's word, let anyone's text become markup, or make the page run a
-// script or fetch anything. It does no I/O, and also builds for the browser.
+// Start at [New]. It groups the rows into a timeline (timeline.go), and sorts what
+// they show into concerns, proven facts and the agent's own claims (assess.go).
+// [Report.WriteHTML] then fills in page.html.
+//
+// The package reads an export and nothing else. It must never call something proven
+// that only an agent reported, let anyone's text become markup, or make the page run
+// a script or fetch anything. It does no I/O, and also builds for the browser.
 //
 // This package is not part of the promised API.
 package report
 
 import (
-	"cmp"
 	"fmt"
-	"time"
 
 	"github.com/lockstep/lockstep/trace"
 	"github.com/lockstep/lockstep/trace/verdict"
 	"github.com/lockstep/lockstep/workflows"
 )
 
-// Report is what a record shows. Its fields are the top of the page.
+// Report is the assessment of one record. Its exported fields make up the top of the page.
 type Report struct {
 	Session string `json:"session_index"`
 	// Status is "running", "completed", "failed" or "terminated", as recorded.
 	Status string `json:"status"`
-	// Sound means that the record is intact and replays, and that no given key disowns it.
-	Sound   bool   `json:"sound"`
+	// Sound reports that the record is intact and replays, and that its signature is valid if keys were given.
+	Sound bool `json:"sound"`
+	// Verdict is the page's headline.
 	Verdict string `json:"verdict"`
-	// Change is the verdict on the change, with its grounds. Examined states it in a sentence.
+	// Change is the verdict on the change, with the evidence for it. Examined states it in a sentence.
 	Change   verdict.Summary `json:"change"`
 	Examined string          `json:"examined"`
-	Concerns []Note          `json:"concerns"`
-	// Proven holds only as far as the record is genuine: see the signature in Replay.
+	// Concerns are what a reviewer should look at.
+	Concerns []Note `json:"concerns"`
+	// Proven is what the server saw or did itself. It holds only if the record is genuine: see the signature in Replay.
 	Proven []Note `json:"proven"`
-	// Submitted is what a token said of a workspace that the server cannot see.
-	Submitted []Note             `json:"submitted,omitempty"`
-	Reported  []Note             `json:"reported"`
-	Replay    trace.ReplayResult `json:"replay"`
+	// Submitted is what a client reported about a workspace that the server cannot see.
+	Submitted []Note `json:"submitted,omitempty"`
+	// Reported rests on the agent's word alone.
+	Reported []Note             `json:"reported"`
+	Replay   trace.ReplayResult `json:"replay"`
 
-	export     *trace.Export
-	workflow   *workflows.Workflow // nil where the record's model cannot run
-	modelFault error
-	excused    bool // a check's last run failed, though not through the change
-	story      *story
+	export   *trace.Export
+	workflow *workflows.Workflow // nil if the record's model cannot run
+	modelErr error               // why it cannot
+	timeline *timeline
+	// hasExcusedCheck reports that some check failed on its last run, but not because of the change.
+	hasExcusedCheck bool
 }
 
 // Note is one remark on the session.
 type Note struct {
 	Title  string `json:"title"`
 	Detail string `json:"detail"`
-	// Anchor names the part of the page that has more.
+	// Anchor is the id of the part of the page that has the details.
 	Anchor string `json:"-"`
 }
 
@@ -55,58 +61,26 @@ type Note struct {
 // replayFindings is findings.Replay, which this package may not import.
 func New(export *trace.Export, keys []trace.PublicKey, replayFindings func([]trace.StoredRow) []trace.RowDifference) *Report {
 	r := &Report{Session: export.Session, export: export, Concerns: []Note{}, Proven: []Note{}, Reported: []Note{}}
-	r.workflow, r.modelFault = workflows.Load(export.Bundle, export.Started().WorkflowID)
+	r.workflow, r.modelErr = workflows.Load(export.Bundle, export.Started().WorkflowID)
 	if r.workflow != nil {
 		r.Replay = trace.Replay(export, r.workflow, keys).With(replayFindings(export.Rows))
 	} else {
-		r.Replay = withoutReplay(export, keys)
+		r.Replay = export.CheckIntegrity(keys)
 	}
-	r.story = tell(export, r.workflow)
-	r.Status, r.Sound = r.story.Status, r.Replay.Holds() && r.Replay.Chain == "intact"
+	r.timeline = newTimeline(export, r.workflow)
+	r.Status = r.timeline.Status
+	r.Sound = r.Replay.Holds() && r.Replay.Chain == trace.ChainIntact
 	r.Change = verdict.Read(export.Rows).Summary()
 	r.Examined = r.Change.Sentence()
-	r.judge()
+	r.assess()
 	return r
 }
 
-func withoutReplay(export *trace.Export, keys []trace.PublicKey) trace.ReplayResult {
-	replay := trace.ReplayResult{Divergences: []trace.RowDifference{}, RecordedWith: export.Engine, Chain: "broken", Signature: "unchecked"}
-	if export.Intact() {
-		replay.Chain = "intact"
-	}
-	if export.SignedBy(keys) {
-		replay.Signature = "valid"
-	} else if len(keys) > 0 {
-		replay.Signature = "invalid"
-	}
-	return replay
-}
+// isVerified reports whether the record is sound and signed, and so whether the page may use the word "proven".
+func (r *Report) isVerified() bool { return r.Sound && r.Replay.Signature == trace.SignatureValid }
 
-// vouched tells whether the page may use the word "proven".
-func (r *Report) vouched() bool { return r.Sound && r.Replay.Signature == "valid" }
+// isSimulation reports whether no server kept the record. Its checks were then never run, and its answers are made up.
+func (r *Report) isSimulation() bool { return r.export.Signature.Value == "" && r.timeline.Calls == 0 }
 
-// simulated tells a record that no server kept: its checks were never run, and its answers are made up.
-func (r *Report) simulated() bool { return r.export.Signature.Value == "" && r.story.Calls == 0 }
-
-// count writes "1 check" or "2 checks". An irregular plural follows the singular.
-func count(n int, singular string, plural ...string) string {
-	if n == 1 {
-		return "1 " + singular
-	}
-	return fmt.Sprintf("%d %s", n, cmp.Or(append(plural, singular+"s")...))
-}
-
-func span(d time.Duration) string {
-	switch {
-	case d < time.Second:
-		return fmt.Sprintf("%d ms", max(0, d.Milliseconds()))
-	case d < time.Minute:
-		return fmt.Sprintf("%.1f s", d.Seconds())
-	case d < time.Hour:
-		return fmt.Sprintf("%d min %d s", int(d.Minutes()), int(d.Seconds())%60)
-	}
-	return fmt.Sprintf("%d h %d min", int(d.Hours()), int(d.Minutes())%60)
-}
-
-// short is as much of a hash as a person compares.
-func short(hash string) string { return fmt.Sprintf("%.12s", hash) }
+// shortHash returns the start of a hash, which is enough for a person to compare.
+func shortHash(hash string) string { return fmt.Sprintf("%.12s", hash) }

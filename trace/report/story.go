@@ -3,339 +3,359 @@ package report
 import (
 	"cmp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/lockstep/lockstep/trace"
+	"github.com/lockstep/lockstep/trace/narrative"
 	"github.com/lockstep/lockstep/workflows"
 	"github.com/lockstep/lockstep/workflows/agent"
 	"github.com/lockstep/lockstep/workflows/engine"
 )
 
-// story is the record, gathered by what happened. The template reads its capitalised fields.
-type story struct {
-	Status   string
-	Calls    int
-	Agents   []string
-	Entries  []*entry
+// timeline is a record with its rows grouped into entries. The page's template reads the exported fields.
+type timeline struct {
+	Status  string
+	Calls   int
+	Agents  []string
+	Entries []*entry
+	// Answers and Commands are those of the Entries that are answered checkpoints and a person's commands.
 	Answers  []*entry
 	Commands []*entry
 	Refusals tally
 	Warnings tally
 
+	describer   narrative.Describer
 	endReason   string
-	checks      []*check      // those that the engine took
-	lastTree    string        // that an activity ended on
-	finalChecks []trace.Check // not told yet
-	rulesLost   bool
-	passed      map[string]bool // the workflow's own elements and flows
-	names       map[string]string
+	checks      []*check        // those of accepted calls, and the final checks
+	lastTree    string          // the last tree that an activity ended on or a final check ran on
+	finalChecks []trace.Check   // held back until the session completes
+	rulesLost   bool            // some activity's row says so
+	reached     map[string]bool // the ids of the workflow's own elements and flows
 
-	// The engine runs alongside only to say what each wait offered and which were withdrawn.
+	// The rows are also fed to an engine, only to learn what each wait offered and which waits were withdrawn.
 	workflow *workflows.Workflow
 	state    engine.State
-	waits    map[engine.Key]*engine.Wait
+	newWaits map[engine.Key]*engine.Wait // opened by the last input
 
-	open     map[engine.Key]*entry
-	openAt   map[string]map[*entry]bool // by element
-	scopes   map[*engine.Activity]int   // of the open activities
-	visits   map[string]int
-	question *entry
-	ended    *entry // by the call whose row is yet to come
+	open           map[engine.Key]*entry
+	openByElement  map[string]map[*entry]bool
+	openActivities map[*engine.Activity]int // how many instances of each are open
+	visitCounts    map[string]int           // by element
+	openQuestion   *entry
+	// justEnded is the visit that the current call ended. The call's own row comes after its inputs.
+	justEnded *entry
 }
 
-// The kinds of entry.
+// The kinds of entry. The page uses them as CSS classes.
 const (
-	activity   = "activity"
-	checkpoint = "checkpoint"
-	connector  = "connector"
-	decision   = "decision"
-	route      = "route"
-	event      = "event"
-	incident   = "incident"
-	command    = "command"
+	kindActivity   = "activity"
+	kindCheckpoint = "checkpoint"
+	kindConnector  = "connector"
+	kindDecision   = "decision"
+	kindRoute      = "route" // conditions that were evaluated one after another
+	kindEvent      = "event"
+	kindIncident   = "incident"
+	kindCommand    = "command"
 )
 
-// entry is one thing that happened: a visit of an activity or a checkpoint, or a single row.
+// The outcomes of an entry, besides the engine's states.
+const (
+	outcomeOpen = "open" // a visit that no row has ended
+	// These two mark the events that rest on the agent's word.
+	outcomeChosen = "chosen"
+	outcomeSent   = "sent"
+)
+
+// entry is one thing that happened: a visit of an activity, a checkpoint or a connector, or a single row.
 type entry struct {
-	Seq                    int64
-	Kind, ID, Name, Text   string
-	Visit                  int
-	Began, Ended           time.Time
-	Outcome, Agent, Detail string
-	Role                   string // of a command that came over HTTP
-	Values                 engine.Attrs
-	Steps                  []step
-	Checks                 []*check
-	Scope                  *scope
-	Answer                 *answer
-	Call                   *call
-	Rules                  []rule
-	Refused                []refusal
-	RefusedCount           int
-	Warnings               []trace.Warning
+	// Seq is the number of the entry's first row.
+	Seq      int64
+	Kind     string
+	ID, Name string
+	Began    time.Time
+	Outcome  string
+	// Sentence describes an entry that is a single row.
+	Sentence string
+	// Text is a visit's instructions or question. Detail is an error, or the text that a single row quotes.
+	Text   string
+	Detail string
+	Values engine.Attrs
+	Checks []*check
+	Rules  []rule
+	// Agent is the agent_id that ended a visit, or the user who ran a command.
+	Agent string
+	// Role is set for a command that came over HTTP.
+	Role string
 	// Omitted counts the entries before this one that a long page leaves out.
 	Omitted int
 
-	wait *engine.Wait
+	// The remaining fields are a visit's. Visit counts the visits of its element from 1.
+	Visit        int
+	Ended        time.Time
+	Steps        []step
+	Scope        *scope
+	Answer       *answer
+	Call         *connectorCall
+	Refused      []refusal
+	RefusedCount int
+	Warnings     []trace.Warning
+	wait         *engine.Wait
 }
 
-func tell(export *trace.Export, workflow *workflows.Workflow) *story {
-	s := &story{Status: string(engine.Running), workflow: workflow, passed: map[string]bool{}, names: map[string]string{},
-		waits: map[engine.Key]*engine.Wait{}, open: map[engine.Key]*entry{}, openAt: map[string]map[*entry]bool{},
-		scopes: map[*engine.Activity]int{}, visits: map[string]int{}}
+// newTimeline reads all the rows of an export. The workflow is nil if the export's model cannot run.
+func newTimeline(export *trace.Export, workflow *workflows.Workflow) *timeline {
+	t := &timeline{
+		Status:         string(engine.Running),
+		describer:      narrative.Describer{Names: map[string]string{}},
+		workflow:       workflow,
+		reached:        map[string]bool{},
+		newWaits:       map[engine.Key]*engine.Wait{},
+		open:           map[engine.Key]*entry{},
+		openByElement:  map[string]map[*entry]bool{},
+		openActivities: map[*engine.Activity]int{},
+		visitCounts:    map[string]int{},
+	}
 	if workflow != nil {
+		t.describer.Agents = workflow.Agents
 		for _, element := range workflow.Elements {
-			s.names[element.ID] = element.Name
+			t.describer.Names[element.ID] = element.Name
 		}
 	}
 	for _, row := range export.Rows {
-		if sentence, detail := trace.TellAgent(row); sentence != "" {
-			s.add(row, event, sentence).Detail = detail
-		}
 		switch row.Kind {
 		case engine.Input:
-			s.input(row)
-			s.advance(row)
+			t.readInput(row)
+			t.advance(row)
 		case engine.Derived:
-			s.derived(row)
+			t.readDerived(row)
 		default:
-			s.audit(row)
+			t.readAudit(row)
 		}
 	}
-	return s
+	return t
 }
 
-func (s *story) add(row trace.StoredRow, kind, text string) *entry {
-	e := &entry{Seq: row.Seq, Kind: kind, ID: row.ElementID, Name: s.nameOf(row.ElementID), Text: text, Began: row.Time}
-	s.Entries = append(s.Entries, e)
+// add appends an entry that begins with the row.
+func (t *timeline) add(row trace.StoredRow, kind string) *entry {
+	e := &entry{Seq: row.Seq, Kind: kind, ID: row.ElementID, Name: t.describer.Name(row.ElementID), Began: row.Time}
+	t.Entries = append(t.Entries, e)
 	return e
 }
 
-func (s *story) nameOf(id string) string { return cmp.Or(s.names[id], id) }
+// addDescribed appends an entry that shows the row's description.
+func (t *timeline) addDescribed(row trace.StoredRow, kind string) *entry {
+	description := t.describer.Describe(row)
+	e := t.add(row, kind)
+	e.Sentence = description.Sentence()
+	e.Detail = description.Text
+	e.Values = slices.Concat(description.Variables, description.Data)
+	return e
+}
 
-func (s *story) advance(row trace.StoredRow) {
-	if s.workflow == nil {
+// advance feeds an input to the engine, and ends the visits that the engine withdraws.
+func (t *timeline) advance(row trace.StoredRow) {
+	if t.workflow == nil {
 		return
 	}
-	step, err := s.workflow.Advance(s.state, row.Event())
+	step, err := t.workflow.Advance(t.state, row.Event())
 	if err != nil {
-		return // the replay's verdict says so
+		return // The replay reports the rejected input.
 	}
-	s.state = step.State
-	clear(s.waits)
+	t.state = step.State
+	clear(t.newWaits)
 	for _, command := range step.Commands {
 		if !command.Withdrawn {
-			s.waits[command.Wait.Key] = command.Wait
-		} else if e := s.close(command.Wait.Key, row.Time); e != nil {
-			e.Outcome = engine.StateInterrupted
+			t.newWaits[command.Wait.Key] = command.Wait
+			continue
+		}
+		withdrawn := t.closeVisit(command.Wait.Key, row.Time)
+		if withdrawn != nil {
+			withdrawn.Outcome = engine.StateInterrupted
 		}
 	}
 }
 
-func (s *story) input(row trace.StoredRow) {
-	a := row.Attrs
+func (t *timeline) readInput(row trace.StoredRow) {
 	switch row.Type {
 	case engine.CommandResult:
-		s.lastTree = cmp.Or(a.String("tree"), s.lastTree)
-		failure, failed := row.Event().Failure()
-		if e := s.open[row.Event().Key()]; e != nil && e.Call != nil {
-			s.returned(row)
-		} else if row.Event().Key() <= agent.FirstKey {
-			s.complete(row)
-		} else if failed {
-			s.add(row, event, "The agent's call failed with "+failure.Code).Detail = failure.Message
-		}
+		t.readResult(row)
 	case engine.CheckResult:
-		if e := s.open[row.Event().Key()]; e != nil {
-			c := &check{Check: trace.CheckOf(a), at: e}
-			e.Checks = append(e.Checks, c)
-			s.checks = append(s.checks, c)
+		if visit := t.open[row.Event().Key()]; visit != nil {
+			t.addCheck(visit, trace.CheckOf(row.Attrs))
 		}
 	case engine.ChangeObserved:
-		s.finalChecks = append(s.finalChecks, FinalChecks(row)...)
+		t.finalChecks = append(t.finalChecks, trace.ObservationOf(row.Attrs).FinalChecks()...)
 	case engine.HumanGate:
-		s.answer(row)
+		t.readAnswer(row)
 	case engine.ChoiceMade:
-		picked := row.Event().Picked()
-		for i, id := range picked {
-			picked[i] = s.nameOf(id)
-		}
-		if s.state != nil {
-			// One id starts a case's item or completes it, and only the offer tells which.
-			if offer := s.state.Waits().Get(row.Event().Key()); offer != nil && offer.Optional && len(offer.Options) == 1 {
-				picked = []string{offer.Options[0].Label}
-			}
-		}
-		s.add(row, event, "The agent chose "+strings.Join(picked, ", ")).Outcome = chosen
+		t.readChoice(row)
 	case engine.MessageReceived, engine.SignalReceived:
-		e := s.add(row, event, "The event "+a.String("name")+" was sent")
-		e.Outcome, e.Values = sent, a.Attrs("variables")
-	case engine.TimerFired:
-		s.add(row, event, "The timer "+s.nameOf(row.ElementID)+" fired")
-	case engine.IncidentResolved:
-		s.add(row, event, "The incident at "+s.nameOf(row.ElementID)+" was resolved").Values = a.Attrs("variables")
+		t.addDescribed(row, kindEvent).Outcome = outcomeSent
 	case engine.CaseReactivated:
-		s.Status = string(engine.Running)
-		s.endReason = ""
-		s.question = nil
-		s.add(row, event, "The case was reactivated").Values = a.Attrs("variables")
-	case engine.CaseClosed:
-		s.add(row, event, "The case was closed for good")
+		t.Status = string(engine.Running)
+		t.endReason = ""
+		t.openQuestion = nil
+		t.addDescribed(row, kindEvent)
 	case engine.CaseCancelled:
-		s.endReason = a.String("reason")
-		s.add(row, event, "The session was ended early").Detail = s.endReason
+		t.endReason = engine.CancelOf(row.Attrs).Reason
+		t.addDescribed(row, kindEvent)
+	case engine.TimerFired, engine.IncidentResolved, engine.CaseClosed, agent.TurnTaken:
+		t.addDescribed(row, kindEvent)
 	}
 }
 
-// The outcomes of an event that rest on the agent's word.
-const (
-	chosen = "chosen"
-	sent   = "sent"
-)
+func (t *timeline) readResult(row trace.StoredRow) {
+	result := engine.ResultOf(row.Attrs)
+	t.lastTree = cmp.Or(result.Tree, t.lastTree)
+	switch visit := t.open[result.Key]; {
+	case visit != nil && visit.Call != nil:
+		t.endConnector(row, result)
+	case result.Key <= agent.FirstKey:
+		t.endActivity(row, result)
+	case result.Failed: // Of the calls in an agent's loop, the page shows only the results that are errors.
+		t.addDescribed(row, kindEvent)
+	}
+}
 
-func (s *story) derived(row trace.StoredRow) {
-	a := row.Attrs
-	own := a.String(engine.InWorkflow) == ""
+func (t *timeline) readChoice(row trace.StoredRow) {
+	describer := t.describer
+	if t.state != nil {
+		// The same id starts a case's item or completes it, and only the label of the offer says which.
+		offer := t.state.Waits().Get(row.Event().Key())
+		if offer != nil && offer.Optional && len(offer.Options) == 1 {
+			describer.Names = map[string]string{offer.Options[0].ID: offer.Options[0].Label}
+		}
+	}
+	e := t.add(row, kindEvent)
+	e.Sentence = describer.Describe(row).Sentence()
+	e.Outcome = outcomeChosen
+}
+
+func (t *timeline) readDerived(row trace.StoredRow) {
 	for _, id := range row.Reached() {
-		s.passed[id] = true
+		t.reached[id] = true
 	}
 	switch row.Type {
 	case engine.CommandDispatched:
-		switch operation := a.String("operation"); {
-		case operation == "":
-			s.begin(row)
-		case operation == agent.Run: // its turns are told one by one
-		case a.Int(agent.InLoop) != 0:
-			s.add(row, event, "The agent at "+row.ElementID+" called "+operation).Detail = a.Get("arguments").Literal()
-		default:
-			s.dispatched(row)
-		}
+		t.readDispatch(row)
 	case engine.ConditionEvaluated:
-		if last := len(s.Entries) - 1; last < 0 || s.Entries[last].Kind != route {
-			s.add(row, route, "")
-		}
-		e := s.Entries[len(s.Entries)-1]
-		e.Values = e.Values.With(a.String("expression"), a.Get("result"))
+		t.readCondition(row)
 	case engine.DecisionEvaluated:
-		e := s.add(row, decision, "")
-		e.Values, e.Outcome = a.Attrs("inputs"), a.Get("result").Literal()
-		for _, matched := range a.Each("rules") {
-			e.Rules = append(e.Rules, rule{Decision: matched.String("decision"), ID: matched.String("id"), Index: int(matched.Int("index"))})
+		e := t.addDescribed(row, kindDecision)
+		for _, matched := range engine.DecisionOf(row.Attrs).Rules {
+			e.Rules = append(e.Rules, rule{MatchedRule: matched})
 		}
 	case engine.StateTransition:
-		if state := a.String("state"); state == engine.StateSkipped {
-			s.add(row, event, s.nameOf(row.ElementID)+" was skipped, as its condition was false")
-		} else if state == engine.StateIncident {
-			e := s.add(row, incident, "")
-			e.Outcome = a.String("code")
-			if s.waits[engine.Key(a.Int("key"))] != nil {
-				e.Text = s.waits[engine.Key(a.Int("key"))].Text
-			}
-		}
+		t.readTransition(row)
 	case engine.CaseCompleted:
-		if own {
-			s.addFinalChecks(row)
-			s.Status, s.endReason = a.String("status"), cmp.Or(s.endReason, a.String("code"))
+		if completion := engine.CompletionOf(row.Attrs); completion.Workflow == "" {
+			t.addFinalChecks(row)
+			t.Status = string(completion.Status)
+			t.endReason = cmp.Or(t.endReason, completion.Failure.Code)
+		}
+	case agent.ToolDecided, agent.Ended:
+		t.addDescribed(row, kindEvent)
+	}
+}
+
+func (t *timeline) readDispatch(row trace.StoredRow) {
+	switch dispatch := engine.DispatchOf(row.Attrs); {
+	case dispatch.Kind == engine.WaitActivity || dispatch.Kind == engine.WaitCheckpoint:
+		t.beginVisit(row, dispatch)
+	case dispatch.Operation == "" || dispatch.Operation == agent.Run:
+		// A timer, an event and an agent's turn each get an entry when they happen.
+	case dispatch.AgentTask != 0:
+		t.addDescribed(row, kindEvent)
+	default:
+		t.beginConnector(row, dispatch)
+	}
+}
+
+// readCondition gathers conditions that follow one another into one entry.
+func (t *timeline) readCondition(row trace.StoredRow) {
+	if len(t.Entries) == 0 || t.Entries[len(t.Entries)-1].Kind != kindRoute {
+		t.add(row, kindRoute)
+	}
+	condition := engine.ConditionOf(row.Attrs)
+	e := t.Entries[len(t.Entries)-1]
+	e.Values = e.Values.With(condition.Expression, condition.Result)
+}
+
+func (t *timeline) readTransition(row trace.StoredRow) {
+	switch transition := engine.TransitionOf(row.Attrs); transition.State {
+	case engine.StateSkipped:
+		t.addDescribed(row, kindEvent)
+	case engine.StateIncident:
+		e := t.addDescribed(row, kindIncident)
+		if wait := t.newWaits[transition.Key]; wait != nil {
+			e.Detail = wait.Text
 		}
 	}
 }
 
-func (s *story) audit(row trace.StoredRow) {
-	a := row.Attrs
-	switch row.Type {
-	case trace.CheckpointYielded:
-		s.question = s.add(row, checkpoint, a.String("message"))
-		s.question.Name = cmp.Or(ServerQuestion(row.ElementID), "The agent's own question")
-		s.question.Outcome = unfinished
-		s.question.wait = &engine.Wait{}
-		for _, option := range a.Each("options") {
-			s.question.wait.Options = append(s.question.wait.Options, engine.Option{ID: option.String("id"), Label: option.String("label")})
-		}
-	case trace.ChangeJudged:
-		if found := Describe(row); found != "" {
-			s.add(row, event, "The change was examined: "+found)
-		}
-	case trace.OperatorAction:
-		e := s.add(row, command, a.String("detail"))
-		e.Name, e.Agent, e.Role = a.String("action"), cmp.Or(a.String("user"), "someone"), a.String("role")
-		s.Commands = append(s.Commands, e)
-		if e.Name == "accept" {
-			for _, open := range s.open {
-				if open.Scope != nil {
-					open.Scope.Accepted = "commands"
-				}
-			}
-		}
-	case trace.ToolCall:
-		s.call(row)
-	}
-}
-
-// mostAgents bounds the list at the top of the page.
-const mostAgents = 20
-
-func (s *story) call(row trace.StoredRow) {
-	call := trace.CallOf(row, "")
-	at := s.ended
-	s.Calls = s.Calls + 1
-	s.ended = nil
-	if call.AgentID != "" && len(s.Agents) < mostAgents && !slices.Contains(s.Agents, call.AgentID) {
-		s.Agents = append(s.Agents, call.AgentID)
-	}
-	// A refusal names only the element, so among several open instances it belongs to none.
-	if at == nil && len(s.openAt[call.ActivityID]) == 1 {
-		for at = range s.openAt[call.ActivityID] {
-			break
-		}
-	}
-	where := cmp.Or(s.nameOf(call.ActivityID), call.Tool)
-	if call.Error != "" {
-		s.Refusals.add(call.Error, where, call.Message, at)
-		if at != nil {
-			at.refuse(call, row.Attrs.Each("checks"))
-		}
+// addFinalChecks shows the checks that were repeated as the session completed, after the last activity's.
+func (t *timeline) addFinalChecks(completion trace.StoredRow) {
+	if len(t.finalChecks) == 0 {
 		return
 	}
-	for _, warning := range call.Warnings {
-		s.Warnings.add(warning.Code, where, warning.Message, at)
-		if at != nil {
-			at.Warnings = append(at.Warnings, warning)
+	e := t.add(completion, kindEvent)
+	e.Name = "the last run"
+	e.Sentence = "The checks were repeated on the last files, before the session completed"
+	for _, result := range t.finalChecks {
+		t.addCheck(e, result)
+		t.lastTree = cmp.Or(result.Tree, t.lastTree)
+	}
+	t.finalChecks = nil
+}
+
+func (t *timeline) addCheck(e *entry, result trace.Check) {
+	c := &check{Check: result, entry: e}
+	e.Checks = append(e.Checks, c)
+	t.checks = append(t.checks, c)
+}
+
+func (t *timeline) readAudit(row trace.StoredRow) {
+	switch row.Type {
+	case trace.CheckpointYielded:
+		t.beginQuestion(row)
+	case trace.ChangeJudged:
+		t.addDescribed(row, kindEvent)
+	case trace.OperatorAction:
+		t.readAction(row)
+	case trace.ToolCall:
+		t.readCall(trace.CallPayloadOf(row))
+	}
+}
+
+func (t *timeline) readAction(row trace.StoredRow) {
+	action := trace.ActionOf(row.Attrs)
+	e := t.addDescribed(row, kindCommand)
+	e.Name = action.Action
+	e.Agent = cmp.Or(action.User, "someone")
+	e.Role = action.Role
+	t.Commands = append(t.Commands, e)
+	if action.Action == "accept" {
+		for _, s := range t.openScopes() {
+			s.AcceptedIn = "commands"
 		}
 	}
 }
 
-// tally groups refusals or warnings by their code and place.
-type tally struct {
-	Total  int
-	Groups []*group
-	byKey  map[[2]string]*group
-}
-
-type group struct {
-	Code, Where string
-	Message     string // the first one's
-	Count       int
-	At          *entry
-}
-
-func (t *tally) add(code, where, message string, at *entry) {
-	key := [2]string{code, where}
-	if t.byKey[key] == nil {
-		if t.byKey == nil {
-			t.byKey = map[[2]string]*group{}
+// currentElements lists the elements that the session waits at. If every wait is optional, it lists those that can be chosen.
+func (t *timeline) currentElements() []string {
+	if t.state == nil {
+		return nil
+	}
+	var required, offered []string
+	for wait := range t.state.Waits().Of() {
+		if !wait.Optional {
+			required = append(required, wait.ElementID)
+		} else if wait.Kind == engine.WaitChoice {
+			offered = append(offered, wait.ElementID)
 		}
-		t.byKey[key] = &group{Code: code, Where: where, Message: message, At: at}
-		t.Groups = append(t.Groups, t.byKey[key])
 	}
-	t.Total++
-	t.byKey[key].Count++
-}
-
-func (t *tally) codes() []string {
-	var codes []string
-	for _, g := range t.Groups {
-		codes = append(codes, g.Code)
+	if len(required) == 0 {
+		return offered
 	}
-	return codes
+	return required
 }

@@ -8,35 +8,36 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/trace"
-	"github.com/lockstep/lockstep/trace/verdict"
+	"github.com/lockstep/lockstep/trace/narrative"
 	"github.com/lockstep/lockstep/workflows/engine"
+	"github.com/lockstep/lockstep/workflows/feel"
 )
 
-// unfinished is the outcome of a visit that no row has ended.
-const unfinished = "open"
-
+// step is a step of an activity, with the Output that the agent reported for it.
 type step struct {
 	ID, Text, Output string
-	Missing          bool
+	// Missing reports that the activity ended with no report for the step.
+	Missing bool
 }
 
+// check is a check's result, with the entry that shows it.
 type check struct {
 	trace.Check
-	at *entry
+	entry *entry
 }
 
-// Ran tells whether a command was started. A simulation's checks say nothing of how they ended.
+// Ran reports whether the workspace had a command for the check. It is false in a simulation, which runs none.
 func (c *check) Ran() bool { return c.Ended != "" && c.Ended != trace.Unconfigured }
 
-// Said completes the sentence "The check NAME …".
-func (c *check) Said() string {
+// Predicate completes the sentence "The check NAME …".
+func (c *check) Predicate() string {
 	if c.Ended == "" {
 		return "was not run: its result is made up"
 	}
 	return c.Outcome()
 }
 
-// Command quotes the arguments that need it, so that their bounds show.
+// Command returns the command line, with quotes around each argument whose ends would otherwise be unclear.
 func (c *check) Command() string {
 	words := slices.Clone(c.Argv)
 	for i, word := range words {
@@ -47,211 +48,189 @@ func (c *check) Command() string {
 	return strings.Join(words, " ")
 }
 
-// Took is how long the command ran.
-func (c *check) Took() string { return span(time.Duration(c.DurationMs) * time.Millisecond) }
+// Duration says how long the command ran.
+func (c *check) Duration() string {
+	return narrative.Duration(time.Duration(c.DurationMs) * time.Millisecond)
+}
 
+// scope is an activity's edit scope, with what became of it in one visit.
 type scope struct {
 	*engine.Scope
-	// Held means that the server compared the edits with it. It cannot beside an activity that has no scope.
-	Held   bool
-	Shared bool // with the scopes of other open activities
-	// Accepted names the part of the page that tells how a person accepted edits outside it, if one did.
-	Accepted string
-	Relayed  bool // only the agent says that a person accepted such edits
+	// Enforced reports that the server compared the edits with the scope. It cannot while an activity with no scope is open too.
+	Enforced bool
+	// Shared reports that the scope was joined with those of other open activities.
+	Shared bool
+	// AcceptedIn is the id of the page's section that shows how a person accepted edits outside the scope, if one did.
+	AcceptedIn string
+	// Relayed reports that only the agent says that a person accepted such edits.
+	Relayed bool
 }
 
-type answer struct {
-	Option, Label, Comment, Approver string
-	Assurance                        engine.Assurance
-	Role                             string // of the token that brought it, where that was not a tool call
-	// KeySubmitted means that the list of approvers came from the developer's machine.
-	Signed, KeySubmitted bool
+// connectorCall is the call of a task that the server carried out itself.
+type connectorCall struct {
+	Operation         string
+	Arguments, Result engine.Attrs
+	Attempts          int64
+	Failure           string
 }
 
-// byAgentsToken tells that a remote session's elicited answer rests on the token that works in it.
-func (a *answer) byAgentsToken() bool {
-	return a.Assurance == engine.Elicited && (a.Role == "agent" || a.Approver == "")
-}
+// Duration says how long the visit was open.
+func (e *entry) Duration() string { return narrative.Duration(e.Ended.Sub(e.Began)) }
 
-// Direct tells whether the answer reached the server by another way than the agent.
-func (a *answer) Direct() bool {
-	return a.Assurance == engine.Elicited || a.Assurance == engine.Identified
-}
+// AnyCheckRan reports whether any of the visit's checks ran.
+func (e *entry) AnyCheckRan() bool { return slices.ContainsFunc(e.Checks, (*check).Ran) }
 
-// Source says who answered, and how the server knows.
-func (a *answer) Source() string {
-	switch {
-	case a.KeySubmitted:
-		return a.Approver + ", signed with the SSH key that the submitted config lists"
-	case a.Assurance == engine.Identified && a.Signed:
-		return a.Approver + ", signed with their SSH key"
-	case a.Assurance == engine.Identified:
-		return a.Approver + ", with an approver's token"
-	case a.Assurance == engine.Elicited && a.Role == "agent":
-		return "a terminal, on the word of the token " + a.Approver
-	case a.Assurance == engine.Elicited && a.Role != "":
-		return a.Approver + ", as an admin in the console or the gateway"
-	case a.Assurance == engine.Elicited && a.Approver != "":
-		return a.Approver + ", at a terminal"
-	case a.Assurance == engine.Elicited:
-		return "the client's own dialog"
-	case a.Assurance == engine.Auto:
-		return "no one: the timer took the default"
-	case a.Assurance == engine.Relayed:
-		return "the agent, who says that a person chose it"
+// addVisit appends the entry of a visit. It reports whether the visit is open, which
+// it is not if the engine opened its wait and withdrew it again for the same input.
+func (t *timeline) addVisit(row trace.StoredRow, kind string, dispatch engine.DispatchPayload) (e *entry, isOpen bool) {
+	e = t.add(row, kind)
+	t.visitCounts[e.ID]++
+	e.Visit = t.visitCounts[e.ID]
+	e.Name = cmp.Or(dispatch.Name, e.Name)
+	if t.newWaits[dispatch.Key] != nil && t.state.Waits().Get(dispatch.Key) == nil {
+		e.Outcome = engine.StateInterrupted
+		e.Ended = e.Began
+		return e, false
 	}
-	return "no one: the answer is made up"
+	e.Outcome = outcomeOpen
+	t.open[dispatch.Key] = e
+	return e, true
 }
 
-type refusal struct {
-	trace.Call
-	Checks []*check
-}
-
-// mostRefusals is how many of one visit's refusals are kept: the first, and the latest.
-const mostRefusals = 8
-
-func (e *entry) refuse(call trace.Call, checks []engine.Attrs) {
-	refused := refusal{Call: call}
-	for _, attrs := range checks {
-		refused.Checks = append(refused.Checks, &check{Check: trace.CheckOf(attrs)})
-	}
-	e.RefusedCount++
-	if len(e.Refused) == mostRefusals {
-		e.Refused = slices.Delete(e.Refused, 1, 2)
-	}
-	e.Refused = append(e.Refused, refused)
-}
-
-// Took is how long the visit was open.
-func (e *entry) Took() string { return span(e.Ended.Sub(e.Began)) }
-
-func (s *story) begin(row trace.StoredRow) {
-	a := row.Attrs
-	key := row.Event().Key()
-	kind := a.String("command")
-	if kind != activity && kind != checkpoint {
-		return
-	}
-	e := s.add(row, kind, a.String("text"))
-	s.visits[e.ID]++
-	e.Name = cmp.Or(a.String("name"), e.Name)
-	e.Visit = s.visits[e.ID]
-	e.Outcome = unfinished
-	for _, id := range a.Strings("steps") {
+// beginVisit adds the visit of an activity or a checkpoint.
+func (t *timeline) beginVisit(row trace.StoredRow, dispatch engine.DispatchPayload) {
+	e, isOpen := t.addVisit(row, string(dispatch.Kind), dispatch)
+	e.Text = dispatch.Text
+	for _, id := range dispatch.Steps {
 		e.Steps = append(e.Steps, step{ID: id})
 	}
-	if wait := s.waits[key]; wait != nil && wait.ElementID == e.ID && wait.Activity != nil {
-		if s.state.Waits().Get(key) == nil { // it came and went within one step
-			e.Outcome = engine.StateInterrupted
-			e.Ended = e.Began
-			return
-		}
-		e.Text = cmp.Or(e.Text, wait.Text)
-		e.wait = wait
-		for i := range min(len(e.Steps), len(wait.Steps)) {
-			e.Steps[i].Text = wait.Steps[i].Text
-		}
-		if kind == activity {
-			s.scopes[wait.Activity]++
-			if wait.Activity.Scope != nil {
-				e.Scope = &scope{Scope: wait.Activity.Scope}
-			}
-		}
+	if !isOpen {
+		return
 	}
-	if s.openAt[e.ID] == nil {
-		s.openAt[e.ID] = map[*entry]bool{}
+	if t.openByElement[e.ID] == nil {
+		t.openByElement[e.ID] = map[*entry]bool{}
 	}
-	s.open[key] = e
-	s.openAt[e.ID][e] = true
+	t.openByElement[e.ID][e] = true
+	if wait := t.newWaits[dispatch.Key]; wait != nil && wait.ElementID == e.ID && wait.Activity != nil {
+		t.attachWait(e, wait)
+	}
 }
 
-func (s *story) close(key engine.Key, at time.Time) *entry {
-	e := s.open[key]
+// attachWait adds what the model says about a visit and the record leaves out: its texts and its scope.
+func (t *timeline) attachWait(e *entry, wait *engine.Wait) {
+	e.wait = wait
+	e.Text = cmp.Or(e.Text, wait.Text)
+	for i := range min(len(e.Steps), len(wait.Steps)) {
+		e.Steps[i].Text = wait.Steps[i].Text
+	}
+	if e.Kind != kindActivity {
+		return
+	}
+	t.openActivities[wait.Activity]++
+	if wait.Activity.Scope != nil {
+		e.Scope = &scope{Scope: wait.Activity.Scope}
+	}
+}
+
+func (t *timeline) beginConnector(row trace.StoredRow, dispatch engine.DispatchPayload) {
+	e, _ := t.addVisit(row, kindConnector, dispatch)
+	e.Call = &connectorCall{Operation: dispatch.Operation, Arguments: engine.AttrsOf(dispatch.Arguments)}
+}
+
+// openScopes returns the edit scopes of the open visits.
+func (t *timeline) openScopes() []*scope {
+	var scopes []*scope
+	for _, visit := range t.open {
+		if visit.Scope != nil {
+			scopes = append(scopes, visit.Scope)
+		}
+	}
+	return scopes
+}
+
+// closeVisit removes a visit from the open ones and returns it. It returns nil if none has that key.
+func (t *timeline) closeVisit(key engine.Key, at time.Time) *entry {
+	e := t.open[key]
 	if e == nil {
 		return nil
 	}
-	delete(s.open, key)
-	delete(s.openAt[e.ID], e)
+	delete(t.open, key)
+	delete(t.openByElement[e.ID], e)
 	e.Ended = at
-	if e.wait != nil && e.Kind == activity {
-		s.scopes[e.wait.Activity]--
-		if s.scopes[e.wait.Activity] == 0 {
-			delete(s.scopes, e.wait.Activity)
+	if e.wait != nil && e.Kind == kindActivity {
+		t.openActivities[e.wait.Activity]--
+		if t.openActivities[e.wait.Activity] == 0 {
+			delete(t.openActivities, e.wait.Activity)
 		}
 	}
 	return e
 }
 
-// end closes the visit that an input is for. An edited record may have none, and the input is shown all the same.
-func (s *story) end(row trace.StoredRow, kind string) *entry {
-	e := s.close(row.Event().Key(), row.Time)
+// endVisit completes the visit that an input is for. If an edited record has no such visit, the input gets an entry of its own.
+func (t *timeline) endVisit(row trace.StoredRow, kind string) *entry {
+	e := t.closeVisit(row.Event().Key(), row.Time)
 	if e == nil {
-		e = s.add(row, kind, "")
+		e = t.add(row, kind)
 		e.Ended = row.Time
 	}
-	e.Outcome, e.Agent, s.ended = engine.StateCompleted, row.Attrs.String("agent_id"), e
+	e.Outcome = engine.StateCompleted
+	e.Agent = engine.SenderOf(row.Attrs).AgentID
+	t.justEnded = e
 	return e
 }
 
-func (s *story) complete(row trace.StoredRow) {
-	a := row.Attrs
-	held := a.String("tree") != ""
-	shared := len(s.scopes) > 1
-	for open := range s.scopes {
-		held = held && open.Scope != nil
+func (t *timeline) endActivity(row trace.StoredRow, result engine.ResultPayload) {
+	// The activity that ends here still counts among the open ones.
+	isEnforced := result.Tree != ""
+	isShared := len(t.openActivities) > 1
+	for activity := range t.openActivities {
+		isEnforced = isEnforced && activity.Scope != nil
 	}
-	e := s.end(row, activity)
-	e.Values = a.Attrs("variables")
+	e := t.endVisit(row, kindActivity)
+	e.Values = result.Variables
 	if e.Scope != nil {
-		e.Scope.Held = held
-		e.Scope.Shared = shared
+		e.Scope.Enforced = isEnforced
+		e.Scope.Shared = isShared
 	}
-	s.rulesLost = s.rulesLost || a.Flag("rules_lost")
-	failure, failed := row.Event().Failure()
-	if failed {
+	if result.Failed {
 		e.Outcome = engine.StateFailed
-		e.Detail = strings.TrimSuffix(failure.Code+": "+failure.Message, ": ")
+		e.Detail = failureText(result.Failure)
 	}
+	e.addReportedSteps(result.Steps)
+	t.rulesLost = t.rulesLost || result.RulesLost
+}
+
+// addReportedSteps gives each declared step the first report with its id. Any other report is listed after the declared steps.
+func (e *entry) addReportedSteps(reports []engine.ReportedStep) {
 	for i := range e.Steps {
 		e.Steps[i].Missing = true
 	}
-	declared := len(e.Steps)
-	for _, reported := range a.Each("steps") {
-		id := reported.String("step_id")
-		output := reported.String("output")
-		if i := slices.IndexFunc(e.Steps[:declared], func(s step) bool { return s.ID == id && s.Missing }); i >= 0 {
-			e.Steps[i].Output = output
-			e.Steps[i].Missing = false
-		} else {
-			e.Steps = append(e.Steps, step{ID: id, Output: output})
+	for _, report := range reports {
+		i := slices.IndexFunc(e.Steps, func(s step) bool { return s.ID == report.ID && s.Missing })
+		if i < 0 {
+			e.Steps = append(e.Steps, step{ID: report.ID, Output: report.Output})
+			continue
 		}
+		e.Steps[i].Output = report.Output
+		e.Steps[i].Missing = false
 	}
 }
 
-func (s *story) answer(row trace.StoredRow) {
-	a := row.Attrs
-	e := s.question
-	if a.Int("question") != 0 && e != nil {
-		s.question = nil
-		s.ended = e
-		e.Ended = row.Time
-		e.Outcome = engine.StateCompleted
-	} else {
-		e = s.end(row, checkpoint)
-	}
-	e.Answer = &answer{Option: a.String("option"), Label: a.String("option"), Comment: a.String("comment"), Approver: a.String("approver"),
-		Assurance: engine.Assurance(a.String("assurance")), Signed: a.String("signature") != "", Role: a.String("role"), KeySubmitted: a.Flag("approvers_submitted")}
-	if a.Int("question") != 0 && row.ElementID == verdict.ScopeCheckpoint {
-		s.noteScopeAnswer(e.Answer)
-	}
-	s.Answers = append(s.Answers, e)
-	if e.wait != nil {
-		if i := slices.IndexFunc(e.wait.Options, func(o engine.Option) bool { return o.ID == e.Answer.Option }); i >= 0 {
-			e.Answer.Label = cmp.Or(e.wait.Options[i].Label, e.Answer.Option)
-		}
+func (t *timeline) endConnector(row trace.StoredRow, result engine.ResultPayload) {
+	e := t.closeVisit(result.Key, row.Time)
+	e.Outcome = engine.StateCompleted
+	e.Call.Attempts = result.Attempts
+	switch {
+	case result.Failed:
+		e.Outcome = engine.StateFailed
+		e.Call.Failure = failureText(result.Failure)
+	case result.Result.Kind() == feel.KindContext:
+		e.Call.Result = engine.AttrsOf(result.Result)
+	case result.Result.Kind() != feel.KindNull:
+		e.Call.Result = engine.Attrs{}.With("value", result.Result)
 	}
 }
 
-// Checked tells whether any of the visit's checks ran.
-func (e *entry) Checked() bool { return slices.ContainsFunc(e.Checks, (*check).Ran) }
+func failureText(failure engine.Failure) string {
+	return strings.TrimSuffix(failure.Code+": "+failure.Message, ": ")
+}

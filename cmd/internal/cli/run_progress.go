@@ -14,7 +14,7 @@ import (
 
 	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/trace"
-	"github.com/lockstep/lockstep/trace/report"
+	"github.com/lockstep/lockstep/trace/narrative"
 	"github.com/lockstep/lockstep/workflows/agent"
 	"github.com/lockstep/lockstep/workflows/engine"
 )
@@ -25,35 +25,40 @@ const (
 	clearLine   = "\r\x1b[K"
 )
 
-// progress tells a run on standard error: a line for each thing that has happened and,
-// at a terminal, a last line that shows what is under way. A nil one tells nothing.
+// progress shows a run on standard error: a line for each thing that has happened and,
+// at a terminal, a last line that shows what is under way. A nil progress shows nothing.
 type progress struct {
 	*app
+	// live reports whether the last line is shown.
 	live bool
 	done chan struct{}
 
 	mu      sync.Mutex
-	pending map[engine.Key]trace.StoredRow // the dispatches of connectors and timers that have not ended
-	frame   int
+	pending map[engine.Key]narrative.Wait // the connectors' calls and the timers that have not ended
+	frame   int                           // of the spinner
 }
 
+// newProgress returns nil unless standard error is a terminal or always is set.
 func (a *app) newProgress(always bool) *progress {
-	_, live := terminalOf(a.stderr)
-	if !live && !always {
+	_, isTerminal := terminalOf(a.stderr)
+	if !isTerminal && !always {
 		return nil
 	}
-	p := &progress{app: a, live: live && os.Getenv("TERM") != "dumb", done: make(chan struct{}), pending: map[engine.Key]trace.StoredRow{}}
-	go func() {
-		for tick := time.Tick(redrawEvery); ; {
-			select {
-			case <-p.done:
-				return
-			case <-tick:
-				p.redraw()
-			}
-		}
-	}()
+	p := &progress{app: a, live: isTerminal && os.Getenv("TERM") != "dumb", done: make(chan struct{}), pending: map[engine.Key]narrative.Wait{}}
+	go p.redrawUntilClosed()
 	return p
+}
+
+func (p *progress) redrawUntilClosed() {
+	tick := time.Tick(redrawEvery)
+	for {
+		select {
+		case <-p.done:
+			return
+		case <-tick:
+			p.redraw()
+		}
+	}
 }
 
 func (p *progress) close() {
@@ -82,9 +87,8 @@ func (p *progress) redraw() {
 	}
 	var doing []string
 	for _, key := range slices.Sorted(maps.Keys(p.pending)) {
-		row := p.pending[key]
-		if row.Attrs.String("command") == string(engine.WaitConnector) {
-			doing = append(doing, fmt.Sprintf("%s %s", taskOf(row), time.Since(row.Time).Truncate(time.Second)))
+		if wait := p.pending[key]; wait.Kind == engine.WaitConnector {
+			doing = append(doing, fmt.Sprintf("%s (%s) %s", cmp.Or(wait.Name, wait.ElementID), wait.Operation, time.Since(wait.Began).Truncate(time.Second)))
 		}
 	}
 	if len(doing) == 0 {
@@ -94,67 +98,42 @@ func (p *progress) redraw() {
 	width, _, _ := term.GetSize(descriptor)
 	p.frame++
 	line := oneLine(fmt.Sprintf("%c %s", `|/-\`[p.frame%4], strings.Join(doing, ", ")), 2*detailSize)
-	// By bytes, which no character is wider than: a line that wraps could not be erased.
+	// A line that wraps cannot be erased. It is cut by bytes, since no character takes more columns than bytes.
 	_, _ = fmt.Fprint(p.stderr, harmless(strings.ToValidUTF8(line[:min(len(line), max(cmp.Or(width, 80)-1, 1))], "")))
 }
 
+// add prints a line for the record's next row, unless the row is minor.
 func (p *progress) add(row trace.StoredRow) {
 	if p == nil {
 		return
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if sentence, detail := p.tell(row); sentence != "" {
-		p.erase()
-		if detail != "" {
-			sentence += ": " + enforcement.Clip(detail, detailSize)
-		}
-		p.notef("%s  %s", row.Time.Local().Format(time.TimeOnly), oneLine(sentence, 2*detailSize))
+	description := narrative.Describer{Waits: p.pending}.Describe(row)
+	p.updatePending(row)
+	if description.Minor || row.Type == engine.CommandDispatched { // The last line shows what has begun.
+		return
 	}
+	line := description.Sentence()
+	if description.Text != "" {
+		line += ": " + enforcement.Clip(description.Text, detailSize)
+	}
+	p.erase()
+	p.notef("%s  %s", row.Time.Local().Format(time.TimeOnly), oneLine(line, 2*detailSize))
 }
 
-func (p *progress) tell(row trace.StoredRow) (sentence, detail string) {
-	a := row.Attrs
-	key := row.Event().Key()
-	began, known := p.pending[key]
-	label := row.ElementID
-	if known {
-		label = taskOf(began)
-	}
+func (p *progress) updatePending(row trace.StoredRow) {
 	switch row.Type {
-	case engine.CaseStarted:
-		return fmt.Sprintf("Session %s of %s started", trace.StartOf(row).Session, row.ElementID), ""
 	case engine.CommandDispatched:
-		if kind := engine.WaitKind(a.String("command")); kind == engine.WaitConnector || kind == engine.WaitTimer {
-			p.pending[key] = row
+		key, wait := narrative.WaitOf(row)
+		if wait.Kind == engine.WaitConnector || wait.Kind == engine.WaitTimer {
+			p.pending[key] = wait
 		}
-	case engine.CommandResult:
-		delete(p.pending, key)
-		if failure, failed := row.Event().Failure(); failed {
-			return fmt.Sprintf("%s failed with %s", label, failure.Code), failure.Message
-		} else if known {
-			return fmt.Sprintf("%s took %s", label, row.Time.Sub(began.Time)), ""
-		}
-		return label + " is done", ""
-	case trace.CommandRetried:
-		return fmt.Sprintf("%s failed with %s, and is tried again in %s", label, a.String("code"), time.Duration(a.Int("pause_ms"))*time.Millisecond), ""
-	case trace.ChangeJudged:
-		return "The change was examined", report.Describe(row)
-	case engine.TimerFired:
-		delete(p.pending, key)
-		return "The timer " + row.ElementID + " fired", ""
-	case engine.DecisionEvaluated:
-		return "The decision " + a.String("decision") + " gave", a.Get("result").Literal()
+	case engine.CommandResult, engine.TimerFired, agent.TurnTaken:
+		delete(p.pending, row.Event().Key())
 	case engine.StateTransition:
-		if a.String("state") == engine.StateInterrupted {
-			maps.DeleteFunc(p.pending, func(_ engine.Key, other trace.StoredRow) bool { return other.ElementID == row.ElementID })
+		if engine.TransitionOf(row.Attrs).State == engine.StateInterrupted {
+			maps.DeleteFunc(p.pending, func(_ engine.Key, wait narrative.Wait) bool { return wait.ElementID == row.ElementID })
 		}
-	case agent.TurnTaken:
-		delete(p.pending, key)
 	}
-	return trace.TellAgent(row)
-}
-
-func taskOf(dispatched trace.StoredRow) string {
-	return fmt.Sprintf("%s (%s)", cmp.Or(dispatched.Attrs.String("name"), dispatched.ElementID), dispatched.Attrs.String("operation"))
 }

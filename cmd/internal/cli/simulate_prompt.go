@@ -17,6 +17,8 @@ import (
 	"github.com/lockstep/lockstep/internal/textio"
 	"github.com/lockstep/lockstep/server/markdown"
 	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/trace"
+	"github.com/lockstep/lockstep/trace/narrative"
 	"github.com/lockstep/lockstep/workflows"
 	"github.com/lockstep/lockstep/workflows/engine"
 	"github.com/lockstep/lockstep/workflows/scenario"
@@ -204,17 +206,15 @@ func (p *prompt) tell(turns []scenario.Turn) {
 	}
 }
 
+// happened describes a row that the engine derived or a timer that fired. It returns ""
+// for the person's own move, and for the waits and the end, which the prompt shows anyway.
 func happened(row engine.Row) string {
-	a := row.Attrs
-	switch state := a.String("state"); {
-	case row.Type == engine.ConditionEvaluated:
-		return a.String("expression") + " is " + a.Get("result").Text()
-	case row.Type == engine.DecisionEvaluated:
-		return a.String("decision") + " gave " + a.Get("result").Literal()
-	case row.Type == engine.TimerFired:
-		return "the timer " + row.ElementID + " fired"
-	case row.Type == engine.StateTransition && (state == engine.StateSkipped || state == engine.StateInterrupted):
-		return row.ElementID + " was " + state
+	switch row.Type {
+	case engine.ConditionEvaluated, engine.DecisionEvaluated, engine.TimerFired, engine.StateTransition:
+		description := narrative.Describer{}.Describe(trace.StoredRow{Row: row})
+		if !description.Minor || row.Type == engine.ConditionEvaluated {
+			return description.Sentence()
+		}
 	}
 	return ""
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/enforcement/findings"
 	"github.com/lockstep/lockstep/trace"
+	"github.com/lockstep/lockstep/trace/narrative"
 	"github.com/lockstep/lockstep/trace/report"
 	"github.com/lockstep/lockstep/trace/verdict"
 	"github.com/lockstep/lockstep/workflows/engine"
@@ -124,7 +125,7 @@ func (p *play) audit() {
 		return
 	}
 	proving := strings.Join(genuine.Change.Tests.Proving, ", ")
-	p.say("verdict", fmt.Sprintf("%s %s, proven by %s", genuine.Examined, report.Size(*genuine.Change.Change), proving), green)
+	p.say("verdict", fmt.Sprintf("%s %s, proven by %s", genuine.Examined, narrative.ChangeSize(*genuine.Change.Change), proving), green)
 	p.say("replay", fmt.Sprintf("match: %t, with the same findings; signature: %s", genuine.Replay.Match, genuine.Replay.Signature), green)
 
 	p.tell("auditor", "tries again on a copy from which the findings were removed")
@@ -141,7 +142,7 @@ func removeFindings(rows []trace.StoredRow) {
 		if row.Type != trace.ChangeJudged {
 			continue
 		}
-		judgement, _ := verdict.Decode[verdict.Judgement](row.Attrs.Value())
+		judgement := verdict.JudgementOf(row.Attrs)
 		if len(judgement.Findings) > 0 {
 			judgement.Findings = nil
 			rows[i].Attrs = engine.AttrsOf(verdict.ValueOf(judgement))

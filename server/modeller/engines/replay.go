@@ -139,7 +139,7 @@ func (t teller) findings(export *trace.Export, verdict trace.ReplayResult) []fin
 		add(row, d.Field, recorded, replayed)
 	}
 	for _, rejected := range verdict.Rejected {
-		add(bySeq[rejected.Seq], "input", inWords(bySeq[rejected.Seq].Row), rejected.Reason)
+		add(bySeq[rejected.Seq], "input", t.describe(bySeq[rejected.Seq].Row).Text, rejected.Reason)
 	}
 	slices.SortStableFunc(all, func(a, b finding) int { return cmp.Compare(a.Seq, b.Seq) })
 	return all

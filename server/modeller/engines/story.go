@@ -2,15 +2,14 @@ package engines
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/lockstep/lockstep/internal/clip"
+	"github.com/lockstep/lockstep/trace"
+	"github.com/lockstep/lockstep/trace/narrative"
 	"github.com/lockstep/lockstep/workflows"
 	"github.com/lockstep/lockstep/workflows/engine"
-	"github.com/lockstep/lockstep/workflows/feel"
 )
 
 // The most that is told of one move, and of one value.
@@ -29,7 +28,8 @@ func newTeller(workflow *workflows.Workflow) teller {
 	t := teller{map[string]string{}, map[string]bool{"": true}}
 	compiled, _ := workflows.Compile(workflow.Bundle)
 	for _, other := range append(compiled, workflow) {
-		t.inFile[other.ID()], t.names[other.ID()] = true, other.Title
+		t.inFile[other.ID()] = true
+		t.names[other.ID()] = other.Title
 		for _, element := range other.Elements {
 			t.names[element.ID] = element.Name
 		}
@@ -39,9 +39,9 @@ func newTeller(workflow *workflows.Workflow) teller {
 
 func (t teller) name(id string) string { return cmp.Or(t.names[id], id) }
 
-// element is the id of the row's element, or "" for one of another file.
+// element returns the id of the row's element, or "" if the element is in another file.
 func (t teller) element(row engine.Row) string {
-	if !t.inFile[row.Attrs.String(engine.InWorkflow)] {
+	if !t.inFile[engine.OriginOf(row.Attrs).Workflow] {
 		return ""
 	}
 	return row.ElementID
@@ -60,59 +60,30 @@ type happening struct {
 	Text    string         `json:"text"`
 }
 
+// tell describes the rows of one move, the minor ones too.
 func (t teller) tell(rows []engine.Row) happenings {
-	told := happenings{Rows: []happening{}, Omitted: max(len(rows)-mostTold, 0)}
-	for _, row := range rows[:min(len(rows), mostTold)] {
-		name := t.name(row.ElementID)
-		if t.element(row) == "" {
-			name = strings.TrimPrefix(row.Attrs.String(engine.InWorkflow)+"/"+row.ElementID, "/")
-		}
-		told.Rows = append(told.Rows, happening{row.Kind, row.Type, t.element(row), name, shown(inWords(row))})
+	first := rows[:min(len(rows), mostTold)]
+	described := happenings{Rows: make([]happening, len(first)), Omitted: len(rows) - len(first)}
+	for i, row := range first {
+		described.Rows[i] = t.describe(row)
 	}
-	return told
+	return described
 }
 
-// shown cuts a value to what the page shows of it.
-func shown(text string) string { return clip.Text(text, mostShown) }
-
-func inWords(row engine.Row) string {
-	a := row.Attrs
-	switch row.Type {
-	case engine.ConditionEvaluated:
-		return a.String("expression") + " → " + a.Get("result").Literal()
-	case engine.DecisionEvaluated:
-		var rules []string
-		for _, rule := range a.Each("rules") {
-			rules = append(rules, fmt.Sprintf("rule %d of %s", rule.Int("index"), rule.String("decision")))
-		}
-		return strings.TrimSuffix(fmt.Sprintf("%s → %s, by %s", a.String("decision"), a.Get("result").Literal(), strings.Join(rules, ", ")), ", by ")
-	case engine.StateTransition:
-		if sentry := a.String("sentry"); sentry != "" {
-			return a.String("state") + ", by the sentry " + sentry
-		}
-		return a.String("state")
-	case engine.CommandDispatched:
-		return "opens: " + cmp.Or(a.String("operation"), a.String("command"))
-	case engine.CaseCompleted:
-		return "ended: " + a.String("status")
+func (t teller) describe(row engine.Row) happening {
+	element := t.element(row)
+	if element != row.ElementID { // The names are those of this file, so another file's element goes by its workflow and id.
+		row.ElementID = engine.OriginOf(row.Attrs).Workflow + "/" + row.ElementID
 	}
-	words := strings.ReplaceAll(row.Type, ".", " ")
-	switch row.Type {
-	case engine.CaseStarted:
-		a = a.Attrs("variables")
-	case engine.HumanGate:
-		return "answered " + a.String("option")
-	case engine.CommandResult:
-		words = "returned"
+	description := narrative.Describer{Names: t.names}.Describe(trace.StoredRow{Row: row})
+	text := description.PredicateWithNotes()
+	if description.Text != "" {
+		text += ": " + description.Text
 	}
-	a = slices.DeleteFunc(slices.Clone(a), func(e feel.Entry) bool { return e.Name == "key" })
-	if len(a) == 1 && a[0].Name == "variables" {
-		a = a.Attrs("variables")
+	if values := slices.Concat(description.Variables, description.Data); len(values) > 0 {
+		text += " " + values.Value().Literal()
 	}
-	if len(a) > 0 {
-		words += " " + a.Value().Literal()
-	}
-	return words
+	return happening{Kind: row.Kind, Type: row.Type, Element: element, Name: shown(description.Subject), Text: shown(text)}
 }
 
 // route is where a run has been, by element id.
@@ -124,32 +95,46 @@ type route struct {
 	States     map[string]string `json:"states"`
 }
 
+// route returns where a run has been, given the rows of its last move and those before.
 func (t teller) route(earlier, last []engine.Row) route {
 	r := route{Conditions: map[string]string{}, States: map[string]string{}}
-	follow := func(rows []engine.Row) []string {
-		reached := map[string]bool{}
-		for _, row := range rows {
-			id := t.element(row)
-			switch {
-			case id == "" || row.Kind != engine.Derived:
-				continue
-			case row.Type == engine.ConditionEvaluated:
-				r.Conditions[id] = row.Attrs.Get("result").Text()
-				continue
-			case row.Type == engine.StateTransition:
-				r.States[id] = row.Attrs.String("state")
-			}
-			if row.Attrs.Flag("optional") || row.Attrs.Flag(engine.Unstarted) {
-				continue
-			}
-			for _, passed := range append(row.Attrs.Strings("flows"), id, row.Attrs.String("sentry")) {
-				reached[passed] = true
-			}
-		}
-		delete(reached, "")
-		return list(slices.Sorted(maps.Keys(reached)))
-	}
-	r.Passed = follow(earlier)
-	r.Fired = follow(last)
+	r.Passed = t.followRoute(&r, earlier)
+	r.Fired = t.followRoute(&r, last)
 	return r
 }
+
+// followRoute updates the route's conditions and states, and returns the sorted ids of what the rows reached.
+func (t teller) followRoute(r *route, rows []engine.Row) []string {
+	reached := map[string]bool{}
+	for _, row := range rows {
+		id := t.element(row)
+		if id == "" || row.Kind != engine.Derived {
+			continue
+		}
+		ids := []string{id}
+		switch row.Type {
+		case engine.ConditionEvaluated:
+			r.Conditions[id] = engine.ConditionOf(row.Attrs).Result.Text()
+			continue
+		case engine.CommandDispatched:
+			if engine.DispatchOf(row.Attrs).Optional {
+				continue
+			}
+		case engine.StateTransition:
+			transition := engine.TransitionOf(row.Attrs)
+			r.States[id] = transition.State
+			ids = append(transition.Flows, id, transition.Sentry)
+		}
+		if engine.OriginOf(row.Attrs).Unstarted {
+			continue
+		}
+		for _, id := range ids {
+			reached[id] = true
+		}
+	}
+	delete(reached, "")
+	return list(slices.Sorted(maps.Keys(reached)))
+}
+
+// shown cuts a value to what the page shows of it.
+func shown(text string) string { return clip.Text(text, mostShown) }

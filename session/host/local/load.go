@@ -7,6 +7,7 @@ import (
 	"github.com/lockstep/lockstep/internal/stamp"
 	"github.com/lockstep/lockstep/session/host"
 	"github.com/lockstep/lockstep/trace"
+	"github.com/lockstep/lockstep/trace/narrative"
 	"github.com/lockstep/lockstep/workflows"
 )
 
@@ -127,6 +128,6 @@ func (r *reading) follow(l line, states host.StateFactory, pinned func(trace.Sta
 		r.c = states.New(workflow)
 		r.from = snapshot{}
 	}
-	r.told += int64(len(trace.AppendNarrative(nil, row)))
+	r.told += int64(len(narrative.AppendMarkdown(nil, row)))
 	return r.c.Follow(row)
 }

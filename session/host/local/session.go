@@ -13,6 +13,7 @@ import (
 	"github.com/lockstep/lockstep/session/home"
 	"github.com/lockstep/lockstep/session/host"
 	"github.com/lockstep/lockstep/trace"
+	"github.com/lockstep/lockstep/trace/narrative"
 	"github.com/lockstep/lockstep/workflows/engine"
 )
 
@@ -258,7 +259,7 @@ func (s *session) mark() error {
 func narrate(rows []trace.StoredRow) []byte {
 	text := make([]byte, 0, 256)
 	for _, row := range rows {
-		text = trace.AppendNarrative(text, row)
+		text = narrative.AppendMarkdown(text, row)
 	}
 	return text
 }
@@ -285,7 +286,7 @@ func (s *session) retell() {
 		if err != nil {
 			return
 		}
-		text = trace.AppendNarrative(text, row)
+		text = narrative.AppendMarkdown(text, row)
 	}
 	s.told, s.toldChecked = int64(len(text)), s.home.Write(s.paths.narrative, text) == nil
 }

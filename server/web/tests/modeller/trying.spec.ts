@@ -27,7 +27,7 @@ test("a process is stepped forward and back", async ({ page, lockstep }) => {
   await modeller.field("Or a step of your own").fill("complete plan, outputs: {summary: Rename it}");
   await modeller.move("Do");
   await modeller.move("answer approve-plan with approve");
-  await expect(modeller.group("In this step")).toContainText('verdict = "approve" → true');
+  await expect(modeller.group("In this step")).toContainText('verdict = "approve" was true');
   await expect(modeller.group("Variables").locator(".changed")).toHaveText('verdict (changed)"approve"');
   await expect(modeller.badge("to-implement")).toHaveText("true");
   await expect(modeller.shape("approved")).toHaveClass(/run-fired/);
