@@ -170,7 +170,8 @@ func (p *pinner) pinFirst(m mount, files []string, want dependency) (found bool,
 func (m mount) candidates(from string, want dependency) []string {
 	folders := slices.Compact([]string{path.Dir(from), m.prefix})
 	topFolders := len(folders)
-	if m.dir != "." && !strings.ContainsAny(want.id, `/\`) && fs.ValidPath(want.id) && want.id != "." && want.id != path.Base(m.dir) {
+	isFolderName := fs.ValidPath(want.id) && want.id != "." && !strings.ContainsAny(want.id, `/\`)
+	if isFolderName && m.dir != "." && want.id != path.Base(m.dir) {
 		folders = append(folders, path.Join(m.prefix, SiblingFolder, want.id))
 	}
 	var named, others []string
@@ -179,7 +180,7 @@ func (m mount) candidates(from string, want dependency) []string {
 		for _, entry := range entries {
 			file := path.Join(folders[i], entry.Name())
 			switch {
-			case strings.HasPrefix(entry.Name(), ".") || entry.Name() == "node_modules" || file == from || entry.Name() == SiblingFolder || entry.Name() == calledFolder:
+			case file == from || isSkippedName(entry.Name()): // not a candidate
 			case entry.IsDir() && i < topFolders:
 				folders = append(folders, file)
 			case want.matchesName(file) && stem(file) == want.id:
@@ -190,6 +191,12 @@ func (m mount) candidates(from string, want dependency) []string {
 		}
 	}
 	return append(named, others[:min(len(others), maxSearched)]...)
+}
+
+// isSkippedName reports whether the search for dependencies ignores a file or a folder: one that is
+// hidden, node_modules, or has a name that a bundle reserves.
+func isSkippedName(name string) bool {
+	return strings.HasPrefix(name, ".") || name == "node_modules" || name == SiblingFolder || name == calledFolder
 }
 
 // pinModel adds a model to the bundle. For a model outside the main model's folder, it also adds

@@ -57,7 +57,8 @@ func StarterFrom(id, original string) (Bundle, error) {
 // newStarter returns the files as a bundle, after checking that id is valid as the workflow's id.
 func newStarter(id, suffix string, files map[string]string) (Bundle, error) {
 	const maxIDLength = 100
-	if id == "" || len(id) > maxIDLength || strings.ContainsFunc(id, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '-' && r != '_' }) {
+	isInvalid := func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '-' && r != '_' }
+	if id == "" || len(id) > maxIDLength || strings.ContainsFunc(id, isInvalid) {
 		return Bundle{}, fmt.Errorf("%.100q cannot be a workflow's id. Use up to %d letters, digits, - and _, as in ship-it.", id, maxIDLength)
 	}
 	bundle := Bundle{Main: id + suffix, Files: files}
