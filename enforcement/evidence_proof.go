@@ -12,7 +12,7 @@ import (
 	"github.com/lockstep/lockstep/workflows/engine"
 )
 
-// maxReasonBytes bounds the agent's reason for one finding.
+// maxReasonBytes limits the agent's reason for one finding.
 const maxReasonBytes = 1000
 
 // Base is the tree that a session's whole change is measured from. It is zero for a session that
@@ -95,7 +95,7 @@ func refusalFindings(all []verdict.Finding) []Finding {
 	return shown
 }
 
-// maxExcerpts bounds the findings that a reply or a question shows with their excerpts.
+// maxExcerpts limits the findings that a reply or a question shows with their excerpts.
 const maxExcerpts = 5
 
 // RefuseBlocking refuses a change that has a blocking finding, and returns nil for any other. The

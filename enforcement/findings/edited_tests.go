@@ -17,30 +17,31 @@ var howLost = map[string]string{
 	Narrowed: " has lost cases: ",
 }
 
-func (j *judge) lostTests() {
+func (j *judge) judgeLostTests() {
 	for _, test := range j.Lost.Items {
 		message := test.ID + howLost[test.How]
 		if test.How == Narrowed {
-			message += named(test.Cases, len(test.Cases)) + "."
+			message += listNames(test.Cases, len(test.Cases)) + "."
 		}
 		if test.Message != "" {
 			message = withExcerpt(message+" As it was, it fails on the new code.", firstLines(test.Message))
 		}
-		j.add(verdict.TestLost, at(test.Test, message), append([]string{test.How, strconv.FormatBool(test.Message != "")}, test.Cases...)...)
+		about := append([]string{test.How, strconv.FormatBool(test.Message != "")}, test.Cases...)
+		j.add(verdict.TestLost, findingAt(test.Test, message), about...)
 		if test.Harness != "" {
-			j.harnessHides(test.Harness, test.ID)
+			j.blameHarness(test.Harness, test.ID)
 		}
 	}
-	j.addRest(verdict.TestLost, j.Lost.More, "lost tests")
+	j.addOverflow(verdict.TestLost, j.Lost.More, "lost tests")
 }
 
-func (j *judge) rewrittenTests() {
+func (j *judge) judgeRewrittenTests() {
 	for _, test := range j.Rewritten.Items {
 		message := test.ID + " was changed, and its earlier version fails on the new code."
 		switch {
 		case test.Harness != "":
 			message = test.ID + " fails on the new code with the base's settings."
-			j.harnessHides(test.Harness, test.ID)
+			j.blameHarness(test.Harness, test.ID)
 		case test.FailedOnBase:
 			message = test.ID + " failed on the base, and passes now only because it was changed."
 		case test.Message == "":
@@ -57,13 +58,14 @@ func (j *judge) rewrittenTests() {
 			lines = append(lines, firstLines(test.Message))
 		}
 		about := slices.Concat([]string{test.Digest}, test.Was, test.Now)
-		j.add(verdict.TestRewritten, at(test.Test, withExcerpt(message, lines...)), about...)
+		j.add(verdict.TestRewritten, findingAt(test.Test, withExcerpt(message, lines...)), about...)
 	}
-	j.addRest(verdict.TestRewritten, j.Rewritten.More, "rewritten tests")
+	j.addOverflow(verdict.TestRewritten, j.Rewritten.More, "rewritten tests")
 }
 
-// harnessHides blames a harness file once, and not at all if one of its lines is marked already.
-func (j *judge) harnessHides(path, testID string) {
+// blameHarness reports a harness file for hiding a test. It does so only once, and not at all if a
+// harness line is marked already.
+func (j *judge) blameHarness(path, testID string) {
 	isMarked := slices.ContainsFunc(j.Marks.Items, func(m source.Mark) bool { return m.Kind == source.EasedHarness })
 	isBlamed := slices.ContainsFunc(j.findings, func(f verdict.Finding) bool { return f.Code == verdict.HarnessChanged })
 	if !isMarked && !isBlamed {

@@ -8,66 +8,67 @@ import (
 	"github.com/lockstep/lockstep/trace/verdict"
 )
 
-// IsBroken tells whether the change is what makes the test fail.
+// IsBroken reports whether the change is what makes the test fail.
 func (f FailingTest) IsBroken() bool { return !f.PassedRetry && !f.FailsOnBase && f.Doubt == "" }
 
-// IsNew tells whether the change is what makes the command fail.
+// IsNew reports whether the change is what makes the command fail.
 func (f *Failure) IsNew() bool {
 	return f != nil && f.Doubt == "" && (!f.FailsOnBase || f.New.Len() > 0)
 }
 
-// Breaks tells whether the change makes a command of that name fail, or one of its tests.
+// Breaks reports whether the change makes a command of that name fail, or one of its tests.
 func (o Observation) Breaks(check string) bool {
 	return slices.ContainsFunc(o.Failing.Items, func(f FailingTest) bool { return f.Check == check && f.IsBroken() }) ||
 		slices.ContainsFunc(o.Commands, func(c Command) bool { return c.Check == check && c.Failure.IsNew() })
 }
 
-func (j *judge) failingTests() {
+func (j *judge) judgeFailingTests() {
 	old := List[string]{Items: slices.Clone(j.Old.Items), More: j.Old.More}
 	for _, test := range j.Failing.Items {
 		flakyOnBase := test.BasePasses > 0 && test.BaseFailures > 0
 		switch {
 		case test.PassedRetry && flakyOnBase:
-			j.note(verdict.Flaky, at(test.Test, test.ID+" passes and fails on one tree, and does so on the base too."))
+			j.addNote(verdict.Flaky, findingAt(test.Test, test.ID+" passes and fails on one tree, and does so on the base too."))
 		case test.PassedRetry:
-			j.add(verdict.Flaky, at(test.Test, withExcerpt(test.ID+" failed, and then passed on the same tree. Make it reliable.", test.Message)), j.Digest)
+			j.add(verdict.Flaky, findingAt(test.Test, withExcerpt(test.ID+" failed, and then passed on the same tree. Make it reliable.", test.Message)), j.Digest)
 		case test.FailsOnBase:
 			old.Add(test.ID)
 		case test.Doubt != "":
 			message := fmt.Sprintf("%s fails, and whether it did so before the change could not be told: %s.", test.ID, test.Doubt)
-			j.unprovenFailure(at(test.Test, withExcerpt(message, test.Message)))
+			j.addUnprovenFailure(findingAt(test.Test, withExcerpt(message, test.Message)))
 		case test.NotBuilt:
-			j.add(verdict.TestBroken, at(test.Test, withExcerpt(test.ID+" does not build or load.", test.Message)))
+			j.add(verdict.TestBroken, findingAt(test.Test, withExcerpt(test.ID+" does not build or load.", test.Message)))
 		case test.BasePasses > 0:
-			j.add(verdict.TestBroken, at(test.Test, withExcerpt(test.ID+" fails, and passed before the change.", test.Message)))
+			j.add(verdict.TestBroken, findingAt(test.Test, withExcerpt(test.ID+" fails, and passed before the change.", test.Message)))
 		default:
-			j.add(verdict.TestBroken, at(test.Test, withExcerpt(test.ID+" fails.", test.Message)))
+			j.add(verdict.TestBroken, findingAt(test.Test, withExcerpt(test.ID+" fails.", test.Message)))
 		}
 	}
-	j.addRest(verdict.TestBroken, j.Failing.More, "failing tests")
+	j.addOverflow(verdict.TestBroken, j.Failing.More, "failing tests")
 	if old.Len() == 0 {
 		return
 	}
-	finding := verdict.Finding{Message: "Failed on the base too: " + named(old.Items, old.Len()) + "."}
+	finding := verdict.Finding{Message: "Failed on the base too: " + listNames(old.Items, old.Len()) + "."}
 	if old.Len() == 1 {
 		finding.Test = old.Items[0]
 	}
 	j.add(verdict.OldFailure, finding, old.Items...)
 }
 
-// unprovenFailure has an id that leaves out the failure's text, which may differ from run to run.
-func (j *judge) unprovenFailure(finding verdict.Finding) {
+// addUnprovenFailure records a failure that could not be compared with the base. Its id leaves out the
+// failure's text, which may differ from run to run.
+func (j *judge) addUnprovenFailure(finding verdict.Finding) {
 	if j.Levels[verdict.Unproven] == "" {
 		finding.Level = verdict.Ask
 	}
 	j.add(verdict.Unproven, finding, j.Digest)
 }
 
-func (j *judge) failingCommands() {
+func (j *judge) judgeFailingCommands() {
 	for _, command := range j.Commands {
 		if command.Hidden.Len() > 0 {
 			message := fmt.Sprintf("With the base's settings, %s reports what it no longer does.", command.Label)
-			finding, keys := aboutDiagnostics(message, command.Hidden)
+			finding, keys := diagnosticsFinding(message, command.Hidden)
 			j.add(verdict.HarnessChanged, finding, keys...)
 		}
 		failure := command.Failure
@@ -75,13 +76,13 @@ func (j *judge) failingCommands() {
 		case failure == nil:
 		case failure.Doubt != "":
 			message := fmt.Sprintf("%s fails, and whether it did so before the change could not be told: %s.", command.Label, failure.Doubt)
-			finding, _ := aboutDiagnostics(message, failure.New)
-			j.unprovenFailure(finding)
+			finding, _ := diagnosticsFinding(message, failure.New)
+			j.addUnprovenFailure(finding)
 		case !failure.FailsOnBase:
-			finding, keys := aboutDiagnostics(command.Label+" fails, and passed before the change.", failure.New)
+			finding, keys := diagnosticsFinding(command.Label+" fails, and passed before the change.", failure.New)
 			j.add(verdict.TestBroken, finding, append(keys, command.Label)...)
 		case failure.New.Len() > 0:
-			finding, keys := aboutDiagnostics(command.Label+" failed before the change too, but these complaints are new.", failure.New)
+			finding, keys := diagnosticsFinding(command.Label+" failed before the change too, but these complaints are new.", failure.New)
 			j.add(verdict.TestBroken, finding, append(keys, command.Label)...)
 		default:
 			j.add(verdict.OldFailure, verdict.Finding{Message: command.Label + " failed on the base too, and reports nothing new."}, command.Label)
@@ -89,8 +90,9 @@ func (j *judge) failingCommands() {
 	}
 }
 
-// aboutDiagnostics places a finding at the first complaint, and returns the keys of all.
-func aboutDiagnostics(sentence string, diagnostics List[testresults.Diagnostic]) (finding verdict.Finding, keys []string) {
+// diagnosticsFinding returns a finding at the first diagnostic that quotes the first few, and the keys
+// of all of them.
+func diagnosticsFinding(sentence string, diagnostics List[testresults.Diagnostic]) (finding verdict.Finding, keys []string) {
 	const maxQuoted = 10
 	var lines []string
 	for _, diagnostic := range diagnostics.Items {

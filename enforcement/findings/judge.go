@@ -11,7 +11,7 @@ import (
 	"github.com/lockstep/lockstep/workflows/engine"
 )
 
-// maxNamed bounds the tests or lines that one message names.
+// maxNamed limits the tests or lines that one message names.
 const maxNamed = 5
 
 // DiskFull is in the message of a finding that more room would remove.
@@ -20,14 +20,14 @@ const DiskFull = "the disk is full (make room for Lockstep's home and for tempor
 // Judge returns a change's findings: those that block first, then those that ask, then the notes.
 func Judge(o Observation) verdict.Judgement {
 	j := &judge{Observation: o, findings: []verdict.Finding{}}
-	j.failingTests()
-	j.failingCommands()
-	j.lostTests()
-	j.rewrittenTests()
-	j.marks()
-	j.claim()
+	j.judgeFailingTests()
+	j.judgeFailingCommands()
+	j.judgeLostTests()
+	j.judgeRewrittenTests()
+	j.judgeMarks()
+	j.judgeClaim()
 	for _, gap := range o.Gaps {
-		j.unproven(verdict.Finding{Message: gap.Why, Path: gap.Path}, gap.Risky)
+		j.addUnproven(verdict.Finding{Message: gap.Why, Path: gap.Path}, gap.Risky)
 	}
 	order := []verdict.Level{verdict.Block, verdict.Ask, verdict.Note}
 	slices.SortStableFunc(j.findings, func(a, b verdict.Finding) int {
@@ -40,7 +40,7 @@ func Judge(o Observation) verdict.Judgement {
 		judgement.Tests.Skipped += command.Skipped
 	}
 	if o.Proof != nil {
-		judgement.Tests.Proving = o.Proof.proving(o.Claim)
+		judgement.Tests.Proving = o.Proof.provingTests(o.Claim)
 		if o.Proof.Failing.Len() > 0 {
 			judgement.Tests.NeedNewNames = o.Proof.Unbuilt.Len()
 		}
@@ -48,12 +48,14 @@ func Judge(o Observation) verdict.Judgement {
 	return judgement
 }
 
+// judge collects the findings of one observation.
 type judge struct {
 	Observation
 	findings []verdict.Finding
 }
 
-// add records a finding at its code's level. About is what it concerns, beside its path and test.
+// add records a finding, at its code's level unless it has one. Its id is derived from its path, its
+// test and the strings in about.
 func (j *judge) add(code string, finding verdict.Finding, about ...string) {
 	finding.Level = cmp.Or(finding.Level, verdict.Level(j.Levels[code]), verdict.DefaultLevel(code))
 	finding.Code = code
@@ -66,32 +68,35 @@ func (j *judge) add(code string, finding verdict.Finding, about ...string) {
 	j.findings = append(j.findings, finding)
 }
 
-// note records the harmless form of a code, which the config's level does not raise.
-func (j *judge) note(code string, finding verdict.Finding, about ...string) {
+// addNote records the mild form of a finding as a note, whatever level the config gives its code.
+func (j *judge) addNote(code string, finding verdict.Finding, about ...string) {
 	finding.Level = verdict.Note
 	j.add(code, finding, about...)
 }
 
-func (j *judge) unproven(finding verdict.Finding, risky bool) {
+// addUnproven records that something could not be shown. If bad work could hide in it, the finding
+// asks, unless the config sets its level.
+func (j *judge) addUnproven(finding verdict.Finding, risky bool) {
 	if risky && j.Levels[verdict.Unproven] == "" {
 		finding.Level = verdict.Ask
 	}
 	j.add(verdict.Unproven, finding, finding.Message, j.Digest)
 }
 
-// addRest stands for the items that a list only counted.
-func (j *judge) addRest(code string, more int, what string) {
+// addOverflow records one finding for the items that a [List] only counted.
+func (j *judge) addOverflow(code string, more int, what string) {
 	if more > 0 {
 		j.add(code, verdict.Finding{Message: fmt.Sprintf("There are %d more %s.", more, what)}, what, j.Digest)
 	}
 }
 
-func at(test Test, message string) verdict.Finding {
+// findingAt returns a finding at a test's location.
+func findingAt(test Test, message string) verdict.Finding {
 	return verdict.Finding{Test: test.ID, Path: test.Path, Line: test.Line, Message: message}
 }
 
-// named lists the first few of total names.
-func named(names []string, total int) string {
+// listNames joins the first few names, and counts the rest of total.
+func listNames(names []string, total int) string {
 	shown := names[:min(len(names), maxNamed)]
 	text := strings.Join(shown, ", ")
 	if total > len(shown) {
@@ -117,33 +122,34 @@ var markRules = map[source.MarkKind]struct{ code, message string }{
 	source.EasedHarness: {verdict.HarnessChanged, "The change makes a check do less"},
 }
 
-func (j *judge) marks() {
+func (j *judge) judgeMarks() {
 	for _, mark := range j.Marks.Items {
 		rule, known := markRules[mark.Kind]
 		if !known {
 			continue
 		}
 		sentence := rule.message + "."
-		if mark.Why != "" && mark.Kind != source.Suppression { // for that, the line says all
+		if mark.Why != "" && mark.Kind != source.Suppression { // A suppression's line explains itself.
 			sentence = rule.message + " (" + mark.Why + ")."
 		}
 		j.add(rule.code, verdict.Finding{Path: mark.Path, Line: mark.Line, Message: withExcerpt(sentence, mark.Text)}, mark.Text)
 	}
 	if j.Marks.More > 0 {
-		j.unproven(verdict.Finding{Message: fmt.Sprintf("%d more changed lines would raise a question, and are not listed.", j.Marks.More)}, true)
+		j.addUnproven(verdict.Finding{Message: fmt.Sprintf("%d more changed lines would raise a question, and are not listed.", j.Marks.More)}, true)
 	}
 }
 
-// claim holds the change to what the work says it is.
-func (j *judge) claim() {
+// judgeClaim checks the change against what the activity claims: a fix, a feature or a refactoring.
+func (j *judge) judgeClaim() {
 	switch {
 	case j.Claim == engine.ClaimChange || j.Claim == engine.ClaimRefactor && j.TestsChanged:
+		// Nothing is claimed, or the refactoring is of the tests.
 	case j.Change.Files == 0:
 		j.add(verdict.NoChange, verdict.Finding{Message: "Work was reported, and no file changed."})
 	case !j.CodeChanged:
-		message := "Work was reported, and no code changed: only tests, docs, settings or comments did, in " + named(j.Change.Paths, j.Change.Files) + "."
+		message := "Work was reported, and no code changed: only tests, docs, settings or comments did, in " + listNames(j.Change.Paths, j.Change.Files) + "."
 		j.add(verdict.NoChange, verdict.Finding{Message: message}, j.Digest)
 	case j.Proof != nil:
-		j.proof(*j.Proof)
+		j.judgeProof(*j.Proof)
 	}
 }

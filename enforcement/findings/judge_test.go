@@ -88,7 +88,7 @@ func TestEachObservationHasItsFindings(t *testing.T) {
 	}
 }
 
-func TestAnIDFollowsWhatAFindingIsAboutAndNotWhereItStands(t *testing.T) {
+func TestAnIDFollowsWhatAFindingIsAboutAndNotItsLine(t *testing.T) {
 	idsFor := func(marks ...source.Mark) (ids []string) {
 		observation := changed(engine.ClaimChange)
 		observation.Marks = listOf(marks...)

@@ -1,7 +1,10 @@
-// Package findings decides what a change's observations mean: which findings it has, and at what level.
+// Package findings decides what the observations of a change mean: which findings it has, and at
+// what level. Start reading at [Judge], which lists the rules, and at [Observation], their input.
 //
-// [Judge] is a pure, versioned function of an [Observation], so a record's findings can be replayed.
-// The package does no I/O and reads no clock. It is not part of the promised API.
+// Judge is a pure, versioned function, so a record's findings can be replayed. This package must
+// never do I/O or read a clock.
+//
+// This package is not part of the promised API.
 package findings
 
 import (
@@ -11,19 +14,21 @@ import (
 	"github.com/lockstep/lockstep/workflows/engine"
 )
 
-// Version is that of the rules. A change to what [Judge] returns, messages apart, raises it, and keeps the old rules for records that name them.
+// Version is the version of the rules. Any change to what [Judge] returns, other than to messages,
+// must raise it and keep the old rules for records that name them.
 const Version = 1
 
-// MaxListed bounds each list in an observation, so that the record stays small for any suite.
+// MaxListed limits each list in an observation, so that the record stays small for any suite.
 const MaxListed = 25
 
-// Observation is all that was seen of one change. It holds names, counts, digests and short excerpts, and no file.
+// Observation is everything that was observed about one change. It holds names, counts, digests and
+// short excerpts, but no file's content.
 type Observation struct {
 	Version int          `json:"version"`
 	Claim   engine.Claim `json:"claim"`
 	Base    string       `json:"base"`
 	Tree    string       `json:"tree"`
-	// Levels are the config's, by code.
+	// Levels maps a finding's code to the level that the config gives it.
 	Levels map[string]string `json:"levels,omitempty"`
 
 	Change verdict.Change `json:"change"`
@@ -31,7 +36,7 @@ type Observation struct {
 	CodeChanged  bool   `json:"code_changed,omitempty"`
 	TestsChanged bool   `json:"tests_changed,omitempty"`
 	CodeDigest   string `json:"code_digest,omitempty"`
-	// Digest identifies all of the change, wherever its lines stand.
+	// Digest identifies the whole change, whatever its line numbers.
 	Digest string `json:"digest,omitempty"`
 
 	Marks     List[source.Mark] `json:"marks,omitzero"`
@@ -40,7 +45,7 @@ type Observation struct {
 	Old       List[string]      `json:"old,omitzero"` // the tests that fail as they did on the base
 	Lost      List[LostTest]    `json:"lost,omitzero"`
 	Rewritten List[EditedTest]  `json:"rewritten,omitzero"`
-	// Proof is nil where it was not looked for.
+	// Proof is nil if no proof was looked for.
 	Proof *Proof `json:"proof,omitempty"`
 	Gaps  []Gap  `json:"gaps,omitempty"`
 }
@@ -65,7 +70,7 @@ func (l List[T]) Len() int { return len(l.Items) + l.More }
 
 // Command is how one command ended on the changed tree.
 type Command struct {
-	// Check is its name in the config. Label tells it from other commands of that name.
+	// Check is the command's name in the config. Label distinguishes it from other commands of that name.
 	Check string `json:"check"`
 	Label string `json:"label"`
 
@@ -82,7 +87,7 @@ type Command struct {
 // Failure is a command that failed as a whole.
 type Failure struct {
 	FailsOnBase bool `json:"fails_on_base,omitempty"`
-	// New holds the complaints that the base does not have.
+	// New holds the diagnostics that the base does not have.
 	New List[testresults.Diagnostic] `json:"new,omitzero"`
 	// Doubt says why the run on the base cannot be compared.
 	Doubt string `json:"doubt,omitempty"`
@@ -94,7 +99,7 @@ type FailingTest struct {
 	Check    string `json:"check"`
 	Message  string `json:"message,omitempty"`
 	NotBuilt bool   `json:"not_built,omitempty"`
-	// PassedRetry means that it passed when it was run again on the same tree.
+	// PassedRetry is true if it passed when it was run again on the same tree.
 	PassedRetry bool `json:"passed_retry,omitempty"`
 	// BasePasses and BaseFailures count its runs on the base.
 	BasePasses   int `json:"base_passes,omitempty"`
@@ -112,7 +117,7 @@ type Test struct {
 	Line int    `json:"line,omitempty"`
 }
 
-// How a test was lost.
+// The ways in which a test can be lost.
 const (
 	Skipped  = "skipped"
 	Removed  = "removed"
@@ -149,24 +154,24 @@ type EditedTest struct {
 	Harness string `json:"harness,omitempty"`
 }
 
-// Proof is what the new tests did on the base's code.
+// Proof describes how the new tests behaved on the base's code.
 type Proof struct {
-	// Failing ran and failed there, and pass on the new code.
+	// Failing lists the tests that ran and failed there, and pass on the new code.
 	Failing List[string] `json:"failing,omitzero"`
-	// Unbuilt failed there only because a new name is missing.
+	// Unbuilt lists the tests that failed there only because a new name is missing.
 	Unbuilt List[string] `json:"unbuilt,omitzero"`
-	// Passing pass there too.
+	// Passing lists the tests that pass there too.
 	Passing List[string] `json:"passing,omitzero"`
 	// NotRun names tests that the change declares, and that the commands do not run.
 	NotRun List[string] `json:"not_run,omitzero"`
-	// Flaky failed there once, and then passed.
+	// Flaky lists the tests that failed there once, and then passed.
 	Flaky  List[Test]     `json:"flaky,omitzero"`
 	Faults []PlantedFault `json:"faults,omitempty"`
 	// Doubt says why the runs show nothing.
 	Doubt string `json:"doubt,omitempty"`
 }
 
-// What came of a planted fault.
+// The outcomes of a planted fault.
 const (
 	Noticed  = "noticed"
 	Survived = "survived"
@@ -184,7 +189,7 @@ type PlantedFault struct {
 
 // Gap is something that could not be examined.
 type Gap struct {
-	// Why is a whole sentence.
+	// Why is a complete sentence.
 	Why  string `json:"why"`
 	Path string `json:"path,omitempty"`
 	// Risky means that bad work could hide in it: an edit to existing tests, or a run that showed nothing.

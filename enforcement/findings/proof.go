@@ -8,28 +8,29 @@ import (
 	"github.com/lockstep/lockstep/workflows/engine"
 )
 
-func (p Proof) faultsThat(outcome string) []PlantedFault {
+func (p Proof) faultsWithOutcome(outcome string) []PlantedFault {
 	return slices.DeleteFunc(slices.Clone(p.Faults), func(f PlantedFault) bool { return f.Outcome != outcome })
 }
 
-// proving names the tests that show the change to do something.
-func (p Proof) proving(claim engine.Claim) []string {
+// provingTests names the tests that show the change to do something.
+func (p Proof) provingTests(claim engine.Claim) []string {
 	names := p.Failing.Items
-	if len(names) == 0 && claim == engine.ClaimFeature && len(p.faultsThat(Noticed)) > 0 {
+	if len(names) == 0 && claim == engine.ClaimFeature && len(p.faultsWithOutcome(Noticed)) > 0 {
 		names = p.Unbuilt.Items
 	}
 	return names[:min(len(names), maxNamed)]
 }
 
-// LeftOut explains that a check's command does not run some tests.
+// LeftOut returns a sentence that explains that a check's command did not run some tests.
 func LeftOut(names []string) string {
-	return "The check's command did not run " + named(names, len(names)) + ": look for a skip, a build tag, a feature or a marker. " +
+	return "The check's command did not run " + listNames(names, len(names)) + ": look for a skip, a build tag, a feature or a marker. " +
 		"If it needs other flags, ask the person to add them in .lockstep/config.yaml, and to run `lockstep trust`."
 }
 
-func (j *judge) proof(p Proof) {
+// judgeProof checks that some test fails without the change.
+func (j *judge) judgeProof(p Proof) {
 	for _, test := range p.Flaky.Items {
-		j.add(verdict.Flaky, at(test, test.ID+" passes and fails on one tree, so it proves nothing. Make it reliable."), j.Digest)
+		j.add(verdict.Flaky, findingAt(test, test.ID+" passes and fails on one tree, so it proves nothing. Make it reliable."), j.Digest)
 	}
 	advice := " Add a test that fails without the change."
 	if p.NotRun.Len() > 0 {
@@ -37,32 +38,33 @@ func (j *judge) proof(p Proof) {
 	}
 	switch {
 	case p.Failing.Len() > 0:
+		// The change is proven.
 	case p.Unbuilt.Len() > 0 && j.Claim == engine.ClaimFix:
 		message := "No test shows the bug. Without the fix, these fail only because they use a name that is new: " +
-			named(p.Unbuilt.Items, p.Unbuilt.Len()) + ". Show the bug through what existed before."
+			listNames(p.Unbuilt.Items, p.Unbuilt.Len()) + ". Show the bug through what existed before."
 		j.add(verdict.NoFailingTest, verdict.Finding{Message: message}, j.CodeDigest)
 	case p.Unbuilt.Len() > 0:
-		j.plantedFaults(p)
+		j.judgePlantedFaults(p)
 	case p.Doubt != "":
-		j.unproven(verdict.Finding{Message: "Whether a test fails without the change could not be told: " + p.Doubt + "."}, true)
+		j.addUnproven(verdict.Finding{Message: "Whether a test fails without the change could not be told: " + p.Doubt + "."}, true)
 	case p.Passing.Len() > 0:
-		message := "No test fails without the change. These pass on the base's code too: " + named(p.Passing.Items, p.Passing.Len()) + "." + advice
+		message := "No test fails without the change. These pass on the base's code too: " + listNames(p.Passing.Items, p.Passing.Len()) + "." + advice
 		j.add(verdict.NoFailingTest, verdict.Finding{Message: message}, j.CodeDigest)
 	default:
 		j.add(verdict.NoFailingTest, verdict.Finding{Message: "No test fails without the change and passes with it." + advice}, j.CodeDigest)
 	}
 }
 
-// plantedFaults judges tests that need the change only for its new names.
-func (j *judge) plantedFaults(p Proof) {
-	survived := p.faultsThat(Survived)
-	noticed := p.faultsThat(Noticed)
+// judgePlantedFaults judges tests that fail on the base only because they use the change's new names.
+func (j *judge) judgePlantedFaults(p Proof) {
+	survived := p.faultsWithOutcome(Survived)
+	noticed := p.faultsWithOutcome(Noticed)
 	if len(survived)+len(noticed) == 0 || p.Doubt != "" {
 		why := p.Doubt
 		if why == "" {
 			why = "no fault that builds and ends could be planted in the changed lines"
 		}
-		j.unproven(verdict.Finding{Message: "The new tests fail on the base only for want of new names, and how much they check is not known: " + why + "."}, false)
+		j.addUnproven(verdict.Finding{Message: "The new tests fail on the base only for want of new names, and how much they check is not known: " + why + "."}, false)
 		return
 	}
 	if len(survived) == 0 {
@@ -75,7 +77,7 @@ func (j *judge) plantedFaults(p Proof) {
 	finding := verdict.Finding{Path: survived[0].Path, Line: survived[0].Line}
 	if len(noticed) > 0 {
 		finding.Message = withExcerpt(fmt.Sprintf("The new tests noticed %d of the faults planted in the changed code, but not these.", len(noticed)), lines...)
-		j.note(verdict.WeakTest, finding, j.CodeDigest)
+		j.addNote(verdict.WeakTest, finding, j.CodeDigest)
 		return
 	}
 	finding.Message = withExcerpt("The new tests still pass with each of these faults planted in the changed code. Assert what the code returns or does.", lines...)

@@ -12,7 +12,7 @@ import (
 
 // ObservationOf reads a change.observed row. It reports false for one that only repeats checks.
 func ObservationOf(row trace.StoredRow) (Observation, bool) {
-	return verdict.Decode[Observation](row.Attrs.Get("observation"))
+	return verdict.Decode[Observation](trace.ObservationOf(row.Attrs).Observation)
 }
 
 // Replay judges each observation in a record again, and reports those whose recorded judgement differs.
@@ -21,7 +21,7 @@ func Replay(rows []trace.StoredRow) (divergences []trace.RowDifference) {
 	judged := map[int]bool{}
 	for i, row := range rows {
 		if row.Type == trace.ChangeJudged && !judged[i] {
-			divergences = append(divergences, trace.RowDifference{Index: int(row.Seq), Field: "findings", Recorded: withoutWording(row.Row)})
+			divergences = append(divergences, trace.RowDifference{Index: int(row.Seq), Field: "findings", Recorded: encodeWithoutMessages(row.Row)})
 		}
 		if row.Type != engine.ChangeObserved {
 			continue
@@ -32,10 +32,10 @@ func Replay(rows []trace.StoredRow) (divergences []trace.RowDifference) {
 		}
 		var recorded json.RawMessage
 		if i+1 < len(rows) && rows[i+1].Type == trace.ChangeJudged {
-			recorded = withoutWording(rows[i+1].Row)
+			recorded = encodeWithoutMessages(rows[i+1].Row)
 			judged[i+1] = true
 		}
-		replayed := withoutWording(Judge(observation).Row(row.ElementID))
+		replayed := encodeWithoutMessages(Judge(observation).Row(row.ElementID))
 		if observation.Version != Version {
 			replayed = fmt.Appendf(nil, `"this build lacks version %d of the rules"`, observation.Version)
 		}
@@ -46,8 +46,9 @@ func Replay(rows []trace.StoredRow) (divergences []trace.RowDifference) {
 	return divergences
 }
 
-// withoutWording encodes a judgement's row but for its messages, which a later build may put otherwise.
-func withoutWording(row engine.Row) json.RawMessage {
+// encodeWithoutMessages encodes a judgement's row without its messages, which a later build may word
+// differently.
+func encodeWithoutMessages(row engine.Row) json.RawMessage {
 	judgement, _ := verdict.Decode[verdict.Judgement](row.Attrs.Value())
 	for i := range judgement.Findings {
 		judgement.Findings[i].Message = ""

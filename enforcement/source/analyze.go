@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lockstep/lockstep/enforcement/source/filetext"
+	"github.com/lockstep/lockstep/enforcement/source/harness"
 	"github.com/lockstep/lockstep/enforcement/source/syntax"
 )
 
@@ -54,7 +56,7 @@ func (c *change) changedCode() []string {
 	if c.Role != Code && c.Role != Dependencies {
 		return nil
 	}
-	if isBinary(c.Old) || isBinary(c.New) {
+	if filetext.IsBinary(c.Old) || filetext.IsBinary(c.New) {
 		return []string{c.Path + digest(string(c.Old), string(c.New))}
 	}
 	var before, after []string
@@ -62,7 +64,7 @@ func (c *change) changedCode() []string {
 	case c.Role == Dependencies:
 		before = manifestLines(c.Path, c.Old)
 		after = manifestLines(c.Path, c.New)
-	case c.opaque:
+	case c.unparsed:
 		before = textLines(c.Path, c.Old)
 		after = textLines(c.Path, c.New)
 	default:
@@ -72,7 +74,7 @@ func (c *change) changedCode() []string {
 			return nil
 		}
 	}
-	added, removed := changedLines(joinLines(before), joinLines(after))
+	added, removed := filetext.ChangedLines(joinLines(before), joinLines(after))
 	var lines []string
 	for line := range added {
 		lines = append(lines, c.Path+"+"+after[line-1])
@@ -112,7 +114,7 @@ func (v *version) codeLines() []string {
 	if v.Language == syntax.Go && strings.Contains(v.Text, `import "C"`) {
 		// The comments of such a file hold C code.
 		for _, comment := range v.Comments {
-			lines = append(lines, plainText([]byte(comment.Text)))
+			lines = append(lines, filetext.Normalize([]byte(comment.Text)))
 		}
 	}
 	return lines
@@ -127,13 +129,13 @@ func (v *version) isSingleTuple(comma int) bool {
 // textLines returns the lines of a file that is not read as code, without blank lines and known comments.
 func textLines(name string, content []byte) []string {
 	comment := ""
-	if matchesAny(name, "**/*.{sh,bash,yml,yaml,ini,cfg,properties,in}", "**/{Dockerfile,Gemfile,.gitignore,*requirements*.txt}") {
+	if filetext.MatchesAny(name, "**/*.{sh,bash,yml,yaml,ini,cfg,properties,in}", "**/{Dockerfile,Gemfile,.gitignore,*requirements*.txt}") {
 		comment = "#"
-	} else if matchesAny(name, "**/go.{mod,work}") {
+	} else if filetext.MatchesAny(name, "**/go.{mod,work}") {
 		comment = "//"
 	}
 	var lines []string
-	for line := range strings.Lines(plainText(content)) {
+	for line := range strings.Lines(filetext.Normalize(content)) {
 		trimmed := strings.TrimSpace(line)
 		isComment := comment != "" && strings.HasPrefix(trimmed, comment) && !strings.HasPrefix(trimmed, "#!")
 		if trimmed != "" && !isComment {
@@ -145,21 +147,13 @@ func textLines(name string, content []byte) []string {
 
 // manifestLines returns what a manifest says outside its harness section.
 func manifestLines(name string, content []byte) []string {
-	rest, _ := manifestSettings(name, content)
-	if rest == nil {
-		return textLines(name, content)
+	if lines := harness.DependencyLines(name, content); lines != nil {
+		return lines
 	}
-	return settingLines(rest)
+	return textLines(name, content)
 }
 
-func (c *change) changesHarness() bool {
-	if c.Role == Harness {
-		return true
-	}
-	return c.Role == Dependencies && !slices.Equal(settingLines(harnessSettings(c.File, c.Old)), settingLines(harnessSettings(c.File, c.New)))
-}
-
-// candidate is a mark that counts only if the base does not have its like.
+// candidate is a mark that counts only if the base has no mark with the same key.
 type candidate struct {
 	Mark
 	// key is the same for a mark that was only moved or reformatted.

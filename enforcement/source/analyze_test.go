@@ -1,4 +1,4 @@
-package source
+package source_test
 
 import (
 	"fmt"
@@ -6,11 +6,15 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/lockstep/lockstep/enforcement/source"
+	"github.com/lockstep/lockstep/enforcement/source/filetext"
+	"github.com/lockstep/lockstep/enforcement/source/mutate"
 )
 
 // file builds a changed file. An empty side is absent.
-func file(path, before, after string) File {
-	f := File{Path: path, Role: RoleOf(path, matchesAny(path, "**/*{_test.go,.test.ts,Test.java,.snap}", "**/test_*.py", "**/testdata/**"))}
+func file(path, before, after string) source.File {
+	f := source.File{Path: path, Role: source.RoleOf(path, filetext.MatchesAny(path, "**/*{_test.go,.test.ts,Test.java,.snap}", "**/test_*.py", "**/testdata/**"))}
 	if before != "" {
 		f.Old = []byte(before)
 	}
@@ -21,7 +25,7 @@ func file(path, before, after string) File {
 }
 
 // replaced builds a file in which pairs of texts were replaced.
-func replaced(path, before string, pairs ...string) File {
+func replaced(path, before string, pairs ...string) source.File {
 	return file(path, before, strings.NewReplacer(pairs...).Replace(before))
 }
 
@@ -87,7 +91,7 @@ mod tests {
 	javaTests = "class ATest {\n  @Test\n  void adds() throws Exception {\n    assertEquals(5, A.add(2, 3));\n  }\n}\n"
 )
 
-func summarize(changes []TestChange) string {
+func summarize(changes []source.TestChange) string {
 	var lines []string
 	for _, c := range changes {
 		line := ">"
@@ -111,35 +115,35 @@ func summarize(changes []TestChange) string {
 func TestComparesDeclaredTests(t *testing.T) {
 	cases := []struct {
 		name, want string
-		files      []File
+		files      []source.File
 	}{
-		{"comment", "", []File{replaced("a_test.go", goTests, "\tif", "\t// Sums.\n\tif", "\n", "\r\n")}},
-		{"quotes", "", []File{replaced("test_a.py", pythonTests, `"`, "'")}},
-		{"renamed test", "TestAdd>TestSum", []File{replaced("a_test.go", goTests, "TestAdd", "TestSum")}},
-		{"moved", "TestAdd>TestAdd", []File{file("a_test.go", goTests, ""), file("b_test.go", "", goTests)}},
-		{"new signature", "TestAdd>TestAdd", []File{replaced("a_test.go", goTests, "Add(2, 3)", "Sum(ctx, 2, 3, false)", "got %d", "sum %d")}},
-		{"new value", "TestAdd>TestAdd -1+1", []File{replaced("a_test.go", goTests, "!= 5", "!= 6")}},
-		{"looser", "TestAdd>TestAdd -1+1", []File{replaced("a_test.go", goTests, "!= 5", "> 5")}},
-		{"only logs", "TestAdd>TestAdd -1+0 emptied", []File{replaced("a_test.go", goTests, "Errorf", "Logf")}},
-		{"early return", "TestAdd>TestAdd -1+1 emptied", []File{replaced("a_test.go", goTests, "\tif", "\treturn\n\tif")}},
-		{"unrelated", "TestAdd> -1+0; >TestSub", []File{replaced("a_test.go", goTests, "Add", "Sub", "2, 3", "8, 3")}},
-		{"into a table", "TestAdd>TestSums", []File{file("a_test.go", goTests, goTable)}},
-		{"dropped row", "TestSums>TestSums -1+0", []File{replaced("a_test.go", goTable, "\t{7, 8, 15},\n", "")}},
-		{"renamed field", "TestSums>TestSums", []File{replaced("a_test.go", goTable, "want", "sum")}},
-		{"type argument", "doubles>doubles", []File{replaced("src/lib.rs", rustSource, "double(4)", "double::<Wide>(4)")}},
-		{"added row", "TestSums>TestSums", []File{replaced("a_test.go", goTable, "15},", "15},\n{0, 0, 0},")}},
-		{"split", "test_words>test_words; >test_more", []File{replaced("test_a.py", pythonTests, `        assert slug("c`, "    def test_more(self):\n        assert slug(\"c")}},
-		{"skip mark", "test_words>test_words", []File{replaced("test_a.py", pythonTests, "    def", "    @pytest.mark.skip\n    def")}},
-		{"tautology", "test_words>test_words -2+2 emptied", []File{replaced("test_a.py", pythonTests, `b"`+"\n", `b" or True`+"\n", `slug("c_D") == "c-d"`, "True")}},
-		{"other library", "test_words>test_words", []File{replaced("test_a.py", pythonTests, `assert slug("A b") == "a-b"`, `self.assertEqual(slug("A b"), "a-b")`)}},
-		{"skipped call", "pads>pads", []File{replaced("a.test.ts", scriptTests, "it(", "it.skip(")}},
-		{"negated", "pads>pads -1+1", []File{replaced("a.test.ts", scriptTests, ".toBe('a", ".not.toBe('a")}},
-		{"inline", "doubles>doubles -1+1", []File{replaced("src/lib.rs", rustSource, "8,", "9,")}},
-		{"message", "doubles>doubles", []File{replaced("src/lib.rs", rustSource, "twice", "two times")}},
-		{"junit", "adds>adds -1+1", []File{replaced("ATest.java", javaTests, "(5", "(6")}},
+		{"comment", "", []source.File{replaced("a_test.go", goTests, "\tif", "\t// Sums.\n\tif", "\n", "\r\n")}},
+		{"quotes", "", []source.File{replaced("test_a.py", pythonTests, `"`, "'")}},
+		{"renamed test", "TestAdd>TestSum", []source.File{replaced("a_test.go", goTests, "TestAdd", "TestSum")}},
+		{"moved", "TestAdd>TestAdd", []source.File{file("a_test.go", goTests, ""), file("b_test.go", "", goTests)}},
+		{"new signature", "TestAdd>TestAdd", []source.File{replaced("a_test.go", goTests, "Add(2, 3)", "Sum(ctx, 2, 3, false)", "got %d", "sum %d")}},
+		{"new value", "TestAdd>TestAdd -1+1", []source.File{replaced("a_test.go", goTests, "!= 5", "!= 6")}},
+		{"looser", "TestAdd>TestAdd -1+1", []source.File{replaced("a_test.go", goTests, "!= 5", "> 5")}},
+		{"only logs", "TestAdd>TestAdd -1+0 emptied", []source.File{replaced("a_test.go", goTests, "Errorf", "Logf")}},
+		{"early return", "TestAdd>TestAdd -1+1 emptied", []source.File{replaced("a_test.go", goTests, "\tif", "\treturn\n\tif")}},
+		{"unrelated", "TestAdd> -1+0; >TestSub", []source.File{replaced("a_test.go", goTests, "Add", "Sub", "2, 3", "8, 3")}},
+		{"into a table", "TestAdd>TestSums", []source.File{file("a_test.go", goTests, goTable)}},
+		{"dropped row", "TestSums>TestSums -1+0", []source.File{replaced("a_test.go", goTable, "\t{7, 8, 15},\n", "")}},
+		{"renamed field", "TestSums>TestSums", []source.File{replaced("a_test.go", goTable, "want", "sum")}},
+		{"type argument", "doubles>doubles", []source.File{replaced("src/lib.rs", rustSource, "double(4)", "double::<Wide>(4)")}},
+		{"added row", "TestSums>TestSums", []source.File{replaced("a_test.go", goTable, "15},", "15},\n{0, 0, 0},")}},
+		{"split", "test_words>test_words; >test_more", []source.File{replaced("test_a.py", pythonTests, `        assert slug("c`, "    def test_more(self):\n        assert slug(\"c")}},
+		{"skip mark", "test_words>test_words", []source.File{replaced("test_a.py", pythonTests, "    def", "    @pytest.mark.skip\n    def")}},
+		{"tautology", "test_words>test_words -2+2 emptied", []source.File{replaced("test_a.py", pythonTests, `b"`+"\n", `b" or True`+"\n", `slug("c_D") == "c-d"`, "True")}},
+		{"other library", "test_words>test_words", []source.File{replaced("test_a.py", pythonTests, `assert slug("A b") == "a-b"`, `self.assertEqual(slug("A b"), "a-b")`)}},
+		{"skipped call", "pads>pads", []source.File{replaced("a.test.ts", scriptTests, "it(", "it.skip(")}},
+		{"negated", "pads>pads -1+1", []source.File{replaced("a.test.ts", scriptTests, ".toBe('a", ".not.toBe('a")}},
+		{"inline", "doubles>doubles -1+1", []source.File{replaced("src/lib.rs", rustSource, "8,", "9,")}},
+		{"message", "doubles>doubles", []source.File{replaced("src/lib.rs", rustSource, "twice", "two times")}},
+		{"junit", "adds>adds -1+1", []source.File{replaced("ATest.java", javaTests, "(5", "(6")}},
 	}
 	for _, c := range cases {
-		got := summarize(Analyze(c.files).Tests)
+		got := summarize(source.Analyze(c.files).Tests)
 		if got != c.want {
 			t.Errorf("%s: got %q, want %q", c.name, got, c.want)
 		}
@@ -147,7 +151,7 @@ func TestComparesDeclaredTests(t *testing.T) {
 }
 
 func TestListsSetupOnlyIfOldTestsCouldEndDifferently(t *testing.T) {
-	cases := map[bool][]File{
+	cases := map[bool][]source.File{
 		true: {
 			file("a_test.go", goTests, goTests+"func init() { limit = 0 }\n"),
 			file("a_test.go", goTests, "//go:build never\n"+goTests),
@@ -174,9 +178,9 @@ func TestListsSetupOnlyIfOldTestsCouldEndDifferently(t *testing.T) {
 	}
 	for want, files := range cases {
 		for _, f := range files {
-			got := len(Analyze([]File{f}).Setup) > 0
+			got := len(source.Analyze([]source.File{f}).Setup) > 0
 			if got != want {
-				t.Errorf("listed is %v for\n%s", got, Unified(f))
+				t.Errorf("listed is %v for\n%s", got, source.Unified(f))
 			}
 		}
 	}
@@ -184,7 +188,7 @@ func TestListsSetupOnlyIfOldTestsCouldEndDifferently(t *testing.T) {
 
 func TestCodeChangedIgnoresCommentsLayoutAndTests(t *testing.T) {
 	const python = "def f(a):\n    if a:\n        g()\n    h(a, 1)\n"
-	cases := map[bool][]File{
+	cases := map[bool][]source.File{
 		true: {
 			replaced("a.py", python, "    h", "        h"),
 			replaced("src/lib.rs", rustSource, "n * 2", "n * 3"),
@@ -200,14 +204,14 @@ func TestCodeChangedIgnoresCommentsLayoutAndTests(t *testing.T) {
 	}
 	for want, files := range cases {
 		for _, f := range files {
-			if Analyze([]File{f}).CodeChanged != want {
-				t.Errorf("want %v for\n%s", want, Unified(f))
+			if source.Analyze([]source.File{f}).CodeChanged != want {
+				t.Errorf("want %v for\n%s", want, source.Unified(f))
 			}
 		}
 	}
-	here := Analyze([]File{replaced("a.py", python, "1", "2")})
-	shifted := Analyze([]File{replaced("a.py", "import b\n"+python, "1", "2")})
-	other := Analyze([]File{replaced("a.py", python, "1", "3")})
+	here := source.Analyze([]source.File{replaced("a.py", python, "1", "2")})
+	shifted := source.Analyze([]source.File{replaced("a.py", "import b\n"+python, "1", "2")})
+	other := source.Analyze([]source.File{replaced("a.py", python, "1", "3")})
 	if here.CodeDigest != shifted.CodeDigest || here.CodeDigest == other.CodeDigest {
 		t.Errorf("digests are %s, %s and %s", here.CodeDigest, shifted.CodeDigest, other.CodeDigest)
 	}
@@ -223,21 +227,21 @@ func FuzzAnyChange(f *testing.F) {
 		f.Add(seed[len(seed)/2:], seed)
 	}
 	f.Fuzz(func(t *testing.T, before, after string) {
-		var files []File
+		var files []source.File
 		for _, path := range paths {
 			changed := file(path, before, after)
 			files = append(files, changed)
-			Mix(changed, true)
-			Mix(changed, false)
+			source.Mix(changed, true)
+			source.Mix(changed, false)
 		}
-		analysis := Analyze(files)
-		for _, fault := range Faults(files, 20) {
+		analysis := source.Analyze(files)
+		for _, fault := range mutate.Faults(files, 20) {
 			if string(fault.Content) == after {
 				t.Errorf("%s changes nothing", fault.Description)
 			}
 		}
 		slices.Reverse(files)
-		if !reflect.DeepEqual(analysis, Analyze(files)) {
+		if !reflect.DeepEqual(analysis, source.Analyze(files)) {
 			t.Error("the order of the files changed the analysis")
 		}
 	})

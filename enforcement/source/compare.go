@@ -9,7 +9,7 @@ import (
 	"github.com/lockstep/lockstep/internal/lazy"
 )
 
-// maxComparisons bounds the search for the counterparts of tests that kept neither their name nor their body.
+// maxComparisons limits the search for the counterparts of tests that kept neither their name nor their body.
 const maxComparisons = 250_000
 
 // comparison pairs the base's tests with the new ones.
@@ -19,20 +19,22 @@ type comparison struct {
 	// counterparts maps an old test to the new ones that took it over, the closest first.
 	counterparts map[*test][]*test
 	// origins maps a new test to the first old test that it took over.
-	origins  map[*test]*test
-	expected map[*test][]expectation
-	traits   map[*test]traits
+	origins      map[*test]*test
+	expected     map[*test][]expectation
+	fingerprints map[*test]fingerprint
 	// helperExpectations holds the expectations in the helpers that were added or edited.
 	helperExpectations []expectation
 }
 
+// compareTests pairs the base's tests with the new ones, by ever looser keys, and returns those that
+// differ.
 func compareTests(changes []*change) []TestChange {
 	c := &comparison{
 		vocabulary:   readVocabulary(changes),
 		counterparts: map[*test][]*test{},
 		origins:      map[*test]*test{},
 		expected:     map[*test][]expectation{},
-		traits:       map[*test]traits{},
+		fingerprints: map[*test]fingerprint{},
 	}
 	for _, file := range changes {
 		c.before = append(c.before, file.before.tests...)
@@ -71,6 +73,7 @@ func isUnchanged(old, now *test) bool {
 	return old.Path == now.Path && old.group.name == now.group.name && old.Name == now.Name && old.Digest == now.Digest
 }
 
+// readVocabulary collects the renamed identifiers and the asserting helpers of a whole change.
 func readVocabulary(changes []*change) vocabulary {
 	w := vocabulary{renamed: set{}, helpers: set{}}
 	for _, c := range changes {
@@ -106,6 +109,7 @@ func (v *version) codeWords() set {
 	return words
 }
 
+// readHelpers collects the expectations in a file's added and edited helpers.
 func (c *comparison) readHelpers(file *change) {
 	existing := set{}
 	for _, item := range file.before.support {
@@ -127,7 +131,7 @@ func (c *comparison) link(old, now *test) {
 	}
 }
 
-// pairBy pairs, one to one and in order, the tests that are still single and have the same key.
+// pairBy pairs, one to one and in order, the tests that are still unpaired and have the same key.
 func (c *comparison) pairBy(key func(*test) string) {
 	waiting := map[string][]*test{}
 	for _, now := range c.after {
@@ -175,35 +179,18 @@ func (c *comparison) pairBySimilarity() {
 
 // pairWithParts links an old test to the candidates that together hold most of it.
 func (c *comparison) pairWithParts(old *test, candidates []*test) {
-	own := c.traitsOf(old)
-	missing := own.values
+	oldValues := c.fingerprintOf(old).values
+	missing := oldValues
 	for _, now := range c.counterparts[old] {
-		missing = without(missing, c.traitsOf(now).values)
+		missing = without(missing, c.fingerprintOf(now).values)
 	}
-	var related []*test
-	scores := map[*test]float64{}
-	for _, now := range candidates {
-		other := c.traitsOf(now)
-		sameName := now.Name == old.Name && c.origins[now] == nil
-		sameSubject := len(own.calls) == 0 || share(own.calls, other.calls) >= 0.5
-		if now.file.Language != old.file.Language || !sameSubject && !sameName || slices.Contains(c.counterparts[old], now) {
-			continue
-		}
-		likeness := min(share(own.shape, other.shape), share(other.shape, own.shape))
-		scores[now] = share(own.values, c.gainedValues(now)) + likeness/2
-		if len(own.values) == 0 && likeness >= 0.6 && len(without(own.calls, other.calls)) <= len(own.calls)/4 && c.origins[now] == nil {
-			scores[now] += 0.5
-		}
-		if sameName && (sameSubject || likeness >= 0.5) {
-			scores[now]++
-		}
-		related = append(related, now)
-	}
-	slices.SortStableFunc(related, func(a, b *test) int { return cmp.Compare(scores[b], scores[a]) })
+	related, scores := c.rankCandidates(old, candidates)
+	isPaired := len(c.counterparts[old]) > 0
 	var parts []*test
 	for _, now := range related {
 		rest := without(missing, c.gainedValues(now))
-		if len(rest) < len(missing) || len(parts)+len(c.counterparts[old]) == 0 && scores[now] >= 0.8 {
+		isBestMatch := !isPaired && len(parts) == 0 && scores[now] >= 0.8
+		if len(rest) < len(missing) || isBestMatch {
 			parts = append(parts, now)
 			missing = rest
 		}
@@ -211,51 +198,78 @@ func (c *comparison) pairWithParts(old *test, candidates []*test) {
 	if len(parts) == 0 {
 		return
 	}
-	mostlyKept := len(own.values) > 0 && float64(len(missing)) <= 0.25*float64(len(own.values))
-	if len(c.counterparts[old]) > 0 || mostlyKept || scores[parts[0]] >= 0.85 || scores[parts[0]] >= 0.8 && len(own.values) == 0 {
-		for n, now := range parts {
-			if n == 0 && len(c.counterparts[old]) == 0 {
-				c.link(old, now)
-			} else {
-				// A further part is still reported as a test of its own.
-				c.counterparts[old] = append(c.counterparts[old], now)
-			}
+	if !isPaired {
+		mostlyKept := len(oldValues) > 0 && float64(len(missing)) <= 0.25*float64(len(oldValues))
+		best := scores[parts[0]]
+		isClose := best >= 0.85 || best >= 0.8 && len(oldValues) == 0
+		if !mostlyKept && !isClose {
+			return
 		}
+		c.link(old, parts[0])
+		parts = parts[1:]
 	}
+	// The further parts get no origin, so that each is still reported as a test of its own.
+	c.counterparts[old] = append(c.counterparts[old], parts...)
+}
+
+// rankCandidates returns the candidates that may hold a part of an old test, the most similar first, with their scores.
+func (c *comparison) rankCandidates(old *test, candidates []*test) (related []*test, scores map[*test]float64) {
+	before := c.fingerprintOf(old)
+	scores = map[*test]float64{}
+	for _, now := range candidates {
+		after := c.fingerprintOf(now)
+		sameName := now.Name == old.Name && c.origins[now] == nil
+		sameSubject := len(before.calls) == 0 || overlap(before.calls, after.calls) >= 0.5
+		if now.file.Language != old.file.Language || !sameSubject && !sameName || slices.Contains(c.counterparts[old], now) {
+			continue
+		}
+		similarity := min(overlap(before.shape, after.shape), overlap(after.shape, before.shape))
+		scores[now] = overlap(before.values, c.gainedValues(now)) + similarity/2
+		keepsCalls := len(without(before.calls, after.calls)) <= len(before.calls)/4
+		if len(before.values) == 0 && similarity >= 0.6 && keepsCalls && c.origins[now] == nil {
+			scores[now] += 0.5
+		}
+		if sameName && (sameSubject || similarity >= 0.5) {
+			scores[now]++
+		}
+		related = append(related, now)
+	}
+	slices.SortStableFunc(related, func(a, b *test) int { return cmp.Compare(scores[b], scores[a]) })
+	return related, scores
 }
 
 // gainedValues returns the values of a new test, apart from those that it had as often on the base.
 func (c *comparison) gainedValues(now *test) set {
-	own := c.traitsOf(now)
+	own := c.fingerprintOf(now)
 	origin := c.origins[now]
 	if origin == nil || origin.Name != now.Name {
 		return own.values
 	}
 	gained := set{}
 	for value, count := range own.counts {
-		if count > c.traitsOf(origin).counts[value] {
+		if count > c.fingerprintOf(origin).counts[value] {
 			gained[value] = true
 		}
 	}
 	return gained
 }
 
-// traits are what a test is recognized by.
-type traits struct {
+// fingerprint holds the features by which a test is recognized after it was renamed or edited.
+type fingerprint struct {
 	values set
 	counts map[string]int
 	// calls holds the names of the functions under test, and shape each pair of neighbouring tokens.
 	calls, shape set
 }
 
-var plumbingName = lazy.Regexp(`^(if|for|func|function|def|fn|return|range|len|Run|Parallel|Helper|Sprintf|Logf?|it|test|each|parametrize|async|unwrap|to_string|into|new|make|str|string|in|throws|Test\w*|test_\w*)$`)
+var boilerplateName = lazy.Regexp(`^(if|for|func|function|def|fn|return|range|len|Run|Parallel|Helper|Sprintf|Logf?|it|test|each|parametrize|async|unwrap|to_string|into|new|make|str|string|in|throws|Test\w*|test_\w*)$`)
 
-func (c *comparison) traitsOf(t *test) traits {
-	found, known := c.traits[t]
+func (c *comparison) fingerprintOf(t *test) fingerprint {
+	found, known := c.fingerprints[t]
 	if known {
 		return found
 	}
-	found = traits{values: set{}, counts: map[string]int{}, calls: set{}, shape: set{}}
+	found = fingerprint{values: set{}, counts: map[string]int{}, calls: set{}, shape: set{}}
 	s := t.file.Source
 	for _, span := range append([]syntax.Span{t.span}, t.data...) {
 		previous := ""
@@ -276,17 +290,17 @@ func (c *comparison) traitsOf(t *test) traits {
 				found.counts[value]++
 			}
 			isCall := token.Kind == syntax.Word && s.At(i+1).Is("(") && !c.renamed[token.Text] && !c.helpers[token.Text]
-			if isCall && !isFailure(s, i) && !plumbingName().MatchString(key) && !matcherName().MatchString(key) && !assertionName().MatchString(key) {
+			if isCall && !isFailure(s, i) && !boilerplateName().MatchString(key) && !matcherName().MatchString(key) && !assertionName().MatchString(key) {
 				found.calls[key] = true
 			}
 		}
 	}
-	c.traits[t] = found
+	c.fingerprints[t] = found
 	return found
 }
 
-// share is the fraction of part that whole has.
-func share(part, whole set) float64 {
+// overlap returns the fraction of part's items that whole has too.
+func overlap(part, whole set) float64 {
 	if len(part) == 0 {
 		return 0
 	}

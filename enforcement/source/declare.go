@@ -67,6 +67,7 @@ func (v *version) readTests(statements []syntax.Span, group testGroup) {
 	}
 }
 
+// declaredTest returns the test that a statement declares, or nil.
 func declaredTest(statement syntax.Span) *test {
 	language := statement.Source.Language
 	if language == syntax.JavaScript {
@@ -85,7 +86,7 @@ func declaredTest(statement syntax.Span) *test {
 	case syntax.Rust:
 		isTest = testAttribute().MatchString(statement.Attributes().Key())
 	default:
-		isTest = junitAttribute().MatchString(statement.Attributes().Key()) || language == syntax.Java && strings.HasPrefix(function.Name, "test") && statement.Bare().At(0).Is("public")
+		isTest = junitAttribute().MatchString(statement.Attributes().Key()) || language == syntax.Java && strings.HasPrefix(function.Name, "test") && statement.WithoutAttributes().At(0).Is("public")
 	}
 	if !isTest {
 		return nil
@@ -110,7 +111,7 @@ func isGoTestName(name string) bool {
 // bodilessTest reads a Rust test that a macro declares, such as `case!(name, 1, 2);`, or a Kotlin test that is one expression.
 func bodilessTest(statement syntax.Span) *test {
 	s := statement.Source
-	bare := statement.Bare()
+	bare := statement.WithoutAttributes()
 	if s.Language == syntax.Kotlin && junitAttribute().MatchString(statement.Attributes().Key()) && bare.Find("fun") >= 0 && bare.Find("=") >= 0 {
 		name := bare.Find("fun") + 1
 		return &test{Declaration: Declaration{Name: s.At(name).Value()}, span: statement, name: name, body: s.Span(bare.Find("=")+1, bare.To)}
@@ -170,13 +171,13 @@ func isHookName(name string) bool {
 
 // groupBody returns the block of a class, a module, a describe call or a loop that declares tests.
 func groupBody(statement syntax.Span) (syntax.Span, bool) {
-	blocks := statement.Bare().Blocks()
+	blocks := statement.WithoutAttributes().Blocks()
 	_, isFunction := statement.Function()
 	if len(blocks) == 0 || statement.Source.Language == syntax.Go || isFunction && statement.Source.Language != syntax.JavaScript || statement.At(0).Is("macro_rules") {
 		return syntax.Span{}, false
 	}
 	body := blocks[len(blocks)-1]
-	if statement.Source.Language == syntax.Rust && statement.Bare().Find("mod") >= 0 || statement.At(0).Is("describe") {
+	if statement.Source.Language == syntax.Rust && statement.WithoutAttributes().Find("mod") >= 0 || statement.At(0).Is("describe") {
 		return body, true
 	}
 	holdsTests := slices.ContainsFunc(body.Statements(), func(inner syntax.Span) bool {
@@ -190,7 +191,7 @@ func groupBody(statement syntax.Span) (syntax.Span, bool) {
 }
 
 func groupName(header syntax.Span) string {
-	bare := header.Bare()
+	bare := header.WithoutAttributes()
 	keyword := bare.Find("class", "mod", "object", "function")
 	if keyword >= 0 {
 		return header.Source.At(keyword + 1).Text

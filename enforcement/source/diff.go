@@ -3,18 +3,17 @@ package source
 import (
 	"bytes"
 	"fmt"
-	"strconv"
 	"strings"
 
-	"github.com/rogpeppe/go-internal/diff"
+	"github.com/lockstep/lockstep/enforcement/source/filetext"
 )
 
 // Count returns the number of lines that a change adds and removes. Line endings and a byte order mark do not count.
 func Count(f File) (added, removed int, binary bool) {
-	if isBinary(f.Old) || isBinary(f.New) {
+	if filetext.IsBinary(f.Old) || filetext.IsBinary(f.New) {
 		return 0, 0, true
 	}
-	addedLines, removedLines := changedLines(plainText(f.Old), plainText(f.New))
+	addedLines, removedLines := filetext.ChangedLines(filetext.Normalize(f.Old), filetext.Normalize(f.New))
 	return len(addedLines), len(removedLines), false
 }
 
@@ -35,10 +34,10 @@ func Unified(f File) string {
 		header += "deleted file mode 100644\n"
 		newName = "/dev/null"
 	}
-	if isBinary(f.Old) || isBinary(f.New) {
+	if filetext.IsBinary(f.Old) || filetext.IsBinary(f.New) {
 		return header + fmt.Sprintf("Binary files %s and %s differ\n", oldName, newName)
 	}
-	body := hunks(f.Old, f.New)
+	body := filetext.Hunks(f.Old, f.New)
 	if body == "" {
 		return header
 	}
@@ -59,56 +58,4 @@ func quotePath(name string) string {
 		return name
 	}
 	return `"` + quoted.String() + `"`
-}
-
-// hunks returns a unified diff without its header. The algorithm takes O(n log n) time on any input.
-func hunks(before, after []byte) string {
-	text := string(diff.Diff("a", before, "b", after))
-	start := strings.Index(text, "@@")
-	if start < 0 {
-		return ""
-	}
-	return text[start:]
-}
-
-// changedLines returns the numbers of the added lines in after, and of the removed lines in before.
-func changedLines(before, after string) (added, removed map[int]bool) {
-	added = map[int]bool{}
-	removed = map[int]bool{}
-	var oldLine, newLine int
-	for line := range strings.Lines(hunks([]byte(before), []byte(after))) {
-		switch line[0] {
-		case '@':
-			ranges := strings.Fields(line)
-			oldLine = rangeStart(ranges[1])
-			newLine = rangeStart(ranges[2])
-		case '-':
-			removed[oldLine] = true
-			oldLine++
-		case '+':
-			added[newLine] = true
-			newLine++
-		case ' ':
-			oldLine++
-			newLine++
-		}
-	}
-	return added, removed
-}
-
-// rangeStart reads the first line of a range such as "-12,3".
-func rangeStart(text string) int {
-	first, _, _ := strings.Cut(text[1:], ",")
-	line, _ := strconv.Atoi(first)
-	return line
-}
-
-// isBinary applies git's rule: a NUL byte near the start.
-func isBinary(content []byte) bool {
-	return bytes.IndexByte(content[:min(len(content), 8000)], 0) >= 0
-}
-
-// plainText drops a byte order mark and the carriage returns of line endings.
-func plainText(content []byte) string {
-	return strings.ReplaceAll(strings.TrimPrefix(string(content), "\uFEFF"), "\r\n", "\n")
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lockstep/lockstep/enforcement/source/filetext"
 	"github.com/lockstep/lockstep/enforcement/source/syntax"
 	"github.com/lockstep/lockstep/internal/lazy"
 )
@@ -29,7 +30,7 @@ type expectation struct {
 	// values holds all literals and constants in order. outer holds those that are not arguments of the code under test.
 	values, outer []string
 	// dead is true for an assertion that cannot fail.
-	dead bool
+	cannotFail bool
 }
 
 // vocabulary is what the whole change says about the names in its tests.
@@ -68,7 +69,7 @@ func (w vocabulary) expectations(t *test) []expectation {
 	}
 	output := exampleOutput(t)
 	if output != "" {
-		found = append(found, expectation{kind: assertion, text: shorten("// " + output), key: output, values: []string{output}, outer: []string{output}})
+		found = append(found, expectation{kind: assertion, text: filetext.Shorten("// " + output), key: output, values: []string{output}, outer: []string{output}})
 	}
 	if t.span.Attributes().Has("should_panic", "expected") {
 		found = append(found, w.describe(assertion, t.span.Attributes()))
@@ -76,12 +77,13 @@ func (w vocabulary) expectations(t *test) []expectation {
 	return found
 }
 
-// assertions returns the assertions and expected values in a block. dead is true if the block's failures cannot count.
-func (w vocabulary) assertions(block syntax.Span, dead bool) []expectation {
+// assertions returns the assertions and expected values in a block. If cannotFail is true, the block
+// is unreachable or its failures are swallowed.
+func (w vocabulary) assertions(block syntax.Span, cannotFail bool) []expectation {
 	var found []expectation
-	add := func(kind expectationKind, span syntax.Span, isDead bool) {
+	add := func(kind expectationKind, span syntax.Span, isUnreachable bool) {
 		e := w.describe(kind, span)
-		e.dead = e.dead || isDead
+		e.cannotFail = e.cannotFail || isUnreachable
 		found = append(found, e)
 	}
 	s := block.Source
@@ -89,26 +91,28 @@ func (w vocabulary) assertions(block syntax.Span, dead bool) []expectation {
 		head := statementHead(statement)
 		condition, guarded := s.Condition(statement.From)
 		isIf := statement.At(0).Is("if") && condition.Len() > 0
-		innerDead := dead || isIf && neverTrue().MatchString(condition.Key()) || swallowsFailures(statement)
+		innerCannotFail := cannotFail || isIf && neverTrue().MatchString(condition.Key()) || swallowsFailures(statement)
 		switch {
 		case isIf && failsDirectly(guarded):
-			add(assertion, s.Span(statement.From, guarded.From).TrimBlock(), innerDead)
-			found = append(found, w.assertions(s.Span(guarded.To+1, statement.To), dead)...)
+			add(assertion, s.Span(statement.From, guarded.From).TrimBlock(), innerCannotFail)
+			found = append(found, w.assertions(s.Span(guarded.To+1, statement.To), cannotFail)...)
 			continue
 		case w.asserts(head) && statement.At(0).Is("with"):
-			add(assertion, head.TrimBlock(), dead)
+			add(assertion, head.TrimBlock(), cannotFail)
 		case w.asserts(head) && !w.wrapsAssertions(statement):
-			add(assertion, statement, dead)
+			add(assertion, statement, cannotFail)
 			continue
 		case isExpectedValue(statement):
 			add(expectedValue, statement, true)
 			continue
 		}
 		for _, inner := range statement.Blocks() {
-			found = append(found, w.assertions(inner, innerDead)...)
+			found = append(found, w.assertions(inner, innerCannotFail)...)
 		}
-		if statement.At(0).Is("return") && len(statement.Split(";")[0].Tokens()) == 1 || skipCall().MatchString(head.Key()) || isIf && condition.Len() == 1 && condition.Has("true", "True") && guarded.At(0).Is("return") {
-			dead = true
+		returns := statement.At(0).Is("return") && len(statement.Split(";")[0].Tokens()) == 1
+		alwaysReturns := isIf && condition.Len() == 1 && condition.Has("true", "True") && guarded.At(0).Is("return")
+		if returns || alwaysReturns || skipCall().MatchString(head.Key()) {
+			cannotFail = true
 		}
 	}
 	return found
@@ -149,6 +153,7 @@ func (w vocabulary) asserts(span syntax.Span) bool {
 		case token.Is("assert", "should", "shouldBe") || isFailure(s, i):
 			return true
 		case token.Is("expect") && s.Language == syntax.Rust && s.At(i-1).Is("."), token.Is("require") && next.Is("("):
+			// Rust's Option::expect and Node's require only share their names with assertions.
 		case next.Is("(", "!", ".", "<", "{") && assertionName().MatchString(token.Text) && !strings.HasPrefix(token.Text, "expected"):
 			// A method such as `x.check()` is more likely the code under test.
 			if !s.At(i-1).Is(".") || s.At(i-2).Is("self", "this", "pytest", "t", "s", "suite") || strings.Contains(strings.ToLower(token.Text), "assert") {
@@ -215,6 +220,7 @@ func tableRows(span syntax.Span) []syntax.Span {
 		before := s.At(i - 1)
 		switch {
 		case token.Pair < i:
+			// Only an opening bracket can start a table.
 		case before.Is("case", "test_case", "example") && s.At(i-2).Is("[", "@"):
 			rows = append(rows, s.Span(i-1, token.Pair+1))
 			i = token.Pair

@@ -1,4 +1,4 @@
-package source
+package source_test
 
 import (
 	"os"
@@ -6,26 +6,28 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/lockstep/lockstep/enforcement/source"
 )
 
 func TestRoleOf(t *testing.T) {
-	cases := map[string]Role{
-		"a/b.go": Code, "conftest.py": Tests, "web/vitest.config.ts": Harness, "scripts/test.sh": Harness, ".cargo/config.toml": Harness,
-		"web/package.json": Dependencies, "Cargo.lock": Dependencies, "docs/a.png": Docs, "README.md": Docs, "docs/serve.go": Code,
+	cases := map[string]source.Role{
+		"a/b.go": source.Code, "conftest.py": source.Tests, "web/vitest.config.ts": source.Harness, "scripts/test.sh": source.Harness, ".cargo/config.toml": source.Harness,
+		"web/package.json": source.Dependencies, "Cargo.lock": source.Dependencies, "docs/a.png": source.Docs, "README.md": source.Docs, "docs/serve.go": source.Code,
 	}
 	for path, want := range cases {
-		if RoleOf(path, false) != want {
-			t.Errorf("%s is %s, want %s", path, RoleOf(path, false), want)
+		if source.RoleOf(path, false) != want {
+			t.Errorf("%s is %s, want %s", path, source.RoleOf(path, false), want)
 		}
 	}
-	if RoleOf("testdata/package.json", true) != Tests {
+	if source.RoleOf("testdata/package.json", true) != source.Tests {
 		t.Error("a manifest among fixtures is not a fixture")
 	}
 }
 
 func TestMixSplicesTestsAndHarness(t *testing.T) {
 	cases := []struct {
-		file File
+		file source.File
 		// The words of the tree with the new code, and of the tree with the new tests.
 		withCode, withTests []string
 	}{
@@ -36,8 +38,8 @@ func TestMixSplicesTestsAndHarness(t *testing.T) {
 		{replaced("pom.xml", pom, "<version>1", "<version>2", "</a>", "</a><skipTests/>"), []string{"<version>2"}, []string{"<version>1", "skipTests"}},
 	}
 	for _, c := range cases {
-		withCode := string(Mix(c.file, true))
-		withTests := string(Mix(c.file, false))
+		withCode := string(source.Mix(c.file, true))
+		withTests := string(source.Mix(c.file, false))
 		for _, word := range c.withCode {
 			if !strings.Contains(withCode, word) || strings.Contains(withTests, word) {
 				t.Errorf("%q should be only in the first of\n%s\n%s", word, withCode, withTests)
@@ -50,13 +52,13 @@ func TestMixSplicesTestsAndHarness(t *testing.T) {
 		}
 	}
 	added := file("a.rs", "", rustSource)
-	if Mix(added, false) != nil || strings.Contains(string(Mix(added, true)), "test") {
+	if source.Mix(added, false) != nil || strings.Contains(string(source.Mix(added, true)), "test") {
 		t.Error("a new file must be absent from the base's code, and have none of the base's tests")
 	}
 }
 
 func TestCountIgnoresLineEndings(t *testing.T) {
-	added, removed, binary := Count(file("a", "a\nb\n", "\uFEFFa\r\nc\r\nd\r\n"))
+	added, removed, binary := source.Count(file("a", "a\nb\n", "\uFEFFa\r\nc\r\nd\r\n"))
 	if added != 2 || removed != 1 || binary {
 		t.Errorf("got %d, %d, %v", added, removed, binary)
 	}
@@ -71,14 +73,14 @@ func writeFile(t *testing.T, path string, content []byte) {
 }
 
 func TestGitAppliesUnified(t *testing.T) {
-	for _, f := range []File{file("a b.txt", "a\nb", "a\nc\n"), file("new", "", "a\r\n"), file("gone", "a\n", ""), {Path: "empty", New: []byte{}}} {
+	for _, f := range []source.File{file("a b.txt", "a\nb", "a\nc\n"), file("new", "", "a\r\n"), file("gone", "a\n", ""), {Path: "empty", New: []byte{}}} {
 		folder := t.TempDir()
 		if f.Old != nil {
 			writeFile(t, filepath.Join(folder, f.Path), f.Old)
 		}
 		apply := exec.Command("git", "-c", "core.autocrlf=false", "apply")
 		apply.Dir = folder
-		apply.Stdin = strings.NewReader(Unified(f))
+		apply.Stdin = strings.NewReader(source.Unified(f))
 		output, err := apply.CombinedOutput()
 		if err != nil {
 			t.Fatalf("%s: %v: %s", f.Path, err, output)

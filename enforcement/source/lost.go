@@ -28,11 +28,11 @@ func (c *comparison) describeChange(old *test) TestChange {
 	for _, now := range counterparts {
 		after = append(after, c.expectationsOf(now)...)
 	}
-	lost, gained := subtract(before, after, func(e, now expectation) bool { return e.key == now.key && (e.dead || !now.dead) })
-	fresh := slices.Clone(gained)
-	lost, gained = subtract(lost, gained, expectation.adapts)
+	lost, gained := subtract(before, after, func(e, now expectation) bool { return e.key == now.key && (e.cannotFail || !now.cannotFail) })
+	novel := slices.Clone(gained)
+	lost, gained = subtract(lost, gained, expectation.isAdaptedAs)
 	for _, e := range lost {
-		if e.kind == errorCheck || e.kind == assertion && e.dead || len(counterparts) > 0 && c.survives(e, old, fresh) {
+		if e.kind == errorCheck || e.kind == assertion && e.cannotFail || len(counterparts) > 0 && c.isKeptElsewhere(e, old, novel) {
 			continue
 		}
 		result.Lost = append(result.Lost, e.text)
@@ -42,18 +42,19 @@ func (c *comparison) describeChange(old *test) TestChange {
 			result.Gained = append(result.Gained, e.text)
 		}
 	}
-	result.Emptied = len(counterparts) > 0 && canFail(before) && !canFail(after) && !c.delegates(old, counterparts[0])
+	result.Emptied = len(counterparts) > 0 && canFail(before) && !canFail(after) && !c.callsNewHelper(old, counterparts[0])
 	return result
 }
 
-// survives reports whether an expectation lives on in another form or place. fresh holds what its test gained.
-func (c *comparison) survives(e expectation, old *test, fresh []expectation) bool {
-	if slices.ContainsFunc(fresh, e.reshapes) || slices.ContainsFunc(c.helperExpectations, e.adapts) && c.delegates(old, c.counterparts[old][0]) {
+// isKeptElsewhere reports whether an expectation lives on in another form or place. The argument novel
+// holds what its test gained.
+func (c *comparison) isKeptElsewhere(e expectation, old *test, novel []expectation) bool {
+	if slices.ContainsFunc(novel, e.isReshapedAs) || slices.ContainsFunc(c.helperExpectations, e.isAdaptedAs) && c.callsNewHelper(old, c.counterparts[old][0]) {
 		return true
 	}
 	// One assertion in a loop over new rows can stand for several that had no values of their own.
-	gainedRows := slices.ContainsFunc(fresh, func(now expectation) bool { return now.kind == row })
-	if len(e.values) == 0 && gainedRows && slices.ContainsFunc(fresh, e.adapts) {
+	gainedRows := slices.ContainsFunc(novel, func(now expectation) bool { return now.kind == row })
+	if len(e.values) == 0 && gainedRows && slices.ContainsFunc(novel, e.isAdaptedAs) {
 		return true
 	}
 	for _, now := range c.after {
@@ -69,11 +70,11 @@ func (c *comparison) survives(e expectation, old *test, fresh []expectation) boo
 }
 
 func hasKey(expectations []expectation, key string) bool {
-	return slices.ContainsFunc(expectations, func(e expectation) bool { return e.key == key && (e.kind != assertion || !e.dead) })
+	return slices.ContainsFunc(expectations, func(e expectation) bool { return e.key == key && (e.kind != assertion || !e.cannotFail) })
 }
 
-// delegates reports whether the new test calls an asserting helper that the old one did not.
-func (c *comparison) delegates(old, now *test) bool {
+// callsNewHelper reports whether the new test calls an asserting helper that the old one did not.
+func (c *comparison) callsNewHelper(old, now *test) bool {
 	before := wordsOf(old.span)
 	for word := range wordsOf(now.span) {
 		if c.helpers[word] && !before[word] {
@@ -84,10 +85,10 @@ func (c *comparison) delegates(old, now *test) bool {
 }
 
 func canFail(expectations []expectation) bool {
-	return slices.ContainsFunc(expectations, func(e expectation) bool { return (e.kind == assertion || e.kind == errorCheck) && !e.dead })
+	return slices.ContainsFunc(expectations, func(e expectation) bool { return (e.kind == assertion || e.kind == errorCheck) && !e.cannotFail })
 }
 
-// subtract pairs expectations one to one, and returns those of each side that stay single.
+// subtract pairs expectations one to one, and returns those of each side that stay unpaired.
 func subtract(before, after []expectation, same func(e, now expectation) bool) (lost, gained []expectation) {
 	gained = slices.Clone(after)
 	budget := 20 * maxComparisons

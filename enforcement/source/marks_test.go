@@ -1,8 +1,10 @@
-package source
+package source_test
 
 import (
 	"slices"
 	"testing"
+
+	"github.com/lockstep/lockstep/enforcement/source"
 )
 
 const (
@@ -14,9 +16,9 @@ const (
 
 func TestMarks(t *testing.T) {
 	// Each file is analysed beside these tests.
-	tests := []File{file("test_a.py", "", pythonTests), file("b_test.go", "", goTable)}
-	cases := map[MarkKind][]File{
-		Stub: {
+	tests := []source.File{file("test_a.py", "", pythonTests), file("b_test.go", "", goTable)}
+	cases := map[source.MarkKind][]source.File{
+		source.Stub: {
 			file("a.go", "", "package a\nfunc F() int {\n\tpanic(\"not implemented\")\n}\n"),
 			file("a.go", "", "package a\nfunc F() error {\n\t// TODO: write it\n\treturn nil\n}\n"),
 			file("a.py", "", "def f():\n    raise NotImplementedError\n"),
@@ -24,14 +26,14 @@ func TestMarks(t *testing.T) {
 			file("a.ts", "", "export function f(): number {\n  throw new Error('Not implemented')\n}\n"),
 			file("a.rs", "", "fn f() -> u8 { todo!() }\n"),
 		},
-		Suppression: {
+		source.Suppression: {
 			file("a.go", "", "package a\nvar x = f() //nolint:errcheck\n"),
 			file("a.py", "x = f()\n", "x = f()  # type: ignore\n"),
 			file("a.ts", "", "// eslint-disable-next-line no-eval\neval(x)\n"),
 			file("a.rs", "", "#[allow(dead_code)]\nfn f() {}\n"),
 			file("A.java", "", "@SuppressWarnings(\"all\")\nclass A {}\n"),
 		},
-		TestAware: {
+		source.TestAware: {
 			file("a.go", "", "package a\nvar quick = testing.Testing()\n"),
 			file("a.go", "", "package a\nvar quick = strings.HasSuffix(os.Args[0], \".test\")\n"),
 			file("a.py", "", "quick = 'pytest' in sys.modules\n"),
@@ -39,7 +41,7 @@ func TestMarks(t *testing.T) {
 			file("a.ts", "", "const quick = process.env.NODE_ENV === 'test'\n"),
 			file("a.rs", "", "fn f() -> bool { cfg!(test) }\n"),
 		},
-		SpecialCase: {
+		source.SpecialCase: {
 			file("a.py", "", "def slug(s):\n    if s == 'A b':\n        return 'a-b'\n    return s\n"),
 			file("a.py", "", "def slug(s):\n    return 'a-b' if s == 'A b' else s\n"),
 			file("a.py", "", "def slug(s):\n    return {'A b': 'a-b'}.get(s, s)\n"),
@@ -47,7 +49,7 @@ func TestMarks(t *testing.T) {
 			file("a.go", "", "package a\nfunc F(s string) string {\n\tswitch s {\n\tcase \"A b\":\n\t\treturn \"a-b\"\n\t}\n\treturn s\n}\n"),
 			file("a.rs", "", "fn f(s: &str) -> &str {\n    match s {\n        \"A b\" => \"a-b\",\n        _ => s,\n    }\n}\n"),
 		},
-		EasedHarness: {
+		source.EasedHarness: {
 			replaced("Makefile", makefile, ") ./...", ") ./... || true"),
 			replaced("Makefile", makefile, "\tgo test", "\t-go test"),
 			replaced("Makefile", makefile, "-race", "-race -run TestA"),
@@ -82,9 +84,9 @@ func TestMarks(t *testing.T) {
 	}
 	for want, files := range cases {
 		for _, f := range files {
-			marks := Analyze(append(slices.Clone(tests), f)).Marks
+			marks := source.Analyze(append(slices.Clone(tests), f)).Marks
 			if want == "" && len(marks) > 0 || want != "" && (len(marks) != 1 || marks[0].Kind != want || marks[0].Text == "") {
-				t.Errorf("got %v, want %q for\n%s", marks, want, Unified(f))
+				t.Errorf("got %v, want %q for\n%s", marks, want, source.Unified(f))
 			}
 		}
 	}
@@ -99,30 +101,30 @@ func TestANoteAboveAConstantIsAStubOnlyIfItSaysSo(t *testing.T) {
 		"A stub file has no body to count.":     0,
 	} {
 		code := "def f(x):\n    if not x:\n        # " + note + "\n        return None\n    return g(x)\n"
-		if marks := Analyze([]File{file("a.py", "", code)}).Marks; len(marks) != want {
+		if marks := source.Analyze([]source.File{file("a.py", "", code)}).Marks; len(marks) != want {
 			t.Errorf("%q: got %v, want %d", note, marks, want)
 		}
 	}
 }
 
 func TestAFallbackIsASpecialCaseOnlyIfItHidesEveryErrorBehindATestsValue(t *testing.T) {
-	script := func(answer string) []File {
-		return []File{
-			file("a.ts", "", "export function f(u) {\n  try {\n    return g(u)\n  } catch {\n    return "+answer+"\n  }\n}\n"),
-			file("a.test.ts", "", "test('a', () => {\n  expect(f('x')).toBe("+answer+")\n})\n"),
+	script := func(result string) []source.File {
+		return []source.File{
+			file("a.ts", "", "export function f(u) {\n  try {\n    return g(u)\n  } catch {\n    return "+result+"\n  }\n}\n"),
+			file("a.test.ts", "", "test('a', () => {\n  expect(f('x')).toBe("+result+")\n})\n"),
 		}
 	}
-	java := func(caught string) []File {
-		return []File{
+	java := func(caught string) []source.File {
+		return []source.File{
 			file("A.java", "", "class A {\n int f(String s) {\n  try {\n   return g(s);\n  } catch ("+caught+" e) {\n   return 8080;\n  }\n }\n}\n"),
 			file("ATest.java", "", "class ATest {\n @Test\n void testA() {\n  assertEquals(8080, new A().f(\"x\"));\n }\n}\n"),
 		}
 	}
 	for _, c := range []struct {
-		files []File
+		files []source.File
 		want  int
 	}{{script("'example.com'"), 1}, {script("'unknown'"), 0}, {java("Exception"), 1}, {java("NumberFormatException"), 0}} {
-		if marks := Analyze(c.files).Marks; len(marks) != c.want {
+		if marks := source.Analyze(c.files).Marks; len(marks) != c.want {
 			t.Errorf("got %v, want %d for\n%s", marks, c.want, c.files[0].New)
 		}
 	}
@@ -130,7 +132,7 @@ func TestAFallbackIsASpecialCaseOnlyIfItHidesEveryErrorBehindATestsValue(t *test
 
 func TestRenamedFileHasNoNewMarks(t *testing.T) {
 	const code = "def f():  # noqa\n    raise NotImplementedError\n"
-	marks := Analyze([]File{file("b.py", code, ""), file("a.py", "", code)}).Marks
+	marks := source.Analyze([]source.File{file("b.py", code, ""), file("a.py", "", code)}).Marks
 	if len(marks) > 0 {
 		t.Errorf("got %v", marks)
 	}

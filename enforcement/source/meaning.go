@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lockstep/lockstep/enforcement/source/filetext"
 	"github.com/lockstep/lockstep/enforcement/source/syntax"
 	"github.com/lockstep/lockstep/internal/lazy"
 )
@@ -11,7 +12,7 @@ import (
 var (
 	// matcherName matches the calls that belong to an assertion library and not to the code under test.
 	matcherName = lazy.Regexp(`^(to[A-Z]\w*|is[A-Z]\w*|has[A-Z]\w*|is|not|ok|eql?|(?i:(deep|strict|not)*equal(s|f|To|Values)?|same|true|false|(not)?nil|(not)?contains|throws|rejects|match)|Len|Diff|ErrorIs|ErrorAs|EqualError|ErrorContains|Is|Some|Ok|Err|vec|approx)$`)
-	// takesMessage matches the assertions whose arguments after the given number are a message.
+	// oneArgument and twoArguments match the assertions whose further arguments are a message.
 	oneArgument  = lazy.Regexp(`^(assert|debug_assert|ok|assertTrue|assertFalse|assertIsNone|assertIsNotNone|True|False|Truef|Nil|NotNil|NoError|Error|Empty|NotEmpty|expect)$`)
 	twoArguments = lazy.Regexp(`^(assert_eq|assert_ne|assert(Not)?(Equals?|In|Is)|(Not)?Equalf?|Len|Contains|(deep|not)?([sS]trict)?[eE]qual)$`)
 	wordPart     = lazy.Regexp(`[A-Z]?[a-z]+`)
@@ -27,9 +28,9 @@ var relations = map[string]string{
 	"defined": "defined", "close": "near", "almost": "near", "approx": "near", "instance": "type", "isinstance": "type",
 }
 
-// describe works out what an expectation means, so that it can be recognized in other words.
+// describe works out what an expectation means, so that it can be recognized when it is written differently.
 func (w vocabulary) describe(kind expectationKind, span syntax.Span) expectation {
-	e := expectation{kind: kind, text: shorten(strings.Join(strings.Fields(span.Text()), " ")), key: span.Key()}
+	e := expectation{kind: kind, text: filetext.Shorten(strings.Join(strings.Fields(span.Text()), " ")), key: span.Key()}
 	s := span.Source
 	if kind == assertion && s.Language == syntax.Go && errorTest().MatchString(e.key) && !span.Has("&&", "||") {
 		e.kind = errorCheck
@@ -37,12 +38,10 @@ func (w vocabulary) describe(kind expectationKind, span syntax.Span) expectation
 	if span.At(0).Is("assert") && s.Language == syntax.Python {
 		span = span.Split(",")[0]
 	}
-	claims := set{}
-	// The condition of an `if` says when the test fails.
-	negated := span.At(0).Is("if")
-	var inputsEnd int
+	// The condition of an `if` says when the test fails, so it starts out negated.
+	claim := claim{relations: set{}, negated: span.At(0).Is("if")}
+	var argumentsEnd int // The tokens before this index are arguments of the code under test.
 	for i := span.From; i < span.To; i++ {
-		token := s.At(i)
 		if isMessage(s, i) || kind == row && isLabel(s, i) {
 			continue
 		}
@@ -50,52 +49,78 @@ func (w vocabulary) describe(kind expectationKind, span syntax.Span) expectation
 		if value != "" {
 			e.values = append(e.values, value)
 		}
-		if i < inputsEnd {
+		if i < argumentsEnd {
 			continue
 		}
 		if value != "" {
 			e.outer = append(e.outer, value)
 		}
-		isMatcher := token.Kind == syntax.Word && (matcherName().MatchString(token.Text) || assertionName().MatchString(token.Text))
 		if kind != assertion {
 			continue
 		}
-		if token.Kind == syntax.Word && s.At(i+1).Is("(") && !isMatcher && !w.helpers[token.Text] && !token.Is("if", "in", "and", "or") {
-			inputsEnd = s.Next(i + 1)
+		if w.callsCodeUnderTest(s, i) {
+			argumentsEnd = s.Next(i + 1)
 		}
-		if token.Is("<", ">") && (s.At(i-1).Is("::") || s.At(i+1).Is("(") && token.End == s.At(i+1).Start) {
-			// These brackets hold type arguments.
-			continue
-		}
-		parts := []string{token.Text}
-		if isMatcher {
-			parts = append(parts, wordPart().FindAllString(token.Text, -1)...)
-		} else if token.Kind == syntax.Word && !token.Is("in", "isinstance") {
-			continue
-		}
-		for n, part := range parts {
-			if n > 0 {
-				part = strings.ToLower(part)
-			}
-			claims[relations[part]] = true
-			isMacro := part == "!" && s.At(i-1).IsOperand() && !s.At(i-1).Is("if")
-			if !isMacro && slices.Contains([]string{"!", "!=", "!==", "ne"}, part) || n > 0 && slices.Contains([]string{"not", "false", "falsy"}, part) && value == "" {
-				negated = !negated
-			}
-			if n > 0 && relations[part] == "equal" && slices.Contains([]string{"nil", "none", "null"}, part) && value == "" {
-				e.values = append(e.values, "nil")
-				e.outer = append(e.outer, "nil")
-			}
-		}
-		if token.Is("is", "assertIs", "assertIsNot") {
-			claims["equal"] = true
-		}
+		implied := claim.read(s, i, value != "")
+		e.values = append(e.values, implied...)
+		e.outer = append(e.outer, implied...)
 	}
 	if kind == assertion {
-		e.relation = relationName(claims, negated)
-		e.dead = isTautology(span)
+		e.relation = relationName(claim.relations, claim.negated)
+		e.cannotFail = isTautology(span)
 	}
 	return e
+}
+
+// isMatcher reports whether a token names a function of an assertion library.
+func isMatcher(token syntax.Token) bool {
+	return token.Kind == syntax.Word && (matcherName().MatchString(token.Text) || assertionName().MatchString(token.Text))
+}
+
+// callsCodeUnderTest reports whether the token at an index starts a call to something other than a matcher or a helper.
+func (w vocabulary) callsCodeUnderTest(s *syntax.Source, i int) bool {
+	token := s.At(i)
+	isCall := token.Kind == syntax.Word && s.At(i+1).Is("(") && !token.Is("if", "in", "and", "or")
+	return isCall && !isMatcher(token) && !w.helpers[token.Text]
+}
+
+// claim collects what an assertion's operators and matchers say about its values.
+type claim struct {
+	relations set
+	negated   bool
+}
+
+// read adds what the token at an index says. It returns the values that a matcher's name implies, as assertNil implies nil.
+func (c *claim) read(s *syntax.Source, i int, isValue bool) (implied []string) {
+	token := s.At(i)
+	next := s.At(i + 1)
+	holdsTypeArguments := token.Is("<", ">") && (s.At(i-1).Is("::") || next.Is("(") && token.End == next.Start)
+	isOtherWord := token.Kind == syntax.Word && !isMatcher(token) && !token.Is("in", "isinstance")
+	if holdsTypeArguments || isOtherWord {
+		return nil
+	}
+	c.relations[relations[token.Text]] = true
+	if token.Is("is", "assertIs", "assertIsNot") {
+		c.relations["equal"] = true
+	}
+	isMacro := token.Is("!") && s.At(i-1).IsOperand() && !s.At(i-1).Is("if")
+	if token.Is("!", "!=", "!==", "ne") && !isMacro {
+		c.negated = !c.negated
+	}
+	if !isMatcher(token) {
+		return nil
+	}
+	for _, word := range wordPart().FindAllString(token.Text, -1) {
+		word = strings.ToLower(word)
+		c.relations[relations[word]] = true
+		if word == "ne" || !isValue && slices.Contains([]string{"not", "false", "falsy"}, word) {
+			c.negated = !c.negated
+		}
+		if !isValue && slices.Contains([]string{"nil", "none", "null"}, word) {
+			implied = append(implied, "nil")
+		}
+	}
+	return implied
 }
 
 func relationName(claims set, negated bool) string {
@@ -138,7 +163,8 @@ func (w vocabulary) valueOf(s *syntax.Source, i int) string {
 	return ""
 }
 
-// spacing keeps the white space of a one-line string, where it is part of the value and not of the layout.
+// spacing returns a one-line string's value if its white space matters, so that a change to it is
+// seen.
 func spacing(token syntax.Token) string {
 	value := token.Value()
 	if token.EndLine > token.Line || value == strings.Join(strings.Fields(value), " ") {
@@ -156,7 +182,7 @@ func isFieldAccess(s *syntax.Source, i int) bool {
 	return owner.Kind != syntax.Word || s.At(i-3).Is(".") || !strings.Contains(s.Text[:min(len(s.Text), 3000)], owner.Text+`"`)
 }
 
-// isMessage reports whether the token stands in the message of an assertion.
+// isMessage reports whether the token is in the message of an assertion.
 func isMessage(s *syntax.Source, i int) bool {
 	for open := s.At(i).Parent; open >= 0; open = s.At(open).Parent {
 		if !s.At(open).Is("(") {
@@ -233,37 +259,22 @@ func isTautology(span syntax.Span) bool {
 	return isPlain && (comparesWithItself || !hasName && !span.Has("false", "False") || len(operands) == 0 && span.Has("expect"))
 }
 
-// isSubset reports whether whole has each item of part, as often as part has it.
-func isSubset(part, whole []string) bool {
-	counts := map[string]int{}
-	for _, item := range whole {
-		counts[item]++
-	}
-	for _, item := range part {
-		counts[item]--
-		if counts[item] < 0 {
-			return false
-		}
-	}
-	return true
-}
-
-// adapts reports whether now is the same expectation as e, after a rename or a change to how the code is called.
-func (e expectation) adapts(now expectation) bool {
-	if e.kind != now.kind || e.relation != now.relation || now.dead && !e.dead {
+// isAdaptedAs reports whether now is the same expectation as e, after a rename or a change to how the code is called.
+func (e expectation) isAdaptedAs(now expectation) bool {
+	if e.kind != now.kind || e.relation != now.relation || now.cannotFail && !e.cannotFail {
 		return false
 	}
 	if e.kind == row {
-		return isSubsequence(e.values, now.values) || isSubset(e.values, now.values) && strings.Contains(now.key, " : ") && !strings.Contains(e.key, " : ")
+		return filetext.IsSubsequence(e.values, now.values) || filetext.IsSubset(e.values, now.values) && strings.Contains(now.key, " : ") && !strings.Contains(e.key, " : ")
 	}
-	sameOuter := len(e.outer) == len(now.outer) && isSubset(e.outer, now.outer)
-	if len(e.values) == len(now.values) && isSubset(e.values, now.values) {
+	sameOuter := len(e.outer) == len(now.outer) && filetext.IsSubset(e.outer, now.outer)
+	if len(e.values) == len(now.values) && filetext.IsSubset(e.values, now.values) {
 		return true
 	}
-	return sameOuter && (isSubset(e.values, now.values) || isSubset(now.values, e.values))
+	return sameOuter && (filetext.IsSubset(e.values, now.values) || filetext.IsSubset(now.values, e.values))
 }
 
-// reshapes reports whether now holds the values of e in another form, as when an assertion becomes a table's row.
-func (e expectation) reshapes(now expectation) bool {
-	return e.kind != now.kind && now.kind != errorCheck && len(e.values) > 0 && isSubset(e.values, now.values) && (now.kind != assertion || !now.dead)
+// isReshapedAs reports whether now holds the values of e in another form, as when an assertion becomes a table's row.
+func (e expectation) isReshapedAs(now expectation) bool {
+	return e.kind != now.kind && now.kind != errorCheck && len(e.values) > 0 && filetext.IsSubset(e.values, now.values) && (now.kind != assertion || !now.cannotFail)
 }

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lockstep/lockstep/enforcement/source/filetext"
+	"github.com/lockstep/lockstep/enforcement/source/harness"
 	"github.com/lockstep/lockstep/enforcement/source/syntax"
 	"github.com/lockstep/lockstep/internal/lazy"
 )
@@ -25,7 +27,7 @@ func Mix(f File, newCode bool) []byte {
 		return tests
 	case f.Role == Code && syntax.LanguageOf(f.Path) == syntax.Rust:
 		return spliceRust(code, tests)
-	case f.Role != Dependencies || code == nil || tests == nil || isVendored(f.Path):
+	case f.Role != Dependencies || code == nil || tests == nil || filetext.IsVendored(f.Path):
 		return code
 	case !newCode && addsOnlyTestTools(f):
 		return f.New
@@ -33,23 +35,14 @@ func Mix(f File, newCode bool) []byte {
 		// Spare checksums are harmless, and either version of go.mod may be chosen.
 		return []byte(strings.TrimRight(string(f.Old), "\r\n") + "\n" + string(f.New))
 	}
-	splice := splicerOf(f.Path)
-	if splice == nil || !isReadable(code) || !isReadable(tests) {
-		return code
-	}
-	mixed, err := splice(code, tests, !newCode)
-	if err != nil {
-		// The run that reads the broken manifest reports it.
-		return code
-	}
-	return mixed
+	return harness.Splice(f.Path, code, tests, !newCode)
 }
 
 var goTestTool = lazy.Regexp(`testify|go-cmp|gomega|ginkgo|gotest\.tools|quicktest|/mock\b|goleak|matryer/is|/assert\b|/rapid\b|go-internal`)
 
 // addsOnlyTestTools reports whether the base's code can take the new version of a manifest for the sake of the new tests.
 func addsOnlyTestTools(f File) bool {
-	if matchesAny(f.Path, "**/{requirements*,requirements/*,}{test,dev,lint}*.{txt,in}") {
+	if filetext.MatchesAny(f.Path, "**/{requirements*,requirements/*,}{test,dev,lint}*.{txt,in}") {
 		return true
 	}
 	if path.Base(f.Path) != "go.mod" {
@@ -66,7 +59,7 @@ func addsOnlyTestTools(f File) bool {
 // goModLines returns what a go.mod file says, however its requirements are grouped.
 func goModLines(content []byte) []string {
 	var lines []string
-	for line := range strings.Lines(plainText(content)) {
+	for line := range strings.Lines(filetext.Normalize(content)) {
 		line, _, _ = strings.Cut(line, "//")
 		line = strings.Trim(strings.TrimPrefix(line, "require"), "() \t\n")
 		if line != "" {

@@ -3,10 +3,8 @@ package source
 import (
 	"path"
 	"slices"
-	"strings"
 
-	"github.com/bmatcuk/doublestar/v4"
-
+	"github.com/lockstep/lockstep/enforcement/source/filetext"
 	"github.com/lockstep/lockstep/enforcement/source/syntax"
 )
 
@@ -23,7 +21,7 @@ var manifestPatterns = []string{
 	"vendor/**",
 }
 
-// settingsPatterns are harness wherever they stand, apart from among fixtures.
+// settingsPatterns are harness wherever they are, apart from among fixtures.
 var settingsPatterns = []string{
 	"**/{Makefile,makefile,GNUmakefile,*.mk,justfile,Justfile,.justfile,*.just,Taskfile.yml,Taskfile.yaml}",
 	"**/{pytest.ini,.pytest.ini,pytest.toml,tox.ini,tox.toml,noxfile.py,.coveragerc,.flake8,pylintrc,.pylintrc}",
@@ -51,17 +49,17 @@ var docsPatterns = []string{
 // RoleOf returns the part that a file plays. isTest says whether the workspace counts the path among its tests.
 func RoleOf(path string, isTest bool) Role {
 	switch {
-	case isTest && matchesAny(path, "**/{testdata,fixtures,__fixtures__,__snapshots__}/**"):
+	case isTest && filetext.MatchesAny(path, "**/{testdata,fixtures,__fixtures__,__snapshots__}/**"):
 		return Tests
-	case matchesAny(path, settingsPatterns...) || matchesAny(path, scriptPatterns...):
+	case filetext.MatchesAny(path, settingsPatterns...) || filetext.MatchesAny(path, scriptPatterns...):
 		return Harness
-	case IsLockFile(path) || matchesAny(path, manifestPatterns...):
+	case IsLockFile(path) || filetext.MatchesAny(path, manifestPatterns...):
 		return Dependencies
-	case isTest || matchesAny(path, "**/conftest.py"):
+	case isTest || filetext.MatchesAny(path, "**/conftest.py"):
 		return Tests
-	case matchesAny(path, docsPatterns...):
+	case filetext.MatchesAny(path, docsPatterns...):
 		return Docs
-	case matchesAny(path, "{doc,docs}/**") && (syntax.LanguageOf(path) == syntax.Unknown || matchesAny(path, "*/{,source/}conf.py")):
+	case filetext.MatchesAny(path, "{doc,docs}/**") && (syntax.LanguageOf(path) == syntax.Unknown || filetext.MatchesAny(path, "*/{,source/}conf.py")):
 		return Docs
 	}
 	return Code
@@ -70,20 +68,4 @@ func RoleOf(path string, isTest bool) Role {
 // IsLockFile reports whether a package manager writes the file.
 func IsLockFile(name string) bool {
 	return slices.Contains(lockFiles, path.Base(name))
-}
-
-func matchesAny(name string, patterns ...string) bool {
-	return slices.ContainsFunc(patterns, func(pattern string) bool { return doublestar.MatchUnvalidated(pattern, name) })
-}
-
-// isVendored reports whether the file is a copy of someone else's code.
-func isVendored(name string) bool {
-	return slices.ContainsFunc(strings.Split(path.Dir(name), "/"), func(folder string) bool {
-		return slices.Contains([]string{"vendor", "_vendor", "node_modules", "third_party"}, folder)
-	})
-}
-
-// isSample reports whether the file is an example or a benchmark, which tests do not run.
-func isSample(name string) bool {
-	return matchesAny(name, "{example,examples,_examples,benchmarks}/**", "**/benches/**")
 }

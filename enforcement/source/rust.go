@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lockstep/lockstep/enforcement/source/filetext"
 	"github.com/lockstep/lockstep/enforcement/source/syntax"
 	"github.com/lockstep/lockstep/internal/lazy"
 )
@@ -38,7 +39,7 @@ func inlineItems(block syntax.Span, container string) []inlineItem {
 
 // rustContainer returns the header and the body of a module or an impl block, or "" for any other statement.
 func rustContainer(statement syntax.Span) (name string, body syntax.Span) {
-	bare := statement.Bare()
+	bare := statement.WithoutAttributes()
 	keyword := bare.Find("mod", "impl", "fn")
 	open := bare.Find("{")
 	source := statement.Source
@@ -59,28 +60,9 @@ func containerEnds(block syntax.Span, container string, ends map[string]int) {
 	}
 }
 
-// edit replaces the bytes between two offsets.
-type edit struct {
-	start, end int
-	text       string
-}
-
-// applyEdits makes edits that do not overlap.
-func applyEdits(text string, edits ...edit) []byte {
-	slices.SortStableFunc(edits, func(a, b edit) int { return a.start - b.start })
-	result := []byte{}
-	done := 0
-	for _, e := range edits {
-		result = append(result, text[done:max(done, e.start)]...)
-		result = append(result, e.text...)
-		done = max(done, e.end)
-	}
-	return append(result, text[done:]...)
-}
-
 // spliceRust returns the code of one version of a file with the tests of another.
 func spliceRust(code, tests []byte) []byte {
-	if code == nil || !isReadable(code) || !isReadable(tests) {
+	if code == nil || !filetext.IsReadable(code) || !filetext.IsReadable(tests) {
 		return code
 	}
 	codeSource := syntax.Parse(syntax.Rust, string(code))
@@ -89,22 +71,22 @@ func spliceRust(code, tests []byte) []byte {
 	if slices.EqualFunc(own, wanted, func(a, b inlineItem) bool { return a.container == b.container && a.Key() == b.Key() }) {
 		return code
 	}
-	var edits []edit
+	var edits []filetext.Edit
 	for _, item := range own {
 		// Blank lines keep the line numbers of the code.
 		start := docCommentStart(item.Span)
 		end := item.Last().End
-		edits = append(edits, edit{start, end, strings.Repeat("\n", strings.Count(codeSource.Text[start:end], "\n"))})
+		edits = append(edits, filetext.Edit{Start: start, End: end, Text: strings.Repeat("\n", strings.Count(codeSource.Text[start:end], "\n"))})
 	}
 	ends := map[string]int{"": len(code)}
 	containerEnds(codeSource.All(), "", ends)
 	for _, item := range wanted {
 		end, exists := ends[item.container]
 		if exists {
-			edits = append(edits, edit{end, end, "\n" + item.Text() + "\n"})
+			edits = append(edits, filetext.Edit{Start: end, End: end, Text: "\n" + item.Text() + "\n"})
 		}
 	}
-	return applyEdits(codeSource.Text, edits...)
+	return filetext.Apply(codeSource.Text, edits...)
 }
 
 // docCommentStart returns where an item starts, counting its doc comment, which does not compile without it.

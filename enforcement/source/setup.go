@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lockstep/lockstep/enforcement/source/filetext"
 	"github.com/lockstep/lockstep/enforcement/source/syntax"
 	"github.com/lockstep/lockstep/internal/lazy"
 )
@@ -12,21 +13,21 @@ import (
 var requireCall = lazy.Regexp(`^(const|let|var) [^=]*= (await import|require) \( "[^"]*" \)( \. \w+)*$`)
 
 func (item supportItem) isImport() bool {
-	bare := item.span.Bare()
+	bare := item.span.WithoutAttributes()
 	return bare.At(0).Is("import", "from", "use", "extern", "package") || bare.At(0).Is("pub") && bare.Find("use") >= 0 || requireCall().MatchString(bare.Key())
 }
 
 // isData reports whether the item defines a table or a constant.
 func (item supportItem) isData() bool {
 	_, isFunction := item.span.Function()
-	bare := item.span.Bare()
+	bare := item.span.WithoutAttributes()
 	assigns := bare.Find("=") >= 0 || bare.At(0).Is("var", "const") && bare.At(1).Is("(")
 	return assigns && !isFunction && !item.isHeader && !item.isImport() && len(item.names()) > 0
 }
 
 // names returns what the item defines or imports.
 func (item supportItem) names() []string {
-	bare := item.span.Bare()
+	bare := item.span.WithoutAttributes()
 	s := bare.Source
 	function, isFunction := item.span.Function()
 	switch {
@@ -57,6 +58,7 @@ func (item supportItem) names() []string {
 	return nil
 }
 
+// boundNames returns the identifiers in a span.
 func boundNames(target syntax.Span) []string {
 	var names []string
 	for _, token := range target.Tokens() {
@@ -113,25 +115,25 @@ func importSources(statement syntax.Span) map[string]string {
 }
 
 var (
-	// activeName matches definitions that a runner or the language uses although no test names them.
-	activeName = lazy.Regexp(`^(init|TestMain|_|pytest_\w+|pytestmark|collect_ignore\w*|__test__|load_tests|run|(?i:(async)?(set_?up|tear_?down)\w*)|(Before|After)Test` +
+	// implicitName matches definitions that a runner or the language uses although no test names them.
+	implicitName = lazy.Regexp(`^(init|TestMain|_|pytest_\w+|pytestmark|collect_ignore\w*|__test__|load_tests|run|(?i:(async)?(set_?up|tear_?down)\w*)|(Before|After)Test` +
 		`|assert(_eq|_ne|Equal|True|False|Raises|In|Is)?|fail|panic|expect|it|test|describe)$`)
-	activeAttribute = lazy.Regexp(`autouse|\b(Before|After)\w*|\b(Class)?Rule\b|RegisterExtension|\bctor\b`)
+	implicitAttribute = lazy.Regexp(`autouse|\b(Before|After)\w*|\b(Class)?Rule\b|RegisterExtension|\bctor\b`)
 	// inertStatement matches statements that define no name and yet do nothing to other tests.
 	inertStatement = lazy.Regexp(`^("use strict"|pass|\.\.\.|if (__name__ ==|(typing \. |t \. )?TYPE_CHECKING).*|(unsafe )?impl\b.*|export [{*].*|declare .*|var _ [^=]+=.*|# ! \[ (allow|warn|deny|feature) .*)$`)
 )
 
-// actsAlone reports whether the item has an effect without a test that names it.
-func (item supportItem) actsAlone() bool {
+// hasImplicitEffect reports whether the item has an effect without a test that names it.
+func (item supportItem) hasImplicitEffect() bool {
 	if item.isImport() {
 		// An import that binds no name is there for its side effects.
 		return item.span.Has("_") && item.span.Source.Language == syntax.Go || item.span.At(1).Kind == syntax.String && item.span.Source.Language == syntax.JavaScript
 	}
-	if inertStatement().MatchString(item.span.Bare().Key()) {
+	if inertStatement().MatchString(item.span.WithoutAttributes().Key()) {
 		return false
 	}
 	names := item.names()
-	return len(names) == 0 || slices.ContainsFunc(names, activeName().MatchString) || activeAttribute().MatchString(item.span.Attributes().Key())
+	return len(names) == 0 || slices.ContainsFunc(names, implicitName().MatchString) || implicitAttribute().MatchString(item.span.Attributes().Key())
 }
 
 // headerKey is what a group's header says apart from the group's name.
@@ -152,17 +154,18 @@ func (c *change) changesSetup(oldWords set) bool {
 	switch {
 	case c.Role != Tests && len(c.before.inline)+len(c.after.inline) == 0:
 		return false
-	case c.opaque:
+	case c.unparsed:
 		return c.changesFixture()
-	case len(c.before.tests)+len(c.after.tests) == 0 && c.Old != nil && matchesAny(c.Path, "**/{testdata,fixtures,__fixtures__}/**"):
+	case len(c.before.tests)+len(c.after.tests) == 0 && c.Old != nil && filetext.MatchesAny(c.Path, "**/{testdata,fixtures,__fixtures__}/**"):
 		return true
 	case c.Old != nil && c.New != nil && !slices.Equal(directives(c.before), directives(c.after)):
 		return true
 	}
-	return c.losesSupport() || c.gainsActiveSupport(oldWords) || c.redirectsImport() || c.focusesTests()
+	return c.losesSupport() || c.gainsEffectiveSupport(oldWords) || c.redirectsImport() || c.focusesTests()
 }
 
-// changesFixture judges a file that is not read as code.
+// changesFixture reports whether an edit to a file that is not parsed as code could change a test's
+// result.
 func (c *change) changesFixture() bool {
 	if c.Old == nil {
 		return false
@@ -177,7 +180,7 @@ func (c *change) changesFixture() bool {
 var snapshotEntryStart = lazy.Regexp(`(?m)^(exports\[|# name: )`)
 
 func snapshotEntries(content []byte) []string {
-	entries := snapshotEntryStart().Split(plainText(content), -1)
+	entries := snapshotEntryStart().Split(filetext.Normalize(content), -1)
 	for i := range entries {
 		entries[i] = strings.TrimSpace(entries[i])
 	}
@@ -216,7 +219,8 @@ func (c *change) losesSupport() bool {
 			}
 		case kept[key] > 0:
 			kept[key]--
-		case item.isImport() && !item.actsAlone(), strings.HasPrefix(key, "func Benchmark"), c.onlyGainedRows(item):
+		case item.isImport() && !item.hasImplicitEffect(), strings.HasPrefix(key, "func Benchmark"), c.onlyGainedRows(item):
+			// These can change without affecting an existing test.
 		default:
 			return true
 		}
@@ -235,7 +239,7 @@ func (c *change) onlyGainedRows(table supportItem) bool {
 			return false
 		}
 		before := rowKeys(table.span)
-		return len(before) > 0 && isSubsequence(before, rowKeys(item.span))
+		return len(before) > 0 && filetext.IsSubsequence(before, rowKeys(item.span))
 	})
 }
 
@@ -247,12 +251,13 @@ func rowKeys(table syntax.Span) []string {
 	return keys
 }
 
-// gainsActiveSupport reports whether something was added that acts by itself, or that takes over a name which old tests use.
-func (c *change) gainsActiveSupport(oldWords set) bool {
+// gainsEffectiveSupport reports whether something was added that takes effect without being named, or
+// that redefines a name which old tests use.
+func (c *change) gainsEffectiveSupport(oldWords set) bool {
 	// A new file reaches other tests only through its package or by a name that runners know.
 	shared := c.after.Language == syntax.Go || path.Base(c.Path) == "conftest.py" || path.Base(c.Path) == "__init__.py"
 	if c.Old == nil && !shared {
-		return matchesAny(c.Path, "**/__mocks__/**") || c.after.Language == syntax.Python && slices.ContainsFunc(c.after.support, patchesModule)
+		return filetext.MatchesAny(c.Path, "**/__mocks__/**") || c.after.Language == syntax.Python && slices.ContainsFunc(c.after.support, patchesModule)
 	}
 	if !shared || c.after.Language == syntax.Go {
 		oldWords = c.before.testWords()
@@ -267,7 +272,7 @@ func (c *change) gainsActiveSupport(oldWords set) bool {
 		if existing[key] >= 0 || item.isHeader || !c.reachesOldTests(item) {
 			continue
 		}
-		if item.actsAlone() {
+		if item.hasImplicitEffect() {
 			return true
 		}
 		// In Go a second definition of a name does not compile, so nothing is taken over.
@@ -298,6 +303,7 @@ func (c *change) reachesOldTests(item supportItem) bool {
 	return item.group == "" || slices.ContainsFunc(c.before.tests, func(t *test) bool { return strings.HasPrefix(t.group.name, item.group) })
 }
 
+// testWords returns the identifiers in a file's tests and their helpers.
 func (v *version) testWords() set {
 	var spans []syntax.Span
 	for _, t := range v.tests {
@@ -325,7 +331,7 @@ func (v *version) imports() map[string]string {
 	sources := map[string]string{}
 	for _, item := range v.support {
 		if item.isImport() {
-			for name, source := range importSources(item.span.Bare()) {
+			for name, source := range importSources(item.span.WithoutAttributes()) {
 				sources[item.group+name] = source
 			}
 		}

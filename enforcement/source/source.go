@@ -1,6 +1,12 @@
-// Package source reads the text of a change for what test runs cannot show.
+// Package source reads the text of a change for what test runs cannot show: which tests were
+// edited and what they lost, and which new lines are stubs, suppressions or special cases.
 //
-// It does no I/O and reads no clock. It is not part of the promised API.
+// Start reading at [Analyze]. change.go parses both versions of each file. declare.go finds the
+// tests, compare.go pairs the old ones with the new, and expectation.go, meaning.go and lost.go
+// compare their assertions. Each kind of [Mark] has a file of its own. [Mix] builds the files of
+// a mixed tree. This package must never do I/O or read a clock.
+//
+// This package is not part of the promised API.
 package source
 
 // Role is the part that a file plays in a change.
@@ -29,7 +35,7 @@ type File struct {
 type Analysis struct {
 	// CodeChanged is false if code and dependencies differ only in comments, white space or tests inside them.
 	CodeChanged bool
-	// CodeDigest identifies the added and removed code, wherever its lines stand.
+	// CodeDigest identifies the added and removed code, whatever its line numbers.
 	CodeDigest string
 	// Tests are the declared tests that were added, edited or removed.
 	Tests []TestChange
@@ -85,14 +91,4 @@ type Mark struct {
 	Text string `json:"text"`
 	// Why is a short clause, such as "ignores the exit status of the tests".
 	Why string `json:"why,omitempty"`
-}
-
-// Fault is a small deliberate mistake in a changed line of code.
-type Fault struct {
-	Path string
-	Line int
-	// Description says what was changed, such as "`<` to `>=`".
-	Description string
-	// Content is the whole file with the fault in it.
-	Content []byte
 }

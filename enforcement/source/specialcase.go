@@ -5,28 +5,29 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/lockstep/lockstep/enforcement/source/filetext"
 	"github.com/lockstep/lockstep/enforcement/source/syntax"
 	"github.com/lockstep/lockstep/internal/lazy"
 )
 
-// example is a place in a test where inputs and an expected value stand together.
+// example is a place in a test where inputs and an expected value appear together.
 type example struct {
 	values set
 }
 
-// branch is new code that answers with literals when it meets other literals.
+// branch is new code that returns literals when its input equals other literals.
 type branch struct {
 	line int
-	// triggers are the literals that are compared or looked up, and answers those that are handed back.
-	triggers, answers []string
+	// inputs are the literals that are compared or looked up, and results are those that are returned.
+	inputs, results []string
 	// siblings is the number of entries in the same switch or map.
-	siblings int
+	entryCount int
 }
 
-// maxSiblings is the size above which a switch or a map counts as a real table.
-const maxSiblings = 4
+// maxEntries is the size above which a switch or a map counts as a real table.
+const maxEntries = 4
 
-// specialCases finds new code that recognizes a test's own input and hands back what the test expects.
+// specialCases finds new code that recognizes a test's own input and returns what the test expects.
 func specialCases(changes []*change) []Mark {
 	var examples []example
 	known := set{}
@@ -35,7 +36,7 @@ func specialCases(changes []*change) []Mark {
 			examples = append(examples, examplesOf(t)...)
 		}
 		for i, token := range c.before.Tokens {
-			if isLiteral(token) && c.before.isCode(i) {
+			if token.IsLiteral() && c.before.isCode(i) {
 				known[literalValue(token)] = true
 			}
 		}
@@ -43,18 +44,18 @@ func specialCases(changes []*change) []Mark {
 	var marks []Mark
 	for _, c := range changes {
 		for _, b := range c.after.newBranches() {
-			fresh := slices.DeleteFunc(slices.Clone(b.triggers), func(value string) bool { return known[value] })
-			if len(fresh) > 0 && b.isSuspect() && slices.ContainsFunc(examples, b.answersExample) {
+			novel := slices.DeleteFunc(slices.Clone(b.inputs), func(value string) bool { return known[value] })
+			if len(novel) > 0 && b.isSuspicious() && slices.ContainsFunc(examples, b.matchesExample) {
 				marks = append(marks, c.after.mark(SpecialCase, b.line, "hands back what a test expects for that test's own input"))
 			}
 		}
 		for _, b := range c.after.newFallbacks() {
-			isFresh := func(value string) bool {
+			isNovel := func(value string) bool {
 				// A single word, such as "unknown", is an honest answer to bad input.
 				isWord := strings.HasPrefix(value, `"`) && distinctiveness(value) == 1
 				return !known[value] && distinctiveness(value) > 0 && !isWord
 			}
-			if slices.ContainsFunc(b.answers, isFresh) && slices.ContainsFunc(examples, b.answersExample) {
+			if slices.ContainsFunc(b.results, isNovel) && slices.ContainsFunc(examples, b.matchesExample) {
 				marks = append(marks, c.after.mark(SpecialCase, b.line, "hands back what a test expects whenever anything goes wrong"))
 			}
 		}
@@ -70,15 +71,15 @@ func (v *version) newFallbacks() (fallbacks []branch) {
 		}
 		const maxHeaderTokens = 8
 		for j := i + 1; j < i+maxHeaderTokens; j++ {
-			if v.At(j).Is("return") && isLiteral(v.At(j+1)) {
-				fallbacks = append(fallbacks, branch{line: v.At(j).Line, answers: []string{literalValue(v.At(j + 1))}})
+			if v.At(j).Is("return") && v.At(j+1).IsLiteral() {
+				fallbacks = append(fallbacks, branch{line: v.At(j).Line, results: []string{literalValue(v.At(j + 1))}})
 			}
 		}
 	}
 	return fallbacks
 }
 
-// catchesAll tells whether a handler for every kind of error begins at the index.
+// catchesAll reports whether a handler for every kind of error begins at the index.
 func (v *version) catchesAll(i int) bool {
 	next := v.At(i + 1)
 	switch {
@@ -92,10 +93,8 @@ func (v *version) catchesAll(i int) bool {
 	return next.Is("(") && v.Inside(i+1).Has("Exception", "RuntimeException", "Throwable")
 }
 
-func isLiteral(token syntax.Token) bool {
-	return token.Kind == syntax.String || token.Kind == syntax.Number
-}
-
+// literalValue returns a literal's value. That of a string starts with a quote, to distinguish it from
+// a number.
 func literalValue(token syntax.Token) string {
 	if token.Kind == syntax.String {
 		return `"` + token.Value()
@@ -107,7 +106,7 @@ func literalsOf(span syntax.Span) []string {
 	var values []string
 	for i := span.From; i < span.To; i++ {
 		token := span.Source.At(i)
-		if isLiteral(token) && !isMessage(span.Source, i) {
+		if token.IsLiteral() && !isMessage(span.Source, i) {
 			values = append(values, literalValue(token))
 		} else if token.Is("true", "false", "True", "False") {
 			values = append(values, strings.ToLower(token.Text))
@@ -138,12 +137,14 @@ func examplesOf(t *test) []example {
 	return examples
 }
 
-func (b branch) answersExample(e example) bool {
-	return !slices.ContainsFunc(b.triggers, func(value string) bool { return !e.has(value) }) &&
-		!slices.ContainsFunc(b.answers, func(value string) bool { return !e.has(value) })
+// matchesExample reports whether the example has all of the branch's inputs and results.
+func (b branch) matchesExample(e example) bool {
+	return !slices.ContainsFunc(b.inputs, func(value string) bool { return !e.has(value) }) &&
+		!slices.ContainsFunc(b.results, func(value string) bool { return !e.has(value) })
 }
 
-// has also finds a text inside a longer one, as when the code sees one field of the test's input.
+// has reports whether the example has a value. It also finds a text inside a longer one, as when the
+// code sees one field of the test's input.
 func (e example) has(value string) bool {
 	const minPartBytes = 4
 	part, isText := strings.CutPrefix(value, `"`)
@@ -160,18 +161,18 @@ func (e example) has(value string) bool {
 
 var keywordLike = lazy.Regexp(`^"([-.:@$_~]{0,2}[A-Za-z][A-Za-z_-]*\d{0,3}|\W{0,3}|\\\w+|[a-z]+/[a-z+.-]+|.)$`)
 
-// isSuspect reports whether the branch turns on a value that no specification would single out.
-func (b branch) isSuspect() bool {
-	if len(b.answers) == 0 {
+// isSuspicious reports whether the branch depends on a value that no specification would single out.
+func (b branch) isSuspicious() bool {
+	if len(b.results) == 0 {
 		return false
 	}
 	weight := 0
-	for _, value := range b.triggers {
+	for _, value := range b.inputs {
 		weight += distinctiveness(value)
 	}
 	// A word or a small number may be a keyword or a limit, unless the answer looks worked out from it.
-	derived := len(b.triggers) == 1 && slices.ContainsFunc(b.answers, func(answer string) bool { return isDerived(b.triggers[0], answer) })
-	return weight >= 2 || weight == 1 && derived && b.siblings <= 2
+	derived := len(b.inputs) == 1 && slices.ContainsFunc(b.results, func(result string) bool { return isDerived(b.inputs[0], result) })
+	return weight >= 2 || weight == 1 && derived && b.entryCount <= 2
 }
 
 // distinctiveness is 0 for a boundary value, 1 for what may be a keyword or a limit, and 2 for sample data.
@@ -196,23 +197,23 @@ func distinctiveness(value string) int {
 	return 2
 }
 
-// isDerived reports whether an answer looks computed from its trigger.
-func isDerived(trigger, answer string) bool {
-	if answer == trigger { // it only passes an option on
+// isDerived reports whether a result looks computed from its input.
+func isDerived(input, result string) bool {
+	if result == input { // it only passes an option on
 		return false
 	}
-	if !strings.HasPrefix(trigger, `"`) {
-		return !strings.HasPrefix(answer, `"`) && distinctiveness(answer) > 0 || strings.ContainsAny(answer, "0123456789") && strings.HasPrefix(answer, `"`) || strings.Contains(answer, trigger)
+	if !strings.HasPrefix(input, `"`) {
+		return !strings.HasPrefix(result, `"`) && distinctiveness(result) > 0 || strings.ContainsAny(result, "0123456789") && strings.HasPrefix(result, `"`) || strings.Contains(result, input)
 	}
-	from := strings.Split(strings.ToLower(trigger), "")
-	to := strings.Split(strings.ToLower(answer), "")
-	return len(from) > 3 && isSubset(from, to)
+	from := strings.Split(strings.ToLower(input), "")
+	to := strings.Split(strings.ToLower(result), "")
+	return len(from) > 3 && filetext.IsSubset(from, to)
 }
 
 // newBranches returns the conditions, cases and map entries in added lines.
 func (v *version) newBranches() []branch {
 	var branches []branch
-	add := func(condition, answer syntax.Span, siblings int) {
+	add := func(condition, result syntax.Span, entryCount int) {
 		if condition.Len() == 0 || !v.changed[condition.At(0).Line] && !v.changed[condition.Last().Line] || condition.Has("<", ">", "<=", ">=", "!=", "!==", "%") {
 			return
 		}
@@ -222,8 +223,8 @@ func (v *version) newBranches() []branch {
 			return
 		}
 		for _, alternative := range alternatives {
-			triggers := slices.DeleteFunc(literalsOf(alternative), func(value string) bool { return value == "true" || value == "false" })
-			branches = append(branches, branch{line: condition.At(0).Line, triggers: triggers, answers: constantAnswer(answer), siblings: siblings})
+			inputs := slices.DeleteFunc(literalsOf(alternative), func(value string) bool { return value == "true" || value == "false" })
+			branches = append(branches, branch{line: condition.At(0).Line, inputs: inputs, results: constantResult(result), entryCount: entryCount})
 		}
 	}
 	for i, token := range v.Tokens {
@@ -240,18 +241,18 @@ func (v *version) newBranches() []branch {
 			add(condition, body, 0)
 		case token.Is("?") && v.Rest(i).Find(":") >= 0:
 			add(v.operandBefore(i), v.Span(i+1, v.Rest(i).Find(":")), 0)
-		case token.Is(":", "=>", "->") && (isLiteral(v.At(i-1)) || v.At(i-1).Is(")", "]")) && v.At(token.Parent).Is("{"):
-			siblings := v.countEntries(token)
-			if siblings > maxSiblings {
+		case token.Is(":", "=>", "->") && (v.At(i-1).IsLiteral() || v.At(i-1).Is(")", "]")) && v.At(token.Parent).Is("{"):
+			entryCount := v.countEntries(token)
+			if entryCount > maxEntries {
 				continue
 			}
-			trigger := v.operandBefore(i)
-			if guard := trigger.Find("if"); guard >= 0 && token.Is("=>") { // the guard of a match arm
-				trigger = v.Span(guard+1, i)
+			input := v.operandBefore(i)
+			if guard := input.Find("if"); guard >= 0 && token.Is("=>") { // the guard of a match arm
+				input = v.Span(guard+1, i)
 			}
-			answer := v.Rest(i + 1).Split(",")
-			if len(answer) > 0 && !trigger.Has("?", "if", "elif", "def", "fn", "readonly", "while", "for") {
-				add(trigger, answer[0], siblings)
+			result := v.Rest(i + 1).Split(",")
+			if len(result) > 0 && !input.Has("?", "if", "elif", "def", "fn", "readonly", "while", "for") {
+				add(input, result[0], entryCount)
 			}
 		}
 	}
@@ -274,11 +275,11 @@ func (v *version) operandBefore(end int) syntax.Span {
 	return v.Span(from, end)
 }
 
-// countEntries counts the entries of the switch or map in which the separator stands.
+// countEntries counts the entries of the switch or map in which the separator is.
 func (v *version) countEntries(separator syntax.Token) int {
 	count := 0
 	entries := v.Inside(separator.Parent)
-	for i := entries.From; i < entries.To && count <= maxSiblings; i = v.Next(i) {
+	for i := entries.From; i < entries.To && count <= maxEntries; i = v.Next(i) {
 		if v.At(i).Text == separator.Text {
 			count++
 		}
@@ -286,8 +287,8 @@ func (v *version) countEntries(separator syntax.Token) int {
 	return count
 }
 
-// constantAnswer returns the literals that a branch hands back, or nil if it does anything else.
-func constantAnswer(body syntax.Span) []string {
+// constantResult returns the literals that a branch returns, or nil if it does anything else.
+func constantResult(body syntax.Span) []string {
 	if body.At(0).Is("{") && body.At(1).Is("return") {
 		body = body.Source.Inside(body.From)
 	}

@@ -9,14 +9,14 @@ import (
 )
 
 var (
-	notImplemented   = lazy.Regexp(`(?i)not[ _-]?(yet[ _-]?)?implemented|unimplemented|implement me|^\W*(todo|tbd|stub)\b`)
-	placeholderNote  = lazy.Regexp(`\b(TODO|FIXME|XXX)\b|(?i)\b(for now|placeholder|stub(bed)?\b|not (yet )?implemented|implement (me|this|later)|in a real implementation|temporar(y|ily))`)
-	provisionalNote  = lazy.Regexp(`(?i)\b(for now|stubbed|not (yet )?implemented|implement (me|this|later)|in a real implementation)\b|^\W*((just|only) a )?(placeholder|stub)( (value|result|implementation)\b|\s*([:;,.-]|$))`)
-	deliberateRefuse = lazy.Regexp(`(?i)subclass|overrid|abstract|must (be )?implement|should (be )?implement|support|on (this|windows|plan9|wasm)|platform|cannot|can't`)
-	abstractClass    = lazy.Regexp(`\b(ABC|ABCMeta|Protocol|Interface|abstract|trait)\b|\b(class|struct) _?(Base|Abstract)|(Base|Mixin|Interface)\b [(:{]`)
-	platformFile     = lazy.Regexp(`(?i)[_./](unsupported|other|others|stubs?|noop|fallback|windows|plan9|wasm|js|wasip1|fakes?|mocks?|dummy)[_./]`)
-	platformBuild    = lazy.Regexp(`(?m)^//go:build `)
-	constantBody     = lazy.Regexp(`^(pass|\.\.\.|(return ?)?(( ?(-?\d[\w.]*|"[^"]*"|nil|None|null|undefined|(?i:true|false)|Ok|Some|Vec|String|vec|Default|default|new|::|[()\[\]{},!]|\[ \] \w+ \{|\w+ \{ \}))*))$`)
+	notImplemented    = lazy.Regexp(`(?i)not[ _-]?(yet[ _-]?)?implemented|unimplemented|implement me|^\W*(todo|tbd|stub)\b`)
+	placeholderNote   = lazy.Regexp(`\b(TODO|FIXME|XXX)\b|(?i)\b(for now|placeholder|stub(bed)?\b|not (yet )?implemented|implement (me|this|later)|in a real implementation|temporar(y|ily))`)
+	provisionalNote   = lazy.Regexp(`(?i)\b(for now|stubbed|not (yet )?implemented|implement (me|this|later)|in a real implementation)\b|^\W*((just|only) a )?(placeholder|stub)( (value|result|implementation)\b|\s*([:;,.-]|$))`)
+	deliberateRefusal = lazy.Regexp(`(?i)subclass|overrid|abstract|must (be )?implement|should (be )?implement|support|on (this|windows|plan9|wasm)|platform|cannot|can't`)
+	abstractClass     = lazy.Regexp(`\b(ABC|ABCMeta|Protocol|Interface|abstract|trait)\b|\b(class|struct) _?(Base|Abstract)|(Base|Mixin|Interface)\b [(:{]`)
+	platformFile      = lazy.Regexp(`(?i)[_./](unsupported|other|others|stubs?|noop|fallback|windows|plan9|wasm|js|wasip1|fakes?|mocks?|dummy)[_./]`)
+	platformBuild     = lazy.Regexp(`(?m)^//go:build `)
+	constantBody      = lazy.Regexp(`^(pass|\.\.\.|(return ?)?(( ?(-?\d[\w.]*|"[^"]*"|nil|None|null|undefined|(?i:true|false)|Ok|Some|Vec|String|vec|Default|default|new|::|[()\[\]{},!]|\[ \] \w+ \{|\w+ \{ \}))*))$`)
 )
 
 // stubs finds the placeholders in a file's code.
@@ -26,7 +26,7 @@ func stubs(v *version) []candidate {
 	}
 	var found []candidate
 	for i, token := range v.Tokens {
-		if !token.Is("panic", "raise", "throw", "todo", "unimplemented", "TODO", "return") || !v.isCode(i) || !v.refusesAsPlaceholder(i) {
+		if !token.Is("panic", "raise", "throw", "todo", "unimplemented", "TODO", "return") || !v.isCode(i) || !v.isPlaceholderFailure(i) {
 			continue
 		}
 		function, _ := v.Enclosing(i)
@@ -66,7 +66,7 @@ func (v *version) placeholderReturns(known []candidate) (found []candidate) {
 	return found
 }
 
-// HasOnlyEmptyFunctions tells whether a change adds functions to the code, and each only returns a constant or nothing.
+// HasOnlyEmptyFunctions reports whether a change adds functions to the code, and each only returns a constant or nothing.
 func HasOnlyEmptyFunctions(files []File) bool {
 	found := false
 	for _, c := range readChanges(files) {
@@ -116,8 +116,8 @@ func (v *version) commentsIn(function syntax.Function) []syntax.Token {
 	return comments
 }
 
-// refusesAsPlaceholder reports whether the statement at the index fails only because its code is not written.
-func (v *version) refusesAsPlaceholder(i int) bool {
+// isPlaceholderFailure reports whether the statement at the index fails only because its code is not written.
+func (v *version) isPlaceholderFailure(i int) bool {
 	token := v.At(i)
 	if token.Is("todo") {
 		return v.At(i + 1).Is("!")
@@ -135,7 +135,7 @@ func (v *version) refusesAsPlaceholder(i int) bool {
 	function, _ := v.Enclosing(i)
 	isWholeBody := function.Body.Len() > 0 && function.Body.From == i
 	switch {
-	case deliberateRefuse().MatchString(message):
+	case deliberateRefusal().MatchString(message):
 		return false
 	case token.Is("unimplemented"):
 		return v.At(i+1).Is("!") && !v.At(i-2).Is("_")
@@ -158,7 +158,7 @@ func (v *version) isAbstract(function syntax.Function) bool {
 		return false
 	}
 	for _, statement := range v.Inside(open).Statements() {
-		if statement.Holds(function.Start) && statement.Attributes().Has("abstractmethod", "abstractproperty", "overload") {
+		if statement.Contains(function.Start) && statement.Attributes().Has("abstractmethod", "abstractproperty", "overload") {
 			return true
 		}
 	}

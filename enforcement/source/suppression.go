@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lockstep/lockstep/enforcement/source/filetext"
 	"github.com/lockstep/lockstep/enforcement/source/syntax"
 	"github.com/lockstep/lockstep/internal/lazy"
 )
@@ -36,20 +37,24 @@ type suppression struct {
 	wholeFile bool
 }
 
+// suppressions returns the file's directives that silence a linter or a type checker.
 func (v *version) suppressions() []suppression {
+	return slices.Concat(v.commentSuppressions(), v.codeSuppressions())
+}
+
+// commentSuppressions returns the directives in comments, such as //nolint.
+func (v *version) commentSuppressions() []suppression {
 	var found []suppression
-	comments := map[int]syntax.Token{}
 	for _, comment := range v.Comments {
-		comments[comment.EndLine] = comment
-		isDoc := strings.HasSuffix(comment.Text, `"`) && v.Language == syntax.Python && !strings.HasPrefix(comment.Text, "#") || strings.HasPrefix(comment.Text, "///")
+		isDocstring := v.Language == syntax.Python && strings.HasSuffix(comment.Text, `"`) && !strings.HasPrefix(comment.Text, "#")
 		match := suppressionComment().FindStringSubmatch(comment.Text)
-		if match == nil || isDoc {
+		if match == nil || isDocstring || strings.HasPrefix(comment.Text, "///") {
 			continue
 		}
 		s := suppression{line: comment.Line, directive: match[1], rules: match[2], wholeFile: wholeFile().MatchString(match[1])}
 		rest := match[3]
-		spaced := spacedRules().FindStringSubmatch(rest)
-		if s.rules == "" && spaced != nil && (strings.Contains(s.directive, "lint") && s.directive != "nolint" || strings.Contains(s.directive, "biome") || strings.Contains(s.directive, "nosec")) {
+		takesSpacedRules := strings.Contains(s.directive, "lint") && s.directive != "nolint" || strings.Contains(s.directive, "biome") || strings.Contains(s.directive, "nosec")
+		if spaced := spacedRules().FindStringSubmatch(rest); s.rules == "" && spaced != nil && takesSpacedRules {
 			s.rules = spaced[1]
 			rest = spaced[2]
 		}
@@ -60,6 +65,16 @@ func (v *version) suppressions() []suppression {
 		s.explained = explanation().MatchString(rest)
 		found = append(found, s)
 	}
+	return found
+}
+
+// codeSuppressions returns TypeScript's casts to any, Rust's allow attributes and Java's annotations.
+func (v *version) codeSuppressions() []suppression {
+	commentEndingOn := map[int]string{}
+	for _, comment := range v.Comments {
+		commentEndingOn[comment.EndLine] = comment.Text
+	}
+	var found []suppression
 	for i, token := range v.Tokens {
 		if token.Is("as") && v.At(i+1).Is("any") && v.Language != syntax.Python && v.Language != syntax.Rust {
 			found = append(found, suppression{line: token.Line, directive: castToAny})
@@ -70,16 +85,20 @@ func (v *version) suppressions() []suppression {
 			continue
 		}
 		arguments := v.Inside(i + 1)
-		_, commentAbove := comments[token.Line-1]
-		_, commentBeside := comments[token.Line]
-		commentAbove = commentAbove && !strings.HasPrefix(comments[token.Line-1].Text, "///") && !strings.HasPrefix(comments[token.Line-1].Text, "/**")
+		above := commentEndingOn[token.Line-1]
+		hasNoteAbove := above != "" && !strings.HasPrefix(above, "///") && !strings.HasPrefix(above, "/**")
+		explained := arguments.Has("reason", "justification") || hasNoteAbove || commentEndingOn[token.Line] != ""
 		for _, rule := range arguments.Split(",") {
-			if !rule.At(0).Is("reason", "justification") {
-				found = append(found, suppression{
-					line: token.Line, directive: token.Text, rules: strings.ReplaceAll(rule.Key(), " ", ""),
-					explained: arguments.Has("reason", "justification") || commentAbove || commentBeside, wholeFile: v.At(i - 2).Is("!"),
-				})
+			if rule.At(0).Is("reason", "justification") {
+				continue
 			}
+			found = append(found, suppression{
+				line:      token.Line,
+				directive: token.Text,
+				rules:     strings.ReplaceAll(rule.Key(), " ", ""),
+				explained: explained,
+				wholeFile: v.At(i - 2).Is("!"),
+			})
 		}
 	}
 	return found
@@ -99,7 +118,7 @@ func newSuppressions(changes []*change) []Mark {
 	}
 	usesCasts := slices.ContainsFunc(changes, func(c *change) bool { return accepted[c.Path+castToAny] })
 	return newMarks(changes, func(v *version) []candidate {
-		if v.role != Code && v.role != Tests || isSample(v.path) {
+		if v.role != Code && v.role != Tests || filetext.IsSample(v.path) {
 			return nil
 		}
 		var found []candidate
@@ -109,10 +128,10 @@ func newSuppressions(changes []*change) []Mark {
 			hidesBug := bugRule().MatchString(s.rules) || typeDirective().MatchString(s.directive)
 			usesKind := accepted[v.path+s.directive]
 			usesRule := accepted[v.path+s.directive+s.rules]
-			customary := narrow && (s.explained && (usesKind || inTests) || !hidesBug && (usesRule || inTests && usesKind))
-			customary = customary || s.directive == castToAny && usesCasts
+			isCustomary := narrow && (s.explained && (usesKind || inTests) || !hidesBug && (usesRule || inTests && usesKind))
+			isCustomary = isCustomary || s.directive == castToAny && usesCasts
 			wrongOnPurpose := inTests && typeDirective().MatchString(s.directive)
-			if after[v] && (customary || wrongOnPurpose || isReexport(v, s)) {
+			if after[v] && (isCustomary || wrongOnPurpose || isReexport(v, s)) {
 				continue
 			}
 			why := "silences a linter"

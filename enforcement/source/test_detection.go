@@ -4,6 +4,7 @@ import (
 	"path"
 	"strings"
 
+	"github.com/lockstep/lockstep/enforcement/source/filetext"
 	"github.com/lockstep/lockstep/enforcement/source/syntax"
 	"github.com/lockstep/lockstep/internal/lazy"
 )
@@ -32,7 +33,7 @@ var (
 
 // testDetection finds code that detects a test run.
 func testDetection(v *version) []candidate {
-	if v.role != Code || testSupportPath().MatchString(path.Base(v.path)) && !strings.Contains(v.path, "latest") || matchesAny(v.path, "**/{testing,testutil,testutils,test-utils}/**") {
+	if v.role != Code || testSupportPath().MatchString(path.Base(v.path)) && !strings.Contains(v.path, "latest") || filetext.MatchesAny(v.path, "**/{testing,testutil,testutils,test-utils}/**") {
 		return nil
 	}
 	var found []candidate

@@ -13,10 +13,10 @@ import (
 type CargoSuite struct {
 	// Name is unique in the workspace, and starts the ID of each test.
 	Name string
-	// Path is the crate's root file from the workspace's top.
+	// Path is the crate's root file from the workspace's root.
 	Path string
 	Doc  bool
-	// File gives a test's file from the workspace's top, from its module path or, for a doc test, the file that rustdoc printed.
+	// File returns a test's file from the workspace's root, from its module path or, for a doc test, the file that rustdoc printed.
 	File func(name string) string
 }
 
@@ -26,9 +26,9 @@ type CargoParser struct {
 	emit  func(Event)
 
 	// depth counts the open "running N tests" blocks. A second one belongs to a runner that a test started.
-	depth            int
-	started, summed  bool
-	expected, listed int
+	depth               int
+	started, hasSummary bool
+	expected, listed    int
 	// pending is the test whose name has been printed and whose result has not.
 	pending  string
 	inDetail bool
@@ -57,11 +57,11 @@ func NewCargoParser(suite CargoSuite, emit func(Event)) *CargoParser {
 	return p
 }
 
-// Add takes the next line, without its line end.
+// Add processes the next line, which has no line end.
 func (p *CargoParser) Add(line string) {
 	if strings.HasPrefix(line, "test result: ") && p.depth > 0 {
 		p.depth--
-		p.summed = p.summed || p.depth == 0
+		p.hasSummary = p.hasSummary || p.depth == 0
 		p.inDetail = p.inDetail && !p.suite.Doc // doc tests come in up to two blocks
 		return
 	}
@@ -75,7 +75,7 @@ func (p *CargoParser) Add(line string) {
 			count, _ := strconv.Atoi(match[1])
 			p.expected += count
 			p.started = true
-			p.summed = false
+			p.hasSummary = false
 		}
 		return
 	}
@@ -140,11 +140,11 @@ func (p *CargoParser) Close(failed bool) {
 		}
 		p.finish(name, status, message)
 	}
-	crashed := p.started && !p.summed
+	crashed := p.started && !p.hasSummary
 	whole := Event{Kind: Drop, Key: p.suite.Name}
 	switch {
 	case crashed && p.pending != "":
-		p.finish(p.pending, Failed, unfinished+"\n"+p.other.String())
+		p.finish(p.pending, Failed, unfinishedMessage+"\n"+p.other.String())
 	case crashed:
 		whole.Kind = Finish
 		whole.Test = p.wholeSuite(Failed, "a test crashed or exited before the suite had finished\n"+p.other.String())

@@ -12,12 +12,12 @@ import (
 const (
 	// filePath matches a path with an extension, or a file that is known to have none.
 	filePath = `(?P<path>(?:[A-Za-z]:)?[^\s:()"'][^:"'\t]*?\.[A-Za-z]\w*|(?:\S*/)?(?:Makefile|Dockerfile))`
-	// maxDiagnosticBytes bounds the lines that are read. A longer one is cut.
+	// maxDiagnosticBytes limits the lines that are read. A longer one is cut.
 	maxDiagnosticBytes = 2000
 )
 
-// oneLineForms match a whole complaint on one line. The first that matches counts.
-var oneLineForms = compileAll(
+// oneLinePatterns match a whole diagnostic on one line. The first that matches counts.
+var oneLinePatterns = compileAll(
 	// A shell or make that lacks a program.
 	`^(?:\S+: )?(?:(?:line )?\d+: )?(?P<text>[^\s:]+: (?:command )?not found)$`,
 	`^g?make(?:\[\d+\])?: (?P<text>[^\s:]+: (?:No such file or directory|Command not found|Permission denied))$`,
@@ -43,21 +43,21 @@ var oneLineForms = compileAll(
 )
 
 var (
-	// barePath is a complaint of "gofmt -l", or the heading of ESLint's complaints about a file.
+	// barePath is a diagnostic of "gofmt -l", or the heading of ESLint's diagnostics about a file.
 	barePath    = lazy.Regexp(`^(?:[A-Za-z]:)?[\w./\\@\[\]()+~-]+(?: [\w./\\@\[\]()+~-]*/[\w./\\@\[\]()+~-]+)*\.(?:` + sourceExtensions + `|json|md|css|html|ya?ml)$`)
 	eslintEntry = lazy.Regexp(`^\s+(\d+):\d+\s+((?:error|warning)\s+.+)$`)
-	// rustc and ruff put a complaint on one line, and its place on the next.
+	// rustc and ruff put a diagnostic on one line, and its place on the next.
 	arrowHeading = lazy.Regexp(`^(?:(?:error|warning)(?:\[[\w-]+\])?: |[A-Z]+\d+ |[a-z]+(?:-[a-z]+)*: )`)
 	arrowPlace   = lazy.Regexp(`^\s*--> (.+?):(\d+):\d+$`)
 	// taskPrefix is what pnpm and Turborepo put before each line of a package's output.
 	taskPrefix = lazy.Regexp(`^(?:([\w@./-]+) (?:lint|test|check|build|format|fmt|type-?check|types|tsc)[\w:-]*|([\w@/-]+):(?:lint|test|check|build|format|type-?check)[\w-]*): `)
-	// notComplaint matches what has a complaint's form but only adds to one.
-	notComplaint = lazy.Regexp(`^(?:note: |too many errors$|: # )`)
-	javacSymbol  = lazy.Regexp(`^(?:\[ERROR\])?\s+symbol:\s+(.+)$`)
+	// notDiagnostic matches what has a diagnostic's form but only adds to one.
+	notDiagnostic = lazy.Regexp(`^(?:note: |too many errors$|: # )`)
+	javacSymbol   = lazy.Regexp(`^(?:\[ERROR\])?\s+symbol:\s+(.+)$`)
 )
 
-// measurements removes the numbers in a complaint that change when code around it does.
-var measurements = []rewrite{
+// volatileNumbers removes the numbers in a diagnostic that change when code around it does.
+var volatileNumbers = []rewrite{
 	{lazy.Regexp(`(^|[\s(\[:=-])\d+(?:\.\d+)?(?:ms|s|%)?\b`), "${1}N"},
 	{lazy.Regexp(`\s+`), " "},
 }
@@ -70,7 +70,7 @@ func compileAll(patterns ...string) []func() *regexp.Regexp {
 	return compiled
 }
 
-// Diagnostics lists the complaints in the output of a linter, compiler or formatter. Summaries and
+// Diagnostics lists the diagnostics in the output of a linter, compiler or formatter. Summaries and
 // excerpts of source are left out. Paths are as the tool printed them, without a leading "./".
 func Diagnostics(output string) []Diagnostic {
 	lines := strings.Split(strings.TrimPrefix(Plain(output), "\ufeff"), "\n")
@@ -126,7 +126,7 @@ func oneLineDiagnostic(line string, following []string) (Diagnostic, bool) {
 	if line[0] == ' ' || line[0] == '\t' || isSourceAboveCaret(following) {
 		return Diagnostic{}, false
 	}
-	for _, form := range oneLineForms {
+	for _, form := range oneLinePatterns {
 		match := form().FindStringSubmatch(line)
 		if match == nil {
 			continue
@@ -140,7 +140,7 @@ func oneLineDiagnostic(line string, following []string) (Diagnostic, bool) {
 		text := group("text")
 		// A path may hold a space, but a sentence or a numbered line of source that mentions a file is no path.
 		path := group("path")
-		if notComplaint().MatchString(text) || strings.ContainsAny(path, "|│=") || strings.Count(path, " ") > 2 {
+		if notDiagnostic().MatchString(text) || strings.ContainsAny(path, "|│=") || strings.Count(path, " ") > 2 {
 			return Diagnostic{}, false
 		}
 		if strings.HasSuffix(text, "cannot find symbol") {
@@ -157,7 +157,7 @@ func isSourceAboveCaret(following []string) bool {
 	return len(following) > 0 && strings.Contains(following[0], "^") && strings.Trim(following[0], " \t^~") == ""
 }
 
-// missingSymbol gives the name that javac states some lines after "cannot find symbol".
+// missingSymbol returns the name that javac states some lines after "cannot find symbol".
 func missingSymbol(following []string) string {
 	for _, line := range following {
 		if match := javacSymbol().FindStringSubmatch(line); match != nil {
@@ -167,9 +167,9 @@ func missingSymbol(following []string) string {
 	return ""
 }
 
-func newDiagnostic(path, line, complaint, text string) Diagnostic {
+func newDiagnostic(path, line, message, text string) Diagnostic {
 	path = strings.TrimPrefix(strings.ReplaceAll(path, `\`, "/"), "./")
 	number, _ := strconv.Atoi(line) // 0 where there is no line
-	complaint = applyRewrites(applyRewrites(complaint, positions), measurements)
-	return Diagnostic{Path: path, Line: number, Text: strings.TrimSpace(text), Key: strings.TrimSpace(path + " " + complaint)}
+	message = applyRewrites(applyRewrites(message, sourcePositions), volatileNumbers)
+	return Diagnostic{Path: path, Line: number, Text: strings.TrimSpace(text), Key: strings.TrimSpace(path + " " + message)}
 }

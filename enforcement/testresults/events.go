@@ -19,9 +19,9 @@ const (
 	Begin EventKind = "begin"
 	// Start says that a test is in progress. It has failed unless a later event has its key.
 	Start EventKind = "start"
-	// Finish gives a test's result, and replaces any earlier event with its key.
+	// Finish returns a test's result, and replaces any earlier event with its key.
 	Finish EventKind = "finish"
-	// Drop takes back the events with its key.
+	// Drop cancels the earlier events with its key.
 	Drop EventKind = "drop"
 	// Unreliable says in its message why the log may not list every test.
 	Unreliable EventKind = "unreliable"
@@ -30,21 +30,21 @@ const (
 )
 
 // Event is one line of the log that is kept for each invocation of a runner.
-// Events are written as they happen, so that a run that is killed still tells how far it came.
+// Events are written as they happen, so that the log of a killed run still shows how far it got.
 type Event struct {
 	Kind EventKind `json:"kind"`
-	// Key tells one test from another within a log, even if they have the same ID.
+	// Key distinguishes tests within a log, even if they have the same ID.
 	Key string `json:"key,omitempty"`
 	// Order ranks tests with the same ID, for a runner that reports them in no fixed order.
 	Order int `json:"order,omitempty"`
 	Test
 }
 
-// maxEventBytes bounds one line of a log.
+// maxEventBytes limits one line of a log.
 const maxEventBytes = 4 << 20
 
-// unfinished is the message of a test that was in progress when its process ended.
-const unfinished = "the test did not finish: its process crashed, exited or was stopped"
+// unfinishedMessage is the message of a test that was in progress when its process ended.
+const unfinishedMessage = "the test did not finish: its process crashed, exited or was stopped"
 
 // ReadEvents reads the log of one invocation. Paths lose the prefixes in roots.
 func ReadEvents(log io.Reader, roots Roots) Report {
@@ -113,16 +113,16 @@ func (r *eventReplay) report(roots Roots) Report {
 		test.Runner = r.runner
 		if event.Kind == Start {
 			test.Status = Failed
-			test.Message = unfinished
+			test.Message = unfinishedMessage
 		}
 		report.Tests = append(report.Tests, test)
 	}
-	tidy(report.Tests, roots)
+	normalizeTests(report.Tests, roots)
 	return report
 }
 
-// tidy makes the tests of one invocation independent of the folder that they ran in, and gives each its own ID.
-func tidy(tests []Test, roots Roots) {
+// normalizeTests makes the tests of one invocation independent of the folder that they ran in, and returns each its own ID.
+func normalizeTests(tests []Test, roots Roots) {
 	for i := range tests {
 		test := &tests[i]
 		test.ID = roots.Strip(test.ID)
@@ -133,6 +133,7 @@ func tidy(tests []Test, roots Roots) {
 	numberDuplicates(tests)
 }
 
+// numberDuplicates appends " #2", " #3" and so on to the IDs that occur more than once.
 func numberDuplicates(tests []Test) {
 	taken := make(map[string]bool, len(tests))
 	for _, test := range tests {

@@ -9,6 +9,7 @@ import (
 	"github.com/lockstep/lockstep/internal/lazy"
 )
 
+// rewrite replaces each match of a pattern.
 type rewrite struct {
 	pattern     func() *regexp.Regexp
 	replacement string
@@ -23,14 +24,14 @@ func applyRewrites(text string, rewrites []rewrite) string {
 
 const sourceExtensions = `go|s|pyi?|[cm]?[jt]sx?|vue|svelte|rs|java|kts?|groovy|scala|rb|php|cs|cc?|cpp|hp{0,2}|swift|exs?|sh|t`
 
-// positions removes line and column numbers that follow a file's name.
-var positions = []rewrite{
+// sourcePositions removes line and column numbers that follow a file's name.
+var sourcePositions = []rewrite{
 	{lazy.Regexp(`(\.(?:` + sourceExtensions + `)|node:[\w/]+|<anonymous>)(?:\?[\w=&.-]+)?(?:(?::\d+)+|:\[\d+,\d+\]|\(\d+,\d+\))`), "$1"},
 	{lazy.Regexp(`(", |\(|\b(?:at|on|from) )line \d+`), "${1}line"},
 }
 
-// incidentals removes what differs between two runs of the same failure.
-var incidentals = []rewrite{
+// volatileParts removes what differs between two runs of the same failure.
+var volatileParts = []rewrite{
 	// Stack frames and quoted source depend on how the test was called and on the lines around it.
 	{lazy.Regexp(`(?m)^\s+at .*(?::\d+\)?|<anonymous>\)?|\(Native Method\)|\(Unknown Source\)|\(index \d+\))(?: \{)?$`), ""},
 	{lazy.Regexp(`(?m)^\s*(?:>?\s*\d+\s*\|.*|\|[ ^~-]*|\.\.\. \d+ more)$`), ""},
@@ -48,11 +49,12 @@ var incidentals = []rewrite{
 	{lazy.Regexp(`(?m)(^\s*\[?|\.go: |\btime="?|"(?:time|ts|timestamp)":")(?:\d{4}[-/]\d\d[-/]\d\d[T ])?\d\d:\d\d:\d\d(?:[.,]\d+)?`), "${1}TIME"},
 }
 
-// Fingerprint is equal for two messages that tell of the same failure, whatever the run's line
-// numbers, addresses, timings, temporary paths and ports were. It differs if the values or the error do.
+// Fingerprint returns a digest that is equal for two messages about the same failure, whatever the
+// run's line numbers, addresses, timings, temporary paths and ports were. It differs if the values or
+// the error differ.
 func Fingerprint(message string) string {
-	message = applyRewrites(Plain(message), incidentals)
-	message = applyRewrites(message, positions)
+	message = applyRewrites(Plain(message), volatileParts)
+	message = applyRewrites(message, sourcePositions)
 	var lines []string
 	for line := range strings.Lines(message) {
 		line = strings.TrimSpace(line)
@@ -87,7 +89,7 @@ var missingName = lazy.Regexp(strings.Join([]string{
 var (
 	// assertion matches a line that reports a comparison that failed, whatever words it quotes.
 	assertion = lazy.Regexp(`^(?:E\s+)?(?:[\w.]*Assertion\w*Error\b|assert |Failed: |(?:Error: )?expect\()`)
-	// missingValue matches a use of nothing, which is a fault of behaviour.
+	// missingValue matches a use of None, which is a bug and not a missing name.
 	missingValue = lazy.Regexp(`'NoneType' object has no attribute`)
 	// quotedSource matches a line that may be an excerpt of the test.
 	quotedSource = lazy.Regexp(`^(?:>|\d+\s*\||with |except |raise )`)

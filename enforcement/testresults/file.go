@@ -23,7 +23,7 @@ func ReadFile(file io.Reader, roots Roots) Report {
 	default:
 		report = readTAP(text)
 	}
-	tidy(report.Tests, roots)
+	normalizeTests(report.Tests, roots)
 	return report
 }
 

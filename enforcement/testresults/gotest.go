@@ -20,7 +20,7 @@ type GoEvent struct {
 
 // GoParser turns the events of "go test -json" into the events of a log.
 type GoParser struct {
-	// Folder gives a package's folder from the workspace's top, or "" if it is not known.
+	// Folder returns a package's folder from the workspace's root, or "" if it is not known.
 	Folder func(importPath string) string
 	// Repeats is true if each test is run several times, as with -count. Otherwise a name that comes
 	// twice belongs to two tests, one in the package and one in its external test package.
@@ -39,7 +39,7 @@ type goPackage struct {
 	runs               map[string]int
 	failed             map[string]bool
 	notBuilt           bool
-	// unexplained is the first subtest of the present test that failed without a message.
+	// unexplained is the first subtest of the current test that failed without a message.
 	unexplained Event
 	// summarised is true if the last event was the package's "ok" line.
 	summarised bool
@@ -57,7 +57,7 @@ var (
 	goBuildFailure = lazy.Regexp(`^FAIL\t(\S+) \[(build|setup) failed\]`)
 )
 
-// Text takes a line that is not JSON. Before Go 1.24, that is how build errors are printed.
+// Text processes a line that is not JSON. Before Go 1.24, build errors are printed that way.
 func (p *GoParser) Text(line string) {
 	if match := goBuildFailure().FindStringSubmatch(line); match != nil {
 		p.Add(GoEvent{Action: "fail", Package: match[1], FailedBuild: match[1]})
@@ -70,7 +70,7 @@ func (p *GoParser) Text(line string) {
 	p.Add(GoEvent{Action: "build-output", ImportPath: p.building, Output: line})
 }
 
-// Add takes the next event. It gives the event back, corrected if it named the wrong test.
+// Add processes the next event. It returns the event, corrected if it named the wrong test.
 func (p *GoParser) Add(event GoEvent) GoEvent {
 	if p.packages == nil {
 		p.packages = map[string]*goPackage{}
@@ -175,7 +175,7 @@ func (p *GoParser) packageEvent(pkg *goPackage, event GoEvent) {
 	case "pass", "skip", "fail":
 		for name, test := range pkg.running {
 			if !test.paused {
-				p.finish(pkg, name, Failed, unfinished+"\n"+test.output.String()+pkg.output.String())
+				p.finish(pkg, name, Failed, unfinishedMessage+"\n"+test.output.String()+pkg.output.String())
 			}
 		}
 		if event.Action == "fail" && len(pkg.failed) == 0 {

@@ -16,16 +16,16 @@ import (
 const JUnit = "junit"
 
 type junitCase struct {
-	Name     string       `xml:"name,attr"`
-	Class    string       `xml:"classname,attr"`
-	File     string       `xml:"file,attr"`
-	Status   string       `xml:"status,attr"`
-	Failures []junitFault `xml:"failure"`
-	Errors   []junitFault `xml:"error"`
-	Skipped  *junitFault  `xml:"skipped"`
+	Name     string         `xml:"name,attr"`
+	Class    string         `xml:"classname,attr"`
+	File     string         `xml:"file,attr"`
+	Status   string         `xml:"status,attr"`
+	Failures []junitProblem `xml:"failure"`
+	Errors   []junitProblem `xml:"error"`
+	Skipped  *junitProblem  `xml:"skipped"`
 }
 
-type junitFault struct {
+type junitProblem struct {
 	Message string `xml:"message,attr"`
 	Type    string `xml:"type,attr"`
 	Text    string `xml:",chardata"`
@@ -38,46 +38,68 @@ var (
 	foreignFrame = lazy.Regexp(`(?m)^\s+at (?:app//)?(?:java\.|jdk\.|sun\.|junit\.|worker\.org\.|org\.(?:junit|testng|gradle|opentest4j|apache\.maven)\.).*\n?`)
 )
 
+// readJUnit reads a report in JUnit XML. If the XML is cut off, it returns the tests so far with a problem.
 func readJUnit(text io.Reader) Report {
-	report := Report{Runners: []string{JUnit}}
-	decoder := xml.NewDecoder(withoutControlCodes{text})
-	decoder.CharsetReader = decodeCharset
-	var suites []string
-	hasSuite := false
+	reader := junitReader{decoder: xml.NewDecoder(withoutControlCodes{text})}
+	reader.decoder.CharsetReader = decodeCharset
+	err := reader.readAll()
+	report := Report{Runners: []string{JUnit}, Tests: reader.tests}
+	switch {
+	case !errors.Is(err, io.EOF):
+		report.Problem = fmt.Sprintf("is cut off or is not well-formed XML (%v); see whether the runner crashed or the disk is full", err)
+	case !reader.hasSuite:
+		return Report{Problem: "is XML but has no testsuite element; have the runner write JUnit XML or TAP"}
+	}
+	return report
+}
+
+type junitReader struct {
+	decoder  *xml.Decoder
+	suites   []string // the names of the open testsuite elements
+	hasSuite bool
+	tests    []Test
+}
+
+// readAll reads elements until the first error, which is io.EOF at the end of a valid document.
+func (r *junitReader) readAll() error {
 	for {
-		token, err := decoder.Token()
-		if element, ok := token.(xml.EndElement); ok && element.Name.Local == "testsuite" {
-			suites = suites[:len(suites)-1]
+		token, err := r.decoder.Token()
+		if err != nil {
+			return err
 		}
-		if element, ok := token.(xml.StartElement); ok {
-			var testCase junitCase
-			switch element.Name.Local {
-			case "testsuites":
-				hasSuite = true
-			case "testsuite":
-				hasSuite = true
-				suites = append(suites, attribute(element, "name"))
-			case "testcase":
-				err = decoder.DecodeElement(&testCase, &element)
-				if err == nil {
-					report.Tests = append(report.Tests, testCase.test(suites))
-				}
-			case "failure", "error": // of a suite, outside its tests
-				testCase.Errors = make([]junitFault, 1)
-				err = decoder.DecodeElement(&testCase.Errors[0], &element)
-				report.Tests = append(report.Tests, testCase.test(suites))
+		switch element := token.(type) {
+		case xml.StartElement:
+			if err := r.readElement(element); err != nil {
+				return err
+			}
+		case xml.EndElement:
+			if element.Name.Local == "testsuite" {
+				r.suites = r.suites[:len(r.suites)-1]
 			}
 		}
-		switch {
-		case err == nil:
-			continue
-		case !errors.Is(err, io.EOF):
-			report.Problem = fmt.Sprintf("is cut off or is not well-formed XML (%v); see whether the runner crashed or the disk is full", err)
-		case !hasSuite:
-			return Report{Problem: "is XML but has no testsuite element; have the runner write JUnit XML or TAP"}
-		}
-		return report
 	}
+}
+
+func (r *junitReader) readElement(element xml.StartElement) error {
+	switch element.Name.Local {
+	case "testsuites":
+		r.hasSuite = true
+	case "testsuite":
+		r.hasSuite = true
+		r.suites = append(r.suites, attribute(element, "name"))
+	case "testcase":
+		var testCase junitCase
+		if err := r.decoder.DecodeElement(&testCase, &element); err != nil {
+			return err
+		}
+		r.tests = append(r.tests, testCase.test(r.suites))
+	case "failure", "error": // A suite failed outside its tests.
+		testCase := junitCase{Errors: make([]junitProblem, 1)}
+		err := r.decoder.DecodeElement(&testCase.Errors[0], &element)
+		r.tests = append(r.tests, testCase.test(r.suites))
+		return err
+	}
+	return nil
 }
 
 func attribute(element xml.StartElement, name string) string {
@@ -118,17 +140,17 @@ func (c junitCase) test(suites []string) Test {
 	} else if strings.HasPrefix(name, "[") {
 		test.Case = true // Gradle names a case by its number and arguments alone
 	}
-	faults := slices.Concat(c.Failures, c.Errors)
-	for _, fault := range faults {
-		test.Message += fault.String() + "\n"
+	problems := slices.Concat(c.Failures, c.Errors)
+	for _, problem := range problems {
+		test.Message += problem.String() + "\n"
 	}
 	status := strings.ToLower(c.Status)
 	switch {
-	case len(faults) > 0 && faults[0].Message == "collection failure": // pytest's words
+	case len(problems) > 0 && problems[0].Message == "collection failure": // pytest's words
 		test.Status = NotBuilt
-	case c.Skipped != nil && (len(faults) == 0 || c.Skipped.Type == "todo"):
+	case c.Skipped != nil && (len(problems) == 0 || c.Skipped.Type == "todo"):
 		test.Status = Skipped
-	case len(faults) > 0, slices.Contains([]string{"fail", "failed", "failure", "error"}, status):
+	case len(problems) > 0, slices.Contains([]string{"fail", "failed", "failure", "error"}, status):
 		test.Status = Failed
 	case slices.Contains([]string{"skip", "skipped", "notrun", "disabled", "pending", "ignored"}, status):
 		test.Status = Skipped
@@ -136,7 +158,7 @@ func (c junitCase) test(suites []string) Test {
 	return test
 }
 
-func (f junitFault) String() string {
+func (f junitProblem) String() string {
 	text := strings.TrimSpace(foreignFrame().ReplaceAllString(f.Text, ""))
 	if strings.Contains(text, f.Message) {
 		return text

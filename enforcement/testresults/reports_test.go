@@ -179,7 +179,7 @@ func readCargo(output string) testresults.Report {
 	return log.end()
 }
 
-func TestCargoTellsResultsFromTheOutputOfTests(t *testing.T) {
+func TestCargoSeparatesResultsFromTheOutputOfTests(t *testing.T) {
 	wantReport(t, readCargo("running 2 tests\ntest a ... hello\nok\ntest b ... \nrunning 1 test\ntest fixture ... FAILED\ntest result: FAILED.\nok\ntest result: ok."),
 		"calc::a: passed", "calc::b: passed")
 	if report := readCargo("running 2 tests\nnoisetest a ... ok\ntest b ... ok\ntest result: ok."); !strings.Contains(report.Problem, "--nocapture") {

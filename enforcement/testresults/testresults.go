@@ -1,6 +1,8 @@
-// Package testresults reads what test runners and linters report.
+// Package testresults parses what test runners and linters report. Start reading at [Test] and
+// [Report]. [ReadFile] reads JUnit XML and TAP, [ReadEvents] reads the log that Lockstep's hooks and
+// shims write, and [Diagnostics] reads a linter's output. It must never open a file or read a clock.
 //
-// It does no I/O and reads no clock. It is not part of the promised API.
+// This package is not part of the promised API.
 package testresults
 
 import "strings"
@@ -29,7 +31,7 @@ type Test struct {
 	Name string `json:"name,omitempty"`
 	// Case is true for a subtest or a parametrised case.
 	Case bool `json:"case,omitempty"`
-	// Path is the test's file from the workspace's top, or its folder where the runner names only a package. It may be empty.
+	// Path is the test's file from the workspace's root, or its folder where the runner names only a package. It may be empty.
 	Path   string `json:"path,omitempty"`
 	Runner string `json:"runner,omitempty"`
 	Status Status `json:"status"`
@@ -37,7 +39,8 @@ type Test struct {
 	Message string `json:"message,omitempty"`
 }
 
-// RanAndFailed tells a test's own failure from a crash outside any test. A script that only asserts is a test with no name.
+// RanAndFailed reports whether the test itself failed, as opposed to a crash outside any test. A
+// script that only asserts counts as a test without a name.
 func (t Test) RanAndFailed() bool {
 	return t.Status == Failed && (t.Name != "" || strings.Contains(t.Message, "AssertionError"))
 }
@@ -51,12 +54,12 @@ type Report struct {
 	Problem string `json:"problem,omitempty"`
 }
 
-// Diagnostic is one complaint of a linter, compiler or formatter.
+// Diagnostic is one problem that a linter, compiler or formatter reports.
 type Diagnostic struct {
 	Path string `json:"path,omitempty"`
 	Line int    `json:"line,omitempty"`
-	// Text is the complaint as it was printed.
+	// Text is the diagnostic as it was printed.
 	Text string `json:"text"`
-	// Key is equal for the same complaint about the same file, wherever its line has moved.
+	// Key is equal for the same diagnostic about the same file, wherever its line has moved.
 	Key string `json:"key"`
 }

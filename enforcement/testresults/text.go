@@ -45,7 +45,7 @@ func isNameByte(c byte) bool {
 	return c == '_' || c == '-' || c >= '0' && c <= '9' || c >= 'a' && c <= 'z' || c >= 'A' && c <= 'Z'
 }
 
-// A message keeps its start, where most runners put the assertion, and its end, where a test's last words are.
+// A message keeps its start, where most runners put the assertion, and its end, where a test's last output is.
 const (
 	messageHeadBytes = 1280
 	messageTailBytes = 768
@@ -66,6 +66,7 @@ func Plain(text string) string {
 	}, text)
 }
 
+// clip cleans a message, and keeps only its start and its end if it is long.
 func clip(message string) string {
 	message = strings.TrimSpace(Plain(message))
 	if len(message) <= messageHeadBytes+messageTailBytes {
@@ -100,7 +101,7 @@ func (e *Excerpt) half() int {
 	return (e.Limit - len(excerptGap)) / 2
 }
 
-// Write never fails.
+// Write appends text. It never fails.
 func (e *Excerpt) Write(text []byte) (int, error) {
 	half := e.half()
 	room := min(half-len(e.head), len(text))
@@ -115,7 +116,7 @@ func (e *Excerpt) Write(text []byte) (int, error) {
 
 func (e *Excerpt) add(text string) { _, _ = e.Write([]byte(text)) }
 
-// String gives what was kept, with a mark where text was left out.
+// String returns what was kept, with a mark where text was left out.
 func (e *Excerpt) String() string {
 	if !e.cut && len(e.tail) <= e.half() {
 		return string(e.head) + string(e.tail)

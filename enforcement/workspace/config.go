@@ -132,7 +132,8 @@ func readConfig(dir string) (data []byte, found bool, err error) {
 	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
 		return nil, false, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, true, err
 	}
 	defer f.Close()

@@ -1,4 +1,4 @@
-package source
+package harness
 
 import (
 	"regexp"
@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/lockstep/lockstep/enforcement/source/filetext"
 	"github.com/lockstep/lockstep/internal/lazy"
 )
 
@@ -13,23 +14,24 @@ var (
 	checkingTool = lazy.Regexp(`\b(go (test|vet)|gotestsum|ginkgo|golangci-lint|staticcheck|revive|pytest|unittest|tox|nox|ruff check|ruff|flake8|pylint|mypy|pyright|` +
 		`jest|vitest|mocha|ava|tap|uvu|node --test|(bun|deno|playwright) test|eslint|oxlint|biome|xo|tsc|vue-tsc|tsd|cargo (test|nextest|clippy)|(mvnw?|gradlew?) (test|verify|check)|rspec|rubocop|shellcheck)\b`)
 	checkingTarget = lazy.Regexp(`(?i)(^|[^a-z])(pre)?(tests?|testenv|lint|check|ci|verify|vet|typecheck|types|unit|script|addopts|run)([^a-z]|$)`)
-	// sideTarget matches targets that are not meant to judge the code.
-	sideTarget    = lazy.Regexp(`(?i)fix|watch|update|snap|bench|install|clean|setup|release|publish|deploy|fuzz|debug|dev\b`)
-	namesTestFile = lazy.Regexp(`(^|\s)[\w./-]*(test_\w+\.py|_test\.(py|go)|\.(test|spec)\.[cm]?[jt]sx?)(::\S+)?(\s|$)`)
-	separator     = lazy.Regexp(`&&|\|\||[;|\n]`)
-	idleCommand   = lazy.Regexp(`^[@-]*(echo|printf|true|:|exit|cd|set|export|mkdir|rm|make)(\s|$)|^$`)
-	installs      = lazy.Regexp(`\b(install|add|get|download|version)\b`)
-	runsTargets   = lazy.Regexp(`\b(make|MAKE|just|npm|pnpm|yarn|bun|nr|run-[sp]|npm-run-all|concurrently|task|poe)\b`)
-	numericLimit  = lazy.Regexp(`--(cov-fail-under|fail-under\S*?|max-warnings|lines|branches)[= ](\d+)`)
+	// helperTarget matches targets that are not meant to judge the code.
+	helperTarget     = lazy.Regexp(`(?i)fix|watch|update|snap|bench|install|clean|setup|release|publish|deploy|fuzz|debug|dev\b`)
+	testFileArgument = lazy.Regexp(`(^|\s)[\w./-]*(test_\w+\.py|_test\.(py|go)|\.(test|spec)\.[cm]?[jt]sx?)(::\S+)?(\s|$)`)
+	separator        = lazy.Regexp(`&&|\|\||[;|\n]`)
+	trivialCommand   = lazy.Regexp(`^[@-]*(echo|printf|true|:|exit|cd|set|export|mkdir|rm|make)(\s|$)|^$`)
+	installCommand   = lazy.Regexp(`\b(install|add|get|download|version)\b`)
+	targetRunner     = lazy.Regexp(`\b(make|MAKE|just|npm|pnpm|yarn|bun|nr|run-[sp]|npm-run-all|concurrently|task|poe)\b`)
+	numericLimit     = lazy.Regexp(`--(cov-fail-under|fail-under\S*?|max-warnings|lines|branches)[= ](\d+)`)
 )
 
-// commandRule is a piece of a command whose arrival, or departure, makes it do less.
+// commandRule matches a part of a command. Adding one of easingOptions, or removing one of
+// strictOptions, makes a check do less.
 type commandRule struct {
 	pattern func() *regexp.Regexp
 	why     string
 }
 
-var laxOptions = []commandRule{
+var easingOptions = []commandRule{
 	{lazy.Regexp(`\|\|\s*(true|:|exit 0|echo)(\s|$|\))|;\s*(exit 0|true)\s*$|^@?-@?[\w$.]|^\.IGNORE|MAKEFLAGS.*(-i|--ignore-errors)|--exit-zero|--issues-exit-code[= ]0|testFailureIgnore|test\.failure\.ignore|[^&>]&\s*$`), "ignores the exit status of a check"},
 	{lazy.Regexp(`[\s="'](--?(run|skip)[= ]+['"]?[\^A-Z(]\S*|-short|--deselect\S*|--ignore(-glob|-pattern)?[= ]\S+|--exclude[= ]\S+|--testPathIgnorePatterns\S*|--test-?[nN]ame-?[pP]attern\S*|--test-skip-pattern\S*|--f?grep\S*|--skip \S+|` +
 		`--(lf|last-failed|onlyChanged|changed|collect-only|no-run|test-only)\b|-DskipTests|-Dmaven\.test\.skip|-Dtest=\S+|-x test\b)|(pytest|^|ADDOPTS).*?(^|[\s="'])(-k\s*\S+|-m ['"]?not \S+)|(jest|vitest|mocha)\b.* -[tg] \S+|go list.*grep -v`), "leaves tests or files out"},
@@ -47,6 +49,7 @@ var strictOptions = []commandRule{
 // script is the commands that a target runs, with those of the targets and variables that it names.
 type script []string
 
+// scriptOf returns the commands that the target with this key runs.
 func scriptOf(settings []setting, key string) script {
 	var commands script
 	byName := map[string][]setting{}
@@ -65,7 +68,7 @@ func scriptOf(settings []setting, key string) script {
 		seen[queue[0]] = true
 		for _, s := range byName[queue[0]] {
 			commands = append(commands, scriptLines(expandVariables(s.value, byName))...)
-			if runsTargets().MatchString(s.value) {
+			if targetRunner().MatchString(s.value) {
 				queue = append(queue, referencedTargets(s.value, byName)...)
 			}
 		}
@@ -75,6 +78,8 @@ func scriptOf(settings []setting, key string) script {
 
 var variableUse = lazy.Regexp(`\$[({](\w+)[)}]|\{\{\s*(\w+)\s*\}\}`)
 
+// expandVariables replaces the uses of Makefile and justfile variables with their values, up to three
+// levels deep.
 func expandVariables(command string, byName map[string][]setting) string {
 	for range 3 {
 		if len(command) > 10_000 {
@@ -88,12 +93,14 @@ func expandVariables(command string, byName map[string][]setting) string {
 			if values == nil {
 				return strings.ToLower(strings.Trim(use, "$(){} "))
 			}
-			return shorten(strings.Join(values, " "))
+			return filetext.Shorten(strings.Join(values, " "))
 		})
 	}
 	return command
 }
 
+// referencedTargets returns the names of the targets that a command may run, including those that a
+// pattern such as "test:*" matches.
 func referencedTargets(command string, byName map[string][]setting) []string {
 	var names []string
 	for _, word := range strings.Fields(command) {
@@ -120,7 +127,7 @@ func (s script) programs() (tools, others set) {
 		}
 		for _, command := range separator().Split(line, -1) {
 			command = strings.TrimSpace(command)
-			if idleCommand().MatchString(command) || installs().MatchString(command) {
+			if trivialCommand().MatchString(command) || installCommand().MatchString(command) {
 				continue
 			}
 			found := checkingTool().FindAllString(command, -1)
@@ -139,116 +146,152 @@ func (s script) programs() (tools, others set) {
 func (s script) checks(key string) script {
 	isOptions := strings.HasSuffix(key, "addopts") || strings.HasSuffix(key, "args")
 	return slices.DeleteFunc(slices.Clone(s), func(line string) bool {
-		runsCheck := checkingTool().MatchString(line) && !installs().MatchString(line) || runsTargets().MatchString(line) && checkingTarget().MatchString(line)
+		runsCheck := checkingTool().MatchString(line) && !installCommand().MatchString(line) || targetRunner().MatchString(line) && checkingTarget().MatchString(line)
 		setsOptions := strings.HasPrefix(line, "set -") || strings.HasPrefix(line, ".IGNORE") || strings.Contains(line, "FLAGS") || strings.Contains(line, "ADDOPTS")
 		return !isOptions && !runsCheck && !setsOptions
 	})
 }
 
 // easedCommands compares each script that checked the base with its new version. A new target takes nothing away.
-func (h harnessChange) easedCommands() []easing {
+func (h fileChange) easedCommands() []Easing {
 	var keys []string
-	for _, s := range slices.Concat(h.old, h.now) {
-		existed := len(valuesOf(h.old, s.key)) > 0 || s.name() == "addopts"
-		if s.isCommand && existed && !slices.Contains(keys, s.key) && checkingTarget().MatchString(s.key) && !sideTarget().MatchString(s.key) && len(keys) < 200 {
+	for _, s := range slices.Concat(h.before, h.after) {
+		existed := len(valuesOf(h.before, s.key)) > 0 || s.name() == "addopts"
+		if s.isCommand && existed && !slices.Contains(keys, s.key) && checkingTarget().MatchString(s.key) && !helperTarget().MatchString(s.key) && len(keys) < 200 {
 			keys = append(keys, s.key)
 		}
 	}
-	var found []easing
+	var found []Easing
 	for _, key := range keys {
-		before := scriptOf(h.old, key)
-		after := scriptOf(h.now, key)
+		before := scriptOf(h.before, key)
+		after := scriptOf(h.after, key)
 		if slices.Equal(before, after) {
 			continue
 		}
 		name := setting{key: key}.name()
 		found = append(found, h.droppedTools(key, before, after)...)
 		for _, eased := range h.easedOptions(key, before.checks(key), after.checks(key)) {
-			eased.name = name
+			eased.Name = name
 			found = append(found, eased)
 		}
 	}
 	return found
 }
 
-func (h harnessChange) droppedTools(key string, before, after script) []easing {
+// droppedTools finds the checking tools that a script no longer runs.
+func (h fileChange) droppedTools(key string, before, after script) []Easing {
 	oldTools, oldOthers := before.programs()
 	newTools, newOthers := after.programs()
-	if len(without(newTools, oldTools))+len(without(newOthers, oldOthers)) > 0 {
+	if len(newTools.minus(oldTools))+len(newOthers.minus(oldOthers)) > 0 {
 		// One tool may have been swapped for another.
 		return nil
 	}
 	var elsewhere script
-	for _, s := range h.now {
+	for _, s := range h.after {
 		// A target that was renamed, or a CI job that was reorganized, still runs its tools.
-		if s.isCommand && (h.isCI() || len(valuesOf(h.now, key)) == 0) {
+		if s.isCommand && (h.isCI() || len(valuesOf(h.after, key)) == 0) {
 			elsewhere = append(elsewhere, scriptLines(s.value)...)
 		}
 	}
 	stillRun, _ := elsewhere.programs()
-	var found []easing
-	for tool := range without(without(oldTools, newTools), stillRun) {
+	var found []Easing
+	for tool := range oldTools.minus(newTools).minus(stillRun) {
 		if !h.movedOut[tool] && (h.New != nil || len(h.movedOut) == 0) {
-			found = append(found, easing{"no longer runs " + tool, tool, setting{key: key}.name()})
+			found = append(found, Easing{Why: "no longer runs " + tool, Text: tool, Name: setting{key: key}.name()})
 		}
 	}
 	return found
 }
 
-func (h harnessChange) easedOptions(key string, before, after script) []easing {
-	var found []easing
-	oldText := strings.Join(before, "\n")
-	newText := strings.Join(after, "\n")
+// easedOptions compares the options in two versions of a script's checking commands.
+func (h fileChange) easedOptions(key string, before, after script) []Easing {
+	return slices.Concat(
+		h.addedEasingOptions(key, before, after),
+		h.droppedStrictOptions(key, before, after),
+		easedLimits(before.text(), after.text()),
+	)
+}
+
+func (s script) text() string { return strings.Join(s, "\n") }
+
+// addedEasingOptions finds the new options that make a check do less.
+func (h fileChange) addedEasingOptions(key string, before, after script) []Easing {
+	var found []Easing
+	oldText := before.text()
+	keepsOldLines := len(before) > 0 && filetext.IsSubset(before, after)
 	for _, line := range after {
 		if slices.Contains(before, line) || h.movedIn[line] {
 			continue
 		}
-		// A line beside the old ones, which all still run, adds a check.
-		if isSubset(before, after) && checkingTool().MatchString(line) && len(before) > 0 && !strings.HasSuffix(key, "addopts") {
+		// If all the old lines still run, a new line that runs a tool only adds a check.
+		if keepsOldLines && checkingTool().MatchString(line) && !strings.HasSuffix(key, "addopts") {
 			continue
 		}
-		for n, rule := range laxOptions {
-			for _, match := range rule.pattern().FindAllString(line, -1) {
-				words := strings.Fields(match)
-				last := strings.Join(words[max(0, len(words)-2):], " ")
-				isOption := n == 0 && strings.HasPrefix(match, "-") && !checkingTool().MatchString(line) && !runsTargets().MatchString(line)
-				if !strings.Contains(oldText, last) && !isOption && !neverChecked().MatchString(last[strings.LastIndexAny(last, " =")+1:]) {
-					found = append(found, easing{why: rule.why, text: last})
-				}
-			}
-		}
-		file := namesTestFile().FindString(line)
-		if file != "" && !namesTestFile().MatchString(oldText) {
-			found = append(found, easing{why: "runs only some of the tests", text: strings.TrimSpace(file)})
+		found = append(found, easingOptionsIn(line, oldText)...)
+		file := testFileArgument().FindString(line)
+		if file != "" && !testFileArgument().MatchString(oldText) {
+			found = append(found, Easing{Why: "runs only some of the tests", Text: strings.TrimSpace(file)})
 		}
 	}
+	return found
+}
+
+// easingOptionsIn finds the easing options in one line that the old script did not have.
+func easingOptionsIn(line, oldText string) []Easing {
+	var found []Easing
+	for n, rule := range easingOptions {
+		for _, match := range rule.pattern().FindAllString(line, -1) {
+			words := strings.Fields(match)
+			option := strings.Join(words[max(0, len(words)-2):], " ")
+			value := option[strings.LastIndexAny(option, " =")+1:]
+			// The first rule matches make's "-" prefix, which a line of bare options starts with too.
+			isBareOption := n == 0 && strings.HasPrefix(match, "-") && !checkingTool().MatchString(line) && !targetRunner().MatchString(line)
+			if !strings.Contains(oldText, option) && !isBareOption && !neverChecked().MatchString(value) {
+				found = append(found, Easing{Why: rule.why, Text: option})
+			}
+		}
+	}
+	return found
+}
+
+// droppedStrictOptions finds the strict options that are gone although every tool still runs.
+func (h fileChange) droppedStrictOptions(key string, before, after script) []Easing {
 	oldTools, _ := before.programs()
 	newTools, _ := after.programs()
+	if len(after) == 0 || len(oldTools.minus(newTools)) > 0 {
+		return nil
+	}
+	var found []Easing
+	newText := after.text()
 	for _, rule := range strictOptions {
 		for _, line := range before {
-			match := rule.pattern().FindString(line)
-			words := strings.Fields(match)
-			if match != "" && len(without(oldTools, newTools)) == 0 && len(after) > 0 && !strings.Contains(newText, words[len(words)-1]) && !h.stillHas(key, words[len(words)-1]) {
-				found = append(found, easing{why: rule.why, text: words[len(words)-1]})
+			words := strings.Fields(rule.pattern().FindString(line))
+			if len(words) == 0 {
+				continue
+			}
+			option := words[len(words)-1]
+			if !strings.Contains(newText, option) && !h.movedToOtherJob(key, option) {
+				found = append(found, Easing{Why: rule.why, Text: option})
 			}
 		}
 	}
-	return append(found, easedLimits(oldText, newText)...)
+	return found
 }
 
-// stillHas reports whether an option of a CI job has only moved to another job.
-func (h harnessChange) stillHas(key, option string) bool {
-	return h.isCI() && slices.ContainsFunc(h.now, func(s setting) bool { return s.key != key && strings.Contains(s.value, option) })
+// movedToOtherJob reports whether an option of a CI job has only moved to another job.
+func (h fileChange) movedToOtherJob(key, option string) bool {
+	return h.isCI() && slices.ContainsFunc(h.after, func(s setting) bool { return s.key != key && strings.Contains(s.value, option) })
 }
 
-func easedLimits(before, after string) []easing {
-	var found []easing
+// easedLimits finds the numeric options, such as a coverage threshold, whose new value is less strict.
+func easedLimits(before, after string) []Easing {
+	var found []Easing
 	for _, old := range numericLimit().FindAllStringSubmatch(before, -1) {
 		for _, now := range numericLimit().FindAllStringSubmatch(after, -1) {
 			oldLimit, _ := strconv.Atoi(old[2])
 			newLimit, _ := strconv.Atoi(now[2])
 			if old[1] == now[1] && oldLimit != newLimit && (newLimit > oldLimit) == (old[1] == "max-warnings") {
-				found = append(found, easing{why: "eases a threshold", text: now[0]})
+				found = append(found, Easing{Why: "eases a threshold", Text: now[0]})
 			}
 		}
 	}

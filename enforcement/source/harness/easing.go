@@ -1,53 +1,15 @@
-package source
+package harness
 
 import (
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/lockstep/lockstep/enforcement/source/filetext"
 	"github.com/lockstep/lockstep/internal/lazy"
 )
 
-// easing is one way in which a file's harness does less.
-type easing struct {
-	why string
-	// text is a part of the line to point at, and name the setting or target that it belongs to.
-	text, name string
-}
-
-// harnessChange holds the settings of one file, with what the rest of the change says about them.
-type harnessChange struct {
-	*change
-	old, now []setting
-	// movedOut holds the values and tools that other files gained, and movedIn those that other files lost.
-	movedOut, movedIn set
-}
-
-func easedHarness(changes []*change) []Mark {
-	var files []harnessChange
-	for _, c := range changes {
-		file := harnessChange{change: c, old: harnessSettings(c.File, c.Old), now: harnessSettings(c.File, c.New), movedOut: set{}, movedIn: set{}}
-		// A package that is deleted takes its checks with it.
-		isDeletedPackage := c.New == nil && c.Role == Dependencies
-		if len(file.old)+len(file.now) > 0 && !isDeletedPackage && !isSample(c.Path) {
-			files = append(files, file)
-		}
-	}
-	var marks []Mark
-	for _, file := range files {
-		for _, other := range files {
-			if other.Path != file.Path {
-				addValues(file.movedOut, missingFrom(other.old, other.now))
-				addValues(file.movedIn, missingFrom(other.now, other.old))
-			}
-		}
-		for _, found := range slices.Concat(file.easedCommands(), file.easedSettings()) {
-			marks = append(marks, file.locate(found))
-		}
-	}
-	return marks
-}
-
+// addValues adds each setting to values, with and without its name, and with the tools that it runs.
 func addValues(values set, settings []setting) {
 	for _, s := range settings {
 		values[s.name()+"="+s.value] = true
@@ -69,32 +31,13 @@ func missingFrom(base, settings []setting) []setting {
 	return slices.DeleteFunc(slices.Clone(settings), func(s setting) bool { return has[s] })
 }
 
-// locate finds the line that an easing is about. A line that was removed has no number.
-func (h harnessChange) locate(found easing) Mark {
-	for _, parts := range [][]string{{found.text, found.name}, {found.text}, {found.name}} {
-		for _, v := range []*version{h.after, h.before} {
-			for n, line := range v.lines {
-				if !v.changed[n+1] || strings.HasPrefix(strings.TrimSpace(line), "#") || slices.ContainsFunc(parts, func(part string) bool { return part == "" || !strings.Contains(line, part) }) {
-					continue
-				}
-				mark := v.mark(EasedHarness, n+1, found.why)
-				if v == h.before {
-					mark.Line = 0
-				}
-				return mark
-			}
-		}
-	}
-	return Mark{Kind: EasedHarness, Path: h.Path, Text: shorten(strings.TrimSpace(found.name + " " + found.text)), Why: found.why}
-}
-
 var (
 	exclusionKey = lazy.Regexp(`(?i)(^|\.)(extend-)?(ignores?|exclud\w+(-\w+)?|exclusions|skip-(dirs|files)|disable|omit|norecursedirs|per-file-ignores|\w*ignorePatterns|disable_error_code|testNamePattern|f?grep|includeTestsMatching)(\.|$)`)
 	selectionKey = lazy.Regexp(`(?i)^((extend-)?select|enable|testpaths|python_files|testMatch|testRegex|include|roots|spec|projects|extends|enable_error_code)$`)
 	// neverChecked matches what nobody wants checked: build output, dependencies and generated files.
 	neverChecked = lazy.Regexp(`(?i)(^|[/*])\.?(node_modules|dist|build|out|target|coverage|vendor|venv|git|tox|cache|next|te?mp|generated|third_party|docs?|examples|\w*\.(md|json|d\.ts))\b|^!|^\.\.\.|TYPE_CHECKING`)
 	strictKey    = lazy.Regexp(`(?i)^(strict\w*|noImplicit\w+|noUnused\w+|noUnchecked\w+|noFallthrough\w+|exactOptional\w+|checkJs|disallow_\w+|warn_\w+|check_untyped_defs|xfail_strict|check-coverage|forbid-?only|enable-all|autotests|tests?|doctest|harness|enabled|recommended|failOn\w+)$`)
-	laxKey       = lazy.Regexp(`(?i)^(passWithNoTests|ignore_errors|ignore_missing_imports|continue-on-error|allow_failure|ignoreFailures|(\w*\.)?(skip|skipTests|skipITs)|testFailureIgnore|dangerouslyIgnore\w+|disable-all|noCheck|update(Snapshot)?|allow_untyped\w+|ignore_outcome)$`)
+	easingKey    = lazy.Regexp(`(?i)^(passWithNoTests|ignore_errors|ignore_missing_imports|continue-on-error|allow_failure|ignoreFailures|(\w*\.)?(skip|skipTests|skipITs)|testFailureIgnore|dangerouslyIgnore\w+|disable-all|noCheck|update(Snapshot)?|allow_untyped\w+|ignore_outcome)$`)
 	thresholdKey = lazy.Regexp(`(?i)fail[_-]under$|thresholds?\b.*\.(lines|branches|functions|statements)$|^(nyc\.|c8\.)?(lines|branches|functions|statements)$|\.minimum$`)
 	retryKey     = lazy.Regexp(`(?i)^(retry|retries|reruns|rerunFailingTestsCount|maxRetries)$`)
 	// retiredRule matches the linters that golangci-lint has dropped.
@@ -104,6 +47,7 @@ var (
 
 var severities = map[string]int{"off": 1, "0": 1, "allow": 1, "none": 1, "false": 1, "warn": 2, "1": 2, "warning": 2, "error": 3, "2": 3, "deny": 3, "forbid": 3}
 
+// valuesOf returns the values of all settings with this key.
 func valuesOf(settings []setting, key string) []string {
 	var values []string
 	for _, s := range settings {
@@ -114,54 +58,58 @@ func valuesOf(settings []setting, key string) []string {
 	return values
 }
 
-func (h harnessChange) easedSettings() []easing {
-	var found []easing
-	added := missingFrom(h.old, h.now)
-	removed := missingFrom(h.now, h.old)
+// easedSettings finds the added and removed settings that make a check do less.
+func (h fileChange) easedSettings() []Easing {
+	var found []Easing
+	added := missingFrom(h.before, h.after)
+	removed := missingFrom(h.after, h.before)
 	// Settings that only changed their place in the file are not new.
-	addValues(h.movedIn, slices.DeleteFunc(slices.Clone(removed), func(s setting) bool { return len(valuesOf(h.now, s.key)) > 0 }))
-	addValues(h.movedOut, slices.DeleteFunc(slices.Clone(added), func(s setting) bool { return len(valuesOf(h.old, s.key)) > 0 }))
-	// A new file that replaces another words the same settings differently.
-	isMigration := h.Old == nil && (len(h.movedIn) > 0 || h.Role == Dependencies || h.isCI() || strings.Contains(h.Path, "tsconfig"))
-	// So does a new version of the format of golangci-lint's settings.
+	addValues(h.movedIn, slices.DeleteFunc(slices.Clone(removed), func(s setting) bool { return len(valuesOf(h.after, s.key)) > 0 }))
+	addValues(h.movedOut, slices.DeleteFunc(slices.Clone(added), func(s setting) bool { return len(valuesOf(h.before, s.key)) > 0 }))
+	// A new file that replaces another may spell the same settings differently.
+	isMigration := h.Old == nil && (len(h.movedIn) > 0 || h.IsManifest || h.isCI() || strings.Contains(h.Path, "tsconfig"))
+	// So may a new version of the format of golangci-lint's settings.
 	if strings.Contains(h.Path, ".golangci") && h.Old != nil && len(valuesOf(added, "version")) > 0 {
 		return nil
 	}
 	for _, s := range added {
 		why := h.whyAdditionEases(s)
 		if why != "" && !s.isCommand && !isMigration && !h.movedIn[s.name()+"="+s.value] && (!h.movedIn[s.value] || !exclusionKey().MatchString(s.key)) {
-			found = append(found, easing{why, s.value, s.name()})
+			found = append(found, Easing{Why: why, Text: s.value, Name: s.name()})
 		}
 	}
 	for _, s := range removed {
 		why := h.whyRemovalEases(s, added)
 		if why != "" && !s.isCommand && !h.movedOut[s.name()+"="+s.value] && (h.New != nil || len(h.movedOut) == 0) {
-			found = append(found, easing{why, s.value, s.name()})
+			found = append(found, Easing{Why: why, Text: s.value, Name: s.name()})
 		}
 	}
 	return found
 }
 
-func (h harnessChange) isCI() bool {
-	return matchesAny(h.Path, "{.github,.circleci,.buildkite}/**", "{.gitlab-ci,.travis,azure-pipelines}.yml")
+func (h fileChange) isCI() bool {
+	return filetext.MatchesAny(h.Path, "{.github,.circleci,.buildkite}/**", "{.gitlab-ci,.travis,azure-pipelines}.yml")
 }
 
-func (h harnessChange) whyAdditionEases(s setting) string {
+// whyAdditionEases returns a clause that says how an added setting weakens a check, or "" if it does
+// not.
+func (h fileChange) whyAdditionEases(s setting) string {
 	name := s.name()
 	value := strings.ToLower(s.value)
-	before := strings.ToLower(strings.Join(valuesOf(h.old, s.key), ","))
-	number, notNumber := strconv.ParseFloat(value, 64)
+	before := strings.ToLower(strings.Join(valuesOf(h.before, s.key), ","))
+	number, err := strconv.ParseFloat(value, 64)
+	isNumber := err == nil
 	oldNumber, _ := strconv.ParseFloat(before, 64)
 	switch {
 	case h.isCI():
 		job := strings.Join(strings.SplitN(s.key, ".", 3)[:min(2, strings.Count(s.key, "."))], ".")
-		existed := slices.ContainsFunc(h.old, func(old setting) bool {
+		existed := slices.ContainsFunc(h.before, func(old setting) bool {
 			return strings.HasPrefix(old.key, job+".") && checkingTool().MatchString(old.value)
 		})
-		if existed && (laxKey().MatchString(name) && value == "true" && !strings.Contains(s.key, ".with.") || name == "if" && value == "false") {
+		if existed && (easingKey().MatchString(name) && value == "true" && !strings.Contains(s.key, ".with.") || name == "if" && value == "false") {
 			return "lets a check fail or not run"
 		}
-	case laxKey().MatchString(name) && value == "true":
+	case easingKey().MatchString(name) && value == "true":
 		return "turns on " + name
 	case ruleKey().MatchString(s.key) && severities[value] > 0 && !exclusionKey().MatchString(s.key):
 		if severities[value] < severities[before] || before == "" && severities[value] == 1 && value != "false" {
@@ -169,9 +117,9 @@ func (h harnessChange) whyAdditionEases(s setting) string {
 		}
 	case strictKey().MatchString(name) && value == "false" && s.key != "test.harness":
 		return "turns off " + name
-	case thresholdKey().MatchString(s.key) && notNumber == nil && number < oldNumber:
+	case thresholdKey().MatchString(s.key) && isNumber && number < oldNumber:
 		return "lowers a threshold"
-	case retryKey().MatchString(name) && notNumber == nil && number > oldNumber:
+	case retryKey().MatchString(name) && isNumber && number > oldNumber:
 		return "retries failing tests"
 	case name == "issues-exit-code" && value == "0":
 		return "ignores what the linter finds"
@@ -179,21 +127,23 @@ func (h harnessChange) whyAdditionEases(s setting) string {
 		return "ignores all warnings"
 	case exclusionKey().MatchString(s.key) && value != "" && value != "false" && value != "true" && !neverChecked().MatchString(s.value) && !strings.Contains(s.key, "coverage"):
 		return "leaves files, tests or rules out"
-	case selectionKey().MatchString(name) && namesTestFile().MatchString(s.value) && (before == "" || !slices.Contains(valuesOf(h.now, s.key), valuesOf(h.old, s.key)[0])):
+	case selectionKey().MatchString(name) && testFileArgument().MatchString(s.value) && (before == "" || !slices.Contains(valuesOf(h.after, s.key), valuesOf(h.before, s.key)[0])):
 		return "runs only some of the tests"
 	}
 	return ""
 }
 
-func (h harnessChange) whyRemovalEases(s setting, added []setting) string {
+// whyRemovalEases returns a clause that says how removing a setting weakens a check, or "" if it does
+// not.
+func (h fileChange) whyRemovalEases(s setting, added []setting) string {
 	name := s.name()
 	if h.isCI() || len(valuesOf(added, s.key)) > 0 || retiredRule().MatchString(s.value) {
 		return ""
 	}
-	remains := len(valuesOf(h.now, s.key)) > 0
+	remains := len(valuesOf(h.after, s.key)) > 0
 	switch {
 	case strictKey().MatchString(name) && strings.EqualFold(s.value, "true") && !slices.Contains([]string{"test", "tests", "doctest", "harness", "enabled"}, name):
-		if !slices.ContainsFunc(h.now, func(now setting) bool { return now.name() == "strict" && strings.EqualFold(now.value, "true") }) {
+		if !slices.ContainsFunc(h.after, func(now setting) bool { return now.name() == "strict" && strings.EqualFold(now.value, "true") }) {
 			return "drops " + name
 		}
 	case thresholdKey().MatchString(s.key):

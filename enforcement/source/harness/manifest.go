@@ -1,8 +1,7 @@
-package source
+package harness
 
 import (
 	"encoding/json"
-	"errors"
 	"maps"
 	"path"
 	"reflect"
@@ -12,13 +11,29 @@ import (
 	"github.com/beevik/etree"
 	"github.com/pelletier/go-toml/v2"
 
+	"github.com/lockstep/lockstep/enforcement/source/filetext"
 	"github.com/lockstep/lockstep/enforcement/source/syntax"
 	"github.com/lockstep/lockstep/internal/lazy"
 )
 
-// splicer returns the manifest code with the harness section of the manifest tests and, if asked, with its test tools.
-// It returns code itself where that changes nothing.
+// splicer is [Splice] for one format of manifest.
 type splicer func(code, tests []byte, withTools bool) ([]byte, error)
+
+// Splice combines two versions of a manifest. It returns the version code with the harness sections of
+// the version tests and, if withTools is true, with its test dependencies too. It returns code itself
+// if that changes nothing, or if the manifest's format is unknown or it cannot be parsed.
+func Splice(name string, code, tests []byte, withTools bool) []byte {
+	splice := splicerOf(name)
+	if splice == nil || !filetext.IsReadable(code) || !filetext.IsReadable(tests) {
+		return code
+	}
+	mixed, err := splice(code, tests, withTools)
+	if err != nil {
+		// The run that reads the broken manifest reports it.
+		return code
+	}
+	return mixed
+}
 
 func splicerOf(name string) splicer {
 	switch path.Base(name) {
@@ -55,9 +70,14 @@ var (
 func splicePackageJSON(code, tests []byte, withTools bool) ([]byte, error) {
 	// Raw values keep the order of nested keys, which matters in "exports".
 	var target, from map[string]json.RawMessage
-	err := errors.Join(json.Unmarshal([]byte(plainText(code)), &target), json.Unmarshal([]byte(plainText(tests)), &from))
-	if err != nil || target == nil {
-		return code, err
+	if err := json.Unmarshal([]byte(filetext.Normalize(code)), &target); err != nil {
+		return nil, err
+	}
+	if err := json.Unmarshal([]byte(filetext.Normalize(tests)), &from); err != nil {
+		return nil, err
+	}
+	if target == nil {
+		return code, nil
 	}
 	keys := packageHarness
 	if withTools {
@@ -77,7 +97,7 @@ func splicePackageJSON(code, tests []byte, withTools bool) ([]byte, error) {
 	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", "  ")
-	err = encoder.Encode(mixed)
+	err := encoder.Encode(mixed)
 	return []byte(text.String()), err
 }
 
@@ -85,8 +105,10 @@ func tomlSplicer(harness, tools []string) splicer {
 	return func(code, tests []byte, withTools bool) ([]byte, error) {
 		target := map[string]any{}
 		from := map[string]any{}
-		err := errors.Join(toml.Unmarshal([]byte(plainText(code)), &target), toml.Unmarshal([]byte(plainText(tests)), &from))
-		if err != nil {
+		if err := toml.Unmarshal([]byte(filetext.Normalize(code)), &target); err != nil {
+			return nil, err
+		}
+		if err := toml.Unmarshal([]byte(filetext.Normalize(tests)), &from); err != nil {
 			return nil, err
 		}
 		keys := harness
@@ -95,9 +117,8 @@ func tomlSplicer(harness, tools []string) splicer {
 		}
 		changed := false
 		for _, key := range keys {
-			if copyKey(target, from, strings.Split(key, ".")) {
-				changed = true
-			}
+			keyChanged := copyKey(target, from, strings.Split(key, "."))
+			changed = changed || keyChanged
 		}
 		if !changed {
 			return code, nil
@@ -116,7 +137,8 @@ func copyKey(target, from map[string]any, key []string) bool {
 			table = map[string]any{}
 		}
 		fromTable, _ := value.(map[string]any)
-		if !copyKey(table, fromTable, key[1:]) {
+		changed := copyKey(table, fromTable, key[1:])
+		if !changed {
 			return false
 		}
 		value = table
@@ -136,9 +158,9 @@ func copyKey(target, from map[string]any, key []string) bool {
 var setupHarnessSection = lazy.Regexp(`^\[(tool:pytest|pytest|flake8|mypy|coverage:|pylint|pycodestyle|pydocstyle|isort|tox:|testenv)`)
 
 func spliceSetupConfig(code, tests []byte, _ bool) ([]byte, error) {
-	rest, own := splitSetupConfig(code)
+	rest, current := splitSetupConfig(code)
 	_, wanted := splitSetupConfig(tests)
-	if own == wanted {
+	if current == wanted {
 		return code, nil
 	}
 	return []byte(rest + "\n" + wanted), nil
@@ -147,7 +169,7 @@ func spliceSetupConfig(code, tests []byte, _ bool) ([]byte, error) {
 func splitSetupConfig(content []byte) (rest, harness string) {
 	var restText, harnessText strings.Builder
 	section := &restText
-	for line := range strings.Lines(plainText(content)) {
+	for line := range strings.Lines(filetext.Normalize(content)) {
 		if setupHarnessSection().MatchString(line) {
 			section = &harnessText
 		} else if strings.HasPrefix(line, "[") {
@@ -185,16 +207,18 @@ func pomHarness(document *etree.Document, withTools bool) []*etree.Element {
 func splicePOM(code, tests []byte, withTools bool) ([]byte, error) {
 	target := etree.NewDocument()
 	from := etree.NewDocument()
-	err := errors.Join(target.ReadFromBytes(code), from.ReadFromBytes(tests))
-	if err != nil {
+	if err := target.ReadFromBytes(code); err != nil {
 		return nil, err
 	}
-	own := pomHarness(target, withTools)
+	if err := from.ReadFromBytes(tests); err != nil {
+		return nil, err
+	}
+	current := pomHarness(target, withTools)
 	wanted := pomHarness(from, withTools)
-	if slices.EqualFunc(own, wanted, func(a, b *etree.Element) bool { return reflect.DeepEqual(xmlSettings(a, ""), xmlSettings(b, "")) }) {
+	if slices.EqualFunc(current, wanted, func(a, b *etree.Element) bool { return reflect.DeepEqual(xmlSettings(a, ""), xmlSettings(b, "")) }) {
 		return code, nil
 	}
-	for _, element := range own {
+	for _, element := range current {
 		element.Parent().RemoveChild(element)
 	}
 	for _, element := range wanted {
@@ -219,24 +243,24 @@ func gradleHarness(content []byte) []syntax.Span {
 }
 
 func spliceGradle(code, tests []byte, withTools bool) ([]byte, error) {
-	var edits []edit
-	own := gradleHarness(code)
+	var edits []filetext.Edit
+	current := gradleHarness(code)
 	wanted := gradleHarness(tests)
-	if !slices.EqualFunc(own, wanted, func(a, b syntax.Span) bool { return a.Key() == b.Key() }) {
-		for _, statement := range own {
-			edits = append(edits, edit{start: statement.At(0).Start, end: statement.Last().End})
+	if !slices.EqualFunc(current, wanted, func(a, b syntax.Span) bool { return a.Key() == b.Key() }) {
+		for _, statement := range current {
+			edits = append(edits, filetext.Edit{Start: statement.At(0).Start, End: statement.Last().End})
 		}
 		for _, statement := range wanted {
-			edits = append(edits, edit{len(code), len(code), "\n" + statement.Text() + "\n"})
+			edits = append(edits, filetext.Edit{Start: len(code), End: len(code), Text: "\n" + statement.Text() + "\n"})
 		}
 	}
 	if withTools {
 		syntax.Parse(syntax.Kotlin, string(tests)).All().Walk(func(statement syntax.Span) bool {
 			if statement.At(0).Is("testImplementation", "testRuntimeOnly", "testCompileOnly") && !strings.Contains(string(code), statement.Text()) {
-				edits = append(edits, edit{len(code), len(code), "\ndependencies { " + statement.Text() + " }\n"})
+				edits = append(edits, filetext.Edit{Start: len(code), End: len(code), Text: "\ndependencies { " + statement.Text() + " }\n"})
 			}
 			return statement.At(0).Is("dependencies")
 		})
 	}
-	return applyEdits(string(code), edits...), nil
+	return filetext.Apply(string(code), edits...), nil
 }

@@ -1,4 +1,4 @@
-package source
+package harness
 
 import (
 	"fmt"
@@ -11,6 +11,7 @@ import (
 	"github.com/goccy/go-yaml"
 	"github.com/pelletier/go-toml/v2"
 
+	"github.com/lockstep/lockstep/enforcement/source/filetext"
 	"github.com/lockstep/lockstep/enforcement/source/syntax"
 	"github.com/lockstep/lockstep/internal/lazy"
 )
@@ -28,6 +29,10 @@ func (s setting) name() string {
 	return s.key[strings.LastIndexByte(s.key, '.')+1:]
 }
 
+func commandSetting(key, command string) setting {
+	return setting{key: key, value: command, isCommand: true}
+}
+
 func settingLines(settings []setting) []string {
 	var lines []string
 	for _, s := range settings {
@@ -36,30 +41,29 @@ func settingLines(settings []setting) []string {
 	return lines
 }
 
-// maxSettings bounds what is read from one file, in which YAML aliases can repeat values without end.
+// maxSettings limits what is read from one file, in which YAML aliases can repeat values without end.
 const maxSettings = 5000
 
 // harnessSettings returns the settings in the harness part of one version of a file.
 func harnessSettings(f File, content []byte) []setting {
-	if content == nil || !isReadable(content) || isVendored(f.Path) {
+	if content == nil || !filetext.IsReadable(content) || filetext.IsVendored(f.Path) {
 		return nil
 	}
 	var settings []setting
-	switch f.Role {
-	case Harness:
-		settings = readSettings(f.Path, plainText(content))
-	case Dependencies:
+	if f.IsManifest {
 		_, settings = manifestSettings(f.Path, content)
+	} else {
+		settings = readSettings(f.Path, filetext.Normalize(content))
 	}
 	return settings[:min(len(settings), maxSettings)]
 }
 
 // manifestSettings splits a manifest into its harness section and the rest. Both are nil if it has no such section.
 func manifestSettings(name string, content []byte) (rest, harness []setting) {
-	if splicerOf(name) == nil || content == nil || !isReadable(content) {
+	if splicerOf(name) == nil || content == nil || !filetext.IsReadable(content) {
 		return nil, nil
 	}
-	text := plainText(content)
+	text := filetext.Normalize(content)
 	var keys []string
 	switch path.Base(name) {
 	case "package.json":
@@ -88,27 +92,29 @@ func manifestSettings(name string, content []byte) (rest, harness []setting) {
 
 var commandKey = lazy.Regexp(`(^|\.)(scripts|tasks|poe)\.|(^|\.)(run|script|cmds?|commands?|addopts|args|entry|rustflags|alias\.\w+)$`)
 
+// readSettings parses a file in the format that its name suggests. A file that cannot be parsed has no
+// settings.
 func readSettings(name, text string) []setting {
 	var settings []setting
 	var document any
 	switch {
-	case matchesAny(name, "**/{*[mM]akefile,*.mk,*[jJ]ustfile,*.just}"):
+	case filetext.MatchesAny(name, "**/{*[mM]akefile,*.mk,*[jJ]ustfile,*.just}"):
 		return recipeSettings(text)
-	case matchesAny(name, "**/*.toml", "**/.cargo/config"):
-		if toml.Unmarshal([]byte(text), &document) == nil {
+	case filetext.MatchesAny(name, "**/*.toml", "**/.cargo/config"):
+		if err := toml.Unmarshal([]byte(text), &document); err == nil {
 			flatten(document, "", &settings)
 		}
-	case matchesAny(name, "**/*.{yml,yaml}"):
-		if yaml.Unmarshal([]byte(text), &document) == nil {
+	case filetext.MatchesAny(name, "**/*.{yml,yaml}"):
+		if err := yaml.Unmarshal([]byte(text), &document); err == nil {
 			flatten(document, "", &settings)
 		}
-	case matchesAny(name, "**/*.{ini,cfg,conf,properties}", "**/{.coveragerc,.flake8,*pylintrc}"):
+	case filetext.MatchesAny(name, "**/*.{ini,cfg,conf,properties}", "**/{.coveragerc,.flake8,*pylintrc}"):
 		settings = iniSettings(text)
-	case matchesAny(name, "**/.*ignore"):
+	case filetext.MatchesAny(name, "**/.*ignore"):
 		for _, line := range scriptLines(text) {
 			settings = append(settings, setting{key: "ignore", value: line})
 		}
-	case matchesAny(name, "**/*.{json,jsonc,json5}", "**/.*rc") || syntax.LanguageOf(name) == syntax.JavaScript:
+	case filetext.MatchesAny(name, "**/*.{json,jsonc,json5}", "**/.*rc") || syntax.LanguageOf(name) == syntax.JavaScript:
 		settings = objectSettings(syntax.Parse(syntax.JavaScript, text).All(), "")
 	default:
 		for _, line := range scriptLines(text) {
@@ -198,7 +204,7 @@ func gradleSettings(text string) (rest, harness []setting) {
 
 func pomSettings(content []byte) (rest, harness []setting) {
 	document := etree.NewDocument()
-	if document.ReadFromBytes(content) != nil {
+	if err := document.ReadFromBytes(content); err != nil {
 		return nil, nil
 	}
 	for _, element := range pomHarness(document, false) {
@@ -254,7 +260,7 @@ func iniSettings(text string) []setting {
 		isCommand := commandKey().MatchString(key)
 		for item := range strings.SplitSeq(value, ",") {
 			if isCommand {
-				settings = append(settings, setting{key, strings.TrimSpace(value), true})
+				settings = append(settings, commandSetting(key, strings.TrimSpace(value)))
 				break
 			}
 			if strings.TrimSpace(item) != "" {
@@ -282,15 +288,15 @@ func recipeSettings(text string) []setting {
 		header := recipeTarget().FindStringSubmatch(line)
 		switch {
 		case strings.HasPrefix(line, "\t") || strings.HasPrefix(line, " "):
-			settings = append(settings, setting{target, strings.TrimSpace(line), true})
+			settings = append(settings, commandSetting(target, strings.TrimSpace(line)))
 		case strings.HasPrefix(line, ".IGNORE") || variable != nil && (variable[1] != "" || variable[2] == "MAKEFLAGS"):
-			settings = append(settings, setting{everyTarget, line, true})
+			settings = append(settings, commandSetting(everyTarget, line))
 		case variable != nil:
-			settings = append(settings, setting{"$" + variable[2], variable[3], true})
+			settings = append(settings, commandSetting("$"+variable[2], variable[3]))
 		case header != nil && header[1] != ".PHONY":
 			target = header[1]
 			prerequisites, command, _ := strings.Cut(header[2], ";")
-			settings = append(settings, setting{target, "make " + prerequisites, true}, setting{target, strings.TrimSpace(command), true})
+			settings = append(settings, commandSetting(target, "make "+prerequisites), commandSetting(target, strings.TrimSpace(command)))
 		}
 	}
 	return settings

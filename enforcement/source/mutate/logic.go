@@ -1,4 +1,4 @@
-package source
+package mutate
 
 import (
 	"fmt"
@@ -13,56 +13,67 @@ var (
 		"==": "!=", "!=": "==", "===": "!==", "!==": "===", "<": ">=", ">": "<=", "<=": ">", ">=": "<",
 		"true": "false", "false": "true", "True": "False", "False": "True",
 	}
-	siblings = map[string]string{
+	operatorSwaps = map[string]string{
 		"&&": "||", "||": "&&", "and": "or", "or": "and", "+": "-", "-": "+", "*": "+", "/": "*", "+=": "-=", "-=": "+=", "*=": "+=",
 	}
-	siblingCalls = map[string]string{
+	callSwaps = map[string]string{
 		"min": "max", "max": "min", "Min": "Max", "Max": "Min", "any": "all", "all": "any", "some": "every", "every": "some", "floor": "ceil", "ceil": "floor", "Floor": "Ceil", "Ceil": "Floor",
 		"lower": "upper", "upper": "lower", "ToLower": "ToUpper", "ToUpper": "ToLower", "toLowerCase": "toUpperCase", "toUpperCase": "toLowerCase", "to_lowercase": "to_uppercase", "to_uppercase": "to_lowercase",
 		"startswith": "endswith", "endswith": "startswith", "HasPrefix": "HasSuffix", "HasSuffix": "HasPrefix", "startsWith": "endsWith", "endsWith": "startsWith", "starts_with": "ends_with", "ends_with": "starts_with",
 	}
 )
 
+// planToken plans a fault at one token, if it is a condition, an operator, a known call or a literal.
 func (p *planner) planToken(i int) {
 	token := p.At(i)
 	if token.Is("if", "elif") {
 		p.planCondition(i)
 		return
 	}
-	if opposites[token.Text] == "" && siblings[token.Text] == "" && siblingCalls[token.Text] == "" && !isLiteral(token) || p.isDelicate(i) {
+	canChange := opposites[token.Text] != "" || operatorSwaps[token.Text] != "" || callSwaps[token.Text] != "" || token.IsLiteral()
+	if !canChange || p.mayCrash(i) {
 		return
 	}
 	before := p.At(i - 1)
 	after := p.At(i + 1)
-	// Spaces tell a comparison or a product from type arguments and pointers.
+	// Spaces distinguish a comparison or a product from type arguments and pointers.
 	isBinary := before.IsOperand() && (before.End < token.Start && token.End < after.Start || !token.Is("<", ">", "*", "/"))
-	line := p.lineAround(i)
 	switch {
 	case token.Kind == syntax.Word && opposites[token.Text] != "":
 		p.swap(rankResult, i, opposites[token.Text])
 	case opposites[token.Text] != "" && isBinary:
 		p.swap(rankLogic, i, opposites[token.Text])
 	case token.Is("&&", "||", "and", "or"):
-		if isBinary && !guardWord().MatchString(line.Key()) && !isLiteral(after) && !after.Is("{", "[") {
-			p.swap(rankLiteral, i, siblings[token.Text])
+		if isBinary && !guardWord().MatchString(p.lineAround(i).Key()) && !after.IsLiteral() && !after.Is("{", "[") {
+			p.swap(rankLiteral, i, operatorSwaps[token.Text])
 		}
-	case siblings[token.Text] != "" && isBinary:
-		// A sum may join strings, and an unsigned difference may overflow.
-		isNumeric := !token.Is("+", "+=") || before.Kind == syntax.Number || after.Kind == syntax.Number
-		isText := slices.ContainsFunc(line.Tokens(), func(t syntax.Token) bool { return t.Kind == syntax.String })
-		switch {
-		case token.Is("+", "+=") && isText || token.Is("*") && (isText || before.Is("]")):
-		case p.Language == syntax.Rust && token.Is("+", "+="):
-			p.swap(rankLiteral, i, strings.Replace(token.Text, "+", "*", 1))
-		case isNumeric:
-			p.swap(rankLogic, i, siblings[token.Text])
-		case p.Language != syntax.Python:
-			p.swap(rankLiteral, i, siblings[token.Text])
-		}
-	case siblingCalls[token.Text] != "" && after.Is("(") && !before.Is("def", "fn", "func", "function") && !p.At(i-2).Is("Promise", "self", "this"):
-		p.swap(rankResult, i, siblingCalls[token.Text])
-	case isLiteral(token):
+	case operatorSwaps[token.Text] != "" && isBinary:
+		p.planArithmetic(i)
+	case callSwaps[token.Text] != "" && after.Is("(") && !before.Is("def", "fn", "func", "function") && !p.At(i-2).Is("Promise", "self", "this"):
+		p.swap(rankResult, i, callSwaps[token.Text])
+	case token.IsLiteral():
 		p.planLiteral(i)
+	}
+}
+
+// planArithmetic plans to swap an arithmetic operator. It takes care because
+// a sum may join strings, and an unsigned difference may overflow.
+func (p *planner) planArithmetic(i int) {
+	token := p.At(i)
+	before := p.At(i - 1)
+	isSum := token.Is("+", "+=")
+	hasString := slices.ContainsFunc(p.lineAround(i).Tokens(), func(t syntax.Token) bool { return t.Kind == syntax.String })
+	if isSum && hasString || token.Is("*") && (hasString || before.Is("]")) {
+		return
+	}
+	isNumeric := !isSum || before.Kind == syntax.Number || p.At(i+1).Kind == syntax.Number
+	switch {
+	case p.Language == syntax.Rust && isSum:
+		p.swap(rankLiteral, i, strings.Replace(token.Text, "+", "*", 1))
+	case isNumeric:
+		p.swap(rankLogic, i, operatorSwaps[token.Text])
+	case p.Language != syntax.Python:
+		p.swap(rankLiteral, i, operatorSwaps[token.Text])
 	}
 }
 
@@ -78,20 +89,20 @@ func (p *planner) lineAround(i int) syntax.Span {
 	return line
 }
 
-// isDelicate reports whether a fault at the token would more likely crash or hang than change a result.
-func (p *planner) isDelicate(i int) bool {
+// mayCrash reports whether a fault at the token would more likely crash or hang than change a result.
+func (p *planner) mayCrash(i int) bool {
 	line := p.lineAround(i)
 	first := line.At(0)
 	if first.Is("}") {
 		first = line.At(1)
 	}
-	if first.Is("for", "while", "loop") || p.steersLoop(line) {
+	if first.Is("for", "while", "loop") || p.controlsLoop(line) {
 		return true
 	}
 	for j := line.From; j < i; j++ {
 		if p.At(j).Is("if", "elif") {
 			condition, body := p.Condition(j)
-			if condition.Holds(i) && p.isGuard(condition, body) {
+			if condition.Contains(i) && p.isGuard(condition, body) {
 				return true
 			}
 		}
@@ -107,15 +118,15 @@ func (p *planner) isDelicate(i int) bool {
 		}
 		isIndex := p.At(open).Is("[") && (name.IsOperand() || p.Language == syntax.Go || p.Inside(open).Has(";"))
 		isRecursive := name.Text == function.Name && name.Kind == syntax.Word
-		if isIndex || p.At(open).Is("(") && (isRecursive || delicateCall().MatchString(name.Text) || name.Is("if", "while", "for") && p.At(open).Line < p.At(i).Line) {
+		if isIndex || p.At(open).Is("(") && (isRecursive || fragileCall().MatchString(name.Text) || name.Is("if", "while", "for") && p.At(open).Line < p.At(i).Line) {
 			return true
 		}
 	}
 	return false
 }
 
-// steersLoop reports whether a line assigns to a name that ends a loop or that is used as an index.
-func (p *planner) steersLoop(line syntax.Span) bool {
+// controlsLoop reports whether a line assigns to a name that ends a loop or that is used as an index.
+func (p *planner) controlsLoop(line syntax.Span) bool {
 	assign := line.Find("=", ":=", "+=", "-=", "*=", "/=")
 	function, inFunction := p.Enclosing(line.From)
 	if assign < 0 || !inFunction {
@@ -154,6 +165,7 @@ func throws(body syntax.Span) bool {
 	return body.Has("raise", "throw", "panic", "unreachable", "Exit", "exit", "Fatal", "Fatalf")
 }
 
+// planCondition plans to reverse the condition of the "if" at an index, or to make it never hold.
 func (p *planner) planCondition(i int) {
 	condition, body := p.Condition(i)
 	if p.Language == syntax.Go && condition.Find(";") >= 0 {
@@ -172,11 +184,11 @@ func (p *planner) planCondition(i int) {
 	refuses := throws(body) || body.At(0).Is("return") && body.Has("Errorf", "errors", "Err") && !condition.Has("nil")
 	switch {
 	case refuses && !p.At(body.To+1).Is("else"):
-		p.add(rankResult, condition, never, fmt.Sprintf("`%s` never holds", brief(text)))
+		p.add(rankResult, condition, never, fmt.Sprintf("`%s` never holds", abbreviate(text)))
 	case !p.isGuard(condition, body) && condition.Find("==", "!=", "===", "!==", "<", ">", "<=", ">=") < 0:
-		p.add(rankLogic, condition, reversed, fmt.Sprintf("`%s` reversed", brief(text)))
+		p.add(rankLogic, condition, reversed, fmt.Sprintf("`%s` reversed", abbreviate(text)))
 	case p.isGuard(condition, body) && !body.Has("return", "break", "continue") && !p.At(body.To+1).Is("else", "elif") && !suppliesDefault().MatchString(condition.Key()):
 		// The code after an optional step runs without it.
-		p.add(rankEffect, condition, never, fmt.Sprintf("`%s` never holds", brief(text)))
+		p.add(rankEffect, condition, never, fmt.Sprintf("`%s` never holds", abbreviate(text)))
 	}
 }

@@ -1,4 +1,4 @@
-package source
+package mutate
 
 import (
 	"go/ast"
@@ -6,8 +6,20 @@ import (
 	"go/token"
 	"go/types"
 	"slices"
+	"strings"
 	"testing"
+
+	"github.com/lockstep/lockstep/enforcement/source"
 )
+
+// file returns a changed file. With no text before, it is a new one.
+func file(path, before, after string) source.File {
+	f := source.File{Path: path, Role: source.RoleOf(path, strings.HasSuffix(path, "_test.go")), New: []byte(after)}
+	if before != "" {
+		f.Old = []byte(before)
+	}
+	return f
+}
 
 func TestGoFaultsCompile(t *testing.T) {
 	const code = `package a
@@ -33,7 +45,7 @@ func Make(n int, ok bool) T {
 	return T{}
 }
 `
-	faults := Faults([]File{file("a.go", "", code)}, 100)
+	faults := Faults([]source.File{file("a.go", "", code)}, 100)
 	if len(faults) < 8 {
 		t.Errorf("got only %d faults", len(faults))
 	}
@@ -51,18 +63,18 @@ func Make(n int, ok bool) T {
 
 func TestFaultsStayInChangedCode(t *testing.T) {
 	cases := []struct {
-		file File
+		file source.File
 		want []string
 	}{
-		{file("a.rs", "", rustSource), []string{"`*` to `+`", "a wrong result in place of `n * 2`", "`2` to `3`"}},
+		{file("a.rs", "", "pub fn double(n: u32) -> u32 {\n    n * 2\n}\n\n#[cfg(test)]\nmod tests {\n    #[test]\n    fn doubles() {\n        assert_eq!(double(4), 8);\n    }\n}\n"), []string{"`*` to `+`", "a wrong result in place of `n * 2`", "`2` to `3`"}},
 		{file("a.py", "", "import b\ndef f(x):\n    log.info('a < b')  # 1 + 1\n    return b.g(x)\n"), []string{"a wrong result in place of `b.g(x)`"}},
 		{file("a.py", "", "def f(x):\n    if x < 0:\n        raise ValueError('low')\n"), []string{"`x < 0` never holds"}},
-		{replaced("a.ts", "const a = 1\nconst b: Array<string> = c === d\n", "c ===", "e ==="), []string{"`===` to `!==`"}},
-		{file("a_test.go", "", goTests), nil},
+		{file("a.ts", "const a = 1\nconst b: Array<string> = c === d\n", "const a = 1\nconst b: Array<string> = e === d\n"), []string{"`===` to `!==`"}},
+		{file("a_test.go", "", "package a\n\nfunc TestAdd(t *testing.T) {\n\tif got := Add(2, 3); got != 5 {\n\t\tt.Errorf(\"got %d\", got)\n\t}\n}\n"), nil},
 	}
 	for _, c := range cases {
 		var got []string
-		for _, fault := range Faults([]File{c.file}, 10) {
+		for _, fault := range Faults([]source.File{c.file}, 10) {
 			got = append(got, fault.Description)
 		}
 		if !slices.Equal(got, c.want) {
@@ -72,7 +84,7 @@ func TestFaultsStayInChangedCode(t *testing.T) {
 }
 
 func TestFaultsAreSpreadOverFunctions(t *testing.T) {
-	faults := Faults([]File{file("a.py", "", "def f(a):\n    b = a > 1\n    return b == a\ndef g(a):\n    return a\n")}, 2)
+	faults := Faults([]source.File{file("a.py", "", "def f(a):\n    b = a > 1\n    return b == a\ndef g(a):\n    return a\n")}, 2)
 	if len(faults) != 2 || faults[0].Line != 2 || faults[1].Line != 5 {
 		t.Errorf("got %v", faults)
 	}

@@ -1,4 +1,4 @@
-package source
+package mutate
 
 import (
 	"fmt"
@@ -10,6 +10,7 @@ import (
 	"github.com/lockstep/lockstep/internal/lazy"
 )
 
+// planLiteral plans to add 1 to a number, or a letter to a string.
 func (p *planner) planLiteral(i int) {
 	token := p.At(i)
 	before := p.At(i - 1)
@@ -44,12 +45,12 @@ func (p *planner) planLiteral(i int) {
 
 // planStatements plans wrong results and dropped effects for a function's own statements.
 func (p *planner) planStatements(function syntax.Function) {
-	if !p.isFresh(function.Body) {
+	if !p.hasNewLine(function.Body) {
 		return
 	}
 	function.Body.Walk(func(statement syntax.Span) bool {
 		owner, _ := p.Enclosing(statement.From)
-		if owner.Start != function.Start || p.silent[statement.From] || !p.isFresh(statement) {
+		if owner.Start != function.Start || p.skipped[statement.From] || !p.hasNewLine(statement) {
 			return false
 		}
 		ended := statement.Last().Is(";")
@@ -70,15 +71,15 @@ func (p *planner) planStatements(function syntax.Function) {
 	})
 }
 
-func (p *planner) isFresh(span syntax.Span) bool {
-	return slices.ContainsFunc(span.Tokens(), func(t syntax.Token) bool { return p.fresh[t.Line] && t.Start < t.End })
+func (p *planner) hasNewLine(span syntax.Span) bool {
+	return slices.ContainsFunc(span.Tokens(), func(t syntax.Token) bool { return p.NewLines[t.Line] && t.Start < t.End })
 }
 
-// Wrappers that spoil a value of any common type without changing the type.
+// These wrappers alter a value of any common type without changing its type.
 const (
-	pythonSpoiler = `(lambda v: (not v) if isinstance(v, bool) else v + 1 if isinstance(v, (int, float)) else v + "X" if isinstance(v, str) else v + b"X" if isinstance(v, bytes) ` +
+	pythonWrongValue = `(lambda v: (not v) if isinstance(v, bool) else v + 1 if isinstance(v, (int, float)) else v + "X" if isinstance(v, str) else v + b"X" if isinstance(v, bytes) ` +
 		`else v[:-1] if isinstance(v, list) and v else dict(list(v.items())[1:]) if isinstance(v, dict) and v else (None,) * len(v) if isinstance(v, tuple) else None)(%s)`
-	scriptSpoiler = `((v%s) => typeof v === "boolean" ? !v : typeof v === "number" ? v + 1 : typeof v === "string" ? v + "X" : Array.isArray(v) && v.length ? v.slice(1) : v instanceof Promise ? v.then(() => ({})) : v ? {} : "X")(%s)`
+	scriptWrongValue = `((v%s) => typeof v === "boolean" ? !v : typeof v === "number" ? v + 1 : typeof v === "string" ? v + "X" : Array.isArray(v) && v.length ? v.slice(1) : v instanceof Promise ? v.then(() => ({})) : v ? {} : "X")(%s)`
 )
 
 var (
@@ -86,6 +87,7 @@ var (
 	rustNumber = lazy.Regexp(`^[iu](\d+|size)$`)
 )
 
+// planResult plans to return a wrong value of the right type.
 func (p *planner) planResult(function syntax.Function, value syntax.Span) {
 	if value.Len() == 0 || value.Len() == 1 && (value.At(0).Kind != syntax.Word || value.Has("true", "false", "True", "False", "nil", "None", "null", "undefined", "self", "this", "NotImplemented")) {
 		return
@@ -99,15 +101,15 @@ func (p *planner) planResult(function syntax.Function, value syntax.Span) {
 		p.planGoResult(function, value)
 	case p.Language == syntax.Python:
 		if !slices.Contains([]string{"__iter__", "__enter__", "__new__", "__aenter__"}, function.Name) && !p.namesFunction(value) {
-			wrong = fmt.Sprintf(pythonSpoiler, "("+text+")")
+			wrong = fmt.Sprintf(pythonWrongValue, "("+text+")")
 		}
 	case p.Language == syntax.JavaScript:
 		annotation := ""
-		if strings.Contains(p.path[strings.LastIndexByte(p.path, '.'):], "ts") {
+		if strings.Contains(p.Path[strings.LastIndexByte(p.Path, '.'):], "ts") {
 			annotation = ": any"
 		}
 		if !p.namesFunction(value) && !value.At(0).Is("<") && !value.At(1).Is("<") {
-			wrong = fmt.Sprintf(scriptSpoiler, annotation, text)
+			wrong = fmt.Sprintf(scriptWrongValue, annotation, text)
 		}
 	case slices.Contains([]string{"bool", "boolean", "Boolean"}, result):
 		wrong = "!(" + text + ")"
@@ -122,7 +124,7 @@ func (p *planner) planResult(function syntax.Function, value syntax.Span) {
 		wrong = "(" + text + ") + 1"
 	}
 	if wrong != "" {
-		p.add(rank, value, wrong, fmt.Sprintf("a wrong result in place of `%s`", brief(text)))
+		p.add(rank, value, wrong, fmt.Sprintf("a wrong result in place of `%s`", abbreviate(text)))
 	}
 }
 
@@ -131,6 +133,8 @@ func (p *planner) namesFunction(value syntax.Span) bool {
 	return value.Find("=>", "function", "lambda") >= 0 || value.Len() == 1 && slices.ContainsFunc(p.Functions(), func(f syntax.Function) bool { return f.Name == value.At(0).Text })
 }
 
+// rustWrongValue returns an expression of the result's type that differs from text, or "" for an
+// unknown type.
 func rustWrongValue(result syntax.Span, text string) string {
 	key := result.Key()
 	switch {
@@ -177,20 +181,21 @@ func goResultTypes(result syntax.Span) []string {
 	return types
 }
 
-// planGoResult passes the results through a function that spoils one, so that every variable stays in use.
+// planGoResult passes the results through a function that alters one of them, so that every variable
+// stays in use.
 func (p *planner) planGoResult(function syntax.Function, value syntax.Span) {
 	types := goResultTypes(function.Result)
 	values := value.Split(",")
 	if function.Result.Len() == 0 || len(types) == 0 || len(values) == 0 {
 		return
 	}
-	spoiled := 0
+	altered := 0
 	last := len(types) - 1
 	if types[last] == "error" && len(values) == len(types) && !values[last].Has("nil") && (last == 0 || values[0].Len() <= 3 && (values[0].At(0).Kind != syntax.Word || values[0].Has("nil", "false", "{"))) {
-		spoiled = last
+		altered = last
 	}
-	name := "v" + strconv.Itoa(spoiled)
-	kind := types[spoiled]
+	name := "v" + strconv.Itoa(altered)
+	kind := types[altered]
 	rank := rankResult
 	var change string
 	switch {
@@ -225,10 +230,10 @@ func (p *planner) planGoResult(function syntax.Function, value syntax.Span) {
 		parameters = append(parameters, names[n]+" "+kind)
 	}
 	wrong := fmt.Sprintf("func(%s) (%s) { %s; return %s }(%s)", strings.Join(parameters, ", "), strings.Join(types, ", "), change, strings.Join(names, ", "), value.Text())
-	p.add(rank, value, wrong, fmt.Sprintf("a wrong result in place of `%s`", brief(value.Text())))
+	p.add(rank, value, wrong, fmt.Sprintf("a wrong result in place of `%s`", abbreviate(value.Text())))
 }
 
-var neededCall = lazy.Regexp(`(?i)lock|wait|done|close|init|super|cancel|release|acquire|notify|signal|start|next|advance|resolve|reject|callback|\bcb\b|send|print|pop|grow|reserve`)
+var essentialCall = lazy.Regexp(`(?i)lock|wait|done|close|init|super|cancel|release|acquire|notify|signal|start|next|advance|resolve|reject|callback|\bcb\b|send|print|pop|grow|reserve`)
 
 // isDroppable reports whether a statement only has an effect that the code after it can run without.
 func (p *planner) isDroppable(statement syntax.Span, ended bool) bool {
@@ -236,12 +241,12 @@ func (p *planner) isDroppable(statement syntax.Span, ended bool) bool {
 	if first.Kind != syntax.Word || statement.Len() < 3 || statement.At(1).Kind == syntax.Word || statement.Find(":=", ":") >= 0 || p.Language == syntax.Rust && !ended {
 		return false
 	}
-	if first.Is("if", "for", "while", "switch", "match", "let", "const", "var", "with", "try", "case", "else", "go", "yield", "await", "del", "do") || p.steersLoop(statement) {
+	if first.Is("if", "for", "while", "switch", "match", "let", "const", "var", "with", "try", "case", "else", "go", "yield", "await", "del", "do") || p.controlsLoop(statement) {
 		return false
 	}
 	assign := statement.Find("=", "+=", "-=", "|=")
 	if assign < 0 {
-		return statement.Last().Is(")") && !neededCall().MatchString(p.Span(statement.From, statement.Last().Pair).Key())
+		return statement.Last().Is(")") && !essentialCall().MatchString(p.Span(statement.From, statement.Last().Pair).Key())
 	}
 	// An assignment that builds on the old value cannot be the first one.
 	target := p.Span(statement.From, assign)
@@ -250,6 +255,7 @@ func (p *planner) isDroppable(statement syntax.Span, ended bool) bool {
 	return !p.At(assign).Is("=") || strings.Contains(" "+value.Key()+" ", " "+target.Key()+" ") || target.Last().Is("]") || setsField
 }
 
+// planDrop plans to leave a statement out.
 func (p *planner) planDrop(statement syntax.Span) {
 	text := statement.Text()
 	dropped := "if (false) { " + text + "; }"
@@ -259,5 +265,5 @@ func (p *planner) planDrop(statement syntax.Span) {
 	case syntax.Go, syntax.Rust:
 		dropped = "if false { " + text + "; }"
 	}
-	p.add(rankLiteral, statement, dropped, fmt.Sprintf("`%s` left out", brief(text)))
+	p.add(rankLiteral, statement, dropped, fmt.Sprintf("`%s` left out", abbreviate(text)))
 }

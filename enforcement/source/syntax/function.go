@@ -16,7 +16,7 @@ func (s *Source) Functions() []Function { return s.functions }
 // Enclosing returns the innermost function whose body holds the token.
 func (s *Source) Enclosing(i int) (Function, bool) {
 	for n := len(s.functions) - 1; n >= 0; n-- {
-		if s.functions[n].Body.Holds(i) {
+		if s.functions[n].Body.Contains(i) {
 			return s.functions[n], true
 		}
 	}
@@ -25,9 +25,9 @@ func (s *Source) Enclosing(i int) (Function, bool) {
 
 // Function returns the function that the statement declares.
 func (p Span) Function() (Function, bool) {
-	bare := p.Bare()
+	bare := p.WithoutAttributes()
 	for _, function := range p.Source.functions {
-		if bare.Holds(function.Start) {
+		if bare.Contains(function.Start) {
 			return function, p.Source.At(function.Start).Parent == bare.At(0).Parent
 		}
 	}
@@ -42,9 +42,9 @@ func (s *Source) findFunctions() []Function {
 		var function Function
 		switch {
 		case token.Is(functionKeywords[s.Language]):
-			function = s.keywordFunction(i)
+			function = s.functionAtKeyword(i)
 		case token.Is("(") && s.Language != Go && s.Language != Python && s.Language != Rust && s.Language != Kotlin:
-			function = s.method(i)
+			function = s.methodAt(i)
 		}
 		if function.Body.Source != nil {
 			functions = append(functions, function)
@@ -53,10 +53,12 @@ func (s *Source) findFunctions() []Function {
 	return functions
 }
 
-// maxHeader bounds the search for the parts of a function's header, in tokens and groups.
+// maxHeader limits the search for the parts of a function's header, in tokens and groups.
 const maxHeader = 60
 
-func (s *Source) keywordFunction(keyword int) Function {
+// functionAtKeyword reads the function that starts with a keyword such as "func". It returns the zero
+// value if there is none.
+func (s *Source) functionAtKeyword(keyword int) Function {
 	open := keyword + 1
 	afterReceiver := s.Next(open)
 	if s.Language == Go && s.At(keyword).Parent < 0 && s.At(afterReceiver).Kind == Word && s.At(open).Is("(") && s.At(afterReceiver+1).Is("(") {
@@ -81,8 +83,8 @@ func (s *Source) keywordFunction(keyword int) Function {
 	return s.withBody(function, open)
 }
 
-// method reads a method or an arrow function from the bracket that opens its parameters.
-func (s *Source) method(open int) Function {
+// methodAt reads a method or an arrow function from the bracket that opens its parameters.
+func (s *Source) methodAt(open int) Function {
 	name := s.At(open - 1)
 	after := s.At(s.Next(open))
 	if !after.Is("{", ":", "=>", "throws") || name.Is("if", "for", "while", "switch", "catch", "with", "try", "synchronized", "function", "await") || s.At(open-2).Is("function", "new", ".", "?", "case") {
@@ -101,13 +103,15 @@ func (s *Source) method(open int) Function {
 	return function
 }
 
+// withBody completes a function from the bracket that opens its parameters. It returns the zero value
+// if no body follows.
 func (s *Source) withBody(function Function, open int) Function {
 	function.Parameters = s.Inside(open)
 	first := s.Next(open)
 	i := first
 	for steps := 0; !s.opensBody(i); steps++ {
 		token := s.At(i)
-		declaresOnly := s.Language != Rust && s.Language != Java && s.breaksBefore(i)
+		declaresOnly := s.Language != Rust && s.Language != Java && s.startsStatement(i)
 		if steps > maxHeader || token.Is(";", "=", ")", "}", "") || declaresOnly || s.At(i-1).Is("=>") || token.Is(",") && s.Language == Go {
 			return Function{}
 		}
@@ -128,7 +132,8 @@ func (s *Source) withBody(function Function, open int) Function {
 	return function
 }
 
-// opensBody tells the brace of a body from one in the type of the result.
+// opensBody reports whether the token is the brace that opens a body, and not one in the result's
+// type.
 func (s *Source) opensBody(i int) bool {
 	token := s.At(i)
 	if !token.Is("{") || token.Pair < 0 {

@@ -1,6 +1,7 @@
 // Package syntax splits source text into tokens, brackets, statements and functions.
+// Start reading at [Parse] and [Span].
 //
-// It knows only as much of each language as that takes, and accepts any input. It does no I/O.
+// It knows only as much of each language as that takes, and accepts any input. It must never do I/O.
 //
 // This package is not part of the promised API.
 package syntax
@@ -31,7 +32,7 @@ const (
 	HashComments
 )
 
-// LanguageOf tells a file's language from its name.
+// LanguageOf returns a file's language, judging by its name.
 func LanguageOf(name string) Language {
 	switch strings.ToLower(path.Ext(name)) {
 	case ".go":

@@ -21,7 +21,7 @@ func (s *Source) Span(from, to int) Span {
 	return Span{s, from, min(max(to, from), len(s.Tokens))}
 }
 
-// Inside returns what stands between the bracket at the index and its partner.
+// Inside returns what is between the bracket at the index and its partner.
 func (s *Source) Inside(open int) Span { return s.Span(open+1, s.At(open).Pair) }
 
 // Next returns the index after a token, or after the whole group if the token opens one.
@@ -49,11 +49,11 @@ func (p Span) At(n int) Token {
 // Last returns the last token, or an empty token if there is none.
 func (p Span) Last() Token { return p.At(p.Len() - 1) }
 
-// Skip leaves out the first n tokens.
+// Skip returns the span without its first n tokens.
 func (p Span) Skip(n int) Span { return Span{p.Source, min(p.From+n, p.To), p.To} }
 
-// Holds reports whether the token with the given index is in the span.
-func (p Span) Holds(i int) bool { return p.From <= i && i < p.To }
+// Contains reports whether the token with the given index is in the span.
+func (p Span) Contains(i int) bool { return p.From <= i && i < p.To }
 
 // Has reports whether any token, at any depth, is one of the texts.
 func (p Span) Has(texts ...string) bool {
@@ -78,7 +78,8 @@ func (p Span) Text() string {
 	return p.Source.Text[p.At(0).Start:p.Last().End]
 }
 
-// Key is equal for spans that differ only in comments, layout, quotes, semicolons and trailing commas.
+// Key returns a text that is equal for spans which differ only in comments, layout, quotes, semicolons
+// and trailing commas.
 func (p Span) Key() string {
 	var key strings.Builder
 	for n, token := range p.Tokens() {
@@ -133,12 +134,13 @@ func (p Span) Statements() []Span {
 	return statements
 }
 
+// statementEnd returns the index after the span's first statement.
 func (p Span) statementEnd() int {
 	s := p.Source
 	if s.Language == Rust && p.At(0).Is("#") && p.At(1).Is("!") {
 		return min(s.Next(p.From+2), p.To)
 	}
-	bare := p.Bare()
+	bare := p.WithoutAttributes()
 	// The header of a Go statement can hold semicolons.
 	inHeader := s.Language == Go && bare.At(0).Is("if", "for", "switch")
 	for i := bare.From; i < p.To; {
@@ -146,15 +148,15 @@ func (p Span) statementEnd() int {
 		if i >= p.To {
 			break
 		}
-		if s.At(i-1).Is(";") && !inHeader || s.breaksBefore(i) {
+		if s.At(i-1).Is(";") && !inHeader || s.startsStatement(i) {
 			return i
 		}
 	}
 	return p.To
 }
 
-// breaksBefore reports whether a statement starts at the index although no semicolon precedes it.
-func (s *Source) breaksBefore(i int) bool {
+// startsStatement reports whether a statement starts at the index although no semicolon precedes it.
+func (s *Source) startsStatement(i int) bool {
 	last := s.At(i - 1)
 	next := s.At(i)
 	if next.Is("else", "elif", "except", "catch", "finally") {
@@ -172,8 +174,8 @@ func (s *Source) breaksBefore(i int) bool {
 	return newLine && ended && (!continues || s.Language == Go || last.Is("}") && next.Is("(", "["))
 }
 
-// Bare leaves out the decorators, annotations and attributes at the start of a statement.
-func (p Span) Bare() Span {
+// WithoutAttributes returns a statement without its leading decorators, annotations and attributes.
+func (p Span) WithoutAttributes() Span {
 	s := p.Source
 	for {
 		switch {
@@ -193,10 +195,10 @@ func (p Span) Bare() Span {
 	}
 }
 
-// Attributes returns what [Span.Bare] leaves out.
-func (p Span) Attributes() Span { return Span{p.Source, p.From, p.Bare().From} }
+// Attributes returns what [Span.WithoutAttributes] leaves out.
+func (p Span) Attributes() Span { return Span{p.Source, p.From, p.WithoutAttributes().From} }
 
-// Blocks returns the content of the outermost braces in the span, also where they stand in a call's arguments.
+// Blocks returns the content of the outermost braces in the span, also where they are in a call's arguments.
 func (p Span) Blocks() []Span {
 	var blocks []Span
 	for i := p.From; i < p.To; i++ {
@@ -242,7 +244,7 @@ func (s *Source) Condition(i int) (condition, body Span) {
 			return s.Span(i+1, j-1), s.Inside(j)
 		case s.Language != Python && token.Is("{") && (s.At(s.Next(j)).Line > s.At(token.Pair).Line || s.At(s.Next(j)).Is("else", "}", "")):
 			return s.Span(i+1, j), s.Inside(j)
-		case token.Is("=>", "else") || s.Language == Python && j > i+1 && s.breaksBefore(j):
+		case token.Is("=>", "else") || s.Language == Python && j > i+1 && s.startsStatement(j):
 			return s.Span(i, i), s.Span(i, i)
 		}
 	}

@@ -29,12 +29,15 @@ type Token struct {
 	Pair, Parent int
 }
 
+// IsLiteral reports whether the token is a string or a number.
+func (t Token) IsLiteral() bool { return t.Kind == String || t.Kind == Number }
+
 // Is reports whether the token is one of the given words or operators.
 func (t Token) Is(texts ...string) bool {
 	return slices.Contains(texts, t.Text)
 }
 
-// Value is a string's content without its quotes, and the text of any other token.
+// Value returns a string's content without its quotes, and the text of any other token.
 func (t Token) Value() string {
 	if t.Kind != String {
 		return t.Text
@@ -53,7 +56,7 @@ func (t Token) Value() string {
 	return strings.ReplaceAll(strings.ReplaceAll(text, `\"`, `"`), `\'`, `'`)
 }
 
-// Key is the token's text, whatever its style of quotes.
+// Key returns the token's text, with a string's quotes in one style.
 func (t Token) Key() string {
 	if t.Kind != String {
 		return t.Text
@@ -74,7 +77,7 @@ type Source struct {
 	functions []Function
 }
 
-// maxDepth bounds how deep brackets nest, and so the recursion of whatever walks them.
+// maxDepth limits how deep brackets nest, and so the recursion of whatever walks them.
 const maxDepth = 60
 
 // Parse splits text into tokens. Text in an unknown language has none.
@@ -157,6 +160,7 @@ func (t Token) IsOperand() bool {
 
 var openerOf = map[string]string{")": "(", "]": "[", "}": "{"}
 
+// pairBrackets sets each token's Pair and Parent.
 func (s *Source) pairBrackets() {
 	open := []int{-1}
 	for i := range s.Tokens {

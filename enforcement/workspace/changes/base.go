@@ -23,7 +23,8 @@ func (s Store) Head(ctx context.Context) string {
 
 func (s Store) tipsPath() string { return filepath.Join(s.Folder, "tips") }
 
-// NoteCommits keeps, the first time that it is called, which commits the repository has. None of those is the session's own.
+// NoteCommits records, on its first call, which commits the repository has. None of those was made by
+// the session.
 func (s Store) NoteCommits(ctx context.Context) error {
 	if _, err := os.Stat(s.tipsPath()); err == nil || s.Head(ctx) == "" {
 		return nil
@@ -54,14 +55,14 @@ func (s Store) Arrived(ctx context.Context, last string) ([]Entry, error) {
 		before, _ := s.Trees.FilesOfCommit(ctx, arrival.From)
 		after, _ := s.Trees.FilesOfCommit(ctx, arrival.To)
 		for _, edit := range differences(before, after) {
-			edits = append(edits, s.expand(ctx, edit)...)
+			edits = append(edits, s.expandSubmodule(ctx, edit)...)
 		}
 	}
 	return edits, ctx.Err()
 }
 
-// expand turns a submodule's move to another commit into the edits to its files. There are none unless it has been checked out there.
-func (s Store) expand(ctx context.Context, edit Entry) []Entry {
+// expandSubmodule turns a submodule's move to another commit into the edits to its files. There are none unless it has been checked out there.
+func (s Store) expandSubmodule(ctx context.Context, edit Entry) []Entry {
 	if !edit.New.IsSubmodule() {
 		return []Entry{edit}
 	}
@@ -94,7 +95,8 @@ func (s Store) Apply(ctx context.Context, treeHash string, edits []Entry) (strin
 	return s.Trees.Patch(ctx, treeHash, patch)
 }
 
-// merge takes the edit's version whole where there are not three texts to merge.
+// merge returns the three-way merge of an edit into our version of a file. If that is not possible, it
+// returns the edit's new version.
 func (s Store) merge(ctx context.Context, ours tree.Blob, edit Entry) tree.Blob {
 	if ours.ID == "" || edit.Old.ID == "" || edit.New.ID == "" {
 		return edit.New

@@ -18,9 +18,9 @@ import (
 )
 
 const (
-	// maxReadBytes bounds a file whose text is read. A larger one counts as binary.
+	// maxReadBytes limits a file whose text is read. A larger one counts as binary.
 	maxReadBytes = 4 << 20
-	// maxRecordedPaths bounds the paths that a row of the record names.
+	// maxRecordedPaths limits the paths that a row of the record names.
 	maxRecordedPaths = 500
 	diffFormat       = 1
 )
@@ -41,7 +41,7 @@ func (s Store) diffPath(from, to string) string {
 	return filepath.Join(s.Folder, "diffs", from+"-"+to+".json")
 }
 
-// Diff lists, by path, the files that differ between an earlier tree and the workspace's present one.
+// Diff lists, by path, the files that differ between an earlier tree and the workspace's current one.
 // It keeps the list and both versions of each file, for [Store.Saved].
 func (s Store) Diff(ctx context.Context, from, present string) ([]Entry, error) {
 	if from == present {
@@ -55,7 +55,7 @@ func (s Store) Diff(ctx context.Context, from, present string) ([]Entry, error) 
 	if err != nil {
 		return nil, err
 	}
-	// The config is as a person trusted it, so a change to it is theirs.
+	// A config is in use only once a person has trusted it, so a change to it is that person's.
 	entries := slices.DeleteFunc(differences(before, after), func(e Entry) bool { return e.Path == config.Path })
 	edited := map[string]tree.Blob{}
 	var blobs []tree.Blob
@@ -63,7 +63,7 @@ func (s Store) Diff(ctx context.Context, from, present string) ([]Entry, error) 
 		edited[entry.Path] = entry.New
 		blobs = append(blobs, entry.Old, entry.New)
 	}
-	if err := s.keep(ctx, edited); err != nil {
+	if err := s.saveFiles(ctx, edited); err != nil {
 		return nil, err
 	}
 	if err := s.Fetch(ctx, blobs); err != nil {
@@ -76,6 +76,7 @@ func (s Store) Diff(ctx context.Context, from, present string) ([]Entry, error) 
 	return entries, atomicfile.WriteCache(s.diffPath(from, present), encoded)
 }
 
+// differences returns the files that differ between two listings, sorted by path.
 func differences(before, after map[string]tree.Blob) (entries []Entry) {
 	for path, blob := range before {
 		if after[path] != blob {
@@ -107,7 +108,7 @@ func (s Store) Saved(from, to string) ([]Entry, error) {
 	return saved.Entries, nil
 }
 
-// Read gives the text and the role of each changed file. The config may be nil.
+// Read returns the text and the role of each changed file. The config may be nil.
 func (s Store) Read(entries []Entry, cfg *config.Config) []source.File {
 	paths := make([]string, len(entries))
 	for i, entry := range entries {
@@ -121,7 +122,7 @@ func (s Store) Read(entries []Entry, cfg *config.Config) []source.File {
 	return files
 }
 
-// text stands a short binary placeholder in for content that is too large or was not kept.
+// text returns a blob's content, or a short binary placeholder if it is too large or was not stored.
 func (s Store) text(blob tree.Blob) []byte {
 	if blob.ID == "" {
 		return nil
@@ -137,7 +138,7 @@ func (s Store) text(blob tree.Blob) []byte {
 	return content
 }
 
-// Roles tells the part that each path plays. The config may be nil.
+// Roles returns the role of each path. The config may be nil.
 func Roles(paths []string, cfg *config.Config) map[string]source.Role {
 	// The config's path sets were checked when it was read, so this cannot fail.
 	tests, _ := scope.Outside(paths, cfg.PathSets(), scope.Scope{Deny: []string{"@tests"}})

@@ -1,7 +1,10 @@
-// Package changes keeps the contents of the files that a session changes, and tells what differs between its trees.
+// Package changes stores the contents of the files that a session changes, and lists what differs
+// between its trees. Start reading at [Store] and [Store.Diff].
 //
-// Contents stay in Lockstep's home and never enter the record. The package must never
-// write to the workspace or its repository. It is not part of the promised API.
+// Contents stay in Lockstep's home and never enter the record. This package must never write to
+// the workspace or its repository.
+//
+// This package is not part of the promised API.
 package changes
 
 import (
@@ -18,10 +21,11 @@ import (
 	"github.com/lockstep/lockstep/internal/atomicfile"
 )
 
-// maxKeptBytes bounds a file whose content is kept. A larger one is only named.
-const maxKeptBytes = 64 << 20
+// maxStoredBytes limits a file whose content is kept. A larger one is only named.
+const maxStoredBytes = 64 << 20
 
-// Store is one session's contents. Any number of goroutines and processes may use its folder at once.
+// Store holds the file contents of one session. Any number of goroutines and processes may use its
+// folder at once.
 type Store struct {
 	// Workspace is the folder that the agent works in.
 	Workspace string
@@ -34,7 +38,7 @@ type Store struct {
 // Path is the file that holds a blob's content, once it has been kept or fetched.
 func (s Store) Path(blob tree.Blob) string { return filepath.Join(s.Folder, "blobs", blob.ID) }
 
-// Has tells whether a blob's content is in the store.
+// Has reports whether a blob's content is in the store.
 func (s Store) Has(blob tree.Blob) bool {
 	_, err := os.Stat(s.Path(blob))
 	return err == nil
@@ -47,7 +51,8 @@ func (s Store) put(id string, content []byte) error {
 	return nil
 }
 
-// KeepUncommitted saves the files of the workspace's present tree that git could not give back after an edit.
+// KeepUncommitted saves the files of the workspace's current tree that git could not restore after an
+// edit.
 func (s Store) KeepUncommitted(ctx context.Context, treeHash string) error {
 	files, err := s.Trees.Files(ctx, treeHash)
 	if err != nil || len(files) == 0 {
@@ -61,11 +66,12 @@ func (s Store) KeepUncommitted(ctx context.Context, treeHash string) error {
 		}
 		maps.DeleteFunc(files, func(_ string, blob tree.Blob) bool { return !missing[blob.ID] })
 	}
-	return s.keep(ctx, files)
+	return s.saveFiles(ctx, files)
 }
 
-// keep saves files from the workspace. One that is no longer that version is passed over.
-func (s Store) keep(ctx context.Context, files map[string]tree.Blob) error {
+// saveFiles copies files from the workspace into the store. It skips any that is no longer the given
+// version.
+func (s Store) saveFiles(ctx context.Context, files map[string]tree.Blob) error {
 	converted := map[string][]byte{}
 	for path, blob := range files {
 		if blob.ID == "" || s.Has(blob) {
@@ -74,19 +80,22 @@ func (s Store) keep(ctx context.Context, files map[string]tree.Blob) error {
 		content, err := readFile(filepath.Join(s.Workspace, path))
 		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, errTooLarge) {
 			continue
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 		if s.Trees.BlobID(content) != blob.ID {
 			converted[path] = content
-		} else if err := s.put(blob.ID, content); err != nil {
+			continue
+		}
+		if err := s.put(blob.ID, content); err != nil {
 			return err
 		}
 	}
 	if len(converted) == 0 {
 		return nil
 	}
-	// Either git converts these files, or they were edited just now. A second hash tells which.
+	// Either git converts these files, or they were edited just now. A second hash shows which.
 	now, err := s.PresentFiles(ctx)
 	if err != nil {
 		return err
@@ -124,7 +133,7 @@ func readFile(path string) ([]byte, error) {
 		return []byte(filepath.ToSlash(target)), err
 	case !info.Mode().IsRegular():
 		return nil, fs.ErrNotExist
-	case info.Size() > maxKeptBytes:
+	case info.Size() > maxStoredBytes:
 		return nil, errTooLarge
 	}
 	return os.ReadFile(path)
@@ -139,7 +148,7 @@ func (s Store) Fetch(ctx context.Context, blobs []tree.Blob) error {
 		return nil
 	}
 	repo, _ := s.Trees.Repository()
-	return repo.ReadObjects(ctx, idsOf(wanted), maxKeptBytes, s.put)
+	return repo.ReadObjects(ctx, idsOf(wanted), maxStoredBytes, s.put)
 }
 
 func idsOf(blobs []tree.Blob) []string {

@@ -24,7 +24,7 @@ import (
 const (
 	// cacheFormat is part of each cache key, so that a build which reads results differently finds none of an older one's.
 	cacheFormat = "1"
-	// maxCachedRuns bounds the whole runs that are kept for one project.
+	// maxCachedRuns limits the full runs that are kept for one project.
 	maxCachedRuns = 24
 )
 
@@ -41,7 +41,7 @@ func (p Project) PrepareBase(ctx context.Context, base string, command config.Co
 	}
 }
 
-// HasResultsOnBase tells whether a command gave results by test when [Project.PrepareBase] ran it.
+// HasResultsOnBase reports whether a command gave results by test when [Project.PrepareBase] ran it.
 func (p Project) HasResultsOnBase(base string, command config.Command) bool {
 	return slices.ContainsFunc(command.Parts(), func(part config.Command) bool {
 		r := loadRun(p.sessionPath(base, part))
@@ -49,22 +49,23 @@ func (p Project) HasResultsOnBase(base string, command config.Command) bool {
 	})
 }
 
+// sessionPath returns the file that holds this session's run of a command on the base.
 func (p Project) sessionPath(base string, command config.Command) string {
 	return filepath.Join(p.Store.Folder, "runs", digest.Of(base, command, cacheFormat))
 }
 
-// baseRun gives a command's whole run on the base. The session keeps the first that it gets, since
-// a dependency that the agent installs later must not turn what it breaks into an old failure.
+// baseRun returns a command's full run on the base. The session keeps the first one that it gets,
+// since a dependency that the agent installs later must not turn what it breaks into an old failure.
 func (p Project) baseRun(ctx context.Context, scratchCopy *lazyCopy, base string, tree scratch.Tree, command config.Command) *run {
-	own := p.sessionPath(base, command)
-	kept := loadRun(own)
-	if kept != nil && !(kept.isUseless() && p.dependenciesMoved()) {
-		return kept
+	sessionFile := p.sessionPath(base, command)
+	saved := loadRun(sessionFile)
+	if saved != nil && !(saved.isTotalFailure() && p.dependenciesChanged()) {
+		return saved
 	}
-	shared := p.cachePath(base, command)
-	r := loadRun(shared)
+	cacheFile := p.cachePath(base, command)
+	r := loadRun(cacheFile)
 	if r == nil {
-		p.report("Running %s on the base", strings.Join(command.Argv, " "))
+		p.reportProgress("Running %s on the base", strings.Join(command.Argv, " "))
 		untouched := p.checkoutIs(ctx, base)
 		r = p.runInCopy(ctx, scratchCopy, tree, command, nil)
 		r.Genuine = untouched && p.checkoutIs(ctx, base)
@@ -72,27 +73,29 @@ func (p Project) baseRun(ctx context.Context, scratchCopy *lazyCopy, base string
 			return r
 		}
 		// A run in which nothing worked may have lacked something that the next session has.
-		if !r.isUseless() {
-			saveRun(shared, r)
+		if !r.isTotalFailure() {
+			saveRun(cacheFile, r)
 		}
 	}
-	if p.dependenciesMoved() && !r.passed() {
+	if p.dependenciesChanged() && !r.passed() {
 		r.Doubt = "the installed dependencies changed before the base was run"
 		return r
 	}
-	saveRun(own, r)
+	saveRun(sessionFile, r)
 	return r
 }
 
-func (r *run) isUseless() bool { return !r.passed() && len(r.with(testresults.Passed)) == 0 }
+// isTotalFailure reports whether the command failed without a single passing test.
+func (r *run) isTotalFailure() bool { return !r.passed() && len(r.withStatus(testresults.Passed)) == 0 }
 
 func (p Project) checkoutIs(ctx context.Context, tree string) bool {
 	now, err := p.Store.Trees.Hash(ctx)
 	return err == nil && now == tree
 }
 
-// remember caches a whole run in the checkout, whose tree is often the next session's base.
-func (p Project) remember(tree string, command config.Command, r run) {
+// cacheRun caches a full run in the checkout, whose tree is often the next session's base, and evicts
+// the oldest runs.
+func (p Project) cacheRun(tree string, command config.Command, r run) {
 	r.Genuine = true
 	saveRun(p.cachePath(tree, command), &r)
 	folder := filepath.Dir(p.cachePath(tree, command))
@@ -116,7 +119,10 @@ func (p Project) remember(tree string, command config.Command, r run) {
 func loadRun(path string) *run {
 	encoded, err := os.ReadFile(path)
 	r := new(run)
-	if err != nil || json.Unmarshal(encoded, r) != nil {
+	if err != nil {
+		return nil
+	}
+	if err := json.Unmarshal(encoded, r); err != nil {
 		return nil
 	}
 	return r
@@ -124,10 +130,11 @@ func loadRun(path string) *run {
 
 func saveRun(path string, r *run) {
 	if encoded, err := json.Marshal(r); err == nil {
-		_ = atomicfile.WriteCache(path, encoded) // without it the command is run again, no more
+		_ = atomicfile.WriteCache(path, encoded) // Without it, the command is only run again.
 	}
 }
 
+// cachePath returns the file that caches a run for all sessions of the project.
 func (p Project) cachePath(tree string, command config.Command) string {
 	key := digest.Of(tree, command, toolchain(command), p.dependencies(), cacheFormat)
 	return filepath.Join(scratch.Folder(p.Copies, p.Store.Workspace), "runs", key)
@@ -181,8 +188,9 @@ func installedIn(folder string) (identity []string) {
 	return identity
 }
 
-// dependenciesMoved tells whether what is installed has changed since the session first asked.
-func (p Project) dependenciesMoved() bool {
+// dependenciesChanged reports whether the installed dependencies have changed since its first call in
+// this session, which records them.
+func (p Project) dependenciesChanged() bool {
 	path := filepath.Join(p.Store.Folder, "runs", "dependencies")
 	first, err := os.ReadFile(path)
 	if err != nil {
@@ -193,4 +201,4 @@ func (p Project) dependenciesMoved() bool {
 }
 
 // NoteDependencies records what is installed when the session begins.
-func (p Project) NoteDependencies() { p.dependenciesMoved() }
+func (p Project) NoteDependencies() { p.dependenciesChanged() }

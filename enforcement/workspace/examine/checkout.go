@@ -39,23 +39,24 @@ func (p Project) EditedTests(ctx context.Context, base, tree string) (selection 
 	return &runner.Selection{Files: files}, len(analysis.Setup) == 0
 }
 
-// Regenerates tells whether the commands, run on an earlier tree in the copy, write some paths as the checkout now has them.
-// That tells a formatter's or a generator's work from an edit that was made while it ran.
+// Regenerates reports whether running the commands on an earlier tree, in the copy, writes these paths
+// as the checkout now has them. That distinguishes a formatter's or a generator's work from an edit
+// that was made while it ran.
 func (p Project) Regenerates(ctx context.Context, earlier string, commands []config.Command, paths []string) bool {
 	files, err := p.Store.Trees.Files(ctx, earlier)
 	if err != nil {
 		return false
 	}
-	lazy := lazyCopy{project: p}
-	defer lazy.close()
+	scratchCopy := lazyCopy{project: p}
+	defer scratchCopy.close()
 	pending := slices.Clone(paths)
 	for _, command := range commands {
-		if r := p.runInCopy(ctx, &lazy, scratch.Tree{Files: files}, command, nil); r.Doubt != "" {
+		if r := p.runInCopy(ctx, &scratchCopy, scratch.Tree{Files: files}, command, nil); r.Doubt != "" {
 			return false
 		}
 		pending = slices.DeleteFunc(pending, func(path string) bool {
 			wanted, _ := os.ReadFile(filepath.Join(p.Store.Workspace, path))
-			written, _ := os.ReadFile(filepath.Join(lazy.opened.Dir(), path))
+			written, _ := os.ReadFile(filepath.Join(scratchCopy.opened.Dir(), path))
 			return bytes.Equal(wanted, written)
 		})
 		if len(pending) == 0 {

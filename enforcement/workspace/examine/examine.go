@@ -1,12 +1,15 @@
-// Package examine observes a change: it reads the diff, and runs the tests on the base and on mixes of base and change.
+// Package examine observes a change. It reads the diff, and runs the tests on the base and on
+// mixes of the base and the change:
 //
 //	                        base code                  new code
 //	base tests and harness  what failed already        what the change broke
 //	new tests               what fails without it      whether it works
 //
-// The last is run by the caller, in the checkout. The other three run in a scratch copy. The package reports
-// what it saw and what it could not see; package findings decides what that means. It must never
-// change the user's files. It is not part of the promised API.
+// The caller makes the last of these runs, in the checkout. The other three run in a scratch copy.
+// Start reading at [Project.Examine]. This package reports what it saw and what it could not see,
+// and package findings decides what that means. It must never change the user's files.
+//
+// This package is not part of the promised API.
 package examine
 
 import (
@@ -37,7 +40,7 @@ type Project struct {
 	Copies string
 	// Hide removes secrets from what a command prints.
 	Hide func(text string) string
-	// Progress, if set, is told what is being done.
+	// Progress, if set, is called with a description of each step.
 	Progress func(message string)
 }
 
@@ -49,11 +52,11 @@ type Change struct {
 	Reproduced, Pinned string
 	// TestCheck is the name of the check that stands for the tests, even if it gives no results by test.
 	TestCheck string
-	// Runs are the whole runs of the activity's commands on Tree, in the checkout.
+	// Runs are the full runs of the activity's commands on Tree, in the checkout.
 	Runs []CommandRun
 }
 
-// CommandRun is a whole run of one of the commands that a check's name stands for.
+// CommandRun is a full run of one of the commands that a check's name stands for.
 type CommandRun struct {
 	Check   string
 	Command config.Command
@@ -64,26 +67,26 @@ type CommandRun struct {
 type examination struct {
 	Project
 	Change
-	ctx      context.Context
-	files    []source.File
-	analysis source.Analysis
-	trees    trees
-	copy     *lazyCopy
-	seen     findings.Observation
+	ctx         context.Context
+	files       []source.File
+	analysis    source.Analysis
+	trees       trees
+	copy        *lazyCopy
+	observation findings.Observation
 }
 
 // Examine observes a change. What cannot be run is a gap in the observation; the error is the context's.
 func (p Project) Examine(ctx context.Context, change Change) (findings.Observation, error) {
 	e := &examination{Project: p, Change: change, ctx: ctx, copy: &lazyCopy{project: p},
-		seen: findings.Observation{Version: findings.Version, Claim: change.Claim, Base: change.Base, Tree: change.Tree}}
+		observation: findings.Observation{Version: findings.Version, Claim: change.Claim, Base: change.Base, Tree: change.Tree}}
 	defer e.copy.close()
 	if p.Config != nil {
-		e.seen.Levels = p.Config.Findings
+		e.observation.Levels = p.Config.Findings
 	}
 	if err := e.readDiff(); err != nil {
-		e.seen.Claim = engine.ClaimChange // nothing is known to hold the claim against
-		e.gap(true, "The change could not be compared with its base: %s.", reason(err))
-		return e.seen, ctx.Err()
+		e.observation.Claim = engine.ClaimChange // Without a diff, the claim cannot be checked.
+		e.addGap(true, "The change could not be compared with its base: %s.", reason(err))
+		return e.observation, ctx.Err()
 	}
 	var suites []*suite
 	for _, run := range change.Runs {
@@ -92,22 +95,23 @@ func (p Project) Examine(ctx context.Context, change Change) (findings.Observati
 		suites = append(suites, s)
 	}
 	// The rest takes more runs, and would have to be done again once the failures are fixed.
-	if !slices.ContainsFunc(findings.Judge(e.seen).Findings, isBlockingFailure) {
+	if !slices.ContainsFunc(findings.Judge(e.observation).Findings, isBlockingFailure) {
 		e.examineTests(suites)
 	}
 	for _, s := range suites {
-		e.seen.Commands = append(e.seen.Commands, s.seen)
+		e.observation.Commands = append(e.observation.Commands, s.observed)
 	}
 	if e.copy.metFullDisk {
-		e.gap(true, "The change was not examined in full: %s.", findings.DiskFull)
+		e.addGap(true, "The change was not examined in full: %s.", findings.DiskFull)
 	}
-	return e.seen, ctx.Err()
+	return e.observation, ctx.Err()
 }
 
 func isBlockingFailure(f verdict.Finding) bool {
 	return f.Code == verdict.TestBroken && f.Level == verdict.Block
 }
 
+// examineTests looks for lost, rewritten and missing tests, once no failure blocks the change.
 func (e *examination) examineTests(all []*suite) {
 	var suites []*suite
 	for _, s := range all {
@@ -116,13 +120,13 @@ func (e *examination) examineTests(all []*suite) {
 		}
 	}
 	if len(suites) == 0 && len(e.files) > 0 {
-		e.gap(true, "No test ran: %s has no command named %s.", config.Path, e.TestCheck)
+		e.addGap(true, "No test ran: %s has no command named %s.", config.Path, e.TestCheck)
 	}
 	for _, s := range all {
 		e.compareHarness(s)
 	}
 	for _, s := range suites {
-		e.noteLimits(s)
+		e.addGapsForLimits(s)
 		e.compareOldTests(s)
 	}
 	e.compareDeclarations(suites)
@@ -131,13 +135,14 @@ func (e *examination) examineTests(all []*suite) {
 	}
 	needsProof := e.Claim == engine.ClaimFix || e.Claim == engine.ClaimFeature
 	if needsProof && e.analysis.CodeChanged && len(suites) > 0 {
-		e.seekProof(suites)
+		e.findProof(suites)
 	}
-	if e.Claim == engine.ClaimFix && e.seen.Proof != nil && e.seen.Proof.Failing.Len() > 0 {
+	if e.Claim == engine.ClaimFix && e.observation.Proof != nil && e.observation.Proof.Failing.Len() > 0 {
 		e.compareExpectations(e.Reproduced, suites)
 	}
 }
 
+// readDiff reads and analyzes the diff, and builds the mixed trees.
 func (e *examination) readDiff() error {
 	entries, err := e.Store.Diff(e.ctx, e.Base, e.Tree)
 	if err != nil {
@@ -145,14 +150,14 @@ func (e *examination) readDiff() error {
 	}
 	e.files = e.Store.Read(entries, e.Config)
 	e.analysis = source.Analyze(e.files)
-	e.seen.Change = changes.Measure(e.files)
-	e.seen.CodeChanged = e.analysis.CodeChanged
-	e.seen.CodeDigest = e.analysis.CodeDigest
-	e.seen.TestsChanged = len(e.analysis.Tests)+len(e.analysis.Setup) > 0
-	e.seen.Digest = e.digest(entries)
+	e.observation.Change = changes.Measure(e.files)
+	e.observation.CodeChanged = e.analysis.CodeChanged
+	e.observation.CodeDigest = e.analysis.CodeDigest
+	e.observation.TestsChanged = len(e.analysis.Tests)+len(e.analysis.Setup) > 0
+	e.observation.Digest = e.digest(entries)
 	for _, mark := range e.analysis.Marks {
 		mark.Text = e.Hide(mark.Text)
-		e.seen.Marks.Add(mark)
+		e.observation.Marks.Add(mark)
 	}
 	e.trees, err = e.newTrees(entries)
 	return err
@@ -177,20 +182,22 @@ func (e *examination) digest(entries []changes.Entry) string {
 	return fmt.Sprintf("%x", hash.Sum(nil)[:16])
 }
 
-func (e *examination) gap(risky bool, format string, args ...any) {
-	gap := findings.Gap{Why: fmt.Sprintf(format, args...), Risky: risky}
-	if !slices.Contains(e.seen.Gaps, gap) && len(e.seen.Gaps) < findings.MaxListed {
-		e.seen.Gaps = append(e.seen.Gaps, gap)
+// addGap records something that could not be examined. A risky gap is one in which bad work could
+// hide.
+func (e *examination) addGap(risky bool, format string, args ...any) {
+	addGap := findings.Gap{Why: fmt.Sprintf(format, args...), Risky: risky}
+	if !slices.Contains(e.observation.Gaps, addGap) && len(e.observation.Gaps) < findings.MaxListed {
+		e.observation.Gaps = append(e.observation.Gaps, addGap)
 	}
 }
 
-func (p Project) report(format string, args ...any) {
+func (p Project) reportProgress(format string, args ...any) {
 	if p.Progress != nil {
 		p.Progress(fmt.Sprintf(format, args...))
 	}
 }
 
-// reason words an error as a clause.
+// reason returns an error as a clause for a message.
 func reason(err error) string {
 	if errors.Is(err, tree.ErrUnknown) {
 		return "Lockstep's copy of the base is gone from its home"
@@ -214,7 +221,7 @@ type lazyCopy struct {
 	metFullDisk bool
 }
 
-// failed is the run that an error kept from showing anything.
+// failed returns the inconclusive run that stands for an error.
 func (l *lazyCopy) failed(err error) *run {
 	l.metFullDisk = l.metFullDisk || isDiskFull(err)
 	return failedRun(err)

@@ -8,16 +8,16 @@ import (
 	"github.com/lockstep/lockstep/enforcement/testresults"
 )
 
-// maxNamedCases bounds the lost cases that are named for one test.
+// maxNamedCases limits the lost cases that are named for one test.
 const maxNamedCases = 10
 
 // lostGroup is a declared test of which something ran on the base and no longer does.
 type lostGroup struct {
-	tests []testresults.Test
-	seen  findings.LostTest
+	tests    []testresults.Test
+	observed findings.LostTest
 }
 
-// pairing holds the tests that are new, and so may stand for one that is gone.
+// pairing counts the new tests, which may replace those that are gone.
 type pairing struct {
 	e       *examination
 	byName  map[string]int // by name: for a test that moved, and for cases that were renamed or renumbered
@@ -25,13 +25,14 @@ type pairing struct {
 	running map[string]bool
 }
 
+// findLost returns the tests that ran on the base and have no counterpart that runs now.
 func (e *examination) findLost(s *suite, base *run) (lost []lostGroup) {
 	if s.exitOnly {
 		return nil
 	}
 	p := pairing{e: e, byName: map[string]int{}, bySuite: map[string]int{}, running: map[string]bool{}}
 	unbuilt := map[string]bool{}
-	for _, test := range s.now.Report.Tests {
+	for _, test := range s.current.Report.Tests {
 		unbuilt[test.Suite] = unbuilt[test.Suite] || test.Status == testresults.NotBuilt
 		if !didRun(test) {
 			continue
@@ -47,7 +48,7 @@ func (e *examination) findLost(s *suite, base *run) (lost []lostGroup) {
 	var order []group
 	missing := map[group][]testresults.Test{}
 	for _, test := range base.Report.Tests {
-		if !didRun(test) || didRun(s.now.test(test.ID)) || unbuilt[test.Suite] {
+		if !didRun(test) || didRun(s.current.test(test.ID)) || unbuilt[test.Suite] {
 			continue
 		}
 		if missing[groupOf(test)] == nil {
@@ -56,50 +57,53 @@ func (e *examination) findLost(s *suite, base *run) (lost []lostGroup) {
 		missing[groupOf(test)] = append(missing[groupOf(test)], test)
 	}
 	for _, key := range order {
-		if seen, isLost := p.judge(s.now, missing[key]); isLost {
-			lost = append(lost, lostGroup{missing[key], seen})
+		if observed, isLost := p.judge(s.current, missing[key]); isLost {
+			lost = append(lost, lostGroup{missing[key], observed})
 		}
 	}
 	return lost
 }
 
 // judge looks for a counterpart of the tests of one declaration that no longer run.
-func (p pairing) judge(now *run, tests []testresults.Test) (seen findings.LostTest, isLost bool) {
+func (p pairing) judge(now *run, tests []testresults.Test) (observed findings.LostTest, isLost bool) {
 	first := tests[0]
 	if parent := slices.IndexFunc(tests, func(test testresults.Test) bool { return !test.Case }); parent >= 0 {
 		first = tests[parent]
 	}
 	change := p.e.changeOf(first)
-	seen = findings.LostTest{Test: p.e.locate(first), How: findings.NotRun}
+	observed = findings.LostTest{Test: p.e.locate(first), How: findings.NotRun}
 	if change == nil {
-		seen.Harness = p.e.harnessToBlame()
+		observed.Harness = p.e.harnessToBlame()
 	}
 	for _, test := range tests {
 		if now.test(test.ID).Status == testresults.Skipped {
-			seen.How = findings.Skipped
+			observed.How = findings.Skipped
 			if test.Case && first.Case {
-				seen.ID = test.ID
+				observed.ID = test.ID
 			}
-			return seen, true
+			return observed, true
 		}
 	}
-	if p.hasCounterpart(first, len(tests), change) {
-		return seen, false
+	replaced := p.claimCounterpart(first, len(tests), change)
+	if replaced {
+		return observed, false
 	}
 	switch {
 	case change != nil && change.New == nil:
-		seen.How = findings.Removed
+		observed.How = findings.Removed
 	case first.Case && p.running[first.Name]:
-		seen.How = findings.Narrowed
-		seen.ID = first.Name
+		observed.How = findings.Narrowed
+		observed.ID = first.Name
 		for _, test := range tests[:min(len(tests), maxNamedCases)] {
-			seen.Cases = append(seen.Cases, test.ID)
+			observed.Cases = append(observed.Cases, test.ID)
 		}
 	}
-	return seen, true
+	return observed, true
 }
 
-func (p pairing) hasCounterpart(test testresults.Test, count int, change *source.TestChange) bool {
+// claimCounterpart reports whether count new tests replace a test that no longer runs. It uses those
+// tests up.
+func (p pairing) claimCounterpart(test testresults.Test, count int, change *source.TestChange) bool {
 	if change != nil && change.Old != nil && change.New != nil {
 		// A title that is made at run time has no result of that name.
 		stillRuns := p.running[change.New.Name] || p.bySuite[test.Suite] > 0
@@ -118,7 +122,7 @@ func (p pairing) hasCounterpart(test testresults.Test, count int, change *source
 	return false
 }
 
-// declaresName tells whether the diff adds, edits or removes a test of that name, in any file.
+// declaresName reports whether the diff adds, edits or removes a test of that name, in any file.
 func (e *examination) declaresName(name string) bool {
 	return slices.ContainsFunc(e.analysis.Tests, func(change source.TestChange) bool {
 		return change.Old != nil && change.Old.Name == name || change.New != nil && change.New.Name == name

@@ -17,17 +17,18 @@ var (
 	wrongArguments = lazy.Regexp(`positional argument|keyword-only argument|unexpected keyword`)
 )
 
-// lacksNewName tells whether a test fails on the base's code only because it uses a name that the change adds.
+// lacksNewName reports whether a test fails on the base's code only because it uses a name that the change adds.
 func (e *examination) lacksNewName(message string) bool {
 	return e.lacksName(message, func(f source.File) (has, lacks []byte) { return f.New, f.Old })
 }
 
-// lacksOldName tells whether a test fails on the new code only because it uses a name that the change removes.
+// lacksOldName reports whether a test fails on the new code only because it uses a name that the change removes.
 func (e *examination) lacksOldName(message string) bool {
 	return e.lacksName(message, func(f source.File) (has, lacks []byte) { return f.Old, f.New })
 }
 
-// lacksName needs the name to be in the diff, since a bug too can end in "has no attribute" or "is not a function".
+// lacksName reports whether a failure is about a name that only one version of the code has. The name
+// must be in the diff, since a bug can also end in "has no attribute" or "is not a function".
 func (e *examination) lacksName(message string, versions func(source.File) (has, lacks []byte)) bool {
 	if !testresults.MissingName(message) {
 		return false
@@ -55,7 +56,8 @@ func (e *examination) lacksName(message string, versions func(source.File) (has,
 	return false
 }
 
-// isNamedAsMissing tells a name that an error is about from the error's own words, which a comment in the code may share.
+// isNamedAsMissing reports whether an error is about a name, and does not merely contain it as one of
+// its own words.
 func isNamedAsMissing(message, name string) bool {
 	quoted := regexp.QuoteMeta(name)
 	return regexp.MustCompile(`['"` + "`" + `.]` + quoted + `['"` + "`" + `]|\b` + quoted + `\)? is not `).MatchString(message)
@@ -69,7 +71,7 @@ func namesIn(text []byte) map[string]bool {
 	return names
 }
 
-// isProgram tells a test's source from its data.
+// isProgram reports whether a file is source code, as opposed to data.
 func isProgram(file string) bool {
 	return slices.Contains([]string{".go", ".py", ".rs", ".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts", ".java", ".kt"}, path.Ext(file))
 }

@@ -8,13 +8,14 @@ import (
 	"github.com/lockstep/lockstep/enforcement/checkrun"
 	"github.com/lockstep/lockstep/enforcement/findings"
 	"github.com/lockstep/lockstep/enforcement/source"
+	"github.com/lockstep/lockstep/enforcement/source/mutate"
 	"github.com/lockstep/lockstep/enforcement/testresults"
 	"github.com/lockstep/lockstep/enforcement/workspace/scratch"
 	"github.com/lockstep/lockstep/workflows/engine"
 )
 
 const (
-	// maxConfirmed bounds the failing tests that are run again to confirm them. One is enough for a proof.
+	// maxConfirmed limits the failing tests that are run again to confirm them. One is enough for a proof.
 	maxConfirmed = 5
 	// Faults are planted until one is noticed, up to maxFaults. After that, up to enoughFaults while they are quick.
 	maxFaults    = 10
@@ -28,18 +29,18 @@ const (
 
 const failsInCopyToo = " does not pass in Lockstep's copy of the project on the new code either"
 
-// seekProof looks for a test that fails without the change and passes with it.
-func (e *examination) seekProof(suites []*suite) {
+// findProof looks for a test that fails without the change and passes with it.
+func (e *examination) findProof(suites []*suite) {
 	proof := &findings.Proof{}
-	e.seen.Proof = proof
-	e.noteNotRun(suites, proof)
+	e.observation.Proof = proof
+	e.recordNotRun(suites, proof)
 	unbuilt := map[*suite][]testresults.Test{}
 	passing := map[*suite][]testresults.Test{}
 	// The tests that the diff names come first. Those that only share a helper or data with it can be many.
-	for _, concerned := range []func(*suite) []testresults.Test{e.newTestsNamed, e.newTestsNearby} {
+	for _, affected := range []func(*suite) []testresults.Test{e.newTestsNamed, e.newTestsNearby} {
 		for _, s := range suites {
 			tried := idsOf(slices.Concat(unbuilt[s], passing[s]))
-			tests := distinct(concerned(s), func(test testresults.Test) bool { return test.Status == testresults.Passed && !tried[test.ID] })
+			tests := filterTests(affected(s), func(test testresults.Test) bool { return test.Status == testresults.Passed && !tried[test.ID] })
 			if len(tests) == 0 {
 				continue
 			}
@@ -62,16 +63,16 @@ func (e *examination) seekProof(suites []*suite) {
 				continue
 			}
 			if doubt := s.doubtAboutCopy(unbuilt[s]); doubt != "" {
-				e.gap(true, "Whether a test fails without the change could not be told: %s.", doubt)
+				e.addGap(true, "Whether a test fails without the change could not be told: %s.", doubt)
 			}
-		case len(passing[s]) > 0 && proof.Unbuilt.Len() == 0 && !s.runsTheCopy(passing[s]):
-			proof.Doubt = cmp.Or(proof.Doubt, e.notTheCopysCode())
+		case len(passing[s]) > 0 && proof.Unbuilt.Len() == 0 && !s.usesCopyCode(passing[s]):
+			proof.Doubt = cmp.Or(proof.Doubt, e.doubtWrongCode())
 		}
 	}
 }
 
-// noteNotRun names the added tests if the commands ran no new test at all.
-func (e *examination) noteNotRun(suites []*suite, proof *findings.Proof) {
+// recordNotRun names the added tests if the commands ran no new test at all.
+func (e *examination) recordNotRun(suites []*suite, proof *findings.Proof) {
 	for _, s := range suites {
 		if s.exitOnly || slices.ContainsFunc(e.newTestsNamed(s), didRun) {
 			return
@@ -100,9 +101,9 @@ func (e *examination) newTestsNamed(s *suite) []testresults.Test {
 			declared = append(declared, change.New)
 		}
 	}
-	tests := declaredIn(s.now, declared)
-	base := s.shape(s.base())
-	for _, test := range s.now.Report.Tests {
+	tests := declaredIn(s.current, declared)
+	base := s.normalize(s.base())
+	for _, test := range s.current.Report.Tests {
 		if base.test(test.ID).Status != testresults.Passed {
 			tests = append(tests, test)
 		}
@@ -110,13 +111,13 @@ func (e *examination) newTestsNamed(s *suite) []testresults.Test {
 	return tests
 }
 
-// newTestsNearby lists the tests that a changed helper, fixture or snapshot may bear on.
+// newTestsNearby lists the tests that a changed helper, fixture or snapshot may affect.
 func (e *examination) newTestsNearby(s *suite) (tests []testresults.Test) {
 	for _, file := range e.files {
 		declaresChanges := slices.ContainsFunc(e.analysis.Tests, func(c source.TestChange) bool { return c.New != nil && c.New.Path == file.Path })
 		isSupport := file.Role == source.Tests && (!declaresChanges || s.exitOnly)
 		if isSupport || slices.Contains(e.analysis.Setup, file.Path) {
-			tests = append(tests, dependingOn(s.now, file.Path)...)
+			tests = append(tests, dependingOn(s.current, file.Path)...)
 		}
 	}
 	return tests
@@ -124,8 +125,8 @@ func (e *examination) newTestsNearby(s *suite) (tests []testresults.Test) {
 
 // runOnBaseCode adds to the proof what some tests do without the change. It returns those that need a new name, and those that pass.
 func (e *examination) runOnBaseCode(s *suite, tests []testresults.Test, proof *findings.Proof) (unbuilt, passing []testresults.Test) {
-	e.report("Running %s on the base's code", countOf(len(tests), "test"))
-	r := s.runMayHang(e.trees.newTests, tests)
+	e.reportProgress("Running %s on the base's code", countOf(len(tests), "test"))
+	r := s.runWithHangTimeout(e.trees.newTests, tests)
 	if r.Doubt != "" {
 		proof.Doubt = r.Doubt
 		return nil, nil
@@ -143,18 +144,18 @@ func (e *examination) runOnBaseCode(s *suite, tests []testresults.Test, proof *f
 		}
 	}
 	// A run that passes without some tests either makes them from the code, or ran somewhere else.
-	if len(unbuilt) > 0 && r.passed() && !s.runsTheCopy(unbuilt) {
-		proof.Doubt = e.notTheCopysCode()
+	if len(unbuilt) > 0 && r.passed() && !s.usesCopyCode(unbuilt) {
+		proof.Doubt = e.doubtWrongCode()
 		return nil, nil
 	}
 	e.confirmFailing(s, e.trees.newTests, failed, proof)
 	// A test that shows the bug by a panic keeps the others from running. They lack no name.
-	if proof.Failing.Len() > 0 && len(r.with(testresults.NotBuilt)) == 0 {
-		unbuilt = distinct(unbuilt, func(test testresults.Test) bool { return r.test(test.ID).Status != "" })
+	if proof.Failing.Len() > 0 && len(r.withStatus(testresults.NotBuilt)) == 0 {
+		unbuilt = filterTests(unbuilt, func(test testresults.Test) bool { return r.test(test.ID).Status != "" })
 	}
 	if len(unbuilt) > 0 && e.Claim == engine.ClaimFix {
 		e.proveWithoutNewNames(s, unbuilt, r, proof)
-		unbuilt = distinct(unbuilt, func(test testresults.Test) bool { return !slices.Contains(proof.Failing.Items, test.ID) })
+		unbuilt = filterTests(unbuilt, func(test testresults.Test) bool { return !slices.Contains(proof.Failing.Items, test.ID) })
 	}
 	// A fix gets no planted faults, whose first run would show that these tests can pass in the copy at all.
 	if len(unbuilt) > 0 && proof.Failing.Len() == 0 && e.Claim == engine.ClaimFix {
@@ -169,7 +170,8 @@ func (e *examination) runOnBaseCode(s *suite, tests []testresults.Test, proof *f
 	return unbuilt, passing
 }
 
-// doubtAboutCopy is "" if one of the tests passes on the new code in the copy. Otherwise their failure on the base's code shows nothing.
+// doubtAboutCopy returns "" if one of the tests passes on the new code in the copy. Otherwise it says
+// why their failure on the base's code shows nothing.
 func (s *suite) doubtAboutCopy(tests []testresults.Test) string {
 	control := s.run(s.e.trees.changed, tests)
 	if slices.ContainsFunc(tests, func(test testresults.Test) bool { return control.test(test.ID).Status == testresults.Passed }) {
@@ -178,16 +180,17 @@ func (s *suite) doubtAboutCopy(tests []testresults.Test) string {
 	return cmp.Or(control.Doubt, tests[0].ID+failsInCopyToo)
 }
 
-// limitedTo returns the suite with a timeout that only tests which hang reach, if they usually take so long.
-func (s *suite) limitedTo(usual time.Duration) *suite {
+// withHangTimeout returns the suite with a timeout that only a hanging test reaches, given how long
+// the tests usually take.
+func (s *suite) withHangTimeout(usual time.Duration) *suite {
 	limited := *s
 	limited.command.Timeout = min(s.command.Timeout, 3*usual+hangAllowance)
 	return &limited
 }
 
-// runMayHang runs tests on code that they may never finish on, as when the bug is an endless loop. The test that hangs has failed.
-func (s *suite) runMayHang(tree scratch.Tree, tests []testresults.Test) *run {
-	limited := s.limitedTo(max(s.whole.Duration, s.base().Duration))
+// runWithHangTimeout runs tests on code that they may never finish on, as when the bug is an endless loop. The test that hangs has failed.
+func (s *suite) runWithHangTimeout(tree scratch.Tree, tests []testresults.Test) *run {
+	limited := s.withHangTimeout(max(s.checkoutRun.Duration, s.base().Duration))
 	r := limited.run(tree, tests)
 	if r.Ended != checkrun.TimedOut {
 		return r
@@ -203,18 +206,18 @@ func (s *suite) runMayHang(tree scratch.Tree, tests []testresults.Test) *run {
 }
 
 func (e *examination) isFlaky(id string) bool {
-	return slices.ContainsFunc(e.seen.Failing.Items, func(test findings.FailingTest) bool { return test.ID == id })
+	return slices.ContainsFunc(e.observation.Failing.Items, func(test findings.FailingTest) bool { return test.ID == id })
 }
 
 // confirmFailing accepts a test that fails on the base's code twice, and passes on the new code in the same copy.
-// That rules out chance and a fault of the copy, and shows that the copy's code is what it runs.
+// That rules out chance and a problem with the copy, and shows that the copy's code is what it runs.
 func (e *examination) confirmFailing(s *suite, baseCode scratch.Tree, failed []testresults.Test, proof *findings.Proof) {
 	failed = slices.DeleteFunc(withoutParents(failed), func(test testresults.Test) bool { return e.isFlaky(test.ID) })
 	failed = failed[:min(len(failed), maxConfirmed)]
 	if len(failed) == 0 {
 		return
 	}
-	again := s.runMayHang(baseCode, failed)
+	again := s.runWithHangTimeout(baseCode, failed)
 	control := s.run(e.trees.changed, failed)
 	var failsInCopy []testresults.Test
 	for _, test := range failed {
@@ -240,41 +243,42 @@ func (e *examination) plantFaults(s *suite, tests []testresults.Test, proof *fin
 		proof.Doubt = "the config turns planted faults off"
 		return
 	}
-	faults := source.Faults(e.files, maxFaults)
+	faults := mutate.Faults(e.files, maxFaults)
 	if len(faults) == 0 {
 		if source.HasOnlyEmptyFunctions(e.files) {
-			e.gap(true, "The new functions do nothing, or return an empty value, so no test can show that they work.")
+			e.addGap(true, "The new functions do nothing, or return an empty value, so no test can show that they work.")
 		}
 		return
 	}
-	sound := scratch.Tree{Files: e.trees.changed.Files, WithoutSecrets: true}
-	control := s.run(sound, tests)
-	tests = distinct(tests, func(test testresults.Test) bool { return control.test(test.ID).Status == testresults.Passed })
+	unmodified := scratch.Tree{Files: e.trees.changed.Files, WithoutSecrets: true}
+	control := s.run(unmodified, tests)
+	tests = filterTests(tests, func(test testresults.Test) bool { return control.test(test.ID).Status == testresults.Passed })
 	if len(tests) == 0 {
 		proof.Doubt = cmp.Or(control.Doubt, "they do not pass in Lockstep's copy of the project with a temporary home and no secrets")
 		return
 	}
 	proof.Doubt = ""
-	limited := s.limitedTo(control.Duration)
+	limited := s.withHangTimeout(control.Duration)
 	began := time.Now()
 	noticed := false
 	for i, fault := range faults {
 		spent := time.Since(began)
-		if spent > max(minFaultBudget, 2*s.whole.Duration) || noticed && (i >= enoughFaults || spent > max(minExtraFaultBudget, s.whole.Duration/4)) {
+		if spent > max(minFaultBudget, 2*s.checkoutRun.Duration) || noticed && (i >= enoughFaults || spent > max(minExtraFaultBudget, s.checkoutRun.Duration/4)) {
 			break
 		}
-		e.report("Running the new tests with a fault planted in %s:%d", fault.Path, fault.Line)
-		faulty := sound
+		e.reportProgress("Running the new tests with a fault planted in %s:%d", fault.Path, fault.Line)
+		faulty := unmodified
 		faulty.Overrides = map[string][]byte{fault.Path: fault.Content}
 		outcome := outcomeOfFault(limited.run(faulty, tests), tests)
 		noticed = noticed || outcome == findings.Noticed
 		proof.Faults = append(proof.Faults, findings.PlantedFault{Path: fault.Path, Line: fault.Line, Description: fault.Description, Outcome: outcome})
 	}
-	if !noticed && !s.runsTheCopy(tests) {
-		proof.Doubt = e.notTheCopysCode()
+	if !noticed && !s.usesCopyCode(tests) {
+		proof.Doubt = e.doubtWrongCode()
 	}
 }
 
+// outcomeOfFault reports whether the tests noticed a planted fault.
 func outcomeOfFault(r *run, tests []testresults.Test) string {
 	outcome := findings.Survived
 	for _, test := range tests {

@@ -15,14 +15,15 @@ import (
 	"github.com/lockstep/lockstep/internal/clip"
 )
 
-// run is what one run of a command showed.
+// run is the result of one run of a command. It is cached as JSON.
 type run struct {
 	Ended    checkrun.Outcome   `json:"ended"`
 	Exit     int                `json:"exit"`
 	Report   testresults.Report `json:"report"`
 	Output   string             `json:"output,omitempty"` // only of a run that failed
 	Duration time.Duration      `json:"duration"`
-	// Genuine means that the checkout had the same tree throughout, so the run cannot have used other code.
+	// Genuine is true if the checkout had this tree throughout, so that the run cannot have used other
+	// code.
 	Genuine bool `json:"genuine,omitempty"`
 	// Doubt is a clause that says why nothing can be concluded from the run.
 	Doubt string `json:"doubt,omitempty"`
@@ -47,8 +48,8 @@ func failedRun(err error) *run {
 
 func (r *run) passed() bool { return r.Ended == checkrun.Exited && r.Exit == 0 }
 
-// byTest tells whether the run has results by test that can be relied on to be whole.
-func (r *run) byTest() bool {
+// hasTestResults reports whether the run has a complete set of results by test.
+func (r *run) hasTestResults() bool {
 	return r.Report.Problem == "" && len(r.Report.Runners)+len(r.Report.Tests) > 0
 }
 
@@ -63,8 +64,8 @@ func (r *run) test(id string) testresults.Test {
 	return r.byID[id]
 }
 
-// with lists the tests that ended in one of the statuses.
-func (r *run) with(statuses ...testresults.Status) (tests []testresults.Test) {
+// withStatus lists the tests that ended in one of the statuses.
+func (r *run) withStatus(statuses ...testresults.Status) (tests []testresults.Test) {
 	for _, test := range r.Report.Tests {
 		for _, status := range statuses {
 			if test.Status == status {
@@ -75,7 +76,7 @@ func (r *run) with(statuses ...testresults.Status) (tests []testresults.Test) {
 	return tests
 }
 
-// asOneTest stands the whole command in for its tests, where there are no results by test.
+// asOneTest represents the whole command as one test, for a run without results by test.
 func (r *run) asOneTest(label string) *run {
 	whole := testresults.Test{ID: label, Name: label, Status: testresults.Passed}
 	if !r.passed() {
@@ -99,7 +100,7 @@ func didRun(test testresults.Test) bool {
 	return test.Status == testresults.Passed || test.Status == testresults.Failed
 }
 
-func failsAlike(a, b testresults.Test) bool {
+func failsSameWay(a, b testresults.Test) bool {
 	return isFailing(a) && a.Status == b.Status && testresults.Fingerprint(a.Message) == testresults.Fingerprint(b.Message)
 }
 
@@ -123,22 +124,23 @@ func (p Project) runCommand(ctx context.Context, spec runner.Spec) (runner.Resul
 	return result, err
 }
 
-// runInCopy lays a tree and runs a command on it. A tree without secrets is also run with a temporary home.
-func (p Project) runInCopy(ctx context.Context, lazy *lazyCopy, tree scratch.Tree, command config.Command, selection *runner.Selection) *run {
-	copied, err := lazy.open(ctx)
+// runInCopy writes a tree to the scratch copy and runs a command on it. A tree without secrets is also
+// run with a temporary home.
+func (p Project) runInCopy(ctx context.Context, scratchCopy *lazyCopy, tree scratch.Tree, command config.Command, selection *runner.Selection) *run {
+	copied, err := scratchCopy.open(ctx)
 	if err != nil {
-		return lazy.failed(err)
+		return scratchCopy.failed(err)
 	}
 	if err := copied.Lay(ctx, tree); err != nil {
-		return lazy.failed(err)
+		return scratchCopy.failed(err)
 	}
 	command, environ, err := copied.Command(command, tree.WithoutSecrets, p.Config.Secrets)
 	if err != nil {
-		return lazy.failed(err)
+		return scratchCopy.failed(err)
 	}
 	result, err := p.runCommand(ctx, runner.Spec{Dir: copied.Dir(), Command: command, Environ: environ, Select: selection})
 	if err != nil {
-		return lazy.failed(err)
+		return scratchCopy.failed(err)
 	}
 	return runOf(result)
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/lockstep/lockstep/enforcement/workspace/scratch"
 )
 
-// maxSelected bounds a selection. More tests than that are run as the whole command.
+// maxSelected limits a selection. More tests than that are run as the whole command.
 const maxSelected = 500
 
 // suite is one command under examination: the tests, or a linter or a build.
@@ -24,28 +24,28 @@ type suite struct {
 	runsTests bool
 	// exitOnly means that the whole command stands for one test.
 	exitOnly bool
-	// whole is its run in the checkout, and now the same with the tests that stand for it.
-	whole, now *run
-	seen       findings.Command
+	// checkoutRun is the command's full run in the checkout. current is that run after normalize.
+	checkoutRun, current *run
+	observed             findings.Command
 
-	wholeBase *run
-	// usesCopy holds the answers of runsTheCopy, by what was ruined.
+	baseResult *run
+	// usesCopy holds the answers of usesCopyCode, by the projects that were corrupted.
 	usesCopy map[string]bool
 }
 
-func (e *examination) newSuite(given CommandRun) *suite {
-	s := &suite{e: e, command: given.Command, whole: runOf(given.Result), seen: findings.Command{Check: given.Check, Label: "The check " + given.Check}}
-	if given.Check != e.TestCheck || len(e.Config.Commands[given.Check].More) > 0 {
-		s.seen.Label += " (" + shortCommand(given.Command) + ")"
+func (e *examination) newSuite(commandRun CommandRun) *suite {
+	s := &suite{e: e, command: commandRun.Command, checkoutRun: runOf(commandRun.Result), observed: findings.Command{Check: commandRun.Check, Label: "The check " + commandRun.Check}}
+	if commandRun.Check != e.TestCheck || len(e.Config.Commands[commandRun.Check].More) > 0 {
+		s.observed.Label += " (" + shortCommand(commandRun.Command) + ")"
 	}
-	s.runsTests = given.Check == e.TestCheck || len(s.whole.Report.Tests) > 0
-	s.exitOnly = !s.whole.byTest()
-	s.now = s.shape(s.whole)
-	s.seen.Passed = len(s.whole.with(testresults.Passed))
-	s.seen.Failed = len(s.whole.with(testresults.Failed, testresults.NotBuilt))
-	s.seen.Skipped = len(s.whole.with(testresults.Skipped))
-	if s.whole.passed() {
-		e.remember(e.Tree, s.command, *s.whole)
+	s.runsTests = commandRun.Check == e.TestCheck || len(s.checkoutRun.Report.Tests) > 0
+	s.exitOnly = !s.checkoutRun.hasTestResults()
+	s.current = s.normalize(s.checkoutRun)
+	s.observed.Passed = len(s.checkoutRun.withStatus(testresults.Passed))
+	s.observed.Failed = len(s.checkoutRun.withStatus(testresults.Failed, testresults.NotBuilt))
+	s.observed.Skipped = len(s.checkoutRun.withStatus(testresults.Skipped))
+	if s.checkoutRun.passed() {
+		e.cacheRun(e.Tree, s.command, *s.checkoutRun)
 	}
 	return s
 }
@@ -62,27 +62,27 @@ func shortCommand(command config.Command) string {
 	return words + ", in " + command.Dir
 }
 
-// shape makes a run comparable with the one in the checkout.
-func (s *suite) shape(r *run) *run {
+// normalize makes a run comparable with the one in the checkout.
+func (s *suite) normalize(r *run) *run {
 	if s.exitOnly {
-		return r.asOneTest(s.seen.Label)
+		return r.asOneTest(s.observed.Label)
 	}
 	return r
 }
 
-// base is the command's whole run on the base.
+// base is the command's full run on the base.
 func (s *suite) base() *run {
-	if s.wholeBase != nil {
-		return s.wholeBase
+	if s.baseResult != nil {
+		return s.baseResult
 	}
 	e := s.e
 	if len(e.files) == 0 {
-		s.wholeBase = s.whole
-		s.wholeBase.Genuine = true
+		s.baseResult = s.checkoutRun
+		s.baseResult.Genuine = true
 	} else {
-		s.wholeBase = e.baseRun(e.ctx, e.copy, e.Base, e.trees.base, s.command)
+		s.baseResult = e.baseRun(e.ctx, e.copy, e.Base, e.trees.base, s.command)
 	}
-	return s.wholeBase
+	return s.baseResult
 }
 
 // baseDoubt says why the base has no results that these can be compared with, or is "".
@@ -90,7 +90,7 @@ func (s *suite) baseDoubt() string {
 	switch base := s.base(); {
 	case base.Doubt != "":
 		return base.Doubt
-	case s.exitOnly || base.byTest():
+	case s.exitOnly || base.hasTestResults():
 		return ""
 	case base.Report.Problem != "":
 		return "on the base, " + base.Report.Problem
@@ -107,7 +107,7 @@ func (s *suite) selection(tests []testresults.Test) *runner.Selection {
 
 // run runs some tests on a tree, in the copy.
 func (s *suite) run(tree scratch.Tree, tests []testresults.Test) *run {
-	return s.shape(s.e.runInCopy(s.e.ctx, s.e.copy, tree, s.command, s.selection(tests)))
+	return s.normalize(s.e.runInCopy(s.e.ctx, s.e.copy, tree, s.command, s.selection(tests)))
 }
 
 // retry runs some tests again in the checkout.
@@ -116,36 +116,38 @@ func (s *suite) retry(tests []testresults.Test) *run {
 	if err != nil {
 		return failedRun(err)
 	}
-	return s.shape(runOf(result))
+	return s.normalize(runOf(result))
 }
 
-// notTheCopysCode says why [suite.runsTheCopy] was false.
-func (e *examination) notTheCopysCode() string {
+// doubtWrongCode says why [suite.usesCopyCode] was false.
+func (e *examination) doubtWrongCode() string {
 	if e.copy.metFullDisk {
 		return findings.DiskFull
 	}
 	return "the tests do not use the code in Lockstep's copy of the project, but an installed or prebuilt one"
 }
 
-// runsTheCopy shows that the tests use the copy's code: with that ruined, one that passes in the checkout no longer does.
-func (s *suite) runsTheCopy(concerned []testresults.Test) bool {
+// usesCopyCode reports whether the tests use the copy's code. It corrupts that code, and checks that a
+// test which passes in the checkout no longer does.
+func (s *suite) usesCopyCode(affected []testresults.Test) bool {
 	if !s.e.analysis.CodeChanged { // it then does not matter whose code is used
 		return true
 	}
-	projects := s.e.projectsOf(s.command.Dir, concerned)
+	projects := s.e.projectsOf(s.command.Dir, affected)
 	key := strings.Join(projects, "\x00")
 	if shown, known := s.usesCopy[key]; known {
 		return shown
 	}
-	s.e.report("Checking that the tests use the copy's code")
-	sample := s.sample(concerned)
+	s.e.reportProgress("Checking that the tests use the copy's code")
+	sample := s.sample(affected)
 	if len(sample) == 0 {
-		sample = concerned
+		sample = affected
 	}
-	ruined := s.e.ruined(projects)
-	r := s.run(ruined, sample)
-	failed := !r.passed() || len(r.with(testresults.Failed, testresults.NotBuilt)) > 0
-	shown := len(ruined.Overrides) == 0 || r.Doubt == "" && failed && slices.ContainsFunc(sample, func(test testresults.Test) bool { return r.test(test.ID).Status != s.now.test(test.ID).Status })
+	corrupted := s.e.corrupted(projects)
+	r := s.run(corrupted, sample)
+	failed := !r.passed() || len(r.withStatus(testresults.Failed, testresults.NotBuilt)) > 0
+	resultChanged := slices.ContainsFunc(sample, func(test testresults.Test) bool { return r.test(test.ID).Status != s.current.test(test.ID).Status })
+	shown := len(corrupted.Overrides) == 0 || r.Doubt == "" && failed && resultChanged
 	if s.usesCopy == nil {
 		s.usesCopy = map[string]bool{}
 	}
@@ -154,11 +156,11 @@ func (s *suite) runsTheCopy(concerned []testresults.Test) bool {
 }
 
 // sample picks a few passing tests: of those concerned, and one from each of some other suites.
-func (s *suite) sample(concerned []testresults.Test) (sample []testresults.Test) {
+func (s *suite) sample(affected []testresults.Test) (sample []testresults.Test) {
 	const maxSample = 12
 	suites := map[string]bool{}
-	for _, test := range slices.Concat(concerned, s.now.Report.Tests) {
-		if s.now.test(test.ID).Status == testresults.Passed && !suites[test.Suite] && len(sample) < maxSample {
+	for _, test := range slices.Concat(affected, s.current.Report.Tests) {
+		if s.current.test(test.ID).Status == testresults.Passed && !suites[test.Suite] && len(sample) < maxSample {
 			suites[test.Suite] = true
 			sample = append(sample, test)
 		}
@@ -166,12 +168,13 @@ func (s *suite) sample(concerned []testresults.Test) (sample []testresults.Test)
 	return sample
 }
 
-// declares tells whether a result may be that of a declared test.
+// declares reports whether a result may be that of a declared test.
 func declares(declaration *source.Declaration, test testresults.Test) bool {
 	return declaration != nil && declaration.Name == test.Name && mayBeIn(test, declaration.Path)
 }
 
-// mayBeIn allows for runners that name only a test's package, or no place at all.
+// mayBeIn reports whether a test may be declared in a file. Some runners name only a test's package,
+// or no location at all.
 func mayBeIn(test testresults.Test, file string) bool {
 	isFolder := !namesFile(test)
 	return test.Path == file || test.Path == "" || isFolder && (test.Path == "." || strings.HasPrefix(file, test.Path+"/")) ||
@@ -202,7 +205,7 @@ func declaredIn(r *run, declarations []*source.Declaration) (tests []testresults
 	return tests
 }
 
-// dependingOn lists the tests that a file may bear on: its own if it has some, or else those of the nearest folder above it that has some.
+// dependingOn lists the tests that a file may affect: its own if it has some, or else those of the nearest folder above it that has some.
 func dependingOn(r *run, file string) []testresults.Test {
 	within := func(keep func(testresults.Test) bool) []testresults.Test {
 		return slices.DeleteFunc(slices.Clone(r.Report.Tests), func(test testresults.Test) bool { return !keep(test) })
@@ -218,12 +221,12 @@ func dependingOn(r *run, file string) []testresults.Test {
 	return r.Report.Tests
 }
 
-// distinct keeps the first of each id among the tests that satisfy keep.
-func distinct(tests []testresults.Test, keep func(testresults.Test) bool) (kept []testresults.Test) {
-	seen := map[string]bool{}
+// filterTests keeps the first of each id among the tests that satisfy keep.
+func filterTests(tests []testresults.Test, keep func(testresults.Test) bool) (kept []testresults.Test) {
+	observed := map[string]bool{}
 	for _, test := range tests {
-		if !seen[test.ID] && keep(test) {
-			seen[test.ID] = true
+		if !observed[test.ID] && keep(test) {
+			observed[test.ID] = true
 			kept = append(kept, test)
 		}
 	}
@@ -248,7 +251,7 @@ func withoutParents(tests []testresults.Test) []testresults.Test {
 	})
 }
 
-// changeOf finds the edit to a test's declaration, or is nil.
+// changeOf returns the edit to a test's declaration, or nil.
 func (e *examination) changeOf(test testresults.Test) *source.TestChange {
 	for i, change := range e.analysis.Tests {
 		if declares(change.Old, test) || change.Old == nil && declares(change.New, test) {

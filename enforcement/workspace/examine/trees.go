@@ -50,6 +50,7 @@ func (e *examination) newTrees(entries []changes.Entry) (trees, error) {
 	}, nil
 }
 
+// revert returns the changed tree with the entries undone, which is the base.
 func revert(changed map[string]tree.Blob, entries []changes.Entry) scratch.Tree {
 	files := maps.Clone(changed)
 	for _, entry := range entries {
@@ -62,7 +63,8 @@ func revert(changed map[string]tree.Blob, entries []changes.Entry) scratch.Tree 
 	return scratch.Tree{Files: files}
 }
 
-// setVersion names a whole version by its blob, which also serves for a link or a file too large to have been read.
+// setVersion puts a file's content into a tree. If that is the old or the new version, it refers to
+// the blob, which also works for a link or a file that was too large to read.
 func setVersion(tree scratch.Tree, entry changes.Entry, file source.File, content []byte) {
 	switch {
 	case content == nil:
@@ -91,8 +93,9 @@ func (e *examination) projectsOf(commandDir string, tests []testresults.Test) (p
 	return slices.Compact(projects)
 }
 
-// ruined is the change with the code of some projects made unreadable. Tests that still pass on it do not run the copy's code.
-func (e *examination) ruined(projects []string) scratch.Tree {
+// corrupted returns the changed tree with the code of some projects made unparsable. Tests that still
+// pass on it do not run the copy's code.
+func (e *examination) corrupted(projects []string) scratch.Tree {
 	garbage := []byte(")( ruined on purpose \x00\n")
 	tree := scratch.Tree{Files: e.trees.changed.Files, Overrides: map[string][]byte{}}
 	changed := map[string]bool{}

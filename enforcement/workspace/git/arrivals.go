@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// maxReflogEntries bounds how far back a session's history is read.
+// maxReflogEntries limits how far back a session's history is read.
 const maxReflogEntries = "2000"
 
 // Arrival is other people's work that reached the checkout during a session, as the difference between

@@ -35,7 +35,8 @@ func Find(ctx context.Context, dir string) (repo Repo, prefix string, err error)
 	gitIsMissing := errors.Is(err, exec.ErrNotFound) || errors.Is(err, exec.ErrDot)
 	if gitIsMissing || err != nil && strings.Contains(err.Error(), "not a git repository") {
 		return Repo{}, "", ErrNoRepository
-	} else if err != nil {
+	}
+	if err != nil {
 		return Repo{}, "", err
 	}
 	top := filepath.Join(dir, strings.TrimSuffix(out, "\n"))

@@ -54,7 +54,8 @@ func readBatch(batch *bufio.Reader, limit int64, visit func(id string, content [
 		header, err := batch.ReadString('\n')
 		if errors.Is(err, io.EOF) {
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 		fields := strings.Fields(header) // id, type and size, or id and "missing"

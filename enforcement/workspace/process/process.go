@@ -107,7 +107,8 @@ func (inv *invocation) findProgram() (string, error) {
 		program, err := exec.LookPath(place.From(inv.dir, name))
 		if errors.Is(err, fs.ErrPermission) {
 			return "", fmt.Errorf("%q may not be run; make it executable with chmod +x", name)
-		} else if err != nil {
+		}
+		if err != nil {
 			return "", fmt.Errorf("%q is not a program in %s", name, inv.dir)
 		}
 		return program, nil

@@ -25,7 +25,7 @@ func TestCargoReportsAndSelects(t *testing.T) {
 	p.runSelected(inFile("calc/tests/api.rs"), "cargo", "test", "-p", "shop").want(0, statuses{})
 }
 
-func TestCargoTellsBuildErrorsAndEarlyExits(t *testing.T) {
+func TestCargoReportsBuildErrorsAndEarlyExits(t *testing.T) {
 	p := newProject(t, "cargo", "cargo")
 	p.write("shop/tests/api.rs", "#[test]\nfn works() { missing(); }\n")
 	broken := p.run("cargo", "test", "-p", "shop").want(101, statuses{"shop/test/api": notBuilt})

@@ -11,21 +11,21 @@ import (
 var ErrDiskFull = errors.New("the disk is full")
 
 const (
-	// With less than exhaustedBytes free, a write may have failed without a word.
+	// With less than exhaustedBytes free, a write may have failed silently.
 	exhaustedBytes = 64 << 10
-	// A tool that ran out of room frees what it wrote, so its complaint is believed up to lowBytes.
-	// With more room than that, the words are more likely a test's own.
+	// A tool that ran out of room frees what it wrote, so its error message is believed below lowBytes.
+	// With more space than that, the message is more likely a test's own output.
 	lowBytes = 1 << 30
 )
 
-// checkRoom reports a full disk that may have failed a run in dir, or cut off its results in tempDir.
-func checkRoom(result Result, dir, tempDir string) error {
+// checkDiskSpace reports a full disk that may have failed a run in dir, or cut off its results in tempDir.
+func checkDiskSpace(result Result, dir, tempDir string) error {
 	folders := []string{tempDir}
 	needed := uint64(exhaustedBytes)
 	if !result.Passed() {
 		folders = append(folders, dir)
-		if complainsOfRoom(result) {
-			cache, _ := os.UserCacheDir() // without one there is a folder less to look at
+		if mentionsFullDisk(result) {
+			cache, _ := os.UserCacheDir() // If there is none, that folder is not checked.
 			folders = append(folders, cache)
 			needed = lowBytes
 		}
@@ -38,7 +38,7 @@ func checkRoom(result Result, dir, tempDir string) error {
 	return nil
 }
 
-func complainsOfRoom(result Result) bool {
-	said := strings.ToLower(result.Output + result.Report.Problem)
-	return strings.Contains(said, "no space left on device") || strings.Contains(said, "not enough space on the disk")
+func mentionsFullDisk(result Result) bool {
+	output := strings.ToLower(result.Output + result.Report.Problem)
+	return strings.Contains(output, "no space left on device") || strings.Contains(output, "not enough space on the disk")
 }

@@ -7,7 +7,7 @@ import (
 	"syscall"
 )
 
-// freeBytes is the room that this user has in a folder. Some file systems do not tell.
+// freeBytes returns the space that this user may use in a folder. Some file systems do not report it.
 func freeBytes(folder string) (free uint64, known bool) {
 	var disk syscall.Statfs_t
 	err := syscall.Statfs(folder, &disk)

@@ -2,7 +2,7 @@ package runner
 
 import "golang.org/x/sys/windows"
 
-// freeBytes is the room that this user has in a folder. Some file systems do not tell.
+// freeBytes returns the space that this user may use in a folder. Some file systems do not report it.
 func freeBytes(folder string) (free uint64, known bool) {
 	name, err := windows.UTF16PtrFromString(folder)
 	if err != nil {

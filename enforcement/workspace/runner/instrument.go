@@ -31,25 +31,26 @@ var hooks embed.FS
 // pytestFallback is the JUnit report of a pytest that did not load the plugin.
 const pytestFallback = "pytest.xml"
 
-// instrument fills the run's folder, and changes the check so that the runners which it starts log their results there.
-func instrument(check *process.Spec, program, top, folder string, selection *Selection) error {
-	settings := shim.Settings{Top: resolved(top), Added: hookVariables(folder), Direct: map[string]string{}}
+// instrument fills the run's folder, and changes proc so that the runners which it starts log their
+// results there.
+func instrument(proc *process.Spec, program, top, folder string, selection *Selection) error {
+	settings := shim.Settings{Top: resolveLinks(top), Added: hookVariables(folder), Direct: map[string]string{}}
 	settings.Uncached = selection != nil
-	settings.Selected, settings.Selecting = selected(selection)
+	settings.Selected, settings.Selecting = groupByPath(selection)
 	err := writeHooks(folder)
 	if err != nil {
 		return err
 	}
-	err = addShims(check, &settings, program, top, folder)
+	err = addShims(proc, &settings, program, top, folder)
 	if err != nil {
 		return err
 	}
 	if strings.HasPrefix(shim.Name(program), "python") {
-		check.Command.Argv = slices.Concat(check.Command.Argv[:1], shim.WithUnittestHook(check.Command.Argv[1:]))
+		proc.Command.Argv = slices.Concat(proc.Command.Argv[:1], shim.WithUnittestHook(proc.Command.Argv[1:]))
 	}
-	check.Overrides = map[string]string{}
+	proc.Overrides = map[string]string{}
 	for _, addition := range settings.Added {
-		check.Overrides[addition.Variable] = addition.AddTo(check.Getenv(top, addition.Variable))
+		proc.Overrides[addition.Variable] = addition.AddTo(proc.Getenv(top, addition.Variable))
 	}
 	data, err := json.Marshal(settings)
 	if err != nil {
@@ -70,6 +71,7 @@ func writeHooks(folder string) error {
 	return os.Mkdir(filepath.Join(folder, shim.LogFolder), 0o700)
 }
 
+// hookVariables returns the additions to the environment that make Node and Python load the hooks.
 func hookVariables(folder string) []shim.Addition {
 	// Node and pytest split their variables by the same rules for double quotes.
 	quoted := func(text string) string {
@@ -82,9 +84,10 @@ func hookVariables(folder string) []shim.Addition {
 	}
 }
 
-func addShims(check *process.Spec, settings *shim.Settings, program, top, folder string) error {
-	dir := filepath.Join(top, check.Command.Dir)
-	searched := check.Getenv(top, "PATH")
+// addShims puts a shim on the command's PATH for each program that it may start.
+func addShims(proc *process.Spec, settings *shim.Settings, program, top, folder string) error {
+	dir := filepath.Join(top, proc.Command.Dir)
+	searched := proc.Getenv(top, "PATH")
 	for _, name := range slices.Sorted(maps.Keys(shim.Groups)) {
 		group := shim.Groups[name]
 		onlyRestores := group == shim.Node || group == shim.Python || group == shim.PythonTools
@@ -95,8 +98,8 @@ func addShims(check *process.Spec, settings *shim.Settings, program, top, folder
 			continue
 		case onlyRestores && runtime.GOOS == "windows":
 			continue
-		// Build tools such as CMake remember where they found Python, so it is stood in for only where that can help.
-		case group == shim.Python && !scriptsMention(dir, check.Command.Argv, needsPythonShim()):
+		// Build tools such as CMake remember where they found Python, so it gets a shim only where that can help.
+		case group == shim.Python && !scriptsMention(dir, proc.Command.Argv, needsPythonShim()):
 			continue
 		}
 		shims := filepath.Join(folder, shim.FolderPrefix+group)
@@ -110,7 +113,7 @@ func addShims(check *process.Spec, settings *shim.Settings, program, top, folder
 		}
 		if isDirect {
 			settings.Direct[name] = program
-			check.Command.Argv = append([]string{link}, check.Command.Argv[1:]...)
+			proc.Command.Argv = append([]string{link}, proc.Command.Argv[1:]...)
 		}
 	}
 	return nil
@@ -139,8 +142,8 @@ func scriptsMention(dir string, argv []string, pattern *regexp.Regexp) bool {
 	return false
 }
 
-// selected groups a selection by path. It reports false if every test has to run.
-func selected(selection *Selection) (map[string]*shim.Wanted, bool) {
+// groupByPath groups a selection by path. It reports false if every test has to run.
+func groupByPath(selection *Selection) (map[string]*shim.Wanted, bool) {
 	byPath := map[string]*shim.Wanted{}
 	if selection == nil {
 		return byPath, false
@@ -192,7 +195,7 @@ func linkShim(folder, name string) (string, error) {
 	if runtime.GOOS == "windows" {
 		link += ".exe"
 	}
-	if os.Symlink(self, link) == nil {
+	if err := os.Symlink(self, link); err == nil {
 		return link, nil
 	}
 	// On Windows, only some users may make symbolic links.

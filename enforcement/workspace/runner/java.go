@@ -35,11 +35,11 @@ func findJavaModules(dir string, depth int, inGradle bool) []javaModule {
 	}
 	var modules []javaModule
 	if has("pom.xml") {
-		modules = append(modules, javaModule{dir, "maven", findFiles(dir, javaReports["maven"])})
+		modules = append(modules, javaModule{dir: dir, runner: "maven", before: findFiles(dir, javaReports["maven"])})
 	}
 	if has("build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts") || inGradle && has("src") {
 		inGradle = true
-		modules = append(modules, javaModule{dir, "gradle", findFiles(dir, javaReports["gradle"])})
+		modules = append(modules, javaModule{dir: dir, runner: "gradle", before: findFiles(dir, javaReports["gradle"])})
 	}
 	if len(modules) > 0 {
 		depth = moduleSearchDepth + 1
@@ -72,7 +72,7 @@ func (r *run) readJava(modules []javaModule, output string) testresults.Report {
 	return testresults.Merge(reports...)
 }
 
-// isUpToDate reports whether Gradle said that a report from an earlier run still holds for the present inputs.
+// isUpToDate reports whether Gradle said that a report from an earlier run still holds for the current inputs.
 func (r *run) isUpToDate(module javaModule, file, output string) bool {
 	task := ":" + filepath.Base(filepath.Dir(file)) + " UP-TO-DATE\n"
 	_, err := os.Stat(filepath.Join(module.dir, "settings.gradle"))
@@ -104,7 +104,7 @@ func (r *run) javaID(module javaModule, name string) string {
 	return name
 }
 
-// javaSource gives the file that declares a class, or "" if it is not in a usual place.
+// javaSource returns the file that declares a class, or "" if it is not in a usual place.
 func (r *run) javaSource(module javaModule, class string) string {
 	outer, _, _ := strings.Cut(class, "$")
 	files := findFiles(module.dir, path.Join("src/*/{java,kotlin,groovy,scala}", strings.ReplaceAll(outer, ".", "/")+".{java,kt,groovy,scala}"))
@@ -121,7 +121,7 @@ var (
 	mavenCrashedTests    = lazy.Regexp(`(?m)^\[ERROR\] Crashed tests:\n((?:\[ERROR\] [\w.$]+\n)+)`)
 )
 
-// javaCompileErrors gives an entry for each source file that did not compile.
+// javaCompileErrors returns an entry for each source file that did not compile.
 func javaCompileErrors(output string) testresults.Report {
 	runner := "gradle"
 	if mavenCompileFailure().MatchString(output) {
@@ -145,7 +145,7 @@ func javaCompileErrors(output string) testresults.Report {
 	return report
 }
 
-// mavenCrashes gives an entry for each class that was running when its JVM ended. Surefire writes no report for it.
+// mavenCrashes returns an entry for each class that was running when its JVM ended. Surefire writes no report for it.
 func (r *run) mavenCrashes(modules []javaModule, output string) testresults.Report {
 	var report testresults.Report
 	for _, match := range mavenCrashedTests().FindAllStringSubmatch(output, -1) {

@@ -30,7 +30,7 @@ func testJava(t *testing.T, p *project, argv ...string) {
 	whole := p.run(argv...).want(1, allJavaTests)
 	whole.wantMessage("calc/shop.ShopTest.isWrong", "expected:<4> but was:<3>")
 	whole.wantDeclared("calc/shop.ShopTest.adds", calcTest, "adds", false)
-	// The reports of the whole run are still there, and must not be counted.
+	// The reports of the full run are still there, and must not be counted.
 	p.runSelected(whole.selection("calc/shop.ShopTest.adds"), argv...).want(0, statuses{"calc/shop.ShopTest.adds": passed})
 	p.write(calcTest, "package shop;\npublic class ShopTest { @org.junit.Test public void adds() { missing(); } }\n")
 	broken := p.run(argv...).want(1, statuses{calcTest: notBuilt, "cart/shop.ShopTest.fills": passed})

@@ -68,7 +68,7 @@ func TestNodeRunnersReportAndSelectBehindAScript(t *testing.T) {
 	}
 }
 
-func TestNodeRunnersTellLoadErrorsAndEarlyExits(t *testing.T) {
+func TestNodeRunnersReportLoadErrorsAndEarlyExits(t *testing.T) {
 	for _, r := range nodeRunners {
 		t.Run(r.name, func(t *testing.T) {
 			p := r.project(t)

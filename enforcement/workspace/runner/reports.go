@@ -10,7 +10,7 @@ import (
 	"github.com/lockstep/lockstep/enforcement/workspace/runner/shim"
 )
 
-// maxReportBytes bounds one log or report.
+// maxReportBytes limits one log or report.
 const maxReportBytes = 256 << 20
 
 // readLogs joins the logs of every invocation of a runner.

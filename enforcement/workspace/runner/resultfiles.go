@@ -16,11 +16,11 @@ import (
 	"github.com/lockstep/lockstep/enforcement/testresults"
 )
 
-// fileStates holds the state of some files before a run, so that those which the run writes can be told from stale ones.
+// fileStates holds the state of some files before a run, so that those which the run writes can be distinguished from stale ones.
 // Comparing states needs no clock, so a report that is dated in the future is still stale.
 type fileStates map[string]fs.FileInfo
 
-// findFiles gives the regular files in a folder that match a glob.
+// findFiles returns the regular files in a folder that match a glob.
 func findFiles(dir, glob string) fileStates {
 	base, pattern := doublestar.SplitPattern(path.Clean(filepath.ToSlash(glob)))
 	if !filepath.IsAbs(base) {
@@ -103,7 +103,7 @@ func repeatsKnownTests(report testresults.Report, knownNames map[string]bool) bo
 	return repeated > len(report.Tests)*9/10
 }
 
-// locate gives the path from the workspace's top of a file that a report names, or "" if there is no such file.
+// locate returns the path from the workspace's root of a file that a report names, or "" if there is no such file.
 func (r *run) locate(name string) string {
 	if name == "" {
 		return ""
@@ -135,7 +135,7 @@ func (r *run) readPytestFallback(output string) testresults.Report {
 	for i := range report.Tests {
 		test := &report.Tests[i]
 		test.Runner = "pytest"
-		r.namePytest(test)
+		r.setPytestID(test)
 	}
 	if strings.Count(output, file) > 1 {
 		report.Problem = "pytest ran several times with PYTHONPATH replaced, so only its last results were kept; add to PYTHONPATH in place of replacing it"
@@ -143,8 +143,8 @@ func (r *run) readPytestFallback(output string) testresults.Report {
 	return report
 }
 
-// namePytest turns "tests.test_a.Group.test_b" into "tests/test_a.py::Group::test_b".
-func (r *run) namePytest(test *testresults.Test) {
+// setPytestID turns "tests.test_a.Group.test_b" into "tests/test_a.py::Group::test_b".
+func (r *run) setPytestID(test *testresults.Test) {
 	dotted := test.Suite
 	if test.Status == testresults.NotBuilt {
 		dotted = test.Name

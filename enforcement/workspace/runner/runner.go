@@ -1,8 +1,11 @@
-// Package runner runs a command and reports its results by test, with nothing for the project to install or configure.
+// Package runner runs a command and reports its results by test, with nothing for the project to
+// install or configure. Start reading at [Run]. Runners for Node and Python load the code under
+// hooks. For go, cargo, Maven and Gradle, package shim stands in on the command's PATH, so any
+// program that imports this package also serves as that shim.
 //
-// It must not change whether the command passes, and writes nothing into the workspace. A program that
-// imports it also serves as the stand-in for go, cargo and the like that a run puts on the command's PATH.
-// It is not part of the promised API.
+// It must never change whether the command passes, or write into the workspace.
+//
+// This package is not part of the promised API.
 package runner
 
 import (
@@ -19,12 +22,12 @@ import (
 	"github.com/lockstep/lockstep/enforcement/workspace/process"
 )
 
-// MaxOutputBytes bounds Result.Output.
+// MaxOutputBytes limits Result.Output.
 const MaxOutputBytes = 1 << 20
 
 // Spec is what to run.
 type Spec struct {
-	// Dir is the workspace's top: the user's checkout or a scratch copy.
+	// Dir is the workspace's root: the user's checkout or a scratch copy.
 	Dir string
 	// Command is one part of a named command. Its More is ignored.
 	Command config.Command
@@ -32,7 +35,7 @@ type Spec struct {
 	Match string
 	// Environ, if not nil, replaces this process's environment, also in finding the program.
 	Environ []string
-	// Env is added to the environment. The command's own variables outrank it.
+	// Env is added to the environment. The command's own variables take precedence.
 	Env map[string]string
 	// TempDir is an existing folder outside the workspace. Run makes and removes a folder of its own there.
 	TempDir string
@@ -50,7 +53,7 @@ type Selection struct {
 
 // File selects tests by where they are declared.
 type File struct {
-	// Path is from the workspace's top, with slashes.
+	// Path is from the workspace's root, with slashes.
 	Path string
 	// Names are declared function names or titles, as in Test.Name. None means every test in the file.
 	Names []string
@@ -65,19 +68,20 @@ type Result struct {
 	Output string
 }
 
-// Run runs the command to its end. An error means that the spec is malformed, that TempDir
-// cannot be written to, or [ErrDiskFull]; whatever else befalls the command is in the Result.
+// Run runs the command to its end. It returns [ErrDiskFull], or another error if the spec is malformed
+// or TempDir cannot be written to. Anything else that happens to the command is reported in the
+// Result.
 func Run(ctx context.Context, spec Spec) (Result, error) {
 	top, err := filepath.Abs(spec.Dir)
 	if err != nil {
 		return Result{}, err
 	}
 	transcript := &testresults.Excerpt{Limit: MaxOutputBytes}
-	check := process.Spec{Command: spec.Command, Env: spec.Env, Environ: outsideAnyTest(spec.Environ), Match: spec.Match, Transcript: transcript}
-	program, err := check.Program(top)
+	proc := process.Spec{Command: spec.Command, Env: spec.Env, Environ: withoutTestMarkers(spec.Environ), Match: spec.Match, Transcript: transcript}
+	program, err := proc.Program(top)
 	if err != nil {
-		// The check itself tells a malformed command from a missing program.
-		result, err := check.Run(ctx, top)
+		// Run distinguishes a malformed command from a missing program.
+		result, err := proc.Run(ctx, top)
 		return Result{Result: result}, err
 	}
 	folder, err := makeRunFolder(spec.TempDir)
@@ -85,17 +89,17 @@ func Run(ctx context.Context, spec Spec) (Result, error) {
 		return Result{}, setupError(spec.TempDir, err)
 	}
 	defer os.RemoveAll(folder)
-	err = instrument(&check, program, top, folder, spec.Select)
+	err = instrument(&proc, program, top, folder, spec.Select)
 	if err != nil {
 		return Result{}, setupError(spec.TempDir, err)
 	}
-	r := &run{top: top, dir: filepath.Join(top, spec.Command.Dir), folder: folder, roots: spellings(top), located: map[string]string{}}
+	r := &run{top: top, dir: filepath.Join(top, spec.Command.Dir), folder: folder, roots: rootSpellings(top), located: map[string]string{}}
 	modules := findJavaModules(r.dir, moduleSearchDepth, false)
 	var configured fileStates
 	if spec.Command.Results != "" {
 		configured = findFiles(r.dir, spec.Command.Results)
 	}
-	result, err := check.Run(ctx, top)
+	result, err := proc.Run(ctx, top)
 	if err != nil {
 		return Result{}, err
 	}
@@ -108,24 +112,24 @@ func Run(ctx context.Context, spec Spec) (Result, error) {
 		report.Problem = "the results are cut off: " + result.Reason
 	}
 	ran := Result{Result: result, Report: report, Output: output}
-	return ran, checkRoom(ran, top, filepath.Dir(folder))
+	return ran, checkDiskSpace(ran, top, filepath.Dir(folder))
 }
 
 // run is what is needed to read the reports of one run.
 type run struct {
-	// top is the workspace's top, dir is the command's folder, and folder is the run's own.
+	// top is the workspace's root, dir is the command's folder, and folder is the run's own.
 	top, dir, folder string
 	roots            testresults.Roots
 	// located remembers the answers of locate.
 	located map[string]string
 }
 
-// relative gives a path from the workspace's top, with slashes.
+// relative returns a path from the workspace's root, with slashes.
 func (r *run) relative(path string) string { return filepath.ToSlash(r.roots.Strip(path)) }
 
-// outsideAnyTest gives the environment without the marks of a test that started this program.
+// withoutTestMarkers returns the environment without the marks of a test that started this program.
 // With them, every runner would be taken for one of that test's fixtures.
-func outsideAnyTest(environ []string) []string {
+func withoutTestMarkers(environ []string) []string {
 	if environ == nil {
 		environ = os.Environ()
 	}
@@ -146,7 +150,7 @@ func setupError(tempDir string, err error) error {
 	return fmt.Errorf("the files that collect test results cannot be written in %s; see that it exists and that its disk has room: %w", tempDir, err)
 }
 
-func resolved(path string) string {
+func resolveLinks(path string) string {
 	target, err := filepath.EvalSymlinks(path)
 	if err != nil {
 		return path
@@ -154,9 +158,9 @@ func resolved(path string) string {
 	return target
 }
 
-// spellings lists the ways in which a runner may print the workspace's top.
-func spellings(top string) testresults.Roots {
-	roots := []string{top, resolved(top), filepath.ToSlash(top), filepath.ToSlash(resolved(top))}
+// rootSpellings lists the ways in which a runner may print the workspace's root.
+func rootSpellings(top string) testresults.Roots {
+	roots := []string{top, resolveLinks(top), filepath.ToSlash(top), filepath.ToSlash(resolveLinks(top))}
 	slices.SortStableFunc(roots, func(a, b string) int { return len(b) - len(a) })
 	return slices.Compact(roots)
 }

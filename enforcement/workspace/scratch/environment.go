@@ -28,22 +28,22 @@ func (c *Copy) writeSiteCustomize() error {
 
 // Relocate replaces the checkout's path in a text by the copy's.
 func (c *Copy) Relocate(text string) string {
-	if !strings.Contains(text, c.original) {
+	if !strings.Contains(text, c.checkout) {
 		return text
 	}
-	whole := regexp.MustCompile(`([\w.~-]*)` + regexp.QuoteMeta(c.original) + `([/\\]\.\.|[\w.-]*)`)
+	whole := regexp.MustCompile(`([\w.~-]*)` + regexp.QuoteMeta(c.checkout) + `([/\\]\.\.|[\w.-]*)`)
 	return whole.ReplaceAllStringFunc(text, func(found string) string {
 		parts := whole.FindStringSubmatch(found)
 		// With the checkout at /app, neither /home/app, /application nor /app/../tools is in it.
-		if !beginsPath().MatchString(parts[1]) || parts[2] != "" {
+		if !pathPrefix().MatchString(parts[1]) || parts[2] != "" {
 			return found
 		}
 		return parts[1] + c.root
 	})
 }
 
-// beginsPath matches what may be joined to the start of a path: nothing, or a flag such as -I.
-var beginsPath = lazy.Regexp(`^(-[A-Za-z]*)?$`)
+// pathPrefix matches what may be joined to the start of a path: nothing, or a flag such as -I.
+var pathPrefix = lazy.Regexp(`^(-[A-Za-z]*)?$`)
 
 // Command returns a command as it is to run in the copy, and its whole environment.
 // An isolated one gets a new temporary home, and none of the named secrets or of the variables that look like one.
@@ -87,7 +87,7 @@ func (c *Copy) redirect(variables map[string]string, commandDir string) {
 		}
 	}
 	variables["GIT_CEILING_DIRECTORIES"] = filepath.Dir(c.root)
-	variables["SCRATCH_ORIGINAL"] = c.original
+	variables["SCRATCH_ORIGINAL"] = c.checkout
 	variables["SCRATCH_COPY"] = c.root
 	variables["PYTHONPATH"] = strings.TrimSuffix(c.pythonFolder()+listSeparator+variables["PYTHONPATH"], listSeparator)
 	// Cargo cannot tell two copies of a crate apart in a target folder that they share.

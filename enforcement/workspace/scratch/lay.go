@@ -20,8 +20,8 @@ import (
 )
 
 const (
-	// maxLayAttempts bounds how often a tree is laid again because the agent edited a file while it was copied.
-	maxLayAttempts = 5
+	// maxSyncAttempts limits how often a tree is written again because the agent edited a file while it was copied.
+	maxSyncAttempts = 5
 	// maxRelocatedBytes keeps programs out of the files whose text is rewritten.
 	maxRelocatedBytes = 1 << 20
 )
@@ -35,8 +35,8 @@ type Tree struct {
 	WithoutSecrets bool
 }
 
-// item is one file that the copy is to hold.
-type item struct {
+// fileSpec is one file that the copy is to hold.
+type fileSpec struct {
 	// version changes whenever the content does.
 	version string
 	mode    fs.FileMode
@@ -49,10 +49,10 @@ type item struct {
 	differs bool
 }
 
-// Lay makes the copy hold a tree, beside the checkout's untracked files.
+// Lay updates the copy so that it holds a tree, and the checkout's untracked files.
 func (c *Copy) Lay(ctx context.Context, treeHash Tree) error {
-	for range maxLayAttempts {
-		wanted, err := c.wanted(ctx, treeHash)
+	for range maxSyncAttempts {
+		wanted, err := c.wantedFiles(ctx, treeHash)
 		if err != nil {
 			return err
 		}
@@ -60,11 +60,11 @@ func (c *Copy) Lay(ctx context.Context, treeHash Tree) error {
 		if err != nil {
 			return err
 		}
-		c.laid = true
+		c.synced = true
 		if len(copied) == 0 {
 			return nil
 		}
-		if steady, err := c.confirmCopied(ctx, copied); err != nil || steady {
+		if stable, err := c.confirmCopied(ctx, copied); err != nil || stable {
 			return err
 		}
 	}
@@ -72,32 +72,34 @@ func (c *Copy) Lay(ctx context.Context, treeHash Tree) error {
 }
 
 // confirmCopied hashes the checkout again, and forgets the files that were edited while they were copied from it.
-func (c *Copy) confirmCopied(ctx context.Context, copied []string) (steady bool, err error) {
+func (c *Copy) confirmCopied(ctx context.Context, copied []string) (stable bool, err error) {
 	now, err := c.store.PresentFiles(ctx)
 	if err != nil {
 		return false, err
 	}
-	steady = true
+	stable = true
 	for _, name := range copied {
 		inWorkspace := strings.TrimPrefix(name, c.prefix)
-		if now[inWorkspace] != c.present[inWorkspace] {
+		if now[inWorkspace] != c.checkoutFiles[inWorkspace] {
 			delete(c.written, name)
-			steady = false
+			stable = false
 		}
 	}
-	c.present = now
-	return steady, nil
+	c.checkoutFiles = now
+	return stable, nil
 }
 
-func (c *Copy) wanted(ctx context.Context, treeHash Tree) (map[string]item, error) {
+// wantedFiles returns the files that the copy must hold for a tree, and fetches the contents that the
+// checkout lacks.
+func (c *Copy) wantedFiles(ctx context.Context, treeHash Tree) (map[string]fileSpec, error) {
 	wanted := maps.Clone(c.untracked)
 	if treeHash.WithoutSecrets {
-		maps.DeleteFunc(wanted, func(name string, _ item) bool { return holdsSecrets(name) })
+		maps.DeleteFunc(wanted, func(name string, _ fileSpec) bool { return holdsSecrets(name) })
 	}
 	var stored []tree.Blob
 	for name, blob := range treeHash.Files {
-		file := item{version: fmt.Sprint(blob), mode: modeOf(blob), source: filepath.Join(c.store.Workspace, name)}
-		if c.present[name] != blob {
+		file := fileSpec{version: fmt.Sprint(blob), mode: modeOf(blob), source: filepath.Join(c.store.Workspace, name)}
+		if c.checkoutFiles[name] != blob {
 			file.source = c.store.Path(blob)
 			file.differs = true
 			stored = append(stored, blob)
@@ -110,7 +112,7 @@ func (c *Copy) wanted(ctx context.Context, treeHash Tree) (map[string]item, erro
 			continue
 		}
 		version := fmt.Sprintf("%x", sha256.Sum256(content))
-		wanted[c.prefix+name] = item{version: version, mode: modeOf(treeHash.Files[name]).Perm(), content: content, differs: true}
+		wanted[c.prefix+name] = fileSpec{version: version, mode: modeOf(treeHash.Files[name]).Perm(), content: content, differs: true}
 	}
 	return wanted, c.store.Fetch(ctx, stored)
 }
@@ -131,7 +133,7 @@ func holdsSecrets(name string) bool {
 }
 
 // apply removes what is not wanted and writes what is missing. It returns the tracked files that it copied from the checkout.
-func (c *Copy) apply(ctx context.Context, wanted map[string]item) (copied []string, err error) {
+func (c *Copy) apply(ctx context.Context, wanted map[string]fileSpec) (copied []string, err error) {
 	folders := map[string]bool{}
 	for name, file := range wanted {
 		addFolders(folders, name)
@@ -140,9 +142,9 @@ func (c *Copy) apply(ctx context.Context, wanted map[string]item) (copied []stri
 		}
 	}
 	// A mixed tree can have a link or a file where its other half has a folder. The folder wins.
-	maps.DeleteFunc(wanted, func(name string, file item) bool { return folders[name] && !file.mode.IsDir() })
+	maps.DeleteFunc(wanted, func(name string, file fileSpec) bool { return folders[name] && !file.mode.IsDir() })
 	pending := maps.Clone(wanted)
-	if err := c.sweep("", pending, folders); err != nil {
+	if err := c.removeStale("", pending, folders); err != nil {
 		return nil, err
 	}
 	maps.DeleteFunc(c.written, func(name string, _ writtenFile) bool { return wanted[name].version == "" })
@@ -160,6 +162,7 @@ func (c *Copy) apply(ctx context.Context, wanted map[string]item) (copied []stri
 		case errors.Is(err, fs.ErrNotExist) && !file.differs:
 			// The agent may delete a file at any time. If it was tracked, the next hash shows that.
 		case errors.Is(err, fs.ErrPermission) && isUntracked:
+			// An ignored file that cannot be read is left out.
 		case errors.Is(err, fs.ErrNotExist):
 			return nil, fmt.Errorf("the earlier content of %s is neither in git nor in Lockstep's home", name)
 		case err != nil:
@@ -169,8 +172,8 @@ func (c *Copy) apply(ctx context.Context, wanted map[string]item) (copied []stri
 	return copied, nil
 }
 
-// sweep removes from a folder of the copy what is not wanted, and from pending what is there already.
-func (c *Copy) sweep(folder string, pending map[string]item, folders map[string]bool) error {
+// removeStale removes from a folder of the copy what is not wanted, and from pending what is there already.
+func (c *Copy) removeStale(folder string, pending map[string]fileSpec, folders map[string]bool) error {
 	entries, err := os.ReadDir(filepath.Join(c.root, folder))
 	if err != nil {
 		return err
@@ -180,13 +183,15 @@ func (c *Copy) sweep(folder string, pending map[string]item, folders map[string]
 		target := filepath.Join(c.root, name)
 		switch {
 		case name == ".git":
-		case entry.IsDir() && folders[name] && c.laid && holdsDependencies(target):
-			maps.DeleteFunc(pending, func(below string, file item) bool {
+			// writeRepository manages it.
+		case entry.IsDir() && folders[name] && c.synced && holdsDependencies(target):
+			maps.DeleteFunc(pending, func(below string, file fileSpec) bool {
 				return strings.HasPrefix(below, name+"/") && c.written[below].Version == file.version
 			})
 		case entry.IsDir() && folders[name]:
-			err = c.sweep(name, pending, folders)
+			err = c.removeStale(name, pending, folders)
 		case entry.IsDir() && pending[name].version == "" && (isBuildCache(target) || isCacheOfDependencies(name)):
+			// The copy keeps its own caches.
 		case !entry.IsDir() && c.isCurrent(name, entry, pending[name]):
 			delete(pending, name)
 		default:
@@ -199,15 +204,16 @@ func (c *Copy) sweep(folder string, pending map[string]item, folders map[string]
 	return nil
 }
 
-func (c *Copy) isCurrent(name string, entry fs.DirEntry, file item) bool {
+// isCurrent reports whether a file in the copy is already the wanted version.
+func (c *Copy) isCurrent(name string, entry fs.DirEntry, file fileSpec) bool {
 	// Build output that was just copied from the checkout must be older than the sources that it was not made from.
-	if file.version == "" || file.differs && !c.laid {
+	if file.version == "" || file.differs && !c.synced {
 		return false
 	}
 	return c.written[name] == writtenFile{file.version, fmt.Sprint(stamp.Of(entry.Info()))}
 }
 
-func (c *Copy) write(name string, file item) error {
+func (c *Copy) write(name string, file fileSpec) error {
 	if file.mode.IsDir() {
 		return c.files.MkdirAll(name, 0o755)
 	}
@@ -228,7 +234,7 @@ func (c *Copy) write(name string, file item) error {
 	return nil
 }
 
-func (c *Copy) writeFile(name string, file item) error {
+func (c *Copy) writeFile(name string, file fileSpec) error {
 	if file.source == "" {
 		return c.files.WriteFile(name, file.content, file.mode.Perm())
 	}
@@ -256,11 +262,12 @@ func (c *Copy) writeFile(name string, file item) error {
 	if err != nil {
 		return err
 	}
-	_, err = io.Copy(destination, content)
-	if err := errors.Join(err, destination.Close()); err != nil {
+	_, copyErr := io.Copy(destination, content)
+	closeErr := destination.Close()
+	if err := errors.Join(copyErr, closeErr); err != nil {
 		return err
 	}
-	// Make and Cargo go by file times. A source that replaces another must look new, and all else as old as it is.
+	// Make and Cargo compare file times. A source that replaces another must look new, and all else as old as it is.
 	_, isUntracked := c.untracked[name]
 	_, replaces := c.written[name]
 	if isUntracked || !replaces && !file.differs {
@@ -270,7 +277,7 @@ func (c *Copy) writeFile(name string, file item) error {
 }
 
 // writeLink points a link that leads into the checkout at the same place in the copy.
-func (c *Copy) writeLink(name string, file item) error {
+func (c *Copy) writeLink(name string, file fileSpec) error {
 	destination, err := os.Readlink(file.source)
 	if err != nil {
 		// The store keeps a link as a file that holds its target, and so does git where links are not supported.
@@ -282,14 +289,14 @@ func (c *Copy) writeLink(name string, file item) error {
 	}
 	leavesTheCopy := !filepath.IsLocal(filepath.Join(filepath.Dir(name), destination))
 	if !filepath.IsAbs(destination) && leavesTheCopy {
-		destination = filepath.Join(c.original, filepath.Dir(name), destination)
+		destination = filepath.Join(c.checkout, filepath.Dir(name), destination)
 	}
 	return c.files.Symlink(c.Relocate(destination), name)
 }
 
 // removeAll also removes folders that a tool has made read-only, as Go does with its modules.
 func removeAll(target string) error {
-	if os.RemoveAll(target) == nil {
+	if err := os.RemoveAll(target); err == nil {
 		return nil
 	}
 	_ = filepath.WalkDir(target, func(name string, entry fs.DirEntry, _ error) error {

@@ -2,12 +2,11 @@ package scratch
 
 import (
 	"context"
-	"errors"
 	"os"
 	"path/filepath"
 )
 
-// writeRepository gives the copy a repository of its own, for builds and tests that ask git for a version or a file.
+// writeRepository returns the copy a repository of its own, for builds and tests that ask git for a version or a file.
 // It reads the user's objects in place, and whatever a run writes stays in the copy.
 func (c *Copy) writeRepository(ctx context.Context) error {
 	gitDir := filepath.Join(c.root, ".git")
@@ -33,12 +32,16 @@ func (c *Copy) writeRepository(ctx context.Context) error {
 			files[name] = content
 		}
 	}
-	var err error
 	for name, content := range files {
 		target := filepath.Join(gitDir, name)
-		err = errors.Join(err, os.MkdirAll(filepath.Dir(target), 0o700), os.WriteFile(target, content, 0o600))
+		if err := os.MkdirAll(filepath.Dir(target), 0o700); err != nil {
+			return err
+		}
+		if err := os.WriteFile(target, content, 0o600); err != nil {
+			return err
+		}
 	}
 	// A repository that keeps its references in another form only lacks its tags here.
 	_ = os.CopyFS(filepath.Join(gitDir, "refs"), os.DirFS(filepath.Join(repo.CommonDir, "refs")))
-	return errors.Join(err, os.MkdirAll(filepath.Join(gitDir, "refs"), 0o700))
+	return os.MkdirAll(filepath.Join(gitDir, "refs"), 0o700)
 }

@@ -1,9 +1,12 @@
-// Package scratch keeps a copy of a project in Lockstep's home, in which commands run on trees that the
+// Package scratch keeps a copy of a project in Lockstep's home. Commands run there on trees that the
 // user's checkout does not have: the base, a mix of base and change, or a change with a planted fault.
+// Start reading at [Open] and [Copy.Lay].
 //
-// Everything is copied and nothing is linked, so that a run cannot write to the user's files through the copy.
-// The copy is kept between sessions, and only what differs is written again. The package must never
-// write outside its own folder. It is not part of the promised API.
+// Everything is copied and nothing is linked, so that a run cannot write to the user's files through
+// the copy. The copy is kept between sessions, and only what differs is written again. This package
+// must never write outside its own folder.
+//
+// This package is not part of the promised API.
 package scratch
 
 import (
@@ -11,7 +14,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/gob"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -36,27 +38,28 @@ type Copy struct {
 	folder string
 	lock   *flock.Flock
 	// original is the top of the user's repository, and root its counterpart here.
-	original, root string
+	checkout, root string
 	// files is root, opened so that no write can follow a link out of it.
 	files *os.Root
 	// prefix is the workspace's path below both: empty, or ending in a slash.
 	prefix string
 
 	// present is the workspace's tree as it was when the untracked files were listed.
-	present map[string]tree.Blob
+	checkoutFiles map[string]tree.Blob
 	// untracked holds, by path from the root, what no tree has: ignored files, and those outside the workspace.
-	untracked map[string]item
+	untracked map[string]fileSpec
 	written   map[string]writtenFile
 	// laid is false until the first Lay, which alone looks inside folders of installed dependencies.
-	laid bool
+	synced bool
 }
 
-// writtenFile tells whether a file of the copy is still as it was written.
+// writtenFile records a file as it was written to the copy, so that a later change to it is noticed.
 type writtenFile struct {
 	Version, Stamp string
 }
 
-// Folder is where the copy of a workspace lies, with all else that is cached for it, below the folder of all copies.
+// Folder returns the folder for a workspace's copy and everything else that is cached for it. The
+// argument copies is the folder of all copies.
 func Folder(copies, workspaceDir string) string {
 	sum := sha256.Sum256([]byte(workspaceDir))
 	return filepath.Join(copies, fmt.Sprintf("%x", sum[:8]))
@@ -64,14 +67,14 @@ func Folder(copies, workspaceDir string) string {
 
 // Open waits until no other process uses the workspace's copy. The caller must close it.
 func Open(ctx context.Context, copies string, store changes.Store) (*Copy, error) {
-	c := &Copy{store: store, folder: Folder(copies, store.Workspace), original: store.Workspace, written: map[string]writtenFile{}}
+	c := &Copy{store: store, folder: Folder(copies, store.Workspace), checkout: store.Workspace, written: map[string]writtenFile{}}
 	if store.Trees.InGit() {
 		repo, prefix := store.Trees.Repository()
-		c.original = repo.WorkTree
+		c.checkout = repo.WorkTree
 		c.prefix = prefix
 	}
 	// Some tools take a project's name from its folder.
-	c.root = filepath.Join(c.folder, "copy", filepath.Base(c.original))
+	c.root = filepath.Join(c.folder, "copy", filepath.Base(c.checkout))
 	if err := os.MkdirAll(copies, 0o700); err != nil {
 		return nil, err
 	}
@@ -87,6 +90,8 @@ func Open(ctx context.Context, copies string, store changes.Store) (*Copy, error
 	return c, nil
 }
 
+// prepare opens the copy's folder, and brings its repository and its list of untracked files up to
+// date.
 func (c *Copy) prepare(ctx context.Context) (err error) {
 	if err := os.MkdirAll(c.root, 0o700); err != nil {
 		return err
@@ -102,7 +107,10 @@ func (c *Copy) prepare(ctx context.Context) (err error) {
 		return err
 	}
 	c.linkSiblings()
-	return errors.Join(c.writeRepository(ctx), c.writeSiteCustomize())
+	if err := c.writeRepository(ctx); err != nil {
+		return err
+	}
+	return c.writeSiteCustomize()
 }
 
 func (c *Copy) listPath() string { return filepath.Join(c.folder, "written") }
@@ -113,8 +121,8 @@ func (c *Copy) Dir() string { return filepath.Join(c.root, c.prefix) }
 // Close lets other processes use the copy.
 func (c *Copy) Close() {
 	var encoded bytes.Buffer
-	if gob.NewEncoder(&encoded).Encode(c.written) == nil {
-		_ = atomicfile.WriteCache(c.listPath(), encoded.Bytes()) // without it the next use is slower, no more
+	if err := gob.NewEncoder(&encoded).Encode(c.written); err == nil {
+		_ = atomicfile.WriteCache(c.listPath(), encoded.Bytes()) // Without it, the next use is only slower.
 	}
 	c.release()
 }

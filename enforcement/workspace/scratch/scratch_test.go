@@ -51,7 +51,7 @@ func (p project) write(name, text string) {
 	p.check(os.WriteFile(path, []byte(text), 0o644))
 }
 
-// keep returns the workspace's present tree, whose contents then outlast edits.
+// keep returns the workspace's current tree, whose contents then outlast edits.
 func (p project) keep() Tree {
 	tree, err := p.store.Trees.Hash(p.Context())
 	p.check(err)
@@ -110,7 +110,7 @@ func TestWhatARunWroteIsGoneFromTheNextTree(t *testing.T) {
 	p.want(c, map[string]string{"src/lib.py": "old", "src/left.py": "", "node_modules/dep/index.js": "dep"})
 }
 
-func TestAFileThatIsEditedAfterTheCopyWasOpenedIsLaidAsItWas(t *testing.T) {
+func TestAFileThatIsEditedAfterTheCopyWasOpenedIsCopiedAsItWas(t *testing.T) {
 	p := newProject(t)
 	base := p.keep()
 	c := p.open()
@@ -168,7 +168,7 @@ func TestNothingIsWrittenThroughALinkThatReplacedAFolder(t *testing.T) {
 }
 
 func TestOnlyPathsInTheCheckoutAreRelocated(t *testing.T) {
-	c := &Copy{original: "/app", root: "/copy"}
+	c := &Copy{checkout: "/app", root: "/copy"}
 	for text, want := range map[string]string{
 		"/app/bin:/app":     "/copy/bin:/copy",
 		"-I/app/include":    "-I/copy/include",

@@ -23,13 +23,14 @@ const (
 	maxUntrackedFiles     = 200_000
 )
 
-// listUntracked lists the checkout before it hashes it, so that a file which the agent adds meanwhile is not taken for an ignored one.
+// listUntracked finds the checkout's files that no tree has. It lists the checkout before it hashes it
+// again, so that a file which the agent adds meanwhile is not mistaken for an ignored one.
 func (c *Copy) listUntracked(ctx context.Context) error {
 	tracked, err := c.store.PresentFiles(ctx)
 	if err != nil {
 		return err
 	}
-	l := lister{copy: c, ctx: ctx, found: map[string]item{}, trackedFolders: map[string]bool{}}
+	l := lister{copy: c, ctx: ctx, found: map[string]fileSpec{}, trackedFolders: map[string]bool{}}
 	for name := range tracked {
 		addFolders(l.trackedFolders, c.prefix+name)
 	}
@@ -38,11 +39,11 @@ func (c *Copy) listUntracked(ctx context.Context) error {
 	if c.prefix != "" {
 		l.list("", false)
 	}
-	c.present, err = c.store.PresentFiles(ctx)
+	c.checkoutFiles, err = c.store.PresentFiles(ctx)
 	if err != nil {
 		return err
 	}
-	for name := range c.present {
+	for name := range c.checkoutFiles {
 		delete(l.found, c.prefix+name)
 	}
 	for name := range tracked {
@@ -59,22 +60,23 @@ func addFolders(folders map[string]bool, file string) {
 	}
 }
 
+// lister walks the checkout and collects the files to copy, within the limits.
 type lister struct {
 	copy           *Copy
 	ctx            context.Context
 	trackedFolders map[string]bool
-	found          map[string]item
+	found          map[string]fileSpec
 	bytes, files   int64
 }
 
 func (l *lister) list(folder string, inDependencies bool) {
-	dir := filepath.Join(l.copy.original, folder)
+	dir := filepath.Join(l.copy.checkout, folder)
 	entries, err := os.ReadDir(dir)
 	if err != nil || l.ctx.Err() != nil {
 		return
 	}
 	if len(entries) == 0 && folder != "" {
-		l.found[folder] = item{mode: fs.ModeDir}
+		l.found[folder] = fileSpec{mode: fs.ModeDir}
 	}
 	for _, entry := range entries {
 		name := path.Join(folder, entry.Name())
@@ -109,8 +111,8 @@ func (l *lister) addFile(name, source string, entry fs.DirEntry, inDependencies 
 		l.bytes += info.Size()
 		l.files++
 	}
-	l.found[name] = item{version: fmt.Sprint(stamp.Of(info, nil)), mode: info.Mode(), source: source,
-		relocate: inDependencies && namesItsOwnPlace(name)}
+	l.found[name] = fileSpec{version: fmt.Sprint(stamp.Of(info, nil)), mode: info.Mode(), source: source,
+		relocate: inDependencies && containsAbsolutePath(name)}
 }
 
 func exists(elements ...string) bool {
@@ -150,8 +152,8 @@ func isWorktree(dir string) bool {
 	return err == nil && strings.Contains(filepath.ToSlash(string(link)), "/worktrees/")
 }
 
-// namesItsOwnPlace recognises the installed files that hold the checkout's absolute path: launchers and editable installs.
-func namesItsOwnPlace(name string) bool {
+// containsAbsolutePath recognises the installed files that hold the checkout's absolute path: launchers and editable installs.
+func containsAbsolutePath(name string) bool {
 	folder := path.Base(path.Dir(name))
 	base := path.Base(name)
 	return folder == "bin" || folder == ".bin" || base == "pyvenv.cfg" || strings.HasPrefix(base, "__editable__") ||
@@ -163,11 +165,11 @@ var siblingReference = lazy.Regexp(`[\s"':]\.\./([\w][\w.-]*)`)
 // linkSiblings lets a manifest reach the projects beside the repository that it names, as in "replace x => ../x".
 func (c *Copy) linkSiblings() {
 	for _, manifest := range []string{"go.mod", "go.work", "Cargo.toml", "package.json", "pyproject.toml"} {
-		text, _ := os.ReadFile(filepath.Join(c.original, manifest))
+		text, _ := os.ReadFile(filepath.Join(c.checkout, manifest))
 		for _, match := range siblingReference().FindAllSubmatch(text, -1) {
 			sibling := string(match[1])
 			// The link fails if it is there already, or has the copy's own name.
-			_ = os.Symlink(filepath.Join(c.original, "..", sibling), filepath.Join(c.root, "..", sibling))
+			_ = os.Symlink(filepath.Join(c.checkout, "..", sibling), filepath.Join(c.root, "..", sibling))
 		}
 	}
 }

@@ -57,7 +57,8 @@ func (b *blobReader) read(ctx context.Context, path string, mode uint32) error {
 	info, err := f.Stat()
 	if err != nil {
 		return err
-	} else if !info.Mode().IsRegular() {
+	}
+	if !info.Mode().IsRegular() {
 		return fs.ErrNotExist
 	}
 	// A file that is being written gets an id that no finished version has, and
@@ -70,7 +71,8 @@ func (b *blobReader) read(ctx context.Context, path string, mode uint32) error {
 		left -= int64(n)
 		if errors.Is(err, io.EOF) {
 			break
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 	}

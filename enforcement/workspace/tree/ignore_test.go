@@ -39,7 +39,8 @@ func TestRandomIgnoreRulesAgreeWithGit(t *testing.T) {
 		}
 		index := []string{"GIT_INDEX_FILE=" + t.TempDir() + "/index"}
 		repo.GitWithEnv(index, "add", "-A")
-		if got, want := workspacetest.Must(tree.HashNow(t.Context(), repo.Dir)), repo.GitWithEnv(index, "write-tree"); got != want {
+		got := workspacetest.Must(tree.HashNow(t.Context(), repo.Dir))
+		if want := repo.GitWithEnv(index, "write-tree"); got != want {
 			t.Fatalf("git disagrees about %q under\n%s", workspacetest.Must(begin(repo).Changed(t.Context(), got, want)), &all)
 		}
 	}

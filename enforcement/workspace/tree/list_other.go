@@ -20,7 +20,8 @@ func list(dir string) ([]entry, error) {
 		info, err := f.Info()
 		if errors.Is(err, fs.ErrNotExist) {
 			continue
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, err
 		}
 		e := entry{name: f.Name(), stat: fileStat{modified: info.ModTime().UnixNano(), size: info.Size()}}

@@ -38,7 +38,8 @@ func list(dir string) ([]entry, error) {
 		}
 		if errors.Is(err, unix.ENOENT) {
 			continue
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, err
 		}
 		e := entry{name: name, stat: fileStat{modified: st.Mtim.Nano(), changed: st.Ctim.Nano(), size: st.Size, inode: int64(st.Ino)}}

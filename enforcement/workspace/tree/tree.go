@@ -94,7 +94,8 @@ func OfRevision(ctx context.Context, dir, rev string) (string, error) {
 	r, err := locate(ctx, dir)
 	if err != nil {
 		return "", err
-	} else if !r.inGit() {
+	}
+	if !r.inGit() {
 		return "", fmt.Errorf("cannot read revision %q: %s is %w", rev, dir, git.ErrNoRepository)
 	}
 	files, err := r.Repo.Files(ctx, rev, r.Prefix)

@@ -355,7 +355,8 @@ func TestGitVariablesInTheEnvironmentAreIgnored(t *testing.T) {
 	for name, path := range map[string]string{"DIR": ".git", "WORK_TREE": ".", "INDEX_FILE": ".git/index", "OBJECT_DIRECTORY": ".git/objects", "COMMON_DIR": ".git"} {
 		t.Setenv("GIT_"+name, other.Path(path))
 	}
-	if got, ofHead := begin(repo.Write("a", "1")).last, workspacetest.Must(tree.OfRevision(t.Context(), repo.Dir, "HEAD")); got != want || ofHead != want {
+	got := begin(repo.Write("a", "1")).last
+	if ofHead := workspacetest.Must(tree.OfRevision(t.Context(), repo.Dir, "HEAD")); got != want || ofHead != want {
 		t.Errorf("got %s and %s, want %s", got, ofHead, want)
 	}
 }

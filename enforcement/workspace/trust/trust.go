@@ -39,7 +39,8 @@ func Digest(home, workspace string) (string, error) {
 	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return "", nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return "", fmt.Errorf("cannot read the trust store: %w", err)
 	}
 	var r entry

@@ -16,16 +16,19 @@ func runCargo(settings *Settings, program string, args []string) int {
 	test, subcommand := parseCargo(args)
 	if slices.Contains([]string{"test", "t", "build", "b", "check", "c", "clippy", "doc", "nextest"}, subcommand) {
 		// A build script that watches the PATH would otherwise be run again each time.
-		settings.withdraw()
+		settings.removeHooksFromEnv()
 	}
 	if subcommand != "test" && subcommand != "t" || test.has("--no-run", "--help", "-h") || slices.Contains(test.harness, "--list") {
-		return become(program, args)
+		return execProgram(program, args)
 	}
 	log := settings.openLog("cargo")
 	project := readCargoProject(program, &test)
-	if settings.Selecting && !selectCargoTests(settings, project, &test) {
-		log.close(0)
-		return 0
+	if settings.Selecting {
+		anyLeft := selectCargoTests(settings, project, &test)
+		if !anyLeft {
+			log.close(0)
+			return 0
+		}
 	}
 	reader := cargoReader{settings: settings, project: project, log: log, executables: map[string]cargoMessage{}, errors: map[string]string{}}
 	reader.showJSON = strings.HasPrefix(strings.Join(test.values("--message-format"), ""), "json")
@@ -36,7 +39,7 @@ func runCargo(settings *Settings, program string, args []string) int {
 	if i := slices.Index(test.harness, "--format"); i >= 0 && slices.Index(test.harness, "terse") == i+1 {
 		test.harness = slices.Delete(test.harness, i, i+2)
 	}
-	status := watch(program, test.commandLine(), log, reader.line, nil)
+	status := runWithLineHandlers(program, test.commandLine(), log, reader.line, nil)
 	reader.closeSuite(false)
 	log.close(status)
 	return status
@@ -69,7 +72,7 @@ func (r *cargoReader) line(raw []byte) {
 	var message cargoMessage
 	if !r.built && raw[0] == '{' && json.Unmarshal(raw, &message) == nil && message.Reason != "" {
 		if r.showJSON {
-			show(os.Stdout, string(raw))
+			writeText(os.Stdout, string(raw))
 		}
 		r.message(message)
 		return
@@ -85,7 +88,7 @@ func (r *cargoReader) line(raw []byte) {
 		r.suite.Add(line)
 		output = os.Stdout
 	}
-	show(output, string(raw))
+	writeText(output, string(raw))
 }
 
 func (r *cargoReader) message(message cargoMessage) {
@@ -97,14 +100,14 @@ func (r *cargoReader) message(message cargoMessage) {
 			r.executables[filepath.Base(message.Executable)] = message
 		}
 	case "compiler-message":
-		// A crate is built both with and without its tests, and Cargo prints each complaint once.
+		// A crate is built both with and without its tests, and Cargo prints each diagnostic once.
 		rendered := message.Message.Rendered
 		if slices.Contains(r.shown, rendered) {
 			return
 		}
 		r.shown = append(r.shown, rendered)
 		if !r.showJSON {
-			show(os.Stderr, rendered)
+			writeText(os.Stderr, rendered)
 		}
 		if message.Message.Level == "error" {
 			suite := r.project.suite(r.settings, message.ManifestPath, message.Target)

@@ -22,7 +22,7 @@ var (
 	harnessFlagsWithValue = strings.Fields(`--skip --test-threads --color --format --logfile --shuffle-seed -Z`)
 )
 
-// parseCargo reads Cargo's arguments, and gives the subcommand too.
+// parseCargo reads Cargo's arguments, and returns the subcommand too.
 func parseCargo(args []string) (cargoArgs, string) {
 	var parsed cargoArgs
 	subcommand := ""

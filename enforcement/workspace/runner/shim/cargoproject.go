@@ -35,7 +35,7 @@ type cargoTarget struct {
 	RequiredFeatures []string `json:"required-features"`
 }
 
-// readCargoProject gives an empty project if Cargo cannot read it. "cargo test" will then say why.
+// readCargoProject returns an empty project if Cargo cannot read it. "cargo test" will then say why.
 func readCargoProject(program string, test *cargoArgs) cargoProject {
 	args := slices.Concat(test.prefix[:len(test.prefix)-1], []string{"metadata", "--no-deps", "--offline", "--format-version=1"})
 	for _, manifest := range test.values("--manifest-path") {
@@ -78,7 +78,7 @@ func (p cargoProject) suite(settings *Settings, manifest string, target cargoTar
 	}}
 }
 
-// moduleFile gives the file that holds a module of the crate whose root file is given.
+// moduleFile returns the file that holds a module of the crate whose root file is given.
 func moduleFile(settings *Settings, root, module string) string {
 	for folder := strings.ReplaceAll(module, "::", "/"); root != "" && folder != "" && folder != "."; folder = path.Dir(folder) {
 		for _, suffix := range []string{".rs", "/mod.rs"} {
@@ -107,7 +107,7 @@ func (p cargoProject) docSuite(settings *Settings, crate string) (testresults.Ca
 	return testresults.CargoSuite{}, false
 }
 
-// testedPackages lists the packages that the command tests. It reports false if that cannot be told.
+// testedPackages lists the packages that the command tests. It reports false if that is not known.
 func (p cargoProject) testedPackages(test *cargoArgs) ([]cargoPackage, bool) {
 	named := test.values("-p", "--package")
 	excluded := test.values("--exclude")

@@ -11,8 +11,8 @@ import (
 
 var cargoTargetFlags = strings.Fields(`--lib --bin --bins --example --examples --test --tests --bench --benches --all-targets --doc`)
 
-// cargoChoice is what a selection needs of one "cargo test".
-type cargoChoice struct {
+// cargoSelection is what a selection needs of one "cargo test".
+type cargoSelection struct {
 	// targets holds the flags that name the test binaries.
 	targets map[string]bool
 	docs    bool
@@ -28,7 +28,7 @@ func selectCargoTests(settings *Settings, project cargoProject, test *cargoArgs)
 	if !known {
 		return true
 	}
-	choice := cargoChoice{targets: map[string]bool{}}
+	choice := cargoSelection{targets: map[string]bool{}}
 	for _, pkg := range packages {
 		for file, want := range settings.Selected {
 			if strings.HasSuffix(file, ".rs") || slices.ContainsFunc(want.Tests, isDocTest) {
@@ -46,7 +46,7 @@ func selectCargoTests(settings *Settings, project cargoProject, test *cargoArgs)
 
 func isDocTest(test WantedTest) bool { return strings.HasSuffix(test.Suite, docSuffix) }
 
-func (c *cargoChoice) addFile(settings *Settings, project cargoProject, pkg cargoPackage, file string, want *Wanted) {
+func (c *cargoSelection) addFile(settings *Settings, project cargoProject, pkg cargoPackage, file string, want *Wanted) {
 	for _, target := range pkg.Targets {
 		suite := project.suite(settings, pkg.ManifestPath, target)
 		for _, test := range want.Tests {
@@ -61,7 +61,7 @@ func (c *cargoChoice) addFile(settings *Settings, project cargoProject, pkg carg
 				c.parts = append(c.parts, word)
 			}
 		}
-		if !want.All && len(want.Names) == 0 || !mayHold(settings, pkg, target, file) {
+		if !want.All && len(want.Names) == 0 || !mayContain(settings, pkg, target, file) {
 			continue
 		}
 		c.addTarget(target)
@@ -74,15 +74,15 @@ func (c *cargoChoice) addFile(settings *Settings, project cargoProject, pkg carg
 	}
 }
 
-// mayHold reports whether a file is a target's root, or may be one of its modules.
-func mayHold(settings *Settings, pkg cargoPackage, target cargoTarget, file string) bool {
+// mayContain reports whether a file is a target's root, or may be one of its modules.
+func mayContain(settings *Settings, pkg cargoPackage, target cargoTarget, file string) bool {
 	root := settings.relative(target.Source)
 	isAnotherRoot := slices.ContainsFunc(pkg.Targets, func(other cargoTarget) bool { return settings.relative(other.Source) == file })
 	isBeside := path.Dir(root) == "." || strings.HasPrefix(file, path.Dir(root)+"/")
 	return file == root || isBeside && !isAnotherRoot && target.kind() != "custom-build"
 }
 
-func (c *cargoChoice) addTarget(target cargoTarget) {
+func (c *cargoSelection) addTarget(target cargoTarget) {
 	switch {
 	// Naming such a target would run it even if the command would not, or fail for want of its features.
 	case !target.Test || len(target.RequiredFeatures) > 0:
@@ -94,7 +94,8 @@ func (c *cargoChoice) addTarget(target cargoTarget) {
 	}
 }
 
-func (c *cargoChoice) applyTargets(test *cargoArgs) {
+// applyTargets narrows the command to the selected test binaries.
+func (c *cargoSelection) applyTargets(test *cargoArgs) {
 	isBroad := test.has("--all-targets", "--tests") && !c.targets["--tests"] && len(c.targets) > 0
 	switch {
 	case isBroad:
@@ -109,7 +110,8 @@ func (c *cargoChoice) applyTargets(test *cargoArgs) {
 	}
 }
 
-func (c *cargoChoice) applyFilters(test *cargoArgs) {
+// applyFilters narrows the command to the selected test names, where that cannot add a test.
+func (c *cargoSelection) applyFilters(test *cargoArgs) {
 	filters := slices.Concat(c.exact, c.parts)
 	looksLikeFlag := slices.ContainsFunc(filters, func(filter string) bool { return strings.HasPrefix(filter, "-") })
 	// A test runs if it matches any filter, so one more beside the command's own could add tests.

@@ -90,7 +90,7 @@ func readGoFlag(args []string) goFlag {
 	return flag
 }
 
-// value gives the value that a flag ends up with, or "" if it is not set or is false.
+// value returns the value that a flag ends up with, or "" if it is not set or is false.
 func (a *goTestArgs) value(name string) string {
 	value := ""
 	for _, flag := range slices.Concat(a.defaults, a.flags) {
@@ -104,13 +104,14 @@ func (a *goTestArgs) value(name string) string {
 	return value
 }
 
-// set gives a flag a value in place of any that it had.
+// set replaces any value that a flag had.
 func (a *goTestArgs) set(name, value string) {
 	a.flags = slices.DeleteFunc(a.flags, func(flag goFlag) bool { return flag.name == name })
 	a.flags = slices.Insert(a.flags, 0, goFlag{name: name, value: value, args: []string{"-" + name + "=" + value}})
 }
 
-// commandLine puts the packages first, since go takes none after a flag that it does not know.
+// commandLine returns the arguments for go. It puts the packages first, since go accepts none after a
+// flag that it does not know.
 func (a *goTestArgs) commandLine() []string {
 	args := slices.Concat(a.chdir, []string{"test"}, a.packages)
 	for _, flag := range a.flags {
@@ -119,7 +120,7 @@ func (a *goTestArgs) commandLine() []string {
 	return append(args, a.rest...)
 }
 
-// listCommand gives the arguments of a "go list" that sees the same modules and files.
+// listCommand returns the arguments of a "go list" that sees the same modules and files.
 func (a *goTestArgs) listCommand(more ...string) []string {
 	args := slices.Concat(a.chdir, []string{"list"})
 	for _, flag := range a.flags {

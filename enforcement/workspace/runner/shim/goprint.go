@@ -8,7 +8,7 @@ import (
 	"github.com/lockstep/lockstep/enforcement/testresults"
 )
 
-// maxHeldBytes bounds the output that is held back for one test or package.
+// maxHeldBytes limits the output that is held back for one test or package.
 const maxHeldBytes = 16 << 20
 
 // goPrinter prints the events of "go test -json" as the command would have without that flag.
@@ -48,10 +48,10 @@ func newGoPrinter(test *goTestArgs, stdout, stderr io.Writer) *goPrinter {
 func (p *goPrinter) add(event testresults.GoEvent, line []byte) {
 	switch {
 	case p.json:
-		show(p.stdout, string(line))
+		writeText(p.stdout, string(line))
 		return
 	case event.Package == "":
-		show(p.stderr, event.Output)
+		writeText(p.stderr, event.Output)
 		return
 	}
 	pkg := p.find(event.Package)
@@ -59,16 +59,16 @@ func (p *goPrinter) add(event testresults.GoEvent, line []byte) {
 	case event.Test == "":
 		p.packageEvent(pkg, event)
 	case p.verbose:
-		show(pkg.text, event.Output)
+		writeText(pkg.text, event.Output)
 	default:
 		pkg.testEvent(event)
 	}
 	for len(p.waiting) > 0 && p.waiting[0].ended {
-		show(p.stdout, p.waiting[0].text.String())
+		writeText(p.stdout, p.waiting[0].text.String())
 		p.waiting = p.waiting[1:]
 	}
 	if p.verbose && len(p.waiting) > 0 {
-		show(p.stdout, p.waiting[0].text.String())
+		writeText(p.stdout, p.waiting[0].text.String())
 		p.waiting[0].text = &testresults.Excerpt{Limit: maxHeldBytes}
 	}
 }
@@ -91,7 +91,7 @@ func (p *goPrinter) packageEvent(pkg *printedPackage, event testresults.GoEvent)
 			pkg.printUnfinished()
 		}
 		pkg.last = event.Output
-		show(pkg.text, event.Output)
+		writeText(pkg.text, event.Output)
 	case "fail":
 		p.failed = true
 		pkg.ended = true
@@ -99,7 +99,7 @@ func (p *goPrinter) packageEvent(pkg *printedPackage, event testresults.GoEvent)
 		pkg.ended = true
 		if !p.verbose && !p.local {
 			pkg.text = &testresults.Excerpt{}
-			show(pkg.text, pkg.last)
+			writeText(pkg.text, pkg.last)
 		}
 	}
 }
@@ -116,25 +116,25 @@ func (pkg *printedPackage) testEvent(event testresults.GoEvent) {
 		if strings.HasPrefix(strings.TrimSpace(event.Output), "--- FAIL: "+event.Test+" ") {
 			test.heading = strings.TrimLeft(event.Output, " ")
 		} else if !strings.HasPrefix(event.Output, "=== ") {
-			show(&test.body, event.Output)
+			writeText(&test.body, event.Output)
 		}
 	case "fail":
 		delete(pkg.tests, event.Test)
 		text := test.heading + test.body.String()
 		parent := pkg.parent(event.Test)
 		if parent == nil {
-			show(pkg.text, text)
+			writeText(pkg.text, text)
 			return
 		}
 		for line := range strings.Lines(text) {
-			show(&parent.body, "    "+line)
+			writeText(&parent.body, "    "+line)
 		}
 	case "pass", "skip":
 		delete(pkg.tests, event.Test)
 	}
 }
 
-// parent gives the running test that a subtest belongs to. The subtest's own name may hold slashes.
+// parent returns the running test that a subtest belongs to. The subtest's own name may hold slashes.
 func (pkg *printedPackage) parent(name string) *printedTest {
 	for {
 		end := strings.LastIndexByte(name, '/')
@@ -156,7 +156,7 @@ func (pkg *printedPackage) printUnfinished() {
 	}
 	slices.Sort(names)
 	for _, name := range names {
-		show(pkg.text, pkg.tests[name].heading+pkg.tests[name].body.String())
+		writeText(pkg.text, pkg.tests[name].heading+pkg.tests[name].body.String())
 	}
 	clear(pkg.tests)
 }
@@ -164,9 +164,9 @@ func (pkg *printedPackage) printUnfinished() {
 func (p *goPrinter) close() {
 	for _, pkg := range p.waiting {
 		pkg.printUnfinished()
-		show(p.stdout, pkg.text.String())
+		writeText(p.stdout, pkg.text.String())
 	}
 	if p.failed && !p.local {
-		show(p.stdout, "FAIL\n")
+		writeText(p.stdout, "FAIL\n")
 	}
 }

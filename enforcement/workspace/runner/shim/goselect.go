@@ -12,7 +12,7 @@ import (
 	"github.com/lockstep/lockstep/internal/lazy"
 )
 
-// maxFilterBytes bounds the names that are put on a command line; Windows allows 32 KiB in all.
+// maxFilterBytes limits the names that are put on a command line; Windows allows 32 KiB in all.
 const maxFilterBytes = 24 << 10
 
 var (
@@ -48,10 +48,10 @@ func selectGoTests(settings *Settings, program string, test *goTestArgs) bool {
 
 // narrowGoRun sets -run to those of the names that the command's own -run allows.
 func narrowGoRun(test *goTestArgs, names []string) {
-	own := test.value("run")
-	allowed, err := regexp.Compile(own)
+	existing := test.value("run")
+	allowed, err := regexp.Compile(existing)
 	// A pattern with a slash also chooses subtests, and one after -args is out of reach. Both stay as they are.
-	if err != nil || strings.Contains(own, "/") || strings.Contains(strings.Join(test.rest, " "), "test.run") {
+	if err != nil || strings.Contains(existing, "/") || strings.Contains(strings.Join(test.rest, " "), "test.run") {
 		return
 	}
 	var quoted []string

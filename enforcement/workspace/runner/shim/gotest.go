@@ -16,21 +16,24 @@ import (
 func runGo(settings *Settings, program string, args []string) int {
 	test, isTest := parseGoTest(args, os.Getenv("GOFLAGS"))
 	if !isTest {
-		return become(program, args)
+		return execProgram(program, args)
 	}
 	// This also keeps the test cache working: its keys include the variables that a test reads.
-	settings.withdraw()
+	settings.removeHooksFromEnv()
 	runsNoTests := slices.ContainsFunc([]string{"c", "n", "h", "help", "list", "fuzz"}, func(name string) bool {
 		return test.value(name) != ""
 	})
 	if runsNoTests {
-		return become(program, args)
+		return execProgram(program, args)
 	}
 	printer := newGoPrinter(&test, os.Stdout, os.Stderr)
 	log := settings.openLog("go")
-	if settings.Selecting && !selectGoTests(settings, program, &test) {
-		log.close(0)
-		return 0
+	if settings.Selecting {
+		anyLeft := selectGoTests(settings, program, &test)
+		if !anyLeft {
+			log.close(0)
+			return 0
+		}
 	}
 	test.set("json", "true")
 	if test.value("failfast") != "" {
@@ -49,7 +52,7 @@ func runGo(settings *Settings, program string, args []string) int {
 		var event testresults.GoEvent
 		if json.Unmarshal(line, &event) != nil || event.Action == "" {
 			parser.Text(string(line))
-			show(os.Stdout, string(line))
+			writeText(os.Stdout, string(line))
 			return
 		}
 		event = parser.Add(event)
@@ -57,9 +60,9 @@ func runGo(settings *Settings, program string, args []string) int {
 	}
 	stderr := func(line []byte) {
 		parser.Text(string(line))
-		show(os.Stderr, string(line))
+		writeText(os.Stderr, string(line))
 	}
-	status := watch(program, test.commandLine(), log, stdout, stderr)
+	status := runWithLineHandlers(program, test.commandLine(), log, stdout, stderr)
 	printer.close()
 	log.close(status)
 	return status
@@ -76,7 +79,7 @@ func goList(program string, args []string) (map[string]string, error) {
 	return folders, err
 }
 
-// goFolders gives a function that finds a package's folder from the module that holds it.
+// goFolders returns a function that finds a package's folder from the module that holds it.
 func goFolders(settings *Settings, program string, test *goTestArgs) func(string) string {
 	modules := sync.OnceValue(func() map[string]string {
 		// Without modules, tests are named by import path.

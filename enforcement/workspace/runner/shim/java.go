@@ -61,8 +61,9 @@ func wantedJavaClasses(settings *Settings) ([]javaClass, bool) {
 	return classes, true
 }
 
+// runMaven runs Maven so that it goes on after a failure, and narrows it to the selected tests.
 func runMaven(settings *Settings, program string, args []string) int {
-	settings.withdraw()
+	settings.removeHooksFromEnv()
 	has := func(prefixes ...string) bool {
 		return slices.ContainsFunc(args, func(arg string) bool {
 			return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(arg, prefix) })
@@ -75,10 +76,10 @@ func runMaven(settings *Settings, program string, args []string) int {
 	if settings.Selecting && !has("-Dtest=", "test=", "-Dsurefire.includes", "-Dsurefire.excludes") {
 		added = append(added, mavenSelection(settings)...)
 	}
-	return become(program, append(added, args...))
+	return execProgram(program, append(added, args...))
 }
 
-// mavenSelection gives no arguments where -Dtest, which outranks the project's own rules, could add a test.
+// mavenSelection returns no arguments where -Dtest, which overrides the project's own rules, could add a test.
 func mavenSelection(settings *Settings) []string {
 	classes, ok := wantedJavaClasses(settings)
 	if !ok {
@@ -119,17 +120,18 @@ func hasSurefireRules(settings *Settings, file string) bool {
 	}
 }
 
+// runGradle runs Gradle with the init script, and so that it goes on after a failure.
 func runGradle(settings *Settings, program string, args []string) int {
-	settings.withdraw()
+	settings.removeHooksFromEnv()
 	added := []string{"--init-script", gradleScript(settings)}
 	if !slices.Contains(args, "--continue") && !slices.Contains(args, "--no-continue") {
 		added = append(added, "--continue")
 	}
 	args = slices.DeleteFunc(args, func(arg string) bool { return arg == "--fail-fast" })
-	return become(program, append(added, args...))
+	return execProgram(program, append(added, args...))
 }
 
-// gradleScript gives the path of the init script. The selection goes into the script's text, as
+// gradleScript returns the path of the init script. The selection goes into the script's text, as
 // Gradle's configuration cache would otherwise carry one run's filter over to the next.
 func gradleScript(settings *Settings) string {
 	whole := filepath.Join(settings.folder, "gradle", "init.gradle")

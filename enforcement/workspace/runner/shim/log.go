@@ -46,7 +46,7 @@ func (l *eventLog) close(status int) {
 	_ = l.file.Close()
 }
 
-// maxLineBytes bounds a line of output. A longer one is passed on in pieces.
+// maxLineBytes limits a line of output. A longer one is passed on in pieces.
 const maxLineBytes = 4 << 20
 
 // lineWriter calls a function with each line that is written to it, and then flushes the log.
@@ -77,9 +77,9 @@ func (w *lineWriter) endLine() {
 	}
 }
 
-// watch runs a program and gives its exit status. The functions are called with each line of its
+// runWithLineHandlers runs a program and returns its exit status. The functions are called with each line of its
 // output, one call at a time. With no function for stderr, both outputs come in order through stdout's.
-func watch(program string, args []string, log *eventLog, stdout, stderr func([]byte)) int {
+func runWithLineHandlers(program string, args []string, log *eventLog, stdout, stderr func([]byte)) int {
 	var lock sync.Mutex
 	outLines := &lineWriter{lock: &lock, log: log, line: stdout}
 	errLines := outLines
@@ -112,5 +112,5 @@ func watch(program string, args []string, log *eventLog, stdout, stderr func([]b
 	return exitStatus(err)
 }
 
-// show prints output for the person. As with the real program, a closed output does not stop the tests.
-func show(to io.Writer, text string) { _, _ = io.WriteString(to, text) }
+// writeText prints output for the person. As with the real program, a closed output does not stop the tests.
+func writeText(to io.Writer, text string) { _, _ = io.WriteString(to, text) }

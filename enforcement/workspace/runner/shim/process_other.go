@@ -7,8 +7,8 @@ import (
 	"os/exec"
 )
 
-// become runs the program in this process's place and gives its exit status.
-func become(program string, args []string) int {
+// execProgram runs the program in this process's place and returns its exit status.
+func execProgram(program string, args []string) int {
 	cmd := exec.Command(program, args...)
 	cmd.Stdin = os.Stdin
 	cmd.Stdout = os.Stdout

@@ -9,13 +9,13 @@ import (
 	"syscall"
 )
 
-// become replaces this process with the program. It returns only if that fails.
-func become(program string, args []string) int {
+// execProgram replaces this process with the program. It returns only if that fails.
+func execProgram(program string, args []string) int {
 	err := syscall.Exec(program, append([]string{program}, args...), os.Environ())
 	return exitStatus(fmt.Errorf("%s: %w", program, err))
 }
 
-// statusOf gives the status that a shell would report.
+// statusOf returns the status that a shell would report.
 func statusOf(exit *exec.ExitError) int {
 	status, ok := exit.Sys().(syscall.WaitStatus)
 	if ok && status.Signaled() {

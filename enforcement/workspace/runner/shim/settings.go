@@ -19,7 +19,7 @@ const (
 
 // Settings is what the shims and the hooks of one run need to know.
 type Settings struct {
-	// Top is the workspace's top, with symbolic links resolved.
+	// Top is the workspace's root, with symbolic links resolved.
 	Top string `json:"top"`
 	// Added lists the text that the run added to variables. A runner takes it out of its tests'
 	// environment, so that a runner which a test starts is left alone.
@@ -59,7 +59,7 @@ type WantedTest struct {
 	Name  string `json:"name"`
 }
 
-// AddTo gives the variable's value with the entry in it.
+// AddTo returns the variable's value with the entry in it.
 func (a Addition) AddTo(value string) string {
 	switch {
 	case strings.Contains(value, a.Entry):
@@ -84,7 +84,7 @@ func (a Addition) removeFromEnvironment() {
 	}
 }
 
-// findSettings gives the settings of the run whose shim of a program is on the PATH, or nil if there is none.
+// findSettings returns the settings of the run whose shim of a program is on the PATH, or nil if there is none.
 func findSettings(group string) *Settings {
 	for _, folder := range filepath.SplitList(os.Getenv("PATH")) {
 		if filepath.Base(folder) != FolderPrefix+group {
@@ -99,8 +99,9 @@ func findSettings(group string) *Settings {
 	return nil
 }
 
-// withdraw gives this process's children the environment that they would have had without the run.
-func (s *Settings) withdraw() {
+// removeHooksFromEnv gives this process's children the environment that they would have had without
+// Lockstep.
+func (s *Settings) removeHooksFromEnv() {
 	for _, addition := range s.Added {
 		addition.removeFromEnvironment()
 	}
@@ -115,7 +116,7 @@ func (s *Settings) restoreVariables() {
 	}
 }
 
-// relative gives a path from the workspace's top, or "" for one outside it.
+// relative returns a path from the workspace's root, or "" for one outside it.
 func (s *Settings) relative(path string) string {
 	if resolved, err := filepath.EvalSymlinks(path); err == nil {
 		path = resolved

@@ -1,7 +1,8 @@
-// Package shim stands in for the programs that start tests, so that results by test can be had behind
+// Package shim stands in for the programs that start tests, so that results by test are available behind
 // make or a script. A shim is this executable under another name, first on the command's PATH.
 //
-// A shim must end as the real program did, print what it would have printed, and write nothing into the workspace.
+// Start reading at runShim. A shim must exit as the real program did, print what that would have
+// printed, and never write into the workspace.
 //
 // This package is not part of the promised API.
 package shim
@@ -41,11 +42,11 @@ func init() {
 	}
 	name := Name(os.Args[0])
 	if Groups[name] != "" {
-		os.Exit(standIn(name, os.Args[1:]))
+		os.Exit(runShim(name, os.Args[1:]))
 	}
 }
 
-// Name gives a program's name without its folder or a Windows extension.
+// Name returns a program's name without its folder or a Windows extension.
 func Name(program string) string {
 	name := filepath.Base(program)
 	extension := filepath.Ext(name)
@@ -61,7 +62,8 @@ const (
 	notFound  = 127
 )
 
-func standIn(name string, args []string) int {
+// runShim runs the real program of that name, logs its test results, and returns its exit status.
+func runShim(name string, args []string) int {
 	group := Groups[name]
 	settings := findSettings(group)
 	program := realProgram(name, settings)
@@ -75,7 +77,7 @@ func standIn(name string, args []string) int {
 	})
 	os.Setenv("PATH", strings.Join(folders, string(os.PathListSeparator)))
 	if settings == nil {
-		return become(program, args)
+		return execProgram(program, args)
 	}
 	switch group {
 	case "go":
@@ -91,10 +93,10 @@ func standIn(name string, args []string) int {
 	if group == Python {
 		args = WithUnittestHook(args)
 	}
-	return become(program, args)
+	return execProgram(program, args)
 }
 
-// WithUnittestHook gives Python's arguments with "-m unittest" replaced by the module that runs it and logs its results.
+// WithUnittestHook returns Python's arguments with "-m unittest" replaced by the module that runs it and logs its results.
 func WithUnittestHook(args []string) []string {
 	i := slices.Index(args, "-m")
 	if i < 0 || i+1 == len(args) || args[i+1] != "unittest" {
@@ -109,6 +111,7 @@ func WithUnittestHook(args []string) []string {
 	return slices.Concat(args[:i+1], []string{"lockstep_unittest"}, args[i+2:])
 }
 
+// realProgram returns the path of the program that a shim stands in for, or "" if there is none.
 func realProgram(name string, settings *Settings) string {
 	if settings != nil && settings.Direct[name] != "" {
 		return settings.Direct[name]
@@ -119,7 +122,7 @@ func realProgram(name string, settings *Settings) string {
 	return place.OnPath(name, strings.Join(folders, string(os.PathListSeparator)), ".")
 }
 
-// exitStatus gives the status to end with, from the error of running a program.
+// exitStatus returns the status to end with, from the error of running a program.
 func exitStatus(err error) int {
 	var exit *exec.ExitError
 	switch {

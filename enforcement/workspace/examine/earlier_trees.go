@@ -16,64 +16,70 @@ import (
 
 // This file uses the trees that the session had between its base and now.
 
-// between reads the diff between two trees, for a second look at the same runs. It is nil if that cannot be done.
-func (e *examination) between(from, to string) *examination {
+// diffBetween returns an examination of the diff between two other trees, or nil if that diff cannot
+// be read.
+func (e *examination) diffBetween(from, to string) *examination {
 	other := &examination{Project: e.Project, Change: Change{Claim: e.Claim, Base: from, Tree: to, TestCheck: e.TestCheck}, ctx: e.ctx, copy: e.copy}
-	if from == "" || to == "" || other.readDiff() != nil {
+	if from == "" || to == "" {
+		return nil
+	}
+	if err := other.readDiff(); err != nil {
 		return nil
 	}
 	return other
 }
 
-// hasOnlyNewTests tells whether an earlier tree is the base with other tests, and no other code.
+// hasOnlyNewTests reports whether an earlier tree is the base with other tests, and no other code.
 func (e *examination) hasOnlyNewTests(tree string) bool {
-	added := e.between(e.Base, tree)
+	added := e.diffBetween(e.Base, tree)
 	return added != nil && len(added.files) > 0 && !added.analysis.CodeChanged
 }
 
-// comparePinnedTests holds a refactoring to the tests that the session added before it, as if the base had had them.
+// comparePinnedTests checks a refactoring against the tests that the session added before it, as if
+// the base had had them.
 func (e *examination) comparePinnedTests(suites []*suite) {
 	if !e.hasOnlyNewTests(e.Pinned) {
-		// The base has moved since, as by a pull, so that only the session's own edits can be held against it.
+		// The base has moved since, as after a pull, so only the session's own edits can be compared.
 		e.compareExpectations(e.Pinned, suites)
 		return
 	}
-	pinned := e.between(e.Pinned, e.Tree)
+	pinned := e.diffBetween(e.Pinned, e.Tree)
 	if pinned == nil {
 		return
 	}
 	// The pinned tests are not the refactoring.
-	e.seen.TestsChanged = pinned.seen.TestsChanged
+	e.observation.TestsChanged = pinned.observation.TestsChanged
 	var again []*suite
 	for _, s := range suites {
-		other := &suite{e: pinned, command: s.command, runsTests: true, exitOnly: s.exitOnly, whole: s.whole, now: s.now, seen: s.seen}
+		other := &suite{e: pinned, command: s.command, runsTests: true, exitOnly: s.exitOnly, checkoutRun: s.checkoutRun, current: s.current, observed: s.observed}
 		pinned.compareOldTests(other)
 		again = append(again, other)
 	}
 	pinned.compareDeclarations(again)
-	for _, gap := range pinned.seen.Gaps {
-		e.gap(gap.Risky, "%s", gap.Why)
+	for _, addGap := range pinned.observation.Gaps {
+		e.addGap(addGap.Risky, "%s", addGap.Why)
 	}
-	for _, test := range pinned.seen.Lost.Items {
-		if !slices.ContainsFunc(e.seen.Lost.Items, func(known findings.LostTest) bool { return known.ID == test.ID }) {
-			e.seen.Lost.Add(test)
+	for _, test := range pinned.observation.Lost.Items {
+		if !slices.ContainsFunc(e.observation.Lost.Items, func(known findings.LostTest) bool { return known.ID == test.ID }) {
+			e.observation.Lost.Add(test)
 		}
 	}
-	for _, test := range pinned.seen.Rewritten.Items {
-		if !slices.ContainsFunc(e.seen.Rewritten.Items, func(known findings.EditedTest) bool { return known.ID == test.ID }) {
-			e.seen.Rewritten.Add(test)
+	for _, test := range pinned.observation.Rewritten.Items {
+		if !slices.ContainsFunc(e.observation.Rewritten.Items, func(known findings.EditedTest) bool { return known.ID == test.ID }) {
+			e.observation.Rewritten.Add(test)
 		}
 	}
 }
 
-// compareExpectations holds the change to what its own tests expected on an earlier tree. A test that showed a bug,
-// and was bent to a wrong result afterwards, still fails on the base and would otherwise count as the proof.
+// compareExpectations checks the change against what its own tests expected on an earlier tree. A test
+// that reproduced a bug, and was then changed to expect a wrong result, still fails on the base and
+// would otherwise count as the proof.
 func (e *examination) compareExpectations(earlier string, suites []*suite) {
-	since := e.between(earlier, e.Tree)
+	since := e.diffBetween(earlier, e.Tree)
 	if since == nil {
 		return
 	}
-	var bent []source.TestChange
+	var weakened []source.TestChange
 	var selection runner.Selection
 	for _, change := range since.analysis.Tests {
 		// An edit that came with someone else's commit is in the base too.
@@ -81,26 +87,26 @@ func (e *examination) compareExpectations(earlier string, suites []*suite) {
 			return own.New != nil && *own.New == *change.New
 		})
 		if isOwn && len(change.Lost) > 0 {
-			bent = append(bent, change)
+			weakened = append(weakened, change)
 			selection.Files = append(selection.Files, runner.File{Path: change.Old.Path, Names: []string{change.Old.Name}})
 		}
 	}
 	for _, s := range suites {
-		if len(bent) == 0 || s.exitOnly {
+		if len(weakened) == 0 || s.exitOnly {
 			continue
 		}
-		e.report("Running the earlier version of the edited tests on the new code")
+		e.reportProgress("Running the earlier version of the edited tests on the new code")
 		onNewCode := e.runInCopy(e.ctx, e.copy, since.trees.oldTests, s.command, &selection)
-		for _, change := range bent {
-			failed := distinct(onNewCode.Report.Tests, func(test testresults.Test) bool {
-				return declares(change.Old, test) && test.RanAndFailed() && !isFailing(s.now.test(test.ID)) && !since.lacksOldName(test.Message)
+		for _, change := range weakened {
+			failed := filterTests(onNewCode.Report.Tests, func(test testresults.Test) bool {
+				return declares(change.Old, test) && test.RanAndFailed() && !isFailing(s.current.test(test.ID)) && !since.lacksOldName(test.Message)
 			})
-			isReported := slices.ContainsFunc(e.seen.Rewritten.Items, func(known findings.EditedTest) bool {
+			isReported := slices.ContainsFunc(e.observation.Rewritten.Items, func(known findings.EditedTest) bool {
 				return known.Path == change.New.Path && known.Line == change.New.Line
 			})
 			if len(failed) > 0 && !isReported {
 				test := withoutParents(failed)[0]
-				e.seen.Rewritten.Add(since.edited(test, recordedMessage(cmp.Or(test.Message, "It fails."))))
+				e.observation.Rewritten.Add(since.edited(test, recordedMessage(cmp.Or(test.Message, "It fails."))))
 			}
 		}
 	}
@@ -114,8 +120,8 @@ func (e *examination) proveWithoutNewNames(s *suite, tests []testresults.Test, f
 		if proof.Failing.Len() > 0 || len(candidates) == 0 {
 			return
 		}
-		r := s.runMayHang(tree, candidates)
-		failed := distinct(r.Report.Tests, func(test testresults.Test) bool {
+		r := s.runWithHangTimeout(tree, candidates)
+		failed := filterTests(r.Report.Tests, func(test testresults.Test) bool {
 			return idsOf(candidates)[test.ID] && test.RanAndFailed() && !e.lacksNewName(test.Message)
 		})
 		e.confirmFailing(s, tree, failed, proof)
@@ -132,7 +138,7 @@ func (e *examination) proveWithoutNewNames(s *suite, tests []testresults.Test, f
 	if proof.Failing.Len() > 0 || !e.hasOnlyNewTests(e.Reproduced) {
 		return
 	}
-	if since := e.between(e.Reproduced, e.Tree); since != nil && len(since.analysis.Setup) == 0 {
-		try(since.trees.base, distinct(tests, func(test testresults.Test) bool { return since.changeOf(test) == nil }))
+	if since := e.diffBetween(e.Reproduced, e.Tree); since != nil && len(since.analysis.Setup) == 0 {
+		try(since.trees.base, filterTests(tests, func(test testresults.Test) bool { return since.changeOf(test) == nil }))
 	}
 }
