@@ -1,5 +1,5 @@
-// Package config reads the text of .lockstep/config.yaml. It does no I/O, and
-// never decides whether a config is trusted.
+// Package config parses the text of .lockstep/config.yaml. Start reading at [Config] and [Parse];
+// schema.go has a function for each key. It must never do I/O or decide whether a config is trusted.
 //
 // This package is not part of the promised API.
 package config
@@ -15,11 +15,13 @@ import (
 	"github.com/lockstep/lockstep/internal/textio"
 )
 
-// Limits and defaults.
 const (
-	Path           = ".lockstep/config.yaml"
+	// Path is where a workspace keeps its config.
+	Path = ".lockstep/config.yaml"
+	// DefaultTimeout applies to a command that states no timeout.
 	DefaultTimeout = 10 * time.Minute
-	MaxBytes       = 256 << 10
+	// MaxBytes limits the size of a config.
+	MaxBytes = 256 << 10
 )
 
 // Config is a workspace's configuration.
@@ -53,13 +55,13 @@ func (c *Config) PathSets() scope.Sets {
 	return c.Paths
 }
 
-// Command is what a check's name stands for.
+// Command is the program, arguments and options that a check's name stands for.
 type Command struct {
 	Argv    []string
 	Timeout time.Duration
-	Dir     string // from the workspace, with slashes; empty for its top
+	Dir     string // relative to the workspace's root, with slashes; empty for the root
 	Env     map[string]string
-	// Results is a glob, from Dir, for the JUnit XML or TAP files that the command writes.
+	// Results is a glob, relative to Dir, for the JUnit XML or TAP files that the command writes.
 	Results string
 	// More holds the further commands of a name that stands for several, such as one for each project.
 	More []Command
@@ -72,7 +74,7 @@ func (c Command) Parts() []Command {
 	return append([]Command{c}, more...)
 }
 
-// Error is a fault in a config, with its place.
+// Error is a mistake in a config, with its position.
 type Error struct {
 	File         string
 	Line, Column int
@@ -83,7 +85,7 @@ func (e *Error) Error() string {
 	return fmt.Sprintf("%s:%d:%d: %s", e.File, e.Line, e.Column, e.Message)
 }
 
-// Digest gives the digest that Parse would, of any bytes.
+// Digest returns the digest that [Parse] would report for data, even if data is not a valid config.
 func Digest(data []byte) string {
 	text, err := textio.Decode(data)
 	if err != nil {
@@ -92,7 +94,7 @@ func Digest(data []byte) string {
 	return fmt.Sprintf("sha256:%x", sha256.Sum256(text))
 }
 
-// Parse reads a config. Its errors are *Error, and name the file as given.
+// Parse parses a config. Its errors are of type [*Error], and use file as the file's name.
 func Parse(file string, data []byte) (*Config, error) {
 	decoded, decodeErr := textio.Decode(data)
 	if invalid, ok := errors.AsType[*textio.EncodingError](decodeErr); ok {
@@ -101,21 +103,21 @@ func Parse(file string, data []byte) (*Config, error) {
 	text := string(decoded)
 	c := &Config{Digest: Digest(data), Text: text, Commands: map[string]Command{}, Approvers: map[string]string{}, Paths: map[string][]string{}}
 	root, err := readYAML(text)
-	if err == nil {
-		err = c.read(root)
-		if err != nil {
-			err.Message += noBreakHint(text, err.Line)
-		}
-	}
 	if err != nil {
 		err.File = file
+		return nil, err
+	}
+	if err := c.read(root); err != nil {
+		err.File = file
+		err.Message += noBreakSpaceHint(text, err.Line)
 		return nil, err
 	}
 	return c, nil
 }
 
-// noBreakHint names a no-break space on a line, which YAML takes for a letter of the word beside it.
-func noBreakHint(text string, line int) string {
+// noBreakSpaceHint returns a hint if a line has a no-break space, which YAML treats as part of the
+// adjacent word.
+func noBreakSpaceHint(text string, line int) string {
 	if lines := strings.Split(text, "\n"); line < 1 || line > len(lines) || !strings.ContainsRune(lines[line-1], '\u00a0') {
 		return ""
 	}

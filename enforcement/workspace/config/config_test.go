@@ -1,4 +1,4 @@
-package workspace_test
+package config_test
 
 import (
 	"encoding/binary"
@@ -16,9 +16,11 @@ import (
 	"github.com/lockstep/lockstep/enforcement/workspace/workspacetest"
 )
 
-func sampleConfig() string { return string(must(os.ReadFile("testdata/config-v1.yaml"))) }
+func sampleConfig() string { return string(workspacetest.Must(os.ReadFile("testdata/config-v1.yaml"))) }
 
-func parse(text string) *config.Config { return must(config.Parse("c.yaml", []byte(text))) }
+func parse(text string) *config.Config {
+	return workspacetest.Must(config.Parse("c.yaml", []byte(text)))
+}
 
 func TestSampleConfig(t *testing.T) {
 	got := parse(sampleConfig())
@@ -35,7 +37,7 @@ func TestSampleConfig(t *testing.T) {
 		Approvers: map[string]string{"lead": "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIPsrIW7AznbpkwIcQ4mtrixUHXmBMKBYqMYc1oZD+A0v"},
 		Paths:     map[string][]string{"tests": {"@tests", "fixtures/**"}},
 	}
-	if must(config.Parse("c.yaml", []byte(got.Text))).Digest != got.Digest {
+	if workspacetest.Must(config.Parse("c.yaml", []byte(got.Text))).Digest != got.Digest {
 		t.Errorf("the digest is not that of the text %q", got.Text)
 	}
 	want.Text = got.Text
@@ -48,7 +50,7 @@ func TestEveryWayToSaveAConfigGivesTheSameOne(t *testing.T) {
 	text := sampleConfig()
 	crlf := strings.ReplaceAll(text, "\n", "\r\n")
 	wide := func(s string, order binary.ByteOrder) string {
-		return string(must(binary.Append(nil, order, utf16.Encode([]rune(s)))))
+		return string(workspacetest.Must(binary.Append(nil, order, utf16.Encode([]rune(s)))))
 	}
 	for name, saved := range map[string]string{
 		"CRLF": crlf, "CR": strings.ReplaceAll(text, "\n", "\r"), "BOM": "\ufeff" + crlf, "UTF-16LE": wide("\ufeff"+crlf, binary.LittleEndian),
@@ -74,7 +76,7 @@ func TestConfigErrorsNameThePlaceAndTheWayOut(t *testing.T) {
 		bomb += fmt.Sprintf("  a%d: &a%d [%sx]\n", i, i, strings.Repeat(fmt.Sprintf("*a%d, ", i-1), 9))
 	}
 	key := parse(sampleConfig()).Approvers["lead"]
-	for _, c := range []struct{ text, place, says string }{
+	for _, c := range []struct{ text, place, wantMessage string }{
 		{"comands: {}", "1:1", `did you mean "commands"?`},
 		{"zzz: 1", "1:1", "its keys are version, commands"},
 		{"commands:\n  t: {run: [a], timout: 5s}", "2:17", `did you mean "timeout"?`},
@@ -113,8 +115,8 @@ func TestConfigErrorsNameThePlaceAndTheWayOut(t *testing.T) {
 		{strings.Repeat("k", 100_000) + ": [" + strings.Repeat("1,", 50_000) + "]", "1:100001", "longer than 1024 bytes"},
 	} {
 		_, err := config.Parse("c.yaml", []byte(c.text))
-		if _, typed := errors.AsType[*config.Error](err); !typed || !strings.HasPrefix(err.Error(), "c.yaml:"+c.place) || !strings.Contains(err.Error(), c.says) {
-			t.Errorf("%.60q\n got %v\nwant %s … %s", c.text, err, c.place, c.says)
+		if _, typed := errors.AsType[*config.Error](err); !typed || !strings.HasPrefix(err.Error(), "c.yaml:"+c.place) || !strings.Contains(err.Error(), c.wantMessage) {
+			t.Errorf("%.60q\n got %v\nwant %s … %s", c.text, err, c.place, c.wantMessage)
 		}
 	}
 }
@@ -132,7 +134,7 @@ func TestDescribeShowsAllThatIsAllowed(t *testing.T) {
 	}
 }
 
-func FuzzConfigIsHarmlessToPrint(f *testing.F) {
+func FuzzConfigIsSafeToPrint(f *testing.F) {
 	f.Add(sampleConfig())
 	f.Add("\"\\e[31m\": \x1b")
 	f.Fuzz(func(t *testing.T, text string) {
@@ -142,5 +144,3 @@ func FuzzConfigIsHarmlessToPrint(f *testing.F) {
 		}
 	})
 }
-
-func must[T any](v T, err error) T { return workspacetest.Must(v, err) }

@@ -10,9 +10,8 @@ import (
 	"golang.org/x/crypto/ssh"
 )
 
-// Describe says what trusting the config allows, for a person at a terminal.
-// Nothing in the file can move the cursor, hide text or forge a line. A nil
-// config is a workspace with none.
+// Describe returns what trusting the config allows, for a person at a terminal. Nothing in the file
+// can move the cursor, hide text or forge a line. A nil config stands for a workspace that has none.
 func (c *Config) Describe() string {
 	if c == nil {
 		return "The workspace has no " + Path + ": no command is run, no host is reached and no key can approve.\n"
@@ -28,20 +27,20 @@ func (c *Config) Describe() string {
 	var commands, hosts, approvers, paths []string
 	for _, name := range slices.Sorted(maps.Keys(c.Commands)) {
 		for _, command := range c.Commands[name].Parts() {
-			commands = append(commands, fmt.Sprintf("%s: %s (for up to %s)", word(name), FlowList(command.Argv), command.Timeout))
-			commands = append(commands, command.setting()...)
+			commands = append(commands, fmt.Sprintf("%s: %s (for up to %s)", quoteWord(name), FlowList(command.Argv), command.Timeout))
+			commands = append(commands, command.describeOptions()...)
 		}
 	}
 	for _, host := range c.Network {
-		hosts = append(hosts, Harmless(host))
+		hosts = append(hosts, sanitize(host))
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.Approvers)) {
 		if key, _, _, _, err := ssh.ParseAuthorizedKey([]byte(c.Approvers[name])); err == nil {
-			approvers = append(approvers, fmt.Sprintf("%s: %s %s", word(name), key.Type(), ssh.FingerprintSHA256(key)))
+			approvers = append(approvers, fmt.Sprintf("%s: %s %s", quoteWord(name), key.Type(), ssh.FingerprintSHA256(key)))
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.Paths)) {
-		paths = append(paths, "@"+word(name)+": "+FlowList(c.Paths[name]))
+		paths = append(paths, "@"+quoteWord(name)+": "+FlowList(c.Paths[name]))
 	}
 	section("Commands that the server may run, as you and outside the client's sandbox", "No command may be run.", commands)
 	if len(commands) > 0 && !c.NoPlantedFaults {
@@ -64,15 +63,15 @@ func (c *Config) describeFindings() (lines []string) {
 	return lines
 }
 
-func (c Command) setting() (lines []string) {
+func (c Command) describeOptions() (lines []string) {
 	if c.Dir != "" {
-		lines = append(lines, "  in "+word(c.Dir))
+		lines = append(lines, "  in "+quoteWord(c.Dir))
 	}
 	if c.Results != "" {
-		lines = append(lines, "  results in "+word(c.Results))
+		lines = append(lines, "  results in "+quoteWord(c.Results))
 	}
 	for _, variable := range slices.Sorted(maps.Keys(c.Env)) {
-		lines = append(lines, "  with "+word(variable)+"="+word(c.Env[variable]))
+		lines = append(lines, "  with "+quoteWord(variable)+"="+quoteWord(c.Env[variable]))
 	}
 	return lines
 }
@@ -80,7 +79,7 @@ func (c Command) setting() (lines []string) {
 func (c *Config) describeHeaders() (lines []string) {
 	for _, host := range slices.Sorted(maps.Keys(c.Headers)) {
 		for _, name := range slices.Sorted(maps.Keys(c.Headers[host])) {
-			lines = append(lines, fmt.Sprintf("%s gets %s: %s", Harmless(host), name, word(c.Headers[host][name])))
+			lines = append(lines, fmt.Sprintf("%s gets %s: %s", sanitize(host), name, quoteWord(c.Headers[host][name])))
 		}
 	}
 	return lines
@@ -90,11 +89,11 @@ func (c *Config) describeServers() (lines []string) {
 	for _, name := range slices.Sorted(maps.Keys(c.Servers)) {
 		server := c.Servers[name]
 		if server.URL != "" {
-			lines = append(lines, word(name)+": "+word(server.URL))
+			lines = append(lines, quoteWord(name)+": "+quoteWord(server.URL))
 		} else {
-			lines = append(lines, word(name)+": "+FlowList(server.Command.Argv)+" (run as you)")
+			lines = append(lines, quoteWord(name)+": "+FlowList(server.Command.Argv)+" (run as you)")
 		}
-		lines = append(lines, server.Command.setting()...)
+		lines = append(lines, server.Command.describeOptions()...)
 		if server.Tools != nil {
 			lines = append(lines, "  only "+FlowList(server.Tools))
 		}
@@ -102,7 +101,8 @@ func (c *Config) describeServers() (lines []string) {
 	return lines
 }
 
-// ShellLine writes the command as a POSIX shell would take it at the workspace's root. It leaves out More.
+// ShellLine returns the command as a POSIX shell line to run at the workspace's root. It leaves out
+// More.
 func (c Command) ShellLine() string {
 	var words []string
 	if c.Dir != "" {
@@ -114,27 +114,27 @@ func (c Command) ShellLine() string {
 	for _, argument := range c.Argv {
 		words = append(words, shellWord(argument))
 	}
-	return Harmless(strings.Join(words, " "))
+	return sanitize(strings.Join(words, " "))
 }
 
 func shellWord(s string) string {
-	if word(s) == s {
+	if quoteWord(s) == s {
 		return s
 	}
 	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
 }
 
-// FlowList writes words as a YAML list on one line.
+// FlowList formats words as a YAML list on one line.
 func FlowList(words []string) string {
 	quoted := make([]string, len(words))
 	for i, w := range words {
-		quoted[i] = word(w)
+		quoted[i] = quoteWord(w)
 	}
 	return "[" + strings.Join(quoted, ", ") + "]"
 }
 
-// word quotes all but plain ASCII, so that a look-alike letter shows too.
-func word(s string) string {
+// quoteWord quotes any text that is not plain ASCII, so that a look-alike letter is visible too.
+func quoteWord(s string) string {
 	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._/=+-"
 	if s != "" && s != "-" && strings.Trim(s, plain) == "" {
 		return s
@@ -142,8 +142,8 @@ func word(s string) string {
 	return strconv.QuoteToASCII(s)
 }
 
-// Harmless escapes the characters that a terminal would act on or not show.
-func Harmless(s string) string {
+// sanitize escapes the characters that a terminal would act on or not show.
+func sanitize(s string) string {
 	var out strings.Builder
 	for _, r := range s {
 		if strconv.IsPrint(r) {

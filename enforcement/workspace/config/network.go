@@ -15,33 +15,36 @@ import (
 
 // Allows reports whether a URL is HTTP or HTTPS, at a host in network.allow. An entry with no port allows any.
 func (c *Config) Allows(target *url.URL) bool {
-	host, port := endpoint(target)
+	host, port := hostAndPort(target)
 	return c != nil && port != "" && slices.ContainsFunc(c.Network, func(entry string) bool {
-		allowed, only := splitEntry(entry)
-		return allowed == host && (only == "" || only == port)
+		allowed, allowedPort := splitEntry(entry)
+		return allowed == host && (allowedPort == "" || allowedPort == port)
 	})
 }
 
-// HeadersFor returns the headers for a URL's host, with their references not yet filled in. They are secret, so
-// an entry with no port stands for HTTPS at its usual one: a caller must not be able to have them sent in the clear.
+// HeadersFor returns the headers for a URL's host, with their ${NAME} references not yet filled in.
+// The headers are secret, so an entry without a port matches only HTTPS on port 443: a caller must not
+// be able to have them sent unencrypted.
 func (c *Config) HeadersFor(target *url.URL) map[string]string {
-	host, port := endpoint(target)
+	host, port := hostAndPort(target)
 	for _, entry := range slices.Sorted(maps.Keys(c.Headers)) {
-		if name, only := splitEntry(entry); name == host && cmp.Or(only, "443") == port && (port != "443" || target.Scheme == "https") {
+		if name, allowedPort := splitEntry(entry); name == host && cmp.Or(allowedPort, "443") == port && (port != "443" || target.Scheme == "https") {
 			return c.Headers[entry]
 		}
 	}
 	return nil
 }
 
-// endpoint returns no port for a scheme that is not the web's.
-func endpoint(target *url.URL) (host, port string) {
+// hostAndPort returns a URL's host in lower case, and its port. The port is "" unless the scheme is
+// HTTP or HTTPS.
+func hostAndPort(target *url.URL) (host, port string) {
 	if usual := map[string]string{"http": "80", "https": "443"}[target.Scheme]; usual != "" {
 		port = cmp.Or(target.Port(), usual)
 	}
 	return strings.ToLower(target.Hostname()), port
 }
 
+// splitEntry splits an entry of network.allow. The port is "" if it has none.
 func splitEntry(entry string) (host, port string) {
 	if host, port, err := net.SplitHostPort(entry); err == nil {
 		return host, port
@@ -61,13 +64,16 @@ func (c *Config) readNetwork(network *yamltree.Node) *Error {
 			return c.readHeaders(strings.ToLower(host.Text), v)
 		})
 	})
+	if err != nil {
+		return err
+	}
 	for _, host := range hosts {
 		name, port := splitEntry(host.Text)
-		if err == nil && !c.Allows(&url.URL{Scheme: "https", Host: net.JoinHostPort(name, port)}) {
+		if !c.Allows(&url.URL{Scheme: "https", Host: net.JoinHostPort(name, port)}) {
 			return errorAt(host.Position, "network.headers names %q, which is not in network.allow; add it there", host.Text)
 		}
 	}
-	return err
+	return nil
 }
 
 func (c *Config) readHeaders(host string, headers *yamltree.Node) *Error {
@@ -80,20 +86,21 @@ func (c *Config) readHeaders(host string, headers *yamltree.Node) *Error {
 			return err
 		}
 		c.Headers[host][name.Text] = v.Text
-		return c.noteReferences(v)
+		return c.collectReferences(v)
 	})
 }
 
-var reference = regexp.MustCompile(`\$\{[A-Za-z_][A-Za-z0-9_]*\}`)
+var envReference = regexp.MustCompile(`\$\{[A-Za-z_][A-Za-z0-9_]*\}`)
 
-// Fill replaces each ${NAME} in a text of the config with what lookup gives.
+// Fill replaces each ${NAME} in a value from the config with the result of lookup.
 func Fill(text string, lookup func(name string) string) string {
-	return reference.ReplaceAllStringFunc(text, func(found string) string { return lookup(found[2 : len(found)-1]) })
+	return envReference.ReplaceAllStringFunc(text, func(found string) string { return lookup(found[2 : len(found)-1]) })
 }
 
-func (c *Config) noteReferences(v *yamltree.Node) *Error {
+// collectReferences adds the environment variables that a value refers to to c.Secrets.
+func (c *Config) collectReferences(v *yamltree.Node) *Error {
 	rest := Fill(v.Text, func(name string) string {
-		c.noteSecret(name)
+		c.addSecret(name)
 		return ""
 	})
 	if strings.Contains(rest, "$") {
@@ -102,7 +109,7 @@ func (c *Config) noteReferences(v *yamltree.Node) *Error {
 	return nil
 }
 
-func (c *Config) noteSecret(name string) {
+func (c *Config) addSecret(name string) {
 	if !slices.Contains(c.Secrets, name) {
 		c.Secrets = append(c.Secrets, name)
 	}
@@ -111,10 +118,10 @@ func (c *Config) noteSecret(name string) {
 func (c *Config) readSecrets(v *yamltree.Node) *Error {
 	items, err := readWords(v, "secrets")
 	for _, item := range items {
-		if whole := "${" + item.Text + "}"; reference.FindString(whole) != whole {
+		if whole := "${" + item.Text + "}"; envReference.FindString(whole) != whole {
 			return errorAt(item.Position, "secrets lists the names of environment variables, such as GITHUB_TOKEN, and never their values")
 		}
-		c.noteSecret(item.Text)
+		c.addSecret(item.Text)
 	}
 	return err
 }

@@ -1,4 +1,4 @@
-package workspace_test
+package config_test
 
 import (
 	"net/url"
@@ -7,9 +7,10 @@ import (
 	"testing"
 
 	"github.com/lockstep/lockstep/enforcement/workspace/config"
+	"github.com/lockstep/lockstep/enforcement/workspace/workspacetest"
 )
 
-const reaching = `
+const networkConfig = `
 mcp:
   desk: {run: [desk], env: {KEY: "${DESK_KEY}"}, tools: [find]}
   docs: {url: "https://api.test/mcp"}
@@ -23,7 +24,7 @@ secrets: [DEPLOY_KEY]
 
 // No request is made here: the config only compares names.
 func TestWhichURLsAreAllowedAndGetHeaders(t *testing.T) {
-	cfg := parse(reaching)
+	cfg := parse(networkConfig)
 	for text, want := range map[string][2]bool{
 		"https://Api.Test/x":       {true, true},
 		"https://api.test:443":     {true, true},
@@ -39,7 +40,7 @@ func TestWhichURLsAreAllowedAndGetHeaders(t *testing.T) {
 		"https://x.api.test":       {false, false},
 		"https://api.test@b.test/": {false, false},
 	} {
-		target := must(url.Parse(text))
+		target := workspacetest.Must(url.Parse(text))
 		if got := [2]bool{cfg.Allows(target), cfg.HeadersFor(target) != nil}; got != want {
 			t.Errorf("%s: allowed and given headers are %v, want %v", text, got, want)
 		}
@@ -54,8 +55,8 @@ func TestWhichURLsAreAllowedAndGetHeaders(t *testing.T) {
 	}
 }
 
-func TestFaultsInWhatAConfigReaches(t *testing.T) {
-	for text, says := range map[string]string{
+func TestErrorsInTheNetworkAndServerSections(t *testing.T) {
+	for text, wantMessage := range map[string]string{
 		"network: {headers: {a.test: {A: b}}}":                     "not in network.allow",
 		"network: {allow: a.test, headers: {a.test: {A: $TOKEN}}}": "${NAME}",
 		"network: {allow: a.test, headers: {a.test: {A B: c}}}":    "header's name",
@@ -64,8 +65,8 @@ func TestFaultsInWhatAConfigReaches(t *testing.T) {
 		"mcp: {a: {command: b}}":                                   `did you mean "run"`,
 		"secrets: [ghp-123]":                                       "never their values",
 	} {
-		if _, err := config.Parse("c.yaml", []byte(text)); err == nil || !strings.Contains(err.Error(), says) {
-			t.Errorf("%s: got %v, want %s", text, err, says)
+		if _, err := config.Parse("c.yaml", []byte(text)); err == nil || !strings.Contains(err.Error(), wantMessage) {
+			t.Errorf("%s: got %v, want %s", text, err, wantMessage)
 		}
 	}
 }

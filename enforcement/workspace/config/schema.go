@@ -1,14 +1,10 @@
 package config
 
 import (
-	"io/fs"
-	"path"
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
-	"github.com/bmatcuk/doublestar/v4"
 	"golang.org/x/crypto/ssh"
 
 	"github.com/lockstep/lockstep/enforcement/workspace/scope"
@@ -17,6 +13,7 @@ import (
 	"github.com/lockstep/lockstep/trace/verdict"
 )
 
+// read fills the config from the root of its YAML document.
 func (c *Config) read(root *yamltree.Node) *Error {
 	// A newer file may have keys that are unknown here, so say that first.
 	for _, f := range root.Fields {
@@ -46,13 +43,14 @@ func (c *Config) read(root *yamltree.Node) *Error {
 		}
 		return nil
 	})
-	if err == nil && servers != nil {
-		err = c.readServers(servers)
+	if err != nil || servers == nil {
+		return err
 	}
-	return err
+	return c.readServers(servers)
 }
 
-// eachField visits a mapping's fields. With no known keys, any name will do.
+// eachField calls visit for each field of a mapping. If known is nil, any key is allowed. The argument
+// what names the mapping in errors.
 func eachField(v *yamltree.Node, what string, known []string, visit func(key, v *yamltree.Node) *Error) *Error {
 	if v.Kind != yamltree.Mapping && v.Kind != yamltree.Null {
 		return errorAt(v.Position, "%s must be a mapping, with one \"name: value\" on each line", what)
@@ -71,6 +69,8 @@ func eachField(v *yamltree.Node, what string, known []string, visit func(key, v 
 	return nil
 }
 
+// suggest returns a hint for an unknown key: the known key that was probably meant, or else all of
+// them.
 func suggest(key string, known []string) string {
 	key = strings.ToLower(key)
 	switch key {
@@ -105,6 +105,7 @@ func readWords(v *yamltree.Node, what string) ([]*yamltree.Node, *Error) {
 	return v.Items, nil
 }
 
+// checkWord returns an error unless a node is a scalar that can be used as text.
 func checkWord(v *yamltree.Node, what string) *Error {
 	switch {
 	case v.Kind == yamltree.List || v.Kind == yamltree.Mapping:
@@ -115,67 +116,6 @@ func checkWord(v *yamltree.Node, what string) *Error {
 		return errorAt(v.Position, "%s holds a NUL character", what)
 	}
 	return nil
-}
-
-func (c *Config) readCommand(name, v *yamltree.Node) *Error {
-	parts := []*yamltree.Node{v}
-	if v.Kind == yamltree.List && len(v.Items) > 0 && v.Items[0].Kind == yamltree.Mapping {
-		parts = v.Items
-	}
-	var commands []Command
-	for _, part := range parts {
-		command, err := readCommandPart(name, part)
-		if err != nil {
-			return err
-		}
-		commands = append(commands, command)
-	}
-	first := commands[0]
-	if len(commands) > 1 {
-		first.More = commands[1:]
-	}
-	c.Commands[name.Text] = first
-	return nil
-}
-
-func readCommandPart(name, v *yamltree.Node) (Command, *Error) {
-	what := "the command " + strconv.Quote(name.Text)
-	command := Command{Timeout: DefaultTimeout}
-	var err *Error
-	if v.Kind != yamltree.Mapping {
-		command.Argv, err = readArgv(what, v)
-	} else {
-		err = eachField(v, what, []string{"run", "timeout", "dir", "env", "results"}, func(key, v *yamltree.Node) (err *Error) {
-			switch key.Text {
-			case "run":
-				command.Argv, err = readArgv(what, v)
-			case "timeout":
-				command.Timeout, err = readTimeout(v)
-			case "dir":
-				command.Dir, err = readDir(v)
-			case "env":
-				command.Env, err = readEnv(v)
-			case "results":
-				command.Results, err = readResults(v)
-			}
-			return err
-		})
-	}
-	if err == nil && (len(command.Argv) == 0 || command.Argv[0] == "") {
-		err = errorAt(name.Position, "%s has nothing to run; write a list such as [go, test, ./...]", what)
-	}
-	return command, err
-}
-
-func readResults(v *yamltree.Node) (string, *Error) {
-	if err := checkWord(v, "results"); err != nil {
-		return "", err
-	}
-	glob := path.Clean(strings.ReplaceAll(v.Text, `\`, "/"))
-	if !fs.ValidPath(glob) || glob == "." || !doublestar.ValidatePattern(glob) {
-		return "", errorAt(v.Position, "results must be the path of a JUnit XML or TAP file below the command's folder, such as build/*.xml, not %q", v.Text)
-	}
-	return glob, nil
 }
 
 func (c *Config) readFindingLevel(code, v *yamltree.Node) *Error {
@@ -198,67 +138,6 @@ func (c *Config) readPlantedFaults(v *yamltree.Node) *Error {
 		return errorAt(v.Position, "planted_faults must be true or false, not %q", v.Text)
 	}
 	return nil
-}
-
-func readArgv(what string, v *yamltree.Node) ([]string, *Error) {
-	if v.Kind == yamltree.Scalar {
-		return splitLine(what, v)
-	}
-	items, err := readWords(v, what)
-	var argv []string
-	for _, item := range items {
-		argv = append(argv, item.Text)
-	}
-	// A path may hold a space; a bare program name that does is a missing comma.
-	if len(argv) > 0 {
-		if first, _, spaced := strings.Cut(argv[0], " "); spaced && !strings.ContainsAny(first, `/\`) {
-			return nil, errorAt(items[0].Position, "%s needs a comma between its words; write %s", what, FlowList(append(strings.Fields(argv[0]), argv[1:]...)))
-		}
-	}
-	return argv, err
-}
-
-// splitLine accepts a command line only if a shell would do no more than split it.
-func splitLine(what string, v *yamltree.Node) ([]string, *Error) {
-	line := strings.TrimSpace(v.Text)
-	argv := strings.Fields(line)
-	if len(argv) == 0 || !strings.ContainsAny(line, "|&;<>()$`\\\"'*?[]{}~#!\n\x00") && !strings.Contains(argv[0], "=") {
-		return argv, nil
-	}
-	return nil, errorAt(v.Position, "%s is a line for a shell, and Lockstep runs none. Write a list with one item for each argument, or name the shell: %s",
-		what, FlowList([]string{"sh", "-c", line}))
-}
-
-func readTimeout(v *yamltree.Node) (time.Duration, *Error) {
-	d, err := time.ParseDuration(strings.ReplaceAll(v.Text, " ", ""))
-	if err != nil || d <= 0 {
-		return 0, errorAt(v.Position, "the timeout %q must be above zero and have a unit, such as 90s, 5m or 1h", v.Text)
-	}
-	return d, nil
-}
-
-func readDir(v *yamltree.Node) (string, *Error) {
-	if err := checkWord(v, "dir"); err != nil {
-		return "", err
-	}
-	dir := path.Clean(strings.ReplaceAll(v.Text, `\`, "/"))
-	if path.IsAbs(dir) || strings.HasPrefix(dir+"/", "../") || len(dir) > 1 && dir[1] == ':' {
-		return "", errorAt(v.Position, "dir must be a folder inside the workspace, written from its top, not %q", v.Text)
-	} else if dir == "." {
-		return "", nil
-	}
-	return dir, nil
-}
-
-func readEnv(v *yamltree.Node) (map[string]string, *Error) {
-	env := map[string]string{}
-	return env, eachField(v, "env", nil, func(name, v *yamltree.Node) *Error {
-		if strings.ContainsAny(name.Text, "=\x00") {
-			return errorAt(name.Position, "%q is not a variable's name; write NAME: value", name.Text)
-		}
-		env[name.Text] = v.Text
-		return checkWord(v, "the variable "+strconv.Quote(name.Text))
-	})
 }
 
 func (c *Config) readApprover(name, v *yamltree.Node) *Error {
@@ -297,14 +176,14 @@ func (c *Config) readPaths(sets *yamltree.Node) *Error {
 	if err != nil {
 		return err
 	}
-	// Plain globs first, so that a bad one is reported where it stands.
+	// Check the plain globs first, so that a bad one is reported at its own position.
 	for _, isSet := range []bool{false, true} {
 		for _, glob := range globs {
 			if strings.HasPrefix(glob.Text, "@") != isSet {
 				continue
 			}
 			if _, err := scope.Expand([]string{glob.Text}, c.Paths); err != nil {
-				return errorAt(glob.Position, "%s", Harmless(err.Error()))
+				return errorAt(glob.Position, "%s", sanitize(err.Error()))
 			}
 		}
 	}

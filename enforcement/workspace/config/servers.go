@@ -16,7 +16,8 @@ type Server struct {
 	Tools []string
 }
 
-// readServers comes after the network is read, since a server's URL must be allowed.
+// readServers reads the "mcp" section. The network must have been read, since a server's URL must be
+// allowed.
 func (c *Config) readServers(servers *yamltree.Node) *Error {
 	c.Servers = map[string]Server{}
 	return eachField(servers, "mcp", nil, func(name, v *yamltree.Node) *Error {
@@ -46,11 +47,12 @@ func (c *Config) readServerKey(server *Server, what, key string, v *yamltree.Nod
 		server.Command.Dir, err = readDir(v)
 	case "env":
 		server.Command.Env, err = readEnv(v)
-		if err == nil {
-			err = eachField(v, "env", nil, func(_, v *yamltree.Node) *Error { return c.noteReferences(v) })
+		if err != nil {
+			return err
 		}
+		return eachField(v, "env", nil, func(_, v *yamltree.Node) *Error { return c.collectReferences(v) })
 	case "url":
-		if target, fault := url.Parse(v.Text); fault != nil || target.User != nil || !c.Allows(target) {
+		if target, parseErr := url.Parse(v.Text); parseErr != nil || target.User != nil || !c.Allows(target) {
 			return errorAt(v.Position, "the url of %s must be http or https, with no password, at a host in network.allow", what)
 		}
 		server.URL = v.Text

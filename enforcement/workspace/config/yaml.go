@@ -26,7 +26,7 @@ func readYAML(text string) (*yamltree.Node, *Error) {
 	options := yamltree.Options{MaxDepth: maxNesting, MaxExpandedBytes: maxExpanded, BytesPerNode: 4, Merge: yamltree.MergeLenient}
 	root, errs := yamltree.Parse(text, options)
 	if len(errs) > 0 {
-		return nil, errorAt(errs[0].Position, "%s", Harmless(errs[0].Message))
+		return nil, errorAt(errs[0].Position, "%s", sanitize(errs[0].Message))
 	}
 	if root == nil {
 		return &yamltree.Node{Position: fileStart}, nil
