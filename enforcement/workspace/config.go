@@ -144,6 +144,3 @@ func readConfig(dir string) (data []byte, found bool, err error) {
 	data, err = io.ReadAll(io.LimitReader(f, limit))
 	return data, true, err
 }
-
-// ParseConfig calls [config.Parse].
-func ParseConfig(name string, data []byte) (*config.Config, error) { return config.Parse(name, data) }

@@ -9,7 +9,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lockstep/lockstep/enforcement/workspace"
 	"github.com/lockstep/lockstep/session/connector"
 )
 
@@ -30,14 +29,14 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func newBench(t *testing.T, config string) *bench {
+func newBench(t *testing.T, cfg string) *bench {
 	top := must(filepath.EvalSymlinks(t.TempDir()))
 	b := &bench{T: t, dir: filepath.Join(top, "my project"), outside: filepath.Join(top, "outside")}
 	b.check(os.Mkdir(b.dir, 0o755))
 	b.check(os.Mkdir(b.outside, 0o755))
 	b.set = New(filepath.Join(b.dir, "state"))
 	t.Cleanup(b.set.Close)
-	b.call = connector.Call{Session: "one", IdempotencyKey: "key-1", Workspace: b.dir, Config: must(workspace.ParseConfig("config", []byte(config)))}
+	b.call = connector.Call{Session: "one", IdempotencyKey: "key-1", Workspace: b.dir, Config: must(config.Parse("config", []byte(cfg)))}
 	return b
 }
 
