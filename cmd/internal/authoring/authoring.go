@@ -1,82 +1,98 @@
-package cli
+// Package authoring holds the commands for people who write workflows and decisions: validate, simulate, test,
+// eval, decide, show, new, compile, import, workflows and connectors. Start at Commands; catalog.go turns a
+// command's argument into a model. These commands never start a session, run a check or call a connector.
+package authoring
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/lockstep/lockstep/cmd/internal/terminal"
+	"github.com/lockstep/lockstep/cmd/internal/usage"
 	"github.com/lockstep/lockstep/workflows"
+	"github.com/lockstep/lockstep/workflows/catalog"
 	"github.com/lockstep/lockstep/workflows/diagram"
 )
 
-func (a *app) authoringCommands() []*cobra.Command {
-	return []*cobra.Command{a.workflowsCommand(), a.showCommand(), a.newCommand(), a.compileCommand(), a.importCommand()}
+// Commands builds the authoring commands. Its fields are all that they need from the rest of the program.
+type Commands struct {
+	Term *terminal.Terminal
+	// Home points to the value of --home, which is set only once the flags are parsed.
+	Home *string
+	// ListCatalog lists the workflows that an agent could start. Unlike a search of folders, it opens the home.
+	ListCatalog func(context.Context, SearchFlags) (catalog.Listing, error)
 }
 
-func (a *app) showCommand() *cobra.Command {
-	var flags catalogFlags
+// All returns the commands.
+func (c *Commands) All() []*cobra.Command {
+	return []*cobra.Command{
+		c.validateCommand(), c.simulateCommand(), c.testCommand(), c.connectorsCommand(), c.evalCommand(), c.decideCommand(),
+		c.workflowsCommand(), c.showCommand(), c.newCommand(), c.compileCommand(), c.importCommand(),
+	}
+}
+
+func (c *Commands) showCommand() *cobra.Command {
+	var flags SearchFlags
 	var format, process string
-	cmd := &cobra.Command{Use: "show ID|FILE", Short: "Print a workflow as text, Mermaid or SVG", Args: takes(1, 1),
+	cmd := &cobra.Command{Use: "show ID|FILE", Short: "Print a workflow as text, Mermaid or SVG", Args: usage.Args(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			render := map[string]func(*workflows.Workflow, diagram.Marks) (string, error){"text": diagram.Text, "mermaid": diagram.Mermaid, "svg": diagram.SVG}[format]
 			if render == nil {
-				return usageError(cmd, fmt.Sprintf("the format %q is not text, mermaid or svg", format))
+				return usage.Error(cmd, fmt.Sprintf("the format %q is not text, mermaid or svg", format))
 			}
-			source, id, err := a.findModel(cmd, flags, args[0])
+			source, id, err := c.findModel(cmd, flags, args[0])
 			if err != nil {
 				return err
 			}
 			if process != "" {
 				id = process
 			}
-			workflow, err := a.readWorkflow(source, id, flags)
+			workflow, err := c.readWorkflow(source, id, flags)
 			if err != nil {
 				return err
 			}
 			// A faulty model is still drawn: the drawing helps to mend it.
 			drawn, err := render(workflow, diagram.Marks{})
 			if err == nil {
-				err = a.print(map[string]any{"id": workflow.ID(), "source": source, "format": format, "diagram": drawn}, strings.TrimSuffix(drawn, "\n"))
+				err = c.Term.Print(map[string]any{"id": workflow.ID(), "source": source, "format": format, "diagram": drawn}, strings.TrimSuffix(drawn, "\n"))
 			}
 			if err == nil && workflow.Problems.Err() != nil {
-				return errNo
+				return terminal.ErrAnswerNo
 			}
 			return err
 		}}
 	cmd.Flags().StringVar(&format, "format", "text", "text, mermaid or svg")
 	cmd.Flags().StringVar(&process, "process", "", "the `id` to show, of a file with several processes")
-	return flags.addTo(cmd)
+	return flags.AddTo(cmd)
 }
 
-func (a *app) compileCommand() *cobra.Command {
-	var flags catalogFlags
-	return flags.addTo(&cobra.Command{Use: "compile FILE.yaml", Short: "Print a YAML workflow as BPMN, with a diagram", Args: takes(1, 1),
+func (c *Commands) compileCommand() *cobra.Command {
+	var flags SearchFlags
+	return flags.AddTo(&cobra.Command{Use: "compile FILE.yaml", Short: "Print a YAML workflow as BPMN, with a diagram", Args: usage.Args(1, 1),
 		RunE: func(_ *cobra.Command, args []string) error {
-			source, id, err := a.modelFile(args[0], flags)
+			source, id, err := c.modelFile(args[0], flags)
 			if err != nil {
 				return err
 			}
-			workflow, err := a.readWorkflow(source, id, flags)
+			workflow, err := c.readWorkflow(source, id, flags)
 			if err != nil {
 				return err
 			}
 			if workflow.Problems.Err() != nil {
-				return errNo
+				return terminal.ErrAnswerNo
 			}
 			bpmn, err := diagram.BPMN(workflow)
 			if err != nil {
 				return err
 			}
-			if a.json {
-				return a.printJSON(map[string]any{"id": workflow.ID(), "bpmn": bpmn})
+			if c.Term.JSON {
+				return c.Term.PrintJSON(map[string]any{"id": workflow.ID(), "bpmn": bpmn})
 			}
-			_, err = io.WriteString(a.stdout, bpmn) // a file's content, so no character may be replaced
+			_, err = io.WriteString(c.Term.Stdout, bpmn) // a file's content, so no character may be replaced
 			return err
 		}})
-}
-
-func (a *app) modelCommands() []*cobra.Command {
-	return []*cobra.Command{a.validateCommand(), a.simulateCommand(), a.testCommand(), a.runCommand(), a.connectorsCommand(), a.evalCommand(), a.decideCommand()}
 }

@@ -1,4 +1,4 @@
-package cli
+package authoring
 
 import (
 	"cmp"
@@ -12,67 +12,38 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/lockstep/lockstep/cmd/internal/project"
+	"github.com/lockstep/lockstep/cmd/internal/terminal"
+	"github.com/lockstep/lockstep/cmd/internal/usage"
 	"github.com/lockstep/lockstep/internal/near"
-	"github.com/lockstep/lockstep/session"
 	"github.com/lockstep/lockstep/workflows"
 	"github.com/lockstep/lockstep/workflows/catalog"
 	"github.com/lockstep/lockstep/workflows/scenario"
 )
 
-// catalogFlags say where to look for workflows, as the server's flags do.
-type catalogFlags struct {
-	workspace string
-	folders   []string
+// SearchFlags say where to look for workflows, as the server's flags do.
+type SearchFlags struct {
+	Workspace string
+	Folders   []string
 }
 
-func (f *catalogFlags) addTo(cmd *cobra.Command) *cobra.Command {
-	cmd.Flags().StringVar(&f.workspace, "workspace", "", "the project's `folder` (default: the working directory)")
-	cmd.Flags().StringArrayVar(&f.folders, "workflows", nil, "a `folder` of workflows to search first (repeatable)")
+func (f *SearchFlags) AddTo(cmd *cobra.Command) *cobra.Command {
+	cmd.Flags().StringVar(&f.Workspace, "workspace", "", "the project's `folder` (default: the working directory)")
+	cmd.Flags().StringArrayVar(&f.Folders, "workflows", nil, "a `folder` of workflows to search first (repeatable)")
 	return cmd
-}
-
-func (a *app) listCatalog(cmd *cobra.Command, flags catalogFlags) (listing catalog.Listing, err error) {
-	options := session.Options{Workflows: flags.folders, Workspace: flags.workspace}
-	// In a subfolder of a project, the project's workflows are meant.
-	if project, err := configuredFolder(flags.workspace); err == nil {
-		if _, err := os.Stat(ownWorkflows(project)); err == nil {
-			options.Workspace = project
-		}
-	}
-	err = a.withService(cmd.Context(), options, func(service *session.Service) error {
-		listing, err = service.Catalog(cmd.Context(), session.Request{}, "")
-		return err
-	})
-	return listing, err
 }
 
 // foldersFor lists where the workflows that a file calls are looked for, in the server's
 // order. A file among a project's workflows goes with that project, wherever the command runs.
-func (a *app) foldersFor(file string, flags catalogFlags) []string {
-	project, inside := projectOf(file)
-	if !inside || flags.workspace != "" {
-		project, _ = configuredFolder(flags.workspace) // without a working directory, the path stays relative
+func (c *Commands) foldersFor(file string, flags SearchFlags) []string {
+	root, inside := project.OfWorkflowFile(file)
+	if !inside || flags.Workspace != "" {
+		root, _ = project.Root(flags.Workspace) // without a working directory, the path stays relative
 	}
-	return a.withHomeWorkflows(append(slices.Clip(flags.folders), ownWorkflows(project)))
+	return project.AppendHomeWorkflows(append(slices.Clip(flags.Folders), project.WorkflowsDir(root)), *c.Home)
 }
 
-// projectOf returns the project among whose workflows a file lies.
-func projectOf(file string) (project string, inside bool) {
-	whole, _ := filepath.Abs(file)
-	project, _, inside = strings.Cut(whole, filepath.FromSlash("/.lockstep/workflows/"))
-	return project + string(filepath.Separator), inside
-}
-
-func (a *app) withHomeWorkflows(folders []string) []string {
-	if home, err := session.DefaultHome(); err == nil || a.home != "" {
-		return append(folders, filepath.Join(cmp.Or(a.home, home), "workflows"))
-	}
-	return folders
-}
-
-func ownWorkflows(project string) string { return filepath.Join(project, ".lockstep", "workflows") }
-
-func (a *app) workflowsCommand() *cobra.Command {
+func (c *Commands) workflowsCommand() *cobra.Command {
 	type listed struct {
 		ID          string `json:"id"`
 		Title       string `json:"title"`
@@ -85,10 +56,10 @@ func (a *app) workflowsCommand() *cobra.Command {
 		Source string `json:"source"`
 		Error  string `json:"error"`
 	}
-	var flags catalogFlags
-	return flags.addTo(&cobra.Command{Use: "workflows", Short: "List the workflows that an agent can start, and where each comes from", Args: takes(0, 0),
+	var flags SearchFlags
+	return flags.AddTo(&cobra.Command{Use: "workflows", Short: "List the workflows that an agent can start, and where each comes from", Args: usage.Args(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			listing, err := a.listCatalog(cmd, flags)
+			listing, err := c.ListCatalog(cmd.Context(), flags)
 			if err != nil {
 				return err
 			}
@@ -97,27 +68,27 @@ func (a *app) workflowsCommand() *cobra.Command {
 			rows := [][]string{{"ID", "VERSION", "TITLE", "SOURCE"}}
 			for _, e := range listing.Entries {
 				entries = append(entries, listed{e.ID(), e.Title, e.Version, e.Description, e.Source})
-				rows = append(rows, []string{e.ID(), e.Version, e.Title, fromHere(e.Source)})
+				rows = append(rows, []string{e.ID(), e.Version, e.Title, terminal.DisplayPath(e.Source)})
 			}
-			text := table(rows...)
+			text := terminal.Table(rows...)
 			for _, b := range listing.Broken {
 				faults = append(faults, broken{b.ID, b.Source, b.Err.Error()})
-				text += fmt.Sprintf("\n\n%s cannot run: %v", fromHere(b.Source), b.Err)
+				text += fmt.Sprintf("\n\n%s cannot run: %v", terminal.DisplayPath(b.Source), b.Err)
 			}
-			return a.print(map[string]any{"workflows": entries, "broken": faults}, text)
+			return c.Term.Print(map[string]any{"workflows": entries, "broken": faults}, text)
 		}})
 }
 
 // findModel finds the file that an argument stands for. The id is "" where the argument is the file itself.
-func (a *app) findModel(cmd *cobra.Command, flags catalogFlags, named string) (source, id string, err error) {
+func (c *Commands) findModel(cmd *cobra.Command, flags SearchFlags, named string) (source, id string, err error) {
 	if workflows.IsModel(named) || strings.ContainsAny(named, `/\`) {
 		return named, "", nil
 	}
-	listing, err := a.listCatalog(cmd, flags)
+	listing, err := c.ListCatalog(cmd.Context(), flags)
 	if err != nil {
 		return "", "", err
 	}
-	source, err = a.sourceIn(listing, named)
+	source, err = c.sourceIn(listing, named)
 	if err == nil {
 		return source, named, nil
 	}
@@ -128,11 +99,11 @@ func (a *app) findModel(cmd *cobra.Command, flags catalogFlags, named string) (s
 }
 
 // sourceIn gives the file of a workflow, even of one that cannot run. It says so where such a file is passed over.
-func (a *app) sourceIn(listing catalog.Listing, id string) (string, error) {
+func (c *Commands) sourceIn(listing catalog.Listing, id string) (string, error) {
 	broken := slices.IndexFunc(listing.Broken, func(b catalog.Broken) bool { return b.ID == id })
 	if entry, found := listing.Find(id); found {
 		if broken >= 0 {
-			a.notef("This is %s, because %s cannot run: %v", fromHere(entry.Source), fromHere(listing.Broken[broken].Source), listing.Broken[broken].Err)
+			c.Term.Notef("This is %s, because %s cannot run: %v", terminal.DisplayPath(entry.Source), terminal.DisplayPath(listing.Broken[broken].Source), listing.Broken[broken].Err)
 		}
 		return entry.Source, nil
 	}
@@ -148,15 +119,15 @@ func (a *app) sourceIn(listing catalog.Listing, id string) (string, error) {
 
 // readWorkflow returns a file's workflow of that id or, for "", the first that can run, or else the first.
 // It prints the workflow's problems, and returns errNo if they leave nothing to return.
-func (a *app) readWorkflow(source, id string, flags catalogFlags) (*workflows.Workflow, error) {
-	folders := a.foldersFor(source, flags)
+func (c *Commands) readWorkflow(source, id string, flags SearchFlags) (*workflows.Workflow, error) {
+	folders := c.foldersFor(source, flags)
 	bundle, err := catalog.Read(source, folders...)
 	problems, pastLimit := errors.AsType[workflows.Problems](err)
 	var compiled []*workflows.Workflow
 	if err == nil {
 		compiled, problems = workflows.Compile(bundle)
 	} else if !pastLimit {
-		return nil, unreadableModel(source, err)
+		return nil, ReadError(source, err)
 	}
 	var picked *workflows.Workflow
 	var ids []string
@@ -173,17 +144,17 @@ func (a *app) readWorkflow(source, id string, flags catalogFlags) (*workflows.Wo
 	}
 	for _, problem := range problems {
 		problem.File = catalog.Origin(problem.File, source, folders...)
-		a.notef("%s", problemLine(problem))
+		c.Term.Notef("%s", problemLine(problem))
 	}
 	if picked == nil {
-		return nil, errNo
+		return nil, terminal.ErrAnswerNo
 	}
 	return picked, nil
 }
 
 // modelFile gives the file that an argument stands for: itself, or else that of the workflow
 // with that id. It opens no home.
-func (a *app) modelFile(named string, flags catalogFlags) (source, id string, err error) {
+func (c *Commands) modelFile(named string, flags SearchFlags) (source, id string, err error) {
 	info, missing := os.Stat(named)
 	switch {
 	case missing == nil && strings.HasSuffix(strings.ToLower(named), scenario.Suffix):
@@ -191,34 +162,34 @@ func (a *app) modelFile(named string, flags catalogFlags) (source, id string, er
 	case missing == nil && !info.IsDir():
 		return named, "", nil
 	case missing != nil && (workflows.IsModel(named) || filepath.Base(named) != named):
-		return "", "", unreadableModel(named, missing)
+		return "", "", ReadError(named, missing)
 	}
-	source, err = a.sourceIn(new(catalog.Catalog).List(a.foldersFor(named, flags)...), named)
+	source, err = c.sourceIn(new(catalog.Catalog).List(c.foldersFor(named, flags)...), named)
 	if err != nil && missing == nil {
 		err = fmt.Errorf("%s is a folder; name a model's file in it, or a workflow's id", named)
 	}
 	return source, named, err
 }
 
-func unreadableModel(named string, cause error) error {
+func ReadError(named string, cause error) error {
 	if path, ok := errors.AsType[*fs.PathError](cause); ok && errors.Is(cause, fs.ErrNotExist) && filepath.Base(path.Path) == filepath.Base(named) {
 		return fmt.Errorf("cannot read the model: there is no file %s", named)
 	}
 	return fmt.Errorf("cannot read the model: %w", cause)
 }
 
-// loadModel gives the workflow that a file or an id stands for, if it can run.
-func (a *app) loadModel(named, process string, flags catalogFlags) (entry catalog.Entry, err error) {
-	name, id, err := a.modelFile(named, flags)
+// LoadModel gives the workflow that a file or an id stands for, if it can run.
+func (c *Commands) LoadModel(named, process string, flags SearchFlags) (entry catalog.Entry, err error) {
+	name, id, err := c.modelFile(named, flags)
 	if err != nil {
 		return entry, err
 	}
 	if workflows.IsDecisionModel(name) {
 		return entry, fmt.Errorf("%s holds decisions, not a workflow; run them with `lockstep decide`", name)
 	}
-	bundle, err := catalog.Read(name, a.foldersFor(named, flags)...)
+	bundle, err := catalog.Read(name, c.foldersFor(named, flags)...)
 	if err != nil {
-		return entry, unreadableModel(name, err)
+		return entry, ReadError(name, err)
 	}
 	workflow, err := workflows.Load(bundle, cmp.Or(process, id))
 	if _, faulty := errors.AsType[workflows.Problems](err); faulty {

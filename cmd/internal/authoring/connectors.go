@@ -1,4 +1,4 @@
-package cli
+package authoring
 
 import (
 	"cmp"
@@ -8,17 +8,19 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/lockstep/lockstep/cmd/internal/terminal"
+	"github.com/lockstep/lockstep/cmd/internal/usage"
 	"github.com/lockstep/lockstep/session"
 	"github.com/lockstep/lockstep/workflows"
 	"github.com/lockstep/lockstep/workflows/catalog"
 	"github.com/lockstep/lockstep/workflows/engine"
 )
 
-func (a *app) connectorsCommand() *cobra.Command {
-	return &cobra.Command{Use: "connectors [NAME]", Short: "List the operations that a workflow can call, or one's arguments", Args: takes(0, 1),
+func (c *Commands) connectorsCommand() *cobra.Command {
+	return &cobra.Command{Use: "connectors [NAME]", Short: "List the operations that a workflow can call, or one's arguments", Args: usage.Args(0, 1),
 		RunE: func(_ *cobra.Command, args []string) error {
 			if len(args) == 1 {
-				return a.printOperation(args[0])
+				return c.printOperation(args[0])
 			}
 			var all []operationView
 			rows := [][]string{{"OPERATION", "DOES"}}
@@ -31,7 +33,7 @@ func (a *app) connectorsCommand() *cobra.Command {
 				all = append(all, operationView{operation.Name, operation.Description, schema})
 				rows = append(rows, []string{operation.Name, does})
 			}
-			return a.print(map[string]any{"connectors": all}, table(rows...)+"\n\nlockstepd also has agent:run, which calls a model.")
+			return c.Term.Print(map[string]any{"connectors": all}, terminal.Table(rows...)+"\n\nlockstepd also has agent:run, which calls a model.")
 		}}
 }
 
@@ -41,7 +43,7 @@ type operationView struct {
 	InputSchema any    `json:"input_schema"`
 }
 
-func (a *app) printOperation(name string) error {
+func (c *Commands) printOperation(name string) error {
 	operation, err := session.BuiltIn().Lookup(name)
 	if err != nil {
 		return err
@@ -59,7 +61,7 @@ func (a *app) printOperation(name string) error {
 		}
 		rows = append(rows, []string{argument, kind, property.Description})
 	}
-	return a.print(operationView{name, operation.Description, schema}, fmt.Sprintf("%s: %s\n\n%s", name, operation.Description, table(rows...)))
+	return c.Term.Print(operationView{name, operation.Description, schema}, fmt.Sprintf("%s: %s\n\n%s", name, operation.Description, terminal.Table(rows...)))
 }
 
 // connectorProblems holds a model's calls to the built-in operations. Its other problems are the catalog's to find.

@@ -1,4 +1,4 @@
-package cli
+package authoring
 
 import (
 	"cmp"
@@ -9,6 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/lockstep/lockstep/cmd/internal/terminal"
+	"github.com/lockstep/lockstep/cmd/internal/usage"
 	"github.com/lockstep/lockstep/workflows"
 	"github.com/lockstep/lockstep/workflows/catalog"
 	"github.com/lockstep/lockstep/workflows/dmn"
@@ -20,36 +22,36 @@ import (
 // mostLimits ends a run early, since each decision that requires a runaway one would spend all its steps again.
 const mostLimits = 3
 
-func (a *app) decideCommand() *cobra.Command {
+func (c *Commands) decideCommand() *cobra.Command {
 	var name, input string
 	var explain bool
-	cmd := &cobra.Command{Use: "decide FILE", Short: "Evaluate a DMN file's decisions, and print their values as JSON", Args: takes(1, 1),
+	cmd := &cobra.Command{Use: "decide FILE", Short: "Evaluate a DMN file's decisions, and print their values as JSON", Args: usage.Args(1, 1),
 		Long: "Evaluate a DMN file's decisions, and print {decision name: value}. Imports are found among the\n" +
 			"files beside it. The model's problems, and why a value is null, go to standard error.",
 		Example: `  lockstep decide depth.dmn --input '{"files": 3, "risk": "low"}' --explain`,
 		RunE: func(_ *cobra.Command, args []string) error {
-			variables, err := a.readVariables(input)
+			variables, err := c.Term.ReadVariables(input)
 			if err != nil {
 				return err
 			}
-			decisions, err := a.loadDecisions(args[0], name)
+			decisions, err := c.loadDecisions(args[0], name)
 			if err != nil {
 				return err
 			}
-			outcomes, limit := a.evaluate(decisions, feel.Env{Variables: variables.Value(), Now: time.Now()})
-			return cmp.Or(a.printOutcomes(outcomes, explain), limit)
+			outcomes, limit := c.evaluate(decisions, feel.Env{Variables: variables.Value(), Now: time.Now()})
+			return cmp.Or(c.printOutcomes(outcomes, explain), limit)
 		}}
 	cmd.Flags().StringVar(&name, "decision", "", "only the decision or decision service of this `name` or id")
-	cmd.Flags().StringVar(&input, "input", "", inputUsage)
+	cmd.Flags().StringVar(&input, "input", "", terminal.InputUsage)
 	cmd.Flags().BoolVar(&explain, "explain", false, "show the rules that matched")
 	return cmd
 }
 
 // loadDecisions returns the named decision, or all of the file's own.
-func (a *app) loadDecisions(file, name string) ([]*dmn.Decision, error) {
+func (c *Commands) loadDecisions(file, name string) ([]*dmn.Decision, error) {
 	bundle, err := catalog.Read(file)
 	if err != nil {
-		return nil, unreadableModel(file, err)
+		return nil, ReadError(file, err)
 	}
 	files := map[string][]byte{}
 	for pinned, text := range bundle.Files {
@@ -60,7 +62,7 @@ func (a *app) loadDecisions(file, name string) ([]*dmn.Decision, error) {
 	model, problems := dmn.Load(files)
 	for _, problem := range problems {
 		problem.File = catalog.Origin(problem.File, file)
-		a.notef("%s", problemLine(problem))
+		c.Term.Notef("%s", problemLine(problem))
 	}
 	all := model.Decisions()
 	if name != "" && len(all) > 0 {
@@ -84,7 +86,7 @@ type decided struct {
 }
 
 // evaluate gives a decision that passes a limit the value null, and then returns an error beside the outcomes.
-func (a *app) evaluate(decisions []*dmn.Decision, env feel.Env) (outcomes []decided, limit error) {
+func (c *Commands) evaluate(decisions []*dmn.Decision, env feel.Env) (outcomes []decided, limit error) {
 	taken := map[string]bool{}
 	limits := 0
 	for i, decision := range decisions {
@@ -100,15 +102,15 @@ func (a *app) evaluate(decisions []*dmn.Decision, env feel.Env) (outcomes []deci
 			limits++
 			outcome = dmn.Outcome{}
 			limit = fmt.Errorf("%d of the decisions could not be evaluated", limits)
-			a.notef("lockstep: %s: %v", name, err)
+			c.Term.Notef("lockstep: %s: %v", name, err)
 		}
 		for _, fault := range outcome.Faults {
 			if fault != outcome.Reason {
-				a.notef("lockstep: %s: %s", name, fault)
+				c.Term.Notef("lockstep: %s: %s", name, fault)
 			}
 		}
 		if outcome.Value.Kind() == feel.KindNull && outcome.Reason != "" {
-			a.notef("lockstep: %s is null: %s", name, outcome.Reason)
+			c.Term.Notef("lockstep: %s is null: %s", name, outcome.Reason)
 		}
 		taken[name] = true
 		outcomes = append(outcomes, decided{name, outcome})
@@ -116,21 +118,21 @@ func (a *app) evaluate(decisions []*dmn.Decision, env feel.Env) (outcomes []deci
 	return outcomes, limit
 }
 
-func (a *app) printOutcomes(outcomes []decided, explain bool) error {
+func (c *Commands) printOutcomes(outcomes []decided, explain bool) error {
 	var values engine.Attrs
 	for _, outcome := range outcomes {
-		if explain && a.json {
+		if explain && c.Term.JSON {
 			values = values.With(outcome.name, outcome.explanation())
 		} else {
 			values = values.With(outcome.name, outcome.Value)
 		}
 	}
-	if explain && !a.json {
-		if err := a.print(nil, explanationText(outcomes)); err != nil {
+	if explain && !c.Term.JSON {
+		if err := c.Term.Print(nil, explanationText(outcomes)); err != nil {
 			return err
 		}
 	}
-	return a.printJSON(values.Value())
+	return c.Term.PrintJSON(values.Value())
 }
 
 func (d decided) explanation() feel.Value {
@@ -151,20 +153,20 @@ func (d decided) explanation() feel.Value {
 func explanationText(outcomes []decided) string {
 	var text strings.Builder
 	for _, outcome := range outcomes {
-		fmt.Fprintf(&text, "%s = %s\n", outcome.name, oneLine(outcome.Value.Literal(), 200))
+		fmt.Fprintf(&text, "%s = %s\n", outcome.name, terminal.OneLine(outcome.Value.Literal(), 200))
 		for _, required := range outcome.Required {
-			fmt.Fprintf(&text, "  requires %s = %s\n", required.Name, oneLine(required.Value.Literal(), 200))
+			fmt.Fprintf(&text, "  requires %s = %s\n", required.Name, terminal.OneLine(required.Value.Literal(), 200))
 		}
 		for _, match := range outcome.Tables {
 			inputs := make([]string, len(match.Inputs))
 			for i, input := range match.Inputs {
-				inputs[i] = oneLine(input.Name+" = "+input.Value.Literal(), 200)
+				inputs[i] = terminal.OneLine(input.Name+" = "+input.Value.Literal(), 200)
 			}
 			fmt.Fprintf(&text, "  table %s (%s): %s\n", match.Name, match.HitPolicy, strings.Join(inputs, ", "))
 			for _, rule := range match.Rules {
 				cells := fmt.Sprintf("rule %d (%s): %s → %s", rule.Index, strings.TrimPrefix(fmt.Sprintf("%s, line %d", rule.ID, rule.Line), ", "),
 					strings.Join(rule.When, " | "), strings.Join(rule.Then, " | "))
-				fmt.Fprintf(&text, "    %s\n", oneLine(strings.TrimSuffix(cells+" // "+rule.Note, " // "), 400))
+				fmt.Fprintf(&text, "    %s\n", terminal.OneLine(strings.TrimSuffix(cells+" // "+rule.Note, " // "), 400))
 			}
 			if match.Fault != "" {
 				fmt.Fprintf(&text, "    %s\n", match.Fault)

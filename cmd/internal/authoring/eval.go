@@ -1,4 +1,4 @@
-package cli
+package authoring
 
 import (
 	"errors"
@@ -10,28 +10,30 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/lockstep/lockstep/cmd/internal/terminal"
+	"github.com/lockstep/lockstep/cmd/internal/usage"
 	"github.com/lockstep/lockstep/workflows/feel"
 )
 
-func (a *app) evalCommand() *cobra.Command {
+func (c *Commands) evalCommand() *cobra.Command {
 	var input string
-	cmd := &cobra.Command{Use: "eval EXPR", Short: "Print the value of a FEEL expression, as JSON", Args: takes(1, 1),
+	cmd := &cobra.Command{Use: "eval EXPR", Short: "Print the value of a FEEL expression, as JSON", Args: usage.Args(1, 1),
 		Long:        "Print the value of a FEEL expression, as JSON. An EXPR of - is read from standard input.\nWhy a value is null goes to standard error.",
 		Example:     `  lockstep eval 'amount <= 500 and tier = "gold"' --input '{"amount": 120, "tier": "gold"}'`,
-		Annotations: map[string]string{dashesAreText: "yes"},
+		Annotations: map[string]string{usage.AllowDashArguments: "yes"},
 		RunE: func(_ *cobra.Command, args []string) error {
 			source := args[0]
 			if source == "-" {
 				if input == "-" {
 					return errors.New("the expression and --input cannot both come from standard input; use --input @FILE")
 				}
-				text, err := a.readText(source, maxInputBytes)
+				text, err := c.Term.ReadText(source, terminal.MaxInputBytes)
 				if err != nil {
 					return err
 				}
 				source = string(text)
 			}
-			variables, err := a.readVariables(input)
+			variables, err := c.Term.ReadVariables(input)
 			if err != nil {
 				return err
 			}
@@ -48,11 +50,11 @@ func (a *app) evalCommand() *cobra.Command {
 				return err
 			}
 			if result.Value.Kind() == feel.KindNull && result.Reason != "" {
-				a.notef("lockstep: the value is null: %s", result.Reason)
+				c.Term.Notef("lockstep: the value is null: %s", result.Reason)
 			}
-			return a.printJSON(result.Value)
+			return c.Term.PrintJSON(result.Value)
 		}}
-	cmd.Flags().StringVar(&input, "input", "", inputUsage)
+	cmd.Flags().StringVar(&input, "input", "", terminal.InputUsage)
 	return cmd
 }
 

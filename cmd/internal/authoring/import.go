@@ -1,4 +1,4 @@
-package cli
+package authoring
 
 import (
 	"errors"
@@ -12,6 +12,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/lockstep/lockstep/cmd/internal/terminal"
+	"github.com/lockstep/lockstep/cmd/internal/usage"
 	"github.com/lockstep/lockstep/internal/place"
 	"github.com/lockstep/lockstep/workflows"
 	"github.com/lockstep/lockstep/workflows/engine"
@@ -27,13 +29,13 @@ type imported struct {
 	Problems []engine.Problem `json:"problems"`
 }
 
-func (a *app) importCommand() *cobra.Command {
+func (c *Commands) importCommand() *cobra.Command {
 	var out string
 	var force bool
-	cmd := &cobra.Command{Use: "import DIR --out DIR", Short: "Convert a workflow of m2ux/workflow-server, and list what is lost", Args: takes(1, 1),
+	cmd := &cobra.Command{Use: "import DIR --out DIR", Short: "Convert a workflow of m2ux/workflow-server, and list what is lost", Args: usage.Args(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if out == "" {
-				return usageError(cmd, "--out is missing")
+				return usage.Error(cmd, "--out is missing")
 			}
 			from, err := sourceFolder(args[0])
 			if err != nil {
@@ -42,7 +44,7 @@ func (a *app) importCommand() *cobra.Command {
 			library := filepath.Dir(from)
 			result, err := importer.Import(os.DirFS(library), filepath.Base(from))
 			if faults, ok := errors.AsType[importer.Faults](err); ok {
-				return a.printFaults(library, faults)
+				return c.printFaults(library, faults)
 			} else if err != nil {
 				return err
 			}
@@ -55,7 +57,7 @@ func (a *app) importCommand() *cobra.Command {
 			if err := writeImport(to, files, force); err != nil {
 				return err
 			}
-			return a.printImport(library, to, result)
+			return c.printImport(library, to, result)
 		}}
 	cmd.Flags().StringVar(&out, "out", "", "the `folder` to write to; one that holds other files gets a subfolder named for the workflow")
 	cmd.Flags().BoolVar(&force, "force", false, "replace files of an earlier import that differ")
@@ -106,7 +108,7 @@ func destination(out, from string, result *importer.Result) (string, error) {
 	source, err := os.Stat(from)
 	for folder := to; err == nil && folder != filepath.Dir(folder); folder = filepath.Dir(folder) {
 		if info, missing := os.Stat(folder); missing == nil && os.SameFile(source, info) {
-			return "", fmt.Errorf("the result would be written into its source, %s; choose another folder for --out", fromHere(from))
+			return "", fmt.Errorf("the result would be written into its source, %s; choose another folder for --out", terminal.DisplayPath(from))
 		}
 	}
 	return to, err
@@ -118,7 +120,7 @@ func writeImport(folder string, files map[string]string, force bool) error {
 	for _, name := range names {
 		file := filepath.Join(folder, filepath.FromSlash(name))
 		if old, err := os.ReadFile(file); err == nil && string(old) != files[name] && !force {
-			return fmt.Errorf("%s exists and differs, so nothing was written; choose another folder for --out, or replace it with --force", fromHere(file))
+			return fmt.Errorf("%s exists and differs, so nothing was written; choose another folder for --out, or replace it with --force", terminal.DisplayPath(file))
 		}
 	}
 	for _, name := range names {
@@ -143,38 +145,38 @@ func lossLines(losses []importer.Loss, path func(string) string) string {
 }
 
 // printFaults prints why a source cannot be imported.
-func (a *app) printFaults(library string, faults importer.Faults) error {
+func (c *Commands) printFaults(library string, faults importer.Faults) error {
 	report := imported{Losses: []importer.Loss{}}
 	var text strings.Builder
 	for _, fault := range faults {
-		problem := engine.Problem{File: fromHere(filepath.Join(library, fault.File)), Line: fault.Line, Severity: engine.Error, Code: "MALFORMED", Message: fault.Message}
+		problem := engine.Problem{File: terminal.DisplayPath(filepath.Join(library, fault.File)), Line: fault.Line, Severity: engine.Error, Code: "MALFORMED", Message: fault.Message}
 		report.Problems = append(report.Problems, problem)
 		text.WriteString(problemLine(problem) + "\n")
 	}
-	if err := a.print(report, text.String()+"Nothing was written."); err != nil {
+	if err := c.Term.Print(report, text.String()+"Nothing was written."); err != nil {
 		return err
 	}
-	return errNo
+	return terminal.ErrAnswerNo
 }
 
-func (a *app) printImport(library, folder string, result *importer.Result) error {
-	report := imported{ID: result.ID, File: fromHere(filepath.Join(folder, result.Bundle.Main)), Losses: result.Losses, Problems: []engine.Problem{}}
+func (c *Commands) printImport(library, folder string, result *importer.Result) error {
+	report := imported{ID: result.ID, File: terminal.DisplayPath(filepath.Join(folder, result.Bundle.Main)), Losses: result.Losses, Problems: []engine.Problem{}}
 	for i, loss := range report.Losses {
-		report.Losses[i].File = fromHere(filepath.Join(library, loss.File))
+		report.Losses[i].File = terminal.DisplayPath(filepath.Join(library, loss.File))
 	}
 	text := lossLines(report.Losses, strings.Clone)
 	for _, problem := range workflows.Validate(result.Bundle) {
-		problem.File = fromHere(filepath.Join(folder, problem.File))
+		problem.File = terminal.DisplayPath(filepath.Join(folder, problem.File))
 		report.Problems, text = append(report.Problems, problem), text+problemLine(problem)+"\n"
 	}
 	report.Valid = workflows.Problems(report.Problems).Err() == nil
 	text += fmt.Sprintf("Wrote %s (techniques: %d, resources: %d).\nLosses: %d, listed above and in %s.", report.File,
-		len(result.Bundle.Techniques()), len(result.Bundle.Resources()), len(report.Losses), fromHere(filepath.Join(folder, lossesFile(result))))
+		len(result.Bundle.Techniques()), len(result.Bundle.Resources()), len(report.Losses), terminal.DisplayPath(filepath.Join(folder, lossesFile(result))))
 	if !report.Valid {
 		text += "\nThe workflow cannot run until the errors above are put right."
 	}
-	if err := a.print(report, text); err != nil || report.Valid {
+	if err := c.Term.Print(report, text); err != nil || report.Valid {
 		return err
 	}
-	return errNo
+	return terminal.ErrAnswerNo
 }

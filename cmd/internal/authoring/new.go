@@ -1,4 +1,4 @@
-package cli
+package authoring
 
 import (
 	"errors"
@@ -12,12 +12,15 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/lockstep/lockstep/cmd/internal/project"
+	"github.com/lockstep/lockstep/cmd/internal/terminal"
+	"github.com/lockstep/lockstep/cmd/internal/usage"
 	"github.com/lockstep/lockstep/workflows"
 )
 
-func (a *app) newCommand() *cobra.Command {
+func (c *Commands) newCommand() *cobra.Command {
 	var workspace, parent, original string
-	cmd := &cobra.Command{Use: "new NAME", Short: "Start a workflow of your own, with scenarios that test it", Args: takes(1, 1),
+	cmd := &cobra.Command{Use: "new NAME", Short: "Start a workflow of your own, with scenarios that test it", Args: usage.Args(1, 1),
 		RunE: func(_ *cobra.Command, args []string) error {
 			id := args[0]
 			bundle, err := workflows.Starter(id)
@@ -28,14 +31,14 @@ func (a *app) newCommand() *cobra.Command {
 				return err
 			}
 			if parent == "" {
-				project, err := configuredFolder(workspace)
+				root, err := project.Root(workspace)
 				if err == nil {
-					_, err = os.Stat(project)
+					_, err = os.Stat(root)
 				}
 				if err != nil {
 					return err
 				}
-				parent = ownWorkflows(project)
+				parent = project.WorkflowsDir(root)
 			}
 			folder := filepath.Join(parent, id)
 			files, err := writeFolder(folder, bundle.Files)
@@ -44,10 +47,10 @@ func (a *app) newCommand() *cobra.Command {
 			}
 			var text strings.Builder
 			for _, file := range files {
-				fmt.Fprintf(&text, "Wrote %s\n", fromHere(file))
+				fmt.Fprintf(&text, "Wrote %s\n", terminal.DisplayPath(file))
 			}
-			fmt.Fprintf(&text, "Edit the workflow, then run: lockstep test %s", fromHere(folder))
-			return a.print(map[string]any{"id": id, "files": files}, text.String())
+			fmt.Fprintf(&text, "Edit the workflow, then run: lockstep test %s", terminal.DisplayPath(folder))
+			return c.Term.Print(map[string]any{"id": id, "files": files}, text.String())
 		}}
 	cmd.Flags().StringVar(&original, "from", "", "start from a copy of the bundled workflow of this `id`")
 	cmd.Flags().StringVar(&workspace, "workspace", "", "the project's `folder` (default: the working directory)")
@@ -62,7 +65,7 @@ func writeFolder(folder string, files map[string]string) ([]string, error) {
 		err = os.Mkdir(folder, 0o755)
 	}
 	if errors.Is(err, fs.ErrExist) {
-		return nil, fmt.Errorf("%s exists already, and was left as it is; choose another name", fromHere(folder))
+		return nil, fmt.Errorf("%s exists already, and was left as it is; choose another name", terminal.DisplayPath(folder))
 	} else if err != nil {
 		return nil, err
 	}

@@ -1,4 +1,4 @@
-package cli
+package authoring
 
 import (
 	"errors"
@@ -10,6 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/lockstep/lockstep/cmd/internal/terminal"
+	"github.com/lockstep/lockstep/cmd/internal/usage"
 	"github.com/lockstep/lockstep/workflows/scenario"
 )
 
@@ -21,16 +23,16 @@ type testRun struct {
 	Errors []string `json:"errors,omitempty"`
 }
 
-func (a *app) testCommand() *cobra.Command {
-	var flags catalogFlags
-	return flags.addTo(&cobra.Command{Use: "test FILE…", Short: "Run scenarios on a virtual clock, with element coverage", Args: takes(1, -1),
+func (c *Commands) testCommand() *cobra.Command {
+	var flags SearchFlags
+	return flags.AddTo(&cobra.Command{Use: "test FILE…", Short: "Run scenarios on a virtual clock, with element coverage", Args: usage.Args(1, usage.Unlimited),
 		Long: "Run scenarios on a virtual clock, and say which elements none of them reached.\n" +
 			"FILE is a scenario file, a model with NAME" + scenario.Suffix + " beside it, its id, or a folder to search.\n" +
 			"Exit 0: all passed. 1: a scenario failed. 2: a file could not run.",
 		RunE: func(_ *cobra.Command, paths []string) error {
-			run := a.runScenarios(paths, flags)
-			if a.json || len(run.Files) > 0 {
-				if err := a.print(run, run.text()); err != nil {
+			run := c.runScenarios(paths, flags)
+			if c.Term.JSON || len(run.Files) > 0 {
+				if err := c.Term.Print(run, run.text()); err != nil {
 					return err
 				}
 			}
@@ -38,21 +40,21 @@ func (a *app) testCommand() *cobra.Command {
 				return errors.New(strings.Join(run.Errors, "\nlockstep: "))
 			}
 			if !run.Passed {
-				return errNo
+				return terminal.ErrAnswerNo
 			}
 			return nil
 		}})
 }
 
-func (a *app) runScenarios(paths []string, flags catalogFlags) testRun {
+func (c *Commands) runScenarios(paths []string, flags SearchFlags) testRun {
 	run := testRun{Passed: true, Files: []*scenario.Report{}}
 	var files []string
 	for _, path := range paths {
 		found, err := scenario.Find(path)
 		if errors.Is(err, os.ErrNotExist) {
 			err = fmt.Errorf("there is no file or folder %s", path)
-			if source, _, unknown := a.modelFile(path, flags); unknown == nil && filepath.IsAbs(source) {
-				found, err = scenario.Find(fromHere(source))
+			if source, _, unknown := c.modelFile(path, flags); unknown == nil && filepath.IsAbs(source) {
+				found, err = scenario.Find(terminal.DisplayPath(source))
 			}
 		}
 		if err != nil {
@@ -61,7 +63,7 @@ func (a *app) runScenarios(paths []string, flags catalogFlags) testRun {
 		files = append(files, slices.DeleteFunc(found, func(file string) bool { return slices.Contains(files, file) })...)
 	}
 	for _, file := range files {
-		if report, err := scenario.RunFile(file, a.foldersFor(file, flags)...); err != nil {
+		if report, err := scenario.RunFile(file, c.foldersFor(file, flags)...); err != nil {
 			run.Passed, run.Errors = false, append(run.Errors, err.Error())
 		} else {
 			run.Passed = run.Passed && report.Passed

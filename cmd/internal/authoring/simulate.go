@@ -1,4 +1,4 @@
-package cli
+package authoring
 
 import (
 	"bytes"
@@ -10,6 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/lockstep/lockstep/cmd/internal/terminal"
+	"github.com/lockstep/lockstep/cmd/internal/usage"
 	"github.com/lockstep/lockstep/server/markdown"
 	"github.com/lockstep/lockstep/session"
 	"github.com/lockstep/lockstep/trace"
@@ -21,16 +23,16 @@ import (
 // simulated stands where a session's index would.
 const simulated = "simulation"
 
-func (a *app) simulateCommand() *cobra.Command {
+func (c *Commands) simulateCommand() *cobra.Command {
 	var auto bool
-	var flags catalogFlags
+	var flags SearchFlags
 	var input, process, out string
-	cmd := &cobra.Command{Use: "simulate FILE", Short: "Step through a model with no agent, on a virtual clock", Args: takes(1, 1),
+	cmd := &cobra.Command{Use: "simulate FILE", Short: "Step through a model with no agent, on a virtual clock", Args: usage.Args(1, 1),
 		Long: "Step through a model with no agent, on a virtual clock. FILE may also be a workflow's id.\n" +
 			"No check is run, and values that you leave out are made up. Exit 0: it reached an end. 1: it did not.",
 		Example: "  lockstep simulate bugfix\n  lockstep simulate order.bpmn --auto --input '{\"amount\": 120}' --out run.json",
 		RunE: func(_ *cobra.Command, args []string) error {
-			entry, err := a.loadModel(args[0], process, flags)
+			entry, err := c.LoadModel(args[0], process, flags)
 			if err != nil {
 				return err
 			}
@@ -38,11 +40,11 @@ func (a *app) simulateCommand() *cobra.Command {
 			if input == "-" && !auto {
 				return errors.New("the moves come from standard input, so the variables cannot; use --input @FILE, or --auto")
 			}
-			variables, err := a.readVariables(input)
+			variables, err := c.Term.ReadVariables(input)
 			if err != nil {
 				return err
 			}
-			play := a.playByHand
+			play := c.playByHand
 			if auto {
 				play = scenario.Auto
 			}
@@ -51,23 +53,23 @@ func (a *app) simulateCommand() *cobra.Command {
 				return err
 			}
 			if out != "" {
-				if err := a.saveSimulation(out, workflow, run.Turns()); err != nil {
+				if err := c.saveSimulation(out, workflow, run.Turns()); err != nil {
 					return err
 				}
 			}
-			return a.printRun(workflow, run)
+			return c.printRun(workflow, run)
 		}}
 	cmd.Flags().BoolVar(&auto, "auto", false, "make every move, untried branches first, and print the last view")
-	cmd.Flags().StringVar(&input, "input", "", inputUsage)
+	cmd.Flags().StringVar(&input, "input", "", terminal.InputUsage)
 	cmd.Flags().StringVar(&process, "process", "", "the `id` of the workflow in that file (default: the first that can start)")
 	cmd.Flags().StringVar(&out, "out", "", "write the run's record, unsigned, to this `file`")
-	return flags.addTo(cmd)
+	return flags.AddTo(cmd)
 }
 
 // mostMoves bounds the moves that are printed, since a long loop makes thousands.
 const mostMoves = 200
 
-func (a *app) printRun(workflow *workflows.Workflow, run *scenario.Run) error {
+func (c *Commands) printRun(workflow *workflows.Workflow, run *scenario.Run) error {
 	view := session.Observe(simulated, workflow, run.State())
 	// No call can be made on a simulation.
 	view.Notice = run.Stuck
@@ -82,15 +84,15 @@ func (a *app) printRun(workflow *workflows.Workflow, run *scenario.Run) error {
 	}
 	shown := *view
 	shown.Notice = ""
-	if err := a.print(view, strings.TrimLeft(text.String()+"\n", "\n")+markdown.Of(&shown)); err != nil || run.Stuck == "" {
+	if err := c.Term.Print(view, strings.TrimLeft(text.String()+"\n", "\n")+markdown.Of(&shown)); err != nil || run.Stuck == "" {
 		return err
 	}
-	a.notef("lockstep: it did not reach an end. %s", run.Stuck)
-	return errNo
+	c.Term.Notef("lockstep: it did not reach an end. %s", run.Stuck)
+	return terminal.ErrAnswerNo
 }
 
 // saveSimulation gives a fresh engine each event as the record will hold it, as a host does, so that the record replays.
-func (a *app) saveSimulation(path string, workflow *workflows.Workflow, turns []scenario.Turn) error {
+func (c *Commands) saveSimulation(path string, workflow *workflows.Workflow, turns []scenario.Turn) error {
 	export := &trace.Export{Format: 1, Engine: json.RawMessage(strconv.Itoa(engine.Semantics)), Session: simulated, Bundle: workflow.Bundle}
 	var state engine.State
 	for _, turn := range turns {
@@ -116,5 +118,5 @@ func (a *app) saveSimulation(path string, workflow *workflows.Workflow, turns []
 	if err := export.Write(&text); err != nil {
 		return err
 	}
-	return a.deliver(path, text.Bytes())
+	return c.Term.WriteOutput(path, text.Bytes())
 }

@@ -1,19 +1,16 @@
-package cli
+package authoring
 
 import (
 	"bufio"
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
-	"golang.org/x/term"
-
-	"github.com/lockstep/lockstep/enforcement"
+	"github.com/lockstep/lockstep/cmd/internal/terminal"
 	"github.com/lockstep/lockstep/internal/textio"
 	"github.com/lockstep/lockstep/server/markdown"
 	"github.com/lockstep/lockstep/session"
@@ -35,25 +32,25 @@ Or: view (what the agent would read), vars, undo, quit.`
 
 // prompt is a simulation that a person steps. It talks on standard error, and leaves standard output to the last view.
 type prompt struct {
-	*app
+	term     *terminal.Terminal
 	workflow *workflows.Workflow
 	sim      *scenario.Simulation
 	earlier  []scenario.Simulation
 }
 
-func (a *app) playByHand(workflow *workflows.Workflow, variables engine.Attrs) (*scenario.Run, error) {
+func (c *Commands) playByHand(workflow *workflows.Workflow, variables engine.Attrs) (*scenario.Run, error) {
 	sim, err := scenario.Start(workflow, variables)
 	if err != nil {
 		return nil, err
 	}
-	p := &prompt{app: a, workflow: workflow, sim: sim}
-	read := a.lineReader()
-	a.notef("%s. Type a move's number, or help.", cmp.Or(workflow.Title, workflow.ID()))
+	p := &prompt{term: c.Term, workflow: workflow, sim: sim}
+	read := c.Term.LineReader()
+	c.Term.Notef("%s. Type a move's number, or help.", cmp.Or(workflow.Title, workflow.ID()))
 	p.tell(sim.Turns())
 	for number := 1; sim.State().Status() == engine.Running || p.mayReopen(); number++ {
 		line, err := read()
 		if errors.Is(err, bufio.ErrTooLong) {
-			return nil, fmt.Errorf("line %d of the moves: %w", number, textio.TooLargeError(maxInputBytes))
+			return nil, fmt.Errorf("line %d of the moves: %w", number, textio.TooLargeError(terminal.MaxInputBytes))
 		}
 		line = strings.TrimSpace(line)
 		if sim.State().Status() != engine.Running && !strings.HasPrefix(line, "reactivate") && !strings.HasPrefix(line, "close") {
@@ -64,10 +61,10 @@ func (a *app) playByHand(workflow *workflows.Workflow, variables engine.Attrs) (
 		}
 		if err := p.obey(line); err != nil {
 			// A script's later lines rest on this one.
-			if !a.atTerminal() {
+			if !c.Term.IsInteractive() {
 				return &scenario.Run{Simulation: sim, Stuck: fmt.Sprintf("Line %d: %v", number, err)}, nil
 			}
-			a.notef("%v", err)
+			c.Term.Notef("%v", err)
 		}
 	}
 	return &scenario.Run{Simulation: sim}, nil
@@ -76,57 +73,25 @@ func (a *app) playByHand(workflow *workflows.Workflow, variables engine.Attrs) (
 // mayReopen tells whether the run has ended as a case that is not closed, and says so at a terminal.
 func (p *prompt) mayReopen() bool {
 	_, err := p.workflow.Advance(p.sim.State(), engine.Close())
-	if err == nil && p.atTerminal() {
-		p.notef("The case is %s. Press Enter to leave, or type reactivate.", p.sim.Status())
+	if err == nil && p.term.IsInteractive() {
+		p.term.Notef("The case is %s. Press Enter to leave, or type reactivate.", p.sim.Status())
 	}
 	return err == nil
-}
-
-// lineReader reads with line editing and history at a terminal.
-func (a *app) lineReader() func() (string, error) {
-	fd, typed := terminalOf(a.stdin)
-	if _, shown := terminalOf(a.stderr); !typed || !shown {
-		lines := bufio.NewScanner(a.stdin)
-		lines.Buffer(nil, maxInputBytes)
-		return func() (string, error) {
-			if !lines.Scan() {
-				return "", cmp.Or(lines.Err(), io.EOF)
-			}
-			return strings.TrimPrefix(lines.Text(), "\ufeff"), nil
-		}
-	}
-	editor := term.NewTerminal(struct {
-		io.Reader
-		io.Writer
-	}{a.stdin, a.stderr}, "> ")
-	return func() (string, error) {
-		if cooked, err := term.MakeRaw(fd); err == nil {
-			defer func() { _ = term.Restore(fd, cooked) }()
-		}
-		if width, height, err := term.GetSize(fd); err == nil && width > 0 {
-			_ = editor.SetSize(width, height)
-		}
-		line, err := editor.ReadLine()
-		if err != nil {
-			_, _ = io.WriteString(a.stderr, "\r\n")
-		}
-		return line, err
-	}
 }
 
 func (p *prompt) obey(line string) error {
 	switch {
 	case line == "" || strings.HasPrefix(line, "#"):
 	case line == "help" || line == "?":
-		p.notef("%s", promptHelp)
+		p.term.Notef("%s", promptHelp)
 	case line == "vars":
 		for _, variable := range p.sim.State().Variables().Entries() {
-			p.notef("  %s = %s", variable.Name, variable.Value.Literal())
+			p.term.Notef("  %s = %s", variable.Name, variable.Value.Literal())
 		}
 	case line == "view":
 		view := session.Observe(simulated, p.workflow, p.sim.State())
 		view.Next = ""
-		p.notef("%s", markdown.Of(view))
+		p.term.Notef("%s", markdown.Of(view))
 	case line == "undo":
 		last := len(p.earlier) - 1
 		if last < 0 {
@@ -178,13 +143,13 @@ func (p *prompt) tell(turns []scenario.Turn) {
 		told = append([]string{fmt.Sprintf("… %d more", len(told)-mostTold)}, told[len(told)-mostTold:]...)
 	}
 	for _, line := range told {
-		p.notef("  · %s", oneLine(line, 200))
+		p.term.Notef("  · %s", terminal.OneLine(line, 200))
 	}
-	p.notef("")
+	p.term.Notef("")
 	if p.sim.State().Status() != engine.Running {
 		return
 	}
-	p.notef("%s at %s", p.sim.Status(), p.sim.Now().Format(time.DateTime))
+	p.term.Notef("%s at %s", p.sim.Status(), p.sim.Now().Format(time.DateTime))
 	shown := 0
 	for wait := range p.sim.State().Waits().Of(engine.WaitConnector, engine.WaitActivity, engine.WaitCheckpoint, engine.WaitIncident) {
 		shown++
@@ -195,14 +160,14 @@ func (p *prompt) tell(turns []scenario.Turn) {
 		if text == "" && wait.Activity != nil {
 			text = wait.Activity.Name
 		}
-		p.notef("  %s: %s", wait.ElementID, oneLine(text, 160))
+		p.term.Notef("  %s: %s", wait.ElementID, terminal.OneLine(text, 160))
 	}
 	moves := p.sim.Moves()
 	for i, move := range moves {
-		p.notef("%4d) %s", i+1, move.Label)
+		p.term.Notef("%4d) %s", i+1, move.Label)
 	}
 	if len(moves) == 0 {
-		p.notef("No move is open. Type resolve {NAME: VALUE} at an incident, or undo, or quit.")
+		p.term.Notef("No move is open. Type resolve {NAME: VALUE} at an incident, or undo, or quit.")
 	}
 }
 
@@ -217,8 +182,4 @@ func happened(row engine.Row) string {
 		}
 	}
 	return ""
-}
-
-func oneLine(text string, size int) string {
-	return enforcement.Clip(strings.Join(strings.Fields(text), " "), size)
 }

@@ -1,4 +1,4 @@
-package cli
+package authoring
 
 import (
 	"fmt"
@@ -6,29 +6,31 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/lockstep/lockstep/cmd/internal/terminal"
+	"github.com/lockstep/lockstep/cmd/internal/usage"
 	"github.com/lockstep/lockstep/workflows"
 	"github.com/lockstep/lockstep/workflows/catalog"
 	"github.com/lockstep/lockstep/workflows/engine"
 )
 
-func (a *app) validateCommand() *cobra.Command {
-	var flags catalogFlags
-	return flags.addTo(&cobra.Command{Use: "validate FILE…", Short: "Find the problems in models, before an agent does", Args: takes(1, -1),
+func (c *Commands) validateCommand() *cobra.Command {
+	var flags SearchFlags
+	return flags.AddTo(&cobra.Command{Use: "validate FILE…", Short: "Find the problems in models, before an agent does", Args: usage.Args(1, usage.Unlimited),
 		Long: "Find the problems in models, before an agent does. FILE may also be a workflow's id.",
 		RunE: func(_ *cobra.Command, files []string) error {
 			problems := []engine.Problem{}
 			var lines []string
 			for _, named := range files {
-				file, _, err := a.modelFile(named, flags)
+				file, _, err := c.modelFile(named, flags)
 				if err != nil {
 					return err
 				}
-				found, err := catalog.Validate(file, a.foldersFor(file, flags)...)
+				found, err := catalog.Validate(file, c.foldersFor(file, flags)...)
 				if err != nil {
-					return unreadableModel(file, err)
+					return ReadError(file, err)
 				}
 				if workflows.Problems(found).Err() == nil && workflows.IsModel(file) {
-					found = append(found, connectorProblems(file, a.foldersFor(file, flags))...)
+					found = append(found, connectorProblems(file, c.foldersFor(file, flags))...)
 				}
 				for _, problem := range found {
 					lines = append(lines, problemLine(problem))
@@ -39,12 +41,12 @@ func (a *app) validateCommand() *cobra.Command {
 				}
 			}
 			valid := workflows.Problems(problems).Err() == nil
-			err := a.print(struct {
+			err := c.Term.Print(struct {
 				Valid    bool             `json:"valid"`
 				Problems []engine.Problem `json:"problems"`
 			}{valid, problems}, strings.Join(lines, "\n"))
 			if err == nil && !valid {
-				return errNo
+				return terminal.ErrAnswerNo
 			}
 			return err
 		}})

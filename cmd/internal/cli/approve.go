@@ -2,13 +2,11 @@ package cli
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"os"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
+	"github.com/lockstep/lockstep/cmd/internal/usage"
 	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/enforcement/approval"
 	"github.com/lockstep/lockstep/workflows/engine"
@@ -16,10 +14,10 @@ import (
 
 func (a *app) approveCommand() *cobra.Command {
 	var key, checkpoint, comment string
-	cmd := &cobra.Command{Use: "approve S OPTION", Short: "Answer a checkpoint as a person", Args: takes(2, 2),
+	cmd := &cobra.Command{Use: "approve S OPTION", Short: "Answer a checkpoint as a person", Args: usage.Args(2, 2),
 		Long: "Answer a checkpoint as a person. At a terminal the answer counts as elicited; signed with the\nSSH key of an approver in the workspace's config, as identified. Without a terminal it needs --key.",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if key == "" && !a.atTerminal() {
+			if key == "" && !a.term.IsInteractive() {
 				return enforcement.AssuranceRequired.Refuse("Nothing shows that a person runs this. Run it at a terminal, or sign the answer with --key SSH_KEY_FILE.")
 			}
 			return a.onSession(func(ctx context.Context, service keeper, index string) error {
@@ -27,7 +25,7 @@ func (a *app) approveCommand() *cobra.Command {
 				if err != nil {
 					return err
 				}
-				a.notef("%s\n> %s", asking.Checkpoint.Message, labelOf(asking.Checkpoint.Options, args[1]))
+				a.term.Notef("%s\n> %s", asking.Checkpoint.Message, labelOf(asking.Checkpoint.Options, args[1]))
 				signature, err := a.sign(asking.Statement, key)
 				if err != nil {
 					return err
@@ -46,7 +44,7 @@ func (a *app) sign(statement approval.Statement, keyFile string) (string, error)
 	if keyFile == "" {
 		return "", nil
 	}
-	return approval.Sign(statement, approval.Key{File: keyFile, Passphrase: a.passphrase, AgentSocket: os.Getenv("SSH_AUTH_SOCK")})
+	return approval.Sign(statement, approval.Key{File: keyFile, Passphrase: a.term.ReadPassphrase, AgentSocket: os.Getenv("SSH_AUTH_SOCK")})
 }
 
 func labelOf(options []engine.Option, id string) string {
@@ -56,14 +54,4 @@ func labelOf(options []engine.Option, id string) string {
 		}
 	}
 	return id
-}
-
-func (a *app) passphrase() ([]byte, error) {
-	terminal, ok := terminalOf(a.stdin)
-	if !ok {
-		return nil, errors.New("the key has a passphrase, and there is no terminal to ask at; add the key to ssh-agent")
-	}
-	_, _ = fmt.Fprint(a.stderr, "Passphrase: ")
-	defer a.notef("")
-	return term.ReadPassword(terminal)
 }

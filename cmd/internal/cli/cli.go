@@ -7,16 +7,22 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"runtime/debug"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/lockstep/lockstep/cmd/internal/authoring"
+	"github.com/lockstep/lockstep/cmd/internal/project"
+	"github.com/lockstep/lockstep/cmd/internal/terminal"
 	"github.com/lockstep/lockstep/cmd/internal/tracing"
+	"github.com/lockstep/lockstep/cmd/internal/usage"
 	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/session"
 	"github.com/lockstep/lockstep/session/model"
+	"github.com/lockstep/lockstep/workflows/catalog"
 	"github.com/lockstep/lockstep/workflows/engine"
 )
 
@@ -25,9 +31,6 @@ const (
 	exitNo        = 1
 	exitCannotRun = 2
 )
-
-// errNo ends a command that ran and whose answer is no. The command has printed why.
-var errNo = errors.New("no")
 
 // Program is what sets one binary apart from the other: its name, and what only it links.
 type Program struct {
@@ -38,27 +41,25 @@ type Program struct {
 
 // app is what all commands share.
 type app struct {
-	program        Program
-	stdin          io.Reader
-	stdout, stderr io.Writer
-	home           string
-	host           hostChoice
-	remote         remoteChoice
-	json           bool
-	working        bool // the command runs sessions, and so has spans to export
+	program Program
+	term    *terminal.Terminal
+	home    string
+	host    hostChoice
+	remote  remoteChoice
+	working bool // the command runs sessions, and so has spans to export
 }
 
 // Main runs a command line, and returns its exit code.
 func (p Program) Main(args []string, stdin io.Reader, stdout, stderr io.Writer) (code int) {
-	a := &app{program: p, stdin: stdin, stdout: stdout, stderr: stderr}
+	a := &app{program: p, term: &terminal.Terminal{Stdin: stdin, Stdout: stdout, Stderr: stderr}}
 	defer func() {
 		if fault := recover(); fault != nil {
-			a.notef("lockstep: this is a fault in Lockstep (%v). Please report it with the command that you ran.", fault)
+			a.term.Notef("lockstep: this is a fault in Lockstep (%v). Please report it with the command that you ran.", fault)
 			code = exitCannotRun
 		}
 	}()
 	root := a.root()
-	args = withLongFlags(root, args)
+	args = usage.NormalizeFlags(root, args)
 	root.SetArgs(args)
 	err := a.checkHost(args)
 	if err == nil {
@@ -67,10 +68,10 @@ func (p Program) Main(args []string, stdin io.Reader, stdout, stderr io.Writer) 
 	if err == nil {
 		return exitYes
 	}
-	if errors.Is(err, errNo) {
+	if errors.Is(err, terminal.ErrAnswerNo) {
 		return exitNo
 	}
-	a.notef("%s: %v", p.Name, err)
+	a.term.Notef("%s: %v", p.Name, err)
 	cannotRun := []string{enforcement.NotFound.Name, enforcement.InvalidArgument.Name, enforcement.StorageFailed.Name, enforcement.Unavailable.Name}
 	if refusal, ok := errors.AsType[*enforcement.Refusal](err); ok && !slices.Contains(cannotRun, refusal.Code) {
 		return exitNo
@@ -79,7 +80,9 @@ func (p Program) Main(args []string, stdin io.Reader, stdout, stderr io.Writer) 
 }
 
 // Commands is the program's tree of commands, to look at and not to run.
-func (p Program) Commands() *cobra.Command { return (&app{program: p}).root() }
+func (p Program) Commands() *cobra.Command {
+	return (&app{program: p, term: &terminal.Terminal{}}).root()
+}
 
 func (a *app) root() *cobra.Command {
 	root := &cobra.Command{
@@ -90,12 +93,12 @@ func (a *app) root() *cobra.Command {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.SetIn(a.stdin)
-	root.SetOut(a.stdout)
-	root.SetErr(a.stderr)
-	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return usageError(cmd, err.Error()) })
+	root.SetIn(a.term.Stdin)
+	root.SetOut(a.term.Stdout)
+	root.SetErr(a.term.Stderr)
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return usage.Error(cmd, err.Error()) })
 	root.PersistentFlags().StringVar(&a.home, "home", "", "the `folder` that holds the sessions (default $LOCKSTEP_HOME, or your state folder)")
-	root.PersistentFlags().BoolVar(&a.json, "json", false, "print JSON")
+	root.PersistentFlags().BoolVar(&a.term.JSON, "json", false, "print JSON")
 	group := func(id, title string, commands ...*cobra.Command) {
 		root.AddGroup(&cobra.Group{ID: id, Title: title})
 		for _, command := range commands {
@@ -106,72 +109,13 @@ func (a *app) root() *cobra.Command {
 	group("setup", "Set up and serve:", a.demoCommand(), a.initCommand(), a.trustCommand(), a.doctorCommand(), a.serveCommand(), a.uiCommand(), a.tokenCommand(), a.hookCommand())
 	group("sessions", "Sessions (S is a session's index, or latest):", append(a.sessionCommands(), a.approveCommand(), a.diffCommand(), a.waiveCommand())...)
 	group("record", "The record:", append(a.recordCommands(), a.verifyCommand())...)
-	group("workflows", "Workflows:", append(a.modelCommands(), a.authoringCommands()...)...)
+	group("workflows", "Workflows:", a.workflowCommands()...)
 	group("upkeep", "Upkeep:", a.upkeepCommands()...)
 	root.AddCommand(a.versionCommand())
 	a.addCompletions(root)
 	a.addHostFlags(root)
 	a.addRemoteFlags(root)
 	return root
-}
-
-func usageError(cmd *cobra.Command, fault string) error {
-	return fmt.Errorf("%s\nUsage: %s\nSee `%s --help`.", fault, cmd.UseLine(), cmd.CommandPath())
-}
-
-// takes checks the number of arguments; most < 0 allows any above the least.
-func takes(least, most int) cobra.PositionalArgs {
-	return func(cmd *cobra.Command, args []string) error {
-		if len(args) < least {
-			return usageError(cmd, "an argument is missing")
-		}
-		if most >= 0 && len(args) > most {
-			return usageError(cmd, fmt.Sprintf("the argument %q is one too many", args[most]))
-		}
-		return nil
-	}
-}
-
-// dashesAreText is a command annotation: an argument such as -1 is no flag there.
-const dashesAreText = "dashes are text"
-
-// withLongFlags lets a long flag be written with one dash.
-func withLongFlags(root *cobra.Command, args []string) []string {
-	doubled := make([]string, len(args))
-	for i, arg := range args {
-		doubled[i] = arg
-		if len(arg) > 2 && arg[0] == '-' && arg[1] != '-' {
-			doubled[i] = "-" + arg
-		}
-	}
-	cmd, _, _ := root.Find(doubled)
-	cmd.InitDefaultHelpFlag()
-	cmd.InitDefaultVersionFlag()
-	out := []string{}
-	texts := []string{"--"}
-	for i := 0; i < len(args); i++ {
-		if args[i] == "--" {
-			texts = append(texts, args[i+1:]...)
-			break
-		}
-		name, _, joined := strings.Cut(strings.TrimPrefix(doubled[i], "--"), "=")
-		switch flag := cmd.Flag(name); {
-		case flag != nil && strings.HasPrefix(doubled[i], "--"):
-			out = append(out, doubled[i])
-			if flag.NoOptDefVal == "" && !joined && i+1 < len(args) {
-				i++
-				out = append(out, args[i])
-			}
-		case cmd.Annotations[dashesAreText] != "" && strings.HasPrefix(args[i], "-") && args[i] != "-h":
-			texts = append(texts, args[i])
-		default:
-			out = append(out, doubled[i])
-		}
-	}
-	if len(texts) > 1 {
-		return append(out, texts...)
-	}
-	return out
 }
 
 // withService runs a command on the home's service.
@@ -183,7 +127,7 @@ func (a *app) withService(ctx context.Context, options session.Options, run func
 	}
 	if a.working {
 		var stop func()
-		options.Tracing, stop = tracing.Start(ctx, a.program.Name, version(), a.stderr)
+		options.Tracing, stop = tracing.Start(ctx, a.program.Name, version(), a.term.Stderr)
 		defer stop()
 	}
 	service, err := session.Open(ctx, options)
@@ -192,7 +136,7 @@ func (a *app) withService(ctx context.Context, options session.Options, run func
 	}
 	defer func() {
 		if err := service.Close(); err != nil {
-			a.notef("lockstep: a snapshot could not be written, and will be rebuilt from the record: %v", err)
+			a.term.Notef("lockstep: a snapshot could not be written, and will be rebuilt from the record: %v", err)
 		}
 	}()
 	return run(service)
@@ -212,8 +156,33 @@ func version() string {
 }
 
 func (a *app) versionCommand() *cobra.Command {
-	return &cobra.Command{Use: "version", Short: "Print the version, and that of the engine's semantics", Args: takes(0, 0),
+	return &cobra.Command{Use: "version", Short: "Print the version, and that of the engine's semantics", Args: usage.Args(0, 0),
 		RunE: func(*cobra.Command, []string) error {
-			return a.print(map[string]any{"version": version(), "engine": engine.Semantics}, fmt.Sprintf("%s %s (engine %d)", a.program.Name, version(), engine.Semantics))
+			return a.term.Print(map[string]any{"version": version(), "engine": engine.Semantics}, fmt.Sprintf("%s %s (engine %d)", a.program.Name, version(), engine.Semantics))
 		}}
+}
+
+// authoring returns the commands for authors of models.
+func (a *app) authoring() *authoring.Commands {
+	return &authoring.Commands{Term: a.term, Home: &a.home, ListCatalog: a.listCatalog}
+}
+
+func (a *app) workflowCommands() []*cobra.Command {
+	return append(a.authoring().All(), a.runCommand())
+}
+
+// listCatalog lists the workflows as the server would, including those published to the home or the team's host.
+func (a *app) listCatalog(ctx context.Context, flags authoring.SearchFlags) (listing catalog.Listing, err error) {
+	options := session.Options{Workflows: flags.Folders, Workspace: flags.Workspace}
+	// In a subfolder of a project, list the project's workflows.
+	if root, err := project.Root(flags.Workspace); err == nil {
+		if _, err := os.Stat(project.WorkflowsDir(root)); err == nil {
+			options.Workspace = root
+		}
+	}
+	err = a.withService(ctx, options, func(service *session.Service) error {
+		listing, err = service.Catalog(ctx, session.Request{}, "")
+		return err
+	})
+	return listing, err
 }

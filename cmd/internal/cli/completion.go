@@ -6,6 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/lockstep/lockstep/cmd/internal/authoring"
+	"github.com/lockstep/lockstep/cmd/internal/terminal"
 	"github.com/lockstep/lockstep/session"
 )
 
@@ -32,7 +34,7 @@ func (a *app) completeSession(cmd *cobra.Command, args []string, _ string) ([]co
 	_ = a.withService(cmd.Context(), session.Options{}, func(service *session.Service) error { // a shell has no place for the error
 		summaries, _, err := service.Sessions(cmd.Context(), false, mostCompletions)
 		for _, s := range summaries {
-			offers = append(offers, cobra.CompletionWithDesc(s.Session, harmless(fmt.Sprintf("%s, %s", s.WorkflowID, s.Status))))
+			offers = append(offers, cobra.CompletionWithDesc(s.Session, terminal.Sanitize(fmt.Sprintf("%s, %s", s.WorkflowID, s.Status))))
 		}
 		return err
 	})
@@ -40,9 +42,9 @@ func (a *app) completeSession(cmd *cobra.Command, args []string, _ string) ([]co
 }
 
 func (a *app) completeWorkflow(cmd *cobra.Command, _ []string, _ string) (offers []cobra.Completion, _ cobra.ShellCompDirective) {
-	listing, _ := a.listCatalog(cmd, catalogFlags{})
+	listing, _ := a.listCatalog(cmd.Context(), authoring.SearchFlags{})
 	for _, entry := range listing.Entries {
-		offers = append(offers, cobra.CompletionWithDesc(harmless(entry.ID()), harmless(entry.Title)))
+		offers = append(offers, cobra.CompletionWithDesc(terminal.Sanitize(entry.ID()), terminal.Sanitize(entry.Title)))
 	}
 	return offers, cobra.ShellCompDirectiveDefault
 }

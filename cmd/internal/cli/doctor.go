@@ -8,15 +8,18 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lockstep/lockstep/cmd/internal/doctor"
+	"github.com/lockstep/lockstep/cmd/internal/project"
 	"github.com/lockstep/lockstep/cmd/internal/setup"
+	"github.com/lockstep/lockstep/cmd/internal/terminal"
+	"github.com/lockstep/lockstep/cmd/internal/usage"
 	"github.com/lockstep/lockstep/session"
 )
 
 func (a *app) doctorCommand() *cobra.Command {
 	var options setup.Options
-	cmd := &cobra.Command{Use: "doctor", Short: "Explain why a client cannot connect, or a check cannot run", Args: takes(0, 0),
+	cmd := &cobra.Command{Use: "doctor", Short: "Explain why a client cannot connect, or a check cannot run", Args: usage.Args(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
-			options.Workspace, err = configuredFolder(options.Workspace)
+			options.Workspace, err = project.Root(options.Workspace)
 			if err != nil {
 				return err
 			}
@@ -37,10 +40,10 @@ func (a *app) doctorCommand() *cobra.Command {
 			for _, f := range findings {
 				rows = append(rows, []string{string(f.Verdict), f.Subject, f.Message})
 			}
-			if err := a.print(map[string]any{"healthy": healthy, "findings": findings}, table(rows...)); err != nil || healthy {
+			if err := a.term.Print(map[string]any{"healthy": healthy, "findings": findings}, terminal.Table(rows...)); err != nil || healthy {
 				return err
 			}
-			return errNo
+			return terminal.ErrAnswerNo
 		}}
 	cmd.Flags().StringVar(&options.Workspace, "workspace", "", "the project's `folder` (default: the working directory)")
 	return cmd

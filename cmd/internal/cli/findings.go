@@ -8,20 +8,22 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/lockstep/lockstep/cmd/internal/terminal"
+	"github.com/lockstep/lockstep/cmd/internal/usage"
 	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/enforcement/source"
 )
 
 func (a *app) waiveCommand() *cobra.Command {
 	var key, reason string
-	cmd := &cobra.Command{Use: "waive S [FINDING...] --reason TEXT", Short: "Accept a session's open findings as a person, on the record", Args: takes(1, -1),
+	cmd := &cobra.Command{Use: "waive S [FINDING...] --reason TEXT", Short: "Accept a session's open findings as a person, on the record", Args: usage.Args(1, usage.Unlimited),
 		Long: "Accept the named findings or, with none named, all that are open. The session may have ended; export it again afterwards.\n" +
 			"At a terminal the waiver counts as elicited; signed with an approver's SSH key, as identified. Without a terminal it needs --key.",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if strings.TrimSpace(reason) == "" {
-				return usageError(cmd, "--reason is missing: say why the findings may stand")
+				return usage.Error(cmd, "--reason is missing: say why the findings may stand")
 			}
-			if key == "" && !a.atTerminal() {
+			if key == "" && !a.term.IsInteractive() {
 				return enforcement.AssuranceRequired.Refuse("Nothing shows that a person runs this. Run it at a terminal, or sign the waiver with --key SSH_KEY_FILE.")
 			}
 			return a.onSession(func(ctx context.Context, service keeper, index string) error {
@@ -53,7 +55,7 @@ type changedFile struct {
 
 func (a *app) diffCommand() *cobra.Command {
 	var stat bool
-	cmd := &cobra.Command{Use: "diff S [ACTIVITY]", Short: "Show what a session, or one of its activities, changed", Args: takes(1, 2),
+	cmd := &cobra.Command{Use: "diff S [ACTIVITY]", Short: "Show what a session, or one of its activities, changed", Args: usage.Args(1, 2),
 		Long: "Show what a session changed, as a patch against its base. Commits that were pulled meanwhile are left out.\n" +
 			"For an open session it includes the edits so far. It needs the home of the machine that the files are on.",
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -85,14 +87,14 @@ func (a *app) printDiff(index string, files []source.File, stat bool) error {
 		}
 	}
 	result := map[string]any{"session_index": index, "files": changed}
-	switch _, toTerminal := terminalOf(a.stdout); {
+	switch _, toTerminal := terminal.Descriptor(a.term.Stdout); {
 	case stat:
-		return a.print(result, statText(changed))
-	case a.json || toTerminal && len(files) > 0:
-		return a.print(result, strings.TrimSuffix(patch.String(), "\n"))
+		return a.term.Print(result, statText(changed))
+	case a.term.JSON || toTerminal && len(files) > 0:
+		return a.term.Print(result, strings.TrimSuffix(patch.String(), "\n"))
 	}
 	// A patch that is piped must keep every byte, so that it can be applied.
-	_, err := io.WriteString(a.stdout, patch.String())
+	_, err := io.WriteString(a.term.Stdout, patch.String())
 	return err
 }
 
@@ -109,5 +111,5 @@ func statText(files []changedFile) string {
 		added += file.Added
 		removed += file.Removed
 	}
-	return strings.TrimSpace(fmt.Sprintf("%s\nFiles changed: %d. Lines added: %d, removed: %d.", table(rows...), len(files), added, removed))
+	return strings.TrimSpace(fmt.Sprintf("%s\nFiles changed: %d. Lines added: %d, removed: %d.", terminal.Table(rows...), len(files), added, removed))
 }

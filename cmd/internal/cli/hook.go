@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/lockstep/lockstep/cmd/internal/usage"
 	"github.com/lockstep/lockstep/server/hooks"
 	"github.com/lockstep/lockstep/server/remote"
 	"github.com/lockstep/lockstep/session"
@@ -24,19 +25,19 @@ func (a *app) hookCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "hook stop|pre-tool|session-start", Short: "What a client's hooks call; `lockstep init` registers them",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) != 1 {
-				a.notef("lockstep: %v", usageError(cmd, "name one event"))
+				a.term.Notef("lockstep: %v", usage.Error(cmd, "name one event"))
 				return nil
 			}
 			event := hooks.Event(args[0])
 			answer, err := a.boundedHook(cmd.Context(), event)
 			if err != nil {
-				a.notef("lockstep: the hook failed, and lets the agent go on: %v", err)
+				a.term.Notef("lockstep: the hook failed, and lets the agent go on: %v", err)
 			}
-			_, _ = io.WriteString(a.stdout, cmp.Or(answer, event.NoOpinion()))
+			_, _ = io.WriteString(a.term.Stdout, cmp.Or(answer, event.NoOpinion()))
 			return nil
 		}}
 	cmd.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
-		a.notef("lockstep: %v", usageError(cmd, err.Error()))
+		a.term.Notef("lockstep: %v", usage.Error(cmd, err.Error()))
 		return nil
 	})
 	return cmd
@@ -64,7 +65,7 @@ func (a *app) boundedHook(ctx context.Context, event hooks.Event) (answer string
 
 func (a *app) hook(ctx context.Context, event hooks.Event, out io.Writer) error {
 	// Read even when there is nothing to say, since some clients fail on a closed pipe.
-	request, err := hooks.Read(event, a.stdin)
+	request, err := hooks.Read(event, a.term.Stdin)
 	if err != nil {
 		return err
 	}

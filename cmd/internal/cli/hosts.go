@@ -11,6 +11,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/lockstep/lockstep/cmd/internal/terminal"
+	"github.com/lockstep/lockstep/cmd/internal/usage"
 	"github.com/lockstep/lockstep/internal/textfile"
 	"github.com/lockstep/lockstep/session"
 )
@@ -61,7 +63,7 @@ func (a *app) addHostFlags(root *cobra.Command) {
 		flags.AddFlagSet(host.Flags)
 		serve.Flags().AddFlagSet(host.ServeFlags)
 		if host.Command != nil {
-			command := host.Command(Kit{func() ([]byte, error) { return a.readKey(host, false) }, a.print, table, takes})
+			command := host.Command(Kit{func() ([]byte, error) { return a.readKey(host, false) }, a.term.Print, terminal.Table, usage.Args})
 			command.GroupID = serve.GroupID
 			root.AddCommand(command)
 		}
@@ -110,7 +112,7 @@ func (a *app) chooseHost(options *session.Options) (err error) {
 			return fmt.Errorf("--key-file goes with --host %s; a home has its own key", strings.Join(teamHosts, " or "))
 		}
 		if len(a.program.Hosts) > 0 && os.Getenv("LOCKSTEP_KEY_FILE") != "" {
-			a.notef("$LOCKSTEP_KEY_FILE is set, but this uses the local home. For a team's storage, add --host %s.", strings.Join(teamHosts, " or "))
+			a.term.Notef("$LOCKSTEP_KEY_FILE is set, but this uses the local home. For a team's storage, add --host %s.", strings.Join(teamHosts, " or "))
 		}
 		return nil
 	}
@@ -140,7 +142,7 @@ func (a *app) readKey(host Host, mayMake bool) (key []byte, err error) {
 		}
 		source = "the node's key"
 		if made {
-			a.notef("No --key-file was given, so a key was made: %s. Keep a copy elsewhere, since no backup restores without it.", path)
+			a.term.Notef("No --key-file was given, so a key was made: %s. Keep a copy elsewhere, since no backup restores without it.", path)
 		}
 	}
 	if path == "" && host.OwnKey == nil {
@@ -149,13 +151,13 @@ func (a *app) readKey(host Host, mayMake bool) (key []byte, err error) {
 			return nil, err
 		}
 		source = "the home's key"
-		a.notef("No --key-file was given, so the key is %s. Give every other server a copy, and keep it from agents.", path)
+		a.term.Notef("No --key-file was given, so the key is %s. Give every other server a copy, and keep it from agents.", path)
 	}
 	if path == "" {
 		return nil, fmt.Errorf("--host %s needs --key-file or $LOCKSTEP_KEY_FILE, with the key that all of its servers share. "+
 			"For a new deployment, run `(umask 077; openssl rand -hex 32 > lockstep.key)` and add `--key-file lockstep.key`", host.Name)
 	}
-	key, err = textfile.ReadBytes(path, maxSetupBytes)
+	key, err = textfile.ReadBytes(path, terminal.MaxSetupBytes)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", source, err)
 	}

@@ -12,7 +12,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/lockstep/lockstep/cmd/internal/project"
 	"github.com/lockstep/lockstep/cmd/internal/setup"
+	"github.com/lockstep/lockstep/cmd/internal/terminal"
+	"github.com/lockstep/lockstep/cmd/internal/usage"
 	"github.com/lockstep/lockstep/session"
 )
 
@@ -20,12 +23,12 @@ func (a *app) initCommand() *cobra.Command {
 	var options setup.Options
 	var yes, noTry bool
 	var tryFor time.Duration
-	cmd := &cobra.Command{Use: "init", Short: "Set a project up: its checks, and your client's server and hooks", Args: takes(0, 0),
+	cmd := &cobra.Command{Use: "init", Short: "Set a project up: its checks, and your client's server and hooks", Args: usage.Args(0, 0),
 		RunE: a.onHome(func(cmd *cobra.Command, service *session.Service, _ []string) (err error) {
 			if tryFor < time.Second {
-				return usageError(cmd, "--try-for needs at least 1s; --no-try skips the trials")
+				return usage.Error(cmd, "--try-for needs at least 1s; --no-try skips the trials")
 			}
-			project, err := configuredFolder(options.Workspace)
+			root, err := project.Root(options.Workspace)
 			if err != nil {
 				return err
 			}
@@ -33,8 +36,8 @@ func (a *app) initCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if project != options.Workspace {
-				return fmt.Errorf("this folder lies in the project %s, which is set up. Run init there or, to make this folder a project of its own, add `--workspace .`", project)
+			if root != options.Workspace {
+				return fmt.Errorf("this folder lies in the project %s, which is set up. Run init there or, to make this folder a project of its own, add `--workspace .`", root)
 			}
 			options.Executable, err = installedPath(len(options.Clients) > 0)
 			if err != nil {
@@ -59,7 +62,7 @@ func (a *app) initCommand() *cobra.Command {
 				return err
 			}
 			for _, change := range plan.Changes {
-				lines = append(lines, fmt.Sprintf("  %s: %s", shortPath(options.Workspace, change.Path), change.Summary))
+				lines = append(lines, fmt.Sprintf("  %s: %s", terminal.ShortPath(options.Workspace, change.Path), change.Summary))
 			}
 			lines = append(lines, strings.TrimSpace(plan.Config.Describe()))
 			trials, err := a.agreeAndTry(cmd.Context(), plan, lines, yes, noTry, tryFor)
@@ -91,7 +94,7 @@ func (a *app) initCommand() *cobra.Command {
 			data["changed"] = changed
 			data["notes"] = notes
 			data["trials"] = append([]setup.Trial{}, trials...)
-			return a.print(data, strings.Join(slices.Insert(slices.Clone(notes), 0, "Set up and trusted."), "\n"))
+			return a.term.Print(data, strings.Join(slices.Insert(slices.Clone(notes), 0, "Set up and trusted."), "\n"))
 		})}
 	cmd.Flags().StringSliceVar(&options.Clients, "client", nil, "register the server and hooks with `name`: "+strings.Join(setup.Clients(), ", ")+" (repeatable)")
 	cmd.Flags().DurationVar(&tryFor, "try-for", 2*time.Minute, "stop the trial of a command after this `duration`")
@@ -115,7 +118,7 @@ func (a *app) agreeAndTry(ctx context.Context, plan *setup.Plan, lines []string,
 		return nil, err
 	}
 	shown := plan.Config.Digest
-	trials, err := plan.Try(ctx, limit, func(line string) { a.notef("%s", line) })
+	trials, err := plan.Try(ctx, limit, func(line string) { a.term.Notef("%s", line) })
 	if err == nil && plan.Config.Digest != shown {
 		a.show("After the trials:\n" + strings.TrimSpace(plan.Config.Describe()))
 	}

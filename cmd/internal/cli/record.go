@@ -5,12 +5,13 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/lockstep/lockstep/cmd/internal/authoring"
+	"github.com/lockstep/lockstep/cmd/internal/terminal"
+	"github.com/lockstep/lockstep/cmd/internal/usage"
 	"github.com/lockstep/lockstep/enforcement/findings"
 	"github.com/lockstep/lockstep/trace"
 	"github.com/lockstep/lockstep/workflows"
@@ -21,25 +22,9 @@ func (a *app) recordCommands() []*cobra.Command {
 	return append([]*cobra.Command{a.exportCommand(), a.keyCommand(), a.replayCommand()}, a.reportCommands()...)
 }
 
-// deliver writes a command's product to a file, making its folder, or for "" to standard output.
-func (a *app) deliver(path string, product []byte) error {
-	if path == "" {
-		_, err := a.stdout.Write(product)
-		return err
-	}
-	err := os.MkdirAll(filepath.Dir(path), 0o755)
-	if err == nil {
-		err = os.WriteFile(path, product, 0o644)
-	}
-	if err != nil {
-		return fmt.Errorf("cannot write %s (%w); give --out the name of a file in a folder that you can write to", path, err)
-	}
-	return nil
-}
-
 func (a *app) exportCommand() *cobra.Command {
 	var out string
-	cmd := &cobra.Command{Use: "export S", Short: "Print a session's signed record, with its pinned workflow", Args: takes(1, 1),
+	cmd := &cobra.Command{Use: "export S", Short: "Print a session's signed record, with its pinned workflow", Args: usage.Args(1, 1),
 		RunE: a.onSession(func(ctx context.Context, service keeper, index string) error {
 			export, err := service.ExportRecord(ctx, index)
 			if err != nil {
@@ -49,25 +34,25 @@ func (a *app) exportCommand() *cobra.Command {
 			if err := export.Write(&text); err != nil {
 				return err
 			}
-			return a.deliver(out, text.Bytes())
+			return a.term.WriteOutput(out, text.Bytes())
 		})}
 	cmd.Flags().StringVar(&out, "out", "", "write it to this `file`")
 	return cmd
 }
 
 func (a *app) keyCommand() *cobra.Command {
-	return &cobra.Command{Use: "key", Short: "Print the public key that checks this home's exports", Args: takes(0, 0),
+	return &cobra.Command{Use: "key", Short: "Print the public key that checks this home's exports", Args: usage.Args(0, 0),
 		RunE: a.onKeeper(func(cmd *cobra.Command, service keeper, _ []string) error {
 			key, err := service.PublicKey(cmd.Context())
 			if err != nil {
 				return err
 			}
-			return a.print(map[string]string{"algorithm": "ed25519", "keyID": key.ID(), "pem": key.PEM()}, strings.TrimSpace(key.PEM()))
+			return a.term.Print(map[string]string{"algorithm": "ed25519", "keyID": key.ID(), "pem": key.PEM()}, strings.TrimSpace(key.PEM()))
 		})}
 }
 
 func (a *app) readExport(path string) (*trace.Export, error) {
-	text, err := a.readText(path, maxExportBytes)
+	text, err := a.term.ReadText(path, terminal.MaxExportBytes)
 	if err != nil {
 		return nil, err
 	}
@@ -82,7 +67,7 @@ func (a *app) readKeys(path string) ([]trace.PublicKey, error) {
 	if path == "" {
 		return nil, nil
 	}
-	text, err := a.readText(path, maxSetupBytes)
+	text, err := a.term.ReadText(path, terminal.MaxSetupBytes)
 	if err != nil {
 		return nil, err
 	}
@@ -95,11 +80,11 @@ func (a *app) readKeys(path string) ([]trace.PublicKey, error) {
 
 func (a *app) replayCommand() *cobra.Command {
 	var history, model, keyFile, process string
-	cmd := &cobra.Command{Use: "replay -history FILE", Short: "Run a record's inputs through a fresh engine, and compare", Args: takes(0, 0),
+	cmd := &cobra.Command{Use: "replay -history FILE", Short: "Run a record's inputs through a fresh engine, and compare", Args: usage.Args(0, 0),
 		Long: "Run a record's inputs through a fresh engine, and compare what it derives with what was recorded.\nIt needs no home. Exit 0: all match. 1: a divergence, an invalid signature or an unknown engine. 2: it could not run.",
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if history == "" {
-				return usageError(cmd, "-history is missing: name a file that `lockstep export` wrote")
+				return usage.Error(cmd, "-history is missing: name a file that `lockstep export` wrote")
 			}
 			export, err := a.readExport(history)
 			if err != nil {
@@ -116,12 +101,12 @@ func (a *app) replayCommand() *cobra.Command {
 				return err
 			}
 			for _, fault := range replayFaults(verdict, export) {
-				a.notef("lockstep: %s.", fault)
+				a.term.Notef("lockstep: %s.", fault)
 			}
-			if err := a.printJSON(verdict); err != nil || verdict.Holds() {
+			if err := a.term.PrintJSON(verdict); err != nil || verdict.Holds() {
 				return err
 			}
-			return errNo
+			return terminal.ErrAnswerNo
 		}}
 	cmd.Flags().StringVar(&history, "history", "", "the exported record's `file`; - for standard input")
 	cmd.Flags().StringVar(&model, "model", "", "replay on this model's `file`, in place of the one in the record")
@@ -152,7 +137,7 @@ func workflowToReplay(export *trace.Export, model, process string) (*workflows.W
 	if model != "" {
 		given, err := catalog.ReadNear(model)
 		if err != nil {
-			return nil, unreadableModel(model, err)
+			return nil, authoring.ReadError(model, err)
 		}
 		bundle = workflows.Bundle{Main: given.Main, Files: map[string]string{}}
 		maps.Copy(bundle.Files, export.Bundle.Files)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/lockstep/lockstep/cmd/internal/usage"
 	"github.com/lockstep/lockstep/enforcement/approval"
 	"github.com/lockstep/lockstep/enforcement/source"
 	"github.com/lockstep/lockstep/enforcement/workspace"
@@ -70,7 +71,7 @@ func (a *app) remoteAddress(cmd *cobra.Command, index string) (*remote.Address, 
 	onHost := cmd.Flags().Changed("host")
 	switch named := cmd.Flags().Changed("remote"); {
 	case url != "" && onHost:
-		return nil, usageError(cmd, "--remote and --host do not go together: the server has the host")
+		return nil, usage.Error(cmd, "--remote and --host do not go together: the server has the host")
 	case !named && !onHost && cmd.Flag("remote") != nil && !cmd.Flags().Changed("http"):
 		url = os.Getenv("LOCKSTEP_REMOTE")
 		if url == "" && index != "" {
@@ -80,13 +81,13 @@ func (a *app) remoteAddress(cmd *cobra.Command, index string) (*remote.Address, 
 		}
 	}
 	if url == "" && a.remote.tokenFile != "" {
-		return nil, usageError(cmd, "--token-file goes with --remote")
+		return nil, usage.Error(cmd, "--token-file goes with --remote")
 	} else if url == "" {
 		return nil, nil
 	}
 	address, err := remote.Locate(a.home, url, a.remote.tokenFile)
 	if err == nil && address.InTheClear() {
-		a.notef("lockstep: the token crosses the network in the clear. Use https.")
+		a.term.Notef("lockstep: the token crosses the network in the clear. Use https.")
 	}
 	return &address, err
 }
@@ -118,17 +119,17 @@ func (a *app) onKeeper(run func(*cobra.Command, keeper, []string) error) runner 
 func (a *app) serveRemote(ctx context.Context, cmd *cobra.Command, address remote.Address, options session.Options) error {
 	for _, flag := range []string{"http", "workflows", "strict", "min-delay"} {
 		if cmd.Flags().Changed(flag) {
-			return usageError(cmd, fmt.Sprintf("--%s is for the team's server to set, and does not go with --remote", flag))
+			return usage.Error(cmd, fmt.Sprintf("--%s is for the team's server to set, and does not go with --remote", flag))
 		}
 	}
 	if err := address.Remember(); err != nil {
-		a.notef("lockstep: the home cannot be written to, so hooks will be silent: %v", err)
+		a.term.Notef("lockstep: the home cannot be written to, so hooks will be silent: %v", err)
 	}
-	if a.atTerminal() {
-		a.notef("lockstep: waiting for an MCP client on standard input. `lockstep init --remote URL` sets one up.")
+	if a.term.IsInteractive() {
+		a.term.Notef("lockstep: waiting for an MCP client on standard input. `lockstep init --remote URL` sets one up.")
 	}
 	return a.withRemote(address, options, func(client *remote.Client) error {
-		return client.ServeStdio(ctx, version(), a.stdin, a.stdout, a.stderr)
+		return client.ServeStdio(ctx, version(), a.term.Stdin, a.term.Stdout, a.term.Stderr)
 	})
 }
 
@@ -140,7 +141,7 @@ func (a *app) trust(ctx context.Context, service *session.Service, folder string
 	}
 	for _, address := range remote.InUse(a.home, "") {
 		if err := a.withRemote(address, session.Options{}, func(client *remote.Client) error { return client.NoteTrust(ctx, folder) }); err != nil {
-			a.notef("lockstep: %s was not told, and will see the new config with the next activity: %s", address.URL, session.RefusalOf(err).Code)
+			a.term.Notef("lockstep: %s was not told, and will see the new config with the next activity: %s", address.URL, session.RefusalOf(err).Code)
 		}
 	}
 	return nil

@@ -6,6 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/lockstep/lockstep/cmd/internal/terminal"
+	"github.com/lockstep/lockstep/cmd/internal/usage"
 	"github.com/lockstep/lockstep/enforcement/findings"
 	"github.com/lockstep/lockstep/trace"
 	"github.com/lockstep/lockstep/trace/report"
@@ -13,14 +15,14 @@ import (
 
 func (a *app) reportCommands() []*cobra.Command {
 	var history, keyFile, out string
-	cmd := &cobra.Command{Use: "report (S | -history FILE)", Short: "Print a session as one HTML page, for a reviewer", Args: takes(0, 1),
+	cmd := &cobra.Command{Use: "report (S | -history FILE)", Short: "Print a session as one HTML page, for a reviewer", Args: usage.Args(0, 1),
 		Long: "Print a session as one self-contained HTML page: its verdict, findings, route, checks and approvals, and what is\n" +
 			"proven against what is only reported. With -history it needs no home. --json prints the page's verdict.\n" +
 			"Exit 0: the record is sound, however the session went. 1: it is not, and the page says why.",
 		Example: "  lockstep report latest --out report.html\n  lockstep report -history record.json -key team.pem --out report.html",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if (history == "") == (len(args) == 0) {
-				return usageError(cmd, "name either a session, such as latest, or an export with -history")
+				return usage.Error(cmd, "name either a session, such as latest, or an export with -history")
 			}
 			keys, err := a.readKeys(keyFile)
 			if err != nil {
@@ -55,23 +57,23 @@ func (a *app) reportCommands() []*cobra.Command {
 }
 
 func (a *app) deliverReport(r *report.Report, out string) error {
-	if out != "" || !a.json {
+	if out != "" || !a.term.JSON {
 		var page bytes.Buffer
 		if err := r.WriteHTML(&page); err != nil {
 			return err
 		}
-		if err := a.deliver(out, page.Bytes()); err != nil {
+		if err := a.term.WriteOutput(out, page.Bytes()); err != nil {
 			return err
 		}
 	}
-	if out != "" || a.json {
-		if err := a.print(r, out+": "+r.Verdict+". "+r.Examined); err != nil {
+	if out != "" || a.term.JSON {
+		if err := a.term.Print(r, out+": "+r.Verdict+". "+r.Examined); err != nil {
 			return err
 		}
 	}
 	if !r.Sound {
-		a.notef("lockstep: %s. %s.", r.Verdict, r.Concerns[0].Title)
-		return errNo
+		a.term.Notef("lockstep: %s. %s.", r.Verdict, r.Concerns[0].Title)
+		return terminal.ErrAnswerNo
 	}
 	return nil
 }

@@ -13,7 +13,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/lockstep/lockstep/cmd/internal/authoring"
+	"github.com/lockstep/lockstep/cmd/internal/project"
+	"github.com/lockstep/lockstep/cmd/internal/terminal"
 	"github.com/lockstep/lockstep/cmd/internal/tracing"
+	"github.com/lockstep/lockstep/cmd/internal/usage"
 	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/session"
 	"github.com/lockstep/lockstep/trace"
@@ -22,7 +26,7 @@ import (
 )
 
 type runFlags struct {
-	catalogFlags
+	authoring.SearchFlags
 	input, process, goal, resume string
 	timers                       time.Duration
 	verbose                      bool
@@ -30,7 +34,7 @@ type runFlags struct {
 
 func (a *app) runCommand() *cobra.Command {
 	var flags runFlags
-	cmd := &cobra.Command{Use: "run (FILE | --resume S)", Short: "Run a model's connectors and agents, to its end or to a wait", Args: takes(0, 1),
+	cmd := &cobra.Command{Use: "run (FILE | --resume S)", Short: "Run a model's connectors and agents, to its end or to a wait", Args: usage.Args(0, 1),
 		Long: "Run a model's connectors and agents, to its end or until it needs a person, a coding agent or an event.\n" +
 			"FILE may also be a workflow's id. The session is kept, and --resume goes on with it.\n" +
 			"Exit 0: it ended, or it waits. 1: it failed, has an incident, or was cancelled or interrupted.",
@@ -39,9 +43,9 @@ func (a *app) runCommand() *cobra.Command {
 			a.working = true
 			switch {
 			case (flags.resume == "") == (len(args) == 0):
-				return usageError(cmd, "name either a model or, with --resume, a session")
-			case flags.resume != "" && flags.input+flags.process+flags.goal+flags.workspace != "":
-				return usageError(cmd, "--input, --process, --goal and --workspace are for a new session")
+				return usage.Error(cmd, "name either a model or, with --resume, a session")
+			case flags.resume != "" && flags.input+flags.process+flags.goal+flags.Workspace != "":
+				return usage.Error(cmd, "--input, --process, --goal and --workspace are for a new session")
 			case flags.resume != "":
 				return a.onOwnSession(func(ctx context.Context, service *session.Service, index string) error {
 					return a.follow(ctx, flags, func(ctx context.Context, how session.Following) (*session.AgentView, error) {
@@ -51,17 +55,17 @@ func (a *app) runCommand() *cobra.Command {
 			}
 			return a.runModel(cmd.Context(), args[0], flags)
 		}}
-	cmd.Flags().StringVar(&flags.input, "input", "", inputUsage)
+	cmd.Flags().StringVar(&flags.input, "input", "", terminal.InputUsage)
 	cmd.Flags().StringVar(&flags.process, "process", "", "the `id` of the workflow in that file (default: the first that can start)")
 	cmd.Flags().StringVar(&flags.goal, "goal", "", "what the session is for, as lists show it")
 	cmd.Flags().StringVar(&flags.resume, "resume", "", "go on with this `session`, or latest")
 	cmd.Flags().DurationVar(&flags.timers, "wait", time.Minute, "how long, in all, to wait for timers")
 	cmd.Flags().BoolVar(&flags.verbose, "progress", false, "print progress even where standard error is no terminal")
-	return flags.addTo(cmd)
+	return flags.AddTo(cmd)
 }
 
 func (a *app) runModel(ctx context.Context, name string, flags runFlags) error {
-	entry, err := a.loadModel(name, flags.process, flags.catalogFlags)
+	entry, err := a.authoring().LoadModel(name, flags.process, flags.SearchFlags)
 	if err != nil {
 		return err
 	}
@@ -72,11 +76,11 @@ func (a *app) runModel(ctx context.Context, name string, flags runFlags) error {
 		}
 	}
 	starting := session.StartRequest{WorkflowID: entry.ID(), Model: &entry, Goal: flags.goal}
-	starting.Variables, err = a.readVariables(flags.input)
+	starting.Variables, err = a.term.ReadVariables(flags.input)
 	if err != nil {
 		return err
 	}
-	options := session.Options{Workflows: flags.folders, Workspace: cmp.Or(flags.workspace, projectFor(name))}
+	options := session.Options{Workflows: flags.Folders, Workspace: cmp.Or(flags.Workspace, projectFor(name))}
 	return a.withService(ctx, options, func(service *session.Service) error {
 		return a.follow(ctx, flags, func(ctx context.Context, how session.Following) (*session.AgentView, error) {
 			return service.RunSession(ctx, starting, how)
@@ -87,16 +91,16 @@ func (a *app) runModel(ctx context.Context, name string, flags runFlags) error {
 // projectFor is the project that a file belongs to, or the one above the working directory. Otherwise
 // it is "", and the service decides whether the working directory is fit to be a workspace.
 func projectFor(file string) string {
-	project, inside := projectOf(file)
+	root, inside := project.OfWorkflowFile(file)
 	if inside {
-		return project
+		return root
 	}
-	project, _ = configuredFolder("")
+	root, _ = project.Root("")
 	here, _ := os.Getwd()
-	if project == here {
+	if root == here {
 		return ""
 	}
-	return project
+	return root
 }
 
 // follow shows a run's progress, and then where it stands.
@@ -121,12 +125,12 @@ func (a *app) follow(ctx context.Context, flags runFlags, run func(context.Conte
 	}
 	switch view.Status {
 	case session.Active:
-		a.notef("%s: the rest needs a coding agent, which takes session %s up with get_activity.", a.program.Name, view.Session)
+		a.term.Notef("%s: the rest needs a coding agent, which takes session %s up with get_activity.", a.program.Name, view.Session)
 	case session.Waiting, session.AtCheckpoint, session.AtIncident:
-		a.notef("%s: the session is kept. To go on: %[1]s run --resume %s", a.program.Name, view.Session)
+		a.term.Notef("%s: the session is kept. To go on: %[1]s run --resume %s", a.program.Name, view.Session)
 	}
 	if err != nil || cancelled || len(view.Incidents) > 0 || view.Status == session.Status(engine.Failed) {
-		return errNo
+		return terminal.ErrAnswerNo
 	}
 	return nil
 }

@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/term"
 
+	"github.com/lockstep/lockstep/cmd/internal/terminal"
 	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/trace"
 	"github.com/lockstep/lockstep/trace/narrative"
@@ -40,7 +41,7 @@ type progress struct {
 
 // newProgress returns nil unless standard error is a terminal or always is set.
 func (a *app) newProgress(always bool) *progress {
-	_, isTerminal := terminalOf(a.stderr)
+	_, isTerminal := terminal.Descriptor(a.term.Stderr)
 	if !isTerminal && !always {
 		return nil
 	}
@@ -68,13 +69,13 @@ func (p *progress) close() {
 		defer p.mu.Unlock()
 		p.erase()
 		p.live = false
-		p.notef("")
+		p.term.Notef("")
 	}
 }
 
 func (p *progress) erase() {
 	if p.live {
-		_, _ = fmt.Fprint(p.stderr, clearLine)
+		_, _ = fmt.Fprint(p.term.Stderr, clearLine)
 	}
 }
 
@@ -94,12 +95,12 @@ func (p *progress) redraw() {
 	if len(doing) == 0 {
 		doing = []string{"waiting for a timer"}
 	}
-	descriptor, _ := terminalOf(p.stderr)
+	descriptor, _ := terminal.Descriptor(p.term.Stderr)
 	width, _, _ := term.GetSize(descriptor)
 	p.frame++
-	line := oneLine(fmt.Sprintf("%c %s", `|/-\`[p.frame%4], strings.Join(doing, ", ")), 2*detailSize)
+	line := terminal.OneLine(fmt.Sprintf("%c %s", `|/-\`[p.frame%4], strings.Join(doing, ", ")), 2*detailSize)
 	// A line that wraps cannot be erased. It is cut by bytes, since no character takes more columns than bytes.
-	_, _ = fmt.Fprint(p.stderr, harmless(strings.ToValidUTF8(line[:min(len(line), max(cmp.Or(width, 80)-1, 1))], "")))
+	_, _ = fmt.Fprint(p.term.Stderr, terminal.Sanitize(strings.ToValidUTF8(line[:min(len(line), max(cmp.Or(width, 80)-1, 1))], "")))
 }
 
 // add prints a line for the record's next row, unless the row is minor.
@@ -119,7 +120,7 @@ func (p *progress) add(row trace.StoredRow) {
 		line += ": " + enforcement.Clip(description.Text, detailSize)
 	}
 	p.erase()
-	p.notef("%s  %s", row.Time.Local().Format(time.TimeOnly), oneLine(line, 2*detailSize))
+	p.term.Notef("%s  %s", row.Time.Local().Format(time.TimeOnly), terminal.OneLine(line, 2*detailSize))
 }
 
 func (p *progress) updatePending(row trace.StoredRow) {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/lockstep/lockstep/cmd/internal/usage"
 	"github.com/lockstep/lockstep/server"
 	"github.com/lockstep/lockstep/session"
 )
@@ -17,15 +18,15 @@ func (a *app) serveCommand() *cobra.Command {
 	var options session.Options
 	var web server.HTTPOptions
 	var address string
-	cmd := &cobra.Command{Use: "serve", Short: "Run the MCP server, on stdio or over HTTP", Args: takes(0, 0),
+	cmd := &cobra.Command{Use: "serve", Short: "Run the MCP server, on stdio or over HTTP", Args: usage.Args(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			switch {
 			case options.MinDelay < 0:
-				return usageError(cmd, "--min-delay cannot be negative")
+				return usage.Error(cmd, "--min-delay cannot be negative")
 			case address == "" && (web.NoAuth || web.NoRemote || len(web.Hosts) > 0 || web.CertFile+web.KeyFile != "" || cmd.Flags().Changed("rate-limit")):
-				return usageError(cmd, "--no-auth, --no-remote, --allow-host, --tls-cert, --tls-key and --rate-limit go with --http")
+				return usage.Error(cmd, "--no-auth, --no-remote, --allow-host, --tls-cert, --tls-key and --rate-limit go with --http")
 			case !(web.RateLimit >= 0):
-				return usageError(cmd, "--rate-limit cannot be negative")
+				return usage.Error(cmd, "--rate-limit cannot be negative")
 			}
 			if options.MinDelay == 0 {
 				options.MinDelay = session.NoMinDelay
@@ -49,10 +50,10 @@ func (a *app) serveCommand() *cobra.Command {
 				service.Work()
 				s := server.New(service, version())
 				if address == "" {
-					if a.atTerminal() {
-						a.notef("lockstep: waiting for an MCP client on standard input. `lockstep init` sets one up.")
+					if a.term.IsInteractive() {
+						a.term.Notef("lockstep: waiting for an MCP client on standard input. `lockstep init` sets one up.")
 					}
-					return s.ServeStdio(ctx, a.stdin, a.stdout, a.stderr)
+					return s.ServeStdio(ctx, a.term.Stdin, a.term.Stdout, a.term.Stderr)
 				}
 				listener, err := server.Listen(address, web)
 				if err != nil {
@@ -83,9 +84,9 @@ func (a *app) announce(address net.Addr, secure bool) {
 	if secure {
 		origin = "https://" + address.String()
 	}
-	a.notef("lockstep: serving MCP at %s/mcp", origin)
-	a.notef("lockstep: the gateway is at /api/v1, and the console at /. `lockstep ui --server URL` signs you in.")
+	a.term.Notef("lockstep: serving MCP at %s/mcp", origin)
+	a.term.Notef("lockstep: the gateway is at /api/v1, and the console at /. `lockstep ui --server URL` signs you in.")
 	if tcp, ok := address.(*net.TCPAddr); ok && !secure && !tcp.IP.IsLoopback() {
-		a.notef("lockstep: tokens cross the network in the clear. Pass --tls-cert and --tls-key, unless a proxy does that.")
+		a.term.Notef("lockstep: tokens cross the network in the clear. Pass --tls-cert and --tls-key, unless a proxy does that.")
 	}
 }

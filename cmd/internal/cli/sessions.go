@@ -8,6 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/lockstep/lockstep/cmd/internal/terminal"
+	"github.com/lockstep/lockstep/cmd/internal/usage"
 	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/server/markdown"
 	"github.com/lockstep/lockstep/session"
@@ -53,7 +55,7 @@ func (a *app) sessionCommands() []*cobra.Command {
 func (a *app) sessionsCommand() *cobra.Command {
 	var open bool
 	var limit int
-	cmd := &cobra.Command{Use: "sessions", Short: "List the sessions, the latest first", Args: takes(0, 0),
+	cmd := &cobra.Command{Use: "sessions", Short: "List the sessions, the latest first", Args: usage.Args(0, 0),
 		RunE: a.onKeeper(func(cmd *cobra.Command, service keeper, _ []string) error {
 			summaries, more, err := service.Sessions(cmd.Context(), open, limit)
 			if err != nil {
@@ -68,7 +70,7 @@ func (a *app) sessionsCommand() *cobra.Command {
 				}
 				rows = append(rows, []string{s.Session, s.WorkflowID, string(s.Status), s.At, started, enforcement.Clip(s.Goal, 60)})
 			}
-			text := table(rows...)
+			text := terminal.Table(rows...)
 			switch {
 			case len(summaries) == 0:
 				text = "No sessions. An agent starts one with start_session."
@@ -77,7 +79,7 @@ func (a *app) sessionsCommand() *cobra.Command {
 			case more < 0:
 				text += "\n… and more; --limit 0 lists all."
 			}
-			return a.print(map[string]any{"sessions": summaries, "more": more}, text)
+			return a.term.Print(map[string]any{"sessions": summaries, "more": more}, text)
 		})}
 	cmd.Flags().BoolVar(&open, "open", false, "only those that have not ended")
 	cmd.Flags().IntVar(&limit, "limit", 100, "the most to list; 0 for all")
@@ -101,11 +103,11 @@ func (a *app) printView(view *session.AgentView, err error) error {
 	case len(view.Incidents) > 0:
 		shown.Next = fmt.Sprintf("lockstep resolve %s --set NAME=VALUE", view.Session)
 	}
-	return a.print(view, markdown.Of(&shown))
+	return a.term.Print(view, markdown.Of(&shown))
 }
 
 func (a *app) statusCommand() *cobra.Command {
-	return &cobra.Command{Use: "status S", Short: "Show where a session stands", Args: takes(1, 1),
+	return &cobra.Command{Use: "status S", Short: "Show where a session stands", Args: usage.Args(1, 1),
 		RunE: a.onSession(func(ctx context.Context, service keeper, index string) error {
 			return a.printView(service.SessionView(ctx, index))
 		})}
@@ -120,12 +122,12 @@ func (a *app) traceCommand() *cobra.Command {
 			return err
 		}
 		if withTokens {
-			return a.print(all, strings.Join(all.Tokens, "\n"))
+			return a.term.Print(all, strings.Join(all.Tokens, "\n"))
 		}
-		return a.print(all, markdown.Of(all))
+		return a.term.Print(all, markdown.Of(all))
 	})
 	byTokens := a.onKeeper(func(cmd *cobra.Command, service keeper, _ []string) error {
-		text, err := a.readText(from, maxInputBytes)
+		text, err := a.term.ReadText(from, terminal.MaxInputBytes)
 		if err != nil {
 			return err
 		}
@@ -136,18 +138,18 @@ func (a *app) traceCommand() *cobra.Command {
 		}
 		all, err := service.ResolveTokens(cmd.Context(), tokens)
 		if err == nil {
-			err = a.print(all, markdown.Of(all))
+			err = a.term.Print(all, markdown.Of(all))
 		}
 		if err == nil && len(all.Warnings) > 0 {
-			return errNo
+			return terminal.ErrAnswerNo
 		}
 		return err
 	})
-	cmd := &cobra.Command{Use: "trace (S | --from FILE)", Short: "Show a session's calls, with their refusals and warnings", Args: takes(0, 1),
+	cmd := &cobra.Command{Use: "trace (S | --from FILE)", Short: "Show a session's calls, with their refusals and warnings", Args: usage.Args(0, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			switch {
 			case (from == "") == (len(args) == 0):
-				return usageError(cmd, "name either a session or a file of tokens")
+				return usage.Error(cmd, "name either a session or a file of tokens")
 			case from != "":
 				return byTokens(cmd, args)
 			}
@@ -160,7 +162,7 @@ func (a *app) traceCommand() *cobra.Command {
 
 func (a *app) cancelCommand() *cobra.Command {
 	var reason string
-	cmd := &cobra.Command{Use: "cancel S", Short: "Terminate a session, on the record", Args: takes(1, 1),
+	cmd := &cobra.Command{Use: "cancel S", Short: "Terminate a session, on the record", Args: usage.Args(1, 1),
 		RunE: a.onSession(func(ctx context.Context, service keeper, index string) error {
 			return a.printView(service.CancelSession(ctx, index, reason))
 		})}
@@ -169,7 +171,7 @@ func (a *app) cancelCommand() *cobra.Command {
 }
 
 func (a *app) acceptCommand() *cobra.Command {
-	return &cobra.Command{Use: "accept S", Short: "Take the workspace's present edits on as your own, on the record", Args: takes(1, 1),
+	return &cobra.Command{Use: "accept S", Short: "Take the workspace's present edits on as your own, on the record", Args: usage.Args(1, 1),
 		RunE: a.onSession(func(ctx context.Context, service keeper, index string) error {
 			paths, err := service.Accept(ctx, index)
 			if err != nil {
@@ -179,28 +181,28 @@ func (a *app) acceptCommand() *cobra.Command {
 			if len(paths) > 0 {
 				text = "These edits are now on the record as yours:\n  " + strings.Join(paths, "\n  ")
 			}
-			return a.print(map[string]any{"session_index": index, "accepted": append([]string{}, paths...)}, text+"\nThe agent's edits count from here.")
+			return a.term.Print(map[string]any{"session_index": index, "accepted": append([]string{}, paths...)}, text+"\nThe agent's edits count from here.")
 		})}
 }
 
 func (a *app) resolveCommand() *cobra.Command {
 	var element string
-	var set assignments
-	cmd := &cobra.Command{Use: "resolve S", Short: "Set variables and retry a session's incident, on the record", Args: takes(1, 1),
+	var set terminal.VariableFlags
+	cmd := &cobra.Command{Use: "resolve S", Short: "Set variables and retry a session's incident, on the record", Args: usage.Args(1, 1),
 		RunE: a.onSession(func(ctx context.Context, service keeper, index string) error {
-			variables, err := set.read(a)
+			variables, err := set.Read(a.term)
 			if err != nil {
 				return err
 			}
 			return a.printView(service.ResolveIncident(ctx, index, element, variables))
 		})}
-	set.addFlags(cmd)
+	set.AddTo(cmd)
 	cmd.Flags().StringVar(&element, "element", "", "the `id` of the element that stopped (default: the oldest incident's)")
 	return cmd
 }
 
 func (a *app) repairCommand() *cobra.Command {
-	return &cobra.Command{Use: "repair S", Short: "Rebuild a damaged session from the part of its record that verifies", Args: takes(1, 1),
+	return &cobra.Command{Use: "repair S", Short: "Rebuild a damaged session from the part of its record that verifies", Args: usage.Args(1, 1),
 		RunE: a.onOwnSession(func(ctx context.Context, service *session.Service, index string) error {
 			repaired, err := service.Repair(ctx, index)
 			if err != nil {
@@ -213,7 +215,7 @@ func (a *app) repairCommand() *cobra.Command {
 					text += "\nLater rows are lost, so earlier handles are void: the agent goes on with get_activity."
 				}
 			}
-			return a.print(struct {
+			return a.term.Print(struct {
 				Session string `json:"session_index"`
 				Done    bool   `json:"repaired"`
 				*session.Repaired

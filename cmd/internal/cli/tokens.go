@@ -6,21 +6,23 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/lockstep/lockstep/cmd/internal/terminal"
+	"github.com/lockstep/lockstep/cmd/internal/usage"
 	"github.com/lockstep/lockstep/session"
 )
 
 func (a *app) tokenCommand() *cobra.Command {
 	var role, name string
-	create := &cobra.Command{Use: "create --role agent|approver|auditor|admin", Short: "Print a new token; it cannot be shown again", Args: takes(0, 0),
+	create := &cobra.Command{Use: "create --role agent|approver|auditor|admin", Short: "Print a new token; it cannot be shown again", Args: usage.Args(0, 0),
 		RunE: a.onHome(func(cmd *cobra.Command, service *session.Service, _ []string) error {
 			if role == "" {
-				return usageError(cmd, "--role is missing")
+				return usage.Error(cmd, "--role is missing")
 			}
 			secret, caller, err := service.CreateToken(cmd.Context(), session.Role(role), name)
 			if err != nil {
 				return err
 			}
-			return a.print(struct {
+			return a.term.Print(struct {
 				Token string `json:"token"`
 				session.Caller
 			}{secret, caller}, secret)
@@ -28,7 +30,7 @@ func (a *app) tokenCommand() *cobra.Command {
 	create.Flags().StringVar(&role, "role", "", "agent, approver, auditor or admin")
 	create.Flags().StringVar(&name, "name", "", "whose it is; an approver's answers are recorded under it")
 
-	list := &cobra.Command{Use: "list", Short: "List the tokens", Args: takes(0, 0),
+	list := &cobra.Command{Use: "list", Short: "List the tokens", Args: usage.Args(0, 0),
 		RunE: a.onHome(func(cmd *cobra.Command, service *session.Service, _ []string) error {
 			callers, err := service.Callers(cmd.Context())
 			if err != nil {
@@ -38,10 +40,10 @@ func (a *app) tokenCommand() *cobra.Command {
 			for _, caller := range callers {
 				rows = append(rows, []string{caller.ID, string(caller.Role), caller.Created.Local().Format(time.DateTime), caller.Name})
 			}
-			return a.print(map[string]any{"tokens": callers}, table(rows...))
+			return a.term.Print(map[string]any{"tokens": callers}, terminal.Table(rows...))
 		})}
 
-	revoke := &cobra.Command{Use: "revoke ID", Short: "Revoke a token, at once", Args: takes(1, 1),
+	revoke := &cobra.Command{Use: "revoke ID", Short: "Revoke a token, at once", Args: usage.Args(1, 1),
 		RunE: a.onHome(func(cmd *cobra.Command, service *session.Service, args []string) error {
 			found, err := service.RevokeToken(cmd.Context(), args[0])
 			if err == nil && !found {
@@ -50,8 +52,8 @@ func (a *app) tokenCommand() *cobra.Command {
 			return err
 		})}
 
-	cmd := &cobra.Command{Use: "token", Short: "Manage the tokens of the HTTP server", Args: takes(0, 0),
-		RunE: func(cmd *cobra.Command, _ []string) error { return usageError(cmd, "say create, list or revoke") }}
+	cmd := &cobra.Command{Use: "token", Short: "Manage the tokens of the HTTP server", Args: usage.Args(0, 0),
+		RunE: func(cmd *cobra.Command, _ []string) error { return usage.Error(cmd, "say create, list or revoke") }}
 	cmd.AddCommand(create, list, revoke)
 	return cmd
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/lockstep/lockstep/cmd/internal/usage"
 	"github.com/lockstep/lockstep/server"
 	"github.com/lockstep/lockstep/session"
 )
@@ -24,12 +25,12 @@ func (a *app) uiCommand() *cobra.Command {
 	options := session.Options{MinDelay: session.DefaultMinDelay}
 	var address, running string
 	var noOpen bool
-	cmd := &cobra.Command{Use: "ui", Short: "Open the console in a browser", Args: takes(0, 0),
+	cmd := &cobra.Command{Use: "ui", Short: "Open the console in a browser", Args: usage.Args(0, 0),
 		Long: "Serve the console for this home, and print a link that signs you in to it once, as an admin.\nAt a terminal, open that link in a browser.",
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			origin, err := url.Parse(running)
 			if running != "" && (err != nil || origin.Host == "" || origin.Scheme != "http" && origin.Scheme != "https" || address != "") {
-				return usageError(cmd, "--server takes a URL such as http://127.0.0.1:8700, and does not go with --http")
+				return usage.Error(cmd, "--server takes a URL such as http://127.0.0.1:8700, and does not go with --http")
 			}
 			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 			defer stop()
@@ -45,7 +46,7 @@ func (a *app) uiCommand() *cobra.Command {
 				if err := a.offerLink(ctx, service, "http://"+listener.Addr().String(), noOpen); err != nil {
 					return err
 				}
-				a.notef("lockstep: the link works once, within %.0f minutes. Ctrl+C stops the console.", session.LinkLifetime.Minutes())
+				a.term.Notef("lockstep: the link works once, within %.0f minutes. Ctrl+C stops the console.", session.LinkLifetime.Minutes())
 				service.Work() // so that a session goes on after an answer, though no other server runs
 				return server.New(service, version()).ServeOn(ctx, listener, server.HTTPOptions{RateLimit: server.DefaultRateLimit})
 			})
@@ -75,10 +76,10 @@ func (a *app) offerLink(ctx context.Context, service *session.Service, origin st
 		return fmt.Errorf("cannot keep a sign-in link: %w", err)
 	}
 	link := origin + "/signin?code=" + code
-	if a.atTerminal() && !noOpen {
+	if a.term.IsInteractive() && !noOpen {
 		openBrowser(link)
 	}
-	return a.print(map[string]string{"url": link}, link)
+	return a.term.Print(map[string]string{"url": link}, link)
 }
 
 // openBrowser gives no error: the link is printed either way.

@@ -16,6 +16,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/lockstep/lockstep/cmd/internal/terminal"
+	"github.com/lockstep/lockstep/cmd/internal/usage"
 	"github.com/lockstep/lockstep/session"
 )
 
@@ -35,10 +37,10 @@ func (a *app) upkeep(run func(ctx context.Context, service *session.Service, arg
 		for _, skipped := range tally.Skipped {
 			text += "\nPassed over " + skipped
 		}
-		if err := a.print(tally, text); err != nil || len(tally.Skipped) == 0 {
+		if err := a.term.Print(tally, text); err != nil || len(tally.Skipped) == 0 {
 			return err
 		}
-		return errNo
+		return terminal.ErrAnswerNo
 	})
 }
 
@@ -47,7 +49,7 @@ func counted(tally session.Tally) string {
 }
 
 func (a *app) backupCommand() *cobra.Command {
-	return &cobra.Command{Use: "backup FILE", Short: "Save all sessions, published models and tokens in a new file", Args: takes(1, 1),
+	return &cobra.Command{Use: "backup FILE", Short: "Save all sessions, published models and tokens in a new file", Args: usage.Args(1, 1),
 		RunE: a.upkeep(func(ctx context.Context, service *session.Service, args []string) (tally session.Tally, _ string, err error) {
 			err = writeNew(args[0], func(file *os.File) error {
 				tally, err = service.Backup(ctx, file)
@@ -81,7 +83,7 @@ func writeNew(path string, write func(*os.File) error) error {
 }
 
 func (a *app) restoreCommand() *cobra.Command {
-	return &cobra.Command{Use: "restore FILE", Short: "Add what a backup holds, from any host, and replace nothing", Args: takes(1, 1),
+	return &cobra.Command{Use: "restore FILE", Short: "Add what a backup holds, from any host, and replace nothing", Args: usage.Args(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			file, err := os.Open(args[0])
 			if err != nil {
@@ -106,11 +108,11 @@ func (a *app) pruneCommand() *cobra.Command {
 	var olderThan string
 	var age time.Duration
 	var sure bool
-	cmd := &cobra.Command{Use: "prune --older-than AGE [--yes]", Short: "Delete old sessions that have ended, with their records", Args: takes(0, 0),
+	cmd := &cobra.Command{Use: "prune --older-than AGE [--yes]", Short: "Delete old sessions that have ended, with their records", Args: usage.Args(0, 0),
 		PreRunE: func(cmd *cobra.Command, _ []string) (err error) {
 			age, err = parseAge(olderThan)
 			if err != nil || age < 0 {
-				return usageError(cmd, "--older-than takes an age such as 90d or 12h")
+				return usage.Error(cmd, "--older-than takes an age such as 90d or 12h")
 			}
 			return nil
 		},

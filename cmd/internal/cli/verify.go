@@ -11,6 +11,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/lockstep/lockstep/cmd/internal/authoring"
+	"github.com/lockstep/lockstep/cmd/internal/project"
+	"github.com/lockstep/lockstep/cmd/internal/terminal"
+	"github.com/lockstep/lockstep/cmd/internal/usage"
 	"github.com/lockstep/lockstep/enforcement/verify"
 	"github.com/lockstep/lockstep/enforcement/workspace/config"
 	"github.com/lockstep/lockstep/enforcement/workspace/tree"
@@ -28,13 +32,13 @@ type verifyFlags struct {
 
 func (a *app) verifyCommand() *cobra.Command {
 	var f verifyFlags
-	cmd := &cobra.Command{Use: "verify -history FILE -key FILE (-model FILE | --workflow ID)", Args: takes(0, 0),
+	cmd := &cobra.Command{Use: "verify -history FILE -key FILE (-model FILE | --workflow ID)", Args: usage.Args(0, 0),
 		Short: "The CI gate: prove that this tree went through that workflow",
 		Long: "Prove that a record is signed, ran on that model and config, replays and completed, that it left no\n" +
 			"check unrun and no finding open, and that its last checks passed on this very tree. Take the key, the\nmodel and the config from the base branch.",
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if f.history == "" || f.key == "" || f.model == "" && f.workflow == "" {
-				return usageError(cmd, "verify needs -history, -key, and -model or --workflow")
+				return usage.Error(cmd, "verify needs -history, -key, and -model or --workflow")
 			}
 			export, err := a.readExport(f.history)
 			if err != nil {
@@ -48,10 +52,10 @@ func (a *app) verifyCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if err := a.print(verdict, verdictText(verdict)); err != nil || verdict.Verified {
+			if err := a.term.Print(verdict, verdictText(verdict)); err != nil || verdict.Verified {
 				return err
 			}
-			return errNo
+			return terminal.ErrAnswerNo
 		}}
 	flags := cmd.Flags()
 	flags.StringVar(&f.history, "history", "", "the exported record's `file`")
@@ -70,7 +74,7 @@ func (a *app) verifyCommand() *cobra.Command {
 }
 
 func (a *app) expected(ctx context.Context, f verifyFlags) (expected verify.Expected, err error) {
-	f.dir, err = configuredFolder(f.dir)
+	f.dir, err = project.Root(f.dir)
 	if err != nil {
 		return expected, err
 	}
@@ -86,13 +90,13 @@ func (a *app) expected(ctx context.Context, f verifyFlags) (expected verify.Expe
 	}
 	own := filepath.Join(f.dir, config.Path)
 	cfg := cmp.Or(f.config, own)
-	if text, err := textfile.ReadBytes(cfg, maxSetupBytes); err == nil {
+	if text, err := textfile.ReadBytes(cfg, terminal.MaxSetupBytes); err == nil {
 		expected.Config, err = config.Parse(cfg, text)
 		if err != nil {
 			return expected, err
 		}
 		if f.config == "" {
-			a.notef("lockstep: the config is this tree's own. Pass the base branch's as -config, or an easier one would pass.")
+			a.term.Notef("lockstep: the config is this tree's own. Pass the base branch's as -config, or an easier one would pass.")
 		}
 	} else if f.config != "" || !errors.Is(err, os.ErrNotExist) {
 		return expected, fmt.Errorf("cannot read the config: %w", err)
@@ -104,14 +108,14 @@ func (a *app) expected(ctx context.Context, f verifyFlags) (expected verify.Expe
 		}
 	}
 	// What the base branch's model calls is the base branch's too.
-	project, inside := projectOf(f.model)
+	root, inside := project.OfWorkflowFile(f.model)
 	calls := workflowsBeside(cfg)
 	if inside {
-		calls = ownWorkflows(project)
+		calls = project.WorkflowsDir(root)
 	}
-	expected.Model, err = catalog.Read(f.model, a.withHomeWorkflows(append(f.folders, calls))...)
+	expected.Model, err = catalog.Read(f.model, project.AppendHomeWorkflows(append(f.folders, calls), a.home)...)
 	if err != nil {
-		return expected, unreadableModel(f.model, err)
+		return expected, authoring.ReadError(f.model, err)
 	}
 	return expected, nil
 }
@@ -121,13 +125,13 @@ func workflowsBeside(cfg string) string { return filepath.Join(filepath.Dir(cfg)
 // sourceOf finds a workflow by its id. A workspace's workflows are taken from beside
 // the config, so that with the base branch's config they are the base branch's too.
 func (a *app) sourceOf(f verifyFlags, cfg, ownConfig string) (string, error) {
-	folders := a.withHomeWorkflows(append(f.folders, workflowsBeside(cfg)))
+	folders := project.AppendHomeWorkflows(append(f.folders, workflowsBeside(cfg)), a.home)
 	var workflows catalog.Catalog
 	var ids []string
 	for _, listing := range []catalog.Listing{workflows.List(folders...), workflows.List(workflowsBeside(ownConfig))} {
 		if entry, found := listing.Find(f.workflow); found {
 			if source, _ := filepath.Abs(entry.Source); place.Holds(workflowsBeside(ownConfig), source) {
-				a.notef("lockstep: the model is this tree's own. Pass the base branch's as -model, or an easier one would pass.")
+				a.term.Notef("lockstep: the model is this tree's own. Pass the base branch's as -model, or an easier one would pass.")
 			}
 			return entry.Source, nil
 		}
@@ -160,7 +164,7 @@ func verdictText(verdict verify.Verdict) string {
 		rows = append(rows, []string{"note", "warning", warning.Code + ": " + warning.Message})
 	}
 	if verdict.Verified {
-		return table(rows...) + "\nVerified: session " + verdict.Session
+		return terminal.Table(rows...) + "\nVerified: session " + verdict.Session
 	}
-	return table(rows...) + "\nNot verified: session " + verdict.Session
+	return terminal.Table(rows...) + "\nNot verified: session " + verdict.Session
 }

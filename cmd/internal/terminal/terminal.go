@@ -1,46 +1,111 @@
-package cli
+// Package terminal is the input and output of a command: results on standard output, notes on standard error,
+// questions to the user, and the files that flags name. Start at Terminal.
+//
+// Text that an agent wrote may hold escape sequences, so text for a person must go through Print, Notef or
+// Sanitize. This package knows nothing about sessions.
+package terminal
 
 import (
-	"bufio"
 	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"os"
+	"path/filepath"
 	"strings"
-	"syscall"
 	"text/tabwriter"
 	"unicode"
 
 	"golang.org/x/term"
 
-	"github.com/lockstep/lockstep/internal/textfile"
-	"github.com/lockstep/lockstep/internal/textio"
+	"github.com/lockstep/lockstep/enforcement"
 )
 
-// print writes data as JSON under --json, and otherwise the text.
-func (a *app) print(data any, text string) error {
-	if a.json {
-		return a.printJSON(data)
+// ErrAnswerNo is returned by a command that ran and whose answer is no, such as validate on an invalid model.
+// The command has already printed why, so the program prints nothing more and exits with status 1.
+var ErrAnswerNo = errors.New("no")
+
+// Terminal is the standard streams of a command. They may be pipes or files.
+type Terminal struct {
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+	// JSON is the value of the --json flag.
+	JSON bool
+}
+
+// Print writes a command's result to standard output: data under --json, and otherwise text.
+func (t *Terminal) Print(data any, text string) error {
+	if t.JSON {
+		return t.PrintJSON(data)
 	}
-	_, err := fmt.Fprintln(a.stdout, harmless(text))
+	_, err := fmt.Fprintln(t.Stdout, Sanitize(text))
 	return err
 }
 
-func (a *app) printJSON(data any) error {
-	encoder := json.NewEncoder(a.stdout)
+// PrintAnswer prints a result as Print does, and then returns ErrAnswerNo unless yes is true.
+func (t *Terminal) PrintAnswer(yes bool, data any, text string) error {
+	if err := t.Print(data, text); err != nil {
+		return err
+	}
+	if !yes {
+		return ErrAnswerNo
+	}
+	return nil
+}
+
+// PrintJSON writes data to standard output as indented JSON.
+func (t *Terminal) PrintJSON(data any) error {
+	encoder := json.NewEncoder(t.Stdout)
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", "  ")
 	return encoder.Encode(data)
 }
 
-// notef writes a line for the person, which is no part of the command's data.
-func (a *app) notef(format string, args ...any) {
-	_, _ = fmt.Fprintln(a.stderr, harmless(fmt.Sprintf(format, args...)))
+// Notef writes a line for the user to standard error, where it does not mix with the command's result.
+func (t *Terminal) Notef(format string, args ...any) {
+	_, _ = fmt.Fprintln(t.Stderr, Sanitize(fmt.Sprintf(format, args...)))
 }
 
-// harmless keeps an agent's text from moving the cursor or turning a line around.
-func harmless(text string) string {
+// WriteOutput writes content to the file that --out names, creating its folder if necessary.
+// If path is empty, it writes to standard output. The content is not sanitized.
+func (t *Terminal) WriteOutput(path string, content []byte) error {
+	if path == "" {
+		_, err := t.Stdout.Write(content)
+		return err
+	}
+	if err := WriteFile(path, content); err != nil {
+		return fmt.Errorf("cannot write %s (%w); give --out the name of a file in a folder that you can write to", path, err)
+	}
+	return nil
+}
+
+// WriteFile writes a file that anyone may read, creating its folder if necessary.
+func WriteFile(path string, content []byte) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	return os.WriteFile(path, content, 0o644)
+}
+
+// UsesColor reports whether standard output is a terminal at which colour is wanted.
+func (t *Terminal) UsesColor() bool {
+	_, isTerminal := Descriptor(t.Stdout)
+	return isTerminal && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+}
+
+// Descriptor returns the file descriptor of a stream, and reports whether the stream is a terminal.
+func Descriptor(stream any) (fd int, isTerminal bool) {
+	file, ok := stream.(*os.File)
+	if !ok {
+		return 0, false
+	}
+	return int(file.Fd()), term.IsTerminal(int(file.Fd()))
+}
+
+// Sanitize replaces control characters other than newline and tab, so that an agent's text cannot move the cursor
+// or reverse the direction of a line.
+func Sanitize(text string) string {
 	return strings.Map(func(r rune) rune {
 		if r != '\n' && r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
 			return unicode.ReplacementChar
@@ -49,8 +114,13 @@ func harmless(text string) string {
 	}, text)
 }
 
-// table lines up rows of cells, each on one line.
-func table(rows ...[]string) string {
+// OneLine collapses the white space in text, and truncates the result to about maxSize.
+func OneLine(text string, maxSize int) string {
+	return enforcement.Clip(strings.Join(strings.Fields(text), " "), maxSize)
+}
+
+// Table aligns rows of cells in columns. It collapses the white space in each cell, so a row takes one line.
+func Table(rows ...[]string) string {
 	var text bytes.Buffer
 	columns := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	for _, row := range rows {
@@ -63,58 +133,16 @@ func table(rows ...[]string) string {
 	return strings.TrimRight(text.String(), "\n")
 }
 
-func terminalOf(stream any) (int, bool) {
-	file, ok := stream.(*os.File)
-	if !ok {
-		return 0, false
+// ShortPath returns path relative to folder if it is inside that folder, and otherwise unchanged.
+func ShortPath(folder, path string) string {
+	if relative, err := filepath.Rel(folder, path); err == nil && filepath.IsLocal(relative) {
+		return relative
 	}
-	return int(file.Fd()), term.IsTerminal(int(file.Fd()))
+	return path
 }
 
-// atTerminal tells whether a person can be asked.
-func (a *app) atTerminal() bool {
-	_, ok := terminalOf(a.stdin)
-	return ok
-}
-
-func (a *app) inColour() bool {
-	_, ok := terminalOf(a.stdout)
-	return ok && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
-}
-
-// confirm asks a question whose answer is no unless the person says yes.
-func (a *app) confirm(question string) bool {
-	_, _ = fmt.Fprintf(a.stderr, "%s [y/N] ", question)
-	answer, _ := bufio.NewReader(a.stdin).ReadString('\n')
-	answer = strings.ToLower(strings.TrimSpace(answer))
-	return answer == "y" || answer == "yes"
-}
-
-// Limits on the files that flags name.
-const (
-	maxExportBytes = 1 << 30
-	maxInputBytes  = 16 << 20 // variables, an expression, trace tokens, or a line of moves
-	maxSetupBytes  = 1 << 20  // keys, or a config
-)
-
-// readText reads a file, or standard input for "-", however it was saved.
-func (a *app) readText(path string, limit int) ([]byte, error) {
-	if path == "-" {
-		data, err := textio.ReadAtMost(a.stdin, limit)
-		if err != nil {
-			return nil, fmt.Errorf("read standard input: %w", err)
-		}
-		text, err := textio.Decode(data)
-		if err != nil {
-			return nil, fmt.Errorf("read standard input: %w", err)
-		}
-		return text, nil
-	}
-	text, err := textfile.Read(path, limit)
-	if errors.Is(err, os.ErrNotExist) {
-		return nil, fmt.Errorf("there is no file %s", path)
-	} else if errors.Is(err, syscall.EISDIR) {
-		return nil, fmt.Errorf("%s is a folder; name one file", path)
-	}
-	return text, err
+// DisplayPath is ShortPath for the working directory.
+func DisplayPath(path string) string {
+	workingDir, _ := os.Getwd() // If this fails, the path stays unchanged.
+	return ShortPath(workingDir, path)
 }

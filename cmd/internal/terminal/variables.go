@@ -1,4 +1,4 @@
-package cli
+package terminal
 
 import (
 	"bytes"
@@ -12,19 +12,19 @@ import (
 	"github.com/lockstep/lockstep/workflows/feel"
 )
 
-// assignments are the flags by which a person sets a session's variables.
-type assignments struct {
+// VariableFlags are the flags by which a person sets a session's variables.
+type VariableFlags struct {
 	input string
 	sets  []string
 }
 
-func (s *assignments) addFlags(cmd *cobra.Command) {
+func (s *VariableFlags) AddTo(cmd *cobra.Command) {
 	cmd.Flags().StringArrayVar(&s.sets, "set", nil, "a variable, as `NAME=VALUE`; a value that is not JSON is a string (repeatable)")
-	cmd.Flags().StringVar(&s.input, "input", "", inputUsage)
+	cmd.Flags().StringVar(&s.input, "input", "", InputUsage)
 }
 
-func (s *assignments) read(a *app) (engine.Attrs, error) {
-	variables, err := a.readVariables(s.input)
+func (s *VariableFlags) Read(t *Terminal) (engine.Attrs, error) {
+	variables, err := t.ReadVariables(s.input)
 	if err != nil {
 		return nil, err
 	}
@@ -42,14 +42,14 @@ func (s *assignments) read(a *app) (engine.Attrs, error) {
 	return variables, nil
 }
 
-const inputUsage = "variables, as a `JSON` object or a FEEL context; @FILE reads them from a file, and - from standard input"
+const InputUsage = "variables, as a `JSON` object or a FEEL context; @FILE reads them from a file, and - from standard input"
 
-// readVariables reads the value of an --input flag.
-func (a *app) readVariables(input string) (engine.Attrs, error) {
+// ReadVariables reads the value of an --input flag.
+func (t *Terminal) ReadVariables(input string) (engine.Attrs, error) {
 	text := []byte(input)
 	if path, fromFile := strings.CutPrefix(input, "@"); fromFile || input == "-" {
 		var err error
-		text, err = a.readText(path, maxInputBytes)
+		text, err = t.ReadText(path, MaxInputBytes)
 		if err != nil {
 			return nil, err
 		}
