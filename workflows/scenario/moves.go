@@ -186,7 +186,7 @@ func (s *Simulation) variations(variables []engine.Variable) []engine.Attrs {
 	for i, entry := range base {
 		if isTrue, _ := entry.Value.AsBool(); isTrue {
 			lowered[i].Value = feel.Bool(false)
-			flags = flags + 1
+			flags++
 		}
 	}
 	if flags > 1 {

@@ -115,8 +115,8 @@ func scan(data []byte) ([]Element, error) {
 			elements = append(elements, Element{Space: token.Name.Space, Name: token.Name.Local, Line: line})
 			nodes += len(token.Attr)
 		case xml.EndElement:
-			depth = depth - 1
-			nodes = nodes - 1
+			depth--
+			nodes--
 		}
 		if len(elements) > maxElements || nodes >= maxNodes {
 			return nil, &Error{Line: line, Limit: true, Message: fmt.Sprintf(

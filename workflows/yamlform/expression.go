@@ -196,7 +196,7 @@ func cutTemplate(text string) (before, expression, after string, found bool) {
 		case strings.HasPrefix(rest[i:], "}}"):
 			return before, rest[:i], rest[i+2:], true
 		}
-		i = i + len(word)
+		i += len(word)
 		afterName = isWord(word)
 	}
 	expression, after, _ = strings.Cut(rest, "}}")

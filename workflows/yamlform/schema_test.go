@@ -96,7 +96,7 @@ func TestTheSchemaRejectsWhatTheParserDoes(t *testing.T) {
 func TestTheDocsExamplesCompile(t *testing.T) {
 	validate := validator(t)
 	examples := 0
-	for _, page := range []string{"yaml.md", "authoring.md"} {
+	for _, page := range []string{"reference/yaml.md", "authoring.md"} {
 		for _, match := range regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(read(t, root+"docs/"+page), -1) {
 			text := match[1]
 			if strings.HasPrefix(text, "- id:") {

@@ -1,4 +1,4 @@
-model: ../../../../testdata/examples/change/change.bpmn
+model: ../../../testdata/examples/change/change.bpmn
 scenarios:
   - name: a safe change needs no review
     start: {task: Rename the flag}
