@@ -5,9 +5,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
 
 	"github.com/spf13/afero"
+
+	"github.com/lockstep/lockstep/internal/atomicfile"
 )
 
 // Open opens a private file for writing, and makes it and its folder if need be.
@@ -36,13 +37,14 @@ func (h Home) WriteSynced(path string, data []byte) error {
 // Replace sets a file's content so that any crash leaves the old or the new.
 // The caller's lock keeps other writers of that file away.
 func (h Home) Replace(path string, data []byte) error {
-	draft := path + ".new"
-	err := h.WriteSynced(draft, data)
-	if err == nil {
-		err = h.FS.Rename(draft, path)
+	if err := h.FS.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
 	}
+	temp, err := atomicfile.CreateLocked(h.FS, path, 0o600)
 	if err != nil {
-		_ = h.FS.Remove(draft)
+		return err
+	}
+	if err := temp.WriteAndCommit(data); err != nil {
 		return err
 	}
 	return h.SyncFolder(filepath.Dir(path))
@@ -61,16 +63,7 @@ func (h Home) write(path string, flags int, data []byte, sync bool) error {
 }
 
 // SyncFolder puts a folder's entries on disk.
-func (h Home) SyncFolder(path string) error {
-	if runtime.GOOS == "windows" { // which cannot open a folder to sync it, and journals a rename by itself
-		return nil
-	}
-	folder, err := h.FS.Open(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(folder.Sync(), folder.Close())
-}
+func (h Home) SyncFolder(path string) error { return atomicfile.SyncFolder(h.FS, path) }
 
 // Names lists a folder. One that is not there is empty.
 func (h Home) Names(path string) ([]string, error) {

@@ -18,6 +18,7 @@ import (
 
 	"github.com/lockstep/lockstep/cmd/internal/terminal"
 	"github.com/lockstep/lockstep/cmd/internal/usage"
+	"github.com/lockstep/lockstep/internal/atomicfile"
 	"github.com/lockstep/lockstep/session"
 )
 
@@ -71,15 +72,15 @@ func writeNew(path string, write func(*os.File) error) error {
 	if _, err := os.Lstat(path); err == nil || path == "-" {
 		return fmt.Errorf("%s is there already, or is no file's name; name a new file", path)
 	}
-	draft, err := os.CreateTemp(filepath.Dir(path), ".lockstep-backup-")
+	temp, err := atomicfile.Create(atomicfile.OS{}, path, 0o600)
 	if err != nil {
 		return fmt.Errorf("%s cannot be written: %w", path, errors.Unwrap(err))
 	}
-	defer os.Remove(draft.Name())
-	if err := errors.Join(write(draft), draft.Sync(), draft.Close()); err != nil {
+	defer temp.Discard()
+	if err := write(temp.File); err != nil {
 		return err
 	}
-	return os.Rename(draft.Name(), path)
+	return temp.Commit()
 }
 
 func (a *app) restoreCommand() *cobra.Command {

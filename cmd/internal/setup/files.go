@@ -2,7 +2,6 @@ package setup
 
 import (
 	"bytes"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -13,6 +12,7 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/lockstep/lockstep/internal/atomicfile"
 	"github.com/lockstep/lockstep/internal/textfile"
 	"github.com/lockstep/lockstep/internal/textio"
 )
@@ -111,52 +111,59 @@ func followLinks(path string) string {
 // full disk, a read-only folder or a file that has changed since NewPlan leaves
 // all files as they were. Each is then replaced in one step.
 func (p *Plan) Apply() error {
-	var staged []string
+	var staged []*atomicfile.Temp[*os.File]
 	defer func() {
-		for _, name := range staged {
-			_ = os.Remove(name) // gone already, if all went well
+		for _, temp := range staged {
+			temp.Discard()
 		}
 	}()
 	for _, c := range p.Changes {
-		name, err := c.stage()
-		if name != "" {
-			staged = append(staged, name)
-		}
+		temp, err := c.stage()
 		if err != nil {
 			return fmt.Errorf("cannot write %s: %w. No file was changed", c.Path, err)
 		}
+		staged = append(staged, temp)
 	}
 	for i, c := range p.Changes {
-		if err := os.Rename(staged[i], followLinks(c.Path)); err != nil {
+		if err := staged[i].Commit(); err != nil {
 			return fmt.Errorf("cannot replace %s: %w. Run init again to finish", c.Path, err)
 		}
 	}
 	return nil
 }
 
-func (c Change) stage() (name string, err error) {
+// stage writes the new text to a temporary file, which has the mode of the file that it will replace.
+func (c Change) stage() (_ *atomicfile.Temp[*os.File], err error) {
 	if now, absent, err := readFile(c.Path); err != nil {
-		return "", err
+		return nil, err
 	} else if absent != c.Created || !bytes.Equal(now, c.Before) {
-		return "", errors.New("it has changed since init read it; run init again")
+		return nil, errors.New("it has changed since init read it; run init again")
 	}
 	target := followLinks(c.Path)
 	if err := os.MkdirAll(filepath.Dir(target), 0o755); err != nil {
-		return "", err
+		return nil, err
 	}
-	name = fmt.Sprintf("%s.%s.tmp", target, rand.Text())
-	mode := os.FileMode(0o644) // less the umask
+	mode := os.FileMode(0o644) // The umask applies to a new file.
 	existing, statErr := os.Stat(target)
 	if statErr == nil {
 		mode = existing.Mode().Perm()
 	}
-	f, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	temp, err := atomicfile.Create(atomicfile.OS{}, target, mode)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
+	defer func() {
+		if err != nil {
+			temp.Discard()
+		}
+	}()
 	if statErr == nil {
-		err = f.Chmod(mode)
+		if err := temp.File.Chmod(mode); err != nil {
+			return nil, err
+		}
 	}
-	_, writeErr := f.Write(c.After)
-	return name, errors.Join(err, writeErr, f.Sync(), f.Close())
+	if _, err := temp.File.Write(c.After); err != nil {
+		return nil, err
+	}
+	return temp, temp.Close()
 }

@@ -2,16 +2,14 @@ package builtin
 
 import (
 	"bufio"
-	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"io"
 	"io/fs"
-	"os"
 	"path"
 	"strings"
 
+	"github.com/lockstep/lockstep/internal/atomicfile"
 	"github.com/lockstep/lockstep/session/connector"
 )
 
@@ -121,21 +119,12 @@ func (r root) replace(name, text string) error {
 	if err := r.MkdirAll(path.Dir(name), 0o777); err != nil {
 		return err
 	}
-	temporary := path.Join(path.Dir(name), ".tmp-"+rand.Text())
-	file, err := r.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	temp, err := atomicfile.Create(r.Root, name, 0o666)
 	if err != nil {
 		return err
 	}
 	if old != nil {
-		_ = file.Chmod(old.Mode().Perm()) // some file systems have no modes
+		_ = temp.File.Chmod(old.Mode().Perm()) // Some file systems have no modes.
 	}
-	_, err = file.WriteString(text)
-	err = cmp.Or(err, file.Sync(), file.Close())
-	if err == nil {
-		err = r.Rename(temporary, name)
-	}
-	if err != nil {
-		_ = r.Remove(temporary)
-	}
-	return err
+	return temp.WriteAndCommit([]byte(text))
 }

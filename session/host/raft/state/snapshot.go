@@ -13,6 +13,8 @@ import (
 	"github.com/hashicorp/raft"
 	"github.com/klauspost/compress/s2"
 	"go.etcd.io/bbolt"
+
+	"github.com/lockstep/lockstep/internal/atomicfile"
 )
 
 // A snapshot begins with this line. The file is the state, so one that a node takes for itself is only a mark: it says
@@ -122,29 +124,38 @@ func (s *State) Restore(snapshot io.ReadCloser) error {
 	case !m.whole:
 		return fmt.Errorf("%s is gone or is an older copy: it ends at entry %d, and the log was cut back to %d", s.path, s.Applied(), m.applied)
 	}
-	draft := s.path + ".new"
-	defer os.Remove(draft)
-	if err := fill(draft, bufio.NewReader(s2.NewReader(from))); err != nil {
+	temp, err := atomicfile.CreateLocked(atomicfile.OS{}, s.path, 0o600)
+	if err != nil {
+		return err
+	}
+	defer temp.Discard()
+	if err := temp.Close(); err != nil { // Bolt opens the empty file by its path, and syncs what it writes.
+		return err
+	}
+	if err := fill(temp.Path(), bufio.NewReader(s2.NewReader(from))); err != nil {
 		return err
 	}
 	s.file.Lock()
 	defer s.file.Unlock()
 	return s.use(func() error {
-		err := errors.Join(s.closeFile(), os.Rename(draft, s.path))
-		if folder, unopened := os.Open(filepath.Dir(s.path)); unopened == nil {
-			_ = folder.Sync() // not every system can, and the snapshot is kept
-			_ = folder.Close()
-		}
-		if err == nil {
-			err = s.open()
-		}
-		s.must(err)
+		s.must(s.replaceFile(temp))
 		return s.fault
 	})
 }
 
+// replaceFile closes the bolt file, renames temp over it, and opens the result.
+func (s *State) replaceFile(temp *atomicfile.Temp[*os.File]) error {
+	if err := s.closeFile(); err != nil {
+		return err
+	}
+	if err := temp.Commit(); err != nil {
+		return err
+	}
+	_ = atomicfile.SyncFolder(atomicfile.OS{}, filepath.Dir(s.path)) // Not every system can, and the snapshot is kept.
+	return s.open()
+}
+
 func fill(path string, from *bufio.Reader) (err error) {
-	_ = os.Remove(path) // a crash may have left one
 	db, err := openFile(path)
 	if err != nil {
 		return err
