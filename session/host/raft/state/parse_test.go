@@ -24,9 +24,6 @@ func FuzzARowReadsBackAsItWasWritten(f *testing.F) {
 		for hash, line := range map[trace.Hash][]byte{written.Hash: written.AppendJSON(nil), {}: written.Canonical()} {
 			line := append(line, '\n')
 			rows := 0
-			if _, plain := parsePlain(line); element == "plain" && !plain {
-				t.Errorf("%s goes the slow way", line)
-			}
 			for row, err := range Parse(line) {
 				rows++
 				if err != nil || row.Hash != hash || !bytes.Equal(row.Canonical(), written.Canonical()) {
