@@ -7,16 +7,7 @@ import (
 	"syscall"
 
 	"github.com/spf13/afero"
-	"golang.org/x/sys/unix"
 )
-
-// StartSync sets the disk to write a file's bytes from an offset, and does not wait. It promises
-// nothing: a [SyncData] must follow, and reports any failure.
-func StartSync(file afero.File, from int64) {
-	if native, ok := file.(*os.File); ok {
-		_ = unix.SyncFileRange(int(native.Fd()), from, 0, unix.SYNC_FILE_RANGE_WRITE)
-	}
-}
 
 // SyncData puts a file's bytes and length on disk, and need not wait for its times.
 func SyncData(file afero.File) error {

@@ -4,8 +4,5 @@ package home
 
 import "github.com/spf13/afero"
 
-// StartSync does something only on Linux.
-func StartSync(afero.File, int64) {}
-
 // SyncData puts a file's bytes and length on disk.
 func SyncData(file afero.File) error { return file.Sync() }

@@ -49,8 +49,7 @@ type Host struct {
 
 	index index
 
-	work    atomic.Pointer[work]
-	syncing atomic.Int32 // the commits that are waiting for the disk
+	work atomic.Pointer[work]
 
 	closed    atomic.Bool
 	mu        sync.Mutex

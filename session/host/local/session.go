@@ -178,21 +178,17 @@ func (s *session) Commit(rows []trace.StoredRow, durable bool) error {
 			return err
 		}
 	}
-	var narrative []byte
 	batch := s.batch(rows)
-	err := s.append(batch, durable, func() {
-		s.restamp(0)
-		narrative = narrate(rows)
-	})
-	if err != nil {
+	if err := s.append(batch, durable); err != nil {
 		return err
 	}
+	s.restamp(0)
 	s.stored = position{s.c.Head(), s.stored.size + int64(len(batch))}
 	s.marks = marked(s.marks, s.stored)
 	s.written.Store(true)
 	// The call has happened. All that follows is rebuilt from the record if it fails.
 	s.moveAnchor(durable)
-	s.tell(narrative)
+	s.tell(narrate(rows))
 	s.list()
 	s.offerWork()
 	if durable && s.c.Ended() {
@@ -204,19 +200,11 @@ func (s *session) Commit(rows []trace.StoredRow, durable bool) error {
 	return nil
 }
 
-// append adds a batch to the record, or leaves the record as it was. It calls meanwhile while the disk is at work.
-func (s *session) append(batch []byte, durable bool, meanwhile func()) error {
+// append adds a batch to the record, or leaves the record as it was.
+func (s *session) append(batch []byte, durable bool) error {
 	err := s.appendTo(&s.historyWriter, s.paths.history, batch)
 	if err == nil && durable {
-		// Starting early costs a system call, and gains nothing while other calls can fill the wait.
-		if s.host.syncing.Add(1) == 1 {
-			home.StartSync(s.historyWriter.file, s.stored.size)
-		}
-		defer s.host.syncing.Add(-1)
-		meanwhile()
 		err = home.SyncData(s.historyWriter.file)
-	} else if err == nil {
-		meanwhile()
 	}
 	if err != nil {
 		// Should this fail too, the next load drops a torn batch, and a retry finds a whole one already made.
@@ -238,7 +226,7 @@ func (s *session) settle() error {
 	if s.snapshotSeq == s.c.Head().Seq {
 		return nil
 	}
-	if err := s.append(nil, true, func() {}); err != nil {
+	if err := s.append(nil, true); err != nil {
 		return err
 	}
 	s.moveAnchor(true)
