@@ -1,14 +1,12 @@
 package state
 
 import (
-	"bytes"
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"sync"
 
 	"github.com/lockstep/lockstep/session/host"
 	"github.com/lockstep/lockstep/trace"
@@ -91,21 +89,13 @@ func Commit(keys *trace.Keys, before trace.Head, c host.State, rows []trace.Stor
 	return entry{op: opCommit, before: before}.withRows(keys, c, rows)
 }
 
-// draft is room for a usual call's rows, so that only what is kept of them is allocated.
-type draft struct{ lines, rows [8 << 10]byte }
-
-var drafts = sync.Pool{New: func() any { return new(draft) }}
-
 func (e entry) withRows(keys *trace.Keys, c host.State, rows []trace.StoredRow) (Proposal, error) {
 	e.name = c.Start().Session
 	e.after = c.Head()
 	if len(rows) == 0 || e.before.Seq+int64(len(rows)) != e.after.Seq || rows[len(rows)-1].Head() != e.after {
 		return Proposal{}, fmt.Errorf("the rows do not lead from row %d to the case's row %d", e.before.Seq, e.after.Seq)
 	}
-	room := drafts.Get().(*draft)
-	defer drafts.Put(room)
-	lines := room.lines[:0]
-	e.rows = room.rows[:0]
+	var lines []byte
 	for i, row := range rows {
 		start := len(lines)
 		lines = append(row.AppendJSON(lines), '\n')
@@ -115,7 +105,7 @@ func (e entry) withRows(keys *trace.Keys, c host.State, rows []trace.StoredRow) 
 			return Proposal{}, fmt.Errorf("row %d is derived from no input", row.Seq)
 		}
 	}
-	worked, err := outcomeOf(e.before, c, bytes.Clone(lines))
+	worked, err := outcomeOf(e.before, c, lines)
 	return Proposal{e.encode(keys), worked}, err
 }
 
