@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/session/host"
-	"github.com/lockstep/lockstep/session/host/raft/broker"
+	"github.com/lockstep/lockstep/session/host/raft"
 	"github.com/lockstep/lockstep/session/host/raft/group"
 )
 
@@ -22,14 +22,14 @@ func openRaft(size int, role string) func(testing.TB, host.Setting) subject {
 	return func(tb testing.TB, setting host.Setting) subject {
 		setting.Log = slog.New(slog.DiscardHandler)
 		addresses := make([]string, size)
-		nodes := map[string]*broker.Host{}
+		nodes := map[string]*raft.Store{}
 		for i := range addresses {
 			listener := must(net.Listen("tcp", "127.0.0.1:0"))
 			addresses[i] = listener.Addr().String()
 			_ = listener.Close()
 		}
 		for _, address := range addresses {
-			node := must(broker.Open(broker.Config{Serving: true, Config: group.Config{Dir: tb.TempDir(), Address: address, Peers: addresses}}, setting))
+			node := must(raft.Open(raft.Config{Serving: true, Config: group.Config{Dir: tb.TempDir(), Address: address, Peers: addresses}}, setting))
 			nodes[address] = node
 			tb.Cleanup(func() { _ = node.Close() })
 		}

@@ -1,4 +1,4 @@
-package broker_test
+package raft_test
 
 import (
 	"bytes"
@@ -21,8 +21,8 @@ import (
 	"github.com/lockstep/lockstep/session/connector"
 	"github.com/lockstep/lockstep/session/home"
 	"github.com/lockstep/lockstep/session/host"
+	"github.com/lockstep/lockstep/session/host/raft/fsm"
 	"github.com/lockstep/lockstep/session/host/raft/group"
-	"github.com/lockstep/lockstep/session/host/raft/state"
 	"github.com/lockstep/lockstep/session/hoststate"
 	"github.com/lockstep/lockstep/trace"
 	"github.com/lockstep/lockstep/workflows/engine"
@@ -255,7 +255,7 @@ func TestTheLastNodeIsRecovered(t *testing.T) {
 	gone[0].cutBack(index)
 	gone[0].write(index, "kept")
 	c.settle(c.nodes...)
-	config := group.Config{Dir: last.config.Dir, Keys: must(home.ParseKey([]byte(key))), Models: state.NewModels(hoststate.Factory{}), Log: slog.Default()}
+	config := group.Config{Dir: last.config.Dir, Keys: must(home.ParseKey([]byte(key))), Models: fsm.NewModels(hoststate.Factory{}), Log: slog.Default()}
 	expect.Error(c, group.Recover(config), "is using it")
 	for _, n := range c.nodes {
 		n.stop()
@@ -402,7 +402,7 @@ func TestNodesThatRestartUnderLoadEndWithTheSameRecords(t *testing.T) {
 		n.stop()
 	}
 	for _, n := range c.nodes {
-		c.check(group.Recover(group.Config{Dir: n.config.Dir, Keys: must(home.ParseKey([]byte(key))), Models: state.NewModels(hoststate.Factory{}), Log: slog.Default()}))
+		c.check(group.Recover(group.Config{Dir: n.config.Dir, Keys: must(home.ParseKey([]byte(key))), Models: fsm.NewModels(hoststate.Factory{}), Log: slog.Default()}))
 		n.start()
 		for index, head := range made {
 			if own := n.record(index).Head; own != head {

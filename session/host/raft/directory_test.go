@@ -1,4 +1,4 @@
-package broker_test
+package raft_test
 
 import (
 	"bytes"

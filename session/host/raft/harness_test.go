@@ -1,4 +1,4 @@
-package broker_test
+package raft_test
 
 import (
 	"bytes"
@@ -18,7 +18,7 @@ import (
 	"github.com/lockstep/lockstep/session"
 	"github.com/lockstep/lockstep/session/connector"
 	"github.com/lockstep/lockstep/session/host"
-	"github.com/lockstep/lockstep/session/host/raft/broker"
+	"github.com/lockstep/lockstep/session/host/raft"
 	"github.com/lockstep/lockstep/session/host/raft/group"
 	"github.com/lockstep/lockstep/trace"
 	"github.com/lockstep/lockstep/workflows"
@@ -45,9 +45,9 @@ type cluster struct {
 
 type node struct {
 	c       *cluster
-	config  broker.Config
+	config  raft.Config
 	options session.Options
-	host    *broker.Host
+	host    *raft.Store
 	service *session.Service
 	log     transcript
 }
@@ -100,7 +100,7 @@ func (c *cluster) start() *cluster {
 }
 
 func (c *cluster) add() *node {
-	n := &node{c: c, config: broker.Config{Serving: true, Config: group.Config{Dir: filepath.Join(c.TempDir(), "data"), KeptEntries: keptEntries}}}
+	n := &node{c: c, config: raft.Config{Serving: true, Config: group.Config{Dir: filepath.Join(c.TempDir(), "data"), KeptEntries: keptEntries}}}
 	n.config.Listen, n.config.Address = c.board.Line()
 	c.nodes = append(c.nodes, n)
 	for _, other := range c.nodes {
@@ -113,7 +113,7 @@ func (c *cluster) add() *node {
 		Now: func() time.Time { return time.Now().Add(time.Duration(c.ahead.Load())) },
 		Host: func(_ context.Context, setting host.Setting) (_ host.Host, err error) {
 			setting.Log = slog.New(slog.NewTextHandler(&n.log, nil))
-			n.host, err = broker.Open(n.config, setting)
+			n.host, err = raft.Open(n.config, setting)
 			return n.host, err
 		}}
 	c.Cleanup(func() {

@@ -20,9 +20,8 @@ import (
 
 	"github.com/lockstep/lockstep/session/home"
 	"github.com/lockstep/lockstep/session/host"
-	"github.com/lockstep/lockstep/session/host/raft/broker"
+	"github.com/lockstep/lockstep/session/host/raft/fsm"
 	"github.com/lockstep/lockstep/session/host/raft/group"
-	"github.com/lockstep/lockstep/session/host/raft/state"
 )
 
 // Options name a node, or a cluster.
@@ -60,11 +59,11 @@ func (o Options) OwnKey(mayMake bool) (path string, made bool, err error) {
 	return group.OwnKey(o.Dir, mayMake && o.Address == "" && len(o.Peers) == 0)
 }
 
-func (o Options) open(setting host.Setting) (*broker.Host, error) {
+func (o Options) open(setting host.Setting) (*Store, error) {
 	if err := o.check(); err != nil {
 		return nil, err
 	}
-	return broker.Open(broker.Config{Serving: !o.Visiting, Config: group.Config{Dir: o.Dir, Address: o.Address, Listen: o.Listen, Peers: o.Peers}}, setting)
+	return Open(Config{Serving: !o.Visiting, Config: group.Config{Dir: o.Dir, Address: o.Address, Listen: o.Listen, Peers: o.Peers}}, setting)
 }
 
 func (o Options) check() error {
@@ -111,7 +110,7 @@ type Member = group.Member
 // Members lists a cluster's nodes by address. The key is as in [session.Options]. With no
 // leader it gives an error, and beside it what the nodes say of themselves: the one that is least behind has the longest log.
 func Members(ctx context.Context, options Options, key []byte, states host.StateFactory) (members []Member, err error) {
-	err = options.visit(key, states, func(h *broker.Host) error {
+	err = options.visit(key, states, func(h *Store) error {
 		members, err = h.Members(ctx)
 		if err != nil {
 			members = h.Roll(ctx)
@@ -123,14 +122,14 @@ func Members(ctx context.Context, options Options, key []byte, states host.State
 
 // Remove takes the node with an id or an address out of its cluster, unless those that work would then be no majority.
 func Remove(ctx context.Context, options Options, key []byte, states host.StateFactory, node string) (removed Member, err error) {
-	err = options.visit(key, states, func(h *broker.Host) error {
+	err = options.visit(key, states, func(h *Store) error {
 		removed, err = h.Expel(ctx, node)
 		return err
 	})
 	return removed, err
 }
 
-func (o Options) visit(key []byte, states host.StateFactory, do func(*broker.Host) error) error {
+func (o Options) visit(key []byte, states host.StateFactory, do func(*Store) error) error {
 	keys, err := home.ParseKey(key)
 	if err != nil {
 		return err
@@ -150,5 +149,5 @@ func Recover(dir string, key []byte, states host.StateFactory) error {
 	if err != nil {
 		return err
 	}
-	return group.Recover(group.Config{Dir: dir, Keys: keys, Models: state.NewModels(states), Log: slog.Default()})
+	return group.Recover(group.Config{Dir: dir, Keys: keys, Models: fsm.NewModels(states), Log: slog.Default()})
 }

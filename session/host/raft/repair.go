@@ -1,4 +1,4 @@
-package broker
+package raft
 
 import (
 	"context"
@@ -6,13 +6,13 @@ import (
 	"fmt"
 
 	"github.com/lockstep/lockstep/session/host"
+	"github.com/lockstep/lockstep/session/host/raft/fsm"
 	"github.com/lockstep/lockstep/session/host/raft/group"
-	"github.com/lockstep/lockstep/session/host/raft/state"
 	"github.com/lockstep/lockstep/trace"
 )
 
 // Repair implements [host.Host], for a node that is alone. Where there are others, their copies are better than any repair.
-func (h *Host) Repair(ctx context.Context, index string, how host.Repairer) (*host.Repaired, error) {
+func (h *Store) Repair(ctx context.Context, index string, how host.Repairer) (*host.Repaired, error) {
 	if !host.ValidIndex(index) {
 		return nil, host.ErrNotFound
 	}
@@ -49,8 +49,8 @@ func (h *Host) Repair(ctx context.Context, index string, how host.Repairer) (*ho
 		return nil, err
 	}
 	repaired := host.Repaired{Damage: damage.Error(), RowsKept: c.Head().Seq, RowsLost: err != nil || whole.Head != c.Head(),
-		Aside: "state.db, under the keys " + state.Aside(index)}
-	proposal, err := state.Replace(h.keys, c, append(rows, c.Append(how.Row(repaired), h.now())))
+		Aside: "state.db, under the keys " + fsm.Aside(index)}
+	proposal, err := fsm.Replace(h.keys, c, append(rows, c.Append(how.Row(repaired), h.now())))
 	if err == nil {
 		err = h.propose(ctx, proposal)
 	}
@@ -58,7 +58,7 @@ func (h *Host) Repair(ctx context.Context, index string, how host.Repairer) (*ho
 }
 
 // examine looks at what a session needs beside its rows.
-func (h *Host) examine(ctx context.Context, index string, rows []trace.StoredRow) error {
+func (h *Store) examine(ctx context.Context, index string, rows []trace.StoredRow) error {
 	if _, err := load.call(ctx, h, lacking{Index: index}); err != nil || len(rows) == 0 {
 		return err
 	}
@@ -66,7 +66,7 @@ func (h *Host) examine(ctx context.Context, index string, rows []trace.StoredRow
 	return err
 }
 
-func (h *Host) requireAlone(ctx context.Context, damage error) error {
+func (h *Store) requireAlone(ctx context.Context, damage error) error {
 	members, err := h.Members(ctx)
 	for _, member := range members {
 		if member.Role == group.Leader && len(members) > 1 {
@@ -78,7 +78,7 @@ func (h *Host) requireAlone(ctx context.Context, damage error) error {
 	return err
 }
 
-func (h *Host) salvage(ctx context.Context, rows []trace.StoredRow, how host.Repairer) (c host.State, err error) {
+func (h *Store) salvage(ctx context.Context, rows []trace.StoredRow, how host.Repairer) (c host.State, err error) {
 	if len(rows) == 0 {
 		return nil, host.Damage("its very first rows are damaged, so there is nothing to rebuild from")
 	}

@@ -1,4 +1,4 @@
-package broker
+package raft
 
 import (
 	"context"
@@ -7,13 +7,13 @@ import (
 	"iter"
 
 	"github.com/lockstep/lockstep/session/host"
-	"github.com/lockstep/lockstep/session/host/raft/state"
+	"github.com/lockstep/lockstep/session/host/raft/fsm"
 	"github.com/lockstep/lockstep/trace"
 )
 
 // session is a [host.Locked].
 type session struct {
-	host    *Host
+	host    *Store
 	ctx     context.Context
 	index   string
 	c       host.State
@@ -22,7 +22,7 @@ type session struct {
 }
 
 // Lock implements [host.Host].
-func (h *Host) Lock(ctx context.Context, index string) (host.Locked, error) {
+func (h *Store) Lock(ctx context.Context, index string) (host.Locked, error) {
 	if !host.ValidIndex(index) {
 		return nil, host.ErrNotFound
 	}
@@ -39,7 +39,7 @@ func (h *Host) Lock(ctx context.Context, index string) (host.Locked, error) {
 	// A nil in the cache is a case that lost a race with another node.
 	cached, known := h.cases.Peek(index)
 	h.cases.Remove(index)
-	c, err := h.models.Fold(cached, func(have trace.Head, whole bool) (state.Loaded, error) {
+	c, err := h.models.Fold(cached, func(have trace.Head, whole bool) (fsm.Loaded, error) {
 		return load.call(ctx, h, lacking{Index: index, Have: have, Whole: whole, Reserve: known && cached == nil && !whole})
 	}, h.bundles(ctx))
 	if err != nil {
@@ -51,7 +51,7 @@ func (h *Host) Lock(ctx context.Context, index string) (host.Locked, error) {
 	return s, nil
 }
 
-func (h *Host) bundles(ctx context.Context) state.Bundles {
+func (h *Store) bundles(ctx context.Context) fsm.Bundles {
 	return func(digest string) ([]byte, error) { return bundle.call(ctx, h, digest) }
 }
 
@@ -62,7 +62,7 @@ func (s *session) Commit(rows []trace.StoredRow, _ bool) error {
 	if len(rows) == 0 {
 		return nil
 	}
-	proposal, err := state.Commit(s.host.keys, s.stored, s.c, rows)
+	proposal, err := fsm.Commit(s.host.keys, s.stored, s.c, rows)
 	if err == nil {
 		err = s.host.propose(s.ctx, proposal)
 	}
@@ -80,7 +80,7 @@ func (s *session) Rows(from int64) iter.Seq2[trace.StoredRow, error] {
 }
 
 // rows yields a record from a row on, and as far as a head. With the zero head, that is as far as it goes.
-func (h *Host) rows(ctx context.Context, index string, from int64, until trace.Head) iter.Seq2[trace.StoredRow, error] {
+func (h *Store) rows(ctx context.Context, index string, from int64, until trace.Head) iter.Seq2[trace.StoredRow, error] {
 	return func(yield func(trace.StoredRow, error) bool) {
 		for next := max(from, 1); next <= until.Seq || until.Seq == 0; {
 			lines, err := rowsPage.call(ctx, h, rowsFrom{index, next})
@@ -94,7 +94,7 @@ func (h *Host) rows(ctx context.Context, index string, from int64, until trace.H
 				yield(trace.StoredRow{}, err)
 				return
 			}
-			for row, err := range state.Parse(lines) {
+			for row, err := range fsm.Parse(lines) {
 				if err == nil && (row.Seq != next || next == until.Seq && row.Hash != until.Hash) {
 					err = host.Damage(fmt.Sprintf("row %d is not as it was written", next))
 				}

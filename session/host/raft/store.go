@@ -1,11 +1,4 @@
-// Package broker is the host for a team with no database: its servers keep the sessions themselves, in a Raft group.
-//
-// Any node serves any call. It brings its copy of the case up to date from the leader, takes the call through the layers,
-// and proposes the rows on the condition that the record stands where it saw it. Only the leader appends to the log,
-// answers reads, and carries out commands. A process that is no node, such as a command, does the same as a follower.
-//
-// This package is not part of the promised API.
-package broker
+package raft
 
 import (
 	"context"
@@ -19,8 +12,8 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/lockstep/lockstep/session/host"
+	"github.com/lockstep/lockstep/session/host/raft/fsm"
 	"github.com/lockstep/lockstep/session/host/raft/group"
-	"github.com/lockstep/lockstep/session/host/raft/state"
 	"github.com/lockstep/lockstep/trace"
 )
 
@@ -35,13 +28,13 @@ type Config struct {
 }
 
 // Host is the Raft host.
-type Host struct {
+type Store struct {
 	keys   *trace.Keys
 	now    func() time.Time
-	models *state.Models
+	models *fsm.Models
 	client *group.Client
 	node   *group.Node // nil in a process that is none
-	state  *state.State
+	state  *fsm.State
 
 	turns turns
 	cases *lru.Cache[string, host.State]
@@ -57,10 +50,10 @@ type Host struct {
 }
 
 // Open returns at once. Calls wait for a leader.
-func Open(config Config, setting host.Setting) (_ *Host, err error) {
-	h := &Host{keys: setting.Keys, now: setting.Now, models: state.NewModels(setting.States)}
-	h.cases, _ = lru.New[string, host.State](state.MostCases) // fails only for a size below 1
-	h.pinned, _ = lru.New[string, struct{}](state.MostCases)
+func Open(config Config, setting host.Setting) (_ *Store, err error) {
+	h := &Store{keys: setting.Keys, now: setting.Now, models: fsm.NewModels(setting.States)}
+	h.cases, _ = lru.New[string, host.State](fsm.MostCases) // fails only for a size below 1
+	h.pinned, _ = lru.New[string, struct{}](fsm.MostCases)
 	config.Keys = setting.Keys
 	config.Models = h.models
 	config.Log = setting.Log
@@ -90,7 +83,7 @@ func Open(config Config, setting host.Setting) (_ *Host, err error) {
 }
 
 // Close implements [host.Host].
-func (h *Host) Close() (err error) {
+func (h *Store) Close() (err error) {
 	h.closing.Do(func() {
 		h.cancel()
 		h.working.Wait()
@@ -104,7 +97,7 @@ func (h *Host) Close() (err error) {
 }
 
 // Ready implements [host.Host]. A node that is joining serves calls, but whoever waits for it must not yet count on it.
-func (h *Host) Ready(ctx context.Context) error {
+func (h *Store) Ready(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, readyPatience)
 	defer cancel()
 	_, err := ping.call(ctx, h, none{})
@@ -115,15 +108,15 @@ func (h *Host) Ready(ctx context.Context) error {
 }
 
 // Members lists the cluster's nodes.
-func (h *Host) Members(ctx context.Context) ([]group.Member, error) {
+func (h *Store) Members(ctx context.Context) ([]group.Member, error) {
 	return group.Members(ctx, h.client, h.node)
 }
 
 // Roll lists them as they answer for themselves, for when there is no leader.
-func (h *Host) Roll(ctx context.Context) []group.Member { return h.client.Roll(ctx) }
+func (h *Store) Roll(ctx context.Context) []group.Member { return h.client.Roll(ctx) }
 
 // Expel removes the node that has an id or an address.
-func (h *Host) Expel(ctx context.Context, name string) (group.Member, error) {
+func (h *Store) Expel(ctx context.Context, name string) (group.Member, error) {
 	if _, err := ping.call(ctx, h, none{}); err != nil {
 		return group.Member{}, err
 	}
@@ -131,14 +124,14 @@ func (h *Host) Expel(ctx context.Context, name string) (group.Member, error) {
 }
 
 // ApplyNothing commits an empty entry, which is the least that any call can cost.
-func (h *Host) ApplyNothing(ctx context.Context) error { return h.propose(ctx, state.Proposal{}) }
+func (h *Store) ApplyNothing(ctx context.Context) error { return h.propose(ctx, fsm.Proposal{}) }
 
 func validName(name string, most int) bool {
 	return name != "" && len(name) <= most && strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789") == ""
 }
 
 // Create implements [host.Host].
-func (h *Host) Create(ctx context.Context, c host.State, rows []trace.StoredRow) (err error) {
+func (h *Store) Create(ctx context.Context, c host.State, rows []trace.StoredRow) (err error) {
 	index := c.Start().Session
 	digest := c.Workflow().Digest
 	if !host.ValidIndex(index) {
@@ -152,7 +145,7 @@ func (h *Host) Create(ctx context.Context, c host.State, rows []trace.StoredRow)
 		}
 	}
 	h.models.Remember(c.Workflow())
-	proposal, err := state.Create(h.keys, c, rows, known)
+	proposal, err := fsm.Create(h.keys, c, rows, known)
 	if err != nil {
 		return err
 	}
@@ -171,7 +164,7 @@ func (h *Host) Create(ctx context.Context, c host.State, rows []trace.StoredRow)
 }
 
 // Remove implements [host.Host].
-func (h *Host) Remove(ctx context.Context, index string) error {
+func (h *Store) Remove(ctx context.Context, index string) error {
 	if !host.ValidIndex(index) {
 		return host.ErrNotFound
 	}
@@ -181,11 +174,11 @@ func (h *Host) Remove(ctx context.Context, index string) error {
 	}
 	defer release()
 	h.cases.Remove(index)
-	return h.propose(ctx, state.Remove(h.keys, index))
+	return h.propose(ctx, fsm.Remove(h.keys, index))
 }
 
 // List implements [host.Host].
-func (h *Host) List(ctx context.Context, query host.Query) (indexes []string, err error) {
+func (h *Store) List(ctx context.Context, query host.Query) (indexes []string, err error) {
 	listed, err := list.call(ctx, h, query.Open)
 	for _, session := range listed {
 		if !query.Open || query.Workspace == nil || query.Workspace(session.Workspace) {
@@ -196,7 +189,7 @@ func (h *Host) List(ctx context.Context, query host.Query) (indexes []string, er
 }
 
 // Find implements [host.Host].
-func (h *Host) Find(ctx context.Context, filter host.Filter) ([]host.Entry, error) {
+func (h *Store) Find(ctx context.Context, filter host.Filter) ([]host.Entry, error) {
 	return find.call(ctx, h, filter)
 }
 
@@ -208,7 +201,7 @@ func checkItemName(kind, key string) error {
 }
 
 // Get implements [host.Items].
-func (h *Host) Get(ctx context.Context, kind, key string) (host.Item, error) {
+func (h *Store) Get(ctx context.Context, kind, key string) (host.Item, error) {
 	if err := checkItemName(kind, key); err != nil {
 		return host.Item{Key: key}, err
 	}
@@ -216,17 +209,17 @@ func (h *Host) Get(ctx context.Context, kind, key string) (host.Item, error) {
 }
 
 // Put implements [host.Items].
-func (h *Host) Put(ctx context.Context, kind string, item host.Item) error {
+func (h *Store) Put(ctx context.Context, kind string, item host.Item) error {
 	if err := checkItemName(kind, item.Key); err != nil {
 		return err
 	}
-	return h.propose(ctx, state.Put(h.keys, kind, item))
+	return h.propose(ctx, fsm.Put(h.keys, kind, item))
 }
 
 // All implements [host.Items].
-func (h *Host) All(ctx context.Context, kind string) ([]host.Item, error) {
+func (h *Store) All(ctx context.Context, kind string) ([]host.Item, error) {
 	return allItems.call(ctx, h, kind)
 }
 
 // Kinds implements [host.Items].
-func (h *Host) Kinds(ctx context.Context) ([]string, error) { return itemKinds.call(ctx, h, none{}) }
+func (h *Store) Kinds(ctx context.Context) ([]string, error) { return itemKinds.call(ctx, h, none{}) }

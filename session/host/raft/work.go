@@ -1,4 +1,4 @@
-package broker
+package raft
 
 import (
 	"context"
@@ -30,7 +30,7 @@ type work struct {
 }
 
 // Work implements [host.Host]. A process works for as long as it leads.
-func (h *Host) Work(worker host.Worker) {
+func (h *Store) Work(worker host.Worker) {
 	if h.node != nil {
 		h.started.Do(func() {
 			h.working.Go(func() { h.node.WhileLeading(h.ctx, func(ctx context.Context) { h.lead(ctx, worker) }) })
@@ -38,7 +38,7 @@ func (h *Host) Work(worker host.Worker) {
 	}
 }
 
-func (h *Host) lead(ctx context.Context, worker host.Worker) {
+func (h *Store) lead(ctx context.Context, worker host.Worker) {
 	w := &work{Scheduler: dispatch.New(worker, func(string) (func(), bool) { return func() {}, true }, h.now),
 		noticed: make(chan string, 1024), passed: map[string]time.Time{}}
 	h.work.Store(w)
@@ -91,7 +91,7 @@ func (w *work) unattended(due []string) (indexes []string) {
 	return indexes
 }
 
-func (h *Host) look(ctx context.Context, w *work, index string) {
+func (h *Store) look(ctx context.Context, w *work, index string) {
 	defer func() { _ = recover() }() // the session's next call reports the fault
 	locked, err := h.Lock(ctx, index)
 	if err == nil {
@@ -107,7 +107,7 @@ func (h *Host) look(ctx context.Context, w *work, index string) {
 }
 
 // notice has the leader look at a session that another node has moved, if that may have made work or ended some.
-func (h *Host) notice(index string) {
+func (h *Store) notice(index string) {
 	if w := h.work.Load(); w != nil && (w.Holds(index) || h.state.IsDue(index, h.now().Add(horizon))) {
 		select {
 		case w.noticed <- index:
@@ -117,7 +117,7 @@ func (h *Host) notice(index string) {
 }
 
 // offer follows each load and commit. It reports false if the session has work that this process cannot do.
-func (h *Host) offer(c host.State) bool {
+func (h *Store) offer(c host.State) bool {
 	w := h.work.Load()
 	if w == nil {
 		return true

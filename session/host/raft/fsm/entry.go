@@ -1,4 +1,4 @@
-package state
+package fsm
 
 import (
 	"crypto/hmac"

@@ -1,4 +1,4 @@
-package state
+package fsm
 
 import (
 	"github.com/lockstep/lockstep/session/host"

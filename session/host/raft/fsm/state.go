@@ -16,7 +16,7 @@
 // is cut back only as far as the file has got. Applying an entry reads no clock and asks no other node.
 //
 // This package is not part of the promised API.
-package state
+package fsm
 
 import (
 	"bytes"

@@ -9,13 +9,13 @@ import (
 	raftboltdb "github.com/hashicorp/raft-boltdb/v2"
 
 	"github.com/lockstep/lockstep/session/host"
-	"github.com/lockstep/lockstep/session/host/raft/state"
+	"github.com/lockstep/lockstep/session/host/raft/fsm"
 )
 
 // disk is the log as the library writes to it, on a disk that may be full.
 type disk struct {
 	*raftboltdb.BoltStore
-	state   *state.State
+	state   *fsm.State
 	running atomic.Bool
 	// trouble is why the last write to the log failed. The library tries again by itself.
 	trouble atomic.Pointer[host.Unavailable]

@@ -10,7 +10,7 @@ import (
 	"github.com/hashicorp/raft"
 
 	"github.com/lockstep/lockstep/session/host"
-	"github.com/lockstep/lockstep/session/host/raft/state"
+	"github.com/lockstep/lockstep/session/host/raft/fsm"
 )
 
 // The roles of a member.
@@ -134,7 +134,7 @@ func (n *Node) expel(name string) (leaving Member, err error) {
 		return leaving, errors.New("the nodes that work would be no majority without that one; first remove or mend those that are down")
 	}
 	// A node that is removed before it has noted its vote would apply again as a new one.
-	if err := n.Apply(state.Bar(n.config.Keys, leaving.ID)); err != nil && !errors.Is(err, host.ErrConflict) {
+	if err := n.Apply(fsm.Bar(n.config.Keys, leaving.ID)); err != nil && !errors.Is(err, host.ErrConflict) {
 		return leaving, err
 	}
 	err = n.committed(n.raft.RemoveServer(raft.ServerID(leaving.ID), 0, patience))

@@ -20,8 +20,8 @@ import (
 	"github.com/hashicorp/raft"
 
 	"github.com/lockstep/lockstep/session/host"
+	"github.com/lockstep/lockstep/session/host/raft/fsm"
 	"github.com/lockstep/lockstep/session/host/raft/peer"
-	"github.com/lockstep/lockstep/session/host/raft/state"
 	"github.com/lockstep/lockstep/trace"
 )
 
@@ -49,14 +49,14 @@ type Config struct {
 	KeptEntries uint64
 
 	Keys   *trace.Keys
-	Models *state.Models
+	Models *fsm.Models
 	Log    *slog.Logger
 }
 
 // Node is a member of the group, or one that is on its way in.
 type Node struct {
 	*Client
-	State *state.State
+	State *fsm.State
 
 	config  Config
 	dir     directory
@@ -248,7 +248,7 @@ func (n *Node) committed(future raft.Future) error {
 }
 
 // Apply appends a proposal on the leader, and returns what the state machine made of it.
-func (n *Node) Apply(p state.Proposal) error {
+func (n *Node) Apply(p fsm.Proposal) error {
 	defer n.State.Expect(p)()
 	future := n.raft.Apply(p.Data, 0)
 	if err := n.committed(future); err != nil {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/lockstep/lockstep/internal/expect"
 	"github.com/lockstep/lockstep/session/home"
-	"github.com/lockstep/lockstep/session/host/raft/state"
+	"github.com/lockstep/lockstep/session/host/raft/fsm"
 	"github.com/lockstep/lockstep/session/hoststate"
 )
 
@@ -22,7 +22,7 @@ func TestADeposedLeaderWritesNothingInItsSuccessorsTerm(t *testing.T) {
 	}
 	keys, err := home.ParseKey([]byte("000102030405060708090a0b0c0d0e0f101112131415161718191a1b1c1d1e1f"))
 	check(err)
-	n, err := Open(Config{Dir: t.TempDir(), Keys: keys, Models: state.NewModels(hoststate.Factory{}), Log: slog.New(slog.DiscardHandler)})
+	n, err := Open(Config{Dir: t.TempDir(), Keys: keys, Models: fsm.NewModels(hoststate.Factory{}), Log: slog.New(slog.DiscardHandler)})
 	check(err)
 	defer func() { check(n.Close()) }()
 	check(n.Start())
@@ -31,7 +31,7 @@ func TestADeposedLeaderWritesNothingInItsSuccessorsTerm(t *testing.T) {
 	heartbeat := raft.AppendEntriesRequest{Term: n.raft.CurrentTerm() + 1,
 		RPCHeader: raft.RPCHeader{ProtocolVersion: raft.ProtocolVersionMax, ID: []byte("successor"), Addr: []byte(serverAddress("successor", n.address))}}
 	check(n.wire.AppendEntries(raft.ServerID(n.self), serverAddress(n.self, n.address), &heartbeat, &raft.AppendEntriesResponse{}))
-	_ = n.Apply(state.Proposal{}) // refused, unless the node has been elected again
+	_ = n.Apply(fsm.Proposal{}) // refused, unless the node has been elected again
 
 	var last raft.Log
 	check(n.disk.GetLog(n.raft.LastIndex(), &last))

@@ -10,7 +10,7 @@ import (
 	raftboltdb "github.com/hashicorp/raft-boltdb/v2"
 	"go.etcd.io/bbolt"
 
-	"github.com/lockstep/lockstep/session/host/raft/state"
+	"github.com/lockstep/lockstep/session/host/raft/fsm"
 )
 
 // stores are what a node keeps in its directory.
@@ -36,7 +36,7 @@ func (n *Node) openStores() (err error) {
 		return lost(fmt.Sprintf("%s does not open (%v)", logFile, err))
 	}
 	n.undo = append(n.undo, n.stores.log.Close)
-	n.State, err = state.Open(n.dir.Path(stateFile), n.config.Keys, n.config.Models, n.config.Log)
+	n.State, err = fsm.Open(n.dir.Path(stateFile), n.config.Keys, n.config.Models, n.config.Log)
 	if err != nil {
 		return lost(fmt.Sprintf("%s does not open (%v)", stateFile, err))
 	}
