@@ -2,11 +2,11 @@
 
 package home
 
-// Latch keeps no file open here, where that would keep others from removing it.
-type Latch struct{}
+// CachedLock does nothing on this system, where an open file would keep other processes from removing it.
+type CachedLock struct{}
 
-// TryLock leaves all to [Home.Lock].
-func (*Latch) TryLock(Home, string) (unlock func()) { return nil }
+// TryLock always returns nil, so the caller falls back to [Home.Lock].
+func (*CachedLock) TryLock(Home, string) (unlock func()) { return nil }
 
-// Close has nothing to do.
-func (*Latch) Close() {}
+// Close does nothing.
+func (*CachedLock) Close() {}

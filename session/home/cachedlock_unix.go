@@ -8,12 +8,13 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Latch takes the same lock as [Home.Lock] through a file that stays open, since
-// opening it costs a twentieth of a call. It serves one goroutine at a time.
-type Latch struct{ file *os.File }
+// CachedLock takes the same lock as [Home.Lock], but keeps the lock file open between uses, because opening it takes
+// about a twentieth of a call's time. It is not safe for concurrent use.
+type CachedLock struct{ file *os.File }
 
-// TryLock gives nil unless the lock is free and its file is there. [Home.Lock] deals with the rest.
-func (l *Latch) TryLock(h Home, name string) (unlock func()) {
+// TryLock takes the lock if it is free and its file exists. Otherwise it returns nil, and the caller falls back to
+// [Home.Lock].
+func (l *CachedLock) TryLock(h Home, name string) (unlock func()) {
 	if l.file == nil {
 		l.file, _ = os.Open(h.Path("locks", name))
 		if l.file == nil {
@@ -24,7 +25,7 @@ func (l *Latch) TryLock(h Home, name string) (unlock func()) {
 	if unix.Flock(descriptor, unix.LOCK_EX|unix.LOCK_NB) != nil {
 		return nil
 	}
-	// A file that was removed keeps nobody out.
+	// A lock on a file that was removed excludes nobody.
 	var status unix.Stat_t
 	if unix.Fstat(descriptor, &status) != nil || status.Nlink == 0 {
 		l.Close()
@@ -33,8 +34,8 @@ func (l *Latch) TryLock(h Home, name string) (unlock func()) {
 	return func() { _ = unix.Flock(descriptor, unix.LOCK_UN) }
 }
 
-// Close lets go of the file, and so of the lock.
-func (l *Latch) Close() {
+// Close closes the file, which releases the lock.
+func (l *CachedLock) Close() {
 	if l.file != nil {
 		_ = l.file.Close()
 		l.file = nil

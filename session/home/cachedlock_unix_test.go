@@ -7,21 +7,21 @@ import (
 	"testing"
 )
 
-func TestALatchAndALockKeepEachOtherOutThoughTheFileIsReplaced(t *testing.T) {
+func TestCachedLockAndLockExcludeEachOtherAfterTheFileIsReplaced(t *testing.T) {
 	h := Home{Dir: t.TempDir()}
-	var latch, other Latch
-	defer latch.Close()
+	var cached, other CachedLock
+	defer cached.Close()
 	defer other.Close()
 	for range 2 {
 		unlock, err := h.Lock(t.Context(), "a")
 		if err != nil {
 			t.Fatal(err)
 		}
-		if latch.TryLock(h, "a") != nil {
-			t.Fatal("the latch is taken beside the lock")
+		if cached.TryLock(h, "a") != nil {
+			t.Fatal("the cached lock was taken while the lock was held")
 		}
 		unlock()
-		unlock = latch.TryLock(h, "a")
+		unlock = cached.TryLock(h, "a")
 		if unlock == nil || other.TryLock(h, "a") != nil {
 			t.Fatal("a free lock is not taken, or is taken twice")
 		}

@@ -11,16 +11,17 @@ import (
 	"github.com/lockstep/lockstep/internal/atomicfile"
 )
 
-// Open opens a private file for writing, and makes it and its folder if need be.
+// Open opens a file for writing. It creates the file and its folder if necessary, readable only by their owner.
 func (h Home) Open(path string, flags int) (afero.File, error) {
-	file, err := h.FS.OpenFile(path, flags|os.O_WRONLY|os.O_CREATE, 0o600)
-	if errors.Is(err, fs.ErrNotExist) {
-		err = h.FS.MkdirAll(filepath.Dir(path), 0o700)
-		if err == nil {
-			file, err = h.FS.OpenFile(path, flags|os.O_WRONLY|os.O_CREATE, 0o600)
-		}
+	flags |= os.O_WRONLY | os.O_CREATE
+	file, err := h.FS.OpenFile(path, flags, 0o600)
+	if !errors.Is(err, fs.ErrNotExist) {
+		return file, err
 	}
-	return file, err
+	if err := h.FS.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return nil, err
+	}
+	return h.FS.OpenFile(path, flags, 0o600)
 }
 
 // Append adds to a file, and does not wait for the disk.
@@ -29,13 +30,14 @@ func (h Home) Append(path string, data []byte) error { return h.write(path, os.O
 // Write sets a file's content, and does not wait for the disk.
 func (h Home) Write(path string, data []byte) error { return h.write(path, os.O_TRUNC, data, false) }
 
-// WriteSynced sets a file's content and puts it on disk. A crash may leave a part, so it is for a draft.
+// WriteSynced sets a file's content and waits for the disk. A crash may leave part of it, so use it only in a
+// temporary folder.
 func (h Home) WriteSynced(path string, data []byte) error {
 	return h.write(path, os.O_TRUNC, data, true)
 }
 
-// Replace sets a file's content so that any crash leaves the old or the new.
-// The caller's lock keeps other writers of that file away.
+// Replace sets a file's content durably and atomically: a crash leaves either the old content or the new. The caller
+// must hold a lock that excludes other writers of the file.
 func (h Home) Replace(path string, data []byte) error {
 	if err := h.FS.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
@@ -62,10 +64,10 @@ func (h Home) write(path string, flags int, data []byte, sync bool) error {
 	return errors.Join(err, file.Close())
 }
 
-// SyncFolder puts a folder's entries on disk.
+// SyncFolder waits until a folder's entries are on disk.
 func (h Home) SyncFolder(path string) error { return atomicfile.SyncFolder(h.FS, path) }
 
-// Names lists a folder. One that is not there is empty.
+// Names returns the names in a folder, or nil if it does not exist.
 func (h Home) Names(path string) ([]string, error) {
 	folder, err := h.FS.Open(path)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -77,7 +79,7 @@ func (h Home) Names(path string) ([]string, error) {
 	return folder.Readdirnames(0)
 }
 
-// Read returns a file's content. One that is not there is empty.
+// Read returns a file's content, or nil if it does not exist.
 func (h Home) Read(path string) ([]byte, error) {
 	data, err := afero.ReadFile(h.FS, path)
 	if errors.Is(err, fs.ErrNotExist) {

@@ -1,6 +1,6 @@
-// Package home is the folder that Lockstep keeps for one user, outside any
-// workspace: its secret, its locks and its log. Every file goes
-// through afero, so that tests can make the disk fail.
+// Package home manages the folder that Lockstep keeps for one user, outside any workspace: the secret key, the
+// locks and the log. Start with [Home]. Files other than locks must never bypass afero, so that tests can make the
+// disk fail.
 //
 // This package is not part of the promised API.
 package home
@@ -27,22 +27,22 @@ const (
 	keyFile   = "key"
 	keyFormat = 1
 	logFile   = "calls.jsonl"
-	// A log past this size is moved aside, over the one before.
-	logLimit = 16 << 20
-	// lockPatience is far longer than any call holds a lock.
-	lockPatience = 20 * time.Second
+	// A log larger than maxLogBytes is renamed, which replaces the previous old log.
+	maxLogBytes = 16 << 20
+	// lockTimeout is far longer than any call holds a lock.
+	lockTimeout = 20 * time.Second
 )
 
-// ErrBusy means that a lock stayed in another process's hands.
+// ErrBusy means that another process held a lock for longer than the timeout.
 var ErrBusy = errors.New("another Lockstep process holds the lock")
 
-// Home is a home folder.
+// Home is a home folder, with the file system that it is on.
 type Home struct {
 	FS  afero.Fs
 	Dir string
 }
 
-// Default is $LOCKSTEP_HOME, or else the platform's folder for a user's state.
+// Default returns $LOCKSTEP_HOME or, if that is unset, the platform's folder for a user's state.
 func Default() (string, error) {
 	if dir := os.Getenv("LOCKSTEP_HOME"); dir != "" {
 		return filepath.Abs(dir)
@@ -63,7 +63,7 @@ func Default() (string, error) {
 	return filepath.Join(user, ".local", "state", "lockstep"), nil
 }
 
-// Path joins names onto the home.
+// Path returns the path of a file in the home.
 func (h Home) Path(names ...string) string { return filepath.Join(h.Dir, filepath.Join(names...)) }
 
 type storedKey struct {
@@ -71,14 +71,14 @@ type storedKey struct {
 	Secret []byte `json:"secret"`
 }
 
-// Keys reads the home's secret. On first use it makes the home, and the secret.
+// Keys returns the keys derived from the home's secret. On first use, it creates the home and the secret.
 func (h Home) Keys(ctx context.Context) (*trace.Keys, error) {
 	data, err := afero.ReadFile(h.FS, h.Path(keyFile))
 	if errors.Is(err, fs.ErrNotExist) {
 		data, err = h.createKey(ctx)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("cannot use %s as Lockstep's home: %w; mend that, or set LOCKSTEP_HOME to another folder", h.Dir, err)
+		return nil, fmt.Errorf("cannot use %s as Lockstep's home: %w; fix that, or set LOCKSTEP_HOME to another folder", h.Dir, err)
 	}
 	var stored storedKey
 	_ = json.Unmarshal(data, &stored)
@@ -98,7 +98,7 @@ func (h Home) createKey(ctx context.Context) ([]byte, error) {
 		return nil, err
 	}
 	defer unlock()
-	// A server that started at the same moment may have been first.
+	// A server that started at the same moment may have created the key by now.
 	if data, err := afero.ReadFile(h.FS, h.Path(keyFile)); !errors.Is(err, fs.ErrNotExist) {
 		return data, err
 	}
@@ -108,16 +108,16 @@ func (h Home) createKey(ctx context.Context) ([]byte, error) {
 	secret := make([]byte, trace.SecretSize)
 	_, _ = rand.Read(secret) // never fails
 	data, _ := json.Marshal(storedKey{keyFormat, secret})
-	// A folder that was made beforehand may be open to others. One that is not ours stays as its owner set it.
+	// A folder that already existed may be readable by others. This fails if another user owns it, which is their choice.
 	_ = h.FS.Chmod(h.Dir, 0o700)
 	return data, h.Replace(h.Path(keyFile), data)
 }
 
-// Lock takes a named lock among all the processes that share the home.
+// Lock takes a named lock that excludes all processes that share the home. It waits for at most lockTimeout.
 func (h Home) Lock(ctx context.Context, name string) (unlock func(), err error) {
 	lock, locked, err := h.tryLock(name)
 	if err == nil && !locked {
-		ctx, cancel := context.WithTimeoutCause(ctx, lockPatience, ErrBusy)
+		ctx, cancel := context.WithTimeoutCause(ctx, lockTimeout, ErrBusy)
 		defer cancel()
 		_, err = lock.TryLockContext(ctx, time.Millisecond)
 		if ctx.Err() != nil && err != nil {
@@ -130,13 +130,13 @@ func (h Home) Lock(ctx context.Context, name string) (unlock func(), err error) 
 	return func() { _ = lock.Unlock() }, nil
 }
 
-// TryLock is [Home.Lock] without the wait.
+// TryLock is like [Home.Lock], but does not wait.
 func (h Home) TryLock(name string) (unlock func(), ok bool) {
 	lock, ok, _ := h.tryLock(name)
 	return func() { _ = lock.Unlock() }, ok
 }
 
-// tryLock makes the folder of locks if need be: a new home has none, nor may one that was copied.
+// tryLock creates the folder of locks if necessary: a new home has none, and a copied home may have none.
 func (h Home) tryLock(name string) (lock *flock.Flock, locked bool, err error) {
 	lock = flock.New(h.Path("locks", name), flock.SetPermissions(0o600))
 	locked, err = lock.TryLock()
@@ -149,9 +149,9 @@ func (h Home) tryLock(name string) (lock *flock.Flock, locked bool, err error) {
 	return lock, locked, err
 }
 
-// Log appends a line to the home's log, which takes what belongs in no session's record.
+// Log appends a line to the home's log, which holds events that belong in no session's record.
 func (h Home) Log(line []byte) error {
-	if info, err := h.FS.Stat(h.Path(logFile)); err == nil && info.Size() > logLimit {
+	if info, err := h.FS.Stat(h.Path(logFile)); err == nil && info.Size() > maxLogBytes {
 		_ = h.FS.Rename(h.Path(logFile), h.Path(logFile+".1"))
 	}
 	return h.Append(h.Path(logFile), append(line, '\n'))

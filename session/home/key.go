@@ -11,7 +11,8 @@ import (
 	"github.com/lockstep/lockstep/trace"
 )
 
-// ParseKey reads a key that an operator supplies: its bytes in hex or base64, or the text of a home's own key file.
+// ParseKey parses a key that an operator supplies: either its bytes in hex or base64, or the content of a home's key
+// file.
 func ParseKey(text []byte) (*trace.Keys, error) {
 	text, err := textio.Decode(text)
 	if err != nil {

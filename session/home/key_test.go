@@ -11,7 +11,7 @@ import (
 	"github.com/lockstep/lockstep/trace"
 )
 
-func TestAKeyIsTheSameHoweverItWasSaved(t *testing.T) {
+func TestParseKeyAcceptsEachEncoding(t *testing.T) {
 	secret := []byte("thirty-two bytes, not all alike.")
 	want, err := trace.NewKeys(secret)
 	if err != nil {

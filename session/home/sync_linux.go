@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/afero"
 )
 
-// SyncData puts a file's bytes and length on disk, and need not wait for its times.
+// SyncData waits until a file's content and length are on disk. It does not wait for the file's timestamps.
 func SyncData(file afero.File) error {
 	native, ok := file.(*os.File)
 	if !ok {

@@ -4,5 +4,5 @@ package home
 
 import "github.com/spf13/afero"
 
-// SyncData puts a file's bytes and length on disk.
+// SyncData waits until a file's content and length are on disk.
 func SyncData(file afero.File) error { return file.Sync() }

@@ -5,20 +5,20 @@ import (
 	"time"
 )
 
-// TakeTurn waits for the one place in a session's channel, which a receive gives back. A turn that is free is taken
-// even if the context has ended. After patience, unless that is zero, it is [Unavailable] for the reason given.
-func TakeTurn(ctx context.Context, turn chan<- struct{}, patience time.Duration, reason string) error {
+// AcquireLock takes a lock that is a channel of capacity 1; receiving from the channel releases it. A free lock is
+// taken even if ctx has ended. After maxWait, unless that is zero, it returns reason as an [Unavailable] error.
+func AcquireLock(ctx context.Context, lock chan<- struct{}, maxWait time.Duration, reason string) error {
 	select {
-	case turn <- struct{}{}:
+	case lock <- struct{}{}:
 		return nil
 	default:
 	}
 	var expired <-chan time.Time
-	if patience > 0 {
-		expired = time.After(patience)
+	if maxWait > 0 {
+		expired = time.After(maxWait)
 	}
 	select {
-	case turn <- struct{}{}:
+	case lock <- struct{}{}:
 		return nil
 	case <-ctx.Done():
 		return ctx.Err()

@@ -12,23 +12,23 @@ import (
 // Opener opens a host that several servers share.
 type Opener func(ctx context.Context, setting Setting) (Host, error)
 
-// Setting is what the service gives the host that it opens.
+// Setting is the configuration that the service passes to the host that it opens.
 type Setting struct {
-	// Keys are the same on every server of a deployment. A host refuses to open what was stored under others.
+	// Keys are the same on every server of a deployment. A host refuses to open data that was stored under other keys.
 	Keys *trace.Keys
 	// States creates the state of each session that the host loads.
 	States StateFactory
 	Now    func() time.Time
-	// Log takes what an operator should know and no caller is told.
+	// Log receives what an operator should know and callers are not told.
 	Log *slog.Logger
 }
 
-// ErrMoved is a [Locked.Commit] that stored nothing, because another server has committed since the lock was
-// taken. The service then makes the call again from the start, so a host's lock need only hold within one process.
+// ErrMoved means that [Locked.Commit] stored nothing, because another server has committed since the session was
+// locked. The service then repeats the call from the start, so a host's lock only has to hold within one process.
 var ErrMoved = errors.New("another server has changed the session meanwhile")
 
-// Unavailable is a fault that passes, such as no database or no quorum. As an error, it says which.
-// A write that ends in one may have been stored all the same.
+// Unavailable is a transient error, such as an unreachable database or a lost quorum. Its text says which. A write
+// that fails with it may still have been stored.
 type Unavailable string
 
 func (u Unavailable) Error() string { return string(u) }

@@ -7,11 +7,11 @@ import (
 	"github.com/lockstep/lockstep/workflows/engine"
 )
 
-// Worker is how a session's commands and timers are run, which is the same on every host. When and where is the host's
-// to decide. It owes each [Backlog] that it has committed a call, at least once, and never two at a time for one command.
-// A call with nothing to do is harmless. After an error, the host calls again later.
+// Worker runs a session's commands and timers, in the same way on every host. The host decides when and where. It must
+// call the worker at least once for every committed [Backlog], never twice at the same time for one command, and again
+// later after an error. A call that finds nothing to do has no effect.
 type Worker interface {
-	// Accepts tells whether this process can do a session's work. It takes no lock.
+	// Accepts reports whether this process can do a session's work. It takes no lock.
 	Accepts(state State) bool
 	// CarryOut runs a command, with its retries, and commits the result. It returns early, with no error, once the
 	// command is no longer in the backlog. If ctx ends, the command is aborted and stays open.
@@ -20,13 +20,13 @@ type Worker interface {
 	Wake(ctx context.Context, index string) error
 }
 
-// Backlog is what a session needs done though nobody calls.
+// Backlog is the work that a session needs done in the background, without any call.
 type Backlog struct {
-	// Commands are to be carried out now. One may leave, to wait for a person, and come back.
+	// Commands must be run now. A command may leave the backlog to wait for a person, and return later.
 	Commands []engine.Key
-	// Due is when the next timer falls due, or zero.
+	// Due is when the next timer fires, or zero if there is none.
 	Due time.Time
 }
 
-// Empty tells whether there is nothing to do, now or later.
+// Empty reports whether there is nothing to do, now or later.
 func (b Backlog) Empty() bool { return len(b.Commands) == 0 && b.Due.IsZero() }

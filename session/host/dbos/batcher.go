@@ -13,42 +13,43 @@ import (
 )
 
 const (
-	// mostExchanges is how many may be under way before statements wait for each other.
-	mostExchanges = 2
-	mostTogether  = 32
+	// maxRoundTrips is how many round trips may be in progress before statements start to queue.
+	maxRoundTrips = 2
+	maxBatchSize  = 32
 )
 
-// together sends the statements that arrive while the database is busy in one exchange and one
-// transaction, so that they share a round trip and a sync. One that arrives alone does not wait.
-type together struct {
+// batcher sends the statements that arrive while the database is busy as one transaction, so that they share a round
+// trip and a sync. A statement that arrives alone does not wait.
+type batcher struct {
 	db *database
 
-	mu        sync.Mutex
-	waiting   []*statement
-	exchanges int
+	mu         sync.Mutex
+	waiting    []*statement
+	roundTrips int
 }
 
-// statement touches one session.
+// statement is a query on one session.
 type statement struct {
 	index, sql string
 	args       []any
-	// read takes its result from the exchange's.
+	// read takes the statement's result from the batch's results.
 	read func(pgx.BatchResults) error
 
 	deadline time.Time
 	done     chan error
 }
 
-func (t *together) do(s *statement) error {
-	s.deadline = time.Now().Add(patience)
+// do runs a statement, and waits for its result.
+func (t *batcher) do(s *statement) error {
+	s.deadline = time.Now().Add(queryTimeout)
 	s.done = make(chan error, 1)
 	t.mu.Lock()
-	if t.exchanges == mostExchanges {
+	if t.roundTrips == maxRoundTrips {
 		t.waiting = append(t.waiting, s)
 		t.mu.Unlock()
 		return <-s.done
 	}
-	t.exchanges++
+	t.roundTrips++
 	t.mu.Unlock()
 	t.send([]*statement{s})
 	if group := t.next(); group != nil {
@@ -61,22 +62,22 @@ func (t *together) do(s *statement) error {
 	return <-s.done
 }
 
-// next takes the statements that have waited longest or, if there are none, ends an exchange.
-func (t *together) next() []*statement {
+// next takes the statements that have waited longest. If there are none, it returns nil and frees a round trip.
+func (t *batcher) next() []*statement {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if len(t.waiting) == 0 {
 		t.waiting = nil
-		t.exchanges--
+		t.roundTrips--
 		return nil
 	}
-	count := min(len(t.waiting), mostTogether)
+	count := min(len(t.waiting), maxBatchSize)
 	group := t.waiting[:count:count]
 	t.waiting = t.waiting[count:]
 	return group
 }
 
-func (t *together) send(group []*statement) {
+func (t *batcher) send(group []*statement) {
 	ctx, cancel := context.WithDeadline(context.Background(), group[0].deadline)
 	defer cancel()
 	// Every server locks rows in this order, so none deadlocks.
@@ -91,12 +92,12 @@ func (t *together) send(group []*statement) {
 		outcomes[i] = s.read(results)
 	}
 	err := results.Close()
-	_, refused := errors.AsType[*pgconn.PgError](t.db.meaning(err))
+	_, refused := errors.AsType[*pgconn.PgError](t.db.translateError(err))
 	for i, s := range group {
-		if refused && len(group) > 1 { // all were rolled back for the fault of one
+		if refused && len(group) > 1 { // One statement's error rolled back all of them, so retry each alone.
 			t.send([]*statement{s})
 		} else {
-			s.done <- t.db.meaning(cmp.Or(err, outcomes[i]))
+			s.done <- t.db.translateError(cmp.Or(err, outcomes[i]))
 		}
 	}
 }

@@ -10,50 +10,51 @@ import (
 )
 
 const (
-	// A server remembers the sessions that it was called for lately, and no others.
-	mostCached = 1024
-	keptIdle   = 5 * time.Minute
-	// lockPatience bounds the wait behind this server's other calls to one session.
-	lockPatience = 2 * patience
+	// A server caches only the sessions that it was recently called for.
+	maxCached = 1024
+	maxIdle   = 5 * time.Minute
+	// lockTimeout limits the wait for this server's other calls to the same session.
+	lockTimeout = 2 * queryTimeout
 )
 
-// cache gives each session to one of this server's callers at a time.
+// cache holds recently used sessions, and lets one caller on this server use each at a time.
 type cache struct {
 	mu      sync.Mutex
-	byIndex map[string]*held
-	idle    list.List // of *held, the longest idle first
+	byIndex map[string]*cachedSession
+	idle    list.List // of *cachedSession, least recently used first
 }
 
-// slot is a session's place in the cache, which the cache's mutex guards.
+// slot is a session's bookkeeping in the cache. The cache's mutex guards it.
 type slot struct {
-	turn      chan struct{} // holding it guards the rest of the session
+	lock      chan struct{} // lock guards the rest of the session. See [host.AcquireLock].
 	users     int
 	idle      *list.Element
 	idleSince time.Time
 }
 
-// acquire returns a session as this server last knew it, if at all.
-func (s *store) acquire(ctx context.Context, index string) (*held, error) {
+// acquire locks a session within this server, and returns what the server last knew about it, which may be nothing.
+func (s *store) acquire(ctx context.Context, index string) (*cachedSession, error) {
 	if !host.ValidIndex(index) {
 		return nil, host.ErrNotFound
 	}
-	h := s.cache.checkOut(s, index)
-	if err := host.TakeTurn(ctx, h.turn, lockPatience, "earlier calls to the session still wait for the database"); err != nil {
-		s.cache.checkIn(h)
+	h := s.cache.retain(s, index)
+	if err := host.AcquireLock(ctx, h.lock, lockTimeout, "earlier calls to the session still wait for the database"); err != nil {
+		s.cache.unretain(h)
 		return nil, err
 	}
 	return h, nil
 }
 
-func (c *cache) checkOut(s *store, index string) *held {
+// retain returns the cached session for an index, and keeps it from being evicted until unretain is called.
+func (c *cache) retain(s *store, index string) *cachedSession {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	h := c.byIndex[index]
 	if h == nil {
 		if c.byIndex == nil {
-			c.byIndex = map[string]*held{}
+			c.byIndex = map[string]*cachedSession{}
 		}
-		h = &held{store: s, index: index, slot: slot{turn: make(chan struct{}, 1)}}
+		h = &cachedSession{store: s, index: index, slot: slot{lock: make(chan struct{}, 1)}}
 		c.byIndex[index] = h
 	} else if h.users == 0 {
 		c.idle.Remove(h.idle)
@@ -62,29 +63,30 @@ func (c *cache) checkOut(s *store, index string) *held {
 	return h
 }
 
-func (c *cache) checkIn(h *held) {
+func (c *cache) unretain(h *cachedSession) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	h.users--
 	if h.users > 0 {
 		return
 	}
-	if h.stored.Seq == 0 { // a made-up index must not push a real one out
+	if h.stored.Seq == 0 { // An index that does not exist must not evict a real session.
 		delete(c.byIndex, h.index)
 		return
 	}
-	h.idle, h.idleSince = c.idle.PushBack(h), time.Now()
-	if c.idle.Len() > mostCached {
+	h.idle = c.idle.PushBack(h)
+	h.idleSince = time.Now()
+	if c.idle.Len() > maxCached {
 		c.dropOldest()
 	}
 }
 
-func (c *cache) dropOldest() { delete(c.byIndex, c.idle.Remove(c.idle.Front()).(*held).index) }
+func (c *cache) dropOldest() { delete(c.byIndex, c.idle.Remove(c.idle.Front()).(*cachedSession).index) }
 
 func (c *cache) dropIdle() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for c.idle.Len() > 0 && time.Since(c.idle.Front().Value.(*held).idleSince) > keptIdle {
+	for c.idle.Len() > 0 && time.Since(c.idle.Front().Value.(*cachedSession).idleSince) > maxIdle {
 		c.dropOldest()
 	}
 }

@@ -13,7 +13,8 @@ import (
 	"github.com/lockstep/lockstep/workflows/engine"
 )
 
-// The swap adds a batch only if the session stands as it was read. It is one statement, and so one exchange and one sync.
+// The swap is a compare-and-swap: it adds a batch only if the session is unchanged since it was read. It is one
+// statement, and so costs one round trip and one sync.
 const (
 	moveHead = `WITH moved AS (
 		UPDATE lockstep.sessions SET seq = $2, hash = $3, seal = $6, status = $7, open = $8, asking = $9
@@ -26,29 +27,30 @@ const (
 		ON CONFLICT (session) DO UPDATE SET format = $11, seq = $2, state = $12, mac = $13)` + addBatch
 )
 
-// largestShared keeps a large commit from holding up those that would go with it.
-const largestShared = 16 << 10
+// A commit larger than maxBatchedBytes is sent alone, so that it does not delay others.
+const maxBatchedBytes = 16 << 10
 
 // Commit implements [host.Locked]. Every commit is durable, since other servers may build on it at once.
-func (h *held) Commit(rows []trace.StoredRow, _ bool) error {
+func (h *cachedSession) Commit(rows []trace.StoredRow, _ bool) error {
 	b := h.newBatch(h.stored.Head, rows)
-	entry := h.c.Entry()
-	backlog := h.c.Backlog()
+	entry := h.state.Entry()
+	backlog := h.state.Backlog()
 	next := h.stored
 	next.Head = b.Head
 	next = h.sealed(next)
 	sql := swap
 	args := []any{h.index, b.Seq, b.Hash[:], b.lines, b.mac, []byte(next.seal), entry.Status, entry.Open, entry.Asking, []byte(h.stored.seal)}
-	saved := h.snapshotDue(next.incarnation, h.c)
+	saved := h.snapshotDue(next.incarnation, h.state)
 	if saved.Seq > 0 {
 		sql = swapWithSnapshot
 		args = append(args, snapshotFormat, saved.state, saved.mac)
 	}
 	var err error
-	if jobs := jobsFor(h.index, h.backlog, backlog); len(jobs) > 0 || len(b.lines)+len(saved.state) > largestShared {
+	if jobs := jobsFor(h.index, h.backlog, backlog); len(jobs) > 0 || len(b.lines)+len(saved.state) > maxBatchedBytes {
 		err = h.swap(h.call, jobs, sql, args)
 	} else {
-		err = h.db.swaps.do(&statement{index: h.index, sql: sql, args: args, read: func(results pgx.BatchResults) error { return touched(results.Exec()) }})
+		read := func(results pgx.BatchResults) error { return requireRow(results.Exec()) }
+		err = h.db.swaps.do(&statement{index: h.index, sql: sql, args: args, read: read})
 	}
 	if err != nil {
 		return err
@@ -59,7 +61,7 @@ func (h *held) Commit(rows []trace.StoredRow, _ bool) error {
 	return nil
 }
 
-// swap makes a statement and enqueues jobs, all or none. It gives [host.ErrMoved] if the statement touches no row.
+// swap runs a statement and enqueues jobs, all or none. It returns [host.ErrMoved] if the statement affects no row.
 func (s *store) swap(ctx context.Context, jobs []job, sql string, args []any) error {
 	if len(jobs) == 0 {
 		swapped, err := s.db.exec(ctx, sql, args...)
@@ -69,18 +71,19 @@ func (s *store) swap(ctx context.Context, jobs []job, sql string, args []any) er
 		return err
 	}
 	return s.db.transaction(ctx, func(ctx context.Context, tx pgx.Tx) error {
-		if err := s.enqueue(tx, jobs...); err != nil { // first, so that the session's row is locked only at the very end
+		if err := s.enqueue(tx, jobs...); err != nil { // Enqueue first, so that the session's row is locked as briefly as possible.
 			return err
 		}
-		return mustTouch(ctx, tx, sql, args...)
+		return execExpectingRow(ctx, tx, sql, args...)
 	})
 }
 
-func mustTouch(ctx context.Context, tx pgx.Tx, sql string, args ...any) error {
-	return touched(tx.Exec(ctx, sql, args...))
+func execExpectingRow(ctx context.Context, tx pgx.Tx, sql string, args ...any) error {
+	return requireRow(tx.Exec(ctx, sql, args...))
 }
 
-func touched(tag pgconn.CommandTag, err error) error {
+// requireRow returns [host.ErrMoved] if a statement succeeded without affecting a row.
+func requireRow(tag pgconn.CommandTag, err error) error {
 	if err == nil && tag.RowsAffected() == 0 {
 		return host.ErrMoved
 	}
@@ -88,13 +91,13 @@ func touched(tag pgconn.CommandTag, err error) error {
 }
 
 // Create implements [host.Host].
-func (s *store) Create(ctx context.Context, c host.State, rows []trace.StoredRow) error {
-	if err := s.pin(ctx, c.Workflow()); err != nil {
+func (s *store) Create(ctx context.Context, state host.State, rows []trace.StoredRow) error {
+	if err := s.pin(ctx, state.Workflow()); err != nil {
 		return err
 	}
-	h := &held{store: s, index: c.Start().Session}
-	entry := c.Entry()
-	v := h.sealed(version{Head: c.Head(), incarnation: rand.Text()})
+	h := &cachedSession{store: s, index: state.Start().Session}
+	entry := state.Entry()
+	v := h.sealed(version{Head: state.Head(), incarnation: rand.Text()})
 	var seqs []int64
 	var hashes, lines, macs [][]byte
 	for _, b := range h.batchesOf(rows) {
@@ -103,20 +106,21 @@ func (s *store) Create(ctx context.Context, c host.State, rows []trace.StoredRow
 		lines = append(lines, b.lines)
 		macs = append(macs, b.mac)
 	}
-	err := s.swap(ctx, jobsFor(h.index, host.Backlog{}, c.Backlog()), `WITH made AS (
+	err := s.swap(ctx, jobsFor(h.index, host.Backlog{}, state.Backlog()), `WITH made AS (
 			INSERT INTO lockstep.sessions (id, incarnation, seq, hash, seal, started, workflow, owner, workspace, status, open, asking)
 			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12) ON CONFLICT DO NOTHING RETURNING id)
 		INSERT INTO lockstep.batches SELECT id, b.* FROM made, unnest($13::bigint[], $14::bytea[], $15::bytea[], $16::bytea[]) b`,
-		[]any{h.index, v.incarnation, v.Seq, v.Hash[:], []byte(v.seal), entry.Started, storable(entry.WorkflowID), storable(entry.Owner),
-			storable(c.Start().Workspace), entry.Status, entry.Open, entry.Asking, seqs, hashes, lines, macs})
+		[]any{h.index, v.incarnation, v.Seq, v.Hash[:], []byte(v.seal), entry.Started, sanitize(entry.WorkflowID), sanitize(entry.Owner),
+			sanitize(state.Start().Workspace), entry.Status, entry.Open, entry.Asking, seqs, hashes, lines, macs})
 	if errors.Is(err, host.ErrMoved) {
 		return host.ErrExists
 	}
 	return err
 }
 
-// batchesOf cuts a whole record, as a restore brings one, before its inputs. A reader then need not start at its beginning.
-func (h *held) batchesOf(rows []trace.StoredRow) (batches []batch) {
+// batchesOf splits a whole record, such as one from a backup, into batches that start at input rows. A reader then
+// need not start at the first row.
+func (h *cachedSession) batchesOf(rows []trace.StoredRow) (batches []batch) {
 	var before trace.Head
 	for len(rows) > 0 {
 		end := 1
@@ -136,11 +140,12 @@ func (s *store) Remove(ctx context.Context, index string) error {
 		return host.ErrNotFound
 	}
 	err := s.db.transaction(ctx, func(ctx context.Context, tx pgx.Tx) error {
-		err := mustTouch(ctx, tx, `DELETE FROM lockstep.sessions WHERE id = $1`, index)
-		if err == nil {
-			_, err = tx.Exec(ctx, `WITH saved AS (DELETE FROM lockstep.snapshots WHERE session = $1),
-				aside AS (DELETE FROM lockstep.damaged WHERE session = $1) DELETE FROM lockstep.batches WHERE session = $1`, index)
+		err := execExpectingRow(ctx, tx, `DELETE FROM lockstep.sessions WHERE id = $1`, index)
+		if err != nil {
+			return err
 		}
+		_, err = tx.Exec(ctx, `WITH saved AS (DELETE FROM lockstep.snapshots WHERE session = $1),
+			aside AS (DELETE FROM lockstep.damaged WHERE session = $1) DELETE FROM lockstep.batches WHERE session = $1`, index)
 		return err
 	})
 	if errors.Is(err, host.ErrMoved) {

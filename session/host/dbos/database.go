@@ -18,53 +18,53 @@ import (
 )
 
 const (
-	// patience bounds each exchange with the database, so that a call fails soon where that is gone.
-	patience      = 5 * time.Second
-	readyPatience = 3 * time.Second
-	closePatience = 3 * time.Second
-	// pingPatience is for a connection that has lain idle. One that is silent is then replaced, and the call goes on.
-	pingPatience = time.Second
+	// queryTimeout limits each round trip, so that a call fails quickly when the database is gone.
+	queryTimeout = 5 * time.Second
+	readyTimeout = 3 * time.Second
+	closeTimeout = 3 * time.Second
+	// pingTimeout limits the check of an idle connection. One that does not respond is replaced, and the call continues.
+	pingTimeout = time.Second
 
 	callConnections = 16
 	workConnections = 8
 )
 
-// settings keep a server that is paused or cut off within a transaction from holding the others up, and
-// see to it that a commit is on disk when it is acknowledged, whatever the database's default.
+// settings is run on each new connection. It keeps a server that is paused or disconnected inside a transaction from
+// blocking the others, and makes sure that an acknowledged commit is on disk, whatever the database's default is.
 const settings = `SELECT set_config('idle_in_transaction_session_timeout', '4s', false),
 	set_config('tcp_keepalives_idle', '10', false), set_config('tcp_keepalives_interval', '2', false),
 	CASE WHEN current_setting('synchronous_commit') = 'off' THEN set_config('synchronous_commit', 'on', false) END`
 
-// Callers are told no more than this, since /readyz needs no token. The log has the cause.
+// These errors give no details, because /readyz needs no token. The log has the cause.
 const (
 	errNoAnswer = host.Unavailable("the database does not answer")
 	errReadOnly = host.Unavailable("the database is read-only")
 )
 
-// database gives each exchange a deadline, and each failure its meaning.
+// database wraps the connection pools. It gives each query a deadline, and translates the driver's errors.
 type database struct {
-	// Calls have a pool of their own, so that neither they nor the queues starve the other.
+	// Calls and DBOS's queues have separate pools, so that neither can starve the other.
 	calls, work *pgxpool.Pool
-	// heads and swaps are the two statements of a call. Apart, a read never waits for a sync.
-	heads, swaps together
-	deadlines    deadlines // of the pool work
-	log          *slog.Logger
-	lastLogged   atomic.Int64 // in Unix seconds
+	// heads and swaps batch the two statements of a call. They are separate, so that a read never waits for a sync.
+	heads, swaps   batcher
+	deadlineTracer deadlineTracer // for the work pool
+	log            *slog.Logger
+	lastLogged     atomic.Int64 // in Unix seconds
 }
 
 func connect(ctx context.Context, url string, log *slog.Logger) (*database, error) {
 	config, err := pgxpool.ParseConfig(url)
-	if err != nil { // which may quote the password
+	if err != nil { // The error may quote the password, so it is not passed on.
 		return nil, errors.New("the database's URL cannot be read; write it as postgres://USER:PASSWORD@HOST:5432/NAME, with odd characters percent-encoded")
 	}
 	if !strings.Contains(url, "pool_max_conns") {
 		config.MaxConns = callConnections
 	}
 	if config.ConnConfig.ConnectTimeout == 0 {
-		config.ConnConfig.ConnectTimeout = patience
+		config.ConnConfig.ConnectTimeout = queryTimeout
 	}
 	if config.PingTimeout == 0 {
-		config.PingTimeout = pingPatience
+		config.PingTimeout = pingTimeout
 	}
 	if config.ConnConfig.RuntimeParams["application_name"] == "" {
 		config.ConnConfig.RuntimeParams["application_name"] = "lockstep"
@@ -77,8 +77,9 @@ func connect(ctx context.Context, url string, log *slog.Logger) (*database, erro
 	forWork := config.Copy()
 	forWork.MaxConns = workConnections
 	forWork.MinConns = 0
-	forWork.ConnConfig.Tracer = &db.deadlines
-	db.heads.db, db.swaps.db = db, db
+	forWork.ConnConfig.Tracer = &db.deadlineTracer
+	db.heads.db = db
+	db.swaps.db = db
 	db.calls, err = pgxpool.NewWithConfig(ctx, config)
 	if err != nil {
 		return nil, err
@@ -88,20 +89,20 @@ func connect(ctx context.Context, url string, log *slog.Logger) (*database, erro
 		db.calls.Close()
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, 2*patience)
+	ctx, cancel := context.WithTimeout(ctx, 2*queryTimeout)
 	defer cancel()
 	err = db.calls.Ping(ctx)
 	if err == nil {
 		return db, nil
 	}
 	db.close()
-	if refused, ok := errors.AsType[*pgconn.PgError](err); ok && !passes(refused) {
+	if refused, ok := errors.AsType[*pgconn.PgError](err); ok && !isTransient(refused) {
 		return nil, fmt.Errorf("the database refuses the connection: %s; check the user, password and name in its URL", refused.Message)
 	}
 	return nil, host.Unavailable(strings.Join(strings.Fields(err.Error()), " ") + ". Check that the database runs, and the host, port and sslmode in its URL")
 }
 
-// close does not wait long for connections to a database that hangs.
+// close closes the pools, but waits only briefly if the database hangs.
 func (db *database) close() {
 	closed := make(chan struct{})
 	go func() {
@@ -111,74 +112,79 @@ func (db *database) close() {
 	}()
 	select {
 	case <-closed:
-	case <-time.After(closePatience):
+	case <-time.After(closeTimeout):
 	}
 }
 
-// passes tells the classes of error that a retry may mend: connection, rollback, resources (but for a full disk) and shutdown.
-func passes(err *pgconn.PgError) bool {
+// isTransient reports whether a retry may succeed. The classes are connection errors, rollbacks, insufficient
+// resources other than a full disk, and shutdown.
+func isTransient(err *pgconn.PgError) bool {
 	return slices.ContainsFunc([]string{"08", "40", "533", "57", "25P03"}, func(class string) bool { return strings.HasPrefix(err.Code, class) })
 }
 
-// meaning turns the driver's error into the host's.
-func (db *database) meaning(err error) error {
+// translateError converts a transient error from the driver into a [host.Unavailable], and logs its cause at most once
+// a second.
+func (db *database) translateError(err error) error {
 	refused, answered := errors.AsType[*pgconn.PgError](err)
 	_, unconnected := errors.AsType[*pgconn.ConnectError](err)
 	switch {
 	case err == nil || errors.Is(err, pgx.ErrNoRows) || errors.Is(err, context.Canceled) || errors.Is(err, host.ErrMoved):
 		return err
-	case answered && refused.Code == "25006": // a primary that has become a standby; new connections may find the new one
+	case answered && refused.Code == "25006": // The primary has become a standby. New connections may find the new primary.
 		db.calls.Reset()
 		return errReadOnly
-	case answered && !passes(refused) && !unconnected:
+	case answered && !isTransient(refused) && !unconnected:
 		return err
 	}
-	if now, last := time.Now().Unix(), db.lastLogged.Load(); now != last && db.lastLogged.CompareAndSwap(last, now) {
+	now := time.Now().Unix()
+	last := db.lastLogged.Swap(now)
+	if now != last {
 		db.log.Warn(string(errNoAnswer), "cause", err)
 		if !errors.Is(err, context.DeadlineExceeded) {
-			db.calls.Reset() // or each of its dead connections would fail a call
+			db.calls.Reset() // Otherwise each dead connection in the pool would fail one call.
 		}
 	}
 	return errNoAnswer
 }
 
-// row reads one row, or gives [pgx.ErrNoRows].
+// row reads one row. It returns [pgx.ErrNoRows] if there is none.
 func (db *database) row(ctx context.Context, sql string, args []any, into ...any) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
-	return db.meaning(db.calls.QueryRow(ctx, sql, args...).Scan(into...))
+	return db.translateError(db.calls.QueryRow(ctx, sql, args...).Scan(into...))
 }
 
 // collect reads all of a query's rows, so that the connection is free before anything is done with them.
 func collect[T any](ctx context.Context, db *database, scan pgx.RowToFunc[T], sql string, args ...any) ([]T, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
-	rows, _ := db.calls.Query(ctx, sql, args...) // the rows carry its error
+	rows, _ := db.calls.Query(ctx, sql, args...) // CollectRows returns the same error.
 	all, err := pgx.CollectRows(rows, scan)
-	return all, db.meaning(err)
+	return all, db.translateError(err)
 }
 
-// exec reports whether a statement touched any row.
+// exec runs a statement, and reports whether it affected any row.
 func (db *database) exec(ctx context.Context, sql string, args ...any) (bool, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
 	tag, err := db.calls.Exec(ctx, sql, args...)
-	return tag.RowsAffected() > 0, db.meaning(err)
+	return tag.RowsAffected() > 0, db.translateError(err)
 }
 
 // transaction commits unless do fails.
 func (db *database) transaction(ctx context.Context, do func(context.Context, pgx.Tx) error) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
-	return db.meaning(db.calls.AcquireFunc(ctx, func(conn *pgxpool.Conn) error {
-		// DBOS heeds no deadline within a caller's transaction, so the socket is closed under it.
+	return db.translateError(db.calls.AcquireFunc(ctx, func(conn *pgxpool.Conn) error {
+		// DBOS ignores deadlines inside a caller's transaction, so close the socket to interrupt it.
 		socket := conn.Conn().PgConn().Conn()
-		defer context.AfterFunc(ctx, func() { _ = socket.Close() })()
+		stop := context.AfterFunc(ctx, func() { _ = socket.Close() })
+		defer stop()
 		return pgx.BeginFunc(ctx, conn, func(tx pgx.Tx) error { return do(ctx, tx) })
 	}))
 }
 
-// storable is text as a column can hold it.
-func storable(text string) string {
+// sanitize replaces NUL and invalid UTF-8, which a text column cannot hold.
+func sanitize(text string) string {
 	return strings.ToValidUTF8(strings.ReplaceAll(text, "\x00", "\uFFFD"), "\uFFFD")
 }

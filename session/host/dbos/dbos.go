@@ -1,8 +1,10 @@
 // Package dbos is the host for a team with PostgreSQL. Any number of servers share a database, and any of them serves any session.
 //
-// A call is one read and one compare-and-swap, so no server holds a lock that another waits for. A commit that gives a
-// session a command or a timer enqueues a DBOS workflow in the same transaction. The database is not trusted: what
-// decides anything is under a MAC, with a key that the database never sees.
+// A call is one read and one compare-and-swap, so no server holds a lock that another waits for. A commit that gives
+// a session a command or a timer enqueues a DBOS workflow in the same transaction. Start with load.go and commit.go.
+//
+// The package must never trust the database: everything that affects a decision carries a MAC, whose key the
+// database never sees.
 //
 // This package is not part of the promised API.
 package dbos
@@ -21,8 +23,8 @@ import (
 	"github.com/lockstep/lockstep/trace"
 )
 
-// Host keeps sessions in the database at a URL, in the schemas lockstep and lockstep_dbos, which it makes and migrates.
-// The URL is read as libpq would, and may set pool_max_conns.
+// Host returns a host that stores sessions in the database at a URL. It creates and migrates the schemas lockstep and
+// lockstep_dbos. The URL has libpq's syntax, and may also set pool_max_conns.
 func Host(databaseURL string) host.Opener {
 	return func(ctx context.Context, setting host.Setting) (host.Host, error) {
 		if err := checkEnvironment(); err != nil {
@@ -37,19 +39,19 @@ func Host(databaseURL string) host.Opener {
 		if err := s.migrate(ctx); err != nil {
 			return nil, errors.Join(err, s.Close())
 		}
-		s.background.Go(func() { every(s.ctx, keptIdle/4, s.cache.dropIdle) })
+		s.background.Go(func() { every(s.ctx, maxIdle/4, s.cache.dropIdle) })
 		return s, nil
 	}
 }
 
-// store is a [host.Host].
+// store implements [host.Host].
 type store struct {
 	db     *database
 	keys   *trace.Keys
 	states host.StateFactory
 	now    func() time.Time
 	log    *slog.Logger
-	// queues only enqueues. It is never launched, so a command that soon exits takes on no work.
+	// queues is used only to enqueue. It is never launched, so a short-lived process takes on no work.
 	queues transact.Context
 
 	cache  cache
@@ -63,7 +65,7 @@ type store struct {
 
 // Ready implements [host.Host].
 func (s *store) Ready(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, readyPatience)
+	ctx, cancel := context.WithTimeout(ctx, readyTimeout)
 	defer cancel()
 	var version int
 	var readOnly bool
@@ -84,7 +86,7 @@ func (s *store) Close() error {
 	s.stop()
 	s.background.Wait()
 	if s.queues != nil {
-		_ = transact.Shutdown(s.queues, closePatience) // it runs nothing
+		_ = transact.Shutdown(s.queues, closeTimeout) // It has no work to wait for.
 	}
 	s.db.close()
 	return nil

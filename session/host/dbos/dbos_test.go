@@ -29,7 +29,7 @@ var testModels = map[string]string{
 	"call": `[{id: work, do: Work.}, {id: ping, connector: "test:ping"}]`,
 }
 
-// team is a database, and what opens servers on it.
+// team is a test database, with helpers that open servers on it.
 type team struct {
 	*testing.T
 	postgres    *testpostgres.Server
@@ -70,7 +70,7 @@ func (m *team) server() *session.Service {
 	return s
 }
 
-// sql puts the index of a session in the place of each $S.
+// sql runs a script, after replacing each $S with the session's index.
 func (m *team) sql(script, index string) string {
 	m.Helper()
 	return m.postgres.SQL(m.url, strings.ReplaceAll(script, "$S", "'"+index+"'"))
@@ -146,7 +146,7 @@ func TestOpening(t *testing.T) {
 	expect.Error(m, m.read(running, "abc").Err(), "UNAVAILABLE", "Retry")
 }
 
-func TestAVariableThatDBOSWouldHeedIsRefused(t *testing.T) {
+func TestAVariableThatWouldOverrideDBOSSettingsIsRefused(t *testing.T) {
 	for _, name := range []string{"DBOS__VMID", "DBOS__APPVERSION", "DBOS__CLOUD"} {
 		t.Run(name, func(t *testing.T) {
 			t.Setenv(name, "set")
@@ -157,7 +157,7 @@ func TestAVariableThatDBOSWouldHeedIsRefused(t *testing.T) {
 	}
 }
 
-func TestAMigrationIsAppliedOnceAndWholly(t *testing.T) {
+func TestAMigrationIsAppliedOnceAndAtomically(t *testing.T) {
 	m := newTeam(t, testpostgres.Start(t))
 	known := migrations
 	defer func() { migrations = known }()
@@ -326,19 +326,20 @@ func TestAJobMovesOnFromAServerThatClosesOrLosesIt(t *testing.T) {
 	expect.Eventually(m, "the lost run to be aborted", func() bool { return aborted.Load() == 2 })
 }
 
-// drowsy is a host whose first wake leaves the timer due, as one does that finds more timers than a commit takes.
-type drowsy struct {
+// skipsFirstWake is a host whose first Wake leaves the timer due, as happens when more timers are due than fit in one
+// commit.
+type skipsFirstWake struct {
 	host.Host
 	host.Worker
 	wakes atomic.Int64
 }
 
-func (d *drowsy) Work(worker host.Worker) {
+func (d *skipsFirstWake) Work(worker host.Worker) {
 	d.Worker = worker
 	d.Host.Work(d)
 }
 
-func (d *drowsy) Wake(ctx context.Context, index string) error {
+func (d *skipsFirstWake) Wake(ctx context.Context, index string) error {
 	if d.wakes.Add(1) == 1 {
 		return nil
 	}
@@ -351,7 +352,7 @@ func TestATimerThatIsStillDueAfterAWakeIsWokenAgain(t *testing.T) {
 	s, err := session.Open(t.Context(), session.Options{MinDelay: session.NoMinDelay, Key: []byte(key), Home: t.TempDir(), Workflows: []string{m.models},
 		Host: func(ctx context.Context, setting host.Setting) (host.Host, error) {
 			h, err := Host(m.url)(ctx, setting)
-			return &drowsy{Host: h}, err
+			return &skipsFirstWake{Host: h}, err
 		}})
 	m.check(err)
 	defer func() { m.check(s.Close()) }()

@@ -8,27 +8,28 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
-// queuePatience is long, since one statement releases all the timers that have fallen due.
-var queuePatience = time.Minute
+// queueTimeout is long, because a single statement releases all the timers that are due.
+var queueTimeout = time.Minute
 
-// deadlines bound DBOS's statements, which have none. After a failover that closes no connection, its
-// queues would otherwise wait for TCP to give up, while the server is ready. It is a [pgx.QueryTracer].
-type deadlines struct {
-	// set is false during a migration, which may take long.
-	set atomic.Bool
+// deadlineTracer adds a deadline to DBOS's statements, which have none. Otherwise, after a failover that closes no
+// connection, the queues would wait for a TCP timeout while the server reports that it is ready. It implements
+// [pgx.QueryTracer].
+type deadlineTracer struct {
+	// enabled is false during a migration, which may take a long time.
+	enabled atomic.Bool
 }
 
 type cancelKey struct{}
 
-func (d *deadlines) TraceQueryStart(ctx context.Context, _ *pgx.Conn, _ pgx.TraceQueryStartData) context.Context {
-	if !d.set.Load() {
+func (d *deadlineTracer) TraceQueryStart(ctx context.Context, _ *pgx.Conn, _ pgx.TraceQueryStartData) context.Context {
+	if !d.enabled.Load() {
 		return ctx
 	}
-	ctx, cancel := context.WithTimeout(ctx, queuePatience)
+	ctx, cancel := context.WithTimeout(ctx, queueTimeout)
 	return context.WithValue(ctx, cancelKey{}, cancel)
 }
 
-func (*deadlines) TraceQueryEnd(ctx context.Context, _ *pgx.Conn, _ pgx.TraceQueryEndData) {
+func (*deadlineTracer) TraceQueryEnd(ctx context.Context, _ *pgx.Conn, _ pgx.TraceQueryEndData) {
 	if cancel, ok := ctx.Value(cancelKey{}).(context.CancelFunc); ok {
 		cancel()
 	}

@@ -15,12 +15,12 @@ import (
 )
 
 const (
-	// mostAtOnce bounds the jobs of each queue that one server runs.
-	mostAtOnce = 256
-	pollEvery  = 100 * time.Millisecond
+	// maxInFlight limits how many jobs from each queue one server runs at once.
+	maxInFlight  = 256
+	pollInterval = 100 * time.Millisecond
 
-	firstDelay   = 250 * time.Millisecond
-	longestDelay = 30 * time.Second
+	firstDelay = 250 * time.Millisecond
+	maxDelay   = 30 * time.Second
 )
 
 // executor runs jobs on this server, as DBOS hands them out.
@@ -48,69 +48,72 @@ func (s *store) Work(worker host.Worker) {
 				e := &executor{store: s, worker: worker, running: map[string]*run{}}
 				if err := e.work(); err != nil && s.ctx.Err() == nil {
 					s.log.Warn("commands and timers cannot be run yet", "cause", err)
-					time.Sleep(beatEvery)
+					time.Sleep(heartbeatInterval)
 				}
 			}
 		})
 	})
 }
 
-// work returns when the host is closed, or if it cannot begin.
+// work runs jobs until the host is closed. It returns an error if it cannot start.
 func (e *executor) work() (err error) {
-	// Only Shutdown may end DBOS's context: any other end cancels the workflows for good.
+	// Only Shutdown may end DBOS's context. Cancelling it in any other way cancels the workflows permanently.
 	e.dbos, err = transact.NewContext(context.WithoutCancel(e.ctx), e.queueConfig(rand.Text(), true))
 	if err != nil {
 		return err
 	}
 	e.id = transact.GetExecutorID(e.dbos)
-	shutDown := sync.OnceFunc(func() { _ = transact.Shutdown(e.dbos, closePatience) }) // what it gives up on is taken over
+	shutDown := sync.OnceFunc(func() { _ = transact.Shutdown(e.dbos, closeTimeout) }) // Other servers take over the unfinished jobs.
 	defer e.leave()
 	defer shutDown()
-	defer context.AfterFunc(e.ctx, shutDown)()
+	stop := context.AfterFunc(e.ctx, shutDown)
+	defer stop()
 
 	transact.RegisterWorkflow(e.dbos, e.workflow, transact.WithWorkflowName(workflowName))
 	for _, queue := range []string{commandQueue, timerQueue} {
-		_, err := transact.RegisterQueue(e.dbos, queue, transact.WithWorkerConcurrency(mostAtOnce), transact.WithQueueBasePollingInterval(pollEvery))
+		_, err := transact.RegisterQueue(e.dbos, queue, transact.WithWorkerConcurrency(maxInFlight), transact.WithQueueBasePollingInterval(pollInterval))
 		if err != nil {
 			return err
 		}
 	}
-	if err := e.beat(); err != nil {
+	if err := e.heartbeat(); err != nil {
 		return err
 	}
 	if err := transact.Launch(e.dbos); err != nil {
 		return err
 	}
-	e.keepWatch()
+	e.runWatchers()
 	return nil
 }
 
-// workflow makes one attempt at a job, in a step. If the job is still owed, it goes back in its queue, for any server.
+// workflow makes one attempt at a job, as a DBOS step. If the job is still pending afterwards, it is enqueued again
+// for any server.
 func (e *executor) workflow(ctx transact.Context, j job) (done bool, err error) {
 	id, err := transact.GetWorkflowID(ctx)
 	if err != nil {
 		return false, err
 	}
-	owned, leave := e.enter(ctx, id)
+	owned, leave := e.registerRun(ctx, id)
 	defer leave()
 	done, err = transact.RunAsStep(ctx, func(context.Context) (bool, error) {
 		err := e.attempt(owned, j)
 		if err != nil && owned.Err() == nil && !errors.Is(err, errNotYet) && !errors.Is(err, errNoAnswer) {
 			e.log.Warn("a job failed, and will be tried again", "job", id, "cause", err)
 		}
-		return err == nil, ctx.Err() // a shutdown leaves the step unrecorded
+		return err == nil, ctx.Err() // After a shutdown, the step is not recorded.
 	}, transact.WithStepName(j.Queue))
 	if err != nil || done {
 		return done, err
 	}
-	delay := min(firstDelay<<min(j.Tries, 10), longestDelay)
+	delay := min(firstDelay<<min(j.Tries, 10), maxDelay)
 	j.Tries++
 	_, err = transact.Enqueue[bool](ctx, j.Queue, workflowName, j, transact.WithEnqueueWorkflowID(j.newID()), transact.WithEnqueueDelay(delay))
 	return false, err
 }
 
-// enter notes a run, and aborts any earlier one of that workflow, which has been taken from this server and given back.
-func (e *executor) enter(ctx context.Context, id string) (owned context.Context, leave func()) {
+// registerRun records that a workflow runs here. It aborts any earlier run of the same workflow, which was taken from
+// this server and has now been returned to it.
+func (e *executor) registerRun(ctx context.Context, id string) (owned context.Context, leave func()) {
 	r := &run{began: time.Now()}
 	owned, r.abort = context.WithCancel(ctx)
 	e.mu.Lock()
@@ -129,17 +132,18 @@ func (e *executor) enter(ctx context.Context, id string) (owned context.Context,
 	}
 }
 
-// errNotYet is a job that is another server's to do, or a timer that is not due by this server's clock or has yet to fire.
+// errNotYet means that another server must do the job, or that its timer is not yet due by this server's clock or has
+// not fired yet.
 var errNotYet = errors.New("not here, or not yet")
 
-// attempt returns nil once the job is no longer owed.
+// attempt tries a job once. It returns nil if the job is no longer pending.
 func (e *executor) attempt(ctx context.Context, j job) (err error) {
 	defer func() {
-		if fault := recover(); fault != nil {
-			err = fmt.Errorf("a fault in Lockstep: %v", fault)
+		if panicked := recover(); panicked != nil {
+			err = fmt.Errorf("a fault in Lockstep: %v", panicked)
 		}
 	}()
-	if owed, err := e.owed(ctx, j); !owed || err != nil {
+	if pending, err := e.pending(ctx, j); !pending || err != nil {
 		return err
 	}
 	if j.Queue == commandQueue {
@@ -151,14 +155,15 @@ func (e *executor) attempt(ctx context.Context, j job) (err error) {
 	if err := e.worker.Wake(ctx, j.Session); err != nil {
 		return err
 	}
-	// One wake fires only so many timers, and no commit makes a job for the rest of those that are due at the same instant.
-	if owed, err := e.owed(ctx, j); !owed || err != nil {
+	// One Wake fires a limited number of timers, and no commit creates a job for the others that are due at the same instant.
+	if pending, err := e.pending(ctx, j); !pending || err != nil {
 		return err
 	}
 	return errNotYet
 }
 
-func (e *executor) owed(ctx context.Context, j job) (bool, error) {
+// pending reports whether the job is still in its session's backlog. It returns errNotYet if this server cannot do it.
+func (e *executor) pending(ctx context.Context, j job) (bool, error) {
 	locked, err := e.Lock(ctx, j.Session)
 	if errors.Is(err, host.ErrNotFound) {
 		return false, nil
@@ -166,9 +171,9 @@ func (e *executor) owed(ctx context.Context, j job) (bool, error) {
 		return false, err
 	}
 	defer locked.Release()
-	owed := j.owedBy(locked.State().Backlog())
-	if owed && !e.worker.Accepts(locked.State()) {
+	pending := j.isIn(locked.State().Backlog())
+	if pending && !e.worker.Accepts(locked.State()) {
 		return true, errNotYet
 	}
-	return owed, nil
+	return pending, nil
 }

@@ -13,19 +13,20 @@ import (
 	"github.com/lockstep/lockstep/internal/testpostgres"
 )
 
-// relay puts a link before the database. After failOver, its connections neither answer nor close, and new ones work.
+// relay puts a TCP proxy in front of the database. After failOver, existing connections neither respond nor close, and
+// new ones work.
 func (m *team) relay() (relayed string, failOver func()) {
 	parsed, err := url.Parse(m.url)
 	m.check(err)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	m.check(err)
 	m.Cleanup(func() { _ = listener.Close() })
-	var era atomic.Int64
-	pass := func(to, from net.Conn, born int64) {
+	var generation atomic.Int64
+	pass := func(to, from net.Conn, createdIn int64) {
 		defer to.Close()
 		for data := make([]byte, 32<<10); ; {
 			size, err := from.Read(data)
-			if era.Load() != born {
+			if generation.Load() != createdIn {
 				<-m.Context().Done()
 				return
 			}
@@ -41,20 +42,20 @@ func (m *team) relay() (relayed string, failOver func()) {
 				return
 			}
 			if called, err := net.Dial("tcp", database); err == nil {
-				go pass(called, caller, era.Load())
-				go pass(caller, called, era.Load())
+				go pass(called, caller, generation.Load())
+				go pass(caller, called, generation.Load())
 			}
 		}
 	}(parsed.Host)
 	parsed.Host = listener.Addr().String()
-	return parsed.String(), func() { era.Add(1) }
+	return parsed.String(), func() { generation.Add(1) }
 }
 
 func TestJobsGoOnAfterAFailoverThatClosesNoConnection(t *testing.T) {
 	m := newTeam(t, testpostgres.Start(t))
-	usual := queuePatience
-	t.Cleanup(func() { queuePatience = usual })
-	queuePatience = 3 * time.Second
+	usual := queueTimeout
+	t.Cleanup(func() { queueTimeout = usual })
+	queueTimeout = 3 * time.Second
 	relayed, failOver := m.relay()
 	worker, err := m.open(relayed, key)
 	m.check(err)

@@ -15,7 +15,8 @@ func (s *store) itemMAC(kind string, item host.Item) []byte {
 	return s.keys.MAC(trace.ForItem, []byte(kind), []byte(item.Key), number(item.Version), item.Value)
 }
 
-// items verifies what it reads, so that writing to the database is not enough to make a token or to publish a model.
+// items reads and verifies items, so that write access to the database is not enough to create a token or publish a
+// model.
 func (s *store) items(ctx context.Context, kind, where string, args ...any) ([]host.Item, error) {
 	var forged error
 	items, err := collect(ctx, s.db, func(row pgx.CollectableRow) (item host.Item, err error) {
@@ -34,7 +35,7 @@ func (s *store) items(ctx context.Context, kind, where string, args ...any) ([]h
 
 // Get implements [host.Items].
 func (s *store) Get(ctx context.Context, kind, key string) (host.Item, error) {
-	items, err := s.items(ctx, kind, `AND key = $2`, storable(key))
+	items, err := s.items(ctx, kind, `AND key = $2`, sanitize(key))
 	if len(items) == 0 {
 		return host.Item{Key: key}, err
 	}

@@ -17,7 +17,8 @@ import (
 	"github.com/lockstep/lockstep/workflows/engine"
 )
 
-// The queues. An agent's turns and tool calls are commands. Timers have their own, so that slow commands do not make them late.
+// These are the queues. An agent's turns and tool calls are commands. Timers have their own queue, so that slow
+// commands do not delay them.
 const (
 	commandQueue = "commands"
 	timerQueue   = "timers"
@@ -25,11 +26,12 @@ const (
 
 const (
 	workflowName = "lockstep.job"
-	// jobFormat stands in for DBOS's hash of the binary, so that the next release takes up this one's jobs.
+	// jobFormat replaces DBOS's hash of the binary as the application version, so that the next release continues this
+	// one's jobs.
 	jobFormat = "1"
 )
 
-// job is the input of a DBOS workflow. It only points into a session, whose record says what is to be done, if anything still is.
+// job is the input of a DBOS workflow. It only refers to a session, whose record says what remains to be done.
 type job struct {
 	Queue   string `json:"queue"`
 	Session string `json:"session"`
@@ -38,7 +40,7 @@ type job struct {
 	Tries  int   `json:"tries,omitempty"`
 }
 
-// jobsFor returns what a commit adds to a session's backlog.
+// jobsFor returns a job for each command and timer that a commit adds to a session's backlog.
 func jobsFor(index string, before, after host.Backlog) (jobs []job) {
 	for _, key := range after.Commands {
 		if !slices.Contains(before.Commands, key) {
@@ -51,19 +53,20 @@ func jobsFor(index string, before, after host.Backlog) (jobs []job) {
 	return jobs
 }
 
-// owedBy tells whether a backlog still holds the job. A timer that is later than the job's has a job of its own.
-func (j job) owedBy(backlog host.Backlog) bool {
+// isIn reports whether a backlog still holds the job. A later timer has its own job.
+func (j job) isIn(backlog host.Backlog) bool {
 	if j.Queue == commandQueue {
 		return slices.Contains(backlog.Commands, engine.Key(j.Target))
 	}
 	return !backlog.Due.IsZero() && backlog.Due.UnixMilli() == j.Target
 }
 
-// newID says in a workflow's id all that its job is, for an operator and for [jobOf].
+// newID returns a unique workflow id that describes the whole job, for operators and for [jobOf].
 func (j job) newID() string {
 	return fmt.Sprintf("%s/%s/%d/%s", j.Session, j.Queue, j.Target, rand.Text())
 }
 
+// jobOf parses an id from [job.newID].
 func jobOf(id string) (j job, err error) {
 	_, err = fmt.Sscan(strings.ReplaceAll(id, "/", " "), &j.Session, &j.Queue, &j.Target)
 	return j, err
@@ -84,8 +87,8 @@ func (s *store) enqueue(tx pgx.Tx, jobs ...job) error {
 	return nil
 }
 
-// checkEnvironment refuses the variables that DBOS heeds over its configuration. With them, servers would share
-// an executor's id, pass over each other's jobs, or leave their recovery to a service outside.
+// checkEnvironment rejects the environment variables that override DBOS's configuration. With them, servers would
+// share an executor id, ignore each other's jobs, or leave recovery to an external service.
 func checkEnvironment() error {
 	for _, name := range []string{"DBOS__VMID", "DBOS__APPVERSION", "DBOS__CLOUD"} {
 		if os.Getenv(name) != "" {
@@ -97,19 +100,19 @@ func checkEnvironment() error {
 
 func (s *store) queueConfig(executorID string, migrated bool) transact.Config {
 	return transact.Config{AppName: "lockstep", SystemDBPool: s.db.work, DatabaseSchema: "lockstep_dbos", SkipMigrations: migrated,
-		ApplicationVersion: jobFormat, ExecutorID: executorID, Logger: slog.New(warnings{s.log.Handler(), s.ctx})}
+		ApplicationVersion: jobFormat, ExecutorID: executorID, Logger: slog.New(warningsOnly{s.log.Handler(), s.ctx})}
 }
 
-// warnings leaves out what DBOS says of its ordinary work, and of being shut down.
-type warnings struct {
+// warningsOnly is a log handler that drops DBOS's routine messages, and all its messages during shutdown.
+type warningsOnly struct {
 	slog.Handler
 	open context.Context
 }
 
-func (w warnings) Enabled(ctx context.Context, level slog.Level) bool {
+func (w warningsOnly) Enabled(ctx context.Context, level slog.Level) bool {
 	return level >= slog.LevelWarn && w.open.Err() == nil && w.Handler.Enabled(ctx, level)
 }
 
-func (w warnings) WithAttrs(attrs []slog.Attr) slog.Handler {
-	return warnings{w.Handler.WithAttrs(attrs), w.open}
+func (w warningsOnly) WithAttrs(attrs []slog.Attr) slog.Handler {
+	return warningsOnly{w.Handler.WithAttrs(attrs), w.open}
 }

@@ -9,8 +9,8 @@ import (
 	"github.com/lockstep/lockstep/session/host"
 )
 
-// listedAtOnce is how many indexes are read in one exchange.
-const listedAtOnce = 10_000
+// listPageSize is how many indexes are read in one query.
+const listPageSize = 10_000
 
 type listed struct {
 	host.Entry
@@ -19,7 +19,7 @@ type listed struct {
 
 // List implements [host.Host].
 func (s *store) List(ctx context.Context, query host.Query) (indexes []string, err error) {
-	for filter := (host.Filter{Open: query.Open, Limit: listedAtOnce}); ; {
+	for filter := (host.Filter{Open: query.Open, Limit: listPageSize}); ; {
 		page, err := s.find(ctx, filter)
 		for _, session := range page {
 			filter.After = session.Place
@@ -51,7 +51,7 @@ func (s *store) find(ctx context.Context, filter host.Filter) ([]listed, error) 
 	}
 	for _, equal := range [][2]string{{"workflow", filter.WorkflowID}, {"owner", filter.Owner}, {"status", filter.Status}} {
 		if equal[1] != "" {
-			sql += " AND " + equal[0] + " = " + bind(storable(equal[1]))
+			sql += " AND " + equal[0] + " = " + bind(sanitize(equal[1]))
 		}
 	}
 	if filter.Open {
@@ -61,7 +61,7 @@ func (s *store) find(ctx context.Context, filter host.Filter) ([]listed, error) 
 		sql += " AND asking"
 	}
 	if after := filter.After; after != (host.Place{}) {
-		sql += fmt.Sprintf(" AND started <= %[1]s AND (started < %[1]s OR id > %[2]s)", bind(after.Started), bind(storable(after.Index)))
+		sql += fmt.Sprintf(" AND started <= %[1]s AND (started < %[1]s OR id > %[2]s)", bind(after.Started), bind(sanitize(after.Index)))
 	}
 	sql += " ORDER BY started DESC, id"
 	if filter.Limit > 0 {

@@ -12,34 +12,36 @@ import (
 	"github.com/lockstep/lockstep/trace"
 )
 
-// held is what this server knows of a session. It is a [host.Locked].
-type held struct {
+// cachedSession is what this server knows about a session. It implements [host.Locked].
+type cachedSession struct {
 	*store
 	slot
 	index string
 
-	call        context.Context // of the caller whose turn it is
-	c           host.State      // nil until it is loaded, and after a change that was not committed
+	call        context.Context // the context of the caller that holds the lock
+	state       host.State      // nil until it is loaded, and after a change that was not committed
 	stored      version         // the latest that this server has verified or committed
-	backlog     host.Backlog    // as of stored; all of it has been enqueued
+	backlog     host.Backlog    // the backlog as of stored, all of which has been enqueued
 	snapshotSeq int64
 }
 
-// version is a state of a session in the database.
+// version identifies one state of a session in the database.
 type version struct {
 	trace.Head
-	incarnation string
-	edits       int64
-	seal        string // as stored; it may be false
+	incarnation string // random, and replaced when the session is created again or repaired
+	edits       int64  // counts changes to the session's stored batches, which a trigger detects
+	seal        string // as stored, and not necessarily valid
 }
 
-// sealed gives a version its true seal.
-func (h *held) sealed(v version) version {
+// sealed returns the version with its correct seal.
+func (h *cachedSession) sealed(v version) version {
 	v.seal = string(h.keys.MAC(trace.ForAnchor, []byte("head"), []byte(h.index), []byte(v.incarnation), number(v.Seq), v.Hash[:]))
 	return v
 }
 
-func (h *held) genuine(v version) bool { return hmac.Equal([]byte(v.seal), []byte(h.sealed(v).seal)) }
+func (h *cachedSession) hasValidSeal(v version) bool {
+	return hmac.Equal([]byte(v.seal), []byte(h.sealed(v).seal))
+}
 
 // Lock implements [host.Host].
 func (s *store) Lock(ctx context.Context, index string) (host.Locked, error) {
@@ -61,73 +63,80 @@ func (s *store) Lock(ctx context.Context, index string) (host.Locked, error) {
 	return h, nil
 }
 
-func (h *held) State() host.State { return h.c }
+func (h *cachedSession) State() host.State { return h.state }
 
-func (h *held) Release() {
+func (h *cachedSession) Release() {
 	h.call = nil
-	if h.c != nil && h.c.Head() != h.stored.Head {
-		h.c = nil
+	if h.state != nil && h.state.Head() != h.stored.Head {
+		h.state = nil
 	}
-	<-h.turn
-	h.cache.checkIn(h)
+	<-h.lock
+	h.cache.unretain(h)
 }
 
-func (h *held) readVersion() (v version, err error) {
+func (h *cachedSession) readVersion() (v version, err error) {
 	var hash, seal []byte
 	err = h.db.heads.do(&statement{index: h.index, sql: `SELECT seq, hash, incarnation, edits, seal FROM lockstep.sessions WHERE id = $1`, args: []any{h.index},
 		read: func(results pgx.BatchResults) error {
 			return results.QueryRow().Scan(&v.Seq, &hash, &v.incarnation, &v.edits, &seal)
 		}})
-	v.Hash, v.seal = hashOf(hash), string(seal)
+	v.Hash = hashOf(hash)
+	v.seal = string(seal)
 	if errors.Is(err, pgx.ErrNoRows) {
-		h.c = nil
+		h.state = nil
 		h.stored = version{}
 		err = host.ErrNotFound
 	}
 	return v, err
 }
 
-// refresh brings the case up to the database's head. Where it is there already, that is one small read.
-func (h *held) refresh(ctx context.Context) error {
+// refresh brings the state up to the database's head. If it is already current, that costs one small read.
+func (h *cachedSession) refresh(ctx context.Context) error {
 	var damage error
 	for damaged := (version{}); ; {
 		v, err := h.readVersion()
 		switch {
 		case err != nil:
 			return err
-		case h.c != nil && v == h.stored:
+		case h.state != nil && v == h.stored:
 			return nil
-		case !h.genuine(v):
+		case !h.hasValidSeal(v):
 			return host.Damage("its head in the database does not match its seal: it was changed, or an older copy was put back")
 		case v == damaged:
 			return damage
 		}
-		// A repair or a removal between two reads looks like damage, so that counts only if the version still stands.
-		damage, damaged = h.load(ctx, v), v
+		// A repair or a removal between two reads looks like damage, so report damage only if the version has not changed.
+		damage = h.load(ctx, v)
+		damaged = v
 		if !host.IsDamage(damage) {
 			return damage
 		}
 	}
 }
 
-// load follows the rows that other servers have added or, failing that, verifies the whole record.
-func (h *held) load(ctx context.Context, v version) error {
+// load applies the rows that other servers have added. If that is not possible, it verifies the whole record.
+func (h *cachedSession) load(ctx context.Context, v version) error {
 	seen := h.stored
-	f := &fold{held: h, c: h.c}
-	h.c = nil
+	cached := h.state
+	h.state = nil
 	if seen.incarnation != v.incarnation {
 		seen = version{}
 	}
-	if f.c != nil && seen.Seq > 0 && seen.Seq < v.Seq && seen.edits == v.edits {
-		if err := h.scan(ctx, seen.Head, v.Head, func(b batch) error { return b.rows(f.c.Follow) }); err == nil {
-			h.settle(f.c, v)
-			return nil
-		} else if !host.IsDamage(err) {
+	if cached != nil && seen.Seq > 0 && seen.Seq < v.Seq && seen.edits == v.edits {
+		err := h.scan(ctx, seen.Head, v.Head, func(b batch) error { return b.rows(cached.Follow) })
+		if err == nil {
+			h.setCurrent(cached, v)
+		}
+		if !host.IsDamage(err) {
 			return err
 		}
 	}
-	var err error
-	f = &fold{held: h}
+	return h.loadAll(ctx, v, seen)
+}
+
+// loadAll verifies the whole record up to v, which must still include the version that this server has seen.
+func (h *cachedSession) loadAll(ctx context.Context, v, seen version) (err error) {
+	f := &replay{cachedSession: h}
 	f.from, err = h.readSnapshot(ctx, v)
 	if err != nil {
 		return err
@@ -140,38 +149,41 @@ func (h *held) load(ctx context.Context, v version) error {
 	if err != nil {
 		return err
 	}
-	if f.c.Head() != v.Head {
+	if f.state.Head() != v.Head {
 		return errSnapshot
 	}
 	if !holdsSeen {
-		return h.condemn(ctx, v, seen.Seq)
+		return h.markRolledBack(ctx, v, seen.Seq)
 	}
 	h.snapshotSeq = f.from.Seq
-	h.settle(f.c, v)
+	h.setCurrent(f.state, v)
 	return nil
 }
 
-func (h *held) settle(c host.State, v version) {
-	h.c, h.stored, h.backlog = c, v, c.Backlog()
+func (h *cachedSession) setCurrent(state host.State, v version) {
+	h.state = state
+	h.stored = v
+	h.backlog = state.Backlog()
 }
 
-// condemn breaks the seal of a session that was rolled back. Only a server that saw the lost rows can tell, and the others must know.
-func (h *held) condemn(ctx context.Context, v version, lost int64) error {
+// markRolledBack erases the seal of a session that was rolled back. Only a server that saw the lost rows can detect
+// that, so it must tell the others.
+func (h *cachedSession) markRolledBack(ctx context.Context, v version, lost int64) error {
 	if _, err := h.db.exec(ctx, `UPDATE lockstep.sessions SET seal = '' WHERE id = $1 AND incarnation = $2`, h.index, v.incarnation); err != nil {
 		return err
 	}
 	return host.Damage(fmt.Sprintf("the database no longer holds row %d: an older copy was put back", lost))
 }
 
-// fold makes a case of a record's batches, and parses only the first and those after the snapshot.
-type fold struct {
-	*held
-	from snapshot
-	c    host.State
+// replay builds a state from a record's batches. It parses only the first row, and the batches after the snapshot.
+type replay struct {
+	*cachedSession
+	from  snapshot
+	state host.State
 }
 
-func (f *fold) follow(ctx context.Context, b batch) error {
-	if f.c == nil {
+func (f *replay) follow(ctx context.Context, b batch) error {
+	if f.state == nil {
 		first, err := b.first()
 		if err != nil {
 			return err
@@ -180,16 +192,16 @@ func (f *fold) follow(ctx context.Context, b batch) error {
 		if err != nil {
 			return err
 		}
-		f.c, err = f.states.Restore(workflow, f.from.state)
-		if err != nil { // there is none, or none of use
-			f.c = f.states.New(workflow)
+		f.state, err = f.states.Restore(workflow, f.from.state)
+		if err != nil { // There is no usable snapshot.
+			f.state = f.states.New(workflow)
 			f.from = snapshot{}
 		}
 	}
 	switch {
 	case b.Seq > f.from.Seq:
-		return b.rows(f.c.Follow)
-	case b.Seq == f.from.Seq && b.Head != f.c.Head():
+		return b.rows(f.state.Follow)
+	case b.Seq == f.from.Seq && b.Head != f.state.Head():
 		return errSnapshot
 	}
 	return nil

@@ -14,9 +14,9 @@ import (
 	"github.com/lockstep/lockstep/workflows"
 )
 
-const mostModels = 128
+const maxModels = 128
 
-// models are the compiled workflows whose bundles are known to be pinned.
+// models caches the compiled workflows whose bundles are known to be pinned.
 type models struct {
 	mu    sync.Mutex
 	known map[[2]string]*workflows.Workflow // by digest and id
@@ -31,13 +31,13 @@ func (m *models) get(digest, id string) *workflows.Workflow {
 func (m *models) put(workflow *workflows.Workflow) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.known == nil || len(m.known) >= mostModels {
+	if m.known == nil || len(m.known) >= maxModels {
 		m.known = map[[2]string]*workflows.Workflow{}
 	}
 	m.known[[2]string{workflow.Digest, workflow.ID()}] = workflow
 }
 
-// pin stores a workflow's bundle under its digest, unless a sound copy is there.
+// pin stores a workflow's bundle under its digest, unless an intact copy is already there.
 func (s *store) pin(ctx context.Context, workflow *workflows.Workflow) error {
 	if s.models.get(workflow.Digest, workflow.ID()) != nil {
 		return nil
@@ -54,9 +54,10 @@ func (s *store) pin(ctx context.Context, workflow *workflows.Workflow) error {
 
 func (s *store) writeBundle(ctx context.Context, bundle workflows.Bundle) error {
 	text, err := json.Marshal(bundle)
-	if err == nil {
-		_, err = s.db.exec(ctx, `INSERT INTO lockstep.models VALUES ($1, $2) ON CONFLICT (digest) DO UPDATE SET bundle = $2`, bundle.Digest(), text)
+	if err != nil {
+		return err
 	}
+	_, err = s.db.exec(ctx, `INSERT INTO lockstep.models VALUES ($1, $2) ON CONFLICT (digest) DO UPDATE SET bundle = $2`, bundle.Digest(), text)
 	return err
 }
 

@@ -15,8 +15,8 @@ import (
 	"github.com/lockstep/lockstep/trace"
 )
 
-// batchesAtOnce is how many are read in one exchange.
-const batchesAtOnce = 256
+// batchPageSize is how many batches are read in one query.
+const batchPageSize = 256
 
 // batch is the rows of one commit. Its MAC binds them to their session and to the batch before.
 type batch struct {
@@ -26,7 +26,7 @@ type batch struct {
 
 func number(n int64) []byte { return strconv.AppendInt(nil, n, 10) }
 
-// hashOf leaves a hash of the wrong length zero, which no MAC then admits.
+// hashOf converts a stored hash. It returns zero if the length is wrong, which then fails the MAC check.
 func hashOf(stored []byte) (hash trace.Hash) {
 	if len(stored) == len(hash) {
 		return trace.Hash(stored)
@@ -34,11 +34,11 @@ func hashOf(stored []byte) (hash trace.Hash) {
 	return hash
 }
 
-func (h *held) batchMAC(before trace.Head, b batch) []byte {
+func (h *cachedSession) batchMAC(before trace.Head, b batch) []byte {
 	return h.keys.MAC(trace.ForCommit, []byte("batch"), []byte(h.index), before.Hash[:], number(b.Seq), b.Hash[:], b.lines)
 }
 
-func (h *held) newBatch(before trace.Head, rows []trace.StoredRow) batch {
+func (h *cachedSession) newBatch(before trace.Head, rows []trace.StoredRow) batch {
 	b := batch{Head: rows[len(rows)-1].Head(), lines: make([]byte, 0, 400*len(rows))}
 	for _, row := range rows {
 		b.lines = append(row.AppendJSON(b.lines), '\n')
@@ -68,10 +68,10 @@ func scanBatch(row pgx.CollectableRow) (b batch, err error) {
 }
 
 // scan verifies and visits the batches between two heads.
-func (h *held) scan(ctx context.Context, at, end trace.Head, visit func(batch) error) error {
+func (h *cachedSession) scan(ctx context.Context, at, end trace.Head, visit func(batch) error) error {
 	for at != end {
 		page, err := collect(ctx, h.db, scanBatch, `SELECT seq, hash, lines, mac FROM lockstep.batches
-			WHERE session = $1 AND seq > $2 AND seq <= $3 ORDER BY seq LIMIT $4`, h.index, at.Seq, end.Seq, batchesAtOnce)
+			WHERE session = $1 AND seq > $2 AND seq <= $3 ORDER BY seq LIMIT $4`, h.index, at.Seq, end.Seq, batchPageSize)
 		if err != nil {
 			return err
 		}
@@ -91,15 +91,15 @@ func (h *held) scan(ctx context.Context, at, end trace.Head, visit func(batch) e
 	return nil
 }
 
-var errEnough = errors.New("no more rows are wanted")
+var errStopScan = errors.New("no more rows are wanted")
 
 // Rows implements [host.Locked].
-func (h *held) Rows(from int64) iter.Seq2[trace.StoredRow, error] {
+func (h *cachedSession) Rows(from int64) iter.Seq2[trace.StoredRow, error] {
 	return func(yield func(trace.StoredRow, error) bool) {
 		if from > h.stored.Seq {
 			return
 		}
-		// The next batch's MAC vouches for the head that it follows.
+		// This head needs no check here, because the next batch's MAC covers it.
 		var before trace.Head
 		var hash []byte
 		err := h.db.row(h.call, `SELECT seq, hash FROM lockstep.batches WHERE session = $1 AND seq < $2 ORDER BY seq DESC LIMIT 1`,
@@ -109,13 +109,13 @@ func (h *held) Rows(from int64) iter.Seq2[trace.StoredRow, error] {
 			err = h.scan(h.call, before, h.stored.Head, func(b batch) error {
 				return b.rows(func(row trace.StoredRow) error {
 					if row.Seq >= from && !yield(row, nil) {
-						return errEnough
+						return errStopScan
 					}
 					return nil
 				})
 			})
 		}
-		if err != nil && !errors.Is(err, errEnough) {
+		if err != nil && !errors.Is(err, errStopScan) {
 			yield(trace.StoredRow{}, err)
 		}
 	}

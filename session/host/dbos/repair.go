@@ -13,13 +13,13 @@ import (
 )
 
 // Repair implements [host.Host].
-func (s *store) Repair(ctx context.Context, index string, how host.Repairer) (*host.Repaired, error) {
+func (s *store) Repair(ctx context.Context, index string, repairer host.Repairer) (*host.Repaired, error) {
 	h, err := s.acquire(ctx, index)
 	if err != nil {
 		return nil, err
 	}
 	defer h.Release()
-	h.c = nil
+	h.state = nil
 	damage := h.refresh(ctx)
 	if !host.IsDamage(damage) {
 		return nil, damage
@@ -28,17 +28,17 @@ func (s *store) Repair(ctx context.Context, index string, how host.Repairer) (*h
 	if err != nil {
 		return nil, err
 	}
-	c, err := h.salvage(ctx, how)
+	state, err := h.loadVerifiedPrefix(ctx, repairer)
 	if err != nil {
 		return nil, err
 	}
-	kept := version{Head: c.Head(), incarnation: found.incarnation, seal: found.seal}
-	repaired := host.Repaired{Damage: damage.Error(), RowsKept: kept.Seq, RowsLost: !h.genuine(kept), Aside: "the table lockstep.damaged"}
-	b := h.newBatch(kept.Head, []trace.StoredRow{c.Append(how.Row(repaired), s.now())})
-	entry := c.Entry()
+	kept := version{Head: state.Head(), incarnation: found.incarnation, seal: found.seal}
+	repaired := host.Repaired{Damage: damage.Error(), RowsKept: kept.Seq, RowsLost: !h.hasValidSeal(kept), Aside: "the table lockstep.damaged"}
+	b := h.newBatch(kept.Head, []trace.StoredRow{state.Append(repairer.Row(repaired), s.now())})
+	entry := state.Entry()
 	next := h.sealed(version{Head: b.Head, incarnation: rand.Text()})
 	return &repaired, s.db.transaction(ctx, func(ctx context.Context, tx pgx.Tx) error {
-		err := mustTouch(ctx, tx, `UPDATE lockstep.sessions SET incarnation = $3, seq = $4, hash = $5, seal = $6, status = $7, open = $8, asking = $9
+		err := execExpectingRow(ctx, tx, `UPDATE lockstep.sessions SET incarnation = $3, seq = $4, hash = $5, seal = $6, status = $7, open = $8, asking = $9
 			WHERE id = $1 AND seal = $2`, index, []byte(found.seal), next.incarnation, next.Seq, next.Hash[:], []byte(next.seal),
 			entry.Status, entry.Open, entry.Asking)
 		if err != nil {
@@ -52,18 +52,18 @@ func (s *store) Repair(ctx context.Context, index string, how host.Repairer) (*h
 		if err := tx.SendBatch(ctx, &rest).Close(); err != nil || !repaired.RowsLost {
 			return err
 		}
-		// The jobs of what was lost may have ended, and are owed again.
-		return s.enqueue(tx, jobsFor(index, host.Backlog{}, c.Backlog())...)
+		// Work that the lost rows completed is pending again, and its jobs may have finished.
+		return s.enqueue(tx, jobsFor(index, host.Backlog{}, state.Backlog())...)
 	})
 }
 
-// salvage folds the part of the record that verifies.
-func (h *held) salvage(ctx context.Context, how host.Repairer) (host.State, error) {
-	f := &fold{held: h}
+// loadVerifiedPrefix rebuilds the state from the part of the record that verifies.
+func (h *cachedSession) loadVerifiedPrefix(ctx context.Context, repairer host.Repairer) (host.State, error) {
+	f := &replay{cachedSession: h}
 	var failed error
 	err := h.scan(ctx, trace.Head{}, trace.Head{Seq: math.MaxInt64}, func(b batch) error {
-		if f.c == nil {
-			failed = h.repin(ctx, b, how)
+		if f.state == nil {
+			failed = h.restorePinned(ctx, b, repairer)
 		}
 		if failed == nil {
 			failed = f.follow(ctx, b)
@@ -71,16 +71,16 @@ func (h *held) salvage(ctx context.Context, how host.Repairer) (host.State, erro
 		return failed
 	})
 	switch {
-	case failed != nil || !host.IsDamage(err): // a scan with no end always ends in damage
+	case failed != nil || !host.IsDamage(err): // A scan without an end always finishes with damage.
 		return nil, err
-	case f.c == nil:
+	case f.state == nil:
 		return nil, host.Damage("its very first rows are damaged, so there is nothing to rebuild from")
 	}
-	return f.c, nil
+	return f.state, nil
 }
 
-// repin makes sure of the pinned bundle, from its source if need be.
-func (h *held) repin(ctx context.Context, b batch, how host.Repairer) error {
+// restorePinned pins the session's bundle again from its source, if the pinned copy is damaged.
+func (h *cachedSession) restorePinned(ctx context.Context, b batch, repairer host.Repairer) error {
 	first, err := b.first()
 	if err != nil {
 		return err
@@ -90,7 +90,7 @@ func (h *held) repin(ctx context.Context, b batch, how host.Repairer) error {
 	if !host.IsDamage(err) {
 		return err
 	}
-	bundle, _ := how.Source(start)
+	bundle, _ := repairer.Source(start)
 	if bundle.Digest() != start.Digest {
 		return host.Damage(fmt.Sprintf("%v, and %s is no longer what the session began with", err, start.Source))
 	}

@@ -13,7 +13,7 @@ import (
 //go:embed migrations/1.sql
 var firstSchema string
 
-// migrations each raise the schema's version by one. One that was released is never changed.
+// Each migration raises the schema's version by one. Never change a migration that has been released.
 var migrations = []string{firstSchema}
 
 // The keys of advisory locks.
@@ -22,39 +22,39 @@ const (
 	takeoverLock
 )
 
-const migrationPatience = 5 * time.Minute
+const migrationTimeout = 5 * time.Minute
 
-// migrate brings both schemas up to date. Servers that start at once take turns.
+// migrate brings both schemas up to date. Servers that start at the same time do so one after another.
 func (s *store) migrate(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, migrationPatience)
+	ctx, cancel := context.WithTimeout(ctx, migrationTimeout)
 	defer cancel()
 	pooled, err := s.db.calls.Acquire(ctx)
 	if err != nil {
-		return s.db.meaning(err)
+		return s.db.translateError(err)
 	}
 	conn := pooled.Hijack()
-	defer conn.Close(ctx) // which frees the lock
-	// A statement that waited for the lock would in turn hold up DBOS's CREATE INDEX CONCURRENTLY.
+	defer conn.Close(ctx) // Closing the connection releases the lock.
+	// Poll for the lock, because a statement that waited for it would block DBOS's CREATE INDEX CONCURRENTLY.
 	for locked := false; !locked; {
 		if err := conn.QueryRow(ctx, `SELECT pg_try_advisory_lock($1)`, migrationLock).Scan(&locked); err != nil {
-			return s.db.meaning(err)
+			return s.db.translateError(err)
 		}
 		if !locked {
 			time.Sleep(50 * time.Millisecond)
 		}
 	}
-	if err := pgx.BeginFunc(ctx, conn, func(tx pgx.Tx) error { return s.migrateOwn(ctx, tx) }); err != nil {
+	if err := pgx.BeginFunc(ctx, conn, func(tx pgx.Tx) error { return s.migrateLockstepSchema(ctx, tx) }); err != nil {
 		return err
 	}
 	s.queues, err = transact.NewContext(context.WithoutCancel(ctx), s.queueConfig("", false))
 	if err != nil {
 		return cannotMigrate(err)
 	}
-	s.db.deadlines.set.Store(true)
+	s.db.deadlineTracer.enabled.Store(true)
 	return nil
 }
 
-func (s *store) migrateOwn(ctx context.Context, tx pgx.Tx) error {
+func (s *store) migrateLockstepSchema(ctx context.Context, tx pgx.Tx) error {
 	var exists bool
 	version := 0
 	ourKey := s.keys.Public().ID()

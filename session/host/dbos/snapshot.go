@@ -12,40 +12,42 @@ import (
 )
 
 const (
-	// snapshotFormat rises whenever a saved case changes shape. A snapshot in any other format is passed over.
+	// snapshotFormat must rise whenever the encoding of a state changes. A snapshot in another format is ignored.
 	snapshotFormat = 1
-	// snapshotEvery is how many rows a server that does not know a session may have to fold.
+	// snapshotEvery is the number of rows between snapshots, and so the most that a server has to replay for a session
+	// that it has not cached.
 	snapshotEvery = 250
 )
 
 const errSnapshot = host.Damage("its snapshot in the database was changed")
 
-// snapshot is a case as of the row Seq. The zero value is none.
+// snapshot is a state as of the row Seq. The zero value means that there is none.
 type snapshot struct {
 	Seq        int64
 	state, mac []byte
 }
 
-func (h *held) snapshotMAC(incarnation string, s snapshot) []byte {
+func (h *cachedSession) snapshotMAC(incarnation string, s snapshot) []byte {
 	return h.keys.MAC(trace.ForSeal, []byte("case"), []byte(h.index), []byte(incarnation), number(snapshotFormat), number(s.Seq), s.state)
 }
 
-// snapshotDue gives none if the last will do, or if the case cannot be saved: it is only a saving.
-func (h *held) snapshotDue(incarnation string, c host.State) snapshot {
-	if c.Head().Seq-h.snapshotSeq < snapshotEvery {
+// snapshotDue returns a new snapshot if one is due, and otherwise the zero value. It ignores errors, because a
+// snapshot only saves time.
+func (h *cachedSession) snapshotDue(incarnation string, state host.State) snapshot {
+	if state.Head().Seq-h.snapshotSeq < snapshotEvery {
 		return snapshot{}
 	}
-	state, err := c.Snapshot()
+	encoded, err := state.Snapshot()
 	if err != nil {
 		return snapshot{}
 	}
-	s := snapshot{Seq: c.Head().Seq, state: state}
+	s := snapshot{Seq: state.Head().Seq, state: encoded}
 	s.mac = h.snapshotMAC(incarnation, s)
 	return s
 }
 
-// readSnapshot passes over one that another server has written since the version was read.
-func (h *held) readSnapshot(ctx context.Context, v version) (s snapshot, err error) {
+// readSnapshot reads and verifies the snapshot. It ignores one that another server has written since v was read.
+func (h *cachedSession) readSnapshot(ctx context.Context, v version) (s snapshot, err error) {
 	err = h.db.row(ctx, `SELECT seq, state, mac FROM lockstep.snapshots WHERE session = $1 AND format = $2 AND seq <= $3`,
 		[]any{h.index, snapshotFormat, v.Seq}, &s.Seq, &s.state, &s.mac)
 	if errors.Is(err, pgx.ErrNoRows) {

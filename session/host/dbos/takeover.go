@@ -11,29 +11,29 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
-// DBOS gives a dead server's workflows to nobody, so the servers watch each other.
+// DBOS does not reassign a dead server's workflows, so the servers watch each other.
 const (
-	beatEvery = time.Second
-	// lease is how long a server may be silent before its jobs go to the others.
+	heartbeatInterval = time.Second
+	// lease is how long a server may miss its heartbeat before the others take over its jobs.
 	lease = 8 * time.Second
 
-	tidyEvery    = 10 * time.Second
-	keptFinished = 10 * time.Minute
-	tidiedAtOnce = 1000
+	cleanupInterval   = 10 * time.Second
+	finishedRetention = 10 * time.Minute
+	cleanupBatchSize  = 1000
 )
 
-// keepWatch returns when the host is closed.
-func (e *executor) keepWatch() {
+// runWatchers sends heartbeats, takes over dead servers' jobs and cleans up the queues, until the host is closed.
+func (e *executor) runWatchers() {
 	var watchers sync.WaitGroup
 	defer watchers.Wait()
-	var unseen map[string]time.Time
-	watchers.Go(func() { every(e.ctx, beatEvery, func() { unseen = e.review(unseen) }) })
-	watchers.Go(func() { every(e.ctx, tidyEvery, func() { e.warn("tidying the queues", e.tidy()) }) })
-	// After an outage all look dead, so only a server that has itself been heard for a whole lease may judge the others.
+	var orphanedSince map[string]time.Time
+	watchers.Go(func() { every(e.ctx, heartbeatInterval, func() { orphanedSince = e.reconcile(orphanedSince) }) })
+	watchers.Go(func() { every(e.ctx, cleanupInterval, func() { e.warn("tidying the queues", e.cleanUp()) }) })
+	// After an outage every server looks dead. So a server removes others only after its own heartbeats have succeeded for a whole lease.
 	heardSince := time.Now()
 	lastHeard := time.Now()
-	every(e.ctx, beatEvery, func() {
-		err := e.beat()
+	every(e.ctx, heartbeatInterval, func() {
+		err := e.heartbeat()
 		if err != nil || time.Since(lastHeard) > lease/2 {
 			heardSince = time.Now()
 		}
@@ -51,16 +51,16 @@ func (e *executor) warn(what string, err error) {
 	}
 }
 
-func (e *executor) beat() error {
+func (e *executor) heartbeat() error {
 	_, err := e.db.exec(e.ctx, `INSERT INTO lockstep.servers VALUES ($1, now()) ON CONFLICT (id) DO UPDATE SET seen = now()`, e.id)
 	return err
 }
 
-// leave lets the others take over at once.
+// leave removes this server from the list, so that the others take over its jobs at once.
 func (e *executor) leave() {
-	ctx, cancel := context.WithTimeout(context.Background(), closePatience)
+	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
 	defer cancel()
-	_, _ = e.db.exec(ctx, `DELETE FROM lockstep.servers WHERE id = $1`, e.id) // or else the lease runs out
+	_, _ = e.db.exec(ctx, `DELETE FROM lockstep.servers WHERE id = $1`, e.id) // If this fails, the lease expires.
 }
 
 func (e *executor) list(ctx context.Context, options ...transact.ListWorkflowsOption) ([]transact.WorkflowStatus, error) {
@@ -68,49 +68,51 @@ func (e *executor) list(ctx context.Context, options ...transact.ListWorkflowsOp
 	return transact.ListWorkflows(transact.From(e.dbos, ctx), options...)
 }
 
-// review sets right who runs what. It takes and returns the workflows that are in this server's name and
-// do not run here, each with when that was first seen: a connection that breaks during a dequeue leaves such.
-func (e *executor) review(unseen map[string]time.Time) map[string]time.Time {
+// reconcile makes the jobs that run here match the jobs that DBOS has assigned to this server. It takes and returns
+// the workflows that are assigned here but not running, each with the time when that was first seen. A connection that
+// breaks during a dequeue causes those.
+func (e *executor) reconcile(orphanedSince map[string]time.Time) map[string]time.Time {
 	e.warn("taking over", e.takeOver())
-	ctx, cancel := context.WithTimeout(e.ctx, patience)
+	ctx, cancel := context.WithTimeout(e.ctx, queryTimeout)
 	defer cancel()
-	asked := time.Now()
-	own, err := e.list(ctx, transact.WithFilterStatus(transact.WorkflowStatusPending), transact.WithFilterExecutorIDs(e.id))
+	listedAt := time.Now()
+	assigned, err := e.list(ctx, transact.WithFilterStatus(transact.WorkflowStatusPending), transact.WithFilterExecutorIDs(e.id))
 	if err != nil {
 		return nil
 	}
-	stillUnseen := map[string]time.Time{}
+	stillOrphaned := map[string]time.Time{}
 	var dropped []transact.WorkflowStatus
 	e.mu.Lock()
 	for id, r := range e.running {
-		if r.began.Before(asked) && !slices.ContainsFunc(own, func(w transact.WorkflowStatus) bool { return w.ID == id }) {
-			r.abort() // this server was thought dead, and another has the job
+		if r.began.Before(listedAt) && !slices.ContainsFunc(assigned, func(w transact.WorkflowStatus) bool { return w.ID == id }) {
+			r.abort() // This server was presumed dead, and another has the job.
 		}
 	}
-	for _, w := range own {
-		switch since, known := unseen[w.ID]; {
+	for _, w := range assigned {
+		switch since, known := orphanedSince[w.ID]; {
 		case e.running[w.ID] != nil:
 		case !known:
-			stillUnseen[w.ID] = asked
-		case asked.Sub(since) < lease:
-			stillUnseen[w.ID] = since
+			stillOrphaned[w.ID] = listedAt
+		case listedAt.Sub(since) < lease:
+			stillOrphaned[w.ID] = since
 		default:
 			dropped = append(dropped, w)
 		}
 	}
 	e.mu.Unlock()
 	e.warn("taking up dropped jobs", e.resume(ctx, dropped))
-	return stillUnseen
+	return stillOrphaned
 }
 
-// takeOver puts the workflows of servers that are gone back in their queues. One server does so at a time, lest a job be taken from its new owner.
+// takeOver puts the workflows of dead servers back in their queues. Only one server does so at a time, so that a job
+// is not taken from its new owner.
 func (e *executor) takeOver() error {
 	return e.db.transaction(e.ctx, func(ctx context.Context, tx pgx.Tx) error {
 		var locked bool
 		if err := tx.QueryRow(ctx, `SELECT pg_try_advisory_xact_lock($1)`, takeoverLock).Scan(&locked); err != nil || !locked {
 			return err
 		}
-		// In this order, since a server is listed before it takes any job.
+		// List the jobs before the servers, because a server registers before it takes any job.
 		pending, err := e.list(ctx, transact.WithFilterStatus(transact.WorkflowStatusPending))
 		if err != nil || len(pending) == 0 {
 			return err
@@ -137,34 +139,35 @@ func (e *executor) resume(ctx context.Context, orphans []transact.WorkflowStatus
 	return nil
 }
 
-// tidy deletes finished workflows, since the record has all that they did. One that DBOS gave up on is first enqueued anew.
-func (e *executor) tidy() error {
-	ctx, cancel := context.WithTimeout(e.ctx, tidyEvery)
+// cleanUp deletes finished workflows, since the record holds everything that they did. It first enqueues again any
+// that DBOS gave up on.
+func (e *executor) cleanUp() error {
+	ctx, cancel := context.WithTimeout(e.ctx, cleanupInterval)
 	defer cancel()
 	if err := e.retryFailed(ctx); err != nil {
 		return err
 	}
 	for {
 		finished, err := e.list(ctx, transact.WithFilterStatus(transact.WorkflowStatusSuccess),
-			transact.WithFilterCompletedBefore(time.Now().Add(-keptFinished)), transact.WithFilterLimit(tidiedAtOnce))
+			transact.WithFilterCompletedBefore(time.Now().Add(-finishedRetention)), transact.WithFilterLimit(cleanupBatchSize))
 		if err == nil {
 			err = e.delete(ctx, finished)
 		}
-		if err != nil || len(finished) < tidiedAtOnce {
+		if err != nil || len(finished) < cleanupBatchSize {
 			return err
 		}
 	}
 }
 
 func (e *executor) retryFailed(ctx context.Context) error {
-	failed, err := e.list(ctx, transact.WithFilterLimit(tidiedAtOnce),
+	failed, err := e.list(ctx, transact.WithFilterLimit(cleanupBatchSize),
 		transact.WithFilterStatus(transact.WorkflowStatusError, transact.WorkflowStatusCancelled, transact.WorkflowStatusMaxRecoveryAttemptsExceeded))
 	for _, w := range failed {
 		j, unreadable := jobOf(w.ID)
 		if unreadable != nil {
 			continue
 		}
-		// Its id follows from the old one's, so servers that find it at once enqueue it once.
+		// The new id is derived from the old, so the job is enqueued once even if several servers find it.
 		_, err := transact.Enqueue[bool](transact.From(e.dbos, ctx), j.Queue, workflowName, j, transact.WithEnqueueWorkflowID(w.ID+"+"))
 		if err != nil {
 			return err

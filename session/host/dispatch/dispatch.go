@@ -1,6 +1,7 @@
 // Package dispatch runs backlogs in the memory of one process, for a host that has no queue of its own.
 //
-// It keeps nothing that matters: a new [Scheduler] that is offered the open cases goes on where another stopped.
+// Start with [Scheduler.Offer]. The package must never be the only holder of anything: a new [Scheduler] that
+// is offered the open sessions continues where another stopped.
 //
 // This package is not part of the promised API.
 package dispatch
@@ -16,12 +17,12 @@ import (
 )
 
 const (
-	// longestNap bounds a timer's sleep, whose clock stands still while a laptop is shut.
-	longestNap = 10 * time.Second
-	afterError = 2 * time.Second
+	// maxSleep limits a timer's sleep, because the monotonic clock stops while a laptop is suspended.
+	maxSleep   = 10 * time.Second
+	retryDelay = 2 * time.Second
 )
 
-// Claim keeps other processes from a session's work until it is released. It does not wait.
+// Claim tries to keep other processes from doing a session's work, until release is called. It does not wait.
 type Claim func(index string) (release func(), ok bool)
 
 // Scheduler calls a worker for the backlogs that it is offered. It is safe for concurrent use.
@@ -33,68 +34,68 @@ type Scheduler struct {
 	cancel context.CancelFunc
 	calls  sync.WaitGroup
 
-	mu   sync.Mutex
-	held map[string]*held
+	mu      sync.Mutex
+	claimed map[string]*claimedSession
 }
 
-// held is a session whose claim this process has.
-type held struct {
+// claimedSession is a session whose work this process has claimed.
+type claimedSession struct {
 	index   string
 	backlog host.Backlog
 	running map[engine.Key]bool
-	alarm   *time.Timer
+	timer   *time.Timer
 	waking  bool
 	release func()
 }
 
 // New returns a scheduler with nothing to do yet.
 func New(worker host.Worker, claim Claim, now func() time.Time) *Scheduler {
-	s := &Scheduler{worker: worker, claim: claim, now: now, held: map[string]*held{}}
+	s := &Scheduler{worker: worker, claim: claim, now: now, claimed: map[string]*claimedSession{}}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
 	return s
 }
 
-// Offer takes a case as it is committed. The caller holds its lock, so that offers arrive in order.
-// It reports false if the worker does not accept the session.
-func (s *Scheduler) Offer(c host.State) (accepted bool) {
-	index := c.Start().Session
-	backlog := c.Backlog()
+// Offer schedules the backlog of a committed state. The caller must hold the session's lock, so that offers arrive in
+// order. It returns false if the worker does not accept the session.
+func (s *Scheduler) Offer(state host.State) (accepted bool) {
+	index := state.Start().Session
+	backlog := state.Backlog()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	h := s.held[index]
-	if h == nil {
+	session := s.claimed[index]
+	if session == nil {
 		if backlog.Empty() || s.ctx.Err() != nil {
 			return true
 		}
-		if !s.worker.Accepts(c) {
+		if !s.worker.Accepts(state) {
 			return false
 		}
 		release, ok := s.claim(index)
 		if !ok {
 			return true
 		}
-		h = &held{index: index, running: map[engine.Key]bool{}, release: release}
-		s.held[index] = h
+		session = &claimedSession{index: index, running: map[engine.Key]bool{}, release: release}
+		s.claimed[index] = session
 	}
-	h.backlog = backlog
-	s.review(h)
+	session.backlog = backlog
+	s.reconcile(session)
 	return true
 }
 
-// Holds tells whether the session's work is this scheduler's.
+// Holds reports whether this scheduler has claimed the session's work.
 func (s *Scheduler) Holds(index string) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.held[index] != nil
+	return s.claimed[index] != nil
 }
 
-// Forget gives up a session that is gone.
+// Forget drops a session's backlog, and releases its claim once nothing of it is running.
 func (s *Scheduler) Forget(index string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if h := s.held[index]; h != nil {
-		h.backlog = host.Backlog{}
-		s.review(h)
+	if session := s.claimed[index]; session != nil {
+		session.backlog = host.Backlog{}
+		s.reconcile(session)
 	}
 }
 
@@ -102,65 +103,72 @@ func (s *Scheduler) Forget(index string) {
 func (s *Scheduler) Stop() {
 	s.mu.Lock()
 	s.cancel()
-	for _, h := range s.held {
-		s.review(h)
+	for _, session := range s.claimed {
+		s.reconcile(session)
 	}
 	s.mu.Unlock()
 	s.calls.Wait()
 }
 
-// review brings what runs in line with the backlog. The caller holds the mutex.
-func (s *Scheduler) review(h *held) {
-	if s.held[h.index] != h {
+// reconcile starts the calls that the backlog needs, and releases the claim if it needs none. The caller must hold
+// s.mu.
+func (s *Scheduler) reconcile(session *claimedSession) {
+	if s.claimed[session.index] != session {
 		return
 	}
 	if s.ctx.Err() != nil {
-		h.backlog = host.Backlog{}
+		session.backlog = host.Backlog{}
 	}
-	for _, key := range h.backlog.Commands {
-		if !h.running[key] {
-			h.running[key] = true
-			s.start(h, func() error { return s.worker.CarryOut(s.ctx, h.index, key) },
-				func() bool { return slices.Contains(h.backlog.Commands, key) }, func() { delete(h.running, key) })
+	for _, key := range session.backlog.Commands {
+		if !session.running[key] {
+			session.running[key] = true
+			run := func() error { return s.worker.CarryOut(s.ctx, session.index, key) }
+			stillNeeded := func() bool { return slices.Contains(session.backlog.Commands, key) }
+			done := func() { delete(session.running, key) }
+			s.start(session, run, stillNeeded, done)
 		}
 	}
-	if h.alarm != nil {
-		h.alarm.Stop()
+	if session.timer != nil {
+		session.timer.Stop()
 	}
-	switch left := h.backlog.Due.Sub(s.now()); {
-	case h.waking:
-	case h.backlog.Empty() && len(h.running) == 0:
-		delete(s.held, h.index)
-		h.release()
-	case h.backlog.Due.IsZero():
+	switch left := session.backlog.Due.Sub(s.now()); {
+	case session.waking:
+	case session.backlog.Empty() && len(session.running) == 0:
+		delete(s.claimed, session.index)
+		session.release()
+	case session.backlog.Due.IsZero():
 	case left > 0:
-		h.alarm = time.AfterFunc(min(left, longestNap), func() {
+		session.timer = time.AfterFunc(min(left, maxSleep), func() {
 			s.mu.Lock()
 			defer s.mu.Unlock()
-			s.review(h)
+			s.reconcile(session)
 		})
 	default:
-		due := h.backlog.Due
-		h.waking = true
-		s.start(h, func() error { return s.worker.Wake(s.ctx, h.index) }, func() bool { return h.backlog.Due.Equal(due) }, func() { h.waking = false })
+		due := session.backlog.Due
+		session.waking = true
+		run := func() error { return s.worker.Wake(s.ctx, session.index) }
+		stillNeeded := func() bool { return session.backlog.Due.Equal(due) }
+		done := func() { session.waking = false }
+		s.start(session, run, stillNeeded, done)
 	}
 }
 
-// start makes a call in the background. One that fails, and is still owed, is not made again at once.
-func (s *Scheduler) start(h *held, call func() error, owed func() bool, done func()) {
+// start runs call in the background. If it fails and is still needed, the retry waits for retryDelay. The functions
+// stillNeeded and done run with s.mu held.
+func (s *Scheduler) start(session *claimedSession, call func() error, stillNeeded func() bool, done func()) {
 	s.calls.Go(func() {
 		err := call()
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		if err != nil && owed() {
+		if err != nil && stillNeeded() {
 			s.mu.Unlock()
 			select {
 			case <-s.ctx.Done():
-			case <-time.After(afterError):
+			case <-time.After(retryDelay):
 			}
 			s.mu.Lock()
 		}
 		done()
-		s.review(h)
+		s.reconcile(session)
 	})
 }

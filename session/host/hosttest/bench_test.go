@@ -16,14 +16,15 @@ import (
 )
 
 var (
-	slice   = flag.Duration("slice", 500*time.Millisecond, "how long each turn of a measurement lasts")
-	waiting = flag.Int("waiting", 100_000, "how many sessions wait in BenchmarkWaitingSessions")
+	roundLength = flag.Duration("slice", 500*time.Millisecond, "how long each round of a measurement lasts")
+	waiting     = flag.Int("waiting", 100_000, "how many sessions wait in BenchmarkWaitingSessions")
 )
 
 const (
-	mostCallers = 256
-	// turns alternate between the things compared, so that a change in the machine's load falls on both.
-	turns = 6
+	maxCallers = 256
+	// The measurements that are compared take this many alternating rounds, so that a change in the machine's load affects
+	// both.
+	rounds = 6
 )
 
 func indexOf(n int) string { return fmt.Sprint("s", n) }
@@ -34,22 +35,22 @@ type timing struct {
 	wall time.Duration
 }
 
-// turn has each caller call without a pause for one slice.
-func (t *timing) turn(b *testing.B, callers int, call func(caller int) error) {
+// runRound has each caller call without a pause for one round.
+func (t *timing) runRound(b *testing.B, callers int, call func(caller int) error) {
 	each := make([][]time.Duration, callers)
 	errs := make([]error, callers)
 	began := time.Now()
 	var group sync.WaitGroup
 	for caller := range callers {
 		group.Go(func() {
-			for at := time.Now(); errs[caller] == nil && (at.Sub(began) < *slice || each[caller] == nil); at = time.Now() {
+			for at := time.Now(); errs[caller] == nil && (at.Sub(began) < *roundLength || each[caller] == nil); at = time.Now() {
 				errs[caller] = call(caller)
 				each[caller] = append(each[caller], time.Since(at))
 			}
 		})
 	}
 	group.Wait()
-	t.wall = t.wall + time.Since(began)
+	t.wall += time.Since(began)
 	t.took = append(t.took, slices.Concat(each...)...)
 	if err := errors.Join(errs...); err != nil {
 		b.Fatal(err)
@@ -65,27 +66,28 @@ func (t *timing) milliseconds(quantile float64) float64 {
 
 func compare(b *testing.B, callers int, first, second func(caller int) error) (one, other timing) {
 	defer debug.SetGCPercent(debug.SetGCPercent(400)) // as serve does
-	new(timing).turn(b, callers, first)               // connections and caches
-	new(timing).turn(b, callers, second)
-	for range turns {
-		one.turn(b, callers, first)
-		other.turn(b, callers, second)
+	new(timing).runRound(b, callers, first)           // connections and caches
+	new(timing).runRound(b, callers, second)
+	for range rounds {
+		one.runRound(b, callers, first)
+		other.runRound(b, callers, second)
 	}
 	b.ReportMetric(0, "ns/op")
 	return one, other
 }
 
-// BenchmarkCalls completes an activity in each of so many sessions at once. The engine's and the chain's work is in the figure.
+// BenchmarkCalls completes activities in several sessions at once. The result includes the work of the engine and the
+// hash chain.
 func BenchmarkCalls(b *testing.B) {
-	for _, r := range rows {
+	for _, r := range hostKinds {
 		b.Run(r.name, func(b *testing.B) {
-			s := r.fresh(b)
-			for n := range mostCallers {
+			s := r.openEmpty(b)
+			for n := range maxCallers {
 				if err := create(b, s, loop, trace.Start{Session: indexOf(n)}); err != nil {
 					b.Fatal(err)
 				}
 			}
-			for _, callers := range []int{1, 16, mostCallers} {
+			for _, callers := range []int{1, 16, maxCallers} {
 				b.Run(fmt.Sprint("sessions=", callers), func(b *testing.B) {
 					calls, floor := compare(b, callers, func(caller int) error { return call(b, s, indexOf(caller), completion) }, s.floor)
 					b.ReportMetric(calls.rate(), "calls/s")
@@ -99,18 +101,19 @@ func BenchmarkCalls(b *testing.B) {
 	}
 }
 
-// BenchmarkWaitingSessions compares a call beside many waiting sessions with one beside 100. Each of them has a timer.
+// BenchmarkWaitingSessions compares a call on a host with many waiting sessions to one on a host with 100. Each
+// waiting session has a timer.
 func BenchmarkWaitingSessions(b *testing.B) {
-	for _, r := range rows {
+	for _, r := range hostKinds {
 		b.Run(r.name, func(b *testing.B) {
 			few, fewGrowth := populated(b, r, 100)
-			beside := func(h host.Host) func(int) error {
+			callOn := func(h host.Host) func(int) error {
 				return func(int) error { return call(b, h, "busy", completion) }
 			}
 			// What a host does in the background for its many sessions slows both sides of a comparison, so the few are first timed alone.
-			_, alone := compare(b, 1, beside(few), beside(few))
+			_, alone := compare(b, 1, callOn(few), callOn(few))
 			many, manyGrowth := populated(b, r, *waiting)
-			small, large := compare(b, 1, beside(few), beside(many))
+			small, large := compare(b, 1, callOn(few), callOn(many))
 			b.ReportMetric(small.milliseconds(0.5), "ms-beside-100")
 			b.ReportMetric(large.milliseconds(0.5), "ms-beside-many")
 			b.ReportMetric(small.rate()/large.rate(), "times-slower")
@@ -123,11 +126,12 @@ func BenchmarkWaitingSessions(b *testing.B) {
 	}
 }
 
-// populated returns a working host with so many waiting sessions, and by how much they have grown the process.
-func populated(b *testing.B, r row, sessions int) (host.Host, footprint) {
-	const creators = mostCallers
-	s := r.fresh(b)
-	s.Work(&watcher{})
+// populated returns a working host with the given number of waiting sessions, and how much they have grown the
+// process.
+func populated(b *testing.B, r hostKind, sessions int) (host.Host, footprint) {
+	const creators = maxCallers
+	s := r.openEmpty(b)
+	s.Work(&countingWorker{})
 	before := measure()
 	errs := [creators]error{create(b, s, loop, trace.Start{Session: "busy"})}
 	var group sync.WaitGroup

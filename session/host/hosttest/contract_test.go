@@ -16,9 +16,9 @@ import (
 )
 
 func TestEachHostKeepsTheContract(t *testing.T) {
-	for _, r := range rows {
+	for _, r := range hostKinds {
 		t.Run(r.name, func(t *testing.T) {
-			s := r.fresh(t)
+			s := r.openEmpty(t)
 			wantError(t, s.Ready(t.Context()), nil)
 			t.Run("lists", func(t *testing.T) { testLists(t, s) })
 			t.Run("reactivation", func(t *testing.T) { testReactivation(t, s) })
@@ -84,18 +84,18 @@ func testReactivation(t *testing.T, h host.Host) {
 		<definitions xmlns="http://www.omg.org/spec/CMMN/20151109/MODEL"><case id="c"><casePlanModel id="plan">
 		<planItem id="a" definitionRef="work"/><task id="work"/></casePlanModel></case></definitions>`}}, "c"))
 	wantError(t, create(t, h, model, trace.Start{Session: "case", Workspace: "/case"}), nil)
-	wantStanding := func(status string, open int) {
+	wantStatus := func(status string, open int) {
 		t.Helper()
 		wantEqual(t, len(must(h.List(ctx, host.Query{Open: true, Workspace: func(dir string) bool { return dir == "/case" }}))), open)
 		wantEqual(t, len(must(h.Find(ctx, host.Filter{WorkflowID: "c", Open: true}))), open)
 		wantEqual(t, len(must(h.Find(ctx, host.Filter{WorkflowID: "c", Status: status}))), 1)
 	}
 	wantError(t, call(t, h, "case", cancellation), nil)
-	wantStanding("terminated", 0)
+	wantStatus("terminated", 0)
 	wantError(t, call(t, h, "case", func(*enforcement.Case) engine.Event { return engine.Reactivate(nil) }), nil)
-	wantStanding("active", 1)
+	wantStatus("active", 1)
 	wantError(t, call(t, h, "case", completion), nil)
-	wantStanding("completed", 0)
+	wantStatus("completed", 0)
 }
 
 func testRows(t *testing.T, h host.Host) {
@@ -117,9 +117,9 @@ func testRows(t *testing.T, h host.Host) {
 	last := hoststate.Case(locked).Head.Seq
 	for _, from := range []int64{1, 2, 700, last, last + 1} {
 		next := from
-		for row, err := range locked.Rows(from) {
+		for stored, err := range locked.Rows(from) {
 			wantError(t, err, nil)
-			wantEqual(t, row.Seq, next)
+			wantEqual(t, stored.Seq, next)
 			next++
 		}
 		wantEqual(t, next, last+1)

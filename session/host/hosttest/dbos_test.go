@@ -13,10 +13,10 @@ import (
 	"github.com/lockstep/lockstep/session/host/dbos"
 )
 
-func init() { rows = append(rows, row{"dbos", openDBOS}) }
+func init() { hostKinds = append(hostKinds, hostKind{"dbos", openDBOS}) }
 
 // openDBOS has a prepared insert of one row for its floor, through a pool as large as the host's.
-func openDBOS(tb testing.TB, setting host.Setting) subject {
+func openDBOS(tb testing.TB, setting host.Setting) testHost {
 	postgres := testpostgres.Start(tb)
 	url := postgres.NewDatabase()
 	h := must(dbos.Host(url)(tb.Context(), setting))
@@ -25,7 +25,7 @@ func openDBOS(tb testing.TB, setting host.Setting) subject {
 	pool := must(pgxpool.New(tb.Context(), url+"&pool_max_conns=16"))
 	line := bytes.Repeat([]byte("x"), 300)
 	tb.Cleanup(pool.Close)
-	return subject{h, func(int) error {
+	return testHost{h, func(int) error {
 		_, err := pool.Exec(tb.Context(), `INSERT INTO floor (line) VALUES ($1)`, line)
 		return err
 	}}

@@ -18,30 +18,30 @@ import (
 	"github.com/lockstep/lockstep/workflows/engine"
 )
 
-// watcher is a worker that only notes what it is offered.
-type watcher struct{ offers, wakes atomic.Int64 }
+// countingWorker is a worker that only counts its calls.
+type countingWorker struct{ offers, wakes atomic.Int64 }
 
-func (w *watcher) Accepts(host.State) bool { return w.offers.Add(1) > 0 }
+func (w *countingWorker) Accepts(host.State) bool { return w.offers.Add(1) > 0 }
 
-func (w *watcher) CarryOut(context.Context, string, engine.Key) error { return nil }
+func (w *countingWorker) CarryOut(context.Context, string, engine.Key) error { return nil }
 
-func (w *watcher) Wake(ctx context.Context, _ string) error {
+func (w *countingWorker) Wake(ctx context.Context, _ string) error {
 	w.wakes.Add(1)
 	<-ctx.Done()
 	return ctx.Err()
 }
 
 func TestLocalLeavesADistantTimerOnDiskUntilItIsNear(t *testing.T) {
-	var ahead atomic.Int64
+	var clockOffset atomic.Int64
 	at := home.Home{FS: afero.NewOsFs(), Dir: t.TempDir()}
 	keys := must(at.Keys(t.Context()))
 	open := func() *local.Host {
-		h := local.New(at, host.Setting{Keys: keys, States: hoststate.Factory{}, Now: func() time.Time { return time.Now().Add(time.Duration(ahead.Load())) }})
+		h := local.New(at, host.Setting{Keys: keys, States: hoststate.Factory{}, Now: func() time.Time { return time.Now().Add(time.Duration(clockOffset.Load())) }})
 		t.Cleanup(func() { _ = h.Close() })
 		return h
 	}
 	server := open()
-	w := &watcher{}
+	w := &countingWorker{}
 	server.Work(w)
 	wantError(t, create(t, server, sleeper, trace.Start{Session: "own"}), nil)
 	wantError(t, create(t, open(), sleeper, trace.Start{Session: "others"}), nil)
@@ -50,7 +50,7 @@ func TestLocalLeavesADistantTimerOnDiskUntilItIsNear(t *testing.T) {
 	marked, _ := os.ReadDir(at.Path("work"))
 	wantEqual(t, w.offers.Load()+int64(len(marked)), 0)
 
-	ahead.Store(int64(31 * 24 * time.Hour))
+	clockOffset.Store(int64(31 * 24 * time.Hour))
 	for began := time.Now(); w.wakes.Load() < 2 || len(must(filepath.Glob(at.Path("later", "*")))) > 0; time.Sleep(20 * time.Millisecond) {
 		if time.Since(began) > 2*time.Minute {
 			t.Fatalf("%d sessions were woken", w.wakes.Load())

@@ -1,4 +1,5 @@
-// Package hosttest holds every host to the host interface, and measures each beside its floor. It has only tests.
+// Package hosttest tests every host against the contract of the host interface, and benchmarks each against its
+// floor: the cheapest durable write that its storage allows. Start with contract_test.go. It has only tests.
 //
 // This package is not part of the promised API.
 package hosttest

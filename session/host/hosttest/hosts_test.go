@@ -20,39 +20,39 @@ import (
 	"github.com/lockstep/lockstep/workflows/engine"
 )
 
-// subject is a host on empty storage, which lasts until the test ends.
-type subject struct {
+// testHost is a host on empty storage, which lasts until the test ends.
+type testHost struct {
 	host.Host
-	// floor is the least durable write that the storage can make. Each of several callers passes its own number.
+	// floor makes the cheapest durable write that the storage allows. Each concurrent caller passes its own number.
 	floor func(caller int) error
 }
 
-type row struct {
+type hostKind struct {
 	name string
-	open func(tb testing.TB, setting host.Setting) subject
+	open func(tb testing.TB, setting host.Setting) testHost
 }
 
-// rows are the hosts. Each team host adds its own in a file of its own.
-var rows = []row{{"local", openLocal}}
+// hostKinds are the hosts under test. Each team host adds itself in its own file.
+var hostKinds = []hostKind{{"local", openLocal}}
 
-func (r row) fresh(tb testing.TB) subject {
+func (r hostKind) openEmpty(tb testing.TB) testHost {
 	keys := must(trace.NewKeys(bytes.Repeat([]byte("key!"), 8)))
 	return r.open(tb, host.Setting{Keys: keys, States: hoststate.Factory{}, Now: time.Now, Log: slog.Default()})
 }
 
 // openLocal has an append and a sync for its floor, with a file for each caller.
-func openLocal(tb testing.TB, setting host.Setting) subject {
+func openLocal(tb testing.TB, setting host.Setting) testHost {
 	h := local.New(home.Home{FS: afero.NewOsFs(), Dir: tb.TempDir()}, setting)
 	folder := tb.TempDir()
 	line := bytes.Repeat([]byte("x"), 300)
-	var files [mostCallers]*os.File
+	var files [maxCallers]*os.File
 	tb.Cleanup(func() {
 		_ = h.Close()
 		for _, file := range files {
 			_ = file.Close()
 		}
 	})
-	return subject{h, func(caller int) (err error) {
+	return testHost{h, func(caller int) (err error) {
 		if files[caller] == nil {
 			files[caller] = must(os.Create(filepath.Join(folder, indexOf(caller))))
 		}
@@ -88,12 +88,12 @@ func advance(c *enforcement.Case, event engine.Event) []trace.StoredRow {
 	event.Attrs = must(trace.AsRecorded(event.Attrs))
 	step := must(c.Workflow.Advance(c.State, event))
 	c.Move(step)
-	rows := []trace.StoredRow{c.Append(event.Row(), event.Time)}
+	stored := []trace.StoredRow{c.Append(event.Row(), event.Time)}
 	for _, derived := range step.Rows {
-		rows = append(rows, c.Append(derived, event.Time))
+		stored = append(stored, c.Append(derived, event.Time))
 	}
 	call, _ := c.Record(enforcement.Entry{Call: trace.Call{Tool: "next_activity"}})
-	return append(rows, c.Append(call, event.Time))
+	return append(stored, c.Append(call, event.Time))
 }
 
 func create(tb testing.TB, h host.Host, workflow *workflows.Workflow, start trace.Start) error {

@@ -13,13 +13,14 @@ import (
 )
 
 func init() {
-	rows = append(rows, row{"raft", openRaft(1, group.Leader)}, row{"raft-3-leader", openRaft(3, group.Leader)},
-		row{"raft-3-follower", openRaft(3, group.Follower)})
+	hostKinds = append(hostKinds, hostKind{"raft", openRaft(1, group.Leader)}, hostKind{"raft-3-leader", openRaft(3, group.Leader)},
+		hostKind{"raft-3-follower", openRaft(3, group.Follower)})
 }
 
-// openRaft runs a cluster's nodes in this process, and gives the one in a role. Its floor is an empty entry from that node.
-func openRaft(size int, role string) func(testing.TB, host.Setting) subject {
-	return func(tb testing.TB, setting host.Setting) subject {
+// openRaft runs a cluster's nodes in this process, and returns the one that has the role. Its floor is an empty entry
+// from that node.
+func openRaft(size int, role string) func(testing.TB, host.Setting) testHost {
+	return func(tb testing.TB, setting host.Setting) testHost {
 		setting.Log = slog.New(slog.DiscardHandler)
 		addresses := make([]string, size)
 		nodes := map[string]*raft.Store{}
@@ -40,11 +41,11 @@ func openRaft(size int, role string) func(testing.TB, host.Setting) subject {
 			if members, _ := nodes[addresses[0]].Members(tb.Context()); len(members) == size && ready() {
 				if i := slices.IndexFunc(members, func(m group.Member) bool { return m.Role == role }); i >= 0 {
 					node := nodes[members[i].Address]
-					return subject{node, func(int) error { return node.ApplyNothing(tb.Context()) }}
+					return testHost{node, func(int) error { return node.ApplyNothing(tb.Context()) }}
 				}
 			}
 		}
 		tb.Fatal("the cluster did not form")
-		return subject{}
+		return testHost{}
 	}
 }

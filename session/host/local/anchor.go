@@ -3,50 +3,43 @@ package local
 import (
 	"bytes"
 	"crypto/hmac"
-	"encoding/hex"
 	"fmt"
-	"strconv"
 
 	"github.com/lockstep/lockstep/session/host"
 	"github.com/lockstep/lockstep/trace"
 )
 
-// anchor says, from outside a session's folder, how far its record has got. It
-// may lag, since it is never synced, but it never runs ahead of the disk.
+// anchor records, outside a session's folder, how long its record is known to be, so that a truncated record is
+// detected. It is never synced, so it may lag behind the record, but it is never ahead of what is on disk.
 type anchor struct {
 	synced trace.Head
-	// written is the file's length with the rows that are not synced yet. A crash may lose those; it does not alter them.
+	// written is the file's length including the rows that are not synced yet. A crash may lose those rows, but cannot
+	// alter them.
 	written int64
 }
 
-// An anchor has one length, within a sector, so that it can be overwritten in place.
+// An anchor has a fixed length that fits in one sector, so that it can be overwritten in place.
 const (
 	anchorName   = "lockstep-anchor/1"
 	anchorLayout = anchorName + " %19d %s %19d"
 )
 
+// anchorText returns the content of the anchor's file, which ends in a MAC.
 func (s *session) anchorText(a anchor) []byte {
-	text := appendPadded(append(make([]byte, 0, 192), anchorName...), a.synced.Seq)
-	text = appendPadded(hex.AppendEncode(append(text, ' '), a.synced.Hash[:]), a.written)
+	text := fmt.Appendf(nil, anchorLayout, a.synced.Seq, a.synced.Hash.String(), a.written)
 	mac := s.host.keys.MAC(trace.ForAnchor, []byte(s.index), text)
-	return append(hex.AppendEncode(append(text, ' '), mac), '\n')
+	return fmt.Appendf(text, " %x\n", mac)
 }
 
-// appendPadded is " %19d", without the cost of fmt on every call.
-func appendPadded(dst []byte, number int64) []byte {
-	const blank = "                    "
-	digits := strconv.AppendInt(make([]byte, 0, len(blank)), number, 10)
-	return append(append(dst, blank[len(digits):]...), digits...)
-}
-
-// moveAnchor gives no error: an anchor that lags only proves less.
+// moveAnchor advances the anchor to the end of the record. It returns no error, because an anchor that lags only
+// proves less.
 func (s *session) moveAnchor(synced bool) {
 	s.anchor.written = s.stored.size
 	if synced {
 		s.anchor.synced = s.stored.head
 	}
 	if s.overwrite(&s.anchorWriter, s.paths.anchor, s.anchorText(s.anchor)) != nil {
-		// One that is half written would look like tampering.
+		// A half-written anchor would look like tampering.
 		if _, err := s.readAnchor(); host.IsDamage(err) {
 			s.closeWriters()
 			_ = s.home.FS.Remove(s.paths.anchor)
@@ -54,7 +47,8 @@ func (s *session) moveAnchor(synced bool) {
 	}
 }
 
-// readAnchor gives the zero anchor for one that a crash left missing or blank.
+// readAnchor reads and verifies the anchor. It returns the zero anchor if a crash left the file missing or filled with
+// zeros.
 func (s *session) readAnchor() (a anchor, err error) {
 	text, err := s.home.Read(s.paths.anchor)
 	if err != nil || len(bytes.Trim(text, "\x00")) == 0 {

@@ -9,14 +9,16 @@ import (
 	"github.com/lockstep/lockstep/session/host"
 )
 
-// A session whose only work is a distant timer is marked in later/<slot>, and costs a server nothing until the slot before.
+// Time is divided into slots of slotLength. A session whose only work is a distant timer has a marker in later/<slot>,
+// and a server does not look at it until the slot before.
 const slotLength = 10 * time.Minute
 
 func slotOf(t time.Time) int64 { return t.Unix() / int64(slotLength.Seconds()) }
 
-// workMarker is where the session should be marked, if anywhere, and whether its work is for now.
-func (s *session) workMarker() (path string, soon bool) {
-	backlog := s.c.Backlog()
+// workMarker returns the path where the session's work marker belongs, or "" if it has no work, and whether that is in
+// work/ and not in later/.
+func (s *session) workMarker() (path string, workIsNear bool) {
+	backlog := s.state.Backlog()
 	if backlog.Empty() {
 		return "", false
 	}
@@ -26,8 +28,8 @@ func (s *session) workMarker() (path string, soon bool) {
 	return s.home.Path("work", s.index), true
 }
 
-// recall marks as work the sessions of every slot up to one. It reports whether it got to all of them.
-func (h *Host) recall(ctx context.Context, upTo int64) bool {
+// promoteTimers moves the markers of all slots up to upTo from later/ to work/. It reports whether it moved them all.
+func (h *Host) promoteTimers(ctx context.Context, upTo int64) bool {
 	slots, err := h.home.Names(h.home.Path("later"))
 	all := err == nil
 	for _, name := range slots {
@@ -37,20 +39,30 @@ func (h *Host) recall(ctx context.Context, upTo int64) bool {
 		indexes, err := h.home.Names(h.home.Path("later", name))
 		all = all && err == nil
 		for _, index := range indexes {
-			all = ctx.Err() == nil && h.recallOne(ctx, index, h.home.Path("later", name, index)) && all
+			if ctx.Err() != nil {
+				return false
+			}
+			if !h.promoteTimer(ctx, index, h.home.Path("later", name, index)) {
+				all = false
+			}
 		}
-		_ = h.home.FS.Remove(h.home.Path("later", name)) // only if it is empty
+		_ = h.home.FS.Remove(h.home.Path("later", name)) // This fails unless the folder is empty.
 	}
 	return all
 }
 
-func (h *Host) recallOne(ctx context.Context, index, marker string) (done bool) {
-	defer func() { done = recover() != nil || done }() // the session's next call reports the fault
+// promoteTimer moves one session's marker. It returns false if it should be tried again.
+func (h *Host) promoteTimer(ctx context.Context, index, marker string) (done bool) {
+	defer func() {
+		if recover() != nil { // The session's next call reports the panic.
+			done = true
+		}
+	}()
 	locked, err := h.Lock(ctx, index)
 	if err == nil {
 		defer locked.Release()
 		s := locked.(*session)
-		if s.markWork() != nil || s.marked == marker { // the clock has been set back
+		if s.markWork() != nil || s.workMarkerPath == marker { // The marker stays if the clock was set back.
 			return false
 		}
 		s.offerWork()

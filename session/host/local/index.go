@@ -18,8 +18,8 @@ import (
 	"github.com/lockstep/lockstep/session/host"
 )
 
-// The index's file has a line for each change of a session's entry, and the last counts. It is never synced,
-// and proves nothing: a process checks it against the sessions' folders before its first list.
+// The index file has a line for each change to a session's entry, and the last line for a session counts. It is never
+// synced and never trusted: a process checks it against the sessions' folders before it first lists them.
 const (
 	indexFile   = "index.jsonl"
 	indexLock   = ".index"
@@ -29,32 +29,34 @@ const (
 type indexLine struct {
 	Format int `json:"format"`
 	host.Entry
-	// Size is that of the record when the line was written.
+	// Size is the size of the record when the line was written.
 	Size int64 `json:"size,omitempty"`
 	// Gone marks a session that was removed.
 	Gone bool `json:"gone,omitempty"`
-	// Edition, alone on the first line, tells a file that was written anew from one that has grown.
-	Edition string `json:"edition,omitempty"`
+	// Generation is random, and alone on the first line. It distinguishes a file that was rewritten from one that has
+	// grown.
+	Generation string `json:"edition,omitempty"`
 }
 
-// index is this process's copy of the file.
+// index is this process's copy of the index file.
 type index struct {
 	mu      sync.Mutex
-	checked bool
+	checked bool   // The copy has been compared with the sessions' folders.
 	first   string // the file's first line
-	read    int64
+	read    int64  // the number of bytes read so far
 	lines   int
 	byName  map[string]*indexLine
-	sorted  ordered
-	asking  ordered // those of sorted that the inbox lists, which every page of the console counts
+	sorted  sortedLines
+	asking  sortedLines // the sessions with an open checkpoint, which every page of the console counts
 }
 
-// ordered are lines in the order of their places: the latest last, where most are added.
-type ordered []*indexLine
+// sortedLines are index lines in order of their start times. The latest is last, because most lines are added there.
+type sortedLines []*indexLine
 
-// list tells the index of a change. An entry that is lost is made good by the next process to write or to list.
-func (s *session) list() {
-	entry := s.c.Entry()
+// updateIndex appends the session's entry to the index if it has changed. If the line is lost, the next process that
+// writes to the session or lists sessions adds it again.
+func (s *session) updateIndex() {
+	entry := s.state.Entry()
 	if entry == s.listed {
 		return
 	}
@@ -75,7 +77,7 @@ func (h *Host) appendToIndex(line indexLine) error {
 		return err
 	}
 	defer unlock()
-	// The line break before it keeps a line that a crash tore from taking this one with it.
+	// The leading line break separates this line from one that a crash left incomplete.
 	return h.home.Append(h.home.Path(indexFile), append([]byte("\n"), line.text()...))
 }
 
@@ -108,14 +110,16 @@ func (h *Host) Find(ctx context.Context, filter host.Filter) ([]host.Entry, erro
 	return page, nil
 }
 
-// find counts the entries that a list has after a place.
-func (l ordered) find(place host.Place) int {
+// find returns how many lines come after a place in the order of [host.Place.Compare].
+func (l sortedLines) find(place host.Place) int {
 	return sort.Search(len(l), func(i int) bool { return l[i].Compare(place) <= 0 })
 }
 
-func (l ordered) with(line *indexLine) ordered { return slices.Insert(l, l.find(line.Place), line) }
+func (l sortedLines) with(line *indexLine) sortedLines {
+	return slices.Insert(l, l.find(line.Place), line)
+}
 
-func (l ordered) without(line *indexLine) ordered {
+func (l sortedLines) without(line *indexLine) sortedLines {
 	at := l.find(line.Place)
 	return slices.Delete(l, at, at+1)
 }
@@ -130,7 +134,8 @@ func (x *index) put(line indexLine) {
 		return
 	}
 	x.remove(line.Index)
-	x.byName[line.Index], x.sorted = &line, x.sorted.with(&line)
+	x.byName[line.Index] = &line
+	x.sorted = x.sorted.with(&line)
 	if line.Asking {
 		x.asking = x.asking.with(&line)
 	}
@@ -146,8 +151,14 @@ func (x *index) remove(name string) {
 	}
 }
 
-func (x *index) reset(first string) {
-	x.checked, x.first, x.read, x.lines, x.byName, x.sorted, x.asking = false, first, 0, 0, map[string]*indexLine{}, nil, nil
+func (x *index) reset() {
+	x.checked = false
+	x.first = ""
+	x.read = 0
+	x.lines = 0
+	x.byName = map[string]*indexLine{}
+	x.sorted = nil
+	x.asking = nil
 }
 
 // readIndex reads what has been added to the file since the last time.
@@ -156,7 +167,7 @@ func (h *Host) readIndex() error {
 	file, err := h.home.FS.Open(h.home.Path(indexFile))
 	if errors.Is(err, fs.ErrNotExist) {
 		if x.byName == nil || x.read > 0 {
-			x.reset("")
+			x.reset()
 		}
 		return nil
 	} else if err != nil {
@@ -166,7 +177,7 @@ func (h *Host) readIndex() error {
 	first := make([]byte, 128)
 	n, _ := io.ReadFull(file, first)
 	if x.byName == nil || !strings.HasPrefix(string(first[:n]), x.first) || stamp.Of(file.Stat()).Size < x.read {
-		x.reset("")
+		x.reset()
 	}
 	if _, err := file.Seek(x.read, io.SeekStart); err != nil {
 		return err
@@ -188,7 +199,8 @@ func (h *Host) readIndex() error {
 	}
 }
 
-// checkIndex drops the sessions that are gone, and loads those that are missing or may have moved on unlisted.
+// checkIndex drops the sessions that no longer exist, and loads those that are missing from the index or whose entry
+// may be stale.
 func (h *Host) checkIndex(ctx context.Context) error {
 	x := &h.index
 	names, err := h.home.Names(h.home.Path("sessions"))
@@ -196,7 +208,7 @@ func (h *Host) checkIndex(ctx context.Context) error {
 		return err
 	}
 	marked, _ := h.home.Names(h.home.Path("open"))
-	open := make(map[string]bool, len(marked)) // one that is listed as ended may have been reactivated
+	open := make(map[string]bool, len(marked)) // A session that is listed as ended may have been reactivated.
 	for _, name := range marked {
 		open[name] = true
 	}
@@ -204,11 +216,19 @@ func (h *Host) checkIndex(ctx context.Context) error {
 	for _, name := range names {
 		delete(gone, name)
 		line := x.byName[name]
-		if host.ValidIndex(name) && (line == nil || (line.Open || open[name]) && line.Size != stamp.Of(h.home.FS.Stat(newSession(h, name).paths.history)).Size) {
-			h.relist(ctx, name, line == nil)
+		if !host.ValidIndex(name) {
+			continue
+		}
+		if line == nil {
+			h.reindexSession(ctx, name, true)
+		} else if (line.Open || open[name]) && line.Size != newSession(h, name).historySize() {
+			h.reindexSession(ctx, name, false)
 		}
 	}
-	if err := errors.Join(ctx.Err(), h.readIndex()); err != nil {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if err := h.readIndex(); err != nil {
 		return err
 	}
 	for name := range gone {
@@ -216,16 +236,17 @@ func (h *Host) checkIndex(ctx context.Context) error {
 	}
 	x.checked = true
 	if x.lines > 2*len(x.sorted)+1000 {
-		_ = h.compactIndex(ctx) // only a saving
+		_ = h.compactIndex(ctx) // Compacting is only an optimization.
 	}
 	return nil
 }
 
-// relist puts the entry in memory too, so that a full disk does not hide a session.
-func (h *Host) relist(ctx context.Context, name string, missing bool) {
+// reindexSession loads a session and writes its entry. It also puts the entry in memory, so that a full disk does not
+// hide the session.
+func (h *Host) reindexSession(ctx context.Context, name string, missing bool) {
 	locked, err := h.Lock(ctx, name)
 	if err != nil {
-		if missing && !errors.Is(err, host.ErrNotFound) { // a damaged session is listed, last
+		if missing && !errors.Is(err, host.ErrNotFound) { // A damaged session is listed last.
 			h.index.put(indexLine{Entry: host.Entry{Place: host.Place{Index: name}}})
 		}
 		return
@@ -233,10 +254,11 @@ func (h *Host) relist(ctx context.Context, name string, missing bool) {
 	defer locked.Release()
 	s := locked.(*session)
 	s.listed = host.Entry{}
-	s.list()
-	h.index.put(indexLine{Entry: s.c.Entry(), Size: s.stored.size})
+	s.updateIndex()
+	h.index.put(indexLine{Entry: s.state.Entry(), Size: s.stored.size})
 }
 
+// compactIndex rewrites the index file with one line for each session.
 func (h *Host) compactIndex(ctx context.Context) error {
 	unlock, err := h.home.Lock(ctx, indexLock)
 	if err != nil {
@@ -247,7 +269,7 @@ func (h *Host) compactIndex(ctx context.Context) error {
 		return err
 	}
 	x := &h.index
-	text := indexLine{Edition: rand.Text()}.text()
+	text := indexLine{Generation: rand.Text()}.text()
 	for _, line := range x.sorted {
 		if line.Status != "" {
 			text = append(text, line.text()...)

@@ -4,21 +4,15 @@ import (
 	"bytes"
 	"context"
 	"crypto/hmac"
-	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/lockstep/lockstep/session/host"
 	"github.com/lockstep/lockstep/trace"
 )
 
-// An item's file is this line with a MAC, and then its value.
+// An item's file holds this header and a MAC on its first line, followed by the value.
 const itemLayout = "lockstep-item/1 %d"
-
-func validName(name string) bool {
-	return name != "" && len(name) <= 100 && strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789") == ""
-}
 
 func (h *Host) itemHeader(kind string, item host.Item) []byte {
 	header := fmt.Appendf(nil, itemLayout, item.Version)
@@ -28,8 +22,8 @@ func (h *Host) itemHeader(kind string, item host.Item) []byte {
 // Get implements [host.Items].
 func (h *Host) Get(_ context.Context, kind, key string) (host.Item, error) {
 	item := host.Item{Key: key}
-	if !validName(kind) || !validName(key) {
-		return item, fmt.Errorf("%.200q is no name for an item", kind+"/"+key)
+	if err := host.CheckItemName(kind, key); err != nil {
+		return item, err
 	}
 	path := h.home.Path("items", kind, key)
 	text, err := h.home.Read(path)
@@ -63,13 +57,23 @@ func (h *Host) Put(ctx context.Context, kind string, item host.Item) error {
 	case item.Value == nil && stored.Version == 0:
 		return nil
 	case item.Value == nil:
-		return errors.Join(h.home.FS.Remove(path), h.home.SyncFolder(h.home.Path("items", kind)))
+		if err := h.home.FS.Remove(path); err != nil {
+			return err
+		}
+		return h.home.SyncFolder(h.home.Path("items", kind))
 	}
 	item.Version++
-	if err := h.home.Replace(path, slices.Concat(h.itemHeader(kind, item), []byte("\n"), item.Value)); err != nil || item.Version > 1 {
+	if err := h.home.Replace(path, slices.Concat(h.itemHeader(kind, item), []byte("\n"), item.Value)); err != nil {
 		return err
 	}
-	return errors.Join(h.home.SyncFolder(h.home.Path("items")), h.home.SyncFolder(h.home.Dir)) // its folders may be new too
+	if item.Version > 1 {
+		return nil
+	}
+	// The folders of a new item may be new too.
+	if err := h.home.SyncFolder(h.home.Path("items")); err != nil {
+		return err
+	}
+	return h.home.SyncFolder(h.home.Dir)
 }
 
 // All implements [host.Items].
@@ -77,7 +81,7 @@ func (h *Host) All(ctx context.Context, kind string) (items []host.Item, err err
 	keys, err := h.home.Names(h.home.Path("items", kind))
 	slices.Sort(keys)
 	for _, key := range keys {
-		if !validName(key) { // a draft
+		if !host.ValidItemName(key) { // It is a temporary file.
 			continue
 		}
 		if item, err := h.Get(ctx, kind, key); err != nil {
@@ -93,5 +97,5 @@ func (h *Host) All(ctx context.Context, kind string) (items []host.Item, err err
 func (h *Host) Kinds(context.Context) ([]string, error) {
 	kinds, err := h.home.Names(h.home.Path("items"))
 	slices.Sort(kinds)
-	return slices.DeleteFunc(kinds, func(kind string) bool { return !validName(kind) }), err
+	return slices.DeleteFunc(kinds, func(kind string) bool { return !host.ValidItemName(kind) }), err
 }

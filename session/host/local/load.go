@@ -11,18 +11,18 @@ import (
 	"github.com/lockstep/lockstep/workflows"
 )
 
-// load verifies all of the session's files, and folds the record into a case.
+// load verifies all of the session's files, and rebuilds its state from the record.
 func (s *session) load() error {
-	s.c = nil
+	s.state = nil
 	s.closeWriters()
 	if !s.exists() {
 		return host.ErrNotFound
 	}
-	// Stamped before they are read, so that a change meanwhile shows on the next call.
-	for i, path := range s.guarded() {
+	// Take the stamps before reading, so that the next call notices a change that is made meanwhile.
+	for i, path := range s.watchedFiles() {
 		s.stamps[i] = stamp.Of(s.home.FS.Stat(path))
 		if s.stamps[i].Fresh(time.Now()) {
-			s.restamp(i)
+			s.updateStamp(i)
 		}
 	}
 	read, err := s.read()
@@ -33,41 +33,42 @@ func (s *session) load() error {
 		if err := s.truncate(read.size); err != nil {
 			return fmt.Errorf("dropping a batch that a crash tore: %w", err)
 		}
-		s.restamp(0)
+		s.updateStamp(historyStamp)
 	}
-	s.told = read.told
-	s.epoch = read.c.Epoch()
+	s.narrativeSize = read.narrativeSize
+	s.epoch = read.state.Epoch()
 	s.stored = read.position
-	s.c = read.c
+	s.state = read.state
 	s.anchor = read.anchor
 	s.snapshotSeq = read.from.Head.Seq
-	s.marks = read.marks
+	s.seekPoints = read.seekPoints
 	s.listed = host.Entry{}
-	// What follows is only for others to read, or to save time, so a full disk does not stop a load.
+	// The remaining writes only help other readers or save time, so a full disk does not fail the load.
 	if s.anchor.written > s.stored.size {
 		s.moveAnchor(false)
 	}
 	if s.snapshotSeq == 0 {
-		_ = s.settle()
+		_ = s.flush()
 	}
-	_ = s.mark()
+	_ = s.updateOpenMarker()
 	s.findMarkers()
 	s.offerWork()
-	s.retell()
+	s.rebuildNarrative()
 	return nil
 }
 
-// reading is the fold of a record, from a snapshot or from its start.
-type reading struct {
-	scanned
-	anchor anchor
-	from   snapshot
-	c      host.State
-	told   int64
+// loadResult is the state that was rebuilt from a record, starting at a snapshot or at the first row.
+type loadResult struct {
+	scanResult
+	anchor        anchor
+	from          snapshot
+	state         host.State
+	narrativeSize int64
 }
 
-// read changes nothing. Its error is a [host.Damage] for anything that no crash could have left.
-func (s *session) read() (r reading, err error) {
+// read verifies the session's files and rebuilds its state, without changing anything. It returns a [host.Damage] for
+// anything that a crash could not have caused.
+func (s *session) read() (r loadResult, err error) {
 	r.anchor, err = s.readAnchor()
 	if err != nil {
 		return r, err
@@ -76,36 +77,46 @@ func (s *session) read() (r reading, err error) {
 	if err != nil {
 		return r, err
 	}
-	// The record must still hold each of these rows: the anchor's, the snapshot's, and the last that this process saw.
-	known := [...]trace.Head{r.anchor.synced, r.from.Head, s.stored.head}
-	var held [len(known)]bool
-	r.scanned, err = s.scan(position{}, func(l line) error {
-		for i, head := range known {
-			held[i] = held[i] || head == l.head
-		}
+	// The record must still hold three rows: the anchor's, the snapshot's, and the last that this process saw.
+	anchorHead := r.anchor.synced
+	snapshotHead := r.from.Head
+	var hasAnchor, hasSnapshot, hasLastSeen bool
+	r.scanResult, err = s.scan(position{}, func(l line) error {
+		hasAnchor = hasAnchor || l.head == anchorHead
+		hasSnapshot = hasSnapshot || l.head == snapshotHead
+		hasLastSeen = hasLastSeen || l.head == s.stored.head
 		return r.follow(l, s.host.states, s.host.workflow)
 	})
 	if err != nil {
 		return r, err
 	}
-	// A repair by another process drops rows that this one saw, and says so.
-	held[2] = held[2] || r.c != nil && r.c.Epoch() > s.epoch
-	for i, head := range known {
-		if head.Seq > 0 && !held[i] || r.c == nil {
-			if r.brokenAt > 0 {
-				return r, damagedRow(r.brokenAt)
-			}
-			return r, host.Damage(fmt.Sprintf("history.jsonl no longer holds row %d as it was written: it was cut short, or an older copy was put back", max(head.Seq, 1)))
-		}
+	// A repair by another process may drop rows that this process saw, and then raises the epoch.
+	repaired := r.state != nil && r.state.Epoch() > s.epoch
+	switch {
+	case r.state == nil, anchorHead.Seq > 0 && !hasAnchor:
+		return r, r.missingRow(anchorHead.Seq)
+	case snapshotHead.Seq > 0 && !hasSnapshot:
+		return r, r.missingRow(snapshotHead.Seq)
+	case s.stored.head.Seq > 0 && !hasLastSeen && !repaired:
+		return r, r.missingRow(s.stored.head.Seq)
 	}
-	if r.brokenAt > 0 && !r.blank && r.size < r.anchor.written && r.anchor.written <= stamp.Of(s.home.FS.Stat(s.paths.history)).Size {
+	// A crash may lose or zero the rows that were not synced. If they are all there and do not verify, they were changed.
+	if r.brokenAt > 0 && !r.zeroFilled && r.size < r.anchor.written && r.anchor.written <= s.historySize() {
 		return r, damagedRow(r.brokenAt)
 	}
 	return r, nil
 }
 
-// follow parses only the first row, and those after the snapshot.
-func (r *reading) follow(l line, states host.StateFactory, pinned func(trace.Start) (*workflows.Workflow, error)) error {
+// missingRow returns the error for a record whose verified part lacks a row that it is known to have had.
+func (r *loadResult) missingRow(seq int64) host.Damage {
+	if r.brokenAt > 0 {
+		return damagedRow(r.brokenAt)
+	}
+	return host.Damage(fmt.Sprintf("history.jsonl no longer holds row %d as it was written: it was cut short, or an older copy was put back", max(seq, 1)))
+}
+
+// follow applies one line to the state. It parses only the first row, and the rows after the snapshot.
+func (r *loadResult) follow(l line, states host.StateFactory, loadWorkflow func(trace.Start) (*workflows.Workflow, error)) error {
 	if l.head.Seq > 1 && l.head.Seq <= r.from.Head.Seq {
 		return nil
 	}
@@ -114,20 +125,20 @@ func (r *reading) follow(l line, states host.StateFactory, pinned func(trace.Sta
 		return err
 	}
 	if row.Seq == 1 {
-		workflow, err := pinned(trace.StartOf(row))
+		workflow, err := loadWorkflow(trace.StartOf(row))
 		if err != nil {
 			return err
 		}
 		if r.from.Head.Seq > 0 {
-			r.c, err = states.Restore(workflow, r.from.Case)
+			r.state, err = states.Restore(workflow, r.from.Case)
 			if err == nil {
-				r.told = r.from.Told
+				r.narrativeSize = r.from.NarrativeSize
 				return nil
 			}
 		}
-		r.c = states.New(workflow)
+		r.state = states.New(workflow)
 		r.from = snapshot{}
 	}
-	r.told += int64(len(narrative.AppendMarkdown(nil, row)))
-	return r.c.Follow(row)
+	r.narrativeSize += int64(len(narrative.AppendMarkdown(nil, row)))
+	return r.state.Follow(row)
 }

@@ -1,17 +1,18 @@
-// Package local is the host for one person: sessions as files in their home.
+// Package local is the host for one person. It stores sessions as files in their home folder.
 //
 //	models/<digest>/bundle.json      a pinned bundle
 //	sessions/<index>/history.jsonl   the record, and the only source of truth
-//	sessions/<index>/session.json    a snapshot, which saves folding all of it
+//	sessions/<index>/session.json    a snapshot, so that a load need not replay every row
 //	sessions/<index>/.session-token  the snapshot's seal
-//	sessions/<index>/planning/       the semantic trace
-//	anchors/<index>                  how far the record is known to have got
+//	sessions/<index>/planning/       the semantic trace: the record as a narrative for people
+//	anchors/<index>                  how long the record is known to be
 //	open/<index>                     marks a session that has not ended
 //	work/<index>                     marks one that has commands or timers
 //	later/<slot>/<index>             marks one that has only a distant timer
 //	index.jsonl                      the entries that lists are made from
 //	items/<kind>/<key>               tokens, published models and sign-ins
 //
+// Start with [Host.Lock], then read load.go and the Commit method in session.go.
 // A crash must never look like tampering, and tampering never like a crash.
 // Several processes share a home through its locks.
 //
@@ -34,13 +35,13 @@ import (
 	"github.com/lockstep/lockstep/workflows"
 )
 
-// mostCached bounds the sessions, and the workflows, that are kept in memory between calls.
-const mostCached = 512
+// maxCached limits how many sessions, and how many workflows, stay in memory between calls.
+const maxCached = 512
 
-// closePatience bounds the wait for other processes at exit. What is left undone then is only a saving.
-const closePatience = 2 * time.Second
+// closeTimeout limits the wait for other processes at exit. Whatever is left undone is only an optimization.
+const closeTimeout = 2 * time.Second
 
-// Host is the local host.
+// Host implements [host.Host] with files in a home folder.
 type Host struct {
 	home   home.Home
 	keys   *trace.Keys
@@ -54,13 +55,13 @@ type Host struct {
 	closed    atomic.Bool
 	mu        sync.Mutex
 	sessions  map[string]*session
-	uses      int64 // counts acquisitions, to tell which session was used longest ago
-	workflows map[pinned]*workflows.Workflow
+	uses      int64 // uses counts lock acquisitions, to find the least recently used session.
+	workflows map[workflowKey]*workflows.Workflow
 }
 
-// New returns the host of a home. It touches nothing until it is used.
+// New returns a host for a home folder. It touches no file until it is used.
 func New(h home.Home, setting host.Setting) *Host {
-	return &Host{home: h, keys: setting.Keys, states: setting.States, now: setting.Now, sessions: map[string]*session{}, workflows: map[pinned]*workflows.Workflow{}}
+	return &Host{home: h, keys: setting.Keys, states: setting.States, now: setting.Now, sessions: map[string]*session{}, workflows: map[workflowKey]*workflows.Workflow{}}
 }
 
 // Lock implements [host.Host].
@@ -87,26 +88,31 @@ func (h *Host) acquire(ctx context.Context, index string, mustExist bool) (*sess
 	if !host.ValidIndex(index) {
 		return nil, host.ErrNotFound
 	}
-	s := h.checkOut(index)
-	if err := host.TakeTurn(ctx, s.turn, 0, ""); err != nil {
-		h.checkIn(s)
+	s := h.retain(index)
+	if err := host.AcquireLock(ctx, s.lock, 0, ""); err != nil {
+		h.unretain(s)
 		return nil, err
 	}
-	var err error
 	// A made-up index must not leave a lock file behind.
 	if mustExist && s.stored.head.Seq == 0 && !s.exists() {
-		err = host.ErrNotFound
-	} else if s.unlock = s.latch.TryLock(h.home, index); s.unlock == nil {
-		s.unlock, err = h.home.Lock(ctx, index)
+		s.Release()
+		return nil, host.ErrNotFound
 	}
+	s.unlock = s.fileLock.TryLock(h.home, index)
+	if s.unlock != nil {
+		return s, nil
+	}
+	unlock, err := h.home.Lock(ctx, index)
 	if err != nil {
 		s.Release()
 		return nil, err
 	}
+	s.unlock = unlock
 	return s, nil
 }
 
-func (h *Host) checkOut(index string) *session {
+// retain returns the cached session for an index, and keeps it from being evicted until unretain is called.
+func (h *Host) retain(index string) *session {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	s := h.sessions[index]
@@ -116,20 +122,20 @@ func (h *Host) checkOut(index string) *session {
 		h.sessions[index] = s
 	}
 	h.uses++
-	s.users = s.users + 1
+	s.users++
 	s.lastUse = h.uses
 	return s
 }
 
-func (h *Host) checkIn(s *session) {
+func (h *Host) unretain(s *session) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	s.users--
 }
 
-// evict makes room by forgetting the idle session that was used longest ago.
+// evict drops the least recently used idle session if the cache is full. The caller must hold h.mu.
 func (h *Host) evict() {
-	if len(h.sessions) < mostCached {
+	if len(h.sessions) < maxCached {
 		return
 	}
 	var oldest *session
@@ -140,23 +146,23 @@ func (h *Host) evict() {
 	}
 	if oldest != nil {
 		oldest.closeWriters()
-		oldest.latch.Close()
+		oldest.fileLock.Close()
 		delete(h.sessions, oldest.index)
 	}
 }
 
 // Create implements [host.Host].
-func (h *Host) Create(ctx context.Context, c host.State, rows []trace.StoredRow) error {
-	if err := h.pin(ctx, c.Workflow().Bundle); err != nil {
+func (h *Host) Create(ctx context.Context, state host.State, rows []trace.StoredRow) error {
+	if err := h.pin(ctx, state.Workflow().Bundle); err != nil {
 		return err
 	}
-	h.remember(c.Workflow())
-	s, err := h.acquire(ctx, c.Start().Session, false)
+	h.cacheWorkflow(state.Workflow())
+	s, err := h.acquire(ctx, state.Start().Session, false)
 	if err != nil {
 		return err
 	}
 	defer s.Release()
-	return s.create(c, rows)
+	return s.create(state, rows)
 }
 
 // List implements [host.Host].
@@ -184,7 +190,8 @@ func (h *Host) List(_ context.Context, query host.Query) ([]string, error) {
 	return names, err
 }
 
-// startedAt is the start of the record's first line, which sorts by its time. It is unverified, and only orders a list.
+// startedAt returns the beginning of the record's first line, which sorts by the session's start time. It is not
+// verified, so use it only for sorting.
 func (s *session) startedAt() string {
 	file, err := s.home.FS.Open(s.paths.history)
 	if err != nil {
@@ -211,20 +218,20 @@ func (h *Host) Close() error {
 	for index, s := range h.sessions {
 		if s.users == 0 {
 			s.closeWriters()
-			s.latch.Close()
+			s.fileLock.Close()
 		}
 		if s.written.Load() {
 			written = append(written, index)
 		}
 	}
 	h.mu.Unlock()
-	ctx, cancel := context.WithTimeout(context.Background(), closePatience)
+	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
 	defer cancel()
 	var errs []error
 	for _, index := range written {
-		// One that is damaged, gone or busy is left exactly as it is.
+		// A session that is damaged, removed or busy is left as it is.
 		if locked, err := h.Lock(ctx, index); err == nil {
-			errs = append(errs, locked.(*session).settle())
+			errs = append(errs, locked.(*session).flush())
 			locked.Release()
 		}
 	}

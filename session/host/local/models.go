@@ -18,12 +18,12 @@ type storedBundle struct {
 	workflows.Bundle
 }
 
-// pinned names a workflow in a pinned bundle.
-type pinned struct{ digest, id string }
+// workflowKey identifies a workflow in a pinned bundle.
+type workflowKey struct{ digest, id string }
 
 func (h *Host) bundlePath(digest string) string { return h.home.Path("models", digest, "bundle.json") }
 
-// pin stores a bundle under its digest, unless a sound copy is there.
+// pin stores a bundle under its digest, unless an intact copy is already there.
 func (h *Host) pin(ctx context.Context, bundle workflows.Bundle) error {
 	digest := bundle.Digest()
 	if _, err := h.readBundle(digest); err == nil {
@@ -38,7 +38,7 @@ func (h *Host) pin(ctx context.Context, bundle workflows.Bundle) error {
 		return err
 	}
 	defer unlock()
-	if _, err := h.readBundle(digest); err == nil { // a session that started at the same moment was first
+	if _, err := h.readBundle(digest); err == nil { // A session that started at the same moment has pinned it.
 		return nil
 	}
 	if err := h.home.Replace(h.bundlePath(digest), text); err != nil {
@@ -50,7 +50,7 @@ func (h *Host) pin(ctx context.Context, bundle workflows.Bundle) error {
 func (h *Host) readBundle(digest string) (workflows.Bundle, error) {
 	var stored storedBundle
 	if _, err := hex.DecodeString(digest); err != nil {
-		return stored.Bundle, fmt.Errorf("%q is no digest", digest)
+		return stored.Bundle, fmt.Errorf("%q is not a digest", digest)
 	}
 	text, err := h.home.Read(h.bundlePath(digest))
 	if err == nil && (json.Unmarshal(text, &stored) != nil || stored.Digest() != digest) {
@@ -62,7 +62,7 @@ func (h *Host) readBundle(digest string) (workflows.Bundle, error) {
 // workflow returns the workflow that a session was started on.
 func (h *Host) workflow(start trace.Start) (*workflows.Workflow, error) {
 	h.mu.Lock()
-	workflow := h.workflows[pinned{start.Digest, start.WorkflowID}]
+	workflow := h.workflows[workflowKey{start.Digest, start.WorkflowID}]
 	h.mu.Unlock()
 	if workflow != nil {
 		return workflow, nil
@@ -75,15 +75,15 @@ func (h *Host) workflow(start trace.Start) (*workflows.Workflow, error) {
 	if err != nil {
 		return nil, fmt.Errorf("this Lockstep cannot run the pinned model: %w", err)
 	}
-	h.remember(workflow)
+	h.cacheWorkflow(workflow)
 	return workflow, nil
 }
 
-func (h *Host) remember(workflow *workflows.Workflow) {
+func (h *Host) cacheWorkflow(workflow *workflows.Workflow) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if len(h.workflows) >= mostCached {
+	if len(h.workflows) >= maxCached {
 		clear(h.workflows)
 	}
-	h.workflows[pinned{workflow.Digest, workflow.ID()}] = workflow
+	h.workflows[workflowKey{workflow.Digest, workflow.ID()}] = workflow
 }

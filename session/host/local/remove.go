@@ -17,17 +17,29 @@ func (h *Host) Remove(ctx context.Context, index string) error {
 	if !s.exists() {
 		return host.ErrNotFound
 	}
-	s.c = nil
+	s.state = nil
 	s.stored = position{}
 	s.listed = host.Entry{}
-	s.marked = ""
-	s.soon = false
+	s.workMarkerPath = ""
+	s.workIsNear = false
 	s.closeWriters()
-	// It goes at once by a rename, so that a crash leaves all of the session or none.
+	// Rename the folder first, so that a crash leaves all of the session or none.
 	gone := h.home.Path("sessions", ".gone-"+index)
-	if err := errors.Join(h.home.FS.RemoveAll(gone), h.home.FS.Rename(s.paths.folder, gone)); err != nil {
+	if err := h.home.FS.RemoveAll(gone); err != nil {
 		return err
 	}
-	_ = h.appendToIndex(indexLine{Entry: host.Entry{Place: host.Place{Index: index}}, Gone: true}) // the next process checks it anyway
-	return errors.Join(h.home.FS.RemoveAll(gone), h.home.FS.RemoveAll(s.paths.anchor), h.home.FS.RemoveAll(s.paths.marker))
+	if err := h.home.FS.Rename(s.paths.folder, gone); err != nil {
+		return err
+	}
+	_ = h.appendToIndex(indexLine{Entry: host.Entry{Place: host.Place{Index: index}}, Gone: true}) // The next process checks the index anyway.
+	return s.removeAll(gone, s.paths.anchor, s.paths.marker)
+}
+
+// removeAll tries to remove each of the paths, and returns all the errors.
+func (s *session) removeAll(paths ...string) error {
+	var errs []error
+	for _, path := range paths {
+		errs = append(errs, s.home.FS.RemoveAll(path))
+	}
+	return errors.Join(errs...)
 }

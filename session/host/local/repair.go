@@ -2,7 +2,6 @@ package local
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"path/filepath"
 
@@ -12,7 +11,7 @@ import (
 )
 
 // Repair implements [host.Host].
-func (h *Host) Repair(ctx context.Context, index string, how host.Repairer) (*host.Repaired, error) {
+func (h *Host) Repair(ctx context.Context, index string, repairer host.Repairer) (*host.Repaired, error) {
 	s, err := h.acquire(ctx, index, true)
 	if err != nil {
 		return nil, err
@@ -22,55 +21,62 @@ func (h *Host) Repair(ctx context.Context, index string, how host.Repairer) (*ho
 	if !host.IsDamage(damage) {
 		return nil, damage
 	}
-	kept, lost, err := s.salvage(ctx, how)
+	kept, lost, err := s.loadVerifiedPrefix(ctx, repairer)
 	if err != nil {
 		return nil, err
 	}
 	now := h.now()
 	repaired := host.Repaired{Damage: damage.Error(), RowsKept: kept.head.Seq, RowsLost: lost,
 		Aside: filepath.Join(s.paths.folder, "damaged", now.UTC().Format("20060102T150405.000"))}
-	history, err := s.setAside(repaired.Aside)
+	history, err := s.copyFilesTo(repaired.Aside)
 	if err != nil {
 		return nil, err
 	}
-	// The repair's row goes in with the cut, so that no crash leaves a shorter record that says nothing of it.
-	history = append(history[:kept.size], s.batch([]trace.StoredRow{kept.c.Append(how.Row(repaired), now)})...)
+	// Truncate and add the repair's row in one write, so that a crash never leaves a shortened record without that row.
+	history = history[:kept.size]
+	repairRow := kept.state.Append(repairer.Row(repaired), now)
+	history = append(history, s.batch([]trace.StoredRow{repairRow})...)
 	if err := s.home.Replace(s.paths.history, history); err != nil {
 		return nil, err
 	}
-	s.stored = position{kept.c.Head(), int64(len(history))}
-	err = errors.Join(s.home.FS.RemoveAll(s.paths.snapshot), s.home.FS.RemoveAll(s.paths.seal),
-		s.home.Replace(s.paths.anchor, s.anchorText(anchor{s.stored.head, s.stored.size})))
-	if err != nil {
+	s.stored = position{kept.state.Head(), int64(len(history))}
+	if err := s.removeAll(s.paths.snapshot, s.paths.seal); err != nil {
+		return nil, err
+	}
+	if err := s.home.Replace(s.paths.anchor, s.anchorText(anchor{synced: s.stored.head, written: s.stored.size})); err != nil {
 		return nil, err
 	}
 	err = s.load()
 	if err == nil {
-		s.list()
+		s.updateIndex()
 	}
 	return &repaired, err
 }
 
-// salvage folds the part of the record that verifies, and tells whether there was more.
-func (s *session) salvage(ctx context.Context, how host.Repairer) (kept reading, lost bool, err error) {
-	anchored, _ := s.readAnchor()
-	snapshotted, _ := s.readSnapshot()
-	missing := map[trace.Head]bool{anchored.synced: true, snapshotted.Head: true}
+// loadVerifiedPrefix rebuilds the state from the part of the record that verifies, and reports whether any rows were
+// lost.
+func (s *session) loadVerifiedPrefix(ctx context.Context, repairer host.Repairer) (kept loadResult, lost bool, err error) {
+	storedAnchor, _ := s.readAnchor()
+	storedSnapshot, _ := s.readSnapshot()
+	missing := map[trace.Head]bool{storedAnchor.synced: true, storedSnapshot.Head: true}
 	delete(missing, trace.Head{})
-	kept.scanned, err = s.scan(position{}, func(l line) error {
+	kept.scanResult, err = s.scan(position{}, func(l line) error {
 		delete(missing, l.head)
-		return kept.follow(l, s.host.states, func(start trace.Start) (*workflows.Workflow, error) { return s.host.repin(ctx, start, how) })
+		return kept.follow(l, s.host.states, func(start trace.Start) (*workflows.Workflow, error) {
+			return s.host.restorePinned(ctx, start, repairer)
+		})
 	})
-	if err == nil && kept.c == nil {
+	if err == nil && kept.state == nil {
 		err = host.Damage("the very first rows of history.jsonl are damaged, so there is nothing to rebuild from")
 	}
 	return kept, kept.brokenAt > 0 || len(missing) > 0, err
 }
 
-// repin makes sure of the pinned bundle, from its source if need be.
-func (h *Host) repin(ctx context.Context, start trace.Start, how host.Repairer) (*workflows.Workflow, error) {
+// restorePinned returns the session's workflow. If the pinned bundle is damaged, it first pins it again from its
+// source.
+func (h *Host) restorePinned(ctx context.Context, start trace.Start, repairer host.Repairer) (*workflows.Workflow, error) {
 	if _, err := h.readBundle(start.Digest); host.IsDamage(err) {
-		bundle, _ := how.Source(start)
+		bundle, _ := repairer.Source(start)
 		if bundle.Digest() != start.Digest {
 			return nil, host.Damage(fmt.Sprintf("%v, and %s is no longer what the session began with", err, start.Source))
 		}
@@ -81,8 +87,8 @@ func (h *Host) repin(ctx context.Context, start trace.Start, how host.Repairer) 
 	return h.workflow(start)
 }
 
-// setAside copies the session's files as they are, and returns the record's.
-func (s *session) setAside(folder string) (history []byte, err error) {
+// copyFilesTo copies the session's files into a folder unchanged, and returns the content of history.jsonl.
+func (s *session) copyFilesTo(folder string) (history []byte, err error) {
 	for name, path := range map[string]string{
 		"history.jsonl": s.paths.history, "session.json": s.paths.snapshot, "session-token": s.paths.seal, "anchor": s.paths.anchor,
 	} {

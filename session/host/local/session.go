@@ -17,10 +17,10 @@ import (
 	"github.com/lockstep/lockstep/workflows/engine"
 )
 
-// snapshotEvery is how many rows a cold load may have to fold.
+// snapshotEvery is the number of rows between snapshots, and so the most that a load has to replay.
 const snapshotEvery = 1000
 
-// session is one session's files, and what this process knows of them. It is a [host.Locked].
+// session is one session's files, and what this process knows about them. It implements [host.Locked].
 type session struct {
 	host  *Host
 	home  home.Home
@@ -28,36 +28,37 @@ type session struct {
 	paths paths
 
 	users   int   // guarded by the host's mutex
-	lastUse int64 // likewise
+	lastUse int64 // guarded by the host's mutex
 	written atomic.Bool
 
-	turn   chan struct{} // holding it guards the rest
-	latch  home.Latch
-	unlock func()
-	c      host.State // nil until it is loaded, and after a change that was not committed
-	stored position   // the end of the record
-	marks  []position // places from which a scan can start
-	listed host.Entry // what this process last told the index
-	anchor anchor
-	epoch  int64
-	stamps [3]stamp.Stamp
+	lock       chan struct{} // lock guards the fields below. See [host.AcquireLock].
+	fileLock   home.CachedLock
+	unlock     func()
+	state      host.State // nil until it is loaded, and after a change that was not committed
+	stored     position   // the end of the record
+	seekPoints []position // positions from which a scan can start
+	listed     host.Entry // the entry that this process last wrote to the index
+	anchor     anchor
+	epoch      int64
+	stamps     [3]stamp.Stamp // the size and times of each of watchedFiles when it was last verified
 
-	// marked is the marker of its work, and outdated the one before, which goes once the commit is made.
-	marked, outdated string
-	soon             bool // the marker is in work, not in later
+	// workMarkerPath is the current work marker. staleMarker is the previous one, which is removed after the commit.
+	workMarkerPath, staleMarker string
+	workIsNear                  bool // The marker is in work/, and not in later/.
 
 	historyWriter, anchorWriter, narrativeWriter writer
 
-	snapshot    []byte
-	snapshotSeq int64
-	told        int64 // the length that the semantic trace should have
-	toldChecked bool  // the file is known to have it
+	snapshot           []byte
+	snapshotSeq        int64
+	narrativeSize      int64 // the length that the semantic trace should have
+	narrativeIsCurrent bool  // The file is known to have that length.
 }
 
+// paths are the locations of a session's files.
 type paths struct{ folder, history, snapshot, seal, narrative, anchor, marker string }
 
 func newSession(h *Host, index string) *session {
-	s := &session{host: h, home: h.home, index: index, turn: make(chan struct{}, 1)}
+	s := &session{host: h, home: h.home, index: index, lock: make(chan struct{}, 1)}
 	s.paths = s.pathsIn(h.home.Path("sessions", index))
 	return s
 }
@@ -74,7 +75,17 @@ func (s *session) pathsIn(folder string) paths {
 	}
 }
 
-func (s *session) guarded() [3]string {
+// These are the indexes of the files in watchedFiles and in stamps.
+const (
+	historyStamp = iota
+	snapshotStamp
+	sealStamp
+)
+
+func (s *session) historySize() int64 { return stamp.Of(s.home.FS.Stat(s.paths.history)).Size }
+
+// watchedFiles returns the files that must be verified again whenever they change.
+func (s *session) watchedFiles() [3]string {
 	return [3]string{s.paths.history, s.paths.snapshot, s.paths.seal}
 }
 
@@ -83,14 +94,14 @@ func (s *session) exists() bool {
 	return !errors.Is(err, fs.ErrNotExist)
 }
 
-func (s *session) State() host.State { return s.c }
+func (s *session) State() host.State { return s.state }
 
 func (s *session) Release() {
-	if s.c != nil && s.c.Head() != s.stored.head {
-		s.c = nil
+	if s.state != nil && s.state.Head() != s.stored.head {
+		s.state = nil
 	}
-	finished := s.host.closed.Load() || s.c != nil && s.c.Ended()
-	if s.c == nil || !keepOpen || finished {
+	finished := s.host.closed.Load() || s.state != nil && s.state.Ended()
+	if s.state == nil || !keepOpen || finished {
 		s.closeWriters()
 	}
 	if s.unlock != nil {
@@ -98,16 +109,16 @@ func (s *session) Release() {
 		s.unlock = nil
 	}
 	if finished {
-		s.latch.Close()
+		s.fileLock.Close()
 	}
-	<-s.turn
-	s.host.checkIn(s)
+	<-s.lock
+	s.host.unretain(s)
 }
 
 // refresh verifies the files again if any has changed since this process last saw it.
 func (s *session) refresh() error {
-	unchanged := s.c != nil
-	for i, path := range s.guarded() {
+	unchanged := s.state != nil
+	for i, path := range s.watchedFiles() {
 		unchanged = unchanged && stamp.Of(s.home.FS.Stat(path)) == s.stamps[i]
 	}
 	if unchanged {
@@ -116,65 +127,90 @@ func (s *session) refresh() error {
 	return s.load()
 }
 
-// restamp notes how a guarded file stands. Its time is first set back, since a
-// write within the same tick of the kernel's clock would leave it the same.
-func (s *session) restamp(i int) {
-	path := s.guarded()[i]
+// updateStamp records the size and times of a watched file. It first sets the file's time back, because another write
+// within the same tick of the kernel's clock would otherwise go unnoticed.
+func (s *session) updateStamp(i int) {
+	path := s.watchedFiles()[i]
 	now := time.Now()
 	_ = s.home.FS.Chtimes(path, time.Time{}, now.Add(-3*time.Second))
 	s.stamps[i] = stamp.Of(s.home.FS.Stat(path))
 	if s.stamps[i].Fresh(now) {
-		s.stamps[i] = stamp.Stamp{} // it could not be set back, so the next call verifies
+		s.stamps[i] = stamp.Stamp{} // The time could not be set back, so the next call verifies the file.
 	}
 }
 
 // create builds the folder under another name, so that a crash leaves all of a session or none.
-func (s *session) create(c host.State, rows []trace.StoredRow) error {
-	if anchored, _ := s.home.Read(s.paths.anchor); s.exists() || len(anchored) > 0 {
+func (s *session) create(state host.State, rows []trace.StoredRow) error {
+	if storedAnchor, _ := s.home.Read(s.paths.anchor); s.exists() || len(storedAnchor) > 0 {
 		return host.ErrExists
 	}
 	final := s.paths
 	batch := s.batch(rows)
-	narrative := narrate(rows)
+	narrative := narrativeOf(rows)
 	s.paths = s.pathsIn(s.home.Path("sessions", ".new-"+s.index))
-	s.c = c
-	s.told = int64(len(narrative))
-	draft := s.paths.folder
-	err := s.home.WriteSynced(s.paths.history, batch)
-	if err == nil {
-		err = errors.Join(s.saveSnapshot(s.home.WriteSynced), s.home.SyncFolder(draft),
-			s.home.Write(s.paths.narrative, narrative), s.mark(), s.markWork())
-	}
+	s.state = state
+	s.narrativeSize = int64(len(narrative))
+	tempFolder := s.paths.folder
+	err := s.writeNewFiles(batch, narrative)
 	s.paths = final
 	if err == nil {
-		err = s.home.FS.Rename(draft, final.folder)
-	}
-	if err == nil {
-		err = errors.Join(s.home.SyncFolder(filepath.Dir(final.folder)), s.home.SyncFolder(s.home.Dir))
+		err = s.moveIntoPlace(tempFolder)
 	}
 	if err != nil {
-		s.c = nil
-		return errors.Join(err, s.home.FS.RemoveAll(draft), s.home.FS.RemoveAll(final.folder), s.home.FS.RemoveAll(final.marker))
+		s.state = nil
+		return errors.Join(err, s.removeAll(tempFolder, final.folder, final.marker))
 	}
-	s.stored = position{c.Head(), int64(len(batch))}
-	s.marks = nil
-	s.toldChecked = true
+	s.stored = position{state.Head(), int64(len(batch))}
+	s.seekPoints = nil
+	s.narrativeIsCurrent = true
 	s.moveAnchor(true)
-	s.list()
+	s.updateIndex()
 	for i := range s.stamps {
-		s.restamp(i)
+		s.updateStamp(i)
 	}
 	s.offerWork()
 	return nil
 }
 
+// writeNewFiles writes the files and markers of a new session.
+func (s *session) writeNewFiles(batch, narrative []byte) error {
+	if err := s.home.WriteSynced(s.paths.history, batch); err != nil {
+		return err
+	}
+	if err := s.saveSnapshot(s.home.WriteSynced); err != nil {
+		return err
+	}
+	if err := s.home.SyncFolder(s.paths.folder); err != nil {
+		return err
+	}
+	if err := s.home.Write(s.paths.narrative, narrative); err != nil {
+		return err
+	}
+	if err := s.updateOpenMarker(); err != nil {
+		return err
+	}
+	return s.markWork()
+}
+
+// moveIntoPlace durably renames a new session's temporary folder to its final name.
+func (s *session) moveIntoPlace(tempFolder string) error {
+	if err := s.home.FS.Rename(tempFolder, s.paths.folder); err != nil {
+		return err
+	}
+	if err := s.home.SyncFolder(filepath.Dir(s.paths.folder)); err != nil {
+		return err
+	}
+	return s.home.SyncFolder(s.home.Dir)
+}
+
+// Commit implements [host.Locked].
 func (s *session) Commit(rows []trace.StoredRow, durable bool) error {
 	if err := s.markWork(); err != nil {
 		return err
 	}
-	// As with work, the marker comes first: no crash may leave a reopened session that nobody finds.
+	// Write the marker before the rows, so that a crash never leaves a reopened session that nobody finds.
 	if slices.ContainsFunc(rows, func(row trace.StoredRow) bool { return row.Type == engine.CaseReactivated }) {
-		if err := s.mark(); err != nil {
+		if err := s.updateOpenMarker(); err != nil {
 			return err
 		}
 	}
@@ -182,19 +218,18 @@ func (s *session) Commit(rows []trace.StoredRow, durable bool) error {
 	if err := s.append(batch, durable); err != nil {
 		return err
 	}
-	s.restamp(0)
-	s.stored = position{s.c.Head(), s.stored.size + int64(len(batch))}
-	s.marks = marked(s.marks, s.stored)
+	s.stored = position{s.state.Head(), s.stored.size + int64(len(batch))}
+	s.seekPoints = addSeekPoint(s.seekPoints, s.stored)
 	s.written.Store(true)
-	// The call has happened. All that follows is rebuilt from the record if it fails.
+	// The commit has succeeded. If any write below fails, it is redone later from the record.
 	s.moveAnchor(durable)
-	s.tell(narrate(rows))
-	s.list()
+	s.appendNarrative(narrativeOf(rows))
+	s.updateIndex()
 	s.offerWork()
-	if durable && s.c.Ended() {
-		_ = s.mark()
+	if durable && s.state.Ended() {
+		_ = s.updateOpenMarker()
 	}
-	if durable && s.c.Head().Seq-s.snapshotSeq >= snapshotEvery {
+	if durable && s.state.Head().Seq-s.snapshotSeq >= snapshotEvery {
 		_ = s.writeSnapshot()
 	}
 	return nil
@@ -203,11 +238,14 @@ func (s *session) Commit(rows []trace.StoredRow, durable bool) error {
 // append adds a batch to the record, or leaves the record as it was.
 func (s *session) append(batch []byte, durable bool) error {
 	err := s.appendTo(&s.historyWriter, s.paths.history, batch)
+	if err == nil && len(batch) > 0 {
+		s.updateStamp(historyStamp) // Do this before the sync, so that a change during the wait is noticed.
+	}
 	if err == nil && durable {
 		err = home.SyncData(s.historyWriter.file)
 	}
 	if err != nil {
-		// Should this fail too, the next load drops a torn batch, and a retry finds a whole one already made.
+		// If this fails too, the next load drops an incomplete batch, or a retried call finds a complete one.
 		_ = s.truncate(s.stored.size)
 	}
 	return err
@@ -218,12 +256,16 @@ func (s *session) truncate(size int64) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(file.Truncate(size), file.Sync(), file.Close())
+	err = file.Truncate(size)
+	if err == nil {
+		err = file.Sync()
+	}
+	return errors.Join(err, file.Close())
 }
 
-// settle syncs the rows that were waiting, and snapshots the case.
-func (s *session) settle() error {
-	if s.snapshotSeq == s.c.Head().Seq {
+// flush syncs the rows that are not yet durable, and writes a snapshot.
+func (s *session) flush() error {
+	if s.snapshotSeq == s.state.Head().Seq {
 		return nil
 	}
 	if err := s.append(nil, true); err != nil {
@@ -233,18 +275,19 @@ func (s *session) settle() error {
 	return s.writeSnapshot()
 }
 
-// mark keeps the marker by which hooks and discover find open sessions without loading any.
-func (s *session) mark() error {
-	if s.c.Ended() {
+// updateOpenMarker creates or removes the marker in open/, by which hooks and discover find open sessions without
+// loading any.
+func (s *session) updateOpenMarker() error {
+	if s.state.Ended() {
 		return s.home.FS.RemoveAll(s.paths.marker)
 	}
-	if dir, err := s.home.Read(s.paths.marker); err == nil && dir != nil && string(dir) == s.c.Start().Workspace {
+	if dir, err := s.home.Read(s.paths.marker); err == nil && dir != nil && string(dir) == s.state.Start().Workspace {
 		return nil
 	}
-	return s.home.Write(s.paths.marker, []byte(s.c.Start().Workspace))
+	return s.home.Write(s.paths.marker, []byte(s.state.Start().Workspace))
 }
 
-func narrate(rows []trace.StoredRow) []byte {
+func narrativeOf(rows []trace.StoredRow) []byte {
 	text := make([]byte, 0, 256)
 	for _, row := range rows {
 		text = narrative.AppendMarkdown(text, row)
@@ -252,21 +295,21 @@ func narrate(rows []trace.StoredRow) []byte {
 	return text
 }
 
-// tell adds the narrative of committed rows to the semantic trace.
-func (s *session) tell(text []byte) {
-	s.told += int64(len(text))
-	if s.toldChecked && len(text) > 0 {
-		s.toldChecked = s.appendTo(&s.narrativeWriter, s.paths.narrative, text) == nil
+// appendNarrative adds the narrative of committed rows to the semantic trace.
+func (s *session) appendNarrative(text []byte) {
+	s.narrativeSize += int64(len(text))
+	if s.narrativeIsCurrent && len(text) > 0 {
+		s.narrativeIsCurrent = s.appendTo(&s.narrativeWriter, s.paths.narrative, text) == nil
 	}
-	if !s.toldChecked {
-		s.retell()
+	if !s.narrativeIsCurrent {
+		s.rebuildNarrative()
 	}
 }
 
-// retell writes the semantic trace anew unless it has the length that the record gives it.
-func (s *session) retell() {
-	s.toldChecked = stamp.Of(s.home.FS.Stat(s.paths.narrative)).Size == s.told
-	if s.toldChecked {
+// rebuildNarrative rewrites the semantic trace from the record, unless the file already has the expected length.
+func (s *session) rebuildNarrative() {
+	s.narrativeIsCurrent = stamp.Of(s.home.FS.Stat(s.paths.narrative)).Size == s.narrativeSize
+	if s.narrativeIsCurrent {
 		return
 	}
 	var text []byte
@@ -276,5 +319,6 @@ func (s *session) retell() {
 		}
 		text = narrative.AppendMarkdown(text, row)
 	}
-	s.told, s.toldChecked = int64(len(text)), s.home.Write(s.paths.narrative, text) == nil
+	s.narrativeSize = int64(len(text))
+	s.narrativeIsCurrent = s.home.Write(s.paths.narrative, text) == nil
 }

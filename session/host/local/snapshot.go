@@ -8,53 +8,54 @@ import (
 	"github.com/lockstep/lockstep/trace"
 )
 
-// snapshotFormat rises whenever a saved case changes shape. A snapshot in any
-// other format is passed over, and made again from the record.
+// snapshotFormat must rise whenever the encoding of a state changes. A snapshot in another format is ignored, and
+// rebuilt from the record.
 const snapshotFormat = 1
 
+// snapshot is the content of session.json.
 type snapshot struct {
-	Format int             `json:"format"`
-	Head   trace.Head      `json:"head"`
-	Told   int64           `json:"told"`
-	Case   json.RawMessage `json:"case"`
+	Format        int             `json:"format"`
+	Head          trace.Head      `json:"head"`
+	NarrativeSize int64           `json:"told"`
+	Case          json.RawMessage `json:"case"`
 }
 
-// writeSnapshot is for a case whose rows are all on disk.
+// writeSnapshot replaces the snapshot and its seal. All of the state's rows must be on disk.
 func (s *session) writeSnapshot() error {
-	err := s.saveSnapshot(s.home.Replace)
-	if err == nil {
-		s.restamp(1)
-		s.restamp(2)
+	if err := s.saveSnapshot(s.home.Replace); err != nil {
+		return err
 	}
-	return err
+	s.updateStamp(snapshotStamp)
+	s.updateStamp(sealStamp)
+	return nil
 }
 
 func (s *session) saveSnapshot(write func(path string, data []byte) error) error {
-	saved, err := s.c.Snapshot()
+	saved, err := s.state.Snapshot()
 	if err != nil {
 		return err
 	}
-	text, err := json.Marshal(snapshot{snapshotFormat, s.c.Head(), s.told, saved})
+	text, err := json.Marshal(snapshot{Format: snapshotFormat, Head: s.state.Head(), NarrativeSize: s.narrativeSize, Case: saved})
 	if err != nil {
 		return err
 	}
-	admitted := [][]byte{text}
+	accepted := [][]byte{text}
 	if len(s.snapshot) > 0 {
-		admitted = append(admitted, s.snapshot)
+		accepted = append(accepted, s.snapshot)
 	}
 	// After a failure the stamps are stale, so the next call reads what is really there.
-	if err := write(s.paths.seal, sealSnapshots(s.host.keys, s.index, admitted...)); err != nil {
+	if err := write(s.paths.seal, sealSnapshots(s.host.keys, s.index, accepted...)); err != nil {
 		return err
 	}
 	if err := write(s.paths.snapshot, text); err != nil {
 		return err
 	}
 	s.snapshot = text
-	s.snapshotSeq = s.c.Head().Seq
+	s.snapshotSeq = s.state.Head().Seq
 	return nil
 }
 
-// readSnapshot gives the zero snapshot where there is none to use.
+// readSnapshot reads and verifies the snapshot. It returns the zero snapshot if there is none in the current format.
 func (s *session) readSnapshot() (saved snapshot, err error) {
 	seal, err := s.home.Read(s.paths.seal)
 	if err != nil {

@@ -11,51 +11,55 @@ import (
 	"github.com/lockstep/lockstep/session/host/dispatch"
 )
 
-// lookEvery is how often a working process looks for work that another has committed, or left behind.
-const lookEvery = 400 * time.Millisecond
+// pollInterval is how often a working process looks for work that another process has committed or left behind.
+const pollInterval = 400 * time.Millisecond
 
-// work is the host's part in commands and timers. A session's work belongs to the process that holds a file lock for it:
-// the one that committed it if that one works, and otherwise the first that looks. A crash frees the lock.
+// work runs the host's commands and timers. A session's work belongs to the process that holds a file lock for it: the
+// process that committed the work if it has a worker, and otherwise the first to find it. A crash releases the lock.
 type work struct {
 	*dispatch.Scheduler
-	stopLooking context.CancelFunc
+	stopPolling context.CancelFunc
 	stopped     chan struct{}
-	afresh      atomic.Bool // the worker may now accept what it did not
+	recheckAll  atomic.Bool // The worker may now accept sessions that it refused before.
 }
 
 // Work implements [host.Host].
 func (h *Host) Work(worker host.Worker) {
 	ctx, cancel := context.WithCancel(context.Background())
-	w := &work{Scheduler: dispatch.New(worker, h.claim, h.now), stopLooking: cancel, stopped: make(chan struct{})}
+	w := &work{Scheduler: dispatch.New(worker, h.claim, h.now), stopPolling: cancel, stopped: make(chan struct{})}
 	if !h.work.CompareAndSwap(nil, w) {
 		cancel()
-		h.work.Load().afresh.Store(true)
+		h.work.Load().recheckAll.Store(true)
 		return
 	}
-	go func() {
-		defer close(w.stopped)
-		var recalled int64
-		for seen := map[string]stamp.Stamp{}; ctx.Err() == nil; {
-			if w.afresh.Swap(false) {
-				for index := range seen {
-					seen[index] = stamp.Stamp{}
-				}
-			}
-			if next := slotOf(h.now()) + 1; next != recalled && h.recall(ctx, next) {
-				recalled = next
-			}
-			seen = h.look(ctx, w, seen)
-			select {
-			case <-ctx.Done():
-			case <-time.After(lookEvery):
+	go h.poll(ctx, w)
+}
+
+// poll looks for work until ctx ends.
+func (h *Host) poll(ctx context.Context, w *work) {
+	defer close(w.stopped)
+	var promotedSlot int64
+	seen := map[string]stamp.Stamp{}
+	for ctx.Err() == nil {
+		if w.recheckAll.Swap(false) {
+			for index := range seen {
+				seen[index] = stamp.Stamp{}
 			}
 		}
-	}()
+		if next := slotOf(h.now()) + 1; next != promotedSlot && h.promoteTimers(ctx, next) {
+			promotedSlot = next
+		}
+		seen = h.pollWork(ctx, w, seen)
+		select {
+		case <-ctx.Done():
+		case <-time.After(pollInterval):
+		}
+	}
 }
 
 func (h *Host) stopWork() {
 	if w := h.work.Load(); w != nil {
-		w.stopLooking()
+		w.stopPolling()
 		<-w.stopped
 		w.Stop()
 	}
@@ -63,18 +67,26 @@ func (h *Host) stopWork() {
 
 func (h *Host) claim(index string) (func(), bool) { return h.home.TryLock(index + ".work") }
 
-// look offers each marked session that is ours or nobody's, unless its record stands as it was last seen.
-func (h *Host) look(ctx context.Context, w *work, before map[string]stamp.Stamp) map[string]stamp.Stamp {
+// pollWork offers the worker each marked session that no other process has claimed, unless its record is unchanged
+// since the last poll. It takes and returns the stamps of the records that need no further attention.
+func (h *Host) pollWork(ctx context.Context, w *work, before map[string]stamp.Stamp) map[string]stamp.Stamp {
 	marked, _ := h.home.Names(h.home.Path("work"))
 	seen := make(map[string]stamp.Stamp, len(marked))
 	for index := range before {
 		if _, err := h.home.FS.Stat(h.home.Path("work", index)); err != nil && w.Holds(index) {
-			marked = append(marked, index) // another process has ended its work
+			marked = append(marked, index) // Another process has finished its work.
 		}
 	}
 	for _, index := range marked {
 		now := stamp.Of(h.home.FS.Stat(h.home.Path("sessions", index, "history.jsonl")))
-		if last, known := before[index]; known && last == now || (w.Holds(index) || h.unclaimed(index)) && h.offer(ctx, w, index) {
+		if last, known := before[index]; known && last == now {
+			seen[index] = now
+			continue
+		}
+		if !w.Holds(index) && !h.unclaimed(index) {
+			continue
+		}
+		if h.offer(ctx, w, index) {
 			seen[index] = now
 		}
 	}
@@ -89,9 +101,9 @@ func (h *Host) unclaimed(index string) bool {
 	return free
 }
 
-// offer reports whether there is no need to look at the session again until it changes.
-func (h *Host) offer(ctx context.Context, w *work, index string) (settled bool) {
-	defer func() { _ = recover() }() // the session's next call reports the fault
+// offer loads a session and offers its work. It reports whether the session can be ignored until it changes.
+func (h *Host) offer(ctx context.Context, w *work, index string) (handled bool) {
+	defer func() { _ = recover() }() // The session's next call reports the panic.
 	locked, err := h.Lock(ctx, index)
 	if err != nil {
 		w.Forget(index)
@@ -99,14 +111,15 @@ func (h *Host) offer(ctx context.Context, w *work, index string) (settled bool) 
 	}
 	defer locked.Release()
 	s := locked.(*session)
-	s.findMarkers() // a timer that this process knew as distant may have come near
+	s.findMarkers() // A timer that was distant may be near by now.
 	return s.offerWork()
 }
 
-// markWork comes before the commit that makes the work, so that no crash leaves work that nobody finds.
+// markWork creates the marker for the session's work. Call it before the commit that creates the work, so that a crash
+// never leaves work that nobody finds.
 func (s *session) markWork() error {
-	marker, soon := s.workMarker()
-	if marker == s.marked {
+	marker, workIsNear := s.workMarker()
+	if marker == s.workMarkerPath {
 		return nil
 	}
 	if marker != "" {
@@ -116,37 +129,39 @@ func (s *session) markWork() error {
 			}
 		}
 	}
-	s.outdated = s.marked
-	s.marked = marker
-	s.soon = soon
+	s.staleMarker = s.workMarkerPath
+	s.workMarkerPath = marker
+	s.workIsNear = workIsNear
 	return nil
 }
 
-// offerWork comes after a commit or a load. It reports whether this process has the work, or needs not.
-func (s *session) offerWork() (settled bool) {
-	if s.outdated != "" {
-		_ = s.home.FS.Remove(s.outdated)
-		s.outdated = ""
+// offerWork passes the backlog to the scheduler after a commit or a load. It reports whether this process has claimed
+// the work, or has no need to.
+func (s *session) offerWork() (handled bool) {
+	if s.staleMarker != "" {
+		_ = s.home.FS.Remove(s.staleMarker)
+		s.staleMarker = ""
 	}
 	w := s.host.work.Load()
 	if w == nil {
 		return false
 	}
-	if !s.soon {
+	if !s.workIsNear {
 		w.Forget(s.index)
 		return true
 	}
-	return !w.Offer(s.c) || w.Holds(s.index)
+	accepted := w.Offer(s.state)
+	return !accepted || w.Holds(s.index)
 }
 
-// findMarkers comes after a load, since another process may have moved them.
+// findMarkers finds and corrects the work marker after a load, because another process may have moved it.
 func (s *session) findMarkers() {
-	s.marked = s.home.Path("work", s.index)
-	s.outdated = ""
-	s.soon = true
-	if _, err := s.home.FS.Stat(s.marked); err != nil {
-		s.marked = ""
-		s.soon = false
+	s.workMarkerPath = s.home.Path("work", s.index)
+	s.staleMarker = ""
+	s.workIsNear = true
+	if _, err := s.home.FS.Stat(s.workMarkerPath); err != nil {
+		s.workMarkerPath = ""
+		s.workIsNear = false
 	}
 	_ = s.markWork()
 }

@@ -29,9 +29,9 @@ import (
 )
 
 func TestTheLogHoldsInputsAndEachNodeDerivesTheRest(t *testing.T) {
-	c := form(t, 3)
+	c := startCluster(t, 3)
 	leader, _ := c.nodes[0].leader()
-	index := leader.begin("tally")
+	index := leader.startSession("tally")
 	follower := c.others(leader)[0]
 	for _, n := range c.nodes {
 		n.write(index, "a secret")
@@ -46,7 +46,7 @@ func TestTheLogHoldsInputsAndEachNodeDerivesTheRest(t *testing.T) {
 	if heard := c.board.Heard(); len(heard) < 10_000 || bytes.Contains(heard, []byte("a secret")) || bytes.Contains(heard, []byte("POST /")) {
 		t.Errorf("the %d bytes between the nodes are to be encrypted", len(heard))
 	}
-	follower.leaveOnly()
+	follower.removeOthers()
 	follower.stop()
 	follower.start()
 	if derived := follower.record(index); derived.Head != made.Head {
@@ -55,9 +55,9 @@ func TestTheLogHoldsInputsAndEachNodeDerivesTheRest(t *testing.T) {
 	follower.wantMark(index, "past a saved case")
 }
 
-func TestNodesThatRaceForASessionAllGetTheirTurn(t *testing.T) {
-	c := form(t, 3)
-	index := c.nodes[0].begin("tally")
+func TestNodesThatRaceForASessionAllMakeProgress(t *testing.T) {
+	c := startCluster(t, 3)
+	index := c.nodes[0].startSession("tally")
 	const each = 40
 	var racers sync.WaitGroup
 	for _, n := range c.nodes {
@@ -85,23 +85,23 @@ func TestNodesThatRaceForASessionAllGetTheirTurn(t *testing.T) {
 }
 
 func TestALeaderThatIsCutOffAnswersNothing(t *testing.T) {
-	c := form(t, 3)
+	c := startCluster(t, 3)
 	old, id := c.nodes[0].leader()
-	index := old.begin("tally")
+	index := old.startSession("tally")
 	other := c.others(old)[0]
-	mend := c.board.Cut(old.config.Listen, id)
-	// It has yet to notice, and its state would answer.
+	reconnect := c.board.Cut(old.config.Listen, id)
+	// The old leader has not noticed yet, and could answer from its stale state.
 	_, err := old.service.SessionView(t.Context(), index)
 	expect.Error(c, err, "UNAVAILABLE", "majority")
 	expect.Error(c, old.service.Ready(t.Context()), "UNAVAILABLE")
 
 	other.write(index, "meanwhile")
-	mend()
+	reconnect()
 	old.wantMark(index, "meanwhile")
 }
 
-func TestOnlyTheLeaderWorksAndTheNextGoesOn(t *testing.T) {
-	c := plan(t, 3)
+func TestOnlyTheLeaderRunsWorkAndItsSuccessorContinues(t *testing.T) {
+	c := newCluster(t, 3)
 	type attempt struct {
 		by  *node
 		key string
@@ -119,7 +119,7 @@ func TestOnlyTheLeaderWorksAndTheNextGoesOn(t *testing.T) {
 	}
 	old, _ := c.start().nodes[0].leader()
 	follower := c.others(old)[0]
-	index := follower.begin("errand")
+	index := follower.startSession("errand")
 	follower.write(index, "")
 	first := <-attempts
 	if leader, _ := follower.leader(); first.by != old && first.by != leader {
@@ -140,7 +140,7 @@ func TestOnlyTheLeaderWorksAndTheNextGoesOn(t *testing.T) {
 		})
 	}
 	reaches("waiting", "rest")
-	c.ahead.Store(int64(2 * time.Hour))
+	c.clockOffset.Store(int64(2 * time.Hour))
 	reaches("active", "")
 	second.by.wantMark(index, "fetched")
 	inputs := map[string]int{}
@@ -155,19 +155,19 @@ func TestOnlyTheLeaderWorksAndTheNextGoesOn(t *testing.T) {
 }
 
 func TestNodesJoinFromASnapshotAndLeave(t *testing.T) {
-	c := form(t, 1)
+	c := startCluster(t, 1)
 	first := c.nodes[0]
-	index := first.begin("tally")
+	index := first.startSession("tally")
 	token, _, err := first.service.CreateToken(t.Context(), session.Agent, "early")
 	c.check(err)
-	first.cutBack(index)
+	first.writeUntilCompacted(index)
 	second := c.add()
 	second.start()
-	c.settle(first, second)
+	c.awaitMembers(first, second)
 	second.write(index, "joined")
 	made := first.record(index)
 
-	second.leaveOnly()
+	second.removeOthers()
 	expect.Eventually(c, "the first to know that it is out", func() bool { return strings.Contains(fmt.Sprint(first.service.Ready(t.Context())), "was removed") })
 	second.stop()
 	second.start()
@@ -176,14 +176,14 @@ func TestNodesJoinFromASnapshotAndLeave(t *testing.T) {
 	}
 	_, err = second.service.Authenticate(t.Context(), token)
 	c.check(err)
-	_, err = second.host.Expel(t.Context(), second.config.Address)
+	_, err = second.host.RemoveMember(t.Context(), second.config.Address)
 	expect.Error(c, err, "last node")
-	_, err = second.host.Expel(t.Context(), "nobody")
+	_, err = second.host.RemoveMember(t.Context(), "nobody")
 	expect.Error(c, err, "no node has")
 }
 
 func TestANodeThatIsRemovedBeforeItKnowsItHasJoinedStaysOut(t *testing.T) {
-	c := form(t, 3)
+	c := startCluster(t, 3)
 	early := c.nodes[0]
 	others := c.nodes[1:]
 	early.stop()
@@ -192,17 +192,17 @@ func TestANodeThatIsRemovedBeforeItKnowsItHasJoinedStaysOut(t *testing.T) {
 	delete(identity, "joined")
 	c.check(os.WriteFile(early.path("node.json"), must(json.Marshal(identity)), 0o600))
 	expect.Eventually(c, "it to be removed", func() bool {
-		_, _ = others[0].host.Expel(t.Context(), early.config.Address)
+		_, _ = others[0].host.RemoveMember(t.Context(), early.config.Address)
 		members, _ := others[0].host.Members(t.Context())
 		return len(members) == len(others)
 	})
-	for _, n := range others { // so that no leader's memory is what keeps it out
+	for _, n := range others { // Restart them, to show that the ban is stored and not only in memory.
 		n.stop()
 		n.start()
 	}
 	early.start()
 	early.awaitLog("was removed")
-	c.settle(others...)
+	c.awaitMembers(others...)
 	if kinds := must(others[0].host.Kinds(t.Context())); len(kinds) > 0 {
 		t.Errorf("a backup would hold %q", kinds)
 	}
@@ -210,25 +210,25 @@ func TestANodeThatIsRemovedBeforeItKnowsItHasJoinedStaysOut(t *testing.T) {
 	early.stop()
 	c.check(os.RemoveAll(early.config.Dir))
 	early.start()
-	c.settle(c.nodes...)
+	c.awaitMembers(c.nodes...)
 }
 
 func TestANodeComesBackLateMovedOrEmpty(t *testing.T) {
-	for name, meanwhile := range map[string]func(*node){
+	for name, whileDown := range map[string]func(*node){
 		"late":  func(*node) {},
 		"moved": func(n *node) { n.config.Listen, n.config.Address = n.c.board.Line() },
 		"empty": func(n *node) { n.c.check(os.RemoveAll(n.config.Dir)) },
 	} {
 		t.Run(name, func(t *testing.T) {
-			c := form(t, 3)
+			c := startCluster(t, 3)
 			// The founder is the one that could take an empty directory for a new cluster.
 			away := c.at(slices.Min(c.nodes[0].config.Peers))
-			index := away.begin("tally")
+			index := away.startSession("tally")
 			away.stop()
 			leader, _ := c.others(away)[0].leader()
-			leader.cutBack(index)
+			leader.writeUntilCompacted(index)
 			leader.write(index, "missed")
-			_, err := leader.host.Expel(t.Context(), leader.config.Address)
+			_, err := leader.host.RemoveMember(t.Context(), leader.config.Address)
 			expect.Error(c, err, "no majority")
 
 			logs := func() string { return c.others(away)[0].log.String() + c.others(away)[1].log.String() }
@@ -237,10 +237,10 @@ func TestANodeComesBackLateMovedOrEmpty(t *testing.T) {
 				t.Error("the state was copied for a node that is down")
 			}
 
-			meanwhile(away)
+			whileDown(away)
 			away.start()
-			c.settle(leader, away, slices.DeleteFunc(c.others(away), func(n *node) bool { return n == leader })[0])
-			away.leaveOnly()
+			c.awaitMembers(leader, away, slices.DeleteFunc(c.others(away), func(n *node) bool { return n == leader })[0])
+			away.removeOthers()
 			away.wantMark(index, "missed")
 			away.record(index)
 		})
@@ -248,13 +248,13 @@ func TestANodeComesBackLateMovedOrEmpty(t *testing.T) {
 }
 
 func TestTheLastNodeIsRecovered(t *testing.T) {
-	c := form(t, 3)
+	c := startCluster(t, 3)
 	last := c.nodes[0]
 	gone := c.nodes[1:]
-	index := gone[0].begin("tally")
-	gone[0].cutBack(index)
+	index := gone[0].startSession("tally")
+	gone[0].writeUntilCompacted(index)
 	gone[0].write(index, "kept")
-	c.settle(c.nodes...)
+	c.awaitMembers(c.nodes...)
 	config := group.Config{Dir: last.config.Dir, Keys: must(home.ParseKey([]byte(key))), Models: fsm.NewModels(hoststate.Factory{}), Log: slog.Default()}
 	expect.Error(c, group.Recover(config), "is using it")
 	for _, n := range c.nodes {
@@ -269,54 +269,54 @@ func TestTheLastNodeIsRecovered(t *testing.T) {
 	gone[0].awaitLog("another cluster")
 	c.check(os.RemoveAll(gone[1].config.Dir))
 	gone[1].start()
-	c.settle(last, gone[1])
-	gone[1].leaveOnly()
+	c.awaitMembers(last, gone[1])
+	gone[1].removeOthers()
 	gone[1].wantMark(index, "recovered")
 	gone[1].record(index)
 }
 
-func TestWhoCannotJoinIsToldWhy(t *testing.T) {
-	c := form(t, 1)
-	stranger := c.add()
-	stranger.options.Key = []byte(otherKey)
-	stranger.start()
+func TestANodeThatCannotJoinLogsWhy(t *testing.T) {
+	c := startCluster(t, 1)
+	wrongKeyNode := c.add()
+	wrongKeyNode.options.Key = []byte(otherKey)
+	wrongKeyNode.start()
 	unreachable := c.add()
 	_, unreachable.config.Address = c.board.Line()
 	unreachable.start()
 
-	stranger.awaitLog("another --key-file")
-	expect.Error(c, stranger.service.Ready(t.Context()), "UNAVAILABLE", "not joined")
+	wrongKeyNode.awaitLog("another --key-file")
+	expect.Error(c, wrongKeyNode.service.Ready(t.Context()), "UNAVAILABLE", "not joined")
 	unreachable.awaitLog("--raft-address is where")
-	c.settle(c.nodes[0])
+	c.awaitMembers(c.nodes[0])
 
 	web := httptest.NewTLSServer(http.NotFoundHandler())
 	defer web.Close()
-	astray := c.add()
-	astray.config.Peers = []string{web.Listener.Addr().String()}
-	astray.start()
-	astray.awaitLog("name a node's --raft-address")
+	wrongPeerNode := c.add()
+	wrongPeerNode.config.Peers = []string{web.Listener.Addr().String()}
+	wrongPeerNode.start()
+	wrongPeerNode.awaitLog("name a node's --raft-address")
 
-	stranger.stop()
-	stranger.options.Key = []byte(key)
-	stranger.start()
-	c.settle(c.nodes[0], stranger)
+	wrongKeyNode.stop()
+	wrongKeyNode.options.Key = []byte(key)
+	wrongKeyNode.start()
+	c.awaitMembers(c.nodes[0], wrongKeyNode)
 }
 
 func TestACopyOfAMemberDoesNotTakeItsPlace(t *testing.T) {
-	c := form(t, 2)
+	c := startCluster(t, 2)
 	original := c.nodes[0]
 	twin := c.add()
 	original.stop()
 	c.check(os.CopyFS(twin.config.Dir, os.DirFS(original.config.Dir)))
 	original.start()
-	original.begin("tally")
+	original.startSession("tally")
 	twin.start()
 	twin.awaitLog("is a copy")
-	c.settle(c.nodes[:2]...)
+	c.awaitMembers(c.nodes[:2]...)
 }
 
-func TestANodeThatWasToJoinNeverFoundsItsOwn(t *testing.T) {
-	c := plan(t, 2)
+func TestANodeThatWasGivenPeersNeverBootstrapsAlone(t *testing.T) {
+	c := newCluster(t, 2)
 	n := c.nodes[0]
 	n.start()
 	n.stop()
@@ -327,12 +327,12 @@ func TestANodeThatWasToJoinNeverFoundsItsOwn(t *testing.T) {
 }
 
 func TestRowsThatTheEngineDoesNotDeriveAreCaught(t *testing.T) {
-	c := form(t, 2)
+	c := startCluster(t, 2)
 	leader, _ := c.nodes[0].leader()
 	follower := c.others(leader)[0]
-	index := leader.begin("tally")
-	// As an engine of another version might, it leaves a derived row out.
-	miscount := func(n *node) error {
+	index := leader.startSession("tally")
+	// This leaves out the derived rows, as an engine of another version might.
+	commitWithoutDerivedRows := func(n *node) error {
 		locked := must(n.host.Lock(t.Context(), index))
 		defer locked.Release()
 		held := hoststate.Case(locked)
@@ -341,23 +341,23 @@ func TestRowsThatTheEngineDoesNotDeriveAreCaught(t *testing.T) {
 		held.Move(must(held.Workflow.Advance(held.State, event)))
 		return locked.Commit([]trace.StoredRow{held.Append(event.Row(), event.Time)}, true)
 	}
-	expect.Error(c, miscount(follower), "derives other rows")
+	expect.Error(c, commitWithoutDerivedRows(follower), "derives other rows")
 	follower.write(index, "unharmed")
 
-	c.check(miscount(leader))
+	c.check(commitWithoutDerivedRows(leader))
 	expect.Eventually(c, "the follower to say that it differs", func() bool {
 		members, _ := leader.host.Members(t.Context())
 		return slices.ContainsFunc(members, func(m group.Member) bool { return m.Address == follower.config.Address && m.Damaged == 1 })
 	})
-	follower.write(follower.begin("tally"), "others go on")
+	follower.write(follower.startSession("tally"), "others go on")
 }
 
 func TestWhatIsRemovedIsGoneFromEveryNode(t *testing.T) {
-	c := form(t, 2)
-	index := c.nodes[0].begin("tally")
+	c := startCluster(t, 2)
+	index := c.nodes[0].startSession("tally")
 	c.nodes[0].write(index, "stop")
 	c.check(c.nodes[1].host.Remove(t.Context(), index))
-	c.nodes[0].leaveOnly()
+	c.nodes[0].removeOthers()
 	_, err := c.nodes[0].service.SessionView(t.Context(), index)
 	expect.Error(c, err, "NOT_FOUND")
 	if listed := must(c.nodes[0].host.List(t.Context(), host.Query{})); len(listed) > 0 {
@@ -366,7 +366,7 @@ func TestWhatIsRemovedIsGoneFromEveryNode(t *testing.T) {
 }
 
 func TestNodesThatRestartUnderLoadEndWithTheSameRecords(t *testing.T) {
-	c := form(t, 3)
+	c := startCluster(t, 3)
 	steady := c.nodes[0]
 	ctx, stop := context.WithCancel(t.Context())
 	var writers sync.WaitGroup
@@ -374,7 +374,7 @@ func TestNodesThatRestartUnderLoadEndWithTheSameRecords(t *testing.T) {
 	defer stop()
 	var indexes []string
 	for range 3 {
-		index := steady.begin("tally")
+		index := steady.startSession("tally")
 		indexes = append(indexes, index)
 		writers.Go(func() {
 			for ctx.Err() == nil {
@@ -383,17 +383,17 @@ func TestNodesThatRestartUnderLoadEndWithTheSameRecords(t *testing.T) {
 			}
 		})
 	}
-	watched := steady.begin("tally")
+	watched := steady.startSession("tally")
 	for _, n := range c.nodes[1:] {
 		n.stop()
-		steady.cutBack(watched)
+		steady.writeUntilCompacted(watched)
 		n.start()
 		expect.Eventually(c, "the node to be ready", func() bool { return n.service.Ready(t.Context()) == nil })
 	}
-	steady.cutBack(watched)
+	steady.writeUntilCompacted(watched)
 	stop()
 	writers.Wait()
-	c.settle(c.nodes...)
+	c.awaitMembers(c.nodes...)
 	made := map[string]trace.Head{}
 	for _, index := range indexes {
 		made[index] = steady.record(index).Head

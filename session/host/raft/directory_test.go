@@ -18,8 +18,8 @@ func (n *node) rewrite(name string, change func([]byte) []byte) {
 	n.c.check(os.WriteFile(n.path(name), change(must(os.ReadFile(n.path(name)))), 0o600))
 }
 
-// alter changes a byte in the middle of the last value under a prefix of the state's file.
-func (n *node) alter(prefix string) {
+// corruptValue changes a byte in the middle of the last value under a prefix of the state's file.
+func (n *node) corruptValue(prefix string) {
 	db := must(bbolt.Open(n.path("state.db"), 0o600, nil))
 	defer db.Close()
 	n.c.check(db.Update(func(tx *bbolt.Tx) error {
@@ -37,10 +37,10 @@ func (n *node) alter(prefix string) {
 }
 
 func TestADirectoryThatCannotBeUsedIsRefusedWithTheWayOut(t *testing.T) {
-	c := form(t, 1)
+	c := startCluster(t, 1)
 	n := c.nodes[0]
-	index := n.begin("tally")
-	n.cutBack(index)
+	index := n.startSession("tally")
+	n.writeUntilCompacted(index)
 	n.write(index, "kept")
 	second := c.add()
 	second.config.Dir = n.config.Dir
@@ -51,10 +51,10 @@ func TestADirectoryThatCannotBeUsedIsRefusedWithTheWayOut(t *testing.T) {
 	changed := func(name string, change func([]byte) []byte) func() { return func() { n.rewrite(name, change) } }
 	noise := func(b []byte) []byte { return bytes.Repeat([]byte("noise"), len(b)/5) }
 	headOnly := func(b []byte) []byte { return b[:2*os.Getpagesize()] }
-	sound := n.config.Dir
+	intact := n.config.Dir
 	for _, test := range []struct {
-		want  string
-		spoil func()
+		want    string
+		corrupt func()
 	}{
 		{"node.json is gone", removed("node.json")},
 		{"node.json is damaged", changed("node.json", noise)},
@@ -68,22 +68,22 @@ func TestADirectoryThatCannotBeUsedIsRefusedWithTheWayOut(t *testing.T) {
 		{"another key", func() { n.options.Key = []byte(otherKey) }},
 	} {
 		n.config.Dir = t.TempDir()
-		c.check(os.CopyFS(n.config.Dir, os.DirFS(sound)))
-		test.spoil()
+		c.check(os.CopyFS(n.config.Dir, os.DirFS(intact)))
+		test.corrupt()
 		expect.Error(c, n.open(), n.config.Dir, test.want)
 	}
-	n.config.Dir = sound
+	n.config.Dir = intact
 	n.options.Key = []byte(key)
 	n.start()
 	n.wantMark(index, "kept")
 }
 
-func TestTheStateIsMadeAgainFromAWholeLogThatIsSealed(t *testing.T) {
-	c := plan(t, 1)
+func TestTheStateIsRebuiltFromTheLogUnlessItWasChanged(t *testing.T) {
+	c := newCluster(t, 1)
 	n := c.nodes[0]
 	n.config.KeptEntries = 0
 	c.start()
-	index := n.begin("tally")
+	index := n.startSession("tally")
 	n.write(index, "honest")
 	made := n.record(index)
 	n.stop()
@@ -104,9 +104,9 @@ func TestTheStateIsMadeAgainFromAWholeLogThatIsSealed(t *testing.T) {
 func TestWhatIsChangedOnDiskIsCaughtAndRepaired(t *testing.T) {
 	for prefix, keeps := range map[string]string{"rows/": "first", "session/": "second", "model/": "second", "case/": "second"} {
 		t.Run(strings.Trim(prefix, "/"), func(t *testing.T) {
-			c := form(t, 1)
+			c := startCluster(t, 1)
 			n := c.nodes[0]
-			index := n.begin("tally")
+			index := n.startSession("tally")
 			if prefix == "case/" {
 				n.write(index, slices.Repeat([]string{"filler"}, 120)...)
 			}
@@ -117,10 +117,10 @@ func TestWhatIsChangedOnDiskIsCaughtAndRepaired(t *testing.T) {
 				}
 				n.stop()
 				if mark == "second" {
-					n.alter(prefix)
+					n.corruptValue(prefix)
 				}
 				n.start()
-				c.settle(n)
+				c.awaitMembers(n)
 			}
 			expect.Error(c, n.service.GetActivity(t.Context(), session.Request{Session: index}, false, "").Err(), "SEAL_MISMATCH")
 			if listed, _, err := n.service.Sessions(t.Context(), false, 0); len(listed) != 1 || listed[0].Status != session.Damaged {
@@ -139,36 +139,36 @@ func TestWhatIsChangedOnDiskIsCaughtAndRepaired(t *testing.T) {
 	}
 }
 
-func TestARepairNeverCutsTheSoundCopiesOfOtherNodes(t *testing.T) {
-	c := form(t, 1)
+func TestARepairNeverTruncatesTheIntactCopiesOfOtherNodes(t *testing.T) {
+	c := startCluster(t, 1)
 	damaged := c.nodes[0]
 	damaged.config.KeptEntries = 0
 	damaged.stop()
 	damaged.start()
-	index := damaged.begin("tally")
+	index := damaged.startSession("tally")
 	damaged.write(index, "kept")
 	damaged.stop()
-	damaged.alter("session/")
+	damaged.corruptValue("session/")
 	damaged.start()
-	sound := c.add()
-	sound.start()
-	c.settle(damaged, sound)
-	if leader, _ := sound.leader(); leader == damaged {
-		_, err := sound.service.Repair(t.Context(), index)
+	intact := c.add()
+	intact.start()
+	c.awaitMembers(damaged, intact)
+	if leader, _ := intact.leader(); leader == damaged {
+		_, err := intact.service.Repair(t.Context(), index)
 		expect.Error(c, err, "SEAL_MISMATCH", "Stop the node at "+damaged.config.Address)
 	}
-	sound.leaveOnly()
-	sound.wantMark(index, "kept")
+	intact.removeOthers()
+	intact.wantMark(index, "kept")
 }
 
 func TestASessionThatIsDamagedOnEveryNodeIsRepairedOnOne(t *testing.T) {
-	c := form(t, 2)
-	index := c.nodes[0].begin("tally")
+	c := startCluster(t, 2)
+	index := c.nodes[0].startSession("tally")
 	c.nodes[0].write(index, "kept")
-	c.settle(c.nodes...)
+	c.awaitMembers(c.nodes...)
 	for _, n := range c.nodes {
 		n.stop()
-		n.alter("session/")
+		n.corruptValue("session/")
 	}
 	c.start()
 	leader, _ := c.nodes[0].leader()
@@ -177,12 +177,12 @@ func TestASessionThatIsDamagedOnEveryNodeIsRepairedOnOne(t *testing.T) {
 		_, err := leader.service.Repair(t.Context(), index)
 		return strings.Contains(fmt.Sprint(err), "cluster remove")
 	})
-	leader.leaveOnly()
+	leader.removeOthers()
 	other.stop()
 	must(leader.service.Repair(t.Context(), index))
 	c.check(os.RemoveAll(other.config.Dir))
 	other.start()
-	c.settle(leader, other)
-	other.leaveOnly()
+	c.awaitMembers(leader, other)
+	other.removeOthers()
 	other.wantMark(index, "kept")
 }

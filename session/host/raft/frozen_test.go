@@ -26,7 +26,7 @@ import (
 
 // Each raft folder of testdata/frozen holds a node's directory as a kill would leave it, in one version of the formats: it joined
 // from a whole snapshot, and its log is ahead of its state. Bolt's files are mostly zeros, so they are stored compressed.
-const frozen = "../../../../testdata/frozen"
+const frozen = "../../../testdata/frozen"
 
 var freeze = flag.String("freeze", "", "write the sample in this folder of testdata/frozen anew; never for a version that was released")
 
@@ -42,7 +42,7 @@ type frozenSample struct {
 
 func TestWhatEarlierReleasesStoredStillOpens(t *testing.T) {
 	if *freeze != "" {
-		freezeSample(form(t, 1), filepath.Join(frozen, *freeze))
+		freezeSample(startCluster(t, 1), filepath.Join(frozen, *freeze))
 	}
 	samples := must(filepath.Glob(filepath.Join(frozen, "raft-*")))
 	if len(samples) == 0 {
@@ -51,14 +51,14 @@ func TestWhatEarlierReleasesStoredStillOpens(t *testing.T) {
 	for _, folder := range samples {
 		for _, lost := range []string{"nothing", "state.db"} {
 			t.Run(filepath.Base(folder)+" without "+lost, func(t *testing.T) {
-				c := plan(t, 1)
+				c := newCluster(t, 1)
 				n := c.nodes[0]
 				var sample frozenSample
 				c.check(json.Unmarshal(must(os.ReadFile(filepath.Join(folder, "sample.json"))), &sample))
 				c.copyNode(filepath.Join(folder, "node"), n.config.Dir)
 				c.check(os.RemoveAll(n.path(lost)))
 				n.options.Workflows = nil
-				c.ahead.Store(int64(time.Until(sample.Time)))
+				c.clockOffset.Store(int64(time.Until(sample.Time)))
 				c.fetch = func(context.Context, *node, connector.Call) (string, error) { return "after the thaw", nil }
 				c.start()
 
@@ -77,10 +77,10 @@ func TestWhatEarlierReleasesStoredStillOpens(t *testing.T) {
 				}
 				n.write(sample.Open, "on", "stop")
 				n.record(sample.Open)
-				n.wantMark(n.begin("published"), "As published.")
+				n.wantMark(n.startSession("published"), "As published.")
 
 				expect.Eventually(c, "the work that was left to be done", func() bool {
-					c.ahead.Add(int64(time.Hour))
+					c.clockOffset.Add(int64(time.Hour))
 					active, _ := n.host.Find(t.Context(), host.Filter{WorkflowID: "errand", Status: "active"}) // which loads no session
 					return len(active) == 2
 				})
@@ -92,7 +92,7 @@ func TestWhatEarlierReleasesStoredStillOpens(t *testing.T) {
 	}
 }
 
-// copyNode compresses bolt's files, or unpacks them.
+// copyNode copies a node's directory. It compresses .db files, and decompresses .gz files.
 func (c *cluster) copyNode(from, to string) {
 	c.check(fs.WalkDir(os.DirFS(from), ".", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() || name == "lock" || name == "listening" {
@@ -132,13 +132,13 @@ func freezeSample(c *cluster, folder string) {
 		return "before the freeze", ctx.Err()
 	}
 	first.start()
-	begin := func(workflow string) string {
+	startSession := func(workflow string) string {
 		reply := first.service.StartSession(c.Context(), session.Request{Roots: []string{"/"}}, session.StartRequest{WorkflowID: workflow}) // in no workspace
 		c.check(reply.Err())
 		return reply.Result.(*session.AgentView).Session
 	}
-	sample := frozenSample{Open: begin("tally")}
-	sample.Resting = begin("errand")
+	sample := frozenSample{Open: startSession("tally")}
+	sample.Resting = startSession("errand")
 	sample.Time = time.Now()
 	first.write(sample.Resting, "")
 	expect.Eventually(c, "the timer", func() bool {
@@ -149,24 +149,25 @@ func freezeSample(c *cluster, folder string) {
 	must(admin.Publish(c.Context(), workflows.Bundle{Main: "published.yaml", Files: files}, ""))
 	must(admin.Activate(c.Context(), "published", 1))
 	first.write(sample.Open, slices.Repeat([]string{"past a saved case"}, 90)...)
-	first.cutBack(sample.Open)
+	first.writeUntilCompacted(sample.Open)
 
 	kept := c.add()
 	kept.config.KeptEntries = 0
 	kept.start()
-	c.settle(first, kept)
-	sample.Ended = begin("tally")
-	sample.Fetching = begin("errand")
+	c.awaitMembers(first, kept)
+	sample.Ended = startSession("tally")
+	sample.Fetching = startSession("errand")
 	first.write(sample.Fetching, "")
-	pruned := begin("tally")
+	pruned := startSession("tally")
 	first.write(sample.Ended, "\"one\"\n\t<mark>\u2028", "stop")
 	c.check(first.host.Remove(c.Context(), pruned))
 	var err error
 	sample.Bearer, _, err = first.service.CreateToken(c.Context(), session.Auditor, "frozen")
 	c.check(err)
-	kept.leaveOnly()
+	kept.removeOthers()
 	kept.write(sample.Open, "Café")
-	sample.EndedAt, sample.Handle = kept.record(sample.Ended).Head, kept.view(sample.Open).Activities[0].Handle
+	sample.EndedAt = kept.record(sample.Ended).Head
+	sample.Handle = kept.view(sample.Open).Activities[0].Handle
 	c.check(os.RemoveAll(folder))
 	c.check(os.Mkdir(folder, 0o755))
 	c.copyNode(kept.config.Dir, filepath.Join(folder, "node"))

@@ -28,17 +28,17 @@ import (
 const (
 	key      = "000102030405060708090a0b0c0d0e0f101112131415161718191a1b1c1d1e1f"
 	otherKey = "ff0102030405060708090a0b0c0d0e0f101112131415161718191a1b1c1d1e1f"
-	// keptEntries is small, so that logs are cut back within a test.
+	// keptEntries is small, so that logs are compacted within a test.
 	keptEntries = 8
 )
 
-// cluster is nodes in this process, each behind a service.
+// cluster is a set of nodes in this process, each with its own service.
 type cluster struct {
 	*testing.T
 	board *switchboard.Board
 	nodes []*node
-	// ahead is how far the nodes' clock is from the real one.
-	ahead atomic.Int64
+	// clockOffset is how far the nodes' clock is from the real one.
+	clockOffset atomic.Int64
 	// fetch is the operation test:fetch.
 	fetch func(context.Context, *node, connector.Call) (string, error)
 }
@@ -49,21 +49,21 @@ type node struct {
 	options session.Options
 	host    *raft.Store
 	service *session.Service
-	log     transcript
+	log     logBuffer
 }
 
-type transcript struct {
+type logBuffer struct {
 	mu   sync.Mutex
 	text bytes.Buffer
 }
 
-func (t *transcript) Write(b []byte) (int, error) {
+func (t *logBuffer) Write(b []byte) (int, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return t.text.Write(b)
 }
 
-func (t *transcript) String() string {
+func (t *logBuffer) String() string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return t.text.String()
@@ -76,8 +76,8 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-// plan makes nodes that list each other as peers, and starts none.
-func plan(t *testing.T, size int) *cluster {
+// newCluster creates nodes that list each other as peers, without starting them.
+func newCluster(t *testing.T, size int) *cluster {
 	t.Parallel()
 	c := &cluster{T: t, board: switchboard.New(t)}
 	for range size {
@@ -89,13 +89,13 @@ func plan(t *testing.T, size int) *cluster {
 	return c
 }
 
-func form(t *testing.T, size int) *cluster { return plan(t, size).start() }
+func startCluster(t *testing.T, size int) *cluster { return newCluster(t, size).start() }
 
 func (c *cluster) start() *cluster {
 	for _, n := range c.nodes {
 		n.start()
 	}
-	c.settle(c.nodes...)
+	c.awaitMembers(c.nodes...)
 	return c
 }
 
@@ -110,7 +110,7 @@ func (c *cluster) add() *node {
 		return c.fetch(ctx, n, call)
 	})
 	n.options = session.Options{MinDelay: session.NoMinDelay, Home: c.TempDir(), Workflows: []string{"testdata/workflows"}, Key: []byte(key), Operations: []*connector.Operation{fetch},
-		Now: func() time.Time { return time.Now().Add(time.Duration(c.ahead.Load())) },
+		Now: func() time.Time { return time.Now().Add(time.Duration(c.clockOffset.Load())) },
 		Host: func(_ context.Context, setting host.Setting) (_ host.Host, err error) {
 			setting.Log = slog.New(slog.NewTextHandler(&n.log, nil))
 			n.host, err = raft.Open(n.config, setting)
@@ -132,8 +132,8 @@ func (c *cluster) check(err error) {
 	}
 }
 
-// settle waits until just those nodes are members, each with a vote and all of the log.
-func (c *cluster) settle(nodes ...*node) {
+// awaitMembers waits until exactly these nodes are members, each with a vote and the whole log.
+func (c *cluster) awaitMembers(nodes ...*node) {
 	c.Helper()
 	expect.Eventually(c, "the members to settle", func() bool {
 		members, _ := nodes[0].host.Members(c.Context())
@@ -154,7 +154,7 @@ func (c *cluster) others(than *node) []*node {
 	return slices.DeleteFunc(slices.Clone(c.nodes), func(n *node) bool { return n == than })
 }
 
-// leader is the one that a node reaches, with its id.
+// leader waits until the node reaches a leader, and returns that leader and its id.
 func (n *node) leader() (leader *node, id string) {
 	n.c.Helper()
 	expect.Eventually(n.c, "a leader", func() bool {
@@ -197,8 +197,8 @@ func (n *node) awaitLog(text string) {
 	expect.Eventually(n.c, "the log to say "+text, func() bool { return strings.Contains(n.log.String(), text) })
 }
 
-// insist makes a call again for as long as it is told to, as it may be on a slow machine.
-func (n *node) insist(call func(context.Context) session.Reply) *session.AgentView {
+// retryUntilAvailable repeats a call while it is refused as UNAVAILABLE, which can happen on a slow machine.
+func (n *node) retryUntilAvailable(call func(context.Context) session.Reply) *session.AgentView {
 	n.c.Helper()
 	var reply session.Reply
 	expect.Eventually(n.c, "an answer", func() bool {
@@ -209,17 +209,17 @@ func (n *node) insist(call func(context.Context) session.Reply) *session.AgentVi
 	return reply.Result.(*session.AgentView)
 }
 
-func (n *node) begin(workflow string) string {
+func (n *node) startSession(workflow string) string {
 	n.c.Helper()
 	starting := session.StartRequest{WorkflowID: workflow, Key: time.Now().String(), Workspace: n.c.TempDir()}
-	return n.insist(func(ctx context.Context) session.Reply {
+	return n.retryUntilAvailable(func(ctx context.Context) session.Reply {
 		return n.service.StartSession(ctx, session.Request{}, starting)
 	}).Session
 }
 
 func (n *node) view(index string) *session.AgentView {
 	n.c.Helper()
-	return n.insist(func(ctx context.Context) session.Reply {
+	return n.retryUntilAvailable(func(ctx context.Context) session.Reply {
 		return n.service.GetActivity(ctx, session.Request{Session: index}, false, "")
 	})
 }
@@ -230,7 +230,7 @@ func (n *node) write(index string, marks ...string) {
 	view := n.view(index)
 	for _, mark := range marks {
 		report := session.Report{Handle: view.Activities[0].Handle, Outputs: engine.Attrs{}.WithString("mark", mark)}
-		view = n.insist(func(ctx context.Context) session.Reply {
+		view = n.retryUntilAvailable(func(ctx context.Context) session.Reply {
 			return n.service.NextActivity(ctx, session.Request{Session: index}, report)
 		})
 	}
@@ -246,11 +246,11 @@ func (n *node) wantMark(index, mark string) {
 // record exports a session, which must replay.
 func (n *node) record(index string) (export *trace.Export) {
 	n.c.Helper()
-	n.insist(func(ctx context.Context) (reply session.Reply) {
+	n.retryUntilAvailable(func(ctx context.Context) (reply session.Reply) {
 		var err error
 		export, err = n.service.ExportRecord(ctx, index)
 		if err != nil {
-			reply.Refusal = err.(*enforcement.Refusal) //nolint:errorlint // it gives no other
+			reply.Refusal = err.(*enforcement.Refusal) //nolint:errorlint // It returns no other type of error.
 		}
 		reply.Result = &session.AgentView{}
 		return reply
@@ -262,8 +262,8 @@ func (n *node) record(index string) (export *trace.Export) {
 	return export
 }
 
-// cutBack writes until the node has taken a snapshot since, and so has dropped the start of its log.
-func (n *node) cutBack(index string) {
+// writeUntilCompacted writes until the node has taken a new snapshot, and so has dropped the start of its log.
+func (n *node) writeUntilCompacted(index string) {
 	n.c.Helper()
 	snapshots := func() []string { return must(filepath.Glob(n.path("snapshots/*[0-9]"))) }
 	n.write(index, slices.Repeat([]string{"filler"}, 2*keptEntries)...)
@@ -274,14 +274,14 @@ func (n *node) cutBack(index string) {
 	})
 }
 
-// leaveOnly removes every other node, so that what this one answers is its own.
-func (n *node) leaveOnly() {
+// removeOthers removes every other node, so that this node answers from its own state.
+func (n *node) removeOthers() {
 	n.c.Helper()
 	expect.Eventually(n.c, "the others to be removed", func() bool {
 		members, _ := n.host.Members(n.c.Context())
 		for _, m := range members {
 			if m.Address != n.config.Address {
-				_, _ = n.host.Expel(n.c.Context(), m.ID)
+				_, _ = n.host.RemoveMember(n.c.Context(), m.ID)
 			}
 		}
 		return len(members) == 1

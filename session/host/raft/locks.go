@@ -9,33 +9,33 @@ import (
 )
 
 const (
-	// turnPatience is far longer than any call holds a session.
-	turnPatience = 20 * time.Second
-	// reservedFor is how long the leader keeps a session for a node that has lost a race for it.
-	reservedFor = 250 * time.Millisecond
+	// lockTimeout is far longer than any call holds a session's lock.
+	lockTimeout = 20 * time.Second
+	// reservationTime is how long the leader holds a session's lock for a node that lost a race for it.
+	reservationTime = 250 * time.Millisecond
 )
 
-// turns lets the callers of one process at a session one by one. Between nodes, the log decides.
-type turns struct {
+// sessionLocks lets one caller in this process use a session at a time. Between nodes, the order of the log decides.
+type sessionLocks struct {
 	mu       sync.Mutex
-	sessions map[string]*turn
+	sessions map[string]*sessionLock
 }
 
-type turn struct {
-	taken chan struct{}
+type sessionLock struct {
+	lock  chan struct{}
 	users int
-	// reserved gives the turn back, if the leader holds it for another node.
-	reserved func()
+	// releaseReservation releases the lock, if the leader is holding it for another node.
+	releaseReservation func()
 }
 
-func (t *turns) take(ctx context.Context, index string) (release func(), err error) {
+func (t *sessionLocks) acquire(ctx context.Context, index string) (release func(), err error) {
 	t.mu.Lock()
 	if t.sessions == nil {
-		t.sessions = map[string]*turn{}
+		t.sessions = map[string]*sessionLock{}
 	}
 	session := t.sessions[index]
 	if session == nil {
-		session = &turn{taken: make(chan struct{}, 1)}
+		session = &sessionLock{lock: make(chan struct{}, 1)}
 		t.sessions[index] = session
 	}
 	session.users++
@@ -48,38 +48,39 @@ func (t *turns) take(ctx context.Context, index string) (release func(), err err
 			delete(t.sessions, index)
 		}
 	}
-	if err := host.TakeTurn(ctx, session.taken, turnPatience, "the session stays busy with other calls"); err != nil {
+	if err := host.AcquireLock(ctx, session.lock, lockTimeout, "the session stays busy with other calls"); err != nil {
 		leave()
 		return nil, err
 	}
 	return func() {
-		<-session.taken
+		<-session.lock
 		leave()
 	}, nil
 }
 
-// reserve takes a turn on the leader for another node, which the leader's own callers would otherwise
-// beat every time. It is only for fairness, so it neither waits nor holds for long.
-func (t *turns) reserve(index string) {
-	ctx, cancel := context.WithTimeout(context.Background(), 4*reservedFor)
+// reserve takes a session's lock on the leader on behalf of another node, which would otherwise always lose to the
+// leader's own callers. It only improves fairness, so it neither waits nor holds the lock for long.
+func (t *sessionLocks) reserve(index string) {
+	ctx, cancel := context.WithTimeout(context.Background(), 4*reservationTime)
 	defer cancel()
-	release, err := t.take(ctx, index)
+	release, err := t.acquire(ctx, index)
 	if err != nil {
 		return
 	}
 	release = sync.OnceFunc(release)
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.sessions[index].reserved = release
-	time.AfterFunc(reservedFor, release)
+	t.sessions[index].releaseReservation = release
+	time.AfterFunc(reservationTime, release)
 }
 
-func (t *turns) unreserve(index string) {
+// unreserve ends a reservation early, once the other node's proposal has been handled.
+func (t *sessionLocks) unreserve(index string) {
 	t.mu.Lock()
 	var release func()
 	if session := t.sessions[index]; session != nil {
-		release = session.reserved
-		session.reserved = nil
+		release = session.releaseReservation
+		session.releaseReservation = nil
 	}
 	t.mu.Unlock()
 	if release != nil {

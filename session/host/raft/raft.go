@@ -1,9 +1,15 @@
-// Package raft is the host for a team with no database: each server keeps the sessions in a directory
-// of its own, and they agree by Raft. One node works alone, and three outlive the loss of one.
+// Package raft is the host for a team without a database. Each server stores the sessions in its own directory,
+// and the servers agree through Raft. One node works alone, and three survive the loss of one.
 //
 //	service, err := session.Open(ctx, session.Options{Key: key, Host: raft.Host(raft.Options{Dir: "/var/lib/lockstep"})})
 //
-// docs/raft.md says how to run a cluster. This package only names one; session/host/raft/broker is the host.
+// Any node serves any call. It brings its copy of the session's state up to date from the leader, lets the service
+// handle the call, and proposes the new rows on the condition that the record has not changed meanwhile. Only the
+// leader appends to the log, answers reads and runs commands, so a node must never answer a read from its own copy
+// unless it leads. A process that is not a node, such as a CLI command, works like a follower.
+//
+// Start with [Store.Lock] in session.go. Package group runs the cluster, package fsm is the replicated state
+// machine, and package peer is the TLS between nodes.
 //
 // This package is not part of the promised API.
 package raft
@@ -24,22 +30,23 @@ import (
 	"github.com/lockstep/lockstep/session/host/raft/group"
 )
 
-// Options name a node, or a cluster.
+// Options identify a node or a cluster.
 type Options struct {
-	// Dir is the node's directory. It is made if need be, unless the process is visiting.
+	// Dir is the node's directory. It is created if necessary, unless Visiting is set.
 	Dir string
-	// Address is the host and port at which the other nodes reach this one, and Listen is where it listens if that differs.
-	// A node keeps those that it was last given. One that never had any is alone.
+	// Address is the host and port at which the other nodes reach this one. Listen is where it listens, if that differs. A
+	// node remembers the last values that it was given. A node that never had an address works alone.
 	Address, Listen string
-	// Peers are addresses of the cluster's nodes. A new node joins the cluster that any of them is in. If all of
-	// them answer and none is in one, the first by address founds it. With no peers, a new node founds its own.
+	// Peers are addresses of the cluster's nodes. A new node joins the cluster that any of them belongs to. If all of them
+	// answer and none belongs to a cluster, the one with the lowest address creates it. Without peers, a new node creates
+	// its own cluster.
 	Peers []string
-	// Visiting is for a process that soon exits. It goes through the node that runs in Dir, or through
-	// the Peers, and is the directory's node only if none runs there. It never makes a node.
+	// Visiting is for a short-lived process. It sends its calls to the node that is running in Dir, or to the Peers, and
+	// opens the directory itself only if no node is running there. It never creates a node.
 	Visiting bool
 }
 
-// Host returns the host for [session.Options].
+// Host returns the value for the Host field of session.Options.
 func Host(options Options) host.Opener {
 	return func(_ context.Context, setting host.Setting) (host.Host, error) {
 		h, err := options.open(setting)
@@ -50,8 +57,9 @@ func Host(options Options) host.Opener {
 	}
 }
 
-// OwnKey is for when no key is given. It returns the path of the one that Dir keeps, or "". With mayMake, a new
-// node that is alone makes itself one. A node with an address or peers never does, since a cluster shares its key.
+// OwnKey is for when no key is given. It returns the path of the key file in Dir, or "" if there is none. If mayMake
+// is true, a new node that works alone creates a key. A node with an address or peers never does, because a cluster
+// shares one key.
 func (o Options) OwnKey(mayMake bool) (path string, made bool, err error) {
 	if err := o.check(); err != nil || o.Dir == "" {
 		return "", false, err
@@ -63,7 +71,8 @@ func (o Options) open(setting host.Setting) (*Store, error) {
 	if err := o.check(); err != nil {
 		return nil, err
 	}
-	return Open(Config{Serving: !o.Visiting, Config: group.Config{Dir: o.Dir, Address: o.Address, Listen: o.Listen, Peers: o.Peers}}, setting)
+	node := group.Config{Dir: o.Dir, Address: o.Address, Listen: o.Listen, Peers: o.Peers}
+	return Open(Config{Config: node, Serving: !o.Visiting}, setting)
 }
 
 func (o Options) check() error {
@@ -107,29 +116,32 @@ func checkAddress(address string) error {
 // Member is a node as the leader sees it. Its role is "leader", "follower" or "joining".
 type Member = group.Member
 
-// Members lists a cluster's nodes by address. The key is as in [session.Options]. With no
-// leader it gives an error, and beside it what the nodes say of themselves: the one that is least behind has the longest log.
+// Members lists a cluster's nodes by address. The key is the same as in session.Options. If there is no leader, it
+// returns an error together with what the nodes report about themselves; the node that is least behind then has the
+// longest log.
 func Members(ctx context.Context, options Options, key []byte, states host.StateFactory) (members []Member, err error) {
-	err = options.visit(key, states, func(h *Store) error {
+	err = options.withStore(key, states, func(h *Store) error {
 		members, err = h.Members(ctx)
 		if err != nil {
-			members = h.Roll(ctx)
+			members = h.PollMembers(ctx)
 		}
 		return err
 	})
 	return members, err
 }
 
-// Remove takes the node with an id or an address out of its cluster, unless those that work would then be no majority.
+// Remove removes the node with the given id or address from its cluster, unless the working nodes would then not be a
+// majority.
 func Remove(ctx context.Context, options Options, key []byte, states host.StateFactory, node string) (removed Member, err error) {
-	err = options.visit(key, states, func(h *Store) error {
-		removed, err = h.Expel(ctx, node)
+	err = options.withStore(key, states, func(h *Store) error {
+		removed, err = h.RemoveMember(ctx, node)
 		return err
 	})
 	return removed, err
 }
 
-func (o Options) visit(key []byte, states host.StateFactory, do func(*Store) error) error {
+// withStore opens the store as a visitor, calls do, and closes it.
+func (o Options) withStore(key []byte, states host.StateFactory, do func(*Store) error) error {
 	keys, err := home.ParseKey(key)
 	if err != nil {
 		return err
@@ -139,11 +151,12 @@ func (o Options) visit(key []byte, states host.StateFactory, do func(*Store) err
 	if err != nil {
 		return err
 	}
-	return errors.Join(do(h), h.Close())
+	err = do(h)
+	return errors.Join(err, h.Close())
 }
 
-// Recover makes the stopped node in a directory a new cluster of one, with all that its log holds. It is
-// for when a majority of the nodes is gone for good, and loses whatever only they had.
+// Recover turns the stopped node in a directory into a new one-node cluster, with everything in its log. Use it when a
+// majority of the nodes is permanently lost. Whatever only they had is lost too.
 func Recover(dir string, key []byte, states host.StateFactory) error {
 	keys, err := home.ParseKey(key)
 	if err != nil {

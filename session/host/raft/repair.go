@@ -11,28 +11,29 @@ import (
 	"github.com/lockstep/lockstep/trace"
 )
 
-// Repair implements [host.Host], for a node that is alone. Where there are others, their copies are better than any repair.
-func (h *Store) Repair(ctx context.Context, index string, how host.Repairer) (*host.Repaired, error) {
+// Repair implements [host.Host]. It works only on a one-node cluster, because other nodes' copies are better than any
+// repair.
+func (h *Store) Repair(ctx context.Context, index string, repairer host.Repairer) (*host.Repaired, error) {
 	if !host.ValidIndex(index) {
 		return nil, host.ErrNotFound
 	}
-	release, err := h.turns.take(ctx, index)
+	release, err := h.sessionLocks.acquire(ctx, index)
 	if err != nil {
 		return nil, err
 	}
 	defer release()
-	h.cases.Remove(index)
+	h.states.Remove(index)
 	var rows []trace.StoredRow
-	var cut error
+	var rowsErr error
 	for row, err := range h.rows(ctx, index, 1, trace.Head{}) {
-		cut = err
+		rowsErr = err
 		if err == nil {
 			rows = append(rows, row)
 		}
 	}
-	damage := cut
+	damage := rowsErr
 	if damage == nil {
-		damage = h.examine(ctx, index, rows)
+		damage = h.checkStateAndBundle(ctx, index, rows)
 	}
 	if !host.IsDamage(damage) {
 		return nil, damage
@@ -40,32 +41,34 @@ func (h *Store) Repair(ctx context.Context, index string, how host.Repairer) (*h
 	if err := h.requireAlone(ctx, damage); err != nil {
 		return nil, err
 	}
-	c, err := h.salvage(ctx, rows, how)
+	state, err := h.replayRows(ctx, rows, repairer)
 	if err != nil {
 		return nil, err
 	}
-	whole, err := load.call(ctx, h, lacking{Index: index, Whole: true})
+	whole, err := loadQuery.call(ctx, h, loadRequest{Index: index, Whole: true})
 	if err != nil && !host.IsDamage(err) {
 		return nil, err
 	}
-	repaired := host.Repaired{Damage: damage.Error(), RowsKept: c.Head().Seq, RowsLost: err != nil || whole.Head != c.Head(),
-		Aside: "state.db, under the keys " + fsm.Aside(index)}
-	proposal, err := fsm.Replace(h.keys, c, append(rows, c.Append(how.Row(repaired), h.now())))
-	if err == nil {
-		err = h.propose(ctx, proposal)
+	repaired := host.Repaired{Damage: damage.Error(), RowsKept: state.Head().Seq, RowsLost: err != nil || whole.Head != state.Head(),
+		Aside: "state.db, under the keys " + fsm.AsidePrefix(index)}
+	rows = append(rows, state.Append(repairer.Row(repaired), h.now()))
+	proposal, err := fsm.Replace(h.keys, state, rows)
+	if err != nil {
+		return nil, err
 	}
-	return &repaired, err
+	return &repaired, h.propose(ctx, proposal)
 }
 
-// examine looks at what a session needs beside its rows.
-func (h *Store) examine(ctx context.Context, index string, rows []trace.StoredRow) error {
-	if _, err := load.call(ctx, h, lacking{Index: index}); err != nil || len(rows) == 0 {
+// checkStateAndBundle verifies what a session needs besides its rows: its stored state and its pinned bundle.
+func (h *Store) checkStateAndBundle(ctx context.Context, index string, rows []trace.StoredRow) error {
+	if _, err := loadQuery.call(ctx, h, loadRequest{Index: index}); err != nil || len(rows) == 0 {
 		return err
 	}
-	_, err := bundle.call(ctx, h, trace.StartOf(rows[0]).Digest)
+	_, err := bundleQuery.call(ctx, h, trace.StartOf(rows[0]).Digest)
 	return err
 }
 
+// requireAlone refuses a repair in a cluster of several nodes, and says what to do instead.
 func (h *Store) requireAlone(ctx context.Context, damage error) error {
 	members, err := h.Members(ctx)
 	for _, member := range members {
@@ -78,26 +81,27 @@ func (h *Store) requireAlone(ctx context.Context, damage error) error {
 	return err
 }
 
-func (h *Store) salvage(ctx context.Context, rows []trace.StoredRow, how host.Repairer) (c host.State, err error) {
+// replayRows rebuilds a state from verified rows. It reads the bundle from its source if the pinned copy is damaged.
+func (h *Store) replayRows(ctx context.Context, rows []trace.StoredRow, repairer host.Repairer) (state host.State, err error) {
 	if len(rows) == 0 {
 		return nil, host.Damage("its very first rows are damaged, so there is nothing to rebuild from")
 	}
 	start := trace.StartOf(rows[0])
 	pinnedOrSource := func(digest string) ([]byte, error) {
-		text, err := bundle.call(ctx, h, digest)
+		text, err := bundleQuery.call(ctx, h, digest)
 		if !host.IsDamage(err) {
 			return text, err
 		}
-		if source, _ := how.Source(start); source.Digest() == digest {
+		if source, _ := repairer.Source(start); source.Digest() == digest {
 			return json.Marshal(source)
 		}
 		return nil, host.Damage(fmt.Sprintf("%v, and %s is no longer what the session began with", err, start.Source))
 	}
 	for _, row := range rows {
-		c, err = h.models.Follow(c, row, pinnedOrSource)
+		state, err = h.models.Follow(state, row, pinnedOrSource)
 		if err != nil {
 			return nil, err
 		}
 	}
-	return c, nil
+	return state, nil
 }

@@ -11,12 +11,12 @@ import (
 	"github.com/lockstep/lockstep/trace"
 )
 
-// session is a [host.Locked].
+// session is a locked session. It implements [host.Locked].
 type session struct {
 	host    *Store
 	ctx     context.Context
 	index   string
-	c       host.State
+	state   host.State
 	stored  trace.Head
 	release func()
 }
@@ -26,51 +26,54 @@ func (h *Store) Lock(ctx context.Context, index string) (host.Locked, error) {
 	if !host.ValidIndex(index) {
 		return nil, host.ErrNotFound
 	}
-	release, err := h.turns.take(ctx, index)
+	release, err := h.sessionLocks.acquire(ctx, index)
 	if err != nil {
 		return nil, err
 	}
 	s := &session{host: h, ctx: context.WithoutCancel(ctx), index: index, release: release}
 	defer func() {
-		if s.c == nil {
+		if s.state == nil {
 			release()
 		}
 	}()
-	// A nil in the cache is a case that lost a race with another node.
-	cached, known := h.cases.Peek(index)
-	h.cases.Remove(index)
-	c, err := h.models.Fold(cached, func(have trace.Head, whole bool) (fsm.Loaded, error) {
-		return load.call(ctx, h, lacking{Index: index, Have: have, Whole: whole, Reserve: known && cached == nil && !whole})
+	cached, known := h.states.Peek(index)
+	// After losing a race with another node, ask the leader to reserve the session.
+	lostRace := known && cached == nil
+	h.states.Remove(index)
+	state, err := h.models.CatchUp(cached, func(have trace.Head, whole bool) (fsm.Loaded, error) {
+		return loadQuery.call(ctx, h, loadRequest{Index: index, Have: have, Whole: whole, Reserve: lostRace && !whole})
 	}, h.bundles(ctx))
 	if err != nil {
 		return nil, err
 	}
-	h.offer(c)
-	s.stored = c.Head()
-	s.c = c
+	h.offer(state)
+	s.stored = state.Head()
+	s.state = state
 	return s, nil
 }
 
-func (h *Store) bundles(ctx context.Context) fsm.Bundles {
-	return func(digest string) ([]byte, error) { return bundle.call(ctx, h, digest) }
+func (h *Store) bundles(ctx context.Context) fsm.BundleSource {
+	return func(digest string) ([]byte, error) { return bundleQuery.call(ctx, h, digest) }
 }
 
-func (s *session) State() host.State { return s.c }
+func (s *session) State() host.State { return s.state }
 
-// Commit makes every row durable: a row that only the leader had could be lost with it, and the next would not chain.
+// Commit makes every row durable. A row that only the leader had could be lost with it, and the next row would then
+// break the chain.
 func (s *session) Commit(rows []trace.StoredRow, _ bool) error {
 	if len(rows) == 0 {
 		return nil
 	}
-	proposal, err := fsm.Commit(s.host.keys, s.stored, s.c, rows)
-	if err == nil {
-		err = s.host.propose(s.ctx, proposal)
+	proposal, err := fsm.Commit(s.host.keys, s.stored, s.state, rows)
+	if err != nil {
+		return err
 	}
+	err = s.host.propose(s.ctx, proposal)
 	if errors.Is(err, host.ErrMoved) {
-		s.host.cases.Add(s.index, nil)
+		s.host.states.Add(s.index, nil)
 	} else if err == nil {
-		s.stored = s.c.Head()
-		s.host.offer(s.c)
+		s.stored = s.state.Head()
+		s.host.offer(s.state)
 	}
 	return err
 }
@@ -79,16 +82,16 @@ func (s *session) Rows(from int64) iter.Seq2[trace.StoredRow, error] {
 	return s.host.rows(s.ctx, s.index, from, s.stored)
 }
 
-// rows yields a record from a row on, and as far as a head. With the zero head, that is as far as it goes.
+// rows yields a record's rows, starting at from and ending at until. If until is zero, it yields them all.
 func (h *Store) rows(ctx context.Context, index string, from int64, until trace.Head) iter.Seq2[trace.StoredRow, error] {
 	return func(yield func(trace.StoredRow, error) bool) {
 		for next := max(from, 1); next <= until.Seq || until.Seq == 0; {
-			lines, err := rowsPage.call(ctx, h, rowsFrom{index, next})
+			lines, err := rowsQuery.call(ctx, h, rowsRequest{index, next})
 			if err == nil && len(lines) == 0 {
 				if until.Seq == 0 {
 					return
 				}
-				err = host.ErrNotFound // it was pruned meanwhile
+				err = host.ErrNotFound // The session was removed meanwhile.
 			}
 			if err != nil {
 				yield(trace.StoredRow{}, err)
@@ -108,8 +111,8 @@ func (h *Store) rows(ctx context.Context, index string, from int64, until trace.
 }
 
 func (s *session) Release() {
-	if s.c.Head() == s.stored {
-		s.host.cases.Add(s.index, s.c)
+	if s.state.Head() == s.stored {
+		s.host.states.Add(s.index, s.state)
 	}
 	s.release()
 }

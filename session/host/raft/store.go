@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -17,28 +16,31 @@ import (
 	"github.com/lockstep/lockstep/trace"
 )
 
-// readyPatience is how long a probe waits for an election.
-const readyPatience = 2 * time.Second
+// readyTimeout is how long a readiness probe waits for an election.
+const readyTimeout = 2 * time.Second
 
-// Config says what a process is to its cluster.
+// Config describes a process's part in its cluster.
 type Config struct {
 	group.Config
-	// Serving means that it must be the directory's node. Any other process is that only while none runs there.
+	// Serving means that the process must be the directory's node. Otherwise it becomes the node only if none is running
+	// there.
 	Serving bool
 }
 
-// Host is the Raft host.
+// Store implements [host.Host] on a Raft group.
 type Store struct {
-	keys   *trace.Keys
-	now    func() time.Time
-	models *fsm.Models
-	client *group.Client
-	node   *group.Node // nil in a process that is none
-	state  *fsm.State
+	keys    *trace.Keys
+	now     func() time.Time
+	models  *fsm.Models
+	client  *group.Client
+	node    *group.Node // nil in a process that is not a node
+	machine *fsm.State
 
-	turns turns
-	cases *lru.Cache[string, host.State]
-	// pinned holds the digests of the bundles that the cluster is known to have. None is ever unpinned.
+	sessionLocks sessionLocks
+	// states caches the sessions that are not locked. A nil value marks a session whose last commit lost a race with
+	// another node.
+	states *lru.Cache[string, host.State]
+	// pinned holds the digests of the bundles that the cluster is known to have. A bundle is never unpinned.
 	pinned *lru.Cache[string, struct{}]
 
 	ctx     context.Context
@@ -49,37 +51,50 @@ type Store struct {
 	closing sync.Once
 }
 
-// Open returns at once. Calls wait for a leader.
-func Open(config Config, setting host.Setting) (_ *Store, err error) {
+// Open returns a store without waiting for a leader. Its calls wait for one.
+func Open(config Config, setting host.Setting) (*Store, error) {
 	h := &Store{keys: setting.Keys, now: setting.Now, models: fsm.NewModels(setting.States)}
-	h.cases, _ = lru.New[string, host.State](fsm.MostCases) // fails only for a size below 1
-	h.pinned, _ = lru.New[string, struct{}](fsm.MostCases)
+	h.states, _ = lru.New[string, host.State](fsm.MaxCachedStates) // This fails only for a size below 1.
+	h.pinned, _ = lru.New[string, struct{}](fsm.MaxCachedStates)
 	config.Keys = setting.Keys
 	config.Models = h.models
 	config.Log = setting.Log
 	if config.Serving {
-		config.Patience = 3 * time.Second
+		config.LockTimeout = 3 * time.Second
 	}
-	visits := !config.Serving && len(config.Peers) > 0 && (config.Dir == "" || !group.IsNode(config.Dir))
-	if !visits {
-		h.node, err = group.Open(config.Config)
-		visits = !config.Serving && errors.Is(err, group.ErrInUse)
-	}
-	if visits {
-		h.client, err = group.Visit(setting.Keys, config.Dir, config.Peers)
-	} else if err == nil {
-		h.client = h.node.Client
-		h.state = h.node.State
-		err = h.node.Start(h.handlers()...)
-	}
-	if err != nil {
-		if h.node != nil {
-			_ = h.node.Close()
-		}
+	if err := h.connect(config); err != nil {
 		return nil, err
 	}
 	h.ctx, h.cancel = context.WithCancel(context.Background())
 	return h, nil
+}
+
+// connect starts the directory's node. A process that does not serve becomes a
+// client of the cluster instead, if it has no node or the node is already running.
+func (h *Store) connect(config Config) error {
+	hasNode := config.Dir != "" && group.IsNode(config.Dir)
+	if !config.Serving && !hasNode && len(config.Peers) > 0 {
+		return h.connectAsClient(config)
+	}
+	node, err := group.Open(config.Config)
+	if !config.Serving && errors.Is(err, group.ErrInUse) {
+		return h.connectAsClient(config)
+	} else if err != nil {
+		return err
+	}
+	h.node = node
+	h.client = node.Client
+	h.machine = node.State
+	if err := node.Start(h.handlers()...); err != nil {
+		_ = node.Close()
+		return err
+	}
+	return nil
+}
+
+func (h *Store) connectAsClient(config Config) (err error) {
+	h.client, err = group.NewRemoteClient(config.Keys, config.Dir, config.Peers)
+	return err
 }
 
 // Close implements [host.Host].
@@ -96,12 +111,13 @@ func (h *Store) Close() (err error) {
 	return err
 }
 
-// Ready implements [host.Host]. A node that is joining serves calls, but whoever waits for it must not yet count on it.
+// Ready implements [host.Host]. A node that is still joining serves calls, but is not ready, because it does not yet
+// count towards a majority.
 func (h *Store) Ready(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, readyPatience)
+	ctx, cancel := context.WithTimeout(ctx, readyTimeout)
 	defer cancel()
-	_, err := ping.call(ctx, h, none{})
-	if err == nil && h.node != nil && !h.node.Votes() {
+	_, err := pingQuery.call(ctx, h, empty{})
+	if err == nil && h.node != nil && !h.node.IsVoter() {
 		return host.Unavailable("this node is still copying the log, and has no vote yet")
 	}
 	return err
@@ -112,44 +128,40 @@ func (h *Store) Members(ctx context.Context) ([]group.Member, error) {
 	return group.Members(ctx, h.client, h.node)
 }
 
-// Roll lists them as they answer for themselves, for when there is no leader.
-func (h *Store) Roll(ctx context.Context) []group.Member { return h.client.Roll(ctx) }
+// PollMembers lists the nodes by asking each of them directly, for when there is no leader.
+func (h *Store) PollMembers(ctx context.Context) []group.Member { return h.client.PollMembers(ctx) }
 
-// Expel removes the node that has an id or an address.
-func (h *Store) Expel(ctx context.Context, name string) (group.Member, error) {
-	if _, err := ping.call(ctx, h, none{}); err != nil {
+// RemoveMember removes the node with the given id or address.
+func (h *Store) RemoveMember(ctx context.Context, name string) (group.Member, error) {
+	if _, err := pingQuery.call(ctx, h, empty{}); err != nil {
 		return group.Member{}, err
 	}
-	return group.Expel(ctx, h.client, h.node, name)
+	return group.RemoveMember(ctx, h.client, h.node, name)
 }
 
-// ApplyNothing commits an empty entry, which is the least that any call can cost.
+// ApplyNothing commits an empty entry. Benchmarks use it as the lowest possible cost of a call.
 func (h *Store) ApplyNothing(ctx context.Context) error { return h.propose(ctx, fsm.Proposal{}) }
 
-func validName(name string, most int) bool {
-	return name != "" && len(name) <= most && strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789") == ""
-}
-
 // Create implements [host.Host].
-func (h *Store) Create(ctx context.Context, c host.State, rows []trace.StoredRow) (err error) {
-	index := c.Start().Session
-	digest := c.Workflow().Digest
+func (h *Store) Create(ctx context.Context, state host.State, rows []trace.StoredRow) (err error) {
+	index := state.Start().Session
+	digest := state.Workflow().Digest
 	if !host.ValidIndex(index) {
-		return fmt.Errorf("%.80q is no index for a session", index)
+		return fmt.Errorf("%.80q is not a valid session index", index)
 	}
 	known := h.pinned.Contains(digest)
 	if !known {
-		known, err = isPinned.call(ctx, h, digest)
+		known, err = isPinnedQuery.call(ctx, h, digest)
 		if err != nil {
 			return err
 		}
 	}
-	h.models.Remember(c.Workflow())
-	proposal, err := fsm.Create(h.keys, c, rows, known)
+	h.models.Add(state.Workflow())
+	proposal, err := fsm.Create(h.keys, state, rows, known)
 	if err != nil {
 		return err
 	}
-	release, err := h.turns.take(ctx, index)
+	release, err := h.sessionLocks.acquire(ctx, index)
 	if err != nil {
 		return err
 	}
@@ -158,8 +170,8 @@ func (h *Store) Create(ctx context.Context, c host.State, rows []trace.StoredRow
 		return err
 	}
 	h.pinned.Add(digest, struct{}{})
-	h.offer(c)
-	h.cases.Add(index, c)
+	h.offer(state)
+	h.states.Add(index, state)
 	return nil
 }
 
@@ -168,18 +180,18 @@ func (h *Store) Remove(ctx context.Context, index string) error {
 	if !host.ValidIndex(index) {
 		return host.ErrNotFound
 	}
-	release, err := h.turns.take(ctx, index)
+	release, err := h.sessionLocks.acquire(ctx, index)
 	if err != nil {
 		return err
 	}
 	defer release()
-	h.cases.Remove(index)
+	h.states.Remove(index)
 	return h.propose(ctx, fsm.Remove(h.keys, index))
 }
 
 // List implements [host.Host].
 func (h *Store) List(ctx context.Context, query host.Query) (indexes []string, err error) {
-	listed, err := list.call(ctx, h, query.Open)
+	listed, err := listQuery.call(ctx, h, query.Open)
 	for _, session := range listed {
 		if !query.Open || query.Workspace == nil || query.Workspace(session.Workspace) {
 			indexes = append(indexes, session.Index)
@@ -190,27 +202,20 @@ func (h *Store) List(ctx context.Context, query host.Query) (indexes []string, e
 
 // Find implements [host.Host].
 func (h *Store) Find(ctx context.Context, filter host.Filter) ([]host.Entry, error) {
-	return find.call(ctx, h, filter)
-}
-
-func checkItemName(kind, key string) error {
-	if !validName(kind, 100) || !validName(key, 100) {
-		return fmt.Errorf("%.200q is no name for an item", kind+"/"+key)
-	}
-	return nil
+	return findQuery.call(ctx, h, filter)
 }
 
 // Get implements [host.Items].
 func (h *Store) Get(ctx context.Context, kind, key string) (host.Item, error) {
-	if err := checkItemName(kind, key); err != nil {
+	if err := host.CheckItemName(kind, key); err != nil {
 		return host.Item{Key: key}, err
 	}
-	return getItem.call(ctx, h, [2]string{kind, key})
+	return getItemQuery.call(ctx, h, [2]string{kind, key})
 }
 
 // Put implements [host.Items].
 func (h *Store) Put(ctx context.Context, kind string, item host.Item) error {
-	if err := checkItemName(kind, item.Key); err != nil {
+	if err := host.CheckItemName(kind, item.Key); err != nil {
 		return err
 	}
 	return h.propose(ctx, fsm.Put(h.keys, kind, item))
@@ -218,8 +223,10 @@ func (h *Store) Put(ctx context.Context, kind string, item host.Item) error {
 
 // All implements [host.Items].
 func (h *Store) All(ctx context.Context, kind string) ([]host.Item, error) {
-	return allItems.call(ctx, h, kind)
+	return allItemsQuery.call(ctx, h, kind)
 }
 
 // Kinds implements [host.Items].
-func (h *Store) Kinds(ctx context.Context) ([]string, error) { return itemKinds.call(ctx, h, none{}) }
+func (h *Store) Kinds(ctx context.Context) ([]string, error) {
+	return itemKindsQuery.call(ctx, h, empty{})
+}

@@ -13,17 +13,19 @@ import (
 	"github.com/lockstep/lockstep/workflows"
 )
 
-// Expect readies the state machine for a proposal that this node is about to append, until forget is called.
+// Expect registers the rows that were already derived for a proposal that this node is about to append, so that
+// applying it need not derive them again. Call forget once it has been applied.
 func (s *State) Expect(p Proposal) (forget func()) {
-	if p.worked == nil {
+	if p.result == nil {
 		return func() {}
 	}
-	id := idOf(p.Data)
-	s.worked.Store(id, p.worked)
-	return func() { s.worked.Delete(id) }
+	id := entryID(p.Data)
+	s.expected.Store(id, p.result)
+	return func() { s.expected.Delete(id) }
 }
 
-func idOf(data []byte) (id [sha256.Size]byte) {
+// entryID returns the MAC at the end of an entry, which identifies it.
+func entryID(data []byte) (id [sha256.Size]byte) {
 	copy(id[:], data[max(0, len(data)-len(id)):])
 	return id
 }
@@ -35,20 +37,20 @@ func (s *State) Apply(log *raft.Log) any { return s.ApplyBatch([]*raft.Log{log})
 func (s *State) ApplyBatch(logs []*raft.Log) []any {
 	results := make([]any, len(logs))
 	for i, log := range logs {
-		results[i] = s.use(func() (result error) {
-			// The file may be ahead of where Raft takes up the log, after a restart or a snapshot from the leader.
+		results[i] = s.withLock(func() (result error) {
+			// The file may be ahead of the index at which Raft resumes, after a restart or a snapshot from the leader.
 			if log.Index <= s.applied {
 				return nil
 			}
 			if log.Type == raft.LogCommand && len(log.Data) > 0 {
 				result = s.apply(log)
 			}
-			if s.fault != nil {
-				return s.fault
+			if s.haltErr != nil {
+				return s.haltErr
 			}
 			s.applied = log.Index
-			if s.pendingBytes > mostPendingBytes || s.pendingKeys+len(s.changed) > mostPendingKeys {
-				_ = s.flush() // the entry is in the log, whatever becomes of this
+			if s.pendingBytes > maxPendingBytes || s.pendingKeys+len(s.changed) > maxPendingKeys {
+				_ = s.flush() // The entry is safe in the log even if this fails.
 			}
 			return result
 		})
@@ -57,50 +59,56 @@ func (s *State) ApplyBatch(logs []*raft.Log) []any {
 }
 
 func (s *State) apply(log *raft.Log) error {
-	expected, own := s.worked.Load(idOf(log.Data))
-	worked, _ := expected.(*outcome)
-	e, err := decode(s.keys, log.Data, own)
-	if err == nil {
-		switch e.op {
-		case opPut, opDelete:
-			return s.putItem(e)
-		case opRemove:
-			return s.drop(e.name, "")
-		}
-		err = s.record(e, worked)
-		if !errors.Is(err, errLater) {
-			return err
-		}
+	expected, trusted := s.expected.Load(entryID(log.Data))
+	result, _ := expected.(*derivation)
+	e, err := decode(s.keys, log.Data, trusted)
+	if err != nil {
+		return s.haltAt(log.Index, err)
 	}
-	return s.halt(fmt.Errorf("cannot apply entry %d of the log: %w", log.Index, err))
+	switch e.op {
+	case opPut, opDelete:
+		return s.putItem(e)
+	case opRemove:
+		return s.deleteSession(e.name, "")
+	}
+	err = s.applyRows(e, result)
+	if errors.Is(err, errNeedsUpgrade) {
+		return s.haltAt(log.Index, err)
+	}
+	return err
 }
 
-// record adds an entry's rows to a session.
-func (s *State) record(e entry, worked *outcome) error {
+func (s *State) haltAt(index uint64, cause error) error {
+	return s.halt(fmt.Errorf("cannot apply entry %d of the log: %w", index, cause))
+}
+
+// applyRows adds an entry's rows to a session. It derives them first, unless result already holds them.
+func (s *State) applyRows(e entry, result *derivation) error {
 	if e.op == opReplace {
-		_ = s.drop(e.name, e.after.Hash.String()[:16])
+		_ = s.deleteSession(e.name, e.after.Hash.String()[:16])
 	}
 	r, err := s.target(e)
 	if err != nil {
 		return err
 	}
 	s.pin(e.value)
-	if worked == nil {
-		c, err := s.caseOf(r)
+	if result == nil {
+		state, err := s.takeState(r)
 		if err == nil {
-			worked, err = s.reduce(c, e, s.bundle)
+			result, err = s.derive(state, e, s.bundle)
 		}
-		if errors.Is(err, errLater) {
+		if errors.Is(err, errNeedsUpgrade) {
 			return err
 		} else if err != nil {
-			return s.spoil(r, err)
+			return s.markDamaged(r, err)
 		}
 	}
-	s.extend(r, e.after, worked)
+	s.appendRows(r, e.after, result)
 	return nil
 }
 
-// target returns the record that an entry's rows are for, if that stands where the entry's maker saw it.
+// target returns the record that an entry's rows are for, provided that it has not changed since the entry was
+// proposed.
 func (s *State) target(e entry) (*record, error) {
 	switch r := s.find(e.name); {
 	case e.op == opCreate && r != nil:
@@ -118,17 +126,18 @@ func (s *State) target(e entry) (*record, error) {
 	}
 }
 
-// spoil sets one session aside on this node, so that the node can go on with the others.
-func (s *State) spoil(r *record, cause error) error {
+// markDamaged marks one session as damaged on this node, so that the node can continue with the others.
+func (s *State) markDamaged(r *record, cause error) error {
 	r.Damage = host.Damage(fmt.Sprintf("this node could not follow it past row %d: %v", r.Head.Seq, cause))
 	s.changed[r.index] = r
-	s.putBare(spoiledList+r.index, nil)
+	s.putUnsealed(damagedList+r.index, nil)
 	s.log.Error("a session is damaged on this node", "session", r.index, "cause", r.Damage)
 	return r.Damage
 }
 
 func modelKey(digest string) string { return "model/" + digest }
 
+// pin stores a bundle under its digest. It ignores empty text.
 func (s *State) pin(text []byte) {
 	var bundle workflows.Bundle
 	if len(text) > 0 && json.Unmarshal(text, &bundle) == nil {
@@ -146,16 +155,16 @@ func (s *State) bundle(digest string) ([]byte, error) {
 
 // Bundle returns a pinned bundle as JSON.
 func (s *State) Bundle(digest string) (text []byte, err error) {
-	err = s.use(func() error {
+	err = s.withLock(func() error {
 		text, err = s.bundle(digest)
 		return err
 	})
 	return text, err
 }
 
-// Pinned tells whether a sound copy of a bundle is there.
-func (s *State) Pinned(digest string) (pinned bool, err error) {
-	err = s.use(func() error {
+// IsPinned reports whether an intact copy of a bundle is stored.
+func (s *State) IsPinned(digest string) (pinned bool, err error) {
+	err = s.withLock(func() error {
 		text, _ := s.get(modelKey(digest))
 		pinned = text != nil
 		return nil

@@ -28,70 +28,72 @@ const (
 )
 
 var (
-	errLater    = errors.New("it needs a later Lockstep")
-	errUnsealed = errors.New("it is not what a node wrote")
+	errNeedsUpgrade = errors.New("it needs a later Lockstep")
+	errBadMAC       = errors.New("it is not what a node wrote")
 )
 
-// entry is one change in the log. Its bytes are the format, the fields in this order, and a MAC over both.
+// entry is one change in the log. It is encoded as the format, then the fields in this order, then a MAC over all
+// that.
 type entry struct {
 	op   operation
 	name string // a session's index, or an item's kind and key
-	// version is the one that an item must have, or the engine semantics that a new session needs.
+	// version is the version that an item must have, or the version of the engine's semantics that a new session needs.
 	version int64
-	// before is where the record must stand, and after is where the reducer must arrive.
+	// before is the head that the record must have, and after is the head that deriving the rows must produce.
 	before, after trace.Head
-	// value is an item's, or a bundle that is not pinned yet.
+	// value is an item's value, or a bundle that is not pinned yet.
 	value []byte
-	// rows are the input and audit rows, a line each. Every node derives the others.
+	// rows are the input and audit rows, one on each line. Every node derives the other rows.
 	rows []byte
 }
 
-// Proposal is an entry on its way to the log.
+// Proposal is an entry that is about to be appended to the log.
 type Proposal struct {
 	Data []byte
-	// worked spares the leader from running the reducer a second time.
-	worked *outcome
+	// result saves the leader from deriving the rows a second time.
+	result *derivation
 }
 
-// outcome is what the reducer makes of an entry.
-type outcome struct {
-	lines   []byte
+// derivation is what running the engine on an entry produces.
+type derivation struct {
+	lines   []byte // all of the rows, including the derived ones
 	summary summary
-	saved   []byte // the case, every so many rows
+	saved   []byte // a snapshot of the state, once in snapshotEvery rows
 }
 
-// Create proposes a new session. The bundle rides along unless it is known to be pinned.
-func Create(keys *trace.Keys, c host.State, rows []trace.StoredRow, pinned bool) (Proposal, error) {
-	return whole(keys, opCreate, c, rows, pinned)
+// Create returns a proposal to create a session. It includes the bundle, unless that is known to be pinned.
+func Create(keys *trace.Keys, state host.State, rows []trace.StoredRow, pinned bool) (Proposal, error) {
+	return proposeRecord(keys, opCreate, state, rows, pinned)
 }
 
-// Replace proposes a whole record in the place of a damaged one.
-func Replace(keys *trace.Keys, c host.State, rows []trace.StoredRow) (Proposal, error) {
-	return whole(keys, opReplace, c, rows, false)
+// Replace returns a proposal to replace a damaged record with the given rows.
+func Replace(keys *trace.Keys, state host.State, rows []trace.StoredRow) (Proposal, error) {
+	return proposeRecord(keys, opReplace, state, rows, false)
 }
 
-func whole(keys *trace.Keys, op operation, c host.State, rows []trace.StoredRow, pinned bool) (p Proposal, err error) {
+func proposeRecord(keys *trace.Keys, op operation, state host.State, rows []trace.StoredRow, pinned bool) (p Proposal, err error) {
 	e := entry{op: op}
 	if len(rows) > 0 {
 		e.version = rows[0].Attrs.Int("engine")
 	}
 	if !pinned {
-		e.value, err = json.Marshal(c.Workflow().Bundle)
+		e.value, err = json.Marshal(state.Workflow().Bundle)
 		if err != nil {
 			return p, err
 		}
 	}
-	return e.withRows(keys, c, rows)
+	return e.withRows(keys, state, rows)
 }
 
-// Commit proposes the rows that took a case on from before.
-func Commit(keys *trace.Keys, before trace.Head, c host.State, rows []trace.StoredRow) (Proposal, error) {
-	return entry{op: opCommit, before: before}.withRows(keys, c, rows)
+// Commit returns a proposal to append the rows that took a state from the head before to its current head.
+func Commit(keys *trace.Keys, before trace.Head, state host.State, rows []trace.StoredRow) (Proposal, error) {
+	return entry{op: opCommit, before: before}.withRows(keys, state, rows)
 }
 
-func (e entry) withRows(keys *trace.Keys, c host.State, rows []trace.StoredRow) (Proposal, error) {
-	e.name = c.Start().Session
-	e.after = c.Head()
+// withRows completes the entry with the rows that are not derived, and returns it as a proposal.
+func (e entry) withRows(keys *trace.Keys, state host.State, rows []trace.StoredRow) (Proposal, error) {
+	e.name = state.Start().Session
+	e.after = state.Head()
 	if len(rows) == 0 || e.before.Seq+int64(len(rows)) != e.after.Seq || rows[len(rows)-1].Head() != e.after {
 		return Proposal{}, fmt.Errorf("the rows do not lead from row %d to the case's row %d", e.before.Seq, e.after.Seq)
 	}
@@ -100,21 +102,22 @@ func (e entry) withRows(keys *trace.Keys, c host.State, rows []trace.StoredRow) 
 		start := len(lines)
 		lines = append(row.AppendJSON(lines), '\n')
 		if row.Kind != engine.Derived {
-			e.rows = append(append(e.rows, lines[start:len(lines)-len(hashTail)]...), "}\n"...)
+			e.rows = append(e.rows, lines[start:len(lines)-len(hashTail)]...)
+			e.rows = append(e.rows, "}\n"...)
 		} else if i == 0 || rows[i-1].Kind == engine.Audit || !rows[i-1].Time.Equal(row.Time) {
 			return Proposal{}, fmt.Errorf("row %d is derived from no input", row.Seq)
 		}
 	}
-	worked, err := outcomeOf(e.before, c, lines)
-	return Proposal{e.encode(keys), worked}, err
+	result, err := newDerivation(e.before, state, lines)
+	return Proposal{Data: e.encode(keys), result: result}, err
 }
 
-// Remove proposes that a session be deleted.
+// Remove returns a proposal to delete a session.
 func Remove(keys *trace.Keys, index string) Proposal {
 	return Proposal{Data: entry{op: opRemove, name: index}.encode(keys)}
 }
 
-// Put proposes [host.Items.Put].
+// Put returns a proposal for [host.Items.Put].
 func Put(keys *trace.Keys, kind string, item host.Item) Proposal {
 	e := entry{op: opPut, name: kind + "/" + item.Key, version: item.Version, value: item.Value}
 	if item.Value == nil {
@@ -123,7 +126,7 @@ func Put(keys *trace.Keys, kind string, item host.Item) Proposal {
 	return Proposal{Data: e.encode(keys)}
 }
 
-// Session is the index of the session that a proposal changes, or "".
+// Session returns the index of the session that a proposal changes, or "" if it changes none.
 func (p Proposal) Session() string {
 	if e, err := decode(nil, p.Data, true); err == nil && e.op < opPut {
 		return e.name
@@ -132,10 +135,14 @@ func (p Proposal) Session() string {
 }
 
 func (e entry) encode(keys *trace.Keys) []byte {
-	b := append(make([]byte, 0, 128+len(e.name)+len(e.value)+len(e.rows)), entryFormat, byte(e.op))
-	b = binary.AppendVarint(appendBytes(b, []byte(e.name)), e.version)
-	b = appendHead(appendHead(b, e.before), e.after)
-	b = appendBytes(appendBytes(b, e.value), e.rows)
+	b := make([]byte, 0, 128+len(e.name)+len(e.value)+len(e.rows))
+	b = append(b, entryFormat, byte(e.op))
+	b = appendBytes(b, []byte(e.name))
+	b = binary.AppendVarint(b, e.version)
+	b = appendHead(b, e.before)
+	b = appendHead(b, e.after)
+	b = appendBytes(b, e.value)
+	b = appendBytes(b, e.rows)
 	return append(b, entryMAC(keys, b)...)
 }
 
@@ -143,26 +150,32 @@ func entryMAC(keys *trace.Keys, body []byte) []byte {
 	return keys.MAC(trace.ForCommit, []byte("raft entry"), body)
 }
 
-// decode checks the MAC, unless this process has made or checked it.
+// decode parses an entry. It checks the MAC unless trusted is true, which means that this process has already made or
+// checked it.
 func decode(keys *trace.Keys, data []byte, trusted bool) (e entry, err error) {
 	if len(data) < 2+sha256.Size {
-		return e, errUnsealed
+		return e, errBadMAC
 	}
 	body := data[:len(data)-sha256.Size]
 	if !trusted && !hmac.Equal(data[len(body):], entryMAC(keys, body)) {
-		return e, errUnsealed
+		return e, errBadMAC
 	}
 	e.op = operation(body[1])
 	if body[0] > entryFormat || e.op >= opsEnd {
-		return e, errLater
+		return e, errNeedsUpgrade
 	}
 	r := reader{rest: body[2:]}
-	e.name, e.version, e.before, e.after, e.value, e.rows = string(r.bytes()), r.number(), r.head(), r.head(), r.bytes(), r.bytes()
+	e.name = string(r.bytes())
+	e.version = r.number()
+	e.before = r.head()
+	e.after = r.head()
+	e.value = r.bytes()
+	e.rows = r.bytes()
 	switch {
 	case r.short:
-		return e, errUnsealed
+		return e, errBadMAC
 	case e.op < opPut && e.version > engine.Semantics:
-		return e, errLater
+		return e, errNeedsUpgrade
 	}
 	return e, nil
 }
@@ -173,7 +186,7 @@ func appendHead(dst []byte, head trace.Head) []byte {
 	return append(binary.AppendVarint(dst, head.Seq), head.Hash[:]...)
 }
 
-// reader takes fields off the front of some bytes, and gives zero values once they run short.
+// reader reads fields from the front of a slice. When the bytes run out, it sets short and returns zero values.
 type reader struct {
 	rest  []byte
 	short bool

@@ -12,7 +12,7 @@ import (
 
 const itemPrefix = "item/"
 
-// item reads a stored item: its version, and then its value.
+// item verifies and decodes a stored item, which is its version followed by its value.
 func (s *State) item(name string, sealed []byte) (item host.Item, err error) {
 	_, item.Key, _ = strings.Cut(name, "/")
 	if sealed == nil {
@@ -29,7 +29,7 @@ func (s *State) item(name string, sealed []byte) (item host.Item, err error) {
 }
 
 func (s *State) putItem(e entry) error {
-	// The version is read though the seal be broken, so that this node decides as the others do.
+	// Read the version even if the MAC is wrong, so that this node decides the same as the others.
 	version, _ := binary.Varint(s.bucket.Get([]byte(itemPrefix + e.name)))
 	switch {
 	case version != e.version:
@@ -42,16 +42,16 @@ func (s *State) putItem(e entry) error {
 	return nil
 }
 
-// Get is [host.Items.Get].
+// Get implements [host.Items.Get] on this node's copy.
 func (s *State) Get(kind, key string) (item host.Item, err error) {
-	err = s.use(func() error {
+	err = s.withLock(func() error {
 		item, err = s.item(kind+"/"+key, s.bucket.Get([]byte(itemPrefix+kind+"/"+key)))
 		return err
 	})
 	return item, err
 }
 
-// All is [host.Items.All].
+// All implements [host.Items.All] on this node's copy.
 func (s *State) All(kind string) (items []host.Item, err error) {
 	var damage error
 	err = s.scan(itemPrefix+kind+"/", "", func(key string, sealed []byte) bool {
@@ -67,7 +67,7 @@ func (s *State) All(kind string) (items []host.Item, err error) {
 	return items, nil
 }
 
-// Kinds is [host.Items.Kinds].
+// Kinds implements [host.Items.Kinds] on this node's copy.
 func (s *State) Kinds() (kinds []string, err error) {
 	err = s.scan(itemPrefix, "", func(name string, _ []byte) bool {
 		if kind, _, _ := strings.Cut(name, "/"); kind != removedNodes && (len(kinds) == 0 || kinds[len(kinds)-1] != kind) {

@@ -15,23 +15,23 @@ const (
 	openList    = "list/open/"
 	askingList  = "list/asking/"
 	dueList     = "due/"
-	spoiledList = "spoiled/"
-	// numberSize is the length of the start or the time that comes before an index in a list's key.
+	damagedList = "spoiled/"
+	// numberSize is the length of the encoded time that comes before the session index in a list's key.
 	numberSize = 8
 )
 
-// summary is what a session is listed by. Most commits leave it as it was.
+// summary holds the fields that a session is listed by. Most commits do not change it.
 type summary struct {
 	host.Entry
 	Workspace string `json:"workspace,omitempty"`
 	Digest    string `json:"digest"`
-	// Due is when the leader has to look at the session, in Unix milliseconds: 1 for at once, and 0 for never.
+	// Due is when the leader must load the session, in Unix milliseconds. 1 means now, and 0 means never.
 	Due int64 `json:"due,omitempty"`
 }
 
-func summaryOf(c host.State) summary {
-	s := summary{Entry: c.Entry(), Workspace: c.Start().Workspace, Digest: c.Start().Digest}
-	if backlog := c.Backlog(); len(backlog.Commands) > 0 {
+func summaryOf(state host.State) summary {
+	s := summary{Entry: state.Entry(), Workspace: state.Start().Workspace, Digest: state.Start().Digest}
+	if backlog := state.Backlog(); len(backlog.Commands) > 0 {
 		s.Due = 1
 	} else if !backlog.Due.IsZero() {
 		s.Due = max(1, backlog.Due.UnixMilli())
@@ -39,18 +39,19 @@ func summaryOf(c host.State) summary {
 	return s
 }
 
-// listBy names the list of the sessions that have a value, which may be any text.
+// listBy returns the key prefix of the list of sessions whose field has a value. The value is hashed, because it may
+// be any text.
 func listBy(field, value string) string {
 	sum := sha256.Sum256([]byte(value))
 	return "list/" + field + "/" + string(sum[:12])
 }
 
-// placeKey sorts as [host.Place.Compare] does.
+// placeKey returns a key that sorts in the order of [host.Place.Compare].
 func placeKey(p host.Place) string { return sortable(uint64(p.Started)^math.MaxInt64) + p.Index }
 
 func numberOf(key string) uint64 { return binary.BigEndian.Uint64([]byte(key[:numberSize])) }
 
-// keys are the session's in each list that it is in, with their values.
+// keys returns the session's key and value in each list that it belongs to.
 func (s summary) keys() map[string]string {
 	if s.Index == "" {
 		return nil
@@ -72,7 +73,8 @@ func (s summary) keys() map[string]string {
 	return keys
 }
 
-func (s *State) relist(before, after summary) {
+// updateLists moves a session between lists when its summary changes.
+func (s *State) updateLists(before, after summary) {
 	if before == after {
 		return
 	}
@@ -87,12 +89,12 @@ func (s *State) relist(before, after summary) {
 		s.remove(key)
 	}
 	for key, value := range added {
-		s.putBare(key, []byte(value))
+		s.putUnsealed(key, []byte(value))
 	}
 }
 
-// narrowest picks the list that is likely to hold the fewest sessions beside those that match.
-func narrowest(f host.Filter) string {
+// narrowestList returns the list that is likely to hold the fewest sessions that the filter rejects.
+func narrowestList(f host.Filter) string {
 	switch {
 	case f.Asking:
 		return askingList
@@ -108,17 +110,17 @@ func narrowest(f host.Filter) string {
 	return allList
 }
 
-// Find is [host.Host.Find].
+// Find implements [host.Host.Find] on this node's copy.
 func (s *State) Find(filter host.Filter) (page []host.Entry, err error) {
 	from := ""
 	if filter.After.Index != "" {
 		from = placeKey(filter.After) + "\x00"
 	}
-	err = s.scan(narrowest(filter), from, func(key string, _ []byte) bool {
+	err = s.scan(narrowestList(filter), from, func(key string, _ []byte) bool {
 		place := host.Place{Started: int64(numberOf(key) ^ math.MaxInt64), Index: key[numberSize:]}
 		if r := s.find(place.Index); r != nil {
 			entry := r.Summary.Entry
-			if entry.Index == "" { // it is damaged, and is listed as such
+			if entry.Index == "" { // The session is damaged, and is listed as damaged.
 				entry.Place = place
 			}
 			if entry.Place == place && filter.Matches(entry) {
@@ -130,7 +132,7 @@ func (s *State) Find(filter host.Filter) (page []host.Entry, err error) {
 	return page, err
 }
 
-// Listed is a session in a list. Only the list of those that are open has their workspaces.
+// Listed is a session in a list. Workspace is set only in the list of open sessions.
 type Listed struct {
 	Index     string `json:"i"`
 	Workspace string `json:"w,omitempty"`
@@ -138,14 +140,14 @@ type Listed struct {
 
 // List returns all sessions or the open ones, the latest started first.
 func (s *State) List(open bool) (listed []Listed, err error) {
-	err = s.scan(narrowest(host.Filter{Open: open}), "", func(key string, workspace []byte) bool {
+	err = s.scan(narrowestList(host.Filter{Open: open}), "", func(key string, workspace []byte) bool {
 		listed = append(listed, Listed{key[numberSize:], string(workspace)})
 		return true
 	})
 	return listed, err
 }
 
-// Due returns the sessions that have commands, or a timer that is due by then.
+// Due returns the sessions that have commands, or a timer that is due by the given time.
 func (s *State) Due(by time.Time) (indexes []string, err error) {
 	err = s.scan(dueList, "", func(key string, _ []byte) bool {
 		due := int64(numberOf(key)) <= max(1, by.UnixMilli())
@@ -157,9 +159,9 @@ func (s *State) Due(by time.Time) (indexes []string, err error) {
 	return indexes, err
 }
 
-// IsDue tells whether [State.Due] would return a session.
+// IsDue reports whether [State.Due] would return a session.
 func (s *State) IsDue(index string, by time.Time) (due bool) {
-	_ = s.use(func() error { // nothing is due on a node that has halted
+	_ = s.withLock(func() error { // Nothing is due on a node that has halted
 		r := s.find(index)
 		due = r != nil && r.Summary.Due != 0 && r.Summary.Due <= max(1, by.UnixMilli())
 		return nil
@@ -167,9 +169,9 @@ func (s *State) IsDue(index string, by time.Time) (due bool) {
 	return due
 }
 
-// Spoiled counts the sessions that this node has had to set aside.
-func (s *State) Spoiled() (count int, err error) {
-	err = s.scan(spoiledList, "", func(string, []byte) bool {
+// DamagedCount returns how many sessions this node has marked as damaged.
+func (s *State) DamagedCount() (count int, err error) {
+	err = s.scan(damagedList, "", func(string, []byte) bool {
 		count++
 		return true
 	})

@@ -13,12 +13,13 @@ import (
 	"github.com/lockstep/lockstep/workflows"
 )
 
-const mostModels = 256
+const maxModels = 256
 
-// Loaded is what takes a case up to the head of its record.
+// Loaded holds what is needed to bring a state up to the head of its record.
 type Loaded struct {
 	Head trace.Head
-	// Continues means that the lines follow the case that the asker has. Otherwise they follow Saved, or begin the record.
+	// Continues means that Lines follow the state that the caller already has. Otherwise they follow the snapshot in
+	// Saved, or begin the record.
 	Continues  bool
 	Saved      []byte
 	Digest     string
@@ -26,9 +27,9 @@ type Loaded struct {
 	Lines      []byte
 }
 
-// Load returns what a case that stands at have lacks. With whole, it is the record from its first row.
+// Load returns what a state whose head is have needs to be up to date. If whole is true, it uses no snapshot.
 func (s *State) Load(index string, have trace.Head, whole bool) (loaded Loaded, err error) {
-	err = s.use(func() error {
+	err = s.withLock(func() error {
 		r := s.find(index)
 		if r == nil {
 			return host.ErrNotFound
@@ -43,11 +44,11 @@ func (s *State) load(r *record, have trace.Head, whole bool) (loaded Loaded, err
 	if r.Damage != "" {
 		return loaded, r.Damage
 	}
-	loaded = (Loaded{Head: r.Head, Continues: have == r.Head})
+	loaded = Loaded{Head: r.Head, Continues: have == r.Head}
 	if loaded.Continues {
 		return loaded, nil
 	}
-	if have.Seq > 0 && r.Head.Seq-have.Seq < saveEvery {
+	if have.Seq > 0 && r.Head.Seq-have.Seq < snapshotEvery {
 		lines, err := s.rows(r, have.Seq, math.MaxInt)
 		last, rest, _ := bytes.Cut(lines, []byte("\n"))
 		if err == nil && bytes.HasSuffix(last, []byte(have.Hash.String()+`"}`)) {
@@ -57,14 +58,14 @@ func (s *State) load(r *record, have trace.Head, whole bool) (loaded Loaded, err
 		}
 	}
 	saved := r.saved
-	if saved == nil && r.Head.Seq >= saveEvery && !whole {
-		saved, err = s.get(caseKey(r.index))
+	if saved == nil && r.Head.Seq >= snapshotEvery && !whole {
+		saved, err = s.get(stateKey(r.index))
 		if err != nil {
 			return loaded, err
 		}
 	}
 	var from trace.Head
-	if !whole && len(saved) > 0 && saved[0] == caseFormat {
+	if !whole && len(saved) > 0 && saved[0] == stateFormat {
 		fields := reader{rest: saved[1:]}
 		from = fields.head()
 		loaded.Saved = bytes.Clone(fields.rest)
@@ -75,27 +76,28 @@ func (s *State) load(r *record, have trace.Head, whole bool) (loaded Loaded, err
 	return loaded, err
 }
 
-// Models keeps the workflows of pinned bundles compiled. It is safe for concurrent use.
+// Models caches the compiled workflows of pinned bundles, and builds session states from them. It is safe for
+// concurrent use.
 type Models struct {
 	states   host.StateFactory
 	compiled *lru.Cache[[2]string, *workflows.Workflow]
 }
 
-// Bundles gives a pinned bundle as JSON.
-type Bundles func(digest string) ([]byte, error)
+// BundleSource returns a pinned bundle as JSON.
+type BundleSource func(digest string) ([]byte, error)
 
 // NewModels returns an empty cache.
 func NewModels(states host.StateFactory) *Models {
-	compiled, _ := lru.New[[2]string, *workflows.Workflow](mostModels) // fails only for a size below 1
+	compiled, _ := lru.New[[2]string, *workflows.Workflow](maxModels) // This fails only for a size below 1.
 	return &Models{states: states, compiled: compiled}
 }
 
-// Remember saves compiling a workflow again.
-func (m *Models) Remember(workflow *workflows.Workflow) {
+// Add caches a workflow that is already compiled.
+func (m *Models) Add(workflow *workflows.Workflow) {
 	m.compiled.Add([2]string{workflow.Digest, workflow.ID()}, workflow)
 }
 
-func (m *Models) workflow(digest, id string, bundles Bundles) (*workflows.Workflow, error) {
+func (m *Models) workflow(digest, id string, bundles BundleSource) (*workflows.Workflow, error) {
 	if workflow, ok := m.compiled.Get([2]string{digest, id}); ok {
 		return workflow, nil
 	}
@@ -108,14 +110,14 @@ func (m *Models) workflow(digest, id string, bundles Bundles) (*workflows.Workfl
 		return nil, err
 	}
 	workflow, err := workflows.Load(bundle, id)
-	if err != nil { // another node has run it
-		return nil, fmt.Errorf("this Lockstep cannot run the pinned model (%w): %w", err, errLater)
+	if err != nil { // Another node could run it, so this one is too old.
+		return nil, fmt.Errorf("this Lockstep cannot run the pinned model (%w): %w", err, errNeedsUpgrade)
 	}
-	m.Remember(workflow)
+	m.Add(workflow)
 	return workflow, nil
 }
 
-func (m *Models) newCase(first trace.StoredRow, bundles Bundles) (host.State, error) {
+func (m *Models) newState(first trace.StoredRow, bundles BundleSource) (host.State, error) {
 	start := trace.StartOf(first)
 	workflow, err := m.workflow(start.Digest, start.WorkflowID, bundles)
 	if err != nil {
@@ -124,27 +126,28 @@ func (m *Models) newCase(first trace.StoredRow, bundles Bundles) (host.State, er
 	return m.states.New(workflow), nil
 }
 
-// Fold brings a case, or nil, up to the head of its record. After an error, the case that it was given is of no use.
-func (m *Models) Fold(c host.State, load func(have trace.Head, whole bool) (Loaded, error), bundles Bundles) (host.State, error) {
+// CatchUp brings a state up to the head of its record. The state may be nil. After an error, the caller must discard
+// the state that it passed.
+func (m *Models) CatchUp(state host.State, load func(have trace.Head, whole bool) (Loaded, error), bundles BundleSource) (host.State, error) {
 	var have trace.Head
-	if c != nil {
-		have = c.Head()
+	if state != nil {
+		have = state.Head()
 	}
 	loaded, err := load(have, false)
 	if err != nil {
 		return nil, err
 	}
 	if !loaded.Continues {
-		c = nil
+		state = nil
 	}
 	if loaded.Saved != nil {
 		workflow, err := m.workflow(loaded.Digest, loaded.WorkflowID, bundles)
 		if err != nil {
 			return nil, err
 		}
-		c, err = m.states.Restore(workflow, loaded.Saved)
-		if err != nil { // it only saves time
-			c = nil
+		state, err = m.states.Restore(workflow, loaded.Saved)
+		if err != nil { // The snapshot only saves time, so replay the whole record instead.
+			state = nil
 			loaded, err = load(trace.Head{}, true)
 			if err != nil {
 				return nil, err
@@ -152,26 +155,28 @@ func (m *Models) Fold(c host.State, load func(have trace.Head, whole bool) (Load
 		}
 	}
 	for row, err := range Parse(loaded.Lines) {
-		if err == nil {
-			c, err = m.Follow(c, row, bundles)
+		if err != nil {
+			return nil, err
 		}
+		state, err = m.Follow(state, row, bundles)
 		if err != nil {
 			return nil, err
 		}
 	}
-	if c == nil || c.Head() != loaded.Head {
+	if state == nil || state.Head() != loaded.Head {
 		return nil, host.Damage(fmt.Sprintf("its rows do not end in row %d as it was written", loaded.Head.Seq))
 	}
-	return c, nil
+	return state, nil
 }
 
-// Follow is [host.State.Follow], and makes the case at a record's first row.
-func (m *Models) Follow(c host.State, row trace.StoredRow, bundles Bundles) (_ host.State, err error) {
-	if c == nil {
-		c, err = m.newCase(row, bundles)
+// Follow calls [host.State.Follow]. If the state is nil, row must be a record's first row, and Follow creates the
+// state.
+func (m *Models) Follow(state host.State, row trace.StoredRow, bundles BundleSource) (_ host.State, err error) {
+	if state == nil {
+		state, err = m.newState(row, bundles)
 		if err != nil {
 			return nil, err
 		}
 	}
-	return c, c.Follow(row)
+	return state, state.Follow(row)
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/lockstep/lockstep/trace"
 )
 
-// Parse yields the rows of lines that a node wrote, with their hashes or without.
+// Parse yields the row on each line. The lines may come with or without their hashes.
 func Parse(lines []byte) iter.Seq2[trace.StoredRow, error] {
 	return func(yield func(trace.StoredRow, error) bool) {
 		for line := range bytes.Lines(lines) {

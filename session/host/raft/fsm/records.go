@@ -14,16 +14,17 @@ import (
 )
 
 const (
-	// saveEvery is about how many rows a cold load may have to fold.
-	saveEvery = 512
-	// caseFormat rises whenever a saved case changes shape. One in any other format is passed over.
-	caseFormat = 1
-	// runSize is about how many bytes of rows are stored together, and pageSize how many are read at once.
+	// snapshotEvery is the number of rows between snapshots of a state, and so roughly the most that a load has to replay.
+	snapshotEvery = 512
+	// stateFormat must rise whenever the encoding of a state changes. A snapshot in another format is ignored.
+	stateFormat = 1
+	// A run is consecutive rows that are stored under one key. runSize is its approximate size in bytes, and pageSize is
+	// how many bytes of rows are read at once.
 	runSize  = 32 << 10
 	pageSize = 64 << 10
 )
 
-// hashTail is as long as what follows a row's canonical bytes, less their last, on a line.
+// hashTail has the length of the end of a line: the hash member, the closing brace and the line break.
 var hashTail = `,"hash":"` + trace.Hash{}.String() + "\"}\n"
 
 // record is a session as the state machine keeps it.
@@ -33,30 +34,32 @@ type record struct {
 	Damage  host.Damage `json:"damage,omitempty"`
 
 	index string
-	// The last rows and the last saved case, until they are written.
-	tail     [][]byte // a commit's lines each
+	// These hold the latest rows and the latest snapshot, until they are written to the file.
+	tail     [][]byte // the lines of each commit
 	tailRows int64
 	tailSize int
 	saved    []byte
 }
 
 func sessionKey(index string) string { return "session/" + index }
-func caseKey(index string) string    { return "case/" + index }
+func stateKey(index string) string   { return "case/" + index }
 func rowsPrefix(index string) string { return "rows/" + index + "/" }
 
+// sortable encodes a number so that keys sort in numeric order.
 func sortable(number uint64) string { return string(binary.BigEndian.AppendUint64(nil, number)) }
 
-func outcomeOf(before trace.Head, c host.State, lines []byte) (*outcome, error) {
-	worked := &outcome{lines: lines, summary: summaryOf(c)}
-	if before.Seq/saveEvery == c.Head().Seq/saveEvery {
-		return worked, nil
+// newDerivation describes a state that has just advanced from before. It includes a snapshot if one is due.
+func newDerivation(before trace.Head, state host.State, lines []byte) (*derivation, error) {
+	result := &derivation{lines: lines, summary: summaryOf(state)}
+	if before.Seq/snapshotEvery == state.Head().Seq/snapshotEvery {
+		return result, nil
 	}
-	snapshot, err := c.Snapshot()
-	worked.saved = append(appendHead([]byte{caseFormat}, c.Head()), snapshot...)
-	return worked, err
+	snapshot, err := state.Snapshot()
+	result.saved = append(appendHead([]byte{stateFormat}, state.Head()), snapshot...)
+	return result, err
 }
 
-// find returns nil for a session that is not there.
+// find returns a session's record, or nil if the session does not exist.
 func (s *State) find(index string) *record {
 	if r := s.changed[index]; r != nil {
 		return r
@@ -75,24 +78,25 @@ func (s *State) find(index string) *record {
 	return r
 }
 
-func (s *State) extend(r *record, head trace.Head, worked *outcome) {
-	s.relist(r.Summary, worked.summary)
-	r.tail = append(r.tail, worked.lines)
-	r.tailRows = r.tailRows + head.Seq - r.Head.Seq
-	r.tailSize = r.tailSize + len(worked.lines)
+// appendRows adds derived rows to a record, and updates its lists.
+func (s *State) appendRows(r *record, head trace.Head, result *derivation) {
+	s.updateLists(r.Summary, result.summary)
+	r.tail = append(r.tail, result.lines)
+	r.tailRows += head.Seq - r.Head.Seq
+	r.tailSize += len(result.lines)
 	r.Head = head
-	r.Summary = worked.summary
-	if worked.saved != nil {
-		r.saved = worked.saved
+	r.Summary = result.summary
+	if result.saved != nil {
+		r.saved = result.saved
 	}
 	s.changed[r.index] = r
-	s.pendingBytes += len(worked.lines) + len(worked.saved)
+	s.pendingBytes += len(result.lines) + len(result.saved)
 	if r.tailSize >= runSize {
 		s.writeRun(r)
 	}
 }
 
-// writeRun stores the tail as the number of its first row, and its lines compressed.
+// writeRun stores the record's tail as one run: the number of its first row, followed by its compressed lines.
 func (s *State) writeRun(r *record) {
 	if r.tailRows == 0 {
 		return
@@ -103,8 +107,10 @@ func (s *State) writeRun(r *record) {
 	}
 	packed := s2.Encode(s.scratch[min(len(lines), len(s.scratch)):], lines)
 	run := make([]byte, 0, binary.MaxVarintLen64+len(packed)+sha256.Size)
-	s.put(rowsPrefix(r.index)+sortable(uint64(r.Head.Seq)), append(binary.AppendVarint(run, r.Head.Seq-r.tailRows+1), packed...))
-	s.pendingBytes -= r.tailSize // only the run is held from here on
+	run = binary.AppendVarint(run, r.Head.Seq-r.tailRows+1)
+	run = append(run, packed...)
+	s.put(rowsPrefix(r.index)+sortable(uint64(r.Head.Seq)), run)
+	s.pendingBytes -= r.tailSize // From now on, only the run is in memory.
 	r.tail = nil
 	r.tailRows = 0
 	r.tailSize = 0
@@ -113,14 +119,15 @@ func (s *State) writeRun(r *record) {
 func (s *State) write(r *record) {
 	s.writeRun(r)
 	if r.saved != nil {
-		s.put(caseKey(r.index), bytes.Clone(r.saved))
+		s.put(stateKey(r.index), bytes.Clone(r.saved))
 	}
 	text, _ := json.Marshal(r) // its fields always encode
 	s.put(sessionKey(r.index), text)
 }
 
-// Aside is where a session's damaged values are kept after a repair, until it is removed.
-func Aside(index string) string { return "aside/" + index + "/" }
+// AsidePrefix returns the key prefix under which a repair keeps a session's damaged values, until the session is
+// removed.
+func AsidePrefix(index string) string { return "aside/" + index + "/" }
 
 func (s *State) keysUnder(prefix string) (keys []string) {
 	cursor := s.bucket.Cursor()
@@ -130,31 +137,33 @@ func (s *State) keysUnder(prefix string) (keys []string) {
 	return keys
 }
 
-// drop deletes a session or, for a repair, moves its values aside under the repair's name.
-func (s *State) drop(index, repair string) error {
+// deleteSession deletes a session. If repair is not empty, it names a repair, and the session's values are kept under
+// that name.
+func (s *State) deleteSession(index, repair string) error {
 	r := s.find(index)
 	if r == nil {
 		return host.ErrNotFound
 	}
 	s.writeRun(r)
-	s.relist(r.Summary, summary{})
-	keys := append(s.keysUnder(rowsPrefix(index)), sessionKey(index), caseKey(index), spoiledList+index)
+	s.updateLists(r.Summary, summary{})
+	keys := append(s.keysUnder(rowsPrefix(index)), sessionKey(index), stateKey(index), damagedList+index)
 	if repair == "" {
-		keys = append(keys, s.keysUnder(Aside(index))...)
+		keys = append(keys, s.keysUnder(AsidePrefix(index))...)
 	}
 	for _, key := range keys {
 		if value := s.bucket.Get([]byte(key)); repair != "" && len(value) > 0 {
-			s.putBare(Aside(index)+repair+"/"+key, bytes.Clone(value))
+			s.putUnsealed(AsidePrefix(index)+repair+"/"+key, bytes.Clone(value))
 		}
 		s.remove(key)
 	}
 	delete(s.changed, index)
-	s.cases.Remove(index)
+	s.states.Remove(index)
 	return nil
 }
 
-// rows returns a record's lines from a row on: all of them, or at least most bytes. With an error, it returns those that are sound.
-func (s *State) rows(r *record, from int64, most int) (lines []byte, err error) {
+// rows returns a record's lines, starting at the row numbered from. It stops once it has minBytes. With an error, it
+// returns the lines that verified.
+func (s *State) rows(r *record, from int64, minBytes int) (lines []byte, err error) {
 	next := max(from, 1)
 	add := func(first int64, runs ...[]byte) {
 		for _, run := range runs {
@@ -180,7 +189,7 @@ func (s *State) rows(r *record, from int64, most int) (lines []byte, err error) 
 			break
 		}
 		add(first, run)
-		if len(lines) >= most {
+		if len(lines) >= minBytes {
 			return lines, nil
 		}
 	}
@@ -192,16 +201,16 @@ func (s *State) rows(r *record, from int64, most int) (lines []byte, err error) 
 	return lines, nil
 }
 
-// Rows returns a page of a record's lines, from a row on.
+// Rows returns a page of a record's lines, starting at the row numbered from.
 func (s *State) Rows(index string, from int64) (lines []byte, err error) {
-	err = s.use(func() error {
+	err = s.withLock(func() error {
 		r := s.find(index)
 		if r == nil {
 			return host.ErrNotFound
 		}
 		lines, err = s.rows(r, from, pageSize)
 		if len(lines) > 0 {
-			return nil // the next page tells of the damage
+			return nil // The next page reports any damage.
 		}
 		return err
 	})

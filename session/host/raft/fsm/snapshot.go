@@ -17,44 +17,45 @@ import (
 	"github.com/lockstep/lockstep/internal/atomicfile"
 )
 
-// A snapshot begins with this line. The file is the state, so one that a node takes for itself is only a mark: it says
-// how far the file has got, and costs the same however large that is. One that goes to another node is whole: the line,
-// and then each key and value after its length, compressed, up to an empty key.
+// A Raft snapshot begins with this line. The bolt file already holds the state, so a snapshot that a node takes for
+// itself has only this line, which says how far the file has got. Its cost does not depend on the size of the state. A
+// snapshot for another node is whole: the line is followed by a compressed stream of each key and value, each after
+// its length, ending with an empty key.
 const snapshotLine = "lockstep-raft-snapshot/%d applied %d whole %t\n"
 
 const snapshotFormat = 1
 
-// mark is a snapshot's first line.
-type mark struct {
+// snapshotHeader is a snapshot's first line.
+type snapshotHeader struct {
 	applied uint64
 	whole   bool
 }
 
-func readMark(from *bufio.Reader) (m mark, err error) {
+func readSnapshotHeader(from *bufio.Reader) (m snapshotHeader, err error) {
 	line, err := from.ReadString('\n')
 	var format int
 	if err == nil {
 		_, err = fmt.Sscanf(line, snapshotLine, &format, &m.applied, &m.whole)
 	}
 	if format > snapshotFormat {
-		return m, errLater
+		return m, errNeedsUpgrade
 	}
 	return m, err
 }
 
-func (m mark) write(to io.Writer) error {
+func (m snapshotHeader) write(to io.Writer) error {
 	_, err := fmt.Fprintf(to, snapshotLine, snapshotFormat, m.applied, m.whole)
 	return err
 }
 
-// marking is a [raft.FSMSnapshot].
-type marking struct {
-	mark
+// fsmSnapshot implements [raft.FSMSnapshot].
+type fsmSnapshot struct {
+	snapshotHeader
 	state *State
 }
 
-// Persist first brings the file as far as the mark says, since the library then cuts the log back.
-func (m marking) Persist(sink raft.SnapshotSink) error {
+// Persist first flushes the file up to the entry in the header, because the library then compacts the log.
+func (m fsmSnapshot) Persist(sink raft.SnapshotSink) error {
 	err := m.state.Flush()
 	if err == nil {
 		err = m.write(sink)
@@ -65,25 +66,25 @@ func (m marking) Persist(sink raft.SnapshotSink) error {
 	return sink.Close()
 }
 
-func (marking) Release() {}
+func (fsmSnapshot) Release() {}
 
 // Snapshot implements [raft.FSM].
 func (s *State) Snapshot() (raft.FSMSnapshot, error) {
-	return marking{mark{applied: s.Applied()}, s}, s.Err()
+	return fsmSnapshot{snapshotHeader: snapshotHeader{applied: s.Applied()}, state: s}, s.Err()
 }
 
-// Dump writes a whole snapshot of the file as it is now, while the log goes on.
+// Dump writes a whole snapshot of the current state. Entries can be applied meanwhile.
 func (s *State) Dump(to io.Writer) (err error) {
 	s.file.RLock()
 	defer s.file.RUnlock()
 	var tx *bbolt.Tx
-	m := mark{whole: true}
-	err = s.use(func() error {
-		err = s.flush()
-		if err == nil {
-			m.applied = s.applied
-			tx, err = s.db.Begin(false)
+	m := snapshotHeader{whole: true}
+	err = s.withLock(func() error {
+		if err := s.flush(); err != nil {
+			return err
 		}
+		m.applied = s.applied
+		tx, err = s.db.Begin(false)
 		return err
 	})
 	if err != nil {
@@ -91,8 +92,8 @@ func (s *State) Dump(to io.Writer) (err error) {
 	}
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
-		if fault := recover(); fault != nil {
-			err = fmt.Errorf("%s is damaged (%v)", s.path, fault)
+		if panicked := recover(); panicked != nil {
+			err = fmt.Errorf("%s is damaged (%v)", s.path, panicked)
 		}
 		_ = tx.Rollback()
 	}()
@@ -109,13 +110,16 @@ func (s *State) Dump(to io.Writer) (err error) {
 	if bucket := tx.Bucket(bucketName); bucket != nil {
 		err = bucket.ForEach(write)
 	}
-	return errors.Join(err, write(nil, nil), compressed.Close())
+	if err == nil {
+		err = write(nil, nil)
+	}
+	return errors.Join(err, compressed.Close())
 }
 
 // Restore implements [raft.FSM]. It builds the new file beside the old, so that a crash leaves one or the other.
 func (s *State) Restore(snapshot io.ReadCloser) error {
 	from := bufio.NewReader(snapshot)
-	m, err := readMark(from)
+	m, err := readSnapshotHeader(from)
 	switch {
 	case err != nil:
 		return err
@@ -132,14 +136,14 @@ func (s *State) Restore(snapshot io.ReadCloser) error {
 	if err := temp.Close(); err != nil { // Bolt opens the empty file by its path, and syncs what it writes.
 		return err
 	}
-	if err := fill(temp.Path(), bufio.NewReader(s2.NewReader(from))); err != nil {
+	if err := importSnapshot(temp.Path(), bufio.NewReader(s2.NewReader(from))); err != nil {
 		return err
 	}
 	s.file.Lock()
 	defer s.file.Unlock()
-	return s.use(func() error {
-		s.must(s.replaceFile(temp))
-		return s.fault
+	return s.withLock(func() error {
+		s.haltOnError(s.replaceFile(temp))
+		return s.haltErr
 	})
 }
 
@@ -155,33 +159,44 @@ func (s *State) replaceFile(temp *atomicfile.Temp[*os.File]) error {
 	return s.open()
 }
 
-func fill(path string, from *bufio.Reader) (err error) {
+// importSnapshot writes the keys and values of a whole snapshot into the empty bolt file at path.
+func importSnapshot(path string, from *bufio.Reader) (err error) {
 	db, err := openFile(path)
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, db.Close()) }()
 	for more := true; more && err == nil; {
-		err = db.Update(func(tx *bbolt.Tx) error {
-			bucket, err := tx.CreateBucketIfNotExists(bucketName)
-			for size := 0; err == nil && size < mostPendingBytes; {
-				bucket.FillPercent = 0.9 // the keys come in order
-				var key, value []byte
-				key, err = readBytes(from)
-				if err == nil {
-					value, err = readBytes(from)
-				}
-				more = len(key) > 0
-				if err != nil || !more {
-					break
-				}
-				size = size + len(key) + len(value)
-				err = bucket.Put(key, value)
-			}
+		err = db.Update(func(tx *bbolt.Tx) (err error) {
+			more, err = importBatch(tx, from)
 			return err
 		})
 	}
 	return err
+}
+
+// importBatch copies one transaction's worth of keys and values, and reports whether more follow.
+func importBatch(tx *bbolt.Tx, from *bufio.Reader) (more bool, err error) {
+	bucket, err := tx.CreateBucketIfNotExists(bucketName)
+	if err != nil {
+		return false, err
+	}
+	bucket.FillPercent = 0.9 // The keys arrive in order.
+	for size := 0; size < maxPendingBytes; {
+		key, err := readBytes(from)
+		if err != nil {
+			return false, err
+		}
+		value, err := readBytes(from)
+		if err != nil || len(key) == 0 {
+			return false, err
+		}
+		if err := bucket.Put(key, value); err != nil {
+			return false, err
+		}
+		size += len(key) + len(value)
+	}
+	return true, nil
 }
 
 func readBytes(from *bufio.Reader) ([]byte, error) {

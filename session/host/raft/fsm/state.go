@@ -1,19 +1,21 @@
-// Package state is a Raft node's state machine. The log holds a session's input and audit rows; here
-// the engine derives the others, and the records, lists and items are kept in one bolt file.
+// Package fsm is a Raft node's state machine. The log holds only a session's input and audit rows. Each node runs
+// the engine to derive the other rows, and stores the records, lists and items in one bolt file, under these keys:
 //
 //	applied                      the format, and the last entry of the log that the file holds
 //	session/<index>              a session's head, and what it is listed by
 //	rows/<index>/<last row>      a run of its rows
-//	case/<index>                 its case as of some row, which saves folding them all
+//	case/<index>                 a snapshot of its state, so that a load need not replay every row
 //	model/<digest>               a pinned bundle
 //	list/<name>/<start><index>   the lists of sessions, the latest started first
 //	due/<time><index>            the sessions that have commands or timers
-//	spoiled/<index>              those that this node could not follow
+//	spoiled/<index>              the sessions that are damaged on this node
 //	aside/<index>/…              what a repair replaced
 //	item/<kind>/<key>            an item
 //
-// The log is what is durable. The file is written behind it, many entries to a transaction, and the log
-// is cut back only as far as the file has got. Applying an entry reads no clock and asks no other node.
+// Durability comes from the log. The file lags behind it, with many entries in one transaction, and the log is
+// compacted only up to what the file holds. Applying an entry must never read a clock or ask another node.
+//
+// Start with [Commit], which encodes an entry, and [State.ApplyBatch], which applies it.
 //
 // This package is not part of the promised API.
 package fsm
@@ -42,12 +44,13 @@ import (
 const (
 	fileFormat = 1
 	appliedKey = "applied"
-	// A transaction ends at either of these sizes. They bound the pause that it makes, and what a restart applies again.
-	mostPendingBytes = 16 << 20
-	mostPendingKeys  = 8192
-	// MostCases bounds each cache of cases.
-	MostCases = 4096
-	// scanStep is how many keys a scan visits before it lets the log go on.
+	// A transaction is committed when it exceeds either of these sizes. They limit the pause that a commit causes, and how
+	// much a restart has to apply again.
+	maxPendingBytes = 16 << 20
+	maxPendingKeys  = 8192
+	// MaxCachedStates limits the size of each cache of session states.
+	MaxCachedStates = 4096
+	// scanStep is how many keys a scan visits before it releases the mutex, so that entries can be applied.
 	scanStep = 256
 )
 
@@ -55,17 +58,17 @@ var bucketName = []byte("lockstep")
 
 // State is the state machine. It is safe for concurrent use.
 type State struct {
-	path   string
-	keys   *trace.Keys
-	models *Models
-	log    *slog.Logger
-	worked sync.Map // outcomes, by their entry's MAC
-	halted chan struct{}
+	path     string
+	keys     *trace.Keys
+	models   *Models
+	log      *slog.Logger
+	expected sync.Map // the derivations that Expect has registered, by their entry's MAC
+	halted   chan struct{}
 	// file is held for reading while a dump reads the file, and for writing to close or replace it.
 	file sync.RWMutex
 
 	mu           sync.Mutex
-	fault        error
+	haltErr      error // why the state machine has stopped, if it has
 	db           *bbolt.DB
 	tx           *bbolt.Tx // always open, so that reads see what is not yet on disk
 	bucket       *bbolt.Bucket
@@ -74,15 +77,15 @@ type State struct {
 	changed      map[string]*record
 	pendingBytes int
 	pendingKeys  int
-	cases        *lru.Cache[string, host.State] // the reducer's own
-	scratch      [4 * runSize]byte              // for a run, and the same compressed
+	states       *lru.Cache[string, host.State] // the states that derive works on; callers never see them
+	scratch      [4 * runSize]byte              // a buffer for a run of rows and its compressed form
 }
 
-// Open makes the file if there is none.
+// Open opens the state machine's file, and creates it if necessary.
 func Open(path string, keys *trace.Keys, models *Models, log *slog.Logger) (*State, error) {
 	s := &State{path: path, keys: keys, models: models, log: log, halted: make(chan struct{})}
-	s.cases, _ = lru.New[string, host.State](MostCases) // fails only for a size below 1
-	if err := s.use(s.open); err != nil {
+	s.states, _ = lru.New[string, host.State](MaxCachedStates) // This fails only for a size below 1.
+	if err := s.withLock(s.open); err != nil {
 		_ = s.Close()
 		return nil, err
 	}
@@ -91,8 +94,8 @@ func Open(path string, keys *trace.Keys, models *Models, log *slog.Logger) (*Sta
 
 func openFile(path string) (*bbolt.DB, error) {
 	options := &bbolt.Options{Timeout: time.Second, FreelistType: bbolt.FreelistMapType, NoStatistics: true}
-	if runtime.GOOS != "windows" { // where the file would grow to the size of its mapping
-		options.InitialMmapSize = math.MaxInt >> 29 // growing the mapping waits for every dump
+	if runtime.GOOS != "windows" { // On Windows, the file would grow to the size of its mapping.
+		options.InitialMmapSize = math.MaxInt >> 29 // Start large, because growing the mapping waits for every dump.
 	}
 	db, err := bbolt.Open(path, 0o600, options)
 	if err == nil {
@@ -107,7 +110,7 @@ func (s *State) open() (err error) {
 	s.flushed = 0
 	s.pendingBytes = 0
 	s.pendingKeys = 0
-	s.cases.Purge()
+	s.states.Purge()
 	s.db, err = openFile(s.path)
 	if err != nil {
 		return err
@@ -120,7 +123,7 @@ func (s *State) open() (err error) {
 	case err != nil || value == nil:
 		return err
 	case value[0] > fileFormat:
-		return errLater
+		return errNeedsUpgrade
 	}
 	s.applied = binary.BigEndian.Uint64(value[1:])
 	s.flushed = s.applied
@@ -135,41 +138,42 @@ func (s *State) begin() (err error) {
 	return err
 }
 
-// use runs a function with the mutex held. Bolt panics on a damaged file, which halts the node.
-func (s *State) use(do func() error) (err error) {
+// withLock calls do with the mutex held, unless the state machine has stopped. Bolt panics on a damaged file, and that
+// halts the node.
+func (s *State) withLock(do func() error) (err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.fault != nil {
-		return s.fault
+	if s.haltErr != nil {
+		return s.haltErr
 	}
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
-		if fault := recover(); fault != nil {
-			err = s.halt(fmt.Errorf("%s is damaged (%v)", s.path, fault))
+		if panicked := recover(); panicked != nil {
+			err = s.halt(fmt.Errorf("%s is damaged (%v)", s.path, panicked))
 		}
 	}()
 	return do()
 }
 
-// halt ends the state machine for good: one that skipped an entry would differ from the others.
+// halt stops the state machine permanently, because a node that skipped an entry would differ from the others.
 func (s *State) halt(cause error) error {
-	if s.fault == nil {
-		s.fault = host.Unavailable("this node has halted: " + cause.Error())
+	if s.haltErr == nil {
+		s.haltErr = host.Unavailable("this node has halted: " + cause.Error())
 		close(s.halted)
 	}
-	return s.fault
+	return s.haltErr
 }
 
-// Halt is for a fault outside the state machine that the node cannot go on from.
-func (s *State) Halt(cause error) { _ = s.use(func() error { return s.halt(cause) }) }
+// Halt stops the state machine after an unrecoverable error outside it.
+func (s *State) Halt(cause error) { _ = s.withLock(func() error { return s.halt(cause) }) }
 
-// Halted is closed once the state machine can go no further, and [State.Err] says why.
+// Halted returns a channel that is closed when the state machine halts. [State.Err] then returns the reason.
 func (s *State) Halted() <-chan struct{} { return s.halted }
 
-// Err is nil while the state machine works.
-func (s *State) Err() error { return s.use(func() error { return nil }) }
+// Err returns why the state machine has stopped, or nil if it is running.
+func (s *State) Err() error { return s.withLock(func() error { return nil }) }
 
-// Applied is the index of the last entry that the state holds.
+// Applied returns the index of the last log entry that was applied.
 func (s *State) Applied() uint64 {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -180,7 +184,7 @@ func (s *State) mac(key string, value []byte) []byte {
 	return s.keys.MAC(trace.ForSeal, []byte("raft state"), []byte(key), value)
 }
 
-// get returns nil where there is no value. What it returns is good only while the mutex is held.
+// get returns a key's verified value, or nil if it has none. The bytes are valid only while the mutex is held.
 func (s *State) get(key string) ([]byte, error) {
 	sealed := s.bucket.Get([]byte(key))
 	if sealed == nil {
@@ -189,6 +193,7 @@ func (s *State) get(key string) ([]byte, error) {
 	return s.unseal(key, sealed)
 }
 
+// unseal verifies and removes the MAC at the end of a stored value.
 func (s *State) unseal(key string, sealed []byte) ([]byte, error) {
 	size := len(sealed) - sha256.Size
 	if size < 0 || !hmac.Equal(sealed[size:], s.mac(key, sealed[:size])) {
@@ -197,31 +202,34 @@ func (s *State) unseal(key string, sealed []byte) ([]byte, error) {
 	return sealed[:size:size], nil
 }
 
-// put takes the value for its own.
-func (s *State) put(key string, value []byte) { s.putBare(key, append(value, s.mac(key, value)...)) }
+// put stores a value with a MAC. It takes ownership of the slice.
+func (s *State) put(key string, value []byte) {
+	s.putUnsealed(key, append(value, s.mac(key, value)...))
+}
 
-// putBare is for what needs no seal, such as the lists, which only point at what has one.
-func (s *State) putBare(key string, value []byte) {
+// putUnsealed stores a value without a MAC. It is for keys such as the lists, which only point to sealed values.
+func (s *State) putUnsealed(key string, value []byte) {
 	s.pendingKeys++
 	s.pendingBytes += len(value)
-	s.must(s.bucket.Put([]byte(key), value))
+	s.haltOnError(s.bucket.Put([]byte(key), value))
 }
 
 func (s *State) remove(key string) {
 	s.pendingKeys++
-	s.must(s.bucket.Delete([]byte(key)))
+	s.haltOnError(s.bucket.Delete([]byte(key)))
 }
 
-func (s *State) must(err error) {
+func (s *State) haltOnError(err error) {
 	if err != nil {
 		_ = s.halt(fmt.Errorf("%s: %w", s.path, err))
 	}
 }
 
-// scan visits the keys under a prefix, less the prefix, from a key on and for as long as visit asks for more.
+// scan visits the keys under a prefix, starting at from, until visit returns false. It passes each key without the
+// prefix.
 func (s *State) scan(prefix, from string, visit func(key string, value []byte) (more bool)) error {
 	for next := []byte(prefix + from); next != nil; {
-		err := s.use(func() error {
+		err := s.withLock(func() error {
 			cursor := s.bucket.Cursor()
 			key, value := cursor.Seek(next)
 			next = nil
@@ -244,8 +252,8 @@ func (s *State) scan(prefix, from string, visit func(key string, value []byte) (
 	return nil
 }
 
-// Flush puts all that has been applied on disk.
-func (s *State) Flush() error { return s.use(s.flush) }
+// Flush writes every applied entry to disk.
+func (s *State) Flush() error { return s.withLock(s.flush) }
 
 func (s *State) flush() error {
 	if s.applied == s.flushed {
@@ -255,8 +263,8 @@ func (s *State) flush() error {
 		s.write(r)
 	}
 	s.put(appliedKey, binary.BigEndian.AppendUint64([]byte{fileFormat}, s.applied))
-	if s.fault != nil {
-		return s.fault
+	if s.haltErr != nil {
+		return s.haltErr
 	}
 	err := s.tx.Commit()
 	s.tx = nil
@@ -264,7 +272,7 @@ func (s *State) flush() error {
 		err = s.begin()
 	}
 	if err != nil {
-		return s.halt(fmt.Errorf("cannot write %s (%w); nothing is lost, so mend that and start the node again", s.path, err))
+		return s.halt(fmt.Errorf("cannot write %s (%w); nothing is lost, so fix that and start the node again", s.path, err))
 	}
 	clear(s.changed)
 	s.flushed = s.applied
@@ -282,8 +290,8 @@ func (s *State) Close() (err error) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.fault == nil {
-		s.fault = host.Unavailable("this node is shutting down")
+	if s.haltErr == nil {
+		s.haltErr = host.Unavailable("this node is shutting down")
 	}
 	return errors.Join(err, s.closeFile())
 }

@@ -15,22 +15,22 @@ import (
 )
 
 const (
-	knockEvery = 200 * time.Millisecond
-	// closeEnough is how many entries a new node may lag by when it is given a vote.
-	closeEnough = 4 * mostInBatch
+	joinInterval = 200 * time.Millisecond
+	// maxLagToVote is how many entries a new node may be behind when it becomes a voter.
+	maxLagToVote = 4 * maxBatch
 )
 
 var errRemoved = host.Unavailable("this node was removed from its cluster; to join again, start it with an empty --data-dir")
 
 var errCopy = errors.New("this directory is a copy of a node's that still runs; to join, start with an empty --data-dir")
 
-// application asks the leader to list a node at an address. Asking again is harmless.
-type application struct {
+// joinRequest asks the leader to list a node at an address. It is safe to repeat.
+type joinRequest struct {
 	ID, Address string
 	Joined      bool
 }
 
-var joinMethod = Method[application, struct{}]{Name: "join"}
+var joinMethod = Method[joinRequest, struct{}]{Name: "join"}
 
 func (n *Node) servers() []raft.Server { return n.raft.GetConfiguration().Configuration().Servers }
 
@@ -42,35 +42,36 @@ func (n *Node) server(id string) (raft.Server, bool) {
 	return raft.Server{}, false
 }
 
-// Votes tells whether the node counts towards a majority.
-func (n *Node) Votes() bool {
+// IsVoter reports whether the node counts towards a majority.
+func (n *Node) IsVoter() bool {
 	self, listed := n.server(n.self)
 	return listed && self.Suffrage == raft.Voter
 }
 
+// alone returns a Raft configuration with only this node in it.
 func (n *Node) alone() raft.Configuration {
 	return raft.Configuration{Servers: []raft.Server{{ID: raft.ServerID(n.self), Address: serverAddress(n.self, n.address)}}}
 }
 
-// found makes the node a cluster of one.
-func (n *Node) found() error {
+// bootstrap makes the node a new one-node cluster.
+func (n *Node) bootstrap() error {
 	if err := n.await(n.raft.BootstrapCluster(n.alone())); err != nil && !errors.Is(err, raft.ErrCantBootstrap) {
 		return err
 	}
-	if err := n.become(func(id *identity) {
+	if err := n.updateIdentity(func(id *identity) {
 		id.Cluster = newID()
 		id.Joined = true
 	}); err != nil {
 		return err
 	}
 	n.config.Log.Info("founded a new cluster", "cluster", n.cluster(), "directory", n.config.Dir)
-	n.hurry()
+	n.startElectionIfAlone()
 	return nil
 }
 
-// belong keeps the node listed, with a vote and at its present address, until it is removed.
-func (n *Node) belong() {
-	complaints := &sparing{log: n.config.Log}
+// maintainMembership keeps the node listed as a voter at its current address, until it is removed or closed.
+func (n *Node) maintainMembership() {
+	warnings := &throttledLog{log: n.config.Log}
 	began := time.Now()
 	for checked := false; !n.removed.Load(); {
 		v := n.view.Load()
@@ -78,26 +79,28 @@ func (n *Node) belong() {
 		settled := listed && self.Suffrage == raft.Voter && addressOf(self.Address) == n.address
 		var err error
 		if settled && !v.leaderless() {
-			err = n.become(func(id *identity) { id.Joined = true })
-			if !checked {
+			err = n.updateIdentity(func(id *identity) { id.Joined = true })
+			if err == nil && !checked {
 				checked = true
-				err = cmp.Or(err, n.checkPeers())
+				err = n.checkPeers()
 			}
-		} else if !settled || time.Since(v.since) > patience { // one that was removed while it was away hears from nobody
-			err = n.knock(v)
+		} else if !settled || time.Since(v.since) > leaderTimeout { // A node that was removed while it was down hears from nobody.
+			err = n.tryJoin(v)
 		}
 		if errors.Is(err, errRemoved) {
 			n.removed.Store(true)
 		}
-		// Nodes that start together miss each other at first.
-		if _, passes := errors.AsType[host.Unavailable](err); err != nil && n.ctx.Err() == nil && (!passes || n.removed.Load() || time.Since(began) > patience) {
-			complaints.say(slog.LevelWarn, err.Error())
+		// Nodes that start together fail to reach each other at first, so early transient errors are not logged.
+		_, transient := errors.AsType[host.Unavailable](err)
+		expected := transient && !n.removed.Load() && time.Since(began) <= leaderTimeout
+		if err != nil && !expected && n.ctx.Err() == nil {
+			warnings.logThrottled(slog.LevelWarn, err.Error())
 		}
 		select {
 		case <-n.ctx.Done():
 			return
 		case <-v.ctx.Done():
-		case <-time.After(knockEvery):
+		case <-time.After(joinInterval):
 		}
 	}
 }
@@ -106,8 +109,9 @@ func otherCluster(a answer) error {
 	return fmt.Errorf("the node at %s belongs to another cluster (%s), and the two share nothing; to join one to the other, start it with an empty --data-dir", a.address, a.Cluster)
 }
 
+// checkPeers returns an error if a configured peer belongs to another cluster.
 func (n *Node) checkPeers() error {
-	for a := range n.survey(n.ctx, n.config.Peers) {
+	for a := range n.queryStatuses(n.ctx, n.config.Peers) {
 		if a.Cluster != "" && a.Cluster != n.cluster() {
 			return otherCluster(a)
 		}
@@ -115,50 +119,56 @@ func (n *Node) checkPeers() error {
 	return nil
 }
 
-// knock finds the leader and applies to it. Where all the peers answer and none has a cluster, the first of them by address founds one.
-func (n *Node) knock(v *view) error {
+// tryJoin finds the leader and sends it a join request. If all peers answer and none has a cluster, the one with the
+// lowest address bootstraps one.
+func (n *Node) tryJoin(v *view) error {
 	id := n.identity()
-	asked := application{ID: id.ID, Address: n.address, Joined: id.Joined}
+	request := joinRequest{ID: id.ID, Address: n.address, Joined: id.Joined}
 	if v.term != nil {
-		return n.admit(asked)
+		return n.admit(request)
 	}
-	addresses := slices.Clone(n.config.Peers)
-	for _, server := range n.servers() {
-		if string(server.ID) != n.self || !n.Alone() { // one that is alone has nobody to ask where it used to live
-			addresses = append(addresses, addressOf(server.Address))
-		}
-	}
-	slices.Sort(addresses)
-	addresses = slices.Compact(addresses)
+	addresses := n.knownAddresses()
 	var failure error
-	first := false
-	blank := 0
-	for a := range n.survey(n.ctx, addresses) {
+	isLowestAddress := false
+	withoutCluster := 0
+	for a := range n.queryStatuses(n.ctx, addresses) {
 		switch {
 		case a.err != nil:
 			failure = host.Unavailable("looking for the cluster: " + a.err.Error())
 		case a.Cluster == "":
-			first = first || a.ID == id.ID && a.address == addresses[0]
-			blank = blank + 1
+			isLowestAddress = isLowestAddress || a.ID == id.ID && a.address == addresses[0]
+			withoutCluster++
 		case id.Cluster != "" && a.Cluster != id.Cluster:
 			failure = otherCluster(a)
 		case a.leaderAddress() != "":
-			if err := n.become(func(id *identity) { id.Cluster = a.Cluster }); err != nil {
+			if err := n.updateIdentity(func(id *identity) { id.Cluster = a.Cluster }); err != nil {
 				return err
 			}
-			return n.applyTo(a.leaderAddress(), asked)
+			return n.requestJoin(a.leaderAddress(), request)
 		}
 	}
-	if first && blank == len(addresses) {
-		return n.found()
+	if isLowestAddress && withoutCluster == len(addresses) {
+		return n.bootstrap()
 	}
 	return failure
 }
 
-func (n *Node) applyTo(leader string, asked application) error {
-	ctx, cancel := context.WithTimeout(n.ctx, patience)
+// knownAddresses returns the addresses of the configured peers and of the known members, sorted.
+func (n *Node) knownAddresses() []string {
+	addresses := slices.Clone(n.config.Peers)
+	for _, server := range n.servers() {
+		if string(server.ID) != n.self || !n.Alone() { // A node that is alone has nobody to ask at its old address.
+			addresses = append(addresses, addressOf(server.Address))
+		}
+	}
+	slices.Sort(addresses)
+	return slices.Compact(addresses)
+}
+
+func (n *Node) requestJoin(leader string, request joinRequest) error {
+	ctx, cancel := context.WithTimeout(n.ctx, leaderTimeout)
 	defer cancel()
-	refused, err := n.send(ctx, leader, joinMethod.Name, asked, &struct{}{})
+	refused, err := n.send(ctx, leader, joinMethod.Name, request, &struct{}{})
 	switch {
 	case err != nil:
 		return host.Unavailable("joining the cluster: " + err.Error())
@@ -168,52 +178,53 @@ func (n *Node) applyTo(leader string, asked application) error {
 	return refused
 }
 
-// admit takes an application one step on. A new node first copies the log without a vote, so that the cluster never waits for it.
-func (n *Node) admit(asked application) (err error) {
-	n.changing.Lock()
-	defer n.changing.Unlock()
-	listed, known := n.server(asked.ID)
-	id := raft.ServerID(asked.ID)
-	address := serverAddress(asked.ID, asked.Address)
-	barred, err := n.State.Barred(asked.ID)
+// admit handles a join request on the leader, one step for each call. A new node first copies the log without a vote,
+// so that the cluster never waits for it.
+func (n *Node) admit(request joinRequest) (err error) {
+	n.membershipMu.Lock()
+	defer n.membershipMu.Unlock()
+	listed, known := n.server(request.ID)
+	id := raft.ServerID(request.ID)
+	address := serverAddress(request.ID, request.Address)
+	banned, err := n.State.IsBanned(request.ID)
 	switch {
 	case err != nil:
 		return err
-	case !known && (asked.Joined || barred):
+	case !known && (request.Joined || banned):
 		return errRemoved
 	case known && listed.Suffrage == raft.Voter && listed.Address == address:
 		return nil
-	case asked.ID == n.self && asked.Address != n.address:
+	case request.ID == n.self && request.Address != n.address:
 		return errCopy
-	case asked.ID == n.self:
-		return n.committed(n.raft.AddVoter(id, address, 0, patience))
+	case request.ID == n.self:
+		return n.committed(n.raft.AddVoter(id, address, 0, leaderTimeout))
 	case n.identity().Address == "":
 		return errors.New("the cluster's one node has no address for others; start it with --raft-address")
 	}
-	there := n.ask(n.ctx, asked.Address)
-	if there.ID != asked.ID {
-		return fmt.Errorf("the leader does not find this node at %s (%w); --raft-address is where the others reach it", asked.Address, cmp.Or(there.err, errors.New("another answers")))
+	remote := n.ask(n.ctx, request.Address)
+	if remote.ID != request.ID {
+		return fmt.Errorf("the leader does not find this node at %s (%w); --raft-address is where the others reach it", request.Address, cmp.Or(remote.err, errors.New("another answers")))
 	}
 	switch {
 	case !known:
-		// The member that had the address is this one, before it lost its directory.
+		// A member at the same address is this node from before it lost its directory, so remove that member.
 		for _, server := range n.servers() {
-			if addressOf(server.Address) == asked.Address {
-				if err := n.committed(n.raft.RemoveServer(server.ID, 0, patience)); err != nil {
+			if addressOf(server.Address) == request.Address {
+				if err := n.committed(n.raft.RemoveServer(server.ID, 0, leaderTimeout)); err != nil {
 					return err
 				}
 			}
 		}
-		err = n.committed(n.raft.AddNonvoter(id, address, 0, patience))
+		err = n.committed(n.raft.AddNonvoter(id, address, 0, leaderTimeout))
 	case listed.Address != address:
-		if before := n.ask(n.ctx, addressOf(listed.Address)); before.ID == asked.ID && before.Process != there.Process {
+		if before := n.ask(n.ctx, addressOf(listed.Address)); before.ID == request.ID && before.Process != remote.Process {
 			return errCopy
 		}
-		err = n.committed(n.raft.AddNonvoter(id, address, 0, patience)) // which leaves a voter its vote
-	case there.Applied > 0 && there.Applied+closeEnough >= n.raft.AppliedIndex():
-		err = n.committed(n.raft.AddVoter(id, address, 0, patience))
+		err = n.committed(n.raft.AddNonvoter(id, address, 0, leaderTimeout)) // This changes the address, and a voter stays a voter.
+	case remote.Applied > 0 && remote.Applied+maxLagToVote >= n.raft.AppliedIndex():
+		err = n.committed(n.raft.AddVoter(id, address, 0, leaderTimeout))
 		if err == nil {
-			n.config.Log.Info("a node has joined", "node", asked.ID, "address", asked.Address)
+			n.config.Log.Info("a node has joined", "node", request.ID, "address", request.Address)
 		}
 	}
 	return err

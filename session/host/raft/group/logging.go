@@ -11,31 +11,32 @@ import (
 	"github.com/hashicorp/go-hclog"
 )
 
-// sayEvery spaces out the same complaint, such as that of a node that stays down.
-const sayEvery = time.Minute
+// repeatInterval is the minimum time between identical messages, such as those about a node that stays down.
+const repeatInterval = time.Minute
 
-// sparing is a log that does not repeat itself.
-type sparing struct {
-	log  *slog.Logger
-	mu   sync.Mutex
-	said map[string]time.Time
+// throttledLog is a log that drops repeated messages.
+type throttledLog struct {
+	log        *slog.Logger
+	mu         sync.Mutex
+	lastLogged map[string]time.Time
 }
 
-func (s *sparing) say(level slog.Level, message string, args ...any) {
+func (s *throttledLog) logThrottled(level slog.Level, message string, args ...any) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if time.Since(s.said[message]) < sayEvery {
+	if time.Since(s.lastLogged[message]) < repeatInterval {
 		return
 	}
-	if s.said == nil || len(s.said) > 100 {
-		s.said = map[string]time.Time{}
+	if s.lastLogged == nil || len(s.lastLogged) > 100 {
+		s.lastLogged = map[string]time.Time{}
 	}
-	s.said[message] = time.Now()
+	s.lastLogged[message] = time.Now()
 	s.log.Log(context.Background(), level, message, args...)
 }
 
-// Accept implements [hclog.SinkAdapter]. What the library calls an error, a cluster mostly outlives.
-func (s *sparing) Accept(_ string, level hclog.Level, message string, args ...any) {
+// Accept implements [hclog.SinkAdapter]. It logs the library's errors as warnings, because a cluster usually survives
+// them.
+func (s *throttledLog) Accept(_ string, level hclog.Level, message string, args ...any) {
 	if level < hclog.Error {
 		return
 	}
@@ -43,11 +44,11 @@ func (s *sparing) Accept(_ string, level hclog.Level, message string, args ...an
 	for i, arg := range args {
 		texts[i] = fmt.Sprint(arg)
 	}
-	s.say(slog.LevelWarn, "raft: "+message, texts...)
+	s.logThrottled(slog.LevelWarn, "raft: "+message, texts...)
 }
 
 func libraryLog(log *slog.Logger) hclog.Logger {
 	logger := hclog.NewInterceptLogger(&hclog.LoggerOptions{Level: hclog.Off, Output: io.Discard})
-	logger.RegisterSink(&sparing{log: log})
+	logger.RegisterSink(&throttledLog{log: log})
 	return logger
 }

@@ -12,32 +12,33 @@ import (
 	"github.com/lockstep/lockstep/session/host/raft/fsm"
 )
 
-// disk is the log as the library writes to it, on a disk that may be full.
-type disk struct {
+// logStore wraps the Raft log, to handle write failures such as a full disk.
+type logStore struct {
 	*raftboltdb.BoltStore
 	state   *fsm.State
 	running atomic.Bool
-	// trouble is why the last write to the log failed. The library tries again by itself.
-	trouble atomic.Pointer[host.Unavailable]
+	// writeErr is why the last write to the log failed, or nil. The library retries by itself.
+	writeErr atomic.Pointer[host.Unavailable]
 }
 
-func (d *disk) StoreLog(entry *raft.Log) error { return d.StoreLogs([]*raft.Log{entry}) }
+func (d *logStore) StoreLog(entry *raft.Log) error { return d.StoreLogs([]*raft.Log{entry}) }
 
-func (d *disk) StoreLogs(entries []*raft.Log) error {
+func (d *logStore) StoreLogs(entries []*raft.Log) error {
 	err := d.BoltStore.StoreLogs(entries)
 	if err == nil {
-		d.trouble.Store(nil)
+		d.writeErr.Store(nil)
 	} else {
-		d.trouble.Store(new(host.Unavailable(fmt.Sprintf("this node cannot write its log (%v)", err))))
+		d.writeErr.Store(new(host.Unavailable(fmt.Sprintf("this node cannot write its log (%v)", err))))
 	}
 	return err
 }
 
-// SetUint64 saves a term. The library panics if it cannot, so its goroutine ends here instead, and the node halts.
-func (d *disk) SetUint64(key []byte, value uint64) error {
+// SetUint64 saves a term. The library would panic on a failure, so this halts the node and ends the library's
+// goroutine instead.
+func (d *logStore) SetUint64(key []byte, value uint64) error {
 	err := d.BoltStore.SetUint64(key, value)
 	if err != nil && d.running.Load() {
-		d.state.Halt(fmt.Errorf("cannot write %s (%w); nothing is lost, so mend that and start the node again", logFile, err))
+		d.state.Halt(fmt.Errorf("cannot write %s (%w); nothing is lost, so fix that and start the node again", logFile, err))
 		runtime.Goexit()
 	}
 	return err

@@ -13,7 +13,7 @@ import (
 	"github.com/lockstep/lockstep/session/host/raft/fsm"
 )
 
-// The roles of a member.
+// These are the roles of a member.
 const (
 	Leader   = "leader"
 	Follower = "follower"
@@ -25,37 +25,38 @@ type Member struct {
 	ID      string `json:"node"`
 	Address string `json:"address"`
 	Role    string `json:"role"`
-	// Behind is how many entries of the log it has yet to take up, unless Problem says why it takes up none.
+	// Behind is how many log entries the node has yet to apply. Problem, if set, says why it applies none.
 	Behind  uint64 `json:"behind"`
 	Problem string `json:"problem,omitempty"`
-	// Damaged counts the sessions that it could not follow.
+	// Damaged is how many sessions are damaged on the node.
 	Damaged int `json:"damaged,omitempty"`
 }
 
 var (
-	membersMethod = Method[struct{}, []Member]{Name: "members"}
-	expelMethod   = Method[string, Member]{Name: "expel", Writes: true}
+	membersMethod      = Method[struct{}, []Member]{Name: "members"}
+	removeMemberMethod = Method[string, Member]{Name: "expel", Writes: true}
 )
 
 func (n *Node) memberHandlers() []Handler {
-	admit := func(asked application) (struct{}, error) { return struct{}{}, n.admit(asked) }
-	return []Handler{joinMethod.Handle(admit), membersMethod.Handle(n.members), expelMethod.Handle(n.expel)}
+	admit := func(request joinRequest) (struct{}, error) { return struct{}{}, n.admit(request) }
+	return []Handler{joinMethod.Handle(admit), membersMethod.Handle(n.members), removeMemberMethod.Handle(n.removeMember)}
 }
 
-// Members lists the cluster's nodes by address. The node is nil for a client that is none.
+// Members lists the cluster's nodes by address. n is nil if this process is not a node.
 func Members(ctx context.Context, c *Client, n *Node) ([]Member, error) {
 	return membersMethod.Call(ctx, c, struct{}{}, n.members)
 }
 
-// Expel removes the member that has an id or an address.
-func Expel(ctx context.Context, c *Client, n *Node, name string) (Member, error) {
-	return expelMethod.Call(ctx, c, name, n.expel)
+// RemoveMember removes the member with the given id or address.
+func RemoveMember(ctx context.Context, c *Client, n *Node, name string) (Member, error) {
+	return removeMemberMethod.Call(ctx, c, name, n.removeMember)
 }
 
-// Roll lists the members with no leader's help, as the node with the longest log knows them. Behind then counts from that log.
-func (c *Client) Roll(ctx context.Context) []Member {
+// PollMembers lists the members without a leader, as the node with the longest log knows them. Behind is then relative
+// to that log.
+func (c *Client) PollMembers(ctx context.Context) []Member {
 	var longest answer
-	for a := range c.survey(ctx, c.known()) {
+	for a := range c.queryStatuses(ctx, c.known()) {
 		if a.Logged > longest.Logged {
 			longest = a
 		}
@@ -68,7 +69,7 @@ func (n *Node) members(struct{}) ([]Member, error) {
 	return n.describe(n.ctx, own.Servers, own, func(s status) uint64 { return s.Applied }), nil
 }
 
-// describe asks each member but the leader, if there is one, how it is.
+// describe requests the status of each server except the leader, and returns them all as members.
 func (c *Client) describe(ctx context.Context, servers []raft.Server, leader status, progress func(status) uint64) (members []Member) {
 	var others []string
 	answers := map[string]answer{}
@@ -80,7 +81,7 @@ func (c *Client) describe(ctx context.Context, servers []raft.Server, leader sta
 			others = append(others, address)
 		}
 	}
-	for a := range c.survey(ctx, others) {
+	for a := range c.queryStatuses(ctx, others) {
 		answers[a.address] = a
 		if leader.ID == "" {
 			furthest = max(furthest, progress(a.status))
@@ -109,9 +110,10 @@ func (c *Client) describe(ctx context.Context, servers []raft.Server, leader sta
 	return members
 }
 
-func (n *Node) expel(name string) (leaving Member, err error) {
-	n.changing.Lock()
-	defer n.changing.Unlock()
+// removeMember removes a member on the leader, unless the working nodes would then not be a majority.
+func (n *Node) removeMember(name string) (leaving Member, err error) {
+	n.membershipMu.Lock()
+	defer n.membershipMu.Unlock()
 	members, _ := n.members(struct{}{})
 	voters := 0
 	working := 0
@@ -131,13 +133,13 @@ func (n *Node) expel(name string) (leaving Member, err error) {
 	case voters == 0:
 		return leaving, errors.New("that is the cluster's last node")
 	case working <= voters/2:
-		return leaving, errors.New("the nodes that work would be no majority without that one; first remove or mend those that are down")
+		return leaving, errors.New("the nodes that work would be no majority without that one; first remove or fix those that are down")
 	}
-	// A node that is removed before it has noted its vote would apply again as a new one.
-	if err := n.Apply(fsm.Bar(n.config.Keys, leaving.ID)); err != nil && !errors.Is(err, host.ErrConflict) {
+	// Ban the node first. If it has not yet saved that it had a vote, it would otherwise join again as a new node.
+	if err := n.Apply(fsm.BanNode(n.config.Keys, leaving.ID)); err != nil && !errors.Is(err, host.ErrConflict) {
 		return leaving, err
 	}
-	err = n.committed(n.raft.RemoveServer(raft.ServerID(leaving.ID), 0, patience))
+	err = n.committed(n.raft.RemoveServer(raft.ServerID(leaving.ID), 0, leaderTimeout))
 	if err == nil {
 		n.config.Log.Info("a node was removed", "node", leaving.ID, "address", leaving.Address)
 	}

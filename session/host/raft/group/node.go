@@ -1,5 +1,6 @@
-// Package group is a node's part in the Raft group: its directory, the library's log and elections, who the members
-// are, and the way of a call to the leader. What the calls mean is package broker's, and what the log means package state's.
+// Package group runs a node of the Raft group: its directory, the Raft library's log and elections, membership,
+// and forwarding calls to the leader. Start with [Open], [Node.Start] and [Method.Call]. It must never interpret a
+// call or a log entry: package raft defines the calls, and package fsm the entries.
 //
 // This package is not part of the promised API.
 package group
@@ -26,26 +27,26 @@ import (
 )
 
 const (
-	// silence is how long a node goes without word before it calls an election or, as the leader, steps down.
-	silence = time.Second
-	// mostInBatch is how many entries share a write to the log, and a message to a follower.
-	mostInBatch = 256
-	// keptEntries is how many entries go between snapshots, and how many stay in the log after one.
-	keptEntries = 16384
-	flushEvery  = 5 * time.Second
+	// electionTimeout is how long a node may hear nothing before it starts an election or, as the leader, steps down.
+	electionTimeout = time.Second
+	// maxBatch is how many entries may share one write to the log, and one message to a follower.
+	maxBatch = 256
+	// keptEntries is the number of entries between snapshots, and the number that stay in the log after one.
+	keptEntries   = 16384
+	flushInterval = 5 * time.Second
 )
 
-// Config says where a node lives and whom it looks for.
+// Config says where a node keeps its data, and how it finds its cluster.
 type Config struct {
 	Dir string
-	// Address is where the others reach the node, and Listen where it listens if that differs. Without
-	// them it keeps those that it had or, if it never had any, takes some port on loopback.
+	// Address is where the other nodes reach this one. Listen is where it listens, if that differs. If they are empty, the
+	// node uses its previous values or, if it has none, a free port on loopback.
 	Address, Listen string
-	// Peers are nodes of the cluster to join. With none, a new node founds its own.
+	// Peers are nodes of the cluster to join. Without any, a new node creates its own cluster.
 	Peers []string
-	// Patience is how long to wait for another process to leave the directory.
-	Patience time.Duration
-	// KeptEntries stands in for keptEntries, so that a test need not write as many.
+	// LockTimeout is how long to wait for another process to release the directory.
+	LockTimeout time.Duration
+	// KeptEntries, if not zero, overrides keptEntries, so that a test can write fewer entries.
 	KeptEntries uint64
 
 	Keys   *trace.Keys
@@ -53,33 +54,33 @@ type Config struct {
 	Log    *slog.Logger
 }
 
-// Node is a member of the group, or one that is on its way in.
+// Node is a member of the group, or a node that is trying to join it.
 type Node struct {
 	*Client
 	State *fsm.State
 
-	config  Config
-	dir     directory
-	address string
-	process string
-	raft    *raft.Raft
-	stores  stores
-	disk    *disk
-	port    *peer.Port
-	wire    *raft.NetworkTransport
-	id      atomic.Pointer[identity]
-	view    atomic.Pointer[view]
-	removed atomic.Bool
-	// changing keeps the leader to one change of members at a time.
-	changing sync.Mutex
+	config    Config
+	dir       directory
+	address   string
+	process   string
+	raft      *raft.Raft
+	stores    stores
+	logStore  *logStore
+	port      *peer.Port
+	transport *raft.NetworkTransport
+	id        atomic.Pointer[identity]
+	view      atomic.Pointer[view]
+	removed   atomic.Bool
+	// membershipMu limits the leader to one membership change at a time.
+	membershipMu sync.Mutex
 
-	ctx    context.Context
-	cancel context.CancelFunc
-	loops  sync.WaitGroup
-	undo   []func() error
+	ctx      context.Context
+	cancel   context.CancelFunc
+	loops    sync.WaitGroup
+	cleanups []func() error // Close calls these in reverse order.
 }
 
-// Open opens a node's directory and its port. The node takes part once it is started.
+// Open opens a node's directory and its port. The node joins in after [Node.Start].
 func Open(config Config) (_ *Node, err error) {
 	n := &Node{config: config, process: newID()}
 	n.ctx, n.cancel = context.WithCancel(context.Background())
@@ -97,7 +98,7 @@ func Open(config Config) (_ *Node, err error) {
 	}
 	n.cluster = func() string { return n.identity().Cluster }
 	n.known = func() []string { return listeningIn(config.Dir) }
-	n.undo = append(n.undo, n.Client.Close)
+	n.cleanups = append(n.cleanups, n.Client.Close)
 	if err := n.listen(); err != nil {
 		return nil, err
 	}
@@ -106,8 +107,8 @@ func Open(config Config) (_ *Node, err error) {
 
 func (n *Node) identity() identity { return *n.id.Load() }
 
-// become changes the node's identity, on disk first.
-func (n *Node) become(change func(*identity)) error {
+// updateIdentity changes the node's identity, first on disk and then in memory.
+func (n *Node) updateIdentity(change func(*identity)) error {
 	id := n.identity()
 	change(&id)
 	if id == n.identity() {
@@ -131,88 +132,104 @@ func (n *Node) listen() (err error) {
 	if err != nil {
 		return fmt.Errorf("cannot listen for the other nodes: %w; --raft-listen names the address to listen on", err)
 	}
-	n.undo = append(n.undo, n.port.Close, func() error { _ = os.Remove(n.dir.Path(reachFile)); return nil })
+	n.cleanups = append(n.cleanups, n.port.Close, func() error {
+		_ = os.Remove(n.dir.Path(addressFile))
+		return nil
+	})
 	bound := *n.port.Addr().(*net.TCPAddr)
 	if bound.IP.IsUnspecified() {
 		bound.IP = net.IPv4(127, 0, 0, 1)
 	}
 	n.address = cmp.Or(address, bound.String())
-	return errors.Join(n.become(func(id *identity) {
+	err = n.updateIdentity(func(id *identity) {
 		id.Address = address
 		id.Listen = listen
 		id.Seeking = id.Seeking || len(n.config.Peers) > 0
-	}),
-		n.dir.Replace(n.dir.Path(reachFile), []byte(bound.String()+"\n")))
+	})
+	if err != nil {
+		return err
+	}
+	return n.dir.Replace(n.dir.Path(addressFile), []byte(bound.String()+"\n"))
 }
 
-// admits keeps out Raft's messages for another node or cluster, such as the node that had this address before.
+// admits rejects Raft connections that are meant for another node or cluster, such as the node that had this address
+// before.
 func (n *Node) admits(protocol peer.Protocol, route peer.Route) bool {
 	id := n.identity()
 	return protocol == peer.Calls || route.To == id.ID && id.Cluster != "" && route.Cluster == id.Cluster
 }
 
-// Start has the node take part, and answer the calls that other nodes forward to it.
-func (n *Node) Start(handlers ...Handler) (err error) {
+// raftConfig returns the library's settings.
+func (n *Node) raftConfig() *raft.Config {
 	config := raft.DefaultConfig()
-	config.LocalID, config.Logger = raft.ServerID(n.identity().ID), libraryLog(n.config.Log)
-	config.HeartbeatTimeout = silence + 1
-	config.ElectionTimeout = silence + 1
-	config.LeaderLeaseTimeout = silence
-	config.MaxAppendEntries = mostInBatch
+	config.LocalID = raft.ServerID(n.identity().ID)
+	config.Logger = libraryLog(n.config.Log)
+	config.HeartbeatTimeout = electionTimeout + 1 // The extra nanosecond lets startElectionIfAlone shorten it.
+	config.ElectionTimeout = electionTimeout + 1
+	config.LeaderLeaseTimeout = electionTimeout
+	config.MaxAppendEntries = maxBatch
 	config.BatchApplyCh = true
 	config.TrailingLogs = cmp.Or(n.config.KeptEntries, keptEntries)
 	config.SnapshotThreshold = config.TrailingLogs
 	config.SnapshotInterval = time.Second
 	config.NoSnapshotRestoreOnStart = true
 	config.ShutdownOnRemove = false
-	n.wire = raft.NewNetworkTransportWithConfig(&raft.NetworkTransportConfig{Stream: stream{n.port.For(peer.Raft), n},
+	return config
+}
+
+// Start starts Raft on the node, and serves the calls that other nodes forward to it.
+func (n *Node) Start(handlers ...Handler) (err error) {
+	config := n.raftConfig()
+	n.transport = raft.NewNetworkTransportWithConfig(&raft.NetworkTransportConfig{Stream: stream{n.port.For(peer.Raft), n},
 		Logger: config.Logger, MaxPool: 4, Timeout: 10 * time.Second, MsgpackUseNewTimeFormat: true})
-	n.undo = append(n.undo, n.wire.Close)
+	n.cleanups = append(n.cleanups, n.transport.Close)
 	defer func() {
-		if fault := recover(); fault != nil { // the library's way of saying that it cannot use its log
-			err = fmt.Errorf("cannot use %s: %w", n.config.Dir, lost(fmt.Sprintf("%s fails (%v). Unless the disk is full, it is damaged", logFile, fault)))
+		if panicked := recover(); panicked != nil { // The library panics if it cannot use its log.
+			err = fmt.Errorf("cannot use %s: %w", n.config.Dir, damagedDirectoryError(fmt.Sprintf("%s fails (%v). Unless the disk is full, it is damaged", logFile, panicked)))
 		}
 	}()
-	n.disk = &disk{BoltStore: n.stores.log, state: n.State}
-	cached, _ := raft.NewLogCache(4*mostInBatch, n.disk) // fails only for a size below 1
-	n.raft, err = raft.NewRaft(config, n.State, cached, n.disk, n.stores.snapshots, copying{inOrder{n.wire}, n})
+	n.logStore = &logStore{BoltStore: n.stores.log, state: n.State}
+	cached, _ := raft.NewLogCache(4*maxBatch, n.logStore) // This fails only for a size below 1.
+	n.raft, err = raft.NewRaft(config, n.State, cached, n.logStore, n.stores.snapshots, snapshotTransport{orderedTransport{n.transport}, n})
 	if err != nil {
-		return fmt.Errorf("cannot use %s: %w", n.config.Dir, lost(err.Error()))
+		return fmt.Errorf("cannot use %s: %w", n.config.Dir, damagedDirectoryError(err.Error()))
 	}
-	n.disk.running.Store(true)
-	n.undo = append(n.undo, n.stopRaft)
+	n.logStore.running.Store(true)
+	n.cleanups = append(n.cleanups, n.stopRaft)
 	n.watch()
-	// A node that has a log and no cluster stopped just as it founded one.
+	// A node that has a log but no cluster was stopped while it was bootstrapping.
 	if n.identity().Cluster == "" && (!n.identity().Seeking || n.raft.LastIndex() > 0) {
-		if err := n.found(); err != nil {
+		if err := n.bootstrap(); err != nil {
 			return err
 		}
 	}
-	n.hurry()
+	n.startElectionIfAlone()
 	n.serve(slices.Concat(handlers, n.memberHandlers()))
-	n.loops.Go(n.belong)
-	n.loops.Go(n.upkeep)
+	n.loops.Go(n.maintainMembership)
+	n.loops.Go(n.flushUntilHalted)
 	return nil
 }
 
-// hurry spares a node that is alone the wait for an election: the library looks at its timer at once when a timeout is shortened.
-func (n *Node) hurry() {
+// startElectionIfAlone saves a one-node cluster the wait for an election. The library checks its timer at once when a
+// timeout is shortened.
+func (n *Node) startElectionIfAlone() {
 	if servers := n.servers(); len(servers) == 1 && string(servers[0].ID) == n.self {
 		timing := n.raft.ReloadableConfig()
-		timing.HeartbeatTimeout = silence
-		_ = n.raft.ReloadConfig(timing) // the node is elected all the same
+		timing.HeartbeatTimeout = electionTimeout
+		_ = n.raft.ReloadConfig(timing) // If this fails, the election only comes later.
 	}
 }
 
-func (n *Node) upkeep() {
-	flush := time.NewTicker(flushEvery)
+// flushUntilHalted flushes the state machine regularly, and shuts Raft down if the state machine halts.
+func (n *Node) flushUntilHalted() {
+	flush := time.NewTicker(flushInterval)
 	defer flush.Stop()
 	for {
 		select {
 		case <-n.ctx.Done():
 			return
 		case <-flush.C:
-			_ = n.State.Flush() // a failure halts it
+			_ = n.State.Flush() // A failure halts the state machine.
 		case <-n.State.Halted():
 			n.config.Log.Error("the node has left the cluster's work to the others", "cause", n.State.Err())
 			n.raft.Shutdown()
@@ -221,7 +238,7 @@ func (n *Node) upkeep() {
 	}
 }
 
-// await waits for the library, which leaves some futures unanswered when it shuts down.
+// await waits for a future or for shutdown, because the library never resolves some futures when it shuts down.
 func (n *Node) await(future raft.Future) error {
 	done := make(chan error, 1)
 	go func() { done <- future.Error() }()
@@ -235,7 +252,8 @@ func (n *Node) await(future raft.Future) error {
 	}
 }
 
-// committed waits for a change, and tells one that never entered the log from one that may have.
+// committed waits for a change. It returns errNotLeader if the change never entered the log, and a [host.Unavailable]
+// if it may have.
 func (n *Node) committed(future raft.Future) error {
 	switch err := n.await(future); {
 	case err == nil:
@@ -247,9 +265,10 @@ func (n *Node) committed(future raft.Future) error {
 	}
 }
 
-// Apply appends a proposal on the leader, and returns what the state machine made of it.
+// Apply appends a proposal on the leader, and returns the state machine's result.
 func (n *Node) Apply(p fsm.Proposal) error {
-	defer n.State.Expect(p)()
+	forget := n.State.Expect(p)
+	defer forget()
 	future := n.raft.Apply(p.Data, 0)
 	if err := n.committed(future); err != nil {
 		return err
@@ -258,17 +277,18 @@ func (n *Node) Apply(p fsm.Proposal) error {
 	return refused
 }
 
-// Alone tells whether the node is its cluster's only member.
+// Alone reports whether the node is its cluster's only member.
 func (n *Node) Alone() bool { return len(n.servers()) == 1 }
 
 func (n *Node) stopRaft() error {
 	done := make(chan error, 1)
 	go func() { done <- n.raft.Shutdown().Error() }()
-	_ = n.wire.Close() // ends the waits for nodes that do not answer
+	_ = n.transport.Close() // This ends any wait for a node that does not respond.
 	return <-done
 }
 
-// Close hands the lead to another node if it can, so that the others need not wait to miss this one.
+// Close stops the node. A leader first transfers its leadership if it can, so that the others need not wait for a
+// timeout.
 func (n *Node) Close() error {
 	if n.raft != nil && n.raft.State() == raft.Leader && !n.Alone() {
 		_ = n.await(n.raft.LeadershipTransfer())
@@ -276,9 +296,9 @@ func (n *Node) Close() error {
 	n.cancel()
 	n.loops.Wait()
 	var errs []error
-	for _, undo := range slices.Backward(n.undo) {
-		errs = append(errs, undo())
+	for _, cleanup := range slices.Backward(n.cleanups) {
+		errs = append(errs, cleanup())
 	}
-	n.undo = nil
+	n.cleanups = nil
 	return errors.Join(errs...)
 }

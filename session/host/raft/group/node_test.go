@@ -12,7 +12,7 @@ import (
 	"github.com/lockstep/lockstep/session/hoststate"
 )
 
-// A leader that wakes from a pause finds its successor's heartbeats waiting, beside its own callers.
+// A leader that wakes from a pause finds both its successor's heartbeats and its own callers waiting.
 func TestADeposedLeaderWritesNothingInItsSuccessorsTerm(t *testing.T) {
 	check := func(err error) {
 		t.Helper()
@@ -30,11 +30,11 @@ func TestADeposedLeaderWritesNothingInItsSuccessorsTerm(t *testing.T) {
 
 	heartbeat := raft.AppendEntriesRequest{Term: n.raft.CurrentTerm() + 1,
 		RPCHeader: raft.RPCHeader{ProtocolVersion: raft.ProtocolVersionMax, ID: []byte("successor"), Addr: []byte(serverAddress("successor", n.address))}}
-	check(n.wire.AppendEntries(raft.ServerID(n.self), serverAddress(n.self, n.address), &heartbeat, &raft.AppendEntriesResponse{}))
+	check(n.transport.AppendEntries(raft.ServerID(n.self), serverAddress(n.self, n.address), &heartbeat, &raft.AppendEntriesResponse{}))
 	_ = n.Apply(fsm.Proposal{}) // refused, unless the node has been elected again
 
 	var last raft.Log
-	check(n.disk.GetLog(n.raft.LastIndex(), &last))
+	check(n.logStore.GetLog(n.raft.LastIndex(), &last))
 	if last.Term == heartbeat.Term {
 		t.Errorf("entry %d has the successor's term, and would pass for the successor's own", last.Index)
 	}

@@ -7,7 +7,8 @@ import (
 	"github.com/hashicorp/raft"
 )
 
-// Recover makes a stopped node a new cluster of one, with all that its log holds. It is for when a majority is gone for good.
+// Recover turns a stopped node into a new one-node cluster, with everything in its log. Use it when a majority is
+// permanently lost.
 func Recover(config Config) (err error) {
 	if !IsNode(config.Dir) {
 		return fmt.Errorf("%s is no node's directory", config.Dir)
@@ -33,12 +34,12 @@ func Recover(config Config) (err error) {
 		n.State.Apply(&entry)
 		term = entry.Term
 	}
-	mark, err := n.State.Snapshot()
+	snapshot, err := n.State.Snapshot()
 	if err != nil {
 		return err
 	}
-	// Under a new name, the cluster is deaf to the old nodes should they come back.
-	if err := n.become(func(id *identity) {
+	// A new cluster id makes the node ignore the old nodes if they come back.
+	if err := n.updateIdentity(func(id *identity) {
 		id.Cluster = newID()
 		id.Joined = true
 	}); err != nil {
@@ -51,7 +52,7 @@ func Recover(config Config) (err error) {
 	if err != nil {
 		return err
 	}
-	if err := mark.Persist(sink); err != nil {
+	if err := snapshot.Persist(sink); err != nil {
 		return err
 	}
 	return log.DeleteRange(first, last)

@@ -19,60 +19,67 @@ type Handler struct {
 	answer func(ctx context.Context, term *Term, body []byte) (any, error)
 }
 
-// Handle has the leader answer a method through here.
-func (m Method[In, Out]) Handle(here func(In) (Out, error)) Handler {
+// Handle returns a handler that runs the method on the leader by calling local.
+func (m Method[In, Out]) Handle(local func(In) (Out, error)) Handler {
 	return Handler{m.Name, func(ctx context.Context, term *Term, body []byte) (any, error) {
 		var in In
 		if err := json.Unmarshal(body, &in); err != nil {
 			return nil, err
 		}
-		return m.lead(ctx, term, in, here)
+		return m.lead(ctx, term, in, local)
 	}}
 }
 
+// serve starts the HTTP server for status requests and forwarded calls.
 func (n *Node) serve(handlers []Handler) {
 	routes := http.NewServeMux()
 	routes.HandleFunc("POST /"+statusCall, func(w http.ResponseWriter, _ *http.Request) { respond(w, n.status(), nil) })
 	for _, handler := range handlers {
 		routes.HandleFunc("POST /"+handler.name, func(w http.ResponseWriter, r *http.Request) {
-			body, err := io.ReadAll(r.Body)
-			term := n.view.Load().term
-			cluster := r.Header.Get(clusterHeader)
-			var out any
-			if err == nil && (term == nil || cluster != "" && cluster != n.cluster()) {
-				err = errNotLeader
-			} else if err == nil {
-				out, err = handler.answer(r.Context(), term, body)
-			}
+			out, err := n.handle(handler, r)
 			respond(w, out, err)
 		})
 	}
-	server := &http.Server{Handler: routes, ReadHeaderTimeout: answerPatience, IdleTimeout: 2 * time.Minute,
+	server := &http.Server{Handler: routes, ReadHeaderTimeout: responseTimeout, IdleTimeout: 2 * time.Minute,
 		ErrorLog: slog.NewLogLogger(n.config.Log.Handler(), slog.LevelError)}
-	go func() { _ = server.Serve(n.port.For(peer.Calls)) }() // until it is closed
-	n.undo = append(n.undo, func() error {
-		ctx, cancel := context.WithTimeout(context.Background(), shortPatience)
+	go func() { _ = server.Serve(n.port.For(peer.Calls)) }() // Serve returns when the server is closed.
+	n.cleanups = append(n.cleanups, func() error {
+		ctx, cancel := context.WithTimeout(context.Background(), shortTimeout)
 		defer cancel()
-		_ = server.Shutdown(ctx) // the answers that are on their way get there
+		_ = server.Shutdown(ctx) // Let responses that are in progress finish.
 		return server.Close()
 	})
 }
 
-func respond(w http.ResponseWriter, out any, err error) {
+// handle answers a forwarded call, if this node leads the cluster that the call is for.
+func (n *Node) handle(handler Handler, r *http.Request) (any, error) {
+	body, err := io.ReadAll(r.Body)
 	if err != nil {
-		out = onWire(err)
-		w.WriteHeader(http.StatusConflict)
+		return nil, err
 	}
-	_ = json.NewEncoder(w).Encode(out) // the caller sees a broken answer as none
+	term := n.view.Load().term
+	cluster := r.Header.Get(clusterHeader)
+	if term == nil || cluster != "" && cluster != n.cluster() {
+		return nil, errNotLeader
+	}
+	return handler.answer(r.Context(), term, body)
 }
 
-// wireError is an error on its way to another node, with what it is known by there.
+func respond(w http.ResponseWriter, out any, err error) {
+	if err != nil {
+		out = toWireError(err)
+		w.WriteHeader(http.StatusConflict)
+	}
+	_ = json.NewEncoder(w).Encode(out) // The caller treats a broken response as no response.
+}
+
+// wireError is an error as it is sent to another node. Kind lets that node restore the error's type.
 type wireError struct{ Kind, Message string }
 
 var namedErrors = map[string]error{"not found": host.ErrNotFound, "exists": host.ErrExists, "conflict": host.ErrConflict,
 	"moved": host.ErrMoved, "not leader": errNotLeader, "removed": errRemoved}
 
-func onWire(err error) wireError {
+func toWireError(err error) wireError {
 	for kind, named := range namedErrors {
 		if errors.Is(err, named) {
 			return wireError{Kind: kind}

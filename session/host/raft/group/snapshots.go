@@ -9,8 +9,9 @@ import (
 	"github.com/hashicorp/raft"
 )
 
-// resume makes sure that the state has got as far as the latest snapshot, and returns that. It is zero if there is none.
-func (n *Node) resume() (latest raft.SnapshotMeta, err error) {
+// restoreLatestSnapshot makes sure that the state machine has reached the latest snapshot, and returns that snapshot's
+// metadata, which is zero if there is none.
+func (n *Node) restoreLatestSnapshot() (latest raft.SnapshotMeta, err error) {
 	all, err := n.stores.snapshots.List()
 	if err != nil || len(all) == 0 {
 		return latest, err
@@ -23,24 +24,24 @@ func (n *Node) resume() (latest raft.SnapshotMeta, err error) {
 	return *all[0], n.State.Restore(stored)
 }
 
-// copying is a transport that sends the state as it is now, in the place of a snapshot that only marks it.
-// That may be ahead of the snapshot's place in the log, which is safe: it holds only committed entries.
-type copying struct {
-	inOrder
+// snapshotTransport sends the whole current state in place of a stored snapshot, which has only a header. The state
+// may be ahead of the snapshot's index in the log. That is safe, because it holds only committed entries.
+type snapshotTransport struct {
+	orderedTransport
 	node *Node
 }
 
-func (c copying) InstallSnapshot(id raft.ServerID, target raft.ServerAddress, request *raft.InstallSnapshotRequest, response *raft.InstallSnapshotResponse, _ io.Reader) error {
+func (c snapshotTransport) InstallSnapshot(id raft.ServerID, target raft.ServerAddress, request *raft.InstallSnapshotRequest, response *raft.InstallSnapshotResponse, _ io.Reader) error {
 	n := c.node
 	// The library keeps trying a node that is down, and each try would copy the whole state.
-	if there := n.ask(n.ctx, addressOf(target)); there.ID != string(id) || there.Cluster != n.cluster() || there.Problem != "" {
-		return cmp.Or(there.err, errors.New("the node cannot take it now"))
+	if remote := n.ask(n.ctx, addressOf(target)); remote.ID != string(id) || remote.Cluster != n.cluster() || remote.Problem != "" {
+		return cmp.Or(remote.err, errors.New("the node cannot take it now"))
 	}
 	file, err := os.CreateTemp(n.dir.Dir, "sending-*")
 	if err != nil {
 		return err
 	}
-	_ = os.Remove(file.Name()) // where an open file can be removed, a crash then leaves nothing
+	_ = os.Remove(file.Name()) // On systems that can remove an open file, a crash then leaves nothing behind.
 	defer os.Remove(file.Name())
 	defer file.Close()
 	err = n.State.Dump(file)

@@ -17,16 +17,16 @@ import (
 )
 
 const (
-	statusCall     = "status"
-	statusPatience = 2 * time.Second
+	statusCall    = "status"
+	statusTimeout = 2 * time.Second
 )
 
-// status is what any node says of itself to whoever holds the key.
+// status is what a node reports about itself to any process that holds the key.
 type status struct {
 	ID, Cluster string
-	Process     string // tells two that run on copies of one directory apart
+	Process     string // Process distinguishes two nodes that run on copies of one directory.
 	Leads       bool
-	Leader      string // its address, if it is another node
+	Leader      string // Leader is the leader's address, if that is another node.
 	Applied     uint64
 	// Logged is the last entry of its log, and Servers are the members that it knows of.
 	Logged  uint64
@@ -40,23 +40,23 @@ func (n *Node) status() status {
 	s := status{ID: n.self, Cluster: n.cluster(), Process: n.process, Leads: v.term != nil, Leader: v.address,
 		Applied: n.raft.AppliedIndex(), Logged: n.raft.LastIndex(), Servers: n.servers()}
 	var err error
-	s.Damaged, err = n.State.Spoiled()
+	s.Damaged, err = n.State.DamagedCount()
 	if err != nil {
 		s.Problem = err.Error()
-	} else if trouble := n.disk.trouble.Load(); trouble != nil {
-		s.Problem = trouble.Error()
+	} else if writeErr := n.logStore.writeErr.Load(); writeErr != nil {
+		s.Problem = writeErr.Error()
 	}
 	return s
 }
 
-// answer is a node's status, or why there is none.
+// answer is a node's status, or the error from requesting it.
 type answer struct {
 	status
 	address string
 	err     error
 }
 
-// leaderAddress is the address at which the answer says that the leader is, or "".
+// leaderAddress returns the leader's address according to the answer, or "".
 func (a answer) leaderAddress() string {
 	if a.Leads {
 		return a.address
@@ -64,10 +64,10 @@ func (a answer) leaderAddress() string {
 	return a.Leader
 }
 
-// survey asks some nodes at once, and yields their answers as they come.
-func (c *Client) survey(ctx context.Context, addresses []string) iter.Seq[answer] {
+// queryStatuses requests the status of several nodes in parallel, and yields the answers as they arrive.
+func (c *Client) queryStatuses(ctx context.Context, addresses []string) iter.Seq[answer] {
 	return func(yield func(answer) bool) {
-		ctx, cancel := context.WithTimeout(ctx, statusPatience)
+		ctx, cancel := context.WithTimeout(ctx, statusTimeout)
 		defer cancel()
 		answers := make(chan answer, len(addresses))
 		for _, address := range addresses {
@@ -76,7 +76,7 @@ func (c *Client) survey(ctx context.Context, addresses []string) iter.Seq[answer
 				refused, err := c.send(ctx, address, statusCall, nil, &a.status)
 				a.err = cmp.Or(err, refused)
 				if errors.Is(err, context.DeadlineExceeded) {
-					a.err = peer.Unreached{Address: address, Cause: errors.New("it does not answer")}
+					a.err = peer.DialError{Address: address, Cause: errors.New("it does not answer")}
 				}
 				answers <- a
 			}()
@@ -89,13 +89,13 @@ func (c *Client) survey(ctx context.Context, addresses []string) iter.Seq[answer
 	}
 }
 
-// ask is a survey of one.
+// ask requests the status of one node.
 func (c *Client) ask(ctx context.Context, address string) answer {
-	return slices.Collect(c.survey(ctx, []string{address}))[0]
+	return slices.Collect(c.queryStatuses(ctx, []string{address}))[0]
 }
 
-// guest finds the leader for a process that is no node, such as a command that is run beside a server.
-type guest struct {
+// leaderFinder finds the leader for a process that is not a node, such as a CLI command that runs next to a server.
+type leaderFinder struct {
 	*Client
 	peers []string
 
@@ -103,9 +103,9 @@ type guest struct {
 	found *view
 }
 
-// Visit returns a client of the cluster that the peers, or the node that runs in a directory, belong to.
-func Visit(keys *trace.Keys, dir string, peers []string) (*Client, error) {
-	g := &guest{peers: peers}
+// NewRemoteClient returns a client for the cluster of the given peers, or of the node that is running in dir.
+func NewRemoteClient(keys *trace.Keys, dir string, peers []string) (*Client, error) {
+	g := &leaderFinder{peers: peers}
 	client, err := newClient(keys, "", g.find)
 	g.Client = client
 	client.cluster = func() string { return "" }
@@ -113,17 +113,17 @@ func Visit(keys *trace.Keys, dir string, peers []string) (*Client, error) {
 	return client, err
 }
 
-// find trusts what it has found for a moment, which is cheaper than being told of each change.
-func (g *guest) find(ctx context.Context) (*view, error) {
+// find returns the current leader. It caches the answer briefly, which is cheaper than subscribing to changes.
+func (g *leaderFinder) find(ctx context.Context) (*view, error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if g.found != nil && time.Since(g.found.since) < silence/2 {
+	if g.found != nil && time.Since(g.found.since) < electionTimeout/2 {
 		return g.found, nil
 	}
 	v := &view{ctx: context.Background(), since: time.Now()}
 	addresses := g.known()
 	var failures []error
-	for a := range g.survey(ctx, addresses) {
+	for a := range g.queryStatuses(ctx, addresses) {
 		v.address = a.leaderAddress()
 		if v.address != "" {
 			g.found = v
@@ -138,7 +138,7 @@ func (g *guest) find(ctx context.Context) (*view, error) {
 	if i := slices.IndexFunc(failures, func(err error) bool { return errors.Is(err, peer.ErrOtherKey) }); i >= 0 {
 		return nil, failures[i]
 	}
-	if len(g.peers) == 0 { // the node that has the directory is starting or stopping
+	if len(g.peers) == 0 { // The directory's node is starting or stopping.
 		return v, nil
 	}
 	return nil, host.Unavailable(failures[0].Error())

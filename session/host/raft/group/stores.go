@@ -13,7 +13,7 @@ import (
 	"github.com/lockstep/lockstep/session/host/raft/fsm"
 )
 
-// stores are what a node keeps in its directory.
+// stores are the Raft library's stores in a node's directory.
 type stores struct {
 	log       *raftboltdb.BoltStore
 	snapshots raft.SnapshotStore
@@ -21,11 +21,11 @@ type stores struct {
 }
 
 func (n *Node) openStores() (err error) {
-	n.dir, err = lockDirectory(n.config.Dir, n.config.Patience)
+	n.dir, err = lockDirectory(n.config.Dir, n.config.LockTimeout)
 	if err != nil {
 		return err
 	}
-	n.undo = append(n.undo, n.dir.lock.Unlock)
+	n.cleanups = append(n.cleanups, n.dir.lock.Unlock)
 	id, err := n.dir.identity(n.config.Keys)
 	if err != nil {
 		return err
@@ -33,30 +33,31 @@ func (n *Node) openStores() (err error) {
 	n.id.Store(&id)
 	n.stores.log, err = openLog(n.dir.Path(logFile))
 	if err != nil {
-		return lost(fmt.Sprintf("%s does not open (%v)", logFile, err))
+		return damagedDirectoryError(fmt.Sprintf("%s does not open (%v)", logFile, err))
 	}
-	n.undo = append(n.undo, n.stores.log.Close)
+	n.cleanups = append(n.cleanups, n.stores.log.Close)
 	n.State, err = fsm.Open(n.dir.Path(stateFile), n.config.Keys, n.config.Models, n.config.Log)
 	if err != nil {
-		return lost(fmt.Sprintf("%s does not open (%v)", stateFile, err))
+		return damagedDirectoryError(fmt.Sprintf("%s does not open (%v)", stateFile, err))
 	}
-	n.undo = append(n.undo, n.State.Close)
-	_ = os.Mkdir(n.dir.Path("snapshots"), 0o700) // the library would leave it open to all
+	n.cleanups = append(n.cleanups, n.State.Close)
+	_ = os.Mkdir(n.dir.Path("snapshots"), 0o700) // The library would make it readable by everyone.
 	n.stores.snapshots, err = raft.NewFileSnapshotStoreWithLogger(n.config.Dir, 1, libraryLog(n.config.Log))
 	if err != nil {
 		return err
 	}
-	n.stores.latest, err = n.resume()
+	n.stores.latest, err = n.restoreLatestSnapshot()
 	if err != nil {
-		return lost(err.Error())
+		return damagedDirectoryError(err.Error())
 	}
 	return n.dir.SyncFolder(n.config.Dir)
 }
 
-// openLog keeps the list of free pages out of each commit: it is long after the log is cut back.
+// openLog opens the Raft log. Commits do not write bolt's list of free pages, because it is long after the log is
+// compacted.
 func openLog(path string) (*raftboltdb.BoltStore, error) {
 	if info, err := os.Stat(path); err == nil && info.Size() > 0 {
-		if err := walk(path, info.Size()); err != nil {
+		if err := checkBoltFile(path, info.Size()); err != nil {
 			return nil, err
 		}
 	}
@@ -64,12 +65,13 @@ func openLog(path string) (*raftboltdb.BoltStore, error) {
 		BoltOptions: &bbolt.Options{Timeout: time.Second, NoFreelistSync: true, FreelistType: bbolt.FreelistMapType, NoStatistics: true}})
 }
 
-// walk visits each page of a bolt file. Bolt does so itself to find the free ones, but panics at damage where nothing can recover.
-func walk(path string, size int64) (err error) {
+// checkBoltFile reads every page of a bolt file, and returns an error if it is damaged. Bolt does the same to find the
+// free pages, but then panics where the panic cannot be recovered.
+func checkBoltFile(path string, size int64) (err error) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
-		if fault := recover(); fault != nil {
-			err = fmt.Errorf("%v", fault)
+		if panicked := recover(); panicked != nil {
+			err = fmt.Errorf("%v", panicked)
 		}
 	}()
 	db, err := bbolt.Open(path, 0o600, &bbolt.Options{ReadOnly: true, Timeout: time.Second})

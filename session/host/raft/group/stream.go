@@ -11,8 +11,8 @@ import (
 	"github.com/lockstep/lockstep/session/host/raft/peer"
 )
 
-// serverAddress is a member's address as the library has it. The id is part of it, so that
-// no message reaches a node that merely lives where the member did.
+// serverAddress returns a member's address in the form that the library stores. It includes the id, so that no message
+// reaches a different node at the member's old address.
 func serverAddress(id, address string) raft.ServerAddress {
 	return raft.ServerAddress(id + "@" + address)
 }
@@ -22,14 +22,14 @@ func addressOf(server raft.ServerAddress) string {
 	return address
 }
 
-// inOrder is a transport whose heartbeats wait for the library's main loop, as all other messages do.
-type inOrder struct{ *raft.NetworkTransport }
+// orderedTransport is a transport whose heartbeats go through the library's main loop, like all other messages.
+type orderedTransport struct{ *raft.NetworkTransport }
 
-// SetHeartbeatHandler declines the library's fast path, which changes the term behind that loop's back. A deposed
-// leader would then write an entry in its successor's term, and keep it in the place of the successor's own.
-func (inOrder) SetHeartbeatHandler(func(raft.RPC)) {}
+// SetHeartbeatHandler disables the library's fast path, which changes the term without the main loop knowing. A
+// deposed leader could then write an entry in its successor's term, and keep it instead of the successor's entry.
+func (orderedTransport) SetHeartbeatHandler(func(raft.RPC)) {}
 
-// stream is the library's use of the port. It is a [raft.StreamLayer], and its own [net.Addr].
+// stream connects the library to the node's port. It implements [raft.StreamLayer] and [net.Addr].
 type stream struct {
 	net.Listener
 	node *Node
@@ -49,7 +49,8 @@ func (s stream) Dial(server raft.ServerAddress, _ time.Duration) (net.Conn, erro
 	return outgoing{conn, context.AfterFunc(n.ctx, func() { _ = conn.Close() })}, nil
 }
 
-// outgoing is a connection that closes with its node, so that closing never waits for one that does not answer.
+// outgoing is a connection that is closed when its node closes, so that closing never waits for a peer that does not
+// respond.
 type outgoing struct {
 	net.Conn
 	forget func() bool

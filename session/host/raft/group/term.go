@@ -8,35 +8,35 @@ import (
 	"github.com/hashicorp/raft"
 )
 
-// Term is one spell of a node as the leader.
+// Term is one period during which this node is the leader.
 type Term struct {
 	node   *Node
 	number uint64
 	ctx    context.Context
 
 	mu sync.Mutex
-	// asked counts the reads. One heartbeat answers for all that began before it was sent.
-	asked    uint64
-	answered map[raft.ServerID]uint64
-	asking   map[raft.ServerID]bool
-	news     chan struct{} // closed, and made anew, after each heartbeat
+	// lastRead numbers the reads. One heartbeat confirms all reads that began before it was sent.
+	lastRead      uint64
+	confirmed     map[raft.ServerID]uint64 // the last read that each server has confirmed
+	inFlight      map[raft.ServerID]bool   // the servers that a heartbeat is on its way to
+	heartbeatDone chan struct{}            // closed and replaced after each heartbeat
 }
 
 func newTerm(n *Node, number uint64) *Term {
-	return &Term{node: n, number: number, answered: map[raft.ServerID]uint64{}, asking: map[raft.ServerID]bool{}, news: make(chan struct{})}
+	return &Term{node: n, number: number, confirmed: map[raft.ServerID]uint64{}, inFlight: map[raft.ServerID]bool{}, heartbeatDone: make(chan struct{})}
 }
 
-// confirm returns once a majority has said, after the call began, that it knows of no later leader. What the node
-// reads next is then not stale. The library's VerifyLeader will not do: it counts the answers to earlier heartbeats,
+// confirm returns once a majority has confirmed, after the call began, that it knows of no later leader. A read that
+// follows is then not stale. The library's VerifyLeader is not enough: it counts responses to earlier heartbeats,
 // which a leader that was paused finds waiting.
 func (t *Term) confirm(ctx context.Context) error {
 	servers := t.node.servers()
 	t.mu.Lock()
-	t.asked++
-	read := t.asked
+	t.lastRead++
+	read := t.lastRead
 	t.mu.Unlock()
 	for {
-		news, majority := t.count(servers, read)
+		heartbeatDone, majority := t.count(servers, read)
 		if majority {
 			if t.node.raft.State() != raft.Leader || t.node.raft.CurrentTerm() != t.number {
 				return errNotLeader
@@ -44,7 +44,7 @@ func (t *Term) confirm(ctx context.Context) error {
 			return nil
 		}
 		select {
-		case <-news:
+		case <-heartbeatDone:
 		case <-t.ctx.Done():
 			return errNotLeader
 		case <-ctx.Done():
@@ -53,8 +53,8 @@ func (t *Term) confirm(ctx context.Context) error {
 	}
 }
 
-// count tells whether a majority has answered for a read, and asks those who have not.
-func (t *Term) count(servers []raft.Server, read uint64) (news <-chan struct{}, majority bool) {
+// count reports whether a majority has confirmed a read, and sends a heartbeat to the servers that have not.
+func (t *Term) count(servers []raft.Server, read uint64) (heartbeatDone <-chan struct{}, majority bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	voters := 0
@@ -64,31 +64,32 @@ func (t *Term) count(servers []raft.Server, read uint64) (news <-chan struct{}, 
 			continue
 		}
 		voters++
-		if string(server.ID) == t.node.self || t.answered[server.ID] >= read {
+		if string(server.ID) == t.node.self || t.confirmed[server.ID] >= read {
 			agreed++
-		} else if !t.asking[server.ID] {
-			t.asking[server.ID] = true
-			go t.ask(server, t.asked)
+		} else if !t.inFlight[server.ID] {
+			t.inFlight[server.ID] = true
+			go t.sendHeartbeat(server, t.lastRead)
 		}
 	}
-	return t.news, agreed > voters/2
+	return t.heartbeatDone, agreed > voters/2
 }
 
-func (t *Term) ask(server raft.Server, upTo uint64) {
-	self := []byte(t.node.wire.LocalAddr())
+// sendHeartbeat asks one server to confirm the reads numbered up to upTo.
+func (t *Term) sendHeartbeat(server raft.Server, upTo uint64) {
+	self := []byte(t.node.transport.LocalAddr())
 	heartbeat := raft.AppendEntriesRequest{Term: t.number,
 		RPCHeader: raft.RPCHeader{ProtocolVersion: raft.ProtocolVersionMax, ID: []byte(t.node.self), Addr: self}}
 	var answer raft.AppendEntriesResponse
-	agrees := t.node.wire.AppendEntries(server.ID, server.Address, &heartbeat, &answer) == nil && answer.Success && answer.Term == t.number
+	agrees := t.node.transport.AppendEntries(server.ID, server.Address, &heartbeat, &answer) == nil && answer.Success && answer.Term == t.number
 	if !agrees {
-		time.Sleep(lookEvery)
+		time.Sleep(pollInterval)
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.asking[server.ID] = false
+	t.inFlight[server.ID] = false
 	if agrees {
-		t.answered[server.ID] = upTo
+		t.confirmed[server.ID] = upTo
 	}
-	close(t.news)
-	t.news = make(chan struct{})
+	close(t.heartbeatDone)
+	t.heartbeatDone = make(chan struct{})
 }

@@ -9,10 +9,10 @@ import (
 	"github.com/lockstep/lockstep/session/host"
 )
 
-// lookEvery is how often a node looks at who leads, beside being told.
-const lookEvery = 100 * time.Millisecond
+// pollInterval is how often a node checks who the leader is, in addition to the library's notifications.
+const pollInterval = 100 * time.Millisecond
 
-// view is who leads, as far as a process knows. Its context ends when that changes.
+// view is what a process knows about who the leader is. Its context ends when that changes.
 type view struct {
 	ctx context.Context
 	end context.CancelFunc
@@ -22,22 +22,23 @@ type view struct {
 	term *Term
 	// since is when the last leader was lost, while there is none.
 	since time.Time
-	// outside means that the node has yet to join a cluster.
-	outside bool
+	// notJoined means that the node has not joined a cluster yet.
+	notJoined bool
 }
 
 func (v *view) leaderless() bool { return v.address == "" && v.term == nil }
 
-// standing is what the library says of the lead.
-type standing struct {
+// leadership is what the library reports about the leader.
+type leadership struct {
 	term    uint64
 	leading bool
 	leader  raft.ServerAddress
 }
 
-func (n *Node) standing() standing {
+// leadership returns values that all belong to the same term.
+func (n *Node) leadership() leadership {
 	for {
-		now := standing{term: n.raft.CurrentTerm()}
+		now := leadership{term: n.raft.CurrentTerm()}
 		role := n.raft.State()
 		now.leading = role == raft.Leader
 		if role == raft.Follower {
@@ -51,24 +52,24 @@ func (n *Node) standing() standing {
 
 // watch keeps the node's view up to date.
 func (n *Node) watch() {
-	told := make(chan raft.Observation, 1)
-	n.raft.RegisterObserver(raft.NewObserver(told, false, func(o *raft.Observation) bool {
+	observations := make(chan raft.Observation, 1)
+	n.raft.RegisterObserver(raft.NewObserver(observations, false, func(o *raft.Observation) bool {
 		_, leader := o.Data.(raft.LeaderObservation)
 		return leader
 	}))
-	n.show("", nil)
+	n.publishView("", nil)
 	n.loops.Go(func() {
-		look := time.NewTicker(lookEvery)
+		look := time.NewTicker(pollInterval)
 		defer look.Stop()
-		for last := (standing{}); n.ctx.Err() == nil; {
-			if now := n.standing(); now != last {
+		for last := (leadership{}); n.ctx.Err() == nil; {
+			if now := n.leadership(); now != last {
 				last = now
-				if !n.follow(now) {
-					last = standing{}
+				if !n.updateView(now) {
+					last = leadership{}
 				}
 			}
 			select {
-			case <-told:
+			case <-observations:
 			case <-look.C:
 			case <-n.ctx.Done():
 			}
@@ -76,27 +77,28 @@ func (n *Node) watch() {
 	})
 }
 
-// follow reports false if the node lost the lead before it could use it.
-func (n *Node) follow(now standing) bool {
+// updateView publishes a change of leader. It returns false if this node lost its leadership before it could use it.
+func (n *Node) updateView(now leadership) bool {
 	if address := addressOf(now.leader); address != "" && address != n.view.Load().address {
 		n.config.Log.Info("following the leader", "leader", address, "term", now.term)
 	}
-	n.show(addressOf(now.leader), nil)
+	n.publishView(addressOf(now.leader), nil)
 	if !now.leading {
 		return true
 	}
-	if n.await(n.raft.Barrier(0)) != nil || n.standing() != now {
+	if n.await(n.raft.Barrier(0)) != nil || n.leadership() != now {
 		return false
 	}
 	if !n.Alone() {
 		n.config.Log.Info("this node leads", "term", now.term)
 	}
-	n.show("", newTerm(n, now.term))
+	n.publishView("", newTerm(n, now.term))
 	return true
 }
 
-func (n *Node) show(address string, term *Term) {
-	next := &view{address: address, term: term, since: time.Now(), outside: address == "" && !n.identity().Joined && !n.Votes()}
+// publishView replaces the current view, and ends the context of the previous one.
+func (n *Node) publishView(address string, term *Term) {
+	next := &view{address: address, term: term, since: time.Now(), notJoined: address == "" && !n.identity().Joined && !n.IsVoter()}
 	next.ctx, next.end = context.WithCancel(n.ctx)
 	if term != nil {
 		term.ctx = next.ctx
@@ -111,7 +113,7 @@ func (n *Node) show(address string, term *Term) {
 	}
 }
 
-// leader is the node's way to the leader, for its client.
+// leader returns the current view for the node's client, or the reason why the node cannot serve calls.
 func (n *Node) leader(context.Context) (*view, error) {
 	select {
 	case <-n.State.Halted():
@@ -124,14 +126,14 @@ func (n *Node) leader(context.Context) (*view, error) {
 		return nil, errRemoved
 	}
 	v := n.view.Load()
-	if trouble := n.disk.trouble.Load(); trouble != nil && v.leaderless() {
-		return nil, *trouble
+	if writeErr := n.logStore.writeErr.Load(); writeErr != nil && v.leaderless() {
+		return nil, *writeErr
 	}
 	return v, nil
 }
 
-// WhileLeading calls lead each time that the node takes the lead, with a context that ends when it loses it.
-// It returns once ctx has ended, and lead has returned.
+// WhileLeading calls lead each time the node becomes the leader, with a context that ends when it stops being the
+// leader. It returns once ctx has ended and lead has returned.
 func (n *Node) WhileLeading(ctx context.Context, lead func(context.Context)) {
 	for ctx.Err() == nil && n.ctx.Err() == nil {
 		v := n.view.Load()

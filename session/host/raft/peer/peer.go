@@ -1,7 +1,8 @@
-// Package peer is the traffic between a cluster's nodes: TLS 1.3 on one port, in which each side proves
-// that it holds the deployment's key. It carries Raft's own messages and the calls that go to the leader.
+// Package peer carries the traffic between a cluster's nodes: Raft's own messages, and the calls that are forwarded
+// to the leader. Both use TLS 1.3 on one port, and each side proves that it holds the deployment's key. Both sides
+// present the same certificate, whose key is derived from the shared key, so there is nothing to issue or renew.
 //
-// Both sides show the same certificate, whose key is derived from the shared one, so there is nothing to issue or renew.
+// Start with [NewCredentials]. The package must never hand out a connection whose other side has not proved the key.
 //
 // This package is not part of the promised API.
 package peer
@@ -24,7 +25,7 @@ import (
 // Protocol is what a connection is for.
 type Protocol string
 
-// The protocols.
+// These are the protocols, as ALPN names them.
 const (
 	Raft  Protocol = "lockstep-raft/1"
 	Calls Protocol = "lockstep-calls/1"
@@ -32,9 +33,9 @@ const (
 
 const (
 	forPeers trace.Purpose = "peer"
-	// domain is never looked up. A name under it says who calls whom.
-	domain          = ".lockstep.invalid"
-	connectPatience = 3 * time.Second
+	// domain is never looked up. The TLS server name is a name under it that encodes the [Route].
+	domain         = ".lockstep.invalid"
+	connectTimeout = 3 * time.Second
 )
 
 // Route names the two ends of a connection, and their cluster. Each is letters and digits, or empty.
@@ -53,7 +54,7 @@ func routeOf(serverName string) (r Route) {
 // Credentials prove that a process holds the deployment's key.
 type Credentials struct{ config *tls.Config }
 
-// NewCredentials derives them.
+// NewCredentials derives the credentials from the deployment's keys.
 func NewCredentials(keys *trace.Keys) (Credentials, error) {
 	key := ed25519.NewKeyFromSeed(keys.MAC(forPeers, []byte("tls")))
 	template := &x509.Certificate{SerialNumber: big.NewInt(1), DNSNames: []string{"*" + domain},
@@ -73,27 +74,27 @@ func NewCredentials(keys *trace.Keys) (Credentials, error) {
 		Certificates: []tls.Certificate{{Certificate: [][]byte{der}, PrivateKey: key, Leaf: leaf}}, SessionTicketsDisabled: true}}, nil
 }
 
-// ErrOtherKey means that what answered could not prove that it holds the key.
+// ErrOtherKey means that the other side could not prove that it holds the key.
 var ErrOtherKey = errors.New("what answers there is no node, or has another --key-file")
 
-// Unreached is a connection that was never made, so nothing was sent.
-type Unreached struct {
+// DialError means that a connection was never established, so nothing was sent.
+type DialError struct {
 	Address string
 	Cause   error
 }
 
-func (u Unreached) Error() string { return fmt.Sprintf("cannot reach %s: %v", u.Address, u.Cause) }
+func (u DialError) Error() string { return fmt.Sprintf("cannot reach %s: %v", u.Address, u.Cause) }
 
-func (u Unreached) Unwrap() error { return u.Cause }
+func (u DialError) Unwrap() error { return u.Cause }
 
-// Dial connects to a node. Its error is an [Unreached].
+// Dial connects to a node. Any error is a [DialError].
 func (c Credentials) Dial(ctx context.Context, address string, protocol Protocol, route Route) (net.Conn, error) {
 	config := c.config.Clone()
 	config.ServerName = route.serverName()
 	config.NextProtos = []string{string(protocol)}
-	conn, err := (&tls.Dialer{NetDialer: &net.Dialer{Timeout: connectPatience}, Config: config}).DialContext(ctx, "tcp", address)
+	conn, err := (&tls.Dialer{NetDialer: &net.Dialer{Timeout: connectTimeout}, Config: config}).DialContext(ctx, "tcp", address)
 	if err == nil {
-		return plain{conn}, nil
+		return plainConn{conn}, nil
 	}
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	_, notTLS := errors.AsType[tls.RecordHeaderError](err)
@@ -105,8 +106,8 @@ func (c Credentials) Dial(ctx context.Context, address string, protocol Protocol
 	case ok:
 		err = failed.Err
 	}
-	return nil, Unreached{address, err}
+	return nil, DialError{address, err}
 }
 
-// plain hides the TLS from net/http, which would refuse a protocol that it does not know.
-type plain struct{ net.Conn }
+// plainConn hides the TLS connection from net/http, which would reject an ALPN protocol that it does not know.
+type plainConn struct{ net.Conn }

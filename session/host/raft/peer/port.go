@@ -8,77 +8,83 @@ import (
 	"time"
 )
 
-// Port takes the connections of those who hold the key, and sorts them by protocol.
+// Port accepts connections from processes that hold the key, and separates them by protocol.
 type Port struct {
 	net.Listener
-	config  *tls.Config
-	admits  func(Protocol, Route) bool
-	ctx     context.Context
-	cancel  context.CancelFunc
-	sorted  map[Protocol]chan net.Conn
-	greeted sync.WaitGroup
+	config     *tls.Config
+	admits     func(Protocol, Route) bool
+	ctx        context.Context
+	cancel     context.CancelFunc
+	byProtocol map[Protocol]chan net.Conn
+	handshakes sync.WaitGroup
 }
 
-// Listen opens a port. Of the connections that prove the key, it keeps those that admits accepts.
+// Listen opens a port. It keeps a connection only if the other side proves the key and admits returns true.
 func (c Credentials) Listen(address string, admits func(Protocol, Route) bool) (*Port, error) {
 	listener, err := net.Listen("tcp", address)
 	if err != nil {
 		return nil, err
 	}
 	p := &Port{Listener: listener, config: c.config.Clone(), admits: admits,
-		sorted: map[Protocol]chan net.Conn{Raft: make(chan net.Conn), Calls: make(chan net.Conn)}}
+		byProtocol: map[Protocol]chan net.Conn{Raft: make(chan net.Conn), Calls: make(chan net.Conn)}}
 	p.config.NextProtos = []string{string(Raft), string(Calls)}
 	p.ctx, p.cancel = context.WithCancel(context.Background())
-	p.greeted.Go(func() {
+	p.handshakes.Go(func() {
 		for p.ctx.Err() == nil {
 			if conn, err := listener.Accept(); err == nil {
-				p.greeted.Go(func() { p.greet(conn) })
+				p.handshakes.Go(func() { p.handshake(conn) })
 			} else if p.ctx.Err() == nil {
-				time.Sleep(50 * time.Millisecond) // out of descriptors, most likely
+				time.Sleep(50 * time.Millisecond) // The process has probably run out of file descriptors.
 			}
 		}
 	})
 	return p, nil
 }
 
-func (p *Port) greet(raw net.Conn) {
-	ctx, cancel := context.WithTimeout(p.ctx, connectPatience)
+// handshake authenticates a connection and passes it to its protocol's listener, or closes it.
+func (p *Port) handshake(raw net.Conn) {
+	ctx, cancel := context.WithTimeout(p.ctx, connectTimeout)
 	defer cancel()
 	conn := tls.Server(raw, p.config)
-	if conn.HandshakeContext(ctx) == nil {
-		agreed := conn.ConnectionState()
-		if protocol := Protocol(agreed.NegotiatedProtocol); p.sorted[protocol] != nil && p.admits(protocol, routeOf(agreed.ServerName)) {
-			select {
-			case p.sorted[protocol] <- &tracked{conn, context.AfterFunc(p.ctx, func() { _ = raw.Close() })}:
-				return
-			case <-p.ctx.Done():
-			}
-		}
+	if conn.HandshakeContext(ctx) != nil {
+		_ = raw.Close()
+		return
 	}
-	_ = raw.Close()
+	negotiated := conn.ConnectionState()
+	protocol := Protocol(negotiated.NegotiatedProtocol)
+	if p.byProtocol[protocol] == nil || !p.admits(protocol, routeOf(negotiated.ServerName)) {
+		_ = raw.Close()
+		return
+	}
+	forget := context.AfterFunc(p.ctx, func() { _ = raw.Close() })
+	select {
+	case p.byProtocol[protocol] <- &trackedConn{Conn: conn, forget: forget}:
+	case <-p.ctx.Done():
+		_ = raw.Close()
+	}
 }
 
-// tracked is a connection that closes with its port.
-type tracked struct {
+// trackedConn is a connection that is closed when its port closes.
+type trackedConn struct {
 	net.Conn
 	forget func() bool
 }
 
-func (t *tracked) Close() error {
+func (t *trackedConn) Close() error {
 	t.forget()
 	return t.Conn.Close()
 }
 
-// Close also ends the connections that came in.
+// Close closes the port and every connection that it accepted.
 func (p *Port) Close() error {
 	p.cancel()
-	defer p.greeted.Wait()
+	defer p.handshakes.Wait()
 	return p.Listener.Close()
 }
 
 // For returns a listener for one protocol. Closing it leaves the port open.
 func (p *Port) For(protocol Protocol) net.Listener {
-	l := &listener{Listener: p.Listener, conns: p.sorted[protocol]}
+	l := &listener{Listener: p.Listener, conns: p.byProtocol[protocol]}
 	l.ctx, l.cancel = context.WithCancel(p.ctx)
 	return l
 }
