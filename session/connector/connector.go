@@ -1,9 +1,9 @@
-// Package connector is how a Go function becomes something that a workflow can call.
+// Package connector turns a Go function into something that a workflow can call. Start with [New].
 //
 // An [Operation] is a function with an input struct, from which its JSON Schema is derived.
 // Written once, it is both a service task and an agent's tool. It runs at least once for each
 // call, so one with an effect should pass [Call.IdempotencyKey] on to whatever it affects.
-// Its arguments and its result go into the record for good, so they must never hold a secret.
+// Its arguments and its result go into the record permanently, so they must never hold a secret.
 // Only the names that docs/embedding.md lists are promised.
 package connector
 
@@ -19,17 +19,17 @@ import (
 	"github.com/lockstep/lockstep/enforcement/workspace/config"
 )
 
-// DefaultTimeout bounds an attempt for which neither the model nor the operation states a limit.
+// DefaultTimeout limits an attempt if neither the model nor the operation sets a timeout.
 const DefaultTimeout = time.Minute
 
-// Call is what an operation is told beside its input.
+// Call is the context that an operation receives besides its input.
 type Call struct {
-	// IdempotencyKey is the same for each attempt: after a failure, a crash, or an
-	// incident that was resolved with the arguments unchanged.
+	// IdempotencyKey is the same for every attempt at a command: after a failure, a crash, or an incident that was
+	// resolved without changing the arguments.
 	IdempotencyKey string
 	Session        string
 	ElementID      string
-	// Key is the "key" that the record gives the command. Resolving an incident makes a new one.
+	// Key is the command's "key" in the record. Resolving an incident creates a new one.
 	Key int64
 	// Attempt counts from 1.
 	Attempt int
@@ -41,12 +41,13 @@ type Call struct {
 	Config *config.Config
 }
 
-// Operation is one thing that can be called. Make one with [New]. Its exported fields are promised.
+// Operation is a function that a workflow can call. Create one with [New]. Its exported fields are part of the
+// promised API.
 type Operation struct {
 	// Name is namespace:operation.
 	Name        string
 	Description string
-	// Timeout bounds one attempt, unless the model states a limit: 0 for [DefaultTimeout], and below 0 for none.
+	// Timeout limits one attempt, unless the model sets a timeout. Zero means [DefaultTimeout], and a negative value means none.
 	Timeout time.Duration
 	// ReadOnly promises that it changes no file in the workspace.
 	ReadOnly bool
@@ -55,12 +56,12 @@ type Operation struct {
 	run    func(context.Context, Call, json.RawMessage) (any, error)
 }
 
-// New makes an operation of a function. In is a struct: a field is required unless
+// New returns an operation that calls run. In must be a struct: a field is required unless
 // it has omitempty or omitzero, and its jsonschema tag describes it. Out is written as JSON.
 func New[In, Out any](name, description string, run func(context.Context, Call, In) (Out, error)) *Operation {
 	return &Operation{
 		Name: name, Description: description,
-		// On first use, so that a program pays nothing at start-up.
+		// Build the schema on first use, so that it costs nothing at start-up.
 		schema: sync.OnceValues(schemaOf[In]),
 		run: func(ctx context.Context, call Call, arguments json.RawMessage) (any, error) {
 			var input In
@@ -72,7 +73,7 @@ func New[In, Out any](name, description string, run func(context.Context, Call, 
 	}
 }
 
-// Schema is the JSON Schema of the operation's input. The caller must not change it.
+// Schema returns the JSON Schema of the operation's input. The caller must not change it.
 func (o *Operation) Schema() (*jsonschema.Schema, error) {
 	resolved, err := o.schema()
 	if err != nil {

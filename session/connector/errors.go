@@ -8,14 +8,14 @@ import (
 	"time"
 )
 
-// The codes that any operation can end with.
+// Any operation can fail with these codes.
 const (
 	Failed          = "CONNECTOR_FAILED" // an error with no code of its own
 	Unknown         = "UNKNOWN_OPERATION"
 	InvalidArgument = "INVALID_ARGUMENT"
 	TimedOut        = "TIMEOUT"
 	TooLarge        = "RESULT_TOO_LARGE"
-	// Forbidden is for what the trusted config, or the workspace's bounds, do not allow.
+	// Forbidden means that the trusted config does not allow the call, or that it leads outside the workspace.
 	Forbidden = "FORBIDDEN"
 )
 
@@ -25,27 +25,27 @@ type Error struct {
 	Message string
 	// Retryable means that the same call may succeed later.
 	Retryable bool
-	// RetryAfter is the least time to wait before that.
+	// RetryAfter is the minimum time to wait before a retry.
 	RetryAfter time.Duration
 }
 
 func (e *Error) Error() string { return e.Code + ": " + e.Message }
 
-// Errorf makes an error that another attempt would not mend.
+// Errorf returns an error that is not retried.
 func Errorf(code, format string, args ...any) *Error {
 	return &Error{Code: code, Message: fmt.Sprintf(format, args...)}
 }
 
-// Retryablef makes an error that is tried again, as often as the model allows.
+// Retryablef returns an error that is retried as often as the model allows.
 func Retryablef(code, format string, args ...any) *Error {
 	return &Error{Code: code, Message: fmt.Sprintf(format, args...), Retryable: true}
 }
 
-// RetryAfter reads an HTTP header of that name, as seconds or as a date. It gives 0 for anything else.
+// RetryAfter parses a Retry-After header, which holds seconds or a date. It returns 0 for anything else.
 func RetryAfter(header string) time.Duration {
-	const mostSeconds = 1 << 31 // far past any wait, and well short of an overflow
+	const maxSeconds = 1 << 31 // This is longer than any wait, and too small to overflow.
 	if seconds, err := strconv.ParseFloat(header, 64); err == nil && seconds > 0 {
-		return time.Duration(min(seconds, mostSeconds) * float64(time.Second))
+		return time.Duration(min(seconds, maxSeconds) * float64(time.Second))
 	}
 	if at, err := http.ParseTime(header); err == nil {
 		return time.Until(at)
@@ -53,7 +53,7 @@ func RetryAfter(header string) time.Duration {
 	return 0
 }
 
-// ErrorOf gives any error a code. One that has none is [Failed], and retryable.
+// ErrorOf converts any error to an [Error]. An error without a code becomes a retryable [Failed].
 func ErrorOf(err error) *Error {
 	if coded, ok := errors.AsType[*Error](err); ok && coded != nil && coded.Code != "" {
 		return coded

@@ -14,13 +14,13 @@ import (
 	"github.com/lockstep/lockstep/internal/near"
 )
 
-// MaxResultBytes (1 MiB) bounds a result as JSON, since the record keeps it for good.
+// MaxResultBytes (1 MiB) limits a result's size as JSON, because the record keeps it permanently.
 const MaxResultBytes = 1 << 20
 
 // Registry is an immutable set of operations.
 type Registry struct{ byName map[string]*Operation }
 
-// NewRegistry fails on a name that is malformed or taken.
+// NewRegistry returns a registry of the operations. It fails if a name is malformed or used twice.
 func NewRegistry(operations ...*Operation) (*Registry, error) {
 	r := &Registry{byName: make(map[string]*Operation, len(operations))}
 	for _, operation := range operations {
@@ -42,7 +42,7 @@ func isWord(text string) bool {
 	return text != "" && strings.Trim(strings.ToLower(text), "abcdefghijklmnopqrstuvwxyz0123456789_-") == ""
 }
 
-// Lookup finds an operation. Its error is [Unknown], with the near names.
+// Lookup returns the operation with a name. Its error has the code [Unknown], and suggests similar names.
 func (r *Registry) Lookup(name string) (*Operation, error) {
 	if operation := r.byName[name]; operation != nil {
 		return operation, nil
@@ -50,7 +50,7 @@ func (r *Registry) Lookup(name string) (*Operation, error) {
 	return nil, Errorf(Unknown, "There is no operation %q.%s", name, near.Hint(name, slices.Sorted(maps.Keys(r.byName))))
 }
 
-// All lists the operations by name.
+// All returns the operations, sorted by name.
 func (r *Registry) All() []*Operation {
 	return slices.SortedFunc(maps.Values(r.byName), func(a, b *Operation) int { return cmp.Compare(a.Name, b.Name) })
 }
@@ -72,7 +72,8 @@ func (o *Operation) Invoke(ctx context.Context, call Call, arguments json.RawMes
 		attempt, cancel = context.WithTimeout(ctx, limit)
 		defer cancel()
 	}
-	switch result, err := o.attempt(attempt, call, arguments); {
+	result, err := o.attempt(attempt, call, arguments)
+	switch {
 	case err == nil && len(result) > MaxResultBytes:
 		return nil, Errorf(TooLarge, "The result of %s has %d bytes, and the most is %d. Ask for less.", o.Name, len(result), MaxResultBytes)
 	case err == nil:
@@ -86,10 +87,11 @@ func (o *Operation) Invoke(ctx context.Context, call Call, arguments json.RawMes
 	}
 }
 
+// attempt runs the operation once, encodes its result, and turns a panic into an error.
 func (o *Operation) attempt(ctx context.Context, call Call, arguments json.RawMessage) (result json.RawMessage, err error) {
 	defer func() {
-		if fault := recover(); fault != nil {
-			err = Errorf(Failed, "%s has a fault in its code: %v.", o.Name, fault)
+		if panicked := recover(); panicked != nil {
+			err = Errorf(Failed, "%s has a fault in its code: %v.", o.Name, panicked)
 		}
 	}()
 	value, err := o.run(ctx, call, arguments)

@@ -14,8 +14,8 @@ import (
 )
 
 func schemaOf[In any]() (*jsonschema.Resolved, error) {
-	anything := map[reflect.Type]*jsonschema.Schema{reflect.TypeFor[json.RawMessage](): {}, reflect.TypeFor[json.Number](): {Type: "number"}}
-	schema, err := jsonschema.For[In](&jsonschema.ForOptions{TypeSchemas: anything})
+	overrides := map[reflect.Type]*jsonschema.Schema{reflect.TypeFor[json.RawMessage](): {}, reflect.TypeFor[json.Number](): {Type: "number"}}
+	schema, err := jsonschema.For[In](&jsonschema.ForOptions{TypeSchemas: overrides})
 	if err != nil {
 		return nil, err
 	}
@@ -25,19 +25,20 @@ func schemaOf[In any]() (*jsonschema.Resolved, error) {
 	return schema.Resolve(nil)
 }
 
-// decode keeps numbers exact where the input has no type for them.
+// decode unmarshals the arguments. Numbers in untyped fields stay exact, as [json.Number].
 func decode(arguments json.RawMessage, into any) error {
 	decoder := json.NewDecoder(bytes.NewReader(arguments))
 	decoder.UseNumber()
 	return decoder.Decode(into)
 }
 
-func (o *Operation) check(given json.RawMessage) error {
+// check validates the arguments against the operation's schema.
+func (o *Operation) check(encoded json.RawMessage) error {
 	var object map[string]any
-	if err := json.Unmarshal(given, &object); err != nil {
+	if err := json.Unmarshal(encoded, &object); err != nil {
 		return Errorf(InvalidArgument, "The arguments of %s must be a JSON object.", o.Name)
 	}
-	// Models send null for what they leave out.
+	// Language models send null for arguments that they omit.
 	maps.DeleteFunc(object, func(_ string, value any) bool { return value == nil })
 	schema, err := o.Schema()
 	if err != nil {

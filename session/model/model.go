@@ -1,8 +1,8 @@
 // Package model is the interface between agent:run and a provider of language models.
 //
-// A provider translates one request and one reply. It keeps nothing between
-// calls, never retries, and sends only through the client that it is given. This
-// package links no SDK: each of its sub-packages links one.
+// Start with [Provider], which translates one request and one reply. A provider must never keep state between
+// calls, retry, or send through any client but the one that it is given. This package links no SDK; the packages
+// anthropic, gemini and openai each link one.
 package model
 
 import (
@@ -15,19 +15,20 @@ import (
 	"github.com/lockstep/lockstep/workflows/agent"
 )
 
-// Provider is one way of calling models.
+// Provider is an adapter for one vendor's API.
 type Provider struct {
-	// Name is what a spec says after "provider:", and so anthropic, openai or gemini. A program's own provider stands in for one of these.
+	// Name is the value of "provider:" in a spec: anthropic, openai or gemini. A program's own provider replaces one of
+	// these.
 	Name string
-	// BaseURL is used when neither the spec nor BaseURLVariable gives one.
+	// BaseURL is used unless the spec, or the environment variable named by BaseURLVariable, sets another.
 	BaseURL         string
 	BaseURLVariable string
-	// KeyVariables may hold the key. The first that is set counts.
+	// KeyVariables are the environment variables that may hold the key. The first that is set is used.
 	KeyVariables []string
 	// Keyless means that a server other than BaseURL may need no key.
 	Keyless bool
-	// Call fills in all of the reply but its Offer, its Note and each call's Tool.
-	// A provider's own refusal of the request is an [*Error]. Any other error is taken to be passing.
+	// Call makes one request. It fills in the whole reply except Offer, Note and each call's Tool. If the provider rejects
+	// the request, it returns an [*Error]. Any other error is treated as transient.
 	Call func(ctx context.Context, request Request) (Reply, error)
 }
 
@@ -43,16 +44,17 @@ type Request struct {
 	Turns     []Turn
 	Tools     []Tool
 	MaxTokens int64
-	// Offer identifies Tools, as a turn's Offer does those of an earlier turn.
+	// Offer is a digest of Tools. Each earlier turn has the digest of the tools that it was offered.
 	Offer string
 }
 
 type (
-	// Reply is what one model call gave. Its fields are a Turn, the Stop, the Text (the answer, or the reason for a
-	// refusal), the provider's own ID, Model and FinishReason, InputTokens and OutputTokens, and Estimated, which is the host's.
+	// Reply is the result of one model call. Its fields are a Turn, the Stop, the Text (the answer, or the reason for a
+	// refusal), the provider's own ID, Model and FinishReason, InputTokens and OutputTokens, and Estimated, which the host
+	// sets.
 	Reply = agent.Reply
-	// Turn is one message of the model's, and what it was told in return. Its fields are the Message, as JSON in the
-	// provider's own form, the Offer of tools that it had, its Calls, and a Note that follows it when it is to try again.
+	// Turn is one message from the model, with the responses to it. Its fields are the Message, as JSON in the provider's
+	// own format, the Offer of tools that it had, its Calls, and a Note that follows it if the model must try again.
 	Turn = agent.Turn
 	// Call is a model's use of a tool. Its fields are the ID, Name and Arguments as the model
 	// wrote them, and the host's Tool, Result and Failed.
@@ -64,11 +66,11 @@ type (
 // The reasons to stop.
 const (
 	Finished    = agent.Finished    // with an answer, or with calls
-	Paused      = agent.Paused      // it goes on when it is sent its own message
-	CutOff      = agent.CutOff      // at the bound on one reply
+	Paused      = agent.Paused      // It continues when it is sent its own message.
+	CutOff      = agent.CutOff      // at the token limit for one reply
 	ContextFull = agent.ContextFull // at the end of the model's context window
 	Refused     = agent.Refused
-	Malformed   = agent.Malformed // the provider could not make sense of what the model wrote
+	Malformed   = agent.Malformed // The provider could not parse what the model wrote.
 )
 
 // Tool is what a model may call.
@@ -84,7 +86,7 @@ type Tool struct {
 type Error struct {
 	Status  int
 	Message string
-	// Exhausted marks a 429 that waiting will not cure, such as a spent quota.
+	// Exhausted marks a 429 that waiting will not fix, such as a used-up quota.
 	Exhausted bool
 	// TooLong marks a conversation that does not fit the model's context window.
 	// The host knows the usual wordings of that itself.

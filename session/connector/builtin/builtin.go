@@ -1,7 +1,7 @@
 // Package builtin has the operations that every program can call: http, command, fs, git and mcp.
 //
-// Their arguments may come from a model or an agent, so none of them runs a program or reaches a
-// host that the trusted config does not name, or touches a file outside the session's workspace.
+// Start with [Set.Operations]. The arguments may come from a model or an agent, so an operation must never run a
+// program or reach a host that the trusted config does not name, or touch a file outside the session's workspace.
 //
 // This package is not part of the promised API.
 package builtin
@@ -23,15 +23,15 @@ import (
 )
 
 const (
-	// mostText bounds a text in a result. Escaped for JSON at six bytes for one, it still fits a result.
-	mostText = 128 << 10
-	// mostJSON bounds a document that is passed on whole, since a part of one is of no use.
-	mostJSON = 768 << 10
-	// mostQuoted bounds what an error's message quotes of a reply or an output.
-	mostQuoted = 2 << 10
+	// maxTextBytes limits a text in a result. It fits in a result even if JSON escapes every byte as six.
+	maxTextBytes = 128 << 10
+	// maxJSONBytes limits a JSON document, which is returned whole because part of one is useless.
+	maxJSONBytes = 768 << 10
+	// maxQuotedBytes limits how much of a response or an output an error message quotes.
+	maxQuotedBytes = 2 << 10
 )
 
-// The codes that several operations share, beside those of package connector.
+// Several operations share these error codes, in addition to those of package connector.
 const (
 	notFound      = "NOT_FOUND"
 	notConfigured = "NOT_CONFIGURED"
@@ -44,14 +44,15 @@ type Set struct {
 	servers servers
 }
 
-// New makes a set. The home holds the key, so no operation reads it even where it lies in a workspace.
+// New returns the built-in operations. The home folder holds the key, so no operation reads it, even if it is inside a
+// workspace.
 func New(home string) *Set {
 	s := &Set{files: files{home: home}}
 	s.servers.web = &s.web
 	return s
 }
 
-// Operations lists them.
+// Operations returns all the operations in the set.
 func (s *Set) Operations() []*connector.Operation {
 	return slices.Concat(s.web.operations(), commandOperations(), s.files.operations(), gitOperations(), s.servers.operations())
 }
@@ -67,15 +68,15 @@ func readOnly(operation *connector.Operation) *connector.Operation {
 	return operation
 }
 
-func needWorkspace(call connector.Call) error {
+func requireWorkspace(call connector.Call) error {
 	if call.Workspace == "" {
 		return connector.Errorf(notConfigured, "The session has no workspace. Start it in a project's folder.")
 	}
 	return nil
 }
 
-// configured finds a command or a server by its name in the config.
-func configured[T any](kind, section, name string, known map[string]T) (T, error) {
+// lookUpConfigured returns the command or server with a name in the config, or an error that says how to add it.
+func lookUpConfigured[T any](kind, section, name string, known map[string]T) (T, error) {
 	found, ok := known[name]
 	if !ok {
 		return found, connector.Errorf(notConfigured, "There is no %s %.80q.%s A person adds one under %s in %s, and runs `lockstep trust`.",
@@ -84,8 +85,8 @@ func configured[T any](kind, section, name string, known map[string]T) (T, error
 	return found, nil
 }
 
-// clip cuts a text between characters, and makes it valid UTF-8.
-func clip(text string, size int) (clipped string, cut bool) {
+// truncate makes text valid UTF-8, and shortens it to at most size bytes without splitting a character.
+func truncate(text string, size int) (clipped string, cut bool) {
 	text = strings.ToValidUTF8(text, "\ufffd")
 	if len(text) <= size {
 		return text, false
@@ -96,10 +97,10 @@ func clip(text string, size int) (clipped string, cut bool) {
 	return text[:size], true
 }
 
-// byItsMark decodes UTF-8 and UTF-16 that begin with a byte order mark, and leaves all else as it is.
-func byItsMark() transform.Transformer { return unicode.BOMOverride(encoding.Nop.NewDecoder()) }
+// bomDecoder decodes UTF-8 and UTF-16 that begin with a byte order mark, and leaves anything else unchanged.
+func bomDecoder() transform.Transformer { return unicode.BOMOverride(encoding.Nop.NewDecoder()) }
 
-// sniffed is how much of a file's beginning tells whether it is text, as for git.
-const sniffed = 8000
+// sniffLength is how many bytes at the start of a file decide whether it is text. Git uses the same number.
+const sniffLength = 8000
 
-func isBinary(data []byte) bool { return bytes.IndexByte(data[:min(len(data), sniffed)], 0) >= 0 }
+func isBinary(data []byte) bool { return bytes.IndexByte(data[:min(len(data), sniffLength)], 0) >= 0 }

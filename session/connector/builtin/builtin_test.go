@@ -14,8 +14,8 @@ import (
 
 type args = map[string]any
 
-// bench is a workspace, with the home inside it and a folder of the test's own beside it.
-type bench struct {
+// fixture is a workspace with the home folder inside it, and a separate folder outside it.
+type fixture struct {
 	*testing.T
 	set          *Set
 	call         connector.Call
@@ -29,9 +29,9 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func newBench(t *testing.T, cfg string) *bench {
+func newFixture(t *testing.T, cfg string) *fixture {
 	top := must(filepath.EvalSymlinks(t.TempDir()))
-	b := &bench{T: t, dir: filepath.Join(top, "my project"), outside: filepath.Join(top, "outside")}
+	b := &fixture{T: t, dir: filepath.Join(top, "my project"), outside: filepath.Join(top, "outside")}
 	b.check(os.Mkdir(b.dir, 0o755))
 	b.check(os.Mkdir(b.outside, 0o755))
 	b.set = New(filepath.Join(b.dir, "state"))
@@ -40,14 +40,14 @@ func newBench(t *testing.T, cfg string) *bench {
 	return b
 }
 
-func (b *bench) check(err error) {
+func (b *fixture) check(err error) {
 	b.Helper()
 	if err != nil {
 		b.Fatal(err)
 	}
 }
 
-func (b *bench) write(namesAndTexts ...string) {
+func (b *fixture) write(namesAndTexts ...string) {
 	for pair := range slices.Chunk(namesAndTexts, 2) {
 		file := filepath.Join(b.dir, pair[0])
 		b.check(os.MkdirAll(filepath.Dir(file), 0o755))
@@ -55,24 +55,24 @@ func (b *bench) write(namesAndTexts ...string) {
 	}
 }
 
-func (b *bench) invoke(name string, arguments args) (string, error) {
+func (b *fixture) invoke(name string, arguments args) (string, error) {
 	operation := must(must(connector.NewRegistry(b.set.Operations()...)).Lookup(name))
 	result, err := operation.Invoke(b.Context(), b.call, must(json.Marshal(arguments)))
 	return string(result), err
 }
 
-// gives checks that the result, as JSON, holds each part, and none that is written after a !.
-func (b *bench) gives(name string, arguments args, parts ...string) string {
+// wantResult checks that the result's JSON contains each part. A part that starts with ! must be absent.
+func (b *fixture) wantResult(name string, arguments args, parts ...string) string {
 	b.Helper()
 	result, err := b.invoke(name, arguments)
 	if err != nil {
 		b.Fatalf("%s %v: %v", name, arguments, err)
 	}
-	b.holds(result, parts)
+	b.wantParts(result, parts)
 	return result
 }
 
-func (b *bench) holds(text string, parts []string) {
+func (b *fixture) wantParts(text string, parts []string) {
 	b.Helper()
 	for _, part := range parts {
 		if wanted, absent := strings.CutPrefix(part, "!"); strings.Contains(text, wanted) == absent {
@@ -81,13 +81,13 @@ func (b *bench) holds(text string, parts []string) {
 	}
 }
 
-func (b *bench) fails(code, name string, arguments args, parts ...string) connector.Error {
+func (b *fixture) wantFailure(code, name string, arguments args, parts ...string) connector.Error {
 	b.Helper()
 	result, err := b.invoke(name, arguments)
 	if err == nil || connector.ErrorOf(err).Code != code {
 		b.Fatalf("%s %.200v: got %.300s %v, want %s", name, arguments, result, err, code)
 	}
-	b.holds(err.Error(), parts)
+	b.wantParts(err.Error(), parts)
 	return *connector.ErrorOf(err)
 }
 

@@ -12,10 +12,10 @@ import (
 )
 
 const (
-	commandFailed = "COMMAND_FAILED"
-	mostOutput    = 64 << 10
-	// mostEnvironment is within what every system lets one variable, and all of them, be.
-	mostEnvironment = 30 << 10
+	commandFailed  = "COMMAND_FAILED"
+	maxOutputBytes = 64 << 10
+	// maxEnvironmentBytes is below every system's limits, both for one variable and for all of them.
+	maxEnvironmentBytes = 30 << 10
 )
 
 type commandInput struct {
@@ -32,12 +32,12 @@ type commandResult struct {
 
 func commandOperations() []*connector.Operation {
 	run := connector.New("command:run", "Run a command that the workspace's config names. Returns exit_code and the end of its output.", runCommand)
-	run.Timeout = -1 // the config gives each command its own
+	run.Timeout = -1 // The config sets each command's timeout.
 	return []*connector.Operation{run}
 }
 
 func runCommand(ctx context.Context, call connector.Call, in commandInput) (*commandResult, error) {
-	command, err := configured("command", "commands", in.Name, call.Config.Commands)
+	command, err := lookUpConfigured("command", "commands", in.Name, call.Config.Commands)
 	if err != nil {
 		return nil, err
 	}
@@ -45,22 +45,23 @@ func runCommand(ctx context.Context, call connector.Call, in commandInput) (*com
 	if err != nil {
 		return nil, err
 	}
-	env["LOCKSTEP_IDEMPOTENCY_KEY"], env["LOCKSTEP_SESSION"] = call.IdempotencyKey, call.Session
-	ran, err := runParts(ctx, command, env, call.Workspace)
-	quoted := strings.TrimSpace(strings.ToValidUTF8(ran.Tail[max(0, len(ran.Tail)-mostQuoted):], ""))
+	env["LOCKSTEP_IDEMPOTENCY_KEY"] = call.IdempotencyKey
+	env["LOCKSTEP_SESSION"] = call.Session
+	outcome, err := runParts(ctx, command, env, call.Workspace)
+	quoted := strings.TrimSpace(strings.ToValidUTF8(outcome.Tail[max(0, len(outcome.Tail)-maxQuotedBytes):], ""))
 	switch {
 	case err != nil:
 		return nil, connector.Errorf(connector.InvalidArgument, "The command %s cannot be run: %v.", in.Name, err)
-	case ran.Passed(), ran.Failed() && in.AllowFailure:
-		return &commandResult{ExitCode: ran.ExitCode, Output: ran.Tail, Truncated: ran.Truncated}, nil
-	case ran.Failed():
-		return nil, connector.Retryablef(commandFailed, "The command %s exited with %d. %s", in.Name, ran.ExitCode, quoted)
-	case ran.Outcome == checkrun.Missing:
-		return nil, connector.Errorf(notConfigured, "The command %s cannot be run: %s.", in.Name, ran.Reason)
-	case ran.Outcome == checkrun.TimedOut:
-		return nil, connector.Retryablef(connector.TimedOut, "%s: %s. %s", in.Name, ran.Reason, quoted)
+	case outcome.Passed(), outcome.Failed() && in.AllowFailure:
+		return &commandResult{ExitCode: outcome.ExitCode, Output: outcome.Tail, Truncated: outcome.Truncated}, nil
+	case outcome.Failed():
+		return nil, connector.Retryablef(commandFailed, "The command %s exited with %d. %s", in.Name, outcome.ExitCode, quoted)
+	case outcome.Outcome == checkrun.Missing:
+		return nil, connector.Errorf(notConfigured, "The command %s cannot be run: %s.", in.Name, outcome.Reason)
+	case outcome.Outcome == checkrun.TimedOut:
+		return nil, connector.Retryablef(connector.TimedOut, "%s: %s. %s", in.Name, outcome.Reason, quoted)
 	}
-	return nil, connector.Retryablef(commandFailed, "%s: %s. %s", in.Name, ran.Reason, quoted)
+	return nil, connector.Retryablef(commandFailed, "%s: %s. %s", in.Name, outcome.Reason, quoted)
 }
 
 // runParts runs each command that a name stands for, up to the first that does not pass.
@@ -68,22 +69,23 @@ func runCommand(ctx context.Context, call connector.Call, in commandInput) (*com
 func runParts(ctx context.Context, command config.Command, env map[string]string, dir string) (checkrun.Result, error) {
 	var all checkrun.Result
 	for _, part := range command.Parts() {
-		ran, err := process.Spec{Command: part, Env: env, Keep: mostOutput}.Run(ctx, dir)
+		outcome, err := process.Spec{Command: part, Env: env, Keep: maxOutputBytes}.Run(ctx, dir)
 		if err != nil {
-			return ran, err
+			return outcome, err
 		}
-		output := all.Tail + ran.Tail
-		ran.Truncated = ran.Truncated || all.Truncated || len(output) > mostOutput
-		ran.Tail = strings.ToValidUTF8(output[max(0, len(output)-mostOutput):], "")
-		all = ran
-		if !ran.Passed() {
+		output := all.Tail + outcome.Tail
+		outcome.Truncated = outcome.Truncated || all.Truncated || len(output) > maxOutputBytes
+		outcome.Tail = strings.ToValidUTF8(output[max(0, len(output)-maxOutputBytes):], "")
+		all = outcome
+		if !outcome.Passed() {
 			break
 		}
 	}
 	return all, nil
 }
 
-// environmentOf gives every name a prefix, so that no caller can set PATH or LD_PRELOAD.
+// environmentOf converts a command's input to environment variables. It prefixes every name, so that a caller cannot
+// set PATH or LD_PRELOAD.
 func environmentOf(input map[string]json.RawMessage) (map[string]string, error) {
 	env := map[string]string{}
 	size := 0
@@ -96,9 +98,10 @@ func environmentOf(input map[string]json.RawMessage) (map[string]string, error) 
 		if json.Unmarshal(value, &text) != nil {
 			text = string(value)
 		}
-		env[variable], size = text, size+len(variable)+len(text)
-		if size > mostEnvironment {
-			return nil, connector.Errorf(connector.InvalidArgument, "A command's input has at most %d KiB. Pass more in a file, with fs:write.", mostEnvironment>>10)
+		env[variable] = text
+		size += len(variable) + len(text)
+		if size > maxEnvironmentBytes {
+			return nil, connector.Errorf(connector.InvalidArgument, "A command's input has at most %d KiB. Pass more in a file, with fs:write.", maxEnvironmentBytes>>10)
 		}
 	}
 	return env, nil

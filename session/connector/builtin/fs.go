@@ -21,7 +21,7 @@ type readInput struct {
 
 type readResult struct {
 	Text string `json:"text"`
-	// NextLine is where to go on, if the file has more.
+	// NextLine is the line to continue from, if the file has more.
 	NextLine  int  `json:"next_line,omitempty"`
 	Truncated bool `json:"truncated,omitempty"`
 }
@@ -46,7 +46,7 @@ func (f files) operations() []*connector.Operation {
 }
 
 func read(ctx context.Context, r root, in readInput) (result readResult, err error) {
-	name, err := r.locate(in.Path)
+	name, err := r.resolve(in.Path)
 	if err != nil {
 		return result, err
 	}
@@ -70,7 +70,7 @@ func read(ctx context.Context, r root, in readInput) (result readResult, err err
 			continue
 		}
 		enough := in.Lines > 0 && number-first == int(in.Lines)
-		if full := result.Truncated || text.Len()+len(line) > mostText; enough || full {
+		if full := result.Truncated || text.Len()+len(line) > maxTextBytes; enough || full {
 			return readResult{Text: text.String(), NextLine: number, Truncated: result.Truncated || !enough}, nil
 		}
 		text.WriteString(line)
@@ -79,32 +79,32 @@ func read(ctx context.Context, r root, in readInput) (result readResult, err err
 	return result, ctx.Err()
 }
 
-// readLine returns a line with its ending, or the beginning of one that is longer than a result's text.
+// readLine returns the next line with its line ending. It truncates a line that is longer than maxTextBytes.
 func readLine(lines *bufio.Reader) (line string, cut bool, err error) {
 	var kept []byte
 	for err = bufio.ErrBufferFull; errors.Is(err, bufio.ErrBufferFull); {
 		var piece []byte
 		piece, err = lines.ReadSlice('\n')
-		if len(kept) <= mostText {
+		if len(kept) <= maxTextBytes {
 			kept = append(kept, piece...)
 		}
 	}
 	if len(kept) > 0 && errors.Is(err, io.EOF) {
 		err = nil
 	}
-	line, cut = clip(string(kept), mostText)
+	line, cut = truncate(string(kept), maxTextBytes)
 	return line, cut, err
 }
 
 func write(_ context.Context, r root, in writeInput) (result writeResult, err error) {
-	name, err := r.locateToWrite(in.Path)
+	name, err := r.resolveForWrite(in.Path)
 	if err == nil {
 		err = fileError(name, r.replace(name, in.Text))
 	}
 	return writeResult{Path: name, Bytes: len(in.Text)}, err
 }
 
-// replace leaves the old file or the new, whenever the process dies, and never writes through a hard link.
+// replace writes a file atomically, so a crash leaves the old content or the new. It never writes through a hard link.
 func (r root) replace(name, text string) error {
 	old, err := r.Lstat(name)
 	switch {

@@ -14,11 +14,11 @@ import (
 )
 
 const (
-	mostEntries = 1000
-	mostMatches = 200
-	matchSize   = 400
-	// mostIgnored bounds git's list of ignored paths. Those beyond it are merely walked too.
-	mostIgnored = 8 << 20
+	maxEntries    = 1000
+	maxMatches    = 200
+	maxMatchBytes = 400
+	// maxIgnoredBytes limits git's list of ignored paths. Paths beyond the limit are searched like any other.
+	maxIgnoredBytes = 8 << 20
 )
 
 type listInput struct {
@@ -59,7 +59,7 @@ type searchResult struct {
 func list(ctx context.Context, r root, in listInput) (listResult, error) {
 	result := listResult{Entries: []entry{}}
 	err := r.walk(ctx, in.Path, in.Glob, in.Glob != "", func(name string, found fs.DirEntry) bool {
-		result.Truncated = len(result.Entries) == mostEntries
+		result.Truncated = len(result.Entries) == maxEntries
 		if !result.Truncated {
 			result.Entries = append(result.Entries, entryOf(name, found))
 		}
@@ -101,7 +101,7 @@ func search(ctx context.Context, r root, in searchInput) (searchResult, error) {
 	return result, err
 }
 
-// addFrom passes over a file that is not text, or cannot be read.
+// addFrom adds a file's matching lines. It skips a file that is not text or cannot be read.
 func (s *searchResult) addFrom(ctx context.Context, r root, name string, pattern *regexp.Regexp) {
 	lines, closer, err := r.openText(name)
 	if err != nil {
@@ -115,10 +115,10 @@ func (s *searchResult) addFrom(ctx context.Context, r root, name string, pattern
 		}
 		line = strings.TrimRight(line, "\r\n")
 		if at := pattern.FindStringIndex(line); at != nil {
-			if len(line) > matchSize {
-				line, _ = clip(strings.ToValidUTF8(line[max(0, at[0]-matchSize/4):], ""), matchSize)
+			if len(line) > maxMatchBytes {
+				line, _ = truncate(strings.ToValidUTF8(line[max(0, at[0]-maxMatchBytes/4):], ""), maxMatchBytes)
 			}
-			s.Truncated = len(s.Matches) == mostMatches
+			s.Truncated = len(s.Matches) == maxMatches
 			if !s.Truncated {
 				s.Matches = append(s.Matches, match{name, number, line})
 			}
@@ -126,9 +126,10 @@ func (s *searchResult) addFrom(ctx context.Context, r root, name string, pattern
 	}
 }
 
-// walk visits, in order, what lies in a folder and matches the glob, for as long as visit says. It follows no link below the folder.
-func (r root) walk(ctx context.Context, asked, glob string, deep bool, visit func(string, fs.DirEntry) bool) error {
-	top, err := r.locate(asked)
+// walk visits, in order, the entries of a folder that match the glob, until visit returns false. It follows no link
+// below the folder.
+func (r root) walk(ctx context.Context, requested, glob string, deep bool, visit func(string, fs.DirEntry) bool) error {
+	top, err := r.resolve(requested)
 	if err != nil {
 		return err
 	}
@@ -146,20 +147,20 @@ func (r root) walk(ctx context.Context, asked, glob string, deep bool, visit fun
 		case name == top && (err != nil || found.IsDir()):
 			return fileError(name, err)
 		case err != nil:
-			return fs.SkipDir // a folder that cannot be read, which has had its visit
+			return fs.SkipDir // The folder cannot be read, and has already been visited.
 		}
-		left := name != top && (ignored[name] || r.isClosed(name))
-		if !left && matchesGlob(glob, top, name) && !visit(name, found) {
+		skipped := name != top && (ignored[name] || r.isProtected(name))
+		if !skipped && matchesGlob(glob, top, name) && !visit(name, found) {
 			return fs.SkipAll
 		}
-		if found.IsDir() && (left || !deep) {
+		if found.IsDir() && (skipped || !deep) {
 			return fs.SkipDir
 		}
 		return nil
 	})
 }
 
-// matchesGlob takes a glob with no slash for a name at any depth, as git does.
+// matchesGlob reports whether name matches. As in git, a glob without a slash matches a file name at any depth.
 func matchesGlob(glob, top, name string) bool {
 	glob = strings.TrimPrefix(glob, "./")
 	if !strings.Contains(glob, "/") {
@@ -168,9 +169,9 @@ func matchesGlob(glob, top, name string) bool {
 	return doublestar.MatchUnvalidated(glob, name) || doublestar.MatchUnvalidated(glob, strings.TrimPrefix(name, top+"/"))
 }
 
-// ignored is empty outside a repository.
+// ignored returns the paths under top that git ignores. Outside a repository, there are none.
 func (r root) ignored(ctx context.Context, top string) map[string]bool {
-	out, _, _ := git.Query(ctx, r.Name(), mostIgnored, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory", "--", top)
+	out, _, _ := git.Query(ctx, r.Name(), maxIgnoredBytes, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory", "--", top)
 	ignored := map[string]bool{}
 	for name := range strings.SplitSeq(out[:strings.LastIndexByte(out, 0)+1], "\x00") {
 		ignored[strings.TrimSuffix(name, "/")] = true

@@ -28,17 +28,19 @@ var (
 
 type files struct{ home string }
 
-// root is a workspace. A path is first resolved, to tell what it really names, and then
-// opened through the [os.Root], so that a link which is swapped meanwhile still leads nowhere outside.
+// root is an open workspace. A path is first resolved, to find what it really refers to, and then opened through the
+// [os.Root], so that a link that is swapped meanwhile still cannot lead outside.
 type root struct {
 	*os.Root
-	// closed are the places, from the top, that are neither read nor written: the repository's own folder, and the home.
-	closed []string
+	// protected are the paths, relative to the root, that may be neither read nor written: the git folder and Lockstep's
+	// home.
+	protected []string
 }
 
+// inRoot adapts a function on a workspace to the signature of an operation.
 func inRoot[In, Out any](f files, run func(context.Context, root, In) (Out, error)) func(context.Context, connector.Call, In) (Out, error) {
 	return func(ctx context.Context, call connector.Call, in In) (none Out, err error) {
-		if err := needWorkspace(call); err != nil {
+		if err := requireWorkspace(call); err != nil {
 			return none, err
 		}
 		opened, err := os.OpenRoot(call.Workspace)
@@ -49,14 +51,14 @@ func inRoot[In, Out any](f files, run func(context.Context, root, In) (Out, erro
 		r := root{Root: opened}
 		for _, folder := range []string{f.home, r.gitFolder()} {
 			if name, inside := place.Within(call.Workspace, folder); inside {
-				r.closed = append(r.closed, name)
+				r.protected = append(r.protected, name)
 			}
 		}
 		return run(ctx, r, in)
 	}
 }
 
-// gitFolder follows a .git that is a file.
+// gitFolder returns the path of the git folder. If .git is a file, it returns the folder that the file names.
 func (r root) gitFolder() string {
 	if lines, closer, err := r.openText(".git"); err == nil {
 		defer closer.Close()
@@ -73,42 +75,45 @@ func (r root) absolute(name string) string {
 	return filepath.Join(r.Name(), name)
 }
 
-// locate gives what a path names, from the top of the workspace and with no link in it.
-func (r root) locate(asked string) (string, error) {
-	name, inside := place.Within(r.Name(), r.absolute(asked))
+// resolve returns a path relative to the workspace, with all links resolved. It refuses a path that is outside or
+// protected.
+func (r root) resolve(requested string) (string, error) {
+	name, inside := place.Within(r.Name(), r.absolute(requested))
 	switch {
 	case !inside:
-		return "", connector.Errorf(connector.Forbidden, "%.200q lies outside the workspace, or a link leads out of it.", asked)
-	case r.isClosed(name) || passesThrough(filepath.ToSlash(asked), ".git") && !filepath.IsAbs(asked):
-		return "", connector.Errorf(connector.Forbidden, "%.200q is git's own or the server's, and no connector reads or writes it.", asked)
+		return "", connector.Errorf(connector.Forbidden, "%.200q lies outside the workspace, or a link leads out of it.", requested)
+	case r.isProtected(name) || containsPath(filepath.ToSlash(requested), ".git") && !filepath.IsAbs(requested):
+		return "", connector.Errorf(connector.Forbidden, "%.200q is git's own or the server's, and no connector reads or writes it.", requested)
 	}
 	return name, nil
 }
 
-func (r root) isClosed(name string) bool {
-	return passesThrough(name, ".git") || slices.ContainsFunc(r.closed, func(folder string) bool { return liesIn(folder, name) })
+func (r root) isProtected(name string) bool {
+	return containsPath(name, ".git") || slices.ContainsFunc(r.protected, func(folder string) bool { return isWithin(folder, name) })
 }
 
-// settings are the places from which Lockstep or a coding agent's client takes commands to run.
-var settings = []string{".lockstep", ".claude", ".codex", ".cursor", ".gemini", ".vscode", ".mcp.json",
+// settingsPaths are the files and folders from which Lockstep or a coding agent's client reads commands to run.
+var settingsPaths = []string{".lockstep", ".claude", ".codex", ".cursor", ".gemini", ".vscode", ".mcp.json",
 	".github/hooks", ".github/copilot", ".github/mcp.json"}
 
-func (r root) locateToWrite(asked string) (string, error) {
-	name, err := r.locate(asked)
+// resolveForWrite is like resolve, and also refuses the settingsPaths.
+func (r root) resolveForWrite(requested string) (string, error) {
+	name, err := r.resolve(requested)
 	if err != nil {
 		return "", err
 	}
-	for _, own := range settings {
-		if passesThrough(name, own) || passesThrough(filepath.ToSlash(asked), own) && !filepath.IsAbs(asked) || r.linksTo(own, name) {
-			return "", connector.Errorf(connector.Forbidden, "%.200q is part of %s, where no connector writes: settings there can name commands to run.", asked, own)
+	for _, special := range settingsPaths {
+		if containsPath(name, special) || containsPath(filepath.ToSlash(requested), special) && !filepath.IsAbs(requested) || r.linksTo(special, name) {
+			return "", connector.Errorf(connector.Forbidden, "%.200q is part of %s, where no connector writes: settings there can name commands to run.", requested, special)
 		}
 	}
 	return name, nil
 }
 
-// linksTo tells whether a place, or something directly in it, is a link that leads to the name or a folder above it.
-func (r root) linksTo(own, name string) bool {
-	candidates := []string{r.absolute(own)}
+// linksTo reports whether special, or an entry directly inside it, is a link to name or to a folder that contains
+// name.
+func (r root) linksTo(special, name string) bool {
+	candidates := []string{r.absolute(special)}
 	entries, _ := os.ReadDir(candidates[0])
 	for _, entry := range entries {
 		if !entry.IsDir() && !entry.Type().IsRegular() {
@@ -117,29 +122,29 @@ func (r root) linksTo(own, name string) bool {
 	}
 	return slices.ContainsFunc(candidates, func(candidate string) bool {
 		target, inside := place.Within(r.Name(), candidate)
-		return inside && liesIn(target, name)
+		return inside && isWithin(target, name)
 	})
 }
 
-func liesIn(folder, name string) bool {
+func isWithin(folder, name string) bool {
 	return folder == "." || strings.HasPrefix(strings.ToLower(name)+"/", strings.ToLower(folder)+"/")
 }
 
-// passesThrough looks for a place's path at any depth of a name.
-func passesThrough(name, own string) bool {
+// containsPath reports whether the components of special appear, at any depth, in name.
+func containsPath(name, special string) bool {
 	parts := strings.FieldsFunc(name, func(r rune) bool { return r == '/' || r == '\\' })
-	wanted := strings.Split(own, "/")
+	wanted := strings.Split(special, "/")
 	for ; len(parts) >= len(wanted); parts = parts[1:] {
-		if slices.EqualFunc(parts[:len(wanted)], wanted, spells) {
+		if slices.EqualFunc(parts[:len(wanted)], wanted, isSpellingOf) {
 			return true
 		}
 	}
 	return false
 }
 
-// spells knows every spelling that some file system takes for a name: in any case, with
-// characters that HFS+ ignores, and with the trailing dots, streams and short names of NTFS.
-func spells(part, name string) bool {
+// isSpellingOf reports whether any file system would treat part as name: in another case, with characters that HFS+
+// ignores, or with NTFS's trailing dots, streams and short names.
+func isSpellingOf(part, name string) bool {
 	part, _, _ = strings.Cut(part, ":")
 	part = strings.TrimRight(strings.Map(func(r rune) rune {
 		if unicode.Is(unicode.Cf, r) {
@@ -153,6 +158,7 @@ func spells(part, name string) bool {
 		strings.EqualFold(strings.TrimRight(short, "0123456789"), stem[:min(len(stem), 6)]+"~") && strings.EqualFold(ending, extension[:min(len(extension), 3)])
 }
 
+// openText opens a regular file that holds text, and decodes it according to its byte order mark.
 func (r root) openText(name string) (*bufio.Reader, io.Closer, error) {
 	// O_NONBLOCK, so that a named pipe cannot hang the call.
 	file, err := r.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
@@ -163,14 +169,15 @@ func (r root) openText(name string) (*bufio.Reader, io.Closer, error) {
 		_ = file.Close()
 		return nil, nil, errNoFile
 	}
-	lines := bufio.NewReaderSize(transform.NewReader(file, byItsMark()), sniffed)
-	if start, _ := lines.Peek(sniffed); isBinary(start) {
+	lines := bufio.NewReaderSize(transform.NewReader(file, bomDecoder()), sniffLength)
+	if start, _ := lines.Peek(sniffLength); isBinary(start) {
 		_ = file.Close()
 		return nil, nil, errBinary
 	}
 	return lines, file, nil
 }
 
+// fileError converts a file system error to a connector error with a code. It returns nil for nil.
 func fileError(name string, err error) error {
 	if failed, ok := errors.AsType[*fs.PathError](err); ok {
 		err = failed.Err

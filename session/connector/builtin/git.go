@@ -13,11 +13,11 @@ import (
 )
 
 const (
-	noRepository = "NO_REPOSITORY"
-	usualCommits = 20
-	mostCommits  = 500
-	// A submodule's work is left out, since git would look at it under the submodule's own config.
-	noSubmoduleWork = "--ignore-submodules=dirty"
+	noRepository   = "NO_REPOSITORY"
+	defaultCommits = 20
+	maxCommits     = 500
+	// Uncommitted changes in submodules are ignored, because git would examine them under the submodule's own config.
+	ignoreSubmoduleChanges = "--ignore-submodules=dirty"
 )
 
 type gitPaths struct {
@@ -79,19 +79,19 @@ func gitOperations() []*connector.Operation {
 	}
 }
 
-// asking is a series of questions to git, which ends at the first error.
-type asking struct {
+// gitRunner runs a series of git commands. After the first error, which it keeps in err, it runs no more.
+type gitRunner struct {
 	ctx  context.Context
 	call connector.Call
 	err  error
 }
 
-func (a *asking) ask(args ...string) (out string, cut bool) {
-	a.err = cmp.Or(a.err, needWorkspace(a.call))
+func (a *gitRunner) run(args ...string) (out string, cut bool) {
+	a.err = cmp.Or(a.err, requireWorkspace(a.call))
 	if a.err != nil {
 		return "", false
 	}
-	out, cut, err := git.Query(a.ctx, a.call.Workspace, mostText, args...)
+	out, cut, err := git.Query(a.ctx, a.call.Workspace, maxTextBytes, args...)
 	if errors.Is(err, git.ErrNoRepository) {
 		a.err = connector.Errorf(noRepository, "The workspace is %v.", err)
 	} else if err != nil {
@@ -100,8 +100,8 @@ func (a *asking) ask(args ...string) (out string, cut bool) {
 	return out, cut
 }
 
-// about keeps a command to the workspace, which may be one folder of its repository.
-func (a *asking) about(in gitPaths, args ...string) (out string, cut bool) {
+// runOnPaths runs a command on the given paths or else on the workspace, which may be one folder of its repository.
+func (a *gitRunner) runOnPaths(in gitPaths, args ...string) (out string, cut bool) {
 	args = append(args, "--")
 	for _, name := range in.Paths {
 		if a.err == nil && !filepath.IsLocal(name) {
@@ -110,42 +110,44 @@ func (a *asking) about(in gitPaths, args ...string) (out string, cut bool) {
 	}
 	args = append(args, in.Paths...)
 	if len(in.Paths) == 0 {
-		if a.prefix() != "" { // at the top, a path would hide merges and empty commits from a log
+		if a.prefix() != "" { // At the top of a repository, a path would hide merges and empty commits from a log
 			args = append(args, ".")
 		}
 	}
-	return a.ask(args...)
+	return a.run(args...)
 }
 
-func (a *asking) prefix() string {
-	prefix, _ := a.ask("rev-parse", "--show-prefix")
+// prefix returns the workspace's path within its repository.
+func (a *gitRunner) prefix() string {
+	prefix, _ := a.run("rev-parse", "--show-prefix")
 	return strings.TrimSuffix(prefix, "\n")
 }
 
-// commit resolves a revision, so that no caller's text reaches git as an option, a range or a file.
-func (a *asking) commit(revision string) string {
+// commit resolves a revision to a commit id, so that a caller's text never reaches git as an option, a range or a
+// file.
+func (a *gitRunner) commit(revision string) string {
 	if a.err != nil {
 		return ""
 	}
-	id, _ := a.ask("rev-parse", "--verify", "--end-of-options", revision+"^{commit}")
+	id, _ := a.run("rev-parse", "--verify", "--end-of-options", revision+"^{commit}")
 	if a.err != nil && connector.ErrorOf(a.err).Code == connector.Failed || strings.HasPrefix(id, "^") {
 		a.err = connector.Errorf(notFound, "The repository has no commit %.200q. Name one revision; a range is from and to.", revision)
 	}
 	return strings.TrimSpace(id)
 }
 
-// records drops the last one if it was cut.
-func records(out string) []string {
+// splitRecords splits NUL-terminated output. It drops a last record that was truncated.
+func splitRecords(out string) []string {
 	all := strings.Split(out, "\x00")
 	return all[:len(all)-1]
 }
 
 func gitStatus(ctx context.Context, call connector.Call, in gitPaths) (statusResult, error) {
-	a := &asking{ctx: ctx, call: call}
+	a := &gitRunner{ctx: ctx, call: call}
 	prefix := a.prefix()
-	out, cut := a.about(in, "status", "--porcelain=v2", "--branch", "--no-ahead-behind", "-z", "--no-renames", "--untracked-files=all", noSubmoduleWork)
+	out, cut := a.runOnPaths(in, "status", "--porcelain=v2", "--branch", "--no-ahead-behind", "-z", "--no-renames", "--untracked-files=all", ignoreSubmoduleChanges)
 	result := statusResult{Changes: []change{}, Truncated: cut}
-	for _, record := range records(out) {
+	for _, record := range splitRecords(out) {
 		kind, rest, _ := strings.Cut(record, " ")
 		key, value, _ := strings.Cut(rest, " ")
 		switch before := map[string]int{"1": 7, "u": 9}[kind]; { // the fields before the path
@@ -165,12 +167,13 @@ func gitStatus(ctx context.Context, call connector.Call, in gitPaths) (statusRes
 }
 
 func gitDiff(ctx context.Context, call connector.Call, in diffInput) (result diffResult, err error) {
-	a := &asking{ctx: ctx, call: call}
-	args := []string{"diff", "--no-ext-diff", "--no-textconv", "--no-color", "--relative", "--submodule=short", noSubmoduleWork, "--src-prefix=a/", "--dst-prefix=b/"}
+	a := &gitRunner{ctx: ctx, call: call}
+	args := []string{"diff", "--no-ext-diff", "--no-textconv", "--no-color", "--relative", "--submodule=short", ignoreSubmoduleChanges, "--src-prefix=a/", "--dst-prefix=b/"}
 	if in.Stat {
 		args = append(args, "--numstat")
 	}
-	switch from := a.commit(cmp.Or(in.From, "HEAD")); {
+	from := a.commit(cmp.Or(in.From, "HEAD"))
+	switch {
 	case in.Staged && in.To != "":
 		return result, connector.Errorf(connector.InvalidArgument, "git:diff takes staged or to, and not both.")
 	case in.Staged:
@@ -180,23 +183,23 @@ func gitDiff(ctx context.Context, call connector.Call, in diffInput) (result dif
 	default:
 		args = append(args, from)
 	}
-	result.Diff, result.Truncated = a.about(in.gitPaths, args...)
+	result.Diff, result.Truncated = a.runOnPaths(in.gitPaths, args...)
 	return result, a.err
 }
 
 func gitLog(ctx context.Context, call connector.Call, in logInput) (logResult, error) {
-	a := &asking{ctx: ctx, call: call}
-	limit := min(cmp.Or(int(in.Limit), usualCommits), mostCommits)
+	a := &gitRunner{ctx: ctx, call: call}
+	limit := min(cmp.Or(int(in.Limit), defaultCommits), maxCommits)
 	args := []string{"log", "-z", "--encoding=UTF-8", "--format=tformat:%H%n%an%n%aI%n%s%n%b", fmt.Sprint("--max-count=", limit+1), a.commit(cmp.Or(in.To, "HEAD"))}
 	if in.From != "" {
 		args = append(args, "^"+a.commit(in.From))
 	}
-	out, cut := a.about(in.gitPaths, args...)
-	found := records(out)
+	out, cut := a.runOnPaths(in.gitPaths, args...)
+	found := splitRecords(out)
 	result := logResult{Commits: []commit{}, Truncated: cut || len(found) > limit}
 	for _, record := range found[:min(len(found), limit)] {
 		if f := strings.SplitN(record, "\n", 5); len(f) == 5 {
-			result.Commits = append(result.Commits, commit{f[0], f[1], f[2], f[3], strings.TrimSpace(f[4])})
+			result.Commits = append(result.Commits, commit{Commit: f[0], Author: f[1], Date: f[2], Subject: f[3], Body: strings.TrimSpace(f[4])})
 		}
 	}
 	return result, a.err

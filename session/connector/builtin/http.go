@@ -51,7 +51,7 @@ func (w *web) send(ctx context.Context, call connector.Call, in requestInput) (*
 	if request.Method != http.MethodGet && request.Method != http.MethodHead && request.Header.Get("Idempotency-Key") == "" {
 		request.Header.Set("Idempotency-Key", call.IdempotencyKey)
 	}
-	what := request.Method + " " + shown(request.URL)
+	what := request.Method + " " + displayURL(request.URL)
 	reply, err := w.client(call.Config).Do(request)
 	if err != nil {
 		return nil, transportError(what, err)
@@ -72,13 +72,13 @@ func transportError(what string, err error) error {
 		return coded
 	}
 	if failed, ok := errors.AsType[*url.Error](err); ok {
-		err = failed.Err // its own text repeats the URL, with the query
+		err = failed.Err // The outer error repeats the URL, including the query.
 	}
 	return connector.Retryablef(unreachable, "%s got no whole answer: %v.", what, err)
 }
 
-// shown leaves the query out, which is long or may be signed.
-func shown(target *url.URL) string {
+// displayURL formats a URL for a message. It omits the query, which may be long or signed.
+func displayURL(target *url.URL) string {
 	return fmt.Sprintf("%s://%s%.200s", target.Scheme, target.Host, target.EscapedPath())
 }
 
@@ -109,7 +109,7 @@ func (in requestInput) request(ctx context.Context) (*http.Request, error) {
 		}
 		request.Header.Set(name, in.Headers[name])
 	}
-	request.Header.Del("Accept-Encoding") // the transport asks for what it can decode
+	request.Header.Del("Accept-Encoding") // The transport asks for the encodings that it can decode.
 	return request, nil
 }
 
@@ -144,13 +144,13 @@ func (in getInput) target() (*url.URL, error) {
 
 func (in requestInput) content() (body io.Reader, contentType string, err error) {
 	var text string
-	switch given := len(in.Body) > 0 && string(in.Body) != "null"; {
-	case given && in.Form != nil:
+	switch hasBody := len(in.Body) > 0 && string(in.Body) != "null"; {
+	case hasBody && in.Form != nil:
 		return nil, "", errors.New("it has both a body and a form")
 	case in.Form != nil:
 		text, err = encodeFields(in.Form)
 		return strings.NewReader(text), "application/x-www-form-urlencoded", err
-	case !given:
+	case !hasBody:
 		return nil, "", nil
 	case json.Unmarshal(in.Body, &text) == nil:
 		// Models often send an object as a string.

@@ -14,10 +14,10 @@ import (
 )
 
 const (
-	mostRedirects   = 10
-	mostHeaderBytes = 64 << 10
-	// toConnect bounds a dial, which goes on after its request is aborted.
-	toConnect = 30 * time.Second
+	maxRedirects   = 10
+	maxHeaderBytes = 64 << 10
+	// connectTimeout limits a dial, which continues after its request is aborted.
+	connectTimeout = 30 * time.Second
 )
 
 // web holds the connections that requests share.
@@ -26,39 +26,40 @@ type web struct {
 	transport *http.Transport
 }
 
-// client reaches only what the config allows.
+// client returns an HTTP client that reaches only the hosts that the config allows.
 func (w *web) client(cfg *config.Config) *http.Client {
 	w.once.Do(func() {
 		w.transport = &http.Transport{Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true, MaxIdleConnsPerHost: 16,
-			IdleConnTimeout: 30 * time.Second, MaxResponseHeaderBytes: mostHeaderBytes,
-			DialContext: (&net.Dialer{Timeout: toConnect}).DialContext, TLSHandshakeTimeout: toConnect}
+			IdleConnTimeout: 30 * time.Second, MaxResponseHeaderBytes: maxHeaderBytes,
+			DialContext: (&net.Dialer{Timeout: connectTimeout}).DialContext, TLSHandshakeTimeout: connectTimeout}
 	})
-	return &http.Client{Transport: fence{cfg, w.transport}, CheckRedirect: checkRedirect}
+	return &http.Client{Transport: allowlistTransport{cfg, w.transport}, CheckRedirect: checkRedirect}
 }
 
 func checkRedirect(next *http.Request, before []*http.Request) error {
 	switch last := before[len(before)-1]; {
-	case len(before) > mostRedirects:
-		return connector.Errorf(unreachable, "%s redirects more than %d times.", shown(before[0].URL), mostRedirects)
+	case len(before) > maxRedirects:
+		return connector.Errorf(unreachable, "%s redirects more than %d times.", displayURL(before[0].URL), maxRedirects)
 	case last.URL.Scheme == "https" && next.URL.Scheme == "http":
-		return connector.Errorf(connector.Forbidden, "%s redirects from HTTPS to %s, which is not followed.", shown(last.URL), shown(next.URL))
+		return connector.Errorf(connector.Forbidden, "%s redirects from HTTPS to %s, which is not followed.", displayURL(last.URL), displayURL(next.URL))
 	case next.Method != last.Method && next.Response.StatusCode != http.StatusSeeOther:
-		// A GET in its place would succeed, and the workflow would go on as if the request had had its effect.
+		// The redirected GET would succeed, and the workflow would continue as if the original request had taken effect.
 		return http.ErrUseLastResponse
 	}
 	next.Header.Del("Referer")
 	return nil
 }
 
-// fence sees each hop, so a redirect can neither leave the allowed hosts nor take one host's headers to another.
-type fence struct {
+// allowlistTransport checks every hop, so that a redirect can neither leave the allowed hosts nor carry one host's
+// headers to another.
+type allowlistTransport struct {
 	config *config.Config
 	next   http.RoundTripper
 }
 
-func (f fence) RoundTrip(request *http.Request) (*http.Response, error) {
+func (f allowlistTransport) RoundTrip(request *http.Request) (*http.Response, error) {
 	request = request.Clone(request.Context())
-	if err := f.admit(request); err != nil {
+	if err := f.authorize(request); err != nil {
 		if request.Body != nil {
 			_ = request.Body.Close()
 		}
@@ -68,11 +69,12 @@ func (f fence) RoundTrip(request *http.Request) (*http.Response, error) {
 	return f.next.RoundTrip(request)
 }
 
-func (f fence) admit(request *http.Request) error {
+// authorize checks that the request's host is allowed, and adds the config's headers for that host.
+func (f allowlistTransport) authorize(request *http.Request) error {
 	if !f.config.Allows(request.URL) {
 		lead := "The host"
 		if request.Response != nil {
-			lead = shown(request.Response.Request.URL) + " redirects to another host, and"
+			lead = displayURL(request.Response.Request.URL) + " redirects to another host, and"
 		}
 		return connector.Errorf(connector.Forbidden, "%s %.200q is not in network.allow. A person adds it to %s, and runs `lockstep trust`.",
 			lead, request.URL.Host, config.Path)

@@ -21,12 +21,12 @@ type response struct {
 	Status  int               `json:"status"`
 	Headers map[string]string `json:"headers"`
 	Body    any               `json:"body"`
-	// Encoding is "base64" for a body that is no text.
+	// Encoding is "base64" if the body is not text.
 	Encoding  string `json:"encoding,omitempty"`
 	Truncated bool   `json:"truncated,omitempty"`
 }
 
-// readResponse returns what it got even with an error.
+// readResponse converts a response to a result. With an error, it still returns what it could read.
 func readResponse(reply *http.Response) (*response, error) {
 	result := &response{Status: reply.StatusCode, Headers: map[string]string{}}
 	for name, values := range reply.Header {
@@ -35,27 +35,27 @@ func readResponse(reply *http.Response) (*response, error) {
 			result.Headers[name] = strings.Join(values, ", ")
 		}
 	}
-	data, err := io.ReadAll(io.LimitReader(reply.Body, mostJSON+1))
+	data, err := io.ReadAll(io.LimitReader(reply.Body, maxJSONBytes+1))
 	kind, parameters, _ := mime.ParseMediaType(reply.Header.Get("Content-Type"))
-	text := decoded(data, parameters["charset"])
-	whole := len(data) <= mostJSON
+	text := decodeCharset(data, parameters["charset"])
+	whole := len(data) <= maxJSONBytes
 	switch {
 	case len(data) == 0:
 	case whole && isJSON(kind, text):
 		result.Body = json.RawMessage(strings.ToValidUTF8(string(text), "\ufffd"))
 	case isBinary(text) || !strings.HasPrefix(http.DetectContentType(text), "text/") && !strings.HasPrefix(kind, "text/"):
-		kept := data[:min(len(data), mostText/4*3)]
+		kept := data[:min(len(data), maxTextBytes/4*3)]
 		result.Body = base64.StdEncoding.EncodeToString(kept)
 		result.Encoding = "base64"
 		result.Truncated = len(kept) < len(data)
 	default:
-		result.Body, result.Truncated = clip(string(text), mostText)
+		result.Body, result.Truncated = truncate(string(text), maxTextBytes)
 	}
 	return result, err
 }
 
-func decoded(data []byte, charset string) []byte {
-	decoder := byItsMark()
+func decodeCharset(data []byte, charset string) []byte {
+	decoder := bomDecoder()
 	if named, err := ianaindex.IANA.Encoding(charset); err == nil && named != nil && !strings.EqualFold(charset, "utf-8") {
 		decoder = named.NewDecoder()
 	}
@@ -65,8 +65,9 @@ func decoded(data []byte, charset string) []byte {
 	return data
 }
 
-// isJSON also takes an object or a list under another type, as servers often send one. It is
-// false for JSON that no variable could hold: the request has had its effect, and must not fail now.
+// isJSON reports whether to return a body as JSON. It accepts an object or a list under any content type, because
+// servers often mislabel them. It rejects JSON that a workflow variable cannot hold, because the request has already
+// taken effect and must not fail now.
 func isJSON(kind string, text []byte) bool {
 	start := strings.TrimSpace(string(text[:min(len(text), 64)]))
 	if !strings.HasSuffix(kind, "json") && !strings.HasPrefix(start, "{") && !strings.HasPrefix(start, "[") || !json.Valid(text) {
@@ -79,10 +80,10 @@ func isJSON(kind string, text []byte) bool {
 func statusError(what string, reply *http.Response, result *response) error {
 	message := strings.TrimSpace(fmt.Sprintf("%s answered %d %s", what, reply.StatusCode, http.StatusText(reply.StatusCode)))
 	if location, err := reply.Location(); err == nil {
-		message += ", and points to " + shown(location)
+		message += ", and points to " + displayURL(location)
 	}
 	if result.Body != nil && result.Encoding == "" {
-		body, _ := clip(strings.TrimSpace(fmt.Sprintf("%s", result.Body)), mostQuoted)
+		body, _ := truncate(strings.TrimSpace(fmt.Sprintf("%s", result.Body)), maxQuotedBytes)
 		message += ": " + body
 	}
 	status := reply.StatusCode

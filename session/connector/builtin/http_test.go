@@ -56,19 +56,19 @@ func newSite(t *testing.T) *site {
 	return s
 }
 
-func allowing(t *testing.T) (*bench, *site) {
+func newAllowedSite(t *testing.T) (*fixture, *site) {
 	s := newSite(t)
-	return newBench(t, fmt.Sprintf("network: {allow: [%q]}", s.host)), s
+	return newFixture(t, fmt.Sprintf("network: {allow: [%q]}", s.host)), s
 }
 
 func TestARequestCarriesTextAsText(t *testing.T) {
-	b, s := allowing(t)
-	b.gives("http:get", args{"url": s.URL + "/a b?x=1", "query": args{"q": "a&b=c #", "n": []any{1, 12345678901234567}, "none": nil}},
+	b, s := newAllowedSite(t)
+	b.wantResult("http:get", args{"url": s.URL + "/a b?x=1", "query": args{"q": "a&b=c #", "n": []any{1, 12345678901234567}, "none": nil}},
 		`GET /a%20b?x=1&n=1&n=12345678901234567&q=a%26b%3Dc+%23 type= key= `, `"status":200`)
-	b.gives("http:request", args{"method": "post", "url": s.URL, "body": args{"amount": 1.5}}, `POST / type=application/json key=key-1 token= body={\"amount\":1.5}`)
-	b.gives("http:request", args{"method": "PUT", "url": s.URL, "body": `{"a":1}`}, `type=application/json`, `body={\"a\":1}`)
-	b.gives("http:request", args{"method": "PUT", "url": s.URL, "body": "12", "headers": args{"idempotency-key": "mine"}}, `type=text/plain`, `key=mine `, `body=12`)
-	b.gives("http:request", args{"method": "POST", "url": s.URL, "form": args{"to": "a&b"}}, `x-www-form-urlencoded`, `body=to=a%26b`)
+	b.wantResult("http:request", args{"method": "post", "url": s.URL, "body": args{"amount": 1.5}}, `POST / type=application/json key=key-1 token= body={\"amount\":1.5}`)
+	b.wantResult("http:request", args{"method": "PUT", "url": s.URL, "body": `{"a":1}`}, `type=application/json`, `body={\"a\":1}`)
+	b.wantResult("http:request", args{"method": "PUT", "url": s.URL, "body": "12", "headers": args{"idempotency-key": "mine"}}, `type=text/plain`, `key=mine `, `body=12`)
+	b.wantResult("http:request", args{"method": "POST", "url": s.URL, "form": args{"to": "a&b"}}, `x-www-form-urlencoded`, `body=to=a%26b`)
 
 	before := s.hits.Load()
 	for _, bad := range []args{
@@ -81,7 +81,7 @@ func TestARequestCarriesTextAsText(t *testing.T) {
 		{"method": "GET", "url": s.URL, "query": args{"a": args{"b": 1}}},
 		{"method": "POST", "url": s.URL, "body": "x", "form": args{}},
 	} {
-		b.fails(connector.InvalidArgument, "http:request", bad)
+		b.wantFailure(connector.InvalidArgument, "http:request", bad)
 	}
 	if s.hits.Load() != before {
 		t.Error("a malformed request was sent")
@@ -89,7 +89,7 @@ func TestARequestCarriesTextAsText(t *testing.T) {
 }
 
 func TestABodyComesAsJSONTextOrBase64(t *testing.T) {
-	b, s := allowing(t)
+	b, s := newAllowedSite(t)
 	deep := strings.Repeat("[", 5000) + strings.Repeat("]", 5000)
 	for _, c := range []struct{ kind, body, want string }{
 		{"application/json", `{"n":12345678901234567890.5}`, `"body":{"n":12345678901234567890.5}`},
@@ -102,48 +102,48 @@ func TestABodyComesAsJSONTextOrBase64(t *testing.T) {
 		{"image/png", "\x89PNG\r\n\x1a\n", `"body":"iVBORw0KGgo=","encoding":"base64"`},
 		{"text/plain", "", `"body":null`},
 	} {
-		b.gives("http:get", args{"url": s.URL + "?body=" + url.QueryEscape(c.body), "query": args{"Content-Type": c.kind, "Set-Cookie": "id=private"}}, c.want, "!private", "!truncated")
+		b.wantResult("http:get", args{"url": s.URL + "?body=" + url.QueryEscape(c.body), "query": args{"Content-Type": c.kind, "Set-Cookie": "id=private"}}, c.want, "!private", "!truncated")
 	}
-	b.gives("http:get", args{"url": s.URL + "/endless"}, `"truncated":true`, "!\ufffd")
+	b.wantResult("http:get", args{"url": s.URL + "/endless"}, `"truncated":true`, "!\ufffd")
 }
 
 func TestFailuresHaveCodesAndSayWhetherToTryAgain(t *testing.T) {
-	b, s := allowing(t)
+	b, s := newAllowedSite(t)
 	for status, again := range map[int]bool{400: false, 404: false, 408: true, 429: true, 500: true, 501: false, 503: true} {
-		if err := b.fails(fmt.Sprint("HTTP_", status), "http:get", args{"url": s.URL, "query": args{"status": status, "body": "Why"}}, "Why", "!status="); err.Retryable != again {
+		if err := b.wantFailure(fmt.Sprint("HTTP_", status), "http:get", args{"url": s.URL, "query": args{"status": status, "body": "Why"}}, "Why", "!status="); err.Retryable != again {
 			t.Errorf("%d: retryable is %v", status, err.Retryable)
 		}
 	}
-	if err := b.fails("HTTP_403", "http:get", args{"url": s.URL + "?status=403&Retry-After=7"}); !err.Retryable || err.RetryAfter != 7*time.Second {
+	if err := b.wantFailure("HTTP_403", "http:get", args{"url": s.URL + "?status=403&Retry-After=7"}); !err.Retryable || err.RetryAfter != 7*time.Second {
 		t.Errorf("Retry-After gave %+v", err)
 	}
-	b.gives("http:get", args{"url": s.URL + "?status=404", "accept": []int{404}}, `"status":404`)
-	b.fails(unreachable, "http:get", args{"url": s.URL + "?Content-Length=99&body=short"})
-	b.fails(unreachable, "http:get", args{"url": s.URL + "/loop"}, "more than 10")
+	b.wantResult("http:get", args{"url": s.URL + "?status=404", "accept": []int{404}}, `"status":404`)
+	b.wantFailure(unreachable, "http:get", args{"url": s.URL + "?Content-Length=99&body=short"})
+	b.wantFailure(unreachable, "http:get", args{"url": s.URL + "/loop"}, "more than 10")
 	b.call.Timeout = 50 * time.Millisecond
-	b.fails(connector.TimedOut, "http:get", args{"url": s.URL + "/slow"})
+	b.wantFailure(connector.TimedOut, "http:get", args{"url": s.URL + "/slow"})
 }
 
 func TestOnlyAllowedHostsAreReachedAndEachGetsItsOwnHeaders(t *testing.T) {
-	own := newSite(t)
+	primary := newSite(t)
 	other := newSite(t)
 	unlisted := newSite(t)
-	b := newBench(t, fmt.Sprintf("network:\n  allow: [%q, %q]\n  headers:\n    %[1]q:\n      X-Token: Bearer ${SITE_TOKEN}", own.host, other.host))
+	b := newFixture(t, fmt.Sprintf("network:\n  allow: [%q, %q]\n  headers:\n    %[1]q:\n      X-Token: Bearer ${SITE_TOKEN}", primary.host, other.host))
 	via := func(method string, status int, to *site) args {
-		return args{"method": method, "url": own.URL, "body": "x", "query": args{"status": status, "Location": to.URL + "/there"}}
+		return args{"method": method, "url": primary.URL, "body": "x", "query": args{"status": status, "Location": to.URL + "/there"}}
 	}
-	b.fails(notConfigured, "http:get", args{"url": own.URL}, "SITE_TOKEN")
+	b.wantFailure(notConfigured, "http:get", args{"url": primary.URL}, "SITE_TOKEN")
 	t.Setenv("SITE_TOKEN", "sesame")
-	b.gives("http:get", args{"url": own.URL, "headers": args{"X-Token": "mine"}}, "token=Bearer sesame ")
-	b.gives("http:get", args{"url": other.URL, "headers": args{"X-Token": "${SITE_TOKEN}"}}, "token=${SITE_TOKEN} ")
-	b.gives("http:request", via("POST", 307, other), "POST /there", "key=key-1 token= body=x")
-	b.gives("http:request", via("POST", 303, other), "GET /there")
-	b.fails("HTTP_301", "http:request", via("POST", 301, other), "points to "+other.URL)
+	b.wantResult("http:get", args{"url": primary.URL, "headers": args{"X-Token": "mine"}}, "token=Bearer sesame ")
+	b.wantResult("http:get", args{"url": other.URL, "headers": args{"X-Token": "${SITE_TOKEN}"}}, "token=${SITE_TOKEN} ")
+	b.wantResult("http:request", via("POST", 307, other), "POST /there", "key=key-1 token= body=x")
+	b.wantResult("http:request", via("POST", 303, other), "GET /there")
+	b.wantFailure("HTTP_301", "http:request", via("POST", 301, other), "points to "+other.URL)
 
-	b.fails(connector.Forbidden, "http:get", args{"url": unlisted.URL}, "network.allow")
-	b.fails(connector.Forbidden, "http:request", via("GET", 302, unlisted), "redirects", unlisted.host)
+	b.wantFailure(connector.Forbidden, "http:get", args{"url": unlisted.URL}, "network.allow")
+	b.wantFailure(connector.Forbidden, "http:request", via("GET", 302, unlisted), "redirects", unlisted.host)
 	b.call.Config = nil
-	b.fails(connector.Forbidden, "http:get", args{"url": unlisted.URL})
+	b.wantFailure(connector.Forbidden, "http:get", args{"url": unlisted.URL})
 	if unlisted.hits.Load() > 0 {
 		t.Error("a host that is not allowed was reached")
 	}

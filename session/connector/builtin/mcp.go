@@ -57,7 +57,7 @@ func (s *servers) operations() []*connector.Operation {
 
 func (s *servers) listTools(ctx context.Context, call connector.Call, in toolsInput) (toolsResult, error) {
 	result := toolsResult{Tools: []tool{}}
-	server, err := configured("MCP server", "mcp", in.Server, call.Config.Servers)
+	server, err := lookUpConfigured("MCP server", "mcp", in.Server, call.Config.Servers)
 	if err != nil {
 		return result, err
 	}
@@ -82,7 +82,7 @@ func permits(server config.Server, tool string) bool {
 }
 
 func (s *servers) callTool(ctx context.Context, call connector.Call, in toolInput) (result toolResult, err error) {
-	server, err := configured("MCP server", "mcp", in.Server, call.Config.Servers)
+	server, err := lookUpConfigured("MCP server", "mcp", in.Server, call.Config.Servers)
 	if err != nil {
 		return result, err
 	}
@@ -106,7 +106,7 @@ func (s *servers) callTool(ctx context.Context, call connector.Call, in toolInpu
 		}
 		result = toolResultOf(reply)
 		if reply.IsError {
-			quoted, _ := clip(result.Text, mostQuoted)
+			quoted, _ := truncate(result.Text, maxQuotedBytes)
 			return connector.Errorf(mcpFailed, "The tool %s of %s failed: %s", in.Tool, in.Server, quoted)
 		}
 		return nil
@@ -133,12 +133,12 @@ func toolResultOf(reply *mcp.CallToolResult) (result toolResult) {
 		}
 	}
 	text := strings.Join(texts, "\n")
-	result.Text, result.Truncated = clip(text, mostText)
+	result.Text, result.Truncated = truncate(text, maxTextBytes)
 	data := reply.RawStructuredContent
 	if len(data) == 0 { // older servers send their JSON as text
 		data = json.RawMessage(text)
 	}
-	if len(data) > mostJSON {
+	if len(data) > maxJSONBytes {
 		result.Truncated = true
 	} else if isJSON("", data) {
 		result.Data = data

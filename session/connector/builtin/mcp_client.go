@@ -25,28 +25,28 @@ import (
 )
 
 const (
-	mostMessage = 16 << 20
-	// lastWords is how long a server has to exit by itself, once its input is closed.
-	lastWords = 2 * time.Second
+	maxMessageBytes = 16 << 20
+	// exitTimeout is how long a server has to exit by itself after its input is closed.
+	exitTimeout = 2 * time.Second
 )
 
-// link is a client, with the process behind it if there is one.
-type link struct {
+// mcpClient is a client of an MCP server, together with the server's process if it is a local program.
+type mcpClient struct {
 	*client.Client
-	kill   func()
-	exited chan struct{}
-	ran    checkrun.Result // once it has exited
-	lines  *shortLines
+	kill    func()
+	exited  chan struct{}
+	outcome checkrun.Result // set once the process has exited
+	lines   *lineLimitReader
 }
 
-func (s *servers) connect(ctx context.Context, call connector.Call, name string) (l *link, err error) {
-	quiet := slog.New(slog.DiscardHandler) // a fault comes back as the call's error
+func (s *servers) connect(ctx context.Context, call connector.Call, name string) (l *mcpClient, err error) {
+	quiet := slog.New(slog.DiscardHandler) // Failures are returned as the call's error.
 	if server := call.Config.Servers[name]; server.URL == "" {
 		l, err = startProgram(server.Command, call.Workspace, quiet)
 	} else {
-		l = new(link)
+		l = new(mcpClient)
 		l.Client, err = client.NewStreamableHttpClient(server.URL, transport.WithHTTPBasicClient(s.web.client(call.Config)),
-			transport.WithHTTPMaxMessageBytes(mostMessage), transport.WithHTTPLogger(quiet))
+			transport.WithHTTPMaxMessageBytes(maxMessageBytes), transport.WithHTTPLogger(quiet))
 	}
 	if err != nil {
 		return nil, connector.Errorf(notConfigured, "The MCP server %s cannot be started: %v.", name, err)
@@ -61,8 +61,9 @@ func (s *servers) connect(ctx context.Context, call connector.Call, name string)
 	return l, nil
 }
 
-// startProgram runs the server as a check is run, so that it and all that it starts end with the link, or with this process.
-func startProgram(command config.Command, dir string, logger *slog.Logger) (_ *link, err error) {
+// startProgram starts the server in the same way as a check, so that it and its child processes end with the client or
+// with this process.
+func startProgram(command config.Command, dir string, logger *slog.Logger) (_ *mcpClient, err error) {
 	env := map[string]string{}
 	for name, template := range command.Env {
 		env[name], err = workspace.Fill(template)
@@ -72,27 +73,27 @@ func startProgram(command config.Command, dir string, logger *slog.Logger) (_ *l
 	}
 	command.Env = env
 	command.Timeout = math.MaxInt64
-	itsInput, requests, err := os.Pipe()
+	serverStdin, requests, err := os.Pipe()
 	if err != nil {
 		return nil, err
 	}
-	replies, itsOutput, err := os.Pipe()
+	replies, serverStdout, err := os.Pipe()
 	if err != nil {
-		return nil, errors.Join(err, itsInput.Close(), requests.Close())
+		return nil, errors.Join(err, serverStdin.Close(), requests.Close())
 	}
 	ctx, cancel := context.WithCancel(context.Background())
-	l := &link{exited: make(chan struct{}), lines: &shortLines{from: replies}, kill: func() {
+	l := &mcpClient{exited: make(chan struct{}), lines: &lineLimitReader{from: replies}, kill: func() {
 		cancel()
 		_ = replies.Close()
 	}}
 	go func() {
 		defer close(l.exited)
-		defer itsInput.Close()
-		defer itsOutput.Close()
+		defer serverStdin.Close()
+		defer serverStdout.Close()
 		var err error
-		l.ran, err = (process.Spec{Command: command, Input: itsInput, Output: itsOutput, Keep: mostQuoted}).Run(ctx, dir)
+		l.outcome, err = (process.Spec{Command: command, Input: serverStdin, Output: serverStdout, Keep: maxQuotedBytes}).Run(ctx, dir)
 		if err != nil {
-			l.ran = checkrun.Result{Outcome: checkrun.Missing, Reason: err.Error()}
+			l.outcome = checkrun.Result{Outcome: checkrun.Missing, Reason: err.Error()}
 		}
 	}()
 	pipes := transport.NewIO(l.lines, requests, nil)
@@ -101,7 +102,7 @@ func startProgram(command config.Command, dir string, logger *slog.Logger) (_ *l
 	return l, nil
 }
 
-func (l *link) hasExited() bool {
+func (l *mcpClient) hasExited() bool {
 	select {
 	case <-l.exited:
 		return true
@@ -110,16 +111,16 @@ func (l *link) hasExited() bool {
 	}
 }
 
-func (l *link) awaitExit() {
+func (l *mcpClient) awaitExit() {
 	if l.exited != nil {
 		select {
 		case <-l.exited:
-		case <-time.After(lastWords):
+		case <-time.After(exitTimeout):
 		}
 	}
 }
 
-func (l *link) stop() {
+func (l *mcpClient) stop() {
 	_ = l.Close()
 	l.awaitExit()
 	if l.exited != nil {
@@ -128,13 +129,14 @@ func (l *link) stop() {
 	}
 }
 
-// unavailable says why a server gave no answer, in its own last words if it has exited.
-func (l *link) unavailable(name string, err error) error {
+// unavailable returns an error that says why a server did not respond. If it has exited, the error quotes the end of
+// its output.
+func (l *mcpClient) unavailable(name string, err error) error {
 	if coded, ok := errors.AsType[*connector.Error](err); ok {
 		return coded
 	}
-	if l.lines != nil && l.lines.passed.Load() {
-		return connector.Errorf(connector.TooLarge, "The MCP server %s sent a message of more than %d MiB. Ask for less.", name, mostMessage>>20)
+	if l.lines != nil && l.lines.exceeded.Load() {
+		return connector.Errorf(connector.TooLarge, "The MCP server %s sent a message of more than %d MiB. Ask for less.", name, maxMessageBytes>>20)
 	}
 	if !errors.Is(err, context.Canceled) && !errors.Is(err, context.DeadlineExceeded) {
 		l.awaitExit()
@@ -142,26 +144,26 @@ func (l *link) unavailable(name string, err error) error {
 	reason := fmt.Sprintf("%.2000v.", err)
 	switch {
 	case !l.hasExited():
-	case l.ran.Outcome == checkrun.Missing:
-		return connector.Errorf(notConfigured, "The MCP server %s cannot be started: %s.", name, l.ran.Reason)
-	case l.ran.Outcome == checkrun.Exited:
-		reason = fmt.Sprintf("it exited with %d. %s", l.ran.ExitCode, l.ran.Tail)
+	case l.outcome.Outcome == checkrun.Missing:
+		return connector.Errorf(notConfigured, "The MCP server %s cannot be started: %s.", name, l.outcome.Reason)
+	case l.outcome.Outcome == checkrun.Exited:
+		reason = fmt.Sprintf("it exited with %d. %s", l.outcome.ExitCode, l.outcome.Tail)
 	default:
-		reason = l.ran.Reason + ". " + l.ran.Tail
+		reason = l.outcome.Reason + ". " + l.outcome.Tail
 	}
 	return connector.Retryablef(mcpUnavailable, "The MCP server %s gave no answer: %s", name, strings.TrimSpace(reason))
 }
 
-// shortLines fails at a line that is too long, which the client would read whole.
-type shortLines struct {
-	from   io.Reader
-	length int
-	passed atomic.Bool
+// lineLimitReader fails on a line longer than maxMessageBytes, which the client would otherwise read into memory.
+type lineLimitReader struct {
+	from     io.Reader
+	length   int
+	exceeded atomic.Bool
 }
 
-func (s *shortLines) Read(p []byte) (int, error) {
-	if s.length > mostMessage {
-		s.passed.Store(true)
+func (s *lineLimitReader) Read(p []byte) (int, error) {
+	if s.length > maxMessageBytes {
+		s.exceeded.Store(true)
 		return 0, io.ErrShortBuffer
 	}
 	n, err := s.from.Read(p)

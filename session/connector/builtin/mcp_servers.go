@@ -12,8 +12,8 @@ import (
 	"github.com/lockstep/lockstep/session/connector"
 )
 
-// longestIdle is how long a server outlives its last call.
-const longestIdle = 5 * time.Minute
+// maxIdle is how long a server keeps running after its last call.
+const maxIdle = 5 * time.Minute
 
 // servers keeps each session's MCP servers between calls, since a server may hold state, such as a browser's page.
 type servers struct {
@@ -27,25 +27,25 @@ type servers struct {
 type serverKey struct{ session, server, config string }
 
 type connection struct {
-	key   serverKey
-	ready chan struct{} // closed once link or err is set
-	link  *link
-	err   error
-	// users, idle and dropped are under the mutex of servers.
+	key       serverKey
+	ready     chan struct{} // closed once link or err is set
+	mcpClient *mcpClient
+	err       error
+	// The mutex of servers guards users, idle and dropped.
 	users   int
 	idle    *time.Timer
 	dropped bool
 }
 
-// use runs a request on a session's server, which it starts if need be.
+// use runs a request on a session's server, which it starts if necessary.
 func (s *servers) use(ctx context.Context, call connector.Call, name string, request func(*client.Client) error) error {
-	c, first := s.take(serverKey{call.Session, name, call.Config.Digest})
+	c, first := s.acquire(serverKey{call.Session, name, call.Config.Digest})
 	broken := true
-	defer func() { s.giveBack(c, broken) }()
+	defer func() { s.release(c, broken) }()
 	if first {
 		func() {
 			defer close(c.ready)
-			c.link, c.err = s.connect(ctx, call, name)
+			c.mcpClient, c.err = s.connect(ctx, call, name)
 		}()
 	}
 	select {
@@ -57,23 +57,23 @@ func (s *servers) use(ctx context.Context, call connector.Call, name string, req
 	if c.err != nil {
 		return c.err
 	}
-	err := request(c.link.Client)
+	err := request(c.mcpClient.Client)
 	if _, coded := errors.AsType[*connector.Error](err); err == nil || coded {
 		broken = false
 		return err
 	}
 	_, broken = errors.AsType[*transport.Error](err)
 	if broken {
-		return c.link.unavailable(name, err)
+		return c.mcpClient.unavailable(name, err)
 	}
 	return connector.Errorf(mcpFailed, "The MCP server %s refused the call: %.2000v.", name, err)
 }
 
-func (s *servers) take(key serverKey) (c *connection, first bool) {
+func (s *servers) acquire(key serverKey) (c *connection, first bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	c = s.open[key]
-	if c != nil && c.users == 0 && c.link.hasExited() {
+	if c != nil && c.users == 0 && c.mcpClient.hasExited() {
 		s.drop(c)
 		c = nil
 	}
@@ -92,18 +92,18 @@ func (s *servers) take(key serverKey) (c *connection, first bool) {
 	return c, first
 }
 
-func (s *servers) giveBack(c *connection, broken bool) {
+func (s *servers) release(c *connection, broken bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	c.users--
 	if broken || c.dropped {
 		s.drop(c)
 	} else if c.users == 0 {
-		c.idle = time.AfterFunc(longestIdle, func() { s.dropWhere(func(other *connection) bool { return other == c }) })
+		c.idle = time.AfterFunc(maxIdle, func() { s.dropWhere(func(other *connection) bool { return other == c }) })
 	}
 }
 
-// drop has the next call start anew, and stops the server once nobody uses it. The caller holds the mutex.
+// drop makes the next call start a new server, and stops this one once nobody uses it. The caller must hold s.mu.
 func (s *servers) drop(c *connection) {
 	c.dropped = true
 	if s.open[c.key] == c {
@@ -112,16 +112,16 @@ func (s *servers) drop(c *connection) {
 	if c.idle != nil {
 		c.idle.Stop()
 	}
-	if c.users == 0 && c.link != nil {
-		s.stopping.Go(c.link.stop)
+	if c.users == 0 && c.mcpClient != nil {
+		s.stopping.Go(c.mcpClient.stop)
 	}
 }
 
-func (s *servers) dropWhere(chosen func(*connection) bool) {
+func (s *servers) dropWhere(matches func(*connection) bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, c := range s.open {
-		if chosen(c) {
+		if matches(c) {
 			s.drop(c)
 		}
 	}

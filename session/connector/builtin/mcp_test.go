@@ -52,46 +52,46 @@ func desk() *server.MCPServer {
 	return s
 }
 
-func doing(what string, more ...int) args {
+func deskArgs(what string, more ...int) args {
 	return args{"server": "desk", "tool": "do", "arguments": args{"what": what, "size": append(more, 0)[0]}}
 }
 
-func withDesk(t *testing.T) *bench {
+func withDesk(t *testing.T) *fixture {
 	t.Setenv("SOURCE_TOKEN", "sesame")
-	return newBench(t, fmt.Sprintf("mcp:\n  desk:\n    run: [%q]\n    env: {DESK_TOKEN: '${SOURCE_TOKEN}'}\n    tools: [do, absent]\n  gone: {run: [./nowhere]}", must(os.Executable())))
+	return newFixture(t, fmt.Sprintf("mcp:\n  desk:\n    run: [%q]\n    env: {DESK_TOKEN: '${SOURCE_TOKEN}'}\n    tools: [do, absent]\n  gone: {run: [./nowhere]}", must(os.Executable())))
 }
 
-func (b *bench) deskProcess() int {
+func (b *fixture) deskProcess() int {
 	b.Helper()
 	var result struct{ Data struct{ PID int } }
-	b.check(json.Unmarshal([]byte(b.gives("mcp:call", doing(""), `"text":"Done."`, `"token":"sesame"`, `"key":"key-1"`)), &result))
+	b.check(json.Unmarshal([]byte(b.wantResult("mcp:call", deskArgs(""), `"text":"Done."`, `"token":"sesame"`, `"key":"key-1"`)), &result))
 	return result.Data.PID
 }
 
 func TestAnMCPServersToolsAreCalled(t *testing.T) {
 	b := withDesk(t)
-	b.gives("mcp:tools", args{"server": "desk"}, `"name":"do"`, `"what":{"type":"string"}`, "!hidden")
-	b.gives("mcp:call", doing("draw"), `{"text":"A cat.","omitted":1}`)
-	b.gives("mcp:call", doing("flood", 2<<20), `"truncated":true`)
-	b.fails(mcpFailed, "mcp:call", doing("fail"), "No such ticket.")
-	b.fails(mcpFailed, "mcp:call", args{"server": "desk", "tool": "absent"}, "absent")
-	b.fails(connector.Forbidden, "mcp:call", args{"server": "desk", "tool": "hidden"})
-	b.fails(notConfigured, "mcp:tools", args{"server": "dsk"}, "Did you mean desk")
-	b.fails(notConfigured, "mcp:tools", args{"server": "gone"}, "nowhere")
-	b.fails(connector.TooLarge, "mcp:call", doing("flood", mostMessage+1<<20))
+	b.wantResult("mcp:tools", args{"server": "desk"}, `"name":"do"`, `"what":{"type":"string"}`, "!hidden")
+	b.wantResult("mcp:call", deskArgs("draw"), `{"text":"A cat.","omitted":1}`)
+	b.wantResult("mcp:call", deskArgs("flood", 2<<20), `"truncated":true`)
+	b.wantFailure(mcpFailed, "mcp:call", deskArgs("fail"), "No such ticket.")
+	b.wantFailure(mcpFailed, "mcp:call", args{"server": "desk", "tool": "absent"}, "absent")
+	b.wantFailure(connector.Forbidden, "mcp:call", args{"server": "desk", "tool": "hidden"})
+	b.wantFailure(notConfigured, "mcp:tools", args{"server": "dsk"}, "Did you mean desk")
+	b.wantFailure(notConfigured, "mcp:tools", args{"server": "gone"}, "nowhere")
+	b.wantFailure(connector.TooLarge, "mcp:call", deskArgs("flood", maxMessageBytes+1<<20))
 }
 
 func TestAnMCPServerLivesAsLongAsItsSession(t *testing.T) {
 	b := withDesk(t)
 	first := b.deskProcess()
-	b.fails(mcpFailed, "mcp:call", doing("fail"))
+	b.wantFailure(mcpFailed, "mcp:call", deskArgs("fail"))
 	if b.deskProcess() != first {
 		t.Error("the server was not kept between calls")
 	}
-	b.fails(mcpUnavailable, "mcp:call", doing("die"), "exited with 4", "Out of ink.")
+	b.wantFailure(mcpUnavailable, "mcp:call", deskArgs("die"), "exited with 4", "Out of ink.")
 	second := b.deskProcess()
 	b.call.Timeout = 50 * time.Millisecond
-	b.fails(connector.TimedOut, "mcp:call", doing("hang"))
+	b.wantFailure(connector.TimedOut, "mcp:call", deskArgs("hang"))
 	b.call.Timeout = 0
 	third := b.deskProcess()
 	b.call.Session = "two"
@@ -112,7 +112,7 @@ func TestAnMCPServerOverHTTPGetsItsHostsHeaders(t *testing.T) {
 	t.Setenv("SOURCE_TOKEN", "sesame")
 	web := httptest.NewServer(server.NewStreamableHTTPServer(desk()))
 	t.Cleanup(web.Close)
-	b := newBench(t, fmt.Sprintf("mcp: {desk: {url: %q}}\nnetwork: {allow: [%q], headers: {%[2]q: {X-Token: '${SOURCE_TOKEN}'}}}", web.URL, web.Listener.Addr()))
+	b := newFixture(t, fmt.Sprintf("mcp: {desk: {url: %q}}\nnetwork: {allow: [%q], headers: {%[2]q: {X-Token: '${SOURCE_TOKEN}'}}}", web.URL, web.Listener.Addr()))
 	b.deskProcess()
-	b.fails(mcpFailed, "mcp:call", doing("fail"))
+	b.wantFailure(mcpFailed, "mcp:call", deskArgs("fail"))
 }

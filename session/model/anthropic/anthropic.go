@@ -17,7 +17,7 @@ import (
 	"github.com/lockstep/lockstep/session/model"
 )
 
-// Provider is "provider: anthropic".
+// Provider returns the provider for specs that say "provider: anthropic".
 func Provider() model.Provider {
 	return model.Provider{Name: "anthropic", BaseURL: "https://api.anthropic.com", BaseURLVariable: "ANTHROPIC_BASE_URL",
 		KeyVariables: []string{"ANTHROPIC_API_KEY"}, Keyless: true, Call: call}
@@ -28,7 +28,7 @@ func call(ctx context.Context, request model.Request) (model.Reply, error) {
 	if err != nil {
 		return model.Reply{}, err
 	}
-	// The SDK adds the version, which people also write, as OpenAI's base URL has it.
+	// The SDK appends the API version. People often include it too, because OpenAI's base URL does.
 	base := strings.TrimSuffix(strings.TrimSuffix(request.BaseURL, "/"), "/v1")
 	// The context ends a call. Without a timeout of its own the SDK refuses a large max_tokens.
 	options := []option.RequestOption{option.WithHTTPClient(request.Client), option.WithBaseURL(base),
@@ -56,37 +56,38 @@ func paramsOf(request model.Request) (sdk.MessageNewParams, error) {
 		params.Tools = append(params.Tools, sdk.ToolUnionParam{OfTool: &sdk.ToolParam{Name: tool.Name,
 			Description: sdk.String(tool.Description), InputSchema: param.Override[sdk.ToolInputSchemaParam](tool.Schema)}})
 	}
-	// A thinking block is signed together with the tools of its time, and is
-	// rejected under any others. So those from before the last change stay out.
-	bound := len(request.Turns)
-	for bound > 0 && request.Turns[bound-1].Offer == request.Offer {
-		bound--
+	// A thinking block is signed together with the tools that were offered, and is rejected
+	// with any others. So omit the thinking blocks from before the tools last changed.
+	firstWithSameTools := len(request.Turns)
+	for firstWithSameTools > 0 && request.Turns[firstWithSameTools-1].Offer == request.Offer {
+		firstWithSameTools--
 	}
 	for i, turn := range request.Turns {
-		said, err := echo(turn.Message, i >= bound)
+		assistantBlocks, err := previousBlocks(turn.Message, i >= firstWithSameTools)
 		if err != nil {
 			return params, err
 		}
-		if len(said) > 0 {
-			params.Messages = append(params.Messages, sdk.NewAssistantMessage(said...))
+		if len(assistantBlocks) > 0 {
+			params.Messages = append(params.Messages, sdk.NewAssistantMessage(assistantBlocks...))
 		}
 		// The results of parallel calls go in one message.
-		var told []sdk.ContentBlockParamUnion
+		var userBlocks []sdk.ContentBlockParamUnion
 		for _, call := range turn.Calls {
-			told = append(told, sdk.NewToolResultBlock(call.ID, call.Result, call.Failed))
+			userBlocks = append(userBlocks, sdk.NewToolResultBlock(call.ID, call.Result, call.Failed))
 		}
 		if turn.Note != "" {
-			told = append(told, sdk.NewTextBlock(turn.Note))
+			userBlocks = append(userBlocks, sdk.NewTextBlock(turn.Note))
 		}
-		if len(told) > 0 {
-			params.Messages = append(params.Messages, sdk.NewUserMessage(told...))
+		if len(userBlocks) > 0 {
+			params.Messages = append(params.Messages, sdk.NewUserMessage(userBlocks...))
 		}
 	}
 	return params, nil
 }
 
-// echo returns an earlier message's blocks as they came, less blank text, which the API gives but does not take.
-func echo(message string, thinking bool) (said []sdk.ContentBlockParamUnion, err error) {
+// previousBlocks returns an earlier message's blocks unchanged, except for blank text, which the API returns but does
+// not accept.
+func previousBlocks(message string, thinking bool) (assistantBlocks []sdk.ContentBlockParamUnion, err error) {
 	var blocks []sdk.ContentBlockUnion
 	if err := json.Unmarshal([]byte(cmp.Or(message, "[]")), &blocks); err != nil {
 		return nil, fmt.Errorf("an earlier turn cannot be read: %w", err)
@@ -94,10 +95,10 @@ func echo(message string, thinking bool) (said []sdk.ContentBlockParamUnion, err
 	for _, block := range blocks {
 		blank := block.Type == "text" && strings.TrimSpace(block.Text) == ""
 		if !blank && (thinking || block.Type != "thinking" && block.Type != "redacted_thinking") {
-			said = append(said, block.ToParam())
+			assistantBlocks = append(assistantBlocks, block.ToParam())
 		}
 	}
-	return said, nil
+	return assistantBlocks, nil
 }
 
 func replyOf(message *sdk.Message) (model.Reply, error) {

@@ -16,7 +16,7 @@ import (
 	"github.com/lockstep/lockstep/session/model"
 )
 
-// Provider is "provider: gemini".
+// Provider returns the provider for specs that say "provider: gemini".
 func Provider() model.Provider {
 	return model.Provider{Name: "gemini", BaseURL: "https://generativelanguage.googleapis.com", BaseURLVariable: "GOOGLE_GEMINI_BASE_URL",
 		KeyVariables: []string{"GOOGLE_API_KEY", "GEMINI_API_KEY"}, Call: call}
@@ -27,7 +27,7 @@ func call(ctx context.Context, request model.Request) (model.Reply, error) {
 	if err != nil {
 		return model.Reply{}, err
 	}
-	// The SDK adds the version, which people also write, as OpenAI's base URL has it.
+	// The SDK appends the API version. People often include it too, because OpenAI's base URL does.
 	base := strings.TrimSuffix(strings.TrimSuffix(strings.TrimSuffix(request.BaseURL, "/"), "/v1beta"), "/v1")
 	client, err := genai.NewClient(ctx, &genai.ClientConfig{Backend: genai.BackendGeminiAPI, APIKey: request.Key,
 		HTTPClient: request.Client, HTTPOptions: genai.HTTPOptions{BaseURL: base, APIVersion: "v1beta"}})
@@ -65,26 +65,26 @@ func contentsOf(request model.Request) ([]*genai.Content, error) {
 	contents := genai.Text(request.Input)
 	for _, turn := range request.Turns {
 		if turn.Message != "" {
-			said := &genai.Content{Role: genai.RoleModel}
-			if err := json.Unmarshal([]byte(turn.Message), &said.Parts); err != nil {
+			modelContent := &genai.Content{Role: genai.RoleModel}
+			if err := json.Unmarshal([]byte(turn.Message), &modelContent.Parts); err != nil {
 				return nil, fmt.Errorf("an earlier turn cannot be read: %w", err)
 			}
-			contents = append(contents, said)
+			contents = append(contents, modelContent)
 		}
 		// The results of parallel calls go in one message, in the order of the calls.
-		var told []*genai.Part
+		var userParts []*genai.Part
 		for _, call := range turn.Calls {
 			outcome := "output"
 			if call.Failed {
 				outcome = "error"
 			}
-			told = append(told, &genai.Part{FunctionResponse: &genai.FunctionResponse{ID: call.ID, Name: call.Name, Response: map[string]any{outcome: call.Result}}})
+			userParts = append(userParts, &genai.Part{FunctionResponse: &genai.FunctionResponse{ID: call.ID, Name: call.Name, Response: map[string]any{outcome: call.Result}}})
 		}
 		if turn.Note != "" {
-			told = append(told, &genai.Part{Text: turn.Note})
+			userParts = append(userParts, &genai.Part{Text: turn.Note})
 		}
-		if told != nil {
-			contents = append(contents, &genai.Content{Role: genai.RoleUser, Parts: told})
+		if userParts != nil {
+			contents = append(contents, &genai.Content{Role: genai.RoleUser, Parts: userParts})
 		}
 	}
 	return contents, nil
@@ -123,7 +123,8 @@ func replyOf(response *genai.GenerateContentResponse) (model.Reply, error) {
 			return reply, err
 		}
 	}
-	reply.FinishReason, reply.Stop = string(candidate.FinishReason), stopOf(candidate.FinishReason)
+	reply.FinishReason = string(candidate.FinishReason)
+	reply.Stop = stopOf(candidate.FinishReason)
 	if reply.Stop == model.Refused {
 		reply.Text = cmp.Or(candidate.FinishMessage, reply.FinishReason)
 	}

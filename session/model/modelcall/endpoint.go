@@ -15,21 +15,23 @@ import (
 	"github.com/lockstep/lockstep/workflows/agent"
 )
 
-// standIn is the key of an SDK that must have one, and would otherwise take it from the environment. It is never sent.
-const standIn = "-"
+// placeholderKey is given to an SDK that requires a key, and would otherwise read one from the environment. It is
+// never sent.
+const placeholderKey = "-"
 
 // endpoint is where a turn goes, and with what credentials.
 type endpoint struct {
 	base, key string
-	// headers are the config's for that host.
+	// headers are the config's headers for that host.
 	headers map[string]string
-	// advice says how to give the host a key.
-	advice string
+	// keyHint tells the user how to provide a key for the host.
+	keyHint string
 }
 
+// endpointOf chooses the URL and the credentials for a spec, and checks them against the config.
 func endpointOf(provider model.Provider, spec *agent.Spec, cfg *config.Config) (e endpoint, err error) {
-	chosen := strings.TrimSpace(os.Getenv(provider.BaseURLVariable))
-	e.base = cmp.Or(spec.BaseURL, chosen, provider.BaseURL)
+	envURL := strings.TrimSpace(os.Getenv(provider.BaseURLVariable))
+	e.base = cmp.Or(spec.BaseURL, envURL, provider.BaseURL)
 	target, err := url.Parse(e.base)
 	if err != nil || target.Hostname() == "" || target.User != nil || target.RawQuery != "" {
 		return e, connector.Errorf(connector.InvalidArgument, "%s is not a plain URL. Set it to one with no password or query, or unset it.", provider.BaseURLVariable)
@@ -45,24 +47,25 @@ func endpointOf(provider model.Provider, spec *agent.Spec, cfg *config.Config) (
 			return e, connector.Errorf(noKey, "The headers for %s cannot be made: %v.", target.Host, err)
 		}
 	}
-	// A spec may come from anywhere, and network.allow also lists hosts that are only to be read.
-	own := sameOrigin(target, provider.BaseURL)
+	// Send the key only to a host that the operator chose. A spec may come from anywhere, and network.allow also
+	// lists hosts that are only meant to be read from.
+	isDefaultHost := sameOrigin(target, provider.BaseURL)
 	variables := strings.Join(provider.KeyVariables, " or ")
-	if own || sameOrigin(target, chosen) || isLoopback(target.Hostname()) {
+	if isDefaultHost || sameOrigin(target, envURL) || isLoopback(target.Hostname()) {
 		for _, variable := range provider.KeyVariables {
 			e.key = cmp.Or(e.key, strings.TrimSpace(os.Getenv(variable)))
 		}
-		e.advice = "Set " + variables + " where lockstepd runs."
+		e.keyHint = "Set " + variables + " where lockstepd runs."
 	} else {
-		e.advice = fmt.Sprintf("A spec alone cannot send %s to %s: set %s to its URL too, or give it a key under network.headers in %s.",
+		e.keyHint = fmt.Sprintf("A spec alone cannot send %s to %s: set %s to its URL too, or give it a key under network.headers in %s.",
 			variables, target.Host, provider.BaseURLVariable, config.Path)
 	}
 	switch {
 	case e.key != "":
-	case len(e.headers) == 0 && (own || !provider.Keyless):
-		return e, connector.Errorf(noKey, "The agent %s needs a key. %s", spec.ID, e.advice)
+	case len(e.headers) == 0 && (isDefaultHost || !provider.Keyless):
+		return e, connector.Errorf(noKey, "The agent %s needs a key. %s", spec.ID, e.keyHint)
 	case !provider.Keyless:
-		e.key = standIn
+		e.key = placeholderKey
 	}
 	return e, nil
 }

@@ -8,7 +8,7 @@ import (
 
 func TestKeysAreHiddenWholeOrCut(t *testing.T) {
 	const key = "sk-0123456789abcdefghijklmnopqrstuv"
-	for _, variable := range usualVariables {
+	for _, variable := range commonKeyVariables {
 		t.Setenv(variable, "")
 	}
 	t.Setenv("OPENAI_API_KEY", "ollama")

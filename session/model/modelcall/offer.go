@@ -17,8 +17,8 @@ import (
 )
 
 const (
-	longestName = 64
-	mostTools   = 128 // OpenAI's limit, and the lowest
+	maxNameLength = 64
+	maxTools      = 128 // OpenAI's limit, and the lowest
 )
 
 var notInName = regexp.MustCompile(`[^a-zA-Z0-9_-]`)
@@ -29,14 +29,14 @@ type offered struct {
 	byName map[string]string
 }
 
-// CheckTools finds a name among a spec's tools that covers no operation.
+// CheckTools returns an error if a name among a spec's tools matches no operation.
 func CheckTools(spec *agent.Spec, operations []*connector.Operation) error {
 	known := []string{agent.CaseTools}
 	for _, operation := range operations {
 		known = append(known, operation.Name)
 	}
 	for _, name := range slices.Concat(spec.Tools, spec.Approval) {
-		_, _, ofServer := agent.MCPTool(name) // which only a workspace's config can tell
+		_, _, ofServer := agent.MCPTool(name) // Only a workspace's config can confirm an MCP tool.
 		if !ofServer && !(agent.Names{agent.CaseTools}).Has(name) && !slices.ContainsFunc(known, agent.Names{name}.Has) {
 			return connector.Errorf(connector.Unknown, "The agent %s names the tool %q, and there is none.%s", spec.ID, name, near.Hint(name, known))
 		}
@@ -44,10 +44,11 @@ func CheckTools(spec *agent.Spec, operations []*connector.Operation) error {
 	return nil
 }
 
-func offer(asked *agent.Conversation, operations []*connector.Operation) (offered, error) {
+// offerTools returns the operations and case items that the model may call in this turn.
+func offerTools(conversation *agent.Conversation, operations []*connector.Operation) (offered, error) {
 	o := offered{byName: map[string]string{}}
 	for _, operation := range operations {
-		if !asked.Spec.Tools.Has(operation.Name) {
+		if !conversation.Spec.Tools.Has(operation.Name) {
 			continue
 		}
 		schema, err := schemaOf(operation)
@@ -56,20 +57,20 @@ func offer(asked *agent.Conversation, operations []*connector.Operation) (offere
 		}
 		o.add(operation.Name, operation.Description, schema)
 	}
-	// Sorted, since a provider may take another order for other tools.
+	// Sort them, because a provider may treat a different order as a different set of tools.
 	labels := map[string]string{}
-	for _, grant := range asked.Grants {
+	for _, grant := range conversation.Grants {
 		labels[grant.ID] = grant.Label
 	}
 	for _, id := range slices.Sorted(maps.Keys(labels)) {
 		o.add(agent.CaseTools+":"+id, "Carry out this item of the case, and get its outcome: "+labels[id], json.RawMessage(`{"type":"object","properties":{}}`))
 	}
-	return o, o.checkCount(asked.Spec)
+	return o, o.checkCount(conversation.Spec)
 }
 
 func (o offered) checkCount(spec *agent.Spec) error {
-	if len(o.tools) > mostTools {
-		return connector.Errorf(connector.InvalidArgument, "The agent %s has %d tools, and a model takes %d. Allow fewer in its spec.", spec.ID, len(o.tools), mostTools)
+	if len(o.tools) > maxTools {
+		return connector.Errorf(connector.InvalidArgument, "The agent %s has %d tools, and a model takes %d. Allow fewer in its spec.", spec.ID, len(o.tools), maxTools)
 	}
 	return nil
 }
@@ -86,8 +87,8 @@ func schemaOf(operation *connector.Operation) (json.RawMessage, error) {
 	return plainSchema(data)
 }
 
-// plainSchema gives every schema its properties, and no combination at its top, as the providers require.
-// Leaving that out allows nothing more: the operation checks its arguments itself.
+// plainSchema rewrites a schema as the providers require: with a properties keyword, and without combinators at the
+// top level. Dropping those allows nothing extra, because the operation validates its own arguments.
 func plainSchema(data json.RawMessage) (json.RawMessage, error) {
 	var declared map[string]json.RawMessage
 	_ = json.Unmarshal(data, &declared) // a schema that allows anything is written as true
@@ -111,31 +112,31 @@ func plainSchema(data json.RawMessage) (json.RawMessage, error) {
 	return withItems(data, 0), err
 }
 
-// withItems gives every array a schema for its items, without which OpenAI and Gemini refuse the whole request.
+// withItems adds an items schema to every array, without which OpenAI and Gemini refuse the whole request.
 // What needs no change keeps the order of its keys.
 func withItems(schema json.RawMessage, depth int) json.RawMessage {
-	const deepest = 32 // each level is read anew
+	const maxDepth = 32 // Each level is parsed again, so limit the depth.
 	var list []json.RawMessage
 	var keywords map[string]json.RawMessage
-	if depth > deepest || !bytes.Contains(schema, []byte(`"array"`)) {
+	if depth > maxDepth || !bytes.Contains(schema, []byte(`"array"`)) {
 		return schema
 	}
 	changed := false
-	mend := func(inner json.RawMessage) json.RawMessage {
-		mended := withItems(inner, depth+1)
-		changed = changed || !bytes.Equal(mended, inner)
-		return mended
+	fix := func(inner json.RawMessage) json.RawMessage {
+		fixed := withItems(inner, depth+1)
+		changed = changed || !bytes.Equal(fixed, inner)
+		return fixed
 	}
-	var whole any = &list
+	var parsed any = &list
 	if json.Unmarshal(schema, &list) != nil && json.Unmarshal(schema, &keywords) == nil {
-		whole = keywords
+		parsed = keywords
 	}
 	for i := range list {
-		list[i] = mend(list[i])
+		list[i] = fix(list[i])
 	}
 	for name, value := range keywords {
 		if name != "const" && name != "default" && name != "enum" && name != "examples" { // which hold values, not schemas
-			keywords[name] = mend(value)
+			keywords[name] = fix(value)
 		}
 	}
 	if isArray(keywords["type"]) && keywords["items"] == nil {
@@ -143,7 +144,7 @@ func withItems(schema json.RawMessage, depth int) json.RawMessage {
 		changed = true
 	}
 	if changed {
-		schema, _ = json.Marshal(whole) // it was read as JSON
+		schema, _ = json.Marshal(parsed) // It was parsed from JSON, so it encodes.
 	}
 	return schema
 }
@@ -153,21 +154,22 @@ func isArray(types json.RawMessage) bool {
 	return string(types) == `"array"` || json.Unmarshal(types, &several) == nil && slices.Contains(several, "array")
 }
 
-// add names a tool as every provider allows: http:get is http_get.
+// add adds a tool under a name that every provider accepts. For example, http:get becomes http_get.
 func (o *offered) add(tool, description string, schema json.RawMessage) {
 	name := notInName.ReplaceAllString(tool, "_")
 	if strings.ContainsAny(name[:1], "0123456789-") {
 		name = "_" + name
 	}
 	// A name that has lost more than its colons could stand for another tool in another turn.
-	if len(name) > longestName || o.byName[name] != "" || name != strings.ReplaceAll(tool, ":", "_") {
-		name = name[:min(len(name), longestName-9)] + "_" + digest([]byte(tool))[:8]
+	if len(name) > maxNameLength || o.byName[name] != "" || name != strings.ReplaceAll(tool, ":", "_") {
+		name = name[:min(len(name), maxNameLength-9)] + "_" + digest([]byte(tool))[:8]
 	}
 	o.tools = append(o.tools, model.Tool{Name: name, Description: description, Schema: schema})
 	o.byName[name] = tool
 }
 
-// toolNamed also takes a tool's own name, which a prompt may have taught the model.
+// toolNamed returns the tool that the model called. It also accepts a tool's original name, which the model may know
+// from the prompt.
 func (o offered) toolNamed(name string) string {
 	if slices.Contains(slices.Collect(maps.Values(o.byName)), name) {
 		return name

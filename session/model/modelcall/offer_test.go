@@ -20,12 +20,12 @@ func TestEveryToolGetsANameAndASchemaThatProvidersTake(t *testing.T) {
 	for _, name := range tools {
 		operations = append(operations, connector.New(name, "", func(context.Context, connector.Call, input) (any, error) { return nil, nil }))
 	}
-	asked := &agent.Conversation{Spec: &agent.Spec{Tools: agent.Names{"a", "a_b", "3d", "case"}}}
+	conversation := &agent.Conversation{Spec: &agent.Spec{Tools: agent.Names{"a", "a_b", "3d", "case"}}}
 	for _, id := range []string{"prüfen", "prèfen", strings.Repeat("long", 20), strings.Repeat("long", 21)} {
-		asked.Grants = append(asked.Grants, engine.Option{ID: id})
+		conversation.Grants = append(conversation.Grants, engine.Option{ID: id})
 		tools = append(tools, "case:"+id)
 	}
-	got, err := offer(asked, operations)
+	got, err := offerTools(conversation, operations)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -60,10 +60,10 @@ func TestEveryArrayInASchemaGetsItsItems(t *testing.T) {
 }
 
 func TestMoreToolsThanAModelTakesAreRefused(t *testing.T) {
-	asked := &agent.Conversation{Spec: &agent.Spec{Tools: agent.Names{"case"}}}
-	for i := 1; i <= mostTools+1; i++ {
-		asked.Grants = append(asked.Grants, engine.Option{ID: strings.Repeat("x", i)})
-		if _, err := offer(asked, nil); (err != nil) != (i > mostTools) || err != nil && !strings.Contains(err.Error(), "a model takes 128") {
+	conversation := &agent.Conversation{Spec: &agent.Spec{Tools: agent.Names{"case"}}}
+	for i := 1; i <= maxTools+1; i++ {
+		conversation.Grants = append(conversation.Grants, engine.Option{ID: strings.Repeat("x", i)})
+		if _, err := offerTools(conversation, nil); (err != nil) != (i > maxTools) || err != nil && !strings.Contains(err.Error(), "a model takes 128") {
 			t.Fatalf("%d tools: %v", i, err)
 		}
 	}

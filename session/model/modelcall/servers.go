@@ -74,7 +74,8 @@ func (s servers) addTo(ctx context.Context, call connector.Call, o offered, secr
 	return o, o.checkCount(s.spec)
 }
 
-// checkNames finds a slip in a tool's name, which under approval would let its calls through unasked.
+// checkNames returns an error for a misspelled tool name. Under approval, a misspelling would let the tool's calls
+// through without approval.
 func (s servers) checkNames(server string, listed []listedTool) error {
 	var known []string
 	for _, tool := range listed {

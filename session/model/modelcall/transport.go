@@ -16,11 +16,11 @@ import (
 	"github.com/lockstep/lockstep/session/connector"
 )
 
-const mostReplyBytes = 4 << 20
+const maxReplyBytes = 4 << 20
 
-var errTooLarge = fmt.Errorf("its reply is larger than %d MiB", mostReplyBytes>>20)
+var errTooLarge = fmt.Errorf("its reply is larger than %d MiB", maxReplyBytes>>20)
 
-// transport carries one model call, and notes what the SDKs do not all report.
+// transport sends one model call, and records the details that not every SDK reports.
 type transport struct {
 	endpoint       endpoint
 	idempotencyKey string
@@ -29,11 +29,12 @@ type transport struct {
 	sent   int64
 	status int
 	header http.Header
-	// complaint is the body of an error, if it is JSON. Each SDK reads only its own maker's shape of one.
-	complaint string
+	// errorBody is the body of an error response, if it is JSON. Each SDK parses only its own vendor's error format.
+	errorBody string
 }
 
-// client follows no redirect, which would take the key to a host that nobody allowed.
+// client returns an HTTP client that follows no redirect, because that could send the key to a host that is not
+// allowed.
 func (t *transport) client() *http.Client {
 	return &http.Client{Transport: t, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 }
@@ -41,7 +42,7 @@ func (t *transport) client() *http.Client {
 func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	request = request.Clone(request.Context())
 	request.Header.Set("Idempotency-Key", t.idempotencyKey)
-	maps.DeleteFunc(request.Header, func(_ string, values []string) bool { return slices.Contains(values, standIn) })
+	maps.DeleteFunc(request.Header, func(_ string, values []string) bool { return slices.Contains(values, placeholderKey) })
 	for name, value := range t.endpoint.headers {
 		request.Header.Set(name, value)
 	}
@@ -53,18 +54,18 @@ func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	defer response.Body.Close()
 	t.status = response.StatusCode
 	t.header = response.Header
-	body, err := io.ReadAll(io.LimitReader(response.Body, mostReplyBytes+1))
+	body, err := io.ReadAll(io.LimitReader(response.Body, maxReplyBytes+1))
 	switch {
 	case err != nil:
 		return nil, fmt.Errorf("its reply broke off (%w)", err)
-	case len(body) > mostReplyBytes:
+	case len(body) > maxReplyBytes:
 		return nil, errTooLarge
 	}
 	body = []byte(t.secrets.Hide(string(body)))
-	if json.Valid(body) { // a small server may not say so, and the SDKs read nothing else
+	if json.Valid(body) { // A small server may omit the content type, and the SDKs require it.
 		response.Header.Set("Content-Type", "application/json")
 		if t.status >= http.StatusBadRequest {
-			t.complaint = string(body)
+			t.errorBody = string(body)
 		}
 	}
 	response.Body = io.NopCloser(bytes.NewReader(body))
@@ -72,8 +73,8 @@ func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	return response, nil
 }
 
-// overflow matches how servers say that a conversation does not fit. Only OpenAI has a code for it.
-var overflow = regexp.MustCompile(`(?i)` + strings.Join([]string{
+// contextOverflow matches how servers say that a conversation does not fit. Only OpenAI has a code for it.
+var contextOverflow = regexp.MustCompile(`(?i)` + strings.Join([]string{
 	`prompt (is )?too long`,                       // Anthropic, Ollama
 	`input is too long`,                           // Bedrock
 	`input token count.{0,30}exceeds the maximum`, // Gemini
@@ -82,14 +83,15 @@ var overflow = regexp.MustCompile(`(?i)` + strings.Join([]string{
 	`(exceeds?|(long|great)er than) [\w' ]{0,20}context (limit|window|size|length)`, // Anthropic, llama.cpp, LM Studio
 }, "|"))
 
-// tooLong heeds no 429 or 5xx, whose words about tokens are about a rate.
+// tooLong reports whether the response says that the conversation is too long. It ignores 429 and 5xx, where a mention
+// of tokens refers to a rate limit.
 func (t *transport) tooLong() bool {
 	return slices.Contains([]int{http.StatusBadRequest, http.StatusRequestEntityTooLarge, http.StatusUnprocessableEntity}, t.status) &&
-		overflow.MatchString(t.complaint)
+		contextOverflow.MatchString(t.errorBody)
 }
 
-// worthRetrying goes by the status, as all three providers document, unless the server has a word of its own.
-func worthRetrying(status int, header http.Header) bool {
+// isRetryable decides by the status, as all three providers document, unless the X-Should-Retry header says otherwise.
+func isRetryable(status int, header http.Header) bool {
 	if should, err := strconv.ParseBool(header.Get("X-Should-Retry")); err == nil {
 		return should
 	}

@@ -16,10 +16,10 @@ func TestAConversationThatDoesNotFitIsKnownInEachServersWords(t *testing.T) {
 		"max_tokens: 128000 > 64000, which is the maximum allowed number of output tokens":       false,
 		"Invalid 'tools[0].function.description': string too long.":                              false,
 	} {
-		if got := (&transport{status: 400, complaint: words}).tooLong(); got != want {
+		if got := (&transport{status: 400, errorBody: words}).tooLong(); got != want {
 			t.Errorf("%q counts as too long: %t", words, got)
 		}
-		if (&transport{status: 429, complaint: words}).tooLong() {
+		if (&transport{status: 429, errorBody: words}).tooLong() {
 			t.Errorf("%q counts as too long under 429", words)
 		}
 	}

@@ -20,7 +20,7 @@ import (
 	"github.com/lockstep/lockstep/session/model"
 )
 
-// Provider is "provider: openai".
+// Provider returns the provider for specs that say "provider: openai".
 func Provider() model.Provider {
 	return model.Provider{Name: "openai", BaseURL: "https://api.openai.com/v1", BaseURLVariable: "OPENAI_BASE_URL",
 		KeyVariables: []string{"OPENAI_API_KEY"}, Keyless: true, Call: call}
@@ -40,7 +40,7 @@ func call(ctx context.Context, request model.Request) (model.Reply, error) {
 	completion, err := service.New(ctx, params)
 	if refusal, ok := errors.AsType[*sdk.Error](err); ok {
 		return model.Reply{}, &model.Error{Status: refusal.StatusCode, Message: cmp.Or(refusal.Message, refusal.RawJSON()),
-			Exhausted: spent.MatchString(refusal.Code) || spent.MatchString(refusal.Type)}
+			Exhausted: quotaExhausted.MatchString(refusal.Code) || quotaExhausted.MatchString(refusal.Type)}
 	} else if err != nil {
 		return model.Reply{}, err
 	}
@@ -48,16 +48,16 @@ func call(ctx context.Context, request model.Request) (model.Reply, error) {
 }
 
 var (
-	spent    = regexp.MustCompile(`^(insufficient_quota|billing_not_active|credit_balance_exhausted|\w*(spend|usage)_limit_exceeded)$`)
-	ownHost  = regexp.MustCompile(`(?i)^https://[^/]*\.(openai|azure)\.com(:443)?(/|$)`)
-	ownModel = regexp.MustCompile(`^(openai/|ft:)?(gpt-\d|o\d|chatgpt-)`)
+	quotaExhausted = regexp.MustCompile(`^(insufficient_quota|billing_not_active|credit_balance_exhausted|\w*(spend|usage)_limit_exceeded)$`)
+	openAIHost     = regexp.MustCompile(`(?i)^https://[^/]*\.(openai|azure)\.com(:443)?(/|$)`)
+	openAIModel    = regexp.MustCompile(`^(openai/|ft:)?(gpt-\d|o\d|chatgpt-)`)
 )
 
 func paramsOf(request model.Request) (sdk.ChatCompletionNewParams, error) {
 	params := sdk.ChatCompletionNewParams{Model: request.Model,
 		Messages: []sdk.ChatCompletionMessageParamUnion{sdk.SystemMessage(request.System), sdk.UserMessage(request.Input)}}
 	// OpenAI's reasoning models reject the old name, and Ollama and its like ignore the new.
-	if ownHost.MatchString(request.BaseURL) || ownModel.MatchString(request.Model) {
+	if openAIHost.MatchString(request.BaseURL) || openAIModel.MatchString(request.Model) {
 		params.MaxCompletionTokens = sdk.Int(request.MaxTokens)
 	} else {
 		params.MaxTokens = sdk.Int(request.MaxTokens)
@@ -75,11 +75,11 @@ func paramsOf(request model.Request) (sdk.ChatCompletionNewParams, error) {
 	}
 	for _, turn := range request.Turns {
 		if turn.Message != "" {
-			said, err := echo(turn)
+			assistant, err := previousMessage(turn)
 			if err != nil {
 				return params, fmt.Errorf("an earlier turn cannot be read: %w", err)
 			}
-			params.Messages = append(params.Messages, sdk.ChatCompletionMessageParamUnion{OfAssistant: &said})
+			params.Messages = append(params.Messages, sdk.ChatCompletionMessageParamUnion{OfAssistant: &assistant})
 		}
 		for _, call := range turn.Calls {
 			params.Messages = append(params.Messages, sdk.ToolMessage(call.Result, call.ID))
@@ -93,9 +93,9 @@ func paramsOf(request model.Request) (sdk.ChatCompletionNewParams, error) {
 
 var notInName = regexp.MustCompile(`[^a-zA-Z0-9_-]`)
 
-// echo returns an earlier message with the reasoning and signatures that compatible
-// servers add and want back. It mends what a model may write but a server will not read.
-func echo(turn model.Turn) (said sdk.ChatCompletionAssistantMessageParam, err error) {
+// previousMessage returns an earlier message, with the reasoning and signatures that compatible servers add and expect
+// back. It sanitizes tool calls that a model may write but a server would reject.
+func previousMessage(turn model.Turn) (assistant sdk.ChatCompletionAssistantMessageParam, err error) {
 	var got struct {
 		Content          json.RawMessage  `json:"content"`
 		Reasoning        json.RawMessage  `json:"reasoning"`
@@ -104,7 +104,7 @@ func echo(turn model.Turn) (said sdk.ChatCompletionAssistantMessageParam, err er
 		ToolCalls        []map[string]any `json:"tool_calls"`
 	}
 	if err := json.Unmarshal([]byte(turn.Message), &got); err != nil {
-		return said, err
+		return assistant, err
 	}
 	message := map[string]any{"role": "assistant", "content": ""}
 	if got.Content != nil && string(got.Content) != "null" {
@@ -122,11 +122,11 @@ func echo(turn model.Turn) (said sdk.ChatCompletionAssistantMessageParam, err er
 			call.Arguments = "{}"
 		}
 		name := cmp.Or(notInName.ReplaceAllString(call.Name, "_"), "_")
-		mended := map[string]any{"id": call.ID, "type": "function", "function": map[string]any{"name": name[:min(len(name), 64)], "arguments": call.Arguments}}
+		sanitized := map[string]any{"id": call.ID, "type": "function", "function": map[string]any{"name": name[:min(len(name), 64)], "arguments": call.Arguments}}
 		if i < len(got.ToolCalls) && got.ToolCalls[i]["extra_content"] != nil {
-			mended["extra_content"] = got.ToolCalls[i]["extra_content"]
+			sanitized["extra_content"] = got.ToolCalls[i]["extra_content"]
 		}
-		calls = append(calls, mended)
+		calls = append(calls, sanitized)
 	}
 	if calls != nil {
 		message["tool_calls"] = calls
@@ -141,7 +141,7 @@ func replyOf(completion *sdk.ChatCompletion, turn int) (model.Reply, error) {
 	}
 	choice := completion.Choices[0]
 	usage := completion.Usage
-	// OpenRouter and DeepSeek say so with status 200, after a part of the reply.
+	// OpenRouter and DeepSeek report these errors with status 200, after a part of the reply.
 	if slices.Contains([]string{"error", "aborted", "insufficient_system_resource"}, choice.FinishReason) {
 		return model.Reply{}, fmt.Errorf("its reply broke off (%s)", choice.FinishReason)
 	}
@@ -156,7 +156,7 @@ func replyOf(completion *sdk.ChatCompletion, turn int) (model.Reply, error) {
 			call.ID = fmt.Sprintf("call_%d_%d", turn+1, i+1)
 		}
 		taken[call.ID] = true
-		// Some give the arguments as an object, and not as its text.
+		// Some servers send the arguments as an object, and not as its text.
 		if raw := call.Function.JSON.Arguments.Raw(); strings.HasPrefix(raw, "{") {
 			call.Function.Arguments = raw
 		}
