@@ -44,7 +44,7 @@ func (c Call) Row(details engine.Attrs) engine.Row {
 	for i, w := range c.Warnings {
 		warnings[i] = engine.Attrs{}.WithString("code", w.Code).WithInt("layer", int64(w.Layer)).WithString("message", w.Message)
 	}
-	attrs := make(engine.Attrs, 0, 8+len(details)).
+	attrs := engine.Attrs{}.
 		WithInt("call", c.Seq).WithString("tool", c.Tool).WithInt("duration_ms", c.DurationMs).
 		WithString("status", StatusOf(c.Error)).WithString("agent_id", c.AgentID).
 		WithString("error", c.Error).WithString("message", c.Message).WithEach("warnings", warnings)

@@ -1,31 +1,29 @@
 package trace
 
 import (
-	"fmt"
-	"math/rand/v2"
-	"strings"
 	"testing"
 	"time"
 
 	"github.com/lockstep/lockstep/workflows/engine"
-	"github.com/lockstep/lockstep/workflows/feel"
 )
 
-func TestTheShortCutsToCanonicalBytesChangeNothing(t *testing.T) {
-	texts := []string{"", "a", "b", "key", "a b", "$date", "a$", `"`, `\`, "\n", "\x7f", "é", "\xff", "\xfe", strings.Repeat("long", 200)}
-	random := rand.New(rand.NewPCG(1, 2))
-	text := func() string { return texts[random.IntN(1+random.IntN(len(texts)))] }
-	recorded := func(value feel.Value) []byte { return value.AppendRecord(nil, true) }
-	for range 5000 {
-		row := StoredRow{Seq: random.Int64(), Row: engine.Row{Kind: engine.RowKind(text()), Type: text(), ElementID: text()},
-			Time: time.Unix(random.Int64N(1e12)-2e11, random.Int64N(1e9)).In(time.FixedZone("", 3600))}
-		for range random.IntN(1 + random.IntN(16)) {
-			row.Attrs = row.Attrs.With(text(), feel.String(text()))
-		}
-		want := fmt.Sprintf(`{"seq":%d,"time":"%s","kind":%s,"type":%s,"elementID":%s,"attrs":%s}`, row.Seq, row.Time.UTC().Format(TimeLayout),
-			recorded(feel.String(string(row.Kind))), recorded(feel.String(row.Type)), recorded(feel.String(row.ElementID)), recorded(row.Attrs.Value()))
-		if got := string(row.Canonical()); got != want {
-			t.Fatalf("got  %s\nwant %s", got, want)
-		}
+func TestCanonicalBytesAreInUTCWithSortedNamesAndFewEscapes(t *testing.T) {
+	attrs := engine.Attrs{}.WithString("text", "é\n\x01<\x7f\\").WithInt("$date", 1).WithFlag("a b", true)
+	row := StoredRow{
+		Row:  engine.Row{Kind: engine.Input, Type: "a.b", ElementID: `say "$hi"`, Attrs: attrs},
+		Seq:  3,
+		Time: time.Date(2026, 12, 25, 11, 0, 0, 7_900_000, time.FixedZone("", 3600)),
+	}
+	const want = `{"seq":3,"time":"2026-12-25T10:00:00.007Z","kind":"input","type":"a.b","elementID":"say \"$hi\"",` +
+		`"attrs":{"$$date":1,"a b":true,"text":"é\n\u0001<` + "\x7f" + `\\"}}`
+	if got := string(row.Canonical()); got != want {
+		t.Errorf("got  %s\nwant %s", got, want)
+	}
+}
+
+func TestCanonicalBytesHaveEveryMemberOfAnEmptyRow(t *testing.T) {
+	const want = `{"seq":0,"time":"0001-01-01T00:00:00.000Z","kind":"","type":"","elementID":"","attrs":{}}`
+	if got := string(StoredRow{}.Canonical()); got != want {
+		t.Errorf("got  %s\nwant %s", got, want)
 	}
 }

@@ -11,8 +11,6 @@ import (
 	"encoding/pem"
 	"errors"
 	"fmt"
-	"hash"
-	"sync"
 )
 
 // SecretSize is the length of the secret that all keys come from.
@@ -36,8 +34,6 @@ const (
 // Keys derives every key of a deployment from one secret. It is safe for concurrent use.
 type Keys struct {
 	secret []byte
-	// macs has a *sync.Pool for each Purpose, since keying an HMAC costs as much as using it.
-	macs sync.Map
 }
 
 // NewKeys takes [SecretSize] random bytes.
@@ -53,25 +49,11 @@ func (k *Keys) key(purpose Purpose) []byte {
 	return key
 }
 
-func (k *Keys) poolFor(purpose Purpose) *sync.Pool {
-	pool, made := k.macs.Load(purpose)
-	if !made {
-		key := k.key(purpose)
-		pool, _ = k.macs.LoadOrStore(purpose, &sync.Pool{New: func() any { return hmac.New(sha256.New, key) }})
-	}
-	return pool.(*sync.Pool)
-}
-
 // MAC is the HMAC-SHA-256 of the parts, each after its length.
 func (k *Keys) MAC(purpose Purpose, parts ...[]byte) []byte {
-	pool := k.poolFor(purpose)
-	mac := pool.Get().(hash.Hash)
-	defer pool.Put(mac)
-	mac.Reset()
-	var length [8]byte
+	mac := hmac.New(sha256.New, k.key(purpose))
 	for _, part := range parts {
-		binary.BigEndian.PutUint64(length[:], uint64(len(part)))
-		mac.Write(length[:])
+		mac.Write(binary.BigEndian.AppendUint64(nil, uint64(len(part))))
 		mac.Write(part)
 	}
 	return mac.Sum(nil)

@@ -52,7 +52,7 @@ func (t token) body() []byte {
 	if t.final {
 		position |= 1
 	}
-	b := appendText(make([]byte, 0, deflateFrom), t.session)
+	b := appendText(nil, t.session)
 	b = append(binary.AppendVarint(b, position), t.link[:]...)
 	b = binary.AppendVarint(appendText(b, first.WorkflowID), first.Seq)
 	var before int64
@@ -153,6 +153,7 @@ func (r *tokenReader) number() int64 {
 
 func (r *tokenReader) text() string { return string(r.take(r.unsigned())) }
 
+// deflaters reuses compressors, because each new one allocates large tables and a token is only a few hundred bytes.
 var deflaters = sync.Pool{New: func() any {
 	// Levels below 7 do not use the dictionary on input this short.
 	writer, _ := flate.NewWriterDict(nil, 7, []byte(tokenDictionary)) // fails only for a bad level

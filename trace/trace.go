@@ -11,6 +11,7 @@
 package trace
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
@@ -18,7 +19,6 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/workflows/engine"
-	"github.com/lockstep/lockstep/workflows/feel"
 )
 
 // The types of audit row.
@@ -72,8 +72,6 @@ type StoredRow struct {
 	Seq  int64
 	Time time.Time
 	Hash Hash
-
-	canonical []byte // kept from hashing, since the row is about to be written
 }
 
 // Head is the end of a chain.
@@ -85,8 +83,7 @@ type Head struct {
 // Append chains a row on. The row becomes the head.
 func (h *Head) Append(row engine.Row, at time.Time) StoredRow {
 	chained := StoredRow{Row: row, Seq: h.Seq + 1, Time: Instant(at)}
-	chained.canonical = chained.Canonical()
-	chained.Hash = h.Hash.Next(chained.canonical)
+	chained.Hash = h.Hash.Next(chained.Canonical())
 	*h = chained.Head()
 	return chained
 }
@@ -101,12 +98,8 @@ func (r StoredRow) Event() engine.Event {
 
 // AppendJSON writes the canonical bytes with the hash as a last member.
 func (r StoredRow) AppendJSON(dst []byte) []byte {
-	canonical := r.canonical
-	if canonical == nil {
-		canonical = r.Canonical()
-	}
-	dst = append(append(dst, canonical[:len(canonical)-1]...), `,"hash":"`...)
-	return append(hex.AppendEncode(dst, r.Hash[:]), `"}`...)
+	dst = append(dst, bytes.TrimSuffix(r.Canonical(), []byte("}"))...)
+	return fmt.Appendf(dst, `,"hash":"%s"}`, r.Hash)
 }
 
 // MarshalJSON is AppendJSON.
@@ -131,12 +124,4 @@ func (r *StoredRow) UnmarshalJSON(data []byte) error {
 		Row: engine.Row{Kind: wire.Kind, Type: wire.Type, ElementID: wire.ElementID, Attrs: engine.AttrsOf(wire.Attrs.Value)}}
 	_ = r.Hash.UnmarshalText([]byte(wire.Hash))
 	return nil
-}
-
-// AsRecorded returns attributes as they will be read back from the record, with
-// keys sorted and numbers in their one spelling. An engine is given only these,
-// so that replay hands it the very same values.
-func AsRecorded(attrs engine.Attrs) (engine.Attrs, error) {
-	value, err := feel.FromRecord(appendAttrs(make([]byte, 0, 256), attrs))
-	return engine.AttrsOf(value), err
 }
