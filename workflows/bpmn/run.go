@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/lockstep/lockstep/workflows/engine"
+	"github.com/lockstep/lockstep/workflows/feel"
 )
 
 // run holds the work of applying one event: a private copy of the state, the queues of pending
@@ -50,8 +51,8 @@ func (p *Process) Advance(before engine.State, event engine.Event) (engine.Step,
 // start creates the root token of a new case, with the event's variables.
 func (r *run) start() {
 	root := r.spawn(nil, r.process.root, nil)
-	if folder, ok := r.event.Attrs.Lookup(engine.NotesFolder); ok {
-		r.builtins = r.builtins.with(engine.NotesFolder, folder)
+	if folder := engine.StartOf(r.event.Attrs).NotesFolder; folder != "" {
+		r.builtins = r.builtins.with(engine.NotesFolder, feel.String(folder))
 	}
 	r.updateChange()
 	r.setVariables(root, r.event.Variables())

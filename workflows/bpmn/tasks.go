@@ -59,7 +59,7 @@ func (userTask) resume(r *run, t *token, wait *engine.Wait) error {
 	if err := extension.ApplyAnswer(wait, r.event, r.env(t), r.setter(t)); err != nil {
 		return err
 	}
-	t.payload = r.event.Attrs.Get("option")
+	t.payload = feel.String(engine.AnswerOf(r.event.Attrs).Option)
 	r.removeWait(t, wait)
 	r.leave(t)
 	return nil

@@ -114,7 +114,7 @@ func (r *run) limitIncident() *incident {
 	const recent = 200
 	var ids []string
 	for _, row := range r.rows[max(0, len(r.rows)-recent):] {
-		if row.Type == engine.StateTransition && row.Attrs.String(engine.InWorkflow) == "" && !slices.Contains(ids, row.ElementID) {
+		if row.Type == engine.StateTransition && engine.OriginOf(row.Attrs).Workflow == "" && !slices.Contains(ids, row.ElementID) {
 			ids = append(ids, row.ElementID)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/lockstep/lockstep/workflows/engine"
 	"github.com/lockstep/lockstep/workflows/extension"
+	"github.com/lockstep/lockstep/workflows/feel"
 )
 
 // run holds the work of applying one event: a private copy of the state, the agenda, and the
@@ -55,8 +56,8 @@ func (c *Case) Advance(before engine.State, event engine.Event) (engine.Step, er
 func (r *run) startCase() error {
 	root := &instance{node: r.model.nodes[0], instanceData: instanceData{Key: r.nextKey(), Entered: true}}
 	r.track(root)
-	if folder, ok := r.event.Attrs.Lookup(engine.NotesFolder); ok {
-		r.builtins.set(engine.NotesFolder, folder)
+	if folder := engine.StartOf(r.event.Attrs).NotesFolder; folder != "" {
+		r.builtins.set(engine.NotesFolder, feel.String(folder))
 	}
 	r.updateChange()
 	r.setVariables(r.event.Variables())

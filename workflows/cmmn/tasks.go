@@ -125,7 +125,7 @@ func (t humanTask) resume(r *run, in *instance, wait *engine.Wait) error {
 		return r.rejectWrongType(wait)
 	}
 	r.removeWait(in, wait)
-	option := r.event.Attrs.String("option")
+	option := engine.AnswerOf(r.event.Attrs).Option
 	stage := r.instance(in.Parent)
 	if id, plans := strings.CutPrefix(option, planPrefix); plans && wait.Offers(option) && r.findDiscretionary(stage, id) != nil {
 		// The options date from when the question was asked, so check that the item is still on offer.

@@ -45,6 +45,11 @@ type Failure struct {
 	Message string `json:"message"`
 }
 
+// Attrs returns the failure as a row holds it.
+func (f Failure) Attrs() Attrs {
+	return Attrs{}.With("code", feel.String(f.Code)).WithString("message", f.Message)
+}
+
 // Start returns the event that begins a case. Expressions read notesFolder as notes_folder.
 func Start(workflowID string, variables Attrs, notesFolder string) Event {
 	return Event{Type: CaseStarted, ElementID: workflowID, Attrs: Attrs{}.
@@ -58,8 +63,7 @@ func Complete(wait *Wait, outputs Attrs) Event {
 
 // Fail returns the event that ends an activity or a connector with an error.
 func Fail(wait *Wait, failure Failure) Event {
-	return eventFor(CommandResult, wait, Attrs{}.WithAttrs("error",
-		Attrs{}.With("code", feel.String(failure.Code)).WithString("message", failure.Message)))
+	return eventFor(CommandResult, wait, Attrs{}.WithAttrs("error", failure.Attrs()))
 }
 
 // Answer returns the event that ends a checkpoint with one of its options. A wait with no key
@@ -102,7 +106,7 @@ func Pick(wait *Wait, options ...string) Event {
 }
 
 // Picked returns the ids of the options that a [ChoiceMade] event picks.
-func (e Event) Picked() []string { return e.Attrs.Strings("options") }
+func (e Event) Picked() []string { return ChoiceOf(e.Attrs).Options }
 
 // Cancel returns the event that terminates a case.
 func Cancel(reason string) Event {

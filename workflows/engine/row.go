@@ -50,17 +50,30 @@ const Unstarted = "unstarted"
 // have reached. It leaves out those of called workflows. A boundary event that is only awaited has
 // not been reached, nor has a flow whose condition was only evaluated.
 func (r Row) Reached() []string {
-	if r.Kind != Derived || r.Attrs.String(InWorkflow) != "" {
+	origin := OriginOf(r.Attrs)
+	if r.Kind != Derived || origin.Workflow != "" {
 		return nil
 	}
-	var reached []string
-	if r.Type != ConditionEvaluated && !r.Attrs.Flag("optional") && !r.Attrs.Flag(Unstarted) {
-		reached = append(r.Attrs.Strings("flows"), r.ElementID)
+	var transition TransitionPayload
+	if r.Type == StateTransition {
+		transition = TransitionOf(r.Attrs)
 	}
-	if fired := cmp.Or(r.Attrs.String("criterion"), r.Attrs.String("sentry")); fired != "" {
+	var reached []string
+	if r.Type != ConditionEvaluated && !r.IsOptionalWait() && !origin.Unstarted {
+		reached = append(transition.Flows, r.ElementID)
+	}
+	if fired := cmp.Or(transition.Criterion, transition.Sentry); fired != "" {
 		reached = append(reached, fired)
 	}
 	return reached
+}
+
+// Key returns the key of the wait that the row is about, or zero if it is about none.
+func (r Row) Key() Key { return Event{Attrs: r.Attrs}.Key() }
+
+// IsOptionalWait reports whether the row opens a wait that the case can go on without, such as a boundary event's.
+func (r Row) IsOptionalWait() bool {
+	return r.Type == CommandDispatched && DispatchOf(r.Attrs).Optional
 }
 
 // The values of "state" in a [StateTransition] row.

@@ -120,9 +120,10 @@ func ApplyDefaults(definition *engine.Definition, env feel.Env, set Setter) erro
 
 // ApplyAnswer sets the variables that a checkpoint's answer determines. It rejects an option that
 // the wait does not offer.
-func ApplyAnswer(wait *engine.Wait, answer engine.Event, env feel.Env, set Setter) error {
+func ApplyAnswer(wait *engine.Wait, event engine.Event, env feel.Env, set Setter) error {
 	checkpoint := wait.Activity.Checkpoint
-	id := answer.Attrs.String("option")
+	answer := engine.AnswerOf(event.Attrs)
+	id := answer.Option
 	if !slices.ContainsFunc(wait.Options, func(o engine.Option) bool { return o.ID == id }) {
 		return fmt.Errorf("%w: %s has no option %q", engine.ErrRejected, wait.ElementID, id)
 	}
@@ -131,7 +132,11 @@ func ApplyAnswer(wait *engine.Wait, answer engine.Event, env feel.Env, set Sette
 	}
 	if checkpoint.Comment != "" {
 		// Null when there is none, so that an earlier visit's comment does not linger.
-		set(checkpoint.Comment, answer.Attrs.Get("comment"))
+		var comment feel.Value
+		if answer.Comment != "" {
+			comment = feel.String(answer.Comment)
+		}
+		set(checkpoint.Comment, comment)
 	}
 	for _, option := range checkpoint.Options {
 		if option.ID != id {
@@ -158,12 +163,13 @@ func assign(assignment engine.Assignment, env feel.Env, set Setter) error {
 
 // ApplyCheckResult stores a check's verdict in the check's result variable, if it has one. It
 // rejects a check that the activity does not declare.
-func ApplyCheckResult(wait *engine.Wait, result engine.Event, set Setter) error {
-	name := result.Attrs.String("name")
+func ApplyCheckResult(wait *engine.Wait, event engine.Event, set Setter) error {
+	result := engine.CheckOf(event.Attrs)
+	name := result.Name
 	for _, check := range wait.Activity.Checks {
 		if check.Name == name {
 			if check.Result != "" {
-				set(check.Result, result.Attrs.Get("passed"))
+				set(check.Result, result.Passed)
 			}
 			return nil
 		}

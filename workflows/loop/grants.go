@@ -89,7 +89,10 @@ func (l *loop) trackItem(before engine.State, event engine.Event, step engine.St
 	}
 	outcome := engine.Attrs{}.WithString("state", reached).WithAttrs("variables", engine.AttrsOf(it.Set.Value))
 	if isItemEvent {
-		outcome = outcome.WithString("answer", event.Attrs.String("option")).WithAttrs("error", event.Attrs.Attrs("error"))
+		outcome = outcome.WithString("answer", engine.AnswerOf(event.Attrs).Option)
+		if failure, failed := event.Failure(); failed {
+			outcome = outcome.WithAttrs("error", failure.Attrs())
+		}
 		if result := event.Result(); result.Kind() != feel.KindNull && len(it.Set.Value.Entries()) == 0 {
 			outcome = outcome.With("result", result)
 		}
@@ -102,12 +105,15 @@ func (l *loop) trackItem(before engine.State, event engine.Event, step engine.St
 func (it startedItem) stateIn(rows []engine.Row) (current string, ended bool) {
 	current = engine.StateActive
 	for _, row := range rows {
-		// In BPMN each instance of a loop has rows of its own. In CMMN, whose rows name an "item", a repetition is a new one.
-		isIteration := row.Attrs.Int("instance") != 0 && row.Attrs.Int("item") == 0
-		if row.Type != engine.StateTransition || row.ElementID != it.ID || isIteration {
+		if row.Type != engine.StateTransition || row.ElementID != it.ID {
 			continue
 		}
-		current = row.Attrs.String("state")
+		transition := engine.TransitionOf(row.Attrs)
+		// In BPMN each instance of a loop has rows of its own. In CMMN, whose rows name an item, a repetition is a new item.
+		if isIteration := transition.Instance != 0 && transition.Item == 0; isIteration {
+			continue
+		}
+		current = transition.State
 		switch current {
 		case engine.StateCompleted, engine.StateFailed, engine.StateInterrupted, engine.StateSkipped:
 			return current, true

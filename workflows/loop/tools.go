@@ -115,15 +115,16 @@ func (l *loop) approvalCheckpoint() *engine.Activity {
 
 // applyApproval applies a person's answer to the approval checkpoint.
 func (r *run) applyApproval(l *loop, checkpoint *engine.Wait) error {
-	switch option := r.event.Attrs.String("option"); option {
+	answer := engine.AnswerOf(r.event.Attrs)
+	switch answer.Option {
 	case approve:
 		l.Approved = true
 	case deny:
 		call, _ := l.nextCall()
 		r.recordDecision(l, call, "denied", "")
-		l.setResult(strings.TrimSpace("DENIED: A person denied this call, and it was not made. "+r.event.Attrs.String("comment")), true)
+		l.setResult(strings.TrimSpace("DENIED: A person denied this call, and it was not made. "+answer.Comment), true)
 	default:
-		return fmt.Errorf("%w: %s has no option %q", engine.ErrRejected, checkpoint.ElementID, option)
+		return fmt.Errorf("%w: %s has no option %q", engine.ErrRejected, checkpoint.ElementID, answer.Option)
 	}
 	return nil
 }

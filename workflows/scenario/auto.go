@@ -109,7 +109,7 @@ func attempt(workflow *workflows.Workflow, made *samples, variables engine.Attrs
 
 func (p *player) countRunaways(turns []Turn) {
 	for _, turn := range turns {
-		if slices.ContainsFunc(turn.Rows, func(row engine.Row) bool { return row.Attrs.String("code") == "STEP_LIMIT" }) {
+		if slices.ContainsFunc(turn.Rows, hitStepLimit) {
 			p.runaways++
 		}
 	}
@@ -202,4 +202,9 @@ func (p *player) note(turns []Turn) {
 			}
 		}
 	}
+}
+
+// hitStepLimit reports whether a row shows that the case ran into [engine.StepLimit].
+func hitStepLimit(row engine.Row) bool {
+	return row.Type == engine.StateTransition && engine.TransitionOf(row.Attrs).Code == "STEP_LIMIT"
 }

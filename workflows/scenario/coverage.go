@@ -20,11 +20,11 @@ func Cover(workflow *workflows.Workflow, turns []Turn) Coverage {
 	for _, turn := range turns {
 		for _, row := range turn.Rows {
 			// A boundary event that is only awaited has not been reached.
-			if row.Attrs.String(engine.InWorkflow) != "" || row.Attrs.Flag("optional") || row.Attrs.Flag(engine.Unstarted) {
+			if origin := engine.OriginOf(row.Attrs); origin.Workflow != "" || origin.Unstarted || row.IsOptionalWait() {
 				continue
 			}
 			reached[row.ElementID] = true
-			for _, flow := range row.Attrs.Strings("flows") {
+			for _, flow := range engine.TransitionOf(row.Attrs).Flows {
 				taken[flow] = true
 			}
 		}

@@ -143,8 +143,12 @@ func (s *Simulation) expectIncident(want []string) error {
 	var found []string
 	for _, turn := range s.turns {
 		for _, row := range turn.Rows {
-			if wait := s.state.Waits().Get(engine.Key(row.Attrs.Int("key"))); wait != nil && row.Attrs.String("state") == engine.StateIncident {
-				found = append(found, row.Attrs.String("code")+" at "+wait.ElementID+": "+wait.Text)
+			if row.Type != engine.StateTransition {
+				continue
+			}
+			transition := engine.TransitionOf(row.Attrs)
+			if wait := s.state.Waits().Get(transition.Key); wait != nil && transition.State == engine.StateIncident {
+				found = append(found, transition.Code+" at "+wait.ElementID+": "+wait.Text)
 			}
 		}
 	}
@@ -168,7 +172,10 @@ func (s *Simulation) passed() []string {
 	var ids []string
 	for _, turn := range s.turns {
 		for _, row := range turn.Rows {
-			if row.Type == engine.StateTransition && row.Attrs.String("state") == engine.StateCompleted && !row.Attrs.Flag(engine.WholeLoop) {
+			if row.Type != engine.StateTransition {
+				continue
+			}
+			if transition := engine.TransitionOf(row.Attrs); transition.State == engine.StateCompleted && !transition.WholeLoop {
 				ids = append(ids, row.ElementID)
 			}
 		}

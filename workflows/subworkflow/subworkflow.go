@@ -146,7 +146,7 @@ func (r Run) advance(event engine.Event, caller Caller) (*Run, error) {
 	r.syncWaits(step.Commands, event, caller)
 	for _, row := range step.Rows {
 		if row.Type == engine.CaseCompleted { // not passed on, because it would end the caller's record
-			r.failure = engine.Failure{Code: row.Attrs.String("code"), Message: row.Attrs.String("message")}
+			r.failure = engine.CompletionOf(row.Attrs).Failure
 		} else {
 			r.record(row, caller)
 		}
@@ -212,11 +212,11 @@ func (r *Run) release(calleeKey engine.Key, withdrawn bool, caller Caller) {
 // record passes a row to the caller, with the caller's key for its wait and the called workflow's
 // id.
 func (r *Run) record(row engine.Row, caller Caller) {
-	if calleeKey := engine.Key(row.Attrs.Int("key")); calleeKey != 0 {
+	if calleeKey := row.Key(); calleeKey != 0 {
 		callerKey, _ := r.toCaller.Get(calleeKey)
 		row.Attrs = withKey(row.Attrs, callerKey)
 	}
-	if row.Attrs.String(engine.InWorkflow) == "" {
+	if engine.OriginOf(row.Attrs).Workflow == "" {
 		row.Attrs = slices.Clip(row.Attrs).WithString(engine.InWorkflow, r.workflow.ID)
 	}
 	caller.Record(row)
