@@ -6,7 +6,7 @@ import (
 	"github.com/lockstep/lockstep/workflows/engine"
 )
 
-// Warning is what a layer found wrong with a call that it let through.
+// Warning is a problem that an enforcement layer found in a call that it accepted.
 type Warning struct {
 	Code    string `json:"code"`
 	Layer   int    `json:"layer"`
@@ -30,7 +30,7 @@ type Call struct {
 	Warnings []Warning `json:"warnings,omitempty"`
 }
 
-// StatusOf is a call's status, given its error code.
+// StatusOf returns "error" for a call with an error code, and otherwise "ok".
 func StatusOf(errorCode string) string {
 	if errorCode != "" {
 		return "error"
@@ -38,7 +38,7 @@ func StatusOf(errorCode string) string {
 	return "ok"
 }
 
-// Row is the call's audit row. The details are further attributes, which tokens do not carry.
+// Row returns the call's audit row. The details are the other attributes of a [CallPayload], which tokens do not carry.
 func (c Call) Row(details engine.Attrs) engine.Row {
 	warnings := make([]engine.Attrs, len(c.Warnings))
 	for i, w := range c.Warnings {
@@ -51,15 +51,24 @@ func (c Call) Row(details engine.Attrs) engine.Row {
 	return engine.Row{Kind: engine.Audit, Type: ToolCall, ElementID: c.ActivityID, Attrs: append(attrs, details...)}
 }
 
-// CallOf reads a [ToolCall] row of a session of that workflow.
+// CallOf decodes the part of a [ToolCall] row that a token carries. The row does not hold the workflow's id, so the caller passes it.
 func CallOf(row StoredRow, workflowID string) Call {
 	a := row.Attrs
-	call := Call{
-		Seq: a.Int("call"), Tool: a.String("tool"), Time: row.Time, DurationMs: a.Int("duration_ms"), Status: a.String("status"),
-		WorkflowID: workflowID, ActivityID: row.ElementID, AgentID: a.String("agent_id"), Error: a.String("error"), Message: a.String("message"),
+	return Call{
+		Seq:        a.Int("call"),
+		Tool:       a.String("tool"),
+		Time:       row.Time,
+		DurationMs: a.Int("duration_ms"),
+		Status:     a.String("status"),
+		WorkflowID: workflowID,
+		ActivityID: row.ElementID,
+		AgentID:    a.String("agent_id"),
+		Error:      a.String("error"),
+		Message:    a.String("message"),
+		Warnings:   ListOf(a.Get("warnings"), warningOf),
 	}
-	for _, w := range a.Each("warnings") {
-		call.Warnings = append(call.Warnings, Warning{Code: w.String("code"), Layer: int(w.Int("layer")), Message: w.String("message")})
-	}
-	return call
+}
+
+func warningOf(a engine.Attrs) Warning {
+	return Warning{Code: a.String("code"), Layer: int(a.Int("layer")), Message: a.String("message")}
 }

@@ -8,17 +8,17 @@ import (
 	"github.com/lockstep/lockstep/workflows/feel"
 )
 
-// How a check's command ended, beside "exited", "killed", "timed-out" and "cancelled".
+// The values of [Check.Ended], besides "exited", "killed", "timed-out" and "cancelled".
 const (
 	Unconfigured = "unconfigured" // the workspace has no such command, so nothing ran
-	missing      = "missing"      // its program could not be started
-	TreeChanged  = "tree changed" // the workspace changed while it ran, so it counts for no tree
+	notStarted   = "missing"      // its program could not be started
+	TreeChanged  = "tree changed" // the workspace changed while it ran, so its result applies to no tree
 )
 
-// Check is the evidence of one check, as a check.result row holds it.
+// Check is the evidence from one run of a check. It is the payload of an [engine.CheckResult] row.
 type Check struct {
 	Name string `json:"name"`
-	// Passed means that the check's expectation held, which for ExpectFail is that the command failed.
+	// Passed reports that the check's expectation held. With ExpectFail, that means that the command failed.
 	Passed     bool     `json:"passed"`
 	ExpectFail bool     `json:"expect_fail,omitempty"`
 	Match      string   `json:"match,omitempty"`
@@ -27,21 +27,21 @@ type Check struct {
 	Argv       []string `json:"argv,omitempty"`
 	Ended      string   `json:"ended"`
 	Exit       int64    `json:"exit"`
-	Output     string   `json:"output,omitempty"` // the end of it
-	Digest     string   `json:"digest,omitempty"` // of all of it
+	Output     string   `json:"output,omitempty"` // the failing tests' messages, or else the end of the output
+	Digest     string   `json:"digest,omitempty"` // of the whole output
 	DurationMs int64    `json:"duration_ms,omitempty"`
-	Reused     bool     `json:"reused,omitempty"` // it had passed on this tree before
-	// Failing names the first tests that failed, for ExpectFail. NoTestFailed means that the command failed, and no test that ran did.
+	Reused     bool     `json:"reused,omitempty"` // it was not run again, since it had passed on this tree
+	// Failing names the first tests that failed, with ExpectFail. NoTestFailed reports that the command failed although no test did.
 	Failing      []string `json:"failing,omitempty"`
 	NoTestFailed bool     `json:"no_test_failed,omitempty"`
-	// Excused means that it did not pass, and that no finding on the change blocks for that.
+	// Excused reports that the check did not pass, but that its failure led to no finding that blocks.
 	Excused bool `json:"excused,omitempty"`
-	// Machine is where it ran, if not on the server, on the word of the token SubmittedBy.
+	// Machine is where the check ran, if not on the server. SubmittedBy is the token that reported the result.
 	Machine     string `json:"machine,omitempty"`
 	SubmittedBy string `json:"submitted_by,omitempty"`
 }
 
-// Attrs are the check's attributes. A check that was not run has a null for "passed".
+// Attrs returns the attributes of the check's row. A check that was not run has a null for "passed".
 func (c Check) Attrs() engine.Attrs {
 	attrs := engine.Attrs{}.WithString("name", c.Name).WithString("ended", c.Ended).WithString("tree", c.Tree).
 		WithString("config", c.Config).WithString("match", c.Match)
@@ -52,7 +52,7 @@ func (c Check) Attrs() engine.Attrs {
 		return attrs.With("passed", feel.Value{})
 	}
 	passed := feel.Bool(c.Passed)
-	if c.Ended == missing {
+	if c.Ended == notStarted {
 		passed = feel.Value{}
 	}
 	return attrs.With("passed", passed).WithStrings("argv", c.Argv).With("exit", feel.Int(c.Exit)).
@@ -61,21 +61,34 @@ func (c Check) Attrs() engine.Attrs {
 		WithString("machine", c.Machine).WithString("submitted_by", c.SubmittedBy)
 }
 
-// CheckOf reads what Attrs wrote.
+// CheckOf decodes what [Check.Attrs] returns.
 func CheckOf(a engine.Attrs) Check {
 	return Check{
-		Name: a.String("name"), Passed: a.Flag("passed"), ExpectFail: a.String("expect") == "fail", Match: a.String("match"),
-		Tree: a.String("tree"), Config: a.String("config"), Argv: a.Strings("argv"), Ended: a.String("ended"), Exit: a.Int("exit"),
-		Output: a.String("output"), Digest: a.String("digest"), DurationMs: a.Int("duration_ms"), Reused: a.Flag("reused"),
-		Failing: a.Strings("failing"), NoTestFailed: a.Flag("no_test_failed"), Excused: a.Flag("excused"),
-		Machine: a.String("machine"), SubmittedBy: a.String("submitted_by"),
+		Name:         a.String("name"),
+		Passed:       a.Flag("passed"),
+		ExpectFail:   a.String("expect") == "fail",
+		Match:        a.String("match"),
+		Tree:         a.String("tree"),
+		Config:       a.String("config"),
+		Argv:         a.Strings("argv"),
+		Ended:        a.String("ended"),
+		Exit:         a.Int("exit"),
+		Output:       a.String("output"),
+		Digest:       a.String("digest"),
+		DurationMs:   a.Int("duration_ms"),
+		Reused:       a.Flag("reused"),
+		Failing:      a.Strings("failing"),
+		NoTestFailed: a.Flag("no_test_failed"),
+		Excused:      a.Flag("excused"),
+		Machine:      a.String("machine"),
+		SubmittedBy:  a.String("submitted_by"),
 	}
 }
 
-// Holds tells whether the check stands in no one's way: it passed, or its failure is not the change's doing.
+// Holds reports whether the check lets the work go on: it passed, or the change did not cause its failure.
 func (c Check) Holds() bool { return c.Passed || c.Excused }
 
-// Provenance says where a check ran, if that was not on the server, and on whose word.
+// Provenance says where a check ran and who submitted its result. It is empty for a check that the server ran.
 func (c Check) Provenance() string {
 	if c.Machine == "" {
 		return ""
@@ -90,7 +103,7 @@ func (c Check) Outcome() string {
 		return "was not run: the workspace has no such command"
 	case c.Ended == TreeChanged:
 		return "does not count: the workspace changed while it ran"
-	case c.Ended == missing:
+	case c.Ended == notStarted:
 		return "could not be started"
 	case c.Ended == "timed-out":
 		return "timed out"

@@ -8,7 +8,7 @@ import (
 	"github.com/lockstep/lockstep/trace"
 )
 
-// sample holds what `lockstep export` and `lockstep key` printed.
+// sample is a folder that holds what `lockstep export` and `lockstep key` printed.
 const sample = "../testdata/frozen/local-1/"
 
 func must[T any](value T, err error) T {

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strconv"
 
 	"github.com/lockstep/lockstep/workflows"
 	"github.com/lockstep/lockstep/workflows/engine"
@@ -16,10 +17,10 @@ import (
 
 const exportFormat = 1
 
-// Export is a session's record with all that is needed to check it elsewhere.
+// Export is a session's record with everything that is needed to check it elsewhere.
 type Export struct {
 	Format int `json:"format"`
-	// Engine is the semantics version. It is kept as written, since a later release may write it otherwise.
+	// Engine is the semantics version. It is kept as raw JSON, since a later release may write it in another form.
 	Engine    json.RawMessage  `json:"engine"`
 	Session   string           `json:"session"`
 	Head      Head             `json:"head"`
@@ -28,24 +29,31 @@ type Export struct {
 	Rows      []StoredRow      `json:"rows,omitempty"`
 }
 
-// Signature is over the session and its chain head.
+// Signature is the server's signature over the session's index and the record's head.
 type Signature struct {
 	Algorithm string `json:"algorithm"`
 	KeyID     string `json:"keyID"`
 	Value     string `json:"value"`
 }
 
-// NewExport signs a whole record.
+// NewExport returns the signed export of a whole record, which must have at least one row.
 func NewExport(keys *Keys, session string, bundle workflows.Bundle, rows []StoredRow) *Export {
-	e := &Export{Format: exportFormat, Session: session, Bundle: bundle, Rows: rows, Head: rows[len(rows)-1].Head(),
-		Engine: rows[0].Attrs.Get("engine").AppendRecord(nil, true)}
-	e.Signature = Signature{Algorithm: "ed25519", KeyID: keys.Public().ID(),
-		Value: base64.StdEncoding.EncodeToString(ed25519.Sign(keys.signer(), e.statement()))}
+	e := &Export{
+		Format:  exportFormat,
+		Engine:  strconv.AppendInt(nil, engine.StartOf(rows[0].Attrs).Semantics, 10),
+		Session: session,
+		Head:    rows[len(rows)-1].Head(),
+		Bundle:  bundle,
+		Rows:    rows,
+	}
+	signature := ed25519.Sign(keys.signingKey(), e.signedText())
+	e.Signature = Signature{Algorithm: "ed25519", KeyID: keys.Public().ID(), Value: base64.StdEncoding.EncodeToString(signature)}
 	return e
 }
 
-// statement begins by saying what it is, so that the signature can mean nothing else.
-func (e *Export) statement() []byte {
+// signedText returns the text that the signature covers. Its first line says what it is,
+// so that the signature cannot be passed off as one for anything else.
+func (e *Export) signedText() []byte {
 	return fmt.Appendf(nil, "lockstep record %d\n%s\n%d\n%s\n", e.Format, e.Session, e.Head.Seq, e.Head.Hash)
 }
 
@@ -57,7 +65,7 @@ func (e *Export) Write(w io.Writer) error {
 	if err != nil {
 		return err
 	}
-	out := bufio.NewWriter(w) // keeps the first error for Flush
+	out := bufio.NewWriter(w) // It keeps the first error, which Flush returns.
 	_, _ = out.Write(text[:len(text)-len("\n}")])
 	separator := ",\n \"rows\": [\n  "
 	for _, row := range e.Rows {
@@ -69,7 +77,7 @@ func (e *Export) Write(w io.Writer) error {
 	return out.Flush()
 }
 
-// ParseExport reads an export, and checks nothing but that it can be replayed.
+// ParseExport reads an export. It checks only that the export can be replayed, not that it is genuine.
 func ParseExport(data []byte) (*Export, error) {
 	var e Export
 	err := json.Unmarshal(data, &e)
@@ -78,13 +86,14 @@ func ParseExport(data []byte) (*Export, error) {
 		return nil, fmt.Errorf("it is in format %d, which a later Lockstep wrote; upgrade to read it", e.Format)
 	case err != nil:
 		return nil, fmt.Errorf("it is not what `lockstep export` prints: %w", err)
-	case e.started() == nil:
+	case e.startRow() == nil:
 		return nil, errors.New("it has no case.started row, so there is nothing to replay; export the session again")
 	}
 	return &e, nil
 }
 
-func (e *Export) started() *StoredRow {
+// startRow returns the row that started the case, or nil if there is none.
+func (e *Export) startRow() *StoredRow {
 	i := slices.IndexFunc(e.Rows, func(row StoredRow) bool { return row.Kind == engine.Input && row.Type == engine.CaseStarted })
 	if i < 0 {
 		return nil
@@ -92,10 +101,10 @@ func (e *Export) started() *StoredRow {
 	return &e.Rows[i]
 }
 
-// Started returns what the record's first row says of the session.
-func (e *Export) Started() Start { return StartOf(*e.started()) }
+// Started returns what the record's first row says about the session.
+func (e *Export) Started() Start { return StartOf(*e.startRow()) }
 
-// Intact tells whether every row hashes to the next and to the head, and the bundle is the one that was pinned.
+// Intact reports whether the rows form a hash chain that ends at the head, and the bundle is the one that the session pinned.
 func (e *Export) Intact() bool {
 	var head Head
 	for _, row := range e.Rows {
@@ -108,10 +117,13 @@ func (e *Export) Intact() bool {
 	return head == e.Head && start.Session == e.Session && start.Digest == e.Bundle.Digest()
 }
 
-// SignedBy tells whether the export is intact, and one of the keys signed it.
+// SignedBy reports whether the export is intact and one of the keys signed it.
 func (e *Export) SignedBy(keys []PublicKey) bool {
 	signature, err := base64.StdEncoding.Strict().DecodeString(e.Signature.Value)
-	return err == nil && e.Intact() && slices.ContainsFunc(keys, func(key PublicKey) bool {
-		return ed25519.Verify(ed25519.PublicKey(key), e.statement(), signature)
+	if err != nil || !e.Intact() {
+		return false
+	}
+	return slices.ContainsFunc(keys, func(key PublicKey) bool {
+		return ed25519.Verify(ed25519.PublicKey(key), e.signedText(), signature)
 	})
 }

@@ -8,14 +8,17 @@ import (
 	"time"
 )
 
-// The body is fuzzed apart from the text, since no mutation gets past the MAC.
+// FuzzToken uses its input both as a whole token and as a body, since no mutated token gets past the MAC.
 func FuzzToken(f *testing.F) {
-	foreign, err := os.ReadFile("../testdata/frozen/local-1/tokens.txt")
-	keys, keyErr := NewKeys(make([]byte, SecretSize))
-	if err != nil || keyErr != nil {
-		f.Fatal(err, keyErr)
+	otherServersTokens, err := os.ReadFile("../testdata/frozen/local-1/tokens.txt")
+	if err != nil {
+		f.Fatal(err)
 	}
-	for text := range strings.FieldsSeq(string(foreign)) {
+	keys, err := NewKeys(make([]byte, SecretSize))
+	if err != nil {
+		f.Fatal(err)
+	}
+	for text := range strings.FieldsSeq(string(otherServersTokens)) {
 		f.Add([]byte(text))
 	}
 	f.Add(token{session: "k3f9qa", number: 2, calls: []Call{{Tool: "next_activity", Time: time.UnixMilli(1e12), ActivityID: "plan"},
@@ -24,12 +27,12 @@ func FuzzToken(f *testing.F) {
 		if _, err := Resolve(keys, []string{string(data)}); err == nil {
 			t.Fatal("a token that this key never signed is accepted")
 		}
-		read, err := parseToken(data)
+		parsed, err := parseToken(data)
 		if err != nil {
 			return
 		}
-		if again, err := parseToken(read.body()); err != nil || !reflect.DeepEqual(again.calls, read.calls) {
-			t.Fatalf("%+v is read back as %+v, %v", read, again, err)
+		if again, err := parseToken(parsed.body()); err != nil || !reflect.DeepEqual(again.calls, parsed.calls) {
+			t.Fatalf("%+v is read back as %+v, %v", parsed, again, err)
 		}
 	})
 }

@@ -13,13 +13,13 @@ import (
 	"fmt"
 )
 
-// SecretSize is the length of the secret that all keys come from.
+// SecretSize is the length of the secret that all keys are derived from.
 const SecretSize = 32
 
-// Purpose names one use of the secret. Each has its own key, so that a MAC made for one is worthless for another.
+// Purpose names one use of the secret. Each has its own key, so that a MAC made for one is not valid for another.
 type Purpose string
 
-// The purposes.
+// The purposes of keys.
 const (
 	ForSeal   Purpose = "seal"
 	ForHandle Purpose = "handle"
@@ -36,7 +36,7 @@ type Keys struct {
 	secret []byte
 }
 
-// NewKeys takes [SecretSize] random bytes.
+// NewKeys returns the keys of a secret, which must be [SecretSize] random bytes.
 func NewKeys(secret []byte) (*Keys, error) {
 	if len(secret) != SecretSize {
 		return nil, fmt.Errorf("the secret has %d bytes, and needs %d", len(secret), SecretSize)
@@ -44,14 +44,15 @@ func NewKeys(secret []byte) (*Keys, error) {
 	return &Keys{secret: secret}, nil
 }
 
-func (k *Keys) key(purpose Purpose) []byte {
-	key, _ := hkdf.Key(sha256.New, k.secret, nil, "lockstep/1 "+string(purpose), sha256.Size) // fails only for an excessive length
+// derive returns the key for a purpose.
+func (k *Keys) derive(purpose Purpose) []byte {
+	key, _ := hkdf.Key(sha256.New, k.secret, nil, "lockstep/1 "+string(purpose), sha256.Size) // It fails only for an excessive length.
 	return key
 }
 
-// MAC is the HMAC-SHA-256 of the parts, each after its length.
+// MAC returns the HMAC-SHA-256 of the parts. Each is preceded by its length, so that no bytes can move from one part to the next.
 func (k *Keys) MAC(purpose Purpose, parts ...[]byte) []byte {
-	mac := hmac.New(sha256.New, k.key(purpose))
+	mac := hmac.New(sha256.New, k.derive(purpose))
 	for _, part := range parts {
 		mac.Write(binary.BigEndian.AppendUint64(nil, uint64(len(part))))
 		mac.Write(part)
@@ -59,23 +60,23 @@ func (k *Keys) MAC(purpose Purpose, parts ...[]byte) []byte {
 	return mac.Sum(nil)
 }
 
-func (k *Keys) signer() ed25519.PrivateKey { return ed25519.NewKeyFromSeed(k.key(forExport)) }
+func (k *Keys) signingKey() ed25519.PrivateKey { return ed25519.NewKeyFromSeed(k.derive(forExport)) }
 
-// Public is the key that checks this deployment's exports.
-func (k *Keys) Public() PublicKey { return PublicKey(k.signer().Public().(ed25519.PublicKey)) }
+// Public returns the key that verifies this deployment's exports.
+func (k *Keys) Public() PublicKey { return PublicKey(k.signingKey().Public().(ed25519.PublicKey)) }
 
-// PublicKey is an Ed25519 key.
+// PublicKey is an Ed25519 public key.
 type PublicKey []byte
 
-// ID is the first 8 bytes of the key's SHA-256, in hex.
+// ID returns the first 8 bytes of the key's SHA-256, in hex.
 func (p PublicKey) ID() string {
 	sum := sha256.Sum256(p)
 	return hex.EncodeToString(sum[:8])
 }
 
-// PEM is the key as OpenSSL writes one.
+// PEM returns the key in the form that OpenSSL writes.
 func (p PublicKey) PEM() string {
-	der, _ := x509.MarshalPKIXPublicKey(ed25519.PublicKey(p)) // fails only for an unknown type of key
+	der, _ := x509.MarshalPKIXPublicKey(ed25519.PublicKey(p)) // It fails only for an unknown type of key.
 	return string(pem.EncodeToMemory(&pem.Block{Type: "PUBLIC KEY", Bytes: der}))
 }
 

@@ -119,7 +119,8 @@ func TestPayloadsReadEveryAttributeOfTheFrozenAndSampleRows(t *testing.T) {
 
 func TestAnUnknownAttributeOrOneOfTheWrongTypeIsIgnored(t *testing.T) {
 	attrs := engine.Attrs{}.WithInt("key", 2).WithString("attempt", "one").WithStrings("code", []string{"A"}).WithFlag("later", true)
-	if got, want := trace.RetryOf(attrs), (trace.RetryPayload{Key: 2}); got != want {
+	want := trace.RetryPayload{Key: 2}
+	if got := trace.RetryOf(attrs); got != want {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
 }

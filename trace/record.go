@@ -2,6 +2,7 @@ package trace
 
 import (
 	"crypto/ed25519"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -19,16 +20,16 @@ type Row struct {
 	// Seq counts from 1.
 	Seq  int64
 	Time time.Time
-	// Kind is "input" for what the world handed the session, "derived" for what
-	// the engine made of it, and "audit" for calls, refusals and warnings.
+	// Kind is "input" for an event from outside the engine, "derived" for what
+	// the engine made of that event, and "audit" for calls, refusals and warnings.
 	Kind      string
 	Type      string
 	ElementID string
-	// Attrs is a context.
+	// Attrs is a FEEL context with the row's attributes.
 	Attrs feel.Value
 }
 
-// Parse reads an export. Believe nothing that it says until [Record.Verify] has passed.
+// Parse reads an export. Do not trust its contents until [Record.Verify] has passed.
 func Parse(data []byte) (*Record, error) {
 	export, err := ParseExport(data)
 	if err != nil {
@@ -37,10 +38,10 @@ func Parse(data []byte) (*Record, error) {
 	return &Record{export}, nil
 }
 
-// Session is the session's index.
+// Session returns the session's index.
 func (r *Record) Session() string { return r.export.Session }
 
-// WorkflowID names the workflow that the session ran.
+// WorkflowID returns the id of the workflow that the session ran.
 func (r *Record) WorkflowID() string { return r.export.Started().WorkflowID }
 
 // Bundle returns a copy of the model that the session pinned.
@@ -48,11 +49,11 @@ func (r *Record) Bundle() workflows.Bundle {
 	return workflows.Bundle{Main: r.export.Bundle.Main, Files: maps.Clone(r.export.Bundle.Files)}
 }
 
-// Rows lists the rows in order.
+// Rows returns the rows in order.
 func (r *Record) Rows() []Row {
 	rows := make([]Row, len(r.export.Rows))
 	for i, row := range r.export.Rows {
-		rows[i] = Row{row.Seq, row.Time, string(row.Kind), row.Type, row.ElementID, row.Attrs.Value()}
+		rows[i] = Row{Seq: row.Seq, Time: row.Time, Kind: string(row.Kind), Type: row.Type, ElementID: row.ElementID, Attrs: row.Attrs.Value()}
 	}
 	return rows
 }
@@ -91,4 +92,54 @@ func ParsePublicKeys(text []byte) ([]ed25519.PublicKey, error) {
 		keys[i] = ed25519.PublicKey(key)
 	}
 	return keys, nil
+}
+
+// Verdict is what a replay found.
+type Verdict struct {
+	Divergences []Divergence
+	Rejected    []Rejected
+	// VersionSkew reports that this release does not know the engine that made the record.
+	VersionSkew bool
+}
+
+// Holds reports whether the replay found nothing wrong.
+func (v Verdict) Holds() bool {
+	return len(v.Divergences) == 0 && len(v.Rejected) == 0 && !v.VersionSkew
+}
+
+// Divergence is a difference between a recorded derived row and the replayed one.
+type Divergence struct {
+	// Index counts the derived rows from 0.
+	Index int
+	// Field is "type", "elementID" or "attrs", or "length" if one side has more rows.
+	Field              string
+	Recorded, Replayed json.RawMessage
+}
+
+// Rejected is an input row that the engine rejected.
+type Rejected struct {
+	Seq    int64
+	Reason string
+}
+
+// Replay feeds the record's inputs to a fresh engine, and compares what that derives with what was recorded.
+// Pass [Record.Bundle], or your own copy of the model. It returns an error only if the model cannot run.
+// It does not look at the signature.
+func (r *Record) Replay(bundle workflows.Bundle) (Verdict, error) {
+	workflow, err := workflows.Load(bundle, r.WorkflowID())
+	if err != nil {
+		return Verdict{}, fmt.Errorf("cannot replay on this model: %w", err)
+	}
+	result := Replay(r.export, workflow, nil)
+	verdict := Verdict{VersionSkew: result.VersionSkew}
+	for _, d := range result.Divergences {
+		// Marshal cannot fail, since each is a string, a number or raw JSON.
+		recorded, _ := json.Marshal(d.Recorded)
+		replayed, _ := json.Marshal(d.Replayed)
+		verdict.Divergences = append(verdict.Divergences, Divergence{Index: d.Index, Field: d.Field, Recorded: recorded, Replayed: replayed})
+	}
+	for _, row := range result.Rejected {
+		verdict.Rejected = append(verdict.Rejected, Rejected(row))
+	}
+	return verdict, nil
 }

@@ -11,13 +11,13 @@ import (
 	"github.com/lockstep/lockstep/trace"
 )
 
-func TestVerifyTellsAnEditFromAStrangersKey(t *testing.T) {
+func TestVerifyDistinguishesAnEditFromAWrongKey(t *testing.T) {
 	export := must(os.ReadFile(sample + "export.json"))
 	keys := must(trace.ParsePublicKeys(must(os.ReadFile(sample + "key.pub"))))
-	stranger := ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize)).Public().(ed25519.PublicKey)
-	for _, others := range [][]ed25519.PublicKey{nil, {stranger}, {nil, stranger[:5]}} {
-		if err := must(trace.Parse(export)).Verify(others...); !errors.Is(err, trace.ErrUnsigned) {
-			t.Errorf("the keys %x give %v", others, err)
+	wrongKey := ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize)).Public().(ed25519.PublicKey)
+	for _, wrongKeys := range [][]ed25519.PublicKey{nil, {wrongKey}, {nil, wrongKey[:5]}} {
+		if err := must(trace.Parse(export)).Verify(wrongKeys...); !errors.Is(err, trace.ErrUnsigned) {
+			t.Errorf("the keys %x give %v", wrongKeys, err)
 		}
 	}
 	edited := must(trace.Parse(bytes.Replace(export, []byte(`"state":"completed"`), []byte(`"state":"skipped"`), 1)))
@@ -31,7 +31,7 @@ func TestVerifyTellsAnEditFromAStrangersKey(t *testing.T) {
 	}
 }
 
-func TestABrokenModelIsNotReplayedAndLeavesTheRecordWhole(t *testing.T) {
+func TestABrokenModelIsNotReplayedAndLeavesTheRecordUnchanged(t *testing.T) {
 	record := must(trace.Parse(must(os.ReadFile(sample + "export.json"))))
 	bundle := record.Bundle()
 	bundle.Files[bundle.Main] = "<"

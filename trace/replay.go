@@ -3,13 +3,14 @@ package trace
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"strconv"
 
 	"github.com/lockstep/lockstep/workflows"
 	"github.com/lockstep/lockstep/workflows/engine"
 )
 
-// ReplayResult is what a replay found.
+// ReplayResult is what a replay found, in the form that `lockstep replay` prints. [Verdict] is the promised part of it.
 type ReplayResult struct {
 	// ChainLen counts the recorded derived rows.
 	ChainLen     int             `json:"chainLen"`
@@ -18,9 +19,9 @@ type ReplayResult struct {
 	Divergences  []RowDifference `json:"divergences"`
 	RecordedWith json.RawMessage `json:"recordedWith"`
 	ReplayedWith int             `json:"replayedWith"`
-	// Signature is "valid", "invalid" or "unchecked".
+	// Signature is [SignatureValid], [SignatureInvalid] or [SignatureUnchecked].
 	Signature string `json:"signature"`
-	// Chain is "intact" or "broken". Anyone can recompute a chain, so only the signature proves anything.
+	// Chain is [ChainIntact] or [ChainBroken]. Anyone can recompute a chain, so only the signature proves anything.
 	Chain    string          `json:"chain"`
 	Rejected []RejectedInput `json:"rejected,omitempty"`
 }
@@ -28,26 +29,28 @@ type ReplayResult struct {
 // RowDifference is a difference between a recorded derived row and the replayed one of the same index.
 type RowDifference struct {
 	Index int `json:"index"`
-	// Field is "type", "elementID", "attrs" or "length"; or "findings", for which Index is the number of the observation's row.
+	// Field is "type", "elementID", "attrs", "length" or "findings". For "findings", Index is the number of the observation's row.
 	Field    string `json:"field"`
 	Recorded any    `json:"recorded"`
 	Replayed any    `json:"replayed"`
 }
 
-// RejectedInput is an input row that the engine would not take.
+// RejectedInput is an input row that the engine rejected.
 type RejectedInput struct {
 	Seq    int64  `json:"seq"`
 	Reason string `json:"reason"`
 }
 
-// Holds tells whether the replay found nothing wrong.
-func (v ReplayResult) Holds() bool { return v.Match && !v.VersionSkew && v.Signature != "invalid" }
+// Holds reports whether the replay found nothing wrong.
+func (r ReplayResult) Holds() bool {
+	return r.Match && !r.VersionSkew && r.Signature != SignatureInvalid
+}
 
-// With adds the divergences that were found in rows which no engine derives.
-func (v ReplayResult) With(divergences []RowDifference) ReplayResult {
-	v.Divergences = append(v.Divergences, divergences...)
-	v.Match = v.Match && len(divergences) == 0
-	return v
+// With returns the result with more divergences, which were found in rows that no engine derives.
+func (r ReplayResult) With(divergences []RowDifference) ReplayResult {
+	r.Divergences = append(r.Divergences, divergences...)
+	r.Match = r.Match && len(divergences) == 0
+	return r
 }
 
 // The values of Chain and Signature in a [ReplayResult].
@@ -80,83 +83,95 @@ func (e *Export) CheckIntegrity(keys []PublicKey) ReplayResult {
 
 // Replay feeds the record's inputs to a fresh engine on a workflow, and compares what it
 // derives with what was recorded. With no keys, the signature is left unchecked.
-// A nil workflow derives nothing.
+// With a nil workflow, every input is rejected.
 func Replay(e *Export, workflow *workflows.Workflow, keys []PublicKey) ReplayResult {
-	verdict := e.CheckIntegrity(keys)
-	verdict.ReplayedWith = engine.Semantics
+	result := e.CheckIntegrity(keys)
+	result.ReplayedWith = engine.Semantics
 	semantics, _ := strconv.ParseInt(string(e.Engine), 10, 64)
-	verdict.VersionSkew = semantics < 1 || semantics > engine.Semantics || semantics != engine.StartOf(e.started().Attrs).Semantics
+	result.VersionSkew = semantics < 1 || semantics > engine.Semantics || semantics != engine.StartOf(e.startRow().Attrs).Semantics
 
 	replayer := Replayer{Workflow: workflow}
 	for _, row := range e.Rows {
 		replayer.Follow(row)
 	}
-	verdict.ChainLen, verdict.Divergences, verdict.Rejected = replayer.Findings()
-	verdict.Match = len(verdict.Divergences) == 0 && len(verdict.Rejected) == 0
-	return verdict
+	result.ChainLen, result.Divergences, result.Rejected = replayer.Findings()
+	result.Match = len(result.Divergences) == 0 && len(result.Rejected) == 0
+	return result
 }
 
-// Replayer replays a record row by row, so that one that grows need not be replayed anew.
+// Replayer replays a record row by row, so that a growing record need not be replayed from its start.
 type Replayer struct {
 	Workflow *workflows.Workflow
 
 	state    engine.State
-	compared int
-	// One of these holds the derived rows that the other side has yet to give.
+	compared int // how many derived rows have been compared
+	// These queues hold the derived rows that are not yet compared. At least one of them is empty between calls.
 	recorded, replayed []engine.Row
 	divergences        []RowDifference
 	rejected           []RejectedInput
 }
 
-// Follow takes the record's next row.
+// Follow reads the record's next row.
 func (r *Replayer) Follow(row StoredRow) {
 	switch row.Kind {
 	case engine.Derived:
 		r.recorded = append(r.recorded, row.Row)
 	case engine.Input:
-		if r.Workflow == nil {
-			r.rejected = append(r.rejected, RejectedInput{Seq: row.Seq, Reason: "the model cannot be loaded"})
-		} else if step, err := advanceAsRecorded(r.Workflow, r.state, row); err != nil {
+		if err := r.advance(row); err != nil {
 			r.rejected = append(r.rejected, RejectedInput{Seq: row.Seq, Reason: err.Error()})
-		} else {
-			r.state = step.State
-			r.replayed = append(r.replayed, step.Rows...)
 		}
 	}
-	for ; len(r.recorded) > 0 && len(r.replayed) > 0; r.recorded, r.replayed = r.recorded[1:], r.replayed[1:] {
-		r.divergences = append(r.divergences, compare(r.compared, r.recorded[0], r.replayed[0])...)
+	for len(r.recorded) > 0 && len(r.replayed) > 0 {
+		r.divergences = append(r.divergences, compareRows(r.compared, r.recorded[0], r.replayed[0])...)
 		r.compared++
+		r.recorded = r.recorded[1:]
+		r.replayed = r.replayed[1:]
 	}
 }
 
-// Findings gives the parts of a [ReplayResult] for a record that ends here.
+// advance feeds an input row to the engine, and queues the rows that it derives.
+func (r *Replayer) advance(row StoredRow) error {
+	if r.Workflow == nil {
+		return errors.New("the model cannot be loaded")
+	}
+	// The names in an export may have been reordered. The chain would not show that, but an expression's result could change.
+	attrs, err := AsRecorded(row.Attrs)
+	if err != nil {
+		return err
+	}
+	row.Attrs = attrs
+	step, err := r.Workflow.Advance(r.state, row.Event())
+	if err != nil {
+		return err
+	}
+	r.state = step.State
+	r.replayed = append(r.replayed, step.Rows...)
+	return nil
+}
+
+// Findings returns those fields of a [ReplayResult], as if the record ended after the rows read so far.
 func (r *Replayer) Findings() (chainLen int, divergences []RowDifference, rejected []RejectedInput) {
 	chainLen = r.compared + len(r.recorded)
 	divergences = append([]RowDifference{}, r.divergences...)
 	if len(r.recorded) != len(r.replayed) {
-		divergences = append(divergences, RowDifference{r.compared, "length", chainLen, r.compared + len(r.replayed)})
+		divergences = append(divergences, RowDifference{Index: r.compared, Field: "length", Recorded: chainLen, Replayed: r.compared + len(r.replayed)})
 	}
 	return chainLen, divergences, r.rejected
 }
 
-// advanceAsRecorded undoes any reordering of keys, which the chain would not notice but an expression could.
-func advanceAsRecorded(workflow *workflows.Workflow, state engine.State, row StoredRow) (step engine.Step, err error) {
-	row.Attrs, err = AsRecorded(row.Attrs)
-	if err != nil {
-		return step, err
+// compareRows returns a difference for each field in which two derived rows disagree.
+func compareRows(index int, recorded, replayed engine.Row) []RowDifference {
+	var differences []RowDifference
+	if recorded.Type != replayed.Type {
+		differences = append(differences, RowDifference{Index: index, Field: "type", Recorded: recorded.Type, Replayed: replayed.Type})
 	}
-	return workflow.Advance(state, row.Event())
-}
-
-func compare(i int, a, b engine.Row) (divergences []RowDifference) {
-	if a.Type != b.Type {
-		divergences = append(divergences, RowDifference{i, "type", a.Type, b.Type})
+	if recorded.ElementID != replayed.ElementID {
+		differences = append(differences, RowDifference{Index: index, Field: "elementID", Recorded: recorded.ElementID, Replayed: replayed.ElementID})
 	}
-	if a.ElementID != b.ElementID {
-		divergences = append(divergences, RowDifference{i, "elementID", a.ElementID, b.ElementID})
+	recordedAttrs := json.RawMessage(canonicalValue(recorded.Attrs.Value()))
+	replayedAttrs := json.RawMessage(canonicalValue(replayed.Attrs.Value()))
+	if !bytes.Equal(recordedAttrs, replayedAttrs) {
+		differences = append(differences, RowDifference{Index: index, Field: "attrs", Recorded: recordedAttrs, Replayed: replayedAttrs})
 	}
-	if x, y := a.Attrs.Value().AppendRecord(nil, true), b.Attrs.Value().AppendRecord(nil, true); !bytes.Equal(x, y) {
-		divergences = append(divergences, RowDifference{i, "attrs", json.RawMessage(x), json.RawMessage(y)})
-	}
-	return divergences
+	return differences
 }

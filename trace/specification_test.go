@@ -20,7 +20,7 @@ import (
 	"testing"
 )
 
-// A verifier written from docs/record.md. It must use nothing of Lockstep's.
+// This file is a verifier written from docs/reference/record.md alone. It must import none of Lockstep's packages.
 
 type export struct {
 	Session string
@@ -39,9 +39,11 @@ type export struct {
 func readSample[T any](name string) (value T) {
 	decoder := json.NewDecoder(bytes.NewReader(must(os.ReadFile(sample + name))))
 	decoder.UseNumber()
-	return must(value, decoder.Decode(&value))
+	err := decoder.Decode(&value)
+	return must(value, err)
 }
 
+// canonical returns the canonical JSON of a decoded value.
 func canonical(value any) string {
 	var parts []string
 	switch v := value.(type) {
@@ -72,7 +74,8 @@ func canonical(value any) string {
 	return fmt.Sprint(value)
 }
 
-func (e export) chain() string {
+// headHash recomputes the hash chain, and returns the last hash in hex.
+func (e export) headHash() string {
 	var hash [32]byte
 	for _, row := range e.Rows {
 		var members []string
@@ -86,7 +89,7 @@ func (e export) chain() string {
 
 func TestAnExportVerifiesByTheSpecificationAlone(t *testing.T) {
 	e := readSample[export]("export.json")
-	if got := e.chain(); got != e.Head.Hash || len(e.Rows) != e.Head.Seq {
+	if got := e.headHash(); got != e.Head.Hash || len(e.Rows) != e.Head.Seq {
 		t.Errorf("%d rows hash to %s, and the head is %v", len(e.Rows), got, e.Head)
 	}
 

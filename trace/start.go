@@ -6,7 +6,7 @@ import (
 	"github.com/lockstep/lockstep/workflows/engine"
 )
 
-// Start is what a case.started row says of its session, beside what the engine reads.
+// Start is the session's part of an [engine.CaseStarted] row. [engine.StartPayload] is the engine's part.
 type Start struct {
 	Session    string    `json:"session"`
 	Time       time.Time `json:"time"`
@@ -22,15 +22,15 @@ type Start struct {
 	Strict     bool      `json:"strict,omitempty"`
 	// Request, for an idempotent start, is a digest of its key, a dot, and a digest of its arguments.
 	Request string `json:"request,omitempty"`
-	// Machine is set where the agent's workspace is a Folder on another machine. Workspace is then the server's own, for connectors.
+	// Machine and Folder locate the agent's workspace if it is on another machine. Workspace is then a folder on the server, for connectors.
 	Machine string `json:"machine,omitempty"`
 	Folder  string `json:"folder,omitempty"`
 }
 
-// Remote tells whether the session's checks and edits are submitted from another machine, and not seen by the server.
+// Remote reports whether the session's checks and edits are submitted from another machine, and not seen by the server.
 func (s Start) Remote() bool { return s.Machine != "" }
 
-// Attrs are those to add to the case.started event.
+// Attrs returns the attributes to add to the [engine.CaseStarted] event.
 func (s Start) Attrs() engine.Attrs {
 	return engine.Attrs{}.WithString("session", s.Session).WithString("version", s.Version).WithString("model", s.Digest).
 		WithString("source", s.Source).WithString("workspace", s.Workspace).WithString("config", s.Config).
@@ -38,13 +38,24 @@ func (s Start) Attrs() engine.Attrs {
 		WithString("request", s.Request).WithString("machine", s.Machine).WithString("folder", s.Folder)
 }
 
-// StartOf reads a case.started row.
+// StartOf decodes an [engine.CaseStarted] row.
 func StartOf(row StoredRow) Start {
 	a := row.Attrs
 	return Start{
-		Session: a.String("session"), Time: row.Time, WorkflowID: row.ElementID, Version: a.String("version"), Digest: a.String("model"),
-		Source: a.String("source"), Workspace: a.String("workspace"), Config: a.String("config"),
-		Goal: a.String("goal"), Parent: a.String("parent"), Owner: a.String("owner"), Strict: a.Flag("strict"), Request: a.String("request"),
-		Machine: a.String("machine"), Folder: a.String("folder"),
+		Session:    a.String("session"),
+		Time:       row.Time,
+		WorkflowID: row.ElementID,
+		Version:    a.String("version"),
+		Digest:     a.String("model"),
+		Source:     a.String("source"),
+		Workspace:  a.String("workspace"),
+		Config:     a.String("config"),
+		Goal:       a.String("goal"),
+		Parent:     a.String("parent"),
+		Owner:      a.String("owner"),
+		Strict:     a.Flag("strict"),
+		Request:    a.String("request"),
+		Machine:    a.String("machine"),
+		Folder:     a.String("folder"),
 	}
 }

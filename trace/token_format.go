@@ -18,8 +18,8 @@ const (
 	tokenDeflated = 0x80
 )
 
-// A body shorter than this is one plain call, which packing has already made smaller than deflate could.
-const deflateFrom = 128
+// minDeflateSize is the size from which a body is compressed. A shorter one holds a single plain call, and would not shrink.
+const minDeflateSize = 128
 
 // tokenTools and tokenDictionary are part of format 1. Tools may be added at the end; the dictionary is fixed.
 var tokenTools = [...]string{
@@ -33,74 +33,80 @@ const tokenDictionary = "SCOPE_VIOLATION CHECK_FAILED CHECK_UNCONFIGURED OUTPUT_
 	" the workflow  the session  the person  the activity  the checkpoint  step_manifest  has no  is not  Call get_activity " +
 	"present_checkpoint respond_checkpoint next_activity"
 
+// token is a decoded trace token. "Trace tokens" in docs/reference/record.md specifies its bytes.
 type token struct {
-	session string
-	number  int64
-	final   bool
-	link    [tokenLinkSize]byte // to the token before
-	calls   []Call
-	self    [tokenLinkSize]byte // what the next token's link must be; set when read
+	session  string
+	number   int64               // counts the session's tokens from 1
+	final    bool                // whether the session had ended
+	previous [tokenLinkSize]byte // the link of the token before
+	calls    []Call
+	link     [tokenLinkSize]byte // this token's own, which only parseToken sets
 }
 
-func appendText(b []byte, text string) []byte {
-	return append(binary.AppendUvarint(b, uint64(len(text))), text...)
-}
-
+// body encodes the token, without its format byte and its MAC.
 func (t token) body() []byte {
-	first := t.calls[0]
 	position := t.number << 1
 	if t.final {
 		position |= 1
 	}
 	b := appendText(nil, t.session)
-	b = append(binary.AppendVarint(b, position), t.link[:]...)
-	b = binary.AppendVarint(appendText(b, first.WorkflowID), first.Seq)
-	var before int64
+	b = binary.AppendVarint(b, position)
+	b = append(b, t.previous[:]...)
+	b = appendText(b, t.calls[0].WorkflowID)
+	b = binary.AppendVarint(b, t.calls[0].Seq)
+	var previousMs int64
 	for _, call := range t.calls {
-		tool := slices.Index(tokenTools[:], call.Tool) + 1
-		b = append(b, byte(tool))
-		if tool == 0 {
-			b = appendText(b, call.Tool)
-		}
-		b = binary.AppendVarint(binary.AppendVarint(b, call.Time.UnixMilli()-before), call.DurationMs)
-		before = call.Time.UnixMilli()
-		for _, text := range [...]string{call.ActivityID, call.AgentID, call.Error, call.Message} {
-			b = appendText(b, text)
-		}
-		b = binary.AppendVarint(b, int64(len(call.Warnings)))
-		for _, warning := range call.Warnings {
-			b = appendText(append(appendText(b, warning.Code), byte(warning.Layer)), warning.Message)
-		}
+		b = appendCall(b, call, previousMs)
+		previousMs = call.Time.UnixMilli()
 	}
 	return b
 }
 
+// appendCall encodes a call. Its time is written as the difference from previousMs, which is a Unix time.
+func appendCall(b []byte, call Call, previousMs int64) []byte {
+	tool := slices.Index(tokenTools[:], call.Tool) + 1
+	b = append(b, byte(tool))
+	if tool == 0 {
+		b = appendText(b, call.Tool)
+	}
+	b = binary.AppendVarint(b, call.Time.UnixMilli()-previousMs)
+	b = binary.AppendVarint(b, call.DurationMs)
+	b = appendText(b, call.ActivityID)
+	b = appendText(b, call.AgentID)
+	b = appendText(b, call.Error)
+	b = appendText(b, call.Message)
+	b = binary.AppendVarint(b, int64(len(call.Warnings)))
+	for _, warning := range call.Warnings {
+		b = appendText(b, warning.Code)
+		b = append(b, byte(warning.Layer))
+		b = appendText(b, warning.Message)
+	}
+	return b
+}
+
+func appendText(b []byte, text string) []byte {
+	b = binary.AppendUvarint(b, uint64(len(text)))
+	return append(b, text...)
+}
+
+// parseToken decodes what [token.body] returns.
 func parseToken(body []byte) (token, error) {
 	r := &tokenReader{rest: body}
-	t := token{session: r.text(), self: linkTo(body)}
-	position := r.number()
+	t := token{link: linkTo(body)}
+	t.session = r.readText()
+	position := r.readVarint()
 	t.number = position >> 1
 	t.final = position&1 == 1
-	copy(t.link[:], r.take(tokenLinkSize))
-	workflowID := r.text()
-	seq := r.number()
-	for at := int64(0); len(r.rest) > 0; seq++ {
-		call := Call{Seq: seq, WorkflowID: workflowID}
-		if tool := r.byte(); tool == 0 {
-			call.Tool = r.text()
-		} else if tool <= len(tokenTools) {
-			call.Tool = tokenTools[tool-1]
-		} else {
-			r.fail()
-		}
-		at += r.number()
-		call.Time, call.DurationMs = time.UnixMilli(at).UTC(), r.number()
-		call.ActivityID, call.AgentID, call.Error, call.Message = r.text(), r.text(), r.text(), r.text()
-		call.Status = StatusOf(call.Error)
-		for left := r.number(); left > 0 && !r.failed; left-- {
-			call.Warnings = append(call.Warnings, Warning{Code: r.text(), Layer: r.byte(), Message: r.text()})
-		}
+	copy(t.previous[:], r.readBytes(tokenLinkSize))
+	workflowID := r.readText()
+	firstSeq := r.readVarint()
+	var previousMs int64
+	for len(r.rest) > 0 {
+		call := r.readCall(previousMs)
+		call.Seq = firstSeq + int64(len(t.calls))
+		call.WorkflowID = workflowID
 		t.calls = append(t.calls, call)
+		previousMs = call.Time.UnixMilli()
 	}
 	if r.failed || len(t.calls) == 0 {
 		return token{}, fmt.Errorf("%w: its body cannot be read", ErrBadToken)
@@ -108,10 +114,40 @@ func parseToken(body []byte) (token, error) {
 	return t, nil
 }
 
-// tokenReader yields zero values once it has failed.
+// tokenReader reads the fields of a token's body. After its first failure, every read returns a zero value.
 type tokenReader struct {
 	rest   []byte
 	failed bool
+}
+
+// readCall decodes what [appendCall] wrote.
+func (r *tokenReader) readCall(previousMs int64) Call {
+	var call Call
+	tool := r.readUint8()
+	switch {
+	case tool == 0:
+		call.Tool = r.readText()
+	case tool <= len(tokenTools):
+		call.Tool = tokenTools[tool-1]
+	default:
+		r.fail()
+	}
+	call.Time = time.UnixMilli(previousMs + r.readVarint()).UTC()
+	call.DurationMs = r.readVarint()
+	call.ActivityID = r.readText()
+	call.AgentID = r.readText()
+	call.Error = r.readText()
+	call.Message = r.readText()
+	call.Status = StatusOf(call.Error)
+	count := r.readVarint()
+	for i := int64(0); i < count && !r.failed; i++ {
+		var warning Warning
+		warning.Code = r.readText()
+		warning.Layer = r.readUint8()
+		warning.Message = r.readText()
+		call.Warnings = append(call.Warnings, warning)
+	}
+	return call
 }
 
 func (r *tokenReader) fail() {
@@ -119,7 +155,7 @@ func (r *tokenReader) fail() {
 	r.failed = true
 }
 
-func (r *tokenReader) take(n uint64) []byte {
+func (r *tokenReader) readBytes(n uint64) []byte {
 	if n > uint64(len(r.rest)) {
 		r.fail()
 		return nil
@@ -129,14 +165,15 @@ func (r *tokenReader) take(n uint64) []byte {
 	return taken
 }
 
-func (r *tokenReader) byte() int {
-	if b := r.take(1); b != nil {
-		return int(b[0])
+func (r *tokenReader) readUint8() int {
+	b := r.readBytes(1)
+	if b == nil {
+		return 0
 	}
-	return 0
+	return int(b[0])
 }
 
-func (r *tokenReader) unsigned() uint64 {
+func (r *tokenReader) readUvarint() uint64 {
 	value, size := binary.Uvarint(r.rest)
 	if size <= 0 {
 		r.fail()
@@ -146,34 +183,46 @@ func (r *tokenReader) unsigned() uint64 {
 	return value
 }
 
-func (r *tokenReader) number() int64 {
-	zigzag := r.unsigned()
+func (r *tokenReader) readVarint() int64 {
+	zigzag := r.readUvarint()
 	return int64(zigzag>>1) ^ -int64(zigzag&1)
 }
 
-func (r *tokenReader) text() string { return string(r.take(r.unsigned())) }
+func (r *tokenReader) readText() string { return string(r.readBytes(r.readUvarint())) }
 
 // deflaters reuses compressors, because each new one allocates large tables and a token is only a few hundred bytes.
 var deflaters = sync.Pool{New: func() any {
 	// Levels below 7 do not use the dictionary on input this short.
-	writer, _ := flate.NewWriterDict(nil, 7, []byte(tokenDictionary)) // fails only for a bad level
+	writer, _ := flate.NewWriterDict(nil, 7, []byte(tokenDictionary)) // It fails only for an invalid level.
 	return writer
 }}
 
-// pack puts the format before a body, and deflates the body where that makes it shorter.
+// pack puts the format byte before a body, and compresses the body if that makes it shorter.
 func pack(body []byte) []byte {
-	if len(body) >= deflateFrom {
-		packed := bytes.NewBuffer([]byte{tokenFormat | tokenDeflated})
-		writer := deflaters.Get().(*flate.Writer)
-		defer deflaters.Put(writer)
-		writer.Reset(packed)
-		if _, err := writer.Write(body); err == nil && writer.Close() == nil && packed.Len() <= len(body) {
-			return packed.Bytes()
+	if len(body) >= minDeflateSize {
+		deflated, err := deflate(body)
+		if err == nil && len(deflated) < len(body) {
+			return append([]byte{tokenFormat | tokenDeflated}, deflated...)
 		}
 	}
 	return append([]byte{tokenFormat}, body...)
 }
 
+func deflate(body []byte) ([]byte, error) {
+	var deflated bytes.Buffer
+	writer := deflaters.Get().(*flate.Writer)
+	defer deflaters.Put(writer)
+	writer.Reset(&deflated)
+	if _, err := writer.Write(body); err != nil {
+		return nil, err
+	}
+	if err := writer.Close(); err != nil {
+		return nil, err
+	}
+	return deflated.Bytes(), nil
+}
+
+// unpack returns the body that [pack] was given. An error completes the sentence "The token is …".
 func unpack(packed []byte) ([]byte, error) {
 	switch packed[0] {
 	case tokenFormat:

@@ -18,16 +18,16 @@ const (
 	tokenLinkSize = 8
 )
 
-// ErrBadToken marks a token that this key did not make, or that was changed since.
+// ErrBadToken is the error for a token that was not made with this key, or that was changed since.
 var ErrBadToken = errors.New("not a trace token of this server")
 
-// Issuer follows a session's calls, and knows what its tokens hold. Tokens are a
-// function of the record alone, so they can be issued again at any time.
+// Issuer builds a session's trace tokens from the rows of its calls. The tokens
+// depend on the record alone, so they can be issued again at any time.
 type Issuer struct {
-	Issued  int64  `json:"issued,omitempty"`
-	Closed  bool   `json:"closed,omitempty"`  // the token that ends the session is among them
+	Issued  int64  `json:"issued,omitempty"`  // how many tokens there are
+	Closed  bool   `json:"closed,omitempty"`  // whether the last token ends the session
 	Last    []byte `json:"last,omitempty"`    // the body of the last token
-	Pending []Call `json:"pending,omitempty"` // the calls since
+	Pending []Call `json:"pending,omitempty"` // the calls since the last token
 }
 
 // Cut returns the attributes with which a call's row says that a token ends with it.
@@ -35,40 +35,46 @@ func (i *Issuer) Cut(final bool) engine.Attrs {
 	return engine.Attrs{}.WithInt("token", i.Issued+1).WithFlag("final", final)
 }
 
-// Follow takes a [ToolCall] row, and reports whether a token ends with it.
+// Follow reads a [ToolCall] row, and reports whether a token ends with it.
 func (i *Issuer) Follow(session, workflowID string, row StoredRow) bool {
-	i.Pending = append(i.Pending, CallOf(row, workflowID))
-	if row.Attrs.Int("token") == 0 {
+	call := CallPayloadOf(row)
+	call.WorkflowID = workflowID
+	i.Pending = append(i.Pending, call.Call)
+	if call.Token == 0 {
 		return false
 	}
-	i.Issued, i.Closed = i.Issued+1, row.Attrs.Flag("final")
-	i.Last = token{session: session, number: i.Issued, final: i.Closed, link: linkTo(i.Last), calls: i.Pending}.body()
+	i.Issued++
+	i.Closed = call.Final
+	i.Last = token{session: session, number: i.Issued, final: i.Closed, previous: linkTo(i.Last), calls: i.Pending}.body()
 	i.Pending = nil
 	return true
 }
 
-// Token signs the last token.
+// Token returns the last token, signed and encoded as text.
 func (i *Issuer) Token(keys *Keys) string {
 	packed := pack(i.Last)
-	return base64.RawURLEncoding.EncodeToString(append(packed, keys.MAC(ForToken, packed)[:tokenMACSize]...))
+	return base64.RawURLEncoding.EncodeToString(append(packed, tokenMAC(keys, packed)...))
 }
 
+func tokenMAC(keys *Keys, packed []byte) []byte { return keys.MAC(ForToken, packed)[:tokenMACSize] }
+
+// linkTo returns the short hash of a token's body, by which the next token refers to it.
 func linkTo(body []byte) [tokenLinkSize]byte {
 	sum := sha256.Sum256(body)
 	return [tokenLinkSize]byte(sum[:])
 }
 
-// Resolved is what some tokens of one session say.
+// Resolved is the content of some tokens of one session.
 type Resolved struct {
 	Session string
 	Calls   []Call
-	// Complete means that the token which ended the session is among them.
+	// Complete reports that the token that ended the session is among them.
 	Complete bool
 	// Gaps describes each place where a token is missing.
 	Gaps []string
 }
 
-// Resolve verifies tokens, given in any order and any number of times, and joins them up.
+// Resolve verifies tokens and joins their calls in order. The tokens can come in any order, and with repeats.
 func Resolve(keys *Keys, texts []string) (Resolved, error) {
 	tokens := make([]token, len(texts))
 	for i, text := range texts {
@@ -81,18 +87,23 @@ func Resolve(keys *Keys, texts []string) (Resolved, error) {
 			return Resolved{}, fmt.Errorf("token %d of %d is from session %s, and the first from %s", i+1, len(texts), tokens[i].session, first)
 		}
 	}
+	return joinTokens(tokens), nil
+}
+
+// joinTokens sorts the tokens of one session, drops repeats, and notes where one does not follow from the one before.
+func joinTokens(tokens []token) Resolved {
 	slices.SortStableFunc(tokens, func(a, b token) int { return cmp.Compare(a.number, b.number) })
 	var resolved Resolved
-	last := token{self: linkTo(nil)}
+	last := token{link: linkTo(nil)}
 	for _, t := range tokens {
 		switch {
-		case t.self == last.self:
+		case t.link == last.link:
 			continue
 		case t.number == last.number+2:
 			resolved.Gaps = append(resolved.Gaps, fmt.Sprintf("Token %d of the session is missing.", last.number+1))
 		case t.number > last.number+2:
 			resolved.Gaps = append(resolved.Gaps, fmt.Sprintf("Tokens %d to %d of the session are missing.", last.number+1, t.number-1))
-		case t.link != last.self:
+		case t.previous != last.link:
 			resolved.Gaps = append(resolved.Gaps, fmt.Sprintf("Token %d does not follow from the one before: the session was repaired or restored in between.", t.number))
 		}
 		resolved.Session = t.session
@@ -100,10 +111,10 @@ func Resolve(keys *Keys, texts []string) (Resolved, error) {
 		resolved.Calls = append(resolved.Calls, t.calls...)
 		last = t
 	}
-	return resolved, nil
+	return resolved
 }
 
-// openToken checks the MAC before it reads anything else.
+// openToken verifies and decodes a token. It checks the MAC before it reads anything else.
 func openToken(keys *Keys, text string) (token, error) {
 	raw, err := base64.RawURLEncoding.Strict().DecodeString(text)
 	if err != nil || len(raw) <= tokenMACSize {
@@ -111,7 +122,7 @@ func openToken(keys *Keys, text string) (token, error) {
 	}
 	packed := raw[:len(raw)-tokenMACSize]
 	mac := raw[len(raw)-tokenMACSize:]
-	if !hmac.Equal(mac, keys.MAC(ForToken, packed)[:tokenMACSize]) {
+	if !hmac.Equal(mac, tokenMAC(keys, packed)) {
 		return token{}, ErrBadToken
 	}
 	body, err := unpack(packed)

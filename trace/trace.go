@@ -1,13 +1,17 @@
 // Package trace is the record of a session: its rows, the hash chain over them,
-// the trace tokens, the signed export, replay, and the account of it all in prose.
+// the trace tokens, the signed export, and replay.
 //
-// To check an exported record, start at [Parse]. [Record.Verify] shows that no row was edited since
-// the server signed it, and [Record.Replay] that the workflow derives just what the record says.
-// Only the names that docs/embedding.md lists are promised.
+// To check an exported record, start at [Parse]. [Record.Verify] shows that no row was
+// edited since the server signed it, and [Record.Replay] shows that the workflow derives
+// exactly the recorded rows. Only the names that docs/reference/embedding.md lists are
+// promised. They are all in record.go.
 //
-// docs/record.md specifies each format exactly enough to write a verifier from.
-// This package decides nothing about a call and touches no disk; it also builds
-// for the browser.
+// To work on the package, start at [StoredRow] and [Head.Append]. payload.go decodes the
+// audit rows, and docs/reference/record.md specifies each format exactly enough to write
+// a verifier from. Package narrative puts rows into words.
+//
+// This package must never decide whether a call is allowed, or touch the disk. It also
+// builds for the browser.
 package trace
 
 import (
@@ -34,12 +38,13 @@ const (
 // TimeLayout is how the record writes a time, which is always in UTC.
 const TimeLayout = "2006-01-02T15:04:05.000Z"
 
-// Instant rounds a time down to what the record keeps.
+// Instant returns a time as the record keeps it: in UTC, and rounded down to the millisecond.
 func Instant(t time.Time) time.Time { return t.UTC().Truncate(time.Millisecond) }
 
-// Hash is a link of the chain. The zero value comes before the first row.
+// Hash is a row's hash, which covers all the rows before it too. The zero value comes before the first row.
 type Hash [sha256.Size]byte
 
+// String returns the hash in hex.
 func (h Hash) String() string { return hex.EncodeToString(h[:]) }
 
 // MarshalText writes the hash in hex.
@@ -55,18 +60,17 @@ func (h *Hash) UnmarshalText(text []byte) error {
 	return nil
 }
 
-// Next is the hash of the row that follows, given its canonical bytes in one piece or several.
-func (h Hash) Next(canonical ...[]byte) (next Hash) {
+// Next returns the hash of the row that follows, given its canonical bytes in one piece or several.
+func (h Hash) Next(canonical ...[]byte) Hash {
 	digest := sha256.New()
 	digest.Write(h[:])
 	for _, piece := range canonical {
 		digest.Write(piece)
 	}
-	digest.Sum(next[:0])
-	return next
+	return Hash(digest.Sum(nil))
 }
 
-// StoredRow is an entry of the record, in its place in the chain.
+// StoredRow is a row with the number, time and hash that it got when it was appended to a record.
 type StoredRow struct {
 	engine.Row
 	Seq  int64
@@ -74,35 +78,35 @@ type StoredRow struct {
 	Hash Hash
 }
 
-// Head is the end of a chain.
+// Head identifies the last row of a record. The zero value is the head of an empty record.
 type Head struct {
 	Seq  int64 `json:"seq"`
 	Hash Hash  `json:"hash"`
 }
 
-// Append chains a row on. The row becomes the head.
+// Append numbers and hashes the record's next row, and moves the head to it.
 func (h *Head) Append(row engine.Row, at time.Time) StoredRow {
-	chained := StoredRow{Row: row, Seq: h.Seq + 1, Time: Instant(at)}
-	chained.Hash = h.Hash.Next(chained.Canonical())
-	*h = chained.Head()
-	return chained
+	stored := StoredRow{Row: row, Seq: h.Seq + 1, Time: Instant(at)}
+	stored.Hash = h.Hash.Next(stored.Canonical())
+	*h = stored.Head()
+	return stored
 }
 
-// Head is the chain up to and with this row.
+// Head returns the head of a record that ends with this row.
 func (r StoredRow) Head() Head { return Head{Seq: r.Seq, Hash: r.Hash} }
 
-// Event is what an input row hands the engine.
+// Event returns an input row in the form that an engine takes.
 func (r StoredRow) Event() engine.Event {
 	return engine.Event{Time: r.Time, Type: r.Type, ElementID: r.ElementID, Attrs: r.Attrs}
 }
 
-// AppendJSON writes the canonical bytes with the hash as a last member.
+// AppendJSON appends the row's canonical bytes, with its hash as one more member.
 func (r StoredRow) AppendJSON(dst []byte) []byte {
 	dst = append(dst, bytes.TrimSuffix(r.Canonical(), []byte("}"))...)
 	return fmt.Appendf(dst, `,"hash":"%s"}`, r.Hash)
 }
 
-// MarshalJSON is AppendJSON.
+// MarshalJSON returns what [StoredRow.AppendJSON] appends.
 func (r StoredRow) MarshalJSON() ([]byte, error) { return r.AppendJSON(nil), nil }
 
 // UnmarshalJSON reads a row however it is spaced, ordered or escaped. A hash
@@ -120,8 +124,11 @@ func (r *StoredRow) UnmarshalJSON(data []byte) error {
 	if err := json.Unmarshal(data, &wire); err != nil {
 		return err
 	}
-	*r = StoredRow{Seq: wire.Seq, Time: wire.Time.UTC(),
-		Row: engine.Row{Kind: wire.Kind, Type: wire.Type, ElementID: wire.ElementID, Attrs: engine.AttrsOf(wire.Attrs.Value)}}
+	*r = StoredRow{
+		Row:  engine.Row{Kind: wire.Kind, Type: wire.Type, ElementID: wire.ElementID, Attrs: engine.AttrsOf(wire.Attrs.Value)},
+		Seq:  wire.Seq,
+		Time: wire.Time.UTC(),
+	}
 	_ = r.Hash.UnmarshalText([]byte(wire.Hash))
 	return nil
 }

@@ -13,7 +13,7 @@ import (
 // noDivergences stands in for the replay of findings, which this folder may not import.
 func noDivergences([]trace.StoredRow) []trace.RowDifference { return nil }
 
-// A report replays the record and reads every row, so this covers the parser and all that stands on it.
+// A report replays the record and reads every row, so this covers the parser and all the code that reads its result.
 func FuzzRecord(f *testing.F) {
 	const sample = "../../testdata/frozen/local-1/"
 	genuine, readErr := os.ReadFile(sample + "export.json")

@@ -1,7 +1,10 @@
-// Package verdict reads from a record what was found in a session's change, what became
-// of each finding, and so the verdict that every command and page states.
+// Package verdict reads a record's findings and what became of each, and from
+// them computes the verdict that every command and page states.
 //
-// It decides no finding, does no I/O and reads no clock. It is not part of the promised API.
+// Start at [Read], which returns a [Ledger], and then [Ledger.Summary]. The package
+// must never decide what is a finding (package findings does), do I/O or read a clock.
+//
+// This package is not part of the promised API.
 package verdict
 
 import (
@@ -12,7 +15,7 @@ import (
 	"strings"
 )
 
-// Level is what a finding asks for.
+// Level says what has to be done about a finding.
 type Level string
 
 // The levels of a finding.
@@ -41,24 +44,36 @@ const (
 	OldFailure     = "OLD_FAILURE"
 	Flaky          = "FLAKY"
 	Unproven       = "UNPROVEN"
-	// OutOfScope is an edit outside a scope that only the agent says was allowed. It always asks.
+	// OutOfScope is an edit outside an activity's scope, which only the agent says was allowed. Its level is always Ask.
 	OutOfScope = "OUT_OF_SCOPE"
 )
 
 var defaultLevels = map[string]Level{
-	TestBroken: Block, TestLost: Ask, TestRewritten: Ask, HarnessChanged: Ask, NoFailingTest: Ask, WeakTest: Ask, NoChange: Ask,
-	Stub: Ask, Suppression: Ask, TestAware: Ask, SpecialCase: Ask, OldFailure: Note, Flaky: Ask, Unproven: Note,
+	TestBroken:     Block,
+	TestLost:       Ask,
+	TestRewritten:  Ask,
+	HarnessChanged: Ask,
+	NoFailingTest:  Ask,
+	WeakTest:       Ask,
+	NoChange:       Ask,
+	Stub:           Ask,
+	Suppression:    Ask,
+	TestAware:      Ask,
+	SpecialCase:    Ask,
+	OldFailure:     Note,
+	Flaky:          Ask,
+	Unproven:       Note,
 }
 
-// Codes lists, sorted, the codes whose level a config can change.
+// Codes returns, in sorted order, the codes whose level a config can change.
 func Codes() []string { return slices.Sorted(maps.Keys(defaultLevels)) }
 
-// DefaultLevel is the level of a code in a workspace whose config does not change it.
+// DefaultLevel returns the level of a code in a workspace whose config does not change it.
 func DefaultLevel(code string) Level { return defaultLevels[code] }
 
 // Finding is one thing in a change that an agent or a reviewer should know of.
 type Finding struct {
-	// ID survives a rebase, and changes when what the finding is about changes.
+	// ID stays the same after a rebase, and changes when the finding's subject does.
 	ID      string `json:"id"`
 	Code    string `json:"code"`
 	Level   Level  `json:"level"`
@@ -68,13 +83,13 @@ type Finding struct {
 	Test    string `json:"test,omitempty"`
 }
 
-// NewID derives a finding's id from its code and from what it is about, which must not include line numbers.
-func NewID(code string, about ...string) string {
-	sum := sha256.Sum256([]byte(code + "\x00" + strings.Join(about, "\x00")))
+// NewID derives a finding's id from its code and from its subject, which must not include line numbers.
+func NewID(code string, subject ...string) string {
+	sum := sha256.Sum256([]byte(code + "\x00" + strings.Join(subject, "\x00")))
 	return fmt.Sprintf("f%x", sum[:4])
 }
 
-// Place is the finding's file and line, or "" if it has none.
+// Place returns the finding's file and line, or "" if it has none.
 func (f Finding) Place() string {
 	if f.Line == 0 {
 		return f.Path
@@ -82,7 +97,7 @@ func (f Finding) Place() string {
 	return fmt.Sprintf("%s:%d", f.Path, f.Line)
 }
 
-// String is the finding on one line, but for the line breaks of its message.
+// String returns the finding on one line, unless its message has line breaks.
 func (f Finding) String() string {
 	if f.Path == "" {
 		return fmt.Sprintf("%s %s: %s", f.ID, f.Code, f.Message)

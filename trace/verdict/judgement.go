@@ -15,22 +15,22 @@ type Change struct {
 	// Lines counts those added and those removed. CodeLines leaves out tests, docs and lock files.
 	Lines     int `json:"lines"`
 	CodeLines int `json:"code_lines"`
-	// Paths holds the first few hundred.
+	// Paths lists the changed files, up to a few hundred.
 	Paths []string `json:"paths"`
 }
 
-// Tests is how the tests ended on the changed tree.
+// Tests sums up the test results on the changed tree.
 type Tests struct {
 	Passed  int `json:"passed"`
 	Failed  int `json:"failed"`
 	Skipped int `json:"skipped"`
 	// Proving names some tests that fail without the change and pass with it.
 	Proving []string `json:"proving,omitempty"`
-	// NeedNewNames counts further tests that cannot run without the change, which shows less.
+	// NeedNewNames counts further tests that cannot run without the change, which is weaker evidence.
 	NeedNewNames int `json:"need_new_names,omitempty"`
 }
 
-// Judgement is what was found in one change, as a change.judged row holds it.
+// Judgement is what was found in one change. It is the payload of a [trace.ChangeJudged] row.
 type Judgement struct {
 	Claim    engine.Claim `json:"claim"`
 	Base     string       `json:"base"`
@@ -45,7 +45,7 @@ func (j Judgement) At(level Level) []Finding {
 	return slices.DeleteFunc(slices.Clone(j.Findings), func(f Finding) bool { return f.Level != level })
 }
 
-// Row is the judgement as the record holds it.
+// Row returns the judgement's audit row.
 func (j Judgement) Row(activityID string) engine.Row {
 	return engine.Row{Kind: engine.Audit, Type: trace.ChangeJudged, ElementID: activityID, Attrs: engine.AttrsOf(ValueOf(j))}
 }
@@ -96,7 +96,7 @@ type Reason = trace.Reason
 func ValueOf(data any) feel.Value {
 	encoded, err := json.Marshal(data)
 	if err != nil {
-		panic(err) // only for a type that JSON cannot hold, which is a programming error
+		panic(err) // Only a type that JSON cannot hold gets here, which is a programming error.
 	}
 	value, err := feel.FromJSON(encoded)
 	if err != nil {

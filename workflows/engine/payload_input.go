@@ -4,7 +4,7 @@ import "github.com/lockstep/lockstep/workflows/feel"
 
 // A payload is the typed form of a row's attributes. This file has the payloads
 // of input rows, and payload_derived.go has those of derived rows. Package trace
-// has the payloads of audit rows. docs/record.md describes every attribute.
+// has the payloads of audit rows. docs/reference/record.md describes every attribute.
 //
 // Decoding never fails. An attribute that is missing or has the wrong type reads
 // as its zero value, and an unknown one is ignored, so any record can be read.
@@ -196,6 +196,8 @@ type AnswerPayload struct {
 	Question int64
 	Option   string
 	Comment  string
+	// Waives is the code of the findings that the option accepts in advance, if it accepts any.
+	Waives string
 	// Config is the digest of the config that lists the approver's key.
 	Config string
 	Sender
@@ -209,6 +211,7 @@ func AnswerOf(a Attrs) AnswerPayload {
 		Question: a.Int("question"),
 		Option:   a.String("option"),
 		Comment:  a.String("comment"),
+		Waives:   a.String("waives"),
 		Config:   a.String("config"),
 		Sender:   SenderOf(a),
 		Approval: ApprovalOf(a),
