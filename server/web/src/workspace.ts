@@ -1,7 +1,8 @@
 import { createStore, del, entries, get, set } from "idb-keyval";
 
-import { openEditor, type Editor } from "./editors/editor";
+import type { Editor } from "./editors/editor";
 import { losses, lostComments } from "./editors/losses";
+import { openEditor } from "./editors/open";
 import { ask } from "./engine/ask";
 import type { Project } from "./engine/topics";
 

@@ -1,6 +1,6 @@
-import type { Drawing, Notation } from "../engine/topics";
+// What the editors of the three notations have in common. They import this module, so it must not import them: open.ts does.
+import type { Notation } from "../engine/topics";
 import type { Board, History, Mark, Shape } from "./board";
-import { carryComments } from "./comments";
 
 /** Something that can be added to a diagram without a mouse. */
 export interface Addition {
@@ -33,27 +33,6 @@ export interface Editor {
 
 /** Without listeners, the editor only shows the model. */
 export type Opener = (host: HTMLElement, xml: string, listeners?: Listeners) => Promise<Editor>;
-
-const openers: Record<Notation, () => Promise<{ open: Opener }>> = {
-  bpmn: () => import("./bpmn"),
-  cmmn: () => import("./cmmn"),
-  dmn: () => import("./dmn"),
-};
-
-/** Opens a model out of sight, so that one that fails disturbs nothing. */
-export async function openEditor({ notation, xml }: Drawing, listeners?: Listeners): Promise<Editor> {
-  const host = Object.assign(document.createElement("div"), { className: `host ${notation} bio-theme-parent` });
-  const backstage = Object.assign(document.createElement("div"), { className: "backstage" });
-  document.body.appendChild(backstage).append(host);
-  try {
-    const [marked, restore] = carryComments(xml);
-    const editor = await (await openers[notation]()).open(host, marked, listeners);
-    return { ...editor, save: async () => restore(await editor.save()) };
-  } finally {
-    host.remove();
-    backstage.remove();
-  }
-}
 
 export function listen(board: Board, listeners: Listeners): void {
   board.allowChanges();

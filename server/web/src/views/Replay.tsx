@@ -1,7 +1,7 @@
 import { useEffect, useState } from "preact/hooks";
 
 import type { Mark } from "../editors/board";
-import { openEditor } from "../editors/editor";
+import { openEditor } from "../editors/open";
 import { ask } from "../engine/ask";
 import type { Finding, Replayed } from "../engine/topics";
 import { useMarks, useOutcome } from "../hooks";
