@@ -1,7 +1,8 @@
-// Package frame bounds a JSON-RPC message before mcp-go reads it, which on
-// stdio has no limit at all. Arguments that are too large or too deep are
-// swapped for a marker, in constant memory, so that the call still gets a
-// refusal under its own id and its client does not hang.
+// Package frame limits the size of a JSON-RPC message before mcp-go reads it, since mcp-go has no limit at all on stdio.
+// Arguments that are too large or too deeply nested are replaced by [Dropped], in constant memory, so that the call still
+// gets a refusal under its own id and its client does not hang.
+//
+// Start at [Stdio], or at [Message] for HTTP. The package must never hold an oversized message in memory.
 //
 // This package is not part of the promised API.
 package frame
@@ -14,35 +15,35 @@ import (
 )
 
 const (
-	// MaxCallBytes bounds a call's arguments.
+	// MaxCallBytes is the most that a call's arguments may have.
 	MaxCallBytes = 4 << 20
-	// maxDepth is far above what a tool accepts, and below what encoding/json gives up at.
+	// maxDepth is far above the nesting that a tool accepts, and below encoding/json's own limit.
 	maxDepth        = 1000
 	maxMessageBytes = MaxCallBytes + 1<<20
 	argumentsKey    = `"arguments"`
-	// paramsDepth is that of the members of a request's params.
+	// paramsDepth is the nesting depth of the members of a request's params.
 	paramsDepth = 2
 )
 
-// Dropped stands for arguments that were too large or too deep.
+// Dropped replaces arguments that were too large or too deeply nested.
 const Dropped = `{"lockstep/dropped":true}`
 
-// ErrTooLarge is for a message that is too large even without its arguments.
+// ErrTooLarge is returned for a message that is too large even without its arguments.
 var ErrTooLarge = errors.New("the message is too large")
 
-// trimmer follows a JSON text just far enough to know where a call's arguments are.
+// trimmer copies a JSON message, and replaces oversized arguments as it goes. It parses only enough to find them.
 type trimmer struct {
 	kept            []byte
 	depth           int
 	quoted, escaped bool
-	argumentsAt     int // where in kept they start; 0 outside them
-	dropping        bool
-	overflowed      bool
+	argumentsAt     int  // the offset in kept where the arguments start, or 0 outside them
+	dropping        bool // the rest of the arguments is being skipped
+	overflowed      bool // the rest of the message is being skipped
 }
 
 func (t *trimmer) Write(text []byte) (int, error) {
 	for _, c := range text {
-		opensArguments := t.follow(c)
+		opensArguments := t.scan(c)
 		if t.dropping || t.overflowed {
 			continue
 		}
@@ -61,7 +62,8 @@ func (t *trimmer) Write(text []byte) (int, error) {
 	return len(text), nil
 }
 
-func (t *trimmer) follow(c byte) (opensArguments bool) {
+// scan updates the parser's state with one byte, and reports whether the value of "arguments" starts after it.
+func (t *trimmer) scan(c byte) (opensArguments bool) {
 	switch {
 	case t.escaped:
 		t.escaped = false
@@ -86,7 +88,7 @@ func (t *trimmer) follow(c byte) (opensArguments bool) {
 	return false
 }
 
-// Message reads one message to the end of its input.
+// Message reads all of r as one message, and returns it with oversized arguments replaced.
 func Message(r io.Reader) ([]byte, error) {
 	var t trimmer
 	if _, err := io.Copy(&t, r); err != nil {
@@ -98,48 +100,51 @@ func Message(r io.Reader) ([]byte, error) {
 	return t.kept, nil
 }
 
-// newLines reads one message from each line. One that is too large becomes a line that does not parse.
-func newLines(r io.Reader, seen func(line []byte)) *lines {
-	return &lines{in: bufio.NewReaderSize(r, 16<<10), seen: seen}
+// newLineReader returns a reader of one message per line, which calls onLine with each.
+func newLineReader(r io.Reader, onLine func(line []byte)) *lineReader {
+	return &lineReader{in: bufio.NewReaderSize(r, 16<<10), onLine: onLine}
 }
 
-type lines struct {
+// lineReader trims each line as a message. A line that is still too large becomes one that does not parse.
+type lineReader struct {
 	in     *bufio.Reader
-	seen   func(line []byte)
+	onLine func(line []byte)
 	unread []byte
 	err    error
 }
 
-func (l *lines) Read(p []byte) (int, error) {
+func (l *lineReader) Read(p []byte) (int, error) {
 	for len(l.unread) == 0 {
 		if l.err != nil {
 			return 0, l.err
 		}
-		l.next()
+		l.readLine()
 	}
 	n := copy(p, l.unread)
 	l.unread = l.unread[n:]
 	return n, nil
 }
 
-func (l *lines) next() {
+func (l *lineReader) readLine() {
 	line, err := l.in.ReadSlice('\n')
-	if len(line) > maxDepth {
+	if len(line) > maxDepth { // A shorter line can be neither too large nor too deeply nested.
 		var t trimmer
-		for _, _ = t.Write(line); errors.Is(err, bufio.ErrBufferFull); _, _ = t.Write(line) {
+		_, _ = t.Write(line)
+		for errors.Is(err, bufio.ErrBufferFull) {
 			line, err = l.in.ReadSlice('\n')
+			_, _ = t.Write(line)
 		}
 		line = t.kept
 		if t.overflowed || t.dropping {
 			line = []byte("{\n")
 		}
 	}
-	// PowerShell puts a byte order mark before what it pipes, and a blank line is no message.
+	// PowerShell puts a byte order mark before what it pipes, and a blank line is not a message.
 	line = bytes.TrimPrefix(line, []byte("\uFEFF"))
 	if len(bytes.TrimSpace(line)) == 0 {
 		line = nil
 	}
-	l.seen(line)
+	l.onLine(line)
 	l.unread = line
 	l.err = err
 }

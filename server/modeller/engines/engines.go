@@ -1,8 +1,8 @@
-// Package engines is what the modeller may ask of Lockstep's engines: a JSON
-// question in, a JSON answer out. It is compiled to WebAssembly, and keeps
-// nothing between questions, so the page can start it afresh at any time.
+// Package engines is the interface between the modeller's page and Lockstep's engines: a JSON question in, a JSON answer
+// out. It is compiled to WebAssembly, and server/web/src/engine/topics.ts mirrors its types. Values are returned as FEEL
+// text, since JavaScript would round their numbers.
 //
-// Values go out as FEEL text, since JavaScript would round their numbers.
+// Start at [Ask]. The package must never keep state between questions, so that the page can restart it at any time.
 //
 // This package is not part of the promised API.
 package engines
@@ -24,47 +24,54 @@ type reply struct {
 // Ask answers one question, as {"result": …} or {"error": "…"}.
 func Ask(topic string, question []byte) (answer []byte) {
 	defer func() {
-		if fault := recover(); fault != nil {
-			answer, _ = json.Marshal(reply{Error: fmt.Sprintf("The engine failed on this model, which is a fault in Lockstep: %v. Please report it.", fault)})
+		if recovered := recover(); recovered != nil {
+			answer = errorReply(fmt.Errorf("The engine failed on this model, which is a bug in Lockstep: %v. Please report it.", recovered))
 		}
 	}()
 	result, err := dispatch(topic, question)
-	if err == nil {
-		answer, err = json.Marshal(reply{Result: result})
-	}
 	if err != nil {
-		answer, _ = json.Marshal(reply{Error: err.Error()})
+		return errorReply(err)
+	}
+	answer, err = json.Marshal(reply{Result: result})
+	if err != nil {
+		return errorReply(err)
 	}
 	return answer
+}
+
+func errorReply(err error) []byte {
+	encoded, _ := json.Marshal(reply{Error: err.Error()}) // A string always encodes.
+	return encoded
 }
 
 func dispatch(topic string, question []byte) (any, error) {
 	switch topic {
 	case "open":
-		return answerWith(open, question)
+		return decodeAndCall(openFile, question)
 	case "draw":
-		return answerWith(draw, question)
+		return decodeAndCall(draw, question)
 	case "bundle":
-		return answerWith(project.bundle, question)
+		return decodeAndCall(project.bundle, question)
 	case "validate":
-		return answerWith(validate, question)
+		return decodeAndCall(validate, question)
 	case "simulate":
-		return answerWith(simulate, question)
+		return decodeAndCall(simulate, question)
 	case "play":
-		return answerWith(play, question)
+		return decodeAndCall(play, question)
 	case "test":
-		return answerWith(test, question)
+		return decodeAndCall(runScenarios, question)
 	case "evaluate":
-		return answerWith(evaluate, question)
+		return decodeAndCall(evaluate, question)
 	case "decide":
-		return answerWith(decide, question)
+		return decodeAndCall(decide, question)
 	case "replay":
-		return answerWith(replay, question)
+		return decodeAndCall(replay, question)
 	}
-	return nil, fmt.Errorf("The engines know nothing of %q. Reload the page.", topic)
+	return nil, fmt.Errorf("The engines have no topic %q. Reload the page.", topic)
 }
 
-func answerWith[Q, A any](answer func(Q) (A, error), text []byte) (any, error) {
+// decodeAndCall decodes a question for a handler, and calls it.
+func decodeAndCall[Q, A any](answer func(Q) (A, error), text []byte) (any, error) {
 	var question Q
 	if err := json.Unmarshal(text, &question); err != nil {
 		return nil, err
@@ -78,7 +85,7 @@ type project struct {
 	Main  string            `json:"main"`
 }
 
-// bundle pins the model as the server would, were the files a folder.
+// bundle collects the model and the files that it uses, as the server would from a folder of these files.
 func (p project) bundle() (workflows.Bundle, error) { return workflows.ReadBundle(p.folder(), p.Main) }
 
 func (p project) folder() fstest.MapFS {
@@ -89,5 +96,5 @@ func (p project) folder() fstest.MapFS {
 	return folder
 }
 
-// list keeps an empty list from becoming null.
-func list[T any](items []T) []T { return append([]T{}, items...) }
+// nonNil returns a copy of items that encodes as [] rather than null when it is empty.
+func nonNil[T any](items []T) []T { return append([]T{}, items...) }

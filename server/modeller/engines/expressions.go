@@ -28,10 +28,10 @@ func readVariables(text string, now time.Time) (feel.Value, error) {
 			return value, fmt.Errorf("The variables read %q as another variable. Put a string in double quotes.", unknown[0])
 		}
 		result, err := expression.Eval(feel.Env{Now: now})
-		value = result.Value
 		if err != nil {
-			return value, err
+			return result.Value, err
 		}
+		value = result.Value
 	}
 	if value.Kind() != feel.KindContext {
 		return value, fmt.Errorf("The variables are a %s. Give them by name, as in {amount: 120}.", value.Kind())
@@ -39,37 +39,43 @@ func readVariables(text string, now time.Time) (feel.Value, error) {
 	return value, nil
 }
 
-type sum struct {
+type evaluateRequest struct {
 	Expression string    `json:"expression"`
 	Input      string    `json:"input"`
 	Now        time.Time `json:"now"`
 }
 
-type evaluated struct {
+type evaluation struct {
 	Value  string `json:"value"`
 	Kind   string `json:"kind"`
 	Reason string `json:"reason"`
 }
 
-func evaluate(s sum) (evaluated, error) {
-	input, err := readVariables(s.Input, s.Now)
+func evaluate(request evaluateRequest) (evaluation, error) {
+	input, err := readVariables(request.Input, request.Now)
 	if err != nil {
-		return evaluated{}, err
+		return evaluation{}, err
 	}
-	expression, err := feel.Compile(s.Expression, namesIn(input)...)
+	expression, err := feel.Compile(request.Expression, namesIn(input)...)
 	if syntax, ok := errors.AsType[*feel.SyntaxError](err); ok {
-		return evaluated{}, fmt.Errorf("Line %d, column %d: %s", syntax.Line, syntax.Column, syntax.Message)
-	} else if err != nil {
-		return evaluated{}, err
+		return evaluation{}, fmt.Errorf("Line %d, column %d: %s", syntax.Line, syntax.Column, syntax.Message)
 	}
-	result, err := expression.Eval(feel.Env{Variables: input, Now: s.Now})
-	return evaluated{shown(result.Value.Literal()), result.Value.Kind().String(), result.Reason}, err
+	if err != nil {
+		return evaluation{}, err
+	}
+	result, err := expression.Eval(feel.Env{Variables: input, Now: request.Now})
+	return evaluationOf(result.Value, result.Reason), err
 }
 
-// namesIn finds the keys at every depth, so that the parser reads one such as dry-run as a name.
+func evaluationOf(value feel.Value, reason string) evaluation {
+	return evaluation{Value: clipped(value.Literal()), Kind: value.Kind().String(), Reason: reason}
+}
+
+// namesIn returns the keys of a value at every depth, so that the parser reads a key such as dry-run as one name.
 func namesIn(value feel.Value) (names []string) {
 	for _, entry := range value.Entries() {
-		names = append(append(names, entry.Name), namesIn(entry.Value)...)
+		names = append(names, entry.Name)
+		names = append(names, namesIn(entry.Value)...)
 	}
 	for _, item := range value.Items() {
 		names = append(names, namesIn(item)...)
@@ -77,8 +83,8 @@ func namesIn(value feel.Value) (names []string) {
 	return names
 }
 
-// trial asks for one of the decisions in the project's Main, or for the first.
-type trial struct {
+// decideRequest names one of the decisions in the project's Main. If Decision is not among them, the first is evaluated.
+type decideRequest struct {
 	project
 	Decision string `json:"decision"`
 	// Values has the FEEL text of each input. One that is empty is left out.
@@ -86,12 +92,12 @@ type trial struct {
 	Now    time.Time         `json:"now"`
 }
 
-type decided struct {
-	Decisions []declared `json:"decisions"`
-	Decision  string     `json:"decision"`
-	Inputs    []string   `json:"inputs"`
-	evaluated
-	Faults   []string   `json:"faults"`
+type decideResult struct {
+	Decisions []idAndTitle `json:"decisions"`
+	Decision  string       `json:"decision"`
+	Inputs    []string     `json:"inputs"`
+	evaluation
+	Errors   []string   `json:"faults"`
 	Required []variable `json:"required"`
 	Tables   []table    `json:"tables"`
 }
@@ -110,42 +116,43 @@ type rule struct {
 	Then  []string `json:"then"`
 }
 
-func decide(t trial) (decided, error) {
-	answer := decided{Faults: []string{}, Tables: []table{}}
-	decision, err := t.choose(&answer)
+func decide(request decideRequest) (decideResult, error) {
+	answer := decideResult{Errors: []string{}, Tables: []table{}}
+	decision, err := request.findDecision(&answer)
 	if err != nil {
 		return answer, err
 	}
 	var input []feel.Entry
 	for _, name := range answer.Inputs {
-		if text := strings.TrimSpace(t.Values[name]); text != "" {
-			wrapped, err := readVariables(`{"value": `+text+"}", t.Now)
+		if text := strings.TrimSpace(request.Values[name]); text != "" {
+			wrapped, err := readVariables(`{"value": `+text+"}", request.Now)
 			if err != nil {
-				answer.Faults = append(answer.Faults, fmt.Sprintf("%s is not a value. Write a number, true or false, a string in double quotes, a list or a context.", name))
+				answer.Errors = append(answer.Errors, fmt.Sprintf("%s is not a value. Write a number, true or false, a string in double quotes, a list or a context.", name))
 			}
 			value, _ := wrapped.Get("value")
 			input = append(input, feel.Entry{Name: name, Value: value})
 		}
 	}
-	outcome, err := decision.Evaluate(feel.Env{Variables: feel.Context(input...), Now: t.Now})
+	outcome, err := decision.Evaluate(feel.Env{Variables: feel.Context(input...), Now: request.Now})
 	if err != nil {
-		answer.Faults = append(answer.Faults, err.Error())
+		answer.Errors = append(answer.Errors, err.Error())
 	}
-	answer.evaluated = evaluated{shown(outcome.Value.Literal()), outcome.Value.Kind().String(), outcome.Reason}
-	answer.Faults, answer.Required = append(answer.Faults, outcome.Faults...), variables(outcome.Required)
+	answer.evaluation = evaluationOf(outcome.Value, outcome.Reason)
+	answer.Errors = append(answer.Errors, outcome.Faults...)
+	answer.Required = variables(outcome.Required)
 	for _, match := range outcome.Tables {
-		shown := table{match.Element, match.Name, match.HitPolicy, variables(match.Inputs), []rule{}}
+		matchedTable := table{Element: match.Element, Name: match.Name, HitPolicy: match.HitPolicy, Inputs: variables(match.Inputs), Rules: []rule{}}
 		for _, matched := range match.Rules {
-			shown.Rules = append(shown.Rules, rule{matched.Index, list(matched.When), list(matched.Then)})
+			matchedTable.Rules = append(matchedTable.Rules, rule{Index: matched.Index, When: nonNil(matched.When), Then: nonNil(matched.Then)})
 		}
-		answer.Tables = append(answer.Tables, shown)
+		answer.Tables = append(answer.Tables, matchedTable)
 	}
 	return answer, nil
 }
 
-// choose finds the decision, and fills in what the file offers.
-func (t trial) choose(answer *decided) (*dmn.Decision, error) {
-	bundle, err := t.bundle()
+// findDecision returns the decision to evaluate, and fills in the answer's Decisions, Decision and Inputs.
+func (request decideRequest) findDecision(answer *decideResult) (*dmn.Decision, error) {
+	bundle, err := request.bundle()
 	if err != nil {
 		return nil, err
 	}
@@ -155,15 +162,15 @@ func (t trial) choose(answer *decided) (*dmn.Decision, error) {
 			files[name] = xmldoc.AsFile(text)
 		}
 	}
-	model, _ := dmn.Load(files) // validate lists the problems
+	model, _ := dmn.Load(files) // The topic "validate" reports the problems.
 	var chosen *dmn.Decision
 	for _, decision := range model.Decisions() {
 		if decision.File != bundle.Main {
 			continue
 		}
 		id := cmp.Or(decision.ID, decision.Name)
-		answer.Decisions = append(answer.Decisions, declared{id, cmp.Or(decision.Name, id)})
-		if chosen == nil || id == t.Decision {
+		answer.Decisions = append(answer.Decisions, idAndTitle{id, cmp.Or(decision.Name, id)})
+		if chosen == nil || id == request.Decision {
 			chosen = decision
 			answer.Decision = id
 		}
@@ -171,6 +178,6 @@ func (t trial) choose(answer *decided) (*dmn.Decision, error) {
 	if chosen == nil {
 		return nil, errors.New("The file has no decision yet. Add one.")
 	}
-	answer.Inputs = list(chosen.Inputs())
+	answer.Inputs = nonNil(chosen.Inputs())
 	return chosen, nil
 }

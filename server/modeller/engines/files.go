@@ -13,18 +13,17 @@ import (
 	"github.com/lockstep/lockstep/trace"
 	"github.com/lockstep/lockstep/workflows"
 	"github.com/lockstep/lockstep/workflows/diagram"
-	"github.com/lockstep/lockstep/workflows/engine"
 	"github.com/lockstep/lockstep/workflows/scenario"
 )
 
-// upload is a file as it lay on the disk.
+// upload is a file's bytes, in whatever encoding it was saved.
 type upload struct {
 	Name string `json:"name"`
 	Data []byte `json:"data"`
 }
 
-// opened is a file as UTF-8. Its role is "model", "text", "export" or "key".
-type opened struct {
+// openedFile is a file decoded to UTF-8. Its role is "model", "text", "export" or "key".
+type openedFile struct {
 	Name string `json:"name"`
 	Text string `json:"text"`
 	Role string `json:"role"`
@@ -32,39 +31,43 @@ type opened struct {
 
 var declaredEncoding = regexp.MustCompile(`^(<\?xml[^>]*encoding\s*=\s*["'])[^"']*`)
 
-// open decodes a file, and refuses one that is broken past editing. A YAML workflow becomes BPMN.
-func open(file upload) (opened, error) {
+// openFile decodes a file and works out its role. It refuses one that is too broken to edit. A YAML workflow is converted to
+// BPMN.
+func openFile(file upload) (openedFile, error) {
 	text, err := file.text()
 	if err != nil {
-		return opened{}, err
+		return openedFile{}, err
 	}
 	switch extension := strings.ToLower(path.Ext(file.Name)); {
 	case strings.HasPrefix(strings.TrimSpace(text), "-----BEGIN"):
 		if _, err := trace.ReadPublicKeys([]byte(text)); err != nil {
-			return opened{}, fmt.Errorf("Cannot use %s: %w.", file.Name, err)
+			return openedFile{}, fmt.Errorf("Cannot use %s: %w.", file.Name, err)
 		}
-		return opened{file.Name, text, "key"}, nil
+		return openedFile{Name: file.Name, Text: text, Role: "key"}, nil
 	case extension == ".json":
 		if _, err := trace.ParseExport([]byte(text)); err != nil {
-			return opened{}, fmt.Errorf("Cannot replay %s: %w.", file.Name, err)
+			return openedFile{}, fmt.Errorf("Cannot replay %s: %w.", file.Name, err)
 		}
-		return opened{file.Name, text, "export"}, nil
-	case extension == ".md", strings.HasSuffix(file.Name, scenario.Suffix), isYAML(file.Name) &&
-		!workflows.HoldsModel(fstest.MapFS{"file.yaml": {Data: file.Data}}, "file.yaml"):
-		return opened{file.Name, text, "text"}, nil
+		return openedFile{Name: file.Name, Text: text, Role: "export"}, nil
+	case extension == ".md", strings.HasSuffix(file.Name, scenario.Suffix), isYAML(file.Name) && !file.holdsYAMLWorkflow():
+		return openedFile{Name: file.Name, Text: text, Role: "text"}, nil
 	case isYAML(file.Name):
 		drawn, err := draw(project{map[string]string{file.Name: text}, file.Name})
-		return opened{asBPMN(file.Name), drawn.XML, "model"}, err
+		return openedFile{Name: asBPMN(file.Name), Text: drawn.XML, Role: "model"}, err
 	case extension != ".xml" && !workflows.IsModel(file.Name) && !workflows.IsDecisionModel(file.Name) && !strings.HasPrefix(text, "<"):
-		return opened{}, fmt.Errorf("%s is not a model or an export. Open a .bpmn, .cmmn, .dmn or .yaml file, or what `lockstep export` wrote.", file.Name)
+		return openedFile{}, fmt.Errorf("%s is not a model or an export. Open a .bpmn, .cmmn, .dmn or .yaml file, or what `lockstep export` wrote.", file.Name)
 	}
 	drawn, err := draw(project{map[string]string{file.Name: text}, file.Name})
 	name := file.Name
-	// Only by its name is a file found as a model.
+	// Models are found by their file extension, so give the file the one that fits its content.
 	if workflows.IsDecisionModel(name) != (drawn.Notation == diagram.Decision) || !workflows.IsDecisionModel(name) && !workflows.IsModel(name) {
 		name = strings.TrimSuffix(name, path.Ext(name)) + "." + string(drawn.Notation)
 	}
-	return opened{name, declaredEncoding.ReplaceAllString(text, "${1}UTF-8"), "model"}, err
+	return openedFile{Name: name, Text: declaredEncoding.ReplaceAllString(text, "${1}UTF-8"), Role: "model"}, err
+}
+
+func (u upload) holdsYAMLWorkflow() bool {
+	return workflows.HoldsModel(fstest.MapFS{"file.yaml": {Data: u.Data}}, "file.yaml")
 }
 
 // text decodes the file as the commands do. Only an export may be larger than a model.
@@ -96,45 +99,51 @@ func draw(p project) (drawing, error) {
 	return drawing{notation, xml}, err
 }
 
-// tested is a scenario file's report, with each scenario's rows as the record would hold them.
-type tested struct {
+// testResult is a scenario file's report, with each scenario's rows as the record would hold them.
+type testResult struct {
 	*scenario.Report
 	Rows []string `json:"rows"`
 }
 
-// test runs the scenario file that is the project's Main.
-func test(p project) (tested, error) {
+// runScenarios runs the scenario file that is the project's Main.
+func runScenarios(p project) (testResult, error) {
 	file, err := scenario.Parse(p.Main, []byte(p.Files[p.Main]))
 	if err != nil {
-		return tested{}, err
+		return testResult{}, err
 	}
 	model := path.Join(path.Dir(p.Main), file.Model)
 	names := []string{model, asBPMN(model), path.Base(model), asBPMN(path.Base(model))}
-	i := slices.IndexFunc(names, func(name string) bool { _, ok := p.Files[name]; return ok })
+	i := slices.IndexFunc(names, func(name string) bool {
+		_, isOpen := p.Files[name]
+		return isOpen
+	})
 	if i < 0 {
-		return tested{}, fmt.Errorf("The scenarios run %s, which is not open. Open it too.", file.Model)
+		return testResult{}, fmt.Errorf("The scenarios run %s, which is not open. Open it too.", file.Model)
 	}
 	bundle, err := project{p.Files, names[i]}.bundle()
 	if err != nil {
-		return tested{}, err
+		return testResult{}, err
 	}
-	outcome := tested{}
+	outcome := testResult{}
 	outcome.Report, err = file.Run(bundle)
 	if err != nil {
-		return tested{}, err
+		return testResult{}, err
 	}
 	for _, result := range outcome.Results {
-		outcome.Rows = append(outcome.Rows, record(result.Turns))
+		outcome.Rows = append(outcome.Rows, recordOf(result.Turns))
 	}
 	return outcome, nil
 }
 
-func record(turns []scenario.Turn) string {
+// recordOf returns a scenario's rows as the lines of a record.
+func recordOf(turns []scenario.Turn) string {
 	var head trace.Head
 	var lines bytes.Buffer
 	for _, turn := range turns {
-		for _, row := range append([]engine.Row{turn.Event.Row()}, turn.Rows...) {
-			lines.Write(append(head.Append(row, turn.Event.Time).AppendJSON(nil), '\n'))
+		for _, row := range rowsOf([]scenario.Turn{turn}) {
+			stored := head.Append(row, turn.Event.Time)
+			lines.Write(stored.AppendJSON(nil))
+			lines.WriteByte('\n')
 		}
 	}
 	return lines.String()

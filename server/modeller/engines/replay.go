@@ -16,14 +16,15 @@ import (
 	"github.com/lockstep/lockstep/workflows/engine"
 )
 
-// audit asks for the replay of an export: on its own bundle, or on a model that is open.
-type audit struct {
+// replayRequest asks for the replay of an export: on its own bundle or, if Model is set, on a model that is open in the
+// page.
+type replayRequest struct {
 	Export string   `json:"export"`
 	Key    string   `json:"key"`
 	Model  *project `json:"model"`
 }
 
-type replayed struct {
+type replayResult struct {
 	Session     string `json:"session"`
 	Title       string `json:"title"`
 	Holds       bool   `json:"holds"`
@@ -32,16 +33,16 @@ type replayed struct {
 	Signature   string `json:"signature"`
 	Chain       string `json:"chain"`
 	Rows        int    `json:"rows"`
-	// Findings are the first of Count divergences and rejected inputs. Diverged counts all, by element.
-	Findings []finding      `json:"findings"`
+	// Findings are the first of the Count divergences and rejected inputs. Diverged counts all of them, by element.
+	Findings []divergence   `json:"findings"`
 	Count    int            `json:"count"`
 	Diverged map[string]int `json:"diverged"`
 	Route    route          `json:"route"`
 	Drawing  drawing        `json:"drawing"`
 }
 
-// finding is a divergence or, with the field "input", an input that the engine rejected.
-type finding struct {
+// divergence is a row that the replay derived differently or, if Field is "input", an input that the engine rejected.
+type divergence struct {
 	Seq      int64  `json:"seq"`
 	Element  string `json:"element"`
 	Name     string `json:"name"`
@@ -50,44 +51,45 @@ type finding struct {
 	Replayed string `json:"replayed"`
 }
 
-func replay(a audit) (replayed, error) {
+func replay(a replayRequest) (replayResult, error) {
 	export, err := trace.ParseExport([]byte(a.Export))
 	if err != nil {
-		return replayed{}, err
+		return replayResult{}, err
 	}
 	var keys []trace.PublicKey
 	if a.Key != "" {
 		keys, err = trace.ReadPublicKeys([]byte(a.Key))
 		if err != nil {
-			return replayed{}, err
+			return replayResult{}, err
 		}
 	}
 	workflow, err := a.workflow(export)
 	if err != nil {
-		return replayed{}, err
+		return replayResult{}, err
 	}
 	verdict := trace.Replay(export, workflow, keys).With(findings.Replay(export.Rows))
-	teller := newTeller(workflow)
-	answer := replayed{Session: export.Session, Title: workflow.Title, Holds: verdict.Holds(), Match: verdict.Match, VersionSkew: verdict.VersionSkew,
+	describer := newRowDescriber(workflow)
+	answer := replayResult{Session: export.Session, Title: workflow.Title, Holds: verdict.Holds(), Match: verdict.Match, VersionSkew: verdict.VersionSkew,
 		Signature: verdict.Signature, Chain: verdict.Chain, Rows: verdict.ChainLen, Diverged: map[string]int{}}
-	faults := teller.findings(export, verdict)
-	for _, found := range faults {
+	divergences := describer.divergences(export, verdict)
+	for _, found := range divergences {
 		answer.Diverged[found.Element]++
 	}
 	delete(answer.Diverged, "")
-	answer.Count = len(faults)
-	answer.Findings = list(faults[:min(len(faults), mostTold)])
+	answer.Count = len(divergences)
+	answer.Findings = nonNil(divergences[:min(len(divergences), maxRows)])
 	rows := make([]engine.Row, len(export.Rows))
 	for i, row := range export.Rows {
 		rows[i] = row.Row
 	}
-	answer.Route = teller.route(rows, nil)
+	answer.Route = describer.route(rows, nil)
 	answer.Drawing, err = draw(project{workflow.Bundle.Files, workflow.Bundle.Main})
 	return answer, err
 }
 
-// workflow lays an open model over the record's bundle, as `lockstep replay -model` does.
-func (a audit) workflow(export *trace.Export) (*workflows.Workflow, error) {
+// workflow loads the workflow to replay on. An open model replaces its files in the record's bundle, as with `lockstep
+// replay -model`.
+func (a replayRequest) workflow(export *trace.Export) (*workflows.Workflow, error) {
 	recorded := export.Started().WorkflowID
 	if a.Model == nil {
 		if export.Bundle.Main == "" {
@@ -110,11 +112,12 @@ func (a audit) workflow(export *trace.Export) (*workflows.Workflow, error) {
 	return workflows.Load(bundle, "")
 }
 
-// findings puts each at the recorded row that it concerns, in the record's order.
-func (t teller) findings(export *trace.Export, verdict trace.ReplayResult) []finding {
-	var all []finding
+// divergences places each divergence at the recorded row that it concerns, in the record's order.
+func (t rowDescriber) divergences(export *trace.Export, verdict trace.ReplayResult) []divergence {
+	var all []divergence
 	add := func(row trace.StoredRow, field, recorded, replayed string) {
-		all = append(all, finding{row.Seq, t.element(row.Row), t.name(row.ElementID), field, shown(recorded), shown(replayed)})
+		all = append(all, divergence{Seq: row.Seq, Element: t.element(row.Row), Name: t.name(row.ElementID),
+			Field: field, Recorded: clipped(recorded), Replayed: clipped(replayed)})
 	}
 	var derived []trace.StoredRow
 	bySeq := map[int64]trace.StoredRow{}
@@ -131,37 +134,38 @@ func (t teller) findings(export *trace.Export, verdict trace.ReplayResult) []fin
 		} else if len(derived) > 0 { // a record that ends early diverges after its last row
 			row = derived[min(d.Index, len(derived)-1)]
 		}
-		recorded := plain(d.Recorded)
-		replayed := plain(d.Replayed)
+		recorded := textOf(d.Recorded)
+		replayed := textOf(d.Replayed)
 		if d.Field == "attrs" || d.Field == "findings" {
-			recorded, replayed = differing(recorded, replayed), differing(replayed, recorded)
+			add(row, d.Field, differingAttrs(recorded, replayed), differingAttrs(replayed, recorded))
+		} else {
+			add(row, d.Field, recorded, replayed)
 		}
-		add(row, d.Field, recorded, replayed)
 	}
 	for _, rejected := range verdict.Rejected {
 		add(bySeq[rejected.Seq], "input", t.describe(bySeq[rejected.Seq].Row).Text, rejected.Reason)
 	}
-	slices.SortStableFunc(all, func(a, b finding) int { return cmp.Compare(a.Seq, b.Seq) })
+	slices.SortStableFunc(all, func(a, b divergence) int { return cmp.Compare(a.Seq, b.Seq) })
 	return all
 }
 
-// differing shows those of a row's attributes that the other's lack, or have another value for. Both are JSON.
-func differing(own, other string) string {
-	var mine, theirs map[string]json.RawMessage
-	if json.Unmarshal([]byte(own), &mine) != nil || json.Unmarshal([]byte(other), &theirs) != nil {
-		return own
+// differingAttrs lists the attributes in one JSON object that the other lacks, or has another value for.
+func differingAttrs(one, other string) string {
+	var attrs, otherAttrs map[string]json.RawMessage
+	if json.Unmarshal([]byte(one), &attrs) != nil || json.Unmarshal([]byte(other), &otherAttrs) != nil {
+		return one
 	}
-	var shown []string
-	for _, name := range slices.Sorted(maps.Keys(mine)) {
-		if !bytes.Equal(mine[name], theirs[name]) {
-			shown = append(shown, name+": "+string(mine[name]))
+	var different []string
+	for _, name := range slices.Sorted(maps.Keys(attrs)) {
+		if !bytes.Equal(attrs[name], otherAttrs[name]) {
+			different = append(different, name+": "+string(attrs[name]))
 		}
 	}
-	return cmp.Or(strings.Join(shown, ", "), "nothing more")
+	return cmp.Or(strings.Join(different, ", "), "nothing more")
 }
 
-// plain shows a part of a verdict, which is a string, a number or JSON.
-func plain(value any) string {
+// textOf formats one side of a divergence, which is a string, a number or JSON.
+func textOf(value any) string {
 	if text, ok := value.(json.RawMessage); ok {
 		return string(text)
 	}

@@ -13,37 +13,37 @@ import (
 	"github.com/lockstep/lockstep/workflows/scenario"
 )
 
-// The most that one answer lists.
+// These limit the lists in one answer.
 const (
-	mostMoves = 500
-	mostWaits = 50
+	maxMoves = 500
+	maxWaits = 50
 )
 
-// script is a run from its start. A move is the label of one that was offered, or a scenario's step.
-type script struct {
+// runRequest describes a run from its start. Each move is the label of one that was offered, or a scenario's step.
+type runRequest struct {
 	project
 	Workflow string   `json:"workflow"`
 	Input    string   `json:"input"`
 	Moves    []string `json:"moves"`
 }
 
-// moment is a case after some moves.
-type moment struct {
+// runState is the state of a run after some moves.
+type runState struct {
 	Status string `json:"status"`
 	Time   string `json:"time"`
-	// Made counts the moves that applied. Refusal says why the next did not.
-	Made      int        `json:"made"`
-	Refusal   string     `json:"refusal"`
-	Happened  happenings `json:"happened"` // in the last of them
-	Route     route      `json:"route"`
-	Waits     []awaited  `json:"waits"`
-	Offers    []offer    `json:"offers"`
-	Variables []variable `json:"variables"`
+	// Made counts the moves that were applied. Refusal says why the next one was not.
+	Made      int           `json:"made"`
+	Refusal   string        `json:"refusal"`
+	Happened  describedRows `json:"happened"` // the rows of the last move
+	Route     route         `json:"route"`
+	Waits     []openWait    `json:"waits"`
+	Offers    []offer       `json:"offers"`
+	Variables []variable    `json:"variables"`
 	// Context is the variables as one FEEL context.
 	Context string `json:"context"`
 }
 
-type awaited struct {
+type openWait struct {
 	Kind    engine.WaitKind `json:"kind"`
 	Element string          `json:"element"`
 	Name    string          `json:"name"`
@@ -61,52 +61,60 @@ type variable struct {
 	Changed bool   `json:"changed"`
 }
 
-func (s script) load() (*workflows.Workflow, engine.Attrs, error) {
+func (s runRequest) load() (*workflows.Workflow, engine.Attrs, error) {
 	bundle, err := s.bundle()
 	if err != nil {
 		return nil, nil, err
 	}
 	workflow, err := workflows.Load(bundle, s.Workflow)
-	if _, faulty := errors.AsType[workflows.Problems](err); faulty {
-		return nil, nil, errors.New("The model has errors, so it cannot run. Mend those listed under Problems.")
-	} else if err != nil {
+	if _, hasProblems := errors.AsType[workflows.Problems](err); hasProblems {
+		return nil, nil, errors.New("The model has errors, so it cannot run. Fix those listed under Problems.")
+	}
+	if err != nil {
 		return nil, nil, err
 	}
 	input, err := readVariables(s.Input, scenario.Epoch())
 	return workflow, engine.AttrsOf(input), err
 }
 
-func simulate(s script) (moment, error) {
+func simulate(s runRequest) (runState, error) {
 	workflow, input, err := s.load()
 	if err != nil {
-		return moment{}, err
+		return runState{}, err
 	}
 	sim, err := scenario.Start(workflow, input)
 	if err != nil {
-		return moment{}, err
+		return runState{}, err
 	}
-	var now moment
+	var state runState
 	earlierTurns := 0
 	earlierVariables := feel.Context()
 	for _, move := range s.Moves {
 		before := *sim
 		if err := makeMove(sim, move); err != nil {
-			*sim, now.Refusal = before, err.Error()
+			*sim = before
+			state.Refusal = err.Error()
 			break
 		}
-		now.Made, earlierTurns, earlierVariables = now.Made+1, len(before.Turns()), before.State().Variables()
+		state.Made++
+		earlierTurns = len(before.Turns())
+		earlierVariables = before.State().Variables()
 	}
-	teller := newTeller(workflow)
-	now.Status, now.Time = sim.Status(), sim.Now().Format(time.DateTime)
-	now.Happened = teller.tell(rowsOf(sim.Turns()[earlierTurns:]))
-	now.Route = teller.route(rowsOf(sim.Turns()[:earlierTurns]), rowsOf(sim.Turns()[earlierTurns:]))
-	now.Waits, now.Offers = teller.waits(sim.State()), offers(sim)
-	now.Variables, now.Context = variables(sim.State().Variables().Entries()), sim.State().Variables().Literal()
+	describer := newRowDescriber(workflow)
+	lastRows := rowsOf(sim.Turns()[earlierTurns:])
+	state.Status = sim.Status()
+	state.Time = sim.Now().Format(time.DateTime)
+	state.Happened = describer.describeAll(lastRows)
+	state.Route = describer.route(rowsOf(sim.Turns()[:earlierTurns]), lastRows)
+	state.Waits = describer.waits(sim.State())
+	state.Offers = offers(sim)
+	state.Variables = variables(sim.State().Variables().Entries())
+	state.Context = sim.State().Variables().Literal()
 	for i, entry := range sim.State().Variables().Entries() {
 		earlier, had := earlierVariables.Get(entry.Name)
-		now.Variables[i].Changed = !had || !earlier.Equal(entry.Value)
+		state.Variables[i].Changed = !had || !earlier.Equal(entry.Value)
 	}
-	return now, nil
+	return state, nil
 }
 
 func makeMove(sim *scenario.Simulation, label string) error {
@@ -130,7 +138,8 @@ func offers(sim *scenario.Simulation) []offer {
 func rowsOf(turns []scenario.Turn) []engine.Row {
 	var rows []engine.Row
 	for _, turn := range turns {
-		rows = append(append(rows, turn.Event.Row()), turn.Rows...)
+		rows = append(rows, turn.Event.Row())
+		rows = append(rows, turn.Rows...)
 	}
 	return rows
 }
@@ -138,52 +147,53 @@ func rowsOf(turns []scenario.Turn) []engine.Row {
 func variables(entries []feel.Entry) []variable {
 	all := make([]variable, len(entries))
 	for i, entry := range entries {
-		all[i] = variable{Name: entry.Name, Value: shown(entry.Value.Literal())}
+		all[i] = variable{Name: entry.Name, Value: clipped(entry.Value.Literal())}
 	}
 	return all
 }
 
-func (t teller) waits(state engine.State) []awaited {
-	all := []awaited{}
+func (t rowDescriber) waits(state engine.State) []openWait {
+	all := []openWait{}
 	for wait := range state.Waits().Of() {
-		next := awaited{wait.Kind, wait.ElementID, t.name(wait.ElementID), cmp.Or(wait.Text, wait.Name)}
+		next := openWait{Kind: wait.Kind, Element: wait.ElementID, Name: t.name(wait.ElementID), Text: cmp.Or(wait.Text, wait.Name)}
 		switch {
 		case wait.Kind == engine.WaitTimer:
 			next.Text = "Due " + wait.Due.Format(time.DateTime)
 		case wait.Call != nil:
 			next.Text = wait.Call.Operation + " " + wait.Call.Arguments.Value.Literal()
 		}
-		next.Text = shown(next.Text)
+		next.Text = clipped(next.Text)
 		all = append(all, next)
-		if len(all) == mostWaits {
+		if len(all) == maxWaits {
 			break
 		}
 	}
 	return all
 }
 
-// played is a whole run, which simulate can step through.
-type played struct {
+// playResult is a run that was played automatically, which simulate can step through.
+type playResult struct {
 	Input string   `json:"input"`
 	Moves []string `json:"moves"`
 	Stuck string   `json:"stuck"`
 }
 
-func play(s script) (played, error) {
+func play(s runRequest) (playResult, error) {
 	workflow, input, err := s.load()
 	if err != nil {
-		return played{}, err
+		return playResult{}, err
 	}
 	run, err := scenario.Auto(workflow, input)
 	if err != nil {
-		return played{}, err
+		return playResult{}, err
 	}
-	whole := played{Moves: list(run.Moves), Stuck: run.Stuck}
-	if given := run.Turns()[0].Event.Variables(); len(given) > 0 {
-		whole.Input = given.Value().Literal()
+	result := playResult{Moves: nonNil(run.Moves), Stuck: run.Stuck}
+	if inputs := run.Turns()[0].Event.Variables(); len(inputs) > 0 {
+		result.Input = inputs.Value().Literal()
 	}
-	if len(whole.Moves) > mostMoves {
-		whole.Moves, whole.Stuck = whole.Moves[:mostMoves], cmp.Or(whole.Stuck, fmt.Sprintf("These are the first %d of %d moves.", mostMoves, len(run.Moves)))
+	if len(result.Moves) > maxMoves {
+		result.Moves = result.Moves[:maxMoves]
+		result.Stuck = cmp.Or(result.Stuck, fmt.Sprintf("These are the first %d of %d moves.", maxMoves, len(run.Moves)))
 	}
-	return whole, nil
+	return result, nil
 }

@@ -12,20 +12,20 @@ import (
 	"github.com/lockstep/lockstep/workflows/engine"
 )
 
-// The most that is told of one move, and of one value.
+// These limit the rows that are described for one move, and the bytes of one value.
 const (
-	mostTold  = 200
-	mostShown = 2000
+	maxRows      = 200
+	maxTextBytes = 2000
 )
 
-// teller puts rows into words, and onto the elements of a workflow's file.
-type teller struct {
+// rowDescriber describes rows, and maps them to the elements in a workflow's file.
+type rowDescriber struct {
 	names  map[string]string
 	inFile map[string]bool // by workflow id
 }
 
-func newTeller(workflow *workflows.Workflow) teller {
-	t := teller{map[string]string{}, map[string]bool{"": true}}
+func newRowDescriber(workflow *workflows.Workflow) rowDescriber {
+	t := rowDescriber{names: map[string]string{}, inFile: map[string]bool{"": true}}
 	compiled, _ := workflows.Compile(workflow.Bundle)
 	for _, other := range append(compiled, workflow) {
 		t.inFile[other.ID()] = true
@@ -37,22 +37,22 @@ func newTeller(workflow *workflows.Workflow) teller {
 	return t
 }
 
-func (t teller) name(id string) string { return cmp.Or(t.names[id], id) }
+func (t rowDescriber) name(id string) string { return cmp.Or(t.names[id], id) }
 
 // element returns the id of the row's element, or "" if the element is in another file.
-func (t teller) element(row engine.Row) string {
+func (t rowDescriber) element(row engine.Row) string {
 	if !t.inFile[engine.OriginOf(row.Attrs).Workflow] {
 		return ""
 	}
 	return row.ElementID
 }
 
-type happenings struct {
-	Rows    []happening `json:"rows"`
-	Omitted int         `json:"omitted"`
+type describedRows struct {
+	Rows    []describedRow `json:"rows"`
+	Omitted int            `json:"omitted"`
 }
 
-type happening struct {
+type describedRow struct {
 	Kind    engine.RowKind `json:"kind"`
 	Type    string         `json:"type"`
 	Element string         `json:"element"`
@@ -60,17 +60,17 @@ type happening struct {
 	Text    string         `json:"text"`
 }
 
-// tell describes the rows of one move, the minor ones too.
-func (t teller) tell(rows []engine.Row) happenings {
-	first := rows[:min(len(rows), mostTold)]
-	described := happenings{Rows: make([]happening, len(first)), Omitted: len(rows) - len(first)}
+// describeAll describes the rows of one move, the minor ones too.
+func (t rowDescriber) describeAll(rows []engine.Row) describedRows {
+	first := rows[:min(len(rows), maxRows)]
+	described := describedRows{Rows: make([]describedRow, len(first)), Omitted: len(rows) - len(first)}
 	for i, row := range first {
 		described.Rows[i] = t.describe(row)
 	}
 	return described
 }
 
-func (t teller) describe(row engine.Row) happening {
+func (t rowDescriber) describe(row engine.Row) describedRow {
 	element := t.element(row)
 	if element != row.ElementID { // The names are those of this file, so another file's element goes by its workflow and id.
 		row.ElementID = engine.OriginOf(row.Attrs).Workflow + "/" + row.ElementID
@@ -83,7 +83,7 @@ func (t teller) describe(row engine.Row) happening {
 	if values := slices.Concat(description.Variables, description.Data); len(values) > 0 {
 		text += " " + values.Value().Literal()
 	}
-	return happening{Kind: row.Kind, Type: row.Type, Element: element, Name: shown(description.Subject), Text: shown(text)}
+	return describedRow{Kind: row.Kind, Type: row.Type, Element: element, Name: clipped(description.Subject), Text: clipped(text)}
 }
 
 // route is where a run has been, by element id.
@@ -96,7 +96,7 @@ type route struct {
 }
 
 // route returns where a run has been, given the rows of its last move and those before.
-func (t teller) route(earlier, last []engine.Row) route {
+func (t rowDescriber) route(earlier, last []engine.Row) route {
 	r := route{Conditions: map[string]string{}, States: map[string]string{}}
 	r.Passed = t.followRoute(&r, earlier)
 	r.Fired = t.followRoute(&r, last)
@@ -104,7 +104,7 @@ func (t teller) route(earlier, last []engine.Row) route {
 }
 
 // followRoute updates the route's conditions and states, and returns the sorted ids of what the rows reached.
-func (t teller) followRoute(r *route, rows []engine.Row) []string {
+func (t rowDescriber) followRoute(r *route, rows []engine.Row) []string {
 	reached := map[string]bool{}
 	for _, row := range rows {
 		id := t.element(row)
@@ -133,8 +133,8 @@ func (t teller) followRoute(r *route, rows []engine.Row) []string {
 		}
 	}
 	delete(reached, "")
-	return list(slices.Sorted(maps.Keys(reached)))
+	return nonNil(slices.Sorted(maps.Keys(reached)))
 }
 
-// shown cuts a value to what the page shows of it.
-func shown(text string) string { return clip.Text(text, mostShown) }
+// clipped cuts a value to what the page shows of it.
+func clipped(text string) string { return clip.Text(text, maxTextBytes) }

@@ -19,68 +19,74 @@ import (
 	"github.com/lockstep/lockstep/workflows/engine"
 )
 
-// inspection asks what is wrong with a model, on a server that has these operations, if they are known.
-type inspection struct {
+// validateRequest asks for a model's problems. Operations are the server's, or nil if they are not known.
+type validateRequest struct {
 	project
 	Operations []operation `json:"operations"`
 }
 
-// operation is as the gateway lists it.
+// operation is a connector's operation, as the gateway lists it.
 type operation struct {
 	Name   string             `json:"name"`
 	Schema *jsonschema.Schema `json:"input_schema"`
 }
 
-// report is what a model declares, and what is wrong with it. Files are named as in the project.
-type report struct {
+// validateResult is what a model declares, and what is wrong with it. Files are named as in the project.
+type validateResult struct {
 	Problems  []engine.Problem `json:"problems"`
-	Workflows []declared       `json:"workflows"`
-	// Wanted has the ids of the workflows that it calls, and that the project lacks.
+	Workflows []idAndTitle     `json:"workflows"`
+	// Wanted has the ids of the workflows that the model calls and the project lacks.
 	Wanted []string `json:"wanted"`
 }
 
-type declared struct {
+type idAndTitle struct {
 	ID    string `json:"id"`
 	Title string `json:"title"`
 }
 
-func validate(in inspection) (report, error) {
-	found := report{Workflows: []declared{}, Wanted: []string{}}
+func validate(request validateRequest) (validateResult, error) {
+	result := validateResult{Workflows: []idAndTitle{}, Wanted: []string{}}
 	bundle, err := workflows.Locator(func(id string) (fs.FS, string) {
-		found.Wanted = append(found.Wanted, id)
+		result.Wanted = append(result.Wanted, id)
 		return nil, ""
-	}).ReadBundle(in.folder(), in.Main)
-	problems, pastLimit := errors.AsType[workflows.Problems](err)
-	if err != nil && !pastLimit {
-		return found, err
+	}).ReadBundle(request.folder(), request.Main)
+	if problems, exceedsLimit := errors.AsType[workflows.Problems](err); exceedsLimit {
+		result.Problems = request.withProjectPaths(problems)
+		return result, nil
 	}
-	if err == nil {
-		problems = workflows.Validate(bundle)
+	if err != nil {
+		return result, err
 	}
-	if err == nil && !workflows.IsDecisionModel(in.Main) {
+	problems := workflows.Validate(bundle)
+	if !workflows.IsDecisionModel(request.Main) {
 		compiled, _ := workflows.Compile(bundle)
 		for _, workflow := range compiled {
-			found.Workflows = append(found.Workflows, declared{workflow.ID(), cmp.Or(workflow.Title, workflow.ID())})
-			problems = append(problems, in.misfits(workflow)...)
+			result.Workflows = append(result.Workflows, idAndTitle{workflow.ID(), cmp.Or(workflow.Title, workflow.ID())})
+			problems = append(problems, request.connectorProblems(workflow)...)
 		}
 	}
-	for i, problem := range problems {
-		problems[i].File = path.Join(path.Dir(in.Main), strings.Replace(problem.File, workflows.SiblingFolder+"/", "../", 1))
-	}
-	found.Problems = list(problems)
-	return found, nil
+	result.Problems = request.withProjectPaths(problems)
+	return result, nil
 }
 
-// misfits are the tasks that this server could not run.
-func (in inspection) misfits(workflow *workflows.Workflow) (problems workflows.Problems) {
+// withProjectPaths changes the problems' file names from the bundle's to the project's.
+func (request validateRequest) withProjectPaths(problems workflows.Problems) []engine.Problem {
+	for i, problem := range problems {
+		problems[i].File = path.Join(path.Dir(request.Main), strings.Replace(problem.File, workflows.SiblingFolder+"/", "../", 1))
+	}
+	return nonNil(problems)
+}
+
+// connectorProblems returns a problem for each connector task that this server could not run.
+func (request validateRequest) connectorProblems(workflow *workflows.Workflow) (problems workflows.Problems) {
 	schemas := map[string]*jsonschema.Schema{}
-	for _, each := range in.Operations {
+	for _, each := range request.Operations {
 		schemas[each.Name] = each.Schema
 	}
 	for _, task := range workflow.Connectors {
 		problem := engine.Problem{File: task.File, Line: task.Line, Element: task.ElementID, Severity: engine.Error}
 		switch schema := schemas[task.Operation]; {
-		case in.Operations == nil || task.Operation == "" || task.Operation == agent.Run: // the model's reader checks those two
+		case request.Operations == nil || task.Operation == "" || task.Operation == agent.Run: // the model's reader checks those two
 			continue
 		case schema == nil: // a warning, since the model may be meant for another program
 			problem.Severity = engine.Warning
@@ -91,7 +97,8 @@ func (in inspection) misfits(workflow *workflows.Workflow) (problems workflows.P
 			if err == nil {
 				continue
 			}
-			problem.Code, problem.Message = "INVALID_ARGUMENT", err.Error()
+			problem.Code = "INVALID_ARGUMENT"
+			problem.Message = err.Error()
 		}
 		problems = append(problems, problem)
 	}
