@@ -1,4 +1,4 @@
-// The calls that the modeller makes to /api/v1, under the console's cookie.
+// The calls that the modeller makes to /api/v1, authenticated by the console's cookie.
 import type { Project } from "./engine/topics";
 
 export interface Schema {
@@ -48,16 +48,17 @@ async function send(path: string, body?: object): Promise<Response> {
   throw new Error(refusal.error?.message ?? `The server answered with status ${response.status}. Try again.`);
 }
 
-async function all<T>(name: string, cursor = ""): Promise<T[]> {
+/** Fetches every page of a list. */
+async function listAll<T>(name: string, cursor = ""): Promise<T[]> {
   const page = await call<Record<string, unknown>>(`/${name}?cursor=${encodeURIComponent(cursor)}`);
-  return [...(page[name] as T[]), ...(typeof page.next_cursor === "string" ? await all<T>(name, page.next_cursor) : [])];
+  return [...(page[name] as T[]), ...(typeof page.next_cursor === "string" ? await listAll<T>(name, page.next_cursor) : [])];
 }
 
 export const gateway = {
-  operations: () => all<Operation>("connectors"),
-  workflows: () => all<Listed>("workflows"),
-  models: () => all<Model>("models"),
-  /** The files of a published version or, with none named, of what a new session would run. */
+  operations: () => listAll<Operation>("connectors"),
+  workflows: () => listAll<Listed>("workflows"),
+  models: () => listAll<Model>("models"),
+  /** Fetches the files of a published version or, if none is named, of what a new session would run. */
   bundle: async (id: string, version?: string | null) => {
     const name = encodeURIComponent(id);
     return (await call<{ bundle: Project }>(version ? `/models/${name}/versions/${encodeURIComponent(version)}` : `/workflows/${name}`)).bundle;

@@ -7,17 +7,17 @@ import { App } from "./views/App";
 import { Workspace } from "./workspace";
 
 const root = document.getElementById("modeller") as HTMLElement;
-let due = false;
+let isRenderScheduled = false;
 
 // Changes come in bursts, and some while the page is being rendered.
 const workspace: Workspace = new Workspace(() => {
-  if (due) return;
-  due = true;
+  if (isRenderScheduled) return;
+  isRenderScheduled = true;
   queueMicrotask(() => {
-    due = false;
+    isRenderScheduled = false;
     render(<App workspace={workspace} />, root);
   });
 });
 
 workspace.render();
-workspace.attempt(() => workspace.restore().finally(() => followLink(workspace)));
+workspace.runAction(() => workspace.restore().finally(() => followLink(workspace)));

@@ -1,7 +1,7 @@
 import { createStore, del, entries, get, set } from "idb-keyval";
 
 import type { Editor } from "./editors/editor";
-import { losses, lostComments } from "./editors/losses";
+import { describeLosses, describeLostComments } from "./editors/losses";
 import { openEditor } from "./editors/open";
 import { ask } from "./engine/ask";
 import type { Project } from "./engine/topics";
@@ -18,13 +18,13 @@ export interface OpenFile {
 export interface Notice {
   tone: "good" | "warn" | "bad";
   text: string;
-  /** The next edit of a diagram takes it away, as it does any that is bad. */
+  /** The next edit of a diagram dismisses the notice. Errors are always dismissed that way. */
   untilEdit?: boolean;
 }
 
-export const messageOf = (fault: unknown) => (fault instanceof Error ? fault.message : String(fault));
+export const messageOf = (error: unknown) => (error instanceof Error ? error.message : String(error));
 
-const listed = (names: string[]) => names.slice(0, 6).join(", ") + (names.length > 6 ? ` and ${names.length - 6} more` : "");
+const summarizeList = (names: string[]) => names.slice(0, 6).join(", ") + (names.length > 6 ? ` and ${names.length - 6} more` : "");
 
 const store = createStore("lockstep-modeller", "files");
 
@@ -48,11 +48,11 @@ export class Workspace {
   context = "";
 
   private readonly editors = new Map<string, Editor>();
-  private readonly borrowed: Record<string, string> = {};
+  private readonly hiddenFiles: Record<string, string> = {};
   private readonly otherWindows = new BroadcastChannel("lockstep-modeller");
 
   constructor(readonly render: () => void) {
-    this.otherWindows.onmessage = ({ data: name }: MessageEvent<string>) => this.attempt(async () => this.take(name, await get(name, store)));
+    this.otherWindows.onmessage = ({ data: name }: MessageEvent<string>) => this.runAction(async () => this.applyStoredFile(name, await get(name, store)));
   }
 
   get editor(): Editor | undefined {
@@ -77,18 +77,18 @@ export class Workspace {
     this.render();
   }
 
-  /** Gives a notice, unless there is one already. */
-  tell(notice: Notice): void {
+  /** Shows a notice, unless one is shown already. */
+  notifyIfIdle(notice: Notice): void {
     this.notice ??= notice;
   }
 
-  /** Runs what a person asked for, and tells them if it fails. */
-  attempt(action: () => unknown): void {
+  /** Runs a user's action, shows its error if it fails, and renders the page again. */
+  runAction(action: () => unknown): void {
     void (async () => {
       try {
         await action();
-      } catch (fault) {
-        this.notice = { tone: "bad", text: messageOf(fault) };
+      } catch (error) {
+        this.notice = { tone: "bad", text: messageOf(error) };
       }
       this.render();
     })();
@@ -97,7 +97,7 @@ export class Workspace {
   async restore(): Promise<void> {
     try {
       this.files = new Map(await entries<string, OpenFile>(store));
-      this.index();
+      this.rebuildTexts();
       await this.show(sessionStorage.getItem("file") ?? "");
     } finally {
       this.restored = true;
@@ -130,10 +130,10 @@ export class Workspace {
     await this.show(name);
   }
 
-  /** Lets the models call a workflow of the server's, whose files go with theirs and are not shown. */
-  lend(files: Record<string, string>): void {
-    Object.assign(this.borrowed, files);
-    this.index();
+  /** Adds the files of a workflow on the server, so that the open models can call it. They are not shown. */
+  addHiddenFiles(files: Record<string, string>): void {
+    Object.assign(this.hiddenFiles, files);
+    this.rebuildTexts();
   }
 
   /** Adds files, and shows the first model among them. If that cannot be drawn, or the person keeps what they would replace, nothing changes. */
@@ -144,7 +144,7 @@ export class Workspace {
     const editor = name && model && (await this.draw(name, model.text));
     for (const [each, file] of added) {
       this.dropEditor(each);
-      this.keep(each, file);
+      this.storeFile(each, file);
     }
     if (editor) this.editors.set(name, editor);
     if (this.tab === "Replay" && editor) this.tab = "Properties";
@@ -152,10 +152,10 @@ export class Workspace {
     return "added";
   }
 
-  /** Takes the text that a person typed. The diagram is drawn from it when it is next shown. */
+  /** Stores text that the user typed. The diagram is drawn from it when it is next shown. */
   write(name: string, text: string): void {
     this.dropEditor(name);
-    this.keep(name, { isModel: this.files.get(name)?.isModel ?? false, text, unsaved: true });
+    this.storeFile(name, { isModel: this.files.get(name)?.isModel ?? false, text, unsaved: true });
   }
 
   save(): void {
@@ -164,7 +164,7 @@ export class Workspace {
     const href = URL.createObjectURL(new Blob([file.text], { type: "application/octet-stream" }));
     Object.assign(document.createElement("a"), { href, download: this.active.split("/").at(-1) }).click();
     URL.revokeObjectURL(href);
-    this.keep(this.active, { ...file, unsaved: false });
+    this.storeFile(this.active, { ...file, unsaved: false });
   }
 
   async close(): Promise<void> {
@@ -173,59 +173,60 @@ export class Workspace {
     await del(name, store);
     this.otherWindows.postMessage(name);
     this.notice = undefined;
-    await this.take(name, undefined);
+    await this.applyStoredFile(name, undefined);
   }
 
   private async draw(name: string, text: string): Promise<Editor> {
     const drawing = await ask("draw", { files: { [name]: text }, main: name });
     const edited = () =>
-      this.attempt(async () => {
+      this.runAction(async () => {
         const saved = await editor.save();
         if (this.editors.get(name) !== editor) return;
-        const gone = lostComments(this.files.get(name)?.text ?? "", saved);
-        if (gone.length > 0) this.notice = { tone: "warn", text: `That also removed ${listed(gone)}. Undo takes it back.`, untilEdit: true };
+        const lostTexts = describeLostComments(this.files.get(name)?.text ?? "", saved);
+        if (lostTexts.length > 0) this.notice = { tone: "warn", text: `That also removed ${summarizeList(lostTexts)}. Undo takes it back.`, untilEdit: true };
         else if (this.notice?.untilEdit ?? this.notice?.tone === "bad") this.notice = undefined;
-        this.keep(name, { text: saved, isModel: true, unsaved: true });
+        this.storeFile(name, { text: saved, isModel: true, unsaved: true });
       });
-    const refuse = (fault: unknown) => {
-      throw new Error(`${name} cannot be drawn: ${messageOf(fault).replace(/\s+/g, " ").slice(0, 300)}. The editors read BPMN 2.0, CMMN 1.1 and DMN 1.1 to 1.5.`);
+    const throwCannotDraw = (error: unknown) => {
+      throw new Error(`${name} cannot be drawn: ${messageOf(error).replace(/\s+/g, " ").slice(0, 300)}. The editors read BPMN 2.0, CMMN 1.1 and DMN 1.1 to 1.5.`);
     };
-    const editor = await openEditor(drawing, { edited, moved: this.render }).catch(refuse);
+    const editor = await openEditor(drawing, { edited, moved: this.render }).catch(throwCannotDraw);
     // An editor can read some files that it cannot write back.
-    const written = await editor.save().catch((fault: unknown) => {
+    const written = await editor.save().catch((error: unknown) => {
       editor.destroy();
-      return refuse(fault);
+      return throwCannotDraw(error);
     });
-    const lost = losses(text, written);
+    const lost = describeLosses(text, written);
     if (lost.length > 0) {
-      this.notice = { tone: "warn", text: `An edit to the diagram of ${name} will drop what its editor cannot hold: ${listed(lost)}. To keep all, edit the source.` };
+      this.notice = { tone: "warn", text: `An edit to the diagram of ${name} will drop what its editor cannot hold: ${summarizeList(lost)}. To keep all, edit the source.` };
     }
     return editor;
   }
 
-  private keep(name: string, file: OpenFile): void {
+  /** Sets a file, stores it in the browser, and tells the other windows. */
+  private storeFile(name: string, file: OpenFile): void {
     const changed = this.files.get(name)?.text !== file.text;
     this.files.set(name, file);
-    if (changed) this.index();
+    if (changed) this.rebuildTexts();
     set(name, file, store).then(
       () => this.otherWindows.postMessage(name),
-      (fault: unknown) => this.update({ notice: { tone: "bad", text: `This browser could not keep ${name} (${messageOf(fault)}). Save it before you leave the page.` } }),
+      (error: unknown) => this.update({ notice: { tone: "bad", text: `This browser could not keep ${name} (${messageOf(error)}). Save it before you leave the page.` } }),
     );
   }
 
-  /** Follows the storage, which this or another window has changed. */
-  private async take(name: string, file: OpenFile | undefined): Promise<void> {
+  /** Applies a change that this window or another has made to the browser's storage. */
+  private async applyStoredFile(name: string, file: OpenFile | undefined): Promise<void> {
     const changed = this.files.get(name)?.text !== file?.text;
     if (file) this.files.set(name, file);
     else this.files.delete(name);
     if (!changed) return;
     this.dropEditor(name);
-    this.index();
+    this.rebuildTexts();
     if (name === this.active || !this.active) await this.show(name);
   }
 
-  private index(): void {
-    this.texts = { ...this.borrowed, ...Object.fromEntries([...this.files].map(([name, { text }]) => [name, text])) };
+  private rebuildTexts(): void {
+    this.texts = { ...this.hiddenFiles, ...Object.fromEntries([...this.files].map(([name, { text }]) => [name, text])) };
   }
 
   private dropEditor(name: string): void {

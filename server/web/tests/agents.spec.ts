@@ -2,8 +2,8 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 
-import { write } from "./support/scenes";
-import { expect, review, test } from "./support/test";
+import { write } from "./support/sessions";
+import { expect, auditPage, test } from "./support/test";
 
 const calling = (name: string, args: object) => [{ id: name, type: "function", function: { name, arguments: JSON.stringify(args) } }];
 
@@ -41,12 +41,12 @@ prices: {input: 3, output: 15}
   await page.goto(await lockstep.start("ui", "--http", "127.0.0.1:0"));
   await page.getByRole("link", { name: "Note the renamed flag" }).click();
   await expect(page.locator("#figures")).toContainText(/Model turns\s*2\s*Tokens\s*24,000\s*Spend\s*0.1200/);
-  await review(page, "session-agent");
+  await auditPage(page, "session-agent");
 
   await page.getByRole("button", { name: "Approve" }).click();
   await expect(page.getByRole("button", { name: "Approve" })).toBeHidden();
   await lockstep.runWithProviders("run", "--resume", "latest");
   await expect(page.locator("#figures")).toContainText(/Model turns\s*3\s*Tokens\s*36,000\s*Spend\s*0.1800/);
   await expect(page.getByRole("region", { name: "Timeline" })).toContainText("The changelog <b>has</b> it.");
-  await review(page, "session-agent-ended");
+  await auditPage(page, "session-agent-ended");
 });

@@ -5,14 +5,14 @@ import type { AddressInfo } from "node:net";
 import type { Locator, Page } from "@playwright/test";
 
 import type { Lockstep } from "./support/lockstep";
-import { mendTheBug, Run, stuckOnABug, write } from "./support/scenes";
-import { expect, review, test } from "./support/test";
+import { fixTheBug, Run, runUntilStuck, write } from "./support/sessions";
+import { expect, auditPage, test } from "./support/test";
 
 const element = (page: Page, id: string) => page.locator(`#drawing [data-element-id="${id}"]`);
 const region = (page: Page, name: string) => page.getByRole("region", { name, exact: true });
 const tab = (page: Page, name: string) => page.getByRole("navigation").getByRole("link", { name });
 
-async function asking(lockstep: Lockstep, goal = "Rename the flag"): Promise<Run> {
+async function startAtCheckpoint(lockstep: Lockstep, goal = "Rename the flag"): Promise<Run> {
   const run = await Run.start(await lockstep.agent(), "change", goal, { task: goal });
   await run.complete({ summary: "Rename it in the parser and the docs." });
   return run;
@@ -56,7 +56,7 @@ test("a person watches a session move, answers its checkpoint, and the agent goe
   await expect(region(page, "Warnings and refusals")).toContainText("STEP_MISSING");
   await expect(tab(page, "Inbox")).toHaveText("Inbox 1");
 
-  // What is being typed outlasts the page's updates.
+  // What is being typed survives the page's updates.
   await page.getByLabel("Comment").fill("Keep the old name");
   await run.call("present_checkpoint");
   await expect(page.locator("#figures")).toContainText("Calls3");
@@ -85,14 +85,14 @@ test("a long record's timeline and replay follow its page, also once it has ende
   });
   await page.goto(await lockstep.link(`/sessions/${run.index}`));
   await expect(page.locator("#figures")).toContainText("ReplayPending");
-  await review(page, "session-unread");
+  await auditPage(page, "session-unread");
   release();
   await expect(page.locator("#figures")).toContainText("ReplayMatches");
   await expect(region(page, "Timeline")).toContainText("The session is completed");
 });
 
 test("an approver signs in, answers and filters with the keyboard alone", async ({ page, lockstep }) => {
-  const run = await asking(lockstep);
+  const run = await startAtCheckpoint(lockstep);
   await page.goto(await lockstep.origin());
   await expect(page.getByLabel("Token")).toBeFocused();
   await page.keyboard.type(await lockstep.token("approver"));
@@ -129,7 +129,7 @@ test("an approver signs in, answers and filters with the keyboard alone", async 
 
 test("every page is accessible when there is nothing to show", async ({ page, lockstep }) => {
   await page.goto(await lockstep.origin());
-  await review(page, "signin");
+  await auditPage(page, "signin");
   await page.goto(await lockstep.link());
   for (const [name, path, says] of [
     ["sessions-empty", "/", "No sessions yet"],
@@ -140,7 +140,7 @@ test("every page is accessible when there is nothing to show", async ({ page, lo
   ] as const) {
     await page.goto(new URL(path, page.url()).href);
     await expect(page.getByRole("main")).toContainText(says);
-    await review(page, name);
+    await auditPage(page, name);
   }
 });
 
@@ -153,55 +153,55 @@ test("every page is accessible when agents have been at work, and tells what the
   await expect(listed()).toContainText("choosing what is next");
   await inquiry.call("next_activity", { activity_id: "test-hypothesis" });
   await expect(listed()).toContainText("Test a hypothesis");
-  await asking(lockstep, "Rename --dry to --dry-run");
-  await (await asking(lockstep, "Drop the legacy importer")).call("end_session", { reason: "It is still in use." });
-  const bug = await stuckOnABug(lockstep, agent);
+  await startAtCheckpoint(lockstep, "Rename --dry to --dry-run");
+  await (await startAtCheckpoint(lockstep, "Drop the legacy importer")).call("end_session", { reason: "It is still in use." });
+  const bug = await runUntilStuck(lockstep, agent);
   const open = (path: string) => page.goto(new URL(path, page.url()).href);
 
   await page.goto(await lockstep.link());
   await expect(page.getByRole("row")).toHaveCount(5);
   await expect(page.getByRole("row", { name: "Stop the parser" })).toContainText("Ask for help");
-  await review(page, "sessions");
+  await auditPage(page, "sessions");
   await page.getByRole("link", { name: "Stop the parser" }).click();
   await expect(region(page, "Checks")).toContainText("an empty line has no fields");
   await expect(page.getByRole("region", { name: "The verdict is failed" })).toContainText("TEST_BROKEN");
   await expect(region(page, "Warnings and refusals")).toContainText("FINDINGS_OPEN");
-  await review(page, "session");
+  await auditPage(page, "session");
   await tab(page, "Inbox").click();
   await expect(page.getByRole("form", { name: /session/ })).toHaveCount(2);
-  await review(page, "inbox");
+  await auditPage(page, "inbox");
 
   const question = page.getByRole("form", { name: "Ask for help" });
   await question.getByLabel("Comment").fill("No fields.");
   await question.getByRole("button", { name: "Try again" }).click();
   await expect(question).toBeHidden();
   expect((await bug.call("get_activity")).activities?.[0]?.instructions).toContain("The person says: No fields.");
-  await mendTheBug(lockstep);
+  await fixTheBug(lockstep);
   await bug.complete({ summary: "An empty line has no fields." });
   await open(`/sessions/${bug.index}`);
   await expect(region(page, "Checks")).toContainText("test passed");
   await expect(region(page, "The verdict is clean.")).toContainText("an empty line has no fields");
-  await review(page, "session-ended");
+  await auditPage(page, "session-ended");
   await page.getByRole("link", { name: "Report" }).click();
   await expect(page.locator('svg [data-element-id="stuck"]')).toHaveClass(/visited/);
-  await review(page, "report");
+  await auditPage(page, "report");
 
   await open(`/sessions/${inquiry.index}?rows=all`);
   await expect(element(page, "test-hypothesis")).toHaveClass(/current/);
-  await review(page, "session-case");
+  await auditPage(page, "session-case");
 
   await open("/workflows/bugfix");
   await expect(page.getByRole("row", { name: /^Fix/ })).toContainText("FINDINGS_OPEN");
   await expect(element(page, "fix")).toHaveClass(/current/);
   await expect(element(page, "diagnose")).toHaveClass(/visited/);
-  await review(page, "workflow");
+  await auditPage(page, "workflow");
 
   await tab(page, "Traces").click();
   await page.getByLabel("Tokens").fill(await lockstep.run("trace", bug.index, "--tokens"));
   await page.getByRole("button", { name: "Resolve" }).click();
   await expect(page.getByRole("table")).toContainText("CHECK_FAILED");
   await expect(page.getByText("up to its end")).toBeVisible();
-  await review(page, "tokens");
+  await auditPage(page, "tokens");
 });
 
 test("an admin activates a version, retries an incident and ends a session", async ({ page, lockstep }) => {
@@ -212,18 +212,18 @@ test("an admin activates a version, retries an incident and ends a session", asy
   await publish(lockstep, "List what users will notice.");
   await page.goto(await lockstep.link("/workflows"));
   await expect(page.getByText("cannot run")).toContainText("nowhere");
-  await review(page, "workflows");
+  await auditPage(page, "workflows");
   await page.getByRole("link", { name: "Write release notes" }).click();
   await page.getByRole("button", { name: "Activate version 1" }).click();
   await expect(page.getByRole("row", { name: "Version 1" })).toContainText("active");
-  await review(page, "workflow-versions");
+  await auditPage(page, "workflow-versions");
   const agent = await lockstep.agent();
   const notes = await Run.start(agent, "notes", "");
   expect(notes.view.activities?.[0]?.instructions).toBe("List the changes.");
 
   const unsure = await Run.start(agent, "unsure", "");
   await page.goto(new URL(`/sessions/${unsure.index}`, page.url()).href);
-  await review(page, "session-incident");
+  await auditPage(page, "session-incident");
   await page.getByLabel("Variables to set").fill('{"ready": true}');
   await page.getByRole("button", { name: "Retry" }).click();
   await expect(element(page, "work")).toHaveClass(/current/);
@@ -242,7 +242,7 @@ test("an admin reactivates a case that has ended, and closes it", async ({ page,
   await page.goto(await lockstep.link(`/sessions/${run.index}`));
   await page.getByText("Reactivate this case").click();
   await page.getByLabel("Variables to set").fill('{"problem": "It is empty again."}');
-  await review(page, "session-case-ended");
+  await auditPage(page, "session-case-ended");
   await page.getByRole("button", { name: "Reactivate" }).click();
   await expect(status).toHaveText("active");
   await expect(region(page, "Variables")).toContainText("It is empty again.");
@@ -251,13 +251,13 @@ test("an admin reactivates a case that has ended, and closes it", async ({ page,
   await run.call("end_session", { reason: "It has gone away again." });
   await expect(status).toHaveText("terminated");
   await page.getByText("Close this case").click();
-  await review(page, "session-case-closing");
+  await auditPage(page, "session-case-closing");
   await page.getByRole("button", { name: "Close it for good" }).click();
   await expect(region(page, "Timeline")).toContainText("The case was closed for good");
   await expect(region(page, "Timeline")).toContainText("asked to close the case");
   await expect(status).toHaveText(["terminated", "closed"]);
   await expect(page.getByText("Reactivate this case")).toBeHidden();
-  await review(page, "session-case-closed");
+  await auditPage(page, "session-case-closed");
 });
 
 test("Edit opens the version that is shown, active or not", async ({ page, lockstep }) => {
@@ -292,11 +292,11 @@ activities:
   await expect(region(page, "Checks")).toContainText(markup);
   await expect(page.locator("#questions")).toContainText(markup);
   await expect(page.locator("#planted")).toHaveCount(0);
-  await review(page, "session-markup");
+  await auditPage(page, "session-markup");
 });
 
 test("a page of another origin cannot answer for the person who is signed in", async ({ page, lockstep }) => {
-  const run = await asking(lockstep);
+  const run = await startAtCheckpoint(lockstep);
   await page.goto(await lockstep.link("/inbox"));
   const form = await page.locator("form.question").evaluate((node: HTMLFormElement) => {
     const copy = node.cloneNode(true) as HTMLFormElement;
@@ -329,7 +329,7 @@ test.describe("with scripts off", () => {
   test.use({ javaScriptEnabled: false });
 
   test("a checkpoint can still be answered", async ({ page, lockstep }) => {
-    const run = await asking(lockstep);
+    const run = await startAtCheckpoint(lockstep);
     await page.goto(await lockstep.link(`/sessions/${run.index}`));
     await page.getByRole("button", { name: "Go ahead" }).click();
     await expect(element(page, "implement")).toHaveClass(/current/);

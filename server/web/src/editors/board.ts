@@ -1,5 +1,6 @@
 import { child, text, type Change, type Part } from "./parts";
 
+/** An element of a diagram-js canvas: a node, a connection or a label. */
 export interface Shape {
   id: string;
   type: string;
@@ -22,6 +23,7 @@ export interface Shape {
 
 export type Tone = "passed" | "fired" | "open" | "false" | "warning" | "error";
 
+/** A colour or a badge on an element, which shows a problem or the state of a run. */
 export interface Mark {
   element: string;
   tone?: Tone;
@@ -45,7 +47,7 @@ interface Conversion {
 
 type Listener = (event: never) => unknown;
 
-/** What the two generations of diagram-js, under cmmn-js and under the other editors, have in common. */
+/** The services that both versions of diagram-js have: the old one under cmmn-js, and the new one under the other editors. */
 interface Services {
   canvas: {
     getRootElement(): Shape;
@@ -67,7 +69,7 @@ interface Services {
     updateProperties(target: Shape | Part, properties: object, redrawn?: Shape): void;
     createShape(shape: Shape, position: { x: number; y: number }, parent: Shape, hints?: object): Shape;
     connect(source: Shape, target: Shape): Shape;
-    addLane(beside: Shape, side: "bottom"): Shape;
+    addLane(anchor: Shape, side: "bottom"): Shape;
     removeElements(shapes: Shape[]): void;
   };
   elementFactory: Record<"createShape" | "createParticipantShape", (properties: object) => Shape> &
@@ -87,50 +89,52 @@ export interface History {
 interface Edit {
   shape: Shape;
   changes: Change[];
-  undone?: Change[];
+  inverse?: Change[];
 }
 
-/** Applies changes, and returns those that take them back. */
+/** Applies changes, and returns the changes that undo them. */
 function apply(changes: Change[]): Change[] {
-  const undone: Change[] = [];
+  const inverse: Change[] = [];
   for (const [target, values] of changes) {
-    undone.unshift([target, Object.fromEntries(Object.keys(values).map((name) => [name, target[name]]))]);
+    inverse.unshift([target, Object.fromEntries(Object.keys(values).map((name) => [name, target[name]]))]);
     for (const [name, value] of Object.entries(values)) {
       if (value === undefined) Reflect.deleteProperty(target, name);
       else target[name] = value;
     }
   }
-  return undone;
+  return inverse;
 }
 
-/** The ids that the engines may know a shape by: in a case, those of what it refers to as well. */
+/** Returns the ids that the engines may know a shape by. In a case, these include the ids of what the shape refers to. */
 function idsOf({ id, businessObject }: Shape): string[] {
   return [id, ...["definitionRef", "sentryRef", "cmmnElementRef"].map((reference) => text(child(businessObject, reference), "id"))];
 }
 
-/** A canvas of shapes. */
+/** A typed wrapper around an editor's diagram-js canvas. */
 export class Board {
   private readonly marked = new Map<string, [Shape, string][]>();
   private destroyed = false;
   private followed = "";
 
   constructor(private readonly diagram: { get(service: string): unknown }) {
-    this.get("eventBus").on("diagram.destroy", () => void (this.destroyed = true));
+    this.get("eventBus").on("diagram.destroy", () => {
+      this.destroyed = true;
+    });
   }
 
   get<Name extends keyof Services>(service: Name): Services[Name] {
     return this.diagram.get(service) as Services[Name];
   }
 
-  /** Lets {@link change} be used. */
+  /** Registers the command that {@link change} needs. */
   allowChanges(): void {
     this.get("commandStack").register("lockstep.change", {
       execute: (edit: Edit) => {
-        edit.undone = apply(edit.changes);
+        edit.inverse = apply(edit.changes);
         return edit.shape;
       },
       revert: (edit: Edit) => {
-        apply(edit.undone ?? []);
+        apply(edit.inverse ?? []);
         return edit.shape;
       },
     });
@@ -145,13 +149,13 @@ export class Board {
     return this.get("elementRegistry").getAll().filter((shape) => shape.parent && !shape.labelTarget && !shape.hidden);
   }
 
-  /** The one shape that is selected, or else the diagram itself. */
+  /** Returns the selected shape. If none or several are selected, it returns the diagram's root. */
   selected(): Shape {
     const [first, ...others] = this.get("selection").get();
     return first && others.length === 0 ? (first.labelTarget ?? first) : this.get("canvas").getRootElement();
   }
 
-  /** What the editor's own menu offers for a shape. */
+  /** Returns the types that the editor's own menu can change a shape to. */
   conversions(shape: Shape): Conversion[] {
     if (!shape.parent || shape.waypoints) return [];
     const menu = this.get("replaceMenuProvider");
@@ -159,7 +163,7 @@ export class Board {
     return entries.map((entry) => ({ ...entry, label: entry.label.replace(/ [A-Z]/g, (initial) => initial.toLowerCase()) }));
   }
 
-  /** Selects an element, and brings it into sight. */
+  /** Selects an element and scrolls it into view. Returns whether the diagram has it. */
   reveal(id: string): boolean {
     const shape = this.shapes().find((each) => idsOf(each).includes(id) && id !== "");
     if (shape) this.scrollTo(shape);
@@ -167,7 +171,7 @@ export class Board {
     return shape !== undefined;
   }
 
-  /** Brings an element into sight, if it is out of it. */
+  /** Scrolls an element into view, now and after each fit that cannot show the entire diagram. */
   follow(id: string): void {
     this.followed = id;
     if (this.destroyed) return;
@@ -188,20 +192,20 @@ export class Board {
     }
   }
 
-  /** Shows all of the diagram, clear of the palette or, where that would make it smaller than the least scale, its beginning. */
-  fit(palette: { left: number; top: number }, least: number): void {
+  /** Shows the entire diagram, clear of the palette. If that needs less than the minimum scale, it shows the diagram's beginning. */
+  fit(palette: { left: number; top: number }, minScale: number): void {
     const canvas = this.get("canvas");
     canvas.resized();
     const { inner, outer } = canvas.viewbox();
     const margin = 28;
     const room = { width: outer.width - palette.left - 2 * margin, height: outer.height - palette.top - 2 * margin };
     if (room.width <= 0 || room.height <= 0) return;
-    const scale = Math.max(least, Math.min(1, room.width / (inner.width || 1), room.height / (inner.height || 1)));
-    // A drawing that has just been begun grows to the right.
+    const scale = Math.max(minScale, Math.min(1, room.width / (inner.width || 1), room.height / (inner.height || 1)));
+    // A new, nearly empty drawing goes on the left, since it will grow to the right.
     const left = palette.left + margin + (inner.width < 100 ? margin : Math.max(0, room.width - inner.width * scale) / 2);
     const top = palette.top + margin + Math.max(0, room.height - inner.height * scale) / 2;
     canvas.viewbox({ x: inner.x - left / scale, y: inner.y - top / scale, width: outer.width / scale, height: outer.height / scale });
-    if (scale === least) this.follow(this.followed);
+    if (scale === minScale) this.follow(this.followed);
   }
 
   zoom(factor: number): void {
@@ -212,7 +216,9 @@ export class Board {
   /** Replaces the marks of one layer. */
   mark(layer: string, marks: Mark[]): void {
     if (this.destroyed) return;
-    const [canvas, overlays, shapes] = [this.get("canvas"), this.get("overlays"), this.shapes()];
+    const canvas = this.get("canvas");
+    const overlays = this.get("overlays");
+    const shapes = this.shapes();
     const present = new Set(shapes);
     for (const [shape, marker] of this.marked.get(layer) ?? []) {
       if (present.has(shape)) canvas.removeMarker(shape, marker);
@@ -230,7 +236,7 @@ export class Board {
         if (!badge) continue;
         const html = Object.assign(document.createElement("span"), { className: `badge ${layer} ${badge.tone}`, textContent: badge.text, title: badge.title ?? "" });
         html.dataset.for = shape.id;
-        overlays.add(shape, layer, { html, position: badgePlace(shape, layer), scale: { min: 0.75, max: 1.2 }, show: { minZoom: 0 } });
+        overlays.add(shape, layer, { html, position: badgePosition(shape, layer), scale: { min: 0.75, max: 1.2 }, show: { minZoom: 0 } });
       }
     }
     for (const [shape, marker] of marked) canvas.addMarker(shape, marker);
@@ -240,12 +246,13 @@ export class Board {
 
 function middleOf({ waypoints, x, y, width, height }: Shape): { x: number; y: number } {
   const half = Math.floor((waypoints?.length ?? 0) / 2);
-  const [a, b] = [waypoints?.[half - 1], waypoints?.[half]];
+  const a = waypoints?.[half - 1];
+  const b = waypoints?.[half];
   return a && b ? { x: (a.x + b.x) / 2, y: (a.y + b.y) / 2 } : { x: x + width / 2, y: y + height / 2 };
 }
 
-/** From the top left of the shape: a problem at its top right corner, any other badge at the middle of its top. */
-function badgePlace(shape: Shape, layer: string): { left: number; top: number } {
+/** Returns a badge's offset from the shape's top left corner. A problem goes at the top right, and any other badge at the top centre. */
+function badgePosition(shape: Shape, layer: string): { left: number; top: number } {
   if (!shape.waypoints) return { left: layer === "problems" ? shape.width : shape.width / 2, top: 0 };
   const { x, y } = middleOf(shape);
   return { left: x - Math.min(...shape.waypoints.map((point) => point.x)), top: y - Math.min(...shape.waypoints.map((point) => point.y)) };

@@ -14,7 +14,7 @@ export const open: Opener = async (host, xml, listeners) => {
     listen(board, listeners);
     keepExtensions(board);
   }
-  // Those of subprocesses are reached from their shapes.
+  // A subprocess's diagram is not a view of its own, since it is opened from the subprocess's shape.
   const diagrams = children(diagram.getDefinitions() as Part, "diagrams").filter((each) => is(subjectOf(each), "bpmn:Process", "bpmn:Collaboration"));
   let shown = diagrams[0];
   return {
@@ -24,7 +24,10 @@ export const open: Opener = async (host, xml, listeners) => {
     board: () => board,
     history: () => listeners && board.get("commandStack"),
     views: () => diagrams.map((each, i) => ({ id: String(i), name: text(subjectOf(each), "name") || text(subjectOf(each), "id"), shown: each === shown })),
-    show: (view) => diagram.open((shown = diagrams[Number(view)])),
+    show: (view) => {
+      shown = diagrams[Number(view)];
+      return diagram.open(shown);
+    },
     mark: (layer, marks) => board.mark(layer, marks),
     reveal: (element) => board.reveal(element),
     save: async () => (await diagram.saveXML({ format: true })).xml ?? xml,
@@ -34,11 +37,12 @@ export const open: Opener = async (host, xml, listeners) => {
 
 const subjectOf = (diagram: Part) => child(child(diagram, "plane"), "bpmnElement");
 
-/** When it copies an element or changes its type, bpmn-js leaves out what it has no schema for. */
+/** Preserves extensions when bpmn-js copies an element or changes its type. By default it drops whatever it has no schema for. */
 function keepExtensions(board: Board): void {
-  const [events, first] = [board.get("eventBus"), 10_000];
+  const events = board.get("eventBus");
+  const highPriority = 10_000;
   events.on("moddleCopy.canCopyProperty", ({ property, parent }: { property: unknown; parent: Part }) => copyExtension(property, parent));
-  events.on("moddleCopy.canCopyProperties", first, ({ sourceElement, targetElement }: Record<"sourceElement" | "targetElement", Part>) => {
+  events.on("moddleCopy.canCopyProperties", highPriority, ({ sourceElement, targetElement }: Record<"sourceElement" | "targetElement", Part>) => {
     const foreign = Object.entries(sourceElement.$attrs ?? {}).filter(([name]) => name.includes(":") && !name.startsWith("xsi:"));
     Object.assign(targetElement.$attrs ?? {}, Object.fromEntries(foreign));
   });

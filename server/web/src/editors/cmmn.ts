@@ -19,11 +19,11 @@ const kinds = [
 
 const criteria = [["Entry criterion", "cmmn:EntryCriterion", 0], ["Exit criterion", "cmmn:ExitCriterion", 1]] as const;
 
-// cmmn-js measures text in this, and would make it with a style attribute, which the page's policy forbids.
+// cmmn-js measures text in this element. It would create it with a style attribute, which the page's content security policy forbids.
 document.body.append(Object.assign(document.createElementNS("http://www.w3.org/2000/svg", "svg"), { id: "helper-svg" }));
 
 export const open: Opener = async (host, xml, listeners) => {
-  // Left to itself, the canvas tells of a scroll or a zoom 300 ms late, which closes a label's box that was opened meanwhile.
+  // By default the canvas reports a scroll or a zoom 300 ms late, which closes a label editor that was opened in the meantime.
   const diagram = new (listeners ? Modeler : Viewer)({ container: host, keyboard: { bindTo: host }, canvas: { deferUpdate: false } });
   await new Promise<void>((resolve, reject) => diagram.importXML(xml, (error) => (error ? reject(error) : resolve())));
   const board = new Board(diagram);
@@ -41,8 +41,8 @@ export const open: Opener = async (host, xml, listeners) => {
     notation: "cmmn",
     host,
     additions: [
-      ...kinds.map(([label, type]) => ({ label, add: (beside: Shape) => place(board, board.get("elementFactory").createPlanItemShape(type), stageFor(board, beside)) })),
-      { label: "Discretionary task", add: (beside) => place(board, board.get("elementFactory").createDiscretionaryItemShape("cmmn:Task"), stageFor(board, beside)) },
+      ...kinds.map(([label, type]) => ({ label, add: (anchor: Shape) => place(board, board.get("elementFactory").createPlanItemShape(type), stageFor(board, anchor)) })),
+      { label: "Discretionary task", add: (anchor) => place(board, board.get("elementFactory").createDiscretionaryItemShape("cmmn:Task"), stageFor(board, anchor)) },
       ...criteria.map(([label, type, side]) => ({ label, add: (item: Shape) => attach(board, type, item, side) })),
     ],
     board: () => board,
@@ -65,25 +65,28 @@ function attach(board: Board, type: string, item: Shape, side: number): Shape {
   return board.get("modeling").createShape(board.get("elementFactory").createCriterionShape(type), { x, y }, item, { attach: true });
 }
 
-function stageFor(board: Board, beside: Shape): Shape {
+/** Returns the stage to add an item to: the anchor, its parent, or else the first stage in the diagram. */
+function stageFor(board: Board, anchor: Shape): Shape {
   const isStage = (shape?: Shape) => is(shape?.businessObject, "cmmn:Stage") || is(child(shape?.businessObject, "definitionRef"), "cmmn:Stage");
-  const stage = [beside, beside.parent, ...board.shapes()].find(isStage);
+  const stage = [anchor, anchor.parent, ...board.shapes()].find(isStage);
   if (!stage) throw new Error("The diagram has no case to add this to. Take a case plan model from the palette first.");
   return stage;
 }
 
-/** When an item moves to another planning table, cmmn-js leaves its rules behind, and drops them with the table once that is empty. */
+/** Moves an item's rules with it to another planning table. By default cmmn-js leaves them behind, and drops them with the table once that is empty. */
 function keepApplicabilityRules(board: Board): void {
   const within = (part: Part | undefined, table: Part): boolean => part !== undefined && (part === table || within(part.$parent, table));
-  const beforeSaving = 10_000;
-  board.get("eventBus").on("commandStack.changed", beforeSaving, () => {
+  const priorityBeforeSave = 10_000;
+  board.get("eventBus").on("commandStack.changed", priorityBeforeSave, () => {
     const items = board.shapes().map(({ businessObject }) => businessObject);
     const rulesOf = (item: Part) => children(item, "applicabilityRuleRefs");
     for (const [item, rule] of items.flatMap((each) => rulesOf(each).map((own) => [each, own] as const))) {
-      const [from, to] = [rule.$parent, item.$parent];
+      const from = rule.$parent;
+      const to = item.$parent;
       if (!from || !to || items.some((other) => rulesOf(other).includes(rule) && within(other, from))) continue;
       from.applicabilityRules = children(from, "applicabilityRules").filter((other) => other !== rule);
-      to.applicabilityRules = [...children(to, "applicabilityRules"), Object.assign(rule, { $parent: to })];
+      rule.$parent = to;
+      to.applicabilityRules = [...children(to, "applicabilityRules"), rule];
     }
   });
 }
@@ -93,18 +96,22 @@ interface Replacers {
   replace: { replaceElement: (shape: Shape, by: { businessObject: Part }, hints: unknown) => Shape };
 }
 
-/** When it changes an item's type, or copies a definition, cmmn-js keeps little more than the name. */
+/** Preserves extensions when cmmn-js changes an item's type or copies a definition. By default it keeps little more than the name. */
 function keepExtensions({ cmmnReplace, replace }: Replacers): void {
-  const [copyDefinition, replaceElement] = [cmmnReplace.replacePlanItemDefinition, replace.replaceElement];
-  cmmnReplace.replacePlanItemDefinition = (definition, type) => inherit(definition, copyDefinition(definition, type));
+  const copyDefinition = cmmnReplace.replacePlanItemDefinition;
+  const replaceElement = replace.replaceElement;
+  cmmnReplace.replacePlanItemDefinition = (definition, type) => copyExtras(definition, copyDefinition(definition, type));
   replace.replaceElement = (shape, by, hints) => {
-    const [definition, heir] = [child(shape.businessObject, "definitionRef"), child(inherit(shape.businessObject, by.businessObject), "definitionRef")];
-    if (definition && heir) inherit(definition, heir);
+    copyExtras(shape.businessObject, by.businessObject);
+    const definition = child(shape.businessObject, "definitionRef");
+    const newDefinition = child(by.businessObject, "definitionRef");
+    if (definition && newDefinition) copyExtras(definition, newDefinition);
     return replaceElement.call(replace, shape, by, hints);
   };
 }
 
-function inherit(from: Part, to: Part): Part {
+/** Copies attributes, documentation and extensions to a replacement part, and returns it. */
+function copyExtras(from: Part, to: Part): Part {
   if (from === to) return to;
   Object.assign(to.$attrs ?? {}, from.$attrs);
   if (is(from, "cmmn:DiscretionaryItem") && is(to, "cmmn:DiscretionaryItem")) to.applicabilityRuleRefs = children(from, "applicabilityRuleRefs");

@@ -4,54 +4,58 @@
 import { isStandard, parse } from "./xml";
 
 const namespace = "urn:lockstep:modeller:comments";
-export const standIn = "lockstep-comments:at";
+export const markerAttribute = "lockstep-comments:at";
 
-interface Placed {
+interface PlacedComment {
   text: string;
   side: "before" | "after" | "inside";
-  /** The child of the marked element that it is beside, where that child cannot be marked itself. */
+  /** The child of the marked element that the comment is next to, if that child cannot be marked itself. */
   leaf?: { name: string; nth: number };
 }
 
-/** The texts of a file's comments. */
+/** Returns the texts of a file's comments. */
 export function commentsIn(xml: string): string[] {
   const document = xml.includes("<!--") ? parse(xml) : undefined;
   return document ? commentsOf(document).map(({ data }) => data) : [];
 }
 
 function commentsOf(document: Document): Comment[] {
-  const [walker, found] = [document.createTreeWalker(document, NodeFilter.SHOW_COMMENT), [] as Comment[]];
+  const walker = document.createTreeWalker(document, NodeFilter.SHOW_COMMENT);
+  const found: Comment[] = [];
   while (walker.nextNode()) found.push(walker.currentNode as Comment);
   return found;
 }
 
-/** Gives the text for an editor to open, and the way to put the comments back into what that saves. */
+/** Returns the text for an editor to open, and a function that puts the comments back into what the editor saves. */
 export function carryComments(xml: string): [marked: string, restore: (saved: string) => string] {
   const document = xml.includes("<!--") ? parse(xml) : undefined;
   if (!document) return [xml, (saved) => saved];
   const root = document.documentElement;
-  const [above, below, carried] = [[] as string[], [] as string[], new Map<Element, Placed[]>()];
+  const above: string[] = [];
+  const below: string[] = [];
+  const carried = new Map<Element, PlacedComment[]>();
   const comments = commentsOf(document);
   for (const comment of comments) {
     if (comment.parentElement) {
       const [carrier, placed] = placeOf(comment, comment.parentElement);
       carried.set(carrier, [...(carried.get(carrier) ?? []), placed]);
     } else {
-      (comment.compareDocumentPosition(root) & Node.DOCUMENT_POSITION_FOLLOWING ? above : below).push(`<!--${comment.data}-->`);
+      const isAboveRoot = comment.compareDocumentPosition(root) & Node.DOCUMENT_POSITION_FOLLOWING;
+      (isAboveRoot ? above : below).push(`<!--${comment.data}-->`);
     }
   }
   for (const comment of comments) comment.remove();
   root.setAttributeNS("http://www.w3.org/2000/xmlns/", "xmlns:lockstep-comments", namespace);
-  [...carried.keys()].forEach((carrier, i) => carrier.setAttributeNS(namespace, standIn, String(i)));
+  [...carried.keys()].forEach((carrier, i) => carrier.setAttributeNS(namespace, markerAttribute, String(i)));
   const lists = [...carried.values()];
   const restore = (saved: string) => {
     const edited = parse(saved);
     if (!edited) return saved;
     for (const element of edited.querySelectorAll("*")) {
-      const list = lists[Number(element.getAttribute(standIn) ?? NaN)] ?? [];
-      // Each of those that follow goes straight after its element.
+      const list = lists[Number(element.getAttribute(markerAttribute) ?? NaN)] ?? [];
+      // Each comment that follows an element is inserted directly after it, so those are inserted in reverse order.
       for (const placed of [...list.filter(({ side }) => side !== "after"), ...list.filter(({ side }) => side === "after").reverse()]) insert(placed, element);
-      element.removeAttribute(standIn);
+      element.removeAttribute(markerAttribute);
       element.removeAttribute("xmlns:lockstep-comments");
     }
     return ['<?xml version="1.0" encoding="UTF-8"?>', ...above, new XMLSerializer().serializeToString(edited.documentElement), ...below, ""].join("\n");
@@ -59,14 +63,15 @@ export function carryComments(xml: string): [marked: string, restore: (saved: st
   return [new XMLSerializer().serializeToString(root), restore];
 }
 
-/** A comment is about the element whose line it ends, or else the next. One in the midst of a text goes before that text's element. */
-function placeOf(comment: Comment, parent: Element): [carrier: Element, Placed] {
+/** A comment belongs to the element whose line it ends, or else to the next element. One in the middle of a text goes before that text's element. */
+function placeOf(comment: Comment, parent: Element): [carrier: Element, PlacedComment] {
   const text = comment.data;
-  const [previous, next] = [comment.previousElementSibling, comment.nextElementSibling];
-  if (previous && !breaksLine(previous, comment) && (!next || breaksLine(comment, next))) return beside(previous, { text, side: "after" });
-  if (next) return beside(next, { text, side: "before" });
-  if (previous && !keepsAttributes(parent)) return beside(previous, { text, side: "after" });
-  return previous || !parent.parentElement ? [parent, { text, side: "inside" }] : beside(parent, { text, side: "before" });
+  const previous = comment.previousElementSibling;
+  const next = comment.nextElementSibling;
+  if (previous && !breaksLine(previous, comment) && (!next || breaksLine(comment, next))) return nextTo(previous, { text, side: "after" });
+  if (next) return nextTo(next, { text, side: "before" });
+  if (previous && !keepsAttributes(parent)) return nextTo(previous, { text, side: "after" });
+  return previous || !parent.parentElement ? [parent, { text, side: "inside" }] : nextTo(parent, { text, side: "before" });
 }
 
 function breaksLine(from: Node, to: Node): boolean {
@@ -76,25 +81,25 @@ function breaksLine(from: Node, to: Node): boolean {
   return false;
 }
 
-const namesakes = (parent: Element, name: string) => [...parent.children].filter(({ localName }) => localName === name);
+const childrenNamed = (parent: Element, name: string) => [...parent.children].filter(({ localName }) => localName === name);
 
-/** An editor may hold a standard element with no id and no children as a plain value, and makes mere wrappers anew as it likes. */
+/** Whether an editor keeps an unknown attribute on the element. It may store a standard element with no id and no children as a plain value, and it recreates wrapper elements. */
 const keepsAttributes = (element: Element) =>
   element.hasAttribute("id") || !isStandard(element) || (element.childElementCount > 0 && !/^(extensionElements|CMMNDI|DMNDI)$/.test(element.localName));
 
-function beside(element: Element, placed: Placed): [carrier: Element, Placed] {
+function nextTo(element: Element, placed: PlacedComment): [carrier: Element, PlacedComment] {
   const { parentElement: parent, localName: name } = element;
   if (!parent || keepsAttributes(element)) return [element, placed];
-  return [parent, { ...placed, leaf: { name, nth: namesakes(parent, name).indexOf(element) } }];
+  return [parent, { ...placed, leaf: { name, nth: childrenNamed(parent, name).indexOf(element) } }];
 }
 
 function indentOf({ previousSibling: space }: Element): string {
   return (space instanceof Text && /\n[ \t]*$/.exec(space.data)?.[0]) || "\n";
 }
 
-function insert({ text, side, leaf }: Placed, carrier: Element): void {
+function insert({ text, side, leaf }: PlacedComment, carrier: Element): void {
   const comment = carrier.ownerDocument.createComment(text);
-  const element = leaf ? namesakes(carrier, leaf.name)[leaf.nth] : carrier;
+  const element = leaf ? childrenNamed(carrier, leaf.name)[leaf.nth] : carrier;
   const last = carrier.lastElementChild;
   if (element && side === "before") element.before(comment, indentOf(element));
   else if (element && side === "after") element.after(" ", comment);

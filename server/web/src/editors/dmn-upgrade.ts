@@ -7,7 +7,7 @@ import { parse } from "./xml";
 const withStandardNamespace = (xml: string) =>
   xml.replaceAll("/spec/DMN/20151101/dmn11.xsd", "/spec/DMN/20151101/dmn.xsd").replaceAll("/spec/DMN/20191111/DMN13.xsd", "/spec/DMN/20191111/MODEL/");
 
-/** Makes DMN 1.3 of DMN 1.1, with the layout that Camunda's tools saved in it, or else a new one. */
+/** Converts DMN 1.1 to DMN 1.3. It keeps the layout that Camunda's tools saved in the file, or else makes a new one. */
 export async function upgrade(xml: string): Promise<string> {
   const document = parse(withStandardNamespace(xml));
   if (document) unqualifyTypes(document);
@@ -19,11 +19,11 @@ export async function upgrade(xml: string): Promise<string> {
 
 /** DMN 1.1 writes feel:number, and the model's own types with a prefix too. Later versions write the name alone. */
 function unqualifyTypes(document: Document): void {
-  const own = document.documentElement.getAttribute("namespace");
+  const modelNamespace = document.documentElement.getAttribute("namespace");
   for (const element of document.querySelectorAll("[typeRef], typeRef")) {
     const holder = element.getAttributeNode("typeRef") ?? element;
     const [prefix = "", name] = holder.textContent.trim().split(":");
     const namespace = element.lookupNamespaceURI(prefix);
-    if (name && namespace && (namespace === own || namespace.includes("omg.org/spec/FEEL/"))) holder.textContent = name;
+    if (name && namespace && (namespace === modelNamespace || namespace.includes("omg.org/spec/FEEL/"))) holder.textContent = name;
   }
 }

@@ -5,20 +5,22 @@ import { Board, type History, type Mark } from "./board";
 import { upgrade } from "./dmn-upgrade";
 import { place, type Opener } from "./editor";
 
-// The cells' editor would add a style element, which the page's policy forbids. Given a root with no head, it adopts a sheet.
+// The cell editor would add a style element, which the content security policy forbids. Given a root with no head, it adopts a style sheet instead.
 const mount = StyleModule.mount.bind(StyleModule);
 const headless = Object.defineProperty({ ownerDocument: document }, "adoptedStyleSheets", {
   get: () => document.adoptedStyleSheets,
-  set: (sheets: CSSStyleSheet[]) => (document.adoptedStyleSheets = sheets),
+  set: (sheets: CSSStyleSheet[]) => {
+    document.adoptedStyleSheets = sheets;
+  },
 });
 StyleModule.mount = (_, modules) => mount(headless as unknown as ShadowRoot, modules);
 
 const kinds = [["Decision", "dmn:Decision"], ["Input", "dmn:InputData"], ["Knowledge model", "dmn:BusinessKnowledgeModel"]] as const;
 
-/** dmn-js reads only DMN 1.3. A file of 1.2, 1.4 or 1.5 passes for that while it is open, and keeps its own version. */
-const editable = "https://www.omg.org/spec/DMN/20191111/";
+/** dmn-js reads only DMN 1.3. A file of 1.2, 1.4 or 1.5 is given this namespace while it is open, and is saved with its own. */
+const editableNamespace = "https://www.omg.org/spec/DMN/20191111/";
 
-const inVersion = (xml: string, from: string, to: string) => xml.replaceAll(`${from}MODEL/`, `${to}MODEL/`).replaceAll(`${from}DMNDI/`, `${to}DMNDI/`);
+const changeVersion = (xml: string, from: string, to: string) => xml.replaceAll(`${from}MODEL/`, `${to}MODEL/`).replaceAll(`${from}DMNDI/`, `${to}DMNDI/`);
 
 export const open: Opener = async (host, xml, listeners) => {
   const namespace = new DOMParser().parseFromString(xml, "text/xml").documentElement.namespaceURI ?? "";
@@ -29,28 +31,30 @@ export const open: Opener = async (host, xml, listeners) => {
   let requirements: Board | undefined;
   const board = () => {
     const viewer = modeler.getActiveViewer();
-    return viewer && modeler.getActiveView()?.type === "drd" ? (requirements ??= new Board(viewer)) : undefined;
+    if (!viewer || modeler.getActiveView()?.type !== "drd") return undefined;
+    requirements ??= new Board(viewer);
+    return requirements;
   };
-  const remark = () => {
+  const redrawMarks = () => {
     for (const [layer, marks] of layers) board()?.mark(layer, marks);
     rows.replaceSync([...layers.values()].flat().map((mark) => rowStyle(mark, modeler.getActiveView()?.id)).join(""));
   };
   let ready = false;
   modeler.on("viewer.created", ({ viewer }) => {
     viewer.on("selection.changed", () => listeners?.moved());
-    // Clearing the history, as a change of view does, is no edit.
+    // Clearing the history, as a change of view does, is not an edit.
     for (const event of ["executed", "reverted"]) viewer.on(`commandStack.${event}`, () => queueMicrotask(() => ready && listeners?.edited()));
   });
   modeler.on("views.changed", () => {
-    remark();
-    nameCorner(host);
+    redrawMarks();
+    labelIndexColumn(host);
     listeners?.moved();
   });
-  await modeler.importXML(version ? inVersion(xml, version, editable) : await upgrade(xml));
+  await modeler.importXML(version ? changeVersion(xml, version, editableNamespace) : await upgrade(xml));
   const show = async (id: string) => {
     const view = modeler.getViews().find((each) => each.id === id);
     if (view) await modeler.open(view);
-    nameCorner(host);
+    labelIndexColumn(host);
   };
   const logic = modeler.getViews().filter(({ type }) => type !== "drd");
   if (logic[0] && logic.length === 1) await show(logic[0].id);
@@ -73,10 +77,14 @@ export const open: Opener = async (host, xml, listeners) => {
     show,
     mark: (layer, marks) => {
       layers.set(layer, marks);
-      remark();
+      redrawMarks();
     },
-    reveal: (element) => void (board()?.reveal(element) ?? show(element)),
-    save: async () => inVersion((await modeler.saveXML({ format: true })).xml, editable, version ?? editable),
+    reveal: (element) => {
+      const requirementsBoard = board();
+      if (requirementsBoard) requirementsBoard.reveal(element);
+      else void show(element);
+    },
+    save: async () => changeVersion((await modeler.saveXML({ format: true })).xml, editableNamespace, version ?? editableNamespace),
     destroy: () => {
       document.adoptedStyleSheets = document.adoptedStyleSheets.filter((sheet) => sheet !== rows);
       modeler.destroy();
@@ -85,11 +93,11 @@ export const open: Opener = async (host, xml, listeners) => {
 };
 
 /** A screen reader needs a name for the column of the rules' numbers. */
-function nameCorner(host: HTMLElement): void {
+function labelIndexColumn(host: HTMLElement): void {
   host.querySelector("th.index-column:empty")?.append(Object.assign(document.createElement("span"), { className: "unseen", textContent: "Rule" }));
 }
 
-/** The table draws its rows anew all the time, so they are marked by a style sheet. */
+/** Returns the CSS that marks a row. The table keeps redrawing its rows, so a class on a row would not last. */
 function rowStyle({ element, rule, tone }: Mark, shown?: string): string {
   const row = rule ? `tr:nth-child(${rule})` : `tr:has([data-element-id="${CSS.escape(element)}"])`;
   if (!tone || (rule && element !== shown)) return "";

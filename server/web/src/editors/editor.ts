@@ -5,13 +5,13 @@ import type { Board, History, Mark, Shape } from "./board";
 /** Something that can be added to a diagram without a mouse. */
 export interface Addition {
   label: string;
-  add(beside: Shape): Shape;
+  add(anchor: Shape): Shape;
 }
 
 export interface Listeners {
   /** The model has changed. */
   edited(): void;
-  /** The selection or the view has. */
+  /** The selection or the view has changed. */
   moved(): void;
 }
 
@@ -20,7 +20,7 @@ export interface Editor {
   readonly notation: Notation;
   readonly host: HTMLElement;
   readonly additions: Addition[];
-  /** There is none while a decision's own logic is shown. */
+  /** Returns undefined while a decision's table or expression is shown. */
   board(): Board | undefined;
   history(): History | undefined;
   views(): { id: string; name: string; shown: boolean }[];
@@ -34,6 +34,7 @@ export interface Editor {
 /** Without listeners, the editor only shows the model. */
 export type Opener = (host: HTMLElement, xml: string, listeners?: Listeners) => Promise<Editor>;
 
+/** Makes a board editable, and passes its events on to the listeners. */
 export function listen(board: Board, listeners: Listeners): void {
   board.allowChanges();
   board.get("eventBus").on("commandStack.changed", () => listeners.edited());
@@ -45,12 +46,16 @@ export function place(board: Board, shape: Shape, parent: Shape, top?: number): 
   const others = (parent.children ?? []).filter((other) => !other.waypoints && !other.type.endsWith("Lane"));
   const gap = 70;
   const area = parent.parent ? parent : { x: Math.min(100, ...others.map(({ x }) => x - gap)), y: Math.min(100, ...others.map(({ y }) => y - gap)), width: 900 };
-  const taken = (x: number, y: number) =>
+  const isOccupied = (x: number, y: number) =>
     others.some((other) => x < other.x + other.width + gap && other.x < x + shape.width + gap && y < other.y + other.height + gap && other.y < y + shape.height + gap);
-  let [x, y] = [area.x + gap, top ?? area.y + gap];
-  while (taken(x, y)) {
+  let x = area.x + gap;
+  let y = top ?? area.y + gap;
+  while (isOccupied(x, y)) {
     x += gap / 2;
-    if (x + shape.width + gap > area.x + area.width) [x, y] = [area.x + gap, y + gap / 2];
+    if (x + shape.width + gap > area.x + area.width) {
+      x = area.x + gap;
+      y += gap / 2;
+    }
   }
   return board.get("modeling").createShape(shape, { x: x + shape.width / 2, y: y + shape.height / 2 }, parent);
 }

@@ -1,6 +1,7 @@
-// The model as the editors hold it. An extension, Lockstep's or another tool's, is a generic
+// Helpers for the object tree in which the editors hold a model. A Part is one object of that tree.
+// An extension, Lockstep's or another tool's, is a generic
 // part with no schema, so that whatever is in it is written back as it was read.
-import { standIn } from "./comments";
+import { markerAttribute } from "./comments";
 
 export interface Part {
   $type: string;
@@ -19,7 +20,7 @@ interface Factory {
   ids?: { assigned(id: string): unknown; nextPrefixed(prefix: string, part: Part): string };
 }
 
-/** New values for some of an object's properties. One that is undefined is taken out. */
+/** New values for some of an object's properties. A value of undefined deletes the property. */
 export type Change = [target: Record<string, unknown>, values: Record<string, unknown>];
 
 export const namespaces = { ls: "urn:lockstep:model:1", zeebe: "http://camunda.org/schema/zeebe/1.0" };
@@ -55,12 +56,12 @@ export function createWithID(parent: Part, type: string, properties?: object): P
   return part;
 }
 
-/** The way from a part to one inside it: each step's property, and the type to make where it is missing. */
+/** The way from a part to one inside it: each step's property, and the type to create if it is missing. */
 export type Path = [property: string, type: string][];
 
 export const follow = (part: Part | undefined, path: Path) => path.reduce((at, [property]) => child(at, property), part);
 
-/** Sets a text at the end of a path. An empty one takes the path's last part out. */
+/** Returns the changes that set a text at the end of a path. An empty text removes the path's last part. */
 export function setText(part: Part, [step, ...rest]: Path, property: string, value: string): Change[] {
   if (!step) return [[part, { [property]: value || undefined }]];
   if (!value && rest.length === 0) return [[part, { [step[0]]: undefined }]];
@@ -72,7 +73,7 @@ const isGeneric = (value: unknown): value is Part => Boolean((value as Partial<P
 
 const contents = (owner: Part) => (owner.$descriptor.isGeneric ? children(owner, "$children") : children(child(owner, "extensionElements"), "values"));
 
-/** The extensions on an element, or inside another extension: all, or those of a name. */
+/** Returns the extensions on an element or inside another extension: all of them, or those with a name. */
 export function extensions(owner: Part, name?: string, vocabulary: Vocabulary = "ls"): Part[] {
   return contents(owner).filter(({ $descriptor: { ns } }) => ns.uri === namespaces[vocabulary] && (!name || ns.localName === name));
 }
@@ -92,15 +93,15 @@ export const removeExtension = (owner: Part, ...removed: Part[]) => setContents(
 
 export const swapExtensions = (owner: Part, a: Part, b: Part) => setContents(owner, contents(owner).map((each) => (each === a ? b : each === b ? a : each)));
 
-/** Sets attributes of the one extension of a name, which is added when it gets its first and taken out with its last. */
-export function setOnly(owner: Part, name: string, attributes: Record<string, string | undefined>, vocabulary: Vocabulary = "ls"): Change[] {
-  const [only] = extensions(owner, name, vocabulary);
-  const left = Object.entries({ ...only, ...attributes }).filter(([key, value]) => !key.startsWith("$") && key !== standIn && value !== undefined);
-  if (!only) return left.length > 0 ? addExtension(owner, name, Object.fromEntries(left), vocabulary)[1] : [];
-  return left.length > 0 || contents(only).length > 0 ? [[only, attributes]] : removeExtension(owner, only);
+/** Returns the changes that set attributes of the single extension with a name. The extension is added with its first attribute, and removed with its last. */
+export function setSingleExtension(owner: Part, name: string, attributes: Record<string, string | undefined>, vocabulary: Vocabulary = "ls"): Change[] {
+  const [existing] = extensions(owner, name, vocabulary);
+  const remaining = Object.entries({ ...existing, ...attributes }).filter(([key, value]) => !key.startsWith("$") && key !== markerAttribute && value !== undefined);
+  if (!existing) return remaining.length > 0 ? addExtension(owner, name, Object.fromEntries(remaining), vocabulary)[1] : [];
+  return remaining.length > 0 || contents(existing).length > 0 ? [[existing, attributes]] : removeExtension(owner, existing);
 }
 
-/** A copy of an extension with all that is in it, or undefined for any other value. */
+/** Returns a deep copy of an extension, or undefined for any other value. */
 export function copyExtension(value: unknown, parent: Part): Part | undefined {
   if (!isGeneric(value)) return undefined;
   const copy = parent.$model.createAny(value.$type, value.$descriptor.ns.uri ?? "", { ...value });

@@ -13,7 +13,7 @@ onmessage = async ({ data: [topic, question] }: MessageEvent<[string, string]>) 
   try {
     await started;
     postMessage({ answer: askLockstep(topic, question) });
-  } catch (fault) {
-    postMessage({ fault: String(fault) });
+  } catch (error) {
+    postMessage({ error: String(error) });
   }
 };

@@ -1,12 +1,12 @@
-import { addExtension, extensions, removeExtension, setOnly, text, type Part } from "../editors/parts";
+import { addExtension, extensions, removeExtension, setSingleExtension, text, type Part } from "../editors/parts";
 import type { Operation, Schema } from "../gateway";
-import { Choice, Section } from "../views/controls";
+import { Select, Section } from "../views/controls";
 import { Attributes, List } from "./extensions";
 import { Text, type Subject } from "./fields";
 
 const examples: Record<string, string> = { string: '"text"', number: "1.5", integer: "1", array: "[ ]", object: '{name: "value"}' };
 
-/** The engines carry this one out themselves, so the server does not list it. */
+/** Describes agent:run. The engines run that operation themselves, so the server does not list it. */
 function agentRun(files: string[]): Operation {
   const specs = files.flatMap((file) => /(?:^|\/)agents\/([^/]+)\.yaml$/.exec(file)?.[1] ?? []);
   const spec = { type: "string", description: "The id of an agent spec, agents/ID.yaml, in quotes. Make one with the button New.", ...(specs.length > 0 && { enum: specs }) };
@@ -25,13 +25,13 @@ export function Connector({ of }: { of: Subject }) {
   const operation = operations.find(({ name }) => name === type);
   const { properties = {}, required = [] } = operation?.input_schema ?? {};
   const names = [...new Set([...required, ...Object.keys(properties)])];
-  const choose = (name: string) => of.change(name || !connector ? setOnly(of.part, "connector", { type: name }) : removeExtension(of.part, connector));
+  const choose = (name: string) => of.change(name || !connector ? setSingleExtension(of.part, "connector", { type: name }) : removeExtension(of.part, connector));
   const others = connector ? extensions(connector, "arg").filter((argument) => !names.includes(text(argument, "name"))) : [];
   return (
     <>
       <Section title="Connector">
-        <Choice label="Operation" hint={operation?.description} value={type} set={choose} options={[["", "None"], ...operations.map(({ name }) => name)]} />
-        {connector && !operation && <Text label="Operation's name" kind="word" patient value={type} set={choose} />}
+        <Select label="Operation" hint={operation?.description} value={type} set={choose} options={[["", "None"], ...operations.map(({ name }) => name)]} />
+        {connector && !operation && <Text label="Operation's name" kind="word" commitsOnBlur value={type} set={choose} />}
         {connector && names.map((name) => <Argument key={`${type} ${name}`} of={{ ...of, part: connector }} name={name} schema={properties[name] ?? {}} required={required.includes(name)} />)}
         {connector && <Attributes of={of} name="connector" extension={connector} set={(values) => of.change([[connector, values]])} />}
       </Section>

@@ -9,6 +9,7 @@ export type Update = (part: Part, properties: object) => void;
 
 export const kindOf = ({ $descriptor }: Part) => $descriptor.ns.localName.replace(/^Participant$/, "Pool").replace(/(?<=[a-z])[A-Z]/g, (letter) => ` ${letter.toLowerCase()}`);
 
+/** The section with an element's name and id. */
 export function Identity({ of: { part, refuse }, named = part, update, children: more }: { of: Subject; named?: Part; update: Update; children?: ComponentChildren }) {
   const setID = (id: string) => {
     if (id === part.id) return;
@@ -21,7 +22,7 @@ export function Identity({ of: { part, refuse }, named = part, update, children:
     <Section title={is(part, "cmmn:DiscretionaryItem") ? `Discretionary ${kind.toLowerCase()}` : kind}>
       <div class="fields">
         {named.$descriptor.propertiesByName?.name && <div class="half"><Text label="Name" value={text(named, "name")} set={(name) => update(named, { name: name || undefined })} /></div>}
-        <div class="half"><Text label="Id" kind="word" patient value={text(part, "id")} set={(id) => setID(id.trim())} /></div>
+        <div class="half"><Text label="Id" kind="word" commitsOnBlur value={text(part, "id")} set={(id) => setID(id.trim())} /></div>
       </div>
       {more}
     </Section>

@@ -3,7 +3,7 @@ import { useRef, useState } from "preact/hooks";
 import type { Board, Shape } from "../editors/board";
 import type { Editor } from "../editors/editor";
 import { child, text } from "../editors/parts";
-import { Choice } from "../views/controls";
+import { Select } from "../views/controls";
 import { kindOf } from "./Identity";
 
 function nameOf(shape: Shape): string {
@@ -14,22 +14,23 @@ function nameOf(shape: Shape): string {
   return name || `${kindOf(part)} (${shape.id})`;
 }
 
-/** Selects, adds, connects, changes and deletes with no pointer. */
-export function Outline({ editor, board, attempt }: { editor: Editor; board: Board; attempt: (action: () => void) => void }) {
+/** Controls that select, add, connect, change and delete elements without a mouse. */
+export function Outline({ editor, board, runAction }: { editor: Editor; board: Board; runAction: (action: () => void) => void }) {
   const [kind, setKind] = useState("");
   const [target, setTarget] = useState("");
   const [type, setType] = useState("");
-  const [shapes, selected] = [board.shapes(), board.selected()];
+  const shapes = board.shapes();
+  const selected = board.selected();
   const addition = editor.additions.find(({ label }) => label === kind) ?? editor.additions[0];
   const targets = selected.parent && !selected.waypoints ? shapes.filter((shape) => shape !== selected && !shape.waypoints && board.get("rules").allowed("connection.create", { source: selected, target: shape })) : [];
   const to = targets.find(({ id }) => id === target) ?? targets[0];
   const conversions = board.conversions(selected);
   const conversion = conversions.find(({ label }) => label === type) ?? conversions[0];
-  const listed = (list: Shape[]) => list.map((shape): [string, string] => [shape.id, nameOf(shape)]);
+  const optionsFor = (list: Shape[]) => list.map((shape): [string, string] => [shape.id, nameOf(shape)]);
   const outline = useRef<HTMLDivElement>(null);
-  /** The editor takes the focus for a new label. It goes back to the button or, if that is about to be of no use, to the list of elements. */
-  const show = (make: () => Shape | undefined, focus: "button" | "list" = "button") => ({ currentTarget }: { currentTarget: HTMLElement }) =>
-    attempt(() => {
+  /** Returns a click handler that makes a change and selects its result. The editor takes the focus for a new label, so the handler returns it to the button or, if that will be disabled or gone, to the list of elements. */
+  const changeAndSelect = (make: () => Shape | undefined, focus: "button" | "list" = "button") => ({ currentTarget }: { currentTarget: HTMLElement }) =>
+    runAction(() => {
       board.reveal(make()?.id ?? "");
       (focus === "list" ? outline.current?.querySelector("select") : currentTarget)?.focus({ preventScroll: true });
     });
@@ -40,25 +41,25 @@ export function Outline({ editor, board, attempt }: { editor: Editor; board: Boa
   return (
     <div class="section outline" ref={outline}>
       <div class="inline">
-        <Choice label="Element" value={selected.parent ? selected.id : ""} set={(id) => board.reveal(id)} options={[["", "The whole model"], ...listed(shapes.toSorted((a, b) => Number(!!a.waypoints) - Number(!!b.waypoints)))]} />
-        <button class="button" disabled={!selected.parent} onClick={show(remove, "list")}>Delete</button>
+        <Select label="Element" value={selected.parent ? selected.id : ""} set={(id) => board.reveal(id)} options={[["", "The whole model"], ...optionsFor(shapes.toSorted((a, b) => Number(!!a.waypoints) - Number(!!b.waypoints)))]} />
+        <button class="button" disabled={!selected.parent} onClick={changeAndSelect(remove, "list")}>Delete</button>
       </div>
       <details>
         <summary>Add, connect and change</summary>
         <div class="inline">
-          <Choice label="New element" value={addition?.label ?? ""} set={setKind} options={editor.additions.map(({ label }) => label)} />
-          <button class="button" onClick={show(() => addition?.add(selected))}>Add</button>
+          <Select label="New element" value={addition?.label ?? ""} set={setKind} options={editor.additions.map(({ label }) => label)} />
+          <button class="button" onClick={changeAndSelect(() => addition?.add(selected))}>Add</button>
         </div>
         {to && (
           <div class="inline">
-            <Choice label="Connect to" value={to.id} set={setTarget} options={listed(targets)} />
-            <button class="button" onClick={show(() => board.get("modeling").connect(selected, to), "list")}>Connect</button>
+            <Select label="Connect to" value={to.id} set={setTarget} options={optionsFor(targets)} />
+            <button class="button" onClick={changeAndSelect(() => board.get("modeling").connect(selected, to), "list")}>Connect</button>
           </div>
         )}
         {conversion && (
           <div class="inline">
-            <Choice label="Change to" value={conversion.label} set={setType} options={conversions.map(({ label }) => label)} />
-            <button class="button" onClick={show(() => conversion.action() ?? selected)}>Change</button>
+            <Select label="Change to" value={conversion.label} set={setType} options={conversions.map(({ label }) => label)} />
+            <button class="button" onClick={changeAndSelect(() => conversion.action() ?? selected)}>Change</button>
           </div>
         )}
       </details>

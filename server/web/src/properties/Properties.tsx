@@ -16,10 +16,10 @@ export function Properties({ workspace, operations }: { workspace: Workspace; op
   if (!editor) return <Empty title="The source"><p>It is checked as you type. Switch to the diagram to select an element.</p></Empty>;
   if (!board) return <Empty title="A decision's logic"><p>Edit it in place; each cell is FEEL. Under Run you can try it, and see which rules match.</p></Empty>;
   const shape = board.selected();
-  const attempt = (action: () => void) => workspace.attempt(action);
-  const change = (changes: Change[]) => attempt(() => board.change(shape, changes));
+  const runAction = (action: () => void) => workspace.runAction(action);
+  const change = (changes: Change[]) => runAction(() => board.change(shape, changes));
   const update: Update = (part, properties) =>
-    attempt(() => {
+    runAction(() => {
       const drawn = [shape, ...board.shapes()].find(({ businessObject }) => businessObject === part);
       if (drawn) board.get("modeling").updateProperties(drawn, properties);
       else board.change(shape, [[part, { ...properties }]]);
@@ -27,7 +27,7 @@ export function Properties({ workspace, operations }: { workspace: Workspace; op
   const of = { part: shape.businessObject, change, refuse: (text: string) => workspace.update({ notice: { tone: "bad", text } }), operations, files: [...workspace.files.keys()] };
   return (
     <>
-      <Outline editor={editor} board={board} attempt={attempt} />
+      <Outline editor={editor} board={board} runAction={runAction} />
       <div key={keyOf(of.part)}>
         {editor.notation === "bpmn" && <ProcessProperties of={of} update={update} />}
         {editor.notation === "cmmn" && <CaseProperties of={of} update={update} />}

@@ -1,28 +1,34 @@
-import { child, create, extensions, is, setOnly, text, type Part } from "../editors/parts";
-import { Choice, Section, Tick, type Options } from "../views/controls";
-import { expression, Property, Text, vendorAttribute, type Look, type Subject } from "./fields";
+import { child, create, extensions, is, setSingleExtension, text, type Part } from "../editors/parts";
+import { Select, Section, Checkbox, type Options } from "../views/controls";
+import { expression, Property, Text, vendorAttribute, type FieldOptions, type Subject } from "./fields";
 
-const ways: Options = [["", "Once"], ["loop", "While a condition holds"], ["sequential", "For each item, in turn"], ["parallel", "For each item, all at once"]];
+const modes: Options = [["", "Once"], ["loop", "While a condition holds"], ["sequential", "For each item, in turn"], ["parallel", "For each item, all at once"]];
 
-const isMultiple = (loop?: Part) => is(loop, "bpmn:MultiInstanceLoopCharacteristics");
+const isMultiInstance = (loop?: Part) => is(loop, "bpmn:MultiInstanceLoopCharacteristics");
+
+function modeOf(loop?: Part): string {
+  if (!loop) return "";
+  if (!isMultiInstance(loop)) return "loop";
+  return loop.isSequential ? "sequential" : "parallel";
+}
 
 /** An activity's standard loop or multi-instance. */
 export function Repetition({ of }: { of: Subject }) {
   const { part, change } = of;
   const loop = child(part, "loopCharacteristics");
-  const way = !loop ? "" : !isMultiple(loop) ? "loop" : loop.isSequential ? "sequential" : "parallel";
+  const mode = modeOf(loop);
   const choose = (next: string) => {
     if (next === "" || next === "loop") {
       change([[part, { loopCharacteristics: next ? create(part, "bpmn:StandardLoopCharacteristics") : undefined }]]);
     } else {
-      const multiple = loop && isMultiple(loop) ? loop : create(part, "bpmn:MultiInstanceLoopCharacteristics");
+      const multiple = loop && isMultiInstance(loop) ? loop : create(part, "bpmn:MultiInstanceLoopCharacteristics");
       change([[part, { loopCharacteristics: multiple }], [multiple, { isSequential: next === "sequential" }]]);
     }
   };
   return (
     <Section title="Repetition">
-      <Choice label="Runs" value={way} options={ways} set={choose} />
-      {loop && (isMultiple(loop) ? <ForEach of={{ ...of, part: loop }} /> : <While of={{ ...of, part: loop }} />)}
+      <Select label="Runs" value={mode} options={modes} set={choose} />
+      {loop && (isMultiInstance(loop) ? <ForEach of={{ ...of, part: loop }} /> : <While of={{ ...of, part: loop }} />)}
     </Section>
   );
 }
@@ -33,22 +39,22 @@ function While({ of }: { of: Subject }) {
     <>
       <Property of={of} path={expression("loopCondition")} name="body" label="Repeat while" kind="feel" placeholder="not(done)" hint="Here loopCounter is the number of runs so far." />
       <Text label="At most" note="times" kind="word" placeholder="no limit" value={String((part.loopMaximum as number | string | undefined) ?? "")}
-        set={(most) => change([[part, { loopMaximum: most.trim() || undefined }]])} />
-      <Tick label="Test the condition before the first run too" value={part.testBefore === true} set={(testBefore) => change([[part, { testBefore }]])} />
+        set={(maximum) => change([[part, { loopMaximum: maximum.trim() || undefined }]])} />
+      <Checkbox label="Test the condition before the first run too" value={part.testBefore === true} set={(testBefore) => change([[part, { testBefore }]])} />
     </>
   );
 }
 
 function ForEach({ of }: { of: Subject }) {
   const { part, change } = of;
-  /** A value is set in Zeebe's form, which outranks the standard's, unless the file has it in Camunda 7's. */
-  const setting = (name: string, standard: string, look: Look, camunda?: string) => {
+  /** Returns the field for one setting. It is written in Zeebe's form, which takes precedence over the standard's, unless the file has it in Camunda 7's. */
+  const setting = (name: string, standard: string, fieldOptions: FieldOptions, camunda?: string) => {
     const value = text(extensions(part, "loopCharacteristics", "zeebe")[0], name);
-    const older = camunda ? vendorAttribute(of, camunda) : undefined;
-    if (!value && older?.value) return <Text {...look} {...older} patient />;
+    const camunda7 = camunda ? vendorAttribute(of, camunda) : undefined;
+    if (!value && camunda7?.value) return <Text {...fieldOptions} {...camunda7} commitsOnBlur />;
     const named = text(child(part, standard), "name") || text(child(part, standard), "id");
-    const set = (next: string) => change(setOnly(part, "loopCharacteristics", { [name]: next ? (look.kind === "feel" ? next.replace(/^=?/, "=") : next) : undefined }, "zeebe"));
-    return <Text {...look} {...(named && { placeholder: `the file's ${named}` })} value={value.replace(/^=/, "")} set={set} />;
+    const set = (next: string) => change(setSingleExtension(part, "loopCharacteristics", { [name]: next ? (fieldOptions.kind === "feel" ? next.replace(/^=?/, "=") : next) : undefined }, "zeebe"));
+    return <Text {...fieldOptions} {...(named && { placeholder: `the file's ${named}` })} value={value.replace(/^=/, "")} set={set} />;
   };
   return (
     <div class="fields">

@@ -1,29 +1,31 @@
 import { child, children, create, createWithID, extensions, is, rootOf, text, type Part } from "../editors/parts";
-import { Choice, Section, Tick } from "../views/controls";
+import { Select, Section, Checkbox } from "../views/controls";
 import { Connector } from "./Connector";
 import { Extensions } from "./extensions";
-import { expression, Property, Text, vendorAttribute, type Look, type Subject } from "./fields";
+import { expression, Property, Text, vendorAttribute, type FieldOptions, type Subject } from "./fields";
 import { Documentation, Identity, kindOf, type Update } from "./Identity";
 import { Repetition } from "./Repetition";
-import { ofActivity, ofWorkflow, type Name } from "./vocabulary";
+import { activityExtensions, workflowExtensions, type Name } from "./vocabulary";
 
-function namesFor(part: Part): Name[] {
-  if (is(part, "bpmn:Process")) return ofWorkflow;
+/** Returns the ls: elements that apply to a part. */
+function extensionsFor(part: Part): Name[] {
+  if (is(part, "bpmn:Process")) return workflowExtensions;
   if (is(part, "bpmn:UserTask")) return ["checkpoint"];
   if (is(part, "bpmn:BusinessRuleTask")) return ["decision"];
   if (is(part, "bpmn:ServiceTask", "bpmn:SendTask")) return ["connector"];
-  return part.$type === "bpmn:Task" || is(part, "bpmn:ManualTask") ? ofActivity : [];
+  return part.$type === "bpmn:Task" || is(part, "bpmn:ManualTask") ? activityExtensions : [];
 }
 
 export function ProcessProperties({ of, update }: { of: Subject; update: Update }) {
   const { part, change } = of;
-  const [names, process] = [namesFor(part), child(part, "processRef")];
+  const names = extensionsFor(part);
+  const process = child(part, "processRef");
   if (is(part, "bpmn:Collaboration")) return <Section title="Collaboration"><p class="meta">Each pool is a workflow. Select one to set its inputs and rules.</p></Section>;
   return (
     <>
       <Identity of={of} update={update}>
         {is(part, "bpmn:TextAnnotation") && <Text label="Text" kind="prose" value={text(part, "text")} set={(value) => update(part, { text: value })} />}
-        {!process && <Documentation of={of} label={names === ofActivity ? "Instructions" : is(part, "bpmn:UserTask") ? "Question" : "Description"} />}
+        {!process && <Documentation of={of} label={names === activityExtensions ? "Instructions" : is(part, "bpmn:UserTask") ? "Question" : "Description"} />}
         {is(part, "bpmn:SequenceFlow") && <Condition of={of} update={update} />}
         {is(part, "bpmn:CallActivity") && <Called of={of} />}
         {is(part, "bpmn:AdHocSubProcess") && <Property of={of} path={expression("completionCondition")} name="body" label="Ends when" kind="feel" />}
@@ -55,22 +57,22 @@ function Condition({ of, update }: { of: Subject; update: Update }) {
   return (
     <>
       <Property of={of} path={expression("conditionExpression")} name="body" label="Condition" kind="feel" placeholder={'risk = "high"'} />
-      <Tick label="Default: taken when no condition holds" value={source.default === of.part} set={(ticked) => update(source, { default: ticked ? of.part : undefined })} />
+      <Checkbox label="Default: taken when no condition holds" value={source.default === of.part} set={(checked) => update(source, { default: checked ? of.part : undefined })} />
     </>
   );
 }
 
-/** Refers to the message, signal, error or escalation of a name, which is made if the file has none. */
-function Reference({ of: { part, change }, type, property, ...look }: Look & { of: Subject; type: string; property: string }) {
+/** A field that refers to a message, signal, error or escalation by name, and creates it if the file has none of that name. */
+function Reference({ of: { part, change }, type, property, ...fieldOptions }: FieldOptions & { of: Subject; type: string; property: string }) {
   const reference = `${type.toLowerCase()}Ref`;
   const root = rootOf(part);
   const declared = () => children(root, "rootElements").filter((each) => is(each, `bpmn:${type}`));
   const set = (value: string) => {
     const known = value ? declared().find((each) => each[property] === value) : undefined;
-    const made = known || !value ? [] : [createWithID(root, `bpmn:${type}`, { name: value, [property]: value })];
-    change([[root, { rootElements: [...children(root, "rootElements"), ...made] }], [part, { [reference]: known ?? made[0] }]]);
+    const created = known || !value ? [] : [createWithID(root, `bpmn:${type}`, { name: value, [property]: value })];
+    change([[root, { rootElements: [...children(root, "rootElements"), ...created] }], [part, { [reference]: known ?? created[0] }]]);
   };
-  return <Text {...look} kind="word" patient suggestions={declared().map((each) => text(each, property))} value={text(child(part, reference), property)} set={set} />;
+  return <Text {...fieldOptions} kind="word" commitsOnBlur suggestions={declared().map((each) => text(each, property))} value={text(child(part, reference), property)} set={set} />;
 }
 
 const timers: [property: string, label: string, example: string][] = [["timeDuration", "After", "PT30M"], ["timeDate", "At", "2030-01-31T09:00:00Z"], ["timeCycle", "Every", "R3/PT10M"]];
@@ -80,7 +82,7 @@ function Timer({ of }: { of: Subject }) {
   const move = (to: string) => of.change([[of.part, { [property]: undefined, [to]: of.part[property] ?? create(of.part, "bpmn:FormalExpression") }]]);
   return (
     <>
-      <Choice label="Fires" value={property} set={move} options={timers.map(([each, label]) => [each, label])} />
+      <Select label="Fires" value={property} set={move} options={timers.map(([each, label]) => [each, label])} />
       <Text label="Time" note="ISO 8601, or = and FEEL" kind="word" placeholder={example} value={text(child(of.part, property), "body")}
         set={(body) => of.change([[of.part, { [property]: create(of.part, "bpmn:FormalExpression", { body }) }]])} />
     </>

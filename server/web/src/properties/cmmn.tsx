@@ -1,39 +1,41 @@
 import { child, children, create, createWithID, extensions, follow, is, namespaces, rootOf, setText, text, type Change, type Part, type Path } from "../editors/parts";
-import { Choice, Section, Tick } from "../views/controls";
+import { Select, Section, Checkbox } from "../views/controls";
 import { Connector } from "./Connector";
 import { Extensions } from "./extensions";
 import { Property, Text, type Subject } from "./fields";
 import { Documentation, Identity, type Update } from "./Identity";
-import { ofActivity, ofWorkflow, type Name } from "./vocabulary";
+import { activityExtensions, workflowExtensions, type Name } from "./vocabulary";
 
 const condition: Path = [["condition", "cmmn:Expression"]];
 
-function namesFor(part: Part): Name[] {
-  if (is(part, "cmmn:Case")) return ofWorkflow;
+/** Returns the ls: elements that apply to a part. */
+function extensionsFor(part: Part): Name[] {
+  if (is(part, "cmmn:Case")) return workflowExtensions;
   if (is(part, "cmmn:HumanTask")) return ["checkpoint"];
   if (is(part, "cmmn:DecisionTask")) return ["decision"];
   if (part.$type !== "cmmn:Task") return [];
-  return extensions(part, "connector").length > 0 ? ["connector"] : ofActivity;
+  return extensions(part, "connector").length > 0 ? ["connector"] : activityExtensions;
 }
 
-export function CaseProperties({ of: given, update }: { of: Subject; update: Update }) {
-  // A line, or the diagram itself, stands for something else.
-  const part = child(given.part, "cmmnElementRef") ?? (is(given.part, "cmmndi:CMMNDiagram") ? children(rootOf(given.part), "cases")[0] : given.part);
+export function CaseProperties({ of: selection, update }: { of: Subject; update: Update }) {
+  // A connection stands for the element that it refers to, and the diagram itself for its first case.
+  const part = child(selection.part, "cmmnElementRef") ?? (is(selection.part, "cmmndi:CMMNDiagram") ? children(rootOf(selection.part), "cases")[0] : selection.part);
   if (!part) return null;
-  const item = { ...given, part };
+  const item = { ...selection, part };
   const isItem = is(part, "cmmn:PlanItem", "cmmn:DiscretionaryItem");
-  const of = { ...given, part: (isItem && child(part, "definitionRef")) || part };
-  const [names, sentry] = [namesFor(of.part), child(part, "sentryRef")];
+  const of = { ...selection, part: (isItem && child(part, "definitionRef")) || part };
+  const names = extensionsFor(of.part);
+  const sentry = child(part, "sentryRef");
   const isPlanModel = is(part, "cmmn:Stage") && is(part.$parent, "cmmn:Case");
   return (
     <>
       <Identity of={item} named={part.name ? part : of.part} update={update}>
-        <Documentation of={of} label={names === ofActivity ? "Instructions" : is(of.part, "cmmn:HumanTask") ? "Question" : "Description"} />
-        {is(of.part, "cmmn:Stage") && <Tick label="Completes by itself when no required work is left" value={of.part.autoComplete === true} set={(autoComplete) => of.change([[of.part, { autoComplete }]])} />}
+        <Documentation of={of} label={names === activityExtensions ? "Instructions" : is(of.part, "cmmn:HumanTask") ? "Question" : "Description"} />
+        {is(of.part, "cmmn:Stage") && <Checkbox label="Completes by itself when no required work is left" value={of.part.autoComplete === true} set={(autoComplete) => of.change([[of.part, { autoComplete }]])} />}
         {is(of.part, "cmmn:ProcessTask") && <Property of={of} name="processRef" label="Called process's id" kind="word" />}
         {is(of.part, "cmmn:CaseTask") && <Property of={of} name="caseRef" label="Called case's id" kind="word" />}
         {is(of.part, "cmmn:TimerEventListener") && <Property of={of} path={[["timerExpression", "cmmn:Expression"]]} name="body" label="Time" note="ISO 8601, or FEEL" kind="word" placeholder="PT30M" />}
-        {is(part, "cmmn:OnPart") && <Choice label="Listens for" value={text(part, "standardEvent")} options={is(part, "cmmn:PlanItemOnPart") ? itemEvents : fileEvents} set={(standardEvent) => update(part, { standardEvent })} />}
+        {is(part, "cmmn:OnPart") && <Select label="Listens for" value={text(part, "standardEvent")} options={is(part, "cmmn:PlanItemOnPart") ? itemEvents : fileEvents} set={(standardEvent) => update(part, { standardEvent })} />}
         {is(part, "cmmn:Criterion") && sentry && <IfPart of={{ ...of, part: sentry }} />}
         {is(part, "cmmn:DiscretionaryItem") && <Applicability of={item} />}
       </Identity>
@@ -56,22 +58,23 @@ function IfPart({ of: { part, change } }: { of: Subject }) {
 
 const itemsOf = (table: Part): Part[] => children(table, "tableItems").flatMap((item) => [item, ...itemsOf(item)]);
 
-/** The field is the item's first rule. One that other items share stays theirs as it is. */
+/** Edits the item's first applicability rule. A rule that other items share is left unchanged for them. */
 function Applicability({ of: { part, change } }: { of: Subject }) {
   const bodyOf = (rule?: Part) => text(follow(rule, condition), "body");
   const changesFor = (body: string): Change[] => {
-    const [[rule, ...others], table] = [children(part, "applicabilityRuleRefs"), part.$parent];
-    const home = rule?.$parent;
-    const isOwn = rule && home && ![home, ...itemsOf(home)].some((item) => item !== part && children(item, "applicabilityRuleRefs").includes(rule));
-    if (isOwn && body) return setText(rule, condition, "body", body);
-    if (isOwn) return [[part, { applicabilityRuleRefs: others }], [home, { applicabilityRules: children(home, "applicabilityRules").filter((each) => each !== rule) }]];
+    const [rule, ...others] = children(part, "applicabilityRuleRefs");
+    const table = part.$parent;
+    const ruleTable = rule?.$parent;
+    const isUnshared = rule && ruleTable && ![ruleTable, ...itemsOf(ruleTable)].some((item) => item !== part && children(item, "applicabilityRuleRefs").includes(rule));
+    if (isUnshared && body) return setText(rule, condition, "body", body);
+    if (isUnshared) return [[part, { applicabilityRuleRefs: others }], [ruleTable, { applicabilityRules: children(ruleTable, "applicabilityRules").filter((each) => each !== rule) }]];
     if (!body || !table) return [[part, { applicabilityRuleRefs: others }]];
-    const made = createWithID(table, "cmmn:ApplicabilityRule");
-    return [[table, { applicabilityRules: [...children(table, "applicabilityRules"), made] }], [part, { applicabilityRuleRefs: [made, ...others] }], ...setText(made, condition, "body", body)];
+    const created = createWithID(table, "cmmn:ApplicabilityRule");
+    return [[table, { applicabilityRules: [...children(table, "applicabilityRules"), created] }], [part, { applicabilityRuleRefs: [created, ...others] }], ...setText(created, condition, "body", body)];
   };
   const [first, ...further] = children(part, "applicabilityRuleRefs");
   return (
-    <Text label="Offered only when" kind="feel" placeholder="always" patient={further.length > 0} hint={further.length > 0 ? `And when ${further.map(bodyOf).join(", and ")}.` : undefined}
+    <Text label="Offered only when" kind="feel" placeholder="always" commitsOnBlur={further.length > 0} hint={further.length > 0 ? `And when ${further.map(bodyOf).join(", and ")}.` : undefined}
       value={bodyOf(first)} set={(body) => change(changesFor(body))} />
   );
 }
@@ -82,9 +85,9 @@ function Control({ of }: { of: Subject }) {
   const { part, change } = of;
   const definition = child(part, "definitionRef");
   const control = child(part, "itemControl") ?? child(definition, "defaultControl");
-  const toggle = (property: string, type: string, ticked: boolean) => {
+  const toggle = (property: string, type: string, checked: boolean) => {
     const holder = control ?? create(part, "cmmn:PlanItemControl");
-    change([[part, control ? {} : { itemControl: holder }], [holder, { [property]: ticked ? create(holder, type) : undefined }]]);
+    change([[part, control ? {} : { itemControl: holder }], [holder, { [property]: checked ? create(holder, type) : undefined }]]);
   };
   return (
     <Section title="Control">
@@ -92,7 +95,7 @@ function Control({ of }: { of: Subject }) {
         const rule = child(control, property);
         return (
           <div key={property} class="fields">
-            <Tick label={label} value={rule !== undefined} set={(ticked) => toggle(property, `cmmn:${type}`, ticked)} />
+            <Checkbox label={label} value={rule !== undefined} set={(checked) => toggle(property, `cmmn:${type}`, checked)} />
             {rule && <Property of={{ ...of, part: rule }} path={condition} name="body" label={`${label} only when`} kind="feel" placeholder="always" />}
           </div>
         );
@@ -102,17 +105,18 @@ function Control({ of }: { of: Subject }) {
 }
 
 function Operations({ of: { part, change } }: { of: Subject }) {
-  const [attributes, declarations] = [part.$attrs ?? {}, rootOf(part).$attrs ?? {}];
+  const attributes = part.$attrs ?? {};
+  const declarations = rootOf(part).$attrs ?? {};
   const declaration = Object.keys(declarations).find((name) => declarations[name] === namespaces.ls && name.startsWith("xmlns:")) ?? "xmlns:ls";
   const name = `${declaration.replace("xmlns:", "")}:operations`;
   const allowed = attributes[name]?.split(/\s+/) ?? [];
-  const toggle = (operation: string, ticked: boolean) => {
-    const next = [...allowed.filter((each) => each !== operation), ...(ticked ? [operation] : [])].join(" ");
+  const toggle = (operation: string, checked: boolean) => {
+    const next = [...allowed.filter((each) => each !== operation), ...(checked ? [operation] : [])].join(" ");
     change([[declarations, { [declaration]: namespaces.ls }], [attributes, { [name]: next || undefined }]]);
   };
   return (
     <Section title="The agent may">
-      <div class="group">{["suspend", "disable", "terminate"].map((each) => <Tick key={each} label={each} value={allowed.includes(each)} set={(ticked) => toggle(each, ticked)} />)}</div>
+      <div class="group">{["suspend", "disable", "terminate"].map((each) => <Checkbox key={each} label={each} value={allowed.includes(each)} set={(checked) => toggle(each, checked)} />)}</div>
     </Section>
   );
 }

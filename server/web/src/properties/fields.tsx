@@ -15,18 +15,18 @@ export interface Subject {
   files: string[];
 }
 
-export interface Look extends Labelled {
+export interface FieldOptions extends Labelled {
   kind?: "word" | "prose" | "feel";
   placeholder?: string;
   suggestions?: string[];
-  /** The value is taken only when the field is left. */
-  patient?: boolean;
+  /** The value is committed only when the field loses the focus. */
+  commitsOnBlur?: boolean;
 }
 
-const pause = 300;
+const commitDelayMs = 300;
 
-/** Hands over what is typed after a pause, so that a word is one step to undo, and at the latest when it is left. */
-export function Text({ value, set, kind, placeholder, suggestions, patient, ...labelled }: Look & { value: string; set: (value: string) => void }) {
+/** A text field. It commits what is typed after a pause, so that a word is one step to undo, and at the latest when it loses the focus. */
+export function Text({ value, set, kind, placeholder, suggestions, commitsOnBlur, ...labelled }: FieldOptions & { value: string; set: (value: string) => void }) {
   const [draft, setDraft] = useState<string>();
   const pending = useRef<{ timer?: number; commit?: () => void }>({});
   const flush = () => {
@@ -36,22 +36,22 @@ export function Text({ value, set, kind, placeholder, suggestions, patient, ...l
     commit?.();
   };
   useEffect(() => () => queueMicrotask(flush), []);
-  const typed = ({ currentTarget: { value: next } }: { currentTarget: { value: string } }) => {
+  const onInput = ({ currentTarget: { value: next } }: { currentTarget: { value: string } }) => {
     setDraft(next);
     clearTimeout(pending.current.timer);
-    pending.current = { commit: () => set(next), timer: patient ? undefined : window.setTimeout(flush, pause) };
+    pending.current = { commit: () => set(next), timer: commitsOnBlur ? undefined : window.setTimeout(flush, commitDelayMs) };
   };
-  const left = () => {
+  const onBlur = () => {
     flush();
     setDraft(undefined);
   };
-  const shared = { value: draft ?? value, placeholder, spellcheck: kind === "prose", onInput: typed, onBlur: left };
+  const shared = { value: draft ?? value, placeholder, spellcheck: kind === "prose", onInput, onBlur };
   return (
     <Field note={kind === "feel" ? "FEEL" : undefined} {...labelled}>
       {(attributes) =>
         kind === "prose" || kind === "feel" ? <textarea {...attributes} {...shared} class={kind === "feel" ? "code" : "prose"} rows={kind === "feel" ? 1 : 2} /> : (
           <>
-            <input {...attributes} {...shared} type="text" class={kind && "code"} autocomplete="off" list={suggestions && `${attributes.id}-list`} onKeyDown={({ key }) => key === "Enter" && left()} />
+            <input {...attributes} {...shared} type="text" class={kind && "code"} autocomplete="off" list={suggestions && `${attributes.id}-list`} onKeyDown={({ key }) => key === "Enter" && onBlur()} />
             {suggestions && <datalist id={`${attributes.id}-list`}>{suggestions.map((each) => <option key={each} value={each} />)}</datalist>}
           </>
         )}
@@ -60,13 +60,13 @@ export function Text({ value, set, kind, placeholder, suggestions, patient, ...l
 }
 
 /** A text property of the subject, or of a part inside it. */
-export function Property({ of: { part, change }, path = [], name, ...look }: Look & { of: Subject; path?: Path; name: string }) {
-  return <Text {...look} value={text(follow(part, path), name)} set={(value) => change(setText(part, path, name, value))} />;
+export function Property({ of: { part, change }, path = [], name, ...fieldOptions }: FieldOptions & { of: Subject; path?: Path; name: string }) {
+  return <Text {...fieldOptions} value={text(follow(part, path), name)} set={(value) => change(setText(part, path, name, value))} />;
 }
 
 export const expression = (property: string): Path => [[property, "bpmn:FormalExpression"]];
 
-/** An attribute that is no part of the standard, and so stands under whichever prefix the file gave it. */
+/** Reads and sets an attribute that is not part of the standard, under whichever prefix the file gave it. */
 export function vendorAttribute({ part, change }: Subject, localName: string) {
   const attributes = part.$attrs ?? {};
   const name = Object.keys(attributes).find((each) => each.split(":").at(-1) === localName) ?? localName;

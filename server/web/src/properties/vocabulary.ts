@@ -1,12 +1,12 @@
-// The ls: elements, as forms. What their values may be is for the engines to say.
+// The ls: elements, as forms. The engines validate their values.
 import type { Options } from "../views/controls";
-import type { Look } from "./fields";
+import type { FieldOptions } from "./fields";
 
-export interface Attribute extends Look {
+export interface Attribute extends FieldOptions {
   /** $body is the element's text. */
   name: string;
   options?: Options;
-  /** It is true or false, and this where it is left out. */
+  /** If set, the attribute is a boolean, and this is its default. */
   flag?: boolean;
   /** It names a file in this folder. */
   folder?: string;
@@ -17,8 +17,8 @@ export interface Attribute extends Look {
 export interface Form {
   title: string;
   attributes: Attribute[];
-  /** For one of which there may be several: what it is called, and its first attributes, given its number. */
-  item?: { noun: string; fresh: (number: number) => object };
+  /** For an element that may repeat: what one is called, and the attributes of a new one, given its number. */
+  item?: { noun: string; defaults: (number: number) => object };
   inner?: Name;
 }
 
@@ -40,13 +40,13 @@ export const forms: Record<Name, Form> = {
   },
   input: {
     title: "Inputs",
-    item: { noun: "input", fresh: (n) => ({ name: `input${n}` }) },
+    item: { noun: "input", defaults: (n) => ({ name: `input${n}` }) },
     attributes: [...variable, { name: "default", label: "Default", kind: "feel" }, { name: "required", label: "Required", flag: false }],
   },
-  rule: { title: "Rules", item: { noun: "rule", fresh: () => ({}) }, attributes: [{ name: "$body", label: "Text", kind: "prose" }] },
+  rule: { title: "Rules", item: { noun: "rule", defaults: () => ({}) }, attributes: [{ name: "$body", label: "Text", kind: "prose" }] },
   step: {
     title: "Steps",
-    item: { noun: "step", fresh: (n) => ({ id: `step${n}` }) },
+    item: { noun: "step", defaults: (n) => ({ id: `step${n}` }) },
     attributes: [
       { name: "id", label: "Id", kind: "word", half: true },
       { name: "technique", label: "Technique", kind: "word", folder: "techniques", half: true },
@@ -56,12 +56,12 @@ export const forms: Record<Name, Form> = {
   },
   output: {
     title: "Outputs",
-    item: { noun: "output", fresh: (n) => ({ name: `output${n}` }) },
+    item: { noun: "output", defaults: (n) => ({ name: `output${n}` }) },
     attributes: [...variable, { name: "required", label: "Required", flag: true }],
   },
   check: {
     title: "Checks",
-    item: { noun: "check", fresh: (n) => ({ name: n === 1 ? "test" : `check${n}` }) },
+    item: { noun: "check", defaults: (n) => ({ name: n === 1 ? "test" : `check${n}` }) },
     attributes: [
       { name: "name", label: "Command's name", kind: "word", suggestions: ["test", "lint", "build"], half: true },
       { name: "expect", label: "It must", options: [["", "pass"], "fail"], half: true },
@@ -83,7 +83,7 @@ export const forms: Record<Name, Form> = {
   },
   resource: {
     title: "Resources",
-    item: { noun: "resource", fresh: () => ({}) },
+    item: { noun: "resource", defaults: () => ({}) },
     attributes: [{ name: "id", label: "Id", kind: "word", folder: "resources" }],
   },
   checkpoint: {
@@ -102,14 +102,14 @@ export const forms: Record<Name, Form> = {
   option: {
     title: "Options",
     inner: "set",
-    item: { noun: "option", fresh: (n) => ({ id: `option${n}` }) },
+    item: { noun: "option", defaults: (n) => ({ id: `option${n}` }) },
     attributes: [
       { name: "id", label: "Id", kind: "word", half: true },
       { name: "label", label: "Label", half: true },
       { name: "waives", label: "Waives", options: [["", "nothing"], "NO_FAILING_TEST"] },
     ],
   },
-  set: { title: "Sets", item: { noun: "variable", fresh: (n) => ({ name: `variable${n}`, value: "true" }) }, attributes: assignment },
+  set: { title: "Sets", item: { noun: "variable", defaults: (n) => ({ name: `variable${n}`, value: "true" }) }, attributes: assignment },
   decision: {
     title: "Decision",
     attributes: [
@@ -125,8 +125,8 @@ export const forms: Record<Name, Form> = {
       { name: "timeout", label: "Timeout", kind: "word", placeholder: "such as 30s", half: true },
     ],
   },
-  arg: { title: "Other arguments", item: { noun: "argument", fresh: (n) => ({ name: `argument${n}`, value: "null" }) }, attributes: assignment },
+  arg: { title: "Other arguments", item: { noun: "argument", defaults: (n) => ({ name: `argument${n}`, value: "null" }) }, attributes: assignment },
 };
 
-export const ofWorkflow: Name[] = ["workflow", "input", "rule"];
-export const ofActivity: Name[] = ["step", "output", "check", "prove", "scope", "rule", "resource"];
+export const workflowExtensions: Name[] = ["workflow", "input", "rule"];
+export const activityExtensions: Name[] = ["step", "output", "check", "prove", "scope", "rule", "resource"];

@@ -3,8 +3,8 @@ import { useEffect, useState } from "preact/hooks";
 import { ask } from "../engine/ask";
 import type { Report } from "../engine/topics";
 import { gateway, type Operation } from "../gateway";
-import { useOutcome } from "../hooks";
-import { borrow, openFiles } from "../opening";
+import { useAsyncResult } from "../hooks";
+import { fetchCalledWorkflows, openFiles } from "../opening";
 import { Properties } from "../properties/Properties";
 import type { Tab, Workspace } from "../workspace";
 import { Icon, Tabs } from "./controls";
@@ -23,11 +23,11 @@ const tabs: Tab[] = ["Properties", "Run", "FEEL", "Replay", "Publish"];
 
 export function App({ workspace }: { workspace: Workspace }) {
   const { active, texts, project, tab, notice } = workspace;
-  const operations = useOutcome(() => gateway.operations(), []).value;
-  const validated = useOutcome(async (signal) => project && { of: active, ...(await ask("validate", { ...project, operations }, signal)) }, [texts, active, operations]);
+  const operations = useAsyncResult(() => gateway.operations(), []).value;
+  const validated = useAsyncResult(async (signal) => project && { of: active, ...(await ask("validate", { ...project, operations }, signal)) }, [texts, active, operations]);
   const report = validated.value?.of === active ? validated.value : undefined;
   useEffect(() => {
-    if (report?.wanted.length) workspace.attempt(() => borrow(workspace, report.wanted));
+    if (report?.wanted.length) workspace.runAction(() => fetchCalledWorkflows(workspace, report.wanted));
   }, [report]);
   const dragging = useWindowEvents(workspace);
   return (
@@ -78,29 +78,29 @@ function Panel({ name, workspace, report, operations }: { name: Tab; workspace: 
   }
 }
 
-/** Takes Ctrl+S and dropped files, and tells whether some are being dragged over the page. */
+/** Handles Ctrl+S and dropped files. Returns whether files are being dragged over the page. */
 function useWindowEvents(workspace: Workspace): boolean {
   const [dragging, setDragging] = useState(false);
   useEffect(() => {
-    const ofFiles = (handle: (event: DragEvent) => void) => (event: DragEvent) => {
+    const whenDraggingFiles = (handle: (event: DragEvent) => void) => (event: DragEvent) => {
       if (!event.dataTransfer?.types.includes("Files")) return;
       event.preventDefault();
       handle(event);
     };
-    window.ondragover = ofFiles(() => setDragging(true));
-    window.ondragleave = ofFiles((event) => setDragging(event.relatedTarget !== null));
-    window.ondrop = ofFiles((event) => {
+    window.ondragover = whenDraggingFiles(() => setDragging(true));
+    window.ondragleave = whenDraggingFiles((event) => setDragging(event.relatedTarget !== null));
+    window.ondrop = whenDraggingFiles((event) => {
       setDragging(false);
-      workspace.attempt(() => openFiles(workspace, [...(event.dataTransfer?.files ?? [])]));
+      workspace.runAction(() => openFiles(workspace, [...(event.dataTransfer?.files ?? [])]));
     });
     window.onkeydown = (event) => {
       if (event.key !== "s" || !(event.ctrlKey || event.metaKey)) return;
       event.preventDefault();
-      // Leaving a field hands over what is being typed in it.
+      // Leaving a field commits what is being typed in it.
       const field = document.activeElement as HTMLElement;
       field.blur();
       field.focus();
-      setTimeout(() => workspace.attempt(() => workspace.save()));
+      setTimeout(() => workspace.runAction(() => workspace.save()));
     };
   }, []);
   return dragging;

@@ -3,9 +3,9 @@ import { useState } from "preact/hooks";
 import type { Mark } from "../editors/board";
 import { ask } from "../engine/ask";
 import type { Decided } from "../engine/topics";
-import { useMarks, useOutcome } from "../hooks";
+import { useMarks, useAsyncResult } from "../hooks";
 import type { Workspace } from "../workspace";
-import { Choice, Code, Fault, Section, Values } from "./controls";
+import { Select, Code, ErrorMessage, Section, Values } from "./controls";
 import { Result } from "./Playground";
 
 export function Decide({ workspace }: { workspace: Workspace }) {
@@ -14,7 +14,7 @@ export function Decide({ workspace }: { workspace: Workspace }) {
   const [values, setValues] = useState<Record<string, string>>({});
   const decision = chosen || (editor?.views().find(({ shown }) => shown)?.id ?? "");
   const shown = workspace.tab === "Run";
-  const { value: decided, error } = useOutcome(
+  const { value: decided, error } = useAsyncResult(
     (signal) => (project && shown ? ask("decide", { ...project, decision, values, now: new Date().toISOString() }, signal) : undefined),
     [texts, decision, values, shown],
   );
@@ -22,12 +22,12 @@ export function Decide({ workspace }: { workspace: Workspace }) {
   return (
     <>
       <Section title="Try the decision">
-        <Fault text={error} />
-        {decided && decided.decisions.length > 1 && <Choice label="Decision" value={decided.decision} set={choose} options={decided.decisions.map(({ id, title }) => [id, title])} />}
+        <ErrorMessage text={error} />
+        {decided && decided.decisions.length > 1 && <Select label="Decision" value={decided.decision} set={choose} options={decided.decisions.map(({ id, title }) => [id, title])} />}
         {decided?.inputs.map((name) => (
           <Code key={name} label={name} note="FEEL" placeholder={'"text", 12 or true'} value={Object.hasOwn(values, name) ? (values[name] ?? "") : ""} set={(text) => setValues({ ...values, [name]: text })} />
         ))}
-        {decided?.faults.map((fault) => <Fault key={fault} text={fault} />)}
+        {decided?.faults.map((message) => <ErrorMessage key={message} text={message} />)}
         {decided && <Result result={decided} />}
       </Section>
       {decided && decided.required.length > 0 && <Section title="Decisions that it needs"><Values values={decided.required} /></Section>}

@@ -1,14 +1,14 @@
 import { ask } from "../engine/ask";
 import type { Evaluated } from "../engine/topics";
-import { useKept, useOutcome } from "../hooks";
+import { useSessionStorage, useAsyncResult } from "../hooks";
 import type { Workspace } from "../workspace";
-import { Code, Fault, Section } from "./controls";
+import { Code, ErrorMessage, Section } from "./controls";
 
 export function Playground({ workspace }: { workspace: Workspace }) {
-  const [expression, setExpression] = useKept("expression", 'if sum(items.price) > limit then "review" else "accept"');
-  const [input, setInput] = useKept("variables", "{limit: 100, items: [{price: 40}, {price: 72.5}]}");
+  const [expression, setExpression] = useSessionStorage("expression", 'if sum(items.price) > limit then "review" else "accept"');
+  const [input, setInput] = useSessionStorage("variables", "{limit: 100, items: [{price: 40}, {price: 72.5}]}");
   const shown = workspace.tab === "FEEL";
-  const { value, error } = useOutcome(
+  const { value, error } = useAsyncResult(
     (signal) => (shown && expression.trim() ? ask("evaluate", { expression, input, now: new Date().toISOString() }, signal) : undefined),
     [expression, input, shown],
   );
@@ -17,7 +17,7 @@ export function Playground({ workspace }: { workspace: Workspace }) {
       <Code label="Expression" tall value={expression} set={setExpression} />
       <Code label="Variables" note="JSON or FEEL" tall value={input} set={setInput} />
       {workspace.context && <button class="link" onClick={() => setInput(workspace.context)}>Use the variables of the run</button>}
-      <Fault text={error} />
+      <ErrorMessage text={error} />
       {value && <Result result={value} />}
     </Section>
   );

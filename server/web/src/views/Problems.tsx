@@ -2,37 +2,37 @@ import type { Mark } from "../editors/board";
 import type { Problem, Report } from "../engine/topics";
 import { useMarks } from "../hooks";
 import type { Workspace } from "../workspace";
-import { counted } from "./controls";
+import { pluralize } from "./controls";
 
-const mostListed = 100;
+const maxListed = 100;
 
-export const errorsIn = (problems: Problem[]) => problems.filter(({ severity }) => severity === "error").length;
+export const countErrors = (problems: Problem[]) => problems.filter(({ severity }) => severity === "error").length;
 
 export function Problems({ workspace, report, error }: { workspace: Workspace; report?: Report; error?: string }) {
   const problems = report?.problems ?? [];
   useMarks(workspace.editor, "problems", report, () => marksOf(problems.filter(({ file }) => file === workspace.active)));
-  const errors = errorsIn(problems);
+  const errors = countErrors(problems);
   return (
     <section class="problems" aria-label="Problems">
       <div class="title" role="status">
         <h2>Problems</h2>
         {error && <span class="toned bad">{error}</span>}
         {report && problems.length === 0 && <span class="tag good">None</span>}
-        {errors > 0 && <span class="tag bad">{counted(errors, "error")}</span>}
-        {problems.length > errors && <span class="tag warn">{counted(problems.length - errors, "warning")}</span>}
+        {errors > 0 && <span class="tag bad">{pluralize(errors, "error")}</span>}
+        {problems.length > errors && <span class="tag warn">{pluralize(problems.length - errors, "warning")}</span>}
       </div>
       {problems.length > 0 && (
         <ul>
-          {problems.toSorted((a, b) => a.severity.localeCompare(b.severity)).slice(0, mostListed).map((problem, i) => (
+          {problems.toSorted((a, b) => a.severity.localeCompare(b.severity)).slice(0, maxListed).map((problem, i) => (
             <li key={i}>
-              <button onClick={() => workspace.attempt(() => goTo(workspace, problem))}>
+              <button onClick={() => workspace.runAction(() => goTo(workspace, problem))}>
                 <span class={problem.severity === "error" ? "toned bad" : "toned warn"}>{problem.severity === "error" ? "Error" : "Warning"}</span>
                 <span>{problem.message}</span>
                 <code>{problem.file === workspace.active ? problem.element || `line ${problem.line}` : `${problem.file}:${problem.line}`}</code>
               </button>
             </li>
           ))}
-          {problems.length > mostListed && <li class="meta">The first {mostListed} are listed.</li>}
+          {problems.length > maxListed && <li class="meta">The first {maxListed} are listed.</li>}
         </ul>
       )}
     </section>
@@ -42,9 +42,9 @@ export function Problems({ workspace, report, error }: { workspace: Workspace; r
 function marksOf(problems: Problem[]): Mark[] {
   const byElement = new Map<string, Problem[]>();
   for (const problem of problems) byElement.set(problem.element, [...(byElement.get(problem.element) ?? []), problem]);
-  return [...byElement].map(([element, own]) => {
-    const tone = errorsIn(own) > 0 ? "error" : "warning";
-    return { element, tone, badge: { tone, text: own.length > 1 ? String(own.length) : "!", title: own.map(({ message }) => message).join("\n") } };
+  return [...byElement].map(([element, elementProblems]) => {
+    const tone = countErrors(elementProblems) > 0 ? "error" : "warning";
+    return { element, tone, badge: { tone, text: elementProblems.length > 1 ? String(elementProblems.length) : "!", title: elementProblems.map(({ message }) => message).join("\n") } };
   });
 }
 

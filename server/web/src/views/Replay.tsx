@@ -4,13 +4,13 @@ import type { Mark } from "../editors/board";
 import { openEditor } from "../editors/open";
 import { ask } from "../engine/ask";
 import type { Finding, Replayed } from "../engine/topics";
-import { useMarks, useOutcome } from "../hooks";
+import { useMarks, useAsyncResult } from "../hooks";
 import { openFiles } from "../opening";
 import type { Workspace } from "../workspace";
-import { counted, Empty, Fault, FileButton, IconButton, Section, Tick } from "./controls";
+import { pluralize, Empty, ErrorMessage, FileButton, IconButton, Section, Checkbox } from "./controls";
 import { routeMarks } from "./route";
 
-const faults: Record<Finding["field"], string> = {
+const fieldDescriptions: Record<Finding["field"], string> = {
   type: "another kind of row",
   elementID: "another element",
   attrs: "other values",
@@ -21,32 +21,32 @@ const faults: Record<Finding["field"], string> = {
 
 export function Replay({ workspace }: { workspace: Workspace }) {
   const { record, key, viewer, active } = workspace;
-  const [onOpen, setOnOpen] = useState(false);
-  const open = workspace.holdsDecisions ? undefined : workspace.project;
-  const model = onOpen && workspace.tab === "Replay" ? open : undefined;
-  const { value: replayed, error, stale } = useOutcome(
+  const [usesOpenModel, setUsesOpenModel] = useState(false);
+  const openModel = workspace.holdsDecisions ? undefined : workspace.project;
+  const model = usesOpenModel && workspace.tab === "Replay" ? openModel : undefined;
+  const { value: replayed, error, stale } = useAsyncResult(
     (signal) => record && ask("replay", { export: record.text, key, model }, signal),
     [record, key, model?.files, model?.main],
   );
   useViewer(workspace, replayed);
   useMarks(viewer, "run", replayed, marksOf);
   useEffect(() => viewer?.board()?.follow(replayed?.findings[0]?.element ?? ""), [viewer, replayed]);
-  const take = (files: File[]) => workspace.attempt(() => openFiles(workspace, files));
+  const onFiles = (files: File[]) => workspace.runAction(() => openFiles(workspace, files));
   if (!record) {
     return (
       <Empty title="Replay a session">
         <p>Drop in what <code>lockstep export</code> wrote. Its inputs go to a fresh engine, and each row that comes out differently is marked on the diagram.</p>
-        <FileButton label="Open an export" primary take={take} />
+        <FileButton label="Open an export" primary onFiles={onFiles} />
       </Empty>
     );
   }
   return (
     <div aria-busy={stale}>
-      <Section title={record.name} action={<IconButton name="close" label="Close the export" act={() => workspace.update({ record: undefined })} />}>
-        <Fault text={error} />
+      <Section title={record.name} action={<IconButton name="close" label="Close the export" onPress={() => workspace.update({ record: undefined })} />}>
+        <ErrorMessage text={error} />
         {replayed && <Verdict replayed={replayed} />}
-        {open && <Tick label={`Replay on ${active}, not on the recorded model`} value={onOpen} set={setOnOpen} />}
-        <div class="group"><FileButton label={key ? "Check with another key" : "Check with a public key"} take={take} /></div>
+        {openModel && <Checkbox label={`Replay on ${active}, not on the recorded model`} value={usesOpenModel} set={setUsesOpenModel} />}
+        <div class="group"><FileButton label={key ? "Check with another key" : "Check with a public key"} onFiles={onFiles} /></div>
         {!key && <p class="hint"><code>lockstep key</code> prints it. Only the signature shows that the inputs were not edited along with the rest.</p>}
       </Section>
       {replayed && replayed.count > 0 && (
@@ -54,7 +54,7 @@ export function Replay({ workspace }: { workspace: Workspace }) {
           <div class="offers">
             {replayed.findings.map(({ seq, element, name, field, recorded, replayed: derived }, i) => (
               <button key={i} class="finding" onClick={() => viewer?.reveal(element)}>
-                <span><strong>{name || "The session"}</strong> <span class="meta">row {seq}: {faults[field]}</span></span>
+                <span><strong>{name || "The session"}</strong> <span class="meta">row {seq}: {fieldDescriptions[field]}</span></span>
                 <span class="meta">Recorded</span><code>{recorded}</code>
                 <span class="meta">Replayed</span><code>{derived}</code>
               </button>
@@ -67,7 +67,7 @@ export function Replay({ workspace }: { workspace: Workspace }) {
 }
 
 function Verdict({ replayed: { holds, match, versionSkew, count, rows, chain, signature, title, session } }: { replayed: Replayed }) {
-  let verdict = match ? "The rows match, but the record was changed." : `${counted(count, "divergence")}.`;
+  let verdict = match ? "The rows match, but the record was changed." : `${pluralize(count, "divergence")}.`;
   if (holds) verdict = `All ${rows} derived rows match.`;
   if (versionSkew) verdict = "It was recorded with engine semantics that this build lacks. Use a newer Lockstep.";
   return (
@@ -87,21 +87,23 @@ function Verdict({ replayed: { holds, match, versionSkew, count, rows, chain, si
 function useViewer(workspace: Workspace, replayed?: Replayed): void {
   useEffect(() => {
     if (!replayed) return;
-    let wanted = true;
-    workspace.attempt(async () => {
+    let isCurrent = true;
+    workspace.runAction(async () => {
       const viewer = await openEditor(replayed.drawing);
-      if (wanted) workspace.viewer = viewer;
+      if (isCurrent) workspace.viewer = viewer;
       else viewer.destroy();
     });
     return () => {
-      wanted = false;
+      isCurrent = false;
       workspace.viewer?.destroy();
-      workspace.attempt(() => (workspace.viewer = undefined));
+      workspace.runAction(() => {
+        workspace.viewer = undefined;
+      });
     };
   }, [replayed?.drawing.xml]);
 }
 
 function marksOf({ route, diverged }: Replayed): Mark[] {
-  const marks = Object.entries(diverged).map(([element, count]): Mark => ({ element, tone: "error", badge: { tone: "error", text: count > 1 ? `≠ ${count}` : "≠", title: counted(count, "divergence") } }));
+  const marks = Object.entries(diverged).map(([element, count]): Mark => ({ element, tone: "error", badge: { tone: "error", text: count > 1 ? `≠ ${count}` : "≠", title: pluralize(count, "divergence") } }));
   return [...routeMarks(route).filter(({ element }) => !Object.hasOwn(diverged, element)), ...marks];
 }

@@ -3,12 +3,12 @@ import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Mark } from "../editors/board";
 import { ask } from "../engine/ask";
 import type { Declared, Moment } from "../engine/topics";
-import { useMarks, useOutcome } from "../hooks";
+import { useMarks, useAsyncResult } from "../hooks";
 import { messageOf, type Workspace } from "../workspace";
-import { Choice, Code, Empty, Fault, Field, IconButton, Section, Values } from "./controls";
+import { Select, Code, Empty, ErrorMessage, Field, IconButton, Section, Values } from "./controls";
 import { routeMarks } from "./route";
 
-/** The moves of a run, and how many of them are shown as made. The engines run them afresh for each moment. */
+/** The moves of a run, and how many of them have been made. The engines replay them from the start for each step. */
 interface Script {
   input: string;
   moves: string[];
@@ -22,10 +22,10 @@ export function Run({ workspace, workflows }: { workspace: Workspace; workflows:
   const [chosen, choose] = useState("");
   const [input, setInput] = useState("");
   const [script, setScript] = useState<Script>();
-  const [fault, setFault] = useState("");
+  const [errorText, setErrorText] = useState("");
   const workflow = workflows.some(({ id }) => id === chosen) ? chosen : "";
   const shown = workspace.tab === "Run";
-  const { value: now, error, stale } = useOutcome(
+  const { value: now, error, stale } = useAsyncResult(
     (signal) => (project && script && shown ? ask("simulate", { ...project, workflow, input: script.input, moves: script.moves.slice(0, script.at) }, signal) : undefined),
     [texts, workflow, script, shown],
   );
@@ -37,40 +37,45 @@ export function Run({ workspace, workflows }: { workspace: Workspace; workflows:
   }, [now]);
   if (!project) return <Empty title="Nothing to run"><p>Open a process or a case to step through it, a decision to try it, or a scenario file to test with it.</p></Empty>;
 
-  const go = (next?: Script) => {
-    setFault("");
+  const showScript = (next?: Script) => {
+    setErrorText("");
     setScript(next);
   };
   const play = () =>
     void ask("play", { ...project, workflow, input }).then((run) => {
-      go({ input: run.input, moves: run.moves, at: run.moves.length });
-      setFault(run.stuck);
-    }, (refusal: unknown) => setFault(messageOf(refusal)));
+      showScript({ input: run.input, moves: run.moves, at: run.moves.length });
+      setErrorText(run.stuck);
+    }, (refusal: unknown) => setErrorText(messageOf(refusal)));
   if (!script || !now) {
     return (
       <Section title="Step through it">
         <p class="meta">The real engine, on a virtual clock. No check, connector or agent is called: you say how each ends.</p>
-        {workflows.length > 1 && <Choice label="Workflow" value={workflow} set={choose} options={[["", "The first that can start"], ...workflows.map(({ id, title }): [string, string] => [id, title])]} />}
+        {workflows.length > 1 && <Select label="Workflow" value={workflow} set={choose} options={[["", "The first that can start"], ...workflows.map(({ id, title }): [string, string] => [id, title])]} />}
         <Code label="Starting variables" note="JSON or FEEL" tall placeholder="{amount: 120}" hint="A required input that you leave out is made up." value={input} set={setInput} />
         <div class="group">
-          <button class="button primary" onClick={() => go({ input, moves: [], at: 0 })}>Start</button>
+          <button class="button primary" onClick={() => showScript({ input, moves: [], at: 0 })}>Start</button>
           <button class="button" onClick={play}>Play to an end</button>
         </div>
-        <Fault text={fault || error} />
+        <ErrorMessage text={errorText || error} />
       </Section>
     );
   }
-  const make = (move: string) => stale || go({ ...script, at: now.made + 1, moves: script.moves[now.made] === move ? script.moves : [...script.moves.slice(0, now.made), move] });
+  const makeMove = (move: string) => {
+    if (stale) return;
+    // A different move discards the ones that had followed.
+    const moves = script.moves[now.made] === move ? script.moves : [...script.moves.slice(0, now.made), move];
+    showScript({ ...script, at: now.made + 1, moves });
+  };
   const at = stale ? script.at : now.made;
   return (
     <div aria-busy={stale}>
       <div class="transport">
-        <IconButton name="back" label="Step back" off={at === 0} act={() => go({ ...script, at: at - 1 })} />
-        <IconButton name="forward" label="Step forward" off={at >= script.moves.length} act={() => go({ ...script, at: at + 1 })} />
+        <IconButton name="back" label="Step back" disabled={at === 0} onPress={() => showScript({ ...script, at: at - 1 })} />
+        <IconButton name="forward" label="Step forward" disabled={at >= script.moves.length} onPress={() => showScript({ ...script, at: at + 1 })} />
         <span role="status">Step {now.made} of {script.moves.length} <span class={`tag ${tones[now.status] ?? "busy"}`}>{now.status}</span></span>
-        <button class="button quiet" onClick={() => go()}>Stop</button>
+        <button class="button quiet" onClick={() => showScript()}>Stop</button>
       </div>
-      <Next now={now} make={make} fault={fault || now.refusal} />
+      <Next now={now} makeMove={makeMove} errorText={errorText || now.refusal} />
       <Section title={now.made === 0 ? "At the start" : "In this step"} action={<span class="meta">{now.time}</span>}>
         <ol class="rows">
           {now.happened.rows.map(({ kind, type, name, text }, i) => <li key={i} class={kind} title={type}><strong>{name}</strong> <span>{text}</span></li>)}
@@ -82,7 +87,7 @@ export function Run({ workspace, workflows }: { workspace: Workspace; workflows:
   );
 }
 
-function Next({ now, make, fault }: { now: Moment; make: (move: string) => void; fault: string }) {
+function Next({ now, makeMove, errorText }: { now: Moment; makeMove: (move: string) => void; errorText: string }) {
   const [typed, setTyped] = useState("");
   const offers = useRef<HTMLDivElement>(null);
   // The button that was pressed has gone, so the keyboard moves on to the next.
@@ -90,14 +95,14 @@ function Next({ now, make, fault }: { now: Moment; make: (move: string) => void;
     if (document.activeElement === document.body) (offers.current?.querySelector("button") ?? document.getElementById("panel-Run"))?.focus({ preventScroll: true });
   }, [now]);
   useLayoutEffect(() => setTyped(""), [now.made]);
-  if (now.waits.length === 0 && now.offers.length === 0 && !fault) return null;
+  if (now.waits.length === 0 && now.offers.length === 0 && !errorText) return null;
   const submit = (event: Event) => {
     event.preventDefault();
-    if (typed.trim()) make(typed);
+    if (typed.trim()) makeMove(typed);
   };
   return (
     <Section title="What happens next?">
-      <Fault text={fault} />
+      <ErrorMessage text={errorText} />
       {now.waits.map(({ kind, name, text }, i) => (
         <details key={`${name} ${i}`} class="wait" open={text.length < 200}>
           <summary><strong>{name}</strong> <span class="meta">{kind}</span></summary>
@@ -105,7 +110,7 @@ function Next({ now, make, fault }: { now: Moment; make: (move: string) => void;
         </details>
       ))}
       <div class="offers moves" ref={offers}>
-        {now.offers.map(({ label, detour }) => <button key={label} class={detour ? "detour" : undefined} onClick={() => make(label)}>{label}</button>)}
+        {now.offers.map(({ label, detour }) => <button key={label} class={detour ? "detour" : undefined} onClick={() => makeMove(label)}>{label}</button>)}
       </div>
       <form class="inline" onSubmit={submit}>
         <Field label="Or a step of your own" note="as in a scenario">

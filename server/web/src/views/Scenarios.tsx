@@ -1,18 +1,18 @@
 import { ask } from "../engine/ask";
-import { useOutcome } from "../hooks";
+import { useAsyncResult } from "../hooks";
 import type { Workspace } from "../workspace";
-import { Fault, Section } from "./controls";
+import { ErrorMessage, Section } from "./controls";
 import { showLine } from "./Problems";
 
 export function Scenarios({ workspace }: { workspace: Workspace }) {
   const { texts, active } = workspace;
   const shown = workspace.tab === "Run";
-  const { value: tested, error } = useOutcome((signal) => (shown ? ask("test", { files: texts, main: active }, signal) : undefined), [texts, shown]);
+  const { value: tested, error } = useAsyncResult((signal) => (shown ? ask("test", { files: texts, main: active }, signal) : undefined), [texts, shown]);
   const passed = tested?.scenarios.filter(({ failure }) => !failure).length;
   return (
     <>
       <Section title="Scenarios" action={tested && <span role="status" class={tested.passed ? "tag good" : "tag bad"}>{passed} of {tested.scenarios.length} pass</span>}>
-        <Fault text={error} />
+        <ErrorMessage text={error} />
         {tested?.scenarios.map(({ name, failure }, i) => (
           <div key={i} class={failure ? "callout bad" : "callout good"}>
             {name}

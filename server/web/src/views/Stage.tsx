@@ -14,31 +14,32 @@ export function Stage({ workspace }: { workspace: Workspace }) {
   if (!active) return <Welcome workspace={workspace} />;
   return (
     <textarea key={active} id="source" class="source" aria-label={`The text of ${active}`} spellcheck={false} wrap={active.endsWith(".md") ? "soft" : "off"}
-      value={files.get(active)?.text} onInput={({ currentTarget }) => workspace.attempt(() => workspace.write(active, currentTarget.value))} />
+      value={files.get(active)?.text} onInput={({ currentTarget }) => workspace.runAction(() => workspace.write(active, currentTarget.value))} />
   );
 }
 
-/** The least scale at which a diagram is first shown. */
-const legible = 0.55;
+/** The smallest scale at which a diagram is first shown. */
+const minLegibleScale = 0.55;
 
-/** The width at which each board was last fitted. At any other it is fitted again. */
-const fitted = new WeakMap<Board, number>();
+/** The width at which each board was last fitted. It is fitted again when the width changes. */
+const fittedWidths = new WeakMap<Board, number>();
 
 function Canvas({ workspace, editor }: { workspace: Workspace; editor: Editor }) {
   const slot = useRef<HTMLDivElement>(null);
-  const [board, views] = [editor.board(), editor.views()];
-  const fit = (least: number) => {
+  const board = editor.board();
+  const views = editor.views();
+  const fit = (minScale: number) => {
     const { offsetWidth: left = 0, offsetHeight: top = 0 } = editor.host.querySelector<HTMLElement>(".djs-palette") ?? {};
-    board?.fit(left > top ? { left: 0, top } : { left, top: 0 }, least);
+    board?.fit(left > top ? { left: 0, top } : { left, top: 0 }, minScale);
   };
   useLayoutEffect(() => slot.current?.replaceChildren(editor.host), [editor]);
   useEffect(() => {
     const observer = new ResizeObserver(() => {
       const width = editor.host.clientWidth;
       if (!board || width === 0) return;
-      if (fitted.get(board) === width) board.get("canvas").resized();
-      else fit(legible);
-      fitted.set(board, width);
+      if (fittedWidths.get(board) === width) board.get("canvas").resized();
+      else fit(minLegibleScale);
+      fittedWidths.set(board, width);
     });
     observer.observe(editor.host);
     return () => observer.disconnect();
@@ -47,16 +48,16 @@ function Canvas({ workspace, editor }: { workspace: Workspace; editor: Editor })
     <>
       {views.length > 1 && (
         <nav class="views" aria-label="Views">
-          {views.map(({ id, name, shown }) => <button key={id} aria-current={shown || undefined} onClick={() => workspace.attempt(() => editor.show(id))}>{name}</button>)}
+          {views.map(({ id, name, shown }) => <button key={id} aria-current={shown || undefined} onClick={() => workspace.runAction(() => editor.show(id))}>{name}</button>)}
         </nav>
       )}
       <div class={workspace.tab === "Run" ? "stage running" : "stage"}>
         <div class="slot" ref={slot} />
         {board && (
           <div class="zoom">
-            <IconButton name="minus" label="Zoom out" act={() => board.zoom(0.8)} />
-            <IconButton name="plus" label="Zoom in" act={() => board.zoom(1.25)} />
-            <IconButton name="fit" label="Show all" act={() => fit(0)} />
+            <IconButton name="minus" label="Zoom out" onPress={() => board.zoom(0.8)} />
+            <IconButton name="plus" label="Zoom in" onPress={() => board.zoom(1.25)} />
+            <IconButton name="fit" label="Show all" onPress={() => fit(0)} />
           </div>
         )}
       </div>

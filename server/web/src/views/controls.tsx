@@ -17,9 +17,12 @@ const icons = {
 
 export const Icon = ({ name }: { name: keyof typeof icons }) => <svg class="glyph" viewBox="0 0 16 16" aria-hidden="true"><path d={icons[name]} /></svg>;
 
-/** One that cannot be used stays focusable, so that the keyboard keeps its place. */
-export function IconButton({ name, label, off, act }: { name: keyof typeof icons; label: string; off?: boolean; act: () => void }) {
-  return <button type="button" class="icon" aria-label={label} title={label} aria-disabled={off} onClick={() => off || act()}><Icon name={name} /></button>;
+/** A disabled one stays focusable, so that the keyboard keeps its place. */
+export function IconButton({ name, label, disabled, onPress }: { name: keyof typeof icons; label: string; disabled?: boolean; onPress: () => void }) {
+  const onClick = () => {
+    if (!disabled) onPress();
+  };
+  return <button type="button" class="icon" aria-label={label} title={label} aria-disabled={disabled} onClick={onClick}><Icon name={name} /></button>;
 }
 
 export function Tabs<Name extends string>({ names, chosen, choose }: { names: Name[]; chosen: Name; choose: (name: Name) => void }) {
@@ -59,10 +62,15 @@ export interface Labelled {
   hint?: string;
 }
 
-let fields = 0;
+let fieldCount = 0;
+
+function newFieldID(): string {
+  fieldCount++;
+  return `field-${fieldCount}`;
+}
 
 export function Field({ label, note, hint, children }: Labelled & { children: (attributes: { id: string; "aria-describedby"?: string }) => ComponentChildren }) {
-  const [id] = useState(() => `field-${++fields}`);
+  const [id] = useState(newFieldID);
   return (
     <div class="field">
       <div class="label"><label for={id}>{label}</label>{note && <span>{note}</span>}</div>
@@ -75,7 +83,7 @@ export function Field({ label, note, hint, children }: Labelled & { children: (a
 export type Options = (string | [value: string, label: string])[];
 
 /** A value that is not among the options is added to them, so that it shows. */
-export function Choice({ value, options, set, ...labelled }: Labelled & { value: string; options: Options; set: (value: string) => void }) {
+export function Select({ value, options, set, ...labelled }: Labelled & { value: string; options: Options; set: (value: string) => void }) {
   const pairs = options.map((option) => (typeof option === "string" ? [option, option] : option));
   if (!pairs.some(([each]) => each === value)) pairs.unshift([value, value]);
   return (
@@ -89,7 +97,7 @@ export function Choice({ value, options, set, ...labelled }: Labelled & { value:
   );
 }
 
-export function Tick({ label, value, set }: { label: string; value: boolean; set: (value: boolean) => void }) {
+export function Checkbox({ label, value, set }: { label: string; value: boolean; set: (value: boolean) => void }) {
   return <label class="tick"><input type="checkbox" checked={value} onChange={(event) => set(event.currentTarget.checked)} />{label}</label>;
 }
 
@@ -103,23 +111,23 @@ export function Code({ value, set, placeholder, tall, ...labelled }: Labelled & 
   );
 }
 
-export function FileButton({ label, folder, primary, take }: { label: string; folder?: boolean; primary?: boolean; take: (files: File[]) => void }) {
+export function FileButton({ label, folder, primary, onFiles }: { label: string; folder?: boolean; primary?: boolean; onFiles: (files: File[]) => void }) {
   const input = useRef<HTMLInputElement>(null);
-  const taken = (picker: HTMLInputElement) => {
-    take([...(picker.files ?? [])]);
+  const onPicked = (picker: HTMLInputElement) => {
+    onFiles([...(picker.files ?? [])]);
     picker.value = ""; // so that the same file can be chosen again
   };
   return (
     <>
       <button class={primary ? "button primary" : "button"} onClick={() => input.current?.click()}>{label}</button>
-      <input ref={input} type="file" multiple hidden {...(folder && { webkitdirectory: true })} onChange={(event) => taken(event.currentTarget)} />
+      <input ref={input} type="file" multiple hidden {...(folder && { webkitdirectory: true })} onChange={(event) => onPicked(event.currentTarget)} />
     </>
   );
 }
 
 export const Empty = ({ title, children }: { title: string; children: ComponentChildren }) => <div class="blank"><h2>{title}</h2>{children}</div>;
 
-export const Fault = ({ text }: { text?: string }) => (text ? <p class="callout bad" role="alert">{text}</p> : null);
+export const ErrorMessage = ({ text }: { text?: string }) => (text ? <p class="callout bad" role="alert">{text}</p> : null);
 
 export function Values({ values }: { values: Variable[] }) {
   return (
@@ -134,4 +142,4 @@ export function Values({ values }: { values: Variable[] }) {
   );
 }
 
-export const counted = (count: number, noun: string) => `${count} ${noun}${count === 1 ? "" : "s"}`;
+export const pluralize = (count: number, noun: string) => `${count} ${noun}${count === 1 ? "" : "s"}`;

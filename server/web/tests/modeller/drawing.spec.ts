@@ -3,13 +3,13 @@ import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 
 import { example, Modeller } from "../support/modeller";
-import { Run, write } from "../support/scenes";
-import { expect, review, test } from "../support/test";
+import { Run, write } from "../support/sessions";
+import { expect, auditPage, test } from "../support/test";
 
 test("a process with a connector is drawn, stepped, published, activated and run over MCP", async ({ page, lockstep }) => {
-  const asked: string[] = [];
+  const requests: string[] = [];
   const tracker = createServer((request, response) => {
-    asked.push(request.url ?? "");
+    requests.push(request.url ?? "");
     response.setHeader("Content-Type", "application/json").end('{"title": "The cart loses items"}');
   }).listen(0, "127.0.0.1").unref();
   await once(tracker, "listening");
@@ -41,7 +41,7 @@ test("a process with a connector is drawn, stepped, published, activated and run
   await pad("append.end-event");
   await modeller.shape("fetch").click();
   await expect(modeller.problems).toContainText("None");
-  await review(page, "modeller-connector");
+  await auditPage(page, "modeller-connector");
 
   await modeller.tab("Run");
   await modeller.fill({ "Starting variables": '{"ticket": "7"}' });
@@ -50,7 +50,7 @@ test("a process with a connector is drawn, stepped, published, activated and run
   await modeller.field("Or a step of your own").fill("complete fetch, result: {body: {title: Made up}}");
   await modeller.move("Do");
   await expect(panel).toContainText("Look into this: Made up");
-  expect(asked).toEqual([]);
+  expect(requests).toEqual([]);
 
   const agent = await lockstep.agent();
   const start = () => Run.start(agent, "triage", "Triage a ticket", { ticket: "42" });
@@ -60,13 +60,13 @@ test("a process with a connector is drawn, stepped, published, activated and run
   await expect(start()).rejects.toThrow("NOT_FOUND");
   await modeller.press("Activate version 1");
   await expect(modeller.group("Versions")).toContainText("Active");
-  await review(page, "modeller-publish");
+  await auditPage(page, "modeller-publish");
 
   const run = await start();
   while (run.view.status === "waiting") await run.call("get_activity", { wait: true });
   expect(run.view.activities?.[0]?.instructions).toBe("Look into this: The cart loses items");
   expect((await run.complete()).status).toBe("completed");
-  expect(asked).toEqual(["/tickets/42"]);
+  expect(requests).toEqual(["/tickets/42"]);
   tracker.close();
 });
 
@@ -98,7 +98,7 @@ test("every ls: element is set in a panel, and problems are marked while drawing
 
   await modeller.problems.getByRole("button", { name: /is not FEEL/ }).click();
   await expect(modeller.field("Element")).toHaveValue("work");
-  await review(page, "modeller-problems");
+  await auditPage(page, "modeller-problems");
   await modeller.fill({ "Only when": "ticket != null" });
   await modeller.create("Resource", "guide");
   await page.getByLabel("The text of resources/guide.md").fill("# Guide");
@@ -172,7 +172,7 @@ test("a case is drawn with the mouse", async ({ page, lockstep }) => {
     await expect(modeller.field("Listens for")).toHaveValue("complete", { timeout: 1000 });
   }).toPass();
   await expect(modeller.problems).toContainText("None");
-  await review(page, "modeller-case-drawn");
+  await auditPage(page, "modeller-case-drawn");
 });
 
 test("a label's box that is opened just after a zoom stays open", async ({ page, lockstep }) => {

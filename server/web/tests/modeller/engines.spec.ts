@@ -29,7 +29,8 @@ test("the browser's engines give the same rows as the native ones on every scena
   await mkdir(stories);
   await run("go", ["test", "./workflows/cmmn", "-skip", "Random|Corpus"], { LOCKSTEP_STORIES: stories });
   // Two scenario files are for models that a command makes.
-  const [imported, starter] = ["workflows/importer/testdata/publish.scenarios.yaml", "workflows/library/starter/workflow.scenarios.yaml"];
+  const imported = "workflows/importer/testdata/publish.scenarios.yaml";
+  const starter = "workflows/library/starter/workflow.scenarios.yaml";
   await lockstep.run("import", path.join(repository, path.dirname(imported), "library/publish"), "--out", "imported");
   await cp(path.join(repository, imported), path.join(lockstep.workspace, "imported/publish.scenarios.yaml"));
   await lockstep.run("new", "fresh");
@@ -43,8 +44,8 @@ test("the browser's engines give the same rows as the native ones on every scena
   expect(projects.length).toBeGreaterThan(inGit.length);
   const questions = projects.map((project) => JSON.stringify(project));
 
-  const asked = run("go", ["run", "./server/modeller/engines/testdata/native"]);
-  asked.child.stdin?.end(JSON.stringify(questions.map((question) => ({ topic: "test", question }))));
+  const nativeRun = run("go", ["run", "./server/modeller/engines/testdata/native"]);
+  nativeRun.child.stdin?.end(JSON.stringify(questions.map((question) => ({ topic: "test", question }))));
   await Modeller.visit(page, lockstep);
   const inBrowser = await page.evaluate(async (all) => {
     const worker = new Worker("/modeller/worker.js", { type: "module" });
@@ -56,9 +57,10 @@ test("the browser's engines give the same rows as the native ones on every scena
     }
     return answers;
   }, questions);
-  const native = JSON.parse((await asked).stdout) as string[];
+  const native = JSON.parse((await nativeRun).stdout) as string[];
 
-  let [scenarios, rows] = [0, 0];
+  let scenarios = 0;
+  let rows = 0;
   for (const [i, { main }] of projects.entries()) {
     const { result, error } = JSON.parse(native[i] ?? "") as { result: Tested; error?: string };
     expect.soft(error, main).toBeUndefined();

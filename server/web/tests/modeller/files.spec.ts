@@ -4,13 +4,13 @@ import path from "node:path";
 import type { Route } from "@playwright/test";
 
 import { example, Modeller } from "../support/modeller";
-import { passes } from "../support/scenes";
-import { expect, review, test } from "../support/test";
+import { expectScenarioPasses } from "../support/sessions";
+import { expect, auditPage, test } from "../support/test";
 
 const sample = (name: string) => path.join(import.meta.dirname, "files", name);
 const foreign = (notation: string) => sample(`foreign.${notation}`);
 
-test("other tools' extensions outlast edits and a change of type, and bpmn.io's mark is in sight", async ({ page, lockstep }) => {
+test("other tools' extensions survive edits and a change of type, and bpmn.io's mark is visible", async ({ page, lockstep }) => {
   const modeller = await Modeller.visit(page, lockstep);
   for (const [notation, type, element] of [["bpmn", "Manual task", "manualTask"], ["cmmn", "Human Task", "humanTask"], ["dmn", "", "DMN/20230324/MODEL"]] as const) {
     await modeller.open(foreign(notation));
@@ -33,13 +33,13 @@ test("other tools' extensions outlast edits and a change of type, and bpmn.io's 
 
 test("a broken file gets a message, and leaves the drawing as it was", async ({ page, lockstep }) => {
   const modeller = await Modeller.visit(page, lockstep);
-  const whole = await readFile(foreign("bpmn"), "utf8");
+  const original = await readFile(foreign("bpmn"), "utf8");
   await modeller.open(foreign("bpmn"));
   await modeller.select("work");
   await modeller.fill({ Name: "<b>Mine</b>" });
   const old = await readFile(sample("camunda-1.1.dmn"), "utf8");
   const broken: [name: string, content: string | Buffer, message: RegExp][] = [
-    ["foreign.bpmn", whole.slice(0, 400), /foreign\.bpmn:\d+/],
+    ["foreign.bpmn", original.slice(0, 400), /foreign\.bpmn:\d+/],
     ["empty.cmmn", "", /empty\.cmmn/],
     ["page.xml", "<html><body/></html>", /page\.xml is XML, but no BPMN/],
     ["photo.png", Buffer.from([0x89, 0x50, 0x4e, 0x47, 0, 0xff]), /photo\.png is not a model/],
@@ -67,29 +67,29 @@ test("a broken file gets a message, and leaves the drawing as it was", async ({ 
   await expect(modeller.problems).toContainText("1 error");
   await modeller.press("Diagram");
   await expect(page.locator(".notice")).toContainText("proces");
-  await review(page, "modeller-source");
+  await auditPage(page, "modeller-source");
   await page.reload();
   await expect(source).toHaveValue(/<\/b:proces>/);
 });
 
 test("files open as people save them, and what an editor would drop is named first", async ({ page, lockstep }) => {
   const modeller = await Modeller.visit(page, lockstep);
-  const whole = await readFile(foreign("bpmn"), "utf8");
+  const original = await readFile(foreign("bpmn"), "utf8");
   const saved = {
-    "windows.bpmn": Buffer.from(`\ufeff${whole.replace("UTF-8", "UTF-16").replaceAll("\n", "\r\n")}`, "utf16le"),
-    "latin.xml": Buffer.from(whole.replace("UTF-8", "ISO-8859-1"), "latin1"),
-    "sjis.bpmn": Buffer.from(whole.replace("UTF-8", "Shift_JIS").replace("Büro", "").replace("Prüfen", "\x8a\x6d\x94\x46"), "latin1"),
-    "MARKED.BPMN": `\ufeff${whole}`,
+    "windows.bpmn": Buffer.from(`\ufeff${original.replace("UTF-8", "UTF-16").replaceAll("\n", "\r\n")}`, "utf16le"),
+    "latin.xml": Buffer.from(original.replace("UTF-8", "ISO-8859-1"), "latin1"),
+    "sjis.bpmn": Buffer.from(original.replace("UTF-8", "Shift_JIS").replace("Büro", "").replace("Prüfen", "\x8a\x6d\x94\x46"), "latin1"),
+    "MARKED.BPMN": `\ufeff${original}`,
   };
   for (const [name, content] of Object.entries(saved)) {
     await modeller.drop(name, content);
     await expect(page.locator(".file.shown")).toContainText(path.parse(name).name);
     await expect(modeller.shape("work")).toContainText(name === "sjis.bpmn" ? "確認" : "Prüfen");
   }
-  await modeller.drop("usual.bpmn", whole.replace("</b:task>", '<b:multiInstanceLoopCharacteristics isSequential="false"/></b:task>'));
+  await modeller.drop("usual.bpmn", original.replace("</b:task>", '<b:multiInstanceLoopCharacteristics isSequential="false"/></b:task>'));
   await expect(page.locator(".file.shown")).toContainText("usual");
   await expect(page.locator(".notice")).toBeHidden();
-  await modeller.drop("rare.bpmn", whole.replace("<b:startEvent", '<b:novelty id="new"/><b:startEvent'));
+  await modeller.drop("rare.bpmn", original.replace("<b:startEvent", '<b:novelty id="new"/><b:startEvent'));
   await expect(page.locator(".notice")).toContainText("cannot hold: <b:novelty>");
   expect(await modeller.save()).toContain("<b:novelty");
 
@@ -135,10 +135,10 @@ test("an edit reaches a second window that is still drawing the file", async ({ 
   await modeller.select("StartEvent_1");
   await modeller.add("Task for the agent", { Id: "write" });
   const other = await page.context().newPage();
-  const editorAsked = new Promise<Route>((resolve) => void other.route("**/bpmn-*.js", resolve));
+  const editorRequested = new Promise<Route>((resolve) => void other.route("**/bpmn-*.js", resolve));
   await other.goto(page.url());
   await other.getByRole("button", { name: /^draft.bpmn/ }).click();
-  const held = await editorAsked;
+  const held = await editorRequested;
 
   await page.bringToFront();
   await modeller.field("Name").fill("Typed meanwhile");
@@ -150,12 +150,12 @@ test("an edit reaches a second window that is still drawing the file", async ({ 
   await expect(other.locator('.slot [data-element-id="write"]')).toContainText("Typed");
 });
 
-test("a file that is not to replace unsaved work is not said to be open", async ({ page, lockstep }) => {
+test("a file that the user declines to open over unsaved work is not reported as open", async ({ page, lockstep }) => {
   const modeller = await Modeller.visit(page, lockstep);
   await modeller.create("Process", "flow");
-  const asked = page.waitForEvent("dialog").then((dialog) => dialog.dismiss());
+  const dismissed = page.waitForEvent("dialog").then((dialog) => dialog.dismiss());
   await modeller.drop("flow.yaml", "id: flow\nactivities: [{id: work, do: Work.}]");
-  await asked;
+  await dismissed;
   await modeller.select("StartEvent_1");
   await expect(modeller.field("Id")).toHaveValue("StartEvent_1");
   await expect(page.locator(".notice")).toBeHidden();
@@ -199,7 +199,7 @@ test("comments stay with their elements through edits", async ({ page, lockstep 
   expect(saved.replace(/\s+/g, " ")).toContain('<!-- Why we work --> <task id="labour"> <!-- inline --> <documentation>Do it.</documentation> <extensionElements> ' +
     '<!-- about writing --> <ls:step id="write">Write.</ls:step> <ls:step id="read">Read.</ls:step> <!-- about reading --> </extensionElements>');
   expect(saved).toMatch(/^<\?xml.*\n<!-- Licence -->\n<definitions/);
-  await passes(lockstep, "steps.bpmn", "steps: [{expect: {text: Do it.}}, {complete: [labour, rest], expect: completed}]");
+  await expectScenarioPasses(lockstep, "steps.bpmn", "steps: [{expect: {text: Do it.}}, {complete: [labour, rest], expect: completed}]");
   await modeller.press("Remove step 1");
   await expect(page.locator(".notice")).toContainText('also removed the comment "about writing"');
   await modeller.press("Undo");
@@ -215,7 +215,7 @@ for (const name of ["camunda-1.1.dmn", "plain-1.1.dmn"]) {
     await modeller.press("Requirements");
     await expect(modeller.shape("route")).toContainText("Route");
     await expect(page.locator(".slot .djs-connection")).toHaveCount(1);
-    await review(page, `modeller-${path.parse(name).name}`);
+    await auditPage(page, `modeller-${path.parse(name).name}`);
     await modeller.press("Route");
     await page.locator(".slot td").getByText("<= 500").click();
     await page.keyboard.press("End");

@@ -3,8 +3,8 @@ import path from "node:path";
 import type { Locator, Page } from "@playwright/test";
 
 import { Modeller } from "../support/modeller";
-import { passes } from "../support/scenes";
-import { expect, review, test } from "../support/test";
+import { expectScenarioPasses } from "../support/sessions";
+import { expect, auditPage, test } from "../support/test";
 
 async function tabTo(page: Page, target: Locator): Promise<void> {
   const behind = await target.evaluate((element) => Boolean(element.compareDocumentPosition(document.activeElement ?? element) & Node.DOCUMENT_POSITION_FOLLOWING));
@@ -30,7 +30,8 @@ function keysOf(modeller: Modeller) {
   const pick = async (label: string, option: string, action?: string) => {
     const list = modeller.field(label);
     await tabTo(page, list);
-    const [options, chosen] = [await list.locator("option").allTextContents(), await list.evaluate((select: HTMLSelectElement) => select.selectedIndex)];
+    const options = await list.locator("option").allTextContents();
+    const chosen = await list.evaluate((select: HTMLSelectElement) => select.selectedIndex);
     expect(options).toContain(option);
     const steps = options.indexOf(option) - chosen;
     for (let i = 0; i < Math.abs(steps); i++) await page.keyboard.press(steps > 0 ? "ArrowDown" : "ArrowUp");
@@ -47,7 +48,7 @@ test("a case is drawn and run with the keyboard alone", async ({ page, lockstep 
   await keyboard.type("two words");
   await keyboard.press("Enter");
   await expect(page.getByRole("alert")).toContainText("cannot be an id");
-  await review(page, "modeller-new");
+  await auditPage(page, "modeller-new");
   await keyboard.press("ControlOrMeta+a");
   await keyboard.type("audit");
   await keyboard.press("Enter");
@@ -72,7 +73,7 @@ test("a case is drawn and run with the keyboard alone", async ({ page, lockstep 
   await use(button("Connect"));
   await expect(modeller.field("Listens for")).toHaveValue("complete");
   await expect(modeller.problems).toContainText("None");
-  await review(page, "modeller-case-properties");
+  await auditPage(page, "modeller-case-properties");
 
   await use(page.getByRole("tab", { name: "Properties" }), "ArrowRight");
   await use(button("Start"));
@@ -89,7 +90,7 @@ test("a case is drawn and run with the keyboard alone", async ({ page, lockstep 
   expect(JSON.parse(await lockstep.run("validate", "--json", file))).toMatchObject({ valid: true });
 });
 
-test("a boundary event, a change of type, a pool and a lane need no pointer", async ({ page, lockstep }) => {
+test("a boundary event, a change of type, a pool and a lane need no mouse", async ({ page, lockstep }) => {
   const modeller = await Modeller.visit(page, lockstep);
   const { use, button, type, pick } = keysOf(modeller);
   const add = async (kind: string, id?: string) => {
@@ -129,10 +130,10 @@ test("a boundary event, a change of type, a pool and a lane need no pointer", as
   await add("Subprocess", "inner");
   await add("End");
   await expect(page.locator(".notice")).toBeHidden();
-  await review(page, "modeller-pools");
+  await auditPage(page, "modeller-pools");
 
   const saved = await modeller.saveInto(lockstep);
   for (const written of [/<\S*boundaryEvent id="late" cancelActivity="false" attachedToRef="build"/, /<\S*userTask id="warn" name="Warn"/, /<\S*participant id="ours" processRef="release"/,
     /<\S*participant id="theirs" processRef=/, /<\S*lane id="people" name="People">\s*<\S*flowNodeRef>asked</, /<\S*subProcess id="inner">[^]*<\S*startEvent[^]*<\/\S*subProcess>/]) expect(saved).toMatch(written);
-  await passes(lockstep, "release.bpmn", "process: release", "steps:", "  - {wait: 1h, expect: {activities: [build]}}", "  - {complete: build, expect: {checkpoint: warn}}", "  - {answer: done, expect: completed}");
+  await expectScenarioPasses(lockstep, "release.bpmn", "process: release", "steps:", "  - {wait: 1h, expect: {activities: [build]}}", "  - {complete: build, expect: {checkpoint: warn}}", "  - {answer: done, expect: completed}");
 });

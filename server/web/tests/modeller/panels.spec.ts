@@ -4,8 +4,8 @@ import path from "node:path";
 import { forms } from "../../src/properties/vocabulary";
 import { repository } from "../support/lockstep";
 import { example, Modeller } from "../support/modeller";
-import { passes } from "../support/scenes";
-import { expect, review, test } from "../support/test";
+import { expectScenarioPasses } from "../support/sessions";
+import { expect, auditPage, test } from "../support/test";
 
 test("loops are set in a panel, and run", async ({ page, lockstep }) => {
   const modeller = await Modeller.visit(page, lockstep);
@@ -24,19 +24,19 @@ test("loops are set in a panel, and run", async ({ page, lockstep }) => {
   await modeller.fill({ "At most": "3" });
   await modeller.panel.getByLabel("before the first run").check();
   await expect(modeller.shape("try").locator('[data-marker="loop"]')).toBeVisible();
-  await review(page, "modeller-loop", modeller.group("Repetition"));
+  await auditPage(page, "modeller-loop", modeller.group("Repetition"));
 
   await modeller.add("Task for the agent", { Name: "Read", Id: "read", Instructions: "Read {{file}}." });
   await modeller.press("Add output");
   await modeller.fill({ Name: "verdict" }, modeller.group("output 1"));
   await runs("For each item, all at once");
   await modeller.fill({ "List of items": "files", "Item's variable": "file", "Each one's result": "verdict", "Results' variable": "verdicts", "Ends early when": 'verdict = "stop"' });
-  // What was typed outlasts a change of the order, and of the task's type.
+  // What was typed survives a change of the order, and of the task's type.
   await runs("For each item, in turn");
   await modeller.change("Manual task");
   await expect(modeller.shape("read").locator('[data-marker="sequential"]')).toBeVisible();
   await expect(modeller.field("List of items")).toHaveValue("files");
-  await review(page, "modeller-for-each", modeller.group("Repetition"));
+  await auditPage(page, "modeller-for-each", modeller.group("Repetition"));
 
   await modeller.add("Task for the agent", { Name: "Vote", Id: "vote" });
   await runs("For each item, all at once");
@@ -48,7 +48,7 @@ test("loops are set in a panel, and run", async ({ page, lockstep }) => {
     '<standardLoopCharacteristics testBefore="true" loopMaximum="3">', ">done != true</loopCondition>", '<multiInstanceLoopCharacteristics isSequential="true">',
     '<zeebe:loopCharacteristics inputCollection="=files" inputElement="file" outputElement="=verdict" outputCollection="verdicts" />', ">1 + 1</loopCardinality>",
   ]) expect(saved.replace(/(<\/?)bpmn:/g, "$1")).toContain(written);
-  await passes(lockstep, "rounds.bpmn", "start: {files: [a.go, b.go, c.go]}", "steps:",
+  await expectScenarioPasses(lockstep, "rounds.bpmn", "start: {files: [a.go, b.go, c.go]}", "steps:",
     "  - {complete: try, outputs: {done: false}}", "  - {complete: try, outputs: {done: false}}",
     "  - {complete: try, outputs: {done: false}, expect: {activities: [read], text: Read a.go.}}",
     "  - {complete: read, outputs: {verdict: fine}, expect: {text: Read b.go.}}",
@@ -64,7 +64,7 @@ test("a multi-instance from Camunda 7 is edited in its own form", async ({ page,
   await expect(modeller.field("Item's variable")).toHaveValue("file");
   await modeller.fill({ "List of items": "pages" });
   expect(await modeller.saveInto(lockstep)).toContain('c:collection="pages" c:elementVariable="file"');
-  await passes(lockstep, "old.bpmn", "start: {pages: [1, 2]}", "steps: [{expect: {activities: [read, read]}}]");
+  await expectScenarioPasses(lockstep, "old.bpmn", "start: {pages: [1, 2]}", "steps: [{expect: {activities: [read, read]}}]");
 });
 
 test("an applicability rule is set in a panel, stays with its item, and holds", async ({ page, lockstep }) => {
@@ -79,12 +79,12 @@ test("an applicability rule is set in a panel, stays with its item, and holds", 
   await expect(modeller.field("Offered only when")).toHaveValue('severity = "low"');
   await modeller.add("Discretionary task", { Name: "Page someone", Id: "page", "Offered only when": 'severity = "high"' });
   await expect(modeller.problems).toContainText("None");
-  await review(page, "modeller-applicability");
+  await auditPage(page, "modeller-applicability");
   const saved = await modeller.saveInto(lockstep);
   const rule = /id="page"[^>]* applicabilityRuleRefs="(\w+)"/.exec(saved)?.[1] ?? "";
   expect(saved).toMatch(new RegExp(`applicabilityRule id="${rule}">\\s*<\\S*condition>severity = "high"<`));
   for (const [severity, offered] of [["low", "rollback"], ["high", "page"]]) {
-    await passes(lockstep, "incident.cmmn", `steps: [{expect: {available: []}}, {complete: triage, outputs: {severity: ${severity}}, expect: {available: [${offered}]}}]`);
+    await expectScenarioPasses(lockstep, "incident.cmmn", `steps: [{expect: {available: []}}, {complete: triage, outputs: {severity: ${severity}}, expect: {available: [${offered}]}}]`);
   }
 
   // The last item to leave a planning table takes the table with it, but not its rule.
@@ -99,7 +99,7 @@ test("an applicability rule is set in a panel, stays with its item, and holds", 
   await page.mouse.up();
   const inStage = /<\S*stage [^]*id="extra"[^]*1 &lt; 2[^]*<\/\S*stage>/;
   expect(await modeller.saveInto(lockstep)).toMatch(inStage);
-  await passes(lockstep, "moved.cmmn", "steps: [{choose: extra, expect: {activities: [extra]}}]");
+  await expectScenarioPasses(lockstep, "moved.cmmn", "steps: [{choose: extra, expect: {activities: [extra]}}]");
   await modeller.press("Undo");
   const undone = await modeller.save();
   expect(undone).not.toMatch(inStage);
@@ -120,23 +120,23 @@ test("an agent:run task and its spec are made in the modeller, and run", async (
   await modeller.add("Task for the agent", { Name: "Tell", Id: "tell", Instructions: "Tell them: {{assessment}}" });
   await modeller.add("End", {});
   await modeller.create("Agent spec", "assessor");
-  await review(page, "modeller-agent-spec");
+  await auditPage(page, "modeller-agent-spec");
   await modeller.saveInto(lockstep, "agents");
   await modeller.press(/^claims.bpmn/);
   await expect(modeller.problems).toContainText("None");
   await modeller.select("assess");
   await expect(modeller.group("Connector").locator("datalist option")).toHaveAttribute("value", '"assessor"');
-  await review(page, "modeller-agent-run");
+  await auditPage(page, "modeller-agent-run");
 
   const saved = await modeller.saveInto(lockstep);
   for (const written of ['<ls:connector type="agent:run" result="assessment" timeout="5m">', '<ls:arg name="spec" value="&#34;assessor&#34;" />', '<ls:arg name="input" value="{claim: claim}" />']) {
     expect(saved).toContain(written);
   }
-  await passes(lockstep, "claims.bpmn", "start: {claim: lost}", 'steps: [{complete: assess, result: Pay it, expect: {text: "Tell them: Pay it"}}]');
+  await expectScenarioPasses(lockstep, "claims.bpmn", "start: {claim: lost}", 'steps: [{complete: assess, result: Pay it, expect: {text: "Tell them: Pay it"}}]');
   await modeller.tab("Run");
   await modeller.press("Start");
   await expect(modeller.group("What happens next?")).toContainText("Assess");
-  await review(page, "modeller-agent-stepped");
+  await auditPage(page, "modeller-agent-stepped");
   await modeller.press("Stop");
   await modeller.press("Play to an end");
   await expect(modeller.panel.getByRole("status")).toContainText("completed");
@@ -174,7 +174,7 @@ test("a checkpoint, a check, a scope and a step's technique are set in full, and
   await modeller.select("StartEvent_1");
   await modeller.add("Task for the agent", { Id: "work", "May change": "tests/**", "May not change": "go.mod" });
   await modeller.item("step", { Technique: "small-steps", Text: "Write a test." });
-  await modeller.item("rule", { Text: "Mend nothing yet." });
+  await modeller.item("rule", { Text: "Fix nothing yet." });
   await modeller.item("output", { Name: "risky" });
   await modeller.field("Type").selectOption("boolean");
   await modeller.item("check", { "Its output must match": "FAIL" });
@@ -192,16 +192,16 @@ test("a checkpoint, a check, a scope and a step's technique are set in full, and
 
   const saved = await modeller.saveInto(lockstep);
   for (const written of [
-    '<ls:scope allow="tests/**" deny="go.mod" />', '<ls:step id="step1" technique="small-steps">', "<ls:rule>Mend nothing yet.</ls:rule>", '<ls:output name="risky" type="boolean" />',
+    '<ls:scope allow="tests/**" deny="go.mod" />', '<ls:step id="step1" technique="small-steps">', "<ls:rule>Fix nothing yet.</ls:rule>", '<ls:output name="risky" type="boolean" />',
     '<ls:check name="test" match="FAIL" expect="fail" />', '<ls:checkpoint variable="verdict" comment="remark" when="risky" approver="lead" assurance="identified">',
     '<ls:checkpoint variable="went" default="on" autoAdvanceMs="5000">',
   ]) expect(saved).toContain(written);
-  await passes(lockstep, "guarded.bpmn", "steps:",
+  await expectScenarioPasses(lockstep, "guarded.bpmn", "steps:",
     "  - {complete: work, outputs: {risky: true}, checks: {test: pass}, refused: not met}",
     "  - {complete: work, outputs: {risky: true}, checks: {test: fail}, expect: {checkpoint: review}}",
     "  - {answer: fine, comment: Good., expect: {variables: {verdict: fine, remark: Good.}}}",
     "  - {answer: 'on', expect: {status: completed, variables: {went: 'on'}}}");
-  await passes(lockstep, "guarded.bpmn", "steps: [{complete: work, outputs: {risky: false}, expect: {checkpoint: pause}}]");
+  await expectScenarioPasses(lockstep, "guarded.bpmn", "steps: [{complete: work, outputs: {risky: false}, expect: {checkpoint: pause}}]");
 });
 
 test("the ls: elements are set on a case and its items, and run", async ({ page, lockstep }) => {
@@ -231,7 +231,7 @@ test("the ls: elements are set on a case and its items, and run", async ({ page,
   const saved = await modeller.saveInto(lockstep);
   for (const written of ['ls:operations="terminate"', '<ls:connector type="http:get" result="reply" retries="2">']) expect(saved).toContain(written);
   expect(saved).not.toContain("Fetch it.");
-  await passes(lockstep, "claim.cmmn", "steps:",
+  await expectScenarioPasses(lockstep, "claim.cmmn", "steps:",
     "  - {expect: {activities: [work], steps: [read], options: [pay], variables: {review: true}}}",
     "  - {complete: fetch, result: 7}", "  - {answer: pay}",
     "  - {complete: work, outputs: {found: it}, expect: {status: completed, variables: {reply: 7, verdict: pay, paid: true, found: it}}}");

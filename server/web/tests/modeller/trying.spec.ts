@@ -1,16 +1,16 @@
 import { example, Modeller } from "../support/modeller";
-import { expect, review, test } from "../support/test";
+import { expect, auditPage, test } from "../support/test";
 
 const change = ["change.bpmn", "techniques/small-steps.md", "resources/review-checklist.md"].map((name) => example(`change/${name}`));
 
 test("a process is stepped forward and back", async ({ page, lockstep }) => {
   const modeller = await Modeller.visit(page, lockstep);
   const { panel } = modeller;
-  await review(page, "modeller-empty");
+  await auditPage(page, "modeller-empty");
   await modeller.open(...change);
   await expect(modeller.problems).toContainText("None");
   await modeller.select("approve-plan");
-  await review(page, "modeller-properties");
+  await auditPage(page, "modeller-properties");
 
   await modeller.tab("Run");
   await modeller.fill({ "Starting variables": "{task: unquoted}" });
@@ -31,7 +31,7 @@ test("a process is stepped forward and back", async ({ page, lockstep }) => {
   await expect(modeller.group("Variables").locator(".changed")).toHaveText('verdict (changed)"approve"');
   await expect(modeller.badge("to-implement")).toHaveText("true");
   await expect(modeller.shape("approved")).toHaveClass(/run-fired/);
-  await review(page, "modeller-run");
+  await auditPage(page, "modeller-run");
 
   await modeller.move("Step back");
   await expect(modeller.shape("approve-plan")).toHaveClass(/run-open/);
@@ -47,7 +47,7 @@ test("a process is stepped forward and back", async ({ page, lockstep }) => {
   await modeller.press("Use the variables of the run");
   await modeller.fill({ Expression: "upper case(summary) + string(0.1 + 0.2)" });
   await expect(panel.getByRole("status", { name: "Result" })).toHaveText('"RENAME IT0.3"');
-  await review(page, "modeller-feel");
+  await auditPage(page, "modeller-feel");
   await modeller.fill({ Expression: "1 +" });
   await expect(panel.getByRole("alert")).toContainText("Line 1, column 4");
 
@@ -71,7 +71,7 @@ test("a case is stepped", async ({ page, lockstep }) => {
   await expect(modeller.group("In this step")).toContainText("by the sentry triaged");
   await modeller.move("choose rollback");
   await expect(modeller.shape("rollback")).toHaveClass(/run-open/);
-  await review(page, "modeller-case");
+  await auditPage(page, "modeller-case");
   for (const move of ["complete rollback", "complete mitigate", "answer sign-off with done"]) await modeller.move(move);
   await expect(modeller.panel.getByRole("status")).toContainText("completed");
   await expect(modeller.shape("stable")).toHaveClass(/run-passed/);
@@ -82,12 +82,13 @@ test("a decision shows its matched rules, and follows an edit to its table", asy
   await modeller.create("Decision", "needs-review");
   await modeller.tab("Run");
   await modeller.fill({ risk: '"high"' });
-  const [result, matched] = [modeller.panel.getByRole("status", { name: "Result" }), modeller.group("Matched rules of needs-review")];
+  const result = modeller.panel.getByRole("status", { name: "Result" });
+  const matched = modeller.group("Matched rules of needs-review");
   await expect(result).toHaveText("true");
   await expect(matched).toContainText("Rule 1");
   const cell = page.locator(".tjs-table tbody tr").first().locator(".input-cell");
   await expect(cell).toHaveCSS("background-color", "rgb(231, 246, 236)");
-  await review(page, "modeller-decision");
+  await auditPage(page, "modeller-decision");
 
   await cell.click();
   await page.keyboard.press("ControlOrMeta+a");
@@ -102,7 +103,7 @@ test("a decision shows its matched rules, and follows an edit to its table", asy
   await modeller.select("");
   await modeller.add("Decision", { Name: "second" });
   await expect(page.getByRole("navigation", { name: "Views" })).toContainText("second");
-  await review(page, "modeller-requirements");
+  await auditPage(page, "modeller-requirements");
   expect(await modeller.save()).toMatch(/<informationRequirement[^]*"severe"/);
 });
 
@@ -121,7 +122,7 @@ test("an edited export shows its divergence on the diagram", async ({ page, lock
   await agent("respond_checkpoint", { session_index, checkpoint_handle: checkpoint?.checkpoint_handle, option_id: "approve" });
 
   await modeller.tab("Replay");
-  await review(page, "modeller-replay-empty");
+  await auditPage(page, "modeller-replay-empty");
   const honest = await lockstep.run("export", session_index);
   await page.goto(`${await lockstep.origin()}/sessions/${session_index}`);
   await page.getByRole("link", { name: "Replay" }).click();
@@ -138,7 +139,7 @@ test("an edited export shows its divergence on the diagram", async ({ page, lock
   await expect(modeller.group("Divergences")).toContainText("Recordedresult: falseReplayedresult: true");
   await expect(modeller.badge("to-implement")).toHaveText("≠");
   await expect(page.locator(".slot .djs-element.run-error")).toHaveCount(1);
-  await review(page, "modeller-replay");
+  await auditPage(page, "modeller-replay");
 
   // The honest record no longer fits once the model is changed.
   await modeller.drop("record.json", honest);
@@ -156,12 +157,12 @@ test("a workflow of the server's is opened, and its scenarios run", async ({ pag
   await modeller.press("From server");
   const bugfix = page.getByRole("dialog").getByText("bugfix", { exact: true });
   await expect(bugfix).toBeVisible();
-  await review(page, "modeller-server");
+  await auditPage(page, "modeller-server");
   await bugfix.click();
   await expect(modeller.problems).toContainText("None");
   await modeller.open(example("../../workflows/library/files/bugfix/bugfix.scenarios.yaml"));
   await modeller.press("bugfix.scenarios.yaml");
   await modeller.tab("Run");
   await expect(modeller.panel.getByRole("status")).toHaveText(/^(\d+) of \1 pass$/);
-  await review(page, "modeller-scenarios");
+  await auditPage(page, "modeller-scenarios");
 });

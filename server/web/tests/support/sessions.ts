@@ -11,10 +11,10 @@ export async function write(lockstep: Lockstep, name: string, text: string): Pro
 }
 
 /** Runs a scenario, given line by line, on a model in the workspace with `lockstep test`, and throws if it fails. */
-export async function passes(lockstep: Lockstep, model: string, ...lines: string[]): Promise<void> {
+export async function expectScenarioPasses(lockstep: Lockstep, model: string, ...lines: string[]): Promise<void> {
   await write(lockstep, "saved.scenarios.yaml", [`model: ${model}\nscenarios:\n  - name: as it was saved`, ...lines].join("\n    "));
-  await lockstep.run("test", "saved.scenarios.yaml").catch((fault: unknown) => {
-    const { stdout, stderr } = fault as Record<"stdout" | "stderr", string>;
+  await lockstep.run("test", "saved.scenarios.yaml").catch((error: unknown) => {
+    const { stdout, stderr } = error as Record<"stdout" | "stderr", string>;
     throw new Error(stdout + stderr);
   });
 }
@@ -61,7 +61,7 @@ test("an empty line has no fields", () => {
 `;
 
 /** Takes the bundled bugfix workflow to a question, by way of a finding and a check that fails. */
-export async function stuckOnABug(lockstep: Lockstep, agent: Agent): Promise<Run> {
+export async function runUntilStuck(lockstep: Lockstep, agent: Agent): Promise<Run> {
   await write(lockstep, "parser.js", parser(""));
   await write(lockstep, "tests/parser.test.js", "");
   await write(lockstep, ".lockstep/config.yaml", "commands:\n  test: [node, --test]\n");
@@ -86,6 +86,6 @@ export async function stuckOnABug(lockstep: Lockstep, agent: Agent): Promise<Run
   return run;
 }
 
-export function mendTheBug(lockstep: Lockstep): Promise<void> {
+export function fixTheBug(lockstep: Lockstep): Promise<void> {
   return write(lockstep, "parser.js", parser('line === "" ? [] : '));
 }

@@ -16,19 +16,19 @@ export const test = base.extend<{ lockstep: Lockstep }>({
     await lockstep.close();
   },
   page: async ({ page }, use) => {
-    const faults: string[] = [];
-    page.on("pageerror", (error) => faults.push(error.stack ?? error.message));
+    const errors: string[] = [];
+    page.on("pageerror", (error) => errors.push(error.stack ?? error.message));
     page.on("console", (message) => {
-      if (message.text().includes("Content Security Policy")) faults.push(message.text());
+      if (message.text().includes("Content Security Policy")) errors.push(message.text());
     });
     page.on("request", (request) => {
       const { protocol, origin } = new URL(request.url());
       if (protocol.startsWith("http") && !request.isNavigationRequest() && origin !== new URL(request.frame().url()).origin) {
-        faults.push(`a request to another origin: ${request.url()}`);
+        errors.push(`a request to another origin: ${request.url()}`);
       }
     });
     await use(page);
-    expect(faults).toEqual([]);
+    expect(errors).toEqual([]);
   },
 });
 
@@ -41,9 +41,9 @@ const sizes = { wide: { width: 1440, height: 900 }, narrow: { width: 390, height
 
 /**
  * Checks the page as it stands: axe in light and dark, and no sideways scrolling when narrow.
- * With $SCREENSHOTS set to a folder, it also saves a picture of each of the four looks there, with a part of a panel scrolled into sight if one is given.
+ * With $SCREENSHOTS set to a folder, it also saves a picture of each of the four looks there, with a part of a panel scrolled into view if one is given.
  */
-export async function review(page: Page, name: string, inSight?: Locator): Promise<void> {
+export async function auditPage(page: Page, name: string, scrollTo?: Locator): Promise<void> {
   for (const [size, colorScheme] of [["narrow", "light"], ["narrow", "dark"], ["wide", "dark"], ["wide", "light"]] as const) {
     const audited = (size === "wide") === (colorScheme === "light");
     if (!audited && !process.env.SCREENSHOTS) continue;
@@ -51,7 +51,7 @@ export async function review(page: Page, name: string, inSight?: Locator): Promi
     await page.emulateMedia({ colorScheme, reducedMotion: "reduce" });
     await page.evaluate(() => new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done))));
     if (process.env.SCREENSHOTS) {
-      await inSight?.scrollIntoViewIfNeeded();
+      await scrollTo?.scrollIntoViewIfNeeded();
       await page.screenshot({ path: path.join(process.env.SCREENSHOTS, `${name}-${size}-${colorScheme}.png`), fullPage: true });
     }
     if (audited) {
