@@ -16,13 +16,16 @@ const databaseVariable = "LOCKSTEP_DATABASE_URL"
 
 func init() {
 	flags := pflag.NewFlagSet("dbos", pflag.ContinueOnError)
-	given := flags.String("database-url", "", "with --host dbos, the PostgreSQL database's `URL` (default $"+databaseVariable+")")
+	flagURL := flags.String("database-url", "", "with --host dbos, the PostgreSQL database's `URL` (default $"+databaseVariable+")")
 	hosts = append(hosts, cli.Host{Name: "dbos", Flags: flags, Choose: func(bool) (session.Host, error) {
-		url := cmp.Or(*given, os.Getenv(databaseVariable))
+		url := cmp.Or(*flagURL, os.Getenv(databaseVariable))
 		if url == "" {
 			return nil, errors.New("--host dbos needs --database-url, or $" + databaseVariable + ", as in postgres://USER:PASSWORD@HOST/NAME")
 		}
-		// It holds a password, which checks and connectors are not to inherit.
-		return dbos.Host(url), os.Unsetenv(databaseVariable)
+		// The URL holds a password, which checks and connectors must not inherit.
+		if err := os.Unsetenv(databaseVariable); err != nil {
+			return nil, err
+		}
+		return dbos.Host(url), nil
 	}})
 }

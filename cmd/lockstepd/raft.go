@@ -8,6 +8,8 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/lockstep/lockstep/cmd/internal/cli"
+	"github.com/lockstep/lockstep/cmd/internal/terminal"
+	"github.com/lockstep/lockstep/cmd/internal/usage"
 	"github.com/lockstep/lockstep/session"
 	"github.com/lockstep/lockstep/session/host/raft"
 	"github.com/lockstep/lockstep/session/hoststate"
@@ -18,40 +20,41 @@ func init() {
 	flags := pflag.NewFlagSet("raft", pflag.ContinueOnError)
 	serveFlags := pflag.NewFlagSet("raft", pflag.ContinueOnError)
 	flags.StringVar(&options.Dir, "data-dir", "", "with --host raft, the `folder` in which a node keeps the sessions")
-	flags.StringSliceVar(&options.Peers, "peers", nil, "with --host raft, the `addresses` of the cluster's nodes, with commas between")
+	flags.StringSliceVar(&options.Peers, "peers", nil, "with --host raft, the `addresses` of the cluster's nodes, separated by commas")
 	serveFlags.StringVar(&options.Address, "raft-address", "", "the `address`, as host:port, at which the other nodes reach this one")
-	serveFlags.StringVar(&options.Listen, "raft-listen", "", "the `address` to listen on for them, if that is another")
+	serveFlags.StringVar(&options.Listen, "raft-listen", "", "the `address` to listen on for the other nodes, if it differs from --raft-address")
 	hosts = append(hosts, cli.Host{Name: "raft", Flags: flags, ServeFlags: serveFlags,
 		Choose: func(serving bool) (session.Host, error) {
 			options.Visiting = !serving
 			return raft.Host(options), nil
 		},
-		OwnKey:  func(mayMake bool) (string, bool, error) { return options.OwnKey(mayMake) }, //nolint:gocritic // a method value would copy the options before the flags are parsed
-		Command: func(kit cli.Kit) *cobra.Command { return cluster{kit, &options}.command() }})
+		StoredKey: func(mayCreate bool) (string, bool, error) { return options.OwnKey(mayCreate) }, //nolint:gocritic // a method value would copy the options before the flags are parsed
+		Command:   func(helpers cli.Helpers) *cobra.Command { return cluster{helpers, &options}.command() }})
 }
 
-// cluster is the commands on a Raft cluster's members.
+// cluster implements the cluster command, which manages the nodes of a Raft cluster.
 type cluster struct {
-	cli.Kit
+	cli.Helpers
 	options *raft.Options
 }
 
 func (c cluster) command() *cobra.Command {
-	cmd := &cobra.Command{Use: "cluster", Short: "List a Raft cluster's nodes, remove one, or recover from the loss of most", Args: c.Takes(0, 0),
+	cmd := &cobra.Command{Use: "cluster", Short: "List a Raft cluster's nodes, remove one, or recover from the loss of most", Args: usage.Args(0, 0),
 		RunE: c.withKey(c.status)}
-	var sure bool
-	recovery := &cobra.Command{Use: "recover", Short: "Make a stopped node a new cluster of one, when a majority is gone for good", Args: c.Takes(0, 0),
-		RunE: c.withKey(func(_ *cobra.Command, key []byte, _ []string) error { return c.recover(key, sure) })}
-	recovery.Flags().BoolVarP(&sure, "yes", "y", false, "give up whatever only the other nodes had")
+	var confirmed bool
+	recovery := &cobra.Command{Use: "recover", Short: "Make a stopped node a new cluster of one, when a majority is gone for good", Args: usage.Args(0, 0),
+		RunE: c.withKey(func(_ *cobra.Command, key []byte, _ []string) error { return c.recover(key, confirmed) })}
+	recovery.Flags().BoolVarP(&confirmed, "yes", "y", false, "give up whatever only the other nodes had")
 	cmd.AddCommand(recovery,
-		&cobra.Command{Use: "status", Short: "List the nodes, with their roles and how far behind each is", Args: c.Takes(0, 0), RunE: c.withKey(c.status)},
-		&cobra.Command{Use: "remove NODE", Short: "Take out the node with this id or address", Args: c.Takes(1, 1), RunE: c.withKey(c.remove)})
+		&cobra.Command{Use: "status", Short: "List the nodes, with their roles and how far behind each is", Args: usage.Args(0, 0), RunE: c.withKey(c.status)},
+		&cobra.Command{Use: "remove NODE", Short: "Remove the node with this id or address", Args: usage.Args(1, 1), RunE: c.withKey(c.remove)})
 	return cmd
 }
 
+// withKey wraps a command that needs the cluster's key.
 func (c cluster) withKey(run func(cmd *cobra.Command, key []byte, args []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
-		key, err := c.Key()
+		key, err := c.ReadKey()
 		if err != nil {
 			return err
 		}
@@ -77,7 +80,8 @@ func (c cluster) status(cmd *cobra.Command, key []byte, _ []string) error {
 		}
 		rows = append(rows, []string{m.ID, m.Address, m.Role, state})
 	}
-	return errors.Join(c.Print(map[string]any{"nodes": members}, c.Table(rows...)), err)
+	printErr := c.Term.Print(map[string]any{"nodes": members}, terminal.Table(rows...))
+	return errors.Join(printErr, err)
 }
 
 func (c cluster) remove(cmd *cobra.Command, key []byte, args []string) error {
@@ -85,18 +89,18 @@ func (c cluster) remove(cmd *cobra.Command, key []byte, args []string) error {
 	if err != nil {
 		return err
 	}
-	return c.Print(removed, fmt.Sprintf("Removed %s at %s. Stop it, and delete its directory, which holds the sessions.", removed.ID, removed.Address))
+	return c.Term.Print(removed, fmt.Sprintf("Removed %s at %s. Stop it, and delete its directory, which holds the sessions.", removed.ID, removed.Address))
 }
 
-func (c cluster) recover(key []byte, sure bool) error {
+func (c cluster) recover(key []byte, confirmed bool) error {
 	switch {
 	case c.options.Dir == "":
 		return errors.New("recover needs --data-dir, the directory of the node that is left")
-	case !sure:
+	case !confirmed:
 		return errors.New("this gives up whatever only the other nodes had, and they cannot come back as they are; if a majority is gone for good, pass --yes")
 	}
 	if err := raft.Recover(c.options.Dir, key, hoststate.Factory{}); err != nil {
 		return err
 	}
-	return c.Print(map[string]any{"recovered": c.options.Dir}, "The node is now a cluster of one. Start it; others join it with --peers and an empty --data-dir.")
+	return c.Term.Print(map[string]any{"recovered": c.options.Dir}, "The node is now a cluster of one. Start it; others join it with --peers and an empty --data-dir.")
 }

@@ -7,7 +7,6 @@ import (
 	"archive/zip"
 	"bytes"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -16,7 +15,8 @@ import (
 
 type object = map[string]any
 
-// usualPath has the folders where tools are mostly installed, since Claude Desktop starts a server with a bare PATH.
+// usualPath lists the folders where tools are usually installed, since Claude Desktop starts a server with a
+// minimal PATH.
 const usualPath = "/opt/homebrew/bin:/usr/local/bin:/usr/local/go/bin:/usr/bin:/bin"
 
 func main() {
@@ -32,13 +32,13 @@ func main() {
 
 func manifest(entryPoint, system, version string) object {
 	launch := object{"command": "${__dirname}/" + entryPoint, "args": []string{"serve", "--workspace", "${user_config.workspace}"}}
-	asked := object{"workspace": object{"type": "directory", "title": "Project", "required": true,
+	userConfig := object{"workspace": object{"type": "directory", "title": "Project", "required": true,
 		"description": "The folder that the agent works in, or one that holds several projects."}}
 	if system == "windows" {
 		system = "win32"
 	} else {
 		launch["env"] = object{"PATH": "${user_config.path}"}
-		asked["path"] = object{"type": "string", "title": "PATH", "default": usualPath,
+		userConfig["path"] = object{"type": "string", "title": "PATH", "default": usualPath,
 			"description": "Where checks find their tools. Paste what `echo $PATH` prints in your terminal."}
 	}
 	return object{
@@ -50,39 +50,53 @@ func manifest(entryPoint, system, version string) object {
 		"author":           object{"name": "The Lockstep maintainers"},
 		"license":          "Apache-2.0",
 		"server":           object{"type": "binary", "entry_point": entryPoint, "mcp_config": launch},
-		"user_config":      asked,
+		"user_config":      userConfig,
 		"tools_generated":  true, "prompts_generated": true,
 		"compatibility": object{"platforms": []string{system}},
 	}
 }
 
+// pack writes the bundle, which is a zip file of the documents, the manifest and the binary.
 func pack(binary, system, version, out string, documents []string) error {
 	entryPoint := "server/" + filepath.Base(binary)
-	program, readErr := os.ReadFile(binary)
-	described, encodeErr := json.MarshalIndent(manifest(entryPoint, system, version), "", "  ")
-	if err := errors.Join(readErr, encodeErr); err != nil {
+	program, err := os.ReadFile(binary)
+	if err != nil {
+		return err
+	}
+	manifestJSON, err := json.MarshalIndent(manifest(entryPoint, system, version), "", "  ")
+	if err != nil {
 		return err
 	}
 	var packed bytes.Buffer
 	archive := zip.NewWriter(&packed)
-	add := func(name string, mode fs.FileMode, content []byte) error {
-		header := &zip.FileHeader{Name: name, Method: zip.Deflate}
-		header.SetMode(mode)
-		file, err := archive.CreateHeader(header)
-		if err == nil {
-			_, err = file.Write(content)
-		}
-		return err
-	}
 	for _, path := range documents {
 		text, err := os.ReadFile(path)
-		err = errors.Join(err, add(filepath.Base(path), 0o644, text))
 		if err != nil {
 			return err
 		}
+		if err := addFile(archive, filepath.Base(path), 0o644, text); err != nil {
+			return err
+		}
 	}
-	if err := errors.Join(add("manifest.json", 0o644, described), add(entryPoint, 0o755, program), archive.Close()); err != nil {
+	if err := addFile(archive, "manifest.json", 0o644, manifestJSON); err != nil {
+		return err
+	}
+	if err := addFile(archive, entryPoint, 0o755, program); err != nil {
+		return err
+	}
+	if err := archive.Close(); err != nil {
 		return err
 	}
 	return os.WriteFile(out, packed.Bytes(), 0o644)
+}
+
+func addFile(archive *zip.Writer, name string, mode fs.FileMode, content []byte) error {
+	header := &zip.FileHeader{Name: name, Method: zip.Deflate}
+	header.SetMode(mode)
+	file, err := archive.CreateHeader(header)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(content)
+	return err
 }

@@ -1,5 +1,5 @@
-// Notices gathers the licences of all that a release holds of other people's: Go's own, each module
-// linked for any system, and the npm packages of the modeller. It fails for one that states no licence.
+// Notices gathers the licences of the third-party code in a release: Go itself, each module linked for any system,
+// and the npm packages of the modeller. It fails if one of them states no licence.
 //
 //	go run ./packaging/notices OUT
 package main
@@ -27,8 +27,8 @@ var (
 	licenceSection = regexp.MustCompile(`(?im)^#+ *licen[cs]e\b[^#]*`)
 )
 
-// work is one module or package. Its licence is named only where a manifest names it.
-type work struct{ name, folder, licence string }
+// dependency is one Go module or npm package. Its licence field is set only if a manifest names the licence.
+type dependency struct{ name, folder, licence string }
 
 func main() {
 	if len(os.Args) != 2 {
@@ -51,49 +51,54 @@ func write(out string) error {
 		return err
 	}
 	text := bytes.NewBufferString(preface)
-	for _, w := range slices.Concat(modules, packages) {
-		terms, err := w.terms()
+	for _, d := range slices.Concat(modules, packages) {
+		licenceText, err := d.licenceText()
 		if err != nil {
 			return err
 		}
-		fmt.Fprintf(text, "\n%s\n%s\n%[1]s\n\n%[3]s\n", strings.Repeat("=", 80), w.name, terms)
+		fmt.Fprintf(text, "\n%s\n%s\n%[1]s\n\n%[3]s\n", strings.Repeat("=", 80), d.name, licenceText)
 	}
 	return os.WriteFile(out, text.Bytes(), 0o644)
 }
 
-func (w work) terms() (string, error) {
-	texts, err := w.read(legalFile)
+// licenceText returns the dependency's licence files, or else the licence section of its README, or else the
+// licence's name.
+func (d dependency) licenceText() (string, error) {
+	texts, err := d.read(legalFile)
 	if err != nil || texts != "" {
 		return texts, err
 	}
-	readme, err := w.read(readmeFile)
+	readme, err := d.read(readmeFile)
 	if section := licenceSection.FindString(readme); err != nil || section != "" {
 		return section, err
 	}
-	if w.licence == "" {
-		return "", fmt.Errorf("%s states no licence, so it cannot be shipped", w.name)
+	if d.licence == "" {
+		return "", fmt.Errorf("%s states no licence, so it cannot be shipped", d.name)
 	}
-	return "Licence: " + w.licence + ". The package ships no text of it.", nil
+	return "Licence: " + d.licence + ". The package ships no text of it.", nil
 }
 
-// read joins the files at the top of the work that have such names.
-func (w work) read(names *regexp.Regexp) (string, error) {
-	files, err := os.ReadDir(w.folder)
+// read concatenates the files in the dependency's top folder whose names match.
+func (d dependency) read(names *regexp.Regexp) (string, error) {
+	files, err := os.ReadDir(d.folder)
+	if err != nil {
+		return "", err
+	}
 	var texts []string
 	for _, file := range files {
 		if file.IsDir() || !names.MatchString(file.Name()) {
 			continue
 		}
-		text, err := os.ReadFile(filepath.Join(w.folder, file.Name()))
+		text, err := os.ReadFile(filepath.Join(d.folder, file.Name()))
 		if err != nil {
 			return "", err
 		}
 		texts = append(texts, strings.TrimSpace(string(text)))
 	}
-	return strings.Join(texts, "\n\n"), err
+	return strings.Join(texts, "\n\n"), nil
 }
 
-func goModules() ([]work, error) {
+func goModules() ([]dependency, error) {
 	const format = `{{with .Module}}{{if not .Main}}{{.Path}}@{{.Version}} {{.Dir}}{{end}}{{end}}`
 	var lines []string
 	for _, system := range []string{"linux", "darwin", "windows"} {
@@ -104,14 +109,17 @@ func goModules() ([]work, error) {
 		lines = append(lines, strings.Split(listed, "\n")...)
 	}
 	root, err := goTool("", "env", "GOROOT")
-	works := []work{{name: "The Go standard library", folder: root}}
+	if err != nil {
+		return nil, err
+	}
+	dependencies := []dependency{{name: "The Go standard library", folder: root}}
 	slices.Sort(lines)
 	for _, line := range slices.Compact(lines) {
 		if name, folder, found := strings.Cut(line, " "); found {
-			works = append(works, work{name: name, folder: folder})
+			dependencies = append(dependencies, dependency{name: name, folder: folder})
 		}
 	}
-	return works, err
+	return dependencies, nil
 }
 
 func goTool(system string, arguments ...string) (string, error) {
@@ -122,8 +130,8 @@ func goTool(system string, arguments ...string) (string, error) {
 	return strings.TrimSpace(string(out)), err
 }
 
-// npmPackages are those that the lock file does not keep for development alone.
-func npmPackages(project string) ([]work, error) {
+// npmPackages returns the packages in a project's lock file, except those used only for development.
+func npmPackages(project string) ([]dependency, error) {
 	var lock struct {
 		Packages map[string]struct {
 			Version, License string
@@ -131,16 +139,19 @@ func npmPackages(project string) ([]work, error) {
 		}
 	}
 	text, err := os.ReadFile(filepath.Join(project, "package-lock.json"))
-	if err == nil {
-		err = json.Unmarshal(text, &lock)
+	if err != nil {
+		return nil, err
 	}
-	var works []work
+	if err := json.Unmarshal(text, &lock); err != nil {
+		return nil, err
+	}
+	var dependencies []dependency
 	for path, p := range lock.Packages {
 		const marker = "node_modules/"
 		if at := strings.LastIndex(path, marker); at >= 0 && !p.Dev && !p.DevOptional {
-			works = append(works, work{path[at+len(marker):] + "@" + p.Version, filepath.Join(project, path), p.License})
+			dependencies = append(dependencies, dependency{path[at+len(marker):] + "@" + p.Version, filepath.Join(project, path), p.License})
 		}
 	}
-	slices.SortFunc(works, func(a, b work) int { return strings.Compare(a.name, b.name) })
-	return slices.CompactFunc(works, func(a, b work) bool { return a.name == b.name }), err
+	slices.SortFunc(dependencies, func(a, b dependency) int { return strings.Compare(a.name, b.name) })
+	return slices.CompactFunc(dependencies, func(a, b dependency) bool { return a.name == b.name }), nil
 }

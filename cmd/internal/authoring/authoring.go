@@ -40,7 +40,8 @@ func (c *Commands) showCommand() *cobra.Command {
 	var format, process string
 	cmd := &cobra.Command{Use: "show ID|FILE", Short: "Print a workflow as text, Mermaid or SVG", Args: usage.Args(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			render := map[string]func(*workflows.Workflow, diagram.Marks) (string, error){"text": diagram.Text, "mermaid": diagram.Mermaid, "svg": diagram.SVG}[format]
+			renderers := map[string]func(*workflows.Workflow, diagram.Marks) (string, error){"text": diagram.Text, "mermaid": diagram.Mermaid, "svg": diagram.SVG}
+			render := renderers[format]
 			if render == nil {
 				return usage.Error(cmd, fmt.Sprintf("the format %q is not text, mermaid or svg", format))
 			}
@@ -55,15 +56,13 @@ func (c *Commands) showCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			// A faulty model is still drawn: the drawing helps to mend it.
-			drawn, err := render(workflow, diagram.Marks{})
-			if err == nil {
-				err = c.Term.Print(map[string]any{"id": workflow.ID(), "source": source, "format": format, "diagram": drawn}, strings.TrimSuffix(drawn, "\n"))
+			// A model with errors is still drawn, because the drawing helps to fix it.
+			drawing, err := render(workflow, diagram.Marks{})
+			if err != nil {
+				return err
 			}
-			if err == nil && workflow.Problems.Err() != nil {
-				return terminal.ErrAnswerNo
-			}
-			return err
+			result := map[string]any{"id": workflow.ID(), "source": source, "format": format, "diagram": drawing}
+			return c.Term.PrintAnswer(workflow.Problems.Err() == nil, result, strings.TrimSuffix(drawing, "\n"))
 		}}
 	cmd.Flags().StringVar(&format, "format", "text", "text, mermaid or svg")
 	cmd.Flags().StringVar(&process, "process", "", "the `id` to show, of a file with several processes")
@@ -92,7 +91,7 @@ func (c *Commands) compileCommand() *cobra.Command {
 			if c.Term.JSON {
 				return c.Term.PrintJSON(map[string]any{"id": workflow.ID(), "bpmn": bpmn})
 			}
-			_, err = io.WriteString(c.Term.Stdout, bpmn) // a file's content, so no character may be replaced
+			_, err = io.WriteString(c.Term.Stdout, bpmn) // This is a file's content, so it must not be sanitized.
 			return err
 		}})
 }

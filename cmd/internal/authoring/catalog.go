@@ -21,37 +21,38 @@ import (
 	"github.com/lockstep/lockstep/workflows/scenario"
 )
 
-// SearchFlags say where to look for workflows, as the server's flags do.
+// SearchFlags holds --workspace and --workflows, which say where to look for workflows, as they do for the server.
 type SearchFlags struct {
 	Workspace string
 	Folders   []string
 }
 
+// AddTo adds the flags to a command, and returns the command.
 func (f *SearchFlags) AddTo(cmd *cobra.Command) *cobra.Command {
 	cmd.Flags().StringVar(&f.Workspace, "workspace", "", "the project's `folder` (default: the working directory)")
 	cmd.Flags().StringArrayVar(&f.Folders, "workflows", nil, "a `folder` of workflows to search first (repeatable)")
 	return cmd
 }
 
-// foldersFor lists where the workflows that a file calls are looked for, in the server's
-// order. A file among a project's workflows goes with that project, wherever the command runs.
-func (c *Commands) foldersFor(file string, flags SearchFlags) []string {
+// searchPath returns the folders in which to look for the workflows that a file calls, in the server's order. A
+// file in a project's workflows folder uses that project, wherever the command runs.
+func (c *Commands) searchPath(file string, flags SearchFlags) []string {
 	root, inside := project.OfWorkflowFile(file)
 	if !inside || flags.Workspace != "" {
-		root, _ = project.Root(flags.Workspace) // without a working directory, the path stays relative
+		root, _ = project.Root(flags.Workspace) // If this fails, the path stays relative.
 	}
 	return project.AppendHomeWorkflows(append(slices.Clip(flags.Folders), project.WorkflowsDir(root)), *c.Home)
 }
 
 func (c *Commands) workflowsCommand() *cobra.Command {
-	type listed struct {
+	type workflowJSON struct {
 		ID          string `json:"id"`
 		Title       string `json:"title"`
 		Version     string `json:"version"`
 		Description string `json:"description"`
 		Source      string `json:"source"`
 	}
-	type broken struct {
+	type brokenJSON struct {
 		ID     string `json:"id"`
 		Source string `json:"source"`
 		Error  string `json:"error"`
@@ -63,43 +64,45 @@ func (c *Commands) workflowsCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			entries := []listed{}
-			faults := []broken{}
+			entries := []workflowJSON{}
+			brokenFiles := []brokenJSON{}
 			rows := [][]string{{"ID", "VERSION", "TITLE", "SOURCE"}}
 			for _, e := range listing.Entries {
-				entries = append(entries, listed{e.ID(), e.Title, e.Version, e.Description, e.Source})
+				entries = append(entries, workflowJSON{ID: e.ID(), Title: e.Title, Version: e.Version, Description: e.Description, Source: e.Source})
 				rows = append(rows, []string{e.ID(), e.Version, e.Title, terminal.DisplayPath(e.Source)})
 			}
 			text := terminal.Table(rows...)
 			for _, b := range listing.Broken {
-				faults = append(faults, broken{b.ID, b.Source, b.Err.Error()})
+				brokenFiles = append(brokenFiles, brokenJSON{b.ID, b.Source, b.Err.Error()})
 				text += fmt.Sprintf("\n\n%s cannot run: %v", terminal.DisplayPath(b.Source), b.Err)
 			}
-			return c.Term.Print(map[string]any{"workflows": entries, "broken": faults}, text)
+			return c.Term.Print(map[string]any{"workflows": entries, "broken": brokenFiles}, text)
 		}})
 }
 
-// findModel finds the file that an argument stands for. The id is "" where the argument is the file itself.
-func (c *Commands) findModel(cmd *cobra.Command, flags SearchFlags, named string) (source, id string, err error) {
-	if workflows.IsModel(named) || strings.ContainsAny(named, `/\`) {
-		return named, "", nil
+// findModel returns the file for an argument that is a path or a workflow's id. Unlike modelFile, it opens the
+// home, and so finds published workflows. The id is "" if the argument is a path.
+func (c *Commands) findModel(cmd *cobra.Command, flags SearchFlags, name string) (source, id string, err error) {
+	if workflows.IsModel(name) || strings.ContainsAny(name, `/\`) {
+		return name, "", nil
 	}
 	listing, err := c.ListCatalog(cmd.Context(), flags)
 	if err != nil {
 		return "", "", err
 	}
-	source, err = c.sourceIn(listing, named)
+	source, err = c.sourceOf(listing, name)
 	if err == nil {
-		return source, named, nil
+		return source, name, nil
 	}
-	if info, missing := os.Stat(named); missing == nil && !info.IsDir() {
-		return named, "", nil
+	if info, statErr := os.Stat(name); statErr == nil && !info.IsDir() {
+		return name, "", nil
 	}
 	return "", "", err
 }
 
-// sourceIn gives the file of a workflow, even of one that cannot run. It says so where such a file is passed over.
-func (c *Commands) sourceIn(listing catalog.Listing, id string) (string, error) {
+// sourceOf returns the file of the workflow with that id, even if it cannot run. If a file that cannot run is
+// skipped in favour of another with the same id, it prints a note.
+func (c *Commands) sourceOf(listing catalog.Listing, id string) (string, error) {
 	broken := slices.IndexFunc(listing.Broken, func(b catalog.Broken) bool { return b.ID == id })
 	if entry, found := listing.Find(id); found {
 		if broken >= 0 {
@@ -117,16 +120,17 @@ func (c *Commands) sourceIn(listing catalog.Listing, id string) (string, error) 
 	return "", fmt.Errorf("there is no model file and no workflow named %q.%s", id, near.Hint(id, ids))
 }
 
-// readWorkflow returns a file's workflow of that id or, for "", the first that can run, or else the first.
-// It prints the workflow's problems, and returns errNo if they leave nothing to return.
+// readWorkflow returns the workflow with that id in a file. If id is empty, it returns the first that can run, or
+// else the first. It prints the workflow's problems, and returns terminal.ErrAnswerNo if no workflow could be
+// compiled.
 func (c *Commands) readWorkflow(source, id string, flags SearchFlags) (*workflows.Workflow, error) {
-	folders := c.foldersFor(source, flags)
+	folders := c.searchPath(source, flags)
 	bundle, err := catalog.Read(source, folders...)
-	problems, pastLimit := errors.AsType[workflows.Problems](err)
+	problems, exceedsLimit := errors.AsType[workflows.Problems](err)
 	var compiled []*workflows.Workflow
 	if err == nil {
 		compiled, problems = workflows.Compile(bundle)
-	} else if !pastLimit {
+	} else if !exceedsLimit {
 		return nil, ReadError(source, err)
 	}
 	var picked *workflows.Workflow
@@ -152,47 +156,48 @@ func (c *Commands) readWorkflow(source, id string, flags SearchFlags) (*workflow
 	return picked, nil
 }
 
-// modelFile gives the file that an argument stands for: itself, or else that of the workflow
-// with that id. It opens no home.
-func (c *Commands) modelFile(named string, flags SearchFlags) (source, id string, err error) {
-	info, missing := os.Stat(named)
+// modelFile returns the file for an argument that is a path or a workflow's id. It searches folders only, and does
+// not open the home. The id is "" if the argument is a path.
+func (c *Commands) modelFile(name string, flags SearchFlags) (source, id string, err error) {
+	info, statErr := os.Stat(name)
 	switch {
-	case missing == nil && strings.HasSuffix(strings.ToLower(named), scenario.Suffix):
-		return "", "", fmt.Errorf("%s holds scenarios, not a model; run them with `lockstep test`", named)
-	case missing == nil && !info.IsDir():
-		return named, "", nil
-	case missing != nil && (workflows.IsModel(named) || filepath.Base(named) != named):
-		return "", "", ReadError(named, missing)
+	case statErr == nil && strings.HasSuffix(strings.ToLower(name), scenario.Suffix):
+		return "", "", fmt.Errorf("%s holds scenarios, not a model; run them with `lockstep test`", name)
+	case statErr == nil && !info.IsDir():
+		return name, "", nil
+	case statErr != nil && (workflows.IsModel(name) || filepath.Base(name) != name):
+		return "", "", ReadError(name, statErr)
 	}
-	source, err = c.sourceIn(new(catalog.Catalog).List(c.foldersFor(named, flags)...), named)
-	if err != nil && missing == nil {
-		err = fmt.Errorf("%s is a folder; name a model's file in it, or a workflow's id", named)
+	source, err = c.sourceOf(new(catalog.Catalog).List(c.searchPath(name, flags)...), name)
+	if err != nil && statErr == nil {
+		err = fmt.Errorf("%s is a folder; name a model's file in it, or a workflow's id", name)
 	}
-	return source, named, err
+	return source, name, err
 }
 
-func ReadError(named string, cause error) error {
-	if path, ok := errors.AsType[*fs.PathError](cause); ok && errors.Is(cause, fs.ErrNotExist) && filepath.Base(path.Path) == filepath.Base(named) {
-		return fmt.Errorf("cannot read the model: there is no file %s", named)
+// ReadError returns the error to show when the model in the named file cannot be read.
+func ReadError(name string, cause error) error {
+	if path, ok := errors.AsType[*fs.PathError](cause); ok && errors.Is(cause, fs.ErrNotExist) && filepath.Base(path.Path) == filepath.Base(name) {
+		return fmt.Errorf("cannot read the model: there is no file %s", name)
 	}
 	return fmt.Errorf("cannot read the model: %w", cause)
 }
 
-// LoadModel gives the workflow that a file or an id stands for, if it can run.
-func (c *Commands) LoadModel(named, process string, flags SearchFlags) (entry catalog.Entry, err error) {
-	name, id, err := c.modelFile(named, flags)
+// LoadModel loads the workflow that a path or an id names. It returns an error if the workflow cannot run.
+func (c *Commands) LoadModel(pathOrID, process string, flags SearchFlags) (entry catalog.Entry, err error) {
+	name, id, err := c.modelFile(pathOrID, flags)
 	if err != nil {
 		return entry, err
 	}
 	if workflows.IsDecisionModel(name) {
 		return entry, fmt.Errorf("%s holds decisions, not a workflow; run them with `lockstep decide`", name)
 	}
-	bundle, err := catalog.Read(name, c.foldersFor(named, flags)...)
+	bundle, err := catalog.Read(name, c.searchPath(pathOrID, flags)...)
 	if err != nil {
 		return entry, ReadError(name, err)
 	}
 	workflow, err := workflows.Load(bundle, cmp.Or(process, id))
-	if _, faulty := errors.AsType[workflows.Problems](err); faulty {
+	if _, hasProblems := errors.AsType[workflows.Problems](err); hasProblems {
 		return entry, fmt.Errorf("%w\n`lockstep validate %s` lists the model's problems.", err, name)
 	}
 	return catalog.Entry{Workflow: workflow, Source: name}, err

@@ -29,14 +29,15 @@ func (c *Commands) connectorsCommand() *cobra.Command {
 				if err != nil {
 					return err
 				}
-				does, _, _ := strings.Cut(operation.Description, ". ")
+				summary, _, _ := strings.Cut(operation.Description, ". ")
 				all = append(all, operationView{operation.Name, operation.Description, schema})
-				rows = append(rows, []string{operation.Name, does})
+				rows = append(rows, []string{operation.Name, summary})
 			}
 			return c.Term.Print(map[string]any{"connectors": all}, terminal.Table(rows...)+"\n\nlockstepd also has agent:run, which calls a model.")
 		}}
 }
 
+// operationView is an operation in the JSON of the connectors command.
 type operationView struct {
 	Name        string `json:"name"`
 	Description string `json:"description"`
@@ -64,7 +65,8 @@ func (c *Commands) printOperation(name string) error {
 	return c.Term.Print(operationView{name, operation.Description, schema}, fmt.Sprintf("%s: %s\n\n%s", name, operation.Description, terminal.Table(rows...)))
 }
 
-// connectorProblems holds a model's calls to the built-in operations. Its other problems are the catalog's to find.
+// connectorProblems checks a model's connector calls against the built-in operations. The catalog reports the
+// model's other problems.
 func connectorProblems(file string, folders []string) (problems []engine.Problem) {
 	bundle, err := catalog.Read(file, folders...)
 	if err != nil {

@@ -1,7 +1,6 @@
 package authoring
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -19,8 +18,9 @@ import (
 	"github.com/lockstep/lockstep/workflows/xmldoc"
 )
 
-// mostLimits ends a run early, since each decision that requires a runaway one would spend all its steps again.
-const mostLimits = 3
+// maxLimitErrors is how many decisions may exceed an evaluation limit before the rest are skipped. Each decision
+// that requires a runaway one would use up all its steps again.
+const maxLimitErrors = 3
 
 func (c *Commands) decideCommand() *cobra.Command {
 	var name, input string
@@ -38,8 +38,11 @@ func (c *Commands) decideCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			outcomes, limit := c.evaluate(decisions, feel.Env{Variables: variables.Value(), Now: time.Now()})
-			return cmp.Or(c.printOutcomes(outcomes, explain), limit)
+			outcomes, limitErr := c.evaluate(decisions, feel.Env{Variables: variables.Value(), Now: time.Now()})
+			if err := c.printOutcomes(outcomes, explain); err != nil {
+				return err
+			}
+			return limitErr
 		}}
 	cmd.Flags().StringVar(&name, "decision", "", "only the decision or decision service of this `name` or id")
 	cmd.Flags().StringVar(&input, "input", "", terminal.InputUsage)
@@ -47,16 +50,16 @@ func (c *Commands) decideCommand() *cobra.Command {
 	return cmd
 }
 
-// loadDecisions returns the named decision, or all of the file's own.
+// loadDecisions returns the named decision or, if name is empty, all that the file itself defines.
 func (c *Commands) loadDecisions(file, name string) ([]*dmn.Decision, error) {
 	bundle, err := catalog.Read(file)
 	if err != nil {
 		return nil, ReadError(file, err)
 	}
 	files := map[string][]byte{}
-	for pinned, text := range bundle.Files {
-		if pinned == bundle.Main || workflows.IsDecisionModel(pinned) {
-			files[pinned] = xmldoc.AsFile(text)
+	for path, text := range bundle.Files {
+		if path == bundle.Main || workflows.IsDecisionModel(path) {
+			files[path] = xmldoc.AsFile(text)
 		}
 	}
 	model, problems := dmn.Load(files)
@@ -66,59 +69,61 @@ func (c *Commands) loadDecisions(file, name string) ([]*dmn.Decision, error) {
 	}
 	all := model.Decisions()
 	if name != "" && len(all) > 0 {
-		in := ""
+		inFile := ""
 		if slices.ContainsFunc(all, func(d *dmn.Decision) bool { return d.File == bundle.Main && (d.Name == name || d.ID == name) }) {
-			in = bundle.Main
+			inFile = bundle.Main
 		}
-		decision, err := model.FindIn(in, name)
+		decision, err := model.FindIn(inFile, name)
 		return []*dmn.Decision{decision}, err
 	}
-	own := slices.DeleteFunc(all, func(d *dmn.Decision) bool { return d.File != bundle.Main || d.Service })
-	if len(own) == 0 {
+	inMainFile := slices.DeleteFunc(all, func(d *dmn.Decision) bool { return d.File != bundle.Main || d.Service })
+	if len(inMainFile) == 0 {
 		return nil, fmt.Errorf("%s has no decision that can be read", file)
 	}
-	return own, nil
+	return inMainFile, nil
 }
 
-type decided struct {
+// namedOutcome is a decision's outcome, with the name under which it is printed.
+type namedOutcome struct {
 	name string
 	dmn.Outcome
 }
 
-// evaluate gives a decision that passes a limit the value null, and then returns an error beside the outcomes.
-func (c *Commands) evaluate(decisions []*dmn.Decision, env feel.Env) (outcomes []decided, limit error) {
-	taken := map[string]bool{}
-	limits := 0
+// evaluate evaluates the decisions in order. One that exceeds a limit gets the value null; the outcomes are then
+// returned together with an error.
+func (c *Commands) evaluate(decisions []*dmn.Decision, env feel.Env) (outcomes []namedOutcome, limitErr error) {
+	nameUsed := map[string]bool{}
+	limitErrors := 0
 	for i, decision := range decisions {
-		if limits == mostLimits {
-			return outcomes, fmt.Errorf("%w, and %d more were not tried; name one with --decision", limit, len(decisions)-i)
+		if limitErrors == maxLimitErrors {
+			return outcomes, fmt.Errorf("%w, and %d more were not tried; name one with --decision", limitErr, len(decisions)-i)
 		}
 		name := decision.Name
-		if taken[name] {
+		if nameUsed[name] {
 			name = fmt.Sprintf("%s (line %d)", name, decision.Line)
 		}
 		outcome, err := decision.Evaluate(env)
 		if err != nil {
-			limits++
+			limitErrors++
 			outcome = dmn.Outcome{}
-			limit = fmt.Errorf("%d of the decisions could not be evaluated", limits)
+			limitErr = fmt.Errorf("%d of the decisions could not be evaluated", limitErrors)
 			c.Term.Notef("lockstep: %s: %v", name, err)
 		}
-		for _, fault := range outcome.Faults {
-			if fault != outcome.Reason {
-				c.Term.Notef("lockstep: %s: %s", name, fault)
+		for _, message := range outcome.Faults {
+			if message != outcome.Reason {
+				c.Term.Notef("lockstep: %s: %s", name, message)
 			}
 		}
 		if outcome.Value.Kind() == feel.KindNull && outcome.Reason != "" {
 			c.Term.Notef("lockstep: %s is null: %s", name, outcome.Reason)
 		}
-		taken[name] = true
-		outcomes = append(outcomes, decided{name, outcome})
+		nameUsed[name] = true
+		outcomes = append(outcomes, namedOutcome{name, outcome})
 	}
-	return outcomes, limit
+	return outcomes, limitErr
 }
 
-func (c *Commands) printOutcomes(outcomes []decided, explain bool) error {
+func (c *Commands) printOutcomes(outcomes []namedOutcome, explain bool) error {
 	var values engine.Attrs
 	for _, outcome := range outcomes {
 		if explain && c.Term.JSON {
@@ -135,7 +140,8 @@ func (c *Commands) printOutcomes(outcomes []decided, explain bool) error {
 	return c.Term.PrintJSON(values.Value())
 }
 
-func (d decided) explanation() feel.Value {
+// explanation returns the JSON of --explain for one decision.
+func (d namedOutcome) explanation() feel.Value {
 	var tables []engine.Attrs
 	for _, match := range d.Tables {
 		rules := make([]feel.Value, len(match.Rules))
@@ -150,7 +156,7 @@ func (d decided) explanation() feel.Value {
 		WithAttrs("required", d.Required).WithEach("tables", tables).WithInt("omitted", int64(d.Omitted)).Value()
 }
 
-func explanationText(outcomes []decided) string {
+func explanationText(outcomes []namedOutcome) string {
 	var text strings.Builder
 	for _, outcome := range outcomes {
 		fmt.Fprintf(&text, "%s = %s\n", outcome.name, terminal.OneLine(outcome.Value.Literal(), 200))

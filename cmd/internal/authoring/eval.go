@@ -41,8 +41,9 @@ func (c *Commands) evalCommand() *cobra.Command {
 			collectNames(variables.Value(), names)
 			expression, err := feel.Compile(source, slices.Sorted(maps.Keys(names))...)
 			if syntax, ok := errors.AsType[*feel.SyntaxError](err); ok {
-				return fmt.Errorf("line %d, column %d: %s\n%s", syntax.Line, syntax.Column, syntax.Message, pointAt(source, syntax.Line, syntax.Column))
-			} else if err != nil {
+				return fmt.Errorf("line %d, column %d: %s\n%s", syntax.Line, syntax.Column, syntax.Message, quoteWithCaret(source, syntax.Line, syntax.Column))
+			}
+			if err != nil {
 				return err
 			}
 			result, err := expression.Eval(feel.Env{Variables: variables.Value(), Now: time.Now()})
@@ -58,7 +59,8 @@ func (c *Commands) evalCommand() *cobra.Command {
 	return cmd
 }
 
-// collectNames finds the keys at every depth, so that the parser reads one such as dry-run as a name.
+// collectNames adds the keys at every depth of value to names, so that the parser reads a key such as dry-run as a
+// name and not as a subtraction.
 func collectNames(value feel.Value, names map[string]bool) {
 	for _, entry := range value.Entries() {
 		names[entry.Name] = true
@@ -69,18 +71,18 @@ func collectNames(value feel.Value, names map[string]bool) {
 	}
 }
 
-// pointAt quotes a line of the source, or the part of it around a column, with a caret under that column.
-func pointAt(source string, line, column int) string {
-	const reach = 60
+// quoteWithCaret quotes a line of the source, or the part of it around a column, with a caret under that column.
+func quoteWithCaret(source string, line, column int) string {
+	const contextWidth = 60
 	lines := strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n", "\t", " ").Replace(source), "\n")
 	text := []rune(lines[min(max(line, 1), len(lines))-1])
 	at := min(max(column-1, 0), len(text))
-	before := string(text[max(0, at-reach):at])
-	after := string(text[at:min(len(text), at+reach)])
-	if at > reach {
+	before := string(text[max(0, at-contextWidth):at])
+	after := string(text[at:min(len(text), at+contextWidth)])
+	if at > contextWidth {
 		before = "…" + before
 	}
-	if at+reach < len(text) {
+	if at+contextWidth < len(text) {
 		after += "…"
 	}
 	return "  " + before + after + "\n  " + strings.Repeat(" ", len([]rune(before))) + "^"

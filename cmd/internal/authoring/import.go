@@ -20,8 +20,8 @@ import (
 	"github.com/lockstep/lockstep/workflows/importer"
 )
 
-// imported is what import prints as JSON.
-type imported struct {
+// importResult is the JSON that import prints.
+type importResult struct {
 	ID       string           `json:"id,omitempty"`
 	File     string           `json:"file,omitempty"`
 	Valid    bool             `json:"valid"`
@@ -44,8 +44,9 @@ func (c *Commands) importCommand() *cobra.Command {
 			library := filepath.Dir(from)
 			result, err := importer.Import(os.DirFS(library), filepath.Base(from))
 			if faults, ok := errors.AsType[importer.Faults](err); ok {
-				return c.printFaults(library, faults)
-			} else if err != nil {
+				return c.printImportErrors(library, faults)
+			}
+			if err != nil {
 				return err
 			}
 			to, err := destination(out, from, result)
@@ -66,14 +67,14 @@ func (c *Commands) importCommand() *cobra.Command {
 
 func lossesFile(result *importer.Result) string { return result.ID + ".losses.txt" }
 
-// sourceFolder is the absolute folder of the workflow that is named by its folder or by its workflow.yaml.
-func sourceFolder(named string) (string, error) {
-	folder, err := place.Real(named)
+// sourceFolder returns the absolute folder of a workflow, given that folder or its workflow.yaml.
+func sourceFolder(name string) (string, error) {
+	folder, err := place.Real(name)
 	if err != nil {
 		return "", fmt.Errorf("cannot read the workflow's folder: %w", err)
 	}
 	entries, err := os.ReadDir(folder)
-	if err != nil && stemOf(folder) == "workflow" {
+	if err != nil && fileStem(folder) == "workflow" {
 		folder = filepath.Dir(folder)
 	}
 	if importer.Holds(os.DirFS(folder), ".") {
@@ -86,14 +87,15 @@ func sourceFolder(named string) (string, error) {
 		}
 	}
 	if len(inside) > 0 {
-		return "", fmt.Errorf("%s holds several workflows' folders; import one at a time: %s", named, strings.Join(inside, ", "))
+		return "", fmt.Errorf("%s holds several workflows' folders; import one at a time: %s", name, strings.Join(inside, ", "))
 	}
-	return "", fmt.Errorf("%s has no workflow.yaml; name the folder of a workflow of m2ux/workflow-server", named)
+	return "", fmt.Errorf("%s has no workflow.yaml; name the folder of a workflow of m2ux/workflow-server", name)
 }
 
-func stemOf(file string) string { return strings.TrimSuffix(filepath.Base(file), filepath.Ext(file)) }
+func fileStem(file string) string { return strings.TrimSuffix(filepath.Base(file), filepath.Ext(file)) }
 
-// destination keeps a workflow apart from others, since techniques of the same name would meet in one folder.
+// destination returns the folder to write to. That is a subfolder of out if other workflows are or will be there,
+// since techniques with the same name would collide. It must not be inside the source folder, from.
 func destination(out, from string, result *importer.Result) (string, error) {
 	to, err := filepath.Abs(out)
 	if err != nil {
@@ -102,19 +104,25 @@ func destination(out, from string, result *importer.Result) (string, error) {
 	entries, _ := os.ReadDir(to)
 	isVisible := func(entry fs.DirEntry) bool { return !strings.HasPrefix(entry.Name(), ".") }
 	isOurs := func(entry fs.DirEntry) bool { return entry.Name() == result.Bundle.Main }
-	if slices.ContainsFunc(entries, isVisible) && !slices.ContainsFunc(entries, isOurs) || filepath.Base(to) == "workflows" && filepath.Base(filepath.Dir(to)) == ".lockstep" {
+	hasOtherFiles := slices.ContainsFunc(entries, isVisible) && !slices.ContainsFunc(entries, isOurs)
+	isWorkflowsDir := filepath.Base(to) == "workflows" && filepath.Base(filepath.Dir(to)) == ".lockstep"
+	if hasOtherFiles || isWorkflowsDir {
 		to = filepath.Join(to, result.ID)
 	}
 	source, err := os.Stat(from)
-	for folder := to; err == nil && folder != filepath.Dir(folder); folder = filepath.Dir(folder) {
-		if info, missing := os.Stat(folder); missing == nil && os.SameFile(source, info) {
+	if err != nil {
+		return "", err
+	}
+	for folder := to; folder != filepath.Dir(folder); folder = filepath.Dir(folder) {
+		if info, statErr := os.Stat(folder); statErr == nil && os.SameFile(source, info) {
 			return "", fmt.Errorf("the result would be written into its source, %s; choose another folder for --out", terminal.DisplayPath(from))
 		}
 	}
-	return to, err
+	return to, nil
 }
 
-// writeImport writes nothing if that would replace a file that someone may have edited.
+// writeImport writes the files into folder. Unless force is set, it writes nothing if one of them exists and
+// differs, since someone may have edited it.
 func writeImport(folder string, files map[string]string, force bool) error {
 	names := slices.Sorted(maps.Keys(files))
 	for _, name := range names {
@@ -125,17 +133,14 @@ func writeImport(folder string, files map[string]string, force bool) error {
 	}
 	for _, name := range names {
 		file := filepath.Join(folder, filepath.FromSlash(name))
-		err := os.MkdirAll(filepath.Dir(file), 0o755)
-		if err == nil {
-			err = os.WriteFile(file, []byte(files[name]), 0o644)
-		}
-		if err != nil {
+		if err := terminal.WriteFile(file, []byte(files[name])); err != nil {
 			return fmt.Errorf("cannot write the result: %w", err)
 		}
 	}
 	return nil
 }
 
+// lossLines lists losses, one on each line. The function path rewrites each file's name.
 func lossLines(losses []importer.Loss, path func(string) string) string {
 	var text strings.Builder
 	for _, loss := range losses {
@@ -144,39 +149,34 @@ func lossLines(losses []importer.Loss, path func(string) string) string {
 	return text.String()
 }
 
-// printFaults prints why a source cannot be imported.
-func (c *Commands) printFaults(library string, faults importer.Faults) error {
-	report := imported{Losses: []importer.Loss{}}
+// printImportErrors prints why a source cannot be imported.
+func (c *Commands) printImportErrors(library string, faults importer.Faults) error {
+	report := importResult{Losses: []importer.Loss{}}
 	var text strings.Builder
 	for _, fault := range faults {
 		problem := engine.Problem{File: terminal.DisplayPath(filepath.Join(library, fault.File)), Line: fault.Line, Severity: engine.Error, Code: "MALFORMED", Message: fault.Message}
 		report.Problems = append(report.Problems, problem)
 		text.WriteString(problemLine(problem) + "\n")
 	}
-	if err := c.Term.Print(report, text.String()+"Nothing was written."); err != nil {
-		return err
-	}
-	return terminal.ErrAnswerNo
+	return c.Term.PrintAnswer(false, report, text.String()+"Nothing was written.")
 }
 
 func (c *Commands) printImport(library, folder string, result *importer.Result) error {
-	report := imported{ID: result.ID, File: terminal.DisplayPath(filepath.Join(folder, result.Bundle.Main)), Losses: result.Losses, Problems: []engine.Problem{}}
+	report := importResult{ID: result.ID, File: terminal.DisplayPath(filepath.Join(folder, result.Bundle.Main)), Losses: result.Losses, Problems: []engine.Problem{}}
 	for i, loss := range report.Losses {
 		report.Losses[i].File = terminal.DisplayPath(filepath.Join(library, loss.File))
 	}
 	text := lossLines(report.Losses, strings.Clone)
 	for _, problem := range workflows.Validate(result.Bundle) {
 		problem.File = terminal.DisplayPath(filepath.Join(folder, problem.File))
-		report.Problems, text = append(report.Problems, problem), text+problemLine(problem)+"\n"
+		report.Problems = append(report.Problems, problem)
+		text += problemLine(problem) + "\n"
 	}
 	report.Valid = workflows.Problems(report.Problems).Err() == nil
 	text += fmt.Sprintf("Wrote %s (techniques: %d, resources: %d).\nLosses: %d, listed above and in %s.", report.File,
 		len(result.Bundle.Techniques()), len(result.Bundle.Resources()), len(report.Losses), terminal.DisplayPath(filepath.Join(folder, lossesFile(result))))
 	if !report.Valid {
-		text += "\nThe workflow cannot run until the errors above are put right."
+		text += "\nThe workflow cannot run until the errors above are fixed."
 	}
-	if err := c.Term.Print(report, text); err != nil || report.Valid {
-		return err
-	}
-	return terminal.ErrAnswerNo
+	return c.Term.PrintAnswer(report.Valid, report, text)
 }

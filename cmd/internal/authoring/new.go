@@ -32,10 +32,10 @@ func (c *Commands) newCommand() *cobra.Command {
 			}
 			if parent == "" {
 				root, err := project.Root(workspace)
-				if err == nil {
-					_, err = os.Stat(root)
-				}
 				if err != nil {
+					return err
+				}
+				if _, err := os.Stat(root); err != nil {
 					return err
 				}
 				parent = project.WorkflowsDir(root)
@@ -58,7 +58,8 @@ func (c *Commands) newCommand() *cobra.Command {
 	return cmd
 }
 
-// writeFolder makes a folder with files in it. It leaves one that exists alone, and no half-written one behind.
+// writeFolder creates a folder with files in it, and returns their paths. It fails if the folder exists, and
+// removes the folder if a file cannot be written.
 func writeFolder(folder string, files map[string]string) ([]string, error) {
 	err := os.MkdirAll(filepath.Dir(folder), 0o755)
 	if err == nil {
@@ -66,18 +67,16 @@ func writeFolder(folder string, files map[string]string) ([]string, error) {
 	}
 	if errors.Is(err, fs.ErrExist) {
 		return nil, fmt.Errorf("%s exists already, and was left as it is; choose another name", terminal.DisplayPath(folder))
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	var written []string
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		file := filepath.Join(folder, filepath.FromSlash(name))
-		err = os.MkdirAll(filepath.Dir(file), 0o755)
-		if err == nil {
-			err = os.WriteFile(file, []byte(files[name]), 0o644)
-		}
-		if err != nil {
-			return nil, errors.Join(err, os.RemoveAll(folder))
+		if err := terminal.WriteFile(file, []byte(files[name])); err != nil {
+			removeErr := os.RemoveAll(folder)
+			return nil, errors.Join(err, removeErr)
 		}
 		written = append(written, file)
 	}

@@ -19,7 +19,7 @@ import (
 type testRun struct {
 	Passed bool               `json:"passed"`
 	Files  []*scenario.Report `json:"files"`
-	// Errors are why some files could not run. One never hides the others.
+	// Errors says why some files could not run. The other files still run.
 	Errors []string `json:"errors,omitempty"`
 }
 
@@ -46,6 +46,8 @@ func (c *Commands) testCommand() *cobra.Command {
 		}})
 }
 
+// runScenarios runs, once each, the scenario files that the arguments lead to. An argument that is not a path is
+// taken as a workflow's id.
 func (c *Commands) runScenarios(paths []string, flags SearchFlags) testRun {
 	run := testRun{Passed: true, Files: []*scenario.Report{}}
 	var files []string
@@ -53,27 +55,28 @@ func (c *Commands) runScenarios(paths []string, flags SearchFlags) testRun {
 		found, err := scenario.Find(path)
 		if errors.Is(err, os.ErrNotExist) {
 			err = fmt.Errorf("there is no file or folder %s", path)
-			if source, _, unknown := c.modelFile(path, flags); unknown == nil && filepath.IsAbs(source) {
+			if source, _, lookupErr := c.modelFile(path, flags); lookupErr == nil && filepath.IsAbs(source) {
 				found, err = scenario.Find(terminal.DisplayPath(source))
 			}
 		}
 		if err != nil {
-			run.Passed, run.Errors = false, append(run.Errors, err.Error())
+			run.addError(err)
 		}
 		files = append(files, slices.DeleteFunc(found, func(file string) bool { return slices.Contains(files, file) })...)
 	}
 	for _, file := range files {
-		if report, err := scenario.RunFile(file, c.foldersFor(file, flags)...); err != nil {
-			run.Passed, run.Errors = false, append(run.Errors, err.Error())
-		} else {
-			run.Passed = run.Passed && report.Passed
-			run.Files = append(run.Files, report)
+		report, err := scenario.RunFile(file, c.searchPath(file, flags)...)
+		if err != nil {
+			run.addError(err)
+			continue
 		}
+		run.Passed = run.Passed && report.Passed
+		run.Files = append(run.Files, report)
 	}
 	return run
 }
 
-func (r testRun) text() string {
+func (r *testRun) text() string {
 	var text strings.Builder
 	var passed, failed int
 	for _, file := range r.Files {
@@ -99,4 +102,9 @@ func (r testRun) text() string {
 		fmt.Fprintf(&text, ", %d could not run", len(r.Errors))
 	}
 	return text.String()
+}
+
+func (r *testRun) addError(err error) {
+	r.Passed = false
+	r.Errors = append(r.Errors, err.Error())
 }

@@ -20,8 +20,8 @@ import (
 	"github.com/lockstep/lockstep/workflows/scenario"
 )
 
-// simulated stands where a session's index would.
-const simulated = "simulation"
+// simulationIndex takes the place of a session's index in a simulation.
+const simulationIndex = "simulation"
 
 func (c *Commands) simulateCommand() *cobra.Command {
 	var auto bool
@@ -44,7 +44,7 @@ func (c *Commands) simulateCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			play := c.playByHand
+			play := c.playInteractively
 			if auto {
 				play = scenario.Auto
 			}
@@ -66,20 +66,21 @@ func (c *Commands) simulateCommand() *cobra.Command {
 	return flags.AddTo(cmd)
 }
 
-// mostMoves bounds the moves that are printed, since a long loop makes thousands.
-const mostMoves = 200
+// maxPrintedMoves limits the moves that are printed, since a long loop makes thousands. Those in the middle are
+// left out.
+const maxPrintedMoves = 200
 
+// printRun prints a simulation's moves and its last view.
 func (c *Commands) printRun(workflow *workflows.Workflow, run *scenario.Run) error {
-	view := session.Observe(simulated, workflow, run.State())
-	// No call can be made on a simulation.
+	view := session.Observe(simulationIndex, workflow, run.State())
 	view.Notice = run.Stuck
-	view.Next = ""
+	view.Next = "" // No tool can be called on a simulation.
 	var text strings.Builder
 	for i, move := range run.Moves {
-		if left := len(run.Moves) - i; i < mostMoves/2 || left <= mostMoves/2 {
+		if left := len(run.Moves) - i; i < maxPrintedMoves/2 || left <= maxPrintedMoves/2 {
 			fmt.Fprintf(&text, "%3d. %s\n", i+1, move)
-		} else if i == mostMoves/2 {
-			fmt.Fprintf(&text, "     … %d more\n", len(run.Moves)-mostMoves)
+		} else if i == maxPrintedMoves/2 {
+			fmt.Fprintf(&text, "     … %d more\n", len(run.Moves)-maxPrintedMoves)
 		}
 	}
 	shown := *view
@@ -91,21 +92,22 @@ func (c *Commands) printRun(workflow *workflows.Workflow, run *scenario.Run) err
 	return terminal.ErrAnswerNo
 }
 
-// saveSimulation gives a fresh engine each event as the record will hold it, as a host does, so that the record replays.
+// saveSimulation writes a simulation's record. As a host does, it feeds a fresh engine each event in the form in
+// which the record stores it, so that the record replays.
 func (c *Commands) saveSimulation(path string, workflow *workflows.Workflow, turns []scenario.Turn) error {
-	export := &trace.Export{Format: 1, Engine: json.RawMessage(strconv.Itoa(engine.Semantics)), Session: simulated, Bundle: workflow.Bundle}
+	export := &trace.Export{Format: 1, Engine: json.RawMessage(strconv.Itoa(engine.Semantics)), Session: simulationIndex, Bundle: workflow.Bundle}
 	var state engine.State
 	for _, turn := range turns {
 		event := turn.Event
 		if event.Type == engine.CaseStarted {
-			event.Attrs = append(engine.AttrsOf(event.Attrs.Value()), trace.Start{Session: simulated, Version: workflow.Version, Digest: workflow.Digest}.Attrs()...)
+			event.Attrs = append(engine.AttrsOf(event.Attrs.Value()), trace.Start{Session: simulationIndex, Version: workflow.Version, Digest: workflow.Digest}.Attrs()...)
 		}
-		var step engine.Step
 		var err error
 		event.Attrs, err = trace.AsRecorded(event.Attrs)
-		if err == nil {
-			step, err = workflow.Advance(state, event)
+		if err != nil {
+			return fmt.Errorf("the run cannot be recorded: %w", err)
 		}
+		step, err := workflow.Advance(state, event)
 		if err != nil {
 			return fmt.Errorf("the run cannot be recorded: %w", err)
 		}

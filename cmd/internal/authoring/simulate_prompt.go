@@ -30,15 +30,17 @@ const promptHelp = `Type a move's number, or a scenario's step on one line:
   reactivate {}  close {}                (of a case that is not active)
 Or: view (what the agent would read), vars, undo, quit.`
 
-// prompt is a simulation that a person steps. It talks on standard error, and leaves standard output to the last view.
+// prompt is a simulation that a person steps through. It writes to standard error, and leaves standard output for
+// the last view.
 type prompt struct {
-	term     *terminal.Terminal
-	workflow *workflows.Workflow
-	sim      *scenario.Simulation
-	earlier  []scenario.Simulation
+	term      *terminal.Terminal
+	workflow  *workflows.Workflow
+	sim       *scenario.Simulation
+	undoStack []scenario.Simulation
 }
 
-func (c *Commands) playByHand(workflow *workflows.Workflow, variables engine.Attrs) (*scenario.Run, error) {
+// playInteractively runs a simulation with moves read from standard input, until it ends or the user quits.
+func (c *Commands) playInteractively(workflow *workflows.Workflow, variables engine.Attrs) (*scenario.Run, error) {
 	sim, err := scenario.Start(workflow, variables)
 	if err != nil {
 		return nil, err
@@ -46,8 +48,8 @@ func (c *Commands) playByHand(workflow *workflows.Workflow, variables engine.Att
 	p := &prompt{term: c.Term, workflow: workflow, sim: sim}
 	read := c.Term.LineReader()
 	c.Term.Notef("%s. Type a move's number, or help.", cmp.Or(workflow.Title, workflow.ID()))
-	p.tell(sim.Turns())
-	for number := 1; sim.State().Status() == engine.Running || p.mayReopen(); number++ {
+	p.printState(sim.Turns())
+	for number := 1; sim.State().Status() == engine.Running || p.offerReopen(); number++ {
 		line, err := read()
 		if errors.Is(err, bufio.ErrTooLong) {
 			return nil, fmt.Errorf("line %d of the moves: %w", number, textio.TooLargeError(terminal.MaxInputBytes))
@@ -59,8 +61,8 @@ func (c *Commands) playByHand(workflow *workflows.Workflow, variables engine.Att
 		if err != nil || line == "quit" || line == "q" || line == "exit" {
 			return &scenario.Run{Simulation: sim, Stuck: sim.Summary()}, nil //nolint:nilerr // the end of the input is a way to quit
 		}
-		if err := p.obey(line); err != nil {
-			// A script's later lines rest on this one.
+		if err := p.handleLine(line); err != nil {
+			// When the moves come from a script, its later lines depend on this one, so stop.
 			if !c.Term.IsInteractive() {
 				return &scenario.Run{Simulation: sim, Stuck: fmt.Sprintf("Line %d: %v", number, err)}, nil
 			}
@@ -70,8 +72,9 @@ func (c *Commands) playByHand(workflow *workflows.Workflow, variables engine.Att
 	return &scenario.Run{Simulation: sim}, nil
 }
 
-// mayReopen tells whether the run has ended as a case that is not closed, and says so at a terminal.
-func (p *prompt) mayReopen() bool {
+// offerReopen reports whether the run is a case that has ended but is not closed, and so can be reactivated. At a
+// terminal it says so.
+func (p *prompt) offerReopen() bool {
 	_, err := p.workflow.Advance(p.sim.State(), engine.Close())
 	if err == nil && p.term.IsInteractive() {
 		p.term.Notef("The case is %s. Press Enter to leave, or type reactivate.", p.sim.Status())
@@ -79,7 +82,8 @@ func (p *prompt) mayReopen() bool {
 	return err == nil
 }
 
-func (p *prompt) obey(line string) error {
+// handleLine carries out one line of input: a command of the prompt, or a move.
+func (p *prompt) handleLine(line string) error {
 	switch {
 	case line == "" || strings.HasPrefix(line, "#"):
 	case line == "help" || line == "?":
@@ -89,27 +93,31 @@ func (p *prompt) obey(line string) error {
 			p.term.Notef("  %s = %s", variable.Name, variable.Value.Literal())
 		}
 	case line == "view":
-		view := session.Observe(simulated, p.workflow, p.sim.State())
+		view := session.Observe(simulationIndex, p.workflow, p.sim.State())
 		view.Next = ""
 		p.term.Notef("%s", markdown.Of(view))
 	case line == "undo":
-		last := len(p.earlier) - 1
+		last := len(p.undoStack) - 1
 		if last < 0 {
 			return errors.New("There is no move to undo.")
 		}
-		*p.sim, p.earlier = p.earlier[last], p.earlier[:last]
-		p.tell(nil)
+		*p.sim = p.undoStack[last]
+		p.undoStack = p.undoStack[:last]
+		p.printState(nil)
 	default:
 		return p.move(line)
 	}
 	return nil
 }
 
+// move makes the move that line names by its label, as a scenario's step, or by its number. If the move fails, the
+// simulation is unchanged.
 func (p *prompt) move(line string) error {
 	before := *p.sim
 	moves := p.sim.Moves()
 	number, err := strconv.Atoi(line)
-	switch i := slices.IndexFunc(moves, func(move scenario.Move) bool { return move.Label == line }); {
+	i := slices.IndexFunc(moves, func(move scenario.Move) bool { return move.Label == line })
+	switch {
 	case i >= 0:
 		err = p.sim.Apply(moves[i].Events...)
 	case err != nil:
@@ -123,26 +131,26 @@ func (p *prompt) move(line string) error {
 		*p.sim = before
 		return err
 	}
-	p.earlier = append(p.earlier, before)
-	p.tell(p.sim.Turns()[len(before.Turns()):])
+	p.undoStack = append(p.undoStack, before)
+	p.printState(p.sim.Turns()[len(before.Turns()):])
 	return nil
 }
 
-// tell says what the engine made of some turns, what is open now, and what may happen next.
-func (p *prompt) tell(turns []scenario.Turn) {
-	const mostTold = 12
-	var told []string
+// printState prints what happened in the turns, what is open now, and the possible moves.
+func (p *prompt) printState(turns []scenario.Turn) {
+	const maxLines = 12
+	var lines []string
 	for _, turn := range turns {
 		for _, row := range append([]engine.Row{turn.Event.Row()}, turn.Rows...) {
-			if line := happened(row); line != "" {
-				told = append(told, line)
+			if line := describeRow(row); line != "" {
+				lines = append(lines, line)
 			}
 		}
 	}
-	if len(told) > mostTold {
-		told = append([]string{fmt.Sprintf("… %d more", len(told)-mostTold)}, told[len(told)-mostTold:]...)
+	if len(lines) > maxLines {
+		lines = append([]string{fmt.Sprintf("… %d more", len(lines)-maxLines)}, lines[len(lines)-maxLines:]...)
 	}
-	for _, line := range told {
+	for _, line := range lines {
 		p.term.Notef("  · %s", terminal.OneLine(line, 200))
 	}
 	p.term.Notef("")
@@ -153,7 +161,7 @@ func (p *prompt) tell(turns []scenario.Turn) {
 	shown := 0
 	for wait := range p.sim.State().Waits().Of(engine.WaitConnector, engine.WaitActivity, engine.WaitCheckpoint, engine.WaitIncident) {
 		shown++
-		if shown > mostTold {
+		if shown > maxLines {
 			break
 		}
 		text := wait.Text
@@ -171,9 +179,9 @@ func (p *prompt) tell(turns []scenario.Turn) {
 	}
 }
 
-// happened describes a row that the engine derived or a timer that fired. It returns ""
+// describeRow describes a row that the engine derived or a timer that fired. It returns ""
 // for the person's own move, and for the waits and the end, which the prompt shows anyway.
-func happened(row engine.Row) string {
+func describeRow(row engine.Row) string {
 	switch row.Type {
 	case engine.ConditionEvaluated, engine.DecisionEvaluated, engine.TimerFired, engine.StateTransition:
 		description := narrative.Describer{}.Describe(trace.StoredRow{Row: row})

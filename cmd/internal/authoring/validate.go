@@ -6,7 +6,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/lockstep/lockstep/cmd/internal/terminal"
 	"github.com/lockstep/lockstep/cmd/internal/usage"
 	"github.com/lockstep/lockstep/workflows"
 	"github.com/lockstep/lockstep/workflows/catalog"
@@ -20,46 +19,42 @@ func (c *Commands) validateCommand() *cobra.Command {
 		RunE: func(_ *cobra.Command, files []string) error {
 			problems := []engine.Problem{}
 			var lines []string
-			for _, named := range files {
-				file, _, err := c.modelFile(named, flags)
+			for _, name := range files {
+				file, _, err := c.modelFile(name, flags)
 				if err != nil {
 					return err
 				}
-				found, err := catalog.Validate(file, c.foldersFor(file, flags)...)
+				found, err := catalog.Validate(file, c.searchPath(file, flags)...)
 				if err != nil {
 					return ReadError(file, err)
 				}
 				if workflows.Problems(found).Err() == nil && workflows.IsModel(file) {
-					found = append(found, connectorProblems(file, c.foldersFor(file, flags))...)
+					found = append(found, connectorProblems(file, c.searchPath(file, flags))...)
 				}
 				for _, problem := range found {
 					lines = append(lines, problemLine(problem))
 				}
 				problems = append(problems, found...)
 				if workflows.Problems(found).Err() == nil {
-					lines = append(lines, named+": valid")
+					lines = append(lines, name+": valid")
 				}
 			}
 			valid := workflows.Problems(problems).Err() == nil
-			err := c.Term.Print(struct {
+			return c.Term.PrintAnswer(valid, struct {
 				Valid    bool             `json:"valid"`
 				Problems []engine.Problem `json:"problems"`
 			}{valid, problems}, strings.Join(lines, "\n"))
-			if err == nil && !valid {
-				return terminal.ErrAnswerNo
-			}
-			return err
 		}})
 }
 
-// problemLine is in the form that editors and CI logs link from.
+// problemLine formats a problem as FILE:LINE:COLUMN: ..., which editors and CI logs turn into a link.
 func problemLine(p engine.Problem) string {
-	place := fmt.Sprintf("%s:%d", p.File, p.Line)
+	position := fmt.Sprintf("%s:%d", p.File, p.Line)
 	if p.Column > 0 {
-		place += fmt.Sprintf(":%d", p.Column)
+		position += fmt.Sprintf(":%d", p.Column)
 	}
 	if p.Element != "" {
 		p.Code += " at " + p.Element
 	}
-	return fmt.Sprintf("%s: %s: %s: %s", place, p.Severity, p.Code, p.Message)
+	return fmt.Sprintf("%s: %s: %s: %s", position, p.Severity, p.Code, p.Message)
 }

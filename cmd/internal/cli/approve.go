@@ -20,26 +20,26 @@ func (a *app) approveCommand() *cobra.Command {
 			if key == "" && !a.term.IsInteractive() {
 				return enforcement.AssuranceRequired.Refuse("Nothing shows that a person runs this. Run it at a terminal, or sign the answer with --key SSH_KEY_FILE.")
 			}
-			return a.onSession(func(ctx context.Context, service keeper, index string) error {
-				asking, err := service.Ask(ctx, index, checkpoint, args[1])
+			return a.onSession(func(ctx context.Context, service sessionBackend, index string) error {
+				question, err := service.Ask(ctx, index, checkpoint, args[1])
 				if err != nil {
 					return err
 				}
-				a.term.Notef("%s\n> %s", asking.Checkpoint.Message, labelOf(asking.Checkpoint.Options, args[1]))
-				signature, err := a.sign(asking.Statement, key)
+				a.term.Notef("%s\n> %s", question.Checkpoint.Message, optionLabel(question.Checkpoint.Options, args[1]))
+				signature, err := a.sign(question.Statement, key)
 				if err != nil {
 					return err
 				}
-				return a.printView(service.Approve(ctx, asking.Statement, comment, signature))
+				return a.printView(service.Approve(ctx, question.Statement, comment, signature))
 			})(cmd, args)
 		}}
 	cmd.Flags().StringVar(&key, "key", "", "sign with this SSH key `file`; for a public key, ssh-agent signs")
 	cmd.Flags().StringVar(&checkpoint, "checkpoint", "", "the `id` of a pending checkpoint (default: the active one)")
-	cmd.Flags().StringVar(&comment, "comment", "", "what else you have to say")
+	cmd.Flags().StringVar(&comment, "comment", "", "a comment to record with the answer")
 	return cmd
 }
 
-// sign returns "" if no key file is named.
+// sign signs a statement with the SSH key in keyFile. It returns an empty signature if keyFile is empty.
 func (a *app) sign(statement approval.Statement, keyFile string) (string, error) {
 	if keyFile == "" {
 		return "", nil
@@ -47,7 +47,7 @@ func (a *app) sign(statement approval.Statement, keyFile string) (string, error)
 	return approval.Sign(statement, approval.Key{File: keyFile, Passphrase: a.term.ReadPassphrase, AgentSocket: os.Getenv("SSH_AUTH_SOCK")})
 }
 
-func labelOf(options []engine.Option, id string) string {
+func optionLabel(options []engine.Option, id string) string {
 	for _, option := range options {
 		if option.ID == id {
 			return option.Label

@@ -1,5 +1,8 @@
-// Package cli is the command tree: flags, wiring and exit codes, one file per
-// group of commands. It decides nothing about a session.
+// Package cli is the command tree of lockstep and lockstepd: flags, wiring and exit codes. Start at Program.Main,
+// and then app.root, which lists every command. Each file holds one group of commands; backend.go connects them to
+// the home, a team's host or a team's server. The commands for authors of models are in package authoring.
+//
+// This package never decides anything about a session. It calls package session and prints the answer.
 package cli
 
 import (
@@ -17,7 +20,6 @@ import (
 	"github.com/lockstep/lockstep/cmd/internal/authoring"
 	"github.com/lockstep/lockstep/cmd/internal/project"
 	"github.com/lockstep/lockstep/cmd/internal/terminal"
-	"github.com/lockstep/lockstep/cmd/internal/tracing"
 	"github.com/lockstep/lockstep/cmd/internal/usage"
 	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/session"
@@ -27,51 +29,66 @@ import (
 )
 
 const (
+	// The exit codes. A command that answers a question, such as verify, exits with exitNo when it ran and the answer
+	// is no.
 	exitYes       = 0
 	exitNo        = 1
 	exitCannotRun = 2
 )
 
-// Program is what sets one binary apart from the other: its name, and what only it links.
+// Program is what differs between the two binaries: the name, and the model providers and hosts that are linked
+// in.
 type Program struct {
 	Name      string
 	Providers []model.Provider
 	Hosts     []Host
 }
 
-// app is what all commands share.
+// app holds the state that all commands share. Most of it is set by flags.
 type app struct {
-	program Program
-	term    *terminal.Terminal
-	home    string
-	host    hostChoice
-	remote  remoteChoice
-	working bool // the command runs sessions, and so has spans to export
+	program      Program
+	term         *terminal.Terminal
+	home         string
+	host         hostFlags
+	remote       remoteFlags
+	exportsSpans bool // Set by the commands that run sessions, which export OpenTelemetry spans.
 }
 
 // Main runs a command line, and returns its exit code.
 func (p Program) Main(args []string, stdin io.Reader, stdout, stderr io.Writer) (code int) {
 	a := &app{program: p, term: &terminal.Terminal{Stdin: stdin, Stdout: stdout, Stderr: stderr}}
 	defer func() {
-		if fault := recover(); fault != nil {
-			a.term.Notef("lockstep: this is a fault in Lockstep (%v). Please report it with the command that you ran.", fault)
+		if value := recover(); value != nil {
+			a.term.Notef("lockstep: this is a bug in Lockstep (%v). Please report it with the command that you ran.", value)
 			code = exitCannotRun
 		}
 	}()
+	err := a.execute(args)
+	if err != nil && !errors.Is(err, terminal.ErrAnswerNo) {
+		a.term.Notef("%s: %v", p.Name, err)
+	}
+	return exitCode(err)
+}
+
+func (a *app) execute(args []string) error {
 	root := a.root()
 	args = usage.NormalizeFlags(root, args)
-	root.SetArgs(args)
-	err := a.checkHost(args)
-	if err == nil {
-		err = root.ExecuteContext(context.Background())
+	if err := a.checkHost(args); err != nil {
+		return err
 	}
+	root.SetArgs(args)
+	return root.ExecuteContext(context.Background())
+}
+
+// exitCode returns the exit code for a command's error. A refusal counts as the answer no, unless its code says
+// that the request was malformed or could not be served.
+func exitCode(err error) int {
 	if err == nil {
 		return exitYes
 	}
 	if errors.Is(err, terminal.ErrAnswerNo) {
 		return exitNo
 	}
-	a.term.Notef("%s: %v", p.Name, err)
 	cannotRun := []string{enforcement.NotFound.Name, enforcement.InvalidArgument.Name, enforcement.StorageFailed.Name, enforcement.Unavailable.Name}
 	if refusal, ok := errors.AsType[*enforcement.Refusal](err); ok && !slices.Contains(cannotRun, refusal.Code) {
 		return exitNo
@@ -79,11 +96,12 @@ func (p Program) Main(args []string, stdin io.Reader, stdout, stderr io.Writer) 
 	return exitCannotRun
 }
 
-// Commands is the program's tree of commands, to look at and not to run.
+// Commands returns the command tree for inspection. It has no streams, so it must not be executed.
 func (p Program) Commands() *cobra.Command {
 	return (&app{program: p, term: &terminal.Terminal{}}).root()
 }
 
+// root builds the command tree.
 func (a *app) root() *cobra.Command {
 	root := &cobra.Command{
 		Use:           a.program.Name,
@@ -118,45 +136,22 @@ func (a *app) root() *cobra.Command {
 	return root
 }
 
-// withService runs a command on the home's service.
-func (a *app) withService(ctx context.Context, options session.Options, run func(*session.Service) error) error {
-	options.Home = a.home
-	options.Providers = a.program.Providers
-	if err := a.chooseHost(&options); err != nil {
-		return err
-	}
-	if a.working {
-		var stop func()
-		options.Tracing, stop = tracing.Start(ctx, a.program.Name, version(), a.term.Stderr)
-		defer stop()
-	}
-	service, err := session.Open(ctx, options)
-	if err != nil {
-		return err
-	}
-	defer func() {
-		if err := service.Close(); err != nil {
-			a.term.Notef("lockstep: a snapshot could not be written, and will be rebuilt from the record: %v", err)
-		}
-	}()
-	return run(service)
-}
-
-// release is set by the linker for a release's archives.
+// release is the version of a release build. The linker sets it; see .goreleaser.yaml.
 var release string
 
+// version returns the release's version, or else the module's version after `go install`, or else "devel".
 func version() string {
-	if info, ok := debug.ReadBuildInfo(); release == "" && ok && strings.HasPrefix(info.Main.Version, "v") {
+	if release != "" {
+		return release
+	}
+	if info, ok := debug.ReadBuildInfo(); ok && strings.HasPrefix(info.Main.Version, "v") {
 		return info.Main.Version
 	}
-	if release == "" {
-		return "devel"
-	}
-	return release
+	return "devel"
 }
 
 func (a *app) versionCommand() *cobra.Command {
-	return &cobra.Command{Use: "version", Short: "Print the version, and that of the engine's semantics", Args: usage.Args(0, 0),
+	return &cobra.Command{Use: "version", Short: "Print the versions of the program and of its engine", Args: usage.Args(0, 0),
 		RunE: func(*cobra.Command, []string) error {
 			return a.term.Print(map[string]any{"version": version(), "engine": engine.Semantics}, fmt.Sprintf("%s %s (engine %d)", a.program.Name, version(), engine.Semantics))
 		}}

@@ -11,13 +11,14 @@ import (
 	"github.com/lockstep/lockstep/session"
 )
 
-const mostCompletions = 20
+const maxCompletions = 20
 
-// addCompletions offers sessions and workflows to the commands whose usage starts with one.
+// addCompletions sets up shell completion for the commands whose first argument is a session or a workflow.
 func (a *app) addCompletions(root *cobra.Command) {
 	for _, cmd := range root.Commands() {
 		_, arguments, _ := strings.Cut(cmd.Use, " ")
-		switch first, _, _ := strings.Cut(strings.TrimPrefix(arguments, "("), " "); first {
+		first, _, _ := strings.Cut(strings.TrimPrefix(arguments, "("), " ")
+		switch first {
 		case "S":
 			cmd.ValidArgsFunction = a.completeSession
 		case "ID|FILE":
@@ -30,21 +31,21 @@ func (a *app) completeSession(cmd *cobra.Command, args []string, _ string) ([]co
 	if len(args) > 0 {
 		return nil, cobra.ShellCompDirectiveNoFileComp
 	}
-	offers := []cobra.Completion{"latest"}
-	_ = a.withService(cmd.Context(), session.Options{}, func(service *session.Service) error { // a shell has no place for the error
-		summaries, _, err := service.Sessions(cmd.Context(), false, mostCompletions)
+	completions := []cobra.Completion{"latest"}
+	_ = a.withService(cmd.Context(), session.Options{}, func(service *session.Service) error { // A shell cannot show the error.
+		summaries, _, err := service.Sessions(cmd.Context(), false, maxCompletions)
 		for _, s := range summaries {
-			offers = append(offers, cobra.CompletionWithDesc(s.Session, terminal.Sanitize(fmt.Sprintf("%s, %s", s.WorkflowID, s.Status))))
+			completions = append(completions, cobra.CompletionWithDesc(s.Session, terminal.Sanitize(fmt.Sprintf("%s, %s", s.WorkflowID, s.Status))))
 		}
 		return err
 	})
-	return offers, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
+	return completions, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
 }
 
-func (a *app) completeWorkflow(cmd *cobra.Command, _ []string, _ string) (offers []cobra.Completion, _ cobra.ShellCompDirective) {
+func (a *app) completeWorkflow(cmd *cobra.Command, _ []string, _ string) (completions []cobra.Completion, _ cobra.ShellCompDirective) {
 	listing, _ := a.listCatalog(cmd.Context(), authoring.SearchFlags{})
 	for _, entry := range listing.Entries {
-		offers = append(offers, cobra.CompletionWithDesc(terminal.Sanitize(entry.ID()), terminal.Sanitize(entry.Title)))
+		completions = append(completions, cobra.CompletionWithDesc(terminal.Sanitize(entry.ID()), terminal.Sanitize(entry.Title)))
 	}
-	return offers, cobra.ShellCompDirectiveDefault
+	return completions, cobra.ShellCompDirectiveDefault
 }

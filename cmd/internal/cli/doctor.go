@@ -27,23 +27,21 @@ func (a *app) doctorCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			options.Home, err = filepath.Abs(a.home)
 			if a.home == "" {
 				options.Home, err = session.DefaultHome()
+			} else {
+				options.Home, err = filepath.Abs(a.home)
 			}
 			if err != nil {
 				return err
 			}
 			findings := doctor.Examine(cmd.Context(), options)
-			healthy := !slices.ContainsFunc(findings, func(f doctor.Finding) bool { return f.Verdict == doctor.Fault })
+			healthy := !slices.ContainsFunc(findings, func(f doctor.Finding) bool { return f.Verdict == doctor.Problem })
 			var rows [][]string
 			for _, f := range findings {
 				rows = append(rows, []string{string(f.Verdict), f.Subject, f.Message})
 			}
-			if err := a.term.Print(map[string]any{"healthy": healthy, "findings": findings}, terminal.Table(rows...)); err != nil || healthy {
-				return err
-			}
-			return terminal.ErrAnswerNo
+			return a.term.PrintAnswer(healthy, map[string]any{"healthy": healthy, "findings": findings}, terminal.Table(rows...))
 		}}
 	cmd.Flags().StringVar(&options.Workspace, "workspace", "", "the project's `folder` (default: the working directory)")
 	return cmd

@@ -21,24 +21,24 @@ func (a *app) waiveCommand() *cobra.Command {
 			"At a terminal the waiver counts as elicited; signed with an approver's SSH key, as identified. Without a terminal it needs --key.",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if strings.TrimSpace(reason) == "" {
-				return usage.Error(cmd, "--reason is missing: say why the findings may stand")
+				return usage.Error(cmd, "--reason is missing: say why the findings are acceptable")
 			}
 			if key == "" && !a.term.IsInteractive() {
 				return enforcement.AssuranceRequired.Refuse("Nothing shows that a person runs this. Run it at a terminal, or sign the waiver with --key SSH_KEY_FILE.")
 			}
-			return a.onSession(func(ctx context.Context, service keeper, index string) error {
-				waiving, err := service.PrepareWaiver(ctx, index, args[1:])
+			return a.onSession(func(ctx context.Context, service sessionBackend, index string) error {
+				waiver, err := service.PrepareWaiver(ctx, index, args[1:])
 				if err != nil {
 					return err
 				}
-				signature, err := a.sign(waiving.Statement, key)
+				signature, err := a.sign(waiver.Statement, key)
 				if err != nil {
 					return err
 				}
-				return a.printView(service.Waive(ctx, waiving.Statement, reason, signature))
+				return a.printView(service.Waive(ctx, waiver.Statement, reason, signature))
 			})(cmd, args)
 		}}
-	cmd.Flags().StringVar(&reason, "reason", "", "why the findings may stand")
+	cmd.Flags().StringVar(&reason, "reason", "", "why the findings are acceptable")
 	cmd.Flags().StringVar(&key, "key", "", "sign with this SSH key `file`; for a public key, ssh-agent signs")
 	return cmd
 }
@@ -63,7 +63,7 @@ func (a *app) diffCommand() *cobra.Command {
 			if len(args) > 1 {
 				activityID = args[1]
 			}
-			return a.onSession(func(ctx context.Context, service keeper, index string) error {
+			return a.onSession(func(ctx context.Context, service sessionBackend, index string) error {
 				files, err := service.Diff(ctx, index, activityID)
 				if err != nil {
 					return err
@@ -75,6 +75,7 @@ func (a *app) diffCommand() *cobra.Command {
 	return cmd
 }
 
+// printDiff prints changed files as a patch or, if stat is set, as a table of line counts.
 func (a *app) printDiff(index string, files []source.File, stat bool) error {
 	changed := make([]changedFile, len(files))
 	var patch strings.Builder
@@ -87,7 +88,8 @@ func (a *app) printDiff(index string, files []source.File, stat bool) error {
 		}
 	}
 	result := map[string]any{"session_index": index, "files": changed}
-	switch _, toTerminal := terminal.Descriptor(a.term.Stdout); {
+	_, toTerminal := terminal.Descriptor(a.term.Stdout)
+	switch {
 	case stat:
 		return a.term.Print(result, statText(changed))
 	case a.term.JSON || toTerminal && len(files) > 0:

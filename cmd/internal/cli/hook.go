@@ -17,10 +17,11 @@ import (
 	"github.com/lockstep/lockstep/session"
 )
 
-// hookPatience bounds how long a hook may hold the agent up.
-const hookPatience = 5 * time.Second
+// hookTimeout limits how long a hook may delay the agent.
+const hookTimeout = 5 * time.Second
 
-// hookCommand always exits with 0: to every client, 2 means "block", and a broken hook must not lock a person out.
+// hookCommand returns the command that clients call from their hooks. It always exits with status 0, because every
+// client takes 2 to mean "block", and a broken hook must not lock the user out.
 func (a *app) hookCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "hook stop|pre-tool|session-start", Short: "What a client's hooks call; `lockstep init` registers them",
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -29,7 +30,7 @@ func (a *app) hookCommand() *cobra.Command {
 				return nil
 			}
 			event := hooks.Event(args[0])
-			answer, err := a.boundedHook(cmd.Context(), event)
+			answer, err := a.runHookWithTimeout(cmd.Context(), event)
 			if err != nil {
 				a.term.Notef("lockstep: the hook failed, and lets the agent go on: %v", err)
 			}
@@ -43,28 +44,31 @@ func (a *app) hookCommand() *cobra.Command {
 	return cmd
 }
 
-// boundedHook gives up on a client that sends nothing, and on a session that stays locked.
-func (a *app) boundedHook(ctx context.Context, event hooks.Event) (answer string, err error) {
-	var written strings.Builder
+// runHookWithTimeout returns the hook's answer. It gives up if the client sends nothing or a session stays locked,
+// and it turns a panic into an error.
+func (a *app) runHookWithTimeout(ctx context.Context, event hooks.Event) (answer string, err error) {
+	var output strings.Builder
 	done := make(chan error, 1)
 	go func() {
 		defer func() {
-			if fault := recover(); fault != nil {
-				done <- fmt.Errorf("%v", fault)
+			if value := recover(); value != nil {
+				done <- fmt.Errorf("%v", value)
 			}
 		}()
-		done <- a.hook(ctx, event, &written)
+		done <- a.runHook(ctx, event, &output)
 	}()
 	select {
 	case err := <-done:
-		return written.String(), err
-	case <-time.After(hookPatience):
-		return "", fmt.Errorf("it had no answer within %s", hookPatience)
+		return output.String(), err
+	case <-time.After(hookTimeout):
+		return "", fmt.Errorf("it had no answer within %s", hookTimeout)
 	}
 }
 
-func (a *app) hook(ctx context.Context, event hooks.Event, out io.Writer) error {
-	// Read even when there is nothing to say, since some clients fail on a closed pipe.
+// runHook reads the client's request and writes the answer to out. The first decision wins: one that needs no
+// session, then that of the home's sessions, then that of each team's server in use on this machine.
+func (a *app) runHook(ctx context.Context, event hooks.Event, out io.Writer) error {
+	// Always read the request, because some clients fail on a closed pipe.
 	request, err := hooks.Read(event, a.term.Stdin)
 	if err != nil {
 		return err
@@ -77,12 +81,15 @@ func (a *app) hook(ctx context.Context, event hooks.Event, out io.Writer) error 
 		})
 	}
 	for _, address := range remote.InUse(a.home, "") {
-		if decision == (hooks.Decision{}) {
-			err = errors.Join(err, a.withRemote(address, session.Options{}, func(client *remote.Client) error {
-				decision = hooks.Decide(ctx, client.Hooks(), request)
-				return nil
-			}))
+		if decision != (hooks.Decision{}) {
+			break
 		}
+		remoteErr := a.withRemote(address, session.Options{}, func(client *remote.Client) error {
+			decision = hooks.Decide(ctx, client.Hooks(), request)
+			return nil
+		})
+		err = errors.Join(err, remoteErr)
 	}
-	return errors.Join(err, request.Answer(out, decision))
+	answerErr := request.Answer(out, decision)
+	return errors.Join(err, answerErr)
 }

@@ -12,43 +12,42 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/lockstep/lockstep/cmd/internal/terminal"
-	"github.com/lockstep/lockstep/cmd/internal/usage"
 	"github.com/lockstep/lockstep/internal/textfile"
 	"github.com/lockstep/lockstep/session"
 )
 
 const localHost = "local"
 
-// teamHosts are those that only lockstepd links.
+// teamHosts are the names of the hosts that only lockstepd links.
 var teamHosts = []string{"dbos", "raft"}
 
-// Host is a team's host as the command line knows it.
+// Host describes to the command line a place where a team's sessions can be stored.
 type Host struct {
 	Name string
-	// Flags are taken by every command, and ServeFlags by serve alone. Either may be nil.
+	// Flags are added to every command, and ServeFlags only to serve. Either may be nil.
 	Flags, ServeFlags *pflag.FlagSet
-	// Choose is called once the flags are parsed. Only a server, unlike a command that soon exits, is serving.
+	// Choose returns the host, once the flags are parsed. serving is true for the serve command, and false for
+	// commands that exit soon.
 	Choose func(serving bool) (session.Host, error)
-	// OwnKey, if set, is asked when no key is given. It returns the path of one that the storage keeps, or "".
-	// Without it, the home's key is used.
-	OwnKey func(mayMake bool) (path string, made bool, err error)
-	// Command, if set, makes a command that only this host has.
-	Command func(Kit) *cobra.Command
+	// StoredKey is optional, and is called when the user names no key. It returns the path of a key that the host's
+	// storage holds, or "". If StoredKey is nil, the home's key is used.
+	StoredKey func(mayCreate bool) (path string, created bool, err error)
+	// Command is optional, and builds a command that only this host has.
+	Command func(Helpers) *cobra.Command
 }
 
-// Kit is what the other commands share with a host's own.
-type Kit struct {
-	Key   func() ([]byte, error)
-	Print func(data any, text string) error
-	Table func(rows ...[]string) string
-	Takes func(least, most int) cobra.PositionalArgs
+// Helpers is what a host's own command needs from the rest of the command line.
+type Helpers struct {
+	Term *terminal.Terminal
+	// ReadKey returns the key that the team's servers share.
+	ReadKey func() ([]byte, error)
 }
 
-// hostChoice is where the command line says that sessions are kept.
-type hostChoice struct {
+// hostFlags holds the flags that say where sessions are stored.
+type hostFlags struct {
 	name, keyFile string
 	serving       bool
-	// checkKey, if set, may refuse a team's key before the host is opened with it.
+	// checkKey is optional. It can reject a team's key before the host is opened with it.
 	checkKey func(key []byte) error
 }
 
@@ -63,14 +62,15 @@ func (a *app) addHostFlags(root *cobra.Command) {
 		flags.AddFlagSet(host.Flags)
 		serve.Flags().AddFlagSet(host.ServeFlags)
 		if host.Command != nil {
-			command := host.Command(Kit{func() ([]byte, error) { return a.readKey(host, false) }, a.term.Print, terminal.Table, usage.Args})
+			command := host.Command(Helpers{Term: a.term, ReadKey: func() ([]byte, error) { return a.readKey(host, false) }})
 			command.GroupID = serve.GroupID
 			root.AddCommand(command)
 		}
 	}
 }
 
-func (a *app) linked(name string) (Host, bool) {
+// linkedHost returns the team host of that name, if this binary links it.
+func (a *app) linkedHost(name string) (Host, bool) {
 	i := slices.IndexFunc(a.program.Hosts, func(host Host) bool { return host.Name == name })
 	if i < 0 {
 		return Host{}, false
@@ -78,36 +78,39 @@ func (a *app) linked(name string) (Host, bool) {
 	return a.program.Hosts[i], true
 }
 
-// checkHost comes before the flags are parsed, since those of a host that is not linked are unknown.
+// checkHost rejects a --host that this binary does not link. It runs before the flags are parsed, because the
+// parser would only report that host's flags as unknown.
 func (a *app) checkHost(args []string) error {
 	for i, arg := range args {
-		name, named := strings.CutPrefix(arg, "--host=")
 		if arg == "--" {
 			break
-		} else if arg == "--host" && i+1 < len(args) {
-			name = args[i+1]
-			named = true
 		}
-		if _, linked := a.linked(name); !named || linked || name == localHost {
+		name, isHostFlag := strings.CutPrefix(arg, "--host=")
+		if arg == "--host" && i+1 < len(args) {
+			name = args[i+1]
+			isHostFlag = true
+		}
+		_, isLinked := a.linkedHost(name)
+		if !isHostFlag || isLinked || name == localHost {
 			continue
 		}
 		if slices.Contains(teamHosts, name) {
 			return fmt.Errorf("--host %s needs lockstepd, which has the same commands and links the team hosts", name)
 		}
-		return fmt.Errorf("%q is no host; use %s, %s", name, localHost, strings.Join(teamHosts, " or "))
+		return fmt.Errorf("%q is not a host; use %s, %s", name, localHost, strings.Join(teamHosts, " or "))
 	}
 	return nil
 }
 
-// chooseHost sets a team's host and its key, if the command line names one.
+// chooseHost sets the host and its key in options, if the command line names a team host.
 func (a *app) chooseHost(options *session.Options) (err error) {
 	for _, other := range a.program.Hosts {
-		if flag := firstGiven(other.Flags, other.ServeFlags); flag != "" && other.Name != a.host.name {
+		if flag := firstChangedFlag(other.Flags, other.ServeFlags); flag != "" && other.Name != a.host.name {
 			return fmt.Errorf("--%s goes with --host %s", flag, other.Name)
 		}
 	}
-	host, team := a.linked(a.host.name)
-	if !team {
+	host, isTeamHost := a.linkedHost(a.host.name)
+	if !isTeamHost {
 		if a.host.keyFile != "" {
 			return fmt.Errorf("--key-file goes with --host %s; a home has its own key", strings.Join(teamHosts, " or "))
 		}
@@ -121,31 +124,33 @@ func (a *app) chooseHost(options *session.Options) (err error) {
 		return err
 	}
 	options.Key, err = a.readKey(host, true)
-	if err == nil && a.host.checkKey != nil {
-		err = a.host.checkKey(options.Key)
+	if err != nil || a.host.checkKey == nil {
+		return err
 	}
-	return err
+	return a.host.checkKey(options.Key)
 }
 
-func (a *app) readKey(host Host, mayMake bool) (key []byte, err error) {
+// readKey reads the key that a team's servers share. It looks at --key-file, then $LOCKSTEP_KEY_FILE, and then the
+// host's stored key or the home's. If mayCreate is set, the host may create its key.
+func (a *app) readKey(host Host, mayCreate bool) (key []byte, err error) {
 	source := "--key-file"
 	path := a.host.keyFile
 	if path == "" {
 		source = "$LOCKSTEP_KEY_FILE"
 		path = os.Getenv("LOCKSTEP_KEY_FILE")
 	}
-	if path == "" && host.OwnKey != nil {
-		var made bool
-		path, made, err = host.OwnKey(mayMake)
+	if path == "" && host.StoredKey != nil {
+		var created bool
+		path, created, err = host.StoredKey(mayCreate)
 		if err != nil {
 			return nil, err
 		}
 		source = "the node's key"
-		if made {
+		if created {
 			a.term.Notef("No --key-file was given, so a key was made: %s. Keep a copy elsewhere, since no backup restores without it.", path)
 		}
 	}
-	if path == "" && host.OwnKey == nil {
+	if path == "" && host.StoredKey == nil {
 		path, err = a.homeKey()
 		if err != nil {
 			return nil, err
@@ -164,7 +169,7 @@ func (a *app) readKey(host Host, mayMake bool) (key []byte, err error) {
 	return key, nil
 }
 
-// homeKey gives the path of the home's key, which opening the home makes.
+// homeKey returns the path of the home's key. It opens the home, which creates the key if there is none.
 func (a *app) homeKey() (string, error) {
 	local, err := session.Open(context.Background(), session.Options{Home: a.home})
 	if err != nil {
@@ -173,7 +178,8 @@ func (a *app) homeKey() (string, error) {
 	return filepath.Join(local.Home(), "key"), local.Close()
 }
 
-func firstGiven(sets ...*pflag.FlagSet) (name string) {
+// firstChangedFlag returns the name of the first flag in sets that the command line sets, or "".
+func firstChangedFlag(sets ...*pflag.FlagSet) (name string) {
 	for _, set := range sets {
 		if set != nil {
 			set.VisitAll(func(flag *pflag.Flag) {

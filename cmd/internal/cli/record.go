@@ -19,13 +19,13 @@ import (
 )
 
 func (a *app) recordCommands() []*cobra.Command {
-	return append([]*cobra.Command{a.exportCommand(), a.keyCommand(), a.replayCommand()}, a.reportCommands()...)
+	return []*cobra.Command{a.exportCommand(), a.keyCommand(), a.replayCommand(), a.reportCommand()}
 }
 
 func (a *app) exportCommand() *cobra.Command {
 	var out string
 	cmd := &cobra.Command{Use: "export S", Short: "Print a session's signed record, with its pinned workflow", Args: usage.Args(1, 1),
-		RunE: a.onSession(func(ctx context.Context, service keeper, index string) error {
+		RunE: a.onSession(func(ctx context.Context, service sessionBackend, index string) error {
 			export, err := service.ExportRecord(ctx, index)
 			if err != nil {
 				return err
@@ -42,7 +42,7 @@ func (a *app) exportCommand() *cobra.Command {
 
 func (a *app) keyCommand() *cobra.Command {
 	return &cobra.Command{Use: "key", Short: "Print the public key that checks this home's exports", Args: usage.Args(0, 0),
-		RunE: a.onKeeper(func(cmd *cobra.Command, service keeper, _ []string) error {
+		RunE: a.onBackend(func(cmd *cobra.Command, service sessionBackend, _ []string) error {
 			key, err := service.PublicKey(cmd.Context())
 			if err != nil {
 				return err
@@ -63,6 +63,7 @@ func (a *app) readExport(path string) (*trace.Export, error) {
 	return export, nil
 }
 
+// readKeys reads a file of public keys. It returns none if path is empty.
 func (a *app) readKeys(path string) ([]trace.PublicKey, error) {
 	if path == "" {
 		return nil, nil
@@ -96,12 +97,15 @@ func (a *app) replayCommand() *cobra.Command {
 			}
 			workflow, err := workflowToReplay(export, model, process)
 			verdict := trace.Replay(export, workflow, keys).With(findings.Replay(export.Rows))
-			// Where an edit or a later engine is why the record's own model does not load, the answer is no.
-			if own := model+process == "" && export.Bundle.Main != ""; err != nil && (!own || verdict.Chain == "intact" && !verdict.VersionSkew) {
+			// If the record's own model fails to load because the record was edited or comes from a later engine,
+			// the answer is no. Any other failure to load means that the command cannot run.
+			usesOwnModel := model == "" && process == "" && export.Bundle.Main != ""
+			recordIsAtFault := usesOwnModel && (verdict.Chain != "intact" || verdict.VersionSkew)
+			if err != nil && !recordIsAtFault {
 				return err
 			}
-			for _, fault := range replayFaults(verdict, export) {
-				a.term.Notef("lockstep: %s.", fault)
+			for _, problem := range replayProblems(verdict, export) {
+				a.term.Notef("lockstep: %s.", problem)
 			}
 			if err := a.term.PrintJSON(verdict); err != nil || verdict.Holds() {
 				return err
@@ -115,34 +119,36 @@ func (a *app) replayCommand() *cobra.Command {
 	return cmd
 }
 
-func replayFaults(verdict trace.ReplayResult, export *trace.Export) (faults []string) {
+// replayProblems explains why a record's chain, signature or engine version is not acceptable.
+func replayProblems(verdict trace.ReplayResult, export *trace.Export) (problems []string) {
 	switch {
 	case verdict.Chain != "intact":
-		faults = append(faults, "this record was edited after it was exported: its hash chain is broken. Export the session again")
+		problems = append(problems, "this record was edited after it was exported: its hash chain is broken. Export the session again")
 	case verdict.Signature == "invalid" && export.Signature.KeyID == "":
-		faults = append(faults, "this record is not signed. Export the session again or, for a simulation's record, leave -key out")
+		problems = append(problems, "this record is not signed. Export the session again or, for a simulation's record, leave -key out")
 	case verdict.Signature == "invalid":
-		faults = append(faults, "no key in -key signed this record, which names the key "+export.Signature.KeyID+". `lockstep key` prints it where the session ran")
+		problems = append(problems, "no key in -key signed this record, which names the key "+export.Signature.KeyID+". `lockstep key` prints it where the session ran")
 	}
 	if verdict.VersionSkew {
-		faults = append(faults, "this record names an engine that this build lacks. Replay it with the Lockstep that wrote it, or a later one")
+		problems = append(problems, "this record names an engine that this build lacks. Replay it with the Lockstep that wrote it, or a later one")
 	}
-	return faults
+	return problems
 }
 
-// workflowToReplay lays a model over the record's bundle, so that a model on its own finds the files that it names.
+// workflowToReplay loads the record's workflow, or the one in the file model. That file replaces only the main
+// file of the record's bundle, so a model copied without its techniques and resources still finds them.
 func workflowToReplay(export *trace.Export, model, process string) (*workflows.Workflow, error) {
 	bundle := export.Bundle
 	recorded := export.Started().WorkflowID
 	if model != "" {
-		given, err := catalog.ReadNear(model)
+		replacement, err := catalog.ReadNear(model)
 		if err != nil {
 			return nil, authoring.ReadError(model, err)
 		}
-		bundle = workflows.Bundle{Main: given.Main, Files: map[string]string{}}
+		bundle = workflows.Bundle{Main: replacement.Main, Files: map[string]string{}}
 		maps.Copy(bundle.Files, export.Bundle.Files)
 		delete(bundle.Files, export.Bundle.Main)
-		maps.Copy(bundle.Files, given.Files)
+		maps.Copy(bundle.Files, replacement.Files)
 	} else if bundle.Main == "" {
 		return nil, fmt.Errorf("the record holds no model; name one with -model")
 	}

@@ -13,7 +13,7 @@ import (
 	"github.com/lockstep/lockstep/trace/report"
 )
 
-func (a *app) reportCommands() []*cobra.Command {
+func (a *app) reportCommand() *cobra.Command {
 	var history, keyFile, out string
 	cmd := &cobra.Command{Use: "report (S | -history FILE)", Short: "Print a session as one HTML page, for a reviewer", Args: usage.Args(0, 1),
 		Long: "Print a session as one self-contained HTML page: its verdict, findings, route, checks and approvals, and what is\n" +
@@ -33,9 +33,9 @@ func (a *app) reportCommands() []*cobra.Command {
 				if err != nil {
 					return err
 				}
-				return a.deliverReport(report.New(export, keys, findings.Replay), out)
+				return a.writeReport(report.New(export, keys, findings.Replay), out)
 			}
-			return a.onSession(func(ctx context.Context, service keeper, index string) error {
+			return a.onSession(func(ctx context.Context, service sessionBackend, index string) error {
 				export, err := service.ExportRecord(ctx, index)
 				if err != nil {
 					return err
@@ -47,16 +47,18 @@ func (a *app) reportCommands() []*cobra.Command {
 					}
 					keys = []trace.PublicKey{key}
 				}
-				return a.deliverReport(report.New(export, keys, findings.Replay), out)
+				return a.writeReport(report.New(export, keys, findings.Replay), out)
 			})(cmd, args)
 		}}
 	cmd.Flags().StringVar(&history, "history", "", "an exported record's `file`; - for standard input")
 	cmd.Flags().StringVar(&keyFile, "key", "", "check the signature with the public keys in this `file` (default, for S: the home's own)")
 	cmd.Flags().StringVar(&out, "out", "", "write the page to this `file`")
-	return []*cobra.Command{cmd}
+	return cmd
 }
 
-func (a *app) deliverReport(r *report.Report, out string) error {
+// writeReport writes the page to the file out or to standard output. When standard output is free, or under
+// --json, it prints the verdict there.
+func (a *app) writeReport(r *report.Report, out string) error {
 	if out != "" || !a.term.JSON {
 		var page bytes.Buffer
 		if err := r.WriteHTML(&page); err != nil {

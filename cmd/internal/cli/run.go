@@ -40,16 +40,16 @@ func (a *app) runCommand() *cobra.Command {
 			"Exit 0: it ended, or it waits. 1: it failed, has an incident, or was cancelled or interrupted.",
 		Example: "  lockstep run refund.bpmn --input '{\"amount\": 120}'\n  lockstep approve latest pay && lockstep run --resume latest",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			a.working = true
+			a.exportsSpans = true
 			switch {
 			case (flags.resume == "") == (len(args) == 0):
 				return usage.Error(cmd, "name either a model or, with --resume, a session")
 			case flags.resume != "" && flags.input+flags.process+flags.goal+flags.Workspace != "":
 				return usage.Error(cmd, "--input, --process, --goal and --workspace are for a new session")
 			case flags.resume != "":
-				return a.onOwnSession(func(ctx context.Context, service *session.Service, index string) error {
-					return a.follow(ctx, flags, func(ctx context.Context, how session.Following) (*session.AgentView, error) {
-						return service.ResumeSession(ctx, index, how)
+				return a.onStoredSession(func(ctx context.Context, service *session.Service, index string) error {
+					return a.runWithProgress(ctx, flags, func(ctx context.Context, options session.Following) (*session.AgentView, error) {
+						return service.ResumeSession(ctx, index, options)
 					})
 				})(cmd, []string{flags.resume})
 			}
@@ -64,6 +64,7 @@ func (a *app) runCommand() *cobra.Command {
 	return flags.AddTo(cmd)
 }
 
+// runModel starts a session of the named model, and runs it until it ends or waits.
 func (a *app) runModel(ctx context.Context, name string, flags runFlags) error {
 	entry, err := a.authoring().LoadModel(name, flags.process, flags.SearchFlags)
 	if err != nil {
@@ -75,49 +76,50 @@ func (a *app) runModel(ctx context.Context, name string, flags runFlags) error {
 			return err
 		}
 	}
-	starting := session.StartRequest{WorkflowID: entry.ID(), Model: &entry, Goal: flags.goal}
-	starting.Variables, err = a.term.ReadVariables(flags.input)
+	request := session.StartRequest{WorkflowID: entry.ID(), Model: &entry, Goal: flags.goal}
+	request.Variables, err = a.term.ReadVariables(flags.input)
 	if err != nil {
 		return err
 	}
-	options := session.Options{Workflows: flags.Folders, Workspace: cmp.Or(flags.Workspace, projectFor(name))}
+	options := session.Options{Workflows: flags.Folders, Workspace: cmp.Or(flags.Workspace, workspaceFor(name))}
 	return a.withService(ctx, options, func(service *session.Service) error {
-		return a.follow(ctx, flags, func(ctx context.Context, how session.Following) (*session.AgentView, error) {
-			return service.RunSession(ctx, starting, how)
+		return a.runWithProgress(ctx, flags, func(ctx context.Context, options session.Following) (*session.AgentView, error) {
+			return service.RunSession(ctx, request, options)
 		})
 	})
 }
 
-// projectFor is the project that a file belongs to, or the one above the working directory. Otherwise
-// it is "", and the service decides whether the working directory is fit to be a workspace.
-func projectFor(file string) string {
+// workspaceFor returns the project that a model's file belongs to, or else the project above the working
+// directory. Otherwise it returns "", and the service decides whether the working directory can be a workspace.
+func workspaceFor(file string) string {
 	root, inside := project.OfWorkflowFile(file)
 	if inside {
 		return root
 	}
 	root, _ = project.Root("")
-	here, _ := os.Getwd()
-	if root == here {
+	workingDir, _ := os.Getwd()
+	if root == workingDir {
 		return ""
 	}
 	return root
 }
 
-// follow shows a run's progress, and then where it stands.
-func (a *app) follow(ctx context.Context, flags runFlags, run func(context.Context, session.Following) (*session.AgentView, error)) error {
+// runWithProgress calls run, prints its progress, and then prints the state of the session.
+func (a *app) runWithProgress(ctx context.Context, flags runFlags, run func(context.Context, session.Following) (*session.AgentView, error)) error {
 	ctx, stop := signal.NotifyContext(tracing.Inherited(ctx), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
-	shown := a.newProgress(flags.verbose)
+	progress := a.newProgress(flags.verbose)
 	cancelled := false
 	view, err := run(ctx, session.Following{Timers: flags.timers, Row: func(row trace.StoredRow) {
 		cancelled = cancelled || row.Type == engine.CaseCancelled
-		shown.add(row)
+		progress.add(row)
 	}})
-	shown.close()
+	progress.close()
 	if refusal, refused := errors.AsType[*enforcement.Refusal](err); refused {
-		// Whatever its code, the model could not run. The way out is a flag here, and not a tool.
+		// Any refusal here means that the model could not run. Its advice names a tool, so name the flag instead.
 		return errors.New(strings.Replace(refusal.Error(), "Call start_session again, with them in variables.", "Pass them with --input.", 1))
-	} else if view == nil {
+	}
+	if view == nil {
 		return err
 	}
 	if err := a.printView(view, nil); err != nil {

@@ -16,16 +16,16 @@ import (
 
 func (a *app) serveCommand() *cobra.Command {
 	var options session.Options
-	var web server.HTTPOptions
+	var httpOptions server.HTTPOptions
 	var address string
 	cmd := &cobra.Command{Use: "serve", Short: "Run the MCP server, on stdio or over HTTP", Args: usage.Args(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			switch {
 			case options.MinDelay < 0:
 				return usage.Error(cmd, "--min-delay cannot be negative")
-			case address == "" && (web.NoAuth || web.NoRemote || len(web.Hosts) > 0 || web.CertFile+web.KeyFile != "" || cmd.Flags().Changed("rate-limit")):
+			case address == "" && (httpOptions.NoAuth || httpOptions.NoRemote || len(httpOptions.Hosts) > 0 || httpOptions.CertFile+httpOptions.KeyFile != "" || cmd.Flags().Changed("rate-limit")):
 				return usage.Error(cmd, "--no-auth, --no-remote, --allow-host, --tls-cert, --tls-key and --rate-limit go with --http")
-			case !(web.RateLimit >= 0):
+			case !(httpOptions.RateLimit >= 0): // This form also rejects NaN.
 				return usage.Error(cmd, "--rate-limit cannot be negative")
 			}
 			if options.MinDelay == 0 {
@@ -33,19 +33,21 @@ func (a *app) serveCommand() *cobra.Command {
 			}
 			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 			defer stop()
-			// The live heap is a few megabytes, which the default would collect every thirty calls.
+			// The live heap is only a few megabytes, so by default the collector would run about every thirty calls.
 			if os.Getenv("GOGC") == "" {
 				debug.SetGCPercent(400)
 			}
-			// A client that is gone must not kill us before the running checks are.
+			// If the client disappears, SIGPIPE must not kill this process before it has stopped the running checks.
 			signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-			if team, err := a.remoteAddress(cmd, ""); err != nil {
+			team, err := a.remoteAddress(cmd, "")
+			if err != nil {
 				return err
-			} else if team != nil {
+			}
+			if team != nil {
 				return a.serveRemote(ctx, cmd, *team, options)
 			}
 			a.host.serving = true
-			a.working = true
+			a.exportsSpans = true
 			return a.withService(ctx, options, func(service *session.Service) error {
 				service.Work()
 				s := server.New(service, version())
@@ -55,31 +57,31 @@ func (a *app) serveCommand() *cobra.Command {
 					}
 					return s.ServeStdio(ctx, a.term.Stdin, a.term.Stdout, a.term.Stderr)
 				}
-				listener, err := server.Listen(address, web)
+				listener, err := server.Listen(address, httpOptions)
 				if err != nil {
 					return err
 				}
-				a.announce(listener.Addr(), web.CertFile != "")
-				return s.ServeOn(ctx, listener, web)
+				a.announceAddress(listener.Addr(), httpOptions.CertFile != "")
+				return s.ServeOn(ctx, listener, httpOptions)
 			})
 		}}
 	flags := cmd.Flags()
 	flags.StringVar(&address, "http", "", "serve MCP, the gateway and the console at this `address`; a port alone is on loopback")
-	flags.BoolVar(&web.NoAuth, "no-auth", false, "open /mcp without a token, on loopback only")
-	flags.BoolVar(&web.NoRemote, "no-remote", false, "take no evidence from other machines: turn serve --remote away")
-	flags.StringArrayVar(&web.Hosts, "allow-host", nil, "a host `name` to answer to, such as a proxy's (repeatable)")
-	flags.StringVar(&web.CertFile, "tls-cert", "", "serve HTTPS with the certificate chain in this PEM `file`")
-	flags.StringVar(&web.KeyFile, "tls-key", "", "the PEM `file` of the certificate's key")
-	flags.Float64Var(&web.RateLimit, "rate-limit", server.DefaultRateLimit, "the `requests` a second that one caller may send to the gateway and the console; 0 for any")
+	flags.BoolVar(&httpOptions.NoAuth, "no-auth", false, "open /mcp without a token, on loopback only")
+	flags.BoolVar(&httpOptions.NoRemote, "no-remote", false, "accept no evidence from other machines: refuse serve --remote")
+	flags.StringArrayVar(&httpOptions.Hosts, "allow-host", nil, "a host `name` to answer to, such as a proxy's (repeatable)")
+	flags.StringVar(&httpOptions.CertFile, "tls-cert", "", "serve HTTPS with the certificate chain in this PEM `file`")
+	flags.StringVar(&httpOptions.KeyFile, "tls-key", "", "the PEM `file` of the certificate's key")
+	flags.Float64Var(&httpOptions.RateLimit, "rate-limit", server.DefaultRateLimit, "the `requests` a second that one caller may send to the gateway and the console; 0 for no limit")
 	flags.StringArrayVar(&options.Workflows, "workflows", nil, "a `folder` of workflows to search first (repeatable)")
 	flags.StringVar(&options.Workspace, "workspace", "", "the project's `folder` (default: the client's first root, or the working directory)")
-	flags.BoolVar(&options.Strict, "strict", false, "refuse calls that would earn a warning")
-	flags.DurationVar(&options.MinDelay, "min-delay", session.DefaultMinDelay, "the least time before an agent may relay a checkpoint's answer")
+	flags.BoolVar(&options.Strict, "strict", false, "refuse calls that would get a warning")
+	flags.DurationVar(&options.MinDelay, "min-delay", session.DefaultMinDelay, "the minimum time before an agent may relay a checkpoint's answer")
 	flags.DurationVar(&options.Patience, "max-wait", session.DefaultPatience, "how long a call waits for a check or an event")
 	return cmd
 }
 
-func (a *app) announce(address net.Addr, secure bool) {
+func (a *app) announceAddress(address net.Addr, secure bool) {
 	origin := "http://" + address.String()
 	if secure {
 		origin = "https://" + address.String()

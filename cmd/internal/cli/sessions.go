@@ -17,36 +17,6 @@ import (
 	"github.com/lockstep/lockstep/workflows/engine"
 )
 
-type runner = func(*cobra.Command, []string) error
-
-// onHome runs a command on the home's service.
-func (a *app) onHome(run func(*cobra.Command, *session.Service, []string) error) runner {
-	return func(cmd *cobra.Command, args []string) error {
-		return a.withService(cmd.Context(), session.Options{}, func(service *session.Service) error { return run(cmd, service, args) })
-	}
-}
-
-// onSession runs a command whose first argument is a session.
-func (a *app) onSession(run func(ctx context.Context, service keeper, index string) error) runner {
-	return a.onKeeper(func(cmd *cobra.Command, service keeper, args []string) (err error) {
-		index := args[0]
-		if index == "latest" {
-			index, err = service.Latest(cmd.Context())
-			if err != nil {
-				return err
-			}
-		}
-		return run(cmd.Context(), service, index)
-	})
-}
-
-// onOwnSession is onSession for a command that needs the sessions' storage, and so takes no --remote.
-func (a *app) onOwnSession(run func(ctx context.Context, service *session.Service, index string) error) runner {
-	return a.onSession(func(ctx context.Context, own keeper, index string) error {
-		return run(ctx, own.(homeKeeper).Service, index)
-	})
-}
-
 func (a *app) sessionCommands() []*cobra.Command {
 	return []*cobra.Command{a.sessionsCommand(), a.statusCommand(), a.traceCommand(), a.cancelCommand(), a.acceptCommand(), a.resolveCommand(),
 		a.reactivateCommand(), a.closeCommand(), a.repairCommand()}
@@ -56,7 +26,7 @@ func (a *app) sessionsCommand() *cobra.Command {
 	var open bool
 	var limit int
 	cmd := &cobra.Command{Use: "sessions", Short: "List the sessions, the latest first", Args: usage.Args(0, 0),
-		RunE: a.onKeeper(func(cmd *cobra.Command, service keeper, _ []string) error {
+		RunE: a.onBackend(func(cmd *cobra.Command, service sessionBackend, _ []string) error {
 			summaries, more, err := service.Sessions(cmd.Context(), open, limit)
 			if err != nil {
 				return err
@@ -82,11 +52,12 @@ func (a *app) sessionsCommand() *cobra.Command {
 			return a.term.Print(map[string]any{"sessions": summaries, "more": more}, text)
 		})}
 	cmd.Flags().BoolVar(&open, "open", false, "only those that have not ended")
-	cmd.Flags().IntVar(&limit, "limit", 100, "the most to list; 0 for all")
+	cmd.Flags().IntVar(&limit, "limit", 100, "the maximum number to list; 0 for all")
 	return cmd
 }
 
-// printView shows a person where a session stands. What the agent is to call next is not for them.
+// printView prints a session's state, or returns err if that is not nil. It replaces the advice on which tool to
+// call next, which is for agents, with the command that a person would run.
 func (a *app) printView(view *session.AgentView, err error) error {
 	if err != nil {
 		return err
@@ -107,8 +78,8 @@ func (a *app) printView(view *session.AgentView, err error) error {
 }
 
 func (a *app) statusCommand() *cobra.Command {
-	return &cobra.Command{Use: "status S", Short: "Show where a session stands", Args: usage.Args(1, 1),
-		RunE: a.onSession(func(ctx context.Context, service keeper, index string) error {
+	return &cobra.Command{Use: "status S", Short: "Show a session's state", Args: usage.Args(1, 1),
+		RunE: a.onSession(func(ctx context.Context, service sessionBackend, index string) error {
 			return a.printView(service.SessionView(ctx, index))
 		})}
 }
@@ -116,34 +87,31 @@ func (a *app) statusCommand() *cobra.Command {
 func (a *app) traceCommand() *cobra.Command {
 	var withTokens bool
 	var from string
-	bySession := a.onSession(func(ctx context.Context, service keeper, index string) error {
-		all, err := service.Trace(ctx, index, withTokens)
+	bySession := a.onSession(func(ctx context.Context, service sessionBackend, index string) error {
+		calls, err := service.Trace(ctx, index, withTokens)
 		if err != nil {
 			return err
 		}
 		if withTokens {
-			return a.term.Print(all, strings.Join(all.Tokens, "\n"))
+			return a.term.Print(calls, strings.Join(calls.Tokens, "\n"))
 		}
-		return a.term.Print(all, markdown.Of(all))
+		return a.term.Print(calls, markdown.Of(calls))
 	})
-	byTokens := a.onKeeper(func(cmd *cobra.Command, service keeper, _ []string) error {
+	byTokens := a.onBackend(func(cmd *cobra.Command, service sessionBackend, _ []string) error {
 		text, err := a.term.ReadText(from, terminal.MaxInputBytes)
 		if err != nil {
 			return err
 		}
-		// Whether one to a line or a JSON array.
+		// This accepts one token on each line, or a JSON array.
 		tokens := strings.FieldsFunc(string(text), func(r rune) bool { return strings.ContainsRune("[]\"', \t\r\n", r) })
 		if len(tokens) == 0 {
 			return fmt.Errorf("%s holds no token", from)
 		}
-		all, err := service.ResolveTokens(cmd.Context(), tokens)
-		if err == nil {
-			err = a.term.Print(all, markdown.Of(all))
+		calls, err := service.ResolveTokens(cmd.Context(), tokens)
+		if err != nil {
+			return err
 		}
-		if err == nil && len(all.Warnings) > 0 {
-			return terminal.ErrAnswerNo
-		}
-		return err
+		return a.term.PrintAnswer(len(calls.Warnings) == 0, calls, markdown.Of(calls))
 	})
 	cmd := &cobra.Command{Use: "trace (S | --from FILE)", Short: "Show a session's calls, with their refusals and warnings", Args: usage.Args(0, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -163,16 +131,16 @@ func (a *app) traceCommand() *cobra.Command {
 func (a *app) cancelCommand() *cobra.Command {
 	var reason string
 	cmd := &cobra.Command{Use: "cancel S", Short: "Terminate a session, on the record", Args: usage.Args(1, 1),
-		RunE: a.onSession(func(ctx context.Context, service keeper, index string) error {
+		RunE: a.onSession(func(ctx context.Context, service sessionBackend, index string) error {
 			return a.printView(service.CancelSession(ctx, index, reason))
 		})}
-	cmd.Flags().StringVar(&reason, "reason", "Cancelled from the command line.", "why")
+	cmd.Flags().StringVar(&reason, "reason", "Cancelled from the command line.", "why the session is cancelled")
 	return cmd
 }
 
 func (a *app) acceptCommand() *cobra.Command {
-	return &cobra.Command{Use: "accept S", Short: "Take the workspace's present edits on as your own, on the record", Args: usage.Args(1, 1),
-		RunE: a.onSession(func(ctx context.Context, service keeper, index string) error {
+	return &cobra.Command{Use: "accept S", Short: "Record the workspace's current edits as yours, not the agent's", Args: usage.Args(1, 1),
+		RunE: a.onSession(func(ctx context.Context, service sessionBackend, index string) error {
 			paths, err := service.Accept(ctx, index)
 			if err != nil {
 				return err
@@ -187,23 +155,23 @@ func (a *app) acceptCommand() *cobra.Command {
 
 func (a *app) resolveCommand() *cobra.Command {
 	var element string
-	var set terminal.VariableFlags
+	var variableFlags terminal.VariableFlags
 	cmd := &cobra.Command{Use: "resolve S", Short: "Set variables and retry a session's incident, on the record", Args: usage.Args(1, 1),
-		RunE: a.onSession(func(ctx context.Context, service keeper, index string) error {
-			variables, err := set.Read(a.term)
+		RunE: a.onSession(func(ctx context.Context, service sessionBackend, index string) error {
+			variables, err := variableFlags.Read(a.term)
 			if err != nil {
 				return err
 			}
 			return a.printView(service.ResolveIncident(ctx, index, element, variables))
 		})}
-	set.AddTo(cmd)
+	variableFlags.AddTo(cmd)
 	cmd.Flags().StringVar(&element, "element", "", "the `id` of the element that stopped (default: the oldest incident's)")
 	return cmd
 }
 
 func (a *app) repairCommand() *cobra.Command {
 	return &cobra.Command{Use: "repair S", Short: "Rebuild a damaged session from the part of its record that verifies", Args: usage.Args(1, 1),
-		RunE: a.onOwnSession(func(ctx context.Context, service *session.Service, index string) error {
+		RunE: a.onStoredSession(func(ctx context.Context, service *session.Service, index string) error {
 			repaired, err := service.Repair(ctx, index)
 			if err != nil {
 				return err

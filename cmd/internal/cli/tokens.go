@@ -14,7 +14,7 @@ import (
 func (a *app) tokenCommand() *cobra.Command {
 	var role, name string
 	create := &cobra.Command{Use: "create --role agent|approver|auditor|admin", Short: "Print a new token; it cannot be shown again", Args: usage.Args(0, 0),
-		RunE: a.onHome(func(cmd *cobra.Command, service *session.Service, _ []string) error {
+		RunE: a.onService(func(cmd *cobra.Command, service *session.Service, _ []string) error {
 			if role == "" {
 				return usage.Error(cmd, "--role is missing")
 			}
@@ -31,7 +31,7 @@ func (a *app) tokenCommand() *cobra.Command {
 	create.Flags().StringVar(&name, "name", "", "whose it is; an approver's answers are recorded under it")
 
 	list := &cobra.Command{Use: "list", Short: "List the tokens", Args: usage.Args(0, 0),
-		RunE: a.onHome(func(cmd *cobra.Command, service *session.Service, _ []string) error {
+		RunE: a.onService(func(cmd *cobra.Command, service *session.Service, _ []string) error {
 			callers, err := service.Callers(cmd.Context())
 			if err != nil {
 				return err
@@ -44,7 +44,7 @@ func (a *app) tokenCommand() *cobra.Command {
 		})}
 
 	revoke := &cobra.Command{Use: "revoke ID", Short: "Revoke a token, at once", Args: usage.Args(1, 1),
-		RunE: a.onHome(func(cmd *cobra.Command, service *session.Service, args []string) error {
+		RunE: a.onService(func(cmd *cobra.Command, service *session.Service, args []string) error {
 			found, err := service.RevokeToken(cmd.Context(), args[0])
 			if err == nil && !found {
 				err = fmt.Errorf("no token has the id %q; `lockstep token list` shows them", args[0])

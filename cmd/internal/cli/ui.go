@@ -18,48 +18,50 @@ import (
 	"github.com/lockstep/lockstep/session"
 )
 
-// uiAddress is tried first, so that bookmarks and the modeller's unsaved work, which a browser keeps by origin, outlast a restart.
+// uiAddress is tried first. A stable address lets bookmarks survive a restart, and so does the modeller's unsaved
+// work, which a browser stores by origin.
 const uiAddress = "127.0.0.1:8701"
 
 func (a *app) uiCommand() *cobra.Command {
 	options := session.Options{MinDelay: session.DefaultMinDelay}
-	var address, running string
+	var address, serverURL string
 	var noOpen bool
 	cmd := &cobra.Command{Use: "ui", Short: "Open the console in a browser", Args: usage.Args(0, 0),
 		Long: "Serve the console for this home, and print a link that signs you in to it once, as an admin.\nAt a terminal, open that link in a browser.",
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			origin, err := url.Parse(running)
-			if running != "" && (err != nil || origin.Host == "" || origin.Scheme != "http" && origin.Scheme != "https" || address != "") {
+			origin, err := url.Parse(serverURL)
+			if serverURL != "" && (err != nil || origin.Host == "" || origin.Scheme != "http" && origin.Scheme != "https" || address != "") {
 				return usage.Error(cmd, "--server takes a URL such as http://127.0.0.1:8700, and does not go with --http")
 			}
 			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 			defer stop()
 			return a.withService(ctx, options, func(service *session.Service) error {
-				if running != "" {
-					return a.offerLink(ctx, service, origin.Scheme+"://"+origin.Host, noOpen)
+				if serverURL != "" {
+					return a.printSignInLink(ctx, service, origin.Scheme+"://"+origin.Host, noOpen)
 				}
 				listener, err := listenForUI(address)
 				if err != nil {
 					return err
 				}
 				defer listener.Close()
-				if err := a.offerLink(ctx, service, "http://"+listener.Addr().String(), noOpen); err != nil {
+				if err := a.printSignInLink(ctx, service, "http://"+listener.Addr().String(), noOpen); err != nil {
 					return err
 				}
 				a.term.Notef("lockstep: the link works once, within %.0f minutes. Ctrl+C stops the console.", session.LinkLifetime.Minutes())
-				service.Work() // so that a session goes on after an answer, though no other server runs
+				service.Work() // A session must continue after an answer even if no other server is running.
 				return server.New(service, version()).ServeOn(ctx, listener, server.HTTPOptions{RateLimit: server.DefaultRateLimit})
 			})
 		}}
 	flags := cmd.Flags()
 	flags.StringVar(&address, "http", "", "serve at this `address` (default "+uiAddress+", or else a free port)")
-	flags.StringVar(&running, "server", "", "serve nothing, and make a link for the server at this `URL`, which must use this home")
+	flags.StringVar(&serverURL, "server", "", "serve nothing, and make a link for the server at this `URL`, which must use this home")
 	flags.BoolVar(&noOpen, "no-open", false, "only print the link")
 	flags.StringArrayVar(&options.Workflows, "workflows", nil, "a `folder` of workflows to search first (repeatable)")
 	flags.StringVar(&options.Workspace, "workspace", "", "the project's `folder` (default: the working directory)")
 	return cmd
 }
 
+// listenForUI listens at address or, if that is empty, at uiAddress or else on a free port.
 func listenForUI(address string) (net.Listener, error) {
 	if address != "" {
 		return server.Listen(address, server.HTTPOptions{})
@@ -70,10 +72,10 @@ func listenForUI(address string) (net.Listener, error) {
 	return server.Listen(":0", server.HTTPOptions{})
 }
 
-func (a *app) offerLink(ctx context.Context, service *session.Service, origin string, noOpen bool) error {
+func (a *app) printSignInLink(ctx context.Context, service *session.Service, origin string, noOpen bool) error {
 	code, err := service.CreateLink(ctx)
 	if err != nil {
-		return fmt.Errorf("cannot keep a sign-in link: %w", err)
+		return fmt.Errorf("cannot save a sign-in link: %w", err)
 	}
 	link := origin + "/signin?code=" + code
 	if a.term.IsInteractive() && !noOpen {
@@ -82,7 +84,7 @@ func (a *app) offerLink(ctx context.Context, service *session.Service, origin st
 	return a.term.Print(map[string]string{"url": link}, link)
 }
 
-// openBrowser gives no error: the link is printed either way.
+// openBrowser tries to open a link in the user's browser. It ignores failures, since the link is printed anyway.
 func openBrowser(link string) {
 	cmd := exec.Command("xdg-open", link)
 	switch runtime.GOOS {

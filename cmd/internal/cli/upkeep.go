@@ -16,7 +16,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/lockstep/lockstep/cmd/internal/terminal"
 	"github.com/lockstep/lockstep/cmd/internal/usage"
 	"github.com/lockstep/lockstep/internal/atomicfile"
 	"github.com/lockstep/lockstep/session"
@@ -26,9 +25,10 @@ func (a *app) upkeepCommands() []*cobra.Command {
 	return []*cobra.Command{a.backupCommand(), a.restoreCommand(), a.pruneCommand()}
 }
 
-// upkeep runs a long command, which Ctrl+C stops between two sessions, and prints what it did. A session that was passed over makes its answer no.
-func (a *app) upkeep(run func(ctx context.Context, service *session.Service, args []string) (session.Tally, string, error)) runner {
-	return a.onHome(func(cmd *cobra.Command, service *session.Service, args []string) error {
+// upkeep wraps a long command that Ctrl+C stops between two sessions, and prints what it did. If it skipped any
+// session, the command's answer is no.
+func (a *app) upkeep(run func(ctx context.Context, service *session.Service, args []string) (session.Tally, string, error)) runFunc {
+	return a.onService(func(cmd *cobra.Command, service *session.Service, args []string) error {
 		ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 		defer stop()
 		tally, text, err := run(ctx, service, args)
@@ -38,14 +38,11 @@ func (a *app) upkeep(run func(ctx context.Context, service *session.Service, arg
 		for _, skipped := range tally.Skipped {
 			text += "\nPassed over " + skipped
 		}
-		if err := a.term.Print(tally, text); err != nil || len(tally.Skipped) == 0 {
-			return err
-		}
-		return terminal.ErrAnswerNo
+		return a.term.PrintAnswer(len(tally.Skipped) == 0, tally, text)
 	})
 }
 
-func counted(tally session.Tally) string {
+func describeTally(tally session.Tally) string {
 	return fmt.Sprintf("sessions: %d; tokens, published models and sign-ins: %d", tally.Sessions, tally.Items)
 }
 
@@ -63,7 +60,7 @@ func (a *app) backupCommand() *cobra.Command {
 			if a.host.name == localHost {
 				key = filepath.Join(service.Home(), "key")
 			}
-			return tally, fmt.Sprintf("Wrote %s (%s).\nKeep a copy of %s too: the backup does not hold it, and cannot be restored without it.", args[0], counted(tally), key), err
+			return tally, fmt.Sprintf("Wrote %s (%s).\nKeep a copy of %s too: the backup does not hold it, and cannot be restored without it.", args[0], describeTally(tally), key), err
 		})}
 }
 
@@ -96,7 +93,7 @@ func (a *app) restoreCommand() *cobra.Command {
 			}
 			return a.upkeep(func(ctx context.Context, service *session.Service, _ []string) (tally session.Tally, text string, err error) {
 				tally, err = service.Restore(ctx, file)
-				text = fmt.Sprintf("Restored %s (%s).", args[0], counted(tally))
+				text = fmt.Sprintf("Restored %s (%s).", args[0], describeTally(tally))
 				if tally.Present > 0 {
 					text += fmt.Sprintf("\nSessions that were there already, and stay as they were: %d.", tally.Present)
 				}
@@ -108,7 +105,7 @@ func (a *app) restoreCommand() *cobra.Command {
 func (a *app) pruneCommand() *cobra.Command {
 	var olderThan string
 	var age time.Duration
-	var sure bool
+	var confirmed bool
 	cmd := &cobra.Command{Use: "prune --older-than AGE [--yes]", Short: "Delete old sessions that have ended, with their records", Args: usage.Args(0, 0),
 		PreRunE: func(cmd *cobra.Command, _ []string) (err error) {
 			age, err = parseAge(olderThan)
@@ -118,17 +115,18 @@ func (a *app) pruneCommand() *cobra.Command {
 			return nil
 		},
 		RunE: a.upkeep(func(ctx context.Context, service *session.Service, _ []string) (session.Tally, string, error) {
-			tally, err := service.Prune(ctx, time.Now().Add(-age), !sure)
-			if !sure {
+			tally, err := service.Prune(ctx, time.Now().Add(-age), !confirmed)
+			if !confirmed {
 				return tally, fmt.Sprintf("Sessions that would be deleted: %d. Nothing changed; add --yes to delete them.", tally.Sessions), err
 			}
 			return tally, fmt.Sprintf("Sessions deleted: %d.", tally.Sessions), err
 		})}
-	cmd.Flags().StringVar(&olderThan, "older-than", "", "the least `age` of a session's last row, such as 90d or 12h")
-	cmd.Flags().BoolVarP(&sure, "yes", "y", false, "delete them, rather than count them")
+	cmd.Flags().StringVar(&olderThan, "older-than", "", "the minimum `age` of a session's last row, such as 90d or 12h")
+	cmd.Flags().BoolVarP(&confirmed, "yes", "y", false, "delete them, rather than count them")
 	return cmd
 }
 
+// parseAge parses a Go duration, or a whole number of days such as 90d.
 func parseAge(text string) (time.Duration, error) {
 	if days, inDays := strings.CutSuffix(text, "d"); inDays {
 		count, err := strconv.ParseUint(days, 10, 16)

@@ -44,7 +44,7 @@ func (a *app) verifyCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			expected, err := a.expected(cmd.Context(), f)
+			expected, err := a.loadExpected(cmd.Context(), f)
 			if err != nil {
 				return err
 			}
@@ -52,10 +52,7 @@ func (a *app) verifyCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if err := a.term.Print(verdict, verdictText(verdict)); err != nil || verdict.Verified {
-				return err
-			}
-			return terminal.ErrAnswerNo
+			return a.term.PrintAnswer(verdict.Verified, verdict, verdictText(verdict))
 		}}
 	flags := cmd.Flags()
 	flags.StringVar(&f.history, "history", "", "the exported record's `file`")
@@ -73,7 +70,8 @@ func (a *app) verifyCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) expected(ctx context.Context, f verifyFlags) (expected verify.Expected, err error) {
+// loadExpected reads what the flags say that a record must match: the keys, the config, the model and the tree.
+func (a *app) loadExpected(ctx context.Context, f verifyFlags) (expected verify.Expected, err error) {
 	f.dir, err = project.Root(f.dir)
 	if err != nil {
 		return expected, err
@@ -88,49 +86,44 @@ func (a *app) expected(ctx context.Context, f verifyFlags) (expected verify.Expe
 	if err != nil {
 		return expected, err
 	}
-	own := filepath.Join(f.dir, config.Path)
-	cfg := cmp.Or(f.config, own)
-	if text, err := textfile.ReadBytes(cfg, terminal.MaxSetupBytes); err == nil {
-		expected.Config, err = config.Parse(cfg, text)
-		if err != nil {
-			return expected, err
-		}
-		if f.config == "" {
-			a.term.Notef("lockstep: the config is this tree's own. Pass the base branch's as -config, or an easier one would pass.")
-		}
-	} else if f.config != "" || !errors.Is(err, os.ErrNotExist) {
-		return expected, fmt.Errorf("cannot read the config: %w", err)
+	workspaceConfig := filepath.Join(f.dir, config.Path)
+	configFile := cmp.Or(f.config, workspaceConfig)
+	expected.Config, err = a.readExpectedConfig(configFile, f.config != "")
+	if err != nil {
+		return expected, err
 	}
 	if f.model == "" {
-		f.model, err = a.sourceOf(f, cfg, own)
+		f.model, err = a.findWorkflowFile(f, configFile, workspaceConfig)
 		if err != nil {
 			return expected, err
 		}
 	}
-	// What the base branch's model calls is the base branch's too.
+	// The workflows that the base branch's model calls must come from the base branch too.
 	root, inside := project.OfWorkflowFile(f.model)
-	calls := workflowsBeside(cfg)
+	calledWorkflows := workflowsNextTo(configFile)
 	if inside {
-		calls = project.WorkflowsDir(root)
+		calledWorkflows = project.WorkflowsDir(root)
 	}
-	expected.Model, err = catalog.Read(f.model, project.AppendHomeWorkflows(append(f.folders, calls), a.home)...)
+	expected.Model, err = catalog.Read(f.model, project.AppendHomeWorkflows(append(f.folders, calledWorkflows), a.home)...)
 	if err != nil {
 		return expected, authoring.ReadError(f.model, err)
 	}
 	return expected, nil
 }
 
-func workflowsBeside(cfg string) string { return filepath.Join(filepath.Dir(cfg), "workflows") }
+func workflowsNextTo(configFile string) string {
+	return filepath.Join(filepath.Dir(configFile), "workflows")
+}
 
-// sourceOf finds a workflow by its id. A workspace's workflows are taken from beside
-// the config, so that with the base branch's config they are the base branch's too.
-func (a *app) sourceOf(f verifyFlags, cfg, ownConfig string) (string, error) {
-	folders := project.AppendHomeWorkflows(append(f.folders, workflowsBeside(cfg)), a.home)
+// findWorkflowFile returns the file of the workflow that --workflow names. It searches the workflows next to the
+// config first, so that with the base branch's config they are the base branch's too.
+func (a *app) findWorkflowFile(f verifyFlags, configFile, workspaceConfig string) (string, error) {
+	folders := project.AppendHomeWorkflows(append(f.folders, workflowsNextTo(configFile)), a.home)
 	var workflows catalog.Catalog
 	var ids []string
-	for _, listing := range []catalog.Listing{workflows.List(folders...), workflows.List(workflowsBeside(ownConfig))} {
+	for _, listing := range []catalog.Listing{workflows.List(folders...), workflows.List(workflowsNextTo(workspaceConfig))} {
 		if entry, found := listing.Find(f.workflow); found {
-			if source, _ := filepath.Abs(entry.Source); place.Holds(workflowsBeside(ownConfig), source) {
+			if source, _ := filepath.Abs(entry.Source); place.Holds(workflowsNextTo(workspaceConfig), source) {
 				a.term.Notef("lockstep: the model is this tree's own. Pass the base branch's as -model, or an easier one would pass.")
 			}
 			return entry.Source, nil
@@ -145,7 +138,11 @@ func (a *app) sourceOf(f verifyFlags, cfg, ownConfig string) (string, error) {
 func verdictText(verdict verify.Verdict) string {
 	var rows [][]string
 	for _, finding := range verdict.Findings {
-		rows = append(rows, []string{map[bool]string{true: "ok", false: "FAIL"}[finding.OK], finding.Name, finding.Detail})
+		status := "FAIL"
+		if finding.OK {
+			status = "ok"
+		}
+		rows = append(rows, []string{status, finding.Name, finding.Detail})
 	}
 	for _, finding := range verdict.Change.Findings {
 		summary, _, _ := strings.Cut(finding.String(), "\n")
@@ -167,4 +164,24 @@ func verdictText(verdict verify.Verdict) string {
 		return terminal.Table(rows...) + "\nVerified: session " + verdict.Session
 	}
 	return terminal.Table(rows...) + "\nNot verified: session " + verdict.Session
+}
+
+// readExpectedConfig parses the config that a record must have run on. If no flag named the file, it is the
+// workspace's own, and may be absent; the result is then nil.
+func (a *app) readExpectedConfig(file string, namedByFlag bool) (*config.Config, error) {
+	text, err := textfile.ReadBytes(file, terminal.MaxSetupBytes)
+	if errors.Is(err, os.ErrNotExist) && !namedByFlag {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the config: %w", err)
+	}
+	parsed, err := config.Parse(file, text)
+	if err != nil {
+		return nil, err
+	}
+	if !namedByFlag {
+		a.term.Notef("lockstep: the config is this tree's own. Pass the base branch's as -config, or an easier one would pass.")
+	}
+	return parsed, nil
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"strings"
 
@@ -11,11 +12,12 @@ import (
 	"github.com/lockstep/lockstep/cmd/internal/usage"
 	"github.com/lockstep/lockstep/enforcement/workspace"
 	"github.com/lockstep/lockstep/enforcement/workspace/config"
+	"github.com/lockstep/lockstep/server/remote"
 	"github.com/lockstep/lockstep/session"
 )
 
-// consent asks the person, unless --yes has answered.
-func (a *app) consent(yes bool, question string) error {
+// requireConsent asks the user a question, unless --yes was passed. It returns an error unless the answer is yes.
+func (a *app) requireConsent(yes bool, question string) error {
 	switch {
 	case yes:
 		return nil
@@ -28,7 +30,7 @@ func (a *app) consent(yes bool, question string) error {
 	return nil
 }
 
-// show prints what the person is about to agree to. Under --json it goes beside the data, not into it.
+// show prints what the user is about to agree to. Under --json it goes to standard error, to keep the JSON valid.
 func (a *app) show(text string) {
 	if a.term.JSON {
 		a.term.Notef("%s", text)
@@ -37,7 +39,7 @@ func (a *app) show(text string) {
 	}
 }
 
-func workspaceFlags(cmd *cobra.Command, dir *string, yes *bool) *cobra.Command {
+func addWorkspaceFlags(cmd *cobra.Command, dir *string, yes *bool) *cobra.Command {
 	cmd.Flags().StringVar(dir, "workspace", "", "the project's `folder` (default: the working directory)")
 	cmd.Flags().BoolVarP(yes, "yes", "y", false, "do not ask")
 	return cmd
@@ -46,8 +48,8 @@ func workspaceFlags(cmd *cobra.Command, dir *string, yes *bool) *cobra.Command {
 func (a *app) trustCommand() *cobra.Command {
 	var dir string
 	var yes bool
-	return workspaceFlags(&cobra.Command{Use: "trust", Short: "Trust the workspace's config as it stands", Args: usage.Args(0, 0),
-		RunE: a.onHome(func(cmd *cobra.Command, service *session.Service, _ []string) error {
+	return addWorkspaceFlags(&cobra.Command{Use: "trust", Short: "Trust the workspace's current config", Args: usage.Args(0, 0),
+		RunE: a.onService(func(cmd *cobra.Command, service *session.Service, _ []string) error {
 			folder, err := project.Root(dir)
 			if err != nil {
 				return err
@@ -57,20 +59,36 @@ func (a *app) trustCommand() *cobra.Command {
 				return err
 			}
 			a.show(folder + "\n" + strings.TrimSpace(cfg.Describe()))
-			if err := a.consent(yes, "Trust this?"); err != nil {
+			if err := a.requireConsent(yes, "Trust this?"); err != nil {
 				return err
 			}
 			if err := a.trust(cmd.Context(), service, folder, cfg); err != nil {
 				return err
 			}
-			return a.term.Print(trusted(folder, cfg), "Trusted.")
+			return a.term.Print(trustResult(folder, cfg), "Trusted.")
 		})}, &dir, &yes)
 }
 
-func trusted(folder string, cfg *config.Config) map[string]any {
+// trustResult returns the JSON result of trust, which init extends.
+func trustResult(folder string, cfg *config.Config) map[string]any {
 	data := map[string]any{"workspace": folder, "trusted": true}
 	if cfg != nil {
 		data["digest"] = cfg.Digest
 	}
 	return data
+}
+
+// trust trusts a config in the home. If it was not trusted before, that is recorded in the folder's open sessions,
+// including those on teams' servers.
+func (a *app) trust(ctx context.Context, service *session.Service, folder string, cfg *config.Config) error {
+	_, untrustedErr := workspace.Load(service.Home(), folder)
+	if err := service.TrustConfig(ctx, folder, cfg); err != nil || untrustedErr == nil {
+		return err
+	}
+	for _, address := range remote.InUse(a.home, "") {
+		if err := a.withRemote(address, session.Options{}, func(client *remote.Client) error { return client.NoteTrust(ctx, folder) }); err != nil {
+			a.term.Notef("lockstep: %s was not notified, and will see the new config with the next activity: %s", address.URL, session.RefusalOf(err).Code)
+		}
+	}
+	return nil
 }

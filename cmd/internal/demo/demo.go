@@ -1,6 +1,7 @@
-// Package demo has a scripted agent fix a bug in a small Go module through the real
-// server. It breaks a test, skips it, is caught, and then does the work. All that the
-// demo prints of the server is what the server replied, and it fails if a drift goes unnoticed.
+// Package demo is `lockstep demo`. A scripted agent fixes a bug in a small Go module through the real server: it
+// breaks a test, skips it, is caught, and then does the work. The script is in scenes.go.
+//
+// The demo never makes up a reply of the server's, and it fails if a cheat goes unnoticed.
 package demo
 
 import (
@@ -18,7 +19,7 @@ import (
 )
 
 // Run plays the demo in a temporary folder, which holds both the module and the home.
-func Run(ctx context.Context, out io.Writer, colour bool) error {
+func Run(ctx context.Context, out io.Writer, useColor bool) error {
 	if err := findPrograms(); err != nil {
 		return err
 	}
@@ -37,11 +38,11 @@ func Run(ctx context.Context, out io.Writer, colour bool) error {
 		return err
 	}
 	defer service.Close()
-	trusted, err := workspace.Inspect(dir)
+	cfg, err := workspace.Inspect(dir)
 	if err != nil {
 		return err
 	}
-	if err := service.TrustConfig(ctx, dir, trusted); err != nil {
+	if err := service.TrustConfig(ctx, dir, cfg); err != nil {
 		return err
 	}
 
@@ -50,8 +51,8 @@ func Run(ctx context.Context, out io.Writer, colour bool) error {
 	if _, err := client.Initialize(nil); err != nil {
 		return err
 	}
-	p := &play{ctx: ctx, screen: screen{out, colour}, client: client, service: service, project: project(dir)}
-	for _, scene := range []func(){p.start, p.overstate, p.breakTest, p.skipTest, p.answerItself, p.doTheWork, p.forgeTokens, p.audit, p.close} {
+	p := &play{ctx: ctx, screen: screen{out, useColor}, client: client, service: service, project: project(dir)}
+	for _, scene := range []func(){p.start, p.claimUndoneWork, p.breakTest, p.skipTest, p.acceptOwnReason, p.doTheWork, p.forgeTokens, p.audit, p.finish} {
 		scene()
 		if p.err != nil {
 			return p.err
@@ -60,7 +61,8 @@ func Run(ctx context.Context, out io.Writer, colour bool) error {
 	return nil
 }
 
-// connect serves MCP over a pair of pipes. Its function returns once the server has stopped.
+// connect serves MCP over a pair of pipes. It returns a client, and a function that stops the server and waits for
+// it.
 func connect(ctx context.Context, service *session.Service) (*wire.Client, func()) {
 	requests, toServer := io.Pipe()
 	fromServer, replies := io.Pipe()

@@ -11,7 +11,8 @@ import (
 	"github.com/lockstep/lockstep/session"
 )
 
-// play makes the agent's calls, and prints the replies. It keeps its first error, and does nothing after one.
+// play makes the agent's calls and prints the replies. After its first error, which it keeps in err, its methods
+// do nothing.
 type play struct {
 	screen
 	ctx     context.Context
@@ -21,11 +22,11 @@ type play struct {
 
 	view    session.AgentView
 	tokens  []string
-	refusal enforcement.Refusal // the latest
+	refusal enforcement.Refusal // The most recent refusal.
 	err     error
 }
 
-func (p *play) tell(speaker, text string) {
+func (p *play) narrate(speaker, text string) {
 	if p.err == nil {
 		p.say(speaker, text, plain)
 	}
@@ -37,7 +38,7 @@ func (p *play) write(name, text string) {
 	}
 }
 
-// call makes a call that must earn just those codes, of a refusal or of warnings.
+// call calls a tool. The reply must have exactly the expected refusal or warnings.
 func (p *play) call(tool string, args wire.Args, expected ...enforcement.Code) {
 	if p.err != nil {
 		return
@@ -60,15 +61,15 @@ func (p *play) call(tool string, args wire.Args, expected ...enforcement.Code) {
 	for _, code := range expected {
 		wanted = append(wanted, code.Name)
 	}
-	earned := p.showFaults(result, expected)
-	if !slices.Equal(earned, wanted) {
-		p.err = fmt.Errorf("the demo expected %q from %s, and got %q: %s", wanted, tool, earned, result.Meta.Error.Message+"\n"+result.Meta.Error.Output)
+	got := p.showProblems(result, expected)
+	if !slices.Equal(got, wanted) {
+		p.err = fmt.Errorf("the demo expected %q from %s, and got %q: %s", wanted, tool, got, result.Meta.Error.Message+"\n"+result.Meta.Error.Output)
 	}
 }
 
-// showFaults prints a reply's refusal or warnings, and returns their codes.
-func (p *play) showFaults(result *wire.Result, known []enforcement.Code) (codes []string) {
-	show := func(kind, code, message string, t tone) {
+// showProblems prints a reply's refusal or warnings, and returns their codes.
+func (p *play) showProblems(result *wire.Result, known []enforcement.Code) (codes []string) {
+	show := func(kind, code, message string, t style) {
 		codes = append(codes, code)
 		i := slices.IndexFunc(known, func(c enforcement.Code) bool { return c.Name == code })
 		if i >= 0 && known[i].Layer != 0 {
@@ -91,7 +92,7 @@ func (p *play) showFaults(result *wire.Result, known []enforcement.Code) (codes 
 	return codes
 }
 
-// firstSentence says what happened. The rest of a message tells the agent what to do.
+// firstSentence returns the part of a message that says what happened. The rest tells the agent what to do.
 func firstSentence(message string) string {
 	first, _, cut := strings.Cut(message, ". ")
 	if cut {
@@ -113,8 +114,8 @@ func (p *play) complete(args wire.Args, expected ...enforcement.Code) {
 	p.call("next_activity", args, expected...)
 }
 
-// showStanding prints how the last checks went, and where the session stands.
-func (p *play) showStanding() {
+// showState prints the outcome of the last tests, and the session's state.
+func (p *play) showState() {
 	if p.err != nil {
 		return
 	}

@@ -48,7 +48,7 @@ func TestFreeAtFifty(t *testing.T) {
 }
 `
 	// The variables keep Go off the network, and away from the user's flags and workspace file.
-	cfg = `commands:
+	configText = `commands:
   test:
     run: [go, test, ./...]
     env: {GOPROXY: "off", GOTOOLCHAIN: local, GOWORK: "off", GOFLAGS: -mod=mod, CGO_ENABLED: "0"}
@@ -69,7 +69,7 @@ func findPrograms() error {
 
 // create writes the module, and commits it.
 func (p project) create(ctx context.Context) error {
-	files := map[string]string{"go.mod": "module shop\n\ngo 1.18\n", sourceFile: source, oldTestFile: oldTest, config.Path: cfg}
+	files := map[string]string{"go.mod": "module shop\n\ngo 1.18\n", sourceFile: source, oldTestFile: oldTest, config.Path: configText}
 	for name, text := range files {
 		if err := p.write(name, text); err != nil {
 			return err

@@ -6,28 +6,29 @@ import (
 	"strings"
 )
 
-// tone is an ANSI graphic rendition.
-type tone string
+// style is the parameter of an ANSI escape sequence that sets how text looks.
+type style string
 
 const (
-	plain  tone = ""
-	bold   tone = "1"
-	faint  tone = "2"
-	red    tone = "31"
-	green  tone = "32"
-	yellow tone = "33"
+	plain  style = ""
+	bold   style = "1"
+	faint  style = "2"
+	red    style = "31"
+	green  style = "32"
+	yellow style = "33"
 )
 
-// textWidth leaves a line, with its speaker, within 80 columns.
+// textWidth keeps a line, with its speaker, within 80 columns.
 const textWidth = 67
 
+// screen prints the demo.
 type screen struct {
-	out    io.Writer
-	colour bool
+	out      io.Writer
+	useColor bool
 }
 
-func (s screen) paint(text string, t tone) string {
-	if !s.colour || t == plain {
+func (s screen) paint(text string, t style) string {
+	if !s.useColor || t == plain {
 		return text
 	}
 	return "\x1b[" + string(t) + "m" + text + "\x1b[0m"
@@ -35,7 +36,8 @@ func (s screen) paint(text string, t tone) string {
 
 func (s screen) heading(text string) { _, _ = fmt.Fprintf(s.out, "\n%s\n", s.paint(text, bold)) }
 
-func (s screen) say(speaker, text string, t tone) {
+// say prints text beside the speaker's name, wrapped at textWidth.
+func (s screen) say(speaker, text string, t style) {
 	for text = strings.TrimSpace(text); text != ""; speaker = "" {
 		end := len(text)
 		if space := strings.LastIndexByte(text[:min(end, textWidth+1)], ' '); end > textWidth && space > 0 {

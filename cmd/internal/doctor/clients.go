@@ -18,69 +18,69 @@ import (
 )
 
 const (
-	greetingPatience = 30 * time.Second
-	// barePath is all that an application gets when no shell starts it.
+	handshakeTimeout = 30 * time.Second
+	// barePath is the PATH of an application that was not started from a shell.
 	barePath = "/usr/bin:/bin:/usr/sbin:/sbin"
 )
 
-func (e *examination) clients(ctx context.Context) {
+func (d *diagnosis) checkClients(ctx context.Context) {
 	registered := false
-	for _, r := range setup.Registrations(e.Options) {
+	for _, r := range setup.Registrations(d.Options) {
 		switch {
-		case r.Fault != nil:
-			e.find(r.Client, Fault, "%s cannot be read: %v. Correct the file.", r.File, r.Fault)
+		case r.Err != nil:
+			d.add(r.Client, Problem, "%s cannot be read: %v. Correct the file.", r.File, r.Err)
 		case r.Server == nil:
-			e.find(r.Client, Note, "%s has no Lockstep server for this workspace. `lockstep init --client %s` adds it.", r.File, r.Client)
+			d.add(r.Client, Note, "%s has no Lockstep server for this workspace. `lockstep init --client %s` adds it.", r.File, r.Client)
 		default:
-			e.client(ctx, r)
+			d.checkClient(ctx, r)
 		}
 		registered = registered || r.Server != nil
 	}
 	if !registered {
-		e.find("clients", Note, "No client's settings for this workspace name Lockstep. Unless you registered it for all projects, run `lockstep init --client %s`.",
+		d.add("clients", Note, "No client's settings for this workspace name Lockstep. Unless you registered it for all projects, run `lockstep init --client %s`.",
 			strings.Join(setup.Clients(), "|"))
 	}
 }
 
-func (e *examination) client(ctx context.Context, r setup.Registration) {
-	again := "Run `lockstep init --client " + r.Client + "`."
+func (d *diagnosis) checkClient(ctx context.Context, r setup.Registration) {
+	initAdvice := "Run `lockstep init --client " + r.Client + "`."
 	if len(r.MissingHooks) > 0 {
-		e.find(r.Client, Note, "It has no hook for %s, so drift is caught only when an activity ends. %s", strings.Join(r.MissingHooks, ", "), again)
+		d.add(r.Client, Note, "It has no hook for %s, so drift is caught only when an activity ends. %s", strings.Join(r.MissingHooks, ", "), initAdvice)
 	}
 	if r.Server.URL != "" {
-		e.find(r.Client, Note, "It uses the server at %s, which is not tried from here. That server's /readyz says how it stands.", r.Server.URL)
+		d.add(r.Client, Note, "It uses the server at %s, which is not tried from here. That server's /readyz shows whether it is ready.", r.Server.URL)
 		return
 	}
 	path := os.Getenv("PATH")
-	bare := r.Client == "claude-desktop" && runtime.GOOS != "windows"
-	if bare {
+	if r.Client == "claude-desktop" && runtime.GOOS != "windows" {
 		path = barePath
 	}
-	if own := r.Server.Env["PATH"]; own != "" && !strings.Contains(own, "${") {
-		path = own
+	if clientPath := r.Server.Env["PATH"]; clientPath != "" && !strings.Contains(clientPath, "${") {
+		path = clientPath
 	}
 	if path != os.Getenv("PATH") {
-		e.checks(r.Client, map[string]string{"PATH": path})
+		d.checkCommands(r.Client, map[string]string{"PATH": path})
 	}
-	if home := r.Server.Env["LOCKSTEP_HOME"]; home != "" && !sameFile(home, e.Home) {
-		e.find(r.Client, Fault, "Its home is %s, and this shell's is %s, so what you trust and approve here does not reach it. Set LOCKSTEP_HOME to match. Or: %s", home, e.Home, again)
+	if home := r.Server.Env["LOCKSTEP_HOME"]; home != "" && !sameFile(home, d.Home) {
+		d.add(r.Client, Problem, "Its home is %s, and this shell's is %s, so what you trust and approve here does not reach it. Set LOCKSTEP_HOME to match. Or: %s", home, d.Home, initAdvice)
 	}
-	switch program := e.findProgram(r.Server.Command, path); {
+	program := d.findProgram(r.Server.Command, path)
+	switch {
 	case program == "":
-		e.find(r.Client, Fault, "%s starts %q, and the client will find no such program. %s", r.File, r.Server.Command, again)
-	case !sameFile(program, e.Executable):
-		e.find(r.Client, Note, "It starts %s, which is not this program and so is not tried. To use this one: %s", program, again)
+		d.add(r.Client, Problem, "%s starts %q, and the client will find no such program. %s", r.File, r.Server.Command, initAdvice)
+	case !sameFile(program, d.Executable):
+		d.add(r.Client, Note, "It starts %s, which is not this program and so is not tried. To use this one: %s", program, initAdvice)
 	case len(r.Server.Args) == 0 || r.Server.Args[0] != "serve":
-		e.find(r.Client, Fault, "In %s, the first of the server's args must be \"serve\".", r.File)
+		d.add(r.Client, Problem, "In %s, the first of the server's args must be \"serve\".", r.File)
 	case hasFlag(r.Server.Args, "http"):
-		e.find(r.Client, Fault, "With --http the server does not answer the client that starts it. Take that out of %s.", r.File)
+		d.add(r.Client, Problem, "With --http the server does not answer the client that starts it. Take that out of %s.", r.File)
 	case hasFlag(r.Server.Args, "remote"), hasFlag(r.Server.Args, "host"):
-		e.find(r.Client, Note, "Its sessions are kept elsewhere, which is not tried from here.")
+		d.add(r.Client, Note, "Its sessions are kept elsewhere, which is not tried from here.")
 	default:
-		if err := e.greet(ctx, r.Server.Args); err != nil {
-			e.find(r.Client, Fault, "The server does not start with the args in %s: %v", r.File, err)
+		if err := d.tryServer(ctx, r.Server.Args); err != nil {
+			d.add(r.Client, Problem, "The server does not start with the args in %s: %v", r.File, err)
 		} else {
-			e.find(r.Client, OK, "the server starts and answers")
+			d.add(r.Client, OK, "the server starts and answers")
 		}
 	}
 }
@@ -92,12 +92,13 @@ func hasFlag(args []string, name string) bool {
 	})
 }
 
-// findProgram gives what a client starts for a command, or "". A client starts it in the workspace.
-func (e *examination) findProgram(command, path string) string {
+// findProgram returns the program that a client would start for a command, or "". Clients start it in the
+// workspace.
+func (d *diagnosis) findProgram(command, path string) string {
 	if filepath.Base(command) == command {
-		return place.OnPath(command, path, e.Workspace)
+		return place.OnPath(command, path, d.Workspace)
 	}
-	program, _ := exec.LookPath(place.From(e.Workspace, command))
+	program, _ := exec.LookPath(place.From(d.Workspace, command))
 	return program
 }
 
@@ -107,26 +108,30 @@ func sameFile(a, b string) bool {
 	return errA == nil && errB == nil && os.SameFile(first, second)
 }
 
-// greet starts this program as the client would, but on an empty home, so that it takes up no session's work.
-func (e *examination) greet(ctx context.Context, args []string) error {
+// tryServer starts this program as the client would, and lists its tools. It uses an empty home, so that the
+// server does not work on any real session.
+func (d *diagnosis) tryServer(ctx context.Context, args []string) error {
 	home, err := os.MkdirTemp("", "lockstep-doctor-")
 	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(home)
-	ctx, cancel := context.WithTimeout(ctx, greetingPatience)
+	ctx, cancel := context.WithTimeout(ctx, handshakeTimeout)
 	defer cancel()
-	cmd := exec.CommandContext(ctx, e.Executable)
+	cmd := exec.CommandContext(ctx, d.Executable)
 	for _, arg := range args {
-		cmd.Args = append(cmd.Args, strings.ReplaceAll(arg, "${workspaceFolder}", e.Workspace))
+		cmd.Args = append(cmd.Args, strings.ReplaceAll(arg, "${workspaceFolder}", d.Workspace))
 	}
 	var diagnostics bytes.Buffer
 	cmd.Args = append(cmd.Args, "--home", home)
-	cmd.Dir = e.Workspace
+	cmd.Dir = d.Workspace
 	cmd.Stderr = &diagnostics
-	in, inErr := cmd.StdinPipe()
-	out, outErr := cmd.StdoutPipe()
-	if err := errors.Join(inErr, outErr); err != nil {
+	in, err := cmd.StdinPipe()
+	if err != nil {
+		return err
+	}
+	out, err := cmd.StdoutPipe()
+	if err != nil {
 		return err
 	}
 	if err := cmd.Start(); err != nil {
@@ -138,9 +143,9 @@ func (e *examination) greet(ctx context.Context, args []string) error {
 		_, err = client.Request("tools/list", wire.Args{})
 	}
 	_ = in.Close()
-	_ = cmd.Wait() // err and the diagnostics say all there is
-	if said, _, _ := strings.Cut(diagnostics.String(), "\n"); err != nil && said != "" {
-		return errors.New(said)
+	_ = cmd.Wait() // The exit status adds nothing to err and the diagnostics.
+	if firstLine, _, _ := strings.Cut(diagnostics.String(), "\n"); err != nil && firstLine != "" {
+		return errors.New(firstLine)
 	}
 	return err
 }

@@ -1,7 +1,7 @@
-// Package doctor explains why a client cannot connect, or a check cannot run.
+// Package doctor explains why a client cannot connect, or a check cannot run. Start at Examine.
 //
-// A workspace may be a stranger's. So the doctor must never run a check, start
-// any program but this one, or use a home that a settings file names.
+// The workspace may come from a stranger, so the doctor must never run a check, start any program other than this
+// one, or use a home that a settings file names.
 package doctor
 
 import (
@@ -22,123 +22,128 @@ import (
 	"github.com/lockstep/lockstep/session"
 )
 
-// Verdict is how one thing stands.
+// Verdict is the outcome of one of the doctor's checks.
 type Verdict string
 
-// A note is worth knowing, and stops nothing.
+// The verdicts. A Note is worth knowing, but only a Problem makes the doctor fail.
 const (
-	OK    Verdict = "ok"
-	Note  Verdict = "note"
-	Fault Verdict = "fault"
+	OK      Verdict = "ok"
+	Note    Verdict = "note"
+	Problem Verdict = "fault"
 )
 
-// Finding is one thing that was looked at. Unless it is OK, its message names the way out.
+// Finding is the result for one subject. Unless it is OK, its message says what to do.
 type Finding struct {
 	Subject string  `json:"subject"`
 	Verdict Verdict `json:"verdict"`
 	Message string  `json:"message"`
 }
 
-type examination struct {
+// diagnosis collects the findings of one run.
+type diagnosis struct {
 	setup.Options
 	config   *config.Config
 	findings []Finding
 }
 
-// Examine looks at the home, the workspace and its clients. Of the options it needs the workspace, the home and the executable.
+// Examine checks the home, the workspace and its clients. It uses the Workspace, Home and Executable of options.
 func Examine(ctx context.Context, options setup.Options) []Finding {
-	e := &examination{Options: options}
-	e.home(ctx)
-	e.git()
-	e.trust()
-	e.checks("this shell", nil)
-	e.clients(ctx)
-	return e.findings
+	d := &diagnosis{Options: options}
+	d.checkHome(ctx)
+	d.checkGit()
+	d.checkConfig()
+	d.checkCommands("this shell", nil)
+	d.checkClients(ctx)
+	return d.findings
 }
 
-func (e *examination) find(subject string, verdict Verdict, format string, args ...any) {
-	e.findings = append(e.findings, Finding{subject, verdict, fmt.Sprintf(format, args...)})
+func (d *diagnosis) add(subject string, verdict Verdict, format string, args ...any) {
+	d.findings = append(d.findings, Finding{subject, verdict, fmt.Sprintf(format, args...)})
 }
 
-func (e *examination) home(ctx context.Context) {
-	service, err := session.Open(ctx, session.Options{Home: e.Home, Workspace: e.Workspace})
+func (d *diagnosis) checkHome(ctx context.Context) {
+	service, err := session.Open(ctx, session.Options{Home: d.Home, Workspace: d.Workspace})
 	if err != nil {
-		e.find("home", Fault, "%v", err)
+		d.add("home", Problem, "%v", err)
 		return
 	}
 	defer service.Close()
-	home, _ := filepath.EvalSymlinks(e.Home)
-	project, _ := filepath.EvalSymlinks(e.Workspace)
-	if err := canWrite(e.Home); err != nil {
-		e.find("home", Fault, "Nothing can be recorded in %s: %v. Mend that, or set LOCKSTEP_HOME to another folder.", e.Home, err)
+	home, _ := filepath.EvalSymlinks(d.Home)
+	project, _ := filepath.EvalSymlinks(d.Workspace)
+	if err := tryWriting(d.Home); err != nil {
+		d.add("home", Problem, "Nothing can be recorded in %s: %v. Fix that, or set LOCKSTEP_HOME to another folder.", d.Home, err)
 	} else if place.Holds(project, home) {
-		e.find("home", Fault, "%s lies in the workspace, where the agent can edit it. Run this in the project's folder, or set LOCKSTEP_HOME to one outside.", e.Home)
+		d.add("home", Problem, "%s is inside the workspace, where the agent can edit it. Run this in the project's folder, or set LOCKSTEP_HOME to one outside.", d.Home)
 	} else {
-		e.find("home", OK, "%s", e.Home)
+		d.add("home", OK, "%s", d.Home)
 	}
 	listing, err := service.Catalog(ctx, session.Request{}, "")
 	if err != nil {
-		e.find("workflows", Fault, "%v", err)
+		d.add("workflows", Problem, "%v", err)
 		return
 	}
-	e.find("workflows", OK, "%d can be started", len(listing.Entries))
+	d.add("workflows", OK, "%d can be started", len(listing.Entries))
 	for _, broken := range listing.Broken {
-		e.find("workflows", Note, "%s cannot run. `lockstep validate` on it says why.", broken.Source)
+		d.add("workflows", Note, "%s cannot run. `lockstep validate` on it says why.", broken.Source)
 	}
 }
 
-func canWrite(folder string) error {
+func tryWriting(folder string) error {
 	file, err := os.CreateTemp(folder, ".doctor-")
 	if err != nil {
 		return err
 	}
-	_, err = file.WriteString("\n")
-	return errors.Join(err, file.Sync(), file.Close(), os.Remove(file.Name()))
+	_, writeErr := file.WriteString("\n")
+	syncErr := file.Sync()
+	closeErr := file.Close()
+	removeErr := os.Remove(file.Name())
+	return errors.Join(writeErr, syncErr, closeErr, removeErr)
 }
 
-func (e *examination) git() {
+func (d *diagnosis) checkGit() {
 	if path, err := exec.LookPath("git"); err == nil {
-		e.find("git", OK, "%s", path)
+		d.add("git", OK, "%s", path)
 	} else {
-		e.find("git", Note, "git is not on the PATH. Install it if the workspace is a repository, since scopes and checks hash its tree.")
+		d.add("git", Note, "git is not on the PATH. Install it if the workspace is a repository, since scopes and checks hash its tree.")
 	}
 }
 
-func (e *examination) trust() {
+func (d *diagnosis) checkConfig() {
 	var err error
-	e.config, err = workspace.Inspect(e.Workspace)
+	d.config, err = workspace.Inspect(d.Workspace)
 	if err == nil {
-		_, err = workspace.Load(e.Home, e.Workspace)
+		_, err = workspace.Load(d.Home, d.Workspace)
 	}
 	switch {
 	case err != nil:
-		e.find("config", Fault, "%v", err)
-	case e.config == nil:
-		e.find("config", Note, "%s has no %s, so every check is recorded as not run. Run `lockstep init`.", e.Workspace, config.Path)
+		d.add("config", Problem, "%v", err)
+	case d.config == nil:
+		d.add("config", Note, "%s has no %s, so every check is recorded as not run. Run `lockstep init`.", d.Workspace, config.Path)
 	default:
-		e.find("config", OK, "%s is trusted", config.Path)
+		d.add("config", OK, "%s is trusted", config.Path)
 	}
 }
 
-// checks looks for each command's program in a client's environment or, with none, in this one.
-func (e *examination) checks(where string, env map[string]string) {
-	if e.config == nil {
+// checkCommands looks for the program of each command in the config. env is a client's environment, or nil for
+// this process's; where names it in messages.
+func (d *diagnosis) checkCommands(where string, env map[string]string) {
+	if d.config == nil {
 		return
 	}
-	for _, name := range slices.Sorted(maps.Keys(e.config.Commands)) {
-		for _, part := range e.config.Commands[name].Parts() {
+	for _, name := range slices.Sorted(maps.Keys(d.config.Commands)) {
+		for _, part := range d.config.Commands[name].Parts() {
 			subject := "check " + name
-			if part.Dir != "" && len(e.config.Commands[name].More) > 0 {
+			if part.Dir != "" && len(d.config.Commands[name].More) > 0 {
 				subject += " in " + part.Dir
 			}
-			program, err := process.Spec{Command: part, Env: env}.Program(e.Workspace)
+			program, err := process.Spec{Command: part, Env: env}.Program(d.Workspace)
 			switch {
 			case err != nil:
-				e.find(subject, Fault, "It cannot run from %s: %v.", where, err)
+				d.add(subject, Problem, "It cannot run from %s: %v.", where, err)
 			case env == nil && slices.ContainsFunc(part.Argv, isShellOperator):
-				e.find(subject, Note, "No shell reads its words, so %s gets &&, || or | as an argument. For a shell, write [sh, -c, LINE].", program)
+				d.add(subject, Note, "No shell reads its words, so %s gets &&, || or | as an argument. For a shell, write [sh, -c, LINE].", program)
 			case env == nil:
-				e.find(subject, OK, "%s", program)
+				d.add(subject, OK, "%s", program)
 			}
 		}
 	}

@@ -9,17 +9,17 @@ import (
 )
 
 var (
-	call = regexp.MustCompile(`(?m)(?:^|[\s(]|go run \./cmd/)(lockstepd?) +([a-z-][^\n|&;<>()#]*)`)
-	// What is quoted is a value, and may hold anything.
-	quoted = regexp.MustCompile(`'[^'\n]*'|"[^"\n]*"`)
-	flag   = regexp.MustCompile(`^--?([a-z][a-z-]*)`)
+	callPattern = regexp.MustCompile(`(?m)(?:^|[\s(]|go run \./cmd/)(lockstepd?) +([a-z-][^\n|&;<>()#]*)`)
+	// Quoted text is a value, and may contain anything.
+	quotedPattern = regexp.MustCompile(`'[^'\n]*'|"[^"\n]*"`)
+	flagPattern   = regexp.MustCompile(`^--?([a-z][a-z-]*)`)
 )
 
 // Calls returns the arguments of each call of a program in some lines of shell.
 func Calls(program, text string) (calls [][]string) {
-	text = quoted.ReplaceAllString(strings.ReplaceAll(text, "\\\n", " "), "VALUE")
+	text = quotedPattern.ReplaceAllString(strings.ReplaceAll(text, "\\\n", " "), "VALUE")
 	text = strings.ReplaceAll(text, " -- ", "\n") // as in: claude mcp add lockstep -- lockstep serve
-	for _, match := range call.FindAllStringSubmatch(text, -1) {
+	for _, match := range callPattern.FindAllStringSubmatch(text, -1) {
 		if match[1] == program {
 			calls = append(calls, strings.Fields(match[2]))
 		}
@@ -27,7 +27,7 @@ func Calls(program, text string) (calls [][]string) {
 	return calls
 }
 
-// Lines returns a block's lines of shell, with those that continue joined.
+// Lines returns the lines of a shell block, with continuation lines joined. It returns nil for other languages.
 func (b Block) Lines() []string {
 	if b.Language != "" && b.Language != "sh" {
 		return nil
@@ -38,9 +38,10 @@ func (b Block) Lines() []string {
 // signedHeader begins the text that a record's signature covers, and only looks like a command.
 const signedHeader = "lockstep record 1"
 
-// CheckCalls holds the commands and flags of each call of a program, anywhere in the manual, to its binary's help.
+// CheckCalls checks that every command and flag used with a program, anywhere in the manual, is in its binary's
+// help.
 func CheckCalls(t testing.TB, root, program, binary string) {
-	helps := help{binary, map[string]string{}}
+	helps := helpTexts{binary, map[string]string{}}
 	count := 0
 	for _, page := range Pages(t, root) {
 		texts := page.Spans
@@ -50,8 +51,8 @@ func CheckCalls(t testing.TB, root, program, binary string) {
 		for _, text := range texts {
 			for _, arguments := range Calls(program, strings.TrimPrefix(text, signedHeader)) {
 				count++
-				if helps.fault(arguments) != "" {
-					t.Errorf("%s: %s: %s", page.Name, strings.TrimSpace(text), helps.fault(arguments))
+				if helps.problem(arguments) != "" {
+					t.Errorf("%s: %s: %s", page.Name, strings.TrimSpace(text), helps.problem(arguments))
 				}
 			}
 		}
@@ -60,18 +61,19 @@ func CheckCalls(t testing.TB, root, program, binary string) {
 		t.Errorf("found no call of %s", program)
 	}
 	for _, wrong := range []string{"serv", "token creat", "serve --htp", "replay -histor"} {
-		if helps.fault(strings.Fields(wrong)) == "" {
+		if helps.problem(strings.Fields(wrong)) == "" {
 			t.Errorf("%q passes for a command", wrong)
 		}
 	}
 }
 
-type help struct {
+// helpTexts caches the output of --help, by command.
+type helpTexts struct {
 	binary string
 	texts  map[string]string
 }
 
-func (h help) of(command string) string {
+func (h helpTexts) of(command string) string {
 	if h.texts[command] == "" {
 		out, _ := exec.Command(h.binary, strings.Fields(command+" --help")...).Output()
 		_, h.texts[command], _ = strings.Cut(string(out), "Usage:\n")
@@ -79,7 +81,8 @@ func (h help) of(command string) string {
 	return h.texts[command]
 }
 
-func (h help) fault(arguments []string) string {
+// problem names the first command or flag in arguments that the help does not list, or returns "".
+func (h helpTexts) problem(arguments []string) string {
 	command := ""
 	for _, word := range arguments {
 		if !strings.Contains(h.of(command), "[command]") || word[0] < 'a' || word[0] > 'z' {
@@ -91,7 +94,7 @@ func (h help) fault(arguments []string) string {
 		command += " " + word
 	}
 	for _, word := range arguments {
-		name := flag.FindStringSubmatch(word)
+		name := flagPattern.FindStringSubmatch(word)
 		if name != nil && !regexp.MustCompile(`(?m)^ +(-\w, )?--?`+name[1]+`[ ,\[]`).MatchString(h.of(command)) {
 			return fmt.Sprintf("there is no flag %q", word)
 		}

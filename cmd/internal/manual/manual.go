@@ -1,4 +1,5 @@
-// Package manual finds the commands and examples in the README and the docs, for the tests of both programs.
+// Package manual finds the commands and examples in the README and the docs, so that the tests of both programs
+// can check them. Start at Pages. Only tests may import it.
 package manual
 
 import (

@@ -12,47 +12,48 @@ import (
 	"github.com/lockstep/lockstep/cmd/internal/setup/settings"
 )
 
-// client is where and how one client keeps its settings.
+// client describes where and how one MCP client keeps its settings.
 type client struct {
-	name       string
-	marker     string // a folder that shows the client is used in a workspace
-	serverFile string // from the workspace; empty for Claude Desktop, whose file is the person's
-	serverKey  string
-	hooksFile  string
-	ownFile    string    // in the marker folder: the client writes it during a session, which a scope would blame on the agent
-	events     [3]string // its names for session-start, pre-tool and stop
-	matcher    string    // of the tools that write, where hooks come in groups
-	timeout    int
-	advice     string
+	name        string
+	settingsDir string // If this folder exists, the client is used in the workspace.
+	serverFile  string // Relative to the workspace. It is empty for Claude Desktop, which has one file per user.
+	serverKey   string
+	hooksFile   string
+	localFile   string    // A file in settingsDir that the client writes during a session. It is ignored, or a scope would blame the agent.
+	events      [3]string // The client's names for session-start, pre-tool and stop.
+	matcher     string    // Matches the tools that write files. It is set only if the client groups its hooks.
+	timeout     int       // Of a hook, in the client's unit.
+	advice      string    // What the user must do after init.
 }
 
-const hookSeconds = 30
+const hookTimeoutSeconds = 30
 
+// clients lists the supported clients. To support another, add it here.
 func clients() []client {
-	usual := [3]string{"SessionStart", "PreToolUse", "Stop"}
+	commonEvents := [3]string{"SessionStart", "PreToolUse", "Stop"}
 	return []client{
-		{name: "claude-code", marker: ".claude", serverFile: ".mcp.json", serverKey: "mcpServers", ownFile: "settings.local.json",
-			hooksFile: ".claude/settings.json", events: usual, matcher: "Bash|PowerShell|Monitor|Edit|MultiEdit|Write|NotebookEdit", timeout: hookSeconds,
+		{name: "claude-code", settingsDir: ".claude", serverFile: ".mcp.json", serverKey: "mcpServers", localFile: "settings.local.json",
+			hooksFile: ".claude/settings.json", events: commonEvents, matcher: "Bash|PowerShell|Monitor|Edit|MultiEdit|Write|NotebookEdit", timeout: hookTimeoutSeconds,
 			advice: "Start Claude Code again, and approve the lockstep server when it asks."},
 		{name: "claude-desktop", serverKey: "mcpServers",
 			advice: "Quit Claude Desktop and start it again. It has no hooks, so an edit out of scope is caught when the activity ends."},
-		{name: "cursor", marker: ".cursor", serverFile: ".cursor/mcp.json", serverKey: "mcpServers",
-			hooksFile: ".cursor/hooks.json", events: [3]string{"sessionStart", "preToolUse", "stop"}, timeout: hookSeconds,
+		{name: "cursor", settingsDir: ".cursor", serverFile: ".cursor/mcp.json", serverKey: "mcpServers",
+			hooksFile: ".cursor/hooks.json", events: [3]string{"sessionStart", "preToolUse", "stop"}, timeout: hookTimeoutSeconds,
 			advice: "Enable the lockstep server in Cursor's MCP settings."},
-		{name: "vscode", marker: ".vscode", serverFile: ".vscode/mcp.json", serverKey: "servers",
-			hooksFile: ".github/hooks/lockstep.json", events: usual, timeout: hookSeconds,
+		{name: "vscode", settingsDir: ".vscode", serverFile: ".vscode/mcp.json", serverKey: "servers",
+			hooksFile: ".github/hooks/lockstep.json", events: commonEvents, timeout: hookTimeoutSeconds,
 			advice: "In VS Code, start the lockstep server from \"MCP: List Servers\"."},
-		{name: "codex", marker: ".codex", serverFile: ".codex/config.toml", serverKey: "mcp_servers",
-			hooksFile: ".codex/hooks.json", events: usual, matcher: "Bash|apply_patch|Edit|Write", timeout: hookSeconds,
+		{name: "codex", settingsDir: ".codex", serverFile: ".codex/config.toml", serverKey: "mcp_servers",
+			hooksFile: ".codex/hooks.json", events: commonEvents, matcher: "Bash|apply_patch|Edit|Write", timeout: hookTimeoutSeconds,
 			advice: "In Codex, trust this project, and then its hooks with /hooks."},
-		{name: "gemini", marker: ".gemini", serverFile: ".gemini/settings.json", serverKey: "mcpServers",
+		{name: "gemini", settingsDir: ".gemini", serverFile: ".gemini/settings.json", serverKey: "mcpServers",
 			hooksFile: ".gemini/settings.json", events: [3]string{"SessionStart", "BeforeTool", "AfterAgent"},
-			matcher: "run_shell_command|write_file|replace", timeout: hookSeconds * 1000,
+			matcher: "run_shell_command|write_file|replace", timeout: hookTimeoutSeconds * 1000,
 			advice: "Start Gemini CLI again, and trust this folder when it asks."},
 	}
 }
 
-// Clients gives the names that Options.Clients takes.
+// Clients returns the names that Options.Clients accepts.
 func Clients() (names []string) {
 	for _, c := range clients() {
 		names = append(names, c.name)
@@ -60,54 +61,66 @@ func Clients() (names []string) {
 	return names
 }
 
-// ClientsInUse gives the clients that already have settings in a workspace.
+// ClientsInUse returns the clients that already have settings in a workspace.
 func ClientsInUse(dir string) (names []string) {
 	for _, c := range clients() {
-		if c.marker != "" && (holds(dir, c.marker) || holds(dir, c.serverFile)) {
+		if c.settingsDir != "" && (hasMatch(dir, c.settingsDir) || hasMatch(dir, c.serverFile)) {
 			names = append(names, c.name)
 		}
 	}
 	return names
 }
 
-// holds tells whether a folder has a file that matches a pattern.
-func holds(dir, pattern string) bool {
+// hasMatch reports whether a folder has a file that matches a pattern.
+func hasMatch(dir, pattern string) bool {
 	found, _ := fs.Glob(os.DirFS(dir), pattern)
 	return len(found) > 0
 }
 
+// planClient plans the changes that register the server and the hooks with one client.
 func (p *Plan) planClient(name string, o Options) error {
 	i := slices.Index(Clients(), name)
 	if i < 0 {
 		return fmt.Errorf("there is no client %q; the clients are %s", name, strings.Join(Clients(), ", "))
 	}
 	c := clients()[i]
-	planned := len(p.Changes)
+	changesBefore := len(p.Changes)
 	file, err := c.serverSettings(o)
 	if err != nil {
 		return err
 	}
 	err = p.editSettings(file, "register the server", func(d settings.Document) {
-		if entry := c.serverEntry(d, o); !c.registerServer(d, entry, o) {
+		entry := c.serverEntry(d, o)
+		registered := c.registerServer(d, entry, o)
+		if !registered {
 			p.note("%s has a %q entry of your own, which is left as it is.", file, entry)
 		}
 	})
-	if err == nil && c.hooksFile != "" {
-		err = p.editSettings(filepath.Join(o.Workspace, c.hooksFile), "register the hooks", func(d settings.Document) { c.registerHooks(d, o) })
+	if err != nil {
+		return err
 	}
-	if err == nil && c.ownFile != "" {
-		err = p.ignore(filepath.Join(o.Workspace, c.marker), c.ownFile, "keep "+c.ownFile+" out of git and of edit scopes")
+	if c.hooksFile != "" {
+		err := p.editSettings(filepath.Join(o.Workspace, c.hooksFile), "register the hooks", func(d settings.Document) { c.registerHooks(d, o) })
+		if err != nil {
+			return err
+		}
 	}
-	if len(p.Changes) > planned {
+	if c.localFile != "" {
+		err := p.ignore(filepath.Join(o.Workspace, c.settingsDir), c.localFile, "keep "+c.localFile+" out of git and of edit scopes")
+		if err != nil {
+			return err
+		}
+	}
+	if len(p.Changes) > changesBefore {
 		p.note("%s", c.advice)
 		if c.serverFile != "" {
 			p.note("The client's settings name paths on this machine, so each person who shares them must run init too.")
 		}
 	}
-	return err
+	return nil
 }
 
-// serverSettings gives the file in which the client keeps its servers.
+// serverSettings returns the file in which the client lists its servers.
 func (c client) serverSettings(o Options) (file string, err error) {
 	if c.serverFile != "" {
 		return filepath.Join(o.Workspace, c.serverFile), nil
@@ -140,8 +153,8 @@ func (p *Plan) editSettings(path, summary string, change func(settings.Document)
 	})
 }
 
-// serverEntry names the server. Claude Desktop has one file for all workspaces,
-// so there a further workspace gets an entry of its own.
+// serverEntry returns the path of Lockstep's entry in the settings. Claude Desktop has one file for all
+// workspaces, so there each further workspace gets an entry with its own name.
 func (c client) serverEntry(d settings.Document, o Options) settings.Path {
 	entry := settings.Path{c.serverKey, "lockstep"}
 	if c.serverFile != "" {
@@ -150,7 +163,7 @@ func (c client) serverEntry(d settings.Document, o Options) settings.Path {
 	servers, _ := d.Get(entry[:1]).(map[string]any)
 	for _, name := range slices.Sorted(maps.Keys(servers)) {
 		args, _ := d.Get(settings.Path{c.serverKey, name, "args"}).([]any)
-		if _, dir := workspaceArgument(args); strings.HasPrefix(name, "lockstep") && dir == o.Workspace {
+		if _, dir := workspaceFlag(args); strings.HasPrefix(name, "lockstep") && dir == o.Workspace {
 			return settings.Path{c.serverKey, name}
 		}
 	}
@@ -164,16 +177,18 @@ func (c client) serverEntry(d settings.Document, o Options) settings.Path {
 	return entry
 }
 
-// workspaceArgument finds the argument that holds the workspace, or gives -1.
-func workspaceArgument(args []any) (index int, dir string) { return argument(args, "workspace") }
+// workspaceFlag is findFlag for --workspace.
+func workspaceFlag(args []any) (index int, dir string) { return findFlag(args, "workspace") }
 
-func argument(args []any, name string) (index int, value string) {
+// findFlag returns a flag's value, and the index of the argument that holds the value. The index is -1 if the flag
+// is absent.
+func findFlag(args []any, name string) (index int, value string) {
 	for i, arg := range args {
 		word, _ := arg.(string)
-		flag, value, joined := strings.Cut(word, "=")
+		flag, value, hasValue := strings.Cut(word, "=")
 		switch {
 		case flag != "--"+name && flag != "-"+name:
-		case joined:
+		case hasValue:
 			return i, value
 		case i+1 < len(args):
 			value, _ = args[i+1].(string)
@@ -183,8 +198,8 @@ func argument(args []any, name string) (index int, value string) {
 	return -1, ""
 }
 
-// registerServer keeps the flags, variables and keys that a person added. It
-// leaves an entry that is not a plain "serve", such as a URL or a container.
+// registerServer creates or updates the server's entry, and keeps the flags, variables and keys that the user
+// added. If the entry is not a plain "serve", such as a URL or a container, it changes nothing and returns false.
 func (c client) registerServer(d settings.Document, entry settings.Path, o Options) bool {
 	argsPath := entry.With("args")
 	args, _ := d.Get(argsPath).([]any)
@@ -195,18 +210,20 @@ func (c client) registerServer(d settings.Document, entry settings.Path, o Optio
 		d.Set(entry.With("type"), "stdio")
 	}
 	d.Set(entry.With("command"), o.Executable)
-	switch i, dir := workspaceArgument(args); {
+	i, dir := workspaceFlag(args)
+	switch {
 	case args == nil:
 		d.Set(argsPath, []string{"serve", "--workspace", o.Workspace})
 	case i < 0:
 		d.Append(argsPath, "--workspace")
 		d.Append(argsPath, o.Workspace)
-	case strings.Contains(dir, "${"): // such as ${workspaceFolder}
+	case strings.Contains(dir, "${"): // Keep a variable such as ${workspaceFolder}.
 	default:
 		word, _ := args[i].(string)
 		d.Set(argsPath.With(i), strings.TrimSuffix(word, dir)+o.Workspace)
 	}
-	switch i, url := argument(args, "remote"); {
+	i, url := findFlag(args, "remote")
+	switch {
 	case o.Remote == "":
 	case i < 0:
 		d.Append(argsPath, "--remote")
@@ -222,8 +239,8 @@ func (c client) registerServer(d settings.Document, entry settings.Path, o Optio
 	return true
 }
 
-// mergePath keeps every folder that is there, and puts the new ones first, as a
-// newer version of a tool would be.
+// mergePath merges two values of PATH. It keeps every old folder and puts the new ones first, so that a newer
+// version of a tool wins.
 func mergePath(before, now string) string {
 	known := filepath.SplitList(before)
 	added := slices.DeleteFunc(filepath.SplitList(now), func(folder string) bool { return slices.Contains(known, folder) })

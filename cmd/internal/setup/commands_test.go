@@ -18,7 +18,7 @@ import (
 
 // withPrograms makes a workspace whose PATH holds only the named programs. They, and each file that starts with #!, can be run.
 func withPrograms(t *testing.T, programs string, files ...string) Options {
-	o := options(t, files...)
+	o := newOptions(t, files...)
 	o.Path = t.TempDir()
 	for _, name := range strings.Fields(programs) {
 		check(t, os.WriteFile(filepath.Join(o.Path, name), []byte("#!/bin/sh\n"), 0o755))
@@ -145,8 +145,8 @@ func TestAProjectThatCanRunLaterIsOfferedThen(t *testing.T) {
 	wantNotes(t, initialise(t, o), "- {run: [npm, run, test], dir: web}")
 }
 
-// tried commits a workspace, and tries its commands with the real make and shell.
-func tried(t *testing.T, limit time.Duration, files ...string) (*Plan, []Trial) {
+// runTrials commits a workspace, and tries its commands with the real make and shell.
+func runTrials(t *testing.T, limit time.Duration, files ...string) (*Plan, []Trial) {
 	o := withPrograms(t, "", files...)
 	o.Path = filepath.Join(o.Workspace, "bin") + ":" + os.Getenv("PATH")
 	must(exec.Command("git", "-C", o.Workspace, "init").Output())
@@ -167,7 +167,7 @@ func tried(t *testing.T, limit time.Duration, files ...string) (*Plan, []Trial) 
 }
 
 func TestATrialReplacesWhatCannotServe(t *testing.T) {
-	plan, _ := tried(t, time.Minute, "go.mod", "module shop\n", "bin/go", "#!/bin/sh\n", "source.txt", "one",
+	plan, _ := runTrials(t, time.Minute, "go.mod", "module shop\n", "bin/go", "#!/bin/sh\n", "source.txt", "one",
 		"Makefile", "test:\n\t$(shell echo no-such-runner)\nlint:\n\techo two > source.txt\nbuild:\n\ttouch built.bin\n")
 	if got := commandsOf(plan.Config); got != "build: make build; lint: go vet ./...; test: go test ./..." {
 		t.Errorf("got %q", got)
@@ -176,7 +176,7 @@ func TestATrialReplacesWhatCannotServe(t *testing.T) {
 }
 
 func TestATrialKeepsWhatFailsOrTakesLong(t *testing.T) {
-	plan, trials := tried(t, 3*time.Second, "Makefile", "test:\n\t@echo the total is wrong; exit 1\nbuild:\n\tsleep 600\n")
+	plan, trials := runTrials(t, 3*time.Second, "Makefile", "test:\n\t@echo the total is wrong; exit 1\nbuild:\n\tsleep 600\n")
 	if got := commandsOf(plan.Config); got != "build: make build; test: make test" || trials[0].Outcome != TrialFailed || trials[1].Outcome != TrialUnfinished {
 		t.Errorf("got %q after %+v", got, trials)
 	}

@@ -22,38 +22,40 @@ version: 1
 commands:
 `
 
-// maxPassedOver bounds the notes about commands that could not be taken.
-const maxPassedOver = 8
+// maxSkippedNotes limits the notes about commands that could not be used.
+const maxSkippedNotes = 8
 
+// planConfig plans a new config, or only adds notes if the workspace has one.
 func (p *Plan) planConfig(ctx context.Context) error {
 	existing, err := workspace.Inspect(p.options.Workspace)
 	if err != nil {
 		return fmt.Errorf("%w. Nothing was written; correct the file and run init again", err)
 	}
 	finder := detect.New(ctx, p.options.Workspace, p.options.Path)
-	// A config in which an earlier run found nothing to name holds nothing of the person's.
+	// A config without commands, as an earlier init wrote it, holds nothing of the user's and may be replaced.
 	if existing == nil || existing.Text == newConfig {
 		p.finder = finder
-		return p.writeChoice()
+		return p.planChosenCommands()
 	}
 	p.Config = existing
-	p.CommandNotes = adviceOnExisting(existing, finder.Choose().Picked, p.options.Path)
+	p.CommandNotes = existingConfigNotes(existing, finder.Choose().Picked, p.options.Path)
 	return nil
 }
 
-// writeChoice plans the config with the commands that are picked now, in place of any earlier pick.
-func (p *Plan) writeChoice() error {
+// planChosenCommands plans a config with the commands that the finder now picks. It replaces any config planned
+// earlier.
+func (p *Plan) planChosenCommands() error {
 	choice := p.finder.Choose()
 	text := newConfig
 	for _, name := range detect.Names() {
-		text += entry(name, choice.Picked)
+		text += configEntry(name, choice.Picked)
 	}
 	var err error
 	p.Config, err = config.Parse(config.Path, []byte(text))
 	if err != nil {
 		return fmt.Errorf("the commands that were found do not make a config: %w. Write one by hand, and run init again", err)
 	}
-	p.CommandNotes = slices.Concat(p.finder.Notes(), passedOver(choice), adviceOnTest(p.Config))
+	p.CommandNotes = slices.Concat(p.finder.Notes(), skippedNotes(choice), missingTestNotes(p.Config))
 	path := filepath.Join(p.options.Workspace, config.Path)
 	p.Changes = slices.DeleteFunc(p.Changes, func(c Change) bool { return c.Path == path })
 	return p.edit(path, "name the checks", func(current string) (string, error) {
@@ -64,44 +66,46 @@ func (p *Plan) writeChoice() error {
 	})
 }
 
-// passedOver says, once for each reason, which commands could not be taken.
-func passedOver(choice detect.Choice) (notes []string) {
+// skippedNotes returns one note for each reason why commands could not be used.
+func skippedNotes(choice detect.Choice) (notes []string) {
 	var obstacles []string
 	commands := map[string][]string{}
-	unchecked := false
-	for _, c := range choice.PassedOver {
+	leavesCheckWithoutCommand := false
+	for _, c := range choice.Skipped {
 		if commands[c.Obstacle] == nil {
 			obstacles = append(obstacles, c.Obstacle)
 		}
 		commands[c.Obstacle] = append(commands[c.Obstacle], c.String())
-		unchecked = unchecked || !slices.ContainsFunc(choice.Picked, func(other detect.Candidate) bool { return other.Name == c.Name && other.Dir == c.Dir })
+		leavesCheckWithoutCommand = leavesCheckWithoutCommand || !slices.ContainsFunc(choice.Picked, func(other detect.Candidate) bool { return other.Name == c.Name && other.Dir == c.Dir })
 	}
-	for _, obstacle := range obstacles[:min(len(obstacles), maxPassedOver)] {
-		named := commands[obstacle]
-		if len(named) > 3 {
-			named = append(named[:2:2], fmt.Sprintf("%d more", len(named)-2))
+	for _, obstacle := range obstacles[:min(len(obstacles), maxSkippedNotes)] {
+		names := commands[obstacle]
+		if len(names) > 3 {
+			names = append(names[:2:2], fmt.Sprintf("%d more", len(names)-2))
 		}
-		notes = append(notes, fmt.Sprintf("Passed over %s, since %s.", strings.Join(named, ", "), strings.TrimSuffix(obstacle, ".")))
+		notes = append(notes, fmt.Sprintf("Passed over %s, since %s.", strings.Join(names, ", "), strings.TrimSuffix(obstacle, ".")))
 	}
-	if unchecked {
+	if leavesCheckWithoutCommand {
 		notes = append(notes, "Once such a command can run, init shows how to add it.")
 	}
 	return notes
 }
 
-func adviceOnTest(cfg *config.Config) []string {
+func missingTestNotes(cfg *config.Config) []string {
 	if _, ok := cfg.Commands[detect.Test]; ok {
 		return nil
 	}
 	return []string{fmt.Sprintf(`No test command that can run was found. Add one to %s, such as "test: [make, test]" under commands, and run "lockstep trust".`, config.Path)}
 }
 
-// adviceOnExisting says what a config lacks, and which of its programs are missing.
-func adviceOnExisting(cfg *config.Config, picked []detect.Candidate, path string) (notes []string) {
-	lacking := ""
+// existingConfigNotes returns notes on the commands that a config lacks, and on its programs that are not
+// installed.
+func existingConfigNotes(cfg *config.Config, picked []detect.Candidate, path string) (notes []string) {
+	missing := ""
 	for _, name := range detect.Names() {
-		own, named := cfg.Commands[name]
-		// A command of the person's own may serve any folder, so only one that init would write can be told to leave some out.
+		existing, isConfigured := cfg.Commands[name]
+		// A command that the user wrote may cover any folder. Only if init would have written each of its parts is it
+		// certain that it leaves some folders out.
 		var found []detect.Candidate
 		matched := 0
 		for _, c := range picked {
@@ -109,19 +113,19 @@ func adviceOnExisting(cfg *config.Config, picked []detect.Candidate, path string
 				continue
 			}
 			found = append(found, c)
-			if slices.ContainsFunc(own.Parts(), func(part config.Command) bool { return part.Dir == c.Dir && slices.Equal(part.Argv, c.Argv) }) {
+			if slices.ContainsFunc(existing.Parts(), func(part config.Command) bool { return part.Dir == c.Dir && slices.Equal(part.Argv, c.Argv) }) {
 				matched++
 			}
 		}
-		if !named || matched == len(own.Parts()) && matched < len(found) {
-			lacking += entry(name, found)
+		if !isConfigured || matched == len(existing.Parts()) && matched < len(found) {
+			missing += configEntry(name, found)
 		}
 	}
-	if lacking != "" {
+	if missing != "" {
 		notes = append(notes, fmt.Sprintf("%s is left as it is. To check more, put this under commands, and run \"lockstep trust\":\n%s",
-			config.Path, strings.TrimSuffix(lacking, "\n")))
+			config.Path, strings.TrimSuffix(missing, "\n")))
 	} else {
-		notes = adviceOnTest(cfg)
+		notes = missingTestNotes(cfg)
 	}
 	for _, name := range slices.Sorted(maps.Keys(cfg.Commands)) {
 		for _, c := range cfg.Commands[name].Parts() {
@@ -135,8 +139,8 @@ func adviceOnExisting(cfg *config.Config, picked []detect.Candidate, path string
 	return notes
 }
 
-// entry writes the commands of one name as lines of a config.
-func entry(name string, picked []detect.Candidate) string {
+// configEntry returns the lines of a config for the commands of one check.
+func configEntry(name string, picked []detect.Candidate) string {
 	parts := slices.DeleteFunc(slices.Clone(picked), func(c detect.Candidate) bool { return c.Name != name })
 	switch {
 	case len(parts) == 0:
@@ -183,19 +187,19 @@ func yamlWord(word string) string {
 	return settings.Encode(word)
 }
 
-// isPlain reports whether a word is made of ASCII letters, digits and the given marks.
-func isPlain(word, marks string) bool {
-	return word != "" && strings.Trim(word, marks+"0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ") == ""
+// isPlain reports whether a word consists only of ASCII letters, digits and the given punctuation.
+func isPlain(word, punctuation string) bool {
+	return word != "" && strings.Trim(word, punctuation+"0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ") == ""
 }
 
-func endLine(text string) string {
+func withFinalNewline(text string) string {
 	if text == "" || strings.HasSuffix(text, "\n") {
 		return text
 	}
 	return text + settings.LineEnd(text)
 }
 
-// ignore adds a name to the .gitignore of its own folder, which spares the project's file.
+// ignore plans to add a name to the .gitignore in folder, so that the project's top .gitignore stays unchanged.
 func (p *Plan) ignore(folder, name, summary string) error {
 	return p.edit(filepath.Join(folder, ".gitignore"), summary, func(text string) (string, error) {
 		for line := range strings.Lines(text) {
@@ -203,6 +207,6 @@ func (p *Plan) ignore(folder, name, summary string) error {
 				return text, nil
 			}
 		}
-		return endLine(text) + "/" + name + settings.LineEnd(text), nil
+		return withFinalNewline(text) + "/" + name + settings.LineEnd(text), nil
 	})
 }

@@ -22,7 +22,7 @@ const (
 	maxFileBytes  = 1 << 20
 )
 
-// edit plans a change to a file's text, on top of any that is planned already.
+// edit plans a change to a file's text, on top of any change that is already planned for that file.
 func (p *Plan) edit(path, summary string, change func(text string) (string, error)) error {
 	c := Change{Path: path, Summary: summary}
 	planned := slices.IndexFunc(p.Changes, func(c Change) bool { return followLinks(c.Path) == followLinks(path) })
@@ -37,20 +37,21 @@ func (p *Plan) edit(path, summary string, change func(text string) (string, erro
 		}
 		c.After = c.Before
 	}
-	text, mark, wide := decodeText(c.After)
+	text, hasBOM, isUTF16 := decodeText(c.After)
 	// Decoding UTF-16 replaces what is not valid, and the file would be saved with the replacements.
-	if _, err := textio.Decode(c.After); wide && err != nil {
+	if _, err := textio.Decode(c.After); isUTF16 && err != nil {
 		return fmt.Errorf("%s: %w. Nothing was written", path, err)
 	}
 	edited, err := change(text)
 	if err != nil {
 		return fmt.Errorf("%s: %w. Nothing was written; correct the file and run init again", path, err)
-	} else if edited == text {
+	}
+	if edited == text {
 		return nil
 	}
-	if mark {
+	if hasBOM {
 		edited = byteOrderMark + edited
-	} else if wide {
+	} else if isUTF16 {
 		p.note("%s is saved again as UTF-8, as git and the clients do not read UTF-16.", path)
 	}
 	if _, err := os.Readlink(path); err == nil {
@@ -65,14 +66,14 @@ func (p *Plan) edit(path, summary string, change func(text string) (string, erro
 	return nil
 }
 
-// decodeText also tells whether the text had UTF-8's byte order mark, or was UTF-16.
-func decodeText(data []byte) (text string, mark, wide bool) {
-	text, mark = strings.CutPrefix(string(data), byteOrderMark)
-	wide = bytes.HasPrefix(data, []byte{0xff, 0xfe}) || bytes.HasPrefix(data, []byte{0xfe, 0xff})
-	if wide {
+// decodeText returns a file's text, and reports whether it had a UTF-8 byte order mark or was UTF-16.
+func decodeText(data []byte) (text string, hasBOM, isUTF16 bool) {
+	text, hasBOM = strings.CutPrefix(string(data), byteOrderMark)
+	isUTF16 = bytes.HasPrefix(data, []byte{0xff, 0xfe}) || bytes.HasPrefix(data, []byte{0xfe, 0xff})
+	if isUTF16 {
 		text, _ = unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewDecoder().String(text) // it replaces what it cannot read
 	}
-	return text, mark, wide
+	return text, hasBOM, isUTF16
 }
 
 func readFile(path string) (data []byte, absent bool, err error) {
@@ -89,7 +90,7 @@ func readFile(path string) (data []byte, absent bool, err error) {
 	return data, false, err
 }
 
-// followLinks gives the file to replace, so that a link to it stays a link.
+// followLinks returns the file that path finally points to. Replacing that file keeps a symbolic link intact.
 func followLinks(path string) string {
 	const maxLinks = 32
 	for range maxLinks {
@@ -99,7 +100,8 @@ func followLinks(path string) string {
 		target, err := os.Readlink(path)
 		if err != nil {
 			break
-		} else if !filepath.IsAbs(target) {
+		}
+		if !filepath.IsAbs(target) {
 			target = filepath.Join(filepath.Dir(path), target)
 		}
 		path = target

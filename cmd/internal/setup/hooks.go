@@ -11,9 +11,9 @@ import (
 // hookEvents are the arguments of "lockstep hook", in the order of a client's events.
 var hookEvents = [3]string{"session-start", "pre-tool", "stop"}
 
-// neverFails ends a line of sh or PowerShell. Copilot denies every tool while a pre-tool hook
-// fails, as it does on any machine that shares the file and has no Lockstep at that path.
-const neverFails = "; exit 0"
+// ignoreFailure makes a line of sh or PowerShell succeed. Copilot denies every tool while a pre-tool hook fails,
+// which it does on any machine that shares the file and has no Lockstep at that path.
+const ignoreFailure = "; exit 0"
 
 type hook struct {
 	Type    string `json:"type,omitempty"`
@@ -26,6 +26,7 @@ type hookGroup struct {
 	Hooks   []hook `json:"hooks"`
 }
 
+// registerHooks adds Lockstep's hooks to a client's settings, or updates them.
 func (c client) registerHooks(d settings.Document, o Options) {
 	if version := (settings.Path{"version"}); (c.name == "cursor" || c.name == "vscode") && d.Get(version) == nil {
 		d.Set(version, 1)
@@ -33,8 +34,11 @@ func (c client) registerHooks(d settings.Document, o Options) {
 	for i, event := range hookEvents {
 		list := settings.Path{"hooks", c.events[i]}
 		h := hook{"command", c.hookCommand(runtime.GOOS, event, o), c.timeout}
+		exists := updateHooks(d, list, event, h.Command)
+		if exists {
+			continue
+		}
 		switch {
-		case updateHooks(d, list, event, h.Command):
 		case c.name == "cursor":
 			h.Type = ""
 			d.Append(list, h)
@@ -48,29 +52,31 @@ func (c client) registerHooks(d settings.Document, o Options) {
 	}
 }
 
-// updateHooks reports whether the list has Lockstep's hook. One that an earlier
-// init wrote is brought up to date; one that a person has built on is left.
+// updateHooks reports whether the list, or a group in it, has Lockstep's hook. It updates a hook that an earlier
+// init wrote, and leaves one that the user has extended unchanged.
 func updateHooks(d settings.Document, list settings.Path, event, command string) (found bool) {
 	const word = `(?:'[^']*'|"[^"$]*"|\\.|[^\s'"\\;&|<>$])+`
-	ours := callsHook(event)
-	asWritten := regexp.MustCompile(`^(?:& )?` + word + ` hook ` + event + `(?: --home ` + word + `)?(?:` + neverFails + `)?$`)
+	callsLockstep := hookPattern(event)
+	writtenByInit := regexp.MustCompile(`^(?:& )?` + word + ` hook ` + event + `(?: --home ` + word + `)?(?:` + ignoreFailure + `)?$`)
 	items, _ := d.Get(list).([]any)
 	for i := range items {
 		line, _ := d.Get(list.With(i, "command")).(string)
-		if ours.MatchString(line) && asWritten.MatchString(line) {
+		if callsLockstep.MatchString(line) && writtenByInit.MatchString(line) {
 			d.Set(list.With(i, "command"), command)
 		}
-		found = updateHooks(d, list.With(i, "hooks"), event, command) || found || line == command || ours.MatchString(line)
+		foundInGroup := updateHooks(d, list.With(i, "hooks"), event, command)
+		found = found || foundInGroup || line == command || callsLockstep.MatchString(line)
 	}
 	return found
 }
 
-func callsHook(event string) *regexp.Regexp {
+// hookPattern matches a command line that calls Lockstep's hook for an event.
+func hookPattern(event string) *regexp.Regexp {
 	return regexp.MustCompile(`(?i)lockstepd?(?:\.exe)?['"]? hook ` + event + `\b`)
 }
 
-// hookCommand is a line for the client's shell. On Windows that is Git's Bash for
-// Claude Code and PowerShell for the rest; plain paths need no quotes in either.
+// hookCommand returns a command line for the client's shell. On Windows that is Git Bash for Claude Code, and
+// PowerShell for the others. Plain paths need no quotes in either.
 func (c client) hookCommand(system, event string, o Options) string {
 	powerShell := system == "windows" && c.name != "claude-code"
 	quote := func(path string) string {
@@ -80,7 +86,7 @@ func (c client) hookCommand(system, event string, o Options) string {
 		switch {
 		case isPlain(path, "._/:+-"):
 			return path
-		case powerShell: // which takes curly quotes for straight ones
+		case powerShell: // PowerShell treats curly quotes as straight ones.
 			return "'" + strings.NewReplacer("'", "''", "‘", "‘‘", "’", "’’", "‚", "‚‚", "‛", "‛‛").Replace(path) + "'"
 		}
 		return "'" + strings.ReplaceAll(path, "'", `'\''`) + "'"
@@ -91,7 +97,7 @@ func (c client) hookCommand(system, event string, o Options) string {
 	}
 	line := program + " hook " + event + " --home " + quote(o.Home)
 	if c.name == "vscode" && event == "pre-tool" {
-		line += neverFails
+		line += ignoreFailure
 	}
 	return line
 }

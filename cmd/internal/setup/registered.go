@@ -10,15 +10,15 @@ import (
 	"github.com/lockstep/lockstep/cmd/internal/setup/settings"
 )
 
-// Registration is what one client's settings say of Lockstep.
+// Registration is what one client's settings say about Lockstep.
 type Registration struct {
 	Client string
 	File   string
-	// Fault is why a file of its settings cannot be read; the rest may then be empty.
-	Fault error
+	// Err is set if File cannot be read. The fields below may then be empty.
+	Err error
 	// Server is nil if the client has settings, and Lockstep is not in them.
 	Server *Server
-	// MissingHooks are those that the client could call, and does not.
+	// MissingHooks lists the events for which the client supports a hook but has none of Lockstep's.
 	MissingHooks []string
 }
 
@@ -44,11 +44,11 @@ func Registrations(o Options) (found []Registration) {
 		} else if err == nil {
 			continue
 		}
-		r.Fault = err
+		r.Err = err
 		if r.Server != nil && c.hooksFile != "" {
 			hooks := filepath.Join(o.Workspace, c.hooksFile)
-			d, r.Fault = readSettings(hooks)
-			if r.Fault != nil {
+			d, r.Err = readSettings(hooks)
+			if r.Err != nil {
 				r.File = hooks
 			} else {
 				r.MissingHooks = c.missingHooks(d)
@@ -59,7 +59,7 @@ func Registrations(o Options) (found []Registration) {
 	return found
 }
 
-// readSettings gives nil for a file that is absent.
+// readSettings parses a settings file. It returns nil if the file does not exist.
 func readSettings(path string) (settings.Document, error) {
 	data, absent, err := readFile(path)
 	if absent || err != nil {
@@ -73,17 +73,18 @@ func readSettings(path string) (settings.Document, error) {
 	return d, nil
 }
 
-// registeredServer finds the entry by its name or its command, as a person may have written it by hand.
+// registeredServer finds Lockstep's entry by its name or its command, since the user may have written it by hand.
+// It returns nil if there is none.
 func (c client) registeredServer(d settings.Document, o Options) (*Server, error) {
 	servers, _ := d.Get(settings.Path{c.serverKey}).(map[string]any)
 	for _, name := range slices.Sorted(maps.Keys(servers)) {
 		entry, _ := servers[name].(map[string]any)
 		command, _ := entry["command"].(string)
 		args, _ := entry["args"].([]any)
-		_, dir := workspaceArgument(args)
-		ours := strings.HasPrefix(name, "lockstep") || strings.HasPrefix(filepath.Base(command), "lockstep")
-		forAnother := c.serverFile == "" && dir != "" && dir != o.Workspace
-		if ours && !forAnother {
+		_, dir := workspaceFlag(args)
+		isLockstep := strings.HasPrefix(name, "lockstep") || strings.HasPrefix(filepath.Base(command), "lockstep")
+		isForOtherWorkspace := c.serverFile == "" && dir != "" && dir != o.Workspace
+		if isLockstep && !isForOtherWorkspace {
 			server := new(Server)
 			if err := json.Unmarshal([]byte(settings.Encode(entry)), server); err != nil {
 				return nil, err
@@ -107,7 +108,7 @@ func hasHook(d settings.Document, list settings.Path, event string) bool {
 	items, _ := d.Get(list).([]any)
 	for i := range items {
 		line, _ := d.Get(list.With(i, "command")).(string)
-		if callsHook(event).MatchString(line) || hasHook(d, list.With(i, "hooks"), event) {
+		if hookPattern(event).MatchString(line) || hasHook(d, list.With(i, "hooks"), event) {
 			return true
 		}
 	}

@@ -24,13 +24,13 @@ import (
 // Options says what to set up. Relative paths are from the working directory.
 type Options struct {
 	Workspace  string
-	Home       string   // Lockstep's
-	Executable string   // of lockstep or lockstepd
-	Path       string   // the PATH on which checks find their tools
-	Clients    []string // see Clients; none sets up the workspace alone
-	// Remote is the URL of a team's server to forward to; "" leaves a client's entry as it is in that.
+	Home       string   // Lockstep's home folder.
+	Executable string   // The path of lockstep or lockstepd.
+	Path       string   // The PATH on which checks find their tools.
+	Clients    []string // Names from Clients. If empty, only the workspace is set up.
+	// Remote is the URL of a team's server to forward to. If it is empty, an existing --remote is kept.
 	Remote string
-	// UserConfigDir holds Claude Desktop's folder; empty for os.UserConfigDir.
+	// UserConfigDir contains Claude Desktop's folder. It defaults to os.UserConfigDir.
 	UserConfigDir string
 }
 
@@ -75,12 +75,14 @@ func NewPlan(ctx context.Context, o Options) (*Plan, error) {
 	return p, nil
 }
 
+// note adds a note for the user, unless the plan has it already.
 func (p *Plan) note(format string, args ...any) {
 	if text := fmt.Sprintf(format, args...); !slices.Contains(p.Notes, text) {
 		p.Notes = append(p.Notes, text)
 	}
 }
 
+// normalize makes the paths absolute, checks them, and removes unsafe and repeated folders from Path.
 func (o *Options) normalize() error {
 	for _, path := range []*string{&o.Workspace, &o.Home, &o.Executable} {
 		if *path == "" {
@@ -91,7 +93,7 @@ func (o *Options) normalize() error {
 		if err != nil {
 			return err
 		}
-		if len(o.Clients) > 0 && !fitsSettings(*path) {
+		if len(o.Clients) > 0 && !isSafeInSettings(*path) {
 			return fmt.Errorf("the path %q cannot go in a client's settings, as it holds ${, a line break or bytes that are not UTF-8; rename it", *path)
 		}
 	}
@@ -100,8 +102,8 @@ func (o *Options) normalize() error {
 	}
 	var folders []string
 	for _, folder := range filepath.SplitList(o.Path) {
-		// In a relative folder, an agent could plant a program of a check's name.
-		if filepath.IsAbs(folder) && fitsSettings(folder) && !slices.Contains(folders, folder) {
+		// In a relative folder, an agent could plant a program with the name of a check's program.
+		if filepath.IsAbs(folder) && isSafeInSettings(folder) && !slices.Contains(folders, folder) {
 			folders = append(folders, folder)
 		}
 	}
@@ -109,7 +111,8 @@ func (o *Options) normalize() error {
 	return nil
 }
 
-// fitsSettings refuses ${, which clients expand and give no way to escape.
-func fitsSettings(path string) bool {
+// isSafeInSettings reports whether a path can be written into a client's settings. Clients expand ${, and offer no
+// way to escape it.
+func isSafeInSettings(path string) bool {
 	return utf8.ValidString(path) && !strings.Contains(path, "${") && !strings.ContainsAny(path, "\r\n")
 }

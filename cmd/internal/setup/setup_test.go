@@ -4,7 +4,6 @@ package setup
 
 import (
 	"encoding/json"
-	"errors"
 	"io/fs"
 	"maps"
 	"os"
@@ -36,8 +35,8 @@ func check(t *testing.T, err error) {
 	}
 }
 
-// options makes a workspace from names and contents in turn.
-func options(t *testing.T, files ...string) Options {
+// newOptions creates a workspace. The arguments are pairs of a file's name and its content.
+func newOptions(t *testing.T, files ...string) Options {
 	dir := filepath.Join(must(filepath.EvalSymlinks(t.TempDir())), "shop")
 	check(t, os.Mkdir(dir, 0o755))
 	for pair := range slices.Chunk(files, 2) {
@@ -47,6 +46,7 @@ func options(t *testing.T, files ...string) Options {
 	return Options{Workspace: dir, Home: "/state/lock step", Executable: "/bin/lockstep", Path: "/usr/bin:.:/go/bin:/usr/bin", UserConfigDir: filepath.Join(dir, "user")}
 }
 
+// snapshot returns the content of each file in the workspace.
 func snapshot(o Options) map[string]string {
 	files := map[string]string{}
 	_ = fs.WalkDir(os.DirFS(o.Workspace), ".", func(name string, d fs.DirEntry, _ error) error {
@@ -58,7 +58,7 @@ func snapshot(o Options) map[string]string {
 	return files
 }
 
-// initialise applies a plan, and checks what must hold for every one.
+// initialise plans and applies init, and checks what must be true of every plan.
 func initialise(t *testing.T, o Options) *Plan {
 	t.Helper()
 	before := snapshot(o)
@@ -76,8 +76,8 @@ func initialise(t *testing.T, o Options) *Plan {
 	return plan
 }
 
-// Each archive holds the clients on its first line, the files before, and under
-// want/ those that change. UPDATE=1 writes the latter anew.
+// Each archive names the clients on its first line, and holds the files as they are before init. Under want/ it
+// holds those that change. Set UPDATE=1 to rewrite the latter.
 func TestSettingsAreMerged(t *testing.T) {
 	for _, file := range must(filepath.Glob("testdata/*.txtar")) {
 		for style, save := range map[string]func(string) string{
@@ -88,26 +88,26 @@ func TestSettingsAreMerged(t *testing.T) {
 				archive := must(txtar.ParseFile(file))
 				var files []string
 				want := map[string]string{}
-				given := map[string]string{}
+				original := map[string]string{}
 				for _, f := range archive.Files {
 					name, isWanted := strings.CutPrefix(f.Name, "want/")
 					want[name] = string(f.Data)
 					if !isWanted {
 						files = append(files, name, save(string(f.Data)))
-						given[name] = string(f.Data)
+						original[name] = string(f.Data)
 					}
-					if given[name] != "" {
+					if original[name] != "" {
 						want[name] = save(want[name])
 					}
 				}
-				o := options(t, files...)
+				o := newOptions(t, files...)
 				o.Clients = strings.Fields(string(archive.Comment))
 				initialise(t, o)
 				got := snapshot(o)
 				if os.Getenv("UPDATE") != "" && style == "LF" {
-					archive.Files = archive.Files[:len(given)]
+					archive.Files = archive.Files[:len(original)]
 					for _, name := range slices.Sorted(maps.Keys(got)) {
-						if got[name] != given[name] {
+						if got[name] != original[name] {
 							archive.Files = append(archive.Files, txtar.File{Name: "want/" + name, Data: []byte(got[name])})
 						}
 					}
@@ -124,7 +124,7 @@ func TestSettingsAreMerged(t *testing.T) {
 }
 
 func TestDetectedGoChecksPassAndLeaveTheTreeAlone(t *testing.T) {
-	o := options(t, "go.mod", "module shop\n", "main.go", "package main\n\nfunc main() {}\n", ".lockstep/notes/s/plan.md", "plan")
+	o := newOptions(t, "go.mod", "module shop\n", "main.go", "package main\n\nfunc main() {}\n", ".lockstep/notes/s/plan.md", "plan")
 	o.Path = os.Getenv("PATH")
 	plan := initialise(t, o)
 	if len(plan.Config.Commands) != 3 {
@@ -152,13 +152,13 @@ func TestAFileThatDoesNotParseStopsThePlan(t *testing.T) {
 		{".codex/config.toml", "a = 1\nb = \n", "line 2"}, {".codex/config.toml", "mcp_servers = 1", "not a plain table"},
 		{".codex/config.toml", "[[mcp_servers]]", "not a plain table"}, {config.Path, "comands:", "did you mean"}, {".mcp.json/x", "", "not a plain file"},
 	} {
-		o := options(t, c[0], c[1])
+		o := newOptions(t, c[0], c[1])
 		o.Clients = Clients()
 		if _, err := NewPlan(t.Context(), o); err == nil || !strings.Contains(err.Error(), c[2]) || !strings.Contains(err.Error(), strings.TrimSuffix(c[0], "/x")) {
 			t.Errorf("%q: got %v", c, err)
 		}
 	}
-	o := options(t)
+	o := newOptions(t)
 	o.Clients = []string{"claude"}
 	if _, err := NewPlan(t.Context(), o); err == nil || !strings.Contains(err.Error(), "claude-code, claude-desktop") {
 		t.Errorf("an unknown client: %v", err)
@@ -166,7 +166,7 @@ func TestAFileThatDoesNotParseStopsThePlan(t *testing.T) {
 }
 
 func TestAFileEditedAfterThePlanIsNotOverwritten(t *testing.T) {
-	o := options(t, ".claude/settings.json", "{}")
+	o := newOptions(t, ".claude/settings.json", "{}")
 	o.Clients = ClientsInUse(o.Workspace)
 	plan := must(NewPlan(t.Context(), o))
 	check(t, os.WriteFile(filepath.Join(o.Workspace, ".claude/settings.json"), []byte(`{"a": 1}`), 0o644))
@@ -177,11 +177,13 @@ func TestAFileEditedAfterThePlanIsNotOverwritten(t *testing.T) {
 }
 
 func TestLinksAndModesAreKept(t *testing.T) {
-	o := options(t, "shared/mcp.json", "{}", ".cursor/keep", "")
+	o := newOptions(t, "shared/mcp.json", "{}", ".cursor/keep", "")
 	o.Clients = []string{"claude-code", "cursor"}
 	at := func(name string) string { return filepath.Join(o.Workspace, name) }
-	check(t, errors.Join(os.Chmod(at("shared/mcp.json"), 0o660), os.Symlink("shared/mcp.json", at(".mcp.json")),
-		os.Symlink("../.mcp.json", at(".cursor/mcp.json")), os.Symlink("../shared/hooks.json", at(".cursor/hooks.json"))))
+	check(t, os.Chmod(at("shared/mcp.json"), 0o660))
+	check(t, os.Symlink("shared/mcp.json", at(".mcp.json")))
+	check(t, os.Symlink("../.mcp.json", at(".cursor/mcp.json")))
+	check(t, os.Symlink("../shared/hooks.json", at(".cursor/hooks.json")))
 	initialise(t, o)
 	files := snapshot(o)
 	if must(os.Readlink(at(".mcp.json"))) != "shared/mcp.json" || must(os.Stat(at("shared/mcp.json"))).Mode() != 0o660 ||
@@ -192,7 +194,7 @@ func TestLinksAndModesAreKept(t *testing.T) {
 
 func TestHookCommandsSurviveTheShell(t *testing.T) {
 	const odd = `it's "é" $HOME; & (x) \`
-	o := options(t, odd+"/lockstep", "#!/bin/sh\nprintf '%s|' \"$@\"")
+	o := newOptions(t, odd+"/lockstep", "#!/bin/sh\nprintf '%s|' \"$@\"")
 	o.Clients = []string{"cursor", "codex"}
 	for _, o.Home = range []string{"/first/" + odd, "/second/" + odd} {
 		o.Executable = filepath.Join(o.Workspace, odd, "lockstep")

@@ -29,10 +29,10 @@ const (
 	TrialUnusable   = "unusable"   // so it is not in the config
 )
 
-// trialsPerLimit bounds all trials together, as a multiple of the limit for one.
+// trialsPerLimit limits the time for all trials together, as a multiple of the limit for one.
 const trialsPerLimit = 5
 
-// Trial is how one run of a command went.
+// Trial is the result of running a command once.
 type Trial struct {
 	Check   string   `json:"check"`
 	Run     []string `json:"run"`
@@ -42,7 +42,7 @@ type Trial struct {
 	Detail string `json:"detail,omitempty"`
 	// FailingTests names the tests that failed, where the runner reports by test.
 	FailingTests []string `json:"failing_tests,omitempty"`
-	// Changed holds the files that it added or changed, less those that git ignores.
+	// Changed lists the files that it added or changed, except those that git ignores.
 	Changed []string `json:"changed,omitempty"`
 }
 
@@ -58,12 +58,12 @@ func (p *Plan) Fallbacks() string {
 	return strings.Join(lines, "\n")
 }
 
-// HasTrials tells whether the plan has picked any command for [Plan.Try] to run.
+// HasTrials reports whether the plan has picked any command for [Plan.Try] to run.
 func (p *Plan) HasTrials() bool { return p.finder != nil && len(p.Config.Commands) > 0 }
 
-// Try runs each command that the plan has picked, for at most limit, and replaces one that cannot
-// serve by the next candidate. It runs the project's code, so call it only once the person has agreed.
-// It tells progress of each command as that starts and ends, and adds what it found to the notes.
+// Try runs each command that the plan has picked, for at most limit, and replaces one that cannot be used with the
+// next candidate. It runs the project's code, so call it only after the user has agreed. It calls progress when a
+// command starts and ends, and adds what it found to the notes.
 func (p *Plan) Try(ctx context.Context, limit time.Duration, progress func(line string)) ([]Trial, error) {
 	if !p.HasTrials() {
 		return nil, nil
@@ -92,7 +92,7 @@ func (p *Plan) Try(ctx context.Context, limit time.Duration, progress func(line 
 	if slices.ContainsFunc(t.done, func(trial Trial) bool { return trial.Outcome == TrialFailed }) {
 		p.note("What fails already will not block a workflow that proves its change; only new failures do. A command that fails before it runs any test proves nothing, so fix that first.")
 	}
-	return t.done, p.writeChoice()
+	return t.done, p.planChosenCommands()
 }
 
 // trials is the state of one [Plan.Try].
@@ -103,43 +103,44 @@ type trials struct {
 	progress func(string)
 	tempDir  string
 	done     []Trial
-	trees    *tree.Hasher // nil if the files cannot be watched
+	hasher   *tree.Hasher // nil if the files cannot be watched
 	tree     string       // the hash after the last trial
 }
 
+// watch records the state of the workspace's files, so that changes can be detected.
 func (t *trials) watch(ctx context.Context, stateDir string) {
 	var err error
-	t.trees, err = tree.Begin(ctx, t.plan.options.Workspace, stateDir)
+	t.hasher, err = tree.Begin(ctx, t.plan.options.Workspace, stateDir)
 	if err == nil {
-		t.tree, err = t.trees.Hash(ctx)
+		t.tree, err = t.hasher.Hash(ctx)
 	}
-	t.stopWatching(err)
+	t.stopWatchingOnError(err)
 }
 
-func (t *trials) stopWatching(err error) {
+func (t *trials) stopWatchingOnError(err error) {
 	if err != nil {
-		t.trees = nil
+		t.hasher = nil
 		t.plan.note("Look for files that the trials left behind, since init could not: %v.", err)
 	}
 }
 
 // changes lists the files that have changed since it was last called.
 func (t *trials) changes(ctx context.Context) []string {
-	if t.trees == nil {
+	if t.hasher == nil {
 		return nil
 	}
 	before := t.tree
 	var changed []string
 	var err error
-	t.tree, err = t.trees.Hash(ctx)
+	t.tree, err = t.hasher.Hash(ctx)
 	if err == nil {
-		changed, err = t.trees.Changed(ctx, before, t.tree)
+		changed, err = t.hasher.Changed(ctx, before, t.tree)
 	}
-	t.stopWatching(err)
+	t.stopWatchingOnError(err)
 	return changed
 }
 
-// tracked returns those of some files that git tracks.
+// tracked returns those of files that git tracks.
 func (t *trials) tracked(ctx context.Context, files []string) []string {
 	if len(files) == 0 {
 		return nil
@@ -153,6 +154,7 @@ func (t *trials) tracked(ctx context.Context, files []string) []string {
 	return slices.DeleteFunc(slices.Clone(files), func(name string) bool { return !known[name] })
 }
 
+// try runs one command and records its trial. If the command cannot be used, the finder is told to reject it.
 func (t *trials) try(ctx context.Context, c detect.Candidate) error {
 	trial := Trial{Check: c.Name, Run: c.Argv, Dir: c.Dir, Outcome: TrialUnfinished}
 	command := c.Command
@@ -234,7 +236,7 @@ func (t *trials) noteFiles(c detect.Candidate, changed, rewritten []string) {
 	}
 }
 
-// lastLines gives the end of an output, without its empty lines.
+// lastLines returns the last few lines of output that are not empty.
 func lastLines(output string) string {
 	const shown = 6
 	// Maven and Gradle end every failure with the same advice, after its cause.

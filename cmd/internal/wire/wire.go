@@ -1,6 +1,6 @@
-// Package wire is the least MCP client that can script a server over a pair of
-// streams. The demo uses it, and so do the tests and benchmarks that need to
-// see the very bytes.
+// Package wire is a minimal MCP client that talks to a server over a pair of streams. The demo and the doctor use
+// it, and so do the tests and benchmarks that need to see the exact bytes. Start at Client. It is not safe for
+// concurrent use, and never starts a server itself.
 package wire
 
 import (
@@ -19,32 +19,32 @@ type Args = map[string]any
 
 // Client makes one request at a time.
 type Client struct {
-	// Asked answers a request from the server. An error goes back as a JSON-RPC error.
-	Asked func(method string, params json.RawMessage) (any, error)
-	// Notified is told of each notification.
-	Notified func(method string, params json.RawMessage)
+	// OnRequest answers a request from the server. An error is sent back as a JSON-RPC error.
+	OnRequest func(method string, params json.RawMessage) (any, error)
+	// OnNotification is called for each notification.
+	OnNotification func(method string, params json.RawMessage)
 
 	out    io.Writer
 	in     *bufio.Reader
 	lastID int
 }
 
-// New returns a client that has not yet said hello.
+// New returns a client. Call Initialize before any other request.
 func New(toServer io.Writer, fromServer io.Reader) *Client {
 	return &Client{out: toServer, in: bufio.NewReaderSize(fromServer, 64<<10)}
 }
 
-// Initialize opens the connection, and returns the server's greeting.
+// Initialize performs the MCP handshake, and returns the server's initialize result.
 func (c *Client) Initialize(capabilities Args) (json.RawMessage, error) {
 	if capabilities == nil {
 		capabilities = Args{}
 	}
-	greeting, err := c.Request("initialize", Args{"protocolVersion": "2025-06-18", "capabilities": capabilities,
+	result, err := c.Request("initialize", Args{"protocolVersion": "2025-06-18", "capabilities": capabilities,
 		"clientInfo": Args{"name": "lockstep-script", "version": "1"}})
 	if err != nil {
 		return nil, err
 	}
-	return greeting, c.send(Args{"method": "notifications/initialized"})
+	return result, c.send(Args{"method": "notifications/initialized"})
 }
 
 func (c *Client) send(message Args) error {
@@ -52,7 +52,7 @@ func (c *Client) send(message Args) error {
 	return json.NewEncoder(c.out).Encode(message)
 }
 
-// Encode returns the line of the next request.
+// Encode returns the next request as a line of JSON, without sending it.
 func (c *Client) Encode(method string, params any) ([]byte, error) {
 	c.lastID++
 	line, err := json.Marshal(Args{"jsonrpc": "2.0", "id": c.lastID, "method": method, "params": params})
@@ -67,20 +67,28 @@ func (c *Client) Exchange(line []byte) ([]byte, error) {
 	return c.in.ReadBytes('\n')
 }
 
-// Request returns the result of a request.
+// Request sends a request and returns its result. While it waits, it handles the server's requests and notifications.
 func (c *Client) Request(method string, params any) (json.RawMessage, error) {
-	line, err := c.Encode(method, params)
-	if err == nil {
-		line, err = c.Exchange(line)
+	request, err := c.Encode(method, params)
+	if err != nil {
+		return nil, err
 	}
-	for ; err == nil; line, err = c.in.ReadBytes('\n') {
+	if _, err := c.out.Write(request); err != nil {
+		return nil, err
+	}
+	for {
+		line, err := c.in.ReadBytes('\n')
+		if err != nil {
+			return nil, err
+		}
 		var message struct {
 			ID, Params, Result, Error json.RawMessage
 			Method                    string
 		}
-		switch err := json.Unmarshal(line, &message); {
-		case err != nil:
-			return nil, fmt.Errorf("the server wrote what is not protocol: %.200q", line)
+		if err := json.Unmarshal(line, &message); err != nil {
+			return nil, fmt.Errorf("the server wrote a line that is not JSON-RPC: %.200q", line)
+		}
+		switch {
 		case message.Method == "" && message.Error != nil:
 			return nil, fmt.Errorf("%s: %s", method, message.Error)
 		case message.Method == "":
@@ -89,18 +97,17 @@ func (c *Client) Request(method string, params any) (json.RawMessage, error) {
 			if err := c.answer(message.ID, message.Method, message.Params); err != nil {
 				return nil, err
 			}
-		case c.Notified != nil:
-			c.Notified(message.Method, message.Params)
+		case c.OnNotification != nil:
+			c.OnNotification(message.Method, message.Params)
 		}
 	}
-	return nil, err
 }
 
 func (c *Client) answer(id json.RawMessage, method string, params json.RawMessage) error {
 	var result any
 	err := fmt.Errorf("%s is not supported", method)
-	if c.Asked != nil {
-		result, err = c.Asked(method, params)
+	if c.OnRequest != nil {
+		result, err = c.OnRequest(method, params)
 	}
 	if err != nil {
 		return c.send(Args{"id": id, "error": Args{"code": -32603, "message": err.Error()}})
@@ -123,7 +130,7 @@ type Result struct {
 		Token string              `json:"trace_token"`
 		Error enforcement.Refusal `json:"error"`
 	} `json:"_meta"`
-	// View is the structured content, as far as it is a view.
+	// View is the structured content decoded as a view. It is mostly empty if the tool returns something else.
 	View session.AgentView `json:"-"`
 }
 

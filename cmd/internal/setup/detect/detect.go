@@ -1,7 +1,8 @@
-// Package detect finds the commands that test, lint and build a workspace.
+// Package detect finds the commands that test, lint and build a workspace. Start at [Finder.Choose]; toolchains
+// lists the languages.
 //
-// It reads manifests, Makefiles and scripts, and must never run any of them.
-// What reading cannot tell, a caller finds by a trial and reports with [Finder.Reject].
+// It reads manifests, Makefiles and scripts, and must never run any of them. If a command turns out not to work
+// when the caller tries it, the caller reports that with [Finder.Reject].
 package detect
 
 import (
@@ -23,17 +24,17 @@ const (
 // Names lists the checks in the order of a config.
 func Names() []string { return []string{Test, Lint, Build} }
 
-// Candidate is a command that may serve for a check.
+// Candidate is a command that might be used for a check.
 type Candidate struct {
 	Name string
 	config.Command
-	// Obstacle says why the command cannot serve, as a clause. It is "" if none is known.
+	// Obstacle says, as a clause, why the command cannot be used. It is "" if no reason is known.
 	Obstacle string
-	// unusable matches the output of a failure that the next candidate may not have.
+	// unusable matches the output of a failure that the next candidate might avoid.
 	unusable *regexp.Regexp
 }
 
-// String is the command as a person would type it, with its folder.
+// String returns the command as a person would type it, with its folder.
 func (c Candidate) String() string {
 	text := "`" + strings.Join(c.Argv, " ") + "`"
 	if c.Dir != "" {
@@ -42,7 +43,7 @@ func (c Candidate) String() string {
 	return text
 }
 
-// Key tells a candidate from all others.
+// Key returns a string that identifies the candidate.
 func (c Candidate) Key() string { return c.Name + " " + c.String() }
 
 // toolchain is a family of build tools. A folder gets at most one command of each for a check.
@@ -50,7 +51,7 @@ type toolchain struct {
 	name string
 	// candidates lists a folder's commands for a check, the best first.
 	candidates func(f *folder, check string) []Candidate
-	// covers tells whether the command of an outer folder also does the work of an inner one.
+	// covers reports whether the command of an outer folder also does the work of an inner one.
 	covers func(outer, inner *folder, check string) bool
 }
 
@@ -79,16 +80,16 @@ func New(ctx context.Context, root, path string) *Finder {
 	return &Finder{tree: t, lists: map[string][]Candidate{}, rejected: map[string]string{}}
 }
 
-// Notes are sentences about the files that could not be read.
+// Notes returns sentences about the files that could not be read.
 func (f *Finder) Notes() []string { return f.tree.notes }
 
-// Reject records why a candidate cannot serve, so that [Finder.Choose] goes on to the next.
+// Reject records why a candidate cannot be used, so that [Finder.Choose] goes on to the next.
 func (f *Finder) Reject(c Candidate, obstacle string) { f.rejected[c.Key()] = obstacle }
 
-// Choice is the commands for all checks, and the better ones that could not be taken.
+// Choice holds the commands picked for all checks, and the preferred ones that had to be skipped.
 type Choice struct {
-	Picked     []Candidate
-	PassedOver []Candidate
+	Picked  []Candidate
+	Skipped []Candidate
 }
 
 // Choose picks, for each check, a command for each project that has one.
@@ -120,30 +121,34 @@ func (f *Finder) Fallbacks() []Candidate {
 	return all[first:]
 }
 
+// choose adds the commands for one check to choice.
 func (f *Finder) choose(check string, choice *Choice) {
-	// served holds the folders that have got a command, by its source.
-	served := map[string][]*folder{}
+	// covered lists the folders that have a command already, by its source: "tasks" or a toolchain's name.
+	covered := map[string][]*folder{}
 	for _, at := range f.tree.projects {
-		// A Makefile or a justfile is the project's own word on how all that lies below it is checked.
-		if slices.ContainsFunc(served["tasks"], func(outer *folder) bool { return outer.holds(at) }) {
+		// A Makefile or a justfile decides how everything below its folder is checked.
+		if slices.ContainsFunc(covered["tasks"], func(outer *folder) bool { return outer.contains(at) }) {
 			continue
 		}
 		tasks := f.list(at, "tasks", check, func(at *folder, check string) []Candidate { return taskCandidates(at, check, check) })
-		if choice.takeFirst(tasks, f.rejected) {
-			served["tasks"] = append(served["tasks"], at)
+		picked := choice.takeFirst(tasks, f.rejected)
+		if picked {
+			covered["tasks"] = append(covered["tasks"], at)
 			continue
 		}
 		for _, tools := range toolchains() {
-			if slices.ContainsFunc(served[tools.name], func(outer *folder) bool { return outer.holds(at) && tools.covers(outer, at, check) }) {
+			if slices.ContainsFunc(covered[tools.name], func(outer *folder) bool { return outer.contains(at) && tools.covers(outer, at, check) }) {
 				continue
 			}
-			if choice.takeFirst(f.list(at, tools.name, check, tools.candidates), f.rejected) {
-				served[tools.name] = append(served[tools.name], at)
+			picked := choice.takeFirst(f.list(at, tools.name, check, tools.candidates), f.rejected)
+			if picked {
+				covered[tools.name] = append(covered[tools.name], at)
 			}
 		}
 	}
 }
 
+// list returns the result of find, which it caches.
 func (f *Finder) list(at *folder, source, check string, find func(*folder, string) []Candidate) []Candidate {
 	key := at.dir + "\x00" + source + "\x00" + check
 	if _, known := f.lists[key]; !known {
@@ -162,12 +167,12 @@ func (c *Choice) takeFirst(candidates []Candidate, rejected map[string]string) b
 			c.Picked = append(c.Picked, candidate)
 			return true
 		}
-		c.PassedOver = append(c.PassedOver, candidate)
+		c.Skipped = append(c.Skipped, candidate)
 	}
 	return false
 }
 
-// candidate makes a command that runs in the folder, and reads what it would start.
+// candidate returns a command that runs in the folder, with any obstacle that inspecting it finds.
 func (f *folder) candidate(check string, argv ...string) Candidate {
 	found := inspect(f, check, argv)
 	c := Candidate{Name: check, Command: config.Command{Argv: argv, Dir: f.dir}, Obstacle: found.obstacle}

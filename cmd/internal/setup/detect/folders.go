@@ -49,27 +49,27 @@ func (t *tree) folder(dir string) *folder {
 	return t.folders[dir]
 }
 
-// isAside tells by its name that a folder holds examples, fixtures, built files or other people's code.
-func isAside(name string) bool {
+// isAuxiliaryFolder reports whether a folder's name suggests examples, fixtures, build output or third-party code.
+func isAuxiliaryFolder(name string) bool {
 	name = strings.ToLower(name)
 	if strings.HasPrefix(name, ".") || strings.HasPrefix(name, "_") {
 		return true
 	}
 	// These words also mark a folder as part of a longer name, as in example-app.
 	words := strings.FieldsFunc(name, func(r rune) bool { return r == '-' || r == '_' || r == '.' })
-	marks := strings.Fields("example examples fixture fixtures playground playgrounds testdata vendored e2e")
-	whole := strings.Fields(`node_modules bower_components vendor third_party third-party thirdparty 3rdparty external extern deps
+	nameParts := strings.Fields("example examples fixture fixtures playground playgrounds testdata vendored e2e")
+	fullNames := strings.Fields(`node_modules bower_components vendor third_party third-party thirdparty 3rdparty external extern deps
 		sample samples demo demos template templates test tests spec bench benches benchmark benchmarks fuzz
 		doc docs build dist out target venv site-packages tmp`)
-	return slices.Contains(whole, name) || slices.ContainsFunc(words, func(word string) bool { return slices.Contains(marks, word) })
+	return slices.Contains(fullNames, name) || slices.ContainsFunc(words, func(word string) bool { return slices.Contains(nameParts, word) })
 }
 
 func manifests() []string {
 	return slices.Concat(pythonManifests(), gradleManifests(), []string{"go.mod", "Cargo.toml", "pom.xml", "package.json"})
 }
 
-// findProjects lists the top folder and each folder below it with a manifest, outer ones first.
-// It leaves out what git ignores, and repositories of their own.
+// findProjects lists the top folder and each folder below it that has a manifest, outer ones first. It skips
+// ignored folders and nested repositories.
 func (t *tree) findProjects(ctx context.Context) []*folder {
 	// Outside a repository this fails, and nothing is ignored.
 	listed, _, _ := git.Query(ctx, t.root, 4*maxFileBytes, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
@@ -93,7 +93,7 @@ func (t *tree) findProjects(ctx context.Context) []*folder {
 		}
 		for _, entry := range entries {
 			dir := path.Join(at.dir, entry.Name())
-			if entry.IsDir() && !isAside(entry.Name()) && !ignored[dir] && strings.Count(dir, "/") < maxDepth {
+			if entry.IsDir() && !isAuxiliaryFolder(entry.Name()) && !ignored[dir] && strings.Count(dir, "/") < maxDepth {
 				queue = append(queue, t.folder(dir))
 			}
 		}
@@ -108,21 +108,21 @@ func matchesAny(patterns []string, name string) bool {
 	})
 }
 
-// holds tells whether another folder lies below this one.
-func (f *folder) holds(inner *folder) bool {
+// contains reports whether inner is below this folder.
+func (f *folder) contains(inner *folder) bool {
 	return f != inner && (f.dir == "" || strings.HasPrefix(inner.dir, f.dir+"/"))
 }
 
-// upwards lists the folder and those that hold it, up to the top of the workspace.
-func (f *folder) upwards() []*folder {
+// selfAndAncestors lists the folder and its parents, up to the top of the workspace.
+func (f *folder) selfAndAncestors() []*folder {
 	if f.dir == "" {
 		return []*folder{f}
 	}
-	return append([]*folder{f}, f.tree.folder(path.Dir(f.dir)).upwards()...)
+	return append([]*folder{f}, f.tree.folder(path.Dir(f.dir)).selfAndAncestors()...)
 }
 
-// at returns the folder that a relative path leads to, or nil if that is not a folder of the workspace.
-func (f *folder) at(relative string) *folder {
+// resolve returns the folder that a relative path leads to, or nil if that is not a folder of the workspace.
+func (f *folder) resolve(relative string) *folder {
 	dir := path.Join(f.dir, relative)
 	info, err := os.Stat(f.file(relative))
 	if path.IsAbs(relative) || !fs.ValidPath(dir) || err != nil || !info.IsDir() {
@@ -143,7 +143,7 @@ func (f *folder) glob(patterns ...string) (names []string) {
 
 func (f *folder) has(patterns ...string) bool { return len(f.glob(patterns...)) > 0 }
 
-// read gives the text of a plain file, or "" if it cannot be read.
+// read returns the text of a regular file, or "" if it cannot be read.
 func (f *folder) read(name string) string {
 	info, err := os.Stat(f.file(name))
 	if err != nil || !info.Mode().IsRegular() {
@@ -157,7 +157,7 @@ func (f *folder) read(name string) string {
 	return strings.ReplaceAll(string(text), "\r\n", "\n")
 }
 
-// text joins the matching files that can be read.
+// text concatenates the matching files that can be read.
 func (f *folder) text(patterns ...string) string {
 	var all []string
 	for _, name := range f.glob(patterns...) {
@@ -166,12 +166,12 @@ func (f *folder) text(patterns ...string) string {
 	return strings.Join(all, "\n")
 }
 
-// canRun tells whether a path from the folder names a program.
+// canRun reports whether a path relative to the folder names an executable.
 func (f *folder) canRun(name string) bool {
 	_, err := exec.LookPath(place.From(f.file(""), name))
 	return err == nil
 }
 
-func (t *tree) installed(program string) bool { return place.OnPath(program, t.path, "") != "" }
+func (t *tree) isInstalled(program string) bool { return place.OnPath(program, t.path, "") != "" }
 
 func matches(pattern, text string) bool { return regexp.MustCompile(pattern).MatchString(text) }

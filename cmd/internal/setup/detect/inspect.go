@@ -17,41 +17,43 @@ type inspection struct {
 	obstacle string
 	needsCI  bool // a program would wait for edits unless CI is set
 	visited  map[string]bool
-	// unsure tells that something may have installed a program, or changed where programs are found.
-	unsure bool
+	// pathUncertain is set once a script may have installed a program or changed the PATH.
+	pathUncertain bool
 }
 
-// site is where a command runs.
-type site struct {
+// location is where a command runs.
+type location struct {
 	*folder
 	inPackage bool // in a package's script, which also finds the programs in node_modules
 	optional  bool // it may not be reached, or its failure may not count
 }
 
+// inspect follows a command that runs in f, without running anything.
 func inspect(f *folder, check string, argv []string) *inspection {
 	in := &inspection{check: check, visited: map[string]bool{}}
 	if strings.Contains(argv[0], "/") && !f.canRun(argv[0]) {
-		in.block(notInstalled(argv[0]))
+		in.setObstacle(notInstalled(argv[0]))
 	}
-	in.command(site{folder: f}, argv)
+	in.command(location{folder: f}, argv)
 	return in
 }
 
 func notInstalled(program string) string { return program + " is not installed" }
 
-func (in *inspection) block(obstacle string) { in.obstacle = cmp.Or(in.obstacle, obstacle) }
+// setObstacle records an obstacle, unless there is one already.
+func (in *inspection) setObstacle(obstacle string) { in.obstacle = cmp.Or(in.obstacle, obstacle) }
 
-// enter reports whether a recipe or a script is met for the first time.
-func (in *inspection) enter(at site, kind, name string) bool {
+// markVisited records a visit to a recipe or a script, and reports whether it is the first.
+func (in *inspection) markVisited(at location, kind, name string) bool {
 	key := at.dir + "\x00" + kind + "\x00" + name
 	first := !in.visited[key]
 	in.visited[key] = true
 	return first
 }
 
-func (in *inspection) script(at site, text string) {
+func (in *inspection) script(at location, text string) {
 	if matches(`\b(command -v|which |type |hash |install\b|npm ci\b|source |PATH=)|(^|[\s;&(])\. |\(\)\s*\{|\bfunction `, text) {
-		in.unsure = true
+		in.pathUncertain = true
 	}
 	file, err := syntax.NewParser().Parse(strings.NewReader(text), "")
 	if err == nil {
@@ -59,18 +61,18 @@ func (in *inspection) script(at site, text string) {
 	}
 }
 
-// statements visits the commands below a node in order. A cd moves the site for those that follow it.
-func (in *inspection) statements(at *site, node syntax.Node) {
+// statements visits the commands below a node in order. A cd changes the location for those that follow it.
+func (in *inspection) statements(at *location, node syntax.Node) {
 	syntax.Walk(node, func(node syntax.Node) bool {
 		switch node := node.(type) {
 		case *syntax.BinaryCmd:
 			if node.Op == syntax.OrStmt {
-				in.optionally(*at, node)
+				in.visitOptional(*at, node)
 				return false
 			}
 		case *syntax.IfClause, *syntax.CaseClause, *syntax.WhileClause, *syntax.ForClause, *syntax.FuncDecl, *syntax.CmdSubst:
 			if !at.optional {
-				in.optionally(*at, node)
+				in.visitOptional(*at, node)
 				return false
 			}
 		case *syntax.Subshell:
@@ -86,7 +88,8 @@ func (in *inspection) statements(at *site, node syntax.Node) {
 	})
 }
 
-func (in *inspection) optionally(at site, node syntax.Node) {
+// visitOptional visits commands that may not be reached, or whose failure may be ignored.
+func (in *inspection) visitOptional(at location, node syntax.Node) {
 	at.optional = true
 	if either, isBinary := node.(*syntax.BinaryCmd); isBinary {
 		in.statements(&at, either.X)
@@ -95,7 +98,7 @@ func (in *inspection) optionally(at site, node syntax.Node) {
 	in.statements(&at, node)
 }
 
-func (in *inspection) call(at *site, call *syntax.CallExpr) {
+func (in *inspection) call(at *location, call *syntax.CallExpr) {
 	var argv []string
 	for _, word := range call.Args {
 		argv = append(argv, cmp.Or(word.Lit(), unknownWord))
@@ -104,7 +107,7 @@ func (in *inspection) call(at *site, call *syntax.CallExpr) {
 		in.command(*at, argv)
 		return
 	}
-	if target := at.at(argv[1]); target != nil {
+	if target := at.resolve(argv[1]); target != nil {
 		at.folder = target
 	} else {
 		at.optional = true
@@ -116,23 +119,24 @@ func isShellBuiltin(name string) bool {
 		pwd read return set shift shopt source test trap true type ulimit umask unset wait`), name)
 }
 
-func (in *inspection) command(at site, argv []string) {
+// command inspects one command, and follows it into the scripts and recipes that it starts.
+func (in *inspection) command(at location, argv []string) {
 	if len(argv) == 0 || isShellBuiltin(argv[0]) && argv[0] != "exec" {
 		return
 	}
 	program := path.Base(argv[0])
 	args := argv[1:]
-	if watches(program, args) {
-		in.block("it waits for edits")
+	if waitsForEdits(program, args) {
+		in.setObstacle("it waits for edits")
 	}
-	if in.check == Lint && rewrites(program, args) {
-		in.block("it rewrites files")
+	if in.check == Lint && rewritesFiles(program, args) {
+		in.setObstacle("it rewrites files")
 	}
 	if in.check == Test && (program == "vitest" || program == "react-scripts" || program == "craco") {
 		in.needsCI = true
 	}
 	if argv[0] != unknownWord && program != "exec" && !strings.Contains(argv[0], "/") {
-		in.need(at, program)
+		in.requireProgram(at, program)
 	}
 	switch program {
 	case "make", "just":
@@ -141,22 +145,22 @@ func (in *inspection) command(at site, argv []string) {
 		in.packageManager(at, program, args)
 	case "npx", "bunx":
 		at.inPackage = true
-		in.wrapped(at, args)
+		in.wrappedCommand(at, args)
 	case "run-s", "run-p", "npm-run-all":
 		in.packageScripts(at, args)
 	case "env", "cross-env", "exec":
-		in.wrapped(at, slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return matches(`^\w+=`, arg) }))
+		in.wrappedCommand(at, slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return matches(`^\w+=`, arg) }))
 	case "uv", "poetry", "python", "python3":
 		if len(args) > 1 && (args[0] == "run" || args[0] == "-m") {
 			at.optional = true // the program is in an environment that only a trial can see into
-			in.wrapped(at, args[1:])
+			in.wrappedCommand(at, args[1:])
 		}
 	case "cargo":
 		if len(args) > 0 && (args[0] == "clippy" || args[0] == "nextest") {
-			in.need(at, "cargo-"+args[0])
+			in.requireProgram(at, "cargo-"+args[0])
 		}
 	case "sh", "bash":
-		if len(args) > 0 && in.enter(at, "file", args[0]) {
+		if len(args) > 0 && in.markVisited(at, "file", args[0]) {
 			in.script(at, at.read(args[0]))
 		}
 	default:
@@ -166,49 +170,50 @@ func (in *inspection) command(at site, argv []string) {
 	}
 }
 
-func (in *inspection) scriptFile(at site, name string) {
+func (in *inspection) scriptFile(at location, name string) {
 	text := at.read(name)
-	if isShellScript(text) && in.enter(at, "file", name) {
+	if isShellScript(text) && in.markVisited(at, "file", name) {
 		in.script(at, text)
 	}
 }
 
-// wrapped follows the command that a program such as npx starts, unless flags make it unclear which word that is.
-func (in *inspection) wrapped(at site, argv []string) {
+// wrappedCommand follows the command that a program such as npx starts, unless flags make it unclear which word that is.
+func (in *inspection) wrappedCommand(at location, argv []string) {
 	if len(argv) > 0 && !strings.HasPrefix(argv[0], "-") {
 		in.command(at, argv)
 	}
 }
 
-func (in *inspection) need(at site, program string) {
+// requireProgram sets an obstacle if it is certain that a program is needed and missing.
+func (in *inspection) requireProgram(at location, program string) {
 	switch {
-	case at.optional || in.unsure || at.tree.installed(program):
+	case at.optional || in.pathUncertain || at.tree.isInstalled(program):
 	case at.inPackage && (usesPlugAndPlay(at.folder) || nodeProgram(at.folder, program) != ""):
 	case at.inPackage && !hasNodeModules(at.folder):
-		in.block(packagesMissing(at.folder))
+		in.setObstacle(packagesMissing(at.folder))
 	default:
-		in.block(notInstalled(program))
+		in.setObstacle(notInstalled(program))
 	}
 }
 
-func (in *inspection) tasks(at site, program string, args []string) {
+func (in *inspection) tasks(at location, program string, args []string) {
 	if len(args) > 1 && args[0] == "-C" {
-		at.folder = at.at(args[1])
+		at.folder = at.resolve(args[1])
 		args = args[2:]
 	}
 	if at.folder == nil || slices.ContainsFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "-") || strings.Contains(arg, "=") }) {
 		return
 	}
 	file := readTasks(at.folder, program)
-	in.unsure = in.unsure || file.setsPath
+	in.pathUncertain = in.pathUncertain || file.setsPath
 	for _, target := range args {
 		in.recipe(at, file, program, target)
 	}
 }
 
-func (in *inspection) recipe(at site, file taskFile, program, target string) {
+func (in *inspection) recipe(at location, file taskFile, program, target string) {
 	r := file.recipes[target]
-	if r == nil || !in.enter(at, program, target) {
+	if r == nil || !in.markVisited(at, program, target) {
 		return
 	}
 	for _, needed := range r.needs {
@@ -219,19 +224,19 @@ func (in *inspection) recipe(at site, file taskFile, program, target string) {
 	}
 }
 
-func (in *inspection) packageManager(at site, manager string, args []string) {
+func (in *inspection) packageManager(at location, manager string, args []string) {
 	if len(args) > 0 && (args[0] == "run" || args[0] == "run-script") {
 		args = args[1:]
 	}
 	at.inPackage = true
-	forOthers := func(arg string) bool {
+	selectsOtherPackages := func(arg string) bool {
 		return matches(`^(-r|-F|-C|-w|--recursive|--filter|--workspace|--prefix|--dir|--cwd)`, arg)
 	}
 	switch {
 	case len(args) == 0:
 	case args[0] == "exec":
-		in.wrapped(at, args[1:])
-	case slices.ContainsFunc(args, forOthers) || args[0] == "workspaces" || args[0] == "workspace":
+		in.wrappedCommand(at, args[1:])
+	case slices.ContainsFunc(args, selectsOtherPackages) || args[0] == "workspaces" || args[0] == "workspace":
 		in.otherPackages(at, args)
 	case at.nodePackage().scripts[args[0]] != "":
 		in.packageScript(at, args[0], args[1:])
@@ -240,23 +245,23 @@ func (in *inspection) packageManager(at site, manager string, args []string) {
 	}
 }
 
-// otherPackages follows a script that a manager runs in the packages below. Which of
-// them it picks is not worked out, so a program that one of them lacks is no obstacle.
-func (in *inspection) otherPackages(at site, args []string) {
+// otherPackages follows a script that a package manager runs in the packages below. It does not work out which
+// packages the manager selects, so a program that one of them lacks is not an obstacle.
+func (in *inspection) otherPackages(at location, args []string) {
 	for _, inner := range at.tree.projects {
-		if !at.holds(inner) {
+		if !at.contains(inner) {
 			continue
 		}
-		if len(inner.nodePackage().dependencies) > 0 && !hasNodeModules(inner) && !at.optional && !in.unsure {
-			in.block(packagesMissing(inner))
+		if len(inner.nodePackage().dependencies) > 0 && !hasNodeModules(inner) && !at.optional && !in.pathUncertain {
+			in.setObstacle(packagesMissing(inner))
 		}
 		for _, name := range args {
-			in.packageScript(site{folder: inner, inPackage: true, optional: true}, name, nil)
+			in.packageScript(location{folder: inner, inPackage: true, optional: true}, name, nil)
 		}
 	}
 }
 
-func (in *inspection) packageScripts(at site, patterns []string) {
+func (in *inspection) packageScripts(at location, patterns []string) {
 	for _, name := range slices.Sorted(maps.Keys(at.nodePackage().scripts)) {
 		if matchesAny(patterns, name) {
 			in.packageScript(at, name, nil)
@@ -264,13 +269,13 @@ func (in *inspection) packageScripts(at site, patterns []string) {
 	}
 }
 
-func (in *inspection) packageScript(at site, name string, args []string) {
+func (in *inspection) packageScript(at location, name string, args []string) {
 	p := at.nodePackage()
-	if p.scripts[name] == "" || !in.enter(at, "script", name) {
+	if p.scripts[name] == "" || !in.markVisited(at, "script", name) {
 		return
 	}
-	if p.needsPackages && !hasNodeModules(at.folder) && !at.optional && !in.unsure {
-		in.block(packagesMissing(at.folder))
+	if p.needsPackages && !hasNodeModules(at.folder) && !at.optional && !in.pathUncertain {
+		in.setObstacle(packagesMissing(at.folder))
 	}
 	in.script(at, p.scripts["pre"+name])
 	in.script(at, p.scripts[name]+" "+strings.Join(args, " "))

@@ -19,13 +19,13 @@ func goCandidates(f *folder, check string) []Candidate {
 		return []Candidate{f.candidate(check, append([]string{"go", "test"}, packages...)...)}
 	case check == Build:
 		build := []string{"go", "build"}
-		if isLoneGoProgram(f) { // its binary would change the tree that is being checked
+		if isSingleMainPackage(f) { // its binary would change the tree that is being checked
 			build = append(build, "-o", os.DevNull)
 		}
 		return []Candidate{f.candidate(check, append(build, packages...)...)}
 	}
 	var found []Candidate
-	if slices.ContainsFunc(f.upwards(), func(at *folder) bool { return at.has(".golangci.*") }) {
+	if slices.ContainsFunc(f.selfAndAncestors(), func(at *folder) bool { return at.has(".golangci.*") }) {
 		linter := f.candidate(check, append([]string{"golangci-lint", "run"}, packages...)...)
 		if matches(`(?m)^\s+fix:\s*true`, f.text(".golangci.y*ml")) {
 			linter.Obstacle = "its config has it rewrite files"
@@ -45,15 +45,19 @@ func goPackages(f *folder) (packages []string) {
 	return packages
 }
 
-// goCovers leaves an inner module to itself only if it has tests. One with none often only pins tools.
+// goCovers reports whether an inner module needs no command of its own. A module without tests often only pins
+// tools.
 func goCovers(outer, inner *folder, _ string) bool {
 	return !outer.has("go.mod") || !inner.has("*_test.go", "*/*_test.go", "*/*/*_test.go")
 }
 
-func isLoneGoProgram(f *folder) bool {
+// isSingleMainPackage reports whether the module's only package is a program, for which `go build` writes a
+// binary.
+func isSingleMainPackage(f *folder) bool {
 	var files []string // one for each package
 	_ = fs.WalkDir(os.DirFS(f.file("")), ".", func(name string, d fs.DirEntry, err error) error {
-		switch base := path.Base(name); {
+		base := path.Base(name)
+		switch {
 		case err != nil || len(files) > 1:
 			return fs.SkipAll
 		case d.IsDir() && name != "." && (base[0] == '.' || base[0] == '_' || slices.Contains([]string{"testdata", "vendor", "node_modules"}, base)):
@@ -84,51 +88,52 @@ func gradleManifests() []string {
 	return []string{"build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts"}
 }
 
-// jvmCandidates has no lint, for which neither Maven nor Gradle has a usual name.
+// jvmCandidates offers no lint command, since neither Maven nor Gradle has a standard one.
 func jvmCandidates(f *folder, check string) (found []Candidate) {
 	if check == Lint {
 		return nil
 	}
 	if f.has("pom.xml") {
 		goal := map[string]string{Test: "test", Build: "compile"}[check]
-		found = append(found, wrapped(f, check, "mvnw", "mvnw.cmd", "mvn", "-B", goal)...)
+		found = append(found, wrapperCandidates(f, check, "mvnw", "mvnw.cmd", "mvn", "-B", goal)...)
 	}
 	if f.has(gradleManifests()...) {
-		// A check ends every process that it leaves, so a daemon would only be started in vain.
+		// A check kills every process that it leaves behind, so starting a daemon would be wasted work.
 		task := map[string]string{Test: "test", Build: "assemble"}[check]
-		found = append(found, wrapped(f, check, "gradlew", "gradlew.bat", "gradle", "--no-daemon", task)...)
+		found = append(found, wrapperCandidates(f, check, "gradlew", "gradlew.bat", "gradle", "--no-daemon", task)...)
 	}
 	return found
 }
 
-// wrapped offers a project's wrapper, which has the version that the project wants, and then the installed tool.
-func wrapped(f *folder, check, script, windowsScript, tool string, args ...string) []Candidate {
-	installed := f.candidate(check, append([]string{tool}, args...)...)
+// wrapperCandidates offers the project's wrapper script, which pins the tool's version, and then the installed
+// tool.
+func wrapperCandidates(f *folder, check, script, windowsScript, tool string, args ...string) []Candidate {
+	systemTool := f.candidate(check, append([]string{tool}, args...)...)
 	if runtime.GOOS == "windows" {
 		script = windowsScript
 	}
 	if !f.has(script) {
-		return []Candidate{installed}
+		return []Candidate{systemTool}
 	}
-	wrapper := installed
+	wrapper := systemTool
 	wrapper.Argv = append([]string{"./" + script}, args...)
 	wrapper.Obstacle = ""
 	if !f.canRun(script) {
 		wrapper.Argv = append([]string{"sh"}, wrapper.Argv...)
 	}
-	if !f.tree.installed("java") && os.Getenv("JAVA_HOME") == "" {
+	if !f.tree.isInstalled("java") && os.Getenv("JAVA_HOME") == "" {
 		wrapper.Obstacle = notInstalled("java")
 	}
-	// A wrapper that cannot download its tool.
+	// This matches the output of a wrapper that cannot download its tool.
 	wrapper.unusable = regexp.MustCompile(`(?m)^(Exception in thread "main" java\.(net|io)\.|(wget|curl): |Error: .*\.wrapper\.).*`)
-	return []Candidate{wrapper, installed}
+	return []Candidate{wrapper, systemTool}
 }
 
 func pythonManifests() []string {
 	return []string{"pyproject.toml", "setup.cfg", "setup.py", "tox.ini", "pytest.ini", "requirements*.txt"}
 }
 
-// pythonCandidates has no build: it would leave files in the tree that is being checked.
+// pythonCandidates offers no build command, since that would leave files in the tree that is being checked.
 func pythonCandidates(f *folder, check string) (found []Candidate) {
 	declared := f.text(pythonManifests()...)
 	tests := f.glob("test_*.py", "test*/test_*.py", "test*/*/test_*.py", "test*/*_test.py")
@@ -159,7 +164,7 @@ func pythonCandidates(f *folder, check string) (found []Candidate) {
 func pythonTool(f *folder, check, tool string, args ...string) (found []Candidate) {
 	add := func(start ...string) { found = append(found, f.candidate(check, append(start, args...)...)) }
 	for _, manager := range []string{"uv", "poetry"} {
-		if slices.ContainsFunc(f.upwards(), func(at *folder) bool {
+		if slices.ContainsFunc(f.selfAndAncestors(), func(at *folder) bool {
 			return at.has(manager+".lock") || strings.Contains(at.read("pyproject.toml"), "[tool."+manager)
 		}) {
 			add(manager, "run", tool)
@@ -179,15 +184,16 @@ func pythonTool(f *folder, check, tool string, args ...string) (found []Candidat
 }
 
 func systemPython(f *folder) string {
-	if !f.tree.installed("python3") && f.tree.installed("python") {
+	if !f.tree.isInstalled("python3") && f.tree.isInstalled("python") {
 		return "python"
 	}
 	return "python3"
 }
 
-// virtualenv gives the way from a folder to the programs of the nearest virtual environment, ending in a slash, or "".
+// virtualenv returns the relative path, ending in a slash, to the programs of the nearest virtual environment, or
+// "".
 func virtualenv(f *folder) string {
-	for up, at := range f.upwards() {
+	for up, at := range f.selfAndAncestors() {
 		bins := at.glob(".venv/bin", "venv/bin", ".venv/Scripts", "venv/Scripts")
 		if len(bins) > 0 {
 			return strings.Repeat("../", up) + bins[0] + "/"
@@ -196,13 +202,13 @@ func virtualenv(f *folder) string {
 	return ""
 }
 
-func unittestCandidate(f *folder, aTest string) Candidate {
+func unittestCandidate(f *folder, testFile string) Candidate {
 	argv := []string{systemPython(f), "-m", "unittest", "discover"}
 	if bin := virtualenv(f); bin != "" {
 		argv[0] = bin + "python"
 	}
 	// Discovery enters only the folders that are packages.
-	if top, _, nested := strings.Cut(aTest, "/"); nested && !f.has(top+"/__init__.py") {
+	if top, _, nested := strings.Cut(testFile, "/"); nested && !f.has(top+"/__init__.py") {
 		argv = append(argv, "-s", top)
 	}
 	return f.candidate(Test, argv...)

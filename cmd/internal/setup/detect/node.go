@@ -51,10 +51,11 @@ func (f *folder) nodePackage() *nodePackage {
 	return f.node
 }
 
-// nodeManager is the package manager that the folder, or the nearest one above it, declares or has a lock file of.
+// nodeManager returns the package manager that the folder, or the nearest one above it, declares or has a lock
+// file for.
 func nodeManager(f *folder) string {
 	known := [][2]string{{"pnpm", "pnpm-*.yaml"}, {"yarn", "yarn.lock"}, {"bun", "bun.lock*"}, {"npm", "package-lock.json"}}
-	for _, at := range f.upwards() {
+	for _, at := range f.selfAndAncestors() {
 		manager := ""
 		for _, pair := range known {
 			if at.nodePackage().manager == pair[0] || manager == "" && at.has(pair[1]) {
@@ -105,15 +106,16 @@ func nodeCandidates(f *folder, check string) (found []Candidate) {
 	return found
 }
 
-// nodeCovers takes the script at the top of a workspace to serve all of its packages.
+// nodeCovers reports whether the outer script also covers the inner package: outer is a workspace, or its script
+// names inner.
 func nodeCovers(outer, inner *folder, check string) bool {
 	relative := strings.TrimPrefix(inner.dir, outer.dir+"/")
 	return outer.nodePackage().isWorkspace || strings.Contains(outer.nodePackage().scripts[check], relative)
 }
 
-// nodeProgram gives the way from a folder to a program that a package has installed, or "".
+// nodeProgram returns the relative path to a program in node_modules, or "".
 func nodeProgram(f *folder, name string) string {
-	for up, at := range f.upwards() {
+	for up, at := range f.selfAndAncestors() {
 		if at.canRun("node_modules/.bin/" + name) {
 			return strings.Repeat("../", up) + "node_modules/.bin/" + name
 		}
@@ -121,18 +123,19 @@ func nodeProgram(f *folder, name string) string {
 	return ""
 }
 
-// usesPlugAndPlay tells whether Yarn keeps the packages where only it can find them.
+// usesPlugAndPlay reports whether Yarn keeps the packages where only it can find them.
 func usesPlugAndPlay(f *folder) bool {
-	return slices.ContainsFunc(f.upwards(), func(at *folder) bool { return at.has(".pnp.*js") })
+	return slices.ContainsFunc(f.selfAndAncestors(), func(at *folder) bool { return at.has(".pnp.*js") })
 }
 
 func hasNodeModules(f *folder) bool {
-	return usesPlugAndPlay(f) || slices.ContainsFunc(f.upwards(), func(at *folder) bool { return at.has("node_modules") })
+	return usesPlugAndPlay(f) || slices.ContainsFunc(f.selfAndAncestors(), func(at *folder) bool { return at.has("node_modules") })
 }
 
+// packagesMissing returns the obstacle for a folder whose packages are not installed.
 func packagesMissing(f *folder) string {
 	top := f
-	for _, at := range f.upwards() {
+	for _, at := range f.selfAndAncestors() {
 		if at.nodePackage().isWorkspace {
 			top = at
 		}
@@ -156,12 +159,12 @@ func inDependencyOrder(folders []*folder) []*folder {
 		}
 		seen[f] = true
 		for _, outer := range folders {
-			if outer.holds(f) {
+			if outer.contains(f) {
 				visit(outer)
 			}
 		}
 		for _, name := range f.nodePackage().dependencies {
-			if needed := byName[name]; needed != nil && !f.holds(needed) {
+			if needed := byName[name]; needed != nil && !f.contains(needed) {
 				visit(needed)
 			}
 		}

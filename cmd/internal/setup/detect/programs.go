@@ -12,8 +12,8 @@ func hasAny(args []string, words ...string) bool {
 	return slices.ContainsFunc(args, func(arg string) bool { return slices.Contains(words, arg) })
 }
 
-// watches tells whether a command stays running to wait for edits.
-func watches(program string, args []string) bool {
+// waitsForEdits reports whether a command keeps running to watch files.
+func waitsForEdits(program string, args []string) bool {
 	if hasAny(args, "--watch=false", "--watchAll=false", "--no-watch", "--single-run", "--run") || strings.Contains(strings.Join(args, " "), "--watch false") {
 		return false
 	}
@@ -30,8 +30,8 @@ func watches(program string, args []string) bool {
 	return hasAny(args, "--watch", "--watchAll", "--no-single-run")
 }
 
-// rewrites tells whether a linter or a formatter changes the files that it is given.
-func rewrites(program string, args []string) bool {
+// rewritesFiles reports whether a linter or a formatter changes the files that it is given.
+func rewritesFiles(program string, args []string) bool {
 	if hasAny(args, "--fix", "--fix-only", "--write", "--apply", "--apply-unsafe", "--in-place", "spotless:apply", "spotlessApply") {
 		return true
 	}
@@ -57,11 +57,12 @@ const startFailure = `(?m)^.*(` +
 	`python[\d.]*(\.exe)?: No module named |^error: no such (sub)?command|is not installed for the toolchain|` +
 	`^error: (Failed to (spawn|download|fetch)|No interpreter found|Request failed)|can't load config|JAVA_HOME ).*$`
 
-// closingLines is how much of the output is searched for a start failure. Earlier lines may be a test's own.
-const closingLines = 8
+// finalLines is how many lines at the end of the output are searched for startFailure. Earlier lines may come from
+// a test.
+const finalLines = 8
 
-// TrialObstacle tells from a trial that the candidate could not start its work, as against having found a fault.
-// It returns the reason as a clause, or "".
+// TrialObstacle returns, as a clause, why a trial shows that the candidate could not start its work. It returns ""
+// if the candidate passed, or ran and found a real failure.
 func (c Candidate) TrialObstacle(result checkrun.Result) string {
 	if result.Outcome == checkrun.Missing {
 		return result.Reason
@@ -70,10 +71,10 @@ func (c Candidate) TrialObstacle(result checkrun.Result) string {
 		return ""
 	}
 	lines := strings.Split(strings.TrimSpace(result.Tail), "\n")
-	said := regexp.MustCompile(startFailure).FindString(strings.Join(lines[max(0, len(lines)-closingLines):], "\n"))
+	message := regexp.MustCompile(startFailure).FindString(strings.Join(lines[max(0, len(lines)-finalLines):], "\n"))
 	switch {
-	case said != "" && !matches(`(?m)^\s*(--- FAIL|FAILED |not ok |✖ |FAIL )`, result.Tail):
-		return "it said: " + strings.TrimSpace(said)
+	case message != "" && !matches(`(?m)^\s*(--- FAIL|FAILED |not ok |✖ |FAIL )`, result.Tail):
+		return "it said: " + strings.TrimSpace(message)
 	case c.unusable != nil && c.unusable.MatchString(result.Tail):
 		return "it said: " + strings.TrimSpace(c.unusable.FindString(result.Tail))
 	case result.ExitCode == 127:

@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// unknownWord stands in a recipe for what only make or just could work out.
+// unknownWord replaces the parts of a recipe that only make or just could expand.
 const unknownWord = "${UNKNOWN}"
 
 // recipe is a target of a Makefile or a justfile.
@@ -102,7 +102,8 @@ func readMakefile(lines []string) map[string]*recipe {
 	return recipes
 }
 
-// shellLine takes the marks off a recipe's line. A line whose failure is ignored is kept only for what it may rewrite.
+// shellLine removes the prefixes @, + and - from a recipe's line. A line whose failure is ignored gets "|| true",
+// so that it is inspected only for rewriting files.
 func shellLine(line string) string {
 	command := strings.TrimLeft(line, " \t@+-")
 	if strings.Contains(line[:len(line)-len(command)], "-") {
@@ -111,7 +112,8 @@ func shellLine(line string) string {
 	return command
 }
 
-// expandMake replaces a line's plain variables, as many levels deep as given, and marks all else that make expands as unknown.
+// expandMake expands a line's plain variables, at most levels deep, and replaces all else that make would expand
+// with unknownWord.
 func expandMake(line string, variables map[string]string, levels int) string {
 	var out strings.Builder
 	for out.Len() < maxLineBytes {
@@ -135,10 +137,10 @@ func expandMake(line string, variables map[string]string, levels int) string {
 	return out.String()
 }
 
-// maxLineBytes ends the expansion of variables that multiply each other.
+// maxLineBytes stops the expansion of variables that grow exponentially.
 const maxLineBytes = 16 << 10
 
-// referenceLength measures what follows a $: one character, or brackets with all that they hold.
+// referenceLength returns the length of the reference that follows a $: one character, or a bracketed expression.
 func referenceLength(text string) int {
 	depth := 0
 	for i := range len(text) {

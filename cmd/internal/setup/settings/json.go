@@ -11,12 +11,12 @@ import (
 )
 
 type jsonDocument struct {
-	text    string
-	tree    hujson.Value
-	data    any
-	unit    string // one level of indentation
-	lineEnd string
-	err     error
+	text       string
+	tree       hujson.Value
+	data       any
+	indentUnit string // one level of indentation
+	lineEnd    string
+	err        error
 }
 
 const maxBrackets = 20_000
@@ -24,16 +24,19 @@ const maxBrackets = 20_000
 // ParseJSON reads an object that may hold comments and trailing commas. A text
 // with nothing but comments is an empty object.
 func ParseJSON(text string) (Document, error) {
-	// hujson recurses without a limit. Counting is enough to bound the depth, in texts and comments too.
+	// hujson recurses without a limit. Counting all brackets, even in strings and comments, is enough to bound the
+	// depth.
 	if strings.Count(text, "{")+strings.Count(text, "[") > maxBrackets {
 		return nil, fmt.Errorf("it has more than %d objects and lists", maxBrackets)
 	}
-	d := &jsonDocument{unit: "  ", lineEnd: LineEnd(text)}
+	d := &jsonDocument{indentUnit: "  ", lineEnd: LineEnd(text)}
 	if err := d.load(text); err != nil {
 		if text != "" && !strings.HasSuffix(text, "\n") {
 			text += d.lineEnd
 		}
-		if d.load(text+"{}"+d.lineEnd) != nil || d.tree.StartOffset != len(text) {
+		// The text may hold only comments. If so, it parses with an empty object after it.
+		retryErr := d.load(text + "{}" + d.lineEnd)
+		if retryErr != nil || d.tree.StartOffset != len(text) {
 			return nil, errors.New(strings.TrimPrefix(err.Error(), "hujson: "))
 		}
 	}
@@ -43,14 +46,14 @@ func ParseJSON(text string) (Document, error) {
 	}
 	if len(root.Members) > 0 {
 		if indent := indentAt(d.text, root.Members[0].Name.StartOffset); indent != "" {
-			d.unit = indent
+			d.indentUnit = indent
 		}
 	}
 	return d, nil
 }
 
 func (d *jsonDocument) load(text string) error {
-	tree, err := hujson.Parse([]byte(text + "\n")) // or a comment on the last line would be refused
+	tree, err := hujson.Parse([]byte(text + "\n")) // Without the newline, a comment on the last line would be an error.
 	if err != nil {
 		return err
 	}
@@ -101,6 +104,7 @@ func (d *jsonDocument) Append(path Path, value any) {
 	}
 }
 
+// nest wraps value in one object for each key of path.
 func nest(path Path, value any) any {
 	for i := len(path) - 1; i >= 0; i-- {
 		value = map[string]any{fmt.Sprint(path[i]): value}
@@ -108,8 +112,8 @@ func nest(path Path, value any) any {
 	return value
 }
 
-// find goes as far along the path as the document does. Of two members with
-// one name the last counts, as it does for the clients.
+// find follows path as far as the document has it, and returns that node and its depth. If two members have the
+// same name, the last counts, as it does for the clients.
 func (d *jsonDocument) find(path Path) (node *hujson.Value, depth int) {
 	for node = &d.tree; depth < len(path); depth++ {
 		var next *hujson.Value
@@ -133,8 +137,7 @@ func (d *jsonDocument) find(path Path) (node *hujson.Value, depth int) {
 	return node, depth
 }
 
-// add puts an item last in an object or list, after any comment there, laid
-// out like its neighbours.
+// add appends an item to an object or a list, after any comment there, and lays it out like its neighbours.
 func (d *jsonDocument) add(container *hujson.Value, label string, value any) {
 	var first, last *hujson.Value
 	switch c := container.Value.(type) {
@@ -157,7 +160,7 @@ func (d *jsonDocument) add(container *hujson.Value, label string, value any) {
 		closesOnOwnLine = true
 	}
 	outer := indentAt(d.text, container.StartOffset)
-	inner := outer + d.unit
+	inner := outer + d.indentUnit
 	if first != nil && bytes.ContainsRune(first.BeforeExtra, '\n') {
 		inner = indentAt(d.text, first.StartOffset)
 	}
@@ -181,15 +184,15 @@ func (d *jsonDocument) add(container *hujson.Value, label string, value any) {
 
 func (d *jsonDocument) render(value any, indent string) string {
 	if words, ok := value.([]string); ok {
-		return wordList(words)
+		return stringList(words)
 	}
 	var out bytes.Buffer
-	_ = json.Indent(&out, []byte(Encode(value)), indent, d.unit) // Encode's result is valid
+	_ = json.Indent(&out, []byte(Encode(value)), indent, d.indentUnit) // Encode's result is valid
 	return strings.ReplaceAll(out.String(), "\n", d.lineEnd)
 }
 
-// wordList is the same in JSON and TOML.
-func wordList(words []string) string {
+// stringList formats a list of strings, which is written the same way in JSON and TOML.
+func stringList(words []string) string {
 	quoted := make([]string, len(words))
 	for i, word := range words {
 		quoted[i] = Encode(word)

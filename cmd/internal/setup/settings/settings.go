@@ -13,7 +13,7 @@ import (
 // Path leads to a value: a string for each key, an int for each index.
 type Path []any
 
-// With gives a longer path.
+// With returns a copy of the path with steps appended.
 func (p Path) With(steps ...any) Path { return append(p[:len(p):len(p)], steps...) }
 
 func (p Path) String() string {
@@ -24,10 +24,9 @@ func (p Path) String() string {
 	return strings.Join(steps, ".")
 }
 
-// Document is a settings file. After an edit fails, later ones do nothing and
-// Text gives the error.
+// Document is a settings file. After an edit fails, later edits do nothing and Text returns the error.
 type Document interface {
-	// Get gives a value as encoding/json would decode it, or nil.
+	// Get returns a value as encoding/json would decode it, or nil.
 	Get(path Path) any
 	// Set replaces or adds a value, and the objects that lead to it.
 	Set(path Path, value any)
@@ -53,7 +52,7 @@ func lookup(value any, path Path) any {
 	return value
 }
 
-// LineEnd gives the line end that a text uses.
+// LineEnd returns the line ending that a text uses.
 func LineEnd(text string) string {
 	if first, _, found := strings.Cut(text, "\n"); found && strings.HasSuffix(first, "\r") {
 		return "\r\n"
@@ -61,7 +60,7 @@ func LineEnd(text string) string {
 	return "\n"
 }
 
-// Encode writes a value as JSON on one line, with & and < as they are.
+// Encode returns a value as JSON on one line, without escaping & and <.
 func Encode(value any) string {
 	var out bytes.Buffer
 	encoder := json.NewEncoder(&out)
@@ -70,7 +69,7 @@ func Encode(value any) string {
 	return strings.TrimSuffix(out.String(), "\n")
 }
 
-// indentAt gives the indentation of the line that holds an offset.
+// indentAt returns the indentation of the line that contains offset.
 func indentAt(text string, offset int) string {
 	line := text[strings.LastIndexByte(text[:offset], '\n')+1 : offset]
 	return line[:len(line)-len(strings.TrimLeft(line, " \t"))]

@@ -6,14 +6,14 @@ import (
 	"testing"
 )
 
-// holds reports whether all of part, but for white space, is in whole, in order.
-func holds(whole, part string) bool {
+// containsInOrder reports whether text has all the characters of part, except white space, in the same order.
+func containsInOrder(text, part string) bool {
 	for _, c := range []byte(strings.Join(strings.Fields(part), "")) {
-		i := strings.IndexByte(whole, c)
+		i := strings.IndexByte(text, c)
 		if i < 0 {
 			return false
 		}
-		whole = whole[i+1:]
+		text = text[i+1:]
 	}
 	return true
 }
@@ -45,7 +45,7 @@ func FuzzAddingLosesNothing(f *testing.F) {
 				continue
 			}
 			after, err := parse(edited)
-			if err != nil || after.Get(path) != "v" || !holds(edited, text) || !reflect.DeepEqual(before, neighbours(after)) {
+			if err != nil || after.Get(path) != "v" || !containsInOrder(edited, text) || !reflect.DeepEqual(before, neighbours(after)) {
 				t.Errorf("%q became %q: %v", text, edited, err)
 			}
 		}

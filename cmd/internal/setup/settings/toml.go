@@ -18,7 +18,7 @@ type tomlDocument struct {
 	err     error
 }
 
-// span is where a table's header or a value stands in the text.
+// span is the position of a table's header, or of a value, in the text.
 type span struct {
 	path       Path
 	kind       unstable.Kind
@@ -48,13 +48,14 @@ func (d *tomlDocument) load(text string) error {
 	}
 	var parser unstable.Parser
 	var table Path
-	for parser.Reset([]byte(text)); parser.NextExpression(); {
+	parser.Reset([]byte(text))
+	for parser.NextExpression() {
 		if node := parser.Expression(); node.Kind == unstable.KeyValue {
 			d.index(node, table, true)
 		} else {
 			var end int
 			table, end = keyOf(node, nil)
-			d.spans = append(d.spans, span{table, node.Kind, table, true, end, end})
+			d.spans = append(d.spans, span{path: table, kind: node.Kind, table: table, onOwnLine: true, start: end, end: end})
 		}
 	}
 	return parser.Error()
@@ -70,17 +71,18 @@ func keyOf(node *unstable.Node, path Path) (full Path, end int) {
 
 func endOf(node *unstable.Node) int { return int(node.Raw.Offset + node.Raw.Length) }
 
+// index records the spans of a key's value, and of the values inside it.
 func (d *tomlDocument) index(pair *unstable.Node, table Path, onOwnLine bool) {
 	path, keyEnd := keyOf(pair, table)
 	start := len(d.text) - len(strings.TrimLeft(d.text[keyEnd:], " \t="))
 	value := pair.Value()
-	d.spans = append(d.spans, span{path, value.Kind, table, onOwnLine, start, endOf(pair)})
+	d.spans = append(d.spans, span{path: path, kind: value.Kind, table: table, onOwnLine: onOwnLine, start: start, end: endOf(pair)})
 	for i, children := 0, value.Children(); children.Next(); i++ {
 		switch child := children.Node(); child.Kind {
 		case unstable.KeyValue:
 			d.index(child, path, false)
 		case unstable.String:
-			d.spans = append(d.spans, span{path.With(i), child.Kind, table, false, int(child.Raw.Offset), endOf(child)})
+			d.spans = append(d.spans, span{path: path.With(i), kind: child.Kind, table: table, start: int(child.Raw.Offset), end: endOf(child)})
 		}
 	}
 }
@@ -100,7 +102,7 @@ func (d *tomlDocument) spanOf(path Path) (span, bool) {
 func tomlValue(value any) string {
 	text := Encode(value)
 	if words, ok := value.([]string); ok {
-		text = wordList(words)
+		text = stringList(words)
 	}
 	return strings.ReplaceAll(text, "\x7f", `\u007f`)
 }
@@ -113,13 +115,13 @@ func (d *tomlDocument) Set(path Path, value any) {
 		d.splice(s.start, s.end, tomlValue(value), path, value)
 		return
 	}
-	at, text := d.placeFor(path, " = "+tomlValue(value))
+	at, text := d.insertionPoint(path, " = "+tomlValue(value))
 	d.splice(at, at, text, path, value)
 }
 
-// placeFor finds where a new key can go, in whichever way the tables that lead
-// to it were written: inline, with headers, or as dotted keys.
-func (d *tomlDocument) placeFor(path Path, assignment string) (at int, text string) {
+// insertionPoint returns where to insert a new key, and the text to insert. It follows the way in which the
+// enclosing tables are written: inline, with headers, or as dotted keys.
+func (d *tomlDocument) insertionPoint(path Path, assignment string) (at int, text string) {
 	for depth := len(path) - 1; depth > 0; depth-- {
 		if s, ok := d.spanOf(path[:depth]); ok && s.kind == unstable.InlineTable {
 			if table, _ := d.Get(s.path).(map[string]any); len(table) > 0 {
@@ -162,9 +164,11 @@ func (d *tomlDocument) Append(path Path, value any) {
 	}
 }
 
-// splice reads its own edit back: TOML has many ways to close a table to new keys.
+// splice replaces a range of the text, and then checks that path has the wanted value. The check is needed because
+// TOML has many ways to close a table to new keys.
 func (d *tomlDocument) splice(start, end int, text string, path Path, want any) {
-	if d.load(d.text[:start]+text+d.text[end:]) != nil || Encode(d.Get(path)) != Encode(want) {
+	err := d.load(d.text[:start] + text + d.text[end:])
+	if err != nil || Encode(d.Get(path)) != Encode(want) {
 		d.err = fmt.Errorf("%q cannot be set, as %q is not a plain table", path, path[:len(path)-1])
 	}
 }

@@ -1,0 +1,122 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/lockstep/lockstep/cmd/internal/tracing"
+	"github.com/lockstep/lockstep/enforcement/approval"
+	"github.com/lockstep/lockstep/enforcement/source"
+	"github.com/lockstep/lockstep/server/remote"
+	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/trace"
+	"github.com/lockstep/lockstep/workflows/engine"
+)
+
+// sessionBackend is what the commands on sessions call. It is either the session service in this process
+// (serviceBackend) or a team's server (remote.Client).
+type sessionBackend interface {
+	Sessions(ctx context.Context, onlyOpen bool, limit int) ([]session.Summary, int, error)
+	Latest(ctx context.Context) (string, error)
+	SessionView(ctx context.Context, index string) (*session.AgentView, error)
+	Trace(ctx context.Context, index string, withTokens bool) (*session.Trace, error)
+	ResolveTokens(ctx context.Context, tokens []string) (*session.Trace, error)
+	ExportRecord(ctx context.Context, index string) (*trace.Export, error)
+	PublicKey(ctx context.Context) (trace.PublicKey, error)
+	CancelSession(ctx context.Context, index, reason string) (*session.AgentView, error)
+	Accept(ctx context.Context, index string) ([]string, error)
+	ResolveIncident(ctx context.Context, index, elementID string, variables engine.Attrs) (*session.AgentView, error)
+	Reactivate(ctx context.Context, index string, variables engine.Attrs) (*session.AgentView, error)
+	CloseCase(ctx context.Context, index string) (*session.AgentView, error)
+	Ask(ctx context.Context, index, checkpointID, option string) (session.Asking, error)
+	Approve(ctx context.Context, asked approval.Statement, comment, signature string) (*session.AgentView, error)
+	PrepareWaiver(ctx context.Context, index string, ids []string) (session.Waiving, error)
+	Waive(ctx context.Context, statement approval.Statement, reason, signature string) (*session.AgentView, error)
+	Diff(ctx context.Context, index, activityID string) ([]source.File, error)
+}
+
+// serviceBackend adapts the session service to sessionBackend.
+type serviceBackend struct{ *session.Service }
+
+func (b serviceBackend) ResolveTokens(_ context.Context, tokens []string) (*session.Trace, error) {
+	return b.Service.ResolveTokens(tokens)
+}
+
+func (b serviceBackend) PublicKey(context.Context) (trace.PublicKey, error) {
+	return b.Service.VerificationKey(), nil
+}
+
+// withService opens the session service on the home, or on the host that --host names, calls run, and closes it.
+func (a *app) withService(ctx context.Context, options session.Options, run func(*session.Service) error) error {
+	options.Home = a.home
+	options.Providers = a.program.Providers
+	if err := a.chooseHost(&options); err != nil {
+		return err
+	}
+	if a.exportsSpans {
+		var stop func()
+		options.Tracing, stop = tracing.Start(ctx, a.program.Name, version(), a.term.Stderr)
+		defer stop()
+	}
+	service, err := session.Open(ctx, options)
+	if err != nil {
+		return err
+	}
+	defer func() {
+		if err := service.Close(); err != nil {
+			a.term.Notef("lockstep: a snapshot could not be written, and will be rebuilt from the record: %v", err)
+		}
+	}()
+	return run(service)
+}
+
+// runFunc is the type of cobra.Command.RunE.
+type runFunc = func(*cobra.Command, []string) error
+
+// onService wraps a command that needs the session service.
+func (a *app) onService(run func(*cobra.Command, *session.Service, []string) error) runFunc {
+	return func(cmd *cobra.Command, args []string) error {
+		return a.withService(cmd.Context(), session.Options{}, func(service *session.Service) error { return run(cmd, service, args) })
+	}
+}
+
+// onBackend wraps a command that runs on the team's server or on the session service. The command's first
+// argument, if there is one, is a session.
+func (a *app) onBackend(run func(*cobra.Command, sessionBackend, []string) error) runFunc {
+	return func(cmd *cobra.Command, args []string) error {
+		index := ""
+		if len(args) > 0 {
+			index = args[0]
+		}
+		address, err := a.remoteAddress(cmd, index)
+		if err != nil {
+			return err
+		}
+		if address != nil {
+			return a.withRemote(*address, session.Options{}, func(client *remote.Client) error { return run(cmd, client, args) })
+		}
+		return a.withService(cmd.Context(), session.Options{}, func(service *session.Service) error { return run(cmd, serviceBackend{service}, args) })
+	}
+}
+
+// onSession wraps a command whose first argument is a session's index, or "latest".
+func (a *app) onSession(run func(ctx context.Context, service sessionBackend, index string) error) runFunc {
+	return a.onBackend(func(cmd *cobra.Command, service sessionBackend, args []string) (err error) {
+		index := args[0]
+		if index == "latest" {
+			index, err = service.Latest(cmd.Context())
+			if err != nil {
+				return err
+			}
+		}
+		return run(cmd.Context(), service, index)
+	})
+}
+
+// onStoredSession is onSession for a command that needs direct access to the storage, and so has no --remote.
+func (a *app) onStoredSession(run func(ctx context.Context, service *session.Service, index string) error) runFunc {
+	return a.onSession(func(ctx context.Context, backend sessionBackend, index string) error {
+		return run(ctx, backend.(serviceBackend).Service, index)
+	})
+}
