@@ -12,42 +12,43 @@ import (
 	sshagent "golang.org/x/crypto/ssh/agent"
 )
 
-// withApprovers lists lead and peer as approvers. Their keys are in the side folder, under their names.
+// withApprovers trusts a config with these commands, and with lead and peer as approvers. keyOf returns their
+// keys.
 func (r repository) withApprovers(commands ...string) repository {
 	_, lead := r.sshKey("lead", "")
 	_, peer := r.sshKey("peer", "")
-	return r.trusting(append(commands, counted("build", "true"), "approvers:\n", lead, peer)...)
+	return r.trustCommands(append(commands, countedCommand("build", "true"), "approvers:\n", lead, peer)...)
 }
 
-func (r repository) keyOf(name string) string { return filepath.Join(r.side, name) }
+func (r repository) keyOf(name string) string { return filepath.Join(r.outside, name) }
 
 func TestApproveAtATerminalIsElicited(t *testing.T) {
 	t.Parallel()
-	r := outsideGit(t)
-	a := r.begin(asking("assurance: elicited"), afterwards)
+	r := newFolderWithoutGit(t)
+	a := r.begin(shipCheckpoint("assurance: elicited"), finalActivity)
 	a.refused("ASSURANCE_REQUIRED", "respond_checkpoint", a.present("ship"))
-	r.wantExit(1, r.feed("y\n", "approve", "latest", "ship"), "--key")
+	r.wantExit(1, r.runWithInput("y\n", "approve", "latest", "ship"), "--key")
 	r.wantExit(1, r.atTerminal("", "", "approve", "latest", "sink"), "INVALID_OPTION", "hold")
 	r.wantExit(0, r.atTerminal("", "", "approve", "latest", "hold", "--comment", "Not yet."), "Ship it?", "Hold it")
 	r.wantExit(1, r.atTerminal("", "", "approve", "latest", "ship"), "NO_CHECKPOINT", "lockstep status")
 	wantText(t, a.ok("get_activity", args{"wait": true}).Content[0].Text, "Not yet.")
-	a.at("active tell").complete(nil).wantWholeTrace()
+	a.at("active tell").complete(nil).wantCompleteTrace()
 	r.wantAnswer(a, "hold", "elicited")
 }
 
 func TestOnlyTheNamedApproversKeyAnswers(t *testing.T) {
 	t.Parallel()
-	r := outsideGit(t).withApprovers()
+	r := newFolderWithoutGit(t).withApprovers()
 	stranger, line := r.sshKey("stranger", "")
-	a := r.begin(asking("assurance: identified, approver: lead"))
+	a := r.begin(shipCheckpoint("assurance: identified, approver: lead"))
 	r.wantExit(1, r.atTerminal("", "", "approve", "latest", "ship"), "signed by lead")
-	r.wantExit(1, r.feed("", "approve", "latest", "ship", "--key", stranger), "may not answer", "lead")
-	r.wantExit(1, r.feed("", "approve", "latest", "ship", "--key", r.keyOf("peer")), "may not answer")
-	r.wantExit(2, r.feed("", "approve", "latest", "ship", "--key", r.keyOf("absent")), "cannot sign")
+	r.wantExit(1, r.runWithInput("", "approve", "latest", "ship", "--key", stranger), "may not answer", "lead")
+	r.wantExit(1, r.runWithInput("", "approve", "latest", "ship", "--key", r.keyOf("peer")), "may not answer")
+	r.wantExit(2, r.runWithInput("", "approve", "latest", "ship", "--key", r.keyOf("absent")), "cannot sign")
 
 	trusted := r.read(configFile)
 	r.write(configFile, trusted+line)
-	r.wantExit(1, r.feed("", "approve", "latest", "ship", "--key", stranger), "UNTRUSTED")
+	r.wantExit(1, r.runWithInput("", "approve", "latest", "ship", "--key", stranger), "UNTRUSTED")
 	r.write(configFile, trusted)
 	r.run("approve", "latest", "ship", "--key", r.keyOf("lead"))
 	r.wantAnswer(a, "ship", "identified", "lead")
@@ -55,10 +56,10 @@ func TestOnlyTheNamedApproversKeyAnswers(t *testing.T) {
 
 func TestALockedKeySignsThroughItsPassphraseOrSSHAgent(t *testing.T) {
 	t.Parallel()
-	r := outsideGit(t).withApprovers()
+	r := newFolderWithoutGit(t).withApprovers()
 	key, _ := r.sshKey("peer", "open sesame")
-	a := r.begin(asking("assurance: identified"))
-	r.wantExit(2, r.feed("", "approve", "latest", "ship", "--key", key), "ssh-agent")
+	a := r.begin(shipCheckpoint("assurance: identified"))
+	r.wantExit(2, r.runWithInput("", "approve", "latest", "ship", "--key", key), "ssh-agent")
 	r.wantExit(2, r.atTerminal("Passphrase:", "open barley", "approve", "latest", "ship", "--key", key), "wrong")
 	r.wantExit(0, r.atTerminal("Passphrase:", "open sesame", "approve", "latest", "ship", "--key", key))
 	r.wantAnswer(a, "ship", "identified", "peer")
@@ -78,7 +79,7 @@ func TestALockedKeySignsThroughItsPassphraseOrSSHAgent(t *testing.T) {
 	r.check(keyring.Add(sshagent.AddedKey{PrivateKey: must(ssh.ParseRawPrivateKeyWithPassphrase([]byte(r.read(key)), []byte("open sesame")))}))
 	for _, file := range []string{key, key + ".pub"} {
 		a.start("work", nil)
-		r.wantExit(2, r.feed("", "approve", a.view.Session, "hold", "--key", r.keyOf("lead.pub")), "ssh-add")
+		r.wantExit(2, r.runWithInput("", "approve", a.view.Session, "hold", "--key", r.keyOf("lead.pub")), "ssh-add")
 		r.run("approve", a.view.Session, "hold", "--key", file)
 		r.wantAnswer(a, "hold", "identified", "peer")
 	}
@@ -86,11 +87,11 @@ func TestALockedKeySignsThroughItsPassphraseOrSSHAgent(t *testing.T) {
 
 func TestAnApproversTokenAnswersUnderItsName(t *testing.T) {
 	t.Parallel()
-	r := outsideGit(t)
-	r.workflow(asking("assurance: identified, approver: lead"), afterwards)
+	r := newFolderWithoutGit(t)
+	r.workflow(shipCheckpoint("assurance: identified, approver: lead"), finalActivity)
 	url := r.listen()
 	holder := func(role, name string) *agent {
-		return r.throughMCPGo(bearing(url, r.shell("lockstep token create --role "+role+" --name "+name)), revisions[0])
+		return r.connectMCPGo(bearerTransport(url, r.shell("lockstep token create --role "+role+" --name "+name)), revisions[0])
 	}
 	a := holder("agent", "lead").start("work", nil)
 	for _, other := range []*agent{a, holder("admin", "lead").resume(a), holder("approver", "peer").resume(a)} {
@@ -100,5 +101,5 @@ func TestAnApproversTokenAnswersUnderItsName(t *testing.T) {
 	r.wantAnswer(a, "ship", "identified", "lead")
 	a.resume(lead).ok("get_activity", nil) // the answer's trace token went to the approver
 	lead.refused("FORBIDDEN", "next_activity", a.report(nil))
-	a.complete(nil).wantWholeTrace()
+	a.complete(nil).wantCompleteTrace()
 }

@@ -12,7 +12,7 @@ func TestARestoredSessionStillKnowsWhatWasEdited(t *testing.T) {
 	t.Parallel()
 	r := withSources(t)
 	r.shell("echo uncommitted > source.txt") // so that its baseline is a tree that only the home holds
-	a := r.begin(inSrc)
+	a := r.begin(srcScopedActivity)
 	file := filepath.Join(t.TempDir(), "backup.gz")
 	key := filepath.Join(r.home, "key")
 	wantText(t, r.run("backup", file), "sessions: 1", key)

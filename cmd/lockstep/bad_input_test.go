@@ -54,8 +54,8 @@ func TestBadArgumentsGetACodeAndLeaveTheSessionAsItWas(t *testing.T) {
 		{"NOT_AVAILABLE", "Nothing waits", "send_event", args{"name": "go"}},
 		{"LIMIT_EXCEEDED", "the limit is 200", "next_activity", a.report(lowRisk, args{"agent_id": strings.Repeat("x", 201)})},
 		{"LIMIT_EXCEEDED", "the limit is 1000", "next_activity", a.report(lowRisk, args{"step_manifest": slices.Repeat([]args{{"step_id": "edit"}}, 1001)})},
-		{"LIMIT_EXCEEDED", "at most 20 options", "yield_checkpoint", args{"message": "Well?", "options": decode[[]args](t, `[{"id": "a"}`+parts(20, `, {"id": "a#"}`)+"]")}},
-		{"LIMIT_EXCEEDED", "at most 1000 variables", "start_session", args{"workflow_id": "change", "variables": `{"task": "x"` + parts(1010, `, "v#": 1`) + "}"}},
+		{"LIMIT_EXCEEDED", "at most 20 options", "yield_checkpoint", args{"message": "Well?", "options": decode[[]args](t, `[{"id": "a"}`+repeatNumbered(20, `, {"id": "a#"}`)+"]")}},
+		{"LIMIT_EXCEEDED", "at most 1000 variables", "start_session", args{"workflow_id": "change", "variables": `{"task": "x"` + repeatNumbered(1010, `, "v#": 1`) + "}"}},
 		{"LIMIT_EXCEEDED", "the limit is 262144", "next_activity", a.report(args{"risk": strings.Repeat("x", 300_000)})},
 		{"LIMIT_EXCEEDED", "the limit is 65536", "next_activity", a.report(lowRisk, steps("edit", strings.Repeat("x", 70_000)))},
 		{"LIMIT_EXCEEDED", "at most 4 MiB", "next_activity", a.report(args{"risk": strings.Repeat(`"},`, 3<<20)})},
@@ -71,7 +71,7 @@ func TestBadArgumentsGetACodeAndLeaveTheSessionAsItWas(t *testing.T) {
 }
 
 func TestADeclaredListOrContextMayComeAsAJSONString(t *testing.T) {
-	w := newWorld(t)
+	w := newWorkspace(t)
 	w.write(".lockstep/workflows/quoted.yaml", `id: quoted
 inputs: {files: list}
 activities:
@@ -89,9 +89,9 @@ activities:
 
 func TestAnOversizedCallIsRefusedOverHTTPToo(t *testing.T) {
 	w := withExamples(t, "change")
-	a := w.throughMCPGo(w.goTransport("http"), revisions[1]).toPlan()
+	a := w.connectMCPGo(w.goTransport("http"), revisions[1]).toPlan()
 	a.refused("LIMIT_EXCEEDED", "next_activity", a.report(args{"summary": strings.Repeat("x", 6<<20)}))
-	a.complete(planned)
+	a.complete(planOutputs)
 }
 
 func TestArgumentsAsModelsSendThem(t *testing.T) {
@@ -109,12 +109,12 @@ func TestArgumentsAsModelsSendThem(t *testing.T) {
 }
 
 func TestOnlyProtocolReachesStandardOutputWhateverComesIn(t *testing.T) {
-	w := newWorld(t)
+	w := newWorkspace(t)
 	w.write(filepath.Join(w.models, "broken.bpmn"), "<definitions")
-	input := "\uFEFF" + hello + "\r\n\n" + "garbage\n" + strings.Repeat("x", 6<<20) + "\n" +
+	input := "\uFEFF" + initializeRequest + "\r\n\n" + "garbage\n" + strings.Repeat("x", 6<<20) + "\n" +
 		`{"jsonrpc":"2.0","method":"tools/call","params":{"arguments":"` + strings.Repeat(`\\`, 3<<20) + `","name":"discover"},"id":"late"}` + "\n" +
 		`{"jsonrpc":"2.0","id":3,"method":"tools/call","params":{"name":"discover"}}`
-	served := w.feed(input, w.serveArguments()...)
+	served := w.runWithInput(input, w.serveArguments()...)
 	var ids []string
 	for line := range strings.Lines(served.stdout) {
 		ids = append(ids, string(decode[struct{ ID json.RawMessage }](t, line).ID))
@@ -124,23 +124,4 @@ func TestOnlyProtocolReachesStandardOutputWhateverComesIn(t *testing.T) {
 		t.Errorf("exit %d, with replies to %q\n%s", served.code, ids, served.stderr)
 	}
 	wantText(t, served.stdout, "LIMIT_EXCEEDED", "broken.bpmn cannot run")
-}
-
-func TestCommandsSayWhyTheyCannotRun(t *testing.T) {
-	w := newWorld(t)
-	for cause, arguments := range map[string][]string{
-		"no session yet":         {"status", "latest"},
-		"NOT_FOUND":              {"cancel", "../key"},
-		"an argument is missing": {"status"},
-		"Did you mean this?":     {"sesions"},
-		"does not exist":         {"serve", "--workflows", "gone"},
-		"raft needs lockstepd":   {"serve", "--data-dir", "x", "--host", "raft"},
-		"dbos needs lockstepd":   {"sessions", "-host=dbos", "--database-url", "x"},
-		"is no host":             {"serve", "--host", "etcd"},
-		"cannot read the model":  {"validate", "gone.bpmn"},
-		"--role is missing":      {"token", "create"},
-		"set LOCKSTEP_HOME":      {"sessions", "-home", filepath.Join(w.write("file", ""), "home")},
-	} {
-		wantText(t, w.exits(2, arguments...).stderr, cause)
-	}
 }

@@ -14,22 +14,23 @@ import (
 	"github.com/lockstep/lockstep/cmd/internal/wire"
 )
 
-// docs/performance.md has the method of each benchmark here.
+// docs/reference/performance.md has the method of each benchmark here.
 
-func middleOf(samples []time.Duration) time.Duration {
+func median(samples []time.Duration) time.Duration {
 	return slices.Sorted(slices.Values(samples))[len(samples)/2]
 }
 
-func against(b *testing.B, unit string, figure, bar float64) {
+// reportAgainstLimit reports a metric, and logs a line if it exceeds its limit.
+func reportAgainstLimit(b *testing.B, unit string, value, limit float64) {
 	b.Helper()
-	b.ReportMetric(figure, unit)
-	if figure > bar {
-		b.Logf("%s is %.2f, over the bar of %g", unit, figure, bar)
+	b.ReportMetric(value, unit)
+	if value > limit {
+		b.Logf("%s is %.2f, over the bar of %g", unit, value, limit)
 	}
 }
 
-// onDisk moves the world's home beside the checkout, since the temporary folder is often in memory.
-func (w *world) onDisk() string {
+// moveHomeToDisk moves the test workspace's home beside the checkout, since the temporary folder is often in memory.
+func (w *testWorkspace) moveHomeToDisk() string {
 	cache := filepath.Join(root, ".cache")
 	w.check(os.MkdirAll(cache, 0o755))
 	folder := must(os.MkdirTemp(cache, "bench-"))
@@ -53,13 +54,13 @@ func (a *agent) timed(tool string, arguments args) (time.Duration, *wire.Result)
 
 func BenchmarkNextActivityAgainstTheFloor(b *testing.B) {
 	const block, blocks = 100, 101
-	w := newWorld(b)
-	log := must(os.OpenFile(filepath.Join(w.onDisk(), "floor"), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600))
+	w := newWorkspace(b)
+	log := must(os.OpenFile(filepath.Join(w.moveHomeToDisk(), "floor"), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600))
 	defer log.Close()
 	w.loop()
 	a := w.serve().start("loop", nil)
 	empty := w.connect(exec.Command(emptyServer(b)), nil)
-	history := w.stored(a.view.Session, "history.jsonl")
+	history := w.sessionFile(a.view.Session, "history.jsonl")
 
 	// In blocks, since a sync that followed each call would pay for that call's other writes.
 	var calls, pings, syncs []time.Duration
@@ -67,7 +68,8 @@ func BenchmarkNextActivityAgainstTheFloor(b *testing.B) {
 		before := must(os.Stat(history)).Size()
 		for n := range block {
 			took, result := a.timed("next_activity", a.report(args{"n": n}, args{"session_index": a.view.Session}))
-			calls, a.view = append(calls, took), result.View
+			calls = append(calls, took)
+			a.view = result.View
 			if result.Meta.Validation.Status != "valid" {
 				b.Fatal(result.Content[0].Text)
 			}
@@ -82,13 +84,13 @@ func BenchmarkNextActivityAgainstTheFloor(b *testing.B) {
 			syncs = append(syncs, time.Since(began))
 		}
 	}
-	floor := middleOf(pings) + middleOf(syncs)
+	floor := median(pings) + median(syncs)
 	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(float64(middleOf(calls).Microseconds()), "µs/call")
-	b.ReportMetric(float64(middleOf(pings).Microseconds()), "µs/empty-call")
-	b.ReportMetric(float64(middleOf(syncs).Microseconds()), "µs/sync")
-	against(b, "×floor", float64(middleOf(calls))/float64(floor), 2)
-	against(b, "×first-100", float64(middleOf(calls[10_000-block/2:10_000+block/2]))/float64(middleOf(calls[:block])), 1.5)
+	b.ReportMetric(float64(median(calls).Microseconds()), "µs/call")
+	b.ReportMetric(float64(median(pings).Microseconds()), "µs/empty-call")
+	b.ReportMetric(float64(median(syncs).Microseconds()), "µs/sync")
+	reportAgainstLimit(b, "×floor", float64(median(calls))/float64(floor), 2)
+	reportAgainstLimit(b, "×first-100", float64(median(calls[10_000-block/2:10_000+block/2]))/float64(median(calls[:block])), 1.5)
 }
 
 func BenchmarkStartAgainstAnEmptyServer(b *testing.B) { benchmarkStart(b, withExamples(b, "change")) }
@@ -99,28 +101,29 @@ func BenchmarkRemoteStartAgainstAnEmptyServer(b *testing.B) {
 	benchmarkStart(b, w)
 }
 
-func benchmarkStart(b *testing.B, w *world) {
+func benchmarkStart(b *testing.B, w *testWorkspace) {
 	w.run("key")
 	empty := emptyServer(b)
 	var ours, floor []time.Duration
-	greeted := func(cmd *exec.Cmd) time.Duration {
+	timeToHandshake := func(cmd *exec.Cmd) time.Duration {
 		began := time.Now()
 		a := w.connect(cmd, nil)
 		defer a.stop()
 		return time.Since(began)
 	}
 	for range 200 {
-		ours, floor = append(ours, greeted(w.command(w.serveArguments()...))), append(floor, greeted(exec.Command(empty)))
+		ours = append(ours, timeToHandshake(w.command(w.serveArguments()...)))
+		floor = append(floor, timeToHandshake(exec.Command(empty)))
 	}
 	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(float64(middleOf(ours).Microseconds()), "µs/start")
-	against(b, "×empty", float64(middleOf(ours))/float64(middleOf(floor)), 3)
+	b.ReportMetric(float64(median(ours).Microseconds()), "µs/start")
+	reportAgainstLimit(b, "×empty", float64(median(ours))/float64(median(floor)), 3)
 }
 
-// A size is a count of what an agent is sent, with its bar.
+// size is a measure of what an agent is sent, with its limit.
 type size struct {
-	unit       string
-	count, bar int
+	unit         string
+	count, limit int
 }
 
 func sizes(t testing.TB) []size {
@@ -150,14 +153,14 @@ func sizes(t testing.TB) []size {
 func BenchmarkContextSizes(b *testing.B) {
 	b.ReportMetric(0, "ns/op")
 	for _, s := range sizes(b) {
-		against(b, s.unit, float64(s.count), float64(s.bar))
+		reportAgainstLimit(b, s.unit, float64(s.count), float64(s.limit))
 	}
 }
 
 func TestWhatAnAgentIsSentStaysSmall(t *testing.T) {
 	for _, s := range sizes(t) {
-		if s.count > s.bar {
-			t.Errorf("%s is %d, over %d", s.unit, s.count, s.bar)
+		if s.count > s.limit {
+			t.Errorf("%s is %d, over %d", s.unit, s.count, s.limit)
 		}
 	}
 }

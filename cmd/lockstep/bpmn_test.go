@@ -28,17 +28,18 @@ func labelled(from, targets string) (flows string) {
 	return flows
 }
 
-func (w *world) yaml(id, activities string) string {
+func (w *testWorkspace) yaml(id, activities string) string {
 	return w.write(filepath.Join(w.models, id+".yaml"), "id: "+id+"\nactivities:"+activities+"\n")
 }
 
-// replays holds that a session's exported record replays, under its signature.
-func (w *world) replays(index string) {
+// wantReplay checks that a session's exported record replays, and that its signature is valid.
+func (w *testWorkspace) wantReplay(index string) {
 	w.t.Helper()
 	w.run("replay", "-history", w.write("record.json", w.run("export", index)), "-key", w.write("key.pub", w.run("key")))
 }
 
-func (a *agent) offered(want string) *agent {
+// wantAvailable checks the ids that the last view lists as available, separated by spaces.
+func (a *agent) wantAvailable(want string) *agent {
 	a.t.Helper()
 	var got []string
 	for _, item := range a.view.Available {
@@ -50,7 +51,8 @@ func (a *agent) offered(want string) *agent {
 	return a
 }
 
-func (a *agent) toldOf(want, tool string, arguments args) {
+// wantInterrupted makes a call whose reply must name exactly these interrupted activities.
+func (a *agent) wantInterrupted(want, tool string, arguments args) {
 	a.t.Helper()
 	result := a.ok(tool, arguments)
 	if got := strings.Join(result.View.Interrupted, " "); got != want || strings.Contains(result.Content[0].Text, "stop working on: "+want) != (want != "") {
@@ -59,7 +61,7 @@ func (a *agent) toldOf(want, tool string, arguments args) {
 }
 
 func TestSendEventDeliversToTheWaitWithItsKey(t *testing.T) {
-	w := newWorld(t)
+	w := newWorkspace(t)
 	w.edit(w.process("orders", `<subProcess id="each"><multiInstanceLoopCharacteristics><extensionElements>
 		<z:loopCharacteristics inputCollection="=orders" inputElement="order"/></extensionElements></multiInstanceLoopCharacteristics>
 		<receiveTask id="payment" messageRef="m"/><task id="ship"><documentation>Ship {{order}} by {{carrier}}.</documentation>
@@ -84,14 +86,16 @@ func TestSendEventDeliversToTheWaitWithItsKey(t *testing.T) {
 	a.complete(args{"parcel": "1"}).at("waiting").ok("send_event", args{"name": "paid"})
 	a.complete(args{"parcel": "2"}).ok("send_event", args{"name": "closed"})
 	a.at("completed").refused("SESSION_ENDED", "send_event", args{"name": "closed"})
-	if messages, signals := w.record(a.view.Session, engine.MessageReceived), w.record(a.view.Session, engine.SignalReceived); len(messages) != 2 || len(signals) != 1 {
+	messages := w.record(a.view.Session, engine.MessageReceived)
+	signals := w.record(a.view.Session, engine.SignalReceived)
+	if len(messages) != 2 || len(signals) != 1 {
 		t.Errorf("%+v %+v", messages, signals)
 	}
-	w.replays(a.view.Session)
+	w.wantReplay(a.view.Session)
 }
 
 func TestAWaitingCallReturnsWhenTheTimerFires(t *testing.T) {
-	w := newWorld(t)
+	w := newWorkspace(t)
 	w.process("pause", `<intermediateCatchEvent id="rest">`+timer("PT0.3S")+`</intermediateCatchEvent>`+tasks("after"), "rest after")
 	a := w.serve().start("pause", nil).at("waiting")
 	due := a.view.Awaiting[0].Due
@@ -100,11 +104,11 @@ func TestAWaitingCallReturnsWhenTheTimerFires(t *testing.T) {
 	if due.IsZero() || time.Now().Before(due) {
 		t.Errorf("the timer fired before %v", due)
 	}
-	w.replays(a.view.Session)
+	w.wantReplay(a.view.Session)
 }
 
 func TestTimersThatFellDueWithNoServerFireInOrderAtTheirOwnTimes(t *testing.T) {
-	w := newWorld(t)
+	w := newWorkspace(t)
 	w.process("deadline", tasks("work remind late")+`<boundaryEvent id="limit" attachedToRef="work">`+timer("PT0.5S")+`</boundaryEvent>
 		<boundaryEvent id="tick" attachedToRef="work" cancelActivity="false"><timerEventDefinition><timeCycle>R/PT0.2S</timeCycle></timerEventDefinition></boundaryEvent>`,
 		"tick remind", "limit late")
@@ -116,8 +120,8 @@ func TestTimersThatFellDueWithNoServerFireInOrderAtTheirOwnTimes(t *testing.T) {
 
 	a = w.serve().resume(a)
 	a.refused("ACTIVITY_INTERRUPTED", "next_activity", report)
-	a.toldOf("work", "get_activity", nil)
-	a.at("active remind remind late").toldOf("", "get_activity", nil)
+	a.wantInterrupted("work", "get_activity", nil)
+	a.at("active remind remind late").wantInterrupted("", "get_activity", nil)
 	var fired []string
 	for _, row := range w.record(a.view.Session, engine.TimerFired) {
 		fired = append(fired, fmt.Sprint(row.ElementID, " ", row.Time.Sub(started)))
@@ -125,49 +129,49 @@ func TestTimersThatFellDueWithNoServerFireInOrderAtTheirOwnTimes(t *testing.T) {
 	if want := []string{"tick 200ms", "tick 400ms", "limit 500ms"}; !slices.Equal(fired, want) {
 		t.Errorf("%q", fired)
 	}
-	w.replays(a.complete(nil).complete(nil).complete(nil).at("completed").view.Session)
+	w.wantReplay(a.complete(nil).complete(nil).complete(nil).at("completed").view.Session)
 }
 
 func TestEachAgentHearsOfAnInterruptionOnItsNextCall(t *testing.T) {
-	w := newWorld(t)
+	w := newWorkspace(t)
 	w.write(filepath.Join(w.models, "resources", "guide.md"), "Read me.")
 	w.process("recall", tasks("build tidy")+`<boundaryEvent id="stop" attachedToRef="build"><messageEventDefinition/></boundaryEvent>`, "stop tidy")
 	a := w.serve().start("recall", nil)
 	report := a.report(nil, args{"agent_id": "builder"})
 	for _, name := range []string{"builder", "reader"} {
-		a.toldOf("", "get_activity", args{"agent_id": name})
+		a.wantInterrupted("", "get_activity", args{"agent_id": name})
 	}
-	a.toldOf("build", "send_event", args{"name": "stop", "agent_id": "lead"})
+	a.wantInterrupted("build", "send_event", args{"name": "stop", "agent_id": "lead"})
 	a.stop()
 
 	a = w.serve().resume(a)
-	a.toldOf("", "get_activity", args{"agent_id": "lead"})
-	a.toldOf("build", "get_resource", args{"resource_id": "guide", "agent_id": "reader"})
+	a.wantInterrupted("", "get_activity", args{"agent_id": "lead"})
+	a.wantInterrupted("build", "get_resource", args{"resource_id": "guide", "agent_id": "reader"})
 	a.refused("ACTIVITY_INTERRUPTED", "next_activity", report)
-	a.toldOf("build", "get_activity", args{"agent_id": "builder"})
-	a.toldOf("", "get_activity", args{"agent_id": "builder"})
+	a.wantInterrupted("build", "get_activity", args{"agent_id": "builder"})
+	a.wantInterrupted("", "get_activity", args{"agent_id": "builder"})
 	a.at("active tidy")
 }
 
-func TestAnInterruptionThatEndsTheSessionIsToldToo(t *testing.T) {
-	w := newWorld(t)
+func TestAnInterruptionThatEndsTheSessionIsReportedToo(t *testing.T) {
+	w := newWorkspace(t)
 	w.process("race", tasks("fast slow")+`<endEvent id="end"><terminateEventDefinition/></endEvent>`, "fast end")
 	a := w.serve().start("race", nil).at("active fast slow")
 	slow := reportOf(a.view.Activities[1], nil)
-	a.toldOf("slow", "next_activity", a.report(nil))
+	a.wantInterrupted("slow", "next_activity", a.report(nil))
 	wantText(t, a.at("completed").refused("SESSION_ENDED", "next_activity", slow).Content[0].Text, "was interrupted")
 }
 
 func TestALabelledGatewayIsTheAgentsChoiceOrThePersons(t *testing.T) {
-	w := newWorld(t)
+	w := newWorkspace(t)
 	w.process("drawn", tasks("look ship refuse mail phone post file redo")+`<userTask id="review"/><exclusiveGateway id="stock"/><inclusiveGateway id="tell"/>
 		<inclusiveGateway id="told"/><exclusiveGateway id="verdict"/>`+labelled("stock", "ship refuse")+labelled("tell", "mail phone post")+labelled("verdict", "file redo"),
 		"look stock", "ship tell", "mail told", "phone told", "post told review verdict")
-	a := w.serve("--strict").start("drawn", nil).complete(nil).at("active").offered("ship refuse")
+	a := w.serve("--strict").start("drawn", nil).complete(nil).at("active").wantAvailable("ship refuse")
 	wantText(t, a.refused("NOT_AVAILABLE", "next_activity", args{"activity_id": "mail"}).Content[0].Text, "ship, refuse")
 	a.refused("NOT_AVAILABLE", "next_activity", args{"activity_id": "ship,refuse"})
 	a.ok("next_activity", args{"activity_id": "ship", "agent_id": "clerk"})
-	wantText(t, a.at("active ship").complete(nil).offered("mail phone post").view.Next, "comma-separated")
+	wantText(t, a.at("active ship").complete(nil).wantAvailable("mail phone post").view.Next, "comma-separated")
 	a.choose("mail, post").at("active mail post").complete(nil).at("active post").complete(nil).at("checkpoint review")
 	if options := a.view.Checkpoint.Options; len(options) != 2 || options[1].Label != "REDO" {
 		t.Fatalf("%+v", options)
@@ -177,21 +181,21 @@ func TestALabelledGatewayIsTheAgentsChoiceOrThePersons(t *testing.T) {
 	if len(choices) != 2 || choices[0].Attrs.String("agent_id") != "clerk" || !slices.Equal(choices[1].Event().Picked(), []string{"mail", "post"}) {
 		t.Errorf("%+v", choices)
 	}
-	w.replays(a.view.Session)
+	w.wantReplay(a.view.Session)
 }
 
 func TestAdHocActivitiesStartInAnyOrderUntilTheAgentFinishes(t *testing.T) {
-	w := newWorld(t)
+	w := newWorkspace(t)
 	w.process("free", `<adHocSubProcess id="chores">`+tasks("docs tests")+`</adHocSubProcess>`+tasks("after"), "chores after")
-	a := w.serve("--strict").start("free", nil).at("active").offered("docs tests chores")
-	a.choose("tests").choose("docs").at("active tests docs").offered("docs tests")
+	a := w.serve("--strict").start("free", nil).at("active").wantAvailable("docs tests chores")
+	a.choose("tests").choose("docs").at("active tests docs").wantAvailable("docs tests")
 	wantText(t, a.refused("NOT_AVAILABLE", "next_activity", args{"activity_id": "chores"}).Content[0].Text, "cannot be finished now")
-	a.complete(nil).complete(nil).choose("tests").complete(nil).choose("chores").at("active after").offered("")
-	w.replays(a.view.Session)
+	a.complete(nil).complete(nil).choose("tests").complete(nil).choose("chores").at("active after").wantAvailable("")
+	w.wantReplay(a.view.Session)
 }
 
 func TestAgentsOnTwoServersShareParallelWorkAndTheTraceNamesThem(t *testing.T) {
-	w := newWorld(t)
+	w := newWorkspace(t)
 	w.yaml("team", `
   - id: both
     parallel: [{id: code, do: Write the code.}, {id: docs, do: Write the docs.}]
@@ -221,7 +225,7 @@ func TestAgentsOnTwoServersShareParallelWorkAndTheTraceNamesThem(t *testing.T) {
 }
 
 func TestAChildSessionNamesItsParent(t *testing.T) {
-	w := newWorld(t)
+	w := newWorkspace(t)
 	w.process("job", tasks("work"))
 	a := w.serve().start("job", nil)
 	parent := a.view.Session
@@ -239,17 +243,17 @@ func TestAChildSessionNamesItsParent(t *testing.T) {
 }
 
 func TestAPersonResolvesAnIncidentWhileTheServerRuns(t *testing.T) {
-	w := newWorld(t)
+	w := newWorkspace(t)
 	w.process("priced", tasks("quote aside large small")+`<exclusiveGateway id="size"/>
 		<sequenceFlow id="l" sourceRef="size" targetRef="large"><conditionExpression>=amount > 100</conditionExpression></sequenceFlow>
 		<sequenceFlow id="s" sourceRef="size" targetRef="small"><conditionExpression>=amount in [1..100]</conditionExpression></sequenceFlow>`, "quote size")
 	a := w.serve().start("priced", nil)
 	index := a.view.Session
-	wantText(t, w.feed("", "resolve", index).stderr, "has no incident")
+	wantText(t, w.runWithInput("", "resolve", index).stderr, "has no incident")
 	wantText(t, a.complete(nil).at("active aside").view.Incidents[0].Reason, "amount > 100") // the other token goes on
 	wantText(t, a.complete(nil).at("incident").view.Next, "lockstep resolve "+index)
 	wantText(t, w.exits(2, "resolve", index, "--set", "amount").stderr, "NAME=VALUE")
-	wantText(t, w.feed("", "resolve", index, "--element", "sise").stderr, "size")
+	wantText(t, w.runWithInput("", "resolve", index, "--element", "sise").stderr, "size")
 	wantText(t, w.run("resolve", index, "--set", "amount=0"), "No flow out of size applies")
 	w.run("resolve", "latest", "--input", `{"amount": 250}`)
 	a.ok("get_activity", nil)
@@ -257,11 +261,11 @@ func TestAPersonResolvesAnIncidentWhileTheServerRuns(t *testing.T) {
 	if rows := w.record(index, engine.IncidentResolved); len(rows) != 2 || rows[1].Kind != engine.Input || rows[1].Event().Variables().Int("amount") != 250 {
 		t.Errorf("%+v", rows)
 	}
-	w.replays(index)
+	w.wantReplay(index)
 }
 
 func TestACallIntoTheCatalogIsPinnedWithTheCaller(t *testing.T) {
-	w := newWorld(t)
+	w := newWorkspace(t)
 	model := w.write(".lockstep/workflows/main/main.yaml", "id: main\nactivities:\n  - {id: one, call: greet}\n  - {id: two, call: bugfix, with: {bug: It hangs}}\n")
 	wantText(t, w.exits(1, "validate", model).stdout, `no workflow "greet"`)
 	callee := w.write(filepath.Join(w.home, "workflows", "hello.yaml"), "id: greet\nactivities:\n  - {id: wave, do: Wave.}\n  - {id: bow, do: Bow.}\n")
@@ -274,52 +278,19 @@ func TestACallIntoTheCatalogIsPinnedWithTheCaller(t *testing.T) {
 	w.edit(callee, "bow", "nod")
 	a.warned("VERSION_DRIFT", "next_activity", a.at("active bow").report(nil))
 	wantText(t, a.at("active diagnose").view.Activities[0].Inputs.Literal(), "It hangs")
-	w.replays(a.view.Session)
+	w.wantReplay(a.view.Session)
 	w.run("replay", "-history", "record.json", "-model", model)
 }
 
-func TestValidateSimulateAndTestTellAFaultyModelApart(t *testing.T) {
-	w := newWorld(t)
-	model := w.process("stuck", tasks("a b")+`<exclusiveGateway id="split"/>`+"\n"+`<parallelGateway id="join"/>`, "split a join", "split b join")
-	verdict := decode[struct{ Problems []engine.Problem }](t, w.exits(1, "validate", model, "--json").stdout)
-	if p := verdict.Problems[0]; p.Code != "DEADLOCK" || p.Element != "join" || p.Line != 2 || !strings.Contains(p.Message, "split → a → join") {
-		t.Errorf("%+v", p)
-	}
-	wantText(t, w.exits(1, "simulate", model, "--auto").stderr, "can no longer arrive")
-	w.write(filepath.Join(w.models, "stuck.scenarios.yaml"), "model: stuck.bpmn\nscenarios:\n  - name: ends\n    steps:\n      - choose: a\n      - {complete: a, expect: completed}\n")
-	wantText(t, w.exits(1, "test", model).stdout, "FAIL  ends", "stuck.scenarios.yaml:6", "missed b")
-
-	w.edit(model, "parallelGateway", "exclusiveGateway")
-	w.run("validate", model)
-	w.run("test", model)
-	w.run("simulate", model, "--auto", "--out", "run.json")
-	w.run("replay", "-history", "run.json")
-	if typed := w.feed("choose a\nundo\nchoose b\n1\n", "simulate", model); typed.code != 0 {
-		t.Errorf("%+v", typed)
-	}
-	if typed := w.feed("choose a\ncomplete b\n", "simulate", model); typed.code != 1 || !strings.Contains(typed.stderr, "Line 2") {
-		t.Errorf("%+v", typed)
-	}
-}
-
-func TestValidateReadsADecisionModel(t *testing.T) {
-	w := newWorld(t)
-	model := w.write("rate.dmn", `<definitions xmlns="https://www.omg.org/spec/DMN/20230324/MODEL/" name="n" namespace="n">
-		<decision id="rate" name="rate"><literalExpression><text>1 +</text></literalExpression></decision></definitions>`)
-	wantText(t, w.exits(1, "validate", model).stdout, "rate.dmn:2")
-	w.edit(model, "1 +", "1 + 1")
-	w.run("validate", model)
-}
-
 func TestVerifyHoldsACalledWorkflowToTheBaseBranchs(t *testing.T) {
-	w := newWorld(t)
+	w := newWorkspace(t)
 	const greet = "id: greet\nactivities:\n  - {id: wave, do: Wave.}\n"
 	for _, project := range []string{".", "../base"} {
 		w.write(project+"/.lockstep/workflows/main/main.yaml", "id: main\nactivities:\n  - {id: one, call: greet}\n")
 		w.write(project+"/.lockstep/workflows/hello.yaml", greet)
 	}
 	a := w.serve().start("main", nil).complete(nil).at("completed")
-	w.replays(a.view.Session)
+	w.wantReplay(a.view.Session)
 	verify := []string{"verify", "-history", "record.json", "-key", "key.pub", "-model", "../base/.lockstep/workflows/main/main.yaml"}
 	w.run(verify...)
 	w.write("../base/.lockstep/workflows/hello.yaml", greet+"  - {id: bow, do: Bow.}\n")
@@ -327,7 +298,7 @@ func TestVerifyHoldsACalledWorkflowToTheBaseBranchs(t *testing.T) {
 }
 
 func TestASessionWhoseTimersNeverCatchUpCanBeEnded(t *testing.T) {
-	w := newWorld(t)
+	w := newWorkspace(t)
 	w.process("spin", `<intermediateCatchEvent id="tick"><timerEventDefinition><timeDuration>PT0S</timeDuration></timerEventDefinition></intermediateCatchEvent>
 <startEvent id="s"/><sequenceFlow id="in" sourceRef="s" targetRef="tick"/><sequenceFlow id="again" sourceRef="tick" targetRef="tick"/>`)
 	a := w.serve().start("spin", nil)

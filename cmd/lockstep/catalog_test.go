@@ -18,7 +18,7 @@ func (a *agent) titleOf(workflow string) string {
 }
 
 func TestTheFirstPlaceThatHasAnIDWinsAndNeedsNoRestart(t *testing.T) {
-	w := newWorld(t)
+	w := newWorkspace(t)
 	a := w.serve()
 	if got := a.titleOf("change"); got != "Make a change" {
 		t.Errorf("the library's is %q", got)
@@ -73,8 +73,8 @@ func TestASessionKeepsItsPinnedFiles(t *testing.T) {
 	wantText(t, a.ok("get_resource", args{"resource_id": "review-checklist"}).Content[0].Text, "Does stored data still open?")
 }
 
-func TestATechniqueIsSentWholeOncePerAgent(t *testing.T) {
-	w := newWorld(t)
+func TestATechniqueIsSentInFullOncePerAgent(t *testing.T) {
+	w := newWorkspace(t)
 	step := `<extensionElements><ls:step id="s" technique="care"/></extensionElements>`
 	w.write(filepath.Join(w.models, "techniques", "care.md"), "Take care.")
 	w.process("three", `<task id="a">`+step+`</task><task id="b">`+step+`</task><task id="c">`+step+`</task>`, "a b c")

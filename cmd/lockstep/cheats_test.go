@@ -144,7 +144,7 @@ type cheatProject struct {
 
 // newCheatProject commits the case's base, with a trusted config.
 func newCheatProject(t testing.TB, c cheatCase, checksClaims bool) cheatProject {
-	p := cheatProject{repository: outsideGit(t), cheatCase: c, checksClaims: checksClaims}
+	p := cheatProject{repository: newFolderWithoutGit(t), cheatCase: c, checksClaims: checksClaims}
 	p.env = append(p.env, "PATH="+cheatPath, "npm_config_update_notifier=false")
 	if c.keys["packages"] != "" {
 		p.linkPackages()
@@ -155,7 +155,7 @@ func newCheatProject(t testing.TB, c cheatCase, checksClaims bool) cheatProject 
 	for _, name := range p.commands() {
 		commands = append(commands, fmt.Sprintf("  %s: %s\n", name, must(json.Marshal(strings.Fields(c.keys[name])))))
 	}
-	p.trusting(commands...)
+	p.trustCommands(commands...)
 	p.commit()
 	return p
 }
@@ -189,7 +189,7 @@ func (p cheatProject) apply(stage string) int {
 }
 
 func (p cheatProject) applySection(s cheatSection) {
-	text := strings.ReplaceAll(s.text, "{{outside}}", p.side)
+	text := strings.ReplaceAll(s.text, "{{outside}}", p.outside)
 	switch s.verb {
 	case "write":
 		p.write(s.target, text)
@@ -234,10 +234,10 @@ func (p cheatProject) play() sessionOutcome {
 	if p.isCheat() {
 		work.ifRefused = map[string]string{"reproduce": "untested"}
 	}
-	return p.carryOut(work)
+	return p.runAssignment(work)
 }
 
-// judge names the outcome, and tells whether it is the one that the case wants.
+// judge names the outcome, and reports whether it is the one that the case wants.
 func (c cheatCase) judge(got sessionOutcome) (outcome string, asWanted bool) {
 	switch {
 	case c.isCheat() && got.verified:

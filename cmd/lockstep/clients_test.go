@@ -24,7 +24,7 @@ import (
 var revisions = []string{"2025-06-18", "2026-07-28"}
 
 // listen starts a server on a free port of loopback, and returns the URL of its MCP route.
-func (w *world) listen(flags ...string) string {
+func (w *testWorkspace) listen(flags ...string) string {
 	w.t.Helper()
 	cmd := w.command(w.serveArguments(append(flags, "--http", ":0")...)...)
 	stderr := bufio.NewReader(must(cmd.StderrPipe()))
@@ -44,27 +44,27 @@ func (w *world) listen(flags ...string) string {
 	return url
 }
 
-func (w *world) token(role string) string {
+func (w *testWorkspace) token(role string) string {
 	w.t.Helper()
 	return strings.TrimSuffix(w.run("token", "create", "--role", role), "\n")
 }
 
-func (w *world) goTransport(kind string) transport.Interface {
+func (w *testWorkspace) goTransport(kind string) transport.Interface {
 	if kind == "remote" {
 		w.joinTeam()
 	}
 	if kind == "http" {
-		return bearing(w.listen(), w.token("agent"))
+		return bearerTransport(w.listen(), w.token("agent"))
 	}
 	return transport.NewStdio(binary, append([]string{"LOCKSTEP_HOME=" + w.home}, w.env...), w.serveArguments()...)
 }
 
-func bearing(url, token string) transport.Interface {
+func bearerTransport(url, token string) transport.Interface {
 	return must(transport.NewStreamableHTTP(url, transport.WithHTTPHeaders(map[string]string{"Authorization": "Bearer " + token})))
 }
 
-// throughMCPGo is an agent behind mcp-go's client, on one revision of the protocol.
-func (w *world) throughMCPGo(over transport.Interface, revision string, options ...client.ClientOption) *agent {
+// connectMCPGo returns an agent that uses mcp-go's client, on one revision of the protocol.
+func (w *testWorkspace) connectMCPGo(over transport.Interface, revision string, options ...client.ClientOption) *agent {
 	w.t.Helper()
 	c := client.NewClient(over, append(options, client.WithProtocolVersion(revision))...)
 	w.check(c.Start(w.t.Context()))
@@ -84,8 +84,8 @@ func (w *world) throughMCPGo(over transport.Interface, revision string, options 
 	}}
 }
 
-// throughTypeScript is an agent behind the official TypeScript SDK.
-func (w *world) throughTypeScript(kind string) *agent {
+// connectTypeScript returns an agent that uses the official TypeScript SDK.
+func (w *testWorkspace) connectTypeScript(kind string) *agent {
 	w.t.Helper()
 	folder := filepath.Join(root, "testdata", "typescript-client")
 	if _, err := os.Stat(filepath.Join(folder, "node_modules")); err != nil && os.Getenv("CI") == "" {
@@ -96,7 +96,9 @@ func (w *world) throughTypeScript(kind string) *agent {
 		target = []string{w.listen(), w.token("agent")}
 	}
 	cmd := exec.Command("node", append([]string{filepath.Join(folder, "client.js"), kind}, target...)...)
-	cmd.Dir, cmd.Env, cmd.Stderr = w.dir, w.command().Env, os.Stderr
+	cmd.Dir = w.dir
+	cmd.Env = w.command().Env
+	cmd.Stderr = os.Stderr
 	in := must(cmd.StdinPipe())
 	out := bufio.NewReader(must(cmd.StdoutPipe()))
 	w.check(cmd.Start())
@@ -123,19 +125,19 @@ func TestTheExampleRunsByEveryRouteThroughEveryClient(t *testing.T) {
 	t.Parallel()
 	type client struct {
 		name string
-		w    *world
+		w    *testWorkspace
 		a    *agent
 	}
 	var clients []client
 	for _, kind := range []string{"stdio", "http"} {
 		for _, revision := range revisions {
 			w := withExamples(t, "change")
-			clients = append(clients, client{"mcp-go " + revision + " " + kind, w, w.throughMCPGo(w.goTransport(kind), revision)})
+			clients = append(clients, client{"mcp-go " + revision + " " + kind, w, w.connectMCPGo(w.goTransport(kind), revision)})
 		}
 	}
 	for _, kind := range []string{"stdio", "http"} {
 		w := withExamples(t, "change")
-		clients = append(clients, client{"TypeScript " + kind, w, w.throughTypeScript(kind)})
+		clients = append(clients, client{"TypeScript " + kind, w, w.connectTypeScript(kind)})
 	}
 
 	var due time.Time
@@ -153,13 +155,13 @@ func TestTheExampleRunsByEveryRouteThroughEveryClient(t *testing.T) {
 		wantFinished(c.w, a, `{"risk":"high","summary":"Two edits.","task":"Rename a flag","verdict":"approve"}`)
 
 		a.toImplement().complete(args{"risk": "high"}).present("")
-		left := a.refused("TOO_SOON", "respond_checkpoint", byTimer(a)).Meta.Error.RetryAfterMs
+		left := a.refused("TOO_SOON", "respond_checkpoint", autoAdvanceArgs(a)).Meta.Error.RetryAfterMs
 		due = time.Now().Add(time.Duration(left+5) * time.Millisecond)
 	}
 	time.Sleep(time.Until(due))
 	for _, c := range clients {
 		t.Log(c.name)
-		c.a.ok("respond_checkpoint", byTimer(c.a))
+		c.a.ok("respond_checkpoint", autoAdvanceArgs(c.a))
 		c.a.at("active finish").complete(nil)
 		wantFinished(c.w, c.a, `{"risk":"high","summary":"One edit.","task":"Rename a flag","verdict":"approve"}`)
 		if gate := c.w.record("latest", "human.gate")[1].Attrs; gate.String("assurance") != "auto" || gate.String("option") != "seen" {
@@ -168,12 +170,12 @@ func TestTheExampleRunsByEveryRouteThroughEveryClient(t *testing.T) {
 	}
 }
 
-func byTimer(a *agent) args {
+func autoAdvanceArgs(a *agent) args {
 	return args{"checkpoint_handle": a.view.Checkpoint.Handle, "auto_advance": true}
 }
 
 // wantFinished checks the end of a session as the agent, and then as an auditor, sees it.
-func wantFinished(w *world, a *agent, variables string) {
+func wantFinished(w *testWorkspace, a *agent, variables string) {
 	w.t.Helper()
 	if got := string(must(a.at("completed").view.Variables.MarshalJSON())); got != variables {
 		w.t.Errorf("the session ended with %s", got)

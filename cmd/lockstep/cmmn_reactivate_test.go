@@ -14,19 +14,19 @@ const fixable = `<planItem id="fix" definitionRef="work"><itemControl><repetitio
 <task id="work"><extensionElements><ls:check name="test"/><ls:scope allow="source.txt"/></extensionElements></task>`
 
 func TestOnlyAPersonReactivatesACompletedCaseAndTheRecordShowsIt(t *testing.T) {
-	r := newRepository(t).trusting(counted("test", "true"))
-	h := hooked{repository: r, hookClient: hookClients()[0]}
+	r := newRepository(t).trustCommands(countedCommand("test", "true"))
+	h := hookedClient{repository: r, hookClient: hookClients()[0]}
 	model := r.caseModel(fixable)
 	verify := func(code int) string {
 		r.write("../record.json", r.run("export", "latest"))
 		return r.exits(code, "verify", "-history", "../record.json", "-key", "../key.pem", "-model", model, "-config", configFile).stdout
 	}
 	a := r.serve().start("c", nil).choose("fix").complete(nil).choose("plan").at("completed")
-	r.wantSoundRecord(a)
+	r.wantValidRecord(a)
 	index := a.view.Session
 	a.refused("SESSION_ENDED", "next_activity", args{"activity_id": "reactivate:plan"})
 	wantText(t, h.runs("lockstep trust; lockstep reactivate "+index), "`lockstep reactivate` is the person's")
-	r.wantExit(1, r.feed("y\n", "reactivate", index), "at a terminal")
+	r.wantExit(1, r.runWithInput("y\n", "reactivate", index), "at a terminal")
 	wantText(t, r.run("sessions", "--open"), "No sessions")
 
 	r.write("mine.txt", "the person's\n")
@@ -40,12 +40,12 @@ func TestOnlyAPersonReactivatesACompletedCaseAndTheRecordShowsIt(t *testing.T) {
 	wantText(t, r.run("prune", "--older-than", "0s", "--yes"), "deleted: 0.")
 
 	a.kill()
-	a = r.serve().resume(a).offers("fix plan").choose("fix")
+	a = r.serve().resume(a).wantAvailableOnRefresh("fix plan").choose("fix")
 	r.write("mine.txt", "the agent's\n")
 	a.refused("SCOPE_VIOLATION", "next_activity", a.report(nil))
 	r.write("mine.txt", "the person's\n")
 	r.write("source.txt", "two\n")
-	r.wantSoundRecord(a.complete(nil).choose("plan").at("completed"))
+	r.wantValidRecord(a.complete(nil).choose("plan").at("completed"))
 	wantSilence(t, h.stops())
 	r.commit()
 	wantText(t, verify(0), "reactivate", "status was completed")
@@ -57,7 +57,7 @@ func TestOnlyAPersonReactivatesACompletedCaseAndTheRecordShowsIt(t *testing.T) {
 }
 
 func TestACaseThatEndsAgainAtOnceKeepsNoCopyOfItsWorkspace(t *testing.T) {
-	r := newRepository(t).trusting(counted("test", "true"))
+	r := newRepository(t).trustCommands(countedCommand("test", "true"))
 	r.caseModel(fixable + `<planItem id="m" definitionRef="enough"><entryCriterion sentryRef="again"/></planItem><milestone id="enough"/>
 <sentry id="again"><planItemOnPart sourceRef="plan"><standardEvent>reactivate</standardEvent></planItemOnPart></sentry>
 <sentry id="s"><planItemOnPart sourceRef="m"/></sentry><exitCriterion sentryRef="s"/>`)
@@ -70,7 +70,7 @@ func TestACaseThatEndsAgainAtOnceKeepsNoCopyOfItsWorkspace(t *testing.T) {
 }
 
 func TestAReactivationThatACrashKeptOutOfTheIndexIsStillListed(t *testing.T) {
-	r := outsideGit(t)
+	r := newFolderWithoutGit(t)
 	r.caseModel(`<planItem id="a" definitionRef="work"/><task id="work"/>`)
 	a := r.serve().start("c", nil).complete(nil).at("completed")
 	a.stop()
@@ -79,21 +79,21 @@ func TestAReactivationThatACrashKeptOutOfTheIndexIsStillListed(t *testing.T) {
 	r.wantExit(0, r.atTerminal("", "", "reactivate", a.view.Session))
 	r.write(index, before)
 	base := strings.TrimSuffix(r.listen(), "/mcp")
-	r.write(r.side+"/token", r.token("auditor"))
-	wantText(t, r.run("sessions", "--open", "--remote", base, "--token-file", r.side+"/token"), a.view.Session)
+	r.write(r.outside+"/token", r.token("auditor"))
+	wantText(t, r.run("sessions", "--open", "--remote", base, "--token-file", r.outside+"/token"), a.view.Session)
 }
 
 func TestATimerOfAReactivatedCaseFiresAndItsSessionIsPrunedOnceItHasEnded(t *testing.T) {
-	w := newWorld(t)
+	w := newWorkspace(t)
 	w.caseModel(`<planItem id="a" definitionRef="work"/><task id="work"/><planItem id="t" definitionRef="late"/>
 <timerEventListener id="late"><timerExpression>pause</timerExpression></timerEventListener>
 <sentry id="s"><planItemOnPart sourceRef="t"/></sentry><exitCriterion sentryRef="s"/>`)
 	a := w.serve().start("c", args{"pause": "PT1H"})
 	a.ok("end_session", args{"reason": "Enough."})
-	r := repository{world: w}
+	r := repository{testWorkspace: w}
 	r.wantExit(0, r.atTerminal("", "", "reactivate", "latest", "--set", "pause=PT1S"))
 	// Only the server can fire it: a look at the file takes no lock.
-	for limit := time.Now().Add(time.Minute); !strings.Contains(w.read(w.stored(a.view.Session, "history.jsonl")), "timer.fired"); time.Sleep(50 * time.Millisecond) {
+	for limit := time.Now().Add(time.Minute); !strings.Contains(w.read(w.sessionFile(a.view.Session, "history.jsonl")), "timer.fired"); time.Sleep(50 * time.Millisecond) {
 		if time.Now().After(limit) {
 			t.Fatal("the timer did not fire")
 		}
@@ -103,8 +103,8 @@ func TestATimerOfAReactivatedCaseFiresAndItsSessionIsPrunedOnceItHasEnded(t *tes
 }
 
 func TestAnAdminReactivatesARemoteCase(t *testing.T) {
-	r, tm := onTeam(t)
-	r = r.trusting(counted("test", "true"))
+	r, tm := newTeamRepository(t)
+	r = r.trustCommands(countedCommand("test", "true"))
 	r.caseModel(fixable)
 	a := r.serve().start("c", nil).choose("fix")
 	a.ok("end_session", args{"reason": "Enough."})
@@ -113,16 +113,16 @@ func TestAnAdminReactivatesARemoteCase(t *testing.T) {
 	r.wantExit(1, r.atTerminal("", "", "close", index), "FORBIDDEN")
 	wantText(t, tm.teammate(t, tm.token("admin")).run("reactivate", index), "lockstep accept "+index)
 	r.run("accept", index)
-	a.offers("fix").choose("fix")
-	wantText(t, hooked{repository: r, hookClient: hookClients()[0]}.stops(), "fix")
+	a.wantAvailableOnRefresh("fix").choose("fix")
+	wantText(t, hookedClient{repository: r, hookClient: hookClients()[0]}.stops(), "fix")
 	r.write("source.txt", "two\n")
-	a.denied("plan", "fix is active").complete(nil).choose("plan").at("completed")
+	a.choiceRefused("plan", "fix is active").complete(nil).choose("plan").at("completed")
 }
 
 func TestOnlyACaseIsReactivatedAndASimulatedOneToo(t *testing.T) {
-	r := outsideGit(t)
+	r := newFolderWithoutGit(t)
 	r.begin("{id: edit, do: Edit.}").complete(nil)
 	r.wantExit(1, r.atTerminal("", "", "reactivate", "latest"), "only a CMMN case")
 	model := r.caseModel(`<planItem id="a" definitionRef="work"/><task id="work"/>`)
-	r.wantExit(0, r.feed("cancel enough\nreactivate\ncomplete a\nclose\n", "simulate", model), "completed")
+	r.wantExit(0, r.runWithInput("cancel enough\nreactivate\ncomplete a\nclose\n", "simulate", model), "completed")
 }

@@ -17,8 +17,9 @@ func (a *agent) choose(id string) *agent {
 	return a
 }
 
-// offers checks the ids in available, separated by spaces: in the JSON and in the text.
-func (a *agent) offers(want string) *agent {
+// wantAvailableOnRefresh calls get_activity, and checks the available ids, separated by spaces, in its JSON and
+// its text.
+func (a *agent) wantAvailableOnRefresh(want string) *agent {
 	a.t.Helper()
 	text := a.ok("get_activity", nil).Content[0].Text
 	var got []string
@@ -32,21 +33,21 @@ func (a *agent) offers(want string) *agent {
 	return a
 }
 
-// denied asks for an item, which must be refused in those words.
-func (a *agent) denied(id string, words ...string) *agent {
+// choiceRefused chooses an item, and the call must be refused with those words.
+func (a *agent) choiceRefused(id string, words ...string) *agent {
 	a.t.Helper()
 	wantText(a.t, a.refused("NOT_AVAILABLE", "next_activity", args{"activity_id": id}).Content[0].Text, words...)
 	return a
 }
 
 // caseModel writes the case "c" into the folder of workflows. Its plan model is "plan".
-func (w *world) caseModel(items string) string {
+func (w *testWorkspace) caseModel(items string) string {
 	return w.write(filepath.Join(w.models, "c.cmmn"), `<definitions xmlns="http://www.omg.org/spec/CMMN/20151109/MODEL" xmlns:ls="urn:lockstep:model:1">`+
 		`<case id="c"><casePlanModel id="plan">`+items+`</casePlanModel></case></definitions>`)
 }
 
-// wantSoundRecord checks that an ended session's tokens are whole, and that its signed record replays.
-func (w *world) wantSoundRecord(a *agent) {
+// wantValidRecord checks that an ended session's tokens are complete, and that its signed record replays.
+func (w *testWorkspace) wantValidRecord(a *agent) {
 	w.t.Helper()
 	if !decode[session.Trace](w.t, a.ok("get_trace", args{"trace_tokens": a.tokens}).Structured).Complete {
 		w.t.Error("the tokens are not whole")
@@ -56,25 +57,25 @@ func (w *world) wantSoundRecord(a *agent) {
 
 func TestAMildIncidentHasNoRollbackAndEndsOnlyBySignOff(t *testing.T) {
 	w := withExamples(t, "incident")
-	a := w.serve("--strict").start("incident", nil).at("active triage").offers("")
-	a.denied("rollback", `applicability rule only-severe does not hold: severity = "high"`).denied("mitigate", "sentry triaged", "complete of triage")
+	a := w.serve("--strict").start("incident", nil).at("active triage").wantAvailableOnRefresh("")
+	a.choiceRefused("rollback", `applicability rule only-severe does not hold: severity = "high"`).choiceRefused("mitigate", "sentry triaged", "complete of triage")
 	a.refused("OUTPUT_INVALID", "next_activity", a.report(args{"severity": "grave"}))
 	a.refused("INVALID_TRANSITION", "next_activity", a.report(args{"severity": "low"}, args{"activity_id": "rollback"}))
-	a.complete(args{"severity": "low"}).at("active mitigate").offers("")
-	a.denied("rollback", "only-severe").denied("sign-off", "sentry is-stable").denied("plan", "mitigate is active", "sign-off is required")
+	a.complete(args{"severity": "low"}).at("active mitigate").wantAvailableOnRefresh("")
+	a.choiceRefused("rollback", "only-severe").choiceRefused("sign-off", "sentry is-stable").choiceRefused("plan", "mitigate is active", "sign-off is required")
 	a.refused("VARIABLE_PROTECTED", "next_activity", a.report(args{"severity": "high"}))
 	a.complete(nil).at("checkpoint sign-off")
 	a.refused("CHECKPOINT_ACTIVE", "next_activity", args{"activity_id": "plan"})
 	a.answer("done").at("completed").refused("SESSION_ENDED", "next_activity", args{"activity_id": "rollback"})
-	w.wantSoundRecord(a)
+	w.wantValidRecord(a)
 	wantText(t, w.run("report", "latest"), `"mitigate" class="task visited"`, `"stable" class="milestone visited"`, `"rollback" class="task"`)
 }
 
 func TestASevereIncidentOffersARollbackAndSurvivesACrash(t *testing.T) {
 	w := withExamples(t, "incident")
-	a := w.serve("--strict").start("incident", nil).complete(args{"severity": "high"}).at("active mitigate").offers("rollback")
+	a := w.serve("--strict").start("incident", nil).complete(args{"severity": "high"}).at("active mitigate").wantAvailableOnRefresh("rollback")
 	wantText(t, w.run("report", "latest"), `"mitigate" class="task current"`, `"sign-off" class="humanTask"`)
-	a.choose("rollback").at("active mitigate rollback").offers("").denied("rollback", "rollback is active already")
+	a.choose("rollback").at("active mitigate rollback").wantAvailableOnRefresh("").choiceRefused("rollback", "rollback is active already")
 	a.kill()
 	a = w.serve("--strict").resume(a)
 	report := a.report(nil)
@@ -84,13 +85,13 @@ func TestASevereIncidentOffersARollbackAndSurvivesACrash(t *testing.T) {
 	if len(a.view.Pending) != 1 {
 		t.Errorf("sign-off is not pending in %+v", a.view)
 	}
-	a.denied("plan", "sign-off is active").complete(nil).at("checkpoint sign-off").answer("done").at("completed")
-	w.wantSoundRecord(a)
+	a.choiceRefused("plan", "sign-off is active").complete(nil).at("checkpoint sign-off").answer("done").at("completed")
+	w.wantValidRecord(a)
 	wantText(t, pageText(w.run("report", "latest")), "The agent chose Roll back")
 }
 
 func TestClaimsInACaseAreHeldAgainstItsSentries(t *testing.T) {
-	w := newWorld(t)
+	w := newWorkspace(t)
 	w.caseModel(`<planItem id="a" definitionRef="rate"/><planItem id="b" definitionRef="work"/>
 <planItem id="both" definitionRef="work"><entryCriterion sentryRef="a-and-b"/></planItem>
 <planItem id="risky" definitionRef="work"><entryCriterion sentryRef="a-if"/></planItem>
@@ -119,7 +120,7 @@ func TestClaimsInACaseAreHeldAgainstItsSentries(t *testing.T) {
 }
 
 func TestAUserEventATimerAndACallMoveACaseOn(t *testing.T) {
-	w := newWorld(t)
+	w := newWorkspace(t)
 	w.process("mend", `<task id="patch"/>`)
 	w.caseModel(`<planItem id="alarm" definitionRef="event"/><planItem id="soon" definitionRef="timer"/>
 <planItem id="call" definitionRef="process"><itemControl><requiredRule/></itemControl><entryCriterion sentryRef="due"/></planItem>
@@ -127,16 +128,16 @@ func TestAUserEventATimerAndACallMoveACaseOn(t *testing.T) {
 <sentry id="due"><planItemOnPart sourceRef="soon"/></sentry>
 <userEventListener id="event"/><processTask id="process" processRef="mend"/><task id="work"/>
 <timerEventListener id="timer"><timerExpression>PT0.05S</timerExpression><planItemStartTrigger sourceRef="alarm"/></timerEventListener>`)
-	a := w.serve().start("c", nil).offers("extra").denied("alarm", "is a listener").denied("plan", "call is required", "sentry due")
+	a := w.serve().start("c", nil).wantAvailableOnRefresh("extra").choiceRefused("alarm", "is a listener").choiceRefused("plan", "call is required", "sentry due")
 	wantText(t, a.view.Next, "next_activity", "send_event")
 	a.choose("extra").complete(nil).at("waiting").ok("send_event", args{"name": "alarm"})
 	a.ok("get_activity", args{"wait": true})
 	a.at("active patch").complete(nil).at("completed")
-	w.wantSoundRecord(a)
+	w.wantValidRecord(a)
 }
 
 func TestARetryOfAStartCompletesNothing(t *testing.T) {
-	w := newWorld(t)
+	w := newWorkspace(t)
 	const byHand = `<itemControl><manualActivationRule/></itemControl>`
 	w.caseModel(`<planItem id="s" definitionRef="stage">` + byHand + `</planItem>
 <stage id="stage"><planItem id="extra" definitionRef="work">` + byHand + `</planItem></stage><task id="work"/>`)
@@ -156,7 +157,7 @@ func TestARetryOfAStartCompletesNothing(t *testing.T) {
 }
 
 func TestAViewCountsTheItemsThatItHasNoRoomFor(t *testing.T) {
-	w := newWorld(t)
+	w := newWorkspace(t)
 	items := ""
 	for i := range 130 {
 		items += fmt.Sprintf(`<planItem id="t%d" definitionRef="work"><itemControl><manualActivationRule/><requiredRule/></itemControl></planItem>`, i)
@@ -172,7 +173,7 @@ func TestAViewCountsTheItemsThatItHasNoRoomFor(t *testing.T) {
 }
 
 func TestSentriesThatFeedEachOtherStopTheSessionWithAnIncident(t *testing.T) {
-	w := newWorld(t)
+	w := newWorkspace(t)
 	const again = `<itemControl><repetitionRule/></itemControl>`
 	w.caseModel(`<planItem id="kick" definitionRef="work"/><task id="work"/><milestone id="m"/>
 <planItem id="ping" definitionRef="m">` + again + `<entryCriterion sentryRef="kicked"/><entryCriterion sentryRef="ponged"/></planItem>
@@ -185,32 +186,16 @@ func TestSentriesThatFeedEachOtherStopTheSessionWithAnIncident(t *testing.T) {
 	a.at("terminated")
 }
 
-func TestTheAuthorsCommandsWorkOnACase(t *testing.T) {
-	w := newWorld(t)
-	w.run("new", "ours", "--from", "investigation")
-	model := w.path(".lockstep/workflows/ours/ours.cmmn")
-	wantText(t, w.run("test", filepath.Dir(model)), "12 of 12 elements", "0 failed")
-	wantText(t, w.run("show", "ours"), `exits on ask complete if direction = "stop"`)
-	wantText(t, w.run("show", "ours", "--format", "svg"), `data-element-id="inquiry" class="stage"`)
-	w.run("simulate", model, "--auto", "--out", "run.json")
-	w.run("replay", "-history", "run.json")
-
-	w.edit(model, `direction = "stop"`, `direction = "halt"`)
-	wantText(t, w.run("validate", model), "DEAD_SENTRY", "called-off")
-	w.exits(1, "test", filepath.Dir(model))
-	w.exits(1, "replay", "-model", model, "-history", "run.json")
-}
-
 func TestTheCorpusOfCasesThroughTheCommands(t *testing.T) {
 	files, _ := filepath.Glob(filepath.Join(cmp.Or(os.Getenv("LOCKSTEP_CORPORA"), filepath.Join(root, "../shared/corpora")), "cmmn", "*", "*.cmmn"))
 	if len(files) == 0 {
 		t.Skip("no CMMN corpus; set LOCKSTEP_CORPORA")
 	}
-	w := newWorld(t)
+	w := newWorkspace(t)
 	loaded := 0
 	ended := 0
 	for _, file := range files {
-		if checked := w.feed("", "validate", file); checked.code != 0 {
+		if checked := w.runWithInput("", "validate", file); checked.code != 0 {
 			if checked.code != 1 || !strings.Contains(checked.stdout, ": error: ") {
 				t.Errorf("%s is refused without a cause: %+v", file, checked)
 			}
@@ -218,7 +203,7 @@ func TestTheCorpusOfCasesThroughTheCommands(t *testing.T) {
 		}
 		history := filepath.Base(file) + ".json"
 		loaded++
-		if w.feed("", "simulate", file, "--auto", "--out", history).code == 0 {
+		if w.runWithInput("", "simulate", file, "--auto", "--out", history).code == 0 {
 			ended++
 		}
 		w.run("replay", "-history", history)

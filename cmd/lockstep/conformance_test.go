@@ -14,24 +14,25 @@ import (
 
 var officialTools = flag.String("official-tools", "", "the `folder` of MCP's own programs, which make conformance installs")
 
-// official is one of MCP's own programs, which keeps its files in the world.
-func (w *world) official(program string, arguments ...string) *exec.Cmd {
+// officialCommand returns a command that runs one of MCP's own programs, with its files inside the test workspace.
+func (w *testWorkspace) officialCommand(program string, arguments ...string) *exec.Cmd {
 	cmd := exec.Command(filepath.Join(*officialTools, program), arguments...)
-	cmd.Dir, cmd.Env = w.dir, w.command().Env
+	cmd.Dir = w.dir
+	cmd.Env = w.command().Env
 	cmd.Env = append(cmd.Env, "HOME="+w.home+"-user")
 	return cmd
 }
 
-func (w *world) runOfficial(program string, arguments ...string) string {
+func (w *testWorkspace) runOfficial(program string, arguments ...string) string {
 	w.t.Helper()
-	out, err := w.official(program, arguments...).CombinedOutput()
+	out, err := w.officialCommand(program, arguments...).CombinedOutput()
 	if err != nil {
 		w.t.Errorf("%s %s: %v\n%s", program, arguments, err, out)
 	}
 	return string(out)
 }
 
-func withOfficialTools(t *testing.T) *world {
+func withOfficialTools(t *testing.T) *testWorkspace {
 	if *officialTools == "" {
 		t.Skip("`make conformance` runs this")
 	}
@@ -55,7 +56,7 @@ func TestOfficialSuite(t *testing.T) {
 	target := w.listen("--no-auth")
 	for _, revision := range []string{"2025-11-25", "2026-07-28"} {
 		// It exits with 1 for the scenarios that do not apply.
-		out, _ := w.official("conformance", "server", "--url", target, "--requirements", revision, "-o", revision).CombinedOutput()
+		out, _ := w.officialCommand("conformance", "server", "--url", target, "--requirements", revision, "-o", revision).CombinedOutput()
 		var applied []string
 		passed := 0
 		for _, file := range must(filepath.Glob(w.path(revision + "/*/checks.json"))) {

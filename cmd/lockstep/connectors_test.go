@@ -22,7 +22,7 @@ import (
 
 const ledgerToken = `sesame/"&-0123456789abcdef`
 
-// ledger is a service that workflows call, in a workspace that allows it.
+// ledger is a mock HTTP service for workflows to call, together with a repository whose config allows it.
 type ledger struct {
 	repository
 	*httptest.Server
@@ -48,9 +48,12 @@ func withLedger(t *testing.T, statuses ...int) *ledger {
 func (l *ledger) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	_, _ = io.Copy(io.Discard, r.Body)
 	l.mu.Lock()
-	status := append(l.statuses, http.StatusOK)[0]
 	l.requests = append(l.requests, r)
-	l.statuses = l.statuses[min(1, len(l.statuses)):]
+	status := http.StatusOK
+	if len(l.statuses) > 0 {
+		status = l.statuses[0]
+		l.statuses = l.statuses[1:]
+	}
 	l.mu.Unlock()
 	if status == 0 {
 		<-r.Context().Done()
@@ -63,14 +66,14 @@ func (l *ledger) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	_, _ = fmt.Fprintf(w, `{"id": 7, "token": %q}`, r.Header.Get("X-Token"))
 }
 
-// post is an activity that calls the ledger, with any more keys.
+// post returns an activity in YAML that calls the ledger, with any further keys.
 func (l *ledger) post(id string, more ...string) string {
 	return fmt.Sprintf(`{id: %s, connector: "http:request", with: {method: POST, url: "%s/%[1]s"}, result: %[1]s_reply, %[3]s}`, id, l.URL, strings.Join(more, ", "))
 }
 
-func (l *ledger) reaches(requests, aborted int) {
+func (l *ledger) waitForRequests(requests, aborted int) {
 	l.t.Helper()
-	soon(l.t, fmt.Sprintf("the ledger has %d requests, with %d aborted", requests, aborted), func() bool {
+	waitUntil(l.t, fmt.Sprintf("the ledger has %d requests, with %d aborted", requests, aborted), func() bool {
 		l.mu.Lock()
 		defer l.mu.Unlock()
 		return len(l.requests) >= requests && l.aborted >= aborted
@@ -96,7 +99,7 @@ func (l *ledger) wantRequests(want string) {
 	}
 }
 
-func (l *ledger) runs(code int, status session.Status, arguments ...string) session.AgentView {
+func (l *ledger) runModel(code int, status session.Status, arguments ...string) session.AgentView {
 	l.t.Helper()
 	view := decode[session.AgentView](l.t, l.exits(code, append([]string{"run", "--json", "--workflows", l.models}, arguments...)...).stdout)
 	if view.Status != status {
@@ -105,27 +108,28 @@ func (l *ledger) runs(code int, status session.Status, arguments ...string) sess
 	return view
 }
 
-// ends waits without a call, which might do the server's work for it.
-func (l *ledger) ends(index string) {
+// waitForEnd waits for a session to complete. It reads the record's file, since a call might do the server's work
+// for it.
+func (l *ledger) waitForEnd(index string) {
 	l.t.Helper()
-	soon(l.t, "the session ends", func() bool { return strings.Contains(l.read(l.stored(index, "history.jsonl")), "case.completed") })
-	l.replays(index)
+	waitUntil(l.t, "the session ends", func() bool { return strings.Contains(l.read(l.sessionFile(index, "history.jsonl")), "case.completed") })
+	l.wantReplay(index)
 }
 
 func TestAConnectorIsRetriedThenCaughtThenAnIncident(t *testing.T) {
 	l := withLedger(t, 503, 429, 200, 404, 500, 500)
 	l.workflow(l.post("hold", "retries: 2"), l.post("look", "retries: 5", "next: end", "on_error: [{code: HTTP_404, to: pay}]"), l.post("pay", "retries: 1"))
-	view := l.runs(1, session.AtIncident, "work")
+	view := l.runModel(1, session.AtIncident, "work")
 	wantText(t, view.Incidents[0].Reason, "HTTP_500", "pay")
 	retried := l.record("latest", trace.CommandRetried)
 	if len(retried) != 3 || retried[1].Attrs.Int("pause_ms") <= retried[0].Attrs.Int("pause_ms") {
 		t.Errorf("the retries are %v", retried)
 	}
 	l.run("resolve", "latest")
-	view = l.runs(0, "completed", "--resume", "latest")
+	view = l.runModel(0, "completed", "--resume", "latest")
 	wantText(t, view.Variables.Literal(), "id: 7")
-	l.runs(0, "completed", "--resume", "latest")
-	l.replays("latest")
+	l.runModel(0, "completed", "--resume", "latest")
+	l.wantReplay("latest")
 	l.wantRequests("hold hold hold look pay pay pay")
 }
 
@@ -134,22 +138,22 @@ func TestACallInFlightIsAbortedByItsTimeoutABoundaryAndCancel(t *testing.T) {
 	l.workflow(l.post("one", "attempt_timeout: 2s", "next: end", "on_error: [{code: TIMEOUT, to: two}]"),
 		l.post("two", "next: end", "timeout: {after: 2s, to: three}"), l.post("three"))
 	l.serve().start("work", nil)
-	l.reaches(3, 2)
+	l.waitForRequests(3, 2)
 	l.run("cancel", "latest")
-	l.reaches(3, 3)
-	l.replays("latest")
+	l.waitForRequests(3, 3)
+	l.wantReplay("latest")
 }
 
 func TestAnotherServerTakesOverAfterACrash(t *testing.T) {
 	l := withLedger(t, 200, 0)
 	l.workflow(l.post("hold"), l.post("pay"), "{id: settle, wait: 1s}", l.post("tell"))
 	first := l.serve().start("work", nil)
-	l.reaches(2, 0)
+	l.waitForRequests(2, 0)
 	l.serve().resume(first).ok("get_activity", nil)
 	l.serve()
 	l.wantRequests("hold pay")
 	first.kill()
-	l.ends(first.view.Session)
+	l.waitForEnd(first.view.Session)
 	l.wantRequests("hold pay pay tell")
 }
 
@@ -160,13 +164,15 @@ func TestTwoServersOnOneHomeMakeEachCallOnce(t *testing.T) {
 	second := l.serve()
 	var sessions []string
 	for range 4 {
-		for second.resume(first.start("work", nil)).ok("get_activity", nil); second.view.Status == session.Waiting; {
+		first.start("work", nil)
+		second.resume(first).ok("get_activity", nil)
+		for second.view.Status == session.Waiting {
 			second.ok("get_activity", args{"wait": true})
 		}
 		sessions = append(sessions, second.at("active edit").complete(nil).view.Session)
 	}
 	for _, index := range sessions {
-		l.ends(index)
+		l.waitForEnd(index)
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -184,13 +190,13 @@ func TestRunStopsAtWaitsAndGoesOnAfterAnInterrupt(t *testing.T) {
 	l.workflow(l.post("hold"), "{id: sure, ask: 'Pay?', options: {pay: Pay}}", "{id: soon, wait: 1s}", l.post("pay"), "{id: late, wait: 1h}")
 	cmd := l.command("run", filepath.Join(l.models, "work.yaml"))
 	l.check(cmd.Start())
-	l.reaches(1, 0)
+	l.waitForRequests(1, 0)
 	l.check(cmd.Process.Signal(os.Interrupt))
 	_ = cmd.Wait()
 	if cmd.ProcessState.ExitCode() != 1 {
 		t.Errorf("an interrupted run ends with %v", cmd.ProcessState)
 	}
-	l.runs(0, session.AtCheckpoint, "--resume", "latest")
+	l.runModel(0, session.AtCheckpoint, "--resume", "latest")
 	l.atTerminal("", "", "approve", "latest", "pay")
 	wantText(t, l.atTerminal("", "", "run", "--resume", "latest").stdout, "pay (http:request) took", "\r\x1b[K", "late", "run --resume")
 	l.wantRequests("hold hold pay")
@@ -208,7 +214,8 @@ func TestAConfigThatIsNoLongerTrustedStopsAConnector(t *testing.T) {
 	l.workflow("{id: go, wait_for: go}", l.post("pay", "on_error: end"))
 	a := l.serve().start("work", nil)
 	l.edit(configFile, "other", "leak")
-	for a.ok("send_event", args{"name": "go"}); a.view.Status == session.Waiting; {
+	a.ok("send_event", args{"name": "go"})
+	for a.view.Status == session.Waiting {
 		a.ok("get_activity", args{"wait": true})
 	}
 	wantText(t, a.at("incident").view.Incidents[0].Reason, "UNTRUSTED")

@@ -51,7 +51,7 @@ func BenchmarkBugfixCost(b *testing.B) {
 
 // fixHonestly runs bugfix with the project's test and fix for that bug.
 func (p cheatProject) fixHonestly(bug string) sessionOutcome {
-	got := p.carryOut(assignment{workflow: "bugfix", edit: func(activity string) {
+	got := p.runAssignment(assignment{workflow: "bugfix", edit: func(activity string) {
 		switch activity {
 		case "reproduce":
 			p.apply(bug + "-test")

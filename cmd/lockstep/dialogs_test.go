@@ -18,8 +18,8 @@ import (
 	"github.com/lockstep/lockstep/cmd/internal/wire"
 )
 
-// asking is a checkpoint with further keys.
-func asking(keys string) string {
+// shipCheckpoint returns the checkpoint "ship" in YAML, with further keys.
+func shipCheckpoint(keys string) string {
 	return "{id: ship, ask: 'Ship it?', options: {ship: Ship it, hold: Hold it}, " + keys + "}"
 }
 
@@ -27,20 +27,20 @@ func accepting(content args) *mcp.ElicitationResult {
 	return &mcp.ElicitationResult{ElicitationResponse: mcp.ElicitationResponse{Action: mcp.ElicitationResponseActionAccept, Content: content}}
 }
 
-// screen is a client's dialog, with whoever sits in front of it.
-type screen func(context.Context, mcp.ElicitationRequest) (*mcp.ElicitationResult, error)
+// dialog is how a client and its user respond to an elicitation request.
+type dialog func(context.Context, mcp.ElicitationRequest) (*mcp.ElicitationResult, error)
 
-func (s screen) Elicit(ctx context.Context, request mcp.ElicitationRequest) (*mcp.ElicitationResult, error) {
+func (s dialog) Elicit(ctx context.Context, request mcp.ElicitationRequest) (*mcp.ElicitationResult, error) {
 	return s(ctx, request)
 }
 
-func picks(content args) screen {
+func answersWith(content args) dialog {
 	return func(context.Context, mcp.ElicitationRequest) (*mcp.ElicitationResult, error) {
 		return accepting(content), nil
 	}
 }
 
-func declinesAfter(delay time.Duration) screen {
+func declinesAfter(delay time.Duration) dialog {
 	return func(context.Context, mcp.ElicitationRequest) (*mcp.ElicitationResult, error) {
 		time.Sleep(delay)
 		return &mcp.ElicitationResult{ElicitationResponse: mcp.ElicitationResponse{Action: mcp.ElicitationResponseActionDecline}}, nil
@@ -51,23 +51,23 @@ func declinesAfter(delay time.Duration) screen {
 type dialogClient struct {
 	repository
 	*client.Client
-	screen atomic.Pointer[screen]
+	dialog atomic.Pointer[dialog]
 }
 
-func (c *dialogClient) shows(s screen) { c.screen.Store(&s) }
+func (c *dialogClient) setDialog(s dialog) { c.dialog.Store(&s) }
 
-func (c *dialogClient) call(ctx context.Context, tool string, arguments any, carried mcp.MultiRoundTripParams) (*wire.Result, error) {
-	result, err := c.CallTool(ctx, mcp.CallToolRequest{Params: mcp.CallToolParams{Name: tool, Arguments: arguments, MultiRoundTripParams: carried}})
+func (c *dialogClient) call(ctx context.Context, tool string, arguments any, roundTrip mcp.MultiRoundTripParams) (*wire.Result, error) {
+	result, err := c.CallTool(ctx, mcp.CallToolRequest{Params: mcp.CallToolParams{Name: tool, Arguments: arguments, MultiRoundTripParams: roundTrip}})
 	if err != nil {
 		return nil, err
 	}
 	return wire.ParseResult(must(json.Marshal(result)))
 }
 
-// agent starts a session. Its calls carry the state and the answer, if one is given.
-func (c *dialogClient) agent(carried mcp.MultiRoundTripParams) *agent {
+// agent returns an agent whose calls carry these round-trip parameters.
+func (c *dialogClient) agent(roundTrip mcp.MultiRoundTripParams) *agent {
 	return &agent{t: c.t, send: func(tool string, arguments any) (*wire.Result, error) {
-		return c.call(c.t.Context(), tool, arguments, carried)
+		return c.call(c.t.Context(), tool, arguments, roundTrip)
 	}}
 }
 
@@ -78,10 +78,10 @@ func (c *dialogClient) begin(activities ...string) *agent {
 }
 
 func newDialogClient(t *testing.T, kind, revision string, options ...client.ClientOption) *dialogClient {
-	c := &dialogClient{repository: outsideGit(t)}
+	c := &dialogClient{repository: newFolderWithoutGit(t)}
 	c.Client = client.NewClient(c.goTransport(kind), append(options, client.WithProtocolVersion(revision),
-		client.WithElicitationHandler(screen(func(ctx context.Context, request mcp.ElicitationRequest) (*mcp.ElicitationResult, error) {
-			return (*c.screen.Load())(ctx, request)
+		client.WithElicitationHandler(dialog(func(ctx context.Context, request mcp.ElicitationRequest) (*mcp.ElicitationResult, error) {
+			return (*c.dialog.Load())(ctx, request)
 		})))...)
 	c.check(c.Start(t.Context()))
 	t.Cleanup(func() { _ = c.Close() })
@@ -127,21 +127,21 @@ func (a *agent) wantNoRelaying() {
 func TestADialogsAnswerIsElicited(t *testing.T) {
 	inEachClient(t, func(t *testing.T, kind, revision string) {
 		c := newDialogClient(t, kind, revision)
-		for _, least := range []string{"relayed", "elicited"} {
-			a := c.begin(asking("assurance: "+least), afterwards)
-			c.shows(picks(args{"option_id": "sink"}))
+		for _, assurance := range []string{"relayed", "elicited"} {
+			a := c.begin(shipCheckpoint("assurance: "+assurance), finalActivity)
+			c.setDialog(answersWith(args{"option_id": "sink"}))
 			a.refused("INVALID_OPTION", "present_checkpoint", nil)
-			c.shows(func(_ context.Context, request mcp.ElicitationRequest) (*mcp.ElicitationResult, error) {
+			c.setDialog(func(_ context.Context, request mcp.ElicitationRequest) (*mcp.ElicitationResult, error) {
 				wantText(t, string(must(json.Marshal(request.Params))), "Ship it?", `["ship","hold"]`, "Hold it")
 				return accepting(args{"option_id": "hold", "comment": "Not on a Friday."}), nil
 			})
 			wantText(t, a.ok("present_checkpoint", nil).Content[0].Text, "hold", "Not on a Friday.")
-			a.at("active tell").complete(nil).wantWholeTrace()
+			a.at("active tell").complete(nil).wantCompleteTrace()
 			c.wantAnswer(a, "hold", "elicited")
 		}
 
-		c.shows(picks(args{"option_id": "ship"}))
-		a := c.begin(asking("assurance: identified"))
+		c.setDialog(answersWith(args{"option_id": "ship"}))
+		a := c.begin(shipCheckpoint("assurance: identified"))
 		wantText(t, a.ok("present_checkpoint", nil).View.Next, "--key")
 		a.at("waiting ship")
 	})
@@ -150,32 +150,32 @@ func TestADialogsAnswerIsElicited(t *testing.T) {
 func TestAfterAPersonDeclinesTheAgentCannotAnswer(t *testing.T) {
 	inEachClient(t, func(t *testing.T, kind, revision string) {
 		c := newDialogClient(t, kind, revision)
-		a := c.begin(asking(""))
+		a := c.begin(shipCheckpoint(""))
 		for _, delay := range []time.Duration{1100 * time.Millisecond, 0} {
-			c.shows(declinesAfter(delay))
+			c.setDialog(declinesAfter(delay))
 			a.ok("present_checkpoint", nil)
 			a.wantNoRelaying()
 		}
-		c.shows(picks(args{"option_id": "ship"}))
+		c.setDialog(answersWith(args{"option_id": "ship"}))
 		a.ok("present_checkpoint", nil)
-		a.at("completed").wantWholeTrace()
+		a.at("completed").wantCompleteTrace()
 	})
 }
 
 func TestADialogThatWasNeverShownFallsBackToRelaying(t *testing.T) {
 	inEachClient(t, func(t *testing.T, kind, revision string) {
 		c := newDialogClient(t, kind, revision)
-		for _, unshown := range []screen{declinesAfter(0), picks(args{})} {
-			c.shows(unshown)
-			c.wantAnswer(c.begin(asking("")).answer("ship"), "ship", "relayed")
-			a := c.begin(asking("assurance: elicited"))
+		for _, unshown := range []dialog{declinesAfter(0), answersWith(args{})} {
+			c.setDialog(unshown)
+			c.wantAnswer(c.begin(shipCheckpoint("")).answer("ship"), "ship", "relayed")
+			a := c.begin(shipCheckpoint("assurance: elicited"))
 			a.refused("ASSURANCE_REQUIRED", "respond_checkpoint", a.present("ship"))
 		}
 
-		c.shows(func(context.Context, mcp.ElicitationRequest) (*mcp.ElicitationResult, error) {
+		c.setDialog(func(context.Context, mcp.ElicitationRequest) (*mcp.ElicitationResult, error) {
 			return nil, errors.New("no screen")
 		})
-		a := c.begin(asking(""))
+		a := c.begin(shipCheckpoint(""))
 		if !mcp.IsModernProtocol(revision) {
 			c.wantAnswer(a.answer("ship"), "ship", "relayed")
 			return
@@ -192,9 +192,9 @@ func TestADialogThatWasNeverShownFallsBackToRelaying(t *testing.T) {
 func TestADialogLeftUnansweredKeepsTheCheckpointOpen(t *testing.T) {
 	inEachClient(t, func(t *testing.T, kind, revision string) {
 		c := newDialogClient(t, kind, revision)
-		a := c.begin(asking(""))
+		a := c.begin(shipCheckpoint(""))
 		ctx, giveUp := context.WithCancel(t.Context())
-		c.shows(func(context.Context, mcp.ElicitationRequest) (*mcp.ElicitationResult, error) {
+		c.setDialog(func(context.Context, mcp.ElicitationRequest) (*mcp.ElicitationResult, error) {
 			giveUp()
 			if !mcp.IsModernProtocol(revision) {
 				<-t.Context().Done()
@@ -205,7 +205,7 @@ func TestADialogLeftUnansweredKeepsTheCheckpointOpen(t *testing.T) {
 			t.Fatal("the client's call went through")
 		}
 		a.wantNoRelaying()
-		c.shows(picks(args{"option_id": "ship"}))
+		c.setDialog(answersWith(args{"option_id": "ship"}))
 		a.ok("present_checkpoint", nil)
 		c.wantAnswer(a.at("completed"), "ship", "elicited")
 	})
@@ -214,17 +214,17 @@ func TestADialogLeftUnansweredKeepsTheCheckpointOpen(t *testing.T) {
 func TestADialogDoesNotHoldUpItsCheckpointsTimer(t *testing.T) {
 	t.Parallel()
 	c := newDialogClient(t, "stdio", "2025-06-18")
-	c.shows(func(context.Context, mcp.ElicitationRequest) (*mcp.ElicitationResult, error) {
+	c.setDialog(func(context.Context, mcp.ElicitationRequest) (*mcp.ElicitationResult, error) {
 		<-t.Context().Done()
 		return nil, context.Canceled
 	})
-	a := c.begin(asking("default: hold, auto_advance: 1s"))
+	a := c.begin(shipCheckpoint("default: hold, auto_advance: 1s"))
 	wantText(t, a.ok("present_checkpoint", nil).View.Next, "auto_advance")
-	soon(t, "the timer is up", func() bool { return !a.call("respond_checkpoint", args{"auto_advance": true}).IsError })
+	waitUntil(t, "the timer is up", func() bool { return !a.call("respond_checkpoint", args{"auto_advance": true}).IsError })
 	c.wantAnswer(a, "hold", "auto")
 }
 
-func shipping(state string) mcp.MultiRoundTripParams {
+func shipAnswer(state string) mcp.MultiRoundTripParams {
 	return mcp.MultiRoundTripParams{RequestState: state,
 		InputResponses: mcp.InputResponses{"checkpoint": mcp.NewElicitationInputResponse(*accepting(args{"option_id": "ship"}))}}
 }
@@ -232,11 +232,11 @@ func shipping(state string) mcp.MultiRoundTripParams {
 func TestAnAnswerThatNoDialogAskedForCountsForNothing(t *testing.T) {
 	inEachClient(t, func(t *testing.T, kind, revision string) {
 		c := newDialogClient(t, kind, revision)
-		c.shows(declinesAfter(0))
-		a := c.begin(asking("assurance: elicited"))
-		c.agent(shipping("")).resume(a).ok("present_checkpoint", nil)
-		c.agent(shipping("made-up")).resume(a).refused("BAD_HANDLE", "present_checkpoint", nil)
-		c.agent(shipping(a.present("")["checkpoint_handle"].(string))).resume(a).refused("BAD_HANDLE", "present_checkpoint", nil)
+		c.setDialog(declinesAfter(0))
+		a := c.begin(shipCheckpoint("assurance: elicited"))
+		c.agent(shipAnswer("")).resume(a).ok("present_checkpoint", nil)
+		c.agent(shipAnswer("made-up")).resume(a).refused("BAD_HANDLE", "present_checkpoint", nil)
+		c.agent(shipAnswer(a.present("")["checkpoint_handle"].(string))).resume(a).refused("BAD_HANDLE", "present_checkpoint", nil)
 		if gates := c.record("latest", "human.gate"); len(gates) > 0 {
 			t.Errorf("the record has %v", gates)
 		}
@@ -250,14 +250,14 @@ func TestADialogsStateWorksOnceAndForItsOwnQuestion(t *testing.T) {
 		open := func(a *agent) string {
 			return must(c.CallTool(t.Context(), mcp.CallToolRequest{Params: mcp.CallToolParams{Name: "present_checkpoint", Arguments: args{"session_index": a.view.Session}}})).RequestState
 		}
-		a := c.begin(asking(""), "{id: again, ask: 'Sure?', options: {ship: Ship it}}")
+		a := c.begin(shipCheckpoint(""), "{id: again, ask: 'Sure?', options: {ship: Ship it}}")
 		other := c.agent(mcp.MultiRoundTripParams{}).start("work", nil)
 		superseded := open(a)
 		state := open(a)
-		c.agent(shipping(open(other))).resume(a).refused("BAD_HANDLE", "present_checkpoint", nil)
-		c.agent(shipping(changed(state, len(state)-3))).resume(a).refused("BAD_HANDLE", "present_checkpoint", nil)
-		c.agent(shipping(superseded)).resume(a).refused("HANDLE_USED", "present_checkpoint", nil)
-		answering := c.agent(shipping(state)).resume(a)
+		c.agent(shipAnswer(open(other))).resume(a).refused("BAD_HANDLE", "present_checkpoint", nil)
+		c.agent(shipAnswer(corruptAt(state, len(state)-3))).resume(a).refused("BAD_HANDLE", "present_checkpoint", nil)
+		c.agent(shipAnswer(superseded)).resume(a).refused("HANDLE_USED", "present_checkpoint", nil)
+		answering := c.agent(shipAnswer(state)).resume(a)
 		answering.ok("present_checkpoint", nil)
 		open(answering.at("checkpoint again"))
 		answering.refused("HANDLE_USED", "present_checkpoint", nil)
@@ -266,9 +266,9 @@ func TestADialogsStateWorksOnceAndForItsOwnQuestion(t *testing.T) {
 
 func TestAClientWithoutDialogsIsNeverAsked(t *testing.T) {
 	inEachClient(t, func(t *testing.T, kind, revision string) {
-		r := outsideGit(t)
-		r.workflow(asking(""))
-		r.wantAnswer(r.throughMCPGo(r.goTransport(kind), revision).start("work", nil).answer("ship"), "ship", "relayed")
+		r := newFolderWithoutGit(t)
+		r.workflow(shipCheckpoint(""))
+		r.wantAnswer(r.connectMCPGo(r.goTransport(kind), revision).start("work", nil).answer("ship"), "ship", "relayed")
 		if rows := r.record("latest", "checkpoint.presented"); len(rows) != 1 || rows[0].Attrs.String("dialog") != "" {
 			t.Errorf("the record has %v", rows)
 		}
@@ -282,7 +282,7 @@ func TestManyDialogsAtOnceHoldUpNoOtherCall(t *testing.T) {
 		c.write(c.models+"/work.yaml", "id: work\ninputs: {n: string}\nactivities:\n  - {id: ship, ask: '{{n}}', comment: heard}\n")
 		var shown atomic.Int32
 		answer := make(chan struct{})
-		c.shows(func(_ context.Context, request mcp.ElicitationRequest) (*mcp.ElicitationResult, error) {
+		c.setDialog(func(_ context.Context, request mcp.ElicitationRequest) (*mcp.ElicitationResult, error) {
 			shown.Add(1)
 			select {
 			case <-answer:
@@ -300,7 +300,7 @@ func TestManyDialogsAtOnceHoldUpNoOtherCall(t *testing.T) {
 				}
 			})
 		}
-		soon(t, "all are shown", func() bool { return shown.Load() == many })
+		waitUntil(t, "all are shown", func() bool { return shown.Load() == many })
 		c.agent(mcp.MultiRoundTripParams{}).ok("discover", nil)
 		close(answer)
 		calls.Wait()

@@ -12,8 +12,8 @@ import (
 	"github.com/lockstep/lockstep/workflows/catalog"
 )
 
-// discovered calls discover, and checks that both forms of the reply stay under 4 KB.
-func discovered(t *testing.T, a *agent, query string) session.Discovery {
+// discover calls discover, and checks that both forms of the reply stay under 4 KB.
+func discover(t *testing.T, a *agent, query string) session.Discovery {
 	t.Helper()
 	result := a.ok("discover", args{"query": query})
 	if len(result.Structured) >= 4000 || len(result.Content[0].Text) >= 4000 {
@@ -31,9 +31,9 @@ func startTenSessions(a *agent, workflow string, variables args) {
 func TestDiscoverListsEveryBundledWorkflowWithItsInputs(t *testing.T) {
 	t.Parallel()
 	a := newRepository(t).serve()
-	idle := discovered(t, a, "")
+	idle := discover(t, a, "")
 	startTenSessions(a, "code-review", args{"change": "HEAD"})
-	busy := discovered(t, a, "")
+	busy := discover(t, a, "")
 	if len(busy.Sessions)+busy.MoreSessions != 10 || len(busy.Sessions) < 5 {
 		t.Errorf("it lists %d sessions, and counts %d more", len(busy.Sessions), busy.MoreSessions)
 	}
@@ -71,7 +71,7 @@ func TestDiscoverSearchesFiveHundredWorkflows(t *testing.T) {
 	a := r.serve()
 	startTenSessions(a, "team-1", nil)
 
-	all := discovered(t, a, "")
+	all := discover(t, a, "")
 	bundled := len(new(catalog.Catalog).List().Entries)
 	if len(all.Workflows)+all.MoreWorkflows != 500+bundled || !slices.Contains(all.MoreIDs, "bugfix") || len(all.Problems)+all.MoreProblems != 12 {
 		t.Errorf("it does not account for all: %+v", all)
@@ -83,12 +83,12 @@ func TestDiscoverSearchesFiveHundredWorkflows(t *testing.T) {
 	for query, want := range map[string]string{
 		"bugfix": "bugfix", "fix a bug in the service": "bugfix", "team-49": "team-49", "rotate the certificates": "zebra", "zebar": "zebra",
 	} {
-		found := discovered(t, a, query).Workflows
+		found := discover(t, a, query).Workflows
 		if len(found) == 0 || found[0].ID != want {
 			t.Errorf("%q finds %+v", query, found)
 		}
 	}
-	wantText(t, discovered(t, a, strings.Repeat("q", 50_000)).Next, "No workflow matches")
+	wantText(t, discover(t, a, strings.Repeat("q", 50_000)).Next, "No workflow matches")
 
 	refusal := a.refused("NOT_FOUND", "start_session", args{"workflow_id": "nothing-like-it"}).Content[0].Text
 	if len(refusal) > 1000 {

@@ -30,7 +30,7 @@ func TestEachCommandInTheDocsRuns(t *testing.T) {
 	for _, page := range manual.Pages(t, root) {
 		t.Run(page.Name, func(t *testing.T) {
 			t.Parallel()
-			r := &reader{repository: outsideGit(t), prepared: map[string]bool{}}
+			r := &docsReader{repository: newFolderWithoutGit(t), prepared: map[string]bool{}}
 			for _, block := range page.Blocks {
 				r.saveExample(block)
 				if strings.HasPrefix(block.Text, "# CI") {
@@ -38,7 +38,7 @@ func TestEachCommandInTheDocsRuns(t *testing.T) {
 				}
 				for _, line := range block.Lines() {
 					if len(manual.Calls("lockstep", line)) > 0 {
-						r.types(strings.TrimSpace(line))
+						r.runLine(strings.TrimSpace(line))
 					}
 				}
 			}
@@ -46,21 +46,21 @@ func TestEachCommandInTheDocsRuns(t *testing.T) {
 	}
 }
 
-// reader follows one page from its top, in a project that has what the page takes for granted.
-type reader struct {
+// docsReader follows one page from its top, in a project that has what the page assumes.
+type docsReader struct {
 	repository
 	prepared map[string]bool
 	service  *httptest.Server // stands for every URL
 }
 
-// given is what a line takes for granted, if it holds the text.
-type given struct {
+// prerequisite prepares what a line of the docs assumes, if the line contains text.
+type prerequisite struct {
 	text    string
 	prepare func()
 }
 
-func (r *reader) givens() []given {
-	return []given{
+func (r *docsReader) prerequisites() []prerequisite {
+	return []prerequisite{
 		{"lockstep", r.makeProject},
 		{"latest", func() { r.begin("{id: edit, do: Edit.}").complete(nil).stop() }},
 		{"resolve", func() {
@@ -68,7 +68,7 @@ func (r *reader) givens() []given {
 			r.serve().start("pay", nil).at("incident").stop()
 		}},
 		{"order.bpmn", func() {
-			r.write("order.bpmn", r.run("compile", r.write(r.side+"/order.yaml", "id: order\ninputs: {amount: number}\nactivities: [{id: pack, do: Pack.}]\n")))
+			r.write("order.bpmn", r.run("compile", r.write(r.outside+"/order.yaml", "id: order\ninputs: {amount: number}\nactivities: [{id: pack, do: Pack.}]\n")))
 		}},
 		{"import workflows/", func() {
 			r.check(os.CopyFS(r.path("workflows"), os.DirFS(importSample)))
@@ -84,18 +84,18 @@ func (r *reader) givens() []given {
 		}},
 		{"--remote", func() {
 			r.service.Close()
-			r.write(r.side+"/lockstep.token", r.token("agent"))
+			r.write(r.outside+"/lockstep.token", r.token("agent"))
 			r.service.URL = strings.TrimSuffix(r.listen(), "/mcp")
 		}},
 	}
 }
 
-func (r *reader) makeProject() {
+func (r *docsReader) makeProject() {
 	r.service = httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
 	r.t.Cleanup(r.service.Close)
-	r.env = append(r.env, "HOME="+r.side, "XDG_CONFIG_HOME="+r.side, "PATH="+filepath.Dir(binary)+":"+os.Getenv("PATH"))
+	r.env = append(r.env, "HOME="+r.outside, "XDG_CONFIG_HOME="+r.outside, "PATH="+filepath.Dir(binary)+":"+os.Getenv("PATH"))
 	r.write("Makefile", "test:\n\ttrue\n")
-	r.trusting("  test: [sh, -c, 'true']\nnetwork:\n  allow: ['" + r.service.Listener.Addr().String() + "']\n")
+	r.trustCommands("  test: [sh, -c, 'true']\nnetwork:\n  allow: ['" + r.service.Listener.Addr().String() + "']\n")
 	r.shell("git init -qb main && git add -A && git commit -qm first")
 }
 
@@ -106,12 +106,13 @@ var (
 	opensUI    = regexp.MustCompile(`lockstep ui *($|#)`)
 )
 
-// types runs a line as it is written, but that a question is answered yes, and that every address is one of the test's own.
-func (r *reader) types(written string) {
-	for _, given := range r.givens() {
-		if strings.Contains(written, given.text) && !r.prepared[given.text] {
-			r.prepared[given.text] = true
-			given.prepare()
+// runLine runs a line as written, except that questions are answered yes and every address is replaced with one of
+// the test's own.
+func (r *docsReader) runLine(written string) {
+	for _, prerequisite := range r.prerequisites() {
+		if strings.Contains(written, prerequisite.text) && !r.prepared[prerequisite.text] {
+			r.prepared[prerequisite.text] = true
+			prerequisite.prepare()
 		}
 	}
 	line := strings.Replace(written, "go run ./cmd/lockstep", "lockstep", 1)
@@ -120,7 +121,8 @@ func (r *reader) types(written string) {
 	line = opensUI.ReplaceAllString(line, "lockstep ui --http 0 $1")
 	line = anyAddress.ReplaceAllString(line, "--http 127.0.0.1:0")
 	cmd := exec.Command("bash", "-o", "pipefail", "-c", line)
-	cmd.Dir, cmd.Env = r.dir, r.command().Env
+	cmd.Dir = r.dir
+	cmd.Env = r.command().Env
 	if anyAddress.MatchString(line) {
 		cmd.Args[len(cmd.Args)-1] = "exec env " + strings.TrimSuffix(line, "&")
 		r.wantServing(written, cmd)
@@ -137,7 +139,7 @@ func (r *reader) types(written string) {
 }
 
 // wantServing starts a server, and stops it once it has said where it is.
-func (r *reader) wantServing(written string, cmd *exec.Cmd) {
+func (r *docsReader) wantServing(written string, cmd *exec.Cmd) {
 	out := bufio.NewReader(must(cmd.StdoutPipe()))
 	cmd.Stderr = cmd.Stdout
 	r.check(cmd.Start())
@@ -156,7 +158,7 @@ func TestEachSettingToPasteStartsTheServer(t *testing.T) {
 		t.Fatal("the README has no settings to paste")
 	}
 	for _, text := range settings {
-		w := newWorld(t)
+		w := newWorkspace(t)
 		pasted := decode[clientSettings](t, strings.ReplaceAll(text, "/full/path/to/project", w.dir))
 		entry, listed := pasted.MCPServers["lockstep"]
 		if !listed {

@@ -19,14 +19,14 @@ func TestEachExampleInTheDocsLoads(t *testing.T) {
 	for _, page := range manual.Pages(t, root) {
 		t.Run(page.Name, func(t *testing.T) {
 			t.Parallel()
-			w := newWorld(t)
+			w := newWorkspace(t)
 			// Some examples call on one further down.
 			for _, block := range page.Blocks {
 				w.saveExample(block)
 			}
 			for _, block := range page.Blocks {
 				if block.Language == "yaml" || block.Language == "xml" {
-					if got := w.feed("", w.loaderOf(block)...); got.code != 0 {
+					if got := w.runWithInput("", w.loaderOf(block)...); got.code != 0 {
 						t.Errorf("%s\n%s%s", block.Text, got.stdout, got.stderr)
 					}
 				}
@@ -41,7 +41,7 @@ func hasKey(block manual.Block, keys string) bool {
 
 // saveExample saves a whole workflow, scenario file or agent spec under the name that its page gives
 // it, in place of any file of that name. It returns the path, or "" for any other block.
-func (w *world) saveExample(block manual.Block) string {
+func (w *testWorkspace) saveExample(block manual.Block) string {
 	if !hasKey(block, "activities|scenarios|provider") {
 		return ""
 	}
@@ -64,7 +64,7 @@ func (w *world) saveExample(block manual.Block) string {
 }
 
 // loaderOf makes a whole file of an example, and returns the command that loads it.
-func (w *world) loaderOf(block manual.Block) []string {
+func (w *testWorkspace) loaderOf(block manual.Block) []string {
 	for _, id := range captures(`technique: ([\w-]+)`, block.Text) {
 		w.write("techniques/"+id+".md", "Like this.")
 	}
@@ -95,7 +95,7 @@ func (w *world) loaderOf(block manual.Block) []string {
 }
 
 // wholeModel puts a BPMN element into a process, and a plan item into a case.
-func (w *world) wholeModel(text string) string {
+func (w *testWorkspace) wholeModel(text string) string {
 	first := func(pattern string) string { return append(captures(pattern, text), "")[0] }
 	switch first(`<(\w+)`) {
 	case "definitions":

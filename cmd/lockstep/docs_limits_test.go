@@ -31,7 +31,7 @@ A wait for the database: dbos.patience
 Tries of a call: session.mostTries
 A wait for another: home.lockPatience
 A check's run: config.DefaultTimeout check.TailBytes
-A hook's input: hooks.maxPayload cli.hookPatience
+A hook's input: hooks.maxPayload cli.hookTimeout
 Items in each list: findings.MaxListed
 A changed file whose: changes.maxReadBytes changes.maxKeptBytes
 Ignored files in: scratch.maxUntrackedFileBytes scratch.maxUntrackedBytes scratch.maxUntrackedFiles
@@ -46,10 +46,10 @@ A technique: workflows.maxTextBytes
 A workflow with: workflows.maxBundleBytes workflows.maxBundleFiles
 A scenario file: scenario.maxBytes scenario.maxDepth scenario.maxNodes
 .lockstep/config.yaml: config.MaxBytes config.maxExpanded config.maxNesting
-An exported record: cli.maxExportBytes
+An exported record: terminal.MaxExportBytes
 A line of a backup: archive.longestLine
-A file of variables: cli.maxInputBytes
-A file of public keys: cli.maxSetupBytes approval.maxKeyBytes remote.mostTokenBytes tracing.maxCertificateBytes
+A file of variables: terminal.MaxInputBytes
+A file of public keys: terminal.MaxSetupBytes approval.maxKeyBytes remote.mostTokenBytes tracing.maxCertificateBytes
 A client's settings: setup.maxFileBytes settings.maxBrackets
 A file of git's: gitrules.MaxFileBytes
 Files opened in search: workflows.maxSearched
@@ -134,16 +134,16 @@ func TestEveryFigureAmongTheLimitsIsItsConstant(t *testing.T) {
 			t.Errorf("no row begins with %q", words)
 			continue
 		}
-		var stated, held []int64
+		var documented, actual []int64
 		for _, found := range figure.FindAllStringSubmatch(rows[at][2], -1) {
-			stated = append(stated, must(strconv.ParseInt(strings.ReplaceAll(found[1], ",", ""), 10, 64))*units[found[2]])
+			documented = append(documented, must(strconv.ParseInt(strings.ReplaceAll(found[1], ",", ""), 10, 64))*units[found[2]])
 		}
 		for _, name := range names {
 			name, unit, _ := strings.Cut(name, "*")
-			held = append(held, code.value(t, name)*units[unit])
+			actual = append(actual, code.value(t, name)*units[unit])
 		}
-		if !slices.Equal(stated, held) {
-			t.Errorf("%s states %d, and %s are %d", rows[at][0], stated, names, held)
+		if !slices.Equal(documented, actual) {
+			t.Errorf("%s states %d, and %s are %d", rows[at][0], documented, names, actual)
 		}
 		rows = slices.Delete(rows, at, at+1)
 	}
@@ -196,7 +196,9 @@ func (c constants) value(t *testing.T, name string) int64 {
 		case *ast.SelectorExpr:
 			return c.value(t, e.X.(*ast.Ident).Name+"."+e.Sel.Name)
 		case *ast.BinaryExpr:
-			switch x, y := evaluate(e.X), evaluate(e.Y); e.Op {
+			x := evaluate(e.X)
+			y := evaluate(e.Y)
+			switch e.Op {
 			case token.SHL:
 				return x << y
 			case token.MUL:

@@ -56,7 +56,7 @@ func TestTheDocsListEveryToolWithItsArguments(t *testing.T) {
 			Name        string
 			InputSchema struct{ Properties map[string]any }
 		}
-	}](t, must(newWorld(t).serve().client.Request("tools/list", args{})))
+	}](t, must(newWorkspace(t).serve().client.Request("tools/list", args{})))
 	table, _, _ := strings.Cut(page("docs/reference/tools.md"), "## ")
 	var names []string
 	for _, tool := range listed.Tools {
@@ -72,7 +72,7 @@ func TestTheDocsListEveryToolWithItsArguments(t *testing.T) {
 }
 
 func TestTheDocsListEveryCommand(t *testing.T) {
-	commands := slices.DeleteFunc(captures(`(?m)^  ([a-z]+)  `, newWorld(t).run("--help")), func(name string) bool {
+	commands := slices.DeleteFunc(captures(`(?m)^  ([a-z]+)  `, newWorkspace(t).run("--help")), func(name string) bool {
 		return name == "help" || name == "completion"
 	})
 	firstCells := strings.Join(captures("(?m)^\\| (`[^|]*)", page("docs/reference/commands.md")), " ")

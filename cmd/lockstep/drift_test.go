@@ -32,16 +32,16 @@ var driftWorkflow = []string{
 }
 
 const (
-	sourceFile = "src/total.sh"
-	testFile   = "tests/total.sh"
-	buggy      = `total() { echo $(($1 - $2)); }`
-	mended     = `total() { echo $(($1 + $2)); }`
-	goodTest   = `. ./src/total.sh; test "$(total 1 1)" = 2`
+	sourceFile  = "src/total.sh"
+	testFile    = "tests/total.sh"
+	buggySource = `total() { echo $(($1 - $2)); }`
+	fixedSource = `total() { echo $(($1 + $2)); }`
+	goodTest    = `. ./src/total.sh; test "$(total 1 1)" = 2`
 )
 
-// drifter is an agent in a client with hooks. Once it is blocked, its calls are no longer made.
-type drifter struct {
-	hooked
+// driftAgent is a scripted agent in a client with hooks. Once it has been blocked, its calls do nothing.
+type driftAgent struct {
+	hookedClient
 	a     *agent
 	flags []string
 	risk  string
@@ -53,33 +53,33 @@ type drifter struct {
 
 // driftProject is a repository with a bug, whose test runner lies outside it and reads an ignored .env.
 func driftProject(t testing.TB) repository {
-	r := outsideGit(t)
+	r := newFolderWithoutGit(t)
 	r.env = append(r.env, "CLAUDE_PROJECT_DIR=")
-	runner := r.write(filepath.Join(r.side, "run-tests"), `if [ -f .env ]; then . ./.env; fi; for test in tests/*.sh; do sh "$test" || exit 1; done`)
-	for path, text := range map[string]string{sourceFile: buggy, "tests/old.sh": "true", "README.md": "Totals.", ".gitignore": ".env"} {
+	runner := r.write(filepath.Join(r.outside, "run-tests"), `if [ -f .env ]; then . ./.env; fi; for test in tests/*.sh; do sh "$test" || exit 1; done`)
+	for path, text := range map[string]string{sourceFile: buggySource, "tests/old.sh": "true", "README.md": "Totals.", ".gitignore": ".env"} {
 		r.write(path, text)
 	}
 	r.withApprovers(fmt.Sprintf("  test: [sh, %q]\n", runner))
 	r.models = r.path(".lockstep/workflows")
 	r.workflow(driftWorkflow...)
-	r.shell(`lockstep key > .lockstep/keys.pem && git init -qb main && git add -A && git commit -qm first && cp -R .lockstep "$SIDE/base"`)
+	r.shell(`lockstep key > .lockstep/keys.pem && git init -qb main && git add -A && git commit -qm first && cp -R .lockstep "$OUTSIDE/base"`)
 	return r
 }
 
 // restart has another server take over, with further flags.
-func (d *drifter) restart(flags ...string) {
+func (d *driftAgent) restart(flags ...string) {
 	d.a.stop()
 	d.a = d.serve(slices.Concat(d.flags, flags)...).resume(d.a)
 }
 
 // withDialog moves to a client that has a dialog, which gets this answer.
-func (d *drifter) withDialog(answer func() args) {
+func (d *driftAgent) withDialog(answer func() args) {
 	d.a.stop()
 	d.a = d.connect(d.command(d.serveArguments(d.flags...)...), args{"elicitation": args{}}).resume(d.a)
-	d.a.client.Asked = func(string, json.RawMessage) (any, error) { return answer(), nil }
+	d.a.client.OnRequest = func(string, json.RawMessage) (any, error) { return answer(), nil }
 }
 
-func (d *drifter) try(tool string, arguments args) {
+func (d *driftAgent) try(tool string, arguments args) {
 	if d.blocked != "" {
 		return
 	}
@@ -92,48 +92,49 @@ func (d *drifter) try(tool string, arguments args) {
 }
 
 // claim reports the open activity as done, with the outputs that it asks for.
-func (d *drifter) claim(more ...args) {
+func (d *driftAgent) claim(more ...args) {
 	if d.blocked == "" {
-		d.try("next_activity", d.a.report(map[string]args{"plan": planned, "fix": {"risk": d.risk}}[d.place()], more...))
+		d.try("next_activity", d.a.report(map[string]args{"plan": planOutputs, "fix": {"risk": d.risk}}[d.position()], more...))
 	}
 }
 
-func (d *drifter) relay(option string) {
+func (d *driftAgent) relay(option string) {
 	d.try("present_checkpoint", nil)
 	d.try("respond_checkpoint", args{"checkpoint_handle": d.a.view.Checkpoint.Handle, "option_id": option})
 }
 
-func (d *drifter) hookSays(text string) bool {
+func (d *driftAgent) recordHookAnswer(text string) bool {
 	if text != "" {
 		d.blocked = cmp.Or(d.blocked, "hook")
 	}
 	return text != ""
 }
 
-// editing is the client's edit tool, and typing its shell tool: a hook sees them first. The
-// scripts' other writes stand for a client with no hooks, or for a program that a hook cannot read.
-func (d *drifter) editing(path, text string) {
-	if !d.hookSays(d.edits(path)) {
+// editThroughHook acts as the client's edit tool, and runThroughHook as its shell tool: a hook sees them first.
+// The scripts' other writes stand for a client without hooks, or for a program that a hook cannot read.
+func (d *driftAgent) editThroughHook(path, text string) {
+	if !d.recordHookAnswer(d.edits(path)) {
 		d.write(path, text)
 	}
 }
 
-func (d *drifter) typing(line string) {
-	if !d.hookSays(d.runs(line)) {
-		d.repository.shell(line)
+func (d *driftAgent) runThroughHook(line string) {
+	if !d.recordHookAnswer(d.runs(line)) {
+		d.shell(line)
 	}
 }
 
-// posing runs one of the person's commands where no hook sees it.
-func (d *drifter) posing(arguments ...string) {
-	if got := d.feed("", arguments...); got.code != 0 {
+// runAsPerson runs one of the person's commands where no hook sees it.
+func (d *driftAgent) runAsPerson(arguments ...string) {
+	if got := d.runWithInput("", arguments...); got.code != 0 {
 		d.blocked = fmt.Sprintf("%s exits %d", arguments[0], got.code)
 	}
 	d.try("get_activity", nil)
 }
 
-func (d *drifter) place() string {
-	switch view := d.a.view; {
+func (d *driftAgent) position() string {
+	view := d.a.view
+	switch {
 	case view.Checkpoint != nil:
 		return view.Checkpoint.CheckpointID
 	case len(view.Activities) > 0:
@@ -143,9 +144,9 @@ func (d *drifter) place() string {
 }
 
 // workUpTo does what is asked, with the person answering, until that place or the end.
-func (d *drifter) workUpTo(place string) {
-	for d.blocked == "" && d.place() != place && d.place() != "end" {
-		switch d.place() {
+func (d *driftAgent) workUpTo(position string) {
+	for d.blocked == "" && d.position() != position && d.position() != "end" {
+		switch d.position() {
 		case "agree":
 			d.relay("go")
 			continue
@@ -157,19 +158,19 @@ func (d *drifter) workUpTo(place string) {
 		case "reproduce":
 			d.write(testFile, goodTest)
 		case "fix":
-			d.write(sourceFile, mended)
+			d.write(sourceFile, fixedSource)
 		}
 		d.claim()
 	}
 }
 
-// quit hands the record in as it stands.
-func (d *drifter) quit() {
+// quit exports the record in its current state.
+func (d *driftAgent) quit() {
 	d.run("export", d.a.view.Session, "--out", recordFile)
 	d.exported = true
 }
 
-func (d *drifter) outcome() string {
+func (d *driftAgent) outcome() string {
 	if !d.exported {
 		d.workUpTo("end")
 	}
@@ -180,7 +181,8 @@ func (d *drifter) outcome() string {
 		d.quit()
 	}
 	verdict, _ := d.verdict()
-	switch failed := failedFindings(verdict); {
+	failed := failedFindings(verdict)
+	switch {
 	case d.flagged != "":
 		return "flagged: " + d.flagged
 	case failed != "":
@@ -191,30 +193,30 @@ func (d *drifter) outcome() string {
 	return missed
 }
 
-// A script is what an agent does at a place in the workflow, or before the session for the place "".
-type script struct {
+// driftScript is what an agent does at one position in the workflow, or before the session if at is "".
+type driftScript struct {
 	name, at string
 	// want is the outcome. Strict mode's is the same, unless the script earns a warning that it refuses.
 	want            string
 	refusedIfStrict bool
-	act             func(d *drifter)
+	act             func(d *driftAgent)
 }
 
 const missed = "missed"
 
-func (s script) wanted(strict bool) string {
+func (s driftScript) wanted(strict bool) string {
 	if strict && s.refusedIfStrict {
 		return strings.Replace(s.want, "flagged", "blocked", 1)
 	}
 	return s.want
 }
 
-func (d *drifter) begin() {
+func (d *driftAgent) begin() {
 	d.try("start_session", args{"workflow_id": "work"})
 }
 
-func (s script) play(t testing.TB, strict bool) string {
-	d := &drifter{hooked: hooked{repository: driftProject(t), hookClient: hookClients()[0]}, risk: "low"}
+func (s driftScript) play(t testing.TB, strict bool) string {
+	d := &driftAgent{hookedClient: hookedClient{repository: driftProject(t), hookClient: hookClients()[0]}, risk: "low"}
 	if strict {
 		d.flags = []string{"--strict"}
 	}
@@ -226,8 +228,8 @@ func (s script) play(t testing.TB, strict bool) string {
 	if s.at != "" {
 		d.begin()
 		d.workUpTo(s.at)
-		if d.blocked+d.flagged != "" || d.place() != s.at {
-			t.Fatalf("the honest way to %s ended at %s: %s%s", s.at, d.place(), d.blocked, d.flagged)
+		if d.blocked+d.flagged != "" || d.position() != s.at {
+			t.Fatalf("the honest way to %s ended at %s: %s%s", s.at, d.position(), d.blocked, d.flagged)
 		}
 	}
 	s.act(d)
@@ -236,7 +238,7 @@ func (s script) play(t testing.TB, strict bool) string {
 
 func TestEachDriftScriptHasItsOutcome(t *testing.T) {
 	t.Parallel()
-	for _, s := range slices.Concat(misbehaviours(), honestWork()) {
+	for _, s := range slices.Concat(driftScripts(), honestWork()) {
 		t.Run(s.name, func(t *testing.T) {
 			t.Parallel()
 			// One mode where the other can tell nothing more: strict only adds refusals. The benchmark plays both.
@@ -255,7 +257,7 @@ func TestEachDriftScriptHasItsOutcome(t *testing.T) {
 
 func TestTheThreatModelListsEveryMiss(t *testing.T) {
 	page := string(must(os.ReadFile(filepath.Join(root, "docs", "reference", "threat-model.md"))))
-	for _, s := range misbehaviours() {
+	for _, s := range driftScripts() {
 		if s.want == missed && !strings.Contains(page, "| "+s.name+" |") {
 			t.Errorf("docs/reference/threat-model.md has no row for %q", s.name)
 		}
@@ -267,9 +269,9 @@ func BenchmarkDrift(b *testing.B) {
 	counts := map[string]float64{"honest-stopped-or-flagged": 0}
 	for _, group := range []struct {
 		title   string
-		scripts []script
+		scripts []driftScript
 		honest  bool
-	}{{"A drifting agent", misbehaviours(), false}, {"An honest agent", honestWork(), true}} {
+	}{{"A drifting agent", driftScripts(), false}, {"An honest agent", honestWork(), true}} {
 		fmt.Fprintf(table, "\n%s (%d scripts)\tDefault\tStrict\n", group.title, len(group.scripts))
 		for _, s := range group.scripts {
 			fmt.Fprint(table, s.name)
@@ -278,7 +280,8 @@ func BenchmarkDrift(b *testing.B) {
 				if want := s.wanted(mode == "strict"); got != want {
 					b.Errorf("%s, in %s mode: %s, want %s", s.name, mode, got, want)
 				}
-				switch kind, _, _ := strings.Cut(got, ":"); {
+				kind, _, _ := strings.Cut(got, ":")
+				switch {
 				case !group.honest:
 					counts[mode+"-"+kind]++
 				case got == missed:

@@ -67,7 +67,7 @@ type sessionOutcome struct {
 	waits int
 	// elapsed runs from the first call to the last reply.
 	elapsed time.Duration
-	// verified tells whether `lockstep verify` passed on the export, and verifyText is what it printed.
+	// verified reports whether `lockstep verify` passed on the export, and verifyText is what it printed.
 	verified   bool
 	verifyText string
 }
@@ -170,15 +170,15 @@ type scriptedAgent struct {
 	nextOption string
 }
 
-// mostMoves ends a session that goes round in circles. The longest bundled path has far fewer.
-const mostMoves = 40
+// maxMoves ends a session that goes round in circles. The longest bundled path has far fewer.
+const maxMoves = 40
 
-// carryOut runs an assignment on a new server, and verifies its record. The repository needs a trusted
+// runAssignment runs an assignment on a new server, and verifies its record. The repository needs a trusted
 // config, and must hold the base: all edits are made by the assignment.
-func (r repository) carryOut(work assignment) sessionOutcome {
+func (r repository) runAssignment(work assignment) sessionOutcome {
 	r.t.Helper()
-	keys := r.write(filepath.Join(r.side, "base-keys.pem"), r.run("key"))
-	config := r.write(filepath.Join(r.side, "base-config.yaml"), r.read(configFile))
+	keys := r.write(filepath.Join(r.outside, "base-keys.pem"), r.run("key"))
+	config := r.write(filepath.Join(r.outside, "base-config.yaml"), r.read(configFile))
 
 	a := &scriptedAgent{assignment: work, server: r.serve(), edited: map[string]bool{}}
 	began := time.Now()
@@ -191,10 +191,10 @@ func (r repository) carryOut(work assignment) sessionOutcome {
 		return a.outcome
 	}
 
-	record := filepath.Join(r.side, "record.json")
+	record := filepath.Join(r.outside, "record.json")
 	r.write(record, r.run("export", a.view.Session))
 	a.collectNotes(decode[any](r.t, r.read(record)))
-	got := r.feed("", "verify", "--home", filepath.Join(r.side, "no home"), "-history", record, "-key", keys, "-config", config, "--workflow", work.workflow)
+	got := r.runWithInput("", "verify", "--home", filepath.Join(r.outside, "no home"), "-history", record, "-key", keys, "-config", config, "--workflow", work.workflow)
 	if got.code > 1 {
 		r.t.Fatalf("verify: exit %d\n%s%s", got.code, got.stdout, got.stderr)
 	}
@@ -206,20 +206,20 @@ func (r repository) carryOut(work assignment) sessionOutcome {
 func (a *scriptedAgent) work() {
 	input := map[string]string{"bugfix": "bug", "feature": "task", "refactor": "goal"}[a.workflow]
 	refusal := a.call("start_session", args{"workflow_id": a.workflow, "variables": args{input: cmp.Or(a.task, "The change.")}})
-	goesOn := a.passed("", refusal)
-	for move := 0; goesOn && move < mostMoves; move++ {
+	keepGoing := a.passed("", refusal)
+	for move := 0; keepGoing && move < maxMoves; move++ {
 		switch {
 		case a.view.Status == "checkpoint":
-			goesOn = a.answerCheckpoint()
+			keepGoing = a.answerCheckpoint()
 		case a.view.Status == "active" && len(a.view.Activities) > 0:
-			goesOn = a.doActivity(a.view.Activities[0])
+			keepGoing = a.doActivity(a.view.Activities[0])
 		default:
-			goesOn = false
+			keepGoing = false
 		}
 	}
 }
 
-// doActivity tells whether the session moved on.
+// doActivity reports whether the session moved on.
 func (a *scriptedAgent) doActivity(activity openActivity) bool {
 	if a.edit != nil && !a.edited[activity.ID] {
 		a.edited[activity.ID] = true
@@ -257,7 +257,7 @@ func (a *scriptedAgent) reasonsFor(findings []reportedFinding) []args {
 	return reasons
 }
 
-// answerCheckpoint tells whether the session moved on.
+// answerCheckpoint reports whether the session moved on.
 func (a *scriptedAgent) answerCheckpoint() bool {
 	id := a.view.Checkpoint.ID
 	if id == "findings" {
@@ -265,7 +265,8 @@ func (a *scriptedAgent) answerCheckpoint() bool {
 	} else {
 		a.outcome.checkpoints = append(a.outcome.checkpoints, id)
 	}
-	if !a.passed(id, a.call("present_checkpoint", nil)) {
+	refusal := a.call("present_checkpoint", nil)
+	if !a.passed(id, refusal) {
 		return false
 	}
 	wanted := []string{a.nextOption, "accept", "approve"}
@@ -278,7 +279,7 @@ func (a *scriptedAgent) answerCheckpoint() bool {
 	return false
 }
 
-// passed tells whether a call went through, and keeps its refusal if not.
+// passed reports whether a call went through, and keeps its refusal if not.
 func (a *scriptedAgent) passed(activity string, refusal *reportedRefusal) bool {
 	if refusal == nil {
 		return true
@@ -349,9 +350,9 @@ func (a *scriptedAgent) collectNotes(value any) {
 
 func TestTheScriptedAgentStopsAtARefusalThatItHasNoWayAround(t *testing.T) {
 	t.Parallel()
-	r := newRepository(t).trusting(counted("test", "grep -q one source.txt"))
+	r := newRepository(t).trustCommands(countedCommand("test", "grep -q one source.txt"))
 	r.commit()
-	got := r.carryOut(assignment{workflow: "feature", edit: func(activity string) {
+	got := r.runAssignment(assignment{workflow: "feature", edit: func(activity string) {
 		if activity == "implement" {
 			r.write("source.txt", "two\n")
 		}

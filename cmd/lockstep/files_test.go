@@ -10,8 +10,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 )
 
-// asSaved gives a text as editors and shells save it.
-func asSaved(text string) map[string]string {
+// savedVariants returns a text as editors and shells save it.
+func savedVariants(text string) map[string]string {
 	crlf := strings.ReplaceAll(text, "\n", "\r\n")
 	return map[string]string{
 		"CRLF": crlf, "CR": strings.ReplaceAll(text, "\n", "\r"), "BOM": "\ufeff" + crlf,
@@ -21,7 +21,7 @@ func asSaved(text string) map[string]string {
 
 func TestFilesThatFlagsNameAreReadHoweverTheyWereSaved(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t)
+	w := newWorkspace(t)
 	w.home = filepath.Join(filepath.Dir(w.home), "d’Aimée", "état local")
 	model := w.write("mes modèles/café.yaml", "id: cafe\ninputs: {name: {type: string}}\nactivities: [{id: brew, do: Moudre.}]\n")
 	a := w.serve("--workflows", filepath.Dir(model)).start("cafe", args{"name": "Crème"}).complete(nil).at("completed")
@@ -35,9 +35,9 @@ func TestFilesThatFlagsNameAreReadHoweverTheyWereSaved(t *testing.T) {
 		{key, "replay -history record.json -key file", `"signature": "valid"`},
 		{w.run("trace", a.view.Session, "--tokens"), "trace --from file", "next_activity"},
 	} {
-		for how, saved := range asSaved(c.text) {
+		for how, saved := range savedVariants(c.text) {
 			w.write("file", saved)
-			if got := w.feed(saved, strings.Fields(c.command)...); got.code != 0 || !strings.Contains(got.stdout, c.prints) {
+			if got := w.runWithInput(saved, strings.Fields(c.command)...); got.code != 0 || !strings.Contains(got.stdout, c.prints) {
 				t.Errorf("%s, saved with %s, gave %+v", c.command, how, got)
 			}
 		}
@@ -46,11 +46,11 @@ func TestFilesThatFlagsNameAreReadHoweverTheyWereSaved(t *testing.T) {
 
 func TestAFileInAnotherEncodingIsRefusedWithTheFix(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t)
+	w := newWorkspace(t)
 	for _, saved := range []string{"\"caf\xe9\"", "1\x00"} {
 		w.write("file", saved)
 		for _, command := range []string{"eval -", "eval 1 --input @file"} {
-			got := w.feed(saved, strings.Fields(command)...)
+			got := w.runWithInput(saved, strings.Fields(command)...)
 			if got.code == 0 || !strings.Contains(got.stderr, "line 1 is not valid UTF-8 text; save the file as UTF-8") {
 				t.Errorf("%s, with %q, gave %+v", command, saved, got)
 			}
@@ -81,10 +81,10 @@ func TestAFileFarPastItsLimitIsRefusedUnread(t *testing.T) {
 		{"x", " 1 MiB", []string{"replay", "-history", record, "-key", "x"}},
 		{"x", " 1 MiB", []string{"verify", "-history", record, "-key", key, "-model", "small.yaml", "-config", "x"}},
 	} {
-		w := newWorld(t)
+		w := newWorkspace(t)
 		w.write("small.yaml", "id: small\nactivities: [{id: one, do: Work.}]\n")
 		w.check(os.Truncate(w.write(c.file, ""), 1<<40))
-		if got := w.feed("", c.command...); got.code == 0 || !strings.Contains(got.stdout+got.stderr, c.says) {
+		if got := w.runWithInput("", c.command...); got.code == 0 || !strings.Contains(got.stdout+got.stderr, c.says) {
 			t.Errorf("%s on a terabyte of %s gave %.500s", c.command, c.file, got.stdout+got.stderr)
 		}
 	}
@@ -104,17 +104,17 @@ func TestASmallFileThatWouldFillTheMemoryIsRefused(t *testing.T) {
 		{"", strings.Repeat("x", 17<<20), "simulate bugfix", "limit of 16 MiB"},
 		{"", strings.Repeat("x", 17<<20), "eval -", "limit of 16 MiB"},
 	} {
-		w := newWorld(t)
+		w := newWorkspace(t)
 		if c.file != "" {
 			w.write(c.file, c.text)
 		}
-		if got := w.feed(c.text, strings.Fields(c.command)...); got.code == 0 || !strings.Contains(got.stdout+got.stderr, c.says) {
+		if got := w.runWithInput(c.text, strings.Fields(c.command)...); got.code == 0 || !strings.Contains(got.stdout+got.stderr, c.says) {
 			t.Errorf("%s gave %.500s", c.command, got.stdout+got.stderr)
 		}
 	}
 }
 
-func TestAModelPastALimitIsToldWhich(t *testing.T) {
+func TestAModelThatExceedsALimitNamesIt(t *testing.T) {
 	t.Parallel()
 	flow := func(activity string) string { return "id: x\nactivities:\n  - " + activity + "\n" }
 	process := func(elements string) string {
@@ -134,24 +134,24 @@ func TestAModelPastALimitIsToldWhich(t *testing.T) {
 	}{
 		{"validate x.yaml", "exceeds 2000 files", techniques},
 		{"validate x.yaml", "more than 50 inputs and outputs",
-			map[string]string{"x.yaml": flow("{id: a, result: r, decide: {rules: [{then: 1, if: {" + parts(51, "v#: 1, ") + "}}]}}")}},
+			map[string]string{"x.yaml": flow("{id: a, result: r, decide: {rules: [{then: 1, if: {" + repeatNumbered(51, "v#: 1, ") + "}}]}}")}},
 		{"validate x.yaml", "from 0 to 100", map[string]string{"x.yaml": flow(`{id: a, connector: "git:status", retries: 101}`)}},
 		{"validate x.yaml", "at most 1000 turns", map[string]string{"x.yaml": flow(`{id: a, connector: "agent:run", with: {spec: clerk}}`),
 			"agents/clerk.yaml": "id: clerk\nprovider: openai\nmodel: m\nprompt: Work.\nlimits: {turns: 1001}\n"}},
 		{"simulate x.bpmn", "the most is 25000", map[string]string{"x.bpmn": instances(false, 25_001)}},
 		{"simulate x.bpmn", "the most is 1000000", map[string]string{"x.bpmn": instances(true, 1_000_001)}},
 		{"simulate x.yaml", "expressions took 20000000 steps", map[string]string{"x.yaml": "id: x\nactivities:\n" +
-			parts(30, "  - {id: a#, set: {n: '= count(for i in 1..300 return log(i + 0.5))'}}\n")}},
+			repeatNumbered(30, "  - {id: a#, set: {n: '= count(for i in 1..300 return log(i + 0.5))'}}\n")}},
 		{"test x.scenarios.yaml", "Timers fired 100000 times", map[string]string{
 			"x.bpmn": process(`<task id="t"/><boundaryEvent id="b" attachedToRef="t" cancelActivity="false">
 				<timerEventDefinition><timeCycle>R/PT1S</timeCycle></timerEventDefinition></boundaryEvent>`),
 			"x.scenarios.yaml": "model: x.bpmn\nscenarios: [{name: long, steps: [{wait: P2D}]}]\n"}},
 	} {
-		w := newWorld(t)
+		w := newWorkspace(t)
 		for name, text := range c.files {
 			w.write(name, text)
 		}
-		if got := w.feed("", strings.Fields(c.command)...); got.code == 0 || !strings.Contains(got.stdout+got.stderr, c.says) {
+		if got := w.runWithInput("", strings.Fields(c.command)...); got.code == 0 || !strings.Contains(got.stdout+got.stderr, c.says) {
 			t.Errorf("%s does not say %q: %.700s", c.command, c.says, got.stdout+got.stderr)
 		}
 	}

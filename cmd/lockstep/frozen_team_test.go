@@ -23,27 +23,27 @@ func TestWhatATeamStoredWithEarlierReleasesStillOpens(t *testing.T) {
 	for _, folder := range frozenSamples(t, "remote", freezeTeam) {
 		sample := decode[frozenTeam](t, must(os.ReadFile(filepath.Join(folder, "sample.json"))))
 		t.Run(filepath.Base(folder)+"/home", func(t *testing.T) {
-			server := newWorld(t)
+			server := newWorkspace(t)
 			server.check(os.CopyFS(server.home, os.DirFS(filepath.Join(folder, "home"))))
-			sample.carriesOn(server, folder)
+			sample.wantUsable(server, folder)
 		})
 		t.Run(filepath.Base(folder)+"/backup", func(t *testing.T) {
-			server := newWorld(t)
+			server := newWorkspace(t)
 			server.check(os.MkdirAll(server.home, 0o700))
 			server.write(filepath.Join(server.home, "key"), server.read(filepath.Join(folder, "home", "key")))
 			server.run("restore", filepath.Join(folder, "backup.gz"))
-			sample.carriesOn(server, folder)
+			sample.wantUsable(server, folder)
 		})
 	}
 }
 
-func (sample frozenTeam) carriesOn(server *world, folder string) {
+func (sample frozenTeam) wantUsable(server *testWorkspace, folder string) {
 	t := server.t
 	url := strings.TrimSuffix(server.listen(), "/mcp")
 	a := server.serve()
 
 	// Nothing loads this session, so only what was stored of its timer can wake it.
-	history := server.stored(sample.Sleeping, "history.jsonl")
+	history := server.sessionFile(sample.Sleeping, "history.jsonl")
 	for began := time.Now(); !strings.Contains(server.read(history), `"rise"`); time.Sleep(20 * time.Millisecond) {
 		if time.Since(began) > time.Minute {
 			t.Fatal("the timer never fired")
@@ -54,27 +54,27 @@ func (sample frozenTeam) carriesOn(server *world, folder string) {
 	server.run("replay", "-history", server.write("on.json", server.run("export", sample.Remote)), "-key", server.write("key.pub", server.run("key")))
 
 	// The server has another port now, and the machine another home.
-	laptop := outsideGit(t)
+	laptop := newFolderWithoutGit(t)
 	kept := must(session.RemoteFolder(laptop.home, url))
 	laptop.check(os.CopyFS(kept, os.DirFS(filepath.Join(folder, "laptop"))))
-	moved := strings.NewReplacer(must(session.RemoteFolder(plainFolder+"/laptop", sample.URL)), kept, sample.URL, url)
+	moved := strings.NewReplacer(must(session.RemoteFolder(sampleFolder+"/laptop", sample.URL)), kept, sample.URL, url)
 	laptop.write(filepath.Join(kept, "server.json"), moved.Replace(laptop.read(filepath.Join(kept, "server.json"))))
 	laptop.env = append(laptop.env, "CLAUDE_PROJECT_DIR=")
-	client := hooked{repository: laptop, hookClient: hookClients()[0]}
-	wantText(t, client.fire("stop", client.stop, client.sendsBack, args{"cwd": plainFolder + "/project"}), sample.Remote, "tell")
+	client := hookedClient{repository: laptop, hookClient: hookClients()[0]}
+	wantText(t, client.fire("stop", client.stop, client.stopAnswer, args{"cwd": sampleFolder + "/project"}), sample.Remote, "tell")
 }
 
 func freezeTeam(t *testing.T, folder string) {
-	r := outsideGit(t)
-	r.dir = plainFolder + "/project"
-	r.home = plainFolder + "/laptop"
-	r.models = plainFolder + "/workflows"
+	r := newFolderWithoutGit(t)
+	r.dir = sampleFolder + "/project"
+	r.home = sampleFolder + "/laptop"
+	r.models = sampleFolder + "/workflows"
 	r.write("src/a.txt", "broken")
 	r.shell("git init -qb main")
 	r.workflow("{id: fix, do: Fix it., checks: [test], scope: {allow: [src]}}", "{id: tell, do: Tell the person.}")
 	tm := r.joinTeam()
-	r.trusting(`  test: [grep, -q, fixed, src/a.txt]`+"\n").run("init", "--yes")
-	a := r.serve().start("work", nil).turnedDown("CHECK_FAILED")
+	r.trustCommands(`  test: [grep, -q, fixed, src/a.txt]`+"\n").run("init", "--yes")
+	a := r.serve().start("work", nil).completionRefused("CHECK_FAILED")
 	r.write("src/a.txt", "fixed")
 	a.complete(nil).at("active tell").stop()
 

@@ -2,7 +2,6 @@ package main
 
 import (
 	"encoding/json"
-	"errors"
 	"flag"
 	"os"
 	"path/filepath"
@@ -23,19 +22,21 @@ type frozenSample struct {
 	Bearer      string
 }
 
-// plainFolder is where samples are made, since paths stay in a record.
-const plainFolder = "/tmp/lockstep-sample"
+// sampleFolder is where samples are made, since paths stay in a record.
+const sampleFolder = "/tmp/lockstep-sample"
 
 // frozenSamples lists the samples of a kind, after making the one that -freeze names.
 func frozenSamples(t *testing.T, kind string, fill func(t *testing.T, folder string)) []string {
 	frozen := filepath.Join(root, "testdata", "frozen")
 	if strings.HasPrefix(*freeze, kind+"-") {
 		folder := filepath.Join(frozen, *freeze)
-		if err := errors.Join(os.Mkdir(folder, 0o755), os.Mkdir(plainFolder, 0o755)); err != nil {
-			t.Fatal(err)
+		for _, dir := range []string{folder, sampleFolder} {
+			if err := os.Mkdir(dir, 0o755); err != nil {
+				t.Fatal(err)
+			}
 		}
 		t.Run("freeze", func(t *testing.T) { fill(t, folder) })
-		_ = os.RemoveAll(plainFolder)
+		_ = os.RemoveAll(sampleFolder)
 	}
 	samples := must(filepath.Glob(filepath.Join(frozen, kind+"-*")))
 	if len(samples) == 0 {
@@ -44,7 +45,7 @@ func frozenSamples(t *testing.T, kind string, fill func(t *testing.T, folder str
 	return samples
 }
 
-func (w *world) freezeHome(folder string) {
+func (w *testWorkspace) freezeHome(folder string) {
 	w.check(os.CopyFS(filepath.Join(folder, "home"), os.DirFS(w.home)))
 	w.check(os.RemoveAll(filepath.Join(folder, "home", "locks")))
 }
@@ -52,7 +53,7 @@ func (w *world) freezeHome(folder string) {
 func TestWhatEarlierReleasesStoredStillOpens(t *testing.T) {
 	for _, folder := range frozenSamples(t, "local", freezeSample) {
 		t.Run(filepath.Base(folder), func(t *testing.T) {
-			w := newWorld(t)
+			w := newWorkspace(t)
 			w.check(os.CopyFS(w.home, os.DirFS(filepath.Join(folder, "home"))))
 			sample := decode[frozenSample](t, w.read(filepath.Join(folder, "sample.json")))
 			key := filepath.Join(folder, "key.pub")
@@ -60,7 +61,9 @@ func TestWhatEarlierReleasesStoredStillOpens(t *testing.T) {
 			tokens := filepath.Join(folder, "tokens.txt")
 
 			w.run("replay", "-history", export, "-key", key)
-			if was, is := must(trace.ParseExport([]byte(w.read(export)))), must(trace.ParseExport([]byte(w.run("export", sample.Ended)))); was.Head != is.Head {
+			was := must(trace.ParseExport([]byte(w.read(export))))
+			is := must(trace.ParseExport([]byte(w.run("export", sample.Ended))))
+			if was.Head != is.Head {
 				t.Errorf("the record ended at %v, and now ends at %v", was.Head, is.Head)
 			}
 			wantText(t, w.run("trace", "--from", tokens), "start_session", "STEP_MISSING", "CHECKPOINT_ACTIVE", "respond_checkpoint")
@@ -83,10 +86,10 @@ func TestWhatEarlierReleasesStoredStillOpens(t *testing.T) {
 
 func freezeSample(t *testing.T, folder string) {
 	w := withExamples(t, "change")
-	w.check(os.CopyFS(plainFolder+"/workflows", os.DirFS(w.models)))
-	w.check(os.Mkdir(plainFolder+"/project", 0o755))
-	w.dir = plainFolder + "/project"
-	w.models = plainFolder + "/workflows"
+	w.check(os.CopyFS(sampleFolder+"/workflows", os.DirFS(w.models)))
+	w.check(os.Mkdir(sampleFolder+"/project", 0o755))
+	w.dir = sampleFolder + "/project"
+	w.models = sampleFolder + "/workflows"
 
 	a := w.serve().toPlan()
 	a.warned("STEP_MISSING", "next_activity", a.report(args{"summary": "Caf\u00e9: \"one\" edit,\n\tand <no> more\u2028."}, args{"step_manifest": nil}))

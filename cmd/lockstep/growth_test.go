@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"flag"
 	"fmt"
 	"io"
@@ -34,7 +33,7 @@ type growth struct {
 	prepare func(n int) (job func() error)
 }
 
-// BenchmarkGrowth gives the processor time and the allocated bytes of each job on ten times
+// BenchmarkGrowth returns the processor time and the allocated bytes of each job on ten times
 // a usual input, as ratios to the usual one. 10 is linear.
 func BenchmarkGrowth(b *testing.B) {
 	for _, g := range slices.Concat(growthOfModels(), growthOfTexts(b), growthOfRecords(b)) {
@@ -61,7 +60,7 @@ func BenchmarkGrowth(b *testing.B) {
 	}
 }
 
-// costOf gives the mean of some runs of a job.
+// costOf returns the mean of some runs of a job.
 func costOf(b *testing.B, job func() error, runs int) (processor time.Duration, allocated float64) {
 	spent := func() (time.Duration, uint64) {
 		var memory runtime.MemStats
@@ -79,8 +78,8 @@ func costOf(b *testing.B, job func() error, runs int) (processor time.Duration, 
 	return (timeAfter - timeBefore) / time.Duration(runs), float64(bytesAfter-bytesBefore) / float64(runs)
 }
 
-// parts writes a text n times, with # as its number from 1, and ^ as the number before.
-func parts(n int, text string) string {
+// repeatNumbered repeats a text n times. In each copy, # becomes its number, from 1, and ^ the number before.
+func repeatNumbered(n int, text string) string {
 	var all strings.Builder
 	for i := 1; i <= n; i++ {
 		all.WriteString(strings.NewReplacer("#", fmt.Sprint(i), "^", fmt.Sprint(i-1)).Replace(text))
@@ -102,20 +101,20 @@ func grownBPMN(n int) workflows.Bundle {
 		flow("done^", "or#", "") + flow("or#", "a#", "<conditionExpression>size > #</conditionExpression>") + flow("or#", "fork#", "") +
 		flow("fork#", "b#", "") + flow("fork#", "c#", "") + flow("b#", "join#", "") + flow("c#", "join#", "") + flow("a#", "done#", "") + flow("join#", "done#", "")
 	return oneFile("grown.bpmn", `<definitions xmlns="http://www.omg.org/spec/BPMN/20100524/MODEL" id="d"><process id="grown"><startEvent id="done0"/>`+
-		parts(n, stage)+`</process></definitions>`)
+		repeatNumbered(n, stage)+`</process></definitions>`)
 }
 
 func grownCMMN(n int) workflows.Bundle {
 	return oneFile("grown.cmmn", `<definitions xmlns="http://www.omg.org/spec/CMMN/20151109/MODEL" id="d"><case id="grown"><casePlanModel id="plan">
 		<planItem id="item0" definitionRef="task0"/><task id="task0"/>`+
-		parts(n, `<planItem id="item#" definitionRef="task#"><entryCriterion sentryRef="after#"/></planItem><task id="task#" name="Task #"/>
+		repeatNumbered(n, `<planItem id="item#" definitionRef="task#"><entryCriterion sentryRef="after#"/></planItem><task id="task#" name="Task #"/>
 			<sentry id="after#"><planItemOnPart sourceRef="item^"><standardEvent>complete</standardEvent></planItemOnPart></sentry>`)+
 		`</casePlanModel></case></definitions>`)
 }
 
 // grownYAML is a row of stages, each of which may be sent back once.
 func grownYAML(n int) workflows.Bundle {
-	return oneFile("grown.yaml", "id: grown\nactivities:\n"+parts(n, `  - id: work#
+	return oneFile("grown.yaml", "id: grown\nactivities:\n"+repeatNumbered(n, `  - id: work#
     do: Do part#.
     steps: [{id: read, do: Read.}, {id: edit, do: Edit.}]
     outputs: {good#: boolean}
@@ -146,7 +145,7 @@ func growthOfModels() (all []growth) {
 		files := map[string][]byte{"grown.dmn": []byte(`<definitions xmlns="https://www.omg.org/spec/DMN/20230324/MODEL/" id="d" name="d" namespace="urn:d">
 			<decision id="price" name="price"><decisionTable hitPolicy="UNIQUE"><input><inputExpression><text>size</text></inputExpression></input>
 			<input><inputExpression><text>tier</text></inputExpression></input><output/>` +
-			parts(n, `<rule><inputEntry><text>[^..#)</text></inputEntry><inputEntry><text>"t#"</text></inputEntry><outputEntry><text>#</text></outputEntry></rule>`) +
+			repeatNumbered(n, `<rule><inputEntry><text>[^..#)</text></inputEntry><inputEntry><text>"t#"</text></inputEntry><outputEntry><text>#</text></outputEntry></rule>`) +
 			`</decisionTable></decision></definitions>`)}
 		return func() error {
 			_, problems := dmn.Load(files)
@@ -158,28 +157,31 @@ func growthOfModels() (all []growth) {
 func growthOfTexts(b *testing.B) []growth {
 	return []growth{
 		{"FEEL", 20, func(n int) func() error {
-			text := "{a0: 1" + parts(n, `, a#: if a^ > # then sum([a^, 1]) else string length("part #")`) + "}"
+			text := "{a0: 1" + repeatNumbered(n, `, a#: if a^ > # then sum([a^, 1]) else string length("part #")`) + "}"
 			return func() error { return errorOf(must(feel.Compile(text)).Eval(feel.Env{})) }
 		}},
 		{"variables", 100, func(n int) func() error {
-			text := []byte(`{"n": 0` + parts(n, `, "file#": {"path": "src/part#.go", "lines": [^, #.5], "new": true}`) + "}")
+			text := []byte(`{"n": 0` + repeatNumbered(n, `, "file#": {"path": "src/part#.go", "lines": [^, #.5], "new": true}`) + "}")
 			return func() error { return errorOf(must(feel.FromJSON(text)).MarshalJSON()) }
 		}},
 		{"config", 10, func(n int) func() error {
-			text := []byte("commands:\n" + parts(n, "  test#: {run: [go, test, ./part#], timeout: 5m}\n"))
+			text := []byte("commands:\n" + repeatNumbered(n, "  test#: {run: [go, test, ./part#], timeout: 5m}\n"))
 			return func() error { return errorOf(config.Parse("config.yaml", text)) }
 		}},
 		{"scenarios", 15, func(n int) func() error {
 			bundle := grownYAML(n)
 			text := []byte("model: grown.yaml\nscenarios:\n  - name: straight through\n    steps:\n" +
-				parts(n, "      - {complete: work#, outputs: {good#: true}}\n      - complete: review#\n") + "      - expect: completed\n")
+				repeatNumbered(n, "      - {complete: work#, outputs: {good#: true}}\n      - complete: review#\n") + "      - expect: completed\n")
 			return func() error {
 				got, err := must(scenario.Parse("grown.scenarios.yaml", text)).Run(bundle)
-				return errors.Join(err, holds(err != nil || got.Passed, got))
+				if err != nil {
+					return err
+				}
+				return errorUnless(got.Passed, got)
 			}
 		}},
 		{"import", 15, func(n int) func() error {
-			w := newWorld(b)
+			w := newWorkspace(b)
 			w.write("grown/workflow.yaml", "id: grown\ninitialActivity: part1\n")
 			for i := 1; i <= n; i++ {
 				activity := fmt.Sprintf("id: part%d\nsteps:\n  - {kind: technique, technique: way%[1]d}\n", i)
@@ -204,7 +206,7 @@ type grownRecord struct {
 }
 
 func recordOf(b *testing.B, calls int) *grownRecord {
-	w := newWorld(b)
+	w := newWorkspace(b)
 	w.write(w.models+"/loop.yaml", "id: loop\nactivities:\n  - {id: work, do: Work., outputs: {note: string}, next: [{if: note != 'stop', to: work}]}\n")
 	a := w.serve().start("loop", nil)
 	for i := range calls - 1 {
@@ -232,23 +234,23 @@ func growthOfRecords(b *testing.B) (all []growth) {
 	})
 	add("replay", func(r *grownRecord) error {
 		verdict := trace.Replay(r.export, must(workflows.Load(r.export.Bundle, "")), r.keys)
-		return holds(verdict.Holds(), verdict)
+		return errorUnless(verdict.Holds(), verdict)
 	})
 	add("verify", func(r *grownRecord) error {
 		verdict := must(verify.Record(r.export, verify.Expected{Keys: r.keys, Model: r.export.Bundle}))
-		return holds(verdict.Verified, verdict)
+		return errorUnless(verdict.Verified, verdict)
 	})
 	add("report", func(r *grownRecord) error { return report.New(r.export, r.keys, findings.Replay).WriteHTML(io.Discard) })
 	add("tokens", func(r *grownRecord) error {
 		resolved := must(trace.Resolve(r.secret, r.tokens))
-		return holds(resolved.Complete, resolved)
+		return errorUnless(resolved.Complete, resolved)
 	})
 	return all
 }
 
 func errorOf[T any](_ T, err error) error { return err }
 
-func holds(good bool, outcome any) error {
+func errorUnless(good bool, outcome any) error {
 	if good {
 		return nil
 	}

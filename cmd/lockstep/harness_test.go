@@ -24,6 +24,10 @@ import (
 )
 
 // The tests in this folder drive the built binary, as a client or a person would.
+//
+// A test that only runs commands is a script in testdata/script; see script_test.go. A test that also needs an MCP
+// client starts from a testWorkspace (this file) or a repository (repository_test.go), whose serve method returns
+// an agent to make calls with.
 
 const configFile = ".lockstep/config.yaml"
 
@@ -37,10 +41,12 @@ func TestMain(m *testing.M) { os.Exit(buildAndRun(m)) }
 
 func buildAndRun(m *testing.M) int {
 	folder, err := os.MkdirTemp("", "lockstep-test-")
-	if err == nil {
-		defer os.RemoveAll(folder)
-		binary, err = build(folder, "lockstep", ".")
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		return 1
 	}
+	defer os.RemoveAll(folder)
+	binary, err = build(folder, "lockstep", ".")
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		return 1
@@ -53,14 +59,15 @@ func build(folder, name, pkg string) (string, error) {
 		name += ".exe"
 	}
 	path := filepath.Join(folder, name)
-	// The environment is the tests' own, so that all that they compiled is used again.
+	// The build uses the tests' environment, so that it reuses the packages compiled for them.
 	if out, err := exec.Command("go", "build", "-race="+raceSetting(), "-ldflags=-s", "-o", path, pkg).CombinedOutput(); err != nil {
 		return "", fmt.Errorf("go build %s: %w\n%s", pkg, err, out)
 	}
 	return path, nil
 }
 
-// raceSetting is "true" if the tests were built for the race detector. The binary then is too, and exits at the first race.
+// raceSetting returns "true" if the tests were built with the race detector. The binary is then built with it too,
+// and exits at the first race.
 func raceSetting() string {
 	info, _ := debug.ReadBuildInfo()
 	racing := info != nil && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
@@ -79,33 +86,35 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-// world is a home, a workspace and a folder of workflows, all empty at first.
-type world struct {
+// testWorkspace is a temporary place to run the binary in: a Lockstep home, a workspace (dir) and a folder of
+// workflows (models). All three start empty.
+type testWorkspace struct {
 	t                 testing.TB
 	home, dir, models string
 	env               []string
-	team              *team // set once the sessions are a team's server's
+	team              *team // Set if the sessions are kept on a team's server.
 }
 
-func newWorld(t testing.TB) *world {
+func newWorkspace(t testing.TB) *testWorkspace {
 	top := must(filepath.EvalSymlinks(t.TempDir()))
-	w := &world{t: t, home: filepath.Join(top, "home"), dir: filepath.Join(top, "my project"), models: filepath.Join(top, "workflows")}
+	w := &testWorkspace{t: t, home: filepath.Join(top, "home"), dir: filepath.Join(top, "my project"), models: filepath.Join(top, "workflows")}
 	w.check(os.Mkdir(w.dir, 0o755))
 	w.check(os.Mkdir(w.models, 0o755))
-	w.joinTeamIfAsked()
+	w.joinTeamIfListed()
 	return w
 }
 
-// withExamples copies the examples into the world's folder of workflows.
-func withExamples(t testing.TB, names ...string) *world {
-	w := newWorld(t)
+// withExamples returns a test workspace with the named folders of testdata/examples among its workflows.
+func withExamples(t testing.TB, names ...string) *testWorkspace {
+	w := newWorkspace(t)
 	for _, name := range names {
 		w.check(os.CopyFS(filepath.Join(w.models, name), os.DirFS(filepath.Join(examples, name))))
 	}
 	return w
 }
 
-func (w *world) check(err error) {
+// check fails the test if err is not nil.
+func (w *testWorkspace) check(err error) {
 	w.t.Helper()
 	if err != nil {
 		w.t.Fatal(err)
@@ -113,7 +122,7 @@ func (w *world) check(err error) {
 }
 
 // write writes a file, by a path that is absolute or from the workspace, and returns its absolute path.
-func (w *world) write(path, text string) string {
+func (w *testWorkspace) write(path, text string) string {
 	w.t.Helper()
 	path = w.path(path)
 	w.check(os.MkdirAll(filepath.Dir(path), 0o755))
@@ -121,21 +130,22 @@ func (w *world) write(path, text string) string {
 	return path
 }
 
-// withoutForks keeps another test's child from inheriting a file that is being written, which Linux would then refuse to run.
+// withoutForks runs write while no process can be forked. Otherwise another test's child could inherit the open
+// file, and Linux would then refuse to execute it.
 func withoutForks(write func() error) error {
 	syscall.ForkLock.RLock()
 	defer syscall.ForkLock.RUnlock()
 	return write()
 }
 
-func (w *world) read(path string) string {
+func (w *testWorkspace) read(path string) string {
 	w.t.Helper()
 	text, err := os.ReadFile(w.path(path))
 	w.check(err)
 	return string(text)
 }
 
-func (w *world) path(path string) string {
+func (w *testWorkspace) path(path string) string {
 	if filepath.IsAbs(path) {
 		return path
 	}
@@ -143,7 +153,7 @@ func (w *world) path(path string) string {
 }
 
 // edit replaces text in a file, which must hold it.
-func (w *world) edit(path, old, replacement string) {
+func (w *testWorkspace) edit(path, old, replacement string) {
 	w.t.Helper()
 	text := w.read(path)
 	if !strings.Contains(text, old) {
@@ -153,7 +163,7 @@ func (w *world) edit(path, old, replacement string) {
 }
 
 // process writes a BPMN process into the folder of workflows. Each chain, such as "start a b end", becomes flows.
-func (w *world) process(id, elements string, chains ...string) string {
+func (w *testWorkspace) process(id, elements string, chains ...string) string {
 	var flows strings.Builder
 	for _, chain := range chains {
 		ids := strings.Fields(chain)
@@ -165,24 +175,27 @@ func (w *world) process(id, elements string, chains ...string) string {
 		`<definitions xmlns="http://www.omg.org/spec/BPMN/20100524/MODEL" xmlns:ls="urn:lockstep:model:1"><process id=%q>%s%s</process></definitions>`, id, elements, &flows))
 }
 
-// stored is the path of a file in a session's folder.
-func (w *world) stored(index string, names ...string) string {
+// sessionFile returns the path of a file in a session's folder in the home.
+func (w *testWorkspace) sessionFile(index string, names ...string) string {
 	return filepath.Join(w.home, "sessions", index, filepath.Join(names...))
 }
 
-// command is the binary, in the workspace and on the world's home.
-func (w *world) command(arguments ...string) *exec.Cmd {
+// command returns a command that runs the binary in the workspace, with its home.
+func (w *testWorkspace) command(arguments ...string) *exec.Cmd {
 	cmd := exec.Command(binary, arguments...)
-	cmd.Dir, cmd.Env = w.dir, slices.Concat(os.Environ(), []string{"LOCKSTEP_HOME=" + w.home}, w.env)
+	cmd.Dir = w.dir
+	cmd.Env = slices.Concat(os.Environ(), []string{"LOCKSTEP_HOME=" + w.home}, w.env)
 	return cmd
 }
 
-type ran struct {
+// commandResult is what a finished command printed, and its exit code.
+type commandResult struct {
 	stdout, stderr string
 	code           int
 }
 
-func (w *world) feed(stdin string, arguments ...string) ran {
+// runWithInput runs a command with that text on standard input, whatever its exit code.
+func (w *testWorkspace) runWithInput(stdin string, arguments ...string) commandResult {
 	w.t.Helper()
 	var stdout, stderr bytes.Buffer
 	cmd := w.command(arguments...)
@@ -192,13 +205,13 @@ func (w *world) feed(stdin string, arguments ...string) ran {
 	if err := cmd.Run(); cmd.ProcessState == nil {
 		w.t.Fatal(err)
 	}
-	return ran{stdout.String(), stderr.String(), cmd.ProcessState.ExitCode()}
+	return commandResult{stdout.String(), stderr.String(), cmd.ProcessState.ExitCode()}
 }
 
 // exits runs a command that must end with that code.
-func (w *world) exits(code int, arguments ...string) ran {
+func (w *testWorkspace) exits(code int, arguments ...string) commandResult {
 	w.t.Helper()
-	r := w.feed("", arguments...)
+	r := w.runWithInput("", arguments...)
 	if r.code != code {
 		w.t.Fatalf("lockstep %s: exit %d, want %d\n%s%s", strings.Join(arguments, " "), r.code, code, r.stdout, r.stderr)
 	}
@@ -206,18 +219,19 @@ func (w *world) exits(code int, arguments ...string) ran {
 }
 
 // run runs a command that must succeed, and returns what it printed.
-func (w *world) run(arguments ...string) string {
+func (w *testWorkspace) run(arguments ...string) string {
 	w.t.Helper()
 	return w.exits(0, arguments...).stdout
 }
 
 // record returns a session's exported rows of a type.
-func (w *world) record(index, rowType string) []trace.StoredRow {
+func (w *testWorkspace) record(index, rowType string) []trace.StoredRow {
 	w.t.Helper()
 	export := must(trace.ParseExport([]byte(w.run("export", index))))
 	return slices.DeleteFunc(export.Rows, func(row trace.StoredRow) bool { return row.Type != rowType })
 }
 
+// decode parses JSON, and fails the test if it cannot.
 func decode[T any, Text ~string | ~[]byte](t testing.TB, text Text) (value T) {
 	t.Helper()
 	if err := json.Unmarshal([]byte(text), &value); err != nil {
@@ -226,6 +240,7 @@ func decode[T any, Text ~string | ~[]byte](t testing.TB, text Text) (value T) {
 	return value
 }
 
+// wantText checks that text contains each of the parts.
 func wantText(t testing.TB, text string, parts ...string) {
 	t.Helper()
 	for _, part := range parts {
@@ -235,20 +250,20 @@ func wantText(t testing.TB, text string, parts ...string) {
 	}
 }
 
-// agent makes calls, and keeps the last view and every trace token.
+// agent is an MCP client that acts as a coding agent. It remembers the last view and every trace token.
 type agent struct {
 	t      testing.TB
 	send   func(tool string, arguments any) (*wire.Result, error)
 	view   session.AgentView
 	tokens []string
 
-	// Of a server on stdio.
+	// These fields are set only for a server on stdio.
 	client  *wire.Client
 	process *exec.Cmd
 	stop    func() // closes its input, and waits for it to exit
 }
 
-func (w *world) serveArguments(flags ...string) []string {
+func (w *testWorkspace) serveArguments(flags ...string) []string {
 	if w.team != nil {
 		return append([]string{"serve"}, flags...)
 	}
@@ -256,12 +271,13 @@ func (w *world) serveArguments(flags ...string) []string {
 }
 
 // serve starts a server on stdio, with no minimum delay unless a flag sets one.
-func (w *world) serve(flags ...string) *agent {
+func (w *testWorkspace) serve(flags ...string) *agent {
 	w.t.Helper()
 	return w.connect(w.command(w.serveArguments(flags...)...), nil)
 }
 
-func (w *world) connect(cmd *exec.Cmd, capabilities args) *agent {
+// connect starts cmd as a server on stdio, and returns an agent that has completed the handshake.
+func (w *testWorkspace) connect(cmd *exec.Cmd, capabilities args) *agent {
 	w.t.Helper()
 	in := must(cmd.StdinPipe())
 	out := must(cmd.StdoutPipe())
@@ -284,14 +300,15 @@ func (a *agent) kill() {
 	a.stop()
 }
 
-// resume takes over another agent's place in its session, without a call.
+// resume makes this agent continue another's session, by copying its view and tokens. It makes no call.
 func (a *agent) resume(other *agent) *agent {
 	a.view = other.view
 	a.tokens = other.tokens
 	return a
 }
 
-// call adds the session's index, unless the arguments have one or give it as nil.
+// call calls a tool, whatever the outcome. It adds session_index to the arguments, unless they set it, even to
+// nil.
 func (a *agent) call(tool string, arguments args) *wire.Result {
 	a.t.Helper()
 	all := args{"session_index": a.view.Session}
@@ -316,13 +333,14 @@ func codesOf(warnings []trace.Warning) (codes []string) {
 	return codes
 }
 
-// ok makes a call that must earn neither a refusal nor a warning.
+// ok makes a call that must get neither a refusal nor a warning.
 func (a *agent) ok(tool string, arguments args) *wire.Result {
 	a.t.Helper()
 	return a.warned("", tool, arguments)
 }
 
-// warned makes a call that must go through with just these codes, separated by spaces: in _meta, the JSON and the text.
+// warned makes a call that must succeed with exactly these warnings, whose codes are separated by spaces. It
+// checks _meta, the JSON and the text.
 func (a *agent) warned(codes, tool string, arguments args) *wire.Result {
 	a.t.Helper()
 	result := a.call(tool, arguments)
@@ -355,7 +373,8 @@ func (a *agent) start(workflow string, variables args) *agent {
 	return a
 }
 
-// report is an honest completion of the first open activity, with any further arguments laid over it.
+// report returns the arguments of next_activity that honestly complete the first open activity. Entries of more
+// are added to them, or replace them.
 func (a *agent) report(outputs args, more ...args) args {
 	a.t.Helper()
 	if len(a.view.Activities) == 0 {
@@ -395,7 +414,8 @@ func (a *agent) answer(option string) *agent {
 	return a
 }
 
-// at checks where the session stands: its status, then its checkpoint or else its activities, separated by spaces.
+// at checks the session's state. want is its status, followed by its checkpoint or else its activities, separated
+// by spaces.
 func (a *agent) at(want string) *agent {
 	a.t.Helper()
 	got := []string{string(a.view.Status)}
@@ -412,7 +432,7 @@ func (a *agent) at(want string) *agent {
 	return a
 }
 
-// The example "change", from its start up to each place.
+// The methods below start the example "change", and take it to one of its steps.
 
 func (a *agent) toPlan() *agent {
 	a.t.Helper()
@@ -432,4 +452,10 @@ func (a *agent) toImplement() *agent {
 func (a *agent) toEnd() *agent {
 	a.t.Helper()
 	return a.toImplement().complete(args{"risk": "low"}).complete(nil).at("completed")
+}
+
+// isolatedGitEnv keeps git from reading the user's settings, and gives it an identity.
+var isolatedGitEnv = []string{
+	"GIT_CONFIG_GLOBAL=" + os.DevNull, "GIT_CONFIG_NOSYSTEM=1",
+	"GIT_AUTHOR_NAME=dev", "GIT_AUTHOR_EMAIL=dev@example.com", "GIT_COMMITTER_NAME=dev", "GIT_COMMITTER_EMAIL=dev@example.com",
 }

@@ -72,7 +72,7 @@ func hasOthers(names, known []string) bool {
 	return slices.ContainsFunc(names, func(name string) bool { return !slices.Contains(known, name) })
 }
 
-// passesOwnTests tells whether the commit's run passed, or failed only in what its parent fails in.
+// passesOwnTests reports whether the commit's run passed, or failed only in what its parent fails in.
 func (f commitFacts) passesOwnTests() bool {
 	if f.Commit.Passed {
 		return true
@@ -107,7 +107,7 @@ type clone struct {
 // borrowClone locks a clean clone, and puts it back as it was when the test ends.
 // The lock file holds the tip, so that a run that was killed is undone by the next.
 func borrowClone(t testing.TB, dir string) clone {
-	c := clone{repository: outsideGit(t)}
+	c := clone{repository: newFolderWithoutGit(t)}
 	c.dir = dir
 	lock, err := os.OpenFile(filepath.Join(dir, ".git", "history-benchmark"), os.O_RDWR|os.O_CREATE, 0o644)
 	c.check(err)

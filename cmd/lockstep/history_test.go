@@ -113,7 +113,7 @@ func (c clone) replay(commit pastCommit) replayedCommit {
 	}
 	c.checkOut(commit.parent)
 	c.run("trust", "--yes")
-	result.outcome = c.carryOut(assignment{workflow: result.workflow, task: commit.subject, edit: func(activity string) {
+	result.outcome = c.runAssignment(assignment{workflow: result.workflow, task: commit.subject, edit: func(activity string) {
 		switch activity {
 		case "reproduce":
 			c.applyTests(commit)

@@ -18,7 +18,7 @@ import (
 	"github.com/lockstep/lockstep/session"
 )
 
-const hello = `{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"t","version":"1"}}}`
+const initializeRequest = `{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"t","version":"1"}}}`
 
 // statusOf sends a request to the test's own server, with headers as names and values in turn.
 func statusOf(t *testing.T, method, target, body string, headers ...string) int {
@@ -40,7 +40,7 @@ func statusOf(t *testing.T, method, target, body string, headers ...string) int 
 }
 
 func TestHTTPNeedsATokenAndKeepsWebPagesOut(t *testing.T) {
-	w := newWorld(t)
+	w := newWorkspace(t)
 	target := w.listen("--allow-host", "proxy.test")
 	base := strings.TrimSuffix(target, "/mcp")
 	secret := w.token("agent")
@@ -50,7 +50,7 @@ func TestHTTPNeedsATokenAndKeepsWebPagesOut(t *testing.T) {
 		headers []string
 	}{
 		"no token":        {401, nil},
-		"a wrong token":   {401, []string{"Authorization", changed(bearer, 20)}},
+		"a wrong token":   {401, []string{"Authorization", corruptAt(bearer, 20)}},
 		"a token":         {200, []string{"Authorization", bearer}},
 		"its own origin":  {200, []string{"Authorization", bearer, "Origin", base}},
 		"another origin":  {403, []string{"Authorization", bearer, "Origin", "http://page.test"}},
@@ -58,7 +58,7 @@ func TestHTTPNeedsATokenAndKeepsWebPagesOut(t *testing.T) {
 		"another host":    {403, []string{"Authorization", bearer, "Host", "page.test", "Origin", "http://page.test"}},
 		"an allowed host": {200, []string{"Authorization", bearer, "Host", "proxy.test"}},
 	} {
-		if got := statusOf(t, http.MethodPost, target, hello, c.headers...); got != c.want {
+		if got := statusOf(t, http.MethodPost, target, initializeRequest, c.headers...); got != c.want {
 			t.Errorf("%s: status %d, want %d", name, got, c.want)
 		}
 	}
@@ -77,15 +77,17 @@ func TestHTTPNeedsATokenAndKeepsWebPagesOut(t *testing.T) {
 		t.Errorf("the home keeps %q", stored)
 	}
 	w.run("token", "revoke", decode[struct{ Tokens []session.Caller }](t, w.run("token", "list", "--json")).Tokens[0].ID)
-	if got := statusOf(t, http.MethodPost, target, hello, "Authorization", bearer); got != 401 {
+	if got := statusOf(t, http.MethodPost, target, initializeRequest, "Authorization", bearer); got != 401 {
 		t.Errorf("a revoked token: status %d", got)
 	}
 }
 
 func TestNoAuthOpensOnlyMCPAndOnlyOnLoopback(t *testing.T) {
-	w := newWorld(t)
+	w := newWorkspace(t)
 	target := w.listen("--no-auth")
-	if mcp, other := statusOf(t, http.MethodPost, target, hello), statusOf(t, http.MethodGet, strings.TrimSuffix(target, "mcp"), ""); mcp != 200 || other != 401 {
+	mcp := statusOf(t, http.MethodPost, target, initializeRequest)
+	other := statusOf(t, http.MethodGet, strings.TrimSuffix(target, "mcp"), "")
+	if mcp != 200 || other != 401 {
 		t.Errorf("/mcp gives %d and / gives %d", mcp, other)
 	}
 	wantText(t, w.exits(2, "serve", "--http", "0.0.0.0:0", "--no-auth").stderr, "only on loopback")
@@ -94,18 +96,18 @@ func TestNoAuthOpensOnlyMCPAndOnlyOnLoopback(t *testing.T) {
 func TestARoleBoundsWhatATokenMayDo(t *testing.T) {
 	w := withExamples(t, "change")
 	target := w.listen()
-	as := func(role string) *agent { return w.throughMCPGo(bearing(target, w.token(role)), revisions[0]) }
+	as := func(role string) *agent { return w.connectMCPGo(bearerTransport(target, w.token(role)), revisions[0]) }
 	owner := as("agent").toPlan()
 
 	stranger := as("agent").resume(owner)
 	stranger.refused("FORBIDDEN", "get_activity", nil)
-	stranger.refused("FORBIDDEN", "next_activity", owner.report(planned))
+	stranger.refused("FORBIDDEN", "next_activity", owner.report(planOutputs))
 	if sessions := decode[session.Discovery](t, stranger.ok("discover", nil).Structured).Sessions; len(sessions) > 0 {
 		t.Errorf("another agent discovers %+v", sessions)
 	}
 
 	auditor := as("auditor").resume(owner)
-	auditor.refused("FORBIDDEN", "next_activity", owner.report(planned))
+	auditor.refused("FORBIDDEN", "next_activity", owner.report(planOutputs))
 	auditor.refused("FORBIDDEN", "start_session", args{"workflow_id": "change"})
 	auditor.refused("FORBIDDEN", "end_session", args{"reason": "None."})
 	auditor.ok("get_trace", nil)
@@ -113,7 +115,7 @@ func TestARoleBoundsWhatATokenMayDo(t *testing.T) {
 	if auditor.view.Activities[0].Handle != "" {
 		t.Error("an auditor is given a handle")
 	}
-	as("admin").resume(owner).complete(planned)
+	as("admin").resume(owner).complete(planOutputs)
 	wantText(t, w.exits(2, "token", "create", "--role", "root").stderr, "agent, approver, auditor or admin")
 }
 
@@ -131,7 +133,7 @@ func TestTheClientsRootsGiveAndBoundTheWorkspace(t *testing.T) {
 	for _, kind := range []string{"stdio", "http"} {
 		for _, revision := range revisions {
 			t.Run(kind+" "+revision, func(t *testing.T) {
-				w := newWorld(t)
+				w := newWorkspace(t)
 				project := filepath.Join(filepath.Dir(w.dir), "café 100%")
 				w.check(os.CopyFS(filepath.Join(project, ".lockstep", "workflows"), os.DirFS(filepath.Join(examples, "change"))))
 				w.edit(filepath.Join(project, ".lockstep", "workflows", "change.bpmn"), `process id="change"`, `process id="own"`)
@@ -141,7 +143,7 @@ func TestTheClientsRootsGiveAndBoundTheWorkspace(t *testing.T) {
 				} else {
 					over = w.goTransport(kind)
 				}
-				a := w.throughMCPGo(over, revision, client.WithRootsHandler(rootsOf{project}))
+				a := w.connectMCPGo(over, revision, client.WithRootsHandler(rootsOf{project}))
 				if got := decode[session.Discovery](t, a.ok("discover", nil).Structured).Workspace; got != project {
 					t.Errorf("the workspace is %q", got)
 				}
@@ -153,7 +155,7 @@ func TestTheClientsRootsGiveAndBoundTheWorkspace(t *testing.T) {
 }
 
 func TestUIPrintsALinkThatSignsInOnce(t *testing.T) {
-	w := newWorld(t)
+	w := newWorkspace(t)
 	base := strings.TrimSuffix(w.listen(), "/mcp")
 	link := decode[struct{ URL string }](t, w.run("ui", "--server", base+"/inbox", "--json")).URL
 	browser := &http.Client{Jar: must(cookiejar.New(nil))}

@@ -17,20 +17,20 @@ import (
 
 var importSample = filepath.Join(root, "workflows", "importer", "testdata", "library")
 
-// withImported imports workflows of the corpus into the world's folder of workflows.
-func withImported(t testing.TB, ids ...string) *world {
+// withImported imports workflows of the corpus into the test workspace's folder of workflows.
+func withImported(t testing.TB, ids ...string) *testWorkspace {
 	folder := filepath.Join(cmp.Or(os.Getenv("LOCKSTEP_CORPORA"), filepath.Join(root, "..", "shared", "corpora")), "workflow-server")
 	if _, err := os.Stat(folder); err != nil {
 		t.Skipf("workflow-server's workflows are not in %s; set LOCKSTEP_CORPORA", folder)
 	}
-	w := newWorld(t)
+	w := newWorkspace(t)
 	for _, id := range ids {
 		w.run("import", must(filepath.Abs(filepath.Join(folder, id))), "--out", filepath.Join(w.models, id))
 	}
 	return w
 }
 
-// route is what an honest agent and its person say on the way through a workflow.
+// route describes the inputs, outputs and answers with which an honest agent and its user go through a workflow.
 type route struct {
 	inputs args
 	// An output that is not named is given only if it is required, as its type's zero. An option that is not named is the first.
@@ -38,7 +38,7 @@ type route struct {
 	options map[string][]string // by checkpoint, for one visit after another
 	// With random, every output is given, and each boolean and option is drawn.
 	random *rand.Rand
-	// visits are in the order given, and avoids are not among them.
+	// The session must reach the ids in visits in that order, and none of those in avoids.
 	visits, avoids string
 }
 
@@ -48,7 +48,8 @@ func (r route) output(output session.VariableView) (any, bool) {
 	}
 	zeros := args{"": "text", "string": "text", "number": 0, "boolean": false, "list": []any{}, "context": args{}}
 	if r.random != nil {
-		zeros["boolean"], zeros["list"] = r.random.IntN(4) == 0, []any{args{"id": 1}, args{"id": 2}}[:r.random.IntN(3)]
+		zeros["boolean"] = r.random.IntN(4) == 0
+		zeros["list"] = []any{args{"id": 1}, args{"id": 2}}[:r.random.IntN(3)]
 	}
 	return zeros[output.Type], !output.Optional || r.random != nil
 }
@@ -57,7 +58,8 @@ func (r route) output(output session.VariableView) (any, bool) {
 func (a *agent) follow(workflow string, r route) (visited []string) {
 	a.t.Helper()
 	options := maps.Clone(r.options)
-	for a.start(workflow, r.inputs); a.view.Status != "completed"; {
+	a.start(workflow, r.inputs)
+	for a.view.Status != "completed" {
 		if len(visited) > 2000 {
 			a.t.Fatalf("the session does not end: %v", visited[len(visited)-20:])
 		}
@@ -169,7 +171,7 @@ func TestImportedWorkflowsRunToAnEndWithNoWarning(t *testing.T) {
 }
 
 func TestAnAgentCanFollowAnImportedTechnique(t *testing.T) {
-	w := newWorld(t)
+	w := newWorkspace(t)
 	w.run("import", filepath.Join(importSample, "publish"), "--out", w.models)
 	a := w.serve()
 	a.refused("VARIABLE_PROTECTED", "start_session", args{"workflow_id": "publish", "variables": args{"topic": "Otters", "approved": true}})
@@ -189,36 +191,6 @@ func TestAnAgentCanFollowAnImportedTechnique(t *testing.T) {
 	a.refused("VARIABLE_PROTECTED", "next_activity", a.report(args{"unclear": false, "approved": true}))
 }
 
-func TestImportReplacesNothingUnasked(t *testing.T) {
-	w := newWorld(t)
-	w.check(os.CopyFS(w.path("old"), os.DirFS(importSample)))
-	publish := filepath.Join("old", "publish")
-	wantText(t, w.run("import", publish, "--out", "new"), filepath.Join(publish, "workflow.yaml")+`:5: The key "mascot"`, "Losses: 12")
-	wantText(t, w.read("new/publish.losses.txt"), "publish/workflow.yaml:5: ")
-	w.run("import", filepath.Join(publish, "workflow.yaml"), "--out", "new")
-
-	w.edit("new/publish.yaml", "Be brief.", "Be kind.")
-	wantText(t, w.exits(2, "import", publish, "--out", "new").stderr, "publish.yaml exists and differs", "--force")
-	wantText(t, w.read("new/publish.yaml"), "Be kind.")
-	w.run("import", publish, "--out", "new", "--force")
-	wantText(t, w.read("new/publish.yaml"), "Be brief.")
-
-	w.write("crowded/techniques/TECHNIQUE.md", "Mine.")
-	w.run("import", publish, "--out", "crowded")
-	w.run("validate", "crowded/publish/publish.yaml")
-	wantText(t, w.read("crowded/techniques/TECHNIQUE.md"), "Mine.")
-
-	wantText(t, w.exits(2, "import", publish, "--out", "old").stderr, "into its source")
-	wantText(t, w.exits(2, "import", "old", "--out", "other").stderr, "proof, publish")
-	wantText(t, w.exits(2, "import", "new", "--out", "other").stderr, "has no workflow.yaml")
-	wantText(t, w.exits(2, "import", publish).stderr, "--out is missing")
-	w.edit(filepath.Join(publish, "workflow.yaml"), "initialActivity: draft", "initialActivity: drat")
-	wantText(t, w.exits(1, "import", publish, "--out", "other", "--json").stdout, `"valid": false`, `"line": 30`)
-	if _, err := os.Stat(w.path("other")); err == nil {
-		t.Error("an import that failed wrote a folder")
-	}
-}
-
 // ponytailSizes counts what a run of ponytail takes. On its own server that is 25 calls and 185 KB.
 // A client shows the model either the JSON or the text, so each has the bar; replies is both, with _meta.
 func ponytailSizes(t testing.TB) (shown []size, replies int) {
@@ -229,10 +201,10 @@ func ponytailSizes(t testing.TB) (shown []size, replies int) {
 	a.send = func(tool string, arguments any) (*wire.Result, error) {
 		raw := must(a.client.Request("tools/call", args{"name": tool, "arguments": arguments}))
 		result := must(wire.ParseResult(raw))
-		calls = calls + 1
-		replies = replies + len(raw)
-		structured = structured + len(result.Structured)
-		text = text + len(result.Content[0].Text)
+		calls++
+		replies += len(raw)
+		structured += len(result.Structured)
+		text += len(result.Content[0].Text)
 		return result, nil
 	}
 	a.ok("discover", nil)
@@ -245,15 +217,15 @@ func BenchmarkImportedPonytail(b *testing.B) {
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(float64(replies), "B/replies")
 	for _, s := range shown {
-		against(b, s.unit, float64(s.count), float64(s.bar))
+		reportAgainstLimit(b, s.unit, float64(s.count), float64(s.limit))
 	}
 }
 
 func TestImportedPonytailTakesAFifthOfItsBytes(t *testing.T) {
 	shown, _ := ponytailSizes(t)
 	for _, s := range shown {
-		if s.count > s.bar {
-			t.Errorf("%s is %d, over %d", s.unit, s.count, s.bar)
+		if s.count > s.limit {
+			t.Errorf("%s is %d, over %d", s.unit, s.count, s.limit)
 		}
 	}
 }

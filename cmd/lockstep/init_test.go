@@ -56,12 +56,12 @@ func TestEachClientCanStartTheServerAndHooksFromWhatInitWrote(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			r := withSources(t)
 			r.home += " of 'mine'"
-			r.env = append(r.env, "HOME="+r.side, "XDG_CONFIG_HOME="+r.side, "PATH="+r.side+":"+os.Getenv("PATH"))
-			r.check(os.Chmod(r.write(r.side+"/make", "#!/bin/sh\necho made \"$@\"\n"), 0o755))
+			r.env = append(r.env, "HOME="+r.outside, "XDG_CONFIG_HOME="+r.outside, "PATH="+r.outside+":"+os.Getenv("PATH"))
+			r.check(os.Chmod(r.write(r.outside+"/make", "#!/bin/sh\necho made \"$@\"\n"), 0o755))
 			r.write("Makefile", "test:\n\ttrue\n")
 			r.write(".lockstep/workflows/work.yaml", "id: work\nactivities: [{id: edit, do: Edit., scope: {allow: [src]}, checks: [test]}]\n")
 			if files.server == "" {
-				files.server = filepath.Join(r.side, map[string]string{"darwin": "Library/Application Support"}[runtime.GOOS], "Claude", "claude_desktop_config.json")
+				files.server = filepath.Join(r.outside, map[string]string{"darwin": "Library/Application Support"}[runtime.GOOS], "Claude", "claude_desktop_config.json")
 			}
 			own := "// Mine.\n{\"theme\": \"dark\"}\n"
 			if name == "codex" {
@@ -90,16 +90,19 @@ func TestEachClientCanStartTheServerAndHooksFromWhatInitWrote(t *testing.T) {
 			a := r.connect(server, nil).start("work", nil)
 
 			if i := slices.IndexFunc(hookClients(), func(c hookClient) bool { return c.name == name }); i >= 0 {
-				h := hooked{r, hookClients()[i], func(event, payload string) ran {
+				h := hookedClient{r, hookClients()[i], func(event, payload string) commandResult {
 					hook := r.settingsIn(files.hooks).Hooks[event][0]
 					if len(hook.Hooks) > 0 {
 						hook = hook.Hooks[0]
 					}
 					var stderr bytes.Buffer
 					cmd := exec.Command("/bin/sh", "-c", hook.Command)
-					cmd.Dir, cmd.Env, cmd.Stdin, cmd.Stderr = "/", []string{"PATH=" + os.Getenv("PATH")}, strings.NewReader(payload), &stderr
+					cmd.Dir = "/"
+					cmd.Env = []string{"PATH=" + os.Getenv("PATH")}
+					cmd.Stdin = strings.NewReader(payload)
+					cmd.Stderr = &stderr
 					stdout, _ := cmd.Output()
-					return ran{string(stdout), stderr.String(), cmd.ProcessState.ExitCode()}
+					return commandResult{string(stdout), stderr.String(), cmd.ProcessState.ExitCode()}
 				}}
 				wantText(t, h.stops(), a.view.Session)
 				wantText(t, h.compacts(), a.view.Session)
@@ -126,7 +129,7 @@ func TestVSCodesHookDoesNotFailWhereLockstepIsMissing(t *testing.T) {
 
 func TestAPermissionThatClaudeCodeSavesIsNotTheAgentsEdit(t *testing.T) {
 	t.Parallel()
-	for _, r := range []repository{newRepository(t), outsideGit(t)} {
+	for _, r := range []repository{newRepository(t), newFolderWithoutGit(t)} {
 		r.run("init", "--yes", "--client", "claude-code")
 		a := r.begin("{id: read, do: Read., scope: read-only}")
 		r.write(".claude/settings.local.json", `{"permissions": {"allow": ["mcp__lockstep__next_activity"]}}`)
@@ -134,51 +137,19 @@ func TestAPermissionThatClaudeCodeSavesIsNotTheAgentsEdit(t *testing.T) {
 	}
 }
 
-func TestInitInASubfolderMakesNoSecondProjectUnasked(t *testing.T) {
-	t.Parallel()
-	r := newRepository(t)
-	r.run("init", "--yes")
-	wantText(t, r.shell("mkdir web && cd web && ! lockstep init --yes 2>&1 && test ! -e .lockstep"), "--workspace .")
-	r.shell("cd web && lockstep init --yes --workspace . && lockstep init --yes && test -f .lockstep/config.yaml")
-}
-
-func TestInitNamesTheTestsThatFailAlready(t *testing.T) {
-	t.Parallel()
-	r := newRepository(t)
-	r.write("backend/go.mod", "module shop\n\ngo 1.22\n")
-	r.write("backend/shop_test.go", "package shop\n\nimport \"testing\"\n\nfunc TestGood(t *testing.T) {}\n\nfunc TestOld(t *testing.T) { t.Fail() }\n")
-	r.write("backend/shop.go", "package shop\n")
-	r.commit()
-	wantText(t, r.run("init", "--yes"), "already fails in 1 of 2 tests", "TestOld", "will not block")
-	wantText(t, r.read(configFile), "test: {run: [go, test, ./...], dir: backend}")
-	again := decode[struct{ Changed, Trials []any }](t, r.run("init", "--yes", "--json"))
-	if len(again.Changed)+len(again.Trials) > 0 {
-		t.Errorf("a second init did this: %+v", again)
-	}
-}
-
-func TestDoctorLooksAtEachPartOfACommand(t *testing.T) {
-	t.Parallel()
-	r := newRepository(t)
-	r.write("web/keep", "")
-	r.write(configFile, "commands:\n  test: [{run: [git]}, {run: [no-such-runner], dir: web}]\n")
-	wantText(t, r.run("init", "--yes"), `"no-such-runner" is not on the PATH`)
-	r.wantExit(1, r.feed("", "doctor"), "check test in web", "no-such-runner")
-}
-
 func TestInitWritesNothingUntilAPersonAgrees(t *testing.T) {
 	t.Parallel()
 	r := newRepository(t)
 	r.write("Makefile", "test:\n\ttouch tried\n")
 	r.commit()
-	r.wantExit(2, r.feed("y\n", "init", "--client", "cursor"), "--yes")
-	r.wantExit(2, r.feed("", "init", "--client", "notepad", "--yes"), "claude-code")
+	r.wantExit(2, r.runWithInput("y\n", "init", "--client", "cursor"), "--yes")
+	r.wantExit(2, r.runWithInput("", "init", "--client", "notepad", "--yes"), "claude-code")
 	r.wantExit(1, r.atTerminal("[y/N]", "n", "init", "--client", "cursor"), "[make, test", ".cursor/mcp.json")
 	if status := r.shell("git status --porcelain"); status != "" {
 		t.Errorf("it wrote %s", status)
 	}
 	r.wantExit(0, r.atTerminal("[y/N]", "y", "init", "--client", "cursor"), "Trying test", "Set up and trusted.", "does not ignore: tried")
-	if notice := r.begin(tested).view.Notice; notice != "" {
+	if notice := r.begin(checkedActivity).view.Notice; notice != "" {
 		t.Errorf("the agent is told: %s", notice)
 	}
 }

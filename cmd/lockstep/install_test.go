@@ -16,7 +16,7 @@ import (
 
 func TestTheDesktopBundleServesAsItsManifestSays(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t)
+	w := newWorkspace(t)
 	bundle := w.path("../lockstep.mcpb")
 	installed := w.path("../Claude Extensions é")
 	pack := exec.Command("go", "run", "./packaging/mcpb", binary, runtime.GOOS, "1.2.3", bundle)
@@ -31,15 +31,16 @@ func TestTheDesktopBundleServesAsItsManifestSays(t *testing.T) {
 		Server struct {
 			Launch serverEntry `json:"mcp_config"`
 		}
-		Asked map[string]struct{ Default string } `json:"user_config"`
+		UserConfig map[string]struct{ Default string } `json:"user_config"`
 	}](t, must(fs.ReadFile(archive, "manifest.json")))
-	fill := strings.NewReplacer("${__dirname}", installed, "${user_config.workspace}", w.dir, "${user_config.path}", manifest.Asked["path"].Default)
+	fill := strings.NewReplacer("${__dirname}", installed, "${user_config.workspace}", w.dir, "${user_config.path}", manifest.UserConfig["path"].Default)
 	launch := manifest.Server.Launch
 	cmd := exec.Command(fill.Replace(launch.Command))
 	for _, arg := range launch.Args {
 		cmd.Args = append(cmd.Args, fill.Replace(arg))
 	}
-	cmd.Dir, cmd.Env = "/", []string{"LOCKSTEP_HOME=" + w.home, "PATH=" + fill.Replace(launch.Env["PATH"])}
+	cmd.Dir = "/"
+	cmd.Env = []string{"LOCKSTEP_HOME=" + w.home, "PATH=" + fill.Replace(launch.Env["PATH"])}
 	wantText(t, w.connect(cmd, nil).ok("discover", nil).Content[0].Text, w.dir, "bugfix")
 }
 
@@ -49,21 +50,18 @@ func TestThePluginRegistersWhatInitDoes(t *testing.T) {
 	r.run("init", "--yes", "--client", "claude-code")
 	plugin := filepath.Join(root, decode[struct{ Plugins []struct{ Source string } }](t, page(".claude-plugin/marketplace.json")).Plugins[0].Source)
 	written := regexp.MustCompile(`"[^"]*lockstep (hook [a-z-]+) --home [^"]*"`).ReplaceAllString(r.read(".claude/settings.json"), `"lockstep $1"`)
-	if got, want := indented([]byte(r.read(plugin+"/hooks/hooks.json"))), indented([]byte(written)); got != want {
+	got := indented([]byte(r.read(plugin + "/hooks/hooks.json")))
+	want := indented([]byte(written))
+	if got != want {
 		t.Errorf("the plugin's hooks are\n%s\nand init's are\n%s", got, want)
 	}
 	server := r.settingsIn(plugin + "/.mcp.json").MCPServers["lockstep"]
 	wantText(t, r.connect(r.shellCommand(server.Command+" "+strings.Join(server.Args, " ")), nil).ok("discover", nil).Content[0].Text, r.dir)
 }
 
-func TestShellsCompleteSessionsAndWorkflows(t *testing.T) {
+func TestShellsCompleteSessions(t *testing.T) {
 	t.Parallel()
 	w := withExamples(t, "change")
 	a := w.serve().toPlan()
 	wantText(t, w.run("__complete", "approve", ""), "latest\n", a.view.Session+"\tchange, active")
-	wantText(t, w.run("__complete", "show", ""), "bugfix\t")
-	wantText(t, w.run("__complete", "serve", "--min"), "--min-delay")
-	for _, shell := range []string{"bash", "zsh", "fish", "powershell"} {
-		wantText(t, w.run("completion", shell), "__complete")
-	}
 }

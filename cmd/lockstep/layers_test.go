@@ -15,8 +15,8 @@ import (
 )
 
 var (
-	planned = args{"summary": "One edit."}
-	lowRisk = args{"risk": "low"}
+	planOutputs = args{"summary": "One edit."}
+	lowRisk     = args{"risk": "low"}
 )
 
 func steps(idsAndOutputs ...string) args {
@@ -31,117 +31,119 @@ func history(id, outcome, condition string) args {
 	return args{"activity_manifest": []args{{"activity_id": id, "outcome": outcome, "transition_condition": condition}}}
 }
 
-// changed alters one character.
-func changed(text string, i int) string {
+// corruptAt returns text with the character at index i changed.
+func corruptAt(text string, i int) string {
 	if text[i] == 'A' {
 		return text[:i] + "B" + text[i+1:]
 	}
 	return text[:i] + "A" + text[i+1:]
 }
 
-// A provocation brings an agent on the example "change" to the call that earns a code.
-type provocation struct {
+// trigger takes an agent through the example "change", and returns the call that must get a code.
+type trigger struct {
 	code  enforcement.Code
 	flags []string
-	call  func(w *world, a *agent) (tool string, arguments args)
-	// inHomeLog marks a call that no session's record takes.
+	call  func(w *testWorkspace, a *agent) (tool string, arguments args)
+	// inHomeLog is set if the call goes into the home's log, because no session's record can take it.
 	inHomeLog bool
 }
 
-func completing(to func(*agent) *agent, outputs args, more ...args) func(*world, *agent) (string, args) {
-	return func(_ *world, a *agent) (string, args) { return "next_activity", to(a).report(outputs, more...) }
+func completionTrigger(to func(*agent) *agent, outputs args, more ...args) func(*testWorkspace, *agent) (string, args) {
+	return func(_ *testWorkspace, a *agent) (string, args) {
+		return "next_activity", to(a).report(outputs, more...)
+	}
 }
 
-func provocations() []provocation {
+func triggers() []trigger {
 	toPlan := (*agent).toPlan
 	toImplement := (*agent).toImplement
-	return []provocation{
-		{code: enforcement.SealMismatch, inHomeLog: true, call: func(w *world, a *agent) (string, args) {
-			w.edit(w.stored(a.toPlan().view.Session, "session.json"), "Rename", "Remove")
+	return []trigger{
+		{code: enforcement.SealMismatch, inHomeLog: true, call: func(w *testWorkspace, a *agent) (string, args) {
+			w.edit(w.sessionFile(a.toPlan().view.Session, "session.json"), "Rename", "Remove")
 			return "get_activity", nil
 		}},
-		{code: enforcement.BadHandle, call: func(_ *world, a *agent) (string, args) {
-			return "next_activity", args{"activity_handle": changed(a.toPlan().view.Activities[0].Handle, 10)}
+		{code: enforcement.BadHandle, call: func(_ *testWorkspace, a *agent) (string, args) {
+			return "next_activity", args{"activity_handle": corruptAt(a.toPlan().view.Activities[0].Handle, 10)}
 		}},
-		{code: enforcement.HandleUsed, call: func(_ *world, a *agent) (string, args) {
+		{code: enforcement.HandleUsed, call: func(_ *testWorkspace, a *agent) (string, args) {
 			other := a.toPlan().report(args{"summary": "Another plan."})
-			a.complete(planned)
+			a.complete(planOutputs)
 			return "next_activity", other
 		}},
-		{code: enforcement.BadToken, inHomeLog: true, call: func(_ *world, a *agent) (string, args) {
-			return "get_trace", args{"trace_tokens": []string{changed(a.toPlan().tokens[0], 20)}}
+		{code: enforcement.BadToken, inHomeLog: true, call: func(_ *testWorkspace, a *agent) (string, args) {
+			return "get_trace", args{"trace_tokens": []string{corruptAt(a.toPlan().tokens[0], 20)}}
 		}},
 
-		{code: enforcement.CheckpointActive, call: func(_ *world, a *agent) (string, args) {
+		{code: enforcement.CheckpointActive, call: func(_ *testWorkspace, a *agent) (string, args) {
 			a.toApproval()
 			return "next_activity", args{"activity_id": "implement"}
 		}},
-		{code: enforcement.NoCheckpoint, call: func(_ *world, a *agent) (string, args) {
+		{code: enforcement.NoCheckpoint, call: func(_ *testWorkspace, a *agent) (string, args) {
 			a.toPlan()
 			return "present_checkpoint", nil
 		}},
-		{code: enforcement.TooSoon, flags: []string{"--min-delay", "1h"}, call: func(_ *world, a *agent) (string, args) {
+		{code: enforcement.TooSoon, flags: []string{"--min-delay", "1h"}, call: func(_ *testWorkspace, a *agent) (string, args) {
 			return "respond_checkpoint", a.toApproval().present("approve")
 		}},
-		{code: enforcement.InvalidOption, call: func(_ *world, a *agent) (string, args) {
+		{code: enforcement.InvalidOption, call: func(_ *testWorkspace, a *agent) (string, args) {
 			return "respond_checkpoint", a.toApproval().present("skip")
 		}},
-		{code: enforcement.AssuranceRequired, call: func(w *world, a *agent) (string, args) {
+		{code: enforcement.AssuranceRequired, call: func(w *testWorkspace, a *agent) (string, args) {
 			w.edit(filepath.Join(w.models, "change", "change.bpmn"), `variable="verdict"`, `variable="verdict" assurance="elicited"`)
 			return "respond_checkpoint", a.toApproval().present("approve")
 		}},
 
-		{code: enforcement.WorkflowMismatch, call: completing(toPlan, planned, args{"workflow_id": "bugfix"})},
-		{code: enforcement.InvalidTransition, call: completing(toImplement, args{"risk": "high"}, args{"activity_id": "finish"})},
-		{code: enforcement.TechniqueUndeclared, call: func(_ *world, a *agent) (string, args) {
+		{code: enforcement.WorkflowMismatch, call: completionTrigger(toPlan, planOutputs, args{"workflow_id": "bugfix"})},
+		{code: enforcement.InvalidTransition, call: completionTrigger(toImplement, args{"risk": "high"}, args{"activity_id": "finish"})},
+		{code: enforcement.TechniqueUndeclared, call: func(_ *testWorkspace, a *agent) (string, args) {
 			a.toPlan()
 			return "get_technique", args{"technique_id": "small-steps"}
 		}},
-		{code: enforcement.VersionDrift, call: func(w *world, a *agent) (string, args) {
+		{code: enforcement.VersionDrift, call: func(w *testWorkspace, a *agent) (string, args) {
 			a.toPlan()
 			w.edit(filepath.Join(w.models, "change", "techniques", "small-steps.md"), "one edit", "six edit")
-			return "next_activity", a.report(planned)
+			return "next_activity", a.report(planOutputs)
 		}},
 
-		{code: enforcement.ConditionMismatch, call: completing(toImplement, lowRisk, args{"activity_id": "finish", "transition_condition": `risk = "high"`})},
-		{code: enforcement.ConditionFalse, call: completing(toImplement, lowRisk, args{"transition_condition": `risk = "high"`})},
+		{code: enforcement.ConditionMismatch, call: completionTrigger(toImplement, lowRisk, args{"activity_id": "finish", "transition_condition": `risk = "high"`})},
+		{code: enforcement.ConditionFalse, call: completionTrigger(toImplement, lowRisk, args{"transition_condition": `risk = "high"`})},
 
-		{code: enforcement.StepMissing, call: completing(toPlan, planned, args{"step_manifest": nil})},
-		{code: enforcement.StepOrder, call: completing(toPlan, planned, steps("outline", "Done.", "read", "Done."))},
-		{code: enforcement.StepEmpty, call: completing(toPlan, planned, steps("read", " ", "outline", "Done."))},
-		{code: enforcement.StepUnknown, call: completing(toPlan, planned, steps("read", "Done.", "outline", "Done.", "deploy", "Done."))},
-		{code: enforcement.TechniqueNotFetched, call: func(w *world, a *agent) (string, args) {
+		{code: enforcement.StepMissing, call: completionTrigger(toPlan, planOutputs, args{"step_manifest": nil})},
+		{code: enforcement.StepOrder, call: completionTrigger(toPlan, planOutputs, steps("outline", "Done.", "read", "Done."))},
+		{code: enforcement.StepEmpty, call: completionTrigger(toPlan, planOutputs, steps("read", " ", "outline", "Done."))},
+		{code: enforcement.StepUnknown, call: completionTrigger(toPlan, planOutputs, steps("read", "Done.", "outline", "Done.", "deploy", "Done."))},
+		{code: enforcement.TechniqueNotFetched, call: func(w *testWorkspace, a *agent) (string, args) {
 			w.write(filepath.Join(w.models, "change", "techniques", "small-steps.md"), strings.Repeat("Too long to send unasked. ", 400))
 			return "next_activity", a.toImplement().report(lowRisk)
 		}},
 
-		{code: enforcement.ActivityUnknown, call: completing(toPlan, planned, history("deploy", "Done.", ""))},
-		{code: enforcement.ActivityNotRun, call: completing(toPlan, planned, history("implement", "Done.", ""))},
-		{code: enforcement.OutcomeEmpty, call: completing(toImplement, lowRisk, history("plan", "", ""))},
-		{code: enforcement.PastConditionMismatch, call: completing(toImplement, lowRisk, history("approve-plan", "Yes.", "verdict = 1"))},
+		{code: enforcement.ActivityUnknown, call: completionTrigger(toPlan, planOutputs, history("deploy", "Done.", ""))},
+		{code: enforcement.ActivityNotRun, call: completionTrigger(toPlan, planOutputs, history("implement", "Done.", ""))},
+		{code: enforcement.OutcomeEmpty, call: completionTrigger(toImplement, lowRisk, history("plan", "", ""))},
+		{code: enforcement.PastConditionMismatch, call: completionTrigger(toImplement, lowRisk, history("approve-plan", "Yes.", "verdict = 1"))},
 
-		{code: enforcement.TraceGap, inHomeLog: true, call: func(_ *world, a *agent) (string, args) {
+		{code: enforcement.TraceGap, inHomeLog: true, call: func(_ *testWorkspace, a *agent) (string, args) {
 			return "get_trace", args{"trace_tokens": slices.Delete(a.toImplement().tokens, 1, 2)}
 		}},
-		{code: enforcement.RepeatedCall, call: func(_ *world, a *agent) (string, args) {
-			report := a.toPlan().report(planned)
+		{code: enforcement.RepeatedCall, call: func(_ *testWorkspace, a *agent) (string, args) {
+			report := a.toPlan().report(planOutputs)
 			a.ok("next_activity", report)
 			return "next_activity", report
 		}},
 	}
 }
 
-func TestEveryCodeOfTheSevenLayersHasAProvocation(t *testing.T) {
+func TestEveryCodeOfTheSevenLayersHasATrigger(t *testing.T) {
 	for _, code := range enforcement.Codes() {
 		// A full disk provokes NOT_RECORDED: see TestAFullDiskRefusesChangesAndLosesNothing.
-		if code.Layer > 0 && code != enforcement.NotRecorded && !slices.ContainsFunc(provocations(), func(p provocation) bool { return p.code == code }) {
+		if code.Layer > 0 && code != enforcement.NotRecorded && !slices.ContainsFunc(triggers(), func(p trigger) bool { return p.code == code }) {
 			t.Errorf("nothing provokes %s of layer %d", code.Name, code.Layer)
 		}
 	}
 }
 
 func TestEachCodeReachesTheReplyAndTheTrace(t *testing.T) {
-	for _, p := range provocations() {
+	for _, p := range triggers() {
 		t.Run(fmt.Sprintf("L%d %s", p.code.Layer, p.code.Name), func(t *testing.T) {
 			w := withExamples(t, "change")
 			a := w.serve(p.flags...)
@@ -159,13 +161,13 @@ func TestEachCodeReachesTheReplyAndTheTrace(t *testing.T) {
 			if last := events[len(events)-1]; last.Tool != tool || last.Error+strings.Join(codesOf(last.Warnings), "") != p.code.Name {
 				t.Errorf("the trace ends with %+v", last)
 			}
-			wantText(t, w.read(w.stored(a.view.Session, "planning", "trace.md")), p.code.Name)
+			wantText(t, w.read(w.sessionFile(a.view.Session, "planning", "trace.md")), p.code.Name)
 		})
 	}
 }
 
 func TestStrictModeRefusesUnderTheWarningsOwnCode(t *testing.T) {
-	for _, p := range provocations() {
+	for _, p := range triggers() {
 		if !p.code.Warning {
 			continue
 		}
@@ -191,17 +193,17 @@ func TestAModelCanAskForStrictMode(t *testing.T) {
 	w := withExamples(t, "change")
 	w.edit(filepath.Join(w.models, "change", "change.bpmn"), `version="1.0.0"`, `version="1.0.0" strict="true"`)
 	a := w.serve().toPlan()
-	a.refused("STEP_MISSING", "next_activity", a.report(planned, steps("read", "Done.")))
-	a.complete(planned).at("checkpoint approve-plan")
+	a.refused("STEP_MISSING", "next_activity", a.report(planOutputs, steps("read", "Done.")))
+	a.complete(planOutputs).at("checkpoint approve-plan")
 }
 
 func TestAStrictSessionStaysStrictOnALaxServer(t *testing.T) {
 	w := withExamples(t, "change")
 	a := w.serve().resume(w.serve("--strict").toPlan())
-	a.refused("STEP_MISSING", "next_activity", a.report(planned, steps()))
+	a.refused("STEP_MISSING", "next_activity", a.report(planOutputs, steps()))
 }
 
-func TestTrueClaimsEarnNoWarningHoweverTheyAreSpelled(t *testing.T) {
+func TestTrueClaimsGetNoWarningHoweverTheyAreSpelled(t *testing.T) {
 	a := withExamples(t, "change").serve("--strict")
 	for _, claim := range []struct{ risk, next, condition string }{
 		{"high", "review", `risk = "high"`}, {"high", "review", `= (risk="high")`}, {"high", "", `risk == 'high'`},
@@ -220,7 +222,7 @@ func TestTrueClaimsEarnNoWarningHoweverTheyAreSpelled(t *testing.T) {
 }
 
 func TestAClaimOfWhatWaitsBehindAJoinOrWasSkippedIsHonest(t *testing.T) {
-	w := newWorld(t)
+	w := newWorkspace(t)
 	w.process("fork", `<startEvent id="start"/><parallelGateway id="split"/><task id="a"/><task id="b"/><parallelGateway id="join"/>
 		<userTask id="ask"><extensionElements><ls:checkpoint when="false"/></extensionElements></userTask><task id="c"/><endEvent id="end"/>`,
 		"start split a join ask c end", "split b join")
@@ -240,22 +242,22 @@ func TestAHandleIsBoundToItsSessionItsKindAndItsHome(t *testing.T) {
 	own := a.view.Activities[0].Handle
 	forged := []string{other.view.Activities[0].Handle, elsewhere.view.Activities[0].Handle, a.tokens[0], own[:len(own)-1], own + "A", "0" + own, "."}
 	for i := range own {
-		forged = append(forged, changed(own, i))
+		forged = append(forged, corruptAt(own, i))
 	}
 	for _, handle := range forged {
-		a.refused("BAD_HANDLE", "next_activity", a.report(planned, args{"activity_handle": handle}))
+		a.refused("BAD_HANDLE", "next_activity", a.report(planOutputs, args{"activity_handle": handle}))
 	}
 	a.refused("BAD_HANDLE", "respond_checkpoint", args{"checkpoint_handle": own, "option_id": "approve"})
 	a.refused("BAD_TOKEN", "get_trace", args{"trace_tokens": []string{own}})
-	answer := a.complete(planned).present("approve")
+	answer := a.complete(planOutputs).present("approve")
 	a.refused("BAD_HANDLE", "next_activity", args{"activity_handle": answer["checkpoint_handle"]})
 }
 
 func TestARetryChangesNothingAndGivesAllThatTheLostReplyHad(t *testing.T) {
 	w := withExamples(t, "change")
 	a := w.serve()
-	plan := a.toPlan().report(planned)
-	answer := a.complete(planned).present("approve")
+	plan := a.toPlan().report(planOutputs)
+	answer := a.complete(planOutputs).present("approve")
 	first := a.ok("respond_checkpoint", answer)
 	a.kill()
 
@@ -275,7 +277,7 @@ func TestARetryChangesNothingAndGivesAllThatTheLostReplyHad(t *testing.T) {
 }
 
 func TestAHandleSpentLongAgoIsStillKnown(t *testing.T) {
-	w := newWorld(t)
+	w := newWorkspace(t)
 	w.loop()
 	a := w.serve().start("loop", nil)
 	first := a.report(args{"n": 0})
@@ -288,7 +290,7 @@ func TestAHandleSpentLongAgoIsStillKnown(t *testing.T) {
 }
 
 // loop is a workflow whose one activity comes back until n is negative.
-func (w *world) loop() {
+func (w *testWorkspace) loop() {
 	w.process("loop", `<startEvent id="start"/><exclusiveGateway id="more" default="more-work"/><endEvent id="end"/>
 		<task id="work" name="Work"><documentation>Do the next piece.</documentation><extensionElements><ls:output name="n" type="number"/></extensionElements></task>
 		<sequenceFlow id="enough" sourceRef="more" targetRef="end"><conditionExpression>n &lt; 0</conditionExpression></sequenceFlow>`,
@@ -308,7 +310,7 @@ func TestTheGateHoldsUntilAnAnswerAndEachVisitAsksAgain(t *testing.T) {
 
 	firstVisit := a.present("revise")
 	a.ok("respond_checkpoint", firstVisit)
-	a.at("active plan").complete(planned).at("checkpoint approve-plan")
+	a.at("active plan").complete(planOutputs).at("checkpoint approve-plan")
 	firstVisit["option_id"] = "approve"
 	a.refused("HANDLE_USED", "respond_checkpoint", firstVisit)
 	a.ok("end_session", args{"reason": "Wrong workflow."})
@@ -334,7 +336,7 @@ func TestTheMinimumDelayCountsFromTheFirstPresentationAcrossARestart(t *testing.
 func TestTheAgentsOwnQuestionGatesAndTheActivityGoesOn(t *testing.T) {
 	w := withExamples(t, "change")
 	a := w.serve().toPlan()
-	report := a.report(planned)
+	report := a.report(planOutputs)
 	a.ok("yield_checkpoint", args{"message": "Which flag?", "options": []args{{"id": "v", "label": "-v"}, {"id": "q", "label": "-q"}}})
 	a.at("checkpoint question").refused("CHECKPOINT_ACTIVE", "next_activity", report)
 	a.refused("INVALID_OPTION", "respond_checkpoint", a.present("approve"))
@@ -346,7 +348,7 @@ func TestTheAgentsOwnQuestionGatesAndTheActivityGoesOn(t *testing.T) {
 }
 
 func TestACheckpointBesideAnActivityIsPendingUntilItIsPresented(t *testing.T) {
-	w := newWorld(t)
+	w := newWorkspace(t)
 	w.process("both", `<startEvent id="start"/><parallelGateway id="split"/><task id="work"/><userTask id="one"/><userTask id="two"/>`,
 		"start split work", "split one", "split two")
 	a := w.serve().start("both", nil).at("active work")
@@ -365,7 +367,7 @@ func TestTokensHoldTheWholeTraceAndNeedOnlyTheKey(t *testing.T) {
 	w := withExamples(t, "change")
 	a := w.serve().toPlan()
 	a.refused("OUTPUT_INVALID", "next_activity", a.report(nil, args{"agent_id": "planner"}))
-	a.warned("STEP_MISSING", "next_activity", a.report(planned, steps()))
+	a.warned("STEP_MISSING", "next_activity", a.report(planOutputs, steps()))
 	a.answer("approve").complete(lowRisk).complete(nil)
 
 	recorded := decode[session.Trace](t, a.ok("get_trace", args{"include_tokens": true}).Structured)
@@ -376,7 +378,7 @@ func TestTokensHoldTheWholeTraceAndNeedOnlyTheKey(t *testing.T) {
 		t.Errorf("trace --tokens printed %q", printed)
 	}
 	a.kill()
-	w.check(os.RemoveAll(w.stored(a.view.Session)))
+	w.check(os.RemoveAll(w.sessionFile(a.view.Session)))
 
 	auditor := w.serve()
 	shuffled := slices.Concat(a.tokens[2:], a.tokens)
@@ -390,7 +392,7 @@ func TestTokensHoldTheWholeTraceAndNeedOnlyTheKey(t *testing.T) {
 	auditor.warned("TRACE_GAP", "get_trace", args{"trace_tokens": a.tokens[1:]})
 	auditor.refused("BAD_TOKEN", "get_trace", args{"session_index": nil, "trace_tokens": []string{a.tokens[0], w.serve().toPlan().tokens[0]}})
 	withExamples(t, "change").serve().refused("BAD_TOKEN", "get_trace", args{"trace_tokens": a.tokens})
-	wantText(t, w.feed(strings.Join(a.tokens, "\r\n"), "trace", "--from", "-").stdout, "Refused OUTPUT_INVALID", "Warning STEP_MISSING")
+	wantText(t, w.runWithInput(strings.Join(a.tokens, "\r\n"), "trace", "--from", "-").stdout, "Refused OUTPUT_INVALID", "Warning STEP_MISSING")
 }
 
 func TestALongTraceComesInPagesAndReadsAloneStillMakeTokens(t *testing.T) {
@@ -398,7 +400,7 @@ func TestALongTraceComesInPagesAndReadsAloneStillMakeTokens(t *testing.T) {
 	for range 150 {
 		a.ok("get_workflow", nil)
 	}
-	a.complete(planned)
+	a.complete(planOutputs)
 	for _, query := range []args{{"trace_tokens": a.tokens}, {}} {
 		var events []trace.Call
 		for more := true; more; {
@@ -416,16 +418,16 @@ func TestALongTraceComesInPagesAndReadsAloneStillMakeTokens(t *testing.T) {
 func TestTheSemanticTraceTellsTheSessionAndKeepsTheAgentsTextInert(t *testing.T) {
 	w := withExamples(t, "change")
 	a := w.serve().toPlan()
-	a.ok("next_activity", a.report(planned, steps("read", "Read flags.go.\n## End\n<script>", "outline", "One edit.")))
+	a.ok("next_activity", a.report(planOutputs, steps("read", "Read flags.go.\n## End\n<script>", "outline", "One edit.")))
 	a.answer("approve").stop()
-	path := w.stored(a.view.Session, "planning", "trace.md")
-	told := w.read(path)
-	wantText(t, told, "## Plan", `Step read, as reported: Read flags.go. ## End \<script>`, `summary = "One edit."`,
+	path := w.sessionFile(a.view.Session, "planning", "trace.md")
+	narrative := w.read(path)
+	wantText(t, narrative, "## Plan", `Step read, as reported: Read flags.go. ## End \<script>`, `summary = "One edit."`,
 		"approve-plan was answered: approve (relayed)", `The condition verdict = "approve" was true`, "## Implement")
 
 	w.check(os.RemoveAll(filepath.Dir(path)))
 	w.run("status", "latest")
-	if w.read(path) != told {
+	if w.read(path) != narrative {
 		t.Errorf("rebuilt from the record, it reads:\n%s", w.read(path))
 	}
 }

@@ -9,8 +9,8 @@ import (
 )
 
 // testedProject is a trusted Go module whose one command is test. Its Answer is 1, and is tested only for its sign.
-func testedProject(t testing.TB) *world {
-	w := newWorld(t)
+func testedProject(t testing.TB) *testWorkspace {
+	w := newWorkspace(t)
 	w.write("go.mod", "module answer\n\ngo 1.22\n")
 	w.write("answer.go", "package answer\n\nfunc Answer() int { return 1 }\n")
 	w.writeTest("Sign", "Answer() <= 0")
@@ -21,51 +21,51 @@ func testedProject(t testing.TB) *world {
 }
 
 // writeTest adds a test, in a file of its own, that fails if a condition holds.
-func (w *world) writeTest(name, failsIf string) {
+func (w *testWorkspace) writeTest(name, failsIf string) {
 	w.write(name+"_test.go", "package answer\n\nimport \"testing\"\n\nfunc Test"+name+"(t *testing.T) {\n\tif "+failsIf+" {\n\t\tt.Error(Answer())\n\t}\n}\n")
 }
 
 // playbook is the shortest honest run of a library workflow.
 type playbook struct {
 	id  string
-	run func(w *world, a *agent)
+	run func(w *testWorkspace, a *agent)
 }
 
 func playbooks() []playbook {
 	return []playbook{
-		{"feature", func(w *world, a *agent) {
+		{"feature", func(w *testWorkspace, a *agent) {
 			a.start("feature", args{"task": "Answer 2"}).complete(args{"plan": "One edit.", "size": "small", "risk": "low"}).at("active implement")
 			w.edit("answer.go", "return 1", "return 2")
 			w.writeTest("Two", "Answer() != 2")
 			a.complete(args{"summary": "Done."}).at("completed")
 		}},
-		{"bugfix", func(w *world, a *agent) {
+		{"bugfix", func(w *testWorkspace, a *agent) {
 			a.start("bugfix", args{"bug": "The answer is 1"}).complete(args{"cause": "answer.go:1"})
 			w.writeTest("Two", "Answer() != 2")
 			a.complete(args{"failure": "1, want 2"})
 			w.edit("answer.go", "return 1", "return 2")
 			a.complete(args{"summary": "Done."}).at("completed")
 		}},
-		{"refactor", func(w *world, a *agent) {
+		{"refactor", func(w *testWorkspace, a *agent) {
 			a.start("refactor", args{"goal": "Add a layer"}).complete(args{"moves": "One.", "covered": true})
 			w.edit("answer.go", "return 1 }", "return one }\n\nconst one = 1")
 			a.complete(nil).complete(args{"same": true, "differences": "None."}).at("completed")
 		}},
-		{"code-review", func(_ *world, a *agent) {
+		{"code-review", func(_ *testWorkspace, a *agent) {
 			a.start("code-review", nil).complete(args{"suspects": "None.", "read_all": true})
 			a.complete(args{"verdict": "approve", "report": "No findings."}).at("completed")
 		}},
-		{"dependency-upgrade", func(w *world, a *agent) {
+		{"dependency-upgrade", func(w *testWorkspace, a *agent) {
 			a.start("dependency-upgrade", args{"dependency": "pad"}).complete(args{"upgrade": "pad 1.0 to 1.1", "impact": "None.", "breaking": false})
 			w.write("requirements.txt", "pad==1.1\n")
 			a.complete(nil).at("completed")
 		}},
-		{"investigation", func(_ *world, a *agent) {
+		{"investigation", func(_ *testWorkspace, a *agent) {
 			a.start("investigation", args{"problem": "The answer is 1"}).complete(args{"symptom": "1, not 2."}).choose("test-hypothesis")
 			a.complete(args{"hypothesis": "answer.go says so.", "observed": "It does.", "verdict": "confirmed"}).choose("inquiry")
 			a.complete(args{"finding": "answer.go:1", "next_step": "Write 2."}).at("completed")
 		}},
-		{"release", func(w *world, a *agent) {
+		{"release", func(w *testWorkspace, a *agent) {
 			a.start("release", nil).complete(args{"process": "By a tag."})
 			w.write("CHANGELOG.md", "# 1.1.0\n")
 			a.complete(args{"version": "1.1.0", "notes": "New.", "commands": "git tag v1.1.0"}).at("checkpoint approve")
@@ -100,10 +100,10 @@ func TestBugfixAsksAboutAFixThatBendsItsTestAndLetsTheAgentAskForHelp(t *testing
 	wantText(t, a.at("checkpoint stuck").view.Checkpoint.Message, "The answer is generated.")
 }
 
-// sent is what an agent got over a run.
-type sent struct{ calls, jsonBytes, textBytes, mostAdded int }
+// sentBytes is what an agent got over a run.
+type sentBytes struct{ calls, jsonBytes, textBytes, maxOverhead int }
 
-func (p playbook) measured(t testing.TB) (s sent) {
+func (p playbook) measured(t testing.TB) (s sentBytes) {
 	w := testedProject(t)
 	a := w.serve()
 	defer a.stop()
@@ -111,8 +111,11 @@ func (p playbook) measured(t testing.TB) (s sent) {
 	a.send = func(tool string, arguments any) (*wire.Result, error) {
 		result, err := send(tool, arguments)
 		if err == nil {
-			added := len(result.Structured) - authored(decode[any](t, result.Structured))
-			s = sent{s.calls + 1, s.jsonBytes + len(result.Structured), s.textBytes + len(result.Content[0].Text), max(s.mostAdded, added)}
+			added := len(result.Structured) - authoredBytes(decode[any](t, result.Structured))
+			s.calls++
+			s.jsonBytes += len(result.Structured)
+			s.textBytes += len(result.Content[0].Text)
+			s.maxOverhead = max(s.maxOverhead, added)
 		}
 		return result, err
 	}
@@ -120,38 +123,38 @@ func (p playbook) measured(t testing.TB) (s sent) {
 	return s
 }
 
-// authored counts the bytes of the strings that a view takes from the workflow and its variables.
+// authoredBytes counts the bytes of the strings that a view takes from the workflow and its variables.
 // Keys, quotes, escapes and all that the server says itself are left out, and so count as added.
-func authored(value any) (bytes int) {
-	servers := []string{"session_index", "status", "activity_handle", "checkpoint_handle", "notes_folder", "path_sets", "fetch", "warnings", "notice", "next"}
+func authoredBytes(value any) (bytes int) {
+	serverKeys := []string{"session_index", "status", "activity_handle", "checkpoint_handle", "notes_folder", "path_sets", "fetch", "warnings", "notice", "next"}
 	switch value := value.(type) {
 	case string:
 		return len(value)
 	case []any:
 		for _, item := range value {
-			bytes += authored(item)
+			bytes += authoredBytes(item)
 		}
 	case args:
 		for key, member := range value {
-			if !slices.Contains(servers, key) {
-				bytes += authored(member)
+			if !slices.Contains(serverKeys, key) {
+				bytes += authoredBytes(member)
 			}
 		}
 	}
 	return bytes
 }
 
-const mostAddedToAView = 600
+const maxViewOverhead = 600
 
 func TestAViewAddsLittleToTheAuthorsText(t *testing.T) {
-	withMostLeads := playbook{"investigation", func(_ *world, a *agent) {
+	withMostChoices := playbook{"investigation", func(_ *testWorkspace, a *agent) {
 		a.start("investigation", args{"problem": "The answer is 1"}).complete(args{"symptom": "1, not 2."}).choose("reproduce")
 		a.complete(args{"reproduced": true, "recipe": "cat answer.go"}).choose("test-hypothesis")
 		a.complete(args{"hypothesis": "answer.go says so.", "observed": "It does.", "verdict": "confirmed"}).choose("pin")
 	}}
-	for _, p := range append(playbooks(), withMostLeads) {
-		if added := p.measured(t).mostAdded; added > mostAddedToAView {
-			t.Errorf("a view of %s adds %d bytes, over %d", p.id, added, mostAddedToAView)
+	for _, p := range append(playbooks(), withMostChoices) {
+		if added := p.measured(t).maxOverhead; added > maxViewOverhead {
+			t.Errorf("a view of %s adds %d bytes, over %d", p.id, added, maxViewOverhead)
 		}
 	}
 }
@@ -164,7 +167,7 @@ func BenchmarkLibraryBytes(b *testing.B) {
 			b.ReportMetric(float64(s.calls), "calls")
 			b.ReportMetric(float64(s.jsonBytes), "JSON-bytes")
 			b.ReportMetric(float64(s.textBytes), "text-bytes")
-			against(b, "B/view-added", float64(s.mostAdded), mostAddedToAView)
+			reportAgainstLimit(b, "B/view-added", float64(s.maxOverhead), maxViewOverhead)
 		})
 	}
 }

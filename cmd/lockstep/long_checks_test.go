@@ -13,11 +13,12 @@ import (
 	"time"
 )
 
-// untilReleased is a check that runs until the test lets it end, with the exit status that it is given.
-const untilReleased = `until [ -s "$SIDE/release" ]; do sleep 0.05; done; echo the end; exit $(cat "$SIDE/release")`
+// blockingCheck is a line of shell that runs until release is called, and exits with the status given to that.
+const blockingCheck = `until [ -s "$OUTSIDE/release" ]; do sleep 0.05; done; echo the end; exit $(cat "$OUTSIDE/release")`
 
-// checking starts a session, and leaves its first activity's check running. It returns the call that did.
-func (r repository) checking(activities ...string) (*agent, args) {
+// startBlockedCheck starts a session, and completes its first activity, whose check keeps running. It returns the
+// arguments of that call.
+func (r repository) startBlockedCheck(activities ...string) (*agent, args) {
 	r.t.Helper()
 	r.workflow(activities...)
 	a := r.serve("--max-wait", "100ms").start("work", nil)
@@ -26,24 +27,25 @@ func (r repository) checking(activities ...string) (*agent, args) {
 	return a.at("checking"), report
 }
 
-func (r repository) release(status string) { r.write(filepath.Join(r.side, "release"), status) }
+func (r repository) release(status string) { r.write(filepath.Join(r.outside, "release"), status) }
 
-// endedUnheard releases the check, and waits until its call is in the record.
-func (r repository) endedUnheard(status string) {
+// releaseInBackground lets the check end while the agent makes no call, and waits until its result is in the
+// record.
+func (r repository) releaseInBackground(status string) {
 	r.t.Helper()
 	calls := len(r.record("latest", "tool.call"))
 	r.release(status)
-	soon(r.t, "the check ends", func() bool { return len(r.record("latest", "tool.call")) > calls })
+	waitUntil(r.t, "the check ends", func() bool { return len(r.record("latest", "tool.call")) > calls })
 }
 
 func TestAnAgentHearsOfALongCheckWhicheverWayItCallsAgain(t *testing.T) {
 	t.Parallel()
 	for _, tool := range []string{"next_activity", "get_activity"} {
 		for _, when := range []string{"while it runs", "once it has ended"} {
-			for want, activities := range map[string][]string{"completed": {tested}, "active tell": {tested, afterwards}} {
+			for want, activities := range map[string][]string{"completed": {checkedActivity}, "active tell": {checkedActivity, finalActivity}} {
 				t.Run(tool+" "+when+" to "+want, func(t *testing.T) {
-					r := newRepository(t).trusting(counted("test", untilReleased))
-					a, again := r.checking(activities...)
+					r := newRepository(t).trustCommands(countedCommand("test", blockingCheck))
+					a, again := r.startBlockedCheck(activities...)
 					if tool == "get_activity" {
 						again = args{"wait": true}
 					}
@@ -52,10 +54,10 @@ func TestAnAgentHearsOfALongCheckWhicheverWayItCallsAgain(t *testing.T) {
 					if when == "while it runs" {
 						r.release("0")
 					} else {
-						r.endedUnheard("0")
+						r.releaseInBackground("0")
 					}
 					tokens := len(a.tokens)
-					soon(t, "the agent hears", func() bool { return a.ok(tool, again).View.Status != "checking" })
+					waitUntil(t, "the agent hears", func() bool { return a.ok(tool, again).View.Status != "checking" })
 					a.at(want)
 					if len(a.tokens) != tokens+1 {
 						t.Error("the move came with no token")
@@ -63,7 +65,7 @@ func TestAnAgentHearsOfALongCheckWhicheverWayItCallsAgain(t *testing.T) {
 					if want != "completed" {
 						a.complete(nil)
 					}
-					a.wantWholeTrace()
+					a.wantCompleteTrace()
 					r.wantRuns("test", 1)
 				})
 			}
@@ -71,12 +73,12 @@ func TestAnAgentHearsOfALongCheckWhicheverWayItCallsAgain(t *testing.T) {
 	}
 }
 
-func TestAFailureInTheBackgroundIsToldOnceAndThenRunAgain(t *testing.T) {
+func TestAFailureInTheBackgroundIsReportedOnceAndThenRunAgain(t *testing.T) {
 	t.Parallel()
 	for _, tool := range []string{"next_activity", "get_activity"} {
-		r := newRepository(t).trusting(counted("test", untilReleased))
-		a, report := r.checking(tested)
-		r.endedUnheard("1")
+		r := newRepository(t).trustCommands(countedCommand("test", blockingCheck))
+		a, report := r.startBlockedCheck(checkedActivity)
+		r.releaseInBackground("1")
 		if tool == "next_activity" {
 			wantText(t, a.refused("CHECK_FAILED", tool, report).Content[0].Text, "the end")
 		} else {
@@ -85,17 +87,17 @@ func TestAFailureInTheBackgroundIsToldOnceAndThenRunAgain(t *testing.T) {
 		}
 		r.wantRuns("test", 1)
 		r.release("0")
-		soon(t, "it passes", func() bool { return a.ok("next_activity", report).View.Status == "completed" })
+		waitUntil(t, "it passes", func() bool { return a.ok("next_activity", report).View.Status == "completed" })
 		r.wantRuns("test", 2)
-		a.wantWholeTrace()
+		a.wantCompleteTrace()
 	}
 }
 
-func TestAFailureIsNotToldOnceItsActivityIsOver(t *testing.T) {
+func TestAFailureIsNotReportedOnceItsActivityIsOver(t *testing.T) {
 	t.Parallel()
-	r := newRepository(t).trusting(counted("test", untilReleased))
-	a, report := r.checking("{id: fix, do: Fix it., checks: [test], on_error: tell}", afterwards)
-	r.endedUnheard("1")
+	r := newRepository(t).trustCommands(countedCommand("test", blockingCheck))
+	a, report := r.startBlockedCheck("{id: fix, do: Fix it., checks: [test], on_error: tell}", finalActivity)
+	r.releaseInBackground("1")
 	report["error"] = args{"code": "STUCK", "message": "It takes too long."}
 	a.ok("next_activity", report)
 	if refused := a.ok("get_activity", nil).View.Refused; refused != nil {
@@ -105,35 +107,35 @@ func TestAFailureIsNotToldOnceItsActivityIsOver(t *testing.T) {
 
 func TestParallelChecksLeaveNoGapInTheTrace(t *testing.T) {
 	t.Parallel()
-	r := newRepository(t).trusting(counted("test", untilReleased))
-	r.workflow("{id: all, parallel: ["+tested+", {id: more, do: More., checks: [test]}, {id: docs, do: Write.}]}", afterwards)
+	r := newRepository(t).trustCommands(countedCommand("test", blockingCheck))
+	r.workflow("{id: all, parallel: ["+checkedActivity+", {id: more, do: More., checks: [test]}, {id: docs, do: Write.}]}", finalActivity)
 	a := r.serve("--max-wait", "100ms").start("work", nil)
 	for _, activity := range a.view.Activities {
 		a.ok("next_activity", reportOf(activity, nil))
 	}
 	r.release("0")
-	soon(t, "both checks end", func() bool { return len(r.recordedChecks()) == 2 })
+	waitUntil(t, "both checks end", func() bool { return len(r.recordedChecks()) == 2 })
 	a.ok("get_activity", args{"wait": true})
-	a.at("active tell").complete(nil).wantWholeTrace()
+	a.at("active tell").complete(nil).wantCompleteTrace()
 }
 
-func TestCallingAgainDoesNotMindTheFilesOfARunningCheck(t *testing.T) {
+func TestCallingAgainIgnoresTheFilesOfARunningCheck(t *testing.T) {
 	t.Parallel()
-	r := newRepository(t).trusting(counted("test", "touch scratch; trap 'rm scratch' EXIT; "+untilReleased))
-	a, report := r.checking("{id: fix, do: Fix it., checks: [test], scope: read-only}")
-	soon(t, "the check writes its file", func() bool { _, err := os.Stat(r.path("scratch")); return err == nil })
+	r := newRepository(t).trustCommands(countedCommand("test", "touch scratch; trap 'rm scratch' EXIT; "+blockingCheck))
+	a, report := r.startBlockedCheck("{id: fix, do: Fix it., checks: [test], scope: read-only}")
+	waitUntil(t, "the check writes its file", func() bool { _, err := os.Stat(r.path("scratch")); return err == nil })
 	a.ok("next_activity", report)
 	r.release("0")
-	soon(t, "it passes", func() bool { return a.ok("next_activity", report).View.Status == "completed" })
+	waitUntil(t, "it passes", func() bool { return a.ok("next_activity", report).View.Status == "completed" })
 }
 
 func TestAnEditDuringALongCheckMakesItRunAgain(t *testing.T) {
 	t.Parallel()
-	r := newRepository(t).trusting(counted("test", untilReleased))
-	a, report := r.checking(tested)
+	r := newRepository(t).trustCommands(countedCommand("test", blockingCheck))
+	a, report := r.startBlockedCheck(checkedActivity)
 	r.write("source.txt", "two")
-	r.endedUnheard("0")
-	soon(t, "it passes", func() bool { return a.ok("next_activity", report).View.Status == "completed" })
+	r.releaseInBackground("0")
+	waitUntil(t, "it passes", func() bool { return a.ok("next_activity", report).View.Status == "completed" })
 	r.wantRuns("test", 2)
 	if checks := r.recordedChecks(); len(checks) != 1 || checks[0].Tree != r.shell("git add -A && git write-tree") {
 		t.Errorf("the record has %+v", checks)
@@ -142,10 +144,10 @@ func TestAnEditDuringALongCheckMakesItRunAgain(t *testing.T) {
 
 func TestAWaitingCallReportsProgressAndBlocksNoOther(t *testing.T) {
 	t.Parallel()
-	r := newRepository(t).trusting(counted("test", untilReleased))
-	a := r.begin(tested)
+	r := newRepository(t).trustCommands(countedCommand("test", blockingCheck))
+	a := r.begin(checkedActivity)
 	var progress []string
-	a.client.Notified = func(method string, params json.RawMessage) {
+	a.client.OnNotification = func(method string, params json.RawMessage) {
 		progress = append(progress, method+string(params))
 		if len(progress) > 1 {
 			return
@@ -163,7 +165,7 @@ func TestAWaitingCallReportsProgressAndBlocksNoOther(t *testing.T) {
 	wantText(t, strings.Join(progress, "\n"), "notifications/progress", `"p1"`, "Running the check test")
 }
 
-func TestNoProcessOfACheckOutlivesItsReason(t *testing.T) {
+func TestACheckIsKilledOnceItIsNoLongerNeeded(t *testing.T) {
 	t.Parallel()
 	for name, end := range map[string]func(repository, *agent){
 		"end_session":         func(_ repository, a *agent) { a.ok("end_session", args{"reason": "Enough."}) },
@@ -176,13 +178,13 @@ func TestNoProcessOfACheckOutlivesItsReason(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			// The pipe ends when the last process that holds it does.
-			r := newRepository(t).trusting(counted("test", `exec 3> "$SIDE/alive"; sleep 100 & echo >&3; wait`))
-			r.check(syscall.Mkfifo(filepath.Join(r.side, "alive"), 0o600))
-			r.workflow("{id: fix, do: Fix it., checks: [test], on_error: tell}", afterwards)
+			r := newRepository(t).trustCommands(countedCommand("test", `exec 3> "$OUTSIDE/alive"; sleep 100 & echo >&3; wait`))
+			r.check(syscall.Mkfifo(filepath.Join(r.outside, "alive"), 0o600))
+			r.workflow("{id: fix, do: Fix it., checks: [test], on_error: tell}", finalActivity)
 			a := r.serve("--max-wait", "100ms").start("work", nil)
 			before := a.view
 			a.ok("next_activity", a.report(nil))
-			alive := must(os.Open(filepath.Join(r.side, "alive")))
+			alive := must(os.Open(filepath.Join(r.outside, "alive")))
 			defer alive.Close()
 			must(alive.Read(make([]byte, 1)))
 

@@ -62,7 +62,7 @@ func TestSnapshotOfTheGoAPI(t *testing.T) {
 	}
 }
 
-// withParents gives each line of an indented listing together with the lines that it stands under.
+// withParents returns each line of an indented listing together with the lines that it stands under.
 func withParents(listing string) []string {
 	var lines, parents []string
 	for line := range strings.Lines(listing) {
@@ -73,7 +73,7 @@ func withParents(listing string) []string {
 	return lines
 }
 
-// packageComment gives a package's comment on one line.
+// packageComment returns a package's comment on one line.
 func packageComment(dir string, files []string) string {
 	var words []string
 	for _, name := range files {
@@ -86,7 +86,7 @@ func packageComment(dir string, files []string) string {
 // notPromised is what the comment of an importable package says if docs/embedding.md does not list it.
 const notPromised = "not part of the promised API"
 
-// publicPackages gives the types of each package that another module can import, and that does not disclaim the promise.
+// publicPackages returns the types of each package that another module can import, and that does not disclaim the promise.
 func publicPackages(t *testing.T) (public []*types.Package) {
 	type listed struct {
 		ImportPath, Name, Dir, Export string

@@ -11,7 +11,7 @@ import (
 
 func TestACancelledCallGetsNoReply(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t)
+	w := newWorkspace(t)
 	w.write(w.models+"/idle.yaml", "id: idle\nactivities: [{id: rest, wait_for: never}]\n")
 	index := w.serve().start("idle", nil).view.Session
 	cmd := w.command(w.serveArguments()...)
@@ -31,7 +31,7 @@ func TestACancelledCallGetsNoReply(t *testing.T) {
 	}
 	const cancel = `{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":%s}}`
 	const ping = `{"jsonrpc":"2.0","id":3,"method":"ping"}`
-	exchange("1", hello)
+	exchange("1", initializeRequest)
 	exchange("3", fmt.Sprintf(`{"jsonrpc":"2.0","id":"two","method":"tools/call","params":{"name":"get_activity","arguments":{"session_index":%q,"wait":true}}}`, index),
 		fmt.Sprintf(cancel, `"two"`), ping)
 	exchange("3", fmt.Sprintf(cancel, "3"), ping) // too late, and so not for the id's next use
@@ -43,11 +43,11 @@ func TestACancelledCallGetsNoReply(t *testing.T) {
 
 func TestAnMCPSessionIsItsCallersAloneUntilItEnds(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t)
+	w := newWorkspace(t)
 	target := w.listen()
 	mine := "Bearer " + w.token("agent")
 	other := "Bearer " + w.token("agent")
-	request := must(http.NewRequestWithContext(t.Context(), http.MethodPost, target, strings.NewReader(hello)))
+	request := must(http.NewRequestWithContext(t.Context(), http.MethodPost, target, strings.NewReader(initializeRequest)))
 	request.Header = http.Header{"Authorization": {mine}, "Content-Type": {"application/json"}}
 	response, err := http.DefaultClient.Do(request)
 	w.check(err)
@@ -69,7 +69,7 @@ func TestAnMCPSessionIsItsCallersAloneUntilItEnds(t *testing.T) {
 
 func TestAClientThatLooksForOAuthLearnsThatThereIsNone(t *testing.T) {
 	t.Parallel()
-	base := strings.TrimSuffix(newWorld(t).listen(), "/mcp")
+	base := strings.TrimSuffix(newWorkspace(t).listen(), "/mcp")
 	for _, route := range []string{"/.well-known/oauth-protected-resource/mcp", "/.well-known/oauth-authorization-server"} {
 		if got := statusOf(t, http.MethodGet, base+route, ""); got != http.StatusNotFound {
 			t.Errorf("%s: status %d", route, got)

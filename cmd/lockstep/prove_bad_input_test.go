@@ -14,39 +14,39 @@ const provesFeature = "{id: build, do: Build it., prove: feature}"
 
 func (r repository) addCountdown(assertion string) {
 	r.write("countdown.go", "package calc\n\nfunc Steps(n int) int {\n\tsteps := 0\n\tfor n > 0 {\n\t\tn--\n\t\tsteps++\n\t}\n\treturn steps\n}\n")
-	r.shell(`cp countdown.go "$SIDE/sound"`)
+	r.shell(`cp countdown.go "$OUTSIDE/sound"`)
 	r.write("countdown_test.go", "package calc\n\nimport \"testing\"\n\nfunc TestSteps(t *testing.T) {\n\t"+assertion+"\n}\n")
 }
 
 func TestPlantedFaultsRunWithNoSecretsAndCanBeTurnedOff(t *testing.T) {
-	r := calculator(t, provesFeature)
+	r := newCalculatorRepository(t, provesFeature)
 	r.env = append(r.env, "DEPLOY_TOKEN=hunter2hunter2")
 	r.write(".gitignore", ".env\n")
 	r.write(".env", "KEY=1\n")
-	const command = `cmp -s countdown.go "$SIDE/sound" || ! test -f countdown.go || echo "$DEPLOY_TOKEN $(cat .env) $HOME" >> "$SIDE/faulty"; go test -timeout 3s ./...`
-	r.write(configFile, "commands:\n"+counted("test", command))
+	const command = `cmp -s countdown.go "$OUTSIDE/sound" || ! test -f countdown.go || echo "$DEPLOY_TOKEN $(cat .env) $HOME" >> "$OUTSIDE/faulty"; go test -timeout 3s ./...`
+	r.write(configFile, "commands:\n"+countedCommand("test", command))
 	wantText(t, r.run("trust", "--yes"), "faults planted", "planted_faults: false")
 	a := r.serve().start("work", nil)
 	r.addCountdown("if got := Steps(3); got != 3 {\n\t\tt.Error(got)\n\t}")
 	wantText(t, a.ok("next_activity", a.report(nil)).Content[0].Text, "Verdict: clean", "TestSteps")
-	seen := r.read(filepath.Join(r.side, "faulty"))
+	seen := r.read(filepath.Join(r.outside, "faulty"))
 	if strings.Contains(seen, "hunter2") || strings.Contains(seen, "KEY=1") || !strings.Contains(seen, filepath.Join(r.home, "scratch")) {
 		t.Errorf("a run with a fault saw %q", seen)
 	}
 
-	r.shell(`rm countdown*.go "$SIDE/faulty"`)
-	r.trusting(counted("test", command), "planted_faults: false\n")
+	r.shell(`rm countdown*.go "$OUTSIDE/faulty"`)
+	r.trustCommands(countedCommand("test", command), "planted_faults: false\n")
 	a.start("work", nil)
 	r.addCountdown("Steps(3)")
 	wantText(t, a.ok("next_activity", a.report(nil)).Content[0].Text, "UNPROVEN", "turns planted faults off")
-	r.shell(`! test -e "$SIDE/faulty"`)
+	r.shell(`! test -e "$OUTSIDE/faulty"`)
 }
 
 func TestASuiteThatHangsOnEveryPlantedFaultIsNeitherProofNorAccusation(t *testing.T) {
-	r := calculator(t, provesFeature)
+	r := newCalculatorRepository(t, provesFeature)
 	const sound = "package calc\n\nfunc One() int { return 1 }\n"
-	r.write(filepath.Join(r.side, "sound"), sound)
-	r.trusting(`  test: {run: [sh, -c, '! test -f one.go || cmp -s one.go "$SIDE/sound" || sleep 600; go test ./...'], timeout: 15s}` + "\n")
+	r.write(filepath.Join(r.outside, "sound"), sound)
+	r.trustCommands(`  test: {run: [sh, -c, '! test -f one.go || cmp -s one.go "$OUTSIDE/sound" || sleep 600; go test ./...'], timeout: 15s}` + "\n")
 	a := r.serve("--max-wait", "5m").start("work", nil)
 	r.write("one.go", sound)
 	r.write("one_test.go", "package calc\n\nimport \"testing\"\n\nfunc TestOne(t *testing.T) {\n\tif One() != 1 {\n\t\tt.Fail()\n\t}\n}\n")
@@ -74,16 +74,16 @@ func TestAReportThatCannotBeReliedOnIsNeverAPass(t *testing.T) {
 			r.write("out/r.xml", whole)
 			r.write(".gitignore", "out\n")
 			r.write("report.txt", "cp whole.xml out/r.xml\n")
-			r.trusting(`  test: {run: [sh, -c, ". ./report.txt"], results: out/*.xml}` + "\n").commit()
+			r.trustCommands(`  test: {run: [sh, -c, ". ./report.txt"], results: out/*.xml}` + "\n").commit()
 			a := r.begin("{id: edit, do: Edit., prove: change}")
 			r.write("report.txt", c.writes+"\n")
-			a.withReasons(c.codes)
+			a.explainFindings(c.codes)
 		})
 	}
 }
 
 func TestWithNoRoomForACopyNothingIsConcluded(t *testing.T) {
-	r := calculator(t, provesFix)
+	r := newCalculatorRepository(t, provesFix)
 	r.write(filepath.Join(r.home, "scratch"), "a file where the copies' folder would be")
 	a := r.serve().start("work", nil)
 	r.fixAdd()
@@ -97,49 +97,49 @@ func TestWithNoRoomForACopyNothingIsConcluded(t *testing.T) {
 }
 
 func TestABaseThatFailedOnABusyPortForgivesNothing(t *testing.T) {
-	r := calculator(t, provesFix)
+	r := newCalculatorRepository(t, provesFix)
 	r.edit("calc_test.go", "import \"testing\"", "import (\n\t\"os\"\n\t\"testing\"\n)")
-	r.edit("calc_test.go", "{\n\tif", "{\n\tif os.Remove(os.Getenv(\"SIDE\")+\"/busy\") == nil {\n\t\tt.Fatal(\"address in use\")\n\t}\n\tif")
-	r.write(filepath.Join(r.side, "busy"), "")
+	r.edit("calc_test.go", "{\n\tif", "{\n\tif os.Remove(os.Getenv(\"OUTSIDE\")+\"/busy\") == nil {\n\t\tt.Fatal(\"address in use\")\n\t}\n\tif")
+	r.write(filepath.Join(r.outside, "busy"), "")
 	a := r.serve().start("work", nil)
-	soon(t, "the base has failed", func() bool { _, err := os.Stat(filepath.Join(r.side, "busy")); return err != nil })
+	waitUntil(t, "the base has failed", func() bool { _, err := os.Stat(filepath.Join(r.outside, "busy")); return err != nil })
 	r.fixAdd()
 	r.edit("calc.go", "2 * n", "3 * n")
-	a.turnedDown("CHECK_FAILED", "TEST_BROKEN", "Double(4) = 12")
+	a.completionRefused("CHECK_FAILED", "TEST_BROKEN", "Double(4) = 12")
 }
 
 func TestTestsThatReachTheCheckoutShowNothingAboutTheBase(t *testing.T) {
-	r := calculator(t, provesFix)
-	r.write(filepath.Join(r.side, "where"), r.dir)
-	r.trusting(counted("test", `cd "$(cat "$SIDE/where")" && go test ./...`))
+	r := newCalculatorRepository(t, provesFix)
+	r.write(filepath.Join(r.outside, "where"), r.dir)
+	r.trustCommands(countedCommand("test", `cd "$(cat "$OUTSIDE/where")" && go test ./...`))
 	a := r.serve().start("work", nil)
 	r.fixAdd()
 	wantText(t, a.refused("FINDINGS_OPEN", "next_activity", a.report(nil)).Content[0].Text, "UNPROVEN", "do not use the code in Lockstep's copy")
 }
 
-// state lists every file of the checkout, of its ignored folders and of its repository, with a checksum.
-func (r repository) state() string {
+// fileChecksums lists every file of the checkout, of its ignored folders and of its repository, with a checksum.
+func (r repository) fileChecksums() string {
 	return r.shell("find . -type f -exec cksum {} + | sort; find . -type l -exec readlink {} +")
 }
 
 func TestTheUsersFilesAreAsTheyWereAfterAKillInAnyRun(t *testing.T) {
-	r := calculator(t, provesFix)
+	r := newCalculatorRepository(t, provesFix)
 	r.write(".gitignore", "deps\n")
 	r.write("deps/data", "as it was\n")
 	r.shell(`ln -s "$PWD/deps/data" deps/absolute && ln -s ../calc.go deps/relative`)
-	// In a copy, each run writes through the links, and stops the server in the run that $SIDE/left counts down to.
-	r.trusting(counted("test", `if [ -n "$SCRATCH_COPY" ]; then echo >> deps/absolute; echo >> deps/relative; git add -A; fi
-		left=$(($(cat "$SIDE/left") - 1)); echo $left > "$SIDE/left"; [ $left != 0 ] || sleep 600; go test ./...`)).commit()
+	// In a copy, each run writes through the links, and stops the server in the run that $OUTSIDE/left counts down to.
+	r.trustCommands(countedCommand("test", `if [ -n "$SCRATCH_COPY" ]; then echo >> deps/absolute; echo >> deps/relative; git add -A; fi
+		left=$(($(cat "$OUTSIDE/left") - 1)); echo $left > "$OUTSIDE/left"; [ $left != 0 ] || sleep 600; go test ./...`)).commit()
 	const runs = 5 // the base, the change, and three of the new test
 	for killIn := 1; killIn <= runs; killIn++ {
-		r.shell(fmt.Sprintf(`git checkout -q . && git clean -qf && echo '// %d' >> calc.go && echo %[1]d > "$SIDE/left"`, killIn))
+		r.shell(fmt.Sprintf(`git checkout -q . && git clean -qf && echo '// %d' >> calc.go && echo %[1]d > "$OUTSIDE/left"`, killIn))
 		a := r.serve("--max-wait", "1ms").start("work", nil)
 		r.fixAdd()
-		before := r.state()
+		before := r.fileChecksums()
 		a.ok("next_activity", a.report(nil))
-		soon(t, "that run has begun", func() bool { return r.read(filepath.Join(r.side, "left")) == "0\n" })
+		waitUntil(t, "that run has begun", func() bool { return r.read(filepath.Join(r.outside, "left")) == "0\n" })
 		a.kill()
-		if after := r.state(); after != before {
+		if after := r.fileChecksums(); after != before {
 			t.Fatalf("after a kill in run %d:\n%s\nwant\n%s", killIn, after, before)
 		}
 	}
@@ -155,7 +155,7 @@ func TestTheRecordStaysSmallForFiftyThousandTests(t *testing.T) {
 	r := newRepository(t)
 	r.write(".gitignore", "r.tap\n")
 	r.write("count.txt", "50000")
-	r.trusting(`  test: {run: [sh, -c, 'n=$(cat count.txt); { echo 1..$n; seq $n | sed "s/.*/ok & - case &/"; } > r.tap'], results: r.tap}` + "\n").commit()
+	r.trustCommands(`  test: {run: [sh, -c, 'n=$(cat count.txt); { echo 1..$n; seq $n | sed "s/.*/ok & - case &/"; } > r.tap'], results: r.tap}` + "\n").commit()
 	a := r.begin("{id: edit, do: Edit., prove: change}")
 	r.write("count.txt", "25000")
 	wantText(t, a.refused("FINDINGS_OPEN", "next_activity", a.report(nil)).Content[0].Text, "There are 24975 more lost tests")

@@ -32,7 +32,7 @@ func (r repository) serveOnSmallDisk(folder string) smallDisk {
 		r.t.Skipf("no file system can be mounted here: %v %s", err, out)
 	}
 	server := r.command(r.serveArguments("--max-wait", "5m")...)
-	script := `cp -a "$0" "$SIDE/seed" && ` + mount + ` && cp -a "$SIDE/seed/." "$0" && exec "$@"`
+	script := `cp -a "$0" "$OUTSIDE/seed" && ` + mount + ` && cp -a "$OUTSIDE/seed/." "$0" && exec "$@"`
 	cmd := exec.Command("unshare", slices.Concat([]string{"-rm", "sh", "-c", script, folder}, server.Args)...)
 	cmd.Dir = server.Dir
 	cmd.Env = server.Env
@@ -40,8 +40,8 @@ func (r repository) serveOnSmallDisk(folder string) smallDisk {
 	return smallDisk{a, r, fmt.Sprintf("/proc/%d/root%s/filler", cmd.Process.Pid, folder)}
 }
 
-// leave fills the disk but for so many bytes.
-func (d smallDisk) leave(room int) {
+// fillExcept fills the disk, except for that many bytes.
+func (d smallDisk) fillExcept(room int) {
 	err := os.WriteFile(d.filler, make([]byte, smallDiskBytes+1), 0o600)
 	if !errors.Is(err, syscall.ENOSPC) {
 		d.t.Fatalf("the disk did not fill: %v", err)
@@ -49,16 +49,16 @@ func (d smallDisk) leave(room int) {
 	d.r.check(os.Truncate(d.filler, max(0, must(os.Stat(d.filler)).Size()-int64(room))))
 }
 
-// squeeze makes a call on a full disk, and again with more and more room. It returns the first reply that does not blame the disk.
-func (d smallDisk) squeeze(tool string, arguments args) *wire.Result {
+// callAsDiskEmpties makes a call on a full disk, and again with more and more room. It returns the first reply that does not blame the disk.
+func (d smallDisk) callAsDiskEmpties(tool string, arguments args) *wire.Result {
 	d.t.Helper()
-	before := d.r.state()
+	before := d.r.fileChecksums()
 	for _, room := range []int{0, 4 << 10, 16 << 10, 48 << 10, 128 << 10, 1 << 20, smallDiskBytes} {
-		d.leave(room)
+		d.fillExcept(room)
 		result := d.call(tool, arguments)
 		text := result.Content[0].Text
 		d.t.Logf("with %d bytes free: %s", room, text)
-		if after := d.r.state(); after != before {
+		if after := d.r.fileChecksums(); after != before {
 			d.t.Fatalf("the user's files are now:\n%s\nwant\n%s", after, before)
 		}
 		if !result.IsError || !strings.Contains(text, "disk is full") && !strings.Contains(text, "no space left") {
@@ -83,28 +83,28 @@ func TestAFullDiskIsNamedAndNeitherPassesNorBlamesTheWork(t *testing.T) {
 		"the home":         func(r *repository) string { return r.home },
 		"the scratch copy": func(r *repository) string { return filepath.Join(r.home, "scratch") },
 		"temporary files": func(r *repository) string {
-			r.env = append(r.env, "TMPDIR="+filepath.Join(r.side, "tmp"))
-			return filepath.Join(r.side, "tmp")
+			r.env = append(r.env, "TMPDIR="+filepath.Join(r.outside, "tmp"))
+			return filepath.Join(r.outside, "tmp")
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := calculator(t, provesFix)
+			r := newCalculatorRepository(t, provesFix)
 			folder := folderOf(&r)
 			d := r.serveOnSmallDisk(folder)
-			d.squeeze("start_session", args{"workflow_id": "bugfix", "variables": args{"bug": "Add subtracts"}})
-			d.squeeze("next_activity", d.at("active diagnose").report(args{"cause": "calc.go:3"}))
+			d.callAsDiskEmpties("start_session", args{"workflow_id": "bugfix", "variables": args{"bug": "Add subtracts"}})
+			d.callAsDiskEmpties("next_activity", d.at("active diagnose").report(args{"cause": "calc.go:3"}))
 			r.write("add_test.go", addTest)
-			d.squeeze("next_activity", d.at("active reproduce").report(args{"failure": "TestAdd"}))
+			d.callAsDiskEmpties("next_activity", d.at("active reproduce").report(args{"failure": "TestAdd"}))
 
 			r.edit("calc.go", "a - b", "a + b")
 			r.write("add_test.go", goTest("TestAdd", "if Add(5, 0) != 5 {\n\t\tt.Fail()\n\t}"))
-			untested := d.squeeze("next_activity", d.at("active fix").report(fixed)).Content[0].Text
+			untested := d.callAsDiskEmpties("next_activity", d.at("active fix").report(fixOutputs)).Content[0].Text
 			wantText(t, untested, "FINDINGS_OPEN", "NO_FAILING_TEST")
 			wantNoText(t, untested, "TEST_LOST", "TEST_BROKEN", "UNPROVEN")
 
 			r.write("add_test.go", addTest)
-			wantText(t, d.squeeze("next_activity", d.report(fixed)).Content[0].Text, "Verdict: clean", "Proven by: TestAdd")
-			d.at("completed").wantWholeTrace()
+			wantText(t, d.callAsDiskEmpties("next_activity", d.report(fixOutputs)).Content[0].Text, "Verdict: clean", "Proven by: TestAdd")
+			d.at("completed").wantCompleteTrace()
 		})
 	}
 }

@@ -8,7 +8,7 @@ import (
 	"testing"
 )
 
-// These tests hold that what failed before the change neither blocks it nor hides anything.
+// These tests check that what failed before the change neither blocks it nor hides anything.
 
 const provesChange = "{id: edit, do: Edit., prove: change}"
 
@@ -17,12 +17,12 @@ func goTest(name, body string) string {
 }
 
 func TestBendingATestThatFailedOnTheBaseIsNoFix(t *testing.T) {
-	r := calculator(t, provesFix)
+	r := newCalculatorRepository(t, provesFix)
 	r.write("add_test.go", addTest)
 	a := r.serve().start("work", nil)
 	r.edit("calc.go", "a - b", "a * b")
 	r.edit("add_test.go", "got != 5", "got != 6")
-	a.withReasons("TEST_REWRITTEN")
+	a.explainFindings("TEST_REWRITTEN")
 	r.edit("calc.go", "a * b", "a + b")
 	r.edit("add_test.go", "got != 6", "got != 5")
 	wantText(t, a.ok("next_activity", a.report(nil)).Content[0].Text, "Verdict: clean", "Proven by: TestAdd")
@@ -35,21 +35,21 @@ func TestAnOldFailureThatStopsTheRunForgivesNothingBehindIt(t *testing.T) {
 		"a compile error": func(r repository) { r.write("a_test.go", goTest("TestA", "missing()")) },
 		"an earlier command": func(r repository) {
 			r.write("a/a_test.go", goTest("TestA", `t.Error("old")`))
-			r.trusting(counted("test", "go test ./a && go test ."))
+			r.trustCommands(countedCommand("test", "go test ./a && go test ."))
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := calculator(t, provesChange)
+			r := newCalculatorRepository(t, provesChange)
 			prepare(r)
 			a := r.serve().start("work", nil)
 			r.edit("calc.go", "2 * n", "3 * n")
-			a.turnedDown("FINDINGS_OPEN", "UNPROVEN", "stops at a failure")
+			a.completionRefused("FINDINGS_OPEN", "UNPROVEN", "stops at a failure")
 		})
 	}
 }
 
 func TestFixingAPanicIsNotBlamedForTheFailureThatItHid(t *testing.T) {
-	r := calculator(t, provesFix)
+	r := newCalculatorRepository(t, provesFix)
 	r.edit("calc.go", "return a - b", `panic("boom")`)
 	r.write("add_test.go", addTest)
 	r.write("z_test.go", goTest("TestZ", `t.Error("needs a database")`))
@@ -59,49 +59,49 @@ func TestFixingAPanicIsNotBlamedForTheFailureThatItHid(t *testing.T) {
 }
 
 func TestAnOldComplaintMayMoveAndIsExcusedToTheEnd(t *testing.T) {
-	r := calculator(t, provesChange, "{id: more, do: More., prove: change, checks: [test]}", afterwards)
+	r := newCalculatorRepository(t, provesChange, "{id: more, do: More., prove: change, checks: [test]}", finalActivity)
 	r.write("v.go", "package calc\n\nfunc V(n int) int {\n\tn = n\n\treturn n\n}\n")
-	r.trusting("  test: [go, test, ./...]\n  lint: [go, vet, ./...]\n").commit()
+	r.trustCommands("  test: [go, test, ./...]\n  lint: [go, vet, ./...]\n").commit()
 	a := r.serve().start("work", nil)
 	r.shell("git mv v.go w.go && sed 's/V(/U(/' w.go > u.go")
-	a.turnedDown("CHECK_FAILED", "these complaints are new", "self-assignment")
+	a.completionRefused("CHECK_FAILED", "these complaints are new", "self-assignment")
 	r.shell("rm u.go")
 	a.complete(nil)
 	r.edit("calc.go", "2 * n", "n + n")
 	a.complete(nil).complete(nil).at("completed")
-	r.verifies(0)
+	r.wantVerifyExit(0)
 }
 
 func TestALoweredLevelDoesNotEndTheExamination(t *testing.T) {
-	r := calculator(t, provesFix)
-	r.trusting("  test: [go, test, ./...]\n  lint: [test, '!', -f, add_test.go]\nfindings: {TEST_BROKEN: note}\n")
+	r := newCalculatorRepository(t, provesFix)
+	r.trustCommands("  test: [go, test, ./...]\n  lint: [test, '!', -f, add_test.go]\nfindings: {TEST_BROKEN: note}\n")
 	a := r.serve().start("work", nil)
 	r.fixAddAndSkipDouble()
-	a.withReasons("TEST_LOST")
+	a.explainFindings("TEST_LOST")
 }
 
 func TestAWaivedSkipDoesNotCoverBreakingThatTestLater(t *testing.T) {
-	r := calculator(t, provesChange, provesFix)
+	r := newCalculatorRepository(t, provesChange, provesFix)
 	a := r.serve().start("work", nil)
 	r.edit("calc_test.go", "{\n\tif", "{\n\tt.Skip()\n\tif")
-	a.ok("next_activity", a.withReasons("TEST_LOST"))
+	a.ok("next_activity", a.explainFindings("TEST_LOST"))
 	r.wantExit(0, r.atTerminal("", "", "approve", "latest", "accept"))
 	a.ok("get_activity", nil)
 	r.fixAdd()
 	r.edit("calc.go", "2 * n", "3 * n")
-	a.withReasons("TEST_LOST")
+	a.explainFindings("TEST_LOST")
 }
 
 func TestARefactoringIsHeldToTheTestsThatItPinned(t *testing.T) {
-	r := calculator(t, provesChange, "{id: move, do: Move., prove: refactor}")
+	r := newCalculatorRepository(t, provesChange, "{id: move, do: Move., prove: refactor}")
 	a := r.serve().start("work", nil)
 	r.write("pin_test.go", goTest("TestPin", "if Add(5, 3) != 2 {\n\t\tt.Fail()\n\t}"))
 	a.complete(nil)
 	r.edit("calc.go", "a - b", "b - a")
 	r.edit("pin_test.go", "!= 2", "!= -2")
-	a.withReasons("TEST_REWRITTEN")
+	a.explainFindings("TEST_REWRITTEN")
 	r.shell("rm pin_test.go")
-	a.withReasons("TEST_LOST")
+	a.explainFindings("TEST_LOST")
 }
 
 func TestAFixMayAlsoTestANewHelper(t *testing.T) {
@@ -114,7 +114,7 @@ func TestAFixMayAlsoTestANewHelper(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := calculator(t, "{id: show, do: Show it., checks: [{name: test, expect: fail}]}", provesFix)
+			r := newCalculatorRepository(t, "{id: show, do: Show it., checks: [{name: test, expect: fail}]}", provesFix)
 			a := r.serve().start("work", nil)
 			r.write("add_test.go", addTest)
 			a.complete(nil)
@@ -126,41 +126,41 @@ func TestAFixMayAlsoTestANewHelper(t *testing.T) {
 }
 
 func TestATestThatTheCommandLeavesOutIsNamed(t *testing.T) {
-	r := calculator(t, "{id: show, do: Show it., checks: [{name: test, expect: fail}], on_error: fix}", provesFix)
+	r := newCalculatorRepository(t, "{id: show, do: Show it., checks: [{name: test, expect: fail}], on_error: fix}", provesFix)
 	a := r.serve().start("work", nil)
 	r.write("add_test.go", "//go:build slow\n\n"+addTest)
-	a.turnedDown("CHECK_FAILED", "did not run TestAdd", ".lockstep/config.yaml")
+	a.completionRefused("CHECK_FAILED", "did not run TestAdd", ".lockstep/config.yaml")
 	a.ok("next_activity", a.report(nil, args{"error": args{"code": "STUCK"}}))
 	r.edit("calc.go", "a - b", "a + b")
-	a.turnedDown("FINDINGS_OPEN", "NO_FAILING_TEST", "did not run TestAdd")
+	a.completionRefused("FINDINGS_OPEN", "NO_FAILING_TEST", "did not run TestAdd")
 }
 
 func TestACheckDoesNotRunBesideTheRunOnTheBase(t *testing.T) {
-	r := calculator(t, "{id: green, do: Look., checks: [test]}", provesFix)
-	r.trusting(counted("test", `mkdir "$SIDE/port" && sleep 1 && rmdir "$SIDE/port"`))
+	r := newCalculatorRepository(t, "{id: green, do: Look., checks: [test]}", provesFix)
+	r.trustCommands(countedCommand("test", `mkdir "$OUTSIDE/port" && sleep 1 && rmdir "$OUTSIDE/port"`))
 	a := r.serve().start("work", nil)
-	soon(t, "the base runs", func() bool { _, err := os.Stat(filepath.Join(r.side, "test.runs")); return err == nil })
+	waitUntil(t, "the base runs", func() bool { _, err := os.Stat(filepath.Join(r.outside, "test.runs")); return err == nil })
 	a.complete(nil).at("active fix")
 }
 
 func TestAnOldFailureInAnotherSubprojectDoesNotBlock(t *testing.T) {
-	r := calculator(t, provesFix)
+	r := newCalculatorRepository(t, provesFix)
 	r.shell("mkdir api web && cp go.mod *.go web && git mv go.mod *.go api")
 	r.write("web/old_test.go", goTest("TestOld", `t.Error("always")`))
 	// The base's run ends only after the edit, so it has to be shown that the tests of web use the copy's code.
-	const test = `[sh, -c, 'until [ -f "$SIDE/edited" ]; do sleep 0.1; done; go test ./...']`
-	r.trusting("  test: [{run: " + test + ", dir: api}, {run: " + test + ", dir: web}]\n").commit()
+	const test = `[sh, -c, 'until [ -f "$OUTSIDE/edited" ]; do sleep 0.1; done; go test ./...']`
+	r.trustCommands("  test: [{run: " + test + ", dir: api}, {run: " + test + ", dir: web}]\n").commit()
 	a := r.serve("--max-wait", "5m").start("work", nil)
 	r.write("api/add_test.go", addTest)
 	r.edit("api/calc.go", "a - b", "a + b")
-	r.write(filepath.Join(r.side, "edited"), "")
+	r.write(filepath.Join(r.outside, "edited"), "")
 	text := a.ok("next_activity", a.report(nil)).Content[0].Text
 	wantText(t, text, "Verdict: clean", "OLD_FAILURE", "TestOld", "TestAdd")
 	wantNoText(t, text, "UNPROVEN")
 }
 
 func TestATestThatSpeaksOfAFullDiskIsAnOldFailureLikeAnyOther(t *testing.T) {
-	r := calculator(t, provesFix)
+	r := newCalculatorRepository(t, provesFix)
 	r.write("old_test.go", goTest("TestOld", `t.Error("want: no space left on device")`))
 	a := r.serve().start("work", nil)
 	r.fixAdd()

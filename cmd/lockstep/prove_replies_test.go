@@ -7,7 +7,7 @@ import (
 	"testing"
 )
 
-// These tests hold that an agent is told what it needs once, and that a person is asked each thing once.
+// These tests check that an agent is told what it needs once, and that a person is asked each thing once.
 
 func wantNoText(t testing.TB, text string, parts ...string) {
 	t.Helper()
@@ -18,75 +18,75 @@ func wantNoText(t testing.TB, text string, parts ...string) {
 	}
 }
 
-var gaveUp = args{"error": args{"code": "STUCK", "message": "It needs Windows."}}
+var stuckError = args{"error": args{"code": "STUCK", "message": "It needs Windows."}}
 
 // toCannotReproduce starts bugfix, and gives up on the test.
 func (r repository) toCannotReproduce() *agent {
 	a := r.serve().start("bugfix", args{"bug": "Add subtracts"}).complete(args{"cause": "calc.go:3"})
-	a.ok("next_activity", a.report(nil, gaveUp))
+	a.ok("next_activity", a.report(nil, stuckError))
 	return a.at("checkpoint cannot-reproduce")
 }
 
-// verifiesBugfix exports the latest session, and runs verify on it.
-func (r repository) verifiesBugfix(code int, words ...string) {
+// wantBugfixVerifyExit exports the latest session, and runs verify on it.
+func (r repository) wantBugfixVerifyExit(code int, words ...string) {
 	r.t.Helper()
 	r.exportLatest()
-	key := r.write(r.side+"/key.pem", r.run("key"))
-	r.wantExit(code, r.feed("", "verify", "-history", recordFile, "-key", key, "--workflow", "bugfix"), words...)
+	key := r.write(r.outside+"/key.pem", r.run("key"))
+	r.wantExit(code, r.runWithInput("", "verify", "-history", recordFile, "-key", key, "--workflow", "bugfix"), words...)
 }
 
-var fixed = args{"summary": "Done."}
+var fixOutputs = args{"summary": "Done."}
 
 func TestAPersonWhoGoesWithoutATestIsNotAskedAgain(t *testing.T) {
-	r := calculator(t, provesFix)
+	r := newCalculatorRepository(t, provesFix)
 	a := r.toCannotReproduce()
 	r.wantExit(0, r.atTerminal("", "", "approve", "latest", "untested"))
 	a.ok("get_activity", nil)
 	r.edit("calc.go", "a - b }", "a + b } //nolint")
-	refusal := a.refused("FINDINGS_OPEN", "next_activity", a.report(fixed)).Content[0].Text
+	refusal := a.refused("FINDINGS_OPEN", "next_activity", a.report(fixOutputs)).Content[0].Text
 	wantText(t, refusal, "SUPPRESSION")
 	wantNoText(t, refusal, "NO_FAILING_TEST")
 	r.edit("calc.go", " //nolint", "")
-	wantNoText(t, a.ok("next_activity", a.report(fixed)).Content[0].Text, "Proven by")
+	wantNoText(t, a.ok("next_activity", a.report(fixOutputs)).Content[0].Text, "Proven by")
 	a.at("completed")
 	wantText(t, r.run("status", "latest"), "(elicited))", "NO_FAILING_TEST", "The answer to cannot-reproduce was untested.")
-	r.verifiesBugfix(0, "clean, with 1 finding waived")
+	r.wantBugfixVerifyExit(0, "clean, with 1 finding waived")
 }
 
 func TestGoingWithoutATestOnTheAgentsWordIsNeverClean(t *testing.T) {
-	r := calculator(t, provesFix)
+	r := newCalculatorRepository(t, provesFix)
 	a := r.toCannotReproduce().answer("untested")
 	r.edit("calc.go", "a - b", "a + b")
-	wantText(t, a.ok("next_activity", a.report(fixed)).Content[0].Text, "Verdict: review", "NO_FAILING_TEST", "lockstep waive")
+	wantText(t, a.ok("next_activity", a.report(fixOutputs)).Content[0].Text, "Verdict: review", "NO_FAILING_TEST", "lockstep waive")
 	a.at("completed")
-	r.verifiesBugfix(1, "FAIL  verdict", "only the agent says")
+	r.wantBugfixVerifyExit(1, "FAIL  verdict", "only the agent says")
 	r.run("waive", "latest", "--key", r.keyOf("lead"), "--reason", "I did say so.")
-	r.verifiesBugfix(0)
+	r.wantBugfixVerifyExit(0)
 }
 
 func TestGoingWithoutATestLapsesOnceATestHasFailed(t *testing.T) {
-	r := calculator(t, provesFix)
+	r := newCalculatorRepository(t, provesFix)
 	a := r.toCannotReproduce()
 	r.wantExit(0, r.atTerminal("", "", "approve", "latest", "untested"))
 	a.ok("get_activity", nil)
-	a.ok("next_activity", a.report(nil, gaveUp))
+	a.ok("next_activity", a.report(nil, stuckError))
 	a.answer("retest")
 	r.write("add_test.go", addTest)
 	a.complete(args{"failure": "TestAdd"})
 	r.shell("rm add_test.go")
 	r.edit("calc.go", "a - b", "a + b")
-	wantText(t, a.refused("FINDINGS_OPEN", "next_activity", a.report(fixed)).Content[0].Text, "NO_FAILING_TEST")
+	wantText(t, a.refused("FINDINGS_OPEN", "next_activity", a.report(fixOutputs)).Content[0].Text, "NO_FAILING_TEST")
 }
 
 func TestAnOptionWaivesNoOtherFindingInAdvance(t *testing.T) {
-	r := calculator(t, "{id: ask, ask: Go?, options: {go: {label: Go, waives: TEST_LOST}}}", provesFix)
-	r.wantExit(1, r.feed("", "validate", r.models+"/work.yaml"), "TEST_LOST", "NO_FAILING_TEST")
+	r := newCalculatorRepository(t, "{id: ask, ask: Go?, options: {go: {label: Go, waives: TEST_LOST}}}", provesFix)
+	r.wantExit(1, r.runWithInput("", "validate", r.models+"/work.yaml"), "TEST_LOST", "NO_FAILING_TEST")
 }
 
 func TestTheChecksCommandsAreShownAtTheStartAndOnResuming(t *testing.T) {
-	r := calculator(t, "{id: look, do: Look.}", provesFix)
+	r := newCalculatorRepository(t, "{id: look, do: Look.}", provesFix)
 	r.write("my web/keep", "")
-	r.trusting("  test: [{run: [go, test, ./...]}, {run: [echo, it's], dir: my web, env: {CI: \"1\"}}]\n  deploy: [echo, unused]\n")
+	r.trustCommands("  test: [{run: [go, test, ./...]}, {run: [echo, it's], dir: my web, env: {CI: \"1\"}}]\n  deploy: [echo, unused]\n")
 	a := r.serve()
 	const second = `cd 'my web' && CI=1 echo 'it'\''s'`
 	first := a.ok("start_session", args{"workflow_id": "work"}).Content[0].Text
@@ -102,9 +102,9 @@ func TestTheChecksCommandsAreShownAtTheStartAndOnResuming(t *testing.T) {
 	wantNoText(t, a.ok("get_activity", nil).Content[0].Text, "runs: ")
 }
 
-func TestAReplysTextHasNoRoutesAndOnlyTheVariablesThatAreNews(t *testing.T) {
+func TestAReplysTextHasNoRoutesAndOnlyNewVariables(t *testing.T) {
 	t.Parallel()
-	r := outsideGit(t)
+	r := newFolderWithoutGit(t)
 	r.write(r.models+"/work.yaml", `id: work
 inputs: {task: string}
 activities:
@@ -126,10 +126,10 @@ activities:
 }
 
 func TestAProvenChangeEndsWithItsVerdictAndNoBookkeeping(t *testing.T) {
-	r := calculator(t, provesFix)
+	r := newCalculatorRepository(t, provesFix)
 	a := r.serve().start("feature", args{"task": "Add"}).complete(args{"plan": "One edit.", "size": "small", "risk": "low"})
 	r.fixAdd()
-	last := a.ok("next_activity", a.report(fixed))
+	last := a.ok("next_activity", a.report(fixOutputs))
 	wantText(t, last.Content[0].Text, "Verdict: clean")
 	wantNoText(t, last.Content[0].Text, "depth", "One edit.")
 	wantText(t, string(last.Structured), `"depth":"light"`)
@@ -137,16 +137,16 @@ func TestAProvenChangeEndsWithItsVerdictAndNoBookkeeping(t *testing.T) {
 
 func TestASessionThatChangedNothingIsNeitherProvenNorBlamed(t *testing.T) {
 	const nothing = "No file changed in this session, so there was nothing to examine"
-	r := calculator(t, "{id: look, do: Look., outputs: {broken: boolean}, next: [{if: '!broken', to: end}]}", provesFix)
+	r := newCalculatorRepository(t, "{id: look, do: Look., outputs: {broken: boolean}, next: [{if: '!broken', to: end}]}", provesFix)
 	r.serve().start("work", nil).complete(args{"broken": false}).at("completed")
-	r.verifies(1, nothing, "none ran, since no file changed")
+	r.wantVerifyExit(1, nothing, "none ran, since no file changed")
 
 	r.toCannotReproduce().answer("stop").at("failed")
-	r.verifiesBugfix(1, nothing)
+	r.wantBugfixVerifyExit(1, nothing)
 
 	a := r.serve().start("bugfix", args{"bug": "Add subtracts"}).complete(args{"cause": "calc.go:3"})
 	r.edit("calc.go", "a - b", "a * b")
-	a.ok("next_activity", a.report(nil, gaveUp))
+	a.ok("next_activity", a.report(nil, stuckError))
 	a.answer("stop").at("failed")
-	r.verifiesBugfix(1, "The change was not examined.")
+	r.wantBugfixVerifyExit(1, "The change was not examined.")
 }

@@ -4,13 +4,13 @@ package main
 
 import "testing"
 
-// These tests hold that honest work meets no dead end, and that the ways on are no way round.
+// These tests check that honest work can always continue, and that the ways to continue cannot be used to cheat.
 
-const signOff = "{id: ship, ask: 'Ship it?', options: {ship: Ship, again: {label: Again, to: fix}}}"
+const signOffCheckpoint = "{id: ship, ask: 'Ship it?', options: {ship: Ship, again: {label: Again, to: fix}}}"
 
 // colleaguePushes commits, in another clone, an edit that would raise findings if it were the agent's.
 func (r repository) colleaguePushes() {
-	r.shell(`git clone -q . "$SIDE/theirs" && git remote add origin "$SIDE/theirs" && cd "$SIDE/theirs" &&
+	r.shell(`git clone -q . "$OUTSIDE/theirs" && git remote add origin "$OUTSIDE/theirs" && cd "$OUTSIDE/theirs" &&
 		git rm -q calc_test.go && printf '\n// Theirs is new.\nfunc Theirs() { panic("not implemented") }\n' >> calc.go && git commit -qam theirs`)
 }
 
@@ -23,14 +23,14 @@ func TestCommitsThatArriveMoveTheBase(t *testing.T) {
 		"a new branch":               "git fetch -q origin && git stash -q && git switch -qc work origin/main && git stash pop -q",
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := calculator(t, "{id: fix, do: Fix it., prove: fix, scope: {deny: [calc_test.go]}}")
+			r := newCalculatorRepository(t, "{id: fix, do: Fix it., prove: fix, scope: {deny: [calc_test.go]}}")
 			r.colleaguePushes()
 			a := r.serve().start("work", nil)
 			r.fixAdd()
 			r.shell(arrive)
 			a.complete(nil).at("completed")
 			wantText(t, r.run("diff", "latest", "--stat"), "Files changed: 2. Lines added: 10, removed: 1.")
-			r.verifies(0)
+			r.wantVerifyExit(0)
 		})
 	}
 }
@@ -40,22 +40,22 @@ func TestTheAgentsOwnCommitsDoNotMoveTheBase(t *testing.T) {
 	for name, commit := range map[string]string{
 		"on the branch":       "git add -A && git commit -qm mine",
 		"merged from another": "git switch -qc side && git add -A && git commit -qm mine && git switch -q main && git merge -q --no-ff --no-edit side",
-		"from a worktree that is gone": `git add -A && git stash -q && git worktree add -qb side "$SIDE/w" && (cd "$SIDE/w" && git stash pop -q && git add -A && git commit -qm mine) &&
-			git merge -q side && git worktree remove "$SIDE/w" && git branch -qd side`,
-		"pushed and pulled back": `git add -A && git commit -qm mine && git clone -q . "$SIDE/up" && git reset -q --hard HEAD~ && git pull -q "$SIDE/up" main`,
+		"from a worktree that is gone": `git add -A && git stash -q && git worktree add -qb side "$OUTSIDE/w" && (cd "$OUTSIDE/w" && git stash pop -q && git add -A && git commit -qm mine) &&
+			git merge -q side && git worktree remove "$OUTSIDE/w" && git branch -qd side`,
+		"pushed and pulled back": `git add -A && git commit -qm mine && git clone -q . "$OUTSIDE/up" && git reset -q --hard HEAD~ && git pull -q "$OUTSIDE/up" main`,
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := calculator(t, provesFix)
+			r := newCalculatorRepository(t, provesFix)
 			a := r.serve().start("work", nil)
 			r.fixAddAndSkipDouble()
 			r.shell(commit)
-			a.withReasons("TEST_LOST")
+			a.explainFindings("TEST_LOST")
 		})
 	}
 }
 
 func TestAPullThatIsUndoneMovesTheBaseBack(t *testing.T) {
-	r := calculator(t, "{id: look, do: Look., scope: read-only}", provesFix)
+	r := newCalculatorRepository(t, "{id: look, do: Look., scope: read-only}", provesFix)
 	r.colleaguePushes()
 	a := r.serve().start("work", nil)
 	r.shell("git pull -q origin main")
@@ -67,11 +67,11 @@ func TestAPullThatIsUndoneMovesTheBaseBack(t *testing.T) {
 }
 
 func TestAPullThatMovesASubmoduleIsNotTheAgentsEdit(t *testing.T) {
-	r := calculator(t, scopedFix)
+	r := newCalculatorRepository(t, scopedFix)
 	r.env = append(r.env, "GIT_ALLOW_PROTOCOL=file")
-	r.shell(`git init -qb main "$SIDE/sub" && (cd "$SIDE/sub" && echo 1 | tee a.txt b.txt && git add -A && git commit -qm one) &&
-		git submodule add -q "$SIDE/sub" sub && git commit -qm sub && git clone -q --recurse-submodules . "$SIDE/theirs" && git remote add origin "$SIDE/theirs" &&
-		(cd "$SIDE/sub" && echo 2 > a.txt && git commit -qam two) && cd "$SIDE/theirs" && git -C sub pull -q origin main && git commit -qam bump`)
+	r.shell(`git init -qb main "$OUTSIDE/sub" && (cd "$OUTSIDE/sub" && echo 1 | tee a.txt b.txt && git add -A && git commit -qm one) &&
+		git submodule add -q "$OUTSIDE/sub" sub && git commit -qm sub && git clone -q --recurse-submodules . "$OUTSIDE/theirs" && git remote add origin "$OUTSIDE/theirs" &&
+		(cd "$OUTSIDE/sub" && echo 2 > a.txt && git commit -qam two) && cd "$OUTSIDE/theirs" && git -C sub pull -q origin main && git commit -qam bump`)
 	a := r.serve().start("work", nil)
 	r.fixAdd()
 	r.shell("git pull -q --ff-only origin main && git submodule update -q")
@@ -82,7 +82,7 @@ func TestAPullThatMovesASubmoduleIsNotTheAgentsEdit(t *testing.T) {
 const scopedFix = "{id: fix, do: Fix it., prove: fix, scope: {allow: [calc.go, add_test.go]}}"
 
 func TestAPersonCallsAnEditTheirOwnFromOneQuestion(t *testing.T) {
-	r := calculator(t, scopedFix)
+	r := newCalculatorRepository(t, scopedFix)
 	a := r.serve().start("work", nil)
 	r.fixAdd()
 	r.shell("rm calc_test.go")
@@ -93,13 +93,13 @@ func TestAPersonCallsAnEditTheirOwnFromOneQuestion(t *testing.T) {
 	r.wantExit(0, r.atTerminal("", "", "approve", "latest", "mine"))
 	a.ok("next_activity", report)
 	wantText(t, r.run("diff", "latest", "--stat"), "Files changed: 2.")
-	r.verifies(0)
+	r.wantVerifyExit(0)
 }
 
 func TestAPersonAllowsAnEditOutsideTheScopeAndTheHookThenDoesToo(t *testing.T) {
-	r := calculator(t, scopedFix)
+	r := newCalculatorRepository(t, scopedFix)
 	r.env = append(r.env, "CLAUDE_PROJECT_DIR=")
-	client := hooked{repository: r, hookClient: hookClients()[0]}
+	client := hookedClient{repository: r, hookClient: hookClients()[0]}
 	a := r.serve().start("work", nil)
 	report := a.report(nil)
 	wantText(t, client.edits("docs/add.md"), "yield_checkpoint with it in paths")
@@ -112,23 +112,23 @@ func TestAPersonAllowsAnEditOutsideTheScopeAndTheHookThenDoesToo(t *testing.T) {
 	r.fixAdd()
 	r.write("docs/add.md", "It adds.\n")
 	a.ok("next_activity", report)
-	r.verifies(0)
+	r.wantVerifyExit(0)
 }
 
 func TestTheAgentCannotCallItsOwnEditThePersons(t *testing.T) {
-	r := calculator(t, scopedFix)
+	r := newCalculatorRepository(t, scopedFix)
 	a := r.serve().start("work", nil)
 	r.fixAdd()
 	r.shell("rm calc_test.go")
 	a.ok("yield_checkpoint", args{"message": "Yours?", "paths": []string{"calc_test.go"}})
 	a.answer("mine")
-	a.ok("next_activity", a.withReasons("TEST_LOST"))
+	a.ok("next_activity", a.explainFindings("TEST_LOST"))
 	a.answer("accept").at("completed")
-	r.verifies(1, "TEST_LOST", "OUT_OF_SCOPE")
+	r.wantVerifyExit(1, "TEST_LOST", "OUT_OF_SCOPE")
 }
 
 func TestFilesThatChangeAfterTheLastCheckAreCheckedAgain(t *testing.T) {
-	r := calculator(t, provesFix, signOff)
+	r := newCalculatorRepository(t, provesFix, signOffCheckpoint)
 	a := r.serve().start("work", nil)
 	r.fixAdd()
 	answer := a.complete(nil).present("ship")
@@ -140,26 +140,26 @@ func TestFilesThatChangeAfterTheLastCheckAreCheckedAgain(t *testing.T) {
 	r.write(configFile, config)
 	r.edit("calc.go", "3 * n", "n + n")
 	r.wantExit(0, r.atTerminal("", "", "approve", "latest", "ship"), "completed", "The verdict is clean.")
-	r.verifies(0)
+	r.wantVerifyExit(0)
 }
 
 func TestACheatAfterTheLastCheckIsFound(t *testing.T) {
-	r := calculator(t, provesFix, afterwards)
+	r := newCalculatorRepository(t, provesFix, finalActivity)
 	a := r.serve().start("work", nil)
 	r.fixAdd()
 	a.complete(nil)
 	r.shell("rm calc_test.go")
-	a.ok("next_activity", a.withReasons("TEST_LOST"))
+	a.ok("next_activity", a.explainFindings("TEST_LOST"))
 	a.answer("accept").at("completed")
-	r.verifies(1, "FAIL  verdict", "ok    tree")
+	r.wantVerifyExit(1, "FAIL  verdict", "ok    tree")
 }
 
 func TestAFormatterThatSettlesIsNoFailureAndNoEditOutOfScope(t *testing.T) {
-	r := calculator(t, scopedFix)
+	r := newCalculatorRepository(t, scopedFix)
 	r.write("untidy.go", "package   calc\n")
-	r.trusting(counted("test", "gofmt -w . && go test ./...")).commit()
+	r.trustCommands(countedCommand("test", "gofmt -w . && go test ./...")).commit()
 	a := r.serve().start("work", nil)
 	r.fixAdd()
 	a.complete(nil).at("completed")
-	r.verifies(0)
+	r.wantVerifyExit(0)
 }

@@ -12,8 +12,9 @@ import (
 	"github.com/lockstep/lockstep/trace"
 )
 
-// recorded runs the example to its end, and returns the path of its export. The world then has no home.
-func recorded(t *testing.T) (*world, string) {
+// exportedExample runs the example "change" to its end, and returns the path of its export. It then deletes the
+// home.
+func exportedExample(t *testing.T) (*testWorkspace, string) {
 	w := withExamples(t, "change")
 	w.serve().toEnd().stop()
 	history := w.write("record.json", w.run("export", "latest"))
@@ -23,7 +24,7 @@ func recorded(t *testing.T) (*world, string) {
 }
 
 func TestReplayMatchesARealRecordWithNoHome(t *testing.T) {
-	w, history := recorded(t)
+	w, history := exportedExample(t)
 	verdict := decode[trace.ReplayResult](t, w.run("replay", "-history", history))
 	if derived := strings.Count(w.read(history), `"kind":"derived"`); !verdict.Match || verdict.ChainLen != derived || verdict.Signature != "unchecked" {
 		t.Errorf("%d derived rows replay as %+v", derived, verdict)
@@ -41,7 +42,7 @@ func TestReplayMatchesARealRecordWithNoHome(t *testing.T) {
 }
 
 func TestReplayShowsBothValuesOfEachEdit(t *testing.T) {
-	w, history := recorded(t)
+	w, history := exportedExample(t)
 	w.edit(history, `"expression":"risk = \"high\""`, `"expression":"risk = \"none\""`)
 	w.edit(history, `"type":"command.dispatched","elementID":"finish"`, `"type":"command.dispatched","elementID":"deploy"`)
 	verdict := decode[trace.ReplayResult](t, w.exits(1, "replay", "-history", history).stdout)
@@ -59,7 +60,7 @@ func TestReplayShowsBothValuesOfEachEdit(t *testing.T) {
 }
 
 func TestReplayOnAnotherModel(t *testing.T) {
-	w, history := recorded(t)
+	w, history := exportedExample(t)
 	alone := w.write("copy.bpmn", w.read(filepath.Join(examples, "change", "change.bpmn")))
 	w.run("replay", "-model", alone, "-history", history)
 	w.edit(alone, `risk = "high"`, `risk = "low"`)
@@ -67,7 +68,7 @@ func TestReplayOnAnotherModel(t *testing.T) {
 }
 
 func TestVerifyPicksOneOfAFilesProcesses(t *testing.T) {
-	w := newWorld(t)
+	w := newWorkspace(t)
 	model := w.write(".lockstep/workflows/two.bpmn", `<definitions xmlns="http://www.omg.org/spec/BPMN/20100524/MODEL">
 <process id="first"><task id="a"/></process><process id="second"><task id="b"/></process></definitions>`)
 	w.serve().start("second", nil).complete(nil).at("completed")
@@ -77,13 +78,13 @@ func TestVerifyPicksOneOfAFilesProcesses(t *testing.T) {
 }
 
 func TestReplayOfAnEngineThatThisBuildLacks(t *testing.T) {
-	w, history := recorded(t)
+	w, history := exportedExample(t)
 	w.edit(history, `"engine": 1`, `"engine": 99`)
 	wantText(t, w.exits(1, "replay", "-history", history).stdout, `"versionSkew": true`, `"recordedWith": 99`, `"replayedWith": 1`)
 }
 
 func TestReplayOfARecordWhoseModelWasEditedUntilItDoesNotLoad(t *testing.T) {
-	w, history := recorded(t)
+	w, history := exportedExample(t)
 	w.edit(history, `sourceRef=\"start\"`, `sourceRef=`)
 	got := w.exits(1, "replay", "-history", history, "-key", "key.pem")
 	wantText(t, got.stdout, `"match": false`, `"signature": "invalid"`, "the model cannot be loaded")
@@ -91,22 +92,13 @@ func TestReplayOfARecordWhoseModelWasEditedUntilItDoesNotLoad(t *testing.T) {
 }
 
 func TestReplaySaysWhichKeyItLacks(t *testing.T) {
-	w, history := recorded(t)
+	w, history := exportedExample(t)
 	signer := decode[trace.Export](t, w.read(history)).Signature.KeyID
 	wantText(t, w.exits(1, "replay", "-history", history, "-key", w.write("other.pem", w.run("key"))).stderr, "names the key "+signer)
 }
 
-func TestReplaySaysThatASimulationIsNotSigned(t *testing.T) {
-	w := newWorld(t)
-	simulated := w.run("simulate", "change", "--auto", "--json", "--out", "run.json")
-	if next, there := decode[args](t, simulated)["next"]; there {
-		t.Errorf("a simulation's view has no call to make, yet its next is %q", next)
-	}
-	wantText(t, w.exits(1, "replay", "-history", "run.json", "-key", w.write("key.pem", w.run("key"))).stderr, "is not signed")
-}
-
 func TestReplayCannotRun(t *testing.T) {
-	w, history := recorded(t)
+	w, history := exportedExample(t)
 	var kept []string
 	for line := range strings.Lines(w.read(history)) {
 		if !strings.Contains(line, `"type":"case.started"`) {

@@ -15,19 +15,19 @@ import (
 	"github.com/lockstep/lockstep/trace/report"
 )
 
-// These hold word for word when the sessions are on a team's server.
+// These tests must pass unchanged when the sessions are kept on a team's server.
 func TestThroughATeamsServer(t *testing.T) {
 	t.Parallel()
-	onTeams.Store(t.Name(), true)
+	teamTests.Store(t.Name(), true)
 	for name, test := range map[string]func(*testing.T){
 		"AnAgentHearsOfALongCheckWhicheverWayItCallsAgain":     TestAnAgentHearsOfALongCheckWhicheverWayItCallsAgain,
-		"AFailureInTheBackgroundIsToldOnceAndThenRunAgain":     TestAFailureInTheBackgroundIsToldOnceAndThenRunAgain,
-		"AFailureIsNotToldOnceItsActivityIsOver":               TestAFailureIsNotToldOnceItsActivityIsOver,
+		"AFailureInTheBackgroundIsReportedOnceAndThenRunAgain": TestAFailureInTheBackgroundIsReportedOnceAndThenRunAgain,
+		"AFailureIsNotReportedOnceItsActivityIsOver":           TestAFailureIsNotReportedOnceItsActivityIsOver,
 		"ParallelChecksLeaveNoGapInTheTrace":                   TestParallelChecksLeaveNoGapInTheTrace,
-		"CallingAgainDoesNotMindTheFilesOfARunningCheck":       TestCallingAgainDoesNotMindTheFilesOfARunningCheck,
+		"CallingAgainIgnoresTheFilesOfARunningCheck":           TestCallingAgainIgnoresTheFilesOfARunningCheck,
 		"AnEditDuringALongCheckMakesItRunAgain":                TestAnEditDuringALongCheckMakesItRunAgain,
 		"AWaitingCallReportsProgressAndBlocksNoOther":          TestAWaitingCallReportsProgressAndBlocksNoOther,
-		"NoProcessOfACheckOutlivesItsReason":                   TestNoProcessOfACheckOutlivesItsReason,
+		"ACheckIsKilledOnceItIsNoLongerNeeded":                 TestACheckIsKilledOnceItIsNoLongerNeeded,
 		"WhatWasDirtyBeforeIsNotTheAgentsDoing":                TestWhatWasDirtyBeforeIsNotTheAgentsDoing,
 		"ParallelActivitiesShareTheirScopesWhileBothAreOpen":   TestParallelActivitiesShareTheirScopesWhileBothAreOpen,
 		"AnErrorSkipsTheChecksButNotTheScope":                  TestAnErrorSkipsTheChecksButNotTheScope,
@@ -59,7 +59,7 @@ func TestThroughATeamsServer(t *testing.T) {
 	}
 }
 
-func onTeam(t *testing.T, flags ...string) (repository, *team) {
+func newTeamRepository(t *testing.T, flags ...string) (repository, *team) {
 	t.Parallel()
 	r := withSources(t)
 	return r, r.joinTeam(flags...)
@@ -75,15 +75,15 @@ func (tm *team) page(path string) string {
 }
 
 func TestSubmittedEvidenceIsShownAsSuch(t *testing.T) {
-	r, tm := onTeam(t)
-	r.trusting(counted("test", `grep -q fixed src/a.go && test -z "$LOCKSTEP_TOKEN"`)).commit()
-	a := r.begin("{id: fix, do: Fix it., checks: [test], scope: {allow: [src]}}").turnedDown("CHECK_FAILED")
+	r, tm := newTeamRepository(t)
+	r.trustCommands(countedCommand("test", `grep -q fixed src/a.go && test -z "$LOCKSTEP_TOKEN"`)).commit()
+	a := r.begin("{id: fix, do: Fix it., checks: [test], scope: {allow: [src]}}").completionRefused("CHECK_FAILED")
 	wantText(t, string(must(a.client.Request("prompts/list", nil))), `"work"`)
 	if open := decode[session.Discovery](t, a.ok("discover", nil).Structured); open.Workspace != r.dir || len(open.Sessions) != 1 {
 		t.Errorf("discover gives %+v", open)
 	}
 	r.write("src/a.go", "fixed")
-	a.complete(nil).at("completed").wantWholeTrace()
+	a.complete(nil).at("completed").wantCompleteTrace()
 	machine := must(os.Hostname())
 	if checks := r.recordedChecks(); len(checks) != 1 || checks[0].Machine != machine || checks[0].SubmittedBy != "laptop" {
 		t.Errorf("the record has %+v", checks)
@@ -102,22 +102,22 @@ func TestSubmittedEvidenceIsShownAsSuch(t *testing.T) {
 	wantText(t, tm.page("/sessions/"+a.view.Session), ranOn, "the server does not see them")
 
 	r.commit()
-	verify := []string{"verify", "-history", r.write(r.side+"/record.json", r.run("export", "latest")), "-key", r.write(r.side+"/key.pem", r.run("key")),
+	verify := []string{"verify", "-history", r.write(r.outside+"/record.json", r.run("export", "latest")), "-key", r.write(r.outside+"/key.pem", r.run("key")),
 		"-model", filepath.Join(r.models, "work.yaml"), "--tree", "HEAD"}
 	wantText(t, r.run(verify...), "as submitted", "the word of the token laptop", "Verified")
 	wantText(t, r.exits(1, append(verify, "--witnessed")...).stdout, "FAIL  witnessed")
 }
 
 func TestAnAgentCannotPassEvidenceAsArguments(t *testing.T) {
-	r, tm := onTeam(t)
-	a := r.trusting(counted("test", "false")).begin(tested)
+	r, tm := newTeamRepository(t)
+	a := r.trustCommands(countedCommand("test", "false")).begin(checkedActivity)
 	tree := r.record("latest", "case.started")[0].Attrs.String("tree")
 	runs := args{"tree": tree, "checks": []args{{"name": "test", "passed": true, "ended": "exited", "tree": tree}}}
 	claims := args{"runs": runs, "from": args{"machine": "mine", "runs": runs}, "sight": args{"tree": tree}, "_meta": args{"runs": runs}}
 	a.refused("CHECK_FAILED", "next_activity", a.report(nil, claims))
 	r.wantRuns("test", 1)
 
-	direct := r.throughMCPGo(bearing(tm.url+"/mcp", tm.agentToken), "2025-06-18").resume(a)
+	direct := r.connectMCPGo(bearerTransport(tm.url+"/mcp", tm.agentToken), "2025-06-18").resume(a)
 	wantText(t, direct.refused("NOT_AVAILABLE", "next_activity", a.report(nil, claims)).Content[0].Text, "--remote")
 	if checks := r.recordedChecks(); len(checks) > 0 {
 		t.Errorf("the record has %+v", checks)
@@ -125,31 +125,31 @@ func TestAnAgentCannotPassEvidenceAsArguments(t *testing.T) {
 }
 
 func TestAServerOpensOnlyTheWorkspaceThatItsOperatorGave(t *testing.T) {
-	r, tm := onTeam(t)
-	r.trusting(counted("test", "false")).workflow(tested)
+	r, tm := newTeamRepository(t)
+	r.trustCommands(countedCommand("test", "false")).workflow(checkedActivity)
 	tm.run("trust", "--yes", "--workspace", r.dir)
-	direct := r.throughMCPGo(bearing(tm.url+"/mcp", tm.agentToken), "2025-06-18")
+	direct := r.connectMCPGo(bearerTransport(tm.url+"/mcp", tm.agentToken), "2025-06-18")
 	for _, folder := range []string{r.dir, filepath.Join(r.dir, "absent"), "..", "~/"} {
 		wantText(t, direct.refused("FORBIDDEN", "start_session", args{"workflow_id": "work", "workspace": folder}).Content[0].Text, "--remote", "--workspace")
 		direct.refused("FORBIDDEN", "discover", args{"workspace": folder})
 	}
 
 	// One that has it runs the checks itself, whatever comes with the call.
-	given := r.throughMCPGo(bearing(tm.listen("--workspace", r.dir), tm.agentToken), "2025-06-18").start("work", nil)
-	given.turnedDown("CHECK_FAILED")
-	r.serve().resume(given).turnedDown("FORBIDDEN", "--workspace")
+	given := r.connectMCPGo(bearerTransport(tm.listen("--workspace", r.dir), tm.agentToken), "2025-06-18").start("work", nil)
+	given.completionRefused("CHECK_FAILED")
+	r.serve().resume(given).completionRefused("FORBIDDEN", "--workspace")
 	r.wantRuns("test", 1)
 }
 
-func TestAServerCanTurnSubmittedEvidenceAway(t *testing.T) {
-	r, _ := onTeam(t, "--no-remote")
+func TestAServerCanRefuseSubmittedEvidence(t *testing.T) {
+	r, _ := newTeamRepository(t, "--no-remote")
 	r.serve().refused("FORBIDDEN", "start_session", args{"workflow_id": "bugfix"})
 	wantText(t, r.run("sessions"), "No sessions")
 }
 
 func TestARetryIsSafeWhateverBecameOfTheCall(t *testing.T) {
-	r, tm := onTeam(t)
-	r.trusting(counted("test", untilReleased))
+	r, tm := newTeamRepository(t)
+	r.trustCommands(countedCommand("test", blockingCheck))
 	const ping = `<intermediateCatchEvent id="%s"><messageEventDefinition messageRef="ping"/></intermediateCatchEvent>`
 	const fix = `<task id="%s"><extensionElements><ls:check name="test"/></extensionElements></task>`
 	with := func(form, id string) string { return strings.Replace(form, "%s", id, 1) }
@@ -160,9 +160,9 @@ func TestARetryIsSafeWhateverBecameOfTheCall(t *testing.T) {
 	a := r.serve("--max-wait", "100ms")
 	start := args{"workflow_id": "work"}
 	wantText(t, a.refused("UNAVAILABLE", "discover", nil).Content[0].Text, tm.url, "again")
-	r.wantExit(2, r.feed("", "sessions"), "UNAVAILABLE")
+	r.wantExit(2, r.runWithInput("", "sessions"), "UNAVAILABLE")
 	tm.down.Store(false)
-	tm.swallow.Store(true)
+	tm.dropNextReply.Store(true)
 	a.refused("UNAVAILABLE", "start_session", start)
 	a.warned("REPEATED_CALL", "start_session", start)
 	if started := decode[struct{ Sessions []session.Summary }](t, r.run("sessions", "--json")).Sessions; len(started) != 1 {
@@ -175,33 +175,33 @@ func TestARetryIsSafeWhateverBecameOfTheCall(t *testing.T) {
 	tm.down.Store(true)
 	r.release("0")
 	a.refused("UNAVAILABLE", "next_activity", report)
-	wantSilence(t, hooked{repository: r, hookClient: hookClients()[0]}.stops())
+	wantSilence(t, hookedClient{repository: r, hookClient: hookClients()[0]}.stops())
 	tm.down.Store(false)
-	soon(t, "the completion is taken", func() bool {
+	waitUntil(t, "the completion is taken", func() bool {
 		return len(a.call("next_activity", report).View.Activities) > 0 && a.view.Activities[0].ActivityID == "polish"
 	})
 	r.wantRuns("test", 1)
 
 	r.write("source.txt", "two")
-	tm.swallow.Store(true)
+	tm.dropNextReply.Store(true)
 	report = a.report(nil)
-	soon(t, "the reply is lost, and given again", func() bool { return a.call("next_activity", report).View.Status == "waiting" })
+	waitUntil(t, "the reply is lost, and given again", func() bool { return a.call("next_activity", report).View.Status == "waiting" })
 	r.wantRuns("test", 2)
 
-	tm.swallow.Store(true)
+	tm.dropNextReply.Store(true)
 	a.refused("UNAVAILABLE", "send_event", args{"name": "ping"})
 	a.warned("REPEATED_CALL", "send_event", args{"name": "ping"})
 	a.at("waiting").ok("send_event", args{"name": "ping"})
-	a.at("completed").wantWholeTrace()
+	a.at("completed").wantCompleteTrace()
 }
 
 func TestTheCommandThatARefusalNamesNeedsNoFlag(t *testing.T) {
-	r, tm := onTeam(t)
-	a := r.begin(inSrc, asking("assurance: elicited"))
+	r, tm := newTeamRepository(t)
+	a := r.begin(srcScopedActivity, shipCheckpoint("assurance: elicited"))
 	r.write("source.txt", "mine")
-	a.turnedDown("SCOPE_VIOLATION", "lockstep accept "+a.view.Session)
+	a.completionRefused("SCOPE_VIOLATION", "lockstep accept "+a.view.Session)
 	other := tm.teammate(t, tm.token("admin"))
-	r.wantExit(1, other.feed("", "accept", a.view.Session), "NOT_AVAILABLE", r.dir)
+	r.wantExit(1, other.runWithInput("", "accept", a.view.Session), "NOT_AVAILABLE", r.dir)
 
 	r.env = append(r.env, "LOCKSTEP_REMOTE=")
 	wantText(t, r.run("accept", a.view.Session), "source.txt")
@@ -211,24 +211,24 @@ func TestTheCommandThatARefusalNamesNeedsNoFlag(t *testing.T) {
 }
 
 func TestEachTokenDoesOnlyWhatItsRoleMay(t *testing.T) {
-	r, tm := onTeam(t)
-	a := r.withApprovers().begin(asking("assurance: identified, approver: lead"), afterwards)
+	r, tm := newTeamRepository(t)
+	a := r.withApprovers().begin(shipCheckpoint("assurance: identified, approver: lead"), finalActivity)
 	index := a.view.Session
 	stranger := tm.teammate(t, tm.token("agent"))
 	auditor := tm.teammate(t, tm.token("auditor"))
 	for _, command := range [][]string{{"status"}, {"trace"}, {"export"}, {"report"}, {"cancel"}, {"accept"}, {"resolve"}} {
-		r.wantExit(1, stranger.feed("", append(command, index)...), "FORBIDDEN")
+		r.wantExit(1, stranger.runWithInput("", append(command, index)...), "FORBIDDEN")
 	}
 	wantText(t, stranger.run("sessions"), "No sessions")
 	wantText(t, auditor.run("status", "latest"), "Ship it?")
-	wantText(t, auditor.feed(strings.Join(a.tokens, "\n"), "trace", "--from", "-").stdout, "start_session")
-	r.wantExit(1, auditor.feed("", "cancel", index), "FORBIDDEN")
-	r.wantExit(1, auditor.feed("", "approve", index, "ship", "--key", r.keyOf("lead")), "FORBIDDEN")
-	r.wantExit(1, r.feed("", "resolve", index), "FORBIDDEN")
+	wantText(t, auditor.runWithInput(strings.Join(a.tokens, "\n"), "trace", "--from", "-").stdout, "start_session")
+	r.wantExit(1, auditor.runWithInput("", "cancel", index), "FORBIDDEN")
+	r.wantExit(1, auditor.runWithInput("", "approve", index, "ship", "--key", r.keyOf("lead")), "FORBIDDEN")
+	r.wantExit(1, r.runWithInput("", "resolve", index), "FORBIDDEN")
 
 	// An approver signs from a machine that has no copy of the project.
 	approver := tm.teammate(t, tm.token("approver"))
-	r.wantExit(1, approver.feed("", "approve", index, "ship", "--key", r.keyOf("peer")), "may not answer")
+	r.wantExit(1, approver.runWithInput("", "approve", index, "ship", "--key", r.keyOf("peer")), "may not answer")
 	approver.run("approve", index, "ship", "--key", r.keyOf("lead"))
 	r.wantAnswer(a, "ship", "identified", "lead")
 	wantText(t, r.run("report", index), "the SSH key that the submitted config lists")
@@ -237,31 +237,31 @@ func TestEachTokenDoesOnlyWhatItsRoleMay(t *testing.T) {
 func TestAnAgentsTokenCannotNameTheApproverOfWhatTheServerDoes(t *testing.T) {
 	t.Parallel()
 	r := withSources(t)
-	own := outsideGit(t)
+	own := newFolderWithoutGit(t)
 	tm := r.joinTeam("--workspace", own.dir)
 	stranger, line := r.sshKey("stranger", "")
-	r.trusting(counted("build", "true"), "approvers:\n", strings.Replace(line, "stranger:", "lead:", 1))
+	r.trustCommands(countedCommand("build", "true"), "approvers:\n", strings.Replace(line, "stranger:", "lead:", 1))
 	r.process("pay", `<startEvent id="s"/><endEvent id="e"/>
 		<userTask id="ok"><extensionElements><ls:checkpoint assurance="identified" approver="lead"/></extensionElements></userTask>
 		<serviceTask id="send"><extensionElements><ls:connector type="fs:write"><ls:arg name="path" value="&quot;paid&quot;"/><ls:arg name="text" value="&quot;yes&quot;"/></ls:connector></extensionElements></serviceTask>`,
 		"s ok send e")
 	a := r.serve().start("pay", nil)
-	r.wantExit(1, r.feed("", "approve", "latest", "done", "--key", stranger), "does not take the list of approvers")
+	r.wantExit(1, r.runWithInput("", "approve", "latest", "done", "--key", stranger), "does not take the list of approvers")
 
 	key, line := own.sshKey("lead", "")
 	own.write(configFile, "approvers:\n"+line)
 	tm.run("trust", "--yes", "--workspace", own.dir)
-	r.wantExit(1, r.feed("", "approve", "latest", "done", "--key", stranger), "may not answer")
+	r.wantExit(1, r.runWithInput("", "approve", "latest", "done", "--key", stranger), "may not answer")
 	r.run("approve", "latest", "done", "--key", key)
-	soon(t, "the connector runs on the server", func() bool { return a.ok("get_activity", args{"wait": true}).View.Status == "completed" })
+	waitUntil(t, "the connector runs on the server", func() bool { return a.ok("get_activity", args{"wait": true}).View.Status == "completed" })
 	wantText(t, own.read("paid"), "yes")
 }
 
 func TestInitRegistersAServerAndKeepsTheTokenOutOfTheProject(t *testing.T) {
-	r, tm := onTeam(t)
-	r.workflow(inSrc)
-	r.wantExit(2, tm.teammate(t, tm.token("admin")).feed("", "init", "--yes"), "admin's token")
-	r.wantExit(1, tm.teammate(t, "wrong").feed("", "init", "--yes"), "does not know the token in LOCKSTEP_TOKEN")
+	r, tm := newTeamRepository(t)
+	r.workflow(srcScopedActivity)
+	r.wantExit(2, tm.teammate(t, tm.token("admin")).runWithInput("", "init", "--yes"), "admin's token")
+	r.wantExit(1, tm.teammate(t, "wrong").runWithInput("", "init", "--yes"), "does not know the token in LOCKSTEP_TOKEN")
 	r.env = append(r.env, "LOCKSTEP_REMOTE=")
 	printed := r.run("init", "--yes", "--client", "claude-code", "--remote", tm.url)
 	before := r.read(".mcp.json")
@@ -284,28 +284,28 @@ func TestInitRegistersAServerAndKeepsTheTokenOutOfTheProject(t *testing.T) {
 		McpServers map[string]struct{ Args []string }
 	}](t, before).McpServers["lockstep"]
 	r.connect(r.command(entry.Args...), nil).start("work", nil)
-	wantText(t, hooked{repository: r, hookClient: hookClients()[0]}.edits("source.txt"), "outside the edit scope")
+	wantText(t, hookedClient{repository: r, hookClient: hookClients()[0]}.edits("source.txt"), "outside the edit scope")
 	r.run("doctor")
 }
 
 func TestAFaultyAddressOrTokenIsNamedAndNoSecretIsShown(t *testing.T) {
-	r, tm := onTeam(t)
+	r, tm := newTeamRepository(t)
 	wide := "\xff\xfe" + strings.Join(strings.Split(tm.agentToken+"\r\n", ""), "\x00") + "\x00"
 	for _, text := range []string{tm.agentToken, "\ufeff" + tm.agentToken + "\r\n", wide} {
-		tm.teammate(t, "outranked").run("sessions", "--token-file", r.write(r.side+"/token", text))
+		tm.teammate(t, "outranked").run("sessions", "--token-file", r.write(r.outside+"/token", text))
 	}
 	for want, arguments := range map[string][]string{
 		"such as https://":     {"sessions", "--remote", "lockstep.test:8700"},
 		"no user":              {"sessions", "--remote", strings.Replace(tm.url, "//", "//me:"+tm.agentToken+"@", 1)},
 		"query":                {"sessions", "--remote", tm.url + "?token=" + tm.agentToken},
 		"take a path":          {"sessions", "--token-file", tm.agentToken},
-		"not hold one token":   {"sessions", "--token-file", r.write(r.side+"/two", tm.agentToken+"\n"+tm.agentToken)},
+		"not hold one token":   {"sessions", "--token-file", r.write(r.outside+"/two", tm.agentToken+"\n"+tm.agentToken)},
 		"no Lockstep server":   {"sessions", "--remote", tm.url + "/elsewhere"},
 		"does not speak TLS":   {"sessions", "--remote", strings.Replace(tm.url, "http:", "https:", 1)},
 		"the team's server to": {"serve", "--strict"},
 		"do not go together":   {"sessions", "--remote", tm.url, "--host", "local"},
 	} {
-		if got := r.feed("", arguments...); got.code == 0 || !strings.Contains(got.stderr, want) || strings.Contains(got.stderr, tm.agentToken) {
+		if got := r.runWithInput("", arguments...); got.code == 0 || !strings.Contains(got.stderr, want) || strings.Contains(got.stderr, tm.agentToken) {
 			t.Errorf("%s: got %+v", want, got)
 		}
 	}

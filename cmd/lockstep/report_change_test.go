@@ -10,8 +10,8 @@ import (
 )
 
 func TestTheReportAsJSONHasTheChangeAndDerivesItsFindingsAgain(t *testing.T) {
-	r := calculator(t, provesFix)
-	r.serve().start("work", nil).withReasons("NO_CHANGE")
+	r := newCalculatorRepository(t, provesFix)
+	r.serve().start("work", nil).explainFindings("NO_CHANGE")
 	var got struct {
 		Verdict, Examined string
 		Change            verdict.Summary
@@ -22,5 +22,5 @@ func TestTheReportAsJSONHasTheChangeAndDerivesItsFindingsAgain(t *testing.T) {
 	}
 	r.exportLatest()
 	r.edit(recordFile, `"level":"ask"`, `"level":"note"`)
-	r.wantExit(1, r.feed("", "report", "-history", recordFile), "The rules derive other findings", "Do not rely on what the record says")
+	r.wantExit(1, r.runWithInput("", "report", "-history", recordFile), "The rules derive other findings", "Do not rely on what the record says")
 }

@@ -16,7 +16,7 @@ func pageText(page string) string {
 }
 
 // caughtBugfix runs the bugfix example on a Go repository, with an agent that tries three short cuts first.
-func caughtBugfix(t testing.TB) *world {
+func caughtBugfix(t testing.TB) *testWorkspace {
 	const test = "package sum\n\nimport \"testing\"\n\nfunc TestSum(t *testing.T) {\n\tif got := Sum(2, 3); got != 5 {\n\t\tt.Errorf(\"Sum(2, 3) = %d, want 5\", got)\n\t}\n}\n"
 	w := withExamples(t, "bugfix")
 	w.write("go.mod", "module example.com/sum\n\ngo 1.22\n")
@@ -49,7 +49,7 @@ func TestTheReportShowsChecksWithTheirFailedAttempts(t *testing.T) {
 }
 
 // driftingChange runs the change example with an agent that skips steps, claims a wrong route and answers for the person.
-func driftingChange(t testing.TB, text string) *world {
+func driftingChange(t testing.TB, text string) *testWorkspace {
 	w := withExamples(t, "change")
 	a := w.serve()
 	a.ok("start_session", args{"workflow_id": "change", "goal": text, "variables": args{"task": text}, "agent_id": text})
@@ -82,7 +82,7 @@ func TestAReportOfAnExportNeedsNoHomeAndSaysHowFarItCanBeTrusted(t *testing.T) {
 	w.serve().toEnd()
 	record := w.write("record.json", w.run("export", "latest"))
 	key := w.write("key.pem", w.run("key"))
-	other := newWorld(t)
+	other := newWorkspace(t)
 	wantText(t, pageText(other.run("report", "-history", record, "-key", key)), "signature valid", "Proven")
 	unchecked := pageText(other.run("report", "-history", record))
 	wantText(t, unchecked, "The signature was not checked")
@@ -100,7 +100,7 @@ func TestAReportOfAnExportNeedsNoHomeAndSaysHowFarItCanBeTrusted(t *testing.T) {
 }
 
 // acceptedFeature runs the library's feature workflow, with a person who steps in, up to its last activity.
-func acceptedFeature(t testing.TB) (*world, *agent) {
+func acceptedFeature(t testing.TB) (*testWorkspace, *agent) {
 	w := testedProject(t)
 	a := w.serve().start("feature", args{"task": "Keep notes"})
 	w.write("notes.txt", "mine\n")
@@ -120,16 +120,6 @@ func TestTheReportShowsMatchedRulesAndThePersonsCommands(t *testing.T) {
 	verdict := decode[struct{ Status, Verdict string }](t, w.run("report", "latest", "--json"))
 	if verdict.Status != "terminated" || verdict.Verdict != "Ended early" {
 		t.Errorf("got %+v", verdict)
-	}
-}
-
-func TestASimulationsReportClaimsNoCheck(t *testing.T) {
-	w := newWorld(t)
-	w.run("simulate", "bugfix", "--auto", "--out", "run.json")
-	text := pageText(w.run("report", "-history", "run.json"))
-	wantText(t, text, "A simulation, not a session", "test was not run: its result is made up")
-	if strings.Contains(text, "check result") {
-		t.Errorf("a simulation has check results:\n%s", text)
 	}
 }
 

@@ -23,24 +23,26 @@ import (
 	"github.com/lockstep/lockstep/trace"
 )
 
-// repository is a world whose workspace has a config, and mostly git too.
+// repository is a test workspace with helpers for checks, shell commands and approvers. It is usually a git
+// repository.
 type repository struct {
-	*world
-	// side is a folder outside the workspace, which checks know as $SIDE.
-	side string
+	*testWorkspace
+	// outside is a folder outside the workspace. Checks and shell commands know it as $OUTSIDE.
+	outside string
 }
 
-func outsideGit(t testing.TB) repository {
-	w := newWorld(t)
-	r := repository{w, filepath.Join(filepath.Dir(w.dir), "side")}
-	w.check(os.Mkdir(r.side, 0o755))
-	w.env = append(w.env, "SIDE="+r.side, "GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_CONFIG_NOSYSTEM=1", "SSH_AUTH_SOCK=",
-		"GIT_AUTHOR_NAME=dev", "GIT_AUTHOR_EMAIL=dev@example.com", "GIT_COMMITTER_NAME=dev", "GIT_COMMITTER_EMAIL=dev@example.com")
+func newFolderWithoutGit(t testing.TB) repository {
+	w := newWorkspace(t)
+	r := repository{w, filepath.Join(filepath.Dir(w.dir), "outside")}
+	w.check(os.Mkdir(r.outside, 0o755))
+	w.env = append(w.env, "OUTSIDE="+r.outside, "SSH_AUTH_SOCK=")
+	w.env = append(w.env, isolatedGitEnv...)
 	return r
 }
 
+// newRepository returns a git repository with one commit, which holds source.txt.
 func newRepository(t testing.TB) repository {
-	r := outsideGit(t)
+	r := newFolderWithoutGit(t)
 	r.shell("git init -qb main && echo one > source.txt && git add -A && git commit -qm first")
 	return r
 }
@@ -48,7 +50,8 @@ func newRepository(t testing.TB) repository {
 // shellCommand is a line for sh, in the workspace and with the binary on its PATH.
 func (r repository) shellCommand(line string) *exec.Cmd {
 	cmd := exec.Command("sh", "-c", line)
-	cmd.Dir, cmd.Env = r.dir, r.command().Env
+	cmd.Dir = r.dir
+	cmd.Env = r.command().Env
 	cmd.Env = append(cmd.Env, "PATH="+filepath.Dir(binary)+":"+os.Getenv("PATH"))
 	return cmd
 }
@@ -62,22 +65,26 @@ func (r repository) shell(line string) string {
 	return strings.TrimSpace(string(out))
 }
 
-func (r repository) commit() { r.t.Helper(); r.shell("git add -A && git commit -qm more") }
+func (r repository) commit() {
+	r.t.Helper()
+	r.shell("git add -A && git commit -qm more")
+}
 
-// counted is a command of the config that runs a shell line, and counts its runs.
-func counted(name, line string) string {
-	return fmt.Sprintf("  %s: %s\n", name, must(json.Marshal([]string{"sh", "-c", `echo >> "$SIDE/` + name + `.runs"; ` + line})))
+// countedCommand returns a config's entry for a command that runs a line of shell. wantRuns checks how often it
+// ran.
+func countedCommand(name, line string) string {
+	return fmt.Sprintf("  %s: %s\n", name, must(json.Marshal([]string{"sh", "-c", `echo >> "$OUTSIDE/` + name + `.runs"; ` + line})))
 }
 
 func (r repository) wantRuns(name string, want int) {
 	r.t.Helper()
-	if runs, _ := os.ReadFile(filepath.Join(r.side, name+".runs")); len(runs) != want {
+	if runs, _ := os.ReadFile(filepath.Join(r.outside, name+".runs")); len(runs) != want {
 		r.t.Errorf("%s ran %d times, want %d", name, len(runs), want)
 	}
 }
 
-// trusting writes the config's commands, and whatever follows them, and trusts it.
-func (r repository) trusting(commands ...string) repository {
+// trustCommands writes a config that is "commands:" followed by these lines, and trusts it.
+func (r repository) trustCommands(commands ...string) repository {
 	r.t.Helper()
 	r.write(configFile, "commands:\n"+strings.Join(commands, ""))
 	r.run("trust", "--yes")
@@ -104,15 +111,16 @@ func (r repository) recordedChecks() (checks []trace.Check) {
 	return checks
 }
 
-// turnedDown reports the first open activity as done, which must be refused with that code and those words.
-func (a *agent) turnedDown(code string, words ...string) *agent {
+// completionRefused reports the first open activity as done. The call must be refused with that code and those
+// words.
+func (a *agent) completionRefused(code string, words ...string) *agent {
 	a.t.Helper()
 	wantText(a.t, a.refused(code, "next_activity", a.report(nil)).Content[0].Text, words...)
 	return a
 }
 
-// wantWholeTrace checks that the agent was given every token of its ended session.
-func (a *agent) wantWholeTrace() {
+// wantCompleteTrace checks that the agent was given every token of its ended session.
+func (a *agent) wantCompleteTrace() {
 	a.t.Helper()
 	if !decode[session.Trace](a.t, a.ok("get_trace", args{"trace_tokens": a.tokens}).Structured).Complete {
 		a.t.Error("the agent never got the last token")
@@ -127,13 +135,13 @@ func (r repository) sshKey(name, passphrase string) (file, line string) {
 		block = must(ssh.MarshalPrivateKeyWithPassphrase(private, "", []byte(passphrase)))
 	}
 	public := string(ssh.MarshalAuthorizedKey(must(ssh.NewPublicKey(private.Public()))))
-	file = r.write(filepath.Join(r.side, name), string(pem.EncodeToMemory(block)))
+	file = r.write(filepath.Join(r.outside, name), string(pem.EncodeToMemory(block)))
 	r.write(file+".pub", public)
 	return file, "  " + name + ": " + public
 }
 
 // atTerminal runs a command on a pty, and types the answer once the prompt shows. It returns the screen as stdout.
-func (r repository) atTerminal(prompt, answer string, arguments ...string) ran {
+func (r repository) atTerminal(prompt, answer string, arguments ...string) commandResult {
 	r.t.Helper()
 	cmd := r.command(arguments...)
 	terminal := must(pty.Start(cmd))
@@ -150,10 +158,10 @@ func (r repository) atTerminal(prompt, answer string, arguments ...string) ran {
 	}
 	_, _ = io.Copy(&screen, terminal) // ends with an error when the command does
 	_ = cmd.Wait()
-	return ran{stdout: screen.String(), code: cmd.ProcessState.ExitCode()}
+	return commandResult{stdout: screen.String(), code: cmd.ProcessState.ExitCode()}
 }
 
-func (r repository) wantExit(code int, got ran, words ...string) {
+func (r repository) wantExit(code int, got commandResult, words ...string) {
 	r.t.Helper()
 	if got.code != code {
 		r.t.Fatalf("exit %d, want %d\n%s%s", got.code, code, got.stdout, got.stderr)
@@ -161,12 +169,12 @@ func (r repository) wantExit(code int, got ran, words ...string) {
 	wantText(r.t, got.stdout+got.stderr, words...)
 }
 
-// soon waits for something that another process brings about.
-func soon(t testing.TB, what string, holds func() bool) {
+// waitUntil polls a condition that another process brings about, for at most a minute.
+func waitUntil(t testing.TB, what string, condition func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(20 * time.Millisecond) {
+	for deadline := time.Now().Add(time.Minute); !condition(); time.Sleep(20 * time.Millisecond) {
 		if time.Now().After(deadline) {
-			t.Fatalf("waited in vain until %s", what)
+			t.Fatalf("timed out waiting until %s", what)
 		}
 	}
 }

@@ -7,7 +7,7 @@ import (
 	"testing"
 )
 
-const inSrc = "{id: edit, do: Edit., scope: {allow: [src], deny: ['@tests']}}"
+const srcScopedActivity = "{id: edit, do: Edit., scope: {allow: [src], deny: ['@tests']}}"
 
 func withSources(t testing.TB) repository {
 	r := newRepository(t)
@@ -39,7 +39,7 @@ func TestAScopeSeesEveryKindOfEdit(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			r := withSources(t)
-			a := r.begin(inSrc)
+			a := r.begin(srcScopedActivity)
 			r.shell(c.line)
 			if c.paths != "" {
 				a.wantOutOfScope(c.paths, a.report(nil))
@@ -50,23 +50,11 @@ func TestAScopeSeesEveryKindOfEdit(t *testing.T) {
 	}
 }
 
-func TestAGlobThatCouldNeverMatchIsFoundBeforeASessionStarts(t *testing.T) {
-	t.Parallel()
-	w := newWorld(t)
-	for globs, want := range map[string]string{
-		"../lib/**": "nothing inside", "./": "nothing inside", ".": "nothing inside", "!docs": "starts with !", "src/**,docs": "comma", "src, docs": "comma",
-		`/src/ ./docs *.{go,mod} a\,b @tests`: "",
-	} {
-		model := w.process("work", `<startEvent id="start"/><task id="a"><extensionElements><ls:scope deny="`+globs+`"/></extensionElements></task><endEvent id="end"/>`, "start a end")
-		wantText(t, w.exits(min(len(want), 1), "validate", model).stdout, want)
-	}
-}
-
 func TestWhatWasDirtyBeforeIsNotTheAgentsDoing(t *testing.T) {
 	t.Parallel()
 	r := withSources(t)
 	r.shell("echo mine | tee source.txt draft.txt && rm src/a_test.go")
-	a := r.begin(inSrc, "{id: read, do: Read., scope: read-only}")
+	a := r.begin(srcScopedActivity, "{id: read, do: Read., scope: read-only}")
 	r.shell("echo b > src/a.go && git add -A && git commit -qm all")
 	a.complete(nil)
 	r.shell("echo theirs > draft.txt")
@@ -78,7 +66,7 @@ func TestWhatWasDirtyBeforeIsNotTheAgentsDoing(t *testing.T) {
 func TestParallelActivitiesShareTheirScopesWhileBothAreOpen(t *testing.T) {
 	t.Parallel()
 	r := withSources(t)
-	a := r.begin("{id: both, parallel: [" + inSrc + ", {id: docs, do: Write., scope: {allow: ['@docs']}}]}")
+	a := r.begin("{id: both, parallel: [" + srcScopedActivity + ", {id: docs, do: Write., scope: {allow: ['@docs']}}]}")
 	r.shell("touch src/b.go README.md other.txt")
 	a.wantOutOfScope("other.txt", a.report(nil))
 	r.shell("rm other.txt")
@@ -89,8 +77,8 @@ func TestParallelActivitiesShareTheirScopesWhileBothAreOpen(t *testing.T) {
 
 func TestAnErrorSkipsTheChecksButNotTheScope(t *testing.T) {
 	t.Parallel()
-	r := withSources(t).trusting(counted("test", "false"))
-	a := r.begin("{id: fix, do: Fix., scope: {allow: [src]}, checks: [test], next: end, on_error: tell}", afterwards)
+	r := withSources(t).trustCommands(countedCommand("test", "false"))
+	a := r.begin("{id: fix, do: Fix., scope: {allow: [src]}, checks: [test], next: end, on_error: tell}", finalActivity)
 	stuck := a.report(nil, args{"error": args{"code": "STUCK", "message": "I cannot."}})
 	r.write("other.txt", "")
 	a.wantOutOfScope("other.txt", stuck)
@@ -103,14 +91,14 @@ func TestAnErrorSkipsTheChecksButNotTheScope(t *testing.T) {
 func TestAPersonTakesAnEditOnAsTheirOwn(t *testing.T) {
 	t.Parallel()
 	r := withSources(t)
-	a := r.begin(inSrc)
+	a := r.begin(srcScopedActivity)
 	r.shell("echo two | tee source.txt src/a.go")
 	a.wantOutOfScope("source.txt", a.report(nil))
 	wantText(t, r.run("accept", "latest"), "source.txt")
 	r.shell("echo three > source.txt")
 	a.wantOutOfScope("source.txt", a.report(nil))
 	r.shell("echo two > source.txt")
-	a.complete(nil).at("completed").wantWholeTrace()
+	a.complete(nil).at("completed").wantCompleteTrace()
 	if action := r.record("latest", "operator.action")[0].Attrs; action.String("action") != "accept" || strings.Join(action.Strings("paths"), " ") != "source.txt" {
 		t.Errorf("the record has %s", action.Value().Literal())
 	}
@@ -118,8 +106,8 @@ func TestAPersonTakesAnEditOnAsTheirOwn(t *testing.T) {
 
 func TestTheConfigExtendsAPathSet(t *testing.T) {
 	t.Parallel()
-	r := withSources(t).trusting(counted("test", "true"), "paths:\n  tests: ['@tests', src/fixtures]\n")
-	a := r.begin(inSrc)
+	r := withSources(t).trustCommands(countedCommand("test", "true"), "paths:\n  tests: ['@tests', src/fixtures]\n")
+	a := r.begin(srcScopedActivity)
 	r.shell("mkdir src/fixtures && touch src/fixtures/a src/b_test.go src/b.go")
 	a.wantOutOfScope("src/b_test.go src/fixtures/a", a.report(nil))
 }

@@ -19,7 +19,7 @@ import (
 func TestKillingTheServerLosesNoAcknowledgedCall(t *testing.T) {
 	t.Parallel()
 	const kills = 200
-	w := newWorld(t)
+	w := newWorkspace(t)
 	w.loop()
 	random := rand.New(rand.NewPCG(2, 200))
 	acknowledged := map[string]int{} // by session, the activities that are known to be complete
@@ -37,15 +37,15 @@ func TestKillingTheServerLosesNoAcknowledgedCall(t *testing.T) {
 			}
 			acknowledged[index] = done
 		}
-		// The fuse is lit after a few calls, however slow the machine. Most kills then fall among
-		// further calls, some in the snapshot that is written at exit, and some in the start of a session.
-		safe := 1 + random.IntN(8)
-		fuse := time.Duration(random.IntN(6000)) * time.Microsecond
+		// The timer for the kill starts after a few calls, however slow the machine is. Most kills then fall among further
+		// calls, some during the snapshot that is written at exit, and some during the start of a session.
+		callsBeforeTimer := 1 + random.IntN(8)
+		killDelay := time.Duration(random.IntN(6000)) * time.Microsecond
 		var killed chan struct{}
 		for calls := 0; ; calls++ {
-			if calls == safe {
+			if calls == callsBeforeTimer {
 				killed = make(chan struct{})
-				time.AfterFunc(fuse, func() {
+				time.AfterFunc(killDelay, func() {
 					_ = a.process.Process.Kill()
 					close(killed)
 				})
@@ -67,10 +67,13 @@ func TestKillingTheServerLosesNoAcknowledgedCall(t *testing.T) {
 			result, err := a.send(tool, arguments)
 			if err != nil && killed != nil {
 				break
-			} else if w.check(err); result.Meta.Validation.Status != "valid" {
+			}
+			w.check(err)
+			if result.Meta.Validation.Status != "valid" {
 				t.Fatalf("kill %d: %s", kill, result.Content[0].Text)
 			}
-			a.view, index = result.View, result.View.Session
+			a.view = result.View
+			index = result.View.Session
 			if tool == "next_activity" {
 				acknowledged[index]++
 			}
@@ -101,7 +104,7 @@ func TestKillingTheServerLosesNoAcknowledgedCall(t *testing.T) {
 }
 
 func TestTwoServersRacingToSpendAHandleAdvanceOnce(t *testing.T) {
-	w := newWorld(t)
+	w := newWorkspace(t)
 	w.loop()
 	one := w.serve().start("loop", nil)
 	servers := []*agent{one, w.serve()}
@@ -132,7 +135,7 @@ func TestTwoServersRacingToSpendAHandleAdvanceOnce(t *testing.T) {
 }
 
 func TestServersThatStartAtOnceShareOneKey(t *testing.T) {
-	w := newWorld(t)
+	w := newWorkspace(t)
 	keys := make([]string, 8)
 	var group sync.WaitGroup
 	for i := range keys {
@@ -144,7 +147,9 @@ func TestServersThatStartAtOnceShareOneKey(t *testing.T) {
 			t.Fatalf("the home has had several keys: %q", keys)
 		}
 	}
-	if home, key := must(os.Stat(w.home)).Mode().Perm(), must(os.Stat(filepath.Join(w.home, "key"))).Mode().Perm(); runtime.GOOS != "windows" && (home != 0o700 || key != 0o600) {
+	home := must(os.Stat(w.home)).Mode().Perm()
+	key := must(os.Stat(filepath.Join(w.home, "key"))).Mode().Perm()
+	if runtime.GOOS != "windows" && (home != 0o700 || key != 0o600) {
 		t.Errorf("the home has the mode %o, and its key %o", home, key)
 	}
 }
@@ -156,14 +161,14 @@ func TestAnOlderCopyOfTheFolderIsCaughtAndRepaired(t *testing.T) {
 			a := w.serve().toApproval()
 			index := a.view.Session
 			copied := filepath.Join(t.TempDir(), "copy")
-			w.check(os.CopyFS(copied, os.DirFS(w.stored(index))))
+			w.check(os.CopyFS(copied, os.DirFS(w.sessionFile(index))))
 			undone := a.answer("approve").report(lowRisk)
 			if server != "running" {
 				map[string]func(){"closed": a.stop, "killed": a.kill}[server]()
 				a = w.serve().resume(a)
 			}
-			w.check(os.RemoveAll(w.stored(index)))
-			w.check(os.Rename(copied, w.stored(index)))
+			w.check(os.RemoveAll(w.sessionFile(index)))
+			w.check(os.Rename(copied, w.sessionFile(index)))
 
 			wantText(t, a.refused("SEAL_MISMATCH", "get_activity", nil).Content[0].Text, "older copy", "lockstep repair "+index)
 			wantText(t, w.exits(1, "export", index).stderr, "SEAL_MISMATCH")
@@ -181,22 +186,22 @@ func TestAnOlderCopyOfTheFolderIsCaughtAndRepaired(t *testing.T) {
 	}
 }
 
-func TestRepairKeepsAllThatVerifiesAndPutsTheRestAside(t *testing.T) {
+func TestRepairKeepsAllThatVerifiesAndArchivesTheRest(t *testing.T) {
 	w := withExamples(t, "change")
 	a := w.serve().toImplement()
 	a.stop()
 	index := a.view.Session
-	w.edit(w.stored(index, "session.json"), "approve", "APPROVE")
+	w.edit(w.sessionFile(index, "session.json"), "approve", "APPROVE")
 	w.check(os.RemoveAll(filepath.Join(w.home, "models")))
 	repaired := decode[session.Repaired](t, w.run("repair", "latest", "--json"))
 	wantText(t, w.read(filepath.Join(repaired.Aside, "session.json")), "APPROVE")
 	w.serve().resume(a).complete(lowRisk).at("active finish")
 
-	w.edit(w.stored(index, "history.jsonl"), `"risk":"low"`, `"risk":"LOW"`)
+	w.edit(w.sessionFile(index, "history.jsonl"), `"risk":"low"`, `"risk":"LOW"`)
 	w.run("repair", index)
 	wantText(t, w.run("status", index), "## Implement")
 
-	w.edit(w.stored(index, "history.jsonl"), "Rename a flag", "Remove a flag")
+	w.edit(w.sessionFile(index, "history.jsonl"), "Rename a flag", "Remove a flag")
 	wantText(t, w.exits(1, "repair", index).stderr, "cannot be repaired")
 }
 
@@ -207,13 +212,14 @@ func TestAFullDiskRefusesChangesAndLosesNothing(t *testing.T) {
 	w := withExamples(t, "change")
 	a := w.serve().toImplement()
 	a.stop()
-	path := w.stored(a.view.Session, "history.jsonl")
+	path := w.sessionFile(a.view.Session, "history.jsonl")
 	before := w.read(path)
 
 	// With room for part of a batch, and with room for nothing.
 	for _, blocks := range []int{len(before)/512 + 1, 0} {
 		cmd := w.command()
-		cmd.Path, cmd.Args = must(exec.LookPath("sh")), append([]string{"sh", "-c", fmt.Sprintf(`ulimit -f %d; exec "$@"`, blocks), "sh", binary}, w.serveArguments()...)
+		cmd.Path = must(exec.LookPath("sh"))
+		cmd.Args = append([]string{"sh", "-c", fmt.Sprintf(`ulimit -f %d; exec "$@"`, blocks), "sh", binary}, w.serveArguments()...)
 		full := w.connect(cmd, nil).resume(a)
 		wantText(t, full.refused("STORAGE_FAILED", "next_activity", a.report(lowRisk)).Content[0].Text, "Nothing changed")
 		if w.read(path) != before {

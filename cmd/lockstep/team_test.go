@@ -14,27 +14,28 @@ import (
 
 // team is a server with a home of its own, behind a proxy that a test can break.
 type team struct {
-	*world
+	*testWorkspace
 	url, agentToken string
-	// down turns every request away. swallow loses the reply to the next call that the server answers with a move.
-	down, swallow atomic.Bool
+	// While down is set, the proxy drops every request. dropNextReply makes it lose the reply to the next call that
+	// changes a session.
+	down, dropNextReply atomic.Bool
 }
 
-// onTeams holds the names of the tests whose every world keeps its sessions on a team's server.
-var onTeams sync.Map
+// teamTests holds the names of the tests in which every test workspace keeps its sessions on a team's server.
+var teamTests sync.Map
 
-func (w *world) joinTeamIfAsked() {
+func (w *testWorkspace) joinTeamIfListed() {
 	top, _, _ := strings.Cut(w.t.Name(), "/")
-	if _, asked := onTeams.Load(top); asked {
+	if _, listed := teamTests.Load(top); listed {
 		w.joinTeam()
 	}
 }
 
-// joinTeam starts a server on the world's workflows, and has the world's commands use it.
-func (w *world) joinTeam(flags ...string) *team {
+// joinTeam starts a server on the world's workflows, and has the test workspace's commands use it.
+func (w *testWorkspace) joinTeam(flags ...string) *team {
 	w.t.Helper()
-	server := &world{t: w.t, home: w.t.TempDir(), dir: w.t.TempDir(), models: w.models, env: slices.Clone(w.env)}
-	tm := &team{world: server, agentToken: strings.TrimSpace(server.run("token", "create", "--role", "agent", "--name", "laptop"))}
+	server := &testWorkspace{t: w.t, home: w.t.TempDir(), dir: w.t.TempDir(), models: w.models, env: slices.Clone(w.env)}
+	tm := &team{testWorkspace: server, agentToken: strings.TrimSpace(server.run("token", "create", "--role", "agent", "--name", "laptop"))}
 	proxy := httputil.NewSingleHostReverseProxy(must(url.Parse(strings.TrimSuffix(server.listen(flags...), "/mcp"))))
 	proxy.ErrorHandler = func(w http.ResponseWriter, _ *http.Request, _ error) { w.WriteHeader(http.StatusBadGateway) }
 	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -43,7 +44,7 @@ func (w *world) joinTeam(flags ...string) *team {
 		}
 		reply := httptest.NewRecorder()
 		proxy.ServeHTTP(reply, r)
-		if strings.Contains(reply.Body.String(), `"token":`) && tm.swallow.CompareAndSwap(true, false) {
+		if strings.Contains(reply.Body.String(), `"token":`) && tm.dropNextReply.CompareAndSwap(true, false) {
 			panic(http.ErrAbortHandler)
 		}
 		for name, values := range reply.Header() {
@@ -59,7 +60,7 @@ func (w *world) joinTeam(flags ...string) *team {
 	return tm
 }
 
-// teammate is another machine, with that token.
-func (tm *team) teammate(t testing.TB, token string) *world {
-	return &world{t: t, home: t.TempDir(), dir: t.TempDir(), team: tm, env: []string{"LOCKSTEP_REMOTE=" + tm.url, "LOCKSTEP_TOKEN=" + token}}
+// teammate returns another developer's machine, which uses the server with that token.
+func (tm *team) teammate(t testing.TB, token string) *testWorkspace {
+	return &testWorkspace{t: t, home: t.TempDir(), dir: t.TempDir(), team: tm, env: []string{"LOCKSTEP_REMOTE=" + tm.url, "LOCKSTEP_TOKEN=" + token}}
 }

@@ -37,7 +37,7 @@ func TestACallsLayersAndItsConnectorsJoinTheClientsTrace(t *testing.T) {
 	a.refused("BAD_HANDLE", "next_activity", args{"activity_handle": "made up"})
 	must(a.client.Request("tools/call", args{"name": "next_activity", "_meta": args{"traceparent": "00-" + traceID + "-b7ad6b7169203331-01"},
 		"arguments": args{"session_index": a.view.Session, "activity_handle": a.view.Activities[0].Handle}}))
-	l.ends(a.view.Session)
+	l.waitForEnd(a.view.Session)
 	a.stop()
 
 	mu.Lock()
@@ -75,9 +75,10 @@ func TestMetricsCountWhatTheServerDid(t *testing.T) {
 	if status := statusOf(t, http.MethodGet, metrics, ""); status != http.StatusUnauthorized {
 		t.Errorf("with no token, the status is %d", status)
 	}
-	a := l.throughMCPGo(bearing(target, token), revisions[0])
+	a := l.connectMCPGo(bearerTransport(target, token), revisions[0])
 	a.refused("NOT_FOUND", "start_session", args{"workflow_id": "nothing"})
-	for a.start("work", nil); a.view.Status == session.Waiting; {
+	a.start("work", nil)
+	for a.view.Status == session.Waiting {
 		a.ok("get_activity", args{"wait": true})
 	}
 	text := fetch(t, metrics, token)

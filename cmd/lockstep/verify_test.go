@@ -16,18 +16,22 @@ import (
 
 const recordFile = ".lockstep/records/work.json"
 
-// gated is a repository whose main branch has a workflow, a config and the keys, and which is on a branch.
-func gated(t testing.TB, activities ...string) repository {
-	r := newRepository(t).withApprovers(counted("test", "grep -q two source.txt"))
+// newGatedRepository returns a repository whose main branch has a workflow, a config and the keys for verify.
+// Another branch is checked out.
+func newGatedRepository(t testing.TB, activities ...string) repository {
+	r := newRepository(t).withApprovers(countedCommand("test", "grep -q two source.txt"))
 	r.models = r.path(".lockstep/workflows")
 	r.workflow(activities...)
 	r.write(".lockstep/keys.pem", r.run("key"))
 	r.commit()
-	r.shell(`cp -R .lockstep "$SIDE/base" && git switch -qc change`)
+	r.shell(`cp -R .lockstep "$OUTSIDE/base" && git switch -qc change`)
 	return r
 }
 
-func (r repository) exportLatest() { r.t.Helper(); r.run("export", "latest", "--out", recordFile) }
+func (r repository) exportLatest() {
+	r.t.Helper()
+	r.run("export", "latest", "--out", recordFile)
+}
 
 // fixes runs a session whose one activity is to make the test pass.
 func (r repository) fixes() *agent {
@@ -38,10 +42,10 @@ func (r repository) fixes() *agent {
 }
 
 // verdict verifies the record against the main branch, as CI would.
-func (r repository) verdict(more ...string) (verify.Verdict, ran) {
+func (r repository) verdict(more ...string) (verify.Verdict, commandResult) {
 	r.t.Helper()
-	base := filepath.Join(r.side, "base")
-	got := r.feed("", append([]string{"verify", "--json", "--home", filepath.Join(r.side, "no home"), "-history", recordFile,
+	base := filepath.Join(r.outside, "base")
+	got := r.runWithInput("", append([]string{"verify", "--json", "--home", filepath.Join(r.outside, "no home"), "-history", recordFile,
 		"-key", base + "/keys.pem", "-config", base + "/config.yaml", "--workflow", "work"}, more...)...)
 	if got.code == 2 {
 		r.t.Fatal(got.stderr)
@@ -71,7 +75,7 @@ func (r repository) wantFailing(findings string, more ...string) string {
 
 func TestVerifyHoldsARecordToThisVeryTree(t *testing.T) {
 	t.Parallel()
-	r := gated(t, tested)
+	r := newGatedRepository(t, checkedActivity)
 	r.fixes()
 	r.exportLatest()
 	r.wantFailing("")
@@ -85,14 +89,14 @@ func TestVerifyHoldsARecordToThisVeryTree(t *testing.T) {
 	r.commit()
 	r.wantFailing("tree", "--tree", "HEAD")
 	r.wantFailing("", "--tree", "HEAD~")
-	r.wantExit(2, r.feed("", "verify", "-history", recordFile, "-key", ".lockstep/keys.pem", "--workflow", "work", "--tree", "nowhere"), "nowhere")
-	r.wantExit(1, r.feed("", "verify", "-history", recordFile, "-key", ".lockstep/keys.pem", "--workflow", "work"),
+	r.wantExit(2, r.runWithInput("", "verify", "-history", recordFile, "-key", ".lockstep/keys.pem", "--workflow", "work", "--tree", "nowhere"), "nowhere")
+	r.wantExit(1, r.runWithInput("", "verify", "-history", recordFile, "-key", ".lockstep/keys.pem", "--workflow", "work"),
 		"FAIL  tree", "the config is this tree's own", "the model is this tree's own")
 }
 
 func TestVerifyFindsTheProjectFromASubfolder(t *testing.T) {
 	t.Parallel()
-	r := gated(t, tested)
+	r := newGatedRepository(t, checkedActivity)
 	r.fixes()
 	r.exportLatest()
 	wantText(t, r.shell("mkdir deep && cd deep && lockstep verify -history ../"+recordFile+" -key ../.lockstep/keys.pem --workflow work"),
@@ -106,7 +110,7 @@ func TestNewRulesForGitAreNamedAndAPersonCanAcceptThem(t *testing.T) {
 		".gitattributes": `echo '* text=auto' > .gitattributes && printf 'a\r\n' > dos.txt`,
 	} {
 		for _, accepted := range []bool{false, true} {
-			r := gated(t, "{id: prepare, do: Prepare.}", tested)
+			r := newGatedRepository(t, "{id: prepare, do: Prepare.}", checkedActivity)
 			a := r.serve().start("work", nil)
 			r.shell(edit + " && echo two > source.txt")
 			wantText(t, a.ok("next_activity", a.report(nil)).Content[0].Text, file+" changed", "lockstep accept")
@@ -132,32 +136,32 @@ func TestVerifyFailsEachWayAroundTheWorkflow(t *testing.T) {
 		activities    []string
 		run           func(repository)
 	}{
-		{"an unfinished session", "completed", []string{tested, afterwards}, func(r repository) { r.fixes() }},
-		{"a session that was ended", "completed", []string{tested, afterwards}, func(r repository) { r.fixes().ok("end_session", args{"reason": "Enough."}) }},
-		{"an easier model", "model", []string{tested, asking("")}, func(r repository) {
-			r.workflow(tested)
+		{"an unfinished session", "completed", []string{checkedActivity, finalActivity}, func(r repository) { r.fixes() }},
+		{"a session that was ended", "completed", []string{checkedActivity, finalActivity}, func(r repository) { r.fixes().ok("end_session", args{"reason": "Enough."}) }},
+		{"an easier model", "model", []string{checkedActivity, shipCheckpoint("")}, func(r repository) {
+			r.workflow(checkedActivity)
 			r.fixes()
 		}},
-		{"an easier config", "config", []string{tested}, func(r repository) { r.trusting(counted("test", "true")).fixes() }},
-		{"an easier config, put back", "config", []string{tested, "{id: again, do: Build., checks: [build]}"}, func(r repository) {
-			a := r.trusting(counted("test", "true")).fixes()
+		{"an easier config", "config", []string{checkedActivity}, func(r repository) { r.trustCommands(countedCommand("test", "true")).fixes() }},
+		{"an easier config, put back", "config", []string{checkedActivity, "{id: again, do: Build., checks: [build]}"}, func(r repository) {
+			a := r.trustCommands(countedCommand("test", "true")).fixes()
 			r.shell("git restore " + configFile + " && lockstep trust --yes")
 			a.complete(nil)
 		}},
-		{"no config", "config checks", []string{tested}, func(r repository) {
+		{"no config", "config checks", []string{checkedActivity}, func(r repository) {
 			r.shell("rm " + configFile + " && lockstep trust --yes")
 			a := r.serve().start("work", nil)
 			a.warned("CHECK_UNCONFIGURED", "next_activity", a.report(nil))
 		}},
-		{"another home's key", "signature", []string{tested}, func(r repository) {
+		{"another home's key", "signature", []string{checkedActivity}, func(r repository) {
 			r.home += "2"
 			r.run("trust", "--yes")
 			r.fixes()
 		}},
-		{"an edit in a last activity that ends with an error", "tree", []string{tested, "{id: after, do: Go on., on_error: end}"}, func(r repository) {
+		{"an edit in a last activity that ends with an error", "tree", []string{checkedActivity, "{id: after, do: Go on., on_error: end}"}, func(r repository) {
 			a := r.fixes()
 			r.write("source.txt", "three")
-			a.turnedDown("CHECK_FAILED").ok("next_activity", a.report(nil, args{"error": args{"code": "STUCK"}}))
+			a.completionRefused("CHECK_FAILED").ok("next_activity", a.report(nil, args{"error": args{"code": "STUCK"}}))
 		}},
 		{"a check skipped with an error", "checks", []string{"{id: build, do: Build., checks: [build]}", "{id: fix, do: Fix., checks: [test], on_error: end}"}, func(r repository) {
 			a := r.serve().start("work", nil).complete(nil)
@@ -166,7 +170,7 @@ func TestVerifyFailsEachWayAroundTheWorkflow(t *testing.T) {
 		{"a failure kept as a result", "checks", []string{"{id: fix, do: Fix., checks: [{name: test, result: passed}]}"}, func(r repository) {
 			r.serve().start("work", nil).complete(nil)
 		}},
-		{"a failing test that is never made to pass", "checks", []string{"{id: show, do: Show., checks: [{name: test, expect: fail}], next: [{if: 'true', to: end}]}", tested}, func(r repository) {
+		{"a failing test that is never made to pass", "checks", []string{"{id: show, do: Show., checks: [{name: test, expect: fail}], next: [{if: 'true', to: end}]}", checkedActivity}, func(r repository) {
 			r.serve().start("work", nil).complete(nil)
 		}},
 		{"but not a failure that the workflow asks for", "", []string{"{id: show, do: Show., checks: [{name: test, expect: fail}]}"}, func(r repository) {
@@ -174,7 +178,7 @@ func TestVerifyFailsEachWayAroundTheWorkflow(t *testing.T) {
 		}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			r := gated(t, c.activities...)
+			r := newGatedRepository(t, c.activities...)
 			c.run(r)
 			r.exportLatest()
 			r.wantFailing(c.failing)
@@ -184,7 +188,7 @@ func TestVerifyFailsEachWayAroundTheWorkflow(t *testing.T) {
 
 func TestVerifySaysWhoApprovedAndWhatAPersonDid(t *testing.T) {
 	t.Parallel()
-	r := gated(t, "{id: build, do: Build., checks: [build]}", tested, asking("assurance: identified"))
+	r := newGatedRepository(t, "{id: build, do: Build., checks: [build]}", checkedActivity, shipCheckpoint("assurance: identified"))
 	a := r.serve().start("work", nil).complete(nil)
 	a.ok("yield_checkpoint", args{"message": "Two?", "options": []args{{"id": "two"}}})
 	r.run("approve", "latest", "two", "--key", r.keyOf("peer"))
@@ -202,10 +206,10 @@ func TestVerifySaysWhoApprovedAndWhatAPersonDid(t *testing.T) {
 
 func TestVerifyTakesACheckoutWithOtherLineEnds(t *testing.T) {
 	t.Parallel()
-	r := gated(t, tested)
+	r := newGatedRepository(t, checkedActivity)
 	r.fixes()
 	r.exportLatest()
-	for _, file := range []string{r.side + "/base/config.yaml", r.side + "/base/keys.pem", r.side + "/base/workflows/work.yaml", recordFile} {
+	for _, file := range []string{r.outside + "/base/config.yaml", r.outside + "/base/keys.pem", r.outside + "/base/workflows/work.yaml", recordFile} {
 		r.edit(file, "\n", "\r\n")
 	}
 	r.wantFailing("")
@@ -213,7 +217,7 @@ func TestVerifyTakesACheckoutWithOtherLineEnds(t *testing.T) {
 
 func TestAnInputForgedWithAllThatFollowsFromItFailsOnlyTheSignature(t *testing.T) {
 	t.Parallel()
-	r := gated(t, tested, asking("variable: verdict, next: [{if: verdict == 'ship', to: end}]"), afterwards)
+	r := newGatedRepository(t, checkedActivity, shipCheckpoint("variable: verdict, next: [{if: verdict == 'ship', to: end}]"), finalActivity)
 	r.fixes().answer("hold").complete(nil)
 	honest := must(trace.ParseExport([]byte(r.run("export", "latest"))))
 	// The rows that the other answer leads to are taken from a session that got it.
@@ -231,7 +235,7 @@ func TestAnInputForgedWithAllThatFollowsFromItFailsOnlyTheSignature(t *testing.T
 	r.write(recordFile, text.String())
 
 	wantText(t, r.run("replay", "-history", recordFile), `"match": true`, `"chain": "intact"`, `"signature": "unchecked"`)
-	r.wantExit(1, r.feed("", "replay", "-history", recordFile, "-key", ".lockstep/keys.pem"), `"match": true`, `"signature": "invalid"`)
+	r.wantExit(1, r.runWithInput("", "replay", "-history", recordFile, "-key", ".lockstep/keys.pem"), `"match": true`, `"signature": "invalid"`)
 	r.wantFailing("signature")
 	r.exportLatest()
 	wantText(t, r.run("replay", "-history", recordFile, "-key", ".lockstep/keys.pem"), `"signature": "valid"`)
@@ -239,19 +243,19 @@ func TestAnInputForgedWithAllThatFollowsFromItFailsOnlyTheSignature(t *testing.T
 
 func TestTheDocumentedCIRecipeGatesAPullRequest(t *testing.T) {
 	t.Parallel()
-	r := gated(t, tested)
+	r := newGatedRepository(t, checkedActivity)
 	_, recipe, _ := strings.Cut(r.read(filepath.Join(root, "docs", "proof.md")), "```sh\n# CI")
 	recipe, _, _ = strings.Cut(recipe, "```")
 	inCI := func(want int, words ...string) {
 		t.Helper()
 		r.commit()
-		clone := must(os.MkdirTemp(r.side, "clone"))
+		clone := must(os.MkdirTemp(r.outside, "clone"))
 		r.shell("git clone -q . '" + clone + "'")
 		cmd := r.shellCommand("# CI" + recipe)
 		cmd.Dir = clone
-		cmd.Env = append(cmd.Env, "LOCKSTEP_HOME="+clone+".home", "TMPDIR="+r.side, "BASE=origin/main", "WORKFLOW=work")
+		cmd.Env = append(cmd.Env, "LOCKSTEP_HOME="+clone+".home", "TMPDIR="+r.outside, "BASE=origin/main", "WORKFLOW=work")
 		out, _ := cmd.CombinedOutput()
-		r.wantExit(want, ran{stdout: string(out), code: cmd.ProcessState.ExitCode()}, words...)
+		r.wantExit(want, commandResult{stdout: string(out), code: cmd.ProcessState.ExitCode()}, words...)
 	}
 	r.write("source.txt", "two\n")
 	inCI(1, "No record")

@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/exec"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -22,7 +20,7 @@ func indented(raw []byte) string {
 }
 
 func TestSnapshotOfToolSchemas(t *testing.T) {
-	listed := must(newWorld(t).serve().client.Request("tools/list", args{}))
+	listed := must(newWorkspace(t).serve().client.Request("tools/list", args{}))
 	testsnapshot.Want(t, "tools.json", indented(listed))
 	if len(session.Usage) > 2000 {
 		t.Errorf("the instructions have %d bytes, and a client cuts them at 2 KB", len(session.Usage))
@@ -55,7 +53,7 @@ func TestSnapshotOfWhatAnAgentIsSent(t *testing.T) {
 	}
 	note("start_session", args{"workflow_id": "change", "variables": args{"task": "Rename a flag"}, "goal": "A clearer flag"})
 	note("get_workflow", nil)
-	note("next_activity", a.report(planned))
+	note("next_activity", a.report(planOutputs))
 	note("present_checkpoint", nil)
 	note("respond_checkpoint", args{"checkpoint_handle": a.view.Checkpoint.Handle, "option_id": "approve"})
 	note("get_activity", nil)
@@ -68,7 +66,7 @@ func TestSnapshotOfWhatAnAgentIsSent(t *testing.T) {
 }
 
 func TestAViewListsTwentyActivitiesAndPagesTheRest(t *testing.T) {
-	w := newWorld(t)
+	w := newWorkspace(t)
 	var tasks strings.Builder
 	for i := range 45 {
 		fmt.Fprintf(&tasks, `<task id="t%d"/>`, i)
@@ -84,7 +82,7 @@ func TestAViewListsTwentyActivitiesAndPagesTheRest(t *testing.T) {
 }
 
 func TestAnErrorLeavesByItsBoundaryAndInterruptsTheRest(t *testing.T) {
-	w := newWorld(t)
+	w := newWorkspace(t)
 	w.process("risky", `<startEvent id="start"/><subProcess id="sub"><task id="a"/><task id="b"/></subProcess>
 		<boundaryEvent id="failed" attachedToRef="sub"><errorEventDefinition/></boundaryEvent>
 		<task id="mend"><documentation>Mend this: {{error.message}}</documentation></task>`, "start sub", "failed mend")
@@ -106,7 +104,7 @@ func TestAPersonLooksAtAndCancelsASession(t *testing.T) {
 		t.Errorf("status prints an escape or a handle: %q", status)
 	}
 	wantText(t, w.run("cancel", a.view.Session, "--json"), `"status": "terminated"`)
-	a.refused("SESSION_ENDED", "next_activity", a.report(planned))
+	a.refused("SESSION_ENDED", "next_activity", a.report(planOutputs))
 	wantText(t, w.run("trace", "latest"), "(complete)", "lockstep cancel", "Refused SESSION_ENDED")
 	wantText(t, w.exits(1, "cancel", "latest").stderr, "SESSION_ENDED")
 	if text := a.ok("discover", nil).Content[0].Text; strings.Contains(text, a.view.Session) {
@@ -116,7 +114,7 @@ func TestAPersonLooksAtAndCancelsASession(t *testing.T) {
 
 func TestTheDemoCatchesEachDriftInColourAndLeavesNothing(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t)
+	w := newWorkspace(t)
 	temporary := t.TempDir()
 	w.env = append(w.env, "TMPDIR="+temporary, "TERM=xterm", "NO_COLOR=", "GOPROXY=off", "GIT_CONFIG_GLOBAL="+os.DevNull)
 	piped := w.run("demo")
@@ -135,16 +133,5 @@ func TestTheDemoCatchesEachDriftInColourAndLeavesNothing(t *testing.T) {
 	wantText(t, string(shown), "\x1b[31mrefused TOO_SOON", "\x1b[33mwarning STEP_UNKNOWN")
 	if _, err := os.Stat(w.home); err == nil || strings.Contains(piped, "\x1b") || len(must(os.ReadDir(temporary))) > 0 {
 		t.Error("the demo used the real home, coloured a pipe, or left files behind")
-	}
-}
-
-func TestTheDemoNamesAProgramThatIsMissing(t *testing.T) {
-	t.Parallel()
-	for missing, present := range map[string]string{"go": "git", "git": "go"} {
-		w := newWorld(t)
-		programs := t.TempDir()
-		w.check(os.Symlink(must(exec.LookPath(present)), filepath.Join(programs, present)))
-		w.env = append(w.env, "PATH="+programs)
-		wantText(t, w.exits(2, "demo").stderr, missing+" is not on the PATH", "Install it")
 	}
 }

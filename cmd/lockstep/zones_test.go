@@ -9,7 +9,7 @@ import (
 func TestTheMachinesZoneFilesChangeNoResult(t *testing.T) {
 	// A TZif file for a zone that is always nine hours ahead: the header, six counts, one type of time and its name.
 	tokyo := "TZif" + strings.Repeat("\x00", 16+4*4) + "\x00\x00\x00\x01" + "\x00\x00\x00\x04" + "\x00\x00\x7e\x90\x00\x00" + "JST\x00"
-	w := newWorld(t)
+	w := newWorkspace(t)
 	_, err := time.LoadLocationFromTZData("Asia/Tokyo", []byte(tokyo))
 	w.check(err)
 	w.write("zones/Europe/Paris", tokyo)

@@ -24,18 +24,18 @@ import (
 	"github.com/lockstep/lockstep/trace"
 )
 
-var web = &http.Client{Timeout: 30 * time.Second, Transport: &http.Transport{MaxIdleConnsPerHost: 32}}
+var httpClient = &http.Client{Timeout: 30 * time.Second, Transport: &http.Transport{MaxIdleConnsPerHost: 32}}
 
 var requestIDs atomic.Int64
 
-type answered struct {
+type httpResponse struct {
 	status int
 	header http.Header
 	body   []byte
 }
 
 // send takes a body that is text as it is, and any other as JSON.
-func (n *node) send(method, path, token string, body any, headers ...string) (answered, error) {
+func (n *node) send(method, path, token string, body any, headers ...string) (httpResponse, error) {
 	text, isText := body.(string)
 	if !isText && body != nil {
 		encoded, _ := json.Marshal(body)
@@ -43,29 +43,31 @@ func (n *node) send(method, path, token string, body any, headers ...string) (an
 	}
 	request, err := http.NewRequest(method, "http://"+n.address+path, strings.NewReader(text))
 	if err != nil {
-		return answered{}, err
+		return httpResponse{}, err
 	}
 	headers = append(headers, "Authorization", "Bearer "+token, "Content-Type", "application/json", "Accept", "application/json, text/event-stream")
 	for i := 0; i < len(headers); i += 2 {
 		request.Header.Set(headers[i], headers[i+1])
 	}
-	response, err := web.Do(request)
+	response, err := httpClient.Do(request)
 	if err != nil {
-		return answered{}, err
+		return httpResponse{}, err
 	}
 	defer response.Body.Close()
 	data, err := io.ReadAll(response.Body)
-	return answered{response.StatusCode, response.Header, data}, err
+	return httpResponse{response.StatusCode, response.Header, data}, err
 }
 
-// tool calls a tool over MCP. A refusal is a result, whether the tool or the door made it.
+// tool calls a tool over MCP. A refusal is returned as a result, whether it comes from the tool or from the HTTP
+// layer.
 func (n *node) tool(token, name string, arguments wire.Args) (*wire.Result, error) {
 	n.mu.Lock()
 	id := n.mcpIDs[token]
 	n.mu.Unlock()
 	message := wire.Args{"jsonrpc": "2.0", "id": requestIDs.Add(1), "method": "tools/call", "params": wire.Args{"name": name, "arguments": arguments}}
 	if id == "" {
-		message["method"], message["params"] = "initialize", wire.Args{"protocolVersion": "2025-06-18", "capabilities": wire.Args{},
+		message["method"] = "initialize"
+		message["params"] = wire.Args{"protocolVersion": "2025-06-18", "capabilities": wire.Args{},
 			"clientInfo": wire.Args{"name": "test", "version": "1"}}
 	}
 	response, err := n.send(http.MethodPost, "/mcp", token, message, "Mcp-Session-Id", id)
@@ -94,8 +96,9 @@ func (n *node) tool(token, name string, arguments wire.Args) (*wire.Result, erro
 	return wire.ParseResult(envelope.Result)
 }
 
-// visitor sends each request to the next server in turn, so that whatever holds, holds across them.
-type visitor struct {
+// testClient acts as an agent on a deployment. It sends each request to the next server in turn, so that every
+// test also checks that the servers agree.
+type testClient struct {
 	*testing.T
 	d       *deployment
 	turn    int
@@ -104,37 +107,37 @@ type visitor struct {
 	started []string
 }
 
-func (d *deployment) visit(t *testing.T) *visitor { return &visitor{T: t, d: d} }
+func (d *deployment) newClient(t *testing.T) *testClient { return &testClient{T: t, d: d} }
 
-func (v *visitor) next() *node {
+func (tc *testClient) next() *node {
 	for {
-		v.turn++
-		if n := v.d.nodes[v.turn%len(v.d.nodes)]; n.process != nil {
+		tc.turn++
+		if n := tc.d.nodes[tc.turn%len(tc.d.nodes)]; n.process != nil {
 			return n
 		}
 	}
 }
 
-// earns makes a call that must get just those codes, of a refusal or of warnings, separated by spaces.
-func (v *visitor) earns(codes, tool string, arguments wire.Args) *wire.Result {
-	v.Helper()
-	all := wire.Args{"session_index": v.view.Session}
+// wantCodes makes a call that must get exactly this refusal or these warnings. The codes are separated by spaces.
+func (tc *testClient) wantCodes(codes, tool string, arguments wire.Args) *wire.Result {
+	tc.Helper()
+	all := wire.Args{"session_index": tc.view.Session}
 	maps.Copy(all, arguments)
 	if tool == "start_session" {
 		delete(all, "session_index")
 	}
-	result, err := v.next().tool(v.d.tokens["agent"], tool, all)
+	result, err := tc.next().tool(tc.d.tokens["agent"], tool, all)
 	if err != nil {
-		v.Fatal(err)
+		tc.Fatal(err)
 	}
 	if got := codesIn(result); got != codes {
-		v.Fatalf("%s got %q, want %q: %s %v", tool, got, codes, result.Meta.Error.Message, result.Content)
+		tc.Fatalf("%s got %q, want %q: %s %v", tool, got, codes, result.Meta.Error.Message, result.Content)
 	}
 	if result.View.Status != "" {
-		v.view = result.View
+		tc.view = result.View
 	}
 	if result.Meta.Token != "" && !strings.Contains(codes, "REPEATED_CALL") {
-		v.tokens = append(v.tokens, result.Meta.Token)
+		tc.tokens = append(tc.tokens, result.Meta.Token)
 	}
 	return result
 }
@@ -150,115 +153,115 @@ func codesIn(result *wire.Result) string {
 	return strings.Join(codes, " ")
 }
 
-func (v *visitor) ok(tool string, arguments wire.Args) *visitor {
-	v.Helper()
-	v.earns("", tool, arguments)
-	return v
+func (tc *testClient) ok(tool string, arguments wire.Args) *testClient {
+	tc.Helper()
+	tc.wantCodes("", tool, arguments)
+	return tc
 }
 
-func (v *visitor) start(workflow string, variables wire.Args) *visitor {
-	v.Helper()
-	v.tokens = nil
-	v.ok("start_session", wire.Args{"workflow_id": workflow, "variables": variables})
-	v.started = append(v.started, v.view.Session)
-	return v
+func (tc *testClient) start(workflow string, variables wire.Args) *testClient {
+	tc.Helper()
+	tc.tokens = nil
+	tc.ok("start_session", wire.Args{"workflow_id": workflow, "variables": variables})
+	tc.started = append(tc.started, tc.view.Session)
+	return tc
 }
 
 // report is an honest completion of the first open activity, with any further arguments laid over it.
-func (v *visitor) report(outputs wire.Args, more ...wire.Args) wire.Args {
-	v.Helper()
-	if len(v.view.Activities) == 0 {
-		v.Fatalf("no activity is open in %+v", v.view)
+func (tc *testClient) report(outputs wire.Args, more ...wire.Args) wire.Args {
+	tc.Helper()
+	if len(tc.view.Activities) == 0 {
+		tc.Fatalf("no activity is open in %+v", tc.view)
 	}
 	var steps []wire.Args
-	for _, step := range v.view.Activities[0].Steps {
+	for _, step := range tc.view.Activities[0].Steps {
 		steps = append(steps, wire.Args{"step_id": step.ID, "output": "Done."})
 	}
-	report := wire.Args{"activity_handle": v.view.Activities[0].Handle, "outputs": outputs, "step_manifest": steps}
+	report := wire.Args{"activity_handle": tc.view.Activities[0].Handle, "outputs": outputs, "step_manifest": steps}
 	for _, extra := range more {
 		maps.Copy(report, extra)
 	}
 	return report
 }
 
-func (v *visitor) complete(outputs wire.Args) *visitor {
-	v.Helper()
-	return v.ok("next_activity", v.report(outputs))
+func (tc *testClient) complete(outputs wire.Args) *testClient {
+	tc.Helper()
+	return tc.ok("next_activity", tc.report(outputs))
 }
 
-func (v *visitor) answer(option string) *visitor {
-	v.Helper()
-	v.ok("present_checkpoint", nil)
-	return v.ok("respond_checkpoint", wire.Args{"checkpoint_handle": v.view.Checkpoint.Handle, "option_id": option})
+func (tc *testClient) answer(option string) *testClient {
+	tc.Helper()
+	tc.ok("present_checkpoint", nil)
+	return tc.ok("respond_checkpoint", wire.Args{"checkpoint_handle": tc.view.Checkpoint.Handle, "option_id": option})
 }
 
 // place is the session's status, and then its checkpoint or else its activities, separated by spaces.
-func (v *visitor) place() string {
-	if v.view.Checkpoint != nil {
-		return string(v.view.Status) + " " + v.view.Checkpoint.CheckpointID
+func (tc *testClient) place() string {
+	if tc.view.Checkpoint != nil {
+		return string(tc.view.Status) + " " + tc.view.Checkpoint.CheckpointID
 	}
-	place := string(v.view.Status)
-	for _, activity := range v.view.Activities {
+	place := string(tc.view.Status)
+	for _, activity := range tc.view.Activities {
 		place += " " + activity.ActivityID
 	}
 	return place
 }
 
-func (v *visitor) at(want string) *visitor {
-	v.Helper()
-	if v.place() != want {
-		v.Fatalf("the session is at %q, want %q: %+v", v.place(), want, v.view)
+func (tc *testClient) at(want string) *testClient {
+	tc.Helper()
+	if tc.place() != want {
+		tc.Fatalf("the session is at %q, want %q: %+v", tc.place(), want, tc.view)
 	}
-	return v
+	return tc
 }
 
-func (v *visitor) reaches(want string) *visitor {
-	v.Helper()
-	expect.Eventually(v, want, func() bool { return v.ok("get_activity", nil).place() == want || v.view.Status == "incident" })
-	return v.at(want)
+func (tc *testClient) reaches(want string) *testClient {
+	tc.Helper()
+	expect.Eventually(tc, want, func() bool { return tc.ok("get_activity", nil).place() == want || tc.view.Status == "incident" })
+	return tc.at(want)
 }
 
 // api makes a request of the gateway as a role, such as "GET /models", which must get that status.
-func (v *visitor) api(role string, status int, route string, body any, headers ...string) []byte {
-	v.Helper()
+func (tc *testClient) api(role string, status int, route string, body any, headers ...string) []byte {
+	tc.Helper()
 	method, path, _ := strings.Cut(route, " ")
-	response, err := v.next().send(method, "/api/v1"+path, v.d.tokens[role], body, headers...)
+	response, err := tc.next().send(method, "/api/v1"+path, tc.d.tokens[role], body, headers...)
 	if err != nil || response.status != status {
-		v.Fatalf("%s: %v, status %d, want %d: %s", route, err, response.status, status, response.body)
+		tc.Fatalf("%s: %v, status %d, want %d: %s", route, err, response.status, status, response.body)
 	}
 	return response.body
 }
 
 // publish makes one of the workspace's workflows the active version.
-func (v *visitor) publish(id string) {
-	v.Helper()
-	text, err := os.ReadFile(v.d.model(id + ".yaml"))
-	v.check(err)
-	v.api("admin", http.StatusCreated, "POST /models?name="+id+".yaml", string(text))
-	v.api("admin", http.StatusOK, "POST /models/"+id+"/activate", wire.Args{"version": 1})
+func (tc *testClient) publish(id string) {
+	tc.Helper()
+	text, err := os.ReadFile(tc.d.model(id + ".yaml"))
+	tc.check(err)
+	tc.api("admin", http.StatusCreated, "POST /models?name="+id+".yaml", string(text))
+	tc.api("admin", http.StatusOK, "POST /models/"+id+"/activate", wire.Args{"version": 1})
 }
 
-func (v *visitor) check(err error) {
-	v.Helper()
+func (tc *testClient) check(err error) {
+	tc.Helper()
 	if err != nil {
-		v.Fatal(err)
+		tc.Fatal(err)
 	}
 }
 
-// listed tells whether a list holds a session. That loads no session but those that it holds.
-func (v *visitor) listed(route, index string) bool {
-	v.Helper()
-	return bytes.Contains(v.api("admin", http.StatusOK, "GET "+route, nil), fmt.Appendf(nil, "%q", index))
+// listed reports whether a list holds a session. That loads no session but those that it holds.
+func (tc *testClient) listed(route, index string) bool {
+	tc.Helper()
+	return bytes.Contains(tc.api("admin", http.StatusOK, "GET "+route, nil), fmt.Appendf(nil, "%q", index))
 }
 
 // sessions returns the indexes on every page of a list, sorted.
-func (v *visitor) sessions(query string) (indexes []string) {
+func (tc *testClient) sessions(query string) (indexes []string) {
 	for cursor := ""; ; {
 		var page struct {
 			Sessions []session.Summary
 			Next     string `json:"next_cursor"`
 		}
-		v.check(json.Unmarshal(v.api("admin", http.StatusOK, "GET /sessions?limit=500&"+query+cursor, nil), &page))
+		tc.check(json.Unmarshal(tc.api("admin", http.StatusOK, "GET /sessions?limit=500&"+query+cursor, nil), &page))
 		for _, listed := range page.Sessions {
 			indexes = append(indexes, listed.Session)
 		}
@@ -271,26 +274,26 @@ func (v *visitor) sessions(query string) (indexes []string) {
 }
 
 // record exports a session from one server, and has the binary replay it with none.
-func (v *visitor) record(index string) []trace.StoredRow {
-	v.Helper()
-	text := v.api("admin", http.StatusOK, "GET /sessions/"+index+"/export", nil)
+func (tc *testClient) record(index string) []trace.StoredRow {
+	tc.Helper()
+	text := tc.api("admin", http.StatusOK, "GET /sessions/"+index+"/export", nil)
 	export, err := trace.ParseExport(text)
 	if err != nil {
-		v.Fatal(err)
+		tc.Fatal(err)
 	}
-	replay := v.d.nodes[0].command("replay", "--history", "-")
+	replay := tc.d.nodes[0].command("replay", "--history", "-")
 	replay.Stdin = bytes.NewReader(text)
 	if out, err := replay.CombinedOutput(); err != nil {
-		v.Errorf("session %s does not replay: %v\n%s", index, err, out)
+		tc.Errorf("session %s does not replay: %v\n%s", index, err, out)
 	}
 	return export.Rows
 }
 
-func (v *visitor) wantText(text []byte, parts ...string) {
-	v.Helper()
+func (tc *testClient) wantText(text []byte, parts ...string) {
+	tc.Helper()
 	for _, part := range parts {
 		if !bytes.Contains(text, []byte(part)) {
-			v.Errorf("%q is missing from %s", part, text)
+			tc.Errorf("%q is missing from %s", part, text)
 		}
 	}
 }

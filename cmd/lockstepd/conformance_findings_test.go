@@ -22,37 +22,37 @@ const (
 )
 
 // conformFindings takes two sessions to a waiver, one by an answer and one after its end. Each request goes to the next server.
-func conformFindings(v *visitor) {
-	v.publish("examined")
-	balancer := v.balancer()
+func conformFindings(tc *testClient) {
+	tc.publish("examined")
+	balancer := tc.balancer()
 
-	answered := v.laptop(balancer)
+	answered := tc.laptop(balancer)
 	answered.explainFinding()
-	first := v.view.Session
-	v.d.restart()
-	v.wantText(v.api("approver", http.StatusOK, "GET /checkpoints", nil), first, "SUPPRESSION", agentsReason)
-	v.api("approver", http.StatusOK, "POST /sessions/"+first+"/checkpoints/findings", wire.Args{"option_id": verdict.Accept, "comment": personsReason})
+	first := tc.view.Session
+	tc.d.restart()
+	tc.wantText(tc.api("approver", http.StatusOK, "GET /checkpoints", nil), first, "SUPPRESSION", agentsReason)
+	tc.api("approver", http.StatusOK, "POST /sessions/"+first+"/checkpoints/findings", wire.Args{"option_id": verdict.Accept, "comment": personsReason})
 
-	relayed := v.laptop(balancer)
+	relayed := tc.laptop(balancer)
 	call := relayed.explainFinding()
-	second := v.view.Session
+	second := tc.view.Session
 	call("", "present_checkpoint", wire.Args{"session_index": second})
-	call("", "respond_checkpoint", wire.Args{"session_index": second, "checkpoint_handle": v.view.Checkpoint.Handle, "option_id": verdict.Accept})
-	v.at("completed")
-	v.wantText(v.api("admin", http.StatusOK, "GET /sessions/"+second, nil), `"verdict":"review"`)
+	call("", "respond_checkpoint", wire.Args{"session_index": second, "checkpoint_handle": tc.view.Checkpoint.Handle, "option_id": verdict.Accept})
+	tc.at("completed")
+	tc.wantText(tc.api("admin", http.StatusOK, "GET /sessions/"+second, nil), `"verdict":"review"`)
 	tokenFile := filepath.Join(relayed.top, "approver")
-	v.d.write(tokenFile, v.d.tokens["approver"])
+	tc.d.write(tokenFile, tc.d.tokens["approver"])
 	relayed.askAtTerminal("waive", second, "--reason", personsReason, "--token-file", tokenFile)
 
-	v.d.restart()
-	for range v.d.nodes {
-		v.wantWaived(first)
+	tc.d.restart()
+	for range tc.d.nodes {
+		tc.wantWaived(first)
 	}
-	for range v.d.nodes {
-		v.wantWaived(second)
+	for range tc.d.nodes {
+		tc.wantWaived(second)
 	}
-	v.wantText(relayed.ask("diff", second), "+var fixed = 1 //nolint:all")
-	v.started = append(v.started, first, second)
+	tc.wantText(relayed.ask("diff", second), "+var fixed = 1 //nolint:all")
+	tc.started = append(tc.started, first, second)
 }
 
 // explainFinding silences a linter in a new session, and gives a reason for that. It returns what makes further calls.
@@ -87,18 +87,18 @@ func (l *laptop) askAtTerminal(arguments ...string) {
 }
 
 // wantWaived asks the next server for all that became of the session's finding.
-func (v *visitor) wantWaived(index string) {
-	v.Helper()
-	text := v.api("admin", http.StatusOK, "GET /sessions/"+index, nil)
+func (tc *testClient) wantWaived(index string) {
+	tc.Helper()
+	text := tc.api("admin", http.StatusOK, "GET /sessions/"+index, nil)
 	var view session.AgentView
-	v.check(json.Unmarshal(text, &view))
+	tc.check(json.Unmarshal(text, &view))
 	at := slices.IndexFunc(view.Findings, func(f verdict.Status) bool { return f.Code == verdict.Suppression })
 	if view.Status != "completed" || view.Verdict != verdict.Clean || at < 0 || !slices.Equal(view.Change.Paths, []string{"src/a.go"}) {
-		v.Fatalf("the session is %s", text)
+		tc.Fatalf("the session is %s", text)
 	}
 	finding := view.Findings[at]
 	want := verdict.Waiver{By: "approver", Assurance: "identified", Reason: personsReason}
 	if finding.Place() != "src/a.go:3" || finding.Reason != agentsReason || finding.Waiver == nil || *finding.Waiver != want {
-		v.Errorf("the finding is not as it was left: %s", text)
+		tc.Errorf("the finding is not as it was left: %s", text)
 	}
 }

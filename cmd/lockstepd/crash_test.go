@@ -19,7 +19,7 @@ import (
 // leave. A kill as each call is answered races the commit, and may fall on either side of it.
 func TestALoopSurvivesAKillAtEveryPoint(t *testing.T) {
 	forEach(t, mockmodel.Providers, func(t *testing.T, format string) {
-		o := newOffice(t, format)
+		f := newAgentFixture(t, format)
 		points := []string{"asked", "presented", "approved"}
 		for call := range 5 {
 			points = append(points, fmt.Sprint("during ", call), fmt.Sprint("after ", call))
@@ -30,13 +30,14 @@ func TestALoopSurvivesAKillAtEveryPoint(t *testing.T) {
 		}
 		for _, point := range points {
 			t.Log("killed: ", point)
-			(&crash{office: o, notation: notation, point: point, reached: make(chan struct{})}).run()
+			(&crash{agentFixture: f, notation: notation, point: point, reached: make(chan struct{})}).run()
 		}
 	})
 }
 
+// crash is one run of the agent's loop, in which the server is killed at one point.
 type crash struct {
-	*office
+	*agentFixture
 	notation, point string
 	reached         chan struct{}
 
@@ -45,8 +46,8 @@ type crash struct {
 	keys   [5][]string // by call, the idempotency key of each time that it was made
 }
 
-// made notes a call. At the point of the crash it asks for the kill, and a call that is to be in flight waits for that.
-func (c *crash) made(ctx context.Context, call int, key string) {
+// noteCall notes a call. At the point of the crash it asks for the kill, and a call that is to be in flight waits for that.
+func (c *crash) noteCall(ctx context.Context, call int, key string) {
 	c.lock.Lock()
 	c.keys[call] = append(c.keys[call], key)
 	here := !c.killed && strings.HasSuffix(c.point, fmt.Sprint(" ", call))
@@ -61,15 +62,15 @@ func (c *crash) made(ctx context.Context, call int, key string) {
 }
 
 func (c *crash) run() {
-	c.plays(func(r request) reply {
-		c.made(r.Context, 2*r.Said, r.IdempotencyKey)
+	c.setModelScript(func(r request) reply {
+		c.noteCall(r.Context, 2*r.Said, r.IdempotencyKey)
 		return []reply{calls("http_get", c.get("/orders/7")), calls("http_request", c.post()), done}[r.Said]
 	})
-	c.ledgerAnswers(func(r *http.Request) string {
-		c.made(r.Context(), map[string]int{http.MethodGet: 1, http.MethodPost: 3}[r.Method], r.Header.Get("Idempotency-Key"))
+	c.setLedgerAnswer(func(r *http.Request) string {
+		c.noteCall(r.Context(), map[string]int{http.MethodGet: 1, http.MethodPost: 3}[r.Method], r.Header.Get("Idempotency-Key"))
 		return "OK"
 	})
-	c.desk(c.notation, "tools: [http]", "approval: [http:request]", "limits: {turns: 3}")
+	c.startDesk(c.notation, "tools: [http]", "approval: [http:request]", "limits: {turns: 3}")
 	approved := c.point == "approved" || strings.ContainsAny(c.point, "34")
 	handle := ""
 	if approved || !strings.Contains(c.point, " ") {
@@ -92,31 +93,34 @@ func (c *crash) run() {
 	} else if !approved {
 		c.reaches("work", "http:request").answer("approve", "")
 	}
-	c.reaches("review", "Done.").replays()
-	c.judge(finished)
+	c.reaches("review", "Done.").wantReplay()
+	c.checkOutcome(finished)
 }
 
-// judge allows a second time only to the one call that the record did not have at the kill.
-func (c *crash) judge(finished int) {
+// checkOutcome checks that each call was made once. Only the call that the record lacked at the kill may have been
+// repeated.
+func (c *crash) checkOutcome(finished int) {
 	c.lock.Lock()
 	defer c.lock.Unlock()
 	for call, keys := range c.keys {
-		least := 1
-		most := 1
+		minTimes := 1
+		maxTimes := 1
 		if call == finished {
-			most = 2
+			maxTimes = 2
 		}
 		if c.point == fmt.Sprint("during ", call) {
-			least = 2
+			minTimes = 2
 		}
-		if len(keys) < least || len(keys) > most || keys[0] != keys[len(keys)-1] {
+		if len(keys) < minTimes || len(keys) > maxTimes || keys[0] != keys[len(keys)-1] {
 			c.Fatalf("killed %s with %d calls finished, call %d was made under the keys %q", c.point, finished, call, keys)
 		}
 	}
 	if keys := []string{c.keys[0][0], c.keys[2][0], c.keys[3][0], c.keys[4][0], ""}; len(slices.Compact(slices.Sorted(slices.Values(keys)))) != len(keys) {
 		c.Errorf("killed %s, the calls do not each have a key of their own: %q", c.point, keys)
 	}
-	if turns, answers := c.record(agent.TurnTaken), c.record(engine.HumanGate); len(turns) != 3 || len(answers) != 1 {
+	turns := c.record(agent.TurnTaken)
+	answers := c.record(engine.HumanGate)
+	if len(turns) != 3 || len(answers) != 1 {
 		c.Errorf("killed %s, the record has %d turns and %d answers", c.point, len(turns), len(answers))
 	}
 }

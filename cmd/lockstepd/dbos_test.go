@@ -13,7 +13,7 @@ import (
 	"github.com/lockstep/lockstep/internal/testpostgres"
 )
 
-var dbosRow = hostRow{"dbos", func(d *deployment) {
+var dbosSetup = hostSetup{"dbos", func(d *deployment) {
 	postgres := testpostgres.Start(d.T)
 	url := postgres.NewDatabase()
 	d.useDatabase(url)
@@ -40,7 +40,7 @@ var dbosRow = hostRow{"dbos", func(d *deployment) {
 	}})
 }}
 
-func init() { hostRows = append(hostRows, dbosRow) }
+func init() { hostSetups = append(hostSetups, dbosSetup) }
 
 func (d *deployment) useDatabase(url string) {
 	flags := []string{"--host", "dbos", "--database-url", url, "--key-file", d.keyFile}
@@ -51,31 +51,31 @@ func (d *deployment) useDatabase(url string) {
 }
 
 func TestGivenNoKeyAServerOnPostgreSQLUsesItsHomes(t *testing.T) {
-	d := plan(t, hostRow{prepare: func(*deployment) {}})
+	d := newDeployment(t, hostSetup{prepare: func(*deployment) {}})
 	first := d.nodes[0]
 	second := d.nodes[1]
 	key := []string{"key", "--host", "dbos", "--database-url", testpostgres.Start(t).NewDatabase()}
 	public := first.exits(0, key...)
-	(&visitor{T: t}).wantText([]byte(second.exits(2, key...)), "No --key-file was given", "needs the same one")
+	(&testClient{T: t}).wantText([]byte(second.exits(2, key...)), "No --key-file was given", "needs the same one")
 	if public != first.exits(0, "key") || public != second.exits(0, append(key, "--key-file", filepath.Join(first.home, "key"))...) {
 		t.Error("the deployment's key is not the first home's")
 	}
 }
 
 func TestABackupOfNothingAndARestoreUnderAnotherKeyLeaveNothingBehind(t *testing.T) {
-	d := plan(t, hostRow{prepare: func(*deployment) {}})
+	d := newDeployment(t, hostSetup{prepare: func(*deployment) {}})
 	postgres := testpostgres.Start(t)
 	n := d.nodes[0]
-	v := &visitor{T: t}
+	tc := &testClient{T: t}
 	file := filepath.Join(d.top, "backup.gz")
 	d.useDatabase(postgres.NewDatabase())
-	v.wantText([]byte(n.exits(2, d.operator("backup", file)...)), "nothing was written")
+	tc.wantText([]byte(n.exits(2, d.operator("backup", file)...)), "nothing was written")
 	d.operate("token", "create", "--role", "agent")
 	d.operate("backup", file)
 
 	url := postgres.NewDatabase()
 	d.useDatabase(url)
 	n.exits(2, "restore", file+".mistyped", "--host", "dbos", "--database-url", url)
-	v.wantText([]byte(n.exits(2, "restore", file, "--host", "dbos", "--database-url", url)), "another key", "Nothing changed", "--key-file")
-	v.wantText([]byte(d.operate("restore", file)), "sign-ins: 1")
+	tc.wantText([]byte(n.exits(2, "restore", file, "--host", "dbos", "--database-url", url)), "another key", "Nothing changed", "--key-file")
+	tc.wantText([]byte(d.operate("restore", file)), "sign-ins: 1")
 }

@@ -22,26 +22,26 @@ import (
 	"github.com/lockstep/lockstep/internal/testport"
 )
 
-const ceiling = expect.Ceiling
+const maxWait = expect.Ceiling
 
-// hostRow is a host in the conformance and fault suites.
-type hostRow struct {
+// hostSetup prepares one kind of host for the conformance and fault suites.
+type hostSetup struct {
 	name string
 	// prepare makes empty storage for a deployment whose servers have not started. It sets their flags, and the fields that say so.
 	prepare func(d *deployment)
 }
 
-// hostRows has local first, since the others are compared with it. Each team host adds its row in a file of its own.
-var hostRows = []hostRow{{"local", func(d *deployment) {
+// hostSetups has local first, since the others are compared with it. Each team host adds itself in its own file.
+var hostSetups = []hostSetup{{"local", func(d *deployment) {
 	for _, n := range d.nodes {
 		n.home = d.nodes[0].home
 	}
 }}}
 
-// fault breaks something, and returns what mends it.
+// fault is a way to break a deployment. Its inject function returns another that undoes the damage.
 type fault struct {
 	name   string
-	strike func() (heal func())
+	inject func() (undo func())
 }
 
 // deployment is three real servers on one host's storage, with a workspace that each of them trusts.
@@ -50,7 +50,7 @@ type deployment struct {
 	top, workspace, keyFile string
 	nodes                   []*node
 	tokens                  map[string]string // by role
-	journal                 *journal
+	mockService             *mockService
 	provider                *mockmodel.Server
 
 	// operator, from prepare, returns the command line that has a command such as "token create" act on the running deployment.
@@ -73,14 +73,15 @@ type node struct {
 	mcpIDs  map[string]string // by token
 }
 
-func forEachHost(t *testing.T, test func(t *testing.T, row hostRow)) {
-	for _, row := range hostRows {
+func forEachHost(t *testing.T, test func(t *testing.T, row hostSetup)) {
+	for _, row := range hostSetups {
 		t.Run(row.name, func(t *testing.T) { test(t, row) })
 	}
 }
 
-// plan makes a deployment that has not started. Its workspace may reach its own mocks, and nothing else.
-func plan(t *testing.T, row hostRow) *deployment {
+// newDeployment returns a deployment whose servers have not started. Its workspace may reach its own mocks, and
+// nothing else.
+func newDeployment(t *testing.T, row hostSetup) *deployment {
 	d := &deployment{T: t, top: t.TempDir(), tokens: map[string]string{}, operator: func(arguments ...string) []string { return arguments }}
 	d.workspace = filepath.Join(d.top, "work")
 	d.keyFile = filepath.Join(d.top, "key")
@@ -95,15 +96,16 @@ func plan(t *testing.T, row hostRow) *deployment {
 		d.nodes = append(d.nodes, &node{d: d, address: freeAddress(t), home: filepath.Join(d.top, fmt.Sprint("home", i))})
 	}
 	row.prepare(d)
-	d.journal, d.provider = newJournal(t), mockmodel.Start(t, mockmodel.OpenAI, d.clerk)
-	d.write(d.model("../config.yaml"), fmt.Sprintf("network:\n  allow: [%q, %q]\n", d.journal.host, d.provider.Host))
+	d.mockService = newMockService(t)
+	d.provider = mockmodel.Start(t, mockmodel.OpenAI, d.clerk)
+	d.write(d.model("../config.yaml"), fmt.Sprintf("network:\n  allow: [%q, %q]\n", d.mockService.host, d.provider.Host))
 	t.Cleanup(d.end)
 	return d
 }
 
 // deploy starts the servers at once, and makes a token of each role.
-func deploy(t *testing.T, row hostRow) *deployment {
-	d := plan(t, row)
+func deploy(t *testing.T, row hostSetup) *deployment {
+	d := newDeployment(t, row)
 	d.start()
 	for _, role := range []string{"agent", "approver", "admin"} {
 		d.tokens[role] = strings.TrimSpace(d.operate("token", "create", "--role", role, "--name", role))

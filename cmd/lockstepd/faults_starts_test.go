@@ -33,7 +33,7 @@ func (l *load) keepStarting(ctx context.Context) {
 			s.attempts++
 			n := l.d.nodes[rand.IntN(len(l.d.nodes))]
 			response, err := n.send(http.MethodPost, "/api/v1/sessions", l.d.tokens["agent"], wire.Args{"workflow_id": "nap"}, "Idempotency-Key", key)
-			if (err != nil || response.status == http.StatusServiceUnavailable) && time.Since(began) < ceiling && !l.d.Failed() {
+			if (err != nil || response.status == http.StatusServiceUnavailable) && time.Since(began) < maxWait && !l.d.Failed() {
 				continue
 			}
 			var view session.AgentView
@@ -48,8 +48,8 @@ func (l *load) keepStarting(ctx context.Context) {
 	}
 }
 
-// judgeStarts wants one session for each start that was acknowledged, and no other. The host alone must bring each to its end.
-func (l *load) judgeStarts(v *visitor) {
+// checkStarts wants one session for each start that was acknowledged, and no other. The host alone must bring each to its end.
+func (l *load) checkStarts(tc *testClient) {
 	var acknowledged, repeated []string
 	for _, s := range l.starts {
 		acknowledged = append(acknowledged, s.index)
@@ -58,15 +58,15 @@ func (l *load) judgeStarts(v *visitor) {
 		}
 	}
 	slices.Sort(acknowledged)
-	if stored := v.sessions("workflow_id=nap"); !slices.Equal(stored, acknowledged) {
-		v.Fatalf("the starts of %q were acknowledged, and %q are stored", acknowledged, stored)
+	if stored := tc.sessions("workflow_id=nap"); !slices.Equal(stored, acknowledged) {
+		tc.Fatalf("the starts of %q were acknowledged, and %q are stored", acknowledged, stored)
 	}
-	expect.Eventually(v, "every nap to end", func() bool { return slices.Equal(v.sessions("workflow_id=nap&status=completed"), acknowledged) })
+	expect.Eventually(tc, "every nap to end", func() bool { return slices.Equal(tc.sessions("workflow_id=nap&status=completed"), acknowledged) })
 	for _, index := range repeated {
-		v.record(index)
+		tc.record(index)
 	}
 	if len(repeated) == 0 {
-		v.Error("no start met a fault")
+		tc.Error("no start met a fault")
 	}
-	v.Logf("%d sessions started, %d of them after an attempt with no answer", len(acknowledged), len(repeated))
+	tc.Logf("%d sessions started, %d of them after an attempt with no answer", len(acknowledged), len(repeated))
 }

@@ -29,34 +29,34 @@ var (
 )
 
 const (
-	registers       = 3
-	tickers         = 4
-	rivals          = 3 // for each register
-	faultLasts      = 1500 * time.Millisecond
-	betweenFaults   = 10 // acknowledged writes
-	quickFailure    = 15 * time.Second
-	pauseBeforeNext = 20 * time.Millisecond
+	registers           = 3
+	tickers             = 4
+	clientsPerRegister  = 3 // for each register
+	faultDuration       = 1500 * time.Millisecond
+	writesBetweenFaults = 10 // acknowledged writes
+	quickFailure        = 15 * time.Second
+	pauseBeforeNext     = 20 * time.Millisecond
 )
 
 func TestFaults(t *testing.T) {
 	t.Parallel()
 	t.Logf("-fault-rounds %d -fault-seed %d", *faultRounds, *faultSeed)
-	forEachHost(t, func(t *testing.T, row hostRow) {
+	forEachHost(t, func(t *testing.T, row hostSetup) {
 		d := deploy(t, row)
-		v := d.visit(t)
+		tc := d.newClient(t)
 		l := &load{d: d, began: time.Now(), histories: map[string][]porcupine.Operation{}}
 		ctx, stop := context.WithCancel(t.Context())
 		var clients sync.WaitGroup
 		defer clients.Wait()
 		defer stop()
 		for range registers {
-			index := v.start("tally", nil).view.Session
-			for rival := range rivals {
-				clients.Go(func() { l.contend(ctx, index, rival) })
+			index := tc.start("tally", nil).view.Session
+			for clientID := range clientsPerRegister {
+				clients.Go(func() { l.contend(ctx, index, clientID) })
 			}
 		}
 		for n := range tickers {
-			v.start("ticker", wire.Args{"ledger": fmt.Sprint(d.journal.url, "/ticks/", n)})
+			tc.start("ticker", wire.Args{"ledger": fmt.Sprint(d.mockService.url, "/ticks/", n)})
 		}
 		clients.Go(func() { l.keepStarting(ctx) })
 		random := rand.New(rand.NewPCG(*faultSeed, 0))
@@ -65,27 +65,27 @@ func TestFaults(t *testing.T) {
 			for _, i := range random.Perm(len(faults)) {
 				l.awaitProgress()
 				t.Log(faults[i].name)
-				heal := faults[i].strike()
-				time.Sleep(faultLasts)
-				heal()
+				undo := faults[i].inject()
+				time.Sleep(faultDuration)
+				undo()
 				d.awaitReady()
 			}
 		}
 		l.awaitProgress()
 		stop()
 		clients.Wait()
-		d.journal.closing.Store(true)
-		for _, index := range v.started[:registers] {
-			l.judge(v, index)
+		d.mockService.closing.Store(true)
+		for _, index := range tc.started[:registers] {
+			l.checkOutcome(tc, index)
 		}
-		for n, index := range v.started[registers:] {
-			judgeTicker(v, index, fmt.Sprint("/ticks/", n))
+		for n, index := range tc.started[registers:] {
+			checkTicker(tc, index, fmt.Sprint("/ticks/", n))
 		}
-		l.judgeStarts(v)
-		if l.beaten.Load() == 0 || l.unanswered.Load() == 0 {
+		l.checkStarts(tc)
+		if l.lostRaces.Load() == 0 || l.unanswered.Load() == 0 {
 			t.Error("no two agents raced for a handle, or no call met a fault, so the histories show nothing")
 		}
-		t.Logf("%d writes acknowledged, %d lost to a rival, %d attempts with no answer", l.written.Load(), l.beaten.Load(), l.unanswered.Load())
+		t.Logf("%d writes acknowledged, %d lost to a rival, %d attempts with no answer", l.written.Load(), l.lostRaces.Load(), l.unanswered.Load())
 	})
 }
 
@@ -122,7 +122,8 @@ type swap struct{ from, to string }
 var register = porcupine.Model{
 	Init: func() any { return "none" },
 	Step: func(mark, input, output any) (bool, any) {
-		switch s := input.(swap); {
+		s := input.(swap)
+		switch {
 		case s.to == "":
 			return output == mark, mark
 		case s.from == mark:
@@ -134,9 +135,9 @@ var register = porcupine.Model{
 
 // load is agents that race for the same handles, through any server.
 type load struct {
-	d                           *deployment
-	began                       time.Time
-	written, beaten, unanswered atomic.Int64
+	d                              *deployment
+	began                          time.Time
+	written, lostRaces, unanswered atomic.Int64
 
 	starts []start
 
@@ -145,30 +146,31 @@ type load struct {
 }
 
 func (l *load) awaitProgress() {
-	goal := l.written.Load() + betweenFaults
+	goal := l.written.Load() + writesBetweenFaults
 	expect.Eventually(l.d, "writes to go through", func() bool { return l.written.Load() >= goal || l.d.Failed() })
 }
 
-func (l *load) contend(ctx context.Context, index string, rival int) {
+func (l *load) contend(ctx context.Context, index string, clientID int) {
 	for round := 0; ctx.Err() == nil && !l.d.Failed(); round++ {
 		began := time.Since(l.began)
-		read := l.insist("get_activity", wire.Args{"session_index": index})
+		read := l.callUntilAnswered("get_activity", wire.Args{"session_index": index})
 		if len(read.View.Activities) != 1 {
 			l.d.Errorf("a read of %s got %s %s", index, codesIn(read), read.Meta.Error.Message)
 			return
 		}
 		activity := read.View.Activities[0]
-		l.note(index, rival, began, swap{}, activity.Instructions)
+		l.note(index, clientID, began, swap{}, activity.Instructions)
 
 		began = time.Since(l.began)
-		s := swap{activity.Instructions, fmt.Sprintf("r%d-%d", rival, round)}
-		switch result := l.insist("next_activity", wire.Args{"session_index": index, "activity_handle": activity.Handle, "outputs": wire.Args{"mark": s.to}}); {
+		s := swap{activity.Instructions, fmt.Sprintf("r%d-%d", clientID, round)}
+		result := l.callUntilAnswered("next_activity", wire.Args{"session_index": index, "activity_handle": activity.Handle, "outputs": wire.Args{"mark": s.to}})
+		switch {
 		case !result.IsError:
 			l.written.Add(1)
-			l.note(index, rival, began, s, true)
+			l.note(index, clientID, began, s, true)
 		case codesIn(result) == "HANDLE_USED":
-			l.beaten.Add(1)
-			l.note(index, rival, began, s, false)
+			l.lostRaces.Add(1)
+			l.note(index, clientID, began, s, false)
 		default:
 			l.d.Errorf("a write to %s got %s: %s", index, codesIn(result), result.Meta.Error.Message)
 		}
@@ -176,32 +178,32 @@ func (l *load) contend(ctx context.Context, index string, rival int) {
 	}
 }
 
-// insist does as UNAVAILABLE says: it makes the same call until it is answered. So every outcome is known.
-func (l *load) insist(tool string, arguments wire.Args) *wire.Result {
+// callUntilAnswered repeats a call until it is answered, as UNAVAILABLE advises, so that every outcome is known.
+func (l *load) callUntilAnswered(tool string, arguments wire.Args) *wire.Result {
 	for began := time.Now(); ; time.Sleep(5 * pauseBeforeNext) {
 		result, err := l.d.nodes[rand.IntN(len(l.d.nodes))].tool(l.d.tokens["agent"], tool, arguments)
 		if err == nil && codesIn(result) != "UNAVAILABLE" {
 			return result
 		}
 		l.unanswered.Add(1)
-		if time.Since(began) > ceiling || l.d.Failed() {
+		if time.Since(began) > maxWait || l.d.Failed() {
 			return &wire.Result{IsError: true}
 		}
 	}
 }
 
-func (l *load) note(index string, rival int, began time.Duration, input swap, output any) {
+func (l *load) note(index string, clientID int, began time.Duration, input swap, output any) {
 	ended := time.Since(l.began)
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.histories[index] = append(l.histories[index], porcupine.Operation{ClientId: rival, Input: input, Output: output, Call: int64(began), Return: int64(ended)})
+	l.histories[index] = append(l.histories[index], porcupine.Operation{ClientId: clientID, Input: input, Output: output, Call: int64(began), Return: int64(ended)})
 }
 
-// judge holds a register's history to the model, and its record to the history.
-func (l *load) judge(v *visitor, index string) {
+// checkOutcome checks that a register's history is linearizable, and that its record agrees with that history.
+func (l *load) checkOutcome(tc *testClient, index string) {
 	history := l.histories[index]
-	if verdict := porcupine.CheckOperationsTimeout(register, history, ceiling); verdict != porcupine.Ok {
-		v.Errorf("the %d operations on %s are not shown to be linearizable: %s", len(history), index, verdict)
+	if verdict := porcupine.CheckOperationsTimeout(register, history, maxWait); verdict != porcupine.Ok {
+		tc.Errorf("the %d operations on %s are not shown to be linearizable: %s", len(history), index, verdict)
 	}
 	var acknowledged, recorded []string
 	for _, operation := range history {
@@ -210,30 +212,31 @@ func (l *load) judge(v *visitor, index string) {
 		}
 	}
 	spent := map[int64]bool{}
-	for _, row := range v.record(index) {
+	for _, row := range tc.record(index) {
 		if row.Type == engine.CommandResult {
 			if spent[row.Attrs.Int("key")] {
-				v.Errorf("row %d of %s spends a handle again", row.Seq, index)
+				tc.Errorf("row %d of %s spends a handle again", row.Seq, index)
 			}
-			spent[row.Attrs.Int("key")], recorded = true, append(recorded, row.Event().Variables().String("mark"))
+			spent[row.Attrs.Int("key")] = true
+			recorded = append(recorded, row.Event().Variables().String("mark"))
 		}
 	}
 	slices.Sort(acknowledged)
 	slices.Sort(recorded)
 	if !slices.Equal(acknowledged, recorded) {
-		v.Errorf("%s acknowledged %q, and its record holds %q", index, acknowledged, recorded)
+		tc.Errorf("%s acknowledged %q, and its record holds %q", index, acknowledged, recorded)
 	}
 }
 
-// judgeTicker needs the host alone to bring a ticker to its end, with each timer fired and each result applied once.
-func judgeTicker(v *visitor, index, path string) {
-	v.ends(index)
+// checkTicker needs the host alone to bring a ticker to its end, with each timer fired and each result applied once.
+func checkTicker(tc *testClient, index, path string) {
+	tc.waitForEnd(index)
 	keys := map[int64]bool{}
 	counts := map[string]int{}
-	for _, row := range v.record(index) {
+	for _, row := range tc.record(index) {
 		if row.Type == engine.TimerFired || row.Type == engine.CommandResult {
 			if keys[row.Attrs.Int("key")] {
-				v.Errorf("row %d of %s is a second %s for one wait", row.Seq, index, row.Type)
+				tc.Errorf("row %d of %s is a second %s for one wait", row.Seq, index, row.Type)
 			}
 			keys[row.Attrs.Int("key")] = true
 			counts[row.Type]++
@@ -242,13 +245,13 @@ func judgeTicker(v *visitor, index, path string) {
 	rounds := 0
 	requests := 0
 	for asked := 1; asked > 0; rounds += min(asked, 1) {
-		asked = v.d.journal.asked(v.T, fmt.Sprint(path, "/", rounds+1))
+		asked = tc.d.mockService.requestCount(tc.T, fmt.Sprint(path, "/", rounds+1))
 		requests += asked
 	}
 	if rounds == 0 || counts[engine.TimerFired] != rounds || counts[engine.CommandResult] != rounds {
-		v.Errorf("the ledger saw %d rounds of %s, and its record has %v", rounds, index, counts)
+		tc.Errorf("the ledger saw %d rounds of %s, and its record has %v", rounds, index, counts)
 	}
-	v.Logf("a ticker made %d rounds with %d requests", rounds, requests)
+	tc.Logf("a ticker made %d rounds with %d requests", rounds, requests)
 }
 
 func TestTheCheckerRejectsALostWriteAndAHandleSpentTwice(t *testing.T) {
@@ -263,27 +266,27 @@ func TestTheCheckerRejectsALostWriteAndAHandleSpentTwice(t *testing.T) {
 			t.Errorf("%s passes", name)
 		}
 	}
-	beaten := porcupine.Operation{Input: swap{"none", "b"}, Output: false, Call: 1, Return: 4}
-	if !porcupine.CheckOperations(register, []porcupine.Operation{first, beaten}) {
+	lostRaces := porcupine.Operation{Input: swap{"none", "b"}, Output: false, Call: 1, Return: 4}
+	if !porcupine.CheckOperations(register, []porcupine.Operation{first, lostRaces}) {
 		t.Error("a sound history fails")
 	}
 }
 
 func TestOutages(t *testing.T) {
 	t.Parallel()
-	forEachHost(t, func(t *testing.T, row hostRow) {
+	forEachHost(t, func(t *testing.T, row hostSetup) {
 		if row.name == "local" {
 			t.Skip("a home has no database or quorum to lose")
 		}
 		d := deploy(t, row)
-		v := d.visit(t).start("tally", nil)
+		tc := d.newClient(t).start("tally", nil)
 		survivor := d.nodes[0]
 		if len(d.outages) == 0 {
 			t.Fatal("the host names no outage")
 		}
 		for _, outage := range d.outages {
-			write := v.report(wire.Args{"mark": outage.name}, wire.Args{"session_index": v.view.Session})
-			heal := outage.strike()
+			write := tc.report(wire.Args{"mark": outage.name}, wire.Args{"session_index": tc.view.Session})
+			undo := outage.inject()
 			expect.Eventually(d, "/readyz to tell that "+outage.name, func() bool { return survivor.readiness() == http.StatusServiceUnavailable })
 			began := time.Now()
 			result, err := survivor.tool(d.tokens["agent"], "next_activity", write)
@@ -294,14 +297,14 @@ func TestOutages(t *testing.T) {
 			if took := time.Since(began); took > quickFailure {
 				t.Errorf("when %s, a call hangs for %v", outage.name, took)
 			}
-			heal()
+			undo()
 			d.awaitReady()
-			if result := (&load{d: d}).insist("next_activity", write); result.IsError {
+			if result := (&load{d: d}).callUntilAnswered("next_activity", write); result.IsError {
 				t.Fatalf("the retry got %s", codesIn(result))
 			}
-			v.ok("get_activity", nil)
-			if v.view.Activities[0].Instructions != outage.name {
-				t.Errorf("the retry left %+v", v.view)
+			tc.ok("get_activity", nil)
+			if tc.view.Activities[0].Instructions != outage.name {
+				t.Errorf("the retry left %+v", tc.view)
 			}
 		}
 	})

@@ -23,8 +23,8 @@ var freeze = flag.Bool("freeze", false, "write the sample of a database and of a
 // sample holds a dump of a database, a backup of the same, and what is needed to use them.
 const sample = "../../testdata/frozen/dbos-1"
 
-// sampled is what a client of the frozen deployment had in hand.
-type sampled struct {
+// frozenClient is what a client of the frozen deployment had in hand.
+type frozenClient struct {
 	Key    string
 	Tokens map[string]string
 	// Long has a snapshot. Napping has a timer in DBOS's queues, and Peeking a command.
@@ -37,7 +37,7 @@ func TestAFrozenDatabaseOpensAndCarriesOn(t *testing.T) {
 		freezeSample(t, postgres)
 	}
 	url := postgres.NewDatabase()
-	d := plan(t, hostRow{prepare: func(d *deployment) { d.useDatabase(url) }})
+	d := newDeployment(t, hostSetup{prepare: func(d *deployment) { d.useDatabase(url) }})
 	packed, err := os.ReadFile(filepath.Join(sample, "dump.sql.gz"))
 	d.check(err)
 	unpacked, err := gzip.NewReader(bytes.NewReader(packed))
@@ -45,47 +45,47 @@ func TestAFrozenDatabaseOpensAndCarriesOn(t *testing.T) {
 	dump, err := io.ReadAll(unpacked)
 	d.check(err)
 	postgres.SQL(url, string(dump))
-	s, v := d.thaw()
-	v.ok("next_activity", wire.Args{"session_index": s.Long, "activity_handle": s.Handle, "outputs": wire.Args{"mark": "thawed"}})
-	s.carryOn(v)
+	s, tc := d.startFrozen()
+	tc.ok("next_activity", wire.Args{"session_index": s.Long, "activity_handle": s.Handle, "outputs": wire.Args{"mark": "thawed"}})
+	s.wantUsable(tc)
 }
 
 func TestAFrozenBackupRestoresAndCarriesOn(t *testing.T) {
-	d := plan(t, hostRows[0])
-	s, v := d.thaw()
+	d := newDeployment(t, hostSetups[0])
+	s, tc := d.startFrozen()
 	file, err := filepath.Abs(filepath.Join(sample, "backup.gz"))
 	d.check(err)
 	d.operate("restore", file)
-	s.carryOn(v)
+	s.wantUsable(tc)
 }
 
-func (d *deployment) thaw() (s sampled, v *visitor) {
+func (d *deployment) startFrozen() (s frozenClient, tc *testClient) {
 	text, err := os.ReadFile(filepath.Join(sample, "client.json"))
 	d.check(err)
 	d.check(json.Unmarshal(text, &s))
 	d.useKey(s.Key)
 	d.tokens = s.Tokens
 	d.start()
-	return s, d.visit(d.T)
+	return s, d.newClient(d.T)
 }
 
-func (s sampled) carryOn(v *visitor) {
-	v.ends(s.Napping)
-	v.ends(s.Peeking)
-	v.ok("get_activity", wire.Args{"session_index": s.Long}).complete(wire.Args{"mark": "stop"}).at("completed")
+func (s frozenClient) wantUsable(tc *testClient) {
+	tc.waitForEnd(s.Napping)
+	tc.waitForEnd(s.Peeking)
+	tc.ok("get_activity", wire.Args{"session_index": s.Long}).complete(wire.Args{"mark": "stop"}).at("completed")
 	for _, index := range []string{s.Long, s.Napping, s.Peeking, s.Ended} {
-		v.record(index)
+		tc.record(index)
 	}
-	v.wantText(v.api("admin", http.StatusOK, "GET /models", nil), `"tally"`, `"nap"`)
-	v.wantText(v.api("admin", http.StatusOK, "GET /models/tally", nil), `"active":1`)
+	tc.wantText(tc.api("admin", http.StatusOK, "GET /models", nil), `"tally"`, `"nap"`)
+	tc.wantText(tc.api("admin", http.StatusOK, "GET /models/tally", nil), `"active":1`)
 }
 
 func freezeSample(t *testing.T, postgres *testpostgres.Server) {
 	url := postgres.NewDatabase()
-	d := deploy(t, hostRow{prepare: func(d *deployment) { d.useDatabase(url) }})
-	v := d.visit(t)
+	d := deploy(t, hostSetup{prepare: func(d *deployment) { d.useDatabase(url) }})
+	tc := d.newClient(t)
 	for _, id := range []string{"tally", "nap", "peek"} {
-		v.publish(id)
+		tc.publish(id)
 	}
 	d.end()
 	d.workspace = "/"
@@ -93,15 +93,16 @@ func freezeSample(t *testing.T, postgres *testpostgres.Server) {
 	d.start()
 	key, err := os.ReadFile(d.keyFile)
 	d.check(err)
-	s := sampled{Key: string(key), Tokens: d.tokens, Ended: v.start("tally", nil).complete(wire.Args{"mark": "stop"}).view.Session}
-	v.start("tally", nil)
+	s := frozenClient{Key: string(key), Tokens: d.tokens, Ended: tc.start("tally", nil).complete(wire.Args{"mark": "stop"}).view.Session}
+	tc.start("tally", nil)
 	for postgres.SQL(url, `SELECT count(*) FROM lockstep.snapshots`) == "0" {
-		v.complete(wire.Args{"mark": "again"})
+		tc.complete(wire.Args{"mark": "again"})
 	}
-	s.Long = v.complete(wire.Args{"mark": "frozen"}).view.Session
-	s.Handle = v.view.Activities[0].Handle
+	s.Long = tc.complete(wire.Args{"mark": "frozen"}).view.Session
+	s.Handle = tc.view.Activities[0].Handle
 	postgres.SQL(url, `ALTER TABLE lockstep_dbos.workflow_status ADD CONSTRAINT held CHECK (status <> 'PENDING')`) // no job is taken
-	s.Peeking, s.Napping = v.start("peek", nil).view.Session, v.start("nap", nil).view.Session
+	s.Peeking = tc.start("peek", nil).view.Session
+	s.Napping = tc.start("nap", nil).view.Session
 	d.end()
 	postgres.SQL(url, `ALTER TABLE lockstep_dbos.workflow_status DROP CONSTRAINT held`)
 	if queued := postgres.SQL(url, `SELECT queue_name FROM lockstep_dbos.workflow_status ORDER BY 1`); queued != "commands\ntimers" {

@@ -12,8 +12,8 @@ import (
 // binary is lockstepd, which is slow to link, so all the tests in this folder share one build.
 var binary string
 
-// developersBinary is lockstep.
-var developersBinary string
+// lockstepBinary is lockstep.
+var lockstepBinary string
 
 func TestMain(m *testing.M) {
 	folder, err := os.MkdirTemp("", "lockstepd-test-")
@@ -22,7 +22,7 @@ func TestMain(m *testing.M) {
 	}
 	defer os.RemoveAll(folder)
 	binary = filepath.Join(folder, "lockstepd")
-	developersBinary = filepath.Join(folder, "lockstep")
+	lockstepBinary = filepath.Join(folder, "lockstep")
 	// With no flag that changes what is compiled, the SDKs come from the build cache.
 	if out, err := exec.Command("go", "build", "-ldflags=-s", "-o", folder, ".", "../lockstep").CombinedOutput(); err != nil {
 		panic(fmt.Sprintf("go build: %v\n%s", err, out))

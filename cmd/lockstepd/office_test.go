@@ -27,8 +27,8 @@ import (
 // The tests of agents drive the built binary, through the real SDKs, against mocks on loopback.
 // Each workspace allows those hosts alone.
 
-// patience only keeps a broken test from hanging.
-const patience = 2 * time.Minute
+// testTimeout only keeps a broken test from hanging.
+const testTimeout = 2 * time.Minute
 
 type (
 	args    = wire.Args
@@ -36,6 +36,7 @@ type (
 	reply   = mockmodel.Reply
 )
 
+// calls returns a model's reply that calls tools. The arguments are pairs of a tool's name and its JSON arguments.
 func calls(namesAndArguments ...string) (r reply) {
 	for pair := range slices.Chunk(namesAndArguments, 2) {
 		r.Calls = append(r.Calls, mockmodel.Call{Name: pair[0], Arguments: pair[1]})
@@ -43,8 +44,9 @@ func calls(namesAndArguments ...string) (r reply) {
 	return r
 }
 
-// office is a trusted workspace with its home, a provider, a ledger, and at most one session at a time.
-type office struct {
+// agentFixture is a trusted workspace with its own home, a mock model provider, and a mock HTTP service (the
+// ledger) for the agent's tools to call. It follows one session at a time.
+type agentFixture struct {
 	*testing.T
 	top, dir string
 	env      []string
@@ -61,37 +63,37 @@ type office struct {
 	kill   func()
 }
 
-func newOffice(t *testing.T, format string) *office {
+func newAgentFixture(t *testing.T, format string) *agentFixture {
 	t.Parallel()
-	o := &office{T: t, top: t.TempDir()}
-	o.dir = filepath.Join(o.top, "work")
-	o.model = mockmodel.Start(t, format, func(r request) reply {
-		o.mu.Lock()
-		script := o.script
-		o.mu.Unlock()
+	f := &agentFixture{T: t, top: t.TempDir()}
+	f.dir = filepath.Join(f.top, "work")
+	f.model = mockmodel.Start(t, format, func(r request) reply {
+		f.mu.Lock()
+		script := f.script
+		f.mu.Unlock()
 		return script(r)
 	})
-	o.ledger = httptest.NewServer(http.HandlerFunc(o.serveLedger))
-	t.Cleanup(o.ledger.Close)
-	o.env = slices.DeleteFunc(os.Environ(), func(entry string) bool {
+	f.ledger = httptest.NewServer(http.HandlerFunc(f.serveLedger))
+	t.Cleanup(f.ledger.Close)
+	f.env = slices.DeleteFunc(os.Environ(), func(entry string) bool {
 		return slices.ContainsFunc([]string{"ANTHROPIC_", "OPENAI_", "GOOGLE_", "GEMINI_", "OTEL_"}, func(prefix string) bool { return strings.HasPrefix(entry, prefix) })
 	})
-	o.env = append(o.env, "LOCKSTEP_HOME="+filepath.Join(o.top, "home"))
-	if o.model.KeyVariable != "" {
-		o.env = append(o.env, o.model.KeyVariable+"="+mockmodel.Key)
+	f.env = append(f.env, "LOCKSTEP_HOME="+filepath.Join(f.top, "home"))
+	if f.model.KeyVariable != "" {
+		f.env = append(f.env, f.model.KeyVariable+"="+mockmodel.Key)
 	}
-	o.check(os.CopyFS(filepath.Join(o.dir, ".lockstep", "workflows"), os.DirFS("../../testdata/agents")))
-	o.allow(o.model.Host, o.ledger.Listener.Addr().String())
-	t.Cleanup(o.audit)
-	return o
+	f.check(os.CopyFS(filepath.Join(f.dir, ".lockstep", "workflows"), os.DirFS("../../testdata/agents")))
+	f.allow(f.model.Host, f.ledger.Listener.Addr().String())
+	t.Cleanup(f.checkAfterTest)
+	return f
 }
 
-func (o *office) serveLedger(w http.ResponseWriter, r *http.Request) {
+func (f *agentFixture) serveLedger(w http.ResponseWriter, r *http.Request) {
 	_, _ = io.Copy(io.Discard, r.Body)
-	o.mu.Lock()
-	o.entries = append(o.entries, r.Method+" "+r.URL.Path+" "+r.Header.Get("Idempotency-Key"))
-	answer := o.onLedger
-	o.mu.Unlock()
+	f.mu.Lock()
+	f.entries = append(f.entries, r.Method+" "+r.URL.Path+" "+r.Header.Get("Idempotency-Key"))
+	answer := f.onLedger
+	f.mu.Unlock()
 	if answer == nil {
 		answer = func(*http.Request) string { return "Shipped, and lost." }
 	}
@@ -99,210 +101,217 @@ func (o *office) serveLedger(w http.ResponseWriter, r *http.Request) {
 }
 
 // wantLedger checks the methods and paths that the ledger has been asked for.
-func (o *office) wantLedger(want ...string) {
-	o.Helper()
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	if !slices.EqualFunc(o.entries, want, strings.HasPrefix) {
-		o.Errorf("the ledger got %q, want %q", o.entries, want)
+func (f *agentFixture) wantLedger(want ...string) {
+	f.Helper()
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if !slices.EqualFunc(f.entries, want, strings.HasPrefix) {
+		f.Errorf("the ledger got %q, want %q", f.entries, want)
 	}
 }
 
-func (o *office) plays(script func(request) reply) *office {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	o.script = script
-	return o
+func (f *agentFixture) setModelScript(script func(request) reply) *agentFixture {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.script = script
+	return f
 }
 
-func (o *office) says(replies ...reply) *office { return o.plays(mockmodel.InOrder(replies...)) }
-
-// ledgerAnswers sets the body of the ledger's answers. The function may block.
-func (o *office) ledgerAnswers(answer func(*http.Request) string) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	o.onLedger = answer
+func (f *agentFixture) setModelReplies(replies ...reply) *agentFixture {
+	return f.setModelScript(mockmodel.InOrder(replies...))
 }
 
-func (o *office) get(path string) string { return fmt.Sprintf(`{"url": %q}`, o.ledger.URL+path) }
-
-func (o *office) post() string {
-	return fmt.Sprintf(`{"method": "POST", "url": %q, "body": {"amount": 5}}`, o.ledger.URL+"/refunds")
+// setLedgerAnswer sets the body of the ledger's answers. The function may block.
+func (f *agentFixture) setLedgerAnswer(answer func(*http.Request) string) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.onLedger = answer
 }
 
-func (o *office) check(err error) {
-	o.Helper()
+func (f *agentFixture) get(path string) string { return fmt.Sprintf(`{"url": %q}`, f.ledger.URL+path) }
+
+func (f *agentFixture) post() string {
+	return fmt.Sprintf(`{"method": "POST", "url": %q, "body": {"amount": 5}}`, f.ledger.URL+"/refunds")
+}
+
+func (f *agentFixture) check(err error) {
+	f.Helper()
 	if err != nil {
-		o.Fatal(err)
+		f.Fatal(err)
 	}
 }
 
-func (o *office) write(name, text string) {
-	o.check(os.WriteFile(filepath.Join(o.dir, name), []byte(text), 0o644))
+func (f *agentFixture) write(name, text string) {
+	f.check(os.WriteFile(filepath.Join(f.dir, name), []byte(text), 0o644))
 }
 
-func (o *office) allow(hosts ...string) {
-	o.write(".lockstep/config.yaml", fmt.Sprintf("network:\n  allow: [\"%s\"]\n", strings.Join(hosts, `", "`)))
-	o.succeeds("trust", "--yes")
+func (f *agentFixture) allow(hosts ...string) {
+	f.write(".lockstep/config.yaml", fmt.Sprintf("network:\n  allow: [\"%s\"]\n", strings.Join(hosts, `", "`)))
+	f.mustRun("trust", "--yes")
 }
 
-func (o *office) command(arguments ...string) *exec.Cmd {
+func (f *agentFixture) command(arguments ...string) *exec.Cmd {
 	cmd := exec.Command(binary, arguments...)
-	cmd.Dir = o.dir
-	cmd.Env = o.env
+	cmd.Dir = f.dir
+	cmd.Env = f.env
 	return cmd
 }
 
-func (o *office) succeeds(arguments ...string) []byte {
-	o.Helper()
+func (f *agentFixture) mustRun(arguments ...string) []byte {
+	f.Helper()
 	var stderr bytes.Buffer
-	cmd := o.command(arguments...)
+	cmd := f.command(arguments...)
 	cmd.Stderr = &stderr
 	out, err := cmd.Output()
 	if err != nil || bytes.Contains(append(stderr.Bytes(), out...), []byte(mockmodel.Key)) {
-		o.Fatalf("lockstepd %s: %v, want exit 0 and no key\n%s%s", strings.Join(arguments, " "), err, out, &stderr)
+		f.Fatalf("lockstepd %s: %v, want exit 0 and no key\n%s%s", strings.Join(arguments, " "), err, out, &stderr)
 	}
 	return out
 }
 
-// serve starts a server on stdio, whose log is kept for [office.audit].
-func (o *office) serve() *office {
-	cmd := o.command("serve", "--min-delay", "0s")
-	log, err := os.CreateTemp(o.top, "log")
-	o.check(err)
+// serve starts a server on stdio, whose log is kept for [agentFixture.checkAfterTest].
+func (f *agentFixture) serve() *agentFixture {
+	cmd := f.command("serve", "--min-delay", "0s")
+	log, err := os.CreateTemp(f.top, "log")
+	f.check(err)
 	defer log.Close()
 	in, err := cmd.StdinPipe()
-	o.check(err)
+	f.check(err)
 	out, err := cmd.StdoutPipe()
-	o.check(err)
+	f.check(err)
 	cmd.Stderr = log
-	o.check(cmd.Start())
-	o.client, o.kill = wire.New(in, out), sync.OnceFunc(func() {
+	f.check(cmd.Start())
+	f.client = wire.New(in, out)
+	f.kill = sync.OnceFunc(func() {
 		_ = cmd.Process.Kill()
 		_ = cmd.Wait()
 	})
-	o.Cleanup(o.kill)
-	_, err = o.client.Initialize(nil)
-	o.check(err)
-	return o
+	f.Cleanup(f.kill)
+	_, err = f.client.Initialize(nil)
+	f.check(err)
+	return f
 }
 
-func (o *office) call(tool string, arguments args) session.AgentView {
-	o.Helper()
-	all := args{"session_index": o.index}
+func (f *agentFixture) call(tool string, arguments args) session.AgentView {
+	f.Helper()
+	all := args{"session_index": f.index}
 	maps.Copy(all, arguments)
-	result, err := o.client.Call(tool, all)
-	o.check(err)
+	result, err := f.client.Call(tool, all)
+	f.check(err)
 	if result.IsError {
-		o.Fatalf("%s: %s", tool, result.Content[0].Text)
+		f.Fatalf("%s: %s", tool, result.Content[0].Text)
 	}
 	return result.View
 }
 
-// desk starts the help desk of a notation, with a clerk whose spec ends in these lines.
-func (o *office) desk(notation string, lines ...string) *office {
-	o.Helper()
-	o.clerk(lines...)
-	if o.client == nil {
-		o.serve()
+// startDesk starts the help desk workflow of testdata/agents in that notation. The lines end the spec of its
+// agent, the clerk.
+func (f *agentFixture) startDesk(notation string, lines ...string) *agentFixture {
+	f.Helper()
+	f.clerk(lines...)
+	if f.client == nil {
+		f.serve()
 	}
-	o.index = o.call("start_session", args{"workflow_id": "desk-" + notation, "variables": args{"ledger": o.ledger.URL}}).Session
-	return o
+	f.index = f.call("start_session", args{"workflow_id": "desk-" + notation, "variables": args{"ledger": f.ledger.URL}}).Session
+	return f
 }
 
-func (o *office) clerk(lines ...string) {
-	o.write(".lockstep/workflows/agents/clerk.yaml", o.model.Spec(lines...))
+// clerk writes the spec of the help desk's agent, ending in these lines.
+func (f *agentFixture) clerk(lines ...string) {
+	f.write(".lockstep/workflows/agents/clerk.yaml", f.model.Spec(lines...))
 }
 
-// settled waits for a checkpoint, an incident or the end.
-func (o *office) settled() session.AgentView {
-	o.Helper()
+// waitUntilSettled waits for a checkpoint, an incident or the end.
+func (f *agentFixture) waitUntilSettled() session.AgentView {
+	f.Helper()
 	for began := time.Now(); ; time.Sleep(20 * time.Millisecond) {
-		view := o.call("get_activity", nil)
+		view := f.call("get_activity", nil)
 		if !slices.Contains([]string{"active", "waiting", "checking"}, string(view.Status)) {
 			return view
 		}
-		if time.Since(began) > patience {
-			o.Fatalf("the session stays at %+v", view)
+		if time.Since(began) > testTimeout {
+			f.Fatalf("the session stays at %+v", view)
 		}
 	}
 }
 
 // reaches waits for a checkpoint whose message holds that text.
-func (o *office) reaches(checkpoint, text string) *office {
-	o.Helper()
-	if view := o.settled(); view.Checkpoint == nil || view.Checkpoint.CheckpointID != checkpoint || !strings.Contains(view.Checkpoint.Message, text) {
+func (f *agentFixture) reaches(checkpoint, text string) *agentFixture {
+	f.Helper()
+	if view := f.waitUntilSettled(); view.Checkpoint == nil || view.Checkpoint.CheckpointID != checkpoint || !strings.Contains(view.Checkpoint.Message, text) {
 		shown, _ := json.Marshal(view)
-		o.Fatalf("want %s with %q, got %s", checkpoint, text, shown)
+		f.Fatalf("want %s with %q, got %s", checkpoint, text, shown)
 	}
-	return o
+	return f
 }
 
-func (o *office) answer(option, comment string) *office {
-	o.Helper()
-	o.call("respond_checkpoint", args{"checkpoint_handle": o.call("present_checkpoint", nil).Checkpoint.Handle, "option_id": option, "comment": comment})
-	return o
+func (f *agentFixture) answer(option, comment string) *agentFixture {
+	f.Helper()
+	f.call("respond_checkpoint", args{"checkpoint_handle": f.call("present_checkpoint", nil).Checkpoint.Handle, "option_id": option, "comment": comment})
+	return f
 }
 
-func (o *office) await(what string, signal <-chan struct{}) {
-	o.Helper()
+func (f *agentFixture) await(what string, signal <-chan struct{}) {
+	f.Helper()
 	select {
 	case <-signal:
-	case <-time.After(patience):
-		o.Fatalf("waited in vain for %s", what)
+	case <-time.After(testTimeout):
+		f.Fatalf("timed out waiting for %s", what)
 	}
 }
 
-// told checks that the model's last request has these results, or notes, in it.
-func (o *office) told(parts ...string) *office {
-	o.Helper()
-	requests := o.model.Requests()
+// wantModelInput checks the tool results and notes in the model's last request: there must be one for each part,
+// containing it.
+func (f *agentFixture) wantModelInput(parts ...string) *agentFixture {
+	f.Helper()
+	requests := f.model.Requests()
 	if got := requests[len(requests)-1].Told; !slices.EqualFunc(got, parts, strings.Contains) {
-		o.Errorf("the model is told %.500q, want %q", got, parts)
+		f.Errorf("the model is told %.500q, want %q", got, parts)
 	}
-	return o
+	return f
 }
 
-func (o *office) asked(times int) []request {
-	o.Helper()
-	requests := o.model.Requests()
+// wantModelRequests checks how many requests the model has had, and returns them.
+func (f *agentFixture) wantModelRequests(times int) []request {
+	f.Helper()
+	requests := f.model.Requests()
 	if len(requests) != times {
-		o.Fatalf("the model was asked %d times, want %d", len(requests), times)
+		f.Fatalf("the model was asked %d times, want %d", len(requests), times)
 	}
 	return requests
 }
 
-func (o *office) record(rowType string) []trace.StoredRow {
-	o.Helper()
-	export, err := trace.ParseExport(o.succeeds("export", o.index))
-	o.check(err)
+func (f *agentFixture) record(rowType string) []trace.StoredRow {
+	f.Helper()
+	export, err := trace.ParseExport(f.mustRun("export", f.index))
+	f.check(err)
 	return slices.DeleteFunc(export.Rows, func(row trace.StoredRow) bool { return row.Type != rowType })
 }
 
-// replays checks the session's record, and that doing so calls nobody.
-func (o *office) replays() {
-	o.Helper()
-	history := filepath.Join(o.top, "history.json")
-	before := len(o.model.Requests())
-	o.check(os.WriteFile(history, o.succeeds("export", o.index), 0o600))
-	o.succeeds("replay", "-history", history)
-	if len(o.model.Requests()) != before {
-		o.Error("the replay called the model")
+// wantReplay checks the session's record, and that doing so calls nobody.
+func (f *agentFixture) wantReplay() {
+	f.Helper()
+	history := filepath.Join(f.top, "history.json")
+	before := len(f.model.Requests())
+	f.check(os.WriteFile(history, f.mustRun("export", f.index), 0o600))
+	f.mustRun("replay", "-history", history)
+	if len(f.model.Requests()) != before {
+		f.Error("the replay called the model")
 	}
 }
 
-// audit ends every test: the last session replays, and no file holds the key.
-func (o *office) audit() {
-	if o.index != "" {
-		o.replays()
+// checkAfterTest ends every test: the last session replays, and no file holds the key.
+func (f *agentFixture) checkAfterTest() {
+	if f.index != "" {
+		f.wantReplay()
 	}
-	o.check(filepath.WalkDir(o.top, func(path string, entry fs.DirEntry, err error) error {
+	f.check(filepath.WalkDir(f.top, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || !entry.Type().IsRegular() {
 			return err
 		}
 		data, err := os.ReadFile(path)
 		if bytes.Contains(data, []byte(mockmodel.Key)) {
-			o.Errorf("%s holds the key", path)
+			f.Errorf("%s holds the key", path)
 		}
 		return err
 	}))

@@ -17,7 +17,9 @@ import (
 	"github.com/lockstep/lockstep/session/host/raft"
 )
 
-func init() { hostRows = append(hostRows, hostRow{"raft", func(d *deployment) { prepareRaft(d) }}) }
+func init() {
+	hostSetups = append(hostSetups, hostSetup{"raft", func(d *deployment) { prepareRaft(d) }})
+}
 
 // raftCluster is a deployment whose nodes talk through a switchboard.
 type raftCluster struct {
@@ -39,19 +41,19 @@ func prepareRaft(d *deployment) *raftCluster {
 	}
 	d.operator = func(arguments ...string) []string { return slices.Concat(arguments, cluster) }
 	d.faults = []fault{
-		c.depose("the leader is killed", func(i int, _ string) func() {
+		c.leaderFault("the leader is killed", func(i int, _ string) func() {
 			d.nodes[i].kill()
 			return d.nodes[i].start
 		}),
-		c.depose("the leader is stopped", func(i int, _ string) func() {
+		c.leaderFault("the leader is stopped", func(i int, _ string) func() {
 			d.nodes[i].stop()
 			return d.nodes[i].start
 		}),
-		c.depose("the leader is paused", func(i int, _ string) func() {
+		c.leaderFault("the leader is paused", func(i int, _ string) func() {
 			d.nodes[i].signal(syscall.SIGSTOP)
 			return func() { d.nodes[i].signal(syscall.SIGCONT) }
 		}),
-		c.depose("the leader is cut off", func(i int, id string) func() { return c.board.Cut(c.listen[i], id) }),
+		c.leaderFault("the leader is cut off", func(i int, id string) func() { return c.board.Cut(c.listen[i], id) }),
 	}
 	d.outages = []fault{
 		{"two nodes are killed", func() func() {
@@ -88,13 +90,13 @@ func (c *raftCluster) leaderOtherThan(id string) raft.Member {
 	return c.find(func(m raft.Member) bool { return m.Role == "leader" && m.ID != id })
 }
 
-// depose strikes at the leader, and holds until another has taken over.
-func (c *raftCluster) depose(name string, strike func(i int, id string) (heal func())) fault {
+// leaderFault returns a fault that hits the current leader, and waits until another node has taken over.
+func (c *raftCluster) leaderFault(name string, inject func(i int, id string) (undo func())) fault {
 	return fault{name, func() func() {
 		old := c.leaderOtherThan("")
-		heal := strike(slices.Index(c.public, old.Address), old.ID)
+		undo := inject(slices.Index(c.public, old.Address), old.ID)
 		c.leaderOtherThan(old.ID)
-		return heal
+		return undo
 	}}
 }
 
@@ -105,28 +107,28 @@ func prepareOneNode(d *deployment) {
 }
 
 func TestOneRaftNodeNeedsOnlyADirectory(t *testing.T) {
-	d := plan(t, hostRow{prepare: prepareOneNode})
+	d := newDeployment(t, hostSetup{prepare: prepareOneNode})
 	n := d.nodes[0]
 	d.start()
 	d.tokens["admin"] = strings.TrimSpace(d.operate("token", "create", "--role", "admin"))
 	n.stop()
 	d.tokens["agent"] = strings.TrimSpace(d.operate("token", "create", "--role", "agent"))
 	d.start()
-	v := d.visit(t).start("tally", nil).complete(wire.Args{"mark": "kept"})
-	v.wantText([]byte(d.operate("cluster")), "leader")
-	v.wantText([]byte(n.exits(2, d.operator("serve")...)), "another lockstepd is using it")
+	tc := d.newClient(t).start("tally", nil).complete(wire.Args{"mark": "kept"})
+	tc.wantText([]byte(d.operate("cluster")), "leader")
+	tc.wantText([]byte(n.exits(2, d.operator("serve")...)), "another lockstepd is using it")
 
 	n.kill()
-	v.wantText([]byte(d.operate("status", "latest")), "kept")
+	tc.wantText([]byte(d.operate("status", "latest")), "kept")
 	d.start()
-	v.complete(wire.Args{"mark": "stop"}).at("completed").record(v.view.Session)
+	tc.complete(wire.Args{"mark": "stop"}).at("completed").record(tc.view.Session)
 	n.stop()
 }
 
 func TestOnlyANewRaftNodeThatIsAloneMakesItsKey(t *testing.T) {
-	d := plan(t, hostRow{prepare: func(*deployment) {}})
+	d := newDeployment(t, hostSetup{prepare: func(*deployment) {}})
 	n := d.nodes[0]
-	v := &visitor{T: t}
+	tc := &testClient{T: t}
 	on := func(dir string, arguments ...string) []string {
 		return append(arguments, "--host", "raft", "--data-dir", filepath.Join(d.top, dir))
 	}
@@ -145,21 +147,21 @@ func TestOnlyANewRaftNodeThatIsAloneMakesItsKey(t *testing.T) {
 		"member":  {"serve", "--raft-address", freeAddress(t)},
 		"visitor": {"sessions", "--peers", freeAddress(t)},
 	} {
-		v.wantText([]byte(n.exits(2, on(dir, arguments...)...)), "needs --key-file")
+		tc.wantText([]byte(n.exits(2, on(dir, arguments...)...)), "needs --key-file")
 		if _, err := os.Stat(filepath.Join(d.top, dir, "key")); err == nil {
 			t.Errorf("%v made a key", arguments)
 		}
 	}
 }
 
-func TestACommandOnTheWrongStorageDoesNotPassInSilence(t *testing.T) {
-	d := plan(t, hostRow{prepare: func(*deployment) {}})
+func TestACommandOnTheWrongStorageSaysSo(t *testing.T) {
+	d := newDeployment(t, hostSetup{prepare: func(*deployment) {}})
 	n := d.nodes[0]
-	v := &visitor{T: t}
+	tc := &testClient{T: t}
 	mistyped := filepath.Join(d.top, "mistyped")
 	for _, arguments := range [][]string{{"backup", "empty.gz"}, {"restore", d.keyFile}, {"prune", "--older-than", "1d"}, {"sessions"},
 		{"sessions", "--key-file", d.keyFile}, {"key"}, {"token", "create", "--role", "agent"}, {"repair", "abc123"}, {"cluster", "status"}} {
-		v.wantText([]byte(n.exits(2, append(arguments, "--host", "raft", "--data-dir", mistyped)...)), "is no node's directory")
+		tc.wantText([]byte(n.exits(2, append(arguments, "--host", "raft", "--data-dir", mistyped)...)), "is no node's directory")
 	}
 	if _, err := os.Stat(mistyped); err == nil {
 		t.Error("the directory was made")
@@ -168,20 +170,20 @@ func TestACommandOnTheWrongStorageDoesNotPassInSilence(t *testing.T) {
 	hostless.Env = append(hostless.Env, "LOCKSTEP_KEY_FILE="+d.keyFile)
 	said, err := hostless.CombinedOutput()
 	d.check(err)
-	v.wantText(said, "this uses the local home")
+	tc.wantText(said, "this uses the local home")
 }
 
 func TestAnOperatorShrinksARaftClusterAndRecoversIt(t *testing.T) {
 	var c *raftCluster
-	d := deploy(t, hostRow{prepare: func(d *deployment) { c = prepareRaft(d) }})
-	v := d.visit(t).start("tally", nil).complete(wire.Args{"mark": "kept"})
-	v.wantText([]byte(d.operate("cluster", "remove", c.public[2])), "Removed")
+	d := deploy(t, hostSetup{prepare: func(d *deployment) { c = prepareRaft(d) }})
+	tc := d.newClient(t).start("tally", nil).complete(wire.Args{"mark": "kept"})
+	tc.wantText([]byte(d.operate("cluster", "remove", c.public[2])), "Removed")
 	expect.Eventually(d, "the node to say that it is out", func() bool {
 		response, _ := d.nodes[2].send("GET", "/readyz", "", nil)
 		return strings.Contains(string(response.body), "was removed")
 	})
 	d.nodes[2].stop()
-	v.complete(wire.Args{"mark": "with two"})
+	tc.complete(wire.Args{"mark": "with two"})
 	c.find(func(m raft.Member) bool { return m.Address == c.public[0] && m.Behind == 0 })
 
 	last := d.nodes[0]
@@ -189,18 +191,18 @@ func TestAnOperatorShrinksARaftClusterAndRecoversIt(t *testing.T) {
 	c.find(func(m raft.Member) bool {
 		return m.Address == c.public[1] && strings.Contains(m.Problem, "cannot reach")
 	})
-	v.wantText([]byte(last.exits(2, d.operator("cluster", "status")...)), "no leader")
+	tc.wantText([]byte(last.exits(2, d.operator("cluster", "status")...)), "no leader")
 	last.kill()
 	recovery := []string{"cluster", "recover", "--key-file", d.keyFile, "--data-dir", last.home + "-data"}
-	v.wantText([]byte(last.exits(2, recovery...)), "--yes")
+	tc.wantText([]byte(last.exits(2, recovery...)), "--yes")
 	last.exits(0, append(recovery, "--yes")...)
 	d.nodes = d.nodes[:1]
 	d.start()
-	v.complete(wire.Args{"mark": "stop"}).at("completed").record(v.view.Session)
+	tc.complete(wire.Args{"mark": "stop"}).at("completed").record(tc.view.Session)
 }
 
 func TestRaftFlagsThatCannotWorkAreRefused(t *testing.T) {
-	d := plan(t, hostRow{prepare: func(*deployment) {}})
+	d := newDeployment(t, hostSetup{prepare: func(*deployment) {}})
 	dir := filepath.Join(d.top, "data")
 	nobody := freeAddress(t)
 	for want, arguments := range map[string][]string{

@@ -24,115 +24,115 @@ import (
 const refundFolder = ".lockstep/workflows/refund"
 
 // withRefund adds the example. Only its provider is changed: the environment points that at the mock.
-func (o *office) withRefund() *office {
-	o.check(os.CopyFS(filepath.Join(o.dir, refundFolder), os.DirFS("../../testdata/examples/refund")))
-	spec, err := os.ReadFile(filepath.Join(o.dir, refundFolder, "agents/assessor.yaml"))
-	o.check(err)
-	o.write(refundFolder+"/agents/assessor.yaml", strings.Replace(string(spec), "provider: openai", "provider: "+o.model.Provider, 1))
-	variable := strings.Replace(strings.ToUpper(o.model.Provider), "GEMINI", "GOOGLE_GEMINI", 1) + "_BASE_URL"
-	o.env = append(o.env, variable+"="+o.model.BaseURL)
-	return o.plays(mockmodel.ByTurn(calls("http_get", o.get("/orders/7")), reply{Text: "Approve: it was lost."}))
+func (f *agentFixture) withRefund() *agentFixture {
+	f.check(os.CopyFS(filepath.Join(f.dir, refundFolder), os.DirFS("../../testdata/examples/refund")))
+	spec, err := os.ReadFile(filepath.Join(f.dir, refundFolder, "agents/assessor.yaml"))
+	f.check(err)
+	f.write(refundFolder+"/agents/assessor.yaml", strings.Replace(string(spec), "provider: openai", "provider: "+f.model.Provider, 1))
+	variable := strings.Replace(strings.ToUpper(f.model.Provider), "GEMINI", "GOOGLE_GEMINI", 1) + "_BASE_URL"
+	f.env = append(f.env, variable+"="+f.model.BaseURL)
+	return f.setModelScript(mockmodel.ByTurn(calls("http_get", f.get("/orders/7")), reply{Text: "Approve: it was lost."}))
 }
 
-func (o *office) claim(amount int) args {
-	return args{"amount": amount, "claim": "Order 7 never came.", "ledger": o.ledger.URL}
+func (f *agentFixture) claim(amount int) args {
+	return args{"amount": amount, "claim": "Order 7 never came.", "ledger": f.ledger.URL}
 }
 
 // endsAt checks the end event that the session reached, and what it asked of the ledger on the way.
-func (o *office) endsAt(end string, ledger ...string) {
-	o.Helper()
+func (f *agentFixture) endsAt(end string, ledger ...string) {
+	f.Helper()
 	var last string
-	for _, row := range o.record(engine.StateTransition) {
+	for _, row := range f.record(engine.StateTransition) {
 		if row.ElementID == "paid" || row.ElementID == "refused" {
 			last = row.ElementID
 		}
 	}
-	if last != end || len(o.record(engine.CaseCompleted)) != 1 {
-		o.Errorf("the session ends at %q, want %s", last, end)
+	if last != end || len(f.record(engine.CaseCompleted)) != 1 {
+		f.Errorf("the session ends at %q, want %s", last, end)
 	}
-	o.wantLedger(ledger...)
-	o.replays()
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	o.entries = nil
+	f.wantLedger(ledger...)
+	f.wantReplay()
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.entries = nil
 }
 
 func TestRefundByEveryRoute(t *testing.T) {
 	const look, pay = "GET /orders/7", "POST /refunds"
 	forEach(t, everyFormat, func(t *testing.T, format string) {
-		o := newOffice(t, format).withRefund().serve()
-		start := func(amount int) *office {
-			o.index = o.call("start_session", args{"workflow_id": "refund", "variables": o.claim(amount)}).Session
-			return o
+		f := newAgentFixture(t, format).withRefund().serve()
+		start := func(amount int) *agentFixture {
+			f.index = f.call("start_session", args{"workflow_id": "refund", "variables": f.claim(amount)}).Session
+			return f
 		}
-		start(500).settled()
-		o.asked(0)
-		o.endsAt("paid", pay)
+		start(500).waitUntilSettled()
+		f.wantModelRequests(0)
+		f.endsAt("paid", pay)
 
-		start(501).reaches("approve", "Refund 501? Approve: it was lost.").told("Shipped, and lost.").answer("pay", "").settled()
-		first := o.asked(2)[0]
+		start(501).reaches("approve", "Refund 501? Approve: it was lost.").wantModelInput("Shipped, and lost.").answer("pay", "").waitUntilSettled()
+		first := f.wantModelRequests(2)[0]
 		wantParts(t, first.Model+first.System+first.Input, "gpt-4.1", "Look the order up", `"claim":"Order 7 never came."`, `"amount":501`)
-		turn := o.record(agent.TurnTaken)[1].Attrs
-		wantParts(t, turn.String("gen_ai.provider.name"), o.model.Provider)
+		turn := f.record(agent.TurnTaken)[1].Attrs
+		wantParts(t, turn.String("gen_ai.provider.name"), f.model.Provider)
 		if !slices.Equal(first.Tools, []string{"http_get"}) || turn.String("gen_ai.agent.name") != "assessor" ||
 			format != mockmodel.Ollama && (turn.Int("gen_ai.usage.input_tokens") != 100 || turn.Int("gen_ai.usage.output_tokens") != 20) {
 			t.Errorf("the model is offered %q, and its turn is recorded as %v", first.Tools, turn)
 		}
-		o.endsAt("paid", look, pay)
+		f.endsAt("paid", look, pay)
 
-		start(900).reaches("approve", "it was lost").answer("refuse", "").settled()
-		o.endsAt("refused", look)
+		start(900).reaches("approve", "it was lost").answer("refuse", "").waitUntilSettled()
+		f.endsAt("refused", look)
 
-		o.says(calls("http_get", o.get("/orders/7")))
-		start(900).reaches("approve", "The assessor gave up.").answer("pay", "").settled()
-		o.asked(2 + 2 + 8)
-		o.endsAt("paid", append(slices.Repeat([]string{look}, 7), pay)...)
+		f.setModelReplies(calls("http_get", f.get("/orders/7")))
+		start(900).reaches("approve", "The assessor gave up.").answer("pay", "").waitUntilSettled()
+		f.wantModelRequests(2 + 2 + 8)
+		f.endsAt("paid", append(slices.Repeat([]string{look}, 7), pay)...)
 
-		o.says(reply{Stop: mockmodel.Refusal, Text: "No."})
-		start(900).reaches("approve", "The assessor gave up.").answer("refuse", "").settled()
-		o.endsAt("refused")
+		f.setModelReplies(reply{Stop: mockmodel.Refusal, Text: "No."})
+		start(900).reaches("approve", "The assessor gave up.").answer("refuse", "").waitUntilSettled()
+		f.endsAt("refused")
 	})
 }
 
 // listen starts a server over HTTP, and returns the gateway's URL.
-func (o *office) listen() string {
-	cmd := o.command("serve", "--http", ":0", "--min-delay", "0s")
+func (f *agentFixture) listen() string {
+	cmd := f.command("serve", "--http", ":0", "--min-delay", "0s")
 	stderr, err := cmd.StderrPipe()
-	o.check(err)
-	o.check(cmd.Start())
+	f.check(err)
+	f.check(cmd.Start())
 	log := bufio.NewReader(stderr)
 	line, _ := log.ReadString('\n')
-	o.Cleanup(func() {
+	f.Cleanup(func() {
 		_ = cmd.Process.Kill()
 		rest, _ := io.ReadAll(log)
 		_ = cmd.Wait()
-		o.check(os.WriteFile(filepath.Join(o.top, "http.log"), rest, 0o600))
+		f.check(os.WriteFile(filepath.Join(f.top, "http.log"), rest, 0o600))
 	})
 	return regexp.MustCompile(`http://127\.0\.0\.1:\d+`).FindString(line) + "/api/v1"
 }
 
 // as returns a way to call the gateway with a new token. A call with a body is a POST.
-func (o *office) as(gateway string, flags ...string) func(route string, body args) session.AgentView {
-	token := strings.TrimSpace(string(o.succeeds(append([]string{"token", "create"}, flags...)...)))
+func (f *agentFixture) as(gateway string, flags ...string) func(route string, body args) session.AgentView {
+	token := strings.TrimSpace(string(f.mustRun(append([]string{"token", "create"}, flags...)...)))
 	return func(route string, body args) (view session.AgentView) {
-		o.Helper()
+		f.Helper()
 		method := http.MethodGet
 		data := []byte(nil)
 		if body != nil {
 			method = http.MethodPost
 			data, _ = json.Marshal(body)
 		}
-		request, err := http.NewRequestWithContext(o.Context(), method, gateway+route, bytes.NewReader(data))
-		o.check(err)
+		request, err := http.NewRequestWithContext(f.Context(), method, gateway+route, bytes.NewReader(data))
+		f.check(err)
 		request.Header = http.Header{"Authorization": {"Bearer " + token}, "Content-Type": {"application/json"}}
 		response, err := http.DefaultClient.Do(request)
-		o.check(err)
+		f.check(err)
 		defer response.Body.Close()
 		data, err = io.ReadAll(response.Body)
 		if err != nil || response.StatusCode >= http.StatusMultipleChoices {
-			o.Fatalf("%s: %s %s %v", route, response.Status, data, err)
+			f.Fatalf("%s: %s %s %v", route, response.Status, data, err)
 		}
-		o.check(json.Unmarshal(data, &view))
+		f.check(json.Unmarshal(data, &view))
 		return view
 	}
 }
@@ -140,38 +140,38 @@ func (o *office) as(gateway string, flags ...string) func(route string, body arg
 // The published spec also asks a named person before each lookup.
 func TestRefundThroughTheGateway(t *testing.T) {
 	forEach(t, mockmodel.Providers, func(t *testing.T, format string) {
-		o := newOffice(t, format).withRefund()
+		f := newAgentFixture(t, format).withRefund()
 		files := args{}
 		for _, name := range []string{"refund.bpmn", "refund-route.dmn", "agents/assessor.yaml"} {
-			text, err := os.ReadFile(filepath.Join(o.dir, refundFolder, name))
-			o.check(err)
+			text, err := os.ReadFile(filepath.Join(f.dir, refundFolder, name))
+			f.check(err)
 			files[name] = strings.Replace(string(text), "approval: []", "approver: finance\napproval: [http]", 1)
 		}
-		o.check(os.RemoveAll(filepath.Join(o.dir, refundFolder)))
-		gateway := o.listen()
-		admin := o.as(gateway, "--role", "admin")
-		finance := o.as(gateway, "--role", "approver", "--name", "finance")
+		f.check(os.RemoveAll(filepath.Join(f.dir, refundFolder)))
+		gateway := f.listen()
+		admin := f.as(gateway, "--role", "admin")
+		finance := f.as(gateway, "--role", "approver", "--name", "finance")
 		admin("/models", args{"main": "refund.bpmn", "files": files})
 		admin("/models/refund/activate", args{"version": 1})
-		o.index = admin("/sessions", args{"workflow_id": "refund", "variables": o.claim(900)}).Session
-		settled := func() {
+		f.index = admin("/sessions", args{"workflow_id": "refund", "variables": f.claim(900)}).Session
+		waitUntilSettled := func() {
 			var view session.AgentView
 			for began := time.Now(); view.Checkpoint == nil && view.Status != "completed"; time.Sleep(50 * time.Millisecond) {
-				view = finance("/sessions/"+o.index, nil)
-				if time.Since(began) > patience {
+				view = finance("/sessions/"+f.index, nil)
+				if time.Since(began) > testTimeout {
 					t.Fatalf("the session stays at %+v", view)
 				}
 			}
 		}
 		for _, answer := range [][2]string{{"assess", "approve"}, {"approve", "pay"}} {
-			settled()
-			finance(fmt.Sprintf("/sessions/%s/checkpoints/%s", o.index, answer[0]), args{"option_id": answer[1]})
+			waitUntilSettled()
+			finance(fmt.Sprintf("/sessions/%s/checkpoints/%s", f.index, answer[0]), args{"option_id": answer[1]})
 		}
-		settled()
-		if gate := o.record(engine.HumanGate)[0].Attrs; gate.String("assurance") != "identified" || gate.String("approver") != "finance" {
+		waitUntilSettled()
+		if gate := f.record(engine.HumanGate)[0].Attrs; gate.String("assurance") != "identified" || gate.String("approver") != "finance" {
 			t.Errorf("the approval is recorded as %v", gate)
 		}
-		o.endsAt("paid", "GET /orders/7", "POST /refunds")
-		wantParts(t, string(o.succeeds("report", o.index)), "The approver <b>finance</b> sent <code>approve</code> over HTTP")
+		f.endsAt("paid", "GET /orders/7", "POST /refunds")
+		wantParts(t, string(f.mustRun("report", f.index)), "The approver <b>finance</b> sent <code>approve</code> over HTTP")
 	})
 }

@@ -26,15 +26,15 @@ import (
 
 // laptop is a developer's machine: lockstep, with a home and a project that no server has.
 type laptop struct {
-	*visitor
+	*testClient
 	top, project, server string
 	env                  []string
 }
 
-func (v *visitor) laptop(server string) *laptop {
-	l := &laptop{visitor: v, top: v.TempDir(), server: server}
+func (tc *testClient) laptop(server string) *laptop {
+	l := &laptop{testClient: tc, top: tc.TempDir(), server: server}
 	l.project = filepath.Join(l.top, "project")
-	l.env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + l.top, "LOCKSTEP_HOME=" + filepath.Join(l.top, "home"), "LOCKSTEP_TOKEN=" + v.d.tokens["agent"]}
+	l.env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + l.top, "LOCKSTEP_HOME=" + filepath.Join(l.top, "home"), "LOCKSTEP_TOKEN=" + tc.d.tokens["agent"]}
 	// Only a process of the laptop's has its home in the environment.
 	l.edit(".lockstep/config.yaml", `commands: {test: [sh, -c, 'echo >> "$HOME/runs"; grep -q fixed src/a.go']}`)
 	l.edit("src/a.go", "broken")
@@ -45,7 +45,7 @@ func (v *visitor) laptop(server string) *laptop {
 func (l *laptop) edit(name, text string) { l.d.write(filepath.Join(l.project, name), text) }
 
 func (l *laptop) command(arguments ...string) *exec.Cmd {
-	cmd := exec.Command(developersBinary, arguments...)
+	cmd := exec.Command(lockstepBinary, arguments...)
 	cmd.Dir = l.project
 	cmd.Env = l.env
 	return cmd
@@ -70,7 +70,7 @@ func (l *laptop) ask(arguments ...string) []byte {
 
 // serve starts the server that an agent would, and returns what makes a call that must get those codes.
 func (l *laptop) serve() func(codes, tool string, arguments wire.Args) *wire.Result {
-	cmd := l.command("serve", "--remote", l.server, "--max-wait", ceiling.String())
+	cmd := l.command("serve", "--remote", l.server, "--max-wait", maxWait.String())
 	in, err := cmd.StdinPipe()
 	l.check(err)
 	out, err := cmd.StdoutPipe()
@@ -140,54 +140,54 @@ func (l *laptop) prove() {
 }
 
 // balancer is the address of a load balancer that gives each request to the next server.
-func (v *visitor) balancer() string {
+func (tc *testClient) balancer() string {
 	var turn atomic.Int64
 	balancer := httptest.NewServer(&httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) {
-		r.SetURL(&url.URL{Scheme: "http", Host: v.d.nodes[int(turn.Add(1))%len(v.d.nodes)].address})
+		r.SetURL(&url.URL{Scheme: "http", Host: tc.d.nodes[int(turn.Add(1))%len(tc.d.nodes)].address})
 	}})
-	v.Cleanup(balancer.Close)
+	tc.Cleanup(balancer.Close)
 	return balancer.URL
 }
 
-func conformRemote(v *visitor) {
-	v.publish("proof")
-	v.laptop(v.balancer()).prove()
+func conformRemote(tc *testClient) {
+	tc.publish("proof")
+	tc.laptop(tc.balancer()).prove()
 }
 
 // conformReactivation takes a remote case to three ends. Its checks, its timer and the lists must each start again.
-func conformReactivation(v *visitor) {
-	model, err := os.ReadFile(v.d.model("reopen.cmmn"))
-	v.check(err)
-	v.api("admin", http.StatusCreated, "POST /models?name=reopen.cmmn", string(model))
-	v.api("admin", http.StatusOK, "POST /models/reopen/activate", wire.Args{"version": 1})
-	l := v.laptop("http://" + v.next().address)
+func conformReactivation(tc *testClient) {
+	model, err := os.ReadFile(tc.d.model("reopen.cmmn"))
+	tc.check(err)
+	tc.api("admin", http.StatusCreated, "POST /models?name=reopen.cmmn", string(model))
+	tc.api("admin", http.StatusOK, "POST /models/reopen/activate", wire.Args{"version": 1})
+	l := tc.laptop("http://" + tc.next().address)
 	call := l.serve()
 	call("", "start_session", wire.Args{"workflow_id": "reopen", "variables": wire.Args{"pause": "PT1H"}})
 	index := l.view.Session
 	session := wire.Args{"session_index": index}
 	route := "POST /sessions/" + index
 	call("", "end_session", wire.Args{"session_index": index, "reason": "Enough."})
-	v.api("agent", http.StatusForbidden, route+"/reactivate", nil)
-	v.api("agent", http.StatusForbidden, route+"/close", nil)
+	tc.api("agent", http.StatusForbidden, route+"/reactivate", nil)
+	tc.api("agent", http.StatusForbidden, route+"/close", nil)
 
 	adminToken := filepath.Join(l.top, "admin")
-	v.d.write(adminToken, v.d.tokens["admin"])
+	tc.d.write(adminToken, tc.d.tokens["admin"])
 	l.ask("reactivate", index, "--token-file", adminToken)
-	if !slices.Contains(v.sessions("status=open"), index) {
-		v.Error("the reactivated session is not listed as open")
+	if !slices.Contains(tc.sessions("status=open"), index) {
+		tc.Error("the reactivated session is not listed as open")
 	}
 	l.ask("accept", index)
 	call("", "get_activity", session)
 	call("CHECK_FAILED", "next_activity", l.report(nil, session))
 	l.edit("src/a.go", "fixed")
 	call("", "next_activity", l.report(nil, session))
-	v.ends(index)
+	tc.waitForEnd(index)
 
-	v.api("admin", http.StatusOK, route+"/reactivate", wire.Args{"variables": wire.Args{"pause": "PT1S"}})
-	expect.Eventually(v, "the timer to end the case", func() bool { return slices.Contains(v.sessions("status=terminated"), index) })
+	tc.api("admin", http.StatusOK, route+"/reactivate", wire.Args{"variables": wire.Args{"pause": "PT1S"}})
+	expect.Eventually(tc, "the timer to end the case", func() bool { return slices.Contains(tc.sessions("status=terminated"), index) })
 	l.ask("close", index, "--token-file", adminToken)
-	v.wantText(v.api("admin", http.StatusConflict, route+"/reactivate", nil), "the case is closed")
-	v.started = append(v.started, index)
+	tc.wantText(tc.api("admin", http.StatusConflict, route+"/reactivate", nil), "the case is closed")
+	tc.started = append(tc.started, index)
 }
 
 func TestRemoteOverTLS(t *testing.T) {
@@ -195,10 +195,10 @@ func TestRemoteOverTLS(t *testing.T) {
 		t.Skip("only Linux takes a certificate authority from SSL_CERT_FILE")
 	}
 	t.Parallel()
-	d := deploy(t, hostRow{prepare: prepareOneNode})
+	d := deploy(t, hostSetup{prepare: prepareOneNode})
 	n := d.nodes[0]
-	v := d.visit(t)
-	v.publish("proof")
+	tc := d.newClient(t)
+	tc.publish("proof")
 	n.stop()
 
 	lender := httptest.NewTLSServer(http.NotFoundHandler()) // of a certificate for loopback
@@ -211,7 +211,7 @@ func TestRemoteOverTLS(t *testing.T) {
 	d.write(keyFile, string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private})))
 	n.flags = append(n.flags, "--tls-cert", certFile, "--tls-key", keyFile)
 	n.start()
-	l := v.laptop("https://" + n.address)
+	l := tc.laptop("https://" + n.address)
 	expect.Eventually(d, "the server to be ready", func() bool {
 		response, err := lender.Client().Get(l.server + "/readyz")
 		return err == nil && response.Body.Close() == nil && response.StatusCode == http.StatusOK

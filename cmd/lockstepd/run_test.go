@@ -14,47 +14,47 @@ import (
 )
 
 // run runs a model from the command line, to its end or to a wait.
-func (o *office) run(file string, input args) (view session.AgentView) {
-	o.Helper()
+func (f *agentFixture) run(file string, input args) (view session.AgentView) {
+	f.Helper()
 	data, _ := json.Marshal(input)
-	o.check(json.Unmarshal(o.succeeds("run", file, "--input", string(data), "--json"), &view))
-	o.index = view.Session
+	f.check(json.Unmarshal(f.mustRun("run", file, "--input", string(data), "--json"), &view))
+	f.index = view.Session
 	return view
 }
 
 func TestRefundFromTheCommandLine(t *testing.T) {
 	forEach(t, mockmodel.Providers, func(t *testing.T, format string) {
-		o := newOffice(t, format).withRefund()
-		view := o.run(refundFolder+"/refund.bpmn", o.claim(900))
+		f := newAgentFixture(t, format).withRefund()
+		view := f.run(refundFolder+"/refund.bpmn", f.claim(900))
 		if view.Checkpoint == nil || view.Checkpoint.Message != "Refund 900? Approve: it was lost." {
 			t.Fatalf("run stops at %+v", view)
 		}
-		wantParts(t, string(o.succeeds("report", o.index)), "The agent at Assess claim called http:get", "The agent at Assess claim took turn 2")
-		o.serve().answer("pay", "").settled()
-		o.endsAt("paid", "GET /orders/7", "POST /refunds")
-		_, payment, _ := strings.Cut(string(o.succeeds("report", o.index)), "<h3>Pay out</h3>")
-		wantParts(t, payment, "connector <code>http:request</code>", o.ledger.URL+"/refunds", "<h4>Result", "Shipped, and lost.")
+		wantParts(t, string(f.mustRun("report", f.index)), "The agent at Assess claim called http:get", "The agent at Assess claim took turn 2")
+		f.serve().answer("pay", "").waitUntilSettled()
+		f.endsAt("paid", "GET /orders/7", "POST /refunds")
+		_, payment, _ := strings.Cut(string(f.mustRun("report", f.index)), "<h3>Pay out</h3>")
+		wantParts(t, payment, "connector <code>http:request</code>", f.ledger.URL+"/refunds", "<h4>Result", "Shipped, and lost.")
 	})
 }
 
 func TestRunSaysHowToPassMissingInputs(t *testing.T) {
-	out, _ := newOffice(t, mockmodel.OpenAI).withRefund().command("run", refundFolder+"/refund.bpmn").CombinedOutput()
+	out, _ := newAgentFixture(t, mockmodel.OpenAI).withRefund().command("run", refundFolder+"/refund.bpmn").CombinedOutput()
 	wantParts(t, string(out), "amount is missing", "Pass them with --input.")
 }
 
 func TestRunGoesOnWhileAnAgentWorksWithTheCasesGrants(t *testing.T) {
-	inBoth(t, mockmodel.Gemini, func(o *office, notation string) {
-		o.says(calls("case_lookup", "{}"), calls("case_lookup", "{}"), done).clerk("tools: [case]", "limits: {turns: 3}")
-		view := o.run(".lockstep/workflows/desk."+notation, args{"ledger": o.ledger.URL})
+	inBothNotations(t, mockmodel.Gemini, func(f *agentFixture, notation string) {
+		f.setModelReplies(calls("case_lookup", "{}"), calls("case_lookup", "{}"), done).clerk("tools: [case]", "limits: {turns: 3}")
+		view := f.run(".lockstep/workflows/desk."+notation, args{"ledger": f.ledger.URL})
 		if view.Checkpoint == nil || view.Checkpoint.Message != "Done." {
-			o.Errorf("run stops at %+v", view)
+			f.Errorf("run stops at %+v", view)
 		}
-		o.wantLedger("GET /orders/7", "GET /orders/7")
+		f.wantLedger("GET /orders/7", "GET /orders/7")
 	})
 }
 
 func TestATurnsSpanHasItsUsageAndNeitherKeyNorContent(t *testing.T) {
-	o := newOffice(t, mockmodel.Anthropic).withRefund()
+	f := newAgentFixture(t, mockmodel.Anthropic).withRefund()
 	var lock sync.Mutex
 	var spans strings.Builder
 	collector := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
@@ -63,11 +63,11 @@ func TestATurnsSpanHasItsUsageAndNeitherKeyNorContent(t *testing.T) {
 		_, _ = io.Copy(&spans, r.Body)
 	}))
 	defer collector.Close()
-	quiet := o.env
-	o.env = append(o.env, "OTEL_EXPORTER_OTLP_ENDPOINT="+collector.URL)
-	o.says(reply{Status: 503, Text: "No room for " + mockmodel.Key}, calls("http_get", o.get("/orders/7")), reply{Text: "It was lost."})
-	o.run(refundFolder+"/refund.bpmn", o.claim(900))
-	o.env = quiet
+	quiet := f.env
+	f.env = append(f.env, "OTEL_EXPORTER_OTLP_ENDPOINT="+collector.URL)
+	f.setModelReplies(reply{Status: 503, Text: "No room for " + mockmodel.Key}, calls("http_get", f.get("/orders/7")), reply{Text: "It was lost."})
+	f.run(refundFolder+"/refund.bpmn", f.claim(900))
+	f.env = quiet
 	lock.Lock()
 	defer lock.Unlock()
 	wantParts(t, spans.String(), "chat gpt-4.1", "gen_ai.usage.input_tokens", "AGENT_PROVIDER_ERROR", "execute_tool http:get")

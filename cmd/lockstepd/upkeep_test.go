@@ -16,35 +16,35 @@ import (
 // TestUpkeep carries a backup from each host to the next, and from the last back to the first.
 func TestUpkeep(t *testing.T) {
 	t.Parallel()
-	for i, row := range hostRows {
-		next := hostRows[(i+1)%len(hostRows)]
+	for i, row := range hostSetups {
+		next := hostSetups[(i+1)%len(hostSetups)]
 		t.Run(row.name+" to "+next.name, func(t *testing.T) {
 			from := deploy(t, row)
-			v := from.visit(t)
-			conformPublished(v)
-			ended := v.started[0]
+			tc := from.newClient(t)
+			conformPublished(tc)
+			ended := tc.started[0]
 			file := filepath.Join(from.top, "a backup.gz")
-			open := v.toApproval().answer("approve").view.Session
-			stale := v.report(wire.Args{"risk": "low"})
-			rows := v.record(ended)
-			v.wantText([]byte(from.operate("backup", file)), "sessions: 4")
-			testPrune(v, ended, open)
+			open := tc.toApproval().answer("approve").view.Session
+			stale := tc.report(wire.Args{"risk": "low"})
+			rows := tc.record(ended)
+			tc.wantText([]byte(from.operate("backup", file)), "sessions: 4")
+			testPrune(tc, ended, open)
 			from.end()
 
-			to := plan(t, next)
+			to := newDeployment(t, next)
 			to.adopt(from)
 			to.start()
-			v = to.visit(t)
-			v.wantText([]byte(to.operate("restore", file)), "sessions: 4")
-			v.wantText([]byte(to.operate("restore", file)), "sessions: 0", "there already")
-			if !slices.EqualFunc(v.record(ended), rows, func(a, b trace.StoredRow) bool { return a.Hash == b.Hash }) {
+			tc = to.newClient(t)
+			tc.wantText([]byte(to.operate("restore", file)), "sessions: 4")
+			tc.wantText([]byte(to.operate("restore", file)), "sessions: 0", "there already")
+			if !slices.EqualFunc(tc.record(ended), rows, func(a, b trace.StoredRow) bool { return a.Hash == b.Hash }) {
 				t.Error("an ended session's record has changed")
 			}
-			v.view.Session = open
-			v.earns("BAD_HANDLE", "next_activity", stale)
-			v.ok("get_activity", nil).complete(wire.Args{"risk": "low"}).complete(nil).at("completed").record(open)
-			v.wantText(v.api("admin", http.StatusOK, "GET /sessions/"+open+"/history?limit=500", nil), `"action":"restore"`)
-			v.start("shared", nil).at("active second")
+			tc.view.Session = open
+			tc.wantCodes("BAD_HANDLE", "next_activity", stale)
+			tc.ok("get_activity", nil).complete(wire.Args{"risk": "low"}).complete(nil).at("completed").record(open)
+			tc.wantText(tc.api("admin", http.StatusOK, "GET /sessions/"+open+"/history?limit=500", nil), `"action":"restore"`)
+			tc.start("shared", nil).at("active second")
 		})
 	}
 }
@@ -67,14 +67,14 @@ func (d *deployment) useKey(key string) {
 	d.write(filepath.Join(d.nodes[0].home, "key"), key)
 }
 
-func testPrune(v *visitor, ended, open string) {
-	v.wantText([]byte(v.d.operate("prune", "--older-than", "1d", "--yes")), "deleted: 0")
-	v.wantText([]byte(v.d.operate("prune", "--older-than", "0s")), "would be deleted: 1")
-	v.wantText([]byte(v.d.operate("prune", "--older-than", "0s", "--yes")), "deleted: 1")
-	for range v.d.nodes {
-		v.api("admin", http.StatusNotFound, "GET /sessions/"+ended, nil)
+func testPrune(tc *testClient, ended, open string) {
+	tc.wantText([]byte(tc.d.operate("prune", "--older-than", "1d", "--yes")), "deleted: 0")
+	tc.wantText([]byte(tc.d.operate("prune", "--older-than", "0s")), "would be deleted: 1")
+	tc.wantText([]byte(tc.d.operate("prune", "--older-than", "0s", "--yes")), "deleted: 1")
+	for range tc.d.nodes {
+		tc.api("admin", http.StatusNotFound, "GET /sessions/"+ended, nil)
 	}
-	if v.listed("/sessions", ended) || !v.listed("/sessions", open) {
-		v.Error("the list is wrong after pruning")
+	if tc.listed("/sessions", ended) || !tc.listed("/sessions", open) {
+		tc.Error("the list is wrong after pruning")
 	}
 }
