@@ -27,7 +27,7 @@ func TestEditsMustStayInScope(t *testing.T) {
 				wantRefusal(t, err, accepted)
 				return
 			}
-			refusal := wantRefusal(t, err, enforcement.ScopeViolation)
+			refusal := refusalOf(t, err, enforcement.ScopeViolation)
 			wantStrings(t, "paths", refusal.Paths, tt.wantOutside)
 		})
 	}

@@ -154,14 +154,18 @@ func newKeys(t *testing.T, seed byte) *trace.Keys {
 }
 
 // wantRefusal stops the test unless err is a refusal with that code, or is nil and the code is accepted.
-func wantRefusal(t *testing.T, err error, want enforcement.Code) *enforcement.Refusal {
+func wantRefusal(t *testing.T, err error, want enforcement.Code) {
 	t.Helper()
-	if want == accepted {
-		if err != nil {
-			t.Fatalf("got %v, want no refusal", err)
-		}
-		return nil
+	if want != accepted {
+		_ = refusalOf(t, err, want)
+	} else if err != nil {
+		t.Fatalf("got %v, want no refusal", err)
 	}
+}
+
+// refusalOf returns the refusal in err. It stops the test unless there is one with that code.
+func refusalOf(t *testing.T, err error, want enforcement.Code) *enforcement.Refusal {
+	t.Helper()
 	refusal, ok := errors.AsType[*enforcement.Refusal](err)
 	if !ok || refusal.Code != want.Name {
 		t.Fatalf("got %v, want the refusal %s", err, want.Name)

@@ -121,7 +121,7 @@ func TestTheMinimumDelayCountsFromTheFirstPresentation(t *testing.T) {
 	session.present()
 	session.now = session.now.Add(time.Second)
 	checkpoint := session.present()
-	refusal := wantRefusal(t, session.Admit(checkpoint, answer, session.now, minDelay), enforcement.TooSoon)
+	refusal := refusalOf(t, session.Admit(checkpoint, answer, session.now, minDelay), enforcement.TooSoon)
 	if refusal.RetryAfterMs != 2001 {
 		t.Errorf("got a wait of %d ms, want 2001", refusal.RetryAfterMs)
 	}

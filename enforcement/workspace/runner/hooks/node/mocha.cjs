@@ -4,7 +4,7 @@ const run = require("./run.cjs");
 const attached = new WeakSet();
 const logs = new WeakMap();
 
-// Gives the log of a Mocha instance, or undefined if a test made the instance.
+// Returns the log of a Mocha instance, or undefined if a test made the instance.
 function logOf(mocha) {
   if (!logs.has(mocha) && !run.isBusy()) {
     logs.set(mocha, new run.Log("mocha"));

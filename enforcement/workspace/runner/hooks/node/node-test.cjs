@@ -101,7 +101,7 @@ class Recorder {
   }
 }
 
-// Gives the flag that selects tests in this file, or undefined if the whole file has to run.
+// Returns the flag that selects tests in this file, or undefined if the whole file has to run.
 function patternFlag(wanted) {
   const pattern = run.titlePattern([wanted]);
   const hasOwnPattern = [...process.execArgv, ...(process.env.NODE_OPTIONS ?? "").split(" ")].some(isPatternFlag);

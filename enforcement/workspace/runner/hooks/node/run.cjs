@@ -10,7 +10,7 @@ const maxMessageLength = 32000;
 const topMark = "${top}";
 let busy = false;
 
-// The stand-in for node takes itself off the PATH, but a package script may still need it.
+// The shim for node takes itself off the PATH, but a package script may still need it.
 function keepShimOnPath() {
   const shim = settings.added.find(({ entry }) => entry.endsWith("lockstep-shims-node"));
   if (shim && process.env.PATH && !process.env.PATH.includes(shim.entry)) {
@@ -18,7 +18,7 @@ function keepShimOnPath() {
   }
 }
 
-// Takes the run out of the environment, so that a runner which a test starts is left alone. Gives a function that undoes it.
+// Takes the run out of the environment, so that a runner which a test starts is left alone. Returns a function that undoes it.
 function withdraw() {
   const before = settings.added.map(({ variable }) => [variable, process.env[variable]]);
   for (const { variable, entry, separator } of settings.added) {
@@ -44,7 +44,7 @@ function relative(file) {
 
 const stem = (file) => path.basename(file).replace(/\.[^.]+$/, "");
 
-// Gives what is selected in a file, or undefined. A compiled test stands for the TypeScript file of its name.
+// Returns what is selected in a file, or undefined. A compiled test stands for the TypeScript file of its name.
 function wantedIn(file) {
   if (Object.hasOwn(settings.selected, file)) {
     return settings.selected[file];
@@ -60,7 +60,7 @@ const declaredPattern = (title) => title.split(/%[a-zA-Z#$%]|\$\{[^}]*\}|\$[\w.#
 
 const reportedPattern = (name) => name.split(topMark).map(escape).join("[^]*") + "$";
 
-// Gives the source of a regular expression for the full titles of the wanted tests, or "" if all are wanted.
+// Returns the source of a regular expression for the full titles of the wanted tests, or "" if all are wanted.
 function titlePattern(wanted) {
   if (wanted.length === 0 || wanted.some(({ all }) => all)) {
     return "";
@@ -69,7 +69,7 @@ function titlePattern(wanted) {
   return `(?:^| )(?:${[...new Set(titles)].join("|")})(?: |$)`;
 }
 
-// Gives a pattern that matches what both do.
+// Returns a pattern that matches what both do.
 const both = (first, second) => `^(?=[^]*?(?:${first}))(?=[^]*?(?:${second}))`;
 
 const matchers = new Map();
@@ -85,7 +85,7 @@ function isSelected(file, titles) {
   return Boolean(matchers.get(file)?.test(titles.join(" ")));
 }
 
-// Gives an error's own text, with the stack frames that are in the project.
+// Returns an error's own text, with the stack frames that are in the project.
 function describe(error) {
   const message = String(error?.message ?? error ?? "");
   const stack = typeof error?.stack === "string" ? error.stack : "";
@@ -103,7 +103,7 @@ class Log {
     try {
       this.fd = fs.openSync(path.join(folder, "logs", `${runner.replace(":", "-")}-${process.pid}-${process.hrtime.bigint()}.jsonl`), "a");
     } catch {
-      // The tests run all the same.
+      // The tests still run.
     }
     this.write({ kind: "begin", runner });
   }
