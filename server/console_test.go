@@ -14,6 +14,7 @@ import (
 
 	"github.com/lockstep/lockstep/server"
 	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/session/auth"
 	"github.com/lockstep/lockstep/workflows/engine"
 )
 
@@ -77,7 +78,7 @@ func summary(text string) engine.Attrs { return engine.Attrs{}.WithString("summa
 
 func TestALinkSignsInOnceAndNotLate(t *testing.T) {
 	s := newSite(t)
-	link := func() string { return "/signin?code=" + must(s.service.CreateLink(t.Context())) }
+	link := func() string { return "/signin?code=" + must(s.service.Auth().CreateLink(t.Context())) }
 	fresh := link()
 	stale := link()
 	s.do(s.nobody().request(http.MethodHead, fresh, nil)).want(401) // as a preview does, which must not spend it
@@ -90,10 +91,10 @@ func TestALinkSignsInOnceAndNotLate(t *testing.T) {
 	browser.open(fresh).want(303)
 	s.nobody().open(fresh).want(401, "That link has been used")
 
-	s.ahead.Add(int64(session.LinkLifetime + time.Second))
+	s.ahead.Add(int64(auth.LinkLifetime + time.Second))
 	s.nobody().open(stale).want(401, "has expired")
 	browser.open("/").want(200)
-	s.ahead.Add(int64(session.SignInLifetime))
+	s.ahead.Add(int64(auth.SignInLifetime))
 	browser.open("/inbox").want(401, `name="next" value="/inbox"`)
 
 	browser, _ = s.approver.signIn()
@@ -170,7 +171,7 @@ func TestAnyonesTextStaysTextUnderAStrictPolicy(t *testing.T) {
 	const markup = "\"'></title></textarea></pre><evil onevil=1>`<evil>`"
 	s := newSite(t)
 	quoted := string(must(json.Marshal(markup)))
-	admin, _ := s.as(session.Admin, markup).signIn()
+	admin, _ := s.as(auth.Admin, markup).signIn()
 	admin.api("POST /models?name=m.yaml", strings.ReplaceAll(`{id: model, title: X, description: X, version: X, activities: [
   {id: write, name: X, do: X, steps: [X], outputs: {summary: string}},
   {id: confirm, name: X, ask: "{{summary}}", options: {keep: X}}, {id: last, name: X, do: X}]}`, "X", quoted)).want(201)
@@ -333,7 +334,7 @@ func TestASessionsPageFollowsDamageAndRepair(t *testing.T) {
 	s.auditor.open(r.path("")).want(500, "This record was changed", "lockstep repair "+r.Session)
 	s.auditor.open("/").want(200, "damaged")
 	s.auditor.open("/workflows/review").want(200)
-	must(s.service.Repair(t.Context(), r.Session))
+	must(s.service.Storage().Repair(t.Context(), r.Session))
 	s.auditor.open(r.path("")).text().want(200, "ran repair", "Waits for an answer", "Replay Matches").without("was answered")
 }
 

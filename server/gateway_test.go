@@ -13,7 +13,8 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/server"
-	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/session/auth"
+	"github.com/lockstep/lockstep/session/publish"
 	"github.com/lockstep/lockstep/trace"
 	"github.com/lockstep/lockstep/workflows/engine"
 )
@@ -43,12 +44,12 @@ func (v visitor) list(name, query string, between ...func()) (ids []string) {
 
 // visit is that of the session's first open checkpoint.
 func (r *run) visit() int64 {
-	return must(r.service.As(r.caller).Standing(r.Context(), r.Session)).Checkpoints[0].Visit
+	return must(r.service.As(r.caller).Snapshot(r.Context(), r.Session)).Checkpoints[0].Visit
 }
 
 func TestNewSessionsGetTheActiveVersionAndRunningOnesKeepTheirs(t *testing.T) {
 	s := newSite(t)
-	publish := func(instructions string) reply {
+	upload := func(instructions string) reply {
 		return s.admin.api("POST /models?name=m.yaml", oneTask("review", instructions))
 	}
 	activate := func(version int) reply {
@@ -63,14 +64,14 @@ func TestNewSessionsGetTheActiveVersionAndRunningOnesKeepTheirs(t *testing.T) {
 		return r
 	}
 
-	if at := publish("First.").want(201, `"version":1`, `"by":"deploy"`).header.Get("Location"); at != "/api/v1/models/review/versions/1" {
+	if at := upload("First.").want(201, `"version":1`, `"by":"deploy"`).header.Get("Location"); at != "/api/v1/models/review/versions/1" {
 		t.Errorf("it is at %q", at)
 	}
-	publish("First.").want(200, `"version":1`, `"created":false`)
+	upload("First.").want(200, `"version":1`, `"created":false`)
 	wantNew("Write it.") // publishing activates nothing
 	activate(1).want(200, `"active":1`)
 	running := wantNew("First.")
-	publish("Second.").want(201, `"version":2`)
+	upload("Second.").want(201, `"version":2`)
 	wantNew("First.")
 	activate(2).want(200)
 	activate(3).want(404, "Its versions are 1 to 2")
@@ -88,7 +89,7 @@ func TestNewSessionsGetTheActiveVersionAndRunningOnesKeepTheirs(t *testing.T) {
 	wantNew("First.")
 	s.admin.api("POST /models/review/deactivate", nil).want(200, `"active":0`)
 	wantNew("Write it.")
-	if model := decode[session.Model](s.auditor.api("GET /models/review", nil)); len(model.Activations) != 4 || len(model.Versions) != 2 {
+	if model := decode[publish.Model](s.auditor.api("GET /models/review", nil)); len(model.Activations) != 4 || len(model.Versions) != 2 {
 		t.Errorf("the model is %+v", model)
 	}
 }
@@ -99,7 +100,7 @@ func TestPublishersAtOnceEachGetAVersionOfTheirOwn(t *testing.T) {
 	for i := range 8 {
 		group.Go(func() {
 			text := fmt.Sprint("Text ", i)
-			published := decode[session.Publication](s.admin.api("POST /models?name=m.yaml", oneTask("model", text)).want(201))
+			published := decode[publish.Publication](s.admin.api("POST /models?name=m.yaml", oneTask("model", text)).want(201))
 			s.auditor.api(fmt.Sprint("GET /models/model/versions/", published.Number), nil).want(200, text)
 		})
 	}
@@ -214,7 +215,7 @@ func TestAKeyStartsOneSessionHoweverOftenAndWhereverItIsSent(t *testing.T) {
 	}
 
 	s.agent.api("POST /sessions", object{"workflow_id": "review", "goal": "Twice"}, key...).want(409, "HANDLE_USED")
-	s.as(session.Agent, "bot").api("POST /sessions", asked, key...).want(201).without(sessions[0])
+	s.as(auth.Agent, "bot").api("POST /sessions", asked, key...).want(201).without(sessions[0])
 	s.agent.api("POST /sessions", asked).want(201)
 	s.agent.api("POST /sessions", asked, "Idempotency-Key", strings.Repeat("k", 256)).want(413)
 }
@@ -298,7 +299,7 @@ func TestNoSecretIsKeptInTheHome(t *testing.T) {
 	browser, _ := s.approver.signIn()
 	_, cookie, _ := strings.Cut(browser.cookie, "=")
 	s.approver.api("POST "+s.agent.asking("").path("/checkpoints/confirm"), object{"option_id": "keep"}).want(200)
-	secrets := []string{s.agent.token, s.approver.token, cookie, must(s.service.CreateLink(t.Context()))}
+	secrets := []string{s.agent.token, s.approver.token, cookie, must(s.service.Auth().CreateLink(t.Context()))}
 	s.check(filepath.WalkDir(s.options.Home, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {
 			reply{TB: t, body: path + string(must(os.ReadFile(path)))}.without(secrets...)

@@ -21,6 +21,8 @@ import (
 	"github.com/lockstep/lockstep/server"
 	"github.com/lockstep/lockstep/server/gateway"
 	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/session/auth"
+	"github.com/lockstep/lockstep/session/view"
 	"github.com/lockstep/lockstep/trace"
 	"github.com/lockstep/lockstep/workflows/engine"
 )
@@ -54,7 +56,7 @@ type site struct {
 // visitor sends a token or a cookie, or neither.
 type visitor struct {
 	*site
-	caller        session.Caller
+	caller        auth.Caller
 	token, cookie string
 }
 
@@ -65,7 +67,7 @@ func newSiteWith(t testing.TB, web server.HTTPOptions) *site {
 	s := &site{TB: t, ahead: ahead, options: session.Options{MinDelay: session.NoMinDelay, Home: t.TempDir(), Workspace: t.TempDir(), Workflows: []string{"testdata"},
 		Now: func() time.Time { return time.Now().Add(time.Duration(ahead.Load())) }}}
 	s.serve(web)
-	s.agent, s.approver, s.auditor, s.admin = s.as(session.Agent, "bot"), s.as(session.Approver, "lead"), s.as(session.Auditor, "audit"), s.as(session.Admin, "deploy")
+	s.agent, s.approver, s.auditor, s.admin = s.as(auth.Agent, "bot"), s.as(auth.Approver, "lead"), s.as(auth.Auditor, "audit"), s.as(auth.Admin, "deploy")
 	return s
 }
 
@@ -93,9 +95,9 @@ func (s *site) check(err error) {
 	}
 }
 
-func (s *site) as(role session.Role, name string) visitor {
+func (s *site) as(role auth.Role, name string) visitor {
 	s.Helper()
-	token, caller, err := s.service.CreateToken(s.Context(), role, name)
+	token, caller, err := s.service.Auth().CreateToken(s.Context(), role, name)
 	s.check(err)
 	return visitor{site: s, caller: caller, token: token}
 }
@@ -104,7 +106,7 @@ func (s *site) nobody() visitor { return visitor{site: s} }
 
 func (v visitor) revoke() {
 	v.Helper()
-	if !must(v.service.RevokeToken(v.Context(), v.caller.ID)) {
+	if !must(v.service.Auth().RevokeToken(v.Context(), v.caller.ID)) {
 		v.Fatal("there was no token to revoke")
 	}
 }
@@ -205,14 +207,14 @@ func (v visitor) rpc(method string, params object, headers ...string) reply {
 // run is a session, which its owner drives as an honest agent would.
 type run struct {
 	visitor
-	*session.AgentView
+	*view.View
 	tokens []string
 }
 
 func (v visitor) start(workflow, goal string) *run {
 	v.Helper()
 	r := &run{visitor: v}
-	return r.after(v.service.StartSession(v.Context(), session.Request{Caller: v.caller}, session.StartRequest{WorkflowID: workflow, Goal: goal}))
+	return r.after(v.service.StartSession(v.Context(), session.Request{Caller: v.caller}, session.Starting{WorkflowID: workflow, Goal: goal}))
 }
 
 func (r *run) call() session.Request { return session.Request{Caller: r.caller, Session: r.Session} }
@@ -220,7 +222,7 @@ func (r *run) call() session.Request { return session.Request{Caller: r.caller, 
 func (r *run) after(reply session.Reply) *run {
 	r.Helper()
 	r.check(reply.Err())
-	r.AgentView = reply.Result.(*session.AgentView)
+	r.View = reply.Result.(*view.View)
 	if reply.Token != "" {
 		r.tokens = append(r.tokens, reply.Token)
 	}
@@ -254,7 +256,7 @@ func (v visitor) asking(goal string) *run {
 func (r *run) path(rest string) string { return "/sessions/" + r.Session + rest }
 
 func (r *run) rows(types ...string) []trace.StoredRow {
-	return slices.DeleteFunc(must(r.service.ExportRecord(r.Context(), r.Session)).Rows, func(row trace.StoredRow) bool {
+	return slices.DeleteFunc(must(r.service.AsOwner().Export(r.Context(), r.Session)).Rows, func(row trace.StoredRow) bool {
 		return len(types) > 0 && !slices.Contains(types, row.Type)
 	})
 }

@@ -12,7 +12,7 @@ import (
 
 	"github.com/lockstep/lockstep/server/console"
 	"github.com/lockstep/lockstep/server/gateway"
-	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/session/auth"
 	"github.com/lockstep/lockstep/workflows/engine"
 )
 
@@ -126,9 +126,9 @@ func forEachCallerOn(t *testing.T, who string, begin func(s *site, goal string) 
 	for _, instructions := range []string{"First.", "Second."} {
 		s.admin.api("POST /models?name=m.yaml", oneTask("model", instructions)).want(201)
 	}
-	revoked := s.as(session.Admin, "former")
+	revoked := s.as(auth.Admin, "former")
 	revoked.revoke()
-	callers := map[string]visitor{"agent": s.agent, "stranger": s.as(session.Agent, "bot"), "approver": s.approver, "auditor": s.auditor, "admin": s.admin,
+	callers := map[string]visitor{"agent": s.agent, "stranger": s.as(auth.Agent, "bot"), "approver": s.approver, "auditor": s.auditor, "admin": s.admin,
 		"no token": s.nobody(), "a wrong token": {site: s, token: "lst_" + strings.Repeat("A", 26)}, "a revoked token": revoked}
 	for name, caller := range callers {
 		s.admin.api("POST /models/model/activate", object{"version": 1}).want(200)
@@ -254,7 +254,7 @@ func TestEveryToolWithEveryRoleAndWithNone(t *testing.T) {
 func TestAnAgentLearnsNothingOfAnothersSessions(t *testing.T) {
 	s := newSite(t)
 	r := s.agent.asking("Private")
-	stranger := s.as(session.Agent, "bot")
+	stranger := s.as(auth.Agent, "bot")
 	s.agent.api("GET /sessions", nil).want(200, r.Session)
 	s.agent.api("GET /checkpoints", nil).want(200, r.Session, `"answerable":false`)
 	stranger.api("GET /sessions", nil).want(200).without(r.Session)
@@ -270,7 +270,7 @@ func TestOnlyTheNamedApproverGivesAnIdentifiedAnswer(t *testing.T) {
 	r := s.agent.start("release", "")
 	answer := "POST " + r.path("/checkpoints/sign-off")
 	done := object{"option_id": "done"}
-	for _, other := range []visitor{s.admin, s.as(session.Admin, "lead"), s.as(session.Approver, "intern")} {
+	for _, other := range []visitor{s.admin, s.as(auth.Admin, "lead"), s.as(auth.Approver, "intern")} {
 		other.api("GET /checkpoints", nil).want(200, `"answerable":false`)
 		other.api(answer, done).want(403, "ASSURANCE_REQUIRED")
 	}

@@ -13,12 +13,12 @@ import (
 )
 
 func (s *Server) metrics() http.Handler {
-	return promhttp.HandlerFor(s.service.Metrics(), promhttp.HandlerOpts{})
+	return promhttp.HandlerFor(s.service.Telemetry().Metrics(), promhttp.HandlerOpts{})
 }
 
 // traced gives each request a span, which is named by its route and has no path, query or header.
 func (s *Server) traced(routes []string, prefix string, next http.Handler) http.Handler {
-	tracer := s.service.Tracer()
+	tracer := s.service.Telemetry().Tracer()
 	if tracer == nil {
 		return next
 	}

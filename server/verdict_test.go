@@ -16,6 +16,9 @@ import (
 	"github.com/lockstep/lockstep/server/modeller/engines"
 	"github.com/lockstep/lockstep/server/relay"
 	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/session/auth"
+	"github.com/lockstep/lockstep/session/remoterunner"
+	"github.com/lockstep/lockstep/session/view"
 	"github.com/lockstep/lockstep/trace/verdict"
 )
 
@@ -59,7 +62,7 @@ func (r *run) breakDouble() {
 func (r *run) submitWork(report session.Report) session.Reply {
 	for {
 		reply := r.service.NextActivity(r.Context(), r.call(), report)
-		view, isView := reply.Result.(*session.AgentView)
+		view, isView := reply.Result.(*view.View)
 		if reply.Refusal != nil || !isView || view.Status != session.Checking {
 			return reply
 		}
@@ -101,7 +104,7 @@ func (r *run) bothPagesSay(parts ...string) (console, report reply) {
 
 func (v visitor) remote(operation string, request relay.Request) reply {
 	v.Helper()
-	request.From = new(session.Submission)
+	request.From = new(remoterunner.Submission)
 	request.From.From = "laptop"
 	body := strings.NewReader(string(must(json.Marshal(request))))
 	return v.do(v.request(http.MethodPost, relay.Prefix+"/"+operation, body, "Content-Type", "application/json"))
@@ -153,7 +156,7 @@ func TestFindingsStayOpenUntilSomeoneWithTheRightRoleWaivesThem(t *testing.T) {
 	report.want(200, "verdict warn", "Completed, but its change needs review").without("its checks passed")
 	r.auditor.open("/").want(200).without("tag good")
 
-	stranger := r.as(session.Agent, "another")
+	stranger := r.as(auth.Agent, "another")
 	listing := relay.Request{Session: r.Session}
 	for _, reader := range []visitor{r.agent, r.approver, r.auditor, r.admin} {
 		reader.remote("waivable", listing).want(200, "TEST_LOST")
@@ -161,7 +164,7 @@ func TestFindingsStayOpenUntilSomeoneWithTheRightRoleWaivesThem(t *testing.T) {
 	stranger.remote("waivable", listing).want(403).without("TEST_LOST")
 	r.nobody().remote("waivable", listing).want(401)
 
-	waiving := decode[relay.Response[session.Waiving]](r.approver.remote("waivable", listing)).Result
+	waiving := decode[relay.Response[session.WaiverRequest]](r.approver.remote("waivable", listing)).Result
 	waiver := relay.Request{Statement: waiving.Statement, Reason: "Triple is right."}
 	for _, other := range []visitor{r.agent, stranger, r.auditor} {
 		other.remote("waive", waiver).want(403)

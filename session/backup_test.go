@@ -11,12 +11,13 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/enforcement"
+	"github.com/lockstep/lockstep/session/backup"
 )
 
-func (f *fixture) backup() ([]byte, Tally) {
+func (f *fixture) backup() ([]byte, backup.Tally) {
 	f.Helper()
 	var file bytes.Buffer
-	tally, err := f.service.Backup(f.Context(), &file)
+	tally, err := f.service.Storage().Backup(f.Context(), &file)
 	f.check(err)
 	return file.Bytes(), tally
 }
@@ -52,12 +53,12 @@ func TestABackupThatIsNotWholeAndOursRestoresNothing(t *testing.T) {
 		{strings.Replace(string(plain), "One edit.", "Two edits.", 1), "changed at line"},
 		{strings.Replace(string(plain), "backup/1", "backup/2", 1), "a later Lockstep"},
 	} {
-		if _, err := f.service.Restore(t.Context(), strings.NewReader(c[0])); err == nil || !strings.Contains(err.Error(), c[1]) {
+		if _, err := f.service.Storage().Restore(t.Context(), strings.NewReader(c[0])); err == nil || !strings.Contains(err.Error(), c[1]) {
 			t.Errorf("got %v, want %q", err, c[1])
 		}
 		f.refused(enforcement.NotFound, f.get())
 	}
-	tally, err := f.service.Restore(t.Context(), strings.NewReader(strings.ReplaceAll(string(plain), "\n", "\r\n")))
+	tally, err := f.service.Storage().Restore(t.Context(), strings.NewReader(strings.ReplaceAll(string(plain), "\n", "\r\n")))
 	f.check(err)
 	if tally.Sessions != 2 {
 		t.Errorf("an unpacked backup gave %+v", tally)
@@ -73,9 +74,9 @@ func TestUpkeepNamesADamagedSessionAndLeavesIt(t *testing.T) {
 	}
 	f.write("history.jsonl", bytes.ReplaceAll(f.read("history.jsonl"), []byte("Enough"), []byte("Plenty")))
 	_, saved := f.backup()
-	pruned, err := f.service.Prune(t.Context(), f.now.Add(time.Hour), false)
+	pruned, err := f.service.Storage().Prune(t.Context(), f.now.Add(time.Hour), false)
 	f.check(err)
-	for _, tally := range []Tally{saved, pruned} {
+	for _, tally := range []backup.Tally{saved, pruned} {
 		if tally.Sessions != 1 || len(tally.Skipped) != 1 || !strings.HasPrefix(tally.Skipped[0], f.view.Session) {
 			t.Errorf("got %+v", tally)
 		}
@@ -89,7 +90,7 @@ func TestPruningCountsFromASessionsLastRow(t *testing.T) {
 	f.now = f.now.Add(48 * time.Hour)
 	f.ok(f.service.EndSession(t.Context(), f.request(), "Enough."))
 	for want, before := range []time.Time{f.now.Add(-time.Hour), f.now.Add(time.Hour)} {
-		if tally, err := f.service.Prune(t.Context(), before, false); err != nil || tally.Sessions != want {
+		if tally, err := f.service.Storage().Prune(t.Context(), before, false); err != nil || tally.Sessions != want {
 			t.Errorf("before %v: %+v, %v", before, tally, err)
 		}
 	}

@@ -63,11 +63,11 @@ func TestAFinishedCheckSurvivesALostCommitRace(t *testing.T) {
 	config, err := workspace.Inspect(f.options.Workspace)
 	f.check(err)
 	f.check(f.service.TrustConfig(t.Context(), f.options.Workspace, config))
-	racing := &racingHost{Host: f.service.host}
+	racing := &racingHost{Host: f.service.store.Host}
 	racing.losses.Store(3)
-	f.service.host = racing
+	f.service.store.Host = racing
 
-	f.ok(f.service.StartSession(t.Context(), Request{}, StartRequest{WorkflowID: "work"}))
+	f.ok(f.service.StartSession(t.Context(), Request{}, Starting{WorkflowID: "work"}))
 	// A second caller reads meanwhile, as a client that polls would.
 	var reader sync.WaitGroup
 	request := f.request()

@@ -1,11 +1,31 @@
 package session
 
 import (
+	"github.com/lockstep/lockstep/session/view"
 	"github.com/lockstep/lockstep/workflows"
 	"github.com/lockstep/lockstep/workflows/feel"
 )
 
-// View is where a session stands.
+// Status is where a session stands.
+type Status = view.Status
+
+// The statuses of a session that has not ended.
+const (
+	Active       = view.Active
+	AtCheckpoint = view.AtCheckpoint
+	Checking     = view.Checking
+	Waiting      = view.Waiting
+	AtIncident   = view.AtIncident
+)
+
+// The statuses of a session that has ended.
+const (
+	Completed  = view.Completed
+	Failed     = view.Failed
+	Terminated = view.Terminated
+)
+
+// View is where a session stands, for a program that embeds Lockstep.
 type View struct {
 	// Session is its index, by which the other methods and the lockstep command know it.
 	Session string
@@ -15,7 +35,12 @@ type View struct {
 	// Checkpoint is the question that it has stopped at, or nil.
 	Checkpoint *Checkpoint
 	Incidents  []Incident
+
+	full *view.View
 }
+
+// Full returns all that `lockstep status` shows. It is not part of the promised API.
+func (v *View) Full() *view.View { return v.full }
 
 // Checkpoint is a question for a person.
 type Checkpoint struct {
@@ -30,20 +55,20 @@ type Incident struct {
 	Reason    string
 }
 
-// viewOf keeps a view that comes with an error.
-func viewOf(whole *AgentView, err error) (*View, error) {
-	if whole == nil {
+// viewOf converts a method's results. A view that comes with an error is kept.
+func viewOf(full *view.View, err error) (*View, error) {
+	if full == nil {
 		return nil, err
 	}
-	view := &View{Session: whole.Session, Status: whole.Status, Variables: whole.Variables}
-	if asked := whole.Checkpoint; asked != nil {
-		view.Checkpoint = &Checkpoint{ID: asked.CheckpointID, Message: asked.Message}
-		for _, option := range asked.Options {
-			view.Checkpoint.Options = append(view.Checkpoint.Options, workflows.Option(option))
+	result := &View{Session: full.Session, Status: full.Status, Variables: full.Variables, full: full}
+	if checkpoint := full.Checkpoint; checkpoint != nil {
+		result.Checkpoint = &Checkpoint{ID: checkpoint.CheckpointID, Message: checkpoint.Message}
+		for _, option := range checkpoint.Options {
+			result.Checkpoint.Options = append(result.Checkpoint.Options, workflows.Option(option))
 		}
 	}
-	for _, incident := range whole.Incidents {
-		view.Incidents = append(view.Incidents, Incident(incident))
+	for _, incident := range full.Incidents {
+		result.Incidents = append(result.Incidents, Incident(incident))
 	}
-	return view, err
+	return result, err
 }

@@ -2,14 +2,16 @@ package session
 
 import (
 	"github.com/lockstep/lockstep/enforcement"
+	"github.com/lockstep/lockstep/session/auth"
 	"github.com/lockstep/lockstep/session/evidence"
+	"github.com/lockstep/lockstep/session/remoterunner"
+	"github.com/lockstep/lockstep/session/view"
 	"github.com/lockstep/lockstep/trace"
-	"github.com/lockstep/lockstep/workflows/engine"
 )
 
-// Request is what every call has, beside its own arguments.
+// Request is what every call has, apart from its own arguments.
 type Request struct {
-	Caller  Caller
+	Caller  auth.Caller
 	Session string
 	AgentID string
 	// Roots are the client's folders.
@@ -18,55 +20,64 @@ type Request struct {
 	Dialog bool
 	// Progress, if set, is told what a slow call waits for.
 	Progress func(message string)
-	// From is set for a call that a [Workbench] forwards.
-	From *Submission
+	// From is set for a call that a remote runner forwards.
+	From *remoterunner.Submission
+
+	// rerun is set when a job makes the call again, with the results of its checks.
+	rerun *rerun
 }
 
-// Reply is what comes of a call: a result, or else a refusal.
+// Reply is the outcome of a call: a result, or else a refusal.
 type Reply struct {
-	// Result is a *[AgentView], unless the method says otherwise.
+	// Result is a *[view.View], unless the method says otherwise.
 	Result   any
 	Refusal  *enforcement.Refusal
 	Warnings []trace.Warning
-	Token    string
+	// Token is a trace token, if the call ended one.
+	Token string
 	// Dialog is for the client to show, and to bring back to [Service.AnswerDialog].
-	Dialog *Dialog
-	// Need, in place of all else, and Where are for a [Workbench]. The call has not been recorded, and is to be made again with that evidence.
-	Need  *evidence.Request
-	Where *Whereabouts
+	Dialog *view.Dialog
+	// Need, if set, is all that the reply holds. The call has not been recorded, and a remote runner is to send it again with that evidence.
+	Need *evidence.Request
+	// Where tells a remote runner which folder the session belongs to.
+	Where *remoterunner.Location
 
-	pending *job // the call waits for checks, and has not been recorded yet
-}
-
-// warned is part of each result, since most clients hide a reply's _meta from the model.
-type warned struct {
-	Warnings []trace.Warning `json:"warnings,omitempty"`
-}
-
-func (w *warned) setWarnings(warnings []trace.Warning) { w.Warnings = warnings }
-
-// withWarnings adds warnings to the reply, and to its result.
-func (r Reply) withWarnings(warnings ...trace.Warning) Reply {
-	r.Warnings = append(r.Warnings, warnings...)
-	if result, ok := r.Result.(interface{ setWarnings([]trace.Warning) }); ok {
-		result.setWarnings(r.Warnings)
-	}
-	return r
+	// awaited is the job whose checks the call waits for. The call has not been recorded yet.
+	awaited *job
+	// err is an error that this package handles itself, and that no caller sees.
+	err error
 }
 
 // Err returns the refusal as an error, or nil.
 func (r Reply) Err() error {
 	if r.Refusal == nil {
-		return nil
+		return r.err
 	}
 	return r.Refusal
 }
 
-// Dialog is a checkpoint as the client is to ask it.
-type Dialog struct {
-	State   string          `json:"state"`
-	Message string          `json:"message"`
-	Options []engine.Option `json:"options"`
-	// AutoAdvanceMs is when the timer may answer in the person's stead; 0 for never.
-	AutoAdvanceMs int64 `json:"auto_advance_ms,omitempty"`
+// view returns the result of a call whose result is a view, or else the refusal.
+func (r Reply) view() (*view.View, error) {
+	result, _ := r.Result.(*view.View)
+	return result, r.Err()
 }
+
+// withWarnings adds warnings to the reply, and to its result.
+func (r Reply) withWarnings(warnings ...trace.Warning) Reply {
+	r.Warnings = append(r.Warnings, warnings...)
+	if result, ok := r.Result.(interface{ SetWarnings([]trace.Warning) }); ok {
+		result.SetWarnings(r.Warnings)
+	}
+	return r
+}
+
+// remoteChecks lists the handles whose checks run on the caller's machine.
+func (r Request) remoteChecks() []string {
+	if r.From == nil {
+		return nil
+	}
+	return r.From.Running
+}
+
+// isRemoteRetry reports whether a remote runner sends the call again, since the first reply may have been lost.
+func (r Request) isRemoteRetry() bool { return r.From != nil && r.From.IsRetry }

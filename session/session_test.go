@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/enforcement"
+	"github.com/lockstep/lockstep/session/view"
 	"github.com/lockstep/lockstep/trace"
 	"github.com/lockstep/lockstep/workflows"
 	"github.com/lockstep/lockstep/workflows/engine"
@@ -20,7 +21,7 @@ type fixture struct {
 	options Options
 	service *Service
 	now     time.Time
-	view    *AgentView
+	view    *view.View
 }
 
 func newFixture(t *testing.T) *fixture {
@@ -54,7 +55,7 @@ func (f *fixture) ok(reply Reply) {
 	if len(reply.Warnings) > 0 {
 		f.Fatalf("warnings: %v", reply.Warnings)
 	}
-	f.view = reply.Result.(*AgentView)
+	f.view = reply.Result.(*view.View)
 }
 
 func (f *fixture) refused(code enforcement.Code, reply Reply) enforcement.Refusal {
@@ -68,7 +69,7 @@ func (f *fixture) refused(code enforcement.Code, reply Reply) enforcement.Refusa
 func one(name, value string) engine.Attrs { return engine.Attrs{}.With(name, feel.String(value)) }
 
 func (f *fixture) start() Reply {
-	return f.service.StartSession(f.Context(), Request{}, StartRequest{WorkflowID: "change", Variables: one("task", "Rename a flag")})
+	return f.service.StartSession(f.Context(), Request{}, Starting{WorkflowID: "change", Variables: one("task", "Rename a flag")})
 }
 
 func (f *fixture) complete(outputs engine.Attrs) Reply {
@@ -159,7 +160,7 @@ func TestTimersThatFellDueWhileNoServerRanFireInOrder(t *testing.T) {
 			`<sequenceFlow id="a" sourceRef="start" targetRef="late"/><sequenceFlow id="b" sourceRef="start" targetRef="first"/>
 			<sequenceFlow id="c" sourceRef="first" targetRef="second"/></process></definitions>`), 0o600))
 	f.restart()
-	f.ok(f.service.StartSession(t.Context(), Request{}, StartRequest{WorkflowID: "slow"}))
+	f.ok(f.service.StartSession(t.Context(), Request{}, Starting{WorkflowID: "slow"}))
 	if f.view.Status != Waiting {
 		t.Fatalf("the session is %s", f.view.Status)
 	}
@@ -170,7 +171,7 @@ func TestTimersThatFellDueWhileNoServerRanFireInOrder(t *testing.T) {
 	if f.view.Status != "completed" || reply.Token == "" {
 		t.Errorf("the session is %s, with the token %q", f.view.Status, reply.Token)
 	}
-	export, err := f.service.ExportRecord(t.Context(), f.view.Session)
+	export, err := f.service.AsOwner().Export(t.Context(), f.view.Session)
 	f.check(err)
 	var fired string
 	for _, row := range export.Rows {
@@ -205,11 +206,11 @@ func TestASessionEndsAndReplaysWhateverTheClockDoes(t *testing.T) {
 		stepped(func() Reply { return f.complete(one("risk", "low")) })
 		stepped(func() Reply { return f.complete(nil) })
 
-		export, err := f.service.ExportRecord(t.Context(), f.view.Session)
+		export, err := f.service.AsOwner().Export(t.Context(), f.view.Session)
 		f.check(err)
 		workflow, err := workflows.Load(export.Bundle, "")
 		f.check(err)
-		verdict := trace.Replay(export, workflow, []trace.PublicKey{f.service.VerificationKey()})
+		verdict := trace.Replay(export, workflow, []trace.PublicKey{f.service.AsOwner().PublicKey()})
 		if f.view.Status != "completed" || !verdict.Holds() {
 			t.Errorf("from step %d, the session is %s, and replays as %+v", first, f.view.Status, verdict)
 		}

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/prometheus/client_golang/prometheus/promhttp"
 	sdk "go.opentelemetry.io/otel/sdk/trace"
 	"go.opentelemetry.io/otel/sdk/trace/tracetest"
 
@@ -43,11 +44,13 @@ func TestATurnHasASpanWithItsUsageAndNoContent(t *testing.T) {
 	config, err := workspace.Inspect(dir)
 	f.check(err)
 	f.check(workspace.Trust(f.options.Home, dir, config))
-	metrics := f.service.Metrics()
-	_, err = f.service.RunSession(t.Context(), StartRequest{WorkflowID: "ask"}, Following{})
+	metrics := f.service.Telemetry().Metrics()
+	_, err = f.service.Run(t.Context(), Starting{WorkflowID: "ask"}, Following{})
 	f.check(err)
 
-	told := scrape(metrics)
+	scraped := httptest.NewRecorder()
+	promhttp.HandlerFor(metrics, promhttp.HandlerOpts{}).ServeHTTP(scraped, httptest.NewRequest(http.MethodGet, "/metrics", nil))
+	told := scraped.Body.String()
 	for _, span := range spans.Ended() {
 		if span.SpanContext().TraceID() != spans.Ended()[0].SpanContext().TraceID() {
 			t.Errorf("%s is in a trace of its own", span.Name())

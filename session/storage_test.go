@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/afero"
 
 	"github.com/lockstep/lockstep/enforcement"
+	"github.com/lockstep/lockstep/session/view"
 	"github.com/lockstep/lockstep/workflows/engine"
 )
 
@@ -59,7 +60,7 @@ func (f *fixture) flipEachByte(name string, restart bool) {
 		// A running server has to see the next change too, though it comes within the same tick of the clock.
 		put(i, b)
 		if !restart || i == len(original)-1 {
-			_, err = f.service.SessionView(f.Context(), f.view.Session)
+			_, err = f.service.AsOwner().Status(f.Context(), f.view.Session)
 			f.check(err)
 		}
 	}
@@ -93,7 +94,7 @@ func TestACrashNeverLooksLikeTampering(t *testing.T) {
 		}
 		f.restart()
 		for range 2 { // the second call shows that the first was appended in the right place
-			if reply := f.get(); reply.Refusal != nil || reply.Result.(*AgentView).Status != want {
+			if reply := f.get(); reply.Refusal != nil || reply.Result.(*view.View).Status != want {
 				t.Fatalf("%s: %v %+v", what, reply.Err(), reply.Result)
 			}
 			f.restart()
@@ -201,9 +202,9 @@ func TestEachWriteSyncAndRenameFailsInTurn(t *testing.T) {
 		reached = disk.left <= 0
 		disk.left = -1
 
-		sessions, _, err := f.service.Sessions(t.Context(), false, 0)
+		sessions, _, err := f.service.AsOwner().Recent(t.Context(), false, 0)
 		f.check(err)
-		export, err := f.service.ExportRecord(t.Context(), f.view.Session)
+		export, err := f.service.AsOwner().Export(t.Context(), f.view.Session)
 		f.check(err)
 		inputs := 0
 		for _, row := range export.Rows {

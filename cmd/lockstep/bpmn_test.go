@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/session/query"
 	"github.com/lockstep/lockstep/workflows/engine"
 )
 
@@ -211,7 +211,7 @@ func TestAgentsOnTwoServersShareParallelWorkAndTheTraceNamesThem(t *testing.T) {
 	a.at("active merge")
 
 	var calls, results []string
-	for _, call := range decode[session.Trace](t, w.run("trace", a.view.Session, "--json")).Events {
+	for _, call := range decode[query.Trace](t, w.run("trace", a.view.Session, "--json")).Events {
 		if call.Tool == "next_activity" && call.Error == "" {
 			calls = append(calls, call.AgentID+" "+call.ActivityID)
 		}

@@ -8,13 +8,13 @@ import (
 
 	"github.com/mark3labs/mcp-go/mcp"
 
-	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/session/discovery"
 	"github.com/lockstep/lockstep/workflows/engine"
 )
 
 func (a *agent) titleOf(workflow string) string {
 	a.t.Helper()
-	return decode[session.Overview](a.t, a.ok("get_workflow", args{"session_index": nil, "workflow_id": workflow}).Structured).Title
+	return decode[discovery.Overview](a.t, a.ok("get_workflow", args{"session_index": nil, "workflow_id": workflow}).Structured).Title
 }
 
 func TestTheFirstPlaceThatHasAnIDWinsAndNeedsNoRestart(t *testing.T) {

@@ -18,7 +18,8 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"github.com/lockstep/lockstep/cmd/internal/wire"
-	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/session/discovery"
+	"github.com/lockstep/lockstep/session/query"
 )
 
 var revisions = []string{"2025-06-18", "2026-07-28"}
@@ -72,7 +73,7 @@ func (w *testWorkspace) connectMCPGo(over transport.Interface, revision string, 
 	greeting, err := c.Initialize(w.t.Context(), mcp.InitializeRequest{Params: mcp.InitializeParams{
 		ProtocolVersion: revision, ClientInfo: mcp.Implementation{Name: "mcp-go", Version: "1"}}})
 	w.check(err)
-	if greeting.ProtocolVersion != revision || greeting.Instructions != session.Usage {
+	if greeting.ProtocolVersion != revision || greeting.Instructions != discovery.Usage {
 		w.t.Fatalf("the server greeted with %+v", greeting)
 	}
 	return &agent{t: w.t, send: func(tool string, arguments any) (*wire.Result, error) {
@@ -180,7 +181,7 @@ func wantFinished(w *testWorkspace, a *agent, variables string) {
 	if got := string(must(a.at("completed").view.Variables.MarshalJSON())); got != variables {
 		w.t.Errorf("the session ended with %s", got)
 	}
-	if !decode[session.Trace](w.t, a.ok("get_trace", args{"trace_tokens": a.tokens}).Structured).Complete {
+	if !decode[query.Trace](w.t, a.ok("get_trace", args{"trace_tokens": a.tokens}).Structured).Complete {
 		w.t.Error("its tokens are not complete")
 	}
 	w.run("replay", "-history", w.write("record.json", w.run("export", a.view.Session)), "-key", w.write("key.pem", w.run("key")))

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/session/query"
 )
 
 func (a *agent) choose(id string) *agent {
@@ -49,7 +49,7 @@ func (w *testWorkspace) caseModel(items string) string {
 // wantValidRecord checks that an ended session's tokens are complete, and that its signed record replays.
 func (w *testWorkspace) wantValidRecord(a *agent) {
 	w.t.Helper()
-	if !decode[session.Trace](w.t, a.ok("get_trace", args{"trace_tokens": a.tokens}).Structured).Complete {
+	if !decode[query.Trace](w.t, a.ok("get_trace", args{"trace_tokens": a.tokens}).Structured).Complete {
 		w.t.Error("the tokens are not whole")
 	}
 	w.run("replay", "-history", w.write("../record.json", w.run("export", a.view.Session)), "-key", w.write("../key.pem", w.run("key")))

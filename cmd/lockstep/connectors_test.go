@@ -17,6 +17,8 @@ import (
 	"testing"
 
 	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/session/preflight"
+	"github.com/lockstep/lockstep/session/view"
 	"github.com/lockstep/lockstep/trace"
 )
 
@@ -99,9 +101,9 @@ func (l *ledger) wantRequests(want string) {
 	}
 }
 
-func (l *ledger) runModel(code int, status session.Status, arguments ...string) session.AgentView {
+func (l *ledger) runModel(code int, status session.Status, arguments ...string) view.View {
 	l.t.Helper()
-	view := decode[session.AgentView](l.t, l.exits(code, append([]string{"run", "--json", "--workflows", l.models}, arguments...)...).stdout)
+	view := decode[view.View](l.t, l.exits(code, append([]string{"run", "--json", "--workflows", l.models}, arguments...)...).stdout)
 	if view.Status != status {
 		l.t.Fatalf("the run stops at %+v, want %s", view, status)
 	}
@@ -289,7 +291,7 @@ func TestTheGatewayAndTheCommandListTheSameOperations(t *testing.T) {
 	gateway := strings.TrimSuffix(l.listen(), "/mcp") + "/api/v1"
 	served := decode[listing](t, fetch(t, gateway+"/connectors", l.token("auditor")))
 	printed := decode[listing](t, l.run("connectors", "--json"))
-	if len(served.Connectors) != len(session.BuiltIn().All()) || fmt.Sprint(served) != fmt.Sprint(printed) {
+	if len(served.Connectors) != len(preflight.BuiltIn().All()) || fmt.Sprint(served) != fmt.Sprint(printed) {
 		t.Errorf("the gateway lists %v, and the command %v", served, printed)
 	}
 	wantText(t, fmt.Sprint(served), "name:http:get", "required:[url]")

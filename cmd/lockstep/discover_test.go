@@ -8,18 +8,18 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/session/discovery"
 	"github.com/lockstep/lockstep/workflows/catalog"
 )
 
 // discover calls discover, and checks that both forms of the reply stay under 4 KB.
-func discover(t *testing.T, a *agent, query string) session.Discovery {
+func discover(t *testing.T, a *agent, query string) discovery.Result {
 	t.Helper()
 	result := a.ok("discover", args{"query": query})
 	if len(result.Structured) >= 4000 || len(result.Content[0].Text) >= 4000 {
 		t.Errorf("discover gave %d bytes of JSON and %d of text", len(result.Structured), len(result.Content[0].Text))
 	}
-	return decode[session.Discovery](t, result.Structured)
+	return decode[discovery.Result](t, result.Structured)
 }
 
 func startTenSessions(a *agent, workflow string, variables args) {
@@ -37,7 +37,7 @@ func TestDiscoverListsEveryBundledWorkflowWithItsInputs(t *testing.T) {
 	if len(busy.Sessions)+busy.MoreSessions != 10 || len(busy.Sessions) < 5 {
 		t.Errorf("it lists %d sessions, and counts %d more", len(busy.Sessions), busy.MoreSessions)
 	}
-	for _, found := range []session.Discovery{idle, busy} {
+	for _, found := range []discovery.Result{idle, busy} {
 		for i, entry := range new(catalog.Catalog).List().Entries {
 			if i >= len(found.Workflows) || found.Workflows[i].ID != entry.ID() || len(found.Workflows[i].Inputs) != len(entry.Inputs) {
 				t.Fatalf("%s is not listed with its inputs: %+v", entry.ID(), found.Workflows)

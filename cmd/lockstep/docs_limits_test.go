@@ -24,11 +24,11 @@ A text, such: tools.maxTextBytes
 A variable: enforcement.maxVariableBytes enforcement.MaxNesting
 Variables in a session: enforcement.maxVariables
 Entries of a list: tools.maxEntries
-Options of: session.mostOptions
-A wait for a check: session.DefaultPatience
-Rows of overdue: session.mostTimerRows
+Options of: session.maxOptions
+A wait for a check: session.DefaultMaxWait
+Rows of overdue: store.maxTimerRows
 A wait for the database: dbos.patience
-Tries of a call: session.mostTries
+Tries of a call: refusals.maxAttempts
 A wait for another: home.lockPatience
 A check's run: config.DefaultTimeout check.TailBytes
 A hook's input: hooks.maxPayload cli.hookTimeout
@@ -69,14 +69,14 @@ A request's headers: server.mostHeaderBytes server.headerPatience
 A gateway call: gateway.callPatience
 Requests of one caller: server.DefaultRateLimit
 Open streams: gateway.mostStreams
-Items in a page: gateway.largestPage session.mostHistoryBytes
-An idempotency key: session.mostKeyBytes
+Items in a page: gateway.largestPage query.maxHistoryBytes
+An idempotency key: session.maxKeyBytes
 The wait for calls: server.shutdownGrace
 What a console page: console.mostTextBytes
 A call, with its list: relay.mostRequestBytes remote.mostReplyBytes
-Trips to: session.maxRequests
+Trips to: remoterunner.maxExchanges
 The wait for a connection: remote.dialPatience remote.replyPatience
-A token's open sessions: session.mostSearched
+A token's open sessions: query.maxSearched
 Silence before: group.silence
 A call's wait for a leader: group.patience
 A wait for a leader's: group.answerPatience
@@ -91,7 +91,7 @@ An MCP server's: builtin.mostMessage
 A reply's headers: builtin.mostHeaderBytes builtin.toConnect
 An attempt: connector.DefaultTimeout
 Redirects: builtin.mostRedirects
-Retries: extension.mostRetries session.longestAsked
+Retries: extension.mostRetries worker.maxRetryAfter
 A file that is opened: src.mostMiB*MiB
 Files opened at once: src.mostFiles
 One question: engine.patienceSeconds*s
@@ -103,7 +103,7 @@ Subprocesses: bpmn.maxDepth
 Plan items: cmmn.maxNodes cmmn.maxDepth
 Rows that one event: engine.StepLimit
 Workflows compiled: workflows.maxLinked
-Items that a view: session.mostAvailable
+Items that a view: view.maxAvailable
 States that: bpmn.maxWork table.maxWork
 Steps in search: layout.mostEffort
 Timers that fire: scenario.maxFirings

@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/session/remoterunner"
 )
 
 // A remote-N folder of testdata/frozen holds a server's home in the midst of its work, its backup,
@@ -55,9 +55,9 @@ func (sample frozenTeam) wantUsable(server *testWorkspace, folder string) {
 
 	// The server has another port now, and the machine another home.
 	laptop := newFolderWithoutGit(t)
-	kept := must(session.RemoteFolder(laptop.home, url))
+	kept := must(remoterunner.Folder(laptop.home, url))
 	laptop.check(os.CopyFS(kept, os.DirFS(filepath.Join(folder, "laptop"))))
-	moved := strings.NewReplacer(must(session.RemoteFolder(sampleFolder+"/laptop", sample.URL)), kept, sample.URL, url)
+	moved := strings.NewReplacer(must(remoterunner.Folder(sampleFolder+"/laptop", sample.URL)), kept, sample.URL, url)
 	laptop.write(filepath.Join(kept, "server.json"), moved.Replace(laptop.read(filepath.Join(kept, "server.json"))))
 	laptop.env = append(laptop.env, "CLAUDE_PROJECT_DIR=")
 	client := hookedClient{repository: laptop, hookClient: hookClients()[0]}
@@ -96,6 +96,6 @@ func freezeTeam(t *testing.T, folder string) {
 	sleeper.stop()
 	tm.run("backup", filepath.Join(folder, "backup.gz"))
 	tm.freezeHome(folder)
-	r.check(os.CopyFS(filepath.Join(folder, "laptop"), os.DirFS(must(session.RemoteFolder(r.home, tm.url)))))
+	r.check(os.CopyFS(filepath.Join(folder, "laptop"), os.DirFS(must(remoterunner.Folder(r.home, tm.url)))))
 	r.write(filepath.Join(folder, "sample.json"), indented(must(json.Marshal(frozenTeam{tm.url, a.view.Session, sleeper.view.Session}))))
 }

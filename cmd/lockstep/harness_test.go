@@ -19,7 +19,7 @@ import (
 	"testing"
 
 	"github.com/lockstep/lockstep/cmd/internal/wire"
-	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/session/view"
 	"github.com/lockstep/lockstep/trace"
 )
 
@@ -254,7 +254,7 @@ func wantText(t testing.TB, text string, parts ...string) {
 type agent struct {
 	t      testing.TB
 	send   func(tool string, arguments any) (*wire.Result, error)
-	view   session.AgentView
+	view   view.View
 	tokens []string
 
 	// These fields are set only for a server on stdio.
@@ -383,7 +383,7 @@ func (a *agent) report(outputs args, more ...args) args {
 	return reportOf(a.view.Activities[0], outputs, more...)
 }
 
-func reportOf(activity session.ActivityView, outputs args, more ...args) args {
+func reportOf(activity view.Activity, outputs args, more ...args) args {
 	var steps []args
 	for _, step := range activity.Steps {
 		steps = append(steps, args{"step_id": step.ID, "output": "Done."})

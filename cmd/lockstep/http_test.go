@@ -15,7 +15,8 @@ import (
 	"github.com/mark3labs/mcp-go/client/transport"
 	"github.com/mark3labs/mcp-go/mcp"
 
-	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/session/auth"
+	"github.com/lockstep/lockstep/session/discovery"
 )
 
 const initializeRequest = `{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"t","version":"1"}}}`
@@ -76,7 +77,7 @@ func TestHTTPNeedsATokenAndKeepsWebPagesOut(t *testing.T) {
 	if len(stored) != 1 || strings.Contains(stored[0]+w.read(stored[0]), secret) {
 		t.Errorf("the home keeps %q", stored)
 	}
-	w.run("token", "revoke", decode[struct{ Tokens []session.Caller }](t, w.run("token", "list", "--json")).Tokens[0].ID)
+	w.run("token", "revoke", decode[struct{ Tokens []auth.Caller }](t, w.run("token", "list", "--json")).Tokens[0].ID)
 	if got := statusOf(t, http.MethodPost, target, initializeRequest, "Authorization", bearer); got != 401 {
 		t.Errorf("a revoked token: status %d", got)
 	}
@@ -102,7 +103,7 @@ func TestARoleBoundsWhatATokenMayDo(t *testing.T) {
 	stranger := as("agent").resume(owner)
 	stranger.refused("FORBIDDEN", "get_activity", nil)
 	stranger.refused("FORBIDDEN", "next_activity", owner.report(planOutputs))
-	if sessions := decode[session.Discovery](t, stranger.ok("discover", nil).Structured).Sessions; len(sessions) > 0 {
+	if sessions := decode[discovery.Result](t, stranger.ok("discover", nil).Structured).Sessions; len(sessions) > 0 {
 		t.Errorf("another agent discovers %+v", sessions)
 	}
 
@@ -144,7 +145,7 @@ func TestTheClientsRootsGiveAndBoundTheWorkspace(t *testing.T) {
 					over = w.goTransport(kind)
 				}
 				a := w.connectMCPGo(over, revision, client.WithRootsHandler(rootsOf{project}))
-				if got := decode[session.Discovery](t, a.ok("discover", nil).Structured).Workspace; got != project {
+				if got := decode[discovery.Result](t, a.ok("discover", nil).Structured).Workspace; got != project {
 					t.Errorf("the workspace is %q", got)
 				}
 				a.start("own", args{"task": "Rename a flag"})

@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"github.com/lockstep/lockstep/cmd/internal/wire"
-	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/session/view"
 )
 
 var importSample = filepath.Join(root, "workflows", "importer", "testdata", "library")
@@ -42,7 +42,7 @@ type route struct {
 	visits, avoids string
 }
 
-func (r route) output(output session.VariableView) (any, bool) {
+func (r route) output(output view.Variable) (any, bool) {
 	if value, named := r.outputs[output.Name]; named {
 		return value, true
 	}

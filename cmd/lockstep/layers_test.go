@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/enforcement"
-	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/session/query"
 	"github.com/lockstep/lockstep/trace"
 )
 
@@ -157,7 +157,7 @@ func TestEachCodeReachesTheReplyAndTheTrace(t *testing.T) {
 				wantText(t, w.read(filepath.Join(w.home, "calls.jsonl")), p.code.Name)
 				return
 			}
-			events := decode[session.Trace](t, a.call("get_trace", nil).Structured).Events
+			events := decode[query.Trace](t, a.call("get_trace", nil).Structured).Events
 			if last := events[len(events)-1]; last.Tool != tool || last.Error+strings.Join(codesOf(last.Warnings), "") != p.code.Name {
 				t.Errorf("the trace ends with %+v", last)
 			}
@@ -370,7 +370,7 @@ func TestTokensHoldTheWholeTraceAndNeedOnlyTheKey(t *testing.T) {
 	a.warned("STEP_MISSING", "next_activity", a.report(planOutputs, steps()))
 	a.answer("approve").complete(lowRisk).complete(nil)
 
-	recorded := decode[session.Trace](t, a.ok("get_trace", args{"include_tokens": true}).Structured)
+	recorded := decode[query.Trace](t, a.ok("get_trace", args{"include_tokens": true}).Structured)
 	if !recorded.Complete || len(recorded.Events) != 7 || recorded.Events[1].AgentID != "planner" || !slices.Equal(recorded.Tokens, a.tokens) {
 		t.Fatalf("the session's trace is %+v", recorded)
 	}
@@ -382,11 +382,11 @@ func TestTokensHoldTheWholeTraceAndNeedOnlyTheKey(t *testing.T) {
 
 	auditor := w.serve()
 	shuffled := slices.Concat(a.tokens[2:], a.tokens)
-	resolved := decode[session.Trace](t, auditor.ok("get_trace", args{"trace_tokens": shuffled}).Structured)
+	resolved := decode[query.Trace](t, auditor.ok("get_trace", args{"trace_tokens": shuffled}).Structured)
 	if !resolved.Complete || fmt.Sprint(resolved.Events) != fmt.Sprint(recorded.Events) {
 		t.Errorf("the tokens hold\n%+v\nand the record\n%+v", resolved.Events, recorded.Events)
 	}
-	if decode[session.Trace](t, auditor.ok("get_trace", args{"trace_tokens": a.tokens[:4]}).Structured).Complete {
+	if decode[query.Trace](t, auditor.ok("get_trace", args{"trace_tokens": a.tokens[:4]}).Structured).Complete {
 		t.Error("the trace is complete without its last token")
 	}
 	auditor.warned("TRACE_GAP", "get_trace", args{"trace_tokens": a.tokens[1:]})
@@ -401,12 +401,12 @@ func TestALongTraceComesInPagesAndReadsAloneStillMakeTokens(t *testing.T) {
 		a.ok("get_workflow", nil)
 	}
 	a.complete(planOutputs)
-	for _, query := range []args{{"trace_tokens": a.tokens}, {}} {
+	for _, arguments := range []args{{"trace_tokens": a.tokens}, {}} {
 		var events []trace.Call
 		for more := true; more; {
-			page := decode[session.Trace](t, a.ok("get_trace", query).Structured)
+			page := decode[query.Trace](t, a.ok("get_trace", arguments).Structured)
 			events = append(events, page.Events...)
-			query["cursor"] = page.NextCursor
+			arguments["cursor"] = page.NextCursor
 			more = page.NextCursor != ""
 		}
 		if len(events) < 152 || events[151].Seq != 152 || events[151].Tool != "next_activity" {

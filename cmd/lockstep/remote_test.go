@@ -11,7 +11,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/session/discovery"
+	"github.com/lockstep/lockstep/session/view"
 	"github.com/lockstep/lockstep/trace/report"
 )
 
@@ -79,7 +80,7 @@ func TestSubmittedEvidenceIsShownAsSuch(t *testing.T) {
 	r.trustCommands(countedCommand("test", `grep -q fixed src/a.go && test -z "$LOCKSTEP_TOKEN"`)).commit()
 	a := r.begin("{id: fix, do: Fix it., checks: [test], scope: {allow: [src]}}").completionRefused("CHECK_FAILED")
 	wantText(t, string(must(a.client.Request("prompts/list", nil))), `"work"`)
-	if open := decode[session.Discovery](t, a.ok("discover", nil).Structured); open.Workspace != r.dir || len(open.Sessions) != 1 {
+	if open := decode[discovery.Result](t, a.ok("discover", nil).Structured); open.Workspace != r.dir || len(open.Sessions) != 1 {
 		t.Errorf("discover gives %+v", open)
 	}
 	r.write("src/a.go", "fixed")
@@ -165,7 +166,7 @@ func TestARetryIsSafeWhateverBecameOfTheCall(t *testing.T) {
 	tm.dropNextReply.Store(true)
 	a.refused("UNAVAILABLE", "start_session", start)
 	a.warned("REPEATED_CALL", "start_session", start)
-	if started := decode[struct{ Sessions []session.Summary }](t, r.run("sessions", "--json")).Sessions; len(started) != 1 {
+	if started := decode[struct{ Sessions []view.Summary }](t, r.run("sessions", "--json")).Sessions; len(started) != 1 {
 		t.Errorf("there are the sessions %+v", started)
 	}
 

@@ -19,7 +19,7 @@ import (
 	"github.com/creack/pty"
 	"golang.org/x/crypto/ssh"
 
-	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/session/query"
 	"github.com/lockstep/lockstep/trace"
 )
 
@@ -122,7 +122,7 @@ func (a *agent) completionRefused(code string, words ...string) *agent {
 // wantCompleteTrace checks that the agent was given every token of its ended session.
 func (a *agent) wantCompleteTrace() {
 	a.t.Helper()
-	if !decode[session.Trace](a.t, a.ok("get_trace", args{"trace_tokens": a.tokens}).Structured).Complete {
+	if !decode[query.Trace](a.t, a.ok("get_trace", args{"trace_tokens": a.tokens}).Structured).Complete {
 		a.t.Error("the agent never got the last token")
 	}
 }

@@ -13,7 +13,8 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/cmd/internal/wire"
-	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/session/host"
+	"github.com/lockstep/lockstep/session/view"
 )
 
 func TestKillingTheServerLosesNoAcknowledgedCall(t *testing.T) {
@@ -83,7 +84,7 @@ func TestKillingTheServerLosesNoAcknowledgedCall(t *testing.T) {
 	}
 
 	total := 0
-	for _, s := range decode[struct{ Sessions []session.Summary }](t, w.run("sessions", "--json")).Sessions {
+	for _, s := range decode[struct{ Sessions []view.Summary }](t, w.run("sessions", "--json")).Sessions {
 		results := w.record(s.Session, "command.result")
 		for i, row := range results {
 			if n := row.Attrs.Attrs("variables").Int("n"); n != int64(i+1) {
@@ -193,7 +194,7 @@ func TestRepairKeepsAllThatVerifiesAndArchivesTheRest(t *testing.T) {
 	index := a.view.Session
 	w.edit(w.sessionFile(index, "session.json"), "approve", "APPROVE")
 	w.check(os.RemoveAll(filepath.Join(w.home, "models")))
-	repaired := decode[session.Repaired](t, w.run("repair", "latest", "--json"))
+	repaired := decode[host.Repaired](t, w.run("repair", "latest", "--json"))
 	wantText(t, w.read(filepath.Join(repaired.Aside, "session.json")), "APPROVE")
 	w.serve().resume(a).complete(lowRisk).at("active finish")
 

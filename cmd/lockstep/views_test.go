@@ -12,7 +12,7 @@ import (
 	"github.com/creack/pty"
 
 	"github.com/lockstep/lockstep/internal/testsnapshot"
-	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/session/discovery"
 )
 
 func indented(raw []byte) string {
@@ -22,8 +22,8 @@ func indented(raw []byte) string {
 func TestSnapshotOfToolSchemas(t *testing.T) {
 	listed := must(newWorkspace(t).serve().client.Request("tools/list", args{}))
 	testsnapshot.Want(t, "tools.json", indented(listed))
-	if len(session.Usage) > 2000 {
-		t.Errorf("the instructions have %d bytes, and a client cuts them at 2 KB", len(session.Usage))
+	if len(discovery.Usage) > 2000 {
+		t.Errorf("the instructions have %d bytes, and a client cuts them at 2 KB", len(discovery.Usage))
 	}
 	var check func(path string, schema args)
 	check = func(path string, schema args) {

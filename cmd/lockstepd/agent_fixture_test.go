@@ -20,7 +20,7 @@ import (
 
 	"github.com/lockstep/lockstep/cmd/internal/wire"
 	"github.com/lockstep/lockstep/internal/mockmodel"
-	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/session/view"
 	"github.com/lockstep/lockstep/trace"
 )
 
@@ -192,7 +192,7 @@ func (f *agentFixture) serve() *agentFixture {
 	return f
 }
 
-func (f *agentFixture) call(tool string, arguments args) session.AgentView {
+func (f *agentFixture) call(tool string, arguments args) view.View {
 	f.Helper()
 	all := args{"session_index": f.index}
 	maps.Copy(all, arguments)
@@ -222,7 +222,7 @@ func (f *agentFixture) clerk(lines ...string) {
 }
 
 // waitUntilSettled waits for a checkpoint, an incident or the end.
-func (f *agentFixture) waitUntilSettled() session.AgentView {
+func (f *agentFixture) waitUntilSettled() view.View {
 	f.Helper()
 	for began := time.Now(); ; time.Sleep(20 * time.Millisecond) {
 		view := f.call("get_activity", nil)

@@ -20,7 +20,7 @@ import (
 
 	"github.com/lockstep/lockstep/cmd/internal/wire"
 	"github.com/lockstep/lockstep/internal/expect"
-	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/session/view"
 	"github.com/lockstep/lockstep/trace"
 )
 
@@ -102,7 +102,7 @@ type testClient struct {
 	*testing.T
 	d       *deployment
 	turn    int
-	view    session.AgentView
+	view    view.View
 	tokens  []string // of the trace
 	started []string
 }
@@ -258,7 +258,7 @@ func (tc *testClient) listed(route, index string) bool {
 func (tc *testClient) sessions(query string) (indexes []string) {
 	for cursor := ""; ; {
 		var page struct {
-			Sessions []session.Summary
+			Sessions []view.Summary
 			Next     string `json:"next_cursor"`
 		}
 		tc.check(json.Unmarshal(tc.api("admin", http.StatusOK, "GET /sessions?limit=500&"+query+cursor, nil), &page))

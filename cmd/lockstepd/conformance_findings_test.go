@@ -12,7 +12,7 @@ import (
 	"github.com/creack/pty"
 
 	"github.com/lockstep/lockstep/cmd/internal/wire"
-	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/session/view"
 	"github.com/lockstep/lockstep/trace/verdict"
 )
 
@@ -90,7 +90,7 @@ func (l *laptop) askAtTerminal(arguments ...string) {
 func (tc *testClient) wantWaived(index string) {
 	tc.Helper()
 	text := tc.api("admin", http.StatusOK, "GET /sessions/"+index, nil)
-	var view session.AgentView
+	var view view.View
 	tc.check(json.Unmarshal(text, &view))
 	at := slices.IndexFunc(view.Findings, func(f verdict.Status) bool { return f.Code == verdict.Suppression })
 	if view.Status != "completed" || view.Verdict != verdict.Clean || at < 0 || !slices.Equal(view.Change.Paths, []string{"src/a.go"}) {

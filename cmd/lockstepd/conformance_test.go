@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"github.com/lockstep/lockstep/cmd/internal/wire"
-	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/session/query"
 	"github.com/lockstep/lockstep/workflows/engine"
 )
 
@@ -87,7 +87,7 @@ func conformTools(tc *testClient) {
 	tc.wantText(tc.wantCodes("", "discover", wire.Args{"session_index": nil}).Structured, `"change"`, tc.view.Session)
 	tc.ok("get_technique", wire.Args{"technique_id": "small-steps"}).ok("get_resource", wire.Args{"resource_id": "review-checklist"})
 	tc.complete(wire.Args{"risk": "low"}).complete(nil).at("completed")
-	var resolved session.Trace
+	var resolved query.Trace
 	if err := json.Unmarshal(tc.wantCodes("", "get_trace", wire.Args{"trace_tokens": tc.tokens}).Structured, &resolved); err != nil || !resolved.Complete {
 		tc.Errorf("the trace tokens are not whole: %v", err)
 	}

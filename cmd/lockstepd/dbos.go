@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/lockstep/lockstep/cmd/internal/cli"
-	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/session/host"
 	"github.com/lockstep/lockstep/session/host/dbos"
 )
 
@@ -17,7 +17,7 @@ const databaseVariable = "LOCKSTEP_DATABASE_URL"
 func init() {
 	flags := pflag.NewFlagSet("dbos", pflag.ContinueOnError)
 	flagURL := flags.String("database-url", "", "with --host dbos, the PostgreSQL database's `URL` (default $"+databaseVariable+")")
-	hosts = append(hosts, cli.Host{Name: "dbos", Flags: flags, Choose: func(bool) (session.Host, error) {
+	hosts = append(hosts, cli.Host{Name: "dbos", Flags: flags, Choose: func(bool) (host.Opener, error) {
 		url := cmp.Or(*flagURL, os.Getenv(databaseVariable))
 		if url == "" {
 			return nil, errors.New("--host dbos needs --database-url, or $" + databaseVariable + ", as in postgres://USER:PASSWORD@HOST/NAME")

@@ -13,7 +13,7 @@ import (
 
 	"github.com/lockstep/lockstep/cmd/internal/wire"
 	"github.com/lockstep/lockstep/internal/expect"
-	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/session/view"
 )
 
 const betweenStarts = 200 * time.Millisecond
@@ -36,7 +36,7 @@ func (l *load) keepStarting(ctx context.Context) {
 			if (err != nil || response.status == http.StatusServiceUnavailable) && time.Since(began) < maxWait && !l.d.Failed() {
 				continue
 			}
-			var view session.AgentView
+			var view view.View
 			_ = json.Unmarshal(response.body, &view) // a refusal names no session
 			s.index = view.Session
 			if s.index == "" || response.status >= http.StatusMultipleChoices {

@@ -10,7 +10,7 @@ import (
 	"github.com/lockstep/lockstep/cmd/internal/cli"
 	"github.com/lockstep/lockstep/cmd/internal/terminal"
 	"github.com/lockstep/lockstep/cmd/internal/usage"
-	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/session/host"
 	"github.com/lockstep/lockstep/session/host/raft"
 	"github.com/lockstep/lockstep/session/hoststate"
 )
@@ -24,7 +24,7 @@ func init() {
 	serveFlags.StringVar(&options.Address, "raft-address", "", "the `address`, as host:port, at which the other nodes reach this one")
 	serveFlags.StringVar(&options.Listen, "raft-listen", "", "the `address` to listen on for the other nodes, if it differs from --raft-address")
 	hosts = append(hosts, cli.Host{Name: "raft", Flags: flags, ServeFlags: serveFlags,
-		Choose: func(serving bool) (session.Host, error) {
+		Choose: func(serving bool) (host.Opener, error) {
 			options.Visiting = !serving
 			return raft.Host(options), nil
 		},

@@ -16,7 +16,7 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/internal/mockmodel"
-	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/session/view"
 	"github.com/lockstep/lockstep/workflows/agent"
 	"github.com/lockstep/lockstep/workflows/engine"
 )
@@ -112,9 +112,9 @@ func (f *agentFixture) listen() string {
 }
 
 // as returns a way to call the gateway with a new token. A call with a body is a POST.
-func (f *agentFixture) as(gateway string, flags ...string) func(route string, body args) session.AgentView {
+func (f *agentFixture) as(gateway string, flags ...string) func(route string, body args) view.View {
 	token := strings.TrimSpace(string(f.mustRun(append([]string{"token", "create"}, flags...)...)))
-	return func(route string, body args) (view session.AgentView) {
+	return func(route string, body args) (view view.View) {
 		f.Helper()
 		method := http.MethodGet
 		data := []byte(nil)
@@ -155,7 +155,7 @@ func TestRefundThroughTheGateway(t *testing.T) {
 		admin("/models/refund/activate", args{"version": 1})
 		f.index = admin("/sessions", args{"workflow_id": "refund", "variables": f.claim(900)}).Session
 		waitUntilSettled := func() {
-			var view session.AgentView
+			var view view.View
 			for began := time.Now(); view.Checkpoint == nil && view.Status != "completed"; time.Sleep(50 * time.Millisecond) {
 				view = finance("/sessions/"+f.index, nil)
 				if time.Since(began) > testTimeout {

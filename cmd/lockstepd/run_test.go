@@ -10,11 +10,11 @@ import (
 	"testing"
 
 	"github.com/lockstep/lockstep/internal/mockmodel"
-	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/session/view"
 )
 
 // run runs a model from the command line, to its end or to a wait.
-func (f *agentFixture) run(file string, input args) (view session.AgentView) {
+func (f *agentFixture) run(file string, input args) (view view.View) {
 	f.Helper()
 	data, _ := json.Marshal(input)
 	f.check(json.Unmarshal(f.mustRun("run", file, "--input", string(data), "--json"), &view))

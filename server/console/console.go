@@ -21,6 +21,7 @@ import (
 	"github.com/lockstep/lockstep/server/guard"
 	"github.com/lockstep/lockstep/server/page"
 	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/session/refusals"
 )
 
 // mostFormBytes leaves room for the trace tokens of a long session.
@@ -81,7 +82,7 @@ func New(service *session.Service, door *guard.Guard, signedIn *http.ServeMux) h
 
 // Prepare has the host read its index of the sessions, which every page needs, before anyone asks for one.
 func Prepare(ctx context.Context, service *session.Service) {
-	_, _ = service.As(session.Caller{}).CountAsking(ctx, 1) // a page that needs the index says what is wrong with it
+	_, _ = service.AsOwner().CountAsking(ctx, 1) // a page that needs the index says what is wrong with it
 }
 
 // handler writes a page, or gives the error to show in its place.
@@ -95,7 +96,7 @@ func (handle handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		err = handle(w, r)
 	}
 	if err != nil {
-		refusal := session.RefusalOf(err)
+		refusal := refusals.From(err)
 		status := guard.StatusOf(refusal)
 		shown := struct {
 			*enforcement.Refusal

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/session/query"
 	"github.com/lockstep/lockstep/trace"
 	"github.com/lockstep/lockstep/trace/narrative"
 	"github.com/lockstep/lockstep/trace/verdict"
@@ -233,20 +234,20 @@ func (ds *digests) of(index string) *keptDigest {
 }
 
 // read shows a session, with its digest as of the same row. The service has verified the session, and that the caller may see it.
-func (ds *digests) read(ctx context.Context, scope session.Scoped, index string, look func(session.Standing, *digest) error) error {
+func (ds *digests) read(ctx context.Context, scope session.Scoped, index string, look func(query.Snapshot, *digest) error) error {
 	kept := ds.of(index)
 	kept.Lock()
 	defer kept.Unlock()
-	standing, err := scope.Standing(ctx, index)
+	standing, err := scope.Snapshot(ctx, index)
 	for err == nil && (kept.digest == nil || kept.head != standing.Head) {
 		if kept.digest == nil || kept.head.Seq >= standing.Head.Seq {
 			kept.digest = newDigest(standing.Workflow)
 		}
-		var history session.History
+		var history query.History
 		history, err = scope.History(ctx, index, kept.head.Seq, int(min(rowsPerRead, standing.Head.Seq-kept.head.Seq)))
 		if err == nil && !kept.extend(history.Rows, standing.Head) { // a repair has cut the record
 			kept.digest = nil
-			standing, err = scope.Standing(ctx, index)
+			standing, err = scope.Snapshot(ctx, index)
 		}
 		err = cmp.Or(err, ctx.Err())
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/session/view"
 	"github.com/lockstep/lockstep/trace/narrative"
 )
 
@@ -75,7 +76,7 @@ const (
 )
 
 var tones = map[session.Status]string{session.Active: busy, session.Checking: busy, session.AtCheckpoint: warn,
-	session.AtIncident: bad, session.Damaged: bad, "failed": bad, "completed": good}
+	session.AtIncident: bad, view.Damaged: bad, "failed": bad, "completed": good}
 
 func toneOf(status session.Status) string { return cmp.Or(tones[status], plain) }
 

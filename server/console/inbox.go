@@ -10,18 +10,20 @@ import (
 	"github.com/lockstep/lockstep/server/guard"
 	"github.com/lockstep/lockstep/server/page"
 	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/session/query"
+	"github.com/lockstep/lockstep/session/view"
 )
 
 // question is an open checkpoint as a form.
 type question struct {
-	session.OpenCheckpoint
+	view.OpenCheckpoint
 	// ID is another for each asking, so that what was typed for one never shows up in the next.
 	ID      string
 	Back    string
 	InInbox bool
 }
 
-func questionsOf(open []session.OpenCheckpoint, r *http.Request, inInbox bool) []question {
+func questionsOf(open []view.OpenCheckpoint, r *http.Request, inInbox bool) []question {
 	questions := make([]question, len(open))
 	for i, checkpoint := range open {
 		questions[i] = question{checkpoint, fmt.Sprintf("ask-%s-%d", checkpoint.Session, checkpoint.Visit), r.URL.RequestURI(), inInbox}
@@ -30,7 +32,7 @@ func questionsOf(open []session.OpenCheckpoint, r *http.Request, inInbox bool) [
 }
 
 func showInbox(w http.ResponseWriter, r *http.Request) error {
-	open, next, err := guard.Scope(r).Inbox(r.Context(), session.Filter{Cursor: r.FormValue("cursor"), Limit: sessionsPerPage})
+	open, next, err := guard.Scope(r).Inbox(r.Context(), query.Filter{Cursor: r.FormValue("cursor"), Limit: sessionsPerPage})
 	if err != nil {
 		return err
 	}
@@ -48,7 +50,7 @@ func answer(w http.ResponseWriter, r *http.Request) error {
 		return enforcement.InvalidArgument.Refuse("This form does not say which question it answers. Open the inbox, and answer there.")
 	}
 	_, err = guard.Scope(r).Answer(r.Context(), r.PathValue("session"),
-		session.AnswerRequest{CheckpointID: r.PostFormValue("checkpoint"), Visit: visit, Option: r.PostFormValue("option"), Comment: typed(r, "comment")})
+		session.Answering{CheckpointID: r.PostFormValue("checkpoint"), Visit: visit, OptionID: r.PostFormValue("option"), Comment: typed(r, "comment")})
 	return goBack(w, r, r.PostFormValue("back"), err)
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/session/query"
 	"github.com/lockstep/lockstep/workflows"
 	"github.com/lockstep/lockstep/workflows/diagram"
 	"github.com/lockstep/lockstep/workflows/engine"
@@ -52,13 +53,13 @@ func median(times []time.Duration) time.Duration {
 }
 
 func (c *console) insightInto(ctx context.Context, scope session.Scoped, id string) (in insight, err error) {
-	summaries, _, err := scope.Sessions(ctx, session.Filter{WorkflowID: id, Limit: sessionsPerInsight})
+	summaries, _, err := scope.Sessions(ctx, query.Filter{WorkflowID: id, Limit: sessionsPerInsight})
 	places := map[string]*placeInsight{}
 	reached := map[string]bool{}
 	var lengths []time.Duration
 	for _, summary := range summaries {
 		// A damaged session counts for nothing here, and shows as such in the list of sessions.
-		_ = c.digests.read(ctx, scope, summary.Session, func(standing session.Standing, d *digest) error {
+		_ = c.digests.read(ctx, scope, summary.Session, func(standing query.Snapshot, d *digest) error {
 			in.Sessions = in.Sessions + 1
 			in.latest = cmp.Or(in.latest, standing.Workflow)
 			if standing.State.Status() == engine.Completed {

@@ -13,6 +13,9 @@ import (
 	"github.com/lockstep/lockstep/server/page"
 	"github.com/lockstep/lockstep/server/tools"
 	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/session/auth"
+	"github.com/lockstep/lockstep/session/query"
+	"github.com/lockstep/lockstep/session/refusals"
 	"github.com/lockstep/lockstep/trace"
 	"github.com/lockstep/lockstep/trace/report"
 	"github.com/lockstep/lockstep/trace/verdict"
@@ -26,7 +29,7 @@ const (
 
 func listSessions(w http.ResponseWriter, r *http.Request) error {
 	scope := guard.Scope(r)
-	filter := session.Filter{WorkflowID: r.FormValue("workflow"), Status: session.Status(r.FormValue("status")), Cursor: r.FormValue("cursor"), Limit: sessionsPerPage}
+	filter := query.Filter{WorkflowID: r.FormValue("workflow"), Status: session.Status(r.FormValue("status")), Cursor: r.FormValue("cursor"), Limit: sessionsPerPage}
 	summaries, next, err := scope.Sessions(r.Context(), filter)
 	if err != nil {
 		return err
@@ -41,13 +44,13 @@ func listSessions(w http.ResponseWriter, r *http.Request) error {
 	}
 	slices.Sort(ids)
 	return show(w, r, page.Page{Title: "Sessions", Section: page.Sessions, Live: true}, "sessions", map[string]any{
-		"Sessions": summaries, "Filter": filter, "Statuses": session.Statuses(), "Pager": pagerOf(r.URL, "cursor", next),
+		"Sessions": summaries, "Filter": filter, "Statuses": query.Statuses(), "Pager": pagerOf(r.URL, "cursor", next),
 		"Workflows": slices.DeleteFunc(slices.Compact(ids), func(id string) bool { return id == "" })})
 }
 
 // sessionPage is all that one session's page shows.
 type sessionPage struct {
-	session.Standing
+	query.Snapshot
 	totals
 	Title string
 	// Change is nil while the verdict is not known yet.
@@ -57,7 +60,7 @@ type sessionPage struct {
 	Questions []question
 	Variables []value
 	NameOf    func(id string) string
-	Caller    session.Caller
+	Caller    auth.Caller
 	// Reopenable says that it is a case that has ended, and that nobody has closed.
 	Reopenable bool
 
@@ -76,8 +79,8 @@ func (p sessionPage) StatusTone() string {
 	return tone
 }
 
-func (p *sessionPage) stand(r *http.Request, standing session.Standing, d *digest) {
-	p.Standing, p.Drawing, p.NameOf = standing, d.route(standing.State), d.nameOf
+func (p *sessionPage) stand(r *http.Request, standing query.Snapshot, d *digest) {
+	p.Snapshot, p.Drawing, p.NameOf = standing, d.route(standing.State), d.nameOf
 	p.Title = cmp.Or(standing.Workflow.Title, standing.Workflow.ID())
 	p.Questions, p.Variables = questionsOf(standing.Checkpoints, r, false), valuesOf(engine.AttrsOf(standing.State.Variables()), mostVariables)
 	if standing.Ended {
@@ -91,7 +94,7 @@ func (p *sessionPage) fill(r *http.Request, kept *digests) error {
 	scope := guard.Scope(r)
 	index := r.PathValue("session")
 	if !page.IsUpdate(r) && r.FormValue("whole") == "" {
-		standing, err := scope.Standing(r.Context(), index)
+		standing, err := scope.Snapshot(r.Context(), index)
 		if err != nil {
 			return err
 		}
@@ -104,7 +107,7 @@ func (p *sessionPage) fill(r *http.Request, kept *digests) error {
 			return nil
 		}
 	}
-	return kept.read(r.Context(), scope, index, func(standing session.Standing, d *digest) (err error) {
+	return kept.read(r.Context(), scope, index, func(standing query.Snapshot, d *digest) (err error) {
 		p.stand(r, standing, d)
 		replayed, divergences, rejected := d.replayer.Findings()
 		p.totals, p.Took, p.Replayed, p.Diverged = d.totals, d.ended.Sub(standing.Start.Time), replayed, len(divergences)+len(rejected)
@@ -119,7 +122,7 @@ func (c *console) showSession(w http.ResponseWriter, r *http.Request) error {
 	index := r.PathValue("session")
 	p := sessionPage{Caller: guard.Scope(r).Caller()}
 	err := p.fill(r, &c.digests)
-	if err != nil && session.RefusalOf(err).Code == enforcement.NotFound.Name { // whose own advice is for agents
+	if err != nil && refusals.From(err).Code == enforcement.NotFound.Name { // whose own advice is for agents
 		return enforcement.NotFound.Refuse("This server has no session %.40q. If you have its trace tokens, the page Traces still reads them.", index)
 	} else if err != nil {
 		return err
@@ -134,7 +137,7 @@ func (c *console) showReport(w http.ResponseWriter, r *http.Request) error {
 	export, err := guard.Scope(r).Export(r.Context(), r.PathValue("session"))
 	var text bytes.Buffer
 	if err == nil {
-		err = report.New(export, []trace.PublicKey{c.service.VerificationKey()}, findings.Replay).WriteHTML(&text)
+		err = report.New(export, []trace.PublicKey{c.service.AsOwner().PublicKey()}, findings.Replay).WriteHTML(&text)
 	}
 	if err != nil {
 		return err

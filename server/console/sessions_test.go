@@ -10,6 +10,8 @@ import (
 
 	"github.com/lockstep/lockstep/server/guard"
 	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/session/auth"
+	"github.com/lockstep/lockstep/session/view"
 )
 
 // A sealed record diverges only if the engine has changed since. Another model stands in for that engine.
@@ -28,11 +30,11 @@ func TestTheReplayVerdictFollowsTheReplay(t *testing.T) {
 	service, err := session.Open(t.Context(), session.Options{Home: t.TempDir(), Workspace: t.TempDir(), Workflows: []string{folder}})
 	check(err)
 	defer service.Close()
-	token, caller, err := service.CreateToken(t.Context(), session.Admin, "deploy")
+	token, caller, err := service.Auth().CreateToken(t.Context(), auth.Admin, "deploy")
 	check(err)
-	started := service.StartSession(t.Context(), session.Request{Caller: caller}, session.StartRequest{WorkflowID: "same"})
+	started := service.StartSession(t.Context(), session.Request{Caller: caller}, session.Starting{WorkflowID: "same"})
 	check(started.Err())
-	index := started.Result.(*session.AgentView).Session
+	index := started.Result.(*view.View).Session
 
 	for id, verdict := range map[string]string{"same": "<dd>Matches</dd>", "other": "<dd>Diverges</dd>"} {
 		entry, err := service.As(caller).Workflow(t.Context(), id)

@@ -7,7 +7,7 @@ import (
 
 	"github.com/lockstep/lockstep/server/guard"
 	"github.com/lockstep/lockstep/server/page"
-	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/session/auth"
 )
 
 // local keeps a way back from leading to another site.
@@ -42,7 +42,7 @@ func (c *console) signInByLink(w http.ResponseWriter, r *http.Request) {
 		showSignIn(w, "/", "")
 		return
 	}
-	secret, err := c.service.SignInByLink(r.Context(), code)
+	secret, err := c.service.Auth().SignInByLink(r.Context(), code)
 	if _, stranger := c.guard.Identify(r); err != nil && stranger == nil { // the same browser has opened it again
 		http.Redirect(w, r, local(r.FormValue("next")), http.StatusSeeOther)
 		return
@@ -51,13 +51,13 @@ func (c *console) signInByLink(w http.ResponseWriter, r *http.Request) {
 }
 
 func (c *console) signInByToken(w http.ResponseWriter, r *http.Request) {
-	secret, err := c.service.SignInByToken(r.Context(), strings.TrimSpace(r.PostFormValue("token")))
+	secret, err := c.service.Auth().SignInByToken(r.Context(), strings.TrimSpace(r.PostFormValue("token")))
 	c.admit(w, r, secret, err, "That is not a token of this server, or it has been revoked.")
 }
 
 func (c *console) admit(w http.ResponseWriter, r *http.Request, secret string, err error, unknown string) {
 	switch next := r.FormValue("next"); {
-	case errors.Is(err, session.ErrUnknownCaller):
+	case errors.Is(err, auth.ErrUnknownCaller):
 		showSignIn(w, next, unknown)
 	case err != nil:
 		showSignIn(w, next, "The server cannot use its storage, so it cannot sign you in. Try again later.")
@@ -68,7 +68,7 @@ func (c *console) admit(w http.ResponseWriter, r *http.Request, secret string, e
 }
 
 func (c *console) signOut(w http.ResponseWriter, r *http.Request) error {
-	if err := c.service.SignOut(r.Context(), c.guard.Cookie(r)); err != nil {
+	if err := c.service.Auth().SignOut(r.Context(), c.guard.Cookie(r)); err != nil {
 		return err
 	}
 	c.guard.SetCookie(w, r, "")

@@ -7,7 +7,8 @@ import (
 
 	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/server/page"
-	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/session/query"
+	"github.com/lockstep/lockstep/session/refusals"
 )
 
 // mostCalls bounds the table of what some tokens hold.
@@ -17,7 +18,7 @@ const mostCalls = 1000
 func (c *console) resolveTokens(w http.ResponseWriter, r *http.Request) error {
 	shown := struct {
 		Typed   string
-		Trace   *session.Trace
+		Trace   *query.Trace
 		More    int
 		Refusal *enforcement.Refusal
 	}{Typed: typed(r, "tokens")}
@@ -30,8 +31,8 @@ func (c *console) resolveTokens(w http.ResponseWriter, r *http.Request) error {
 	if len(tokens) == 0 {
 		shown.Refusal = enforcement.InvalidArgument.Refuse("There is no token here. Paste one or more.")
 		p.Status = http.StatusBadRequest
-	} else if resolved, err := c.service.ResolveTokens(tokens); err != nil {
-		shown.Refusal = session.RefusalOf(err)
+	} else if resolved, err := c.service.AsOwner().ResolveTokens(tokens); err != nil {
+		shown.Refusal = refusals.From(err)
 		p.Status = http.StatusBadRequest
 	} else {
 		shown.Trace = resolved

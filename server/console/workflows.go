@@ -12,7 +12,9 @@ import (
 	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/server/guard"
 	"github.com/lockstep/lockstep/server/page"
-	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/session/auth"
+	"github.com/lockstep/lockstep/session/publish"
+	"github.com/lockstep/lockstep/session/refusals"
 	"github.com/lockstep/lockstep/workflows"
 	"github.com/lockstep/lockstep/workflows/catalog"
 )
@@ -24,7 +26,7 @@ const mostVersions = 50
 type listedWorkflow struct {
 	ID, Title, Description, Declared string
 	Origin                           string
-	Model                            *session.Model
+	Model                            *publish.Model
 }
 
 func originOf(entry catalog.Entry) string {
@@ -39,7 +41,7 @@ func listWorkflows(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	models, err := guard.Scope(r).Models(r.Context())
+	models, err := guard.Scope(r).Published().Models(r.Context())
 	if err != nil {
 		return err
 	}
@@ -62,10 +64,10 @@ type workflowPage struct {
 	// Editing is the address that opens that form in the modeller, if any does.
 	Editing  string
 	Drawing  drawing
-	Model    *session.Model
-	Versions []session.Version
+	Model    *publish.Model
+	Versions []publish.Version
 	Insight  insight
-	Caller   session.Caller
+	Caller   auth.Caller
 }
 
 func (c *console) showWorkflow(w http.ResponseWriter, r *http.Request) error {
@@ -74,8 +76,8 @@ func (c *console) showWorkflow(w http.ResponseWriter, r *http.Request) error {
 	id := r.PathValue("id")
 	p := workflowPage{Caller: scope.Caller()}
 	var err error
-	p.Model, err = scope.Model(ctx, id)
-	if err != nil && session.RefusalOf(err).Code != enforcement.NotFound.Name {
+	p.Model, err = scope.Published().Model(ctx, id)
+	if err != nil && refusals.From(err).Code != enforcement.NotFound.Name {
 		return err
 	}
 	p.Insight, err = c.insightInto(ctx, scope, id)
@@ -123,7 +125,7 @@ func (p *workflowPage) pick(r *http.Request) error {
 		}
 	}
 	var err error
-	p.Workflow, err = scope.Version(ctx, id, version)
+	p.Workflow, err = scope.Published().Version(ctx, id, version)
 	p.Shown = "Version " + strconv.Itoa(version)
 	p.Editing = page.Modeller + "?workflow=" + url.QueryEscape(id) + "&version=" + strconv.Itoa(version)
 	return err
@@ -134,6 +136,6 @@ func activate(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return enforcement.InvalidArgument.Refuse("This form names no version. Go back, and pick one.")
 	}
-	_, err = guard.Scope(r).Activate(r.Context(), r.PathValue("id"), version)
+	_, err = guard.Scope(r).Published().Activate(r.Context(), guard.Scope(r).Caller(), r.PathValue("id"), version)
 	return goBack(w, r, page.Workflows+"/"+url.PathEscape(r.PathValue("id"))+"#versions", err)
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/server/frame"
 	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/session/query"
 )
 
 const (
@@ -94,9 +95,9 @@ func (c *call) limit() (int, error) {
 	return int(limit), err
 }
 
-func (c *call) filter() (session.Filter, error) {
+func (c *call) filter() (query.Filter, error) {
 	limit, err := c.limit()
-	return session.Filter{WorkflowID: c.query("workflow_id"), Status: session.Status(c.query("status")), Cursor: c.query("cursor"), Limit: limit}, err
+	return query.Filter{WorkflowID: c.query("workflow_id"), Status: session.Status(c.query("status")), Cursor: c.query("cursor"), Limit: limit}, err
 }
 
 // listed is a page of a list.

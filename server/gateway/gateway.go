@@ -22,6 +22,7 @@ import (
 	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/server/guard"
 	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/session/refusals"
 	"github.com/lockstep/lockstep/workflows"
 )
 
@@ -54,7 +55,7 @@ func (g *gateway) routes() map[string]http.Handler {
 		"GET /workflows":                      route(listWorkflows),
 		"GET /workflows/{id}":                 route(getWorkflow),
 		"GET /models":                         route(listModels),
-		"POST /models":                        route(publish),
+		"POST /models":                        route(publishModel),
 		"GET /models/{id}":                    route(getModel),
 		"GET /models/{id}/versions/{version}": route(getVersion),
 		"POST /models/{id}/activate":          route(activate),
@@ -121,7 +122,7 @@ func (handle route) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		c.status, body = http.StatusUnprocessableEntity, map[string]any{"problems": problems,
 			"error": enforcement.InvalidArgument.Refuse("The model cannot run, and nothing changed. %v", problems)}
 	} else if err != nil {
-		guard.Refuse(w, session.RefusalOf(err))
+		guard.Refuse(w, refusals.From(err))
 		return
 	}
 	text, err := json.Marshal(body)

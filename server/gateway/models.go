@@ -9,21 +9,23 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"github.com/lockstep/lockstep/enforcement"
-	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/session/discovery"
+	"github.com/lockstep/lockstep/session/publish"
+	"github.com/lockstep/lockstep/session/refusals"
 	"github.com/lockstep/lockstep/workflows"
 	"github.com/lockstep/lockstep/workflows/catalog"
 )
 
 // workflow is one that a new session could get.
 type workflow struct {
-	*session.Overview
+	*discovery.Overview
 	Source string            `json:"source"`
 	Digest string            `json:"digest"`
 	Bundle *workflows.Bundle `json:"bundle,omitempty"`
 }
 
 func workflowOf(entry catalog.Entry) workflow {
-	return workflow{Overview: session.OverviewOf(entry.Workflow), Source: entry.Source, Digest: entry.Digest}
+	return workflow{Overview: discovery.OverviewOf(entry.Workflow), Source: entry.Source, Digest: entry.Digest}
 }
 
 func listWorkflows(c *call) (any, error) {
@@ -49,39 +51,39 @@ func getWorkflow(c *call) (any, error) {
 }
 
 func listModels(c *call) (any, error) {
-	models, err := c.Models(c.ctx)
+	models, err := c.Published().Models(c.ctx)
 	if err != nil {
 		return nil, err
 	}
-	return pageOf(c, "models", models, func(model *session.Model) string { return model.ID })
+	return pageOf(c, "models", models, func(model *publish.Model) string { return model.ID })
 }
 
-func getModel(c *call) (any, error) { return c.Model(c.ctx, c.r.PathValue("id")) }
+func getModel(c *call) (any, error) { return c.Published().Model(c.ctx, c.r.PathValue("id")) }
 
 func getVersion(c *call) (any, error) {
 	version, err := number("The version", c.r.PathValue("version"), 0, 1, math.MaxInt32)
 	if err != nil {
 		return nil, err
 	}
-	compiled, err := c.Version(c.ctx, c.r.PathValue("id"), int(version))
+	compiled, err := c.Published().Version(c.ctx, c.r.PathValue("id"), int(version))
 	if err != nil {
 		return nil, err
 	}
-	model, err := c.Model(c.ctx, compiled.ID())
+	model, err := c.Published().Model(c.ctx, compiled.ID())
 	if err != nil {
 		return nil, err
 	}
 	return struct {
 		ID string `json:"id"`
-		session.Version
+		publish.Version
 		Bundle workflows.Bundle `json:"bundle"`
 	}{model.ID, model.Versions[version-1], compiled.Bundle}, nil
 }
 
-// publish takes a bundle as JSON or, where the query names it, one file as it is.
-func publish(c *call) (any, error) {
+// publishModel takes a bundle as JSON or, where the query names it, one file as it is.
+func publishModel(c *call) (any, error) {
 	if !c.Caller().MayAdminister() { // to be refused, with no large body read
-		return c.Publish(c.ctx, workflows.Bundle{}, "")
+		return c.Published().Publish(c.ctx, c.Caller(), workflows.Bundle{}, "")
 	}
 	body, err := c.body(mostModelBytes)
 	var upload workflows.Bundle
@@ -90,14 +92,14 @@ func publish(c *call) (any, error) {
 	} else if err == nil {
 		err = decode(body, &upload)
 		if err != nil {
-			refusal := session.RefusalOf(err)
+			refusal := refusals.From(err)
 			err = enforcement.InvalidArgument.Refuse("%s To send a model's file as it is, add ?name=FILE.", refusal.Message)
 		}
 	}
 	if err != nil {
 		return nil, err
 	}
-	published, err := c.Publish(c.ctx, upload, c.query("workflow_id"))
+	published, err := c.Published().Publish(c.ctx, c.Caller(), upload, c.query("workflow_id"))
 	if err == nil && published.Created {
 		c.status = http.StatusCreated
 		c.w.Header().Set("Location", fmt.Sprintf("%s/models/%s/versions/%d", Prefix, url.PathEscape(published.ID), published.Number))
@@ -115,10 +117,12 @@ func activate(c *call) (any, error) {
 	if asked.Version == 0 {
 		return nil, enforcement.InvalidArgument.Refuse(`version is missing. Send the number that publishing gave, as in {"version": 2}.`)
 	}
-	return c.Activate(c.ctx, c.r.PathValue("id"), asked.Version)
+	return c.Published().Activate(c.ctx, c.Caller(), c.r.PathValue("id"), asked.Version)
 }
 
-func deactivate(c *call) (any, error) { return c.Activate(c.ctx, c.r.PathValue("id"), 0) }
+func deactivate(c *call) (any, error) {
+	return c.Published().Activate(c.ctx, c.Caller(), c.r.PathValue("id"), 0)
+}
 
 type connector struct {
 	Name        string             `json:"name"`

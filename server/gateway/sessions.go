@@ -10,6 +10,7 @@ import (
 	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/server/tools"
 	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/session/query"
 	"github.com/lockstep/lockstep/trace"
 	"github.com/lockstep/lockstep/workflows/engine"
 )
@@ -43,7 +44,7 @@ func startSession(c *call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	view, err := c.Start(c.ctx, session.StartRequest{WorkflowID: asked.WorkflowID, Variables: variables, Goal: asked.Goal,
+	view, err := c.Start(c.ctx, session.Starting{WorkflowID: asked.WorkflowID, Variables: variables, Goal: asked.Goal,
 		Workspace: asked.Workspace, Parent: asked.Parent, Key: c.r.Header.Get("Idempotency-Key")})
 	if err != nil {
 		return nil, err
@@ -115,7 +116,7 @@ func getHistory(c *call) (any, error) {
 	}
 	history, err := c.History(c.ctx, c.session(), after, limit)
 	page := struct {
-		session.History
+		query.History
 		Next string `json:"next_cursor,omitempty"`
 	}{History: history}
 	if last := after + int64(len(history.Rows)); last < history.Head.Seq {
@@ -146,5 +147,5 @@ func answerCheckpoint(c *call) (any, error) {
 	if err := c.decode(&asked); err != nil {
 		return nil, err
 	}
-	return c.Answer(c.ctx, c.session(), session.AnswerRequest{CheckpointID: c.r.PathValue("checkpoint"), Visit: asked.Visit, Option: asked.Option, Comment: asked.Comment})
+	return c.Answer(c.ctx, c.session(), session.Answering{CheckpointID: c.r.PathValue("checkpoint"), Visit: asked.Visit, OptionID: asked.Option, Comment: asked.Comment})
 }

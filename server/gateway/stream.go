@@ -11,7 +11,8 @@ import (
 
 	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/server/guard"
-	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/session/query"
+	"github.com/lockstep/lockstep/session/refusals"
 )
 
 const (
@@ -54,13 +55,13 @@ func (g *gateway) stream(w http.ResponseWriter, r *http.Request) {
 		guard.RefuseAs(w, http.StatusTooManyRequests, enforcement.LimitExceeded.Refuse("One caller has at most %d streams open. Close one.", mostStreams))
 		return
 	}
-	var history session.History
+	var history query.History
 	after, err := number("cursor", cmp.Or(r.Header.Get("Last-Event-ID"), r.URL.Query().Get("cursor")), 0, 0, math.MaxInt64)
 	if err == nil {
 		history, err = scope.History(ctx, index, after, largestPage)
 	}
 	if err != nil {
-		guard.Refuse(w, session.RefusalOf(err))
+		guard.Refuse(w, refusals.From(err))
 		return
 	}
 	w.Header().Set("Content-Type", "text/event-stream")
@@ -97,7 +98,7 @@ func (g *gateway) stream(w http.ResponseWriter, r *http.Request) {
 			return
 		}
 	}
-	out.write(appendEvent(nil, "refusal", map[string]any{"error": session.RefusalOf(err)}))
+	out.write(appendEvent(nil, "refusal", map[string]any{"error": refusals.From(err)}))
 }
 
 func appendEvent(text []byte, name string, data any) []byte {

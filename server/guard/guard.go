@@ -14,6 +14,7 @@ import (
 
 	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/session/auth"
 )
 
 // Guard admits the callers of one service.
@@ -33,16 +34,16 @@ type scopeKey struct{}
 func Scope(r *http.Request) session.Scoped { return r.Context().Value(scopeKey{}).(session.Scoped) }
 
 // Identify returns the holder of a request's token or, where it has none, of its cookie.
-func (g *Guard) Identify(r *http.Request) (session.Caller, error) {
+func (g *Guard) Identify(r *http.Request) (auth.Caller, error) {
 	if header := r.Header.Get("Authorization"); header != "" {
 		if scheme, secret, _ := strings.Cut(header, " "); strings.EqualFold(scheme, "Bearer") {
-			return g.service.Authenticate(r.Context(), strings.TrimSpace(secret))
+			return g.service.Auth().Authenticate(r.Context(), strings.TrimSpace(secret))
 		}
 	}
 	if cookie, err := r.Cookie(g.cookieName()); err == nil {
-		return g.service.SignedIn(r.Context(), cookie.Value)
+		return g.service.Auth().SignedIn(r.Context(), cookie.Value)
 	}
-	return session.Caller{}, session.ErrUnknownCaller
+	return auth.Caller{}, auth.ErrUnknownCaller
 }
 
 // Admit passes a known caller on to next, and any other to stranger.
@@ -51,7 +52,7 @@ func (g *Guard) Admit(next, stranger http.Handler) http.Handler {
 		switch caller, err := g.Identify(r); {
 		case err == nil:
 			next.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), scopeKey{}, g.service.As(caller))))
-		case errors.Is(err, session.ErrUnknownCaller):
+		case errors.Is(err, auth.ErrUnknownCaller):
 			stranger.ServeHTTP(w, r)
 		default: // the cause is not for someone who is not known yet
 			Refuse(w, enforcement.Unavailable.Refuse("The server cannot read its storage to check the token. "+
@@ -99,12 +100,12 @@ func (g *Guard) cookieName() string {
 			return r
 		}
 		return -1
-	}, g.service.VerificationKey().ID())
+	}, g.service.AsOwner().PublicKey().ID())
 }
 
 // SetCookie signs a browser in or, with no secret, out.
 func (g *Guard) SetCookie(w http.ResponseWriter, r *http.Request, secret string) {
-	cookie := &http.Cookie{Name: g.cookieName(), Value: secret, Path: "/", MaxAge: int(session.SignInLifetime.Seconds()),
+	cookie := &http.Cookie{Name: g.cookieName(), Value: secret, Path: "/", MaxAge: int(auth.SignInLifetime.Seconds()),
 		HttpOnly: true, SameSite: http.SameSiteLaxMode, Secure: r.TLS != nil || r.Header.Get("X-Forwarded-Proto") == "https"}
 	if secret == "" {
 		cookie.MaxAge = -1

@@ -5,21 +5,21 @@ import (
 	"strings"
 
 	"github.com/lockstep/lockstep/server/markdown"
-	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/session/hookstate"
 )
 
 // DecideAlone answers what needs no open session: the commands for a case that has ended are never the agent's.
 func DecideAlone(request Request) Decision {
 	if request.Event == PreTool && strings.Contains(strings.ToLower(request.Command), "lockstep") {
 		if name, found := commandAmong(request.Command, "reactivate", "close", "waive"); found {
-			return Deny(session.PersonsToRun(name))
+			return Deny(hookstate.PersonsToRun(name))
 		}
 	}
 	return Decision{}
 }
 
 // Decide puts a client hook's request to the sessions of a home, or of a team's server.
-func Decide(ctx context.Context, sessions session.Hooks, request Request) Decision {
+func Decide(ctx context.Context, sessions hookstate.Hooks, request Request) Decision {
 	folders := append([]string{request.Dir}, request.Roots...)
 	switch request.Event {
 	case Stop:
@@ -30,7 +30,7 @@ func Decide(ctx context.Context, sessions session.Hooks, request Request) Decisi
 			return KeepGoing(reason)
 		}
 	case PreTool:
-		use := session.ToolUse{Edits: request.Writes}
+		use := hookstate.ToolUse{Edits: request.Writes}
 		if request.Command != "" {
 			use.PersonsCommand, _ = PersonsCommand(request.Command)
 			use.ShellWrites = ShellWrites(request.Command, request.CommandDir)

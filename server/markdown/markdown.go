@@ -11,6 +11,9 @@ import (
 
 	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/session/discovery"
+	"github.com/lockstep/lockstep/session/query"
+	"github.com/lockstep/lockstep/session/view"
 	"github.com/lockstep/lockstep/trace"
 	"github.com/lockstep/lockstep/trace/verdict"
 )
@@ -19,17 +22,17 @@ import (
 func Of(result any) string {
 	p := new(page)
 	switch result := result.(type) {
-	case *session.AgentView:
+	case *view.View:
 		p.view(result)
-	case *session.Discovery:
+	case *discovery.Result:
 		p.discovery(result)
-	case *session.Overview:
+	case *discovery.Overview:
 		p.overview(result)
 	case *session.Document:
 		p.interrupted(result.Interrupted)
 		p.line("%s\n", result.Text)
 		p.warnings(result.Warnings)
-	case *session.Trace:
+	case *query.Trace:
 		p.trace(result)
 	}
 	return strings.TrimSpace(p.String())
@@ -106,12 +109,12 @@ func when(condition bool, text string) string {
 	return ""
 }
 
-func variable(v session.VariableView) string {
+func variable(v view.Variable) string {
 	traits := joined(", ", v.Type, strings.Join(v.Values, " | "), when(v.Required, "required"), when(v.Optional, "optional"))
 	return joined(": ", v.Name+when(traits != "", " ("+traits+")"), v.Description)
 }
 
-func (p *page) discovery(d *session.Discovery) {
+func (p *page) discovery(d *discovery.Result) {
 	p.line("%s\n", d.Usage)
 	p.field("Workspace", d.Workspace)
 	p.line("Workflows:")
@@ -145,7 +148,7 @@ func (p *page) discovery(d *session.Discovery) {
 	p.field("Next", d.Next)
 }
 
-func (p *page) overview(o *session.Overview) {
+func (p *page) overview(o *discovery.Overview) {
 	p.line("%s", joined("\n", fmt.Sprintf("# %s (%s)", o.Title, joined(" ", o.ID, o.Version)), o.Description))
 	p.rules(o.Rules)
 	for _, input := range o.Inputs {
@@ -157,7 +160,7 @@ func (p *page) overview(o *session.Overview) {
 	p.warnings(o.Warnings)
 }
 
-func (p *page) trace(t *session.Trace) {
+func (p *page) trace(t *query.Trace) {
 	p.line("Trace of session %s (%s)", t.Session, map[bool]string{true: "complete", false: "not complete"}[t.Complete])
 	for _, call := range t.Events {
 		p.line("%d. %s %s", call.Seq, call.Time.Format(time.RFC3339),

@@ -8,12 +8,12 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/internal/near"
-	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/session/view"
 	"github.com/lockstep/lockstep/workflows/engine"
 	"github.com/lockstep/lockstep/workflows/feel"
 )
 
-func (p *page) view(v *session.AgentView) {
+func (p *page) view(v *view.View) {
 	p.line("session_index: %s (%s)", v.Session, joined(", ", v.WorkflowID, string(v.Status)))
 	p.field("Goal", v.Goal)
 	p.field("Parent session", v.Parent)
@@ -66,7 +66,7 @@ func (p *page) view(v *session.AgentView) {
 	p.field("Next", v.Next)
 }
 
-func (p *page) verdict(v *session.AgentView) {
+func (p *page) verdict(v *view.View) {
 	if v.Examined != "" {
 		p.line("%s", v.Examined)
 	} else {
@@ -101,7 +101,7 @@ func (p *page) value(label string, value feel.Value) {
 	}
 }
 
-func (p *page) activity(a session.ActivityView) {
+func (p *page) activity(a view.Activity) {
 	p.line("\n## %s (%s)", a.Name, a.ActivityID)
 	p.field("activity_handle", a.Handle)
 	p.field("Lane", a.Lane)
@@ -158,7 +158,7 @@ func (p *page) activity(a session.ActivityView) {
 	}
 }
 
-func (p *page) checkpoint(c *session.CheckpointView) {
+func (p *page) checkpoint(c *view.Checkpoint) {
 	p.line("\n## Checkpoint %s (%s)", c.CheckpointID, joined(", by ", string(c.Assurance), c.Approver))
 	p.field("checkpoint_handle", c.Handle)
 	p.line("%s", c.Message)
@@ -167,7 +167,7 @@ func (p *page) checkpoint(c *session.CheckpointView) {
 	}
 }
 
-func (p *page) waits(v *session.AgentView) {
+func (p *page) waits(v *view.View) {
 	for _, item := range v.Available {
 		p.line("Available: %s (%s)", item.ActivityID, item.Name)
 	}

@@ -18,7 +18,7 @@ import (
 	"sync"
 
 	"github.com/lockstep/lockstep/server/guard"
-	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/session/auth"
 )
 
 // The parts of the navigation, by their paths.
@@ -80,7 +80,7 @@ type link struct{ Path, Name, Count string }
 type framed struct {
 	Page
 	Edition string
-	Caller  session.Caller
+	Caller  auth.Caller
 	Links   []link
 }
 

@@ -20,7 +20,13 @@ import (
 	"github.com/lockstep/lockstep/server/guard"
 	"github.com/lockstep/lockstep/server/tools"
 	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/session/discovery"
 	"github.com/lockstep/lockstep/session/evidence"
+	"github.com/lockstep/lockstep/session/hookstate"
+	"github.com/lockstep/lockstep/session/query"
+	"github.com/lockstep/lockstep/session/refusals"
+	"github.com/lockstep/lockstep/session/remoterunner"
+	"github.com/lockstep/lockstep/session/view"
 	"github.com/lockstep/lockstep/workflows/engine"
 	"github.com/lockstep/lockstep/workflows/feel"
 )
@@ -38,13 +44,13 @@ const (
 
 // Request holds the arguments of every operation. Each reads its own.
 type Request struct {
-	From    *session.Submission `json:"from,omitempty"`
-	Session string              `json:"session,omitempty"`
-	Call    tools.Forwarded     `json:"call,omitzero"`
+	From    *remoterunner.Submission `json:"from,omitempty"`
+	Session string                   `json:"session,omitempty"`
+	Call    tools.Forwarded          `json:"call,omitzero"`
 
 	Recall     bool               `json:"recall,omitempty"`
 	Activity   engine.Key         `json:"activity,omitempty"`
-	Filter     session.Filter     `json:"filter,omitzero"`
+	Filter     query.Filter       `json:"filter,omitzero"`
 	WithTokens bool               `json:"with_tokens,omitempty"`
 	Tokens     []string           `json:"tokens,omitempty"`
 	Findings   []string           `json:"findings,omitempty"`
@@ -66,8 +72,8 @@ type Response[T any] struct {
 
 // Page is some of a list of sessions.
 type Page struct {
-	Sessions []session.Summary `json:"sessions"`
-	Next     string            `json:"next_cursor,omitempty"`
+	Sessions []view.Summary `json:"sessions"`
+	Next     string         `json:"next_cursor,omitempty"`
 }
 
 type call struct {
@@ -79,18 +85,21 @@ type call struct {
 
 func operations() map[string]func(call) (any, error) {
 	return map[string]func(call) (any, error){
-		"call":       forward,
-		"caller":     sure(func(c call) any { return c.as.Caller() }),
-		"workflows":  func(c call) (any, error) { return c.as.Overviews(c.ctx) },
-		"post":       func(c call) (any, error) { return c.as.Post(c.ctx, c.Session, c.Recall) },
+		"call":   forward,
+		"caller": sure(func(c call) any { return c.as.Caller() }),
+		"workflows": func(c call) (any, error) {
+			listing, err := c.as.Catalog(c.ctx)
+			return discovery.Menu(listing), err
+		},
+		"post":       func(c call) (any, error) { return hookstate.Read(c.ctx, c.as.Reader, c.Session, c.Recall) },
 		"open":       func(c call) (any, error) { return c.as.IsOpen(c.ctx, c.Session, c.Activity) },
 		"sessions":   listSessions,
 		"latest":     func(c call) (any, error) { return c.as.Latest(c.ctx) },
 		"status":     func(c call) (any, error) { return c.as.Status(c.ctx, c.Session) },
 		"trace":      func(c call) (any, error) { return c.as.Trace(c.ctx, c.Session, c.WithTokens) },
-		"tokens":     func(c call) (any, error) { return c.service.ResolveTokens(c.Tokens) },
+		"tokens":     func(c call) (any, error) { return c.as.ResolveTokens(c.Tokens) },
 		"export":     export,
-		"key":        sure(func(c call) any { return c.service.VerificationKey().PEM() }),
+		"key":        sure(func(c call) any { return c.as.PublicKey().PEM() }),
 		"cancel":     func(c call) (any, error) { return c.as.Cancel(c.ctx, c.Session, c.Reason) },
 		"accept":     func(c call) (any, error) { return c.as.Accept(c.ctx, c.Session) },
 		"trusted":    func(c call) (any, error) { return c.as.NoteTrust(c.ctx, c.Session) },
@@ -188,10 +197,10 @@ func serve(service *session.Service, operation func(call) (any, error)) http.Han
 			c.as = guard.Scope(r).From(c.From)
 			response.Result, err = operation(c)
 		}
-		if err == nil && c.From.Need() != nil {
-			response = Response[any]{Need: c.From.Need()}
+		if err == nil && c.From.Need != nil {
+			response = Response[any]{Need: c.From.Need}
 		} else if err != nil {
-			guard.Refuse(w, session.RefusalOf(err))
+			guard.Refuse(w, refusals.From(err))
 			return
 		}
 		w.Header().Set("Content-Type", "application/json")

@@ -14,7 +14,7 @@ import (
 	"github.com/lockstep/lockstep/internal/atomicfile"
 	"github.com/lockstep/lockstep/internal/textfile"
 	"github.com/lockstep/lockstep/server/guard"
-	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/session/remoterunner"
 )
 
 const (
@@ -57,14 +57,14 @@ func Locate(home, text, tokenFile string) (address Address, err error) {
 			return address, err
 		}
 	}
-	address.folder, err = session.RemoteFolder(home, address.URL)
+	address.folder, err = remoterunner.Folder(home, address.URL)
 	return address, err
 }
 
 // InUse lists the servers that may have an open session of this machine's: the one of that index or, for "", any.
 // Each comes with its own token's file, if it has one, so that it is not sent another server's from the environment.
 func InUse(home, index string) (addresses []Address) {
-	for _, folder := range session.RemotesInUse(home, index) {
+	for _, folder := range remoterunner.FoldersInUse(home, index) {
 		if kept := readSaved(folder); kept.URL != "" {
 			addresses = append(addresses, Address{URL: kept.URL, folder: folder, tokenFile: kept.TokenFile})
 		}

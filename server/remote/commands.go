@@ -10,21 +10,25 @@ import (
 	"github.com/lockstep/lockstep/enforcement/source"
 	"github.com/lockstep/lockstep/server/relay"
 	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/session/auth"
+	"github.com/lockstep/lockstep/session/query"
+	"github.com/lockstep/lockstep/session/refusals"
+	"github.com/lockstep/lockstep/session/view"
 	"github.com/lockstep/lockstep/trace"
 	"github.com/lockstep/lockstep/workflows/engine"
 )
 
 // Caller is the holder of the token.
-func (c *Client) Caller(ctx context.Context) (session.Caller, error) {
-	return ask[session.Caller](ctx, c, "caller", relay.Request{})
+func (c *Client) Caller(ctx context.Context) (auth.Caller, error) {
+	return ask[auth.Caller](ctx, c, "caller", relay.Request{})
 }
 
-// Sessions is [session.Service.Sessions], except that the rest are not counted: more is -1 if there are any.
-func (c *Client) Sessions(ctx context.Context, onlyOpen bool, limit int) (summaries []session.Summary, more int, err error) {
-	summaries = []session.Summary{}
-	var filter session.Filter
+// Recent is [query.Reader.Recent], except that the rest are not counted: more is -1 if there are any.
+func (c *Client) Recent(ctx context.Context, onlyOpen bool, limit int) (summaries []view.Summary, more int, err error) {
+	summaries = []view.Summary{}
+	var filter query.Filter
 	if onlyOpen {
-		filter.Status = session.AnyOpenStatus
+		filter.Status = query.AnyOpenStatus
 	}
 	for limit <= 0 || len(summaries) < limit {
 		filter.Limit = limit - len(summaries)
@@ -37,28 +41,28 @@ func (c *Client) Sessions(ctx context.Context, onlyOpen bool, limit int) (summar
 	return summaries, -1, nil
 }
 
-// Latest is [session.Scoped.Latest].
+// Latest is [query.Reader.Latest].
 func (c *Client) Latest(ctx context.Context) (string, error) {
 	return ask[string](ctx, c, "latest", relay.Request{})
 }
 
-// SessionView is [session.Service.SessionView].
-func (c *Client) SessionView(ctx context.Context, index string) (*session.AgentView, error) {
-	return ask[*session.AgentView](ctx, c, "status", relay.Request{Session: index})
+// Status is [query.Reader.Status].
+func (c *Client) Status(ctx context.Context, index string) (*view.View, error) {
+	return ask[*view.View](ctx, c, "status", relay.Request{Session: index})
 }
 
-// Trace is [session.Service.Trace].
-func (c *Client) Trace(ctx context.Context, index string, withTokens bool) (*session.Trace, error) {
-	return ask[*session.Trace](ctx, c, "trace", relay.Request{Session: index, WithTokens: withTokens})
+// Trace is [query.Reader.Trace].
+func (c *Client) Trace(ctx context.Context, index string, withTokens bool) (*query.Trace, error) {
+	return ask[*query.Trace](ctx, c, "trace", relay.Request{Session: index, WithTokens: withTokens})
 }
 
-// ResolveTokens is [session.Service.ResolveTokens].
-func (c *Client) ResolveTokens(ctx context.Context, tokens []string) (*session.Trace, error) {
-	return ask[*session.Trace](ctx, c, "tokens", relay.Request{Tokens: tokens})
+// ResolveTokens is [query.Reader.ResolveTokens].
+func (c *Client) ResolveTokens(ctx context.Context, tokens []string) (*query.Trace, error) {
+	return ask[*query.Trace](ctx, c, "tokens", relay.Request{Tokens: tokens})
 }
 
-// ExportRecord is [session.Service.ExportRecord].
-func (c *Client) ExportRecord(ctx context.Context, index string) (*trace.Export, error) {
+// Export is [query.Reader.Export].
+func (c *Client) Export(ctx context.Context, index string) (*trace.Export, error) {
 	text, err := ask[string](ctx, c, "export", relay.Request{Session: index})
 	if err != nil {
 		return nil, err
@@ -83,24 +87,24 @@ func (c *Client) PublicKey(ctx context.Context) (trace.PublicKey, error) {
 	return keys[0], nil
 }
 
-// CancelSession is [session.Scoped.Cancel].
-func (c *Client) CancelSession(ctx context.Context, index, reason string) (*session.AgentView, error) {
-	return ask[*session.AgentView](ctx, c, "cancel", relay.Request{Session: index, Reason: reason})
+// Cancel is [session.Scoped.Cancel].
+func (c *Client) Cancel(ctx context.Context, index, reason string) (*view.View, error) {
+	return ask[*view.View](ctx, c, "cancel", relay.Request{Session: index, Reason: reason})
 }
 
-// ResolveIncident is [session.Scoped.Resolve].
-func (c *Client) ResolveIncident(ctx context.Context, index, elementID string, variables engine.Attrs) (*session.AgentView, error) {
-	return ask[*session.AgentView](ctx, c, "resolve", relay.Request{Session: index, ElementID: elementID, Variables: variables.Value().AppendRecord(nil, false)})
+// Resolve is [session.Scoped.Resolve].
+func (c *Client) Resolve(ctx context.Context, index, elementID string, variables engine.Attrs) (*view.View, error) {
+	return ask[*view.View](ctx, c, "resolve", relay.Request{Session: index, ElementID: elementID, Variables: variables.Value().AppendRecord(nil, false)})
 }
 
 // Reactivate is [session.Scoped.Reactivate].
-func (c *Client) Reactivate(ctx context.Context, index string, variables engine.Attrs) (*session.AgentView, error) {
-	return ask[*session.AgentView](ctx, c, "reactivate", relay.Request{Session: index, Variables: variables.Value().AppendRecord(nil, false)})
+func (c *Client) Reactivate(ctx context.Context, index string, variables engine.Attrs) (*view.View, error) {
+	return ask[*view.View](ctx, c, "reactivate", relay.Request{Session: index, Variables: variables.Value().AppendRecord(nil, false)})
 }
 
 // CloseCase is [session.Scoped.CloseCase].
-func (c *Client) CloseCase(ctx context.Context, index string) (*session.AgentView, error) {
-	return ask[*session.AgentView](ctx, c, "close", relay.Request{Session: index})
+func (c *Client) CloseCase(ctx context.Context, index string) (*view.View, error) {
+	return ask[*view.View](ctx, c, "close", relay.Request{Session: index})
 }
 
 // Accept is [session.Scoped.Accept], of the edits on this machine.
@@ -111,8 +115,8 @@ func (c *Client) Accept(ctx context.Context, index string) ([]string, error) {
 // NoteTrust tells the sessions that are open in a folder that a person has trusted its config anew.
 func (c *Client) NoteTrust(ctx context.Context, folder string) error {
 	for _, index := range c.bench.OpenIn(folder) {
-		_, err := submit[*session.AgentView](ctx, c, "trusted", index, true, relay.Request{Session: index})
-		if err != nil && session.RefusalOf(err).Code != enforcement.SessionEnded.Name {
+		_, err := submit[*view.View](ctx, c, "trusted", index, true, relay.Request{Session: index})
+		if err != nil && refusals.From(err).Code != enforcement.SessionEnded.Name {
 			return err
 		}
 	}
@@ -120,8 +124,8 @@ func (c *Client) NoteTrust(ctx context.Context, folder string) error {
 }
 
 // Ask is [session.Scoped.Ask].
-func (c *Client) Ask(ctx context.Context, index, checkpointID, option string) (session.Asking, error) {
-	asking, err := ask[session.Asking](ctx, c, "ask", relay.Request{Session: index, ElementID: checkpointID, Option: option})
+func (c *Client) Ask(ctx context.Context, index, checkpointID, option string) (session.ApprovalRequest, error) {
+	asking, err := ask[session.ApprovalRequest](ctx, c, "ask", relay.Request{Session: index, ElementID: checkpointID, Option: option})
 	if signed := asking.Statement; err == nil && (signed.Session != index || signed.Option != option || signed.Checkpoint != asking.Checkpoint.CheckpointID) {
 		return asking, errors.New("the server asks for a signature on something other than this answer, so nothing was signed")
 	}
@@ -129,14 +133,14 @@ func (c *Client) Ask(ctx context.Context, index, checkpointID, option string) (s
 }
 
 // Approve is [session.Scoped.Approve]. On the session's own machine, a signature goes with the approvers as they are trusted now.
-func (c *Client) Approve(ctx context.Context, asked approval.Statement, comment, signature string) (*session.AgentView, error) {
+func (c *Client) Approve(ctx context.Context, asked approval.Statement, comment, signature string) (*view.View, error) {
 	request := relay.Request{Statement: asked, Comment: comment, Signature: signature}
-	return submit[*session.AgentView](ctx, c, "approve", asked.Session, signature != "", request)
+	return submit[*view.View](ctx, c, "approve", asked.Session, signature != "", request)
 }
 
 // PrepareWaiver is [session.Scoped.PrepareWaiver].
-func (c *Client) PrepareWaiver(ctx context.Context, index string, ids []string) (session.Waiving, error) {
-	waiving, err := ask[session.Waiving](ctx, c, "waivable", relay.Request{Session: index, Findings: ids})
+func (c *Client) PrepareWaiver(ctx context.Context, index string, ids []string) (session.WaiverRequest, error) {
+	waiving, err := ask[session.WaiverRequest](ctx, c, "waivable", relay.Request{Session: index, Findings: ids})
 	var shown []string
 	for _, finding := range waiving.Findings {
 		shown = append(shown, finding.ID)
@@ -148,14 +152,14 @@ func (c *Client) PrepareWaiver(ctx context.Context, index string, ids []string) 
 }
 
 // Waive is [session.Scoped.Waive].
-func (c *Client) Waive(ctx context.Context, statement approval.Statement, reason, signature string) (*session.AgentView, error) {
+func (c *Client) Waive(ctx context.Context, statement approval.Statement, reason, signature string) (*view.View, error) {
 	request := relay.Request{Statement: statement, Reason: reason, Signature: signature}
-	return submit[*session.AgentView](ctx, c, "waive", statement.Session, signature != "", request)
+	return submit[*view.View](ctx, c, "waive", statement.Session, signature != "", request)
 }
 
-// Diff is [session.Service.Diff], for a session whose workspace is on this machine.
+// Diff is [session.Scoped.Diff], for a session whose workspace is on this machine.
 func (c *Client) Diff(ctx context.Context, index, activityID string) ([]source.File, error) {
-	export, err := c.ExportRecord(ctx, index)
+	export, err := c.Export(ctx, index)
 	if err != nil {
 		return nil, err
 	}

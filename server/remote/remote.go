@@ -22,7 +22,11 @@ import (
 	"github.com/lockstep/lockstep/server/relay"
 	"github.com/lockstep/lockstep/server/tools"
 	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/session/discovery"
 	"github.com/lockstep/lockstep/session/evidence"
+	"github.com/lockstep/lockstep/session/hookstate"
+	"github.com/lockstep/lockstep/session/refusals"
+	"github.com/lockstep/lockstep/session/remoterunner"
 	"github.com/lockstep/lockstep/workflows/engine"
 )
 
@@ -38,18 +42,18 @@ const (
 type Client struct {
 	address  Address
 	web      *http.Client
-	bench    *session.Workbench
+	bench    *remoterunner.Runner
 	patience time.Duration
 }
 
-// New reads the options that [session.NewWorkbench] does. It sends nothing yet.
+// New reads the options that [session.NewRemoteRunner] does. It sends nothing yet.
 func New(address Address, options session.Options) (_ *Client, err error) {
 	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, DialContext: (&net.Dialer{Timeout: dialPatience}).DialContext,
 		TLSHandshakeTimeout: 2 * dialPatience, IdleConnTimeout: 50 * time.Second, MaxIdleConnsPerHost: 4}
-	c := &Client{address: address, patience: cmp.Or(options.Patience, session.DefaultPatience), web: &http.Client{Transport: transport,
+	c := &Client{address: address, patience: cmp.Or(options.MaxWait, session.DefaultMaxWait), web: &http.Client{Transport: transport,
 		// The token is for this address alone.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}}
-	c.bench, err = session.NewWorkbench(options, address.URL, upstream{c})
+	c.bench, err = session.NewRemoteRunner(options, address.URL, upstream{c})
 	return c, err
 }
 
@@ -60,7 +64,7 @@ func (c *Client) Close() {
 }
 
 // Hooks answer for the server's sessions that are open on this machine.
-func (c *Client) Hooks() session.Hooks { return c.bench.Hooks() }
+func (c *Client) Hooks() hookstate.Hooks { return c.bench.Hooks() }
 
 // ask makes one request that needs no evidence. Its error is a refusal.
 func ask[T any](ctx context.Context, c *Client, operation string, request relay.Request) (T, error) {
@@ -68,9 +72,9 @@ func ask[T any](ctx context.Context, c *Client, operation string, request relay.
 	return result, err
 }
 
-// submit makes a person's request on a session, with the evidence that the server asks for. Config is as for [session.Workbench.Submit].
+// submit makes a person's request on a session, with the evidence that the server asks for. Config is as for [remoterunner.Runner.Submit].
 func submit[T any](ctx context.Context, c *Client, operation, index string, config bool, request relay.Request) (result T, err error) {
-	err = c.bench.Submit(ctx, index, config, func(from session.Submission) (need *evidence.Request, err error) {
+	err = c.bench.Submit(ctx, index, config, func(from remoterunner.Submission) (need *evidence.Request, err error) {
 		request.From = &from
 		result, need, err = send[T](ctx, c, operation, request)
 		return need, err
@@ -161,21 +165,21 @@ func (c *Client) stranger(reply *http.Response) error {
 // upstream is the server as the tools and the workbench call it.
 type upstream struct{ *Client }
 
-func (u upstream) Call(ctx context.Context, call tools.Forwarded, from session.Submission) session.Relayed {
-	relayed, err := ask[session.Relayed](ctx, u.Client, "call", relay.Request{Call: call, From: &from})
+func (u upstream) Call(ctx context.Context, call tools.Forwarded, from remoterunner.Submission) remoterunner.Reply {
+	relayed, err := ask[remoterunner.Reply](ctx, u.Client, "call", relay.Request{Call: call, From: &from})
 	if err != nil {
-		return session.Relayed{Refusal: session.RefusalOf(err)}
+		return remoterunner.Reply{Refusal: refusals.From(err)}
 	}
 	return relayed
 }
 
-func (u upstream) Overviews(ctx context.Context) []session.Overview {
-	overviews, _ := ask[[]session.Overview](ctx, u.Client, "workflows", relay.Request{}) // discover says what is wrong
+func (u upstream) Overviews(ctx context.Context) []discovery.Overview {
+	overviews, _ := ask[[]discovery.Overview](ctx, u.Client, "workflows", relay.Request{}) // discover says what is wrong
 	return overviews
 }
 
-func (u upstream) Post(ctx context.Context, index string, recall bool) (session.Post, error) {
-	return ask[session.Post](ctx, u.Client, "post", relay.Request{Session: index, Recall: recall})
+func (u upstream) HookState(ctx context.Context, index string, recall bool) (hookstate.State, error) {
+	return ask[hookstate.State](ctx, u.Client, "post", relay.Request{Session: index, Recall: recall})
 }
 
 func (u upstream) IsOpen(ctx context.Context, index string, activity engine.Key) (bool, error) {

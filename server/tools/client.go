@@ -13,6 +13,8 @@ import (
 
 	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/session/auth"
+	"github.com/lockstep/lockstep/session/view"
 )
 
 const (
@@ -26,13 +28,13 @@ const (
 type callerKey struct{}
 
 // WithCaller says who makes the calls under a context.
-func WithCaller(ctx context.Context, caller session.Caller) context.Context {
+func WithCaller(ctx context.Context, caller auth.Caller) context.Context {
 	return context.WithValue(ctx, callerKey{}, caller)
 }
 
 // CallerOf returns what [WithCaller] was told, if anything.
-func CallerOf(ctx context.Context) session.Caller {
-	caller, _ := ctx.Value(callerKey{}).(session.Caller)
+func CallerOf(ctx context.Context) auth.Caller {
+	caller, _ := ctx.Value(callerKey{}).(auth.Caller)
 	return caller
 }
 
@@ -156,7 +158,7 @@ func (c *call) present(checkpointID string) session.Reply {
 }
 
 // form has no default, so that a client which accepts defaults by itself answers nothing.
-func form(dialog *session.Dialog) mcp.ElicitationParams {
+func form(dialog *view.Dialog) mcp.ElicitationParams {
 	var ids, labels []string
 	for _, option := range dialog.Options {
 		ids = append(ids, option.ID)

@@ -13,6 +13,10 @@ import (
 	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/server/markdown"
 	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/session/auth"
+	"github.com/lockstep/lockstep/session/discovery"
+	"github.com/lockstep/lockstep/session/remoterunner"
+	"github.com/lockstep/lockstep/session/view"
 )
 
 // Forwarded is a tool call on its way from a developer's machine to the team's server.
@@ -29,12 +33,12 @@ type Forwarded struct {
 
 // Upstream is the team's server.
 type Upstream interface {
-	Call(ctx context.Context, call Forwarded, from session.Submission) session.Relayed
-	Overviews(ctx context.Context) []session.Overview
+	Call(ctx context.Context, call Forwarded, from remoterunner.Submission) remoterunner.Reply
+	Overviews(ctx context.Context) []discovery.Overview
 }
 
 // NewForwarder has the tools of [NewServer]. It speaks with the client itself, and has upstream make each call.
-func NewForwarder(bench *session.Workbench, upstream Upstream, patience time.Duration, version string) *server.MCPServer {
+func NewForwarder(bench *remoterunner.Runner, upstream Upstream, patience time.Duration, version string) *server.MCPServer {
 	return newServer(version, upstream.Overviews, func(t tool) server.ToolHandlerFunc {
 		return func(ctx context.Context, request mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 			c := newCall(ctx, nil, request)
@@ -49,12 +53,12 @@ func NewForwarder(bench *session.Workbench, upstream Upstream, patience time.Dur
 }
 
 type forwarding struct {
-	bench    *session.Workbench
+	bench    *remoterunner.Runner
 	upstream Upstream
 	call     Forwarded
 }
 
-func (f forwarding) send(ctx context.Context, from session.Submission) session.Relayed {
+func (f forwarding) send(ctx context.Context, from remoterunner.Submission) remoterunner.Reply {
 	return f.upstream.Call(ctx, f.call, from)
 }
 
@@ -71,17 +75,19 @@ func (f forwarding) action(t tool, a *arguments, patience time.Duration) action 
 		folder := a.text("workspace")
 		parent := a.id("parent_session")
 		return withRoots(func(c *call) session.Reply {
-			return replyOf(f.bench.Settle(c.ctx, c.req, folder, parent, identity, f.send))
+			return replyOf(f.bench.ForwardInWorkspace(c.ctx, runnerCall(c.req, identity), folder, parent, f.send))
 		})
 	case t.name == "next_activity":
 		handle := a.trimmed("activity_handle")
 		failure := a.object("error")
 		failing := failure.id("code")+failure.text("message") != ""
-		return func(c *call) session.Reply { return replyOf(f.bench.Complete(c.ctx, c.req, handle, failing, f.send)) }
+		return func(c *call) session.Reply {
+			return replyOf(f.bench.Complete(c.ctx, runnerCall(c.req, ""), handle, failing, f.send))
+		}
 	case t.name == "get_activity":
 		wait := a.flag("wait")
 		return func(c *call) session.Reply {
-			return replyOf(f.bench.Resume(c.ctx, c.req, wait, func(wait bool) session.Send {
+			return replyOf(f.bench.GetActivity(c.ctx, runnerCall(c.req, ""), wait, func(wait bool) remoterunner.Send {
 				if wait {
 					f.call.WaitMs = patience.Milliseconds()
 				}
@@ -91,16 +97,23 @@ func (f forwarding) action(t tool, a *arguments, patience time.Duration) action 
 	case t.name == "present_checkpoint":
 		return func(c *call) session.Reply { return c.present("") }
 	}
-	return func(c *call) session.Reply { return replyOf(f.bench.Forward(c.ctx, c.req, identity, f.send)) }
+	return func(c *call) session.Reply {
+		return replyOf(f.bench.Forward(c.ctx, runnerCall(c.req, identity), f.send))
+	}
+}
+
+// runnerCall returns what the remote runner needs to know of a call.
+func runnerCall(req session.Request, identity string) remoterunner.Call {
+	return remoterunner.Call{Session: req.Session, Roots: req.Roots, Progress: req.Progress, Identity: identity}
 }
 
 func (f forwarding) PresentCheckpoint(ctx context.Context, req session.Request, _ string) session.Reply {
-	return replyOf(f.bench.Forward(ctx, req, "", f.send))
+	return replyOf(f.bench.Forward(ctx, runnerCall(req, ""), f.send))
 }
 
 func (f forwarding) AnswerDialog(ctx context.Context, req session.Request, result session.DialogResult) session.Reply {
 	f.call.Answer = &result
-	return replyOf(f.bench.Forward(context.WithoutCancel(ctx), req, "", f.send)) // the person has answered, even if the client has left
+	return replyOf(f.bench.Forward(context.WithoutCancel(ctx), runnerCall(req, ""), f.send)) // the person has answered, even if the client has left
 }
 
 // rendered is a result as the team's server wrote it.
@@ -111,7 +124,7 @@ type rendered struct {
 
 func (r rendered) MarshalJSON() ([]byte, error) { return r.structured, nil }
 
-func replyOf(r session.Relayed) session.Reply {
+func replyOf(r remoterunner.Reply) session.Reply {
 	return session.Reply{Result: rendered{r.Text, r.Structured}, Refusal: r.Refusal, Warnings: r.Warnings, Token: r.Token, Dialog: r.Dialog}
 }
 
@@ -123,10 +136,10 @@ func textOf(result any) string {
 }
 
 // Relay makes a forwarded call, on the team's server.
-func Relay(ctx context.Context, service *session.Service, caller session.Caller, sent Forwarded, from *session.Submission) (session.Relayed, error) {
+func Relay(ctx context.Context, service *session.Service, caller auth.Caller, sent Forwarded, from *remoterunner.Submission) (remoterunner.Reply, error) {
 	t, known := byName()[sent.Tool]
 	if !known {
-		return session.Relayed{}, enforcement.NotFound.Refuse("The server has no tool %.80q. Run the same version of Lockstep as it does.", sent.Tool)
+		return remoterunner.Reply{}, enforcement.NotFound.Refuse("The server has no tool %.80q. Run the same version of Lockstep as it does.", sent.Tool)
 	}
 	if t.name == "get_activity" {
 		var stop func()
@@ -135,11 +148,11 @@ func Relay(ctx context.Context, service *session.Service, caller session.Caller,
 	}
 	c := &call{ctx: ctx, service: service, req: session.Request{Caller: caller, Dialog: sent.Dialog, From: from}, forwarded: &sent}
 	reply := t.make(c, sent.Arguments)
-	relayed := session.Relayed{Refusal: reply.Refusal, Warnings: reply.Warnings, Token: reply.Token, Dialog: reply.Dialog, Need: reply.Need, Where: reply.Where}
+	relayed := remoterunner.Reply{Refusal: reply.Refusal, Warnings: reply.Warnings, Token: reply.Token, Dialog: reply.Dialog, Need: reply.Need, Where: reply.Where}
 	if reply.Refusal != nil || reply.Need != nil {
 		return relayed, nil
 	}
-	if view, ok := reply.Result.(*session.AgentView); ok {
+	if view, ok := reply.Result.(*view.View); ok {
 		relayed.Checked = view.Checked
 	}
 	var err error

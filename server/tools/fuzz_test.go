@@ -11,6 +11,7 @@ import (
 
 	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/session/view"
 )
 
 // FuzzArguments holds that whatever a tool is sent, it gives a result or a declared refusal.
@@ -24,12 +25,12 @@ func FuzzArguments(f *testing.F) {
 			"name":"n","reason":"r","cursor":"1","technique_id":"small-steps#a","resource_id":"../x","trace_tokens":["AQ"],"error":{"code":"E"},"checkpoint_handle":"HANDLE"}`)
 	}
 	service, err := session.Open(f.Context(), session.Options{MinDelay: session.NoMinDelay, Home: f.TempDir(), Workspace: f.TempDir(),
-		Workflows: []string{"../../testdata/examples/change"}, Patience: time.Millisecond})
+		Workflows: []string{"../../testdata/examples/change"}, MaxWait: time.Millisecond})
 	if err != nil {
 		f.Fatal(err)
 	}
 	defer service.Close()
-	call := func(t *testing.T, which tool, arguments string) (*mcp.CallToolResult, session.AgentView) {
+	call := func(t *testing.T, which tool, arguments string) (*mcp.CallToolResult, view.View) {
 		var request mcp.CallToolRequest
 		request.Params.Name = which.name
 		request.Params.RawArguments = json.RawMessage(arguments)
@@ -37,12 +38,12 @@ func FuzzArguments(f *testing.F) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		var view session.AgentView
+		var view view.View
 		_ = json.Unmarshal(result.RawStructuredContent, &view) // not every result is a view
 		return result, view
 	}
 	start := tools[slices.IndexFunc(tools, func(t tool) bool { return t.name == "start_session" })]
-	var open session.AgentView
+	var open view.View
 	f.Fuzz(func(t *testing.T, which uint8, arguments string) {
 		if open.Session == "" {
 			_, open = call(t, start, `{"workflow_id":"change","variables":{"task":"t"}}`)

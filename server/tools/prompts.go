@@ -10,7 +10,7 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
 
-	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/session/discovery"
 	"github.com/lockstep/lockstep/workflows/engine"
 	"github.com/lockstep/lockstep/workflows/feel"
 )
@@ -18,9 +18,9 @@ import (
 const goalArgument = "goal"
 
 // servePrompts offers each workflow as a prompt. The catalog is read whenever a client asks, so new files need no restart.
-func servePrompts(s *server.MCPServer, hooks *server.Hooks, overviews func(context.Context) []session.Overview) {
+func servePrompts(s *server.MCPServer, hooks *server.Hooks, overviews func(context.Context) []discovery.Overview) {
 	var mu sync.Mutex
-	var served []session.Overview
+	var served []discovery.Overview
 	refresh := func(ctx context.Context) {
 		mu.Lock()
 		defer mu.Unlock()
@@ -39,7 +39,7 @@ func servePrompts(s *server.MCPServer, hooks *server.Hooks, overviews func(conte
 	hooks.AddBeforeGetPrompt(func(ctx context.Context, _ any, _ *mcp.GetPromptRequest) { refresh(ctx) })
 }
 
-func promptOf(workflow session.Overview) server.ServerPrompt {
+func promptOf(workflow discovery.Overview) server.ServerPrompt {
 	prompt := mcp.Prompt{Name: workflow.ID, Title: workflow.Title, Description: cmp.Or(workflow.Description, workflow.Title)}
 	for _, input := range workflow.Inputs {
 		prompt.Arguments = append(prompt.Arguments, mcp.PromptArgument{Name: input.Name, Description: input.Description, Required: input.Required})
@@ -53,7 +53,7 @@ func promptOf(workflow session.Overview) server.ServerPrompt {
 	}}
 }
 
-func promptText(workflow session.Overview, given map[string]string) string {
+func promptText(workflow discovery.Overview, given map[string]string) string {
 	var variables engine.Attrs
 	var missing string
 	for _, input := range workflow.Inputs {

@@ -18,22 +18,27 @@ import (
 	"github.com/lockstep/lockstep/server/frame"
 	"github.com/lockstep/lockstep/server/markdown"
 	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/session/discovery"
 	"github.com/lockstep/lockstep/trace"
 )
 
 // NewServer reads no workflow, so that the first reply does not wait for any.
 func NewServer(service *session.Service, version string) *server.MCPServer {
-	return newServer(version, service.Overviews, func(t tool) server.ToolHandlerFunc {
-		return traced(service.Tracer(), t.name, t.handler(service))
+	menu := func(ctx context.Context) []discovery.Overview {
+		listing, _ := service.AsOwner().Catalog(ctx) // discover says what is wrong
+		return discovery.Menu(listing)
+	}
+	return newServer(version, menu, func(t tool) server.ToolHandlerFunc {
+		return traced(service.Telemetry().Tracer(), t.name, t.handler(service))
 	})
 }
 
 // pageSize is the most prompts in one reply. The tools always fit on one page.
 const pageSize = 100
 
-func newServer(version string, overviews func(context.Context) []session.Overview, handler func(tool) server.ToolHandlerFunc) *server.MCPServer {
+func newServer(version string, overviews func(context.Context) []discovery.Overview, handler func(tool) server.ToolHandlerFunc) *server.MCPServer {
 	hooks := new(server.Hooks)
-	s := server.NewMCPServer("lockstep", version, server.WithInstructions(session.Usage), server.WithHooks(hooks),
+	s := server.NewMCPServer("lockstep", version, server.WithInstructions(discovery.Usage), server.WithHooks(hooks),
 		server.WithToolCapabilities(false), server.WithPromptCapabilities(false), server.WithRecovery(), server.WithPaginationLimit(pageSize))
 	for _, t := range all() {
 		s.AddTool(t.declaration(), handler(t))

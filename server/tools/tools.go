@@ -40,7 +40,7 @@ func startSession() tool {
 			text("parent_session", "The session that this one is part of."),
 		},
 		decode: func(a *arguments) action {
-			starting := session.StartRequest{WorkflowID: a.id("workflow_id"), Variables: a.variables("variables"), Goal: a.text("goal"),
+			starting := session.Starting{WorkflowID: a.id("workflow_id"), Variables: a.variables("variables"), Goal: a.text("goal"),
 				Workspace: a.text("workspace"), Parent: a.id("parent_session")}
 			return withRoots(func(c *call) session.Reply { return c.service.StartSession(c.ctx, c.req, starting) })
 		}}

@@ -1,5 +1,6 @@
 // Package evidence gathers what a session needs to know of its workspace: its files, and how its checks end.
 //
+// Start at [Collector], which checks one call against the evidence.
 // A [Source] is the workspace as one call can see it. [Local] reads a folder on this machine, and a [Submission] is what
 // a developer's machine sent with the call. What a source does not have yet is a [Request], which is a value and no error.
 // A [Machine] fulfils requests, on the server or beside a remote workspace.
@@ -25,9 +26,9 @@ import (
 type Source interface {
 	// Snapshot returns nil if the workspace's machine has to be asked first.
 	Snapshot(ctx context.Context, request Request) *Snapshot
-	// Results returns, oldest first, what came of the runs that were made for this call.
+	// Results returns, oldest first, the results of the runs that were made for this call.
 	Results() []Results
-	// Machine is the name of the machine whose word this is, or "" if the server saw it all itself.
+	// Machine returns the name of the machine that vouches for the evidence, or "" if the server saw it all itself.
 	Machine() string
 }
 
@@ -84,13 +85,13 @@ func (r Request) key() string {
 // Snapshot is a workspace at one moment.
 type Snapshot struct {
 	Session string `json:"session"`
-	// Answers identifies the request.
-	Answers string `json:"answers"`
-	// ConfigText is that of the trusted config. Distrust says why there is none to use.
-	ConfigText *string              `json:"config,omitempty"`
-	Distrust   *enforcement.Refusal `json:"distrust,omitempty"`
-	// Fault is why the workspace could not be read.
-	Fault *enforcement.Refusal `json:"fault,omitempty"`
+	// RequestKey identifies the request that the snapshot answers.
+	RequestKey string `json:"answers"`
+	// ConfigText is that of the trusted config. ConfigError says why there is none to use.
+	ConfigText  *string              `json:"config,omitempty"`
+	ConfigError *enforcement.Refusal `json:"distrust,omitempty"`
+	// Error is why the workspace could not be read.
+	Error *enforcement.Refusal `json:"fault,omitempty"`
 
 	Tree      string `json:"tree,omitempty"`
 	RulesLost bool   `json:"rules_lost,omitempty"`
@@ -110,10 +111,10 @@ type Snapshot struct {
 	config *config.Config
 }
 
-// Config is the trusted config, or nil if the workspace has none.
+// Config returns the trusted config, or nil if the workspace has none.
 func (s *Snapshot) Config() (*config.Config, error) {
-	if s.Distrust != nil {
-		return nil, s.Distrust
+	if s.ConfigError != nil {
+		return nil, s.ConfigError
 	}
 	if s.config != nil || s.ConfigText == nil {
 		return s.config, nil
@@ -129,12 +130,17 @@ func (s *Snapshot) Edits() ([]string, error) {
 	return s.Changed, nil
 }
 
-// ProofKey identifies a run on this very base, tree and config.
+// FrozenAttrs returns the attributes of a row that makes the frozen tree the baseline of edits, and the base of the change.
+func (s *Snapshot) FrozenAttrs() engine.Attrs {
+	return slices.Concat(enforcement.Tree(s.FrozenTree, s.FrozenRules), enforcement.BaseAttrs(s.FrozenTree, s.Commit))
+}
+
+// ProofKey identifies a run on exactly this base, tree and config.
 func (s *Snapshot) ProofKey(run Run) string {
 	return digest.Of(run.Key(), s.Base, s.Tree, s.ConfigText)
 }
 
-// Results is what came of a [Run].
+// Results is the outcome of a [Run].
 type Results struct {
 	Key string `json:"key"`
 	// Tree is the one that the checks ended on, and Config the digest of the config that named their commands.
@@ -145,19 +151,19 @@ type Results struct {
 	// Generated lists the paths outside the scopes that the checks were shown to write themselves.
 	Generated   []string              `json:"generated,omitempty"`
 	Observation *findings.Observation `json:"observation,omitempty"`
-	// Fault is why the checks could not be run.
-	Fault *enforcement.Refusal `json:"fault,omitempty"`
+	// Error is why the checks could not be run.
+	Error *enforcement.Refusal `json:"fault,omitempty"`
 }
 
-// HasFailure tells whether a check could not be run, or did not pass.
+// HasFailure reports whether a check could not be run, or did not pass.
 func (r Results) HasFailure() bool {
-	return r.Fault != nil || slices.ContainsFunc(r.Checks, func(check trace.Check) bool { return !check.Passed })
+	return r.Error != nil || slices.ContainsFunc(r.Checks, func(check trace.Check) bool { return !check.Passed })
 }
 
 // Local is a workspace on this machine.
 type Local struct {
 	On *Machine
-	// Finished is what came of the runs that were made for the call.
+	// Finished holds the results of the runs that were made for the call.
 	Finished []Results
 }
 
@@ -169,5 +175,5 @@ func (l Local) Snapshot(ctx context.Context, request Request) *Snapshot {
 // Results returns Finished.
 func (l Local) Results() []Results { return l.Finished }
 
-// Machine is "", since the server sees this workspace itself.
+// Machine returns "", since the server sees this workspace itself.
 func (Local) Machine() string { return "" }

@@ -17,6 +17,8 @@ import (
 	"github.com/lockstep/lockstep/enforcement/workspace/examine"
 	"github.com/lockstep/lockstep/enforcement/workspace/tree"
 	"github.com/lockstep/lockstep/internal/place"
+	"github.com/lockstep/lockstep/session/model"
+	"github.com/lockstep/lockstep/session/model/modelcall"
 )
 
 // Machine reads the workspaces on this disk and runs their checks, under the configs that are trusted here.
@@ -26,53 +28,73 @@ type Machine struct {
 	Home string
 	// Sessions holds each session's trees and contents. It is the home, or its folder for one remote server.
 	Sessions string
-	// Hide returns what removes secrets from text. The config may be nil.
-	Hide func(*config.Config) func(text string) string
+	// Providers are those whose keys are removed from what checks and connectors return.
+	Providers []model.Provider
 
 	mu sync.Mutex
 	// preparing holds, by session, the runs of the base that go on in the background.
 	preparing map[string]*preparation
 }
 
+// preparation is a run of the tests on the base of a change, in the background.
 type preparation struct {
 	cancel context.CancelFunc
 	done   chan struct{}
 }
 
-// TreesFolder holds an open session's frozen rules and trees.
+// TreesFolder returns the folder that holds an open session's frozen rules and trees.
 func (m *Machine) TreesFolder(session string) string {
 	return filepath.Join(m.Sessions, "trees", session)
 }
 
-// Store holds the contents of the files that a session changed. Trees may be nil.
+// Store returns the store for the contents of the files that a session changed. Trees may be nil.
 func (m *Machine) Store(session, folder string, trees *tree.Hasher) changes.Store {
 	return changes.Store{Workspace: folder, Folder: filepath.Join(m.Sessions, "changes", session), Trees: trees}
 }
 
 func (m *Machine) project(store changes.Store, cfg *config.Config) examine.Project {
-	return examine.Project{Store: store, Config: cfg, Copies: filepath.Join(m.Home, "scratch"), Hide: m.Hide(cfg)}
+	return examine.Project{Store: store, Config: cfg, Copies: filepath.Join(m.Home, "scratch"), Hide: m.Redactor(cfg)}
+}
+
+// Redactor returns a function that removes secrets from text: the providers' keys, and those that a config names. The config may be nil.
+// It is applied to what a connector or a check returns, since either may read the environment or a file of it.
+func (m *Machine) Redactor(cfg *config.Config) func(text string) string {
+	if cfg == nil {
+		return modelcall.Secrets(m.Providers).Hide
+	}
+	return modelcall.Secrets(m.Providers, cfg.Secrets...).Hide
 }
 
 // Config returns a workspace's config as a person trusted it, or nil if it has none.
-func (m *Machine) Config(folder string) (*config.Config, *enforcement.Refusal) {
+func (m *Machine) Config(folder string) (*config.Config, error) {
+	cfg, refusal := m.loadConfig(folder)
+	if refusal != nil {
+		return nil, refusal
+	}
+	return cfg, nil
+}
+
+func (m *Machine) loadConfig(folder string) (*config.Config, *enforcement.Refusal) {
 	if folder == "" {
 		return nil, nil
 	}
 	cfg, err := workspace.Load(m.Home, folder)
 	if untrusted, ok := errors.AsType[*workspace.UntrustedError](err); ok {
-		what := map[workspace.Distrust]string{
+		problem := map[workspace.Distrust]string{
 			workspace.ConfigNew:      "No person has trusted %s yet. Ask them",
 			workspace.ConfigChanged:  "%s has changed since a person trusted it. If you changed it, put it back. Otherwise ask them",
 			workspace.ConfigVanished: "%s is gone since a person trusted it. If you removed it, put it back. Otherwise ask them",
 		}[untrusted.Reason]
-		return nil, enforcement.Untrusted.Refuse(what+" to run `lockstep trust` in %s; then call again.", config.Path, folder)
-	} else if err != nil {
+		return nil, enforcement.Untrusted.Refuse(problem+" to run `lockstep trust` in %s; then call again.", config.Path, folder)
+	}
+	if err != nil {
 		return nil, enforcement.Untrusted.Refuse("The workspace's config cannot be used: %v. Ask the person to fix it, and to run `lockstep trust`.", err)
 	}
 	return cfg, nil
 }
 
-func unreadable(err error) *enforcement.Refusal {
+// refuseUnreadable returns the refusal for a workspace that cannot be read.
+func refuseUnreadable(err error) *enforcement.Refusal {
 	if errors.Is(err, tree.ErrTooManyFiles) {
 		return enforcement.LimitExceeded.Refuse("The workspace cannot be hashed: %v.", err)
 	}
@@ -82,27 +104,27 @@ func unreadable(err error) *enforcement.Refusal {
 	return enforcement.Unavailable.Refuse("The workspace cannot be read: %v. Nothing changed; fix that, and call again.", err)
 }
 
-// Refuse is the snapshot of a workspace that may not be read.
-func Refuse(request Request, why *enforcement.Refusal) *Snapshot {
-	return &Snapshot{Session: request.Session, Answers: request.key(), Fault: why}
+// Refuse returns the snapshot of a workspace that may not be read.
+func Refuse(request Request, refusal *enforcement.Refusal) *Snapshot {
+	return &Snapshot{Session: request.Session, RequestKey: request.key(), Error: refusal}
 }
 
 // Snapshot fulfils all of a request but its run.
 func (m *Machine) Snapshot(ctx context.Context, request Request) *Snapshot {
-	s := &Snapshot{Session: request.Session, Answers: request.key()}
-	s.config, s.Distrust = m.Config(request.Folder)
+	s := &Snapshot{Session: request.Session, RequestKey: request.key()}
+	s.config, s.ConfigError = m.loadConfig(request.Folder)
 	if s.config != nil {
 		s.ConfigText = &s.config.Text
 	}
 	if request.Baseline != "" {
 		// A session may start under a config that is not trusted yet, and can do nothing else under one.
-		if s.Distrust != nil {
+		if s.ConfigError != nil {
 			return s
 		}
-		s.Fault = m.compare(ctx, request, s)
+		s.Error = m.compare(ctx, request, s)
 	}
-	if request.Freeze && s.Fault == nil {
-		s.Fault = m.freeze(ctx, request, s)
+	if request.Freeze && s.Error == nil {
+		s.Error = m.freeze(ctx, request, s)
 	}
 	return s
 }
@@ -114,15 +136,18 @@ func (m *Machine) freeze(ctx context.Context, request Request, s *Snapshot) *enf
 	}
 	trees, err := tree.Begin(ctx, request.Folder, m.TreesFolder(request.Session))
 	if err != nil {
-		return unreadable(err)
+		return refuseUnreadable(err)
 	}
 	treeHash, err := trees.Hash(ctx)
 	if err != nil {
-		return unreadable(err)
+		return refuseUnreadable(err)
 	}
 	store := m.Store(request.Session, request.Folder, trees)
-	if err := errors.Join(store.KeepUncommitted(ctx, treeHash), store.NoteCommits(ctx)); err != nil {
-		return unreadable(err)
+	if err := store.KeepUncommitted(ctx, treeHash); err != nil {
+		return refuseUnreadable(err)
+	}
+	if err := store.NoteCommits(ctx); err != nil {
+		return refuseUnreadable(err)
 	}
 	s.FrozenTree = treeHash
 	s.FrozenRules = trees.RulesDigest()
@@ -140,20 +165,20 @@ func (m *Machine) freeze(ctx context.Context, request Request, s *Snapshot) *enf
 
 // compare hashes the workspace, and lists and measures what has changed.
 func (m *Machine) compare(ctx context.Context, request Request, s *Snapshot) *enforcement.Refusal {
-	store, err := m.open(ctx, request)
+	store, err := m.openStore(ctx, request)
 	if err != nil {
-		return unreadable(err)
+		return refuseUnreadable(err)
 	}
 	s.Tree, err = store.Trees.Hash(ctx)
 	if err != nil {
-		return unreadable(err)
+		return refuseUnreadable(err)
 	}
 	s.RulesLost = store.Trees.RulesLost()
 	s.Baseline = request.Baseline
 	s.Base = request.Base.Tree
 	if s.Base != "" {
 		if err := moveBase(ctx, store, request, s); err != nil && !errors.Is(err, tree.ErrUnknown) {
-			return unreadable(err)
+			return refuseUnreadable(err)
 		}
 	}
 	s.Changed, err = store.Trees.Changed(ctx, s.Baseline, s.Tree)
@@ -161,18 +186,19 @@ func (m *Machine) compare(ctx context.Context, request Request, s *Snapshot) *en
 		s.DiffError = enforcement.Unavailable.Refuse("Lockstep's copy of the workspace from the start of this activity is gone, so the edits cannot be told. "+
 			"Ask the person to look them over, and to run `lockstep accept %s`.", request.Session)
 	} else if err != nil {
-		s.DiffError = unreadable(err)
+		s.DiffError = refuseUnreadable(err)
 	}
 	if s.Base == "" {
 		return nil
 	}
 	if err := measure(ctx, store, s); err != nil && !errors.Is(err, tree.ErrUnknown) {
-		return unreadable(err)
+		return refuseUnreadable(err)
 	}
 	return nil
 }
 
-func (m *Machine) open(ctx context.Context, request Request) (changes.Store, error) {
+// openStore returns a session's store, with its trees under the frozen rules.
+func (m *Machine) openStore(ctx context.Context, request Request) (changes.Store, error) {
 	trees, err := tree.Resume(ctx, request.Folder, m.TreesFolder(request.Session), request.Rules)
 	return m.Store(request.Session, request.Folder, trees), err
 }

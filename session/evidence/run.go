@@ -20,15 +20,15 @@ import (
 )
 
 // Progress is told of a run as it goes.
-type Progress interface {
-	// Step says what is being done, for whoever waits.
-	Step(message string)
+type Progress struct {
+	// Step is told what is being done, for whoever waits.
+	Step func(message string)
 	// Check is called as a check starts. The function that it returns is called with its result.
-	Check(name string) (ended func(trace.Check))
+	Check func(name string) (ended func(trace.Check))
 }
 
-// round is one call of [Machine.Run].
-type round struct {
+// execution is one call of [Machine.Run].
+type execution struct {
 	Run
 	ctx            context.Context
 	machine        *Machine
@@ -37,25 +37,25 @@ type round struct {
 	progress       Progress
 	base, baseline string
 	results        Results
-	// runs are the whole runs that the examination starts from.
+	// runs are the runs of all tests, which the examination starts from.
 	runs []examine.CommandRun
 }
 
 // Run runs a request's checks on the workspace as it now is and, for a claim, examines the change.
 func (m *Machine) Run(ctx context.Context, request Request, progress Progress) Results {
-	r := &round{Run: *request.Run, ctx: ctx, machine: m, session: request.Session, progress: progress, results: Results{Key: request.Run.Key()}}
+	r := &execution{Run: *request.Run, ctx: ctx, machine: m, session: request.Session, progress: progress, results: Results{Key: request.Run.Key()}}
 	// A check that is only to show a failure need not wait: what it shows is proved again at the end.
 	if slices.ContainsFunc(r.Checks, func(check engine.Check) bool { return !check.ExpectFail }) {
 		m.awaitBase(ctx, request.Session, progress.Step)
 	}
 	snapshot := m.Snapshot(ctx, request)
-	r.results.Fault = cmp.Or(snapshot.Fault, snapshot.Distrust)
-	if r.results.Fault != nil {
+	r.results.Error = cmp.Or(snapshot.Error, snapshot.ConfigError)
+	if r.results.Error != nil {
 		return r.results
 	}
-	store, err := m.open(ctx, request)
+	store, err := m.openStore(ctx, request)
 	if err != nil {
-		r.results.Fault = unreadable(err)
+		r.results.Error = refuseUnreadable(err)
 		return r.results
 	}
 	r.project = m.project(store, snapshot.config)
@@ -66,31 +66,32 @@ func (m *Machine) Run(ctx context.Context, request Request, progress Progress) R
 	if snapshot.config != nil {
 		r.results.Config = snapshot.config.Digest
 	}
-	r.results.Fault = r.complete()
+	r.results.Error = r.runAndExamine()
 	return r.results
 }
 
-func (r *round) complete() *enforcement.Refusal {
-	first := r.results.Tree
-	blocked, fault := r.runUntilSettled()
-	if blocked || fault != nil {
-		return fault
+// runAndExamine runs the checks and, unless one blocks, examines the change. It returns a refusal if that cannot be done.
+func (r *execution) runAndExamine() *enforcement.Refusal {
+	firstTree := r.results.Tree
+	blocked, refusal := r.runUntilStable()
+	if blocked || refusal != nil {
+		return refusal
 	}
-	r.results.Generated = r.generatedSince(first)
+	r.results.Generated = r.generatedSince(firstTree)
 	if r.Claim == "" {
 		return nil
 	}
 	change := examine.Change{Claim: r.Claim, Base: r.base, Tree: r.results.Tree, Reproduced: r.Reproduced, Pinned: r.Pinned, TestCheck: TestCheck(r.Checks), Runs: r.runs}
 	observation, err := r.project.Examine(r.ctx, change)
 	if err != nil {
-		return unreadable(err)
+		return refuseUnreadable(err)
 	}
 	r.results.Observation = &observation
 	return nil
 }
 
-// runUntilSettled starts over when a check changes the tree, once for each check: a formatter or a generator does so only the first time.
-func (r *round) runUntilSettled() (blocked bool, fault *enforcement.Refusal) {
+// runUntilStable starts over when a check changes the tree, once for each check: a formatter or a generator does so only the first time.
+func (r *execution) runUntilStable() (blocked bool, refusal *enforcement.Refusal) {
 	hasWritten := map[string]bool{}
 	for i := 0; i < len(r.Checks); i++ {
 		declared := r.Checks[i]
@@ -98,9 +99,9 @@ func (r *round) runUntilSettled() (blocked bool, fault *enforcement.Refusal) {
 		if !mustRun {
 			continue
 		}
-		check, after, fault := r.runCheck(declared, planned)
-		if fault != nil {
-			return false, fault
+		check, after, refusal := r.runCheck(declared, planned)
+		if refusal != nil {
+			return false, refusal
 		}
 		if check.Ended == trace.TreeChanged && !hasWritten[declared.Name] {
 			hasWritten[declared.Name] = true
@@ -118,23 +119,24 @@ func (r *round) runUntilSettled() (blocked bool, fault *enforcement.Refusal) {
 	return false, nil
 }
 
-// Blocks tells whether a check's run ends the round. Under a claim, a failure is left for the findings to judge.
+// Blocks reports whether a check's run ends the round. Under a claim, a failure is left for the findings to judge.
 func (r Run) Blocks(declared engine.Check, check trace.Check) bool {
 	return enforcement.Blocks(declared, check) && !r.IsLeftToFindings(check)
 }
 
-// IsLeftToFindings tells whether a check that did not pass may have failed on the base too.
+// IsLeftToFindings reports whether a check that did not pass may have failed on the base too.
 func (r Run) IsLeftToFindings(check trace.Check) bool {
 	failed := check.Ended == string(checkrun.Exited) && check.Exit != 0
 	lacksTool := check.Ended == string(checkrun.Missing) && check.Name != TestCheck(r.Checks)
 	return r.Claim != "" && (failed || lacksTool)
 }
 
-func (r *round) runCheck(declared engine.Check, planned trace.Check) (check trace.Check, after string, fault *enforcement.Refusal) {
+// runCheck runs one check, and returns its result with the tree that it left.
+func (r *execution) runCheck(declared engine.Check, planned trace.Check) (check trace.Check, after string, refusal *enforcement.Refusal) {
 	r.progress.Step("Running the check " + declared.Name)
 	ended := r.progress.Check(declared.Name)
 	defer func() { ended(check) }()
-	run := r.runWhole
+	run := r.runAll
 	if declared.ExpectFail && r.Selective {
 		run = r.runToFail
 	}
@@ -148,25 +150,25 @@ func (r *round) runCheck(declared engine.Check, planned trace.Check) (check trac
 	trees := r.project.Store.Trees
 	after, err = trees.Hash(r.ctx)
 	if err != nil {
-		return planned, "", unreadable(err)
+		return planned, "", refuseUnreadable(err)
 	}
 	ran.Changed, err = trees.Changed(r.ctx, r.results.Tree, after)
 	if err != nil {
-		return planned, "", unreadable(err)
+		return planned, "", refuseUnreadable(err)
 	}
 	return enforcement.Judge(planned, ran), after, nil
 }
 
-func (r *round) runWhole(declared engine.Check) (enforcement.Ran, error) {
+func (r *execution) runAll(declared engine.Check) (enforcement.Ran, error) {
 	return r.runParts(declared, nil)
 }
 
 // runToFail runs only the edited tests where it can, so that an old failure does not stand in for the new one.
-func (r *round) runToFail(declared engine.Check) (enforcement.Ran, error) {
-	selection, complete := r.project.EditedTests(r.ctx, r.base, r.results.Tree)
+func (r *execution) runToFail(declared engine.Check) (enforcement.Ran, error) {
+	selection, isComplete := r.project.EditedTests(r.ctx, r.base, r.results.Tree)
 	ran, err := r.runParts(declared, selection)
 	sawOthersFail := ran.Failed() && len(ran.Tests) > 0
-	if err == nil && selection != nil && ran.ByTest && !sawOthersFail && (!complete || len(ran.Tests) == 0) {
+	if err == nil && selection != nil && ran.ByTest && !sawOthersFail && (!isComplete || len(ran.Tests) == 0) {
 		ran, err = r.runParts(declared, nil)
 	}
 	if selection != nil {
@@ -193,8 +195,8 @@ func notRun(selection runner.Selection, tests []testresults.Test) (names []strin
 	return names
 }
 
-// runParts runs each command that a check's name stands for. The first that does not pass gives the outcome.
-func (r *round) runParts(declared engine.Check, selection *runner.Selection) (ran enforcement.Ran, err error) {
+// runParts runs each command that a check's name stands for. The first that does not pass decides the outcome.
+func (r *execution) runParts(declared engine.Check, selection *runner.Selection) (ran enforcement.Ran, err error) {
 	for i, part := range r.project.Config.Commands[declared.Name].Parts() {
 		result, err := r.project.RunInCheckout(r.ctx, part, declared.Match, selection)
 		if err != nil {
@@ -217,8 +219,8 @@ func (r *round) runParts(declared engine.Check, selection *runner.Selection) (ra
 }
 
 // generatedSince lists the paths outside the scopes that changed while the checks ran, if the checks themselves write them so.
-func (r *round) generatedSince(first string) []string {
-	written, _ := r.project.Store.Trees.Changed(r.ctx, first, r.results.Tree)
+func (r *execution) generatedSince(firstTree string) []string {
+	written, _ := r.project.Store.Trees.Changed(r.ctx, firstTree, r.results.Tree)
 	outside, _ := scope.Outside(written, r.project.Config.PathSets(), r.Scopes...)
 	if len(outside) == 0 {
 		return nil
@@ -231,7 +233,7 @@ func (r *round) generatedSince(first string) []string {
 	}
 	r.progress.Step("Checking which files the checks write")
 	// The agent's code runs in a check too. So a test or its harness must be rewritten just the same without this activity's edits.
-	from := first
+	from := firstTree
 	for _, role := range changes.Roles(outside, r.project.Config) {
 		if role == source.Tests || role == source.Harness {
 			from = r.baseline

@@ -38,9 +38,9 @@ type Submission struct {
 func (s *Submission) Snapshot(_ context.Context, request Request) *Snapshot {
 	seen := s.Seen
 	switch {
-	case seen == nil || seen.Answers != request.key():
+	case seen == nil || seen.RequestKey != request.key():
 		return nil
-	case seen.Fault != nil || seen.Distrust != nil && request.Baseline != "":
+	case seen.Error != nil || seen.ConfigError != nil && request.Baseline != "":
 		return seen
 	case request.Baseline != "" && seen.Tree == "", request.Freeze && seen.FrozenTree == "":
 		return nil
@@ -51,7 +51,7 @@ func (s *Submission) Snapshot(_ context.Context, request Request) *Snapshot {
 // Results returns the submitted ones.
 func (s *Submission) Results() []Results { return s.Finished }
 
-// Machine is the name that the machine gives itself.
+// Machine returns the name that the machine gives itself.
 func (s *Submission) Machine() string { return s.From }
 
 // ParseSubmittedConfig reads a config that came from another machine.
@@ -63,38 +63,39 @@ func ParseSubmittedConfig(text string) (*config.Config, error) {
 	return cfg, nil
 }
 
-// Check refuses a submission that no [Machine] would make, since its words go into the record.
+// Check refuses a submission that no [Machine] would make, since its text goes into the record.
 // Key and folder are those that came with it.
 func (s *Submission) Check(key, folder string) error {
 	seen := cmp.Or(s.Seen, &Snapshot{})
-	fault := ""
+	problem := ""
 	switch {
 	case s.Version != Version && (s.Seen != nil || s.Finished != nil || folder != ""):
-		fault = "it comes from another version"
+		problem = "it comes from another version"
 	case s.From == "" || len(s.From) > maxNameBytes || len(key) > maxNameBytes || len(folder) > maxPathBytes:
-		fault = "its machine has no name, or a name or path is too long"
+		problem = "its machine has no name, or a name or path is too long"
 	case !areHashes(seen.Tree, seen.FrozenTree, seen.Baseline, seen.Base, seen.Commit) || len(seen.FrozenRules) > maxNameBytes:
-		fault = "a tree is not a hash"
-	case !isOwnFault(seen.Distrust) || !isOwnFault(seen.Fault) || !isOwnFault(seen.DiffError):
-		fault = "it holds a refusal that only the server makes"
+		problem = "a tree is not a hash"
+	case !isWorkspaceRefusal(seen.ConfigError) || !isWorkspaceRefusal(seen.Error) || !isWorkspaceRefusal(seen.DiffError):
+		problem = "it holds a refusal that only the server makes"
 	}
 	for _, results := range s.Finished {
-		fault = cmp.Or(fault, results.fault())
+		problem = cmp.Or(problem, results.problem())
 	}
-	if fault == "" {
+	if problem == "" {
 		return nil
 	}
-	return enforcement.InvalidArgument.Refuse("The evidence cannot be taken: %s. Run the same version of Lockstep as the server does.", fault)
+	return enforcement.InvalidArgument.Refuse("The evidence cannot be taken: %s. Run the same version of Lockstep as the server does.", problem)
 }
 
-func (r Results) fault() string {
+// problem says what is wrong with submitted results, or returns "".
+func (r Results) problem() string {
 	observation, _ := json.Marshal(r.Observation) // it is plain data
 	switch {
 	case !areHashes(r.Tree):
 		return "a tree is not a hash"
-	case !isOwnFault(r.Fault):
+	case !isWorkspaceRefusal(r.Error):
 		return "it holds a refusal that only the server makes"
-	case slices.ContainsFunc(r.Checks, func(run trace.Check) bool { return !isCoherent(run) }):
+	case slices.ContainsFunc(r.Checks, func(run trace.Check) bool { return !isConsistent(run) }):
 		return "a check's result is too long, or at odds with how it ended"
 	case r.Observation != nil && (r.Observation.Version != findings.Version || len(observation) > maxObservationBytes):
 		return "its observation is too long, or of another version"
@@ -102,16 +103,19 @@ func (r Results) fault() string {
 	return ""
 }
 
+// areHashes reports whether each text is empty, or could be a hash in hex.
 func areHashes(texts ...string) bool {
 	return !slices.ContainsFunc(texts, func(text string) bool { return len(text) > 64 || strings.Trim(text, "0123456789abcdef") != "" })
 }
 
-func isOwnFault(refusal *enforcement.Refusal) bool {
-	own := []string{enforcement.Untrusted.Name, enforcement.Unavailable.Name, enforcement.NotAvailable.Name, enforcement.LimitExceeded.Name, enforcement.InvalidArgument.Name}
-	return refusal == nil || len(refusal.Message) <= maxMessageBytes && slices.Contains(own, refusal.Code)
+// isWorkspaceRefusal reports whether a refusal is nil, or one that a [Machine] could make.
+func isWorkspaceRefusal(refusal *enforcement.Refusal) bool {
+	allowed := []string{enforcement.Untrusted.Name, enforcement.Unavailable.Name, enforcement.NotAvailable.Name, enforcement.LimitExceeded.Name, enforcement.InvalidArgument.Name}
+	return refusal == nil || len(refusal.Message) <= maxMessageBytes && slices.Contains(allowed, refusal.Code)
 }
 
-func isCoherent(run trace.Check) bool {
+// isConsistent reports whether a check's result agrees with how it ended, and is within the limits.
+func isConsistent(run trace.Check) bool {
 	endings := []checkrun.Outcome{checkrun.Exited, checkrun.Missing, checkrun.Killed, checkrun.TimedOut, checkrun.Cancelled, trace.TreeChanged}
 	couldPass := run.Ended == string(checkrun.Exited) && (run.Exit != 0) == run.ExpectFail
 	return slices.Contains(endings, checkrun.Outcome(run.Ended)) && (couldPass || !run.Passed) && run.DurationMs >= 0 &&

@@ -10,7 +10,7 @@ import (
 
 	"github.com/lockstep/lockstep/cmd/internal/terminal"
 	"github.com/lockstep/lockstep/cmd/internal/usage"
-	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/session/preflight"
 	"github.com/lockstep/lockstep/workflows"
 	"github.com/lockstep/lockstep/workflows/catalog"
 	"github.com/lockstep/lockstep/workflows/engine"
@@ -24,7 +24,7 @@ func (c *Commands) connectorsCommand() *cobra.Command {
 			}
 			var all []operationView
 			rows := [][]string{{"OPERATION", "DOES"}}
-			for _, operation := range session.BuiltIn().All() {
+			for _, operation := range preflight.BuiltIn().All() {
 				schema, err := operation.Schema()
 				if err != nil {
 					return err
@@ -45,7 +45,7 @@ type operationView struct {
 }
 
 func (c *Commands) printOperation(name string) error {
-	operation, err := session.BuiltIn().Lookup(name)
+	operation, err := preflight.BuiltIn().Lookup(name)
 	if err != nil {
 		return err
 	}
@@ -73,9 +73,9 @@ func connectorProblems(file string, folders []string) (problems []engine.Problem
 		return nil
 	}
 	compiled, _ := workflows.Compile(bundle)
-	operations := session.BuiltIn()
+	operations := preflight.BuiltIn()
 	for _, workflow := range compiled {
-		for _, problem := range session.CheckConnectors(workflow, operations) {
+		for _, problem := range preflight.Problems(workflow, operations) {
 			problem.File = catalog.Origin(problem.File, file, folders...)
 			if !slices.Contains(problems, problem) {
 				problems = append(problems, problem)

@@ -13,7 +13,7 @@ import (
 	"github.com/lockstep/lockstep/cmd/internal/terminal"
 	"github.com/lockstep/lockstep/cmd/internal/usage"
 	"github.com/lockstep/lockstep/server/markdown"
-	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/session/view"
 	"github.com/lockstep/lockstep/trace"
 	"github.com/lockstep/lockstep/workflows"
 	"github.com/lockstep/lockstep/workflows/engine"
@@ -72,7 +72,7 @@ const maxPrintedMoves = 200
 
 // printRun prints a simulation's moves and its last view.
 func (c *Commands) printRun(workflow *workflows.Workflow, run *scenario.Run) error {
-	view := session.Observe(simulationIndex, workflow, run.State())
+	view := view.Simulated(simulationIndex, workflow, run.State())
 	view.Notice = run.Stuck
 	view.Next = "" // No tool can be called on a simulation.
 	var text strings.Builder

@@ -13,7 +13,7 @@ import (
 	"github.com/lockstep/lockstep/cmd/internal/terminal"
 	"github.com/lockstep/lockstep/internal/textio"
 	"github.com/lockstep/lockstep/server/markdown"
-	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/session/view"
 	"github.com/lockstep/lockstep/trace"
 	"github.com/lockstep/lockstep/trace/narrative"
 	"github.com/lockstep/lockstep/workflows"
@@ -93,7 +93,7 @@ func (p *prompt) handleLine(line string) error {
 			p.term.Notef("  %s = %s", variable.Name, variable.Value.Literal())
 		}
 	case line == "view":
-		view := session.Observe(simulationIndex, p.workflow, p.sim.State())
+		view := view.Simulated(simulationIndex, p.workflow, p.sim.State())
 		view.Next = ""
 		p.term.Notef("%s", markdown.Of(view))
 	case line == "undo":

@@ -10,6 +10,8 @@ import (
 	"github.com/lockstep/lockstep/enforcement/source"
 	"github.com/lockstep/lockstep/server/remote"
 	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/session/query"
+	"github.com/lockstep/lockstep/session/view"
 	"github.com/lockstep/lockstep/trace"
 	"github.com/lockstep/lockstep/workflows/engine"
 )
@@ -17,34 +19,37 @@ import (
 // sessionBackend is what the commands on sessions call. It is either the session service in this process
 // (serviceBackend) or a team's server (remote.Client).
 type sessionBackend interface {
-	Sessions(ctx context.Context, onlyOpen bool, limit int) ([]session.Summary, int, error)
+	Recent(ctx context.Context, onlyOpen bool, limit int) ([]view.Summary, int, error)
 	Latest(ctx context.Context) (string, error)
-	SessionView(ctx context.Context, index string) (*session.AgentView, error)
-	Trace(ctx context.Context, index string, withTokens bool) (*session.Trace, error)
-	ResolveTokens(ctx context.Context, tokens []string) (*session.Trace, error)
-	ExportRecord(ctx context.Context, index string) (*trace.Export, error)
+	Status(ctx context.Context, index string) (*view.View, error)
+	Trace(ctx context.Context, index string, withTokens bool) (*query.Trace, error)
+	ResolveTokens(ctx context.Context, tokens []string) (*query.Trace, error)
+	Export(ctx context.Context, index string) (*trace.Export, error)
 	PublicKey(ctx context.Context) (trace.PublicKey, error)
-	CancelSession(ctx context.Context, index, reason string) (*session.AgentView, error)
+	Cancel(ctx context.Context, index, reason string) (*view.View, error)
 	Accept(ctx context.Context, index string) ([]string, error)
-	ResolveIncident(ctx context.Context, index, elementID string, variables engine.Attrs) (*session.AgentView, error)
-	Reactivate(ctx context.Context, index string, variables engine.Attrs) (*session.AgentView, error)
-	CloseCase(ctx context.Context, index string) (*session.AgentView, error)
-	Ask(ctx context.Context, index, checkpointID, option string) (session.Asking, error)
-	Approve(ctx context.Context, asked approval.Statement, comment, signature string) (*session.AgentView, error)
-	PrepareWaiver(ctx context.Context, index string, ids []string) (session.Waiving, error)
-	Waive(ctx context.Context, statement approval.Statement, reason, signature string) (*session.AgentView, error)
+	Resolve(ctx context.Context, index, elementID string, variables engine.Attrs) (*view.View, error)
+	Reactivate(ctx context.Context, index string, variables engine.Attrs) (*view.View, error)
+	CloseCase(ctx context.Context, index string) (*view.View, error)
+	Ask(ctx context.Context, index, checkpointID, option string) (session.ApprovalRequest, error)
+	Approve(ctx context.Context, asked approval.Statement, comment, signature string) (*view.View, error)
+	PrepareWaiver(ctx context.Context, index string, ids []string) (session.WaiverRequest, error)
+	Waive(ctx context.Context, statement approval.Statement, reason, signature string) (*view.View, error)
 	Diff(ctx context.Context, index, activityID string) ([]source.File, error)
 }
 
 // serviceBackend adapts the session service to sessionBackend.
-type serviceBackend struct{ *session.Service }
+type serviceBackend struct {
+	session.Scoped
+	service *session.Service
+}
 
-func (b serviceBackend) ResolveTokens(_ context.Context, tokens []string) (*session.Trace, error) {
-	return b.Service.ResolveTokens(tokens)
+func (b serviceBackend) ResolveTokens(_ context.Context, tokens []string) (*query.Trace, error) {
+	return b.Scoped.ResolveTokens(tokens)
 }
 
 func (b serviceBackend) PublicKey(context.Context) (trace.PublicKey, error) {
-	return b.Service.VerificationKey(), nil
+	return b.Scoped.PublicKey(), nil
 }
 
 // withService opens the session service on the home, or on the host that --host names, calls run, and closes it.
@@ -96,7 +101,9 @@ func (a *app) onBackend(run func(*cobra.Command, sessionBackend, []string) error
 		if address != nil {
 			return a.withRemote(*address, session.Options{}, func(client *remote.Client) error { return run(cmd, client, args) })
 		}
-		return a.withService(cmd.Context(), session.Options{}, func(service *session.Service) error { return run(cmd, serviceBackend{service}, args) })
+		return a.withService(cmd.Context(), session.Options{}, func(service *session.Service) error {
+			return run(cmd, serviceBackend{Scoped: service.AsOwner(), service: service}, args)
+		})
 	}
 }
 
@@ -117,6 +124,6 @@ func (a *app) onSession(run func(ctx context.Context, service sessionBackend, in
 // onStoredSession is onSession for a command that needs direct access to the storage, and so has no --remote.
 func (a *app) onStoredSession(run func(ctx context.Context, service *session.Service, index string) error) runFunc {
 	return a.onSession(func(ctx context.Context, backend sessionBackend, index string) error {
-		return run(ctx, backend.(serviceBackend).Service, index)
+		return run(ctx, backend.(serviceBackend).service, index)
 	})
 }

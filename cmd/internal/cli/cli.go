@@ -176,7 +176,7 @@ func (a *app) listCatalog(ctx context.Context, flags authoring.SearchFlags) (lis
 		}
 	}
 	err = a.withService(ctx, options, func(service *session.Service) error {
-		listing, err = service.Catalog(ctx, session.Request{}, "")
+		listing, err = service.AsOwner().Catalog(ctx)
 		return err
 	})
 	return listing, err

@@ -33,7 +33,7 @@ func (a *app) completeSession(cmd *cobra.Command, args []string, _ string) ([]co
 	}
 	completions := []cobra.Completion{"latest"}
 	_ = a.withService(cmd.Context(), session.Options{}, func(service *session.Service) error { // A shell cannot show the error.
-		summaries, _, err := service.Sessions(cmd.Context(), false, maxCompletions)
+		summaries, _, err := service.AsOwner().Recent(cmd.Context(), false, maxCompletions)
 		for _, s := range summaries {
 			completions = append(completions, cobra.CompletionWithDesc(s.Session, terminal.Sanitize(fmt.Sprintf("%s, %s", s.WorkflowID, s.Status))))
 		}

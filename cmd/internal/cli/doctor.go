@@ -12,7 +12,7 @@ import (
 	"github.com/lockstep/lockstep/cmd/internal/setup"
 	"github.com/lockstep/lockstep/cmd/internal/terminal"
 	"github.com/lockstep/lockstep/cmd/internal/usage"
-	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/session/home"
 )
 
 func (a *app) doctorCommand() *cobra.Command {
@@ -28,7 +28,7 @@ func (a *app) doctorCommand() *cobra.Command {
 				return err
 			}
 			if a.home == "" {
-				options.Home, err = session.DefaultHome()
+				options.Home, err = home.Default()
 			} else {
 				options.Home, err = filepath.Abs(a.home)
 			}

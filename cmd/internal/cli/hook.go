@@ -15,6 +15,7 @@ import (
 	"github.com/lockstep/lockstep/server/hooks"
 	"github.com/lockstep/lockstep/server/remote"
 	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/session/hookstate"
 )
 
 // hookTimeout limits how long a hook may delay the agent.
@@ -74,7 +75,7 @@ func (a *app) runHook(ctx context.Context, event hooks.Event, out io.Writer) err
 		return err
 	}
 	decision := hooks.DecideAlone(request)
-	if decision == (hooks.Decision{}) && session.AnyOpen(a.home) {
+	if decision == (hooks.Decision{}) && hookstate.AnyOpen(a.home) {
 		err = a.withService(ctx, session.Options{}, func(service *session.Service) error {
 			decision = hooks.Decide(ctx, service.Hooks(), request)
 			return nil

@@ -14,6 +14,7 @@ import (
 	"github.com/lockstep/lockstep/cmd/internal/terminal"
 	"github.com/lockstep/lockstep/internal/textfile"
 	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/session/host"
 )
 
 const localHost = "local"
@@ -28,7 +29,7 @@ type Host struct {
 	Flags, ServeFlags *pflag.FlagSet
 	// Choose returns the host, once the flags are parsed. serving is true for the serve command, and false for
 	// commands that exit soon.
-	Choose func(serving bool) (session.Host, error)
+	Choose func(serving bool) (host.Opener, error)
 	// StoredKey is optional, and is called when the user names no key. It returns the path of a key that the host's
 	// storage holds, or "". If StoredKey is nil, the home's key is used.
 	StoredKey func(mayCreate bool) (path string, created bool, err error)

@@ -26,7 +26,7 @@ func (a *app) exportCommand() *cobra.Command {
 	var out string
 	cmd := &cobra.Command{Use: "export S", Short: "Print a session's signed record, with its pinned workflow", Args: usage.Args(1, 1),
 		RunE: a.onSession(func(ctx context.Context, service sessionBackend, index string) error {
-			export, err := service.ExportRecord(ctx, index)
+			export, err := service.Export(ctx, index)
 			if err != nil {
 				return err
 			}

@@ -12,6 +12,7 @@ import (
 	"github.com/lockstep/lockstep/cmd/internal/usage"
 	"github.com/lockstep/lockstep/server/remote"
 	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/session/auth"
 )
 
 // remoteFlags holds the flags that name a team's server.
@@ -94,7 +95,7 @@ func (a *app) checkAgentToken(ctx context.Context, address remote.Address) (line
 	err = a.withRemote(address, session.Options{}, func(client *remote.Client) error {
 		caller, err := client.Caller(ctx)
 		line = fmt.Sprintf("  sessions are kept at %s, as %s (%s); the token stays outside the project", address.URL, caller.Label(), caller.Role)
-		if err == nil && caller.Role != session.Agent {
+		if err == nil && caller.Role != auth.Agent {
 			return errors.New("nothing was changed: the agent would hold an " + string(caller.Role) + "'s token; use one from `lockstep token create --role agent`")
 		}
 		return err

@@ -36,7 +36,7 @@ func (a *app) reportCommand() *cobra.Command {
 				return a.writeReport(report.New(export, keys, findings.Replay), out)
 			}
 			return a.onSession(func(ctx context.Context, service sessionBackend, index string) error {
-				export, err := service.ExportRecord(ctx, index)
+				export, err := service.Export(ctx, index)
 				if err != nil {
 					return err
 				}

@@ -48,8 +48,8 @@ func (a *app) runCommand() *cobra.Command {
 				return usage.Error(cmd, "--input, --process, --goal and --workspace are for a new session")
 			case flags.resume != "":
 				return a.onStoredSession(func(ctx context.Context, service *session.Service, index string) error {
-					return a.runWithProgress(ctx, flags, func(ctx context.Context, options session.Following) (*session.AgentView, error) {
-						return service.ResumeSession(ctx, index, options)
+					return a.runWithProgress(ctx, flags, func(ctx context.Context, options session.Following) (*session.View, error) {
+						return service.Resume(ctx, index, options)
 					})
 				})(cmd, []string{flags.resume})
 			}
@@ -76,15 +76,15 @@ func (a *app) runModel(ctx context.Context, name string, flags runFlags) error {
 			return err
 		}
 	}
-	request := session.StartRequest{WorkflowID: entry.ID(), Model: &entry, Goal: flags.goal}
+	request := session.Starting{WorkflowID: entry.ID(), Model: &entry, Goal: flags.goal}
 	request.Variables, err = a.term.ReadVariables(flags.input)
 	if err != nil {
 		return err
 	}
 	options := session.Options{Workflows: flags.Folders, Workspace: cmp.Or(flags.Workspace, workspaceFor(name))}
 	return a.withService(ctx, options, func(service *session.Service) error {
-		return a.runWithProgress(ctx, flags, func(ctx context.Context, options session.Following) (*session.AgentView, error) {
-			return service.RunSession(ctx, request, options)
+		return a.runWithProgress(ctx, flags, func(ctx context.Context, options session.Following) (*session.View, error) {
+			return service.Run(ctx, request, options)
 		})
 	})
 }
@@ -105,7 +105,7 @@ func workspaceFor(file string) string {
 }
 
 // runWithProgress calls run, prints its progress, and then prints the state of the session.
-func (a *app) runWithProgress(ctx context.Context, flags runFlags, run func(context.Context, session.Following) (*session.AgentView, error)) error {
+func (a *app) runWithProgress(ctx context.Context, flags runFlags, run func(context.Context, session.Following) (*session.View, error)) error {
 	ctx, stop := signal.NotifyContext(tracing.Inherited(ctx), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	progress := a.newProgress(flags.verbose)
@@ -122,7 +122,7 @@ func (a *app) runWithProgress(ctx context.Context, flags runFlags, run func(cont
 	if view == nil {
 		return err
 	}
-	if err := a.printView(view, nil); err != nil {
+	if err := a.printView(view.Full(), nil); err != nil {
 		return err
 	}
 	switch view.Status {

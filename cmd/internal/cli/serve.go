@@ -77,7 +77,7 @@ func (a *app) serveCommand() *cobra.Command {
 	flags.StringVar(&options.Workspace, "workspace", "", "the project's `folder` (default: the client's first root, or the working directory)")
 	flags.BoolVar(&options.Strict, "strict", false, "refuse calls that would get a warning")
 	flags.DurationVar(&options.MinDelay, "min-delay", session.DefaultMinDelay, "the minimum time before an agent may relay a checkpoint's answer")
-	flags.DurationVar(&options.Patience, "max-wait", session.DefaultPatience, "how long a call waits for a check or an event")
+	flags.DurationVar(&options.MaxWait, "max-wait", session.DefaultMaxWait, "how long a call waits for a check or an event")
 	return cmd
 }
 

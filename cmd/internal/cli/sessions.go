@@ -13,6 +13,8 @@ import (
 	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/server/markdown"
 	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/session/host"
+	"github.com/lockstep/lockstep/session/view"
 	"github.com/lockstep/lockstep/trace/verdict"
 	"github.com/lockstep/lockstep/workflows/engine"
 )
@@ -27,14 +29,14 @@ func (a *app) sessionsCommand() *cobra.Command {
 	var limit int
 	cmd := &cobra.Command{Use: "sessions", Short: "List the sessions, the latest first", Args: usage.Args(0, 0),
 		RunE: a.onBackend(func(cmd *cobra.Command, service sessionBackend, _ []string) error {
-			summaries, more, err := service.Sessions(cmd.Context(), open, limit)
+			summaries, more, err := service.Recent(cmd.Context(), open, limit)
 			if err != nil {
 				return err
 			}
 			rows := [][]string{{"SESSION", "WORKFLOW", "STATUS", "AT", "STARTED", "GOAL"}}
 			for _, s := range summaries {
 				started := s.Started.Local().Format(time.DateTime)
-				if s.Status == session.Damaged {
+				if s.Status == view.Damaged {
 					started = ""
 					s.Goal = "see: lockstep status " + s.Session
 				}
@@ -58,7 +60,7 @@ func (a *app) sessionsCommand() *cobra.Command {
 
 // printView prints a session's state, or returns err if that is not nil. It replaces the advice on which tool to
 // call next, which is for agents, with the command that a person would run.
-func (a *app) printView(view *session.AgentView, err error) error {
+func (a *app) printView(view *view.View, err error) error {
 	if err != nil {
 		return err
 	}
@@ -80,7 +82,7 @@ func (a *app) printView(view *session.AgentView, err error) error {
 func (a *app) statusCommand() *cobra.Command {
 	return &cobra.Command{Use: "status S", Short: "Show a session's state", Args: usage.Args(1, 1),
 		RunE: a.onSession(func(ctx context.Context, service sessionBackend, index string) error {
-			return a.printView(service.SessionView(ctx, index))
+			return a.printView(service.Status(ctx, index))
 		})}
 }
 
@@ -132,7 +134,7 @@ func (a *app) cancelCommand() *cobra.Command {
 	var reason string
 	cmd := &cobra.Command{Use: "cancel S", Short: "Terminate a session, on the record", Args: usage.Args(1, 1),
 		RunE: a.onSession(func(ctx context.Context, service sessionBackend, index string) error {
-			return a.printView(service.CancelSession(ctx, index, reason))
+			return a.printView(service.Cancel(ctx, index, reason))
 		})}
 	cmd.Flags().StringVar(&reason, "reason", "Cancelled from the command line.", "why the session is cancelled")
 	return cmd
@@ -162,7 +164,7 @@ func (a *app) resolveCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.printView(service.ResolveIncident(ctx, index, element, variables))
+			return a.printView(service.Resolve(ctx, index, element, variables))
 		})}
 	variableFlags.AddTo(cmd)
 	cmd.Flags().StringVar(&element, "element", "", "the `id` of the element that stopped (default: the oldest incident's)")
@@ -172,7 +174,7 @@ func (a *app) resolveCommand() *cobra.Command {
 func (a *app) repairCommand() *cobra.Command {
 	return &cobra.Command{Use: "repair S", Short: "Rebuild a damaged session from the part of its record that verifies", Args: usage.Args(1, 1),
 		RunE: a.onStoredSession(func(ctx context.Context, service *session.Service, index string) error {
-			repaired, err := service.Repair(ctx, index)
+			repaired, err := service.Storage().Repair(ctx, index)
 			if err != nil {
 				return err
 			}
@@ -186,7 +188,7 @@ func (a *app) repairCommand() *cobra.Command {
 			return a.term.Print(struct {
 				Session string `json:"session_index"`
 				Done    bool   `json:"repaired"`
-				*session.Repaired
+				*host.Repaired
 			}{index, repaired != nil, repaired}, text)
 		})}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/lockstep/lockstep/cmd/internal/terminal"
 	"github.com/lockstep/lockstep/cmd/internal/usage"
 	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/session/auth"
 )
 
 func (a *app) tokenCommand() *cobra.Command {
@@ -18,13 +19,13 @@ func (a *app) tokenCommand() *cobra.Command {
 			if role == "" {
 				return usage.Error(cmd, "--role is missing")
 			}
-			secret, caller, err := service.CreateToken(cmd.Context(), session.Role(role), name)
+			secret, caller, err := service.Auth().CreateToken(cmd.Context(), auth.Role(role), name)
 			if err != nil {
 				return err
 			}
 			return a.term.Print(struct {
 				Token string `json:"token"`
-				session.Caller
+				auth.Caller
 			}{secret, caller}, secret)
 		})}
 	create.Flags().StringVar(&role, "role", "", "agent, approver, auditor or admin")
@@ -32,7 +33,7 @@ func (a *app) tokenCommand() *cobra.Command {
 
 	list := &cobra.Command{Use: "list", Short: "List the tokens", Args: usage.Args(0, 0),
 		RunE: a.onService(func(cmd *cobra.Command, service *session.Service, _ []string) error {
-			callers, err := service.Callers(cmd.Context())
+			callers, err := service.Auth().Callers(cmd.Context())
 			if err != nil {
 				return err
 			}
@@ -45,7 +46,7 @@ func (a *app) tokenCommand() *cobra.Command {
 
 	revoke := &cobra.Command{Use: "revoke ID", Short: "Revoke a token, at once", Args: usage.Args(1, 1),
 		RunE: a.onService(func(cmd *cobra.Command, service *session.Service, args []string) error {
-			found, err := service.RevokeToken(cmd.Context(), args[0])
+			found, err := service.Auth().RevokeToken(cmd.Context(), args[0])
 			if err == nil && !found {
 				err = fmt.Errorf("no token has the id %q; `lockstep token list` shows them", args[0])
 			}

@@ -14,6 +14,7 @@ import (
 	"github.com/lockstep/lockstep/enforcement/workspace/config"
 	"github.com/lockstep/lockstep/server/remote"
 	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/session/refusals"
 )
 
 // requireConsent asks the user a question, unless --yes was passed. It returns an error unless the answer is yes.
@@ -87,7 +88,7 @@ func (a *app) trust(ctx context.Context, service *session.Service, folder string
 	}
 	for _, address := range remote.InUse(a.home, "") {
 		if err := a.withRemote(address, session.Options{}, func(client *remote.Client) error { return client.NoteTrust(ctx, folder) }); err != nil {
-			a.term.Notef("lockstep: %s was not notified, and will see the new config with the next activity: %s", address.URL, session.RefusalOf(err).Code)
+			a.term.Notef("lockstep: %s was not notified, and will see the new config with the next activity: %s", address.URL, refusals.From(err).Code)
 		}
 	}
 	return nil

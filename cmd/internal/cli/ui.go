@@ -16,6 +16,7 @@ import (
 	"github.com/lockstep/lockstep/cmd/internal/usage"
 	"github.com/lockstep/lockstep/server"
 	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/session/auth"
 )
 
 // uiAddress is tried first. A stable address lets bookmarks survive a restart, and so does the modeller's unsaved
@@ -47,7 +48,7 @@ func (a *app) uiCommand() *cobra.Command {
 				if err := a.printSignInLink(ctx, service, "http://"+listener.Addr().String(), noOpen); err != nil {
 					return err
 				}
-				a.term.Notef("lockstep: the link works once, within %.0f minutes. Ctrl+C stops the console.", session.LinkLifetime.Minutes())
+				a.term.Notef("lockstep: the link works once, within %.0f minutes. Ctrl+C stops the console.", auth.LinkLifetime.Minutes())
 				service.Work() // A session must continue after an answer even if no other server is running.
 				return server.New(service, version()).ServeOn(ctx, listener, server.HTTPOptions{RateLimit: server.DefaultRateLimit})
 			})
@@ -73,7 +74,7 @@ func listenForUI(address string) (net.Listener, error) {
 }
 
 func (a *app) printSignInLink(ctx context.Context, service *session.Service, origin string, noOpen bool) error {
-	code, err := service.CreateLink(ctx)
+	code, err := service.Auth().CreateLink(ctx)
 	if err != nil {
 		return fmt.Errorf("cannot save a sign-in link: %w", err)
 	}

@@ -19,6 +19,7 @@ import (
 	"github.com/lockstep/lockstep/cmd/internal/usage"
 	"github.com/lockstep/lockstep/internal/atomicfile"
 	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/session/backup"
 )
 
 func (a *app) upkeepCommands() []*cobra.Command {
@@ -27,7 +28,7 @@ func (a *app) upkeepCommands() []*cobra.Command {
 
 // upkeep wraps a long command that Ctrl+C stops between two sessions, and prints what it did. If it skipped any
 // session, the command's answer is no.
-func (a *app) upkeep(run func(ctx context.Context, service *session.Service, args []string) (session.Tally, string, error)) runFunc {
+func (a *app) upkeep(run func(ctx context.Context, service *session.Service, args []string) (backup.Tally, string, error)) runFunc {
 	return a.onService(func(cmd *cobra.Command, service *session.Service, args []string) error {
 		ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 		defer stop()
@@ -42,15 +43,15 @@ func (a *app) upkeep(run func(ctx context.Context, service *session.Service, arg
 	})
 }
 
-func describeTally(tally session.Tally) string {
+func describeTally(tally backup.Tally) string {
 	return fmt.Sprintf("sessions: %d; tokens, published models and sign-ins: %d", tally.Sessions, tally.Items)
 }
 
 func (a *app) backupCommand() *cobra.Command {
 	return &cobra.Command{Use: "backup FILE", Short: "Save all sessions, published models and tokens in a new file", Args: usage.Args(1, 1),
-		RunE: a.upkeep(func(ctx context.Context, service *session.Service, args []string) (tally session.Tally, _ string, err error) {
+		RunE: a.upkeep(func(ctx context.Context, service *session.Service, args []string) (tally backup.Tally, _ string, err error) {
 			err = writeNew(args[0], func(file *os.File) error {
-				tally, err = service.Backup(ctx, file)
+				tally, err = service.Storage().Backup(ctx, file)
 				if err == nil && tally.Sessions+tally.Items+len(tally.Skipped) == 0 {
 					return errors.New("there is no session, token or published model to back up, so nothing was written; check --host, and where that points")
 				}
@@ -89,10 +90,10 @@ func (a *app) restoreCommand() *cobra.Command {
 			}
 			defer file.Close()
 			a.host.checkKey = func(key []byte) error {
-				return session.CheckBackupKey(io.NewSectionReader(file, 0, math.MaxInt64), key)
+				return backup.CheckKey(io.NewSectionReader(file, 0, math.MaxInt64), key)
 			}
-			return a.upkeep(func(ctx context.Context, service *session.Service, _ []string) (tally session.Tally, text string, err error) {
-				tally, err = service.Restore(ctx, file)
+			return a.upkeep(func(ctx context.Context, service *session.Service, _ []string) (tally backup.Tally, text string, err error) {
+				tally, err = service.Storage().Restore(ctx, file)
 				text = fmt.Sprintf("Restored %s (%s).", args[0], describeTally(tally))
 				if tally.Present > 0 {
 					text += fmt.Sprintf("\nSessions that were there already, and stay as they were: %d.", tally.Present)
@@ -114,8 +115,8 @@ func (a *app) pruneCommand() *cobra.Command {
 			}
 			return nil
 		},
-		RunE: a.upkeep(func(ctx context.Context, service *session.Service, _ []string) (session.Tally, string, error) {
-			tally, err := service.Prune(ctx, time.Now().Add(-age), !confirmed)
+		RunE: a.upkeep(func(ctx context.Context, service *session.Service, _ []string) (backup.Tally, string, error) {
+			tally, err := service.Storage().Prune(ctx, time.Now().Add(-age), !confirmed)
 			if !confirmed {
 				return tally, fmt.Sprintf("Sessions that would be deleted: %d. Nothing changed; add --yes to delete them.", tally.Sessions), err
 			}

@@ -33,7 +33,7 @@ func Run(ctx context.Context, out io.Writer, useColor bool) error {
 		return err
 	}
 	// A call waits for its tests however long they take, as on a cold build cache.
-	service, err := session.Open(ctx, session.Options{Home: filepath.Join(folder, "home"), Workspace: dir, MinDelay: session.DefaultMinDelay, Patience: time.Hour})
+	service, err := session.Open(ctx, session.Options{Home: filepath.Join(folder, "home"), Workspace: dir, MinDelay: session.DefaultMinDelay, MaxWait: time.Hour})
 	if err != nil {
 		return err
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/lockstep/lockstep/cmd/internal/wire"
 	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/session/view"
 )
 
 // play makes the agent's calls and prints the replies. After its first error, which it keeps in err, its methods
@@ -20,7 +21,7 @@ type play struct {
 	service *session.Service
 	project project
 
-	view    session.AgentView
+	view    view.View
 	tokens  []string
 	refusal enforcement.Refusal // The most recent refusal.
 	err     error

@@ -119,7 +119,7 @@ func (p *play) audit() {
 		p.err = err
 		return
 	}
-	keys := []trace.PublicKey{p.service.VerificationKey()}
+	keys := []trace.PublicKey{p.service.AsOwner().PublicKey()}
 	original := report.New(export, keys, findings.Replay)
 	if !original.Sound || original.Change.Verdict != verdict.Clean {
 		p.err = fmt.Errorf("the demo expected a sound record and a clean verdict. %s. %s", original.Verdict, original.Examined)
@@ -153,7 +153,7 @@ func removeFindings(rows []trace.StoredRow) {
 
 // exportAndParse exports the record and parses it again, as an auditor would receive it.
 func (p *play) exportAndParse() (*trace.Export, error) {
-	export, err := p.service.ExportRecord(p.ctx, p.view.Session)
+	export, err := p.service.AsOwner().Export(p.ctx, p.view.Session)
 	if err != nil {
 		return nil, err
 	}

@@ -77,7 +77,7 @@ func (d *diagnosis) checkHome(ctx context.Context) {
 	} else {
 		d.add("home", OK, "%s", d.Home)
 	}
-	listing, err := service.Catalog(ctx, session.Request{}, "")
+	listing, err := service.AsOwner().Catalog(ctx)
 	if err != nil {
 		d.add("workflows", Problem, "%v", err)
 		return

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/lockstep/lockstep/enforcement/workspace/config"
-	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/session/home"
 )
 
 // Root returns the absolute path of the project. That is dir, the value of --workspace, unless it is empty.
@@ -41,13 +41,13 @@ func OfWorkflowFile(file string) (root string, found bool) {
 
 // AppendHomeWorkflows appends the home's workflows folder to a search path. An empty home means the default one;
 // if that cannot be determined, folders is returned unchanged.
-func AppendHomeWorkflows(folders []string, home string) []string {
-	if home == "" {
+func AppendHomeWorkflows(folders []string, homeDir string) []string {
+	if homeDir == "" {
 		var err error
-		home, err = session.DefaultHome()
+		homeDir, err = home.Default()
 		if err != nil {
 			return folders
 		}
 	}
-	return append(folders, filepath.Join(home, "workflows"))
+	return append(folders, filepath.Join(homeDir, "workflows"))
 }

@@ -10,7 +10,7 @@ import (
 	"io"
 
 	"github.com/lockstep/lockstep/enforcement"
-	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/session/view"
 	"github.com/lockstep/lockstep/trace"
 )
 
@@ -131,7 +131,7 @@ type Result struct {
 		Error enforcement.Refusal `json:"error"`
 	} `json:"_meta"`
 	// View is the structured content decoded as a view. It is mostly empty if the tool returns something else.
-	View session.AgentView `json:"-"`
+	View view.View `json:"-"`
 }
 
 // ParseResult reads the result of a tools/call.

@@ -17,8 +17,10 @@ import (
 	"github.com/lockstep/lockstep/internal/expect"
 	"github.com/lockstep/lockstep/internal/testpostgres"
 	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/session/auth"
 	"github.com/lockstep/lockstep/session/connector"
 	"github.com/lockstep/lockstep/session/host"
+	"github.com/lockstep/lockstep/session/view"
 )
 
 const key = "3q2+7wECAwQFBgcICQoLDA0ODxAREhMUFRYXGBkaGxw="
@@ -76,22 +78,22 @@ func (m *team) sql(script, index string) string {
 	return m.postgres.SQL(m.url, strings.ReplaceAll(script, "$S", "'"+index+"'"))
 }
 
-func (m *team) view(reply session.Reply) *session.AgentView {
+func (m *team) view(reply session.Reply) *view.View {
 	m.Helper()
 	m.check(reply.Err())
-	return reply.Result.(*session.AgentView)
+	return reply.Result.(*view.View)
 }
 
-func (m *team) start(s *session.Service, workflow string) *session.AgentView {
+func (m *team) start(s *session.Service, workflow string) *view.View {
 	m.Helper()
-	return m.view(s.StartSession(m.Context(), session.Request{}, session.StartRequest{WorkflowID: workflow}))
+	return m.view(s.StartSession(m.Context(), session.Request{}, session.Starting{WorkflowID: workflow}))
 }
 
 func (m *team) read(s *session.Service, index string) session.Reply {
 	return s.GetActivity(m.Context(), session.Request{Session: index}, false, "")
 }
 
-func (m *team) complete(s *session.Service, view *session.AgentView) session.Reply {
+func (m *team) complete(s *session.Service, view *view.View) session.Reply {
 	return s.NextActivity(m.Context(), session.Request{Session: view.Session}, session.Report{Handle: view.Activities[0].Handle})
 }
 
@@ -206,10 +208,10 @@ func TestTampering(t *testing.T) {
 			}
 			fresh := m.server()
 			expect.Error(m, m.read(fresh, view.Session).Err(), "SEAL_MISMATCH")
-			if _, err := running.ExportRecord(t.Context(), view.Session); c.rowsLost {
+			if _, err := running.AsOwner().Export(t.Context(), view.Session); c.rowsLost {
 				expect.Error(m, err, "SEAL_MISMATCH")
 			}
-			repaired, err := fresh.Repair(t.Context(), view.Session)
+			repaired, err := fresh.Storage().Repair(t.Context(), view.Session)
 			m.check(err)
 			if repaired == nil || repaired.RowsLost != c.rowsLost {
 				t.Fatalf("the repair gave %+v", repaired)
@@ -218,17 +220,17 @@ func TestTampering(t *testing.T) {
 				expect.Error(m, m.complete(running, view).Err(), "BAD_HANDLE")
 			}
 			m.view(m.complete(fresh, m.view(m.read(running, view.Session))))
-			if again, err := running.Repair(t.Context(), view.Session); again != nil || err != nil {
+			if again, err := running.Storage().Repair(t.Context(), view.Session); again != nil || err != nil {
 				t.Errorf("a second repair gave %+v, %v", again, err)
 			}
 		})
 	}
 
 	s := m.server()
-	secret, _, err := s.CreateToken(t.Context(), session.Agent, "")
+	secret, _, err := s.Auth().CreateToken(t.Context(), auth.Agent, "")
 	m.check(err)
 	m.sql(`UPDATE lockstep.items SET value = replace(encode(value, 'escape'), 'agent', 'admin')::bytea`, "")
-	_, err = s.Authenticate(t.Context(), secret)
+	_, err = s.Auth().Authenticate(t.Context(), secret)
 	expect.Error(m, err, "is not what this Lockstep wrote")
 }
 

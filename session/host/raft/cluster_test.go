@@ -18,6 +18,7 @@ import (
 
 	"github.com/lockstep/lockstep/internal/expect"
 	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/session/auth"
 	"github.com/lockstep/lockstep/session/connector"
 	"github.com/lockstep/lockstep/session/home"
 	"github.com/lockstep/lockstep/session/host"
@@ -91,7 +92,7 @@ func TestALeaderThatIsCutOffAnswersNothing(t *testing.T) {
 	other := c.others(old)[0]
 	reconnect := c.board.Cut(old.config.Listen, id)
 	// The old leader has not noticed yet, and could answer from its stale state.
-	_, err := old.service.SessionView(t.Context(), index)
+	_, err := old.service.AsOwner().Status(t.Context(), index)
 	expect.Error(c, err, "UNAVAILABLE", "majority")
 	expect.Error(c, old.service.Ready(t.Context()), "UNAVAILABLE")
 
@@ -158,7 +159,7 @@ func TestNodesJoinFromASnapshotAndLeave(t *testing.T) {
 	c := startCluster(t, 1)
 	first := c.nodes[0]
 	index := first.startSession("tally")
-	token, _, err := first.service.CreateToken(t.Context(), session.Agent, "early")
+	token, _, err := first.service.Auth().CreateToken(t.Context(), auth.Agent, "early")
 	c.check(err)
 	first.writeUntilCompacted(index)
 	second := c.add()
@@ -174,7 +175,7 @@ func TestNodesJoinFromASnapshotAndLeave(t *testing.T) {
 	if copied := second.record(index); copied.Head != made.Head {
 		t.Errorf("the copy ends at %v, want %v", copied.Head, made.Head)
 	}
-	_, err = second.service.Authenticate(t.Context(), token)
+	_, err = second.service.Auth().Authenticate(t.Context(), token)
 	c.check(err)
 	_, err = second.host.RemoveMember(t.Context(), second.config.Address)
 	expect.Error(c, err, "last node")
@@ -358,7 +359,7 @@ func TestWhatIsRemovedIsGoneFromEveryNode(t *testing.T) {
 	c.nodes[0].write(index, "stop")
 	c.check(c.nodes[1].host.Remove(t.Context(), index))
 	c.nodes[0].removeOthers()
-	_, err := c.nodes[0].service.SessionView(t.Context(), index)
+	_, err := c.nodes[0].service.AsOwner().Status(t.Context(), index)
 	expect.Error(c, err, "NOT_FOUND")
 	if listed := must(c.nodes[0].host.List(t.Context(), host.Query{})); len(listed) > 0 {
 		t.Errorf("%v is listed", listed)

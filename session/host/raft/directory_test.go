@@ -12,6 +12,8 @@ import (
 
 	"github.com/lockstep/lockstep/internal/expect"
 	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/session/query"
+	"github.com/lockstep/lockstep/session/view"
 )
 
 func (n *node) rewrite(name string, change func([]byte) []byte) {
@@ -112,7 +114,7 @@ func TestWhatIsChangedOnDiskIsCaughtAndRepaired(t *testing.T) {
 			}
 			for _, mark := range []string{"first", "second"} {
 				n.write(index, mark)
-				if repaired, err := n.service.Repair(t.Context(), index); repaired != nil || err != nil {
+				if repaired, err := n.service.Storage().Repair(t.Context(), index); repaired != nil || err != nil {
 					t.Fatalf("a sound session is repaired: %v, %v", repaired, err)
 				}
 				n.stop()
@@ -123,16 +125,16 @@ func TestWhatIsChangedOnDiskIsCaughtAndRepaired(t *testing.T) {
 				c.awaitMembers(n)
 			}
 			expect.Error(c, n.service.GetActivity(t.Context(), session.Request{Session: index}, false, "").Err(), "SEAL_MISMATCH")
-			if listed, _, err := n.service.Sessions(t.Context(), false, 0); len(listed) != 1 || listed[0].Status != session.Damaged {
+			if listed, _, err := n.service.AsOwner().Recent(t.Context(), false, 0); len(listed) != 1 || listed[0].Status != view.Damaged {
 				t.Errorf("it is listed as %v, %v", listed, err)
 			}
-			if repaired := must(n.service.Repair(t.Context(), index)); repaired.RowsLost != (prefix == "rows/" || prefix == "session/") {
+			if repaired := must(n.service.Storage().Repair(t.Context(), index)); repaired.RowsLost != (prefix == "rows/" || prefix == "session/") {
 				t.Errorf("the repair says %+v", repaired)
 			}
 			n.wantMark(index, keeps)
 			n.write(index, "stop")
 			n.record(index)
-			if open, _, err := n.service.As(session.Caller{}).Sessions(t.Context(), session.Filter{Status: session.AnyOpenStatus}); len(open) > 0 || err != nil {
+			if open, _, err := n.service.AsOwner().Sessions(t.Context(), query.Filter{Status: query.AnyOpenStatus}); len(open) > 0 || err != nil {
 				t.Errorf("it is still listed as open: %v, %v", open, err)
 			}
 		})
@@ -154,7 +156,7 @@ func TestARepairNeverTruncatesTheIntactCopiesOfOtherNodes(t *testing.T) {
 	intact.start()
 	c.awaitMembers(damaged, intact)
 	if leader, _ := intact.leader(); leader == damaged {
-		_, err := intact.service.Repair(t.Context(), index)
+		_, err := intact.service.Storage().Repair(t.Context(), index)
 		expect.Error(c, err, "SEAL_MISMATCH", "Stop the node at "+damaged.config.Address)
 	}
 	intact.removeOthers()
@@ -174,12 +176,12 @@ func TestASessionThatIsDamagedOnEveryNodeIsRepairedOnOne(t *testing.T) {
 	leader, _ := c.nodes[0].leader()
 	other := c.others(leader)[0]
 	expect.Eventually(c, "the repair to be refused", func() bool {
-		_, err := leader.service.Repair(t.Context(), index)
+		_, err := leader.service.Storage().Repair(t.Context(), index)
 		return strings.Contains(fmt.Sprint(err), "cluster remove")
 	})
 	leader.removeOthers()
 	other.stop()
-	must(leader.service.Repair(t.Context(), index))
+	must(leader.service.Storage().Repair(t.Context(), index))
 	c.check(os.RemoveAll(other.config.Dir))
 	other.start()
 	c.awaitMembers(leader, other)

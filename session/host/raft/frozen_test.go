@@ -18,8 +18,10 @@ import (
 
 	"github.com/lockstep/lockstep/internal/expect"
 	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/session/auth"
 	"github.com/lockstep/lockstep/session/connector"
 	"github.com/lockstep/lockstep/session/host"
+	"github.com/lockstep/lockstep/session/view"
 	"github.com/lockstep/lockstep/trace"
 	"github.com/lockstep/lockstep/workflows"
 )
@@ -65,10 +67,10 @@ func TestWhatEarlierReleasesStoredStillOpens(t *testing.T) {
 				if head := n.record(sample.Ended).Head; head != sample.EndedAt {
 					t.Errorf("the record ended at %v, and now ends at %v", sample.EndedAt, head)
 				}
-				if caller, err := n.service.Authenticate(t.Context(), sample.Bearer); caller.Role != session.Auditor {
+				if caller, err := n.service.Auth().Authenticate(t.Context(), sample.Bearer); caller.Role != auth.Auditor {
 					t.Errorf("the token is that of %v, %v", caller, err)
 				}
-				if open, _, err := n.service.Sessions(t.Context(), true, 0); len(open) != 3 {
+				if open, _, err := n.service.AsOwner().Recent(t.Context(), true, 0); len(open) != 3 {
 					t.Errorf("the open sessions are %v, %v", open, err)
 				}
 				n.wantMark(sample.Open, "Café")
@@ -133,9 +135,9 @@ func freezeSample(c *cluster, folder string) {
 	}
 	first.start()
 	startSession := func(workflow string) string {
-		reply := first.service.StartSession(c.Context(), session.Request{Roots: []string{"/"}}, session.StartRequest{WorkflowID: workflow}) // in no workspace
+		reply := first.service.StartSession(c.Context(), session.Request{Roots: []string{"/"}}, session.Starting{WorkflowID: workflow}) // in no workspace
 		c.check(reply.Err())
-		return reply.Result.(*session.AgentView).Session
+		return reply.Result.(*view.View).Session
 	}
 	sample := frozenSample{Open: startSession("tally")}
 	sample.Resting = startSession("errand")
@@ -144,10 +146,10 @@ func freezeSample(c *cluster, folder string) {
 	expect.Eventually(c, "the timer", func() bool {
 		return slices.ContainsFunc(first.record(sample.Resting).Rows, func(row trace.StoredRow) bool { return row.ElementID == "rest" })
 	})
-	admin := first.service.As(session.Caller{Role: session.Admin})
+	admin := first.service.As(auth.Caller{Role: auth.Admin})
 	files := map[string]string{"published.yaml": "id: published\nactivities: [{id: read, do: As published.}]\n"}
-	must(admin.Publish(c.Context(), workflows.Bundle{Main: "published.yaml", Files: files}, ""))
-	must(admin.Activate(c.Context(), "published", 1))
+	must(admin.Published().Publish(c.Context(), admin.Caller(), workflows.Bundle{Main: "published.yaml", Files: files}, ""))
+	must(admin.Published().Activate(c.Context(), admin.Caller(), "published", 1))
 	first.write(sample.Open, slices.Repeat([]string{"past a saved case"}, 90)...)
 	first.writeUntilCompacted(sample.Open)
 
@@ -162,7 +164,7 @@ func freezeSample(c *cluster, folder string) {
 	first.write(sample.Ended, "\"one\"\n\t<mark>\u2028", "stop")
 	c.check(first.host.Remove(c.Context(), pruned))
 	var err error
-	sample.Bearer, _, err = first.service.CreateToken(c.Context(), session.Auditor, "frozen")
+	sample.Bearer, _, err = first.service.Auth().CreateToken(c.Context(), auth.Auditor, "frozen")
 	c.check(err)
 	kept.removeOthers()
 	kept.write(sample.Open, "Café")

@@ -20,6 +20,7 @@ import (
 	"github.com/lockstep/lockstep/session/host"
 	"github.com/lockstep/lockstep/session/host/raft"
 	"github.com/lockstep/lockstep/session/host/raft/group"
+	"github.com/lockstep/lockstep/session/view"
 	"github.com/lockstep/lockstep/trace"
 	"github.com/lockstep/lockstep/workflows"
 	"github.com/lockstep/lockstep/workflows/engine"
@@ -198,7 +199,7 @@ func (n *node) awaitLog(text string) {
 }
 
 // retryUntilAvailable repeats a call while it is refused as UNAVAILABLE, which can happen on a slow machine.
-func (n *node) retryUntilAvailable(call func(context.Context) session.Reply) *session.AgentView {
+func (n *node) retryUntilAvailable(call func(context.Context) session.Reply) *view.View {
 	n.c.Helper()
 	var reply session.Reply
 	expect.Eventually(n.c, "an answer", func() bool {
@@ -206,18 +207,18 @@ func (n *node) retryUntilAvailable(call func(context.Context) session.Reply) *se
 		return reply.Refusal == nil || reply.Refusal.Code != enforcement.Unavailable.Name
 	})
 	n.c.check(reply.Err())
-	return reply.Result.(*session.AgentView)
+	return reply.Result.(*view.View)
 }
 
 func (n *node) startSession(workflow string) string {
 	n.c.Helper()
-	starting := session.StartRequest{WorkflowID: workflow, Key: time.Now().String(), Workspace: n.c.TempDir()}
+	starting := session.Starting{WorkflowID: workflow, Key: time.Now().String(), Workspace: n.c.TempDir()}
 	return n.retryUntilAvailable(func(ctx context.Context) session.Reply {
 		return n.service.StartSession(ctx, session.Request{}, starting)
 	}).Session
 }
 
-func (n *node) view(index string) *session.AgentView {
+func (n *node) view(index string) *view.View {
 	n.c.Helper()
 	return n.retryUntilAvailable(func(ctx context.Context) session.Reply {
 		return n.service.GetActivity(ctx, session.Request{Session: index}, false, "")
@@ -248,15 +249,15 @@ func (n *node) record(index string) (export *trace.Export) {
 	n.c.Helper()
 	n.retryUntilAvailable(func(ctx context.Context) (reply session.Reply) {
 		var err error
-		export, err = n.service.ExportRecord(ctx, index)
+		export, err = n.service.AsOwner().Export(ctx, index)
 		if err != nil {
 			reply.Refusal = err.(*enforcement.Refusal) //nolint:errorlint // It returns no other type of error.
 		}
-		reply.Result = &session.AgentView{}
+		reply.Result = &view.View{}
 		return reply
 	})
 	workflow := must(workflows.Load(export.Bundle, trace.StartOf(export.Rows[0]).WorkflowID))
-	if verdict := trace.Replay(export, workflow, []trace.PublicKey{n.service.VerificationKey()}); !verdict.Holds() || verdict.Chain != "intact" {
+	if verdict := trace.Replay(export, workflow, []trace.PublicKey{n.service.AsOwner().PublicKey()}); !verdict.Holds() || verdict.Chain != "intact" {
 		n.c.Fatalf("session %s does not replay: %+v", index, verdict)
 	}
 	return export

@@ -1,0 +1,47 @@
+package session
+
+import (
+	"github.com/lockstep/lockstep/enforcement"
+	"github.com/lockstep/lockstep/enforcement/workspace/config"
+	"github.com/lockstep/lockstep/session/auth"
+	"github.com/lockstep/lockstep/session/view"
+)
+
+func (c *call) viewBuilder() view.Builder {
+	options := c.view
+	options.Judged = c.collector.Judged
+	return view.Builder{
+		Options:     options,
+		Case:        c.session,
+		Caller:      c.req.Caller,
+		AgentID:     c.req.AgentID,
+		Keys:        c.service.keys,
+		Entry:       &c.entry,
+		Environment: viewEnvironment{c},
+	}
+}
+
+// viewForPerson returns the full view of a locked session, with no handles.
+func (s *Service) viewForPerson(session *enforcement.Case, caller auth.Caller) *view.View {
+	c := &call{service: s, req: Request{Caller: caller}, session: session, view: view.Options{First: true, Full: true, ForPerson: true}}
+	return c.viewBuilder().Build()
+}
+
+// viewEnvironment implements [view.Environment] for one call.
+type viewEnvironment struct{ *call }
+
+func (e viewEnvironment) RunningChecks() int {
+	return len(e.service.jobs.Running(e.session.Start.Session, "")) + len(e.req.remoteChecks())
+}
+
+func (e viewEnvironment) IsRepeatingChecks() bool { return e.otherRunningJob(finalChecksHandle) != nil }
+
+func (e viewEnvironment) Config() (*config.Config, error) { return e.sessionConfig() }
+
+func (e viewEnvironment) HideSecrets(cfg *config.Config, text string) string {
+	return e.service.machine.Redactor(cfg)(text)
+}
+
+func (e viewEnvironment) RequireRunnable() error {
+	return e.service.worker.RequireRunnable(e.session.Workflow)
+}

@@ -1,0 +1,308 @@
+package evidence
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path"
+	"slices"
+
+	"github.com/lockstep/lockstep/enforcement"
+	"github.com/lockstep/lockstep/enforcement/workspace/config"
+	"github.com/lockstep/lockstep/session/refusals"
+	"github.com/lockstep/lockstep/trace"
+	"github.com/lockstep/lockstep/trace/verdict"
+	"github.com/lockstep/lockstep/workflows/engine"
+)
+
+// maxRecordedEdits limits the paths that an activity's result names as its own.
+const maxRecordedEdits = 100
+
+// Collector gathers the evidence for one call on a session, and checks the call against it. It never changes the session.
+//
+// A method that lacks evidence sets Need, and returns nil with no error. The call is then made again, with a new collector.
+type Collector struct {
+	Case *enforcement.Case
+	// Entry is the call's entry in the record, which gets the checks that ran and the warnings.
+	Entry *enforcement.Entry
+	// Submitter is the label of the caller, who vouches for evidence from another machine.
+	Submitter string
+	// OnProofReused is called when checks need not run, since the record shows that they passed on the same files.
+	OnProofReused func()
+
+	// Need is the evidence that the call has to wait for.
+	Need *Request
+	// Inspected is the workspace as the call last saw it.
+	Inspected *Inspection
+	// Rows are to be recorded even if the call is refused.
+	Rows []engine.Row
+	// Judged means that the call examined the change, and judgedTree is the tree that it examined.
+	Judged     bool
+	judgedTree string
+	// Question, if set, asks a person about findings. It is recorded in place of the call's events, which wait for the answer.
+	Question *engine.Row
+}
+
+// Inspection is a workspace as one call saw it.
+type Inspection struct {
+	*Snapshot
+	Source Source
+	// Config is the trusted config, or nil if the workspace has none.
+	Config *config.Config
+}
+
+// RequestFor returns the request for a session's workspace as it now is.
+func RequestFor(c *enforcement.Case) Request {
+	return Request{Session: c.Start.Session, Folder: FolderOf(c.Start), Baseline: c.Baseline, Rules: c.Rules, Base: c.Base}
+}
+
+// FolderOf returns the path of a session's workspace, on whichever machine has it.
+func FolderOf(start trace.Start) string {
+	if start.Remote() {
+		return start.Folder
+	}
+	return start.Workspace
+}
+
+// Inspect takes a snapshot of the workspace. It refuses if the workspace cannot be read, or its config is not trusted.
+func (c *Collector) Inspect(ctx context.Context, source Source, request Request) (*Inspection, error) {
+	snapshot := source.Snapshot(ctx, request)
+	if snapshot == nil {
+		c.Need = &request
+		return nil, nil
+	}
+	cfg, err := snapshot.Config()
+	if err != nil {
+		return nil, err
+	}
+	if snapshot.Error != nil {
+		return nil, snapshot.Error
+	}
+	c.Inspected = &Inspection{Snapshot: snapshot, Source: source, Config: cfg}
+	return c.Inspected, nil
+}
+
+// Begin notes how the workspace stands when a session starts, so that what is dirty now does not count as the agent's edits.
+// It sets the start's config, and returns the attributes for the first row. The notice warns of a config that is not trusted yet.
+func (c *Collector) Begin(ctx context.Context, source Source, start *trace.Start) (attrs engine.Attrs, notice string, err error) {
+	workflow := c.Case.Workflow
+	request := Request{Session: start.Session, Folder: FolderOf(*start), Freeze: workflow.NeedsEvidence()}
+	if request.Folder == "" {
+		return c.submitterAttrs(source, nil), "", nil
+	}
+	if activity := firstWithClaim(workflow.Definition); activity != nil {
+		request.Prepare = TestCheck(activity.Checks)
+	}
+	snapshot := source.Snapshot(ctx, request)
+	if snapshot == nil {
+		c.Need = &request
+		return nil, "", nil
+	}
+	if snapshot.Error != nil {
+		return nil, "", snapshot.Error
+	}
+	cfg, configErr := snapshot.Config()
+	if cfg != nil {
+		start.Config = cfg.Digest
+	}
+	if configErr != nil && request.Freeze {
+		notice = refusals.From(configErr).Message
+	}
+	return slices.Concat(c.submitterAttrs(source, cfg), snapshot.FrozenAttrs()), notice, nil
+}
+
+// firstWithClaim returns the first activity whose change is examined, or nil.
+func firstWithClaim(definition *engine.Definition) *engine.Activity {
+	for _, activity := range definition.Activities {
+		if activity.Prove != "" {
+			return activity
+		}
+	}
+	return nil
+}
+
+// submitterAttrs say on a row who vouches for a remote tree. A config that is new to the record goes into it, so that any server has it.
+func (c *Collector) submitterAttrs(source Source, cfg *config.Config) engine.Attrs {
+	if source.Machine() == "" {
+		return nil
+	}
+	attrs := engine.Attrs{}.WithString("submitted_by", c.Submitter)
+	if cfg != nil && cfg.Text != c.Case.Config {
+		attrs = attrs.WithString("config_text", cfg.Text)
+	}
+	return attrs
+}
+
+// Provenance returns the attributes of a row that rests on an inspection: under which config it was made, and who vouches for it.
+func (c *Collector) Provenance(inspection *Inspection) engine.Attrs {
+	var attrs engine.Attrs
+	if inspection.Config != nil {
+		attrs = attrs.WithString("config", inspection.Config.Digest)
+	}
+	attrs = attrs.WithString("machine", inspection.Source.Machine())
+	return append(attrs, c.submitterAttrs(inspection.Source, inspection.Config)...)
+}
+
+// Completion is an agent's attempt to end an activity.
+type Completion struct {
+	Wait *engine.Wait
+	// WithError means that the activity ends with an error, so its checks do not run.
+	WithError bool
+	// Reasons are the agent's explanations of findings.
+	Reasons []verdict.Reason
+}
+
+// ActivityEvidence is what [Collector.CheckActivity] found.
+type ActivityEvidence struct {
+	// Events hold the checks' results. They go to the engine before the activity's result, which gets Attrs.
+	Events []engine.Event
+	Attrs  engine.Attrs
+	// Checked holds the outcome of each check, and Notice a warning about git's rules. Both are for the agent.
+	Checked map[string]string
+	Notice  string
+}
+
+// CheckActivity checks the inspected workspace against an activity's scope, its checks and its claim.
+func (c *Collector) CheckActivity(inspection *Inspection, completion Completion) (*ActivityEvidence, error) {
+	wait := completion.Wait
+	run := Run{Activity: wait.Key, Checks: wait.Activity.Checks, Claim: wait.Activity.Prove, Selective: c.Case.Workflow.Proves(), Scopes: c.Case.Scopes()}
+	round := c.newRound(inspection, run, wait)
+	// This comes before the scope, since files that a failed check wrote are not the agent's edits.
+	if err := round.refuseFailedRun(); err != nil {
+		return nil, err
+	}
+	changed, diffErr := inspection.Edits()
+	if len(run.Scopes) > 0 {
+		if diffErr != nil {
+			return nil, diffErr
+		}
+		if err := c.Case.CheckScope(wait, enforcement.Ungranted(changed, round.generated()), inspection.Config); err != nil {
+			return nil, err
+		}
+	}
+	found := &ActivityEvidence{}
+	if !completion.WithError {
+		finished, err := round.finish()
+		if finished == nil {
+			return nil, err
+		}
+		c.addChecks(found, wait, finished)
+		if err := c.requireAnswers(finished.judgement, completion.Reasons); err != nil {
+			return nil, err
+		}
+	}
+	found.Notice = c.gitRulesNotice(changed)
+	found.Attrs = enforcement.Tree(inspection.Tree, "").WithFlag("rules_lost", inspection.RulesLost).WithFlag("rules_edited", found.Notice != "")
+	if inspection.Change != nil {
+		found.Attrs = append(found.Attrs, enforcement.BaseAttrs(inspection.Base, inspection.Commit)...)
+		found.Attrs = found.Attrs.WithString("from", inspection.Baseline).
+			With(engine.Change, engine.ChangeSize(*inspection.Change).Value()).
+			WithStrings("edited", changed[:min(len(changed), maxRecordedEdits)])
+	}
+	found.Attrs = append(found.Attrs, c.Provenance(inspection)...)
+	return found, nil
+}
+
+// addChecks adds an event and an outcome for each check, except an optional one that the workspace has no command for.
+func (c *Collector) addChecks(found *ActivityEvidence, wait *engine.Wait, finished *finishedRound) {
+	found.Checked = map[string]string{}
+	for i, check := range finished.Checks {
+		if check.Ended == trace.Unconfigured {
+			if finished.Asked[i].Optional {
+				continue
+			}
+			c.Entry.Warnings = append(c.Entry.Warnings, enforcement.Unconfigured(check.Name))
+		}
+		found.Checked[check.Name] = check.Outcome()
+		found.Events = append(found.Events, engine.Checked(wait, check.Attrs()))
+	}
+}
+
+// requireAnswers deals with the findings that a person has to decide on. It sets Question if the agent has explained them, and otherwise refuses.
+func (c *Collector) requireAnswers(judgement verdict.Judgement, reasons []verdict.Reason) error {
+	unanswered := c.Case.Ledger.Unanswered(judgement)
+	if len(unanswered) == 0 {
+		return nil
+	}
+	question, err := enforcement.AskAboutFindings(unanswered, reasons)
+	if err != nil {
+		return err
+	}
+	c.Question = &question
+	return nil
+}
+
+// gitRulesNotice warns the agent, while that can still be fixed, that a commit may come to differ from the checked tree.
+// It returns "" unless one of git's rule files has changed.
+func (c *Collector) gitRulesNotice(changed []string) string {
+	for _, name := range changed {
+		if base := path.Base(name); base == ".gitignore" || base == ".gitattributes" {
+			return fmt.Sprintf("%s changed, and this session still sees files by git's earlier rules. If the new ones ignore or convert a file that is here, "+
+				"`lockstep verify` will fail, unless the person runs `lockstep accept %s` before the last check.", name, c.Case.Start.Session)
+		}
+	}
+	return ""
+}
+
+// CheckFinal runs checks again for a session that is about to complete, if they have not seen the inspected files.
+// Relied are the checks that the session's outcome rests on. Completion is nil for a call that ends no activity.
+func (c *Collector) CheckFinal(inspection *Inspection, relied []enforcement.Relied, completion *Completion) error {
+	run := c.staleChecks(inspection, relied)
+	if len(run.Checks) == 0 {
+		return nil
+	}
+	var wait *engine.Wait
+	if completion != nil {
+		wait = completion.Wait
+		run.Activity = wait.Key
+	}
+	round := c.newRound(inspection, run, wait)
+	if err := round.refuseFailedRun(); err != nil {
+		return err
+	}
+	finished, err := round.finish()
+	if finished == nil {
+		return err
+	}
+	// With no activity to rework, new findings stay open for a person to waive.
+	if completion != nil {
+		err := c.requireAnswers(finished.judgement, completion.Reasons)
+		if err != nil || c.Question != nil {
+			return err
+		}
+	}
+	c.Rows = append(c.Rows, enforcement.FinalChecksRow(finished.Proof, c.Provenance(inspection)))
+	return nil
+}
+
+// staleChecks returns a run of the checks that last passed on another tree. It examines the change too, unless that was done on this tree.
+func (c *Collector) staleChecks(inspection *Inspection, relied []enforcement.Relied) Run {
+	run := c.staleExamination(inspection, relied)
+	run.Checks = slices.Clone(run.Checks)
+	for _, earlier := range relied {
+		isListed := slices.ContainsFunc(run.Checks, func(check engine.Check) bool { return check.Name == earlier.Check.Name })
+		if earlier.Tree != inspection.Tree && !isListed {
+			run.Checks = append(run.Checks, earlier.Check)
+		}
+	}
+	return run
+}
+
+// staleExamination returns the run that examines the change again, or an empty run if there is no need.
+func (c *Collector) staleExamination(inspection *Inspection, relied []enforcement.Relied) Run {
+	activity := firstWithClaim(c.Case.Workflow.Definition)
+	if activity == nil {
+		return Run{}
+	}
+	examinedTree := inspection.Base
+	run := Run{Claim: engine.ClaimChange, Checks: activity.Checks}
+	if latest := c.Case.Ledger.Latest; latest != nil && c.Case.Proof != nil {
+		examinedTree = latest.Tree
+		run = Run{Claim: latest.Claim, Checks: c.Case.Proof.Asked}
+	}
+	isStale := func(earlier enforcement.Relied) bool { return earlier.Tree != inspection.Tree && earlier.UnderClaim }
+	if cmp.Or(c.judgedTree, examinedTree) == inspection.Tree && !slices.ContainsFunc(relied, isStale) {
+		return Run{}
+	}
+	return run
+}

@@ -1,0 +1,99 @@
+package evidence
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/lockstep/lockstep/enforcement"
+	"github.com/lockstep/lockstep/enforcement/source"
+	"github.com/lockstep/lockstep/trace"
+	"github.com/lockstep/lockstep/workflows"
+	"github.com/lockstep/lockstep/workflows/engine"
+)
+
+// treeRange is the trees before and after some edits.
+type treeRange struct{ from, to string }
+
+// RefuseDiffElsewhere returns the refusal for the diff of a session whose files are on another machine.
+func RefuseDiffElsewhere(start trace.Start) error {
+	return enforcement.NotAvailable.Refuse("The files of session %s are on the machine %s, and the record has only their names: see `lockstep status %[1]s`. Run this command there.",
+		start.Session, cmp.Or(start.Machine, "that is the server"))
+}
+
+// Diff returns the files that a session changed or, for an activity's id, that each visit of that activity did.
+// For an open session it includes the edits that are not recorded yet, but only if the workspace is liveFolder.
+func (m *Machine) Diff(ctx context.Context, export *trace.Export, activityID, liveFolder string) ([]source.File, error) {
+	history, err := replayEdits(export)
+	if err != nil {
+		return nil, err
+	}
+	c := history.session
+	if c.Base.Tree == "" {
+		return nil, enforcement.NotAvailable.Refuse("Session %s kept no files: %s has no checks or scopes, or an earlier Lockstep started it.", c.Start.Session, c.Workflow.ID())
+	}
+	if request := RequestFor(c); !c.Ended() && request.Folder == liveFolder {
+		history.addCurrent(m.Snapshot(ctx, request))
+	}
+	ranges := []treeRange{history.total}
+	if activityID != "" {
+		ranges = slices.Compact(history.visits[activityID])
+	}
+	if len(ranges) == 0 {
+		return nil, enforcement.Unknown("activity in this session named", activityID, slices.Sorted(maps.Keys(history.visits)), "")
+	}
+	saved := m.Store(c.Start.Session, "", nil)
+	var files []source.File
+	for _, trees := range ranges {
+		entries, err := saved.Saved(trees.from, trees.to)
+		if err != nil {
+			return nil, enforcement.NotAvailable.Refuse("The files of session %s are not in this home: a backup or another server does not have them. `lockstep status %[1]s` names them.", c.Start.Session)
+		}
+		files = append(files, saved.Read(entries, nil)...)
+	}
+	return files, nil
+}
+
+// editHistory says between which trees a session's edits lie: in total, and for each visit of an activity, by the activity's id.
+type editHistory struct {
+	session *enforcement.Case
+	total   treeRange
+	visits  map[string][]treeRange
+}
+
+func replayEdits(export *trace.Export) (*editHistory, error) {
+	workflow, err := workflows.Load(export.Bundle, export.Started().WorkflowID)
+	if err != nil {
+		return nil, err
+	}
+	c := &enforcement.Case{Workflow: workflow}
+	history := &editHistory{session: c, visits: map[string][]treeRange{}}
+	for _, row := range export.Rows {
+		if err := c.Follow(row); err != nil {
+			return nil, err
+		}
+		from := row.Attrs.String("from")
+		switch {
+		case row.Type == engine.CommandResult && from != "":
+			history.visits[row.ElementID] = append(history.visits[row.ElementID], treeRange{from: from, to: c.Baseline})
+			if !c.Ledger.Final {
+				history.total = treeRange{from: c.Base.Tree, to: c.Baseline}
+			}
+		case row.Type == trace.ChangeJudged && c.Ledger.Latest != nil:
+			history.total = treeRange{from: c.Ledger.Latest.Base, to: c.Ledger.Latest.Tree}
+		}
+	}
+	return history, nil
+}
+
+// addCurrent adds the edits that have been made since the last row, as a visit of each open activity.
+func (h *editHistory) addCurrent(now *Snapshot) {
+	if now.Change == nil {
+		return
+	}
+	h.total = treeRange{from: now.Base, to: now.Tree}
+	for wait := range h.session.State.Waits().Of(engine.WaitActivity) {
+		h.visits[wait.ElementID] = append(h.visits[wait.ElementID], treeRange{from: now.Baseline, to: now.Tree})
+	}
+}

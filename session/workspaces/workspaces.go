@@ -1,0 +1,136 @@
+// Package workspaces decides which folder a call works in, and which folders a server may enter.
+//
+// Start at [Resolver.Resolve]. It never lets a caller with a token choose a folder that the server's operator did not allow.
+//
+// This package is not part of the promised API.
+package workspaces
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/lockstep/lockstep/enforcement"
+	"github.com/lockstep/lockstep/internal/place"
+	"github.com/lockstep/lockstep/session/auth"
+	"github.com/lockstep/lockstep/trace"
+)
+
+// RemoteAdvice tells a caller who may not choose a folder on the server what to do instead.
+const RemoteAdvice = "To work on your own machine, have the client start `lockstep serve --remote URL`. To work on the server's disk, its operator passes --workspace."
+
+// Resolver holds the rules for one process.
+type Resolver struct {
+	// Root, if set, is the default workspace, and the folder that any other must lie within. It has been through [RealFolder].
+	Root string
+}
+
+// NeedsRoots reports whether the client's roots decide the workspace, as they do unless Root is set.
+func (r Resolver) NeedsRoots() bool { return r.Root == "" }
+
+// IsConfined reports whether a caller may not choose a workspace: it came with a token, and the operator set no Root.
+func (r Resolver) IsConfined(caller auth.Caller) bool { return !caller.IsOwner() && r.Root == "" }
+
+// Resolve returns the workspace for a call, from the client's roots and the folder that the call names, which may be "".
+// It returns "" if the call names none, and no folder is a sensible default.
+func (r Resolver) Resolve(caller auth.Caller, clientRoots []string, requested string) (string, error) {
+	if r.IsConfined(caller) {
+		return workingDirectoryOnly(requested)
+	}
+	allowed := []string{r.Root}
+	defaultFolder := r.Root
+	if r.NeedsRoots() {
+		allowed = existingFolders(clientRoots)
+		defaultFolder = Default(allowed)
+	}
+	if requested == "" {
+		return defaultFolder, nil
+	}
+	if !filepath.IsAbs(requested) && !strings.HasPrefix(requested, "~") {
+		requested = filepath.Join(defaultFolder, requested)
+	}
+	folder, err := RealFolder(requested)
+	if err != nil {
+		return "", enforcement.InvalidArgument.Refuse("The workspace %v. Pass the absolute path of the project's folder.", err)
+	}
+	if len(allowed) > 0 && !slices.ContainsFunc(allowed, func(root string) bool { return place.Holds(root, folder) }) {
+		return "", enforcement.Forbidden.Refuse("The workspace %s lies outside %s. Pass a folder within, or leave workspace out.", folder, strings.Join(allowed, " and "))
+	}
+	return folder, nil
+}
+
+func existingFolders(paths []string) []string {
+	var folders []string
+	for _, path := range paths {
+		if folder, err := RealFolder(path); err == nil {
+			folders = append(folders, folder)
+		}
+	}
+	return folders
+}
+
+// workingDirectoryOnly returns the folder that the server was started in. It refuses any other without looking at the disk.
+func workingDirectoryOnly(requested string) (string, error) {
+	folder := Default(nil)
+	requested = filepath.Clean(requested)
+	if requested != "." && requested != folder {
+		return "", enforcement.Forbidden.Refuse("This server opens no workspace that a caller names. %s", RemoteAdvice)
+	}
+	return folder, nil
+}
+
+// MayEnter reports whether this process may run commands in a session's workspace.
+// A caller with a token may have started the session on another server, which allows other folders.
+func (r Resolver) MayEnter(start trace.Start) bool {
+	switch {
+	case start.Owner == "" || start.Workspace == "":
+		return true
+	case r.Root != "":
+		return place.Holds(r.Root, start.Workspace)
+	}
+	return start.Workspace == Default(nil)
+}
+
+// Default returns the first of the client's roots that could be a project or, if it has no roots, the working directory if that could.
+// Otherwise it returns "".
+func Default(clientRoots []string) string {
+	candidates := clientRoots
+	if len(candidates) == 0 {
+		candidates = existingFolders([]string{"."})
+	}
+	if i := slices.IndexFunc(candidates, CouldBeProject); i >= 0 {
+		return candidates[i]
+	}
+	return ""
+}
+
+// CouldBeProject reports whether a folder is neither the root of a file system, nor the user's home directory or above it.
+func CouldBeProject(folder string) bool {
+	userHome, _ := RealFolder("~/")
+	return folder != filepath.Dir(folder) && !place.Holds(folder, userHome)
+}
+
+// RealFolder returns a folder's absolute path, with no symbolic link in it. Its error continues a sentence such as "the workspace".
+func RealFolder(path string) (string, error) {
+	// A path from a client's settings has been through no shell, so ~ is still there.
+	if rest, ok := strings.CutPrefix(filepath.ToSlash(path), "~/"); ok {
+		if userHome, err := os.UserHomeDir(); err == nil {
+			path = filepath.Join(userHome, rest)
+		}
+	}
+	resolved, err := place.Real(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", fmt.Errorf("%.200q does not exist", path)
+	}
+	if err != nil {
+		return "", fmt.Errorf("%.200q cannot be opened: %w", path, err)
+	}
+	if info, err := os.Stat(resolved); err != nil || !info.IsDir() {
+		return "", fmt.Errorf("%.200q is not a folder", path)
+	}
+	return resolved, nil
+}
