@@ -9,9 +9,9 @@ import (
 	"github.com/lockstep/lockstep/workflows/feel"
 )
 
-// BenchmarkTableScaling times UNIQUE tables of 1,000 and 10,000 rules in
-// alternating batches, and reports the median ratio. The index can use the cells
-// of "constant" and "computed", and none of "unindexed", whose every rule is tried.
+// BenchmarkTableScaling times UNIQUE tables of 1,000 and 10,000 rules in alternating batches, and
+// reports the median ratio. The index can use the cells of "constant" and "computed". It can use
+// none of "unindexed", so every rule of that table is tried.
 func BenchmarkTableScaling(b *testing.B) {
 	for _, c := range []struct{ name, rule string }{
 		{"constant", `[%d..%d) | "t%d" | %d`},
@@ -45,7 +45,8 @@ func priceTable(format string, size int) string {
 	return decision("d", table("UNIQUE", "amount, tier", rules...))
 }
 
-// tableBatch returns a function that evaluates inputs spread over a table, and gives the time of each.
+// tableBatch returns a function that evaluates inputs spread over a table, and returns the mean
+// time.
 func tableBatch(b *testing.B, format string, size int) func() float64 {
 	const batch = 20
 	model, _ := load(priceTable(format, size))
@@ -66,7 +67,7 @@ func tableBatch(b *testing.B, format string, size int) func() float64 {
 	}
 }
 
-// BenchmarkLoadScaling is the same ratio for reading, compiling and checking the tables.
+// BenchmarkLoadScaling reports the same ratio for reading, compiling and checking the tables.
 func BenchmarkLoadScaling(b *testing.B) {
 	const rule = `[%d..%d) | "t%d" | %d`
 	timeOf := func(xml string) float64 {

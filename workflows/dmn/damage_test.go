@@ -7,8 +7,8 @@ import (
 	"github.com/beevik/etree"
 )
 
-// Bytes changed at random seldom get past the XML parser, so this damages the
-// kit's models as trees: it drops, empties, renames and moves their parts.
+// Bytes changed at random seldom get past the XML parser, so this test damages the TCK's models as
+// trees: it drops, empties, renames and moves their elements.
 func TestDamagedModelsNeverCrash(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 1))
 	for _, file := range tckFiles(t, "*.dmn") {
@@ -28,6 +28,7 @@ func TestDamagedModelsNeverCrash(t *testing.T) {
 	}
 }
 
+// damage changes victim in one random way, and may copy a part of other into it.
 func damage(r *rand.Rand, victim, other *etree.Element) {
 	switch r.IntN(6) {
 	case 0:

@@ -1,8 +1,12 @@
-// Package dmn loads and evaluates decision models of DMN 1.1 to 1.5. It is
-// pure: files come in as bytes, time comes in the feel.Env, and an evaluation
-// counts its steps, so the same inputs always give the same outcome.
+// Package dmn loads and evaluates decision models of DMN 1.1 to 1.5. It is pure: files come in as
+// bytes, time comes in the feel.Env, and an evaluation counts its steps, so the same inputs always
+// produce the same outcome.
 //
-// docs/dmn.md describes what is supported, and the problems that Load reports.
+// Start with [Load] and [Decision.Evaluate]. The subpackage graph reads the XML and evaluates each
+// decision after those that it requires. The subpackage table evaluates and analyses decision
+// tables.
+//
+// docs/standards/dmn.md describes what is supported, and the problems that Load reports.
 package dmn
 
 import (
@@ -38,9 +42,8 @@ type Decision struct {
 	element  *graph.Element
 }
 
-// Load reads DMN files, given by name; imports resolve among them. The model
-// is usable whatever the problems: logic that has an error evaluates to null,
-// with that problem as the reason.
+// Load reads DMN files, keyed by name; imports are resolved among them. The model is usable even if
+// there are problems: logic that has an error evaluates to null, with that problem as the reason.
 func Load(files map[string][]byte) (*Model, []engine.Problem) {
 	elements, problems := graph.Load(files)
 	m := new(Model)
@@ -57,8 +60,8 @@ func Load(files map[string][]byte) (*Model, []engine.Problem) {
 // Decisions lists the decisions and decision services, by file and line.
 func (m *Model) Decisions() []*Decision { return slices.Clone(m.decisions) }
 
-// Find returns the decision or service with that id or, failing that, that
-// name. The error says what there is instead, or which files have one each.
+// Find returns the decision or service with that id or, failing that, that name. If there is none,
+// the error suggests similar names. If there are several, it says where they are.
 func (m *Model) Find(idOrName string) (*Decision, error) { return m.FindIn("", idOrName) }
 
 // FindIn is Find within one file, or within all for "".
@@ -95,7 +98,7 @@ func (m *Model) FindIn(file, idOrName string) (*Decision, error) {
 // the input data that the logic uses, and the names that the model does not declare.
 func (d *Decision) Inputs() []string { return d.element.Inputs() }
 
-// Evaluate evaluates the decision with those it requires. A service takes its
-// input data and input decisions from the variables. The only errors are
-// limits, a cycle among them, and they wrap feel.ErrLimit.
+// Evaluate evaluates the decision and those that it requires. A service takes its input data and
+// input decisions from the variables. It returns an error, which wraps feel.ErrLimit, only if a
+// limit is exceeded or the requirements form a cycle.
 func (d *Decision) Evaluate(env feel.Env) (Outcome, error) { return d.element.Evaluate(env) }

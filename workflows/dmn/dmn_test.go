@@ -20,17 +20,20 @@ func definitions(namespace, body string) []byte {
 	return []byte(`<definitions xmlns="https://www.omg.org/spec/DMN/20230324/MODEL/" namespace="` + namespace + `">` + body + `</definitions>`)
 }
 
+// load loads one file, m.dmn, with these elements.
 func load(body string) (*dmn.Model, []engine.Problem) {
 	return dmn.Load(map[string][]byte{"m.dmn": definitions("urn:m", body)})
 }
 
-func tagged(tag, text string) string {
+// textElement returns an element with that tag, which holds FEEL text.
+func textElement(tag, text string) string {
 	return "<" + tag + "><text>" + html.EscapeString(text) + "</text></" + tag + ">"
 }
 
-func literal(text string) string { return tagged("literalExpression", text) }
+func literal(text string) string { return textElement("literalExpression", text) }
 
-// decision requires each of hrefs, which is a decision unless it has the prefix "input:" or "knowledge:".
+// decision returns a decision that requires each of hrefs. An href names a decision unless it has
+// the prefix "input:" or "knowledge:".
 func decision(id, logic string, hrefs ...string) string {
 	var requirements string
 	for _, href := range hrefs {
@@ -45,6 +48,7 @@ func decision(id, logic string, hrefs ...string) string {
 	return `<decision id="` + id + `" name="` + id + `">` + requirements + logic + "</decision>"
 }
 
+// knowledge returns a business knowledge model with one parameter, n.
 func knowledge(id, logic string) string {
 	return `<businessKnowledgeModel id="` + id + `" name="` + id + `"><encapsulatedLogic><formalParameter name="n"/>` +
 		logic + `</encapsulatedLogic></businessKnowledgeModel>`
@@ -69,6 +73,7 @@ func decide(t testing.TB, model *dmn.Model, name, variables string) dmn.Outcome 
 	return outcome
 }
 
+// expect checks that got prints as want.
 func expect(t *testing.T, got any, want string) {
 	t.Helper()
 	if text := fmt.Sprint(got); text != want {
@@ -76,7 +81,8 @@ func expect(t *testing.T, got any, want string) {
 	}
 }
 
-func review(t *testing.T) *dmn.Model {
+// loadReview loads the example model in testdata.
+func loadReview(t *testing.T) *dmn.Model {
 	model, problems := dmn.Load(map[string][]byte{"review.dmn": readFile(t, "testdata/review.dmn")})
 	expect(t, problems, "[]")
 	return model
@@ -85,7 +91,7 @@ func review(t *testing.T) *dmn.Model {
 const smallChange = `{change: {lines changed: 12, risk: "low", opened: "2026-01-31"}, unrelated: 1}`
 
 func TestAnOutcomeExplainsItself(t *testing.T) {
-	model := review(t)
+	model := loadReview(t)
 	expect(t, find(t, model, "due").Inputs(), "[change]")
 	outcome := decide(t, model, "Due date", smallChange)
 	expect(t, outcome.Value, `@"2026-02-01"`)
@@ -102,7 +108,7 @@ func TestABadInputSaysWhichPartIsWrong(t *testing.T) {
 		`{change: 7}`: `the number 7 is not of type Change`,
 		`{chnage: 7}`: `the input "change" was not given`,
 	} {
-		outcome := decide(t, review(t), "depth", variables)
+		outcome := decide(t, loadReview(t), "depth", variables)
 		if outcome.Value.Kind() != feel.KindNull || !strings.Contains(outcome.Reason, want) {
 			t.Errorf("%s: got %s because %s", variables, outcome.Value, outcome.Reason)
 		}
@@ -110,7 +116,7 @@ func TestABadInputSaysWhichPartIsWrong(t *testing.T) {
 }
 
 func TestFindOffersNearNamesAndRefusesToGuess(t *testing.T) {
-	if _, err := review(t).Find("Review dept"); err == nil || !strings.Contains(err.Error(), "Review depth") {
+	if _, err := loadReview(t).Find("Review dept"); err == nil || !strings.Contains(err.Error(), "Review depth") {
 		t.Errorf("got %v", err)
 	}
 	model, _ := dmn.Load(map[string][]byte{
@@ -179,7 +185,7 @@ func TestAServiceTakesItsInputDecisionsFromTheCaller(t *testing.T) {
 
 func TestATypeConstraintAppliesToTheWholeCollection(t *testing.T) {
 	model, problems := load(`<itemDefinition name="Pair" isCollection="true"><typeRef>number</typeRef>` +
-		tagged("allowedValues", "> 0") + tagged("typeConstraint", "count(?) = 2") + `</itemDefinition>` +
+		textElement("allowedValues", "> 0") + textElement("typeConstraint", "count(?) = 2") + `</itemDefinition>` +
 		decision("d", `<variable name="d" typeRef="Pair"/>`+literal("x")))
 	expect(t, problems, "[]")
 	for x, want := range map[string]string{"[1, 2]": "[1, 2]", "[1, 2, 3]": "null", "[1, -2]": "null"} {
@@ -242,7 +248,7 @@ func TestEndlessEvaluationsEndAtALimit(t *testing.T) {
 		decision("d", literal("1"), "#d0") + chain.String():                                                                              "calls nest",
 		decision("d", literal("s()"), "knowledge:#s") + `<decisionService id="s" name="s"><outputDecision href="#d"/></decisionService>`: "calls nest",
 		decision("d", `<variable typeRef="A"/>`+literal("1")) +
-			`<itemDefinition name="A"><typeRef>number</typeRef>` + tagged("allowedValues", "(function(a: A) true)(?)") + `</itemDefinition>`: "calls nest",
+			`<itemDefinition name="A"><typeRef>number</typeRef>` + textElement("allowedValues", "(function(a: A) true)(?)") + `</itemDefinition>`: "calls nest",
 	} {
 		model, _ := load(body)
 		if _, err := find(t, model, "d").Evaluate(feel.Env{}); !errors.Is(err, feel.ErrLimit) || !strings.Contains(err.Error(), want) {
@@ -265,7 +271,7 @@ func TestAnExplanationStaysSmallWhenALoopCallsATable(t *testing.T) {
 }
 
 func TestOneModelServesManyGoroutines(t *testing.T) {
-	due := find(t, review(t), "due")
+	due := find(t, loadReview(t), "due")
 	env := feel.Env{Variables: evaluate(t, smallChange)}
 	var group sync.WaitGroup
 	for range 8 {
@@ -277,6 +283,8 @@ func TestOneModelServesManyGoroutines(t *testing.T) {
 	group.Wait()
 }
 
+// checkAnyFile checks what must hold for any file: each problem is complete, and evaluation fails
+// only at a limit.
 func checkAnyFile(t *testing.T, data []byte) {
 	model, problems := dmn.Load(map[string][]byte{"m.dmn": data})
 	if slices.ContainsFunc(problems, func(p engine.Problem) bool { return p.Line < 1 || p.Code == "" || p.Message == "" }) {

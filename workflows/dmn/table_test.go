@@ -12,28 +12,28 @@ import (
 	"github.com/lockstep/lockstep/workflows/feel"
 )
 
-// table writes a table with one output. The policy may be followed by "/" and
-// an aggregation, the inputs are separated by ", " and a rule's cells by " | ".
-// Rule n is on line n+1.
+// table returns a table with one output. The policy may be followed by "/" and an aggregation, the
+// inputs are separated by ", " and a rule's cells by " | ". Rule n is on line n+1.
 func table(policy, inputs string, rules ...string) string {
 	var xml strings.Builder
 	policy, aggregation, _ := strings.Cut(policy, "/")
 	fmt.Fprintf(&xml, `<decisionTable hitPolicy="%s" aggregation="%s">`, policy, aggregation)
 	for input := range strings.SplitSeq(inputs, ", ") {
-		xml.WriteString("<input>" + tagged("inputExpression", input) + "</input>")
+		xml.WriteString("<input>" + textElement("inputExpression", input) + "</input>")
 	}
 	xml.WriteString("<output/>")
 	for _, rule := range rules {
 		cells := strings.Split(rule, " | ")
 		xml.WriteString("\n<rule>")
 		for _, cell := range cells[:len(cells)-1] {
-			xml.WriteString(tagged("inputEntry", cell))
+			xml.WriteString(textElement("inputEntry", cell))
 		}
-		xml.WriteString(tagged("outputEntry", cells[len(cells)-1]) + "</rule>")
+		xml.WriteString(textElement("outputEntry", cells[len(cells)-1]) + "</rule>")
 	}
 	return xml.String() + "</decisionTable>"
 }
 
+// matched returns the numbers of the rules that matched in the outcome's first table.
 func matched(outcome dmn.Outcome) []int {
 	var indexes []int
 	for _, rule := range outcome.Tables[0].Rules {
@@ -59,7 +59,7 @@ func TestHitPolicies(t *testing.T) {
 	} {
 		t.Run(policy, func(t *testing.T) {
 			xml := table(policy, "x", ">= 1 | 5", ">= 2 | 5", ">= 3 | 7")
-			model, _ := load(decision("d", strings.Replace(xml, "<output/>", "<output>"+tagged("outputValues", "7, 5")+"</output>", 1)))
+			model, _ := load(decision("d", strings.Replace(xml, "<output/>", "<output>"+textElement("outputValues", "7, 5")+"</output>", 1)))
 			for i, x := range []string{"0", "2", "3"} {
 				outcome := decide(t, model, "d", "{x: "+x+"}")
 				expect(t, fmt.Sprint(outcome.Value, matched(outcome)), want[i])
@@ -98,14 +98,14 @@ func TestARuleWithoutEntriesOrIDIsAProblem(t *testing.T) {
 }
 
 func TestOverlapsAndGapsAreDescribed(t *testing.T) {
-	whole := func(xml string) string {
+	integerTyped := func(xml string) string {
 		return strings.Replace(xml, "<inputExpression>", `<inputExpression typeRef="integer">`, 1)
 	}
 	for xml, want := range map[string]string{
 		table("UNIQUE", "x, y", `<= 5 | true | 1`, `>= 5 | - | 2`):                "Rules 1 and 2 both match when x is 5 and y is true; No rule matches when x is < 5 and y is false",
 		table("UNIQUE", "x", `<= 5 | 1`, `>= 6 | 2`):                              "No rule matches when x is in (5..6)",
-		whole(table("UNIQUE", "x", `<= 5 | 1`, `>= 6 | 2`)):                       "",
-		whole(table("UNIQUE", "x", `< 6 | 1`, `> 5 | 2`)):                         "",
+		integerTyped(table("UNIQUE", "x", `<= 5 | 1`, `>= 6 | 2`)):                "",
+		integerTyped(table("UNIQUE", "x", `< 6 | 1`, `> 5 | 2`)):                  "",
 		table("UNIQUE", "x", `<= date("2026-01-31") | 1`, `>= @"2026-02-01" | 2`): "",
 		table("UNIQUE", "x", `"a", "b" | 1`, `not("a") | 2`):                      `Rules 1 and 2 both match when x is "b"`,
 		table("FIRST", "x", `"a" | 1`, `"a", "b" | 2`):                            "No rule matches when x is a string that no rule names",
@@ -130,8 +130,9 @@ func randomCell(r *rand.Rand) string {
 	return strings.NewReplacer("A", fmt.Sprint(r.IntN(4)), "B", fmt.Sprint(r.IntN(4))).Replace(forms[r.IntN(len(forms))])
 }
 
-// The index and the analysis reason about cells without running them. Here
-// each cell also runs, alone and hidden from both in an expression, on every kind of input.
+// The index and the analysis reason about cells without running them. This test compares them with
+// a table whose cells are the same tests in a form that neither can analyse, on every kind of
+// input.
 func TestTheIndexAndTheAnalysisAgreeWithTheCells(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 1))
 	inputs := evaluate(t, `[-1, 0, 0.5, 1, 1.5, 2, 2.5, 3, 4, null, "text"]`).Items()
@@ -142,7 +143,7 @@ func TestTheIndexAndTheAnalysisAgreeWithTheCells(t *testing.T) {
 			x := randomCell(r)
 			y := randomCell(r)
 			rules = append(rules, x+" | "+y+" | 1")
-			opaque = append(opaque, hide(x)+" | "+hide(y)+" | 1")
+			opaque = append(opaque, makeOpaque(x)+" | "+makeOpaque(y)+" | 1")
 		}
 		model, problems := load(decision("d", table("UNIQUE", "x, y", rules...)) + decision("plain", table("RULE ORDER", "x, y", opaque...)))
 		overlap := false
@@ -189,21 +190,24 @@ func TestComparisonsOfEveryKindAreIndexedAsTheyRun(t *testing.T) {
 		for range 1 + r.IntN(4) {
 			cell := strings.NewReplacer("A", constant(), "B", constant()).Replace(forms[r.IntN(len(forms))])
 			rules = append(rules, cell+" | 1")
-			opaque = append(opaque, hide(cell)+" | 1")
+			opaque = append(opaque, makeOpaque(cell)+" | 1")
 		}
 		model, _ := load(decision("d", table("RULE ORDER", "x", rules...)) + decision("plain", table("RULE ORDER", "x", opaque...)))
 		for _, x := range inputs {
 			env := feel.Env{Variables: feel.Context(feel.Entry{Name: "x", Value: x})}
 			indexed, _ := find(t, model, "d").Evaluate(env)
 			plain, _ := find(t, model, "plain").Evaluate(env)
-			if got, want := matched(indexed), matched(plain); !slices.Equal(got, want) {
+			got := matched(indexed)
+			want := matched(plain)
+			if !slices.Equal(got, want) {
 				t.Fatalf("%q on %s: rules %v match, want %v", rules, x, got, want)
 			}
 		}
 	}
 }
 
-func hide(cell string) string {
+// makeOpaque rewrites a cell so that it means the same, but is not constant.
+func makeOpaque(cell string) string {
 	if cell == "-" {
 		return "? = ?"
 	}

@@ -19,13 +19,14 @@ import (
 const (
 	tckSpace = "http://www.omg.org/spec/DMN/20160719/testcase"
 	xsiSpace = "http://www.w3.org/2001/XMLSchema-instance"
-	// tckResults is how many the kit has at the commit that docs/dmn.md names.
+	// tckResults is the number of results in the TCK at the commit that the docs name.
 	tckResults = 3495
 )
 
 var testNow = time.Date(2026, 1, 31, 13, 20, 0, 0, time.UTC)
 
-// tckFiles returns the kit's files that match a pattern, or skips the test.
+// tckFiles returns the files of the DMN Technology Compatibility Kit that match a pattern. It skips
+// the test if there are none.
 func tckFiles(t testing.TB, pattern string) []string {
 	folder := filepath.Join(cmp.Or(os.Getenv("LOCKSTEP_CORPORA"), "../shared/corpora"), "dmn-tck")
 	if !filepath.IsAbs(folder) {
@@ -82,6 +83,8 @@ func TestTCK(t *testing.T) {
 	}
 }
 
+// checkResult evaluates one result of a TCK test case, and returns an error if it differs from the
+// expected one.
 func checkResult(t *testing.T, model *dmn.Model, main string, test, result *xmldoc.Element) error {
 	var inputs []feel.Entry
 	for _, input := range test.All(tckSpace, "inputNode") {
@@ -109,6 +112,7 @@ func checkResult(t *testing.T, model *dmn.Model, main string, test, result *xmld
 	return nil
 }
 
+// tckValue converts a value in the TCK's XML to FEEL.
 func tckValue(t *testing.T, x *xmldoc.Element) feel.Value {
 	isNil := func(x *xmldoc.Element) bool { return x == nil || x.AttrIn(xsiSpace, "nil") == "true" }
 	if list := x.First(tckSpace, "list"); !isNil(list) {

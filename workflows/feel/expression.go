@@ -11,16 +11,17 @@ import (
 	"github.com/lockstep/lockstep/workflows/feel/values"
 )
 
-// Scope gives an expression its variables. A Value that is a context is one.
+// Scope supplies the variables of an expression. A Value that is a context implements it.
 type Scope = compile.Variables
 
-// Env is all that an evaluation can see of the world.
+// Env holds all the inputs of an evaluation.
 type Env struct {
 	// Variables may be nil. A variable that is missing is null.
 	Variables Scope
 	// Now is what now() and today() read, in its own offset from UTC.
 	Now time.Time
-	// Tally, if not nil, gains the steps of each evaluation, so that a caller can bound their sum.
+	// Tally, if not nil, is increased by the steps of each evaluation, so that a caller can limit
+	// their sum.
 	Tally *int
 }
 
@@ -46,7 +47,7 @@ type Expression struct {
 // a *SyntaxError. The names are those of variables in scope. They are needed
 // only for names that hold symbols or keywords, such as "dry-run".
 func Compile(source string, names ...string) (*Expression, error) {
-	tree, uses, err := syntax.ParseAmong(source, names)
+	tree, uses, err := syntax.ParseWithNames(source, names)
 	if err != nil {
 		return nil, err
 	}
@@ -64,7 +65,8 @@ func Compile(source string, names ...string) (*Expression, error) {
 	return &Expression{tree: tree, program: program, variables: slices.Compact(variables)}, nil
 }
 
-// evaluation is pooled, which is safe because no closure outlives it: see values.Release.
+// evaluation is the working memory of one call of Eval. It is pooled, which is safe because no
+// closure outlives the call: see [values.Detach].
 type evaluation struct {
 	run   values.Run
 	scope compile.Scope
@@ -72,17 +74,17 @@ type evaluation struct {
 
 var evaluations = sync.Pool{New: func() any { return new(evaluation) }}
 
-// Eval evaluates the expression. The only errors are limits, which wrap
-// ErrLimit; whatever else goes wrong gives null, with a reason.
+// Eval evaluates the expression. It returns an error, which wraps ErrLimit, only if a limit is
+// exceeded. Any other failure yields null, with a reason.
 func (e *Expression) Eval(env Env) (result Result, err error) {
 	defer values.Recover(&err)
 	state := evaluations.Get().(*evaluation)
 	state.run = values.Run{Now: env.Now, Tally: env.Tally}
 	state.scope.Reset(&state.run, env.Variables)
-	v := state.run.Admit(e.program.Eval(&state.scope))
+	v := state.run.CheckLimits(e.program.Eval(&state.scope))
 	state.run.End()
 	evaluations.Put(state)
-	return Result{Value: values.Release(v), Reason: values.Reason(v)}, nil
+	return Result{Value: values.Detach(v), Reason: values.Reason(v)}, nil
 }
 
 // Variables returns the free variables that the expression may read, sorted.

@@ -61,7 +61,7 @@ func TestCanonicalForm(t *testing.T) {
 
 func TestSyntaxErrorsCountLinesAndCharacters(t *testing.T) {
 	_, err := feel.Compile("1 +\r\n  \"é\" ) ")
-	if mistake, ok := errors.AsType[*feel.SyntaxError](err); !ok || mistake.Line != 2 || mistake.Column != 7 {
+	if syntaxErr, ok := errors.AsType[*feel.SyntaxError](err); !ok || syntaxErr.Line != 2 || syntaxErr.Column != 7 {
 		t.Errorf("got %v, want line 2, column 7", err)
 	}
 }

@@ -59,7 +59,8 @@ func examples(t testing.TB) []example {
 	return all
 }
 
-// agrees lets "null" stand for a null with any reason, and "…" for the rest of a message.
+// agrees reports whether an outcome matches an example's. There, "null" stands for a null with any
+// reason, and "…" for the rest of a message.
 func agrees(got, want string) bool {
 	prefix, open := strings.CutSuffix(want, "…")
 	return got == want || open && strings.HasPrefix(got, prefix) || want == "null" && strings.HasPrefix(got, "null: ")

@@ -15,12 +15,14 @@ import (
 	"github.com/lockstep/lockstep/workflows/feel/builtins"
 )
 
-// checkAnyText holds what must be true of any text at all.
+// checkAnyText checks what must hold for any text: a syntax error has a position, and an evaluation
+// is repeatable, fails only at a limit, and survives the record. It reports whether the text
+// compiled.
 func checkAnyText(t *testing.T, source string) (compiled bool) {
 	t.Helper()
 	expression, err := feel.Compile(source)
 	if err != nil {
-		if mistake, ok := errors.AsType[*feel.SyntaxError](err); !ok || mistake.Line < 1 || mistake.Column < 1 {
+		if syntaxErr, ok := errors.AsType[*feel.SyntaxError](err); !ok || syntaxErr.Line < 1 || syntaxErr.Column < 1 {
 			t.Fatalf("%s: the error has no place: %v", source, err)
 		}
 		return false
@@ -77,7 +79,9 @@ func TestTheCanonicalFormMeansTheSameAndIsStable(t *testing.T) {
 		if again := compile(t, canonical).Canonical(); again != canonical {
 			t.Fatalf("%s\nprints as %s\nand then as %s", source, canonical, again)
 		}
-		if got, want := outcome(canonical), outcome(source); got != want {
+		got := outcome(canonical)
+		want := outcome(source)
+		if got != want {
 			t.Fatalf("%s gives %s, but\n%s gives %s", source, want, canonical, got)
 		}
 		checkAnyText(t, source)
@@ -152,7 +156,9 @@ func TestPatternsAgreeWithGoWhereTheirSyntaxDoes(t *testing.T) {
 			input += pick(r, []string{"a", "a", "b", "é"})
 		}
 		source := fmt.Sprintf(`replace("%s", "%s", "<$0|$1>")`, input, pattern)
-		if got, want := eval(t, source).Text(), regexp.MustCompile(pattern).ReplaceAllString(input, "<${0}|${1}>"); got != want {
+		got := eval(t, source).Text()
+		want := regexp.MustCompile(pattern).ReplaceAllString(input, "<${0}|${1}>")
+		if got != want {
 			t.Fatalf("%s gives %s, want %s", source, got, want)
 		}
 	}

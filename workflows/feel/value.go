@@ -12,7 +12,7 @@ import (
 //	Kind() Kind
 //	AsBool() (bool, bool)
 //	AsString() (string, bool)
-//	AsInt() (int64, bool)             // of a whole number that fits
+//	AsInt() (int64, bool)             // of an integer that fits
 //	Items() []Value                   // of a list; never change the slice
 //	Entries() []Entry                 // of a context, in order; never change the slice
 //	Get(name string) (Value, bool)    // an entry of a context
@@ -27,7 +27,7 @@ type Value = values.Value
 // Entry is a named value in a context, with the fields Name and Value.
 type Entry = values.Entry
 
-// Kind is the broad type of a value. Its String method gives FEEL's name for it.
+// Kind is the broad type of a value. Its String method returns FEEL's name for it.
 type Kind = values.Kind
 
 // The kinds of value.
@@ -65,8 +65,8 @@ func String(s string) Value { return values.String(values.ValidText(s)) }
 // List returns a list.
 func List(items ...Value) Value { return values.List(slices.Clone(items)) }
 
-// Context returns a context that keeps the order of its entries. Of two with
-// one name, the later value takes the earlier's place.
+// Context returns a context that keeps the order of its entries. If two entries have the same name,
+// the later value replaces the earlier.
 func Context(entries ...Entry) Value { return values.Context(entries...) }
 
 // FromJSON reads plain JSON. Numbers keep 34 digits. A number out of range, or

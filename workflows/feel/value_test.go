@@ -50,7 +50,8 @@ func TestTheRecordFormIsFrozen(t *testing.T) {
 
 func TestRecordKeysSortByBytesAtEveryDepth(t *testing.T) {
 	v := eval(t, `{b: [{"é": 1, z: 2, "$": 3}], a: 1, B: 2}`)
-	if got, want := string(v.AppendRecord(nil, true)), `{"B":2,"a":1,"b":[{"$$":3,"z":2,"é":1}]}`; got != want {
+	const want = `{"B":2,"a":1,"b":[{"$$":3,"z":2,"é":1}]}`
+	if got := string(v.AppendRecord(nil, true)); got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 	if first := v.Entries()[0].Name; first != "b" {
@@ -60,7 +61,8 @@ func TestRecordKeysSortByBytesAtEveryDepth(t *testing.T) {
 
 func TestFromRecordTakesAnySpellingOfOneValue(t *testing.T) {
 	v, err := feel.FromRecord([]byte(" {\n\"\\u0061\" : [ 1.50E+1 , -0.0, \"\\/\\ud83d\\ude00\" ] }\r\n"))
-	if got, want := record(v), `{"a":[15,0,"/😀"]}`; err != nil || got != want {
+	const want = `{"a":[15,0,"/😀"]}`
+	if got := record(v); err != nil || got != want {
 		t.Errorf("got %s, %v; want %s", got, err, want)
 	}
 }
@@ -123,7 +125,7 @@ func TestValuesDoNotShareTheCallersMemory(t *testing.T) {
 	}
 }
 
-// FuzzJSON holds the reader to encoding/json's idea of what is valid.
+// FuzzJSON checks that the reader accepts exactly what encoding/json does, apart from the limits.
 func FuzzJSON(f *testing.F) {
 	for _, seed := range []string{`{"a":[1,-2.5e3,true,null],"$b":"\u00e9\n"}`, `{"$range":["<",{"$time":"10:00:00Z"}]}`, `"\`} {
 		f.Add([]byte(seed))
@@ -139,6 +141,7 @@ func FuzzJSON(f *testing.F) {
 	})
 }
 
+// checkRecord checks that v is unchanged by writing it to the record and reading it back.
 func checkRecord(t *testing.T, v feel.Value) {
 	t.Helper()
 	text := record(v)

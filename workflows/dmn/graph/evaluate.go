@@ -5,20 +5,24 @@ import (
 
 	"github.com/lockstep/lockstep/workflows/feel"
 	"github.com/lockstep/lockstep/workflows/feel/boxed"
+	"github.com/lockstep/lockstep/workflows/feel/compile"
+	"github.com/lockstep/lockstep/workflows/feel/values"
 )
 
-// evaluation is the host of one run.
+// evaluation is the state of one call of Evaluate, and collects its Outcome. It is the Host of the
+// FEEL run.
 type evaluation struct {
 	Outcome
-	run          *boxed.Run
+	run          *values.Run
 	variables    feel.Scope
-	root         *Element
+	root         *Element        // the decision or service that the caller asked for
 	inputs       map[string]bool // the names in Outcome.Inputs
-	explained    int             // the size of what Outcome.Tables holds
-	ownExplained bool            // whether it holds a table of the root
+	detailSize   int             // the size of the values in Outcome.Tables and Outcome.Required
+	hasRootTable bool            // whether Outcome.Tables holds a table of the root
 }
 
-// frame holds the values of elements. Each call of a service has its own, in which its parameters are given.
+// frame caches the values of elements. Each call of a service has its own frame, which starts with
+// the service's arguments.
 type frame struct {
 	*evaluation
 	values  map[*Element]feel.Value
@@ -33,16 +37,16 @@ func (v *evaluation) newFrame() *frame {
 // its parameters name. The only errors are limits.
 func (e *Element) Evaluate(env feel.Env) (Outcome, error) {
 	v := &evaluation{variables: env.Variables, root: e, inputs: map[string]bool{}}
-	result, err := boxed.Evaluate(env, v, func(s *boxed.Scope) feel.Value {
+	result, err := boxed.Evaluate(env, v, func(s *compile.Scope) feel.Value {
 		v.run = s.Run
 		if e.Kind == Decision {
 			return v.newFrame().value(e)
 		}
 		args := make([]feel.Value, len(e.params))
 		for i, param := range e.params {
-			args[i] = v.given(param)
+			args[i] = v.callerValue(param)
 		}
-		return boxed.Call(v.run, v.service(e), args)
+		return values.Call(v.run, v.service(e), nil, args)
 	})
 	if err != nil {
 		return Outcome{}, err
@@ -52,7 +56,7 @@ func (e *Element) Evaluate(env feel.Env) (Outcome, error) {
 	return v.Outcome, nil
 }
 
-// lookup reads one of the caller's variables, and notes it among the inputs.
+// lookup reads one of the caller's variables, and records it among the outcome's inputs.
 func (v *evaluation) lookup(name string) (value feel.Value, found bool) {
 	if v.variables != nil {
 		value, found = v.variables.Lookup(name)
@@ -64,25 +68,27 @@ func (v *evaluation) lookup(name string) (value feel.Value, found bool) {
 	return value, found
 }
 
-// given returns what the caller gave for an element. One from an imported
-// file may also be given in a context that is named after the import.
-func (v *evaluation) given(e *Element) feel.Value {
+// callerValue returns the value that the caller passed for an element. For an element of an
+// imported file, the caller may also pass it in a context that is named after the import.
+func (v *evaluation) callerValue(e *Element) feel.Value {
 	if e.model != v.root.model {
 		for _, alias := range e.model.aliases {
 			context, _ := v.lookup(alias)
 			if value, found := context.Get(e.variable); found {
-				return boxed.Adopt(v.run, e.declared, value)
+				return boxed.ParseTemporals(v.run, e.declared, value)
 			}
 		}
 	}
 	for _, name := range [...]string{e.variable, e.Name} {
 		if value, found := v.lookup(name); found {
-			return boxed.Adopt(v.run, e.declared, value)
+			return boxed.ParseTemporals(v.run, e.declared, value)
 		}
 	}
-	return boxed.Nullf("the input %q was not given", e.variable)
+	return values.Nullf("the input %q was not given", e.variable)
 }
 
+// value returns the value of an element, which it computes on first use. It aborts the run if the
+// element requires itself.
 func (f *frame) value(e *Element) feel.Value {
 	if value, done := f.values[e]; done {
 		return value
@@ -92,20 +98,22 @@ func (f *frame) value(e *Element) feel.Value {
 	}
 	f.started[e] = true
 	f.run.Spend(8 + len(e.requires))
-	f.run.Enter()
+	f.run.EnterCall()
 	value := f.compute(e)
-	f.run.Leave()
+	f.run.LeaveCall()
 	f.values[e] = value
 	return value
 }
 
+// compute evaluates an element: it validates input data, makes a service into a function, or runs
+// the element's logic after the decisions that it requires.
 func (f *frame) compute(e *Element) feel.Value {
 	switch e.Kind {
 	case InputData:
-		value, fits := e.declared.Convert(f.run, f.given(e))
+		value, fits := e.declared.Convert(f.run, f.callerValue(e))
 		if !fits {
-			value = boxed.Nullf("the input %q is not valid: %s", e.variable, boxed.Reason(value))
-			f.fault(boxed.Reason(value))
+			value = values.Nullf("the input %q is not valid: %s", e.variable, values.Reason(value))
+			f.addFault(values.Reason(value))
 		}
 		return value
 	case Service:
@@ -116,9 +124,9 @@ func (f *frame) compute(e *Element) feel.Value {
 			f.value(required)
 		}
 	}
-	value := e.logic.Eval(boxed.NewScope(f.run, names{f, e}))
-	if e.Kind == Decision && e != f.root && f.explain(boxed.Size(value)) {
-		f.Required = append(f.Required, feel.Entry{Name: e.Name, Value: boxed.Release(f.run.Admit(value))})
+	value := e.logic.Eval(compile.NewScope(f.run, elementVariables{f, e}))
+	if e.Kind == Decision && e != f.root && f.reserveDetail(values.Size(value)) {
+		f.Required = append(f.Required, feel.Entry{Name: e.Name, Value: values.Detach(f.run.CheckLimits(value))})
 	}
 	return value
 }
@@ -127,16 +135,16 @@ func (f *frame) compute(e *Element) feel.Value {
 // is that decision's value, and with several a context of them.
 func (v *evaluation) service(e *Element) feel.Value {
 	v.run.Spend(len(e.params))
-	params := make([]boxed.Param, len(e.params))
+	params := make([]values.Param, len(e.params))
 	for i, param := range e.params {
-		params[i] = boxed.Param{Name: param.variable, Type: param.declared}
+		params[i] = values.Param{Name: param.variable, Type: param.declared}
 		if param.model != e.model && len(param.model.aliases) > 0 && slices.ContainsFunc(e.params, func(other *Element) bool {
 			return other != param && other.variable == param.variable
 		}) {
 			params[i].Name = param.model.aliases[0] + "." + param.variable
 		}
 	}
-	return boxed.NewFunction(e.Name, params, resultType(e.declared), func(run *boxed.Run, args []feel.Value) feel.Value {
+	body := func(run *values.Run, args []feel.Value) feel.Value {
 		run.Spend(16 + len(e.outputs))
 		f := v.newFrame()
 		for i, param := range e.params {
@@ -145,32 +153,35 @@ func (v *evaluation) service(e *Element) feel.Value {
 		if len(e.outputs) == 1 {
 			return f.value(e.outputs[0])
 		}
-		return f.context(e.outputs)
-	})
+		return f.contextOf(e.outputs)
+	}
+	return values.FromCEL(&values.Function{Name: e.Name, Params: params, Result: resultType(e.declared), Body: body})
 }
 
-func (f *frame) context(elements []*Element) feel.Value {
+// contextOf returns a context with the value of each element under its variable's name.
+func (f *frame) contextOf(elements []*Element) feel.Value {
 	f.run.Spend(len(elements))
 	entries := make([]feel.Entry, len(elements))
 	for i, e := range elements {
 		entries[i] = feel.Entry{Name: e.variable, Value: f.value(e)}
 	}
-	return f.run.Admit(feel.Context(entries...))
+	return f.run.CheckLimits(feel.Context(entries...))
 }
 
-// names is what an element's logic sees: its requirements, and then the caller's variables.
-type names struct {
+// elementVariables resolves the names in an element's logic: first among its requirements, and then
+// among the caller's variables.
+type elementVariables struct {
 	*frame
 	element *Element
 }
 
-func (n names) Lookup(name string) (feel.Value, bool) {
+func (n elementVariables) Lookup(name string) (feel.Value, bool) {
 	b, bound := n.element.bindings[name]
 	switch {
 	case !bound:
 		return n.lookup(name)
 	case b.element == nil:
-		return n.context(b.imported), true
+		return n.contextOf(b.imported), true
 	}
 	value := n.value(b.element)
 	if output, ok := value.Get(b.output); ok && b.output != "" {
@@ -185,7 +196,8 @@ func (e *Element) Inputs() []string {
 	for _, param := range e.params {
 		inputs = append(inputs, param.variable)
 	}
-	// Each service is walked on its own, since what it gets as arguments it does not read.
+	// Each service is walked separately, because it does not read from the caller what it receives
+	// as arguments.
 	roots := []*Element{e}
 	for i := 0; i < len(roots); i++ {
 		names, services := roots[i].freeInputs()
@@ -196,24 +208,26 @@ func (e *Element) Inputs() []string {
 	return slices.Compact(inputs)
 }
 
-// freeInputs walks the requirements of an element, up to its parameters and the services that it calls.
+// freeInputs returns the variables that an element and its requirements read from the caller. It
+// does not descend into the element's parameters, nor into the services that it calls, which it
+// returns.
 func (e *Element) freeInputs() (inputs []string, services []*Element) {
-	given := map[*Element]bool{}
+	isParam := map[*Element]bool{}
 	for _, param := range e.params {
-		given[param] = true
+		isParam[param] = true
 	}
 	seen := map[*Element]bool{e: true}
 	for pending := []*Element{e}; len(pending) > 0; pending = pending[1:] {
 		next := pending[0]
 		inputs = append(inputs, next.undeclared...)
 		for _, input := range next.reads {
-			if !given[input] {
+			if !isParam[input] {
 				inputs = append(inputs, input.variable)
 			}
 		}
 		for _, required := range slices.Concat(next.requires, next.outputs) {
 			switch {
-			case seen[required] || given[required]:
+			case seen[required] || isParam[required]:
 			case required.Kind == Service:
 				services = append(services, required)
 			default:

@@ -11,22 +11,24 @@ import (
 	"github.com/lockstep/lockstep/internal/near"
 	"github.com/lockstep/lockstep/workflows/engine"
 	"github.com/lockstep/lockstep/workflows/feel/boxed"
+	"github.com/lockstep/lockstep/workflows/feel/values"
 	"github.com/lockstep/lockstep/workflows/xmldoc"
 )
 
-// isDMN knows the namespaces of all versions, such as
-// http://www.omg.org/spec/DMN/20151101/dmn.xsd and https://www.omg.org/spec/DMN/20230324/MODEL/.
+// isDMN reports whether the namespace is that of any version of DMN, such as
+// http://www.omg.org/spec/DMN/20151101/dmn.xsd or https://www.omg.org/spec/DMN/20230324/MODEL/.
 func isDMN(namespace string) bool { return strings.Contains(namespace, "://www.omg.org/spec/DMN/") }
 
-func (l *loader) open(file string, data []byte) {
-	m := &model{loader: l, file: file, byID: map[string]*Element{}, byVariable: map[string]*Element{}, types: map[string]*boxed.Type{}}
+// addFile parses one file, and declares its elements and types. Later passes link and compile them.
+func (l *loader) addFile(file string, data []byte) {
+	m := &model{loader: l, file: file, byID: map[string]*Element{}, byVariable: map[string]*Element{}, types: map[string]*values.Type{}}
 	root, err := xmldoc.Parse(data)
-	if fault, ok := errors.AsType[*xmldoc.Error](err); ok {
+	if parseErr, ok := errors.AsType[*xmldoc.Error](err); ok {
 		code := codeMalformed
-		if fault.Limit {
+		if parseErr.Limit {
 			code = codeLimit
 		}
-		m.report(engine.Error, fault.Line, "", code, "The file cannot be read: "+fault.Message+".")
+		m.report(engine.Error, parseErr.Line, "", code, "The file cannot be read: "+parseErr.Message+".")
 		return
 	}
 	if root.Name != "definitions" || !isDMN(root.Space) {
@@ -34,7 +36,9 @@ func (l *loader) open(file string, data []byte) {
 			root.Name, root.Space, "https://www.omg.org/spec/DMN/20230324/MODEL/")
 		return
 	}
-	m.root, m.space, m.namespace = root, root.Space, root.Attr("namespace")
+	m.root = root
+	m.space = root.Space
+	m.namespace = root.Attr("namespace")
 	m.vocabulary = boxed.NewVocabulary(m.typeNamed)
 	l.models = append(l.models, m)
 	for _, child := range root.Children {
@@ -48,10 +52,12 @@ func (l *loader) open(file string, data []byte) {
 	}
 }
 
+// addElement declares one node of the graph, and reports a missing or duplicate name or id.
 func (m *model) addElement(kind Kind, x *xmldoc.Element) {
 	e := &Element{Kind: kind, ID: x.Attr("id"), File: m.file, Line: x.Line, model: m, source: x}
 	variable := m.first(x, "variable").Attr("name")
-	e.Name, e.variable = cmp.Or(x.Attr("name"), variable, e.ID), cmp.Or(variable, x.Attr("name"), e.ID)
+	e.Name = cmp.Or(x.Attr("name"), variable, e.ID)
+	e.variable = cmp.Or(variable, x.Attr("name"), e.ID)
 	if e.Name == "" {
 		m.errorf(x, "", codeStructure, "This %s has neither a name nor an id. Give it both.", kind)
 		return
@@ -70,6 +76,7 @@ func (m *model) addElement(kind Kind, x *xmldoc.Element) {
 	m.hasInputs = m.hasInputs || kind == InputData
 }
 
+// resolveImports finds the file that each import refers to.
 func (m *model) resolveImports() {
 	for _, x := range m.all(m.root, "import") {
 		name := x.Attr("name")
@@ -90,7 +97,8 @@ func (m *model) resolveImports() {
 	}
 }
 
-// findModel goes by namespace. Tools give many files the same one, so the location breaks a tie.
+// findModel returns another file with this namespace, or nil. Tools give many files the same
+// namespace, so the location breaks a tie.
 func (m *model) findModel(namespace, location string) *model {
 	var found *model
 	for _, other := range m.models {
@@ -101,11 +109,11 @@ func (m *model) findModel(namespace, location string) *model {
 	return found
 }
 
-// collectNames tells the parser of the names that may follow a dot or name a type.
+// collectNames adds to the vocabulary the names of types, and the names that may follow a dot.
 func (m *model) collectNames() {
-	m.addNames("", m)
+	m.addTypeNames("", m)
 	for _, i := range m.imports {
-		m.addNames(i.name, i.model)
+		m.addTypeNames(i.name, i.model)
 	}
 	var walk func(x *xmldoc.Element)
 	walk = func(x *xmldoc.Element) {
@@ -124,7 +132,9 @@ func (m *model) collectNames() {
 	}
 }
 
-func (m *model) addNames(prefix string, from *model) {
+// addTypeNames adds the types of a file to the vocabulary, qualified by the prefix unless that is
+// empty.
+func (m *model) addTypeNames(prefix string, from *model) {
 	for name := range from.types {
 		m.vocabulary.AddType(strings.TrimPrefix(prefix+"."+name, "."))
 	}
@@ -143,29 +153,31 @@ func (m *model) reachable() []*model {
 	return found
 }
 
+// link resolves each element's type and requirements, and each service's inputs and outputs.
 func (m *model) link() {
 	for _, e := range m.elements {
 		variable := m.first(e.source, "variable")
 		e.declared = m.typeOf(variable, e.key())
 		for _, requirement := range slices.Concat(m.all(e.source, "informationRequirement"), m.all(e.source, "knowledgeRequirement")) {
-			e.requires = append(e.requires, m.targets(e, requirement, "requiredInput", InputData)...)
-			e.requires = append(e.requires, m.targets(e, requirement, "requiredDecision", Decision)...)
-			e.requires = append(e.requires, m.targets(e, requirement, "requiredKnowledge", Knowledge, Service)...)
+			e.requires = append(e.requires, m.resolveRefs(e, requirement, "requiredInput", InputData)...)
+			e.requires = append(e.requires, m.resolveRefs(e, requirement, "requiredDecision", Decision)...)
+			e.requires = append(e.requires, m.resolveRefs(e, requirement, "requiredKnowledge", Knowledge, Service)...)
 		}
 		if e.Kind != Service {
 			continue
 		}
-		e.params = slices.Concat(m.targets(e, e.source, "inputData", InputData), m.targets(e, e.source, "inputDecision", Decision))
-		e.outputs = m.targets(e, e.source, "outputDecision", Decision)
-		m.targets(e, e.source, "encapsulatedDecision", Decision)
+		e.params = slices.Concat(m.resolveRefs(e, e.source, "inputData", InputData), m.resolveRefs(e, e.source, "inputDecision", Decision))
+		e.outputs = m.resolveRefs(e, e.source, "outputDecision", Decision)
+		m.resolveRefs(e, e.source, "encapsulatedDecision", Decision)
 		if len(e.outputs) == 0 {
 			m.warnf(e.source, e.key(), codeStructure, "The decision service %q has no output decision. Give it one.", e.Name)
 		}
 	}
 }
 
-// targets follows the href of each child of that name.
-func (m *model) targets(e *Element, parent *xmldoc.Element, name string, kinds ...Kind) []*Element {
+// resolveRefs returns the elements that the href attributes of parent's children with that tag
+// refer to. It reports each href that names no element of one of the kinds.
+func (m *model) resolveRefs(e *Element, parent *xmldoc.Element, name string, kinds ...Kind) []*Element {
 	var found []*Element
 	for _, reference := range m.all(parent, name) {
 		href := reference.Attr("href")
@@ -186,6 +198,8 @@ func (m *model) targets(e *Element, parent *xmldoc.Element, name string, kinds .
 	return found
 }
 
+// findElement returns the element with that id in the file that where names, by its namespace or
+// its file name. An empty where means this file.
 func (m *model) findElement(where, id string) *Element {
 	if e := m.byID[id]; e != nil && (where == "" || where == m.namespace || path.Base(where) == path.Base(m.file)) {
 		return e
@@ -198,6 +212,8 @@ func (m *model) findElement(where, id string) *Element {
 	return nil
 }
 
+// hint returns a sentence that suggests candidates similar to name, or "" once there are more than
+// maxHints problems.
 func hint[T any](m *model, name string, candidates map[string]T) string {
 	if len(m.problems) > maxHints {
 		return ""

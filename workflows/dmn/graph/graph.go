@@ -1,6 +1,11 @@
-// Package graph reads DMN files into a graph of compiled elements, and
-// evaluates its decisions. A fault in a file is a problem and never a panic,
-// and the element that has it evaluates to null. Nothing here does I/O.
+// Package graph reads DMN files into a graph of compiled elements, and evaluates its decisions. A
+// mistake in a file is reported as a problem and never panics, and the element that has it
+// evaluates to null. Nothing here does I/O.
+//
+// Start with [Load], which lists the passes over the files. files.go finds the elements and links
+// their requirements, and types.go reads item definitions. logic.go resolves the names in an
+// element's logic, which boxes.go and tables.go translate. evaluate.go runs the result, and
+// outcome.go records how the value came about.
 //
 // This package is not part of the promised API.
 package graph
@@ -14,6 +19,8 @@ import (
 
 	"github.com/lockstep/lockstep/workflows/engine"
 	"github.com/lockstep/lockstep/workflows/feel/boxed"
+	"github.com/lockstep/lockstep/workflows/feel/compile"
+	"github.com/lockstep/lockstep/workflows/feel/values"
 	"github.com/lockstep/lockstep/workflows/xmldoc"
 )
 
@@ -50,8 +57,8 @@ type Element struct {
 	File     string
 	Line     int
 
-	variable string // the name by which others know it
-	declared *boxed.Type
+	variable string       // the name by which other elements refer to it
+	declared *values.Type // the type of its variable
 	model    *model
 	source   *xmldoc.Element // dropped after loading
 
@@ -61,13 +68,14 @@ type Element struct {
 	// reads are the input data that its logic names, and undeclared the names that nothing declares.
 	reads      []*Element
 	undeclared []string
-	logic      *boxed.Program
+	logic      *compile.Program
 
-	// Of a service.
+	// The inputs and output decisions of a service.
 	params, outputs []*Element
 }
 
-// binding is an element, one output of its table, or the elements required from an import.
+// binding is what a name in an element's logic refers to: an element, one output of that element's
+// table, or the elements required from an import.
 type binding struct {
 	element  *Element
 	output   string
@@ -80,14 +88,14 @@ type model struct {
 	file      string
 	namespace string
 	root      *xmldoc.Element // dropped after loading
-	space     string          // of its version of DMN
+	space     string          // the XML namespace of its version of DMN
 	imports   []modelImport
 	// aliases are the names under which other files import it.
 	aliases    []string
 	elements   []*Element
 	byID       map[string]*Element
 	byVariable map[string]*Element
-	types      map[string]*boxed.Type
+	types      map[string]*values.Type
 	vocabulary boxed.Vocabulary
 	hasInputs  bool
 }
@@ -97,6 +105,7 @@ type modelImport struct {
 	model *model
 }
 
+// loader holds the files and the problems of one call of Load.
 type loader struct {
 	models   []*model
 	problems []engine.Problem
@@ -106,7 +115,7 @@ type loader struct {
 func Load(files map[string][]byte) ([]*Element, []engine.Problem) {
 	l := new(loader)
 	for _, name := range slices.Sorted(maps.Keys(files)) {
-		l.open(name, files[name])
+		l.addFile(name, files[name])
 	}
 	// Each pass needs the one before it to be complete in every file.
 	for _, pass := range []func(*model){
@@ -156,5 +165,6 @@ func (m *model) first(parent *xmldoc.Element, name string) *xmldoc.Element {
 // text returns the FEEL text of a literal expression or of unary tests.
 func (m *model) text(x *xmldoc.Element) string { return strings.TrimSpace(m.first(x, "text").Text()) }
 
-// key names an element in problems and rows.
+// key returns the element's id, or its name if it has none. It identifies the element in problems
+// and rows.
 func (e *Element) key() string { return cmp.Or(e.ID, e.Name) }

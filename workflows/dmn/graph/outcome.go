@@ -5,7 +5,8 @@ import (
 
 	"github.com/lockstep/lockstep/workflows/dmn/table"
 	"github.com/lockstep/lockstep/workflows/feel"
-	"github.com/lockstep/lockstep/workflows/feel/boxed"
+	"github.com/lockstep/lockstep/workflows/feel/compile"
+	"github.com/lockstep/lockstep/workflows/feel/values"
 )
 
 // Outcome is the value of a decision, and how it came about.
@@ -21,8 +22,8 @@ type Outcome struct {
 	Tables []Match
 	// Omitted counts what Required and Tables leave out to stay small, as when a loop calls a table.
 	Omitted int
-	// Faults are the first violations met: an input of the wrong type, or a
-	// table that broke its hit policy or its allowed values. Each gave a null.
+	// Faults are the first few violations: an input of the wrong type, or a table that broke its
+	// hit policy or its allowed values. Each resulted in a null.
 	Faults []string
 }
 
@@ -34,7 +35,8 @@ type Match struct {
 	HitPolicy     string
 	// Inputs are the values of the input expressions, by their text.
 	Inputs []feel.Entry
-	// Rules gave the value, in its order; or they are in conflict, and Fault says so.
+	// Rules are the rules that produced the value, in its order. If Fault is set, they are the
+	// rules in conflict.
 	Rules []Rule
 	Value feel.Value
 	Fault string
@@ -49,29 +51,32 @@ type Rule struct {
 	Note       string   // its description and annotations
 }
 
-// The bounds of an explanation.
+// The limits on the detail in an Outcome.
 const (
-	maxExplained     = 1000
-	maxExplainedSize = 100_000
-	maxFaults        = 10
+	maxDetails    = 1000
+	maxDetailSize = 100_000
+	maxFaults     = 10
 )
 
-// explain reports whether the outcome has room for one more part.
-func (v *evaluation) explain(size int) bool {
-	if len(v.Tables)+len(v.Required) >= maxExplained || v.explained > maxExplainedSize {
+// reserveDetail reports whether the outcome has room for one more table or required decision, of
+// this size. If not, it counts the detail as omitted.
+func (v *evaluation) reserveDetail(size int) bool {
+	if len(v.Tables)+len(v.Required) >= maxDetails || v.detailSize > maxDetailSize {
 		v.Omitted++
 		return false
 	}
-	v.explained += size
+	v.detailSize += size
 	return true
 }
 
-func (v *evaluation) fault(message string) {
+// addFault adds a message to the outcome's Faults, unless it is there already or the list is full.
+func (v *evaluation) addFault(message string) {
 	if len(v.Faults) < maxFaults && !slices.Contains(v.Faults, message) {
 		v.Faults = append(v.Faults, message)
 	}
 }
 
+// decisionTable is a compiled table, with what an Outcome reports about it.
 type decisionTable struct {
 	table.Table
 	element *Element
@@ -79,28 +84,29 @@ type decisionTable struct {
 	rules   []Rule
 }
 
-func (t *decisionTable) evaluate(s *boxed.Scope) feel.Value {
+// evaluate evaluates the table, and records the match in the outcome of the current run.
+func (t *decisionTable) evaluate(s *compile.Scope) feel.Value {
 	hit := t.Evaluate(s)
 	v := s.Run.Host.(*evaluation)
-	if hit.Fault != "" {
-		hit.Value = boxed.Nullf("in %q, %s", t.element.Name, hit.Fault)
-		v.fault(boxed.Reason(hit.Value))
+	if hit.Violation != "" {
+		hit.Value = values.Nullf("in %q, %s", t.element.Name, hit.Violation)
+		v.addFault(values.Reason(hit.Value))
 	}
-	size := len(hit.Rules) + boxed.Size(hit.Value)
+	size := len(hit.Rules) + values.Size(hit.Value)
 	for _, input := range hit.Inputs {
-		size += boxed.Size(input)
+		size += values.Size(input)
 	}
 	// The table of the decision that was asked for ends last, and matters most.
-	if own := t.element == v.root && !v.ownExplained; !own && !v.explain(size) {
+	if isRootTable := t.element == v.root && !v.hasRootTable; !isRootTable && !v.reserveDetail(size) {
 		return hit.Value
 	}
-	v.ownExplained = v.ownExplained || t.element == v.root
+	v.hasRootTable = v.hasRootTable || t.element == v.root
 	match := Match{
 		Element: t.element.key(), Name: t.element.Name, Table: t.id, HitPolicy: t.HitPolicy,
-		Inputs: make([]feel.Entry, len(hit.Inputs)), Value: boxed.Release(hit.Value), Fault: hit.Fault,
+		Inputs: make([]feel.Entry, len(hit.Inputs)), Value: values.Detach(hit.Value), Fault: hit.Violation,
 	}
 	for i, input := range hit.Inputs {
-		match.Inputs[i] = feel.Entry{Name: t.Inputs[i].Label, Value: boxed.Release(s.Run.Admit(input))}
+		match.Inputs[i] = feel.Entry{Name: t.Inputs[i].Label, Value: values.Detach(s.Run.CheckLimits(input))}
 	}
 	for _, rule := range hit.Rules {
 		match.Rules = append(match.Rules, t.rules[rule])

@@ -9,23 +9,26 @@ import (
 	"github.com/lockstep/lockstep/workflows/dmn/table"
 	"github.com/lockstep/lockstep/workflows/feel"
 	"github.com/lockstep/lockstep/workflows/feel/boxed"
+	"github.com/lockstep/lockstep/workflows/feel/compile"
+	"github.com/lockstep/lockstep/workflows/feel/syntax"
 	"github.com/lockstep/lockstep/workflows/xmldoc"
 )
 
 // tableReader reads one decision table. Cells with the same text share their compiled form.
 type tableReader struct {
-	*place
+	*scope
 	table.Table
 	rules    []Rule
 	tests    map[string]*boxed.Tests
-	programs map[string]*boxed.Program
-	parts    boxed.Parts
-	// broken stands in for the table once any part of it has an error.
-	broken boxed.Expr
+	programs map[string]*compile.Program
+	cache    compile.Cache
+	// broken replaces the table once any part of it has an error.
+	broken syntax.Node
 }
 
-func (p *place) table(x *xmldoc.Element) boxed.Expr {
-	r := &tableReader{place: p, tests: map[string]*boxed.Tests{}, programs: map[string]*boxed.Program{}, parts: boxed.Parts{}}
+// table translates a decision table, and reports the overlaps and gaps among its rules.
+func (p *scope) table(x *xmldoc.Element) syntax.Node {
+	r := &tableReader{scope: p, tests: map[string]*boxed.Tests{}, programs: map[string]*compile.Program{}, cache: compile.Cache{}}
 	r.readColumns(x)
 	r.readPolicy(x)
 	rules := p.all(x, "rule")
@@ -41,6 +44,7 @@ func (p *place) table(x *xmldoc.Element) boxed.Expr {
 	return boxed.Native(compiled.evaluate)
 }
 
+// fail reports an error in the table's structure, and marks the table as broken.
 func (r *tableReader) fail(at *xmldoc.Element, format string, args ...any) {
 	r.errorf(at, r.element.key(), codeStructure, format, args...)
 	r.markBroken()
@@ -48,10 +52,12 @@ func (r *tableReader) fail(at *xmldoc.Element, format string, args ...any) {
 
 func (r *tableReader) markBroken() {
 	if r.broken == nil {
-		r.broken = r.failure()
+		r.broken = r.errorExpr()
 	}
 }
 
+// readPolicy reads and validates the hit policy and the aggregation. The columns must have been
+// read.
 func (r *tableReader) readPolicy(x *xmldoc.Element) {
 	r.HitPolicy = strings.ReplaceAll(cmp.Or(x.Attr("hitPolicy"), table.Unique), "_", " ")
 	policies := []string{table.Unique, table.First, table.Priority, table.Any, table.Collect, table.RuleOrder, table.OutputOrder}
@@ -71,6 +77,7 @@ func (r *tableReader) readPolicy(x *xmldoc.Element) {
 	}
 }
 
+// readColumns reads the table's inputs and outputs.
 func (r *tableReader) readColumns(x *xmldoc.Element) {
 	for i, input := range r.all(x, "input") {
 		expression := r.first(input, "inputExpression")
@@ -79,10 +86,10 @@ func (r *tableReader) readColumns(x *xmldoc.Element) {
 		}
 		r.Inputs = append(r.Inputs, table.Input{
 			Label:      cmp.Or(r.text(expression), input.Attr("label"), fmt.Sprint("input ", i+1)),
-			Expression: r.outputCell(cmp.Or(expression, input), "The input expression"),
+			Expression: r.compileExpression(cmp.Or(expression, input), "The input expression"),
 			Type:       r.typeOf(expression, r.element.key()),
-			Whole:      isWholeType(expression.Attr("typeRef")),
-			Allowed:    r.allowed(r.first(input, "inputValues")),
+			IsInteger:  isIntegerType(expression.Attr("typeRef")),
+			Allowed:    r.allowedValues(r.first(input, "inputValues")),
 		})
 	}
 	outputs := r.all(x, "output")
@@ -91,25 +98,27 @@ func (r *tableReader) readColumns(x *xmldoc.Element) {
 	}
 	names := map[string]bool{"": true}
 	for _, output := range outputs {
-		column := table.Output{Name: cmp.Or(output.Attr("name"), output.Attr("label")), Allowed: r.allowed(r.first(output, "outputValues"))}
+		column := table.Output{Name: cmp.Or(output.Attr("name"), output.Attr("label")), Allowed: r.allowedValues(r.first(output, "outputValues"))}
 		if len(outputs) > 1 && names[column.Name] {
 			r.fail(output, "In a table with several outputs, each needs a name of its own. Name this one.")
 		}
 		if fallback := r.first(output, "defaultOutputEntry"); r.text(fallback) != "" {
-			column.Default = r.outputCell(fallback, "The default output")
+			column.Default = r.compileExpression(fallback, "The default output")
 		}
 		r.Outputs = append(r.Outputs, column)
 		names[column.Name] = true
 	}
 }
 
-func (r *tableReader) allowed(x *xmldoc.Element) *boxed.Tests {
+// allowedValues compiles a column's list of allowed values, or returns nil if it has none.
+func (r *tableReader) allowedValues(x *xmldoc.Element) *boxed.Tests {
 	if r.text(x) == "" {
 		return nil
 	}
-	return r.inputCell(x, "The list of allowed values")
+	return r.compileTests(x, "The list of allowed values")
 }
 
+// readRule compiles the cells of one rule, and keeps their text for outcomes.
 func (r *tableReader) readRule(x *xmldoc.Element) {
 	info := Rule{ID: x.Attr("id"), Index: len(r.rules) + 1, Line: x.Line}
 	when := r.all(x, "inputEntry")
@@ -121,10 +130,12 @@ func (r *tableReader) readRule(x *xmldoc.Element) {
 	var rule table.Rule
 	what := fmt.Sprintf("In rule %d, the entry", info.Index)
 	for _, cell := range when {
-		rule.When, info.When = append(rule.When, r.inputCell(cell, what)), append(info.When, cmp.Or(r.text(cell), "-"))
+		rule.When = append(rule.When, r.compileTests(cell, what))
+		info.When = append(info.When, cmp.Or(r.text(cell), "-"))
 	}
 	for _, cell := range then {
-		rule.Then, info.Then = append(rule.Then, r.outputCell(cell, what)), append(info.Then, r.text(cell))
+		rule.Then = append(rule.Then, r.compileExpression(cell, what))
+		info.Then = append(info.Then, r.text(cell))
 	}
 	notes := []string{strings.TrimSpace(r.first(x, "description").Text())}
 	for _, annotation := range r.all(x, "annotationEntry") {
@@ -135,25 +146,29 @@ func (r *tableReader) readRule(x *xmldoc.Element) {
 	r.rules = append(r.rules, info)
 }
 
-func (r *tableReader) inputCell(x *xmldoc.Element, what string) *boxed.Tests {
+// compileTests compiles a cell that holds unary tests. On an error it reports a problem that starts
+// with what, and returns nil.
+func (r *tableReader) compileTests(x *xmldoc.Element, what string) *boxed.Tests {
 	text := r.text(x)
-	if !r.inFEEL(x, r.element.key()) {
+	if !r.checkLanguage(x, r.element.key()) {
 		r.markBroken()
 		return nil
 	}
 	if r.tests[text] == nil {
-		tests, uses, err := r.words.CompileTests(text, r.parts)
+		tests, uses, err := r.vocab.CompileTests(text, r.cache)
 		if err != nil {
-			r.syntaxProblem(x, r.element.key(), what, err)
+			r.reportSyntaxError(x, r.element.key(), what, err)
 			r.markBroken()
 		}
-		r.note(x, uses)
+		r.recordUses(x, uses)
 		r.tests[text] = tests
 	}
 	return r.tests[text]
 }
 
-func (r *tableReader) outputCell(x *xmldoc.Element, what string) *boxed.Program {
+// compileExpression compiles a cell that holds an expression. On an error it reports a problem that
+// starts with what, and returns nil.
+func (r *tableReader) compileExpression(x *xmldoc.Element, what string) *compile.Program {
 	text := r.text(x)
 	if program := r.programs[text]; program != nil && x.Attr("expressionLanguage") == "" {
 		return program
@@ -168,10 +183,11 @@ func (r *tableReader) outputCell(x *xmldoc.Element, what string) *boxed.Program 
 		r.markBroken()
 		return nil
 	}
-	r.programs[text] = r.program(x, expression)
+	r.programs[text] = r.compileProgram(x, expression)
 	return r.programs[text]
 }
 
+// reportAnalysis warns of the table's overlapping rules and gaps.
 func (r *tableReader) reportAnalysis(x *xmldoc.Element, rules []*xmldoc.Element) {
 	analysis := r.Analyse()
 	id := r.element.key()

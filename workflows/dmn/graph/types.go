@@ -4,11 +4,13 @@ import (
 	"strings"
 
 	"github.com/lockstep/lockstep/workflows/feel"
-	"github.com/lockstep/lockstep/workflows/feel/boxed"
+	"github.com/lockstep/lockstep/workflows/feel/compile"
+	"github.com/lockstep/lockstep/workflows/feel/values"
 	"github.com/lockstep/lockstep/workflows/xmldoc"
 )
 
-// declareType makes a type that others can refer to before it is defined.
+// declareType creates an empty type for an item definition, so that others can refer to it before
+// it is defined.
 func (m *model) declareType(x *xmldoc.Element) {
 	switch name := x.Attr("name"); {
 	case name == "":
@@ -16,10 +18,11 @@ func (m *model) declareType(x *xmldoc.Element) {
 	case m.types[name] != nil:
 		m.errorf(x, name, codeDuplicateID, "Two item definitions are named %q. Give each its own name.", name)
 	default:
-		m.types[name] = &boxed.Type{Name: name, AnyKind: true}
+		m.types[name] = &values.Type{Name: name, AnyKind: true}
 	}
 }
 
+// defineTypes fills in the types that declareType created.
 func (m *model) defineTypes() {
 	for _, x := range m.all(m.root, "itemDefinition") {
 		if t := m.types[x.Attr("name")]; t != nil {
@@ -28,7 +31,8 @@ func (m *model) defineTypes() {
 	}
 }
 
-// breakTypeCycles cuts types that are only other names for each other. Recursion through a list or a field is fine.
+// breakTypeCycles reports types that are only aliases of each other, and makes them Any. Recursion
+// through a list or a field is allowed.
 func (m *model) breakTypeCycles() {
 	const maxAliases = 1000
 	for _, x := range m.all(m.root, "itemDefinition") {
@@ -44,50 +48,54 @@ func (m *model) breakTypeCycles() {
 	}
 }
 
-func (m *model) itemType(x *xmldoc.Element, id string) *boxed.Type {
-	var t *boxed.Type
+// itemType returns the type that an item definition or one of its components describes. Problems
+// are reported under id.
+func (m *model) itemType(x *xmldoc.Element, id string) *values.Type {
+	var t *values.Type
 	if reference := m.first(x, "typeRef"); reference != nil {
 		t = m.resolveType(strings.TrimSpace(reference.Text()), reference, id)
 	}
 	if components := m.all(x, "itemComponent"); len(components) > 0 {
-		t = &boxed.Type{Kind: feel.KindContext}
+		t = &values.Type{Kind: feel.KindContext}
 		for _, component := range components {
-			t.Fields = append(t.Fields, boxed.Param{Name: component.Attr("name"), Type: m.itemType(component, id)})
+			t.Fields = append(t.Fields, values.Param{Name: component.Attr("name"), Type: m.itemType(component, id)})
 		}
 	}
 	if function := m.first(x, "functionItem"); function != nil {
-		t = &boxed.Type{Kind: feel.KindFunction, Signature: true, Result: m.resolveType(function.Attr("outputTypeRef"), function, id)}
+		t = &values.Type{Kind: feel.KindFunction, HasSignature: true, Result: m.resolveType(function.Attr("outputTypeRef"), function, id)}
 		for _, param := range m.all(function, "parameters") {
-			t.Fields = append(t.Fields, boxed.Param{Name: param.Attr("name"), Type: m.typeOf(param, id)})
+			t.Fields = append(t.Fields, values.Param{Name: param.Attr("name"), Type: m.typeOf(param, id)})
 		}
 	}
 	// Allowed values constrain the items of a collection, and a type constraint the whole.
 	t = m.constrain(t, m.first(x, "allowedValues"), id)
 	if collection := x.Attr("isCollection"); collection == "true" || collection == "1" {
-		t = &boxed.Type{Kind: feel.KindList, Element: t}
+		t = &values.Type{Kind: feel.KindList, Element: t}
 	}
 	return m.constrain(t, m.first(x, "typeConstraint"), id)
 }
 
-func (m *model) constrain(t *boxed.Type, constraint *xmldoc.Element, id string) *boxed.Type {
+// constrain returns t narrowed to the values that pass the constraint's unary tests, or t itself if
+// there are none.
+func (m *model) constrain(t *values.Type, constraint *xmldoc.Element, id string) *values.Type {
 	if m.text(constraint) == "" {
 		return t
 	}
 	tests, _, err := m.vocabulary.CompileTests(m.text(constraint), nil)
 	if err != nil {
-		m.syntaxProblem(constraint, id, "The constraint", err)
+		m.reportSyntaxError(constraint, id, "The constraint", err)
 		return t
 	}
-	return &boxed.Type{Base: t, AnyKind: true, Allows: func(run *boxed.Run, v feel.Value) bool {
+	return &values.Type{Base: t, AnyKind: true, Allows: func(run *values.Run, v feel.Value) bool {
 		// A constraint can call a function whose parameter has the constrained type.
-		run.Enter()
-		defer run.Leave()
-		return tests.Match(boxed.NewScope(run, nil), v)
+		run.EnterCall()
+		defer run.LeaveCall()
+		return tests.Match(compile.NewScope(run, nil), v)
 	}}
 }
 
 // typeNamed finds an item definition of this file or, by a qualified name, of an import.
-func (m *model) typeNamed(name string) (*boxed.Type, bool) {
+func (m *model) typeNamed(name string) (*values.Type, bool) {
 	if t := m.types[name]; t != nil {
 		return t, true
 	}
@@ -101,17 +109,19 @@ func (m *model) typeNamed(name string) (*boxed.Type, bool) {
 }
 
 // typeOf returns the type that an element's typeRef attribute names.
-func (m *model) typeOf(x *xmldoc.Element, id string) *boxed.Type {
+func (m *model) typeOf(x *xmldoc.Element, id string) *values.Type {
 	return m.resolveType(x.Attr("typeRef"), x, id)
 }
 
-// isWholeType knows the names of integers in XML Schema and in Camunda's modeller.
-func isWholeType(name string) bool {
+// isIntegerType reports whether name is an integer type of XML Schema or of Camunda's modeller.
+func isIntegerType(name string) bool {
 	name = name[strings.IndexByte(name, ':')+1:]
 	return name == "integer" || name == "int" || name == "long"
 }
 
-func (m *model) resolveType(name string, at *xmldoc.Element, id string) *boxed.Type {
+// resolveType returns the type with that name: an item definition, or a type of FEEL or XML Schema.
+// For an unknown name it warns, and returns nil, which is Any.
+func (m *model) resolveType(name string, at *xmldoc.Element, id string) *values.Type {
 	if t, ok := m.typeNamed(name); ok || name == "" {
 		return t
 	}
@@ -127,8 +137,8 @@ func (m *model) resolveType(name string, at *xmldoc.Element, id string) *boxed.T
 	if t, err := m.vocabulary.ParseType(name); err == nil {
 		return t
 	}
-	if isWholeType(name) || name == "double" || name == "decimal" || name == "float" {
-		return &boxed.Type{Kind: feel.KindNumber}
+	if isIntegerType(name) || name == "double" || name == "decimal" || name == "float" {
+		return &values.Type{Kind: feel.KindNumber}
 	}
 	m.warnf(at, id, codeDangling, "There is no type %q, so any value is accepted here.%s", name, hint(m, name, m.types))
 	return nil

@@ -19,45 +19,48 @@ type Overlap struct {
 	Example       string
 }
 
-// Analysis is what is wrong with a table's constant cells. It never reports
-// an overlap or a gap that depends on a cell that is not constant.
+// Analysis lists the overlaps and gaps among a table's constant cells. It never includes one that
+// depends on a cell that is not constant.
 type Analysis struct {
 	Overlaps []Overlap
 	// Gaps describe inputs that match no rule.
 	Gaps []string
-	// Unfinished means that the table was too intricate to go through.
+	// Unfinished means that the analysis stopped at its limit of work.
 	Unfinished bool
 }
 
+// analyser holds the state of one call of Analyse.
 type analyser struct {
 	*Table
 	Analysis
 	work int
-	// openFrom holds, for each rule, the column from which on it matches everything.
+	// openFrom holds, for each rule, the first column from which all its cells match anything.
 	openFrom []int
 }
 
 // Analyse looks for overlaps where the hit policy forbids them, and for gaps
-// where the table gives one result and has no default.
+// where the table returns one result and has no default.
 func (t *Table) Analyse() Analysis {
 	a := &analyser{Table: t}
 	if t.HitPolicy == Unique || t.HitPolicy == Any {
 		a.findOverlaps()
 	}
-	if t.singleHit() && !t.hasDefault() && len(t.Rules) > 0 {
+	if t.isSingleHit() && !t.hasDefault() && len(t.Rules) > 0 {
 		a.work = 0
 		a.findGaps()
 	}
 	return a.Analysis
 }
 
-func (a *analyser) afford(work int) bool {
+// spend counts work, and reports whether the analysis is still within maxWork.
+func (a *analyser) spend(work int) bool {
 	a.work += work
 	a.Unfinished = a.Unfinished || a.work > maxWork
 	return a.work <= maxWork
 }
 
-// findOverlaps sweeps along the column with the most points, so that only rules that meet there are compared.
+// findOverlaps finds pairs of rules that match the same input. It sweeps along the column with the
+// most points, so that only rules that intersect there are compared.
 func (a *analyser) findOverlaps() {
 	sweep := &column{}
 	for i := range a.columns {
@@ -65,12 +68,12 @@ func (a *analyser) findOverlaps() {
 			sweep = c
 		}
 	}
-	hull := func(rule int) run {
+	bounds := func(rule int) atomRange {
 		if sweep.cells == nil {
-			return run{0, 1}
+			return atomRange{0, 1}
 		}
 		cell := sweep.cells[rule]
-		return run{cell[0].low, cell[len(cell)-1].high}
+		return atomRange{cell[0].low, cell[len(cell)-1].high}
 	}
 	var rules []int
 	for rule := range a.Rules {
@@ -78,38 +81,40 @@ func (a *analyser) findOverlaps() {
 			rules = append(rules, rule)
 		}
 	}
-	slices.SortStableFunc(rules, func(x, y int) int { return cmp.Compare(hull(x).low, hull(y).low) })
+	slices.SortStableFunc(rules, func(x, y int) int { return cmp.Compare(bounds(x).low, bounds(y).low) })
 	for i, x := range rules {
 		for _, y := range rules[i+1:] {
-			if hull(y).low >= hull(x).high || len(a.Overlaps) == maxOverlaps || !a.afford(1) {
+			if bounds(y).low >= bounds(x).high || len(a.Overlaps) == maxOverlaps || !a.spend(1) {
 				break
 			}
-			a.compare(min(x, y), max(x, y))
+			a.checkOverlap(min(x, y), max(x, y))
 		}
 	}
 	slices.SortFunc(a.Overlaps, func(x, y Overlap) int { return cmp.Or(x.Second-y.Second, x.First-y.First) })
 }
 
-func (a *analyser) compare(first, second int) {
+// checkOverlap records an overlap if two rules intersect in every column, unless the hit policy is
+// ANY and their outputs may agree.
+func (a *analyser) checkOverlap(first, second int) {
 	for i := range a.columns {
-		if _, ok := a.shared(&a.columns[i], first, second); !ok {
+		if _, ok := a.intersection(&a.columns[i], first, second); !ok {
 			return
 		}
 	}
 	if a.HitPolicy == Any && !a.outputsDiffer(first, second) {
 		return
 	}
-	example := make([]run, len(a.columns))
+	example := make([]atomRange, len(a.columns))
 	for i := range a.columns {
-		example[i], _ = a.shared(&a.columns[i], first, second)
+		example[i], _ = a.intersection(&a.columns[i], first, second)
 	}
 	a.Overlaps = append(a.Overlaps, Overlap{first, second, a.describe(example)})
 }
 
-// shared returns some atoms that two rules both match in a column.
-func (a *analyser) shared(c *column, first, second int) (run, bool) {
+// intersection returns the first range of possible atoms that two rules both match in a column.
+func (a *analyser) intersection(c *column, first, second int) (atomRange, bool) {
 	for x, y := c.cells[first], c.cells[second]; len(x) > 0 && len(y) > 0; a.work++ {
-		if both := (run{max(x[0].low, y[0].low), min(x[0].high, y[0].high)}); both.low < both.high {
+		if both := (atomRange{max(x[0].low, y[0].low), min(x[0].high, y[0].high)}); both.low < both.high {
 			if r, ok := c.domain.firstIn(both); ok {
 				return r, true
 			}
@@ -120,9 +125,10 @@ func (a *analyser) shared(c *column, first, second int) (run, bool) {
 			y = y[1:]
 		}
 	}
-	return run{}, false
+	return atomRange{}, false
 }
 
+// outputsDiffer reports whether two rules have different constants in some output.
 func (a *analyser) outputsDiffer(first, second int) bool {
 	for i := range a.Outputs {
 		x, xKnown := a.Rules[first].Then[i].Constant()
@@ -134,7 +140,9 @@ func (a *analyser) outputsDiffer(first, second int) bool {
 	return false
 }
 
-func (a *analyser) describe(region []run) string {
+// describe returns a region of inputs in words, such as "age is < 18 and member is true". The
+// region has one range for each of the leading columns.
+func (a *analyser) describe(region []atomRange) string {
 	var parts []string
 	for i, r := range region {
 		if text := a.columns[i].describe(r); text != "anything" {
@@ -144,6 +152,7 @@ func (a *analyser) describe(region []run) string {
 	return cmp.Or(strings.Join(parts, " and "), "the input is anything")
 }
 
+// findGaps finds inputs, other than null, that match no rule.
 func (a *analyser) findGaps() {
 	rules := make([]int, len(a.Rules))
 	a.openFrom = make([]int, len(a.Rules))
@@ -155,7 +164,7 @@ func (a *analyser) findGaps() {
 			}
 		}
 	}
-	a.cover(rules, nil)
+	a.findGapsIn(rules, nil)
 }
 
 // boundary is an atom at which a rule starts or stops matching.
@@ -164,8 +173,10 @@ type boundary struct {
 	starts     bool
 }
 
-// cover looks for gaps within a region of the first columns, which just these rules match.
-func (a *analyser) cover(rules []int, region []run) {
+// findGapsIn looks for gaps within a region of the leading columns, which exactly these rules
+// match. It splits the next column wherever a rule starts or stops matching, and recurses into each
+// piece.
+func (a *analyser) findGapsIn(rules []int, region []atomRange) {
 	if len(rules) == 0 {
 		if gap := a.describe(region); !slices.Contains(a.Gaps, gap) {
 			a.Gaps = append(a.Gaps, gap)
@@ -178,7 +189,7 @@ func (a *analyser) cover(rules []int, region []run) {
 	c := &a.columns[len(region)]
 	var boundaries []boundary
 	for _, rule := range rules {
-		if !a.afford(16 * len(c.cells[rule])) {
+		if !a.spend(16 * len(c.cells[rule])) {
 			return
 		}
 		for _, r := range c.cells[rule] {
@@ -190,11 +201,11 @@ func (a *analyser) cover(rules []int, region []run) {
 	low := 0
 	for _, b := range append(boundaries, boundary{atom: c.nullAtom(), starts: true}) {
 		high := min(b.atom, c.nullAtom())
-		if r, ok := c.domain.firstIn(run{low, high}); ok {
-			if len(a.Gaps) == maxGaps || !a.afford(16+len(active)) {
+		if r, ok := c.domain.firstIn(atomRange{low, high}); ok {
+			if len(a.Gaps) == maxGaps || !a.spend(16+len(active)) {
 				return
 			}
-			a.cover(active, append(region, r))
+			a.findGapsIn(active, append(region, r))
 		}
 		low = high
 		if i, _ := slices.BinarySearch(active, b.rule); b.starts {

@@ -6,21 +6,25 @@ import (
 
 	"github.com/lockstep/lockstep/workflows/feel"
 	"github.com/lockstep/lockstep/workflows/feel/boxed"
+	"github.com/lockstep/lockstep/workflows/feel/values"
 )
 
-// The constants in a column cut its values into atoms that no constant cell
-// can tell apart. With n points, atom 2i+1 is point i, the even atoms up to 2n
-// are the stretches around the points, and atom 2n+1 is null.
+// The constants in a column, its points, divide its values into atoms: sets of values that no
+// constant cell can distinguish. With n points, atom 2i+1 is point i, the even atoms up to 2n are
+// the intervals around the points, and atom 2n+1 is null. For example, the points 5 and 9 yield the
+// atoms <5, 5, (5..9), 9, >9 and null.
 
-// run is the atoms from low up to but not including high.
-type run struct{ low, high int }
+// atomRange is the atoms from low up to but not including high.
+type atomRange struct{ low, high int }
 
-// atoms is a set of atoms, as runs in order and apart.
-type atoms []run
+// atomSet is a set of atoms, as sorted ranges that do not touch.
+type atomSet []atomRange
 
-func (a atoms) normalized() atoms {
-	slices.SortFunc(a, func(x, y run) int { return cmp.Compare(x.low, y.low) })
-	var merged atoms
+// normalized returns the set with its ranges sorted and merged, and without empty ones. It reorders
+// a.
+func (a atomSet) normalized() atomSet {
+	slices.SortFunc(a, func(x, y atomRange) int { return cmp.Compare(x.low, y.low) })
+	var merged atomSet
 	for _, r := range a {
 		switch last := len(merged) - 1; {
 		case r.low >= r.high:
@@ -34,40 +38,41 @@ func (a atoms) normalized() atoms {
 }
 
 // complement returns the atoms below limit that are not in the set.
-func (a atoms) complement(limit int) atoms {
-	var others atoms
+func (a atomSet) complement(limit int) atomSet {
+	var others atomSet
 	low := 0
 	for _, r := range a {
-		others = append(others, run{low, r.low})
+		others = append(others, atomRange{low, r.low})
 		low = r.high
 	}
-	return append(others, run{low, limit}).normalized()
+	return append(others, atomRange{low, limit}).normalized()
 }
 
-// firstIn returns the first run of the set within r.
-func (a atoms) firstIn(r run) (run, bool) {
-	i, _ := slices.BinarySearchFunc(a, r.low+1, func(x run, low int) int { return cmp.Compare(x.high, low) })
+// firstIn returns the first range of the set's intersection with r.
+func (a atomSet) firstIn(r atomRange) (atomRange, bool) {
+	i, _ := slices.BinarySearchFunc(a, r.low+1, func(x atomRange, low int) int { return cmp.Compare(x.high, low) })
 	if i == len(a) || a[i].low >= r.high || r.low >= r.high {
-		return run{}, false
+		return atomRange{}, false
 	}
-	return run{max(a[i].low, r.low), min(a[i].high, r.high)}, true
+	return atomRange{max(a[i].low, r.low), min(a[i].high, r.high)}, true
 }
 
-// column is what is known of an input column before any input is.
+// column holds what can be computed about an input column without knowing the input.
 type column struct {
-	points []feel.Value
+	points []feel.Value // the constants in its cells, sorted
 	// cells holds what each rule matches. One that is not constant holds every atom, and is marked unknown.
-	cells   []atoms
+	cells   []atomSet
 	unknown []bool
-	// domain is the atoms that an input can really be in.
-	domain atoms
+	// domain is the atoms that an input can belong to.
+	domain atomSet
 	// tree is a segment tree: leaf i is at len(tree)/2+i, and a node lists the rules that match all of its leaves.
 	tree [][]int32
 }
 
 func (c *column) nullAtom() int { return 2*len(c.points) + 1 }
 
-// atomOf fails on a value that cannot be compared with the column's constants.
+// atomOf returns the atom that v belongs to. It reports false if v cannot be compared with the
+// column's constants.
 func (c *column) atomOf(v feel.Value) (int, bool) {
 	if v.Kind() == feel.KindNull {
 		return c.nullAtom(), true
@@ -75,7 +80,7 @@ func (c *column) atomOf(v feel.Value) (int, bool) {
 	if len(c.points) > 0 && !canCompare(c.points[0], v) {
 		return 0, false
 	}
-	i, found := slices.BinarySearchFunc(c.points, v, order)
+	i, found := slices.BinarySearchFunc(c.points, v, compareValues)
 	if found {
 		return 2*i + 1, true
 	}
@@ -87,7 +92,8 @@ func canCompare(a, b feel.Value) bool {
 	return ok
 }
 
-func order(a, b feel.Value) int {
+// compareValues orders two values that are known to be comparable.
+func compareValues(a, b feel.Value) int {
 	result, _ := boxed.Compare(a, b)
 	return result
 }
@@ -106,6 +112,8 @@ func (t *Table) Prepare() {
 	}
 }
 
+// newColumn collects the points of the input column at index, computes the atoms that each rule
+// matches, and indexes them.
 func (t *Table) newColumn(index int) column {
 	var c column
 	input := t.Inputs[index]
@@ -119,10 +127,10 @@ func (t *Table) newColumn(index int) column {
 	if len(c.points) > 0 && c.points[0].Kind() == feel.KindBoolean {
 		c.points = []feel.Value{feel.Bool(false), feel.Bool(true)}
 	}
-	slices.SortStableFunc(c.points, order)
+	slices.SortStableFunc(c.points, compareValues)
 	c.points = slices.CompactFunc(c.points, feel.Value.Equal)
 
-	sets := map[*boxed.Extent]atoms{nil: {{0, c.nullAtom() + 1}}}
+	sets := map[*boxed.Extent]atomSet{nil: {{0, c.nullAtom() + 1}}}
 	for _, rule := range t.Rules {
 		extent := extents[rule.When[index]]
 		if _, done := sets[extent]; !done {
@@ -131,12 +139,13 @@ func (t *Table) newColumn(index int) column {
 		c.cells = append(c.cells, sets[extent])
 		c.unknown = append(c.unknown, extent == nil)
 	}
-	c.domain = c.possible(input, extents[input.Allowed])
+	c.domain = c.possibleAtoms(input, extents[input.Allowed])
 	c.buildTree()
 	return c
 }
 
-// addPoints notes the extent of some tests, or nil if they are not constants of the column's kind.
+// addPoints adds the constants in some tests to the column's points, and stores the tests' extent
+// in extents. It stores nil if the tests are not constants of the column's kind.
 func (c *column) addPoints(tests *boxed.Tests, extents map[*boxed.Tests]*boxed.Extent) {
 	if _, seen := extents[tests]; seen {
 		return
@@ -158,10 +167,11 @@ func (c *column) addPoints(tests *boxed.Tests, extents map[*boxed.Tests]*boxed.E
 	}
 }
 
-func (c *column) atomsOf(extent *boxed.Extent) atoms {
-	var set atoms
+// atomsOf returns the atoms that an extent matches.
+func (c *column) atomsOf(extent *boxed.Extent) atomSet {
+	var set atomSet
 	for _, span := range extent.Spans {
-		r := run{0, c.nullAtom()}
+		r := atomRange{0, c.nullAtom()}
 		if span.Low.Kind() != feel.KindNull {
 			r.low, _ = c.atomOf(span.Low)
 			if !span.LowIncluded {
@@ -181,31 +191,33 @@ func (c *column) atomsOf(extent *boxed.Extent) atoms {
 		set = set.complement(c.nullAtom())
 	}
 	if extent.Null {
-		set = append(set, run{c.nullAtom(), c.nullAtom() + 1}).normalized()
+		set = append(set, atomRange{c.nullAtom(), c.nullAtom() + 1}).normalized()
 	}
 	return set
 }
 
-// possible leaves out what the column does not allow, and the stretches that hold no value.
-func (c *column) possible(input Input, allowed *boxed.Extent) atoms {
-	var impossible atoms
+// possibleAtoms returns the atoms that an input can belong to. It excludes those that the column
+// does not allow, and intervals that contain no value, such as the one between the integers 1 and
+// 2.
+func (c *column) possibleAtoms(input Input, allowed *boxed.Extent) atomSet {
+	var impossible atomSet
 	if allowed != nil {
 		impossible = c.atomsOf(allowed).complement(c.nullAtom())
 	}
 	for i, point := range c.points {
-		discrete := input.Whole || point.Kind() == feel.KindDate
+		discrete := input.IsInteger || point.Kind() == feel.KindDate
 		switch {
 		case point.Kind() == feel.KindBoolean:
-			impossible = append(impossible, run{2 * i, 2*i + 1}, run{2*i + 2, 2*i + 3})
-		case i > 0 && discrete && boxed.Adjacent(c.points[i-1], point), point.Equal(feel.String("")):
-			impossible = append(impossible, run{2 * i, 2*i + 1})
+			impossible = append(impossible, atomRange{2 * i, 2*i + 1}, atomRange{2*i + 2, 2*i + 3})
+		case i > 0 && discrete && boxed.AreAdjacent(c.points[i-1], point), point.Equal(feel.String("")):
+			impossible = append(impossible, atomRange{2 * i, 2*i + 1})
 		}
 	}
 	return impossible.normalized().complement(c.nullAtom() + 1)
 }
 
-// describe puts some atoms into words, as a cell would have them where it can.
-func (c *column) describe(r run) string {
+// describe returns a range of atoms in words, in the notation of a cell if there is one.
+func (c *column) describe(r atomRange) string {
 	if r.low == c.nullAtom() {
 		return "null"
 	}
@@ -222,10 +234,10 @@ func (c *column) describe(r run) string {
 	low := ""
 	high := ""
 	if r.low > 0 {
-		low = boxed.Brief(c.points[(r.low-1)/2])
+		low = values.Brief(c.points[(r.low-1)/2])
 	}
 	if r.high < c.nullAtom() {
-		high = boxed.Brief(c.points[(r.high-1)/2])
+		high = values.Brief(c.points[(r.high-1)/2])
 	}
 	pick := func(condition bool, ifTrue, ifFalse string) string {
 		if condition {

@@ -4,18 +4,20 @@ import (
 	"slices"
 
 	"github.com/lockstep/lockstep/workflows/feel"
-	"github.com/lockstep/lockstep/workflows/feel/boxed"
+	"github.com/lockstep/lockstep/workflows/feel/values"
 )
 
-// maxIndexedRuns bounds the index: a cell of more runs is entered as their hull.
-const maxIndexedRuns = 16
+// maxIndexedRanges limits the size of the index. A cell with more ranges is indexed as the one
+// range that encloses them.
+const maxIndexedRanges = 16
 
+// buildTree builds the column's segment tree, which finds the rules that may match an atom.
 func (c *column) buildTree() {
 	leaves := c.nullAtom() + 1
 	c.tree = make([][]int32, 2*leaves)
 	for rule, cell := range c.cells {
-		if len(cell) > maxIndexedRuns {
-			cell = atoms{{cell[0].low, cell[len(cell)-1].high}}
+		if len(cell) > maxIndexedRanges {
+			cell = atomSet{{cell[0].low, cell[len(cell)-1].high}}
 		}
 		for _, r := range cell {
 			if r.high-r.low == leaves {
@@ -34,9 +36,9 @@ func (c *column) buildTree() {
 	}
 }
 
-// candidates returns, in order, the rules that the most selective column does
-// not rule out. The index only ever saves work: their cells still decide.
-func (t *Table) candidates(run *boxed.Run, inputs []feel.Value) []int32 {
+// candidates returns, in order, the rules that the most selective column does not rule out. The
+// index only saves work: the caller must still test their cells.
+func (t *Table) candidates(run *values.Run, inputs []feel.Value) []int32 {
 	var best *column
 	bestLeaf := 0
 	fewest := len(t.Rules)

@@ -1,7 +1,11 @@
-// Package boxed is the part of FEEL that only DMN needs: expressions that are
-// put together from boxes and not from text alone, unary tests, and types. They
-// go through the same compiler as feel.Compile. Other programs should use the
-// packages feel and dmn. Nothing here reads XML or does I/O.
+// Package boxed is the part of FEEL that only DMN needs. Other programs should use the packages
+// feel and dmn. Nothing here reads XML or does I/O.
+//
+// DMN builds logic from boxes, such as contexts and invocations, as well as from text. The
+// functions in expr.go return the syntax tree of each kind of box, which goes through the same
+// compiler as feel.Compile. vocabulary.go parses the text in a box, tests.go compiles the unary
+// tests of a table's cells, extent.go describes the inputs that constant tests match, and run.go
+// evaluates.
 //
 // This package is not part of the promised API.
 package boxed
@@ -13,52 +17,38 @@ import (
 	"github.com/lockstep/lockstep/workflows/feel/values"
 )
 
-type (
-	// Expr is an expression that has not been compiled.
-	Expr = syntax.Node
-	// Program is a compiled Expr.
-	Program = compile.Program
-	// Type is a FEEL type or an item definition. A nil *Type is Any.
-	Type = values.Type
-	// Param is a name with a type: a parameter, or a field of a context type.
-	Param = values.Param
-)
+// Constant returns an expression with a fixed value.
+func Constant(v feel.Value) syntax.Node { return &syntax.Literal{Value: v} }
 
-// Compile compiles an expression. The error is a *feel.SyntaxError.
-func Compile(x Expr) (*Program, error) { return compile.Definition(x) }
-
-// Constant is an expression with a fixed value.
-func Constant(v feel.Value) Expr { return &syntax.Literal{Value: v} }
-
-// Native is an expression that Go code evaluates, such as a decision table.
-func Native(evaluate func(*Scope) feel.Value) Expr {
+// Native returns an expression that Go code evaluates, such as a decision table.
+func Native(evaluate func(*compile.Scope) feel.Value) syntax.Node {
 	return &syntax.Extension{Implementation: compile.Extension(evaluate)}
 }
 
-// Typed converts the value of x to a type, or makes it null.
-func Typed(x Expr, t *Type) Expr {
+// Typed returns an expression that converts the value of x to a type, and is null if it cannot.
+func Typed(x syntax.Node, t *values.Type) syntax.Node {
 	if t == nil {
 		return x
 	}
 	return &syntax.Convert{X: x, Type: t}
 }
 
-// List is a boxed list.
-func List(items []Expr) Expr { return &syntax.List{Items: items} }
+// List returns a boxed list.
+func List(items []syntax.Node) syntax.Node { return &syntax.List{Items: items} }
 
-// Context is a boxed context, whose entries see those before them. If result
-// is not nil, it sees them all and gives the value.
-func Context(keys []string, entries []Expr, result Expr) Expr {
+// Context returns a boxed context, in which each entry can read those before it. If result is not
+// nil, it can read all the entries, and its value replaces the context.
+func Context(keys []string, entries []syntax.Node, result syntax.Node) syntax.Node {
 	return &syntax.Context{Keys: keys, Values: entries, Result: result}
 }
 
-// Row is a context whose entries do not see each other, as in a relation.
-func Row(keys []string, cells []Expr) Expr {
-	return &syntax.Context{Keys: keys, Values: cells, Apart: true}
+// Row returns a context whose entries cannot read each other, as in a relation.
+func Row(keys []string, cells []syntax.Node) syntax.Node {
+	return &syntax.Context{Keys: keys, Values: cells, Isolated: true}
 }
 
-// Function is a function definition. The body of an external one describes what to call.
-func Function(name string, params []Param, result *Type, body Expr, external bool) Expr {
+// Function returns a function definition. The body of an external one describes what to call.
+func Function(name string, params []values.Param, result *values.Type, body syntax.Node, external bool) syntax.Node {
 	f := &syntax.Function{Name: name, Result: result, Body: body, External: external}
 	for _, p := range params {
 		f.Params = append(f.Params, syntax.Param{Name: p.Name, Type: syntax.TypeRef{Type: p.Type}})
@@ -66,21 +56,22 @@ func Function(name string, params []Param, result *Type, body Expr, external boo
 	return f
 }
 
-// Invocation calls a function with named arguments.
-func Invocation(callee Expr, names []string, args []Expr) Expr {
+// Invocation returns a call of a function with named arguments.
+func Invocation(callee syntax.Node, names []string, args []syntax.Node) syntax.Node {
 	return &syntax.Call{Callee: callee, Names: append([]string{}, names...), Args: args}
 }
 
-// Conditional is a boxed if.
-func Conditional(condition, then, otherwise Expr) Expr {
+// Conditional returns a boxed if.
+func Conditional(condition, then, otherwise syntax.Node) syntax.Node {
 	return &syntax.If{Condition: condition, Then: then, Else: otherwise, Strict: true}
 }
 
-// Filter is a boxed filter.
-func Filter(list, match Expr) Expr { return &syntax.Filter{X: list, Condition: match} }
+// Filter returns a boxed filter.
+func Filter(list, match syntax.Node) syntax.Node { return &syntax.Filter{X: list, Condition: match} }
 
-// Loop is a boxed "for", "some" or "every".
-func Loop(keyword, variable string, domain, body Expr, usesPartial bool) Expr {
+// Loop returns a boxed "for", "some" or "every". Set usesPartial if the body reads the variable
+// partial.
+func Loop(keyword, variable string, domain, body syntax.Node, usesPartial bool) syntax.Node {
 	iterators := []syntax.Iterator{{Name: variable, Domain: domain}}
 	return &syntax.Loop{Keyword: keyword, Iterators: iterators, Body: body, UsesPartial: usesPartial}
 }

@@ -13,21 +13,23 @@ type Span struct {
 	LowIncluded, HighIncluded bool
 }
 
-// Extent is the inputs that tests match, where those are constants or compare "?" with some.
+// Extent is the set of inputs that some unary tests match. It exists only for tests that are
+// constants, or that compare "?" with constants.
 type Extent struct {
-	// Of the inputs that can be compared with the spans' ends, those inside a
-	// span match or, if Negated, those outside them all.
+	// An input that can be compared with the spans' ends matches if it is inside a span or, if
+	// Negated is set, outside all of them.
 	Spans   []Span
 	Negated bool
 	Null    bool // whether null matches
 }
 
-// Extent describes the tests, unless they depend on more than their input's order.
+// Extent returns the inputs that the tests match. It reports false if that cannot be known without
+// evaluating them.
 func (t *Tests) Extent() (Extent, bool) {
-	extent := Extent{Negated: t.negated || t.Any()}
+	extent := Extent{Negated: t.negated || t.MatchesAnything()}
 	for _, test := range t.tests {
-		if test.compared != nil {
-			extent.Spans = append(extent.Spans, test.compared...)
+		if test.spans != nil {
+			extent.Spans = append(extent.Spans, test.spans...)
 			continue
 		}
 		constant, ok := test.program.Constant()
@@ -41,42 +43,47 @@ func (t *Tests) Extent() (Extent, bool) {
 			}
 		}
 	}
-	_, err := Evaluate(feel.Env{}, nil, func(s *Scope) feel.Value {
+	_, err := Evaluate(feel.Env{}, nil, func(s *compile.Scope) feel.Value {
 		extent.Null = t.Match(s, feel.Value{})
 		return feel.Value{}
 	})
 	return extent, err == nil
 }
 
+// appendSpans appends the spans of the inputs that the constant test v matches. It reports false if
+// spans cannot describe them.
 func appendSpans(spans []Span, v feel.Value) ([]Span, bool) {
-	scalar := func(v feel.Value) bool { return values.Ordered(v.Kind()) || v.Kind() == feel.KindBoolean }
+	scalar := func(v feel.Value) bool { return values.IsOrdered(v.Kind()) || v.Kind() == feel.KindBoolean }
 	r, isRange := values.As[*values.Range](v)
 	switch {
 	case values.IsNull(v):
 		return spans, true
 	case !isRange:
-		return append(spans, Span{v, v, true, true}), scalar(v)
+		return append(spans, Span{Low: v, High: v, LowIncluded: true, HighIncluded: true}), scalar(v)
 	case r.Operator == "!=":
 		return append(spans, Span{High: r.Start}, Span{Low: r.Start}), scalar(r.Start)
 	case r.Operator == "=":
-		return append(spans, Span{r.Start, r.End, true, true}), scalar(r.Start)
+		return append(spans, Span{Low: r.Start, High: r.End, LowIncluded: true, HighIncluded: true}), scalar(r.Start)
 	}
-	bounded := (r.NoStart() || values.Ordered(r.Start.Kind())) && (r.NoEnd() || values.Ordered(r.End.Kind()))
-	return append(spans, Span{r.Start, r.End, r.StartIncluded, r.EndIncluded}), bounded
+	bounded := (r.NoStart() || values.IsOrdered(r.Start.Kind())) && (r.NoEnd() || values.IsOrdered(r.End.Kind()))
+	return append(spans, Span{Low: r.Start, High: r.End, LowIncluded: r.StartIncluded, HighIncluded: r.EndIncluded}), bounded
 }
 
-// comparedSpans describes a test that only compares "?" with constants, such as `? >= 1 and ? < 5`.
-// It gives nil for any other. For an input that can be compared with those constants, the test is never null.
-func comparedSpans(node syntax.Node) []Span {
+// conditionSpans returns the spans of a test that only compares "?" with constants, such as `? >= 1
+// and ? < 5`, and nil for any other test. For an input that can be compared with those constants,
+// such a test is never null.
+func conditionSpans(node syntax.Node) []Span {
 	switch x := node.(type) {
 	case *syntax.Between:
-		return bothBounds(comparisonSpans(x.X, ">=", x.Low), comparisonSpans(x.X, "<=", x.High))
+		return joinBounds(comparisonSpans(x.X, ">=", x.Low), comparisonSpans(x.X, "<=", x.High))
 	case *syntax.Binary:
 		switch x.Operator {
 		case "and":
-			return bothBounds(comparedSpans(x.X), comparedSpans(x.Y))
+			return joinBounds(conditionSpans(x.X), conditionSpans(x.Y))
 		case "or":
-			if a, b := comparedSpans(x.X), comparedSpans(x.Y); a != nil && b != nil {
+			a := conditionSpans(x.X)
+			b := conditionSpans(x.Y)
+			if a != nil && b != nil {
 				return append(a, b...)
 			}
 		case "=", "!=", "<", "<=", ">", ">=":
@@ -89,11 +96,13 @@ func comparedSpans(node syntax.Node) []Span {
 	return nil
 }
 
+// isInput reports whether the node is "?", the input of a unary test.
 func isInput(node syntax.Node) bool {
 	name, isName := node.(*syntax.Name)
 	return isName && name.Name == "?"
 }
 
+// mirrored returns the operator that means the same when its operands are swapped.
 func mirrored(operator string) string {
 	switch operator[0] {
 	case '<':
@@ -104,6 +113,8 @@ func mirrored(operator string) string {
 	return operator
 }
 
+// comparisonSpans returns the spans of "input operator operand", or nil unless input is "?" and
+// operand is a constant.
 func comparisonSpans(input syntax.Node, operator string, operand syntax.Node) []Span {
 	if !isInput(input) {
 		return nil
@@ -120,8 +131,9 @@ func comparisonSpans(input syntax.Node, operator string, operand syntax.Node) []
 	return nil
 }
 
-// bothBounds joins a lower bound and an upper one, in either order.
-func bothBounds(a, b []Span) []Span {
+// joinBounds combines a lower bound and an upper bound, in either order, into one span. It returns
+// nil for any other pair.
+func joinBounds(a, b []Span) []Span {
 	if len(a) != 1 || len(b) != 1 {
 		return nil
 	}
@@ -133,5 +145,5 @@ func bothBounds(a, b []Span) []Span {
 	if !values.IsNull(from.High) || !values.IsNull(to.Low) || values.IsNull(from.Low) || values.IsNull(to.High) {
 		return nil
 	}
-	return []Span{{from.Low, to.High, from.LowIncluded, to.HighIncluded}}
+	return []Span{{Low: from.Low, High: to.High, LowIncluded: from.LowIncluded, HighIncluded: to.HighIncluded}}
 }

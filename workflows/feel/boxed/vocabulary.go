@@ -5,16 +5,16 @@ import (
 
 	"github.com/lockstep/lockstep/workflows/feel/builtins"
 	"github.com/lockstep/lockstep/workflows/feel/syntax"
+	"github.com/lockstep/lockstep/workflows/feel/values"
 )
 
-// Vocabulary is the names that FEEL text at some place in a model can use.
+// Vocabulary holds the names that FEEL text at one place in a model can use. The parser needs them,
+// because a name may contain spaces and operators.
 type Vocabulary struct{ known syntax.Known }
 
-// Uses is the names that some text reads and calls, apart from those that it binds itself.
-type Uses = syntax.Uses
-
-// NewVocabulary returns the vocabulary of a model, whose own types typeNamed finds.
-func NewVocabulary(typeNamed func(name string) (*Type, bool)) Vocabulary {
+// NewVocabulary returns an empty vocabulary for a model. The function typeNamed looks up the
+// model's own types.
+func NewVocabulary(typeNamed func(name string) (*values.Type, bool)) Vocabulary {
 	return Vocabulary{syntax.Known{Members: new(syntax.Names), TypeNames: new(syntax.Names), Type: typeNamed}}
 }
 
@@ -34,10 +34,14 @@ func (v Vocabulary) Inner() Vocabulary {
 func (v Vocabulary) Declare(name string) { v.known.Variables[len(v.known.Variables)-1].Add(name) }
 
 // Parse parses an expression. The error is a *feel.SyntaxError.
-func (v Vocabulary) Parse(text string) (Expr, Uses, error) { return syntax.Parse(text, v.known) }
+func (v Vocabulary) Parse(text string) (syntax.Node, syntax.Uses, error) {
+	return syntax.Parse(text, v.known)
+}
 
 // ParseType parses a type such as list<string>. The error is a *feel.SyntaxError.
-func (v Vocabulary) ParseType(text string) (*Type, error) { return syntax.ParseType(text, v.known) }
+func (v Vocabulary) ParseType(text string) (*values.Type, error) {
+	return syntax.ParseType(text, v.known)
+}
 
 // IsBuiltin reports whether FEEL has a function of this name.
 func IsBuiltin(name string) bool { return builtins.All()[name] != nil }

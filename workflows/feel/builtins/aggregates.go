@@ -16,8 +16,8 @@ func defineAggregates(l library) {
 	}
 	define("min", extreme(values.Less))
 	define("max", extreme(values.Greater))
-	define("all", junction(false))
-	define("any", junction(true))
+	define("all", allOrAny(false))
+	define("any", allOrAny(true))
 	define("sum", numeric(1, sum))
 	define("product", numeric(1, func(run *values.Run, items []value) value { return fold(run, items, values.Multiply) }))
 	define("mean", numeric(1, mean))
@@ -26,6 +26,7 @@ func defineAggregates(l library) {
 	define("mode", numeric(0, mode))
 }
 
+// extreme returns the aggregate for min or max: it picks the item that beats all the others.
 func extreme(beats func(a, b value) value) aggregate {
 	return func(_ *values.Run, items []value) value {
 		if len(items) == 0 {
@@ -44,34 +45,38 @@ func extreme(beats func(a, b value) value) aggregate {
 	}
 }
 
-func junction(decisive bool) aggregate {
+// allOrAny returns the aggregate for any if decisive is true, and for all if it is false.
+func allOrAny(decisive bool) aggregate {
 	return func(run *values.Run, items []value) value {
 		result := values.Bool(!decisive)
 		for _, item := range items {
 			if item.Kind() != values.KindBoolean && !values.IsNull(item) {
 				return values.NotBoolean(item)
 			}
-			result = run.Charge(values.Junction(decisive, result, item))
+			result = run.SpendIfNull(values.AndOr(decisive, result, item))
 		}
 		return result
 	}
 }
 
-// numeric guards an aggregate that needs at least so many items, all numbers.
-func numeric(least int, reduce aggregate) aggregate {
+// numeric wraps an aggregate, so that it yields null unless there are at least minItems items and
+// all are numbers.
+func numeric(minItems int, reduce aggregate) aggregate {
 	return func(run *values.Run, items []value) value {
 		for _, item := range items {
 			if item.Kind() != values.KindNumber {
-				return values.Blame([]value{item}, "expected numbers, but found %s", values.Describe(item))
+				return values.PropagateNull([]value{item}, "expected numbers, but found %s", values.Describe(item))
 			}
 		}
-		if len(items) < least {
-			return values.Nullf("expected at least %d numbers, but found %d", least, len(items))
+		if len(items) < minItems {
+			return values.Nullf("expected at least %d numbers, but found %d", minItems, len(items))
 		}
 		return reduce(run, items)
 	}
 }
 
+// fold combines the items from left to right, and stops at the first null. There must be at least
+// one item.
 func fold(run *values.Run, items []value, operate func(a, b value) value) value {
 	result := items[0]
 	for i := 1; i < len(items) && !values.IsNull(result); i++ {
@@ -89,11 +94,11 @@ func mean(run *values.Run, items []value) value {
 }
 
 func median(run *values.Run, items []value) value {
-	items, _ = sorted(run, items, values.Less)
+	items, _ = mergeSort(run, items, values.Less)
 	return mean(run, items[(len(items)-1)/2:len(items)/2+1])
 }
 
-// stddev is the sample standard deviation.
+// stddev returns the sample standard deviation.
 func stddev(run *values.Run, items []value) value {
 	average := mean(run, items)
 	squares := make([]value, len(items))
@@ -109,8 +114,9 @@ func stddev(run *values.Run, items []value) value {
 	return sqrt(run, []value{variance})
 }
 
+// mode returns the most frequent numbers, in ascending order.
 func mode(run *values.Run, items []value) value {
-	items, _ = sorted(run, items, values.Less)
+	items, _ = mergeSort(run, items, values.Less)
 	var modes []value
 	most := 0
 	streak := 0

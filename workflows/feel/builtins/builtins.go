@@ -1,6 +1,10 @@
-// Package builtins holds FEEL's built-in functions, and the registry of pure
-// functions that serves external ones. No function here may do I/O, read a
-// clock other than the run's, or do work that it does not count as steps.
+// Package builtins defines FEEL's built-in functions, and the pure Go functions that stand in for
+// DMN's external Java ones. No function here may do I/O, read a clock other than the run's, or do
+// work that it does not count as steps.
+//
+// builtins.go matches the arguments of a call to a signature. Each other file defines one group of
+// functions with library.define; to add a function, add a line there. In the bodies, a is the
+// arguments in the order of the signature.
 //
 // This package is not part of the promised API.
 package builtins
@@ -15,8 +19,8 @@ import (
 
 type (
 	value = values.Value
-	// body gets one argument for each parameter, of the declared kind. An
-	// optional one that was left out is null.
+	// body implements one signature. It receives one argument for each parameter, of the declared
+	// kind. An optional argument that was left out is null.
 	body func(run *values.Run, args []value) value
 )
 
@@ -48,8 +52,10 @@ var all = sync.OnceValue(func() map[string]*values.Function {
 // TakesFunction reports whether a built-in has a function among its parameters.
 func TakesFunction(name string) bool { return name == "sort" || name == "list replace" }
 
+// library holds the built-ins by name while they are being defined.
 type library map[string]*builtin
 
+// builtin is a function with all its signatures.
 type builtin struct {
 	name       string
 	signatures []signature
@@ -63,7 +69,7 @@ type signature struct {
 
 type param struct {
 	name     string
-	kinds    []values.Kind // none means anything, null too
+	kinds    []values.Kind // empty means any value, including null
 	optional bool
 	variadic bool
 }
@@ -85,6 +91,7 @@ func (l library) define(declaration string, b body) {
 	l[name].signatures = append(l[name].signatures, s)
 }
 
+// parseParam parses one parameter of a declaration, such as "length?: number|null".
 func parseParam(declaration string) param {
 	var p param
 	name, kinds, typed := strings.Cut(declaration, ": ")
@@ -100,20 +107,22 @@ func parseParam(declaration string) param {
 	return p
 }
 
-// call prefers a signature that fits the arguments as they are to one that needs a conversion.
+// call runs the first signature that fits the arguments. It prefers one that fits without a
+// conversion.
 func (b *builtin) call(run *values.Run, names []string, args []value) value {
 	for _, converting := range [...]bool{false, true} {
 		for i := range b.signatures {
 			s := &b.signatures[i]
 			if bound, ok := s.bind(names, args, converting); ok {
 				run.Spend(2)
-				return run.Charge(run.Admit(s.body(run, bound)))
+				return run.SpendIfNull(run.CheckLimits(s.body(run, bound)))
 			}
 		}
 	}
-	return run.Charge(b.mismatch(names, args))
+	return run.SpendIfNull(b.mismatch(names, args))
 }
 
+// mismatch returns a null whose reason lists the arguments and the signatures that they do not fit.
 func (b *builtin) mismatch(names []string, args []value) value {
 	var given, wanted []string
 	for i, arg := range args[:min(len(args), 8)] {
@@ -125,9 +134,11 @@ func (b *builtin) mismatch(names []string, args []value) value {
 	for _, s := range b.signatures {
 		wanted = append(wanted, s.text)
 	}
-	return values.Blame(args, "%s(%s) does not fit %s", b.name, strings.Join(given, ", "), strings.Join(wanted, " or "))
+	return values.PropagateNull(args, "%s(%s) does not fit %s", b.name, strings.Join(given, ", "), strings.Join(wanted, " or "))
 }
 
+// bind returns the arguments in the order of the signature's parameters, and reports whether they
+// fit. If converting is set, it applies FEEL's implicit conversions.
 func (s *signature) bind(names []string, args []value, converting bool) ([]value, bool) {
 	last := len(s.params) - 1
 	if last >= 0 && s.params[last].variadic {
@@ -162,6 +173,8 @@ func (s *signature) bind(names []string, args []value, converting bool) ([]value
 	return bound, used == len(args)
 }
 
+// accept reports whether the parameter takes v. If converting is set, it may return v converted: to
+// or from a list of one, or from a date to a date and time.
 func (p *param) accept(v value, converting bool) (value, bool) {
 	if p.kinds == nil || slices.Contains(p.kinds, v.Kind()) {
 		return v, true
@@ -180,8 +193,9 @@ func (p *param) accept(v value, converting bool) (value, bool) {
 	return v, false
 }
 
-// reading counts the steps of a body that looks at all of each argument.
-func reading(b func(args []value) value) body {
+// withReadCost returns a body that counts the steps of reading every argument in full, and then
+// calls b.
+func withReadCost(b func(args []value) value) body {
 	return func(run *values.Run, args []value) value {
 		for _, arg := range args {
 			run.Spend(values.Cost(arg))

@@ -8,7 +8,7 @@ import (
 
 func defineCalendar(l library) {
 	define := func(name string, part func(time.Time) value) {
-		l.define(name+"(date: date|date and time)", reading(func(a []value) value { return part(moment(a[0]).Wall) }))
+		l.define(name+"(date: date|date and time)", withReadCost(func(a []value) value { return part(asMoment(a[0]).Wall) }))
 	}
 	define("day of year", func(t time.Time) value { return values.Int(t.YearDay()) })
 	define("day of week", func(t time.Time) value { return values.String(t.Weekday().String()) })
@@ -17,11 +17,12 @@ func defineCalendar(l library) {
 		_, week := t.ISOWeek()
 		return values.Int(week)
 	})
-	l.define("now()", clock(values.KindDateTime))
-	l.define("today()", clock(values.KindDate))
+	l.define("now()", currentTime(values.KindDateTime))
+	l.define("today()", currentTime(values.KindDate))
 }
 
-func clock(kind values.Kind) body {
+// currentTime returns the body of now() or today(), which reads the run's clock.
+func currentTime(kind values.Kind) body {
 	return func(run *values.Run, _ []value) value {
 		_, offset := run.Now.Zone()
 		wall := run.Now.UTC().Add(time.Duration(offset) * time.Second)

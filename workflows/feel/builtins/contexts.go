@@ -20,18 +20,18 @@ func defineContexts(l library) {
 		}
 		return values.List(pairs)
 	})
-	l.define("context(entries: list)", reading(fromPairs))
+	l.define("context(entries: list)", withReadCost(contextFromPairs))
 	l.define("context put(context: context, key: string, value)", func(run *values.Run, a []value) value {
-		return put(run, a[0], a[1:2], a[2])
+		return contextPut(run, a[0], a[1:2], a[2])
 	})
 	l.define("context put(context: context, keys: list, value)", func(run *values.Run, a []value) value {
-		return put(run, a[0], a[1].Items(), a[2])
+		return contextPut(run, a[0], a[1].Items(), a[2])
 	})
-	l.define("context merge(contexts: list)", reading(func(a []value) value {
+	l.define("context merge(contexts: list)", withReadCost(func(a []value) value {
 		var entries []values.Entry
 		for _, context := range a[0].Items() {
 			if context.Kind() != values.KindContext {
-				return values.Blame([]value{context}, "cannot merge %s", values.Describe(context))
+				return values.PropagateNull([]value{context}, "cannot merge %s", values.Describe(context))
 			}
 			entries = append(entries, context.Entries()...)
 		}
@@ -39,7 +39,8 @@ func defineContexts(l library) {
 	}))
 }
 
-func fromPairs(a []value) value {
+// contextFromPairs implements context(entries), which builds a context from {key, value} pairs.
+func contextFromPairs(a []value) value {
 	b := values.NewContextBuilder(len(a[0].Items()))
 	for _, pair := range a[0].Items() {
 		key, _ := pair.Get("key")
@@ -54,7 +55,8 @@ func fromPairs(a []value) value {
 	return b.Context()
 }
 
-func put(run *values.Run, context value, path []value, v value) value {
+// contextPut returns a copy of context in which the entry at a path of keys is v.
+func contextPut(run *values.Run, context value, path []value, v value) value {
 	switch {
 	case len(path) == 0 || path[0].Kind() != values.KindString:
 		return values.Nullf("the keys must be one or more strings")
@@ -64,7 +66,7 @@ func put(run *values.Run, context value, path []value, v value) value {
 	run.Spend(1 + len(context.Entries()) + values.Cost(path[0]))
 	if len(path) > 1 {
 		inner, _ := context.Get(text(path[0]))
-		v = put(run, inner, path[1:], v)
+		v = contextPut(run, inner, path[1:], v)
 		if values.IsNull(v) {
 			return v
 		}

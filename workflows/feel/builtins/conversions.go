@@ -7,7 +7,8 @@ import (
 	"github.com/lockstep/lockstep/workflows/feel/values"
 )
 
-// unknownZoneCost pays for searching all the zones, which a text that does not parse may have caused.
+// unknownZoneCost is the number of steps counted for a text that does not parse, since it may have
+// caused a search of all the time zones.
 const unknownZoneCost = 300
 
 func defineConversions(l library) {
@@ -22,27 +23,27 @@ func defineConversions(l library) {
 		}
 	}
 	part := func(kind values.Kind) body {
-		return reading(func(a []value) value {
-			m := moment(values.DateToDateTime(a[0]))
+		return withReadCost(func(a []value) value {
+			m := asMoment(values.DateToDateTime(a[0]))
 			return values.NewMoment(kind, m.Wall, m.Zone)
 		})
 	}
 	l.define("date(from: string)", parsing(values.ParseDate))
 	l.define("date(from: date|date and time)", part(values.KindDate))
-	l.define("date(year: number, month: number, day: number)", reading(dateFromParts))
+	l.define("date(year: number, month: number, day: number)", withReadCost(dateFromParts))
 	l.define("time(from: string)", parsing(values.ParseTime))
 	l.define("time(from: time|date and time|date)", part(values.KindTime))
-	l.define("time(hour: number, minute: number, second: number, offset?: days and time duration|null)", reading(timeFromParts))
+	l.define("time(hour: number, minute: number, second: number, offset?: days and time duration|null)", withReadCost(timeFromParts))
 	l.define("date and time(from: string)", parsing(values.ParseDateTime))
-	l.define("date and time(date: date|date and time, time: time)", reading(func(a []value) value {
-		day := moment(a[0])
-		clock := moment(a[1])
+	l.define("date and time(date: date|date and time, time: time)", withReadCost(func(a []value) value {
+		day := asMoment(a[0])
+		clock := asMoment(a[1])
 		return values.NewMoment(values.KindDateTime, day.Wall.Add(clock.SinceMidnight()-day.SinceMidnight()), clock.Zone)
 	}))
 	l.define("duration(from: string)", parsing(values.ParseDuration))
-	l.define("years and months duration(from: date|date and time, to: date|date and time)", reading(monthsBetween))
-	l.define("number(from: string, grouping separator: string|null, decimal separator: string|null)", reading(number))
-	l.define("number(from: string)", reading(func(a []value) value { return number([]value{a[0], {}, {}}) }))
+	l.define("years and months duration(from: date|date and time, to: date|date and time)", withReadCost(monthsBetween))
+	l.define("number(from: string, grouping separator: string|null, decimal separator: string|null)", withReadCost(parseNumber))
+	l.define("number(from: string)", withReadCost(func(a []value) value { return parseNumber([]value{a[0], {}, {}}) }))
 	l.define("string(from)", func(run *values.Run, a []value) value {
 		if values.IsNull(a[0]) {
 			return a[0]
@@ -50,11 +51,12 @@ func defineConversions(l library) {
 		run.Spend(2 + 2*values.Cost(a[0]))
 		return values.String(a[0].Text())
 	})
-	l.define("not(negand: boolean)", reading(func(a []value) value { return values.Not(a[0]) }))
-	l.define("is(value1?, value2?)", reading(func(a []value) value { return values.Bool(same(a[0], a[1])) }))
+	l.define("not(negand: boolean)", withReadCost(func(a []value) value { return values.Not(a[0]) }))
+	l.define("is(value1?, value2?)", withReadCost(func(a []value) value { return values.Bool(isSame(a[0], a[1])) }))
 }
 
-func moment(v value) *values.Moment {
+// asMoment returns v as a date, time or date and time, or nil if it is none of those.
+func asMoment(v value) *values.Moment {
 	m, _ := values.As[*values.Moment](v)
 	return m
 }
@@ -69,6 +71,7 @@ func dateFromParts(a []value) value {
 	return values.NewDate(year, month, day)
 }
 
+// timeFromParts implements time(hour, minute, second, offset).
 func timeFromParts(a []value) value {
 	hour, hourOK := a[0].AsInt()
 	minute, minuteOK := a[1].AsInt()
@@ -89,8 +92,8 @@ func timeFromParts(a []value) value {
 
 // monthsBetween counts whole months on the calendar, and so ignores the times of day.
 func monthsBetween(a []value) value {
-	from := moment(a[0]).Wall
-	to := moment(a[1]).Wall
+	from := asMoment(a[0]).Wall
+	to := asMoment(a[1]).Wall
 	months := (int64(to.Year())-int64(from.Year()))*12 + int64(to.Month()-from.Month())
 	switch {
 	case months > 0 && to.Day() < from.Day():
@@ -101,7 +104,8 @@ func monthsBetween(a []value) value {
 	return values.Months(months)
 }
 
-func number(a []value) value {
+// parseNumber implements number(from, grouping separator, decimal separator).
+func parseNumber(a []value) value {
 	digits := strings.TrimSpace(text(a[0]))
 	grouping := text(a[1])
 	point := text(a[2])
@@ -124,9 +128,11 @@ func number(a []value) value {
 	return n
 }
 
-// same is stricter than =, which lets two zones show the same instant.
-func same(a, b value) bool {
-	if x, y := moment(a), moment(b); x != nil && y != nil {
+// isSame implements is(). It is stricter than =, for which the same instant in two zones is equal.
+func isSame(a, b value) bool {
+	x := asMoment(a)
+	y := asMoment(b)
+	if x != nil && y != nil {
 		return x.String() == y.String() && x.Zone.Offset == y.Zone.Offset
 	}
 	return a.Equal(b)

@@ -10,16 +10,16 @@ import (
 	"github.com/lockstep/lockstep/workflows/feel/values"
 )
 
-// The registry serves DMN's external Java functions without a JVM. Its keys are
-// "class.method(parameter types)", without spaces or "java.lang.". A body gets
+// registry holds the Go implementations of DMN's external Java functions, so that no JVM is needed.
+// Its keys are "class.method(parameter types)", without spaces or "java.lang.". A body receives
 // arguments that already fit those types.
 type registry map[string]body
 
 var externals = sync.OnceValue(func() registry {
 	r := registry{}
 	r.addMath()
-	r.addBoxes()
-	r["String.format(String,Object...)"] = format
+	r.addConversions()
+	r["String.format(String,Object...)"] = javaFormat
 	return r
 })
 
@@ -48,14 +48,16 @@ func CallExternal(run *values.Run, descriptor values.Value, args []values.Value)
 	}
 	for i, javaType := range types {
 		run.Spend(values.Cost(args[i]))
-		if !fitsJava(args[i], javaType) {
-			return values.Blame(args[i:i+1], "%s cannot take %s as a %s", key, values.Describe(args[i]), javaType)
+		if !fitsJavaType(args[i], javaType) {
+			return values.PropagateNull(args[i:i+1], "%s cannot take %s as a %s", key, values.Describe(args[i]), javaType)
 		}
 	}
-	return run.Admit(b(run, args))
+	return run.CheckLimits(b(run, args))
 }
 
-func fitsJava(v value, javaType string) bool {
+// fitsJavaType reports whether v can be passed as a Java parameter of that type. Any type that is
+// not primitive is taken to be String.
+func fitsJavaType(v value, javaType string) bool {
 	n, whole := v.AsInt()
 	switch javaType {
 	case "byte":
@@ -83,7 +85,8 @@ func toFloat(v value) float64 {
 	return f
 }
 
-// fromFloat keeps 15 digits, because processors disagree on the last bits of a sine or a logarithm.
+// fromFloat converts f to a number. It keeps 15 digits, because processors disagree on the last
+// bits of a sine or a logarithm.
 func fromFloat(f float64) value {
 	n, err := values.ParseNumber(strconv.FormatFloat(f, 'e', 14, 64))
 	if err != nil {
@@ -92,11 +95,12 @@ func fromFloat(f float64) value {
 	return n
 }
 
-// builtinBody lets a Java method be one of FEEL's own functions.
+// builtinBody returns a body that calls one of FEEL's own functions.
 func builtinBody(name string) body {
 	return func(run *values.Run, a []value) value { return All()[name].Dispatch(run, nil, a) }
 }
 
+// addMath adds the methods of java.lang.Math.
 func (r registry) addMath() {
 	for name, f := range map[string]func(float64) float64{
 		"sin": math.Sin, "cos": math.Cos, "tan": math.Tan, "asin": math.Asin, "acos": math.Acos, "atan": math.Atan,
@@ -134,8 +138,8 @@ func (r registry) addMath() {
 	}
 }
 
-// addBoxes adds the conversions between Java's primitive types and strings.
-func (r registry) addBoxes() {
+// addConversions adds the conversions between Java's primitive types and strings.
+func (r registry) addConversions() {
 	identity := func(_ *values.Run, a []value) value { return a[0] }
 	for class, primitive := range map[string]string{
 		"Byte": "byte", "Short": "short", "Integer": "int", "Long": "long", "Float": "float", "Double": "double", "Boolean": "boolean",
@@ -145,7 +149,7 @@ func (r registry) addBoxes() {
 				return values.Bool(strings.EqualFold(text(a[0]), "true"))
 			}
 			n, _ := values.ParseNumber(strings.TrimSpace(text(a[0])))
-			if !fitsJava(n, primitive) {
+			if !fitsJavaType(n, primitive) {
 				return values.Nullf("%s is not a Java %s", values.Brief(a[0]), primitive)
 			}
 			return n

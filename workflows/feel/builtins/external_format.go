@@ -10,9 +10,9 @@ import (
 	"github.com/lockstep/lockstep/workflows/feel/values"
 )
 
-// format is Java's String.format, for %s, %d, %f, %b, %n and %%, with a width,
-// a precision and the flags "-" and "0".
-func format(run *values.Run, a []value) value {
+// javaFormat implements Java's String.format, for %s, %d, %f, %b, %n and %%, with a width, a
+// precision and the flags "-" and "0".
+func javaFormat(run *values.Run, a []value) value {
 	template := text(a[0])
 	args := a[1:]
 	if len(args) == 1 {
@@ -44,12 +44,14 @@ func format(run *values.Run, a []value) value {
 			return values.Nullf("the format %s cannot write %s; it knows %%s, %%d, %%f and %%b", values.Brief(a[0]), values.Describe(args[0]))
 		}
 		run.Spend(4 + values.Cost(args[0]) + values.Cost(values.String(field)))
-		run.AdmitText(result.Len() + len(field))
+		run.CheckTextLength(result.Len() + len(field))
 		result.WriteString(field)
 		args = args[1:]
 	}
 }
 
+// formatField formats v for one conversion of javaFormat. The options are the text between the %
+// and the verb. It reports false if the verb does not apply to v, or the options are not valid.
 func formatField(options string, verb byte, v value) (string, bool) {
 	widthText, precisionText, hasPrecision := strings.Cut(strings.TrimPrefix(options, "-"), ".")
 	width, widthErr := strconv.ParseUint("0"+widthText, 10, 12)
@@ -65,13 +67,13 @@ func formatField(options string, verb byte, v value) (string, bool) {
 		if !hasPrecision {
 			precision = 6
 		}
-		rounded := round(decimal(v), int32(precision), apd.RoundHalfUp)
+		rounded := round(asDecimal(v), int32(precision), apd.RoundHalfUp)
 		if values.IsNull(rounded) {
 			return "", false
 		}
-		whole, fraction, _ := strings.Cut(decimal(rounded).Text('f'), ".")
+		whole, fraction, _ := strings.Cut(asDecimal(rounded).Text('f'), ".")
 		field = strings.TrimSuffix(whole+"."+fraction+strings.Repeat("0", int(precision)-len(fraction)), ".")
-	case verb == 's', verb == 'd' && values.IsWhole(v), verb == 'b' && v.Kind() == values.KindBoolean:
+	case verb == 's', verb == 'd' && values.IsInteger(v), verb == 'b' && v.Kind() == values.KindBoolean:
 	default:
 		return "", false
 	}

@@ -11,7 +11,7 @@ func defineLists(l library) {
 		run.Spend(values.Cost(a[0]))
 		return values.Bool(slices.ContainsFunc(a[0].Items(), a[1].Equal))
 	})
-	l.define("index of(list: list, match)", reading(func(a []value) value {
+	l.define("index of(list: list, match)", withReadCost(func(a []value) value {
 		var positions []value
 		for i, item := range a[0].Items() {
 			if item.Equal(a[1]) {
@@ -21,8 +21,8 @@ func defineLists(l library) {
 		return values.List(positions)
 	}))
 	l.define("count(list: list)", func(_ *values.Run, a []value) value { return values.Int(len(a[0].Items())) })
-	l.define("sublist(list: list, start position: number, length?: number|null)", copying(sublist))
-	appendAll := copying(func(a []value) value { return values.List(slices.Concat(a[0].Items(), a[1].Items())) })
+	l.define("sublist(list: list, start position: number, length?: number|null)", withCopyCost(sublist))
+	appendAll := withCopyCost(func(a []value) value { return values.List(slices.Concat(a[0].Items(), a[1].Items())) })
 	l.define("append(list: list, item...)", appendAll)
 	l.define("append(list: list, item)", func(run *values.Run, a []value) value {
 		return appendAll(run, []value{a[0], values.List(a[1:])})
@@ -36,25 +36,27 @@ func defineLists(l library) {
 	l.define("remove(list: list, position: number)", splice(1, 0))
 	l.define("list replace(list: list, position: number, newItem)", splice(1, 1))
 	l.define("list replace(list: list, match: function, newItem)", replaceMatching)
-	l.define("reverse(list: list)", copying(func(a []value) value {
+	l.define("reverse(list: list)", withCopyCost(func(a []value) value {
 		items := slices.Clone(a[0].Items())
 		slices.Reverse(items)
 		return values.List(items)
 	}))
-	l.define("flatten(list: list)", reading(func(a []value) value { return values.List(flatten(nil, a[0])) }))
+	l.define("flatten(list: list)", withReadCost(func(a []value) value { return values.List(flatten(nil, a[0])) }))
 	l.define("sort(list: list, precedes?: function)", sortList)
 }
 
-// copying counts the steps of a body that copies its first argument but does not look inside the items.
-func copying(b func(args []value) value) body {
+// withCopyCost returns a body that counts the steps of a shallow copy of the first argument, and
+// then calls b.
+func withCopyCost(b func(args []value) value) body {
 	return func(run *values.Run, args []value) value {
 		run.Spend(len(args[0].Items())/4 + len(args[0].Entries()))
 		return b(args)
 	}
 }
 
-// position turns a position that counts from 1, or back from -1, into an index.
-func position(v value, length int) (int, bool) {
+// positionToIndex converts a position that counts from 1, or back from -1, into an index. It
+// reports false if that is out of range.
+func positionToIndex(v value, length int) (int, bool) {
 	n, _ := truncate(v)
 	if n < 0 {
 		n += int64(length) + 1
@@ -62,15 +64,16 @@ func position(v value, length int) (int, bool) {
 	return int(n - 1), n >= 1 && n <= int64(length)
 }
 
-func noPosition(v value, length int) value {
+// badPosition returns the null for a position that is out of range.
+func badPosition(v value, length int) value {
 	return values.Nullf("there is no position %s among %d; the first is 1 and the last is -1", values.Brief(v), length)
 }
 
 func sublist(a []value) value {
 	items := a[0].Items()
-	start, ok := position(a[1], len(items))
+	start, ok := positionToIndex(a[1], len(items))
 	if !ok {
-		return noPosition(a[1], len(items))
+		return badPosition(a[1], len(items))
 	}
 	if values.IsNull(a[2]) {
 		return values.List(items[start:])
@@ -82,24 +85,26 @@ func sublist(a []value) value {
 	return values.List(items[start : start+int(length)])
 }
 
-// splice removes and inserts at a position. What it inserts is the third argument.
+// splice returns a body that removes and inserts zero or one item at a position. The item to insert
+// is the third argument.
 func splice(removed, inserted int) body {
-	return copying(func(a []value) value {
+	return withCopyCost(func(a []value) value {
 		items := a[0].Items()
-		i, ok := position(a[1], len(items))
+		i, ok := positionToIndex(a[1], len(items))
 		if !ok {
-			return noPosition(a[1], len(items))
+			return badPosition(a[1], len(items))
 		}
 		return values.List(slices.Concat(items[:i], a[2:2+inserted], items[i+removed:]))
 	})
 }
 
+// concatenate joins the lists that its one variadic argument holds.
 func concatenate(run *values.Run, a []value) value {
-	run.AdmitSize(values.Size(a[0]))
+	run.CheckSize(values.Size(a[0]))
 	var items []value
 	for _, list := range a[0].Items() {
 		if values.IsNull(list) {
-			return values.Blame([]value{list}, "cannot join null to a list")
+			return values.PropagateNull([]value{list}, "cannot join null to a list")
 		}
 		items = append(items, values.AsList(list)...)
 	}
@@ -107,13 +112,14 @@ func concatenate(run *values.Run, a []value) value {
 	return values.List(items)
 }
 
+// distinct returns the items of a list without duplicates, in the order of their first occurrence.
 func distinct(run *values.Run, a []value) value {
 	run.Spend(4 * values.Cost(a[0]))
-	// Equal values share a key; the key tells apart all that have only one spelling.
+	// Equal values have the same key, so an item is compared only with those that share its key.
 	seen := map[string][]value{}
 	var kept []value
 	for _, item := range a[0].Items() {
-		key := string(appendKey(nil, item))
+		key := string(appendHashKey(nil, item))
 		run.Spend(len(seen[key]) * values.Size(item))
 		if !slices.ContainsFunc(seen[key], item.Equal) {
 			seen[key] = append(seen[key], item)
@@ -123,17 +129,18 @@ func distinct(run *values.Run, a []value) value {
 	return values.List(kept)
 }
 
-func appendKey(key []byte, v value) []byte {
+// appendHashKey appends a key for v. Equal values have the same key, and most unequal ones do not.
+func appendHashKey(key []byte, v value) []byte {
 	switch v.Kind() {
 	case values.KindList:
 		for _, item := range v.Items() {
-			key = append(appendKey(key, item), ',')
+			key = append(appendHashKey(key, item), ',')
 		}
 		return key
 	case values.KindContext:
 		var parts []string
 		for _, e := range v.Entries() {
-			parts = append(parts, string(appendKey([]byte(e.Name), e.Value)))
+			parts = append(parts, string(appendHashKey([]byte(e.Name), e.Value)))
 		}
 		slices.Sort(parts)
 		for _, part := range parts {
@@ -141,13 +148,14 @@ func appendKey(key []byte, v value) []byte {
 		}
 		return key
 	case values.KindTime, values.KindDateTime:
-		return moment(v).Instant().AppendFormat(key, "2006-01-02 15:04:05")
+		return asMoment(v).Instant().AppendFormat(key, "2006-01-02 15:04:05")
 	case values.KindRange:
 		return key
 	}
 	return v.AppendRecord(key, false)
 }
 
+// flatten appends v to flat or, if v is a list, its items at any depth.
 func flatten(flat []value, v value) []value {
 	if v.Kind() != values.KindList {
 		return append(flat, v)
@@ -158,6 +166,7 @@ func flatten(flat []value, v value) []value {
 	return flat
 }
 
+// replaceMatching implements list replace(list, match, newItem), where match is a function.
 func replaceMatching(run *values.Run, a []value) value {
 	items := slices.Clone(a[0].Items())
 	run.Spend(len(items))
@@ -174,29 +183,31 @@ func replaceMatching(run *values.Run, a []value) value {
 	return values.List(items)
 }
 
+// sortList implements sort(list, precedes). Without precedes it sorts in ascending order.
 func sortList(run *values.Run, a []value) value {
 	precedes := func(x, y value) value { return values.Call(run, a[1], nil, []value{x, y}) }
 	if values.IsNull(a[1]) {
 		precedes = values.Less
 	}
-	items, failure := sorted(run, a[0].Items(), precedes)
+	items, failure := mergeSort(run, a[0].Items(), precedes)
 	if items == nil && len(a[0].Items()) > 0 {
 		return failure
 	}
 	return values.List(items)
 }
 
-// sorted is a stable merge sort. It is not Go's, because the steps that it
-// takes, and the result of an inconsistent order, must never change.
-func sorted(run *values.Run, items []value, precedes func(x, y value) value) (result []value, failure value) {
+// mergeSort sorts the items stably. If precedes yields something other than a boolean, it returns
+// nil and a null with the reason. It does not use Go's sort, because the steps that it takes, and
+// the result of an inconsistent order, must never change.
+func mergeSort(run *values.Run, items []value, precedes func(x, y value) value) (result []value, failure value) {
 	if len(items) < 2 {
 		return items, value{}
 	}
-	left, failure := sorted(run, items[:len(items)/2], precedes)
+	left, failure := mergeSort(run, items[:len(items)/2], precedes)
 	if left == nil {
 		return nil, failure
 	}
-	right, failure := sorted(run, items[len(items)/2:], precedes)
+	right, failure := mergeSort(run, items[len(items)/2:], precedes)
 	if right == nil {
 		return nil, failure
 	}
@@ -215,5 +226,7 @@ func sorted(run *values.Run, items []value, precedes func(x, y value) value) (re
 			left = left[1:]
 		}
 	}
-	return append(append(result, left...), right...), value{}
+	result = append(result, left...)
+	result = append(result, right...)
+	return result, value{}
 }

@@ -19,6 +19,8 @@ func definePatterns(l library) {
 	l.define("split(string: string, delimiter: string)", split)
 }
 
+// compilePattern compiles a regular expression, or returns nil and a null with the reason. Unless
+// mayBeEmpty is set, it refuses one that matches the empty string.
 func compilePattern(run *values.Run, source, flags value, mayBeEmpty bool) (*pattern.Pattern, value) {
 	p, err := pattern.Compile(text(source), text(flags), run.Spend)
 	switch {
@@ -46,13 +48,15 @@ func split(run *values.Run, a []value) value {
 	return values.List(append(parts, values.String(input[done:])))
 }
 
+// replace implements replace(input, pattern, replacement, flags). With the flag q, the replacement
+// is literal text.
 func replace(run *values.Run, a []value) value {
 	p, failure := compilePattern(run, a[1], a[3], false)
 	if p == nil {
 		return failure
 	}
 	run.Spend(len(text(a[2])))
-	pieces := []piece{{text: text(a[2]), group: -1}}
+	pieces := []replacementPart{{text: text(a[2]), group: -1}}
 	ok := true
 	if !strings.Contains(text(a[3]), "q") {
 		pieces, ok = parseReplacement(text(a[2]), p.Groups())
@@ -63,7 +67,7 @@ func replace(run *values.Run, a []value) value {
 	var result strings.Builder
 	write := func(s string) {
 		run.Spend(1 + values.Cost(values.String(s)))
-		run.AdmitText(result.Len() + len(s))
+		run.CheckTextLength(result.Len() + len(s))
 		result.WriteString(s)
 	}
 	input := text(a[0])
@@ -82,15 +86,18 @@ func replace(run *values.Run, a []value) value {
 	return values.String(result.String())
 }
 
-// piece is some text of a replacement, then a group unless that is -1.
-type piece struct {
+// replacementPart is literal text of a replacement, followed by a captured group unless group is
+// -1.
+type replacementPart struct {
 	text  string
 	group int
 }
 
-func parseReplacement(s string, groups int) ([]piece, bool) {
+// parseReplacement splits a replacement at its references to groups, such as $1. It reports false
+// for a $ or a backslash that is not escaped.
+func parseReplacement(s string, groups int) ([]replacementPart, bool) {
 	digitAt := func(i int) bool { return i < len(s) && s[i] >= '0' && s[i] <= '9' }
-	var pieces []piece
+	var pieces []replacementPart
 	var literal []byte
 	for i := 0; i < len(s); i++ {
 		switch {
@@ -105,7 +112,7 @@ func parseReplacement(s string, groups int) ([]piece, bool) {
 				i++
 				group = group*10 + int(s[i]-'0')
 			}
-			pieces = append(pieces, piece{string(literal), group})
+			pieces = append(pieces, replacementPart{string(literal), group})
 			literal = nil
 		case s[i] == '\\' || s[i] == '$':
 			return nil, false
@@ -113,5 +120,5 @@ func parseReplacement(s string, groups int) ([]piece, bool) {
 			literal = append(literal, s[i])
 		}
 	}
-	return append(pieces, piece{string(literal), -1}), true
+	return append(pieces, replacementPart{string(literal), -1}), true
 }

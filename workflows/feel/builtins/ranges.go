@@ -8,14 +8,15 @@ import (
 	"github.com/lockstep/lockstep/workflows/feel/values"
 )
 
-// edge is one end of a range or a point. An end that is left out of its range
-// lies just beside its value, so that Allen's relations become plain comparisons.
+// edge is one end of a range, or a point. An end that is excluded from its range lies just before
+// or after its value, so that Allen's interval relations become plain comparisons.
 type edge struct {
 	at       value
 	nudge    int // -1 just before, 1 just after
 	infinite int // -1 or 1 where the range has no such end
 }
 
+// span is a range or a point, as its two edges.
 type span struct{ start, end edge }
 
 func spanOf(v value) span {
@@ -39,10 +40,12 @@ func spanOf(v value) span {
 	return s
 }
 
-// orders compares each end of one span with each end of another.
-type orders struct{ startStart, startEnd, endStart, endEnd int }
+// edgeOrders holds the result of comparing each end of one span with each end of another. For
+// example, endStart compares the end of the first with the start of the second.
+type edgeOrders struct{ startStart, startEnd, endStart, endEnd int }
 
-func compareSpans(a, b span) (o orders, allOK bool) {
+// compareSpans compares the ends of a and b, and reports whether they were all comparable.
+func compareSpans(a, b span) (o edgeOrders, allOK bool) {
 	allOK = true
 	compare := func(x, y edge) int {
 		if x.infinite != 0 || y.infinite != 0 {
@@ -52,7 +55,12 @@ func compareSpans(a, b span) (o orders, allOK bool) {
 		allOK = allOK && ok
 		return cmp.Or(order, cmp.Compare(x.nudge, y.nudge))
 	}
-	o = orders{compare(a.start, b.start), compare(a.start, b.end), compare(a.end, b.start), compare(a.end, b.end)}
+	o = edgeOrders{
+		startStart: compare(a.start, b.start),
+		startEnd:   compare(a.start, b.end),
+		endStart:   compare(a.end, b.start),
+		endEnd:     compare(a.end, b.end),
+	}
 	return o, allOK
 }
 
@@ -65,7 +73,7 @@ func defineRanges(l library) {
 		twoRanges    = "range1: range, range2: range"
 	)
 	// define adds a relation and, under the second name, its converse.
-	define := func(name, converse string, holds func(orders) bool, forms ...string) {
+	define := func(name, converse string, holds func(edgeOrders) bool, forms ...string) {
 		for _, form := range forms {
 			l.define(name+"("+form+")", relation(holds, 0, 1))
 			switch form {
@@ -79,21 +87,23 @@ func defineRanges(l library) {
 			}
 		}
 	}
-	define("before", "after", func(o orders) bool { return o.endStart < 0 }, twoPoints, pointInRange, rangeAtPoint, twoRanges)
-	define("meets", "met by", func(o orders) bool { return o.endStart == 0 }, twoRanges)
-	define("overlaps", "", func(o orders) bool { return o.endStart >= 0 && o.startEnd <= 0 }, twoRanges)
-	define("overlaps before", "overlaps after", func(o orders) bool {
+	define("before", "after", func(o edgeOrders) bool { return o.endStart < 0 }, twoPoints, pointInRange, rangeAtPoint, twoRanges)
+	define("meets", "met by", func(o edgeOrders) bool { return o.endStart == 0 }, twoRanges)
+	define("overlaps", "", func(o edgeOrders) bool { return o.endStart >= 0 && o.startEnd <= 0 }, twoRanges)
+	define("overlaps before", "overlaps after", func(o edgeOrders) bool {
 		return o.startStart < 0 && o.endStart >= 0 && o.endEnd <= 0
 	}, twoRanges)
-	define("finishes", "finished by", func(o orders) bool { return o.endEnd == 0 && o.startStart >= 0 }, pointInRange, twoRanges)
-	define("during", "includes", func(o orders) bool { return o.startStart >= 0 && o.endEnd <= 0 }, pointInRange, twoRanges)
-	define("starts", "started by", func(o orders) bool { return o.startStart == 0 && o.endEnd <= 0 }, pointInRange, twoRanges)
-	define("coincides", "", func(o orders) bool { return o.startStart == 0 && o.endEnd == 0 }, twoPoints, twoRanges)
+	define("finishes", "finished by", func(o edgeOrders) bool { return o.endEnd == 0 && o.startStart >= 0 }, pointInRange, twoRanges)
+	define("during", "includes", func(o edgeOrders) bool { return o.startStart >= 0 && o.endEnd <= 0 }, pointInRange, twoRanges)
+	define("starts", "started by", func(o edgeOrders) bool { return o.startStart == 0 && o.endEnd <= 0 }, pointInRange, twoRanges)
+	define("coincides", "", func(o edgeOrders) bool { return o.startStart == 0 && o.endEnd == 0 }, twoPoints, twoRanges)
 	l.define("range(from: string)", parseRange)
 }
 
-func relation(holds func(orders) bool, first, second int) body {
-	return reading(func(a []value) value {
+// relation returns the body of a relation between ranges or points, such as before. The numbers
+// first and second are the indexes of its operands among the arguments.
+func relation(holds func(edgeOrders) bool, first, second int) body {
+	return withReadCost(func(a []value) value {
 		o, ok := compareSpans(spanOf(a[first]), spanOf(a[second]))
 		for _, arg := range a {
 			if r, isRange := values.As[*values.Range](arg); isRange && r.Operator == "!=" {
@@ -107,12 +117,13 @@ func relation(holds func(orders) bool, first, second int) body {
 	})
 }
 
+// parseRange implements range(from), which parses text such as "[1..5)".
 func parseRange(run *values.Run, a []value) value {
 	run.Spend(20 + 2*len(text(a[0])))
 	tree, _, _ := syntax.Parse(strings.TrimSpace(text(a[0])), syntax.Known{})
 	if interval, ok := tree.(*syntax.Interval); ok {
-		start := endpoint(interval.Start)
-		end := endpoint(interval.End)
+		start := literalValue(interval.Start)
+		end := literalValue(interval.End)
 		if values.IsTrue(values.LessOrEqual(start, end)) {
 			return values.Interval(start, end, interval.StartIncluded, interval.EndIncluded)
 		}
@@ -120,8 +131,9 @@ func parseRange(run *values.Run, a []value) value {
 	return values.Nullf(`%s is not a range such as "[1..5)", from a literal up to another of its kind`, values.Brief(a[0]))
 }
 
-// endpoint returns the value of a literal, which includes date("...") and its like.
-func endpoint(node syntax.Node) value {
+// literalValue returns the value of a literal, which includes calls such as date("..."), and null
+// for any other node.
+func literalValue(node syntax.Node) value {
 	switch x := node.(type) {
 	case *syntax.Literal:
 		return x.Value

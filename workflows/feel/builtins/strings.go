@@ -8,45 +8,45 @@ import (
 )
 
 func defineStrings(l library) {
-	l.define("substring(string: string, start position: number, length?: number|null)", reading(substring))
-	l.define("string length(string: string)", reading(func(a []value) value {
+	l.define("substring(string: string, start position: number, length?: number|null)", withReadCost(substring))
+	l.define("string length(string: string)", withReadCost(func(a []value) value {
 		return values.Int(utf8.RuneCountInString(text(a[0])))
 	}))
-	l.define("upper case(string: string)", reading(func(a []value) value {
+	l.define("upper case(string: string)", withReadCost(func(a []value) value {
 		return values.String(strings.ToUpper(strings.ReplaceAll(text(a[0]), "ß", "SS")))
 	}))
-	l.define("lower case(string: string)", reading(func(a []value) value {
+	l.define("lower case(string: string)", withReadCost(func(a []value) value {
 		return values.String(strings.ToLower(text(a[0])))
 	}))
-	l.define("substring before(string: string, match: string)", reading(func(a []value) value {
+	l.define("substring before(string: string, match: string)", withReadCost(func(a []value) value {
 		if before, _, found := strings.Cut(text(a[0]), text(a[1])); found {
 			return values.String(before)
 		}
 		return values.String("")
 	}))
-	l.define("substring after(string: string, match: string)", reading(func(a []value) value {
+	l.define("substring after(string: string, match: string)", withReadCost(func(a []value) value {
 		_, after, _ := strings.Cut(text(a[0]), text(a[1]))
 		return values.String(after)
 	}))
 	test := func(holds func(s, match string) bool) body {
-		return reading(func(a []value) value { return values.Bool(holds(text(a[0]), text(a[1]))) })
+		return withReadCost(func(a []value) value { return values.Bool(holds(text(a[0]), text(a[1]))) })
 	}
 	l.define("contains(string: string, match: string)", test(strings.Contains))
 	l.define("starts with(string: string, match: string)", test(strings.HasPrefix))
 	l.define("ends with(string: string, match: string)", test(strings.HasSuffix))
-	l.define("string join(list: list, delimiter?: string|null)", join)
+	l.define("string join(list: list, delimiter?: string|null)", stringJoin)
 }
 
 func substring(a []value) value {
 	s := text(a[0])
 	count := utf8.RuneCountInString(s)
-	start, ok := position(a[1], count)
+	start, ok := positionToIndex(a[1], count)
 	if !ok {
 		// As in XPath, a start past the end selects nothing.
 		if values.Sign(a[1]) > 0 {
 			return values.String("")
 		}
-		return noPosition(a[1], count)
+		return badPosition(a[1], count)
 	}
 	if values.Sign(a[2]) < 0 {
 		return values.Nullf("the length %s is negative", a[2])
@@ -69,7 +69,8 @@ func byteOffset(s string, n int64) int {
 	return len(s)
 }
 
-func join(run *values.Run, a []value) value {
+// stringJoin implements string join(list, delimiter), which skips nulls.
+func stringJoin(run *values.Run, a []value) value {
 	run.Spend(values.Cost(a[0]))
 	var parts []string
 	length := 0
@@ -78,7 +79,7 @@ func join(run *values.Run, a []value) value {
 		case isString:
 			parts = append(parts, part)
 			length += len(part) + len(text(a[1]))
-			run.AdmitText(length)
+			run.CheckTextLength(length)
 		case !values.IsNull(item):
 			return values.Nullf("string join needs strings, but found %s", values.Describe(item))
 		}

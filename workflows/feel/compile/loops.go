@@ -10,23 +10,26 @@ import (
 	"github.com/lockstep/lockstep/workflows/feel/values"
 )
 
+// filter lowers list[condition].
 func (l *lowering) filter(x *syntax.Filter) ast.Expr {
 	list := l.expression(x.X)
-	condition, cost := l.measured(x.Condition)
-	return l.form("filter", func(s *Scope, operands []step) values.Value {
+	condition, cost := l.lowerWithCost(x.Condition)
+	return l.customCall("filter", func(s *Scope, operands []planNode) values.Value {
 		source := s.eval(operands[0])
 		if values.IsNull(source) {
 			return source
 		}
-		return filter(s, values.AsList(source), operands[1], cost)
+		return applyFilter(s, values.AsList(source), operands[1], cost)
 	}, list, condition)
 }
 
-// filter selects by index if the condition turns out to be a number.
-func filter(s *Scope, items []values.Value, condition step, cost int) values.Value {
+// applyFilter returns the items for which the condition is true. If the condition evaluates to a
+// number, it returns the item at that position instead. Each evaluation of the condition counts
+// cost steps.
+func applyFilter(s *Scope, items []values.Value, condition planNode, cost int) values.Value {
 	if len(items) == 0 {
 		if v := s.With("item", values.Value{}).eval(condition); v.Kind() == values.KindNumber {
-			return s.Run.Charge(index(items, v))
+			return s.Run.SpendIfNull(itemAt(items, v))
 		}
 	}
 	var kept []values.Value
@@ -40,15 +43,16 @@ func filter(s *Scope, items []values.Value, condition step, cost int) values.Val
 		case values.IsTrue(v):
 			kept = append(kept, item)
 		case i == 0 && v.Kind() == values.KindNumber:
-			return s.Run.Charge(index(items, v))
+			return s.Run.SpendIfNull(itemAt(items, v))
 		case isNeitherBooleanNorNull(v):
-			return s.Run.Charge(values.NotBoolean(v))
+			return s.Run.SpendIfNull(values.NotBoolean(v))
 		}
 	}
-	return s.Run.Admit(values.List(kept))
+	return s.Run.CheckLimits(values.List(kept))
 }
 
-func index(items []values.Value, position values.Value) values.Value {
+// itemAt returns the item at a position that counts from 1, or back from -1.
+func itemAt(items []values.Value, position values.Value) values.Value {
 	n, _ := position.AsInt()
 	if n < 0 {
 		n += int64(len(items)) + 1
@@ -67,6 +71,7 @@ type loop struct {
 	costs []int
 }
 
+// loop lowers a for, some or every.
 func (l *lowering) loop(x *syntax.Loop) ast.Expr {
 	var operands []ast.Expr
 	var costs []int
@@ -78,44 +83,47 @@ func (l *lowering) loop(x *syntax.Loop) ast.Expr {
 		}
 		costs = append(costs, int(l.lastID-before))
 	}
-	body, cost := l.measured(x.Body)
+	body, cost := l.lowerWithCost(x.Body)
 	compiled := loop{Loop: x, costs: append(costs[1:], cost)}
 	if x.Keyword == "for" {
-		return l.form("for", compiled.collect, append(operands, body)...)
+		return l.customCall("for", compiled.evalFor, append(operands, body)...)
 	}
-	return l.form(x.Keyword, compiled.quantify, append(operands, body)...)
+	return l.customCall(x.Keyword, compiled.evalQuantifier, append(operands, body)...)
 }
 
-func (l loop) collect(s *Scope, operands []step) values.Value {
+// evalFor evaluates a "for": it returns the list of the body's values.
+func (l loop) evalFor(s *Scope, operands []planNode) values.Value {
 	var results []values.Value
 	size := 0
-	failure, _ := l.each(s, operands, 0, func(inner *Scope, body step) bool {
+	failure, _ := l.iterate(s, operands, 0, func(inner *Scope, body planNode) bool {
 		if l.UsesPartial {
 			s.Run.Spend(len(results) / 8)
-			inner = inner.With("partial", s.Run.Admit(values.List(results)))
+			inner = inner.With("partial", s.Run.CheckLimits(values.List(results)))
 		}
 		result := inner.eval(body)
 		size += values.Size(result)
-		s.Run.AdmitSize(size)
+		s.Run.CheckSize(size)
 		results = append(results, result)
 		return true
 	})
 	if values.Reason(failure) != "" {
 		return failure
 	}
-	return s.Run.Admit(values.List(results))
+	return s.Run.CheckLimits(values.List(results))
 }
 
-func (l loop) quantify(s *Scope, operands []step) values.Value {
+// evalQuantifier evaluates a "some" or an "every". It stops at the first value of the body that
+// decides the result.
+func (l loop) evalQuantifier(s *Scope, operands []planNode) values.Value {
 	decisive := l.Keyword == "some"
 	result := values.Bool(!decisive)
-	failure, _ := l.each(s, operands, 0, func(inner *Scope, body step) bool {
+	failure, _ := l.iterate(s, operands, 0, func(inner *Scope, body planNode) bool {
 		v := inner.eval(body)
 		if isNeitherBooleanNorNull(v) {
-			result = s.Run.Charge(values.NotBoolean(v))
+			result = s.Run.SpendIfNull(values.NotBoolean(v))
 			return false
 		}
-		result = s.Run.Charge(values.Junction(decisive, result, v))
+		result = s.Run.SpendIfNull(values.AndOr(decisive, result, v))
 		return result != values.Bool(decisive)
 	})
 	if values.Reason(failure) != "" {
@@ -124,10 +132,10 @@ func (l loop) quantify(s *Scope, operands []step) values.Value {
 	return result
 }
 
-// each visits every combination of the iterators from the given one on, until
-// visit returns false. A domain that cannot be looped over stops it too, and
-// its null is the failure.
-func (l loop) each(s *Scope, operands []step, level int, visit func(*Scope, step) bool) (failure values.Value, stopped bool) {
+// iterate calls visit for every combination of values of the iterators from level on, until visit
+// returns false. It also stops at a domain that cannot be iterated, and then returns a null with
+// the reason as failure.
+func (l loop) iterate(s *Scope, operands []planNode, level int, visit func(*Scope, planNode) bool) (failure values.Value, stopped bool) {
 	if level == len(l.Iterators) {
 		return values.Value{}, !visit(s, operands[0])
 	}
@@ -140,11 +148,11 @@ func (l loop) each(s *Scope, operands []step, level int, visit func(*Scope, step
 		operands = operands[2:]
 	}
 	if domain == nil {
-		return s.Run.Charge(failure), true
+		return s.Run.SpendIfNull(failure), true
 	}
 	for v := range domain {
 		s.Run.Spend(2 + l.costs[level] + values.ScalarCost(v))
-		failure, stopped = l.each(s.With(l.Iterators[level].Name, v), operands, level+1, visit)
+		failure, stopped = l.iterate(s.With(l.Iterators[level].Name, v), operands, level+1, visit)
 		if stopped {
 			break
 		}
@@ -152,19 +160,21 @@ func (l loop) each(s *Scope, operands []step, level int, visit func(*Scope, step
 	return failure, stopped
 }
 
+// itemsOf returns the values that a loop over domain visits, or nil and a null with the reason.
 func itemsOf(domain values.Value) (iter.Seq[values.Value], values.Value) {
 	switch domain.Kind() {
 	case values.KindNull:
-		return nil, values.Blame([]values.Value{domain}, "cannot loop over null")
+		return nil, values.PropagateNull([]values.Value{domain}, "cannot loop over null")
 	case values.KindRange:
 		r, _ := values.As[*values.Range](domain)
-		return within(r)
+		return rangeItems(r)
 	}
 	return slices.Values(values.AsList(domain)), values.Value{}
 }
 
-// within counts up through what a range includes.
-func within(r *values.Range) (iter.Seq[values.Value], values.Value) {
+// rangeItems returns the integers or dates that a range includes, in ascending order, or nil and a
+// null with the reason.
+func rangeItems(r *values.Range) (iter.Seq[values.Value], values.Value) {
 	all, failure := countFrom(r.Start, r.End)
 	if all == nil {
 		return nil, failure
@@ -181,7 +191,8 @@ func within(r *values.Range) (iter.Seq[values.Value], values.Value) {
 	}, values.Value{}
 }
 
-// countFrom counts up or down through whole numbers or days, both ends included.
+// countFrom returns the integers or dates from one value up or down to another, both included. For
+// values of other kinds it returns nil and a null with the reason.
 func countFrom(from, to values.Value) (iter.Seq[values.Value], values.Value) {
 	var stride values.Value
 	_, fromIsInt := from.AsInt()
@@ -192,7 +203,7 @@ func countFrom(from, to values.Value) (iter.Seq[values.Value], values.Value) {
 	case from.Kind() == values.KindDate && to.Kind() == values.KindDate:
 		stride = values.Seconds(24*60*60, 0)
 	default:
-		return nil, values.Blame([]values.Value{from, to}, "cannot count from %s to %s; both must be dates, or whole numbers below 2^63",
+		return nil, values.PropagateNull([]values.Value{from, to}, "cannot count from %s to %s; both must be dates, or whole numbers below 2^63",
 			values.Describe(from), values.Describe(to))
 	}
 	if values.IsTrue(values.Less(to, from)) {

@@ -10,6 +10,7 @@ import (
 	"github.com/lockstep/lockstep/workflows/feel/values"
 )
 
+// expression translates a node of FEEL's syntax tree into a node of CEL's.
 func (l *lowering) expression(node syntax.Node) ast.Expr {
 	if l.depth > syntax.MaxNesting {
 		l.tooDeep = true
@@ -23,23 +24,23 @@ func (l *lowering) expression(node syntax.Node) ast.Expr {
 	case *syntax.Temporal:
 		return l.literal(values.ParseTemporal(x.Text))
 	case *syntax.Name:
-		return l.variable(x.Name, missing(x.Name))
+		return l.variable(x.Name, missingVariable(x.Name))
 	case *syntax.Negation:
 		return l.constructor("negate", func(v []values.Value) values.Value { return values.Negate(v[0]) }, l.expression(x.X))
 	case *syntax.Binary:
-		return l.form(x.Operator, binary(x.Operator), l.expression(x.X), l.expression(x.Y))
+		return l.customCall(x.Operator, binary(x.Operator), l.expression(x.X), l.expression(x.Y))
 	case *syntax.Between:
-		return l.form("between", between, l.expression(x.X), l.expression(x.Low), l.expression(x.High))
+		return l.customCall("between", between, l.expression(x.X), l.expression(x.Low), l.expression(x.High))
 	case *syntax.In:
 		return l.in(x)
 	case *syntax.InstanceOf:
-		return l.form("instance", instanceOf(x.Type.Type), l.valueOrBuiltin(x.X))
+		return l.customCall("instance", instanceOf(x.Type.Type), l.valueOrBuiltin(x.X))
 	case *syntax.Convert:
-		return l.form("convert", convert(x.Type), l.valueOrBuiltin(x.X))
+		return l.customCall("convert", convert(x.Type), l.valueOrBuiltin(x.X))
 	case *syntax.If:
-		return l.form("if", conditional(x.Strict), l.expression(x.Condition), l.expression(x.Then), l.expression(x.Else))
+		return l.customCall("if", conditional(x.Strict), l.expression(x.Condition), l.expression(x.Then), l.expression(x.Else))
 	case *syntax.Path:
-		return l.form("path", path(x.Name), l.expression(x.X))
+		return l.customCall("path", path(x.Name), l.expression(x.X))
 	case *syntax.Interval:
 		return l.constructor("interval", func(v []values.Value) values.Value {
 			return values.Interval(v[0], v[1], x.StartIncluded, x.EndIncluded)
@@ -62,7 +63,7 @@ func (l *lowering) expression(node syntax.Node) ast.Expr {
 		return l.call(x)
 	case *syntax.Extension:
 		extension := x.Implementation.(Extension)
-		return l.ident("@extension", func(s *Scope, _ []step) values.Value { return extension(s) })
+		return l.ident("@extension", func(s *Scope, _ []planNode) values.Value { return extension(s) })
 	}
 	panic(fmt.Sprintf("compile: unknown node %T", node))
 }
@@ -75,17 +76,21 @@ func lowerAll(nodes []syntax.Node, lower func(syntax.Node) ast.Expr) []ast.Expr 
 	return lowered
 }
 
-// measured lowers a part that may run many times, and returns the steps of one pass over it.
-func (l *lowering) measured(node syntax.Node) (ast.Expr, int) {
+// lowerWithCost lowers a node that may be evaluated many times, and also returns the steps that one
+// evaluation counts.
+func (l *lowering) lowerWithCost(node syntax.Node) (ast.Expr, int) {
 	before := l.lastID
 	lowered := l.expression(node)
 	return lowered, int(l.lastID - before)
 }
 
-func missing(name string) values.Value { return values.Nullf("no variable named %q", name) }
+// missingVariable returns the null for a variable that is not in scope.
+func missingVariable(name string) values.Value { return values.Nullf("no variable named %q", name) }
 
+// variable lowers a reference to a variable, which evaluates to fallback if the variable is not in
+// scope.
 func (l *lowering) variable(name string, fallback values.Value) ast.Expr {
-	return l.ident(name, func(s *Scope, _ []step) values.Value {
+	return l.ident(name, func(s *Scope, _ []planNode) values.Value {
 		if v, ok := s.Lookup(name); ok {
 			return v
 		}
@@ -104,6 +109,7 @@ func (l *lowering) valueOrBuiltin(node syntax.Node) ast.Expr {
 	return l.expression(node)
 }
 
+// context lowers a context literal or a boxed context. Its entries are evaluated in order.
 func (l *lowering) context(x *syntax.Context) ast.Expr {
 	operands := lowerAll(x.Values, l.valueOrBuiltin)
 	if x.Result != nil {
@@ -112,10 +118,10 @@ func (l *lowering) context(x *syntax.Context) ast.Expr {
 	if len(operands) == 0 {
 		return l.literal(values.Context())
 	}
-	return l.form("context", func(s *Scope, operands []step) values.Value {
-		built := &entries{values.NewContextBuilder(len(x.Keys))}
+	return l.customCall("context", func(s *Scope, operands []planNode) values.Value {
+		built := &partialContext{values.NewContextBuilder(len(x.Keys))}
 		inner := s
-		if !x.Apart {
+		if !x.Isolated {
 			inner = s.Within(built)
 		}
 		for i, key := range x.Keys {
@@ -126,6 +132,6 @@ func (l *lowering) context(x *syntax.Context) ast.Expr {
 		if len(operands) > len(x.Keys) {
 			return inner.eval(operands[len(x.Keys)])
 		}
-		return s.Run.Admit(built.Context())
+		return s.Run.CheckLimits(built.Context())
 	}, operands...)
 }

@@ -9,11 +9,12 @@ import (
 	"github.com/lockstep/lockstep/workflows/feel/values"
 )
 
-// operators are made once, since every program can share them.
-var operators = sync.OnceValue(func() map[string]behaviour {
-	return map[string]behaviour{
-		"and": junction(false),
-		"or":  junction(true),
+// operators holds the evalFunc of each binary operator except **. They are created once, since all
+// programs can share them.
+var operators = sync.OnceValue(func() map[string]evalFunc {
+	return map[string]evalFunc{
+		"and": andOr(false),
+		"or":  andOr(true),
 		"=":   comparison(values.Equals),
 		"!=":  comparison(values.NotEquals),
 		"<":   comparison(values.Less),
@@ -27,46 +28,52 @@ var operators = sync.OnceValue(func() map[string]behaviour {
 	}
 })
 
-func binary(operator string) behaviour {
+// binary returns the evalFunc of a binary operator.
+func binary(operator string) evalFunc {
 	if known := operators()[operator]; known != nil {
 		return known
 	}
-	return func(s *Scope, operands []step) values.Value {
+	return func(s *Scope, operands []planNode) values.Value {
 		return values.Power(s.Run, s.eval(operands[0]), s.eval(operands[1]))
 	}
 }
 
-func junction(decisive bool) behaviour {
-	return func(s *Scope, operands []step) values.Value {
+// andOr returns the evalFunc of "or" if decisive is true, and of "and" if it is false. It skips the
+// second operand if the first decides the result.
+func andOr(decisive bool) evalFunc {
+	return func(s *Scope, operands []planNode) values.Value {
 		a := s.eval(operands[0])
 		if b, ok := a.AsBool(); ok && b == decisive {
 			return a
 		}
-		return values.Junction(decisive, a, s.eval(operands[1]))
+		return values.AndOr(decisive, a, s.eval(operands[1]))
 	}
 }
 
-func comparison(compare func(a, b values.Value) values.Value) behaviour {
-	return func(s *Scope, operands []step) values.Value {
+// comparison returns the evalFunc of a comparison operator, and counts its steps.
+func comparison(compare func(a, b values.Value) values.Value) evalFunc {
+	return func(s *Scope, operands []planNode) values.Value {
 		a := s.eval(operands[0])
 		b := s.eval(operands[1])
 		s.Run.Spend(min(values.Cost(a), values.Cost(b)))
-		return s.Run.Charge(compare(a, b))
+		return s.Run.SpendIfNull(compare(a, b))
 	}
 }
 
-func arithmetic(operate func(a, b values.Value) values.Value) behaviour {
-	return func(s *Scope, operands []step) values.Value {
+// arithmetic returns the evalFunc of an arithmetic operator, and counts its steps.
+func arithmetic(operate func(a, b values.Value) values.Value) evalFunc {
+	return func(s *Scope, operands []planNode) values.Value {
 		a := s.eval(operands[0])
 		b := s.eval(operands[1])
 		s.Run.Spend(values.Cost(a) + values.Cost(b))
-		result := s.Run.Admit(operate(a, b))
+		result := s.Run.CheckLimits(operate(a, b))
 		s.Run.Spend(values.Cost(result))
-		return s.Run.Charge(result)
+		return s.Run.SpendIfNull(result)
 	}
 }
 
-func between(s *Scope, operands []step) values.Value {
+// between evaluates "x between low and high".
+func between(s *Scope, operands []planNode) values.Value {
 	x := s.eval(operands[0])
 	low := s.eval(operands[1])
 	high := s.eval(operands[2])
@@ -74,21 +81,22 @@ func between(s *Scope, operands []step) values.Value {
 	fromLow := values.GreaterOrEqual(x, low)
 	toHigh := values.LessOrEqual(x, high)
 	if values.IsNull(toHigh) || values.IsTrue(fromLow) {
-		return s.Run.Charge(toHigh)
+		return s.Run.SpendIfNull(toHigh)
 	}
-	return s.Run.Charge(fromLow)
+	return s.Run.SpendIfNull(fromLow)
 }
 
+// in lowers "x in (tests)", which is true as soon as x passes one test.
 func (l *lowering) in(x *syntax.In) ast.Expr {
 	operands := []ast.Expr{l.expression(x.X)}
 	for _, test := range x.Tests {
 		operands = append(operands, l.expression(test.X))
 	}
-	return l.form("in", func(s *Scope, operands []step) values.Value {
+	return l.customCall("in", func(s *Scope, operands []planNode) values.Value {
 		input := s.eval(operands[0])
 		result := values.Bool(false)
 		for i := 0; i < len(x.Tests) && !values.IsTrue(result); i++ {
-			result = values.Junction(true, result, s.satisfies(input, operands[i+1], x.Tests[i].UsesInput))
+			result = values.AndOr(true, result, s.satisfies(input, operands[i+1], x.Tests[i].UsesInput))
 		}
 		return result
 	}, operands...)
@@ -100,7 +108,9 @@ func (p *Program) Satisfies(s *Scope, input values.Value, usesInput bool) values
 	return s.satisfies(input, p.root, usesInput)
 }
 
-func (s *Scope) satisfies(input values.Value, test step, usesInput bool) values.Value {
+// satisfies applies one unary test to an input. A test that uses "?" is evaluated as a condition.
+// The value of any other is compared with the input.
+func (s *Scope) satisfies(input values.Value, test planNode, usesInput bool) values.Value {
 	if usesInput {
 		// A table binds "?" once for a whole column.
 		if s.name != "?" || s.value != input {
@@ -110,30 +120,32 @@ func (s *Scope) satisfies(input values.Value, test step, usesInput bool) values.
 	}
 	against := s.eval(test)
 	s.Run.Spend(values.Cost(against))
-	return s.Run.Charge(values.Satisfies(input, against))
+	return s.Run.SpendIfNull(values.Satisfies(input, against))
 }
 
-func instanceOf(t *values.Type) behaviour {
-	return func(s *Scope, operands []step) values.Value {
-		return values.Bool(t.Instance(s.Run, s.eval(operands[0])))
+func instanceOf(t *values.Type) evalFunc {
+	return func(s *Scope, operands []planNode) values.Value {
+		return values.Bool(t.IsInstance(s.Run, s.eval(operands[0])))
 	}
 }
 
-func convert(t *values.Type) behaviour {
-	return func(s *Scope, operands []step) values.Value {
+func convert(t *values.Type) evalFunc {
+	return func(s *Scope, operands []planNode) values.Value {
 		converted, _ := t.Convert(s.Run, s.eval(operands[0]))
-		return s.Run.Charge(converted)
+		return s.Run.SpendIfNull(converted)
 	}
 }
 
-func conditional(strict bool) behaviour {
-	return func(s *Scope, operands []step) values.Value {
+// conditional returns the evalFunc of an if. If strict is set, a condition that is neither boolean
+// nor null yields null instead of the else branch.
+func conditional(strict bool) evalFunc {
+	return func(s *Scope, operands []planNode) values.Value {
 		condition := s.eval(operands[0])
 		switch {
 		case values.IsTrue(condition):
 			return s.eval(operands[1])
 		case strict && isNeitherBooleanNorNull(condition):
-			return s.Run.Charge(values.NotBoolean(condition))
+			return s.Run.SpendIfNull(values.NotBoolean(condition))
 		}
 		return s.eval(operands[2])
 	}
@@ -143,12 +155,13 @@ func isNeitherBooleanNorNull(v values.Value) bool {
 	return v.Kind() != values.KindBoolean && v.Kind() != values.KindNull
 }
 
-func path(name string) behaviour {
-	return func(s *Scope, operands []step) values.Value {
+// path returns the evalFunc of "x.name".
+func path(name string) evalFunc {
+	return func(s *Scope, operands []planNode) values.Value {
 		v := s.eval(operands[0])
 		if v.Kind() == values.KindList {
 			s.Run.Spend(values.Cost(v))
 		}
-		return s.Run.Charge(values.Property(v, name))
+		return s.Run.SpendIfNull(values.Property(v, name))
 	}
 }

@@ -6,51 +6,58 @@ import (
 	"github.com/lockstep/lockstep/workflows/feel/syntax"
 )
 
-// Parts lets expressions that see the same names share their compiled calls and variables, by their text.
-// The cells of a column mostly differ only in a constant, so trying them all then reads far less memory.
-type Parts map[string]*Program
+// Cache lets expressions that see the same names share their compiled calls and variables. Its keys
+// are their text. The cells of a table's column mostly differ only in a constant, so with sharing,
+// trying them all reads far less memory.
+type Cache map[string]*Program
 
-// sharedDepth is how far below an expression's top operator its parts are looked for.
+// sharedDepth is how many operators deep an expression is searched for calls and variables to
+// share.
 const sharedDepth = 8
 
-// Expression is [Expression], with parts shared. The map may be nil, for no sharing.
-func (p Parts) Expression(tree syntax.Node) (*Program, error) {
-	return build(tree, func(l *lowering, node syntax.Node) ast.Expr { return l.sharing(p, node) })
+// Expression is like the function [Expression], but shares subexpressions through the cache. A nil
+// cache shares nothing.
+func (p Cache) Expression(tree syntax.Node) (*Program, error) {
+	return build(tree, func(l *lowering, node syntax.Node) ast.Expr { return l.lowerSharing(p, node) })
 }
 
-func (l *lowering) sharing(parts Parts, node syntax.Node) ast.Expr {
-	if parts == nil || l.depth >= sharedDepth {
+// lowerSharing lowers a node, and takes the calls and variables under its binary operators from the
+// cache.
+func (l *lowering) lowerSharing(cache Cache, node syntax.Node) ast.Expr {
+	if cache == nil || l.depth >= sharedDepth {
 		return l.expression(node)
 	}
 	switch x := node.(type) {
 	case *syntax.Binary:
 		l.depth++
 		defer func() { l.depth-- }()
-		return l.form(x.Operator, binary(x.Operator), l.sharing(parts, x.X), l.sharing(parts, x.Y))
+		return l.customCall(x.Operator, binary(x.Operator), l.lowerSharing(cache, x.X), l.lowerSharing(cache, x.Y))
 	case *syntax.Call, *syntax.Name:
 		if l.depth > 0 {
-			return l.shared(parts, node)
+			return l.lowerCached(cache, node)
 		}
 	}
 	return l.expression(node)
 }
 
-func (l *lowering) shared(parts Parts, node syntax.Node) ast.Expr {
+// lowerCached returns a placeholder for the cached program of a node, which it compiles first if
+// needed. The placeholder counts as many steps as the node would.
+func (l *lowering) lowerCached(cache Cache, node syntax.Node) ast.Expr {
 	text := syntax.Print(node)
-	part := parts[text]
+	part := cache[text]
 	if part == nil {
 		var err error
 		part, err = Expression(node)
 		if err != nil {
-			return l.expression(node) // which meets the same fault
+			return l.expression(node) // reports the same error
 		}
-		parts[text] = part
+		cache[text] = part
 	}
-	if l.planned == nil {
-		l.planned = map[int64]step{}
+	if l.cached == nil {
+		l.cached = map[int64]planNode{}
 	}
 	l.lastID += int64(part.cost - 1)
-	standIn := l.ident("@part", nil)
-	l.planned[standIn.ID()] = part.root
-	return standIn
+	placeholder := l.ident("@part", nil)
+	l.cached[placeholder.ID()] = part.root
+	return placeholder
 }

@@ -8,32 +8,35 @@ import (
 	"github.com/lockstep/lockstep/workflows/feel/values"
 )
 
-// step is a node of a planned CEL program.
-type step = interpreter.InterpretableV2
+// planNode is a node of a planned CEL program. It is not a step in the sense of the run's limit.
+type planNode = interpreter.InterpretableV2
 
-// behaviour evaluates one of FEEL's forms. It gets its operands unevaluated.
-type behaviour func(s *Scope, operands []step) values.Value
+// evalFunc evaluates one FEEL construct. It receives its operands unevaluated, so that it can skip
+// or repeat them.
+type evalFunc func(s *Scope, operands []planNode) values.Value
 
 // runName is the CEL variable that holds the run. No FEEL name can spell it.
 const runName = "@run"
 
-// lowering builds the CEL tree of one program, and notes which of its nodes need a behaviour.
+// lowering translates one FEEL syntax tree into a CEL syntax tree, and records which CEL nodes are
+// evaluated by an evalFunc.
 type lowering struct {
-	factory    ast.ExprFactory
-	lastID     int64
-	behaviours map[int64]behaviour
-	planned    map[int64]step // the nodes that stand for one of the [Parts]
-	depth      int
-	tooDeep    bool
+	factory   ast.ExprFactory
+	lastID    int64
+	evalFuncs map[int64]evalFunc
+	cached    map[int64]planNode // by the ID of its placeholder, each node that comes from a [Cache]
+	depth     int
+	tooDeep   bool
 }
 
-func (l *lowering) nextID(b behaviour) int64 {
+// nextID allocates the ID of a CEL node, and registers the node's evalFunc unless that is nil.
+func (l *lowering) nextID(b evalFunc) int64 {
 	l.lastID++
 	if b != nil {
-		if l.behaviours == nil {
-			l.behaviours = map[int64]behaviour{}
+		if l.evalFuncs == nil {
+			l.evalFuncs = map[int64]evalFunc{}
 		}
-		l.behaviours[l.lastID] = b
+		l.evalFuncs[l.lastID] = b
 	}
 	return l.lastID
 }
@@ -42,29 +45,31 @@ func (l *lowering) literal(v values.Value) ast.Expr {
 	return l.factory.NewLiteral(l.nextID(nil), values.ToCEL(v))
 }
 
-func (l *lowering) ident(name string, b behaviour) ast.Expr {
+// ident returns a CEL identifier that b evaluates.
+func (l *lowering) ident(name string, b evalFunc) ast.Expr {
 	return l.factory.NewIdent(l.nextID(b), name)
 }
 
-// form is a CEL call that a behaviour carries out. It needs at least one operand.
-func (l *lowering) form(name string, b behaviour, operands ...ast.Expr) ast.Expr {
+// customCall returns a CEL call that b evaluates. It needs at least one operand.
+func (l *lowering) customCall(name string, b evalFunc, operands ...ast.Expr) ast.Expr {
 	return l.factory.NewCall(l.nextID(b), "@"+name, operands...)
 }
 
-// constructor is a form that builds a value from its operands alone, and so is
-// folded to a literal where they all are literals.
+// constructor returns a node that builds a value from the values of its operands alone. If they are
+// all literals, it folds the node into a literal.
 func (l *lowering) constructor(name string, construct func([]values.Value) values.Value, operands ...ast.Expr) ast.Expr {
 	if constants, ok := literals(operands); ok {
-		if v := construct(constants); values.Fits(v) {
+		if v := construct(constants); values.IsWithinLimits(v) {
 			l.lastID -= int64(len(operands))
 			return l.literal(v)
 		}
 	}
-	return l.form(name, func(s *Scope, operands []step) values.Value {
-		return s.Run.Charge(s.Run.Admit(construct(s.evalAll(operands))))
+	return l.customCall(name, func(s *Scope, operands []planNode) values.Value {
+		return s.Run.SpendIfNull(s.Run.CheckLimits(construct(s.evalAll(operands))))
 	}, operands...)
 }
 
+// literals returns the values of the operands, if they are all literals.
 func literals(operands []ast.Expr) ([]values.Value, bool) {
 	constants := make([]values.Value, len(operands))
 	for i, operand := range operands {
@@ -76,34 +81,36 @@ func literals(operands []ast.Expr) ([]values.Value, bool) {
 	return constants, true
 }
 
-// decorate is called by the CEL planner on each node, after its operands.
-func (l *lowering) decorate(planned step) (step, error) {
-	if part := l.planned[planned.ID()]; part != nil {
+// decorate replaces a planned node with its cached node or its evalFunc, if it has one. The CEL
+// planner calls it for each node, after the node's operands.
+func (l *lowering) decorate(planned planNode) (planNode, error) {
+	if part := l.cached[planned.ID()]; part != nil {
 		return part, nil
 	}
-	b := l.behaviours[planned.ID()]
+	b := l.evalFuncs[planned.ID()]
 	if b == nil {
 		return planned, nil
 	}
-	node := &formStep{id: planned.ID(), behaviour: b}
+	node := &customNode{id: planned.ID(), eval: b}
 	if call, ok := planned.(interpreter.InterpretableCall); ok {
 		node.operands = call.Args()
 	}
 	return node, nil
 }
 
-type formStep struct {
-	id        int64
-	behaviour behaviour
-	operands  []step
+// customNode is a node of the CEL program that an evalFunc evaluates.
+type customNode struct {
+	id       int64
+	eval     evalFunc
+	operands []planNode
 }
 
-func (f *formStep) ID() int64 { return f.id }
+func (f *customNode) ID() int64 { return f.id }
 
-func (f *formStep) Exec(frame *interpreter.ExecutionFrame) ref.Val {
-	return values.ToCEL(f.behaviour(frame.Activation.(*Scope), f.operands))
+func (f *customNode) Exec(frame *interpreter.ExecutionFrame) ref.Val {
+	return values.ToCEL(f.eval(frame.Activation.(*Scope), f.operands))
 }
 
-func (f *formStep) Eval(activation interpreter.Activation) ref.Val {
+func (f *customNode) Eval(activation interpreter.Activation) ref.Val {
 	return f.Exec(interpreter.AsFrame(activation))
 }

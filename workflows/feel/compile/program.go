@@ -1,9 +1,13 @@
-// Package compile turns FEEL's syntax tree into a CEL program, and runs it.
+// Package compile turns FEEL's syntax tree into a CEL program, and runs it. Nothing here does I/O.
 //
-// The tree is lowered to a CEL syntax tree, which cel-go plans. Built-ins are
-// CEL functions. Where CEL's own operators differ from FEEL's (three-valued
-// logic, closures, counted steps), a planner decorator puts this package's
-// nodes in the place of the calls that stand for them. Nothing here does I/O.
+// The tree is lowered, that is translated, to a CEL syntax tree, which cel-go plans. Built-ins are
+// CEL functions. Where CEL's own operators differ from FEEL's (three-valued logic, closures,
+// counted steps), a planner decorator replaces the CEL node with one that a Go function of this
+// package evaluates.
+//
+// Start with build in program.go, and then lower.go, which has a case for each kind of node.
+// plan.go has the decorator, scope.go the variables, and operators.go, loops.go and functions.go
+// evaluate those constructs.
 //
 // This package is not part of the promised API.
 package compile
@@ -26,13 +30,13 @@ import (
 
 // Program is a compiled expression. It is immutable and safe for concurrent use.
 type Program struct {
-	root step
-	// cost is the steps of one pass over the program. Counting them at once,
-	// here and for each turn of a loop or call, keeps the nodes free of counters.
+	root planNode
+	// cost is the number of steps that one pass over the program counts. They are counted all at
+	// once, here and for each iteration or call, so that the nodes need no counters.
 	cost int
 }
 
-// Extension is what the Implementation of a syntax.Extension must be.
+// Extension is the type that the Implementation of a syntax.Extension must have.
 type Extension func(*Scope) values.Value
 
 // Expression compiles a tree. The error is a *syntax.Error.
@@ -41,6 +45,7 @@ func Expression(tree syntax.Node) (*Program, error) { return build(tree, (*lower
 // Definition is Expression, except that a bare name may also be a built-in function.
 func Definition(tree syntax.Node) (*Program, error) { return build(tree, (*lowering).valueOrBuiltin) }
 
+// build lowers a tree with the given function, and has cel-go plan the result.
 func build(tree syntax.Node, lower func(*lowering, syntax.Node) ast.Expr) (*Program, error) {
 	l := &lowering{factory: ast.NewExprFactory()}
 	root := lower(l, tree)
@@ -72,7 +77,8 @@ func (p *Program) Constant() (values.Value, bool) {
 // builtinPrefix keeps FEEL's functions apart from CEL's operators.
 const builtinPrefix = "feel."
 
-// planner knows each built-in as a CEL function whose first argument is the run.
+// planner returns the CEL interpreter, in which each built-in is a function whose first argument is
+// the run.
 var planner = sync.OnceValue(func() interpreter.Interpreter {
 	dispatcher := interpreter.NewDispatcher()
 	for name, builtin := range builtins.All() {

@@ -51,7 +51,7 @@ func (s *Scope) Within(variables Variables) *Scope {
 	return inner
 }
 
-// linksPerStep is how many links a lookup may pass for the price of one step.
+// linksPerStep is how many scopes a lookup searches for each step that it counts.
 const linksPerStep = 8
 
 // Lookup finds the innermost value of a name.
@@ -84,9 +84,9 @@ func (s *Scope) ResolveName(name string) (any, bool) {
 // Parent implements interpreter.Activation. ResolveName already looks outwards.
 func (s *Scope) Parent() interpreter.Activation { return nil }
 
-func (s *Scope) eval(x step) values.Value { return values.FromCEL(x.Exec(&s.frame)) }
+func (s *Scope) eval(x planNode) values.Value { return values.FromCEL(x.Exec(&s.frame)) }
 
-func (s *Scope) evalAll(xs []step) []values.Value {
+func (s *Scope) evalAll(xs []planNode) []values.Value {
 	results := make([]values.Value, len(xs))
 	for i, x := range xs {
 		results[i] = s.eval(x)
@@ -94,7 +94,8 @@ func (s *Scope) evalAll(xs []step) []values.Value {
 	return results
 }
 
-// entries shows a context, while it is being built, to its later entries and its functions.
-type entries struct{ values.ContextBuilder }
+// partialContext exposes the entries of a context that is still being built to its later entries
+// and its functions.
+type partialContext struct{ values.ContextBuilder }
 
-func (e *entries) Lookup(name string) (values.Value, bool) { return e.Get(name) }
+func (e *partialContext) Lookup(name string) (values.Value, bool) { return e.Get(name) }

@@ -1,4 +1,5 @@
-// Package doubts finds, before it runs, what is wrong with a condition that compiles.
+// Package lint finds mistakes in a FEEL condition that compiles, such as a comparison of a number
+// with a string. It never evaluates the condition.
 //
 // This package is not part of the promised API.
 package doubts
@@ -12,36 +13,39 @@ import (
 	"github.com/lockstep/lockstep/workflows/feel/values"
 )
 
-// Of says, in sentences, why an expression among those names cannot work as a condition: it compares values of two kinds, say.
-// declared gives a variable's kind, such as "string", and the only values that it takes; either is empty if unknown.
-func Of(source string, names []string, declared func(name string) (kind string, values []string)) []string {
-	tree, _, err := syntax.ParseAmong(source, names)
+// Condition returns a message for each reason why source cannot work as a condition. The names are
+// the variables in scope. The function declared returns a variable's kind, such as "string", and
+// its allowed values; either is empty if unknown.
+func Condition(source string, names []string, declared func(name string) (kind string, values []string)) []string {
+	tree, _, err := syntax.ParseWithNames(source, names)
 	if err != nil {
-		return nil // compiling it has said so
+		return nil // the caller reports this error when it compiles the source
 	}
-	d := &doubter{declared: declared}
-	d.condition(tree)
-	return d.found
+	d := &checker{declared: declared}
+	d.checkCondition(tree)
+	return d.messages
 }
 
-// doubter stays out of loops, filters and contexts, where a name may hide a variable.
-type doubter struct {
+// checker collects the messages for one condition. It does not look inside loops, filters and
+// contexts, where a local name may hide a variable.
+type checker struct {
 	declared func(string) (string, []string)
-	found    []string
+	messages []string
 }
 
-func (d *doubter) doubt(format string, args ...any) {
-	d.found = append(d.found, fmt.Sprintf(format, args...))
+func (d *checker) reportf(format string, args ...any) {
+	d.messages = append(d.messages, fmt.Sprintf(format, args...))
 }
 
-func (d *doubter) condition(n syntax.Node) {
-	if kind := d.kind(n); kind != "" && kind != "boolean" {
-		d.doubt("%.60s is a %s, which is neither true nor false. Compare it with a value.", syntax.Print(n), kind)
+// checkCondition reports a node whose value is certainly not a boolean.
+func (d *checker) checkCondition(n syntax.Node) {
+	if kind := d.inferKind(n); kind != "" && kind != "boolean" {
+		d.reportf("%.60s is a %s, which is neither true nor false. Compare it with a value.", syntax.Print(n), kind)
 	}
 }
 
-// kind looks through a node, and returns the kind of its value where that is certain.
-func (d *doubter) kind(n syntax.Node) string {
+// inferKind checks a node, and returns the kind of its value, or "" if that is not certain.
+func (d *checker) inferKind(n syntax.Node) string {
 	switch n := n.(type) {
 	case *syntax.Literal:
 		if n.Value.Kind() != values.KindNull {
@@ -53,47 +57,50 @@ func (d *doubter) kind(n syntax.Node) string {
 	case *syntax.Binary:
 		switch n.Operator {
 		case "and", "or":
-			d.condition(n.X)
-			d.condition(n.Y)
+			d.checkCondition(n.X)
+			d.checkCondition(n.Y)
 			return "boolean"
 		case "=", "!=", "<", "<=", ">", ">=":
-			d.comparison(n)
+			d.checkComparison(n)
 			return "boolean"
 		}
 	case *syntax.In:
 		for _, test := range n.Tests {
 			if list, ok := test.X.(*syntax.List); ok {
 				for _, item := range list.Items {
-					d.among(n.X, item)
+					d.checkAllowedValue(n.X, item)
 				}
 			}
-			d.among(n.X, test.X)
+			d.checkAllowedValue(n.X, test.X)
 		}
 	case *syntax.Path:
-		d.member(n)
+		d.checkMember(n)
 	case *syntax.Call:
 		if name, ok := n.Callee.(*syntax.Name); ok && name.Name == "not" && len(n.Args) == 1 {
-			d.condition(n.Args[0])
-		} else if method, ok := n.Callee.(*syntax.Path); ok && !slices.Contains([]string{"", "context"}, d.kind(method.X)) {
-			d.doubt("FEEL has no methods such as .%.60s(). Use a function, as in contains(text, part) or list contains(list, item).", method.Name)
+			d.checkCondition(n.Args[0])
+		} else if method, ok := n.Callee.(*syntax.Path); ok && !slices.Contains([]string{"", "context"}, d.inferKind(method.X)) {
+			d.reportf("FEEL has no methods such as .%.60s(). Use a function, as in contains(text, part) or list contains(list, item).", method.Name)
 		}
 	}
 	return ""
 }
 
-func (d *doubter) comparison(n *syntax.Binary) {
-	x := d.kind(n.X)
-	y := d.kind(n.Y)
+// checkComparison reports a comparison of different kinds, or of a variable with a value that it
+// never has.
+func (d *checker) checkComparison(n *syntax.Binary) {
+	x := d.inferKind(n.X)
+	y := d.inferKind(n.Y)
 	// A list of one counts as its item.
 	if x != y && x != "" && y != "" && x != "list" && y != "list" {
-		d.doubt("%.60s is a %s and %.60s is a %s, so comparing them gives neither true nor false. Put quotes around text only.", syntax.Print(n.X), x, syntax.Print(n.Y), y)
+		d.reportf("%.60s is a %s and %.60s is a %s, so comparing them gives neither true nor false. Put quotes around text only.", syntax.Print(n.X), x, syntax.Print(n.Y), y)
 	} else if n.Operator == "=" || n.Operator == "!=" {
-		d.among(n.X, n.Y)
-		d.among(n.Y, n.X)
+		d.checkAllowedValue(n.X, n.Y)
+		d.checkAllowedValue(n.Y, n.X)
 	}
 }
 
-func (d *doubter) among(variable, value syntax.Node) {
+// checkAllowedValue reports a string literal that is not among the variable's allowed values.
+func (d *checker) checkAllowedValue(variable, value syntax.Node) {
 	name, isName := variable.(*syntax.Name)
 	literal, isLiteral := value.(*syntax.Literal)
 	if !isName || !isLiteral {
@@ -101,15 +108,16 @@ func (d *doubter) among(variable, value syntax.Node) {
 	}
 	_, values := d.declared(name.Name)
 	if text, ok := literal.Value.AsString(); ok && len(values) > 0 && !slices.Contains(values, text) {
-		d.doubt("%s is never %.60q.%s", name.Name, text, near.Hint(text, values))
+		d.reportf("%s is never %.60q.%s", name.Name, text, near.Hint(text, values))
 	}
 }
 
-func (d *doubter) member(n *syntax.Path) {
-	kind := d.kind(n.X)
+// checkMember reports "x.name" where x has no members.
+func (d *checker) checkMember(n *syntax.Path) {
+	kind := d.inferKind(n.X)
 	if function := map[string]string{"list": "count", "string": "string length"}[kind]; function != "" && n.Name == "length" {
-		d.doubt("A %s has no .length in FEEL. Write %s(%.60s).", kind, function, syntax.Print(n.X))
+		d.reportf("A %s has no .length in FEEL. Write %s(%.60s).", kind, function, syntax.Print(n.X))
 	} else if kind != "" && kind != "list" && kind != "context" {
-		d.doubt("%.60s is a %s, so it has no .%.60s.", syntax.Print(n.X), kind, n.Name)
+		d.reportf("%.60s is a %s, so it has no .%.60s.", syntax.Print(n.X), kind, n.Name)
 	}
 }

@@ -8,14 +8,16 @@ import (
 	"unicode"
 )
 
+// span is the characters from low to high, both included.
 type span struct{ low, high rune }
 
-// set is a set of characters. Once normalized, its spans are in order and apart.
-type set []span
+// charSet is a set of characters. Once normalized, its spans are sorted and do not touch.
+type charSet []span
 
-func (s set) normalized() set {
+// normalized returns the set with its spans sorted and merged. It reorders s.
+func (s charSet) normalized() charSet {
 	slices.SortFunc(s, func(a, b span) int { return cmp.Compare(a.low, b.low) })
-	merged := set{}
+	merged := charSet{}
 	for _, next := range s {
 		if last := len(merged) - 1; last >= 0 && next.low <= merged[last].high+1 {
 			merged[last].high = max(merged[last].high, next.high)
@@ -26,8 +28,8 @@ func (s set) normalized() set {
 	return merged
 }
 
-func (s set) complement() set {
-	others := set{}
+func (s charSet) complement() charSet {
+	others := charSet{}
 	low := rune(0)
 	for _, member := range append(s.normalized(), span{unicode.MaxRune + 1, unicode.MaxRune + 1}) {
 		if member.low > low {
@@ -42,8 +44,8 @@ func (s set) complement() set {
 const lastCased = 0x1E943
 
 // span returns the characters from low to high, in every case if case is ignored.
-func (p *parser) span(low, high rune) set {
-	s := set{{low, high}}
+func (p *parser) span(low, high rune) charSet {
+	s := charSet{{low, high}}
 	if !p.ignoreCase {
 		return s
 	}
@@ -59,12 +61,12 @@ func (p *parser) span(low, high rune) set {
 }
 
 // class parses what follows a "[", with subtraction as in [a-z-[aeiou]].
-func (p *parser) class() set {
+func (p *parser) class() charSet {
 	p.nest()
 	defer func() { p.nesting-- }()
 	negated := p.accept('^')
 	members := p.member()
-	subtracted := set{}
+	subtracted := charSet{}
 	for p.err == nil && !p.accept(']') {
 		if p.peek() != '-' || p.ahead(1) != '[' {
 			members = append(members, p.member()...)
@@ -76,13 +78,15 @@ func (p *parser) class() set {
 			p.fail("a subtracted class must come last in its class")
 		}
 	}
+	// Members minus subtracted is the complement of (the complement of members, plus subtracted).
 	if !negated {
 		members = members.complement()
 	}
 	return append(members, subtracted...).complement()
 }
 
-func (p *parser) member() set {
+// member parses one member of a class: a character, a range of them, or an escape such as \d.
+func (p *parser) member() charSet {
 	low, many := p.classCharacter()
 	if many != nil {
 		return many
@@ -99,11 +103,12 @@ func (p *parser) member() set {
 	return p.span(low, high)
 }
 
-func (p *parser) classCharacter() (single rune, many set) {
+// classCharacter parses one character in a class, or an escape that stands for a set of them.
+func (p *parser) classCharacter() (single rune, many charSet) {
 	switch r := p.next(); r {
 	case '\\':
 		return p.escape()
-	case end:
+	case endOfPattern:
 		p.fail("a [ is never closed")
 	case '[', ']':
 		p.fail(`%c is out of place in a class; write \%c for the character`, r, r)
@@ -114,7 +119,7 @@ func (p *parser) classCharacter() (single rune, many set) {
 }
 
 // escape parses what follows a backslash, which is one character or a set of them.
-func (p *parser) escape() (single rune, many set) {
+func (p *parser) escape() (single rune, many charSet) {
 	r := p.next()
 	if i := strings.IndexRune("nrt", r); i >= 0 {
 		return rune("\n\r\t"[i]), nil
@@ -124,7 +129,7 @@ func (p *parser) escape() (single rune, many set) {
 	}
 	switch unicode.ToLower(r) {
 	case 's':
-		many = set{{'\t', '\n'}, {'\r', '\r'}, {' ', ' '}}
+		many = charSet{{'\t', '\n'}, {'\r', '\r'}, {' ', ' '}}
 	case 'd':
 		many = fromTables(unicode.Nd)
 	case 'w':
@@ -146,10 +151,12 @@ func (p *parser) escape() (single rune, many set) {
 	return 0, many.normalized()
 }
 
-func (p *parser) property() set {
+// property parses the {name} after \p, and returns the characters of that Unicode category or
+// block.
+func (p *parser) property() charSet {
 	var name []rune
 	opened := p.accept('{')
-	for p.peek() != '}' && p.peek() != end {
+	for p.peek() != '}' && p.peek() != endOfPattern {
 		name = append(name, p.next())
 	}
 	if opened && p.accept('}') {
@@ -167,8 +174,9 @@ func (p *parser) property() set {
 	return nil
 }
 
-func fromTables(tables ...*unicode.RangeTable) set {
-	var s set
+// fromTables returns the union of some Unicode tables.
+func fromTables(tables ...*unicode.RangeTable) charSet {
+	var s charSet
 	add := func(low, high, stride rune) {
 		if stride == 1 {
 			s = append(s, span{low, high})
@@ -190,8 +198,8 @@ func fromTables(tables ...*unicode.RangeTable) set {
 }
 
 // parseSpans reads this package's own tables, such as "41-5A 61-7A".
-func parseSpans(text string) set {
-	var s set
+func parseSpans(text string) charSet {
+	var s charSet
 	for field := range strings.FieldsSeq(text) {
 		lowText, highText, _ := strings.Cut(field, "-")
 		low, _ := strconv.ParseInt(lowText, 16, 32)

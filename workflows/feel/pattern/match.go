@@ -10,14 +10,16 @@ import (
 // capture numbered referenceBase+n, which regexp/syntax passes through untouched.
 const referenceBase = 1 << 20
 
-// An instruction is much less work than a step of FEEL; one that adds to the stack counts for more.
+// The matcher counts its work in units, since an instruction is much less work than a step of FEEL.
+// An instruction is one unit, and a push onto the stack is pushUnits.
 const (
 	unitsPerStep = 8
 	pushUnits    = 4
 )
 
-// matcher backtracks. Without back-references, a choice that failed at some
-// position fails there always, so remembering them keeps the search linear.
+// matcher runs a pattern over one input by backtracking. Without back-references, a choice that
+// failed at some position always fails there, so remembering the choices tried keeps the search
+// linear.
 type matcher struct {
 	*Pattern
 	input string
@@ -25,12 +27,13 @@ type matcher struct {
 	units int
 	// slots holds the bounds of the groups and then, with back-references, where each choice was last made.
 	slots []int
-	tried []uint64
-	stack []job
+	tried []uint64 // a bit for each pair of a position and a choice
+	stack []backtrack
 }
 
-// job is a choice to come back to or, if pc is negative, a slot to restore.
-type job struct{ pc, pos int32 }
+// backtrack is an entry of the matcher's stack: an alternative to try later or, if pc is negative,
+// the old value of slot ^pc to restore.
+type backtrack struct{ pc, pos int32 }
 
 func newMatcher(p *Pattern, input string, spend Spend) *matcher {
 	m := &matcher{Pattern: p, input: input, spend: spend}
@@ -45,7 +48,8 @@ func newMatcher(p *Pattern, input string, spend Spend) *matcher {
 	return m
 }
 
-func (m *matcher) work(units int) {
+// countWork counts units of work, and spends a step for every unitsPerStep of them.
+func (m *matcher) countWork(units int) {
 	m.units += units
 	if m.units >= unitsPerStep {
 		m.spend(m.units / unitsPerStep)
@@ -55,7 +59,7 @@ func (m *matcher) work(units int) {
 
 // find looks for the first match at or after from, and leaves it in slots.
 func (m *matcher) find(from int) bool {
-	m.work(len(m.slots))
+	m.countWork(len(m.slots))
 	for i := range m.slots {
 		m.slots[i] = -1
 	}
@@ -64,7 +68,8 @@ func (m *matcher) find(from int) bool {
 			continue
 		}
 		m.slots[0] = start
-		for m.stack = append(m.stack[:0], job{int32(m.program.Start), int32(start)}); len(m.stack) > 0; {
+		m.stack = append(m.stack[:0], backtrack{pc: int32(m.program.Start), pos: int32(start)})
+		for len(m.stack) > 0 {
 			next := m.stack[len(m.stack)-1]
 			m.stack = m.stack[:len(m.stack)-1]
 			if next.pc < 0 {
@@ -80,7 +85,7 @@ func (m *matcher) find(from int) bool {
 // run follows one path, and reports whether it reaches the end of the program.
 func (m *matcher) run(pc uint32, pos int) bool {
 	for pos >= 0 {
-		m.work(1)
+		m.countWork(1)
 		inst := &m.program.Inst[pc]
 		switch inst.Op {
 		case syntax.InstMatch:
@@ -89,10 +94,10 @@ func (m *matcher) run(pc uint32, pos int) bool {
 		case syntax.InstFail:
 			return false
 		case syntax.InstAlt:
-			if !m.firstVisit(m.choices[pc], pos) {
+			if !m.markVisited(m.choices[pc], pos) {
 				return false
 			}
-			m.push(job{int32(inst.Arg), int32(pos)})
+			m.push(backtrack{int32(inst.Arg), int32(pos)})
 		case syntax.InstCapture:
 			pos = m.capture(int(inst.Arg), pos)
 		case syntax.InstEmptyWidth:
@@ -112,7 +117,8 @@ func (m *matcher) run(pc uint32, pos int) bool {
 	return false
 }
 
-// byteAt is enough of a character for the anchors, which only ask for line ends.
+// byteAt returns the byte at pos, or -1 outside the input. A byte is enough for the anchors, which
+// only look for line ends.
 func (m *matcher) byteAt(pos int) rune {
 	if pos < 0 || pos >= len(m.input) {
 		return -1
@@ -120,22 +126,25 @@ func (m *matcher) byteAt(pos int) rune {
 	return rune(m.input[pos])
 }
 
-func (m *matcher) push(j job) {
-	m.work(pushUnits)
+func (m *matcher) push(j backtrack) {
+	m.countWork(pushUnits)
 	m.stack = append(m.stack, j)
 }
 
-func (m *matcher) set(slot, pos int) {
-	m.push(job{^int32(slot), int32(m.slots[slot])})
+// setSlot sets a slot, and pushes its old value so that backtracking restores it.
+func (m *matcher) setSlot(slot, pos int) {
+	m.push(backtrack{^int32(slot), int32(m.slots[slot])})
 	m.slots[slot] = pos
 }
 
-func (m *matcher) firstVisit(choice, pos int) bool {
+// markVisited records that a choice has been reached at pos, and reports whether it is worth trying
+// there.
+func (m *matcher) markVisited(choice, pos int) bool {
 	if m.references {
 		// All that can be ruled out is a loop that has come round without moving.
 		slot := 2*(m.groups+1) + choice
 		moved := m.slots[slot] != pos
-		m.set(slot, pos)
+		m.setSlot(slot, pos)
 		return moved
 	}
 	bit := pos*m.choiceCount + choice
@@ -144,9 +153,10 @@ func (m *matcher) firstVisit(choice, pos int) bool {
 	return first
 }
 
-// forget clears the choices at the end of a match, which did not fail.
-func (m *matcher) forget(pos int) {
-	m.work(m.choiceCount)
+// forgetChoices clears the choices tried at the end of a match. They did not fail, so the next
+// search may try them again.
+func (m *matcher) forgetChoices(pos int) {
+	m.countWork(m.choiceCount)
 	for bit := pos * m.choiceCount; !m.references && bit < (pos+1)*m.choiceCount; bit++ {
 		m.tried[bit/64] &^= 1 << (bit % 64)
 	}
@@ -156,13 +166,13 @@ func (m *matcher) forget(pos int) {
 func (m *matcher) capture(slot, pos int) int {
 	switch {
 	case slot < 2*referenceBase:
-		m.set(slot, pos)
+		m.setSlot(slot, pos)
 		return pos
 	case slot%2 == 1:
 		return pos
 	}
 	for _, wanted := range Group(m.input, m.slots, slot/2-referenceBase) {
-		m.work(1)
+		m.countWork(1)
 		r, size := utf8.DecodeRuneInString(m.input[pos:])
 		if size == 0 || r != wanted && !(m.ignoreCase && strings.EqualFold(string(r), string(wanted))) {
 			return -1

@@ -16,16 +16,18 @@ const (
 	maxSize    = 100_000 // atoms, once counted repeats are written out
 )
 
-const end = rune(-1)
+// endOfPattern is what peek and next return after the last character.
+const endOfPattern = rune(-1)
 
+// parser translates an XPath regular expression into the tree of regexp/syntax.
 type parser struct {
 	source                             []rune
 	pos                                int
 	spend                              Spend
 	dotAll, multiline, ignoreCase      bool
 	freeSpacing, literal, insideAClass bool
-	closed                             []bool // for each group so far
-	references                         bool
+	closed                             []bool // for each group opened so far, whether it has been closed
+	references                         bool   // whether there is a back-reference
 	nesting, size                      int
 	err                                error
 }
@@ -46,6 +48,8 @@ func (p *parser) fail(format string, args ...any) {
 	p.pos = len(p.source)
 }
 
+// peek returns the next character without consuming it. With the flag x, it first skips white space
+// outside classes.
 func (p *parser) peek() rune {
 	for p.freeSpacing && !p.insideAClass && p.pos < len(p.source) && strings.ContainsRune(" \t\r\n", p.source[p.pos]) {
 		p.pos++
@@ -53,16 +57,17 @@ func (p *parser) peek() rune {
 	return p.ahead(0)
 }
 
+// ahead returns the character n places after the current one.
 func (p *parser) ahead(n int) rune {
 	if p.pos+n >= len(p.source) {
-		return end
+		return endOfPattern
 	}
 	return p.source[p.pos+n]
 }
 
 func (p *parser) next() rune {
 	r := p.peek()
-	if r != end {
+	if r != endOfPattern {
 		p.pos++
 	}
 	return r
@@ -80,23 +85,24 @@ func (p *parser) parse() (*syntax.Regexp, error) {
 	if p.literal {
 		all := &syntax.Regexp{Op: syntax.OpConcat}
 		for _, r := range p.source {
-			all.Sub = append(all.Sub, p.node(p.span(r, r)))
+			all.Sub = append(all.Sub, p.classNode(p.span(r, r)))
 		}
 		return all, p.err
 	}
 	tree := p.alternatives()
-	if p.err == nil && p.peek() != end {
+	if p.err == nil && p.peek() != endOfPattern {
 		return nil, errors.New(`it has a ) that closes nothing; write \) for the character`)
 	}
 	return tree, p.err
 }
 
+// alternatives parses branches that are separated by "|".
 func (p *parser) alternatives() *syntax.Regexp {
 	either := &syntax.Regexp{Op: syntax.OpAlternate}
 	for more := true; more; more = p.accept('|') {
 		branch := &syntax.Regexp{Op: syntax.OpConcat}
 		p.grow(1)
-		for p.peek() != end && p.peek() != '|' && p.peek() != ')' {
+		for p.peek() != endOfPattern && p.peek() != '|' && p.peek() != ')' {
 			branch.Sub = append(branch.Sub, p.piece())
 		}
 		either.Sub = append(either.Sub, branch)
@@ -104,6 +110,7 @@ func (p *parser) alternatives() *syntax.Regexp {
 	return either
 }
 
+// grow adds to the size of the pattern, and fails beyond maxSize.
 func (p *parser) grow(atoms int) {
 	p.size += atoms
 	if p.size > maxSize {
@@ -113,6 +120,7 @@ func (p *parser) grow(atoms int) {
 	p.spend(atoms)
 }
 
+// piece parses an atom and its optional quantifier, such as * or {2,5}.
 func (p *parser) piece() *syntax.Regexp {
 	before := p.size
 	p.grow(1)
@@ -146,6 +154,7 @@ func (p *parser) piece() *syntax.Regexp {
 
 func isDigit(r rune) bool { return r >= '0' && r <= '9' }
 
+// count parses a number in a quantifier.
 func (p *parser) count() int {
 	var digits []rune
 	for isDigit(p.peek()) {
@@ -159,6 +168,7 @@ func (p *parser) count() int {
 	return n
 }
 
+// atom parses one character, class, anchor, group or back-reference.
 func (p *parser) atom() *syntax.Regexp {
 	anchor := func(ofLine, ofText syntax.Op) *syntax.Regexp {
 		if p.multiline {
@@ -174,31 +184,32 @@ func (p *parser) atom() *syntax.Regexp {
 		return anchor(syntax.OpEndLine, syntax.OpEndText)
 	case '.':
 		if p.dotAll {
-			return p.node(set{{0, unicode.MaxRune}})
+			return p.classNode(charSet{{0, unicode.MaxRune}})
 		}
-		return p.node(set{{'\n', '\n'}, {'\r', '\r'}}.complement())
+		return p.classNode(charSet{{'\n', '\n'}, {'\r', '\r'}}.complement())
 	case '(':
 		return p.group()
 	case '[':
 		p.insideAClass = true
 		defer func() { p.insideAClass = false }()
-		return p.node(p.class())
+		return p.classNode(p.class())
 	case '\\':
 		if isDigit(p.peek()) {
-			return p.reference()
+			return p.backReference()
 		}
-		var many set
+		var many charSet
 		r, many = p.escape()
 		if many != nil {
-			return p.node(many)
+			return p.classNode(many)
 		}
 	case '*', '+', '?', '{', '}', ']':
 		p.fail(`%c is out of place; write \%c for the character`, r, r)
 	}
-	return p.node(p.span(r, r))
+	return p.classNode(p.span(r, r))
 }
 
-func (p *parser) node(s set) *syntax.Regexp {
+// classNode returns a node that matches any one character of the set.
+func (p *parser) classNode(s charSet) *syntax.Regexp {
 	p.spend(len(s) / 8)
 	class := &syntax.Regexp{Op: syntax.OpCharClass}
 	for _, span := range s {
@@ -214,6 +225,7 @@ func (p *parser) nest() {
 	}
 }
 
+// group parses what follows a "(".
 func (p *parser) group() *syntax.Regexp {
 	p.nest()
 	number := 0
@@ -235,7 +247,9 @@ func (p *parser) group() *syntax.Regexp {
 	return &syntax.Regexp{Op: syntax.OpCapture, Cap: number, Sub: []*syntax.Regexp{inner}}
 }
 
-func (p *parser) reference() *syntax.Regexp {
+// backReference parses the number after a backslash. It takes further digits only while they name a
+// group that exists.
+func (p *parser) backReference() *syntax.Regexp {
 	number := int(p.next() - '0')
 	for number > 0 && isDigit(p.peek()) && number*10+int(p.peek()-'0') <= len(p.closed) {
 		number = number*10 + int(p.next()-'0')

@@ -16,7 +16,7 @@ import (
 	"sync"
 )
 
-// Spend is told of the steps that are taken, and may panic to end the work.
+// Spend is called with the number of steps taken, and may panic to end the work.
 type Spend func(steps int)
 
 // Pattern is a compiled expression, safe for concurrent use.
@@ -56,7 +56,11 @@ func Compile(source, flags string, spend Spend) (*Pattern, error) {
 		return p, nil
 	}
 	p = new(Pattern)
-	if err := p.compile(source, flags, func(steps int) { spend(steps); p.cost += steps }); err != nil {
+	spendAndRecord := func(steps int) {
+		spend(steps)
+		p.cost += steps
+	}
+	if err := p.compile(source, flags, spendAndRecord); err != nil {
 		return nil, err
 	}
 	if p.cost <= cacheMaxCost {
@@ -112,7 +116,7 @@ func (p *Pattern) All(input string, spend Spend) iter.Seq[[]int] {
 		m := newMatcher(p, input, spend)
 		for from := 0; m.find(from) && yield(m.slots[:2*(p.groups+1)]); {
 			from = m.slots[1]
-			m.forget(from)
+			m.forgetChoices(from)
 			if from == m.slots[0] {
 				from++ // an anchor can still match nothing in the middle of the input
 			}

@@ -5,7 +5,8 @@ import (
 	"unicode/utf8"
 )
 
-// The characters of names, from the grammar of DMN, which takes them from XML.
+// isNameStart reports whether a name can start with r. The ranges come from the grammar of DMN,
+// which takes them from XML.
 func isNameStart(r rune) bool {
 	if r < utf8.RuneSelf {
 		return r >= 'a' && r <= 'z' || r >= 'A' && r <= 'Z' || r == '_' || r == '?'
@@ -24,6 +25,7 @@ func startsName(s string) bool {
 	return size > 0 && isNameStart(r)
 }
 
+// firstWord returns the name characters that s starts with.
 func firstWord(s string) string {
 	return s[:len(s)-len(strings.TrimLeftFunc(s, isNamePart))]
 }
@@ -37,23 +39,26 @@ func firstPart(s string) string {
 	return s[:size]
 }
 
+// singleSpaced trims s, and replaces each run of white space with one space.
 func singleSpaced(s string) string { return strings.Join(strings.FieldsFunc(s, isSpace), " ") }
 
-// Names is a set of names, stored by their parts so that the longest one at
+// Names is a set of names. It is a trie of their words and symbols, so that the longest name at
 // some place in a text can be found however it is spaced. The zero value is empty.
 type Names struct {
 	next     map[string]*Names
-	spelling string
-	count    int
+	spelling string // of the name that ends at this node
+	count    int    // how many declarations of that name are in scope
 }
 
 // maxNameParts keeps the search for the longest name from being quadratic.
 const maxNameParts = 64
 
 // Add puts a name in the set.
-func (n *Names) Add(name string) { n.adjust(name, 1) }
+func (n *Names) Add(name string) { n.adjustCount(name, 1) }
 
-func (n *Names) adjust(name string, by int) {
+// adjustCount changes the number of declarations of a name. The name is in the set while that is
+// positive.
+func (n *Names) adjustCount(name string, by int) {
 	rest := strings.TrimFunc(name, isSpace)
 	for parts := 0; rest != ""; parts++ {
 		if parts == maxNameParts {
@@ -102,10 +107,10 @@ func (s *scanner) atKeyword() bool {
 	return s.atWords("instance", "of")
 }
 
-// plainName reads a name that nothing declares: all the words up to a keyword.
-// It also stops at words that betray another language, as in "a AND b" or
-// "x is null", which would otherwise be names and silently null.
-func (s *scanner) plainName() (name string, end int) {
+// undeclaredName returns the name at the current position if nothing declares one, and where it
+// ends: it is all the words up to a keyword. It also stops at words from other languages, as in "a
+// AND b" or "x is null", which would otherwise become part of a name that is silently null.
+func (s *scanner) undeclaredName() (name string, end int) {
 	for _, words := range [...][]string{{"date", "and", "time"}, {"years", "and", "months", "duration"}} {
 		if probe := *s; probe.acceptWords(words...) {
 			return strings.Join(words, " "), probe.pos
@@ -133,9 +138,10 @@ func (s *scanner) plainName() (name string, end int) {
 	}
 }
 
-// longestName reads the longest of the plain name and the names in some sets, without moving.
+// longestName returns the longest name at the current position, whether it is in one of the sets or
+// undeclared, and where it ends. It does not advance.
 func (s *scanner) longestName(sets ...*Names) (name string, end int) {
-	name, end = s.plainName()
+	name, end = s.undeclaredName()
 	for _, set := range sets {
 		known, length := set.longest(s.rest())
 		if length > 0 && s.pos+length >= end && startsName(known) {
@@ -146,9 +152,9 @@ func (s *scanner) longestName(sets ...*Names) (name string, end int) {
 	return name, end
 }
 
-// newName reads a name where it is being declared, and so may hold symbols and
-// keywords. It ends at any other punctuation, or at the word stop.
-func (s *scanner) newName(stop string) (string, bool) {
+// declaredName consumes a name that is being declared, which may contain symbols and keywords. The
+// name ends at any other punctuation, or at the word stop.
+func (s *scanner) declaredName(stop string) (string, bool) {
 	if !startsName(s.rest()) {
 		return "", false
 	}

@@ -25,31 +25,35 @@ type Known struct {
 	Type      func(name string) (*values.Type, bool)
 }
 
-// Uses is what an expression takes from outside itself.
+// Uses lists the free names of an expression: those that it does not bind itself.
 type Uses struct {
 	// Variables are the names that it reads, and Functions those that it calls. Both are sorted.
 	Variables, Functions []string
-	// Unsure are the Variables that stand only in filters, where they may be entries of the items.
-	Unsure []string
+	// OnlyInFilters are the Variables that occur only in filters, where they may be entries of the
+	// items.
+	OnlyInFilters []string
 }
 
+// parser is a recursive descent parser. Most of its methods are named after the construct that they
+// parse. It reports an error by panicking: see parse.
 type parser struct {
 	scanner
 	known   Known
-	locals  Names
-	members Names
+	locals  Names // the names that the expression binds at this point
+	members Names // the keys of the contexts seen so far
 	nesting int
 	filters int // how many filters are open
 	// The free names, by how they are used.
 	read, readInFilter, called map[string]bool
 	// Counts of the uses of "?" and "partial", to tell whether a part has any.
 	inputUses, partialUses int
-	testsAt                int // where a "(" may open a list of unary tests
-	inRangeEnd             bool
+	testsAt                int  // where a "(" may open a list of unary tests
+	inRangeEnd             bool // whether a "[" may close a range, as in [1..5[
 }
 
-// ParseAmong is [Parse] where the names may be those of variables or of members.
-func ParseAmong(source string, names []string) (Node, Uses, error) {
+// ParseWithNames is like [Parse], but takes a plain list of names, each of which may be a variable
+// or a member.
+func ParseWithNames(source string, names []string) (Node, Uses, error) {
 	known := new(Names)
 	for _, name := range names {
 		known.Add(name)
@@ -76,6 +80,8 @@ func ParseType(source string, known Known) (*values.Type, error) {
 	return ref.Type, err
 }
 
+// parse applies a grammar rule to all of source. It recovers from the panic of a syntax error, and
+// returns that error.
 func parse[T any](source string, known Known, rule func(*parser) T) (result T, uses Uses, err error) {
 	defer func() {
 		switch cause := recover().(type) {
@@ -93,42 +99,46 @@ func parse[T any](source string, known Known, rule func(*parser) T) (result T, u
 	p.advance(0)
 	tree := rule(p)
 	if !p.atEnd() {
-		p.expected("an operator or the end")
+		p.failExpected("an operator or the end")
 	}
 	return tree, p.uses(), nil
 }
 
+// uses returns the free names that the parser has seen.
 func (p *parser) uses() Uses {
 	uses := Uses{Functions: slices.Sorted(maps.Keys(p.called))}
 	for _, name := range slices.Sorted(maps.Keys(p.readInFilter)) {
 		if !p.read[name] {
-			uses.Unsure = append(uses.Unsure, name)
-			note(&p.read, name)
+			uses.OnlyInFilters = append(uses.OnlyInFilters, name)
+			addToSet(&p.read, name)
 		}
 	}
 	uses.Variables = slices.Sorted(maps.Keys(p.read))
 	return uses
 }
 
-func note(set *map[string]bool, name string) {
+// addToSet adds a name to a set, which it allocates on first use.
+func addToSet(set *map[string]bool, name string) {
 	if *set == nil {
 		*set = map[string]bool{}
 	}
 	(*set)[name] = true
 }
 
+// bind declares local names, until unbind is called with them.
 func (p *parser) bind(names ...string) {
 	for _, name := range names {
-		p.locals.adjust(name, 1)
+		p.locals.adjustCount(name, 1)
 	}
 }
 
 func (p *parser) unbind(names ...string) {
 	for _, name := range names {
-		p.locals.adjust(name, -1)
+		p.locals.adjustCount(name, -1)
 	}
 }
 
+// nest counts one more level of nesting, and fails beyond MaxNesting.
 func (p *parser) nest() {
 	p.nesting++
 	if p.nesting > MaxNesting {
@@ -161,7 +171,9 @@ var operators = [...]struct {
 	{"*", levelProduct}, {"/", levelProduct},
 }
 
-func (p *parser) operator() (text string, level int) {
+// peekOperator returns the binary operator that comes next and its level, or "" and levelOpen if
+// there is none.
+func (p *parser) peekOperator() (text string, level int) {
 	if p.at("==") || p.at("<>") {
 		return "", levelOpen
 	}
@@ -173,9 +185,9 @@ func (p *parser) operator() (text string, level int) {
 	return "", levelOpen
 }
 
-// passOperator moves past an operator. A second comparison straight after one is a slip, as in
-// "a => 1". The grammar would read a range there, and the condition would be wrong in silence.
-func (p *parser) passOperator(text string) {
+// skipOperator consumes an operator. It fails if a second comparison follows directly, as in "a =>
+// 1". The grammar would read a range there, and the condition would be silently wrong.
+func (p *parser) skipOperator(text string) {
 	start := p.pos
 	p.advance(len(text))
 	if !strings.ContainsAny(text, "<=>") || !p.at("<") && !p.at("=") && !p.at(">") {
@@ -198,18 +210,18 @@ func (p *parser) enclosed() Node {
 	return x
 }
 
-// binary parses operators of the given level and tighter. All group to the left.
+// binary parses operators of the given level and tighter. All are left-associative.
 func (p *parser) binary(loosest int) Node {
 	outer := p.nesting
 	x := p.unary()
 	for {
-		text, level := p.operator()
+		text, level := p.peekOperator()
 		if _, isTests := x.(*testList); isTests || level < loosest {
 			p.nesting = outer
 			return x
 		}
 		p.nest()
-		p.passOperator(text)
+		p.skipOperator(text)
 		switch text {
 		case "between":
 			low := p.binary(levelSum)
@@ -226,6 +238,7 @@ func (p *parser) binary(loosest int) Node {
 	}
 }
 
+// unary parses an operand with its leading minus signs. It folds a negated number into a literal.
 func (p *parser) unary() Node {
 	outer := p.nesting
 	defer func() { p.nesting = outer }()
@@ -240,6 +253,7 @@ func (p *parser) unary() Node {
 	return &Negation{x}
 }
 
+// postfix parses the paths, filters and calls that follow x.
 func (p *parser) postfix(x Node) Node {
 	if _, isTests := x.(*testList); isTests {
 		return x
@@ -260,7 +274,8 @@ func (p *parser) postfix(x Node) Node {
 	}
 }
 
-// atRangeClose tells the last bracket of [1..5[ from the start of a filter.
+// atRangeClose reports whether the next "[" closes a range, as in [1..5[, instead of starting a
+// filter.
 func (p *parser) atRangeClose() bool {
 	if !p.inRangeEnd {
 		return false
@@ -275,13 +290,15 @@ func (s *scanner) atOperand() bool {
 	return s.atNumber() || s.at(`"`) || s.at("@") || startsName(s.rest()) && !s.atKeyword()
 }
 
+// member parses the name after a dot.
 func (p *parser) member() string {
 	name, end := p.longestName(p.known.Members, &p.members)
 	if name == "" {
 		// After a dot, a keyword can only be a name.
-		name, end = p.word(), p.pos+len(p.word())
+		name = p.word()
+		end = p.pos + len(name)
 		if !startsName(name) {
-			p.expected("a name after the dot")
+			p.failExpected("a name after the dot")
 		}
 	}
 	p.advance(end - p.pos)
@@ -299,13 +316,14 @@ func (p *parser) filter(list Node) Node {
 	return &Filter{X: list, Condition: condition}
 }
 
+// call parses the arguments of a call, which are either all named or all positional.
 func (p *parser) call(callee Node) Node {
 	p.expect("(")
 	call := &Call{Callee: callee}
 	seen := map[string]bool{}
-	p.separated(")", func() {
+	p.commaSeparated(")", func() {
 		start := p.pos
-		name, named := p.newName("")
+		name, named := p.declaredName("")
 		named = named && p.accept(":")
 		if !named {
 			p.pos = start
@@ -324,11 +342,12 @@ func (p *parser) call(callee Node) Node {
 	return call
 }
 
-// separated parses elements with commas between them, and the closing symbol.
-func (p *parser) separated(closing string, element func()) {
+// commaSeparated calls element to parse each item of a comma-separated list, and consumes the
+// closing symbol.
+func (p *parser) commaSeparated(closing string, element func()) {
 	for first := true; !p.accept(closing); first = false {
 		if !first && !p.accept(",") {
-			p.expected(`"," or "` + closing + `"`)
+			p.failExpected(`"," or "` + closing + `"`)
 		}
 		element()
 	}

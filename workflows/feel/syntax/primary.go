@@ -6,6 +6,8 @@ import (
 	"github.com/lockstep/lockstep/workflows/feel/values"
 )
 
+// primary parses an operand without postfix operators: a literal, a name, a bracketed expression, a
+// range, or a construct that starts with a keyword.
 func (p *parser) primary() Node {
 	switch {
 	case p.atNumber():
@@ -14,7 +16,7 @@ func (p *parser) primary() Node {
 		return &Literal{values.String(p.quoted())}
 	case p.accept("@"):
 		if !p.at(`"`) {
-			p.expected(`a string, as in @"2026-01-31"`)
+			p.failExpected(`a string, as in @"2026-01-31"`)
 		}
 		return &Temporal{p.quoted()}
 	case p.at("("):
@@ -31,14 +33,16 @@ func (p *parser) primary() Node {
 	case startsName(p.rest()):
 		return p.nameOrKeyword()
 	}
-	if text, level := p.operator(); level == levelComparison {
-		p.passOperator(text)
+	if text, level := p.peekOperator(); level == levelComparison {
+		p.skipOperator(text)
 		return &Comparison{Operator: text, Endpoint: p.binary(levelSum)}
 	}
-	p.expected("a value")
+	p.failExpected("a value")
 	return nil
 }
 
+// nameOrKeyword parses a name, and records how it is used, or else the construct that a keyword
+// starts.
 func (p *parser) nameOrKeyword() Node {
 	sets := append([]*Names{&p.locals}, p.known.Variables...)
 	if p.filters > 0 {
@@ -53,7 +57,7 @@ func (p *parser) nameOrKeyword() Node {
 		}
 	}
 	if name == "" {
-		p.expected("a value")
+		p.failExpected("a value")
 	}
 	p.advance(end - p.pos)
 	if name == "?" {
@@ -65,11 +69,11 @@ func (p *parser) nameOrKeyword() Node {
 	switch {
 	case p.locals.has(name):
 	case p.at("("):
-		note(&p.called, name)
+		addToSet(&p.called, name)
 	case p.filters > 0:
-		note(&p.readInFilter, name)
+		addToSet(&p.readInFilter, name)
 	default:
-		note(&p.read, name)
+		addToSet(&p.read, name)
 	}
 	return &Name{Name: name, Declared: declared}
 }
@@ -90,7 +94,7 @@ func (p *parser) keyword(word string) Node {
 		return p.conditional()
 	case "for", "some", "every":
 		probe := after
-		if _, named := probe.newName("in"); named && (word == "for" || probe.atWords("in")) {
+		if _, named := probe.declaredName("in"); named && (word == "for" || probe.atWords("in")) {
 			p.scanner = after
 			return p.loop(word)
 		}
@@ -113,6 +117,7 @@ func (p *parser) keyword(word string) Node {
 	return nil
 }
 
+// conditional parses what follows "if".
 func (p *parser) conditional() Node {
 	x := &If{Condition: p.enclosed()}
 	p.expectWord("then")
@@ -122,14 +127,15 @@ func (p *parser) conditional() Node {
 	return x
 }
 
+// loop parses what follows "for", "some" or "every".
 func (p *parser) loop(keyword string) Node {
 	x := &Loop{Keyword: keyword}
 	var bound []string
 	for more := true; more; more = p.accept(",") {
 		p.nest()
-		name, ok := p.newName("in")
+		name, ok := p.declaredName("in")
 		if !ok {
-			p.expected("the name of a loop variable")
+			p.failExpected("the name of a loop variable")
 		}
 		p.expectWord("in")
 		iterator := Iterator{Name: name, Domain: p.enclosed()}
@@ -154,15 +160,16 @@ func (p *parser) loop(keyword string) Node {
 	return x
 }
 
+// function parses what follows "function(".
 func (p *parser) function() Node {
 	x := new(Function)
 	var names []string
 	seen := map[string]bool{}
-	p.separated(")", func() {
+	p.commaSeparated(")", func() {
 		start := p.pos
-		name, ok := p.newName("")
+		name, ok := p.declaredName("")
 		if !ok {
-			p.expected("the name of a parameter")
+			p.failExpected("the name of a parameter")
 		}
 		if seen[name] {
 			p.failAt(start, "two parameters are named %q", name)
@@ -185,9 +192,10 @@ func (p *parser) function() Node {
 	return x
 }
 
+// context parses what follows "{". Each key is in scope for the entries after it.
 func (p *parser) context() Node {
 	x := new(Context)
-	p.separated("}", func() {
+	p.commaSeparated("}", func() {
 		key := p.key()
 		p.expect(":")
 		// Only a function can refer to the entry that holds it.
@@ -195,7 +203,8 @@ func (p *parser) context() Node {
 		if recursive {
 			p.bind(key)
 		}
-		x.Keys, x.Values = append(x.Keys, key), append(x.Values, p.enclosed())
+		x.Keys = append(x.Keys, key)
+		x.Values = append(x.Values, p.enclosed())
 		if !recursive {
 			p.bind(key)
 		}
@@ -205,17 +214,20 @@ func (p *parser) context() Node {
 	return x
 }
 
+// key parses the key of a context entry: a name or a string.
 func (p *parser) key() string {
 	if p.at(`"`) {
 		return p.quoted()
 	}
-	name, ok := p.newName("")
+	name, ok := p.declaredName("")
 	if !ok {
-		p.expected("a name or a string as the key")
+		p.failExpected("a name or a string as the key")
 	}
 	return name
 }
 
+// parenthesized parses what starts with "(": an expression, a range without its start, or the list
+// of tests after "in".
 func (p *parser) parenthesized() Node {
 	mayBeTests := p.pos == p.testsAt
 	p.expect("(")
@@ -235,7 +247,8 @@ func (p *parser) parenthesized() Node {
 	return list
 }
 
-// atOpenStart tells the second bracket of []1..2]] from the end of an empty list.
+// atOpenStart reports whether the next "]" starts a range, as in []1..2]], instead of ending an
+// empty list.
 func (s *scanner) atOpenStart() bool {
 	probe := *s
 	if !probe.accept("]") {
@@ -250,6 +263,7 @@ func (s *scanner) atOpenStart() bool {
 	return probe.at("..")
 }
 
+// listOrInterval parses what follows "[".
 func (p *parser) listOrInterval() Node {
 	if !p.atOpenStart() && p.accept("]") {
 		return new(List)
@@ -261,18 +275,20 @@ func (p *parser) listOrInterval() Node {
 	list := &List{Items: []Node{first}}
 	for !p.accept("]") {
 		if !p.accept(",") {
-			p.expected(`"," or "]"`)
+			p.failExpected(`"," or "]"`)
 		}
 		list.Items = append(list.Items, p.enclosed())
 	}
 	return list
 }
 
+// interval parses the rest of a range, from the "..".
 func (p *parser) interval(start Node, startIncluded bool) Node {
 	p.expect("..")
 	return p.intervalEnd(start, startIncluded)
 }
 
+// intervalEnd parses the rest of a range, after the "..".
 func (p *parser) intervalEnd(start Node, startIncluded bool) Node {
 	outer := p.inRangeEnd
 	p.inRangeEnd = true
@@ -280,7 +296,7 @@ func (p *parser) intervalEnd(start Node, startIncluded bool) Node {
 	p.inRangeEnd = outer
 	x.EndIncluded = p.accept("]")
 	if !x.EndIncluded && !p.accept(")") && !p.accept("[") {
-		p.expected(`"]" or ")" to close the range`)
+		p.failExpected(`"]" or ")" to close the range`)
 	}
 	return x
 }

@@ -26,7 +26,8 @@ func (p *printer) text(parts ...string) {
 	}
 }
 
-func (p *printer) each(n int, element func(i int)) {
+// commaSeparated calls element n times, and writes commas between the calls.
+func (p *printer) commaSeparated(n int, element func(i int)) {
 	for i := range n {
 		if i > 0 {
 			p.text(", ")
@@ -35,6 +36,7 @@ func (p *printer) each(n int, element func(i int)) {
 	}
 }
 
+// keyText returns a context's key as source text, in quotes unless it is a single word.
 func keyText(key string) string {
 	if startsName(key) && firstWord(key) == key {
 		return key
@@ -42,6 +44,7 @@ func keyText(key string) string {
 	return values.String(key).Literal()
 }
 
+// levelOf returns how tightly x binds, as one of the operator levels.
 func levelOf(x Node) int {
 	switch x := x.(type) {
 	case *If, *Loop, *Function, *Comparison:
@@ -89,59 +92,61 @@ func (p *printer) node(x Node, level int) {
 		p.node(x.Y, levelOf(x)+1)
 	case *Between:
 		p.node(x.X, levelComparison)
-		p.after(" between ", x.Low, levelSum)
-		p.after(" and ", x.High, levelSum)
+		p.textThenNode(" between ", x.Low, levelSum)
+		p.textThenNode(" and ", x.High, levelSum)
 	case *In:
 		p.node(x.X, levelComparison)
 		p.text(" in (")
-		p.each(len(x.Tests), func(i int) { p.node(x.Tests[i].X, levelOpen) })
+		p.commaSeparated(len(x.Tests), func(i int) { p.node(x.Tests[i].X, levelOpen) })
 		p.text(")")
 	case *InstanceOf:
 		p.node(x.X, levelSum)
 		p.text(" instance of ", x.Type.Text)
 	case *Comparison:
-		p.after(x.Operator+" ", x.Endpoint, levelSum)
+		p.textThenNode(x.Operator+" ", x.Endpoint, levelSum)
 	case *Path:
 		p.node(x.X, levelPostfix)
 		p.text(".", x.Name)
 	case *Filter:
 		p.node(x.X, levelPostfix)
-		p.after("[", x.Condition, levelOr)
+		p.textThenNode("[", x.Condition, levelOr)
 		p.text("]")
 	default:
 		p.compound(x)
 	}
 }
 
-func (p *printer) after(text string, x Node, level int) {
+// textThenNode writes text, and then x.
+func (p *printer) textThenNode(text string, x Node, level int) {
 	p.text(text)
 	p.node(x, level)
 }
 
+// compound prints the nodes that start with a keyword or contain a list of others.
 func (p *printer) compound(x Node) {
 	switch x := x.(type) {
 	case *If:
-		p.after("if ", x.Condition, levelOpen)
-		p.after(" then ", x.Then, levelOpen)
-		p.after(" else ", x.Else, levelOpen)
+		p.textThenNode("if ", x.Condition, levelOpen)
+		p.textThenNode(" then ", x.Then, levelOpen)
+		p.textThenNode(" else ", x.Else, levelOpen)
 	case *Loop:
 		p.loop(x)
 	case *List:
 		p.text("[")
-		p.each(len(x.Items), func(i int) { p.node(x.Items[i], levelOpen) })
+		p.commaSeparated(len(x.Items), func(i int) { p.node(x.Items[i], levelOpen) })
 		p.text("]")
 	case *Context:
 		p.text("{")
-		p.each(len(x.Keys), func(i int) { p.after(keyText(x.Keys[i])+": ", x.Values[i], levelOpen) })
+		p.commaSeparated(len(x.Keys), func(i int) { p.textThenNode(keyText(x.Keys[i])+": ", x.Values[i], levelOpen) })
 		p.text("}")
 	case *Interval:
-		p.after(choose(x.StartIncluded, "[", "("), x.Start, levelOpen)
-		p.after("..", x.End, levelOpen)
+		p.textThenNode(choose(x.StartIncluded, "[", "("), x.Start, levelOpen)
+		p.textThenNode("..", x.End, levelOpen)
 		p.text(choose(x.EndIncluded, "]", ")"))
 	case *Call:
 		p.node(x.Callee, levelPostfix)
 		p.text("(")
-		p.each(len(x.Args), func(i int) {
+		p.commaSeparated(len(x.Args), func(i int) {
 			if x.Names != nil {
 				p.text(x.Names[i], ": ")
 			}
@@ -150,24 +155,24 @@ func (p *printer) compound(x Node) {
 		p.text(")")
 	case *Function:
 		p.text("function(")
-		p.each(len(x.Params), func(i int) {
+		p.commaSeparated(len(x.Params), func(i int) {
 			param := x.Params[i]
 			p.text(param.Name, choose(param.Type.Text != "", ": ", ""), param.Type.Text)
 		})
-		p.after(choose(x.External, ") external ", ") "), x.Body, levelOpen)
+		p.textThenNode(choose(x.External, ") external ", ") "), x.Body, levelOpen)
 	}
 }
 
 func (p *printer) loop(x *Loop) {
 	p.text(x.Keyword, " ")
-	p.each(len(x.Iterators), func(i int) {
+	p.commaSeparated(len(x.Iterators), func(i int) {
 		iterator := x.Iterators[i]
-		p.after(iterator.Name+" in ", iterator.Domain, levelOr)
+		p.textThenNode(iterator.Name+" in ", iterator.Domain, levelOr)
 		if iterator.To != nil {
-			p.after("..", iterator.To, levelOr)
+			p.textThenNode("..", iterator.To, levelOr)
 		}
 	})
-	p.after(choose(x.Keyword == "for", " return ", " satisfies "), x.Body, levelOpen)
+	p.textThenNode(choose(x.Keyword == "for", " return ", " satisfies "), x.Body, levelOpen)
 }
 
 func choose(condition bool, ifTrue, ifFalse string) string {

@@ -17,7 +17,7 @@ type Error struct {
 	Message      string
 }
 
-// Error gives the place and the message.
+// Error returns the position and the message.
 func (e *Error) Error() string {
 	return fmt.Sprintf("line %d, column %d: %s", e.Line, e.Column, e.Message)
 }
@@ -29,7 +29,7 @@ type scanner struct {
 	pos    int
 }
 
-// failAt unwinds to the recover in parse.
+// failAt panics with a syntax error at pos. The function parse recovers from it.
 func (s *scanner) failAt(pos int, format string, args ...any) {
 	before := s.source[:pos]
 	lineStart := strings.LastIndexByte(before, '\n') + 1
@@ -40,23 +40,26 @@ func (s *scanner) failAt(pos int, format string, args ...any) {
 	})
 }
 
-// slips maps what people write out of habit to what FEEL wants.
-var slips = [...][2]string{
+// commonMistakes maps what people write out of habit to what FEEL expects. An empty replacement
+// marks valid FEEL that starts like a later entry.
+var commonMistakes = [...][2]string{
 	{"==", "="}, {"&&", "and"}, {"||", "or"}, {"<>", "!="}, {"!=", ""}, {"!", "not(...)"}, {"'", "double quotes"},
 	{"“", "straight double quotes"}, {"%", "modulo(a, b)"}, {"^", "**"}, {"AND", "and"}, {"OR", "or"},
 	{"not in", "not(x in ...)"}, {"null", "= null"},
 }
 
-func (s *scanner) expected(what string) {
+// failExpected fails with a message that says what was expected and what was found, with a hint for
+// a common mistake.
+func (s *scanner) failExpected(what string) {
 	if s.atEnd() {
 		s.failAt(s.pos, "expected %s, but the expression ends", what)
 	}
-	for _, slip := range slips {
-		if s.at(slip[0]) && slip[1] == "" {
+	for _, mistake := range commonMistakes {
+		if s.at(mistake[0]) && mistake[1] == "" {
 			break
 		}
-		if s.at(slip[0]) {
-			s.failAt(s.pos, "expected %s, but found %q; in FEEL, write %s", what, slip[0], slip[1])
+		if s.at(mistake[0]) {
+			s.failAt(s.pos, "expected %s, but found %q; in FEEL, write %s", what, mistake[0], mistake[1])
 		}
 	}
 	s.failAt(s.pos, "expected %s, but found %s", what, values.Brief(values.String(firstPart(s.rest()))))
@@ -66,6 +69,7 @@ func (s *scanner) rest() string { return s.source[s.pos:] }
 
 func (s *scanner) atEnd() bool { return s.pos == len(s.source) }
 
+// at reports whether the symbol comes next.
 func (s *scanner) at(symbol string) bool { return strings.HasPrefix(s.rest(), symbol) }
 
 func isSpace(r rune) bool {
@@ -93,6 +97,7 @@ func (s *scanner) advance(n int) {
 	}
 }
 
+// accept consumes the symbol if it comes next, and reports whether it did.
 func (s *scanner) accept(symbol string) bool {
 	if !s.at(symbol) {
 		return false
@@ -101,9 +106,10 @@ func (s *scanner) accept(symbol string) bool {
 	return true
 }
 
+// expect consumes the symbol, and fails if it does not come next.
 func (s *scanner) expect(symbol string) {
 	if !s.accept(symbol) {
-		s.expected(strconv.Quote(symbol))
+		s.failExpected(strconv.Quote(symbol))
 	}
 }
 
@@ -130,7 +136,7 @@ func (s *scanner) atWords(words ...string) bool {
 
 func (s *scanner) expectWord(word string) {
 	if !s.acceptWords(word) {
-		s.expected(strconv.Quote(word))
+		s.failExpected(strconv.Quote(word))
 	}
 }
 
@@ -140,6 +146,7 @@ func (s *scanner) digitAt(pos int) bool {
 
 func (s *scanner) atNumber() bool { return s.digitAt(s.pos) || s.at(".") && s.digitAt(s.pos+1) }
 
+// number consumes a number literal, with its optional fraction and exponent.
 func (s *scanner) number() values.Value {
 	end := s.pos
 	digitsAfter := func(prefix string) {
@@ -165,6 +172,7 @@ func (s *scanner) number() values.Value {
 	return v
 }
 
+// quoted consumes a string literal, and returns its text with the escapes resolved.
 func (s *scanner) quoted() string {
 	var text strings.Builder
 	for i := s.pos + 1; i < len(s.source); {
@@ -206,6 +214,7 @@ func unescape(s string) (r rune, size int) {
 	return r, 6
 }
 
+// hexEscape parses the prefix and then that many hexadecimal digits at the start of s.
 func hexEscape(s, prefix string, digits int) (rune, bool) {
 	if !strings.HasPrefix(s, prefix) || len(s) < 2+digits {
 		return 0, false

@@ -1,10 +1,12 @@
 package syntax
 
-// testList is the "(a, b)" after "in", on its way from primary to testsAfterIn.
+// testList is the "(a, b)" after "in". It exists only while parsing: parenthesized returns it, and
+// testsAfterIn unwraps it.
 type testList struct{ tests []Test }
 
 func (*testList) node() {}
 
+// test parses one unary test with the given rule, and records whether it uses "?".
 func (p *parser) test(rule func() Node) Test {
 	before := p.inputUses
 	x := rule()
@@ -33,6 +35,7 @@ func (p *parser) testsAfterIn() []Test {
 	return tests
 }
 
+// unaryTests parses an input entry: "-", a list of tests, or such a list inside not(...).
 func (p *parser) unaryTests() UnaryTests {
 	if probe := p.scanner; probe.atEnd() || probe.accept("-") && probe.atEnd() {
 		p.scanner = probe
@@ -50,6 +53,7 @@ func (p *parser) unaryTests() UnaryTests {
 	return UnaryTests{Tests: p.positiveTests()}
 }
 
+// positiveTests parses a comma-separated list of unary tests.
 func (p *parser) positiveTests() []Test {
 	tests := []Test{p.test(p.expression)}
 	for p.accept(",") {

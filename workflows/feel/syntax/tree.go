@@ -1,6 +1,9 @@
-// Package syntax parses FEEL into a tree and prints the tree back. It knows
-// the names in scope, because FEEL's names may hold spaces and operators, but
-// it never evaluates anything.
+// Package syntax parses FEEL into a tree and prints the tree back. It needs the names in scope,
+// because FEEL's names may contain spaces and operators, but it never evaluates anything.
+//
+// tree.go defines the nodes. Parsing starts at [Parse] in parser.go, which handles operators;
+// primary.go, tests.go and types.go parse operands, unary tests and types. scanner.go reads tokens,
+// and names.go finds where a name ends.
 //
 // This package is not part of the promised API.
 package syntax
@@ -71,8 +74,8 @@ type (
 		Keys   []string
 		Values []Node
 		Result Node
-		// Apart, as in a row of a DMN relation, hides the entries from each other.
-		Apart bool
+		// Isolated hides the entries from each other, as in a row of a DMN relation.
+		Isolated bool
 	}
 
 	// Interval is a range such as [Start..End).
@@ -112,7 +115,7 @@ type (
 		External bool
 	}
 
-	// Convert gives X the type that a DMN model declares for it. It has no text form.
+	// Convert converts X to the type that a DMN model declares for it. It has no text form.
 	Convert struct {
 		X    Node
 		Type *values.Type

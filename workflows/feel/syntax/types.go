@@ -6,11 +6,14 @@ import (
 	"github.com/lockstep/lockstep/workflows/feel/values"
 )
 
+// typeRef parses a type: a name, or list<...>, range<...>, context<...> or function<...> -> T.
 func (p *parser) typeRef() TypeRef {
 	outer := p.nesting
 	defer func() { p.nesting = outer }()
 	p.nest()
-	if word, probe := p.word(), p.scanner; word != "" && probe.acceptWords(word) && probe.accept("<") {
+	word := p.word()
+	probe := p.scanner
+	if word != "" && probe.acceptWords(word) && probe.accept("<") {
 		switch word {
 		case "list", "range":
 			p.scanner = probe
@@ -30,6 +33,7 @@ func (p *parser) typeRef() TypeRef {
 	return p.namedType()
 }
 
+// namedType parses the name of a type. The model's types take precedence over FEEL's.
 func (p *parser) namedType() TypeRef {
 	name, end := p.longestName(p.known.TypeNames)
 	if probe := p.scanner; probe.acceptWords("days", "and", "time", "duration") {
@@ -37,7 +41,7 @@ func (p *parser) namedType() TypeRef {
 		end = probe.pos
 	}
 	if name == "" {
-		p.expected("a type")
+		p.failExpected("a type")
 	}
 	if p.known.Type != nil {
 		if t, ok := p.known.Type(name); ok {
@@ -53,10 +57,11 @@ func (p *parser) namedType() TypeRef {
 	return TypeRef{name, t}
 }
 
+// contextType parses what follows "context<".
 func (p *parser) contextType() TypeRef {
 	t := &values.Type{Kind: values.KindContext}
 	var texts []string
-	p.separated(">", func() {
+	p.commaSeparated(">", func() {
 		name := p.key()
 		p.expect(":")
 		field := p.typeRef()
@@ -67,10 +72,11 @@ func (p *parser) contextType() TypeRef {
 	return TypeRef{"context<" + strings.Join(texts, ", ") + ">", t}
 }
 
+// functionType parses what follows "function<".
 func (p *parser) functionType() TypeRef {
-	t := &values.Type{Kind: values.KindFunction, Signature: true}
+	t := &values.Type{Kind: values.KindFunction, HasSignature: true}
 	var texts []string
-	p.separated(">", func() {
+	p.commaSeparated(">", func() {
 		param := p.typeRef()
 		t.Fields = append(t.Fields, values.Param{Type: param.Type})
 		texts = append(texts, param.Text)

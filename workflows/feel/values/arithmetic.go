@@ -8,10 +8,11 @@ import (
 	"github.com/google/cel-go/common/types"
 )
 
+// decimalOperation is a method of apd.Context that takes two operands, such as Add.
 type decimalOperation func(c *apd.Context, result, x, y *apd.Decimal) (apd.Condition, error)
 
-// onNumbers applies an operation if both operands are numbers.
-func onNumbers(operation decimalOperation, a, b Value) (Value, bool) {
+// applyToNumbers applies an operation to a and b. It reports false unless both are numbers.
+func applyToNumbers(operation decimalOperation, a, b Value) (Value, bool) {
 	if a.Kind() != KindNumber || b.Kind() != KindNumber {
 		return Value{}, false
 	}
@@ -24,14 +25,16 @@ func onNumbers(operation decimalOperation, a, b Value) (Value, bool) {
 	return Number(&result), true
 }
 
-// smallInts returns two whole numbers whose sum and product cannot overflow.
+// smallInts returns a and b as integers if both fit in 32 bits, so that their sum and product
+// cannot overflow.
 func smallInts(a, b Value) (x, y int64, ok bool) {
 	x, xOK := a.AsInt()
 	y, yOK := b.AsInt()
 	return x, y, xOK && yOK && min(x, y) >= math.MinInt32 && max(x, y) <= math.MaxInt32
 }
 
-// Cost is the number of steps that an operator spends on an operand, beyond its own one.
+// Cost returns the number of steps that an operator counts for reading the operand v, in addition
+// to the operator's own step.
 func Cost(v Value) int {
 	switch v.cel.(type) {
 	case types.Int, types.Bool:
@@ -42,7 +45,7 @@ func Cost(v Value) int {
 	return Size(v) - 1
 }
 
-// ScalarCost is the Cost of a number or a temporal value, and zero for the rest.
+// ScalarCost returns the Cost of a number or a temporal value, and zero for any other value.
 func ScalarCost(v Value) int {
 	switch x := v.cel.(type) {
 	case *decimal:
@@ -61,7 +64,7 @@ func Add(a, b Value) Value {
 	if x, y, ok := smallInts(a, b); ok {
 		return Int(x + y)
 	}
-	if sum, ok := onNumbers((*apd.Context).Add, a, b); ok {
+	if sum, ok := applyToNumbers((*apd.Context).Add, a, b); ok {
 		return sum
 	}
 	if x, ok := a.AsString(); ok {
@@ -75,9 +78,11 @@ func Add(a, b Value) Value {
 	if sum, ok := addDuration(b, a); ok {
 		return sum
 	}
-	return Blame([]Value{a, b}, "cannot add %s and %s", Describe(a), Describe(b))
+	return PropagateNull([]Value{a, b}, "cannot add %s and %s", Describe(a), Describe(b))
 }
 
+// addDuration adds a duration to another duration, a date or a time. It reports false if FEEL does
+// not define that sum.
 func addDuration(to, duration Value) (Value, bool) {
 	d, ok := As[*Duration](duration)
 	if !ok {
@@ -95,14 +100,15 @@ func addDuration(to, duration Value) (Value, bool) {
 	return Value{}, false
 }
 
-// addMonths keeps the day of the month, or takes the last one where the month is shorter.
+// addMonths adds months to a date. It keeps the day of the month, or takes the last day if the new
+// month is shorter.
 func (m *Moment) addMonths(months int64) Value {
 	total := int64(m.Wall.Year())*12 + int64(m.Wall.Month()) - 1 + months
 	year := total / 12
 	month := total % 12
 	if month < 0 {
-		year = year - 1
-		month = month + 12
+		year--
+		month += 12
 	}
 	date := NewDate(year, month+1, min(int64(m.Wall.Day()), daysIn(year%400, month+1)))
 	if d, ok := As[*Moment](date); ok {
@@ -111,6 +117,8 @@ func (m *Moment) addMonths(months int64) Value {
 	return date
 }
 
+// addSeconds adds a days and time duration. A time wraps around at midnight, and a date and time
+// follows the offset changes of its zone.
 func (m *Moment) addSeconds(seconds, nanos int64) Value {
 	if m.Kind == KindTime {
 		seconds %= secondsPerDay
@@ -129,7 +137,7 @@ func Subtract(a, b Value) Value {
 	if x, y, ok := smallInts(a, b); ok {
 		return Int(x - y)
 	}
-	if difference, ok := onNumbers((*apd.Context).Sub, a, b); ok {
+	if difference, ok := applyToNumbers((*apd.Context).Sub, a, b); ok {
 		return difference
 	}
 	if _, ok := As[*Duration](b); ok {
@@ -147,7 +155,7 @@ func Subtract(a, b Value) Value {
 		from := y.Instant()
 		return Seconds(to.Unix()-from.Unix(), int64(to.Nanosecond()-from.Nanosecond()))
 	}
-	return Blame([]Value{a, b}, "cannot subtract %s from %s", Describe(b), Describe(a))
+	return PropagateNull([]Value{a, b}, "cannot subtract %s from %s", Describe(b), Describe(a))
 }
 
 // Negate is the unary operator -.
@@ -158,11 +166,12 @@ func Negate(v Value) Value {
 	if v.Kind() == KindNumber {
 		return Subtract(Int(0), v)
 	}
-	return Blame([]Value{v}, "cannot negate %s", Describe(v))
+	return PropagateNull([]Value{v}, "cannot negate %s", Describe(v))
 }
 
-// scale multiplies or divides a duration by a number.
-func scale(operation decimalOperation, duration, number Value) (Value, bool) {
+// scaleDuration multiplies or divides a duration by a number. It reports false for operands of
+// other kinds.
+func scaleDuration(operation decimalOperation, duration, number Value) (Value, bool) {
 	d, isDuration := As[*Duration](duration)
 	n, isNumber := Decimal(number)
 	if !isDuration || !isNumber {
@@ -180,16 +189,16 @@ func Multiply(a, b Value) Value {
 	if x, y, ok := smallInts(a, b); ok {
 		return Int(x * y)
 	}
-	if product, ok := onNumbers((*apd.Context).Mul, a, b); ok {
+	if product, ok := applyToNumbers((*apd.Context).Mul, a, b); ok {
 		return product
 	}
-	if product, ok := scale((*apd.Context).Mul, a, b); ok {
+	if product, ok := scaleDuration((*apd.Context).Mul, a, b); ok {
 		return product
 	}
-	if product, ok := scale((*apd.Context).Mul, b, a); ok {
+	if product, ok := scaleDuration((*apd.Context).Mul, b, a); ok {
 		return product
 	}
-	return Blame([]Value{a, b}, "cannot multiply %s by %s", Describe(a), Describe(b))
+	return PropagateNull([]Value{a, b}, "cannot multiply %s by %s", Describe(a), Describe(b))
 }
 
 // Divide is the operator /.
@@ -200,16 +209,16 @@ func Divide(a, b Value) Value {
 		b = Number(y.amount())
 	}
 	if n, ok := b.AsInt(); ok && n == 0 {
-		return Blame([]Value{a}, "cannot divide by zero")
+		return PropagateNull([]Value{a}, "cannot divide by zero")
 	}
 	if x, y, ok := smallInts(a, b); ok && x%y == 0 {
 		return Int(x / y)
 	}
-	if quotient, ok := onNumbers((*apd.Context).Quo, a, b); ok {
+	if quotient, ok := applyToNumbers((*apd.Context).Quo, a, b); ok {
 		return quotient
 	}
-	if quotient, ok := scale((*apd.Context).Quo, a, b); ok {
+	if quotient, ok := scaleDuration((*apd.Context).Quo, a, b); ok {
 		return quotient
 	}
-	return Blame([]Value{a, b}, "cannot divide %s by %s", Describe(a), Describe(b))
+	return PropagateNull([]Value{a, b}, "cannot divide %s by %s", Describe(a), Describe(b))
 }

@@ -33,6 +33,7 @@ func (t celType) HasTrait(int) bool { return false }
 // TypeName implements ref.Type.
 func (t celType) TypeName() string { return "feel." + string(t) }
 
+// celType is the CEL type of a FEEL value that CEL has no type for.
 type celType string
 
 // opaque supplies the conversions of ref.Val, which FEEL programs never ask for.
@@ -46,11 +47,12 @@ func (opaque) ConvertToType(to ref.Type) ref.Val {
 	return types.NewErr("a FEEL value does not convert to %s", to.TypeName())
 }
 
+// celEqual applies FEEL's equality to two CEL values.
 func celEqual(a, b ref.Val) ref.Val { return types.Bool(FromCEL(a).Equal(FromCEL(b))) }
 
-func (x *explained) Equal(other ref.Val) ref.Val { return celEqual(x, other) }
-func (x *explained) Type() ref.Type              { return types.NullType }
-func (x *explained) Value() any                  { return nil }
+func (x *nullWithReason) Equal(other ref.Val) ref.Val { return celEqual(x, other) }
+func (x *nullWithReason) Type() ref.Type              { return types.NullType }
+func (x *nullWithReason) Value() any                  { return nil }
 
 func (x *decimal) Equal(other ref.Val) ref.Val { return celEqual(x, other) }
 func (x *decimal) Type() ref.Type              { return celType("number") }

@@ -8,53 +8,59 @@ type Entry struct {
 	Value Value
 }
 
-// shape measures a value as it is built. Values share their parts, so one that
-// took ten steps to build may take a billion to walk; the shape tells in O(1).
-type shape struct {
+// metrics describes a value, and is computed as the value is built. Values share their parts, so
+// one that took ten steps to build may take a billion to walk. With its metrics, the limits are
+// checked in constant time.
+type metrics struct {
 	size  int
 	depth int
-	// transient means that it holds what the record cannot: a function's body, or a null's reason.
+	// transient is set if the value holds something that the record cannot store: a function's
+	// body, or a null's reason.
 	transient bool
 }
 
 // bytesPerUnit is how much text counts as much as one value.
 const bytesPerUnit = 16
 
-func shapeOf(v Value) shape {
+// metricsOf returns the metrics of v in constant time.
+func metricsOf(v Value) metrics {
 	switch x := v.cel.(type) {
 	case types.String:
-		return shape{size: 1 + len(x)/bytesPerUnit}
+		return metrics{size: 1 + len(x)/bytesPerUnit}
 	case *list:
-		return x.shape
+		return x.metrics
 	case *context:
-		return x.shape
+		return x.metrics
 	case *Range:
-		return x.shape
-	case *Function, *explained:
-		return shape{size: 1, transient: true}
+		return x.metrics
+	case *Function, *nullWithReason:
+		return metrics{size: 1, transient: true}
 	}
-	return shape{size: 1}
+	return metrics{size: 1}
 }
 
-func (s *shape) add(part Value) {
-	p := shapeOf(part)
+// add accounts for one more part of a list, context or range. The size saturates, so that it cannot
+// overflow.
+func (s *metrics) add(part Value) {
+	p := metricsOf(part)
 	s.size = min(s.size+p.size, 1<<29)
 	s.depth = max(s.depth, p.depth+1)
 	s.transient = s.transient || p.transient
 }
 
-// Size is the number of values in v, where each 16 bytes of text count as one more.
-func Size(v Value) int { return shapeOf(v).size }
+// Size returns the number of values in v, where each 16 bytes of text count as one more.
+func Size(v Value) int { return metricsOf(v).size }
 
+// list is the representation of a FEEL list.
 type list struct {
 	opaque
-	shape
+	metrics
 	items []Value
 }
 
-// List returns a list, which takes over the slice.
+// List returns a list. It keeps the slice, so the caller must not change it afterwards.
 func List(items []Value) Value {
-	l := &list{shape: shape{size: 1, depth: 1}}
+	l := &list{metrics: metrics{size: 1, depth: 1}}
 	if len(items) > 0 {
 		l.items = items[:len(items):len(items)]
 	}
@@ -72,14 +78,15 @@ func AsList(v Value) []Value {
 	return []Value{v}
 }
 
+// context is the representation of a FEEL context: named values in order.
 type context struct {
 	opaque
-	shape
+	metrics
 	ContextBuilder
 }
 
-// Context returns a context. Of two entries with one name, the later value
-// takes the earlier's place.
+// Context returns a context. If two entries have the same name, the later value replaces the
+// earlier.
 func Context(entries ...Entry) Value {
 	b := NewContextBuilder(len(entries))
 	for _, e := range entries {
@@ -105,6 +112,7 @@ func NewContextBuilder(n int) ContextBuilder {
 	return ContextBuilder{entries: make([]Entry, 0, n)}
 }
 
+// find returns the index of the entry with that name.
 func (b *ContextBuilder) find(name string) (int, bool) {
 	if b.index != nil {
 		i, ok := b.index[name]
@@ -147,7 +155,7 @@ func (b *ContextBuilder) Put(name string, v Value) bool {
 
 // Context returns the context. Put must not be called afterwards.
 func (b *ContextBuilder) Context() Value {
-	c := &context{shape: shape{size: 1, depth: 1}, ContextBuilder: *b}
+	c := &context{metrics: metrics{size: 1, depth: 1}, ContextBuilder: *b}
 	c.entries = c.entries[:len(c.entries):len(c.entries)]
 	for _, e := range c.entries {
 		c.add(e.Value)

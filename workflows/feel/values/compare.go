@@ -6,13 +6,13 @@ import (
 	"github.com/google/cel-go/common/types"
 )
 
-// Ordered reports whether < applies to values of a kind.
-func Ordered(k Kind) bool {
+// IsOrdered reports whether < applies to values of a kind.
+func IsOrdered(k Kind) bool {
 	return k == KindNumber || k == KindString || k >= KindDate && k <= KindMonthDuration
 }
 
-// Compare orders two values. It fails on different kinds, on kinds without an
-// order, and on a local time against one with a zone.
+// Compare returns -1, 0 or 1 as a is less than, equal to or greater than b. It reports false for
+// different kinds, for kinds without an order, and for a local time and one with a zone.
 func Compare(a, b Value) (order int, ok bool) {
 	switch x := a.cel.(type) {
 	case types.Int:
@@ -46,23 +46,26 @@ func Compare(a, b Value) (order int, ok bool) {
 	return 0, false
 }
 
+// compareInt compares x with n, without allocating in the common case.
 func (x *decimal) compareInt(n int64) int {
-	// An everyday amount has few digits and a fraction, so its whole part decides.
+	// A typical decimal has few digits and a fraction, so it never equals n and its integer part
+	// decides.
 	if x.d.Exponent < 0 && x.d.Exponent >= -18 && x.d.Coeff.IsInt64() {
-		whole := x.d.Coeff.Int64()
+		integerPart := x.d.Coeff.Int64()
 		for range -x.d.Exponent {
-			whole /= 10
+			integerPart /= 10
 		}
 		if x.d.Negative {
-			return cmp.Or(cmp.Compare(-whole, n), -1)
+			return cmp.Or(cmp.Compare(-integerPart, n), -1)
 		}
-		return cmp.Or(cmp.Compare(whole, n), 1)
+		return cmp.Or(cmp.Compare(integerPart, n), 1)
 	}
 	var other decimal
 	return x.d.Cmp(other.d.SetInt64(n))
 }
 
-// equals is FEEL's =; ok is false where that is null.
+// equals implements FEEL's =. If ok is false, the values cannot be compared and the result of = is
+// null.
 func equals(a, b Value) (equal, ok bool) {
 	if order, ok := Compare(a, b); ok {
 		return order == 0, true
@@ -92,18 +95,19 @@ func equals(a, b Value) (equal, ok bool) {
 			x.Start.Equal(y.Start) && x.End.Equal(y.End), true
 	case *Function:
 		y, _ := As[*Function](b)
-		return x == y || x.inert() && y.inert() && x.String() == y.String(), true
+		return x == y || x.lacksBody() && y.lacksBody() && x.String() == y.String(), true
 	case *Moment:
 		return false, false
 	}
 	return kind == KindNull || a.cel == b.cel, true
 }
 
+// incomparable returns a null whose reason says why a and b cannot be compared.
 func incomparable(a, b Value) Value {
-	if a.Kind() == b.Kind() && Ordered(a.Kind()) {
+	if a.Kind() == b.Kind() && IsOrdered(a.Kind()) {
 		return Nullf("cannot compare %s with %s, because only one has a zone", Brief(a), Brief(b))
 	}
-	return Blame([]Value{a, b}, "cannot compare %s with %s", Describe(a), Describe(b))
+	return PropagateNull([]Value{a, b}, "cannot compare %s with %s", Describe(a), Describe(b))
 }
 
 // Equals is the operator =.
@@ -154,9 +158,10 @@ func GreaterOrEqual(a, b Value) Value {
 	return incomparable(a, b)
 }
 
-// Junction is "or" if decisive is true and "and" if it is false. One decisive
-// operand settles it; otherwise any operand that is not a boolean makes it null.
-func Junction(decisive bool, a, b Value) Value {
+// AndOr implements FEEL's three-valued "or" if decisive is true, and "and" if it is false. If
+// either operand equals decisive, that is the result. Otherwise an operand that is not a boolean
+// makes the result null.
+func AndOr(decisive bool, a, b Value) Value {
 	x, aIsBool := a.AsBool()
 	y, bIsBool := b.AsBool()
 	switch {
@@ -178,7 +183,7 @@ func Not(v Value) Value {
 	return NotBoolean(v)
 }
 
-// NotBoolean is the null that results where a boolean was needed and v was found.
+// NotBoolean returns the null that results when a boolean was needed and v was found.
 func NotBoolean(v Value) Value {
-	return Blame([]Value{v}, "expected true or false, but found %s", Describe(v))
+	return PropagateNull([]Value{v}, "expected true or false, but found %s", Describe(v))
 }

@@ -26,16 +26,18 @@ func Months(months int64) Value { return newDuration(KindMonthDuration, months, 
 // Seconds returns a days and time duration.
 func Seconds(seconds, nanos int64) Value { return newDuration(KindDayDuration, seconds, nanos) }
 
+// newDuration returns a duration whose nanoseconds are less than a second and have the sign of its
+// units. It returns null if the duration is too long.
 func newDuration(kind Kind, units, nanos int64) Value {
-	units = units + nanos/1e9
-	nanos = nanos % 1e9
+	units += nanos / 1e9
+	nanos %= 1e9
 	switch {
 	case units > 0 && nanos < 0:
-		units = units - 1
-		nanos = nanos + 1e9
+		units--
+		nanos += 1e9
 	case units < 0 && nanos > 0:
-		units = units + 1
-		nanos = nanos - 1e9
+		units++
+		nanos -= 1e9
 	}
 	if units > maxUnits || units < -maxUnits {
 		return durationTooLong()
@@ -47,10 +49,10 @@ func durationTooLong() Value {
 	return Nullf("the duration is beyond the limit of 2^61 seconds or months")
 }
 
-// Negative reports whether the duration runs backwards.
-func (d *Duration) Negative() bool { return d.Units < 0 || d.Nanos < 0 }
+// IsNegative reports whether the duration is less than zero.
+func (d *Duration) IsNegative() bool { return d.Units < 0 || d.Nanos < 0 }
 
-// amount is the length in seconds or months.
+// amount returns the length of the duration in seconds or months.
 func (d *Duration) amount() *apd.Decimal {
 	sum := new(apd.Decimal)
 	_, _ = Decimal128.Add(sum, apd.New(d.Units, 0), apd.New(d.Nanos, -9)) // 28 digits always fit
@@ -82,7 +84,7 @@ func (d *Duration) String() string {
 	text := "P"
 	units := d.Units
 	nanos := d.Nanos
-	if d.Negative() {
+	if d.IsNegative() {
 		text = "-P"
 		units = -units
 		nanos = -nanos
@@ -115,7 +117,8 @@ func ParseDuration(text string) Value {
 	calendar, clock, hasT := strings.Cut(body, "T")
 	var months, seconds, nanos int64
 	fits := true
-	// take moves a leading "<digits><unit>" from *s into *total.
+	// take parses a leading "<digits><unit>" of *s, adds it to *total and removes it from *s. It
+	// reports whether there was one.
 	take := func(s *string, unit string, scale int64, total *int64) bool {
 		digits, rest, found := strings.Cut(*s, unit)
 		if whole, fraction, _ := strings.Cut(digits, "."); found && unit == "S" && allDigits(fraction+"0") {
@@ -127,7 +130,8 @@ func ParseDuration(text string) Value {
 		}
 		n, err := strconv.ParseInt(digits, 10, 64)
 		fits = fits && err == nil && n <= (maxUnits-*total)/scale
-		*s, *total = rest, *total+n*scale
+		*s = rest
+		*total += n * scale
 		return true
 	}
 	wellFormed := hasP && body != "" && (!hasT || clock != "")

@@ -11,21 +11,22 @@ type Function struct {
 	Name   string // for messages; may be empty
 	Params []Param
 	Result *Type
-	// Body gets one argument for each parameter, converted to its type.
-	// It is nil once the function has left its evaluation.
+	// Body receives one argument for each parameter, converted to its type. It is nil once the
+	// function has been returned from its evaluation.
 	Body func(run *Run, args []Value) Value
 	// Dispatch is set where the function has several signatures, of which
 	// Params is one. It chooses among them, in place of Body.
 	Dispatch func(run *Run, names []string, args []Value) Value
 }
 
-// Param is a parameter of a function. A nil Type admits anything.
+// Param is a parameter of a function. A nil Type accepts any value.
 type Param struct {
 	Name string
 	Type *Type
 }
 
-func inertFunction(names []string) Value {
+// functionWithoutBody returns a function that has only parameter names, and cannot be called.
+func functionWithoutBody(names []string) Value {
 	f := &Function{Params: make([]Param, len(names))}
 	for i, name := range names {
 		f.Params[i].Name = name
@@ -44,6 +45,7 @@ func (f *Function) paramNames() []string {
 // String writes the function's signature.
 func (f *Function) String() string { return "function(" + strings.Join(f.paramNames(), ", ") + ")" }
 
+// label returns the function's name for a message, or its signature if it has no name.
 func (f *Function) label() string {
 	if f.Name == "" {
 		return f.String()
@@ -51,13 +53,13 @@ func (f *Function) label() string {
 	return f.Name
 }
 
-// Call invokes callee. With names, each argument goes to the parameter so
-// named and the other parameters are null; without, they go by position.
+// Call invokes callee. If names is nil, the arguments are passed by position. Otherwise args[i]
+// goes to the parameter names[i], and the other parameters are null.
 func Call(run *Run, callee Value, names []string, args []Value) Value {
 	f, ok := As[*Function](callee)
 	switch {
 	case !ok:
-		return Blame([]Value{callee}, "cannot call %s", Describe(callee))
+		return PropagateNull([]Value{callee}, "cannot call %s", Describe(callee))
 	case f.Dispatch != nil:
 		return f.Dispatch(run, names, args)
 	case f.Body == nil:
@@ -80,10 +82,11 @@ func Call(run *Run, callee Value, names []string, args []Value) Value {
 			return Nullf("parameter %q of %s: %s", f.Params[i].Name, f.label(), Reason(bound[i]))
 		}
 	}
-	run.Enter()
+	run.EnterCall()
 	result, _ := f.Result.Convert(run, f.Body(run, bound))
-	run.Leave()
+	run.LeaveCall()
 	return result
 }
 
-func (f *Function) inert() bool { return f.Body == nil && f.Dispatch == nil }
+// lacksBody reports whether the function cannot be called, because it has left its evaluation.
+func (f *Function) lacksBody() bool { return f.Body == nil && f.Dispatch == nil }

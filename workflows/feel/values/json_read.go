@@ -23,15 +23,16 @@ func FromRecord(data []byte) (Value, error) {
 	return r.document()
 }
 
-// jsonReader exists because encoding/json loses the order of keys, and its
-// token stream is several times slower than a replay can afford.
+// jsonReader parses JSON into values. It exists because encoding/json loses the order of keys, and
+// its token stream is several times slower than a replay can afford.
 type jsonReader struct {
 	data     []byte
 	pos      int
 	maxDepth int
-	record   bool
+	record   bool // read the record's form, in which keys that start with $ are tags
 }
 
+// document parses one value, which must be followed only by white space.
 func (r *jsonReader) document() (Value, error) {
 	v, err := r.value(0)
 	if err != nil {
@@ -44,6 +45,7 @@ func (r *jsonReader) document() (Value, error) {
 	return v, nil
 }
 
+// expected returns a syntax error for the current position.
 func (r *jsonReader) expected(what string) error {
 	found := "the end"
 	if r.pos < len(r.data) {
@@ -63,6 +65,7 @@ func (r *jsonReader) peek() byte {
 	return 0
 }
 
+// accept skips white space, and then consumes c if it comes next. It reports whether it did.
 func (r *jsonReader) accept(c byte) bool {
 	if r.peek() != c {
 		return false
@@ -71,7 +74,8 @@ func (r *jsonReader) accept(c byte) bool {
 	return true
 }
 
-func (r *jsonReader) word(w string) bool {
+// acceptText consumes w if it comes next, without skipping white space. It reports whether it did.
+func (r *jsonReader) acceptText(w string) bool {
 	if len(r.data)-r.pos < len(w) || string(r.data[r.pos:r.pos+len(w)]) != w {
 		return false
 	}
@@ -79,10 +83,11 @@ func (r *jsonReader) word(w string) bool {
 	return true
 }
 
+// value parses any JSON value, which is nested in depth arrays and objects.
 func (r *jsonReader) value(depth int) (Value, error) {
 	switch c := r.peek(); {
 	case c == '"':
-		s, err := r.text()
+		s, err := r.quotedString()
 		return String(s), err
 	case (c == '[' || c == '{') && depth >= r.maxDepth:
 		return Value{}, fmt.Errorf("%w: the JSON nests more than %d deep; flatten it", ErrLimit, r.maxDepth)
@@ -92,17 +97,18 @@ func (r *jsonReader) value(depth int) (Value, error) {
 		return r.object(depth + 1)
 	case c == '-' || c >= '0' && c <= '9':
 		return r.number()
-	case r.word("true"):
+	case r.acceptText("true"):
 		return Bool(true), nil
-	case r.word("false"):
+	case r.acceptText("false"):
 		return Bool(false), nil
-	case r.word("null"):
+	case r.acceptText("null"):
 		return Value{}, nil
 	}
 	return Value{}, r.expected("a value")
 }
 
-func (r *jsonReader) digits() bool {
+// acceptDigits consumes digits, and reports whether there were any.
+func (r *jsonReader) acceptDigits() bool {
 	start := r.pos
 	for r.pos < len(r.data) && r.data[r.pos] >= '0' && r.data[r.pos] <= '9' {
 		r.pos++
@@ -112,14 +118,16 @@ func (r *jsonReader) digits() bool {
 
 func (r *jsonReader) number() (Value, error) {
 	start := r.pos
-	r.word("-")
-	ok := r.word("0") || r.digits()
-	if ok && r.word(".") {
-		ok = r.digits()
+	r.acceptText("-")
+	ok := r.acceptText("0") || r.acceptDigits()
+	if ok && r.acceptText(".") {
+		ok = r.acceptDigits()
 	}
-	if ok && (r.word("e") || r.word("E")) {
-		_ = r.word("+") || r.word("-")
-		ok = r.digits()
+	if ok && (r.acceptText("e") || r.acceptText("E")) {
+		if !r.acceptText("+") {
+			r.acceptText("-")
+		}
+		ok = r.acceptDigits()
 	}
 	if !ok {
 		return Value{}, r.expected("a digit")
@@ -127,7 +135,8 @@ func (r *jsonReader) number() (Value, error) {
 	return ParseNumber(string(r.data[start:r.pos]))
 }
 
-func (r *jsonReader) text() (string, error) {
+// quotedString parses a string. It leaves one that has escapes to encoding/json.
+func (r *jsonReader) quotedString() (string, error) {
 	start := r.pos
 	escaped := false
 	for r.pos++; r.pos < len(r.data) && r.data[r.pos] >= ' '; r.pos++ {
@@ -166,6 +175,8 @@ func (r *jsonReader) array(depth int) (Value, error) {
 	return List(items), nil
 }
 
+// object parses an object into a context. In the record's form, a key with one leading $ is the tag
+// of another kind of value, and a key with two has one of them removed.
 func (r *jsonReader) object(depth int) (Value, error) {
 	r.pos++
 	if r.accept('}') {
@@ -196,11 +207,12 @@ func (r *jsonReader) object(depth int) (Value, error) {
 	}
 }
 
+// member parses one "key": value pair of an object.
 func (r *jsonReader) member(depth int) (name string, v Value, err error) {
 	if r.peek() != '"' {
 		return "", v, r.expected("a key in double quotes")
 	}
-	name, err = r.text()
+	name, err = r.quotedString()
 	if err != nil {
 		return "", v, err
 	}
@@ -211,6 +223,8 @@ func (r *jsonReader) member(depth int) (name string, v Value, err error) {
 	return name, v, err
 }
 
+// tagged finishes parsing an object such as {"$date": "2026-01-31"}, and returns the value that it
+// stands for. The tag must be the object's first and only key.
 func (r *jsonReader) tagged(tag string, content Value, first bool) (Value, error) {
 	v := fromTagged(tag, content)
 	if !first || !r.accept('}') {

@@ -28,6 +28,8 @@ func (v Value) AppendRecord(dst []byte, sortKeys bool) []byte {
 	return jsonWriter{record: true, sortKeys: sortKeys}.value(dst, v)
 }
 
+// jsonWriter appends values as JSON: in the record's lossless form if record is set, and otherwise
+// as plain JSON.
 type jsonWriter struct{ record, sortKeys bool }
 
 func (w jsonWriter) value(dst []byte, v Value) []byte {
@@ -42,8 +44,11 @@ func (w jsonWriter) value(dst []byte, v Value) []byte {
 		if !w.record {
 			return appendQuoted(dst, v.Text(), true)
 		}
-		dst = appendQuoted(append(dst, '{'), recordTags[v.Kind()], true)
-		return append(w.value(append(dst, ':'), taggedContent(v)), '}')
+		dst = append(dst, '{')
+		dst = appendQuoted(dst, recordTags[v.Kind()], true)
+		dst = append(dst, ':')
+		dst = w.value(dst, taggedContent(v))
+		return append(dst, '}')
 	}
 	return appendScalar(dst, v)
 }
@@ -51,13 +56,15 @@ func (w jsonWriter) value(dst []byte, v Value) []byte {
 func (w jsonWriter) array(dst []byte, items []Value) []byte {
 	dst = append(dst, '[')
 	for i, item := range items {
-		dst = w.value(separate(dst, i, ","), item)
+		dst = w.value(appendSeparator(dst, i, ","), item)
 	}
 	return append(dst, ']')
 }
 
 func byName(a, b Entry) int { return strings.Compare(a.Name, b.Name) }
 
+// object appends the entries of a context. The record's form doubles a key's leading $, so that the
+// key is not read as a tag.
 func (w jsonWriter) object(dst []byte, entries []Entry) []byte {
 	if w.sortKeys && !slices.IsSortedFunc(entries, byName) {
 		var small [12]Entry
@@ -70,13 +77,13 @@ func (w jsonWriter) object(dst []byte, entries []Entry) []byte {
 		if w.record && strings.HasPrefix(name, "$") {
 			name = "$" + name
 		}
-		dst = appendQuoted(separate(dst, i, ","), name, true)
+		dst = appendQuoted(appendSeparator(dst, i, ","), name, true)
 		dst = w.value(append(dst, ':'), e.Value)
 	}
 	return append(dst, '}')
 }
 
-// taggedContent is what the record writes under the tag of v.
+// taggedContent returns what the record stores under the tag of v.
 func taggedContent(v Value) Value {
 	switch x := v.cel.(type) {
 	case *Moment:
@@ -97,7 +104,7 @@ func taggedContent(v Value) Value {
 	return String(v.Text())
 }
 
-// fromTagged is the inverse of taggedContent. It is null if the content does not fit the tag.
+// fromTagged is the inverse of taggedContent. It returns null if the content does not fit the tag.
 func fromTagged(tag string, content Value) Value {
 	text, _ := content.AsString()
 	parts := content.Items()
@@ -123,7 +130,7 @@ func fromTagged(tag string, content Value) Value {
 		for i, part := range parts {
 			names[i] = part.Text()
 		}
-		return inertFunction(names)
+		return functionWithoutBody(names)
 	}
 	return Nullf("%s with %s is not a known kind of value", Brief(String(tag)), Brief(content))
 }

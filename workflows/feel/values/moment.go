@@ -28,8 +28,8 @@ const MaxYear = 999_999_999
 
 const secondsPerDay = 24 * 60 * 60
 
-// NewMoment returns the part of wall that a moment of this kind has. In an
-// IANA zone it works out the offset itself.
+// NewMoment returns a moment of the given kind, and drops the parts of wall that the kind does not
+// have. For an IANA zone it computes the offset.
 func NewMoment(kind Kind, wall time.Time, zone Zone) Value {
 	switch kind {
 	case KindDate:
@@ -48,6 +48,7 @@ func NewMoment(kind Kind, wall time.Time, zone Zone) Value {
 	return checkedMoment(kind, wall, zone)
 }
 
+// checkedMoment returns a moment with exactly these fields, or null if the year is out of range.
 func checkedMoment(kind Kind, wall time.Time, zone Zone) Value {
 	if year := wall.Year(); year > MaxYear || year < -MaxYear {
 		return Nullf("the year is beyond the limit of %d", MaxYear)
@@ -78,7 +79,7 @@ func AtInstant(instant time.Time, zone Zone) Value {
 	return checkedMoment(KindDateTime, instant.UTC().Add(time.Duration(zone.Offset)*time.Second), zone)
 }
 
-// Instant is the moment on the time line. Local time counts as UTC.
+// Instant returns the moment's position on the time line. Local time counts as UTC.
 func (m *Moment) Instant() time.Time {
 	return m.Wall.Add(-time.Duration(m.Zone.Offset) * time.Second)
 }
@@ -95,7 +96,7 @@ func daysIn(year, month int64) int64 {
 	return int64(time.Date(int(year), time.Month(month+1), 0, 0, 0, 0, 0, time.UTC).Day())
 }
 
-// SinceMidnight is the time of day.
+// SinceMidnight returns the time of day.
 func (m *Moment) SinceMidnight() time.Duration {
 	hour, minute, second := m.Wall.Clock()
 	return time.Duration(hour*3600+minute*60+second)*time.Second + time.Duration(m.Wall.Nanosecond())
@@ -109,7 +110,8 @@ func (m *Moment) String() string {
 	return m.wallText() + m.Zone.offsetText()
 }
 
-// recordText also gives the offset in an IANA zone, where an hour can come twice.
+// recordText is like String, but also includes the offset of an IANA zone, in which an hour can
+// occur twice.
 func (m *Moment) recordText() string {
 	if m.Zone.Location != nil && m.Kind == KindDateTime {
 		return m.wallText() + m.Zone.offsetText() + "@" + m.Zone.Location.String()
@@ -117,6 +119,7 @@ func (m *Moment) recordText() string {
 	return m.String()
 }
 
+// wallText formats the date, the time or both, without the zone.
 func (m *Moment) wallText() string {
 	clock := m.Wall.Format("15:04:05.999999999")
 	if m.Kind == KindTime {
@@ -130,6 +133,7 @@ func (m *Moment) wallText() string {
 	return date + "T" + clock
 }
 
+// offsetText formats the offset as "Z" or like "+01:00". It returns "" for local time.
 func (z Zone) offsetText() string {
 	switch {
 	case !z.Known:

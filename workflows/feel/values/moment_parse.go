@@ -41,6 +41,8 @@ func ParseDate(text string) Value {
 // ParseTime reads a time such as 13:20:00, 13:20:00+01:00 or 13:20:00@Europe/Paris.
 func ParseTime(text string) Value { return parseTime(text, false) }
 
+// parseTime is ParseTime. If recorded is set, it also accepts the zones that only the record has:
+// see parseZone.
 func parseTime(text string, recorded bool) Value {
 	clock, zone, ok := parseClock(strings.TrimPrefix(text, "T"), recorded)
 	if !ok {
@@ -52,6 +54,8 @@ func parseTime(text string, recorded bool) Value {
 // ParseDateTime reads a date and time. A date alone stands for its midnight.
 func ParseDateTime(text string) Value { return parseDateTime(text, false) }
 
+// parseDateTime is ParseDateTime. If recorded is set, it keeps the offset in the text instead of
+// computing it from the zone's rules.
 func parseDateTime(text string, recorded bool) Value {
 	dateText, clockText, hasClock := strings.Cut(text, "T")
 	if !hasClock {
@@ -69,6 +73,7 @@ func parseDateTime(text string, recorded bool) Value {
 	return NewMoment(KindDateTime, date.Wall.Add(clock), zone)
 }
 
+// parseClock parses hh:mm:ss with an optional fraction and an optional zone.
 func parseClock(text string, recorded bool) (sinceMidnight time.Duration, zone Zone, ok bool) {
 	end := strings.IndexAny(text, "Zz+-@")
 	if end < 0 {
@@ -84,8 +89,8 @@ func parseClock(text string, recorded bool) (sinceMidnight time.Duration, zone Z
 	return sinceMidnight, zone, ok && sinceMidnight <= 24*time.Hour
 }
 
-// parseZone takes an offset or a name. The record has both, and the offsets
-// past 14 hours that some zones had long ago.
+// parseZone parses an offset or an "@" and a zone name. If recorded is set, it also accepts both
+// together, and the offsets beyond 14 hours that some zones had long ago.
 func parseZone(text string, recorded bool) (Zone, bool) {
 	offset, name, named := strings.Cut(text, "@")
 	zone := Zone{Known: text != ""}
@@ -123,6 +128,7 @@ func clockSeconds(s string) int {
 	return hour*3600 + minute*60 + second
 }
 
+// twoDigits parses exactly two digits, or returns -1.
 func twoDigits(s string) int {
 	if len(s) != 2 || !allDigits(s) {
 		return -1

@@ -9,8 +9,8 @@ import (
 	"github.com/google/cel-go/common/types"
 )
 
-// A number has one representation: types.Int if it is whole and fits, and
-// otherwise a decimal without trailing zeros.
+// decimal is a number that has a fraction or does not fit an int64. It has no trailing zeros. Every
+// other number is a types.Int, so that each number has exactly one representation.
 type decimal struct {
 	opaque
 	d apd.Decimal
@@ -43,7 +43,7 @@ func Decimal(v Value) (*apd.Decimal, bool) {
 	return nil, false
 }
 
-// Number rounds d to decimal128. It is null if that cannot hold it.
+// Number rounds d to decimal128. It returns null if the result is out of range.
 func Number(d *apd.Decimal) Value {
 	n := new(decimal)
 	if _, err := Decimal128.Round(&n.d, d); err != nil || n.d.Form != apd.Finite {
@@ -79,9 +79,9 @@ func ParseNumber(text string) (Value, error) {
 		mantissa = text[:i]
 		power = text[i+1:]
 	}
-	whole, fraction, _ := strings.Cut(unsigned(mantissa), ".")
+	whole, fraction, _ := strings.Cut(trimSign(mantissa), ".")
 	digits := whole + fraction
-	if !allDigits(digits) || !allDigits(unsigned(power)) {
+	if !allDigits(digits) || !allDigits(trimSign(power)) {
 		return Value{}, fmt.Errorf("%s is not a number", Brief(String(text)))
 	}
 	digits = strings.TrimLeft(digits, "0")
@@ -110,13 +110,15 @@ func ParseNumber(text string) (Value, error) {
 		ErrLimit, shorten(text), minExponent-Digits+1, maxExponent+1)
 }
 
-func unsigned(s string) string {
+// trimSign removes a leading + or -.
+func trimSign(s string) string {
 	if s != "" && (s[0] == '-' || s[0] == '+') {
 		return s[1:]
 	}
 	return s
 }
 
+// allDigits reports whether s is one or more ASCII digits.
 func allDigits(s string) bool {
 	for i := range len(s) {
 		if s[i] < '0' || s[i] > '9' {
@@ -126,8 +128,8 @@ func allDigits(s string) bool {
 	return s != ""
 }
 
-// IsWhole reports whether v is a number without a fraction.
-func IsWhole(v Value) bool {
+// IsInteger reports whether v is a number without a fraction.
+func IsInteger(v Value) bool {
 	if x, ok := v.cel.(*decimal); ok {
 		return x.d.Exponent >= 0
 	}

@@ -9,8 +9,9 @@ import (
 // SeriesCost is the number of steps that a logarithm, a root or an exponential counts as.
 const SeriesCost = 4000
 
-// wide has guard digits and room beyond decimal128, for results that are rounded to it afterwards.
-func wide() *apd.Context {
+// wideContext returns a context with more digits and a larger range than decimal128, for
+// intermediate results.
+func wideContext() *apd.Context {
 	return &apd.Context{
 		Precision:   Digits + 16,
 		MaxExponent: 4 * maxExponent,
@@ -26,7 +27,7 @@ func Power(run *Run, a, b Value) Value {
 	exponent, bIsNumber := Decimal(b)
 	switch {
 	case !aIsNumber || !bIsNumber:
-		return Blame([]Value{a, b}, "cannot raise %s to the power of %s", Describe(a), Describe(b))
+		return PropagateNull([]Value{a, b}, "cannot raise %s to the power of %s", Describe(a), Describe(b))
 	case exponent.IsZero():
 		return Int(1)
 	case base.IsZero() && exponent.Negative:
@@ -38,13 +39,13 @@ func Power(run *Run, a, b Value) Value {
 	}
 	if n, ok := b.AsInt(); ok && n > -1e9 && n < 1e9 {
 		run.Spend(20 * bits.Len64(uint64(max(n, -n))))
-		return wholePower(base, n)
+		return integerPower(base, n)
 	}
 	run.Spend(2 * SeriesCost)
 	var logarithm apd.Decimal
-	steps := apd.MakeErrDecimal(wide())
-	steps.Mul(&logarithm, steps.Ln(&logarithm, logarithm.Abs(base)), exponent)
-	if steps.Err() != nil {
+	calc := apd.MakeErrDecimal(wideContext())
+	calc.Mul(&logarithm, calc.Ln(&logarithm, logarithm.Abs(base)), exponent)
+	if calc.Err() != nil {
 		return outOfRange()
 	}
 	result := Exp(&logarithm)
@@ -54,25 +55,27 @@ func Power(run *Run, a, b Value) Value {
 	return result
 }
 
-// wholePower squares and multiplies, and gives up as soon as the result is out of range.
-func wholePower(base *apd.Decimal, n int64) Value {
-	steps := apd.MakeErrDecimal(wide())
+// integerPower computes base to the power n by repeated squaring. It stops as soon as the result is
+// out of range.
+func integerPower(base *apd.Decimal, n int64) Value {
+	calc := apd.MakeErrDecimal(wideContext())
 	result := apd.New(1, 0)
 	square := new(apd.Decimal).Set(base)
-	for rest := max(n, -n); rest > 0 && steps.Err() == nil; rest >>= 1 {
+	for rest := max(n, -n); rest > 0 && calc.Err() == nil; rest >>= 1 {
 		if rest&1 == 1 {
-			steps.Mul(result, result, square)
+			calc.Mul(result, result, square)
 		}
 		if rest > 1 {
-			steps.Mul(square, square, square)
+			calc.Mul(square, square, square)
 		}
 	}
 	if n < 0 {
-		steps.Quo(result, apd.New(1, 0), result)
+		calc.Quo(result, apd.New(1, 0), result)
 	}
-	if steps.Err() == nil {
+	if calc.Err() == nil {
 		return Number(result)
 	}
+	// The result either overflowed, or is too close to zero to represent.
 	if grows := square.Abs(base).Cmp(apd.New(1, 0)) > 0; grows == (n > 0) {
 		return outOfRange()
 	}
@@ -94,12 +97,12 @@ func Exp(x *apd.Decimal) Value {
 		return Int(1)
 	}
 	ln10, _, _ := apd.NewFromString("2.302585092994045684017991454684364207601101488628772976033")
-	steps := apd.MakeErrDecimal(wide())
-	steps.QuoInteger(&k, x, ln10)
-	steps.Sub(&rest, x, steps.Mul(&rest, &k, ln10))
-	result := steps.Exp(new(apd.Decimal), &rest)
-	result.Exponent += int32(steps.Int64(&k))
-	if steps.Err() != nil {
+	calc := apd.MakeErrDecimal(wideContext())
+	calc.QuoInteger(&k, x, ln10)
+	calc.Sub(&rest, x, calc.Mul(&rest, &k, ln10))
+	result := calc.Exp(new(apd.Decimal), &rest)
+	result.Exponent += int32(calc.Int64(&k))
+	if calc.Err() != nil {
 		return outOfRange()
 	}
 	return Number(result)
@@ -108,7 +111,7 @@ func Exp(x *apd.Decimal) Value {
 // Ln returns the natural logarithm of a positive x.
 func Ln(x *apd.Decimal) Value {
 	var result apd.Decimal
-	if _, err := wide().Ln(&result, x); err != nil {
+	if _, err := wideContext().Ln(&result, x); err != nil {
 		return outOfRange()
 	}
 	return Number(&result)

@@ -10,9 +10,10 @@ func Property(v Value, name string) Value {
 	case v.Kind() == KindContext:
 		return Nullf("no entry named %q in %s", name, Brief(v))
 	}
-	return Blame([]Value{v}, "%s has no property %q", Describe(v), name)
+	return PropagateNull([]Value{v}, "%s has no property %q", Describe(v), name)
 }
 
+// property is Property, but reports a missing property instead of explaining it.
 func property(v Value, name string) (Value, bool) {
 	switch x := v.cel.(type) {
 	case *context:

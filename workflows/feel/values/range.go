@@ -3,7 +3,7 @@ package values
 // Range is an interval such as [1..5), or a comparison such as < 5.
 type Range struct {
 	opaque
-	shape
+	metrics
 	// Operator is empty for an interval, and otherwise one of < <= > >= = !=.
 	Operator                   string
 	Start, End                 Value
@@ -13,7 +13,7 @@ type Range struct {
 // Interval returns the range between two values.
 func Interval(start, end Value, startIncluded, endIncluded bool) Value {
 	for _, endpoint := range [...]Value{start, end} {
-		if !IsNull(endpoint) && !Ordered(endpoint.Kind()) {
+		if !IsNull(endpoint) && !IsOrdered(endpoint.Kind()) {
 			return Nullf("a range cannot start or end at a %s", endpoint.Kind())
 		}
 	}
@@ -44,6 +44,7 @@ func Comparison(operator string, endpoint Value) Value {
 	return newRange(r)
 }
 
+// newRange computes the metrics of r and returns it as a value.
 func newRange(r Range) Value {
 	r.size = 1
 	r.add(r.Start)
@@ -65,7 +66,7 @@ func (r *Range) NoStart() bool { return r.Operator == "<" || r.Operator == "<=" 
 // NoEnd reports whether the range is unbounded above.
 func (r *Range) NoEnd() bool { return r.Operator == ">" || r.Operator == ">=" }
 
-// Includes is true or false, or null where x cannot be compared with the endpoints.
+// Includes returns whether x is in the range, or null if x cannot be compared with the endpoints.
 func (r *Range) Includes(x Value) Value {
 	switch r.Operator {
 	case "=":

@@ -23,15 +23,15 @@ var ErrLimit = errors.New("limit exceeded")
 type Run struct {
 	opaque
 	Now time.Time
-	// Host is for whoever started the run, such as the DMN evaluator.
+	// Host holds the state of the code that started the run, such as the DMN evaluator.
 	Host any
-	// Tally, if not nil, gains the steps of the run when that ends.
+	// Tally, if not nil, is increased by the steps of the run when the run ends.
 	Tally *int
 	steps int
 	calls int
 }
 
-// abort unwinds an evaluation from the point where it hit a limit to Recover.
+// abort is the panic value that carries a limit's error from Abort to Recover.
 type abort struct{ err error }
 
 // Abort ends the evaluation with an error that wraps ErrLimit.
@@ -47,7 +47,8 @@ func (r *Run) End() {
 	}
 }
 
-// Recover must be deferred around every evaluation. It stores the error of an Abort.
+// Recover must be deferred around every evaluation. It recovers from an Abort and stores its error
+// in *err.
 func Recover(err *error) {
 	switch cause := recover().(type) {
 	case nil:
@@ -58,7 +59,7 @@ func Recover(err *error) {
 	}
 }
 
-// Spend counts n steps.
+// Spend counts n steps, and aborts the run if that exceeds MaxSteps.
 func (r *Run) Spend(n int) {
 	if n > MaxSteps-r.steps {
 		r.outOfSteps()
@@ -70,53 +71,53 @@ func (r *Run) outOfSteps() {
 	r.Abort("the evaluation takes more than %d steps; loop over fewer items or split the work", MaxSteps)
 }
 
-// Enter counts a call in progress, until Leave.
-func (r *Run) Enter() {
+// EnterCall counts one more call in progress, and aborts the run if that exceeds MaxCalls.
+func (r *Run) EnterCall() {
 	r.calls++
 	if r.calls > MaxCalls {
 		r.Abort("calls nest more than %d deep; check that the recursion ends", MaxCalls)
 	}
 }
 
-// Leave ends the call that Enter began.
-func (r *Run) Leave() { r.calls-- }
+// LeaveCall ends the call that EnterCall began.
+func (r *Run) LeaveCall() { r.calls-- }
 
-// Admit returns a value that the evaluation has built, if it is within the limits.
-func (r *Run) Admit(v Value) Value {
-	s := shapeOf(v)
+// CheckLimits aborts the run if v is too large or nests too deeply, and otherwise returns v.
+func (r *Run) CheckLimits(v Value) Value {
+	s := metricsOf(v)
 	if s.depth > MaxDepth {
 		r.Abort("lists and contexts nest more than %d deep; flatten the value", MaxDepth)
 	}
-	r.AdmitSize(s.size)
+	r.CheckSize(s.size)
 	return v
 }
 
-// Fits reports whether Admit would accept v.
-func Fits(v Value) bool {
-	s := shapeOf(v)
+// IsWithinLimits reports whether CheckLimits would accept v.
+func IsWithinLimits(v Value) bool {
+	s := metricsOf(v)
 	return s.depth <= MaxDepth && s.size <= MaxSize
 }
 
-// AdmitSize checks the size of a value while it is being built.
-func (r *Run) AdmitSize(size int) {
+// CheckSize aborts the run if the size of a value that is being built exceeds MaxSize.
+func (r *Run) CheckSize(size int) {
 	if size > MaxSize {
 		r.tooLarge()
 	}
 }
 
-// nullCost pays for writing the reason of a null.
+// nullCost is the number of steps that formatting the reason of a null counts as.
 const nullCost = 10
 
-// Charge returns the result of an operation, and counts more steps if it is null.
-func (r *Run) Charge(result Value) Value {
+// SpendIfNull counts nullCost steps if the result of an operation is null. It returns the result.
+func (r *Run) SpendIfNull(result Value) Value {
 	if IsNull(result) {
 		r.Spend(nullCost)
 	}
 	return result
 }
 
-// AdmitText checks the length of a string before it is built.
-func (r *Run) AdmitText(bytes int) {
+// CheckTextLength aborts the run if a string that is about to be built would exceed MaxText.
+func (r *Run) CheckTextLength(bytes int) {
 	if bytes > MaxText {
 		r.tooLarge()
 	}
@@ -126,32 +127,34 @@ func (r *Run) tooLarge() {
 	r.Abort("a value holds more than %d items or %d bytes of text; build a smaller one", MaxSize, MaxText)
 }
 
-// Release makes v fit to leave the evaluation. A function loses its body and a
-// null its reason, as they would in the record, so that a session behaves the
-// same before and after it is reloaded.
-func Release(v Value) Value {
-	if !shapeOf(v).transient {
+// Detach returns v as it may be kept after its evaluation. Each function loses its body and each
+// null its reason, as they would in the record, so that a session behaves the same before and after
+// it is reloaded.
+func Detach(v Value) Value {
+	if !metricsOf(v).transient {
 		return v
 	}
 	switch x := v.cel.(type) {
-	case *explained:
+	case *nullWithReason:
 		return Value{}
 	case *Function:
-		return inertFunction(x.paramNames())
+		return functionWithoutBody(x.paramNames())
 	case *Range:
 		r := *x
-		r.shape, r.Start, r.End = shape{}, Release(x.Start), Release(x.End)
+		r.metrics = metrics{}
+		r.Start = Detach(x.Start)
+		r.End = Detach(x.End)
 		return newRange(r)
 	case *list:
 		items := make([]Value, len(x.items))
 		for i, item := range x.items {
-			items[i] = Release(item)
+			items[i] = Detach(item)
 		}
 		return List(items)
 	}
 	b := NewContextBuilder(len(v.Entries()))
 	for _, e := range v.Entries() {
-		b.Put(e.Name, Release(e.Value))
+		b.Put(e.Name, Detach(e.Value))
 	}
 	return b.Context()
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/google/cel-go/common/types"
 )
 
-// Text is FEEL's string() of v, except that null is "null".
+// Text returns FEEL's string() of v, except that null is "null".
 func (v Value) Text() string {
 	switch x := v.cel.(type) {
 	case types.String:
@@ -29,7 +29,7 @@ func (v Value) String() string { return v.Literal() }
 
 const briefLength = 60
 
-// Brief is the literal of v, cut short for a message.
+// Brief returns v as FEEL source text, truncated for a message.
 func Brief(v Value) string { return shorten(string(appendLiteral(nil, v, briefLength+1))) }
 
 // Describe names a value and its kind for a message.
@@ -40,6 +40,8 @@ func Describe(v Value) string {
 	return "the " + v.Kind().String() + " " + Brief(v)
 }
 
+// shorten truncates s to briefLength bytes at a character boundary, and marks the cut with an
+// ellipsis.
 func shorten(s string) string {
 	if len(s) <= briefLength {
 		return s
@@ -51,7 +53,8 @@ func shorten(s string) string {
 	return s[:end] + "…"
 }
 
-// appendLiteral may stop once dst holds limit bytes, unless limit is negative.
+// appendLiteral appends v as FEEL source text. Unless limit is negative, it may stop once dst holds
+// limit bytes.
 func appendLiteral(dst []byte, v Value, limit int) []byte {
 	clip := func(s string) string {
 		if limit >= 0 && len(s) > limit+utf8.UTFMax {
@@ -66,13 +69,13 @@ func appendLiteral(dst []byte, v Value, limit int) []byte {
 	case *list:
 		dst = append(dst, '[')
 		for i := 0; i < len(x.items) && !full(); i++ {
-			dst = appendLiteral(separate(dst, i, ", "), x.items[i], limit)
+			dst = appendLiteral(appendSeparator(dst, i, ", "), x.items[i], limit)
 		}
 		return append(dst, ']')
 	case *context:
 		dst = append(dst, '{')
 		for i := 0; i < len(x.entries) && !full(); i++ {
-			dst = appendKey(separate(dst, i, ", "), clip(x.entries[i].Name))
+			dst = appendKey(appendSeparator(dst, i, ", "), clip(x.entries[i].Name))
 			dst = appendLiteral(append(dst, ": "...), x.entries[i].Value, limit)
 		}
 		return append(dst, '}')
@@ -80,17 +83,23 @@ func appendLiteral(dst []byte, v Value, limit int) []byte {
 		return appendQuoted(append(dst, '@'), v.Text(), false)
 	case *Range:
 		if x.Operator != "" {
-			return append(appendLiteral(append(dst, "("+x.Operator+" "...), x.Endpoint(), limit), ')')
+			dst = append(dst, "("+x.Operator+" "...)
+			dst = appendLiteral(dst, x.Endpoint(), limit)
+			return append(dst, ')')
 		}
 		opening, closing := x.brackets()
-		dst = appendLiteral(append(dst, opening), x.Start, limit)
-		return append(appendLiteral(append(dst, ".."...), x.End, limit), closing)
+		dst = append(dst, opening)
+		dst = appendLiteral(dst, x.Start, limit)
+		dst = append(dst, ".."...)
+		dst = appendLiteral(dst, x.End, limit)
+		return append(dst, closing)
 	case *Function:
 		return append(dst, x.String()...)
 	}
 	return appendScalar(dst, v)
 }
 
+// brackets returns the characters around an interval, which show whether each end is included.
 func (r *Range) brackets() (opening, closing byte) {
 	opening = '('
 	closing = ')'
@@ -103,7 +112,8 @@ func (r *Range) brackets() (opening, closing byte) {
 	return opening, closing
 }
 
-func separate(dst []byte, index int, separator string) []byte {
+// appendSeparator appends the separator unless index is that of the first item.
+func appendSeparator(dst []byte, index int, separator string) []byte {
 	if index == 0 {
 		return dst
 	}
@@ -123,6 +133,7 @@ func appendScalar(dst []byte, v Value) []byte {
 	return append(dst, "null"...)
 }
 
+// appendKey appends the key of a context entry, in quotes unless it is a plain identifier.
 func appendKey(dst []byte, name string) []byte {
 	const letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_"
 	if name != "" && strings.Contains(letters, name[:1]) && strings.Trim(name, letters+"0123456789") == "" {
@@ -149,5 +160,6 @@ func appendQuoted(dst []byte, s string, json bool) []byte {
 			dst = append(dst, '\\', 'u', '0', '0', hex[c>>4], hex[c&15])
 		}
 	}
-	return append(append(dst, s[start:]...), '"')
+	dst = append(dst, s[start:]...)
+	return append(dst, '"')
 }

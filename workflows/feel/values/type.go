@@ -12,8 +12,9 @@ type Type struct {
 	Element *Type   // of a list or a range
 	Fields  []Param // of a context, or the parameters of a function
 	Result  *Type   // of a function
-	// Signature tells function<> -> Any, which has no parameters, from any function.
-	Signature bool
+	// HasSignature distinguishes function<> -> Any, which has no parameters, from the type of all
+	// functions.
+	HasSignature bool
 	// Base is the type that this one narrows. It replaces all the fields above but Name.
 	Base *Type
 	// Allows is a constraint on values other than null.
@@ -68,17 +69,19 @@ func (t *Type) String() string {
 	return t.Kind.String()
 }
 
-// Instance is the operator "instance of". It looks at structure and not at
-// constraints, and null is an instance of Null alone.
-func (t *Type) Instance(run *Run, v Value) bool {
+// IsInstance implements the operator "instance of". It checks structure and ignores constraints.
+// Null is an instance only of Null.
+func (t *Type) IsInstance(run *Run, v Value) bool {
 	if IsNull(v) {
 		u := t.Underlying()
 		return u != nil && u.Kind == KindNull
 	}
-	return t.holds(run, v, false)
+	return t.accepts(run, v, false)
 }
 
-func (t *Type) holds(run *Run, v Value, constrained bool) bool {
+// accepts reports whether v has the structure of the type and, if constrained is set, meets its
+// constraints. Every type accepts null.
+func (t *Type) accepts(run *Run, v Value, constrained bool) bool {
 	if t == nil || IsNull(v) {
 		return true
 	}
@@ -87,7 +90,7 @@ func (t *Type) holds(run *Run, v Value, constrained bool) bool {
 	case constrained && t.Allows != nil && !t.Allows(run, v):
 		return false
 	case t.Base != nil || t.AnyKind:
-		return t.Base.holds(run, v, constrained)
+		return t.Base.accepts(run, v, constrained)
 	case t.Kind != v.Kind():
 		return false
 	}
@@ -95,27 +98,27 @@ func (t *Type) holds(run *Run, v Value, constrained bool) bool {
 	case *list:
 		for i := 0; t.Element != nil && i < len(x.items); i++ {
 			run.Spend(1)
-			if !t.Element.holds(run, x.items[i], constrained) {
+			if !t.Element.accepts(run, x.items[i], constrained) {
 				return false
 			}
 		}
 	case *context:
 		run.Spend(len(t.Fields))
 		for _, field := range t.Fields {
-			if entry, found := x.Get(field.Name); !found || !field.Type.holds(run, entry, constrained) {
+			if entry, found := x.Get(field.Name); !found || !field.Type.accepts(run, entry, constrained) {
 				return false
 			}
 		}
 	case *Range:
-		return t.Element.holds(run, x.Start, constrained) && t.Element.holds(run, x.End, constrained)
+		return t.Element.accepts(run, x.Start, constrained) && t.Element.accepts(run, x.End, constrained)
 	case *Function:
-		return x.Dispatch != nil || conforms(run, &Type{Kind: KindFunction, Signature: true, Fields: x.Params, Result: x.Result}, t, 0)
+		return x.Dispatch != nil || conforms(run, &Type{Kind: KindFunction, HasSignature: true, Fields: x.Params, Result: x.Result}, t, 0)
 	}
 	return true
 }
 
-// conforms reports whether a value of type sub can stand where super is wanted.
-// A function's types are often left out, so Any is given the benefit of the doubt.
+// conforms reports whether a value of type sub can be used where super is expected. A function's
+// types are often left out, so Any conforms in both directions.
 func conforms(run *Run, sub, super *Type, depth int) bool {
 	run.Spend(1)
 	sub = sub.Underlying()
@@ -126,7 +129,7 @@ func conforms(run *Run, sub, super *Type, depth int) bool {
 	case sub.Kind != super.Kind:
 		return false
 	case sub.Kind == KindFunction:
-		if !sub.Signature || !super.Signature {
+		if !sub.HasSignature || !super.HasSignature {
 			return true
 		}
 		ok := len(sub.Fields) == len(super.Fields)
@@ -147,37 +150,38 @@ func conforms(run *Run, sub, super *Type, depth int) bool {
 	return conforms(run, sub.Element, super.Element, depth+1)
 }
 
-// Convert applies FEEL's implicit conversions: to and from a list of one, and
-// from a date to its midnight in UTC. Where none fits, the result is null.
+// Convert converts v to the type with FEEL's implicit conversions: to and from a list of one, and
+// from a date to its midnight in UTC. If none applies, it returns a null with the reason, and
+// false.
 func (t *Type) Convert(run *Run, v Value) (Value, bool) {
-	if t.holds(run, v, true) {
+	if t.accepts(run, v, true) {
 		return v, true
 	}
-	if items := v.Items(); len(items) == 1 && t.holds(run, items[0], true) {
+	if items := v.Items(); len(items) == 1 && t.accepts(run, items[0], true) {
 		return items[0], true
 	}
 	if u := t.Underlying(); u != nil {
 		converted := v
 		switch u.Kind {
 		case KindList:
-			converted = run.Admit(List([]Value{v}))
+			converted = run.CheckLimits(List([]Value{v}))
 		case KindDateTime:
 			converted = DateToDateTime(v)
 		}
-		if converted != v && t.holds(run, converted, true) {
+		if converted != v && t.accepts(run, converted, true) {
 			return converted, true
 		}
 	}
-	return Nullf("%s", t.mismatch(run, v)), false
+	return Nullf("%s", t.describeMismatch(run, v)), false
 }
 
-// mismatch says which part of v does not fit the type.
-func (t *Type) mismatch(run *Run, v Value) string {
+// describeMismatch returns a message that says which part of v does not fit the type.
+func (t *Type) describeMismatch(run *Run, v Value) string {
 	if u := t.Underlying(); u != nil && u.Kind == v.Kind() {
 		for i, item := range v.Items() {
 			run.Spend(1)
-			if !u.Element.holds(run, item, true) {
-				return fmt.Sprintf("in item %d, %s", i+1, u.Element.mismatch(run, item))
+			if !u.Element.accepts(run, item, true) {
+				return fmt.Sprintf("in item %d, %s", i+1, u.Element.describeMismatch(run, item))
 			}
 		}
 		for i := 0; u.Kind == KindContext && i < len(u.Fields); i++ {
@@ -186,12 +190,12 @@ func (t *Type) mismatch(run *Run, v Value) string {
 			if !found {
 				return fmt.Sprintf("%s lacks the entry %q of %s", Brief(v), field.Name, t)
 			}
-			if !field.Type.holds(run, entry, true) {
-				return fmt.Sprintf("in the entry %q, %s", field.Name, field.Type.mismatch(run, entry))
+			if !field.Type.accepts(run, entry, true) {
+				return fmt.Sprintf("in the entry %q, %s", field.Name, field.Type.describeMismatch(run, entry))
 			}
 		}
 	}
-	if t.holds(run, v, false) {
+	if t.accepts(run, v, false) {
 		return Describe(v) + " is not among the allowed values"
 	}
 	return fmt.Sprintf("%s is not of type %s", Describe(v), t)

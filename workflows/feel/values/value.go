@@ -1,6 +1,12 @@
-// Package values holds FEEL's values, their operators, their types and their
-// written forms. Every value is also a CEL value. Values never change once
-// built, and nothing here does I/O or reads a clock.
+// Package values defines FEEL's values, their operators, their types and their text forms. Every
+// value is also a CEL value. Values never change once built, and nothing here does I/O or reads a
+// clock.
+//
+// Start with value.go. An operation that fails returns a null that carries a reason ([Nullf]), not
+// an error. Only an exceeded limit ends an evaluation; run.go counts the work. The other files each
+// cover one kind of value (number.go, collections.go, moment.go, duration.go, range.go,
+// function.go), a group of operators (arithmetic.go, power.go, compare.go, property.go), types
+// (type.go) or a format (text.go, json_read.go, json_write.go, cel.go).
 //
 // This package is not part of the promised API.
 package values
@@ -52,28 +58,29 @@ func (k Kind) String() string {
 // is a function of this package instead.
 type Value struct{ cel ref.Val }
 
-// explained is a null that remembers why it is one.
-type explained struct {
+// nullWithReason is a null that records why an operation failed.
+type nullWithReason struct {
 	opaque
 	reason string
 }
 
 // Nullf returns a null with a reason.
 func Nullf(format string, args ...any) Value {
-	return Value{&explained{reason: fmt.Sprintf(format, args...)}}
+	return Value{&nullWithReason{reason: fmt.Sprintf(format, args...)}}
 }
 
-// Reason says why v is null, or is empty.
+// Reason returns why v is null, or "" if v is not null or the reason is unknown.
 func Reason(v Value) string {
-	if null, ok := v.cel.(*explained); ok {
+	if null, ok := v.cel.(*nullWithReason); ok {
 		return null.reason
 	}
 	return ""
 }
 
-// Blame returns a null for an operation that failed on its operands. An
-// operand that is itself an explained null is the deeper cause, so it wins.
-func Blame(operands []Value, format string, args ...any) Value {
+// PropagateNull returns the null for an operation that failed on its operands. If an operand is
+// itself a null with a reason, it returns that operand, which names the root cause. Otherwise it
+// formats a new reason.
+func PropagateNull(operands []Value, format string, args ...any) Value {
 	for _, v := range operands {
 		if Reason(v) != "" {
 			return v
@@ -84,7 +91,7 @@ func Blame(operands []Value, format string, args ...any) Value {
 
 // IsNull reports whether v is null.
 func IsNull(v Value) bool {
-	_, hasReason := v.cel.(*explained)
+	_, hasReason := v.cel.(*nullWithReason)
 	return hasReason || v.cel == nil
 }
 
