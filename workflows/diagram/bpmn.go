@@ -11,7 +11,8 @@ import (
 	"github.com/lockstep/lockstep/workflows/yamlform"
 )
 
-// BPMN returns a YAML workflow as a BPMN file with a diagram. Saved beside the same techniques and resources, it runs alike.
+// BPMN returns a YAML workflow as a BPMN file with a diagram. Saved beside the same techniques and
+// resources, it runs in the same way.
 func BPMN(workflow *workflows.Workflow) (string, error) {
 	name := workflow.Bundle.Main
 	if !yamlform.IsFile(name) {
@@ -33,7 +34,7 @@ func BPMN(workflow *workflows.Workflow) (string, error) {
 	root.CreateAttr("xmlns:di", layout.DI)
 	diagram := root.CreateElement("bpmndi:BPMNDiagram")
 	diagram.CreateAttr("id", process.ID+".diagram")
-	writePlane(drawing(diagram, "BPMNPlane", process.ID), layout.Automatic(process))
+	writePlane(addDrawing(diagram, "BPMNPlane", process.ID), layout.Automatic(process))
 	document.WriteSettings.CanonicalText = true
 	document.WriteSettings.CanonicalAttrVal = true
 	document.Indent(2)
@@ -69,16 +70,19 @@ func prepareForTools(element *etree.Element, scope *layout.Node) {
 	}
 }
 
-func drawing(parent *etree.Element, name, id string) *etree.Element {
+// addDrawing adds a BPMN DI element, such as a shape or an edge, for the model's element with that
+// id.
+func addDrawing(parent *etree.Element, name, id string) *etree.Element {
 	element := parent.CreateElement("bpmndi:" + name)
 	element.CreateAttr("id", "di..."+id) // no id of the model has two dots in a row
 	element.CreateAttr("bpmnElement", id)
 	return element
 }
 
+// writePlane writes a picture's shapes and lines as BPMN DI.
 func writePlane(plane *etree.Element, picture *layout.Picture) {
 	for _, shape := range picture.Shapes {
-		element := drawing(plane, "BPMNShape", shape.ID)
+		element := addDrawing(plane, "BPMNShape", shape.ID)
 		if shape.Expanded {
 			element.CreateAttr("isExpanded", "true")
 		} else if shape.Kind == "exclusiveGateway" {
@@ -90,7 +94,7 @@ func writePlane(plane *etree.Element, picture *layout.Picture) {
 		}
 	}
 	for _, line := range picture.Lines {
-		element := drawing(plane, "BPMNEdge", line.ID)
+		element := addDrawing(plane, "BPMNEdge", line.ID)
 		writeWaypoints(element, line.Points...)
 		if line.Name != "" {
 			writeBounds(element.CreateElement("bpmndi:BPMNLabel"), line.Label.Box)

@@ -9,10 +9,11 @@ import (
 	"github.com/lockstep/lockstep/workflows/layout"
 )
 
+// item writes a case's item as a node, or as a subgraph if it has children.
 func (m *flowchart) item(n *layout.Node, indent string) {
 	caption := cmp.Or(n.Caption(), n.ID)
 	if n.Item != nil {
-		if rules := rulesOf(n.Item); len(rules) > 0 {
+		if rules := describeRules(n.Item); len(rules) > 0 {
 			caption += " (" + strings.Join(rules, ", ") + ")"
 		}
 	}
@@ -35,6 +36,7 @@ func (m *flowchart) item(n *layout.Node, indent string) {
 	m.mark(n, indent)
 }
 
+// itemOutline returns the Mermaid brackets for an item's kind, as a format for its caption.
 func itemOutline(n *layout.Node) string {
 	if n.Class == layout.Event {
 		return "((%s))"
@@ -42,16 +44,18 @@ func itemOutline(n *layout.Node) string {
 	return cmp.Or(map[string]string{"humanTask": "[/%s/]", "milestone": "([%s])", "processTask": "[[%s]]", "caseTask": "[[%s]]", "caseFileItem": "[(%s)]"}[n.Kind], "(%s)")
 }
 
-// isJunction tells whether a criterion needs a node of its own. Mermaid draws no edge between a subgraph and what is in it.
+// isJunction reports whether a criterion needs a node of its own, because it cannot be one edge.
+// Mermaid draws no edge between a subgraph and what is in it.
 func isJunction(criterion *layout.Node) bool {
 	return len(criterion.In) != 1 || criterion.In[0].From.Within(criterion.Host) || criterion.Host.Within(criterion.In[0].From)
 }
 
-// junctionParts are the on-parts of a junction that cannot be edges, since their source holds it, and those that can.
+// junctionParts splits the on-parts of a junction into those that must be named in its text, since
+// their source contains it, and those that can be drawn as edges.
 func junctionParts(criterion *layout.Node) (named []string, drawn []*layout.Edge) {
 	for _, e := range criterion.In {
 		if criterion.Within(e.From) {
-			named = append(named, e.Happening())
+			named = append(named, e.DescribeEvent())
 		} else {
 			drawn = append(drawn, e)
 		}
@@ -59,6 +63,7 @@ func junctionParts(criterion *layout.Node) (named []string, drawn []*layout.Edge
 	return named, drawn
 }
 
+// junctions writes a node for each of an item's criteria that needs one.
 func (m *flowchart) junctions(n *layout.Node, indent string) {
 	if n.Item == nil {
 		return
@@ -74,7 +79,8 @@ func (m *flowchart) junctions(n *layout.Node, indent string) {
 	}
 }
 
-// sentries writes the edges after all nodes, since an edge would draw a node that it names into its subgraph.
+// sentries writes the edges of the criteria of an item and its descendants. They must come after
+// all nodes, since Mermaid moves a node into the subgraph in which an edge names it.
 func (m *flowchart) sentries(n *layout.Node) {
 	if n.Item == nil {
 		return

@@ -6,26 +6,27 @@ import (
 	"github.com/lockstep/lockstep/workflows/layout"
 )
 
-// tabHeight is that of the tab above a case plan model, which holds its name.
+// tabHeight is the height of the tab above a case plan model, which holds its name.
 const tabHeight = 22
 
 // caseShape draws an item or a criterion in CMMN's notation. Its rules and conditions show on hover.
 func (c *canvas) caseShape(s *layout.Shape) {
 	if s.Class == layout.Criterion {
-		c.open(s.ID, s.Kind, sentence(s.Node))
+		c.openGroup(s.ID, s.Kind, describeCriterion(s.Node))
 		fill := c.fill
 		if s.Kind == layout.Exit {
 			fill = c.ink
 		}
 		c.diamond(s.Box, `fill="`+fill+`"`)
 	} else {
-		c.open(s.ID, s.Kind, strings.Join(append([]string{s.Caption()}, rulesOf(s.Item)...), "; "))
+		c.openGroup(s.ID, s.Kind, strings.Join(append([]string{s.Caption()}, describeRules(s.Item)...), "; "))
 		c.item(s)
 	}
 	c.label(s.Label)
 	c.printf("</g>\n")
 }
 
+// item draws a case's item with its name, its icon and its decorators.
 func (c *canvas) item(s *layout.Shape) {
 	const corner, inset = 10, 14
 	border := ""
@@ -73,6 +74,7 @@ func (c *canvas) item(s *layout.Shape) {
 	c.markers(s, markers)
 }
 
+// decorators returns the names of the icons that CMMN shows at the bottom of an item.
 func decorators(s *layout.Shape) (names []string) {
 	add := func(name string, shown bool) {
 		if shown {
@@ -82,7 +84,7 @@ func decorators(s *layout.Shape) (names []string) {
 	add("required", s.Item.Required != nil)
 	add("manual", s.Item.Manual != nil)
 	add("repeats", s.Item.Repeats != nil)
-	add("autoComplete", completesItself(s.Item))
+	add("autoComplete", isAutoComplete(s.Item))
 	add("collapsed", s.Class == layout.Subprocess && !s.Expanded)
 	return names
 }

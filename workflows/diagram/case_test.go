@@ -9,6 +9,7 @@ import (
 	"github.com/lockstep/lockstep/workflows/diagram"
 )
 
+// caseOf returns a CMMN file with these items in its plan model, followed by the diagrams.
 func caseOf(items, diagrams string) string {
 	return `<definitions xmlns="http://www.omg.org/spec/CMMN/20151109/MODEL" xmlns:cmmndi="http://www.omg.org/spec/CMMN/20151109/CMMNDI" ` +
 		`xmlns:dc="http://www.omg.org/spec/CMMN/20151109/DC"><case id="c"><casePlanModel id="plan">` + items + `</casePlanModel></case>` + diagrams + `</definitions>`
@@ -73,7 +74,7 @@ func TestACasesOwnLayoutIsUsedWhileItIsComplete(t *testing.T) {
 	}
 }
 
-func TestAFaultyCaseIsDrawnAndItsTextStaysText(t *testing.T) {
+func TestAnInvalidCaseIsDrawnAndItsTextStaysText(t *testing.T) {
 	var doubling string
 	for i := range 40 {
 		doubling += fmt.Sprintf(`<stage id="d%d"><planItem id="l%[1]d" definitionRef="d%d"/><planItem id="r%[1]d" definitionRef="d%[2]d"/></stage>`, i, i+1)

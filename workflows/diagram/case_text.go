@@ -8,13 +8,13 @@ import (
 	"github.com/lockstep/lockstep/workflows/layout"
 )
 
-func completesItself(item *layout.Item) bool {
+func isAutoComplete(item *layout.Item) bool {
 	completes, _ := strconv.ParseBool(item.Definition.Attr("autoComplete"))
 	return completes
 }
 
-// rulesOf says in a few words each what steers an item, beside its criteria.
-func rulesOf(item *layout.Item) (rules []string) {
+// describeRules returns a few words for each of an item's rules, such as "required if x".
+func describeRules(item *layout.Item) (rules []string) {
 	add := func(words string, condition *string) {
 		if condition != nil && *condition != "" {
 			words += " if " + *condition
@@ -29,7 +29,7 @@ func rulesOf(item *layout.Item) (rules []string) {
 	add("required", item.Required)
 	add("started by hand", item.Manual)
 	add("repeats", item.Repeats)
-	if completesItself(item) {
+	if isAutoComplete(item) {
 		rules = append(rules, "completes by itself")
 	}
 	if item.Definition.Attr("isBlocking") == "false" {
@@ -38,15 +38,15 @@ func rulesOf(item *layout.Item) (rules []string) {
 	return rules
 }
 
-// sentence says when a criterion fires.
-func sentence(criterion *layout.Node) string {
+// describeCriterion returns when a criterion fires, as in "enters on triage complete if urgent".
+func describeCriterion(criterion *layout.Node) string {
 	text := "enters"
 	if criterion.Kind == layout.Exit {
 		text = "exits"
 	}
 	var events []string
 	for _, e := range criterion.In {
-		events = append(events, e.Happening())
+		events = append(events, e.DescribeEvent())
 	}
 	if len(events) > 0 {
 		text += " on " + strings.Join(events, " and ")
@@ -57,23 +57,24 @@ func sentence(criterion *layout.Node) string {
 	return text
 }
 
-// subject is what a task calls, or when a timer is due.
-func subject(item *layout.Item) string {
+// itemTarget returns what a task calls, or when a timer is due.
+func itemTarget(item *layout.Item) string {
 	d := item.Definition
 	return cmp.Or(d.Attr("processRef"), d.Attr("caseRef"), d.Attr("decisionRef"), strings.TrimSpace(d.First(d.Space, "timerExpression").Text()))
 }
 
-func (p *page) item(n *layout.Node, indent string) {
+// item writes a case's item with its rules and criteria, and then its children.
+func (p *textWriter) item(n *layout.Node, indent string) {
 	if n.Item == nil {
 		p.element(n, indent, []string{kindOf(n)})
 		return
 	}
-	p.element(n, indent, []string{strings.TrimSpace(kindOf(n) + " " + subject(n.Item))})
-	for _, rule := range rulesOf(n.Item) {
+	p.element(n, indent, []string{strings.TrimSpace(kindOf(n) + " " + itemTarget(n.Item))})
+	for _, rule := range describeRules(n.Item) {
 		p.line(indent+"  ", "%s", rule)
 	}
 	for _, criterion := range n.Item.Criteria {
-		p.line(indent+"  ", "%s", sentence(criterion))
+		p.line(indent+"  ", "%s", describeCriterion(criterion))
 	}
 	for _, inner := range n.Children {
 		p.item(inner, indent+"    ")

@@ -1,8 +1,12 @@
-// Package diagram shows a workflow to people: as text, as Mermaid, as SVG, and
-// a YAML workflow as BPMN that a modelling tool can open.
+// Package diagram shows a workflow to people: as text, as Mermaid, as SVG, and as XML that a
+// modelling tool can open.
 //
-// Whatever a model's author wrote stays text in every format, so a diagram of
-// an untrusted model is safe in a page or a terminal. Nothing here does I/O.
+// Each format has one entry point and one file: [Text], [Mermaid], [SVG] (with shapes.go), [BPMN]
+// and [Editable]. The files with "case" in their names do the same for CMMN. Package layout reads
+// the elements and computes their positions.
+//
+// Whatever a model's author wrote stays text in every format, so a diagram of an untrusted model is
+// safe in a page or a terminal. Nothing here does I/O.
 //
 // This package is not part of the promised API.
 package diagram
@@ -21,7 +25,7 @@ import (
 // Marks highlights elements by their ids, which may be those of flows too. The zero value highlights none.
 type Marks struct {
 	Visited []string
-	Current []string // outranks Visited
+	Current []string // takes precedence over Visited
 }
 
 const (
@@ -29,6 +33,7 @@ const (
 	current = "current"
 )
 
+// states returns visited or current for each marked id.
 func (m Marks) states() map[string]string {
 	states := map[string]string{}
 	for _, id := range m.Visited {
@@ -63,6 +68,7 @@ func read(workflow *workflows.Workflow) (*layout.Graph, *layout.Node, error) {
 	return graph, graph.Processes[i], nil
 }
 
+// parse returns the root of the bundle's main file as XML. It compiles a YAML workflow first.
 func parse(bundle workflows.Bundle) (*xmldoc.Element, error) {
 	if !yamlform.IsFile(bundle.Main) {
 		return xmldoc.ParseText(bundle.Files[bundle.Main])

@@ -34,17 +34,19 @@ func compile(t *testing.T, name, text string) *workflows.Workflow {
 	return compiled[0]
 }
 
+// corpus returns a path in the folder of other tools' models.
 func corpus(parts ...string) string {
 	return filepath.Join(append([]string{cmp.Or(os.Getenv("LOCKSTEP_CORPORA"), "../../../shared/corpora")}, parts...)...)
 }
 
-// drawn is what an SVG holds.
+// drawn is what a test needs to know about an SVG.
 type drawn struct {
 	classes map[string]string // by element id
 	tags    map[string]bool
 	text    string
 }
 
+// readSVG parses an SVG, and fails the test if it is not well-formed.
 func readSVG(t *testing.T, svg string) drawn {
 	t.Helper()
 	d := drawn{classes: map[string]string{}, tags: map[string]bool{}}
@@ -52,7 +54,8 @@ func readSVG(t *testing.T, svg string) drawn {
 		token, err := decoder.Token()
 		if errors.Is(err, io.EOF) {
 			return d
-		} else if err != nil {
+		}
+		if err != nil {
 			t.Fatal(err)
 		}
 		switch token := token.(type) {
@@ -152,6 +155,7 @@ func TestAFilesOwnLayoutIsUsedWhileItIsComplete(t *testing.T) {
 	}
 }
 
+// yamlWorkflows returns the frozen sample, the bundled YAML workflows and everyLoop.
 func yamlWorkflows(t *testing.T) []*workflows.Workflow {
 	all := []*workflows.Workflow{compile(t, "format1.yaml", string(must(os.ReadFile("../yamlform/testdata/format1.yaml"))))}
 	for _, entry := range new(catalog.Catalog).List().Entries {
@@ -162,7 +166,7 @@ func yamlWorkflows(t *testing.T) []*workflows.Workflow {
 	return append(all, compile(t, "loops.yaml", everyLoop()))
 }
 
-// everyLoop is a workflow with each kind of loop on each kind of activity that takes one.
+// everyLoop returns a workflow with each kind of loop on each kind of activity that can have one.
 func everyLoop() string {
 	text := "id: every-loop\ninputs: {more: boolean, files: list}\nactivities:\n"
 	for i, kind := range []string{"do: Work., checks: test, on_error: end", "ask: Well?", "connector: http:get, with: {url: x}",
@@ -189,6 +193,8 @@ func TestCompiledBPMNHasTheSameElementsAndDrawsThemAll(t *testing.T) {
 	}
 }
 
+// checkSchema validates a document with xmllint. It skips the test if that or the schema is
+// missing.
 func checkSchema(t *testing.T, schema, document string) {
 	t.Helper()
 	if _, err := os.Stat(schema); err != nil {

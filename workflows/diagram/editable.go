@@ -32,30 +32,31 @@ const (
 	Decision Notation = "dmn"
 )
 
-// Editable returns a model's file as a modelling tool needs it: XML, with a diagram and with ids on what is
-// drawn. A file that has those comes back as it is. The model need not be valid, but its text must parse.
+// Editable returns a model's file as a modelling tool needs it: XML, with a diagram and with ids on
+// what is drawn. A file that has those is returned unchanged. The model need not be valid, but its
+// text must parse.
 func Editable(name, text string) (Notation, string, error) {
 	if yamlform.IsFile(name) {
 		text, err := BPMN(&workflows.Workflow{Bundle: workflows.Bundle{Main: name, Files: map[string]string{name: text}}})
 		return Process, text, err
 	}
 	root, err := xmldoc.ParseText(text)
-	if fault, ok := errors.AsType[*xmldoc.Error](err); ok {
-		return "", "", workflows.Problems{{File: name, Line: fault.Line, Severity: engine.Error, Message: fault.Message + "."}}
+	if parseErr, ok := errors.AsType[*xmldoc.Error](err); ok {
+		return "", "", workflows.Problems{{File: name, Line: parseErr.Line, Severity: engine.Error, Message: parseErr.Message + "."}}
 	}
 	notation := Process
-	complete := (*draft).completeProcesses
+	complete := (*modelEditor).completeProcesses
 	switch {
 	case cmmn.IsModel(root):
 		notation = Case
-		complete = (*draft).completeCases
+		complete = (*modelEditor).completeCases
 	case extension.IsDMN(root):
 		notation = Decision
-		complete = (*draft).completeDecisions
+		complete = (*modelEditor).completeDecisions
 	case root.Space != bpmn.Namespace || root.Name != "definitions":
 		return "", "", fmt.Errorf("%s is XML, but no BPMN, CMMN or DMN model: its root element is %.100s.", name, root.Name)
 	}
-	d := &draft{document: etree.NewDocument(), root: root, ids: map[string]bool{}}
+	d := &modelEditor{document: etree.NewDocument(), root: root, ids: map[string]bool{}}
 	d.document.ReadSettings = etree.ReadSettings{Entity: xml.HTMLEntity, CharsetReader: func(_ string, r io.Reader) (io.Reader, error) { return r, nil }}
 	d.document.WriteSettings = etree.WriteSettings{CanonicalText: true, CanonicalAttrVal: true}
 	if err := d.document.ReadFromString(text); err != nil {
@@ -64,15 +65,18 @@ func Editable(name, text string) (Notation, string, error) {
 	for element := range root.Descendants() {
 		d.ids[element.Attr("id")] = true
 	}
-	if err := complete(d); err != nil || !d.changed {
+	if err := complete(d); err != nil {
 		return notation, text, err
+	}
+	if !d.changed {
+		return notation, text, nil
 	}
 	text, err = d.document.WriteToString()
 	return notation, text, err
 }
 
-// draft is a file that is being completed: root is for reading it, and document for changing it.
-type draft struct {
+// modelEditor adds ids and diagrams to a file. It reads from root, and changes document.
+type modelEditor struct {
 	document *etree.Document
 	root     *xmldoc.Element
 	ids      map[string]bool
@@ -80,7 +84,8 @@ type draft struct {
 	changed  bool
 }
 
-func (d *draft) newID(kind string) string {
+// newID returns an id that the file does not use, such as "shape_3".
+func (d *modelEditor) newID(kind string) string {
 	for {
 		d.counter++
 		if id := kind + "_" + strconv.Itoa(d.counter); !d.ids[id] {
@@ -89,8 +94,9 @@ func (d *draft) newID(kind string) string {
 	}
 }
 
-// identify gives an id to each of the model's elements of those kinds that has none.
-func (d *draft) identify(kinds string) error {
+// addMissingIDs gives an id to each element that has none and whose tag is among the
+// space-separated kinds.
+func (d *modelEditor) addMissingIDs(kinds string) error {
 	wanted := strings.Fields(kinds)
 	before := d.counter
 	for _, element := range append(d.document.Root().FindElements(".//*"), d.document.Root()) {
@@ -101,26 +107,28 @@ func (d *draft) identify(kinds string) error {
 	if d.counter == before {
 		return nil
 	}
-	text, err := d.document.WriteToBytes()
-	if err == nil {
-		d.root, err = xmldoc.ParseText(string(text))
-	}
 	d.changed = true
+	text, err := d.document.WriteToBytes()
+	if err != nil {
+		return err
+	}
+	d.root, err = xmldoc.ParseText(string(text))
 	return err
 }
 
-// has tells whether the file has an element of that name, in any namespace.
-func (d *draft) has(name string) bool { return d.document.FindElement("//"+name) != nil }
+// has reports whether the file has an element of that name, in any namespace.
+func (d *modelEditor) has(name string) bool { return d.document.FindElement("//"+name) != nil }
 
-// undraw takes the file's diagrams out.
-func (d *draft) undraw(name string) {
+// removeDiagrams removes the children of the root that have this tag.
+func (d *modelEditor) removeDiagrams(name string) {
 	for _, old := range d.document.Root().SelectElements(name) {
 		d.document.Root().RemoveChild(old)
 	}
 }
 
-// addDiagram declares the namespaces on the new element itself, where they cannot clash with the file's own.
-func (d *draft) addDiagram(prefix, name, space, dc, di string) *etree.Element {
+// addDiagram appends a diagram element to the root. It declares the namespaces on that element,
+// where they cannot clash with the file's own.
+func (d *modelEditor) addDiagram(prefix, name, space, dc, di string) *etree.Element {
 	element := d.document.Root().CreateElement(prefix + ":" + name)
 	element.CreateAttr("xmlns:"+prefix, space)
 	element.CreateAttr("xmlns:dc", dc)
@@ -129,21 +137,22 @@ func (d *draft) addDiagram(prefix, name, space, dc, di string) *etree.Element {
 	return element
 }
 
-// completeProcesses lays out a file with no shapes, or one with a lone process that its shapes leave parts of out.
-func (d *draft) completeProcesses() error {
+// completeProcesses lays out a file that has no shapes, or whose only process is not completely
+// drawn.
+func (d *modelEditor) completeProcesses() error {
 	graph := layout.Read(d.root)
 	lone := len(graph.Processes) == 1 && !d.has("participant") && !d.has("lane")
 	if d.has("BPMNShape") && (!lone || graph.Drawn(graph.Processes[0]) != nil) {
 		return nil
 	}
-	if err := d.identify("process sequenceFlow"); err != nil {
+	if err := d.addMissingIDs("process sequenceFlow"); err != nil {
 		return err
 	}
-	d.undraw("BPMNDiagram")
+	d.removeDiagrams("BPMNDiagram")
 	for _, process := range layout.Read(d.root).Processes {
 		diagram := d.addDiagram("bpmndi", "BPMNDiagram", layout.BPMNDI, layout.DC, layout.DI)
 		diagram.CreateAttr("id", d.newID("diagram"))
-		writePlane(drawing(diagram, "BPMNPlane", process.ID), layout.Automatic(process))
+		writePlane(addDrawing(diagram, "BPMNPlane", process.ID), layout.Automatic(process))
 	}
 	return nil
 }
@@ -158,6 +167,7 @@ func writeWaypoints(edge *etree.Element, points ...layout.Point) {
 	}
 }
 
+// writeMeasures writes the values, rounded, as the attributes x, y, width and height.
 func writeMeasures(element *etree.Element, values ...float64) {
 	for i, value := range values {
 		element.CreateAttr([...]string{"x", "y", "width", "height"}[i], strconv.Itoa(int(math.Round(value))))

@@ -11,7 +11,7 @@ import (
 )
 
 // completeCases lays out the cases of a file that leaves one of them undrawn, one below the other.
-func (d *draft) completeCases() error {
+func (d *modelEditor) completeCases() error {
 	const space, gap = "http://www.omg.org/spec/CMMN/20151109/", 100
 	undrawn := func(element *xmldoc.Element) bool {
 		graph, plan := layout.ReadCase(d.root, element)
@@ -20,10 +20,10 @@ func (d *draft) completeCases() error {
 	if !slices.ContainsFunc(cmmn.Cases(d.root), undrawn) {
 		return nil
 	}
-	if err := d.identify("casePlanModel planItem discretionaryItem entryCriterion exitCriterion planItemOnPart caseFileItemOnPart"); err != nil {
+	if err := d.addMissingIDs("casePlanModel planItem discretionaryItem entryCriterion exitCriterion planItemOnPart caseFileItemOnPart"); err != nil {
 		return err
 	}
-	d.undraw("CMMNDI")
+	d.removeDiagrams("CMMNDI")
 	diagram := d.addDiagram("cmmndi", "CMMNDI", space+"CMMNDI", space+"DC", space+"DI").CreateElement("cmmndi:CMMNDiagram")
 	diagram.CreateAttr("id", d.newID("diagram"))
 	top := 0.0
@@ -37,7 +37,8 @@ func (d *draft) completeCases() error {
 	return nil
 }
 
-func (d *draft) writeCase(diagram *etree.Element, picture *layout.Picture, top float64) {
+// writeCase writes a picture as CMMN DI, moved down by top.
+func (d *modelEditor) writeCase(diagram *etree.Element, picture *layout.Picture, top float64) {
 	add := func(name, id string) *etree.Element {
 		element := diagram.CreateElement("cmmndi:" + name)
 		element.CreateAttr("id", d.newID(name))

@@ -12,12 +12,12 @@ import (
 type requirement struct{ id, from, to string }
 
 // completeDecisions lays out a file with no shapes, each element above those that it requires.
-func (d *draft) completeDecisions() error {
+func (d *modelEditor) completeDecisions() error {
 	const dd = "http://www.omg.org/spec/DMN/20180521/"
 	sizes := map[string]layout.Point{
 		"decision": {X: 180, Y: 80}, "inputData": {X: 125, Y: 45}, "businessKnowledgeModel": {X: 135, Y: 46}, "knowledgeSource": {X: 100, Y: 63},
 	}
-	err := d.identify("definitions decision inputData businessKnowledgeModel knowledgeSource informationRequirement knowledgeRequirement " +
+	err := d.addMissingIDs("definitions decision inputData businessKnowledgeModel knowledgeSource informationRequirement knowledgeRequirement " +
 		"authorityRequirement decisionTable literalExpression input inputExpression output rule inputEntry outputEntry")
 	space, hasDiagrams := strings.CutSuffix(d.root.Space, "MODEL/") // DMN 1.1 has none
 	if err != nil || !hasDiagrams || d.has("DMNShape") {
@@ -32,7 +32,7 @@ func (d *draft) completeDecisions() error {
 		widths[rows[node.Attr("id")]]++
 		widest = max(widest, widths[rows[node.Attr("id")]])
 	}
-	d.undraw("DMNDI")
+	d.removeDiagrams("DMNDI")
 	diagram := d.addDiagram("dmndi", "DMNDI", space+"DMNDI/", dd+"DC/", dd+"DI/").CreateElement("dmndi:DMNDiagram")
 	diagram.CreateAttr("id", d.newID("diagram"))
 	boxes := map[string]layout.Box{}
@@ -49,7 +49,9 @@ func (d *draft) completeDecisions() error {
 		writeBounds(shape, boxes[id])
 	}
 	for _, r := range requirements {
-		if from, to := boxes[r.from], boxes[r.to]; from.W > 0 {
+		from := boxes[r.from]
+		to := boxes[r.to]
+		if from.W > 0 {
 			edge := diagram.CreateElement("dmndi:DMNEdge")
 			edge.CreateAttr("id", d.newID("edge"))
 			edge.CreateAttr("dmnElementRef", r.id)
@@ -59,6 +61,7 @@ func (d *draft) completeDecisions() error {
 	return nil
 }
 
+// requirementsOf returns the requirements of the nodes that refer to elements of the same file.
 func requirementsOf(nodes []*xmldoc.Element) []requirement {
 	var all []requirement
 	for _, node := range nodes {
@@ -73,11 +76,12 @@ func requirementsOf(nodes []*xmldoc.Element) []requirement {
 	return all
 }
 
-// rowsOf counts rows from the top. The bound on its passes ends a cycle.
+// rowsOf returns each element's row, counted from the top, so that it is above those that it
+// requires. The number of passes is limited in case of a cycle.
 func rowsOf(requirements []requirement) map[string]int {
-	const mostPasses = 50
+	const maxPasses = 50
 	rows := map[string]int{}
-	for pass, moved := 0, true; moved && pass < mostPasses; pass++ {
+	for pass, moved := 0, true; moved && pass < maxPasses; pass++ {
 		moved = false
 		for _, r := range requirements {
 			if rows[r.from] <= rows[r.to] {

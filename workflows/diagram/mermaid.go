@@ -32,6 +32,7 @@ func Mermaid(workflow *workflows.Workflow, marks Marks) (string, error) {
 	return m.String(), nil
 }
 
+// flowchart builds the text of a Mermaid flowchart.
 type flowchart struct {
 	strings.Builder
 	names  map[*layout.Node]string
@@ -39,6 +40,7 @@ type flowchart struct {
 	states map[string]string
 }
 
+// name returns the node's Mermaid identifier, which is unique in the flowchart.
 func (m *flowchart) name(n *layout.Node) string {
 	if m.names[n] == "" {
 		base := "n_" + strings.Map(func(r rune) rune {
@@ -60,7 +62,8 @@ func (m *flowchart) name(n *layout.Node) string {
 	return m.names[n]
 }
 
-// quoted writes as entities all that Mermaid, or the HTML and Markdown in its labels, would read as more than text.
+// quoted returns text as a Mermaid label. It escapes every character that Mermaid, or the HTML and
+// Markdown in its labels, could read as markup.
 func quoted(text string) string {
 	var out strings.Builder
 	for _, r := range text {
@@ -73,12 +76,15 @@ func quoted(text string) string {
 	return `"` + cmp.Or(out.String(), " ") + `"`
 }
 
+// mark writes the node's class, if it is visited or current.
 func (m *flowchart) mark(n *layout.Node, indent string) {
 	if state := m.states[n.ID]; state != "" {
 		fmt.Fprintf(m, "%sclass %s %s\n", indent, m.name(n), state)
 	}
 }
 
+// scope writes the nodes and flows of a process or subprocess. A flow from a boundary event is
+// drawn as a dotted arrow from its host.
 func (m *flowchart) scope(scope *layout.Node, indent string) {
 	for _, n := range scope.Children {
 		if n.Host != nil {
@@ -89,7 +95,7 @@ func (m *flowchart) scope(scope *layout.Node, indent string) {
 			m.scope(n, indent+"  ")
 			fmt.Fprintf(m, "%send\n", indent)
 		} else {
-			fmt.Fprintf(m, "%s%s%s\n", indent, m.name(n), outline(n))
+			fmt.Fprintf(m, "%s%s%s\n", indent, m.name(n), mermaidShape(n))
 		}
 		m.mark(n, indent)
 	}
@@ -100,7 +106,7 @@ func (m *flowchart) scope(scope *layout.Node, indent string) {
 		if from.Host != nil {
 			from = from.Host
 			arrow = "-.->"
-			caption = strings.TrimSpace(trigger(e.From) + " " + caption)
+			caption = strings.TrimSpace(describeTrigger(e.From) + " " + caption)
 		}
 		if caption != "" {
 			arrow += "|" + quoted(caption) + "|"
@@ -109,19 +115,20 @@ func (m *flowchart) scope(scope *layout.Node, indent string) {
 	}
 }
 
-// trigger names what fires a boundary event.
-func trigger(event *layout.Node) string {
+// describeTrigger returns what fires an event, as in "timer 30m".
+func describeTrigger(event *layout.Node) string {
 	return strings.TrimSpace(strings.Join(event.Triggers, " or ") + " " + event.Name)
 }
 
-func outline(n *layout.Node) string {
+// mermaidShape returns a node's caption in the Mermaid brackets for its kind.
+func mermaidShape(n *layout.Node) string {
 	switch {
 	case n.Kind == "endEvent":
-		return "(((" + quoted(cmp.Or(trigger(n), "end")) + ")))"
+		return "(((" + quoted(cmp.Or(describeTrigger(n), "end")) + ")))"
 	case n.Kind == "startEvent":
-		return "((" + quoted(cmp.Or(trigger(n), "start")) + "))"
+		return "((" + quoted(cmp.Or(describeTrigger(n), "start")) + "))"
 	case n.Class == layout.Event:
-		return "((" + quoted(trigger(n)) + "))"
+		return "((" + quoted(describeTrigger(n)) + "))"
 	case n.Kind == "parallelGateway":
 		return "{" + quoted(cmp.Or(n.Name, "all")) + "}"
 	case n.Class == layout.Gateway:

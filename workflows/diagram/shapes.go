@@ -6,8 +6,8 @@ import (
 	"github.com/lockstep/lockstep/workflows/layout"
 )
 
-// icon returns a path of about 16 by 16 around the origin, or "".
-func icon(name string) string {
+// iconPath returns an SVG path of about 16 by 16 around the origin, or "" for an unknown name.
+func iconPath(name string) string {
 	switch name {
 	case "userTask", "humanTask", "userEventListener":
 		return "M-3 -4a3 3 0 1 0 6 0a3 3 0 1 0 -6 0M-6 7v-2a6 4.5 0 0 1 12 0v2z"
@@ -43,9 +43,9 @@ func icon(name string) string {
 		return "M0 -10V10M-10 0H10M-7 -7L7 7M7 -7L-7 7"
 	case "multiple", "eventBasedGateway":
 		return "M0 -9L9 -2L5 8H-5L-9 -2Z"
-	case "together":
+	case "parallelInstances":
 		return "M-4 -5V5M0 -5V5M4 -5V5"
-	case "inTurn":
+	case "sequentialInstances":
 		return "M-5 -4H5M-5 0H5M-5 4H5"
 	case "loop":
 		return "M-3 4A5 5 0 1 1 3 4M-7 4H-3V0"
@@ -72,7 +72,7 @@ func icon(name string) string {
 }
 
 func (c *canvas) icon(name string, at layout.Point, attributes string) {
-	if path := icon(name); path != "" {
+	if path := iconPath(name); path != "" {
 		c.printf(`<path transform="translate(%.6g %.6g)" d="%s" %s/>`, at.X, at.Y, path, attributes)
 	}
 }
@@ -82,12 +82,13 @@ const (
 	dashed = `stroke-dasharray="4 4"`
 )
 
+// shape draws one element, with its label, as an SVG group.
 func (c *canvas) shape(s *layout.Shape) {
 	if s.Item != nil || s.Class == layout.Criterion {
 		c.caseShape(s)
 		return
 	}
-	c.open(s.ID, s.Kind, s.Name)
+	c.openGroup(s.ID, s.Kind, s.Name)
 	switch middle := s.Centre(); s.Class {
 	case layout.Task, layout.Subprocess:
 		c.activity(s)
@@ -116,6 +117,7 @@ func (c *canvas) diamond(b layout.Box, attributes string) {
 	c.printf(`<path d="M%.6g %.6gL%.6g %.6gL%.6[1]g %.6[5]gL%.6[6]g %.6[4]gZ" %[7]s/>`, middle.X, b.Y, b.X+b.W, middle.Y, b.Y+b.H, b.X, attributes)
 }
 
+// activity draws a task, a call or a subprocess.
 func (c *canvas) activity(s *layout.Shape) {
 	const corner, inset = 10, 13
 	border := ""
@@ -140,7 +142,7 @@ func (c *canvas) activity(s *layout.Shape) {
 	c.markers(s, markersOf(s))
 }
 
-// markers sets icons in a row along the bottom of a shape.
+// markers draws icons in a row along the bottom of a shape.
 func (c *canvas) markers(s *layout.Shape, markers []string) {
 	const spacing, above = 18, 10
 	for i, marker := range markers {
@@ -152,6 +154,7 @@ func (c *canvas) markers(s *layout.Shape, markers []string) {
 	}
 }
 
+// markersOf returns the names of the icons that BPMN shows at the bottom of an activity.
 func markersOf(s *layout.Shape) []string {
 	var markers []string
 	for _, child := range s.Element.Children {
@@ -159,9 +162,9 @@ func markersOf(s *layout.Shape) []string {
 		case child.Name == "standardLoopCharacteristics":
 			markers = append(markers, "loop")
 		case child.Name == "multiInstanceLoopCharacteristics" && child.Attr("isSequential") == "true":
-			markers = append(markers, "inTurn")
+			markers = append(markers, "sequentialInstances")
 		case child.Name == "multiInstanceLoopCharacteristics":
-			markers = append(markers, "together")
+			markers = append(markers, "parallelInstances")
 		}
 	}
 	if s.Element.Attr("isForCompensation") == "true" {
@@ -176,6 +179,7 @@ func markersOf(s *layout.Shape) []string {
 	return markers
 }
 
+// event draws an event's circles and the icon of its trigger. Throwing events have filled icons.
 func (c *canvas) event(s *layout.Shape) {
 	middle := s.Centre()
 	radius := min(s.W, s.H) / 2
@@ -203,6 +207,7 @@ func (c *canvas) event(s *layout.Shape) {
 	}
 }
 
+// artifact draws a group, an annotation, a data store or a data object.
 func (c *canvas) artifact(s *layout.Shape) {
 	switch {
 	case s.Kind == "group":

@@ -37,7 +37,7 @@ func SVG(workflow *workflows.Workflow, marks Marks) (string, error) {
 	if process.Item != nil {
 		drawn = graph.DrawnCase
 		automatic = layout.AutomaticCase
-		margin = margin + tabHeight
+		margin += tabHeight
 	}
 	picture := drawn(process)
 	if picture == nil {
@@ -53,7 +53,7 @@ func SVG(workflow *workflows.Workflow, marks Marks) (string, error) {
 	for _, shape := range picture.Shapes {
 		c.shape(shape)
 	}
-	// Lines may share a stretch, so the marked ones go on top.
+	// Lines may overlap, so the marked ones are drawn last.
 	for _, state := range [...]string{"", visited, current} {
 		for _, line := range picture.Lines {
 			if c.states[line.ID] == state {
@@ -65,6 +65,7 @@ func SVG(workflow *workflows.Workflow, marks Marks) (string, error) {
 	return c.String(), nil
 }
 
+// canvas builds the text of an SVG drawing. Its colours are those of the element being drawn.
 type canvas struct {
 	strings.Builder
 	states map[string]string
@@ -73,8 +74,9 @@ type canvas struct {
 
 func (c *canvas) printf(format string, args ...any) { fmt.Fprintf(c, format, args...) }
 
-// open starts an element's group. Its title shows on hover, with the text that a label may have cut short.
-func (c *canvas) open(id, kind, title string) {
+// openGroup starts an element's group, and selects its colours. The title shows on hover, with the
+// text that a label may have cut short.
+func (c *canvas) openGroup(id, kind, title string) {
 	c.colours = plainColours
 	switch {
 	case c.states[id] == current:
@@ -96,23 +98,25 @@ func (c *canvas) circle(at layout.Point, radius float64, attributes string) {
 	c.printf(`<circle cx="%.6g" cy="%.6g" r="%.4g" %s/>`, at.X, at.Y, max(radius, 1), attributes)
 }
 
-// text centres lines on a point, and can turn them to read upward.
+// text draws lines that are centred vertically on a point. If upward is set, it rotates them to
+// read upward.
 func (c *canvas) text(lines []string, at layout.Point, anchor string, upward bool) {
 	const baseline = 4
-	turn := ""
+	rotation := ""
 	if upward {
-		turn = fmt.Sprintf(` transform="rotate(-90 %.6g %.6g)"`, at.X, at.Y)
+		rotation = fmt.Sprintf(` transform="rotate(-90 %.6g %.6g)"`, at.X, at.Y)
 	}
 	for i, line := range lines {
 		y := at.Y + baseline + (float64(i)-float64(len(lines)-1)/2)*layout.LineHeight
-		c.printf(`<text x="%.1f" y="%.1f" text-anchor="%s" stroke="none" fill="%s"%s>%s</text>`, at.X, y, anchor, textColour, turn, html.EscapeString(line))
+		c.printf(`<text x="%.1f" y="%.1f" text-anchor="%s" stroke="none" fill="%s"%s>%s</text>`, at.X, y, anchor, textColour, rotation, html.EscapeString(line))
 	}
 }
 
 func (c *canvas) label(label layout.Label) { c.text(label.Lines, label.Centre(), "middle", false) }
 
+// line draws a flow or an association, with its arrowhead and its label.
 func (c *canvas) line(line *layout.Line) {
-	c.open(line.ID, line.Kind, cmp.Or(line.Condition, line.Name, line.Event))
+	c.openGroup(line.ID, line.Kind, cmp.Or(line.Condition, line.Name, line.Event))
 	c.printf(`<polyline fill="none" points="`)
 	for _, point := range line.Points {
 		c.printf("%.6g,%.6g ", point.X, point.Y)
@@ -129,19 +133,19 @@ func (c *canvas) line(line *layout.Line) {
 	}
 	last := len(line.Points) - 1
 	if line.Kind == "sequenceFlow" {
-		c.pointing(line.Points[last], line.Points[last-1], "M1 0L9 -3.5V3.5Z", c.ink)
+		c.rotatedPath(line.Points[last], line.Points[last-1], "M1 0L9 -3.5V3.5Z", c.ink)
 	} else if line.Kind != "association" && line.Kind != layout.OnPart {
-		c.pointing(line.Points[last], line.Points[last-1], "M1 0L9 -3.5V3.5Z", c.fill)
+		c.rotatedPath(line.Points[last], line.Points[last-1], "M1 0L9 -3.5V3.5Z", c.fill)
 	}
 	if line.Default {
-		c.pointing(line.Points[0], line.Points[1], "M5 5L11 -5", "none")
+		c.rotatedPath(line.Points[0], line.Points[1], "M5 5L11 -5", "none")
 	}
 	c.label(line.Label)
 	c.printf("</g>\n")
 }
 
-// pointing draws a path at a point, with its x axis toward another.
-func (c *canvas) pointing(at, toward layout.Point, path, fill string) {
+// rotatedPath draws a path at a point, rotated so that its x axis points toward another.
+func (c *canvas) rotatedPath(at, toward layout.Point, path, fill string) {
 	c.printf(`<path transform="translate(%.6g %.6g) rotate(%.0f)" d="%s" fill="%s"/>`,
 		at.X, at.Y, math.Atan2(toward.Y-at.Y, toward.X-at.X)*180/math.Pi, path, fill)
 }

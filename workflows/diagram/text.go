@@ -12,13 +12,14 @@ import (
 	"github.com/lockstep/lockstep/workflows/layout"
 )
 
-// Text writes a workflow for a terminal: each element with what it asks, and the ways on from it.
+// Text returns a workflow as text for a terminal: each element with what it asks, and the flows
+// that leave it.
 func Text(workflow *workflows.Workflow, marks Marks) (string, error) {
 	_, process, err := read(workflow)
 	if err != nil {
 		return "", err
 	}
-	p := &page{states: marks.states(), activities: map[string]*engine.Activity{}}
+	p := &textWriter{states: marks.states(), activities: map[string]*engine.Activity{}}
 	for _, activity := range workflow.Activities {
 		p.activities[activity.ID] = activity
 	}
@@ -36,14 +37,16 @@ func Text(workflow *workflows.Workflow, marks Marks) (string, error) {
 	return p.String(), nil
 }
 
-type page struct {
+// textWriter builds the output of Text.
+type textWriter struct {
 	strings.Builder
 	states     map[string]string
 	activities map[string]*engine.Activity
 }
 
-// line keeps a model's text from moving the cursor or turning the line around.
-func (p *page) line(indent, format string, args ...any) {
+// line writes one line. It replaces control characters, so that a model's text cannot move the
+// cursor or reverse the line's direction.
+func (p *textWriter) line(indent, format string, args ...any) {
 	p.WriteString(indent + strings.Map(func(r rune) rune {
 		if unicode.IsSpace(r) {
 			return ' '
@@ -55,13 +58,13 @@ func (p *page) line(indent, format string, args ...any) {
 	}, strings.TrimRight(fmt.Sprintf(format, args...), " ")) + "\n")
 }
 
-func (p *page) paragraph(indent, text string) {
+func (p *textWriter) paragraph(indent, text string) {
 	for line := range strings.Lines(text) {
 		p.line(indent, "%s", strings.TrimSuffix(line, "\n"))
 	}
 }
 
-func (p *page) variables(indent, word string, variables []engine.Variable) {
+func (p *textWriter) variables(indent, word string, variables []engine.Variable) {
 	for _, v := range variables {
 		kind := cmp.Or(strings.Join(v.Values, " | "), v.Type, "any")
 		if !v.Required {
@@ -71,7 +74,8 @@ func (p *page) variables(indent, word string, variables []engine.Variable) {
 	}
 }
 
-func source(template engine.Template) string {
+// templateSource returns a template as it was written.
+func templateSource(template engine.Template) string {
 	var text strings.Builder
 	for _, part := range template {
 		if part.Expression != nil {
@@ -83,8 +87,9 @@ func source(template engine.Template) string {
 	return text.String()
 }
 
-// inline tells whether a node is only plumbing on one way, and so is shown as part of that way.
-func inline(n *layout.Node) bool {
+// isInlined reports whether a node is a gateway or a generated script with one incoming flow. Such
+// a node is shown as part of that flow, and not under its own heading.
+func isInlined(n *layout.Node) bool {
 	for range 4 { // more would nest too deep to read, and a cycle would never end
 		if len(n.In) != 1 || len(n.Out) == 0 || len(n.Boundaries) > 0 ||
 			n.Kind != "exclusiveGateway" && (n.Kind != "scriptTask" || !strings.Contains(n.ID, ".")) {
@@ -98,22 +103,23 @@ func inline(n *layout.Node) bool {
 	return false
 }
 
-func (p *page) scope(scope *layout.Node, indent string) {
+// scope writes the elements of a process or subprocess, each with its outgoing flows.
+func (p *textWriter) scope(scope *layout.Node, indent string) {
 	for _, n := range scope.Children {
-		if n.Host != nil || inline(n) || n.Kind == "endEvent" && n.Name == "" && n.Triggers == nil && p.states[n.ID] == "" {
+		if n.Host != nil || isInlined(n) || n.Kind == "endEvent" && n.Name == "" && n.Triggers == nil && p.states[n.ID] == "" {
 			continue
 		}
 		p.element(n, indent, traits(n))
-		p.ways(n, indent+"  ", "")
+		p.flows(n, indent+"  ", "")
 		for _, boundary := range n.Boundaries {
-			p.ways(boundary, indent+"  ", "on "+trigger(boundary))
+			p.flows(boundary, indent+"  ", "on "+describeTrigger(boundary))
 		}
 		p.scope(n, indent+"    ")
 	}
 }
 
 // element writes a heading, and what the element asks of the agent or the person.
-func (p *page) element(n *layout.Node, indent string, traits []string) {
+func (p *textWriter) element(n *layout.Node, indent string, traits []string) {
 	p.line("", "")
 	heading := n.ID
 	if n.Name != "" {
@@ -128,6 +134,7 @@ func (p *page) element(n *layout.Node, indent string, traits []string) {
 	}
 }
 
+// kindOf returns an element's kind in Lockstep's terms, or else its XML tag as separate words.
 func kindOf(n *layout.Node) string {
 	kind := map[string]string{"task": "activity", "userTask": "checkpoint", "humanTask": "checkpoint", "businessRuleTask": "decision",
 		"decisionTask": "decision", "subProcess": "group", "adHocSubProcess": "any order", "casePlanModel": "case"}[n.Kind]
@@ -142,6 +149,8 @@ func kindOf(n *layout.Node) string {
 	return kind
 }
 
+// traits returns the words in brackets after an element's heading: its kind, its triggers and
+// whether it repeats.
 func traits(n *layout.Node) []string {
 	traits := append([]string{strings.TrimSpace(kindOf(n) + " " + n.Element.Attr("calledElement"))}, n.Triggers...)
 	for _, child := range n.Element.Children {
@@ -152,13 +161,14 @@ func traits(n *layout.Node) []string {
 	return traits
 }
 
-func (p *page) activity(a *engine.Activity, indent string) {
-	p.paragraph(indent+"| ", source(a.Instructions))
+// activity writes an activity's instructions, rules, steps, outputs, checks, scope and options.
+func (p *textWriter) activity(a *engine.Activity, indent string) {
+	p.paragraph(indent+"| ", templateSource(a.Instructions))
 	for _, rule := range a.Rules {
 		p.line(indent, "rule: %s", rule)
 	}
 	for _, step := range a.Steps {
-		p.line(indent, "step %s: %s", step.ID, source(step.Text))
+		p.line(indent, "step %s: %s", step.ID, templateSource(step.Text))
 	}
 	p.variables(indent, "output", a.Outputs)
 	for _, check := range a.Checks {
@@ -192,30 +202,31 @@ func (p *page) activity(a *engine.Activity, indent string) {
 			p.line(indent, "asked only if %s", a.Checkpoint.When.Canonical())
 		}
 		for _, option := range a.Checkpoint.Options {
-			p.line(indent, "option %s: %s", option.ID, source(option.Label))
+			p.line(indent, "option %s: %s", option.ID, templateSource(option.Label))
 		}
 	}
 }
 
-// ways writes the flows that leave a node. lead is what the way to the node has said so far.
-func (p *page) ways(n *layout.Node, indent, lead string) {
+// flows writes the flows that leave a node, and continues through inlined nodes. The prefix
+// describes the path so far.
+func (p *textWriter) flows(n *layout.Node, indent, prefix string) {
 	for _, e := range n.Out {
-		says := e.Name
+		label := e.Name
 		switch {
-		case says != "":
+		case label != "":
 		case e.Condition != "":
-			says = "if " + e.Condition
+			label = "if " + e.Condition
 		case e.Default:
-			says = "otherwise"
+			label = "otherwise"
 		}
-		says = strings.Join(slices.DeleteFunc([]string{lead, says}, func(s string) bool { return s == "" }), ", ")
+		label = strings.Join(slices.DeleteFunc([]string{prefix, label}, func(s string) bool { return s == "" }), ", ")
 		switch {
-		case !inline(e.To):
-			p.line(indent, "%s", strings.TrimSpace(says+" -> "+e.To.ID))
+		case !isInlined(e.To):
+			p.line(indent, "%s", strings.TrimSpace(label+" -> "+e.To.ID))
 		case e.To.Class == layout.Gateway && e.To.Name != "":
-			p.ways(e.To, indent, strings.TrimSpace(says+" "+e.To.Name))
+			p.flows(e.To, indent, strings.TrimSpace(label+" "+e.To.Name))
 		default:
-			p.ways(e.To, indent, says)
+			p.flows(e.To, indent, label)
 		}
 	}
 }

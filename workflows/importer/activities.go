@@ -10,7 +10,7 @@ import (
 	"github.com/lockstep/lockstep/workflows/importer/texts"
 )
 
-// converter holds the conversion of one workflow.
+// converter holds the state of one workflow's conversion.
 type converter struct {
 	*job
 	workflow   *source.Workflow
@@ -18,7 +18,7 @@ type converter struct {
 	order      []*variable
 	techniques map[*source.Step]*texts.Technique
 	entries    map[string]*target   // where each activity of the source starts
-	skips      map[string]*variable // what tells that an option skipped it
+	skips      map[string]*variable // for each activity that an option can skip, the variable that says so
 
 	activity *source.Activity // the one being converted
 	called   map[string]bool  // the workflows that its steps call
@@ -31,23 +31,24 @@ func convert(j *job, w *source.Workflow, isCalled bool) string {
 	for _, a := range w.Activities {
 		c.entries[a.ID] = &target{}
 	}
-	c.survey()
+	c.analyseVariables()
 	stages := make([][]*node, len(w.Activities))
 	for i, a := range w.Activities {
-		stages[i] = c.stage(a)
+		stages[i] = c.convertActivity(a)
 		c.entries[a.ID].node = stages[i][0]
 	}
 	for _, v := range c.order {
-		v.shown = v.shown || isCalled // a caller may pass any of them
+		v.shownToAgent = v.shownToAgent || isCalled // a caller may pass any of them
 	}
-	c.listUnset()
+	c.reportUnsetVariables()
 	nodes := append(c.defaults(), slices.Concat(stages...)...)
-	c.identify(stages, nodes)
+	c.assignIDs(stages, nodes)
 	return c.write(nodes)
 }
 
-// stage converts an activity of the source, which becomes as many as the engine has to act between.
-func (c *converter) stage(a *source.Activity) []*node {
+// convertActivity converts one activity of the source. It becomes several wherever the engine has
+// to act between its steps.
+func (c *converter) convertActivity(a *source.Activity) []*node {
 	c.activity = a
 	c.called = map[string]bool{}
 	q := &sequence{converter: c}
@@ -59,49 +60,52 @@ func (c *converter) stage(a *source.Activity) []*node {
 	q.addSteps(a.Steps, a.ID)
 	q.addTriggers()
 	for _, transition := range a.Transitions {
-		q.askFor(nil, c.unsetIn(transition.When))
+		q.askForValues(nil, c.variablesWithoutSetter(transition.When))
 	}
 	if skipping != nil {
-		skipping.ways = []way{{when: isSet(c.skips[a.ID]), to: q.mark()}}
+		skipping.routes = []route{{when: isTrue(c.skips[a.ID]), to: q.addMarker()}}
 	}
-	nodes := q.finish(c.ways(a))
+	nodes := q.finish(c.transitionRoutes(a))
 	c.describe(a, nodes)
 	return nodes
 }
 
+// entry returns the target at which an activity of the source starts. For an unknown activity, it
+// reports a loss and returns the end.
 func (c *converter) entry(activity source.Text) *target {
 	if c.entries[activity.Text] == nil && activity.Text != source.Terminal {
-		c.Lose(activity.Place, "There is no activity %.60q, so this way ends the workflow.", activity.Text)
+		c.AddLoss(activity.Place, "There is no activity %.60q, so this way ends the workflow.", activity.Text)
 	}
 	return cmp.Or(c.entries[activity.Text], &target{})
 }
 
-// ways are the transitions with a condition, in order, and then the one to take when none holds.
-func (c *converter) ways(a *source.Activity) (ways []way) {
+// transitionRoutes returns the routes for an activity's transitions: those with a condition, in
+// order, and then the one to take when none holds.
+func (c *converter) transitionRoutes(a *source.Activity) (routes []route) {
 	fallback := slices.IndexFunc(a.Transitions, func(t source.Transition) bool { return t.Default })
 	if fallback < 0 {
 		fallback = slices.IndexFunc(a.Transitions, func(t source.Transition) bool { return t.When == nil })
 	}
-	var otherwise way
+	var otherwise route
 	for i, t := range a.Transitions {
 		to := c.entry(source.Text{Place: t.Place, Text: t.To})
 		if t.When != nil {
-			ways = append(ways, way{when: t.When, to: to})
+			routes = append(routes, route{when: t.When, to: to})
 		}
 		switch {
 		case i == fallback && t.When != nil:
-			c.Lose(t.Place, "The transition to %s is the default, so it is also taken when its condition is false and no other holds.", t.To)
+			c.AddLoss(t.Place, "The transition to %s is the default, so it is also taken when its condition is false and no other holds.", t.To)
 			fallthrough
 		case i == fallback:
 			otherwise.to = to
 		case t.When == nil && t.To != a.Transitions[fallback].To:
-			c.Lose(t.Place, "The transition to %s has no condition, and was left out: the one to %s is taken. Give one of them a condition.", t.To, a.Transitions[fallback].To)
+			c.AddLoss(t.Place, "The transition to %s has no condition, and was left out: the one to %s is taken. Give one of them a condition.", t.To, a.Transitions[fallback].To)
 		}
 	}
-	return append(ways, otherwise)
+	return append(routes, otherwise)
 }
 
-// describe gives the parts of an activity its name, its rules and what it is for.
+// describe copies an activity's name, rules, description and outcomes to the nodes that it became.
 func (c *converter) describe(a *source.Activity, nodes []*node) {
 	var parts []*node
 	walk(nodes, func(n *node) {
@@ -109,20 +113,21 @@ func (c *converter) describe(a *source.Activity, nodes []*node) {
 			parts = append(parts, n)
 		}
 	})
-	name := cmp.Or(a.Name, words(a.ID))
+	name := cmp.Or(a.Name, humanize(a.ID))
 	rules := c.rules(a.Rules, a.Techniques, a.Folder)
-	aim := c.texts.Prose(a.Description)
+	aim := c.markdown.Prose(a.Description)
 	for i, part := range parts {
-		part.name, part.rules = name, rules
+		part.name = name
+		part.rules = rules
 		if i > 0 {
-			part.name += ": " + strings.ToLower(words(part.id))
+			part.name += ": " + strings.ToLower(humanize(part.id))
 		}
 	}
 	if len(a.Outcomes) > 0 {
 		aim += "\nBy the end of " + name + ":"
 	}
 	for _, outcome := range a.Outcomes {
-		aim += "\n- " + c.texts.Prose(outcome)
+		aim += "\n- " + c.markdown.Prose(outcome)
 	}
 	if len(parts) > 1 && aim != "" {
 		aim += "\nIt has several parts. For now, do only the steps below."
@@ -139,42 +144,45 @@ func (c *converter) describe(a *source.Activity, nodes []*node) {
 		parts[max(slices.IndexFunc(parts, func(n *node) bool { return n.when == nil }), 0)].instructions = c.template(aim, never)
 		aim = ""
 	} else if len(rules) > 0 {
-		c.Lose(a.Place, "The agent has no step in %s, so it is not given that activity's rules and techniques.", a.ID)
+		c.AddLoss(a.Place, "The agent has no step in %s, so it is not given that activity's rules and techniques.", a.ID)
 	}
 	nodes[0].comment = strings.Join([]string{heading, aim, nodes[0].comment}, "\n")
 }
 
-// bindingTechnique tells that server's agent how to pass variables, which the engine does here.
+// bindingTechnique tells workflow-server's agent how to pass variables. In Lockstep the engine does
+// that.
 const bindingTechnique = "variable-binding"
 
-// rules are those of a workflow or an activity, with one for the techniques that hold throughout it.
+// rules returns the written rules of a workflow or an activity, and one more for each technique
+// that applies throughout it.
 func (c *converter) rules(written, techniques []source.Text, folder string) (rules []string) {
 	for _, rule := range written {
-		rules = append(rules, c.texts.Prose(rule))
+		rules = append(rules, c.markdown.Prose(rule))
 	}
 	for _, ref := range techniques {
 		if ref.Text == bindingTechnique {
-			c.Lose(ref.Place, "The technique %s was left out: Lockstep passes the variables itself.", ref.Text)
-		} else if link, found := c.texts.Guide(ref, folder); found {
+			c.AddLoss(ref.Place, "The technique %s was left out: Lockstep passes the variables itself.", ref.Text)
+		} else if link, found := c.markdown.TechniqueLink(ref, folder); found {
 			rules = append(rules, "Where it applies, follow "+link+".")
 		} else {
-			c.loseTechnique(ref)
+			c.reportMissingTechnique(ref)
 		}
 	}
 	return rules
 }
 
-func (c *converter) loseTechnique(ref source.Text) {
-	c.Lose(ref.Place, "The technique %s was not found. If it is another workflow's, put that one's folder beside this one, and import again.", ref.Text)
+func (c *converter) reportMissingTechnique(ref source.Text) {
+	c.AddLoss(ref.Place, "The technique %s was not found. If it is another workflow's, put that one's folder beside this one, and import again.", ref.Text)
 }
 
-// identify settles the ids. An activity's first part and each checkpoint keep the source's, as far as these are distinct.
-func (c *converter) identify(stages [][]*node, all []*node) {
-	taken := map[string]bool{idOf(c.workflow.ID): true}
+// assignIDs gives every node a unique id. An activity's first node and each checkpoint keep the
+// source's id if it is free, and other nodes get the activity's id as a prefix.
+func (c *converter) assignIDs(stages [][]*node, all []*node) {
+	taken := map[string]bool{toID(c.workflow.ID): true}
 	named := map[*node]bool{}
 	claim := func(n *node, id string) {
 		if !named[n] {
-			n.id = unused(idOf(id), "-", func(id string) bool { return taken[id] })
+			n.id = uniqueName(toID(id), "-", func(id string) bool { return taken[id] })
 			taken[n.id] = true
 			named[n] = true
 		}
@@ -190,7 +198,7 @@ func (c *converter) identify(stages [][]*node, all []*node) {
 		}
 	})
 	each(func(_ string, n *node, _ bool) {
-		if n.question != nil && !taken[idOf(n.id)] {
+		if n.question != nil && !taken[toID(n.id)] {
 			claim(n, n.id)
 		}
 	})

@@ -18,7 +18,8 @@ import (
 	"github.com/lockstep/lockstep/workflows/importer"
 )
 
-// These types read both forms afresh, so that the importer's own reader is not its judge.
+// These types read the source and the result independently, so that the importer's own reader does
+// not check itself.
 
 type sourceStep struct {
 	Kind, ID, Ref string
@@ -35,7 +36,7 @@ type sourceStep struct {
 	Steps []sourceStep
 }
 
-type sourceWay struct {
+type sourceTransition struct {
 	To        string
 	Branch    string `yaml:"transitionTo"`
 	Condition map[string]any
@@ -45,8 +46,8 @@ type sourceActivity struct {
 	ID          string
 	Techniques  []string
 	Steps       []sourceStep
-	Transitions []sourceWay
-	Decisions   []struct{ Branches []sourceWay }
+	Transitions []sourceTransition
+	Decisions   []struct{ Branches []sourceTransition }
 }
 
 type resultActivity struct {
@@ -64,9 +65,11 @@ func parse[T any](text string) (value T) {
 	return value
 }
 
+// flatten returns each item followed by its descendants.
 func flatten[T any](items []T, inner func(T) []T) (all []T) {
 	for _, item := range items {
-		all = append(append(all, item), flatten(inner(item), inner)...)
+		all = append(all, item)
+		all = append(all, flatten(inner(item), inner)...)
 	}
 	return all
 }
@@ -80,6 +83,8 @@ type audit struct {
 	counts map[string]int
 }
 
+// account counts one thing of the source. It fails the test unless that is in the result or a loss
+// names it.
 func (a audit) account(kind, name string, isInResult bool) {
 	a.Helper()
 	namesIt := func(l importer.Loss) bool {
@@ -88,13 +93,14 @@ func (a audit) account(kind, name string, isInResult bool) {
 	switch {
 	case isInResult:
 		a.counts[kind]++
-	case kind != "transition" && kind != "checkpoint" && slices.ContainsFunc(a.result.Losses, namesIt): // notes on those two are no excuse
+	case kind != "transition" && kind != "checkpoint" && slices.ContainsFunc(a.result.Losses, namesIt): // those two must never be lost
 		a.counts["lost "+kind]++
 	default:
 		a.Errorf("%s: the %s %s is neither in the result nor among the losses", a.file, kind, name)
 	}
 }
 
+// checkpoint checks that a checkpoint, its timer and its options are in the result.
 func (a audit) checkpoint(id string, step sourceStep) {
 	var got resultActivity
 	for _, part := range a.parts {
@@ -116,6 +122,7 @@ func (a audit) checkpoint(id string, step sourceStep) {
 	}
 }
 
+// technique checks that a step's technique is in the result.
 func (a audit) technique(step sourceStep) {
 	name, _ := step.Technique.(string)
 	if bound, ok := step.Technique.(map[string]any); ok {
@@ -135,20 +142,22 @@ func (a audit) technique(step sourceStep) {
 	a.account("technique", name, found)
 }
 
-func (a audit) transition(way sourceWay, next any) {
-	to := strings.ReplaceAll(cmp.Or(way.To, way.Branch), "__terminal__", "end")
+// transition checks that a transition is among the routes in next, with its condition.
+func (a audit) transition(transition sourceTransition, next any) {
+	to := strings.ReplaceAll(cmp.Or(transition.To, transition.Branch), "__terminal__", "end")
 	entries, _ := next.([]any)
-	a.account("transition", "to "+to, next == to && way.Condition == nil || slices.ContainsFunc(entries, func(entry any) bool {
+	a.account("transition", "to "+to, next == to && transition.Condition == nil || slices.ContainsFunc(entries, func(entry any) bool {
 		condition, _ := entry.(map[string]any)["if"].(string)
-		return entry.(map[string]any)["to"] == to && condition == strings.Replace(spelled(way.Condition), "correction_iteration <", "correction_iteration != null && correction_iteration <", 1)
+		return entry.(map[string]any)["to"] == to && condition == strings.Replace(conditionText(transition.Condition), "correction_iteration <", "correction_iteration != null && correction_iteration <", 1)
 	}))
 }
 
-func spelled(condition map[string]any) string {
+// conditionText returns a structured condition as the importer should write it.
+func conditionText(condition map[string]any) string {
 	var parts []string
 	inner, _ := condition["conditions"].([]any)
 	for _, part := range inner {
-		parts = append(parts, spelled(part.(map[string]any)))
+		parts = append(parts, conditionText(part.(map[string]any)))
 	}
 	if condition["type"] != "simple" {
 		return strings.Join(parts, map[any]string{"and": " && ", "or": " || "}[condition["type"]])
@@ -181,7 +190,8 @@ func TestAllOfTheCorpusIsInTheResultOrAmongTheLosses(t *testing.T) {
 				_, text, _ := strings.Cut(result.Bundle.Files[id+".yaml"], ", from "+file)
 				text, _, _ = strings.Cut(text, "# ----")
 				top := parse[[]resultActivity]("#" + text)
-				a := audit{t, result, file, flatten(top, func(a resultActivity) []resultActivity { return a.Activities }), counts}
+				parts := flatten(top, func(a resultActivity) []resultActivity { return a.Activities })
+				a := audit{T: t, result: result, file: file, parts: parts, counts: counts}
 				activity := parse[sourceActivity](read(file))
 				for _, step := range flatten(activity.Steps, func(s sourceStep) []sourceStep { return s.Steps }) {
 					switch name, _, _ := strings.Cut(step.ID, "#"); {
@@ -197,10 +207,10 @@ func TestAllOfTheCorpusIsInTheResultOrAmongTheLosses(t *testing.T) {
 					a.account("technique", name, strings.Contains(text, "(technique:meta/"+name+")"))
 				}
 				for _, decision := range activity.Decisions {
-					activity.Transitions = append(activity.Transitions, slices.DeleteFunc(decision.Branches, func(b sourceWay) bool { return b.Branch == "" })...)
+					activity.Transitions = append(activity.Transitions, slices.DeleteFunc(decision.Branches, func(b sourceTransition) bool { return b.Branch == "" })...)
 				}
-				for _, way := range activity.Transitions {
-					a.transition(way, top[len(top)-1].Next)
+				for _, transition := range activity.Transitions {
+					a.transition(transition, top[len(top)-1].Next)
 				}
 			}
 			_ = fs.WalkDir(library, id, func(file string, _ fs.DirEntry, _ error) error {
@@ -210,7 +220,7 @@ func TestAllOfTheCorpusIsInTheResultOrAmongTheLosses(t *testing.T) {
 				}
 				return nil
 			})
-			linksResolve(t, result.Bundle)
+			checkLinks(t, result.Bundle)
 			t.Log(counts)
 			if counts["checkpoint"]*counts["option"]*counts["transition"]*counts["technique"] == 0 {
 				t.Error("the source was not read")
@@ -219,7 +229,8 @@ func TestAllOfTheCorpusIsInTheResultOrAmongTheLosses(t *testing.T) {
 	}
 }
 
-func linksResolve(t *testing.T, bundle workflows.Bundle) {
+// checkLinks checks that every link to a technique or a resource has a target in the bundle.
+func checkLinks(t *testing.T, bundle workflows.Bundle) {
 	link := regexp.MustCompile(`\]\((technique|resource):([^)]+)\)`)
 	for name, text := range bundle.Files {
 		for _, match := range link.FindAllStringSubmatch(text, -1) {

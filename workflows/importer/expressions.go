@@ -11,12 +11,13 @@ import (
 	"github.com/lockstep/lockstep/workflows/importer/yamlout"
 )
 
-// condition writes an expression that, like the source's, is false and never null where a variable is unset.
+// condition returns a condition as an expression of the YAML form. Like the source's, it is false,
+// never null, when a variable is unset.
 func (c *converter) condition(condition *source.Condition) string {
 	if condition == nil {
 		return ""
 	}
-	switch operand := expression(condition.Path); condition.Operator {
+	switch operand := pathAsFEEL(condition.Path); condition.Operator {
 	case source.And, source.Or:
 		parts := make([]string, len(condition.Parts))
 		for i, part := range condition.Parts {
@@ -28,7 +29,7 @@ func (c *converter) condition(condition *source.Condition) string {
 		return strings.Join(parts, " "+condition.Operator+" ")
 	case source.Not:
 		if inner := condition.Parts[0]; inner.Operator == source.Truthy && c.typeOf(inner.Path) == "boolean" {
-			return expression(inner.Path) + " != true"
+			return pathAsFEEL(inner.Path) + " != true"
 		}
 		return "not(" + c.condition(condition.Parts[0]) + ")"
 	case source.Truthy:
@@ -41,14 +42,16 @@ func (c *converter) condition(condition *source.Condition) string {
 		return "not(list contains([null, false, 0, ''], " + operand + "))"
 	case "==", "!=":
 		// FEEL's = is null between values of different types.
-		if left, right := c.typeOf(condition.Path), typeOfLiteral(condition.Value); left != right && left != "" && right != "" {
+		left := c.typeOf(condition.Path)
+		right := typeOfLiteral(condition.Value)
+		if left != right && left != "" && right != "" {
 			return "is(" + operand + ", " + condition.Value + ") " + condition.Operator + " true"
 		}
 		return operand + " " + condition.Operator + " " + condition.Value
 	case "true", "false":
 		return condition.Operator
 	default:
-		// That server orders numbers, and text that reads as one.
+		// workflow-server orders numbers, and text that parses as a number.
 		kind := c.typeOf(condition.Path)
 		bound := strings.Trim(condition.Value, "'")
 		if !source.IsNumber(bound) || kind != "" && kind != "string" && kind != "number" {
@@ -61,10 +64,12 @@ func (c *converter) condition(condition *source.Condition) string {
 	}
 }
 
+// typeOf returns the type of the value at a path, or "" if it is unknown.
 func (c *converter) typeOf(path string) string {
 	if strings.HasSuffix(path, ".length") {
 		return "number"
-	} else if strings.Contains(path, ".") {
+	}
+	if strings.Contains(path, ".") {
 		return ""
 	}
 	return c.variable(path).Type
@@ -84,11 +89,13 @@ func typeOfLiteral(literal string) string {
 	return "number"
 }
 
-var index = regexp.MustCompile(`\.\d+\b`)
+// indexPattern matches a list index in a dotted path.
+var indexPattern = regexp.MustCompile(`\.\d+\b`)
 
-// expression writes a dotted path, in which JavaScript also has length and indexes from 0.
-func expression(path string) string {
-	path = index.ReplaceAllStringFunc(renamed(path), func(match string) string {
+// pathAsFEEL translates a JavaScript dotted path: .length becomes count(), and indexes count from 1
+// instead of 0.
+func pathAsFEEL(path string) string {
+	path = indexPattern.ReplaceAllStringFunc(lockstepPath(path), func(match string) string {
 		i, _ := strconv.Atoi(match[1:])
 		return "[" + strconv.Itoa(i+1) + "]"
 	})
@@ -111,53 +118,54 @@ func (c *converter) placeholders(text string) (variables []*variable) {
 	return variables
 }
 
-// template has the engine fill in each placeholder whose variable it knows by then. The others stay, for the agent.
-func (c *converter) template(text string, knows func(*variable) bool) string {
+// template turns each {placeholder} into a {{ placeholder }} for the engine if engineKnows reports
+// that its variable is set by then. It leaves the others for the agent.
+func (c *converter) template(text string, engineKnows func(*variable) bool) string {
 	return placeholder.ReplaceAllStringFunc(text, func(match string) string {
 		path := strings.Trim(match, "{}")
 		if path == "" {
 			return `{{"` + match + `"}}`
 		}
 		v := c.variable(path)
-		if !knows(v) {
+		if !engineKnows(v) {
 			return match
 		}
-		v.filled = true
-		return "{{" + expression(path) + "}}"
+		v.isInterpolated = true
+		return "{{" + pathAsFEEL(path) + "}}"
 	})
 }
 
 func always(*variable) bool { return true }
 func never(*variable) bool  { return false }
 
-// value writes data for a default or a set.
-func (c *converter) value(value *yamltree.Node, knows func(*variable) bool) any {
+// value converts YAML data for a default or a set. The strings in it are templates.
+func (c *converter) value(value *yamltree.Node, engineKnows func(*variable) bool) any {
 	switch {
 	case value.Kind == yamltree.List:
 		items := yamlout.List{}
 		for _, item := range value.Items {
-			items = append(items, c.value(item, knows))
+			items = append(items, c.value(item, engineKnows))
 		}
 		return items
 	case value.Kind == yamltree.Mapping:
 		fields := yamlout.Map{}
 		for _, field := range value.Fields {
-			fields = append(fields, yamlout.Entry{Key: field.Key.Text, Value: c.value(field.Value, knows)})
+			fields = append(fields, yamlout.Entry{Key: field.Key.Text, Value: c.value(field.Value, engineKnows)})
 		}
 		return fields
 	}
 	if literal := source.Literal(value); literal[0] != '\'' {
 		return yamlout.Raw(literal)
 	}
-	text := c.template(value.Text, knows)
+	text := c.template(value.Text, engineKnows)
 	if rest, ok := strings.CutPrefix(text, "="); ok { // which would start an expression
 		return `{{"="}}` + rest
 	}
 	return text
 }
 
-// idOf turns any name into an id.
-func idOf(name string) string {
+// toID turns any name into a valid id of the YAML form.
+func toID(name string) string {
 	id := strings.Join(strings.FieldsFunc(name, func(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) }), "-")
 	if id == "" || id == "start" || id == "end" || unicode.IsDigit([]rune(id)[0]) {
 		return "_" + id
@@ -165,7 +173,8 @@ func idOf(name string) string {
 	return id
 }
 
-func unused(base, separator string, taken func(string) bool) string {
+// uniqueName returns base, or base with a number if that is taken.
+func uniqueName(base, separator string, taken func(string) bool) string {
 	name := base
 	for i := 2; taken(name); i++ {
 		name = base + separator + strconv.Itoa(i)
@@ -173,8 +182,8 @@ func unused(base, separator string, taken func(string) bool) string {
 	return name
 }
 
-// words turns an id into the start of a sentence.
-func words(id string) string {
+// humanize turns an id into the start of a sentence: "run-tests" becomes "Run tests".
+func humanize(id string) string {
 	text := []rune(strings.NewReplacer("-", " ", "_", " ").Replace(id) + " ")
 	text[0] = unicode.ToUpper(text[0])
 	return strings.TrimSpace(string(text))

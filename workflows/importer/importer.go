@@ -1,6 +1,11 @@
-// Package importer brings a workflow of m2ux/workflow-server into the YAML form,
-// with its techniques and resources. It never drops anything in silence: what
-// the result lacks, or does in another way, is among its losses. It writes no file.
+// Package importer converts a workflow of m2ux/workflow-server to the YAML form, with its
+// techniques and resources. It never drops anything silently: whatever the result lacks, or does in
+// another way, is reported as a [Loss]. It writes no file.
+//
+// Start with [Import], and then convert in activities.go. The subpackage source reads the YAML
+// files, and techniques copies the Markdown ones. variables.go works out who sets and reads each
+// variable. control.go, work.go and calls.go turn steps into the nodes of nodes.go, which write.go
+// writes out with the subpackage yamlout.
 //
 // This package is not part of the promised API.
 package importer
@@ -34,9 +39,10 @@ type Loss struct {
 	Message string `json:"message"`
 }
 
-// Faults are why a source cannot be imported until its author has put it right.
+// Faults are the mistakes in a source that its author must fix before it can be imported.
 type Faults []Loss
 
+// Error lists the mistakes, one on each line.
 func (f Faults) Error() string {
 	lines := make([]string, len(f))
 	for i, fault := range f {
@@ -45,11 +51,11 @@ func (f Faults) Error() string {
 	return strings.Join(lines, "\n")
 }
 
-// Holds tells whether a folder of the library has a workflow to import.
+// Holds reports whether a folder of the library has a workflow to import.
 func Holds(library fs.FS, folder string) bool { return source.FileOf(library, folder) != "" }
 
-// Import converts the workflow in one folder of a library. The folders beside it supply
-// what it uses of other workflows. When the source is at fault, the error is [Faults].
+// Import converts the workflow in one folder of a library. The folders beside it supply what it
+// uses of other workflows. If the source has mistakes, the error is [Faults].
 func Import(library fs.FS, folder string) (*Result, error) {
 	if !Holds(library, folder) || folder == "." || strings.Contains(folder, "/") {
 		return nil, fmt.Errorf("%s is not a folder of the library with a workflow.yaml in it", folder)
@@ -57,23 +63,25 @@ func Import(library fs.FS, folder string) (*Result, error) {
 	job := &job{Report: &source.Report{}, library: library, read: map[string]*source.Workflow{}}
 	main := source.Read(library, folder, job.Report)
 	files := map[string]string{}
-	if len(job.Faults) == 0 {
-		job.texts = texts.New(library, folder, main.ID, job.Report)
-		job.read[main.ID], job.queue = main, []*source.Workflow{main}
+	if len(job.Errors) == 0 {
+		job.markdown = texts.New(library, folder, main.ID, job.Report)
+		job.read[main.ID] = main
+		job.queue = []*source.Workflow{main}
 		for i := 0; i < len(job.queue); i++ {
-			files[idOf(job.queue[i].ID)+".yaml"] = convert(job, job.queue[i], i > 0)
+			files[toID(job.queue[i].ID)+".yaml"] = convert(job, job.queue[i], i > 0)
 		}
-		job.texts.CopyOwn(func(file string) bool { return file == main.File || strings.HasPrefix(file, main.ActivitiesFolder+"/") })
-		maps.Copy(files, job.texts.Files)
+		job.markdown.CopyAll(func(file string) bool { return file == main.File || strings.HasPrefix(file, main.ActivitiesFolder+"/") })
+		maps.Copy(files, job.markdown.Files)
 	}
-	if len(job.Faults) > 0 {
-		return nil, Faults(losses(job.Faults))
+	if len(job.Errors) > 0 {
+		return nil, Faults(toLosses(job.Errors))
 	}
-	id := idOf(main.ID)
-	return &Result{id, workflows.Bundle{Main: id + ".yaml", Files: files}, losses(job.Losses)}, nil
+	id := toID(main.ID)
+	return &Result{ID: id, Bundle: workflows.Bundle{Main: id + ".yaml", Files: files}, Losses: toLosses(job.Losses)}, nil
 }
 
-func losses(notes []source.Note) []Loss {
+// toLosses returns the notes sorted and without duplicates.
+func toLosses(notes []source.Note) []Loss {
 	all := []Loss{}
 	for _, note := range source.Sorted(notes) {
 		all = append(all, Loss{note.File, note.Line, note.Message})
@@ -84,14 +92,15 @@ func losses(notes []source.Note) []Loss {
 // job is one import: a workflow, and those that it calls.
 type job struct {
 	*source.Report
-	library fs.FS
-	texts   *texts.Library
-	read    map[string]*source.Workflow // by the id that it is called with
-	queue   []*source.Workflow
+	library  fs.FS
+	markdown *texts.Library
+	read     map[string]*source.Workflow // by the id that it is called with
+	queue    []*source.Workflow
 }
 
-// called returns a workflow to call, which is then converted too, or else why it cannot be.
-func (j *job) called(id string) (*source.Workflow, string) {
+// loadCallee reads a workflow that is called, and queues it for conversion. If it cannot, it
+// returns nil and the reason.
+func (j *job) loadCallee(id string) (*source.Workflow, string) {
 	if w := j.read[id]; w != nil {
 		return w, ""
 	}
@@ -100,10 +109,10 @@ func (j *job) called(id string) (*source.Workflow, string) {
 	}
 	report := &source.Report{}
 	w := source.Read(j.library, id, report)
-	if len(report.Faults) > 0 {
-		return nil, "cannot be imported (" + Faults(losses(report.Faults)[:1]).Error() + ")"
+	if len(report.Errors) > 0 {
+		return nil, "cannot be imported (" + Faults(toLosses(report.Errors)[:1]).Error() + ")"
 	}
-	if slices.ContainsFunc(j.queue, func(other *source.Workflow) bool { return idOf(other.ID) == idOf(w.ID) }) {
+	if slices.ContainsFunc(j.queue, func(other *source.Workflow) bool { return toID(other.ID) == toID(w.ID) }) {
 		return nil, "has the id of another"
 	}
 	j.read[id] = w

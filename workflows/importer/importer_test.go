@@ -28,7 +28,7 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-// sample is testdata/library, with each file passed through edit.
+// sample returns testdata/library, with each file passed through edit.
 func sample(edit func(name, text string) string) fstest.MapFS {
 	library := fstest.MapFS{}
 	folder := os.DirFS("testdata/library")
@@ -43,6 +43,7 @@ func sample(edit func(name, text string) string) fstest.MapFS {
 
 func unchanged(_, text string) string { return text }
 
+// listing returns a result's losses and files in the format of the golden file.
 func listing(result *importer.Result) string {
 	text := importer.Faults(result.Losses).Error() + "\n"
 	for _, name := range slices.Sorted(maps.Keys(result.Bundle.Files)) {
@@ -81,7 +82,9 @@ func TestALinkedFolderIsRead(t *testing.T) {
 		}
 		library[name] = file
 	}
-	if got, want := listing(must(importer.Import(library, "publish"))), listing(must(importer.Import(sample(unchanged), "publish"))); got != want {
+	got := listing(must(importer.Import(library, "publish")))
+	want := listing(must(importer.Import(sample(unchanged), "publish")))
+	if got != want {
 		t.Errorf("got:\n%s", got)
 	}
 }
@@ -142,7 +145,7 @@ func TestAConditionMeansWhatItDidAndIsNeverNull(t *testing.T) {
 	runScenarios(t, must(importer.Import(fstest.MapFS{"w/workflow.yaml": {Data: []byte(workflow)}, "w/activities/a.yaml": {Data: []byte(activity)}}, "w")), "model: w.yaml\nscenarios:\n"+want)
 }
 
-func TestAFaultOrALossNamesItsFileAndLine(t *testing.T) {
+func TestAnErrorOrALossNamesItsFileAndLine(t *testing.T) {
 	const workflow, draft, review = "publish/workflow.yaml", "publish/activities/01-draft.yaml", "publish/activities/02-review.yaml"
 	for _, c := range []struct {
 		file, old, replacement, want string
@@ -181,7 +184,7 @@ func TestAFaultOrALossNamesItsFileAndLine(t *testing.T) {
 	}
 }
 
-func TestDamageGivesFaultsOrAResultThatRuns(t *testing.T) {
+func TestDamageYieldsErrorsOrAResultThatRuns(t *testing.T) {
 	library := sample(unchanged)
 	random := rand.New(rand.NewPCG(8, 8))
 	files := []string{"publish/workflow.yaml", "publish/activities/01-draft.yaml", "publish/activities/02-review.yaml"}

@@ -10,11 +10,11 @@ import (
 
 // node is an activity of the result. At most one of steps, question, sets, call, fail and members says what it is.
 type node struct {
-	id, name string // the id is a wish until all are known
+	id, name string // the id is provisional until assignIDs
 	comment  string
 	when     *source.Condition
-	ways     []way
-	catches  []way
+	routes   []route
+	catches  []route
 
 	steps        []*step
 	instructions string
@@ -27,12 +27,12 @@ type node struct {
 	members      []*node
 	loop         *source.Loop
 
-	// A mark is no activity: a way to it leads to the one that follows.
-	isMark bool
+	// A marker is not an activity. A route to it leads to the activity that follows.
+	isMarker bool
 }
 
-// way leads to a node of the same list or, if that is nil, to the list's end.
-type way struct {
+// route leads to a node of the same list or, if to is nil, to the list's end.
+type route struct {
 	when *source.Condition
 	code string
 	to   *target
@@ -49,17 +49,20 @@ type step struct {
 	outputs       []output
 }
 
-// line is a line of a step's text. One that comes after the step's work may name what the work sets.
+// line is a line of a step's text. If after is set, it comes after the step's work, and may name
+// variables that the work sets.
 type line struct {
 	text  string
 	after bool
 }
 
+// output is a variable that a step sets.
 type output struct {
 	*variable
 	optional bool
 }
 
+// question is a converted checkpoint.
 type question struct {
 	*source.Checkpoint
 	text     string
@@ -73,7 +76,8 @@ type option struct {
 	to        *target
 }
 
-func sets(steps []*step, v *variable) bool {
+// anyStepSets reports whether one of the steps has v as an output.
+func anyStepSets(steps []*step, v *variable) bool {
 	return slices.ContainsFunc(steps, func(s *step) bool {
 		return slices.ContainsFunc(s.outputs, func(o output) bool { return o.variable == v })
 	})
@@ -87,36 +91,39 @@ func walk(nodes []*node, visit func(*node)) {
 	}
 }
 
-// sequence gathers one list of activities.
+// sequence builds one list of activities: the nodes of a source activity, or the members of a
+// group.
 type sequence struct {
 	*converter
-	nodes []*node
-	open  []*step // for the agent's next activity
-	// A way cannot leave a group, so it leads to one of its exits, whose error the outermost group catches.
+	nodes   []*node
+	pending []*step // the steps of the agent's next activity
+	// A route cannot leave a group. It leads to one of the group's exits instead, which throws an
+	// error that the outermost group catches.
 	outermost *node
 	exits     []*node
-	marks     []*target
+	markers   []*target
 }
 
-// addStep adds to the agent's next activity. The engine evaluates that one's conditions when
-// it opens, so a step whose condition reads what an earlier one sets starts another.
+// addStep adds a step to the agent's next activity. The engine evaluates an activity's conditions
+// when it opens, so a step whose condition reads what a pending step sets starts a new activity.
 func (q *sequence) addStep(s *step) {
-	if slices.ContainsFunc(s.when.Reads(), func(name string) bool { return sets(q.open, q.variable(name)) }) {
+	if slices.ContainsFunc(s.when.Reads(), func(name string) bool { return anyStepSets(q.pending, q.variable(name)) }) {
 		q.flush()
 	}
 	for i, l := range s.lines {
 		s.lines[i].text = q.template(l.text, func(v *variable) bool {
-			return (v.declared || v.automatic || v.byEngine) && !sets(q.open, v) && !(l.after && sets([]*step{s}, v))
+			return (v.declared || v.automatic || v.setByEngine) && !anyStepSets(q.pending, v) && !(l.after && anyStepSets([]*step{s}, v))
 		})
 	}
-	q.open = append(q.open, s)
+	q.pending = append(q.pending, s)
 }
 
-// flush ends the agent's activity. If every step has a condition, each run of steps
-// with the same one becomes an activity under it, so that none opens with nothing to do.
+// flush turns the pending steps into an activity. If every step has a condition, each run of steps
+// with the same condition becomes its own activity under that condition, so that none opens with
+// nothing to do.
 func (q *sequence) flush() {
-	steps := q.open
-	q.open = nil
+	steps := q.pending
+	q.pending = nil
 	if i := slices.IndexFunc(steps, func(s *step) bool { return s.when == nil }); i >= 0 {
 		q.nodes = append(q.nodes, &node{id: steps[i].id, steps: steps})
 		return
@@ -132,20 +139,21 @@ func (q *sequence) flush() {
 	}
 }
 
+// add appends a node after the pending steps.
 func (q *sequence) add(n *node) {
 	q.flush()
 	q.nodes = append(q.nodes, n)
 }
 
-// mark returns a target for whatever is added next.
-func (q *sequence) mark() *target {
-	q.add(&node{isMark: true})
-	q.marks = append(q.marks, &target{q.nodes[len(q.nodes)-1]})
-	return q.marks[len(q.marks)-1]
+// addMarker returns a target for whatever is added next.
+func (q *sequence) addMarker() *target {
+	q.add(&node{isMarker: true})
+	q.markers = append(q.markers, &target{q.nodes[len(q.nodes)-1]})
+	return q.markers[len(q.markers)-1]
 }
 
-// group adds a group, whose members fill adds.
-func (q *sequence) group(n *node, fill func(*sequence)) {
+// addGroup adds a group, and calls fill to add its members.
+func (q *sequence) addGroup(n *node, fill func(*sequence)) {
 	inner := &sequence{converter: q.converter, outermost: q.outermost}
 	if inner.outermost == nil {
 		inner.outermost = n
@@ -153,48 +161,50 @@ func (q *sequence) group(n *node, fill func(*sequence)) {
 	q.add(n)
 	fill(inner)
 	if len(inner.exits) > 0 {
-		n.members = append(inner.finish([]way{{}}), inner.exits...)
+		n.members = append(inner.finish([]route{{}}), inner.exits...)
 	} else {
 		n.members = inner.finish(nil)
 	}
 }
 
-// towards returns the target by which this list leads to an activity of the source.
-func (q *sequence) towards(activity source.Text) *target {
+// targetFor returns the target through which this list reaches an activity of the source. Inside a
+// group, that is a new exit.
+func (q *sequence) targetFor(activity source.Text) *target {
 	to := q.entry(activity)
 	if q.outermost == nil {
 		return to
 	}
-	code := "go-to-" + idOf(activity.Text)
-	if !slices.ContainsFunc(q.outermost.catches, func(w way) bool { return w.code == code }) {
-		q.outermost.catches = append(q.outermost.catches, way{code: code, to: to})
+	code := "go-to-" + toID(activity.Text)
+	if !slices.ContainsFunc(q.outermost.catches, func(w route) bool { return w.code == code }) {
+		q.outermost.catches = append(q.outermost.catches, route{code: code, to: to})
 	}
 	q.exits = append(q.exits, &node{id: code, fail: code})
 	return &target{q.exits[len(q.exits)-1]}
 }
 
-// finish ends the list with the ways that lead on from it, if any, and returns its activities.
-func (q *sequence) finish(ways []way) []*node {
+// finish attaches the outgoing routes, if any, to the list's last node. It resolves the markers,
+// and returns the activities.
+func (q *sequence) finish(routes []route) []*node {
 	q.flush()
 	switch last := q.nodes[len(q.nodes)-1]; {
-	case ways == nil:
+	case routes == nil:
 	case last.question != nil && !slices.ContainsFunc(last.question.options, func(o option) bool { return o.to == nil }) && len(last.question.options) > 0:
 		if q.outermost == nil && len(q.activity.Transitions) > 0 {
-			q.Lose(q.activity.Transitions[0].Place, "Every option of the last checkpoint has a transitionTo, so the transitions are never taken, and were left out.")
+			q.AddLoss(q.activity.Transitions[0].Place, "Every option of the last checkpoint has a transitionTo, so the transitions are never taken, and were left out.")
 		}
-	case last.isMark:
-		q.add(&node{id: "next", ways: ways})
+	case last.isMarker:
+		q.add(&node{id: "next", routes: routes})
 	default:
-		last.ways = ways
+		last.routes = routes
 	}
-	for _, mark := range q.marks {
+	for _, mark := range q.markers {
 		rest := q.nodes[slices.Index(q.nodes, mark.node):]
 		mark.node = nil
 		if slices.ContainsFunc(rest, isActivity) {
 			mark.node = rest[slices.IndexFunc(rest, isActivity)]
 		}
 	}
-	return slices.DeleteFunc(q.nodes, func(n *node) bool { return n.isMark })
+	return slices.DeleteFunc(q.nodes, func(n *node) bool { return n.isMarker })
 }
 
-func isActivity(n *node) bool { return !n.isMark }
+func isActivity(n *node) bool { return !n.isMarker }

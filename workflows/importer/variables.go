@@ -10,51 +10,57 @@ import (
 	"github.com/lockstep/lockstep/workflows/importer/texts"
 )
 
-// variable is all that is known of one. That server lets the agent set any variable at any
-// time; here each activity lists those that it may, so who sets and reads each is worked out.
+// variable is what is known about one variable. workflow-server lets the agent set any variable at
+// any time. In Lockstep each activity lists those that it may set, so the importer works out who
+// sets and reads each.
 type variable struct {
 	source.Variable
-	declared  bool
-	tested    bool // a condition or a loop depends on it
-	filled    bool // the engine puts it in a text
-	routes    bool // a transition depends on it
-	quoted    bool // a question shows it to a person
-	mayLack   bool // a condition asks whether it is set at all
-	shown     bool // a technique or a step reads it, so the agent has to see it
-	byAgent   bool // a technique or an action declares that the agent sets it
-	inProse   bool // only a technique's prose says so
-	asked     bool // the result has a step that asks the agent for it
-	byEngine  bool // an option or an action gives it a value
-	automatic bool // a loop's item, or the notes folder
+	declared       bool
+	isTested       bool // a condition or a loop depends on it
+	isInterpolated bool // the engine puts it in a text
+	affectsRoute   bool // a transition depends on it
+	inQuestion     bool // a question shows it to a person
+	mayBeUnset     bool // a condition asks whether it is set at all
+	shownToAgent   bool // a technique or a step reads it, so the agent has to see it
+	setByAgent     bool // a technique or an action declares that the agent sets it
+	setInProse     bool // only a technique's prose says so
+	askedOfAgent   bool // the result has a step that asks the agent for it
+	setByEngine    bool // an option or an action gives it a value
+	automatic      bool // a loop's item, or the notes folder
 }
 
-func (v *variable) hasSetter() bool { return v.byAgent || v.inProse || v.byEngine || v.automatic }
+func (v *variable) hasSetter() bool {
+	return v.setByAgent || v.setInProse || v.setByEngine || v.automatic
+}
 
-// isNeeded tells whether the agent has to give it, where a technique promises it.
-func (v *variable) isNeeded() bool { return (v.tested || v.quoted) && !v.mayLack }
+// isNeeded reports whether the agent must supply the variable when a technique declares it as an
+// output.
+func (v *variable) isNeeded() bool { return (v.isTested || v.inQuestion) && !v.mayBeUnset }
 
-// isInput tells whether a session may be started with it. Inputs are also what the agent is shown.
+// isInput reports whether a session may be started with the variable. Inputs are also what the
+// agent is shown.
 func (v *variable) isInput() bool {
 	switch {
 	case v.automatic:
 		return false
 	case v.declared: // a number may be a count, which the agent adds to
-		return v.Required || v.shown || v.Type == "number" || !v.hasSetter()
+		return v.Required || v.shownToAgent || v.Type == "number" || !v.hasSetter()
 	}
-	return !v.hasSetter() && !v.asked && (v.tested || v.filled)
+	return !v.hasSetter() && !v.askedOfAgent && (v.isTested || v.isInterpolated)
 }
 
-// renamed gives a path the name that its variable has here.
-func renamed(path string) string {
+// lockstepPath returns a path with Lockstep's name for its variable, which differs only for the
+// notes folder.
+func lockstepPath(path string) string {
 	if source.Root(path) == texts.PlanningFolder {
 		return engine.NotesFolder + strings.TrimPrefix(path, texts.PlanningFolder)
 	}
 	return path
 }
 
-// variable returns the one that a path starts at.
+// variable returns the variable that a path starts at, and creates it on first use.
 func (c *converter) variable(path string) *variable {
-	name := source.Root(renamed(path))
+	name := source.Root(lockstepPath(path))
 	if c.variables[name] == nil {
 		c.variables[name] = &variable{Variable: source.Variable{Name: name}, automatic: name == engine.NotesFolder}
 		c.order = append(c.order, c.variables[name])
@@ -62,49 +68,51 @@ func (c *converter) variable(path string) *variable {
 	return c.variables[name]
 }
 
-var types = map[string]string{"string": "string", "number": "number", "boolean": "boolean", "array": "list", "object": "context"}
+// typeNames maps the source's types to Lockstep's.
+var typeNames = map[string]string{"string": "string", "number": "number", "boolean": "boolean", "array": "list", "object": "context"}
 
-// survey learns who sets and reads each variable, before any activity is converted.
-func (c *converter) survey() {
+// analyseVariables works out who sets and reads each variable, before any activity is converted.
+func (c *converter) analyseVariables() {
 	for _, declaration := range c.workflow.Variables {
 		v := c.variable(declaration.Name)
 		switch {
 		case !source.IsPath(declaration.Name) || strings.Contains(declaration.Name, "."):
-			c.Lose(declaration.Place, "%.60q cannot be a variable's name, and was left out.", declaration.Name)
+			c.AddLoss(declaration.Place, "%.60q cannot be a variable's name, and was left out.", declaration.Name)
 			continue
 		case v.declared:
-			c.Lose(declaration.Place, "The variable %s is declared on line %d already. This declaration was left out.", v.Name, v.Line)
+			c.AddLoss(declaration.Place, "The variable %s is declared on line %d already. This declaration was left out.", v.Name, v.Line)
 			continue
-		case types[declaration.Type] == "" && declaration.Type != "":
-			c.Lose(declaration.Place, "Lockstep has no type %.60q, so %s takes any value.", declaration.Type, v.Name)
+		case typeNames[declaration.Type] == "" && declaration.Type != "":
+			c.AddLoss(declaration.Place, "Lockstep has no type %.60q, so %s takes any value.", declaration.Type, v.Name)
 		case v.automatic && declaration.Default != nil && declaration.Default.Text != "":
-			c.Lose(declaration.Place, "The default of %s was left out: it is the session's notes folder.", declaration.Name)
+			c.AddLoss(declaration.Place, "The default of %s was left out: it is the session's notes folder.", declaration.Name)
 		}
 		declaration.Name = v.Name
-		declaration.Type = types[declaration.Type]
-		declaration.Description = c.texts.Prose(source.Text{Place: declaration.Place, Text: declaration.Description})
+		declaration.Type = typeNames[declaration.Type]
+		declaration.Description = c.markdown.Prose(source.Text{Place: declaration.Place, Text: declaration.Description})
 		v.Variable = declaration
 		v.declared = true
 	}
 	for _, a := range c.workflow.Activities {
 		for _, transition := range a.Transitions {
-			for _, name := range c.test(transition.Place, transition.When).Reads() {
-				c.variable(name).routes = true
+			for _, name := range c.analyseCondition(transition.Place, transition.When).Reads() {
+				c.variable(name).affectsRoute = true
 			}
 		}
-		source.Walk(a.Steps, c.surveyControl)
+		source.Walk(a.Steps, c.analyseControl)
 	}
 	for _, a := range c.workflow.Activities {
-		source.Walk(a.Steps, func(s *source.Step) { c.surveyTechnique(a, s) })
+		source.Walk(a.Steps, func(s *source.Step) { c.analyseTechnique(a, s) })
 	}
 }
 
-// test notes what a condition reads, and the type that it shows an undeclared variable to have.
-func (c *converter) test(at source.Place, condition *source.Condition) *source.Condition {
+// analyseCondition marks the variables that a condition reads, and infers the types of the
+// undeclared ones. It returns the condition.
+func (c *converter) analyseCondition(at source.Place, condition *source.Condition) *source.Condition {
 	for _, test := range condition.Tests() {
 		v := c.variable(test.Path)
-		v.tested = true
-		v.mayLack = v.mayLack || test.Value == "null" && test.Path == v.Name
+		v.isTested = true
+		v.mayBeUnset = v.mayBeUnset || test.Value == "null" && test.Path == v.Name
 		if v.declared {
 			continue
 		}
@@ -120,33 +128,35 @@ func (c *converter) test(at source.Place, condition *source.Condition) *source.C
 	return condition
 }
 
-func (c *converter) surveyControl(s *source.Step) {
-	c.test(s.Place, s.When)
+// analyseControl marks the variables that a step's conditions, actions, options and loop read or
+// set.
+func (c *converter) analyseControl(s *source.Step) {
+	c.analyseCondition(s.Place, s.When)
 	for _, action := range s.Actions {
-		c.test(action.Place, action.When)
+		c.analyseCondition(action.Place, action.When)
 		if action.Verb == "set" {
 			v := c.variable(action.Target)
-			v.byEngine = v.byEngine || action.Value != nil
-			v.byAgent = v.byAgent || action.Value == nil
+			v.setByEngine = v.setByEngine || action.Value != nil
+			v.setByAgent = v.setByAgent || action.Value == nil
 		}
 	}
 	if s.Checkpoint != nil {
 		for _, option := range s.Checkpoint.Options {
 			for _, set := range option.Sets {
-				c.variable(set.Name).byEngine = true
+				c.variable(set.Name).setByEngine = true
 			}
 			for _, skipped := range option.Skips {
 				if c.skips[skipped.Text] == nil && c.entries[skipped.Text] != nil {
-					c.skips[skipped.Text] = c.flag("skip_" + skipped.Text)
-					c.skips[skipped.Text].byEngine = true
+					c.skips[skipped.Text] = c.newFlag("skip_" + skipped.Text)
+					c.skips[skipped.Text].setByEngine = true
 				}
 			}
 		}
 	}
 	if loop := s.Loop; loop != nil {
-		c.test(s.Place, source.All(loop.While, loop.Break))
+		c.analyseCondition(s.Place, source.All(loop.While, loop.Break))
 		if source.IsPath(loop.Over) {
-			c.test(s.Place, &source.Condition{Path: loop.Over, Value: "[]"})
+			c.analyseCondition(s.Place, &source.Condition{Path: loop.Over, Value: "[]"})
 		}
 		if loop.Over != "" {
 			c.variable(loop.Item).automatic = true
@@ -154,39 +164,40 @@ func (c *converter) surveyControl(s *source.Step) {
 	}
 }
 
-func (c *converter) surveyTechnique(a *source.Activity, s *source.Step) {
+// analyseTechnique loads a step's technique, and marks the variables that it reads or sets.
+func (c *converter) analyseTechnique(a *source.Activity, s *source.Step) {
 	if s.Technique.Text == "" || calledBy(s) != "" {
 		return
 	}
-	t := c.texts.Technique(s.Technique.Text, a.Folder, a.ID)
+	t := c.markdown.Technique(s.Technique.Text, a.Folder, a.ID)
 	c.techniques[s] = t
 	if t == nil {
 		for _, name := range s.Outputs {
-			c.variable(name).byAgent = true
+			c.variable(name).setByAgent = true
 		}
 		return
 	}
 	for _, output := range t.Outputs {
-		c.variable(c.landing(s, output.Name)).byAgent = true
+		c.variable(c.outputVariable(s, output.Name)).setByAgent = true
 	}
 	for _, name := range slices.Concat(t.MaySet, t.Delegated) {
-		if v := c.variable(c.landing(s, name)); !v.Required && (v.declared || v.tested) {
-			v.inProse = true
+		if v := c.variable(c.outputVariable(s, name)); !v.Required && (v.declared || v.isTested) {
+			v.setInProse = true
 		}
 	}
 	for _, name := range t.Inputs {
-		c.variable(name).shown = true
+		c.variable(name).shownToAgent = true
 	}
 	for _, name := range t.Mentions {
 		if !slices.ContainsFunc(t.Outputs, func(o texts.Output) bool { return o.Name == name }) {
-			c.variable(name).shown = true
+			c.variable(name).shownToAgent = true
 		}
 	}
 }
 
-// landing is the variable that a technique's output goes to. Besides a step's outputs, a technique
-// may let its caller name that variable: through an input that has the output's own name.
-func (c *converter) landing(s *source.Step, output string) string {
+// outputVariable returns the variable that a technique's output is stored in. The step may name it
+// under outputs, or through an input that has the output's name.
+func (c *converter) outputVariable(s *source.Step, output string) string {
 	if name := s.Outputs[output]; source.IsPath(name) {
 		return name
 	}
@@ -198,24 +209,26 @@ func (c *converter) landing(s *source.Step, output string) string {
 	return output
 }
 
-// flag makes a boolean variable that the source does not have.
-func (c *converter) flag(name string) *variable {
-	name = strings.ReplaceAll(idOf(name), "-", "_")
-	v := c.variable(unused(name, "_", func(name string) bool { return c.variables[name] != nil }))
+// newFlag creates a boolean variable that the source does not have, with an unused name.
+func (c *converter) newFlag(name string) *variable {
+	name = strings.ReplaceAll(toID(name), "-", "_")
+	v := c.variable(uniqueName(name, "_", func(name string) bool { return c.variables[name] != nil }))
 	v.Type = "boolean"
-	v.tested = true
+	v.isTested = true
 	return v
 }
 
-func isSet(v *variable) *source.Condition {
+// isTrue returns the condition that v is true.
+func isTrue(v *variable) *source.Condition {
 	return &source.Condition{Operator: "==", Path: v.Name, Value: "true"}
 }
 
-// listUnset lists the variables that a condition depends on, and that nothing but the start can set.
-func (c *converter) listUnset() {
+// reportUnsetVariables reports a loss for each variable that a condition reads and that only the
+// session's start can set.
+func (c *converter) reportUnsetVariables() {
 	for _, v := range c.order {
-		if v.tested && !v.hasSetter() && !v.asked && !v.Required {
-			c.Lose(v.Place, "No step sets %s, which a condition reads. It keeps the value that the session starts with.", v.Name)
+		if v.isTested && !v.hasSetter() && !v.askedOfAgent && !v.Required {
+			c.AddLoss(v.Place, "No step sets %s, which a condition reads. It keeps the value that the session starts with.", v.Name)
 		}
 	}
 }

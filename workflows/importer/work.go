@@ -23,11 +23,12 @@ type piece struct {
 
 func (p piece) sets(v *variable) bool {
 	if p.step != nil {
-		return sets([]*step{p.step}, v)
+		return anyStepSets([]*step{p.step}, v)
 	}
 	return slices.ContainsFunc(p.node.sets, func(e yamlout.Entry) bool { return e.Key == v.Name })
 }
 
+// addWork converts a step that has a technique, actions or both.
 func (q *sequence) addWork(s *source.Step, when *source.Condition) {
 	pieces := q.pieces(s)
 	if len(pieces) == 0 {
@@ -44,11 +45,12 @@ func (q *sequence) addWork(s *source.Step, when *source.Condition) {
 			}
 		}
 	}
-	// The step's condition is tested once, even if its first pieces change what that reads.
+	// The step's condition must be tested once. If an earlier piece changes what it reads, a group
+	// carries it.
 	if slices.ContainsFunc(when.Reads(), func(name string) bool {
 		return slices.ContainsFunc(pieces[:len(pieces)-1], func(p piece) bool { return p.sets(q.variable(name)) })
 	}) {
-		q.group(&node{id: s.ID, when: when}, func(inner *sequence) { add(inner, nil) })
+		q.addGroup(&node{id: s.ID, when: when}, func(inner *sequence) { add(inner, nil) })
 	} else {
 		add(q, when)
 	}
@@ -85,10 +87,12 @@ func (c *converter) pieces(s *source.Step) (pieces []piece) {
 	return pieces
 }
 
+// techniqueStep returns the agent's step for a technique, with its inputs in the text and its
+// outputs declared.
 func (c *converter) techniqueStep(s *source.Step) *step {
 	result := &step{id: s.ID}
 	t := c.techniques[s]
-	text := words(s.ID) + "."
+	text := humanize(s.ID) + "."
 	if s.Optional {
 		text += " This step is optional."
 	}
@@ -98,71 +102,76 @@ func (c *converter) techniqueStep(s *source.Step) *step {
 	case t != nil:
 		result.technique = t.ID
 	case s.Technique.Text != "":
-		c.loseTechnique(s.Technique)
+		c.reportMissingTechnique(s.Technique)
 		text += " Its technique, " + s.Technique.Text + ", is missing: do what you can without it, and tell the person."
 	}
 	result.lines = []line{{text: text}}
 	for _, input := range s.Inputs {
-		result.lines = append(result.lines, line{text: "- " + renamed(input.Name) + ": " + c.bound(s, input)})
+		result.lines = append(result.lines, line{text: "- " + lockstepPath(input.Name) + ": " + c.describeInput(s, input)})
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.Outputs)) {
 		result.lines = append(result.lines, line{text: "Give its " + name + " as " + s.Outputs[name] + "."})
-		result.outputs = append(result.outputs, output{c.variable(c.landing(s, name)), t != nil})
+		result.outputs = append(result.outputs, output{c.variable(c.outputVariable(s, name)), t != nil})
 	}
 	if t == nil {
 		return result
 	}
-	// That server supplies this input itself, from the name of the activity's file.
+	// workflow-server supplies this input itself, from the name of the activity's file.
 	const prefix = "artifact_prefix"
 	if c.activity.Prefix != "" && slices.Contains(t.Inputs, prefix) && !slices.ContainsFunc(s.Inputs, func(b source.Binding) bool { return b.Name == prefix }) {
 		result.lines = slices.Insert(result.lines, 1, line{text: "- " + prefix + ": " + c.activity.Prefix})
 	}
 	for _, declared := range t.Outputs {
-		result.outputs = append(result.outputs, output{c.variable(c.landing(s, declared.Name)), declared.Optional || s.Optional})
+		result.outputs = append(result.outputs, output{c.variable(c.outputVariable(s, declared.Name)), declared.Optional || s.Optional})
 	}
 	for _, name := range slices.Concat(t.MaySet, t.Delegated) {
-		// A mere link gives a step no say in the route, where another step declares that it has.
-		if v := c.variable(c.landing(s, name)); v.inProse && (slices.Contains(t.MaySet, name) || !v.routes || !v.byAgent) {
+		// A link alone does not let this step change the route, if another step declares the
+		// variable as its output.
+		if v := c.variable(c.outputVariable(s, name)); v.setInProse && (slices.Contains(t.MaySet, name) || !v.affectsRoute || !v.setByAgent) {
 			result.outputs = append(result.outputs, output{v, true})
 		}
 	}
 	return result
 }
 
-// bound writes what a step gives a technique's input: another variable, a link, a template or a literal.
-func (c *converter) bound(s *source.Step, input source.Binding) string {
+// describeInput returns the text for what a step passes to a technique's input: another variable, a
+// link, a template or a literal.
+func (c *converter) describeInput(s *source.Step, input source.Binding) string {
 	text := source.Text{Place: input.Place, Text: input.Value.Text}
 	if input.Value.Kind != yamltree.Scalar {
 		return yamlout.Inline(c.value(input.Value, never))
 	}
-	if v := c.variables[source.Root(renamed(text.Text))]; source.IsPath(text.Text) && v != nil && (v.declared || v.hasSetter()) && !isFileName(text.Text, v) {
+	if v := c.variables[source.Root(lockstepPath(text.Text))]; source.IsPath(text.Text) && v != nil && (v.declared || v.hasSetter()) && !isFileName(text.Text, v) {
 		if t := c.techniques[s]; t != nil && slices.ContainsFunc(t.Outputs, func(o texts.Output) bool { return o.Name == input.Name }) {
-			v.shown = v.shown || v.Name == input.Name
+			v.shownToAgent = v.shownToAgent || v.Name == input.Name
 			return "the variable " + v.Name
 		}
 		if v.automatic {
-			return "{" + renamed(text.Text) + "}"
+			return "{" + lockstepPath(text.Text) + "}"
 		}
-		v.shown = true
+		v.shownToAgent = true
 		return "the value of " + text.Text
 	}
-	if link, ok := c.texts.Link(text, c.activity.Folder); ok {
+	if link, ok := c.markdown.Link(text, c.activity.Folder); ok {
 		return link
 	}
-	return c.texts.Prose(text)
+	return c.markdown.Prose(text)
 }
 
-// isFileName tells plan.md from a path into the variable plan.
+// isFileName reports whether text, such as plan.md, is a file's name instead of a path into the
+// variable v.
 func isFileName(text string, v *variable) bool {
 	return strings.Contains(text, ".") && v.Type != "context" && (v.Type != "" || strings.HasSuffix(text, ".md") || strings.HasSuffix(text, ".json"))
 }
 
+// action converts one action to an assignment by the engine or an instruction for the agent. It
+// reports false if the action is left out.
 func (c *converter) action(s *source.Step, a source.Action) (piece, bool) {
 	if a.Verb == "set" && c.variable(a.Target).Name == engine.NotesFolder {
-		c.Lose(a.Place, "Setting %s was left out: it is the session's notes folder.", a.Target)
+		c.AddLoss(a.Place, "Setting %s was left out: it is the session's notes folder.", a.Target)
 		return piece{}, false
 	}
-	text := strings.TrimSpace(c.texts.Prose(a.Message) + " " + c.texts.Prose(a.Description))
+	text := strings.TrimSpace(c.markdown.Prose(a.Message) + " " + c.markdown.Prose(a.Description))
 	tell := func(text string, outputs ...output) (piece, bool) {
 		return piece{step: &step{id: s.ID, lines: []line{{text, true}}, outputs: outputs}}, true
 	}
@@ -174,7 +183,7 @@ func (c *converter) action(s *source.Step, a source.Action) (piece, bool) {
 			return tell(strings.TrimSuffix("Set "+a.Target+": "+text, ": "), output{v, optional})
 		}
 		if v.Name != a.Target || slices.ContainsFunc(c.placeholders(a.Value.Text), func(v *variable) bool { return !v.declared && !v.hasSetter() }) {
-			c.Lose(a.Place, "The engine cannot set %s to this value, so the agent does.", a.Target)
+			c.AddLoss(a.Place, "The engine cannot set %s to this value, so the agent does.", a.Target)
 			return tell(strings.TrimSpace(fmt.Sprintf("Set %s to %s. %s", a.Target, yamlout.Inline(c.value(a.Value, never)), text)), output{v, false})
 		}
 		return piece{node: &node{id: s.ID, sets: yamlout.Map{{Key: v.Name, Value: c.value(a.Value, always)}}, comment: text}}, true
@@ -185,29 +194,30 @@ func (c *converter) action(s *source.Step, a source.Action) (piece, bool) {
 	case "log":
 		return tell("Note in your report: " + text)
 	}
-	c.Lose(a.Place, "Lockstep has no action %.60q, so it became an instruction.", a.Verb)
+	c.AddLoss(a.Place, "Lockstep has no action %.60q, so it became an instruction.", a.Verb)
 	if a.Value != nil {
 		text = strings.TrimSpace(yamlout.Inline(c.value(a.Value, never)) + " " + text)
 	}
-	return tell(strings.TrimSpace(words(a.Verb)+" "+a.Target) + ": " + text)
+	return tell(strings.TrimSpace(humanize(a.Verb)+" "+a.Target) + ": " + text)
 }
 
-// validation is a step that the engine gives out only when the condition fails. If
-// that reads something that the workflow never sets, the agent has to look for itself.
+// validation converts a validate action to a step that the agent gets only when the condition
+// fails. If the condition reads something that the workflow never sets, the agent is told to check
+// it instead.
 func (c *converter) validation(s *source.Step, a source.Action, text string) piece {
 	const advice = "Put it right before you go on, or ask the person."
-	target := c.texts.Prose(source.Text{Place: a.Place, Text: a.Target})
+	target := c.markdown.Prose(source.Text{Place: a.Place, Text: a.Target})
 	condition, ok := source.ParseWhen(a.Target)
 	if !ok || slices.ContainsFunc(condition.Tests(), func(test *source.Condition) bool {
 		v := c.variable(test.Path)
 		return !v.hasSetter() && !v.Required || v.Name == engine.NotesFolder && strings.Contains(test.Path, ".")
 	}) {
-		c.Lose(a.Place, "The engine cannot evaluate %.100q, so the agent is told to make sure of it.", cmp.Or(a.Target, text))
+		c.AddLoss(a.Place, "The engine cannot evaluate %.100q, so the agent is told to make sure of it.", cmp.Or(a.Target, text))
 		return piece{step: &step{id: s.ID, lines: []line{{"Make sure of `" + target + "`. If it fails: " + text, true}}}}
 	}
 	failed := &step{id: s.ID + "-failed", lines: []line{{text: strings.TrimSpace("`" + target + "` does not hold. " + text)}, {text: advice}}}
-	for _, name := range c.test(a.Place, condition).Reads() {
-		if v := c.variable(name); v.byAgent {
+	for _, name := range c.analyseCondition(a.Place, condition).Reads() {
+		if v := c.variable(name); v.setByAgent {
 			failed.outputs = append(failed.outputs, output{v, true})
 		}
 	}

@@ -15,6 +15,7 @@ import (
 const readingRule = "{name} in a step or a technique is a variable: one of the inputs, or something that you produced. " +
 	"Follow a link to resource:ID with get_resource, and one to technique:ID with get_technique."
 
+// write returns the YAML file for the converted nodes.
 func (c *converter) write(nodes []*node) string {
 	w := c.workflow
 	header := "Imported from " + w.File + " of m2ux/workflow-server."
@@ -34,9 +35,15 @@ func (c *converter) write(nodes []*node) string {
 			inputs = append(inputs, yamlout.Entry{Key: v.Name, Value: c.input(v)})
 		}
 	}
-	return yamlout.Document(yamlout.Map{{Key: "lockstep", Value: number(yamlform.Format), Comment: header}}.
-		With("id", idOf(w.ID)).With("version", w.Version).With("title", w.Title).With("description", c.texts.Prose(w.Description)).
-		With("rules", list(append(c.rules(w.Rules, w.Techniques, w.Folder), readingRule))).With("inputs", inputs).With("activities", c.activities(nodes)))
+	document := yamlout.Map{{Key: "lockstep", Value: number(yamlform.Format), Comment: header}}.
+		With("id", toID(w.ID)).
+		With("version", w.Version).
+		With("title", w.Title).
+		With("description", c.markdown.Prose(w.Description)).
+		With("rules", list(append(c.rules(w.Rules, w.Techniques, w.Folder), readingRule))).
+		With("inputs", inputs).
+		With("activities", c.activities(nodes))
+	return yamlout.Document(document)
 }
 
 func number(n int) yamlout.Raw { return yamlout.Raw(strconv.Itoa(n)) }
@@ -48,9 +55,10 @@ func list(texts []string) (items yamlout.List) {
 	return items
 }
 
+// input returns the declaration of an input.
 func (c *converter) input(v *variable) yamlout.Map {
 	m := yamlout.Map{}.With("type", v.Type)
-	if v.Required && !v.byAgent {
+	if v.Required && !v.setByAgent {
 		m = m.With("required", yamlout.Raw("true"))
 	}
 	if v.Default != nil {
@@ -59,7 +67,8 @@ func (c *converter) input(v *variable) yamlout.Map {
 	return m.With("description", v.Description)
 }
 
-// defaults is an activity that gives the variables that are no inputs their first values, if there are any.
+// defaults returns an activity that gives the variables that are not inputs their initial values,
+// or nil if there are none.
 func (c *converter) defaults() []*node {
 	n := &node{id: "defaults", comment: "The workflow's own variables, which a session cannot be started with."}
 	for _, v := range c.order {
@@ -67,7 +76,7 @@ func (c *converter) defaults() []*node {
 		case !v.declared || v.automatic || v.isInput():
 		case v.Default != nil:
 			n.sets = append(n.sets, yamlout.Entry{Key: v.Name, Value: c.value(v.Default, never), Comment: v.Description})
-		case !v.byAgent && !v.inProse:
+		case !v.setByAgent && !v.setInProse:
 			n.sets = append(n.sets, yamlout.Entry{Key: v.Name, Value: yamlout.Raw("null"), Comment: v.Description})
 		}
 	}
@@ -77,6 +86,7 @@ func (c *converter) defaults() []*node {
 	return []*node{n}
 }
 
+// activities returns the YAML for a list of nodes.
 func (c *converter) activities(nodes []*node) (items yamlout.Spaced) {
 	for _, n := range nodes {
 		m := yamlout.Map{}.With("id", n.id).With("name", n.name).With("when", c.condition(n.when))
@@ -84,19 +94,20 @@ func (c *converter) activities(nodes []*node) (items yamlout.Spaced) {
 		case n.steps != nil:
 			m = m.With("do", n.instructions).With("rules", list(n.rules)).With("steps", c.steps(n.steps)).With("outputs", outputs(n.steps))
 		case n.question != nil:
-			m = append(m, ask(n.question)...)
+			m = append(m, checkpointKeys(n.question)...)
 		default:
-			m = append(m, c.loop(n.loop)...).With("set", n.sets).With("call", n.call).With("with", n.with).With("fail", n.fail).With("activities", c.activities(n.members))
+			m = append(m, c.loopKeys(n.loop)...).With("set", n.sets).With("call", n.call).With("with", n.with).With("fail", n.fail).With("activities", c.activities(n.members))
 		}
-		items = append(items, yamlout.Item{Value: m.With("on_error", c.next(n.catches)).With("next", c.next(n.ways)), Comment: n.comment})
+		items = append(items, yamlout.Item{Value: m.With("on_error", c.next(n.catches)).With("next", c.next(n.routes)), Comment: n.comment})
 	}
 	return items
 }
 
+// steps returns the YAML for an activity's steps, with unique ids.
 func (c *converter) steps(steps []*step) (items yamlout.List) {
 	taken := map[string]bool{}
 	for _, s := range steps {
-		id := unused(s.id, "-", func(id string) bool { return taken[id] })
+		id := uniqueName(s.id, "-", func(id string) bool { return taken[id] })
 		taken[id] = true
 		var lines []string
 		for _, l := range s.lines {
@@ -107,7 +118,8 @@ func (c *converter) steps(steps []*step) (items yamlout.List) {
 	return items
 }
 
-// outputs are all that the steps may set. The agent has to give those that the engine goes by, and that a step which always runs promises.
+// outputs declares every variable that the steps may set. One is required if it is needed, and a
+// step that always runs declares it.
 func outputs(steps []*step) (m yamlout.Map) {
 	var variables []*variable
 	required := map[*variable]bool{}
@@ -124,9 +136,9 @@ func outputs(steps []*step) (m yamlout.Map) {
 		if !required[v] {
 			declaration = declaration.With("required", yamlout.Raw("false"))
 		}
-		if v.Description == "" && required[v] && v.quoted {
+		if v.Description == "" && required[v] && v.inQuestion {
 			declaration = declaration.With("description", "Shown to the person in a question.")
-		} else if !v.isInput() && v.Default == nil || v.asked {
+		} else if !v.isInput() && v.Default == nil || v.askedOfAgent {
 			declaration = declaration.With("description", v.Description)
 		}
 		if len(declaration) == 1 && v.Type != "" {
@@ -138,7 +150,8 @@ func outputs(steps []*step) (m yamlout.Map) {
 	return m
 }
 
-func ask(q *question) yamlout.Map {
+// checkpointKeys returns the keys of an activity that asks a question.
+func checkpointKeys(q *question) yamlout.Map {
 	var options yamlout.Map
 	for _, o := range q.options {
 		details := yamlout.Map{}.With("label", o.label).With("set", o.sets)
@@ -158,7 +171,8 @@ func ask(q *question) yamlout.Map {
 	return m
 }
 
-func (c *converter) loop(loop *source.Loop) (m yamlout.Map) {
+// loopKeys returns the key repeat or for_each of a loop's group, or nil if there is no loop.
+func (c *converter) loopKeys(loop *source.Loop) (m yamlout.Map) {
 	if loop == nil {
 		return nil
 	}
@@ -177,22 +191,24 @@ func (c *converter) loop(loop *source.Loop) (m yamlout.Map) {
 		until = strings.TrimPrefix(until+" || loopCounter >= "+strconv.Itoa(loop.Max), " || ")
 	}
 	if until == "" {
-		return m.With("for_each", loop.Item+" in "+expression(loop.Over))
+		return m.With("for_each", loop.Item+" in "+pathAsFEEL(loop.Over))
 	}
-	return m.With("for_each", yamlout.Map{}.With("item", loop.Item).With("in", expression(loop.Over)).With("until", until))
+	return m.With("for_each", yamlout.Map{}.With("item", loop.Item).With("in", pathAsFEEL(loop.Over)).With("until", until))
 }
 
-func (c *converter) next(ways []way) any {
-	if len(ways) == 1 && ways[0].when == nil && ways[0].code == "" {
-		return ways[0].to.reference()
+// next returns the value of next or on_error: one target, or a list of routes.
+func (c *converter) next(routes []route) any {
+	if len(routes) == 1 && routes[0].when == nil && routes[0].code == "" {
+		return routes[0].to.reference()
 	}
 	var items yamlout.List
-	for _, w := range ways {
+	for _, w := range routes {
 		items = append(items, yamlout.Map{}.With("code", w.code).With("if", c.condition(w.when)).With("to", w.to.reference()))
 	}
 	return items
 }
 
+// reference returns the id that a route to the target names.
 func (t *target) reference() string {
 	if t == nil || t.node == nil {
 		return "end"

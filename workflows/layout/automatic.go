@@ -6,7 +6,8 @@ import (
 	"slices"
 )
 
-// Sizes, in pixels. The middle of every shape, and every corner of a line, lies on a lattice of pitch.
+// Sizes, in pixels. The centre of every shape, and every corner of a line, lies on a lattice whose
+// points are pitch apart.
 const (
 	pitch       = 20
 	taskWidth   = 120
@@ -24,12 +25,15 @@ const (
 func Automatic(process *Node) *Picture {
 	const margin = 40
 	page := new(Picture)
-	page.paste(arrange(process, &effort{left: mostEffort}), Point{margin, margin})
+	page.paste(layOutScope(process, &searchBudget{remaining: maxSearchSteps}), Point{margin, margin})
 	return page
 }
 
-func arrange(scope *Node, budget *effort) *Picture {
-	cells := grid(scope)
+// layOutScope lays out a process or subprocess. It assigns each node a cell, sizes the columns and
+// rows, routes the flows, places the labels, and finally pastes in the contents of the
+// subprocesses.
+func layOutScope(scope *Node, budget *searchBudget) *Picture {
+	cells := assignCells(scope)
 	page := new(Picture)
 	shapes := map[*Node]*Shape{}
 	insides := map[*Shape]*Picture{}
@@ -39,9 +43,10 @@ func arrange(scope *Node, budget *effort) *Picture {
 	for _, c := range cells {
 		shape := newShape(c.node)
 		if len(c.node.Children) > 0 {
-			inside := arrange(c.node, budget)
+			inside := layOutScope(c.node, budget)
 			bounds := inside.Bounds()
-			shape.W, shape.H = max(shape.W, roundUp(bounds.W+2*padding, 2*pitch)), roundUp(bounds.H+2*padding+titleHeight, 2*pitch)
+			shape.W = max(shape.W, roundUp(bounds.W+2*padding, 2*pitch))
+			shape.H = roundUp(bounds.H+2*padding+titleHeight, 2*pitch)
 			shape.Expanded = true
 			insides[shape] = inside
 		}
@@ -78,13 +83,19 @@ func arrange(scope *Node, budget *effort) *Picture {
 	return page
 }
 
+// newShape returns a node's shape with its default size and no position. A task grows to fit its
+// boundary events.
 func newShape(n *Node) *Shape {
 	shape := &Shape{Node: n}
 	switch n.Class {
 	case Event:
-		shape.W, shape.H, shape.Label = eventSize, eventSize, newLabel(n.Name, labelWidth)
+		shape.W = eventSize
+		shape.H = eventSize
+		shape.Label = newLabel(n.Name, labelWidth)
 	case Gateway:
-		shape.W, shape.H, shape.Label = gatewaySize, gatewaySize, newLabel(n.Name, labelWidth)
+		shape.W = gatewaySize
+		shape.H = gatewaySize
+		shape.Label = newLabel(n.Name, labelWidth)
 	default:
 		shape.W = max(taskWidth, float64(len(n.Boundaries)+1)*2*pitch)
 		shape.H = taskHeight
@@ -94,7 +105,8 @@ func newShape(n *Node) *Shape {
 
 func roundUp(value, unit float64) float64 { return math.Ceil(value/unit) * unit }
 
-// centres spaces out columns or rows of the given sizes, with extra room after some.
+// centres returns the centre of each column or row, given their sizes, the gap between them, and
+// extra room after some.
 func centres(sizes, extra map[int]float64, gap float64) map[int]float64 {
 	at := map[int]float64{}
 	edge := 0.0

@@ -8,7 +8,8 @@ import (
 	"github.com/lockstep/lockstep/workflows/xmldoc"
 )
 
-// Item is what a plan item, a discretionary item or a case plan model has beside its node.
+// Item holds the CMMN details of a node that is a plan item, a discretionary item or a case plan
+// model.
 type Item struct {
 	Definition    *xmldoc.Element
 	Discretionary bool
@@ -18,19 +19,20 @@ type Item struct {
 	Criteria                  []*Node
 }
 
-// The kinds of a case's nodes and edges that are not its XML's own.
+// Kinds of a case's nodes and edges.
 const (
 	Entry  = "entryCriterion"
 	Exit   = "exitCriterion"
 	OnPart = "onPart"
 )
 
-// HasTable tells whether the item has a planning table.
+// HasTable reports whether the item has a planning table.
 func (i *Item) HasTable() bool { return i.Definition.First(i.Definition.Space, "planningTable") != nil }
 
-// Happening says what an on-part waits for, as in "triage complete".
-func (e *Edge) Happening() string { return e.From.ID + " " + e.Event }
+// DescribeEvent returns what an on-part waits for, as in "triage complete".
+func (e *Edge) DescribeEvent() string { return e.From.ID + " " + e.Event }
 
+// caseReader builds the graph of one CMMN case.
 type caseReader struct {
 	*Graph
 	space    string
@@ -57,7 +59,8 @@ func ReadCase(root, element *xmldoc.Element) (*Graph, *Node) {
 		return r.Graph, nil
 	}
 	r.plan = r.addItem(nil, plan, plan)
-	r.plan.ID, r.plan.Name = cmp.Or(r.plan.ID, element.Attr("id")), cmp.Or(r.plan.Name, oneLine(element.Attr("name")))
+	r.plan.ID = cmp.Or(r.plan.ID, element.Attr("id"))
+	r.plan.Name = cmp.Or(r.plan.Name, oneLine(element.Attr("name")))
 	for inner := range element.Descendants() {
 		if inner.Space == r.space && inner.Name == "caseFileItem" {
 			r.add(inner, Artifact).Parent = r.plan
@@ -73,9 +76,11 @@ func ReadCase(root, element *xmldoc.Element) (*Graph, *Node) {
 }
 
 func (r *caseReader) element(reference string) *xmldoc.Element {
-	return cmp.Or(r.byID[reference], r.byID[local(reference)])
+	return cmp.Or(r.byID[reference], r.byID[localName(reference)])
 }
 
+// addItem adds an item to a stage, or the plan model if stage is nil. The first item of each
+// definition also gets that definition's contents.
 func (r *caseReader) addItem(stage *Node, element, definition *xmldoc.Element) *Node {
 	n := &Node{ID: cmp.Or(element.Attr("id"), definition.Attr("id")), Name: oneLine(cmp.Or(element.Attr("name"), definition.Attr("name"))),
 		Kind: definition.Name, Element: element, Parent: stage, Item: &Item{Definition: definition, Discretionary: element.Name == "discretionaryItem"}}
@@ -92,8 +97,11 @@ func (r *caseReader) addItem(stage *Node, element, definition *xmldoc.Element) *
 		}
 		return new(r.condition(found))
 	}
-	n.Item.Required, n.Item.Manual, n.Item.Repeats = rule("requiredRule"), rule("manualActivationRule"), rule("repetitionRule")
-	r.nodes[n.ID], r.items = n, append(r.items, n)
+	n.Item.Required = rule("requiredRule")
+	n.Item.Manual = rule("manualActivationRule")
+	n.Item.Repeats = rule("repetitionRule")
+	r.nodes[n.ID] = n
+	r.items = append(r.items, n)
 	if stage != nil {
 		stage.Children = append(stage.Children, n)
 	}
@@ -103,7 +111,7 @@ func (r *caseReader) addItem(stage *Node, element, definition *xmldoc.Element) *
 	r.expanded[definition] = true
 	if n.Class == Subprocess {
 		for _, inner := range definition.All(r.space, "planItem") {
-			r.place(n, inner)
+			r.addPlanItem(n, inner)
 		}
 		stage = n
 	}
@@ -111,22 +119,27 @@ func (r *caseReader) addItem(stage *Node, element, definition *xmldoc.Element) *
 	return n
 }
 
-// place adds an item to a stage. One whose definition is missing is drawn as a task.
-func (r *caseReader) place(stage *Node, element *xmldoc.Element) *Node {
+// addPlanItem looks up an item's definition, and adds the item to a stage. One whose definition is
+// missing is drawn as a task.
+func (r *caseReader) addPlanItem(stage *Node, element *xmldoc.Element) *Node {
 	return r.addItem(stage, element, cmp.Or(r.element(element.Attr("definitionRef")), element))
 }
 
+// readTable adds the discretionary items of a planning table and its nested tables. The rules are
+// the conditions of the tables around it.
 func (r *caseReader) readTable(stage *Node, table *xmldoc.Element, rules []string) {
-	rules = r.applicability(table, rules)
+	rules = r.appendApplicability(table, rules)
 	for _, element := range table.All(r.space, "discretionaryItem") {
-		r.place(stage, element).Item.Applies = r.applicability(element, rules)
+		r.addPlanItem(stage, element).Item.Applies = r.appendApplicability(element, rules)
 	}
 	for _, inner := range table.All(r.space, "planningTable") {
 		r.readTable(stage, inner, rules)
 	}
 }
 
-func (r *caseReader) applicability(element *xmldoc.Element, rules []string) []string {
+// appendApplicability appends the conditions of an element's applicability rules to a copy of
+// rules.
+func (r *caseReader) appendApplicability(element *xmldoc.Element, rules []string) []string {
 	for reference := range strings.FieldsSeq(element.Attr("applicabilityRuleRefs")) {
 		if condition := r.condition(r.element(reference)); condition != "" {
 			rules = append(slices.Clip(rules), condition)
@@ -135,12 +148,14 @@ func (r *caseReader) applicability(element *xmldoc.Element, rules []string) []st
 	return rules
 }
 
-// condition is the text of a rule or an if-part. CMMN 1.0 wraps it in a body.
+// condition returns the text of a rule or an if-part. CMMN 1.0 wraps it in a body.
 func (r *caseReader) condition(holder *xmldoc.Element) string {
 	condition := holder.First(r.space, "condition")
 	return oneLine(strings.TrimPrefix(strings.TrimSpace(cmp.Or(condition.First(r.space, "body"), condition).Text()), "="))
 }
 
+// readCriteria adds an item's entry and exit criteria. A timer's start trigger counts as an entry
+// criterion.
 func (r *caseReader) readCriteria(n *Node) {
 	definition := n.Item.Definition
 	for _, holder := range slices.Compact([]*xmldoc.Element{n.Element, definition}) {
@@ -160,7 +175,8 @@ func (r *caseReader) readCriteria(n *Node) {
 	}
 }
 
-// addCriterion takes a nil element for a criterion that the file has no element for.
+// addCriterion adds a criterion to an item. The element is nil if the file only implies the
+// criterion.
 func (r *caseReader) addCriterion(n *Node, kind string, element *xmldoc.Element) *Node {
 	criterion := &Node{ID: element.Attr("id"), Kind: kind, Class: Criterion, Element: element, Parent: n.Parent, Host: n}
 	n.Item.Criteria = append(n.Item.Criteria, criterion)
@@ -170,7 +186,8 @@ func (r *caseReader) addCriterion(n *Node, kind string, element *xmldoc.Element)
 	return criterion
 }
 
-// readSentry gives a criterion its on-parts, and as its name whatever else it waits for.
+// readSentry adds a sentry's on-parts to a criterion as edges. Its if-part and variable events
+// become the criterion's name.
 func (r *caseReader) readSentry(criterion *Node, reference string) {
 	criterion.ID = cmp.Or(criterion.ID, reference)
 	sentry := r.element(reference)
@@ -191,6 +208,8 @@ func (r *caseReader) readSentry(criterion *Node, reference string) {
 	criterion.Name = strings.Join(terms, " and ")
 }
 
+// readOnPart adds an edge from an on-part's source to the criterion. The edge is named only if its
+// event is not the usual one for that source.
 func (r *caseReader) readOnPart(criterion *Node, element *xmldoc.Element) {
 	source := r.node(element.Attr("sourceRef"))
 	if source == nil || source.Class == Criterion {

@@ -11,71 +11,80 @@ const (
 	unit            = 2 * pitch // a shape whose sides are multiples of it has its middle and its border on the lattice
 	criterionWidth  = 20
 	criterionHeight = 28
-	leastRowWidth   = 4 * (taskWidth + unit) // of the items that no sentry links
+	minRowWidth     = 4 * (taskWidth + unit) // of the items that no sentry links
 )
 
-// block is an item with all that is on it and in it. Its own shape comes first.
+// block is the picture of an item with its criteria and its contents. The item's own shape comes
+// first.
 type block struct {
 	Picture
-	w, h        float64 // of its place, which its shape is in the middle of
+	w, h        float64 // the size of its cell, in which its shape is centred
 	left, below float64 // room for labels
 }
 
+// moveTo moves the block so that the top left of its cell is at corner.
 func (b *block) moveTo(corner Point) {
-	own := b.Shapes[0].Centre()
-	b.shift(corner.X+b.w/2-own.X, corner.Y+b.h/2-own.Y)
+	centre := b.Shapes[0].Centre()
+	b.shift(corner.X+b.w/2-centre.X, corner.Y+b.h/2-centre.Y)
 }
 
-// AutomaticCase lays a case out with every stage expanded. In each, the items that
-// unlock one another run from left to right, and the others stand in rows below them.
+// AutomaticCase lays a case out with every stage expanded. In each stage, the items that sentries
+// link run from left to right, and the others stand in rows below them.
 func AutomaticCase(plan *Node) *Picture {
 	page := &newBlock(plan).Picture
 	shapes := map[*Node]*Shape{}
 	// Lines and labels may lie in a stage, but must keep off its name, and labels off its border.
 	var links []*Edge
-	inTheWay := new(Picture)
-	solid := new(Picture)
+	lineObstacles := new(Picture)
+	labelObstacles := new(Picture)
 	for _, shape := range page.Shapes {
 		shapes[shape.Node] = shape
 		links = append(links, slices.DeleteFunc(slices.Clone(shape.In), func(e *Edge) bool { return !hasLine(e) })...)
-		inTheWay.Shapes = append(inTheWay.Shapes, shape)
+		lineObstacles.Shapes = append(lineObstacles.Shapes, shape)
 		if !shape.Expanded {
-			solid.Shapes = append(solid.Shapes, shape)
+			labelObstacles.Shapes = append(labelObstacles.Shapes, shape)
 			continue
 		}
 		title := &Shape{Node: new(Node), Box: Box{shape.X, shape.Y, min(Width(shape.Caption())+unit, shape.W), titleHeight}}
-		inTheWay.Shapes, solid.Shapes = append(inTheWay.Shapes, title), append(solid.Shapes, title)
+		lineObstacles.Shapes = append(lineObstacles.Shapes, title)
+		labelObstacles.Shapes = append(labelObstacles.Shapes, title)
 		for _, side := range [...]Box{{shape.X, shape.Y, shape.W, 0}, {shape.X, shape.Y + shape.H, shape.W, 0}, {shape.X, shape.Y, 0, shape.H}, {shape.X + shape.W, shape.Y, 0, shape.H}} {
-			solid.Shapes = append(solid.Shapes, &Shape{Box: side})
+			labelObstacles.Shapes = append(labelObstacles.Shapes, &Shape{Box: side})
 		}
 		if shape.Label.Lines != nil {
 			shape.Label.X = shape.X
-			shape.Label.Y = shape.Y + shape.H + offset
-			solid.Shapes = append(solid.Shapes, &Shape{Box: shape.Label.Box})
+			shape.Label.Y = shape.Y + shape.H + labelGap
+			labelObstacles.Shapes = append(labelObstacles.Shapes, &Shape{Box: shape.Label.Box})
 		}
 	}
-	page.Lines = route(inTheWay, links, shapes, &effort{left: mostEffort})
-	solid.Lines = page.Lines
-	placeLabels(solid)
+	page.Lines = route(lineObstacles, links, shapes, &searchBudget{remaining: maxSearchSteps})
+	labelObstacles.Lines = page.Lines
+	placeLabels(labelObstacles)
 	return page
 }
 
-// hasLine is false of an on-part that listens to its own item, or to a stage around it. The criterion's label names it.
+// hasLine reports whether an on-part is drawn as a line. One that listens to its own item, or to a
+// stage around it, is named in the criterion's label instead.
 func hasLine(e *Edge) bool { return e.From != e.To.Host && !e.To.Host.Within(e.From) }
 
+// newBlock lays out an item with its contents and its criteria, at the origin.
 func newBlock(n *Node) *block {
 	shape := &Shape{Node: n, Box: Box{W: taskWidth, H: taskHeight}}
 	b := &block{Picture: Picture{Shapes: []*Shape{shape}}}
 	switch {
 	case n.Class == Event:
-		shape.W, shape.H, shape.Label = unit, unit, newLabel(cmp.Or(n.Name, n.ID), labelWidth)
+		shape.W = unit
+		shape.H = unit
+		shape.Label = newLabel(cmp.Or(n.Name, n.ID), labelWidth)
 	case n.Class == Artifact:
-		shape.W, shape.H, shape.Label = eventSize, gatewaySize, newLabel(cmp.Or(n.Name, n.ID), labelWidth)
+		shape.W = eventSize
+		shape.H = gatewaySize
+		shape.Label = newLabel(cmp.Or(n.Name, n.ID), labelWidth)
 	case n.Kind == "milestone":
 		shape.H = unit
 	case len(n.Children) > 0:
 		shape.Expanded = true
-		shape.W, shape.H = b.fill(n)
+		shape.W, shape.H = b.placeChildren(n)
 	}
 	if n.Item != nil {
 		if len(n.Item.Applies) > 0 {
@@ -83,19 +92,21 @@ func newBlock(n *Node) *block {
 		}
 		b.addCriteria(shape)
 	}
-	b.w, b.h = roundUp(max(shape.W, shape.Label.W-pitch), unit), roundUp(shape.H, unit)
+	b.w = roundUp(max(shape.W, shape.Label.W-pitch), unit)
+	b.h = roundUp(shape.H, unit)
 	b.below = max(b.below, roundUp(shape.Label.H, pitch))
 	return b
 }
 
-// addCriteria sets the entry criteria on an item's left side and the exit criteria on its underside, which grow to hold them.
+// addCriteria places the entry criteria on an item's left side and the exit criteria on its bottom.
+// The shape grows to hold them.
 func (b *block) addCriteria(shape *Shape) {
 	var entries, exits []*Shape
 	for _, n := range shape.Item.Criteria {
 		var terms []string
 		for _, e := range n.In {
 			if !hasLine(e) {
-				terms = append(terms, e.Happening())
+				terms = append(terms, e.DescribeEvent())
 			} else if n.Kind == Entry {
 				b.left = max(b.left, roundUp(Width(e.Name), pitch)-unit)
 			}
@@ -125,16 +136,17 @@ func (b *block) addCriteria(shape *Shape) {
 	}
 }
 
-// fill places a stage's items, and returns the size that they need.
-func (b *block) fill(stage *Node) (w, h float64) {
+// placeChildren places a stage's items, the linked ones in a grid and the others in rows below it.
+// It returns the size that they need.
+func (b *block) placeChildren(stage *Node) (w, h float64) {
 	const left, top = unit, unit + pitch
-	scope, alone := outlineOf(stage)
+	scope, unlinked := stageAsProcess(stage)
 	blocks := map[*cell]*block{}
 	widths := map[int]float64{}
 	heights := map[int]float64{}
 	before := map[int]float64{}
 	after := map[int]float64{}
-	cells := grid(scope)
+	cells := assignCells(scope)
 	firstRow := 0
 	lastRow := -1
 	lastColumn := -1
@@ -169,14 +181,14 @@ func (b *block) fill(stage *Node) (w, h float64) {
 	for _, c := range cells {
 		add(blocks[c], Point{xs[c.column], ys[c.row] + (heights[c.row]-blocks[c].h)/2})
 	}
-	limit := left + max(right, leastRowWidth, math.Sqrt(float64(len(alone)))*(taskWidth+unit))
+	limit := left + max(right, minRowWidth, math.Sqrt(float64(len(unlinked)))*(taskWidth+unit))
 	x := float64(left)
 	rowHeight := 0.0
-	for _, n := range alone {
+	for _, n := range unlinked {
 		inner := newBlock(n)
 		if x > left && x+inner.left+inner.w > limit {
 			x = left
-			y = y + rowHeight
+			y += rowHeight
 			rowHeight = 0
 		}
 		add(inner, Point{x + inner.left, y})
@@ -187,13 +199,14 @@ func (b *block) fill(stage *Node) (w, h float64) {
 	return roundUp(right+unit, unit), roundUp(y+rowHeight, unit)
 }
 
-// outlineOf returns a stage as a process, for [grid]: each node stands for the item that is its Parent, and
-// each flow for an on-part between two items, or between what they hold. The items with no such flow come apart.
-func outlineOf(stage *Node) (scope *Node, alone []*Node) {
+// stageAsProcess returns a stage in the form of a process, for [assignCells]. Each node is a proxy
+// for the item that is its Parent. Each flow stands for an on-part between two items, or between
+// their contents. Items with no such flow are returned separately.
+func stageAsProcess(stage *Node) (scope *Node, unlinked []*Node) {
 	scope = new(Node)
-	standIns := map[*Node]*Node{}
+	proxies := map[*Node]*Node{}
 	for _, n := range stage.Children {
-		standIns[n] = &Node{Parent: n}
+		proxies[n] = &Node{Parent: n}
 	}
 	var link func(from, n *Node)
 	link = func(from, n *Node) {
@@ -202,7 +215,7 @@ func outlineOf(stage *Node) (scope *Node, alone []*Node) {
 			for target != nil && target.Parent != stage {
 				target = target.Parent
 			}
-			if to := standIns[target]; to != nil && to != from {
+			if to := proxies[target]; to != nil && to != from {
 				flow := &Edge{From: from, To: to}
 				from.Out = append(from.Out, flow)
 				to.In = append(to.In, flow)
@@ -214,14 +227,14 @@ func outlineOf(stage *Node) (scope *Node, alone []*Node) {
 		}
 	}
 	for _, n := range stage.Children {
-		link(standIns[n], n)
+		link(proxies[n], n)
 	}
 	for _, n := range stage.Children {
-		if standIn := standIns[n]; len(standIn.In)+len(standIn.Out) > 0 {
-			scope.Children = append(scope.Children, standIn)
+		if proxy := proxies[n]; len(proxy.In)+len(proxy.Out) > 0 {
+			scope.Children = append(scope.Children, proxy)
 		} else {
-			alone = append(alone, n)
+			unlinked = append(unlinked, n)
 		}
 	}
-	return scope, alone
+	return scope, unlinked
 }

@@ -21,7 +21,7 @@ func (g *Graph) DrawnCase(plan *Node) *Picture {
 	for _, diagram := range g.root.First(cmmnDI, "CMMNDI").All(cmmnDI, "CMMNDiagram") {
 		page := g.readCaseDiagram(diagram)
 		if slices.ContainsFunc(page.Shapes, func(s *Shape) bool { return s.Item != nil }) {
-			all.append(page)
+			all.appendBelow(page)
 		}
 	}
 	for _, shape := range all.Shapes {
@@ -33,8 +33,8 @@ func (g *Graph) DrawnCase(plan *Node) *Picture {
 	return all
 }
 
-// isDrawn tells whether an item has a shape, as do its criteria and, unless it is collapsed, all inside it.
-// A planning table may be collapsed too.
+// isDrawn reports whether an item has a shape, and so do its criteria and, unless it is collapsed,
+// its contents. A discretionary item needs none, since a planning table may be collapsed.
 func isDrawn(n *Node, drawn map[*Node]*Shape) bool {
 	if n.Item == nil || drawn[n] == nil {
 		return n.Item == nil || n.Item.Discretionary
@@ -43,9 +43,11 @@ func isDrawn(n *Node, drawn map[*Node]*Shape) bool {
 		(!drawn[n].Expanded || !slices.ContainsFunc(n.Children, func(inner *Node) bool { return !isDrawn(inner, drawn) }))
 }
 
+// readCaseDiagram reads one CMMN diagram. Larger shapes come first, so that they are drawn behind
+// what they contain.
 func (g *Graph) readCaseDiagram(diagram *xmldoc.Element) *Picture {
 	page := new(Picture)
-	holds := map[*Node]bool{}
+	hasDrawnChild := map[*Node]bool{}
 	for _, element := range diagram.All(cmmnDI, "CMMNShape") {
 		n := g.node(element.Attr("cmmnElementRef"))
 		box := boundsIn(caseDC, element)
@@ -57,22 +59,22 @@ func (g *Graph) readCaseDiagram(diagram *xmldoc.Element) *Picture {
 			shape.Label = labelIn(boundsIn(caseDC, element.First(cmmnDI, "CMMNLabel")), n.Name, Point{box.X + box.W/2, box.Y + box.H + 4})
 		}
 		page.Shapes = append(page.Shapes, shape)
-		holds[n.Parent] = holds[n.Parent] || n.Item != nil
+		hasDrawnChild[n.Parent] = hasDrawnChild[n.Parent] || n.Item != nil
 	}
 	for _, shape := range page.Shapes {
-		shape.Expanded = holds[shape.Node]
+		shape.Expanded = hasDrawnChild[shape.Node]
 	}
 	slices.SortStableFunc(page.Shapes, func(a, b *Shape) int { return cmp.Compare(b.W*b.H, a.W*a.H) })
 	for _, element := range diagram.All(cmmnDI, "CMMNEdge") {
 		reference := element.Attr("cmmnElementRef")
 		line := &Line{Edge: &Edge{ID: reference, Kind: "association"}}
-		if part := g.onPart(reference, g.node(element.Attr("targetCMMNElementRef"))); part != nil {
+		if part := g.findOnPart(reference, g.node(element.Attr("targetCMMNElementRef"))); part != nil {
 			line.Edge = part
-		} else if g.node(element.Attr("targetCMMNElementRef")) == nil && g.node(element.Attr("sourceCMMNElementRef")) == nil && !g.joins(reference) {
+		} else if g.node(element.Attr("targetCMMNElementRef")) == nil && g.node(element.Attr("sourceCMMNElementRef")) == nil && !g.isCaseAssociation(reference) {
 			continue
 		}
 		for _, point := range element.All(caseDI, "waypoint") {
-			line.Points = append(line.Points, Point{number(point, "x"), number(point, "y")})
+			line.Points = append(line.Points, Point{coordinate(point, "x"), coordinate(point, "y")})
 		}
 		if middle := len(line.Points) / 2; middle > 0 {
 			line.Label = labelIn(boundsIn(caseDC, element.First(cmmnDI, "CMMNLabel")), line.Name, Between(line.Points[middle-1], line.Points[middle]).Centre())
@@ -82,8 +84,9 @@ func (g *Graph) readCaseDiagram(diagram *xmldoc.Element) *Picture {
 	return page
 }
 
-// onPart finds the on-part that an edge stands for. Flowable names its source, where the standard names the on-part itself.
-func (g *Graph) onPart(reference string, criterion *Node) *Edge {
+// findOnPart returns the on-part that a drawn edge stands for, or nil. Flowable refers to its
+// source, whereas the standard refers to the on-part itself.
+func (g *Graph) findOnPart(reference string, criterion *Node) *Edge {
 	if criterion != nil {
 		if i := slices.IndexFunc(criterion.In, func(e *Edge) bool { return e.From == g.node(reference) }); i >= 0 {
 			return criterion.In[i]
@@ -92,11 +95,12 @@ func (g *Graph) onPart(reference string, criterion *Node) *Edge {
 	if reference == "" {
 		return nil
 	}
-	return g.edges[local(reference)]
+	return g.edges[localName(reference)]
 }
 
-// joins tells whether an id is that of an association with an end in the case.
-func (g *Graph) joins(id string) bool {
+// isCaseAssociation reports whether an id is that of an association between two elements of the
+// case.
+func (g *Graph) isCaseAssociation(id string) bool {
 	return slices.ContainsFunc(g.root.All(g.root.Space, "association"), func(a *xmldoc.Element) bool {
 		return a.Attr("id") == id && g.node(a.Attr("sourceRef")) != nil && g.node(a.Attr("targetRef")) != nil
 	})

@@ -14,7 +14,7 @@ import (
 	"github.com/lockstep/lockstep/workflows/xmldoc"
 )
 
-// firstCase returns a nil plan for a file that has none.
+// firstCase reads the first case of a file. The plan is nil if the file has none.
 func firstCase(t *testing.T, files fs.FS, name string) (graph *layout.Graph, plan *layout.Node, hasDiagram bool) {
 	t.Helper()
 	data, err := fs.ReadFile(files, name)

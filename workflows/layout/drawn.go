@@ -24,7 +24,7 @@ func (g *Graph) Drawn(process *Node) *Picture {
 		for _, plane := range diagram.All(BPMNDI, "BPMNPlane") {
 			page := g.readPlane(plane)
 			if slices.ContainsFunc(page.Shapes, func(s *Shape) bool { return s.Within(process) }) {
-				all.append(page)
+				all.appendBelow(page)
 			}
 		}
 	}
@@ -42,14 +42,16 @@ func (g *Graph) Drawn(process *Node) *Picture {
 	return all
 }
 
-// Within tells whether the node lies inside a scope, however deep.
+// Within reports whether the node lies inside a scope, at any depth.
 func (n *Node) Within(scope *Node) bool {
 	return n.Parent != nil && (n.Parent == scope || n.Parent.Within(scope))
 }
 
+// readPlane reads one BPMN diagram. Larger shapes come first, so that they are drawn behind what
+// they contain.
 func (g *Graph) readPlane(plane *xmldoc.Element) *Picture {
 	page := new(Picture)
-	holds := map[*Node]bool{}
+	hasDrawnChild := map[*Node]bool{}
 	for _, element := range plane.All(BPMNDI, "BPMNShape") {
 		n := g.node(element.Attr("bpmnElement"))
 		box := boundsIn(DC, element)
@@ -62,16 +64,16 @@ func (g *Graph) readPlane(plane *xmldoc.Element) *Picture {
 			shape.Label = drawnLabel(element, n.Name, Point{box.X + box.W/2, box.Y + box.H + 4})
 		}
 		page.Shapes = append(page.Shapes, shape)
-		holds[n.Parent] = true
+		hasDrawnChild[n.Parent] = true
 	}
 	for _, shape := range page.Shapes {
-		shape.Expanded = shape.Expanded || holds[shape.Node]
+		shape.Expanded = shape.Expanded || hasDrawnChild[shape.Node]
 	}
 	slices.SortStableFunc(page.Shapes, func(a, b *Shape) int { return cmp.Compare(b.W*b.H, a.W*a.H) })
 	for _, element := range plane.All(BPMNDI, "BPMNEdge") {
-		line := &Line{Edge: cmp.Or(g.edges[element.Attr("bpmnElement")], g.edges[local(element.Attr("bpmnElement"))])}
+		line := &Line{Edge: cmp.Or(g.edges[element.Attr("bpmnElement")], g.edges[localName(element.Attr("bpmnElement"))])}
 		for _, point := range element.All(DI, "waypoint") {
-			line.Points = append(line.Points, Point{number(point, "x"), number(point, "y")})
+			line.Points = append(line.Points, Point{coordinate(point, "x"), coordinate(point, "y")})
 		}
 		if middle := len(line.Points) / 2; line.Edge != nil && middle > 0 {
 			// The author left no room for a condition, so only a name is shown.
@@ -82,27 +84,33 @@ func (g *Graph) readPlane(plane *xmldoc.Element) *Picture {
 	return page
 }
 
-// drawnLabel sets text where the file has it, or else with the middle of its top at a point.
+// drawnLabel returns the label of a BPMN shape or edge: see labelIn.
 func drawnLabel(owner *xmldoc.Element, text string, top Point) Label {
 	return labelIn(boundsIn(DC, owner.First(BPMNDI, "BPMNLabel")), text, top)
 }
 
+// labelIn returns a label that is centred in box or, if the file has no box for it, hangs below the
+// point top.
 func labelIn(box Box, text string, top Point) Label {
 	const narrowest = 90
 	label := newLabel(text, max(box.W+10, narrowest))
-	label.X, label.Y = top.X-label.W/2, top.Y
+	label.X = top.X - label.W/2
+	label.Y = top.Y
 	if box.W > 0 && box.H > 0 && (box.X != 0 || box.Y != 0) {
 		label.Box = box.Centre().Around(label.W, label.H)
 	}
 	return label
 }
 
+// boundsIn reads the Bounds child of an element, in that namespace.
 func boundsIn(space string, owner *xmldoc.Element) Box {
 	bounds := owner.First(space, "Bounds")
-	return Box{number(bounds, "x"), number(bounds, "y"), number(bounds, "width"), number(bounds, "height")}
+	return Box{coordinate(bounds, "x"), coordinate(bounds, "y"), coordinate(bounds, "width"), coordinate(bounds, "height")}
 }
 
-func number(element *xmldoc.Element, attr string) float64 {
+// coordinate reads a numeric attribute. It returns 0 for one that is missing, not a number or
+// absurdly large.
+func coordinate(element *xmldoc.Element, attr string) float64 {
 	const farthest = 1e7
 	value, err := strconv.ParseFloat(element.Attr(attr), 64)
 	if err != nil || math.IsNaN(value) || math.Abs(value) > farthest {

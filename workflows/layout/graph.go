@@ -1,7 +1,12 @@
-// Package layout gives a model's elements their places on a page: those
-// that the file draws, or else places of its own. It is for diagrams only, and
-// nothing that loads or runs a workflow may call it. It draws whatever it is
-// given, and leaves a model's faults to the engine's reader.
+// Package layout computes where a model's elements are on a page: where the file's diagram has
+// them, or else automatically. It is for diagrams only, and nothing that loads or runs a workflow
+// may call it. It lays out whatever it is given, and leaves a model's mistakes to the engine's
+// reader.
+//
+// [Read] and [ReadCase] build a [Graph] from XML. [Graph.Drawn] reads the file's own diagram into a
+// [Picture]. [Automatic] makes one in three stages: grid.go assigns columns and rows, route.go
+// finds a path for each line, and labels.go places the text. The files with "case" in their names
+// do the same for CMMN.
 //
 // This package is not part of the promised API.
 package layout
@@ -56,7 +61,7 @@ type Edge struct {
 	From, To  *Node
 }
 
-// Caption is what is written on the node.
+// Caption returns the text that is written on the node.
 func (n *Node) Caption() string {
 	if n.Class == Task || n.Class == Subprocess {
 		return cmp.Or(n.Name, n.ID)
@@ -64,7 +69,7 @@ func (n *Node) Caption() string {
 	return n.Name
 }
 
-// Caption is what is written beside the edge.
+// Caption returns the text that is written beside the edge.
 func (e *Edge) Caption() string { return cmp.Or(e.Name, e.Condition) }
 
 // Graph is one file's elements.
@@ -84,7 +89,7 @@ func Read(root *xmldoc.Element) *Graph {
 			g.Processes = append(g.Processes, process)
 			g.readScope(process)
 		} else {
-			g.readOthers(element)
+			g.readNonFlowElements(element)
 		}
 	}
 	return g
@@ -92,7 +97,8 @@ func Read(root *xmldoc.Element) *Graph {
 
 func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
 
-func local(reference string) string { return reference[strings.LastIndexByte(reference, ':')+1:] }
+// localName returns a reference without its namespace prefix.
+func localName(reference string) string { return reference[strings.LastIndexByte(reference, ':')+1:] }
 
 func (g *Graph) add(element *xmldoc.Element, class Class) *Node {
 	n := &Node{ID: element.Attr("id"), Name: oneLine(element.Attr("name")), Kind: element.Name, Class: class, Element: element}
@@ -100,10 +106,12 @@ func (g *Graph) add(element *xmldoc.Element, class Class) *Node {
 	return n
 }
 
+// node returns the node that a reference names, with or without a namespace prefix, or nil.
 func (g *Graph) node(reference string) *Node {
-	return cmp.Or(g.nodes[reference], g.nodes[local(reference)])
+	return cmp.Or(g.nodes[reference], g.nodes[localName(reference)])
 }
 
+// classOf returns the class of a BPMN tag, and reports whether it is a flow node.
 func classOf(name string) (Class, bool) {
 	switch {
 	case name == "subProcess", name == "adHocSubProcess", name == "transaction":
@@ -116,15 +124,17 @@ func classOf(name string) (Class, bool) {
 	return Gateway, strings.HasSuffix(name, "Gateway")
 }
 
+// readScope reads the nodes, boundary events and sequence flows of a process or subprocess.
 func (g *Graph) readScope(scope *Node) {
 	for _, element := range scope.Element.Children {
 		class, isNode := classOf(element.Name)
 		if !isNode || element.Space != bpmn {
-			g.readOthers(element)
+			g.readNonFlowElements(element)
 			continue
 		}
 		n := g.add(element, class)
-		n.Parent, scope.Children = scope, append(scope.Children, n)
+		n.Parent = scope
+		scope.Children = append(scope.Children, n)
 		if class == Subprocess {
 			g.readScope(n)
 			continue
@@ -133,7 +143,7 @@ func (g *Graph) readScope(scope *Node) {
 			if trigger, ok := strings.CutSuffix(child.Name, "EventDefinition"); ok {
 				n.Triggers = append(n.Triggers, trigger)
 			}
-			g.readOthers(child)
+			g.readNonFlowElements(child)
 		}
 	}
 	sibling := func(element *xmldoc.Element, attr string) *Node {
@@ -144,14 +154,19 @@ func (g *Graph) readScope(scope *Node) {
 	}
 	for _, n := range scope.Children {
 		if host := sibling(n.Element, "attachedToRef"); n.Kind == "boundaryEvent" && host != nil && host.Class <= Subprocess {
-			n.Host, host.Boundaries = host, append(host.Boundaries, n)
+			n.Host = host
+			host.Boundaries = append(host.Boundaries, n)
 		}
 	}
 	for _, element := range scope.Element.All(bpmn, "sequenceFlow") {
 		e := g.addEdge(element)
 		e.Condition = oneLine(strings.TrimPrefix(strings.TrimSpace(element.First(bpmn, "conditionExpression").Text()), "="))
-		if from, to := sibling(element, "sourceRef"), sibling(element, "targetRef"); from != nil && to != nil {
-			e.From, e.To, e.Default = from, to, e.ID != "" && from.Element.Attr("default") == e.ID
+		from := sibling(element, "sourceRef")
+		to := sibling(element, "targetRef")
+		if from != nil && to != nil {
+			e.From = from
+			e.To = to
+			e.Default = e.ID != "" && from.Element.Attr("default") == e.ID
 			from.Out = append(from.Out, e)
 			to.In = append(to.In, e)
 			scope.Flows = append(scope.Flows, e)
@@ -165,8 +180,9 @@ func (g *Graph) addEdge(element *xmldoc.Element) *Edge {
 	return e
 }
 
-// readOthers finds what only a file's own diagram can place.
-func (g *Graph) readOthers(element *xmldoc.Element) {
+// readNonFlowElements collects pools, lanes, data, annotations and their edges, which only a file's
+// own diagram can place.
+func (g *Graph) readNonFlowElements(element *xmldoc.Element) {
 	if element.Space != bpmn {
 		return
 	}
@@ -181,6 +197,6 @@ func (g *Graph) readOthers(element *xmldoc.Element) {
 		g.addEdge(element)
 	}
 	for _, child := range element.Children {
-		g.readOthers(child)
+		g.readNonFlowElements(child)
 	}
 }

@@ -16,45 +16,47 @@ type cell struct {
 	best        *cell // the next on that path
 }
 
+// link is a flow between two cells.
 type link struct {
-	to        *cell
-	exception bool // it leaves a boundary event
-	loose     bool // it closes a loop, so it may point left
+	to         *cell
+	exception  bool // it leaves a boundary event
+	isBackward bool // it closes a loop, so it may point left
 }
 
-// grid puts a scope's nodes in columns and rows, with the main path along row 0.
-func grid(scope *Node) []*cell {
+// assignCells puts a scope's nodes in columns and rows, with the main path along row 0. Each node
+// is one column to the right of its predecessors, ignoring loops.
+func assignCells(scope *Node) []*cell {
 	var cells []*cell
-	of := map[*Node]*cell{}
+	cellOf := map[*Node]*cell{}
 	for _, n := range scope.Children {
 		if n.Host == nil {
-			of[n] = &cell{node: n, order: len(cells)}
-			cells = append(cells, of[n])
+			cellOf[n] = &cell{node: n, order: len(cells)}
+			cells = append(cells, cellOf[n])
 		}
 	}
 	for _, e := range scope.Flows {
-		from := of[cmp.Or(e.From.Host, e.From)]
-		to := of[cmp.Or(e.To.Host, e.To)]
+		from := cellOf[cmp.Or(e.From.Host, e.From)]
+		to := cellOf[cmp.Or(e.To.Host, e.To)]
 		from.next = append(from.next, &link{to: to, exception: e.From.Host != nil})
 	}
 	if len(cells) == 0 {
 		return nil
 	}
 	roots := slices.Clone(cells)
-	slices.SortStableFunc(roots, func(a, b *cell) int { return cmp.Compare(lateness(a.node), lateness(b.node)) })
+	slices.SortStableFunc(roots, func(a, b *cell) int { return cmp.Compare(startRank(a.node), startRank(b.node)) })
 	sorted := breakLoops(roots)
 	for _, c := range slices.Backward(sorted) {
-		c.rate()
+		c.chooseBestPath()
 	}
-	loosenReturns(roots[0], cells)
+	markRejoiningLinks(roots[0], cells)
 	for _, c := range sorted {
 		for _, l := range c.next {
-			if !l.loose {
+			if !l.isBackward {
 				l.to.column = max(l.to.column, c.column+1)
 			}
 		}
 	}
-	rows := rows{}
+	rows := occupiedRows{}
 	for _, root := range roots {
 		if !root.placed {
 			rows.place(root)
@@ -63,7 +65,9 @@ func grid(scope *Node) []*cell {
 	return cells
 }
 
-func lateness(n *Node) int {
+// startRank orders the nodes from which a search starts: start events, then nodes that no flow
+// leads to, then the rest.
+func startRank(n *Node) int {
 	switch {
 	case n.Kind == "startEvent":
 		return 0
@@ -73,7 +77,8 @@ func lateness(n *Node) int {
 	return 2
 }
 
-// breakLoops loosens each link that closes a loop, and returns the cells in an order in which all others point forward.
+// breakLoops marks each link that closes a loop as backward, and returns the cells in an order in
+// which all other links point forward.
 func breakLoops(roots []*cell) []*cell {
 	var sorted []*cell
 	seen := map[*cell]bool{}
@@ -82,10 +87,11 @@ func breakLoops(roots []*cell) []*cell {
 	visit = func(c *cell) {
 		seen[c] = true
 		open[c] = true
-		// The usual ways first: what an exception leads back to is then on the path already.
-		slices.SortStableFunc(c.next, func(a, b *link) int { return cmp.Compare(a.detour(), b.detour()) })
+		// Visit the normal flows first, so that what an exception leads back to is already on the
+		// path.
+		slices.SortStableFunc(c.next, func(a, b *link) int { return cmp.Compare(a.penalty(), b.penalty()) })
 		for _, l := range c.next {
-			l.loose = open[l.to]
+			l.isBackward = open[l.to]
 			if !seen[l.to] {
 				visit(l.to)
 			}
@@ -102,8 +108,8 @@ func breakLoops(roots []*cell) []*cell {
 	return sorted
 }
 
-// detour is how unlike a step of the main path a link is.
-func (l *link) detour() int {
+// penalty returns how unlikely a link is to be part of the main path.
+func (l *link) penalty() int {
 	switch {
 	case l.exception:
 		return 100
@@ -115,11 +121,12 @@ func (l *link) detour() int {
 	return 0
 }
 
-// rate finds the path with the most work on it that ends well.
-func (c *cell) rate() {
+// chooseBestPath sets the cell's best successor: the one on the path with the most activities that
+// reaches a normal end. Its successors must have been scored.
+func (c *cell) chooseBestPath() {
 	const badEnd = -1000
 	for _, l := range c.next {
-		if score := l.to.score - l.detour(); !l.loose && (c.best == nil || score > c.score) {
+		if score := l.to.score - l.penalty(); !l.isBackward && (c.best == nil || score > c.score) {
 			c.best = l.to
 			c.score = score
 		}
@@ -132,9 +139,10 @@ func (c *cell) rate() {
 	}
 }
 
-// loosenReturns keeps side paths that the author wrote after the main path, such as
-// what to do when stuck, from pushing it apart where they rejoin it.
-func loosenReturns(start *cell, cells []*cell) {
+// markRejoiningLinks marks as backward the links by which a side path rejoins the main path, if the
+// author wrote the side path later, as for what to do when stuck. Otherwise they would push the
+// main path apart.
+func markRejoiningLinks(start *cell, cells []*cell) {
 	main := map[*cell]bool{}
 	for c := start; c != nil; c = c.best {
 		main[c] = true
@@ -145,7 +153,7 @@ func loosenReturns(start *cell, cells []*cell) {
 	for _, c := range cells {
 		for _, l := range c.next {
 			if !main[c] && main[l.to] && l.to.order < c.order {
-				l.loose = true
+				l.isBackward = true
 				if c.best == l.to {
 					c.best = nil
 				}
@@ -154,44 +162,47 @@ func loosenReturns(start *cell, cells []*cell) {
 	}
 }
 
-// rows records the columns that are taken in each row.
-type rows map[int][][2]int
+// occupiedRows records the ranges of columns that are taken in each row.
+type occupiedRows map[int][][2]int
 
-// place gives each chain of cells that the root leads to the nearest row with room for it.
-func (r rows) place(root *cell) {
+// place assigns rows to all the cells that root leads to. Each chain of cells gets the nearest row
+// that has room for it.
+func (r occupiedRows) place(root *cell) {
 	first := 0
 	for len(r[first]) > 0 {
 		first++
 	}
-	queue := r.chain(root, root.column, first, 1)
+	queue := r.placeChain(root, root.column, first, 1)
 	// What branches off last lies nearest, so that earlier branches pass outside it and do not cross it.
 	slices.Reverse(queue)
 	for i := 0; i < len(queue); i++ {
 		c := queue[i]
 		for _, l := range c.next {
-			if l.to.placed || l.loose {
+			if l.to.placed || l.isBackward {
 				continue
 			}
-			// A way back goes over the top, which leaves the underside to exceptions.
+			// A loop goes over the top, which leaves the space below for exceptions.
 			step := 1
-			if c.row < 0 || c.row == 0 && !l.exception && l.to.turnsBack() {
+			if c.row < 0 || c.row == 0 && !l.exception && l.to.leadsToLoop() {
 				step = -1
 			}
-			queue = append(queue, r.chain(l.to, c.column, c.row+step, step)...)
+			queue = append(queue, r.placeChain(l.to, c.column, c.row+step, step)...)
 		}
 	}
 }
 
-// turnsBack tells whether the cell is a script on the way to a gateway that loops.
-func (c *cell) turnsBack() bool {
-	return c.node.Kind == "scriptTask" && len(c.next) == 1 && slices.ContainsFunc(c.next[0].to.next, func(l *link) bool { return l.loose })
+// leadsToLoop reports whether the cell is a script on the way to a gateway that loops.
+func (c *cell) leadsToLoop() bool {
+	return c.node.Kind == "scriptTask" && len(c.next) == 1 && slices.ContainsFunc(c.next[0].to.next, func(l *link) bool { return l.isBackward })
 }
 
-func (r rows) chain(first *cell, from, row, step int) []*cell {
+// placeChain places first and its best successors in one row, and returns them. It tries row, and
+// then moves by step until the columns starting at from are free.
+func (r occupiedRows) placeChain(first *cell, from, row, step int) []*cell {
 	var chain []*cell
 	span := [2]int{from, from}
 	for c := first; c != nil && !c.placed; c = c.best {
-		if row < 0 && (&link{to: c}).detour() > 2 {
+		if row < 0 && (&link{to: c}).penalty() > 2 {
 			break // it belongs below, with the exceptions that lead to it
 		}
 		span[1] = c.column

@@ -2,15 +2,17 @@ package layout
 
 import "math"
 
-// obstacles holds what a label should keep clear of, by strip of the page so that a long diagram stays quick.
+// obstacles holds the boxes that a label should avoid. They are indexed by vertical strip of the
+// page, so that a long diagram stays fast.
 type obstacles map[int][]Box
 
 const (
 	stripWidth = 200
-	// mostObstacles bounds the work for one label, in a diagram so tall that one strip holds thousands.
-	mostObstacles = 1000
+	// maxObstacles bounds the work for one label, in a diagram so tall that one strip holds thousands.
+	maxObstacles = 1000
 )
 
+// strips returns the first and the last strip that a box touches.
 func strips(b Box) (int, int) {
 	return int(math.Floor(b.X / stripWidth)), int(math.Floor((b.X + b.W) / stripWidth))
 }
@@ -21,14 +23,15 @@ func (o obstacles) add(b Box) {
 	}
 }
 
-// settle puts a label at the first of the places that is free, or else at the one that is most so.
-func (o obstacles) settle(label *Label, places []Point) {
+// placeLabel puts a label at the first of the places that is free, or else at the one with the
+// least overlap. The label then becomes an obstacle.
+func (o obstacles) placeLabel(label *Label, places []Point) {
 	least := math.Inf(1)
 	for _, place := range places {
 		box := Box{math.Round(place.X), math.Round(place.Y), label.W, label.H}
 		overlap := 0.0
 		for i, last := strips(box); i <= last; i++ {
-			for _, obstacle := range o[i][:min(len(o[i]), mostObstacles)] {
+			for _, obstacle := range o[i][:min(len(o[i]), maxObstacles)] {
 				overlap += box.Overlap(obstacle)
 			}
 		}
@@ -43,6 +46,8 @@ func (o obstacles) settle(label *Label, places []Point) {
 	o.add(label.Grown(2))
 }
 
+// placeLabels positions the labels of a page's shapes and then those of its lines, avoiding what is
+// drawn already.
 func placeLabels(page *Picture) {
 	const clearance = 3
 	taken := obstacles{}
@@ -59,49 +64,50 @@ func placeLabels(page *Picture) {
 	}
 	for _, shape := range page.Shapes {
 		if shape.Label.Lines != nil {
-			taken.settle(&shape.Label, around(shape.Box, shape.Label.Box))
+			taken.placeLabel(&shape.Label, placesAround(shape.Box, shape.Label.Box))
 		}
 	}
 	for _, line := range page.Lines {
 		line.Label = newLabel(line.Caption(), labelWidth)
 		if line.Label.Lines != nil {
-			taken.settle(&line.Label, along(line.Points, line.Label.Box))
+			taken.placeLabel(&line.Label, placesAlong(line.Points, line.Label.Box))
 		}
 	}
 }
 
-// offset is the space between a label and what it names.
-const offset = 5
+// labelGap is the space between a label and what it names.
+const labelGap = 5
 
-// around lists places for a label's top left corner beside a shape, the best first.
-func around(shape, label Box) []Point {
+// placesAround returns candidates for a label's top left corner beside a shape, the best first.
+func placesAround(shape, label Box) []Point {
 	middle := shape.Centre()
-	below := shape.Y + shape.H + offset
-	above := shape.Y - offset - label.H
+	below := shape.Y + shape.H + labelGap
+	above := shape.Y - labelGap - label.H
 	return []Point{
-		{middle.X - label.W/2, below}, {middle.X - label.W/2, above}, {shape.X + shape.W + offset, middle.Y - label.H/2},
-		{middle.X + offset, below}, {middle.X - offset - label.W, below}, {middle.X + offset, above}, {middle.X - offset - label.W, above},
-		{shape.X - label.W, middle.Y - offset - label.H}, {shape.X - label.W, middle.Y + offset},
+		{middle.X - label.W/2, below}, {middle.X - label.W/2, above}, {shape.X + shape.W + labelGap, middle.Y - label.H/2},
+		{middle.X + labelGap, below}, {middle.X - labelGap - label.W, below}, {middle.X + labelGap, above}, {middle.X - labelGap - label.W, above},
+		{shape.X - label.W, middle.Y - labelGap - label.H}, {shape.X - label.W, middle.Y + labelGap},
 	}
 }
 
-// along lists places beside a line, from its start: a condition is read where the ways part.
-func along(points []Point, label Box) []Point {
-	const stride, mostPlaces = 10, 200
+// placesAlong returns candidates for a label's top left corner beside a line. They begin at its
+// start, since a condition is read where the flows split.
+func placesAlong(points []Point, label Box) []Point {
+	const stride, maxPlaces = 10, 200
 	var places []Point
 	for i, from := range points[:len(points)-1] {
 		to := points[i+1]
 		span := Between(from, to)
-		for gone := float64(stride); gone < span.W+span.H && len(places) < mostPlaces; gone += stride {
+		for distance := float64(stride); distance < span.W+span.H && len(places) < maxPlaces; distance += stride {
 			switch {
 			case to.X > from.X:
-				places = append(places, Point{from.X + gone - offset, from.Y - offset - label.H}, Point{from.X + gone - offset, from.Y + offset})
+				places = append(places, Point{from.X + distance - labelGap, from.Y - labelGap - label.H}, Point{from.X + distance - labelGap, from.Y + labelGap})
 			case to.X < from.X:
-				places = append(places, Point{from.X - gone - label.W, from.Y - offset - label.H}, Point{from.X - gone - label.W, from.Y + offset})
+				places = append(places, Point{from.X - distance - label.W, from.Y - labelGap - label.H}, Point{from.X - distance - label.W, from.Y + labelGap})
 			case to.Y > from.Y:
-				places = append(places, Point{from.X + offset, from.Y + gone}, Point{from.X - offset - label.W, from.Y + gone})
+				places = append(places, Point{from.X + labelGap, from.Y + distance}, Point{from.X - labelGap - label.W, from.Y + distance})
 			default:
-				places = append(places, Point{from.X + offset, from.Y - gone - label.H}, Point{from.X - offset - label.W, from.Y - gone - label.H})
+				places = append(places, Point{from.X + labelGap, from.Y - distance - label.H}, Point{from.X - labelGap - label.W, from.Y - distance - label.H})
 			}
 		}
 	}

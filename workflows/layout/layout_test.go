@@ -15,6 +15,7 @@ import (
 	"github.com/lockstep/lockstep/workflows/yamlform"
 )
 
+// process compiles a YAML workflow, and returns its process.
 func process(t testing.TB, yaml string) *layout.Node {
 	t.Helper()
 	model, problems := yamlform.Compile("w.yaml", yaml)
@@ -24,20 +25,22 @@ func process(t testing.TB, yaml string) *layout.Node {
 	return layout.Read(model.Root).Processes[0]
 }
 
-func holds(outer, n *layout.Node) bool {
-	return n != nil && (n.Parent == outer || holds(outer, n.Parent))
+// contains reports whether n is inside outer, at any depth.
+func contains(outer, n *layout.Node) bool {
+	return n != nil && (n.Parent == outer || contains(outer, n.Parent))
 }
 
-// checkGeometry holds for every automatic layout.
+// checkGeometry checks what must hold for every automatic layout: shapes do not overlap, and each
+// line joins its ends with right angles and crosses no shape.
 func checkGeometry(t *testing.T, picture *layout.Picture) {
 	t.Helper()
 	shapes := map[*layout.Node]*layout.Shape{}
 	for i, a := range picture.Shapes {
 		shapes[a.Node] = a
 		for _, b := range picture.Shapes[i+1:] {
-			if holds(a.Node, b.Node) && a.Overlap(b.Box) < b.W*b.H-1 {
+			if contains(a.Node, b.Node) && a.Overlap(b.Box) < b.W*b.H-1 {
 				t.Errorf("%s sticks out of %s", b.ID, a.ID)
-			} else if !holds(a.Node, b.Node) && b.Host != a.Node && a.Overlap(b.Box) > 0 {
+			} else if !contains(a.Node, b.Node) && b.Host != a.Node && a.Overlap(b.Box) > 0 {
 				t.Errorf("%s overlaps %s", a.ID, b.ID)
 			}
 		}
@@ -54,7 +57,7 @@ func checkGeometry(t *testing.T, picture *layout.Picture) {
 				t.Errorf("%s has a slanted stretch", line.ID)
 			}
 			for _, shape := range picture.Shapes {
-				if !holds(shape.Node, line.From) && !holds(shape.Node, line.To) && shape.Grown(-2).Overlap(segment.Grown(1)) > 0 {
+				if !contains(shape.Node, line.From) && !contains(shape.Node, line.To) && shape.Grown(-2).Overlap(segment.Grown(1)) > 0 {
 					t.Errorf("%s runs through %s", line.ID, shape.ID)
 				}
 			}
@@ -78,7 +81,7 @@ func TestTangledWorkflowsHaveNoOverlap(t *testing.T) {
 	}
 }
 
-func TestManyLongLinesToOneShapeAllFindTheirWay(t *testing.T) {
+func TestManyLongLinesToOneShapeAreAllRouted(t *testing.T) {
 	for _, far := range []string{"end", "a0"} {
 		var text strings.Builder
 		text.WriteString("id: w\nactivities:\n")

@@ -12,6 +12,7 @@ import (
 	"github.com/lockstep/lockstep/workflows/library"
 )
 
+// checkLabels checks that no label overlaps a shape, a line or another label.
 func checkLabels(t *testing.T, picture *layout.Picture) {
 	t.Helper()
 	var labels []layout.Label

@@ -11,23 +11,23 @@ type Point struct{ X, Y float64 }
 // Box is a rectangle.
 type Box struct{ X, Y, W, H float64 }
 
-// Centre is the middle of the box.
+// Centre returns the middle of the box.
 func (b Box) Centre() Point { return Point{b.X + b.W/2, b.Y + b.H/2} }
 
-// Overlap is the area that two boxes share.
+// Overlap returns the area that two boxes share.
 func (b Box) Overlap(o Box) float64 {
 	return max(min(b.X+b.W, o.X+o.W)-max(b.X, o.X), 0) * max(min(b.Y+b.H, o.Y+o.H)-max(b.Y, o.Y), 0)
 }
 
-// Grown is the box with a margin around it.
+// Grown returns the box with a margin around it.
 func (b Box) Grown(margin float64) Box {
 	return Box{b.X - margin, b.Y - margin, b.W + 2*margin, b.H + 2*margin}
 }
 
-// Around is the box of that size with its middle at the point.
+// Around returns the box of that size whose centre is the point.
 func (p Point) Around(w, h float64) Box { return Box{p.X - w/2, p.Y - h/2, w, h} }
 
-// Between is the box with two points at its corners.
+// Between returns the box that has two points as opposite corners.
 func Between(a, b Point) Box {
 	return Box{min(a.X, b.X), min(a.Y, b.Y), max(a.X-b.X, b.X-a.X), max(a.Y-b.Y, b.Y-a.Y)}
 }
@@ -60,7 +60,7 @@ type Picture struct {
 	Lines  []*Line
 }
 
-// Bounds is the least box around all of the picture.
+// Bounds returns the smallest box around the whole picture.
 func (p *Picture) Bounds() Box {
 	var all Box
 	first := true
@@ -88,7 +88,8 @@ func (p *Picture) Bounds() Box {
 	return all
 }
 
-// paste takes over another picture, with the top left of its bounds at the point.
+// paste adds the contents of another picture, which it moves so that the top left of its bounds is
+// at the point.
 func (p *Picture) paste(other *Picture, at Point) {
 	bounds := other.Bounds()
 	other.shift(at.X-bounds.X, at.Y-bounds.Y)
@@ -98,8 +99,8 @@ func (p *Picture) paste(other *Picture, at Point) {
 
 func (p *Picture) shift(dx, dy float64) {
 	move := func(b *Box) {
-		b.X = b.X + dx
-		b.Y = b.Y + dy
+		b.X += dx
+		b.Y += dy
 	}
 	for _, shape := range p.Shapes {
 		move(&shape.Box)
@@ -113,8 +114,8 @@ func (p *Picture) shift(dx, dy float64) {
 	}
 }
 
-// append puts another picture below this one.
-func (p *Picture) append(other *Picture) {
+// appendBelow adds another picture below this one.
+func (p *Picture) appendBelow(other *Picture) {
 	const gap = 60
 	bounds := p.Bounds()
 	p.paste(other, Point{bounds.X, bounds.Y + bounds.H + gap})
@@ -146,8 +147,9 @@ func Width(text string) float64 {
 	return total * FontSize
 }
 
-// Wrap breaks text into lines of at most that width, and cuts it short after so many of them.
-func Wrap(text string, limit float64, most int) []string {
+// Wrap breaks text into lines no wider than limit, and truncates it with an ellipsis after
+// maxLines.
+func Wrap(text string, limit float64, maxLines int) []string {
 	var lines []string
 	for rest := []rune(text); len(rest) > 0; {
 		end := 0
@@ -162,7 +164,7 @@ func Wrap(text string, limit float64, most int) []string {
 				break
 			}
 		}
-		if end < len(rest) && len(lines) >= most-1 {
+		if end < len(rest) && len(lines) >= maxLines-1 {
 			return append(lines, string(rest[:max(end-2, 1)])+"…")
 		}
 		if end < len(rest) && lastBreak > 0 {
@@ -179,12 +181,13 @@ func Wrap(text string, limit float64, most int) []string {
 // labelWidth is the widest that a label is made.
 const labelWidth = 110
 
+// newLabel returns a label, without a position, whose text is wrapped to that width.
 func newLabel(text string, limit float64) Label {
-	const mostLines = 4
-	label := Label{Lines: Wrap(text, limit, mostLines)}
+	const maxLines = 4
+	label := Label{Lines: Wrap(text, limit, maxLines)}
 	for _, line := range label.Lines {
 		label.W = max(label.W, Width(line))
-		label.H = label.H + LineHeight
+		label.H += LineHeight
 	}
 	return label
 }

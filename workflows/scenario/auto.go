@@ -10,18 +10,19 @@ import (
 	"github.com/lockstep/lockstep/workflows/engine"
 )
 
-// The bounds of [Auto]. Patience is how many moves may pass no new element.
+// The limits of [Auto]. A move is idle if it reaches no new element. A runaway is an attempt, or a
+// move tried, that hits the engine's step limit.
 const (
-	maxAttempts   = 300
-	maxRetryMoves = 20_000
-	plainAttempts = 10 // before detours are taken for their own sake
-	shortPatience = 200
-	longPatience  = 25_000 // once, for a loop that is long and not endless
-	maxLookahead  = 32
-	maxRunaways   = 3 // attempts, or moves looked at, that run into the step limit, which takes seconds
+	maxAttempts            = 300
+	maxRetryMoves          = 20_000
+	attemptsWithoutDetours = 10 // after these, attempts take detours even when not stuck
+	maxIdleMoves           = 200
+	maxIdleMovesLong       = 25_000 // used once, for a loop that is long but not endless
+	maxLookahead           = 32
+	maxRunaways            = 3 // each takes seconds
 )
 
-// Run is what [Auto] did.
+// Run is the result of [Auto].
 type Run struct {
 	*Simulation
 	// Moves are the labels of the moves that it made.
@@ -32,23 +33,23 @@ type Run struct {
 	runaways int
 }
 
-// Auto runs a case towards an end. It completes each activity with outputs that
-// fit, fires what is awaited, and takes untried branches and values first. Where
-// that gets stuck, it starts again with other values and with detours, a bounded
-// number of times. It never resolves an incident. The same call gives the same run.
+// Auto runs a case towards an end. It completes each activity with outputs that fit, fires what is
+// awaited, and takes untried branches and values first. If that gets stuck, it starts again with
+// other values and with detours, a limited number of times. It never resolves an incident. The same
+// arguments always produce the same run.
 func Auto(workflow *workflows.Workflow, variables engine.Attrs) (*Run, error) {
-	made := newSamples(workflow.Definition)
-	first, err := attempt(workflow, made, variables, 0, shortPatience)
+	sampler := newSamples(workflow.Definition)
+	first, err := attempt(workflow, sampler, variables, 0, maxIdleMoves)
 	if err != nil || first.Stuck == "" {
 		return first, err
 	}
 	if first.stalled {
-		if long, err := attempt(workflow, made, variables, 0, longPatience); err == nil && long.Stuck == "" {
+		if long, err := attempt(workflow, sampler, variables, 0, maxIdleMovesLong); err == nil && long.Stuck == "" {
 			return long, nil
 		}
 	}
 	for seed, moves, runaways := uint64(1), 0, first.runaways; seed < maxAttempts && moves < maxRetryMoves && runaways < maxRunaways; seed++ {
-		run, err := attempt(workflow, made, variables, seed, shortPatience)
+		run, err := attempt(workflow, sampler, variables, seed, maxIdleMoves)
 		if err != nil || run.Stuck == "" {
 			return run, err
 		}
@@ -60,38 +61,41 @@ func Auto(workflow *workflows.Workflow, variables engine.Attrs) (*Run, error) {
 	return first, nil
 }
 
-// player makes the moves of one attempt. The first attempt has no random source, and keeps to the model's order.
+// player makes the moves of one attempt. The first attempt has no random source, and follows the
+// model's order.
 type player struct {
 	*Simulation
-	random *rand.Rand
-	tried  map[string]int
-	passed map[string]bool
-	// venturous is for a model that can end only by way of an optional event.
-	venturous bool
-	runaways  int // steps, kept or taken back, that ran into the step limit
-	idle      int // moves since an element was passed for the first time
+	random  *rand.Rand
+	tried   map[string]int
+	reached map[string]bool
+	// takesDetours is for a model that can end only through an optional event.
+	takesDetours bool
+	runaways     int // steps, kept or undone, that hit the step limit
+	idle         int // moves since a new element was last reached
 }
 
-func attempt(workflow *workflows.Workflow, made *samples, variables engine.Attrs, seed uint64, patience int) (*Run, error) {
-	p := &player{Simulation: &Simulation{workflow: workflow, samples: made}, tried: map[string]int{}, passed: map[string]bool{}}
+// attempt runs the case once, until it ends, gets stuck, or makes maxIdle moves without reaching a
+// new element. The seed 0 makes no random choices.
+func attempt(workflow *workflows.Workflow, sampler *samples, variables engine.Attrs, seed uint64, maxIdle int) (*Run, error) {
+	p := &player{Simulation: &Simulation{workflow: workflow, samples: sampler}, tried: map[string]int{}, reached: map[string]bool{}}
 	if seed > 0 {
 		p.random = rand.New(rand.NewPCG(seed, seed))
-		p.venturous = seed >= plainAttempts
+		p.takesDetours = seed >= attemptsWithoutDetours
 	}
 	var err error
-	p.Simulation, err = startAt(workflow, made, p.inputs(variables), Epoch())
+	p.Simulation, err = startAt(workflow, sampler, p.inputs(variables), Epoch())
 	if err != nil {
 		return nil, err
 	}
 	run := &Run{Simulation: p.Simulation}
-	p.note(p.turns)
+	p.markReached(p.turns)
 	p.countRunaways(p.turns)
 	for p.state.Status() == engine.Running {
 		if incident := p.state.Waits().First(engine.WaitIncident); incident != nil {
 			run.Stuck = fmt.Sprintf("An incident stopped %s: %s", incident.ElementID, incident.Text)
 			break
 		}
-		if p.idle == patience {
+		if p.idle == maxIdle {
 			run.stalled = true
 			run.Stuck = fmt.Sprintf("The run goes in circles, and no values that were tried lead out. Its last move was: %s.", run.Moves[len(run.Moves)-1])
 			break
@@ -107,6 +111,7 @@ func attempt(workflow *workflows.Workflow, made *samples, variables engine.Attrs
 	return run, nil
 }
 
+// countRunaways counts the turns that hit the engine's step limit.
 func (p *player) countRunaways(turns []Turn) {
 	for _, turn := range turns {
 		if slices.ContainsFunc(turn.Rows, hitStepLimit) {
@@ -115,13 +120,14 @@ func (p *player) countRunaways(turns []Turn) {
 	}
 }
 
-// inputs adds made-up values to those given. A workflow that declares no input gets its undeclared variables.
+// inputs returns the given variables and sample values for the inputs that are missing. A workflow
+// that declares no input gets values for its undeclared variables.
 func (p *player) inputs(given engine.Attrs) engine.Attrs {
 	wanted := slices.DeleteFunc(slices.Clone(p.workflow.Inputs), func(input engine.Variable) bool {
 		return (!input.Required || input.Default != nil) && (p.random == nil || p.random.IntN(2) == 0)
 	})
 	if len(p.workflow.Inputs) == 0 {
-		wanted = p.settable()
+		wanted = p.settableVariables()
 		if p.random != nil && p.random.IntN(2) == 0 {
 			wanted = p.workflow.Undeclared
 		}
@@ -129,7 +135,7 @@ func (p *player) inputs(given engine.Attrs) engine.Attrs {
 	given = slices.Clip(given)
 	for _, variable := range wanted {
 		if _, ok := given.Lookup(variable.Name); !ok {
-			values := p.samples.of(variable)
+			values := p.samples.valuesFor(variable)
 			i := 0
 			if p.random != nil {
 				i = p.random.IntN(len(values))
@@ -140,9 +146,11 @@ func (p *player) inputs(given engine.Attrs) engine.Attrs {
 	return given
 }
 
-// move makes the best move that raises no incident. The engine is pure, so a move can be tried and taken back.
+// move makes the best move that raises no incident, or else the best that raises one. It returns
+// the move's label, and false if no move is possible. The engine is pure, so a move can be tried
+// and undone.
 func (p *player) move() (string, bool) {
-	moves := p.ranked()
+	moves := p.rankedMoves()
 	before := *p.Simulation
 	var fallback *Move
 	for i, move := range moves[:min(len(moves), maxLookahead)] {
@@ -150,11 +158,11 @@ func (p *player) move() (string, bool) {
 			continue
 		}
 		if p.state.Waits().Count(engine.WaitIncident) == 0 {
-			return p.keep(move, len(before.turns)), true
+			return p.recordMove(move, len(before.turns)), true
 		}
 		p.countRunaways(p.turns[len(before.turns):])
 		if p.runaways >= maxRunaways {
-			return p.keep(move, len(before.turns)), true
+			return p.recordMove(move, len(before.turns)), true
 		}
 		fallback = cmp.Or(fallback, &moves[i])
 		*p.Simulation = before
@@ -162,19 +170,20 @@ func (p *player) move() (string, bool) {
 	if fallback == nil || p.Apply(fallback.Events...) != nil {
 		return "", false
 	}
-	return p.keep(*fallback, len(before.turns)), true
+	return p.recordMove(*fallback, len(before.turns)), true
 }
 
-// ranked lists the moves, the least tried first. Detours are left out while there is another move, except in later attempts.
-func (p *player) ranked() []Move {
+// rankedMoves returns the possible moves, the least tried first. Detours are left out while there
+// is another move, except in later attempts.
+func (p *player) rankedMoves() []Move {
 	waits := p.state.Waits()
 	var moves []Move
 	if work := cmp.Or(waits.First(engine.WaitConnector), waits.First(engine.WaitActivity), waits.First(engine.WaitCheckpoint)); work != nil {
 		moves = p.movesAt(work)
 	}
-	detours := p.random != nil && (p.idle > shortPatience/10 || p.venturous && p.random.IntN(2) == 0)
+	detours := p.random != nil && (p.idle > maxIdleMoves/10 || p.takesDetours && p.random.IntN(2) == 0)
 	if len(moves) == 0 || detours {
-		moves = append(moves, p.otherMoves()...)
+		moves = append(moves, p.eventMoves()...)
 	}
 	if p.random != nil {
 		p.random.Shuffle(len(moves), func(i, j int) { moves[i], moves[j] = moves[j], moves[i] })
@@ -186,18 +195,22 @@ func (p *player) ranked() []Move {
 	return moves
 }
 
-func (p *player) keep(move Move, from int) string {
+// recordMove counts a move that has been made, whose turns start at the index from, and returns its
+// label.
+func (p *player) recordMove(move Move, from int) string {
 	p.tried[move.Label]++
 	p.idle++
-	p.note(p.turns[from:])
+	p.markReached(p.turns[from:])
 	return move.Label
 }
 
-func (p *player) note(turns []Turn) {
+// markReached records the elements that the turns reached. A new one resets the count of idle
+// moves.
+func (p *player) markReached(turns []Turn) {
 	for _, turn := range turns {
 		for _, row := range turn.Rows {
-			if !p.passed[row.ElementID] {
-				p.passed[row.ElementID] = true
+			if !p.reached[row.ElementID] {
+				p.reached[row.ElementID] = true
 				p.idle = 0
 			}
 		}

@@ -8,7 +8,8 @@ import (
 	"github.com/lockstep/lockstep/workflows/feel"
 )
 
-// change reads what a step says that the server measured. It returns null if the step does not say.
+// change reads the size of the change that a step pretends the server measured. It returns null if
+// the step has none.
 func (d *decoder) change(n *node) feel.Value {
 	if n == nil {
 		return feel.Value{}
@@ -28,12 +29,12 @@ func (d *decoder) size(n *node) int {
 	}
 	size, err := strconv.Atoi(d.text(n))
 	if err != nil || size < 0 {
-		d.failf(n.place, "A count of files or lines is a whole number, 0 or more.")
+		d.failf(n.position, "A count of files or lines is a whole number, 0 or more.")
 	}
 	return size
 }
 
-// withChange gives an event the change, unless that is null.
+// withChange returns the event with the change attached, unless that is null.
 func withChange(event engine.Event, change feel.Value) engine.Event {
 	if change.Kind() == feel.KindNull {
 		return event
@@ -41,9 +42,9 @@ func withChange(event engine.Event, change feel.Value) engine.Event {
 	return event.WithChange(change)
 }
 
-// measure stands in for the server, which measures the change whenever an activity ends.
-// An event that gives no change gets the last one given, or else an empty one.
-func (s *Simulation) measure(event engine.Event) engine.Event {
+// simulateMeasurement does the job of the server, which measures the change whenever an activity
+// ends. An event without a change gets the previous one, or else an empty one.
+func (s *Simulation) simulateMeasurement(event engine.Event) engine.Event {
 	if !s.workflow.ReadsChange || s.state == nil || !event.EndsActivity(s.state.Waits().Get(event.Key())) {
 		return event
 	}
@@ -58,10 +59,10 @@ func (s *Simulation) measure(event engine.Event) engine.Event {
 	return event.WithChange(s.change)
 }
 
-// changes makes up a change for each way that the conditions which read it can come out.
+// changes returns a sample change for each outcome of the conditions that read the change.
 func (s *samples) changes() []feel.Value {
-	if s.madeChanges != nil {
-		return s.madeChanges
+	if s.cachedChanges != nil {
+		return s.cachedChanges
 	}
 	guards := s.readers[engine.Change]
 	candidates := []feel.Value{engine.ChangeSize{}.Value()}
@@ -76,12 +77,13 @@ func (s *samples) changes() []feel.Value {
 				engine.ChangeSize{Files: size, Lines: size, CodeLines: size}.Value())
 		}
 	}
-	found := deciding(engine.Change, guards, candidates)
-	s.madeChanges = found[:min(len(found), maxSamples)]
-	return s.madeChanges
+	found := distinguishingValues(engine.Change, guards, candidates)
+	s.cachedChanges = found[:min(len(found), maxSamples)]
+	return s.cachedChanges
 }
 
-// changeMoves complete an activity that may edit files, each with another change than the present one.
+// changeMoves returns a move that completes the activity for each sample change other than the
+// present one. There are none for an activity that may not edit files.
 func (s *Simulation) changeMoves(wait *engine.Wait, outputs engine.Attrs) []Move {
 	scope := wait.Activity.Scope
 	readOnly := scope != nil && scope.Limited && len(scope.Allow) == 0
@@ -96,8 +98,8 @@ func (s *Simulation) changeMoves(wait *engine.Wait, outputs engine.Attrs) []Move
 	for _, change := range s.samples.changes() {
 		if !change.Equal(present) {
 			moves = append(moves, Move{
-				Label:  "complete " + wait.ElementID + with(slices.Clip(outputs).With(engine.Change, change)),
-				Events: append(checked(wait, nil), engine.Complete(wait, outputs).WithChange(change)),
+				Label:  "complete " + wait.ElementID + describeValues(slices.Clip(outputs).With(engine.Change, change)),
+				Events: append(checkEvents(wait, nil), engine.Complete(wait, outputs).WithChange(change)),
 			})
 		}
 	}

@@ -9,24 +9,25 @@ import (
 	"github.com/lockstep/lockstep/workflows/feel"
 )
 
+// readComplete reads a step that ends activities or connectors, with outputs, a result or an error.
 func readComplete(d *decoder, keys map[string]*node) action {
 	ids := d.texts(keys["complete"])
 	outputs := d.variables(keys["outputs"])
 	instance := d.instance(keys["instance"])
 	if len(ids) == 0 {
-		d.failf(keys["complete"].place, "Name the activity to complete.")
+		d.failf(keys["complete"].position, "Name the activity to complete.")
 	}
 	checks := d.checks(keys["checks"])
 	failure := d.failure(keys["error"])
 	if failure != nil && (outputs != nil || checks != nil) {
-		d.failf(keys["error"].place, "An activity that ends with an error has no outputs and runs no checks.")
+		d.failf(keys["error"].position, "An activity that ends with an error has no outputs and runs no checks.")
 	}
 	change := d.change(keys["change"])
 	var result feel.Value
 	if keys["result"] != nil {
 		result = keys["result"].value
 		if failure != nil {
-			d.failf(keys["error"].place, "A connector that ends with an error has no result.")
+			d.failf(keys["error"].position, "A connector that ends with an error has no result.")
 		}
 	}
 	return func(s *Simulation) error {
@@ -35,7 +36,7 @@ func readComplete(d *decoder, keys map[string]*node) action {
 			if s.connector(id) != nil {
 				kind = engine.WaitConnector
 			}
-			wait, err := s.open(kind, id, instance)
+			wait, err := s.findWait(kind, id, instance)
 			switch {
 			case err != nil:
 			case kind == engine.WaitConnector && keys["change"] != nil:
@@ -59,6 +60,7 @@ func readComplete(d *decoder, keys map[string]*node) action {
 	}
 }
 
+// failure reads an error: a code, or a mapping with a code and a message.
 func (d *decoder) failure(n *node) *engine.Failure {
 	if n == nil {
 		return nil
@@ -83,14 +85,16 @@ func (d *decoder) checks(n *node) engine.Attrs {
 		case "unconfigured":
 			outcomes = outcomes.With(f.key.text, feel.Value{})
 		default:
-			d.failf(f.value.place, "A check's command ends as pass or fail, or is unconfigured.")
+			d.failf(f.value.position, "A check's command ends as pass or fail, or is unconfigured.")
 		}
 	}
 	return outcomes
 }
 
+// complete completes an activity with these outputs and outcomes of its checks. Like the server, it
+// refuses if a check is not met, unless the check only sets a variable.
 func (s *Simulation) complete(wait *engine.Wait, outputs, outcomes engine.Attrs, change feel.Value) error {
-	outputs, err := s.outputs(wait.Activity, outputs)
+	outputs, err := s.validOutputs(wait.Activity, outputs)
 	if err != nil {
 		return err
 	}
@@ -113,13 +117,14 @@ func (s *Simulation) complete(wait *engine.Wait, outputs, outcomes engine.Attrs,
 			return fmt.Errorf("%s has no check %q.%s", wait.ElementID, outcome.Name, near.Hint(outcome.Name, names))
 		}
 	}
-	return s.Apply(append(checked(wait, verdicts), withChange(engine.Complete(wait, outputs), change))...)
+	return s.Apply(append(checkEvents(wait, verdicts), withChange(engine.Complete(wait, outputs), change))...)
 }
 
-// outputs holds a step to the activity's declarations, and makes up those that steer nothing.
-func (s *Simulation) outputs(activity *engine.Activity, given engine.Attrs) (engine.Attrs, error) {
+// validOutputs checks a step's outputs against the activity's declarations. It returns them with
+// sample values for the missing required ones that no condition reads.
+func (s *Simulation) validOutputs(activity *engine.Activity, given engine.Attrs) (engine.Attrs, error) {
 	if len(activity.Outputs) == 0 {
-		return given, s.unprotected(given, nil)
+		return given, s.checkUnprotected(given, nil)
 	}
 	var names []string
 	for _, output := range activity.Outputs {
@@ -134,13 +139,13 @@ func (s *Simulation) outputs(activity *engine.Activity, given engine.Attrs) (eng
 	for _, output := range activity.Outputs {
 		switch value, ok := given.Lookup(output.Name); {
 		case ok:
-			if err := fit(output, value); err != nil {
+			if err := checkValue(output, value); err != nil {
 				return nil, fmt.Errorf("The output %w", err)
 			}
 		case output.Required && len(s.samples.readers[output.Name]) > 0:
 			return nil, fmt.Errorf("%s needs its output %s, which a condition reads.", activity.ID, output.Name)
 		case output.Required:
-			given = given.With(output.Name, s.samples.of(output)[0])
+			given = given.With(output.Name, s.samples.valuesFor(output)[0])
 		}
 	}
 	return given, nil

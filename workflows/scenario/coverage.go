@@ -13,7 +13,8 @@ type Coverage struct {
 	Missed   []engine.Element `json:"missed,omitempty"`
 }
 
-// Cover measures the turns of one or more runs of a workflow. What it calls is not counted.
+// Cover returns how much of a workflow the turns of one or more runs reached. The workflows that it
+// calls are not counted.
 func Cover(workflow *workflows.Workflow, turns []Turn) Coverage {
 	reached := map[string]bool{}
 	taken := map[string]bool{}

@@ -16,7 +16,7 @@ func TestTheManualNamesEveryKeyAndItsExamplePasses(t *testing.T) {
 	}
 	keys := expectKeys + " " + statuses
 	for _, v := range verbs() {
-		keys += " " + v.name + " " + v.details
+		keys += " " + v.name + " " + v.otherKeys
 	}
 	for key := range strings.FieldsSeq(keys) {
 		if !regexp.MustCompile("`" + key + "[`:]").Match(page) {

@@ -17,29 +17,31 @@ const (
 
 // expectation is one key under `expect`.
 type expectation struct {
-	place
+	position
 	check func(s *Simulation) error
 }
 
+// expectations reads the value of expect: a status, or a mapping of expectations.
 func (d *decoder) expectations(n *node) []expectation {
 	if n == nil {
 		return nil
 	}
 	if n.value.Kind() == feel.KindString {
-		return []expectation{{n.place, d.expectStatus(n)}}
+		return []expectation{{n.position, d.expectStatus(n)}}
 	}
 	d.object(n, "expect", expectKeys)
 	var all []expectation
 	for _, f := range n.fields {
-		// For the other keys, nothing means that there is none.
+		// For the other keys, an empty value expects that there is nothing of that kind.
 		if slices.Contains(strings.Fields("variables text passed not_passed times"), f.key.text) && f.value.text == "" && len(f.value.items)+len(f.value.fields) == 0 {
-			d.failf(f.key.place, "%s is empty, so it would always hold. Say what is expected, or take it out.", f.key.text)
+			d.failf(f.key.position, "%s is empty, so it would always hold. Say what is expected, or take it out.", f.key.text)
 		}
-		all = append(all, expectation{f.key.place, d.expectation(f.key.text, f.value)})
+		all = append(all, expectation{f.key.position, d.expectation(f.key.text, f.value)})
 	}
 	return all
 }
 
+// expectation returns the check for one key under expect.
 func (d *decoder) expectation(key string, n *node) func(*Simulation) error {
 	switch key {
 	case "status":
@@ -53,7 +55,7 @@ func (d *decoder) expectation(key string, n *node) func(*Simulation) error {
 	return func(s *Simulation) error {
 		switch key {
 		case "text":
-			return holds("text", want, s.texts(engine.WaitActivity, engine.WaitCheckpoint, engine.WaitChoice))
+			return expectSubstrings("text", want, s.texts(engine.WaitActivity, engine.WaitCheckpoint, engine.WaitChoice))
 		case "incident":
 			return s.expectIncident(want)
 		case "passed":
@@ -65,7 +67,7 @@ func (d *decoder) expectation(key string, n *node) func(*Simulation) error {
 			}
 			return expectTimes(never)(s)
 		}
-		got := s.listed(key)
+		got := s.openIDs(key)
 		if !slices.Equal(slices.Sorted(slices.Values(want)), slices.Sorted(slices.Values(got))) {
 			return fmt.Errorf("Expected %s [%s], but found [%s]. %s", key, near.List(want), near.List(got), s.Summary())
 		}
@@ -76,7 +78,7 @@ func (d *decoder) expectation(key string, n *node) func(*Simulation) error {
 func (d *decoder) expectStatus(n *node) func(*Simulation) error {
 	want := d.text(n)
 	if known := strings.Fields(statuses); !slices.Contains(known, want) {
-		d.failf(n.place, "There is no status %q.%s", want, near.Hint(want, known))
+		d.failf(n.position, "There is no status %q.%s", want, near.Hint(want, known))
 	}
 	return func(s *Simulation) error {
 		if s.Status() != want {
@@ -107,14 +109,15 @@ func expectVariables(want engine.Attrs) func(*Simulation) error {
 	}
 }
 
+// expectTimes returns a check that each element has completed that many times.
 func expectTimes(want engine.Attrs) func(*Simulation) error {
 	return func(s *Simulation) error {
-		passed := s.passed()
+		passed := s.completedIDs()
 		for _, entry := range want {
 			got := len(slices.DeleteFunc(slices.Clone(passed), func(id string) bool { return id != entry.Name }))
 			// A misspelled id is never passed, so it must not meet an expectation of zero.
-			if got == 0 && !slices.Contains(s.ids(), entry.Name) {
-				return fmt.Errorf("The workflow has no element %q.%s", entry.Name, s.misspelled(entry.Name))
+			if got == 0 && !slices.Contains(s.elementIDs(), entry.Name) {
+				return fmt.Errorf("The workflow has no element %q.%s", entry.Name, s.spellingHint(entry.Name))
 			}
 			if !entry.Value.Equal(feel.Int(int64(got))) {
 				return fmt.Errorf("Expected %s to be passed %s times, but it was passed %d.", entry.Name, entry.Value.Literal(), got)
@@ -124,21 +127,23 @@ func expectTimes(want engine.Attrs) func(*Simulation) error {
 	}
 }
 
+// expectPassed checks that the elements have completed in this order. Others may lie between them.
 func (s *Simulation) expectPassed(want []string) error {
-	passed := s.passed()
+	passed := s.completedIDs()
 	rest := passed
 	for _, id := range want {
 		i := slices.Index(rest, id)
 		if i < 0 {
 			return fmt.Errorf("Expected the run to pass %s in that order, but it passed %s.%s",
-				strings.Join(want, ", "), strings.Join(passed[max(0, len(passed)-50):], ", "), s.misspelled(id))
+				strings.Join(want, ", "), strings.Join(passed[max(0, len(passed)-50):], ", "), s.spellingHint(id))
 		}
 		rest = rest[i+1:]
 	}
 	return nil
 }
 
-// expectIncident matches an open incident's code, element or reason.
+// expectIncident checks that each text is part of an open incident's code, element or reason. With
+// no texts, it checks that no incident is open.
 func (s *Simulation) expectIncident(want []string) error {
 	var found []string
 	for _, turn := range s.turns {
@@ -155,10 +160,11 @@ func (s *Simulation) expectIncident(want []string) error {
 	if len(want) == 0 && len(found) > 0 {
 		return fmt.Errorf("Expected no incident, but found %s", found[0])
 	}
-	return holds("incident", want, found)
+	return expectSubstrings("incident", want, found)
 }
 
-func holds(what string, want, texts []string) error {
+// expectSubstrings checks that each wanted text is part of one of the texts.
+func expectSubstrings(what string, want, texts []string) error {
 	for _, part := range want {
 		if !slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(text, part) }) {
 			return fmt.Errorf("Expected %s with %q, but found %.300q.", what, part, texts)
@@ -167,8 +173,8 @@ func holds(what string, want, texts []string) error {
 	return nil
 }
 
-// passed lists the elements that have completed, in order.
-func (s *Simulation) passed() []string {
+// completedIDs returns the elements that have completed, in order.
+func (s *Simulation) completedIDs() []string {
 	var ids []string
 	for _, turn := range s.turns {
 		for _, row := range turn.Rows {
@@ -183,6 +189,7 @@ func (s *Simulation) passed() []string {
 	return ids
 }
 
+// texts returns the instructions, steps and option labels of the open waits of those kinds.
 func (s *Simulation) texts(kinds ...engine.WaitKind) []string {
 	var texts []string
 	for wait := range s.state.Waits().Of(kinds...) {
@@ -197,8 +204,8 @@ func (s *Simulation) texts(kinds ...engine.WaitKind) []string {
 	return texts
 }
 
-// listed returns the ids that an expectation of that key is compared with.
-func (s *Simulation) listed(key string) []string {
+// openIDs returns the ids that the expectation with that key is compared with.
+func (s *Simulation) openIDs(key string) []string {
 	var ids []string
 	for wait := range s.state.Waits().Of() {
 		switch key + " " + string(wait.Kind) {
@@ -221,7 +228,7 @@ func (s *Simulation) listed(key string) []string {
 func (s *Simulation) Summary() string {
 	parts := []string{"The status is " + s.Status()}
 	for _, key := range []string{"activities", "checkpoint", "available", "awaiting"} {
-		if ids := s.listed(key); len(ids) > 0 {
+		if ids := s.openIDs(key); len(ids) > 0 {
 			parts = append(parts, key+": "+near.List(ids))
 		}
 	}
@@ -232,7 +239,8 @@ func (s *Simulation) Summary() string {
 	return summary
 }
 
-func (s *Simulation) ids() []string {
+// elementIDs returns the ids of the workflow's elements and activities, without its flows.
+func (s *Simulation) elementIDs() []string {
 	var ids []string
 	for _, element := range s.workflow.Elements {
 		if !element.Flow {
@@ -245,9 +253,10 @@ func (s *Simulation) ids() []string {
 	return ids
 }
 
-// misspelled offers the near ids, if the workflow has no such element.
-func (s *Simulation) misspelled(id string) string {
-	if ids := s.ids(); !slices.Contains(ids, id) && len(near.Names(id, ids)) > 0 {
+// spellingHint returns a sentence that suggests similar ids if the workflow has no such element,
+// and otherwise "".
+func (s *Simulation) spellingHint(id string) string {
+	if ids := s.elementIDs(); !slices.Contains(ids, id) && len(near.Names(id, ids)) > 0 {
 		return near.Hint(id, ids)
 	}
 	return ""

@@ -19,7 +19,7 @@ import (
 // Suffix ends the name of a scenario file.
 const Suffix = ".scenarios.yaml"
 
-// shortSuffix is read too: passing such a file over would leave its scenarios unrun, in silence.
+// shortSuffix is accepted too, since ignoring such a file would silently skip its scenarios.
 const shortSuffix = ".scenarios.yml"
 
 // File is a parsed scenario file.
@@ -27,13 +27,13 @@ type File struct {
 	// Model is the path of the model, from the file's folder.
 	Model     string
 	name      string
-	modelAt   place
+	modelAt   position
 	scenarios []script
 }
 
 // script is one scenario.
 type script struct {
-	place
+	position
 	name      string
 	process   string
 	variables engine.Attrs
@@ -66,9 +66,9 @@ func Parse(name string, data []byte) (*File, error) {
 	keys := d.object(top, "A scenario file", "model process scenarios")
 	file := &File{Model: d.text(keys["model"]), name: name}
 	if file.Model == "" {
-		d.failf(top.place, "Name the model that the scenarios run, as in model: change.yaml.")
+		d.failf(top.position, "Name the model that the scenarios run, as in model: change.yaml.")
 	} else {
-		file.modelAt = keys["model"].place
+		file.modelAt = keys["model"].position
 	}
 	for _, n := range d.list(keys["scenarios"]) {
 		s := d.script(n)
@@ -76,21 +76,21 @@ func Parse(name string, data []byte) (*File, error) {
 		file.scenarios = append(file.scenarios, s)
 	}
 	if len(file.scenarios) == 0 {
-		d.failf(top.place, "The file has no scenario. List some under scenarios, each with a name and steps.")
+		d.failf(top.position, "The file has no scenario. List some under scenarios, each with a name and steps.")
 	}
-	if d.fault != nil {
-		return nil, d.fault
+	if d.err != nil {
+		return nil, d.err
 	}
 	return file, nil
 }
 
 func (d *decoder) script(n *node) script {
 	keys := d.object(n, "A scenario", "name process start clock steps")
-	s := script{place: n.place, name: d.text(keys["name"]), process: d.text(keys["process"]), variables: d.variables(keys["start"]), clock: Epoch()}
+	s := script{position: n.position, name: d.text(keys["name"]), process: d.text(keys["process"]), variables: d.variables(keys["start"]), clock: Epoch()}
 	if clock := keys["clock"]; clock != nil {
 		at, err := time.Parse(time.RFC3339, d.text(clock))
 		if err != nil {
-			d.failf(clock.place, "Write the clock's start as 2026-01-05T09:00:00Z.")
+			d.failf(clock.position, "Write the clock's start as 2026-01-05T09:00:00Z.")
 		}
 		s.clock = at.UTC().Truncate(time.Millisecond)
 	}
@@ -98,12 +98,12 @@ func (d *decoder) script(n *node) script {
 		s.steps = append(s.steps, d.step(item))
 	}
 	if s.name == "" || len(s.steps) == 0 {
-		d.failf(n.place, "A scenario needs a name, and at least one step under steps.")
+		d.failf(n.position, "A scenario needs a name, and at least one step under steps.")
 	}
 	return s
 }
 
-// Run runs each scenario on the model's bundle. The error is for a model that cannot run.
+// Run runs each scenario on the model's bundle. It returns an error only if the model cannot run.
 func (f *File) Run(bundle workflows.Bundle) (*Report, error) {
 	report := &Report{File: f.name, Passed: true}
 	compiled, _ := workflows.Compile(bundle)
@@ -132,6 +132,7 @@ func (f *File) Run(bundle workflows.Bundle) (*Report, error) {
 	return report, nil
 }
 
+// run runs the scenario's steps until one fails.
 func (s script) run(workflow *workflows.Workflow) Result {
 	result := Result{Name: s.name, Workflow: workflow.ID()}
 	sim, err := startAt(workflow, newSamples(workflow.Definition), s.variables, s.clock)
@@ -153,9 +154,11 @@ func (s script) run(workflow *workflows.Workflow) Result {
 // those of [catalog.Read]. The error is for a file or a model that cannot run; failures are in the report.
 func RunFile(path string, folders ...string) (*Report, error) {
 	// Reading a pipe would wait for ever.
-	if info, err := os.Stat(path); err != nil {
+	info, err := os.Stat(path)
+	if err != nil {
 		return nil, err
-	} else if !info.Mode().IsRegular() || info.Size() > maxBytes {
+	}
+	if !info.Mode().IsRegular() || info.Size() > maxBytes {
 		return nil, fmt.Errorf("%s is not a scenario file: a regular file of at most %d MiB.", path, maxBytes>>20)
 	}
 	data, err := os.ReadFile(path)
@@ -173,7 +176,8 @@ func RunFile(path string, folders ...string) (*Report, error) {
 	bundle, err := catalog.Read(model, folders...)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, file.modelAt.errorf("There is no model %s. Give its path from this file's folder.", model)
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	return file.Run(bundle)
@@ -187,15 +191,15 @@ func Find(path string) ([]string, error) {
 		return nil, err
 	}
 	if !info.IsDir() {
-		beside := strings.TrimSuffix(path, filepath.Ext(path)) + Suffix
-		for _, name := range []string{beside, strings.TrimSuffix(beside, Suffix) + shortSuffix} {
+		sibling := strings.TrimSuffix(path, filepath.Ext(path)) + Suffix
+		for _, name := range []string{sibling, strings.TrimSuffix(sibling, Suffix) + shortSuffix} {
 			if _, err := os.Stat(name); err == nil {
 				return []string{name}, nil
 			}
 		}
 		ext := strings.ToLower(filepath.Ext(path))
 		if ext != ".yaml" && ext != ".yml" || workflows.HoldsModel(os.DirFS(filepath.Dir(path)), filepath.Base(path)) {
-			return nil, fmt.Errorf("%s has no scenarios. Write them in %s.", path, beside)
+			return nil, fmt.Errorf("%s has no scenarios. Write them in %s.", path, sibling)
 		}
 		return []string{path}, nil
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/lockstep/lockstep/workflows/feel"
 )
 
-// maxListed bounds the waits of one kind that get moves.
+// maxListed limits how many waits of one kind get moves.
 const maxListed = 20
 
 // Move is something that could happen next. [Simulation.Apply] takes its events.
@@ -18,23 +18,24 @@ type Move struct {
 	// Label is for a person, such as `complete implement with risk = "high"`.
 	Label  string
 	Events []engine.Event
-	// Detour marks an error or an optional event, which a run need not meet.
+	// Detour marks an error or an optional event, which a run does not have to go through.
 	Detour bool
 }
 
-// Moves lists what could happen next, with made-up values: connectors and the agent's work
-// first, then checkpoints, choices, events and the next timer.
+// Moves returns what could happen next, with sample values: first connectors and the agent's work,
+// then checkpoints, choices, events and the next timer.
 func (s *Simulation) Moves() []Move {
 	var moves []Move
 	for _, kind := range []engine.WaitKind{engine.WaitConnector, engine.WaitActivity, engine.WaitCheckpoint} {
-		for _, wait := range s.oldest(kind) {
+		for _, wait := range s.oldestWaits(kind) {
 			moves = append(moves, s.movesAt(wait)...)
 		}
 	}
-	return append(moves, s.otherMoves()...)
+	return append(moves, s.eventMoves()...)
 }
 
-func (s *Simulation) oldest(kinds ...engine.WaitKind) []*engine.Wait {
+// oldestWaits returns at most maxListed open waits of those kinds, the oldest first.
+func (s *Simulation) oldestWaits(kinds ...engine.WaitKind) []*engine.Wait {
 	var waits []*engine.Wait
 	for wait := range s.state.Waits().Of(kinds...) {
 		waits = append(waits, wait)
@@ -45,20 +46,22 @@ func (s *Simulation) oldest(kinds ...engine.WaitKind) []*engine.Wait {
 	return waits
 }
 
-func (s *Simulation) otherMoves() []Move {
+// eventMoves returns the moves for choices, messages, signals, user events and the next timer.
+func (s *Simulation) eventMoves() []Move {
 	var moves []Move
 	for _, kind := range []engine.WaitKind{engine.WaitChoice, engine.WaitMessage, engine.WaitSignal, engine.WaitUserEvent} {
-		for _, wait := range s.oldest(kind) {
+		for _, wait := range s.oldestWaits(kind) {
 			moves = append(moves, s.movesAt(wait)...)
 		}
 	}
 	if timer := s.state.Waits().NextTimer(); timer != nil {
-		needed := slices.ContainsFunc(s.oldest(engine.WaitTimer), func(w *engine.Wait) bool { return !w.Optional })
-		moves = append(moves, Move{"wait for " + timer.ElementID, []engine.Event{engine.Fire(timer)}, !needed})
+		needed := slices.ContainsFunc(s.oldestWaits(engine.WaitTimer), func(w *engine.Wait) bool { return !w.Optional })
+		moves = append(moves, Move{Label: "wait for " + timer.ElementID, Events: []engine.Event{engine.Fire(timer)}, Detour: !needed})
 	}
 	return moves
 }
 
+// movesAt returns the moves that answer one wait.
 func (s *Simulation) movesAt(wait *engine.Wait) []Move {
 	var moves []Move
 	add := func(event engine.Event, format string, args ...any) {
@@ -66,9 +69,9 @@ func (s *Simulation) movesAt(wait *engine.Wait) []Move {
 	}
 	switch wait.Kind {
 	case engine.WaitActivity:
-		return append(s.completions(wait), failures(wait)...)
+		return append(s.completionMoves(wait), failureMoves(wait)...)
 	case engine.WaitConnector:
-		return append(s.returns(wait), failures(wait)...)
+		return append(s.connectorMoves(wait), failureMoves(wait)...)
 	case engine.WaitCheckpoint:
 		for _, option := range wait.Options {
 			add(engine.Answer(wait, option.ID, ""), "answer %s with %s", wait.ElementID, option.ID)
@@ -81,44 +84,46 @@ func (s *Simulation) movesAt(wait *engine.Wait) []Move {
 			add(engine.Pick(wait, option.ID), "choose %s", option.ID)
 		}
 	default:
-		settable := s.unset()
+		settable := s.unsetVariables()
 		if wait.Kind == engine.WaitUserEvent { // it may be waiting for a variable to change
-			settable = s.settable()
+			settable = s.settableVariables()
 		}
 		for _, variables := range s.variations(settable) {
-			add(engine.Deliver(wait, variables), "send %s%s", wait.Name, with(variables))
+			add(engine.Deliver(wait, variables), "send %s%s", wait.Name, describeValues(variables))
 			moves[len(moves)-1].Detour = wait.Optional
 		}
 	}
 	return moves
 }
 
-// completions varies one output or one check's result at a time.
-func (s *Simulation) completions(wait *engine.Wait) []Move {
+// completionMoves returns moves that complete an activity. They vary one output, the change or one
+// check's result at a time.
+func (s *Simulation) completionMoves(wait *engine.Wait) []Move {
 	outputs := wait.Activity.Outputs
 	if len(outputs) == 0 {
-		outputs = s.settable()
+		outputs = s.settableVariables()
 	}
 	var moves []Move
 	label := "complete " + wait.ElementID
 	variations := s.variations(outputs)
 	for _, values := range variations {
-		moves = append(moves, Move{Label: label + with(values), Events: append(checked(wait, nil), engine.Complete(wait, values))})
+		moves = append(moves, Move{Label: label + describeValues(values), Events: append(checkEvents(wait, nil), engine.Complete(wait, values))})
 	}
 	moves = append(moves, s.changeMoves(wait, variations[0])...)
 	for _, check := range wait.Activity.Checks {
 		if check.Result != "" {
 			moves = append(moves, Move{
-				Label:  label + with(variations[0]) + ", its check " + check.Name + " not met",
-				Events: append(checked(wait, map[string]feel.Value{check.Name: feel.Bool(false)}), engine.Complete(wait, variations[0])),
+				Label:  label + describeValues(variations[0]) + ", its check " + check.Name + " not met",
+				Events: append(checkEvents(wait, map[string]feel.Value{check.Name: feel.Bool(false)}), engine.Complete(wait, variations[0])),
 			})
 		}
 	}
 	return moves
 }
 
-// returns makes up the results that could steer the workflow.
-func (s *Simulation) returns(wait *engine.Wait) []Move {
+// connectorMoves returns a move that completes a connector for each sample result that could affect
+// the route.
+func (s *Simulation) connectorMoves(wait *engine.Wait) []Move {
 	label := "complete " + wait.ElementID
 	connector := s.connector(wait.ElementID)
 	if connector.Result == "" {
@@ -126,7 +131,7 @@ func (s *Simulation) returns(wait *engine.Wait) []Move {
 	}
 	var moves []Move
 	for _, values := range s.variations([]engine.Variable{{Name: connector.Result}}) {
-		moves = append(moves, Move{Label: label + with(values), Events: []engine.Event{engine.Return(wait, values[0].Value)}})
+		moves = append(moves, Move{Label: label + describeValues(values), Events: []engine.Event{engine.Return(wait, values[0].Value)}})
 	}
 	return moves
 }
@@ -140,63 +145,74 @@ func (s *Simulation) connector(id string) *engine.Connector {
 	return nil
 }
 
-func failures(wait *engine.Wait) []Move {
+// failureMoves returns a move for each error code that is caught at the wait.
+func failureMoves(wait *engine.Wait) []Move {
 	var moves []Move
 	for _, code := range wait.Catches {
 		code = cmp.Or(strings.TrimPrefix(code, engine.AnyError), "ERROR")
-		moves = append(moves, Move{"fail " + wait.ElementID + " with " + code, []engine.Event{engine.Fail(wait, engine.Failure{Code: code})}, true})
+		moves = append(moves, Move{
+			Label:  "fail " + wait.ElementID + " with " + code,
+			Events: []engine.Event{engine.Fail(wait, engine.Failure{Code: code})},
+			Detour: true,
+		})
 	}
 	return moves
 }
 
-// settable are the undeclared variables that steer the workflow: an activity with no outputs may set them.
-func (s *Simulation) settable() []engine.Variable {
+// settableVariables returns the undeclared variables that affect the route. An activity with no
+// outputs may set them.
+func (s *Simulation) settableVariables() []engine.Variable {
 	return slices.DeleteFunc(slices.Clone(s.workflow.Undeclared), func(v engine.Variable) bool {
 		return v.Type == "" && len(s.samples.readers[v.Name]) == 0
 	})
 }
 
-// unset are the settable variables that have no value yet.
-func (s *Simulation) unset() []engine.Variable {
-	variables := s.settable()
+// unsetVariables returns the settable variables that have no value yet.
+func (s *Simulation) unsetVariables() []engine.Variable {
+	variables := s.settableVariables()
 	if len(variables) == 0 {
 		return nil
 	}
 	set := s.state.Variables()
-	return slices.DeleteFunc(variables, func(v engine.Variable) bool { _, ok := set.Get(v.Name); return ok })
+	return slices.DeleteFunc(variables, func(v engine.Variable) bool {
+		_, ok := set.Get(v.Name)
+		return ok
+	})
 }
 
-// variations gives each variable its first sample, and then one at a time its others.
-// Last, several flags are all false: the only way past transitions that each go back on one of them.
+// variations returns sets of values for the variables. In the first, each has its first sample.
+// Each further set changes one variable to another sample. If several booleans start as true, a
+// last set makes them all false: that is the only way past several transitions that each loop back
+// while one is true.
 func (s *Simulation) variations(variables []engine.Variable) []engine.Attrs {
 	var base engine.Attrs
 	for _, variable := range variables {
-		base = base.With(variable.Name, s.samples.of(variable)[0])
+		base = base.With(variable.Name, s.samples.valuesFor(variable)[0])
 	}
 	all := []engine.Attrs{base}
 	for i, variable := range variables {
-		for _, value := range s.samples.of(variable)[1:] {
+		for _, value := range s.samples.valuesFor(variable)[1:] {
 			varied := slices.Clone(base)
 			varied[i].Value = value
 			all = append(all, varied)
 		}
 	}
-	lowered := slices.Clone(base)
+	allFalse := slices.Clone(base)
 	flags := 0
 	for i, entry := range base {
 		if isTrue, _ := entry.Value.AsBool(); isTrue {
-			lowered[i].Value = feel.Bool(false)
+			allFalse[i].Value = feel.Bool(false)
 			flags++
 		}
 	}
 	if flags > 1 {
-		all = append(all, lowered)
+		all = append(all, allFalse)
 	}
 	return all
 }
 
-// checked reports each of an activity's checks. One with no verdict given is met.
-func checked(wait *engine.Wait, verdicts map[string]feel.Value) []engine.Event {
+// checkEvents returns an event for each of an activity's checks. A check without a verdict is met.
+func checkEvents(wait *engine.Wait, verdicts map[string]feel.Value) []engine.Event {
 	var events []engine.Event
 	for _, check := range wait.Activity.Checks {
 		verdict, given := verdicts[check.Name]
@@ -208,7 +224,8 @@ func checked(wait *engine.Wait, verdicts map[string]feel.Value) []engine.Event {
 	return events
 }
 
-func with(variables engine.Attrs) string {
+// describeValues returns the end of a move's label, such as ` with risk = "high"`, or "".
+func describeValues(variables engine.Attrs) string {
 	if len(variables) == 0 {
 		return ""
 	}

@@ -17,16 +17,16 @@ const maxSamples = 12
 
 var literalPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`"(?:[^"\\]|\\.)*"|-?\b\d+(?:\.\d+)?`) })
 
-// samples makes up values for variables. It takes them from the conditions
-// that read each one, so that some value leads down each branch.
+// samples generates values for variables. It takes them from the conditions that read each
+// variable, so that some value leads down each branch.
 type samples struct {
-	readers     map[string][]engine.Guard
-	made        map[string][]feel.Value
-	madeChanges []feel.Value
+	readers       map[string][]engine.Guard // the conditions that read each variable
+	cache         map[string][]feel.Value
+	cachedChanges []feel.Value
 }
 
 func newSamples(definition *engine.Definition) *samples {
-	s := &samples{readers: map[string][]engine.Guard{}, made: map[string][]feel.Value{}}
+	s := &samples{readers: map[string][]engine.Guard{}, cache: map[string][]feel.Value{}}
 	for _, guard := range definition.Conditions {
 		for _, name := range guard.Expression.Variables() {
 			if len(s.readers[name]) < maxSamples {
@@ -37,16 +37,18 @@ func newSamples(definition *engine.Definition) *samples {
 	return s
 }
 
-// of returns at least one value that fits the declaration.
-func (s *samples) of(variable engine.Variable) []feel.Value {
+// valuesFor returns at least one value that fits the declaration.
+func (s *samples) valuesFor(variable engine.Variable) []feel.Value {
 	key := variable.Name + "\x00" + variable.Type + "\x00" + strings.Join(variable.Values, ",")
-	if s.made[key] == nil {
-		s.made[key] = s.invent(variable)
+	if s.cache[key] == nil {
+		s.cache[key] = s.generate(variable)
 	}
-	return s.made[key]
+	return s.cache[key]
 }
 
-func (s *samples) invent(variable engine.Variable) []feel.Value {
+// generate computes valuesFor. It collects candidates from the allowed values and the conditions,
+// and keeps those that fit the declaration and lead to different branches.
+func (s *samples) generate(variable engine.Variable) []feel.Value {
 	var scalars []feel.Value
 	for _, text := range variable.Values {
 		if value, err := feel.FromJSON([]byte(text)); err == nil && value.Kind().String() == variable.Type {
@@ -65,14 +67,14 @@ func (s *samples) invent(variable engine.Variable) []feel.Value {
 	}
 	candidates := slices.Clone(scalars)
 	for _, value := range scalars {
-		candidates = append(candidates, feel.List(value), shaped(variable.Name, guards, value))
+		candidates = append(candidates, feel.List(value), contextAtPaths(variable.Name, guards, value))
 	}
 	if len(guards) > 0 {
 		candidates = append(candidates, feel.List())
 	}
 	var fitting []feel.Value
 	for _, value := range candidates {
-		if fit(variable, value) == nil && !slices.ContainsFunc(fitting, value.Equal) {
+		if checkValue(variable, value) == nil && !slices.ContainsFunc(fitting, value.Equal) {
 			fitting = append(fitting, value)
 		}
 	}
@@ -86,11 +88,12 @@ func (s *samples) invent(variable engine.Variable) []feel.Value {
 	case len(guards) == 0:
 		return fitting[:1]
 	}
-	fitting = deciding(variable.Name, guards, fitting)
+	fitting = distinguishingValues(variable.Name, guards, fitting)
 	return fitting[:min(len(fitting), maxSamples)]
 }
 
-// literals are the strings in some conditions, and the numbers with their neighbours.
+// literals returns the strings and numbers in some conditions, and the integers just above and
+// below each number.
 func literals(guards []engine.Guard) []feel.Value {
 	var found []feel.Value
 	for _, guard := range guards {
@@ -106,8 +109,9 @@ func literals(guards []engine.Guard) []feel.Value {
 	return found
 }
 
-// shaped is a context with the value at each path, such as order.total, that the conditions read.
-func shaped(name string, guards []engine.Guard, value feel.Value) feel.Value {
+// contextAtPaths returns a context that has the value at each path of the variable, such as
+// order.total, that the conditions read.
+func contextAtPaths(name string, guards []engine.Guard, value feel.Value) feel.Value {
 	paths := regexp.MustCompile(`\b` + regexp.QuoteMeta(name) + `\.([\pL\d_.]+)`)
 	var entries engine.Attrs
 	for _, guard := range guards {
@@ -123,8 +127,9 @@ func shaped(name string, guards []engine.Guard, value feel.Value) feel.Value {
 	return entries.Value()
 }
 
-// deciding keeps, of the values that leave the fewest conditions null, one for each way that the conditions come out.
-func deciding(name string, guards []engine.Guard, values []feel.Value) []feel.Value {
+// distinguishingValues returns one value for each combination of the conditions' results. It
+// considers only the values that leave the fewest conditions null.
+func distinguishingValues(name string, guards []engine.Guard, values []feel.Value) []feel.Value {
 	var best []feel.Value
 	var seen []string
 	most := -1
@@ -138,7 +143,7 @@ func deciding(name string, guards []engine.Guard, values []feel.Value) []feel.Va
 			}
 			outcome += result.Value.Text()
 			if len(guard.Expression.Variables()) > 1 {
-				outcome += value.Literal() // it takes the other variables to tell
+				outcome += value.Literal() // the result also depends on other variables, so keep every value
 			}
 		}
 		if decided > most {
@@ -154,8 +159,8 @@ func deciding(name string, guards []engine.Guard, values []feel.Value) []feel.Va
 	return best
 }
 
-// fit checks a value against its declaration. The error starts with the variable's name.
-func fit(variable engine.Variable, value feel.Value) error {
+// checkValue checks a value against its declaration. The error starts with the variable's name.
+func checkValue(variable engine.Variable, value feel.Value) error {
 	if value.Kind() == feel.KindNull && !variable.Required {
 		return nil
 	}

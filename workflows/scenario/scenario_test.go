@@ -13,7 +13,8 @@ import (
 	"github.com/lockstep/lockstep/workflows/scenario"
 )
 
-func change(t *testing.T) *workflows.Workflow {
+// loadChange loads the example workflow change.
+func loadChange(t *testing.T) *workflows.Workflow {
 	t.Helper()
 	bundle, err := catalog.Read("../../testdata/examples/change/change.bpmn")
 	if err != nil {
@@ -26,6 +27,7 @@ func change(t *testing.T) *workflows.Workflow {
 	return workflow
 }
 
+// withSteps returns a scenario file with one scenario of these steps.
 func withSteps(steps string) []byte {
 	return []byte("model: m.bpmn\nscenarios:\n  - name: one\n    steps:\n      - " + steps + "\n")
 }
@@ -78,7 +80,7 @@ func TestAFailureSaysWhatWasExpectedAndWhatWasThere(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		report, err := file.Run(change(t).Bundle)
+		report, err := file.Run(loadChange(t).Bundle)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -88,7 +90,7 @@ func TestAFailureSaysWhatWasExpectedAndWhatWasThere(t *testing.T) {
 	}
 }
 
-func TestAFaultyFileNamesItsPlaceAndCause(t *testing.T) {
+func TestAnInvalidFileNamesThePositionAndCause(t *testing.T) {
 	bomb := "a0: &a0 [x, x, x, x, x, x, x, x]\n"
 	for i := 1; i < 12; i++ {
 		bomb += fmt.Sprintf("a%d: &a%d [%sx]\n", i, i, strings.Repeat(fmt.Sprintf("*a%d, ", i-1), 8))
@@ -146,7 +148,7 @@ func TestAFileFromWindowsIsRead(t *testing.T) {
 }
 
 func TestAutoReachesTheEnd(t *testing.T) {
-	run, err := scenario.Auto(change(t), nil)
+	run, err := scenario.Auto(loadChange(t), nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -157,7 +159,7 @@ func TestAutoReachesTheEnd(t *testing.T) {
 }
 
 func TestAPersonStepsByMoveOrByTypedLine(t *testing.T) {
-	sim, err := scenario.Start(change(t), nil)
+	sim, err := scenario.Start(loadChange(t), nil)
 	if err != nil {
 		t.Fatal(err)
 	}

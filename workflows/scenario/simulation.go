@@ -1,9 +1,11 @@
 // Package scenario runs workflows with no agent, on a virtual clock.
 //
-// A [Simulation] is one case, stepped by hand or by [Auto]. A scenario [File]
-// holds scripted runs with their expectations. Both drive the engine alone,
-// through its contract: nothing here runs a check, reads a clock, or knows
-// which notation a workflow is drawn in.
+// A [Simulation] is one case; start reading there. It is stepped by hand or by [Auto], which picks
+// from the moves in moves.go and the sample values in samples.go. A scenario [File] holds scripted
+// runs: steps.go and complete.go read its actions, and expect.go its expectations.
+//
+// Both use only the engine's contract. Nothing here runs a check, reads a clock, or knows which
+// notation a workflow is drawn in.
 //
 // This package is not part of the promised API.
 package scenario
@@ -21,7 +23,8 @@ import (
 
 const (
 	notesFolder = ".lockstep/notes/simulation"
-	// maxFirings bounds one stretch of time, which an endless timer cycle could fill.
+	// maxFirings limits the timers that fire while time passes once, since a timer cycle may be
+	// endless.
 	maxFirings = 100_000
 )
 
@@ -44,40 +47,41 @@ type Simulation struct {
 	change   feel.Value // as last measured, or null
 }
 
-// Start begins a case at [Epoch]. A required input that is left out gets a made-up value.
+// Start begins a case at [Epoch]. A required input that is left out gets a sample value.
 func Start(workflow *workflows.Workflow, variables engine.Attrs) (*Simulation, error) {
 	return startAt(workflow, newSamples(workflow.Definition), variables, Epoch())
 }
 
-func startAt(workflow *workflows.Workflow, made *samples, variables engine.Attrs, at time.Time) (*Simulation, error) {
-	s := &Simulation{workflow: workflow, now: at, samples: made}
+func startAt(workflow *workflows.Workflow, sampler *samples, variables engine.Attrs, at time.Time) (*Simulation, error) {
+	s := &Simulation{workflow: workflow, now: at, samples: sampler}
 	variables = slices.Clip(variables)
 	for _, input := range workflow.Inputs {
 		if value, given := variables.Lookup(input.Name); given {
-			if err := fit(input, value); err != nil {
+			if err := checkValue(input, value); err != nil {
 				return nil, fmt.Errorf("The input %w", err)
 			}
 		} else if input.Required && input.Default == nil {
-			variables = variables.With(input.Name, made.of(input)[0])
+			variables = variables.With(input.Name, sampler.valuesFor(input)[0])
 		}
 	}
-	if err := s.unprotected(variables, workflow.Inputs); err != nil {
+	if err := s.checkUnprotected(variables, workflow.Inputs); err != nil {
 		return nil, err
 	}
 	return s, s.Apply(engine.Start(workflow.ID(), variables, notesFolder))
 }
 
-// State is the case as it stands.
+// State returns the engine's current state of the case.
 func (s *Simulation) State() engine.State { return s.state }
 
-// Now is the virtual time.
+// Now returns the virtual time.
 func (s *Simulation) Now() time.Time { return s.now }
 
-// Turns is the run so far. Each event's row, then its derived rows, make a record that replays.
+// Turns returns the run so far. Each event's row, followed by its derived rows, makes a record that
+// replays.
 func (s *Simulation) Turns() []Turn { return slices.Clip(s.turns) }
 
-// Status is the word that a view would give: active, checkpoint, waiting,
-// incident, completed, failed or terminated.
+// Status returns the status that a view would show: active, checkpoint, waiting, incident,
+// completed, failed or terminated.
 func (s *Simulation) Status() string {
 	switch waits := s.state.Waits(); {
 	case s.state.Status() != engine.Running:
@@ -92,8 +96,8 @@ func (s *Simulation) Status() string {
 	return "waiting"
 }
 
-// Apply gives the engine some events, then fires the timers that are due
-// already. An event with no time happens now. On an error, nothing has changed.
+// Apply passes events to the engine, and then fires the timers that are already due. An event with
+// no time happens now. After an error, nothing has changed.
 func (s *Simulation) Apply(events ...engine.Event) error {
 	return s.atomically(func() error {
 		for _, event := range events {
@@ -101,7 +105,7 @@ func (s *Simulation) Apply(events ...engine.Event) error {
 				return err
 			}
 		}
-		return s.passTo(s.now)
+		return s.advanceClock(s.now)
 	})
 }
 
@@ -110,9 +114,10 @@ func (s *Simulation) Pass(duration time.Duration) error {
 	if duration < 0 {
 		return errors.New("Time cannot go backwards.")
 	}
-	return s.atomically(func() error { return s.passTo(s.now.Add(duration).Truncate(time.Millisecond)) })
+	return s.atomically(func() error { return s.advanceClock(s.now.Add(duration).Truncate(time.Millisecond)) })
 }
 
+// atomically calls change, and restores the simulation if that fails.
 func (s *Simulation) atomically(change func() error) error {
 	before := *s
 	err := change()
@@ -122,7 +127,8 @@ func (s *Simulation) atomically(change func() error) error {
 	return err
 }
 
-func (s *Simulation) passTo(until time.Time) error {
+// advanceClock moves the clock to until, and fires each timer that falls due on the way.
+func (s *Simulation) advanceClock(until time.Time) error {
 	for fired := 0; ; fired++ {
 		timer := s.state.Waits().NextTimer()
 		if timer == nil || timer.Due.After(until) {
@@ -138,11 +144,12 @@ func (s *Simulation) passTo(until time.Time) error {
 	}
 }
 
+// advance passes one event to the engine, and records the turn.
 func (s *Simulation) advance(event engine.Event) error {
 	if event.Time.IsZero() {
 		event.Time = s.now
 	}
-	event = s.measure(event)
+	event = s.simulateMeasurement(event)
 	step, err := s.workflow.Advance(s.state, event)
 	if err != nil {
 		return err
@@ -155,8 +162,9 @@ func (s *Simulation) advance(event engine.Event) error {
 	return nil
 }
 
-// unprotected refuses a variable that some element declares, as the server does.
-func (s *Simulation) unprotected(variables engine.Attrs, allowed []engine.Variable) error {
+// checkUnprotected returns an error for a variable that only some element may set, unless it is
+// among those allowed. The server has the same rule.
+func (s *Simulation) checkUnprotected(variables engine.Attrs, allowed []engine.Variable) error {
 	for _, entry := range variables {
 		owner, owned := s.workflow.Owners[entry.Name]
 		if owned && !slices.ContainsFunc(allowed, func(v engine.Variable) bool { return v.Name == entry.Name }) {

@@ -18,11 +18,11 @@ import (
 // action is what a step does to a case.
 type action func(s *Simulation) error
 
-// verb is a key that makes a step act, with the keys that may stand beside it.
+// verb is a key that gives a step its action, such as complete.
 type verb struct {
-	name    string
-	details string
-	read    func(d *decoder, keys map[string]*node) action
+	name      string
+	otherKeys string // the keys that may accompany it, separated by spaces
+	read      func(d *decoder, keys map[string]*node) action
 }
 
 func verbs() []verb {
@@ -41,20 +41,22 @@ func verbs() []verb {
 
 // step is an action, expectations, or an action and then expectations.
 type step struct {
-	place
+	position
 	act     action
 	refused *string // the action must fail, with this in its reason
 	expect  []expectation
 }
 
+// step reads one step of a scenario.
 func (d *decoder) step(n *node) step {
-	s := step{place: n.place}
+	s := step{position: n.position}
 	var names []string
 	for _, v := range verbs() {
 		names = append(names, v.name)
 		if slices.ContainsFunc(n.fields, func(f field) bool { return f.key.text == v.name }) {
-			keys := d.object(n, "A step with "+v.name, v.name+" expect refused "+v.details)
-			s.act, s.expect = v.read(d, keys), d.expectations(keys["expect"])
+			keys := d.object(n, "A step with "+v.name, v.name+" expect refused "+v.otherKeys)
+			s.act = v.read(d, keys)
+			s.expect = d.expectations(keys["expect"])
 			if refused := keys["refused"]; refused != nil {
 				s.refused = new(d.text(refused))
 			}
@@ -63,14 +65,17 @@ func (d *decoder) step(n *node) step {
 	}
 	s.expect = d.expectations(d.object(n, "A step", strings.Join(names, " ")+" expect")["expect"])
 	if len(s.expect) == 0 {
-		d.failf(n.place, "This step does nothing. Give it one of: %s, expect.", strings.Join(names, ", "))
+		d.failf(n.position, "This step does nothing. Give it one of: %s, expect.", strings.Join(names, ", "))
 	}
 	return s
 }
 
+// run performs the step's action, and then checks its expectations. It returns the first failure,
+// or nil.
 func (s step) run(sim *Simulation) *Error {
 	if s.act != nil {
-		switch err := sim.atomically(func() error { return s.act(sim) }); {
+		err := sim.atomically(func() error { return s.act(sim) })
+		switch {
 		case s.refused == nil && err != nil:
 			return s.errorf("%v", err)
 		case s.refused != nil && err == nil:
@@ -96,8 +101,8 @@ func (s *Simulation) Do(line string) error {
 	}
 	d := new(decoder)
 	typed := d.step(d.parse([]byte("{" + line + "}")))
-	if d.fault != nil {
-		return d.fault
+	if d.err != nil {
+		return d.err
 	}
 	if err := typed.run(s); err != nil {
 		return err
@@ -105,19 +110,21 @@ func (s *Simulation) Do(line string) error {
 	return nil
 }
 
+// instance reads which of several open instances a step means. The default is 1.
 func (d *decoder) instance(n *node) int {
 	if n == nil {
 		return 1
 	}
 	instance, ok := n.value.AsInt()
 	if !ok || instance < 1 {
-		d.failf(n.place, "instance counts the open ones from 1, oldest first.")
+		d.failf(n.position, "instance counts the open ones from 1, oldest first.")
 	}
 	return int(instance)
 }
 
-// open finds the nth wait at an element, or at any for "".
-func (s *Simulation) open(kind engine.WaitKind, id string, instance int) (*engine.Wait, error) {
+// findWait returns the wait of that kind at an element, or at any element if id is "". The instance
+// counts from 1, oldest first.
+func (s *Simulation) findWait(kind engine.WaitKind, id string, instance int) (*engine.Wait, error) {
 	seen := 0
 	for wait := range s.state.Waits().Of(kind) {
 		if id == "" || wait.ElementID == id {
@@ -130,7 +137,7 @@ func (s *Simulation) open(kind engine.WaitKind, id string, instance int) (*engin
 	if seen > 0 {
 		return nil, fmt.Errorf("Only %d of %s are open, so there is no instance %d.", seen, id, instance)
 	}
-	return nil, fmt.Errorf("No %s is open.%s %s", strings.TrimSpace(string(kind)+" "+id), s.misspelled(id), s.Summary())
+	return nil, fmt.Errorf("No %s is open.%s %s", strings.TrimSpace(string(kind)+" "+id), s.spellingHint(id), s.Summary())
 }
 
 func readAnswer(d *decoder, keys map[string]*node) action {
@@ -139,7 +146,7 @@ func readAnswer(d *decoder, keys map[string]*node) action {
 	comment := d.text(keys["comment"])
 	instance := d.instance(keys["instance"])
 	return func(s *Simulation) error {
-		wait, err := s.open(engine.WaitCheckpoint, id, instance)
+		wait, err := s.findWait(engine.WaitCheckpoint, id, instance)
 		if err != nil {
 			return err
 		}
@@ -178,7 +185,7 @@ func parseDuration(text string) (time.Duration, error) {
 func readWait(d *decoder, keys map[string]*node) action {
 	duration, err := parseDuration(d.text(keys["wait"]))
 	if err != nil || duration < 0 {
-		d.failf(keys["wait"].place, "%q is no length of time. Write it as 90s, 2h30m, 3d or PT2H.", keys["wait"].text)
+		d.failf(keys["wait"].position, "%q is no length of time. Write it as 90s, 2h30m, 3d or PT2H.", keys["wait"].text)
 	}
 	return func(s *Simulation) error { return s.Pass(duration) }
 }
@@ -188,8 +195,10 @@ func readSend(d *decoder, keys map[string]*node) action {
 	variables := d.variables(keys["variables"])
 	return func(s *Simulation) error {
 		event, err := engine.Send(s.state, name, variables)
-		err = cmp.Or(err, s.unprotected(event.Variables(), nil))
 		if err != nil {
+			return err
+		}
+		if err := s.checkUnprotected(event.Variables(), nil); err != nil {
 			return err
 		}
 		return s.Apply(event)
@@ -210,7 +219,7 @@ func readChoose(d *decoder, keys map[string]*node) action {
 func readResolve(d *decoder, keys map[string]*node) action {
 	variables := d.variables(keys["resolve"])
 	return func(s *Simulation) error {
-		wait, err := s.open(engine.WaitIncident, "", 1)
+		wait, err := s.findWait(engine.WaitIncident, "", 1)
 		if err != nil {
 			return err
 		}

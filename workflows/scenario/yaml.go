@@ -21,7 +21,7 @@ const (
 	maxDepth = 100
 )
 
-// Error is a fault in a scenario file, or an expectation that did not hold.
+// Error is a mistake in a scenario file, or an expectation that did not hold.
 type Error struct {
 	File    string `json:"file"`
 	Line    int    `json:"line"`
@@ -29,6 +29,7 @@ type Error struct {
 	Message string `json:"message"`
 }
 
+// Error returns the message, after its position if there is a file.
 func (e *Error) Error() string {
 	if e.File == "" {
 		return e.Message
@@ -36,19 +37,19 @@ func (e *Error) Error() string {
 	return fmt.Sprintf("%s:%d:%d: %s", e.File, e.Line, e.Column, e.Message)
 }
 
-// place is a position in a scenario file.
-type place struct {
+// position is a position in a scenario file.
+type position struct {
 	file         string
 	line, column int
 }
 
-func (p place) errorf(format string, args ...any) *Error {
+func (p position) errorf(format string, args ...any) *Error {
 	return &Error{File: p.file, Line: p.line, Column: p.column, Message: fmt.Sprintf(format, args...)}
 }
 
 // node is a YAML value with its aliases resolved. A scalar keeps its spelling, so that `no` or 1.10 can be an id.
 type node struct {
-	place
+	position
 	text   string
 	value  feel.Value
 	items  []*node
@@ -60,34 +61,34 @@ type field struct {
 	value *node
 }
 
-// decoder turns YAML into typed values. It keeps the first fault, and reads on harmlessly after it.
+// decoder turns YAML into typed values. It keeps the first error, and may be used safely after one.
 type decoder struct {
 	file  string
 	nodes int
-	fault *Error
+	err   *Error
 }
 
-func (d *decoder) failf(at place, format string, args ...any) {
-	if d.fault == nil {
-		d.fault = at.errorf(format, args...)
+func (d *decoder) failf(at position, format string, args ...any) {
+	if d.err == nil {
+		d.err = at.errorf(format, args...)
 	}
 }
 
 // parse reads a file's one document. After an error, and for an empty file, it returns a null node.
 func (d *decoder) parse(data []byte) *node {
-	empty := &node{place: place{d.file, 1, 1}}
+	empty := &node{position: position{d.file, 1, 1}}
 	if len(data) > maxBytes {
-		d.failf(empty.place, "The file is larger than %d MiB. Split it.", maxBytes>>20)
+		d.failf(empty.position, "The file is larger than %d MiB. Split it.", maxBytes>>20)
 		return empty
 	}
 	text, err := textio.Decode(data)
 	if invalid, ok := errors.AsType[*textio.EncodingError](err); ok {
-		d.failf(place{d.file, invalid.Line, invalid.Column}, "%s", invalid.Sentence())
+		d.failf(position{d.file, invalid.Line, invalid.Column}, "%s", invalid.Sentence())
 		return empty
 	}
 	root, errs := yamltree.Parse(string(text), yamltree.Options{MaxDepth: maxDepth, AllowTags: true, Merge: yamltree.MergeForbidden})
 	if len(errs) > 0 {
-		d.failf(place{d.file, errs[0].Line, errs[0].Column}, "%s", errs[0].Message)
+		d.failf(position{d.file, errs[0].Line, errs[0].Column}, "%s", errs[0].Message)
 	}
 	if root == nil {
 		return empty
@@ -95,14 +96,15 @@ func (d *decoder) parse(data []byte) *node {
 	return d.convert(root, 0)
 }
 
-// convert gives a YAML node and all below it their FEEL values. That writes aliases out, so it applies the limits on them.
+// convert computes the FEEL values of a YAML node and its descendants. That expands aliases, so it
+// applies the limits on them.
 func (d *decoder) convert(source *yamltree.Node, depth int) *node {
-	n := &node{place: place{d.file, source.Line, source.Column}}
+	n := &node{position: position{d.file, source.Line, source.Column}}
 	d.nodes++
 	if d.nodes > maxNodes || depth > maxDepth {
-		d.failf(n.place, "With its aliases expanded, the file has over %d values or %d levels. Use fewer aliases inside anchors.", maxNodes, maxDepth)
+		d.failf(n.position, "With its aliases expanded, the file has over %d values or %d levels. Use fewer aliases inside anchors.", maxNodes, maxDepth)
 	}
-	if d.fault != nil {
+	if d.err != nil {
 		return n
 	}
 	switch source.Kind {
@@ -127,7 +129,7 @@ func (d *decoder) convert(source *yamltree.Node, depth int) *node {
 		n.value = entries.Value()
 	}
 	if source.Tag != "" {
-		return d.tagged(source.Tag, n)
+		return d.applyTag(source.Tag, n)
 	}
 	return n
 }
@@ -149,39 +151,45 @@ func scalarValue(source *yamltree.Node) feel.Value {
 	return feel.String(source.Text)
 }
 
-// tagged reads !feel, which is how a scenario writes a date or a duration.
-func (d *decoder) tagged(tag string, n *node) *node {
+// applyTag applies a node's YAML tag. A scenario writes a date or a duration with the tag !feel.
+func (d *decoder) applyTag(tag string, n *node) *node {
 	switch tag {
 	case "!!str":
 		n.value = feel.String(n.text)
 	case "!feel":
-		expression, err := feel.Compile(n.text)
-		var result feel.Result
-		if err == nil {
-			result, err = expression.Eval(feel.Env{Now: Epoch()})
-		}
+		result, err := evalConstant(n.text)
 		if err != nil {
-			d.failf(n.place, "%.100q cannot be evaluated as FEEL: %v.", n.text, err)
+			d.failf(n.position, "%.100q cannot be evaluated as FEEL: %v.", n.text, err)
 		} else if result.Value.Kind() == feel.KindNull && result.Reason != "" {
-			d.failf(n.place, "%.100q is null: %s.", n.text, result.Reason)
+			d.failf(n.position, "%.100q is null: %s.", n.text, result.Reason)
 		}
 		n.value = result.Value
 	default:
-		d.failf(n.place, "The tag %s means nothing here. Use !feel, or quote the text.", tag)
+		d.failf(n.position, "The tag %s means nothing here. Use !feel, or quote the text.", tag)
 	}
 	return n
 }
 
-// object checks that a node is a mapping with only the given keys, which are separated by spaces.
+// evalConstant evaluates FEEL text without variables, at [Epoch].
+func evalConstant(source string) (feel.Result, error) {
+	expression, err := feel.Compile(source)
+	if err != nil {
+		return feel.Result{}, err
+	}
+	return expression.Eval(feel.Env{Now: Epoch()})
+}
+
+// object returns the values of a mapping by key. It fails unless all its keys are among the
+// space-separated keys.
 func (d *decoder) object(n *node, what, keys string) map[string]*node {
 	known := strings.Fields(keys)
 	if n.value.Kind() != feel.KindContext {
-		d.failf(n.place, "%s is a mapping, with keys such as %s.", what, near.List(known))
+		d.failf(n.position, "%s is a mapping, with keys such as %s.", what, near.List(known))
 	}
 	found := map[string]*node{}
 	for _, f := range n.fields {
 		if !slices.Contains(known, f.key.text) {
-			d.failf(f.key.place, "%s has no key %q.%s", what, f.key.text, near.Hint(f.key.text, known))
+			d.failf(f.key.position, "%s has no key %q.%s", what, f.key.text, near.Hint(f.key.text, known))
 		}
 		found[f.key.text] = f.value
 	}
@@ -194,7 +202,7 @@ func (d *decoder) text(n *node) string {
 		return ""
 	}
 	if kind := n.value.Kind(); kind == feel.KindList || kind == feel.KindContext || kind == feel.KindNull {
-		d.failf(n.place, "Write one word or text here, not a %s.", kind)
+		d.failf(n.position, "Write one word or text here, not a %s.", kind)
 	}
 	return n.text
 }
@@ -219,17 +227,18 @@ func (d *decoder) list(n *node) []*node {
 		return nil
 	}
 	if n.value.Kind() != feel.KindList {
-		d.failf(n.place, "Write a list here, with a dash before each item.")
+		d.failf(n.position, "Write a list here, with a dash before each item.")
 	}
 	return n.items
 }
 
+// variables reads a mapping of names to values.
 func (d *decoder) variables(n *node) engine.Attrs {
 	if n == nil {
 		return nil
 	}
 	if kind := n.value.Kind(); kind != feel.KindContext && kind != feel.KindNull {
-		d.failf(n.place, "Write names with their values here, such as {risk: high}.")
+		d.failf(n.position, "Write names with their values here, such as {risk: high}.")
 	}
 	return engine.AttrsOf(n.value)
 }

@@ -7,7 +7,8 @@ import (
 	"golang.org/x/text/encoding/htmlindex"
 )
 
-// encodingNamed returns nil for an unknown name. It uses the names that browsers use, so that the modeller reads the same files.
+// encodingNamed returns the encoding with that name, or nil. It accepts the names that browsers do,
+// so that the modeller reads the same files.
 func encodingNamed(name string) encoding.Encoding {
 	named, _ := htmlindex.Get(name)
 	return named

@@ -7,23 +7,24 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// encodingNamed uses the browser's tables, which would otherwise be a tenth of the WebAssembly.
-// It is nil for a name that the browser does not know.
+// encodingNamed returns the encoding with that name, or nil if the browser does not know it. It
+// uses the browser's tables, which would otherwise be a tenth of the WebAssembly.
 func encodingNamed(name string) encoding.Encoding {
 	defer func() { _ = recover() }() // TextDecoder throws
-	return browsers{Encoding: encoding.Nop, decoder: js.Global().Get("TextDecoder").New(name)}
+	return browserEncoding{Encoding: encoding.Nop, decoder: js.Global().Get("TextDecoder").New(name)}
 }
 
-type browsers struct {
+// browserEncoding decodes text with a TextDecoder of the browser.
+type browserEncoding struct {
 	encoding.Encoding
 	transform.NopResetter
 	decoder js.Value
 }
 
-func (b browsers) NewDecoder() *encoding.Decoder { return &encoding.Decoder{Transformer: b} }
+func (b browserEncoding) NewDecoder() *encoding.Decoder { return &encoding.Decoder{Transformer: b} }
 
 // Transform takes the whole text at once.
-func (b browsers) Transform(dst, src []byte, _ bool) (written, read int, err error) {
+func (b browserEncoding) Transform(dst, src []byte, _ bool) (written, read int, err error) {
 	data := js.Global().Get("Uint8Array").New(len(src))
 	js.CopyBytesToJS(data, src)
 	text := b.decoder.Call("decode", data).String()

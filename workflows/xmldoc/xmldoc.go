@@ -1,6 +1,9 @@
-// Package xmldoc reads a model's XML with etree, and adds what every reader of
-// models needs: line numbers, resolved namespaces, the encodings that tools
-// write, and limits. It never expands or fetches a DTD entity.
+// Package xmldoc reads a model's XML with etree, and adds what every reader of models needs: line
+// numbers, resolved namespaces, the encodings that tools write, and limits. It never expands or
+// fetches a DTD entity.
+//
+// Start with [Parse], which returns a tree of [Element]. decode.go converts a file's bytes to
+// UTF-8.
 //
 // This package is not part of the promised API.
 package xmldoc
@@ -27,13 +30,14 @@ const (
 	maxElements = 200_000
 )
 
-// Error is a fault that keeps a file from being read at all.
+// Error is a mistake that prevents a file from being read at all.
 type Error struct {
 	Line    int
 	Message string
 	Limit   bool // the file is past a limit, and may be well-formed
 }
 
+// Error returns the line and the message.
 func (e *Error) Error() string { return fmt.Sprintf("line %d: %s", e.Line, e.Message) }
 
 // Element is an XML element. Its methods accept a nil receiver, so that
@@ -70,8 +74,10 @@ func tooLargeError() error {
 	return &Error{Line: 1, Limit: true, Message: fmt.Sprintf("the file is larger than %d MiB; split the model into several files", MaxBytes>>20)}
 }
 
+// parseUTF8 reads the text twice: with encoding/xml for the lines and the limits, and with etree
+// for the content.
 func parseUTF8(data []byte) (*Element, error) {
-	elements, err := scan(data)
+	elements, err := scanElements(data)
 	if err != nil {
 		return nil, err
 	}
@@ -81,14 +87,16 @@ func parseUTF8(data []byte) (*Element, error) {
 	if err := doc.ReadFromBytes(data); err != nil {
 		return nil, &Error{Line: 1, Message: "the XML is not well-formed: " + err.Error()}
 	}
-	return attach(doc.Root(), &elements), nil
+	return buildTree(doc.Root(), &elements), nil
 }
 
+// alreadyDecoded is a CharsetReader that ignores the declared encoding.
 func alreadyDecoded(_ string, r io.Reader) (io.Reader, error) { return r, nil }
 
-// scan lists the elements in document order. etree keeps no positions, and
-// reports a mismatched tag without its line.
-func scan(data []byte) ([]Element, error) {
+// scanElements checks the syntax and the limits, and returns the elements in document order, with
+// their lines but no children. It is needed because etree keeps no positions, and reports a
+// mismatched tag without its line.
+func scanElements(data []byte) ([]Element, error) {
 	decoder := xml.NewDecoder(bytes.NewReader(data))
 	decoder.CharsetReader = alreadyDecoded
 	decoder.Entity = xml.HTMLEntity
@@ -116,7 +124,7 @@ func scan(data []byte) ([]Element, error) {
 			nodes += len(token.Attr)
 		case xml.EndElement:
 			depth--
-			nodes--
+			nodes-- // an end tag is not a node
 		}
 		if len(elements) > maxElements || nodes >= maxNodes {
 			return nil, &Error{Line: line, Limit: true, Message: fmt.Sprintf(
@@ -125,6 +133,7 @@ func scan(data []byte) ([]Element, error) {
 	}
 }
 
+// syntaxError converts an error of encoding/xml to an Error, with advice for common mistakes.
 func syntaxError(err error, line int) *Error {
 	if errors.Is(err, io.EOF) {
 		return &Error{Line: 1, Message: "the file holds no XML element; save the model as XML, or end a YAML workflow's name in .yaml"}
@@ -143,13 +152,15 @@ func syntaxError(err error, line int) *Error {
 	return &Error{Line: line, Message: "the XML is not well-formed: " + message}
 }
 
-func attach(node *etree.Element, pending *[]Element) *Element {
+// buildTree pairs an etree element and its descendants with the scanned elements, which it takes
+// from the front of pending.
+func buildTree(node *etree.Element, pending *[]Element) *Element {
 	element := &(*pending)[0]
 	*pending = (*pending)[1:]
 	element.node = node
 	for _, token := range node.Child {
 		if child, ok := token.(*etree.Element); ok {
-			element.Children = append(element.Children, attach(child, pending))
+			element.Children = append(element.Children, buildTree(child, pending))
 		}
 	}
 	return element
@@ -202,8 +213,17 @@ func (e *Element) Descendants() iter.Seq[*Element] {
 	return func(yield func(*Element) bool) { e.walk(yield) }
 }
 
+// walk calls yield for the element and its descendants, and reports whether it reached the end.
 func (e *Element) walk(yield func(*Element) bool) bool {
-	return yield(e) && !slices.ContainsFunc(e.Children, func(child *Element) bool { return !child.walk(yield) })
+	if !yield(e) {
+		return false
+	}
+	for _, child := range e.Children {
+		if !child.walk(yield) {
+			return false
+		}
+	}
+	return true
 }
 
 // Document returns the element as a file of its own, with the namespaces that it inherits.
@@ -211,7 +231,7 @@ func (e *Element) Document() []byte {
 	root := e.node.Copy()
 	for outer := e.node.Parent(); outer != nil; outer = outer.Parent() {
 		for _, attr := range outer.Attr {
-			declared := func(own etree.Attr) bool { return own.FullKey() == attr.FullKey() }
+			declared := func(existing etree.Attr) bool { return existing.FullKey() == attr.FullKey() }
 			if (attr.Space == "xmlns" || attr.FullKey() == "xmlns") && !slices.ContainsFunc(root.Attr, declared) {
 				root.CreateAttr(attr.FullKey(), attr.Value)
 			}

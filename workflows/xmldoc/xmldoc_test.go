@@ -42,7 +42,7 @@ func TestFilesAsToolsSaveThem(t *testing.T) {
 	}
 }
 
-func TestFaultsNameTheirLineAndCause(t *testing.T) {
+func TestErrorsNameTheirLineAndCause(t *testing.T) {
 	for file, want := range map[string]string{
 		"":                     "line 1: the file holds no XML element",
 		"id: change":           "end a YAML workflow's name in .yaml",

@@ -20,16 +20,16 @@ import (
 
 const (
 	defaultReplyTokens = 8192
-	mostTurns          = 1000
+	maxTurns           = 1000
 )
 
 var (
-	agentForm  = form{what: "an agent spec", keys: "lockstep id version description provider model base_url prompt tools approval assurance approver output limits prices"}
-	limitsForm = form{what: "limits", keys: "turns deadline tokens spend reply"}
-	pricesForm = form{what: "prices", keys: "input output"}
+	agentForm  = mappingForm{what: "an agent spec", keys: "lockstep id version description provider model base_url prompt tools approval assurance approver output limits prices"}
+	limitsForm = mappingForm{what: "limits", keys: "turns deadline tokens spend reply"}
+	pricesForm = mappingForm{what: "prices", keys: "input output"}
 
-	toolName = regexp.MustCompile(`^[\pL\pN_.-]+(:[\pL\pN_./-]+)*$`)
-	amount   = regexp.MustCompile(`^(\d{1,6}(\.\d{0,6})?|\.\d{1,6})$`)
+	toolNamePattern = regexp.MustCompile(`^[\pL\pN_.-]+(:[\pL\pN_./-]+)*$`)
+	amountPattern   = regexp.MustCompile(`^(\d{1,6}(\.\d{0,6})?|\.\d{1,6})$`)
 )
 
 // ReadAgent reads an agent spec, whose id is its file's name. It returns a spec or problems, never both.
@@ -38,8 +38,8 @@ func ReadAgent(file, text string) (*agent.Spec, []engine.Problem) {
 	var spec *agent.Spec
 	if strings.TrimSpace(text) == "" {
 		c.malformed(fileStart, "The file is empty. An agent spec needs provider, model, prompt and limits.")
-	} else if root := c.parse(text); root != nil && len(c.problems) == 0 && c.fields(root, agentForm) {
-		spec = c.agent(root)
+	} else if root := c.parse(text); root != nil && len(c.problems) == 0 && c.checkMapping(root, agentForm) {
+		spec = c.agentSpec(root)
 	}
 	if len(c.problems) > 0 {
 		slices.SortStableFunc(c.problems, byPosition)
@@ -48,14 +48,15 @@ func ReadAgent(file, text string) (*agent.Spec, []engine.Problem) {
 	return spec, nil
 }
 
-func (c *compiler) agent(n *yamltree.Node) *agent.Spec {
+// agentSpec reads and validates the top-level mapping of an agent spec.
+func (c *compiler) agentSpec(n *yamltree.Node) *agent.Spec {
 	spec := &agent.Spec{
 		ID:        strings.TrimSuffix(path.Base(c.file), path.Ext(c.file)),
 		Version:   c.text(n.Get("version")),
-		Provider:  strings.ToLower(c.text(c.need(n, "provider", "write anthropic, openai or gemini"))),
-		Model:     c.text(c.need(n, "model", "write the model's name, as its provider spells it")),
+		Provider:  strings.ToLower(c.text(c.require(n, "provider", "write anthropic, openai or gemini"))),
+		Model:     c.text(c.require(n, "model", "write the model's name, as its provider spells it")),
 		BaseURL:   c.baseURL(n.Get("base_url")),
-		Prompt:    c.text(c.need(n, "prompt", "say what the agent is to do")),
+		Prompt:    c.text(c.require(n, "prompt", "say what the agent is to do")),
 		Tools:     c.toolNames(n.Get("tools")),
 		Approval:  c.toolNames(n.Get("approval")),
 		Assurance: engine.Assurance(cmp.Or(c.oneOf(n.Get("assurance"), "relayed", "elicited", "identified"), "relayed")),
@@ -72,56 +73,59 @@ func (c *compiler) agent(n *yamltree.Node) *agent.Spec {
 	if spec.Approver != "" {
 		spec.Assurance = engine.Identified
 	}
-	// A slip here would let calls through unasked.
+	// A misspelled name here would let calls run without approval.
 	for i, name := range spec.Approval {
-		if name != "" && !slices.ContainsFunc(spec.Tools, func(tool string) bool { return overlap(name, tool) || overlap(tool, name) }) {
-			c.malformed(list(n.Get("approval"))[i].Position, "%.60q covers none of the spec's tools. Write one of them, or its namespace.", name)
+		if name != "" && !slices.ContainsFunc(spec.Tools, func(tool string) bool { return coversTool(name, tool) || coversTool(tool, name) }) {
+			c.malformed(asList(n.Get("approval"))[i].Position, "%.60q covers none of the spec's tools. Write one of them, or its namespace.", name)
 		}
 	}
-	if limits := c.need(n, "limits", "a loop needs a cap on its turns, such as limits: {turns: 10}"); limits != nil && c.fields(limits, limitsForm) {
-		spec.Limits = c.limits(limits)
+	if limits := c.require(n, "limits", "a loop needs a cap on its turns, such as limits: {turns: 10}"); limits != nil && c.checkMapping(limits, limitsForm) {
+		spec.Limits = c.agentLimits(limits)
 	}
-	if prices := n.Get("prices"); prices != nil && c.fields(prices, pricesForm) {
+	if prices := n.Get("prices"); prices != nil && c.checkMapping(prices, pricesForm) {
 		const why = "give the price of a million tokens"
-		spec.Prices = agent.Prices{Input: c.money(c.need(prices, "input", why)), Output: c.money(c.need(prices, "output", why))}
+		spec.Prices = agent.Prices{Input: c.money(c.require(prices, "input", why)), Output: c.money(c.require(prices, "output", why))}
 	} else if prices == nil && spec.Limits.Spend > 0 {
 		c.malformed(n.Get("limits").Get("spend").Position, "A spend cap needs prices. Add prices: {input: 2.00, output: 8.00}, per million tokens.")
 	}
 	return spec
 }
 
-// overlap tells whether the first name covers the second. mcp:call covers the tools of every MCP server.
-func overlap(wide, narrow string) bool {
+// coversTool reports whether the tool name or namespace wide includes narrow. mcp:call covers the
+// tools of every MCP server.
+func coversTool(wide, narrow string) bool {
 	_, _, ofServer := agent.MCPTool(narrow)
 	return agent.Names{wide}.Has(narrow) || wide == agent.MCPCall && ofServer
 }
 
-func (c *compiler) limits(n *yamltree.Node) agent.Limits {
-	whole := func(n *yamltree.Node) int64 {
-		value, _ := strconv.ParseInt(c.count(n, 1), 10, 64)
+// agentLimits reads and validates the limits of an agent spec.
+func (c *compiler) agentLimits(n *yamltree.Node) agent.Limits {
+	positive := func(n *yamltree.Node) int64 {
+		value, _ := strconv.ParseInt(c.intText(n, 1), 10, 64)
 		return value
 	}
 	limits := agent.Limits{
-		Turns:    whole(c.need(n, "turns", "say how many model calls the loop may make")),
+		Turns:    positive(c.require(n, "turns", "say how many model calls the loop may make")),
 		Deadline: c.duration(n.Get("deadline")),
-		Tokens:   whole(n.Get("tokens")),
+		Tokens:   positive(n.Get("tokens")),
 		Spend:    c.money(n.Get("spend")),
-		Reply:    cmp.Or(whole(n.Get("reply")), defaultReplyTokens),
+		Reply:    cmp.Or(positive(n.Get("reply")), defaultReplyTokens),
 	}
-	if limits.Turns > mostTurns {
-		c.malformed(n.Get("turns").Position, "A loop may have at most %d turns. Split the work among several tasks.", mostTurns)
+	if limits.Turns > maxTurns {
+		c.malformed(n.Get("turns").Position, "A loop may have at most %d turns. Split the work among several tasks.", maxTurns)
 	}
-	if spend := n.Get("spend"); spend != nil && limits.Spend == 0 && !c.reportedAt(spend.Position) {
+	if spend := n.Get("spend"); spend != nil && limits.Spend == 0 && !c.hasProblemAt(spend.Position) {
 		c.malformed(spend.Position, "A spend cap of 0 allows nothing. For no cap, take the key out.")
 	}
 	return limits
 }
 
+// money reads an amount with up to six decimals, and returns it in millionths.
 func (c *compiler) money(n *yamltree.Node) agent.Money {
 	if n == nil {
 		return 0
 	}
-	if !amount.MatchString(n.Text) {
+	if !amountPattern.MatchString(n.Text) {
 		c.malformed(n.Position, "Expected an amount here, such as 0.50: no currency sign, and up to six decimals.")
 		return 0
 	}
@@ -129,10 +133,11 @@ func (c *compiler) money(n *yamltree.Node) agent.Money {
 	return agent.Money(value.Mul(value, big.NewRat(1e6, 1)).Num().Int64())
 }
 
+// toolNames reads a list of tools or namespaces of tools.
 func (c *compiler) toolNames(n *yamltree.Node) (names agent.Names) {
-	for _, item := range list(n) {
+	for _, item := range asList(n) {
 		name := strings.TrimSuffix(c.text(item), ":*")
-		if !toolName.MatchString(name) && !c.reportedAt(item.Position) {
+		if !toolNamePattern.MatchString(name) && !c.hasProblemAt(item.Position) {
 			c.malformed(item.Position, "%.60q is not a tool. Write a namespace, such as http, or one tool, such as http:get.", name)
 		}
 		if (agent.Names{"agent"}).Has(name) {
@@ -143,7 +148,7 @@ func (c *compiler) toolNames(n *yamltree.Node) (names agent.Names) {
 	return names
 }
 
-// baseURL never quotes the value, which may hold a key.
+// baseURL reads a provider's URL. Its messages never quote the value, which may contain a key.
 func (c *compiler) baseURL(n *yamltree.Node) string {
 	text := c.text(n)
 	if text == "" {
@@ -157,6 +162,8 @@ func (c *compiler) baseURL(n *yamltree.Node) string {
 	return text
 }
 
+// outputSchema reads a JSON Schema that is written in YAML, checks that it is usable, and returns
+// it as JSON.
 func (c *compiler) outputSchema(n *yamltree.Node) json.RawMessage {
 	if n == nil {
 		return nil
@@ -165,14 +172,13 @@ func (c *compiler) outputSchema(n *yamltree.Node) json.RawMessage {
 		c.malformed(n.Position, "Expected a JSON Schema here, such as {type: object, properties: {verdict: {type: string}}}.")
 		return nil
 	}
+	const unusable = "This is not a JSON Schema that can be used (%.200v)."
 	data := appendJSON(nil, n)
 	var schema jsonschema.Schema
-	err := json.Unmarshal(data, &schema)
-	if err == nil {
-		_, err = schema.Resolve(nil)
-	}
-	if err != nil {
-		c.malformed(n.Position, "This is not a JSON Schema that can be used (%.200v).", err)
+	if err := json.Unmarshal(data, &schema); err != nil {
+		c.malformed(n.Position, unusable, err)
+	} else if _, err := schema.Resolve(nil); err != nil {
+		c.malformed(n.Position, unusable, err)
 	}
 	return data
 }

@@ -15,44 +15,45 @@ import (
 // maxColumns bounds a table, in which every rule gets a cell for every column.
 const maxColumns = 50
 
-// decision writes a business rule task, for a table of its own or for a decision in a DMN file.
-func (c *compiler) decision(a *activity) {
-	task := c.element(a, "businessRuleTask")
-	result := c.text(c.need(a.Node, "result", "name the variable that gets the decision"))
-	n := c.need(a.Node, "decide", "give a table, or the id of a decision")
+// writeDecision writes a business rule task, for an inline table or for a decision in a DMN file.
+func (c *compiler) writeDecision(a *activity) {
+	task := c.activityElement(a, "businessRuleTask")
+	result := c.text(c.require(a.Node, "result", "name the variable that gets the decision"))
+	n := c.require(a.Node, "decide", "give a table, or the id of a decision")
 	switch {
 	case n == nil:
 	case n.Kind == yamltree.Scalar:
-		c.extend(task, "ls:decision", n.Position, "ref", c.text(n), "result", result)
-	case c.fields(n, tableForm):
+		c.addExtension(task, "ls:decision", n.Position, "ref", c.text(n), "result", result)
+	case c.checkMapping(n, tableForm):
 		id := a.id + ".decision"
-		c.extend(task, "ls:decision", n.Position, "ref", id, "result", result)
+		c.addExtension(task, "ls:decision", n.Position, "ref", id, "result", result)
 		name := cmp.Or(c.text(a.Get("name")), a.id)
-		definitions := c.extend(c.definitions.SelectElement("process"), "definitions", n.Position,
+		definitions := c.addExtension(c.definitions.SelectElement("process"), "definitions", n.Position,
 			"xmlns", dmnNamespace, "id", a.id+".definitions", "name", name, "namespace", "urn:lockstep:decisions:"+a.id)
-		c.table(a, c.add(definitions, "decision", n.Position, "id", id, "name", id), n, result)
+		c.writeTable(a, c.add(definitions, "decision", n.Position, "id", id, "name", id), n, result)
 	}
 }
 
-// table writes a decision table. Its inputs are the keys of the rules' ifs, and its outputs those of their thens.
-func (c *compiler) table(a *activity, decision *etree.Element, n *yamltree.Node, result string) {
+// writeTable writes a decision table. Its inputs are the keys under the rules' if, and its outputs
+// are the keys under their then.
+func (c *compiler) writeTable(a *activity, decision *etree.Element, n *yamltree.Node, result string) {
 	hit := cmp.Or(c.oneOf(n.Get("hit"), "first", "unique", "any", "collect"), "first")
 	table := c.add(decision, "decisionTable", n.Position, "hitPolicy", strings.ToUpper(hit))
-	rules := list(c.need(n, "rules", "list the table's rules"))
+	rules := asList(c.require(n, "rules", "list the table's rules"))
 	var inputs, outputs []*yamltree.Node
 	for _, rule := range rules {
-		if !c.fields(rule, ruleForm) {
+		if !c.checkMapping(rule, ruleForm) {
 			return
 		}
-		then := c.need(rule, "then", "give the rule's result")
+		then := c.require(rule, "then", "give the rule's result")
 		if then == nil {
 			return
 		}
 		if (then.Kind == yamltree.Mapping) != (rules[0].Get("then").Kind == yamltree.Mapping) {
 			c.malformed(then.Position, "Either every then is a mapping, or none is. Make this one like the first.")
 		}
-		inputs = withKeys(inputs, c.pairs(rule.Get("if")))
-		outputs = withKeys(outputs, then.Fields)
+		inputs = appendNewKeys(inputs, c.pairs(rule.Get("if")))
+		outputs = appendNewKeys(outputs, then.Fields)
 		if len(inputs)+len(outputs) > maxColumns {
 			c.report(rule.Position, extension.CodeLimit, "The table has more than %d inputs and outputs. Split it into several.", maxColumns)
 			return
@@ -67,7 +68,8 @@ func (c *compiler) table(a *activity, decision *etree.Element, n *yamltree.Node,
 	for _, input := range inputs {
 		cell(c.add(table, "input", input.Position, "label", c.text(input)), "inputExpression", input.Position, c.expression(input))
 	}
-	// DMN gives one output's value bare, so a mapping with one key is written as a value too.
+	// In DMN, a table with one output yields its bare value, so a mapping with one key is written
+	// as one output too.
 	if len(outputs) < 2 {
 		outputs = nil
 		c.add(table, "output", n.Position, "name", result)
@@ -89,16 +91,17 @@ func (c *compiler) table(a *activity, decision *etree.Element, n *yamltree.Node,
 		}
 		then := n.Get("then")
 		if outputs == nil {
-			cell(rule, "outputEntry", then.Position, c.value(then, ""))
+			cell(rule, "outputEntry", then.Position, c.valueAsFEEL(then, ""))
 		}
 		for _, output := range outputs {
 			value := cmp.Or(then.Get(output.Text), &yamltree.Node{Position: then.Position})
-			cell(rule, "outputEntry", value.Position, c.value(value, ""))
+			cell(rule, "outputEntry", value.Position, c.valueAsFEEL(value, ""))
 		}
 	}
 }
 
-func withKeys(keys []*yamltree.Node, entries []yamltree.Field) []*yamltree.Node {
+// appendNewKeys appends the keys of the entries that are not among keys yet.
+func appendNewKeys(keys []*yamltree.Node, entries []yamltree.Field) []*yamltree.Node {
 	for _, e := range entries {
 		if !slices.ContainsFunc(keys, func(key *yamltree.Node) bool { return key.Text == e.Key.Text }) {
 			keys = append(keys, e.Key)
@@ -107,7 +110,8 @@ func withKeys(keys []*yamltree.Node, entries []yamltree.Field) []*yamltree.Node 
 	return keys
 }
 
-// unaryTests reads a cell: a value, a list of which any may match, or a test such as "> 3", "[1..5]" or "not(...)".
+// unaryTests translates an input cell to FEEL: a value, a list of which any item may match, or a
+// test such as "> 3", "[1..5]" or "not(...)".
 func (c *compiler) unaryTests(n *yamltree.Node) string {
 	if n.Kind == yamltree.List {
 		var tests []string
@@ -133,10 +137,10 @@ func (c *compiler) unaryTests(n *yamltree.Node) string {
 	default:
 		// YAML reads an unquoted [1..5] as a list of the one word 1..5.
 		from, to, _ := strings.Cut(text, "..")
-		_, isFrom := decimal(from)
-		if _, isTo := decimal(to); isFrom && isTo && n.Plain {
+		_, isFrom := parseDecimal(from)
+		if _, isTo := parseDecimal(to); isFrom && isTo && n.Plain {
 			return "[" + text + "]"
 		}
 	}
-	return c.value(n, "")
+	return c.valueAsFEEL(n, "")
 }

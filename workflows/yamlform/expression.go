@@ -7,54 +7,58 @@ import (
 	"unicode/utf8"
 )
 
-// toFEEL rewrites ==, &&, ||, ! and single quotes as FEEL has them, and leaves all else as it was typed.
+// toFEEL rewrites ==, &&, ||, ! and single quotes in FEEL's spelling, and leaves everything else as
+// it was typed.
 func toFEEL(source string) string {
-	words := split(source)
-	closers := make([]int, len(words)+1) // how many not( end before each word
-	ends := operandEnds(words)
+	tokens := tokenize(source)
+	closers := make([]int, len(tokens)+1) // how many not( to close before each token
+	ends := operandEnds(tokens)
 	var out strings.Builder
-	for i, word := range words {
+	for i, token := range tokens {
 		out.WriteString(strings.Repeat(")", closers[i]))
 		switch {
-		case word == "==" || word == "===":
-			word = "="
-		case word == "!==":
-			word = "!="
-		case word == "&&" || word == "||":
-			word = map[string]string{"&&": "and", "||": "or"}[word]
-			if i > 0 && !isBlank(words[i-1]) {
-				word = " " + word
+		case token == "==" || token == "===":
+			token = "="
+		case token == "!==":
+			token = "!="
+		case token == "&&" || token == "||":
+			token = map[string]string{"&&": "and", "||": "or"}[token]
+			if i > 0 && !isBlank(tokens[i-1]) {
+				token = " " + token
 			}
-			if i+1 < len(words) && !isBlank(words[i+1]) {
-				word += " "
+			if i+1 < len(tokens) && !isBlank(tokens[i+1]) {
+				token += " "
 			}
-		case word == "!" && ends[i] > 0:
+		case token == "!" && ends[i] > 0:
 			closers[ends[i]]++
-			if i > 0 && isWord(words[i-1]) {
+			if i > 0 && isName(tokens[i-1]) {
 				out.WriteByte(' ')
 			}
-			word = "not("
-		case word[0] == '\'' && len(word) > 1:
-			word = doubleQuoted(word)
+			token = "not("
+		case token[0] == '\'' && len(token) > 1:
+			token = doubleQuoted(token)
 		}
-		out.WriteString(word)
+		out.WriteString(token)
 	}
-	out.WriteString(strings.Repeat(")", closers[len(words)]))
+	out.WriteString(strings.Repeat(")", closers[len(tokens)]))
 	return out.String()
 }
 
-// split cuts an expression into strings, comments, names, runs of space and symbols, which join up to it again.
-func split(source string) []string {
-	var words []string
+// tokenize splits an expression into strings, comments, names, runs of space and symbols. Joining
+// them restores the source.
+func tokenize(source string) []string {
+	var tokens []string
 	for source != "" {
-		length := wordLength(source, len(words) > 0 && isWord(words[len(words)-1]))
-		words = append(words, source[:length])
+		length := tokenLength(source, len(tokens) > 0 && isName(tokens[len(tokens)-1]))
+		tokens = append(tokens, source[:length])
 		source = source[length:]
 	}
-	return words
+	return tokens
 }
 
-func wordLength(rest string, afterName bool) int {
+// tokenLength returns the length in bytes of the token that rest starts with. If afterName is set,
+// an apostrophe does not start a string.
+func tokenLength(rest string, afterName bool) int {
 	first, size := utf8.DecodeRuneInString(rest)
 	switch {
 	case first == '"', first == '\'' && !afterName: // a FEEL name may hold an apostrophe
@@ -86,7 +90,8 @@ func wordLength(rest string, afterName bool) int {
 	return size
 }
 
-func isWord(word string) bool {
+// isName reports whether a token is a name, a keyword or a number.
+func isName(word string) bool {
 	first, _ := utf8.DecodeRuneInString(word)
 	return isNamePart(first)
 }
@@ -97,28 +102,28 @@ func isKeyword(word string) bool {
 	return slices.Contains([]string{"and", "or", "in", "between", "instance", "then", "else", "return", "satisfies"}, word)
 }
 
-// operandEnds gives, for each !, the index past what it negates, or 0. As in
-// Go or JavaScript, that is one operand with its calls, indexes and members.
-func operandEnds(words []string) []int {
-	ends := make([]int, len(words))
-	closes := brackets(words)
-	for i := len(words) - 1; i >= 0; i-- {
-		if words[i] != "!" {
+// operandEnds returns, for each "!" token, the index after the operand that it negates, and 0 for
+// other tokens. As in Go or JavaScript, the operand includes its calls, indexes and members.
+func operandEnds(tokens []string) []int {
+	ends := make([]int, len(tokens))
+	closes := matchBrackets(tokens)
+	for i := len(tokens) - 1; i >= 0; i-- {
+		if tokens[i] != "!" {
 			continue
 		}
 	operand:
-		for j := i + 1; j < len(words); j++ {
-			switch word := words[j]; {
-			case isBlank(word):
-			case word == "!" && ends[i] == 0:
+		for j := i + 1; j < len(tokens); j++ {
+			switch token := tokens[j]; {
+			case isBlank(token):
+			case token == "!" && ends[i] == 0:
 				ends[i] = ends[j]
 				break operand
 			case closes[j] > 0:
 				j = closes[j]
 				ends[i] = j + 1
-			case isWord(word) && (!isKeyword(word) || words[j-1] == "." || words[j-1] == "-"), word[0] == '"', word[0] == '\'', word == "?":
+			case isName(token) && (!isKeyword(token) || tokens[j-1] == "." || tokens[j-1] == "-"), token[0] == '"', token[0] == '\'', token == "?":
 				ends[i] = j + 1
-			case word == ".", word == "-" && ends[i] == j: // a member, or a name such as dry-run
+			case token == ".", token == "-" && ends[i] == j: // a member, or a name such as dry-run
 			default:
 				break operand
 			}
@@ -127,36 +132,38 @@ func operandEnds(words []string) []int {
 	return ends
 }
 
-// brackets gives, for each opening bracket, the index of the one that closes it. A range may be (1..2] or ]1..2[.
-func brackets(words []string) []int {
-	type opened struct {
+// matchBrackets returns, for each opening bracket, the index of the token that closes it, and 0 for
+// other tokens. It allows for ranges such as (1..2] and ]1..2[.
+func matchBrackets(tokens []string) []int {
+	type bracket struct {
 		index   int
 		isRange bool
 	}
-	closes := make([]int, len(words))
-	var open []opened
+	closes := make([]int, len(tokens))
+	var open []bracket
 	previous := ""
-	for i, word := range words {
+	for i, token := range tokens {
 		last := len(open) - 1
 		switch {
-		case word == ".." && last >= 0:
+		case token == ".." && last >= 0:
 			open[last].isRange = true
-		case word == "return" && last >= 0: // for i in 1..3 return
+		case token == "return" && last >= 0: // for i in 1..3 return
 			open[last].isRange = false
-		case word == "(", word == "{", word == "[" && (last < 0 || !open[last].isRange),
-			word == "]" && (previous == "in" || previous == "(" || previous == ","):
-			open = append(open, opened{index: i})
-		case last >= 0 && (word == ")" || word == "}" || word == "]" || word == "["):
+		case token == "(", token == "{", token == "[" && (last < 0 || !open[last].isRange),
+			token == "]" && (previous == "in" || previous == "(" || previous == ","):
+			open = append(open, bracket{index: i})
+		case last >= 0 && (token == ")" || token == "}" || token == "]" || token == "["):
 			closes[open[last].index] = i
 			open = open[:last]
 		}
-		if !isBlank(word) {
-			previous = word
+		if !isBlank(token) {
+			previous = token
 		}
 	}
 	return closes
 }
 
+// doubleQuoted converts a string literal in single quotes to one in double quotes.
 func doubleQuoted(word string) string {
 	out := []byte{'"'}
 	for i := 1; i < len(word); i++ {
@@ -178,7 +185,8 @@ func doubleQuoted(word string) string {
 	return string(out)
 }
 
-// cutTemplate splits text around its first {{ expression }}.
+// cutTemplate splits text around its first {{ expression }}. Braces and strings inside the
+// expression do not end it.
 func cutTemplate(text string) (before, expression, after string, found bool) {
 	before, rest, _ := strings.Cut(text, "{{")
 	if !strings.Contains(rest, "}}") {
@@ -187,17 +195,17 @@ func cutTemplate(text string) (before, expression, after string, found bool) {
 	depth := 0
 	afterName := false
 	for i := 0; i < len(rest) && (i == 0 || !strings.HasPrefix(rest[i:], "{{")); {
-		word := rest[i : i+wordLength(rest[i:], afterName)]
+		token := rest[i : i+tokenLength(rest[i:], afterName)]
 		switch {
-		case word == "{":
+		case token == "{":
 			depth++
-		case word == "}" && depth > 0:
+		case token == "}" && depth > 0:
 			depth--
 		case strings.HasPrefix(rest[i:], "}}"):
 			return before, rest[:i], rest[i+2:], true
 		}
-		i += len(word)
-		afterName = isWord(word)
+		i += len(token)
+		afterName = isName(token)
 	}
 	expression, after, _ = strings.Cut(rest, "}}")
 	return before, expression, after, true

@@ -12,18 +12,21 @@ import (
 	"github.com/lockstep/lockstep/internal/yamltree"
 )
 
-// The readers here take nil for a key that is absent, and give the zero value for it and for a fault.
+// The methods in this file read one YAML value each. They accept nil for an absent key. They return
+// the zero value for nil, and record a problem for a value that is not valid.
 
-func (c *compiler) text(n *yamltree.Node) string { return strings.TrimSpace(c.exact(n)) }
+// text reads a scalar, without the white space around it.
+func (c *compiler) text(n *yamltree.Node) string { return strings.TrimSpace(c.rawText(n)) }
 
-func (c *compiler) exact(n *yamltree.Node) string {
+// rawText reads a scalar exactly as it is written.
+func (c *compiler) rawText(n *yamltree.Node) string {
 	switch {
 	case n == nil:
 	case n.Kind == yamltree.Mapping:
 		c.malformed(n.Position, `Expected text here, but YAML reads a mapping. Put text that holds ": " or starts with { in double quotes.`)
 	case n.Kind == yamltree.List:
 		c.malformed(n.Position, "Expected text here, but YAML reads a list. Give one value, in double quotes if it starts with [ or -.")
-	case strings.ContainsFunc(n.Text, unprintable):
+	case strings.ContainsFunc(n.Text, isIllegalInXML):
 		c.malformed(n.Position, `This text holds a control character. Take it out; in double quotes, write a backslash as \\.`)
 	default:
 		return n.Text
@@ -31,25 +34,28 @@ func (c *compiler) exact(n *yamltree.Node) string {
 	return ""
 }
 
-// unprintable tells the characters that XML cannot hold.
-func unprintable(r rune) bool {
+// isIllegalInXML reports whether XML cannot hold the character.
+func isIllegalInXML(r rune) bool {
 	return r < ' ' && r != '\n' && r != '\t' && r != '\r' || r == 0xFFFE || r == 0xFFFF
 }
 
-// need returns the value of a key that must be there.
-func (c *compiler) need(n *yamltree.Node, key, why string) *yamltree.Node {
+// require returns the value of a mandatory key. If that is missing or blank, it records a problem
+// that ends with the advice, and returns nil.
+func (c *compiler) require(n *yamltree.Node, key, advice string) *yamltree.Node {
 	value := n.Get(key)
 	if value == nil || value.Kind == yamltree.Scalar && strings.TrimSpace(value.Text) == "" {
-		// A misspelling of the key has been reported where it stands.
-		if !slices.ContainsFunc(n.Fields, func(e yamltree.Field) bool { return e.Key.Text != key && c.reportedAt(e.Key.Position) }) {
-			c.malformed(n.Position, "%s is missing or empty: %s.", key, why)
+		// If another key has a problem, it is probably this key misspelled, and one message is
+		// enough.
+		if !slices.ContainsFunc(n.Fields, func(e yamltree.Field) bool { return e.Key.Text != key && c.hasProblemAt(e.Key.Position) }) {
+			c.malformed(n.Position, "%s is missing or empty: %s.", key, advice)
 		}
 		return nil
 	}
 	return value
 }
 
-func (c *compiler) reportedAt(at yamltree.Position) bool {
+// hasProblemAt reports whether a problem has been recorded at that position.
+func (c *compiler) hasProblemAt(at yamltree.Position) bool {
 	for _, problem := range c.problems {
 		if problem.Line == at.Line && problem.Column == at.Column {
 			return true
@@ -58,8 +64,8 @@ func (c *compiler) reportedAt(at yamltree.Position) bool {
 	return false
 }
 
-// list reads a list, or one value in place of a list of one.
-func list(n *yamltree.Node) []*yamltree.Node {
+// asList returns the items of a list, or any other value as a list of one.
+func asList(n *yamltree.Node) []*yamltree.Node {
 	switch {
 	case n == nil:
 		return nil
@@ -69,8 +75,9 @@ func list(n *yamltree.Node) []*yamltree.Node {
 	return []*yamltree.Node{n}
 }
 
-// named reads a mapping whose keys are the author's names, or a list of such names alone.
-func (c *compiler) named(n *yamltree.Node) []yamltree.Field {
+// namedEntries reads a mapping whose keys the author chooses. A list of names counts as a mapping
+// with null values.
+func (c *compiler) namedEntries(n *yamltree.Node) []yamltree.Field {
 	if n == nil {
 		return nil
 	}
@@ -78,7 +85,7 @@ func (c *compiler) named(n *yamltree.Node) []yamltree.Field {
 		return n.Fields
 	}
 	var entries []yamltree.Field
-	for _, item := range list(n) {
+	for _, item := range asList(n) {
 		if item.Kind != yamltree.Scalar {
 			c.malformed(item.Position, `Expected "name: value" lines here, with no "- " before them.`)
 			return nil
@@ -88,7 +95,8 @@ func (c *compiler) named(n *yamltree.Node) []yamltree.Field {
 	return entries
 }
 
-func truth(text string) (value, ok bool) {
+// parseBool parses true, yes, on, false, no or off, in any case.
+func parseBool(text string) (value, ok bool) {
 	switch strings.ToLower(text) {
 	case "true", "yes", "on":
 		return true, true
@@ -98,18 +106,19 @@ func truth(text string) (value, ok bool) {
 	return false, false
 }
 
-// flag reads a boolean as the text of an attribute.
-func (c *compiler) flag(n *yamltree.Node) string {
+// boolText reads a boolean, and returns it as the text of an XML attribute.
+func (c *compiler) boolText(n *yamltree.Node) string {
 	if n == nil {
 		return ""
 	}
-	value, ok := truth(n.Text)
+	value, ok := parseBool(n.Text)
 	if !ok {
 		c.malformed(n.Position, "Expected true or false here.")
 	}
 	return strconv.FormatBool(value)
 }
 
+// oneOf reads a scalar that must be one of the values.
 func (c *compiler) oneOf(n *yamltree.Node, values ...string) string {
 	text := c.text(n)
 	if text != "" && !slices.Contains(values, text) {
@@ -119,14 +128,14 @@ func (c *compiler) oneOf(n *yamltree.Node, values ...string) string {
 	return text
 }
 
-// count reads a whole number as the text of an attribute.
-func (c *compiler) count(n *yamltree.Node, least int64) string {
+// intText reads an integer of at least minimum, and returns it as the text of an XML attribute.
+func (c *compiler) intText(n *yamltree.Node, minimum int64) string {
 	if n == nil {
 		return ""
 	}
 	value, err := strconv.ParseInt(n.Text, 10, 32)
-	if err != nil || value < least {
-		c.malformed(n.Position, "Expected a whole number here, %d or more.", least)
+	if err != nil || value < minimum {
+		c.malformed(n.Position, "Expected a whole number here, %d or more.", minimum)
 	}
 	return strconv.FormatInt(value, 10)
 }
@@ -138,7 +147,7 @@ func isNamePart(r rune) bool {
 // notInXMLNames are the letters on keyboards that XML does not count as such.
 const notInXMLNames = "ªµº"
 
-// identifier reads what becomes an element's id.
+// identifier reads a name that becomes the id of an XML element.
 func (c *compiler) identifier(n *yamltree.Node) string {
 	text := c.text(n)
 	for i, r := range text {
@@ -175,6 +184,7 @@ func (c *compiler) duration(n *yamltree.Node) time.Duration {
 	return total
 }
 
+// isoDuration formats a duration for a BPMN timer, as in PT90S.
 func isoDuration(d time.Duration) string {
 	return "PT" + strings.TrimSuffix(strings.TrimRight(fmt.Sprintf("%d.%03d", d/time.Second, d.Milliseconds()%1000), "0"), ".") + "S"
 }

@@ -15,9 +15,9 @@ import (
 
 const root = "../../"
 
-func allForms() []form {
-	return append([]form{workflowForm, inputForm, outputForm, stepForm, checkForm, scopeForm, optionForm,
-		wayForm, catchForm, timeoutForm, forEachForm, repeatForm, tableForm, ruleForm}, kinds[:]...)
+func allForms() []mappingForm {
+	return append([]mappingForm{workflowForm, inputForm, outputForm, stepForm, checkForm, scopeForm, optionForm,
+		routeForm, catchForm, timeoutForm, forEachForm, repeatForm, tableForm, ruleForm}, activityKinds[:]...)
 }
 
 func readSchema(t *testing.T) *jsonschema.Schema {
@@ -29,6 +29,7 @@ func readSchema(t *testing.T) *jsonschema.Schema {
 	return schema
 }
 
+// validator returns a function that validates YAML against the published JSON Schema.
 func validator(t *testing.T) func(text string) error {
 	t.Helper()
 	resolved, err := readSchema(t).Resolve(nil)

@@ -8,7 +8,7 @@ import (
 	"github.com/lockstep/lockstep/internal/yamltree"
 )
 
-// template reads text with {{ expressions }} in it.
+// template reads text, and translates the {{ expressions }} in it to FEEL.
 func (c *compiler) template(n *yamltree.Node) string {
 	var out strings.Builder
 	for rest := c.text(n); rest != ""; {
@@ -22,48 +22,51 @@ func (c *compiler) template(n *yamltree.Node) string {
 	return out.String()
 }
 
-// expression reads what is always an expression, such as a condition. A leading = or enclosing {{ }} does no harm.
+// expression reads a value that is always an expression, such as a condition, and returns it as
+// FEEL. It ignores a leading = or enclosing {{ }}.
 func (c *compiler) expression(n *yamltree.Node) string {
 	text := strings.TrimSpace(strings.TrimPrefix(c.text(n), "="))
 	if before, inner, after, found := cutTemplate(text); found && before+after == "" {
 		text = strings.TrimSpace(inner)
 	}
-	if text == "" && n != nil && !c.reportedAt(n.Position) {
+	if text == "" && n != nil && !c.hasProblemAt(n.Position) {
 		c.malformed(n.Position, "The expression is empty. Write one, or take the key out.")
 	}
 	return toFEEL(text)
 }
 
-// value reads data as FEEL. It is literal, but for text that starts with = or holds {{ }}.
-// kind is the declared type, if any, which settles what `no` and `1.10` are.
-func (c *compiler) value(n *yamltree.Node, kind string) string {
+// valueAsFEEL returns a FEEL expression for YAML data. The data is literal, except for text that
+// starts with = or contains {{ }}. The kind is the declared type, if any, which decides what `no`
+// and `1.10` are.
+func (c *compiler) valueAsFEEL(n *yamltree.Node, kind string) string {
 	var parts []string
 	switch n.Kind {
 	case yamltree.Null:
 		return "null"
 	case yamltree.List:
 		for _, item := range n.Items {
-			parts = append(parts, c.value(item, ""))
+			parts = append(parts, c.valueAsFEEL(item, ""))
 		}
 		return "[" + strings.Join(parts, ", ") + "]"
 	case yamltree.Mapping:
 		for _, e := range n.Fields {
-			parts = append(parts, quote(c.exact(e.Key))+": "+c.value(e.Value, ""))
+			parts = append(parts, quote(c.rawText(e.Key))+": "+c.valueAsFEEL(e.Value, ""))
 		}
 		return "{" + strings.Join(parts, ", ") + "}"
 	}
-	text := c.exact(n)
+	text := c.rawText(n)
 	before, _, after, templated := cutTemplate(text)
-	_, isTruth := truth(text)
+	_, isBool := parseBool(text)
 	switch {
 	case strings.HasPrefix(text, "="), templated && before+after == "":
 		return c.expression(n)
 	case templated:
-		return joined(text)
-	case kind == "boolean", kind == "" && n.Plain && isTruth && len(text) > len("yes"):
-		return c.flag(n)
+		return templateAsFEEL(text)
+	// Without a declared type, only true and false are booleans; yes, no, on and off are text.
+	case kind == "boolean", kind == "" && n.Plain && isBool && len(text) > len("yes"):
+		return c.boolText(n)
 	case kind == "number", kind == "" && n.Plain:
-		if number, ok := decimal(text); ok {
+		if number, ok := parseDecimal(text); ok {
 			return number
 		} else if kind == "number" {
 			c.malformed(n.Position, "Expected a number here.")
@@ -72,17 +75,20 @@ func (c *compiler) value(n *yamltree.Node, kind string) string {
 	return quote(text)
 }
 
-func decimal(text string) (string, bool) {
-	const mostDigits = 100
+// parseDecimal returns a number without an exponent, and reports whether text is a number of
+// reasonable size.
+func parseDecimal(text string) (string, bool) {
+	const maxDigits = 100
 	number, _, err := apd.NewFromString(text)
-	if err != nil || number.Form != apd.Finite || number.Exponent > mostDigits || number.Exponent < -mostDigits {
+	if err != nil || number.Form != apd.Finite || number.Exponent > maxDigits || number.Exponent < -maxDigits {
 		return "", false
 	}
 	return number.Text('f'), true
 }
 
-// joined is a template as one expression. As in a template, a null is left blank.
-func joined(text string) string {
+// templateAsFEEL returns one FEEL expression that builds the text of a template. As in a template,
+// a null is left blank.
+func templateAsFEEL(text string) string {
 	var parts []string
 	for text != "" {
 		before, expression, after, found := cutTemplate(text)
@@ -97,6 +103,7 @@ func joined(text string) string {
 	return "string join([" + strings.Join(parts, ", ") + "])"
 }
 
+// quote returns text as a FEEL string literal.
 func quote(text string) string {
 	return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`, "\r", `\r`, "\t", `\t`).Replace(text) + `"`
 }

@@ -10,80 +10,86 @@ import (
 	"github.com/lockstep/lockstep/workflows/extension"
 )
 
-// block is one list of activities. A way leads to one of them, or to the block's end, and never out of it.
+// block is one list of activities. A route leads to one of them or to the block's end, and never
+// out of the block.
 type block struct {
-	element *etree.Element // the process or subprocess that holds it
-	loop    *etree.Element // the innermost for_each around it, if any
-	members []*activity
-	byID    map[string]*activity
-	end     string // the id of its end event; "" where activities have no order
-	ends    bool   // some way leads there
+	element   *etree.Element // the process or subprocess that holds it
+	loop      *etree.Element // the innermost for_each around it, if any
+	members   []*activity
+	byID      map[string]*activity
+	end       string // the id of its end event; "" where activities have no order
+	isEndUsed bool   // whether any route leads to end
 }
 
+// activity is one item of a block, with its YAML mapping.
 type activity struct {
 	*yamltree.Node
-	id        string
-	kind      form
-	block     *block
-	following *activity
-	gate      *etree.Element // the gateway of its when
-	limits    int            // how many of its ways so far have a max
+	id            string
+	kind          mappingForm
+	block         *block
+	following     *activity
+	whenGateway   *etree.Element // the gateway of its when
+	limitedRoutes int            // how many of its routes so far have a max
 }
 
-// entry is the element at which a way to the activity arrives.
-func (a *activity) entry() string {
+// entryID returns the id of the element at which routes to the activity arrive: the gateway of its
+// when, if it has one.
+func (a *activity) entryID() string {
 	if a.Get("when") != nil && a.kind.name != "ask" {
 		return a.id + ".when"
 	}
 	return a.id
 }
 
-func (c *compiler) workflow(n *yamltree.Node) {
+// writeWorkflow writes the whole BPMN process from the top-level mapping.
+func (c *compiler) writeWorkflow(n *yamltree.Node) {
 	if stated := n.Get("lockstep"); stated != nil && stated.Text != strconv.Itoa(Format) {
 		c.report(stated.Position, extension.CodeUnsupported, "This build reads version %d of the YAML form, not %.20q. Upgrade Lockstep.", Format, stated.Text)
 		return
 	}
-	if !c.fields(n, workflowForm) {
+	if !c.checkMapping(n, workflowForm) {
 		return
 	}
-	id := c.claim(c.need(n, "id", "it is the name by which the workflow is started"))
-	c.begin(id, n.Position)
-	c.reserveWords(n)
+	id := c.registerID(c.require(n, "id", "it is the name by which the workflow is started"))
+	c.writeDefinitions(id, n.Position)
+	c.reserveNames(n)
 	process := c.add(c.definitions, "process", n.Position, "id", id, "name", c.text(n.Get("title")), "isExecutable", "true")
-	c.describe(process, n.Get("description"), c.text)
-	c.extend(process, "ls:workflow", n.Position, "version", c.text(n.Get("version")), "strict", c.flag(n.Get("strict")))
-	c.rules(process, n.Get("rules"))
-	c.declarations(process, n.Get("inputs"), inputForm)
-	if activities := c.need(n, "activities", "list what is to be done"); activities != nil {
+	c.addDocumentation(process, n.Get("description"), c.text)
+	c.addExtension(process, "ls:workflow", n.Position, "version", c.text(n.Get("version")), "strict", c.boolText(n.Get("strict")))
+	c.writeRules(process, n.Get("rules"))
+	c.writeDeclarations(process, n.Get("inputs"), inputForm)
+	if activities := c.require(n, "activities", "list what is to be done"); activities != nil {
 		c.add(process, "startEvent", activities.Position, "id", "start")
-		c.sequence(&block{element: process, end: "end"}, "start", activities)
+		c.writeSequence(&block{element: process, end: "end"}, "start", activities)
 	}
 }
 
-// reserveWords keeps generated variables clear of every name that the author could have declared.
-func (c *compiler) reserveWords(n *yamltree.Node) {
+// reserveNames records every name that the author could have declared as a variable, so that no
+// generated variable clashes with one.
+func (c *compiler) reserveNames(n *yamltree.Node) {
 	for _, item := range n.Items {
-		c.reserveWords(item)
+		c.reserveNames(item)
 	}
 	for _, e := range n.Fields {
 		c.variables[e.Key.Text] = true
 		switch e.Key.Text {
 		case "variable", "comment", "result", "item", "into", "inputs", "outputs", "take":
-			for _, name := range list(e.Value) {
+			for _, name := range asList(e.Value) {
 				c.variables[name.Text] = true
 			}
 		}
-		c.reserveWords(e.Value)
+		c.reserveNames(e.Value)
 	}
 }
 
-// newVariable names a variable after some ids.
+// newVariable returns an unused variable name that is made of the words.
 func (c *compiler) newVariable(words ...string) string {
 	base := strings.NewReplacer("-", "_", ".", "_").Replace(strings.Join(words, "_"))
-	return unused(c.variables, base, "_")
+	return uniqueName(c.variables, base, "_")
 }
 
-func unused(taken map[string]bool, base, separator string) string {
+// uniqueName returns base, or base with a number if that is taken, and marks the result as taken.
+func uniqueName(taken map[string]bool, base, separator string) string {
 	name := base
 	for i := 2; taken[name]; i++ {
 		name = base + separator + strconv.Itoa(i)
@@ -92,40 +98,43 @@ func unused(taken map[string]bool, base, separator string) string {
 	return name
 }
 
-func (c *compiler) claim(n *yamltree.Node) string {
+// registerID reads an id that the author chose, and records a problem if it is reserved or already
+// in use.
+func (c *compiler) registerID(n *yamltree.Node) string {
 	id := c.identifier(n)
-	switch first := c.authored[id]; {
+	switch first := c.authorIDs[id]; {
 	case id == "":
 	case id == "start" || id == "end":
 		c.report(n.Position, extension.CodeDuplicateID, "The id %q is Lockstep's own. Choose another.", id)
 	case first != nil:
 		c.report(n.Position, extension.CodeDuplicateID, "The id %q is already on line %d. The workflow and each activity need their own.", id, first.Line)
 	default:
-		c.authored[id] = n
+		c.authorIDs[id] = n
 	}
 	return id
 }
 
-// gather reads the ids and kinds of a block's activities, so that a way can lead forward.
-func (c *compiler) gather(b *block, n *yamltree.Node) {
+// collectActivities reads the ids and kinds of a block's activities before any is written, so that
+// a route can lead forward.
+func (c *compiler) collectActivities(b *block, n *yamltree.Node) {
 	b.byID = map[string]*activity{}
-	if n.Kind == yamltree.Scalar || n.Kind == yamltree.Mapping && !n.Has("id") || len(list(n)) == 0 {
+	if n.Kind == yamltree.Scalar || n.Kind == yamltree.Mapping && !n.Has("id") || len(asList(n)) == 0 {
 		c.malformed(n.Position, `Expected a list of activities here, each starting with "- id:".`)
 		return
 	}
-	for _, item := range list(n) {
+	for _, item := range asList(n) {
 		if item.Kind != yamltree.Mapping {
 			c.malformed(item.Position, `Expected an activity here, such as "- {id: plan, do: Plan the work.}".`)
 			continue
 		}
 		a := &activity{Node: item, block: b}
-		c.current = c.text(item.Get("id"))
+		c.currentID = c.text(item.Get("id"))
 		var known bool
 		a.kind, known = c.kindOf(item)
 		if known {
-			c.fields(item, a.kind)
+			c.checkMapping(item, a.kind)
 		}
-		a.id = c.claim(c.need(item, "id", "every activity needs one"))
+		a.id = c.registerID(c.require(item, "id", "every activity needs one"))
 		if len(b.members) > 0 {
 			b.members[len(b.members)-1].following = a
 		}
@@ -134,71 +143,75 @@ func (c *compiler) gather(b *block, n *yamltree.Node) {
 	}
 }
 
-// sequence writes activities that follow one another, from the element that is given.
-func (c *compiler) sequence(b *block, from string, n *yamltree.Node) {
-	outer := c.current
-	defer func() { c.current = outer }()
-	c.gather(b, n)
+// writeSequence writes the activities of a block, and a flow to the first from the element with the
+// id from.
+func (c *compiler) writeSequence(b *block, from string, n *yamltree.Node) {
+	outer := c.currentID
+	defer func() { c.currentID = outer }()
+	c.collectActivities(b, n)
 	if len(b.members) == 0 {
 		return
 	}
-	c.flow(b, from, b.members[0].entry(), way{at: b.members[0].Position})
+	c.writeFlow(b, from, b.members[0].entryID(), route{at: b.members[0].Position})
 	for _, a := range b.members {
-		c.activity(a)
+		c.writeActivity(a)
 	}
-	if b.ends {
+	if b.isEndUsed {
 		c.add(b.element, "endEvent", b.members[len(b.members)-1].Position, "id", b.end)
 	}
 }
 
-func (c *compiler) activity(a *activity) {
-	c.current = a.id
-	if a.entry() != a.id {
-		a.gate = c.add(a.block.element, "exclusiveGateway", a.Get("when").Position, "id", a.entry())
+// writeActivity writes one activity of any kind, with its loop, its outgoing flows and its boundary
+// events.
+func (c *compiler) writeActivity(a *activity) {
+	c.currentID = a.id
+	if a.entryID() != a.id {
+		a.whenGateway = c.add(a.block.element, "exclusiveGateway", a.Get("when").Position, "id", a.entryID())
 	}
 	last := a.id
-	ways := []way(nil)
+	var routes []route
 	var element *etree.Element
 	switch a.kind.name {
 	case "":
 		return
 	case "do":
-		element = c.task(a)
+		element = c.writeTask(a)
 	case "ask":
-		element, ways = c.checkpoint(a)
+		element, routes = c.writeCheckpoint(a)
 	case "set":
-		last = c.assignments(a)
+		last = c.writeAssignments(a)
 	case "decide":
-		c.decision(a)
+		c.writeDecision(a)
 	case "call":
-		element = c.call(a)
+		element = c.writeCall(a)
 	case "connector":
-		element = c.connector(a)
+		element = c.writeConnector(a)
 	case "wait":
-		c.timer(c.element(a, "intermediateCatchEvent"), c.need(a.Node, "wait", "say how long, such as 5m"))
+		c.writeTimer(c.activityElement(a, "intermediateCatchEvent"), c.require(a.Node, "wait", "say how long, such as 5m"))
 	case "wait_for":
-		element = c.element(a, "receiveTask")
-		element.CreateAttr("messageRef", c.declare("message", c.need(a.Node, "wait_for", "name the event")))
+		element = c.activityElement(a, "receiveTask")
+		element.CreateAttr("messageRef", c.declareGlobal("message", c.require(a.Node, "wait_for", "name the event")))
 	case "activities", "parallel", "any_order":
-		element = c.group(a)
+		element = c.writeGroup(a)
 	case "fail":
-		code := c.declare("error", c.need(a.Node, "fail", "give the error's code"))
-		c.add(c.element(a, "endEvent"), "errorEventDefinition", a.Position, "errorRef", code)
+		code := c.declareGlobal("error", c.require(a.Node, "fail", "give the error's code"))
+		c.add(c.activityElement(a, "endEvent"), "errorEventDefinition", a.Position, "errorRef", code)
 	case "branch":
-		element = c.element(a, "exclusiveGateway")
+		element = c.activityElement(a, "exclusiveGateway")
 	}
 	if element != nil {
-		c.forEach(element, a.Get("for_each"))
-		c.repeat(element, a)
+		c.writeForEach(element, a.Get("for_each"))
+		c.writeRepeat(element, a)
 	}
 	if a.block.end != "" {
-		c.onward(a, element, last, ways)
-		c.boundaries(a)
-	} else if len(ways) > 0 {
-		c.malformed(ways[0].at, "Directly under any_order an option has no to. Put the question in a group (activities).")
+		c.connectNext(a, element, last, routes)
+		c.writeBoundaryEvents(a)
+	} else if len(routes) > 0 {
+		c.malformed(routes[0].at, "Directly under any_order an option has no to. Put the question in a group (activities).")
 	}
 }
 
-func (c *compiler) element(a *activity, name string) *etree.Element {
+// activityElement adds the activity's main BPMN element, with that tag, to its block.
+func (c *compiler) activityElement(a *activity, name string) *etree.Element {
 	return c.add(a.block.element, name, a.Position, "id", a.id, "name", c.text(a.Get("name")))
 }

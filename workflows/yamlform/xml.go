@@ -26,13 +26,15 @@ type origin struct {
 	attributes []attribute
 }
 
+// attribute is an XML attribute with the position of the YAML value that it came from.
 type attribute struct {
 	name, value string
 	at          yamltree.Position
 }
 
-// of finds the value that a message is about: the one that it quotes, or whose {{ expression }} it quotes.
-func (o *origin) of(message string) yamltree.Position {
+// positionFor returns the position of the value that a message is about: the one that it quotes, or
+// whose {{ expression }} it quotes. Otherwise it returns that of the element.
+func (o *origin) positionFor(message string) yamltree.Position {
 	for _, attr := range o.attributes {
 		if strings.Contains(message, strconv.Quote(extension.Source(attr.value))) ||
 			strings.Contains(message, "/"+attr.value+".md") || strings.HasPrefix(message, attr.name+" ") {
@@ -49,14 +51,16 @@ func (o *origin) of(message string) yamltree.Position {
 	return o.at
 }
 
-func (c *compiler) begin(id string, at yamltree.Position) {
+// writeDefinitions creates the root element.
+func (c *compiler) writeDefinitions(id string, at yamltree.Position) {
 	c.definitions = c.add(etree.NewElement(""), "definitions", at,
 		"xmlns", bpmnNamespace, "xmlns:ls", extension.Namespace, "xmlns:zeebe", zeebeNamespace,
 		"xmlns:xsi", "http://www.w3.org/2001/XMLSchema-instance",
 		"id", id+".definitions", "targetNamespace", "urn:lockstep:workflows", "expressionLanguage", feelLanguage)
 }
 
-// add appends an element. Its attributes are names and values in turn; an empty one is left out.
+// add appends an element that came from the YAML position at. Its attributes are alternating names
+// and values; those with empty values are left out.
 func (c *compiler) add(parent *etree.Element, name string, at yamltree.Position, attributes ...string) *etree.Element {
 	element := parent.CreateElement(name)
 	for pair := range slices.Chunk(attributes, 2) {
@@ -68,8 +72,9 @@ func (c *compiler) add(parent *etree.Element, name string, at yamltree.Position,
 	return element
 }
 
-// attr sets an attribute that a YAML value gave, if there is such a value.
-func (c *compiler) attr(element *etree.Element, name string, from *yamltree.Node, read func(*yamltree.Node) string) {
+// setAttr sets an attribute to read(from), and records where it came from. It does nothing if from
+// is nil.
+func (c *compiler) setAttr(element *etree.Element, name string, from *yamltree.Node, read func(*yamltree.Node) string) {
 	if from != nil {
 		value := read(from)
 		element.CreateAttr(name, value)
@@ -77,51 +82,58 @@ func (c *compiler) attr(element *etree.Element, name string, from *yamltree.Node
 	}
 }
 
-func (c *compiler) child(parent *etree.Element, name string) *etree.Element {
+// ensureChild returns the child with that tag, which it adds if there is none.
+func (c *compiler) ensureChild(parent *etree.Element, name string) *etree.Element {
 	if found := parent.SelectElement(name); found != nil {
 		return found
 	}
 	return c.add(parent, name, c.origins[parent].at)
 }
 
-func (c *compiler) extend(owner *etree.Element, name string, at yamltree.Position, attributes ...string) *etree.Element {
-	return c.add(c.child(owner, "extensionElements"), name, at, attributes...)
+// addExtension is like add, but appends to the owner's extensionElements.
+func (c *compiler) addExtension(owner *etree.Element, name string, at yamltree.Position, attributes ...string) *etree.Element {
+	return c.add(c.ensureChild(owner, "extensionElements"), name, at, attributes...)
 }
 
-func (c *compiler) describe(element *etree.Element, from *yamltree.Node, read func(*yamltree.Node) string) {
+// addDocumentation adds read(from) as the element's documentation, unless that is empty.
+func (c *compiler) addDocumentation(element *etree.Element, from *yamltree.Node, read func(*yamltree.Node) string) {
 	if text := read(from); text != "" {
 		c.add(element, "documentation", from.Position).SetText(text)
 		c.origins[element].attributes = append(c.origins[element].attributes, attribute{"documentation", text, from.Position})
 	}
 }
 
-func (c *compiler) formal(parent *etree.Element, name string, at yamltree.Position, text string) {
+// addExpression adds a child that holds a formal expression.
+func (c *compiler) addExpression(parent *etree.Element, name string, at yamltree.Position, text string) {
 	c.add(parent, name, at, "xsi:type", "tFormalExpression").SetText(text)
 }
 
 // mapVariable adds a zeebe:input or a zeebe:output.
 func (c *compiler) mapVariable(owner *etree.Element, direction string, at yamltree.Position, name, expression string) {
-	mappings := c.child(c.child(owner, "extensionElements"), "zeebe:ioMapping")
+	mappings := c.ensureChild(c.ensureChild(owner, "extensionElements"), "zeebe:ioMapping")
 	c.add(mappings, "zeebe:"+direction, at, "source", "="+expression, "target", name)
 }
 
-// declare returns the id of the error or the message of that name, which stands beside the process.
-func (c *compiler) declare(kind string, from *yamltree.Node) string {
+// declareGlobal returns the id of the BPMN error or message, as kind says, whose name is in from.
+// It declares each beside the process on first use.
+func (c *compiler) declareGlobal(kind string, from *yamltree.Node) string {
 	name := c.text(from)
 	if name == "" {
 		return ""
 	}
 	if key := kind + " " + name; c.declared[key] == "" {
 		c.declared[key] = kind + "." + strconv.Itoa(len(c.declared)+1)
-		if element := c.add(c.definitions, kind, from.Position, "id", c.declared[key], "name", name); kind == "error" {
+		element := c.add(c.definitions, kind, from.Position, "id", c.declared[key], "name", name)
+		if kind == "error" {
 			element.CreateAttr("errorCode", name)
 		}
 	}
 	return c.declared[kind+" "+name]
 }
 
+// document returns the finished XML, in schema order and indented.
 func (c *compiler) document() *etree.Document {
-	arrange(c.definitions)
+	sortChildren(c.definitions)
 	document := etree.NewDocument()
 	document.WriteSettings.CanonicalText = true
 	document.WriteSettings.CanonicalAttrVal = true
@@ -131,8 +143,9 @@ func (c *compiler) document() *etree.Document {
 	return document
 }
 
-// arrange puts children in the order that BPMN's schema asks for.
-func arrange(element *etree.Element) {
+// sortChildren puts the children of an element, at any depth, in the order that BPMN's schema
+// requires.
+func sortChildren(element *etree.Element) {
 	children := element.ChildElements()
 	if len(children) == 0 || element.Tag == "extensionElements" {
 		return
@@ -158,6 +171,6 @@ func arrange(element *etree.Element) {
 	}
 	for _, child := range children {
 		element.AddChild(child)
-		arrange(child)
+		sortChildren(child)
 	}
 }

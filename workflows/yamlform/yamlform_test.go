@@ -15,7 +15,7 @@ func read(t testing.TB, name string) string {
 	return strings.ReplaceAll(string(text), "\r\n", "\n")
 }
 
-// Do not regenerate the BPMN to mend this test: records made before would no longer replay.
+// Do not regenerate the BPMN to fix this test: existing records would no longer replay.
 func TestFormat1CompilesAsItAlwaysHas(t *testing.T) {
 	model, problems := Compile("format1.yaml", read(t, "testdata/format1.yaml"))
 	if model == nil {

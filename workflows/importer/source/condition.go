@@ -27,9 +27,10 @@ type Condition struct {
 	Value string
 }
 
-// All joins conditions, of which any may be nil.
+// All joins conditions with &&. It ignores those that are nil.
 func All(conditions ...*Condition) *Condition { return join(And, conditions) }
 
+// join combines the conditions that are not nil, and flattens those that have the same operator.
 func join(operator string, conditions []*Condition) *Condition {
 	joined := &Condition{Operator: operator}
 	for _, c := range conditions {
@@ -48,7 +49,7 @@ func join(operator string, conditions []*Condition) *Condition {
 	return joined
 }
 
-// Negated holds where the condition does not. That of nil is nil.
+// Negated returns the opposite condition, or nil for nil.
 func (c *Condition) Negated() *Condition {
 	if c == nil {
 		return nil
@@ -84,7 +85,7 @@ func (c *Condition) Reads() (names []string) {
 	return names
 }
 
-// Root is the variable that a dotted path starts at.
+// Root returns the variable that a dotted path starts at.
 func Root(path string) string {
 	root, _, _ := strings.Cut(path, ".")
 	return root
@@ -97,10 +98,10 @@ var (
 	escaped  = regexp.MustCompile(`(?s)\\(.)`)
 )
 
-// IsPath tells a variable's name, or a dotted path into one.
+// IsPath reports whether text is a variable's name, or a dotted path into one.
 func IsPath(text string) bool { return dotted.MatchString(text) }
 
-// IsNumber tells a decimal number.
+// IsNumber reports whether text is a decimal number.
 func IsNumber(text string) bool { return number.MatchString(text) }
 
 // Literal writes a scalar as in an expression. Text is in single quotes, and nothing else is.
@@ -114,56 +115,59 @@ func Literal(value *yamltree.Node) string {
 	return "'" + strings.NewReplacer(`\`, `\\`, `'`, `\'`, "\n", `\n`).Replace(value.Text) + "'"
 }
 
+// condition reads the condition under a key, or returns nil if the key is absent.
 func (r *reader) condition(owner *fields, key string) *Condition {
 	if value := owner.get(key); value != nil {
-		return r.structured(owner.File, value)
+		return r.parseCondition(owner.File, value)
 	}
 	return nil
 }
 
-func (r *reader) structured(file string, value *yamltree.Node) *Condition {
+// parseCondition reads a condition that is an expression, or a mapping with a type.
+func (r *reader) parseCondition(file string, value *yamltree.Node) *Condition {
 	if c, ok := ParseWhen(value.Text); ok {
 		return c
 	}
 	f := r.open(file, value, "a condition")
 	defer f.close()
-	switch kind := f.need("type"); kind {
+	switch kind := f.require("type"); kind {
 	case "and", "or":
 		var parts []*Condition
 		for _, item := range f.list("conditions") {
-			parts = append(parts, r.structured(file, item))
+			parts = append(parts, r.parseCondition(file, item))
 		}
 		if len(parts) == 0 {
-			f.need("conditions")
+			f.require("conditions")
 		}
 		return join(map[string]string{"and": And, "or": Or}[kind], parts)
 	case "not":
 		if f.get("condition") == nil {
-			f.need("condition")
+			f.require("condition")
 		}
 		return r.condition(f, "condition").Negated()
 	case "simple":
 		return r.comparison(f)
 	case "":
 	default:
-		r.Fault(f.Place, "The type of a condition is simple, and, or or not, not %.60q.", kind)
+		r.AddError(f.Place, "The type of a condition is simple, and, or or not, not %.60q.", kind)
 	}
 	return nil
 }
 
+// comparison reads a condition of the type simple.
 func (r *reader) comparison(f *fields) *Condition {
-	c := &Condition{Operator: f.need("operator"), Path: f.need("variable"), Value: "null"}
+	c := &Condition{Operator: f.require("operator"), Path: f.require("variable"), Value: "null"}
 	value := f.find("value")
 	switch {
 	case c.Operator == "" || c.Path == "":
 	case !IsPath(c.Path):
-		r.Fault(f.text("variable").Place, "%.60q is not a variable's name or a path into one.", c.Path)
+		r.AddError(f.text("variable").Place, "%.60q is not a variable's name or a path into one.", c.Path)
 	case c.Operator == "exists":
 		c.Operator = "!="
 	case c.Operator == "notExists":
 		c.Operator = "=="
 	case !slices.Contains(comparisons, c.Operator):
-		r.Fault(f.text("operator").Place, "The operator is exists, notExists or one of %s, not %.60q.", strings.Join(comparisons, " "), c.Operator)
+		r.AddError(f.text("operator").Place, "The operator is exists, notExists or one of %s, not %.60q.", strings.Join(comparisons, " "), c.Operator)
 	case value != nil && value.Kind == yamltree.List && len(value.Items) == 0:
 		c.Value = "[]"
 	case value != nil:
@@ -175,15 +179,16 @@ func (r *reader) comparison(f *fields) *Condition {
 
 // ParseWhen reads the expression of a `when`. In it ! negates a whole comparison, and a bare word on the right is text.
 func ParseWhen(text string) (*Condition, bool) {
-	const mostWords = 1000
-	p := &whenParser{words: whenWord.FindAllString(text, mostWords+1)}
-	if len(p.words) > mostWords {
+	const maxWords = 1000
+	p := &whenParser{words: whenWord.FindAllString(text, maxWords+1)}
+	if len(p.words) > maxWords {
 		return nil, false
 	}
 	c := p.chain(Or)
 	return c, !p.failed && len(p.words) == 0
 }
 
+// whenParser is a recursive descent parser over the tokens of a `when`.
 type whenParser struct {
 	words  []string
 	failed bool
@@ -199,16 +204,18 @@ func (p *whenParser) next() string {
 	return word
 }
 
-func (p *whenParser) take(words ...string) string {
+// accept consumes and returns the next token if it is one of words, and otherwise returns "".
+func (p *whenParser) accept(words ...string) string {
 	if len(p.words) > 0 && slices.Contains(words, p.words[0]) {
 		return p.next()
 	}
 	return ""
 }
 
+// chain parses operands that are joined by the operator, which is And or Or.
 func (p *whenParser) chain(operator string) *Condition {
 	var parts []*Condition
-	for more := true; more; more = p.take(operator) != "" {
+	for more := true; more; more = p.accept(operator) != "" {
 		if operator == Or {
 			parts = append(parts, p.chain(And))
 		} else {
@@ -218,18 +225,21 @@ func (p *whenParser) chain(operator string) *Condition {
 	return join(operator, parts)
 }
 
+// operand parses a negation, a condition in parentheses, a constant or a comparison.
 func (p *whenParser) operand() *Condition {
 	switch word := p.next(); {
 	case word == Not:
 		return p.operand().Negated()
 	case word == "(":
 		c := p.chain(Or)
-		p.failed = p.take(")") == "" || p.failed
+		if p.accept(")") == "" {
+			p.failed = true
+		}
 		return c
 	case word == "true" || word == "false":
 		return &Condition{Operator: word}
 	case IsPath(word):
-		operator := p.take(append([]string{"===", "!=="}, comparisons...)...)
+		operator := p.accept(append([]string{"===", "!=="}, comparisons...)...)
 		if operator == "" {
 			return &Condition{Operator: Truthy, Path: word}
 		}
@@ -239,6 +249,7 @@ func (p *whenParser) operand() *Condition {
 	return nil
 }
 
+// value parses the right side of a comparison, and returns it as a literal.
 func (p *whenParser) value() string {
 	switch word := p.next(); {
 	case len(word) > 1 && word[0] == '[':

@@ -1,5 +1,7 @@
 // Package source reads a workflow of m2ux/workflow-server from its YAML files. It translates
-// nothing, and passes nothing over: a key that it does not know goes into the [Report].
+// nothing and ignores nothing: a key that it does not know goes into the [Report].
+//
+// Start with [Read]. source.go defines the result's types, and fields.go reads one mapping.
 //
 // This package is not part of the promised API.
 package source
@@ -26,26 +28,27 @@ type Place struct {
 	Line int
 }
 
-// Note is something to tell about a place.
+// Note is a message about a place.
 type Note struct {
 	Place
 	Message string
 }
 
-// Report collects what could not be carried over, and the faults that keep a workflow from being read at all.
-type Report struct{ Losses, Faults []Note }
+// Report collects what could not be carried over, and the errors that prevent a workflow from being
+// read at all.
+type Report struct{ Losses, Errors []Note }
 
-// Lose notes something that the result lacks, or does in another way.
-func (r *Report) Lose(at Place, format string, args ...any) {
+// AddLoss records something that the result lacks, or does in another way.
+func (r *Report) AddLoss(at Place, format string, args ...any) {
 	r.Losses = append(r.Losses, Note{at, fmt.Sprintf(format, args...)})
 }
 
-// Fault notes something that the author has to put right first.
-func (r *Report) Fault(at Place, format string, args ...any) {
-	r.Faults = append(r.Faults, Note{at, fmt.Sprintf(format, args...)})
+// AddError records a mistake that the author must fix before the import.
+func (r *Report) AddError(at Place, format string, args ...any) {
+	r.Errors = append(r.Errors, Note{at, fmt.Sprintf(format, args...)})
 }
 
-// Sorted orders notes by place, each once.
+// Sorted sorts notes by place, and removes duplicates.
 func Sorted(notes []Note) []Note {
 	slices.SortFunc(notes, func(a, b Note) int {
 		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Message, b.Message))
@@ -53,7 +56,7 @@ func Sorted(notes []Note) []Note {
 	return slices.Compact(notes)
 }
 
-// Text is prose or a reference, with where it stands.
+// Text is prose or a reference, with its place.
 type Text struct {
 	Place
 	Text string
@@ -98,18 +101,19 @@ type Step struct {
 	Place
 	ID       string
 	Optional bool
-	// When is all that gates the step, but for Prose: a `when` that is no expression.
-	When       *Condition
-	Prose      Text
-	Technique  Text
-	Inputs     []Binding
-	Outputs    map[string]string
-	Actions    []Action
-	Checkpoint *Checkpoint
-	Loop       *Loop
+	// When is the condition under which the step runs. ProseCondition is a `when` that is not an
+	// expression, and applies too.
+	When           *Condition
+	ProseCondition Text
+	Technique      Text
+	Inputs         []Binding
+	Outputs        map[string]string
+	Actions        []Action
+	Checkpoint     *Checkpoint
+	Loop           *Loop
 }
 
-// Binding gives a name a value.
+// Binding is a name with its value.
 type Binding struct {
 	Place
 	Name  string
@@ -143,7 +147,7 @@ type Option struct {
 	Skips       []Text
 }
 
-// Loop has Over if it goes through a list.
+// Loop is a loop step. Over is set if it iterates over a list.
 type Loop struct {
 	Name, Item, Over string
 	While, Break     *Condition
@@ -152,7 +156,7 @@ type Loop struct {
 	Steps            []*Step
 }
 
-// Transition is a way on from an activity.
+// Transition leads from an activity to the activity To, if When holds.
 type Transition struct {
 	Place
 	To      string
@@ -178,7 +182,7 @@ func Walk(steps []*Step, visit func(*Step)) {
 	}
 }
 
-// IsFile tells whether there is a regular file of that name. Opening a pipe would wait for ever.
+// IsFile reports whether there is a regular file of that name. Opening a pipe would wait for ever.
 func IsFile(library fs.FS, name string) bool {
 	info, err := fs.Stat(library, name)
 	return err == nil && info.Mode().IsRegular()
@@ -186,23 +190,28 @@ func IsFile(library fs.FS, name string) bool {
 
 // ReadFile returns a file's text as UTF-8 with LF line ends, or reports why it cannot.
 func ReadFile(library fs.FS, name string, report *Report) (string, bool) {
-	var data []byte
+	data, err := readLimited(library, name)
+	if err != nil {
+		report.AddError(Place{name, 1}, "The file cannot be read: %v.", err)
+		return "", false
+	}
+	if len(data) > yamlform.MaxBytes {
+		report.AddError(Place{name, 1}, "The file is larger than %d MiB. Split it.", yamlform.MaxBytes>>20)
+		return "", false
+	}
+	text, err := textio.Decode(data)
+	if invalid, ok := errors.AsType[*textio.EncodingError](err); ok {
+		report.AddError(Place{name, invalid.Line}, "%s", invalid.Sentence())
+	}
+	return string(text), err == nil
+}
+
+// readLimited reads a file up to one byte beyond the size limit.
+func readLimited(library fs.FS, name string) ([]byte, error) {
 	file, err := library.Open(name)
-	if err == nil {
-		defer file.Close()
-		data, err = io.ReadAll(io.LimitReader(file, yamlform.MaxBytes+1))
+	if err != nil {
+		return nil, err
 	}
-	switch {
-	case err != nil:
-		report.Fault(Place{name, 1}, "The file cannot be read: %v.", err)
-	case len(data) > yamlform.MaxBytes:
-		report.Fault(Place{name, 1}, "The file is larger than %d MiB. Split it.", yamlform.MaxBytes>>20)
-	default:
-		text, err := textio.Decode(data)
-		if invalid, ok := errors.AsType[*textio.EncodingError](err); ok {
-			report.Fault(Place{name, invalid.Line}, "%s", invalid.Sentence())
-		}
-		return string(text), err == nil
-	}
-	return "", false
+	defer file.Close()
+	return io.ReadAll(io.LimitReader(file, yamlform.MaxBytes+1))
 }

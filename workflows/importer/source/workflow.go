@@ -16,11 +16,12 @@ import (
 // Shared is the workflow whose techniques, resources and fragments all others may use by a bare name.
 const Shared = "meta"
 
+// reader reads the files of one workflow. It parses each file once.
 type reader struct {
 	*Report
 	library fs.FS
 	parsed  map[string]*yamltree.Node
-	used    map[*yamltree.Node]bool // fragments
+	used    map[*yamltree.Node]bool // the fragments that have been referred to
 }
 
 // FileOf returns the path of the definition in a workflow's folder, or "".
@@ -33,9 +34,10 @@ func FileOf(library fs.FS, folder string) string {
 	return ""
 }
 
-// Read reads the workflow in a folder of the library. The result is of use only if the report has no faults.
+// Read reads the workflow in a folder of the library. The result is usable only if the report has
+// no errors.
 func Read(library fs.FS, folder string, report *Report) *Workflow {
-	r := &reader{report, library, map[string]*yamltree.Node{}, map[*yamltree.Node]bool{}}
+	r := &reader{Report: report, library: library, parsed: map[string]*yamltree.Node{}, used: map[*yamltree.Node]bool{}}
 	file := FileOf(library, folder)
 	root := r.parse(file)
 	if root == nil {
@@ -44,37 +46,45 @@ func Read(library fs.FS, folder string, report *Report) *Workflow {
 	f := r.open(file, root, "the workflow")
 	defer f.close()
 	f.find("$schema")
-	w := &Workflow{Place: f.Place, Folder: folder, ID: f.need("id"), Version: f.word("version"), Title: f.word("title"), Author: f.word("author"),
+	w := &Workflow{Place: f.Place, Folder: folder, ID: f.require("id"), Version: f.str("version"), Title: f.str("title"), Author: f.str("author"),
 		Description: f.text("description"), Tags: f.texts("tags"), Rules: r.rules(f, folder), Techniques: byAudience(r, f, "techniques", (*fields).texts)}
 	for _, item := range f.list("variables") {
 		v := r.open(file, item, "a variable")
-		w.Variables = append(w.Variables, Variable{v.Place, v.need("name"), v.word("type"), v.word("description"), v.is("required", true), v.get("defaultValue")})
+		w.Variables = append(w.Variables, Variable{
+			Place:       v.Place,
+			Name:        v.require("name"),
+			Type:        v.str("type"),
+			Description: v.str("description"),
+			Required:    v.is("required", true),
+			Default:     v.get("defaultValue"),
+		})
 		v.close()
 	}
 	r.activities(f, w)
-	r.listUnused(file, f.get("fragments"))
+	r.reportUnusedFragments(file, f.get("fragments"))
 	initial := f.text("initialActivity")
 	var ids []string
 	for _, activity := range w.Activities {
 		if i := slices.Index(ids, activity.ID); i >= 0 && activity.ID != "" {
-			r.Fault(activity.Place, "Another activity has the id %s too, in %s. Rename or remove one.", activity.ID, w.Activities[i].File)
+			r.AddError(activity.Place, "Another activity has the id %s too, in %s. Rename or remove one.", activity.ID, w.Activities[i].File)
 		}
 		ids = append(ids, activity.ID)
 	}
 	switch i := slices.Index(ids, initial.Text); {
-	case len(r.Faults) > 0:
+	case len(r.Errors) > 0:
 	case len(ids) == 0:
-		r.Fault(f.Place, "The workflow has no activities. They are the YAML files in its folder activities.")
+		r.AddError(f.Place, "The workflow has no activities. They are the YAML files in its folder activities.")
 	case i >= 0:
 		w.Activities = slices.Concat(w.Activities[i:i+1], w.Activities[:i], w.Activities[i+1:])
 	case initial.Text == "":
-		r.Lose(f.Place, "There is no initialActivity, so a session starts at %s.", ids[0])
+		r.AddLoss(f.Place, "There is no initialActivity, so a session starts at %s.", ids[0])
 	default:
-		r.Fault(initial.Place, "There is no activity %.60q.%s", initial.Text, near.Hint(initial.Text, ids))
+		r.AddError(initial.Place, "There is no activity %.60q.%s", initial.Text, near.Hint(initial.Text, ids))
 	}
 	return w
 }
 
+// parse returns a file's YAML, or nil if it cannot be read. It reports a file's errors only once.
 func (r *reader) parse(file string) *yamltree.Node {
 	if value, known := r.parsed[file]; known || file == "" {
 		return value
@@ -83,7 +93,7 @@ func (r *reader) parse(file string) *yamltree.Node {
 	if text, ok := ReadFile(r.library, file, r.Report); ok {
 		value, problems := yamlform.Read(file, text)
 		for _, problem := range problems {
-			r.Fault(Place{file, problem.Line}, "%s", problem.Message)
+			r.AddError(Place{file, problem.Line}, "%s", problem.Message)
 		}
 		r.parsed[file] = value
 	}
@@ -101,6 +111,7 @@ func byAudience[T any](r *reader, f *fields, key string, read func(*fields, stri
 	return slices.Concat(read(audiences, "universal"), read(audiences, "workflow"), read(audiences, "activity"))
 }
 
+// rules reads the rules of a workflow or an activity, and resolves references to fragments.
 func (r *reader) rules(f *fields, folder string) (rules []Text) {
 	for _, item := range byAudience(r, f, "rules", (*fields).list) {
 		switch {
@@ -139,27 +150,29 @@ func (r *reader) fragment(kind string, ref Text, folder string) (*fields, string
 			return fragments, name
 		}
 	}
-	r.Lose(ref.Place, "There is no fragment %.60q among the %s of %s, so it is missing here. Put that workflow's folder beside this one, and import again.", name, kind, folders[0])
+	r.AddLoss(ref.Place, "There is no fragment %.60q among the %s of %s, so it is missing here. Put that workflow's folder beside this one, and import again.", name, kind, folders[0])
 	return nil, ""
 }
 
-func (r *reader) listUnused(file string, fragments *yamltree.Node) {
+// reportUnusedFragments reports a loss for each fragment that nothing referred to.
+func (r *reader) reportUnusedFragments(file string, fragments *yamltree.Node) {
 	if fragments == nil {
 		return
 	}
 	for _, kind := range fragments.Fields {
 		for _, fragment := range kind.Value.Fields {
 			if !r.used[fragment.Value] {
-				r.Lose(Place{file, fragment.Key.Line}, "Nothing in this workflow uses the fragment %s, so it was left out.", fragment.Key.Text)
+				r.AddLoss(Place{file, fragment.Key.Line}, "Nothing in this workflow uses the fragment %s, so it was left out.", fragment.Key.Text)
 			}
 		}
 	}
 }
 
-// activities reads those that workflow.yaml holds or borrows, and then those in its folder.
+// activities reads the activities that workflow.yaml contains or refers to, and then those in its
+// folder.
 func (r *reader) activities(f *fields, w *Workflow) {
-	own := path.Join(w.Folder, cmp.Or(f.word("activitiesDir"), "activities"))
-	w.ActivitiesFolder = own
+	activitiesFolder := path.Join(w.Folder, cmp.Or(f.str("activitiesDir"), "activities"))
+	w.ActivitiesFolder = activitiesFolder
 	read := map[string]bool{}
 	add := func(file, folder string) {
 		if value := r.parse(file); value != nil && !read[file] {
@@ -173,27 +186,27 @@ func (r *reader) activities(f *fields, w *Workflow) {
 			continue
 		}
 		other, rest, _ := strings.Cut(item.Text, "/")
-		files := []string{path.Join(own, item.Text), path.Join(w.Folder, item.Text), path.Join(other, "activities", rest), path.Join(other, rest)}
+		files := []string{path.Join(activitiesFolder, item.Text), path.Join(w.Folder, item.Text), path.Join(other, "activities", rest), path.Join(other, rest)}
 		if i := slices.IndexFunc(files, func(file string) bool { return IsFile(r.library, file) }); i >= 0 {
 			folder, _, _ := strings.Cut(files[i], "/")
 			add(files[i], folder)
 		} else {
-			r.Fault(Place{f.File, item.Line}, "There is no activity file %.100q. If it is another workflow's, put that one's folder beside this one.", item.Text)
+			r.AddError(Place{f.File, item.Line}, "There is no activity file %.100q. If it is another workflow's, put that one's folder beside this one.", item.Text)
 		}
 	}
-	err := fs.WalkDir(r.library, own, func(file string, entry fs.DirEntry, err error) error {
+	err := fs.WalkDir(r.library, activitiesFolder, func(file string, entry fs.DirEntry, err error) error {
 		switch extension := strings.ToLower(path.Ext(file)); {
 		case err != nil:
 			return err
 		case read[file] || strings.HasPrefix(entry.Name(), ".") || !IsFile(r.library, file):
-		case path.Dir(file) == own && (extension == ".yaml" || extension == ".yml"):
+		case path.Dir(file) == activitiesFolder && (extension == ".yaml" || extension == ".yml"):
 			add(file, w.Folder)
 		default:
-			r.Lose(Place{file, 1}, "The file is no activity of this workflow, and was not copied.")
+			r.AddLoss(Place{file, 1}, "The file is no activity of this workflow, and was not copied.")
 		}
 		return nil
 	})
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		r.Fault(f.Place, "The activities cannot be read: %v.", err)
+		r.AddError(f.Place, "The activities cannot be read: %v.", err)
 	}
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/lockstep/lockstep/workflows/section"
 )
 
-// PlanningFolder is that server's name for the notes folder.
+// PlanningFolder is workflow-server's name for the notes folder.
 const PlanningFolder = "planning_folder_path"
 
 var (
@@ -26,29 +26,34 @@ var (
 	tool        = regexp.MustCompile(`\b(?:(` + sharedTools + `)|list_workflows|get_workflow_status|resume_checkpoint|dispatch_child|inspect_session|record_usage|health_check)\b`)
 )
 
+// rewrite returns a Markdown file's text with each line rewritten.
 func (l *Library) rewrite(file string) string {
 	var out strings.Builder
 	at := source.Place{File: file}
 	for line, prose := range section.Lines(l.original(file)) {
 		at.Line++
-		out.WriteString(l.line(at, line, prose))
+		out.WriteString(l.rewriteLine(at, line, prose))
 	}
 	return out.String()
 }
 
-// Prose returns text from a YAML file with its links turned into ids, and lists the tools that it names.
-func (l *Library) Prose(text source.Text) string { return l.line(text.Place, text.Text, true) }
+// Prose returns text from a YAML file with its links turned into ids, and reports the tools that it
+// names.
+func (l *Library) Prose(text source.Text) string { return l.rewriteLine(text.Place, text.Text, true) }
 
-func (l *Library) line(at source.Place, line string, prose bool) string {
-	l.listTools(at, line)
+// rewriteLine renames the notes folder in a line and, if the line is prose instead of code,
+// rewrites its links.
+func (l *Library) rewriteLine(at source.Place, line string, prose bool) string {
+	l.reportTools(at, line)
 	if prose {
 		line = member.ReplaceAllString(line, "[$1::")
-		line = reference.ReplaceAllStringFunc(line, func(match string) string { return l.relink(at, match) })
+		line = reference.ReplaceAllStringFunc(line, func(match string) string { return l.rewriteLink(at, match) })
 	}
 	return planning.ReplaceAllString(line, engine.NotesFolder)
 }
 
-func (l *Library) listTools(at source.Place, line string) {
+// reportTools reports a loss if the line names tools of workflow-server.
+func (l *Library) reportTools(at source.Place, line string) {
 	var names []string
 	for _, match := range tool.FindAllStringSubmatch(line, -1) {
 		name := match[0]
@@ -60,16 +65,18 @@ func (l *Library) listTools(at source.Place, line string) {
 		}
 	}
 	if len(names) > 0 {
-		l.report.Lose(at, "The text names tools of workflow-server, and was copied as it is: %s.", strings.Join(names, ", "))
+		l.report.AddLoss(at, "The text names tools of workflow-server, and was copied as it is: %s.", strings.Join(names, ", "))
 	}
 }
 
-func (l *Library) relink(at source.Place, match string) string {
+// rewriteLink turns a link, or a technique's name in backquotes, into a link by id, and copies its
+// target. It returns any other match unchanged.
+func (l *Library) rewriteLink(at source.Place, match string) string {
 	folder, _, _ := split(at.File)
 	if match[0] == '`' {
 		if qualified.MatchString(match) {
 			if file := l.findTechnique(strings.Trim(match, "`"), folder, ""); file != "" && !l.isInternal(at, file) {
-				return "[" + match + "](" + l.address(at, file, "") + ")"
+				return "[" + match + "](" + l.linkTarget(at, file, "") + ")"
 			}
 		}
 		return match
@@ -83,29 +90,31 @@ func (l *Library) relink(at source.Place, match string) string {
 		target = unescaped
 	}
 	file := path.Join(path.Dir(at.File), target)
-	for _, found := range []string{file, path.Join(file, contract), l.findResource(target, folder), l.findTechnique(target, folder, "")} {
+	for _, found := range []string{file, path.Join(file, contractFile), l.findResource(target, folder), l.findTechnique(target, folder, "")} {
 		if l.isInternal(at, found) {
-			l.report.Lose(at, "The link to %s was taken out: that technique is part of how workflow-server runs.", target)
+			l.report.AddLoss(at, "The link to %s was taken out: that technique is part of how workflow-server runs.", target)
 			return parts[1]
 		}
-		if l.isText(found) {
-			return "[" + parts[1] + "](" + l.address(at, found, anchor) + ")"
+		if l.isTechniqueOrResource(found) {
+			return "[" + parts[1] + "](" + l.linkTarget(at, found, anchor) + ")"
 		}
 	}
 	// Any other relative link is an example of one between artifacts.
 	if strings.HasPrefix(target, "../") || strings.HasPrefix(target, "./") || source.IsFile(l.folder, file) {
-		l.report.Lose(at, "The link to %s leads to no technique or resource, so the agent cannot follow it.", target)
+		l.report.AddLoss(at, "The link to %s leads to no technique or resource, so the agent cannot follow it.", target)
 	}
 	return match
 }
 
-// isInternal tells a link into the machinery from a shared text. Followed, one would bring along all of it.
+// isInternal reports whether a link leads to workflow-server's protocol, or from a shared text to
+// its engine's techniques. Following such a link would copy all of those.
 func (l *Library) isInternal(from source.Place, to string) bool {
-	return l.main != source.Shared && strings.HasPrefix(to, machinery) && (to == protocol || strings.HasPrefix(from.File, source.Shared+"/"))
+	return l.main != source.Shared && strings.HasPrefix(to, engineTechniques) && (to == protocolFile || strings.HasPrefix(from.File, source.Shared+"/"))
 }
 
-// address copies a text, and returns what a link to it or to its section holds.
-func (l *Library) address(at source.Place, file, anchor string) string {
+// linkTarget copies a file, and returns the target of a link to it or to its section, such as
+// technique:id#anchor.
+func (l *Library) linkTarget(at source.Place, file, anchor string) string {
 	_, kind, _ := split(file)
 	address := strings.TrimSuffix(kind, "s") + ":" + l.copy(file)
 	if anchor == "" {
@@ -113,14 +122,15 @@ func (l *Library) address(at source.Place, file, anchor string) string {
 	}
 	found, ok := section.Find(l.original(file), anchor)
 	if !ok {
-		l.report.Lose(at, "%s has no section %.60q, so the link leads to the whole file.", file, anchor)
+		l.report.AddLoss(at, "%s has no section %.60q, so the link leads to the whole file.", file, anchor)
 		return address
 	}
 	return address + "#" + planning.ReplaceAllString(found.Anchor, engine.NotesFolder)
 }
 
 // Link returns a link for a reference to a technique or a resource, such as `group::op` or
-// `workflow/resource#section`. A name that is not qualified so is taken for a mere word.
+// `workflow/resource#section`. It reports false for an unqualified name, which is taken to be an
+// ordinary word.
 func (l *Library) Link(ref source.Text, folder string) (string, bool) {
 	name, anchor, _ := strings.Cut(ref.Text, "#")
 	if !strings.ContainsAny(ref.Text, ":/#") || strings.ContainsAny(ref.Text, " \n") {
@@ -128,14 +138,15 @@ func (l *Library) Link(ref source.Text, folder string) (string, bool) {
 	}
 	for _, file := range []string{l.findResource(name, folder), l.findTechnique(name, folder, "")} {
 		if file != "" {
-			return "[" + ref.Text + "](" + l.address(ref.Place, file, anchor) + ")", true
+			return "[" + ref.Text + "](" + l.linkTarget(ref.Place, file, anchor) + ")", true
 		}
 	}
 	return "", false
 }
 
-// Guide returns a link to a technique that holds throughout. Its last part may name rules in the technique before it.
-func (l *Library) Guide(ref source.Text, folder string) (string, bool) {
+// TechniqueLink returns a link to a technique that applies throughout a workflow or an activity.
+// The last part of ref may name rules inside the technique.
+func (l *Library) TechniqueLink(ref source.Text, folder string) (string, bool) {
 	file := l.findTechnique(ref.Text, folder, "")
 	if i := strings.LastIndex(ref.Text, "::"); file == "" && i > 0 {
 		file = l.findTechnique(ref.Text[:i], folder, "")
@@ -143,5 +154,5 @@ func (l *Library) Guide(ref source.Text, folder string) (string, bool) {
 	if file == "" {
 		return "", false
 	}
-	return "[" + ref.Text + "](" + l.address(ref.Place, file, "") + ")", true
+	return "[" + ref.Text + "](" + l.linkTarget(ref.Place, file, "") + ")", true
 }

@@ -44,10 +44,10 @@ func (l *Library) Technique(ref, folder, activity string) *Technique {
 	t := &Technique{ID: l.copy(file)}
 	for _, from := range append([]string{file}, l.contracts(file)...) {
 		text := l.original(from)
-		for _, input := range declared(text, "Inputs") {
+		for _, input := range declaredVariables(text, "Inputs") {
 			t.Inputs = append(t.Inputs, input.Name)
 		}
-		for _, output := range declared(text, "Outputs") {
+		for _, output := range declaredVariables(text, "Outputs") {
 			if !slices.ContainsFunc(t.Outputs, func(o Output) bool { return o.Name == output.Name }) {
 				t.Outputs = append(t.Outputs, Output{output.Name, output.Optional || from != file})
 			}
@@ -62,9 +62,9 @@ func (l *Library) Technique(ref, folder, activity string) *Technique {
 	}
 	steps, _ := section.Find(text, "Protocol")
 	for _, match := range reference.FindAllStringSubmatch(steps.Body, -1) {
-		// A link to a section cites a rule, where one to a whole technique has it applied.
-		if linked := path.Join(path.Dir(file), match[2]); path.Base(linked) != contract && l.isText(linked) {
-			for _, output := range declared(l.original(linked), "Outputs") {
+		// A link to a section only cites a rule, whereas a link to a whole technique applies it.
+		if linked := path.Join(path.Dir(file), match[2]); path.Base(linked) != contractFile && l.isTechniqueOrResource(linked) {
+			for _, output := range declaredVariables(l.original(linked), "Outputs") {
 				t.Delegated = append(t.Delegated, output.Name)
 			}
 		}
@@ -72,8 +72,8 @@ func (l *Library) Technique(ref, folder, activity string) *Technique {
 	return t
 }
 
-// declared lists the headings under "## Inputs" or "## Outputs".
-func declared(text, title string) (entries []Output) {
+// declaredVariables returns the headings under "## Inputs" or "## Outputs".
+func declaredVariables(text, title string) (entries []Output) {
 	inside := false
 	for _, s := range section.All(text) {
 		if s.Level <= 2 {

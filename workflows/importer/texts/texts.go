@@ -1,5 +1,8 @@
-// Package texts finds the techniques and resources that a workflow of m2ux/workflow-server
+// Package techniques finds the techniques and resources that a workflow of m2ux/workflow-server
 // refers to, and copies them with their links turned into ids. It never rewords them.
+//
+// Start with [Library]. links.go rewrites the links, and technique.go reads the variables that a
+// technique declares.
 //
 // This package is not part of the promised API.
 package texts
@@ -15,14 +18,15 @@ import (
 )
 
 const (
-	techniques = "techniques"
-	resources  = "resources"
-	// contract is the file whose inputs, outputs and rules hold for all techniques in its folder and below.
-	contract = "TECHNIQUE.md"
-	// machinery is the techniques with which that server runs a workflow.
-	machinery = source.Shared + "/" + techniques + "/workflow-engine/"
-	// protocol tells an agent how to call that server. Inherited, it would mislead one that calls Lockstep.
-	protocol = machinery + contract
+	techniquesFolder = "techniques"
+	resourcesFolder  = "resources"
+	// contractFile is the file whose inputs, outputs and rules hold for all techniques in its folder and below.
+	contractFile = "TECHNIQUE.md"
+	// engineTechniques is the folder of the techniques with which workflow-server runs a workflow.
+	engineTechniques = source.Shared + "/" + techniquesFolder + "/workflow-engine/"
+	// protocolFile tells an agent how to call workflow-server. If it were inherited, it would
+	// mislead an agent that calls Lockstep.
+	protocolFile = engineTechniques + contractFile
 )
 
 // Library is the folder that holds the workflows, and what has been copied from it.
@@ -37,28 +41,38 @@ type Library struct {
 	copiedFrom map[string]string
 }
 
-// New prepares to import the workflow in the folder main. Its texts keep their ids; another's get its name before theirs.
+// New prepares to import the workflow in the folder main. Its files keep their ids. Those of
+// another workflow get its name as a prefix.
 func New(folder fs.FS, main, id string, report *source.Report) *Library {
-	return &Library{map[string]string{}, report, folder, main, id, map[string]string{}, map[string]string{}}
+	return &Library{
+		Files:      map[string]string{},
+		report:     report,
+		folder:     folder,
+		main:       main,
+		id:         id,
+		originals:  map[string]string{},
+		copiedFrom: map[string]string{},
+	}
 }
 
-// CopyOwn copies all techniques and resources of the workflow being imported, and lists its other files.
-func (l *Library) CopyOwn(isRead func(file string) bool) { l.copyFolder(l.main, isRead) }
+// CopyAll copies all the techniques and resources of the workflow being imported. It reports a loss
+// for each other file, unless isRead says that the importer has read it.
+func (l *Library) CopyAll(isRead func(file string) bool) { l.copyFolder(l.main, isRead) }
 
 func (l *Library) copyFolder(folder string, isRead func(file string) bool) {
 	_ = fs.WalkDir(l.folder, folder, func(file string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil:
-			l.report.Lose(source.Place{File: file, Line: 1}, "This cannot be read, and was not copied: %v.", err)
+			l.report.AddLoss(source.Place{File: file, Line: 1}, "This cannot be read, and was not copied: %v.", err)
 		case file != l.main && strings.HasPrefix(entry.Name(), ".") && entry.IsDir():
 			return fs.SkipDir
 		case entry.IsDir() || strings.HasPrefix(entry.Name(), ".") || isRead(file):
-		case l.isText(file):
+		case l.isTechniqueOrResource(file):
 			l.copy(file)
-		case path.Dir(file) == l.main && l.isFolder(file): // a link; deeper ones are not followed, so none can lead in a circle
+		case path.Dir(file) == l.main && l.isFolder(file): // a symbolic link; deeper ones are not followed, so there can be no cycle
 			l.copyFolder(file, isRead)
 		default:
-			l.report.Lose(source.Place{File: file, Line: 1}, "The file is no technique or resource in Markdown, and was not copied.")
+			l.report.AddLoss(source.Place{File: file, Line: 1}, "The file is no technique or resource in Markdown, and was not copied.")
 		}
 		return nil
 	})
@@ -76,11 +90,13 @@ func split(file string) (workflow, kind, rest string) {
 	return workflow, kind, rest
 }
 
-func (l *Library) isText(file string) bool {
+// isTechniqueOrResource reports whether a file is a technique or a resource that may be copied.
+func (l *Library) isTechniqueOrResource(file string) bool {
 	_, kind, rest := split(file)
-	return (file != protocol || l.main == source.Shared) && path.Ext(file) == ".md" && (kind == resources || kind == techniques && rest != "README.md") && source.IsFile(l.folder, file)
+	return (file != protocolFile || l.main == source.Shared) && path.Ext(file) == ".md" && (kind == resourcesFolder || kind == techniquesFolder && rest != "README.md") && source.IsFile(l.folder, file)
 }
 
+// original returns a file's text before rewriting. It reads each file once.
 func (l *Library) original(file string) string {
 	text, known := l.originals[file]
 	if !known {
@@ -90,7 +106,8 @@ func (l *Library) original(file string) string {
 	return text
 }
 
-// copy puts a text in the result, with all that it links to, and returns its id there.
+// copy adds a file to the result, with all that it links to or inherits from, and returns its id
+// there.
 func (l *Library) copy(file string) string {
 	workflow, kind, rest := split(file)
 	id := strings.TrimSuffix(rest, ".md")
@@ -100,7 +117,7 @@ func (l *Library) copy(file string) string {
 	name := kind + "/" + id + ".md"
 	if other := l.copiedFrom[name]; other != "" {
 		if other != file {
-			l.report.Fault(source.Place{File: file, Line: 1}, "This file and %s would both become %s. Rename one.", other, name)
+			l.report.AddError(source.Place{File: file, Line: 1}, "This file and %s would both become %s. Rename one.", other, name)
 		}
 		return id
 	}
@@ -122,20 +139,21 @@ func (l *Library) copy(file string) string {
 
 // contracts lists the files that a technique inherits from, the outermost first.
 func (l *Library) contracts(file string) (files []string) {
-	if _, kind, _ := split(file); kind != techniques {
+	if _, kind, _ := split(file); kind != techniquesFolder {
 		return nil
 	}
 	for folder := path.Dir(file); strings.Contains(folder, "/"); folder = path.Dir(folder) {
-		if parent := path.Join(folder, contract); parent != file && l.isText(parent) {
+		if parent := path.Join(folder, contractFile); parent != file && l.isTechniqueOrResource(parent) {
 			files = slices.Insert(files, 0, parent)
-		} else if parent != file && parent == protocol && source.IsFile(l.folder, parent) {
-			l.report.Lose(source.Place{File: parent, Line: 1}, "These rules are about calling workflow-server, so the techniques beside them no longer inherit them.")
+		} else if parent != file && parent == protocolFile && source.IsFile(l.folder, parent) {
+			l.report.AddLoss(source.Place{File: parent, Line: 1}, "These rules are about calling workflow-server, so the techniques beside them no longer inherit them.")
 		}
 	}
 	return files
 }
 
-// folderOf is where a workflow of that id is. Only the one being imported may be in a folder of another name.
+// folderOf returns the folder of the workflow with that id. Only the workflow being imported may be
+// in a folder of another name.
 func (l *Library) folderOf(id string) string {
 	if id == l.id {
 		return l.main
@@ -150,15 +168,15 @@ func (l *Library) findTechnique(ref, folder, activity string) string {
 	workflow, rest, qualified := strings.Cut(name, "/")
 	var stems []string
 	if !qualified && activity != "" {
-		stems = append(stems, path.Join(folder, techniques, activity, name))
+		stems = append(stems, path.Join(folder, techniquesFolder, activity, name))
 	}
-	stems = append(stems, path.Join(folder, techniques, name), path.Join(l.main, techniques, name))
+	stems = append(stems, path.Join(folder, techniquesFolder, name), path.Join(l.main, techniquesFolder, name))
 	if qualified {
-		stems = append(stems, path.Join(l.folderOf(workflow), techniques, strings.TrimPrefix(rest, techniques+"/")))
+		stems = append(stems, path.Join(l.folderOf(workflow), techniquesFolder, strings.TrimPrefix(rest, techniquesFolder+"/")))
 	}
-	for _, stem := range append(stems, path.Join(source.Shared, techniques, name)) {
-		for _, file := range []string{stem + ".md", path.Join(stem, contract)} {
-			if _, kind, _ := split(file); kind == techniques && ref != "" && l.isText(file) {
+	for _, stem := range append(stems, path.Join(source.Shared, techniquesFolder, name)) {
+		for _, file := range []string{stem + ".md", path.Join(stem, contractFile)} {
+			if _, kind, _ := split(file); kind == techniquesFolder && ref != "" && l.isTechniqueOrResource(file) {
 				return file
 			}
 		}
@@ -169,8 +187,8 @@ func (l *Library) findTechnique(ref, folder, activity string) string {
 // findResource resolves `name` or `workflow/name`.
 func (l *Library) findResource(ref, folder string) string {
 	workflow, rest, _ := strings.Cut(ref, "/")
-	for _, stem := range []string{path.Join(folder, resources, ref), path.Join(l.folderOf(workflow), resources, rest), path.Join(source.Shared, resources, ref)} {
-		if l.isText(stem + ".md") {
+	for _, stem := range []string{path.Join(folder, resourcesFolder, ref), path.Join(l.folderOf(workflow), resourcesFolder, rest), path.Join(source.Shared, resourcesFolder, ref)} {
+		if l.isTechniqueOrResource(stem + ".md") {
 			return stem + ".md"
 		}
 	}

@@ -150,7 +150,8 @@ func (w *writer) value(value any, lead, indent string) {
 	}
 }
 
-// isFlat tells a value that reads well on one line: one with no collection, comment or line break in it.
+// isFlat reports whether a value reads well on one line: it has no collection, comment or line
+// break in it.
 func isFlat(value any) bool {
 	simple := func(v any) bool {
 		text, isText := v.(string)
@@ -176,6 +177,8 @@ func isFlat(value any) bool {
 	return true
 }
 
+// text writes a string after a key or a dash: as a literal block if it has several lines, folded if
+// it is long, and otherwise inline.
 func (w *writer) text(text, lead, indent string) {
 	line := lead + " " + scalar(text)
 	lines := strings.Split(text, "\n")
@@ -195,6 +198,7 @@ func (w *writer) text(text, lead, indent string) {
 	}
 }
 
+// wrap joins words into lines of at most room bytes. A longer word gets its own line.
 func wrap(words []string, room int) (lines []string) {
 	for _, word := range words {
 		if last := len(lines) - 1; last >= 0 && len(lines[last])+1+len(word) <= room {
@@ -211,6 +215,7 @@ var (
 	otherType  = regexp.MustCompile(`(?i)^(true|false|yes|no|on|off|null|nan|s?nan\d+|inf|infinity)$`)
 )
 
+// scalar returns text as a YAML scalar, in quotes if YAML could read it as anything else.
 func scalar(text string) string {
 	if !plainStart.MatchString(text) || otherType.MatchString(text) || strings.Contains(text+" ", ": ") || strings.Contains(text, " #") ||
 		strings.HasSuffix(text, " ") || strings.Contains(text, "<<") || strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsPrint(r) }) {
@@ -219,5 +224,5 @@ func scalar(text string) string {
 	return text
 }
 
-// quoted relies on Go's escapes being among YAML's.
+// quoted returns text in double quotes. Go's escapes are all valid in YAML.
 func quoted(text string) string { return strconv.Quote(text) }

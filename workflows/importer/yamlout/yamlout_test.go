@@ -10,15 +10,15 @@ import (
 )
 
 func TestAnyTextReadsBackAsItWas(t *testing.T) {
-	bits := []string{" ", " ", " ", "\n", "\t", ": ", ":", " #", "#1", "- ", "{{", "}", "[", ",", "'", `"`, `\`, "|", ">", "*", "&", "!", "?", "%", "@", "`", "<<", "---",
+	fragments := []string{" ", " ", " ", "\n", "\t", ": ", ":", " #", "#1", "- ", "{{", "}", "[", ",", "'", `"`, `\`, "|", ">", "*", "&", "!", "?", "%", "@", "`", "<<", "---",
 		"é", "—", "\u00a0", "\u2028", "no", "null", "~", "1.10", "true", "word", "some longer words that make a line fold", "=", "/"}
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 3000 {
-		var made strings.Builder
+		var builder strings.Builder
 		for range 1 + random.IntN(1+random.IntN(30)) {
-			made.WriteString(bits[random.IntN(len(bits))])
+			builder.WriteString(fragments[random.IntN(len(fragments))])
 		}
-		text := made.String()
+		text := builder.String()
 		inner := Map{{Key: text, Value: text}}
 		written := Document(Map{{"block", text, text}, {Key: "items", Value: Spaced{{Map{{Key: "list", Value: List{text, inner}}}, text}}}, {Key: "last", Value: text}})
 		read, problems := yamlform.Read("test.yaml", written)
