@@ -6,7 +6,7 @@ import (
 
 	"github.com/lockstep/lockstep/workflows/engine"
 	"github.com/lockstep/lockstep/workflows/feel"
-	"github.com/lockstep/lockstep/workflows/feel/doubts"
+	"github.com/lockstep/lockstep/workflows/feel/lint"
 	"github.com/lockstep/lockstep/workflows/xmldoc"
 )
 
@@ -40,7 +40,7 @@ func (u Usage) CheckConditions(file string) (problems []engine.Problem) {
 	shapes := u.variableTypes()
 	declared := func(name string) (string, []string) { return shapes[name].Type, shapes[name].Values }
 	for _, c := range u.conditions {
-		for _, doubt := range doubts.Condition(c.Text, c.names, declared) {
+		for _, doubt := range lint.Condition(c.Text, c.names, declared) {
 			if len(problems) == maxConditionWarnings {
 				return problems
 			}

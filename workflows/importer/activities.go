@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/lockstep/lockstep/workflows/importer/source"
-	"github.com/lockstep/lockstep/workflows/importer/texts"
+	"github.com/lockstep/lockstep/workflows/importer/techniques"
 )
 
 // converter holds the state of one workflow's conversion.
@@ -16,7 +16,7 @@ type converter struct {
 	workflow   *source.Workflow
 	variables  map[string]*variable
 	order      []*variable
-	techniques map[*source.Step]*texts.Technique
+	techniques map[*source.Step]*techniques.Technique
 	entries    map[string]*target   // where each activity of the source starts
 	skips      map[string]*variable // for each activity that an option can skip, the variable that says so
 
@@ -26,7 +26,7 @@ type converter struct {
 
 // convert returns a workflow in the YAML form.
 func convert(j *job, w *source.Workflow, isCalled bool) string {
-	c := &converter{job: j, workflow: w, variables: map[string]*variable{}, techniques: map[*source.Step]*texts.Technique{},
+	c := &converter{job: j, workflow: w, variables: map[string]*variable{}, techniques: map[*source.Step]*techniques.Technique{},
 		entries: map[string]*target{}, skips: map[string]*variable{}}
 	for _, a := range w.Activities {
 		c.entries[a.ID] = &target{}

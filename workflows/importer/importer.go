@@ -20,7 +20,7 @@ import (
 
 	"github.com/lockstep/lockstep/workflows"
 	"github.com/lockstep/lockstep/workflows/importer/source"
-	"github.com/lockstep/lockstep/workflows/importer/texts"
+	"github.com/lockstep/lockstep/workflows/importer/techniques"
 )
 
 // Result is an imported workflow.
@@ -64,7 +64,7 @@ func Import(library fs.FS, folder string) (*Result, error) {
 	main := source.Read(library, folder, job.Report)
 	files := map[string]string{}
 	if len(job.Errors) == 0 {
-		job.markdown = texts.New(library, folder, main.ID, job.Report)
+		job.markdown = techniques.New(library, folder, main.ID, job.Report)
 		job.read[main.ID] = main
 		job.queue = []*source.Workflow{main}
 		for i := 0; i < len(job.queue); i++ {
@@ -93,7 +93,7 @@ func toLosses(notes []source.Note) []Loss {
 type job struct {
 	*source.Report
 	library  fs.FS
-	markdown *texts.Library
+	markdown *techniques.Library
 	read     map[string]*source.Workflow // by the id that it is called with
 	queue    []*source.Workflow
 }

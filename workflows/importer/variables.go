@@ -7,7 +7,7 @@ import (
 
 	"github.com/lockstep/lockstep/workflows/engine"
 	"github.com/lockstep/lockstep/workflows/importer/source"
-	"github.com/lockstep/lockstep/workflows/importer/texts"
+	"github.com/lockstep/lockstep/workflows/importer/techniques"
 )
 
 // variable is what is known about one variable. workflow-server lets the agent set any variable at
@@ -52,8 +52,8 @@ func (v *variable) isInput() bool {
 // lockstepPath returns a path with Lockstep's name for its variable, which differs only for the
 // notes folder.
 func lockstepPath(path string) string {
-	if source.Root(path) == texts.PlanningFolder {
-		return engine.NotesFolder + strings.TrimPrefix(path, texts.PlanningFolder)
+	if source.Root(path) == techniques.PlanningFolder {
+		return engine.NotesFolder + strings.TrimPrefix(path, techniques.PlanningFolder)
 	}
 	return path
 }
@@ -189,7 +189,7 @@ func (c *converter) analyseTechnique(a *source.Activity, s *source.Step) {
 		c.variable(name).shownToAgent = true
 	}
 	for _, name := range t.Mentions {
-		if !slices.ContainsFunc(t.Outputs, func(o texts.Output) bool { return o.Name == name }) {
+		if !slices.ContainsFunc(t.Outputs, func(o techniques.Output) bool { return o.Name == name }) {
 			c.variable(name).shownToAgent = true
 		}
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/lockstep/lockstep/internal/yamltree"
 	"github.com/lockstep/lockstep/workflows/engine"
 	"github.com/lockstep/lockstep/workflows/importer/source"
-	"github.com/lockstep/lockstep/workflows/importer/texts"
+	"github.com/lockstep/lockstep/workflows/importer/techniques"
 	"github.com/lockstep/lockstep/workflows/importer/yamlout"
 )
 
@@ -142,7 +142,7 @@ func (c *converter) describeInput(s *source.Step, input source.Binding) string {
 		return yamlout.Inline(c.value(input.Value, never))
 	}
 	if v := c.variables[source.Root(lockstepPath(text.Text))]; source.IsPath(text.Text) && v != nil && (v.declared || v.hasSetter()) && !isFileName(text.Text, v) {
-		if t := c.techniques[s]; t != nil && slices.ContainsFunc(t.Outputs, func(o texts.Output) bool { return o.Name == input.Name }) {
+		if t := c.techniques[s]; t != nil && slices.ContainsFunc(t.Outputs, func(o techniques.Output) bool { return o.Name == input.Name }) {
 			v.shownToAgent = v.shownToAgent || v.Name == input.Name
 			return "the variable " + v.Name
 		}

@@ -5,7 +5,7 @@
 // technique declares.
 //
 // This package is not part of the promised API.
-package texts
+package techniques
 
 import (
 	"io/fs"

@@ -2,7 +2,7 @@
 // with a string. It never evaluates the condition.
 //
 // This package is not part of the promised API.
-package doubts
+package lint
 
 import (
 	"fmt"
