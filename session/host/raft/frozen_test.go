@@ -110,7 +110,7 @@ func (c *cluster) copyNode(from, to string) {
 			packer := must(gzip.NewWriterLevel(&packed, gzip.BestCompression))
 			must(packer.Write(data))
 			c.check(packer.Close())
-			name = name + ".gz"
+			name += ".gz"
 			data = packed.Bytes()
 		}
 		c.check(os.MkdirAll(filepath.Dir(filepath.Join(to, name)), 0o755))
