@@ -17,8 +17,8 @@ import (
 	"github.com/lockstep/lockstep/workflows/agent"
 )
 
-// withModel has the site run agents on a model that gives these replies in turn, and sends nothing anywhere.
-func (s *site) withModel(replies ...agent.Reply) *site {
+// withModel makes the server run agents on a fake model that returns these replies in order, and sends nothing anywhere.
+func (s *testServer) withModel(replies ...agent.Reply) *testServer {
 	s.options.Providers = []model.Provider{{Name: "openai", BaseURL: s.origin, Keyless: true, KeyVariables: []string{"LOCKSTEP_TEST_KEY"},
 		Call: func(_ context.Context, request model.Request) (agent.Reply, error) {
 			reply := replies[len(request.Turns)]
@@ -38,31 +38,31 @@ func (s *site) withModel(replies ...agent.Reply) *site {
 	return s
 }
 
-// soon loads a page until it says something.
-func (v visitor) soon(path, says string) reply {
-	v.Helper()
+// waitForText loads a page until it contains the text.
+func (c testClient) waitForText(path, wantText string) reply {
+	c.Helper()
 	for deadline := time.Now().Add(time.Minute); ; time.Sleep(20 * time.Millisecond) {
-		if page := v.open(path).text(); strings.Contains(page.body, says) || time.Now().After(deadline) {
-			return page.want(200, says)
+		if page := c.open(path).text(); strings.Contains(page.body, wantText) || time.Now().After(deadline) {
+			return page.want(200, wantText)
 		}
 	}
 }
 
-func TestASessionsPageTellsAnAgentsTurnsWithTokensAndSpend(t *testing.T) {
+func TestASessionsPageShowsAnAgentsTurnsWithTokensAndSpend(t *testing.T) {
 	calling := func(text, name, arguments string) agent.Reply {
 		return agent.Reply{Text: text, Turn: agent.Turn{Calls: []agent.Call{{ID: "1", Name: name, Arguments: arguments}}}}
 	}
-	s := newSite(t).withModel(
+	s := newTestServer(t).withModel(
 		calling("I will look around first.", "fs_read", `{"path": "."}`),
 		calling("", "fs_write", `{"path": "CHANGELOG.md", "text": "Renamed the flag."}`),
 		agent.Reply{Text: "The changelog <b>has</b> it."})
 	r := s.agent.start("changelog", "Note the renamed flag")
-	s.approver.soon("/inbox", "CHANGELOG.md")
+	s.approver.waitForText("/inbox", "CHANGELOG.md")
 	s.approver.open(r.path("")).text().want(200, "Model turns 2 Tokens 24,000 Spend 0.1200",
 		"The agent at Note the change took turn 1 and asked for fs_read · any · 10,000 tokens in, 2,000 out · spent 0.0600 I will look around first.", "The call to fs_read was refused")
 
 	s.approver.submit(r.path("/answer"), url.Values{"checkpoint": {"note"}, "visit": {strconv.FormatInt(r.visit(), 10)}, "option": {"approve"}}).want(303)
-	s.approver.soon(r.path(""), "The session is completed").want(200, "Model turns 3 Tokens 36,000 Spend 0.1800 Replay Matches",
+	s.approver.waitForText(r.path(""), "The session is completed").want(200, "Model turns 3 Tokens 36,000 Spend 0.1800 Replay Matches",
 		"fs:write returned", "bytes", "The changelog <b>has</b> it.", "finished · 3 turns · 36,000 tokens")
 	s.approver.open("/workflows/changelog").text().want(200, "Model turns 3 Tokens 36,000 Spend 0.1800", "Note the change 1 ")
 }

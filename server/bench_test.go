@@ -10,13 +10,13 @@ import (
 	"github.com/lockstep/lockstep/server"
 )
 
-// page is one that a signed-in browser fetches.
+// page is a page that a signed-in browser fetches.
 type page struct {
-	browser visitor
+	browser testClient
 	path    string
 }
 
-func (s *site) page(path string) page {
+func (s *testServer) page(path string) page {
 	browser, _ := s.auditor.signIn()
 	return page{browser, path}
 }
@@ -52,7 +52,7 @@ func compare(b *testing.B, large page, small map[string]page) {
 }
 
 func listOf(b *testing.B, sessions int) page {
-	s := newSite(b)
+	s := newTestServer(b)
 	for n := range sessions {
 		s.agent.start("review", fmt.Sprint("Task ", n))
 	}
@@ -60,8 +60,8 @@ func listOf(b *testing.B, sessions int) page {
 }
 
 func sessionOf(b *testing.B, rows int64) page {
-	s := newSite(b)
-	return s.page(s.agent.start("loop", "").lengthen(rows).path(""))
+	s := newTestServer(b)
+	return s.page(s.agent.start("loop", "").growTo(rows).path(""))
 }
 
 func BenchmarkAListOf10000SessionsAgainstShortOnes(b *testing.B) {
@@ -70,17 +70,17 @@ func BenchmarkAListOf10000SessionsAgainstShortOnes(b *testing.B) {
 
 func BenchmarkASessionOf10000RowsAgainstShortOnes(b *testing.B) {
 	large := sessionOf(b, 10_000)
-	large.whole().fetch() // or else each later fetch would leave out the rows too
+	large.full().fetch() // or else each later fetch would leave out the rows too
 	compare(b, large, map[string]page{"20-rows": sessionOf(b, 20), "100-rows": sessionOf(b, 100)})
 }
 
-// whole is a session's page with all that its rows add up to, however long that takes.
-func (p page) whole() page { return page{p.browser, p.path + "?whole=yes"} }
+// full returns a session's page with everything that is computed from its rows, however long that takes.
+func (p page) full() page { return page{p.browser, p.path + "?whole=yes"} }
 
-// first starts the server anew, and fetches the page after a pause.
-func (p page) first(pause time.Duration) time.Duration {
+// fetchAfterRestart restarts the server, and fetches the page after a pause.
+func (p page) fetchAfterRestart(pause time.Duration) time.Duration {
 	p.browser.check(p.browser.stop())
-	runtime.GC() // of the server before, which a new process would not have
+	runtime.GC() // A new process would not have the previous server's garbage.
 	p.browser.serve(server.HTTPOptions{})
 	time.Sleep(pause)
 	return p.fetch()
@@ -92,8 +92,8 @@ func BenchmarkFirstViewsOfLargePagesAgainstSmallOnes(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			var larges, smalls []time.Duration
 			for range rounds {
-				larges = append(larges, large.first(pause))
-				smalls = append(smalls, small.first(pause))
+				larges = append(larges, large.fetchAfterRestart(pause))
+				smalls = append(smalls, small.fetchAfterRestart(pause))
 			}
 			b.ReportMetric(0, "ns/op")
 			b.ReportMetric(median(larges)/1e6, "ms/large")
@@ -108,5 +108,5 @@ func BenchmarkFirstViewsOfLargePagesAgainstSmallOnes(b *testing.B) {
 	large = sessionOf(b, 10_000)
 	small = sessionOf(b, 20)
 	against("session", large, small, 0)
-	against("session-with-its-replay", large.whole(), small, 0)
+	against("session-with-its-replay", large.full(), small, 0)
 }

@@ -11,45 +11,47 @@ import (
 	"github.com/lockstep/lockstep/server/tools"
 )
 
-// connections are what MCP calls sessions, up to revision 2025-11-25. Each belongs to the
-// caller who opened it, so that no other can end it, or read and answer its dialogs.
-type connections struct{ owners sync.Map }
+// connections tracks what MCP calls sessions, up to revision 2025-11-25. Each belongs to the caller who opened it, so that
+// no other caller can end it, or read and answer its dialogs.
+type connections struct {
+	owners sync.Map // from a connection's id to its caller's id
+}
 
-// callersConnections are those that one request may use.
-type callersConnections struct {
+// callerConnections is mcp-go's SessionIdManager for one caller.
+type callerConnections struct {
 	*connections
-	caller string
-	sweeps bool // it is the server itself, which ends any
+	caller   string
+	isServer bool // the server itself, which may end any idle connection
 }
 
 func (c *connections) ResolveSessionIdManager(r *http.Request) mcpserver.SessionIdManager { //nolint:revive,staticcheck // mcp-go names it
 	if r == nil {
-		return callersConnections{connections: c, sweeps: true}
+		return callerConnections{connections: c, isServer: true}
 	}
-	return callersConnections{connections: c, caller: tools.CallerOf(r.Context()).ID}
+	return callerConnections{connections: c, caller: tools.CallerOf(r.Context()).ID}
 }
 
-func (c callersConnections) Generate() string {
+func (c callerConnections) Generate() string {
 	id := rand.Text()
 	c.owners.Store(id, c.caller)
 	return id
 }
 
-func (c callersConnections) Validate(id string) (ended bool, err error) {
+func (c callerConnections) Validate(id string) (ended bool, err error) {
 	owner, _ := c.owners.Load(id)
 	return owner != c.caller, nil
 }
 
-func (c callersConnections) Terminate(id string) (refused bool, err error) {
-	if c.sweeps {
+func (c callerConnections) Terminate(id string) (refused bool, err error) {
+	if c.isServer {
 		c.owners.Delete(id)
 		return false, nil
 	}
 	return !c.owners.CompareAndDelete(id, c.caller), nil
 }
 
-// checked holds GET and DELETE to a connection of the caller's; mcp-go does that for POST alone.
-func (c *connections) checked(next http.Handler) http.Handler {
+// requireOwner lets GET and DELETE use only a connection of the caller's. mcp-go checks that only for POST.
+func (c *connections) requireOwner(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		id := r.Header.Get(mcpserver.HeaderKeySessionID)
 		ended, _ := c.ResolveSessionIdManager(r).Validate(id)

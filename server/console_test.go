@@ -19,28 +19,28 @@ import (
 )
 
 // open and submit send what a browser does from a page of the console.
-func (v visitor) open(path string, headers ...string) reply {
-	v.Helper()
-	return v.do(v.request(http.MethodGet, path, nil, append([]string{"Accept", "text/html"}, headers...)...))
+func (c testClient) open(path string, headers ...string) reply {
+	c.Helper()
+	return c.do(c.request(http.MethodGet, path, nil, append([]string{"Accept", "text/html"}, headers...)...))
 }
 
-func (v visitor) submit(path string, form url.Values, headers ...string) reply {
-	v.Helper()
-	usual := []string{"Accept", "text/html", "Content-Type", "application/x-www-form-urlencoded", "Origin", v.origin, "Sec-Fetch-Site", "same-origin"}
-	return v.do(v.request(http.MethodPost, path, strings.NewReader(form.Encode()), append(usual, headers...)...))
+func (c testClient) submit(path string, form url.Values, headers ...string) reply {
+	c.Helper()
+	usual := []string{"Accept", "text/html", "Content-Type", "application/x-www-form-urlencoded", "Origin", c.origin, "Sec-Fetch-Site", "same-origin"}
+	return c.do(c.request(http.MethodPost, path, strings.NewReader(form.Encode()), append(usual, headers...)...))
 }
 
-// signIn gives a browser that has no token, and whatever cookie the visitor's token earns.
-func (v visitor) signIn() (visitor, reply) {
-	v.Helper()
-	got := v.nobody().submit("/signin", url.Values{"token": {v.token}})
-	return v.keepingCookie(got), got
+// signIn submits the client's token, and returns a client that has only the resulting cookie.
+func (c testClient) signIn() (testClient, reply) {
+	c.Helper()
+	got := c.anonymous().submit("/signin", url.Values{"token": {c.token}})
+	return c.withCookieFrom(got), got
 }
 
-func (v visitor) keepingCookie(got reply) visitor {
-	v.token = ""
-	v.cookie, _, _ = strings.Cut(got.header.Get("Set-Cookie"), ";")
-	return v
+func (c testClient) withCookieFrom(got reply) testClient {
+	c.token = ""
+	c.cookie, _, _ = strings.Cut(got.header.Get("Set-Cookie"), ";")
+	return c
 }
 
 var (
@@ -48,17 +48,17 @@ var (
 	olderLink = regexp.MustCompile(`href="([^"]*)" rel="next"`)
 )
 
-// text is what a person reads on a page, with one space wherever there was markup.
+// text returns what a person reads on a page, with one space wherever there was markup.
 func (r reply) text() reply {
 	r.body = html.UnescapeString(strings.Join(strings.Fields(tags.ReplaceAllString(r.body, " ")), " "))
 	return r
 }
 
-// leaf follows the links to older pages, and gives the first group of each match on any of them.
-func (v visitor) leaf(path, pattern string) (found []string) {
-	v.Helper()
+// findOnAllPages follows the links to older pages, and returns the first group of each match on any of them.
+func (c testClient) findOnAllPages(path, pattern string) (found []string) {
+	c.Helper()
 	for {
-		body := v.open(path).want(200).body
+		body := c.open(path).want(200).body
 		for _, match := range regexp.MustCompile(pattern).FindAllStringSubmatch(body, -1) {
 			found = append(found, match[1])
 		}
@@ -76,25 +76,25 @@ func (r *run) answerForm(option, comment string) url.Values {
 
 func summary(text string) engine.Attrs { return engine.Attrs{}.WithString("summary", text) }
 
-func TestALinkSignsInOnceAndNotLate(t *testing.T) {
-	s := newSite(t)
+func TestALinkSignsInOnceAndExpires(t *testing.T) {
+	s := newTestServer(t)
 	link := func() string { return "/signin?code=" + must(s.service.Auth().CreateLink(t.Context())) }
 	fresh := link()
 	stale := link()
-	s.do(s.nobody().request(http.MethodHead, fresh, nil)).want(401) // as a preview does, which must not spend it
-	got := s.nobody().open(fresh).want(303)
+	s.do(s.anonymous().request(http.MethodHead, fresh, nil)).want(401) // as a preview does, which must not use it up
+	got := s.anonymous().open(fresh).want(303)
 	if cookie := got.header.Get("Set-Cookie"); !strings.Contains(cookie, "HttpOnly") || !strings.Contains(cookie, "SameSite=Lax") {
 		t.Errorf("the cookie is %q", cookie)
 	}
-	browser := s.nobody().keepingCookie(got)
+	browser := s.anonymous().withCookieFrom(got)
 	browser.api("GET /caller", nil).want(200, `"role":"admin"`)
 	browser.open(fresh).want(303)
-	s.nobody().open(fresh).want(401, "That link has been used")
+	s.anonymous().open(fresh).want(401, "That link has been used")
 
-	s.ahead.Add(int64(auth.LinkLifetime + time.Second))
-	s.nobody().open(stale).want(401, "has expired")
+	s.clockOffset.Add(int64(auth.LinkLifetime + time.Second))
+	s.anonymous().open(stale).want(401, "has expired")
 	browser.open("/").want(200)
-	s.ahead.Add(int64(auth.SignInLifetime))
+	s.clockOffset.Add(int64(auth.SignInLifetime))
 	browser.open("/inbox").want(401, `name="next" value="/inbox"`)
 
 	browser, _ = s.approver.signIn()
@@ -103,10 +103,10 @@ func TestALinkSignsInOnceAndNotLate(t *testing.T) {
 }
 
 func TestASignInLeadsBackOnlyWithinTheConsole(t *testing.T) {
-	s := newSite(t)
+	s := newTestServer(t)
 	for next, want := range map[string]string{"/inbox?cursor=1.a": "/inbox?cursor=1.a", "": "/", "https://page.test": "/", "//page.test": "/",
 		`/\page.test`: "/", "/\t/page.test": "/", "javascript:x": "/"} {
-		got := s.nobody().submit("/signin", url.Values{"token": {" " + s.auditor.token + "\n"}, "next": {next}}).want(303)
+		got := s.anonymous().submit("/signin", url.Values{"token": {" " + s.auditor.token + "\n"}, "next": {next}}).want(303)
 		if got.header.Get("Location") != want {
 			t.Errorf("%q leads to %q", next, got.header.Get("Location"))
 		}
@@ -114,8 +114,8 @@ func TestASignInLeadsBackOnlyWithinTheConsole(t *testing.T) {
 }
 
 func TestOtherSitesCanNeitherActNorRead(t *testing.T) {
-	s := newSite(t)
-	r := s.agent.asking("")
+	s := newTestServer(t)
+	r := s.agent.startAtCheckpoint("")
 	browser, _ := s.admin.signIn()
 	for name, headers := range map[string][]string{
 		"another site":              {"Origin", "https://page.test", "Sec-Fetch-Site", "cross-site"},
@@ -132,7 +132,7 @@ func TestOtherSitesCanNeitherActNorRead(t *testing.T) {
 		browser.open(r.path(""), append(headers, "Sec-Fetch-Dest", "iframe")...).want(403)
 	}
 	browser.open(r.path("/answer?option=keep&checkpoint=confirm&visit=" + fmt.Sprint(r.visit()))).want(404)
-	r.look()
+	r.refresh()
 	if r.Status != session.AtCheckpoint {
 		t.Errorf("the session is %s", r.Status)
 	}
@@ -140,13 +140,13 @@ func TestOtherSitesCanNeitherActNorRead(t *testing.T) {
 }
 
 func TestAnotherPortOfAnAllowedHostIsAnotherOrigin(t *testing.T) {
-	s := newSiteWith(t, server.HTTPOptions{Hosts: []string{"team.test", "ported.test:8080"}})
+	s := newTestServerWith(t, server.HTTPOptions{Hosts: []string{"team.test", "ported.test:8080"}})
 	form := url.Values{"token": {s.admin.token}}
 	const behindProxy = "127.0.0.1:8700"
 	// Over plain HTTP a browser sends no Sec-Fetch-Site, except to loopback.
 	for _, c := range []struct {
-		origin, host, site string
-		want               int
+		origin, host, fetchSite string
+		want                    int
 	}{
 		{"http://team.test:8700", "team.test:8700", "", 303},
 		{"http://team.test:3000", "team.test:8700", "", 403},
@@ -161,15 +161,15 @@ func TestAnotherPortOfAnAllowedHostIsAnotherOrigin(t *testing.T) {
 		{"https://team.test:8443", behindProxy, "same-origin", 303},
 		{"https://page.test", behindProxy, "same-origin", 403},
 	} {
-		if got := s.nobody().submit("/signin", form, "Origin", c.origin, "Host", c.host, "Sec-Fetch-Site", c.site); got.status != c.want {
+		if got := s.anonymous().submit("/signin", form, "Origin", c.origin, "Host", c.host, "Sec-Fetch-Site", c.fetchSite); got.status != c.want {
 			t.Errorf("%+v: status %d", c, got.status)
 		}
 	}
 }
 
-func TestAnyonesTextStaysTextUnderAStrictPolicy(t *testing.T) {
+func TestAllTextIsEscapedUnderAStrictPolicy(t *testing.T) {
 	const markup = "\"'></title></textarea></pre><evil onevil=1>`<evil>`"
-	s := newSite(t)
+	s := newTestServer(t)
 	quoted := string(must(json.Marshal(markup)))
 	admin, _ := s.as(auth.Admin, markup).signIn()
 	admin.api("POST /models?name=m.yaml", strings.ReplaceAll(`{id: model, title: X, description: X, version: X, activities: [
@@ -181,16 +181,16 @@ func TestAnyonesTextStaysTextUnderAStrictPolicy(t *testing.T) {
 	report.ActivityID = markup
 	report.Condition = markup
 	report.Steps[0].StepID = markup
-	r.after(s.service.NextActivity(t.Context(), session.Request{Caller: r.caller, Session: r.Session, AgentID: markup}, report))
-	asking := admin.open(r.path(""))
+	r.update(s.service.NextActivity(t.Context(), session.Request{Caller: r.caller, Session: r.Session, AgentID: markup}, report))
+	question := admin.open(r.path(""))
 	late := r.answerForm("keep", markup)
 	admin.submit(r.path("/answer"), late).want(303)
-	r.after(s.service.YieldCheckpoint(t.Context(), r.call(), markup, []engine.Option{{ID: markup, Label: markup}}, nil))
+	r.update(s.service.YieldCheckpoint(t.Context(), r.call(), markup, []engine.Option{{ID: markup, Label: markup}}, nil))
 
-	pages := map[string]reply{"a question": asking, "a late answer": admin.submit(r.path("/answer"), late),
+	pages := map[string]reply{"a question": question, "a late answer": admin.submit(r.path("/answer"), late),
 		"resolved tokens": admin.submit("/trace", url.Values{"tokens": {strings.Join(r.tokens, "\n")}}),
 		"bad tokens":      admin.submit("/trace", url.Values{"tokens": {markup}}),
-		"signing in":      s.nobody().submit("/signin", url.Values{"next": {"/" + strings.ReplaceAll(markup, " ", "")}})}
+		"signing in":      s.anonymous().submit("/signin", url.Values{"next": {"/" + strings.ReplaceAll(markup, " ", "")}})}
 	for _, path := range []string{"/", "/?workflow=" + url.QueryEscape(markup), "/?status=" + url.QueryEscape(markup), "/inbox", "/workflows", "/workflows/model",
 		"/workflows/" + url.PathEscape(markup), "/sessions/" + url.PathEscape(markup), r.path(""), r.path("?rows=all"), r.path("/report")} {
 		pages[path] = admin.open(path)
@@ -211,28 +211,28 @@ func TestAnyonesTextStaysTextUnderAStrictPolicy(t *testing.T) {
 }
 
 func TestAnAnswerThatComesTooLateKeepsItsComment(t *testing.T) {
-	s := newSite(t)
-	r := s.agent.asking("")
+	s := newTestServer(t)
+	r := s.agent.startAtCheckpoint("")
 	late := r.answerForm("keep", "A long\r\nthought")
 	s.approver.submit(r.path("/answer"), r.answerForm("again", "Make it\r\nshorter")).want(303)
-	r.look().complete(summary("Two edits."))
+	r.refresh().complete(summary("Two edits."))
 	s.approver.submit(r.path("/answer"), late).want(409, "NO_CHECKPOINT", "A long\nthought")
 	if gates := r.rows(engine.HumanGate); len(gates) != 1 || gates[0].Attrs.String("comment") != "Make it\nshorter" {
 		t.Errorf("the answers are %v", gates)
 	}
 }
 
-func TestAWorkflowsPageAddsUpItsSessions(t *testing.T) {
-	s := newSite(t)
+func TestAWorkflowsPageSummarizesItsSessions(t *testing.T) {
+	s := newTestServer(t)
 	for _, minutes := range []time.Duration{10, 20, 60} {
 		r := s.agent.start("review", "")
 		report := r.report(summary("One edit."))
-		s.ahead.Add(int64(minutes * time.Minute))
+		s.clockOffset.Add(int64(minutes * time.Minute))
 		if minutes > 10 {
 			report.Steps = nil
 		}
-		r.after(s.service.NextActivity(t.Context(), r.call(), report))
-		s.ahead.Add(int64(15 * time.Minute))
+		r.update(s.service.NextActivity(t.Context(), r.call(), report))
+		s.clockOffset.Add(int64(15 * time.Minute))
 		if minutes < 60 {
 			s.approver.submit(r.path("/answer"), r.answerForm("keep", "")).want(303)
 		}
@@ -246,7 +246,7 @@ func TestAWorkflowsPageAddsUpItsSessions(t *testing.T) {
 }
 
 func TestAnEndedCaseIsOfferedToAnAdminUntilItIsClosed(t *testing.T) {
-	s := newSite(t)
+	s := newTestServer(t)
 	offers := []string{"Reactivate this case", "Close this case"}
 	process := s.agent.start("review", "")
 	s.admin.submit(process.path("/cancel"), nil).want(303)
@@ -259,49 +259,49 @@ func TestAnEndedCaseIsOfferedToAnAdminUntilItIsClosed(t *testing.T) {
 	s.admin.submit(r.path("/reactivate"), url.Values{"variables": {`{"ready": true}`}}).want(303)
 	s.admin.open(r.path("")).text().want(200, "The case was reactivated", "Variables ready true").without(offers...)
 
-	s.ahead.Add(int64(10 * time.Minute))
+	s.clockOffset.Add(int64(10 * time.Minute))
 	s.admin.submit(r.path("/cancel"), nil).want(303)
-	s.ahead.Add(int64(72 * time.Hour)) // which is no part of how long it took
+	s.clockOffset.Add(int64(72 * time.Hour)) // which is no part of how long it took
 	s.admin.submit(r.path("/close"), nil).want(303)
 	s.admin.open(r.path("")).want(200, "was closed for good", "<dd>10 min").without(append(offers, "live.js")...)
 	s.admin.submit(r.path("/reactivate"), nil).want(409, "the case is closed")
 }
 
-func TestLongListsAndRecordsArePagedWhole(t *testing.T) {
-	s := newSite(t)
+func TestLongListsAndRecordsArePagedCompletely(t *testing.T) {
+	s := newTestServer(t)
 	var started, numbers []string
 	for range 60 {
-		started = append(started, s.agent.asking("").Session)
+		started = append(started, s.agent.startAtCheckpoint("").Session)
 	}
-	wantSame(t, "the sessions", s.auditor.leaf("/?workflow=review", `class="strong" href="/sessions/(\w+)"`), started)
-	wantSame(t, "the inbox", s.approver.leaf("/inbox", `action="/sessions/(\w+)/answer"`), started)
+	wantSame(t, "the sessions", s.auditor.findOnAllPages("/?workflow=review", `class="strong" href="/sessions/(\w+)"`), started)
+	wantSame(t, "the inbox", s.approver.findOnAllPages("/inbox", `action="/sessions/(\w+)/answer"`), started)
 
-	r := s.agent.start("loop", "").lengthen(250)
+	r := s.agent.start("loop", "").growTo(250)
 	for _, row := range r.rows() {
 		numbers = append(numbers, fmt.Sprint(row.Seq))
 	}
-	wantSame(t, "the rows", s.auditor.leaf(r.path("?rows=all"), ` row (\d+)<`), numbers)
-	if told := s.auditor.leaf(r.path(""), `(was completed)`); len(told) != len(r.rows(engine.CommandResult)) {
-		t.Errorf("the story has %d completions", len(told))
+	wantSame(t, "the rows", s.auditor.findOnAllPages(r.path("?rows=all"), ` row (\d+)<`), numbers)
+	if completions := s.auditor.findOnAllPages(r.path(""), `(was completed)`); len(completions) != len(r.rows(engine.CommandResult)) {
+		t.Errorf("the story has %d completions", len(completions))
 	}
 }
 
-// lengthen goes round the workflow "loop" until the record has at least so many rows.
-func (r *run) lengthen(rows int64) *run {
+// growTo repeats the workflow "loop" until the record has at least that many rows.
+func (r *run) growTo(rows int64) *run {
 	for n := int64(0); must(r.service.As(r.caller).History(r.Context(), r.Session, rows, 1)).Head.Seq < rows; n++ {
 		r.complete(engine.Attrs{}.WithString("note", fmt.Sprint("Round ", n)))
 	}
 	return r
 }
 
-func TestAWatchedPageSaysWhatAFreshOneDoes(t *testing.T) {
-	s := newSite(t)
+func TestACachedPageEqualsAFreshOne(t *testing.T) {
+	s := newTestServer(t)
 	r := s.agent.start("loop", "")
 	for _, rows := range []int64{30, 90, 130, 400} {
-		s.auditor.open(r.lengthen(rows).path("")).want(200)
+		s.auditor.open(r.growTo(rows).path("")).want(200)
 	}
-	s.ahead.Add(int64(48 * time.Hour))
-	watched := s.auditor.open(r.lengthen(420).path("")).want(200, s.options.Now().Format(">Monday 2 January 2006<")).body
+	s.clockOffset.Add(int64(48 * time.Hour))
+	watched := s.auditor.open(r.growTo(420).path("")).want(200, s.options.Now().Format(">Monday 2 January 2006<")).body
 	s.serve(server.HTTPOptions{})
 	if fresh := s.auditor.open(r.path("")).body; fresh != watched {
 		t.Errorf("watched:\n%s\nfresh:\n%s", watched, fresh)
@@ -309,8 +309,8 @@ func TestAWatchedPageSaysWhatAFreshOneDoes(t *testing.T) {
 }
 
 func TestALongRecordsPageComesBeforeItsReplay(t *testing.T) {
-	s := newSite(t)
-	r := s.agent.start("loop", "").lengthen(600)
+	s := newTestServer(t)
+	r := s.agent.start("loop", "").growTo(600)
 	first := s.auditor.open(r.path("")).want(200, `href="`+r.path("?whole=yes")+`"`, "live.js")
 	first.text().want(200, "Replay Pending", "Variables note Round").without("Matches", "match", "was completed", "Calls 0")
 	s.auditor.open(r.path("?whole=yes")).text().want(200, "Replay Matches", "was completed").without("Pending")
@@ -326,8 +326,8 @@ func TestALongRecordsPageComesBeforeItsReplay(t *testing.T) {
 }
 
 func TestASessionsPageFollowsDamageAndRepair(t *testing.T) {
-	s := newSite(t)
-	r := s.agent.asking("")
+	s := newTestServer(t)
+	r := s.agent.startAtCheckpoint("")
 	s.approver.submit(r.path("/answer"), r.answerForm("again", "Once more")).want(303)
 	s.auditor.open(r.path("")).text().want(200, "was answered: again", "Replay Matches")
 	r.tamper("Once more")
@@ -338,9 +338,9 @@ func TestASessionsPageFollowsDamageAndRepair(t *testing.T) {
 	s.auditor.open(r.path("")).text().want(200, "ran repair", "Waits for an answer", "Replay Matches").without("was answered")
 }
 
-func TestTheBoxTakesTraceTokensAsPeoplePasteThem(t *testing.T) {
-	s := newSite(t)
-	r := s.agent.start("loop", "").lengthen(12)
+func TestTheFormAcceptsTraceTokensAsPeoplePasteThem(t *testing.T) {
+	s := newTestServer(t)
+	r := s.agent.start("loop", "").growTo(12)
 	resolve := func(typed string) reply { return s.auditor.submit("/trace", url.Values{"tokens": {typed}}).text() }
 	for _, typed := range []string{strings.Join(r.tokens, "\r\n"), string(must(json.MarshalIndent(r.tokens, "", " "))), "\ufeff " + strings.Join(r.tokens, ", ")} {
 		resolve(typed).want(200, "session "+r.Session, "start_session", "next_activity").without("TRACE_GAP")

@@ -19,11 +19,11 @@ import (
 	"github.com/lockstep/lockstep/workflows/engine"
 )
 
-// list follows a list's cursors to its end, and gives each item's id. It calls between after each page.
-func (v visitor) list(name, query string, between ...func()) (ids []string) {
-	v.Helper()
+// list follows a list's cursors to its end, and returns each item's id. It calls between after each page.
+func (c testClient) list(name, query string, between ...func()) (ids []string) {
+	c.Helper()
 	for cursor := ""; ; {
-		page := decode[object](v.api(fmt.Sprintf("GET /%s?cursor=%s&%s", name, url.QueryEscape(cursor), query), nil).want(200))
+		page := decode[object](c.api(fmt.Sprintf("GET /%s?cursor=%s&%s", name, url.QueryEscape(cursor), query), nil).want(200))
 		for _, item := range page[name].([]any) {
 			for _, field := range []string{"session_index", "id", "name"} {
 				if id, has := item.(object)[field].(string); has {
@@ -42,13 +42,13 @@ func (v visitor) list(name, query string, between ...func()) (ids []string) {
 	}
 }
 
-// visit is that of the session's first open checkpoint.
+// visit returns the visit of the session's first open checkpoint.
 func (r *run) visit() int64 {
 	return must(r.service.As(r.caller).Snapshot(r.Context(), r.Session)).Checkpoints[0].Visit
 }
 
 func TestNewSessionsGetTheActiveVersionAndRunningOnesKeepTheirs(t *testing.T) {
-	s := newSite(t)
+	s := newTestServer(t)
 	upload := func(instructions string) reply {
 		return s.admin.api("POST /models?name=m.yaml", oneTask("review", instructions))
 	}
@@ -94,8 +94,8 @@ func TestNewSessionsGetTheActiveVersionAndRunningOnesKeepTheirs(t *testing.T) {
 	}
 }
 
-func TestPublishersAtOnceEachGetAVersionOfTheirOwn(t *testing.T) {
-	s := newSite(t)
+func TestConcurrentPublishersEachGetAVersionOfTheirOwn(t *testing.T) {
+	s := newTestServer(t)
 	var group sync.WaitGroup
 	for i := range 8 {
 		group.Go(func() {
@@ -109,7 +109,7 @@ func TestPublishersAtOnceEachGetAVersionOfTheirOwn(t *testing.T) {
 }
 
 func TestAModelIsPublishedWithAllThatItUsesOrNotAtAll(t *testing.T) {
-	s := newSite(t)
+	s := newTestServer(t)
 	text := "id: model\nactivities:\n  - {id: work, do: Work., resources: [rules]}\n"
 	bundle := func(name string) object {
 		return object{"main": "m.yaml", "files": object{"m.yaml": text, name: "Be brief."}}
@@ -126,48 +126,51 @@ func TestAModelIsPublishedWithAllThatItUsesOrNotAtAll(t *testing.T) {
 
 	s.admin.api("POST /models", bundle("resources/rules.md")).want(201)
 	s.admin.api("POST /models/model/activate", object{"version": 1}).want(200)
-	asked := object{"session_index": s.agent.start("model", "").Session, "resource_id": "rules"}
-	s.agent.mcp("tools/call", object{"name": "get_resource", "arguments": asked}).want(200, "Be brief.")
+	request := object{"session_index": s.agent.start("model", "").Session, "resource_id": "rules"}
+	s.agent.mcp("tools/call", object{"name": "get_resource", "arguments": request}).want(200, "Be brief.")
 	s.admin.api("POST /models?name=m.yaml", "\ufeff"+strings.ReplaceAll(oneTask("saved-on-windows", "Work."), "\n", "\r\n")).want(201)
 }
 
 func TestListsArePagedWithNothingLostOrRepeated(t *testing.T) {
-	s := newSite(t)
-	var all, asking []string
+	s := newTestServer(t)
+	var all, waiting []string
 	for i := range 9 {
-		s.ahead.Add(int64(time.Second))
+		s.clockOffset.Add(int64(time.Second))
 		if i%3 == 0 {
-			asking = append(asking, s.agent.asking("").Session)
-			all = append(all, asking[i/3])
+			waiting = append(waiting, s.agent.startAtCheckpoint("").Session)
+			all = append(all, waiting[i/3])
 		} else {
 			all = append(all, s.agent.start("everything", "").Session)
 		}
 		s.admin.api("POST /models?name=m.yaml", oneTask(fmt.Sprint("model", i), "Work.")).want(201)
 	}
 	slices.Reverse(all)
-	slices.Reverse(asking)
+	slices.Reverse(waiting)
 	s.admin.api("POST /sessions/"+all[0]+"/cancel", nil).want(200)
-	for query, want := range map[string][]string{"limit=3": all, "limit=2&workflow_id=review": asking, "limit=1&status=checkpoint": asking,
+	for query, want := range map[string][]string{"limit=3": all, "limit=2&workflow_id=review": waiting, "limit=1&status=checkpoint": waiting,
 		"limit=4&status=open": all[1:], "status=terminated": all[:1], "workflow_id=none": nil} {
 		if got := s.auditor.list("sessions", query); !slices.Equal(got, want) {
 			t.Errorf("%s: got %q, want %q", query, got, want)
 		}
 	}
-	wantSame(t, "the checkpoints", s.auditor.list("checkpoints", "limit=1&workflow_id=review"), asking)
-	s.approver.api("POST /sessions/"+asking[1]+"/checkpoints/confirm", object{"option_id": "again"}).want(200)
-	wantSame(t, "those that are left", s.auditor.list("checkpoints", "limit=1&workflow_id=review"), []string{asking[0], asking[2]})
+	wantSame(t, "the checkpoints", s.auditor.list("checkpoints", "limit=1&workflow_id=review"), waiting)
+	s.approver.api("POST /sessions/"+waiting[1]+"/checkpoints/confirm", object{"option_id": "again"}).want(200)
+	wantSame(t, "those that are left", s.auditor.list("checkpoints", "limit=1&workflow_id=review"), []string{waiting[0], waiting[2]})
 	for _, name := range []string{"models", "workflows", "connectors"} {
 		wantSame(t, name, s.auditor.list(name, "limit=2"), s.auditor.list(name, "limit=500"))
 	}
-	startAnother := func() { s.ahead.Add(int64(time.Second)); s.agent.start("review", "") }
+	startAnother := func() {
+		s.clockOffset.Add(int64(time.Second))
+		s.agent.start("review", "")
+	}
 	if got := s.auditor.list("sessions", "limit=2", startAnother); !slices.Equal(got, all) {
 		t.Errorf("with sessions starting meanwhile: got %q, want %q", got, all)
 	}
 }
 
 func TestTheHistoryIsTheRecordInPagesAndReadingAddsNoRow(t *testing.T) {
-	s := newSite(t)
-	r := s.agent.asking("")
+	s := newTestServer(t)
+	r := s.agent.startAtCheckpoint("")
 	want := r.rows()
 	var got []trace.StoredRow
 	for cursor := "0"; cursor != ""; {
@@ -186,11 +189,11 @@ func TestTheHistoryIsTheRecordInPagesAndReadingAddsNoRow(t *testing.T) {
 	}
 }
 
-func TestAKeyStartsOneSessionHoweverOftenAndWhereverItIsSent(t *testing.T) {
-	s := newSite(t)
+func TestAnIdempotencyKeyStartsOneSessionAcrossServers(t *testing.T) {
+	s := newTestServer(t)
 	first := *s
 	s.serve(server.HTTPOptions{}) // a second server on the same home
-	asked := object{"workflow_id": "review", "goal": "Once"}
+	request := object{"workflow_id": "review", "goal": "Once"}
 	key := []string{"Idempotency-Key", "order 1042"}
 	s.agent.api("POST /sessions", object{"workflow_id": "none"}, key...).want(404) // which does not use the key up
 
@@ -199,9 +202,9 @@ func TestAKeyStartsOneSessionHoweverOftenAndWhereverItIsSent(t *testing.T) {
 	for i := range replies {
 		sender := s.agent
 		if i%2 == 0 {
-			sender.site = &first
+			sender.testServer = &first
 		}
-		group.Go(func() { replies[i] = sender.api("POST /sessions", asked, key...) })
+		group.Go(func() { replies[i] = sender.api("POST /sessions", request, key...) })
 	}
 	group.Wait()
 	sessions := s.auditor.list("sessions", "")
@@ -215,28 +218,28 @@ func TestAKeyStartsOneSessionHoweverOftenAndWhereverItIsSent(t *testing.T) {
 	}
 
 	s.agent.api("POST /sessions", object{"workflow_id": "review", "goal": "Twice"}, key...).want(409, "HANDLE_USED")
-	s.as(auth.Agent, "bot").api("POST /sessions", asked, key...).want(201).without(sessions[0])
-	s.agent.api("POST /sessions", asked).want(201)
-	s.agent.api("POST /sessions", asked, "Idempotency-Key", strings.Repeat("k", 256)).want(413)
+	s.as(auth.Agent, "bot").api("POST /sessions", request, key...).want(201).without(sessions[0])
+	s.agent.api("POST /sessions", request).want(201)
+	s.agent.api("POST /sessions", request, "Idempotency-Key", strings.Repeat("k", 256)).want(413)
 }
 
-func TestALateAnswerDoesNotCountForTheNextAsking(t *testing.T) {
-	s := newSite(t)
-	r := s.agent.asking("")
+func TestALateAnswerDoesNotCountForTheNextVisit(t *testing.T) {
+	s := newTestServer(t)
+	r := s.agent.startAtCheckpoint("")
 	route := "POST " + r.path("/checkpoints/confirm")
 	late := object{"option_id": "keep", "visit": r.visit()}
 	s.approver.api(route, object{"option_id": "maybe"}).want(400, "INVALID_OPTION")
 	s.approver.api(route, object{"option_id": "again", "visit": r.visit(), "comment": "Shorter."}).want(200, `"activity_id":"write"`)
-	r.look().complete(summary("Two edits."))
+	r.refresh().complete(summary("Two edits."))
 	s.approver.api(route, late).want(409, "NO_CHECKPOINT")
 	s.approver.api(route, object{"option_id": "keep", "visit": r.visit()}).want(200, `"status":"completed"`)
 	s.approver.api(route, late).want(409, "SESSION_ENDED")
 }
 
 func TestAnEventFromOutsidePassesAnActiveCheckpoint(t *testing.T) {
-	s := newSite(t)
+	s := newTestServer(t)
 	r := s.agent.start("everything", "")
-	r.after(s.service.PresentCheckpoint(t.Context(), r.call(), "sign"))
+	r.update(s.service.PresentCheckpoint(t.Context(), r.call(), "sign"))
 	s.agent.mcp("tools/call", object{"name": "send_event", "arguments": object{"session_index": r.Session, "name": "deployed"}}).want(200, "CHECKPOINT_ACTIVE")
 	s.agent.api("POST "+r.path("/events"), object{"name": "deployed"}).want(200).without("deployed")
 	if len(r.rows(engine.MessageReceived)) != 1 {
@@ -245,11 +248,11 @@ func TestAnEventFromOutsidePassesAnActiveCheckpoint(t *testing.T) {
 }
 
 func TestABadRequestIsToldWhatIsWrong(t *testing.T) {
-	s := newSite(t)
+	s := newTestServer(t)
 	for _, c := range []struct {
 		route, body string
 		status      int
-		says        string
+		wantText    string
 	}{
 		{"POST /sessions", "", 400, "workflow_id"},
 		{"POST /sessions", `{"workflow_id": "review"`, 400, "cannot be read"},
@@ -274,7 +277,7 @@ func TestABadRequestIsToldWhatIsWrong(t *testing.T) {
 		{"DELETE /sessions", "", 405, "GET, POST"},
 		{"GET /session", "", 404, "openapi.json"},
 	} {
-		if got := s.admin.api(c.route, c.body); got.status != c.status || !strings.Contains(got.body, c.says) {
+		if got := s.admin.api(c.route, c.body); got.status != c.status || !strings.Contains(got.body, c.wantText) {
 			t.Errorf("%s %.60s: got %d %.300s", c.route, c.body, got.status, got.body)
 		}
 	}
@@ -285,20 +288,20 @@ func TestABadRequestIsToldWhatIsWrong(t *testing.T) {
 }
 
 func TestAChangedRecordIsRefusedAndHidesNoOther(t *testing.T) {
-	s := newSite(t)
-	sound := s.agent.asking("")
-	changed := s.agent.asking("")
+	s := newTestServer(t)
+	intact := s.agent.startAtCheckpoint("")
+	changed := s.agent.startAtCheckpoint("")
 	changed.tamper("One edit.")
 	s.auditor.api("GET "+changed.path("/export"), nil).want(500, "SEAL_MISMATCH")
-	s.auditor.api("GET /sessions", nil).want(200, sound.Session, `"status":"damaged"`)
-	s.auditor.api("GET /checkpoints", nil).want(200, sound.Session).without(changed.Session)
+	s.auditor.api("GET /sessions", nil).want(200, intact.Session, `"status":"damaged"`)
+	s.auditor.api("GET /checkpoints", nil).want(200, intact.Session).without(changed.Session)
 }
 
 func TestNoSecretIsKeptInTheHome(t *testing.T) {
-	s := newSite(t)
+	s := newTestServer(t)
 	browser, _ := s.approver.signIn()
 	_, cookie, _ := strings.Cut(browser.cookie, "=")
-	s.approver.api("POST "+s.agent.asking("").path("/checkpoints/confirm"), object{"option_id": "keep"}).want(200)
+	s.approver.api("POST "+s.agent.startAtCheckpoint("").path("/checkpoints/confirm"), object{"option_id": "keep"}).want(200)
 	secrets := []string{s.agent.token, s.approver.token, cookie, must(s.service.Auth().CreateLink(t.Context()))}
 	s.check(filepath.WalkDir(s.options.Home, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {

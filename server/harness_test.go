@@ -38,76 +38,84 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-// site is a server on a free port of loopback, with a home of its own and the workflows in testdata.
-type site struct {
+// testServer is a server on a free port of loopback, with a home of its own and the workflows in testdata.
+type testServer struct {
 	testing.TB
 	options session.Options
 	service *session.Service
 	origin  string
 	client  *http.Client
-	// ahead is how far the server's clock has been moved on.
-	ahead *atomic.Int64
-	// stop returns once the server has.
+	// clockOffset is how far the server's clock has been moved forward.
+	clockOffset *atomic.Int64
+	// stop shuts the server down, and waits for that.
 	stop func() error
 
-	agent, approver, auditor, admin visitor
+	agent, approver, auditor, admin testClient
 }
 
-// visitor sends a token or a cookie, or neither.
-type visitor struct {
-	*site
+// testClient sends requests with a token, a cookie, or neither.
+type testClient struct {
+	*testServer
 	caller        auth.Caller
 	token, cookie string
 }
 
-func newSite(t testing.TB) *site { return newSiteWith(t, server.HTTPOptions{}) }
+func newTestServer(t testing.TB) *testServer { return newTestServerWith(t, server.HTTPOptions{}) }
 
-func newSiteWith(t testing.TB, web server.HTTPOptions) *site {
-	ahead := new(atomic.Int64)
-	s := &site{TB: t, ahead: ahead, options: session.Options{MinDelay: session.NoMinDelay, Home: t.TempDir(), Workspace: t.TempDir(), Workflows: []string{"testdata"},
-		Now: func() time.Time { return time.Now().Add(time.Duration(ahead.Load())) }}}
-	s.serve(web)
-	s.agent, s.approver, s.auditor, s.admin = s.as(auth.Agent, "bot"), s.as(auth.Approver, "lead"), s.as(auth.Auditor, "audit"), s.as(auth.Admin, "deploy")
+func newTestServerWith(t testing.TB, httpOptions server.HTTPOptions) *testServer {
+	clockOffset := new(atomic.Int64)
+	s := &testServer{TB: t, clockOffset: clockOffset, options: session.Options{MinDelay: session.NoMinDelay, Home: t.TempDir(), Workspace: t.TempDir(), Workflows: []string{"testdata"},
+		Now: func() time.Time { return time.Now().Add(time.Duration(clockOffset.Load())) }}}
+	s.serve(httpOptions)
+	s.agent = s.as(auth.Agent, "bot")
+	s.approver = s.as(auth.Approver, "lead")
+	s.auditor = s.as(auth.Auditor, "audit")
+	s.admin = s.as(auth.Admin, "deploy")
 	return s
 }
 
-// serve starts a server on the site's home, and sends all further requests to it.
-func (s *site) serve(web server.HTTPOptions) {
+// serve starts a server on the same home, and sends all further requests to it.
+func (s *testServer) serve(httpOptions server.HTTPOptions) {
 	service := must(session.Open(s.Context(), s.options))
-	listener := must(server.Listen(":0", web))
+	listener := must(server.Listen(":0", httpOptions))
 	ctx, cancel := context.WithCancel(context.Background())
 	served := make(chan error, 1)
-	go func() { served <- server.New(service, "test").ServeOn(ctx, listener, web) }()
+	go func() { served <- server.New(service, "test").ServeOn(ctx, listener, httpOptions) }()
 	client := &http.Client{Transport: new(http.Transport), CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 	stop := sync.OnceValue(func() error {
 		cancel()
 		client.CloseIdleConnections()
-		return cmp.Or(<-served, service.Close())
+		serveErr := <-served
+		closeErr := service.Close()
+		return cmp.Or(serveErr, closeErr)
 	})
-	s.service, s.origin, s.client, s.stop = service, "http://"+listener.Addr().String(), client, stop
+	s.service = service
+	s.origin = "http://" + listener.Addr().String()
+	s.client = client
+	s.stop = stop
 	s.Cleanup(func() { s.check(stop()) })
 }
 
-func (s *site) check(err error) {
+func (s *testServer) check(err error) {
 	s.Helper()
 	if err != nil {
 		s.Fatal(err)
 	}
 }
 
-func (s *site) as(role auth.Role, name string) visitor {
+func (s *testServer) as(role auth.Role, name string) testClient {
 	s.Helper()
 	token, caller, err := s.service.Auth().CreateToken(s.Context(), role, name)
 	s.check(err)
-	return visitor{site: s, caller: caller, token: token}
+	return testClient{testServer: s, caller: caller, token: token}
 }
 
-func (s *site) nobody() visitor { return visitor{site: s} }
+func (s *testServer) anonymous() testClient { return testClient{testServer: s} }
 
-func (v visitor) revoke() {
-	v.Helper()
-	if !must(v.service.Auth().RevokeToken(v.Context(), v.caller.ID)) {
-		v.Fatal("there was no token to revoke")
+func (c testClient) revoke() {
+	c.Helper()
+	if !must(c.service.Auth().RevokeToken(c.Context(), c.caller.ID)) {
+		c.Fatal("there was no token to revoke")
 	}
 }
 
@@ -118,14 +126,14 @@ type reply struct {
 	body   string
 }
 
-// request takes headers as names and values in turn.
-func (v visitor) request(method, path string, body io.Reader, headers ...string) *http.Request {
-	request := must(http.NewRequest(method, v.origin+path, body))
-	if v.token != "" {
-		request.Header.Set("Authorization", "Bearer "+v.token)
+// request takes headers as alternating names and values.
+func (c testClient) request(method, path string, body io.Reader, headers ...string) *http.Request {
+	request := must(http.NewRequest(method, c.origin+path, body))
+	if c.token != "" {
+		request.Header.Set("Authorization", "Bearer "+c.token)
 	}
-	if v.cookie != "" {
-		request.Header.Set("Cookie", v.cookie)
+	if c.cookie != "" {
+		request.Header.Set("Cookie", c.cookie)
 	}
 	for i := 0; i < len(headers); i += 2 {
 		request.Header.Set(headers[i], headers[i+1])
@@ -134,29 +142,30 @@ func (v visitor) request(method, path string, body io.Reader, headers ...string)
 	return request
 }
 
-func (s *site) do(request *http.Request) reply {
+func (s *testServer) do(request *http.Request) reply {
 	s.Helper()
 	response, err := s.client.Do(request)
 	s.check(err)
 	defer response.Body.Close()
-	return reply{s.TB, response.StatusCode, response.Header, string(must(io.ReadAll(response.Body)))}
+	return reply{TB: s.TB, status: response.StatusCode, header: response.Header, body: string(must(io.ReadAll(response.Body)))}
 }
 
-// api calls a route of the gateway, such as "GET /sessions", and holds the call and its reply to the
+// api calls a route of the gateway, such as "GET /sessions", and checks the call and its reply against the
 // OpenAPI document. A string is sent as it is, and any other body as JSON.
-func (v visitor) api(route string, body any, headers ...string) reply {
-	v.Helper()
+func (c testClient) api(route string, body any, headers ...string) reply {
+	c.Helper()
 	method, path, _ := strings.Cut(route, " ")
 	text, isText := body.(string)
 	if !isText && body != nil {
 		text = string(must(json.Marshal(body)))
 	}
-	request := v.request(method, gateway.Prefix+path, strings.NewReader(text), headers...)
-	got := v.do(request)
-	holdToDocument(request, body, got)
+	request := c.request(method, gateway.Prefix+path, strings.NewReader(text), headers...)
+	got := c.do(request)
+	checkAgainstOpenAPI(request, body, got)
 	return got
 }
 
+// want checks the status, and that the body contains each part.
 func (r reply) want(status int, parts ...string) reply {
 	r.Helper()
 	if r.status != status {
@@ -170,6 +179,7 @@ func (r reply) want(status int, parts ...string) reply {
 	return r
 }
 
+// without checks that the body contains none of the parts.
 func (r reply) without(parts ...string) {
 	r.Helper()
 	for _, part := range parts {
@@ -187,39 +197,40 @@ func decode[T any](r reply) (value T) {
 	return value
 }
 
-// mcp sends one request over a new connection. The one that an admin has opened must lend the visitor nothing.
-func (v visitor) mcp(method string, params object) reply {
-	v.Helper()
+// mcp sends one request over a new connection. It first checks that the client cannot use a connection that an admin opened.
+func (c testClient) mcp(method string, params object) reply {
+	c.Helper()
 	hello := object{"protocolVersion": "2025-06-18", "capabilities": object{}, "clientInfo": object{"name": "test", "version": "1"}}
-	admins := v.admin.rpc("initialize", hello).want(http.StatusOK).header.Get("Mcp-Session-Id")
-	if v.caller.ID != v.admin.caller.ID && v.rpc("ping", nil, "Mcp-Session-Id", admins).status == http.StatusOK {
-		v.Error("an admin's connection served another caller")
+	admins := c.admin.rpc("initialize", hello).want(http.StatusOK).header.Get("Mcp-Session-Id")
+	if c.caller.ID != c.admin.caller.ID && c.rpc("ping", nil, "Mcp-Session-Id", admins).status == http.StatusOK {
+		c.Error("an admin's connection served another caller")
 	}
-	return v.rpc(method, params, "Mcp-Session-Id", v.rpc("initialize", hello).header.Get("Mcp-Session-Id"))
+	return c.rpc(method, params, "Mcp-Session-Id", c.rpc("initialize", hello).header.Get("Mcp-Session-Id"))
 }
 
-func (v visitor) rpc(method string, params object, headers ...string) reply {
-	v.Helper()
+func (c testClient) rpc(method string, params object, headers ...string) reply {
+	c.Helper()
 	message := must(json.Marshal(object{"jsonrpc": "2.0", "id": 1, "method": method, "params": params}))
-	return v.do(v.request(http.MethodPost, "/mcp", bytes.NewReader(message), append(headers, "Content-Type", "application/json")...))
+	return c.do(c.request(http.MethodPost, "/mcp", bytes.NewReader(message), append(headers, "Content-Type", "application/json")...))
 }
 
 // run is a session, which its owner drives as an honest agent would.
 type run struct {
-	visitor
+	testClient
 	*view.View
 	tokens []string
 }
 
-func (v visitor) start(workflow, goal string) *run {
-	v.Helper()
-	r := &run{visitor: v}
-	return r.after(v.service.StartSession(v.Context(), session.Request{Caller: v.caller}, session.Starting{WorkflowID: workflow, Goal: goal}))
+func (c testClient) start(workflow, goal string) *run {
+	c.Helper()
+	r := &run{testClient: c}
+	return r.update(c.service.StartSession(c.Context(), session.Request{Caller: c.caller}, session.Starting{WorkflowID: workflow, Goal: goal}))
 }
 
 func (r *run) call() session.Request { return session.Request{Caller: r.caller, Session: r.Session} }
 
-func (r *run) after(reply session.Reply) *run {
+// update checks that a call succeeded, and keeps its view and trace token.
+func (r *run) update(reply session.Reply) *run {
 	r.Helper()
 	r.check(reply.Err())
 	r.View = reply.Result.(*view.View)
@@ -229,9 +240,9 @@ func (r *run) after(reply session.Reply) *run {
 	return r
 }
 
-func (r *run) look() *run {
+func (r *run) refresh() *run {
 	r.Helper()
-	return r.after(r.service.GetActivity(r.Context(), r.call(), false, ""))
+	return r.update(r.service.GetActivity(r.Context(), r.call(), false, ""))
 }
 
 func (r *run) report(outputs engine.Attrs) session.Report {
@@ -244,13 +255,13 @@ func (r *run) report(outputs engine.Attrs) session.Report {
 
 func (r *run) complete(outputs engine.Attrs) *run {
 	r.Helper()
-	return r.after(r.service.NextActivity(r.Context(), r.call(), r.report(outputs)))
+	return r.update(r.service.NextActivity(r.Context(), r.call(), r.report(outputs)))
 }
 
-// asking is a session of the workflow "review" that waits at its checkpoint.
-func (v visitor) asking(goal string) *run {
-	v.Helper()
-	return v.start("review", goal).complete(summary("One edit."))
+// startAtCheckpoint starts the workflow "review", and takes it to its checkpoint.
+func (c testClient) startAtCheckpoint(goal string) *run {
+	c.Helper()
+	return c.start("review", goal).complete(summary("One edit."))
 }
 
 func (r *run) path(rest string) string { return "/sessions/" + r.Session + rest }
@@ -267,7 +278,7 @@ func (r *run) tamper(text string) {
 	r.check(os.WriteFile(file, bytes.Replace(must(os.ReadFile(file)), []byte(text), []byte(text+"!"), 1), 0o600))
 }
 
-// oneTask is a workflow in YAML whose only activity says so.
+// oneTask returns a workflow in YAML with one activity that has these instructions.
 func oneTask(id, instructions string) string {
 	return fmt.Sprintf("id: %s\nactivities:\n  - {id: work, do: %q}\n", id, instructions)
 }

@@ -23,34 +23,34 @@ import (
 )
 
 const (
-	// mostRead is how much of an oversized body is read, in order to refuse the call under its own id.
-	mostRead        = 128 << 20
-	idleMCP         = 12 * time.Hour
-	headerPatience  = 10 * time.Second
-	shutdownGrace   = 10 * time.Second
-	replyGrace      = 2 * time.Second
-	mostHeaderBytes = 64 << 10
+	// maxReadBytes is how much of an oversized body is read, so that the call can be refused under its own id.
+	maxReadBytes      = 128 << 20
+	mcpIdleTimeout    = 12 * time.Hour
+	readHeaderTimeout = 10 * time.Second
+	shutdownGrace     = 10 * time.Second
+	replyGrace        = 2 * time.Second
+	maxHeaderBytes    = 64 << 10
 )
 
-// DefaultRateLimit is the [HTTPOptions.RateLimit] of the command line.
+// DefaultRateLimit is the command line's default for [HTTPOptions.RateLimit].
 const DefaultRateLimit = 200
 
 // HTTPOptions configure [Server.ServeOn].
 type HTTPOptions struct {
-	// NoAuth opens /mcp without a token. It works on loopback alone.
+	// NoAuth serves /mcp without a token. It works only on loopback.
 	NoAuth bool
-	// NoRemote turns away `lockstep serve --remote`, so that all evidence is what this server saw itself.
+	// NoRemote refuses `lockstep serve --remote`, so that all evidence is what this server saw itself.
 	NoRemote bool
-	// Hosts are names that the server answers to, beside loopback's: a proxy's, say.
-	// On any other address it answers to every name unless some are given.
+	// Hosts are the names that the server answers to in addition to loopback's, such as a proxy's. On an address other than
+	// loopback, the server answers to every name if Hosts is empty.
 	Hosts []string
 	// CertFile and KeyFile, in PEM, turn TLS on.
 	CertFile, KeyFile string
-	// RateLimit is how many requests a second one caller may send to the gateway and the console; 0 for any number.
+	// RateLimit is how many requests a second one caller may send to the gateway and the console; 0 means no limit.
 	RateLimit float64
 }
 
-// Listen opens an address. One with no host, such as ":8080" or "8080", is on loopback.
+// Listen opens an address. An address with no host, such as ":8080" or "8080", is on loopback.
 func Listen(address string, options HTTPOptions) (net.Listener, error) {
 	if !strings.Contains(address, ":") {
 		address = ":" + address
@@ -59,7 +59,7 @@ func Listen(address string, options HTTPOptions) (net.Listener, error) {
 		address = "127.0.0.1" + address
 	}
 	if options.NoAuth && !guard.IsLoopback(address) {
-		return nil, openToAll(address)
+		return nil, noAuthError(address)
 	}
 	if _, err := options.tlsConfig(); err != nil {
 		return nil, err
@@ -71,7 +71,7 @@ func Listen(address string, options HTTPOptions) (net.Listener, error) {
 	return listener, nil
 }
 
-func openToAll(address string) error {
+func noAuthError(address string) error {
 	return fmt.Errorf("--no-auth works only on loopback, and %s is not; leave it out, and run `lockstep token create --role agent`", address)
 }
 
@@ -80,35 +80,36 @@ func (s *Server) ServeOn(ctx context.Context, listener net.Listener, options HTT
 	defer listener.Close()
 	loopback := guard.IsLoopback(listener.Addr().String())
 	if options.NoAuth && !loopback {
-		return openToAll(listener.Addr().String())
+		return noAuthError(listener.Addr().String())
 	}
-	secure, err := options.tlsConfig()
+	tlsConfig, err := options.tlsConfig()
 	if err != nil {
 		return err
 	}
-	open := new(connections)
-	streamable := mcpserver.NewStreamableHTTPServer(s.mcp, mcpserver.WithSessionIdManagerResolver(open), mcpserver.WithSessionIdleTTL(idleMCP),
-		mcpserver.WithMaxRequestBodyBytes(mostRead), mcpserver.WithDisableLocalhostProtection(true), // guard.SameSite does that for every route
+	mcpConnections := new(connections)
+	streamable := mcpserver.NewStreamableHTTPServer(s.mcp, mcpserver.WithSessionIdManagerResolver(mcpConnections), mcpserver.WithSessionIdleTTL(mcpIdleTimeout),
+		mcpserver.WithMaxRequestBodyBytes(maxReadBytes), mcpserver.WithDisableLocalhostProtection(true), // guard.SameSite protects every route
 		mcpserver.WithStreamableHTTPLogger(slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))))
 	mux := http.NewServeMux()
-	for pattern, handler := range s.routes(lingering(ctx, open.checked(bounded(streamable))), options) {
+	mcpHandler := withReplyGrace(ctx, mcpConnections.requireOwner(limitBody(streamable)))
+	for pattern, handler := range s.routes(mcpHandler, options) {
 		mux.Handle(pattern, handler)
 	}
-	preparing, stopPreparing := context.WithCancel(ctx)
+	prepareCtx, stopPreparing := context.WithCancel(ctx)
 	var prepared sync.WaitGroup
-	prepared.Go(func() { console.Prepare(preparing, s.service) })
+	prepared.Go(func() { console.Prepare(prepareCtx, s.service) })
 	defer prepared.Wait()
 	defer stopPreparing()
 
-	// Streams and waits end with ctx; a call that is being committed does not heed it.
-	web := &http.Server{Handler: guard.SameSite(mux, loopback, options.Hosts), ReadHeaderTimeout: headerPatience, IdleTimeout: 5 * time.Minute,
-		BaseContext: func(net.Listener) context.Context { return ctx }, MaxHeaderBytes: mostHeaderBytes, TLSConfig: secure}
+	// Streams and waits end with ctx. A call that is being committed ignores it.
+	httpServer := &http.Server{Handler: guard.SameSite(mux, loopback, options.Hosts), ReadHeaderTimeout: readHeaderTimeout, IdleTimeout: 5 * time.Minute,
+		BaseContext: func(net.Listener) context.Context { return ctx }, MaxHeaderBytes: maxHeaderBytes, TLSConfig: tlsConfig}
 	failed := make(chan error, 1)
 	go func() {
-		if secure != nil {
-			failed <- web.ServeTLS(listener, "", "")
+		if tlsConfig != nil {
+			failed <- httpServer.ServeTLS(listener, "", "")
 		} else {
-			failed <- web.Serve(listener)
+			failed <- httpServer.Serve(listener)
 		}
 	}()
 	select {
@@ -116,18 +117,18 @@ func (s *Server) ServeOn(ctx context.Context, listener net.Listener, options HTT
 		return err
 	case <-ctx.Done():
 	}
-	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownGrace)
+	shutdownCtx, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownGrace)
 	defer cancel()
-	_ = streamable.Shutdown(grace)
-	if web.Shutdown(grace) != nil {
-		return web.Close()
+	_ = streamable.Shutdown(shutdownCtx)
+	if err := httpServer.Shutdown(shutdownCtx); err != nil {
+		return httpServer.Close()
 	}
 	return nil
 }
 
-// lingering gives a call a moment to reply after the server is told to stop. Once a
-// call's context has ended, the library drops its reply, and sends an empty success.
-func lingering(serving context.Context, next http.Handler) http.Handler {
+// withReplyGrace gives a call a moment to reply after the server is told to stop. Without it, mcp-go would drop the reply of
+// a call whose context has ended, and send an empty success.
+func withReplyGrace(serverCtx context.Context, next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Method != http.MethodPost {
 			next.ServeHTTP(w, r)
@@ -135,13 +136,14 @@ func lingering(serving context.Context, next http.Handler) http.Handler {
 		}
 		ctx, cancel := context.WithCancel(context.WithoutCancel(r.Context()))
 		defer cancel()
-		defer context.AfterFunc(r.Context(), func() {
-			if serving.Err() == nil { // the client has left
+		stop := context.AfterFunc(r.Context(), func() {
+			if serverCtx.Err() == nil { // The client has disconnected.
 				cancel()
 			} else {
 				time.AfterFunc(replyGrace, cancel)
 			}
-		})()
+		})
+		defer stop()
 		next.ServeHTTP(w, r.WithContext(ctx))
 		if ctx.Err() != nil && w.Header().Get("Content-Type") == "" {
 			guard.Refuse(w, enforcement.Unavailable.Refuse("The server is stopping. Retry the same call in a moment; a handle is never spent twice."))
@@ -149,21 +151,24 @@ func lingering(serving context.Context, next http.Handler) http.Handler {
 	})
 }
 
-// bounded holds a body to the size of a call.
-func bounded(next http.Handler) http.Handler {
+// limitBody refuses a POST whose body is too large, and trims oversized arguments from any other.
+func limitBody(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.Method == http.MethodPost {
-			message, err := frame.Message(http.MaxBytesReader(w, r.Body, mostRead))
-			if _, tooLong := errors.AsType[*http.MaxBytesError](err); tooLong || errors.Is(err, frame.ErrTooLarge) {
-				guard.Refuse(w, enforcement.LimitExceeded.Refuse("A call has at most %d MiB. Send less.", frame.MaxCallBytes>>20))
-				return
-			} else if err != nil {
-				guard.Refuse(w, enforcement.InvalidArgument.Refuse("The request was cut short. Send it again."))
-				return
-			}
-			r.Body = io.NopCloser(bytes.NewReader(message))
-			r.ContentLength = int64(len(message))
+		if r.Method != http.MethodPost {
+			next.ServeHTTP(w, r)
+			return
 		}
+		message, err := frame.Message(http.MaxBytesReader(w, r.Body, maxReadBytes))
+		if _, tooLong := errors.AsType[*http.MaxBytesError](err); tooLong || errors.Is(err, frame.ErrTooLarge) {
+			guard.Refuse(w, enforcement.LimitExceeded.Refuse("A call has at most %d MiB. Send less.", frame.MaxCallBytes>>20))
+			return
+		}
+		if err != nil {
+			guard.Refuse(w, enforcement.InvalidArgument.Refuse("The request was cut short. Send it again."))
+			return
+		}
+		r.Body = io.NopCloser(bytes.NewReader(message))
+		r.ContentLength = int64(len(message))
 		next.ServeHTTP(w, r)
 	})
 }

@@ -22,14 +22,17 @@ import (
 	"github.com/lockstep/lockstep/server/relay"
 )
 
-// certify writes a new certificate for loopback, and returns the transport of a client that trusts it alone.
-func certify(t *testing.T, certFile, keyFile string) *http.Transport {
+// writeCertificate writes a new certificate for loopback, and returns the transport of a client that trusts it alone.
+func writeCertificate(t *testing.T, certFile, keyFile string) *http.Transport {
 	public, private, _ := ed25519.GenerateKey(rand.Reader)
 	template := &x509.Certificate{SerialNumber: big.NewInt(1), NotAfter: time.Now().Add(time.Hour), IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}}
 	der := must(x509.CreateCertificate(rand.Reader, template, template, public, private))
 	for file, block := range map[string]*pem.Block{certFile: {Type: "CERTIFICATE", Bytes: der}, keyFile: {Type: "PRIVATE KEY", Bytes: must(x509.MarshalPKCS8PrivateKey(private))}} {
-		if err := os.WriteFile(file+".new", pem.EncodeToMemory(block), 0o600); err != nil || os.Rename(file+".new", file) != nil {
-			t.Fatalf("cannot write %s: %v", file, err)
+		if err := os.WriteFile(file+".new", pem.EncodeToMemory(block), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if err := os.Rename(file+".new", file); err != nil {
+			t.Fatal(err)
 		}
 	}
 	trusted := x509.NewCertPool()
@@ -39,14 +42,14 @@ func certify(t *testing.T, certFile, keyFile string) *http.Transport {
 
 func TestTLSIsServedAndARenewalNeedsNoRestart(t *testing.T) {
 	folder := t.TempDir()
-	web := server.HTTPOptions{CertFile: filepath.Join(folder, "cert.pem"), KeyFile: filepath.Join(folder, "key.pem")}
-	first := certify(t, web.CertFile, web.KeyFile)
-	s := newSiteWith(t, web)
+	httpOptions := server.HTTPOptions{CertFile: filepath.Join(folder, "cert.pem"), KeyFile: filepath.Join(folder, "key.pem")}
+	first := writeCertificate(t, httpOptions.CertFile, httpOptions.KeyFile)
+	s := newTestServerWith(t, httpOptions)
 	s.auditor.do(s.auditor.request(http.MethodGet, "/healthz", nil)).want(400, "HTTPS")
 
 	s.origin = strings.Replace(s.origin, "http:", "https:", 1)
 	s.client.Transport = first
-	r := s.agent.asking("")
+	r := s.agent.startAtCheckpoint("")
 	s.auditor.follow(r).wantRows(r.rows())
 	s.agent.mcp("tools/list", nil).want(200, "next_activity")
 	if _, signedIn := s.auditor.signIn(); !strings.Contains(signedIn.header.Get("Set-Cookie"), "Secure") {
@@ -54,21 +57,21 @@ func TestTLSIsServedAndARenewalNeedsNoRestart(t *testing.T) {
 	}
 
 	spare := filepath.Join(folder, "spare.pem")
-	renewed := certify(t, web.CertFile, spare)
+	renewed := writeCertificate(t, httpOptions.CertFile, spare)
 	s.auditor.api("GET /caller", nil).want(200) // half renewed
-	s.check(os.Rename(spare, web.KeyFile))
+	s.check(os.Rename(spare, httpOptions.KeyFile))
 	s.client.Transport = renewed
 	s.auditor.api("GET /caller", nil).want(200)
 
-	for says, bad := range map[string]server.HTTPOptions{"go together": {CertFile: web.CertFile}, "must be PEM": {CertFile: web.KeyFile, KeyFile: web.CertFile}} {
-		if _, err := server.Listen(":0", bad); err == nil || !strings.Contains(err.Error(), says) {
+	for wantText, bad := range map[string]server.HTTPOptions{"go together": {CertFile: httpOptions.CertFile}, "must be PEM": {CertFile: httpOptions.KeyFile, KeyFile: httpOptions.CertFile}} {
+		if _, err := server.Listen(":0", bad); err == nil || !strings.Contains(err.Error(), wantText) {
 			t.Errorf("%+v: %v", bad, err)
 		}
 	}
 }
 
 func TestOversizedHeadersAndRemoteCallsAreRefused(t *testing.T) {
-	s := newSite(t)
+	s := newTestServer(t)
 	s.do(s.agent.request(http.MethodGet, "/healthz", nil, "X-Padding", strings.Repeat("x", 70<<10))).want(431)
 	call := strings.NewReader(strings.Repeat(" ", 32<<20) + "{}")
 	if got := s.do(s.agent.request(http.MethodPost, relay.Prefix+"/call", call, "Content-Type", "application/json")); !strings.Contains(got.body, "at most 32 MiB") {
@@ -76,10 +79,10 @@ func TestOversizedHeadersAndRemoteCallsAreRefused(t *testing.T) {
 	}
 }
 
-func TestEachCallerHasARateOfTheirOwn(t *testing.T) {
+func TestEachCallerHasTheirOwnRateLimit(t *testing.T) {
 	const burst = 5
-	s := newSiteWith(t, server.HTTPOptions{RateLimit: 0.001})
-	for caller, status := range map[visitor]int{s.agent: 200, s.auditor: 200, s.nobody(): 401} {
+	s := newTestServerWith(t, server.HTTPOptions{RateLimit: 0.001})
+	for caller, status := range map[testClient]int{s.agent: 200, s.auditor: 200, s.anonymous(): 401} {
 		for range burst {
 			caller.api("GET /caller", nil).want(status)
 		}
@@ -90,13 +93,13 @@ func TestEachCallerHasARateOfTheirOwn(t *testing.T) {
 		caller.open("/healthz").want(200)
 	}
 	s.agent.mcp("tools/list", nil).want(200)
-	_, guess := visitor{site: s, token: "lst_guess"}.signIn()
+	_, guess := testClient{testServer: s, token: "lst_guess"}.signIn()
 	guess.want(429)
 }
 
 func TestShuttingDownFinishesTheCallsThatHaveBegun(t *testing.T) {
-	s := newSite(t)
-	r := s.agent.asking("")
+	s := newTestServer(t)
+	r := s.agent.startAtCheckpoint("")
 	rows := s.auditor.follow(r)
 	rows.wantRows(r.rows())
 

@@ -34,8 +34,8 @@ var documentedRoutes = sync.OnceValue(func() *http.ServeMux {
 	return mux
 })
 
-// holdToDocument checks that a reply is as the document says, and that the document admits a request that went through.
-func holdToDocument(request *http.Request, sent any, got reply) {
+// checkAgainstOpenAPI checks that a reply matches the document, and that the document allows a request that succeeded.
+func checkAgainstOpenAPI(request *http.Request, sent any, got reply) {
 	got.Helper()
 	_, pattern := documentedRoutes().Handler(request)
 	operation := operations()[strings.Replace(pattern, gateway.Prefix, "", 1)]
@@ -45,7 +45,7 @@ func holdToDocument(request *http.Request, sent any, got reply) {
 		}
 		return
 	}
-	fits := func(what string, content openapi3.Content, mediaType, text string) {
+	checkSchema := func(what string, content openapi3.Content, mediaType, text string) {
 		got.Helper()
 		var value any = text
 		if mediaType == "application/json" {
@@ -65,7 +65,7 @@ func holdToDocument(request *http.Request, sent any, got reply) {
 		got.Errorf("%s: the document has no status %d", pattern, got.status)
 		return
 	}
-	fits("reply", response.Value.Content, got.header.Get("Content-Type"), got.body)
+	checkSchema("reply", response.Value.Content, got.header.Get("Content-Type"), got.body)
 	if got.status >= 400 {
 		return
 	}
@@ -75,20 +75,21 @@ func holdToDocument(request *http.Request, sent any, got reply) {
 		}
 	}
 	if body, isObject := sent.(object); isObject {
-		fits("request", operation.RequestBody.Value.Content, "application/json", string(must(json.Marshal(body))))
+		checkSchema("request", operation.RequestBody.Value.Content, "application/json", string(must(json.Marshal(body))))
 	}
 }
 
 func wantSame(t *testing.T, what string, got, want []string) {
 	t.Helper()
-	got, want = slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(want))
+	got = slices.Sorted(slices.Values(got))
+	want = slices.Sorted(slices.Values(want))
 	if !slices.Equal(got, want) {
 		t.Errorf("%s:\n got %q\nwant %q", what, got, want)
 	}
 }
 
 func TestTheServedDocumentIsValidAndHasJustTheRoutes(t *testing.T) {
-	served := must(openapi3.NewLoader().LoadFromData([]byte(newSite(t).auditor.api("GET /openapi.json", nil).want(200).body)))
+	served := must(openapi3.NewLoader().LoadFromData([]byte(newTestServer(t).auditor.api("GET /openapi.json", nil).want(200).body)))
 	if err := served.Validate(t.Context()); err != nil {
 		t.Error(err)
 	}

@@ -15,7 +15,7 @@ import (
 
 func TestSnapshotOfRoutes(t *testing.T) {
 	t.Parallel()
-	s := newSite(t)
+	s := newTestServer(t)
 	var text strings.Builder
 	list := func(title, prefix string, routes []string) {
 		text.WriteString(title + "\n")

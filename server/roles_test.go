@@ -16,7 +16,7 @@ import (
 	"github.com/lockstep/lockstep/workflows/engine"
 )
 
-// Who may do a thing. The agent owns the session in question; the stranger is another agent.
+// These list the callers who may do something. The agent owns the session in question; the stranger is another agent.
 const (
 	everyone  = "agent stranger approver auditor admin"
 	readers   = "agent approver auditor admin"
@@ -97,15 +97,15 @@ var toolAccess = map[string]access{
 	"end_session":        {drivers, object{"reason": "Not needed."}},
 }
 
-// forEachCaller tries one thing as each role and with no good token, each time on a new session. The try returns an HTTP status, and the reply.
-func forEachCaller(t *testing.T, who string, try func(visitor, *run) (int, reply)) {
-	forEachCallerOn(t, who, anyWork, try)
+// forEachCaller calls try as each role and with invalid tokens, each time on a new session. Try returns an HTTP status, and the reply.
+func forEachCaller(t *testing.T, who string, try func(testClient, *run) (int, reply)) {
+	forEachCallerOn(t, who, openSession, try)
 }
 
-func anyWork(s *site, goal string) *run { return s.agent.start("everything", goal) }
+func openSession(s *testServer, goal string) *run { return s.agent.start("everything", goal) }
 
-// endedCase is a session that can be reactivated or closed.
-func endedCase(s *site, goal string) *run {
+// endedCase returns a session that can be reactivated or closed.
+func endedCase(s *testServer, goal string) *run {
 	s.admin.api("POST /models?name=c.cmmn", `<definitions xmlns="http://www.omg.org/spec/CMMN/20151109/MODEL"><case id="c"><casePlanModel id="plan">
 		<planItem id="a" definitionRef="work"/><task id="work"/></casePlanModel></case></definitions>`)
 	s.admin.api("POST /models/c/activate", object{"version": 1}).want(200)
@@ -114,30 +114,30 @@ func endedCase(s *site, goal string) *run {
 	return r
 }
 
-func sessionFor(route string) func(s *site, goal string) *run {
+func sessionFor(route string) func(s *testServer, goal string) *run {
 	if strings.HasSuffix(route, "/reactivate") || strings.HasSuffix(route, "/close") {
 		return endedCase
 	}
-	return anyWork
+	return openSession
 }
 
-func forEachCallerOn(t *testing.T, who string, begin func(s *site, goal string) *run, try func(visitor, *run) (int, reply)) {
-	s := newSite(t)
+func forEachCallerOn(t *testing.T, who string, begin func(s *testServer, goal string) *run, try func(testClient, *run) (int, reply)) {
+	s := newTestServer(t)
 	for _, instructions := range []string{"First.", "Second."} {
 		s.admin.api("POST /models?name=m.yaml", oneTask("model", instructions)).want(201)
 	}
 	revoked := s.as(auth.Admin, "former")
 	revoked.revoke()
-	callers := map[string]visitor{"agent": s.agent, "stranger": s.as(auth.Agent, "bot"), "approver": s.approver, "auditor": s.auditor, "admin": s.admin,
-		"no token": s.nobody(), "a wrong token": {site: s, token: "lst_" + strings.Repeat("A", 26)}, "a revoked token": revoked}
+	callers := map[string]testClient{"agent": s.agent, "stranger": s.as(auth.Agent, "bot"), "approver": s.approver, "auditor": s.auditor, "admin": s.admin,
+		"no token": s.anonymous(), "a wrong token": {testServer: s, token: "lst_" + strings.Repeat("A", 26)}, "a revoked token": revoked}
 	for name, caller := range callers {
 		s.admin.api("POST /models/model/activate", object{"version": 1}).want(200)
 		const goal = "A-private-goal"
 		r := begin(s, goal)
-		world := func() []any {
+		observableState := func() []any {
 			return []any{len(r.rows(engine.StateTransition, engine.CommandDispatched)), s.admin.api("GET /models", nil).body, s.admin.list("sessions", "")}
 		}
-		before := world()
+		before := observableState()
 		status, got := try(caller, r)
 		switch known := !strings.Contains(name, "token"); {
 		case slices.Contains(strings.Fields(who), name):
@@ -146,7 +146,7 @@ func forEachCallerOn(t *testing.T, who string, begin func(s *site, goal string) 
 			}
 		case known && status != http.StatusForbidden, !known && status != http.StatusUnauthorized:
 			t.Errorf("%s gets %d: %.600s", name, status, got.body)
-		case !reflect.DeepEqual(before, world()):
+		case !reflect.DeepEqual(before, observableState()):
 			t.Errorf("%s is refused, and yet something changed", name)
 		}
 		if !slices.Contains(strings.Fields(readers), name) {
@@ -155,7 +155,7 @@ func forEachCallerOn(t *testing.T, who string, begin func(s *site, goal string) 
 	}
 }
 
-func fill(route string, r *run) string {
+func fillRoute(route string, r *run) string {
 	return strings.NewReplacer("{session}", r.Session, "{id}", "model", "{version}", "1", "{checkpoint}", "sign", "{$}", "").Replace(route)
 }
 
@@ -164,10 +164,10 @@ func TestEveryRouteWithEveryRoleAndWithNone(t *testing.T) {
 	for route, access := range gatewayAccess {
 		t.Run(route, func(t *testing.T) {
 			t.Parallel()
-			forEachCallerOn(t, access.who, sessionFor(route), func(v visitor, r *run) (int, reply) {
-				if strings.HasSuffix(route, "/stream") && slices.Contains(strings.Fields(readers), string(v.caller.Role)) {
-					response, err := v.client.Do(v.request(http.MethodGet, gateway.Prefix+r.path("/stream"), nil))
-					v.check(err)
+			forEachCallerOn(t, access.who, sessionFor(route), func(c testClient, r *run) (int, reply) {
+				if strings.HasSuffix(route, "/stream") && slices.Contains(strings.Fields(readers), string(c.caller.Role)) {
+					response, err := c.client.Do(c.request(http.MethodGet, gateway.Prefix+r.path("/stream"), nil))
+					c.check(err)
 					defer response.Body.Close()
 					return response.StatusCode, reply{TB: t}
 				}
@@ -175,7 +175,7 @@ func TestEveryRouteWithEveryRoleAndWithNone(t *testing.T) {
 				if access.body != nil {
 					body = access.body
 				}
-				got := v.api(fill(route, r), body)
+				got := c.api(fillRoute(route, r), body)
 				return got.status, got
 			})
 		})
@@ -187,18 +187,18 @@ func TestEveryPageWithEveryRoleAndWithNone(t *testing.T) {
 	for route, who := range consoleAccess {
 		t.Run(route, func(t *testing.T) {
 			t.Parallel()
-			forEachCallerOn(t, who, sessionFor(route), func(v visitor, r *run) (int, reply) {
-				if v.token != "" {
-					v, _ = v.signIn()
+			forEachCallerOn(t, who, sessionFor(route), func(c testClient, r *run) (int, reply) {
+				if c.token != "" {
+					c, _ = c.signIn()
 				}
-				method, path, _ := strings.Cut(fill(route, r), " ")
-				got := v.open(path)
+				method, path, _ := strings.Cut(fillRoute(route, r), " ")
+				got := c.open(path)
 				if method == http.MethodPost {
 					form := url.Values{"checkpoint": {"sign"}, "option": {"sign"}, "version": {"2"}, "comment": {"Fine."}, "tokens": r.tokens}
 					if strings.HasSuffix(path, "/answer") {
 						form.Set("visit", strconv.FormatInt(r.visit(), 10))
 					}
-					got = v.submit(path, form)
+					got = c.submit(path, form)
 				}
 				return got.status, got
 			})
@@ -208,35 +208,35 @@ func TestEveryPageWithEveryRoleAndWithNone(t *testing.T) {
 
 func TestOnlyTheHealthRoutesNeedNoToken(t *testing.T) {
 	for _, path := range []string{"/metrics", "/assets/style.css", "/assets/live.js"} {
-		forEachCaller(t, everyone, func(v visitor, _ *run) (int, reply) {
-			got := v.open(path)
+		forEachCaller(t, everyone, func(c testClient, _ *run) (int, reply) {
+			got := c.open(path)
 			return got.status, got
 		})
 	}
-	nobody := newSite(t).nobody()
-	nobody.open("/healthz").want(200)
-	nobody.open("/readyz").want(200)
-	nobody.open("/any/other").want(401)
+	anonymous := newTestServer(t).anonymous()
+	anonymous.open("/healthz").want(200)
+	anonymous.open("/readyz").want(200)
+	anonymous.open("/any/other").want(401)
 }
 
 func TestEveryToolWithEveryRoleAndWithNone(t *testing.T) {
 	var tools []string
 	for _, tool := range decode[struct {
 		Result struct{ Tools []struct{ Name string } }
-	}](newSite(t).agent.mcp("tools/list", nil)).Result.Tools {
+	}](newTestServer(t).agent.mcp("tools/list", nil)).Result.Tools {
 		tools = append(tools, tool.Name)
 	}
 	wantSame(t, "the tools tried", slices.Collect(maps.Keys(toolAccess)), tools)
 	for tool, access := range toolAccess {
 		t.Run(tool, func(t *testing.T) {
 			t.Parallel()
-			forEachCaller(t, access.who, func(v visitor, r *run) (int, reply) {
+			forEachCaller(t, access.who, func(c testClient, r *run) (int, reply) {
 				arguments := object{"session_index": r.Session, "activity_handle": r.Activities[0].Handle}
 				maps.Copy(arguments, access.body)
 				if tool == "respond_checkpoint" {
-					arguments["checkpoint_handle"] = r.after(r.service.PresentCheckpoint(t.Context(), r.call(), "sign")).Checkpoint.Handle
+					arguments["checkpoint_handle"] = r.update(r.service.PresentCheckpoint(t.Context(), r.call(), "sign")).Checkpoint.Handle
 				}
-				got := v.mcp("tools/call", object{"name": tool, "arguments": arguments})
+				got := c.mcp("tools/call", object{"name": tool, "arguments": arguments})
 				switch {
 				case got.status != http.StatusOK:
 					return got.status, got
@@ -252,8 +252,8 @@ func TestEveryToolWithEveryRoleAndWithNone(t *testing.T) {
 }
 
 func TestAnAgentLearnsNothingOfAnothersSessions(t *testing.T) {
-	s := newSite(t)
-	r := s.agent.asking("Private")
+	s := newTestServer(t)
+	r := s.agent.startAtCheckpoint("Private")
 	stranger := s.as(auth.Agent, "bot")
 	s.agent.api("GET /sessions", nil).want(200, r.Session)
 	s.agent.api("GET /checkpoints", nil).want(200, r.Session, `"answerable":false`)
@@ -266,11 +266,11 @@ func TestAnAgentLearnsNothingOfAnothersSessions(t *testing.T) {
 }
 
 func TestOnlyTheNamedApproverGivesAnIdentifiedAnswer(t *testing.T) {
-	s := newSite(t)
+	s := newTestServer(t)
 	r := s.agent.start("release", "")
 	answer := "POST " + r.path("/checkpoints/sign-off")
 	done := object{"option_id": "done"}
-	for _, other := range []visitor{s.admin, s.as(auth.Admin, "lead"), s.as(auth.Approver, "intern")} {
+	for _, other := range []testClient{s.admin, s.as(auth.Admin, "lead"), s.as(auth.Approver, "intern")} {
 		other.api("GET /checkpoints", nil).want(200, `"answerable":false`)
 		other.api(answer, done).want(403, "ASSURANCE_REQUIRED")
 	}

@@ -14,21 +14,21 @@ import (
 	"github.com/lockstep/lockstep/server/tools"
 )
 
-// routes gives the handler of each pattern. calls is that of MCP.
-func (s *Server) routes(calls http.Handler, options HTTPOptions) map[string]http.Handler {
+// routes returns the handler of each top-level pattern.
+func (s *Server) routes(mcpHandler http.Handler, options HTTPOptions) map[string]http.Handler {
 	door := guard.New(s.service, options.RateLimit)
-	stranger := door.Limit(http.HandlerFunc(guard.Unknown))
+	unauthenticated := door.Limit(http.HandlerFunc(guard.RefuseUnauthenticated))
 	if options.NoAuth {
-		stranger = calls
+		unauthenticated = mcpHandler
 	}
 	pages := http.NewServeMux()
 	modeller.Serve(pages)
 	return map[string]http.Handler{
-		"GET /healthz": http.HandlerFunc(healthy),
-		"GET /readyz":  http.HandlerFunc(s.ready),
+		"GET /healthz": http.HandlerFunc(serveHealth),
+		"GET /readyz":  http.HandlerFunc(s.serveReadiness),
 		"GET /metrics": door.Require(s.metrics()),
-		// MCP clients do not retry a call that is turned away, so a known caller's rate is not limited here.
-		"/mcp":               door.Admit(asCaller(calls), stranger),
+		// MCP clients do not retry a call that is rate-limited, so known callers have no limit here.
+		"/mcp":               door.Authenticate(withCaller(mcpHandler), unauthenticated),
 		gateway.Prefix + "/": s.traced(gateway.Routes(), gateway.Prefix, gateway.New(s.service, door)),
 		relay.Prefix + "/":   s.traced(relay.Routes(), relay.Prefix, relay.New(s.service, door, !options.NoRemote)),
 		"/.well-known/":      http.NotFoundHandler(), // where a client looks for OAuth, after a 401
@@ -36,18 +36,18 @@ func (s *Server) routes(calls http.Handler, options HTTPOptions) map[string]http
 	}
 }
 
-func healthy(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") }
+func serveHealth(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") }
 
-func (s *Server) ready(w http.ResponseWriter, r *http.Request) {
+func (s *Server) serveReadiness(w http.ResponseWriter, r *http.Request) {
 	if refusal, ok := errors.AsType[*enforcement.Refusal](s.service.Ready(r.Context())); ok {
 		guard.Refuse(w, refusal)
 		return
 	}
-	healthy(w, r)
+	serveHealth(w, r)
 }
 
-// asCaller tells the tools who calls.
-func asCaller(next http.Handler) http.Handler {
+// withCaller passes the authenticated caller on to the tools.
+func withCaller(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		next.ServeHTTP(w, r.WithContext(tools.WithCaller(r.Context(), guard.Scope(r).Caller())))
 	})

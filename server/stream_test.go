@@ -18,18 +18,18 @@ type stream struct {
 	close func() error
 }
 
-func (v visitor) follow(r *run, headers ...string) stream {
-	v.Helper()
-	response, err := v.client.Do(v.request(http.MethodGet, gateway.Prefix+r.path("/stream"), nil, headers...))
-	v.check(err)
-	v.Cleanup(func() { _ = response.Body.Close() })
+func (c testClient) follow(r *run, headers ...string) stream {
+	c.Helper()
+	response, err := c.client.Do(c.request(http.MethodGet, gateway.Prefix+r.path("/stream"), nil, headers...))
+	c.check(err)
+	c.Cleanup(func() { _ = response.Body.Close() })
 	if response.StatusCode != http.StatusOK || response.Header.Get("Content-Type") != "text/event-stream" {
-		v.Fatalf("the stream began with %s, %v", response.Status, response.Header)
+		c.Fatalf("the stream began with %s, %v", response.Status, response.Header)
 	}
-	return stream{v.TB, bufio.NewScanner(response.Body), response.Body.Close}
+	return stream{c.TB, bufio.NewScanner(response.Body), response.Body.Close}
 }
 
-// next gives the fields of an event, or none once the stream has closed.
+// next returns the fields of an event, or none once the stream has closed.
 func (s stream) next() map[string]string {
 	event := map[string]string{}
 	for s.lines.Scan() {
@@ -58,23 +58,23 @@ func (s stream) wantLast(name, part string) {
 	}
 }
 
-func TestAStreamSendsEachRowOnceThoughAnotherServerWritesIt(t *testing.T) {
-	s := newSite(t)
-	r := s.agent.asking("Two\n\nparagraphs")
+func TestAStreamSendsEachRowOnceEvenIfAnotherServerWritesIt(t *testing.T) {
+	s := newTestServer(t)
+	r := s.agent.startAtCheckpoint("Two\n\nparagraphs")
 	before := r.rows()
-	whole := s.auditor.follow(r)
-	cut := s.auditor.follow(r)
-	whole.wantRows(before)
-	cut.wantRows(before[:3])
-	s.check(cut.close())
+	complete := s.auditor.follow(r)
+	interrupted := s.auditor.follow(r)
+	complete.wantRows(before)
+	interrupted.wantRows(before[:3])
+	s.check(interrupted.close())
 
 	s.serve(server.HTTPOptions{})
 	resumed := s.auditor.follow(r, "Last-Event-ID", "3")
 	s.approver.api("POST "+r.path("/checkpoints/confirm"), object{"option_id": "keep"}).want(200)
 	all := r.rows()
 	head := all[len(all)-1].Hash.String()
-	whole.wantRows(all[len(before):])
-	whole.wantLast("end", head)
+	complete.wantRows(all[len(before):])
+	complete.wantLast("end", head)
 	resumed.wantRows(all[3:])
 	resumed.wantLast("end", head)
 	s.auditor.api("GET "+r.path("/stream?cursor=2"), nil).want(200, "id: 3\n", "event: end").without("id: 2\n")
@@ -82,8 +82,8 @@ func TestAStreamSendsEachRowOnceThoughAnotherServerWritesIt(t *testing.T) {
 }
 
 func TestRevokingATokenEndsItsStreamsAndSignInsAtOnce(t *testing.T) {
-	s := newSite(t)
-	r := s.agent.asking("")
+	s := newTestServer(t)
+	r := s.agent.startAtCheckpoint("")
 	browser, _ := s.auditor.signIn()
 	browser.open("/").want(200)
 	rows := s.auditor.follow(r)
@@ -97,8 +97,8 @@ func TestRevokingATokenEndsItsStreamsAndSignInsAtOnce(t *testing.T) {
 }
 
 func TestOneCallersStreamsAreBounded(t *testing.T) {
-	s := newSite(t)
-	r := s.agent.asking("")
+	s := newTestServer(t)
+	r := s.agent.startAtCheckpoint("")
 	for range 64 {
 		s.auditor.follow(r)
 	}

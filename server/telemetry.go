@@ -16,7 +16,7 @@ func (s *Server) metrics() http.Handler {
 	return promhttp.HandlerFor(s.service.Telemetry().Metrics(), promhttp.HandlerOpts{})
 }
 
-// traced gives each request a span, which is named by its route and has no path, query or header.
+// traced gives each request a span. The span is named after the route, and holds no path, query or header.
 func (s *Server) traced(routes []string, prefix string, next http.Handler) http.Handler {
 	tracer := s.service.Telemetry().Tracer()
 	if tracer == nil {
@@ -28,7 +28,8 @@ func (s *Server) traced(routes []string, prefix string, next http.Handler) http.
 		method, path, _ := strings.Cut(route, " ")
 		name := method + " " + prefix + path
 		mux.HandleFunc(name, func(w http.ResponseWriter, r *http.Request) {
-			ctx, span := tracer.Start(propagation.TraceContext{}.Extract(r.Context(), propagation.HeaderCarrier(r.Header)), name,
+			parent := propagation.TraceContext{}.Extract(r.Context(), propagation.HeaderCarrier(r.Header))
+			ctx, span := tracer.Start(parent, name,
 				otel.WithSpanKind(otel.SpanKindServer), otel.WithAttributes(attribute.String("http.request.method", r.Method), attribute.String("http.route", prefix+path)))
 			defer span.End()
 			reply := &statusWriter{ResponseWriter: w, status: http.StatusOK}
@@ -43,6 +44,7 @@ func (s *Server) traced(routes []string, prefix string, next http.Handler) http.
 	return mux
 }
 
+// statusWriter records the status of a reply.
 type statusWriter struct {
 	http.ResponseWriter
 	status int

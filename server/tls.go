@@ -19,7 +19,7 @@ type certificate struct {
 	loaded *tls.Certificate
 }
 
-// tlsConfig is nil for options that ask for no TLS.
+// tlsConfig returns nil if the options do not ask for TLS.
 func (o HTTPOptions) tlsConfig() (*tls.Config, error) {
 	if o.CertFile == "" && o.KeyFile == "" {
 		return nil, nil
@@ -34,17 +34,21 @@ func (o HTTPOptions) tlsConfig() (*tls.Config, error) {
 	return &tls.Config{GetCertificate: c.get, MinVersion: tls.VersionTLS12}, nil
 }
 
-// get keeps the last good pair while a renewal has written only one of the files.
+// get returns the current certificate. It keeps the last good pair while a renewal has written only one of the files.
 func (c *certificate) get(*tls.ClientHelloInfo) (*tls.Certificate, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if stamps := [2]stamp.Stamp{stamp.Of(os.Stat(c.certFile)), stamp.Of(os.Stat(c.keyFile))}; c.loaded == nil || stamps != c.stamps {
-		if pair, err := tls.LoadX509KeyPair(c.certFile, c.keyFile); err == nil {
-			c.loaded = &pair
-			c.stamps = stamps
-		} else if c.loaded == nil {
-			return nil, err
-		}
+	stamps := [2]stamp.Stamp{stamp.Of(os.Stat(c.certFile)), stamp.Of(os.Stat(c.keyFile))}
+	if c.loaded != nil && stamps == c.stamps {
+		return c.loaded, nil
+	}
+	pair, err := tls.LoadX509KeyPair(c.certFile, c.keyFile)
+	if err != nil && c.loaded == nil {
+		return nil, err
+	}
+	if err == nil {
+		c.loaded = &pair
+		c.stamps = stamps
 	}
 	return c.loaded, nil
 }

@@ -31,10 +31,10 @@ const (
 	provesFix    = "{id: fix, do: Fix it., prove: fix}"
 )
 
-// calculator starts a session of these activities on a Go module with a bug in Add, and fixes that with a test.
-func calculator(t *testing.T, activities string) *run {
+// startCalculatorFix starts a session of these activities on a Go module with a bug in Add, and fixes that with a test.
+func startCalculatorFix(t *testing.T, activities string) *run {
 	t.Parallel()
-	s := newSite(t)
+	s := newTestServer(t)
 	s.write("go.mod", "module calc\n\ngo 1.22\n")
 	s.write("calc.go", calcSource)
 	s.write("calc_test.go", doubleTest)
@@ -48,7 +48,7 @@ func calculator(t *testing.T, activities string) *run {
 	return r
 }
 
-func (s *site) write(name, text string) {
+func (s *testServer) write(name, text string) {
 	path := filepath.Join(s.options.Workspace, name)
 	s.check(os.MkdirAll(filepath.Dir(path), 0o700))
 	s.check(os.WriteFile(path, []byte(text), 0o600))
@@ -77,21 +77,21 @@ func (r *run) skipAndExplain() *run {
 	report := r.report(nil)
 	refusal := r.submitWork(report).Refusal
 	if refusal == nil || refusal.Code != "FINDINGS_OPEN" {
-		r.Fatalf("the skipped test earns %v", refusal)
+		r.Fatalf("the skipped test got %v", refusal)
 	}
 	report.Reasons = []verdict.Reason{{FindingID: refusal.Findings[0].ID, Reason: agentsReason}}
-	return r.after(r.submitWork(report))
+	return r.update(r.submitWork(report))
 }
 
 // relay answers the open checkpoint as the agent.
 func (r *run) relay(option string) *run {
 	r.Helper()
-	r.after(r.service.PresentCheckpoint(r.Context(), r.call(), ""))
-	return r.after(r.service.RespondCheckpoint(r.Context(), r.call(), session.Response{Handle: r.Checkpoint.Handle, Option: option}))
+	r.update(r.service.PresentCheckpoint(r.Context(), r.call(), ""))
+	return r.update(r.service.RespondCheckpoint(r.Context(), r.call(), session.Response{Handle: r.Checkpoint.Handle, Option: option}))
 }
 
-// bothPagesSay looks at the session's page and at its report.
-func (r *run) bothPagesSay(parts ...string) (console, report reply) {
+// wantOnBothPages checks that the session's page and its report both contain the parts.
+func (r *run) wantOnBothPages(parts ...string) (console, report reply) {
 	r.Helper()
 	console = r.auditor.open(r.path(""))
 	report = r.auditor.open(r.path("/report"))
@@ -102,83 +102,83 @@ func (r *run) bothPagesSay(parts ...string) (console, report reply) {
 	return console, report
 }
 
-func (v visitor) remote(operation string, request relay.Request) reply {
-	v.Helper()
+func (c testClient) remote(operation string, request relay.Request) reply {
+	c.Helper()
 	request.From = new(remoterunner.Submission)
 	request.From.From = "laptop"
 	body := strings.NewReader(string(must(json.Marshal(request))))
-	return v.do(v.request(http.MethodPost, relay.Prefix+"/"+operation, body, "Content-Type", "application/json"))
+	return c.do(c.request(http.MethodPost, relay.Prefix+"/"+operation, body, "Content-Type", "application/json"))
 }
 
 func TestACleanChangeIsShownWithItsFilesAndProvingTests(t *testing.T) {
-	r := calculator(t, provesFix)
-	r.bothPagesSay("The change was not examined.")
+	r := startCalculatorFix(t, provesFix)
+	r.wantOnBothPages("The change was not examined.")
 	r.breakDouble()
 	r.submitWork(r.report(nil))
-	console, _ := r.bothPagesSay("The verdict is failed", "TEST_BROKEN", "blocks", "<b>Double(4)</b> = 12")
+	console, _ := r.wantOnBothPages("The verdict is failed", "TEST_BROKEN", "blocks", "<b>Double(4)</b> = 12")
 	console.want(200, "change bad unsettled")
 
 	r.write("calc.go", strings.Replace(calcSource, "a - b", "a + b", 1))
-	r.after(r.submitWork(r.report(nil)))
-	console, report := r.bothPagesSay("The verdict is clean.", "11 lines in 2 files", "add_test.go , calc.go", "2 passed", "TestAdd")
+	r.update(r.submitWork(r.report(nil)))
+	console, report := r.wantOnBothPages("The verdict is clean.", "11 lines in 2 files", "add_test.go , calc.go", "2 passed", "TestAdd")
 	console.want(200, "change good", "Matches")
 	report.want(200, "verdict good", "Completed, and its checks passed")
 	r.auditor.api("GET "+r.path(""), nil).want(200, `"verdict":"clean"`, `"paths":["add_test.go","calc.go"]`)
 }
 
 func TestAcceptingFindingsInTheConsoleWaivesThemAndCompletesTheActivity(t *testing.T) {
-	r := calculator(t, provesFix).skipAndExplain()
-	r.bothPagesSay("The verdict is review", "TEST_LOST at calc_test.go:5", agentsReason, "Lockstep's question on the findings")
+	r := startCalculatorFix(t, provesFix).skipAndExplain()
+	r.wantOnBothPages("The verdict is review", "TEST_LOST at calc_test.go:5", agentsReason, "Lockstep's question on the findings")
 	lead, _ := r.approver.signIn()
 	lead.open("/inbox").want(200, "Findings in the change", "\nThe agent&#39;s reason: ").without("<script>now")
 
 	form := url.Values{"checkpoint": {"findings"}, "visit": {strconv.FormatInt(r.visit(), 10)}, "option": {"accept"}, "comment": {"Triple is right."}}
 	lead.submit(r.path("/answer"), form).want(303)
-	_, report := r.bothPagesSay("completed", "The verdict is clean, with 1 finding waived.", "waived by lead (identified)", "Triple is right.")
+	_, report := r.wantOnBothPages("completed", "The verdict is clean, with 1 finding waived.", "waived by lead (identified)", "Triple is right.")
 	report.want(200, "Completed, with 1 finding waived").without("its checks passed", "agent&#39;s own question")
 }
 
 func TestAcceptingFindingsAtTheGatewayWaivesThemAndCompletesTheActivity(t *testing.T) {
-	r := calculator(t, provesFix).skipAndExplain()
+	r := startCalculatorFix(t, provesFix).skipAndExplain()
 	answer := "POST " + r.path("/checkpoints/findings")
 	r.approver.api("GET /checkpoints", nil).want(200, `"checkpoint_id":"findings"`, `"answerable":true`)
 	r.agent.api(answer, object{"option_id": "accept"}).want(403)
 	r.approver.api(answer, object{"option_id": "rework"}).want(200, `"status":"active"`, `"verdict":"review"`)
-	r.look().skipAndExplain()
+	r.refresh().skipAndExplain()
 	r.admin.api(answer, object{"option_id": "accept", "visit": r.visit()}).want(200, `"status":"completed"`, `"verdict":"clean"`, `"waiver":{"by":"deploy","assurance":"elicited"}`)
 	r.auditor.api("GET "+r.path("/replay"), nil).want(200, `"match":true`)
 }
 
 func TestFindingsStayOpenUntilSomeoneWithTheRightRoleWaivesThem(t *testing.T) {
-	r := calculator(t, provesFix).skipAndExplain().relay("accept")
-	console, report := r.bothPagesSay("The verdict is review", "only the agent says that it was accepted")
+	r := startCalculatorFix(t, provesFix).skipAndExplain().relay("accept")
+	console, report := r.wantOnBothPages("The verdict is review", "only the agent says that it was accepted")
 	console.want(200, `<span class="tag warn">completed</span>`, "lockstep waive "+r.Session)
 	report.want(200, "verdict warn", "Completed, but its change needs review").without("its checks passed")
 	r.auditor.open("/").want(200).without("tag good")
 
 	stranger := r.as(auth.Agent, "another")
 	listing := relay.Request{Session: r.Session}
-	for _, reader := range []visitor{r.agent, r.approver, r.auditor, r.admin} {
+	for _, reader := range []testClient{r.agent, r.approver, r.auditor, r.admin} {
 		reader.remote("waivable", listing).want(200, "TEST_LOST")
 	}
 	stranger.remote("waivable", listing).want(403).without("TEST_LOST")
-	r.nobody().remote("waivable", listing).want(401)
+	r.anonymous().remote("waivable", listing).want(401)
 
-	waiving := decode[relay.Response[session.WaiverRequest]](r.approver.remote("waivable", listing)).Result
-	waiver := relay.Request{Statement: waiving.Statement, Reason: "Triple is right."}
-	for _, other := range []visitor{r.agent, stranger, r.auditor} {
+	prepared := decode[relay.Response[session.WaiverRequest]](r.approver.remote("waivable", listing)).Result
+	waiver := relay.Request{Statement: prepared.Statement, Reason: "Triple is right."}
+	for _, other := range []testClient{r.agent, stranger, r.auditor} {
 		other.remote("waive", waiver).want(403)
 	}
-	r.nobody().remote("waive", waiver).want(401)
-	r.bothPagesSay("The verdict is review")
+	r.anonymous().remote("waive", waiver).want(401)
+	r.wantOnBothPages("The verdict is review")
 	r.approver.remote("waive", waiver).want(200, `"verdict":"clean"`)
 	r.admin.remote("waive", waiver).want(404, "no open finding") // an admin may, and nothing is left
-	_, report = r.bothPagesSay("waived by lead (identified)", "Triple is right.")
+	_, report = r.wantOnBothPages("waived by lead (identified)", "Triple is right.")
 	report.want(200, "Completed, with 1 finding waived")
 }
 
 func TestTheModellersReplayDerivesTheFindingsAgain(t *testing.T) {
-	r := calculator(t, provesFix).skipAndExplain()
+	r := startCalculatorFix(t, provesFix).skipAndExplain()
 	replay := func(export string) reply {
 		answer := engines.Ask("replay", must(json.Marshal(object{"export": export})))
 		return reply{TB: t, status: http.StatusOK, body: string(answer)}
@@ -189,16 +189,16 @@ func TestTheModellersReplayDerivesTheFindingsAgain(t *testing.T) {
 }
 
 func TestChecksThatWereRepeatedAtTheEndCountAsTheLast(t *testing.T) {
-	r := calculator(t, provesFix+", {id: tidy, do: Tidy up.}")
-	r.after(r.submitWork(r.report(nil)))
+	r := startCalculatorFix(t, provesFix+", {id: tidy, do: Tidy up.}")
+	r.update(r.submitWork(r.report(nil)))
 	r.write("NOTES.md", "Add adds.\n")
-	r.after(r.submitWork(r.report(nil)))
-	_, report := r.bothPagesSay("The verdict is clean.", "3 files", "The checks were repeated on the last files")
+	r.update(r.submitWork(r.report(nil)))
+	_, report := r.wantOnBothPages("The verdict is clean.", "3 files", "The checks were repeated on the last files")
 	report.want(200, "Completed, and its checks passed")
 }
 
 func TestAnOldFailureIsNotCalledAPass(t *testing.T) {
-	r := calculator(t, provesFix)
+	r := startCalculatorFix(t, provesFix)
 	r.write("calc.go", calcSource)
 	r.write("add_test.go", "package calc\n")
 	r.write("old_test.go", "package calc\n\nimport \"testing\"\n\nfunc TestOld(t *testing.T) { t.Error(\"always\") }\n")
@@ -206,16 +206,16 @@ func TestAnOldFailureIsNotCalledAPass(t *testing.T) {
 	r = r.agent.start("work", "")
 	r.write("add_test.go", addTest)
 	r.write("calc.go", strings.Replace(calcSource, "a - b", "a + b", 1))
-	r.after(r.submitWork(r.report(nil)))
-	_, report := r.bothPagesSay("The verdict is clean.", "OLD_FAILURE", "with no new failure that blocks")
+	r.update(r.submitWork(r.report(nil)))
+	_, report := r.wantOnBothPages("The verdict is clean.", "OLD_FAILURE", "with no new failure that blocks")
 	report.want(200, "Completed, with a failing check that does not block").without("last seen not passing")
 }
 
 func TestEditsThatAPersonAllowedAreNamedInTheReport(t *testing.T) {
-	r := calculator(t, "{id: fix, do: Fix it., prove: fix, scope: {allow: [calc.go]}}")
-	r.after(r.service.YieldCheckpoint(t.Context(), r.call(), "It needs a test.", nil, []string{"add_test.go"}))
+	r := startCalculatorFix(t, "{id: fix, do: Fix it., prove: fix, scope: {allow: [calc.go]}}")
+	r.update(r.service.YieldCheckpoint(t.Context(), r.call(), "It needs a test.", nil, []string{"add_test.go"}))
 	r.approver.api("POST "+r.path("/checkpoints/scope"), object{"option_id": "allow"}).want(200)
-	r.after(r.submitWork(r.look().report(nil)))
-	_, report := r.bothPagesSay("Lockstep's question on edits outside the scope")
+	r.update(r.submitWork(r.refresh().report(nil)))
+	_, report := r.wantOnBothPages("Lockstep's question on edits outside the scope")
 	report.want(200, "edits that a person accepted")
 }

@@ -6,9 +6,9 @@ import (
 	"github.com/lockstep/lockstep/workflows/engine"
 )
 
-// findingsReplayer derives a growing record's findings again, row by row.
+// findingsReplayer replays the findings of a growing record, row by row.
 type findingsReplayer struct {
-	// observed holds an observation whose judgement, the next row, is yet to come.
+	// observed holds an observation until its judgement arrives in the next row.
 	observed []trace.StoredRow
 	diverged int
 }

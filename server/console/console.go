@@ -1,7 +1,8 @@
-// Package console is the pages on which people watch sessions, answer their
-// checkpoints and audit them. They are rendered here, so that they need no build
-// step, and work with no script. What an agent or a model's author wrote stays
-// text, and what a person may see or do is package session's to say.
+// Package console serves the pages on which people watch sessions, answer their checkpoints and audit them. The pages are
+// rendered on the server, so they need no build step and work without JavaScript.
+//
+// Start at console.routes; the templates are in pages/. The package must never render text from an agent or a model's author
+// as markup, or decide what a person may see or do: package session does that.
 //
 // This package is not part of the promised API.
 package console
@@ -24,20 +25,20 @@ import (
 	"github.com/lockstep/lockstep/session/refusals"
 )
 
-// mostFormBytes leaves room for the trace tokens of a long session.
-const mostFormBytes = 4 << 20
+// maxFormBytes leaves room for the trace tokens of a long session.
+const maxFormBytes = 4 << 20
 
 //go:embed pages
 var pageFiles embed.FS
 
 var templates = sync.OnceValue(func() *template.Template {
-	return template.Must(template.New("").Funcs(formats).ParseFS(pageFiles, "pages/*.html"))
+	return template.Must(template.New("").Funcs(templateFuncs).ParseFS(pageFiles, "pages/*.html"))
 })
 
 type console struct {
 	service *session.Service
 	guard   *guard.Guard
-	digests digests
+	digests digestCache
 }
 
 func (c *console) routes() map[string]handler {
@@ -45,17 +46,17 @@ func (c *console) routes() map[string]handler {
 		"GET /{$}":                            listSessions,
 		"GET /sessions/{session}":             c.showSession,
 		"GET /sessions/{session}/report":      c.showReport,
-		"POST /sessions/{session}/answer":     answer,
-		"POST /sessions/{session}/cancel":     cancel,
-		"POST /sessions/{session}/retry":      retry,
-		"POST /sessions/{session}/reactivate": reactivate,
+		"POST /sessions/{session}/answer":     answerCheckpoint,
+		"POST /sessions/{session}/cancel":     cancelSession,
+		"POST /sessions/{session}/retry":      retryIncident,
+		"POST /sessions/{session}/reactivate": reactivateCase,
 		"POST /sessions/{session}/close":      closeCase,
 		"GET /inbox":                          showInbox,
 		"GET /trace":                          c.resolveTokens,
 		"POST /trace":                         c.resolveTokens,
 		"GET /workflows":                      listWorkflows,
 		"GET /workflows/{id}":                 c.showWorkflow,
-		"POST /workflows/{id}/activate":       activate,
+		"POST /workflows/{id}/activate":       activateVersion,
 		"POST /signout":                       c.signOut,
 	}
 }
@@ -63,7 +64,7 @@ func (c *console) routes() map[string]handler {
 // Routes lists the patterns of the pages and forms that need a sign-in.
 func Routes() []string { return slices.Sorted(maps.Keys(new(console).routes())) }
 
-// New returns the console, having added its pages to those in signedIn. Only someone who is signed in reaches any of them.
+// New adds the console's pages to signedIn, and returns a handler that serves that mux only to someone who is signed in.
 func New(service *session.Service, door *guard.Guard, signedIn *http.ServeMux) http.Handler {
 	c := &console{service: service, guard: door}
 	page.ServeAssets(signedIn)
@@ -76,35 +77,38 @@ func New(service *session.Service, door *guard.Guard, signedIn *http.ServeMux) h
 	mux := http.NewServeMux()
 	mux.Handle("GET /signin", door.Limit(http.HandlerFunc(c.signInByLink)))
 	mux.Handle("POST /signin", door.Limit(http.HandlerFunc(c.signInByToken)))
-	mux.Handle("/", door.Admit(door.Limit(signedIn), door.Limit(http.HandlerFunc(askToSignIn))))
-	return http.MaxBytesHandler(mux, mostFormBytes)
+	mux.Handle("/", door.Authenticate(door.Limit(signedIn), door.Limit(http.HandlerFunc(askToSignIn))))
+	return http.MaxBytesHandler(mux, maxFormBytes)
 }
 
-// Prepare has the host read its index of the sessions, which every page needs, before anyone asks for one.
+// Prepare makes the host load its index of the sessions, which every page needs, before anyone requests a page.
 func Prepare(ctx context.Context, service *session.Service) {
-	_, _ = service.AsOwner().CountAsking(ctx, 1) // a page that needs the index says what is wrong with it
+	_, _ = service.AsOwner().CountAsking(ctx, 1) // A page that needs the index reports any error.
 }
 
-// handler writes a page, or gives the error to show in its place.
+// handler writes a page, or returns the error to show instead.
 type handler func(http.ResponseWriter, *http.Request) error
 
 func (handle handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	err := r.ParseForm()
-	if err != nil {
-		err = enforcement.InvalidArgument.Refuse("The form or the address cannot be read: %v. Go back, and send at most %d MiB.", err, mostFormBytes>>20)
-	} else {
-		err = handle(w, r)
+	if err := r.ParseForm(); err != nil {
+		showError(w, r, enforcement.InvalidArgument.Refuse("The form or the address cannot be read: %v. Go back, and send at most %d MiB.", err, maxFormBytes>>20))
+		return
 	}
-	if err != nil {
-		refusal := refusals.From(err)
-		status := guard.StatusOf(refusal)
-		shown := struct {
-			*enforcement.Refusal
-			Typed string // so that it is not lost
-		}{refusal, cmp.Or(typed(r, "comment"), typed(r, "variables"))}
-		if err := show(w, r, page.Page{Title: http.StatusText(status), Status: status}, "refusal", shown); err != nil {
-			guard.Refuse(w, refusal)
-		}
+	if err := handle(w, r); err != nil {
+		showError(w, r, err)
+	}
+}
+
+// showError writes the page of a refusal. It includes what the person typed, so that the text is not lost.
+func showError(w http.ResponseWriter, r *http.Request, err error) {
+	refusal := refusals.From(err)
+	status := guard.StatusOf(refusal)
+	data := struct {
+		*enforcement.Refusal
+		Typed string
+	}{refusal, cmp.Or(formText(r, "comment"), formText(r, "variables"))}
+	if err := show(w, r, page.Page{Title: http.StatusText(status), Status: status}, "refusal", data); err != nil {
+		guard.Refuse(w, refusal)
 	}
 }
 
@@ -116,10 +120,13 @@ func render(name string, data any) (template.HTML, error) {
 	return template.HTML(text.String()), nil
 }
 
-func show(w http.ResponseWriter, r *http.Request, p page.Page, name string, data any) (err error) {
-	p.Body, err = render(name, data)
-	if err == nil {
-		page.Write(w, r, p)
+// show renders the named template as the body of a page, and writes the page.
+func show(w http.ResponseWriter, r *http.Request, p page.Page, name string, data any) error {
+	body, err := render(name, data)
+	if err != nil {
+		return err
 	}
-	return err
+	p.Body = body
+	page.Write(w, r, p)
+	return nil
 }

@@ -19,16 +19,16 @@ import (
 )
 
 const (
-	mostDigests = 512
+	maxDigests  = 512
 	rowsPerRead = 1000
-	// mostAwaited is how many unread rows a session's page waits for. With more, what they add up to follows the page.
-	mostAwaited = 500
-	// mostFindings bounds each of the lists beside a session's timeline.
-	mostFindings = 8
+	// maxUnreadRows is how many unread rows a session's page waits for. With more, the page is sent first and its totals follow.
+	maxUnreadRows = 500
+	// maxListEntries limits each of the lists beside a session's timeline.
+	maxListEntries = 8
 )
 
-// digest is what a whole record adds up to. It is kept between requests and reads only
-// the rows that are new, so that a long session's page costs what a short one's does.
+// digest summarizes a record. It is cached between requests and reads only the new rows, so that a long session's page costs
+// no more than a short one's.
 type digest struct {
 	head        trace.Head
 	workflow    *workflows.Workflow
@@ -38,12 +38,12 @@ type digest struct {
 	ledger      verdict.Ledger
 	finalChecks []trace.Check // counted once the last activity's are
 	reached     map[string]bool
-	places      map[string]*place
+	elements    map[string]*elementTotals
 	drawn       drawing
 	drawnAt     int64 // the last derived row when it was drawn
 	derived     int64
-	ended       time.Time // when it last did
-	latest      []toldRow // of the timeline's first page, if it has been shown
+	ended       time.Time     // when the session last ended
+	latest      []renderedRow // of the timeline's first page, if it has been shown
 
 	totals
 }
@@ -52,21 +52,22 @@ type digest struct {
 type totals struct {
 	Calls, Warnings, Refusals, ChecksRun, ChecksFailed int
 	Usage                                              usage
-	// Checks holds the last result of each check, and Faults the last of each code at each place; the latest first.
-	Checks []trace.Check
-	Faults []fault
-	// Closed says that it is a case that nobody can reactivate any more.
+	// Checks holds the last result of each check, and Problems the last of each code at each element, the latest first.
+	Checks   []trace.Check
+	Problems []problem
+	// Closed is true for a case that nobody can reactivate any more.
 	Closed bool
 }
 
-// place is what happened at one element.
-type place struct {
+// elementTotals is what happened at one element in one session.
+type elementTotals struct {
 	visits, failedChecks int
 	drift                map[string]int // warnings and other refusals, by code
 	times                []time.Duration
 }
 
-type fault struct {
+// problem is a warning or a refusal, with how often it occurred at one element.
+type problem struct {
 	Code, Where, Message string
 	Refused              bool
 	Times                int
@@ -78,7 +79,10 @@ type usage struct {
 }
 
 func (u *usage) add(more usage) {
-	*u = usage{u.Turns + more.Turns, u.Input + more.Input, u.Output + more.Output, u.Spend + more.Spend}
+	u.Turns += more.Turns
+	u.Input += more.Input
+	u.Output += more.Output
+	u.Spend += more.Spend
 }
 
 func (u usage) Tokens() int64 { return u.Input + u.Output }
@@ -89,7 +93,7 @@ func newDigest(workflow *workflows.Workflow) *digest {
 		describer: narrative.Describer{Names: namesIn(workflow), Waits: map[engine.Key]narrative.Wait{}, Agents: workflow.Agents},
 		replayer:  trace.Replayer{Workflow: workflow},
 		reached:   map[string]bool{},
-		places:    map[string]*place{},
+		elements:  map[string]*elementTotals{},
 	}
 }
 
@@ -107,11 +111,11 @@ func namesIn(workflow *workflows.Workflow) map[string]string {
 
 func (d *digest) nameOf(id string) string { return d.describer.Name(id) }
 
-func (d *digest) at(id string) *place {
-	if d.places[id] == nil {
-		d.places[id] = &place{drift: map[string]int{}}
+func (d *digest) at(id string) *elementTotals {
+	if d.elements[id] == nil {
+		d.elements[id] = &elementTotals{drift: map[string]int{}}
 	}
-	return d.places[id]
+	return d.elements[id]
 }
 
 func (d *digest) follow(row trace.StoredRow) {
@@ -185,82 +189,92 @@ func (d *digest) addCall(row trace.StoredRow) {
 	}
 	if call.Error != "" {
 		d.Refusals++
-		d.fault(row.ElementID, fault{Code: call.Error, Message: call.Message, Refused: true})
+		d.addProblem(row.ElementID, problem{Code: call.Error, Message: call.Message, Refused: true})
 		return
 	}
 	for _, warning := range call.Warnings {
 		d.Warnings++
-		d.fault(row.ElementID, fault{Code: warning.Code, Message: warning.Message})
+		d.addProblem(row.ElementID, problem{Code: warning.Code, Message: warning.Message})
 	}
 }
 
-func (d *digest) fault(elementID string, f fault) {
+func (d *digest) addProblem(elementID string, p problem) {
 	drift := d.at(elementID).drift
-	drift[f.Code]++
-	f.Where = d.nameOf(elementID)
-	f.Times = drift[f.Code]
-	d.Faults = toFront(d.Faults, f, func(other fault) bool { return other.Code == f.Code && other.Where == f.Where })
+	drift[p.Code]++
+	p.Where = d.nameOf(elementID)
+	p.Times = drift[p.Code]
+	d.Problems = toFront(d.Problems, p, func(other problem) bool { return other.Code == p.Code && other.Where == p.Where })
 }
 
-// toFront makes a new list, since a page that is being drawn may hold the old one.
+// toFront returns a list that starts with the item and has no other that is the same. It copies the list, since a page that
+// is being rendered may hold the old one.
 func toFront[T any](list []T, item T, same func(T) bool) []T {
 	list = append([]T{item}, slices.DeleteFunc(slices.Clone(list), same)...)
-	return list[:min(len(list), mostFindings)]
+	return list[:min(len(list), maxListEntries)]
 }
 
-// digests keeps those of the sessions that were looked at lately.
-type digests struct {
+// digestCache holds the digests of the sessions that were viewed recently.
+type digestCache struct {
 	mu      sync.Mutex
-	byIndex map[string]*keptDigest
+	byIndex map[string]*cachedDigest
 }
 
-type keptDigest struct {
+type cachedDigest struct {
 	sync.Mutex
 	*digest
-	// rowsRead can be asked without the lock, which a long read holds.
+	// rowsRead can be loaded without the lock, which a long read holds.
 	rowsRead atomic.Int64
 }
 
-func (ds *digests) of(index string) *keptDigest {
-	ds.mu.Lock()
-	defer ds.mu.Unlock()
-	if ds.byIndex[index] == nil {
-		if ds.byIndex == nil || len(ds.byIndex) >= mostDigests {
-			ds.byIndex = map[string]*keptDigest{}
+func (c *digestCache) of(index string) *cachedDigest {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.byIndex[index] == nil {
+		if c.byIndex == nil || len(c.byIndex) >= maxDigests {
+			c.byIndex = map[string]*cachedDigest{}
 		}
-		ds.byIndex[index] = new(keptDigest)
+		c.byIndex[index] = new(cachedDigest)
 	}
-	return ds.byIndex[index]
+	return c.byIndex[index]
 }
 
-// read shows a session, with its digest as of the same row. The service has verified the session, and that the caller may see it.
-func (ds *digests) read(ctx context.Context, scope session.Scoped, index string, look func(query.Snapshot, *digest) error) error {
-	kept := ds.of(index)
-	kept.Lock()
-	defer kept.Unlock()
-	standing, err := scope.Snapshot(ctx, index)
-	for err == nil && (kept.digest == nil || kept.head != standing.Head) {
-		if kept.digest == nil || kept.head.Seq >= standing.Head.Seq {
-			kept.digest = newDigest(standing.Workflow)
-		}
-		var history query.History
-		history, err = scope.History(ctx, index, kept.head.Seq, int(min(rowsPerRead, standing.Head.Seq-kept.head.Seq)))
-		if err == nil && !kept.extend(history.Rows, standing.Head) { // a repair has cut the record
-			kept.digest = nil
-			standing, err = scope.Snapshot(ctx, index)
-		}
-		err = cmp.Or(err, ctx.Err())
-	}
+// read calls use with a session's snapshot, and its digest as of the same row. The service has verified the session,
+// and that the caller may see it.
+func (c *digestCache) read(ctx context.Context, scope session.Scoped, index string, use func(query.Snapshot, *digest) error) error {
+	cached := c.of(index)
+	cached.Lock()
+	defer cached.Unlock()
+	snapshot, err := scope.Snapshot(ctx, index)
 	if err != nil {
 		return err
 	}
-	kept.rowsRead.Store(kept.head.Seq)
-	return look(standing, kept.digest)
+	for cached.digest == nil || cached.head != snapshot.Head {
+		if cached.digest == nil || cached.head.Seq >= snapshot.Head.Seq {
+			cached.digest = newDigest(snapshot.Workflow)
+		}
+		history, err := scope.History(ctx, index, cached.head.Seq, int(min(rowsPerRead, snapshot.Head.Seq-cached.head.Seq)))
+		if err != nil {
+			return err
+		}
+		extended := cached.extend(history.Rows, snapshot.Head)
+		if !extended { // A repair has shortened the record, so start again.
+			cached.digest = nil
+			snapshot, err = scope.Snapshot(ctx, index)
+			if err != nil {
+				return err
+			}
+		}
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+	}
+	cached.rowsRead.Store(cached.head.Seq)
+	return use(snapshot, cached.digest)
 }
 
-// farBehind tells whether a read up to this head would keep a page waiting.
-func (ds *digests) farBehind(index string, head trace.Head) bool {
-	return head.Seq-ds.of(index).rowsRead.Load() > mostAwaited
+// isFarBehind reports whether a read up to this head would keep a page waiting.
+func (c *digestCache) isFarBehind(index string, head trace.Head) bool {
+	return head.Seq-c.of(index).rowsRead.Load() > maxUnreadRows
 }
 
 // extend follows rows, and reports whether they go on from the digest's head and lead toward the given one.

@@ -16,54 +16,54 @@ import (
 	"github.com/lockstep/lockstep/trace/narrative"
 )
 
-// A page shows this much of one text. The export has all of it.
+// These limit how much of one text a page shows. The export has all of it.
 const (
-	mostNameBytes = 160
-	mostTextBytes = 2000
+	maxNameBytes = 160
+	maxTextBytes = 2000
 )
 
-var formats = template.FuncMap{
-	"name":      func(text string) string { return enforcement.Clip(text, mostNameBytes) },
-	"clip":      func(text string) string { return enforcement.Clip(text, mostTextBytes) },
-	"prose":     prose,
-	"path":      breakablePath,
-	"opening":   opening,
-	"short":     func(hash string) string { return fmt.Sprintf("%.12s", hash) },
-	"segment":   url.PathEscape,
-	"clock":     func(t time.Time) string { return t.Local().Format(time.TimeOnly) },
-	"date":      func(t time.Time) string { return t.Local().Format("2 Jan 2006, 15:04 MST") },
-	"ago":       ago,
-	"took":      narrative.Duration,
-	"ms":        func(ms int64) string { return narrative.Duration(time.Duration(ms) * time.Millisecond) },
-	"number":    narrative.Number,
-	"count":     narrative.Count,
-	"money":     narrative.Money,
-	"tone":      toneOf,
-	"words":     words,
-	"checkTone": narrative.CheckTone,
+var templateFuncs = template.FuncMap{
+	"name":          func(text string) string { return enforcement.Clip(text, maxNameBytes) },
+	"clip":          func(text string) string { return enforcement.Clip(text, maxTextBytes) },
+	"prose":         prose,
+	"path":          breakablePath,
+	"firstSentence": firstSentence,
+	"short":         func(hash string) string { return fmt.Sprintf("%.12s", hash) },
+	"segment":       url.PathEscape,
+	"clock":         func(t time.Time) string { return t.Local().Format(time.TimeOnly) },
+	"date":          func(t time.Time) string { return t.Local().Format("2 Jan 2006, 15:04 MST") },
+	"ago":           ago,
+	"took":          narrative.Duration,
+	"ms":            func(ms int64) string { return narrative.Duration(time.Duration(ms) * time.Millisecond) },
+	"number":        narrative.Number,
+	"count":         narrative.Count,
+	"money":         narrative.Money,
+	"tone":          toneOf,
+	"joinArgv":      joinArgv,
+	"checkTone":     narrative.CheckTone,
 }
 
-// prose sets what stands in backticks as code, as messages and instructions are written. All of it stays text.
+// prose escapes a text, and renders what is in backticks as code, which is how messages and instructions are written.
 func prose(text string) template.HTML {
-	escaped := template.HTMLEscapeString(enforcement.Clip(text, mostTextBytes))
+	escaped := template.HTMLEscapeString(enforcement.Clip(text, maxTextBytes))
 	return template.HTML(inBackticks.ReplaceAllString(escaped, "<code>$1</code>"))
 }
 
 var inBackticks = regexp.MustCompile("`([^`\n]+)`")
 
-// breakablePath lets a line end after a folder, and so not in the middle of a name. All of it stays text.
+// breakablePath escapes a path, and lets a line break after a folder rather than in the middle of a name.
 func breakablePath(path string) template.HTML {
-	return template.HTML(afterFolders.Replace(template.HTMLEscapeString(enforcement.Clip(path, mostTextBytes))))
+	return template.HTML(afterFolders.Replace(template.HTMLEscapeString(enforcement.Clip(path, maxTextBytes))))
 }
 
 var afterFolders = strings.NewReplacer(`/`, `/<wbr>`, `\`, `\<wbr>`)
 
-// opening is a message's first sentence, which says what happened. The rest tells the agent what to do.
-func opening(message string) string {
+// firstSentence returns a message's first sentence, which says what happened. The rest tells the agent what to do.
+func firstSentence(message string) string {
 	if first, _, cut := strings.Cut(message, ". "); cut {
 		message = first + "."
 	}
-	return enforcement.Clip(message, 2*mostNameBytes)
+	return enforcement.Clip(message, 2*maxNameBytes)
 }
 
 // The classes that give an element a colour.
@@ -80,7 +80,7 @@ var tones = map[session.Status]string{session.Active: busy, session.Checking: bu
 
 func toneOf(status session.Status) string { return cmp.Or(tones[status], plain) }
 
-// ago changes at most once a minute, so that it does not keep a live page moving.
+// ago formats a past time. Its text changes at most once a minute, so that a live page does not keep updating.
 func ago(t time.Time) string {
 	switch since := time.Since(t); {
 	case since < time.Minute:
@@ -93,8 +93,8 @@ func ago(t time.Time) string {
 	return t.Local().Format("2 Jan 2006")
 }
 
-// words quotes the arguments that need it, so that their bounds show.
-func words(argv []string) string {
+// joinArgv joins a command's arguments, and quotes those whose boundaries would otherwise be unclear.
+func joinArgv(argv []string) string {
 	quoted := make([]string, len(argv))
 	for i, word := range argv {
 		quoted[i] = word
@@ -105,8 +105,9 @@ func words(argv []string) string {
 	return strings.Join(quoted, " ")
 }
 
-// changed is an address with some parameters set, given as names and values in turn. An empty value removes one.
-func changed(address *url.URL, pairs ...string) string {
+// withQuery returns an address with some query parameters set, given as alternating names and values. An empty value removes
+// a parameter.
+func withQuery(address *url.URL, pairs ...string) string {
 	query := address.Query()
 	for i := 0; i < len(pairs); i += 2 {
 		query.Set(pairs[i], pairs[i+1])
@@ -122,10 +123,10 @@ type pager struct{ Newest, Older string }
 
 func pagerOf(address *url.URL, parameter, next string) (p pager) {
 	if address.Query().Get(parameter) != "" {
-		p.Newest = changed(address, parameter, "")
+		p.Newest = withQuery(address, parameter, "")
 	}
 	if next != "" {
-		p.Older = changed(address, parameter, next)
+		p.Older = withQuery(address, parameter, next)
 	}
 	return p
 }

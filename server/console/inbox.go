@@ -17,7 +17,7 @@ import (
 // question is an open checkpoint as a form.
 type question struct {
 	view.OpenCheckpoint
-	// ID is another for each asking, so that what was typed for one never shows up in the next.
+	// ID differs for each visit to the checkpoint, so that what was typed for one never shows up in the next.
 	ID      string
 	Back    string
 	InInbox bool
@@ -26,7 +26,8 @@ type question struct {
 func questionsOf(open []view.OpenCheckpoint, r *http.Request, inInbox bool) []question {
 	questions := make([]question, len(open))
 	for i, checkpoint := range open {
-		questions[i] = question{checkpoint, fmt.Sprintf("ask-%s-%d", checkpoint.Session, checkpoint.Visit), r.URL.RequestURI(), inInbox}
+		questions[i] = question{OpenCheckpoint: checkpoint, ID: fmt.Sprintf("ask-%s-%d", checkpoint.Session, checkpoint.Visit),
+			Back: r.URL.RequestURI(), InInbox: inInbox}
 	}
 	return questions
 }
@@ -44,17 +45,17 @@ func showInbox(w http.ResponseWriter, r *http.Request) error {
 		map[string]any{"Questions": questionsOf(open, r, true), "Pager": pagerOf(r.URL, "cursor", next)})
 }
 
-func answer(w http.ResponseWriter, r *http.Request) error {
+func answerCheckpoint(w http.ResponseWriter, r *http.Request) error {
 	visit, err := strconv.ParseInt(r.PostFormValue("visit"), 10, 64)
 	if err != nil || visit == 0 {
 		return enforcement.InvalidArgument.Refuse("This form does not say which question it answers. Open the inbox, and answer there.")
 	}
 	_, err = guard.Scope(r).Answer(r.Context(), r.PathValue("session"),
-		session.Answering{CheckpointID: r.PostFormValue("checkpoint"), Visit: visit, OptionID: r.PostFormValue("option"), Comment: typed(r, "comment")})
-	return goBack(w, r, r.PostFormValue("back"), err)
+		session.Answering{CheckpointID: r.PostFormValue("checkpoint"), Visit: visit, OptionID: r.PostFormValue("option"), Comment: formText(r, "comment")})
+	return redirectOnSuccess(w, r, r.PostFormValue("back"), err)
 }
 
-// typed is a text field without the line ends that browsers send.
-func typed(r *http.Request, field string) string {
+// formText returns a text field of a form as trimmed, valid UTF-8, with the CRLF line ends that browsers send changed to LF.
+func formText(r *http.Request, field string) string {
 	return strings.TrimSpace(strings.ToValidUTF8(strings.ReplaceAll(r.PostFormValue(field), "\r\n", "\n"), "\uFFFD"))
 }

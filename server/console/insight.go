@@ -15,27 +15,28 @@ import (
 	"github.com/lockstep/lockstep/workflows/engine"
 )
 
-// sessionsPerInsight is how many of a workflow's sessions, the latest, its page adds up.
-const sessionsPerInsight = 100
+// maxStatsSessions is how many of a workflow's latest sessions its page summarizes.
+const maxStatsSessions = 100
 
-// insight is where the sessions of one workflow drift, fail checks and spend their time.
-type insight struct {
-	Sessions, Completed, Open, Troubled int
-	Median                              time.Duration // of the completed ones
-	Usage                               usage
-	Places                              []*placeInsight
+// workflowStats shows where the sessions of one workflow drift, fail checks and spend their time.
+type workflowStats struct {
+	Sessions, Completed, Open, WarnedOrRefused int
+	Median                                     time.Duration // of the completed ones
+	Usage                                      usage
+	Elements                                   []*elementStats
 
 	latest *workflows.Workflow
 	marks  diagram.Marks
 }
 
-type placeInsight struct {
+// elementStats sums up what happened at one element in all those sessions.
+type elementStats struct {
 	Name                        string
 	Visits, Drift, FailedChecks int
 	Codes                       []string // of the drift, the most frequent first
 	Finished                    bool
 	Median                      time.Duration
-	// Share is its part of the time at all places, in percent.
+	// Share is its part of the time at all elements, in percent.
 	Share int
 
 	order int
@@ -52,77 +53,85 @@ func median(times []time.Duration) time.Duration {
 	return (times[(len(times)-1)/2] + times[len(times)/2]) / 2
 }
 
-func (c *console) insightInto(ctx context.Context, scope session.Scoped, id string) (in insight, err error) {
-	summaries, _, err := scope.Sessions(ctx, query.Filter{WorkflowID: id, Limit: sessionsPerInsight})
-	places := map[string]*placeInsight{}
+func (c *console) statsOf(ctx context.Context, scope session.Scoped, id string) (stats workflowStats, err error) {
+	summaries, _, err := scope.Sessions(ctx, query.Filter{WorkflowID: id, Limit: maxStatsSessions})
+	if err != nil {
+		return stats, err
+	}
+	elements := map[string]*elementStats{}
 	reached := map[string]bool{}
-	var lengths []time.Duration
+	var durations []time.Duration
 	for _, summary := range summaries {
-		// A damaged session counts for nothing here, and shows as such in the list of sessions.
-		_ = c.digests.read(ctx, scope, summary.Session, func(standing query.Snapshot, d *digest) error {
-			in.Sessions = in.Sessions + 1
-			in.latest = cmp.Or(in.latest, standing.Workflow)
-			if standing.State.Status() == engine.Completed {
-				in.Completed, lengths = in.Completed+1, append(lengths, d.ended.Sub(standing.Start.Time))
-			} else if !standing.Ended {
-				in.Open++
+		// A damaged session is skipped here. The list of sessions shows it as damaged.
+		_ = c.digests.read(ctx, scope, summary.Session, func(snapshot query.Snapshot, d *digest) error {
+			stats.Sessions++
+			stats.latest = cmp.Or(stats.latest, snapshot.Workflow)
+			if snapshot.State.Status() == engine.Completed {
+				stats.Completed++
+				durations = append(durations, d.ended.Sub(snapshot.Start.Time))
+			} else if !snapshot.Ended {
+				stats.Open++
 			}
 			if d.Warnings+d.Refusals > 0 {
-				in.Troubled++
+				stats.WarnedOrRefused++
 			}
-			in.Usage.add(d.Usage)
+			stats.Usage.add(d.Usage)
 			maps.Copy(reached, d.reached)
-			for elementID, at := range d.places {
-				if places[elementID] == nil {
-					places[elementID] = newPlaceInsight(d, elementID)
+			for elementID, at := range d.elements {
+				if elements[elementID] == nil {
+					elements[elementID] = newElementStats(d, elementID)
 				}
-				places[elementID].add(at)
+				elements[elementID].add(at)
 			}
 			return nil
 		})
 	}
-	in.Median, in.Places, in.marks.Visited = median(lengths), ranked(places), slices.Collect(maps.Keys(reached))
-	for id, p := range places {
+	stats.Median = median(durations)
+	stats.Elements = summarize(elements)
+	stats.marks.Visited = slices.Collect(maps.Keys(reached))
+	for id, p := range elements {
 		if id != "" && p.Drift+p.FailedChecks > 0 {
-			in.marks.Current = append(in.marks.Current, id)
+			stats.marks.Current = append(stats.marks.Current, id)
 		}
 	}
-	return in, cmp.Or(err, ctx.Err())
+	return stats, ctx.Err()
 }
 
-func newPlaceInsight(d *digest, id string) *placeInsight {
+func newElementStats(d *digest, id string) *elementStats {
 	order := slices.IndexFunc(d.workflow.Elements, func(e engine.Element) bool { return e.ID == id })
 	if order < 0 {
 		order = len(d.workflow.Elements)
 	}
-	return &placeInsight{Name: cmp.Or(d.nameOf(id), "Outside any activity"), order: order, codes: map[string]int{}}
+	return &elementStats{Name: cmp.Or(d.nameOf(id), "Outside any activity"), order: order, codes: map[string]int{}}
 }
 
-func (p *placeInsight) add(at *place) {
-	p.Visits = p.Visits + at.visits
-	p.FailedChecks = p.FailedChecks + at.failedChecks
+func (p *elementStats) add(at *elementTotals) {
+	p.Visits += at.visits
+	p.FailedChecks += at.failedChecks
 	p.times = append(p.times, at.times...)
 	for _, spent := range at.times {
 		p.total += spent
 	}
 	for code, times := range at.drift {
-		if code != enforcement.CheckFailed.Name { // which has its own column
-			p.Drift = p.Drift + times
-			p.codes[code] = p.codes[code] + times
+		if code != enforcement.CheckFailed.Name { // Failed checks have their own column.
+			p.Drift += times
+			p.codes[code] += times
 		}
 	}
 }
 
-// ranked finishes the places, and puts them in the model's order.
-func ranked(places map[string]*placeInsight) []*placeInsight {
+// summarize computes each element's derived figures, and returns the elements in the model's order.
+func summarize(elements map[string]*elementStats) []*elementStats {
 	var total time.Duration
-	for _, p := range places {
+	for _, p := range elements {
 		total += p.total
 	}
-	for _, p := range places {
-		p.Finished, p.Median, p.Share = len(p.times) > 0, median(p.times), int(100*float64(p.total)/float64(max(total, 1))+0.5)
+	for _, p := range elements {
+		p.Finished = len(p.times) > 0
+		p.Median = median(p.times)
+		p.Share = int(100*float64(p.total)/float64(max(total, 1)) + 0.5)
 		p.Codes = slices.SortedFunc(maps.Keys(p.codes), func(a, b string) int { return cmp.Or(p.codes[b]-p.codes[a], cmp.Compare(a, b)) })
 		p.Codes = p.Codes[:min(len(p.Codes), 3)]
 	}
-	return slices.SortedFunc(maps.Values(places), func(a, b *placeInsight) int { return cmp.Or(a.order-b.order, cmp.Compare(a.Name, b.Name)) })
+	return slices.SortedFunc(maps.Values(elements), func(a, b *elementStats) int { return cmp.Or(a.order-b.order, cmp.Compare(a.Name, b.Name)) })
 }

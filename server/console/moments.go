@@ -53,5 +53,5 @@ func (d *digest) describedMoment(row trace.StoredRow) *moment {
 // rawMoment shows a row as the record holds it.
 func rawMoment(row trace.StoredRow) *moment {
 	description := narrative.Description{Subject: row.Type, Predicate: row.ElementID, Notes: []string{fmt.Sprintf("%s row %d", row.Kind, row.Seq)}}
-	return &moment{Description: description, Seq: row.Seq, Time: row.Time, Values: valuesOf(row.Attrs, mostVariables)}
+	return &moment{Description: description, Seq: row.Seq, Time: row.Time, Values: valuesOf(row.Attrs, maxVariables)}
 }

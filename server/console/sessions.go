@@ -24,7 +24,7 @@ import (
 
 const (
 	sessionsPerPage = 20
-	mostVariables   = 30
+	maxVariables    = 30
 )
 
 func listSessions(w http.ResponseWriter, r *http.Request) error {
@@ -34,12 +34,12 @@ func listSessions(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	listing, _ := scope.Catalog(r.Context()) // it only fills the filter, and the page of workflows says what is wrong
+	listing, _ := scope.Catalog(r.Context()) // This only fills the filter. The workflows page reports any error.
 	ids := []string{filter.WorkflowID}
 	for _, entry := range listing.Entries {
 		ids = append(ids, entry.ID())
 	}
-	for _, summary := range summaries { // whose workflow may be another workspace's
+	for _, summary := range summaries { // A session's workflow may belong to another workspace.
 		ids = append(ids, summary.WorkflowID)
 	}
 	slices.Sort(ids)
@@ -61,16 +61,18 @@ type sessionPage struct {
 	Variables []value
 	NameOf    func(id string) string
 	Caller    auth.Caller
-	// Reopenable says that it is a case that has ended, and that nobody has closed.
+	// Reopenable is true for a case that has ended and has not been closed.
 	Reopenable bool
 
 	Replayed, Diverged int
 	Timeline           timeline
-	// Rest is the address of the whole page, if this one lacks all that comes from the rows: the totals, the route so far, the replay and the timeline.
-	Rest string
+	// FullPageURL is set if the page leaves out everything that is computed from the rows: the totals, the route so far, the
+	// replay and the timeline. It is the address of the page that has them.
+	FullPageURL string
 }
 
-// StatusTone is the colour of the session's status. A completed session takes that of a verdict that is not clean.
+// StatusTone returns the colour of the session's status. A completed session whose verdict is not clean has the verdict's
+// colour.
 func (p sessionPage) StatusTone() string {
 	tone := toneOf(p.View.Status)
 	if tone == good && p.Change != nil && p.Change.Unsettled {
@@ -79,41 +81,48 @@ func (p sessionPage) StatusTone() string {
 	return tone
 }
 
-func (p *sessionPage) stand(r *http.Request, standing query.Snapshot, d *digest) {
-	p.Snapshot, p.Drawing, p.NameOf = standing, d.route(standing.State), d.nameOf
-	p.Title = cmp.Or(standing.Workflow.Title, standing.Workflow.ID())
-	p.Questions, p.Variables = questionsOf(standing.Checkpoints, r, false), valuesOf(engine.AttrsOf(standing.State.Variables()), mostVariables)
-	if standing.Ended {
-		_, refused := standing.Workflow.Advance(standing.State, engine.Close()) // which only tries it
-		p.Reopenable = refused == nil
+// setState fills in the parts of the page that come from the session's current state.
+func (p *sessionPage) setState(r *http.Request, snapshot query.Snapshot, d *digest) {
+	p.Snapshot = snapshot
+	p.Drawing = d.route(snapshot.State)
+	p.NameOf = d.nameOf
+	p.Title = cmp.Or(snapshot.Workflow.Title, snapshot.Workflow.ID())
+	p.Questions = questionsOf(snapshot.Checkpoints, r, false)
+	p.Variables = valuesOf(engine.AttrsOf(snapshot.State.Variables()), maxVariables)
+	if snapshot.Ended {
+		_, err := snapshot.Workflow.Advance(snapshot.State, engine.Close()) // Advance is pure, so this closes nothing.
+		p.Reopenable = err == nil
 	}
 }
 
-// fill leaves out the rows of a long record that has not been read yet, unless the request will wait for them.
-func (p *sessionPage) fill(r *http.Request, kept *digests) error {
+// load fills in the page. For a long record that has not been read yet it leaves out what comes from the rows, unless the
+// request is a background update or asks for the full page.
+func (p *sessionPage) load(r *http.Request, cache *digestCache) error {
 	scope := guard.Scope(r)
 	index := r.PathValue("session")
 	if !page.IsUpdate(r) && r.FormValue("whole") == "" {
-		standing, err := scope.Snapshot(r.Context(), index)
+		snapshot, err := scope.Snapshot(r.Context(), index)
 		if err != nil {
 			return err
 		}
-		if kept.farBehind(index, standing.Head) {
-			p.stand(r, standing, newDigest(standing.Workflow))
-			p.Rest = changed(r.URL, "whole", "yes")
-			if standing.View.Examined != "" {
-				p.Change = new(report.ViewOf(standing.View.Summary, false))
+		if cache.isFarBehind(index, snapshot.Head) {
+			p.setState(r, snapshot, newDigest(snapshot.Workflow))
+			p.FullPageURL = withQuery(r.URL, "whole", "yes")
+			if snapshot.View.Examined != "" {
+				p.Change = new(report.ViewOf(snapshot.View.Summary, false))
 			}
 			return nil
 		}
 	}
-	return kept.read(r.Context(), scope, index, func(standing query.Snapshot, d *digest) (err error) {
-		p.stand(r, standing, d)
+	return cache.read(r.Context(), scope, index, func(snapshot query.Snapshot, d *digest) (err error) {
+		p.setState(r, snapshot, d)
 		replayed, divergences, rejected := d.replayer.Findings()
-		p.totals, p.Took, p.Replayed, p.Diverged = d.totals, d.ended.Sub(standing.Start.Time), replayed, len(divergences)+len(rejected)
-		p.Diverged += d.findings.divergences()
+		p.totals = d.totals
+		p.Took = d.ended.Sub(snapshot.Start.Time)
+		p.Replayed = replayed
+		p.Diverged = len(divergences) + len(rejected) + d.findings.divergences()
 		p.Change = new(report.ViewOf(d.ledger.Summary(), p.Diverged == 0))
-		p.Timeline, err = d.timeline(r, standing.Start)
+		p.Timeline, err = d.timeline(r, snapshot.Start)
 		return err
 	})
 }
@@ -121,24 +130,28 @@ func (p *sessionPage) fill(r *http.Request, kept *digests) error {
 func (c *console) showSession(w http.ResponseWriter, r *http.Request) error {
 	index := r.PathValue("session")
 	p := sessionPage{Caller: guard.Scope(r).Caller()}
-	err := p.fill(r, &c.digests)
-	if err != nil && refusals.From(err).Code == enforcement.NotFound.Name { // whose own advice is for agents
+	err := p.load(r, &c.digests)
+	if err != nil && refusals.From(err).Code == enforcement.NotFound.Name { // That refusal's own advice is for agents.
 		return enforcement.NotFound.Refuse("This server has no session %.40q. If you have its trace tokens, the page Traces still reads them.", index)
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	title := p.Title + " · " + string(p.View.Status)
 	awaitsWaiver := p.View.Verdict == verdict.Review
-	return show(w, r, page.Page{Title: title, Section: page.Sessions, Style: p.Drawing.style,
-		Live: !p.Ended || p.Reopenable || awaitsWaiver || p.Rest != "", Reloads: !p.Ended && len(p.Questions)+len(p.View.Incidents) == 0 && p.Timeline.Pager.Newest == ""}, "session", p)
+	mayChange := !p.Ended || p.Reopenable || awaitsWaiver || p.FullPageURL != ""
+	hasForm := len(p.Questions)+len(p.View.Incidents) > 0 // A reload would lose what is being typed.
+	reloads := !p.Ended && !hasForm && p.Timeline.Pager.Newest == ""
+	return show(w, r, page.Page{Title: title, Section: page.Sessions, Style: p.Drawing.style, Live: mayChange, Reloads: reloads}, "session", p)
 }
 
 func (c *console) showReport(w http.ResponseWriter, r *http.Request) error {
 	export, err := guard.Scope(r).Export(r.Context(), r.PathValue("session"))
-	var text bytes.Buffer
-	if err == nil {
-		err = report.New(export, []trace.PublicKey{c.service.AsOwner().PublicKey()}, findings.Replay).WriteHTML(&text)
+	if err != nil {
+		return err
 	}
+	var text bytes.Buffer
+	err = report.New(export, []trace.PublicKey{c.service.AsOwner().PublicKey()}, findings.Replay).WriteHTML(&text)
 	if err != nil {
 		return err
 	}
@@ -149,36 +162,39 @@ func (c *console) showReport(w http.ResponseWriter, r *http.Request) error {
 	return nil
 }
 
-func cancel(w http.ResponseWriter, r *http.Request) error {
-	_, err := guard.Scope(r).Cancel(r.Context(), r.PathValue("session"), typed(r, "comment"))
-	return goBack(w, r, "/sessions/"+r.PathValue("session"), err)
+func cancelSession(w http.ResponseWriter, r *http.Request) error {
+	_, err := guard.Scope(r).Cancel(r.Context(), r.PathValue("session"), formText(r, "comment"))
+	return redirectOnSuccess(w, r, "/sessions/"+r.PathValue("session"), err)
 }
 
-func retry(w http.ResponseWriter, r *http.Request) error {
-	variables, err := tools.Variables([]byte(typed(r, "variables")))
-	if err == nil {
-		_, err = guard.Scope(r).Resolve(r.Context(), r.PathValue("session"), r.PostFormValue("element"), variables)
+func retryIncident(w http.ResponseWriter, r *http.Request) error {
+	variables, err := tools.Variables([]byte(formText(r, "variables")))
+	if err != nil {
+		return err
 	}
-	return goBack(w, r, "/sessions/"+r.PathValue("session"), err)
+	_, err = guard.Scope(r).Resolve(r.Context(), r.PathValue("session"), r.PostFormValue("element"), variables)
+	return redirectOnSuccess(w, r, "/sessions/"+r.PathValue("session"), err)
 }
 
-func reactivate(w http.ResponseWriter, r *http.Request) error {
-	variables, err := tools.Variables([]byte(typed(r, "variables")))
-	if err == nil {
-		_, err = guard.Scope(r).Reactivate(r.Context(), r.PathValue("session"), variables)
+func reactivateCase(w http.ResponseWriter, r *http.Request) error {
+	variables, err := tools.Variables([]byte(formText(r, "variables")))
+	if err != nil {
+		return err
 	}
-	return goBack(w, r, "/sessions/"+r.PathValue("session"), err)
+	_, err = guard.Scope(r).Reactivate(r.Context(), r.PathValue("session"), variables)
+	return redirectOnSuccess(w, r, "/sessions/"+r.PathValue("session"), err)
 }
 
 func closeCase(w http.ResponseWriter, r *http.Request) error {
 	_, err := guard.Scope(r).CloseCase(r.Context(), r.PathValue("session"))
-	return goBack(w, r, "/sessions/"+r.PathValue("session"), err)
+	return redirectOnSuccess(w, r, "/sessions/"+r.PathValue("session"), err)
 }
 
-// goBack ends a form that went through with a redirect, so that a reload does not send it again.
-func goBack(w http.ResponseWriter, r *http.Request, path string, err error) error {
-	if err == nil {
-		http.Redirect(w, r, local(path), http.StatusSeeOther)
+// redirectOnSuccess returns err if it is not nil. Otherwise it redirects to the path, so that a reload does not send the form again.
+func redirectOnSuccess(w http.ResponseWriter, r *http.Request, path string, err error) error {
+	if err != nil {
+		return err
 	}
-	return err
+	http.Redirect(w, r, localPath(path), http.StatusSeeOther)
+	return nil
 }

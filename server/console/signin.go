@@ -10,8 +10,8 @@ import (
 	"github.com/lockstep/lockstep/session/auth"
 )
 
-// local keeps a way back from leading to another site.
-func local(path string) string {
+// localPath returns the path if a redirect to it would stay on this site, and otherwise "/".
+func localPath(path string) string {
 	if !strings.HasPrefix(path, "/") || strings.Contains(path, "//") || strings.ContainsFunc(path, func(r rune) bool { return r <= ' ' || r == '\\' }) {
 		return "/"
 	}
@@ -21,7 +21,7 @@ func local(path string) string {
 func askToSignIn(w http.ResponseWriter, r *http.Request) {
 	switch {
 	case !strings.Contains(r.Header.Get("Accept"), "text/html"):
-		guard.Unknown(w, r)
+		guard.RefuseUnauthenticated(w, r)
 	case r.Method == http.MethodGet:
 		showSignIn(w, r.URL.RequestURI(), "")
 	default:
@@ -29,41 +29,43 @@ func askToSignIn(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func showSignIn(w http.ResponseWriter, next, fault string) {
-	body, _ := render("signin", struct{ Next, Fault string }{local(next), fault}) // two strings always render
-	guard.Challenge(w)
-	page.WriteBare(w, page.Page{Title: "Sign in", Status: http.StatusUnauthorized, Body: body})
+func showSignIn(w http.ResponseWriter, next, message string) {
+	body, _ := render("signin", struct{ Next, Error string }{localPath(next), message}) // Two strings always render.
+	guard.SetChallenge(w)
+	page.WriteSignedOut(w, page.Page{Title: "Sign in", Status: http.StatusUnauthorized, Body: body})
 }
 
 func (c *console) signInByLink(w http.ResponseWriter, r *http.Request) {
 	code := r.URL.Query().Get("code")
-	// A program that only looks at a link must not spend it.
+	// A program that only previews a link must not use it up.
 	if code == "" || r.Method != http.MethodGet {
 		showSignIn(w, "/", "")
 		return
 	}
 	secret, err := c.service.Auth().SignInByLink(r.Context(), code)
-	if _, stranger := c.guard.Identify(r); err != nil && stranger == nil { // the same browser has opened it again
-		http.Redirect(w, r, local(r.FormValue("next")), http.StatusSeeOther)
+	_, identifyErr := c.guard.Identify(r)
+	if err != nil && identifyErr == nil { // A browser that is already signed in has opened the link again.
+		http.Redirect(w, r, localPath(r.FormValue("next")), http.StatusSeeOther)
 		return
 	}
-	c.admit(w, r, secret, err, "That link has been used, or has expired. Run lockstep ui for a new one.")
+	c.finishSignIn(w, r, secret, err, "That link has been used, or has expired. Run lockstep ui for a new one.")
 }
 
 func (c *console) signInByToken(w http.ResponseWriter, r *http.Request) {
 	secret, err := c.service.Auth().SignInByToken(r.Context(), strings.TrimSpace(r.PostFormValue("token")))
-	c.admit(w, r, secret, err, "That is not a token of this server, or it has been revoked.")
+	c.finishSignIn(w, r, secret, err, "That is not a token of this server, or it has been revoked.")
 }
 
-func (c *console) admit(w http.ResponseWriter, r *http.Request, secret string, err error, unknown string) {
+// finishSignIn sets the cookie and redirects, or shows the form again if the sign-in failed with err.
+func (c *console) finishSignIn(w http.ResponseWriter, r *http.Request, secret string, err error, invalidMessage string) {
 	switch next := r.FormValue("next"); {
 	case errors.Is(err, auth.ErrUnknownCaller):
-		showSignIn(w, next, unknown)
+		showSignIn(w, next, invalidMessage)
 	case err != nil:
 		showSignIn(w, next, "The server cannot use its storage, so it cannot sign you in. Try again later.")
 	default:
 		c.guard.SetCookie(w, r, secret)
-		http.Redirect(w, r, local(next), http.StatusSeeOther)
+		http.Redirect(w, r, localPath(next), http.StatusSeeOther)
 	}
 }
 

@@ -19,10 +19,10 @@ import (
 	"github.com/lockstep/lockstep/workflows/catalog"
 )
 
-// mostVersions bounds the table of a model's versions, which has the latest.
-const mostVersions = 50
+// maxVersions limits the table of a model's versions to the latest ones.
+const maxVersions = 50
 
-// listedWorkflow is one that new sessions can get, or that has been published, or both.
+// listedWorkflow is a workflow that new sessions can run, or that has been published, or both.
 type listedWorkflow struct {
 	ID, Title, Description, Declared string
 	Origin                           string
@@ -59,14 +59,14 @@ func listWorkflows(w http.ResponseWriter, r *http.Request) error {
 
 type workflowPage struct {
 	*workflows.Workflow
-	// Shown says which of the workflow's forms is drawn.
-	Shown string
-	// Editing is the address that opens that form in the modeller, if any does.
-	Editing  string
+	// DiagramSource says which version or file of the workflow is drawn.
+	DiagramSource string
+	// EditURL opens that version in the modeller. It is "" if the modeller cannot open it.
+	EditURL  string
 	Drawing  drawing
 	Model    *publish.Model
 	Versions []publish.Version
-	Insight  insight
+	Stats    workflowStats
 	Caller   auth.Caller
 }
 
@@ -80,26 +80,27 @@ func (c *console) showWorkflow(w http.ResponseWriter, r *http.Request) error {
 	if err != nil && refusals.From(err).Code != enforcement.NotFound.Name {
 		return err
 	}
-	p.Insight, err = c.insightInto(ctx, scope, id)
+	p.Stats, err = c.statsOf(ctx, scope, id)
 	if err != nil {
 		return err
 	}
-	if err := p.pick(r); err != nil {
+	if err := p.loadWorkflow(r); err != nil {
 		return err
 	}
 	if p.Model != nil {
 		for i := len(p.Model.Versions) - 1; i >= 0; i-- {
-			if version := p.Model.Versions[i]; len(p.Versions) < mostVersions || version.Number == p.Model.Active {
+			if version := p.Model.Versions[i]; len(p.Versions) < maxVersions || version.Number == p.Model.Active {
 				p.Versions = append(p.Versions, version)
 			}
 		}
 	}
-	p.Drawing = draw(p.Workflow, p.Insight.marks)
+	p.Drawing = draw(p.Workflow, p.Stats.marks)
 	return show(w, r, page.Page{Title: cmp.Or(p.Title, p.ID()), Section: page.Workflows, Style: p.Drawing.style}, "workflow", p)
 }
 
-// pick finds the workflow to draw: the version asked for, or what a new session would get, or else whatever is known by the id.
-func (p *workflowPage) pick(r *http.Request) error {
+// loadWorkflow finds the workflow to draw: the requested version, or what a new session would run, or else whatever is known
+// by the id.
+func (p *workflowPage) loadWorkflow(r *http.Request) error {
 	ctx := r.Context()
 	scope := guard.Scope(r)
 	id := r.PathValue("id")
@@ -111,14 +112,14 @@ func (p *workflowPage) pick(r *http.Request) error {
 		switch entry, err := scope.Workflow(ctx, id); {
 		case err == nil:
 			p.Workflow = entry.Workflow
-			p.Shown = entry.Source
-			p.Editing = page.Modeller + "?workflow=" + url.QueryEscape(id)
+			p.DiagramSource = entry.Source
+			p.EditURL = page.Modeller + "?workflow=" + url.QueryEscape(id)
 			return nil
 		case p.Model != nil:
 			version = len(p.Model.Versions)
-		case p.Insight.latest != nil:
-			p.Workflow = p.Insight.latest
-			p.Shown = "As its latest session pinned it"
+		case p.Stats.latest != nil:
+			p.Workflow = p.Stats.latest
+			p.DiagramSource = "As its latest session pinned it"
 			return nil
 		default:
 			return err
@@ -126,16 +127,16 @@ func (p *workflowPage) pick(r *http.Request) error {
 	}
 	var err error
 	p.Workflow, err = scope.Published().Version(ctx, id, version)
-	p.Shown = "Version " + strconv.Itoa(version)
-	p.Editing = page.Modeller + "?workflow=" + url.QueryEscape(id) + "&version=" + strconv.Itoa(version)
+	p.DiagramSource = "Version " + strconv.Itoa(version)
+	p.EditURL = page.Modeller + "?workflow=" + url.QueryEscape(id) + "&version=" + strconv.Itoa(version)
 	return err
 }
 
-func activate(w http.ResponseWriter, r *http.Request) error {
+func activateVersion(w http.ResponseWriter, r *http.Request) error {
 	version, err := strconv.Atoi(r.PostFormValue("version"))
 	if err != nil {
 		return enforcement.InvalidArgument.Refuse("This form names no version. Go back, and pick one.")
 	}
 	_, err = guard.Scope(r).Published().Activate(r.Context(), guard.Scope(r).Caller(), r.PathValue("id"), version)
-	return goBack(w, r, page.Workflows+"/"+url.PathEscape(r.PathValue("id"))+"#versions", err)
+	return redirectOnSuccess(w, r, page.Workflows+"/"+url.PathEscape(r.PathValue("id"))+"#versions", err)
 }

@@ -19,10 +19,10 @@ import (
 )
 
 const (
-	defaultPage = 50
-	largestPage = 500
-	// mostModelBytes leaves room for the largest bundle with JSON's escapes.
-	mostModelBytes = 48 << 20
+	defaultPageSize = 50
+	maxPageSize     = 500
+	// maxModelBytes leaves room for the largest bundle with JSON's escapes.
+	maxModelBytes = 48 << 20
 )
 
 // call is one request, and the service as its caller may use it.
@@ -38,11 +38,12 @@ func (c *call) session() string { return c.r.PathValue("session") }
 
 func (c *call) query(name string) string { return c.r.URL.Query().Get(name) }
 
-func (c *call) body(most int64) ([]byte, error) {
-	body, err := io.ReadAll(http.MaxBytesReader(c.w, c.r.Body, most))
+func (c *call) body(maxBytes int64) ([]byte, error) {
+	body, err := io.ReadAll(http.MaxBytesReader(c.w, c.r.Body, maxBytes))
 	if _, tooLong := errors.AsType[*http.MaxBytesError](err); tooLong {
-		return nil, enforcement.LimitExceeded.Refuse("This request's body has at most %d MiB. Send less.", most>>20)
-	} else if err != nil {
+		return nil, enforcement.LimitExceeded.Refuse("This request's body has at most %d MiB. Send less.", maxBytes>>20)
+	}
+	if err != nil {
 		return nil, enforcement.InvalidArgument.Refuse("The request was cut short. Send it again.")
 	}
 	return body, nil
@@ -56,7 +57,8 @@ func (c *call) decode(into any) error {
 	return decode(body, into)
 }
 
-// decode takes an empty body for an empty object. It refuses a field that it does not know, since a program that misspells one would never hear of it.
+// decode parses a JSON object, and treats an empty body as an empty one. It refuses an unknown field, since otherwise a
+// program that misspells one would never find out.
 func decode(body []byte, into any) error {
 	body = bytes.TrimSpace(bytes.TrimPrefix(body, []byte("\xef\xbb\xbf")))
 	if len(body) == 0 {
@@ -65,33 +67,36 @@ func decode(body []byte, into any) error {
 	decoder := json.NewDecoder(bytes.NewReader(body))
 	decoder.DisallowUnknownFields()
 	err := decoder.Decode(into)
-	if misfit, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && misfit.Field != "" {
-		return enforcement.InvalidArgument.Refuse("The field %s cannot be a JSON %.40s. openapi.json gives its type.", misfit.Field, misfit.Value)
-	} else if ok || err == nil && decoder.InputOffset() < int64(len(body)) {
+	typeError, isTypeError := errors.AsType[*json.UnmarshalTypeError](err)
+	hasTrailingData := err == nil && decoder.InputOffset() < int64(len(body))
+	switch {
+	case isTypeError && typeError.Field != "":
+		return enforcement.InvalidArgument.Refuse("The field %s cannot be a JSON %.40s. openapi.json gives its type.", typeError.Field, typeError.Value)
+	case isTypeError || hasTrailingData:
 		return enforcement.InvalidArgument.Refuse("The body must be one JSON object. openapi.json gives its fields.")
-	} else if err != nil {
+	case err != nil:
 		return enforcement.InvalidArgument.Refuse("The body cannot be read: %.200s. Send a JSON object in UTF-8; openapi.json gives its fields.", strings.TrimPrefix(err.Error(), "json: "))
 	}
 	return nil
 }
 
-// number reads a whole number. For "" it is the fallback.
-func number(name, text string, fallback, least, most int64) (int64, error) {
+// parseInt parses a parameter that must be a whole number within bounds. For "" it returns the fallback.
+func parseInt(name, text string, fallback, minimum, maximum int64) (int64, error) {
 	if text == "" {
 		return fallback, nil
 	}
 	value, err := strconv.ParseInt(text, 10, 64)
 	switch {
-	case err == nil && value >= least && value <= most:
+	case err == nil && value >= minimum && value <= maximum:
 		return value, nil
-	case most == math.MaxInt64:
-		return 0, enforcement.InvalidArgument.Refuse("%s is %.40q. Pass a whole number, %d or more.", name, text, least)
+	case maximum == math.MaxInt64:
+		return 0, enforcement.InvalidArgument.Refuse("%s is %.40q. Pass a whole number, %d or more.", name, text, minimum)
 	}
-	return 0, enforcement.InvalidArgument.Refuse("%s is %.40q. Pass a whole number from %d to %d.", name, text, least, most)
+	return 0, enforcement.InvalidArgument.Refuse("%s is %.40q. Pass a whole number from %d to %d.", name, text, minimum, maximum)
 }
 
 func (c *call) limit() (int, error) {
-	limit, err := number("limit", c.query("limit"), defaultPage, 1, largestPage)
+	limit, err := parseInt("limit", c.query("limit"), defaultPageSize, 1, maxPageSize)
 	return int(limit), err
 }
 
@@ -100,8 +105,8 @@ func (c *call) filter() (query.Filter, error) {
 	return query.Filter{WorkflowID: c.query("workflow_id"), Status: session.Status(c.query("status")), Cursor: c.query("cursor"), Limit: limit}, err
 }
 
-// listed is a page of a list.
-func listed(name string, items any, next string) map[string]any {
+// listPage returns the body of one page of a list.
+func listPage(name string, items any, next string) map[string]any {
 	page := map[string]any{name: items}
 	if next != "" {
 		page["next_cursor"] = next
@@ -109,14 +114,17 @@ func listed(name string, items any, next string) map[string]any {
 	return page
 }
 
-// pageOf cuts the page that a call asks for from a list that is in memory. Its cursor is the last id.
+// pageOf returns the requested page of a list that is in memory, sorted by id. The cursor is the last id of the page before.
 func pageOf[T any](c *call, name string, items []T, id func(T) string) (any, error) {
 	limit, err := c.limit()
+	if err != nil {
+		return nil, err
+	}
 	after := c.query("cursor")
 	items = slices.DeleteFunc(append([]T{}, items...), func(item T) bool { return after != "" && id(item) <= after })
 	slices.SortFunc(items, func(a, b T) int { return strings.Compare(id(a), id(b)) })
-	if err == nil && len(items) > limit {
-		return listed(name, items[:limit], id(items[limit-1])), nil
+	if len(items) > limit {
+		return listPage(name, items[:limit], id(items[limit-1])), nil
 	}
-	return listed(name, items, ""), err
+	return listPage(name, items, ""), nil
 }

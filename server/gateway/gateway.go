@@ -1,6 +1,8 @@
-// Package gateway is /api/v1: sessions and models for other programs, as JSON
-// over HTTP. It reads requests and writes replies; what a caller may do is
-// package session's to say. Tests hold openapi.yaml to its routes and replies.
+// Package gateway serves /api/v1: sessions and models for other programs, as JSON over HTTP.
+//
+// Start at gateway.routes. A new route also goes into openapi.yaml, which the tests compare with the routes and their
+// replies. The package reads requests and writes replies. It must never decide what a caller may do: package session does
+// that.
 //
 // This package is not part of the promised API.
 package gateway
@@ -29,8 +31,8 @@ import (
 // Prefix starts each route's path.
 const Prefix = "/api/v1"
 
-// callPatience bounds a call, from the first byte of its body to the last of its reply.
-const callPatience = 2 * time.Minute
+// callTimeout limits a call, from the first byte of its body to the last of its reply.
+const callTimeout = 2 * time.Minute
 
 //go:embed openapi.yaml
 var documentYAML []byte
@@ -38,9 +40,9 @@ var documentYAML []byte
 var document = sync.OnceValues(func() ([]byte, error) { return yaml.YAMLToJSON(documentYAML) })
 
 type gateway struct {
-	service *session.Service
-	guard   *guard.Guard
-	streams streams
+	service      *session.Service
+	guard        *guard.Guard
+	streamCounts streamCounts
 }
 
 func (g *gateway) routes() map[string]http.Handler {
@@ -81,7 +83,7 @@ func (g *gateway) routes() map[string]http.Handler {
 // Routes lists each route as its method, a space, and its path after [Prefix].
 func Routes() []string { return slices.Sorted(maps.Keys(new(gateway).routes())) }
 
-// New returns the handler of all that lies under [Prefix].
+// New returns the handler of every path under [Prefix].
 func New(service *session.Service, door *guard.Guard) http.Handler {
 	mux := http.NewServeMux()
 	methods := map[string][]string{}
@@ -90,11 +92,11 @@ func New(service *session.Service, door *guard.Guard) http.Handler {
 		mux.Handle(method+" "+Prefix+path, handler)
 		methods[path] = append(methods[path], method)
 	}
-	for path, taken := range methods {
-		allowed := strings.Join(slices.Sorted(slices.Values(taken)), ", ")
+	for path, pathMethods := range methods {
+		allowed := strings.Join(slices.Sorted(slices.Values(pathMethods)), ", ")
 		mux.HandleFunc(Prefix+path, func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Allow", allowed)
-			guard.RefuseAs(w, http.StatusMethodNotAllowed, enforcement.InvalidArgument.Refuse("This path takes only %s.", allowed))
+			guard.RefuseWithStatus(w, http.StatusMethodNotAllowed, enforcement.InvalidArgument.Refuse("This path takes only %s.", allowed))
 		})
 	}
 	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
@@ -103,23 +105,24 @@ func New(service *session.Service, door *guard.Guard) http.Handler {
 	return door.Require(mux)
 }
 
-// route gives the body of a reply, which is written as JSON.
+// route is a handler that returns the body of its reply, which is written as JSON.
 type route func(*call) (any, error)
 
 func (handle route) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	// A call that has begun is finished, though its client leaves or the server is told to stop.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(r.Context()), callPatience)
+	// A call that has begun is finished, even if its client disconnects or the server is told to stop.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(r.Context()), callTimeout)
 	defer cancel()
 	control := http.NewResponseController(w)
-	deadline := time.Now().Add(callPatience)
+	deadline := time.Now().Add(callTimeout)
 	_ = control.SetReadDeadline(deadline)
 	_ = control.SetWriteDeadline(deadline)
-	defer func() { _ = control.SetWriteDeadline(time.Time{}) }() // the connection may carry a stream next
+	defer func() { _ = control.SetWriteDeadline(time.Time{}) }() // The connection may be reused for a stream.
 
 	c := &call{Scoped: guard.Scope(r), ctx: ctx, w: w, r: r, status: http.StatusOK}
 	body, err := handle(c)
-	if problems, faulty := errors.AsType[workflows.Problems](err); faulty {
-		c.status, body = http.StatusUnprocessableEntity, map[string]any{"problems": problems,
+	if problems, hasProblems := errors.AsType[workflows.Problems](err); hasProblems {
+		c.status = http.StatusUnprocessableEntity
+		body = map[string]any{"problems": problems,
 			"error": enforcement.InvalidArgument.Refuse("The model cannot run, and nothing changed. %v", problems)}
 	} else if err != nil {
 		guard.Refuse(w, refusals.From(err))

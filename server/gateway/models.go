@@ -16,7 +16,7 @@ import (
 	"github.com/lockstep/lockstep/workflows/catalog"
 )
 
-// workflow is one that a new session could get.
+// workflow describes a workflow that a new session could run.
 type workflow struct {
 	*discovery.Overview
 	Source string            `json:"source"`
@@ -45,9 +45,9 @@ func getWorkflow(c *call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	whole := workflowOf(entry)
-	whole.Bundle = &entry.Bundle
-	return whole, nil
+	withBundle := workflowOf(entry)
+	withBundle.Bundle = &entry.Bundle
+	return withBundle, nil
 }
 
 func listModels(c *call) (any, error) {
@@ -61,7 +61,7 @@ func listModels(c *call) (any, error) {
 func getModel(c *call) (any, error) { return c.Published().Model(c.ctx, c.r.PathValue("id")) }
 
 func getVersion(c *call) (any, error) {
-	version, err := number("The version", c.r.PathValue("version"), 0, 1, math.MaxInt32)
+	version, err := parseInt("The version", c.r.PathValue("version"), 0, 1, math.MaxInt32)
 	if err != nil {
 		return nil, err
 	}
@@ -80,22 +80,12 @@ func getVersion(c *call) (any, error) {
 	}{model.ID, model.Versions[version-1], compiled.Bundle}, nil
 }
 
-// publishModel takes a bundle as JSON or, where the query names it, one file as it is.
+// publishModel stores a new version of a model.
 func publishModel(c *call) (any, error) {
-	if !c.Caller().MayAdminister() { // to be refused, with no large body read
+	if !c.Caller().MayAdminister() { // Let Publish refuse the call before a large body is read.
 		return c.Published().Publish(c.ctx, c.Caller(), workflows.Bundle{}, "")
 	}
-	body, err := c.body(mostModelBytes)
-	var upload workflows.Bundle
-	if name := c.query("name"); name != "" {
-		upload = workflows.Bundle{Main: name, Files: map[string]string{name: string(body)}}
-	} else if err == nil {
-		err = decode(body, &upload)
-		if err != nil {
-			refusal := refusals.From(err)
-			err = enforcement.InvalidArgument.Refuse("%s To send a model's file as it is, add ?name=FILE.", refusal.Message)
-		}
-	}
+	upload, err := c.readBundle()
 	if err != nil {
 		return nil, err
 	}
@@ -107,17 +97,33 @@ func publishModel(c *call) (any, error) {
 	return published, err
 }
 
+// readBundle reads the body as a bundle in JSON or, if the query has a name, as the one file of that name.
+func (c *call) readBundle() (workflows.Bundle, error) {
+	body, err := c.body(maxModelBytes)
+	if err != nil {
+		return workflows.Bundle{}, err
+	}
+	if name := c.query("name"); name != "" {
+		return workflows.Bundle{Main: name, Files: map[string]string{name: string(body)}}, nil
+	}
+	var bundle workflows.Bundle
+	if err := decode(body, &bundle); err != nil {
+		return workflows.Bundle{}, enforcement.InvalidArgument.Refuse("%s To send a model's file as it is, add ?name=FILE.", refusals.From(err).Message)
+	}
+	return bundle, nil
+}
+
 func activate(c *call) (any, error) {
-	var asked struct {
+	var request struct {
 		Version int `json:"version"`
 	}
-	if err := c.decode(&asked); err != nil {
+	if err := c.decode(&request); err != nil {
 		return nil, err
 	}
-	if asked.Version == 0 {
+	if request.Version == 0 {
 		return nil, enforcement.InvalidArgument.Refuse(`version is missing. Send the number that publishing gave, as in {"version": 2}.`)
 	}
-	return c.Published().Activate(c.ctx, c.Caller(), c.r.PathValue("id"), asked.Version)
+	return c.Published().Activate(c.ctx, c.Caller(), c.r.PathValue("id"), request.Version)
 }
 
 func deactivate(c *call) (any, error) {
@@ -135,7 +141,7 @@ func (g *gateway) listConnectors(c *call) (any, error) {
 	for _, operation := range g.service.Operations().All() {
 		schema, err := operation.Schema()
 		if err != nil {
-			return nil, enforcement.Unavailable.Refuse("A connector is at fault: %v. Mend its input struct.", err)
+			return nil, enforcement.Unavailable.Refuse("A connector has no valid schema: %v. Fix its input struct.", err)
 		}
 		all = append(all, connector{operation.Name, operation.Description, schema})
 	}

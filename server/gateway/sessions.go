@@ -21,7 +21,7 @@ func listSessions(c *call) (any, error) {
 		return nil, err
 	}
 	summaries, next, err := c.Sessions(c.ctx, filter)
-	return listed("sessions", summaries, next), err
+	return listPage("sessions", summaries, next), err
 }
 
 // decodeWithVariables decodes the body, and reads the field of it that holds variables.
@@ -33,19 +33,19 @@ func (c *call) decodeWithVariables(into any, field *json.RawMessage) (engine.Att
 }
 
 func startSession(c *call) (any, error) {
-	var asked struct {
+	var request struct {
 		WorkflowID string          `json:"workflow_id"`
 		Variables  json.RawMessage `json:"variables"`
 		Goal       string          `json:"goal"`
 		Workspace  string          `json:"workspace"`
 		Parent     string          `json:"parent_session"`
 	}
-	variables, err := c.decodeWithVariables(&asked, &asked.Variables)
+	variables, err := c.decodeWithVariables(&request, &request.Variables)
 	if err != nil {
 		return nil, err
 	}
-	view, err := c.Start(c.ctx, session.Starting{WorkflowID: asked.WorkflowID, Variables: variables, Goal: asked.Goal,
-		Workspace: asked.Workspace, Parent: asked.Parent, Key: c.r.Header.Get("Idempotency-Key")})
+	view, err := c.Start(c.ctx, session.Starting{WorkflowID: request.WorkflowID, Variables: variables, Goal: request.Goal,
+		Workspace: request.Workspace, Parent: request.Parent, Key: c.r.Header.Get("Idempotency-Key")})
 	if err != nil {
 		return nil, err
 	}
@@ -59,32 +59,32 @@ func startSession(c *call) (any, error) {
 func getSession(c *call) (any, error) { return c.Status(c.ctx, c.session()) }
 
 func cancelSession(c *call) (any, error) {
-	var asked struct {
+	var request struct {
 		Reason string `json:"reason"`
 	}
-	if err := c.decode(&asked); err != nil {
+	if err := c.decode(&request); err != nil {
 		return nil, err
 	}
-	return c.Cancel(c.ctx, c.session(), asked.Reason)
+	return c.Cancel(c.ctx, c.session(), request.Reason)
 }
 
 func resolveIncident(c *call) (any, error) {
-	var asked struct {
+	var request struct {
 		ElementID string          `json:"element_id"`
 		Variables json.RawMessage `json:"variables"`
 	}
-	variables, err := c.decodeWithVariables(&asked, &asked.Variables)
+	variables, err := c.decodeWithVariables(&request, &request.Variables)
 	if err != nil {
 		return nil, err
 	}
-	return c.Resolve(c.ctx, c.session(), asked.ElementID, variables)
+	return c.Resolve(c.ctx, c.session(), request.ElementID, variables)
 }
 
 func reactivateCase(c *call) (any, error) {
-	var asked struct {
+	var request struct {
 		Variables json.RawMessage `json:"variables"`
 	}
-	variables, err := c.decodeWithVariables(&asked, &asked.Variables)
+	variables, err := c.decodeWithVariables(&request, &request.Variables)
 	if err != nil {
 		return nil, err
 	}
@@ -94,15 +94,15 @@ func reactivateCase(c *call) (any, error) {
 func closeCase(c *call) (any, error) { return c.CloseCase(c.ctx, c.session()) }
 
 func sendEvent(c *call) (any, error) {
-	var asked struct {
+	var request struct {
 		Name      string          `json:"name"`
 		Variables json.RawMessage `json:"variables"`
 	}
-	variables, err := c.decodeWithVariables(&asked, &asked.Variables)
+	variables, err := c.decodeWithVariables(&request, &request.Variables)
 	if err != nil {
 		return nil, err
 	}
-	return c.SendEvent(c.ctx, c.session(), asked.Name, variables)
+	return c.SendEvent(c.ctx, c.session(), request.Name, variables)
 }
 
 func getHistory(c *call) (any, error) {
@@ -110,7 +110,7 @@ func getHistory(c *call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	after, err := number("cursor", c.query("cursor"), 0, 0, math.MaxInt64)
+	after, err := parseInt("cursor", c.query("cursor"), 0, 0, math.MaxInt64)
 	if err != nil {
 		return nil, err
 	}
@@ -135,17 +135,17 @@ func listCheckpoints(c *call) (any, error) {
 		return nil, err
 	}
 	open, next, err := c.Inbox(c.ctx, filter)
-	return listed("checkpoints", open, next), err
+	return listPage("checkpoints", open, next), err
 }
 
 func answerCheckpoint(c *call) (any, error) {
-	var asked struct {
+	var request struct {
 		Option  string `json:"option_id"`
 		Comment string `json:"comment"`
 		Visit   int64  `json:"visit"`
 	}
-	if err := c.decode(&asked); err != nil {
+	if err := c.decode(&request); err != nil {
 		return nil, err
 	}
-	return c.Answer(c.ctx, c.session(), session.Answering{CheckpointID: c.r.PathValue("checkpoint"), Visit: asked.Visit, OptionID: asked.Option, Comment: asked.Comment})
+	return c.Answer(c.ctx, c.session(), session.Answering{CheckpointID: c.r.PathValue("checkpoint"), Visit: request.Visit, OptionID: request.Option, Comment: request.Comment})
 }

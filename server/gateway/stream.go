@@ -11,27 +11,26 @@ import (
 
 	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/server/guard"
-	"github.com/lockstep/lockstep/session/query"
 	"github.com/lockstep/lockstep/session/refusals"
 )
 
 const (
-	// pollEvery is how often a stream looks for rows, which any process or server may have added.
-	pollEvery = 200 * time.Millisecond
-	// heartbeatEvery keeps proxies from closing a quiet stream.
-	heartbeatEvery = 15 * time.Second
-	// writePatience is how long a client may leave a page of rows unread.
-	writePatience = time.Minute
-	mostStreams   = 64
+	// pollInterval is how often a stream looks for rows, which any process or server may have added.
+	pollInterval = 200 * time.Millisecond
+	// heartbeatInterval keeps proxies from closing a quiet stream.
+	heartbeatInterval = 15 * time.Second
+	// writeTimeout is how long a client may leave a page of rows unread.
+	writeTimeout = time.Minute
+	maxStreams   = 64
 )
 
-// streams counts the open ones of each caller.
-type streams struct {
+// streamCounts counts each caller's open streams.
+type streamCounts struct {
 	sync.Mutex
 	open map[string]int
 }
 
-func (s *streams) add(caller string, change int) int {
+func (s *streamCounts) add(caller string, change int) int {
 	s.Lock()
 	defer s.Unlock()
 	if s.open == nil {
@@ -50,28 +49,32 @@ func (g *gateway) stream(w http.ResponseWriter, r *http.Request) {
 	ctx := r.Context()
 	scope := guard.Scope(r)
 	index := r.PathValue("session")
-	defer g.streams.add(scope.Caller().ID, -1)
-	if g.streams.add(scope.Caller().ID, 1) > mostStreams {
-		guard.RefuseAs(w, http.StatusTooManyRequests, enforcement.LimitExceeded.Refuse("One caller has at most %d streams open. Close one.", mostStreams))
+	openStreams := g.streamCounts.add(scope.Caller().ID, 1)
+	defer g.streamCounts.add(scope.Caller().ID, -1)
+	if openStreams > maxStreams {
+		guard.RefuseWithStatus(w, http.StatusTooManyRequests, enforcement.LimitExceeded.Refuse("One caller has at most %d streams open. Close one.", maxStreams))
 		return
 	}
-	var history query.History
-	after, err := number("cursor", cmp.Or(r.Header.Get("Last-Event-ID"), r.URL.Query().Get("cursor")), 0, 0, math.MaxInt64)
-	if err == nil {
-		history, err = scope.History(ctx, index, after, largestPage)
+	after, err := parseInt("cursor", cmp.Or(r.Header.Get("Last-Event-ID"), r.URL.Query().Get("cursor")), 0, 0, math.MaxInt64)
+	if err != nil {
+		guard.Refuse(w, refusals.From(err))
+		return
 	}
+	history, err := scope.History(ctx, index, after, maxPageSize)
 	if err != nil {
 		guard.Refuse(w, refusals.From(err))
 		return
 	}
 	w.Header().Set("Content-Type", "text/event-stream")
 	w.Header().Set("X-Accel-Buffering", "no")
-	out := events{w: w, control: http.NewResponseController(w)}
+	out := eventWriter{w: w, control: http.NewResponseController(w)}
 	defer func() { _ = out.control.SetWriteDeadline(time.Time{}) }()
 	for err == nil {
 		var text []byte
 		for _, row := range history.Rows {
-			text = append(row.AppendJSON(fmt.Appendf(text, "event: row\nid: %d\ndata: ", row.Seq)), "\n\n"...)
+			text = fmt.Appendf(text, "event: row\nid: %d\ndata: ", row.Seq)
+			text = row.AppendJSON(text)
+			text = append(text, "\n\n"...)
 			after = row.Seq
 		}
 		caughtUp := after >= history.Head.Seq
@@ -79,20 +82,21 @@ func (g *gateway) stream(w http.ResponseWriter, r *http.Request) {
 			out.write(appendEvent(text, "end", history.Head))
 			return
 		}
-		if !out.write(text) {
+		isConnected := out.write(text)
+		if !isConnected {
 			return
 		}
 		if caughtUp {
 			select {
 			case <-ctx.Done():
-			case <-time.After(pollEvery):
+			case <-time.After(pollInterval):
 			}
 		}
 		_, err = g.guard.Identify(r)
 		if err != nil {
-			err = enforcement.Forbidden.Refuse("The token or the sign-in no longer counts. Connect again with one that does.")
+			err = enforcement.Forbidden.Refuse("The token or the sign-in is no longer valid. Connect again with a valid one.")
 		} else {
-			history, err = scope.History(ctx, index, after, largestPage)
+			history, err = scope.History(ctx, index, after, maxPageSize)
 		}
 		if ctx.Err() != nil {
 			return
@@ -102,26 +106,29 @@ func (g *gateway) stream(w http.ResponseWriter, r *http.Request) {
 }
 
 func appendEvent(text []byte, name string, data any) []byte {
-	encoded, _ := json.Marshal(data) // plain structs
+	encoded, _ := json.Marshal(data) // The data is plain structs, which always encode.
 	return fmt.Appendf(text, "event: %s\ndata: %s\n\n", name, encoded)
 }
 
-type events struct {
-	w       http.ResponseWriter
-	control *http.ResponseController
-	written time.Time
+// eventWriter writes server-sent events.
+type eventWriter struct {
+	w         http.ResponseWriter
+	control   *http.ResponseController
+	lastWrite time.Time
 }
 
-// write reports whether the client is still there. With no text it sends a heartbeat, if one is due.
-func (e *events) write(text []byte) bool {
+// write sends the text, and reports whether the client is still connected. With no text it sends a heartbeat, if one is due.
+func (e *eventWriter) write(text []byte) bool {
 	if len(text) == 0 {
-		if time.Since(e.written) < heartbeatEvery {
+		if time.Since(e.lastWrite) < heartbeatInterval {
 			return true
 		}
 		text = []byte(":\n\n")
 	}
-	e.written = time.Now()
-	_ = e.control.SetWriteDeadline(e.written.Add(writePatience))
-	_, err := e.w.Write(text)
-	return err == nil && e.control.Flush() == nil
+	e.lastWrite = time.Now()
+	_ = e.control.SetWriteDeadline(e.lastWrite.Add(writeTimeout))
+	if _, err := e.w.Write(text); err != nil {
+		return false
+	}
+	return e.control.Flush() == nil
 }

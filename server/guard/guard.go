@@ -1,6 +1,8 @@
-// Package guard is what an HTTP request passes before any route sees it: the
-// checks of its host and origin, its token or cookie, and its caller's rate.
-// It says who calls, and never what they may do: that is package session's.
+// Package guard holds the checks that an HTTP request passes before any route sees it: its host and origin, its token or
+// cookie, and its caller's request rate. It also writes refusals as HTTP replies.
+//
+// Start at [SameSite] and [Guard.Require]. The package establishes who is calling. It must never decide what a caller may
+// do: package session does that.
 //
 // This package is not part of the promised API.
 package guard
@@ -17,23 +19,24 @@ import (
 	"github.com/lockstep/lockstep/session/auth"
 )
 
-// Guard admits the callers of one service.
+// Guard authenticates and rate-limits the callers of one service.
 type Guard struct {
-	service *session.Service
-	rates   *rates
+	service     *session.Service
+	rateLimiter *rateLimiter
 }
 
-// New limits each caller to so many requests a second; 0 is no limit.
+// New returns a Guard that allows each caller perSecond requests a second. 0 means no limit.
 func New(service *session.Service, perSecond float64) *Guard {
-	return &Guard{service: service, rates: newRates(perSecond)}
+	return &Guard{service: service, rateLimiter: newRateLimiter(perSecond)}
 }
 
 type scopeKey struct{}
 
-// Scope is the service as an admitted request's caller may use it.
+// Scope returns the service as the request's caller may use it. It panics unless [Guard.Authenticate] has passed the
+// request.
 func Scope(r *http.Request) session.Scoped { return r.Context().Value(scopeKey{}).(session.Scoped) }
 
-// Identify returns the holder of a request's token or, where it has none, of its cookie.
+// Identify returns the holder of a request's bearer token or, if it has none, of its cookie.
 func (g *Guard) Identify(r *http.Request) (auth.Caller, error) {
 	if header := r.Header.Get("Authorization"); header != "" {
 		if scheme, secret, _ := strings.Cut(header, " "); strings.EqualFold(scheme, "Bearer") {
@@ -46,54 +49,57 @@ func (g *Guard) Identify(r *http.Request) (auth.Caller, error) {
 	return auth.Caller{}, auth.ErrUnknownCaller
 }
 
-// Admit passes a known caller on to next, and any other to stranger.
-func (g *Guard) Admit(next, stranger http.Handler) http.Handler {
+// Authenticate passes the request of a known caller on to next, and any other request to unauthenticated.
+func (g *Guard) Authenticate(next, unauthenticated http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch caller, err := g.Identify(r); {
 		case err == nil:
 			next.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), scopeKey{}, g.service.As(caller))))
 		case errors.Is(err, auth.ErrUnknownCaller):
-			stranger.ServeHTTP(w, r)
-		default: // the cause is not for someone who is not known yet
+			unauthenticated.ServeHTTP(w, r)
+		default: // An unauthenticated caller must not see the cause.
 			Refuse(w, enforcement.Unavailable.Refuse("The server cannot read its storage to check the token. "+
 				"Retry the same call in a moment; its /readyz says why, or else `lockstep token list` there."))
 		}
 	})
 }
 
-// Require holds known callers to their rate, and refuses all others.
+// Require passes on the requests of known callers, within their rate limit, and refuses all others.
 func (g *Guard) Require(next http.Handler) http.Handler {
-	return g.Admit(g.Limit(next), g.Limit(http.HandlerFunc(Unknown)))
+	return g.Authenticate(g.Limit(next), g.Limit(http.HandlerFunc(RefuseUnauthenticated)))
 }
 
-// Unknown refuses a request for want of a token.
-func Unknown(w http.ResponseWriter, _ *http.Request) {
-	Challenge(w)
-	RefuseAs(w, http.StatusUnauthorized, enforcement.Forbidden.Refuse(
+// RefuseUnauthenticated refuses a request that has no valid token.
+func RefuseUnauthenticated(w http.ResponseWriter, _ *http.Request) {
+	SetChallenge(w)
+	RefuseWithStatus(w, http.StatusUnauthorized, enforcement.Forbidden.Refuse(
 		"This needs a token. Run `lockstep token create --role agent`, and send it as Authorization: Bearer TOKEN."))
 }
 
-// Challenge sets the header that goes with the status 401.
-func Challenge(w http.ResponseWriter) { w.Header().Set("WWW-Authenticate", `Bearer realm="lockstep"`) }
+// SetChallenge sets the header that goes with the status 401.
+func SetChallenge(w http.ResponseWriter) {
+	w.Header().Set("WWW-Authenticate", `Bearer realm="lockstep"`)
+}
 
-// Limit counts a request against its caller or, before [Guard.Admit] has found one, against its address.
+// Limit counts a request against its caller's rate limit or, if it is not authenticated, against its IP address's.
 func (g *Guard) Limit(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		who, _, _ := net.SplitHostPort(r.RemoteAddr)
-		if scope, admitted := r.Context().Value(scopeKey{}).(session.Scoped); admitted {
-			who = scope.Caller().ID
+		key, _, _ := net.SplitHostPort(r.RemoteAddr)
+		if scope, isAuthenticated := r.Context().Value(scopeKey{}).(session.Scoped); isAuthenticated {
+			key = scope.Caller().ID
 		}
-		if wait := g.rates.take(who); wait > 0 {
-			refusal := enforcement.LimitExceeded.Refuse("This server takes %g requests a second from one caller. Wait, and send it again.", g.rates.perSecond)
+		wait := g.rateLimiter.take(key)
+		if wait > 0 {
+			refusal := enforcement.LimitExceeded.Refuse("This server takes %g requests a second from one caller. Wait, and send it again.", g.rateLimiter.perSecond)
 			refusal.RetryAfterMs = wait.Milliseconds() + 1
-			RefuseAs(w, http.StatusTooManyRequests, refusal)
+			RefuseWithStatus(w, http.StatusTooManyRequests, refusal)
 			return
 		}
 		next.ServeHTTP(w, r)
 	})
 }
 
-// cookieName differs from home to home, since a browser shares cookies among the ports of one host.
+// cookieName returns a name that is unique to the home, since a browser shares cookies among the ports of one host.
 func (g *Guard) cookieName() string {
 	return "lockstep_" + strings.Map(func(r rune) rune {
 		if r >= '0' && r <= '9' || r >= 'a' && r <= 'z' {
@@ -103,7 +109,7 @@ func (g *Guard) cookieName() string {
 	}, g.service.AsOwner().PublicKey().ID())
 }
 
-// SetCookie signs a browser in or, with no secret, out.
+// SetCookie signs a browser in. If the secret is "", it signs the browser out.
 func (g *Guard) SetCookie(w http.ResponseWriter, r *http.Request, secret string) {
 	cookie := &http.Cookie{Name: g.cookieName(), Value: secret, Path: "/", MaxAge: int(auth.SignInLifetime.Seconds()),
 		HttpOnly: true, SameSite: http.SameSiteLaxMode, Secure: r.TLS != nil || r.Header.Get("X-Forwarded-Proto") == "https"}
@@ -113,7 +119,7 @@ func (g *Guard) SetCookie(w http.ResponseWriter, r *http.Request, secret string)
 	http.SetCookie(w, cookie)
 }
 
-// Cookie is the secret in a request's cookie, or "".
+// Cookie returns the secret in a request's cookie, or "".
 func (g *Guard) Cookie(r *http.Request) string {
 	if cookie, err := r.Cookie(g.cookieName()); err == nil {
 		return cookie.Value

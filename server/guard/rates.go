@@ -11,40 +11,40 @@ import (
 const (
 	// burstSeconds is how many seconds' worth of requests a caller may send at once.
 	burstSeconds = 5
-	// mostBuckets bounds the memory that strangers from many addresses can take.
-	mostBuckets = 10_000
+	// maxBuckets limits the memory that unauthenticated requests from many addresses can use.
+	maxBuckets = 10_000
 )
 
-// rates has a token bucket for each caller.
-type rates struct {
+// rateLimiter has a token bucket for each caller.
+type rateLimiter struct {
 	perSecond float64
 	mu        sync.Mutex
 	buckets   map[string]*rate.Limiter
 }
 
-func newRates(perSecond float64) *rates {
-	return &rates{perSecond: perSecond, buckets: map[string]*rate.Limiter{}}
+func newRateLimiter(perSecond float64) *rateLimiter {
+	return &rateLimiter{perSecond: perSecond, buckets: map[string]*rate.Limiter{}}
 }
 
 // take returns how long the caller has to wait, or 0 if the request may pass.
-func (r *rates) take(who string) time.Duration {
+func (r *rateLimiter) take(key string) time.Duration {
 	if r.perSecond <= 0 {
 		return 0
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	now := time.Now()
-	bucket := r.buckets[who]
+	bucket := r.buckets[key]
 	if bucket == nil {
-		if len(r.buckets) >= mostBuckets {
-			// Those that are more than half full lose little by being forgotten.
+		if len(r.buckets) >= maxBuckets {
+			// Dropping a bucket that is more than half full gives its caller few extra requests.
 			maps.DeleteFunc(r.buckets, func(_ string, b *rate.Limiter) bool { return 2*b.TokensAt(now) >= float64(b.Burst()) })
 		}
-		if len(r.buckets) >= mostBuckets {
+		if len(r.buckets) >= maxBuckets {
 			clear(r.buckets)
 		}
 		bucket = rate.NewLimiter(rate.Limit(r.perSecond), int(min(max(r.perSecond*burstSeconds, burstSeconds), 1e9)))
-		r.buckets[who] = bucket
+		r.buckets[key] = bucket
 	}
 	reservation := bucket.ReserveN(now, 1)
 	wait := reservation.DelayFrom(now)

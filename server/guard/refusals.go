@@ -24,18 +24,18 @@ var statuses = map[string]int{
 	enforcement.Unavailable.Name:       http.StatusServiceUnavailable,
 }
 
-// StatusOf is a refusal's HTTP status. Most are at odds with how the session stands.
+// StatusOf returns a refusal's HTTP status. The default is 409, since most refusals are conflicts with the session's state.
 func StatusOf(refusal *enforcement.Refusal) int {
 	return cmp.Or(statuses[refusal.Code], http.StatusConflict)
 }
 
 // Refuse replies with a refusal.
 func Refuse(w http.ResponseWriter, refusal *enforcement.Refusal) {
-	RefuseAs(w, StatusOf(refusal), refusal)
+	RefuseWithStatus(w, StatusOf(refusal), refusal)
 }
 
-// RefuseAs replies with a refusal, under another status than its code's.
-func RefuseAs(w http.ResponseWriter, status int, refusal *enforcement.Refusal) {
+// RefuseWithStatus is like [Refuse], but with a status other than the code's usual one.
+func RefuseWithStatus(w http.ResponseWriter, status int, refusal *enforcement.Refusal) {
 	if refusal.RetryAfterMs > 0 {
 		w.Header().Set("Retry-After", strconv.FormatInt((refusal.RetryAfterMs+999)/1000, 10))
 	}

@@ -12,56 +12,61 @@ import (
 
 func hostname(hostport string) string { return strings.ToLower((&url.URL{Host: hostport}).Hostname()) }
 
-// IsLoopback tells whether a host, with or without a port, is this machine's own.
+// IsLoopback reports whether a host, with or without a port, is a loopback name or address.
 func IsLoopback(hostport string) bool {
 	name := hostname(hostport)
 	return name == "localhost" || net.ParseIP(name).IsLoopback()
 }
 
-// proxied tells whether a request comes from a listed host's own page, through a proxy
-// that has put another name in its Host, or has cut the port off.
-func proxied(r *http.Request, origin *url.URL, hosts []string) bool {
-	is := func(host string) bool { return strings.EqualFold(host, origin.Host) }
-	direct := slices.ContainsFunc(hosts, func(host string) bool { return hostname(host) == hostname(r.Host) })
-	return slices.ContainsFunc(hosts, is) && (!direct || strings.EqualFold(r.Host, origin.Hostname()))
+// isProxied reports whether a request comes from a listed host's own page, through a proxy that has replaced the name
+// in its Host header or removed the port.
+func isProxied(r *http.Request, origin *url.URL, hosts []string) bool {
+	originIsListed := slices.ContainsFunc(hosts, func(host string) bool { return strings.EqualFold(host, origin.Host) })
+	nameWasReplaced := !isListed(r.Host, hosts)
+	portWasRemoved := strings.EqualFold(r.Host, origin.Hostname())
+	return originIsListed && (nameWasReplaced || portWasRemoved)
 }
 
-// SameSite keeps other sites' pages out: by their Origin, by what the browser says of where
-// a request comes from, and by the Host that DNS rebinding would leave. It sets the headers that all replies share.
+// isListed reports whether a host's name is among the hosts. It ignores ports.
+func isListed(hostport string, hosts []string) bool {
+	return slices.ContainsFunc(hosts, func(host string) bool { return hostname(host) == hostname(hostport) })
+}
+
+// isCrossOrigin reports whether a page of another origin sent the request, other than by a link that a person followed.
+func isCrossOrigin(r *http.Request, hosts []string) bool {
+	// To a browser, another port of this host is "same-site".
+	if site := r.Header.Get("Sec-Fetch-Site"); site == "cross-site" || site == "same-site" {
+		return r.Method != http.MethodGet || r.Header.Get("Sec-Fetch-Dest") != "document"
+	}
+	if r.Header.Get("Origin") == "" {
+		return false
+	}
+	switch origin, err := url.Parse(r.Header.Get("Origin")); {
+	case err != nil:
+		return true
+	case strings.EqualFold(origin.Host, r.Host):
+		return false
+	case r.Header.Get("Sec-Fetch-Site") == "same-origin":
+		return !isListed(origin.Host, hosts)
+	default: // Over plain HTTP a browser sends no Sec-Fetch-Site, so the port has to be the listed one too.
+		return !isProxied(r, origin, hosts)
+	}
+}
+
+// SameSite refuses requests from other sites' pages. It recognizes them by their Origin and Sec-Fetch-Site headers, and
+// by the foreign Host that DNS rebinding would leave. It also sets the security headers that all replies share.
 func SameSite(next http.Handler, loopback bool, hosts []string) http.Handler {
-	listed := func(hostport string) bool {
-		return slices.ContainsFunc(hosts, func(host string) bool { return hostname(host) == hostname(hostport) })
-	}
-	foreign := func(r *http.Request) bool {
-		// A link from elsewhere may open a page. Another port of this host is elsewhere too.
-		if site := r.Header.Get("Sec-Fetch-Site"); site == "cross-site" || site == "same-site" {
-			return r.Method != http.MethodGet || r.Header.Get("Sec-Fetch-Dest") != "document"
-		}
-		if r.Header.Get("Origin") == "" {
-			return false
-		}
-		switch origin, err := url.Parse(r.Header.Get("Origin")); {
-		case err != nil:
-			return true
-		case strings.EqualFold(origin.Host, r.Host):
-			return false
-		case r.Header.Get("Sec-Fetch-Site") == "same-origin":
-			return !listed(origin.Host)
-		default: // over plain HTTP a browser says no more, so the port has to be the listed one too
-			return !proxied(r, origin, hosts)
-		}
-	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		header := w.Header()
-		header.Set("Content-Security-Policy", "default-src 'none'; frame-ancestors 'none'") // a page sets its own
+		header.Set("Content-Security-Policy", "default-src 'none'; frame-ancestors 'none'") // A page replaces this with its own.
 		header.Set("X-Content-Type-Options", "nosniff")
 		header.Set("Referrer-Policy", "same-origin")
 		header.Set("Cross-Origin-Resource-Policy", "same-origin")
 		header.Set("Cache-Control", "no-store")
 		switch {
-		case (loopback || len(hosts) > 0) && !IsLoopback(r.Host) && !listed(r.Host):
+		case (loopback || len(hosts) > 0) && !IsLoopback(r.Host) && !isListed(r.Host, hosts):
 			Refuse(w, enforcement.Forbidden.Refuse("This server does not answer to that host name. If it should, start it with --allow-host."))
-		case foreign(r):
+		case isCrossOrigin(r, hosts):
 			Refuse(w, enforcement.Forbidden.Refuse("Pages of another origin may not call this server. Use an MCP client, or the console."))
 		default:
 			next.ServeHTTP(w, r)

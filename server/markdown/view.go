@@ -13,182 +13,198 @@ import (
 	"github.com/lockstep/lockstep/workflows/feel"
 )
 
-func (p *page) view(v *view.View) {
-	p.line("session_index: %s (%s)", v.Session, joined(", ", v.WorkflowID, string(v.Status)))
-	p.field("Goal", v.Goal)
-	p.field("Parent session", v.Parent)
-	p.rules(v.Rules)
-	p.field("Notes folder", v.NotesFolder)
+func (w *writer) view(v *view.View) {
+	w.line("session_index: %s (%s)", v.Session, joinNonEmpty(", ", v.WorkflowID, string(v.Status)))
+	w.field("Goal", v.Goal)
+	w.field("Parent session", v.Parent)
+	w.rules(v.Rules)
+	w.field("Notes folder", v.NotesFolder)
 	for _, name := range slices.Sorted(maps.Keys(v.Commands)) {
 		for _, line := range v.Commands[name] {
-			p.line("The check %s runs: %s", name, line)
+			w.line("The check %s runs: %s", name, line)
 		}
 	}
 	for _, done := range v.Recap {
-		p.line("Done %s: %s", done.ActivityID, done.Outcome)
+		w.line("Done %s: %s", done.ActivityID, done.Outcome)
 	}
 	for _, name := range slices.Sorted(maps.Keys(v.Checked)) {
-		p.line("The check %s %s.", name, v.Checked[name])
+		w.line("The check %s %s.", name, v.Checked[name])
 	}
-	p.verdict(v)
+	w.verdict(v)
 	if a := v.Answer; a != nil {
-		p.line("Answer to %s (%s): %s", a.CheckpointID, a.Assurance, joined(". Comment: ", a.OptionID, a.Comment))
+		w.line("Answer to %s (%s): %s", a.CheckpointID, a.Assurance, joinNonEmpty(". Comment: ", a.OptionID, a.Comment))
 	}
-	p.interrupted(v.Interrupted)
+	w.interrupted(v.Interrupted)
 	for _, activity := range v.Activities {
 		if v.Brief {
 			activity.Transitions = nil
 		}
-		p.activity(activity)
+		w.activity(activity)
 	}
 	if v.More > 0 {
-		p.line("\n%d more activities: call get_activity with cursor %s.", v.More, v.NextCursor)
+		w.line("\n%d more activities: call get_activity with cursor %s.", v.More, v.NextCursor)
 	}
 	for _, name := range slices.Sorted(maps.Keys(v.PathSets)) {
-		p.field(name+" stands for", v.PathSets[name]...)
+		w.field(name+" stands for", v.PathSets[name]...)
 	}
 	if v.Checkpoint != nil {
-		p.checkpoint(v.Checkpoint)
+		w.checkpoint(v.Checkpoint)
 	}
-	p.WriteByte('\n')
-	p.waits(v)
+	w.WriteByte('\n')
+	w.waits(v)
 	if v.Brief {
-		p.value("Results", v.Results)
+		w.value("Results", v.Results)
 	} else {
-		p.value("Variables", v.Variables)
+		w.value("Variables", v.Variables)
 	}
 	if v.Refused != nil {
-		p.WriteString("Refused ")
-		p.refusal(v.Refused)
+		w.WriteString("Refused ")
+		w.refusal(v.Refused)
 	}
-	p.warnings(v.Warnings)
-	p.field("Notice", v.Notice)
-	p.field("Next", v.Next)
+	w.warnings(v.Warnings)
+	w.field("Notice", v.Notice)
+	w.field("Next", v.Next)
 }
 
-func (p *page) verdict(v *view.View) {
+func (w *writer) verdict(v *view.View) {
 	if v.Examined != "" {
-		p.line("%s", v.Examined)
+		w.line("%s", v.Examined)
 	} else {
-		p.field("Verdict", string(v.Verdict))
+		w.field("Verdict", string(v.Verdict))
 	}
 	if change := v.Change; change != nil {
-		p.line("Changed: %d lines in %d files%s", change.Lines, change.Files, when(change.Files > 0, ": "+near.List(change.Paths)))
+		w.line("Changed: %d lines in %d files%s", change.Lines, change.Files, textIf(change.Files > 0, ": "+near.List(change.Paths)))
 	}
 	proving := v.ProvenBy
 	if tests := v.Tests; tests != nil {
 		proving = tests.Proving
 		if tests.Passed+tests.Failed+tests.Skipped > 0 {
-			p.line("Tests: %d passed, %d failed, %d skipped", tests.Passed, tests.Failed, tests.Skipped)
+			w.line("Tests: %d passed, %d failed, %d skipped", tests.Passed, tests.Failed, tests.Skipped)
 		}
 	}
-	p.field("Proven by", proving...)
+	w.field("Proven by", proving...)
 	for _, finding := range v.Findings {
-		p.line("- (%s) %s", finding.State(), finding.Finding)
-		p.field("    The agent's reason", finding.Reason)
+		w.line("- (%s) %s", finding.State(), finding.Finding)
+		w.field("    The agent's reason", finding.Reason)
 		if finding.Waiver != nil {
-			p.field("    The waiver's reason", finding.Waiver.Reason)
+			w.field("    The waiver's reason", finding.Waiver.Reason)
 		}
 	}
 }
 
-func (p *page) interrupted(ids []string) { p.field("Interrupted, so stop working on", ids...) }
+func (w *writer) interrupted(ids []string) { w.field("Interrupted, so stop working on", ids...) }
 
-func (p *page) value(label string, value feel.Value) {
+func (w *writer) value(label string, value feel.Value) {
 	if value.Kind() != feel.KindNull {
 		encoded, _ := value.MarshalJSON()
-		p.field(label, string(encoded))
+		w.field(label, string(encoded))
 	}
 }
 
-func (p *page) activity(a view.Activity) {
-	p.line("\n## %s (%s)", a.Name, a.ActivityID)
-	p.field("activity_handle", a.Handle)
-	p.field("Lane", a.Lane)
+func (w *writer) activity(a view.Activity) {
+	w.line("\n## %s (%s)", a.Name, a.ActivityID)
+	w.field("activity_handle", a.Handle)
+	w.field("Lane", a.Lane)
 	if a.Instructions != "" {
-		p.line("%s", a.Instructions)
+		w.line("%s", a.Instructions)
 	}
-	p.rules(a.Rules)
-	p.value("Inputs", a.Inputs)
+	w.rules(a.Rules)
+	w.value("Inputs", a.Inputs)
 	for _, step := range a.Steps {
-		p.line("- Step %s: %s%s", step.ID, step.Text, when(step.Technique != "", " (technique "+step.Technique+")"))
+		w.line("- Step %s: %s%s", step.ID, step.Text, textIf(step.Technique != "", " (technique "+step.Technique+")"))
 	}
 	for _, output := range a.Outputs {
-		p.line("- Output %s", variable(output))
+		w.line("- Output %s", describeVariable(output))
 	}
-	checks := a.Checks
+	w.checks(a)
+	w.limitsAndExits(a)
+	w.field("Resources (get_resource)", a.Resources...)
+	w.techniques(a)
+}
+
+func (w *writer) checks(a view.Activity) {
 	if a.Prove != "" {
 		var names []string
-		for _, check := range checks {
-			names = append(names, check.Name+when(check.Optional, " if the project has it"))
+		for _, check := range a.Checks {
+			names = append(names, check.Name+textIf(check.Optional, " if the project has it"))
 		}
-		p.line("- The server runs %s, and judges the change (%s) against the base: old failures do not block", strings.Join(names, ", "), a.Prove)
-		checks = nil
+		w.line("- The server runs %s, and judges the change (%s) against the base: old failures do not block", strings.Join(names, ", "), a.Prove)
+		return
 	}
-	for _, check := range checks {
-		expected := "must " + check.Expect + when(check.Match != "", " and print "+check.Match)
+	for _, check := range a.Checks {
+		expected := "must " + check.Expect + textIf(check.Match != "", " and print "+check.Match)
 		if check.Result != "" {
 			expected = "may pass or fail; the result goes in " + check.Result
 		}
-		p.line("- The server runs the check %s%s, which %s", check.Name, when(check.Optional, " if the project has it"), expected)
+		w.line("- The server runs the check %s%s, which %s", check.Name, textIf(check.Optional, " if the project has it"), expected)
 	}
+}
+
+// limitsAndExits writes what the activity may edit, and how it may end.
+func (w *writer) limitsAndExits(a view.Activity) {
 	if scope := a.Scope; scope != nil {
 		if scope.Allow != nil {
-			p.field("Edit only", cmp.Or(strings.Join(scope.Allow, " "), "your notes"))
+			w.field("Edit only", cmp.Or(strings.Join(scope.Allow, " "), "your notes"))
 		}
-		p.field("Do not edit", strings.Join(scope.Deny, " "))
+		w.field("Do not edit", strings.Join(scope.Deny, " "))
 	}
 	if slices.Contains(a.Errors, engine.AnyError) {
-		p.field("May end with error", "any code")
+		w.field("May end with error", "any code")
 	} else {
-		p.field("May end with error", a.Errors...)
+		w.field("May end with error", a.Errors...)
 	}
-	ways := make([]string, len(a.Transitions))
-	for i, way := range a.Transitions {
-		ways[i] = way.To + when(way.Condition != "", " if "+way.Condition) + when(way.Default, " otherwise")
+	transitions := make([]string, len(a.Transitions))
+	for i, transition := range a.Transitions {
+		transitions[i] = transition.To + textIf(transition.Condition != "", " if "+transition.Condition) + textIf(transition.Default, " otherwise")
 	}
-	p.field("Then", strings.Join(ways, "; "))
-	p.field("Resources (get_resource)", a.Resources...)
+	w.field("Then", strings.Join(transitions, "; "))
+}
+
+func (w *writer) techniques(a view.Activity) {
 	for _, technique := range a.Techniques {
 		if technique.Fetch == "" {
-			p.line("\n### Technique %s\n%s", technique.ID, technique.Text)
-		} else {
-			p.line("Technique %s: %s %s.", technique.ID, cmp.Or(when(technique.Sent, "sent before; to read it again, call"), "read it with"), technique.Fetch)
+			w.line("\n### Technique %s\n%s", technique.ID, technique.Text)
+			continue
 		}
+		advice := "read it with"
+		if technique.Sent {
+			advice = "sent before; to read it again, call"
+		}
+		w.line("Technique %s: %s %s.", technique.ID, advice, technique.Fetch)
 	}
 }
 
-func (p *page) checkpoint(c *view.Checkpoint) {
-	p.line("\n## Checkpoint %s (%s)", c.CheckpointID, joined(", by ", string(c.Assurance), c.Approver))
-	p.field("checkpoint_handle", c.Handle)
-	p.line("%s", c.Message)
+func (w *writer) checkpoint(c *view.Checkpoint) {
+	w.line("\n## Checkpoint %s (%s)", c.CheckpointID, joinNonEmpty(", by ", string(c.Assurance), c.Approver))
+	w.field("checkpoint_handle", c.Handle)
+	w.line("%s", c.Message)
 	for _, option := range c.Options {
-		p.line("- %s: %s%s", option.ID, option.Label, when(option.ID == c.Default, " (default)"))
+		w.line("- %s: %s%s", option.ID, option.Label, textIf(option.ID == c.Default, " (default)"))
 	}
 }
 
-func (p *page) waits(v *view.View) {
+func (w *writer) waits(v *view.View) {
 	for _, item := range v.Available {
-		p.line("Available: %s (%s)", item.ActivityID, item.Name)
+		w.line("Available: %s (%s)", item.ActivityID, item.Name)
 	}
 	if v.MoreAvailable > 0 {
-		p.line("%d more are available: get_workflow lists the ids of all activities.", v.MoreAvailable)
+		w.line("%d more are available: get_workflow lists the ids of all activities.", v.MoreAvailable)
 	}
 	for _, pending := range v.Pending {
-		p.line("Pending checkpoint: %s (%s)", pending.CheckpointID, pending.Name)
+		w.line("Pending checkpoint: %s (%s)", pending.CheckpointID, pending.Name)
 	}
 	for _, awaited := range v.Awaiting {
 		if awaited.Kind == engine.WaitTimer {
-			p.line("Awaiting the timer %s, due %s", awaited.ElementID, awaited.Due.Format(time.RFC3339))
+			w.line("Awaiting the timer %s, due %s", awaited.ElementID, awaited.Due.Format(time.RFC3339))
 			continue
 		}
-		p.line("Awaiting the %s %q", awaited.Kind, awaited.Name)
+		w.line("Awaiting the %s %q", awaited.Kind, awaited.Name)
 		if awaited.Error != "" {
-			p.line("  It failed with %s; the next attempt is due %s", awaited.Error, awaited.Due.Format(time.RFC3339))
+			w.line("  It failed with %s; the next attempt is due %s", awaited.Error, awaited.Due.Format(time.RFC3339))
 		}
-		p.value("  "+engine.CorrelationKey, awaited.Correlation)
+		w.value("  "+engine.CorrelationKey, awaited.Correlation)
 	}
 	for _, incident := range v.Incidents {
-		p.line("Incident at %s: %s", incident.ElementID, incident.Reason)
+		w.line("Incident at %s: %s", incident.ElementID, incident.Reason)
 	}
 }

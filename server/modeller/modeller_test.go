@@ -14,8 +14,11 @@ func builtWith(t *testing.T, script string) assets {
 	t.Helper()
 	var gzipped bytes.Buffer
 	writer := gzip.NewWriter(&gzipped)
-	if _, err := writer.Write([]byte(script)); err != nil || writer.Close() != nil {
-		t.Fatal("cannot gzip")
+	if _, err := writer.Write([]byte(script)); err != nil {
+		t.Fatal(err)
+	}
+	if err := writer.Close(); err != nil {
+		t.Fatal(err)
 	}
 	return assets{fstest.MapFS{"modeller.js.gz": {Data: gzipped.Bytes()}}}
 }

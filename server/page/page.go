@@ -1,6 +1,7 @@
-// Package page is the frame that the console's pages and the modeller share:
-// the navigation, the style sheet, and the content security policy. A page
-// loads nothing from another origin, and runs no script that stands in its markup.
+// Package page renders the layout that the console's pages and the modeller share: the navigation, the style sheet, and the
+// content security policy.
+//
+// Start at [Write]. A page must never load anything from another origin, or run an inline script.
 //
 // This package is not part of the promised API.
 package page
@@ -21,7 +22,7 @@ import (
 	"github.com/lockstep/lockstep/session/auth"
 )
 
-// The parts of the navigation, by their paths.
+// These are the paths of the navigation's sections.
 const (
 	Sessions  = "/"
 	Inbox     = "/inbox"
@@ -30,8 +31,8 @@ const (
 	Modeller  = "/modeller"
 )
 
-// mostCounted is where the count beside the inbox stops.
-const mostCounted = 99
+// maxInboxCount is the highest number that the inbox's badge shows.
+const maxInboxCount = 99
 
 const (
 	basePolicy   = "default-src 'none'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'; "
@@ -48,11 +49,11 @@ var (
 	//go:embed live.ts
 	script string
 
-	frame   = sync.OnceValue(func() *template.Template { return template.Must(template.New("frame").Parse(frameText)) })
-	edition = sync.OnceValue(func() string { return fmt.Sprintf("%.6x", sha256.Sum256([]byte(style+script))) })
+	frame        = sync.OnceValue(func() *template.Template { return template.Must(template.New("frame").Parse(frameText)) })
+	assetVersion = sync.OnceValue(func() string { return fmt.Sprintf("%.6x", sha256.Sum256([]byte(style+script))) })
 )
 
-// Page is what goes into the frame.
+// Page is the content and the options of one page.
 type Page struct {
 	Title string
 	// Section is the part of the navigation that it belongs to.
@@ -60,39 +61,41 @@ type Page struct {
 	Head    template.HTML
 	// Body goes into the main element.
 	Body template.HTML
-	// Style is a rule or two of the page's own, which must hold nobody's text.
+	// Style holds CSS rules for this page alone. It must never contain text from a user or an agent.
 	Style template.CSS
 	// Status is 200 unless set.
 	Status int
-	// Live keeps the elements that have an id and the attribute data-live up to date. If one is aria-busy, the first update comes at once.
+	// Live keeps the elements that have an id and the attribute data-live up to date. If one is aria-busy, the first update is
+	// immediate.
 	Live bool
-	// Reloads has a browser that runs no script load the page anew every few seconds.
+	// Reloads makes a browser without JavaScript reload the page every few seconds.
 	Reloads bool
 	// Editor gives the body the whole window, and allows what diagram editors need: a worker and embedded fonts.
 	Editor bool
 }
 
-// IsUpdate tells a request of a page that is already shown, for which nobody waits, from a person's.
+// IsUpdate reports whether a request is a live page's background update, for which no person is waiting.
 func IsUpdate(r *http.Request) bool { return r.Header.Get("Lockstep-Update") != "" }
 
 type link struct{ Path, Name, Count string }
 
-type framed struct {
+// templateData is the input of frame.html.
+type templateData struct {
 	Page
-	Edition string
-	Caller  auth.Caller
-	Links   []link
+	AssetVersion string
+	Caller       auth.Caller
+	Links        []link
 }
 
-// Write replies with a page, to a request that [guard.Guard.Admit] has admitted.
+// Write replies with a page, to a request that [guard.Guard.Authenticate] has passed.
 func Write(w http.ResponseWriter, r *http.Request, p Page) {
 	scope := guard.Scope(r)
 	count := ""
-	// Where the sessions cannot be listed, the inbox itself says why.
-	if asking, _ := scope.CountAsking(r.Context(), mostCounted+1); asking > mostCounted {
-		count = fmt.Sprint(mostCounted, "+")
-	} else if asking > 0 {
-		count = fmt.Sprint(asking)
+	// If the sessions cannot be listed, the inbox page shows the error.
+	if waiting, _ := scope.CountAsking(r.Context(), maxInboxCount+1); waiting > maxInboxCount {
+		count = fmt.Sprint(maxInboxCount, "+")
+	} else if waiting > 0 {
+		count = fmt.Sprint(waiting)
 	}
 	policy := pagePolicy
 	if p.Editor {
@@ -100,14 +103,14 @@ func Write(w http.ResponseWriter, r *http.Request, p Page) {
 	} else if p.Style != "" {
 		policy += " " + hashOf(p.Style)
 	}
-	write(w, policy, framed{Page: p, Edition: edition(), Caller: scope.Caller(), Links: []link{
+	write(w, policy, templateData{Page: p, AssetVersion: assetVersion(), Caller: scope.Caller(), Links: []link{
 		{Sessions, "Sessions", ""}, {Inbox, "Inbox", count}, {Workflows, "Workflows", ""}, {Tokens, "Traces", ""}, {Modeller, "Modeller", ""}}})
 }
 
-// WriteBare replies to someone who is not signed in, and so cannot fetch the style sheet.
-func WriteBare(w http.ResponseWriter, p Page) {
-	p.Style = template.CSS(strings.ReplaceAll(style, "\r", "")) // a browser hashes it with its line ends mended
-	write(w, basePolicy+"img-src data:; style-src "+hashOf(p.Style), framed{Page: p})
+// WriteSignedOut replies with a page for someone who is not signed in. It inlines the style sheet, which they cannot fetch.
+func WriteSignedOut(w http.ResponseWriter, p Page) {
+	p.Style = template.CSS(strings.ReplaceAll(style, "\r", "")) // A browser normalizes line ends before it hashes a style.
+	write(w, basePolicy+"img-src data:; style-src "+hashOf(p.Style), templateData{Page: p})
 }
 
 func hashOf(css template.CSS) string {
@@ -115,25 +118,25 @@ func hashOf(css template.CSS) string {
 	return "'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"
 }
 
-func write(w http.ResponseWriter, policy string, f framed) {
+func write(w http.ResponseWriter, policy string, data templateData) {
 	var text bytes.Buffer
-	if err := frame().Execute(&text, f); err != nil {
+	if err := frame().Execute(&text, data); err != nil {
 		http.Error(w, "Lockstep could not draw this page: "+err.Error(), http.StatusInternalServerError)
 		return
 	}
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	w.Header().Set("Content-Security-Policy", policy)
 	w.Header().Set("Cross-Origin-Opener-Policy", "same-origin")
-	w.WriteHeader(cmp.Or(f.Status, http.StatusOK))
+	w.WriteHeader(cmp.Or(data.Status, http.StatusOK))
 	_, _ = w.Write(text.Bytes())
 }
 
-// ServeAssets adds the routes of the frame's own files.
+// ServeAssets adds the routes of the style sheet and the script.
 func ServeAssets(mux *http.ServeMux) {
 	serve := func(path, mediaType, text string) {
 		mux.HandleFunc("GET "+path, func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Content-Type", mediaType+"; charset=utf-8")
-			w.Header().Set("Cache-Control", "private, max-age=86400") // the frame names the edition
+			w.Header().Set("Cache-Control", "private, max-age=86400") // The URL changes with the content.
 			_, _ = w.Write([]byte(text))
 		})
 	}

@@ -1,5 +1,8 @@
-// Package relay is the team's end of "lockstep --remote": the routes that a developer's
-// lockstep calls, and the messages that both ends share. Other programs use the gateway.
+// Package relay is the team server's side of "lockstep --remote": the routes that a developer's lockstep calls, and the
+// messages that both sides share. Package server/remote is the other side. Other programs use the gateway.
+//
+// Start at operations, which lists the routes. The package must never decide what a caller may do: package session does
+// that.
 //
 // This package is not part of the promised API.
 package relay
@@ -37,12 +40,12 @@ const (
 	// Header marks a reply as this package's, and not a proxy's or another program's.
 	Header = "Lockstep-Remote"
 
-	mostRequestBytes = 32 << 20
-	readPatience     = 2 * time.Minute
-	largestPage      = 500
+	maxRequestBytes = 32 << 20
+	readTimeout     = 2 * time.Minute
+	maxPageSize     = 500
 )
 
-// Request holds the arguments of every operation. Each reads its own.
+// Request holds the arguments of every operation. Each operation reads only the fields that it needs.
 type Request struct {
 	From    *remoterunner.Submission `json:"from,omitempty"`
 	Session string                   `json:"session,omitempty"`
@@ -63,79 +66,85 @@ type Request struct {
 	Signature  string             `json:"signature,omitempty"`
 }
 
-// Response has one of its three. A refusal has the gateway's form and status.
+// Response holds exactly one of a result, a request for evidence, and a refusal. A refusal has the same form and status as
+// in the gateway.
 type Response[T any] struct {
 	Result  T                    `json:"result"`
 	Need    *evidence.Request    `json:"need,omitempty"`
 	Refusal *enforcement.Refusal `json:"error,omitempty"`
 }
 
-// Page is some of a list of sessions.
+// Page is one page of a list of sessions.
 type Page struct {
 	Sessions []view.Summary `json:"sessions"`
 	Next     string         `json:"next_cursor,omitempty"`
 }
 
+// call is one request, with the service as its caller may use it.
 type call struct {
 	Request
 	ctx     context.Context
 	service *session.Service
-	as      session.Scoped
+	scoped  session.Scoped
 }
 
+// operations returns the handler of each operation, by the name in its path.
 func operations() map[string]func(call) (any, error) {
 	return map[string]func(call) (any, error){
-		"call":   forward,
-		"caller": sure(func(c call) any { return c.as.Caller() }),
+		"call":   callTool,
+		"caller": infallible(func(c call) any { return c.scoped.Caller() }),
 		"workflows": func(c call) (any, error) {
-			listing, err := c.as.Catalog(c.ctx)
+			listing, err := c.scoped.Catalog(c.ctx)
 			return discovery.Menu(listing), err
 		},
-		"post":       func(c call) (any, error) { return hookstate.Read(c.ctx, c.as.Reader, c.Session, c.Recall) },
-		"open":       func(c call) (any, error) { return c.as.IsOpen(c.ctx, c.Session, c.Activity) },
-		"sessions":   listSessions,
-		"latest":     func(c call) (any, error) { return c.as.Latest(c.ctx) },
-		"status":     func(c call) (any, error) { return c.as.Status(c.ctx, c.Session) },
-		"trace":      func(c call) (any, error) { return c.as.Trace(c.ctx, c.Session, c.WithTokens) },
-		"tokens":     func(c call) (any, error) { return c.as.ResolveTokens(c.Tokens) },
-		"export":     export,
-		"key":        sure(func(c call) any { return c.as.PublicKey().PEM() }),
-		"cancel":     func(c call) (any, error) { return c.as.Cancel(c.ctx, c.Session, c.Reason) },
-		"accept":     func(c call) (any, error) { return c.as.Accept(c.ctx, c.Session) },
-		"trusted":    func(c call) (any, error) { return c.as.NoteTrust(c.ctx, c.Session) },
-		"resolve":    setting(func(c call, set engine.Attrs) (any, error) { return c.as.Resolve(c.ctx, c.Session, c.ElementID, set) }),
-		"reactivate": setting(func(c call, set engine.Attrs) (any, error) { return c.as.Reactivate(c.ctx, c.Session, set) }),
-		"close":      func(c call) (any, error) { return c.as.CloseCase(c.ctx, c.Session) },
-		"waivable":   func(c call) (any, error) { return c.as.PrepareWaiver(c.ctx, c.Session, c.Findings) },
-		"waive":      func(c call) (any, error) { return c.as.Waive(c.ctx, c.Statement, c.Reason, c.Signature) },
-		"ask":        func(c call) (any, error) { return c.as.Ask(c.ctx, c.Session, c.ElementID, c.Option) },
-		"approve":    func(c call) (any, error) { return c.as.Approve(c.ctx, c.Statement, c.Comment, c.Signature) },
+		"post":     func(c call) (any, error) { return hookstate.Read(c.ctx, c.scoped.Reader, c.Session, c.Recall) },
+		"open":     func(c call) (any, error) { return c.scoped.IsOpen(c.ctx, c.Session, c.Activity) },
+		"sessions": listSessions,
+		"latest":   func(c call) (any, error) { return c.scoped.Latest(c.ctx) },
+		"status":   func(c call) (any, error) { return c.scoped.Status(c.ctx, c.Session) },
+		"trace":    func(c call) (any, error) { return c.scoped.Trace(c.ctx, c.Session, c.WithTokens) },
+		"tokens":   func(c call) (any, error) { return c.scoped.ResolveTokens(c.Tokens) },
+		"export":   export,
+		"key":      infallible(func(c call) any { return c.scoped.PublicKey().PEM() }),
+		"cancel":   func(c call) (any, error) { return c.scoped.Cancel(c.ctx, c.Session, c.Reason) },
+		"accept":   func(c call) (any, error) { return c.scoped.Accept(c.ctx, c.Session) },
+		"trusted":  func(c call) (any, error) { return c.scoped.NoteTrust(c.ctx, c.Session) },
+		"resolve": withVariables(func(c call, set engine.Attrs) (any, error) {
+			return c.scoped.Resolve(c.ctx, c.Session, c.ElementID, set)
+		}),
+		"reactivate": withVariables(func(c call, set engine.Attrs) (any, error) { return c.scoped.Reactivate(c.ctx, c.Session, set) }),
+		"close":      func(c call) (any, error) { return c.scoped.CloseCase(c.ctx, c.Session) },
+		"waivable":   func(c call) (any, error) { return c.scoped.PrepareWaiver(c.ctx, c.Session, c.Findings) },
+		"waive":      func(c call) (any, error) { return c.scoped.Waive(c.ctx, c.Statement, c.Reason, c.Signature) },
+		"ask":        func(c call) (any, error) { return c.scoped.Ask(c.ctx, c.Session, c.ElementID, c.Option) },
+		"approve":    func(c call) (any, error) { return c.scoped.Approve(c.ctx, c.Statement, c.Comment, c.Signature) },
 	}
 }
 
-// sure is an operation that cannot fail.
-func sure(get func(call) any) func(call) (any, error) {
+// infallible adapts an operation that cannot fail.
+func infallible(get func(call) any) func(call) (any, error) {
 	return func(c call) (any, error) { return get(c), nil }
 }
 
-func forward(c call) (any, error) {
+// callTool makes an agent's forwarded tool call.
+func callTool(c call) (any, error) {
 	if len(c.Call.Arguments) > frame.MaxCallBytes {
 		c.Call.Arguments = []byte(frame.Dropped)
 	}
-	return tools.Relay(c.ctx, c.service, c.as.Caller(), c.Call, c.From)
+	return tools.Relay(c.ctx, c.service, c.scoped.Caller(), c.Call, c.From)
 }
 
 func listSessions(c call) (_ any, err error) {
 	var page Page
-	if c.Filter.Limit <= 0 || c.Filter.Limit > largestPage {
-		c.Filter.Limit = largestPage
+	if c.Filter.Limit <= 0 || c.Filter.Limit > maxPageSize {
+		c.Filter.Limit = maxPageSize
 	}
-	page.Sessions, page.Next, err = c.as.Sessions(c.ctx, c.Filter)
+	page.Sessions, page.Next, err = c.scoped.Sessions(c.ctx, c.Filter)
 	return page, err
 }
 
 func export(c call) (any, error) {
-	record, err := c.as.Export(c.ctx, c.Session)
+	record, err := c.scoped.Export(c.ctx, c.Session)
 	if err != nil {
 		return nil, err
 	}
@@ -144,8 +153,8 @@ func export(c call) (any, error) {
 	return text.String(), err
 }
 
-// setting is an operation that sets variables.
-func setting(do func(call, engine.Attrs) (any, error)) func(call) (any, error) {
+// withVariables decodes the request's variables for an operation that sets them.
+func withVariables(do func(call, engine.Attrs) (any, error)) func(call) (any, error) {
 	return func(c call) (any, error) {
 		variables, err := feel.FromRecord(c.Variables)
 		if err != nil {
@@ -163,17 +172,17 @@ func Routes() (routes []string) {
 	return routes
 }
 
-// New returns the handler of all that lies under [Prefix]. Without takesEvidence, it serves only the person's commands.
-func New(service *session.Service, door *guard.Guard, takesEvidence bool) http.Handler {
+// New returns the handler of every path under [Prefix]. Unless acceptsEvidence is true, it serves only a person's commands.
+func New(service *session.Service, door *guard.Guard, acceptsEvidence bool) http.Handler {
 	mux := http.NewServeMux()
 	for name, operation := range operations() {
-		if name == "call" && !takesEvidence {
+		if name == "call" && !acceptsEvidence {
 			operation = func(call) (any, error) {
 				return nil, enforcement.Forbidden.Refuse("This server takes no evidence from other machines. Connect the client to its /mcp, and work in its own workspace.")
 			}
 		}
 		handler := serve(service, operation)
-		if name != "call" && name != "post" && name != "open" { // as on /mcp, an agent's calls are not counted
+		if name != "call" && name != "post" && name != "open" { // As on /mcp, an agent's calls have no rate limit.
 			handler = door.Limit(handler)
 		}
 		mux.Handle("POST "+Prefix+"/"+name, handler)
@@ -181,42 +190,45 @@ func New(service *session.Service, door *guard.Guard, takesEvidence bool) http.H
 	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
 		guard.Refuse(w, enforcement.NotAvailable.Refuse("The server does not know this request. Run the same version of Lockstep as it does."))
 	})
-	admitted := door.Admit(mux, door.Limit(http.HandlerFunc(guard.Unknown)))
+	authenticated := door.Authenticate(mux, door.Limit(http.HandlerFunc(guard.RefuseUnauthenticated)))
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set(Header, "1")
-		admitted.ServeHTTP(w, r)
+		authenticated.ServeHTTP(w, r)
 	})
 }
 
 func serve(service *session.Service, operation func(call) (any, error)) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		c := call{ctx: r.Context(), service: service}
-		var response Response[any]
-		err := c.read(w, r)
-		if err == nil {
-			c.as = guard.Scope(r).From(c.From)
-			response.Result, err = operation(c)
-		}
-		if err == nil && c.From.Need != nil {
-			response = Response[any]{Need: c.From.Need}
-		} else if err != nil {
+		if err := c.read(w, r); err != nil {
 			guard.Refuse(w, refusals.From(err))
 			return
+		}
+		c.scoped = guard.Scope(r).From(c.From)
+		result, err := operation(c)
+		if err != nil {
+			guard.Refuse(w, refusals.From(err))
+			return
+		}
+		response := Response[any]{Result: result}
+		if c.From.Need != nil {
+			response = Response[any]{Need: c.From.Need}
 		}
 		w.Header().Set("Content-Type", "application/json")
 		_ = json.NewEncoder(w).Encode(response)
 	})
 }
 
-func (q *Request) read(w http.ResponseWriter, r *http.Request) error {
+func (request *Request) read(w http.ResponseWriter, r *http.Request) error {
 	control := http.NewResponseController(w)
-	_ = control.SetReadDeadline(time.Now().Add(readPatience))
+	_ = control.SetReadDeadline(time.Now().Add(readTimeout))
 	defer func() { _ = control.SetReadDeadline(time.Time{}) }()
-	err := json.NewDecoder(http.MaxBytesReader(w, r.Body, mostRequestBytes)).Decode(q)
+	err := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxRequestBytes)).Decode(request)
 	if _, tooLong := errors.AsType[*http.MaxBytesError](err); tooLong {
-		return enforcement.LimitExceeded.Refuse("A call and its list of edited files have at most %d MiB. Have git ignore what is generated.", mostRequestBytes>>20)
-	} else if err != nil || q.From == nil {
+		return enforcement.LimitExceeded.Refuse("A call and its list of edited files have at most %d MiB. Have git ignore what is generated.", maxRequestBytes>>20)
+	}
+	if err != nil || request.From == nil {
 		return enforcement.InvalidArgument.Refuse("The request cannot be read. These routes are for `lockstep --remote` of the server's version; other programs use /api/v1.")
 	}
-	return q.From.Check()
+	return request.From.Check()
 }

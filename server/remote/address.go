@@ -22,24 +22,24 @@ const (
 	tokenFileVariable = "LOCKSTEP_TOKEN_FILE"
 	savedFormat       = 1
 	savedName         = "server.json"
-	mostTokenBytes    = 4 << 10
+	maxTokenBytes     = 4 << 10
 )
 
 // Address is a team's server, and where this machine finds the token for it.
 type Address struct {
 	URL string
-	// folder is the server's in the home, and tokenFile one that the command line names.
+	// folder is where the home keeps this server's files. tokenFile is the file that the command line names, if any.
 	folder, tokenFile string
 }
 
-// saved is what the home keeps of a server, for hooks and commands that are not told.
-type saved struct {
+// savedServer is what the home stores about a server, for hooks and for commands that are run without --remote.
+type savedServer struct {
 	Format    int    `json:"format"`
 	URL       string `json:"url"`
 	TokenFile string `json:"token_file,omitempty"`
 }
 
-// Locate reads a server's URL as a person gives it. The home and the token's file may be "".
+// Locate parses a server's URL as a person typed it. The home and the token's file may be "".
 func Locate(home, text, tokenFile string) (address Address, err error) {
 	// No error repeats the text, which may hold a secret.
 	parsed, err := url.Parse(strings.TrimSpace(text))
@@ -61,32 +61,34 @@ func Locate(home, text, tokenFile string) (address Address, err error) {
 	return address, err
 }
 
-// InUse lists the servers that may have an open session of this machine's: the one of that index or, for "", any.
-// Each comes with its own token's file, if it has one, so that it is not sent another server's from the environment.
+// InUse lists the servers that may have an open session from this machine: the session with that index or, for "", any. Each
+// address has its own token's file, if one is saved, so that the server is not sent another server's token from the
+// environment.
 func InUse(home, index string) (addresses []Address) {
 	for _, folder := range remoterunner.FoldersInUse(home, index) {
-		if kept := readSaved(folder); kept.URL != "" {
-			addresses = append(addresses, Address{URL: kept.URL, folder: folder, tokenFile: kept.TokenFile})
+		if saved := readSaved(folder); saved.URL != "" {
+			addresses = append(addresses, Address{URL: saved.URL, folder: folder, tokenFile: saved.TokenFile})
 		}
 	}
 	return addresses
 }
 
-func readSaved(folder string) (kept saved) {
+func readSaved(folder string) (saved savedServer) {
 	text, _ := os.ReadFile(filepath.Join(folder, savedName))
-	if json.Unmarshal(text, &kept) != nil || kept.Format != savedFormat {
-		return saved{}
+	if json.Unmarshal(text, &saved) != nil || saved.Format != savedFormat {
+		return savedServer{}
 	}
-	return kept
+	return saved
 }
 
-// InTheClear tells whether the token would cross a network unencrypted.
+// InTheClear reports whether the token would cross a network unencrypted.
 func (a Address) InTheClear() bool {
 	parsed, err := url.Parse(a.URL)
 	return err == nil && parsed.Scheme == "http" && !guard.IsLoopback(parsed.Host)
 }
 
-// namedFile is the token's file if the command line or the environment names one, and no token outranks it.
+// namedFile returns the token's file that the command line or the environment names. It returns "" if LOCKSTEP_TOKEN takes
+// precedence.
 func (a Address) namedFile() string {
 	if a.tokenFile == "" && os.Getenv(tokenVariable) != "" {
 		return ""
@@ -94,16 +96,11 @@ func (a Address) namedFile() string {
 	return cmp.Or(a.tokenFile, os.Getenv(tokenFileVariable))
 }
 
-// token is read for each request, so that a new one needs no restart.
+// token returns the token, and the variable or file that it came from. It is read for each request, so that a new
+// token needs no restart.
 func (a Address) token() (token, source string, err error) {
-	source = a.namedFile()
-	token = os.Getenv(tokenVariable)
-	if source == "" && token != "" {
-		source = tokenVariable
-	} else if source = cmp.Or(source, readSaved(a.folder).TokenFile); source == "" {
-		return "", "", fmt.Errorf("There is no token for %s. The person sets %s, or names a file with --token-file; `lockstep init --remote URL` keeps it",
-			a.URL, tokenVariable)
-	} else if token, err = readToken(source); err != nil {
+	token, source, err = a.findToken()
+	if err != nil {
 		return "", source, err
 	}
 	token = strings.TrimSpace(token)
@@ -113,44 +110,65 @@ func (a Address) token() (token, source string, err error) {
 	return token, source, nil
 }
 
+// findToken reads the first of these that is set: --token-file, LOCKSTEP_TOKEN, LOCKSTEP_TOKEN_FILE, and the saved file.
+func (a Address) findToken() (text, source string, err error) {
+	file := a.namedFile()
+	if text := os.Getenv(tokenVariable); file == "" && text != "" {
+		return text, tokenVariable, nil
+	}
+	file = cmp.Or(file, readSaved(a.folder).TokenFile)
+	if file == "" {
+		return "", "", fmt.Errorf("There is no token for %s. The person sets %s, or names a file with --token-file; `lockstep init --remote URL` keeps it",
+			a.URL, tokenVariable)
+	}
+	text, err = readToken(file)
+	return text, file, err
+}
+
 func readToken(path string) (string, error) {
-	text, err := textfile.Read(path, mostTokenBytes)
+	text, err := textfile.Read(path, maxTokenBytes)
 	if cause, ok := errors.AsType[*fs.PathError](err); ok {
-		// Without the path, which may be the token itself, given in its place.
+		// The message leaves out the path, since a person may have passed the token itself by mistake.
 		return "", fmt.Errorf("The token's file cannot be read: %w. --token-file and %s take a path", cause.Err, tokenFileVariable)
 	}
 	return string(text), err
 }
 
-// Remember notes the server in the home, with the token's file if one is named. It never writes the token.
+// Remember saves the server in the home, with the token's file if one is named. It never writes the token.
 func (a Address) Remember() error {
 	before := readSaved(a.folder)
-	now := saved{savedFormat, a.URL, before.TokenFile}
+	after := savedServer{Format: savedFormat, URL: a.URL, TokenFile: before.TokenFile}
 	if named := a.namedFile(); named != "" {
 		if _, err := readToken(named); err == nil {
-			now.TokenFile, _ = filepath.Abs(named)
+			after.TokenFile, _ = filepath.Abs(named)
 		}
 	}
-	if now == before {
+	if after == before {
 		return nil
 	}
-	text, _ := json.Marshal(now)
+	text, _ := json.Marshal(after)
 	return a.write(savedName, append(text, '\n'))
 }
 
-// KeepToken is [Address.Remember], and copies a token from the environment into the home. It returns the token's file.
+// KeepToken is like [Address.Remember], but first copies a token from the environment into the home. It returns the token's file.
 func (a Address) KeepToken() (string, error) {
 	token, source, err := a.token()
-	if err == nil && source == tokenVariable {
-		a.tokenFile, err = filepath.Join(a.folder, "token"), a.write("token", []byte(token+"\n"))
+	if err != nil {
+		return "", err
 	}
-	if err == nil {
-		err = a.Remember()
+	if source == tokenVariable {
+		if err := a.write("token", []byte(token+"\n")); err != nil {
+			return "", err
+		}
+		a.tokenFile = filepath.Join(a.folder, "token")
 	}
-	return readSaved(a.folder).TokenFile, err
+	if err := a.Remember(); err != nil {
+		return "", err
+	}
+	return readSaved(a.folder).TokenFile, nil
 }
 
-// write replaces a file in the server's folder, for the owner alone.
+// write replaces a file in the server's folder, readable only by its owner.
 func (a Address) write(name string, data []byte) error {
 	return atomicfile.Write(filepath.Join(a.folder, name), data)
 }

@@ -18,12 +18,12 @@ import (
 	"github.com/lockstep/lockstep/workflows/engine"
 )
 
-// Caller is the holder of the token.
+// Caller returns the holder of the token.
 func (c *Client) Caller(ctx context.Context) (auth.Caller, error) {
-	return ask[auth.Caller](ctx, c, "caller", relay.Request{})
+	return callServer[auth.Caller](ctx, c, "caller", relay.Request{})
 }
 
-// Recent is [query.Reader.Recent], except that the rest are not counted: more is -1 if there are any.
+// Recent calls [query.Reader.Recent], except that the rest are not counted: more is -1 if there are any.
 func (c *Client) Recent(ctx context.Context, onlyOpen bool, limit int) (summaries []view.Summary, more int, err error) {
 	summaries = []view.Summary{}
 	var filter query.Filter
@@ -32,8 +32,9 @@ func (c *Client) Recent(ctx context.Context, onlyOpen bool, limit int) (summarie
 	}
 	for limit <= 0 || len(summaries) < limit {
 		filter.Limit = limit - len(summaries)
-		page, err := ask[relay.Page](ctx, c, "sessions", relay.Request{Filter: filter})
-		summaries, filter.Cursor = append(summaries, page.Sessions...), page.Next
+		page, err := callServer[relay.Page](ctx, c, "sessions", relay.Request{Filter: filter})
+		summaries = append(summaries, page.Sessions...)
+		filter.Cursor = page.Next
 		if err != nil || page.Next == "" {
 			return summaries, 0, err
 		}
@@ -41,29 +42,29 @@ func (c *Client) Recent(ctx context.Context, onlyOpen bool, limit int) (summarie
 	return summaries, -1, nil
 }
 
-// Latest is [query.Reader.Latest].
+// Latest calls [query.Reader.Latest].
 func (c *Client) Latest(ctx context.Context) (string, error) {
-	return ask[string](ctx, c, "latest", relay.Request{})
+	return callServer[string](ctx, c, "latest", relay.Request{})
 }
 
-// Status is [query.Reader.Status].
+// Status calls [query.Reader.Status].
 func (c *Client) Status(ctx context.Context, index string) (*view.View, error) {
-	return ask[*view.View](ctx, c, "status", relay.Request{Session: index})
+	return callServer[*view.View](ctx, c, "status", relay.Request{Session: index})
 }
 
-// Trace is [query.Reader.Trace].
+// Trace calls [query.Reader.Trace].
 func (c *Client) Trace(ctx context.Context, index string, withTokens bool) (*query.Trace, error) {
-	return ask[*query.Trace](ctx, c, "trace", relay.Request{Session: index, WithTokens: withTokens})
+	return callServer[*query.Trace](ctx, c, "trace", relay.Request{Session: index, WithTokens: withTokens})
 }
 
-// ResolveTokens is [query.Reader.ResolveTokens].
+// ResolveTokens calls [query.Reader.ResolveTokens].
 func (c *Client) ResolveTokens(ctx context.Context, tokens []string) (*query.Trace, error) {
-	return ask[*query.Trace](ctx, c, "tokens", relay.Request{Tokens: tokens})
+	return callServer[*query.Trace](ctx, c, "tokens", relay.Request{Tokens: tokens})
 }
 
-// Export is [query.Reader.Export].
+// Export calls [query.Reader.Export].
 func (c *Client) Export(ctx context.Context, index string) (*trace.Export, error) {
-	text, err := ask[string](ctx, c, "export", relay.Request{Session: index})
+	text, err := callServer[string](ctx, c, "export", relay.Request{Session: index})
 	if err != nil {
 		return nil, err
 	}
@@ -74,9 +75,9 @@ func (c *Client) Export(ctx context.Context, index string) (*trace.Export, error
 	return export, nil
 }
 
-// PublicKey checks the server's exports.
+// PublicKey returns the key that verifies the server's exports.
 func (c *Client) PublicKey(ctx context.Context) (trace.PublicKey, error) {
-	text, err := ask[string](ctx, c, "key", relay.Request{})
+	text, err := callServer[string](ctx, c, "key", relay.Request{})
 	if err != nil {
 		return nil, err
 	}
@@ -87,34 +88,34 @@ func (c *Client) PublicKey(ctx context.Context) (trace.PublicKey, error) {
 	return keys[0], nil
 }
 
-// Cancel is [session.Scoped.Cancel].
+// Cancel calls [session.Scoped.Cancel].
 func (c *Client) Cancel(ctx context.Context, index, reason string) (*view.View, error) {
-	return ask[*view.View](ctx, c, "cancel", relay.Request{Session: index, Reason: reason})
+	return callServer[*view.View](ctx, c, "cancel", relay.Request{Session: index, Reason: reason})
 }
 
-// Resolve is [session.Scoped.Resolve].
+// Resolve calls [session.Scoped.Resolve].
 func (c *Client) Resolve(ctx context.Context, index, elementID string, variables engine.Attrs) (*view.View, error) {
-	return ask[*view.View](ctx, c, "resolve", relay.Request{Session: index, ElementID: elementID, Variables: variables.Value().AppendRecord(nil, false)})
+	return callServer[*view.View](ctx, c, "resolve", relay.Request{Session: index, ElementID: elementID, Variables: variables.Value().AppendRecord(nil, false)})
 }
 
-// Reactivate is [session.Scoped.Reactivate].
+// Reactivate calls [session.Scoped.Reactivate].
 func (c *Client) Reactivate(ctx context.Context, index string, variables engine.Attrs) (*view.View, error) {
-	return ask[*view.View](ctx, c, "reactivate", relay.Request{Session: index, Variables: variables.Value().AppendRecord(nil, false)})
+	return callServer[*view.View](ctx, c, "reactivate", relay.Request{Session: index, Variables: variables.Value().AppendRecord(nil, false)})
 }
 
-// CloseCase is [session.Scoped.CloseCase].
+// CloseCase calls [session.Scoped.CloseCase].
 func (c *Client) CloseCase(ctx context.Context, index string) (*view.View, error) {
-	return ask[*view.View](ctx, c, "close", relay.Request{Session: index})
+	return callServer[*view.View](ctx, c, "close", relay.Request{Session: index})
 }
 
-// Accept is [session.Scoped.Accept], of the edits on this machine.
+// Accept calls [session.Scoped.Accept], of the edits on this machine.
 func (c *Client) Accept(ctx context.Context, index string) ([]string, error) {
 	return submit[[]string](ctx, c, "accept", index, false, relay.Request{Session: index})
 }
 
-// NoteTrust tells the sessions that are open in a folder that a person has trusted its config anew.
+// NoteTrust tells the sessions that are open in a folder that a person has trusted its config again.
 func (c *Client) NoteTrust(ctx context.Context, folder string) error {
-	for _, index := range c.bench.OpenIn(folder) {
+	for _, index := range c.runner.OpenIn(folder) {
 		_, err := submit[*view.View](ctx, c, "trusted", index, true, relay.Request{Session: index})
 		if err != nil && refusals.From(err).Code != enforcement.SessionEnded.Name {
 			return err
@@ -123,45 +124,45 @@ func (c *Client) NoteTrust(ctx context.Context, folder string) error {
 	return nil
 }
 
-// Ask is [session.Scoped.Ask].
+// Ask calls [session.Scoped.Ask].
 func (c *Client) Ask(ctx context.Context, index, checkpointID, option string) (session.ApprovalRequest, error) {
-	asking, err := ask[session.ApprovalRequest](ctx, c, "ask", relay.Request{Session: index, ElementID: checkpointID, Option: option})
-	if signed := asking.Statement; err == nil && (signed.Session != index || signed.Option != option || signed.Checkpoint != asking.Checkpoint.CheckpointID) {
-		return asking, errors.New("the server asks for a signature on something other than this answer, so nothing was signed")
+	request, err := callServer[session.ApprovalRequest](ctx, c, "ask", relay.Request{Session: index, ElementID: checkpointID, Option: option})
+	if signed := request.Statement; err == nil && (signed.Session != index || signed.Option != option || signed.Checkpoint != request.Checkpoint.CheckpointID) {
+		return request, errors.New("the server asks for a signature on something other than this answer, so nothing was signed")
 	}
-	return asking, err
+	return request, err
 }
 
-// Approve is [session.Scoped.Approve]. On the session's own machine, a signature goes with the approvers as they are trusted now.
-func (c *Client) Approve(ctx context.Context, asked approval.Statement, comment, signature string) (*view.View, error) {
-	request := relay.Request{Statement: asked, Comment: comment, Signature: signature}
-	return submit[*view.View](ctx, c, "approve", asked.Session, signature != "", request)
+// Approve calls [session.Scoped.Approve]. On the session's own machine, a signature goes with the approvers as they are trusted now.
+func (c *Client) Approve(ctx context.Context, statement approval.Statement, comment, signature string) (*view.View, error) {
+	request := relay.Request{Statement: statement, Comment: comment, Signature: signature}
+	return submit[*view.View](ctx, c, "approve", statement.Session, signature != "", request)
 }
 
-// PrepareWaiver is [session.Scoped.PrepareWaiver].
+// PrepareWaiver calls [session.Scoped.PrepareWaiver].
 func (c *Client) PrepareWaiver(ctx context.Context, index string, ids []string) (session.WaiverRequest, error) {
-	waiving, err := ask[session.WaiverRequest](ctx, c, "waivable", relay.Request{Session: index, Findings: ids})
+	request, err := callServer[session.WaiverRequest](ctx, c, "waivable", relay.Request{Session: index, Findings: ids})
 	var shown []string
-	for _, finding := range waiving.Findings {
+	for _, finding := range request.Findings {
 		shown = append(shown, finding.ID)
 	}
-	if err == nil && waiving.Statement != approval.Waiver(index, shown, waiving.Statement.Head) {
-		return waiving, errors.New("the server asks for a signature on something other than this waiver, so nothing was signed")
+	if err == nil && request.Statement != approval.Waiver(index, shown, request.Statement.Head) {
+		return request, errors.New("the server asks for a signature on something other than this waiver, so nothing was signed")
 	}
-	return waiving, err
+	return request, err
 }
 
-// Waive is [session.Scoped.Waive].
+// Waive calls [session.Scoped.Waive].
 func (c *Client) Waive(ctx context.Context, statement approval.Statement, reason, signature string) (*view.View, error) {
 	request := relay.Request{Statement: statement, Reason: reason, Signature: signature}
 	return submit[*view.View](ctx, c, "waive", statement.Session, signature != "", request)
 }
 
-// Diff is [session.Scoped.Diff], for a session whose workspace is on this machine.
+// Diff calls [session.Scoped.Diff], for a session whose workspace is on this machine.
 func (c *Client) Diff(ctx context.Context, index, activityID string) ([]source.File, error) {
 	export, err := c.Export(ctx, index)
 	if err != nil {
 		return nil, err
 	}
-	return c.bench.Diff(ctx, export, activityID)
+	return c.runner.Diff(ctx, export, activityID)
 }

@@ -1,5 +1,8 @@
-// Package remote is the developer's end of a team's server. A [Client] serves an agent on stdio,
-// answers its hooks, and makes the person's commands, all on sessions that the server keeps.
+// Package remote is the developer's side of a team's server. A [Client] serves an agent on stdio, answers its hooks, and
+// runs a person's commands, all on sessions that the server stores. Package server/relay is the other side.
+//
+// Start at [Locate] and [New]. The package must never send a token to any address but its own server's, or put one in a
+// message.
 //
 // This package is not part of the promised API.
 package remote
@@ -31,50 +34,50 @@ import (
 )
 
 const (
-	dialPatience = 4 * time.Second
-	// replyPatience is how long a server may take to begin a reply, beyond any wait that was asked for.
-	replyPatience  = 15 * time.Second
-	bodyPatience   = 5 * time.Minute
-	mostReplyBytes = 1 << 30
+	dialTimeout = 4 * time.Second
+	// replyTimeout is how long a server may take to begin a reply, on top of any wait that the call asked for.
+	replyTimeout  = 15 * time.Second
+	bodyTimeout   = 5 * time.Minute
+	maxReplyBytes = 1 << 30
 )
 
-// Client reaches one server. It is safe for concurrent use.
+// Client calls one server. It is safe for concurrent use.
 type Client struct {
-	address  Address
-	web      *http.Client
-	bench    *remoterunner.Runner
-	patience time.Duration
+	address    Address
+	httpClient *http.Client
+	runner     *remoterunner.Runner
+	maxWait    time.Duration
 }
 
 // New reads the options that [session.NewRemoteRunner] does. It sends nothing yet.
 func New(address Address, options session.Options) (_ *Client, err error) {
-	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, DialContext: (&net.Dialer{Timeout: dialPatience}).DialContext,
-		TLSHandshakeTimeout: 2 * dialPatience, IdleConnTimeout: 50 * time.Second, MaxIdleConnsPerHost: 4}
-	c := &Client{address: address, patience: cmp.Or(options.MaxWait, session.DefaultMaxWait), web: &http.Client{Transport: transport,
-		// The token is for this address alone.
+	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, DialContext: (&net.Dialer{Timeout: dialTimeout}).DialContext,
+		TLSHandshakeTimeout: 2 * dialTimeout, IdleConnTimeout: 50 * time.Second, MaxIdleConnsPerHost: 4}
+	c := &Client{address: address, maxWait: cmp.Or(options.MaxWait, session.DefaultMaxWait), httpClient: &http.Client{Transport: transport,
+		// A redirect is not followed, since the token is only for this address.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}}
-	c.bench, err = session.NewRemoteRunner(options, address.URL, upstream{c})
+	c.runner, err = session.NewRemoteRunner(options, address.URL, upstream{c})
 	return c, err
 }
 
 // Close stops the checks that still run.
 func (c *Client) Close() {
-	c.bench.Close()
-	c.web.CloseIdleConnections()
+	c.runner.Close()
+	c.httpClient.CloseIdleConnections()
 }
 
-// Hooks answer for the server's sessions that are open on this machine.
-func (c *Client) Hooks() hookstate.Hooks { return c.bench.Hooks() }
+// Hooks returns the hooks' view of the server's sessions that are open on this machine.
+func (c *Client) Hooks() hookstate.Hooks { return c.runner.Hooks() }
 
-// ask makes one request that needs no evidence. Its error is a refusal.
-func ask[T any](ctx context.Context, c *Client, operation string, request relay.Request) (T, error) {
+// callServer makes one request that needs no evidence. Its error is a refusal.
+func callServer[T any](ctx context.Context, c *Client, operation string, request relay.Request) (T, error) {
 	result, _, err := send[T](ctx, c, operation, request)
 	return result, err
 }
 
 // submit makes a person's request on a session, with the evidence that the server asks for. Config is as for [remoterunner.Runner.Submit].
 func submit[T any](ctx context.Context, c *Client, operation, index string, config bool, request relay.Request) (result T, err error) {
-	err = c.bench.Submit(ctx, index, config, func(from remoterunner.Submission) (need *evidence.Request, err error) {
+	err = c.runner.Submit(ctx, index, config, func(from remoterunner.Submission) (need *evidence.Request, err error) {
 		request.From = &from
 		result, need, err = send[T](ctx, c, operation, request)
 		return need, err
@@ -82,27 +85,27 @@ func submit[T any](ctx context.Context, c *Client, operation, index string, conf
 	return result, err
 }
 
-// send gives the server's result, or the evidence that it needs first, or a refusal.
+// send makes one request. It returns the server's result, or the evidence that it needs first, or a refusal.
 func send[T any](ctx context.Context, c *Client, operation string, request relay.Request) (result T, need *evidence.Request, err error) {
 	if request.From == nil {
-		request.From = new(c.bench.NewSubmission())
+		request.From = new(c.runner.NewSubmission())
 	}
 	wait := time.Duration(request.Call.WaitMs) * time.Millisecond
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
-	silence := time.AfterFunc(wait+replyPatience, func() { abort(errors.New("it did not answer in time")) })
-	defer silence.Stop()
+	timeout := time.AfterFunc(wait+replyTimeout, func() { abort(errors.New("it did not answer in time")) })
+	defer timeout.Stop()
 	reply, err := c.post(ctx, operation, request)
 	if err != nil {
 		return result, nil, err
 	}
 	defer reply.Body.Close()
-	silence.Reset(bodyPatience)
+	timeout.Reset(bodyTimeout)
 	if reply.Header.Get(relay.Header) == "" {
-		return result, nil, c.stranger(reply)
+		return result, nil, c.unexpectedReply(reply)
 	}
 	var response relay.Response[T]
-	switch err := json.NewDecoder(io.LimitReader(reply.Body, mostReplyBytes)).Decode(&response); {
+	switch err := json.NewDecoder(io.LimitReader(reply.Body, maxReplyBytes)).Decode(&response); {
 	case err != nil:
 		return result, nil, c.unreachable(fmt.Errorf("its reply was cut short: %w", err))
 	case reply.StatusCode == http.StatusUnauthorized:
@@ -123,19 +126,20 @@ func (c *Client) post(ctx context.Context, operation string, request relay.Reque
 	if err != nil {
 		return nil, enforcement.InvalidArgument.Refuse("The request cannot be written: %v.", err)
 	}
-	sent, err := http.NewRequestWithContext(ctx, http.MethodPost, c.address.URL+relay.Prefix+"/"+operation, bytes.NewReader(body))
+	httpRequest, err := http.NewRequestWithContext(ctx, http.MethodPost, c.address.URL+relay.Prefix+"/"+operation, bytes.NewReader(body))
 	if err != nil {
 		return nil, c.unreachable(err)
 	}
-	sent.Header.Set("Authorization", "Bearer "+token)
-	sent.Header.Set("Content-Type", "application/json")
-	reply, err := c.web.Do(sent)
+	httpRequest.Header.Set("Authorization", "Bearer "+token)
+	httpRequest.Header.Set("Content-Type", "application/json")
+	reply, err := c.httpClient.Do(httpRequest)
 	if err != nil {
 		return nil, c.unreachable(err)
 	}
 	return reply, nil
 }
 
+// unreachable returns the refusal for a request that got no usable reply.
 func (c *Client) unreachable(cause error) error {
 	if wrapped, ok := errors.AsType[*url.Error](cause); ok {
 		cause = wrapped.Err
@@ -149,8 +153,9 @@ func (c *Client) unreachable(cause error) error {
 	return enforcement.Unavailable.Refuse("The team's server at %s cannot be reached: %v. Make the same call again in a moment, which is safe; if this lasts, tell the person.", c.address.URL, cause)
 }
 
-// stranger is the refusal for a reply from a proxy, another program, or a server's first guard.
-func (c *Client) stranger(reply *http.Response) error {
+// unexpectedReply returns the refusal for a reply that lacks Lockstep's header. Such a reply comes from a proxy, another
+// program, or the server's check of host and origin.
+func (c *Client) unexpectedReply(reply *http.Response) error {
 	var response relay.Response[any]
 	_ = json.NewDecoder(io.LimitReader(reply.Body, 64<<10)).Decode(&response)
 	switch {
@@ -162,11 +167,11 @@ func (c *Client) stranger(reply *http.Response) error {
 	return enforcement.Unavailable.Refuse("What answers at %s (%s) is no Lockstep server that takes --remote. The person should check the URL, with its http or https, and the server's version.", c.address.URL, reply.Status)
 }
 
-// upstream is the server as the tools and the workbench call it.
+// upstream adapts a Client to the interfaces through which the tools and the remote runner call the server.
 type upstream struct{ *Client }
 
 func (u upstream) Call(ctx context.Context, call tools.Forwarded, from remoterunner.Submission) remoterunner.Reply {
-	relayed, err := ask[remoterunner.Reply](ctx, u.Client, "call", relay.Request{Call: call, From: &from})
+	relayed, err := callServer[remoterunner.Reply](ctx, u.Client, "call", relay.Request{Call: call, From: &from})
 	if err != nil {
 		return remoterunner.Reply{Refusal: refusals.From(err)}
 	}
@@ -174,19 +179,19 @@ func (u upstream) Call(ctx context.Context, call tools.Forwarded, from remoterun
 }
 
 func (u upstream) Overviews(ctx context.Context) []discovery.Overview {
-	overviews, _ := ask[[]discovery.Overview](ctx, u.Client, "workflows", relay.Request{}) // discover says what is wrong
+	overviews, _ := callServer[[]discovery.Overview](ctx, u.Client, "workflows", relay.Request{}) // The tool discover reports the error.
 	return overviews
 }
 
 func (u upstream) HookState(ctx context.Context, index string, recall bool) (hookstate.State, error) {
-	return ask[hookstate.State](ctx, u.Client, "post", relay.Request{Session: index, Recall: recall})
+	return callServer[hookstate.State](ctx, u.Client, "post", relay.Request{Session: index, Recall: recall})
 }
 
 func (u upstream) IsOpen(ctx context.Context, index string, activity engine.Key) (bool, error) {
-	return ask[bool](ctx, u.Client, "open", relay.Request{Session: index, Activity: activity})
+	return callServer[bool](ctx, u.Client, "open", relay.Request{Session: index, Activity: activity})
 }
 
-// ServeStdio serves one client until its input ends or the context does. Only protocol is written to out.
+// ServeStdio serves one client until its input ends or the context does. Only protocol messages are written to out.
 func (c *Client) ServeStdio(ctx context.Context, version string, in io.Reader, out, diagnostics io.Writer) error {
-	return tools.ServeStdio(ctx, tools.NewForwarder(c.bench, upstream{c}, c.patience, version), in, out, diagnostics)
+	return tools.ServeStdio(ctx, tools.NewForwarder(c.runner, upstream{c}, c.maxWait, version), in, out, diagnostics)
 }

@@ -18,38 +18,38 @@ import (
 )
 
 const (
-	rootsPatience = 3 * time.Second
-	// A dialog may wait for a person who has stepped away; past this it counts as left unanswered.
-	dialogPatience = time.Hour
-	rootsRequest   = "roots"
-	dialogRequest  = "checkpoint"
+	rootsTimeout = 3 * time.Second
+	// dialogTimeout is long because a person may have stepped away. After it, a dialog counts as unanswered.
+	dialogTimeout = time.Hour
+	rootsRequest  = "roots"
+	dialogRequest = "checkpoint"
 )
 
 type callerKey struct{}
 
-// WithCaller says who makes the calls under a context.
+// WithCaller returns a context whose tool calls are made by the caller.
 func WithCaller(ctx context.Context, caller auth.Caller) context.Context {
 	return context.WithValue(ctx, callerKey{}, caller)
 }
 
-// CallerOf returns what [WithCaller] was told, if anything.
+// CallerOf returns the caller that [WithCaller] set, or the zero value.
 func CallerOf(ctx context.Context) auth.Caller {
 	caller, _ := ctx.Value(callerKey{}).(auth.Caller)
 	return caller
 }
 
-// call is one tool call, and the way back to its client.
+// call is one tool call, and the means to ask its client for input.
 //
 // Up to revision 2025-11-25 the server asks the client within the call, and so
 // learns when that fails. From 2026-07-28 it ends the call with a question, and
 // the client calls again with the answer.
 type call struct {
-	ctx     context.Context
-	service *session.Service
-	req     session.Request
-	params  mcp.CallToolParams
-	can     mcp.ClientCapabilities
-	ask     *server.InputRequestBuilder // set in place of a reply
+	ctx          context.Context
+	service      *session.Service
+	req          session.Request
+	params       mcp.CallToolParams
+	capabilities mcp.ClientCapabilities
+	inputRequest *server.InputRequestBuilder // if set, the call ends with this question instead of a reply
 
 	needsRoots bool
 	dialogs    dialogs
@@ -66,52 +66,53 @@ func newCall(ctx context.Context, service *session.Service, request mcp.CallTool
 	c := &call{ctx: ctx, service: service, params: request.Params}
 	if info := server.RequestProtocolInfoFromContext(ctx); info != nil && info.Modern {
 		if info.ClientCapabilities != nil {
-			c.can = *info.ClientCapabilities
+			c.capabilities = *info.ClientCapabilities
 		}
 	} else if client, ok := server.ClientSessionFromContext(ctx).(server.SessionWithClientInfo); ok {
-		c.can = client.GetClientCapabilities()
+		c.capabilities = client.GetClientCapabilities()
 	}
 	c.req.Caller = CallerOf(ctx)
-	// A client that names no mode has forms; one that names only URLs has none.
-	c.req.Dialog = c.can.Elicitation != nil && (c.can.Elicitation.Form != nil || c.can.Elicitation.URL == nil)
+	// A client that names no elicitation mode supports forms. One that names only URLs does not.
+	c.req.Dialog = c.capabilities.Elicitation != nil && (c.capabilities.Elicitation.Form != nil || c.capabilities.Elicitation.URL == nil)
 	if meta := request.Params.Meta; meta != nil && meta.ProgressToken != nil {
-		began := time.Now()
+		start := time.Now()
 		c.req.Progress = func(message string) {
 			_ = server.ServerFromContext(ctx).SendNotificationToClient(ctx, "notifications/progress",
-				map[string]any{"progressToken": meta.ProgressToken, "progress": time.Since(began).Seconds(), "message": message})
+				map[string]any{"progressToken": meta.ProgressToken, "progress": time.Since(start).Seconds(), "message": message})
 		}
 	}
 	return c
 }
 
-// withRoots learns the client's folders before a call that settles a workspace.
-func withRoots(act action) action {
+// withRoots asks the client for its open folders before it runs an action that has to choose a workspace.
+func withRoots(handle action) action {
 	return func(c *call) session.Reply {
-		var listed *mcp.ListRootsResult
+		var roots *mcp.ListRootsResult
 		switch {
-		case c.can.Roots == nil || !c.needsRoots:
+		case c.capabilities.Roots == nil || !c.needsRoots:
 		case !server.IsModernRequest(c.ctx):
-			ctx, cancel := context.WithTimeout(c.ctx, rootsPatience)
+			ctx, cancel := context.WithTimeout(c.ctx, rootsTimeout)
 			defer cancel()
-			listed, _ = server.ServerFromContext(ctx).RequestRoots(ctx, mcp.ListRootsRequest{}) // a client that fails has none
+			roots, _ = server.ServerFromContext(ctx).RequestRoots(ctx, mcp.ListRootsRequest{}) // After an error, the client counts as having none.
 		case c.params.RequestState == rootsRequest || len(c.params.InputResponses) > 0:
-			listed = server.RootsResponse(c.params.InputResponses, rootsRequest)
+			roots = server.RootsResponse(c.params.InputResponses, rootsRequest)
 		default:
-			c.ask = server.NewInputRequestBuilder(rootsRequest).Roots(rootsRequest)
+			c.inputRequest = server.NewInputRequestBuilder(rootsRequest).Roots(rootsRequest)
 			return session.Reply{}
 		}
-		if listed != nil {
-			for _, root := range listed.Roots {
+		if roots != nil {
+			for _, root := range roots.Roots {
 				if folder, ok := folderOf(root.URI); ok {
 					c.req.Roots = append(c.req.Roots, folder)
 				}
 			}
 		}
-		return act(c)
+		return handle(c)
 	}
 }
 
-// folderOf takes a plain path too, and a URI that is not escaped, as some clients send them.
+// folderOf returns the absolute path of a root's URI. It also accepts a plain path and an unescaped URI, which some clients
+// send.
 func folderOf(uri string) (string, bool) {
 	path, isURI := strings.CutPrefix(uri, "file://")
 	if unescaped, err := url.PathUnescape(path); isURI && err == nil {
@@ -123,13 +124,14 @@ func folderOf(uri string) (string, bool) {
 	return filepath.FromSlash(path), filepath.IsAbs(path)
 }
 
-// present presents a checkpoint, and sees it through the client's dialog if there is one.
+// present presents a checkpoint. If the client has a dialog, it asks the person there and passes the answer on.
 func (c *call) present(checkpointID string) session.Reply {
 	if c.forwarded != nil && c.forwarded.Answer != nil {
 		answer := *c.forwarded.Answer
 		answer.Comment = enforcement.Clip(answer.Comment, maxTextBytes)
 		return c.service.AnswerDialog(c.ctx, c.req, answer)
-	} else if c.forwarded != nil {
+	}
+	if c.forwarded != nil {
 		return c.service.PresentCheckpoint(c.ctx, c.req, checkpointID)
 	}
 	if state := c.params.RequestState; state != "" {
@@ -140,25 +142,26 @@ func (c *call) present(checkpointID string) session.Reply {
 		return reply
 	}
 	if server.IsModernRequest(c.ctx) {
-		c.ask = server.NewInputRequestBuilder(reply.Dialog.State).Elicit(dialogRequest, form(reply.Dialog))
+		c.inputRequest = server.NewInputRequestBuilder(reply.Dialog.State).Elicit(dialogRequest, dialogForm(reply.Dialog))
 		return reply
 	}
-	patience := dialogPatience
+	timeout := dialogTimeout
 	if reply.Dialog.AutoAdvanceMs > 0 {
-		// The timer is there for a person who is away, and the agent needs its turn to use it.
-		patience = min(patience, time.Duration(reply.Dialog.AutoAdvanceMs)*time.Millisecond)
+		// The timer is there for a person who is away, and the agent can use it only after this call has returned.
+		timeout = min(timeout, time.Duration(reply.Dialog.AutoAdvanceMs)*time.Millisecond)
 	}
-	ctx, cancel := context.WithTimeout(c.ctx, patience)
+	ctx, cancel := context.WithTimeout(c.ctx, timeout)
 	defer cancel()
-	answer, _ := server.ServerFromContext(ctx).RequestElicitation(ctx, mcp.ElicitationRequest{Params: form(reply.Dialog)})
+	answer, _ := server.ServerFromContext(ctx).RequestElicitation(ctx, mcp.ElicitationRequest{Params: dialogForm(reply.Dialog)})
 	if answer == nil && ctx.Err() != nil {
-		return reply // left unanswered, which is not the same as never shown
+		return reply // The dialog was shown and left unanswered, which is not a failure.
 	}
 	return c.dialogs.AnswerDialog(c.ctx, c.req, dialogResult(reply.Dialog.State, answer))
 }
 
-// form has no default, so that a client which accepts defaults by itself answers nothing.
-func form(dialog *view.Dialog) mcp.ElicitationParams {
+// dialogForm returns the form for a dialog. It has no default, so that a client which accepts defaults automatically answers
+// nothing.
+func dialogForm(dialog *view.Dialog) mcp.ElicitationParams {
 	var ids, labels []string
 	for _, option := range dialog.Options {
 		ids = append(ids, option.ID)
@@ -182,9 +185,11 @@ func dialogResult(state string, answer *mcp.ElicitationResult) session.DialogRes
 	if answer != nil && answer.Action == mcp.ElicitationResponseActionAccept {
 		content, _ := answer.Content.(map[string]any)
 		comment, _ := content["comment"].(string)
-		// An accept with no option is how some clients pass over a form that they cannot show.
+		// Some clients accept a form that they cannot show, with no option. That is not an answer.
 		if option := content["option_id"]; option != nil && option != "" {
-			result.Answered, result.Option, result.Comment = true, fmt.Sprint(option), enforcement.Clip(comment, maxTextBytes)
+			result.Answered = true
+			result.Option = fmt.Sprint(option)
+			result.Comment = enforcement.Clip(comment, maxTextBytes)
 		}
 	}
 	return result

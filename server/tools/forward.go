@@ -20,13 +20,13 @@ import (
 )
 
 // Forwarded is a tool call on its way from a developer's machine to the team's server.
-// The agent's words are all within Arguments, from which no evidence is ever read.
+// Everything that the agent wrote is in Arguments, and evidence is never read from there.
 type Forwarded struct {
 	Tool      string `json:"tool"`
 	Arguments []byte `json:"arguments,omitempty"`
 	// WaitMs bounds how long get_activity waits.
 	WaitMs int64 `json:"wait_ms,omitempty"`
-	// Dialog means that the client has one, and Answer is what came of it.
+	// Dialog is true if the client can show a dialog. Answer is that dialog's result.
 	Dialog bool                  `json:"dialog,omitempty"`
 	Answer *session.DialogResult `json:"answer,omitempty"`
 }
@@ -37,33 +37,37 @@ type Upstream interface {
 	Overviews(ctx context.Context) []discovery.Overview
 }
 
-// NewForwarder has the tools of [NewServer]. It speaks with the client itself, and has upstream make each call.
-func NewForwarder(bench *remoterunner.Runner, upstream Upstream, patience time.Duration, version string) *server.MCPServer {
+// NewForwarder returns a server with the same tools as [NewServer]. It talks to the client itself, and forwards each call to
+// upstream.
+func NewForwarder(runner *remoterunner.Runner, upstream Upstream, maxWait time.Duration, version string) *server.MCPServer {
 	return newServer(version, upstream.Overviews, func(t tool) server.ToolHandlerFunc {
 		return func(ctx context.Context, request mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 			c := newCall(ctx, nil, request)
 			a := readArguments(request.Params.RawArguments)
-			f := forwarding{bench, upstream, Forwarded{Tool: t.name, Arguments: request.Params.RawArguments, Dialog: c.req.Dialog}}
-			c.needsRoots = bench.NeedsRoots()
+			f := forwarder{runner: runner, upstream: upstream, call: Forwarded{Tool: t.name, Arguments: request.Params.RawArguments, Dialog: c.req.Dialog}}
+			c.needsRoots = runner.NeedsRoots()
 			c.dialogs = f
 			t.identify(c, a)
-			return c.result(f.action(t, a, patience)(c))
+			return c.result(f.action(t, a, maxWait)(c))
 		}
 	})
 }
 
-type forwarding struct {
-	bench    *remoterunner.Runner
+// forwarder sends one tool call to the team's server, through the runner that gathers evidence on this machine.
+type forwarder struct {
+	runner   *remoterunner.Runner
 	upstream Upstream
 	call     Forwarded
 }
 
-func (f forwarding) send(ctx context.Context, from remoterunner.Submission) remoterunner.Reply {
+func (f forwarder) send(ctx context.Context, from remoterunner.Submission) remoterunner.Reply {
 	return f.upstream.Call(ctx, f.call, from)
 }
 
-// action reads only the arguments that concern this machine. The server reads them all, and records any fault.
-func (f forwarding) action(t tool, a *arguments, patience time.Duration) action {
+// action returns the handler that forwards the call. It reads only the arguments that concern this machine. The server reads
+// them all, and records any error.
+func (f forwarder) action(t tool, a *arguments, maxWait time.Duration) action {
+	// The identity lets the server recognize a retry of a call that would otherwise take effect twice.
 	identity := ""
 	if t.effect == additive {
 		canonical, _ := json.Marshal(a.raw)
@@ -75,21 +79,21 @@ func (f forwarding) action(t tool, a *arguments, patience time.Duration) action 
 		folder := a.text("workspace")
 		parent := a.id("parent_session")
 		return withRoots(func(c *call) session.Reply {
-			return replyOf(f.bench.ForwardInWorkspace(c.ctx, runnerCall(c.req, identity), folder, parent, f.send))
+			return replyOf(f.runner.ForwardInWorkspace(c.ctx, runnerCall(c.req, identity), folder, parent, f.send))
 		})
 	case t.name == "next_activity":
-		handle := a.trimmed("activity_handle")
+		activityHandle := a.trimmed("activity_handle")
 		failure := a.object("error")
 		failing := failure.id("code")+failure.text("message") != ""
 		return func(c *call) session.Reply {
-			return replyOf(f.bench.Complete(c.ctx, runnerCall(c.req, ""), handle, failing, f.send))
+			return replyOf(f.runner.Complete(c.ctx, runnerCall(c.req, ""), activityHandle, failing, f.send))
 		}
 	case t.name == "get_activity":
 		wait := a.flag("wait")
 		return func(c *call) session.Reply {
-			return replyOf(f.bench.GetActivity(c.ctx, runnerCall(c.req, ""), wait, func(wait bool) remoterunner.Send {
+			return replyOf(f.runner.GetActivity(c.ctx, runnerCall(c.req, ""), wait, func(wait bool) remoterunner.Send {
 				if wait {
-					f.call.WaitMs = patience.Milliseconds()
+					f.call.WaitMs = maxWait.Milliseconds()
 				}
 				return f.send
 			}))
@@ -98,7 +102,7 @@ func (f forwarding) action(t tool, a *arguments, patience time.Duration) action 
 		return func(c *call) session.Reply { return c.present("") }
 	}
 	return func(c *call) session.Reply {
-		return replyOf(f.bench.Forward(c.ctx, runnerCall(c.req, identity), f.send))
+		return replyOf(f.runner.Forward(c.ctx, runnerCall(c.req, identity), f.send))
 	}
 }
 
@@ -107,16 +111,16 @@ func runnerCall(req session.Request, identity string) remoterunner.Call {
 	return remoterunner.Call{Session: req.Session, Roots: req.Roots, Progress: req.Progress, Identity: identity}
 }
 
-func (f forwarding) PresentCheckpoint(ctx context.Context, req session.Request, _ string) session.Reply {
-	return replyOf(f.bench.Forward(ctx, runnerCall(req, ""), f.send))
+func (f forwarder) PresentCheckpoint(ctx context.Context, req session.Request, _ string) session.Reply {
+	return replyOf(f.runner.Forward(ctx, runnerCall(req, ""), f.send))
 }
 
-func (f forwarding) AnswerDialog(ctx context.Context, req session.Request, result session.DialogResult) session.Reply {
+func (f forwarder) AnswerDialog(ctx context.Context, req session.Request, result session.DialogResult) session.Reply {
 	f.call.Answer = &result
-	return replyOf(f.bench.Forward(context.WithoutCancel(ctx), runnerCall(req, ""), f.send)) // the person has answered, even if the client has left
+	return replyOf(f.runner.Forward(context.WithoutCancel(ctx), runnerCall(req, ""), f.send)) // The answer counts even if the client has disconnected.
 }
 
-// rendered is a result as the team's server wrote it.
+// rendered is a result that the team's server has rendered already.
 type rendered struct {
 	text       string
 	structured []byte
@@ -136,18 +140,18 @@ func textOf(result any) string {
 }
 
 // Relay makes a forwarded call, on the team's server.
-func Relay(ctx context.Context, service *session.Service, caller auth.Caller, sent Forwarded, from *remoterunner.Submission) (remoterunner.Reply, error) {
-	t, known := byName()[sent.Tool]
+func Relay(ctx context.Context, service *session.Service, caller auth.Caller, forwarded Forwarded, from *remoterunner.Submission) (remoterunner.Reply, error) {
+	t, known := toolsByName()[forwarded.Tool]
 	if !known {
-		return remoterunner.Reply{}, enforcement.NotFound.Refuse("The server has no tool %.80q. Run the same version of Lockstep as it does.", sent.Tool)
+		return remoterunner.Reply{}, enforcement.NotFound.Refuse("The server has no tool %.80q. Run the same version of Lockstep as it does.", forwarded.Tool)
 	}
 	if t.name == "get_activity" {
 		var stop func()
-		ctx, stop = context.WithTimeout(ctx, time.Duration(min(sent.WaitMs, time.Hour.Milliseconds()))*time.Millisecond)
+		ctx, stop = context.WithTimeout(ctx, time.Duration(min(forwarded.WaitMs, time.Hour.Milliseconds()))*time.Millisecond)
 		defer stop()
 	}
-	c := &call{ctx: ctx, service: service, req: session.Request{Caller: caller, Dialog: sent.Dialog, From: from}, forwarded: &sent}
-	reply := t.make(c, sent.Arguments)
+	c := &call{ctx: ctx, service: service, req: session.Request{Caller: caller, Dialog: forwarded.Dialog, From: from}, forwarded: &forwarded}
+	reply := t.run(c, forwarded.Arguments)
 	relayed := remoterunner.Reply{Refusal: reply.Refusal, Warnings: reply.Warnings, Token: reply.Token, Dialog: reply.Dialog, Need: reply.Need, Where: reply.Where}
 	if reply.Refusal != nil || reply.Need != nil {
 		return relayed, nil
@@ -161,9 +165,9 @@ func Relay(ctx context.Context, service *session.Service, caller auth.Caller, se
 	return relayed, err
 }
 
-var byName = sync.OnceValue(func() map[string]tool {
+var toolsByName = sync.OnceValue(func() map[string]tool {
 	named := map[string]tool{}
-	for _, t := range all() {
+	for _, t := range allTools() {
 		named[t.name] = t
 	}
 	return named

@@ -14,10 +14,10 @@ import (
 	"github.com/lockstep/lockstep/session/view"
 )
 
-// FuzzArguments holds that whatever a tool is sent, it gives a result or a declared refusal.
+// FuzzArguments checks that whatever a tool is sent, it returns a result or a declared refusal.
 // SESSION and HANDLE stand for those of an open activity.
 func FuzzArguments(f *testing.F) {
-	tools := all()
+	tools := allTools()
 	for i := range tools {
 		f.Add(uint8(i), `{"session_index":"SESSION","activity_handle":"HANDLE","outputs":"{\"summary\":\"x\"}","step_manifest":[{"step_id":"read","output":1e9}],
 			"activity_manifest":[{"activity_id":"plan","outcome":""}],"activity_id":"approve","transition_condition":"a = 1","agent_id":"b"}`)

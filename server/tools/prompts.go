@@ -53,19 +53,23 @@ func promptOf(workflow discovery.Overview) server.ServerPrompt {
 	}}
 }
 
-func promptText(workflow discovery.Overview, given map[string]string) string {
+func promptText(workflow discovery.Overview, values map[string]string) string {
 	var variables engine.Attrs
 	var missing string
 	for _, input := range workflow.Inputs {
-		// A prompt's arguments are all strings.
-		if value, err := feel.FromJSON([]byte(given[input.Name])); err == nil && input.Type != "string" {
+		// A prompt's arguments are all strings, so one for an input of another type is parsed as JSON.
+		text := values[input.Name]
+		if value, err := feel.FromJSON([]byte(text)); err == nil && input.Type != "string" {
 			variables = variables.With(input.Name, value)
-		} else if variables = variables.WithString(input.Name, given[input.Name]); given[input.Name] == "" && input.Required {
+			continue
+		}
+		variables = variables.WithString(input.Name, text)
+		if text == "" && input.Required {
 			missing += fmt.Sprintf(" First ask me for the input %s, and add it to variables.", input.Name)
 		}
 	}
 	arguments, _ := engine.Attrs{}.WithString("workflow_id", workflow.ID).WithAttrs("variables", variables).
-		WithString(goalArgument, given[goalArgument]).Value().MarshalJSON()
+		WithString(goalArgument, values[goalArgument]).Value().MarshalJSON()
 	return fmt.Sprintf("Work through the Lockstep workflow %q. Call start_session with %s, then do as each reply's \"next\" says until the session ends. "+
 		"Checkpoints are mine to answer.%s", workflow.Title, arguments, missing)
 }

@@ -9,14 +9,14 @@ import (
 // property is a member of a JSON Schema object. Some clients reject a schema unless
 // every property has a type, every array items and every object properties, so each here does.
 type property struct {
-	name   string
-	schema string // its members, without the braces
-	needed bool
+	name       string
+	schema     string // its members, without the braces
+	isRequired bool
 }
 
 type properties []property
 
-func typed(name, kind, description, rest string) property {
+func newProperty(name, kind, description, rest string) property {
 	schema := `"type":"` + kind + `"`
 	if description != "" {
 		schema += `,"description":` + strconv.Quote(description)
@@ -24,28 +24,29 @@ func typed(name, kind, description, rest string) property {
 	return property{name: name, schema: schema + rest}
 }
 
-func text(name, description string) property { return typed(name, "string", description, "") }
+func text(name, description string) property { return newProperty(name, "string", description, "") }
 
-func flag(name, description string) property { return typed(name, "boolean", description, "") }
+func flag(name, description string) property { return newProperty(name, "boolean", description, "") }
 
 func texts(name, description string) property {
-	return typed(name, "array", description, `,"items":{"type":"string"}`)
+	return newProperty(name, "array", description, `,"items":{"type":"string"}`)
 }
 
-// object takes any members if none is declared.
+// object declares an object. One with no declared members accepts any.
 func object(name, description string, members ...property) property {
 	if len(members) == 0 {
-		return typed(name, "object", description, `,"properties":{},"additionalProperties":true`)
+		return newProperty(name, "object", description, `,"properties":{},"additionalProperties":true`)
 	}
-	return typed(name, "object", description, properties(members).members())
+	return newProperty(name, "object", description, properties(members).members())
 }
 
+// listOf declares an array of objects.
 func listOf(name, description string, members ...property) property {
-	return typed(name, "array", description, `,"items":{"type":"object"`+properties(members).members()+"}")
+	return newProperty(name, "array", description, `,"items":{"type":"object"`+properties(members).members()+"}")
 }
 
 func (p property) required() property {
-	p.needed = true
+	p.isRequired = true
 	return p
 }
 
@@ -53,12 +54,13 @@ func (ps properties) has(name string) bool {
 	return slices.ContainsFunc(ps, func(p property) bool { return p.name == name })
 }
 
-// members keeps the order of declaration, which is the order in which a model should think of them.
+// members returns the schema's "properties" and "required". It keeps the order of declaration, which is the order in which a
+// model should consider them.
 func (ps properties) members() string {
 	var declared, required string
 	for _, p := range ps {
 		declared += `,"` + p.name + `":{` + p.schema + "}"
-		if p.needed {
+		if p.isRequired {
 			required += `,"` + p.name + `"`
 		}
 	}
@@ -69,6 +71,7 @@ func (ps properties) members() string {
 	return members
 }
 
+// inputSchema returns a tool's input schema, with the agent_id that every tool accepts.
 func (ps properties) inputSchema() json.RawMessage {
 	return json.RawMessage(`{"type":"object"` + append(slices.Clip(ps), text("agent_id", "")).members() + "}")
 }

@@ -1,5 +1,16 @@
-// Package tools is Lockstep as MCP sees it: each tool's schema, annotations and
-// handler together, and each workflow as a prompt.
+// Package tools serves Lockstep over MCP: its tools, and each workflow as a prompt. Start at tools.go, where one function
+// for each tool holds its schema, annotations and handler together.
+//
+// The package decodes arguments and renders replies. It must never decide anything: each handler calls one method of
+// [session.Service].
+//
+// # Adding a tool
+//
+// Write a function like getResource in tools.go, and list it in allTools. If it returns a new type of result, add a case to
+// [markdown.Of]. Under --remote the tool is forwarded to the team's server as it is; only one that needs the developer's
+// workspace needs a case in forwarder.action. Then add its roles to toolAccess in server/roles_test.go, and update
+// cmd/lockstep/testdata/tools.json. The reply to tools/list must stay under 8,000 bytes, because it is part of every agent's
+// context.
 //
 // This package is not part of the promised API.
 package tools
@@ -14,18 +25,15 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
 
-	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/server/frame"
-	"github.com/lockstep/lockstep/server/markdown"
 	"github.com/lockstep/lockstep/session"
 	"github.com/lockstep/lockstep/session/discovery"
-	"github.com/lockstep/lockstep/trace"
 )
 
-// NewServer reads no workflow, so that the first reply does not wait for any.
+// NewServer returns the MCP server of a service. It reads no workflow yet, so that the first reply does not wait for any.
 func NewServer(service *session.Service, version string) *server.MCPServer {
 	menu := func(ctx context.Context) []discovery.Overview {
-		listing, _ := service.AsOwner().Catalog(ctx) // discover says what is wrong
+		listing, _ := service.AsOwner().Catalog(ctx) // The tool discover reports the error.
 		return discovery.Menu(listing)
 	}
 	return newServer(version, menu, func(t tool) server.ToolHandlerFunc {
@@ -40,7 +48,7 @@ func newServer(version string, overviews func(context.Context) []discovery.Overv
 	hooks := new(server.Hooks)
 	s := server.NewMCPServer("lockstep", version, server.WithInstructions(discovery.Usage), server.WithHooks(hooks),
 		server.WithToolCapabilities(false), server.WithPromptCapabilities(false), server.WithRecovery(), server.WithPaginationLimit(pageSize))
-	for _, t := range all() {
+	for _, t := range allTools() {
 		s.AddTool(t.declaration(), handler(t))
 	}
 	servePrompts(s, hooks, overviews)
@@ -62,31 +70,34 @@ func ServeStdio(ctx context.Context, s *server.MCPServer, in io.Reader, out, dia
 	return nil
 }
 
-// tool is one tool. Its decode reads the arguments, and returns the call to make if they all could be read.
+// tool is the complete definition of one MCP tool.
 type tool struct {
 	name        string
 	description string
-	effect      effect
-	properties  properties
-	decode      func(a *arguments) action
+	effect      effect     // determines the annotations
+	properties  properties // the input schema
+	// decode reads the arguments, and returns the handler. The handler runs only if every argument could be read.
+	decode func(a *arguments) action
 }
 
+// action is a tool's handler, with its arguments already decoded.
 type action func(c *call) session.Reply
 
 // effect is what a tool's annotations say of it.
 type effect int
 
 const (
-	readOnly   effect = iota
-	repeatable        // changes a session; the same call again changes nothing more
-	additive          // changes something each time
-	final             // cannot be undone
+	readOnly    effect = iota
+	idempotent         // changes a session; the same call again changes nothing more
+	additive           // changes something each time
+	destructive        // cannot be undone
 )
 
+// declaration returns the tool's entry in tools/list.
 func (t tool) declaration() mcp.Tool {
 	declared := mcp.Tool{Name: t.name, Description: t.description, RawInputSchema: t.properties.inputSchema(),
-		Annotations: mcp.ToolAnnotation{ReadOnlyHint: new(t.effect == readOnly), OpenWorldHint: new(false), DestructiveHint: new(t.effect == final)}}
-	if t.effect == repeatable {
+		Annotations: mcp.ToolAnnotation{ReadOnlyHint: new(t.effect == readOnly), OpenWorldHint: new(false), DestructiveHint: new(t.effect == destructive)}}
+	if t.effect == idempotent {
 		declared.Annotations.IdempotentHint = new(true)
 	}
 	return declared
@@ -97,59 +108,26 @@ func (t tool) handler(service *session.Service) server.ToolHandlerFunc {
 		c := newCall(ctx, service, request)
 		c.needsRoots = service.NeedsRoots()
 		c.dialogs = service
-		return c.result(t.make(c, request.Params.RawArguments))
+		return c.result(t.run(c, request.Params.RawArguments))
 	}
 }
 
+// identify reads the arguments that all tools share into the call's request.
 func (t tool) identify(c *call, a *arguments) {
-	c.req.Session, c.req.AgentID = a.id(sessionIndex.name), a.id("agent_id")
+	c.req.Session = a.id(sessionIndex.name)
+	c.req.AgentID = a.id("agent_id")
 	if !t.properties.has(sessionIndex.name) {
 		c.req.Session = ""
 	}
 }
 
-func (t tool) make(c *call, raw json.RawMessage) session.Reply {
+// run decodes the arguments and runs the tool. If they cannot be decoded, it has the service record the refusal.
+func (t tool) run(c *call, raw json.RawMessage) session.Reply {
 	a := readArguments(raw)
 	t.identify(c, a)
-	act := t.decode(a)
-	if a.fault != nil {
-		return c.service.Refuse(c.ctx, c.req, t.name, a.fault)
+	handle := t.decode(a)
+	if a.err != nil {
+		return c.service.Refuse(c.ctx, c.req, t.name, a.err)
 	}
-	return act(c)
-}
-
-func (c *call) result(reply session.Reply) (*mcp.CallToolResult, error) {
-	if c.ask != nil {
-		return c.ask.ToolResult(), nil
-	}
-	return resultOf(reply)
-}
-
-type validation struct {
-	Status   string          `json:"status"`
-	Warnings []trace.Warning `json:"warnings"`
-}
-
-func resultOf(reply session.Reply) (*mcp.CallToolResult, error) {
-	verdict := validation{Status: "valid", Warnings: append([]trace.Warning{}, reply.Warnings...)}
-	meta := map[string]any{"validation": &verdict}
-	if reply.Token != "" {
-		meta["trace_token"] = reply.Token
-	}
-	var text string
-	structured := reply.Result
-	if reply.Refusal != nil {
-		verdict.Status, meta["error"], text = "error", reply.Refusal, markdown.Refusal(reply.Refusal, reply.Warnings)
-		structured = struct {
-			Error *enforcement.Refusal `json:"error"`
-		}{reply.Refusal}
-	} else if text = textOf(reply.Result); len(reply.Warnings) > 0 {
-		verdict.Status = "warning"
-	}
-	raw, err := json.Marshal(structured)
-	if err != nil {
-		return nil, err
-	}
-	return &mcp.CallToolResult{Result: mcp.Result{Meta: &mcp.Meta{AdditionalFields: meta}},
-		Content: []mcp.Content{mcp.NewTextContent(text)}, RawStructuredContent: raw, IsError: reply.Refusal != nil}, nil
+	return handle(c)
 }

@@ -7,13 +7,15 @@ import (
 	"github.com/lockstep/lockstep/workflows/engine"
 )
 
+// Several tools share these properties.
 var (
 	sessionIndex = text("session_index", "")
 	workspace    = text("workspace", "Absolute path of the project's folder, if not the default.")
 	cursor       = text("cursor", "A reply's next_cursor.")
 )
 
-func all() []tool {
+// allTools returns every tool. The package comment says how to add one.
+func allTools() []tool {
 	return []tool{discover(), startSession(), getWorkflow(), getActivity(), nextActivity(),
 		presentCheckpoint(), respondCheckpoint(), yieldCheckpoint(), getTechnique(), getResource(), getTrace(), sendEvent(), endSession()}
 }
@@ -73,7 +75,7 @@ func getActivity() tool {
 }
 
 func nextActivity() tool {
-	return tool{name: "next_activity", effect: repeatable,
+	return tool{name: "next_activity", effect: idempotent,
 		description: "Ends the activity that you have done, and returns the next. The server runs its checks and picks the route. " +
 			"With activity_id and no handle, starts an item from available.",
 		properties: properties{
@@ -92,8 +94,8 @@ func nextActivity() tool {
 		decode: func(a *arguments) action {
 			report := session.Report{Handle: a.trimmed("activity_handle"), Outputs: a.variables("outputs"),
 				ActivityID: a.trimmed("activity_id"), Condition: a.text("transition_condition"), WorkflowID: a.id("workflow_id")}
-			for given := range a.each("reasons") {
-				report.Reasons = append(report.Reasons, verdict.Reason{FindingID: given.text("finding_id"), Reason: given.text("reason")})
+			for reason := range a.each("reasons") {
+				report.Reasons = append(report.Reasons, verdict.Reason{FindingID: reason.text("finding_id"), Reason: reason.text("reason")})
 			}
 			for step := range a.each("step_manifest") {
 				report.Steps = append(report.Steps, enforcement.StepReport{StepID: step.id("step_id"), Output: step.anyText("output")})
@@ -102,17 +104,17 @@ func nextActivity() tool {
 				report.Activities = append(report.Activities, enforcement.ActivityReport{
 					ActivityID: done.id("activity_id"), Outcome: done.anyText("outcome"), Condition: done.text("transition_condition")})
 			}
-			// Some models fill in every argument, with blanks for those that they do not mean.
+			// Some models fill in every argument, with blanks for those that they do not need.
 			failure := a.object("error")
-			if given := (engine.Failure{Code: failure.id("code"), Message: failure.text("message")}); given != (engine.Failure{}) {
-				report.Error = &given
+			if reported := (engine.Failure{Code: failure.id("code"), Message: failure.text("message")}); reported != (engine.Failure{}) {
+				report.Error = &reported
 			}
 			return func(c *call) session.Reply { return c.service.NextActivity(c.ctx, c.req, report) }
 		}}
 }
 
 func presentCheckpoint() tool {
-	return tool{name: "present_checkpoint", effect: repeatable,
+	return tool{name: "present_checkpoint", effect: idempotent,
 		description: "Puts a checkpoint to the person: in the client's own dialog, or else by giving you the question and a checkpoint_handle.",
 		properties:  properties{sessionIndex.required(), text("checkpoint_id", "One from pending; by default the active one.")},
 		decode: func(a *arguments) action {
@@ -122,7 +124,7 @@ func presentCheckpoint() tool {
 }
 
 func respondCheckpoint() tool {
-	return tool{name: "respond_checkpoint", effect: repeatable,
+	return tool{name: "respond_checkpoint", effect: idempotent,
 		description: "Relays the person's answer to a presented checkpoint. Never choose for them.",
 		properties: properties{
 			sessionIndex.required(),
@@ -160,7 +162,8 @@ func getTechnique() tool {
 		description: "How to do a step: a technique's text, by its id or the step's.",
 		properties:  properties{sessionIndex.required(), text("technique_id", ""), text("step_id", "")},
 		decode: func(a *arguments) action {
-			id, step := a.id("technique_id"), a.id("step_id")
+			id := a.id("technique_id")
+			step := a.id("step_id")
 			return func(c *call) session.Reply { return c.service.GetTechnique(c.ctx, c.req, id, step) }
 		}}
 }
@@ -197,7 +200,7 @@ func sendEvent() tool {
 }
 
 func endSession() tool {
-	return tool{name: "end_session", effect: final,
+	return tool{name: "end_session", effect: destructive,
 		description: "Abandons a wrong or hopeless workflow, on the record. A completed one needs no call.",
 		properties:  properties{sessionIndex.required(), text("reason", "").required()},
 		decode: func(a *arguments) action {
