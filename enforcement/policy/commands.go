@@ -1,39 +1,60 @@
-package hooks
+package policy
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/lockstep/lockstep/server/hooks/shell"
+	"github.com/lockstep/lockstep/enforcement/policy/shell"
 )
 
-// PersonsCommand reports which of the commands that are a person's to run a shell line
-// would run. It sees through paths, variables set in the line, wrappers such as env
-// and sudo, inner shells and "go run", but not into a script file or a renamed
-// binary. Text that merely mentions a command does not count.
-func PersonsCommand(line string) (name string, found bool) {
-	return commandAmong(line, "trust", "init", "approve", "accept", "repair", "resolve", "token", "ui", "backup", "restore", "prune")
+// The lockstep subcommands that only a person may run.
+var (
+	// alwaysReserved act on a session that has ended, so they are refused even when no session is open.
+	alwaysReserved = []string{"reactivate", "close", "waive"}
+	// reservedDuringSession are refused while a session is open in the agent's workspace.
+	reservedDuringSession = []string{"trust", "init", "approve", "accept", "repair", "resolve", "token", "ui", "backup", "restore", "prune"}
+)
+
+// WhyNotRun returns why an agent may not run a shell command line whether or not a session is open, or "".
+func WhyNotRun(line string, system shell.System) string {
+	if !strings.Contains(strings.ToLower(line), "lockstep") { // Most lines need no parsing.
+		return ""
+	}
+	if name := findSubcommand(line, alwaysReserved, system); name != "" {
+		return reservedReason(name)
+	}
+	return ""
 }
 
-func commandAmong(line string, names ...string) (name string, found bool) {
-	readings := []string{line}
-	if strings.Contains(strings.ToLower(line), `\lockstep`) { // in PowerShell, a backslash separates folders
-		readings = append(readings, strings.NewReplacer(`\"`, `\"`, `\`, "/").Replace(line))
+func reservedReason(subcommand string) string {
+	return fmt.Sprintf("`lockstep %s` is the person's to run, not yours. Ask them to run it in their own terminal.", subcommand)
+}
+
+// findSubcommand returns which of the named lockstep subcommands a shell command line would run, or "". It follows paths,
+// variables set in the line, wrappers such as env and sudo, inner shells and "go run", but not a script file or a renamed
+// binary. Text that only mentions a command does not count.
+func findSubcommand(line string, names []string, system shell.System) string {
+	variants := []string{line}
+	if strings.Contains(strings.ToLower(line), `\lockstep`) { // In PowerShell, a backslash separates folders.
+		variants = append(variants, strings.NewReplacer(`\"`, `\"`, `\`, "/").Replace(line))
 	}
-	for _, reading := range readings {
-		for _, command := range shell.Parse(reading, "").Commands {
-			if program := shell.Program(command.Argv[0]); program == "lockstep" || program == "lockstepd" {
-				if name := subcommandAmong(command.Argv[1:], names); name != "" {
-					return name, true
-				}
+	for _, variant := range variants {
+		for _, command := range shell.Parse(variant, "", system).Commands {
+			if program := shell.Program(command.Argv[0]); program != "lockstep" && program != "lockstepd" {
+				continue
+			}
+			if name := subcommandIn(command.Argv[1:], names); name != "" {
+				return name
 			}
 		}
 	}
-	return "", false
+	return ""
 }
 
-func subcommandAmong(args, names []string) string {
-	mayBeValue := false
+// subcommandIn returns the subcommand in lockstep's arguments if it is one of names, unless they only ask for its help.
+func subcommandIn(args, names []string) string {
+	mayBeFlagValue := false
 	for i, arg := range args {
 		if slices.Contains(names, arg) {
 			if rest := args[i+1:]; slices.Equal(rest, []string{"--help"}) || slices.Equal(rest, []string{"-h"}) {
@@ -42,17 +63,10 @@ func subcommandAmong(args, names []string) string {
 			return arg
 		}
 		isFlag := strings.HasPrefix(arg, "-")
-		if !isFlag && !mayBeValue && arg != shell.Unknown {
-			return "" // another command
+		if !isFlag && !mayBeFlagValue && arg != shell.Unknown {
+			return "" // This is another subcommand.
 		}
-		mayBeValue = isFlag && !strings.Contains(arg, "=") && strings.TrimLeft(arg, "-") != "json"
+		mayBeFlagValue = isFlag && !strings.Contains(arg, "=") && strings.TrimLeft(arg, "-") != "json"
 	}
 	return ""
 }
-
-// ShellWrites gives the absolute paths that a shell line run in dir would write
-// or remove by a redirect, tee, sed -i, perl -i, rm, mv, cp, ln, install, touch,
-// truncate, dd, git rm, git mv or apply_patch. A path may be a folder, standing
-// for all in it. It is a best effort: a path that depends on an unknown value
-// is left out, and other programs are not understood.
-func ShellWrites(line, dir string) []string { return shell.Parse(line, dir).Writes() }

@@ -1,8 +1,9 @@
 //go:build unix
 
-package hooks
+package policy
 
 import (
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -10,7 +11,34 @@ import (
 	"testing"
 )
 
-func TestAPersonsCommandIsFound(t *testing.T) {
+// testSystem has the real file system and a fixed environment.
+type testSystem struct{}
+
+func (testSystem) HomeDir() string        { return "/home/dev" }
+func (testSystem) Getenv(string) string   { return "" }
+func (testSystem) DirFS(dir string) fs.FS { return os.DirFS(dir) }
+
+func reservedCommand(line string) string { return ShellUse(line, "", testSystem{}).ReservedCommand }
+
+func shellWrites(line, dir string) []string { return ShellUse(line, dir, testSystem{}).ShellWrites }
+
+func TestCommandsOnAnEndedSessionAreAlwaysRefused(t *testing.T) {
+	for line, want := range map[string]string{
+		"lockstep waive latest --reason x": reservedReason("waive"),
+		"cd x && lockstep close latest":    reservedReason("close"),
+		"LOCKSTEP reactivate latest":       reservedReason("reactivate"),
+		"lockstep waive --help":            "",
+		"echo lockstep waive":              "",
+		"lockstep init":                    "",
+		"gh issue close 1":                 "",
+	} {
+		if got := WhyNotRun(line, testSystem{}); got != want {
+			t.Errorf("%q: got %q, want %q", line, got, want)
+		}
+	}
+}
+
+func TestAReservedCommandIsFound(t *testing.T) {
 	for want, lines := range map[string][]string{
 		"trust": {
 			"lockstep trust", "lockstepd trust --yes", "/opt/my\\ tools/lockstep trust", `"$HOME/bin/lockstep" trust`, `lock"step" 'trust'`, `\lockstep trust`,
@@ -32,7 +60,7 @@ func TestAPersonsCommandIsFound(t *testing.T) {
 		"token":   {"T=$(lockstep token create --role admin)"},
 	} {
 		for _, line := range lines {
-			if got, found := PersonsCommand(line); got != want || !found {
+			if got := reservedCommand(line); got != want {
 				t.Errorf("%q: got %q", line, got)
 			}
 		}
@@ -47,7 +75,7 @@ func TestAMentionIsNotACommand(t *testing.T) {
 		"lockstep --home /h trace token", "git init lockstep", "npm init", "my-lockstep trust", "lockstep/tool trust", "command -v lockstep trust",
 		"go test ./cmd/lockstep -run trust", "go run ./cmd/other lockstep trust", "echo lockstep trust | sh script.sh", `sh -c 'echo "$0" "$1"' lockstep trust`,
 	} {
-		if got, found := PersonsCommand(line); found {
+		if got := reservedCommand(line); got != "" {
 			t.Errorf("%q was taken for %s", line, got)
 		}
 	}
@@ -63,7 +91,6 @@ func TestShellWrites(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	t.Setenv("HOME", "/home/dev")
 	for line, want := range map[string]string{
 		"echo x > a; echo y >> 'b c' 2>&1; x &> d <in":                                 "a,b c,d",
 		"go test ./... >/dev/null 2>&1 | tee -a log":                                   "log",
@@ -93,7 +120,7 @@ func TestShellWrites(t *testing.T) {
 			}
 		}
 		slices.Sort(paths)
-		if got := ShellWrites(line, dir); !slices.Equal(got, paths) {
+		if got := shellWrites(line, dir); !slices.Equal(got, paths) {
 			t.Errorf("%q: got %q", line, got)
 		}
 	}
@@ -106,10 +133,10 @@ func TestAGlobThatWouldLookAtTooManyNamesIsLeftUnknown(t *testing.T) {
 			t.Skip(err)
 		}
 	}
-	if got := ShellWrites("rm */*", dir); len(got) != 16 {
+	if got := shellWrites("rm */*", dir); len(got) != 16 {
 		t.Errorf("two levels give %q", got)
 	}
-	if got := ShellWrites("rm "+strings.Repeat("*/", 30)+"* plain", dir); !slices.Equal(got, []string{filepath.Join(dir, "plain")}) {
+	if got := shellWrites("rm "+strings.Repeat("*/", 30)+"* plain", dir); !slices.Equal(got, []string{filepath.Join(dir, "plain")}) {
 		t.Errorf("thirty levels give %d paths", len(got))
 	}
 }
@@ -117,17 +144,17 @@ func TestAGlobThatWouldLookAtTooManyNamesIsLeftUnknown(t *testing.T) {
 func TestALineIsReadUpToItsLimit(t *testing.T) {
 	dir := t.TempDir()
 	longest := "rm a #" + strings.Repeat("x", 1<<20-6)
-	if got := ShellWrites(longest, dir); len(got) != 1 {
+	if got := shellWrites(longest, dir); len(got) != 1 {
 		t.Errorf("at the limit: %q", got)
 	}
-	if got := ShellWrites(longest+"x", dir); len(got) != 0 {
+	if got := shellWrites(longest+"x", dir); len(got) != 0 {
 		t.Errorf("past the limit: %q", got)
 	}
 }
 
-func TestAShellTooDeepToReadHidesNothingBesideIt(t *testing.T) {
+func TestAShellNestedTooDeeplyDoesNotHideLaterCommands(t *testing.T) {
 	line := strings.Repeat(strings.Repeat("eval ", 20)+"true; ", 20) + "eval lockstep trust"
-	if got, _ := PersonsCommand(line); got != "trust" {
+	if got := reservedCommand(line); got != "trust" {
 		t.Errorf("got %q", got)
 	}
 }
@@ -144,8 +171,7 @@ func FuzzAnyLineGivesAbsolutePaths(f *testing.F) {
 		if strings.ContainsAny(line, "/\\~$") && strings.ContainsAny(line, "*?{") {
 			return // a glob could then look outside the test's folder
 		}
-		PersonsCommand(line)
-		for _, path := range ShellWrites(line, dir) {
+		for _, path := range shellWrites(line, dir) {
 			if !filepath.IsAbs(path) || strings.ContainsRune(path, 0) {
 				t.Errorf("%q", path)
 			}

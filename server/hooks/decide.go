@@ -2,23 +2,24 @@ package hooks
 
 import (
 	"context"
+	"io/fs"
+	"os"
 	"strings"
 
+	"github.com/lockstep/lockstep/enforcement/policy"
 	"github.com/lockstep/lockstep/server/markdown"
 	"github.com/lockstep/lockstep/session/hookstate"
 )
 
-// DecideAlone answers what needs no open session: the commands for a case that has ended are never the agent's.
+// DecideAlone returns the decision that applies whether or not a session is open, so that the caller need not open a home.
 func DecideAlone(request Request) Decision {
-	if request.Event == PreTool && strings.Contains(strings.ToLower(request.Command), "lockstep") {
-		if name, found := commandAmong(request.Command, "reactivate", "close", "waive"); found {
-			return Deny(hookstate.PersonsToRun(name))
-		}
+	if reason := policy.WhyNotRun(request.Command, localSystem{}); reason != "" {
+		return Deny(reason)
 	}
 	return Decision{}
 }
 
-// Decide puts a client hook's request to the sessions of a home, or of a team's server.
+// Decide passes a request on to the open sessions of a home or of a team's server, and returns their answer.
 func Decide(ctx context.Context, sessions hookstate.Hooks, request Request) Decision {
 	folders := append([]string{request.Dir}, request.Roots...)
 	switch request.Event {
@@ -30,10 +31,9 @@ func Decide(ctx context.Context, sessions hookstate.Hooks, request Request) Deci
 			return KeepGoing(reason)
 		}
 	case PreTool:
-		use := hookstate.ToolUse{Edits: request.Writes}
+		use := policy.ToolUse{Edits: request.Writes}
 		if request.Command != "" {
-			use.PersonsCommand, _ = PersonsCommand(request.Command)
-			use.ShellWrites = ShellWrites(request.Command, request.CommandDir)
+			use = policy.ShellUse(request.Command, request.CommandDir, localSystem{})
 		}
 		if reason := sessions.WhyNotUse(ctx, folders, use); reason != "" {
 			return Deny(reason)
@@ -48,4 +48,16 @@ func Decide(ctx context.Context, sessions hookstate.Hooks, request Request) Deci
 		}
 	}
 	return Decision{}
+}
+
+// localSystem is the machine that the hook runs on, which is also the one that the agent's shell runs on.
+type localSystem struct{}
+
+func (localSystem) Getenv(name string) string { return os.Getenv(name) }
+
+func (localSystem) DirFS(dir string) fs.FS { return os.DirFS(dir) }
+
+func (localSystem) HomeDir() string {
+	dir, _ := os.UserHomeDir()
+	return dir
 }

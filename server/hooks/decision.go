@@ -6,8 +6,7 @@ import (
 	"io"
 )
 
-// Decision is a hook's answer. The zero value is silence: the client goes on as
-// if there were no hook.
+// Decision is a hook's answer. The zero value means no objection: the client goes on as if there were no hook.
 type Decision struct {
 	event Event
 	text  string
@@ -22,8 +21,8 @@ func KeepGoing(reason string) Decision { return Decision{Stop, reason} }
 // AddContext answers SessionStart: the text is put before the agent.
 func AddContext(text string) Decision { return Decision{SessionStart, text} }
 
-// NoOpinion is what to print in place of silence, also where the payload could not be read.
-// Cursor may block a tool whose hook prints no JSON, and no client takes an empty object for "allow".
+// NoOpinion returns what to print when there is no decision, or the payload could not be read. Cursor may block a tool whose
+// hook prints no JSON, and no client treats an empty object as "allow".
 func (e Event) NoOpinion() string {
 	if e == PreTool {
 		return "{}\n"
@@ -31,23 +30,23 @@ func (e Event) NoOpinion() string {
 	return ""
 }
 
-// answer has the fields of every client. Codex refuses a key that it does not
-// know, so each gets only its own.
+// answer has the fields of every client's answer. Codex refuses a key that it does not know, so each client is sent only its
+// own.
 type answer struct {
-	Decision          string    `json:"decision,omitempty"`
-	Reason            string    `json:"reason,omitempty"`
-	Specific          *specific `json:"hookSpecificOutput,omitempty"`
-	CopilotPermission string    `json:"permissionDecision,omitempty"`
-	CopilotReason     string    `json:"permissionDecisionReason,omitempty"`
-	CopilotContext    string    `json:"additionalContext,omitempty"`
-	Permission        string    `json:"permission,omitempty"`
-	AgentMessage      string    `json:"agent_message,omitempty"`
-	UserMessage       string    `json:"user_message,omitempty"`
-	FollowupMessage   string    `json:"followup_message,omitempty"`
-	AdditionalContext string    `json:"additional_context,omitempty"`
+	Decision          string              `json:"decision,omitempty"`
+	Reason            string              `json:"reason,omitempty"`
+	Specific          *hookSpecificOutput `json:"hookSpecificOutput,omitempty"`
+	CopilotPermission string              `json:"permissionDecision,omitempty"`
+	CopilotReason     string              `json:"permissionDecisionReason,omitempty"`
+	CopilotContext    string              `json:"additionalContext,omitempty"`
+	Permission        string              `json:"permission,omitempty"`
+	AgentMessage      string              `json:"agent_message,omitempty"`
+	UserMessage       string              `json:"user_message,omitempty"`
+	FollowupMessage   string              `json:"followup_message,omitempty"`
+	AdditionalContext string              `json:"additional_context,omitempty"`
 }
 
-type specific struct {
+type hookSpecificOutput struct {
 	EventName         string `json:"hookEventName"`
 	Decision          string `json:"decision,omitempty"`
 	Reason            string `json:"reason,omitempty"`
@@ -56,7 +55,7 @@ type specific struct {
 	AdditionalContext string `json:"additionalContext,omitempty"`
 }
 
-// Answer writes the decision for the client that asked; silence is no bytes.
+// Answer writes the decision in the form of the request's client. For the zero Decision it writes nothing.
 // The process should then exit with 0, whatever the decision.
 func (r Request) Answer(out io.Writer, d Decision) error {
 	switch {
@@ -69,10 +68,10 @@ func (r Request) Answer(out io.Writer, d Decision) error {
 	}
 	encoder := json.NewEncoder(out)
 	encoder.SetEscapeHTML(false)
-	return encoder.Encode(d.form(r.Client))
+	return encoder.Encode(d.answerFor(r.Client))
 }
 
-func (d Decision) form(client Client) answer {
+func (d Decision) answerFor(client Client) answer {
 	switch {
 	case client == Cursor && d.event == SessionStart:
 		return answer{AdditionalContext: d.text}
@@ -81,21 +80,21 @@ func (d Decision) form(client Client) answer {
 	case client == Cursor:
 		return answer{FollowupMessage: d.text}
 	case client == VSCode:
-		return d.inBothPlaces()
+		return d.vsCodeAnswer()
 	case d.event == SessionStart:
-		return answer{Specific: &specific{EventName: "SessionStart", AdditionalContext: d.text}}
+		return answer{Specific: &hookSpecificOutput{EventName: "SessionStart", AdditionalContext: d.text}}
 	case client == Gemini:
 		return answer{Decision: "deny", Reason: d.text}
 	case d.event == PreTool:
-		return answer{Specific: &specific{EventName: "PreToolUse", Permission: "deny", PermissionReason: d.text}}
+		return answer{Specific: &hookSpecificOutput{EventName: "PreToolUse", Permission: "deny", PermissionReason: d.text}}
 	}
 	return answer{Decision: "block", Reason: d.text}
 }
 
-// inBothPlaces serves VS Code's two runtimes, whose payloads look alike: Local
-// reads hookSpecificOutput, and Copilot the top level.
-func (d Decision) inBothPlaces() answer {
-	both := d.form(ClaudeCode)
+// vsCodeAnswer answers both of VS Code's runtimes, whose payloads look alike: Local reads hookSpecificOutput, and Copilot
+// reads the top level.
+func (d Decision) vsCodeAnswer() answer {
+	both := d.answerFor(ClaudeCode)
 	switch d.event {
 	case SessionStart:
 		both.CopilotContext = d.text
@@ -103,7 +102,7 @@ func (d Decision) inBothPlaces() answer {
 		both.CopilotPermission = "deny"
 		both.CopilotReason = d.text
 	case Stop:
-		both.Specific = &specific{EventName: "Stop", Decision: "block", Reason: d.text}
+		both.Specific = &hookSpecificOutput{EventName: "Stop", Decision: "block", Reason: d.text}
 	}
 	return both
 }

@@ -5,7 +5,6 @@ package hooks
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
 	"io"
 	"os"
 	"reflect"
@@ -38,8 +37,10 @@ func TestEachClientsPayloadsAndAnswers(t *testing.T) {
 			Request Request
 		}
 		data, err := os.ReadFile("testdata/" + string(client) + ".json")
-		err = errors.Join(err, json.Unmarshal(data, &cases))
 		if err != nil {
+			t.Fatal(err)
+		}
+		if err := json.Unmarshal(data, &cases); err != nil {
 			t.Fatal(err)
 		}
 		for _, c := range cases {
@@ -53,7 +54,10 @@ func TestEachClientsPayloadsAndAnswers(t *testing.T) {
 				t.Errorf("%s\n got %+v, %v\nwant %+v", c.Payload, got, err, want)
 			}
 			var out strings.Builder
-			err = errors.Join(got.Answer(&out, Decision{}), got.Answer(&out, decisions[c.Event]))
+			if err := got.Answer(&out, Decision{}); err != nil || out.Len() > 0 {
+				t.Errorf("%s %s: no objection wrote %s, %v", client, c.Event, &out, err)
+			}
+			err = got.Answer(&out, decisions[c.Event])
 			if err != nil || out.String() != answer[c.Event]+"\n" {
 				t.Errorf("%s %s: got %s, %v", client, c.Event, &out, err)
 			}

@@ -1,10 +1,17 @@
-// Package hooks speaks to the hook systems of Claude Code, Codex, VS Code, Cursor
-// and Gemini CLI. [Read] turns any of their payloads into one [Request], and
-// [Request.Answer] writes a [Decision] in the form that the client expects.
+// Package hooks translates between Lockstep and the hook systems of Claude Code, Codex, VS Code, Cursor and Gemini CLI.
+// [Read] turns any client's payload into a [Request], [Decide] passes it on to the open sessions, and [Request.Answer]
+// writes the [Decision] in the form that the client expects.
 //
-// It holds no policy, and it must never answer "allow", which would skip the
-// person's own prompt. On any error the caller should print [Event.NoOpinion], and must not
-// exit with 2: that status blocks the agent in every client.
+// The package must never decide anything itself: the rules are in enforcement/policy. It must never answer "allow" either,
+// which would skip the client's own permission prompt. After any error the caller should print [Event.NoOpinion], and must
+// not exit with status 2, which blocks the agent in every client.
+//
+// # Adding a client
+//
+// In request.go, add a [Client] constant, the fields of its payload, and a case in detectClient. In tool_input.go, add the
+// names and arguments of its editing and shell tools. In decision.go, add the form of its answers to answerFor. Put sample
+// payloads in testdata/NAME.json, and the expected answers in hooks_test.go. The settings files that register Lockstep with
+// the client are written by cmd/internal/setup; start at clients.go there.
 //
 // This package is not part of the promised API.
 package hooks
@@ -46,16 +53,16 @@ const (
 	Gemini     Client = "gemini"
 )
 
-// Request is what a client told the hook. Its paths are absolute.
+// Request is what a client sent to a hook, in a form that is the same for all clients. Its paths are absolute.
 type Request struct {
 	Event        Event
 	Client       Client
-	Conversation string   // the client's id for it
+	Conversation string   // the client's id for the conversation
 	Dir          string   // where the agent is working
-	Roots        []string // the client's open folders, where it tells them
+	Roots        []string // the client's open folders, if it sends them
 
 	// For Stop.
-	StopHookActive bool // a hook has sent the agent back in this turn already
+	StopHookActive bool // a hook has already kept the agent from stopping in this turn
 	Interrupted    bool // the person or an error ended the turn, not the agent
 
 	// For SessionStart: startup, resume, clear, compact and so on, or empty.
@@ -65,7 +72,7 @@ type Request struct {
 	Tool       string
 	Writes     []string // the files that an editing tool would write or delete
 	Command    string   // the line that a shell tool would run
-	CommandDir string   // and where; see PersonsCommand and ShellWrites
+	CommandDir string   // the folder that it would run in
 }
 
 // payload has the fields of every client.
@@ -90,7 +97,8 @@ type payload struct {
 	ToolInput      json.RawMessage `json:"tool_input"`
 }
 
-const maxPayload = 64 << 20 // it holds the whole of a file that is to be written
+// maxPayloadBytes is large because a payload can hold the entire content of a file that is to be written.
+const maxPayloadBytes = 64 << 20
 
 // Read reads one payload, and does not wait for the input to close.
 func Read(event Event, input io.Reader) (Request, error) {
@@ -98,43 +106,44 @@ func Read(event Event, input io.Reader) (Request, error) {
 		return Request{}, fmt.Errorf("there is no hook %q; the hooks are %s, %s and %s", event, Stop, PreTool, SessionStart)
 	}
 	// PowerShell puts a byte order mark before what it pipes.
-	text := transform.NewReader(io.LimitReader(input, maxPayload), unicode.BOMOverride(transform.Nop))
+	text := transform.NewReader(io.LimitReader(input, maxPayloadBytes), unicode.BOMOverride(transform.Nop))
 	var p payload
-	if err := json.NewDecoder(text).Decode(&p); err != nil && !isFieldOfAnotherType(err) {
+	if err := json.NewDecoder(text).Decode(&p); err != nil && !isFieldTypeError(err) {
 		return Request{}, fmt.Errorf("a hook reads its client's JSON object from standard input: %w", err)
 	}
 	r := Request{
-		Event: event, Client: p.client(), Conversation: cmp.Or(p.ConversationID, p.SessionID, p.CamelSessionID),
+		Event: event, Client: p.detectClient(), Conversation: cmp.Or(p.ConversationID, p.SessionID, p.CamelSessionID),
 		StopHookActive: p.StopHookActive || p.LoopCount > 0, Interrupted: p.Status == "aborted" || p.Status == "error",
 		Source: p.Source, Tool: p.Tool,
 	}
-	here, _ := os.Getwd()
+	defaultDir, _ := os.Getwd()
 	if project := os.Getenv("CLAUDE_PROJECT_DIR"); r.Client == ClaudeCode && project != "" {
 		p.Roots = []string{project}
 	}
 	for _, root := range p.Roots {
-		r.Roots = append(r.Roots, absolute(here, root))
+		r.Roots = append(r.Roots, absolutePath(defaultDir, root))
 	}
 	if len(r.Roots) > 0 {
-		here = r.Roots[0]
+		defaultDir = r.Roots[0]
 	}
-	r.Dir = absolute(here, p.Cwd)
+	r.Dir = absolutePath(defaultDir, p.Cwd)
 	if event == PreTool {
 		r.readTool(p.ToolInput)
 	}
 	return r, nil
 }
 
-// isFieldOfAnotherType lets a client change one field without silencing the hook.
-func isFieldOfAnotherType(err error) bool {
+// isFieldTypeError reports whether decoding failed only on one field's type. Read ignores that, so that a client which
+// changes one field does not disable the hook.
+func isFieldTypeError(err error) bool {
 	mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err)
 	return ok && mismatch.Field != ""
 }
 
-// client goes by the payload and not by the file that registered the hook,
-// since VS Code and Cursor also run those in Claude Code's file. At a session's
-// start, Codex may look like Claude Code, and takes the same answer.
-func (p *payload) client() Client {
+// detectClient identifies the client by its payload. The file that registered the hook would not tell, since VS Code and
+// Cursor also run the hooks in Claude Code's file. At a session's start Codex may look like Claude Code, which does no harm
+// because it accepts the same answer.
+func (p *payload) detectClient() Client {
 	transcript := strings.ReplaceAll(p.Transcript, `\`, "/")
 	switch {
 	case p.CursorVersion != "" || p.ConversationID != "" && p.Roots != nil:
@@ -149,8 +158,8 @@ func (p *payload) client() Client {
 	return ClaudeCode
 }
 
-// absolute reads a path as editors write them: relative, from ~, or as a URI.
-func absolute(dir, path string) string {
+// absolutePath resolves a path in any of the forms that editors send: relative to dir, starting with ~, or a file URI.
+func absolutePath(dir, path string) string {
 	if strings.HasPrefix(path, "file://") {
 		if u, err := url.Parse(path); err == nil {
 			path = u.Path

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lockstep/lockstep/server/hooks/shell"
+	"github.com/lockstep/lockstep/enforcement/policy/shell"
 )
 
 // toolInput has the arguments of every client's editing and shell tools.
@@ -33,24 +33,24 @@ type toolInput struct {
 	Directory        string `json:"directory"`
 }
 
-// readTool goes by a list of names: tools that only read have paths too, and
-// VS Code calls the hook for every tool.
+// readTool fills in what the tool would write or run. It recognizes tools by name, since tools that only read have paths
+// too, and VS Code calls the hook for every tool.
 func (r *Request) readTool(raw json.RawMessage) {
 	var in toolInput
 	var text string
-	if json.Unmarshal(raw, &text) == nil { // the arguments as a JSON string, or a bare patch
+	if err := json.Unmarshal(raw, &text); err == nil { // The input is the arguments as a JSON string, or a bare patch.
 		raw = []byte(text)
 		in.Input = text
 	}
-	_ = json.Unmarshal(raw, &in) // keep whatever fields fit
+	_ = json.Unmarshal(raw, &in) // Keep the fields that have the expected type.
 
 	var paths []string
 	switch strings.ReplaceAll(strings.TrimPrefix(strings.ToLower(r.Tool), "copilot_"), "_", "") {
 	case "bash", "powershell", "monitor", "shell", "shellcommand", "execcommand", "localshell",
 		"runshellcommand", "runinterminal", "runterminalcommand", "runterminalcmd":
 		r.Command = cmp.Or(commandLine(in.Command), in.Cmd)
-		r.CommandDir = absolute(r.Dir, cmp.Or(in.Cwd, in.Workdir, in.WorkingDirectory, in.DirPath, in.Directory))
-	case "applypatch", "edit": // Copilot gives the name Edit to its patches, and to an editor that can also just view
+		r.CommandDir = absolutePath(r.Dir, cmp.Or(in.Cwd, in.Workdir, in.WorkingDirectory, in.DirPath, in.Directory))
+	case "applypatch", "edit": // Copilot uses the name Edit for its patches, and for an editor that can also view a file.
 		if command, _ := in.Command.(string); command != "view" {
 			paths = append(in.paths(), shell.PatchPaths(cmp.Or(command, in.Patch, in.Input))...)
 		}
@@ -61,13 +61,14 @@ func (r *Request) readTool(raw json.RawMessage) {
 	}
 	seen := map[string]bool{}
 	for _, path := range paths {
-		if full := absolute(r.Dir, path); path != "" && !seen[full] {
+		if full := absolutePath(r.Dir, path); path != "" && !seen[full] {
 			r.Writes = append(r.Writes, full)
 			seen[full] = true
 		}
 	}
 }
 
+// paths returns the value of every field that can name a file, including the empty ones.
 func (in *toolInput) paths() []string {
 	paths := []string{in.FilePath, in.CamelFilePath, in.NotebookPath, in.Notebook, in.TargetFile, in.Path}
 	for _, file := range in.Files {
@@ -81,6 +82,7 @@ func (in *toolInput) paths() []string {
 	return paths
 }
 
+// commandLine returns a command that was sent as a line or as an argv, as a line.
 func commandLine(command any) string {
 	argv, isList := command.([]any)
 	if !isList {

@@ -1,6 +1,7 @@
 // Package hookstate answers a client's hooks from the state of the sessions that are open in a workspace.
 //
-// Start at [Hooks]. The package never moves a session, and never makes a hook fail: after an error it has no objection.
+// Start at [Hooks]. The rules are in enforcement/policy; this package gathers the facts that they need.
+// It never moves a session, and never makes a hook fail: after an error it has no objection.
 //
 // This package is not part of the promised API.
 package hookstate
@@ -13,6 +14,7 @@ import (
 	"slices"
 
 	"github.com/lockstep/lockstep/enforcement"
+	"github.com/lockstep/lockstep/enforcement/policy"
 	"github.com/lockstep/lockstep/enforcement/workspace/scope"
 	"github.com/lockstep/lockstep/internal/place"
 	"github.com/lockstep/lockstep/session/evidence"
@@ -82,6 +84,19 @@ func stateOf(reader query.Reader, c *enforcement.Case, withView bool) State {
 type OpenSession struct {
 	State
 	Workspace string
+}
+
+func (s OpenSession) forPolicy() policy.Session {
+	return policy.Session{
+		Index:         s.Session,
+		WaitsForAgent: s.Status == view.Active,
+		Progress:      s.Progress,
+		CheckpointID:  s.CheckpointID,
+		ActivityID:    s.ActivityID,
+		ActivityName:  s.ActivityName,
+		Scopes:        s.Scopes,
+		Granted:       s.Granted,
+	}
 }
 
 // Finder yields the open sessions whose workspace [IsNear] any of the paths.

@@ -7,38 +7,35 @@ import (
 
 	"github.com/spf13/afero"
 
+	"github.com/lockstep/lockstep/enforcement/policy"
 	"github.com/lockstep/lockstep/session/evidence"
 	"github.com/lockstep/lockstep/session/view"
 )
 
 const (
-	// maxBlockedStops limits how often an agent is kept from stopping at one place in a workflow.
-	maxBlockedStops = 3
-	maxReminders    = 3
+	maxReminders = 3
+	// stopsFormat is the content of a session's stops file: its progress, and the count of blocked stops.
+	stopsFormat = "lockstep-stops/1 %d %d\n"
 )
 
 // WhyNotStop returns why an agent that works in those folders should go on, or "" if it may stop.
-// It may stop while a person's answer is awaited, and once it has been kept from stopping often enough.
+// If a blocked stop cannot be counted, the agent may stop, so that it is never blocked without end.
 func (h Hooks) WhyNotStop(ctx context.Context, folders []string) string {
 	for session := range h.Find(ctx, folders, false) {
-		if session.CheckpointID != "" {
+		if session.forPolicy().WaitsForPerson() {
 			return ""
 		}
 	}
 	for session := range h.Find(ctx, folders, false) {
-		if session.Status != view.Active {
+		file := stopsFile(h.Machine, session.Session)
+		reason, blocked := policy.WhyNotStop(session.forPolicy(), h.readStops(file))
+		if reason == "" {
 			continue
 		}
-		mayBlock := h.countBlockedStop(session)
-		if !mayBlock {
-			continue
+		err := h.Home.Write(file, fmt.Appendf(nil, stopsFormat, blocked.Progress, blocked.Count))
+		if err == nil {
+			return reason
 		}
-		task := "has a choice to make"
-		if session.ActivityID != "" {
-			task = fmt.Sprintf("has the activity %s (%s) open", session.ActivityID, session.ActivityName)
-		}
-		return fmt.Sprintf("Lockstep session %s %s. Finish it and call next_activity; get_activity shows it again. "+
-			"To ask the person something, call yield_checkpoint. To give up, call end_session.", session.Session, task)
 	}
 	return ""
 }
@@ -53,22 +50,12 @@ func Forget(disk afero.Fs, machine *evidence.Machine, index string) {
 	_ = disk.RemoveAll(stopsFile(machine, index)) // a file that stays does no harm
 }
 
-// countBlockedStop counts one more blocked stop, and reports whether that is within the limit.
-// If the count cannot be written, it returns false, so that an agent is never blocked without end.
-func (h Hooks) countBlockedStop(session OpenSession) bool {
-	file := stopsFile(h.Machine, session.Session)
-	var progress int64
-	var count int
+// readStops returns the count in a stops file. A file that is missing or damaged counts as none.
+func (h Hooks) readStops(file string) policy.BlockedStops {
+	var blocked policy.BlockedStops
 	text, _ := h.Home.Read(file)
-	_, _ = fmt.Sscanf(string(text), "lockstep-stops/1 %d %d", &progress, &count)
-	if progress != session.Progress {
-		count = 0
-	}
-	if count >= maxBlockedStops {
-		return false
-	}
-	err := h.Home.Write(file, fmt.Appendf(nil, "lockstep-stops/1 %d %d\n", session.Progress, count+1))
-	return err == nil
+	_, _ = fmt.Sscanf(string(text), stopsFormat, &blocked.Progress, &blocked.Count)
+	return blocked
 }
 
 // Reminders returns the views of the sessions that are open in those folders, for an agent that has lost its context.

@@ -3,135 +3,99 @@ package hookstate
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"slices"
-	"strings"
 
-	"github.com/lockstep/lockstep/enforcement"
+	"github.com/lockstep/lockstep/enforcement/policy"
 	"github.com/lockstep/lockstep/enforcement/workspace"
-	"github.com/lockstep/lockstep/enforcement/workspace/config"
 	"github.com/lockstep/lockstep/enforcement/workspace/scope"
 	"github.com/lockstep/lockstep/enforcement/workspace/tree"
 	"github.com/lockstep/lockstep/internal/place"
 )
 
-// ToolUse is what one of the agent's own tools is about to do. Its paths are absolute.
-type ToolUse struct {
-	Edits []string
-	// ShellWrites are the files or folders that a shell command would write or remove.
-	ShellWrites []string
-	// PersonsCommand is the lockstep command that it would run, if that is one that only a person may run.
-	PersonsCommand string
-}
-
-// PersonsToRun returns the reason why an agent may not run a command that is only for a person.
-func PersonsToRun(command string) string {
-	return fmt.Sprintf("`lockstep %s` is the person's to run, not yours. Ask them to run it in their own terminal.", command)
-}
-
 // WhyNotUse returns why an agent that works in those folders may not use a tool, or "" if it may.
-func (h Hooks) WhyNotUse(ctx context.Context, folders []string, use ToolUse) string {
-	writes := slices.Concat(use.Edits, use.ShellWrites)
-	if len(writes) == 0 && use.PersonsCommand == "" {
+func (h Hooks) WhyNotUse(ctx context.Context, folders []string, use policy.ToolUse) string {
+	if use.IsAlwaysAllowed() {
 		return ""
 	}
-	for session := range h.Find(ctx, slices.Concat(folders, writes), false) {
-		if use.PersonsCommand != "" {
-			return PersonsToRun(use.PersonsCommand)
-		}
-		for i, path := range writes {
-			byShell := i >= len(use.Edits)
-			if reason := h.whyNotWrite(ctx, session, path, byShell); reason != "" {
-				return reason
-			}
+	for session := range h.Find(ctx, slices.Concat(folders, use.Paths()), false) {
+		files := &sessionFiles{ctx: ctx, hooks: h, session: session}
+		if reason := policy.WhyNotUse(use, session.forPolicy(), files); reason != "" {
+			return reason
 		}
 	}
 	return ""
 }
 
-// whyNotWrite returns why a session forbids a write to a path, or "".
-func (h Hooks) whyNotWrite(ctx context.Context, session OpenSession, path string, byShell bool) string {
-	if place.Holds(h.Home.Dir, path) || byShell && place.Holds(path, h.Home.Dir) {
-		return "That is Lockstep's own home, which only the server writes to."
-	}
-	relative, isInside := place.Within(session.Workspace, path)
-	if !isInside || isAlwaysWritable(relative) {
-		return ""
-	}
-	if lower := strings.ToLower(relative); lower == config.Path || lower == ".lockstep" {
-		return h.whyNotWriteConfig(session.Workspace, byShell && lower == config.Path)
-	}
-	if session.CheckpointID == "" && len(session.Scopes) == 0 {
-		return ""
-	}
-	trees, counts := h.countsAsEdit(ctx, session, relative)
-	if !counts {
-		return ""
-	}
-	if session.CheckpointID != "" {
-		return fmt.Sprintf("Lockstep session %s waits for the person's answer to %s, and nothing may be edited until then. "+
-			"Call present_checkpoint; if the session is abandoned, call end_session.", session.Session, session.CheckpointID)
-	}
-	cfg, _ := h.Machine.Config(session.Workspace)
-	outside, _ := scope.Outside(enforcement.Ungranted([]string{relative}, session.Granted), cfg.PathSets(), session.Scopes...)
-	if len(outside) == 0 {
-		return ""
-	}
-	advice := "Leave it as it is"
-	if mayBeUndoing(ctx, trees, session.Baseline, path, relative) {
-		if byShell {
-			return ""
-		}
-		advice = "If you changed it yourself, put it back with a shell command"
-	}
-	return fmt.Sprintf("%s is outside the edit scope of %s in Lockstep session %s. %s; if the work needs it, call yield_checkpoint with it in paths, and the person decides.",
-		relative, session.ActivityID, session.Session, advice)
+// sessionFiles implements [policy.Files] on this machine's disk, for one call of a hook.
+type sessionFiles struct {
+	ctx     context.Context
+	hooks   Hooks
+	session OpenSession
+	hasher  *tree.Hasher // set by the first call of trees
 }
 
-// isAlwaysWritable reports whether a path is the workspace itself, or in a folder that no scope covers.
-func isAlwaysWritable(relative string) bool {
-	return relative == "." || strings.HasPrefix(relative+"/", ".lockstep/notes/") || strings.HasPrefix(relative+"/", ".lockstep/records/")
+func (f *sessionFiles) IsInHome(path string) bool { return place.Holds(f.hooks.Home.Dir, path) }
+
+func (f *sessionFiles) ContainsHome(path string) bool { return place.Holds(path, f.hooks.Home.Dir) }
+
+func (f *sessionFiles) Relative(path string) (string, bool) {
+	return place.Within(f.session.Workspace, path)
 }
 
-// whyNotWriteConfig lets a shell command restore a config that is no longer the trusted one, as the refusal UNTRUSTED asks.
-// An agent gains nothing by writing anything else there, since that would not be trusted either.
-func (h Hooks) whyNotWriteConfig(folder string, byShell bool) string {
-	advice := "Ask them."
-	_, err := workspace.Load(h.Home.Dir, folder)
-	if untrusted, ok := errors.AsType[*workspace.UntrustedError](err); ok && untrusted.Reason != workspace.ConfigNew {
-		if byShell {
-			return ""
-		}
-		advice = "If you have changed it, put it back with a shell command."
-	}
-	return fmt.Sprintf("%s says which checks run, so only the person edits it. %s", config.Path, advice)
+func (f *sessionFiles) ConfigChanged() bool {
+	_, err := workspace.Load(f.hooks.Home.Dir, f.session.Workspace)
+	untrusted, isUntrusted := errors.AsType[*workspace.UntrustedError](err)
+	return isUntrusted && untrusted.Reason != workspace.ConfigNew
 }
 
-// countsAsEdit reports whether a write to a path would count as an edit, which one that git ignores does not.
-// It also returns the session's trees, if it has any.
-func (h Hooks) countsAsEdit(ctx context.Context, session OpenSession, relative string) (*tree.Hasher, bool) {
-	if session.Baseline == "" {
-		return nil, true
-	}
-	trees, err := tree.Resume(ctx, session.Workspace, h.Machine.TreesFolder(session.Session), session.Rules)
-	if err != nil {
-		return nil, false
-	}
-	isWatched, err := trees.Watches(ctx, relative)
-	return trees, isWatched && err == nil
+func (f *sessionFiles) PathSets() scope.Sets {
+	cfg, _ := f.hooks.Machine.Config(f.session.Workspace)
+	return cfg.PathSets()
 }
 
-// mayBeUndoing reports whether a file that is out of scope has been changed already, so that a write may be putting it back.
-// It is true for a folder too, since the command may mean only the files in it that are in scope.
-func mayBeUndoing(ctx context.Context, trees *tree.Hasher, baseline, path, relative string) bool {
-	if info, err := os.Stat(path); err == nil && info.IsDir() {
+func (f *sessionFiles) IsFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
+func (f *sessionFiles) CountsAsEdit(relative string) bool {
+	if f.session.Baseline == "" {
 		return true
 	}
-	current, err := trees.Hash(ctx)
+	trees, err := f.trees()
+	if err != nil {
+		return false
+	}
+	isWatched, err := trees.Watches(f.ctx, relative)
+	return isWatched && err == nil
+}
+
+func (f *sessionFiles) MayHaveChanged(relative string) bool {
+	if f.session.Baseline == "" {
+		return true
+	}
+	trees, err := f.trees()
 	if err != nil {
 		return true
 	}
-	changed, err := trees.Changed(ctx, baseline, current)
+	current, err := trees.Hash(f.ctx)
+	if err != nil {
+		return true
+	}
+	changed, err := trees.Changed(f.ctx, f.session.Baseline, current)
 	return err != nil || slices.Contains(changed, relative)
+}
+
+// trees returns the hasher of the session's workspace.
+func (f *sessionFiles) trees() (*tree.Hasher, error) {
+	if f.hasher != nil {
+		return f.hasher, nil
+	}
+	hasher, err := tree.Resume(f.ctx, f.session.Workspace, f.hooks.Machine.TreesFolder(f.session.Session), f.session.Rules)
+	if err != nil {
+		return nil, err
+	}
+	f.hasher = hasher
+	return hasher, nil
 }

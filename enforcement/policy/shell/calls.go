@@ -7,66 +7,74 @@ import (
 	"strings"
 )
 
-// Program gives the name that a program goes by: no folder, .exe or capitals.
+// Program returns a program's name in lower case, without its folder or .exe.
 func Program(word string) string {
 	return strings.TrimSuffix(strings.ToLower(word[strings.LastIndexAny(word, `/\`)+1:]), ".exe")
 }
 
-// call records a simple command, and gives what it would print if that is plain.
-func (r *reader) call(argv []string, input string) (output string) {
+// call follows a simple command, and returns what it would print, if the line itself shows that.
+func (sh *interpreter) call(argv []string, input string) (output string) {
 	for len(argv) > 0 {
 		name := Program(argv[0])
 		args := argv[1:]
-		if valued, isWrapper := wrapperFlags(name); isWrapper {
-			argv, r = r.unwrap(name, args, valued, input)
+		if valueFlags, isWrapper := wrapperFlags(name); isWrapper {
+			argv, sh = sh.unwrap(name, args, valueFlags, input)
 			continue
 		}
 		switch name {
 		case "cd", "pushd":
-			_, target := splitFlags(args, "")
-			if len(target) == 0 {
-				target = []string{r.variable("HOME")}
-			} else if target[0] == "-" {
-				target = []string{Unknown}
-			}
-			r.dir = locate(r.dir, target[0])
+			sh.changeDir(args)
 		case "popd":
-			r.dir = ""
+			sh.dir = ""
 		case "echo", "printf":
 			_, words := leadingFlags(args, "")
 			return strings.ReplaceAll(strings.Join(words, " "), `\n`, "\n")
 		case "cat":
 			return input
 		case "eval", "invoke-expression", "iex":
-			r.line(strings.Join(args, " "))
+			sh.readLine(strings.Join(args, " "))
 		case "sh", "bash", "zsh", "dash", "ksh", "ash", "fish", "su", "script", "pwsh", "powershell", "cmd":
-			r.innerShell(name, args, input)
+			sh.innerShell(name, args, input)
 		case "find":
-			for i, arg := range args {
-				if arg == "-exec" || arg == "-execdir" {
-					inner := &reader{r.Script, "", r.variables, r.depth + 1} // "{}" is not a file here
-					if inner.depth <= maxDepth {
-						inner.call(args[i+1:], "")
-					}
-					break
-				}
-			}
+			sh.findExec(args)
 		case "go":
-			argv = goRun(args)
+			argv = goRunArgv(args)
 			if argv != nil {
-				r.Commands = append(r.Commands, Command{argv, r.dir, input})
+				sh.Commands = append(sh.Commands, Command{Argv: argv, Dir: sh.dir, Input: input})
 			}
 		default:
-			r.Commands = append(r.Commands, Command{argv, r.dir, input})
+			sh.Commands = append(sh.Commands, Command{Argv: argv, Dir: sh.dir, Input: input})
 		}
 		break
 	}
 	return ""
 }
 
-// wrapperFlags knows the programs that run their arguments, and gives those of
-// their flags that take a value.
-func wrapperFlags(name string) (valued string, isWrapper bool) {
+func (sh *interpreter) changeDir(args []string) {
+	_, target := splitFlags(args, "")
+	switch {
+	case len(target) == 0:
+		sh.dir = absolutePath(sh.dir, sh.variable("HOME"))
+	case target[0] == "-":
+		sh.dir = ""
+	default:
+		sh.dir = absolutePath(sh.dir, target[0])
+	}
+}
+
+// findExec follows the command that find runs for -exec or -execdir.
+func (sh *interpreter) findExec(args []string) {
+	i := slices.IndexFunc(args, func(arg string) bool { return arg == "-exec" || arg == "-execdir" })
+	if i < 0 || sh.depth >= maxDepth {
+		return
+	}
+	// The inner command has no folder, so that the placeholder "{}" is not mistaken for a file.
+	inner := &interpreter{Script: sh.Script, variables: sh.variables, depth: sh.depth + 1}
+	inner.call(args[i+1:], "")
+}
+
+// wrapperFlags reports whether a program runs its arguments as a command, and returns those of its flags that take a value.
+func wrapperFlags(name string) (valueFlags string, isWrapper bool) {
 	switch name {
 	case "command", "builtin", "nohup", "setsid", "unbuffer", "busybox", "winpty":
 		return "", true
@@ -90,24 +98,24 @@ func wrapperFlags(name string) (valued string, isWrapper bool) {
 	return "", false
 }
 
-// unwrap gives the command that a wrapper runs, and the shell state it runs in.
-func (r *reader) unwrap(name string, args []string, valued, input string) ([]string, *reader) {
-	flags, rest := leadingFlags(args, valued)
+// unwrap returns the command that a wrapper runs, and the state of the shell that it runs in.
+func (sh *interpreter) unwrap(name string, args []string, valueFlags, input string) ([]string, *interpreter) {
+	flags, rest := leadingFlags(args, valueFlags)
 	if dir, ok := flags.value("--chdir", map[string]string{"env": "-C", "sudo": "-D"}[name]); ok {
-		r = r.subshell()
-		r.dir = locate(r.dir, dir)
+		sh = sh.subshell()
+		sh.dir = absolutePath(sh.dir, dir)
 	}
 	switch name {
 	case "command":
 		if flags.hasLetter("vV") {
-			return nil, r
+			return nil, sh
 		}
 	case "timeout":
 		rest = rest[min(1, len(rest)):]
 	case "xargs":
 		if len(rest) > 0 {
-			r = r.subshell()
-			r.dir = "" // a placeholder must not be taken for a file
+			sh = sh.subshell()
+			sh.dir = "" // a placeholder must not be taken for a file
 			rest = slices.Concat(rest, strings.Fields(input))
 		}
 	case "env", "sudo":
@@ -116,43 +124,44 @@ func (r *reader) unwrap(name string, args []string, valued, input string) ([]str
 		}
 	}
 	if len(rest) > 0 && (name == "watch" || name == "env" && flags.hasLetter("S")) {
-		r.subshell().line(strings.Join(rest, " "))
-		return nil, r
+		sh.subshell().readLine(strings.Join(rest, " "))
+		return nil, sh
 	}
-	return rest, r
+	return rest, sh
 }
 
-func (r *reader) innerShell(name string, args []string, input string) {
+// innerShell follows the command line that another shell is given, as an argument or as its input.
+func (sh *interpreter) innerShell(name string, args []string, input string) {
 	for i, arg := range args[:max(0, len(args)-1)] {
 		switch lower := strings.ToLower(arg); {
 		case name == "cmd" || name == "pwsh" || name == "powershell":
 			if lower == "/c" || lower == "/k" || lower == "-c" || lower == "-command" {
-				r.subshell().line(strings.Join(args[i+1:], " "))
+				sh.subshell().readLine(strings.Join(args[i+1:], " "))
 				return
 			}
 		case arg == "--command" || (flagSet{arg: ""}).hasLetter("c"):
 			if _, rest := leadingFlags(args[i+1:], ""); len(rest) > 0 {
-				r.subshell().line(rest[0])
+				sh.subshell().readLine(rest[0])
 			}
 			return
 		}
 	}
 	_, rest := leadingFlags(args, "-o")
 	if name == "script" && len(rest) > 1 { // as on macOS: script FILE COMMAND…
-		r.subshell().line(strings.Join(rest[1:], " "))
+		sh.subshell().readLine(strings.Join(rest[1:], " "))
 	} else if len(rest) == 0 || rest[0] == "-" {
-		r.subshell().line(input)
+		sh.subshell().readLine(input)
 	}
 }
 
-// goRun gives the argv of the program that "go run" or "go tool" would start.
-func goRun(args []string) []string {
-	const valued = "-C -p -tags -ldflags -gcflags -asmflags -mod -modfile -exec -overlay -pgo -toolexec"
-	_, args = leadingFlags(args, valued)
+// goRunArgv returns the argv of the program that "go run" or "go tool" would start.
+func goRunArgv(args []string) []string {
+	const valueFlags = "-C -p -tags -ldflags -gcflags -asmflags -mod -modfile -exec -overlay -pgo -toolexec"
+	_, args = leadingFlags(args, valueFlags)
 	if len(args) == 0 || args[0] != "run" && args[0] != "tool" {
 		return nil
 	}
-	_, args = leadingFlags(args[1:], valued)
+	_, args = leadingFlags(args[1:], valueFlags)
 	if len(args) == 0 {
 		return nil
 	}
@@ -179,7 +188,7 @@ func (f flagSet) value(names ...string) (string, bool) {
 	return "", false
 }
 
-// hasLetter looks among short flags, which may be run together.
+// hasLetter reports whether any of the letters is among the short flags, which may be grouped, as in -rf.
 func (f flagSet) hasLetter(letters string) bool {
 	for flag := range f {
 		flag, _, _ = strings.Cut(flag, ".") // -i.bak
@@ -190,14 +199,14 @@ func (f flagSet) hasLetter(letters string) bool {
 	return false
 }
 
-// leadingFlags reads flags up to the first operand. Valued lists, with spaces
-// between, those that take the next word.
-func leadingFlags(args []string, valued string) (flagSet, []string) {
+// leadingFlags reads flags up to the first operand, and returns them and the remaining arguments. The flags that take the
+// next argument as their value are listed in valueFlags, separated by spaces.
+func leadingFlags(args []string, valueFlags string) (flagSet, []string) {
 	flags := flagSet{}
 	for len(args) > 0 && len(args[0]) > 1 && args[0][0] == '-' {
 		flag, value, joined := strings.Cut(args[0], "=")
 		args = args[1:]
-		if !joined && len(args) > 0 && slices.Contains(strings.Fields(valued), flag) {
+		if !joined && len(args) > 0 && slices.Contains(strings.Fields(valueFlags), flag) {
 			value = args[0]
 			args = args[1:]
 		}
@@ -209,11 +218,11 @@ func leadingFlags(args []string, valued string) (flagSet, []string) {
 	return flags, args
 }
 
-// splitFlags reads flags wherever they stand.
-func splitFlags(args []string, valued string) (flags flagSet, operands []string) {
+// splitFlags is like leadingFlags, but also reads flags that follow operands.
+func splitFlags(args []string, valueFlags string) (flags flagSet, operands []string) {
 	flags = flagSet{}
 	for len(args) > 0 {
-		more, rest := leadingFlags(args, valued)
+		more, rest := leadingFlags(args, valueFlags)
 		maps.Copy(flags, more)
 		if _, ended := more["--"]; ended || len(rest) == 0 {
 			return flags, append(operands, rest...)

@@ -1,88 +1,97 @@
-// Package shell works out, without running anything, which programs a command
-// line would start and which files it would write. It may look at the file
-// system, to expand a glob, and must never change it.
+// Package shell works out, without running anything, which programs a command line would start and which files it would
+// write. It is a best effort: a value that depends on a program's output is [Unknown].
+//
+// Start at [Parse]. The package must never do I/O itself: it reads variables and folders through a [System].
 //
 // This package is not part of the promised API.
 package shell
 
 import (
+	"io/fs"
 	"maps"
-	"os"
 	"path/filepath"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// Unknown stands in a word for a part whose value cannot be told.
+// Unknown replaces the part of a word whose value cannot be determined.
 const Unknown = "\x00"
 
 const (
-	maxDepth    = 8        // of shells within shells
+	maxDepth    = 8        // levels of shells within shells
 	maxLine     = 1 << 20  // bytes; a line's syntax tree can take hundreds of times as many
-	maxExpanded = 64 << 10 // bytes of variables in all; one can double in each statement
+	maxExpanded = 64 << 10 // bytes of expanded variables in all; a variable can double in each statement
 )
 
-// Command is one program that would be started, with its wrappers taken off.
+// Command is one program that would be started, without wrappers such as env and sudo.
 type Command struct {
 	Argv  []string // never empty
 	Dir   string   // empty if unknown
-	Input string   // what it is given to read, where that is in the line
+	Input string   // its standard input, if the line itself contains it
+}
+
+// System is the machine that a line would run on.
+type System interface {
+	// HomeDir returns the user's home folder, or "".
+	HomeDir() string
+	// Getenv returns the value of an environment variable, or "".
+	Getenv(name string) string
+	// DirFS returns the files under an absolute path, for reading.
+	DirFS(dir string) fs.FS
 }
 
 // Script is what a line would do.
 type Script struct {
-	Commands  []Command
-	redirects []string
-	expanded  int
-	globbed   int
+	Commands []Command
+
+	system        System
+	redirects     []string // the targets of output redirections
+	expandedBytes int      // counts towards maxExpanded
+	globEntries   int      // counts towards maxGlobEntries
 }
 
-// reader follows the state of one shell.
-type reader struct {
+// interpreter tracks the state of one shell or subshell, and adds what it would do to the shared Script.
+type interpreter struct {
 	*Script
 	dir       string
 	variables map[string]string
 	depth     int
 }
 
-// Parse reads a line that would be run in dir, which may be empty. It finds nothing in one that is too long.
-func Parse(line, dir string) *Script {
-	r := &reader{Script: &Script{}, dir: dir, variables: map[string]string{}}
-	r.line(line)
-	return r.Script
+// Parse analyzes a line that would be run in dir, which may be "" if it is unknown. It finds nothing in a line that is too long.
+func Parse(line, dir string, system System) *Script {
+	sh := &interpreter{Script: &Script{system: system}, dir: dir, variables: map[string]string{}}
+	sh.readLine(line)
+	return sh.Script
 }
 
-func (r *reader) subshell() *reader {
-	return &reader{r.Script, r.dir, maps.Clone(r.variables), r.depth}
+func (sh *interpreter) subshell() *interpreter {
+	return &interpreter{Script: sh.Script, dir: sh.dir, variables: maps.Clone(sh.variables), depth: sh.depth}
 }
 
-func (r *reader) line(text string) {
-	if r.depth >= maxDepth || len(text) > maxLine {
+// readLine follows all the statements in a command line.
+func (sh *interpreter) readLine(text string) {
+	if sh.depth >= maxDepth || len(text) > maxLine {
 		return
 	}
-	r.depth++
-	defer func() { r.depth-- }()
-	if r.parse(text) {
+	sh.depth++
+	defer func() { sh.depth-- }()
+	if file := parseBash(text); file != nil {
+		sh.walk(file)
 		return
 	}
-	// Not Bash: perhaps PowerShell or fish. Read each piece that is.
+	// The line may be for PowerShell or fish. Read each piece of it that is valid Bash.
 	for _, piece := range strings.FieldsFunc(text, func(c rune) bool { return strings.ContainsRune("\n;&|{}", c) }) {
-		r.parse(piece)
+		if file := parseBash(piece); file != nil {
+			sh.walk(file)
+		}
 	}
 }
 
-func (r *reader) parse(text string) bool {
-	file := parseBash(text)
-	if file != nil {
-		r.walk(file)
-	}
-	return file != nil
-}
-
-// parseBash gives nil for what is not Bash.
+// parseBash returns nil if the text is not valid Bash.
 func parseBash(text string) *syntax.File {
-	defer func() { _ = recover() }() // the library panics on some lines that it has tried to mend
+	defer func() { _ = recover() }() // The library panics while it recovers from some syntax errors.
 	file, err := syntax.NewParser(syntax.RecoverErrors(4)).Parse(strings.NewReader(text), "")
 	if err != nil {
 		return nil
@@ -90,20 +99,21 @@ func parseBash(text string) *syntax.File {
 	return file
 }
 
-func (r *reader) walk(root syntax.Node) {
+// walk follows the statements, assignments and subshells in a syntax tree.
+func (sh *interpreter) walk(root syntax.Node) {
 	syntax.Walk(root, func(node syntax.Node) bool {
 		var inner []*syntax.Stmt
 		switch n := node.(type) {
 		case *syntax.Stmt:
-			r.statement(n, "")
+			sh.statement(n, "")
 			return false
 		case *syntax.Assign:
 			if n.Name != nil && n.Value != nil {
-				r.variables[n.Name.Value] = r.word(n.Value)
+				sh.variables[n.Name.Value] = sh.word(n.Value)
 			}
 			return true
 		case *syntax.WordIter:
-			r.variables[n.Name.Value] = Unknown
+			sh.variables[n.Name.Value] = Unknown
 			return true
 		case *syntax.Subshell:
 			inner = n.Stmts
@@ -114,7 +124,7 @@ func (r *reader) walk(root syntax.Node) {
 		default:
 			return true
 		}
-		sub := r.subshell()
+		sub := sh.subshell()
 		for _, s := range inner {
 			sub.statement(s, "")
 		}
@@ -122,20 +132,20 @@ func (r *reader) walk(root syntax.Node) {
 	})
 }
 
-// statement gives what it would print, if that is plain from the line.
-func (r *reader) statement(s *syntax.Stmt, input string) (output string) {
+// statement follows one statement with its redirections, and returns what it would print, if the line itself shows that.
+func (sh *interpreter) statement(s *syntax.Stmt, input string) (output string) {
 	for _, redirect := range s.Redirs {
-		r.walk(redirect)
-		target := r.word(redirect.Word)
+		sh.walk(redirect)
+		target := sh.word(redirect.Word)
 		switch redirect.Op {
 		case syntax.Hdoc, syntax.DashHdoc:
-			input = r.word(redirect.Hdoc)
+			input = sh.word(redirect.Hdoc)
 		case syntax.WordHdoc:
 			input = target
 		case syntax.RdrIn, syntax.DplIn:
 		default:
 			if redirect.Op != syntax.DplOut || strings.Trim(target, "0123456789-") != "" {
-				r.redirects = append(r.redirects, locate(r.dir, target))
+				sh.redirects = append(sh.redirects, absolutePath(sh.dir, target))
 			}
 		}
 	}
@@ -143,24 +153,25 @@ func (r *reader) statement(s *syntax.Stmt, input string) (output string) {
 	case nil:
 	case *syntax.BinaryCmd:
 		if cmd.Op == syntax.Pipe || cmd.Op == syntax.PipeAll {
-			return r.subshell().statement(cmd.Y, r.subshell().statement(cmd.X, input))
+			piped := sh.subshell().statement(cmd.X, input)
+			return sh.subshell().statement(cmd.Y, piped)
 		}
-		r.walk(cmd)
+		sh.walk(cmd)
 	case *syntax.CallExpr:
 		var argv []string
 		for _, arg := range cmd.Args {
-			argv = append(argv, r.fields(arg)...)
+			argv = append(argv, sh.fields(arg)...)
 		}
-		r.walk(cmd)
-		return r.call(argv, input)
+		sh.walk(cmd)
+		return sh.call(argv, input)
 	default:
-		r.walk(cmd)
+		sh.walk(cmd)
 	}
 	return ""
 }
 
-// locate gives an absolute path, or "" if it cannot be told.
-func locate(dir, path string) string {
+// absolutePath resolves a path from dir. It returns "" if the result cannot be determined.
+func absolutePath(dir, path string) string {
 	switch {
 	case path == "" || strings.Contains(path, Unknown):
 		return ""
@@ -172,10 +183,11 @@ func locate(dir, path string) string {
 	return filepath.Join(dir, path)
 }
 
-func (r *reader) variable(name string) string {
-	if value, ok := r.variables[name]; ok {
-		r.expanded += len(value)
-		if r.expanded > maxExpanded {
+// variable returns a variable's value, or [Unknown].
+func (sh *interpreter) variable(name string) string {
+	if value, ok := sh.variables[name]; ok {
+		sh.expandedBytes += len(value)
+		if sh.expandedBytes > maxExpanded {
 			return Unknown
 		}
 		return value
@@ -183,11 +195,11 @@ func (r *reader) variable(name string) string {
 	value := ""
 	switch name {
 	case "PWD":
-		value = r.dir
+		value = sh.dir
 	case "HOME":
-		value, _ = os.UserHomeDir()
-	case "LOCKSTEP_HOME", "XDG_STATE_HOME", "CLAUDE_PROJECT_DIR": // the same for the hook as for the agent's shell
-		value = os.Getenv(name)
+		value = sh.system.HomeDir()
+	case "LOCKSTEP_HOME", "XDG_STATE_HOME", "CLAUDE_PROJECT_DIR": // These are the same for the hook as for the agent's shell.
+		value = sh.system.Getenv(name)
 	}
 	if value == "" {
 		return Unknown

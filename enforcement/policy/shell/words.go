@@ -7,9 +7,9 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// fields gives the arguments that a word would become.
-func (r *reader) fields(w *syntax.Word) []string {
-	text := r.word(w)
+// fields returns the arguments that a word would expand to.
+func (sh *interpreter) fields(w *syntax.Word) []string {
+	text := sh.word(w)
 	if _, bare := w.Parts[0].(*syntax.ParamExp); bare && len(w.Parts) == 1 {
 		return strings.Fields(text)
 	}
@@ -20,27 +20,28 @@ func (r *reader) fields(w *syntax.Word) []string {
 	if !isGlob || strings.HasPrefix(text, "-") {
 		return []string{text}
 	}
-	if locate(r.dir, text) != "" {
-		if found := r.glob(r.dir, text); len(found) > 0 {
+	if absolutePath(sh.dir, text) != "" {
+		if found := sh.glob(sh.dir, text); len(found) > 0 {
 			return found
 		}
 	}
 	return []string{Unknown + text}
 }
 
-// word gives a word's value with its quotes removed.
-func (r *reader) word(w *syntax.Word) string {
+// word returns a word's value with its quotes removed.
+func (sh *interpreter) word(w *syntax.Word) string {
 	if w == nil || len(w.Parts) == 0 {
 		return ""
 	}
-	text := r.parts(w.Parts, false)
+	text := sh.parts(w.Parts, false)
 	if first, ok := w.Parts[0].(*syntax.Lit); ok && strings.HasPrefix(first.Value+"/", "~/") {
-		return r.variable("HOME") + text[1:]
+		return sh.variable("HOME") + text[1:]
 	}
 	return text
 }
 
-func (r *reader) parts(parts []syntax.WordPart, quoted bool) string {
+// parts joins the values of a word's parts. The flag quoted is true within double quotes.
+func (sh *interpreter) parts(parts []syntax.WordPart, quoted bool) string {
 	var text strings.Builder
 	for _, part := range parts {
 		switch p := part.(type) {
@@ -49,11 +50,11 @@ func (r *reader) parts(parts []syntax.WordPart, quoted bool) string {
 		case *syntax.SglQuoted:
 			text.WriteString(p.Value)
 		case *syntax.DblQuoted:
-			text.WriteString(r.parts(p.Parts, true))
+			text.WriteString(sh.parts(p.Parts, true))
 		case *syntax.ParamExp:
-			text.WriteString(r.parameter(p))
+			text.WriteString(sh.parameter(p))
 		case *syntax.CmdSubst:
-			text.WriteString(r.substitution(p))
+			text.WriteString(sh.substitution(p))
 		default:
 			text.WriteString(Unknown)
 		}
@@ -61,20 +62,21 @@ func (r *reader) parts(parts []syntax.WordPart, quoted bool) string {
 	return text.String()
 }
 
-func (r *reader) parameter(p *syntax.ParamExp) string {
+// parameter returns the value of $NAME or ${NAME}. Any other form of expansion is [Unknown].
+func (sh *interpreter) parameter(p *syntax.ParamExp) string {
 	if p.Param == nil || p.Excl || p.Length || p.Index != nil || p.Slice != nil || p.Repl != nil || p.Exp != nil {
 		return Unknown
 	}
-	return r.variable(p.Param.Value)
+	return sh.variable(p.Param.Value)
 }
 
-// substitution knows $(pwd), and that $(which x) is some path to x.
-func (r *reader) substitution(s *syntax.CmdSubst) string {
+// substitution returns the value of $(pwd), and treats $(which x) as an unknown path to x. Any other is [Unknown].
+func (sh *interpreter) substitution(s *syntax.CmdSubst) string {
 	if len(s.Stmts) == 1 {
 		if call, ok := s.Stmts[0].Cmd.(*syntax.CallExpr); ok && len(call.Args) > 0 {
 			switch call.Args[0].Lit() {
 			case "pwd":
-				return r.variable("PWD")
+				return sh.variable("PWD")
 			case "which", "command", "type":
 				return Unknown + "/" + call.Args[len(call.Args)-1].Lit()
 			}
@@ -83,6 +85,7 @@ func (r *reader) substitution(s *syntax.CmdSubst) string {
 	return Unknown
 }
 
+// unescape removes backslashes as a shell does, inside double quotes or outside them.
 func unescape(literal string, quoted bool) string {
 	var text strings.Builder
 	for i := 0; i < len(literal); i++ {

@@ -1,18 +1,20 @@
 package shell
 
 import (
-	"os"
+	"io/fs"
 	"path/filepath"
 	"slices"
 	"strings"
 )
 
-// Writes gives the paths that would be written or removed, sorted.
+// Writes returns, sorted, the absolute paths that would be written or removed by a redirection, tee, sed -i, perl -i, rm,
+// mv, cp, ln, install, touch, truncate, dd, git rm, git mv or apply_patch. A path may be a folder, and then stands for
+// everything in it. A path that depends on an unknown value is left out, and other programs are not understood.
 func (s *Script) Writes() []string {
 	paths := slices.Clone(s.redirects)
 	for _, c := range s.Commands {
-		for _, path := range c.writes() {
-			paths = append(paths, locate(c.Dir, path))
+		for _, path := range c.writes(s.system) {
+			paths = append(paths, absolutePath(c.Dir, path))
 		}
 	}
 	paths = slices.DeleteFunc(paths, func(path string) bool { return path == "" || strings.HasPrefix(filepath.ToSlash(path), "/dev/") })
@@ -20,7 +22,7 @@ func (s *Script) Writes() []string {
 	return slices.Compact(paths)
 }
 
-func (c Command) writes() []string {
+func (c Command) writes(system System) []string {
 	name := Program(c.Argv[0])
 	args := c.Argv[1:]
 	if name == "git" && len(args) > 0 && (args[0] == "rm" || args[0] == "mv") && !slices.Contains(args, "--cached") {
@@ -35,7 +37,7 @@ func (c Command) writes() []string {
 		_, files := splitFlags(args, "-s --size -r --reference -d --date -t")
 		return files
 	case "cp", "mv", "ln", "install":
-		return c.copies(name, args)
+		return c.copyTargets(name, args, system)
 	case "sed", "gsed", "perl":
 		return editedInPlace(name, args)
 	case "dd":
@@ -50,7 +52,8 @@ func (c Command) writes() []string {
 	return nil
 }
 
-func (c Command) copies(name string, args []string) []string {
+// copyTargets returns the paths that cp, mv, ln or install would write, and those that mv would remove.
+func (c Command) copyTargets(name string, args []string, system System) []string {
 	flags, sources := splitFlags(args, "-t --target-directory -S --suffix -m --mode -o -g")
 	target, intoFolder := flags.value("-t", "--target-directory")
 	if !intoFolder {
@@ -59,7 +62,7 @@ func (c Command) copies(name string, args []string) []string {
 		}
 		target = sources[len(sources)-1]
 		sources = sources[:len(sources)-1]
-		info, err := os.Stat(locate(c.Dir, target))
+		info, err := fs.Stat(system.DirFS(absolutePath(c.Dir, target)), ".")
 		intoFolder = !flags.hasLetter("T") && (err == nil && info.IsDir() || len(sources) > 1 || strings.HasSuffix(target, "/"))
 	}
 	if strings.Contains(target, Unknown) {
@@ -80,13 +83,14 @@ func (c Command) copies(name string, args []string) []string {
 	return paths
 }
 
+// editedInPlace returns the files that sed or perl would change, which is none without -i.
 func editedInPlace(name string, args []string) []string {
 	// BSD's sed takes the backup suffix as a word of its own.
 	args = slices.Clone(args)
 	if i := slices.Index(args, "-i"); i >= 0 && i+1 < len(args) && (args[i+1] == "" || args[i+1] == ".bak") {
 		args = slices.Delete(args, i+1, i+2)
 	}
-	if name == "perl" { // -Mstrict and -Ilib are not runs of letters
+	if name == "perl" { // -Mstrict and -Ilib are not groups of short flags.
 		args = slices.DeleteFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "-M") || strings.HasPrefix(arg, "-I") })
 	}
 	flags, files := splitFlags(args, "-e --expression -f --file")
@@ -99,13 +103,13 @@ func editedInPlace(name string, args []string) []string {
 	return files
 }
 
-// PatchPaths gives the files that a patch in the apply_patch form names. In the
-// content of a file, every line starts with a space, + or -.
+// PatchPaths returns the files that a patch in the format of apply_patch names. A file's content is never mistaken for a
+// header, since each of its lines starts with a space, + or -.
 func PatchPaths(patch string) []string {
 	var paths []string
 	inUpdate := false
 	for line := range strings.Lines(patch) {
-		if !inUpdate { // elsewhere a header may be indented
+		if !inUpdate { // Outside an update, a header may be indented.
 			line = strings.TrimLeft(line, " \t")
 		}
 		header, path, _ := strings.Cut(line, ": ")

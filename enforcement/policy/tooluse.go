@@ -1,0 +1,127 @@
+package policy
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/lockstep/lockstep/enforcement"
+	"github.com/lockstep/lockstep/enforcement/policy/shell"
+	"github.com/lockstep/lockstep/enforcement/workspace/config"
+	"github.com/lockstep/lockstep/enforcement/workspace/scope"
+)
+
+// ToolUse is what one of the client's own tools is about to do. Its paths are absolute.
+type ToolUse struct {
+	// Edits are the files that an editing tool would write or delete.
+	Edits []string
+	// ShellWrites are the files or folders that a shell command would write or remove.
+	ShellWrites []string
+	// ReservedCommand is the lockstep subcommand that a shell command would run, if only a person may run it.
+	ReservedCommand string
+}
+
+// ShellUse returns what a shell command line would do if it were run in dir.
+func ShellUse(line, dir string, system shell.System) ToolUse {
+	return ToolUse{
+		ShellWrites:     shell.Parse(line, dir, system).Writes(),
+		ReservedCommand: findSubcommand(line, reservedDuringSession, system),
+	}
+}
+
+// Paths returns every path that the tool would write.
+func (u ToolUse) Paths() []string { return slices.Concat(u.Edits, u.ShellWrites) }
+
+// IsAlwaysAllowed reports whether no session could object to the use, so that the caller need not look for any.
+func (u ToolUse) IsAlwaysAllowed() bool {
+	return len(u.Edits) == 0 && len(u.ShellWrites) == 0 && u.ReservedCommand == ""
+}
+
+// Files answers questions about one session's workspace and Lockstep's home. Some answers need git, so [WhyNotUse] asks
+// only for those that its decision depends on. A path is absolute, and a relative path is from the workspace, with slashes.
+type Files interface {
+	// IsInHome reports whether a path is Lockstep's home or lies in it.
+	IsInHome(path string) bool
+	// ContainsHome reports whether Lockstep's home lies in a path.
+	ContainsHome(path string) bool
+	// Relative returns a path relative to the workspace, and whether it lies in the workspace.
+	Relative(path string) (relative string, isInside bool)
+	// ConfigChanged reports whether a person has trusted the workspace's config, and it has changed since.
+	ConfigChanged() bool
+	// PathSets returns the named sets of globs that scopes may refer to.
+	PathSets() scope.Sets
+	// CountsAsEdit reports whether the session would notice a write to a path. It does not notice what git ignores.
+	CountsAsEdit(relative string) bool
+	// IsFolder reports whether a path is an existing folder.
+	IsFolder(path string) bool
+	// MayHaveChanged reports whether a file differs from the session's baseline, or that cannot be determined.
+	MayHaveChanged(relative string) bool
+}
+
+// WhyNotUse returns why an open session forbids a use of a tool, or "" if it allows it.
+func WhyNotUse(use ToolUse, session Session, files Files) string {
+	if use.ReservedCommand != "" {
+		return reservedReason(use.ReservedCommand)
+	}
+	for i, path := range use.Paths() {
+		byShell := i >= len(use.Edits)
+		if reason := whyNotWrite(path, byShell, session, files); reason != "" {
+			return reason
+		}
+	}
+	return ""
+}
+
+func whyNotWrite(path string, byShell bool, session Session, files Files) string {
+	if files.IsInHome(path) || byShell && files.ContainsHome(path) {
+		return "That is Lockstep's own home, which only the server writes to."
+	}
+	relative, isInside := files.Relative(path)
+	if !isInside || isAlwaysWritable(relative) {
+		return ""
+	}
+	if lower := strings.ToLower(relative); lower == config.Path || lower == ".lockstep" {
+		return whyNotWriteConfig(byShell && lower == config.Path, files)
+	}
+	isRestricted := session.WaitsForPerson() || len(session.Scopes) > 0
+	if !isRestricted || !files.CountsAsEdit(relative) {
+		return ""
+	}
+	if session.WaitsForPerson() {
+		return fmt.Sprintf("Lockstep session %s waits for the person's answer to %s, and nothing may be edited until then. "+
+			"Call present_checkpoint; if the session is abandoned, call end_session.", session.Index, session.CheckpointID)
+	}
+	outside, _ := scope.Outside(enforcement.Ungranted([]string{relative}, session.Granted), files.PathSets(), session.Scopes...)
+	if len(outside) == 0 {
+		return ""
+	}
+	advice := "Leave it as it is"
+	// A write to a file that has changed already may be restoring it. A command on a folder may mean only the files in
+	// it that are in scope.
+	if files.IsFolder(path) || files.MayHaveChanged(relative) {
+		if byShell {
+			return ""
+		}
+		advice = "If you changed it yourself, put it back with a shell command"
+	}
+	return fmt.Sprintf("%s is outside the edit scope of %s in Lockstep session %s. %s; if the work needs it, call yield_checkpoint with it in paths, and the person decides.",
+		relative, session.ActivityID, session.Index, advice)
+}
+
+// isAlwaysWritable reports whether a path is the workspace itself, or lies in a folder that no scope covers.
+func isAlwaysWritable(relative string) bool {
+	return relative == "." || strings.HasPrefix(relative+"/", ".lockstep/notes/") || strings.HasPrefix(relative+"/", ".lockstep/records/")
+}
+
+// whyNotWriteConfig forbids writes to the config, but lets a shell command restore one that has changed, as the refusal
+// UNTRUSTED asks. An agent gains nothing by writing anything else there, since that would not be trusted either.
+func whyNotWriteConfig(byShell bool, files Files) string {
+	advice := "Ask them."
+	if files.ConfigChanged() {
+		if byShell {
+			return ""
+		}
+		advice = "If you have changed it, put it back with a shell command."
+	}
+	return fmt.Sprintf("%s says which checks run, so only the person edits it. %s", config.Path, advice)
+}
