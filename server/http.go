@@ -18,8 +18,8 @@ import (
 
 	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/server/console"
-	"github.com/lockstep/lockstep/server/frame"
-	"github.com/lockstep/lockstep/server/guard"
+	"github.com/lockstep/lockstep/server/middleware"
+	"github.com/lockstep/lockstep/server/rpclimit"
 )
 
 const (
@@ -58,7 +58,7 @@ func Listen(address string, options HTTPOptions) (net.Listener, error) {
 	if strings.HasPrefix(address, ":") {
 		address = "127.0.0.1" + address
 	}
-	if options.NoAuth && !guard.IsLoopback(address) {
+	if options.NoAuth && !middleware.IsLoopback(address) {
 		return nil, noAuthError(address)
 	}
 	if _, err := options.tlsConfig(); err != nil {
@@ -78,7 +78,7 @@ func noAuthError(address string) error {
 // ServeOn serves MCP, the gateway and the console until the context ends. It then finishes the calls that have begun, and closes the listener.
 func (s *Server) ServeOn(ctx context.Context, listener net.Listener, options HTTPOptions) error {
 	defer listener.Close()
-	loopback := guard.IsLoopback(listener.Addr().String())
+	loopback := middleware.IsLoopback(listener.Addr().String())
 	if options.NoAuth && !loopback {
 		return noAuthError(listener.Addr().String())
 	}
@@ -88,7 +88,7 @@ func (s *Server) ServeOn(ctx context.Context, listener net.Listener, options HTT
 	}
 	mcpConnections := new(connections)
 	streamable := mcpserver.NewStreamableHTTPServer(s.mcp, mcpserver.WithSessionIdManagerResolver(mcpConnections), mcpserver.WithSessionIdleTTL(mcpIdleTimeout),
-		mcpserver.WithMaxRequestBodyBytes(maxReadBytes), mcpserver.WithDisableLocalhostProtection(true), // guard.SameSite protects every route
+		mcpserver.WithMaxRequestBodyBytes(maxReadBytes), mcpserver.WithDisableLocalhostProtection(true), // middleware.SameSite protects every route
 		mcpserver.WithStreamableHTTPLogger(slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))))
 	mux := http.NewServeMux()
 	mcpHandler := withReplyGrace(ctx, mcpConnections.requireOwner(limitBody(streamable)))
@@ -102,7 +102,7 @@ func (s *Server) ServeOn(ctx context.Context, listener net.Listener, options HTT
 	defer stopPreparing()
 
 	// Streams and waits end with ctx. A call that is being committed ignores it.
-	httpServer := &http.Server{Handler: guard.SameSite(mux, loopback, options.Hosts), ReadHeaderTimeout: readHeaderTimeout, IdleTimeout: 5 * time.Minute,
+	httpServer := &http.Server{Handler: middleware.SameSite(mux, loopback, options.Hosts), ReadHeaderTimeout: readHeaderTimeout, IdleTimeout: 5 * time.Minute,
 		BaseContext: func(net.Listener) context.Context { return ctx }, MaxHeaderBytes: maxHeaderBytes, TLSConfig: tlsConfig}
 	failed := make(chan error, 1)
 	go func() {
@@ -146,7 +146,7 @@ func withReplyGrace(serverCtx context.Context, next http.Handler) http.Handler {
 		defer stop()
 		next.ServeHTTP(w, r.WithContext(ctx))
 		if ctx.Err() != nil && w.Header().Get("Content-Type") == "" {
-			guard.Refuse(w, enforcement.Unavailable.Refuse("The server is stopping. Retry the same call in a moment; a handle is never spent twice."))
+			middleware.Refuse(w, enforcement.Unavailable.Refuse("The server is stopping. Retry the same call in a moment; a handle is never spent twice."))
 		}
 	})
 }
@@ -158,13 +158,13 @@ func limitBody(next http.Handler) http.Handler {
 			next.ServeHTTP(w, r)
 			return
 		}
-		message, err := frame.Message(http.MaxBytesReader(w, r.Body, maxReadBytes))
-		if _, tooLong := errors.AsType[*http.MaxBytesError](err); tooLong || errors.Is(err, frame.ErrTooLarge) {
-			guard.Refuse(w, enforcement.LimitExceeded.Refuse("A call has at most %d MiB. Send less.", frame.MaxCallBytes>>20))
+		message, err := rpclimit.Message(http.MaxBytesReader(w, r.Body, maxReadBytes))
+		if _, tooLong := errors.AsType[*http.MaxBytesError](err); tooLong || errors.Is(err, rpclimit.ErrTooLarge) {
+			middleware.Refuse(w, enforcement.LimitExceeded.Refuse("A call has at most %d MiB. Send less.", rpclimit.MaxCallBytes>>20))
 			return
 		}
 		if err != nil {
-			guard.Refuse(w, enforcement.InvalidArgument.Refuse("The request was cut short. Send it again."))
+			middleware.Refuse(w, enforcement.InvalidArgument.Refuse("The request was cut short. Send it again."))
 			return
 		}
 		r.Body = io.NopCloser(bytes.NewReader(message))

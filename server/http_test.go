@@ -19,7 +19,7 @@ import (
 
 	"github.com/lockstep/lockstep/server"
 	"github.com/lockstep/lockstep/server/gateway"
-	"github.com/lockstep/lockstep/server/relay"
+	"github.com/lockstep/lockstep/server/remoteapi"
 )
 
 // writeCertificate writes a new certificate for loopback, and returns the transport of a client that trusts it alone.
@@ -74,7 +74,7 @@ func TestOversizedHeadersAndRemoteCallsAreRefused(t *testing.T) {
 	s := newTestServer(t)
 	s.do(s.agent.request(http.MethodGet, "/healthz", nil, "X-Padding", strings.Repeat("x", 70<<10))).want(431)
 	call := strings.NewReader(strings.Repeat(" ", 32<<20) + "{}")
-	if got := s.do(s.agent.request(http.MethodPost, relay.Prefix+"/call", call, "Content-Type", "application/json")); !strings.Contains(got.body, "at most 32 MiB") {
+	if got := s.do(s.agent.request(http.MethodPost, remoteapi.Prefix+"/call", call, "Content-Type", "application/json")); !strings.Contains(got.body, "at most 32 MiB") {
 		t.Errorf("status %d: %s", got.status, got.body)
 	}
 }

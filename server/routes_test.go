@@ -10,7 +10,7 @@ import (
 	"github.com/lockstep/lockstep/server"
 	"github.com/lockstep/lockstep/server/console"
 	"github.com/lockstep/lockstep/server/gateway"
-	"github.com/lockstep/lockstep/server/relay"
+	"github.com/lockstep/lockstep/server/remoteapi"
 )
 
 func TestSnapshotOfRoutes(t *testing.T) {
@@ -25,7 +25,7 @@ func TestSnapshotOfRoutes(t *testing.T) {
 	}
 	list("server", "", server.New(s.service, "test").Patterns())
 	list("gateway", gateway.Prefix, gateway.Routes())
-	list("remote", relay.Prefix, relay.Routes())
+	list("remote", remoteapi.Prefix, remoteapi.Routes())
 	list("console", "", console.Routes())
 
 	// These are in no table, so the server is asked whether it has them.

@@ -13,8 +13,8 @@ import (
 
 	"github.com/lockstep/lockstep/enforcement/workspace"
 	"github.com/lockstep/lockstep/enforcement/workspace/config"
-	"github.com/lockstep/lockstep/server/modeller/engines"
-	"github.com/lockstep/lockstep/server/relay"
+	"github.com/lockstep/lockstep/server/modeller/wasmapi"
+	"github.com/lockstep/lockstep/server/remoteapi"
 	"github.com/lockstep/lockstep/session"
 	"github.com/lockstep/lockstep/session/auth"
 	"github.com/lockstep/lockstep/session/remoterunner"
@@ -102,12 +102,12 @@ func (r *run) wantOnBothPages(parts ...string) (console, report reply) {
 	return console, report
 }
 
-func (c testClient) remote(operation string, request relay.Request) reply {
+func (c testClient) remote(operation string, request remoteapi.Request) reply {
 	c.Helper()
 	request.From = new(remoterunner.Submission)
 	request.From.From = "laptop"
 	body := strings.NewReader(string(must(json.Marshal(request))))
-	return c.do(c.request(http.MethodPost, relay.Prefix+"/"+operation, body, "Content-Type", "application/json"))
+	return c.do(c.request(http.MethodPost, remoteapi.Prefix+"/"+operation, body, "Content-Type", "application/json"))
 }
 
 func TestACleanChangeIsShownWithItsFilesAndProvingTests(t *testing.T) {
@@ -157,15 +157,15 @@ func TestFindingsStayOpenUntilSomeoneWithTheRightRoleWaivesThem(t *testing.T) {
 	r.auditor.open("/").want(200).without("tag good")
 
 	stranger := r.as(auth.Agent, "another")
-	listing := relay.Request{Session: r.Session}
+	listing := remoteapi.Request{Session: r.Session}
 	for _, reader := range []testClient{r.agent, r.approver, r.auditor, r.admin} {
 		reader.remote("waivable", listing).want(200, "TEST_LOST")
 	}
 	stranger.remote("waivable", listing).want(403).without("TEST_LOST")
 	r.anonymous().remote("waivable", listing).want(401)
 
-	prepared := decode[relay.Response[session.WaiverRequest]](r.approver.remote("waivable", listing)).Result
-	waiver := relay.Request{Statement: prepared.Statement, Reason: "Triple is right."}
+	prepared := decode[remoteapi.Response[session.WaiverRequest]](r.approver.remote("waivable", listing)).Result
+	waiver := remoteapi.Request{Statement: prepared.Statement, Reason: "Triple is right."}
 	for _, other := range []testClient{r.agent, stranger, r.auditor} {
 		other.remote("waive", waiver).want(403)
 	}
@@ -180,7 +180,7 @@ func TestFindingsStayOpenUntilSomeoneWithTheRightRoleWaivesThem(t *testing.T) {
 func TestTheModellersReplayDerivesTheFindingsAgain(t *testing.T) {
 	r := startCalculatorFix(t, provesFix).skipAndExplain()
 	replay := func(export string) reply {
-		answer := engines.Ask("replay", must(json.Marshal(object{"export": export})))
+		answer := wasmapi.Ask("replay", must(json.Marshal(object{"export": export})))
 		return reply{TB: t, status: http.StatusOK, body: string(answer)}
 	}
 	export := r.auditor.api("GET "+r.path("/export"), nil).want(200).body

@@ -19,8 +19,8 @@ import (
 	"sync"
 
 	"github.com/lockstep/lockstep/enforcement"
-	"github.com/lockstep/lockstep/server/guard"
-	"github.com/lockstep/lockstep/server/page"
+	"github.com/lockstep/lockstep/server/layout"
+	"github.com/lockstep/lockstep/server/middleware"
 	"github.com/lockstep/lockstep/session"
 	"github.com/lockstep/lockstep/session/refusals"
 )
@@ -37,7 +37,7 @@ var templates = sync.OnceValue(func() *template.Template {
 
 type console struct {
 	service *session.Service
-	guard   *guard.Guard
+	guard   *middleware.Guard
 	digests digestCache
 }
 
@@ -65,9 +65,9 @@ func (c *console) routes() map[string]handler {
 func Routes() []string { return slices.Sorted(maps.Keys(new(console).routes())) }
 
 // New adds the console's pages to signedIn, and returns a handler that serves that mux only to someone who is signed in.
-func New(service *session.Service, door *guard.Guard, signedIn *http.ServeMux) http.Handler {
-	c := &console{service: service, guard: door}
-	page.ServeAssets(signedIn)
+func New(service *session.Service, guard *middleware.Guard, signedIn *http.ServeMux) http.Handler {
+	c := &console{service: service, guard: guard}
+	layout.ServeAssets(signedIn)
 	for pattern, handle := range c.routes() {
 		signedIn.Handle(pattern, handle)
 	}
@@ -75,9 +75,9 @@ func New(service *session.Service, door *guard.Guard, signedIn *http.ServeMux) h
 		return enforcement.NotFound.Refuse("There is no such page.")
 	}))
 	mux := http.NewServeMux()
-	mux.Handle("GET /signin", door.Limit(http.HandlerFunc(c.signInByLink)))
-	mux.Handle("POST /signin", door.Limit(http.HandlerFunc(c.signInByToken)))
-	mux.Handle("/", door.Authenticate(door.Limit(signedIn), door.Limit(http.HandlerFunc(askToSignIn))))
+	mux.Handle("GET /signin", guard.Limit(http.HandlerFunc(c.signInByLink)))
+	mux.Handle("POST /signin", guard.Limit(http.HandlerFunc(c.signInByToken)))
+	mux.Handle("/", guard.Authenticate(guard.Limit(signedIn), guard.Limit(http.HandlerFunc(askToSignIn))))
 	return http.MaxBytesHandler(mux, maxFormBytes)
 }
 
@@ -102,13 +102,13 @@ func (handle handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 // showError writes the page of a refusal. It includes what the person typed, so that the text is not lost.
 func showError(w http.ResponseWriter, r *http.Request, err error) {
 	refusal := refusals.From(err)
-	status := guard.StatusOf(refusal)
+	status := middleware.StatusOf(refusal)
 	data := struct {
 		*enforcement.Refusal
 		Typed string
 	}{refusal, cmp.Or(formText(r, "comment"), formText(r, "variables"))}
-	if err := show(w, r, page.Page{Title: http.StatusText(status), Status: status}, "refusal", data); err != nil {
-		guard.Refuse(w, refusal)
+	if err := show(w, r, layout.Page{Title: http.StatusText(status), Status: status}, "refusal", data); err != nil {
+		middleware.Refuse(w, refusal)
 	}
 }
 
@@ -121,12 +121,12 @@ func render(name string, data any) (template.HTML, error) {
 }
 
 // show renders the named template as the body of a page, and writes the page.
-func show(w http.ResponseWriter, r *http.Request, p page.Page, name string, data any) error {
+func show(w http.ResponseWriter, r *http.Request, p layout.Page, name string, data any) error {
 	body, err := render(name, data)
 	if err != nil {
 		return err
 	}
 	p.Body = body
-	page.Write(w, r, p)
+	layout.Write(w, r, p)
 	return nil
 }

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/lockstep/lockstep/enforcement"
-	"github.com/lockstep/lockstep/server/guard"
-	"github.com/lockstep/lockstep/server/page"
+	"github.com/lockstep/lockstep/server/layout"
+	"github.com/lockstep/lockstep/server/middleware"
 	"github.com/lockstep/lockstep/session"
 	"github.com/lockstep/lockstep/session/query"
 	"github.com/lockstep/lockstep/session/view"
@@ -33,7 +33,7 @@ func questionsOf(open []view.OpenCheckpoint, r *http.Request, inInbox bool) []qu
 }
 
 func showInbox(w http.ResponseWriter, r *http.Request) error {
-	open, next, err := guard.Scope(r).Inbox(r.Context(), query.Filter{Cursor: r.FormValue("cursor"), Limit: sessionsPerPage})
+	open, next, err := middleware.Scope(r).Inbox(r.Context(), query.Filter{Cursor: r.FormValue("cursor"), Limit: sessionsPerPage})
 	if err != nil {
 		return err
 	}
@@ -41,7 +41,7 @@ func showInbox(w http.ResponseWriter, r *http.Request) error {
 	if len(open) > 0 {
 		title = fmt.Sprintf("Inbox (%d)", len(open))
 	}
-	return show(w, r, page.Page{Title: title, Section: page.Inbox, Live: true, Reloads: len(open) == 0}, "inbox",
+	return show(w, r, layout.Page{Title: title, Section: layout.Inbox, Live: true, Reloads: len(open) == 0}, "inbox",
 		map[string]any{"Questions": questionsOf(open, r, true), "Pager": pagerOf(r.URL, "cursor", next)})
 }
 
@@ -50,7 +50,7 @@ func answerCheckpoint(w http.ResponseWriter, r *http.Request) error {
 	if err != nil || visit == 0 {
 		return enforcement.InvalidArgument.Refuse("This form does not say which question it answers. Open the inbox, and answer there.")
 	}
-	_, err = guard.Scope(r).Answer(r.Context(), r.PathValue("session"),
+	_, err = middleware.Scope(r).Answer(r.Context(), r.PathValue("session"),
 		session.Answering{CheckpointID: r.PostFormValue("checkpoint"), Visit: visit, OptionID: r.PostFormValue("option"), Comment: formText(r, "comment")})
 	return redirectOnSuccess(w, r, r.PostFormValue("back"), err)
 }

@@ -9,8 +9,8 @@ import (
 
 	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/enforcement/findings"
-	"github.com/lockstep/lockstep/server/guard"
-	"github.com/lockstep/lockstep/server/page"
+	"github.com/lockstep/lockstep/server/layout"
+	"github.com/lockstep/lockstep/server/middleware"
 	"github.com/lockstep/lockstep/server/tools"
 	"github.com/lockstep/lockstep/session"
 	"github.com/lockstep/lockstep/session/auth"
@@ -28,7 +28,7 @@ const (
 )
 
 func listSessions(w http.ResponseWriter, r *http.Request) error {
-	scope := guard.Scope(r)
+	scope := middleware.Scope(r)
 	filter := query.Filter{WorkflowID: r.FormValue("workflow"), Status: session.Status(r.FormValue("status")), Cursor: r.FormValue("cursor"), Limit: sessionsPerPage}
 	summaries, next, err := scope.Sessions(r.Context(), filter)
 	if err != nil {
@@ -43,7 +43,7 @@ func listSessions(w http.ResponseWriter, r *http.Request) error {
 		ids = append(ids, summary.WorkflowID)
 	}
 	slices.Sort(ids)
-	return show(w, r, page.Page{Title: "Sessions", Section: page.Sessions, Live: true}, "sessions", map[string]any{
+	return show(w, r, layout.Page{Title: "Sessions", Section: layout.Sessions, Live: true}, "sessions", map[string]any{
 		"Sessions": summaries, "Filter": filter, "Statuses": query.Statuses(), "Pager": pagerOf(r.URL, "cursor", next),
 		"Workflows": slices.DeleteFunc(slices.Compact(ids), func(id string) bool { return id == "" })})
 }
@@ -98,9 +98,9 @@ func (p *sessionPage) setState(r *http.Request, snapshot query.Snapshot, d *dige
 // load fills in the page. For a long record that has not been read yet it leaves out what comes from the rows, unless the
 // request is a background update or asks for the full page.
 func (p *sessionPage) load(r *http.Request, cache *digestCache) error {
-	scope := guard.Scope(r)
+	scope := middleware.Scope(r)
 	index := r.PathValue("session")
-	if !page.IsUpdate(r) && r.FormValue("whole") == "" {
+	if !layout.IsUpdate(r) && r.FormValue("whole") == "" {
 		snapshot, err := scope.Snapshot(r.Context(), index)
 		if err != nil {
 			return err
@@ -129,7 +129,7 @@ func (p *sessionPage) load(r *http.Request, cache *digestCache) error {
 
 func (c *console) showSession(w http.ResponseWriter, r *http.Request) error {
 	index := r.PathValue("session")
-	p := sessionPage{Caller: guard.Scope(r).Caller()}
+	p := sessionPage{Caller: middleware.Scope(r).Caller()}
 	err := p.load(r, &c.digests)
 	if err != nil && refusals.From(err).Code == enforcement.NotFound.Name { // That refusal's own advice is for agents.
 		return enforcement.NotFound.Refuse("This server has no session %.40q. If you have its trace tokens, the page Traces still reads them.", index)
@@ -142,11 +142,11 @@ func (c *console) showSession(w http.ResponseWriter, r *http.Request) error {
 	mayChange := !p.Ended || p.Reopenable || awaitsWaiver || p.FullPageURL != ""
 	hasForm := len(p.Questions)+len(p.View.Incidents) > 0 // A reload would lose what is being typed.
 	reloads := !p.Ended && !hasForm && p.Timeline.Pager.Newest == ""
-	return show(w, r, page.Page{Title: title, Section: page.Sessions, Style: p.Drawing.style, Live: mayChange, Reloads: reloads}, "session", p)
+	return show(w, r, layout.Page{Title: title, Section: layout.Sessions, Style: p.Drawing.style, Live: mayChange, Reloads: reloads}, "session", p)
 }
 
 func (c *console) showReport(w http.ResponseWriter, r *http.Request) error {
-	export, err := guard.Scope(r).Export(r.Context(), r.PathValue("session"))
+	export, err := middleware.Scope(r).Export(r.Context(), r.PathValue("session"))
 	if err != nil {
 		return err
 	}
@@ -163,7 +163,7 @@ func (c *console) showReport(w http.ResponseWriter, r *http.Request) error {
 }
 
 func cancelSession(w http.ResponseWriter, r *http.Request) error {
-	_, err := guard.Scope(r).Cancel(r.Context(), r.PathValue("session"), formText(r, "comment"))
+	_, err := middleware.Scope(r).Cancel(r.Context(), r.PathValue("session"), formText(r, "comment"))
 	return redirectOnSuccess(w, r, "/sessions/"+r.PathValue("session"), err)
 }
 
@@ -172,7 +172,7 @@ func retryIncident(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	_, err = guard.Scope(r).Resolve(r.Context(), r.PathValue("session"), r.PostFormValue("element"), variables)
+	_, err = middleware.Scope(r).Resolve(r.Context(), r.PathValue("session"), r.PostFormValue("element"), variables)
 	return redirectOnSuccess(w, r, "/sessions/"+r.PathValue("session"), err)
 }
 
@@ -181,12 +181,12 @@ func reactivateCase(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	_, err = guard.Scope(r).Reactivate(r.Context(), r.PathValue("session"), variables)
+	_, err = middleware.Scope(r).Reactivate(r.Context(), r.PathValue("session"), variables)
 	return redirectOnSuccess(w, r, "/sessions/"+r.PathValue("session"), err)
 }
 
 func closeCase(w http.ResponseWriter, r *http.Request) error {
-	_, err := guard.Scope(r).CloseCase(r.Context(), r.PathValue("session"))
+	_, err := middleware.Scope(r).CloseCase(r.Context(), r.PathValue("session"))
 	return redirectOnSuccess(w, r, "/sessions/"+r.PathValue("session"), err)
 }
 

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lockstep/lockstep/server/guard"
+	"github.com/lockstep/lockstep/server/middleware"
 	"github.com/lockstep/lockstep/session"
 	"github.com/lockstep/lockstep/session/auth"
 	"github.com/lockstep/lockstep/session/view"
@@ -39,7 +39,7 @@ func TestTheReplayVerdictFollowsTheReplay(t *testing.T) {
 	for id, verdict := range map[string]string{"same": "<dd>Matches</dd>", "other": "<dd>Diverges</dd>"} {
 		entry, err := service.As(caller).Workflow(t.Context(), id)
 		check(err)
-		c := &console{service: service, guard: guard.New(service, 0)}
+		c := &console{service: service, guard: middleware.New(service, 0)}
 		c.digests.of(index).digest = newDigest(entry.Workflow)
 		request := httptest.NewRequest(http.MethodGet, "/", nil)
 		page := httptest.NewRecorder()

@@ -5,8 +5,8 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/lockstep/lockstep/server/guard"
-	"github.com/lockstep/lockstep/server/page"
+	"github.com/lockstep/lockstep/server/layout"
+	"github.com/lockstep/lockstep/server/middleware"
 	"github.com/lockstep/lockstep/session/auth"
 )
 
@@ -21,7 +21,7 @@ func localPath(path string) string {
 func askToSignIn(w http.ResponseWriter, r *http.Request) {
 	switch {
 	case !strings.Contains(r.Header.Get("Accept"), "text/html"):
-		guard.RefuseUnauthenticated(w, r)
+		middleware.RefuseUnauthenticated(w, r)
 	case r.Method == http.MethodGet:
 		showSignIn(w, r.URL.RequestURI(), "")
 	default:
@@ -31,8 +31,8 @@ func askToSignIn(w http.ResponseWriter, r *http.Request) {
 
 func showSignIn(w http.ResponseWriter, next, message string) {
 	body, _ := render("signin", struct{ Next, Error string }{localPath(next), message}) // Two strings always render.
-	guard.SetChallenge(w)
-	page.WriteSignedOut(w, page.Page{Title: "Sign in", Status: http.StatusUnauthorized, Body: body})
+	middleware.SetChallenge(w)
+	layout.WriteSignedOut(w, layout.Page{Title: "Sign in", Status: http.StatusUnauthorized, Body: body})
 }
 
 func (c *console) signInByLink(w http.ResponseWriter, r *http.Request) {

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/lockstep/lockstep/server/guard"
+	"github.com/lockstep/lockstep/server/middleware"
 	"github.com/lockstep/lockstep/trace"
 )
 
@@ -67,7 +67,7 @@ func (d *digest) timeline(r *http.Request, start trace.Start) (t timeline, err e
 // renderRest appends the page's remaining rows to those that are rendered already.
 func (t timeline) renderRest(r *http.Request, index string, rows []renderedRow, describe func(trace.StoredRow) *moment) ([]renderedRow, error) {
 	for after := t.First - 1 + int64(len(rows)); after < t.Last; {
-		history, err := guard.Scope(r).History(r.Context(), index, after, int(t.Last-after))
+		history, err := middleware.Scope(r).History(r.Context(), index, after, int(t.Last-after))
 		if err != nil || len(history.Rows) == 0 {
 			return rows, err
 		}

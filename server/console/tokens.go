@@ -6,7 +6,7 @@ import (
 	"unicode"
 
 	"github.com/lockstep/lockstep/enforcement"
-	"github.com/lockstep/lockstep/server/page"
+	"github.com/lockstep/lockstep/server/layout"
 	"github.com/lockstep/lockstep/session/query"
 	"github.com/lockstep/lockstep/session/refusals"
 )
@@ -22,7 +22,7 @@ func (c *console) resolveTokens(w http.ResponseWriter, r *http.Request) error {
 		More    int
 		Refusal *enforcement.Refusal
 	}{Typed: formText(r, "tokens")}
-	p := page.Page{Title: "Trace tokens", Section: page.Tokens}
+	p := layout.Page{Title: "Trace tokens", Section: layout.Tokens}
 	if r.Method != http.MethodPost {
 		return show(w, r, p, "tokens", data)
 	}

@@ -10,8 +10,8 @@ import (
 	"strings"
 
 	"github.com/lockstep/lockstep/enforcement"
-	"github.com/lockstep/lockstep/server/guard"
-	"github.com/lockstep/lockstep/server/page"
+	"github.com/lockstep/lockstep/server/layout"
+	"github.com/lockstep/lockstep/server/middleware"
 	"github.com/lockstep/lockstep/session/auth"
 	"github.com/lockstep/lockstep/session/publish"
 	"github.com/lockstep/lockstep/session/refusals"
@@ -37,11 +37,11 @@ func originOf(entry catalog.Entry) string {
 }
 
 func listWorkflows(w http.ResponseWriter, r *http.Request) error {
-	listing, err := guard.Scope(r).Catalog(r.Context())
+	listing, err := middleware.Scope(r).Catalog(r.Context())
 	if err != nil {
 		return err
 	}
-	models, err := guard.Scope(r).Published().Models(r.Context())
+	models, err := middleware.Scope(r).Published().Models(r.Context())
 	if err != nil {
 		return err
 	}
@@ -53,7 +53,7 @@ func listWorkflows(w http.ResponseWriter, r *http.Request) error {
 		byID[model.ID] = cmp.Or(byID[model.ID], &listedWorkflow{ID: model.ID, Title: model.Versions[len(model.Versions)-1].Title})
 		byID[model.ID].Model = model
 	}
-	return show(w, r, page.Page{Title: "Workflows", Section: page.Workflows}, "workflows", map[string]any{"Broken": listing.Broken,
+	return show(w, r, layout.Page{Title: "Workflows", Section: layout.Workflows}, "workflows", map[string]any{"Broken": listing.Broken,
 		"Workflows": slices.SortedFunc(maps.Values(byID), func(a, b *listedWorkflow) int { return cmp.Compare(a.ID, b.ID) })})
 }
 
@@ -72,7 +72,7 @@ type workflowPage struct {
 
 func (c *console) showWorkflow(w http.ResponseWriter, r *http.Request) error {
 	ctx := r.Context()
-	scope := guard.Scope(r)
+	scope := middleware.Scope(r)
 	id := r.PathValue("id")
 	p := workflowPage{Caller: scope.Caller()}
 	var err error
@@ -95,14 +95,14 @@ func (c *console) showWorkflow(w http.ResponseWriter, r *http.Request) error {
 		}
 	}
 	p.Drawing = draw(p.Workflow, p.Stats.marks)
-	return show(w, r, page.Page{Title: cmp.Or(p.Title, p.ID()), Section: page.Workflows, Style: p.Drawing.style}, "workflow", p)
+	return show(w, r, layout.Page{Title: cmp.Or(p.Title, p.ID()), Section: layout.Workflows, Style: p.Drawing.style}, "workflow", p)
 }
 
 // loadWorkflow finds the workflow to draw: the requested version, or what a new session would run, or else whatever is known
 // by the id.
 func (p *workflowPage) loadWorkflow(r *http.Request) error {
 	ctx := r.Context()
-	scope := guard.Scope(r)
+	scope := middleware.Scope(r)
 	id := r.PathValue("id")
 	version, _ := strconv.Atoi(r.FormValue("version"))
 	if version == 0 && p.Model != nil {
@@ -113,7 +113,7 @@ func (p *workflowPage) loadWorkflow(r *http.Request) error {
 		case err == nil:
 			p.Workflow = entry.Workflow
 			p.DiagramSource = entry.Source
-			p.EditURL = page.Modeller + "?workflow=" + url.QueryEscape(id)
+			p.EditURL = layout.Modeller + "?workflow=" + url.QueryEscape(id)
 			return nil
 		case p.Model != nil:
 			version = len(p.Model.Versions)
@@ -128,7 +128,7 @@ func (p *workflowPage) loadWorkflow(r *http.Request) error {
 	var err error
 	p.Workflow, err = scope.Published().Version(ctx, id, version)
 	p.DiagramSource = "Version " + strconv.Itoa(version)
-	p.EditURL = page.Modeller + "?workflow=" + url.QueryEscape(id) + "&version=" + strconv.Itoa(version)
+	p.EditURL = layout.Modeller + "?workflow=" + url.QueryEscape(id) + "&version=" + strconv.Itoa(version)
 	return err
 }
 
@@ -137,6 +137,6 @@ func activateVersion(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return enforcement.InvalidArgument.Refuse("This form names no version. Go back, and pick one.")
 	}
-	_, err = guard.Scope(r).Published().Activate(r.Context(), guard.Scope(r).Caller(), r.PathValue("id"), version)
-	return redirectOnSuccess(w, r, page.Workflows+"/"+url.PathEscape(r.PathValue("id"))+"#versions", err)
+	_, err = middleware.Scope(r).Published().Activate(r.Context(), middleware.Scope(r).Caller(), r.PathValue("id"), version)
+	return redirectOnSuccess(w, r, layout.Workflows+"/"+url.PathEscape(r.PathValue("id"))+"#versions", err)
 }

@@ -13,7 +13,7 @@ import (
 	"strings"
 
 	"github.com/lockstep/lockstep/enforcement"
-	"github.com/lockstep/lockstep/server/frame"
+	"github.com/lockstep/lockstep/server/rpclimit"
 	"github.com/lockstep/lockstep/session"
 	"github.com/lockstep/lockstep/session/query"
 )
@@ -50,7 +50,7 @@ func (c *call) body(maxBytes int64) ([]byte, error) {
 }
 
 func (c *call) decode(into any) error {
-	body, err := c.body(frame.MaxCallBytes)
+	body, err := c.body(rpclimit.MaxCallBytes)
 	if err != nil {
 		return err
 	}

@@ -22,7 +22,7 @@ import (
 	"github.com/goccy/go-yaml"
 
 	"github.com/lockstep/lockstep/enforcement"
-	"github.com/lockstep/lockstep/server/guard"
+	"github.com/lockstep/lockstep/server/middleware"
 	"github.com/lockstep/lockstep/session"
 	"github.com/lockstep/lockstep/session/refusals"
 	"github.com/lockstep/lockstep/workflows"
@@ -41,7 +41,7 @@ var document = sync.OnceValues(func() ([]byte, error) { return yaml.YAMLToJSON(d
 
 type gateway struct {
 	service      *session.Service
-	guard        *guard.Guard
+	guard        *middleware.Guard
 	streamCounts streamCounts
 }
 
@@ -84,10 +84,10 @@ func (g *gateway) routes() map[string]http.Handler {
 func Routes() []string { return slices.Sorted(maps.Keys(new(gateway).routes())) }
 
 // New returns the handler of every path under [Prefix].
-func New(service *session.Service, door *guard.Guard) http.Handler {
+func New(service *session.Service, guard *middleware.Guard) http.Handler {
 	mux := http.NewServeMux()
 	methods := map[string][]string{}
-	for name, handler := range (&gateway{service: service, guard: door}).routes() {
+	for name, handler := range (&gateway{service: service, guard: guard}).routes() {
 		method, path, _ := strings.Cut(name, " ")
 		mux.Handle(method+" "+Prefix+path, handler)
 		methods[path] = append(methods[path], method)
@@ -96,13 +96,13 @@ func New(service *session.Service, door *guard.Guard) http.Handler {
 		allowed := strings.Join(slices.Sorted(slices.Values(pathMethods)), ", ")
 		mux.HandleFunc(Prefix+path, func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Allow", allowed)
-			guard.RefuseWithStatus(w, http.StatusMethodNotAllowed, enforcement.InvalidArgument.Refuse("This path takes only %s.", allowed))
+			middleware.RefuseWithStatus(w, http.StatusMethodNotAllowed, enforcement.InvalidArgument.Refuse("This path takes only %s.", allowed))
 		})
 	}
 	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
-		guard.Refuse(w, enforcement.NotFound.Refuse("There is no such route. %s/openapi.json lists them.", Prefix))
+		middleware.Refuse(w, enforcement.NotFound.Refuse("There is no such route. %s/openapi.json lists them.", Prefix))
 	})
-	return door.Require(mux)
+	return guard.Require(mux)
 }
 
 // route is a handler that returns the body of its reply, which is written as JSON.
@@ -118,19 +118,19 @@ func (handle route) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	_ = control.SetWriteDeadline(deadline)
 	defer func() { _ = control.SetWriteDeadline(time.Time{}) }() // The connection may be reused for a stream.
 
-	c := &call{Scoped: guard.Scope(r), ctx: ctx, w: w, r: r, status: http.StatusOK}
+	c := &call{Scoped: middleware.Scope(r), ctx: ctx, w: w, r: r, status: http.StatusOK}
 	body, err := handle(c)
 	if problems, hasProblems := errors.AsType[workflows.Problems](err); hasProblems {
 		c.status = http.StatusUnprocessableEntity
 		body = map[string]any{"problems": problems,
 			"error": enforcement.InvalidArgument.Refuse("The model cannot run, and nothing changed. %v", problems)}
 	} else if err != nil {
-		guard.Refuse(w, refusals.From(err))
+		middleware.Refuse(w, refusals.From(err))
 		return
 	}
 	text, err := json.Marshal(body)
 	if err != nil {
-		guard.Refuse(w, enforcement.Unavailable.Refuse("Lockstep could not write its reply (%v). Please report this.", err))
+		middleware.Refuse(w, enforcement.Unavailable.Refuse("Lockstep could not write its reply (%v). Please report this.", err))
 		return
 	}
 	w.Header().Set("Content-Type", "application/json")

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/enforcement"
-	"github.com/lockstep/lockstep/server/guard"
+	"github.com/lockstep/lockstep/server/middleware"
 	"github.com/lockstep/lockstep/session/refusals"
 )
 
@@ -47,22 +47,22 @@ func (s *streamCounts) add(caller string, change int) int {
 // stream sends a session's rows as server-sent events, until the session ends, the token is revoked or the server stops.
 func (g *gateway) stream(w http.ResponseWriter, r *http.Request) {
 	ctx := r.Context()
-	scope := guard.Scope(r)
+	scope := middleware.Scope(r)
 	index := r.PathValue("session")
 	openStreams := g.streamCounts.add(scope.Caller().ID, 1)
 	defer g.streamCounts.add(scope.Caller().ID, -1)
 	if openStreams > maxStreams {
-		guard.RefuseWithStatus(w, http.StatusTooManyRequests, enforcement.LimitExceeded.Refuse("One caller has at most %d streams open. Close one.", maxStreams))
+		middleware.RefuseWithStatus(w, http.StatusTooManyRequests, enforcement.LimitExceeded.Refuse("One caller has at most %d streams open. Close one.", maxStreams))
 		return
 	}
 	after, err := parseInt("cursor", cmp.Or(r.Header.Get("Last-Event-ID"), r.URL.Query().Get("cursor")), 0, 0, math.MaxInt64)
 	if err != nil {
-		guard.Refuse(w, refusals.From(err))
+		middleware.Refuse(w, refusals.From(err))
 		return
 	}
 	history, err := scope.History(ctx, index, after, maxPageSize)
 	if err != nil {
-		guard.Refuse(w, refusals.From(err))
+		middleware.Refuse(w, refusals.From(err))
 		return
 	}
 	w.Header().Set("Content-Type", "text/event-stream")

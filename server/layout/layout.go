@@ -1,10 +1,10 @@
-// Package page renders the layout that the console's pages and the modeller share: the navigation, the style sheet, and the
+// Package layout renders the layout that the console's pages and the modeller share: the navigation, the style sheet, and the
 // content security policy.
 //
 // Start at [Write]. A page must never load anything from another origin, or run an inline script.
 //
 // This package is not part of the promised API.
-package page
+package layout
 
 import (
 	"bytes"
@@ -18,7 +18,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/lockstep/lockstep/server/guard"
+	"github.com/lockstep/lockstep/server/middleware"
 	"github.com/lockstep/lockstep/session/auth"
 )
 
@@ -41,16 +41,16 @@ const (
 )
 
 var (
-	//go:embed frame.html
-	frameText string
+	//go:embed layout.html
+	layoutHTML string
 	//go:embed style.css
 	style string
 	// The script is TypeScript that needs no annotation, and so is served as it is written.
 	//go:embed live.ts
 	script string
 
-	frame        = sync.OnceValue(func() *template.Template { return template.Must(template.New("frame").Parse(frameText)) })
-	assetVersion = sync.OnceValue(func() string { return fmt.Sprintf("%.6x", sha256.Sum256([]byte(style+script))) })
+	layoutTemplate = sync.OnceValue(func() *template.Template { return template.Must(template.New("layout").Parse(layoutHTML)) })
+	assetVersion   = sync.OnceValue(func() string { return fmt.Sprintf("%.6x", sha256.Sum256([]byte(style+script))) })
 )
 
 // Page is the content and the options of one page.
@@ -79,7 +79,7 @@ func IsUpdate(r *http.Request) bool { return r.Header.Get("Lockstep-Update") != 
 
 type link struct{ Path, Name, Count string }
 
-// templateData is the input of frame.html.
+// templateData is the input of layout.html.
 type templateData struct {
 	Page
 	AssetVersion string
@@ -87,9 +87,9 @@ type templateData struct {
 	Links        []link
 }
 
-// Write replies with a page, to a request that [guard.Guard.Authenticate] has passed.
+// Write replies with a page, to a request that [middleware.Guard.Authenticate] has passed.
 func Write(w http.ResponseWriter, r *http.Request, p Page) {
-	scope := guard.Scope(r)
+	scope := middleware.Scope(r)
 	count := ""
 	// If the sessions cannot be listed, the inbox page shows the error.
 	if waiting, _ := scope.CountAsking(r.Context(), maxInboxCount+1); waiting > maxInboxCount {
@@ -120,7 +120,7 @@ func hashOf(css template.CSS) string {
 
 func write(w http.ResponseWriter, policy string, data templateData) {
 	var text bytes.Buffer
-	if err := frame().Execute(&text, data); err != nil {
+	if err := layoutTemplate().Execute(&text, data); err != nil {
 		http.Error(w, "Lockstep could not draw this page: "+err.Error(), http.StatusInternalServerError)
 		return
 	}

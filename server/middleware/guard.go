@@ -1,11 +1,11 @@
-// Package guard holds the checks that an HTTP request passes before any route sees it: its host and origin, its token or
+// Package middleware holds the checks that an HTTP request passes before any route sees it: its host and origin, its token or
 // cookie, and its caller's request rate. It also writes refusals as HTTP replies.
 //
 // Start at [SameSite] and [Guard.Require]. The package establishes who is calling. It must never decide what a caller may
 // do: package session does that.
 //
 // This package is not part of the promised API.
-package guard
+package middleware
 
 import (
 	"context"

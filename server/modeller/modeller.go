@@ -17,7 +17,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/lockstep/lockstep/server/page"
+	"github.com/lockstep/lockstep/server/layout"
 )
 
 // built holds the page's files, each gzipped. It is empty unless `make build` has run.
@@ -53,15 +53,15 @@ func Serve(signedIn *http.ServeMux) {
 type assets struct{ files fs.FS }
 
 func (s assets) addRoutes(mux *http.ServeMux) {
-	mux.HandleFunc("GET "+page.Modeller, func(w http.ResponseWriter, r *http.Request) { page.Write(w, r, s.page()) })
-	mux.HandleFunc("GET "+page.Modeller+"/{file}", s.serveFile)
+	mux.HandleFunc("GET "+layout.Modeller, func(w http.ResponseWriter, r *http.Request) { layout.Write(w, r, s.page()) })
+	mux.HandleFunc("GET "+layout.Modeller+"/{file}", s.serveFile)
 }
 
-func (s assets) page() page.Page {
+func (s assets) page() layout.Page {
 	if _, err := fs.Stat(s.files, "modeller.js.gz"); err != nil {
-		return page.Page{Title: "Modeller", Section: page.Modeller, Body: missingBody}
+		return layout.Page{Title: "Modeller", Section: layout.Modeller, Body: missingBody}
 	}
-	return page.Page{Title: "Modeller", Section: page.Modeller, Head: head, Body: body, Editor: true}
+	return layout.Page{Title: "Modeller", Section: layout.Modeller, Head: head, Body: body, Editor: true}
 }
 
 func (s assets) serveFile(w http.ResponseWriter, r *http.Request) {

@@ -13,7 +13,7 @@ import (
 
 	"github.com/lockstep/lockstep/internal/atomicfile"
 	"github.com/lockstep/lockstep/internal/textfile"
-	"github.com/lockstep/lockstep/server/guard"
+	"github.com/lockstep/lockstep/server/middleware"
 	"github.com/lockstep/lockstep/session/remoterunner"
 )
 
@@ -84,7 +84,7 @@ func readSaved(folder string) (saved savedServer) {
 // InTheClear reports whether the token would cross a network unencrypted.
 func (a Address) InTheClear() bool {
 	parsed, err := url.Parse(a.URL)
-	return err == nil && parsed.Scheme == "http" && !guard.IsLoopback(parsed.Host)
+	return err == nil && parsed.Scheme == "http" && !middleware.IsLoopback(parsed.Host)
 }
 
 // namedFile returns the token's file that the command line or the environment names. It returns "" if LOCKSTEP_TOKEN takes

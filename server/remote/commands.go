@@ -8,7 +8,7 @@ import (
 	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/enforcement/approval"
 	"github.com/lockstep/lockstep/enforcement/source"
-	"github.com/lockstep/lockstep/server/relay"
+	"github.com/lockstep/lockstep/server/remoteapi"
 	"github.com/lockstep/lockstep/session"
 	"github.com/lockstep/lockstep/session/auth"
 	"github.com/lockstep/lockstep/session/query"
@@ -20,7 +20,7 @@ import (
 
 // Caller returns the holder of the token.
 func (c *Client) Caller(ctx context.Context) (auth.Caller, error) {
-	return callServer[auth.Caller](ctx, c, "caller", relay.Request{})
+	return callServer[auth.Caller](ctx, c, "caller", remoteapi.Request{})
 }
 
 // Recent calls [query.Reader.Recent], except that the rest are not counted: more is -1 if there are any.
@@ -32,7 +32,7 @@ func (c *Client) Recent(ctx context.Context, onlyOpen bool, limit int) (summarie
 	}
 	for limit <= 0 || len(summaries) < limit {
 		filter.Limit = limit - len(summaries)
-		page, err := callServer[relay.Page](ctx, c, "sessions", relay.Request{Filter: filter})
+		page, err := callServer[remoteapi.Page](ctx, c, "sessions", remoteapi.Request{Filter: filter})
 		summaries = append(summaries, page.Sessions...)
 		filter.Cursor = page.Next
 		if err != nil || page.Next == "" {
@@ -44,27 +44,27 @@ func (c *Client) Recent(ctx context.Context, onlyOpen bool, limit int) (summarie
 
 // Latest calls [query.Reader.Latest].
 func (c *Client) Latest(ctx context.Context) (string, error) {
-	return callServer[string](ctx, c, "latest", relay.Request{})
+	return callServer[string](ctx, c, "latest", remoteapi.Request{})
 }
 
 // Status calls [query.Reader.Status].
 func (c *Client) Status(ctx context.Context, index string) (*view.View, error) {
-	return callServer[*view.View](ctx, c, "status", relay.Request{Session: index})
+	return callServer[*view.View](ctx, c, "status", remoteapi.Request{Session: index})
 }
 
 // Trace calls [query.Reader.Trace].
 func (c *Client) Trace(ctx context.Context, index string, withTokens bool) (*query.Trace, error) {
-	return callServer[*query.Trace](ctx, c, "trace", relay.Request{Session: index, WithTokens: withTokens})
+	return callServer[*query.Trace](ctx, c, "trace", remoteapi.Request{Session: index, WithTokens: withTokens})
 }
 
 // ResolveTokens calls [query.Reader.ResolveTokens].
 func (c *Client) ResolveTokens(ctx context.Context, tokens []string) (*query.Trace, error) {
-	return callServer[*query.Trace](ctx, c, "tokens", relay.Request{Tokens: tokens})
+	return callServer[*query.Trace](ctx, c, "tokens", remoteapi.Request{Tokens: tokens})
 }
 
 // Export calls [query.Reader.Export].
 func (c *Client) Export(ctx context.Context, index string) (*trace.Export, error) {
-	text, err := callServer[string](ctx, c, "export", relay.Request{Session: index})
+	text, err := callServer[string](ctx, c, "export", remoteapi.Request{Session: index})
 	if err != nil {
 		return nil, err
 	}
@@ -77,7 +77,7 @@ func (c *Client) Export(ctx context.Context, index string) (*trace.Export, error
 
 // PublicKey returns the key that verifies the server's exports.
 func (c *Client) PublicKey(ctx context.Context) (trace.PublicKey, error) {
-	text, err := callServer[string](ctx, c, "key", relay.Request{})
+	text, err := callServer[string](ctx, c, "key", remoteapi.Request{})
 	if err != nil {
 		return nil, err
 	}
@@ -90,33 +90,33 @@ func (c *Client) PublicKey(ctx context.Context) (trace.PublicKey, error) {
 
 // Cancel calls [session.Scoped.Cancel].
 func (c *Client) Cancel(ctx context.Context, index, reason string) (*view.View, error) {
-	return callServer[*view.View](ctx, c, "cancel", relay.Request{Session: index, Reason: reason})
+	return callServer[*view.View](ctx, c, "cancel", remoteapi.Request{Session: index, Reason: reason})
 }
 
 // Resolve calls [session.Scoped.Resolve].
 func (c *Client) Resolve(ctx context.Context, index, elementID string, variables engine.Attrs) (*view.View, error) {
-	return callServer[*view.View](ctx, c, "resolve", relay.Request{Session: index, ElementID: elementID, Variables: variables.Value().AppendRecord(nil, false)})
+	return callServer[*view.View](ctx, c, "resolve", remoteapi.Request{Session: index, ElementID: elementID, Variables: variables.Value().AppendRecord(nil, false)})
 }
 
 // Reactivate calls [session.Scoped.Reactivate].
 func (c *Client) Reactivate(ctx context.Context, index string, variables engine.Attrs) (*view.View, error) {
-	return callServer[*view.View](ctx, c, "reactivate", relay.Request{Session: index, Variables: variables.Value().AppendRecord(nil, false)})
+	return callServer[*view.View](ctx, c, "reactivate", remoteapi.Request{Session: index, Variables: variables.Value().AppendRecord(nil, false)})
 }
 
 // CloseCase calls [session.Scoped.CloseCase].
 func (c *Client) CloseCase(ctx context.Context, index string) (*view.View, error) {
-	return callServer[*view.View](ctx, c, "close", relay.Request{Session: index})
+	return callServer[*view.View](ctx, c, "close", remoteapi.Request{Session: index})
 }
 
 // Accept calls [session.Scoped.Accept], of the edits on this machine.
 func (c *Client) Accept(ctx context.Context, index string) ([]string, error) {
-	return submit[[]string](ctx, c, "accept", index, false, relay.Request{Session: index})
+	return submit[[]string](ctx, c, "accept", index, false, remoteapi.Request{Session: index})
 }
 
 // NoteTrust tells the sessions that are open in a folder that a person has trusted its config again.
 func (c *Client) NoteTrust(ctx context.Context, folder string) error {
 	for _, index := range c.runner.OpenIn(folder) {
-		_, err := submit[*view.View](ctx, c, "trusted", index, true, relay.Request{Session: index})
+		_, err := submit[*view.View](ctx, c, "trusted", index, true, remoteapi.Request{Session: index})
 		if err != nil && refusals.From(err).Code != enforcement.SessionEnded.Name {
 			return err
 		}
@@ -126,7 +126,7 @@ func (c *Client) NoteTrust(ctx context.Context, folder string) error {
 
 // Ask calls [session.Scoped.Ask].
 func (c *Client) Ask(ctx context.Context, index, checkpointID, option string) (session.ApprovalRequest, error) {
-	request, err := callServer[session.ApprovalRequest](ctx, c, "ask", relay.Request{Session: index, ElementID: checkpointID, Option: option})
+	request, err := callServer[session.ApprovalRequest](ctx, c, "ask", remoteapi.Request{Session: index, ElementID: checkpointID, Option: option})
 	if signed := request.Statement; err == nil && (signed.Session != index || signed.Option != option || signed.Checkpoint != request.Checkpoint.CheckpointID) {
 		return request, errors.New("the server asks for a signature on something other than this answer, so nothing was signed")
 	}
@@ -135,13 +135,13 @@ func (c *Client) Ask(ctx context.Context, index, checkpointID, option string) (s
 
 // Approve calls [session.Scoped.Approve]. On the session's own machine, a signature goes with the approvers as they are trusted now.
 func (c *Client) Approve(ctx context.Context, statement approval.Statement, comment, signature string) (*view.View, error) {
-	request := relay.Request{Statement: statement, Comment: comment, Signature: signature}
+	request := remoteapi.Request{Statement: statement, Comment: comment, Signature: signature}
 	return submit[*view.View](ctx, c, "approve", statement.Session, signature != "", request)
 }
 
 // PrepareWaiver calls [session.Scoped.PrepareWaiver].
 func (c *Client) PrepareWaiver(ctx context.Context, index string, ids []string) (session.WaiverRequest, error) {
-	request, err := callServer[session.WaiverRequest](ctx, c, "waivable", relay.Request{Session: index, Findings: ids})
+	request, err := callServer[session.WaiverRequest](ctx, c, "waivable", remoteapi.Request{Session: index, Findings: ids})
 	var shown []string
 	for _, finding := range request.Findings {
 		shown = append(shown, finding.ID)
@@ -154,7 +154,7 @@ func (c *Client) PrepareWaiver(ctx context.Context, index string, ids []string) 
 
 // Waive calls [session.Scoped.Waive].
 func (c *Client) Waive(ctx context.Context, statement approval.Statement, reason, signature string) (*view.View, error) {
-	request := relay.Request{Statement: statement, Reason: reason, Signature: signature}
+	request := remoteapi.Request{Statement: statement, Reason: reason, Signature: signature}
 	return submit[*view.View](ctx, c, "waive", statement.Session, signature != "", request)
 }
 

@@ -1,5 +1,5 @@
 // Package remote is the developer's side of a team's server. A [Client] serves an agent on stdio, answers its hooks, and
-// runs a person's commands, all on sessions that the server stores. Package server/relay is the other side.
+// runs a person's commands, all on sessions that the server stores. Package server/remoteapi is the other side.
 //
 // Start at [Locate] and [New]. The package must never send a token to any address but its own server's, or put one in a
 // message.
@@ -22,7 +22,7 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/enforcement"
-	"github.com/lockstep/lockstep/server/relay"
+	"github.com/lockstep/lockstep/server/remoteapi"
 	"github.com/lockstep/lockstep/server/tools"
 	"github.com/lockstep/lockstep/session"
 	"github.com/lockstep/lockstep/session/discovery"
@@ -70,13 +70,13 @@ func (c *Client) Close() {
 func (c *Client) Hooks() hookstate.Hooks { return c.runner.Hooks() }
 
 // callServer makes one request that needs no evidence. Its error is a refusal.
-func callServer[T any](ctx context.Context, c *Client, operation string, request relay.Request) (T, error) {
+func callServer[T any](ctx context.Context, c *Client, operation string, request remoteapi.Request) (T, error) {
 	result, _, err := send[T](ctx, c, operation, request)
 	return result, err
 }
 
 // submit makes a person's request on a session, with the evidence that the server asks for. Config is as for [remoterunner.Runner.Submit].
-func submit[T any](ctx context.Context, c *Client, operation, index string, config bool, request relay.Request) (result T, err error) {
+func submit[T any](ctx context.Context, c *Client, operation, index string, config bool, request remoteapi.Request) (result T, err error) {
 	err = c.runner.Submit(ctx, index, config, func(from remoterunner.Submission) (need *evidence.Request, err error) {
 		request.From = &from
 		result, need, err = send[T](ctx, c, operation, request)
@@ -86,7 +86,7 @@ func submit[T any](ctx context.Context, c *Client, operation, index string, conf
 }
 
 // send makes one request. It returns the server's result, or the evidence that it needs first, or a refusal.
-func send[T any](ctx context.Context, c *Client, operation string, request relay.Request) (result T, need *evidence.Request, err error) {
+func send[T any](ctx context.Context, c *Client, operation string, request remoteapi.Request) (result T, need *evidence.Request, err error) {
 	if request.From == nil {
 		request.From = new(c.runner.NewSubmission())
 	}
@@ -101,10 +101,10 @@ func send[T any](ctx context.Context, c *Client, operation string, request relay
 	}
 	defer reply.Body.Close()
 	timeout.Reset(bodyTimeout)
-	if reply.Header.Get(relay.Header) == "" {
+	if reply.Header.Get(remoteapi.Header) == "" {
 		return result, nil, c.unexpectedReply(reply)
 	}
-	var response relay.Response[T]
+	var response remoteapi.Response[T]
 	switch err := json.NewDecoder(io.LimitReader(reply.Body, maxReplyBytes)).Decode(&response); {
 	case err != nil:
 		return result, nil, c.unreachable(fmt.Errorf("its reply was cut short: %w", err))
@@ -117,7 +117,7 @@ func send[T any](ctx context.Context, c *Client, operation string, request relay
 	return response.Result, response.Need, nil
 }
 
-func (c *Client) post(ctx context.Context, operation string, request relay.Request) (*http.Response, error) {
+func (c *Client) post(ctx context.Context, operation string, request remoteapi.Request) (*http.Response, error) {
 	token, _, err := c.address.token()
 	if err != nil {
 		return nil, enforcement.Forbidden.Refuse("%v.", err)
@@ -126,7 +126,7 @@ func (c *Client) post(ctx context.Context, operation string, request relay.Reque
 	if err != nil {
 		return nil, enforcement.InvalidArgument.Refuse("The request cannot be written: %v.", err)
 	}
-	httpRequest, err := http.NewRequestWithContext(ctx, http.MethodPost, c.address.URL+relay.Prefix+"/"+operation, bytes.NewReader(body))
+	httpRequest, err := http.NewRequestWithContext(ctx, http.MethodPost, c.address.URL+remoteapi.Prefix+"/"+operation, bytes.NewReader(body))
 	if err != nil {
 		return nil, c.unreachable(err)
 	}
@@ -156,7 +156,7 @@ func (c *Client) unreachable(cause error) error {
 // unexpectedReply returns the refusal for a reply that lacks Lockstep's header. Such a reply comes from a proxy, another
 // program, or the server's check of host and origin.
 func (c *Client) unexpectedReply(reply *http.Response) error {
-	var response relay.Response[any]
+	var response remoteapi.Response[any]
 	_ = json.NewDecoder(io.LimitReader(reply.Body, 64<<10)).Decode(&response)
 	switch {
 	case reply.StatusCode >= http.StatusInternalServerError || reply.StatusCode == http.StatusTooManyRequests:
@@ -171,7 +171,7 @@ func (c *Client) unexpectedReply(reply *http.Response) error {
 type upstream struct{ *Client }
 
 func (u upstream) Call(ctx context.Context, call tools.Forwarded, from remoterunner.Submission) remoterunner.Reply {
-	relayed, err := callServer[remoterunner.Reply](ctx, u.Client, "call", relay.Request{Call: call, From: &from})
+	relayed, err := callServer[remoterunner.Reply](ctx, u.Client, "call", remoteapi.Request{Call: call, From: &from})
 	if err != nil {
 		return remoterunner.Reply{Refusal: refusals.From(err)}
 	}
@@ -179,16 +179,16 @@ func (u upstream) Call(ctx context.Context, call tools.Forwarded, from remoterun
 }
 
 func (u upstream) Overviews(ctx context.Context) []discovery.Overview {
-	overviews, _ := callServer[[]discovery.Overview](ctx, u.Client, "workflows", relay.Request{}) // The tool discover reports the error.
+	overviews, _ := callServer[[]discovery.Overview](ctx, u.Client, "workflows", remoteapi.Request{}) // The tool discover reports the error.
 	return overviews
 }
 
 func (u upstream) HookState(ctx context.Context, index string, recall bool) (hookstate.State, error) {
-	return callServer[hookstate.State](ctx, u.Client, "post", relay.Request{Session: index, Recall: recall})
+	return callServer[hookstate.State](ctx, u.Client, "post", remoteapi.Request{Session: index, Recall: recall})
 }
 
 func (u upstream) IsOpen(ctx context.Context, index string, activity engine.Key) (bool, error) {
-	return callServer[bool](ctx, u.Client, "open", relay.Request{Session: index, Activity: activity})
+	return callServer[bool](ctx, u.Client, "open", remoteapi.Request{Session: index, Activity: activity})
 }
 
 // ServeStdio serves one client until its input ends or the context does. Only protocol messages are written to out.

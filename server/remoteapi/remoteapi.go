@@ -1,11 +1,11 @@
-// Package relay is the team server's side of "lockstep --remote": the routes that a developer's lockstep calls, and the
+// Package remoteapi is the team server's side of "lockstep --remote": the routes that a developer's lockstep calls, and the
 // messages that both sides share. Package server/remote is the other side. Other programs use the gateway.
 //
 // Start at operations, which lists the routes. The package must never decide what a caller may do: package session does
 // that.
 //
 // This package is not part of the promised API.
-package relay
+package remoteapi
 
 import (
 	"bytes"
@@ -19,8 +19,8 @@ import (
 
 	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/enforcement/approval"
-	"github.com/lockstep/lockstep/server/frame"
-	"github.com/lockstep/lockstep/server/guard"
+	"github.com/lockstep/lockstep/server/middleware"
+	"github.com/lockstep/lockstep/server/rpclimit"
 	"github.com/lockstep/lockstep/server/tools"
 	"github.com/lockstep/lockstep/session"
 	"github.com/lockstep/lockstep/session/discovery"
@@ -128,8 +128,8 @@ func infallible(get func(call) any) func(call) (any, error) {
 
 // callTool makes an agent's forwarded tool call.
 func callTool(c call) (any, error) {
-	if len(c.Call.Arguments) > frame.MaxCallBytes {
-		c.Call.Arguments = []byte(frame.Dropped)
+	if len(c.Call.Arguments) > rpclimit.MaxCallBytes {
+		c.Call.Arguments = []byte(rpclimit.Dropped)
 	}
 	return tools.Relay(c.ctx, c.service, c.scoped.Caller(), c.Call, c.From)
 }
@@ -173,7 +173,7 @@ func Routes() (routes []string) {
 }
 
 // New returns the handler of every path under [Prefix]. Unless acceptsEvidence is true, it serves only a person's commands.
-func New(service *session.Service, door *guard.Guard, acceptsEvidence bool) http.Handler {
+func New(service *session.Service, guard *middleware.Guard, acceptsEvidence bool) http.Handler {
 	mux := http.NewServeMux()
 	for name, operation := range operations() {
 		if name == "call" && !acceptsEvidence {
@@ -183,14 +183,14 @@ func New(service *session.Service, door *guard.Guard, acceptsEvidence bool) http
 		}
 		handler := serve(service, operation)
 		if name != "call" && name != "post" && name != "open" { // As on /mcp, an agent's calls have no rate limit.
-			handler = door.Limit(handler)
+			handler = guard.Limit(handler)
 		}
 		mux.Handle("POST "+Prefix+"/"+name, handler)
 	}
 	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
-		guard.Refuse(w, enforcement.NotAvailable.Refuse("The server does not know this request. Run the same version of Lockstep as it does."))
+		middleware.Refuse(w, enforcement.NotAvailable.Refuse("The server does not know this request. Run the same version of Lockstep as it does."))
 	})
-	authenticated := door.Authenticate(mux, door.Limit(http.HandlerFunc(guard.RefuseUnauthenticated)))
+	authenticated := guard.Authenticate(mux, guard.Limit(http.HandlerFunc(middleware.RefuseUnauthenticated)))
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set(Header, "1")
 		authenticated.ServeHTTP(w, r)
@@ -201,13 +201,13 @@ func serve(service *session.Service, operation func(call) (any, error)) http.Han
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		c := call{ctx: r.Context(), service: service}
 		if err := c.read(w, r); err != nil {
-			guard.Refuse(w, refusals.From(err))
+			middleware.Refuse(w, refusals.From(err))
 			return
 		}
-		c.scoped = guard.Scope(r).From(c.From)
+		c.scoped = middleware.Scope(r).From(c.From)
 		result, err := operation(c)
 		if err != nil {
-			guard.Refuse(w, refusals.From(err))
+			middleware.Refuse(w, refusals.From(err))
 			return
 		}
 		response := Response[any]{Result: result}

@@ -1,11 +1,11 @@
-// Package frame limits the size of a JSON-RPC message before mcp-go reads it, since mcp-go has no limit at all on stdio.
+// Package rpclimit limits the size of a JSON-RPC message before mcp-go reads it, since mcp-go has no limit at all on stdio.
 // Arguments that are too large or too deeply nested are replaced by [Dropped], in constant memory, so that the call still
 // gets a refusal under its own id and its client does not hang.
 //
 // Start at [Stdio], or at [Message] for HTTP. The package must never hold an oversized message in memory.
 //
 // This package is not part of the promised API.
-package frame
+package rpclimit
 
 import (
 	"bufio"

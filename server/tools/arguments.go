@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/lockstep/lockstep/enforcement"
-	"github.com/lockstep/lockstep/server/frame"
+	"github.com/lockstep/lockstep/server/rpclimit"
 	"github.com/lockstep/lockstep/workflows/engine"
 	"github.com/lockstep/lockstep/workflows/feel"
 )
@@ -45,9 +45,9 @@ func readArguments(raw json.RawMessage) *arguments {
 	if len(raw) == 0 {
 		return a
 	}
-	if string(raw) == frame.Dropped {
+	if string(raw) == rpclimit.Dropped {
 		a.fail(enforcement.LimitExceeded.Refuse("A call's arguments have at most %d MiB, and nest at most %d deep. Put large content in a file, and pass its path.",
-			frame.MaxCallBytes>>20, enforcement.MaxNesting))
+			rpclimit.MaxCallBytes>>20, enforcement.MaxNesting))
 		return a
 	}
 	if err := json.Unmarshal(raw, &a.raw); err != nil {

@@ -25,7 +25,7 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
 
-	"github.com/lockstep/lockstep/server/frame"
+	"github.com/lockstep/lockstep/server/rpclimit"
 	"github.com/lockstep/lockstep/session"
 	"github.com/lockstep/lockstep/session/discovery"
 )
@@ -63,7 +63,7 @@ func ServeStdio(ctx context.Context, s *server.MCPServer, in io.Reader, out, dia
 	stdio := server.NewStdioServer(s)
 	stdio.SetErrorLogger(log.New(diagnostics, "lockstep: ", 0))
 	server.WithWorkerPoolSize(stdioWorkers)(stdio)
-	in, out = frame.Stdio(in, out)
+	in, out = rpclimit.Stdio(in, out)
 	if err := stdio.Listen(ctx, in, out); !errors.Is(err, context.Canceled) {
 		return err
 	}

@@ -6,12 +6,12 @@ package main
 import (
 	"syscall/js"
 
-	"github.com/lockstep/lockstep/server/modeller/engines"
+	"github.com/lockstep/lockstep/server/modeller/wasmapi"
 )
 
 func main() {
 	js.Global().Set("askLockstep", js.FuncOf(func(_ js.Value, args []js.Value) any {
-		return string(engines.Ask(args[0].String(), []byte(args[1].String())))
+		return string(wasmapi.Ask(args[0].String(), []byte(args[1].String())))
 	}))
 	select {}
 }

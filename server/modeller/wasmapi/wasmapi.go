@@ -1,11 +1,11 @@
-// Package engines is the interface between the modeller's page and Lockstep's engines: a JSON question in, a JSON answer
+// Package wasmapi is the interface between the modeller's page and Lockstep's engines: a JSON question in, a JSON answer
 // out. It is compiled to WebAssembly, and server/web/src/engine/topics.ts mirrors its types. Values are returned as FEEL
 // text, since JavaScript would round their numbers.
 //
 // Start at [Ask]. The package must never keep state between questions, so that the page can restart it at any time.
 //
 // This package is not part of the promised API.
-package engines
+package wasmapi
 
 import (
 	"encoding/json"

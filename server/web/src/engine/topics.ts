@@ -1,4 +1,4 @@
-// The questions that the engines answer. The Go package server/modeller/engines defines them.
+// The questions that the engines answer. The Go package server/modeller/wasmapi defines them.
 
 export type Notation = "bpmn" | "cmmn" | "dmn";
 

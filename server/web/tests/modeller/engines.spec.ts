@@ -44,7 +44,7 @@ test("the browser's engines give the same rows as the native ones on every scena
   expect(projects.length).toBeGreaterThan(inGit.length);
   const questions = projects.map((project) => JSON.stringify(project));
 
-  const nativeRun = run("go", ["run", "./server/modeller/engines/testdata/native"]);
+  const nativeRun = run("go", ["run", "./server/modeller/wasmapi/testdata/native"]);
   nativeRun.child.stdin?.end(JSON.stringify(questions.map((question) => ({ topic: "test", question }))));
   await Modeller.visit(page, lockstep);
   const inBrowser = await page.evaluate(async (all) => {

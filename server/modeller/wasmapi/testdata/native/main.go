@@ -7,7 +7,7 @@ import (
 	"log"
 	"os"
 
-	"github.com/lockstep/lockstep/server/modeller/engines"
+	"github.com/lockstep/lockstep/server/modeller/wasmapi"
 )
 
 func main() {
@@ -17,7 +17,7 @@ func main() {
 	}
 	answers := make([]string, len(questions))
 	for i, q := range questions {
-		answers[i] = string(engines.Ask(q.Topic, []byte(q.Question)))
+		answers[i] = string(wasmapi.Ask(q.Topic, []byte(q.Question)))
 	}
 	if err := json.NewEncoder(os.Stdout).Encode(answers); err != nil {
 		log.Fatal(err)
