@@ -14,8 +14,8 @@ CONCURRENT    = $(filter-out %/anthropic %/openai %/gemini,$(shell go list ./ses
 BACKGROUND   := Check|Background|WaitingCall|FailureIsNot|HonestFix|AgentRelays|ThroughATeamsServer
 # `make quick` leaves out the packages whose tests need a built binary, PostgreSQL, a cluster or real test runners,
 SLOW_PACKAGES := %/cmd/lockstep %/cmd/lockstepd %/server %/host/dbos %/host/hosttest %/host/raft %/workspace/runner
-# and the tests that run real toolchains, or try thousands of inputs.
-SLOW_TESTS   := TestDetectedGoChecks|TestATrial|TestRandom|TestChangingAnyOneByte|TestACrashNever
+# and the tests that run real toolchains, or try hundreds of generated inputs.
+SLOW_TESTS   := TestDetectedGoChecks|TestATrial|TestRandom|FuzzDamagedModels|TestADamagedModel|TestChangingAnyOneByte|TestACrashNever
 UNIT          = $(filter-out $(SLOW_PACKAGES),$(shell go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}' ./...))
 
 export CGO_ENABLED := 0
