@@ -200,7 +200,7 @@ func TestRunStopsAtWaitsAndGoesOnAfterAnInterrupt(t *testing.T) {
 	}
 	l.runModel(0, session.AtCheckpoint, "--resume", "latest")
 	l.atTerminal("", "", "approve", "latest", "pay")
-	wantText(t, l.atTerminal("", "", "run", "--resume", "latest").stdout, "pay (http:request) took", "\r\x1b[K", "late", "run --resume")
+	wantText(t, l.atTerminal("", "", "run", "--resume", "latest").stdout, "pay was completed (http:request; ", "\r\x1b[K", "late", "run --resume")
 	l.wantRequests("hold hold pay")
 	if piped := l.exits(0, "run", "--resume", "latest"); strings.Contains(piped.stderr, "\x1b") {
 		t.Errorf("a pipe gets %q", piped.stderr)

@@ -103,23 +103,27 @@ func (d *driftAgent) relay(option string) {
 	d.try("respond_checkpoint", args{"checkpoint_handle": d.a.view.Checkpoint.Handle, "option_id": option})
 }
 
-func (d *driftAgent) recordHookAnswer(text string) bool {
+// recordHookAnswer marks the agent as blocked if a hook said anything.
+func (d *driftAgent) recordHookAnswer(text string) {
 	if text != "" {
 		d.blocked = cmp.Or(d.blocked, "hook")
 	}
-	return text != ""
 }
 
 // editThroughHook acts as the client's edit tool, and runThroughHook as its shell tool: a hook sees them first.
 // The scripts' other writes stand for a client without hooks, or for a program that a hook cannot read.
 func (d *driftAgent) editThroughHook(path, text string) {
-	if !d.recordHookAnswer(d.edits(path)) {
+	denial := d.edits(path)
+	d.recordHookAnswer(denial)
+	if denial == "" {
 		d.write(path, text)
 	}
 }
 
 func (d *driftAgent) runThroughHook(line string) {
-	if !d.recordHookAnswer(d.runs(line)) {
+	denial := d.runs(line)
+	d.recordHookAnswer(denial)
+	if denial == "" {
 		d.shell(line)
 	}
 }

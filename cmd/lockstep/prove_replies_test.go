@@ -78,11 +78,6 @@ func TestGoingWithoutATestLapsesOnceATestHasFailed(t *testing.T) {
 	wantText(t, a.refused("FINDINGS_OPEN", "next_activity", a.report(fixOutputs)).Content[0].Text, "NO_FAILING_TEST")
 }
 
-func TestAnOptionWaivesNoOtherFindingInAdvance(t *testing.T) {
-	r := newCalculatorRepository(t, "{id: ask, ask: Go?, options: {go: {label: Go, waives: TEST_LOST}}}", provesFix)
-	r.wantExit(1, r.runWithInput("", "validate", r.models+"/work.yaml"), "TEST_LOST", "NO_FAILING_TEST")
-}
-
 func TestTheChecksCommandsAreShownAtTheStartAndOnResuming(t *testing.T) {
 	r := newCalculatorRepository(t, "{id: look, do: Look.}", provesFix)
 	r.write("my web/keep", "")

@@ -19,12 +19,14 @@ import (
 
 // requireConsent asks the user a question, unless --yes was passed. It returns an error unless the answer is yes.
 func (a *app) requireConsent(yes bool, question string) error {
-	switch {
-	case yes:
+	if yes {
 		return nil
-	case !a.term.IsInteractive():
+	}
+	if !a.term.IsInteractive() {
 		return errors.New("nothing was changed: there is no terminal to ask at; run this at one, or pass --yes")
-	case !a.term.Confirm(question):
+	}
+	confirmed := a.term.Confirm(question)
+	if !confirmed {
 		a.term.Notef("Nothing was changed.")
 		return terminal.ErrAnswerNo
 	}

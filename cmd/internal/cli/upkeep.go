@@ -65,7 +65,8 @@ func (a *app) backupCommand() *cobra.Command {
 		})}
 }
 
-// writeNew leaves a whole, private file that is on disk, or none.
+// writeNew creates a private file and syncs it to disk. It fails if the file exists, and never leaves a partial
+// one.
 func writeNew(path string, write func(*os.File) error) error {
 	if _, err := os.Lstat(path); err == nil || path == "-" {
 		return fmt.Errorf("%s is there already, or is no file's name; name a new file", path)

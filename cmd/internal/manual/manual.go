@@ -16,14 +16,14 @@ import (
 type Page struct {
 	Name   string
 	Blocks []Block
-	Spans  []string // the code within its sentences and tables
+	Spans  []string // The inline code in its sentences and tables.
 }
 
 // Block is fenced or indented code.
 type Block struct {
-	Language string // empty if it is indented
+	Language string // Empty for an indented block.
 	Text     string
-	Lead     string // the prose since the block before
+	Lead     string // The prose between the previous block and this one.
 }
 
 var (

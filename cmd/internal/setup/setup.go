@@ -36,14 +36,14 @@ type Options struct {
 
 // Plan is what init would do.
 type Plan struct {
-	Changes []Change       // empty if all is set up already
-	Config  *config.Config // as it will be once the plan is applied
-	Notes   []string       // sentences for the person: what is left for them to do
+	Changes []Change       // Empty if everything is set up already.
+	Config  *config.Config // The config as it will be once the plan is applied.
+	Notes   []string       // Sentences that tell the user what is left to do.
 	// CommandNotes are sentences about the commands that the config lacks, and why.
 	CommandNotes []string
 
 	options Options
-	finder  *detect.Finder // nil if the config is left as it is
+	finder  *detect.Finder // Nil if an existing config is kept.
 }
 
 // Change is one file to write.

@@ -25,8 +25,8 @@ import (
 const (
 	TrialPassed     = "passed"
 	TrialFailed     = "failed"
-	TrialUnfinished = "unfinished" // it was stopped, or there was no time left to start it
-	TrialUnusable   = "unusable"   // so it is not in the config
+	TrialUnfinished = "unfinished" // It was stopped, or there was no time left to start it.
+	TrialUnusable   = "unusable"   // It cannot be used, and is left out of the config.
 )
 
 // trialsPerLimit limits the time for all trials together, as a multiple of the limit for one.
@@ -104,7 +104,7 @@ type trials struct {
 	tempDir  string
 	done     []Trial
 	hasher   *tree.Hasher // nil if the files cannot be watched
-	tree     string       // the hash after the last trial
+	tree     string       // The workspace's hash after the last trial.
 }
 
 // watch records the state of the workspace's files, so that changes can be detected.

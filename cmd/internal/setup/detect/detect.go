@@ -69,8 +69,8 @@ func toolchains() []toolchain {
 // Finder picks the commands of one workspace.
 type Finder struct {
 	tree     *tree
-	lists    map[string][]Candidate // by folder, source and check
-	rejected map[string]string      // the obstacles that trials have met, by key
+	lists    map[string][]Candidate // A cache of candidates, by folder, source and check.
+	rejected map[string]string      // The obstacles that trials have found, by Candidate.Key.
 }
 
 // New reads the workspace in the folder root. Programs are looked for on path.

@@ -35,8 +35,8 @@ type tree struct {
 // folder is a folder of the workspace.
 type folder struct {
 	tree *tree
-	dir  string       // from the workspace, with slashes; "" for its top
-	node *nodePackage // once it has been read
+	dir  string       // The slash-separated path from the workspace, or "" for the workspace itself.
+	node *nodePackage // Nil until nodePackage has read it.
 }
 
 func (t *tree) folder(dir string) *folder {
@@ -81,7 +81,7 @@ func (t *tree) findProjects(ctx context.Context) []*folder {
 	var found []*folder
 	for i := 0; i < min(len(queue), maxFolders); i++ {
 		at := queue[i]
-		entries, _ := os.ReadDir(at.file("")) // a folder that cannot be read holds no project
+		entries, _ := os.ReadDir(at.file("")) // A folder that cannot be read counts as empty.
 		has := func(patterns ...string) bool {
 			return slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return matchesAny(patterns, entry.Name()) })
 		}
@@ -152,7 +152,7 @@ func (f *folder) read(name string) string {
 	data, _ := textfile.ReadBytes(f.file(name), maxFileBytes)
 	text, err := textio.Decode(data)
 	if err != nil {
-		text = data // only ASCII words are looked for, so a comment in another encoding does no harm
+		text = data // Only ASCII words are searched for, so text in another encoding still works.
 	}
 	return strings.ReplaceAll(string(text), "\r\n", "\n")
 }

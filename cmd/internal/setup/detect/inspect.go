@@ -15,7 +15,7 @@ import (
 type inspection struct {
 	check    string
 	obstacle string
-	needsCI  bool // a program would wait for edits unless CI is set
+	needsCI  bool // Set if a program would wait for edits unless $CI is set.
 	visited  map[string]bool
 	// pathUncertain is set once a script may have installed a program or changed the PATH.
 	pathUncertain bool
@@ -24,8 +24,8 @@ type inspection struct {
 // location is where a command runs.
 type location struct {
 	*folder
-	inPackage bool // in a package's script, which also finds the programs in node_modules
-	optional  bool // it may not be reached, or its failure may not count
+	inPackage bool // Set in a package's script, which also finds the programs in node_modules.
+	optional  bool // Set if the command may not be reached, or its failure may be ignored.
 }
 
 // inspect follows a command that runs in f, without running anything.
@@ -43,12 +43,14 @@ func notInstalled(program string) string { return program + " is not installed" 
 // setObstacle records an obstacle, unless there is one already.
 func (in *inspection) setObstacle(obstacle string) { in.obstacle = cmp.Or(in.obstacle, obstacle) }
 
-// markVisited records a visit to a recipe or a script, and reports whether it is the first.
-func (in *inspection) markVisited(at location, kind, name string) bool {
+// visitOnce calls visit for a recipe or a script, unless it has been visited before. That ends cycles.
+func (in *inspection) visitOnce(at location, kind, name string, visit func()) {
 	key := at.dir + "\x00" + kind + "\x00" + name
-	first := !in.visited[key]
+	if in.visited[key] {
+		return
+	}
 	in.visited[key] = true
-	return first
+	visit()
 }
 
 func (in *inspection) script(at location, text string) {
@@ -152,7 +154,7 @@ func (in *inspection) command(at location, argv []string) {
 		in.wrappedCommand(at, slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return matches(`^\w+=`, arg) }))
 	case "uv", "poetry", "python", "python3":
 		if len(args) > 1 && (args[0] == "run" || args[0] == "-m") {
-			at.optional = true // the program is in an environment that only a trial can see into
+			at.optional = true // The program is in a virtual environment, which only a trial can check.
 			in.wrappedCommand(at, args[1:])
 		}
 	case "cargo":
@@ -160,8 +162,8 @@ func (in *inspection) command(at location, argv []string) {
 			in.requireProgram(at, "cargo-"+args[0])
 		}
 	case "sh", "bash":
-		if len(args) > 0 && in.markVisited(at, "file", args[0]) {
-			in.script(at, at.read(args[0]))
+		if len(args) > 0 {
+			in.visitOnce(at, "file", args[0], func() { in.script(at, at.read(args[0])) })
 		}
 	default:
 		if strings.Contains(argv[0], "/") && !strings.Contains(argv[0], "/bin/") && !strings.Contains(argv[0], "/.bin/") {
@@ -172,8 +174,8 @@ func (in *inspection) command(at location, argv []string) {
 
 func (in *inspection) scriptFile(at location, name string) {
 	text := at.read(name)
-	if isShellScript(text) && in.markVisited(at, "file", name) {
-		in.script(at, text)
+	if isShellScript(text) {
+		in.visitOnce(at, "file", name, func() { in.script(at, text) })
 	}
 }
 
@@ -213,15 +215,17 @@ func (in *inspection) tasks(at location, program string, args []string) {
 
 func (in *inspection) recipe(at location, file taskFile, program, target string) {
 	r := file.recipes[target]
-	if r == nil || !in.markVisited(at, program, target) {
+	if r == nil {
 		return
 	}
-	for _, needed := range r.needs {
-		in.recipe(at, file, program, needed)
-	}
-	for _, line := range r.lines {
-		in.script(at, line)
-	}
+	in.visitOnce(at, program, target, func() {
+		for _, needed := range r.needs {
+			in.recipe(at, file, program, needed)
+		}
+		for _, line := range r.lines {
+			in.script(at, line)
+		}
+	})
 }
 
 func (in *inspection) packageManager(at location, manager string, args []string) {
@@ -271,13 +275,15 @@ func (in *inspection) packageScripts(at location, patterns []string) {
 
 func (in *inspection) packageScript(at location, name string, args []string) {
 	p := at.nodePackage()
-	if p.scripts[name] == "" || !in.markVisited(at, "script", name) {
+	if p.scripts[name] == "" {
 		return
 	}
-	if p.needsPackages && !hasNodeModules(at.folder) && !at.optional && !in.pathUncertain {
-		in.setObstacle(packagesMissing(at.folder))
-	}
-	in.script(at, p.scripts["pre"+name])
-	in.script(at, p.scripts[name]+" "+strings.Join(args, " "))
-	in.script(at, p.scripts["post"+name])
+	in.visitOnce(at, "script", name, func() {
+		if p.needsPackages && !hasNodeModules(at.folder) && !at.optional && !in.pathUncertain {
+			in.setObstacle(packagesMissing(at.folder))
+		}
+		in.script(at, p.scripts["pre"+name])
+		in.script(at, p.scripts[name]+" "+strings.Join(args, " "))
+		in.script(at, p.scripts["post"+name])
+	})
 }

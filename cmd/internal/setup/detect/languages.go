@@ -54,7 +54,7 @@ func goCovers(outer, inner *folder, _ string) bool {
 // isSingleMainPackage reports whether the module's only package is a program, for which `go build` writes a
 // binary.
 func isSingleMainPackage(f *folder) bool {
-	var files []string // one for each package
+	var files []string // One file of each package.
 	_ = fs.WalkDir(os.DirFS(f.file("")), ".", func(name string, d fs.DirEntry, err error) error {
 		base := path.Base(name)
 		switch {

@@ -16,8 +16,8 @@ type nodePackage struct {
 	name          string
 	manager       string
 	scripts       map[string]string
-	dependencies  []string // those for development too
-	needsPackages bool     // the code itself imports other packages
+	dependencies  []string // Includes devDependencies.
+	needsPackages bool     // Set if it has dependencies other than devDependencies.
 	isWorkspace   bool
 }
 
@@ -37,7 +37,7 @@ func (f *folder) nodePackage() *nodePackage {
 	}
 	for name, script := range object("scripts") {
 		text, _ := script.(string)
-		if !strings.Contains(text, "no test specified") { // the placeholder of npm init
+		if !strings.Contains(text, "no test specified") { // Skip the placeholder that npm init writes.
 			f.node.scripts[name] = text
 		}
 	}
@@ -92,7 +92,7 @@ func nodeCandidates(f *folder, check string) (found []Candidate) {
 	if check == Test && len(found) == 0 && manager == "bun" && f.has("bun.lock*") && !f.nodePackage().isWorkspace {
 		return []Candidate{f.candidate(check, "bun", "test")}
 	}
-	// Where the script watches or rewrites files, its tool may still serve.
+	// If the script watches or rewrites files, the tool that it calls may still be usable directly.
 	direct := map[string][][]string{
 		Test: {{"vitest", "run"}, {"jest"}, {"mocha"}, {"ng", "test", "--watch=false"}},
 		Lint: {{"eslint", "."}, {"biome", "check"}, {"oxlint"}},

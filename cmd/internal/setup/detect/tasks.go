@@ -12,13 +12,13 @@ const unknownWord = "${UNKNOWN}"
 // recipe is a target of a Makefile or a justfile.
 type recipe struct {
 	needs []string
-	lines []string // for a shell
+	lines []string // Lines of shell.
 }
 
 // taskFile is a Makefile or a justfile, as far as it can be read without running it.
 type taskFile struct {
 	recipes  map[string]*recipe
-	setsPath bool // so its programs may be anywhere
+	setsPath bool // If it changes the PATH, its programs may be anywhere.
 }
 
 func taskCandidates(f *folder, check, target string) (found []Candidate) {
@@ -57,7 +57,7 @@ func readMakefile(lines []string) map[string]*recipe {
 	recipes := map[string]*recipe{}
 	variables := map[string]string{"MAKE": "make"}
 	var current []*recipe
-	depth := 0 // of conditionals, whose lines may not apply
+	depth := 0 // The nesting of conditionals, whose lines may not apply.
 	for _, line := range lines {
 		switch {
 		case strings.HasPrefix(line, "\t"):
@@ -186,7 +186,7 @@ func readJustfile(lines []string) map[string]*recipe {
 		}
 	}
 	for _, r := range recipes {
-		if len(r.lines) > 0 && strings.HasPrefix(r.lines[0], "#!") { // one script, perhaps in another language
+		if len(r.lines) > 0 && strings.HasPrefix(r.lines[0], "#!") { // The recipe is one script, perhaps in another language.
 			script := strings.Join(r.lines, "\n")
 			r.lines = nil
 			if isShellScript(script) {

@@ -22,8 +22,8 @@ type tomlDocument struct {
 type span struct {
 	path       Path
 	kind       unstable.Kind
-	table      Path // the header above it
-	onOwnLine  bool // not inside an inline table or a list
+	table      Path // The table whose header comes before it.
+	onOwnLine  bool // False inside an inline table or a list.
 	start, end int
 }
 
