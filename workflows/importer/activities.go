@@ -155,11 +155,11 @@ const bindingTechnique = "variable-binding"
 
 // rules returns the written rules of a workflow or an activity, and one more for each technique
 // that applies throughout it.
-func (c *converter) rules(written, techniques []source.Text, folder string) (rules []string) {
+func (c *converter) rules(written, techniqueRefs []source.Text, folder string) (rules []string) {
 	for _, rule := range written {
 		rules = append(rules, c.markdown.Prose(rule))
 	}
-	for _, ref := range techniques {
+	for _, ref := range techniqueRefs {
 		if ref.Text == bindingTechnique {
 			c.AddLoss(ref.Place, "The technique %s was left out: Lockstep passes the variables itself.", ref.Text)
 		} else if link, found := c.markdown.TechniqueLink(ref, folder); found {

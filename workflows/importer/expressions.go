@@ -75,6 +75,7 @@ func (c *converter) typeOf(path string) string {
 	return c.variable(path).Type
 }
 
+// typeOfLiteral returns the type of a comparison's right side, or "" for null.
 func typeOfLiteral(literal string) string {
 	switch {
 	case literal == "", literal == "null":
@@ -140,14 +141,14 @@ func never(*variable) bool  { return false }
 
 // value converts YAML data for a default or a set. The strings in it are templates.
 func (c *converter) value(value *yamltree.Node, engineKnows func(*variable) bool) any {
-	switch {
-	case value.Kind == yamltree.List:
+	switch value.Kind {
+	case yamltree.List:
 		items := yamlout.List{}
 		for _, item := range value.Items {
 			items = append(items, c.value(item, engineKnows))
 		}
 		return items
-	case value.Kind == yamltree.Mapping:
+	case yamltree.Mapping:
 		fields := yamlout.Map{}
 		for _, field := range value.Fields {
 			fields = append(fields, yamlout.Entry{Key: field.Key.Text, Value: c.value(field.Value, engineKnows)})

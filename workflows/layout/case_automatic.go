@@ -139,8 +139,27 @@ func (b *block) addCriteria(shape *Shape) {
 // placeChildren places a stage's items, the linked ones in a grid and the others in rows below it.
 // It returns the size that they need.
 func (b *block) placeChildren(stage *Node) (w, h float64) {
-	const left, top = unit, unit + pitch
 	scope, unlinked := stageAsProcess(stage)
+	right, bottom := b.placeInGrid(scope)
+	right, bottom = b.placeInRows(unlinked, right, bottom)
+	return roundUp(right+unit, unit), roundUp(bottom, unit)
+}
+
+// The margins inside a stage.
+const (
+	stageLeft = unit
+	stageTop  = unit + pitch
+)
+
+// addChild moves an item's block to a corner, and adds its shapes.
+func (b *block) addChild(inner *block, corner Point) {
+	inner.moveTo(corner)
+	b.Shapes = append(b.Shapes, inner.Shapes...)
+}
+
+// placeInGrid places the items of a scope from stageAsProcess in columns and rows. It returns the
+// right edge of the grid, and the top of the free space below it.
+func (b *block) placeInGrid(scope *Node) (right, bottom float64) {
 	blocks := map[*cell]*block{}
 	widths := map[int]float64{}
 	heights := map[int]float64{}
@@ -163,40 +182,44 @@ func (b *block) placeChildren(stage *Node) (w, h float64) {
 	}
 	xs := map[int]float64{}
 	ys := map[int]float64{}
-	right := 0.0
-	y := float64(top)
-	for column, x := 0, float64(left); column <= lastColumn; column++ {
+	x := float64(stageLeft)
+	for column := 0; column <= lastColumn; column++ {
 		xs[column] = x + before[column]
 		right = xs[column] + widths[column]
 		x = right + 2*unit
 	}
+	y := float64(stageTop)
 	for row := firstRow; row <= lastRow; row++ {
 		ys[row] = y
 		y = y + heights[row] + after[row] + unit
 	}
-	add := func(inner *block, corner Point) {
-		inner.moveTo(corner)
-		b.Shapes = append(b.Shapes, inner.Shapes...)
-	}
 	for _, c := range cells {
-		add(blocks[c], Point{xs[c.column], ys[c.row] + (heights[c.row]-blocks[c].h)/2})
+		b.addChild(blocks[c], Point{xs[c.column], ys[c.row] + (heights[c.row]-blocks[c].h)/2})
 	}
-	limit := left + max(right, minRowWidth, math.Sqrt(float64(len(unlinked)))*(taskWidth+unit))
-	x := float64(left)
+	return right, y
+}
+
+// placeInRows places items from left to right, starting at top, and wraps them into rows at least
+// as wide as the grid above. It returns the right and bottom edges of the stage's contents.
+func (b *block) placeInRows(items []*Node, gridRight, top float64) (right, bottom float64) {
+	limit := stageLeft + max(gridRight, minRowWidth, math.Sqrt(float64(len(items)))*(taskWidth+unit))
+	right = gridRight
+	x := float64(stageLeft)
+	y := top
 	rowHeight := 0.0
-	for _, n := range unlinked {
+	for _, n := range items {
 		inner := newBlock(n)
-		if x > left && x+inner.left+inner.w > limit {
-			x = left
+		if x > stageLeft && x+inner.left+inner.w > limit {
+			x = stageLeft
 			y += rowHeight
 			rowHeight = 0
 		}
-		add(inner, Point{x + inner.left, y})
+		b.addChild(inner, Point{x + inner.left, y})
 		x = x + inner.left + inner.w + unit
 		rowHeight = max(rowHeight, inner.h+inner.below+unit)
 		right = max(right, x-unit)
 	}
-	return roundUp(right+unit, unit), roundUp(y+rowHeight, unit)
+	return right, y + rowHeight
 }
 
 // stageAsProcess returns a stage in the form of a process, for [assignCells]. Each node is a proxy

@@ -97,6 +97,7 @@ func (p *Picture) paste(other *Picture, at Point) {
 	p.Lines = append(p.Lines, other.Lines...)
 }
 
+// shift moves everything in the picture.
 func (p *Picture) shift(dx, dy float64) {
 	move := func(b *Box) {
 		b.X += dx

@@ -48,7 +48,9 @@ func Auto(workflow *workflows.Workflow, variables engine.Attrs) (*Run, error) {
 			return long, nil
 		}
 	}
-	for seed, moves, runaways := uint64(1), 0, first.runaways; seed < maxAttempts && moves < maxRetryMoves && runaways < maxRunaways; seed++ {
+	moves := 0
+	runaways := first.runaways
+	for seed := uint64(1); seed < maxAttempts && moves < maxRetryMoves && runaways < maxRunaways; seed++ {
 		run, err := attempt(workflow, sampler, variables, seed, maxIdleMoves)
 		if err != nil || run.Stuck == "" {
 			return run, err

@@ -30,29 +30,33 @@ func readComplete(d *decoder, keys map[string]*node) action {
 			d.failf(keys["error"].position, "A connector that ends with an error has no result.")
 		}
 	}
+	completeOne := func(s *Simulation, id string) error {
+		isConnector := s.connector(id) != nil
+		kind := engine.WaitActivity
+		if isConnector {
+			kind = engine.WaitConnector
+		}
+		wait, err := s.findWait(kind, id, instance)
+		if err != nil {
+			return err
+		}
+		switch {
+		case isConnector && keys["change"] != nil:
+			return fmt.Errorf("%s is a connector, and the change is measured only when the agent's activity ends.", id)
+		case failure != nil:
+			return s.Apply(withChange(engine.Fail(wait, *failure), change))
+		case isConnector && (outputs != nil || checks != nil):
+			return fmt.Errorf("%s is a connector, which has no outputs or checks. Give what it returns as result.", id)
+		case isConnector:
+			return s.Apply(engine.Return(wait, result))
+		case keys["result"] != nil:
+			return fmt.Errorf("%s is the agent's activity, which has outputs and no result.", id)
+		}
+		return s.complete(wait, outputs, checks, change)
+	}
 	return func(s *Simulation) error {
 		for _, id := range ids {
-			kind := engine.WaitActivity
-			if s.connector(id) != nil {
-				kind = engine.WaitConnector
-			}
-			wait, err := s.findWait(kind, id, instance)
-			switch {
-			case err != nil:
-			case kind == engine.WaitConnector && keys["change"] != nil:
-				err = fmt.Errorf("%s is a connector, and the change is measured only when the agent's activity ends.", id)
-			case failure != nil:
-				err = s.Apply(withChange(engine.Fail(wait, *failure), change))
-			case kind == engine.WaitConnector && (outputs != nil || checks != nil):
-				err = fmt.Errorf("%s is a connector, which has no outputs or checks. Give what it returns as result.", id)
-			case kind == engine.WaitConnector:
-				err = s.Apply(engine.Return(wait, result))
-			case keys["result"] != nil:
-				err = fmt.Errorf("%s is the agent's activity, which has outputs and no result.", id)
-			default:
-				err = s.complete(wait, outputs, checks, change)
-			}
-			if err != nil {
+			if err := completeOne(s, id); err != nil {
 				return err
 			}
 		}

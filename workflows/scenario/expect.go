@@ -88,6 +88,7 @@ func (d *decoder) expectStatus(n *node) func(*Simulation) error {
 	}
 }
 
+// expectVariables returns a check that the variables have these values.
 func expectVariables(want engine.Attrs) func(*Simulation) error {
 	return func(s *Simulation) error {
 		variables := s.state.Variables()

@@ -84,6 +84,7 @@ func Parse(name string, data []byte) (*File, error) {
 	return file, nil
 }
 
+// script reads one scenario.
 func (d *decoder) script(n *node) script {
 	keys := d.object(n, "A scenario", "name process start clock steps")
 	s := script{position: n.position, name: d.text(keys["name"]), process: d.text(keys["process"]), variables: d.variables(keys["start"]), clock: Epoch()}

@@ -52,6 +52,7 @@ func Start(workflow *workflows.Workflow, variables engine.Attrs) (*Simulation, e
 	return startAt(workflow, newSamples(workflow.Definition), variables, Epoch())
 }
 
+// startAt is [Start] with a given source of samples and a given time.
 func startAt(workflow *workflows.Workflow, sampler *samples, variables engine.Attrs, at time.Time) (*Simulation, error) {
 	s := &Simulation{workflow: workflow, now: at, samples: sampler}
 	variables = slices.Clip(variables)

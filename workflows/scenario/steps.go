@@ -25,6 +25,7 @@ type verb struct {
 	read      func(d *decoder, keys map[string]*node) action
 }
 
+// verbs returns every action that a step can have.
 func verbs() []verb {
 	return []verb{
 		{"complete", "outputs result checks change error instance", readComplete},
@@ -140,6 +141,7 @@ func (s *Simulation) findWait(kind engine.WaitKind, id string, instance int) (*e
 	return nil, fmt.Errorf("No %s is open.%s %s", strings.TrimSpace(string(kind)+" "+id), s.spellingHint(id), s.Summary())
 }
 
+// readAnswer reads a step that answers a checkpoint, by an option's id or label.
 func readAnswer(d *decoder, keys map[string]*node) action {
 	answer := d.text(keys["answer"])
 	id := d.text(keys["checkpoint"])
@@ -190,6 +192,7 @@ func readWait(d *decoder, keys map[string]*node) action {
 	return func(s *Simulation) error { return s.Pass(duration) }
 }
 
+// readSend reads a step that sends a message, a signal or an event.
 func readSend(d *decoder, keys map[string]*node) action {
 	name := d.text(keys["send"])
 	variables := d.variables(keys["variables"])

@@ -40,33 +40,16 @@ func (c *compiler) writeTable(a *activity, decision *etree.Element, n *yamltree.
 	hit := cmp.Or(c.oneOf(n.Get("hit"), "first", "unique", "any", "collect"), "first")
 	table := c.add(decision, "decisionTable", n.Position, "hitPolicy", strings.ToUpper(hit))
 	rules := asList(c.require(n, "rules", "list the table's rules"))
-	var inputs, outputs []*yamltree.Node
-	for _, rule := range rules {
-		if !c.checkMapping(rule, ruleForm) {
-			return
-		}
-		then := c.require(rule, "then", "give the rule's result")
-		if then == nil {
-			return
-		}
-		if (then.Kind == yamltree.Mapping) != (rules[0].Get("then").Kind == yamltree.Mapping) {
-			c.malformed(then.Position, "Either every then is a mapping, or none is. Make this one like the first.")
-		}
-		inputs = appendNewKeys(inputs, c.pairs(rule.Get("if")))
-		outputs = appendNewKeys(outputs, then.Fields)
-		if len(inputs)+len(outputs) > maxColumns {
-			c.report(rule.Position, extension.CodeLimit, "The table has more than %d inputs and outputs. Split it into several.", maxColumns)
-			return
-		}
+	inputs, outputs, ok := c.tableColumns(rules)
+	if !ok {
+		return
 	}
 	if len(inputs) == 0 && n.Get("rules") != nil {
 		c.malformed(n.Position, "No rule has an if, so there is nothing to decide. Add one, such as if: {size: small}.")
 	}
-	cell := func(parent *etree.Element, name string, at yamltree.Position, text string) {
-		c.add(c.add(parent, name, at), "text", at).SetText(text)
-	}
 	for _, input := range inputs {
-		cell(c.add(table, "input", input.Position, "label", c.text(input)), "inputExpression", input.Position, c.expression(input))
+		column := c.add(table, "input", input.Position, "label", c.text(input))
+		c.addCell(column, "inputExpression", input.Position, c.expression(input))
 	}
 	// In DMN, a table with one output yields its bare value, so a mapping with one key is written
 	// as one output too.
@@ -77,27 +60,63 @@ func (c *compiler) writeTable(a *activity, decision *etree.Element, n *yamltree.
 	for _, output := range outputs {
 		c.add(table, "output", output.Position, "name", c.text(output))
 	}
-	for i, n := range rules {
-		rule := c.add(table, "rule", n.Position, "id", a.id+".rule."+strconv.Itoa(i+1))
-		if text := c.text(n.Get("description")); text != "" {
-			c.add(rule, "description", n.Position).SetText(text)
+	for i, node := range rules {
+		rule := c.add(table, "rule", node.Position, "id", a.id+".rule."+strconv.Itoa(i+1))
+		c.writeRuleCells(rule, node, inputs, outputs)
+	}
+}
+
+// tableColumns validates the rules, and returns the keys that name the table's inputs and outputs,
+// in the order of their first use. It reports false if a problem prevents writing the table.
+func (c *compiler) tableColumns(rules []*yamltree.Node) (inputs, outputs []*yamltree.Node, ok bool) {
+	for _, rule := range rules {
+		if !c.checkMapping(rule, ruleForm) {
+			return nil, nil, false
 		}
-		for _, input := range inputs {
-			if test := n.Get("if").Find(input.Text); test != nil {
-				cell(rule, "inputEntry", test.Position, c.unaryTests(test))
-			} else {
-				cell(rule, "inputEntry", n.Position, "-")
-			}
+		then := c.require(rule, "then", "give the rule's result")
+		if then == nil {
+			return nil, nil, false
 		}
-		then := n.Get("then")
-		if outputs == nil {
-			cell(rule, "outputEntry", then.Position, c.valueAsFEEL(then, ""))
+		if (then.Kind == yamltree.Mapping) != (rules[0].Get("then").Kind == yamltree.Mapping) {
+			c.malformed(then.Position, "Either every then is a mapping, or none is. Make this one like the first.")
 		}
-		for _, output := range outputs {
-			value := cmp.Or(then.Get(output.Text), &yamltree.Node{Position: then.Position})
-			cell(rule, "outputEntry", value.Position, c.valueAsFEEL(value, ""))
+		inputs = appendNewKeys(inputs, c.pairs(rule.Get("if")))
+		outputs = appendNewKeys(outputs, then.Fields)
+		if len(inputs)+len(outputs) > maxColumns {
+			c.report(rule.Position, extension.CodeLimit, "The table has more than %d inputs and outputs. Split it into several.", maxColumns)
+			return nil, nil, false
 		}
 	}
+	return inputs, outputs, true
+}
+
+// writeRuleCells writes a rule's description, and one cell for each column. An input that the rule
+// does not test matches anything. If outputs is nil, all of then is the one output.
+func (c *compiler) writeRuleCells(rule *etree.Element, n *yamltree.Node, inputs, outputs []*yamltree.Node) {
+	if text := c.text(n.Get("description")); text != "" {
+		c.add(rule, "description", n.Position).SetText(text)
+	}
+	for _, input := range inputs {
+		if test := n.Get("if").Find(input.Text); test != nil {
+			c.addCell(rule, "inputEntry", test.Position, c.unaryTests(test))
+		} else {
+			c.addCell(rule, "inputEntry", n.Position, "-")
+		}
+	}
+	then := n.Get("then")
+	if outputs == nil {
+		c.addCell(rule, "outputEntry", then.Position, c.valueAsFEEL(then, ""))
+	}
+	for _, output := range outputs {
+		value := cmp.Or(then.Get(output.Text), &yamltree.Node{Position: then.Position})
+		c.addCell(rule, "outputEntry", value.Position, c.valueAsFEEL(value, ""))
+	}
+}
+
+// addCell adds a DMN element with that tag, which holds FEEL text.
+func (c *compiler) addCell(parent *etree.Element, tag string, at yamltree.Position, text string) {
+	cell := c.add(parent, tag, at)
+	c.add(cell, "text", at).SetText(text)
 }
 
 // appendNewKeys appends the keys of the entries that are not among keys yet.

@@ -175,6 +175,7 @@ type elementVariables struct {
 	element *Element
 }
 
+// Lookup implements [feel.Scope]. It evaluates a required element on first use.
 func (n elementVariables) Lookup(name string) (feel.Value, bool) {
 	b, bound := n.element.bindings[name]
 	switch {

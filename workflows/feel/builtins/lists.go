@@ -69,6 +69,7 @@ func badPosition(v value, length int) value {
 	return values.Nullf("there is no position %s among %d; the first is 1 and the last is -1", values.Brief(v), length)
 }
 
+// sublist implements sublist(list, start position, length). Without a length it runs to the end.
 func sublist(a []value) value {
 	items := a[0].Items()
 	start, ok := positionToIndex(a[1], len(items))

@@ -32,6 +32,7 @@ func compilePattern(run *values.Run, source, flags value, mayBeEmpty bool) (*pat
 	return p, value{}
 }
 
+// split implements split(string, delimiter), where the delimiter is a regular expression.
 func split(run *values.Run, a []value) value {
 	p, failure := compilePattern(run, a[1], value{}, false)
 	if p == nil {

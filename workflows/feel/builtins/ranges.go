@@ -19,6 +19,7 @@ type edge struct {
 // span is a range or a point, as its two edges.
 type span struct{ start, end edge }
 
+// spanOf returns the edges of a range. Any other value is a point, whose two edges are the same.
 func spanOf(v value) span {
 	r, isRange := values.As[*values.Range](v)
 	if !isRange {
@@ -64,6 +65,7 @@ func compareSpans(a, b span) (o edgeOrders, allOK bool) {
 	return o, allOK
 }
 
+// defineRanges adds range(), and the relations between ranges and points.
 func defineRanges(l library) {
 	const (
 		point        = ": number|string|date|time|date and time|days and time duration|years and months duration"

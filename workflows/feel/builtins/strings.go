@@ -37,6 +37,7 @@ func defineStrings(l library) {
 	l.define("string join(list: list, delimiter?: string|null)", stringJoin)
 }
 
+// substring implements substring(string, start position, length), which counts characters.
 func substring(a []value) value {
 	s := text(a[0])
 	count := utf8.RuneCountInString(s)

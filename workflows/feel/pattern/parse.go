@@ -81,6 +81,7 @@ func (p *parser) accept(r rune) bool {
 	return true
 }
 
+// parse parses the whole pattern. With the flag q, every character stands for itself.
 func (p *parser) parse() (*syntax.Regexp, error) {
 	if p.literal {
 		all := &syntax.Regexp{Op: syntax.OpConcat}

@@ -74,6 +74,7 @@ func Compile(source, flags string, spend Spend) (*Pattern, error) {
 	return p, nil
 }
 
+// compile parses and compiles the source into p, and numbers the program's branching instructions.
 func (p *Pattern) compile(source, flags string, spend Spend) error {
 	spend(2 + len(source) + len(flags))
 	if strings.Trim(flags, "smixq") != "" {

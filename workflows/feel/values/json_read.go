@@ -116,6 +116,7 @@ func (r *jsonReader) acceptDigits() bool {
 	return r.pos > start
 }
 
+// number checks a number against JSON's grammar, and converts it.
 func (r *jsonReader) number() (Value, error) {
 	start := r.pos
 	r.acceptText("-")
@@ -159,6 +160,7 @@ func (r *jsonReader) quotedString() (string, error) {
 	return "", r.expected("a closing quote")
 }
 
+// array parses an array into a list.
 func (r *jsonReader) array(depth int) (Value, error) {
 	r.pos++
 	var items []Value

@@ -32,6 +32,8 @@ func (v Value) AppendRecord(dst []byte, sortKeys bool) []byte {
 // as plain JSON.
 type jsonWriter struct{ record, sortKeys bool }
 
+// value appends any value. The kinds that JSON lacks become strings or, in the record's form,
+// tagged objects.
 func (w jsonWriter) value(dst []byte, v Value) []byte {
 	switch x := v.cel.(type) {
 	case types.String:

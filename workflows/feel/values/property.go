@@ -36,6 +36,8 @@ func property(v Value, name string) (Value, bool) {
 	return Value{}, false
 }
 
+// property returns a part of a date or time, such as its year, and reports whether its kind has
+// that part.
 func (m *Moment) property(name string) (Value, bool) {
 	hasDate := m.Kind != KindTime
 	hasTime := m.Kind != KindDate
@@ -68,6 +70,8 @@ func (m *Moment) property(name string) (Value, bool) {
 	return Value{}, false
 }
 
+// property returns a part of a duration, such as its hours, and reports whether its kind has that
+// part.
 func (d *Duration) property(name string) (Value, bool) {
 	inMonths := d.Kind == KindMonthDuration
 	switch name {
@@ -87,6 +91,7 @@ func (d *Duration) property(name string) (Value, bool) {
 	return Value{}, false
 }
 
+// property returns an end of a range, or whether that end is included.
 func (r *Range) property(name string) (Value, bool) {
 	switch name {
 	case "start":

@@ -59,6 +59,7 @@ func New(folder fs.FS, main, id string, report *source.Report) *Library {
 // for each other file, unless isRead says that the importer has read it.
 func (l *Library) CopyAll(isRead func(file string) bool) { l.copyFolder(l.main, isRead) }
 
+// copyFolder is [Library.CopyAll] for one folder. It skips hidden files and folders.
 func (l *Library) copyFolder(folder string, isRead func(file string) bool) {
 	_ = fs.WalkDir(l.folder, folder, func(file string, entry fs.DirEntry, err error) error {
 		switch {
