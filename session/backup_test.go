@@ -31,42 +31,42 @@ func (f *fixture) moveHome() {
 	f.restart()
 }
 
-func TestABackupThatIsNotWholeAndOursRestoresNothing(t *testing.T) {
+func TestADamagedOrForeignBackupRestoresNothing(t *testing.T) {
 	f := newFixture(t)
-	f.toApproval()
+	f.advanceToApproval()
 	f.ok(f.start())
-	packed, _ := f.backup()
-	unpacker, err := gzip.NewReader(bytes.NewReader(packed))
+	compressed, _ := f.backup()
+	decompressor, err := gzip.NewReader(bytes.NewReader(compressed))
 	f.check(err)
-	plain, err := io.ReadAll(unpacker)
+	plain, err := io.ReadAll(decompressor)
 	f.check(err)
 	lines := strings.SplitAfter(string(plain), "\n") // the header, a model, two sessions and the end
 	foreign, _ := newFixture(t).backup()
 	f.moveHome()
-	for _, c := range [][2]string{
+	for _, c := range []struct{ file, wantError string }{
 		{"", "not a file that"},
 		{"PK\x03\x04", "not a file that"},
 		{string(foreign), "another key"},
-		{string(packed[:len(packed)-100]), "cut short"},
+		{string(compressed[:len(compressed)-100]), "cut short"},
 		{strings.Join(lines[:4], ""), "cut short"},
 		{lines[0] + lines[1] + lines[3] + lines[4], "changed at line 3"},
 		{strings.Replace(string(plain), "One edit.", "Two edits.", 1), "changed at line"},
 		{strings.Replace(string(plain), "backup/1", "backup/2", 1), "a later Lockstep"},
 	} {
-		if _, err := f.service.Storage().Restore(t.Context(), strings.NewReader(c[0])); err == nil || !strings.Contains(err.Error(), c[1]) {
-			t.Errorf("got %v, want %q", err, c[1])
+		if _, err := f.service.Storage().Restore(t.Context(), strings.NewReader(c.file)); err == nil || !strings.Contains(err.Error(), c.wantError) {
+			t.Errorf("got %v, want %q", err, c.wantError)
 		}
-		f.refused(enforcement.NotFound, f.get())
+		f.refused(enforcement.NotFound, f.getActivity())
 	}
 	tally, err := f.service.Storage().Restore(t.Context(), strings.NewReader(strings.ReplaceAll(string(plain), "\n", "\r\n")))
 	f.check(err)
 	if tally.Sessions != 2 {
 		t.Errorf("an unpacked backup gave %+v", tally)
 	}
-	f.ok(f.get())
+	f.ok(f.getActivity())
 }
 
-func TestUpkeepNamesADamagedSessionAndLeavesIt(t *testing.T) {
+func TestBackupAndPruneReportADamagedSessionAndLeaveIt(t *testing.T) {
 	f := newFixture(t)
 	for range 2 {
 		f.ok(f.start())
@@ -81,7 +81,7 @@ func TestUpkeepNamesADamagedSessionAndLeavesIt(t *testing.T) {
 			t.Errorf("got %+v", tally)
 		}
 	}
-	f.refused(enforcement.SealMismatch, f.get())
+	f.refused(enforcement.SealMismatch, f.getActivity())
 }
 
 func TestPruningCountsFromASessionsLastRow(t *testing.T) {
@@ -94,5 +94,5 @@ func TestPruningCountsFromASessionsLastRow(t *testing.T) {
 			t.Errorf("before %v: %+v, %v", before, tally, err)
 		}
 	}
-	f.refused(enforcement.NotFound, f.get())
+	f.refused(enforcement.NotFound, f.getActivity())
 }

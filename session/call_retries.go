@@ -76,7 +76,7 @@ func (c *call) wasEventDelivered() (bool, error) {
 		if err != nil {
 			return false, err
 		}
-		if row.Kind == engine.Input && row.Attrs.String("request") == c.req.From.Key {
+		if row.Kind == engine.Input && engine.SenderOf(row.Attrs).Request == c.req.From.Key {
 			return true, nil
 		}
 	}

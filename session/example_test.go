@@ -79,7 +79,7 @@ func Example_connector() {
 	// completed {reservation: {left: 8}, sku: "kettle"}
 }
 
-// A program lets agent:run call a provider of its own, in the stead of openai.Provider().
+// A program lets agent:run call a provider of its own, in place of openai.Provider().
 func Example_provider() {
 	echo := model.Provider{Name: "openai", Keyless: true, Call: func(_ context.Context, request model.Request) (model.Reply, error) {
 		return model.Reply{Stop: model.Finished, Text: strings.ToUpper(request.Input)}, nil
@@ -92,7 +92,7 @@ func Example_provider() {
 	// Output: completed {reply: "GOOD MORNING."}
 }
 
-// A program passes on a person's answer and an event, and tells a refusal by its code.
+// A program passes on a person's answer and an event, and recognises a refusal by its code.
 func ExampleService_Answer() {
 	service, done := open(session.Options{})
 	defer done()

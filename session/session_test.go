@@ -32,7 +32,7 @@ func newFixture(t *testing.T) *fixture {
 	return f
 }
 
-// restart abandons the service as a kill would, and opens another.
+// restart abandons the service without closing it, as killing the process would, and opens another.
 func (f *fixture) restart() {
 	f.Helper()
 	var err error
@@ -49,6 +49,7 @@ func (f *fixture) check(err error) {
 
 func (f *fixture) request() Request { return Request{Session: f.view.Session} }
 
+// ok fails the test if a call was refused or warned, and otherwise keeps its view.
 func (f *fixture) ok(reply Reply) {
 	f.Helper()
 	f.check(reply.Err())
@@ -58,6 +59,7 @@ func (f *fixture) ok(reply Reply) {
 	f.view = reply.Result.(*view.View)
 }
 
+// refused fails the test unless a call was refused with the code.
 func (f *fixture) refused(code enforcement.Code, reply Reply) enforcement.Refusal {
 	f.Helper()
 	if reply.Refusal == nil || reply.Refusal.Code != code.Name {
@@ -66,12 +68,15 @@ func (f *fixture) refused(code enforcement.Code, reply Reply) enforcement.Refusa
 	return *reply.Refusal
 }
 
-func one(name, value string) engine.Attrs { return engine.Attrs{}.With(name, feel.String(value)) }
-
-func (f *fixture) start() Reply {
-	return f.service.StartSession(f.Context(), Request{}, Starting{WorkflowID: "change", Variables: one("task", "Rename a flag")})
+func stringAttr(name, value string) engine.Attrs {
+	return engine.Attrs{}.With(name, feel.String(value))
 }
 
+func (f *fixture) start() Reply {
+	return f.service.StartSession(f.Context(), Request{}, Starting{WorkflowID: "change", Variables: stringAttr("task", "Rename a flag")})
+}
+
+// complete ends the open activity, and reports each of its steps as done.
 func (f *fixture) complete(outputs engine.Attrs) Reply {
 	report := Report{Handle: f.view.Activities[0].Handle, Outputs: outputs}
 	for _, step := range f.view.Activities[0].Steps {
@@ -82,20 +87,25 @@ func (f *fixture) complete(outputs engine.Attrs) Reply {
 
 func (f *fixture) present() Reply { return f.service.PresentCheckpoint(f.Context(), f.request(), "") }
 
+// respond answers the active checkpoint with an option or, for "", by its timer.
 func (f *fixture) respond(option string) Reply {
 	return f.service.RespondCheckpoint(f.Context(), f.request(), Response{Handle: f.view.Checkpoint.Handle, Option: option, AutoAdvance: option == ""})
 }
 
-func (f *fixture) get() Reply { return f.service.GetActivity(f.Context(), f.request(), false, "") }
+func (f *fixture) getActivity() Reply {
+	return f.service.GetActivity(f.Context(), f.request(), false, "")
+}
 
-func (f *fixture) toApproval() {
+// advanceToApproval starts a session, and takes it to its first checkpoint, presented.
+func (f *fixture) advanceToApproval() {
 	f.Helper()
 	f.ok(f.start())
-	f.ok(f.complete(one("summary", "One edit.")))
+	f.ok(f.complete(stringAttr("summary", "One edit.")))
 	f.ok(f.present())
 }
 
-func (f *fixture) stored(name string) string {
+// storedPath returns the path of one of the session's files in the home.
+func (f *fixture) storedPath(name string) string {
 	if name == "anchor" {
 		return filepath.Join(f.options.Home, "anchors", f.view.Session)
 	}
@@ -104,19 +114,19 @@ func (f *fixture) stored(name string) string {
 
 func (f *fixture) read(name string) []byte {
 	f.Helper()
-	text, err := os.ReadFile(f.stored(name))
+	text, err := os.ReadFile(f.storedPath(name))
 	f.check(err)
 	return text
 }
 
 func (f *fixture) write(name string, text []byte) {
 	f.Helper()
-	f.check(os.WriteFile(f.stored(name), text, 0o600))
+	f.check(os.WriteFile(f.storedPath(name), text, 0o600))
 }
 
-func TestTheDelayAndTheTimerRunInFull(t *testing.T) {
+func TestAnAnswerWaitsForTheWholeDelayAndTheWholeTimer(t *testing.T) {
 	f := newFixture(t)
-	f.toApproval()
+	f.advanceToApproval()
 	f.now = f.now.Add(2999 * time.Millisecond)
 	f.ok(f.present())
 	if left := f.refused(enforcement.TooSoon, f.respond("approve")).RetryAfterMs; left < 1 || left > 2 {
@@ -125,7 +135,7 @@ func TestTheDelayAndTheTimerRunInFull(t *testing.T) {
 	f.now = f.now.Add(2 * time.Millisecond)
 	f.ok(f.respond("approve"))
 
-	f.ok(f.complete(one("risk", "high")))
+	f.ok(f.complete(stringAttr("risk", "high")))
 	f.now = f.now.Add(time.Hour) // time before the presentation does not count
 	f.ok(f.present())
 	f.now = f.now.Add(29_999 * time.Millisecond)
@@ -138,9 +148,9 @@ func TestTheDelayAndTheTimerRunInFull(t *testing.T) {
 	}
 }
 
-func TestAClockThatIsSetBackNeitherOpensNorJamsTheGate(t *testing.T) {
+func TestAClockThatIsSetBackNeitherSkipsTheDelayNorBlocksForGood(t *testing.T) {
 	f := newFixture(t)
-	f.toApproval()
+	f.advanceToApproval()
 	f.now = f.now.Add(-24 * time.Hour)
 	f.refused(enforcement.TooSoon, f.respond("approve"))
 	f.ok(f.present())
@@ -166,7 +176,7 @@ func TestTimersThatFellDueWhileNoServerRanFireInOrder(t *testing.T) {
 	}
 	f.now = f.now.AddDate(0, 0, 1)
 	f.restart()
-	reply := f.get()
+	reply := f.getActivity()
 	f.ok(reply)
 	if f.view.Status != "completed" || reply.Token == "" {
 		t.Errorf("the session is %s, with the token %q", f.view.Status, reply.Token)
@@ -185,34 +195,34 @@ func TestTimersThatFellDueWhileNoServerRanFireInOrder(t *testing.T) {
 }
 
 func TestASessionEndsAndReplaysWhateverTheClockDoes(t *testing.T) {
-	steps := []time.Duration{-100 * 365 * 24 * time.Hour, -time.Hour, -time.Millisecond, 0, time.Hour, 200 * 365 * 24 * time.Hour}
-	for first := range steps {
+	offsets := []time.Duration{-100 * 365 * 24 * time.Hour, -time.Hour, -time.Millisecond, 0, time.Hour, 200 * 365 * 24 * time.Hour}
+	for first := range offsets {
 		f := newFixture(t)
 		began := f.now
-		turn := first
-		stepped := func(call func() Reply) {
+		next := first
+		callAfterClockJump := func(call func() Reply) {
 			t.Helper()
-			turn++
-			f.now = began.Add(steps[turn%len(steps)])
+			next++
+			f.now = began.Add(offsets[next%len(offsets)])
 			f.restart()
 			f.ok(call())
 		}
-		stepped(f.start)
-		stepped(func() Reply { return f.complete(one("summary", "One edit.")) })
-		stepped(f.present)
-		stepped(f.present)
+		callAfterClockJump(f.start)
+		callAfterClockJump(func() Reply { return f.complete(stringAttr("summary", "One edit.")) })
+		callAfterClockJump(f.present)
+		callAfterClockJump(f.present)
 		f.now = f.now.Add(DefaultMinDelay + time.Second)
 		f.ok(f.respond("approve"))
-		stepped(func() Reply { return f.complete(one("risk", "low")) })
-		stepped(func() Reply { return f.complete(nil) })
+		callAfterClockJump(func() Reply { return f.complete(stringAttr("risk", "low")) })
+		callAfterClockJump(func() Reply { return f.complete(nil) })
 
 		export, err := f.service.AsOwner().Export(t.Context(), f.view.Session)
 		f.check(err)
 		workflow, err := workflows.Load(export.Bundle, "")
 		f.check(err)
-		verdict := trace.Replay(export, workflow, []trace.PublicKey{f.service.AsOwner().PublicKey()})
-		if f.view.Status != "completed" || !verdict.Holds() {
-			t.Errorf("from step %d, the session is %s, and replays as %+v", first, f.view.Status, verdict)
+		replay := trace.Replay(export, workflow, []trace.PublicKey{f.service.AsOwner().PublicKey()})
+		if f.view.Status != "completed" || !replay.Holds() {
+			t.Errorf("from step %d, the session is %s, and replays as %+v", first, f.view.Status, replay)
 		}
 	}
 }

@@ -21,9 +21,9 @@ func TestChangingAnyOneByteIsCaught(t *testing.T) {
 		t.Run(server, func(t *testing.T) {
 			t.Parallel()
 			f := newFixture(t)
-			f.toApproval()
+			f.advanceToApproval()
 			f.check(f.service.Close()) // so that the seal lists two snapshots
-			f.ok(f.get())              // a row that is acknowledged and not yet synced
+			f.ok(f.getActivity())      // a row that is acknowledged and not yet synced
 			names := []string{"session.json", ".session-token", "history.jsonl"}
 			if server == "restarted" {
 				names = append(names, "anchor") // which a running server need not read
@@ -35,9 +35,10 @@ func TestChangingAnyOneByteIsCaught(t *testing.T) {
 	}
 }
 
+// flipEachByte changes each byte of a stored file in turn, and expects the session to be refused as tampered with.
 func (f *fixture) flipEachByte(name string, restart bool) {
 	original := f.read(name)
-	file, err := os.OpenFile(f.stored(name), os.O_WRONLY, 0)
+	file, err := os.OpenFile(f.storedPath(name), os.O_WRONLY, 0)
 	f.check(err)
 	defer file.Close()
 	put := func(i int, b byte) {
@@ -54,7 +55,7 @@ func (f *fixture) flipEachByte(name string, restart bool) {
 		if restart {
 			f.restart()
 		}
-		if reply := f.get(); reply.Refusal == nil || reply.Refusal.Code != enforcement.SealMismatch.Name {
+		if reply := f.getActivity(); reply.Refusal == nil || reply.Refusal.Code != enforcement.SealMismatch.Name {
 			f.Fatalf("byte %d of %s as %q gives %v, after %q", i, name, other, reply.Err(), original[max(0, i-40):i+1])
 		}
 		// A running server has to see the next change too, though it comes within the same tick of the clock.
@@ -69,32 +70,32 @@ func (f *fixture) flipEachByte(name string, restart bool) {
 // Each of these is a state in which losing power can leave the files.
 func TestACrashNeverLooksLikeTampering(t *testing.T) {
 	f := newFixture(t)
-	f.toApproval()
+	f.advanceToApproval()
 	type files map[string][]byte
 	save := func() files {
 		return files{"history.jsonl": f.read("history.jsonl"), "anchor": f.read("anchor"), "session.json": f.read("session.json"), ".session-token": f.read(".session-token")}
 	}
 	before := save()
-	f.ok(f.get())
+	f.ok(f.getActivity())
 	read := save()
 	f.now = f.now.Add(time.Minute)
 	f.ok(f.respond("approve"))
 	f.check(f.service.Close())
 	after := save()
 
-	survives := func(what string, want Status, base, over files) {
+	expectLoads := func(what string, want Status, base, overrides files) {
 		t.Helper()
-		for _, layer := range []files{base, over} {
+		for _, layer := range []files{base, overrides} {
 			for name, text := range layer {
 				f.write(name, text)
 				if text == nil {
-					f.check(os.Remove(f.stored(name)))
+					f.check(os.Remove(f.storedPath(name)))
 				}
 			}
 		}
 		f.restart()
 		for range 2 { // the second call shows that the first was appended in the right place
-			if reply := f.get(); reply.Refusal != nil || reply.Result.(*view.View).Status != want {
+			if reply := f.getActivity(); reply.Refusal != nil || reply.Result.(*view.View).Status != want {
 				t.Fatalf("%s: %v %+v", what, reply.Err(), reply.Result)
 			}
 			f.restart()
@@ -103,28 +104,29 @@ func TestACrashNeverLooksLikeTampering(t *testing.T) {
 	history := after["history.jsonl"]
 	synced := len(before["history.jsonl"])
 	for end := synced; end < len(history); end += 53 {
-		survives("a torn tail", AtCheckpoint, read, files{"history.jsonl": history[:end]})
-		survives("a tail of zeros", AtCheckpoint, read, files{"history.jsonl": append(slices.Clone(history[:end]), make([]byte, 4096)...)})
+		expectLoads("a torn tail", AtCheckpoint, read, files{"history.jsonl": history[:end]})
+		expectLoads("a tail of zeros", AtCheckpoint, read, files{"history.jsonl": append(slices.Clone(history[:end]), make([]byte, 4096)...)})
 	}
-	survives("all but the last byte", AtCheckpoint, read, files{"history.jsonl": history[:len(history)-1]})
-	survives("an anchor that lags", Active, before, files{"history.jsonl": history})
-	survives("no anchor", Active, after, files{"anchor": nil})
-	survives("a blank anchor", Active, after, files{"anchor": make([]byte, len(after["anchor"]))})
-	survives("a new seal and the old snapshot", Active, after, files{"session.json": before["session.json"]})
-	survives("an empty snapshot", Active, after, files{"session.json": {}})
-	survives("no snapshot", Active, after, files{"session.json": nil, ".session-token": nil})
+	expectLoads("all but the last byte", AtCheckpoint, read, files{"history.jsonl": history[:len(history)-1]})
+	expectLoads("an anchor that lags", Active, before, files{"history.jsonl": history})
+	expectLoads("no anchor", Active, after, files{"anchor": nil})
+	expectLoads("a blank anchor", Active, after, files{"anchor": make([]byte, len(after["anchor"]))})
+	expectLoads("a new seal and the old snapshot", Active, after, files{"session.json": before["session.json"]})
+	expectLoads("an empty snapshot", Active, after, files{"session.json": {}})
+	expectLoads("no snapshot", Active, after, files{"session.json": nil, ".session-token": nil})
 	if !bytes.Contains(f.read("session.json"), []byte("implement")) {
 		t.Error("the snapshot was not rebuilt")
 	}
 }
 
-// failing is a disk on which one write, sync or rename fails. A write that fails has written half.
-type failing struct {
+// failingDisk is a disk on which one write, sync or rename fails. A write that fails has written half.
+type failingDisk struct {
 	afero.Fs
 	left int // operations until the failure
 }
 
-func (d *failing) fails() error {
+// nextResult counts an operation, and returns an error if it is the one that is to fail.
+func (d *failingDisk) nextResult() error {
 	d.left--
 	if d.left == 0 {
 		return syscall.ENOSPC
@@ -132,16 +134,16 @@ func (d *failing) fails() error {
 	return nil
 }
 
-func (d *failing) Rename(from, to string) error {
-	if err := d.fails(); err != nil {
+func (d *failingDisk) Rename(from, to string) error {
+	if err := d.nextResult(); err != nil {
 		return err
 	}
 	return d.Fs.Rename(from, to)
 }
 
-func (d *failing) Open(name string) (afero.File, error) { return d.OpenFile(name, os.O_RDONLY, 0) }
+func (d *failingDisk) Open(name string) (afero.File, error) { return d.OpenFile(name, os.O_RDONLY, 0) }
 
-func (d *failing) OpenFile(name string, flag int, mode fs.FileMode) (afero.File, error) {
+func (d *failingDisk) OpenFile(name string, flag int, mode fs.FileMode) (afero.File, error) {
 	file, err := d.Fs.OpenFile(name, flag, mode)
 	if err != nil {
 		return nil, err
@@ -151,11 +153,11 @@ func (d *failing) OpenFile(name string, flag int, mode fs.FileMode) (afero.File,
 
 type failingFile struct {
 	afero.File
-	disk *failing
+	disk *failingDisk
 }
 
 func (f failingFile) Write(data []byte) (int, error) {
-	if err := f.disk.fails(); err != nil {
+	if err := f.disk.nextResult(); err != nil {
 		n, _ := f.File.Write(data[:len(data)/2])
 		return n, err
 	}
@@ -163,43 +165,44 @@ func (f failingFile) Write(data []byte) (int, error) {
 }
 
 func (f failingFile) WriteAt(data []byte, offset int64) (int, error) {
-	if err := f.disk.fails(); err != nil {
+	if err := f.disk.nextResult(); err != nil {
 		n, _ := f.File.WriteAt(data[:len(data)/2], offset)
 		return n, err
 	}
 	return f.File.WriteAt(data, offset)
 }
 
-func (f failingFile) Sync() error { return f.disk.fails() }
+func (f failingFile) Sync() error { return f.disk.nextResult() }
 
 func TestEachWriteSyncAndRenameFailsInTurn(t *testing.T) {
 	t.Parallel()
-	refusals := 0
-	for n, reached := 1, true; reached; n++ {
+	refusalCount := 0
+	for n, didFail := 1, true; didFail; n++ {
 		f := newFixture(t)
-		disk := &failing{Fs: afero.NewOsFs(), left: n}
+		disk := &failingDisk{Fs: afero.NewOsFs(), left: n}
 		f.options.FS = disk
 		f.restart()
-		// A call that is refused must have changed nothing, so that making it again earns no warning.
-		try := func(call func() Reply) {
+		// A call that is refused must have changed nothing, so that making it again gets no warning.
+		callWithRetry := func(call func() Reply) {
 			reply := call()
 			if reply.Refusal != nil {
 				f.refused(enforcement.StorageFailed, reply)
-				refusals, reply = refusals+1, call()
+				refusalCount++
+				reply = call()
 			}
 			f.ok(reply)
 			f.now = f.now.Add(time.Minute)
 			f.restart()
 		}
-		try(f.start)
-		try(func() Reply { return f.complete(one("summary", "One edit.")) })
-		try(f.present)
-		try(func() Reply {
+		callWithRetry(f.start)
+		callWithRetry(func() Reply { return f.complete(stringAttr("summary", "One edit.")) })
+		callWithRetry(f.present)
+		callWithRetry(func() Reply {
 			defer f.service.Close()
 			return f.respond("approve")
 		})
-		try(func() Reply { return f.complete(one("risk", "low")) })
-		reached = disk.left <= 0
+		callWithRetry(func() Reply { return f.complete(stringAttr("risk", "low")) })
+		didFail = disk.left <= 0
 		disk.left = -1
 
 		sessions, _, err := f.service.AsOwner().Recent(t.Context(), false, 0)
@@ -216,7 +219,7 @@ func TestEachWriteSyncAndRenameFailsInTurn(t *testing.T) {
 			t.Fatalf("with operation %d failing: %d inputs, and the sessions %+v", n, inputs, sessions)
 		}
 	}
-	if refusals < 10 {
-		t.Errorf("only %d calls were refused", refusals)
+	if refusalCount < 10 {
+		t.Errorf("only %d calls were refused", refusalCount)
 	}
 }

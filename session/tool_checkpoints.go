@@ -145,7 +145,7 @@ func (c *call) addAnswer(checkpoint *enforcement.Checkpoint, answer enforcement.
 	c.events = append(c.events, event)
 	c.events = append(c.events, c.session.Released(checkpoint, answer.Option)...)
 	if answer.Assurance != engine.Relayed { // otherwise the agent knows it already
-		c.view.Answer = &view.Answer{CheckpointID: checkpoint.ElementID, OptionID: event.Attrs.String("option"), Comment: answer.Comment, Assurance: answer.Assurance}
+		c.view.Answer = &view.Answer{CheckpointID: checkpoint.ElementID, OptionID: engine.AnswerOf(event.Attrs).Option, Comment: answer.Comment, Assurance: answer.Assurance}
 	}
 	return nil
 }

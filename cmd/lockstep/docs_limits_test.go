@@ -47,7 +47,7 @@ A workflow with: workflows.maxBundleBytes workflows.maxBundleFiles
 A scenario file: scenario.maxBytes scenario.maxDepth scenario.maxNodes
 .lockstep/config.yaml: config.MaxBytes config.maxExpanded config.maxNesting
 An exported record: terminal.MaxExportBytes
-A line of a backup: archive.longestLine
+A line of a backup: archive.maxLineBytes
 A file of variables: terminal.MaxInputBytes
 A file of public keys: terminal.MaxSetupBytes approval.maxKeyBytes remote.mostTokenBytes tracing.maxCertificateBytes
 A client's settings: setup.maxFileBytes settings.maxBrackets

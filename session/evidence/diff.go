@@ -73,9 +73,12 @@ func replayEdits(export *trace.Export) (*editHistory, error) {
 		if err := c.Follow(row); err != nil {
 			return nil, err
 		}
-		from := row.Attrs.String("from")
 		switch {
-		case row.Type == engine.CommandResult && from != "":
+		case row.Type == engine.CommandResult:
+			from := engine.ResultOf(row.Attrs).From
+			if from == "" {
+				continue
+			}
 			history.visits[row.ElementID] = append(history.visits[row.ElementID], treeRange{from: from, to: c.Baseline})
 			if !c.Ledger.Final {
 				history.total = treeRange{from: c.Base.Tree, to: c.Baseline}

@@ -1,4 +1,4 @@
-// Package archive is the file of a backup, which is the same for every host.
+// Package archive reads and writes the file of a backup, which is the same for every host. Start at [Writer] and [Read].
 //
 // It is gzip over lines of text. The first is "lockstep-backup/1" and the id of the key. Each of the others is
 // a MAC in hex, a space, and an [Entry] as JSON. A MAC covers its entry and the MAC before, and the last entry
@@ -25,8 +25,8 @@ import (
 const (
 	headerLayout = "lockstep-backup/%d %s\n"
 	format       = 1
-	// longestLine keeps a file that is no backup from filling the memory.
-	longestLine = 1 << 30
+	// maxLineBytes keeps a file that is no backup from filling the memory.
+	maxLineBytes = 1 << 30
 )
 
 // Entry has one of its fields set. A model comes before the first session that runs on it.
@@ -44,14 +44,15 @@ type Item struct {
 	Value []byte `json:"value"`
 }
 
-// Session is a record, with the files by which a running session's edits are told.
+// Session is a record, with the files against which an open session's edits are measured.
 type Session struct {
 	Rows  []trace.StoredRow `json:"rows"`
 	Trees map[string][]byte `json:"trees,omitempty"`
 }
 
-func nextMAC(keys *trace.Keys, before, entry []byte) []byte {
-	return hex.AppendEncode(nil, keys.MAC(trace.ForSeal, []byte("backup"), before, entry))
+// nextMAC returns, in hex, the MAC that chains an entry to the one before.
+func nextMAC(keys *trace.Keys, previous, entry []byte) []byte {
+	return hex.AppendEncode(nil, keys.MAC(trace.ForSeal, []byte("backup"), previous, entry))
 }
 
 // Writer writes a backup.
@@ -71,20 +72,26 @@ func NewWriter(out io.Writer, keys *trace.Keys) *Writer {
 // Add writes an entry.
 func (w *Writer) Add(entry Entry) error {
 	text, err := json.Marshal(entry)
-	if err == nil {
-		w.mac = nextMAC(w.keys, w.mac, text)
-		_, err = fmt.Fprintf(w.out, "%s %s\n", w.mac, text)
+	if err != nil {
+		return err
 	}
+	w.mac = nextMAC(w.keys, w.mac, text)
+	_, err = fmt.Fprintf(w.out, "%s %s\n", w.mac, text)
 	return err
 }
 
-// End makes the backup whole.
-func (w *Writer) End() error { return errors.Join(w.Add(Entry{End: true}), w.out.Close()) }
+// End writes the last entry, without which the backup cannot be restored.
+func (w *Writer) End() error {
+	if err := w.Add(Entry{End: true}); err != nil {
+		return err
+	}
+	return w.out.Close()
+}
 
 // ErrOtherKey means that a backup was made by another deployment, or another home.
 var ErrOtherKey = errors.New("it was made under another key")
 
-// Read verifies a backup and visits each entry. With a nil visit, it only verifies. One that was unpacked on its way is read too.
+// Read verifies a backup and visits each entry. With a nil visit, it only verifies. It also reads a backup that has been decompressed.
 func Read(in io.Reader, keys *trace.Keys, visit func(Entry) error) error {
 	buffered := bufio.NewReader(in)
 	if magic, _ := buffered.Peek(2); string(magic) == "\x1f\x8b" {
@@ -98,7 +105,7 @@ func Read(in io.Reader, keys *trace.Keys, visit func(Entry) error) error {
 		return err
 	}
 	lines := bufio.NewScanner(buffered)
-	lines.Buffer(nil, longestLine)
+	lines.Buffer(nil, maxLineBytes)
 	var mac []byte
 	for number := 2; lines.Scan(); number++ {
 		claimed, text, _ := bytes.Cut(lines.Bytes(), []byte(" "))
@@ -109,14 +116,15 @@ func Read(in io.Reader, keys *trace.Keys, visit func(Entry) error) error {
 		if string(text) == `{"end":true}` {
 			return nil
 		}
-		if visit != nil {
-			var entry Entry
-			if err := json.Unmarshal(text, &entry); err != nil {
-				return err
-			}
-			if err := visit(entry); err != nil {
-				return err
-			}
+		if visit == nil {
+			continue
+		}
+		var entry Entry
+		if err := json.Unmarshal(text, &entry); err != nil {
+			return err
+		}
+		if err := visit(entry); err != nil {
+			return err
 		}
 	}
 	return errors.New("it is cut short or damaged")
@@ -126,7 +134,8 @@ func readHeader(in *bufio.Reader, keys *trace.Keys) error {
 	var version int
 	var keyID string
 	line, _ := in.ReadSlice('\n')
-	switch _, err := fmt.Sscanf(string(line), headerLayout, &version, &keyID); {
+	_, err := fmt.Sscanf(string(line), headerLayout, &version, &keyID)
+	switch {
 	case err != nil:
 		return errors.New("it is not a file that `lockstep backup` wrote")
 	case version > format:

@@ -19,7 +19,7 @@ import (
 	"github.com/lockstep/lockstep/workflows/agent"
 )
 
-func TestATurnHasASpanWithItsUsageAndNoContent(t *testing.T) {
+func TestAModelCallHasASpanWithItsUsageAndNoContent(t *testing.T) {
 	t.Setenv("CLERK_KEY", "private-key-0123456789")
 	endpoint := httptest.NewServer(http.NotFoundHandler())
 	defer endpoint.Close()
@@ -50,23 +50,23 @@ func TestATurnHasASpanWithItsUsageAndNoContent(t *testing.T) {
 
 	scraped := httptest.NewRecorder()
 	promhttp.HandlerFor(metrics, promhttp.HandlerOpts{}).ServeHTTP(scraped, httptest.NewRequest(http.MethodGet, "/metrics", nil))
-	told := scraped.Body.String()
+	output := scraped.Body.String()
 	for _, span := range spans.Ended() {
 		if span.SpanContext().TraceID() != spans.Ended()[0].SpanContext().TraceID() {
 			t.Errorf("%s is in a trace of its own", span.Name())
 		}
-		told += fmt.Sprintf("\n%s %s", span.Name(), span.SpanKind())
+		output += fmt.Sprintf("\n%s %s", span.Name(), span.SpanKind())
 		for _, attribute := range span.Attributes() {
-			told += fmt.Sprintf(" %s=%v", attribute.Key, attribute.Value.AsInterface())
+			output += fmt.Sprintf(" %s=%v", attribute.Key, attribute.Value.AsInterface())
 		}
 	}
 	for _, want := range []string{"run ask", "chat small client", "gen_ai.provider.name=openai", "gen_ai.usage.input_tokens=100", "gen_ai.response.finish_reasons=[stop]",
 		`lockstep_model_tokens_total{model="small",provider="openai",type="output"} 20`} {
-		if !strings.Contains(told, want) {
-			t.Errorf("want %s in %s", want, told)
+		if !strings.Contains(output, want) {
+			t.Errorf("want %s in %s", want, output)
 		}
 	}
-	if strings.Contains(told, "private") {
-		t.Errorf("content or a key is in %s", told)
+	if strings.Contains(output, "private") {
+		t.Errorf("content or a key is in %s", output)
 	}
 }

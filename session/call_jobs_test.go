@@ -31,9 +31,10 @@ func (h *racingHost) Lock(ctx context.Context, index string) (host.Locked, error
 		return nil, err
 	}
 	snapshot, err := hoststate.Case(locked).Snapshot()
-	return racingLock{locked, h, snapshot}, err
+	return racingLock{Locked: locked, host: h, snapshot: snapshot}, err
 }
 
+// racingLock undoes the changes of a commit that loses, as a real host would.
 type racingLock struct {
 	host.Locked
 	host     *racingHost
@@ -42,7 +43,11 @@ type racingLock struct {
 
 func (l racingLock) Commit(rows []trace.StoredRow, durable bool) error {
 	endsActivity := slices.ContainsFunc(rows, func(row trace.StoredRow) bool { return row.Type == engine.CommandResult })
-	if !endsActivity || l.host.losses.Add(-1) < 0 {
+	if !endsActivity {
+		return l.Locked.Commit(rows, durable)
+	}
+	lossesLeft := l.host.losses.Add(-1)
+	if lossesLeft < 0 {
 		return l.Locked.Commit(rows, durable)
 	}
 	restored, err := enforcement.Restore(hoststate.Case(l).Workflow, l.snapshot)
@@ -78,9 +83,9 @@ func TestAFinishedCheckSurvivesALostCommitRace(t *testing.T) {
 	})
 	f.ok(f.complete(nil))
 	reader.Wait()
-	counted, err := os.ReadFile(runs)
+	runLog, err := os.ReadFile(runs)
 	f.check(err)
-	if ran := strings.Count(string(counted), "ran"); f.view.Status != "completed" || ran != 1 || racing.losses.Load() >= 0 {
+	if ran := strings.Count(string(runLog), "ran"); f.view.Status != "completed" || ran != 1 || racing.losses.Load() >= 0 {
 		t.Errorf("the session is %s after %d runs, with %d races left to lose", f.view.Status, ran, racing.losses.Load())
 	}
 }

@@ -7,11 +7,11 @@ import (
 	"github.com/lockstep/lockstep/enforcement"
 )
 
-func TestAProgramWithNoProviderSaysSoBeforeAnythingStarts(t *testing.T) {
+func TestAWorkflowWhoseProviderIsMissingDoesNotStart(t *testing.T) {
 	f := newFixture(t)
 	f.options.Workflows = []string{"../testdata/agents"}
 	f.restart()
-	reply := f.service.StartSession(f.Context(), Request{}, Starting{WorkflowID: "desk-bpmn", Variables: one("ledger", "L")})
+	reply := f.service.StartSession(f.Context(), Request{}, Starting{WorkflowID: "desk-bpmn", Variables: stringAttr("ledger", "L")})
 	if refusal := f.refused(enforcement.NotAvailable, reply); !strings.Contains(refusal.Message, "Use lockstepd") {
 		t.Errorf("the refusal is %q", refusal.Message)
 	}
