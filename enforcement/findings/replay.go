@@ -49,7 +49,7 @@ func Replay(rows []trace.StoredRow) (divergences []trace.RowDifference) {
 // encodeWithoutMessages encodes a judgement's row without its messages, which a later build may word
 // differently.
 func encodeWithoutMessages(row engine.Row) json.RawMessage {
-	judgement, _ := verdict.Decode[verdict.Judgement](row.Attrs.Value())
+	judgement := verdict.JudgementOf(row.Attrs)
 	for i := range judgement.Findings {
 		judgement.Findings[i].Message = ""
 	}

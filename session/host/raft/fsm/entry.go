@@ -74,7 +74,7 @@ func Replace(keys *trace.Keys, state host.State, rows []trace.StoredRow) (Propos
 func proposeRecord(keys *trace.Keys, op operation, state host.State, rows []trace.StoredRow, pinned bool) (p Proposal, err error) {
 	e := entry{op: op}
 	if len(rows) > 0 {
-		e.version = rows[0].Attrs.Int("engine")
+		e.version = engine.StartOf(rows[0].Attrs).Semantics
 	}
 	if !pinned {
 		e.value, err = json.Marshal(state.Workflow().Bundle)
