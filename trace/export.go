@@ -47,7 +47,7 @@ func NewExport(keys *Keys, session string, bundle workflows.Bundle, rows []Store
 		Rows:    rows,
 	}
 	signature := ed25519.Sign(keys.signingKey(), e.signedText())
-	e.Signature = Signature{Algorithm: "ed25519", KeyID: keys.Public().ID(), Value: base64.StdEncoding.EncodeToString(signature)}
+	e.Signature = Signature{Algorithm: "ed25519", KeyID: keys.ID(), Value: base64.StdEncoding.EncodeToString(signature)}
 	return e
 }
 
@@ -118,12 +118,12 @@ func (e *Export) Intact() bool {
 }
 
 // SignedBy reports whether the export is intact and one of the keys signed it.
-func (e *Export) SignedBy(keys []PublicKey) bool {
+func (e *Export) SignedBy(keys []ed25519.PublicKey) bool {
 	signature, err := base64.StdEncoding.Strict().DecodeString(e.Signature.Value)
 	if err != nil || !e.Intact() {
 		return false
 	}
-	return slices.ContainsFunc(keys, func(key PublicKey) bool {
-		return ed25519.Verify(ed25519.PublicKey(key), e.signedText(), signature)
+	return slices.ContainsFunc(keys, func(key ed25519.PublicKey) bool {
+		return len(key) == ed25519.PublicKeySize && ed25519.Verify(key, e.signedText(), signature)
 	})
 }

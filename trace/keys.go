@@ -63,36 +63,41 @@ func (k *Keys) MAC(purpose Purpose, parts ...[]byte) []byte {
 func (k *Keys) signingKey() ed25519.PrivateKey { return ed25519.NewKeyFromSeed(k.derive(forExport)) }
 
 // Public returns the key that verifies this deployment's exports.
-func (k *Keys) Public() PublicKey { return PublicKey(k.signingKey().Public().(ed25519.PublicKey)) }
+func (k *Keys) Public() ed25519.PublicKey { return k.signingKey().Public().(ed25519.PublicKey) }
 
-// PublicKey is an Ed25519 public key.
-type PublicKey []byte
+// ID returns the [KeyID] of the public key, which identifies the secret without revealing it.
+func (k *Keys) ID() string { return KeyID(k.Public()) }
 
-// ID returns the first 8 bytes of the key's SHA-256, in hex.
-func (p PublicKey) ID() string {
-	sum := sha256.Sum256(p)
+// KeyID returns the first 8 bytes of a key's SHA-256, in hex.
+func KeyID(key ed25519.PublicKey) string {
+	sum := sha256.Sum256(key)
 	return hex.EncodeToString(sum[:8])
 }
 
-// PEM returns the key in the form that OpenSSL writes.
-func (p PublicKey) PEM() string {
-	der, _ := x509.MarshalPKIXPublicKey(ed25519.PublicKey(p)) // It fails only for an unknown type of key.
+// FormatPublicKey returns a key as PEM, in the form that OpenSSL writes.
+func FormatPublicKey(key ed25519.PublicKey) string {
+	der, _ := x509.MarshalPKIXPublicKey(key) // It fails only for an unknown type of key.
 	return string(pem.EncodeToMemory(&pem.Block{Type: "PUBLIC KEY", Bytes: der}))
 }
 
-// ReadPublicKeys reads one key or several, as PEM writes them: a team has one for each developer.
-func ReadPublicKeys(text []byte) ([]PublicKey, error) {
-	var keys []PublicKey
-	for block, rest := pem.Decode(text); block != nil; block, rest = pem.Decode(rest) {
-		parsed, _ := x509.ParsePKIXPublicKey(block.Bytes)
+// ParsePublicKeys reads one key or several, as `lockstep key` prints them. A team has one for each developer.
+func ParsePublicKeys(text []byte) ([]ed25519.PublicKey, error) {
+	var keys []ed25519.PublicKey
+	for {
+		block, rest := pem.Decode(text)
+		if block == nil {
+			break
+		}
+		parsed, _ := x509.ParsePKIXPublicKey(block.Bytes) // After an error, parsed is nil and fails the test below.
 		key, ok := parsed.(ed25519.PublicKey)
 		if !ok {
-			return nil, errors.New("it holds a key that is not an Ed25519 public key; save what `lockstep key` prints")
+			return nil, errors.New("one of the keys is not an Ed25519 public key; save what `lockstep key` prints")
 		}
-		keys = append(keys, PublicKey(key))
+		keys = append(keys, key)
+		text = rest
 	}
 	if len(keys) == 0 {
-		return nil, errors.New("it holds no public key; save what `lockstep key` prints")
+		return nil, errors.New("no public key was found; save what `lockstep key` prints")
 	}
 	return keys, nil
 }

@@ -66,32 +66,13 @@ var (
 
 // Verify checks the hash chain, the pinned model's digest, and that one of the keys signed them.
 func (r *Record) Verify(keys ...ed25519.PublicKey) error {
-	var usable []PublicKey
-	for _, key := range keys {
-		if len(key) == ed25519.PublicKeySize {
-			usable = append(usable, PublicKey(key))
-		}
-	}
 	switch {
-	case r.export.SignedBy(usable):
+	case r.export.SignedBy(keys):
 		return nil
 	case r.export.Intact():
 		return ErrUnsigned
 	}
 	return ErrEdited
-}
-
-// ParsePublicKeys reads one key or several, as `lockstep key` prints them.
-func ParsePublicKeys(text []byte) ([]ed25519.PublicKey, error) {
-	parsed, err := ReadPublicKeys(text)
-	if err != nil {
-		return nil, fmt.Errorf("cannot read the keys: %w", err)
-	}
-	keys := make([]ed25519.PublicKey, len(parsed))
-	for i, key := range parsed {
-		keys[i] = ed25519.PublicKey(key)
-	}
-	return keys, nil
 }
 
 // Verdict is what a replay found.

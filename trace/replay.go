@@ -2,6 +2,7 @@ package trace
 
 import (
 	"bytes"
+	"crypto/ed25519"
 	"encoding/json"
 	"errors"
 	"strconv"
@@ -65,7 +66,7 @@ const (
 
 // CheckIntegrity returns the part of a [ReplayResult] that needs no replay: the state of
 // the chain and of the signature. With no keys, the signature is left unchecked.
-func (e *Export) CheckIntegrity(keys []PublicKey) ReplayResult {
+func (e *Export) CheckIntegrity(keys []ed25519.PublicKey) ReplayResult {
 	result := ReplayResult{Divergences: []RowDifference{}, RecordedWith: e.Engine, Chain: ChainBroken}
 	if e.Intact() {
 		result.Chain = ChainIntact
@@ -84,7 +85,7 @@ func (e *Export) CheckIntegrity(keys []PublicKey) ReplayResult {
 // Replay feeds the record's inputs to a fresh engine on a workflow, and compares what it
 // derives with what was recorded. With no keys, the signature is left unchecked.
 // With a nil workflow, every input is rejected.
-func Replay(e *Export, workflow *workflows.Workflow, keys []PublicKey) ReplayResult {
+func Replay(e *Export, workflow *workflows.Workflow, keys []ed25519.PublicKey) ReplayResult {
 	result := e.CheckIntegrity(keys)
 	result.ReplayedWith = engine.Semantics
 	semantics, _ := strconv.ParseInt(string(e.Engine), 10, 64)

@@ -4,7 +4,7 @@
 // To check an exported record, start at [Parse]. [Record.Verify] shows that no row was
 // edited since the server signed it, and [Record.Replay] shows that the workflow derives
 // exactly the recorded rows. Only the names that docs/reference/embedding.md lists are
-// promised. They are all in record.go.
+// promised: [ParsePublicKeys], and those in record.go.
 //
 // To work on the package, start at [StoredRow] and [Head.Append]. payload.go decodes the
 // audit rows, and docs/reference/record.md specifies each format exactly enough to write

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"crypto/ed25519"
 	"flag"
 	"fmt"
 	"io"
@@ -200,7 +201,7 @@ func growthOfTexts(b *testing.B) []growth {
 type grownRecord struct {
 	text   []byte
 	export *trace.Export
-	keys   []trace.PublicKey
+	keys   []ed25519.PublicKey
 	secret *trace.Keys
 	tokens []string
 }
@@ -215,7 +216,7 @@ func recordOf(b *testing.B, calls int) *grownRecord {
 	a.complete(args{"note": "stop"})
 	text := []byte(w.run("export", a.view.Session))
 	secret := decode[struct{ Secret []byte }](b, w.read(w.home+"/key")).Secret
-	return &grownRecord{text, must(trace.ParseExport(text)), must(trace.ReadPublicKeys([]byte(w.run("key")))), must(trace.NewKeys(secret)), a.tokens}
+	return &grownRecord{text, must(trace.ParseExport(text)), must(trace.ParsePublicKeys([]byte(w.run("key")))), must(trace.NewKeys(secret)), a.tokens}
 }
 
 func growthOfRecords(b *testing.B) (all []growth) {

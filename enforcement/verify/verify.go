@@ -6,6 +6,8 @@
 package verify
 
 import (
+	"crypto/ed25519"
+
 	"github.com/lockstep/lockstep/enforcement/workspace/config"
 	"github.com/lockstep/lockstep/trace"
 	"github.com/lockstep/lockstep/trace/verdict"
@@ -14,7 +16,7 @@ import (
 
 // Expected is what a record is compared with.
 type Expected struct {
-	Keys  []trace.PublicKey
+	Keys  []ed25519.PublicKey
 	Model workflows.Bundle
 	// WorkflowID is "" for the first workflow in the model that can run.
 	WorkflowID string

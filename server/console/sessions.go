@@ -3,6 +3,7 @@ package console
 import (
 	"bytes"
 	"cmp"
+	"crypto/ed25519"
 	"net/http"
 	"slices"
 	"time"
@@ -16,7 +17,6 @@ import (
 	"github.com/lockstep/lockstep/session/auth"
 	"github.com/lockstep/lockstep/session/query"
 	"github.com/lockstep/lockstep/session/refusals"
-	"github.com/lockstep/lockstep/trace"
 	"github.com/lockstep/lockstep/trace/report"
 	"github.com/lockstep/lockstep/trace/verdict"
 	"github.com/lockstep/lockstep/workflows/engine"
@@ -151,7 +151,7 @@ func (c *console) showReport(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	var text bytes.Buffer
-	err = report.New(export, []trace.PublicKey{c.service.AsOwner().PublicKey()}, findings.Replay).WriteHTML(&text)
+	err = report.New(export, []ed25519.PublicKey{c.service.AsOwner().PublicKey()}, findings.Replay).WriteHTML(&text)
 	if err != nil {
 		return err
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/session"
 	"github.com/lockstep/lockstep/session/auth"
+	"github.com/lockstep/lockstep/trace"
 )
 
 // Guard authenticates and rate-limits the callers of one service.
@@ -106,7 +107,7 @@ func (g *Guard) cookieName() string {
 			return r
 		}
 		return -1
-	}, g.service.AsOwner().PublicKey().ID())
+	}, trace.KeyID(g.service.AsOwner().PublicKey()))
 }
 
 // SetCookie signs a browser in. If the secret is "", it signs the browser out.

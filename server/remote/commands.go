@@ -2,6 +2,7 @@ package remote
 
 import (
 	"context"
+	"crypto/ed25519"
 	"errors"
 	"fmt"
 
@@ -76,12 +77,12 @@ func (c *Client) Export(ctx context.Context, index string) (*trace.Export, error
 }
 
 // PublicKey returns the key that verifies the server's exports.
-func (c *Client) PublicKey(ctx context.Context) (trace.PublicKey, error) {
+func (c *Client) PublicKey(ctx context.Context) (ed25519.PublicKey, error) {
 	text, err := callServer[string](ctx, c, "key", remoteapi.Request{})
 	if err != nil {
 		return nil, err
 	}
-	keys, err := trace.ReadPublicKeys([]byte(text))
+	keys, err := trace.ParsePublicKeys([]byte(text))
 	if err != nil || len(keys) != 1 {
 		return nil, errors.New("the server did not send one public key")
 	}

@@ -30,6 +30,7 @@ import (
 	"github.com/lockstep/lockstep/session/refusals"
 	"github.com/lockstep/lockstep/session/remoterunner"
 	"github.com/lockstep/lockstep/session/view"
+	"github.com/lockstep/lockstep/trace"
 	"github.com/lockstep/lockstep/workflows/engine"
 	"github.com/lockstep/lockstep/workflows/feel"
 )
@@ -105,7 +106,7 @@ func operations() map[string]func(call) (any, error) {
 		"trace":    func(c call) (any, error) { return c.scoped.Trace(c.ctx, c.Session, c.WithTokens) },
 		"tokens":   func(c call) (any, error) { return c.scoped.ResolveTokens(c.Tokens) },
 		"export":   export,
-		"key":      infallible(func(c call) any { return c.scoped.PublicKey().PEM() }),
+		"key":      infallible(func(c call) any { return trace.FormatPublicKey(c.scoped.PublicKey()) }),
 		"cancel":   func(c call) (any, error) { return c.scoped.Cancel(c.ctx, c.Session, c.Reason) },
 		"accept":   func(c call) (any, error) { return c.scoped.Accept(c.ctx, c.Session) },
 		"trusted":  func(c call) (any, error) { return c.scoped.NoteTrust(c.ctx, c.Session) },

@@ -21,7 +21,7 @@ func TestParseKeyAcceptsEachEncoding(t *testing.T) {
 	wide, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(digits + "\r\n")
 	for _, text := range []string{digits, strings.ToUpper(digits), "\ufeff " + digits + " \r\n\r\n", digits[:60] + "\n" + digits[60:], wide,
 		base64.StdEncoding.EncodeToString(secret) + "\r"} {
-		if got, err := ParseKey([]byte(text)); err != nil || got.Public().ID() != want.Public().ID() {
+		if got, err := ParseKey([]byte(text)); err != nil || got.ID() != want.ID() {
 			t.Errorf("%q is another key, or none: %v", text, err)
 		}
 	}

@@ -2,6 +2,7 @@ package query
 
 import (
 	"context"
+	"crypto/ed25519"
 
 	"github.com/lockstep/lockstep/enforcement/findings"
 	"github.com/lockstep/lockstep/session/host"
@@ -66,7 +67,7 @@ func (r Reader) exportWithWorkflow(ctx context.Context, index string) (export *t
 }
 
 // PublicKey returns the key that verifies the exports.
-func (r Reader) PublicKey() trace.PublicKey { return r.source.Keys.Public() }
+func (r Reader) PublicKey() ed25519.PublicKey { return r.source.Keys.Public() }
 
 // Replay replays a session's record on the workflow that it started with.
 func (r Reader) Replay(ctx context.Context, index string) (trace.ReplayResult, error) {
@@ -74,5 +75,5 @@ func (r Reader) Replay(ctx context.Context, index string) (trace.ReplayResult, e
 	if err != nil {
 		return trace.ReplayResult{}, err
 	}
-	return trace.Replay(export, workflow, []trace.PublicKey{r.PublicKey()}).With(findings.Replay(export.Rows)), nil
+	return trace.Replay(export, workflow, []ed25519.PublicKey{r.PublicKey()}).With(findings.Replay(export.Rows)), nil
 }

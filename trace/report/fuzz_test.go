@@ -19,7 +19,7 @@ func FuzzRecord(f *testing.F) {
 	genuine, readErr := os.ReadFile(sample + "export.json")
 	public, keyErr := os.ReadFile(sample + "key.pub")
 	original, parseErr := trace.ParseExport(genuine)
-	keys, keysErr := trace.ReadPublicKeys(public)
+	keys, keysErr := trace.ParsePublicKeys(public)
 	if err := errors.Join(readErr, keyErr, parseErr, keysErr); err != nil {
 		f.Fatal(err)
 	}

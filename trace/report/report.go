@@ -12,6 +12,7 @@
 package report
 
 import (
+	"crypto/ed25519"
 	"fmt"
 
 	"github.com/lockstep/lockstep/trace"
@@ -59,7 +60,7 @@ type Note struct {
 
 // New reads an export. With no keys, its signature is left unchecked, and the report says so.
 // replayFindings is findings.Replay, which this package may not import.
-func New(export *trace.Export, keys []trace.PublicKey, replayFindings func([]trace.StoredRow) []trace.RowDifference) *Report {
+func New(export *trace.Export, keys []ed25519.PublicKey, replayFindings func([]trace.StoredRow) []trace.RowDifference) *Report {
 	r := &Report{Session: export.Session, export: export, Concerns: []Note{}, Proven: []Note{}, Reported: []Note{}}
 	r.workflow, r.modelErr = workflows.Load(export.Bundle, export.Started().WorkflowID)
 	if r.workflow != nil {

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"crypto/ed25519"
 
 	"github.com/spf13/cobra"
 
@@ -25,7 +26,7 @@ type sessionBackend interface {
 	Trace(ctx context.Context, index string, withTokens bool) (*query.Trace, error)
 	ResolveTokens(ctx context.Context, tokens []string) (*query.Trace, error)
 	Export(ctx context.Context, index string) (*trace.Export, error)
-	PublicKey(ctx context.Context) (trace.PublicKey, error)
+	PublicKey(ctx context.Context) (ed25519.PublicKey, error)
 	Cancel(ctx context.Context, index, reason string) (*view.View, error)
 	Accept(ctx context.Context, index string) ([]string, error)
 	Resolve(ctx context.Context, index, elementID string, variables engine.Attrs) (*view.View, error)
@@ -48,7 +49,7 @@ func (b serviceBackend) ResolveTokens(_ context.Context, tokens []string) (*quer
 	return b.Scoped.ResolveTokens(tokens)
 }
 
-func (b serviceBackend) PublicKey(context.Context) (trace.PublicKey, error) {
+func (b serviceBackend) PublicKey(context.Context) (ed25519.PublicKey, error) {
 	return b.Scoped.PublicKey(), nil
 }
 

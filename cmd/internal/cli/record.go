@@ -3,6 +3,7 @@ package cli
 import (
 	"bytes"
 	"context"
+	"crypto/ed25519"
 	"fmt"
 	"maps"
 	"strings"
@@ -47,7 +48,7 @@ func (a *app) keyCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.term.Print(map[string]string{"algorithm": "ed25519", "keyID": key.ID(), "pem": key.PEM()}, strings.TrimSpace(key.PEM()))
+			return a.term.Print(map[string]string{"algorithm": "ed25519", "keyID": trace.KeyID(key), "pem": trace.FormatPublicKey(key)}, strings.TrimSpace(trace.FormatPublicKey(key)))
 		})}
 }
 
@@ -64,7 +65,7 @@ func (a *app) readExport(path string) (*trace.Export, error) {
 }
 
 // readKeys reads a file of public keys. It returns none if path is empty.
-func (a *app) readKeys(path string) ([]trace.PublicKey, error) {
+func (a *app) readKeys(path string) ([]ed25519.PublicKey, error) {
 	if path == "" {
 		return nil, nil
 	}
@@ -72,7 +73,7 @@ func (a *app) readKeys(path string) ([]trace.PublicKey, error) {
 	if err != nil {
 		return nil, err
 	}
-	keys, err := trace.ReadPublicKeys(text)
+	keys, err := trace.ParsePublicKeys(text)
 	if err != nil {
 		return nil, fmt.Errorf("cannot use %s: %w", path, err)
 	}

@@ -3,13 +3,13 @@ package cli
 import (
 	"bytes"
 	"context"
+	"crypto/ed25519"
 
 	"github.com/spf13/cobra"
 
 	"github.com/lockstep/lockstep/cmd/internal/terminal"
 	"github.com/lockstep/lockstep/cmd/internal/usage"
 	"github.com/lockstep/lockstep/enforcement/findings"
-	"github.com/lockstep/lockstep/trace"
 	"github.com/lockstep/lockstep/trace/report"
 )
 
@@ -45,7 +45,7 @@ func (a *app) reportCommand() *cobra.Command {
 					if err != nil {
 						return err
 					}
-					keys = []trace.PublicKey{key}
+					keys = []ed25519.PublicKey{key}
 				}
 				return a.writeReport(report.New(export, keys, findings.Replay), out)
 			})(cmd, args)

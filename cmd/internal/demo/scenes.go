@@ -2,6 +2,7 @@ package demo
 
 import (
 	"bytes"
+	"crypto/ed25519"
 	"errors"
 	"fmt"
 	"slices"
@@ -119,7 +120,7 @@ func (p *play) audit() {
 		p.err = err
 		return
 	}
-	keys := []trace.PublicKey{p.service.AsOwner().PublicKey()}
+	keys := []ed25519.PublicKey{p.service.AsOwner().PublicKey()}
 	original := report.New(export, keys, findings.Replay)
 	if !original.Sound || original.Change.Verdict != verdict.Clean {
 		p.err = fmt.Errorf("the demo expected a sound record and a clean verdict. %s. %s", original.Verdict, original.Examined)

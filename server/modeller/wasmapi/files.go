@@ -40,7 +40,7 @@ func openFile(file upload) (openedFile, error) {
 	}
 	switch extension := strings.ToLower(path.Ext(file.Name)); {
 	case strings.HasPrefix(strings.TrimSpace(text), "-----BEGIN"):
-		if _, err := trace.ReadPublicKeys([]byte(text)); err != nil {
+		if _, err := trace.ParsePublicKeys([]byte(text)); err != nil {
 			return openedFile{}, fmt.Errorf("Cannot use %s: %w.", file.Name, err)
 		}
 		return openedFile{Name: file.Name, Text: text, Role: "key"}, nil

@@ -3,6 +3,7 @@ package wasmapi
 import (
 	"bytes"
 	"cmp"
+	"crypto/ed25519"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -56,9 +57,9 @@ func replay(a replayRequest) (replayResult, error) {
 	if err != nil {
 		return replayResult{}, err
 	}
-	var keys []trace.PublicKey
+	var keys []ed25519.PublicKey
 	if a.Key != "" {
-		keys, err = trace.ReadPublicKeys([]byte(a.Key))
+		keys, err = trace.ParsePublicKeys([]byte(a.Key))
 		if err != nil {
 			return replayResult{}, err
 		}

@@ -65,7 +65,7 @@ type Writer struct {
 // NewWriter begins a backup. A failure to write shows at the first entry.
 func NewWriter(out io.Writer, keys *trace.Keys) *Writer {
 	w := &Writer{out: gzip.NewWriter(out), keys: keys}
-	_, _ = fmt.Fprintf(w.out, headerLayout, format, keys.Public().ID())
+	_, _ = fmt.Fprintf(w.out, headerLayout, format, keys.ID())
 	return w
 }
 
@@ -140,8 +140,8 @@ func readHeader(in *bufio.Reader, keys *trace.Keys) error {
 		return errors.New("it is not a file that `lockstep backup` wrote")
 	case version > format:
 		return errors.New("a later Lockstep wrote it; upgrade to restore it")
-	case keyID != keys.Public().ID():
-		return fmt.Errorf("%w (%.16q, where this is %q)", ErrOtherKey, keyID, keys.Public().ID())
+	case keyID != keys.ID():
+		return fmt.Errorf("%w (%.16q, where this is %q)", ErrOtherKey, keyID, keys.ID())
 	}
 	return nil
 }

@@ -57,7 +57,7 @@ func (s *store) migrate(ctx context.Context) error {
 func (s *store) migrateLockstepSchema(ctx context.Context, tx pgx.Tx) error {
 	var exists bool
 	version := 0
-	ourKey := s.keys.Public().ID()
+	ourKey := s.keys.ID()
 	theirKey := ourKey
 	err := tx.QueryRow(ctx, `SELECT EXISTS (SELECT FROM pg_tables WHERE schemaname = 'lockstep' AND tablename = 'deployment')`).Scan(&exists)
 	if err == nil && exists {

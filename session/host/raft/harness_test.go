@@ -3,6 +3,7 @@ package raft_test
 import (
 	"bytes"
 	"context"
+	"crypto/ed25519"
 	"log/slog"
 	"path/filepath"
 	"slices"
@@ -257,7 +258,7 @@ func (n *node) record(index string) (export *trace.Export) {
 		return reply
 	})
 	workflow := must(workflows.Load(export.Bundle, trace.StartOf(export.Rows[0]).WorkflowID))
-	if verdict := trace.Replay(export, workflow, []trace.PublicKey{n.service.AsOwner().PublicKey()}); !verdict.Holds() || verdict.Chain != "intact" {
+	if verdict := trace.Replay(export, workflow, []ed25519.PublicKey{n.service.AsOwner().PublicKey()}); !verdict.Holds() || verdict.Chain != "intact" {
 		n.c.Fatalf("session %s does not replay: %+v", index, verdict)
 	}
 	return export

@@ -98,7 +98,7 @@ func (d directory) identity(keys *trace.Keys) (id identity, err error) {
 		return id, damagedDirectoryError(identityFile + " is gone")
 	case text == nil:
 		d.restrictIfNew()
-		id = identity{Format: identityFormat, ID: newID(), Key: keys.Public().ID()}
+		id = identity{Format: identityFormat, ID: newID(), Key: keys.ID()}
 		return id, d.save(id)
 	}
 	err = json.Unmarshal(text, &id)
@@ -107,11 +107,11 @@ func (d directory) identity(keys *trace.Keys) (id identity, err error) {
 		return id, errors.New("a later Lockstep wrote it; upgrade to use it")
 	case err != nil || id.ID == "" || strings.Trim(id.ID+id.Cluster, "abcdefghijklmnopqrstuvwxyz0123456789") != "":
 		return id, damagedDirectoryError(identityFile + " is damaged")
-	case id.Key != keys.Public().ID() && id.Cluster == "": // The node has no data yet, and the old key may be why it found no cluster.
-		id.Key = keys.Public().ID()
+	case id.Key != keys.ID() && id.Cluster == "": // The node has no data yet, and the old key may be why it found no cluster.
+		id.Key = keys.ID()
 		return id, d.save(id)
-	case id.Key != keys.Public().ID():
-		return id, fmt.Errorf("it was made under another key (%s, and this is %s); pass the --key-file that the cluster began with", id.Key, keys.Public().ID())
+	case id.Key != keys.ID():
+		return id, fmt.Errorf("it was made under another key (%s, and this is %s); pass the --key-file that the cluster began with", id.Key, keys.ID())
 	case id.Cluster != "" && !d.has(logFile):
 		return id, damagedDirectoryError(logFile + " is gone")
 	}
