@@ -180,7 +180,7 @@ func (t *timeline) readInput(row trace.StoredRow) {
 	case engine.CommandResult:
 		t.readResult(row)
 	case engine.CheckResult:
-		if visit := t.open[row.Event().Key()]; visit != nil {
+		if visit := t.open[row.Key()]; visit != nil {
 			t.addCheck(visit, trace.CheckOf(row.Attrs))
 		}
 	case engine.ChangeObserved:
@@ -221,7 +221,7 @@ func (t *timeline) readChoice(row trace.StoredRow) {
 	describer := t.describer
 	if t.state != nil {
 		// The same id starts a case's item or completes it, and only the label of the offer says which.
-		offer := t.state.Waits().Get(row.Event().Key())
+		offer := t.state.Waits().Get(row.Key())
 		if offer != nil && offer.Optional && len(offer.Options) == 1 {
 			describer.Names = map[string]string{offer.Options[0].ID: offer.Options[0].Label}
 		}

@@ -168,7 +168,7 @@ func (t *timeline) closeVisit(key engine.Key, at time.Time) *entry {
 
 // endVisit completes the visit that an input is for. If an edited record has no such visit, the input gets an entry of its own.
 func (t *timeline) endVisit(row trace.StoredRow, kind string) *entry {
-	e := t.closeVisit(row.Event().Key(), row.Time)
+	e := t.closeVisit(row.Key(), row.Time)
 	if e == nil {
 		e = t.add(row, kind)
 		e.Ended = row.Time

@@ -62,15 +62,17 @@ func (p *progress) redrawUntilClosed() {
 	}
 }
 
+// close stops the redrawing, and replaces the last line with an empty one.
 func (p *progress) close() {
-	if p != nil {
-		close(p.done)
-		p.mu.Lock()
-		defer p.mu.Unlock()
-		p.erase()
-		p.live = false
-		p.term.Notef("")
+	if p == nil {
+		return
 	}
+	close(p.done)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.erase()
+	p.live = false
+	p.term.Notef("")
 }
 
 func (p *progress) erase() {
@@ -86,21 +88,23 @@ func (p *progress) redraw() {
 	if !p.live || len(p.pending) == 0 {
 		return
 	}
-	var doing []string
+	var running []string
 	for _, key := range slices.Sorted(maps.Keys(p.pending)) {
 		if wait := p.pending[key]; wait.Kind == engine.WaitConnector {
-			doing = append(doing, fmt.Sprintf("%s (%s) %s", cmp.Or(wait.Name, wait.ElementID), wait.Operation, time.Since(wait.Began).Truncate(time.Second)))
+			running = append(running, fmt.Sprintf("%s (%s) %s", cmp.Or(wait.Name, wait.ElementID), wait.Operation, time.Since(wait.Began).Truncate(time.Second)))
 		}
 	}
-	if len(doing) == 0 {
-		doing = []string{"waiting for a timer"}
+	if len(running) == 0 {
+		running = []string{"waiting for a timer"}
 	}
 	descriptor, _ := terminal.Descriptor(p.term.Stderr)
 	width, _, _ := term.GetSize(descriptor)
 	p.frame++
-	line := terminal.OneLine(fmt.Sprintf("%c %s", `|/-\`[p.frame%4], strings.Join(doing, ", ")), 2*detailSize)
+	line := terminal.OneLine(fmt.Sprintf("%c %s", `|/-\`[p.frame%4], strings.Join(running, ", ")), 2*detailSize)
 	// A line that wraps cannot be erased. It is cut by bytes, since no character takes more columns than bytes.
-	_, _ = fmt.Fprint(p.term.Stderr, terminal.Sanitize(strings.ToValidUTF8(line[:min(len(line), max(cmp.Or(width, 80)-1, 1))], "")))
+	maxBytes := max(cmp.Or(width, 80)-1, 1)
+	line = strings.ToValidUTF8(line[:min(len(line), maxBytes)], "")
+	_, _ = fmt.Fprint(p.term.Stderr, terminal.Sanitize(line))
 }
 
 // add prints a line for the record's next row, unless the row is minor.
@@ -131,7 +135,7 @@ func (p *progress) updatePending(row trace.StoredRow) {
 			p.pending[key] = wait
 		}
 	case engine.CommandResult, engine.TimerFired, agent.TurnTaken:
-		delete(p.pending, row.Event().Key())
+		delete(p.pending, row.Key())
 	case engine.StateTransition:
 		if engine.TransitionOf(row.Attrs).State == engine.StateInterrupted {
 			maps.DeleteFunc(p.pending, func(_ engine.Key, wait narrative.Wait) bool { return wait.ElementID == row.ElementID })
