@@ -53,6 +53,43 @@ linters:
             - {pkg: github.com/lockstep/lockstep/session, desc: imports run down}
             - {pkg: github.com/lockstep/lockstep/enforcement, desc: imports run down}
             - {pkg: github.com/lockstep/lockstep/trace, desc: imports run down}
+        hosts:
+          files: ["${base-path}/session/host/**", "!$test"]
+          deny:
+            - {pkg: github.com/lockstep/lockstep/enforcement, desc: a host does not know the layers}
+            - {pkg: github.com/lockstep/lockstep/session$, desc: a host does not know the call path}
+            - {pkg: github.com/lockstep/lockstep/session/hoststate, desc: a host sees a session only as a host.State}
+        leaves:
+          files: ["${base-path}/internal/**"]
+          deny:
+            - {pkg: github.com/lockstep/lockstep/cmd, desc: shared packages import none of the six folders}
+            - {pkg: github.com/lockstep/lockstep/server, desc: shared packages import none of the six folders}
+            - {pkg: github.com/lockstep/lockstep/session, desc: shared packages import none of the six folders}
+            - {pkg: github.com/lockstep/lockstep/enforcement, desc: shared packages import none of the six folders}
+            - {pkg: github.com/lockstep/lockstep/trace, desc: shared packages import none of the six folders}
+            - {pkg: github.com/lockstep/lockstep/workflows, desc: shared packages import none of the six folders}
+        pure:
+          list-mode: lax
+          files:
+            - "${base-path}/trace/**"
+            - "${base-path}/enforcement/*.go"
+            - "${base-path}/enforcement/{checkrun,findings,policy,source,testresults}/**"
+            - "${base-path}/enforcement/workspace/{config,gitrules,scope}/**"
+            - "!$test"
+          allow:
+            - github.com/lockstep/lockstep/enforcement/workspace/config
+            - github.com/lockstep/lockstep/enforcement/workspace/scope
+          deny:
+            - {pkg: os, desc: pure packages open no file and start no process}
+            - {pkg: syscall, desc: pure packages open no file and start no process}
+            - {pkg: net/http, desc: pure packages open no file and start no process}
+            - {pkg: github.com/lockstep/lockstep/enforcement/workspace, desc: pure packages open no file and start no process}
+            - {pkg: github.com/lockstep/lockstep/enforcement/approval, desc: pure packages open no file and start no process}
+            - {pkg: github.com/lockstep/lockstep/internal/atomicfile, desc: pure packages open no file and start no process}
+            - {pkg: github.com/lockstep/lockstep/internal/textfile, desc: pure packages open no file and start no process}
+            - {pkg: github.com/lockstep/lockstep/internal/place, desc: pure packages open no file and start no process}
+            - {pkg: github.com/lockstep/lockstep/internal/stamp, desc: pure packages open no file and start no process}
+            - {pkg: github.com/lockstep/lockstep/workflows/catalog, desc: pure packages open no file and start no process}
         engines:
           files:
             - "${base-path}/workflows/**"
@@ -67,7 +104,7 @@ linters:
     forbidigo:
       analyze-types: true
       forbid:
-        - {pattern: '^time\.(Now|Since|Until|Local)$', msg: engines read no clock; time arrives in the event}
+        - {pattern: '^time\.(Now|Since|Until|Local)$', msg: pure packages read no clock; the time is passed in}
     misspell:
       ignore-rules: [signins]
     revive:
@@ -88,7 +125,7 @@ linters:
   exclusions:
     presets: [std-error-handling]
     rules:
-      - {linters: [forbidigo], path-except: ^workflows/}
+      - {linters: [forbidigo], path-except: '^(workflows/|trace/|enforcement/([^/]*$|(findings|policy|source|testresults)/))'}
       - {linters: [forbidigo], path: ^workflows/catalog/}
       - {linters: [forbidigo], path: _test\.go$}
 
