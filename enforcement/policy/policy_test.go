@@ -15,7 +15,7 @@ type fakeFiles struct {
 }
 
 func (fakeFiles) IsInHome(path string) bool             { return strings.HasPrefix(path+"/", "/state/home/") }
-func (fakeFiles) ContainsHome(path string) bool         { return strings.HasPrefix("/state/home/", path+"/") }
+func (fakeFiles) ContainsHome(path string) bool         { return path == "/state" || path == "/state/home" }
 func (fakeFiles) Relative(path string) (string, bool)   { return strings.CutPrefix(path, "/w/") }
 func (f fakeFiles) ConfigChanged() bool                 { return f.configChanged }
 func (fakeFiles) PathSets() scope.Sets                  { return nil }

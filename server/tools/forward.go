@@ -67,7 +67,7 @@ func (f forwarder) send(ctx context.Context, from remoterunner.Submission) remot
 // action returns the handler that forwards the call. It reads only the arguments that concern this machine. The server reads
 // them all, and records any error.
 func (f forwarder) action(t tool, a *arguments, maxWait time.Duration) action {
-	// The identity lets the server recognize a retry of a call that would otherwise take effect twice.
+	// The identity lets the runner recognize a retry of a call that would otherwise take effect twice.
 	identity := ""
 	if t.effect == additive {
 		canonical, _ := json.Marshal(a.raw)

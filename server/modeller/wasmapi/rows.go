@@ -123,7 +123,8 @@ func (t rowDescriber) followRoute(r *route, rows []engine.Row) []string {
 		case engine.StateTransition:
 			transition := engine.TransitionOf(row.Attrs)
 			r.States[id] = transition.State
-			ids = append(transition.Flows, id, transition.Sentry)
+			ids = append(ids, transition.Sentry)
+			ids = append(ids, transition.Flows...)
 		}
 		if engine.OriginOf(row.Attrs).Unstarted {
 			continue
