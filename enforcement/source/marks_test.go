@@ -137,3 +137,32 @@ func TestRenamedFileHasNoNewMarks(t *testing.T) {
 		t.Errorf("got %v", marks)
 	}
 }
+
+func TestANewRowOfAnEnumerationIsNoSpecialCase(t *testing.T) {
+	const (
+		first  = "\tif v == 1 {\n\t\treturn \"HTTP/1.1\"\n\t}\n"
+		second = "\tif v == 2 {\n\t\treturn \"HTTP/2.0\"\n\t}\n"
+		sample = "\tif v == 1234 {\n\t\treturn \"HTTP/12.34\"\n\t}\n"
+	)
+	code := func(body string) string {
+		return "package a\nfunc Name(v int) string {\n" + body + "\treturn other(v)\n}\n"
+	}
+	tests := file("a_test.go", "", "package a\nfunc TestName(t *testing.T) {\n\tif Name(2) != \"HTTP/2.0\" || Name(1234) != \"HTTP/12.34\" {\n\t\tt.Fail()\n\t}\n}\n")
+	for name, c := range map[string]struct {
+		old, added string
+		want       int
+	}{
+		"beside an old row":          {old: first, added: second},
+		"alone":                      {added: second, want: 1},
+		"beside a row that is new":   {added: first + second, want: 1},
+		"beside a guard":             {old: "\tif v == 0 {\n\t\treturn \"none\"\n\t}\n", added: second, want: 1},
+		"beside another condition":   {old: "\tif w == 1 {\n\t\treturn \"HTTP/1.1\"\n\t}\n", added: second, want: 1},
+		"in another function":        {old: first + "\treturn \"\"\n}\nfunc Other(v int) string {\n", added: second, want: 1},
+		"for a test's sample number": {old: first, added: sample, want: 1},
+	} {
+		marks := source.Analyze([]source.File{tests, file("a.go", code(c.old), code(c.old+c.added))}).Marks
+		if len(marks) != c.want {
+			t.Errorf("%s: got %v, want %d", name, marks, c.want)
+		}
+	}
+}

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/lockstep/lockstep/enforcement/source/filetext"
 	"github.com/lockstep/lockstep/enforcement/source/syntax"
@@ -20,8 +21,10 @@ type branch struct {
 	line int
 	// inputs are the literals that are compared or looked up, and results are those that are returned.
 	inputs, results []string
-	// siblings is the number of entries in the same switch or map.
+	// entryCount is the number of entries in the same switch or map.
 	entryCount int
+	// condition is the expression that holds the inputs.
+	condition syntax.Span
 }
 
 // maxEntries is the size above which a switch or a map counts as a real table.
@@ -43,9 +46,10 @@ func specialCases(changes []*change) []Mark {
 	}
 	var marks []Mark
 	for _, c := range changes {
-		for _, b := range c.after.newBranches() {
+		oldBranches := sync.OnceValue(func() []branch { return c.after.branches(false) })
+		for _, b := range c.after.branches(true) {
 			novel := slices.DeleteFunc(slices.Clone(b.inputs), func(value string) bool { return known[value] })
-			if len(novel) > 0 && b.isSuspicious() && slices.ContainsFunc(examples, b.matchesExample) {
+			if len(novel) > 0 && b.isSuspicious() && slices.ContainsFunc(examples, b.matchesExample) && !b.extendsEnumeration(oldBranches) {
 				marks = append(marks, c.after.mark(SpecialCase, b.line, "hands back what a test expects for that test's own input"))
 			}
 		}
@@ -175,6 +179,44 @@ func (b branch) isSuspicious() bool {
 	return weight >= 2 || weight == 1 && derived && b.entryCount <= 2
 }
 
+// extendsEnumeration reports whether the branch names a number, in a block whose old code names another
+// number by the same condition. The block is then a table, and the branch is one more row of it.
+func (b branch) extendsEnumeration(oldBranches func() []branch) bool {
+	return b.namesNumber() && slices.ContainsFunc(oldBranches(), func(old branch) bool {
+		return old.block() == b.block() && old.namesNumber() && old.shape() == b.shape()
+	})
+}
+
+// namesNumber reports whether the branch maps one plain number to a text with a digit, as 2 to "HTTP/2.0".
+func (b branch) namesNumber() bool {
+	if len(b.inputs) != 1 || len(b.results) != 1 {
+		return false
+	}
+	input := b.inputs[0]
+	result := b.results[0]
+	return !strings.HasPrefix(input, `"`) && distinctiveness(input) < 2 && strings.HasPrefix(result, `"`) && isDerived(input, result)
+}
+
+// block returns the index of the bracket that opens the block around the branch.
+func (b branch) block() int {
+	open := b.condition.At(0).Parent
+	for b.condition.Source.At(open).Is("(") {
+		open = b.condition.Source.At(open).Parent
+	}
+	return open
+}
+
+// shape returns the branch's condition without its literals.
+func (b branch) shape() string {
+	var words []string
+	for _, token := range b.condition.Tokens() {
+		if !token.IsLiteral() {
+			words = append(words, token.Text)
+		}
+	}
+	return strings.Join(words, " ")
+}
+
 // distinctiveness is 0 for a boundary value, 1 for what may be a keyword or a limit, and 2 for sample data.
 func distinctiveness(value string) int {
 	if strings.HasPrefix(value, `"`) {
@@ -210,11 +252,11 @@ func isDerived(input, result string) bool {
 	return len(from) > 3 && filetext.IsSubset(from, to)
 }
 
-// newBranches returns the conditions, cases and map entries in added lines.
-func (v *version) newBranches() []branch {
+// branches returns the conditions, cases and map entries in the added lines, or else in the other lines.
+func (v *version) branches(added bool) []branch {
 	var branches []branch
 	add := func(condition, result syntax.Span, entryCount int) {
-		if condition.Len() == 0 || !v.changed[condition.At(0).Line] && !v.changed[condition.Last().Line] || condition.Has("<", ">", "<=", ">=", "!=", "!==", "%") {
+		if condition.Len() == 0 || v.changed[condition.At(0).Line] != added && v.changed[condition.Last().Line] != added || condition.Has("<", ">", "<=", ">=", "!=", "!==", "%") {
 			return
 		}
 		alternatives := condition.Split("||", "or", "|")
@@ -224,11 +266,11 @@ func (v *version) newBranches() []branch {
 		}
 		for _, alternative := range alternatives {
 			inputs := slices.DeleteFunc(literalsOf(alternative), func(value string) bool { return value == "true" || value == "false" })
-			branches = append(branches, branch{line: condition.At(0).Line, inputs: inputs, results: constantResult(result), entryCount: entryCount})
+			branches = append(branches, branch{line: condition.At(0).Line, inputs: inputs, results: constantResult(result), entryCount: entryCount, condition: alternative})
 		}
 	}
 	for i, token := range v.Tokens {
-		if !v.changed[token.Line] || !v.isCode(i) {
+		if v.changed[token.Line] != added || !v.isCode(i) {
 			continue
 		}
 		switch {
