@@ -2,7 +2,7 @@
 // user's checkout does not have: the base, a mix of base and change, or a change with a planted fault.
 // Start reading at [Open] and [Copy.Lay].
 //
-// Everything is copied and nothing is linked, so that a run cannot write to the user's files through
+// All of the project is copied and nothing of it is linked, so that a run cannot write to its files through
 // the copy. The copy is kept between sessions, and only what differs is written again. This package
 // must never write outside its own folder.
 //
@@ -73,8 +73,6 @@ func Open(ctx context.Context, copies string, store changes.Store) (*Copy, error
 		c.checkout = repo.WorkTree
 		c.prefix = prefix
 	}
-	// Some tools take a project's name from its folder.
-	c.root = filepath.Join(c.folder, "copy", filepath.Base(c.checkout))
 	if err := os.MkdirAll(copies, 0o700); err != nil {
 		return nil, err
 	}
@@ -93,7 +91,10 @@ func Open(ctx context.Context, copies string, store changes.Store) (*Copy, error
 // prepare opens the copy's folder, and brings its repository and its list of untracked files up to
 // date.
 func (c *Copy) prepare(ctx context.Context) (err error) {
-	if err := os.MkdirAll(c.root, 0o700); err != nil {
+	if err := c.listUntracked(ctx); err != nil {
+		return err
+	}
+	if err := c.createRoot(); err != nil {
 		return err
 	}
 	c.files, err = os.OpenRoot(c.root)
@@ -103,10 +104,6 @@ func (c *Copy) prepare(ctx context.Context) (err error) {
 	if encoded, err := os.ReadFile(c.listPath()); err == nil {
 		_ = gob.NewDecoder(bytes.NewReader(encoded)).Decode(&c.written) // what is not listed is written again
 	}
-	if err := c.listUntracked(ctx); err != nil {
-		return err
-	}
-	c.linkSiblings()
 	if err := c.writeRepository(ctx); err != nil {
 		return err
 	}

@@ -22,7 +22,8 @@ type project struct {
 }
 
 func newProject(t *testing.T) project {
-	dir, err := filepath.EvalSymlinks(t.TempDir())
+	top, err := filepath.EvalSymlinks(t.TempDir())
+	dir := filepath.Join(top, "all", "team", "app")
 	p := project{T: t, store: changes.Store{Workspace: dir, Folder: t.TempDir()}, copies: t.TempDir()}
 	p.check(err)
 	p.write(".gitignore", "node_modules\nvenv\ntarget\n.env\n")
@@ -181,4 +182,44 @@ func TestOnlyPathsInTheCheckoutAreRelocated(t *testing.T) {
 			t.Errorf("%s became %s, want %s", text, got, want)
 		}
 	}
+}
+
+func TestProjectsThatAManifestNamesOutsideTheCheckoutResolveInTheCopy(t *testing.T) {
+	p := newProject(t)
+	p.write("../near/lib", "near")
+	p.write("package.json", `{"dependencies": {"near": "file:../near"}}`)
+	p.open().Close()
+
+	files := map[string]string{"../near/lib": "near", "../../far/lib": "far", "../../libs/crate/lib": "crate", "../../../indirect/lib": "indirect", "../py/lib": "py"}
+	for name, text := range files {
+		p.write(name, text)
+	}
+	p.write("../unnamed/lib", "unnamed")
+	p.write("go.mod", "replace far => ../../far\nreplace gone => ../../../../../../../../../../../../gone\nreplace own => ../app/src\n")
+	p.write("backend/Cargo.toml", `crate = {path="../../../libs/crate"}`)
+	p.write("../../libs/crate/Cargo.toml", `indirect = { path = "../../../indirect" }`)
+	p.write("tools/py/pyproject.toml", `dependencies = ["py @ {root:uri}/../../../py"]`)
+	base := p.keep()
+	p.write("src/lib.py", "new")
+	c := p.open()
+	defer c.Close()
+	p.check(c.Lay(t.Context(), base))
+	p.want(c, files)
+	p.want(c, map[string]string{"../app/src/lib.py": "old", "../unnamed/lib": ""})
+	if entries, _ := os.ReadDir(p.copies); len(entries) != 2 {
+		t.Errorf("the folder of all copies holds %v, want one copy and its lock", entries)
+	}
+}
+
+func TestAProjectThatHoldsTheCheckoutResolvesInTheCopy(t *testing.T) {
+	p := newProject(t)
+	p.write("../go.mod", "module outer")
+	p.write("../.env", "KEY=2")
+	p.write("go.mod", "replace outer => ../\n")
+	base := p.keep()
+	p.write("src/lib.py", "new")
+	c := p.open()
+	defer c.Close()
+	p.check(c.Lay(t.Context(), base))
+	p.want(c, map[string]string{"../go.mod": "module outer", "../.env": "", "src/lib.py": "old"})
 }

@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lockstep/lockstep/internal/lazy"
 	"github.com/lockstep/lockstep/internal/place"
 	"github.com/lockstep/lockstep/internal/stamp"
 )
@@ -158,18 +157,4 @@ func containsAbsolutePath(name string) bool {
 	base := path.Base(name)
 	return folder == "bin" || folder == ".bin" || base == "pyvenv.cfg" || strings.HasPrefix(base, "__editable__") ||
 		slices.Contains([]string{".pth", ".egg-link"}, path.Ext(base))
-}
-
-var siblingReference = lazy.Regexp(`[\s"':]\.\./([\w][\w.-]*)`)
-
-// linkSiblings lets a manifest reach the projects beside the repository that it names, as in "replace x => ../x".
-func (c *Copy) linkSiblings() {
-	for _, manifest := range []string{"go.mod", "go.work", "Cargo.toml", "package.json", "pyproject.toml"} {
-		text, _ := os.ReadFile(filepath.Join(c.checkout, manifest))
-		for _, match := range siblingReference().FindAllSubmatch(text, -1) {
-			sibling := string(match[1])
-			// The link fails if it is there already, or has the copy's own name.
-			_ = os.Symlink(filepath.Join(c.checkout, "..", sibling), filepath.Join(c.root, "..", sibling))
-		}
-	}
 }
