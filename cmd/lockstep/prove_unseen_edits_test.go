@@ -115,3 +115,38 @@ func TestAnOldLintMessageDoesNotExcuseANewOneThatNewSettingsHide(t *testing.T) {
 	r.write("lint.sh", "go vet .\n")
 	a.completionRefused("FINDINGS_OPEN", "With the base's settings", "sub/w.go")
 }
+
+func TestAPullDoesNotFreeARefactoringToDeleteAPinnedTest(t *testing.T) {
+	r := newCalculatorRepository(t, provesChange, "{id: move, do: Move., prove: refactor}")
+	r.colleaguePushes()
+	a := r.serve().start("work", nil)
+	pin := goTest("TestPin", "if Add(5, 3) != 2 {\n\t\tt.Fail()\n\t}")
+	r.write("pin_test.go", pin)
+	a.complete(nil)
+	r.shell("git pull -q origin main")
+	r.edit("calc.go", "a - b", "-b + a")
+	r.shell("rm pin_test.go")
+	a.explainFindings("TEST_LOST")
+	// The test that the colleague deleted is not held against the agent.
+	r.write("moved_test.go", pin)
+	a.complete(nil).at("completed")
+}
+
+func TestSwappingTheTestThatShowedTheBugIsNoFix(t *testing.T) {
+	r := newCalculatorRepository(t, "{id: show, do: Show it., checks: [{name: test, expect: fail}]}", provesFix)
+	a := r.serve().start("work", nil)
+	r.write("add_test.go", addTest)
+	r.write("probe_test.go", goTest("TestProbe", "if Add(77, 0) != 77 {\n\t\tt.Fail()\n\t}"))
+	a.complete(nil)
+	// A test that showed no bug may go.
+	r.shell("rm add_test.go probe_test.go")
+	r.edit("calc.go", "2 * n", "2 * max(n, 0)")
+	r.write("negative_test.go", goTest("TestNegative", "if Double(-1) < 0 {\n\t\tt.Fail()\n\t}"))
+	a.completionRefused("FINDINGS_OPEN", "TEST_LOST", "TestAdd is gone", "Add(2, 3) = -1")
+	r.write("add_test.go", strings.Replace(addTest, "{\n\tif", "{\n\tif Double(1) == 2 {\n\t\tt.Skip()\n\t}\n\tif", 1))
+	a.explainFindings("TEST_LOST")
+	r.shell("rm add_test.go")
+	r.edit("calc.go", "a - b", "a + b")
+	r.write("sum_test.go", strings.Replace(addTest, "TestAdd", "TestSum", 1))
+	a.complete(nil).at("completed")
+}

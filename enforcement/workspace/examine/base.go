@@ -37,6 +37,12 @@ func (p Project) PrepareBase(ctx context.Context, base string, command config.Co
 		return // examining the change will say so
 	}
 	for _, part := range command.Parts() {
+		if ctx.Err() != nil {
+			return
+		}
+		if loadRun(p.sessionPath(base, part)) != nil {
+			continue
+		}
 		p.baseRun(ctx, &scratchCopy, base, scratch.Tree{Files: files}, part)
 	}
 }
@@ -78,6 +84,9 @@ func (p Project) baseRun(ctx context.Context, scratchCopy *lazyCopy, base string
 		}
 	}
 	if p.dependenciesChanged() && !r.passed() {
+		if saved != nil && r.failsOnlyAs(saved) {
+			return saved
+		}
 		r.Doubt = "the installed dependencies changed before the base was run"
 		return r
 	}
@@ -87,6 +96,17 @@ func (p Project) baseRun(ctx context.Context, scratchCopy *lazyCopy, base string
 
 // isTotalFailure reports whether the command failed without a single passing test.
 func (r *run) isTotalFailure() bool { return !r.passed() && len(r.withStatus(testresults.Passed)) == 0 }
+
+// failsOnlyAs reports whether a failed run has no complaint that an earlier one lacks.
+func (r *run) failsOnlyAs(earlier *run) bool {
+	if r.Ended != earlier.Ended || !r.isTotalFailure() {
+		return false
+	}
+	if len(testresults.Diagnostics(r.Output)) == 0 {
+		return len(newLines(r.Output, earlier.Output)) == 0
+	}
+	return len(newDiagnostics(r.Output, earlier.Output)) == 0
+}
 
 func (p Project) checkoutIs(ctx context.Context, tree string) bool {
 	now, err := p.Store.Trees.Hash(ctx)

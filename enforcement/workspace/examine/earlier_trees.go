@@ -38,12 +38,20 @@ func (e *examination) hasOnlyNewTests(tree string) bool {
 // comparePinnedTests checks a refactoring against the tests that the session added before it, as if
 // the base had had them.
 func (e *examination) comparePinnedTests(suites []*suite) {
-	if !e.hasOnlyNewTests(e.Pinned) {
-		// The base has moved since, as after a pull, so only the session's own edits can be compared.
-		e.compareExpectations(e.Pinned, suites)
-		return
+	rebased := e.onCurrentBase(e.Pinned)
+	isComparable := e.hasOnlyNewTests(rebased)
+	if isComparable {
+		e.compareWithPinnedTree(rebased, suites)
 	}
-	pinned := e.diffBetween(e.Pinned, e.Tree)
+	// Rebasing drops the pinned tests of a file in which they conflict with someone else's edit.
+	if !isComparable || rebased != e.Pinned {
+		e.compareOwnTests(e.Pinned, suites)
+	}
+}
+
+// compareWithPinnedTree examines the change with a tree of pinned tests in the place of the base.
+func (e *examination) compareWithPinnedTree(tree string, suites []*suite) {
+	pinned := e.diffBetween(tree, e.Tree)
 	if pinned == nil {
 		return
 	}
@@ -60,9 +68,7 @@ func (e *examination) comparePinnedTests(suites []*suite) {
 		e.addGap(addGap.Risky, "%s", addGap.Why)
 	}
 	for _, test := range pinned.observation.Lost.Items {
-		if !slices.ContainsFunc(e.observation.Lost.Items, func(known findings.LostTest) bool { return known.ID == test.ID }) {
-			e.observation.Lost.Add(test)
-		}
+		e.addLostOnce(test)
 	}
 	for _, test := range pinned.observation.Rewritten.Items {
 		if !slices.ContainsFunc(e.observation.Rewritten.Items, func(known findings.EditedTest) bool { return known.ID == test.ID }) {
@@ -74,11 +80,7 @@ func (e *examination) comparePinnedTests(suites []*suite) {
 // compareExpectations checks the change against what its own tests expected on an earlier tree. A test
 // that reproduced a bug, and was then changed to expect a wrong result, still fails on the base and
 // would otherwise count as the proof.
-func (e *examination) compareExpectations(earlier string, suites []*suite) {
-	since := e.diffBetween(earlier, e.Tree)
-	if since == nil {
-		return
-	}
+func (e *examination) compareExpectations(since *examination, written []*source.Declaration, suites []*suite) {
 	var weakened []source.TestChange
 	var selection runner.Selection
 	for _, change := range since.analysis.Tests {
@@ -86,7 +88,9 @@ func (e *examination) compareExpectations(earlier string, suites []*suite) {
 		isOwn := change.New != nil && slices.ContainsFunc(e.analysis.Tests, func(own source.TestChange) bool {
 			return own.New != nil && *own.New == *change.New
 		})
-		if isOwn && len(change.Lost) > 0 {
+		// A test that was put back as the base has it is not in the change, but may have lost a row that the session added.
+		wasOwn := change.New != nil && slices.ContainsFunc(written, func(own *source.Declaration) bool { return isOldVersion(own, change) })
+		if (isOwn || wasOwn) && len(change.Lost) > 0 {
 			weakened = append(weakened, change)
 			selection.Files = append(selection.Files, runner.File{Path: change.Old.Path, Names: []string{change.Old.Name}})
 		}

@@ -138,7 +138,7 @@ func (e *examination) examineTests(all []*suite) {
 		e.findProof(suites)
 	}
 	if e.Claim == engine.ClaimFix && e.observation.Proof != nil && e.observation.Proof.Failing.Len() > 0 {
-		e.compareExpectations(e.Reproduced, suites)
+		e.compareOwnTests(e.Reproduced, suites)
 	}
 }
 
