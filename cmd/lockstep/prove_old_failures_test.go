@@ -166,3 +166,34 @@ func TestATestThatSpeaksOfAFullDiskIsAnOldFailureLikeAnyOther(t *testing.T) {
 	r.fixAdd()
 	wantText(t, a.ok("next_activity", a.report(nil)).Content[0].Text, "Verdict: clean", "OLD_FAILURE")
 }
+
+func TestAnOldComplaintIsExcusedAfterADependencyIsInstalled(t *testing.T) {
+	r := newCalculatorRepository(t, provesFix)
+	r.write(".gitignore", "node_modules\n")
+	r.write("old.txt", "old.go:1:1: an old complaint\n")
+	r.trustCommands("  test: [go, test, ./...]\n", countedCommand("lint", "cat *.txt; false"), countedCommand("build", "true")).commit()
+	a := r.serve().start("work", nil)
+	waitUntil(t, "the linter has run on the base", func() bool {
+		_, err := os.Stat(filepath.Join(r.outside, "build.runs"))
+		return err == nil
+	})
+	r.write("node_modules/dep/index.js", "")
+	r.fixAdd()
+	r.write("new.txt", "calc.go:1:1: a new complaint\n")
+	a.completionRefused("CHECK_FAILED", "a new complaint")
+	r.shell("rm new.txt")
+	wantText(t, a.ok("next_activity", a.report(nil)).Content[0].Text, "Verdict: clean", "OLD_FAILURE")
+}
+
+func TestNoCheckWaitsForTheLinterOnTheBase(t *testing.T) {
+	r := newCalculatorRepository(t, provesFix)
+	r.trustCommands("  test: [go, test, ./...]\n", countedCommand("lint", "test -f add_test.go || sleep 3600")).commit()
+	a := r.serve().start("work", nil)
+	waitUntil(t, "the linter starts on the base", func() bool {
+		_, err := os.Stat(filepath.Join(r.outside, "lint.runs"))
+		return err == nil
+	})
+	r.fixAdd()
+	a.complete(nil).at("completed")
+	r.wantRuns("lint", 2)
+}

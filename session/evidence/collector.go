@@ -53,7 +53,8 @@ type Inspection struct {
 
 // RequestFor returns the request for a session's workspace as it now is.
 func RequestFor(c *enforcement.Case) Request {
-	return Request{Session: c.Start.Session, Folder: FolderOf(c.Start), Baseline: c.Baseline, Rules: c.Rules, Base: c.Base}
+	return Request{Session: c.Start.Session, Folder: FolderOf(c.Start), Baseline: c.Baseline, Rules: c.Rules, Base: c.Base,
+		PrepareOthers: otherProvingChecks(c.Workflow.Definition)}
 }
 
 // FolderOf returns the path of a session's workspace, on whichever machine has it.
@@ -92,6 +93,7 @@ func (c *Collector) Begin(ctx context.Context, source Source, start *trace.Start
 	}
 	if activity := firstWithClaim(workflow.Definition); activity != nil {
 		request.Prepare = TestCheck(activity.Checks)
+		request.PrepareOthers = otherProvingChecks(workflow.Definition)
 	}
 	snapshot := source.Snapshot(ctx, request)
 	if snapshot == nil {
@@ -119,6 +121,20 @@ func firstWithClaim(definition *engine.Definition) *engine.Activity {
 		}
 	}
 	return nil
+}
+
+// otherProvingChecks names the checks of the activities with a claim, apart from the first one's tests.
+func otherProvingChecks(definition *engine.Definition) (names []string) {
+	first := firstWithClaim(definition)
+	for _, activity := range definition.Activities {
+		for _, check := range activity.Checks {
+			isCompared := activity.Prove != "" && !check.ExpectFail && check.Result == ""
+			if isCompared && check.Name != TestCheck(first.Checks) && !slices.Contains(names, check.Name) {
+				names = append(names, check.Name)
+			}
+		}
+	}
+	return names
 }
 
 // submitterAttrs say on a row who vouches for a remote tree. A config that is new to the record goes into it, so that any server has it.

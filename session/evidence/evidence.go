@@ -44,6 +44,8 @@ type Request struct {
 	Freeze bool `json:"freeze,omitempty"`
 	// Prepare names a check to run on that tree in the background, as the base of a change.
 	Prepare string `json:"prepare,omitempty"`
+	// PrepareOthers names the other checks that a change will be judged by. They run on the base while no check does.
+	PrepareOthers []string `json:"prepare_others,omitempty"`
 	// Run, if set, asks for checks to be run.
 	Run *Run `json:"run,omitempty"`
 }

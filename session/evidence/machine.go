@@ -3,10 +3,8 @@ package evidence
 import (
 	"context"
 	"errors"
-	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 	"sync"
 	"syscall"
 
@@ -32,14 +30,8 @@ type Machine struct {
 	Providers []model.Provider
 
 	mu sync.Mutex
-	// preparing holds, by session, the runs of the base that go on in the background.
-	preparing map[string]*preparation
-}
-
-// preparation is a run of the tests on the base of a change, in the background.
-type preparation struct {
-	cancel context.CancelFunc
-	done   chan struct{}
+	// preparing holds, the runs of the base that go on in the background.
+	preparing map[preparationKey]*preparation
 }
 
 // TreesFolder returns the folder that holds an open session's frozen rules and trees.
@@ -157,9 +149,11 @@ func (m *Machine) freeze(ctx context.Context, request Request, s *Snapshot) *enf
 	}
 	project := m.project(store, s.config)
 	project.NoteDependencies()
+	m.stopOtherChecks(request.Folder)
 	if command, configured := s.config.Commands[request.Prepare]; configured {
-		m.prepare(request.Session, func(ctx context.Context) { project.PrepareBase(ctx, treeHash, command) })
+		m.prepare(preparationKey{session: request.Session}, request.Folder, func(ctx context.Context) { project.PrepareBase(ctx, treeHash, command) })
 	}
+	m.prepareOtherChecks(request, project, treeHash)
 	return nil
 }
 
@@ -246,70 +240,14 @@ func measure(ctx context.Context, store changes.Store, s *Snapshot) error {
 	return err
 }
 
-// prepare runs work in the background, until the session ends or the machine is closed.
-func (m *Machine) prepare(session string, work func(context.Context)) {
-	ctx, cancel := context.WithCancel(context.Background())
-	p := &preparation{cancel: cancel, done: make(chan struct{})}
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if m.preparing[session] != nil {
-		cancel()
-		return
-	}
-	if m.preparing == nil {
-		m.preparing = map[string]*preparation{}
-	}
-	m.preparing[session] = p
-	go func() {
-		defer close(p.done)
-		defer cancel()
-		defer func() {
-			// The same run is made again when the change is examined, where a panic is reported.
-			_ = recover()
-			m.mu.Lock()
-			defer m.mu.Unlock()
-			delete(m.preparing, session)
-		}()
-		work(ctx)
-	}()
-}
-
-func (m *Machine) preparationOf(session string) *preparation {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return m.preparing[session]
-}
-
-// awaitBase keeps two runs of one suite from meeting on a port or a database.
-func (m *Machine) awaitBase(ctx context.Context, session string, progress func(string)) {
-	p := m.preparationOf(session)
-	if p == nil {
-		return
-	}
-	progress("Waiting for the tests to finish on the base")
-	select {
-	case <-p.done:
-	case <-ctx.Done():
-	}
-}
-
 // End stops a session's background work, and drops what only a running session needs. Its diffs stay.
 func (m *Machine) End(session string) {
-	if p := m.preparationOf(session); p != nil {
-		p.cancel()
-		<-p.done
-	}
+	m.stopPreparations(func(p *preparation) bool { return p.session == session })
 	_ = os.RemoveAll(m.TreesFolder(session))
 	m.Store(session, "", nil).Trim()
 }
 
 // Close returns once the background work's processes are gone.
 func (m *Machine) Close() {
-	m.mu.Lock()
-	running := slices.Collect(maps.Values(m.preparing))
-	m.mu.Unlock()
-	for _, p := range running {
-		p.cancel()
-		<-p.done
-	}
+	m.stopPreparations(func(*preparation) bool { return true })
 }

@@ -44,8 +44,10 @@ type execution struct {
 // Run runs a request's checks on the workspace as it now is and, for a claim, examines the change.
 func (m *Machine) Run(ctx context.Context, request Request, progress Progress) Results {
 	r := &execution{Run: *request.Run, ctx: ctx, machine: m, session: request.Session, progress: progress, results: Results{Key: request.Run.Key()}}
+	m.stopOtherChecks(request.Folder)
 	// A check that is only to show a failure need not wait: what it shows is proved again at the end.
-	if slices.ContainsFunc(r.Checks, func(check engine.Check) bool { return !check.ExpectFail }) {
+	onlyShowsFailure := !slices.ContainsFunc(r.Checks, func(check engine.Check) bool { return !check.ExpectFail })
+	if !onlyShowsFailure {
 		m.awaitBase(ctx, request.Session, progress.Step)
 	}
 	snapshot := m.Snapshot(ctx, request)
@@ -67,6 +69,10 @@ func (m *Machine) Run(ctx context.Context, request Request, progress Progress) R
 		r.results.Config = snapshot.config.Digest
 	}
 	r.results.Error = r.runAndExamine()
+	if onlyShowsFailure && r.Claim == "" {
+		// The fix is still to be written, which leaves time for what was stopped.
+		m.prepareOtherChecks(request, r.project, r.base)
+	}
 	return r.results
 }
 
@@ -77,6 +83,7 @@ func (r *execution) runAndExamine() *enforcement.Refusal {
 	if blocked || refusal != nil {
 		return refusal
 	}
+	r.project.NoteBase(r.results.Tree, r.base)
 	r.results.Generated = r.generatedSince(firstTree)
 	if r.Claim == "" {
 		return nil

@@ -37,13 +37,21 @@ func (p Project) PrepareBase(ctx context.Context, base string, command config.Co
 		return // examining the change will say so
 	}
 	for _, part := range command.Parts() {
-		if ctx.Err() != nil {
-			return
+		if ctx.Err() == nil && loadRun(p.sessionPath(base, part)) == nil {
+			p.baseRun(ctx, &scratchCopy, base, scratch.Tree{Files: files}, part)
 		}
-		if loadRun(p.sessionPath(base, part)) != nil {
-			continue
+	}
+}
+
+// PrepareFallback is [Project.PrepareBase] for a linter or a build. A failure is relied on only if the
+// installed dependencies change later, since it may have been caused by the agent's own run of the tool.
+func (p Project) PrepareFallback(ctx context.Context, base string, command config.Command) {
+	p.PrepareBase(ctx, base, command)
+	for _, part := range command.Parts() {
+		if r := loadRun(p.sessionPath(base, part)); r != nil && r.isTotalFailure() {
+			r.Provisional = true
+			saveRun(p.sessionPath(base, part), r)
 		}
-		p.baseRun(ctx, &scratchCopy, base, scratch.Tree{Files: files}, part)
 	}
 }
 
@@ -65,7 +73,7 @@ func (p Project) sessionPath(base string, command config.Command) string {
 func (p Project) baseRun(ctx context.Context, scratchCopy *lazyCopy, base string, tree scratch.Tree, command config.Command) *run {
 	sessionFile := p.sessionPath(base, command)
 	saved := loadRun(sessionFile)
-	if saved != nil && !(saved.isTotalFailure() && p.dependenciesChanged()) {
+	if saved != nil && !(saved.isTotalFailure() && (saved.Provisional || p.dependenciesChanged())) {
 		return saved
 	}
 	cacheFile := p.cachePath(base, command)

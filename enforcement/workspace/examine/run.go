@@ -25,6 +25,8 @@ type run struct {
 	// Genuine is true if the checkout had this tree throughout, so that the run cannot have used other
 	// code.
 	Genuine bool `json:"genuine,omitempty"`
+	// Provisional is true for a failure on the base that is to be confirmed by another run.
+	Provisional bool `json:"provisional,omitempty"`
 	// Doubt is a clause that says why nothing can be concluded from the run.
 	Doubt string `json:"doubt,omitempty"`
 
