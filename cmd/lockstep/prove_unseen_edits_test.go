@@ -126,7 +126,7 @@ func TestAPullDoesNotFreeARefactoringToDeleteAPinnedTest(t *testing.T) {
 	r.shell("git pull -q origin main")
 	r.edit("calc.go", "a - b", "-b + a")
 	r.shell("rm pin_test.go")
-	a.explainFindings("TEST_LOST")
+	a.completionRefused("FINDINGS_OPEN", "TEST_LOST", "TestPin is gone")
 	// The test that the colleague deleted is not held against the agent.
 	r.write("moved_test.go", pin)
 	a.complete(nil).at("completed")
