@@ -18,7 +18,7 @@ import (
 // limitConstants names, for each row of the tables of limits by its first words, the constant behind each of its figures.
 // A name is a folder and a constant in it, and * gives the unit of one that has its own.
 const limitConstants = `
-A call's arguments: frame.MaxCallBytes
+A call's arguments: rpclimit.MaxCallBytes
 An id: tools.maxIDBytes enforcement.maxNameBytes
 A text, such: tools.maxTextBytes
 A variable: enforcement.maxVariableBytes enforcement.MaxNesting
@@ -27,17 +27,17 @@ Entries of a list: tools.maxEntries
 Options of: session.maxOptions
 A wait for a check: session.DefaultMaxWait
 Rows of overdue: store.maxTimerRows
-A wait for the database: dbos.patience
+A wait for the database: dbos.queryTimeout
 Tries of a call: refusals.maxAttempts
-A wait for another: home.lockPatience
-A check's run: config.DefaultTimeout check.TailBytes
-A hook's input: hooks.maxPayload cli.hookTimeout
+A wait for another: home.lockTimeout
+A check's run: config.DefaultTimeout checkrun.TailBytes
+A hook's input: hooks.maxPayloadBytes cli.hookTimeout
 Items in each list: findings.MaxListed
-A changed file whose: changes.maxReadBytes changes.maxKeptBytes
+A changed file whose: changes.maxReadBytes changes.maxStoredBytes
 Ignored files in: scratch.maxUntrackedFileBytes scratch.maxUntrackedBytes scratch.maxUntrackedFiles
 Planted faults: examine.maxFaults examine.minFaultBudget
 A reason for: enforcement.maxReasonBytes
-Paths in a question: enforcement.mostPaths
+Paths in a question: enforcement.maxPaths
 A BPMN: xmldoc.MaxBytes xmldoc.MaxDepth xmldoc.maxElements xmldoc.maxNodes
 A YAML workflow: yamlform.MaxBytes yamlform.maxExpandedBytes yamlform.maxDepth yamlform.maxColumns
 Any YAML: yamltree.maxTokens yamltree.maxKeys yamltree.maxEmptyValues yamltree.maxPathBytes
@@ -49,53 +49,53 @@ A scenario file: scenario.maxBytes scenario.maxDepth scenario.maxNodes
 An exported record: terminal.MaxExportBytes
 A line of a backup: archive.maxLineBytes
 A file of variables: terminal.MaxInputBytes
-A file of public keys: terminal.MaxSetupBytes approval.maxKeyBytes remote.mostTokenBytes tracing.maxCertificateBytes
+A file of public keys: terminal.MaxSetupBytes approval.maxKeyBytes remote.maxTokenBytes tracing.maxCertificateBytes
 A client's settings: setup.maxFileBytes settings.maxBrackets
 A file of git's: gitrules.MaxFileBytes
 Files opened in search: workflows.maxSearched
 Entries searched: catalog.maxVisited
 Files in a workspace: tree.MaxFilesOutsideGit
 A shell line that: shell.maxLine
-Names that a hook: shell.maxGlobbed
-Turns of one loop: yamlform.mostTurns
-Tools on offer: modelcall.mostTools
-Tool calls in a turn: loop.mostCalls
-What the model is shown: loop.mostResultBytes
-A provider's reply: modelcall.mostReplyBytes
+Names that a hook: shell.maxGlobEntries
+Turns of one loop: yamlform.maxTurns
+Tools on offer: modelcall.maxTools
+Tool calls in a turn: loop.maxCallsPerTurn
+What the model is shown: loop.maxResultBytes
+A provider's reply: modelcall.maxReplyBytes
 One attempt: modelcall.defaultTimeout
-Calls in flight: host.mostAtOnce
-A request's body: frame.MaxCallBytes gateway.mostModelBytes
-A request's headers: server.mostHeaderBytes server.headerPatience
-A gateway call: gateway.callPatience
+Calls in flight: hoststate.maxInFlight
+A request's body: rpclimit.MaxCallBytes gateway.maxModelBytes
+A request's headers: server.maxHeaderBytes server.readHeaderTimeout
+A gateway call: gateway.callTimeout
 Requests of one caller: server.DefaultRateLimit
-Open streams: gateway.mostStreams
-Items in a page: gateway.largestPage query.maxHistoryBytes
+Open streams: gateway.maxStreams
+Items in a page: gateway.maxPageSize query.maxHistoryBytes
 An idempotency key: session.maxKeyBytes
 The wait for calls: server.shutdownGrace
-What a console page: console.mostTextBytes
-A call, with its list: relay.mostRequestBytes remote.mostReplyBytes
+What a console page: console.maxTextBytes
+A call, with its list: remoteapi.maxRequestBytes remote.maxReplyBytes
 Trips to: remoterunner.maxExchanges
-The wait for a connection: remote.dialPatience remote.replyPatience
+The wait for a connection: remote.dialTimeout remote.replyTimeout
 A token's open sessions: query.maxSearched
-Silence before: group.silence
-A call's wait for a leader: group.patience
-A wait for a leader's: group.answerPatience
+Silence before: group.electionTimeout
+A call's wait for a leader: group.leaderTimeout
+A wait for a leader's: group.responseTimeout
 Entries kept: group.keptEntries
 A result, as JSON: connector.MaxResultBytes
-A JSON body: builtin.mostJSON
-A text: a body: builtin.mostText
-A line that: builtin.mostText
-Entries of fs:list: builtin.mostEntries builtin.mostMatches builtin.matchSize builtin.mostCommits
-A command's output: builtin.mostOutput builtin.mostEnvironment
-An MCP server's: builtin.mostMessage
-A reply's headers: builtin.mostHeaderBytes builtin.toConnect
+A JSON body: builtin.maxJSONBytes
+A text: a body: builtin.maxTextBytes
+A line that: builtin.maxTextBytes
+Entries of fs:list: builtin.maxEntries builtin.maxMatches builtin.maxMatchBytes builtin.maxCommits
+A command's output: builtin.maxOutputBytes builtin.maxEnvironmentBytes
+An MCP server's: builtin.maxMessageBytes
+A reply's headers: builtin.maxHeaderBytes builtin.connectTimeout
 An attempt: connector.DefaultTimeout
-Redirects: builtin.mostRedirects
-Retries: extension.mostRetries worker.maxRetryAfter
-A file that is opened: src.mostMiB*MiB
-Files opened at once: src.mostFiles
-One question: engine.patienceSeconds*s
-What is listed: views.mostListed engines.mostTold engines.mostTold engines.mostMoves engines.mostShown
+Redirects: builtin.maxRedirects
+Retries: extension.maxRetries worker.maxRetryAfter
+A file that is opened: src.maxFileMiB*MiB
+Files opened at once: src.maxFiles
+One question: engine.timeoutSeconds*s
+What is listed: views.maxListed wasmapi.maxRows wasmapi.maxRows wasmapi.maxMoves wasmapi.maxTextBytes
 Elements that one event: engine.StepLimit
 FEEL steps: engine.WorkLimit
 Instances of: bpmn.maxParallel bpmn.maxSequential
@@ -104,10 +104,10 @@ Plan items: cmmn.maxNodes cmmn.maxDepth
 Rows that one event: engine.StepLimit
 Workflows compiled: workflows.maxLinked
 Items that a view: view.maxAvailable
-States that: bpmn.maxWork table.maxWork
-Steps in search: layout.mostEffort
+States that: bpmn.maxSearchWork table.maxWork
+Steps in search: layout.maxSearchSteps
 Timers that fire: scenario.maxFirings
-Words of: extension.maxJUELWords
+Words of: extension.maxJUELTokens
 Steps in one evaluation: values.MaxSteps values.SeriesCost
 Calls in progress: values.MaxCalls
 Size of a value: values.MaxSize values.bytesPerUnit
