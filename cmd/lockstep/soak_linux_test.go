@@ -33,7 +33,7 @@ func BenchmarkFootprintOverManyCalls(b *testing.B) {
 		}
 		long = a.view
 		a.tokens = nil
-		made = made + 2*perSession
+		made += 2 * perSession
 		// The peak of each stretch, since the collector makes memory rise and fall.
 		if part := min(made/settled, 1); made < settled || made > calls-settled {
 			resident, open := resourceUsage(a.process.Process.Pid)

@@ -31,7 +31,7 @@ func TestEachLimitEndsTheLoopWithItsCode(t *testing.T) {
 		} {
 			f.startDesk(notation, "tools: [http]", "limits: "+c.limits).reaches("escalate", c.message)
 			lookups = append(lookups, slices.Repeat([]string{"GET"}, c.turns-1)...)
-			turns = turns + c.turns
+			turns += c.turns
 			f.wantModelRequests(turns)
 			f.wantLedger(lookups...)
 			f.wantReplay()

@@ -14,7 +14,7 @@ func Error(cmd *cobra.Command, problem string) error {
 	return fmt.Errorf("%s\nUsage: %s\nSee `%s --help`.", problem, cmd.UseLine(), cmd.CommandPath())
 }
 
-// Unlimited, as the maximum passed to Args, allows any number of arguments.
+// Unlimited is the maximum to pass to Args to allow any number of arguments.
 const Unlimited = -1
 
 // Args returns a check that a command has between minCount and maxCount arguments.

@@ -156,7 +156,7 @@ func (d *jsonDocument) add(container *hujson.Value, label string, value any) {
 	end := len(strings.TrimRight(d.text[:closing], " \t\r\n"))
 	closesOnOwnLine := false
 	if gap := strings.IndexAny(d.text[end:closing], "\r\n"); gap >= 0 {
-		end = end + gap
+		end += gap
 		closesOnOwnLine = true
 	}
 	outer := indentAt(d.text, container.StartOffset)
