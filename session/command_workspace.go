@@ -53,7 +53,7 @@ func (s Scoped) Accept(ctx context.Context, index string) (accepted []string, er
 // editsToAccept returns the edited paths that no open activity's scope allows, and a sentence on them for the record.
 func (c *call) editsToAccept(inspection *evidence.Inspection) (paths []string, detail string, err error) {
 	if inspection.DiffError != nil {
-		return nil, "The edits could not be listed.", nil
+		return nil, "The edits could not be listed.", nil //nolint:nilerr // accepting them is the way out of this error
 	}
 	paths = inspection.Changed
 	if c.state.Waits().Count(engine.WaitActivity) > 0 {

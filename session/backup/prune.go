@@ -73,7 +73,7 @@ func (s Storage) closeIfOld(ctx context.Context, index string, before time.Time,
 	event.Time = trace.Instant(s.Store.Now())
 	rows, err := store.Apply(c, event)
 	if err != nil {
-		return true, nil //nolint:nilerr // it is no CMMN case, or is closed already
+		return true, nil // it is no CMMN case, or is closed already
 	}
 	err = locked.Commit(rows, false)
 	if errors.Is(err, host.ErrMoved) {

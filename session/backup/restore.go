@@ -108,7 +108,7 @@ func (r *restorer) restoreSession(ctx context.Context, saved *archive.Session) e
 	c, err := r.replay(start, rows)
 	if err != nil {
 		r.tally.skip(start.Session, err.Error())
-		return nil //nolint:nilerr // the tally reports it, and the other sessions are still restored
+		return nil // the tally reports it, and the other sessions are still restored
 	}
 	// An open session may have gone further after the backup. This row tells an auditor so, and voids the handles issued since.
 	if !c.Ended() {
