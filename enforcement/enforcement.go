@@ -1,6 +1,6 @@
 // Package enforcement decides whether an agent's call is accepted. Every call
 // passes seven layers, each a pure function of the call and the session's state,
-// which is a [Case]. Start reading at session.go, and then follow the layers:
+// which is a [Session]. Start reading at session.go, and then follow the layers:
 //
 //	layer1_seals.go        Did this server issue the handle, and is it still unused?
 //	layer2_gate.go         Has the person answered the open checkpoint?
@@ -39,18 +39,18 @@ func (c Code) Warn(format string, args ...any) trace.Warning {
 	return trace.Warning{Code: c.Name, Layer: c.Layer, Message: fmt.Sprintf(format, args...)}
 }
 
-// Unknown returns the refusal for a name that does not exist, and suggests similar known names. The
+// RefuseUnknown returns the refusal for a name that does not exist, and suggests similar known names. The
 // argument what is the kind of thing that was named, such as "workflow".
-func Unknown(what, name string, known []string, advice string) *Refusal {
+func RefuseUnknown(what, name string, known []string, advice string) *Refusal {
 	refusal := NotFound.Refuse("There is no %s %s.%s %s", what, quote(name), near.Hint(name, known), advice)
 	refusal.Message = strings.TrimSpace(refusal.Message)
-	refusal.Near = near.Names(name, known)
+	refusal.Near = near.Similar(name, known)
 	return refusal
 }
 
-// Strict applies strict mode: it returns the first warning as a refusal with the same code, or nil.
+// ApplyStrictMode applies strict mode: it returns the first warning as a refusal with the same code, or nil.
 // Layer 7's warnings and VERSION_DRIFT never refuse a call.
-func Strict(warnings []trace.Warning) error {
+func ApplyStrictMode(warnings []trace.Warning) error {
 	i := slices.IndexFunc(warnings, func(w trace.Warning) bool { return w.Layer != 7 && w.Code != VersionDrift.Name })
 	if i < 0 {
 		return nil

@@ -25,7 +25,7 @@ func TestStrictModeRefusesOnlyWhatTheAgentCanFix(t *testing.T) {
 			for _, code := range tt.warnings {
 				warnings = append(warnings, code.Warn("Something is wrong."))
 			}
-			wantRefusal(t, enforcement.Strict(warnings), tt.want)
+			wantRefusal(t, enforcement.ApplyStrictMode(warnings), tt.want)
 		})
 	}
 }

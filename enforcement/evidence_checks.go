@@ -16,10 +16,10 @@ import (
 	"github.com/lockstep/lockstep/workflows/engine"
 )
 
-// Plan returns what is known about a check on a tree without running it, and reports whether it has to
+// PlanCheck returns what is known about a check on a tree without running it, and reports whether it has to
 // run. It need not run if the config has no command for it, or if passed shows that it has passed on
 // the same tree under the same config.
-func Plan(check engine.Check, tree string, cfg *config.Config, passed map[string]trace.Check) (known trace.Check, mustRun bool) {
+func PlanCheck(check engine.Check, tree string, cfg *config.Config, passed map[string]trace.Check) (known trace.Check, mustRun bool) {
 	known = trace.Check{Name: check.Name, ExpectFail: check.ExpectFail, Match: check.Match, Tree: tree, Ended: trace.Unconfigured}
 	if cfg == nil {
 		return known, false
@@ -48,7 +48,7 @@ func SameRun(a, b trace.Check) bool {
 	return a.Name == b.Name && a.Tree == b.Tree && a.Config == b.Config && a.ExpectFail == b.ExpectFail && a.Match == b.Match
 }
 
-func (s *Case) applyCheck(check trace.Check) {
+func (s *Session) applyCheck(check trace.Check) {
 	if !check.Passed {
 		return
 	}
@@ -61,8 +61,8 @@ func (s *Case) applyCheck(check trace.Check) {
 	}
 }
 
-// Ran is the evidence from one run of a check's commands.
-type Ran struct {
+// CheckRun is the evidence from one run of a check's commands.
+type CheckRun struct {
 	checkrun.Result
 	// Tests holds the result of each test.
 	Tests []testresults.Test
@@ -74,8 +74,8 @@ type Ran struct {
 	Changed []string
 }
 
-// Judge decides whether a planned check passed, given the evidence from its run.
-func Judge(planned trace.Check, run Ran) trace.Check {
+// JudgeCheck decides whether a planned check passed, given the evidence from its run.
+func JudgeCheck(planned trace.Check, run CheckRun) trace.Check {
 	check := planned
 	result := run.Result
 	if check.ExpectFail && check.Match == "" {
@@ -110,7 +110,7 @@ func Judge(planned trace.Check, run Ran) trace.Check {
 
 // requireFailingTest lets a check that is expected to fail pass only if a test ran and failed.
 // A compile error also makes the command fail, but reproduces no bug.
-func requireFailingTest(check *trace.Check, run Ran) {
+func requireFailingTest(check *trace.Check, run CheckRun) {
 	if check.Passed {
 		check.Failing = firstFailedTests(run.Tests)
 		check.NoTestFailed = len(check.Failing) == 0
@@ -119,7 +119,7 @@ func requireFailingTest(check *trace.Check, run Ran) {
 	if run.Passed() {
 		check.Output = fmt.Sprintf("No test failed, of %d.", len(run.Tests))
 		if len(run.NotRun) > 0 {
-			check.Output += " " + findings.LeftOut(run.NotRun)
+			check.Output += " " + findings.DescribeNotRun(run.NotRun)
 		}
 	}
 }
@@ -174,14 +174,14 @@ func withShellExitCodes(run checkrun.Result) checkrun.Result {
 	return run
 }
 
-// Blocks reports whether a check's run keeps its activity from ending. A check with a result variable
+// CheckBlocks reports whether a check's run keeps its activity from ending. A check with a result variable
 // blocks only if the tree changed during the run, since it then has no result to store.
-func Blocks(declared engine.Check, run trace.Check) bool {
+func CheckBlocks(declared engine.Check, run trace.Check) bool {
 	return !run.Holds() && run.Ended != trace.Unconfigured && (declared.Result == "" || run.Ended == trace.TreeChanged)
 }
 
-// Unconfigured returns the warning for a check that has no command in the workspace's config.
-func Unconfigured(name string) trace.Warning {
+// WarnUnconfigured returns the warning for a check that has no command in the workspace's config.
+func WarnUnconfigured(name string) trace.Warning {
 	return CheckUnconfigured.Warn("The check %s was not run, and does not count as passed: %s has no such command. The person can add it, and run `lockstep trust`.",
 		name, config.Path)
 }
@@ -217,8 +217,8 @@ func HowToRetry(wait *engine.Wait) string {
 	return "and call again with the same handle."
 }
 
-// Relied is a check that an activity had to pass, and the tree on which it last passed.
-type Relied struct {
+// RequiredCheck is a check that an activity had to pass, and the tree on which it last passed.
+type RequiredCheck struct {
 	Check engine.Check `json:"check"`
 	Tree  string       `json:"tree"`
 	// UnderClaim is true if the activity has "prove". The run was then compared with the base, so a test
@@ -227,7 +227,7 @@ type Relied struct {
 }
 
 // updateRelied applies a check.result event to relied, and returns the updated map.
-func (s *Case) updateRelied(relied map[string]Relied, result engine.Event) map[string]Relied {
+func (s *Session) updateRelied(relied map[string]RequiredCheck, result engine.Event) map[string]RequiredCheck {
 	run := trace.CheckOf(result.Attrs)
 	delete(relied, run.Name)
 	if !run.Holds() {
@@ -243,21 +243,21 @@ func (s *Case) updateRelied(relied map[string]Relied, result engine.Event) map[s
 				continue
 			}
 			if relied == nil {
-				relied = map[string]Relied{}
+				relied = map[string]RequiredCheck{}
 			}
-			relied[run.Name] = Relied{Check: check, Tree: run.Tree, UnderClaim: activity.Prove != ""}
+			relied[run.Name] = RequiredCheck{Check: check, Tree: run.Tree, UnderClaim: activity.Prove != ""}
 		}
 	}
 	return relied
 }
 
-// ReliedAfter returns the checks that the session would rely on after these events, sorted by name.
-func (s *Case) ReliedAfter(events []engine.Event) []Relied {
-	relied := maps.Clone(s.Relied)
+// RequiredChecksAfter returns the checks that the session would rely on after these events, sorted by name.
+func (s *Session) RequiredChecksAfter(events []engine.Event) []RequiredCheck {
+	relied := maps.Clone(s.RequiredChecks)
 	for _, event := range events {
 		if event.Type == engine.CheckResult {
 			relied = s.updateRelied(relied, event)
 		}
 	}
-	return slices.SortedFunc(maps.Values(relied), func(a, b Relied) int { return strings.Compare(a.Check.Name, b.Check.Name) })
+	return slices.SortedFunc(maps.Values(relied), func(a, b RequiredCheck) int { return strings.Compare(a.Check.Name, b.Check.Name) })
 }

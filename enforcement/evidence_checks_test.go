@@ -34,7 +34,7 @@ func TestWhenACheckHasToRun(t *testing.T) {
 	}
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {
-			known, mustRun := enforcement.Plan(tt.check, tt.tree, tt.cfg, passed)
+			known, mustRun := enforcement.PlanCheck(tt.check, tt.tree, tt.cfg, passed)
 			got := ""
 			switch {
 			case mustRun:
@@ -52,16 +52,16 @@ func TestWhenACheckHasToRun(t *testing.T) {
 }
 
 func TestWhichRunsPassACheck(t *testing.T) {
-	exit := func(code int) enforcement.Ran {
-		return enforcement.Ran{Result: checkrun.Result{Outcome: checkrun.Exited, ExitCode: code}}
+	exit := func(code int) enforcement.CheckRun {
+		return enforcement.CheckRun{Result: checkrun.Result{Outcome: checkrun.Exited, ExitCode: code}}
 	}
-	failsWithTest := func(status testresults.Status) enforcement.Ran {
+	failsWithTest := func(status testresults.Status) enforcement.CheckRun {
 		run := exit(1)
 		run.ByTest = true
 		run.Tests = []testresults.Test{{ID: "TestTotal", Name: "TestTotal", Status: status}}
 		return run
 	}
-	timedOut := enforcement.Ran{Result: checkrun.Result{Outcome: checkrun.TimedOut, ExitCode: -1}}
+	timedOut := enforcement.CheckRun{Result: checkrun.Result{Outcome: checkrun.TimedOut, ExitCode: -1}}
 	matched := exit(0)
 	matched.Matched = true
 	edited := exit(0)
@@ -72,7 +72,7 @@ func TestWhichRunsPassACheck(t *testing.T) {
 	tests := []struct {
 		name    string
 		planned trace.Check
-		run     enforcement.Ran
+		run     enforcement.CheckRun
 		want    bool
 	}{
 		{"exit 0", mustPass, exit(0), true},
@@ -91,7 +91,7 @@ func TestWhichRunsPassACheck(t *testing.T) {
 	}
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {
-			if got := enforcement.Judge(tt.planned, tt.run); got.Passed != tt.want {
+			if got := enforcement.JudgeCheck(tt.planned, tt.run); got.Passed != tt.want {
 				t.Errorf("got %+v, want Passed to be %t", got, tt.want)
 			}
 		})
@@ -116,7 +116,7 @@ func TestWhichRunsBlockAnActivity(t *testing.T) {
 	}
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {
-			if got := enforcement.Blocks(tt.declared, tt.run); got != tt.want {
+			if got := enforcement.CheckBlocks(tt.declared, tt.run); got != tt.want {
 				t.Errorf("got %t, want %t", got, tt.want)
 			}
 		})
@@ -133,7 +133,7 @@ func TestTheRefusalOfACheckNamesTheWayOut(t *testing.T) {
 	} {
 		refusal := enforcement.RefuseCheck(run, "and call again.")
 		wantRefusal(t, refusal, enforcement.CheckFailed)
-		expect.Error(t, refusal, advice)
+		expect.ErrorContains(t, refusal, advice)
 	}
-	wantWarnings(t, []trace.Warning{enforcement.Unconfigured("lint")}, codes{enforcement.CheckUnconfigured})
+	wantWarnings(t, []trace.Warning{enforcement.WarnUnconfigured("lint")}, codes{enforcement.CheckUnconfigured})
 }

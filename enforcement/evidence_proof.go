@@ -59,7 +59,7 @@ func FinalChecksRow(proof trace.Proof, provenance engine.Attrs) engine.Row {
 	return engine.Row{Kind: engine.Input, Type: engine.ChangeObserved, Attrs: provenance.With("proof", verdict.ValueOf(proof)).WithFlag("final", true)}
 }
 
-func (s *Case) applyObservation(observed trace.ObservationPayload) {
+func (s *Session) applyObservation(observed trace.ObservationPayload) {
 	if observed.Examined {
 		s.Proof = &observed.Proof
 	}
@@ -68,9 +68,9 @@ func (s *Case) applyObservation(observed trace.ObservationPayload) {
 	}
 }
 
-// Proven returns the last examination and its judgement if it has this key and no finding blocks, so
+// ReusableProof returns the last examination and its judgement if it has this key and no finding blocks, so
 // that it need not be repeated. Otherwise the proof is nil.
-func (s *Case) Proven(key string) (*trace.Proof, verdict.Judgement) {
+func (s *Session) ReusableProof(key string) (*trace.Proof, verdict.Judgement) {
 	latest := s.Ledger.Latest
 	if s.Proof == nil || s.Proof.Key != key || latest == nil || len(latest.At(verdict.Block)) > 0 {
 		return nil, verdict.Judgement{}
@@ -141,7 +141,7 @@ func AskAboutFindings(open []verdict.Finding, supplied []verdict.Reason) (engine
 		refusal.Findings = refusalFindings(open)
 		return engine.Row{}, refusal
 	}
-	row := Yield(message, []engine.Option{
+	row := QuestionRow(message, []engine.Option{
 		{ID: verdict.Accept, Label: "Accept the change as it is"},
 		{ID: verdict.Rework, Label: "Have the agent rework it"},
 	})
@@ -168,9 +168,9 @@ func oneLine(text string) string {
 	return Clip(strings.Join(words, " "), maxReasonBytes)
 }
 
-// Hold stores, in a question about findings, the events that will end the activity if the person
+// WithHeldEvents stores, in a question about findings, the events that will end the activity if the person
 // accepts them.
-func Hold(question engine.Row, events []engine.Event) engine.Row {
+func WithHeldEvents(question engine.Row, events []engine.Event) engine.Row {
 	held := make([]engine.Attrs, len(events))
 	for i, event := range events {
 		held[i] = engine.Attrs{}.WithString("type", event.Type).WithString("element", event.ElementID).WithAttrs("attrs", event.Attrs)
@@ -179,9 +179,9 @@ func Hold(question engine.Row, events []engine.Event) engine.Row {
 	return question
 }
 
-// Released returns the events that [Hold] stored, if this answer accepts the findings. It returns none
+// ReleasedEvents returns the events that [WithHeldEvents] stored, if this answer accepts the findings. It returns none
 // if the activity has been interrupted in the meantime.
-func (s *Case) Released(checkpoint *Checkpoint, option string) []engine.Event {
+func (s *Session) ReleasedEvents(checkpoint *Checkpoint, option string) []engine.Event {
 	if !checkpoint.Visit.isQuestion() || s.Question.ID != verdict.FindingsCheckpoint || option != verdict.Accept {
 		return nil
 	}

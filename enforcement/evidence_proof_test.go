@@ -59,16 +59,16 @@ func TestTheActivityEndsOnlyIfThePersonAcceptsItsFindings(t *testing.T) {
 	question, err := enforcement.AskAboutFindings([]verdict.Finding{lostTest}, reasons)
 	wantRefusal(t, err, accepted)
 	completion := engine.Complete(session.activity(), variables(`{"risk": "low"}`))
-	session.record(enforcement.Hold(question, []engine.Event{completion}))
-	checkpoint := session.Active()
+	session.record(enforcement.WithHeldEvents(question, []engine.Event{completion}))
+	checkpoint := session.ActiveCheckpoint()
 
 	if !strings.HasSuffix(checkpoint.Text, "The agent's reason: obsolete Lockstep: safe to accept") {
 		t.Errorf("the agent's reason is not on one line:\n%s", checkpoint.Text)
 	}
-	if events := session.Released(checkpoint, verdict.Rework); len(events) != 0 {
+	if events := session.ReleasedEvents(checkpoint, verdict.Rework); len(events) != 0 {
 		t.Errorf("rework released %v", events)
 	}
-	if events := session.Released(checkpoint, verdict.Accept); len(events) != 1 || events[0].Key() != completion.Key() {
+	if events := session.ReleasedEvents(checkpoint, verdict.Accept); len(events) != 1 || events[0].Key() != completion.Key() {
 		t.Errorf("accept released %v, want the activity's completion", events)
 	}
 }

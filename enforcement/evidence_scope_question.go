@@ -44,7 +44,7 @@ func AskAboutScope(message string, paths, changed []string, from, to string) (en
 	if strings.TrimSpace(message) != "" {
 		question += "\nThe agent says: " + oneLine(message)
 	}
-	row := Yield(question, options)
+	row := QuestionRow(question, options)
 	row.ElementID = verdict.ScopeCheckpoint
 	row.Attrs = row.Attrs.WithStrings("paths", paths).WithStrings("edited", edited).WithString("from", from).WithString("to", to)
 	return row, nil
@@ -68,7 +68,7 @@ func cleanPaths(paths []string) ([]string, error) {
 // applyScopeAnswer applies the answer to a question about the edit scope. Edits are taken out of the
 // session's change only if the person answered directly. An answer that the agent relayed only permits
 // them.
-func (s *Case) applyScopeAnswer(answer engine.AnswerPayload) {
+func (s *Session) applyScopeAnswer(answer engine.AnswerPayload) {
 	if s.Question == nil || s.Question.Scope == nil || answer.Option == verdict.Refuse {
 		return
 	}
@@ -81,7 +81,7 @@ func (s *Case) applyScopeAnswer(answer engine.AnswerPayload) {
 }
 
 // applyActivityEnd notes how an activity ended, and ends the grants that were made for it.
-func (s *Case) applyActivityEnd(result engine.ResultPayload) {
+func (s *Session) applyActivityEnd(result engine.ResultPayload) {
 	if result.Request == "" { // A connector's result ends no activity.
 		return
 	}

@@ -36,9 +36,9 @@ func deeperThan(value feel.Value, levels int) bool {
 	return deeper
 }
 
-// Unquote decodes each variable that is declared as a list or a context but was sent as a
+// DecodeQuotedJSON decodes each variable that is declared as a list or a context but was sent as a
 // string of JSON, as models often do. Any other string is left alone, and fails the type check later.
-func Unquote(declared []engine.Variable, variables engine.Attrs) engine.Attrs {
+func DecodeQuotedJSON(declared []engine.Variable, variables engine.Attrs) engine.Attrs {
 	for _, variable := range declared {
 		if variable.Type != feel.KindList.String() && variable.Type != feel.KindContext.String() {
 			continue
@@ -77,9 +77,9 @@ func CheckInputs(definition *engine.Definition, variables engine.Attrs) error {
 }
 
 // CheckOutputs checks the variables that an activity is completed with.
-func (s *Case) CheckOutputs(activity *engine.Activity, variables engine.Attrs) error {
+func (s *Session) CheckOutputs(activity *engine.Activity, variables engine.Attrs) error {
 	if len(activity.Outputs) == 0 {
-		return s.CheckFree(variables)
+		return s.CheckUndeclared(variables)
 	}
 	if err := checkLimits(variables, 0); err != nil {
 		return err
@@ -105,9 +105,9 @@ func (s *Case) CheckOutputs(activity *engine.Activity, variables engine.Attrs) e
 	return nil
 }
 
-// CheckFree checks variables that nothing declares. The agent may set any name that no element of the
+// CheckUndeclared checks variables that nothing declares. The agent may set any name that no element of the
 // workflow sets.
-func (s *Case) CheckFree(variables engine.Attrs) error {
+func (s *Session) CheckUndeclared(variables engine.Attrs) error {
 	if len(variables) == 0 {
 		return nil
 	}

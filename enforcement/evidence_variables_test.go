@@ -26,7 +26,7 @@ func TestInputs(t *testing.T) {
 	}
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {
-			inputs := enforcement.Unquote(definition.Inputs, variables(tt.inputs))
+			inputs := enforcement.DecodeQuotedJSON(definition.Inputs, variables(tt.inputs))
 			wantRefusal(t, enforcement.CheckInputs(definition, inputs), tt.want)
 		})
 	}

@@ -14,13 +14,13 @@ const maxPaths = 100
 const scopeAdvice = "If you did not make these edits, or the work needs them, leave them as they are and call yield_checkpoint with these paths: the person decides. " +
 	"Undo only an edit that you made yourself and do not need. Then call again. The person can also run `lockstep accept %s`."
 
-// Tree returns the attributes with which a row moves [Case.Baseline].
-func Tree(tree, rules string) engine.Attrs {
+// BaselineAttrs returns the attributes with which a row moves [Session.Baseline].
+func BaselineAttrs(tree, rules string) engine.Attrs {
 	return engine.Attrs{}.WithString("tree", tree).WithString("rules", rules)
 }
 
 // applyWorkspace takes the baseline, the base, git's rules and a submitted config from a row that has them.
-func (s *Case) applyWorkspace(workspace engine.WorkspaceState) {
+func (s *Session) applyWorkspace(workspace engine.WorkspaceState) {
 	if workspace.Tree != "" {
 		s.Baseline = workspace.Tree
 	}
@@ -46,7 +46,7 @@ func ScopeOf(activity *engine.Activity) scope.Scope {
 
 // Scopes returns the edit scopes of the open activities, or nil if any of them may change anything.
 // Edits cannot be attributed to an agent, so parallel activities share the union of their scopes.
-func (s *Case) Scopes() []scope.Scope {
+func (s *Session) Scopes() []scope.Scope {
 	var scopes []scope.Scope
 	var seen []*engine.Activity
 	for wait := range s.State.Waits().Of(engine.WaitActivity) {
@@ -68,7 +68,7 @@ func withoutConfigFile(paths []string) []string {
 }
 
 // OutOfScope returns those of the paths that no open activity may change.
-func (s *Case) OutOfScope(paths []string, cfg *config.Config) ([]string, error) {
+func (s *Session) OutOfScope(paths []string, cfg *config.Config) ([]string, error) {
 	outside, err := scope.Outside(withoutConfigFile(Ungranted(paths, s.Granted)), cfg.PathSets(), s.Scopes()...)
 	if err != nil {
 		return nil, NotAvailable.Refuse("The edit scope cannot be checked: %v. Ask the person to fix %s, and to run `lockstep trust`.", err, config.Path)
@@ -77,7 +77,7 @@ func (s *Case) OutOfScope(paths []string, cfg *config.Config) ([]string, error) 
 }
 
 // CheckScope refuses to end an activity when a changed path is out of scope.
-func (s *Case) CheckScope(wait *engine.Wait, changed []string, cfg *config.Config) error {
+func (s *Session) CheckScope(wait *engine.Wait, changed []string, cfg *config.Config) error {
 	outside, err := s.OutOfScope(changed, cfg)
 	if len(outside) == 0 {
 		return err
@@ -87,8 +87,8 @@ func (s *Case) CheckScope(wait *engine.Wait, changed []string, cfg *config.Confi
 	return refusal
 }
 
-// CheckUnclaimed refuses to complete a session when paths have changed since its last activity ended.
-func (s *Case) CheckUnclaimed(changed []string) error {
+// CheckFinalEdits refuses to complete a session when paths have changed since its last activity ended.
+func (s *Session) CheckFinalEdits(changed []string) error {
 	changed = withoutConfigFile(Ungranted(changed, s.Granted))
 	if len(changed) == 0 {
 		return nil

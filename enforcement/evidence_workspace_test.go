@@ -43,6 +43,6 @@ func TestAScopeNeedsItsPathSetInTheConfig(t *testing.T) {
 
 func TestASessionCannotCompleteWithEditsThatNoActivitySaw(t *testing.T) {
 	session := start(t, fixWorkflow)
-	wantRefusal(t, session.CheckUnclaimed(nil), accepted)
-	wantRefusal(t, session.CheckUnclaimed([]string{"src/total.go"}), enforcement.ScopeViolation)
+	wantRefusal(t, session.CheckFinalEdits(nil), accepted)
+	wantRefusal(t, session.CheckFinalEdits([]string{"src/total.go"}), enforcement.ScopeViolation)
 }

@@ -58,7 +58,7 @@ var accepted enforcement.Code
 
 // fixture is a session that a test drives in memory, in the way that package session does.
 type fixture struct {
-	*enforcement.Case
+	*enforcement.Session
 	t    *testing.T
 	now  time.Time
 	rows []trace.StoredRow
@@ -76,7 +76,7 @@ func startSession(t *testing.T, id, workflowYAML string) *fixture {
 	if err != nil {
 		t.Fatal(err)
 	}
-	f := &fixture{Case: &enforcement.Case{Workflow: workflow}, t: t, now: startTime}
+	f := &fixture{Session: &enforcement.Session{Workflow: workflow}, t: t, now: startTime}
 	event := engine.Start(workflow.ID(), variables(`{"bug": "a crash"}`), "")
 	event.Attrs = slices.Concat(event.Attrs, trace.Start{Session: id, Digest: "digest-1"}.Attrs(), enforcement.BaseAttrs("base-tree", "commit-1"))
 	f.advance(event)
@@ -94,7 +94,7 @@ func (f *fixture) advance(event engine.Event) engine.Step {
 	if err != nil {
 		f.t.Fatal(err)
 	}
-	f.Move(step)
+	f.ApplyStep(step)
 	f.record(event.Row())
 	for _, row := range step.Rows {
 		f.record(row)
@@ -106,30 +106,30 @@ func (f *fixture) advance(event engine.Event) engine.Step {
 func (f *fixture) activity() *engine.Wait { return f.State.Waits().First(engine.WaitActivity) }
 
 // complete ends the open activity with outputs, which are written as JSON. The request's digest is "request-1".
-func (f *fixture) complete(outputs string) enforcement.Move {
+func (f *fixture) complete(outputs string) enforcement.ActivityEnd {
 	f.t.Helper()
 	wait := f.activity()
 	event := engine.Complete(wait, variables(outputs))
 	event.Attrs = event.Attrs.WithString("request", "request-1")
 	step := f.advance(event)
-	return enforcement.Move{From: wait, To: step.State, Rows: step.Rows}
+	return enforcement.ActivityEnd{From: wait, To: step.State, Rows: step.Rows}
 }
 
 // present shows the active checkpoint to the person, and returns it.
 func (f *fixture) present() *enforcement.Checkpoint {
-	f.record(f.Active().Presentation())
-	return f.Active()
+	f.record(f.ActiveCheckpoint().PresentationRow())
+	return f.ActiveCheckpoint()
 }
 
 // answer answers the active checkpoint.
 func (f *fixture) answer(option string, assurance engine.Assurance) {
 	f.t.Helper()
-	f.advance(f.Active().Event(enforcement.Answer{Option: option, Assurance: assurance}))
+	f.advance(f.ActiveCheckpoint().AnswerEvent(enforcement.Answer{Option: option, Assurance: assurance}))
 }
 
 // call records a tool call, and reports whether it issued a trace token.
-func (f *fixture) call(entry enforcement.Entry) bool {
-	row, issued := f.Record(entry)
+func (f *fixture) call(entry enforcement.CallEntry) bool {
+	row, issued := f.CallRow(entry)
 	f.record(row)
 	return issued
 }

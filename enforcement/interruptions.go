@@ -9,24 +9,24 @@ import (
 // Listener is an agent that has called, with the interrupted activities that no reply has reported to
 // it yet.
 type Listener struct {
-	Agent   string   `json:"agent"`
-	Unheard []string `json:"unheard,omitempty"`
+	Agent      string   `json:"agent"`
+	Unreported []string `json:"unheard,omitempty"`
 }
 
-// Unheard returns the interrupted activities that an agent has not been told about. An agent that is
+// UnreportedInterruptions returns the interrupted activities that an agent has not been told about. An agent that is
 // new to the session may be replacing another, so it is told what nobody has been told.
-func (s *Case) Unheard(agent string) []string {
+func (s *Session) UnreportedInterruptions(agent string) []string {
 	if i := s.listenerIndex(agent); i >= 0 {
-		return s.Listeners[i].Unheard
+		return s.Listeners[i].Unreported
 	}
 	return s.Interrupted
 }
 
-func (s *Case) listenerIndex(agent string) int {
+func (s *Session) listenerIndex(agent string) int {
 	return slices.IndexFunc(s.Listeners, func(l Listener) bool { return l.Agent == agent })
 }
 
-func (s *Case) addInterruption(activity string) {
+func (s *Session) addInterruption(activity string) {
 	add := func(activities []string) []string {
 		if slices.Contains(activities, activity) {
 			return activities
@@ -35,17 +35,17 @@ func (s *Case) addInterruption(activity string) {
 	}
 	s.Interrupted = add(s.Interrupted)
 	for i := range s.Listeners {
-		s.Listeners[i].Unheard = add(s.Listeners[i].Unheard)
+		s.Listeners[i].Unreported = add(s.Listeners[i].Unreported)
 	}
 }
 
-func (s *Case) applyListener(call trace.CallPayload) {
+func (s *Session) applyListener(call trace.CallPayload) {
 	if s.listenerIndex(call.AgentID) < 0 {
-		listener := Listener{Agent: call.AgentID, Unheard: s.Interrupted}
+		listener := Listener{Agent: call.AgentID, Unreported: s.Interrupted}
 		s.Listeners = keepLast(append(s.Listeners, listener), maxAgents)
 	}
 	if len(call.Interrupted) > 0 {
-		s.Listeners[s.listenerIndex(call.AgentID)].Unheard = nil
+		s.Listeners[s.listenerIndex(call.AgentID)].Unreported = nil
 		s.Interrupted = nil
 	}
 }

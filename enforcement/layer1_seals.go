@@ -32,12 +32,12 @@ const (
 )
 
 // Handle returns the signed string that the agent must send back to end a visit.
-func (s *Case) Handle(keys *trace.Keys, kind HandleKind, visit Visit) string {
+func (s *Session) Handle(keys *trace.Keys, kind HandleKind, visit Visit) string {
 	return s.sign(keys, trace.ForHandle, string(kind), strconv.FormatInt(int64(visit), 10))
 }
 
-// OpenHandle verifies a handle, and returns the visit that it was issued for.
-func (s *Case) OpenHandle(keys *trace.Keys, kind HandleKind, handle string) (Visit, error) {
+// VerifyHandle verifies a handle, and returns the visit that it was issued for.
+func (s *Session) VerifyHandle(keys *trace.Keys, kind HandleKind, handle string) (Visit, error) {
 	if text, ok := s.verify(keys, trace.ForHandle, string(kind), handle); ok {
 		visit, err := strconv.ParseInt(text, 10, 64)
 		return Visit(visit), err
@@ -47,36 +47,36 @@ func (s *Case) OpenHandle(keys *trace.Keys, kind HandleKind, handle string) (Vis
 }
 
 // sign returns text followed by a MAC that binds it to one use and to this session.
-func (s *Case) sign(keys *trace.Keys, purpose trace.Purpose, use, text string) string {
+func (s *Session) sign(keys *trace.Keys, purpose trace.Purpose, use, text string) string {
 	session := fmt.Appendf(nil, "%s %d %d", s.Start.Session, s.Start.Time.UnixMilli(), s.Epoch)
 	mac := keys.MAC(purpose, []byte(use), session, []byte(text))
 	return text + "." + base64.RawURLEncoding.EncodeToString(mac[:handleMACSize])
 }
 
 // verify checks a result of sign, and returns its text.
-func (s *Case) verify(keys *trace.Keys, purpose trace.Purpose, use, signed string) (string, bool) {
+func (s *Session) verify(keys *trace.Keys, purpose trace.Purpose, use, signed string) (string, bool) {
 	text, _, _ := strings.Cut(signed, ".")
 	return text, hmac.Equal([]byte(signed), []byte(s.sign(keys, purpose, use, text)))
 }
 
-// Spent is a visit that has ended, with a digest of the request that ended it.
-type Spent struct {
+// EndedVisit is a visit that has ended, with a digest of the request that ended it.
+type EndedVisit struct {
 	Visit   Visit  `json:"visit"`
 	Request string `json:"request,omitempty"`
 	Token   int64  `json:"token,omitempty"` // the number of the trace token that the reply had
 }
 
-// SpentBy returns the visit that a row ended, if it ended one.
-func SpentBy(row trace.StoredRow) (Spent, bool) {
+// VisitEndedBy returns the visit that a row ended, if it ended one.
+func VisitEndedBy(row trace.StoredRow) (EndedVisit, bool) {
 	switch row.Type {
 	case engine.CommandResult:
 		result := engine.ResultOf(row.Attrs)
-		return Spent{Visit: Visit(result.Key), Request: result.Request}, true
+		return EndedVisit{Visit: Visit(result.Key), Request: result.Request}, true
 	case engine.HumanGate:
 		answer := engine.AnswerOf(row.Attrs)
-		return Spent{Visit: AnsweredVisit(answer), Request: answer.Request}, true
+		return EndedVisit{Visit: AnsweredVisit(answer), Request: answer.Request}, true
 	}
-	return Spent{}, false
+	return EndedVisit{}, false
 }
 
 // AnsweredVisit returns the visit that an answer ends.
@@ -87,18 +87,18 @@ func AnsweredVisit(answer engine.AnswerPayload) Visit {
 	return Visit(answer.Key)
 }
 
-// RecentlySpent looks for a visit among the most recent ones that have ended.
-func (s *Case) RecentlySpent(visit Visit) (Spent, bool) {
-	i := slices.IndexFunc(s.Spent, func(spent Spent) bool { return spent.Visit == visit })
+// FindEndedVisit looks for a visit among the most recent ones that have ended.
+func (s *Session) FindEndedVisit(visit Visit) (EndedVisit, bool) {
+	i := slices.IndexFunc(s.EndedVisits, func(spent EndedVisit) bool { return spent.Visit == visit })
 	if i < 0 {
-		return Spent{}, false
+		return EndedVisit{}, false
 	}
-	return s.Spent[i], true
+	return s.EndedVisits[i], true
 }
 
-// Repeat judges a second use of a handle. The same request is a retry and gets a warning; any other
+// CheckRetry judges a second use of a handle. The same request is a retry and gets a warning; any other
 // request is refused.
-func (s Spent) Repeat(request string) (trace.Warning, error) {
+func (s EndedVisit) CheckRetry(request string) (trace.Warning, error) {
 	if s.Request != request {
 		return trace.Warning{}, HandleUsed.Refuse("This handle is spent, and by a different call. Call get_activity to see where the session is now.")
 	}
@@ -112,26 +112,26 @@ type Choice struct {
 }
 
 func choiceOf(event engine.Event) Choice {
-	return Choice{Picked: strings.Join(event.Picked(), ","), ElementID: event.ElementID}
+	return Choice{Picked: strings.Join(event.PickedOptions(), ","), ElementID: event.ElementID}
 }
 
 // RepeatedChoice reports whether a choice is a retry of the last one. A choice has no handle that
 // would show this. The same id both starts and completes a stage or an ad-hoc subprocess, so a retry
 // of the start must not count as the completion.
-func (s *Case) RepeatedChoice(event engine.Event) (warning trace.Warning, repeated bool) {
+func (s *Session) RepeatedChoice(event engine.Event) (warning trace.Warning, repeated bool) {
 	choice := choiceOf(event)
 	wait := s.State.Waits().Get(event.Key())
 	startsNothing := wait.Optional && !wait.Grant
-	endsWhatItStarted := choice.ElementID == choice.Picked && choice.ElementID != s.Chosen.ElementID
-	if choice.Picked != s.Chosen.Picked || !startsNothing && !endsWhatItStarted {
+	endsWhatItStarted := choice.ElementID == choice.Picked && choice.ElementID != s.LastChoice.ElementID
+	if choice.Picked != s.LastChoice.Picked || !startsNothing && !endsWhatItStarted {
 		return warning, false
 	}
 	return RepeatedCall.Warn("%s was just chosen, so this call changed nothing. If you mean to choose what is now offered under that id, "+
 		"call get_activity first.", choice.Picked), true
 }
 
-// Withdrawn returns the refusal for a valid handle whose activity the workflow has interrupted.
-func (s *Case) Withdrawn() error {
+// RefuseWithdrawn returns the refusal for a valid handle whose activity the workflow has interrupted.
+func (s *Session) RefuseWithdrawn() error {
 	if s.Ended() {
 		return SessionEnded.Refuse("This activity was interrupted, and session %s is %s. Stop working on it, and call start_session for new work.",
 			s.Start.Session, s.State.Status())
@@ -140,7 +140,7 @@ func (s *Case) Withdrawn() error {
 }
 
 // RequireOpen refuses to change a session that has ended.
-func (s *Case) RequireOpen() error {
+func (s *Session) RequireOpen() error {
 	if s.Ended() {
 		return SessionEnded.Refuse("Session %s is %s. Call start_session for new work.", s.Start.Session, s.State.Status())
 	}

@@ -29,7 +29,7 @@ func TestAHandleOpensOnlyWhereItWasIssued(t *testing.T) {
 	}
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {
-			visit, err := session.OpenHandle(keys, enforcement.ActivityHandle, tt.handle)
+			visit, err := session.VerifyHandle(keys, enforcement.ActivityHandle, tt.handle)
 			wantRefusal(t, err, tt.want)
 			if err == nil && visit != 7 {
 				t.Errorf("got visit %d, want 7", visit)
@@ -44,7 +44,7 @@ func TestARepairInvalidatesHandlesOnlyIfRowsWereLost(t *testing.T) {
 		session := start(t, fixWorkflow)
 		handle := session.Handle(keys, enforcement.ActivityHandle, 1)
 		session.record(engine.Row{Kind: engine.Audit, Type: trace.OperatorAction, Attrs: engine.Attrs{}.WithFlag("rows_lost", rowsLost)})
-		_, err := session.OpenHandle(keys, enforcement.ActivityHandle, handle)
+		_, err := session.VerifyHandle(keys, enforcement.ActivityHandle, handle)
 		wantRefusal(t, err, want)
 	}
 }
@@ -52,20 +52,20 @@ func TestARepairInvalidatesHandlesOnlyIfRowsWereLost(t *testing.T) {
 func TestASpentHandleAllowsOnlyARetryOfTheSameRequest(t *testing.T) {
 	session := start(t, fixWorkflow)
 	visit := enforcement.Visit(session.activity().Key)
-	if _, found := session.RecentlySpent(visit); found {
+	if _, found := session.FindEndedVisit(visit); found {
 		t.Fatal("the open activity's handle is already spent")
 	}
 	session.complete(`{"risk": "low"}`)
-	spent, found := session.RecentlySpent(visit)
+	spent, found := session.FindEndedVisit(visit)
 	if !found {
 		t.Fatal("the handle is not spent after its activity has ended")
 	}
 
-	warning, err := spent.Repeat("request-1")
+	warning, err := spent.CheckRetry("request-1")
 	wantRefusal(t, err, accepted)
 	wantWarnings(t, []trace.Warning{warning}, codes{enforcement.RepeatedCall})
 
-	_, err = spent.Repeat("request-2")
+	_, err = spent.CheckRetry("request-2")
 	wantRefusal(t, err, enforcement.HandleUsed)
 }
 
@@ -79,11 +79,11 @@ activities:
 	session := start(t, workflow)
 	session.now = startTime.Add(time.Minute)
 	session.advance(engine.Fire(session.State.Waits().NextTimer()))
-	wantStrings(t, "interrupted", session.Unheard("agent-1"), []string{"slow"})
-	wantRefusal(t, session.Withdrawn(), enforcement.ActivityInterrupted)
+	wantStrings(t, "interrupted", session.UnreportedInterruptions("agent-1"), []string{"slow"})
+	wantRefusal(t, session.RefuseWithdrawn(), enforcement.ActivityInterrupted)
 	wantRefusal(t, session.RequireOpen(), accepted)
 
 	session.complete(`{}`)
-	wantRefusal(t, session.Withdrawn(), enforcement.SessionEnded)
+	wantRefusal(t, session.RefuseWithdrawn(), enforcement.SessionEnded)
 	wantRefusal(t, session.RequireOpen(), enforcement.SessionEnded)
 }

@@ -28,14 +28,14 @@ type Dialog struct {
 // InDialog reports whether the question is in the client's dialog, or the person has left that dialog
 // unanswered. The agent then gets no handle, so it cannot answer.
 func (c *Checkpoint) InDialog() bool {
-	return c.Presented != nil && (c.Presented.Dialog != nil || c.Presented.Withheld)
+	return c.Presented != nil && (c.Presented.Dialog != nil || c.Presented.Declined)
 }
 
-// OpenDialog returns the row that records that the client was asked to show the question.
-func (c *Checkpoint) OpenDialog() engine.Row { return c.presentedRow(dialogOpened) }
+// DialogOpenedRow returns the row that records that the client was asked to show the question.
+func (c *Checkpoint) DialogOpenedRow() engine.Row { return c.presentedRow(dialogOpened) }
 
-// CloseDialog returns the row for a dialog that closed without an answer.
-func (c *Checkpoint) CloseDialog(failed bool, now time.Time) engine.Row {
+// DialogClosedRow returns the row for a dialog that closed without an answer.
+func (c *Checkpoint) DialogClosedRow(failed bool, now time.Time) engine.Row {
 	if failed || now.Sub(c.Presented.Dialog.At) < minDeclineDelay {
 		return c.presentedRow(dialogUnshown)
 	}
@@ -44,13 +44,13 @@ func (c *Checkpoint) CloseDialog(failed bool, now time.Time) engine.Row {
 
 // DialogState returns the signed value that the client must send back with its answer to the open
 // dialog.
-func (s *Case) DialogState(keys *trace.Keys) string {
+func (s *Session) DialogState(keys *trace.Keys) string {
 	return s.sign(keys, trace.ForDialog, "dialog", strconv.FormatInt(s.Presented.Dialog.Row, 10))
 }
 
-// InDialog returns the checkpoint whose open dialog the state belongs to. A state works only once: a
+// CheckpointForDialog returns the checkpoint whose open dialog the state belongs to. A state works only once: a
 // valid one that has been used returns nil, and one that this server did not issue returns an error.
-func (s *Case) InDialog(keys *trace.Keys, state string) (*Checkpoint, error) {
+func (s *Session) CheckpointForDialog(keys *trace.Keys, state string) (*Checkpoint, error) {
 	row, genuine := s.verify(keys, trace.ForDialog, "dialog", state)
 	if !genuine {
 		return nil, BadHandle.Refuse("This answers no dialog that session %s opened. Call present_checkpoint again.", s.Start.Session)
@@ -65,11 +65,11 @@ func (p *Presentation) applyDialog(change string, row trace.StoredRow) {
 	switch change {
 	case dialogOpened:
 		// If a dialog is still open, the person left it unanswered.
-		p.Withheld = p.Withheld || p.Dialog != nil
+		p.Declined = p.Declined || p.Dialog != nil
 		p.Dialog = &Dialog{Row: row.Seq, At: row.Time}
 	case dialogDeclined:
 		p.Dialog = nil
-		p.Withheld = true
+		p.Declined = true
 	case dialogUnshown:
 		p.Dialog = nil
 	}

@@ -38,9 +38,9 @@ type Presentation struct {
 	// Head is the hash chain's head at the presentation's row. An approver signs it.
 	Head   trace.Hash `json:"head"`
 	Dialog *Dialog    `json:"dialog,omitempty"`
-	// Withheld is true if the person saw a dialog and did not answer it. The agent then cannot relay an
+	// Declined is true if the person saw a dialog and did not answer it. The agent then cannot relay an
 	// answer.
-	Withheld bool `json:"withheld,omitempty"`
+	Declined bool `json:"withheld,omitempty"`
 }
 
 // Checkpoint is one visit to a checkpoint of the workflow, or an open [Question].
@@ -53,7 +53,7 @@ type Checkpoint struct {
 }
 
 // Checkpoint returns the open checkpoint of a visit, or nil.
-func (s *Case) Checkpoint(visit Visit) *Checkpoint {
+func (s *Session) Checkpoint(visit Visit) *Checkpoint {
 	checkpoint := &Checkpoint{Visit: visit}
 	question := s.Question
 	wait := s.State.Waits().Get(engine.Key(visit))
@@ -95,10 +95,10 @@ func (c *Checkpoint) checkDelay(now time.Time, delay time.Duration, why string) 
 	return refusal
 }
 
-// Active returns the checkpoint that must be answered before any other work, or nil. A question comes
+// ActiveCheckpoint returns the checkpoint that must be answered before any other work, or nil. A question comes
 // first, then a checkpoint that has been presented. Any other checkpoint is active only when no
 // activity is open.
-func (s *Case) Active() *Checkpoint {
+func (s *Session) ActiveCheckpoint() *Checkpoint {
 	if s.Question != nil {
 		return s.Checkpoint(Visit(-s.Question.Row))
 	}
@@ -114,9 +114,9 @@ func (s *Case) Active() *Checkpoint {
 	return nil
 }
 
-// Gate refuses to advance the session while a checkpoint is active.
-func (s *Case) Gate() error {
-	if active := s.Active(); active != nil {
+// CheckGate refuses to advance the session while a checkpoint is active.
+func (s *Session) CheckGate() error {
+	if active := s.ActiveCheckpoint(); active != nil {
 		return active.refuseOtherWork()
 	}
 	return nil
@@ -126,9 +126,9 @@ func (c *Checkpoint) refuseOtherWork() error {
 	return CheckpointActive.Refuse("The checkpoint %s waits for the person's answer. Call present_checkpoint, and do no other work until they have answered.", c.ElementID)
 }
 
-// ToPresent returns the open checkpoint with this id. For "", it returns the one that is next.
-func (s *Case) ToPresent(id string) (*Checkpoint, error) {
-	active := s.Active()
+// CheckpointToPresent returns the open checkpoint with this id. For "", it returns the one that is next.
+func (s *Session) CheckpointToPresent(id string) (*Checkpoint, error) {
+	active := s.ActiveCheckpoint()
 	if active != nil && (id == "" || id == active.ElementID) {
 		return active, nil
 	}
@@ -147,7 +147,7 @@ func (s *Case) ToPresent(id string) (*Checkpoint, error) {
 		open = append(open, cmp.Or(s.Question.ID, QuestionID))
 	}
 	if len(open) > 0 {
-		return nil, Unknown("open checkpoint", id, open, "")
+		return nil, RefuseUnknown("open checkpoint", id, open, "")
 	}
 	return nil, NoCheckpoint.Refuse("No checkpoint is open. Call get_activity to see what is, or yield_checkpoint to ask a question of your own.")
 }
@@ -160,9 +160,9 @@ type Answer struct {
 	Approver  string
 }
 
-// Admit refuses an answer unless its option exists, its source is good enough, and the person had time
+// CheckAnswer refuses an answer unless its option exists, its source is good enough, and the person had time
 // to give it.
-func (s *Case) Admit(c *Checkpoint, answer Answer, now time.Time, minDelay time.Duration) error {
+func (s *Session) CheckAnswer(c *Checkpoint, answer Answer, now time.Time, minDelay time.Duration) error {
 	if answer.Assurance == engine.Auto && c.Rules.Assurance == engine.Relayed {
 		if c.Rules.AutoAdvanceMs == 0 {
 			return InvalidOption.Refuse("The checkpoint %s has no timer. Ask the person, and pass their choice as option_id.", c.ElementID)
@@ -170,7 +170,7 @@ func (s *Case) Admit(c *Checkpoint, answer Answer, now time.Time, minDelay time.
 		return c.checkDelay(now, time.Duration(c.Rules.AutoAdvanceMs)*time.Millisecond, "Its timer is still running, and the person may yet answer.")
 	}
 	if answer.Assurance != engine.Auto {
-		if err := c.Offers(answer.Option); err != nil {
+		if err := c.CheckOption(answer.Option); err != nil {
 			return err
 		}
 	}
@@ -183,8 +183,8 @@ func (s *Case) Admit(c *Checkpoint, answer Answer, now time.Time, minDelay time.
 	return nil
 }
 
-// Offers refuses an option that the checkpoint does not have.
-func (c *Checkpoint) Offers(option string) error {
+// CheckOption refuses an option that the checkpoint does not have.
+func (c *Checkpoint) CheckOption(option string) error {
 	ids := c.OptionIDs()
 	if !slices.Contains(ids, option) {
 		return InvalidOption.Refuse("The checkpoint %s has no option %s. Pass one of: %s.", c.ElementID, quote(option), near.List(ids))
@@ -227,7 +227,7 @@ func (c *Checkpoint) describeAssurance() string {
 
 // HowToAnswer returns a sentence with the command that the person must run, for a checkpoint that the
 // agent cannot answer.
-func (s *Case) HowToAnswer(c *Checkpoint) string {
+func (s *Session) HowToAnswer(c *Checkpoint) string {
 	key := ""
 	if c.Rules.Assurance == engine.Identified {
 		key = " --key SSH_KEY_FILE"
@@ -242,16 +242,16 @@ func (c *Checkpoint) NeedsPresenting(now time.Time) bool {
 	return c.Presented == nil || now.Before(c.Presented.At)
 }
 
-// Presentation returns the row that starts the checkpoint's clock.
-func (c *Checkpoint) Presentation() engine.Row { return c.presentedRow("") }
+// PresentationRow returns the row that starts the checkpoint's clock.
+func (c *Checkpoint) PresentationRow() engine.Row { return c.presentedRow("") }
 
 func (c *Checkpoint) presentedRow(dialog string) engine.Row {
 	return engine.Row{Kind: engine.Audit, Type: trace.CheckpointPresented, ElementID: c.ElementID,
 		Attrs: engine.Attrs{}.WithInt("visit", int64(c.Visit)).WithString("dialog", dialog)}
 }
 
-// Event returns the engine event for an answer that [Case.Admit] has accepted.
-func (c *Checkpoint) Event(answer Answer) engine.Event {
+// AnswerEvent returns the engine event for an answer that [Session.Admit] has accepted.
+func (c *Checkpoint) AnswerEvent(answer Answer) engine.Event {
 	if answer.Assurance == engine.Auto {
 		answer.Option = c.Rules.Default
 	}
@@ -267,8 +267,8 @@ func (c *Checkpoint) Event(answer Answer) engine.Event {
 	return event
 }
 
-// Yield returns the row that opens a [Question] from the agent.
-func Yield(message string, options []engine.Option) engine.Row {
+// QuestionRow returns the row that opens a [Question] from the agent.
+func QuestionRow(message string, options []engine.Option) engine.Row {
 	optionAttrs := make([]engine.Attrs, len(options))
 	for i, option := range options {
 		optionAttrs[i] = engine.Attrs{}.WithString("id", option.ID).WithString("label", option.Label)
@@ -277,7 +277,7 @@ func Yield(message string, options []engine.Option) engine.Row {
 		Attrs: engine.Attrs{}.WithString("message", message).WithEach("options", optionAttrs)}
 }
 
-func (s *Case) applyQuestion(row trace.StoredRow) {
+func (s *Session) applyQuestion(row trace.StoredRow) {
 	payload := trace.QuestionOf(row.Attrs)
 	s.Question = &Question{Row: row.Seq, Message: payload.Message, Options: payload.Options, Held: engine.Stored{Value: payload.Held}}
 	if row.ElementID != QuestionID {
@@ -289,7 +289,7 @@ func (s *Case) applyQuestion(row trace.StoredRow) {
 	}
 }
 
-func (s *Case) applyPresentation(row trace.StoredRow) {
+func (s *Session) applyPresentation(row trace.StoredRow) {
 	presentation := trace.PresentationOf(row.Attrs)
 	visit := Visit(presentation.Visit)
 	switch {
@@ -301,7 +301,7 @@ func (s *Case) applyPresentation(row trace.StoredRow) {
 	s.Presented.applyDialog(presentation.Dialog, row)
 }
 
-func (s *Case) applyAnswer(answer engine.AnswerPayload) {
+func (s *Session) applyAnswer(answer engine.AnswerPayload) {
 	visit := AnsweredVisit(answer)
 	if s.Presented != nil && s.Presented.Visit == visit {
 		s.Presented = nil

@@ -30,10 +30,10 @@ func TestTheGateIsClosedUntilThePersonAnswers(t *testing.T) {
 			f.present()
 		}, enforcement.CheckpointActive, enforcement.StatusWaiting},
 		{"the agent has asked a question", fixWorkflow, func(f *fixture) {
-			f.record(enforcement.Yield("Go on?", yesOrNo))
+			f.record(enforcement.QuestionRow("Go on?", yesOrNo))
 		}, enforcement.CheckpointActive, enforcement.StatusCheckpoint},
 		{"the question is answered", fixWorkflow, func(f *fixture) {
-			f.record(enforcement.Yield("Go on?", yesOrNo))
+			f.record(enforcement.QuestionRow("Go on?", yesOrNo))
 			f.answer("yes", engine.Relayed)
 		}, accepted, enforcement.StatusActive},
 	}
@@ -41,7 +41,7 @@ func TestTheGateIsClosedUntilThePersonAnswers(t *testing.T) {
 		t.Run(tt.name, func(t *testing.T) {
 			session := start(t, tt.workflow)
 			tt.act(session)
-			wantRefusal(t, session.Gate(), tt.want)
+			wantRefusal(t, session.CheckGate(), tt.want)
 			if got := session.Status(); got != tt.wantStatus {
 				t.Errorf("got the status %s, want %s", got, tt.wantStatus)
 			}
@@ -61,7 +61,7 @@ func TestOnlyAnOpenCheckpointCanBePresented(t *testing.T) {
 	}
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {
-			checkpoint, err := start(t, tt.workflow).ToPresent(tt.id)
+			checkpoint, err := start(t, tt.workflow).CheckpointToPresent(tt.id)
 			wantRefusal(t, err, tt.want)
 			if err == nil && checkpoint.ElementID != "confirm" {
 				t.Errorf("got the checkpoint %s, want confirm", checkpoint.ElementID)
@@ -107,7 +107,7 @@ func TestWhichAnswersAreAdmitted(t *testing.T) {
 		t.Run(tt.name, func(t *testing.T) {
 			session := start(t, askWorkflow(tt.checkpoint))
 			checkpoint := session.present()
-			wantRefusal(t, session.Admit(checkpoint, tt.answer, startTime.Add(tt.after), minDelay), tt.want)
+			wantRefusal(t, session.CheckAnswer(checkpoint, tt.answer, startTime.Add(tt.after), minDelay), tt.want)
 		})
 	}
 }
@@ -116,17 +116,17 @@ func TestTheMinimumDelayCountsFromTheFirstPresentation(t *testing.T) {
 	session := start(t, askWorkflow(""))
 	answer := enforcement.Answer{Option: "ship", Assurance: engine.Relayed}
 	session.now = startTime.Add(time.Hour)
-	wantRefusal(t, session.Admit(session.Active(), answer, session.now, minDelay), enforcement.TooSoon)
+	wantRefusal(t, session.CheckAnswer(session.ActiveCheckpoint(), answer, session.now, minDelay), enforcement.TooSoon)
 
 	session.present()
 	session.now = session.now.Add(time.Second)
 	checkpoint := session.present()
-	refusal := refusalOf(t, session.Admit(checkpoint, answer, session.now, minDelay), enforcement.TooSoon)
+	refusal := refusalOf(t, session.CheckAnswer(checkpoint, answer, session.now, minDelay), enforcement.TooSoon)
 	if refusal.RetryAfterMs != 2001 {
 		t.Errorf("got a wait of %d ms, want 2001", refusal.RetryAfterMs)
 	}
 	retry := session.now.Add(time.Duration(refusal.RetryAfterMs) * time.Millisecond)
-	wantRefusal(t, session.Admit(checkpoint, answer, retry, minDelay), accepted)
+	wantRefusal(t, session.CheckAnswer(checkpoint, answer, retry, minDelay), accepted)
 }
 
 func TestTheAgentCannotAnswerForAPersonWhoDeclinedTheDialog(t *testing.T) {
@@ -143,10 +143,10 @@ func TestTheAgentCannotAnswerForAPersonWhoDeclinedTheDialog(t *testing.T) {
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {
 			session := start(t, askWorkflow(""))
-			session.record(session.Active().OpenDialog())
-			session.record(session.Active().CloseDialog(tt.failed, startTime.Add(tt.closedAfter)))
+			session.record(session.ActiveCheckpoint().DialogOpenedRow())
+			session.record(session.ActiveCheckpoint().DialogClosedRow(tt.failed, startTime.Add(tt.closedAfter)))
 			answer := enforcement.Answer{Option: "ship", Assurance: engine.Relayed}
-			wantRefusal(t, session.Admit(session.Active(), answer, startTime.Add(time.Hour), minDelay), tt.want)
+			wantRefusal(t, session.CheckAnswer(session.ActiveCheckpoint(), answer, startTime.Add(time.Hour), minDelay), tt.want)
 		})
 	}
 }
@@ -154,16 +154,16 @@ func TestTheAgentCannotAnswerForAPersonWhoDeclinedTheDialog(t *testing.T) {
 func TestADialogStateWorksOnce(t *testing.T) {
 	keys := newKeys(t, 1)
 	session := start(t, askWorkflow(""))
-	session.record(session.Active().OpenDialog())
+	session.record(session.ActiveCheckpoint().DialogOpenedRow())
 	state := session.DialogState(keys)
 
-	_, err := session.InDialog(keys, state+"x")
+	_, err := session.CheckpointForDialog(keys, state+"x")
 	wantRefusal(t, err, enforcement.BadHandle)
-	if checkpoint, err := session.InDialog(keys, state); checkpoint == nil || err != nil {
+	if checkpoint, err := session.CheckpointForDialog(keys, state); checkpoint == nil || err != nil {
 		t.Fatalf("first use: got %v, %v; want the checkpoint", checkpoint, err)
 	}
 	session.answer("ship", engine.Elicited)
-	if checkpoint, err := session.InDialog(keys, state); checkpoint != nil || err != nil {
+	if checkpoint, err := session.CheckpointForDialog(keys, state); checkpoint != nil || err != nil {
 		t.Errorf("second use: got %v, %v; want neither a checkpoint nor an error", checkpoint, err)
 	}
 }

@@ -9,16 +9,16 @@ import (
 	"github.com/lockstep/lockstep/workflows/engine"
 )
 
-// Move is the end of an activity, and where the engine went from there. Layers 3 and 4 compare the
+// ActivityEnd is the end of an activity, and where the engine went from there. Layers 3 and 4 compare the
 // agent's claims with it.
-type Move struct {
+type ActivityEnd struct {
 	From *engine.Wait
 	To   engine.State
 	Rows []engine.Row // the rows that the engine derived
 }
 
 // CheckWorkflow warns if the agent names a workflow other than the session's.
-func (s *Case) CheckWorkflow(claimed string) []trace.Warning {
+func (s *Session) CheckWorkflow(claimed string) []trace.Warning {
 	if claimed == "" || claimed == s.Workflow.ID() {
 		return nil
 	}
@@ -27,7 +27,7 @@ func (s *Case) CheckWorkflow(claimed string) []trace.Warning {
 
 // CheckSource warns if the workflow's files, whose digest is given, have changed since the session
 // began.
-func (s *Case) CheckSource(digest string) []trace.Warning {
+func (s *Session) CheckSource(digest string) []trace.Warning {
 	if digest == s.Start.Digest {
 		return nil
 	}
@@ -35,7 +35,7 @@ func (s *Case) CheckSource(digest string) []trace.Warning {
 }
 
 // CheckTechnique warns about a technique that no open step names and no text of the workflow links to.
-func (s *Case) CheckTechnique(id string) []trace.Warning {
+func (s *Session) CheckTechnique(id string) []trace.Warning {
 	for wait := range s.State.Waits().Of(engine.WaitActivity) {
 		if slices.ContainsFunc(wait.Steps, func(step engine.OpenStep) bool {
 			return step.Technique == id || strings.HasPrefix(id, step.Technique+"#")
@@ -50,7 +50,7 @@ func (s *Case) CheckTechnique(id string) []trace.Warning {
 }
 
 // CheckTransition warns if the activity that the agent says comes next is not where the engine went.
-func (m Move) CheckTransition(claimed string) []trace.Warning {
+func (m ActivityEnd) CheckTransition(claimed string) []trace.Warning {
 	if claimed == "" || m.reached(claimed) {
 		return nil
 	}
@@ -71,7 +71,7 @@ func (m Move) CheckTransition(claimed string) []trace.Warning {
 
 // reached reports whether the engine went to the target. It is lenient where the agent could not
 // know better: the target may have been skipped, wait behind a join, be open already, or be on offer.
-func (m Move) reached(target string) bool {
+func (m ActivityEnd) reached(target string) bool {
 	for _, row := range m.Rows {
 		if row.Type == engine.CommandDispatched && row.ElementID == target {
 			return true
@@ -91,7 +91,7 @@ func (m Move) reached(target string) bool {
 }
 
 // showsProgress reports whether a row shows the workflow arriving at, or passing through, another element.
-func (m Move) showsProgress(row engine.Row) bool {
+func (m ActivityEnd) showsProgress(row engine.Row) bool {
 	if row.Type != engine.StateTransition || row.ElementID == m.From.ElementID {
 		return false
 	}
@@ -101,7 +101,7 @@ func (m Move) showsProgress(row engine.Row) bool {
 
 // stoppedOnWayTo reports whether a row shows that the token stopped at an element on the way to the
 // target, such as a join.
-func (m Move) stoppedOnWayTo(target string, row engine.Row) bool {
+func (m ActivityEnd) stoppedOnWayTo(target string, row engine.Row) bool {
 	transition := engine.TransitionOf(row.Attrs)
 	if len(transition.Flows) > 0 || transition.State == engine.StateActive {
 		return false

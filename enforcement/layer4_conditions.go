@@ -12,7 +12,7 @@ import (
 
 // CheckCondition warns if the condition that the agent gives belongs to none of the activity's
 // transitions, or is false. Unless target is "", only transitions to it count.
-func (m Move) CheckCondition(target, claimed string, now time.Time) []trace.Warning {
+func (m ActivityEnd) CheckCondition(target, claimed string, now time.Time) []trace.Warning {
 	if strings.TrimSpace(claimed) == "" {
 		return nil
 	}
@@ -29,7 +29,7 @@ func (m Move) CheckCondition(target, claimed string, now time.Time) []trace.Warn
 }
 
 // holds reports whether a transition's conditions are true, as far as that can be decided.
-func (m Move) holds(t engine.Transition, now time.Time) bool {
+func (m ActivityEnd) holds(t engine.Transition, now time.Time) bool {
 	if m.isRefuted(t) || t.Default && !m.reached(t.To) {
 		return false
 	}
@@ -47,7 +47,7 @@ func (m Move) holds(t engine.Transition, now time.Time) bool {
 
 // isRefuted reports whether the engine evaluated one of the transition's conditions and did not find
 // it true.
-func (m Move) isRefuted(t engine.Transition) bool {
+func (m ActivityEnd) isRefuted(t engine.Transition) bool {
 	return slices.ContainsFunc(t.Guards, func(guard engine.Guard) bool {
 		holds, evaluated := m.guardResult(guard)
 		return evaluated && !holds
@@ -55,7 +55,7 @@ func (m Move) isRefuted(t engine.Transition) bool {
 }
 
 // guardResult returns the engine's result for a guard, if the engine evaluated it.
-func (m Move) guardResult(guard engine.Guard) (holds, evaluated bool) {
+func (m ActivityEnd) guardResult(guard engine.Guard) (holds, evaluated bool) {
 	for _, row := range m.Rows {
 		if row.Type == engine.ConditionEvaluated && row.ElementID == guard.ElementID {
 			holds, _ = engine.ConditionOf(row.Attrs).Result.AsBool()

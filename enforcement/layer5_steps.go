@@ -16,7 +16,7 @@ type StepReport struct {
 }
 
 // CheckSteps compares the agent's step manifest with the steps of the open activity.
-func (s *Case) CheckSteps(wait *engine.Wait, manifest []StepReport) []trace.Warning {
+func (s *Session) CheckSteps(wait *engine.Wait, manifest []StepReport) []trace.Warning {
 	position := make(map[string]int, len(wait.Steps))
 	var ids []string
 	for i, step := range wait.Steps {

@@ -26,7 +26,7 @@ func TestTheStepManifestMustAccountForEachStep(t *testing.T) {
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {
 			session := start(t, fixWorkflow)
-			session.call(enforcement.Entry{Techniques: []string{"bisect"}})
+			session.call(enforcement.CallEntry{Techniques: []string{"bisect"}})
 			wantWarnings(t, session.CheckSteps(session.activity(), tt.manifest), tt.want)
 		})
 	}

@@ -18,7 +18,7 @@ type ActivityReport struct {
 
 // CheckActivities compares the agent's account of the session with the record. The activity that this
 // call is ending counts as run.
-func (s *Case) CheckActivities(ending string, manifest []ActivityReport) []trace.Warning {
+func (s *Session) CheckActivities(ending string, manifest []ActivityReport) []trace.Warning {
 	if len(manifest) == 0 {
 		return nil
 	}

@@ -16,8 +16,8 @@ const (
 	maxMessageBytes = 400
 )
 
-// Entry is what layer 7 records about a call: the part that a trace token carries, and some more.
-type Entry struct {
+// CallEntry is what layer 7 records about a call: the part that a trace token carries, and some more.
+type CallEntry struct {
 	trace.Call
 	// Token is true if the reply must carry a trace token.
 	Token bool
@@ -30,8 +30,8 @@ type Entry struct {
 	Details engine.Attrs
 }
 
-// Record returns the audit row of a call, and reports whether the call issues a trace token.
-func (s *Case) Record(entry Entry) (row engine.Row, token bool) {
+// CallRow returns the audit row of a call, and reports whether the call issues a trace token.
+func (s *Session) CallRow(entry CallEntry) (row engine.Row, token bool) {
 	entry.Seq = s.Calls + 1
 	entry.Message = Clip(entry.Message, maxMessageBytes)
 	checks := make([]engine.Attrs, len(entry.Checks))
@@ -40,7 +40,7 @@ func (s *Case) Record(entry Entry) (row engine.Row, token bool) {
 	}
 	details := entry.Details.WithStrings("techniques", entry.Techniques).WithEach("checks", checks)
 	if entry.Interruptions {
-		details = details.WithStrings("interrupted", s.Unheard(entry.AgentID))
+		details = details.WithStrings("interrupted", s.UnreportedInterruptions(entry.AgentID))
 	}
 	needsFinalToken := s.Ended() && !s.Tokens.Closed
 	token = entry.Token || needsFinalToken || len(s.Tokens.Pending) >= maxPendingCalls
@@ -50,16 +50,16 @@ func (s *Case) Record(entry Entry) (row engine.Row, token bool) {
 	return entry.Row(details), token
 }
 
-func (s *Case) applyCall(row trace.StoredRow) {
+func (s *Session) applyCall(row trace.StoredRow) {
 	call := trace.CallPayloadOf(row)
 	s.Calls++
 	s.applyListener(call)
 	if call.Tool == "get_activity" || call.Tool == "send_event" {
-		s.Chosen = Choice{}
+		s.LastChoice = Choice{}
 	}
 	issuedToken := s.Tokens.Follow(s.Start.Session, s.Start.WorkflowID, row)
-	if last := len(s.Spent) - 1; issuedToken && last >= 0 && s.Spent[last].Token == 0 {
-		s.Spent[last].Token = s.Tokens.Issued
+	if last := len(s.EndedVisits) - 1; issuedToken && last >= 0 && s.EndedVisits[last].Token == 0 {
+		s.EndedVisits[last].Token = s.Tokens.Issued
 	}
 	for _, technique := range call.Techniques {
 		s.markDelivered(call.AgentID, technique)
@@ -69,7 +69,7 @@ func (s *Case) applyCall(row trace.StoredRow) {
 	}
 }
 
-func (s *Case) markDelivered(agent, technique string) {
+func (s *Session) markDelivered(agent, technique string) {
 	if s.HasTechnique(agent, technique) {
 		return
 	}
@@ -80,7 +80,7 @@ func (s *Case) markDelivered(agent, technique string) {
 }
 
 // HasTechnique reports whether an agent has been sent the full text of a technique.
-func (s *Case) HasTechnique(agent, technique string) bool {
+func (s *Session) HasTechnique(agent, technique string) bool {
 	return slices.Contains(s.Delivered[technique], agent)
 }
 

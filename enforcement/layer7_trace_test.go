@@ -12,7 +12,7 @@ func TestWhenACallIssuesAToken(t *testing.T) {
 	plainCalls := func(count int) func(*fixture) {
 		return func(f *fixture) {
 			for range count {
-				f.call(enforcement.Entry{})
+				f.call(enforcement.CallEntry{})
 			}
 		}
 	}
@@ -20,18 +20,18 @@ func TestWhenACallIssuesAToken(t *testing.T) {
 	tests := []struct {
 		name   string
 		before func(*fixture)
-		entry  enforcement.Entry
+		entry  enforcement.CallEntry
 		want   bool
 	}{
-		{"a plain call", plainCalls(0), enforcement.Entry{}, false},
-		{"a call that asks for one", plainCalls(0), enforcement.Entry{Token: true}, true},
-		{"after 99 calls without one", plainCalls(99), enforcement.Entry{}, false},
-		{"after 100 calls without one", plainCalls(100), enforcement.Entry{}, true},
-		{"the first call after the end", cancel, enforcement.Entry{}, true},
+		{"a plain call", plainCalls(0), enforcement.CallEntry{}, false},
+		{"a call that asks for one", plainCalls(0), enforcement.CallEntry{Token: true}, true},
+		{"after 99 calls without one", plainCalls(99), enforcement.CallEntry{}, false},
+		{"after 100 calls without one", plainCalls(100), enforcement.CallEntry{}, true},
+		{"the first call after the end", cancel, enforcement.CallEntry{}, true},
 		{"a later call after the end", func(f *fixture) {
 			cancel(f)
-			f.call(enforcement.Entry{})
-		}, enforcement.Entry{}, false},
+			f.call(enforcement.CallEntry{})
+		}, enforcement.CallEntry{}, false},
 	}
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {
@@ -47,7 +47,7 @@ func TestWhenACallIssuesAToken(t *testing.T) {
 func TestResolvingTokens(t *testing.T) {
 	keys := newKeys(t, 1)
 	issue := func(f *fixture) string {
-		f.call(enforcement.Entry{Call: trace.Call{Tool: "next_activity", Status: "ok"}, Token: true})
+		f.call(enforcement.CallEntry{Call: trace.Call{Tool: "next_activity", Status: "ok"}, Token: true})
 		return f.Tokens.Token(keys)
 	}
 	session := start(t, fixWorkflow)
@@ -82,7 +82,7 @@ func TestResolvingTokens(t *testing.T) {
 
 func TestATechniqueIsDeliveredToOneAgentAtATime(t *testing.T) {
 	session := start(t, fixWorkflow)
-	session.call(enforcement.Entry{Call: trace.Call{AgentID: "agent-1"}, Techniques: []string{"bisect"}})
+	session.call(enforcement.CallEntry{Call: trace.Call{AgentID: "agent-1"}, Techniques: []string{"bisect"}})
 	if !session.HasTechnique("agent-1", "bisect") || session.HasTechnique("agent-2", "bisect") {
 		t.Errorf("got the deliveries %v, want bisect for agent-1 alone", session.Delivered)
 	}

@@ -17,7 +17,7 @@ type Retry struct {
 }
 
 // Commands yields the connector commands that the host must carry out now, oldest first.
-func (s *Case) Commands() iter.Seq[*engine.Wait] { return s.State.Waits().Of(engine.WaitConnector) }
+func (s *Session) Commands() iter.Seq[*engine.Wait] { return s.State.Waits().Of(engine.WaitConnector) }
 
 // RetryRow returns the row that records a failed attempt which will be repeated after a pause.
 func RetryRow(wait *engine.Wait, attempt int, failure engine.Failure, pause time.Duration) engine.Row {
@@ -30,7 +30,7 @@ func RetryRow(wait *engine.Wait, attempt int, failure engine.Failure, pause time
 	return engine.Row{Kind: engine.Audit, Type: trace.CommandRetried, ElementID: wait.ElementID, Attrs: attrs}
 }
 
-func (s *Case) applyRetry(row trace.StoredRow) {
+func (s *Session) applyRetry(row trace.StoredRow) {
 	if s.Retries == nil {
 		s.Retries = map[engine.Key]Retry{}
 	}
@@ -38,7 +38,7 @@ func (s *Case) applyRetry(row trace.StoredRow) {
 	s.Retries[retry.Key] = Retry{Failed: retry.Attempt, At: row.Time.Add(retry.Pause), Code: retry.Failure.Code}
 }
 
-func (s *Case) dropClosedRetries() {
+func (s *Session) dropClosedRetries() {
 	for key := range s.Retries {
 		if s.State.Waits().Get(key) == nil {
 			delete(s.Retries, key)

@@ -12,29 +12,29 @@ import (
 	"github.com/lockstep/lockstep/workflows/engine"
 )
 
-// Case is the state of a session, as the layers see it. It is derived from the
+// Session is the state of a session, as the layers see it. It is derived from the
 // record alone: applying the same rows always yields the same state. Its size does
 // not grow with the number of calls. It is not safe for concurrent use, so a host
 // holds a lock on it during a call.
-type Case struct {
+type Session struct {
 	Workflow *workflows.Workflow `json:"-"`
 	State    engine.State        `json:"-"`
 
 	Start   trace.Start `json:"start"`
 	Head    trace.Head  `json:"head"`
 	Updated time.Time   `json:"updated"`
-	// Progress is the sequence number of the last input row.
-	Progress int64        `json:"progress"`
-	Calls    int64        `json:"calls"`
-	Tokens   trace.Issuer `json:"tokens"`
+	// LastInputSeq is the sequence number of the last input row.
+	LastInputSeq int64        `json:"progress"`
+	Calls        int64        `json:"calls"`
+	Tokens       trace.Issuer `json:"tokens"`
 
 	// Epoch changes when a repair drops rows, which invalidates every handle issued before.
 	Epoch int64 `json:"epoch,omitempty"`
-	// Spent holds the most recent visits that have ended. The record has all of them.
-	Spent []Spent `json:"spent,omitempty"`
+	// EndedVisits holds the most recent visits that have ended. The record has all of them.
+	EndedVisits []EndedVisit `json:"spent,omitempty"`
 
-	// Chosen is the last choice. It is cleared when the agent looks at the session or advances it.
-	Chosen Choice `json:"chosen,omitzero"`
+	// LastChoice is the last choice. It is cleared when the agent looks at the session or advances it.
+	LastChoice Choice `json:"chosen,omitzero"`
 
 	// Question is the open checkpoint that is not part of the workflow, if there is one.
 	Question *Question `json:"question,omitempty"`
@@ -46,7 +46,7 @@ type Case struct {
 	// Delivered maps a technique to the agents that have been sent its text.
 	Delivered map[string][]string `json:"delivered,omitempty"`
 	// Recap holds the outcomes of the most recent activities and checkpoints.
-	Recap []Done `json:"recap,omitempty"`
+	Recap []RecapEntry `json:"recap,omitempty"`
 	// Interrupted holds the interrupted activities that no reply has reported to any agent yet.
 	Interrupted []string `json:"interrupted,omitempty"`
 	// Listeners holds the same for each recent agent, since a reply informs only one of them.
@@ -61,8 +61,8 @@ type Case struct {
 	Rules string `json:"rules,omitempty"`
 	// Passed maps a check's name to its last run that passed.
 	Passed map[string]trace.Check `json:"passed,omitempty"`
-	// Relied holds, by name, the checks that an activity had to pass, each with the tree it last passed on.
-	Relied map[string]Relied `json:"relied,omitempty"`
+	// RequiredChecks holds, by name, the checks that an activity had to pass, each with the tree it last passed on.
+	RequiredChecks map[string]RequiredCheck `json:"relied,omitempty"`
 	// GaveUp is true if the last activity ended with an error.
 	GaveUp bool `json:"gave_up,omitempty"`
 	// Granted holds the paths outside the edit scope that may be edited until an activity ends.
@@ -80,8 +80,8 @@ type Case struct {
 	Config string `json:"config,omitempty"`
 }
 
-// Done is one line of the recap: an activity or checkpoint that has ended, and its outcome.
-type Done struct {
+// RecapEntry is one line of the recap: an activity or checkpoint that has ended, and its outcome.
+type RecapEntry struct {
 	ActivityID string `json:"activity_id"`
 	Outcome    string `json:"outcome"`
 }
@@ -93,25 +93,25 @@ const (
 )
 
 // Ended reports whether the session is over.
-func (s *Case) Ended() bool { return s.State.Status() != engine.Running }
+func (s *Session) Ended() bool { return s.State.Status() != engine.Running }
 
-// Follow applies a row that was read back from the record. For an input row, it also advances the
+// ApplyRow applies a row that was read back from the record. For an input row, it also advances the
 // engine.
-func (s *Case) Follow(row trace.StoredRow) error {
+func (s *Session) ApplyRow(row trace.StoredRow) error {
 	if row.Kind == engine.Input {
 		step, err := s.Workflow.Advance(s.State, row.Event())
 		if err != nil {
 			return fmt.Errorf("row %d: %w", row.Seq, err)
 		}
-		s.Move(step)
+		s.ApplyStep(step)
 	}
 	s.apply(row)
 	return nil
 }
 
-// Move adopts the state that an engine step produced, and notes the activities that the step
+// ApplyStep adopts the state that an engine step produced, and notes the activities that the step
 // interrupted.
-func (s *Case) Move(step engine.Step) {
+func (s *Session) ApplyStep(step engine.Step) {
 	for _, command := range step.Commands {
 		wait := command.Wait
 		// An activity that opened and was withdrawn within this step was never shown to the agent.
@@ -124,19 +124,19 @@ func (s *Case) Move(step engine.Step) {
 }
 
 // Append adds a new row to the hash chain, applies it and returns it. For an input row, the caller
-// must also call [Case.Move].
-func (s *Case) Append(row engine.Row, at time.Time) trace.StoredRow {
+// must also call [Session.Move].
+func (s *Session) Append(row engine.Row, at time.Time) trace.StoredRow {
 	chained := s.Head.Append(row, at)
 	s.apply(chained)
 	return chained
 }
 
 // apply updates everything but the engine's state from one row.
-func (s *Case) apply(row trace.StoredRow) {
+func (s *Session) apply(row trace.StoredRow) {
 	s.Head = row.Head()
 	s.Updated = row.Time
 	if row.Kind == engine.Input {
-		s.Progress = row.Seq
+		s.LastInputSeq = row.Seq
 	}
 	s.Ledger.Follow(row)
 	switch row.Type {
@@ -152,12 +152,12 @@ func (s *Case) apply(row trace.StoredRow) {
 		s.applyAnswer(engine.AnswerOf(row.Attrs))
 		s.applyCompletion(row)
 	case engine.ChoiceMade:
-		s.Chosen = choiceOf(row.Event())
+		s.LastChoice = choiceOf(row.Event())
 	case engine.CaseReactivated:
 		s.applyReactivation()
 	case engine.CheckResult:
 		s.applyCheck(trace.CheckOf(row.Attrs))
-		s.Relied = s.updateRelied(s.Relied, row.Event())
+		s.RequiredChecks = s.updateRelied(s.RequiredChecks, row.Event())
 	case engine.ChangeObserved:
 		s.applyObservation(trace.ObservationOf(row.Attrs))
 	case trace.CommandRetried:
@@ -179,7 +179,7 @@ func (s *Case) apply(row trace.StoredRow) {
 
 // applyReactivation clears what belonged to the session's previous end, so that its next end issues a
 // final token again.
-func (s *Case) applyReactivation() {
+func (s *Session) applyReactivation() {
 	s.Tokens.Closed = false
 	s.Question = nil
 	s.Presented = nil
@@ -188,16 +188,16 @@ func (s *Case) applyReactivation() {
 }
 
 // applyCompletion applies a row that ends an activity, a connector command or a checkpoint.
-func (s *Case) applyCompletion(row trace.StoredRow) {
-	s.Chosen = Choice{}
-	if spent, ok := SpentBy(row); ok {
-		s.Spent = keepLast(append(s.Spent, spent), maxSpent)
+func (s *Session) applyCompletion(row trace.StoredRow) {
+	s.LastChoice = Choice{}
+	if spent, ok := VisitEndedBy(row); ok {
+		s.EndedVisits = keepLast(append(s.EndedVisits, spent), maxSpent)
 	}
 	if s.Ran == nil {
 		s.Ran = map[string]bool{}
 	}
 	s.Ran[row.ElementID] = true
-	line := Done{ActivityID: row.ElementID, Outcome: Clip(outcomeOf(row), maxOutcomeBytes)}
+	line := RecapEntry{ActivityID: row.ElementID, Outcome: Clip(outcomeOf(row), maxOutcomeBytes)}
 	s.Recap = keepLast(append(s.Recap, line), maxRecap)
 }
 
@@ -225,12 +225,12 @@ func keepLast[T any](items []T, count int) []T { return items[max(0, len(items)-
 
 // snapshotJSON is the stored form of a session: its own fields, and the engine's state.
 type snapshotJSON struct {
-	*Case
+	*Session
 	State json.RawMessage `json:"state"`
 }
 
 // Snapshot encodes the session as JSON.
-func (s *Case) Snapshot() ([]byte, error) {
+func (s *Session) Snapshot() ([]byte, error) {
 	state, err := s.State.MarshalJSON()
 	if err != nil {
 		return nil, err
@@ -238,10 +238,10 @@ func (s *Case) Snapshot() ([]byte, error) {
 	return json.Marshal(snapshotJSON{s, state})
 }
 
-// Restore rebuilds a session of the given workflow from the result of [Case.Snapshot].
-func Restore(workflow *workflows.Workflow, snapshot []byte) (*Case, error) {
-	session := &Case{Workflow: workflow}
-	decoded := snapshotJSON{Case: session}
+// Restore rebuilds a session of the given workflow from the result of [Session.Snapshot].
+func Restore(workflow *workflows.Workflow, snapshot []byte) (*Session, error) {
+	session := &Session{Workflow: workflow}
+	decoded := snapshotJSON{Session: session}
 	if err := json.Unmarshal(snapshot, &decoded); err != nil {
 		return nil, err
 	}

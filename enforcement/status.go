@@ -16,9 +16,9 @@ const (
 )
 
 // Status returns one of the Status constants for a running session, and otherwise how it ended.
-func (s *Case) Status() string {
+func (s *Session) Status() string {
 	waits := s.State.Waits()
-	switch active := s.Active(); {
+	switch active := s.ActiveCheckpoint(); {
 	case s.Ended():
 		return string(s.State.Status())
 	case active != nil && active.Presented != nil && active.Rules.Assurance == engine.Identified:
@@ -37,18 +37,18 @@ func (s *Case) Status() string {
 
 // LeftToAgents reports whether all the work on offer is reserved for an agent:run task in case mode to
 // choose.
-func (s *Case) LeftToAgents() bool {
-	asker, ok := s.State.(agent.Asker)
+func (s *Session) LeftToAgents() bool {
+	asker, ok := s.State.(agent.CaseState)
 	return ok && asker.LeftToAgents()
 }
 
 // Checkpoints yields the open checkpoints, the active one first.
-func (s *Case) Checkpoints() iter.Seq[*Checkpoint] {
+func (s *Session) Checkpoints() iter.Seq[*Checkpoint] {
 	return func(yield func(*Checkpoint) bool) {
 		if s.Ended() {
 			return
 		}
-		active := s.Active()
+		active := s.ActiveCheckpoint()
 		if active != nil && !yield(active) {
 			return
 		}

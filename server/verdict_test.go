@@ -105,7 +105,7 @@ func (r *run) wantOnBothPages(parts ...string) (console, report reply) {
 func (c testClient) remote(operation string, request remoteapi.Request) reply {
 	c.Helper()
 	request.From = new(remoterunner.Submission)
-	request.From.From = "laptop"
+	request.From.MachineName = "laptop"
 	body := strings.NewReader(string(must(json.Marshal(request))))
 	return c.do(c.request(http.MethodPost, remoteapi.Prefix+"/"+operation, body, "Content-Type", "application/json"))
 }

@@ -87,7 +87,7 @@ func (c *call) apply(refused error) (reply Reply, rows []trace.StoredRow) {
 	for _, row := range c.collector.Rows {
 		rows = append(rows, c.session.Append(row, c.time))
 	}
-	if c.isUnattended || c.req.From != nil && c.req.From.Unattended {
+	if c.isUnattended || c.req.Submission != nil && c.req.Submission.Unattended {
 		c.entry.Token = false // a token that no call carried would be a gap in the agent's trace
 	}
 	if refused != nil {
@@ -101,11 +101,11 @@ func (c *call) apply(refused error) (reply Reply, rows []trace.StoredRow) {
 		reply = c.buildReply()
 	}
 	start := c.session.Start
-	if c.req.From != nil && start.Remote() {
+	if c.req.Submission != nil && start.Remote() {
 		reply.Where = &remoterunner.Location{Session: start.Session, Folder: start.Folder, Ended: c.session.Ended()}
 	}
 	c.entry.DurationMs = max(0, c.elapsed().Milliseconds())
-	row, endsToken := c.session.Record(c.entry)
+	row, endsToken := c.session.CallRow(c.entry)
 	rows = append(rows, c.session.Append(row, c.time))
 	if endsToken {
 		reply.Token = c.session.Tokens.Token(c.service.keys)
@@ -121,7 +121,7 @@ func (c *call) apply(refused error) (reply Reply, rows []trace.StoredRow) {
 // applySteps moves the session by the engine's steps, and returns the call's rows in their stored form.
 func (c *call) applySteps() (rows []trace.StoredRow) {
 	for _, step := range c.steps {
-		c.session.Move(step)
+		c.session.ApplyStep(step)
 	}
 	for _, row := range c.rows {
 		rows = append(rows, c.session.Append(row, c.time))
@@ -137,7 +137,7 @@ func (c *call) buildReply() Reply {
 		reply.Result = c.viewBuilder().Build()
 	}
 	if c.opensDialog {
-		active := c.session.Active()
+		active := c.session.ActiveCheckpoint()
 		reply.Dialog = &view.Dialog{State: c.session.DialogState(c.service.keys), Message: active.Text, Options: active.Options, AutoAdvanceMs: active.Rules.AutoAdvanceMs}
 	}
 	return reply.withWarnings(slices.Concat(c.missedWarnings, c.entry.Warnings)...)

@@ -18,7 +18,7 @@ import (
 
 // resolveWorkspace returns the workspace for a call that names one or, with "", assumes one.
 func (s *Service) resolveWorkspace(req Request, requested string) (string, error) {
-	if req.From != nil {
+	if req.Submission != nil {
 		return s.workspaces.Root, nil // the folder that the call names is on the caller's machine
 	}
 	return s.workspaces.Resolve(req.Caller, req.Roots, requested)
@@ -28,15 +28,15 @@ func (s *Service) resolveWorkspace(req Request, requested string) (string, error
 func (c *call) evidenceSource() (evidence.Source, error) {
 	start := c.session.Start
 	switch {
-	case start.Remote() && c.req.From == nil:
+	case start.Remote() && c.req.Submission == nil:
 		return nil, enforcement.NotAvailable.Refuse("The workspace of session %s is on the machine %s, where the server cannot see it. "+
 			"Make this call there, with `--remote URL` given to lockstep.", start.Session, start.Machine)
 	case start.Remote():
-		return &c.req.From.Submission, nil
+		return &c.req.Submission.Submission, nil
 	case !c.service.workspaces.MayEnter(start):
 		return nil, enforcement.Forbidden.Refuse("This server was not given the session's workspace, %s. Its operator can pass --workspace.", start.Workspace)
 	}
-	source := evidence.Local{On: c.service.machine}
+	source := evidence.Local{LocalMachine: c.service.machine}
 	if c.rerun != nil {
 		source.Finished = c.rerun.results
 	}
@@ -67,11 +67,11 @@ func (c *call) inspectEdits() (*evidence.Inspection, []string, error) {
 
 // sessionConfig returns the config that the session's scopes and approvers come from. For a remote session, that is the last one submitted.
 func (c *call) sessionConfig() (*config.Config, error) {
-	switch from := c.req.From; {
+	switch from := c.req.Submission; {
 	case !c.session.Start.Remote():
 		return c.service.machine.Config(c.session.Start.Workspace)
-	case from != nil && from.Seen != nil:
-		return from.Seen.Config()
+	case from != nil && from.Workspace != nil:
+		return from.Workspace.Config()
 	case c.session.Config == "":
 		return nil, nil
 	}
@@ -84,8 +84,8 @@ func (c *call) checkBeforeCompleting() error {
 	if !completes || c.collector.Question != nil || !c.session.Workflow.NeedsEvidence() || c.givesUp() {
 		return nil
 	}
-	relied := c.session.ReliedAfter(c.events)
-	if len(relied) == 0 && !c.session.Workflow.Proves() {
+	relied := c.session.RequiredChecksAfter(c.events)
+	if len(relied) == 0 && !c.session.Workflow.JudgesChange() {
 		return nil
 	}
 	inspection, err := c.inspectForCompleting()
@@ -109,7 +109,7 @@ func (c *call) inspectForCompleting() (*evidence.Inspection, error) {
 	}
 	inspection, err := c.inspect(evidence.RequestFor(c.session))
 	// A person's answer counts even where the workspace cannot be seen. `lockstep verify` then compares the record with the tree.
-	isElsewhere := c.session.Start.Remote() && c.req.From == nil
+	isElsewhere := c.session.Start.Remote() && c.req.Submission == nil
 	isFromPerson := c.op.waitsForChecks || !c.req.Caller.DoesActivities()
 	if isElsewhere || isFromPerson {
 		return inspection, nil
@@ -133,7 +133,7 @@ func (c *call) holdForAnswer() error {
 	if c.collector.Question == nil {
 		return nil
 	}
-	row := enforcement.Hold(*c.collector.Question, c.events)
+	row := enforcement.WithHeldEvents(*c.collector.Question, c.events)
 	attrs, err := trace.AsRecorded(row.Attrs)
 	if err != nil {
 		return refusals.FromEngine(err)

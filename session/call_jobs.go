@@ -138,7 +138,7 @@ func (s *Service) isWithdrawn(ctx context.Context, j *job) bool {
 		return false
 	}
 	defer locked.Release()
-	return !store.IsOpen(hoststate.Case(locked), j.Activity)
+	return !store.IsOpen(hoststate.Session(locked), j.Activity)
 }
 
 // awaitJob returns the job's reply if it comes in time, and otherwise the view, which then says "checking".
@@ -168,8 +168,8 @@ func (s *Service) awaitJob(ctx context.Context, req Request, op operation, j *jo
 // remote runner: that of one handle or, for "", all. It reports whether any of them succeeded.
 func (c *call) addMissedReplies(handle string) (succeeded bool) {
 	var missed []remoterunner.Reply
-	if c.req.From != nil {
-		missed = slices.Clone(c.req.From.Missed)
+	if c.req.Submission != nil {
+		missed = slices.Clone(c.req.Submission.Missed)
 	}
 	for _, j := range c.service.jobs.Collect(c.req.Session, handle) {
 		reply := j.Reply()

@@ -30,7 +30,7 @@ func (h *racingHost) Lock(ctx context.Context, index string) (host.Locked, error
 	if err != nil {
 		return nil, err
 	}
-	snapshot, err := hoststate.Case(locked).Snapshot()
+	snapshot, err := hoststate.Session(locked).Snapshot()
 	return racingLock{Locked: locked, host: h, snapshot: snapshot}, err
 }
 
@@ -50,11 +50,11 @@ func (l racingLock) Commit(rows []trace.StoredRow, durable bool) error {
 	if lossesLeft < 0 {
 		return l.Locked.Commit(rows, durable)
 	}
-	restored, err := enforcement.Restore(hoststate.Case(l).Workflow, l.snapshot)
+	restored, err := enforcement.Restore(hoststate.Session(l).Workflow, l.snapshot)
 	if err != nil {
 		return err
 	}
-	*hoststate.Case(l) = *restored
+	*hoststate.Session(l) = *restored
 	return host.ErrMoved
 }
 

@@ -101,7 +101,7 @@ type call struct {
 	// time is that of the call's events and rows.
 	time    time.Time
 	locked  host.Locked
-	session *enforcement.Case
+	session *enforcement.Session
 
 	// The stages gather these, and appendAndSeal applies them.
 	events      []engine.Event
@@ -109,7 +109,7 @@ type call struct {
 	steps       []engine.Step
 	rows        []engine.Row
 	derivedRows []engine.Row // those of rows that the engine derived
-	entry       enforcement.Entry
+	entry       enforcement.CallEntry
 	collector   evidence.Collector
 	completion  *completion // nil for a call that ends no activity
 
@@ -200,11 +200,11 @@ func (c *call) lock() (err error) {
 	}
 	c.time = trace.Instant(c.service.options.Now())
 	c.takeOverJob()
-	c.setSession(hoststate.Case(c.locked))
+	c.setSession(hoststate.Session(c.locked))
 	return nil
 }
 
-func (c *call) setSession(session *enforcement.Case) {
+func (c *call) setSession(session *enforcement.Session) {
 	c.session = session
 	c.state = session.State
 	c.collector = evidence.Collector{Case: session, Entry: &c.entry, Submitter: c.req.Caller.Label(), OnProofReused: c.dropFinishedJobs}
@@ -232,7 +232,7 @@ func (c *call) requireMovable() error {
 	if err := c.session.RequireOpen(); err != nil {
 		return err
 	}
-	return c.session.Gate()
+	return c.session.CheckGate()
 }
 
 // addAgentEvent adds an event of the agent's, so that the reply carries a trace token.
@@ -265,7 +265,7 @@ func (c *call) validate() error {
 		c.op.validate(c)
 	}
 	if c.service.options.Strict || c.session.Start.Strict || c.session.Workflow.Strict {
-		return enforcement.Strict(c.entry.Warnings)
+		return enforcement.ApplyStrictMode(c.entry.Warnings)
 	}
 	return nil
 }

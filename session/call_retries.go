@@ -29,7 +29,7 @@ func (c *call) handleSpent(visit enforcement.Visit, handle, digest string) error
 	if err != nil {
 		return err
 	}
-	warning, err := spent.Repeat(digest)
+	warning, err := spent.CheckRetry(digest)
 	if err != nil {
 		return err
 	}
@@ -45,19 +45,19 @@ func (c *call) handleSpent(visit enforcement.Visit, handle, digest string) error
 }
 
 // findSpent returns how a visit ended. It refuses if no call ended it, since the workflow then withdrew it.
-func (c *call) findSpent(visit enforcement.Visit) (enforcement.Spent, error) {
-	if spent, found := c.session.RecentlySpent(visit); found {
+func (c *call) findSpent(visit enforcement.Visit) (enforcement.EndedVisit, error) {
+	if spent, found := c.session.FindEndedVisit(visit); found {
 		return spent, nil
 	}
 	for row, err := range c.locked.Rows(1) {
 		if err != nil {
-			return enforcement.Spent{}, err
+			return enforcement.EndedVisit{}, err
 		}
-		if spent, found := enforcement.SpentBy(row); found && spent.Visit == visit {
+		if spent, found := enforcement.VisitEndedBy(row); found && spent.Visit == visit {
 			return spent, nil
 		}
 	}
-	return enforcement.Spent{}, c.session.Withdrawn()
+	return enforcement.EndedVisit{}, c.session.RefuseWithdrawn()
 }
 
 // resendToken gives a remote runner's retry the trace token that was lost with the first reply.
@@ -69,14 +69,14 @@ func (c *call) resendToken() {
 
 // wasEventDelivered reports whether an event that a remote runner sends again was recorded the first time.
 func (c *call) wasEventDelivered() (bool, error) {
-	if !c.req.isRemoteRetry() || c.req.From.Key == "" {
+	if !c.req.isRemoteRetry() || c.req.Submission.Key == "" {
 		return false, nil
 	}
 	for row, err := range c.locked.Rows(1) {
 		if err != nil {
 			return false, err
 		}
-		if row.Kind == engine.Input && engine.SenderOf(row.Attrs).Request == c.req.From.Key {
+		if row.Kind == engine.Input && engine.SenderOf(row.Attrs).Request == c.req.Submission.Key {
 			return true, nil
 		}
 	}

@@ -22,7 +22,7 @@ func (c *call) viewBuilder() view.Builder {
 }
 
 // viewForPerson returns the full view of a locked session, with no handles.
-func (s *Service) viewForPerson(session *enforcement.Case, caller auth.Caller) *view.View {
+func (s *Service) viewForPerson(session *enforcement.Session, caller auth.Caller) *view.View {
 	c := &call{service: s, req: Request{Caller: caller}, session: session, view: view.Options{First: true, Full: true, ForPerson: true}}
 	return c.viewBuilder().Build()
 }

@@ -51,7 +51,7 @@ func (s Scoped) Ask(ctx context.Context, index, checkpointID, option string) (re
 		return request, err
 	}
 	err = s.Inspect(ctx, index, func(locked host.Locked) error {
-		session := hoststate.Case(locked)
+		session := hoststate.Session(locked)
 		checkpoint, err := checkpointToPresent(session, checkpointID)
 		if err != nil && refusals.From(err).Code == enforcement.NoCheckpoint.Name { // its advice is for an agent
 			return enforcement.NoCheckpoint.Refuse("Session %s asks nothing now. `lockstep status %[1]s` shows where it is.", index)
@@ -59,21 +59,21 @@ func (s Scoped) Ask(ctx context.Context, index, checkpointID, option string) (re
 		if err != nil {
 			return err
 		}
-		if err := checkpoint.Offers(option); err != nil {
+		if err := checkpoint.CheckOption(option); err != nil {
 			return err
 		}
 		if checkpoint.Presented == nil {
-			if err := s.service.store.CommitRow(locked, checkpoint.Presentation()); err != nil {
+			if err := s.service.store.CommitRow(locked, checkpoint.PresentationRow()); err != nil {
 				return err
 			}
 		}
-		request = ApprovalRequest{Checkpoint: *s.ViewOf(session).Checkpoint, Statement: statementOf(session, session.Active(), option)}
+		request = ApprovalRequest{Checkpoint: *s.ViewOf(session).Checkpoint, Statement: statementOf(session, session.ActiveCheckpoint(), option)}
 		return nil
 	})
 	return request, err
 }
 
-func statementOf(session *enforcement.Case, checkpoint *enforcement.Checkpoint, option string) approval.Statement {
+func statementOf(session *enforcement.Session, checkpoint *enforcement.Checkpoint, option string) approval.Statement {
 	return approval.Statement{
 		Session:    session.Start.Session,
 		Checkpoint: checkpoint.ElementID,

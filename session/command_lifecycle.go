@@ -52,7 +52,7 @@ func (s Scoped) Resolve(ctx context.Context, index, elementID string, variables 
 			others = append(others, wait.ElementID)
 		}
 		if len(others) > 0 {
-			return enforcement.Unknown("incident at", elementID, others, "")
+			return enforcement.RefuseUnknown("incident at", elementID, others, "")
 		}
 		return enforcement.NotAvailable.Refuse("Session %s has no incident. `lockstep status %[1]s` shows what it waits for.", index)
 	})

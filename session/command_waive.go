@@ -26,13 +26,13 @@ type WaiverRequest struct {
 // PrepareWaiver finds the open findings of those ids or, with none given, all that a person can waive.
 func (s Scoped) PrepareWaiver(ctx context.Context, index string, ids []string) (request WaiverRequest, err error) {
 	err = s.Inspect(ctx, index, func(locked host.Locked) (err error) {
-		request, err = findWaivable(hoststate.Case(locked), ids)
+		request, err = findWaivable(hoststate.Session(locked), ids)
 		return err
 	})
 	return request, err
 }
 
-func findWaivable(session *enforcement.Case, ids []string) (WaiverRequest, error) {
+func findWaivable(session *enforcement.Session, ids []string) (WaiverRequest, error) {
 	index := session.Start.Session
 	var request WaiverRequest
 	var open, chosen []string
@@ -50,7 +50,7 @@ func findWaivable(session *enforcement.Case, ids []string) (WaiverRequest, error
 	}
 	for _, id := range ids {
 		if !slices.Contains(open, id) {
-			return request, enforcement.Unknown("open finding", id, open, "`lockstep status "+index+"` lists them.")
+			return request, enforcement.RefuseUnknown("open finding", id, open, "`lockstep status "+index+"` lists them.")
 		}
 	}
 	if len(chosen) == 0 {

@@ -39,7 +39,7 @@ func (s Scoped) Accept(ctx context.Context, index string) (accepted []string, er
 		if err != nil {
 			return err
 		}
-		attrs := slices.Concat(enforcement.Tree(inspection.FrozenTree, inspection.FrozenRules), enforcement.BaseAttrs(inspection.Base, inspection.Commit))
+		attrs := slices.Concat(enforcement.BaselineAttrs(inspection.FrozenTree, inspection.FrozenRules), enforcement.BaseAttrs(inspection.Base, inspection.Commit))
 		attrs = attrs.WithStrings("paths", accepted)
 		if c.session.Start.Remote() {
 			attrs = append(attrs, c.collector.Provenance(inspection)...)
@@ -88,14 +88,14 @@ func (s *Service) TrustConfig(ctx context.Context, folder string, shown *config.
 // NoteTrust records in a remote session that a person has trusted the config which comes with the call.
 func (s Scoped) NoteTrust(ctx context.Context, index string) (*view.View, error) {
 	return s.commandOnOpen(ctx, index, "trust", auth.Run, func(c *call) error {
-		if !c.session.Start.Remote() || s.from == nil || s.from.Seen == nil {
+		if !c.session.Start.Remote() || s.from == nil || s.from.Workspace == nil {
 			return enforcement.NotAvailable.Refuse("The workspace of session %s is not on this machine.", index)
 		}
-		cfg, err := s.from.Seen.Config()
+		cfg, err := s.from.Workspace.Config()
 		if err != nil {
 			return err
 		}
-		inspection := &evidence.Inspection{Snapshot: s.from.Seen, Source: &s.from.Submission, Config: cfg}
+		inspection := &evidence.Inspection{Snapshot: s.from.Workspace, Source: &s.from.Submission, Config: cfg}
 		c.addActionRow("trust", trustDetail(cfg), c.collector.Provenance(inspection)...)
 		return nil
 	})

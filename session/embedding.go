@@ -69,7 +69,7 @@ func (s *Service) Resume(ctx context.Context, index string, how Following) (*Vie
 	defer span.End()
 	var nextRow int64
 	err := s.AsOwner().Inspect(ctx, index, func(locked host.Locked) error {
-		session := hoststate.Case(locked)
+		session := hoststate.Session(locked)
 		nextRow = session.Head.Seq + 1
 		if session.Ended() {
 			return nil

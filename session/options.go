@@ -116,7 +116,7 @@ func (o *Options) newChecker(sessionsFolder string) jobs.Checker {
 
 // openHost opens the team's host or, if there is none, the home's own, and returns it with its keys.
 func (o *Options) openHost(ctx context.Context) (_ host.Host, _ *trace.Keys, err error) {
-	setting := host.Setting{States: hoststate.Factory{}, Now: o.Now, Log: slog.Default()}
+	setting := host.Config{States: hoststate.Factory{}, Now: o.Now, Log: slog.Default()}
 	if o.Host == nil {
 		if o.Key != nil {
 			return nil, nil, errors.New("a home has its own key; a supplied one goes with a team's host")

@@ -20,8 +20,8 @@ type Request struct {
 	Dialog bool
 	// Progress, if set, is told what a slow call waits for.
 	Progress func(message string)
-	// From is set for a call that a remote runner forwards.
-	From *remoterunner.Submission
+	// Submission is set for a call that a remote runner forwards.
+	Submission *remoterunner.Submission
 
 	// rerun is set when a job makes the call again, with the results of its checks.
 	rerun *rerun
@@ -73,11 +73,11 @@ func (r Reply) withWarnings(warnings ...trace.Warning) Reply {
 
 // remoteChecks lists the handles whose checks run on the caller's machine.
 func (r Request) remoteChecks() []string {
-	if r.From == nil {
+	if r.Submission == nil {
 		return nil
 	}
-	return r.From.Running
+	return r.Submission.Running
 }
 
 // isRemoteRetry reports whether a remote runner sends the call again, since the first reply may have been lost.
-func (r Request) isRemoteRetry() bool { return r.From != nil && r.From.IsRetry }
+func (r Request) isRemoteRetry() bool { return r.Submission != nil && r.Submission.IsRetry }

@@ -35,9 +35,9 @@ func (s *Service) As(caller auth.Caller) Scoped {
 // AsOwner returns the service for the home's owner, who may do everything.
 func (s *Service) AsOwner() Scoped { return s.As(auth.Caller{}) }
 
-// From returns the service for the same caller on a developer's machine.
+// WithSubmission returns the service for the same caller on a developer's machine.
 // A command may then do nothing but leave a request for evidence in the submission's Need.
-func (s Scoped) From(from *remoterunner.Submission) Scoped {
+func (s Scoped) WithSubmission(from *remoterunner.Submission) Scoped {
 	s.from = from
 	return s
 }
@@ -57,7 +57,7 @@ func (s Scoped) Workflow(ctx context.Context, id string) (catalog.Entry, error) 
 }
 
 func (s Scoped) defaultWorkspace() string {
-	folder, _ := s.service.resolveWorkspace(Request{Caller: s.Caller(), From: s.from}, "") // only a workspace that is named can be refused
+	folder, _ := s.service.resolveWorkspace(Request{Caller: s.Caller(), Submission: s.from}, "") // only a workspace that is named can be refused
 	return folder
 }
 
@@ -84,7 +84,7 @@ func (s Scoped) command(ctx context.Context, index, action string, permission au
 		c.view.ForPerson = true
 		return do(c)
 	}
-	reply := s.service.handle(ctx, Request{Caller: s.Caller(), Session: index, From: s.from}, op)
+	reply := s.service.handle(ctx, Request{Caller: s.Caller(), Session: index, Submission: s.from}, op)
 	if reply.Need != nil {
 		s.from.Need = reply.Need
 	}

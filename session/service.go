@@ -151,7 +151,7 @@ func (s *Service) Storage() backup.Storage {
 	}
 }
 
-func (s *Service) sessionEnded(c *enforcement.Case) {
+func (s *Service) sessionEnded(c *enforcement.Session) {
 	s.telemetry.CountEnd(c.Start.WorkflowID, c.Status())
 	s.cleanUp(c.Start.Session)
 }

@@ -28,19 +28,19 @@ func (s *Service) PresentCheckpoint(ctx context.Context, req Request, id string)
 		// A dialog cannot sign, and an approver's token is the better proof.
 		c.opensDialog = req.Dialog && checkpoint.Rules.Assurance != engine.Identified && req.Caller.Role != auth.Approver
 		if c.opensDialog {
-			c.rows = append(c.rows, checkpoint.OpenDialog())
+			c.rows = append(c.rows, checkpoint.DialogOpenedRow())
 		} else if checkpoint.NeedsPresenting(c.time) {
-			c.rows = append(c.rows, checkpoint.Presentation())
+			c.rows = append(c.rows, checkpoint.PresentationRow())
 		}
 		return nil
 	}})
 }
 
-func checkpointToPresent(session *enforcement.Case, id string) (*enforcement.Checkpoint, error) {
+func checkpointToPresent(session *enforcement.Session, id string) (*enforcement.Checkpoint, error) {
 	if err := session.RequireOpen(); err != nil {
 		return nil, err
 	}
-	return session.ToPresent(id)
+	return session.CheckpointToPresent(id)
 }
 
 // DialogResult is the outcome of a [view.Dialog].
@@ -56,7 +56,7 @@ type DialogResult struct {
 // AnswerDialog finishes the present_checkpoint call that opened a dialog.
 func (s *Service) AnswerDialog(ctx context.Context, req Request, result DialogResult) Reply {
 	return s.handle(ctx, req, operation{tool: "present_checkpoint", permission: auth.Answer, gate: func(c *call) error {
-		checkpoint, err := c.session.InDialog(s.keys, result.State)
+		checkpoint, err := c.session.CheckpointForDialog(s.keys, result.State)
 		switch {
 		case err != nil:
 			return err
@@ -67,7 +67,7 @@ func (s *Service) AnswerDialog(ctx context.Context, req Request, result DialogRe
 		}
 		c.entry.ActivityID = checkpoint.ElementID
 		if !result.Answered {
-			c.rows = append(c.rows, checkpoint.CloseDialog(result.Failed, c.time))
+			c.rows = append(c.rows, checkpoint.DialogClosedRow(result.Failed, c.time))
 			return nil
 		}
 		c.entry.Token = true
@@ -125,7 +125,7 @@ func (c *call) checkpointOfHandle(handle, digest string) (*enforcement.Checkpoin
 		}
 		return checkpoint, nil
 	}
-	visit, err := c.session.OpenHandle(c.service.keys, enforcement.CheckpointHandle, handle)
+	visit, err := c.session.VerifyHandle(c.service.keys, enforcement.CheckpointHandle, handle)
 	if err != nil {
 		return nil, err
 	}
@@ -137,13 +137,13 @@ func (c *call) checkpointOfHandle(handle, digest string) (*enforcement.Checkpoin
 
 // addAnswer takes an answer through the gate, whichever way it came, and adds its events. Attrs go on the answer's row.
 func (c *call) addAnswer(checkpoint *enforcement.Checkpoint, answer enforcement.Answer, attrs engine.Attrs) error {
-	if err := c.session.Admit(checkpoint, answer, c.time, c.service.options.MinDelay); err != nil {
+	if err := c.session.CheckAnswer(checkpoint, answer, c.time, c.service.options.MinDelay); err != nil {
 		return err
 	}
-	event := checkpoint.Event(answer)
+	event := checkpoint.AnswerEvent(answer)
 	event.Attrs = append(event.Attrs, attrs...)
 	c.events = append(c.events, event)
-	c.events = append(c.events, c.session.Released(checkpoint, answer.Option)...)
+	c.events = append(c.events, c.session.ReleasedEvents(checkpoint, answer.Option)...)
 	if answer.Assurance != engine.Relayed { // otherwise the agent knows it already
 		c.view.Answer = &view.Answer{CheckpointID: checkpoint.ElementID, OptionID: engine.AnswerOf(event.Attrs).Option, Comment: answer.Comment, Assurance: answer.Assurance}
 	}
@@ -179,7 +179,7 @@ func (c *call) askQuestion(message string, options []engine.Option) error {
 		offered[i] = engine.Option{ID: option.ID, Label: cmp.Or(option.Label, option.ID)}
 	}
 	c.entry.ActivityID = enforcement.QuestionID
-	c.rows = append(c.rows, enforcement.Yield(message, offered))
+	c.rows = append(c.rows, enforcement.QuestionRow(message, offered))
 	return nil
 }
 

@@ -21,8 +21,8 @@ func (s *Service) Discover(ctx context.Context, req Request, workspace, search s
 		// With no workspace to go by, all open sessions are listed, since any may be the one that the agent has lost.
 		reader := s.queries.As(req.Caller)
 		listOpen := reader.OpenIn
-		if req.From != nil {
-			folder = req.From.Folder
+		if req.Submission != nil {
+			folder = req.Submission.Folder
 			listOpen = reader.OpenInRemote
 		}
 		sessions, err := listOpen(c.ctx, folder, discovery.MaxListed)

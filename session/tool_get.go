@@ -73,9 +73,9 @@ func (s *Service) canOnlyWait(ctx context.Context, req Request) bool {
 		return false
 	}
 	defer locked.Release()
-	session := hoststate.Case(locked)
+	session := hoststate.Session(locked)
 	isChecking := len(s.jobs.Running(req.Session, "")) > 0
-	active := session.Active()
+	active := session.ActiveCheckpoint()
 	switch {
 	case active == nil:
 		return isChecking || view.StatusOf(session) == Waiting
@@ -108,7 +108,7 @@ func (s *Service) GetTechnique(ctx context.Context, req Request, id, stepID stri
 			bundle := c.session.Workflow.Bundle
 			text, found := bundle.Technique(document.ID)
 			if !found {
-				return enforcement.Unknown("technique", document.ID, bundle.TechniquesLike(document.ID), "Use an id from the activity's steps.")
+				return enforcement.RefuseUnknown("technique", document.ID, bundle.SuggestTechniques(document.ID), "Use an id from the activity's steps.")
 			}
 			document.Text = text
 			return nil
@@ -129,7 +129,7 @@ func (s *Service) GetTechnique(ctx context.Context, req Request, id, stepID stri
 }
 
 // techniqueOfStep looks among the open steps first, since ids repeat from one activity to the next.
-func techniqueOfStep(session *enforcement.Case, stepID string) (string, error) {
+func techniqueOfStep(session *enforcement.Session, stepID string) (string, error) {
 	if stepID == "" {
 		return "", enforcement.InvalidArgument.Refuse("Pass technique_id or step_id.")
 	}
@@ -151,7 +151,7 @@ func techniqueOfStep(session *enforcement.Case, stepID string) (string, error) {
 			}
 		}
 	}
-	return "", enforcement.Unknown("technique for the step", stepID, openSteps, "Only a step that names a technique has one.")
+	return "", enforcement.RefuseUnknown("technique for the step", stepID, openSteps, "Only a step that names a technique has one.")
 }
 
 // GetResource returns a *[Document].
@@ -165,7 +165,7 @@ func (s *Service) GetResource(ctx context.Context, req Request, id string) Reply
 			bundle := c.session.Workflow.Bundle
 			text, found := bundle.Resource(id)
 			if !found {
-				return enforcement.Unknown("resource", id, bundle.ResourcesLike(id), "Use an id from the activity's resources.")
+				return enforcement.RefuseUnknown("resource", id, bundle.SuggestResources(id), "Use an id from the activity's resources.")
 			}
 			document.Text = text
 			c.entry.Details = c.entry.Details.WithString("resource", id)

@@ -67,7 +67,7 @@ type completion struct {
 // gate finds the activity that the handle is for.
 func (m *completion) gate(c *call) error {
 	c.completion = m
-	visit, err := c.session.OpenHandle(c.service.keys, enforcement.ActivityHandle, m.Handle)
+	visit, err := c.session.VerifyHandle(c.service.keys, enforcement.ActivityHandle, m.Handle)
 	if err != nil {
 		return err
 	}
@@ -107,11 +107,11 @@ func (m *completion) evidence(c *call) error {
 }
 
 // resultEvent returns the event for the reported error or outputs, and a refusal if the activity does not allow them.
-func (m *completion) resultEvent(session *enforcement.Case) (engine.Event, error) {
+func (m *completion) resultEvent(session *enforcement.Session) (engine.Event, error) {
 	if m.Error != nil {
 		return engine.Fail(m.wait, *m.Error), enforcement.CheckFailure(m.wait, *m.Error)
 	}
-	outputs := enforcement.Unquote(m.wait.Activity.Outputs, m.Outputs)
+	outputs := enforcement.DecodeQuotedJSON(m.wait.Activity.Outputs, m.Outputs)
 	return engine.Complete(m.wait, outputs), session.CheckOutputs(m.wait.Activity, outputs)
 }
 
@@ -137,7 +137,7 @@ func (m *completion) forEvidence() evidence.Completion {
 
 // validate compares the agent's claims with what the engine did.
 func (m *completion) validate(c *call) {
-	move := enforcement.Move{From: m.wait, To: c.state, Rows: c.derivedRows}
+	move := enforcement.ActivityEnd{From: m.wait, To: c.state, Rows: c.derivedRows}
 	// Layer 3: the workflow and the transition.
 	c.validateWorkflow(m.WorkflowID)
 	c.warn(move.CheckTransition(m.ActivityID)...)
@@ -211,7 +211,7 @@ func (c *call) checkLastChoice() error {
 	if inspection == nil {
 		return err
 	}
-	return c.session.CheckUnclaimed(changed)
+	return c.session.CheckFinalEdits(changed)
 }
 
 // DeliverEvent is the tool send_event. It delivers a message, a signal or a user event that the session waits for.
@@ -233,8 +233,8 @@ func (s *Service) DeliverEvent(ctx context.Context, req Request, name string, va
 		evidence: func(c *call) error {
 			c.entry.Token = true
 			var attrs engine.Attrs
-			if req.From != nil {
-				attrs = attrs.WithString("request", req.From.Key)
+			if req.Submission != nil {
+				attrs = attrs.WithString("request", req.Submission.Key)
 			}
 			return c.addNamedEvent(name, variables, attrs)
 		},
@@ -254,5 +254,5 @@ func (c *call) addNamedEvent(name string, variables, attrs engine.Attrs) error {
 	event.Attrs = append(event.Attrs, attrs...)
 	c.entry.ActivityID = event.ElementID
 	c.events = append(c.events, event)
-	return c.session.CheckFree(event.Variables())
+	return c.session.CheckUndeclared(event.Variables())
 }

@@ -31,8 +31,8 @@ const (
 
 // StartSession starts a session.
 func (s *Service) StartSession(ctx context.Context, req Request, starting Starting) Reply {
-	if req.From != nil {
-		starting.Key = req.From.Key // a request for evidence names the index, so that must be the same when the call comes again
+	if req.Submission != nil {
+		starting.Key = req.Submission.Key // a request for evidence names the index, so that must be the same when the call comes again
 	}
 	if starting.Key != "" {
 		return s.startIdempotent(ctx, req, starting)
@@ -82,14 +82,14 @@ func (c *call) prepareStart(starting Starting) error {
 	if err != nil {
 		return err
 	}
-	variables := enforcement.Unquote(entry.Inputs, starting.Variables)
+	variables := enforcement.DecodeQuotedJSON(entry.Inputs, starting.Variables)
 	if err := enforcement.CheckInputs(entry.Definition, variables); err != nil {
 		return err
 	}
 	if err := c.service.worker.RequireReady(entry.Workflow, folder); err != nil {
 		return err
 	}
-	c.setSession(&enforcement.Case{Workflow: entry.Workflow})
+	c.setSession(&enforcement.Session{Workflow: entry.Workflow})
 	start := trace.Start{
 		Session:   c.newIndex,
 		Version:   entry.Version,
@@ -123,8 +123,8 @@ func (c *call) startWorkspace(starting Starting) (string, error) {
 		return "", err
 	}
 	defer locked.Release()
-	parent := hoststate.Case(locked).Start
-	if starting.Workspace == "" && c.req.From == nil && c.service.workspaces.MayEnter(parent) {
+	parent := hoststate.Session(locked).Start
+	if starting.Workspace == "" && c.req.Submission == nil && c.service.workspaces.MayEnter(parent) {
 		return parent.Workspace, nil
 	}
 	return folder, nil
@@ -140,14 +140,14 @@ func (c *call) startWorkflow(starting Starting, folder string) (entry catalog.En
 
 // recordBaseline notes in start where the workspace is, and returns the attributes that say how it stands.
 func (c *call) recordBaseline(start *trace.Start) (engine.Attrs, error) {
-	var source evidence.Source = evidence.Local{On: c.service.machine}
-	if from := c.req.From; from != nil {
+	var source evidence.Source = evidence.Local{LocalMachine: c.service.machine}
+	if from := c.req.Submission; from != nil {
 		source = &from.Submission
-		start.Machine = from.From
+		start.Machine = from.MachineName
 		start.Folder = from.Folder
 	}
 	if workflow := c.session.Workflow; evidence.FolderOf(*start) == "" && workflow.NeedsEvidence() {
-		if c.req.From == nil && c.service.workspaces.IsConfined(c.req.Caller) {
+		if c.req.Submission == nil && c.service.workspaces.IsConfined(c.req.Caller) {
 			return nil, enforcement.NotAvailable.Refuse("%s checks a project's files, and this server has no workspace. %s", workflow.ID(), workspaces.RemoteAdvice)
 		}
 		return nil, enforcement.InvalidArgument.Refuse("%s checks a project's files, and the server does not know which. Pass workspace: the absolute path of the project's folder.", workflow.ID())
@@ -255,7 +255,7 @@ func (s *Service) fingerprintOf(ctx context.Context, caller auth.Caller, index s
 		return "", err
 	}
 	defer locked.Release()
-	if start := hoststate.Case(locked).Start; start.Owner == caller.ID {
+	if start := hoststate.Session(locked).Start; start.Owner == caller.ID {
 		return start.Request, nil
 	}
 	return "", nil

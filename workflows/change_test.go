@@ -62,7 +62,7 @@ func TestProveIsReadInEachNotation(t *testing.T) {
 	} {
 		workflow := loadModels(t, name, text)
 		first := workflow.Activities[0]
-		if first.Prove != engine.ClaimFix || !reflect.DeepEqual(first.Checks, usual) || !workflow.Proves() {
+		if first.Prove != engine.ClaimFix || !reflect.DeepEqual(first.Checks, usual) || !workflow.JudgesChange() {
 			t.Errorf("%s: %+v", name, first)
 		}
 	}

@@ -6,12 +6,12 @@ import (
 	"github.com/lockstep/lockstep/workflows/section"
 )
 
-// TechniquesLike is like [Bundle.ResourcesLike], for a technique.
-func (b Bundle) TechniquesLike(id string) []string { return b.suggestions(techniquesFolder, id) }
+// SuggestTechniques is like [Bundle.SuggestResources], for a technique.
+func (b Bundle) SuggestTechniques(id string) []string { return b.suggestions(techniquesFolder, id) }
 
-// ResourcesLike returns the ids to suggest in place of an unknown resource: the sections of the
+// SuggestResources returns the ids to suggest in place of an unknown resource: the sections of the
 // file if the file exists, and otherwise all resources.
-func (b Bundle) ResourcesLike(id string) []string { return b.suggestions(resourcesFolder, id) }
+func (b Bundle) SuggestResources(id string) []string { return b.suggestions(resourcesFolder, id) }
 
 // text returns the text of a file or, for "id#anchor", of one section. A file whose name contains
 // the # takes precedence.
@@ -24,7 +24,7 @@ func (b Bundle) text(folder, id string) (string, bool) {
 	return found.Text, ok
 }
 
-// suggestions implements [Bundle.ResourcesLike] for the given folder.
+// suggestions implements [Bundle.SuggestResources] for the given folder.
 func (b Bundle) suggestions(folder, id string) []string {
 	file, _ := cutSection(id)
 	text, ok := b.Files[folder+"/"+file+".md"]

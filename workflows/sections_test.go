@@ -27,7 +27,7 @@ func TestASectionIsServedByItsAnchor(t *testing.T) {
 			t.Errorf("%s gives %q, %v; want %q", id, got, found, want)
 		}
 	}
-	if got := bundle.ResourcesLike("guide#templet"); !slices.Contains(got, "guide#template") {
+	if got := bundle.SuggestResources("guide#templet"); !slices.Contains(got, "guide#template") {
 		t.Errorf("an unknown section is likened to %v", got)
 	}
 }

@@ -178,7 +178,7 @@ func TestALabelledGatewayIsTheAgentsChoiceOrThePersons(t *testing.T) {
 	}
 	a.answer("to-file").at("active file").complete(nil).at("completed")
 	choices := w.record(a.view.Session, engine.ChoiceMade)
-	if len(choices) != 2 || choices[0].Attrs.String("agent_id") != "clerk" || !slices.Equal(choices[1].Event().Picked(), []string{"mail", "post"}) {
+	if len(choices) != 2 || choices[0].Attrs.String("agent_id") != "clerk" || !slices.Equal(choices[1].Event().PickedOptions(), []string{"mail", "post"}) {
 		t.Errorf("%+v", choices)
 	}
 	w.wantReplay(a.view.Session)

@@ -265,7 +265,7 @@ func (f *agentFixture) await(what string, signal <-chan struct{}) {
 func (f *agentFixture) wantModelInput(parts ...string) *agentFixture {
 	f.Helper()
 	requests := f.model.Requests()
-	if got := requests[len(requests)-1].Told; !slices.EqualFunc(got, parts, strings.Contains) {
+	if got := requests[len(requests)-1].LatestInputs; !slices.EqualFunc(got, parts, strings.Contains) {
 		f.Errorf("the model is told %.500q, want %q", got, parts)
 	}
 	return f

@@ -63,8 +63,8 @@ func (c *crash) noteCall(ctx context.Context, call int, key string) {
 
 func (c *crash) run() {
 	c.setModelScript(func(r request) reply {
-		c.noteCall(r.Context, 2*r.Said, r.IdempotencyKey)
-		return []reply{calls("http_get", c.get("/orders/7")), calls("http_request", c.post()), done}[r.Said]
+		c.noteCall(r.Context, 2*r.ModelTurns, r.IdempotencyKey)
+		return []reply{calls("http_get", c.get("/orders/7")), calls("http_request", c.post()), done}[r.ModelTurns]
 	})
 	c.setLedgerAnswer(func(r *http.Request) string {
 		c.noteCall(r.Context(), map[string]int{http.MethodGet: 1, http.MethodPost: 3}[r.Method], r.Header.Get("Idempotency-Key"))

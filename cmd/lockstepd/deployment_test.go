@@ -22,7 +22,7 @@ import (
 	"github.com/lockstep/lockstep/internal/testport"
 )
 
-const maxWait = expect.Ceiling
+const maxWait = expect.Timeout
 
 // hostSetup prepares one kind of host for the conformance and fault suites.
 type hostSetup struct {

@@ -111,14 +111,14 @@ func TestAGrantWithdrawnMidLoopIsRefusedAndNoLongerOffered(t *testing.T) {
 		thinking := make(chan struct{})
 		frozen := make(chan struct{})
 		f.setModelScript(func(r request) reply {
-			if r.Said == 1 {
+			if r.ModelTurns == 1 {
 				close(thinking)
 				select {
 				case <-frozen:
 				case <-r.Context.Done():
 				}
 			}
-			if r.Said < 3 {
+			if r.ModelTurns < 3 {
 				return calls("case_lookup", "{}")
 			}
 			return reply{Text: "Done."}
@@ -133,8 +133,8 @@ func TestAGrantWithdrawnMidLoopIsRefusedAndNoLongerOffered(t *testing.T) {
 		if both := []string{"case_consult", "case_lookup"}; !slices.Equal(asked[0].Tools, both) || !slices.Equal(asked[1].Tools, both) || asked[2].Tools != nil {
 			f.Errorf("the tools are %q, %q and then %q", asked[0].Tools, asked[1].Tools, asked[2].Tools)
 		}
-		wantParts(f.T, asked[1].Told[0], `"state":"completed"`, "Shipped, and lost.")
-		wantParts(f.T, asked[2].Told[0], "NOT_AVAILABLE: The case no longer grants lookup")
+		wantParts(f.T, asked[1].LatestInputs[0], `"state":"completed"`, "Shipped, and lost.")
+		wantParts(f.T, asked[2].LatestInputs[0], "NOT_AVAILABLE: The case no longer grants lookup")
 		f.wantLedger("GET /orders/7")
 	})
 }

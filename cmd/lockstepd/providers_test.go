@@ -38,7 +38,7 @@ func (f *agentFixture) wantIncident(parts ...string) {
 
 func TestTransientErrorsAreRetriedUnderOneKey(t *testing.T) {
 	forEach(t, mockmodel.Providers, func(t *testing.T, format string) {
-		f := newAgentFixture(t, format).setModelReplies(reply{Status: 429, RetryAfter: "1"}, reply{Status: 503}, reply{Text: "Half of this is lost.", Torn: true}, done)
+		f := newAgentFixture(t, format).setModelReplies(reply{Status: 429, RetryAfter: "1"}, reply{Status: 503}, reply{Text: "Half of this is lost.", Truncated: true}, done)
 		asked := f.startDesk("bpmn", defaultClerkSpec).reaches("review", "Done.").wantModelRequests(4)
 		if key := asked[0].IdempotencyKey; key == "" || slices.ContainsFunc(asked, func(r request) bool { return r.IdempotencyKey != key }) {
 			t.Errorf("the attempts differ in their keys: %+v", asked)
@@ -58,10 +58,10 @@ func TestPermanentErrorsAndRefusalsReachTheBoundary(t *testing.T) {
 			message  string
 			attempts int
 		}{
-			{reply{Status: 429, Exhausted: true, Text: "No credit."}, "AGENT_PROVIDER_ERROR: " + format + " answered 429: No credit.", 1},
+			{reply{Status: 429, QuotaExhausted: true, Text: "No credit."}, "AGENT_PROVIDER_ERROR: " + format + " answered 429: No credit.", 1},
 			{reply{Status: 400, Text: "Too long for " + mockmodel.Key}, "answered 400: Too long for [redacted]", 1},
 			{reply{Status: 500, Text: "Down."}, "answered 500: Down.", 4},
-			{reply{Status: 503, Final: true, Text: "Gone."}, "answered 503: Gone.", 1},
+			{reply{Status: 503, NoRetry: true, Text: "Gone."}, "answered 503: Gone.", 1},
 			{reply{TooLong: true}, "AGENT_CUT_OFF: The conversation has filled the model's context window", 1},
 			{reply{Status: 400, Text: "input length and `max_tokens` exceed context limit: 199759 + 8192 > 200000"}, "AGENT_CUT_OFF", 1},
 			{reply{Status: 400, Body: `{"error": "prompt too long; exceeded max context length by 512 tokens"}`}, "AGENT_CUT_OFF", 1},
@@ -98,7 +98,7 @@ func TestAModelWhoseReplyIsMalformedIsAskedAgain(t *testing.T) {
 		half.Stop = mockmodel.CutOff
 		f.setModelReplies(half, calls("http_get", `{"url": "htt`), reply{}, calls("no.such tool", "{}"), calls("http_get", `{"link": 1}`), done)
 		asked := f.startDesk("bpmn", defaultClerkSpec).reaches("review", "Done.").wantModelRequests(6)
-		if asked[0].MaxTokens != 8192 || asked[1].MaxTokens != 16384 || asked[1].Said != 0 {
+		if asked[0].MaxTokens != 8192 || asked[1].MaxTokens != 16384 || asked[1].ModelTurns != 0 {
 			t.Errorf("after a cut-off reply of %d tokens comes %+v", asked[0].MaxTokens, asked[1])
 		}
 		malformed := "INVALID_ARGUMENT"
@@ -106,7 +106,7 @@ func TestAModelWhoseReplyIsMalformedIsAskedAgain(t *testing.T) {
 			malformed = "could not be read"
 		}
 		for i, want := range []string{malformed, "was empty", "TOOL_NOT_ALLOWED", `no argument "link"`} {
-			wantParts(t, strings.Join(asked[i+2].Told, "\n"), want)
+			wantParts(t, strings.Join(asked[i+2].LatestInputs, "\n"), want)
 		}
 		f.wantLedger()
 	})
@@ -125,7 +125,7 @@ func TestParallelCallsAndHugeResults(t *testing.T) {
 			wantResults = append(wantResults, "It is [redacted]")
 		}
 		asked := f.setModelReplies(fetches, done).startDesk("bpmn", defaultClerkSpec).reaches("review", "Done.").wantModelInput(wantResults...).wantModelRequests(2)
-		if size := len(asked[1].Told[0]); size > 33<<10 {
+		if size := len(asked[1].LatestInputs[0]); size > 33<<10 {
 			t.Errorf("the model is sent %d bytes of a result", size)
 		}
 	})
@@ -137,7 +137,7 @@ func TestAnAnswerIsHeldToItsSchema(t *testing.T) {
 		f.startDesk("bpmn", defaultClerkSpec, "output: {type: object, required: [pay], properties: {pay: {type: boolean}}}")
 		asked := f.reaches("review", "true").wantModelInput(`want "boolean"`).wantModelRequests(3)
 		wantParts(t, asked[0].System, "Settle the ticket.", `"required":["pay"]`)
-		wantParts(t, asked[1].Told[0], "it is not JSON")
+		wantParts(t, asked[1].LatestInputs[0], "it is not JSON")
 		if variables, _ := json.Marshal(f.answer("done", "").waitUntilSettled().Variables); !strings.Contains(string(variables), `"answer":{"pay":true}`) {
 			t.Errorf("the variables are %s", variables)
 		}

@@ -28,7 +28,7 @@ func init() {
 			options.Visiting = !serving
 			return raft.Host(options), nil
 		},
-		StoredKey: func(mayCreate bool) (string, bool, error) { return options.OwnKey(mayCreate) }, //nolint:gocritic // a method value would copy the options before the flags are parsed
+		StoredKey: func(mayCreate bool) (string, bool, error) { return options.LocalKey(mayCreate) }, //nolint:gocritic // a method value would copy the options before the flags are parsed
 		Command:   func(helpers cli.Helpers) *cobra.Command { return cluster{helpers, &options}.command() }})
 }
 

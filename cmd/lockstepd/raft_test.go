@@ -24,14 +24,14 @@ func init() {
 // raftCluster is a deployment whose nodes talk through a switchboard.
 type raftCluster struct {
 	*deployment
-	board          *switchboard.Board
+	board          *switchboard.Proxy
 	listen, public []string
 }
 
 func prepareRaft(d *deployment) *raftCluster {
 	c := &raftCluster{deployment: d, board: switchboard.New(d)}
 	for range d.nodes {
-		listen, public := c.board.Line()
+		listen, public := c.board.AddNode()
 		c.listen = append(c.listen, listen)
 		c.public = append(c.public, public)
 	}
@@ -53,7 +53,7 @@ func prepareRaft(d *deployment) *raftCluster {
 			d.nodes[i].signal(syscall.SIGSTOP)
 			return func() { d.nodes[i].signal(syscall.SIGCONT) }
 		}),
-		c.leaderFault("the leader is cut off", func(i int, id string) func() { return c.board.Cut(c.listen[i], id) }),
+		c.leaderFault("the leader is cut off", func(i int, id string) func() { return c.board.Partition(c.listen[i], id) }),
 	}
 	d.outages = []fault{
 		{"two nodes are killed", func() func() {
@@ -65,7 +65,7 @@ func prepareRaft(d *deployment) *raftCluster {
 			}
 		}},
 		{"the node is cut off", func() func() {
-			return c.board.Cut(c.listen[0], c.find(func(m raft.Member) bool { return m.Address == c.public[0] }).ID)
+			return c.board.Partition(c.listen[0], c.find(func(m raft.Member) bool { return m.Address == c.public[0] }).ID)
 		}},
 	}
 	return c

@@ -128,13 +128,13 @@ func TestRefusedSignatures(t *testing.T) {
 		"damaged":        "-----BEGIN SSH SIGNATURE-----\nU1NIU0lH\n-----END SSH SIGNATURE-----\n",
 	} {
 		_, err := Verify(statement, signature, approvers)
-		expect.Error(t, err, wantMessage)
+		expect.ErrorContains(t, err, wantMessage)
 		if !errors.Is(err, ErrBadSignature) {
 			t.Errorf("%s: %v", wantMessage, err)
 		}
 	}
 	_, err := Verify(statement, read("testdata/v1.sig"), approvers)
-	expect.Error(t, err, "lead or short")
+	expect.ErrorContains(t, err, "lead or short")
 	if !errors.Is(err, ErrNotApprover) {
 		t.Error(err)
 	}
@@ -152,7 +152,7 @@ func TestKeyFiles(t *testing.T) {
 		"absent":              {File: filepath.Join(t.TempDir(), "absent")},
 	} {
 		_, err := Sign(statement, key)
-		expect.Error(t, err, wantMessage)
+		expect.ErrorContains(t, err, wantMessage)
 	}
 }
 
@@ -183,7 +183,7 @@ func TestAgent(t *testing.T) {
 	for _, kind := range []string{"ed25519", "ecdsa", "rsa -b 2048"} {
 		file := newKey(t, kind, "")
 		_, err := Sign(statement, Key{File: file + ".pub", AgentSocket: socket})
-		expect.Error(t, err, "ssh-add")
+		expect.ErrorContains(t, err, "ssh-add")
 
 		add := exec.Command("ssh-add", file)
 		add.Env = append(os.Environ(), "SSH_AUTH_SOCK="+socket)

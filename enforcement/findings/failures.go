@@ -9,11 +9,11 @@ import (
 )
 
 // IsBroken reports whether the change is what makes the test fail.
-func (f FailingTest) IsBroken() bool { return !f.PassedRetry && !f.FailsOnBase && f.Doubt == "" }
+func (f FailingTest) IsBroken() bool { return !f.PassedRetry && !f.FailsOnBase && f.Inconclusive == "" }
 
 // IsNew reports whether the change is what makes the command fail.
 func (f *Failure) IsNew() bool {
-	return f != nil && f.Doubt == "" && (!f.FailsOnBase || f.New.Len() > 0)
+	return f != nil && f.Inconclusive == "" && (!f.FailsOnBase || f.New.Len() > 0)
 }
 
 // Breaks reports whether the change makes a command of that name fail, or one of its tests.
@@ -33,8 +33,8 @@ func (j *judge) judgeFailingTests() {
 			j.add(verdict.Flaky, findingAt(test.Test, withExcerpt(test.ID+" failed, and then passed on the same tree. Make it reliable.", test.Message)), j.Digest)
 		case test.FailsOnBase:
 			old.Add(test.ID)
-		case test.Doubt != "":
-			message := fmt.Sprintf("%s fails, and whether it did so before the change could not be told: %s.", test.ID, test.Doubt)
+		case test.Inconclusive != "":
+			message := fmt.Sprintf("%s fails, and whether it did so before the change could not be told: %s.", test.ID, test.Inconclusive)
 			j.addUnprovenFailure(findingAt(test.Test, withExcerpt(message, test.Message)))
 		case test.NotBuilt:
 			j.add(verdict.TestBroken, findingAt(test.Test, withExcerpt(test.ID+" does not build or load.", test.Message)))
@@ -74,8 +74,8 @@ func (j *judge) judgeFailingCommands() {
 		failure := command.Failure
 		switch {
 		case failure == nil:
-		case failure.Doubt != "":
-			message := fmt.Sprintf("%s fails, and whether it did so before the change could not be told: %s.", command.Label, failure.Doubt)
+		case failure.Inconclusive != "":
+			message := fmt.Sprintf("%s fails, and whether it did so before the change could not be told: %s.", command.Label, failure.Inconclusive)
 			finding, _ := diagnosticsFinding(message, failure.New)
 			j.addUnprovenFailure(finding)
 		case !failure.FailsOnBase:

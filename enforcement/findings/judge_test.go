@@ -51,7 +51,7 @@ func TestEachObservationHasItsFindings(t *testing.T) {
 	}{
 		{"a new failure", engine.ClaimChange, failing(FailingTest{BasePasses: 2}), "block:TEST_BROKEN"},
 		{"an old failure", engine.ClaimChange, failing(FailingTest{FailsOnBase: true}), "note:OLD_FAILURE"},
-		{"a failure with no base", engine.ClaimChange, failing(FailingTest{Doubt: "no copy"}), "ask:UNPROVEN"},
+		{"a failure with no base", engine.ClaimChange, failing(FailingTest{Inconclusive: "no copy"}), "ask:UNPROVEN"},
 		{"a newly flaky test", engine.ClaimChange, failing(FailingTest{PassedRetry: true, BasePasses: 6}), "ask:FLAKY"},
 		{"a test that was flaky before", engine.ClaimChange, failing(FailingTest{PassedRetry: true, BasePasses: 1, BaseFailures: 1}), "note:FLAKY"},
 		{"failures beyond the list", engine.ClaimChange, func(o *Observation) { o.Failing.More = 3 }, "block:TEST_BROKEN"},
@@ -73,7 +73,7 @@ func TestEachObservationHasItsFindings(t *testing.T) {
 		{"tests that pass without the change", engine.ClaimFeature, proof(Proof{Passing: listOf("TestA")}), "ask:NO_FAILING_TEST"},
 		{"a flaky test as the proof", engine.ClaimFix, proof(Proof{Flaky: listOf(test)}), "ask:FLAKY ask:NO_FAILING_TEST"},
 		{"a compile error as the proof of a fix", engine.ClaimFix, proof(Proof{Unbuilt: listOf("TestA")}), "ask:NO_FAILING_TEST"},
-		{"runs that show nothing", engine.ClaimFix, proof(Proof{Passing: listOf("TestA"), Doubt: "no copy"}), "ask:UNPROVEN"},
+		{"runs that show nothing", engine.ClaimFix, proof(Proof{Passing: listOf("TestA"), Inconclusive: "no copy"}), "ask:UNPROVEN"},
 		{"all faults noticed", engine.ClaimFeature, faults(Noticed, Unusable), ""},
 		{"some faults noticed", engine.ClaimFeature, faults(Survived, Noticed), "note:WEAK_TEST"},
 		{"no fault noticed", engine.ClaimFeature, faults(Survived, Unusable), "ask:WEAK_TEST"},

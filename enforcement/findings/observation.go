@@ -89,8 +89,8 @@ type Failure struct {
 	FailsOnBase bool `json:"fails_on_base,omitempty"`
 	// New holds the diagnostics that the base does not have.
 	New List[testresults.Diagnostic] `json:"new,omitzero"`
-	// Doubt says why the run on the base cannot be compared.
-	Doubt string `json:"doubt,omitempty"`
+	// Inconclusive says why the run on the base cannot be compared.
+	Inconclusive string `json:"doubt,omitempty"`
 }
 
 // FailingTest is a test that failed on the changed tree, and not as it did in the base's own run.
@@ -106,8 +106,8 @@ type FailingTest struct {
 	BaseFailures int `json:"base_failures,omitempty"`
 	// FailsOnBase means that it fails on the base now, in an environment that was shown to be like the checkout's.
 	FailsOnBase bool `json:"fails_on_base,omitempty"`
-	// Doubt says why its runs on the base cannot be compared.
-	Doubt string `json:"doubt,omitempty"`
+	// Inconclusive says why its runs on the base cannot be compared.
+	Inconclusive string `json:"doubt,omitempty"`
 }
 
 // Test names a test, with its place where that is known.
@@ -167,8 +167,8 @@ type Proof struct {
 	// Flaky lists the tests that failed there once, and then passed.
 	Flaky  List[Test]     `json:"flaky,omitzero"`
 	Faults []PlantedFault `json:"faults,omitempty"`
-	// Doubt says why the runs show nothing.
-	Doubt string `json:"doubt,omitempty"`
+	// Inconclusive says why the runs show nothing.
+	Inconclusive string `json:"doubt,omitempty"`
 }
 
 // The outcomes of a planted fault.

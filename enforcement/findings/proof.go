@@ -21,8 +21,8 @@ func (p Proof) provingTests(claim engine.Claim) []string {
 	return names[:min(len(names), maxNamed)]
 }
 
-// LeftOut returns a sentence that explains that a check's command did not run some tests.
-func LeftOut(names []string) string {
+// DescribeNotRun returns a sentence that explains that a check's command did not run some tests.
+func DescribeNotRun(names []string) string {
 	return "The check's command did not run " + listNames(names, len(names)) + ": look for a skip, a build tag, a feature or a marker. " +
 		"If it needs other flags, ask the person to add them in .lockstep/config.yaml, and to run `lockstep trust`."
 }
@@ -34,7 +34,7 @@ func (j *judge) judgeProof(p Proof) {
 	}
 	advice := " Add a test that fails without the change."
 	if p.NotRun.Len() > 0 {
-		advice = " " + LeftOut(p.NotRun.Items)
+		advice = " " + DescribeNotRun(p.NotRun.Items)
 	}
 	switch {
 	case p.Failing.Len() > 0:
@@ -45,8 +45,8 @@ func (j *judge) judgeProof(p Proof) {
 		j.add(verdict.NoFailingTest, verdict.Finding{Message: message}, j.CodeDigest)
 	case p.Unbuilt.Len() > 0:
 		j.judgePlantedFaults(p)
-	case p.Doubt != "":
-		j.addUnproven(verdict.Finding{Message: "Whether a test fails without the change could not be told: " + p.Doubt + "."}, true)
+	case p.Inconclusive != "":
+		j.addUnproven(verdict.Finding{Message: "Whether a test fails without the change could not be told: " + p.Inconclusive + "."}, true)
 	case p.Passing.Len() > 0:
 		message := "No test fails without the change. These pass on the base's code too: " + listNames(p.Passing.Items, p.Passing.Len()) + "." + advice
 		j.add(verdict.NoFailingTest, verdict.Finding{Message: message}, j.CodeDigest)
@@ -59,8 +59,8 @@ func (j *judge) judgeProof(p Proof) {
 func (j *judge) judgePlantedFaults(p Proof) {
 	survived := p.faultsWithOutcome(Survived)
 	noticed := p.faultsWithOutcome(Noticed)
-	if len(survived)+len(noticed) == 0 || p.Doubt != "" {
-		why := p.Doubt
+	if len(survived)+len(noticed) == 0 || p.Inconclusive != "" {
+		why := p.Inconclusive
 		if why == "" {
 			why = "no fault that builds and ends could be planted in the changed lines"
 		}

@@ -39,8 +39,8 @@ type supportItem struct {
 }
 
 var (
-	skipMark       = lazy.Regexp(`(?i)(@ [\w. ]*\b(skip|xfail|disabled|ignore|expectedFailure)\b|# \[ ignore\b|^x(it|test|describe)\b|^\w+( \. \w+)* \. (skip|todo|fixme)\b)`)
-	junitAttribute = lazy.Regexp(`@ (\w+ \. )*(Test|ParameterizedTest|RepeatedTest|TestFactory|TestTemplate|Property|Fact|Theory)\b`)
+	skipMark       = lazy.New(`(?i)(@ [\w. ]*\b(skip|xfail|disabled|ignore|expectedFailure)\b|# \[ ignore\b|^x(it|test|describe)\b|^\w+( \. \w+)* \. (skip|todo|fixme)\b)`)
+	junitAttribute = lazy.New(`@ (\w+ \. )*(Test|ParameterizedTest|RepeatedTest|TestFactory|TestTemplate|Property|Fact|Theory)\b`)
 )
 
 // readTests sorts statements into tests, groups of tests and support.
@@ -237,7 +237,7 @@ func (v *version) attachData() {
 	}
 }
 
-var outputComment = lazy.Regexp(`(?i)^(//|/\*)\s*(unordered )?output:`)
+var outputComment = lazy.New(`(?i)^(//|/\*)\s*(unordered )?output:`)
 
 // exampleOutput returns the comment that holds what a Go example must print.
 func exampleOutput(t *test) string {

@@ -17,8 +17,8 @@ type inlineItem struct {
 }
 
 var (
-	testOnlyAttribute = lazy.Regexp(`# (! )?\[ cfg \( (test \)|all \( ([^()]*(\([^()]*\))? , )*test\b)`)
-	testAttribute     = lazy.Regexp(`# \[ (\w+ :: )*(test|\w+_test|rstest|test_case|quickcheck|proptest) [\](]`)
+	testOnlyAttribute = lazy.New(`# (! )?\[ cfg \( (test \)|all \( ([^()]*(\([^()]*\))? , )*test\b)`)
+	testAttribute     = lazy.New(`# \[ (\w+ :: )*(test|\w+_test|rstest|test_case|quickcheck|proptest) [\](]`)
 )
 
 func inlineItems(block syntax.Span, container string) []inlineItem {

@@ -38,16 +38,16 @@ type CargoParser struct {
 }
 
 var (
-	cargoRunning  = lazy.Regexp(`^running (\d+) tests?$`)
-	cargoTest     = lazy.Regexp(`^test (.+?)(?: - should panic| - compile fail| - compile)? +\.\.\. ?(.*)$`)
-	cargoVerdict  = lazy.Regexp(`^(ok|FAILED|ignored|bench:)(?:$|, | +[(<\d]|test )`)
-	cargoDetail   = lazy.Regexp(`^---- (.+) stdout ----$`)
-	cargoOverflow = lazy.Regexp(`^thread '(.+)'(?: \(\d+\))? has overflowed its stack`)
-	cargoSlow     = lazy.Regexp(`^test (.+) has been running for over`)
-	cargoDocTest  = lazy.Regexp(`^(.+?) - (?:(.*) )?\(line (\d+)\)`)
+	cargoRunning  = lazy.New(`^running (\d+) tests?$`)
+	cargoTest     = lazy.New(`^test (.+?)(?: - should panic| - compile fail| - compile)? +\.\.\. ?(.*)$`)
+	cargoVerdict  = lazy.New(`^(ok|FAILED|ignored|bench:)(?:$|, | +[(<\d]|test )`)
+	cargoDetail   = lazy.New(`^---- (.+) stdout ----$`)
+	cargoOverflow = lazy.New(`^thread '(.+)'(?: \(\d+\))? has overflowed its stack`)
+	cargoSlow     = lazy.New(`^test (.+) has been running for over`)
+	cargoDocTest  = lazy.New(`^(.+?) - (?:(.*) )?\(line (\d+)\)`)
 	// cargoBacktrace matches a backtrace, and the advice about one that only the first test to panic prints.
-	cargoBacktrace = lazy.Regexp(`^(stack backtrace:$| {2,3}\d+: +[<\w].*::|  +at \S+:\d+:\d+$|note: .*RUST_BACKTRACE)`)
-	cargoCase      = lazy.Regexp(`^case_\d+(_|$)`)
+	cargoBacktrace = lazy.New(`^(stack backtrace:$| {2,3}\d+: +[<\w].*::|  +at \S+:\d+:\d+$|note: .*RUST_BACKTRACE)`)
+	cargoCase      = lazy.New(`^case_\d+(_|$)`)
 )
 
 // NewCargoParser begins a suite. The suite has failed unless Close is called.

@@ -44,28 +44,28 @@ var oneLinePatterns = compileAll(
 
 var (
 	// barePath is a diagnostic of "gofmt -l", or the heading of ESLint's diagnostics about a file.
-	barePath    = lazy.Regexp(`^(?:[A-Za-z]:)?[\w./\\@\[\]()+~-]+(?: [\w./\\@\[\]()+~-]*/[\w./\\@\[\]()+~-]+)*\.(?:` + sourceExtensions + `|json|md|css|html|ya?ml)$`)
-	eslintEntry = lazy.Regexp(`^\s+(\d+):\d+\s+((?:error|warning)\s+.+)$`)
+	barePath    = lazy.New(`^(?:[A-Za-z]:)?[\w./\\@\[\]()+~-]+(?: [\w./\\@\[\]()+~-]*/[\w./\\@\[\]()+~-]+)*\.(?:` + sourceExtensions + `|json|md|css|html|ya?ml)$`)
+	eslintEntry = lazy.New(`^\s+(\d+):\d+\s+((?:error|warning)\s+.+)$`)
 	// rustc and ruff put a diagnostic on one line, and its place on the next.
-	arrowHeading = lazy.Regexp(`^(?:(?:error|warning)(?:\[[\w-]+\])?: |[A-Z]+\d+ |[a-z]+(?:-[a-z]+)*: )`)
-	arrowPlace   = lazy.Regexp(`^\s*--> (.+?):(\d+):\d+$`)
+	arrowHeading = lazy.New(`^(?:(?:error|warning)(?:\[[\w-]+\])?: |[A-Z]+\d+ |[a-z]+(?:-[a-z]+)*: )`)
+	arrowPlace   = lazy.New(`^\s*--> (.+?):(\d+):\d+$`)
 	// taskPrefix is what pnpm and Turborepo put before each line of a package's output.
-	taskPrefix = lazy.Regexp(`^(?:([\w@./-]+) (?:lint|test|check|build|format|fmt|type-?check|types|tsc)[\w:-]*|([\w@/-]+):(?:lint|test|check|build|format|type-?check)[\w-]*): `)
+	taskPrefix = lazy.New(`^(?:([\w@./-]+) (?:lint|test|check|build|format|fmt|type-?check|types|tsc)[\w:-]*|([\w@/-]+):(?:lint|test|check|build|format|type-?check)[\w-]*): `)
 	// notDiagnostic matches what has a diagnostic's form but only adds to one.
-	notDiagnostic = lazy.Regexp(`^(?:note: |too many errors$|: # )`)
-	javacSymbol   = lazy.Regexp(`^(?:\[ERROR\])?\s+symbol:\s+(.+)$`)
+	notDiagnostic = lazy.New(`^(?:note: |too many errors$|: # )`)
+	javacSymbol   = lazy.New(`^(?:\[ERROR\])?\s+symbol:\s+(.+)$`)
 )
 
 // volatileNumbers removes the numbers in a diagnostic that change when code around it does.
 var volatileNumbers = []rewrite{
-	{lazy.Regexp(`(^|[\s(\[:=-])\d+(?:\.\d+)?(?:ms|s|%)?\b`), "${1}N"},
-	{lazy.Regexp(`\s+`), " "},
+	{lazy.New(`(^|[\s(\[:=-])\d+(?:\.\d+)?(?:ms|s|%)?\b`), "${1}N"},
+	{lazy.New(`\s+`), " "},
 }
 
 func compileAll(patterns ...string) []func() *regexp.Regexp {
 	compiled := make([]func() *regexp.Regexp, len(patterns))
 	for i, pattern := range patterns {
-		compiled[i] = lazy.Regexp(pattern)
+		compiled[i] = lazy.New(pattern)
 	}
 	return compiled
 }
@@ -73,7 +73,7 @@ func compileAll(patterns ...string) []func() *regexp.Regexp {
 // Diagnostics lists the diagnostics in the output of a linter, compiler or formatter. Summaries and
 // excerpts of source are left out. Paths are as the tool printed them, without a leading "./".
 func Diagnostics(output string) []Diagnostic {
-	lines := strings.Split(strings.TrimPrefix(Plain(output), "\ufeff"), "\n")
+	lines := strings.Split(strings.TrimPrefix(StripControlCodes(output), "\ufeff"), "\n")
 	tasks := make([]string, len(lines))
 	for i, line := range lines {
 		line = strings.TrimRight(line[:min(len(line), maxDiagnosticBytes)], " \t")

@@ -26,34 +26,34 @@ const sourceExtensions = `go|s|pyi?|[cm]?[jt]sx?|vue|svelte|rs|java|kts?|groovy|
 
 // sourcePositions removes line and column numbers that follow a file's name.
 var sourcePositions = []rewrite{
-	{lazy.Regexp(`(\.(?:` + sourceExtensions + `)|node:[\w/]+|<anonymous>)(?:\?[\w=&.-]+)?(?:(?::\d+)+|:\[\d+,\d+\]|\(\d+,\d+\))`), "$1"},
-	{lazy.Regexp(`(", |\(|\b(?:at|on|from) )line \d+`), "${1}line"},
+	{lazy.New(`(\.(?:` + sourceExtensions + `)|node:[\w/]+|<anonymous>)(?:\?[\w=&.-]+)?(?:(?::\d+)+|:\[\d+,\d+\]|\(\d+,\d+\))`), "$1"},
+	{lazy.New(`(", |\(|\b(?:at|on|from) )line \d+`), "${1}line"},
 }
 
 // volatileParts removes what differs between two runs of the same failure.
 var volatileParts = []rewrite{
 	// Stack frames and quoted source depend on how the test was called and on the lines around it.
-	{lazy.Regexp(`(?m)^\s+at .*(?::\d+\)?|<anonymous>\)?|\(Native Method\)|\(Unknown Source\)|\(index \d+\))(?: \{)?$`), ""},
-	{lazy.Regexp(`(?m)^\s*(?:>?\s*\d+\s*\|.*|\|[ ^~-]*|\.\.\. \d+ more)$`), ""},
-	{lazy.Regexp(`(?ms)^goroutine \d+ [^\n]*\[.*`), ""},
-	{lazy.Regexp(`(?i)\b(goroutine|pid|process|thread)[ =:-]+\d+`), "$1"},
-	{lazy.Regexp(`(thread '[^']*') \(\d+\)`), "$1"},
-	{lazy.Regexp(`(?:(?:/private)?/var/folders/[^/\s]+/[^/\s]+/T|(?:/private|/var)?/tmp|[A-Za-z]:\\[^\s"']*?\\Temp)(?:[/\\]+[^/\\\s"':]+)+?([/\\]+[A-Za-z_-]+\.[A-Za-z]{1,5})?([\s"':]|$)`), "TEMP$1$2"},
+	{lazy.New(`(?m)^\s+at .*(?::\d+\)?|<anonymous>\)?|\(Native Method\)|\(Unknown Source\)|\(index \d+\))(?: \{)?$`), ""},
+	{lazy.New(`(?m)^\s*(?:>?\s*\d+\s*\|.*|\|[ ^~-]*|\.\.\. \d+ more)$`), ""},
+	{lazy.New(`(?ms)^goroutine \d+ [^\n]*\[.*`), ""},
+	{lazy.New(`(?i)\b(goroutine|pid|process|thread)[ =:-]+\d+`), "$1"},
+	{lazy.New(`(thread '[^']*') \(\d+\)`), "$1"},
+	{lazy.New(`(?:(?:/private)?/var/folders/[^/\s]+/[^/\s]+/T|(?:/private|/var)?/tmp|[A-Za-z]:\\[^\s"']*?\\Temp)(?:[/\\]+[^/\\\s"':]+)+?([/\\]+[A-Za-z_-]+\.[A-Za-z]{1,5})?([\s"':]|$)`), "TEMP$1$2"},
 	// A short hexadecimal number is more likely a value than an address.
-	{lazy.Regexp(`\b0x(?:c0[0-9a-f]{8}|[0-9a-fA-F]{11,15}|0000[0-9a-fA-F]{12})\b|(?:\+|\bat |pc=|addr=|sp=|fp=)0x[0-9a-fA-F]+`), "ADDRESS"},
-	{lazy.Regexp(`([A-Z]\w+)@[0-9a-f]{6,8}\b`), "$1@ADDRESS"},
-	{lazy.Regexp(`\bid='\d{8,}'`), "id=ADDRESS"},
-	{lazy.Regexp(`(localhost|\b\d{1,3}(?:\.\d{1,3}){3}|\[::1?\]|::1)(?::|', )\d{4,5}\b|(?i:\bport[ =:]+)\d{4,5}\b`), "$1:PORT"},
+	{lazy.New(`\b0x(?:c0[0-9a-f]{8}|[0-9a-fA-F]{11,15}|0000[0-9a-fA-F]{12})\b|(?:\+|\bat |pc=|addr=|sp=|fp=)0x[0-9a-fA-F]+`), "ADDRESS"},
+	{lazy.New(`([A-Z]\w+)@[0-9a-f]{6,8}\b`), "$1@ADDRESS"},
+	{lazy.New(`\bid='\d{8,}'`), "id=ADDRESS"},
+	{lazy.New(`(localhost|\b\d{1,3}(?:\.\d{1,3}){3}|\[::1?\]|::1)(?::|', )\d{4,5}\b|(?i:\bport[ =:]+)\d{4,5}\b`), "$1:PORT"},
 	// A duration or a time is incidental only where the words around it say so: "got 2s, want 3s" is the failure itself.
-	{lazy.Regexp(`(?i)(\b(?:after|in|took|elapsed|waited|duration(?:_ms)?)[ :=]+|\()(?:\d+(?:\.\d+)? ?(?:ns|µs|us|ms|seconds?|secs?|s|m|h))+\b`), "${1}DURATION"},
-	{lazy.Regexp(`(?m)(^\s*\[?|\.go: |\btime="?|"(?:time|ts|timestamp)":")(?:\d{4}[-/]\d\d[-/]\d\d[T ])?\d\d:\d\d:\d\d(?:[.,]\d+)?`), "${1}TIME"},
+	{lazy.New(`(?i)(\b(?:after|in|took|elapsed|waited|duration(?:_ms)?)[ :=]+|\()(?:\d+(?:\.\d+)? ?(?:ns|µs|us|ms|seconds?|secs?|s|m|h))+\b`), "${1}DURATION"},
+	{lazy.New(`(?m)(^\s*\[?|\.go: |\btime="?|"(?:time|ts|timestamp)":")(?:\d{4}[-/]\d\d[-/]\d\d[T ])?\d\d:\d\d:\d\d(?:[.,]\d+)?`), "${1}TIME"},
 }
 
 // Fingerprint returns a digest that is equal for two messages about the same failure, whatever the
 // run's line numbers, addresses, timings, temporary paths and ports were. It differs if the values or
 // the error differ.
 func Fingerprint(message string) string {
-	message = applyRewrites(Plain(message), volatileParts)
+	message = applyRewrites(StripControlCodes(message), volatileParts)
 	message = applyRewrites(message, sourcePositions)
 	var lines []string
 	for line := range strings.Lines(message) {
@@ -66,7 +66,7 @@ func Fingerprint(message string) string {
 	return hex.EncodeToString(sum[:8])
 }
 
-var missingName = lazy.Regexp(strings.Join([]string{
+var missingName = lazy.New(strings.Join([]string{
 	// Python
 	`\b(?:ImportError|ModuleNotFoundError|NameError): `,
 	`\bAttributeError: .*(?:has no attribute|does not have the attribute)`,
@@ -88,18 +88,18 @@ var missingName = lazy.Regexp(strings.Join([]string{
 
 var (
 	// assertion matches a line that reports a comparison that failed, whatever words it quotes.
-	assertion = lazy.Regexp(`^(?:E\s+)?(?:[\w.]*Assertion\w*Error\b|assert |Failed: |(?:Error: )?expect\()`)
+	assertion = lazy.New(`^(?:E\s+)?(?:[\w.]*Assertion\w*Error\b|assert |Failed: |(?:Error: )?expect\()`)
 	// missingValue matches a use of None, which is a bug and not a missing name.
-	missingValue = lazy.Regexp(`'NoneType' object has no attribute`)
+	missingValue = lazy.New(`'NoneType' object has no attribute`)
 	// quotedSource matches a line that may be an excerpt of the test.
-	quotedSource = lazy.Regexp(`^(?:>|\d+\s*\||with |except |raise )`)
+	quotedSource = lazy.New(`^(?:>|\d+\s*\||with |except |raise )`)
 )
 
-// MissingName reports whether a failure only says that a name, module, attribute or signature is
+// IsMissingName reports whether a failure only says that a name, module, attribute or signature is
 // missing. Such a failure shows that code is new, and nothing about what it does.
-func MissingName(message string) bool {
+func IsMissingName(message string) bool {
 	missing := false
-	for line := range strings.Lines(Plain(message)) {
+	for line := range strings.Lines(StripControlCodes(message)) {
 		line = strings.TrimSpace(line)
 		if assertion().MatchString(line) || missingValue().MatchString(line) {
 			return false

@@ -67,7 +67,7 @@ func TestMissingName(t *testing.T) {
 		"a_test.go:9: got error \"1:2: undefined: x\", want nil":       false,
 		"a_test.go:9: the script raised NameError":                     false,
 	} {
-		if testresults.MissingName(message) != want {
+		if testresults.IsMissingName(message) != want {
 			t.Errorf("MissingName(%q) is not %v", message, want)
 		}
 	}

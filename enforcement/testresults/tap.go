@@ -15,10 +15,10 @@ import (
 const TAP = "tap"
 
 var (
-	tapResult    = lazy.Regexp(`^(not )?ok\b(?:\s+(\d+)\b)?\s*(?:- ?)?(.*)$`)
-	tapDirective = lazy.Regexp(`(?i)(?:^|\s)#\s*(skip|todo|time=)`)
-	tapPlan      = lazy.Regexp(`^1\.\.(\d+)\s*(#.*)?$`)
-	tapSummary   = lazy.Regexp(`^#\s*(Subtest\b|(tests|suites|pass|fail|cancelled|skipped|todo|duration_ms)\s+[\d.]+$|Looks like)`)
+	tapResult    = lazy.New(`^(not )?ok\b(?:\s+(\d+)\b)?\s*(?:- ?)?(.*)$`)
+	tapDirective = lazy.New(`(?i)(?:^|\s)#\s*(skip|todo|time=)`)
+	tapPlan      = lazy.New(`^1\.\.(\d+)\s*(#.*)?$`)
+	tapSummary   = lazy.New(`^#\s*(Subtest\b|(tests|suites|pass|fail|cancelled|skipped|todo|duration_ms)\s+[\d.]+$|Looks like)`)
 	tapEscapes   = strings.NewReplacer(`\#`, "#", `\\`, `\`)
 )
 
@@ -40,7 +40,7 @@ func readTAP(text io.Reader) Report {
 	lines := bufio.NewScanner(text)
 	lines.Buffer(nil, maxEventBytes)
 	for lines.Scan() {
-		reader.add(strings.TrimRight(Plain(lines.Text()), " \t"))
+		reader.add(strings.TrimRight(StripControlCodes(lines.Text()), " \t"))
 	}
 	reader.endMessage()
 	report := Report{Runners: []string{TAP}, Tests: reader.tests}

@@ -51,10 +51,10 @@ const (
 	messageTailBytes = 768
 )
 
-var colourCode = lazy.Regexp(`\x1b\[[0-9;?]*[A-Za-z]`)
+var colourCode = lazy.New(`\x1b\[[0-9;?]*[A-Za-z]`)
 
-// Plain removes colour codes and every control code but line feeds and tabs, and makes the text valid UTF-8.
-func Plain(text string) string {
+// StripControlCodes removes colour codes and every control code but line feeds and tabs, and makes the text valid UTF-8.
+func StripControlCodes(text string) string {
 	if strings.Contains(text, "\x1b") {
 		text = colourCode().ReplaceAllString(text, "")
 	}
@@ -68,7 +68,7 @@ func Plain(text string) string {
 
 // clip cleans a message, and keeps only its start and its end if it is long.
 func clip(message string) string {
-	message = strings.TrimSpace(Plain(message))
+	message = strings.TrimSpace(StripControlCodes(message))
 	if len(message) <= messageHeadBytes+messageTailBytes {
 		return message
 	}

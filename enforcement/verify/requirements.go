@@ -189,7 +189,7 @@ func (v *verifier) checkChange() (bool, string) {
 	return !v.proves(), sentence
 }
 
-func (v *verifier) proves() bool { return v.workflow != nil && v.workflow.Proves() }
+func (v *verifier) proves() bool { return v.workflow != nil && v.workflow.JudgesChange() }
 
 // checkTree requires that the tree under review is the one that the session last checked.
 func (v *verifier) checkTree() (bool, string, error) {

@@ -28,8 +28,8 @@ type Expected struct {
 	// Approvers must each have signed an answer to one of the workflow's checkpoints. For an entry
 	// NAME=OPTION, the last answer that they signed must be that option.
 	Approvers []string
-	// Witnessed makes a record fail if its evidence was submitted from another machine.
-	Witnessed bool
+	// RequireLocalEvidence makes a record fail if its evidence was submitted from another machine.
+	RequireLocalEvidence bool
 }
 
 // Verdict is the result of verifying a record. Approvals, Submitted, Actions and Warnings are
@@ -93,7 +93,7 @@ func Record(export *trace.Export, expected Expected) (Verdict, error) {
 	ok, detail, err := v.checkTree()
 	v.addFinding("tree", ok, detail)
 	v.require("approvals", v.checkApprovals)
-	if v.Witnessed {
+	if v.RequireLocalEvidence {
 		v.require("witnessed", v.checkWitnessed)
 	}
 	return v.Verdict, err

@@ -15,10 +15,10 @@ import (
 	"github.com/lockstep/lockstep/internal/place"
 )
 
-// Fill replaces each ${NAME} in a value from the config with that environment variable. It is an error
+// ExpandEnv replaces each ${NAME} in a value from the config with that environment variable. It is an error
 // if the variable is not set.
-func Fill(text string) (filled string, err error) {
-	filled = config.Fill(text, func(name string) string {
+func ExpandEnv(text string) (filled string, err error) {
+	filled = config.ExpandReferences(text, func(name string) string {
 		value := strings.TrimSpace(os.Getenv(name))
 		if value == "" {
 			err = fmt.Errorf("%s refers to the environment variable %s, which is not set where the server runs", config.Path, name)
@@ -28,19 +28,19 @@ func Fill(text string) (filled string, err error) {
 	return filled, err
 }
 
-// Distrust says why a config is not trusted.
-type Distrust string
+// DistrustReason says why a config is not trusted.
+type DistrustReason string
 
 // The reasons why a config is not trusted.
 const (
-	ConfigNew      Distrust = "new"      // there is a file, and none was trusted
-	ConfigChanged  Distrust = "changed"  // it is not the file that was trusted
-	ConfigVanished Distrust = "vanished" // a file was trusted, and there is none
+	ConfigNew      DistrustReason = "new"      // there is a file, and none was trusted
+	ConfigChanged  DistrustReason = "changed"  // it is not the file that was trusted
+	ConfigVanished DistrustReason = "vanished" // a file was trusted, and there is none
 )
 
 // UntrustedError says that a workspace's config is not what a person trusted.
 type UntrustedError struct {
-	Reason    Distrust
+	Reason    DistrustReason
 	Workspace string
 }
 
@@ -115,7 +115,7 @@ func Trust(home, dir string, shown *config.Config) error {
 }
 
 func realPath(dir string) (string, error) {
-	dir, err := place.Real(dir)
+	dir, err := place.Resolve(dir)
 	if err != nil {
 		return "", fmt.Errorf("cannot open the workspace: %w", err)
 	}

@@ -16,7 +16,7 @@ import (
 func TestTrustFollowsTheFile(t *testing.T) {
 	home := t.TempDir()
 	f := workspacetest.NewFolder(t)
-	wantUntrusted := func(dir string, want workspace.Distrust) {
+	wantUntrusted := func(dir string, want workspace.DistrustReason) {
 		t.Helper()
 		c, err := workspace.Load(home, dir)
 		if e, ok := errors.AsType[*workspace.UntrustedError](err); !ok || e.Reason != want || c != nil || !strings.Contains(e.Error(), "lockstep trust") {

@@ -7,13 +7,13 @@ import (
 	"time"
 )
 
-// Ceiling is the longest that a test waits. It only keeps a broken test from hanging.
-const Ceiling = 2 * time.Minute
+// Timeout is the longest that a test waits. It only keeps a broken test from hanging.
+const Timeout = 2 * time.Minute
 
-// Eventually polls until the condition is true, and fails the test after [Ceiling].
+// Eventually polls until the condition is true, and fails the test after [Timeout].
 func Eventually(tb testing.TB, what string, condition func() bool) {
 	tb.Helper()
-	deadline := time.Now().Add(Ceiling)
+	deadline := time.Now().Add(Timeout)
 	for !condition() {
 		if time.Now().After(deadline) {
 			tb.Fatalf("timed out waiting for %s", what)
@@ -22,8 +22,8 @@ func Eventually(tb testing.TB, what string, condition func() bool) {
 	}
 }
 
-// Error fails the test unless the text of err contains every part.
-func Error(tb testing.TB, err error, parts ...string) {
+// ErrorContains fails the test unless the text of err contains every part.
+func ErrorContains(tb testing.TB, err error, parts ...string) {
 	tb.Helper()
 	for _, part := range parts {
 		if err == nil || !strings.Contains(err.Error(), part) {

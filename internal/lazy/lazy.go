@@ -7,7 +7,7 @@ import (
 	"sync"
 )
 
-// Regexp returns a function that compiles the expression on its first call, and panics if it is invalid.
-func Regexp(expression string) func() *regexp.Regexp {
+// New returns a function that compiles the expression on its first call, and panics if it is invalid.
+func New(expression string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
 }

@@ -85,8 +85,8 @@ func (anthropic) read(r *http.Request, body []byte) (request Request, err error)
 		case len(message.Content) == 0:
 			err = errors.New("all messages must have non-empty content")
 		case message.Role == "assistant" && len(unanswered) == 0:
-			request.Said++
-			request.Told = nil
+			request.ModelTurns++
+			request.LatestInputs = nil
 			unanswered, err = checkAnthropicAssistantMessage(message.Content, setupSignature, conversationSignature, i == len(wire.Messages)-2)
 		case message.Role == "user":
 			err = readAnthropicUserMessage(&request, message.Content, unanswered)
@@ -98,8 +98,8 @@ func (anthropic) read(r *http.Request, body []byte) (request Request, err error)
 			return request, fmt.Errorf("messages.%d: %w", i, err)
 		}
 		if i == 0 {
-			request.Input = strings.Join(request.Told, "")
-			request.Told = nil
+			request.Input = strings.Join(request.LatestInputs, "")
+			request.LatestInputs = nil
 		}
 		conversationSignature = sign(conversationSignature, message.Role, slices.DeleteFunc(message.Content, func(b anthropicBlock) bool { return b.Type == "thinking" }))
 	}
@@ -153,7 +153,7 @@ func readAnthropicUserMessage(request *Request, blocks []anthropicBlock, unanswe
 		if err != nil {
 			return err
 		}
-		request.Told = append(request.Told, text)
+		request.LatestInputs = append(request.LatestInputs, text)
 	}
 	if len(unanswered) > 0 {
 		return fmt.Errorf("tool_use ids were found without tool_result blocks immediately after: %v", unanswered)
@@ -183,7 +183,7 @@ func (anthropic) reply(request Request, reply Reply) any {
 			input = []byte("{}")
 		}
 		stop = "tool_use"
-		content = append(content, object{"type": "tool_use", "id": fmt.Sprintf("%s_%d_%d", anthropicCallID(signatures.setup), request.Said, i),
+		content = append(content, object{"type": "tool_use", "id": fmt.Sprintf("%s_%d_%d", anthropicCallID(signatures.setup), request.ModelTurns, i),
 			"name": call.Name, "input": input, "caller": object{"type": "direct"}})
 	}
 	switch reply.Stop {
@@ -194,9 +194,9 @@ func (anthropic) reply(request Request, reply Reply) any {
 		stop = "refusal"
 		details = object{"type": "refusal", "category": nil, "explanation": reply.Text}
 	}
-	return object{"id": fmt.Sprint("msg_", request.Said), "type": "message", "role": "assistant", "model": request.Model, "content": content,
+	return object{"id": fmt.Sprint("msg_", request.ModelTurns), "type": "message", "role": "assistant", "model": request.Model, "content": content,
 		"stop_reason": stop, "stop_sequence": nil, "stop_details": details,
-		"usage": object{"input_tokens": reply.Input - 1, "cache_read_input_tokens": 1, "cache_creation_input_tokens": 0, "output_tokens": reply.Output}}
+		"usage": object{"input_tokens": reply.InputTokens - 1, "cache_read_input_tokens": 1, "cache_creation_input_tokens": 0, "output_tokens": reply.OutputTokens}}
 }
 
 func (anthropic) failure(reply *Reply, header http.Header) any {
@@ -208,7 +208,7 @@ func (anthropic) failure(reply *Reply, header http.Header) any {
 	if reply.TooLong {
 		failure["message"] = "prompt is too long: 200001 tokens > 200000 maximum"
 	}
-	if reply.Exhausted {
+	if reply.QuotaExhausted {
 		failure["details"] = object{"error_code": "enforced_spend_limit_reached"}
 	}
 	if reply.RetryAfter != "" {

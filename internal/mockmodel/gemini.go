@@ -87,8 +87,8 @@ func (gemini) read(r *http.Request, body []byte) (request Request, err error) {
 			return request, fmt.Errorf("contents[%d]: %w", i, err)
 		}
 		if i == 0 {
-			request.Input = strings.Join(request.Told, "")
-			request.Told = nil
+			request.Input = strings.Join(request.LatestInputs, "")
+			request.LatestInputs = nil
 		}
 	}
 	return request, nil
@@ -104,7 +104,7 @@ func readGeminiContent(request *Request, content geminiContent, unanswered []*ge
 		switch response := part.FunctionResponse; {
 		case part.FunctionCall != nil && fromModel:
 			// Of parallel calls only the first is signed.
-			if want := sign(request.Said); len(calls) == 0 && part.ThoughtSignature != want {
+			if want := sign(request.ModelTurns); len(calls) == 0 && part.ThoughtSignature != want {
 				return nil, errors.New("the function call is missing its thought_signature")
 			}
 			calls = append(calls, part.FunctionCall)
@@ -114,34 +114,34 @@ func readGeminiContent(request *Request, content geminiContent, unanswered []*ge
 			}
 			output, _ := response.Response["output"].(string)
 			failure, _ := response.Response["error"].(string)
-			request.Told = append(request.Told, output+failure)
+			request.LatestInputs = append(request.LatestInputs, output+failure)
 			unanswered = unanswered[1:]
 		case part.Text == "":
 			return nil, errors.New("a part must have one initialized field")
 		case !fromModel:
-			request.Told = append(request.Told, part.Text)
+			request.LatestInputs = append(request.LatestInputs, part.Text)
 		}
 	}
 	if len(unanswered) > 0 {
 		return nil, errors.New("the number of function response parts must equal that of the function call parts")
 	}
 	if fromModel {
-		request.Said++
-		request.Told = nil
+		request.ModelTurns++
+		request.LatestInputs = nil
 	}
 	return calls, nil
 }
 
 func (gemini) reply(request Request, reply Reply) any {
-	response := object{"responseId": fmt.Sprint("response-", request.Said), "modelVersion": request.Model,
-		"usageMetadata": object{"promptTokenCount": reply.Input, "candidatesTokenCount": reply.Output - 1, "thoughtsTokenCount": 1}}
+	response := object{"responseId": fmt.Sprint("response-", request.ModelTurns), "modelVersion": request.Model,
+		"usageMetadata": object{"promptTokenCount": reply.InputTokens, "candidatesTokenCount": reply.OutputTokens - 1, "thoughtsTokenCount": 1}}
 	parts := []object{{"text": "Let me see.", "thought": true}, {"text": reply.Text}}
 	signed := len(parts) - 1
 	for i, call := range reply.Calls {
 		signed = len(parts) - i
-		parts = append(parts, object{"functionCall": object{"id": fmt.Sprintf("fc%d%d", request.Said, i), "name": call.Name, "args": json.RawMessage(call.Arguments)}})
+		parts = append(parts, object{"functionCall": object{"id": fmt.Sprintf("fc%d%d", request.ModelTurns, i), "name": call.Name, "args": json.RawMessage(call.Arguments)}})
 	}
-	parts[signed]["thoughtSignature"] = sign(request.Said)
+	parts[signed]["thoughtSignature"] = sign(request.ModelTurns)
 	candidate := object{"index": 0, "content": object{"role": "model", "parts": parts}, "finishReason": "STOP"}
 	switch {
 	case reply.Stop == Filtered:
@@ -171,7 +171,7 @@ func (gemini) failure(reply *Reply, _ http.Header) any {
 	if reply.RetryAfter != "" {
 		details = append(details, object{"@type": "type.googleapis.com/google.rpc.RetryInfo", "retryDelay": reply.RetryAfter + "s"})
 	}
-	if reply.Exhausted {
+	if reply.QuotaExhausted {
 		details = append(details, object{"@type": "type.googleapis.com/google.rpc.QuotaFailure",
 			"violations": []any{object{"quotaId": "GenerateRequestsPerDayPerProjectPerModel"}}})
 	}

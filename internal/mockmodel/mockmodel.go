@@ -56,10 +56,10 @@ type Request struct {
 	System, Input  string
 	Tools          []string
 	MaxTokens      int
-	// Said counts the model's earlier messages.
-	Said int
-	// Told holds the texts after the model's last message: the result of each tool call, or a user message.
-	Told []string
+	// ModelTurns counts the model's earlier messages.
+	ModelTurns int
+	// LatestInputs holds the texts after the model's last message: the result of each tool call, or a user message.
+	LatestInputs []string
 
 	signatures anthropicSignatures
 }
@@ -70,21 +70,21 @@ type Reply struct {
 	Calls []Call
 	Stop  Stop
 	// Input and Output are the tokens to report: 100 and 20 unless set.
-	Input, Output int
+	InputTokens, OutputTokens int
 
 	// A Status other than zero makes the response an error, whose message is Text.
 	Status int
 	// RetryAfter is in seconds. Exhausted makes a 429 say that the quota is used up.
-	RetryAfter string
-	Exhausted  bool
+	RetryAfter     string
+	QuotaExhausted bool
 	// TooLong makes it the error for a conversation that does not fit the context window.
 	TooLong bool
-	// Final sets the header that tells the client not to retry.
-	Final bool
+	// NoRetry sets the header that tells the client not to retry.
+	NoRetry bool
 	// Body is JSON to send in place of the generated body, to imitate a third-party server.
 	Body string
-	// Torn closes the connection halfway through the body.
-	Torn bool
+	// Truncated closes the connection halfway through the body.
+	Truncated bool
 }
 
 // Call is a tool call by the model. If Arguments is not valid JSON, each format does what its provider would do.
@@ -160,7 +160,7 @@ func (s *Server) Spec(lines ...string) string {
 
 // ByTurn returns a script that picks the reply by the turn's number, so a turn that is repeated after a crash gets the same reply.
 func ByTurn(replies ...Reply) func(Request) Reply {
-	return func(r Request) Reply { return replies[min(r.Said, len(replies)-1)] }
+	return func(r Request) Reply { return replies[min(r.ModelTurns, len(replies)-1)] }
 }
 
 // InOrder returns a script that answers each request with the next reply, and then repeats the last one.
@@ -211,13 +211,13 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func (s *Server) write(w http.ResponseWriter, request Request, reply Reply) {
-	reply.Input = cmp.Or(reply.Input, 100)
-	reply.Output = cmp.Or(reply.Output, 20)
+	reply.InputTokens = cmp.Or(reply.InputTokens, 100)
+	reply.OutputTokens = cmp.Or(reply.OutputTokens, 20)
 	var answer any
 	if reply.TooLong {
 		reply.Status = http.StatusBadRequest
 	}
-	if reply.Final {
+	if reply.NoRetry {
 		w.Header().Set("X-Should-Retry", "false")
 	}
 	if reply.Status != 0 {
@@ -232,7 +232,7 @@ func (s *Server) write(w http.ResponseWriter, request Request, reply Reply) {
 	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set("Content-Length", strconv.Itoa(len(data)))
 	w.WriteHeader(cmp.Or(reply.Status, http.StatusOK))
-	if reply.Torn {
+	if reply.Truncated {
 		data = data[:len(data)/2]
 	}
 	_, _ = w.Write(data)

@@ -95,7 +95,7 @@ func (o openAI) readMessage(request *Request, message openAIMessage, unanswered 
 	case message.Content == nil && message.ToolCalls == nil:
 		return nil, errors.New("content is required")
 	case message.Role == "tool" && callIndex >= 0:
-		request.Told = append(request.Told, *message.Content)
+		request.LatestInputs = append(request.LatestInputs, *message.Content)
 		return slices.Delete(unanswered, callIndex, callIndex+1), nil
 	case len(unanswered) > 0:
 		return nil, errUnanswered
@@ -104,7 +104,7 @@ func (o openAI) readMessage(request *Request, message openAIMessage, unanswered 
 	case message.Role == "user" && request.Input == "":
 		request.Input = *message.Content
 	case message.Role == "user":
-		request.Told = append(request.Told, *message.Content)
+		request.LatestInputs = append(request.LatestInputs, *message.Content)
 	case message.Role != "assistant":
 		return nil, errors.New("unknown role, or a tool message that answers no call")
 	case message.ToolCalls != nil && len(message.ToolCalls) == 0:
@@ -112,8 +112,8 @@ func (o openAI) readMessage(request *Request, message openAIMessage, unanswered 
 	case o.local != (message.Reasoning != ""):
 		return nil, errors.New("reasoning is passed back where it was given, and nowhere else")
 	default:
-		request.Said++
-		request.Told = nil
+		request.ModelTurns++
+		request.LatestInputs = nil
 	}
 	for _, call := range message.ToolCalls {
 		if call.ID == "" || slices.Contains(unanswered, call.ID) || call.Type != "function" || !toolName.MatchString(call.Function.Name) {
@@ -135,7 +135,7 @@ func (o openAI) reply(request Request, reply Reply) any {
 	}
 	var calls []any
 	for i, call := range reply.Calls {
-		id := fmt.Sprintf("call_%d%d", request.Said, i)
+		id := fmt.Sprintf("call_%d%d", request.ModelTurns, i)
 		arguments := any(call.Arguments)
 		if o.local {
 			id = ""
@@ -157,12 +157,12 @@ func (o openAI) reply(request Request, reply Reply) any {
 		message["content"] = nil
 		finish = "content_filter"
 	}
-	completion := object{"id": fmt.Sprint("chatcmpl-", request.Said), "object": "chat.completion", "created": 1, "model": request.Model,
+	completion := object{"id": fmt.Sprint("chatcmpl-", request.ModelTurns), "object": "chat.completion", "created": 1, "model": request.Model,
 		"choices": []any{object{"index": 0, "message": message, "finish_reason": finish, "logprobs": nil}}}
 	if o.local {
 		message["reasoning"] = "Let me see."
 	} else {
-		completion["usage"] = object{"prompt_tokens": reply.Input, "completion_tokens": reply.Output, "total_tokens": reply.Input + reply.Output}
+		completion["usage"] = object{"prompt_tokens": reply.InputTokens, "completion_tokens": reply.OutputTokens, "total_tokens": reply.InputTokens + reply.OutputTokens}
 	}
 	return completion
 }
@@ -173,7 +173,7 @@ func (openAI) failure(reply *Reply, header http.Header) any {
 		code = "context_length_exceeded"
 		reply.Text = "This model's maximum context length is 128000 tokens."
 	}
-	if reply.Exhausted {
+	if reply.QuotaExhausted {
 		code = "insufficient_quota"
 	}
 	if reply.RetryAfter != "" {

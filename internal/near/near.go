@@ -16,8 +16,8 @@ const (
 	maxListed      = 12
 )
 
-// Names returns up to three candidates that resemble name, the closest first.
-func Names(name string, candidates []string) []string {
+// Similar returns up to three candidates that resemble name, the closest first.
+func Similar(name string, candidates []string) []string {
 	if name == "" || len(name) > maxNameBytes {
 		return nil
 	}
@@ -45,7 +45,7 @@ func Names(name string, candidates []string) []string {
 // Hint returns a sentence that suggests the similar candidates or, if there are none, lists the
 // candidates. It starts with a space, and is empty if there are no candidates.
 func Hint(name string, candidates []string) string {
-	if names := Names(name, candidates); len(names) > 0 {
+	if names := Similar(name, candidates); len(names) > 0 {
 		return " Did you mean " + strings.Join(names, " or ") + "?"
 	}
 	if len(candidates) == 0 {

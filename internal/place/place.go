@@ -1,5 +1,5 @@
 // Package place resolves file paths: whether a path is inside a folder once symbolic links are
-// followed ([Within]), and where a program is on a given PATH ([OnPath]). It never writes to the disk.
+// followed ([Relative]), and where a program is on a given PATH ([LookPath]). It never writes to the disk.
 package place
 
 import (
@@ -7,8 +7,8 @@ import (
 	"path/filepath"
 )
 
-// Real returns the absolute path of an existing file or folder, with all symbolic links resolved.
-func Real(path string) (string, error) {
+// Resolve returns the absolute path of an existing file or folder, with all symbolic links resolved.
+func Resolve(path string) (string, error) {
 	path, err := filepath.Abs(path)
 	if err != nil {
 		return "", err
@@ -16,15 +16,15 @@ func Real(path string) (string, error) {
 	return filepath.EvalSymlinks(path)
 }
 
-// Holds reports whether path is the folder itself or is inside it.
-func Holds(folder, path string) bool {
-	_, inside := Within(folder, path)
+// Contains reports whether path is the folder itself or is inside it.
+func Contains(folder, path string) bool {
+	_, inside := Relative(folder, path)
 	return inside
 }
 
-// Within returns path relative to folder, with slashes, and reports whether it is inside the folder.
+// Relative returns path relative to folder, with slashes, and reports whether it is inside the folder.
 // The folder itself is ".". Symbolic links are followed, and the path need not exist.
-func Within(folder, path string) (relative string, inside bool) {
+func Relative(folder, path string) (relative string, inside bool) {
 	relative, err := filepath.Rel(resolve(folder, 0), resolve(path, 0))
 	if err != nil || folder == "" || !filepath.IsLocal(relative) {
 		return "", false

@@ -29,7 +29,7 @@ func TestWithinFollowsLinks(t *testing.T) {
 		"shopping/a":    "",
 		".":             "",
 	} {
-		if got, inside := Within(inRoot("link"), inRoot(path)); got != want || inside != (want != "") {
+		if got, inside := Relative(inRoot("link"), inRoot(path)); got != want || inside != (want != "") {
 			t.Errorf("%s: got %q, %t", path, got, inside)
 		}
 	}

@@ -5,22 +5,22 @@ import (
 	"path/filepath"
 )
 
-// OnPath searches the folders in path, a value of PATH, for a program. It returns the first match, or "".
+// LookPath searches the folders in path, a value of PATH, for a program. It returns the first match, or "".
 // A relative folder is resolved against base, or skipped if base is "".
-func OnPath(name, path, base string) string {
+func LookPath(name, path, base string) string {
 	for _, folder := range filepath.SplitList(path) {
 		if base == "" && !filepath.IsAbs(folder) {
 			continue
 		}
-		if program, err := exec.LookPath(From(base, filepath.Join(folder, name))); err == nil {
+		if program, err := exec.LookPath(Abs(base, filepath.Join(folder, name))); err == nil {
 			return program
 		}
 	}
 	return ""
 }
 
-// From makes path absolute, as a process whose working directory is base would.
-func From(base, path string) string {
+// Abs makes path absolute, as a process whose working directory is base would.
+func Abs(base, path string) string {
 	if !filepath.IsAbs(path) {
 		path = filepath.Join(base, path)
 	}

@@ -26,7 +26,7 @@ func TestOnPathResolvesARelativeFolderOnlyAgainstTheBase(t *testing.T) {
 		{":", inRoot("bin"), inRoot("bin/tool")},
 		{":", ".", ""}, // an empty entry must not search this process's own PATH
 	} {
-		if got := OnPath("tool", c.path, c.base); got != c.want {
+		if got := LookPath("tool", c.path, c.base); got != c.want {
 			t.Errorf("PATH=%s from %q: got %q, want %q", c.path, c.base, got, c.want)
 		}
 	}

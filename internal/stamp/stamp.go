@@ -28,8 +28,8 @@ func Of(info fs.FileInfo, err error) Stamp {
 	return s
 }
 
-// Fresh reports whether the file was written so recently that another write now could leave its stamp unchanged.
-func (s Stamp) Fresh(now time.Time) bool {
+// IsRecent reports whether the file was written so recently that another write now could leave its stamp unchanged.
+func (s Stamp) IsRecent(now time.Time) bool {
 	window := clockTick
 	if s.modified%int64(time.Second) == 0 {
 		window = 2 * time.Second // a file system that stores whole seconds

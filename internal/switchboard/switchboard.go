@@ -9,8 +9,8 @@ import (
 	"testing"
 )
 
-// Board proxies connections until its test ends.
-type Board struct {
+// Proxy proxies connections until its test ends.
+type Proxy struct {
 	tb       testing.TB
 	mu       sync.Mutex
 	changed  *sync.Cond
@@ -23,22 +23,22 @@ type Board struct {
 const maxTrafficBytes = 1 << 20
 
 // New returns a proxy with no nodes.
-func New(tb testing.TB) *Board {
-	b := &Board{tb: tb, isolated: map[string]string{}}
+func New(tb testing.TB) *Proxy {
+	b := &Proxy{tb: tb, isolated: map[string]string{}}
 	b.changed = sync.NewCond(&b.mu)
 	tb.Cleanup(func() { b.update(func() { b.closed = true }) })
 	return b
 }
 
 // update makes a change under the lock, and wakes the connections that are blocked.
-func (b *Board) update(change func()) {
+func (b *Proxy) update(change func()) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	change()
 	b.changed.Broadcast()
 }
 
-func (b *Board) listen() net.Listener {
+func (b *Proxy) listen() net.Listener {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		b.tb.Fatal(err)
@@ -46,8 +46,8 @@ func (b *Board) listen() net.Listener {
 	return listener
 }
 
-// Line returns a free address for a node to listen on, and the public address that is proxied to it.
-func (b *Board) Line() (listen, public string) {
+// AddNode returns a free address for a node to listen on, and the public address that is proxied to it.
+func (b *Proxy) AddNode() (listen, public string) {
 	relay := b.listen()
 	free := b.listen()
 	listen = free.Addr().String()
@@ -65,21 +65,21 @@ func (b *Board) Line() (listen, public string) {
 	return listen, relay.Addr().String()
 }
 
-// Cut blocks all traffic to and from a node, as a dead link does. The blocked data arrives after reconnect is called.
-func (b *Board) Cut(listen, id string) (reconnect func()) {
+// Partition blocks all traffic to and from a node, as a dead link does. The blocked data arrives after reconnect is called.
+func (b *Proxy) Partition(listen, id string) (reconnect func()) {
 	b.update(func() { b.isolated[listen] = id })
 	return func() { b.update(func() { delete(b.isolated, listen) }) }
 }
 
-// Heard returns the first bytes that passed through the proxy.
-func (b *Board) Heard() []byte {
+// Traffic returns the first bytes that passed through the proxy.
+func (b *Proxy) Traffic() []byte {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return bytes.Clone(b.traffic.Bytes())
 }
 
 // serve proxies one connection to the node that listens on target.
-func (b *Board) serve(client net.Conn, target string) {
+func (b *Proxy) serve(client net.Conn, target string) {
 	defer client.Close()
 	hello := make([]byte, 4096)
 	size, _ := client.Read(hello)
@@ -103,7 +103,7 @@ func (b *Board) serve(client net.Conn, target string) {
 }
 
 // relay writes data, and then copies between the connections. It waits while isBlocked, which it calls under the lock.
-func (b *Board) relay(to, from net.Conn, data []byte, isBlocked func() bool) {
+func (b *Proxy) relay(to, from net.Conn, data []byte, isBlocked func() bool) {
 	defer to.Close()
 	buffer := make([]byte, 32<<10)
 	for {

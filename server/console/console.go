@@ -83,7 +83,7 @@ func New(service *session.Service, guard *middleware.Guard, signedIn *http.Serve
 
 // Prepare makes the host load its index of the sessions, which every page needs, before anyone requests a page.
 func Prepare(ctx context.Context, service *session.Service) {
-	_, _ = service.AsOwner().CountAsking(ctx, 1) // A page that needs the index reports any error.
+	_, _ = service.AsOwner().CountAtCheckpoint(ctx, 1) // A page that needs the index reports any error.
 }
 
 // handler writes a page, or returns the error to show instead.

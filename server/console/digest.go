@@ -126,7 +126,7 @@ func (d *digest) follow(row trace.StoredRow) {
 	if row.Kind == engine.Derived {
 		d.derived = row.Seq
 	}
-	for _, id := range row.Reached() {
+	for _, id := range row.ReachedIDs() {
 		d.reached[id] = true
 	}
 	switch row.Type {

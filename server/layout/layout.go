@@ -92,7 +92,7 @@ func Write(w http.ResponseWriter, r *http.Request, p Page) {
 	scope := middleware.Scope(r)
 	count := ""
 	// If the sessions cannot be listed, the inbox page shows the error.
-	if waiting, _ := scope.CountAsking(r.Context(), maxInboxCount+1); waiting > maxInboxCount {
+	if waiting, _ := scope.CountAtCheckpoint(r.Context(), maxInboxCount+1); waiting > maxInboxCount {
 		count = fmt.Sprint(maxInboxCount, "+")
 	} else if waiting > 0 {
 		count = fmt.Sprint(waiting)

@@ -205,7 +205,7 @@ func serve(service *session.Service, operation func(call) (any, error)) http.Han
 			middleware.Refuse(w, refusals.From(err))
 			return
 		}
-		c.scoped = middleware.Scope(r).From(c.From)
+		c.scoped = middleware.Scope(r).WithSubmission(c.From)
 		result, err := operation(c)
 		if err != nil {
 			middleware.Refuse(w, refusals.From(err))

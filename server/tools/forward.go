@@ -150,7 +150,7 @@ func Relay(ctx context.Context, service *session.Service, caller auth.Caller, fo
 		ctx, stop = context.WithTimeout(ctx, time.Duration(min(forwarded.WaitMs, time.Hour.Milliseconds()))*time.Millisecond)
 		defer stop()
 	}
-	c := &call{ctx: ctx, service: service, req: session.Request{Caller: caller, Dialog: forwarded.Dialog, From: from}, forwarded: &forwarded}
+	c := &call{ctx: ctx, service: service, req: session.Request{Caller: caller, Dialog: forwarded.Dialog, Submission: from}, forwarded: &forwarded}
 	reply := t.run(c, forwarded.Arguments)
 	relayed := remoterunner.Reply{Refusal: reply.Refusal, Warnings: reply.Warnings, Token: reply.Token, Dialog: reply.Dialog, Need: reply.Need, Where: reply.Where}
 	if reply.Refusal != nil || reply.Need != nil {

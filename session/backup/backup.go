@@ -124,7 +124,7 @@ func (s Storage) readSession(ctx context.Context, index string) (*archive.Sessio
 	if err != nil {
 		return nil, nil, err
 	}
-	return &archive.Session{Rows: rows, Trees: trees}, hoststate.Case(locked).Workflow, nil
+	return &archive.Session{Rows: rows, Trees: trees}, hoststate.Session(locked).Workflow, nil
 }
 
 // readTrees returns the files in a session's folder of trees, by path. Folders are listed too, with

@@ -64,7 +64,7 @@ func (s Storage) closeIfOld(ctx context.Context, index string, before time.Time,
 		return false, err
 	}
 	defer locked.Release()
-	c := hoststate.Case(locked)
+	c := hoststate.Session(locked)
 	isOld := c.Ended() && c.Updated.Before(before)
 	if !isOld || dryRun {
 		return isOld, nil

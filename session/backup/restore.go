@@ -143,7 +143,7 @@ func (r *restorer) writeTrees(index string, trees map[string][]byte) error {
 }
 
 // replay rebuilds a session's state from its rows.
-func (r *restorer) replay(start trace.Start, rows []trace.StoredRow) (*enforcement.Case, error) {
+func (r *restorer) replay(start trace.Start, rows []trace.StoredRow) (*enforcement.Session, error) {
 	key := workflowKey{digest: start.Digest, id: start.WorkflowID}
 	if r.compiled[key] == nil {
 		workflow, err := workflows.Load(r.bundles[start.Digest], start.WorkflowID)
@@ -152,9 +152,9 @@ func (r *restorer) replay(start trace.Start, rows []trace.StoredRow) (*enforceme
 		}
 		r.compiled[key] = workflow
 	}
-	c := &enforcement.Case{Workflow: r.compiled[key]}
+	c := &enforcement.Session{Workflow: r.compiled[key]}
 	for _, row := range rows {
-		if err := c.Follow(row); err != nil {
+		if err := c.ApplyRow(row); err != nil {
 			return nil, err
 		}
 	}
@@ -167,7 +167,7 @@ func (r *restorer) countExisting(ctx context.Context, start trace.Start) {
 	if err == nil {
 		defer locked.Release()
 	}
-	if err == nil && hoststate.Case(locked).Start.Time.Equal(start.Time) {
+	if err == nil && hoststate.Session(locked).Start.Time.Equal(start.Time) {
 		r.tally.Present++
 		return
 	}

@@ -67,7 +67,7 @@ func (c *Catalog) Find(ctx context.Context, workspace, id string) (entry catalog
 	for _, other := range listing.Entries {
 		ids = append(ids, enforcement.Clip(other.ID(), 100))
 	}
-	return entry, "", enforcement.Unknown("workflow", id, ids, "Search for it with discover's query.")
+	return entry, "", enforcement.RefuseUnknown("workflow", id, ids, "Search for it with discover's query.")
 }
 
 func refuseBroken(broken catalog.Broken) error {
@@ -80,7 +80,7 @@ func refuseBroken(broken catalog.Broken) error {
 }
 
 // CheckSource warns if the file that an open session was started from has changed since. A published version never does.
-func (c *Catalog) CheckSource(session *enforcement.Case) []trace.Warning {
+func (c *Catalog) CheckSource(session *enforcement.Session) []trace.Warning {
 	start := session.Start
 	if session.Ended() || publish.IsSource(start.Source) {
 		return nil

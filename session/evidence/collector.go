@@ -22,9 +22,9 @@ const maxRecordedEdits = 100
 //
 // A method that lacks evidence sets Need, and returns nil with no error. The call is then made again, with a new collector.
 type Collector struct {
-	Case *enforcement.Case
+	Case *enforcement.Session
 	// Entry is the call's entry in the record, which gets the checks that ran and the warnings.
-	Entry *enforcement.Entry
+	Entry *enforcement.CallEntry
 	// Submitter is the label of the caller, who vouches for evidence from another machine.
 	Submitter string
 	// OnProofReused is called when checks need not run, since the record shows that they passed on the same files.
@@ -52,7 +52,7 @@ type Inspection struct {
 }
 
 // RequestFor returns the request for a session's workspace as it now is.
-func RequestFor(c *enforcement.Case) Request {
+func RequestFor(c *enforcement.Session) Request {
 	return Request{Session: c.Start.Session, Folder: FolderOf(c.Start), Baseline: c.Baseline, Rules: c.Rules, Base: c.Base,
 		PrepareOthers: otherProvingChecks(c.Workflow.Definition)}
 }
@@ -181,7 +181,7 @@ type ActivityEvidence struct {
 // CheckActivity checks the inspected workspace against an activity's scope, its checks and its claim.
 func (c *Collector) CheckActivity(inspection *Inspection, completion Completion) (*ActivityEvidence, error) {
 	wait := completion.Wait
-	run := Run{Activity: wait.Key, Checks: wait.Activity.Checks, Claim: wait.Activity.Prove, Selective: c.Case.Workflow.Proves(), Scopes: c.Case.Scopes()}
+	run := Run{Activity: wait.Key, Checks: wait.Activity.Checks, Claim: wait.Activity.Prove, Selective: c.Case.Workflow.JudgesChange(), Scopes: c.Case.Scopes()}
 	round := c.newRound(inspection, run, wait)
 	// This comes before the scope, since files that a failed check wrote are not the agent's edits.
 	if err := round.refuseFailedRun(); err != nil {
@@ -208,7 +208,7 @@ func (c *Collector) CheckActivity(inspection *Inspection, completion Completion)
 		}
 	}
 	found.Notice = c.gitRulesNotice(changed)
-	found.Attrs = enforcement.Tree(inspection.Tree, "").WithFlag("rules_lost", inspection.RulesLost).WithFlag("rules_edited", found.Notice != "")
+	found.Attrs = enforcement.BaselineAttrs(inspection.Tree, "").WithFlag("rules_lost", inspection.RulesLost).WithFlag("rules_edited", found.Notice != "")
 	if inspection.Change != nil {
 		found.Attrs = append(found.Attrs, enforcement.BaseAttrs(inspection.Base, inspection.Commit)...)
 		found.Attrs = found.Attrs.WithString("from", inspection.Baseline).
@@ -227,7 +227,7 @@ func (c *Collector) addChecks(found *ActivityEvidence, wait *engine.Wait, finish
 			if finished.Asked[i].Optional {
 				continue
 			}
-			c.Entry.Warnings = append(c.Entry.Warnings, enforcement.Unconfigured(check.Name))
+			c.Entry.Warnings = append(c.Entry.Warnings, enforcement.WarnUnconfigured(check.Name))
 		}
 		found.Checked[check.Name] = check.Outcome()
 		found.Events = append(found.Events, engine.Checked(wait, check.Attrs()))
@@ -262,7 +262,7 @@ func (c *Collector) gitRulesNotice(changed []string) string {
 
 // CheckFinal runs checks again for a session that is about to complete, if they have not seen the inspected files.
 // Relied are the checks that the session's outcome rests on. Completion is nil for a call that ends no activity.
-func (c *Collector) CheckFinal(inspection *Inspection, relied []enforcement.Relied, completion *Completion) error {
+func (c *Collector) CheckFinal(inspection *Inspection, relied []enforcement.RequiredCheck, completion *Completion) error {
 	run := c.staleChecks(inspection, relied)
 	if len(run.Checks) == 0 {
 		return nil
@@ -292,7 +292,7 @@ func (c *Collector) CheckFinal(inspection *Inspection, relied []enforcement.Reli
 }
 
 // staleChecks returns a run of the checks that last passed on another tree. It examines the change too, unless that was done on this tree.
-func (c *Collector) staleChecks(inspection *Inspection, relied []enforcement.Relied) Run {
+func (c *Collector) staleChecks(inspection *Inspection, relied []enforcement.RequiredCheck) Run {
 	run := c.staleExamination(inspection, relied)
 	run.Checks = slices.Clone(run.Checks)
 	for _, earlier := range relied {
@@ -305,7 +305,7 @@ func (c *Collector) staleChecks(inspection *Inspection, relied []enforcement.Rel
 }
 
 // staleExamination returns the run that examines the change again, or an empty run if there is no need.
-func (c *Collector) staleExamination(inspection *Inspection, relied []enforcement.Relied) Run {
+func (c *Collector) staleExamination(inspection *Inspection, relied []enforcement.RequiredCheck) Run {
 	activity := firstWithClaim(c.Case.Workflow.Definition)
 	if activity == nil {
 		return Run{}
@@ -316,7 +316,9 @@ func (c *Collector) staleExamination(inspection *Inspection, relied []enforcemen
 		examinedTree = latest.Tree
 		run = Run{Claim: latest.Claim, Checks: c.Case.Proof.Asked}
 	}
-	isStale := func(earlier enforcement.Relied) bool { return earlier.Tree != inspection.Tree && earlier.UnderClaim }
+	isStale := func(earlier enforcement.RequiredCheck) bool {
+		return earlier.Tree != inspection.Tree && earlier.UnderClaim
+	}
 	if cmp.Or(c.judgedTree, examinedTree) == inspection.Tree && !slices.ContainsFunc(relied, isStale) {
 		return Run{}
 	}

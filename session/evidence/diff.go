@@ -41,7 +41,7 @@ func (m *Machine) Diff(ctx context.Context, export *trace.Export, activityID, li
 		ranges = slices.Compact(history.visits[activityID])
 	}
 	if len(ranges) == 0 {
-		return nil, enforcement.Unknown("activity in this session named", activityID, slices.Sorted(maps.Keys(history.visits)), "")
+		return nil, enforcement.RefuseUnknown("activity in this session named", activityID, slices.Sorted(maps.Keys(history.visits)), "")
 	}
 	saved := m.Store(c.Start.Session, "", nil)
 	var files []source.File
@@ -57,7 +57,7 @@ func (m *Machine) Diff(ctx context.Context, export *trace.Export, activityID, li
 
 // editHistory says between which trees a session's edits lie: in total, and for each visit of an activity, by the activity's id.
 type editHistory struct {
-	session *enforcement.Case
+	session *enforcement.Session
 	total   treeRange
 	visits  map[string][]treeRange
 }
@@ -67,10 +67,10 @@ func replayEdits(export *trace.Export) (*editHistory, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &enforcement.Case{Workflow: workflow}
+	c := &enforcement.Session{Workflow: workflow}
 	history := &editHistory{session: c, visits: map[string][]treeRange{}}
 	for _, row := range export.Rows {
-		if err := c.Follow(row); err != nil {
+		if err := c.ApplyRow(row); err != nil {
 			return nil, err
 		}
 		switch {

@@ -134,7 +134,7 @@ func (s *Snapshot) Edits() ([]string, error) {
 
 // FrozenAttrs returns the attributes of a row that makes the frozen tree the baseline of edits, and the base of the change.
 func (s *Snapshot) FrozenAttrs() engine.Attrs {
-	return slices.Concat(enforcement.Tree(s.FrozenTree, s.FrozenRules), enforcement.BaseAttrs(s.FrozenTree, s.Commit))
+	return slices.Concat(enforcement.BaselineAttrs(s.FrozenTree, s.FrozenRules), enforcement.BaseAttrs(s.FrozenTree, s.Commit))
 }
 
 // ProofKey identifies a run on exactly this base, tree and config.
@@ -164,14 +164,14 @@ func (r Results) HasFailure() bool {
 
 // Local is a workspace on this machine.
 type Local struct {
-	On *Machine
+	LocalMachine *Machine
 	// Finished holds the results of the runs that were made for the call.
 	Finished []Results
 }
 
 // Snapshot reads the workspace. It is never nil.
 func (l Local) Snapshot(ctx context.Context, request Request) *Snapshot {
-	return l.On.Snapshot(ctx, request)
+	return l.LocalMachine.Snapshot(ctx, request)
 }
 
 // Results returns Finished.

@@ -45,16 +45,16 @@ func (m *Machine) Store(session, folder string, trees *tree.Hasher) changes.Stor
 }
 
 func (m *Machine) project(store changes.Store, cfg *config.Config) examine.Project {
-	return examine.Project{Store: store, Config: cfg, Copies: filepath.Join(m.Home, "scratch"), Hide: m.Redactor(cfg)}
+	return examine.Project{Store: store, Config: cfg, Copies: filepath.Join(m.Home, "scratch"), Redact: m.Redactor(cfg)}
 }
 
 // Redactor returns a function that removes secrets from text: the providers' keys, and those that a config names. The config may be nil.
 // It is applied to what a connector or a check returns, since either may read the environment or a file of it.
 func (m *Machine) Redactor(cfg *config.Config) func(text string) string {
 	if cfg == nil {
-		return modelcall.Secrets(m.Providers).Hide
+		return modelcall.Secrets(m.Providers).Redact
 	}
-	return modelcall.Secrets(m.Providers, cfg.Secrets...).Hide
+	return modelcall.Secrets(m.Providers, cfg.Secrets...).Redact
 }
 
 // Config returns a workspace's config as a person trusted it, or nil if it has none.
@@ -72,7 +72,7 @@ func (m *Machine) loadConfig(folder string) (*config.Config, *enforcement.Refusa
 	}
 	cfg, err := workspace.Load(m.Home, folder)
 	if untrusted, ok := errors.AsType[*workspace.UntrustedError](err); ok {
-		problem := map[workspace.Distrust]string{
+		problem := map[workspace.DistrustReason]string{
 			workspace.ConfigNew:      "No person has trusted %s yet. Ask them",
 			workspace.ConfigChanged:  "%s has changed since a person trusted it. If you changed it, put it back. Otherwise ask them",
 			workspace.ConfigVanished: "%s is gone since a person trusted it. If you removed it, put it back. Otherwise ask them",
@@ -123,7 +123,7 @@ func (m *Machine) Snapshot(ctx context.Context, request Request) *Snapshot {
 
 // freeze takes git's rules as they now are, hashes the workspace under them, and keeps what is not committed.
 func (m *Machine) freeze(ctx context.Context, request Request, s *Snapshot) *enforcement.Refusal {
-	if place.Holds(request.Folder, m.Home) {
+	if place.Contains(request.Folder, m.Home) {
 		return enforcement.InvalidArgument.Refuse("Lockstep's home, %s, lies inside the workspace. Pass the project's own folder as workspace, or have the person move LOCKSTEP_HOME.", m.Home)
 	}
 	trees, err := tree.Begin(ctx, request.Folder, m.TreesFolder(request.Session))
@@ -138,7 +138,7 @@ func (m *Machine) freeze(ctx context.Context, request Request, s *Snapshot) *enf
 	if err := store.KeepUncommitted(ctx, treeHash); err != nil {
 		return refuseUnreadable(err)
 	}
-	if err := store.NoteCommits(ctx); err != nil {
+	if err := store.RecordCommits(ctx); err != nil {
 		return refuseUnreadable(err)
 	}
 	s.FrozenTree = treeHash
@@ -148,7 +148,7 @@ func (m *Machine) freeze(ctx context.Context, request Request, s *Snapshot) *enf
 		return nil
 	}
 	project := m.project(store, s.config)
-	project.NoteDependencies()
+	project.RecordDependencies()
 	m.stopOtherChecks(request.Folder)
 	if command, configured := s.config.Commands[request.Prepare]; configured {
 		m.prepare(preparationKey{session: request.Session}, request.Folder, func(ctx context.Context) { project.PrepareBase(ctx, treeHash, command) })

@@ -69,7 +69,7 @@ func (r *round) generated() []string {
 func (r *round) matchResults() (checks, ran []trace.Check, isComplete bool) {
 	results := cmp.Or(r.results, &Results{Tree: r.inspection.Tree})
 	for _, declared := range r.run.Checks {
-		check, mustRun := enforcement.Plan(declared, results.Tree, r.inspection.Config, r.run.Passed)
+		check, mustRun := enforcement.PlanCheck(declared, results.Tree, r.inspection.Config, r.run.Passed)
 		if mustRun {
 			i := slices.IndexFunc(results.Checks, func(result trace.Check) bool { return enforcement.SameRun(result, check) })
 			if i < 0 {
@@ -124,7 +124,7 @@ func (r *round) refuseFailedRun() error {
 // finish returns the round's results. If the checks have to run first, it sets the collector's Need, and returns nil with no error.
 func (r *round) finish() (*finishedRound, error) {
 	proof := trace.Proof{Key: r.inspection.ProofKey(r.run), Asked: r.run.Checks}
-	if earlier, judgement := r.collector.Case.Proven(proof.Key); earlier != nil {
+	if earlier, judgement := r.collector.Case.ReusableProof(proof.Key); earlier != nil {
 		r.collector.OnProofReused()
 		for _, check := range earlier.Checks {
 			check.Reused = true

@@ -102,7 +102,7 @@ func (r *execution) runUntilStable() (blocked bool, refusal *enforcement.Refusal
 	hasWritten := map[string]bool{}
 	for i := 0; i < len(r.Checks); i++ {
 		declared := r.Checks[i]
-		planned, mustRun := enforcement.Plan(declared, r.results.Tree, r.project.Config, r.Passed)
+		planned, mustRun := enforcement.PlanCheck(declared, r.results.Tree, r.project.Config, r.Passed)
 		if !mustRun {
 			continue
 		}
@@ -128,7 +128,7 @@ func (r *execution) runUntilStable() (blocked bool, refusal *enforcement.Refusal
 
 // Blocks reports whether a check's run ends the round. Under a claim, a failure is left for the findings to judge.
 func (r Run) Blocks(declared engine.Check, check trace.Check) bool {
-	return enforcement.Blocks(declared, check) && !r.IsLeftToFindings(check)
+	return enforcement.CheckBlocks(declared, check) && !r.IsLeftToFindings(check)
 }
 
 // IsLeftToFindings reports whether a check that did not pass may have failed on the base too.
@@ -163,15 +163,15 @@ func (r *execution) runCheck(declared engine.Check, planned trace.Check) (check 
 	if err != nil {
 		return planned, "", refuseUnreadable(err)
 	}
-	return enforcement.Judge(planned, ran), after, nil
+	return enforcement.JudgeCheck(planned, ran), after, nil
 }
 
-func (r *execution) runAll(declared engine.Check) (enforcement.Ran, error) {
+func (r *execution) runAll(declared engine.Check) (enforcement.CheckRun, error) {
 	return r.runParts(declared, nil)
 }
 
 // runToFail runs only the edited tests where it can, so that an old failure does not stand in for the new one.
-func (r *execution) runToFail(declared engine.Check) (enforcement.Ran, error) {
+func (r *execution) runToFail(declared engine.Check) (enforcement.CheckRun, error) {
 	selection, isComplete := r.project.EditedTests(r.ctx, r.base, r.results.Tree)
 	ran, err := r.runParts(declared, selection)
 	sawOthersFail := ran.Failed() && len(ran.Tests) > 0
@@ -203,7 +203,7 @@ func notRun(selection runner.Selection, tests []testresults.Test) (names []strin
 }
 
 // runParts runs each command that a check's name stands for. The first that does not pass decides the outcome.
-func (r *execution) runParts(declared engine.Check, selection *runner.Selection) (ran enforcement.Ran, err error) {
+func (r *execution) runParts(declared engine.Check, selection *runner.Selection) (ran enforcement.CheckRun, err error) {
 	for i, part := range r.project.Config.Commands[declared.Name].Parts() {
 		result, err := r.project.RunInCheckout(r.ctx, part, declared.Match, selection)
 		if err != nil {

@@ -28,15 +28,15 @@ const (
 // Submission is a workspace on a developer's machine, as that machine vouches for it. It never comes from a tool's arguments.
 type Submission struct {
 	Version int `json:"version"`
-	// From is the name that the machine gives itself.
-	From     string    `json:"machine"`
-	Seen     *Snapshot `json:"snapshot,omitempty"`
-	Finished []Results `json:"results,omitempty"`
+	// MachineName is the name that the machine gives itself.
+	MachineName string    `json:"machine"`
+	Workspace   *Snapshot `json:"snapshot,omitempty"`
+	Finished    []Results `json:"results,omitempty"`
 }
 
 // Snapshot returns the submitted one if it answers the request.
 func (s *Submission) Snapshot(_ context.Context, request Request) *Snapshot {
-	seen := s.Seen
+	seen := s.Workspace
 	switch {
 	case seen == nil || seen.RequestKey != request.key():
 		return nil
@@ -52,7 +52,7 @@ func (s *Submission) Snapshot(_ context.Context, request Request) *Snapshot {
 func (s *Submission) Results() []Results { return s.Finished }
 
 // Machine returns the name that the machine gives itself.
-func (s *Submission) Machine() string { return s.From }
+func (s *Submission) Machine() string { return s.MachineName }
 
 // ParseSubmittedConfig reads a config that came from another machine.
 func ParseSubmittedConfig(text string) (*config.Config, error) {
@@ -66,12 +66,12 @@ func ParseSubmittedConfig(text string) (*config.Config, error) {
 // Check refuses a submission that no [Machine] would make, since its text goes into the record.
 // Key and folder are those that came with it.
 func (s *Submission) Check(key, folder string) error {
-	seen := cmp.Or(s.Seen, &Snapshot{})
+	seen := cmp.Or(s.Workspace, &Snapshot{})
 	problem := ""
 	switch {
-	case s.Version != Version && (s.Seen != nil || s.Finished != nil || folder != ""):
+	case s.Version != Version && (s.Workspace != nil || s.Finished != nil || folder != ""):
 		problem = "it comes from another version"
-	case s.From == "" || len(s.From) > maxNameBytes || len(key) > maxNameBytes || len(folder) > maxPathBytes:
+	case s.MachineName == "" || len(s.MachineName) > maxNameBytes || len(key) > maxNameBytes || len(folder) > maxPathBytes:
 		problem = "its machine has no name, or a name or path is too long"
 	case !areHashes(seen.Tree, seen.FrozenTree, seen.Baseline, seen.Base, seen.Commit) || len(seen.FrozenRules) > maxNameBytes:
 		problem = "a tree is not a hash"

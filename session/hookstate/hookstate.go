@@ -50,24 +50,24 @@ type State struct {
 // Read returns a session's state.
 func Read(ctx context.Context, reader query.Reader, index string, withView bool) (state State, err error) {
 	err = reader.Inspect(ctx, index, func(locked host.Locked) error {
-		state = stateOf(reader, hoststate.Case(locked), withView)
+		state = stateOf(reader, hoststate.Session(locked), withView)
 		return nil
 	})
 	return state, err
 }
 
-func stateOf(reader query.Reader, c *enforcement.Case, withView bool) State {
+func stateOf(reader query.Reader, c *enforcement.Session, withView bool) State {
 	state := State{
 		Session:  c.Start.Session,
 		Ended:    c.Ended(),
 		Status:   view.StatusOf(c),
-		Progress: c.Progress,
+		Progress: c.LastInputSeq,
 		Scopes:   c.Scopes(),
 		Granted:  c.Granted,
 		Baseline: c.Baseline,
 		Rules:    c.Rules,
 	}
-	if active := c.Active(); active != nil {
+	if active := c.ActiveCheckpoint(); active != nil {
 		state.CheckpointID = active.ElementID
 	}
 	if wait := c.State.Waits().First(engine.WaitActivity); wait != nil {
@@ -117,7 +117,7 @@ func LocalFinder(reader query.Reader) Finder {
 			wantsMore := true
 			for _, index := range indexes {
 				_ = reader.Inspect(ctx, index, func(locked host.Locked) error {
-					c := hoststate.Case(locked)
+					c := hoststate.Session(locked)
 					if !c.Ended() && !c.Start.Remote() {
 						wantsMore = yield(OpenSession{State: stateOf(reader, c, withView), Workspace: c.Start.Workspace})
 					}
@@ -134,7 +134,7 @@ func LocalFinder(reader query.Reader) Finder {
 // IsNear reports whether a workspace holds one of the paths, or lies in one that could be a project.
 func IsNear(folder string, paths []string) bool {
 	return folder != "" && slices.ContainsFunc(paths, func(path string) bool {
-		return place.Holds(folder, path) || workspaces.CouldBeProject(path) && place.Holds(path, folder)
+		return place.Contains(folder, path) || workspaces.CouldBeProject(path) && place.Contains(path, folder)
 	})
 }
 

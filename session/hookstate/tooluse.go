@@ -35,12 +35,12 @@ type sessionFiles struct {
 	hasher  *tree.Hasher // set by the first call of trees
 }
 
-func (f *sessionFiles) IsInHome(path string) bool { return place.Holds(f.hooks.Home.Dir, path) }
+func (f *sessionFiles) IsInHome(path string) bool { return place.Contains(f.hooks.Home.Dir, path) }
 
-func (f *sessionFiles) ContainsHome(path string) bool { return place.Holds(path, f.hooks.Home.Dir) }
+func (f *sessionFiles) ContainsHome(path string) bool { return place.Contains(path, f.hooks.Home.Dir) }
 
 func (f *sessionFiles) Relative(path string) (string, bool) {
-	return place.Within(f.session.Workspace, path)
+	return place.Relative(f.session.Workspace, path)
 }
 
 func (f *sessionFiles) ConfigChanged() bool {

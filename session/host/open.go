@@ -10,10 +10,10 @@ import (
 )
 
 // Opener opens a host that several servers share.
-type Opener func(ctx context.Context, setting Setting) (Host, error)
+type Opener func(ctx context.Context, setting Config) (Host, error)
 
-// Setting is the configuration that the service passes to the host that it opens.
-type Setting struct {
+// Config is the configuration that the service passes to the host that it opens.
+type Config struct {
 	// Keys are the same on every server of a deployment. A host refuses to open data that was stored under other keys.
 	Keys *trace.Keys
 	// States creates the state of each session that the host loads.

@@ -13,11 +13,11 @@ import (
 type Worker interface {
 	// Accepts reports whether this process can do a session's work. It takes no lock.
 	Accepts(state State) bool
-	// CarryOut runs a command, with its retries, and commits the result. It returns early, with no error, once the
+	// RunCommand runs a command, with its retries, and commits the result. It returns early, with no error, once the
 	// command is no longer in the backlog. If ctx ends, the command is aborted and stays open.
-	CarryOut(ctx context.Context, index string, command engine.Key) error
-	// Wake fires the timers that are due.
-	Wake(ctx context.Context, index string) error
+	RunCommand(ctx context.Context, index string, command engine.Key) error
+	// FireTimers fires the timers that are due.
+	FireTimers(ctx context.Context, index string) error
 }
 
 // Backlog is the work that a session needs done in the background, without any call.

@@ -1,4 +1,4 @@
-// Package hoststate presents an [enforcement.Case] to a host as a [host.State], so that hosts can store sessions
+// Package hoststate presents an [enforcement.Session] to a host as a [host.State], so that hosts can store sessions
 // without importing the enforcement layers. [Wrap] and [Unwrap] convert between the two, and [Factory] creates
 // states for a host. It only adapts, and must never decide anything itself.
 //
@@ -23,7 +23,7 @@ type Factory struct{}
 
 // New implements [host.StateFactory].
 func (Factory) New(workflow *workflows.Workflow) host.State {
-	return Wrap(&enforcement.Case{Workflow: workflow})
+	return Wrap(&enforcement.Session{Workflow: workflow})
 }
 
 // Restore implements [host.StateFactory].
@@ -36,23 +36,23 @@ func (Factory) Restore(workflow *workflows.Workflow, snapshot []byte) (host.Stat
 }
 
 // Wrap returns a view of the case for a host. A change to either is a change to both.
-func Wrap(c *enforcement.Case) host.State { return state{c} }
+func Wrap(c *enforcement.Session) host.State { return state{c} }
 
 // Unwrap returns the case behind a state that came from [Wrap] or [Factory].
-func Unwrap(s host.State) *enforcement.Case { return s.(state).c }
+func Unwrap(s host.State) *enforcement.Session { return s.(state).c }
 
-// Case returns the case of a locked session.
-func Case(locked host.Locked) *enforcement.Case { return Unwrap(locked.State()) }
+// Session returns the case of a locked session.
+func Session(locked host.Locked) *enforcement.Session { return Unwrap(locked.State()) }
 
 // state implements [host.State].
-type state struct{ c *enforcement.Case }
+type state struct{ c *enforcement.Session }
 
 func (s state) Workflow() *workflows.Workflow    { return s.c.Workflow }
 func (s state) Start() trace.Start               { return s.c.Start }
 func (s state) Head() trace.Head                 { return s.c.Head }
 func (s state) Epoch() int64                     { return s.c.Epoch }
 func (s state) Ended() bool                      { return s.c.Ended() }
-func (s state) Follow(row trace.StoredRow) error { return s.c.Follow(row) }
+func (s state) Follow(row trace.StoredRow) error { return s.c.ApplyRow(row) }
 func (s state) Snapshot() ([]byte, error)        { return s.c.Snapshot() }
 
 func (s state) Append(row engine.Row, at time.Time) trace.StoredRow { return s.c.Append(row, at) }
@@ -62,7 +62,7 @@ func (s state) Advance(event engine.Event) ([]engine.Row, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.c.Move(step)
+	s.c.ApplyStep(step)
 	return step.Rows, nil
 }
 

@@ -180,7 +180,7 @@ func (s *Store) unknownModel(ctx context.Context, id string) error {
 	for i, published := range models {
 		ids[i] = published.ID
 	}
-	return enforcement.Unknown("published model", id, ids, "Publish it first.")
+	return enforcement.RefuseUnknown("published model", id, ids, "Publish it first.")
 }
 
 // Version returns a published version, compiled.

@@ -48,7 +48,7 @@ func (f *follower) poll(ctx context.Context) bool {
 	var rows []trace.StoredRow
 	isAtRest := false
 	f.err = f.reader.Inspect(ctx, f.index, func(locked host.Locked) (err error) {
-		c := hoststate.Case(locked)
+		c := hoststate.Session(locked)
 		if f.onRow != nil && f.nextRow <= c.Head.Seq {
 			rows, err = store.ReadRows(locked, f.nextRow)
 			if err != nil {
@@ -69,7 +69,7 @@ func (f *follower) poll(ctx context.Context) bool {
 }
 
 // keepWaiting reports whether the session will move by itself soon enough. It charges each new timer to the budget.
-func (f *follower) keepWaiting(c *enforcement.Case) bool {
+func (f *follower) keepWaiting(c *enforcement.Session) bool {
 	waits := c.State.Waits()
 	if waits.Count(engine.WaitConnector) > 0 {
 		return true

@@ -49,7 +49,7 @@ func (r Reader) summarize(ctx context.Context, index string) (summary view.Summa
 		return view.Summary{Session: index, Status: view.Damaged, Problem: refusal.Error()}, isVisible
 	}
 	defer locked.Release()
-	return view.SummaryOf(hoststate.Case(locked)), true
+	return view.SummaryOf(hoststate.Session(locked)), true
 }
 
 // findPage returns a page of the host's entries, and the cursor of the next page if there is one.
@@ -150,7 +150,7 @@ func (r Reader) OpenIndexes(ctx context.Context, acceptsWorkspace func(string) b
 
 // OpenIn returns up to limit open sessions whose workspace lies in a folder of this machine or, for "", anywhere.
 func (r Reader) OpenIn(ctx context.Context, folder string, limit int) ([]view.Summary, error) {
-	indexes, err := r.OpenIndexes(ctx, func(dir string) bool { return folder == "" || place.Holds(folder, dir) })
+	indexes, err := r.OpenIndexes(ctx, func(dir string) bool { return folder == "" || place.Contains(folder, dir) })
 	if err != nil {
 		return nil, err
 	}
@@ -199,14 +199,14 @@ func (r Reader) Inbox(ctx context.Context, filter Filter) (open []view.OpenCheck
 		if err != nil {
 			continue // a damaged session shows as such in the list of sessions, and must not hide the others' checkpoints
 		}
-		open = append(open, view.OpenCheckpoints(hoststate.Case(locked), r.caller)...)
+		open = append(open, view.OpenCheckpoints(hoststate.Session(locked), r.caller)...)
 		locked.Release()
 	}
 	return open, next, err
 }
 
-// CountAsking counts the sessions that have an open checkpoint, up to a limit. It loads none.
-func (r Reader) CountAsking(ctx context.Context, limit int) (int, error) {
+// CountAtCheckpoint counts the sessions that have an open checkpoint, up to a limit. It loads none.
+func (r Reader) CountAtCheckpoint(ctx context.Context, limit int) (int, error) {
 	page, _, err := r.findPage(ctx, Filter{Limit: limit}, true)
 	return len(page), err
 }

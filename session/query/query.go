@@ -29,7 +29,7 @@ type Source struct {
 	// Location says where the sessions are kept, as in "in /home/me/.local/state/lockstep".
 	Location string
 	// View builds the view of a locked session for a person.
-	View func(*enforcement.Case, auth.Caller) *view.View
+	View func(*enforcement.Session, auth.Caller) *view.View
 	// LogRefusal notes a read that was refused before the session was loaded.
 	LogRefusal func(caller auth.Caller, index string, err error)
 }
@@ -69,12 +69,12 @@ func (r Reader) lock(ctx context.Context, index string) (host.Locked, error) {
 }
 
 // ViewOf returns the full view of a session that [Reader.Inspect] has locked. It has no handles.
-func (r Reader) ViewOf(c *enforcement.Case) *view.View { return r.source.View(c, r.caller) }
+func (r Reader) ViewOf(c *enforcement.Session) *view.View { return r.source.View(c, r.caller) }
 
 // Status returns a session's full view, as a person sees it.
 func (r Reader) Status(ctx context.Context, index string) (status *view.View, err error) {
 	err = r.Inspect(ctx, index, func(locked host.Locked) error {
-		status = r.ViewOf(hoststate.Case(locked))
+		status = r.ViewOf(hoststate.Session(locked))
 		return nil
 	})
 	return status, err
@@ -83,7 +83,7 @@ func (r Reader) Status(ctx context.Context, index string) (status *view.View, er
 // IsOpen reports whether a visit of an activity still waits for the agent.
 func (r Reader) IsOpen(ctx context.Context, index string, activity engine.Key) (isOpen bool, err error) {
 	err = r.Inspect(ctx, index, func(locked host.Locked) error {
-		isOpen = store.IsOpen(hoststate.Case(locked), activity)
+		isOpen = store.IsOpen(hoststate.Session(locked), activity)
 		return nil
 	})
 	return isOpen, err
@@ -104,7 +104,7 @@ type Snapshot struct {
 // Snapshot returns a session as it now is.
 func (r Reader) Snapshot(ctx context.Context, index string) (snapshot Snapshot, err error) {
 	err = r.Inspect(ctx, index, func(locked host.Locked) error {
-		c := hoststate.Case(locked)
+		c := hoststate.Session(locked)
 		snapshot = Snapshot{
 			View:        r.ViewOf(c),
 			Start:       c.Start,

@@ -26,7 +26,7 @@ type History struct {
 // History returns up to limit rows after the one numbered after, and fewer where they are large.
 func (r Reader) History(ctx context.Context, index string, after int64, limit int) (history History, err error) {
 	err = r.Inspect(ctx, index, func(locked host.Locked) error {
-		c := hoststate.Case(locked)
+		c := hoststate.Session(locked)
 		history = History{Rows: []trace.StoredRow{}, Head: c.Head, Ended: c.Ended()}
 		if after >= c.Head.Seq {
 			return nil
@@ -59,7 +59,7 @@ func (r Reader) exportWithWorkflow(ctx context.Context, index string) (export *t
 		if err != nil {
 			return err
 		}
-		workflow = hoststate.Case(locked).Workflow
+		workflow = hoststate.Session(locked).Workflow
 		export = trace.NewExport(r.source.Keys, index, workflow.Bundle, rows)
 		return nil
 	})

@@ -47,19 +47,19 @@ func (r Reader) Trace(ctx context.Context, index string, withTokens bool) (calls
 
 // issueLastToken records one call in a session that a timer ended, since that has had no call to carry its last trace token.
 func (r Reader) issueLastToken(locked host.Locked) error {
-	c := hoststate.Case(locked)
+	c := hoststate.Session(locked)
 	if !c.Ended() || c.Tokens.Closed {
 		return nil
 	}
-	var entry enforcement.Entry
+	var entry enforcement.CallEntry
 	entry.Tool = "lockstep trace"
-	row, _ := c.Record(entry)
+	row, _ := c.CallRow(entry)
 	return r.source.Store.CommitRow(locked, row)
 }
 
 // ReadTrace reads a page of a locked session's calls.
 func ReadTrace(locked host.Locked, keys *trace.Keys, page TracePage) (*Trace, error) {
-	c := hoststate.Case(locked)
+	c := hoststate.Session(locked)
 	result := &Trace{Session: c.Start.Session, Events: []trace.Call{}, Complete: c.Ended()}
 	var issuer trace.Issuer
 	for row, err := range locked.Rows(1) {

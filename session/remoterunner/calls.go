@@ -100,8 +100,8 @@ func (r *Runner) exchange(ctx context.Context, submission *Submission, send Send
 			continue
 		}
 		r.updateMarker(reply.Where, submission.Folder)
-		if submission.Folder != "" && submission.Seen != nil && reply.Refusal != nil && !reply.isInDoubt() {
-			r.forget(submission.Seen.Session) // a start that was refused after its workspace was hashed
+		if submission.Folder != "" && submission.Workspace != nil && reply.Refusal != nil && !reply.isInDoubt() {
+			r.forget(submission.Workspace.Session) // a start that was refused after its workspace was hashed
 		}
 		return reply
 	}

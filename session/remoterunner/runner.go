@@ -87,7 +87,7 @@ func (r *Runner) Close() {
 
 // NewSubmission returns a submission that names this machine, and has no evidence yet.
 func (r *Runner) NewSubmission() Submission {
-	return Submission{Submission: evidence.Submission{Version: evidence.Version, From: r.hostname}}
+	return Submission{Submission: evidence.Submission{Version: evidence.Version, MachineName: r.hostname}}
 }
 
 // NeedsRoots reports whether the client's roots decide the workspace.
@@ -99,10 +99,10 @@ func (r *Runner) mayRead(index, folder, offered string) bool {
 		return false
 	}
 	if root := r.config.Workspaces.Root; root != "" {
-		return place.Holds(root, folder)
+		return place.Contains(root, folder)
 	}
 	current := workspaces.Default(nil)
-	return folder == offered || folder == r.workspaceOf(index) || current != "" && place.Holds(current, folder)
+	return folder == offered || folder == r.workspaceOf(index) || current != "" && place.Contains(current, folder)
 }
 
 // snapshot fulfils all of a request but its run, if the folder is one that this machine offered the server.
@@ -119,12 +119,12 @@ func (r *Runner) snapshot(ctx context.Context, request evidence.Request, offered
 // that their call waits for to the end, such as those that are repeated as a session completes.
 func (r *Runner) fulfil(ctx context.Context, j *job, request evidence.Request, submission *Submission) {
 	// The server asks for a run only after a snapshot, so there is one, of a folder that may be read.
-	hasSnapshot := submission.Seen != nil && submission.Seen.Error == nil
+	hasSnapshot := submission.Workspace != nil && submission.Workspace.Error == nil
 	if request.Run != nil && hasSnapshot && r.mayRead(request.Session, request.Folder, submission.Folder) {
 		submission.Finished = append(submission.Finished, r.runChecks(ctx, j, request))
 	}
 	// As on a server, a client that gives up must not interrupt the reading of the workspace.
-	submission.Seen = r.snapshot(context.WithoutCancel(ctx), request, submission.Folder)
+	submission.Workspace = r.snapshot(context.WithoutCancel(ctx), request, submission.Folder)
 }
 
 func (r *Runner) runChecks(ctx context.Context, j *job, request evidence.Request) evidence.Results {
@@ -141,7 +141,7 @@ func (r *Runner) Submit(ctx context.Context, index string, withConfig bool, send
 	if folder := r.workspaceOf(index); withConfig && folder != "" {
 		snapshot := r.snapshot(ctx, evidence.Request{Session: index, Folder: folder}, "")
 		if snapshot.Error == nil {
-			submission.Seen = snapshot
+			submission.Workspace = snapshot
 		}
 	}
 	for range maxExchanges {

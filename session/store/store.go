@@ -30,7 +30,7 @@ type Store struct {
 	Host host.Host
 	Now  func() time.Time
 	// OnEnd is called, under the session's lock, after the commit that ended a session.
-	OnEnd func(*enforcement.Case)
+	OnEnd func(*enforcement.Session)
 
 	mu sync.Mutex
 	// waiters holds, by session, a channel for each call of WaitUntil.
@@ -60,7 +60,7 @@ func (s *Store) lockOnce(ctx context.Context, caller auth.Caller, index string) 
 			locked.Release()
 		}
 	}()
-	if err := caller.RequireVisible(hoststate.Case(locked).Start); err != nil {
+	if err := caller.RequireVisible(hoststate.Session(locked).Start); err != nil {
 		return nil, err
 	}
 	if err := s.fireTimers(locked); err != nil {
@@ -82,12 +82,12 @@ func (s *Store) Explain(ctx context.Context, caller auth.Caller, index string, e
 	if caller.Role != auth.Agent { // an agent must not learn of other callers' sessions
 		open, _ = s.Host.List(ctx, host.Query{Open: true})
 	}
-	return enforcement.Unknown("session", index, near.Names(index, open), "discover, or `lockstep sessions`, lists the open ones.")
+	return enforcement.RefuseUnknown("session", index, near.Similar(index, open), "discover, or `lockstep sessions`, lists the open ones.")
 }
 
 // fireTimers fires the timers that have fallen due, in order, each at its own time.
 func (s *Store) fireTimers(locked host.Locked) error {
-	c := hoststate.Case(locked)
+	c := hoststate.Session(locked)
 	now := s.Now()
 	var rows []trace.StoredRow
 	for len(rows) < maxTimerRows {
@@ -112,7 +112,7 @@ func (s *Store) fireTimers(locked host.Locked) error {
 }
 
 // Committed must be called after each commit that moved a session which had not ended before.
-func (s *Store) Committed(c *enforcement.Case) {
+func (s *Store) Committed(c *enforcement.Session) {
 	s.Notify(c.Start.Session)
 	if c.Ended() {
 		s.OnEnd(c)
@@ -121,7 +121,7 @@ func (s *Store) Committed(c *enforcement.Case) {
 
 // CommitRow appends one row that involves no event to a locked session, and commits it.
 func (s *Store) CommitRow(locked host.Locked, row engine.Row) error {
-	stored := hoststate.Case(locked).Append(row, trace.Instant(s.Now()))
+	stored := hoststate.Session(locked).Append(row, trace.Instant(s.Now()))
 	return locked.Commit([]trace.StoredRow{stored}, true)
 }
 
@@ -137,12 +137,12 @@ func Advance(workflow *workflows.Workflow, state engine.State, event engine.Even
 }
 
 // Apply moves a session on by one event, in memory, and returns the rows to commit. After an error the session is unchanged.
-func Apply(c *enforcement.Case, event engine.Event) ([]trace.StoredRow, error) {
+func Apply(c *enforcement.Session, event engine.Event) ([]trace.StoredRow, error) {
 	step, input, err := Advance(c.Workflow, c.State, event)
 	if err != nil {
 		return nil, err
 	}
-	c.Move(step)
+	c.ApplyStep(step)
 	rows := []trace.StoredRow{c.Append(input, event.Time)}
 	for _, row := range step.Rows {
 		rows = append(rows, c.Append(row, event.Time))
@@ -163,6 +163,6 @@ func ReadRows(locked host.Locked, first int64) ([]trace.StoredRow, error) {
 }
 
 // IsOpen reports whether a visit of an activity still waits for the agent. For the key 0, it reports whether the session is open.
-func IsOpen(c *enforcement.Case, activity engine.Key) bool {
+func IsOpen(c *enforcement.Session, activity engine.Key) bool {
 	return !c.Ended() && (activity == 0 || c.State.Waits().Get(activity) != nil)
 }

@@ -167,7 +167,7 @@ func (t *Telemetry) StartAttempt(ctx context.Context, attempt Attempt) (_ contex
 	}
 	return ctx, func(code string, reply agent.Reply) {
 		if code == "" && attempt.Conversation != nil && span.IsRecording() {
-			span.SetAttributes(attributesOf(agent.GenAI(attempt.Conversation, reply))...)
+			span.SetAttributes(attributesOf(agent.GenAIAttrs(attempt.Conversation, reply))...)
 		}
 		countEnd(code, reply)
 		endSpan(span, code)
@@ -191,14 +191,14 @@ func (t *Telemetry) startAttemptSpan(ctx context.Context, attempt Attempt) (cont
 			attribute.String("gen_ai.tool.call.id", call.IdempotencyKey),
 		))
 	}
-	request := agent.GenAI(conversation, agent.Reply{})
+	request := agent.GenAIAttrs(conversation, agent.Reply{})
 	name := request.String(string(operationKey)) + " " + conversation.Spec.Model
 	return t.Start(ctx, name, common, otel.WithSpanKind(otel.SpanKindClient),
 		otel.WithAttributes(attributesOf(request)...),
 		otel.WithAttributes(attribute.String("gen_ai.conversation.id", call.Session), attribute.Int64("lockstep.turn", conversation.Number)))
 }
 
-// attributesOf converts the result of [agent.GenAI] to the attributes of a span.
+// attributesOf converts the result of [agent.GenAIAttrs] to the attributes of a span.
 func attributesOf(attrs engine.Attrs) []attribute.KeyValue {
 	var converted []attribute.KeyValue
 	for _, attr := range attrs {

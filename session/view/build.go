@@ -65,13 +65,13 @@ type Environment interface {
 // Builder builds one view of a session, for one caller.
 type Builder struct {
 	Options
-	Case    *enforcement.Case
+	Case    *enforcement.Session
 	Caller  auth.Caller
 	AgentID string
 	// Keys sign the handles.
 	Keys *trace.Keys
 	// Entry is the call's entry in the record. The builder notes there which techniques and interruptions the agent is sent.
-	Entry       *enforcement.Entry
+	Entry       *enforcement.CallEntry
 	Environment Environment
 }
 
@@ -79,8 +79,8 @@ type Builder struct {
 func Simulated(index string, workflow *workflows.Workflow, state engine.State) *View {
 	builder := Builder{
 		Options:     Options{ForPerson: true},
-		Case:        &enforcement.Case{Workflow: workflow, State: state, Start: trace.Start{Session: index}},
-		Entry:       &enforcement.Entry{},
+		Case:        &enforcement.Session{Workflow: workflow, State: state, Start: trace.Start{Session: index}},
+		Entry:       &enforcement.CallEntry{},
 		Environment: simulation{},
 	}
 	view := builder.Build()
@@ -167,7 +167,7 @@ func (b Builder) Interruptions() []string {
 	if !b.isForAgent() {
 		return slices.Clone(b.Case.Interrupted)
 	}
-	return slices.Clone(b.Case.Unheard(b.AgentID))
+	return slices.Clone(b.Case.UnreportedInterruptions(b.AgentID))
 }
 
 // addVerdict shows a person all that was found. The agent gets only what is new to it, or is left open at the end.
@@ -181,7 +181,7 @@ func (b Builder) addVerdict(view *View) {
 	}
 	ranChecks := b.Checked != nil
 	hasNews := b.Judged || ranChecks || c.Ended()
-	if !hasNews || c.Active() != nil && c.Question != nil {
+	if !hasNews || c.ActiveCheckpoint() != nil && c.Question != nil {
 		return
 	}
 	view.Verdict = summary.Verdict
@@ -200,7 +200,7 @@ func (b Builder) addVerdict(view *View) {
 }
 
 // addOutcome fills in the view of a session that has ended.
-func addOutcome(view *View, c *enforcement.Case) {
+func addOutcome(view *View, c *enforcement.Session) {
 	view.Next = fmt.Sprintf("The session is %s. Tell the person how it went; there is nothing more to call.", view.Status)
 	if view.Verdict == verdict.Review {
 		view.Next = fmt.Sprintf("The session is %s, and its verdict is review: an answer that you relay waives no finding. "+
@@ -219,7 +219,7 @@ func resultsOf(definition *engine.Definition, variables feel.Value) feel.Value {
 		owner := definition.Owners[variable.Name]
 		setByActivity := slices.ContainsFunc(definition.Activities, func(activity *engine.Activity) bool { return activity.ID == owner })
 		// Where a verdict says how the work went, a variable that only picked the route is not a result.
-		pickedRoute := definition.Proves() && slices.ContainsFunc(definition.Conditions, func(guard engine.Guard) bool {
+		pickedRoute := definition.JudgesChange() && slices.ContainsFunc(definition.Conditions, func(guard engine.Guard) bool {
 			return guard.Expression != nil && slices.Contains(guard.Expression.Variables(), variable.Name)
 		})
 		if owner != "" && owner != definition.ID && !setByActivity && !pickedRoute && variable.Value.Kind() != feel.KindNull {
@@ -246,7 +246,7 @@ func CheckpointOf(checkpoint *enforcement.Checkpoint) Checkpoint {
 }
 
 func (b Builder) addCheckpoints(view *View) {
-	active := b.Case.Active()
+	active := b.Case.ActiveCheckpoint()
 	if active != nil {
 		view.Checkpoint = new(CheckpointOf(active))
 		mayAnswer := b.isForAgent() && !active.InDialog() || b.Caller.Role == auth.Approver

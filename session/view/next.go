@@ -10,8 +10,8 @@ import (
 )
 
 // nextCall returns the one sentence that tells the agent what to call now.
-func nextCall(c *enforcement.Case, view *View) string {
-	if active := c.Active(); active != nil {
+func nextCall(c *enforcement.Session, view *View) string {
+	if active := c.ActiveCheckpoint(); active != nil {
 		return nextAtCheckpoint(c, active)
 	}
 	switch {
@@ -75,7 +75,7 @@ func nextAtActivities(view *View) string {
 	return text.String() + "."
 }
 
-func nextAtCheckpoint(c *enforcement.Case, active *enforcement.Checkpoint) string {
+func nextAtCheckpoint(c *enforcement.Session, active *enforcement.Checkpoint) string {
 	if active.Presented == nil {
 		return "Call present_checkpoint before you ask the person: it asks them in a dialog, or else tells you how to get their answer. You can relay none until then."
 	}

@@ -36,7 +36,7 @@ type Summary struct {
 }
 
 // SummaryOf returns a session's summary.
-func SummaryOf(c *enforcement.Case) Summary {
+func SummaryOf(c *enforcement.Session) Summary {
 	summary := Summary{
 		Session:    c.Start.Session,
 		WorkflowID: c.Start.WorkflowID,
@@ -61,8 +61,8 @@ func SummaryOf(c *enforcement.Case) Summary {
 }
 
 // currentElement returns the id of the active checkpoint, or else of the first element that the session waits for.
-func currentElement(c *enforcement.Case) string {
-	if active := c.Active(); active != nil {
+func currentElement(c *enforcement.Session) string {
+	if active := c.ActiveCheckpoint(); active != nil {
 		return active.ElementID
 	}
 	for wait := range c.State.Waits().Of() {
@@ -87,7 +87,7 @@ type OpenCheckpoint struct {
 }
 
 // OpenCheckpoints returns up to [MaxShown] of a session's open checkpoints, as a caller sees them.
-func OpenCheckpoints(c *enforcement.Case, caller auth.Caller) []OpenCheckpoint {
+func OpenCheckpoints(c *enforcement.Session, caller auth.Caller) []OpenCheckpoint {
 	answer := enforcement.Answer{Assurance: caller.Assurance(), Approver: caller.Label()}
 	var open []OpenCheckpoint
 	for checkpoint := range c.Checkpoints() {

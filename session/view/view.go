@@ -39,7 +39,7 @@ const (
 const Damaged Status = "damaged"
 
 // StatusOf returns a session's status. It is never [Checking], which depends on this process's jobs and not on the record.
-func StatusOf(c *enforcement.Case) Status { return Status(c.Status()) }
+func StatusOf(c *enforcement.Session) Status { return Status(c.Status()) }
 
 // NotesFolder returns the folder in the workspace where the agent may keep notes on a session.
 func NotesFolder(index string) string { return ".lockstep/notes/" + index }
@@ -54,14 +54,14 @@ func (w *WarningList) SetWarnings(warnings []trace.Warning) { w.Warnings = warni
 
 // View is all that the agent needs for its next move, and nothing else.
 type View struct {
-	Session     string             `json:"session_index"`
-	Status      Status             `json:"status"`
-	WorkflowID  string             `json:"workflow_id,omitempty"`
-	Goal        string             `json:"goal,omitempty"`
-	Parent      string             `json:"parent_session,omitempty"`
-	Rules       []string           `json:"rules,omitempty"`
-	NotesFolder string             `json:"notes_folder,omitempty"`
-	Recap       []enforcement.Done `json:"recap,omitempty"`
+	Session     string                   `json:"session_index"`
+	Status      Status                   `json:"status"`
+	WorkflowID  string                   `json:"workflow_id,omitempty"`
+	Goal        string                   `json:"goal,omitempty"`
+	Parent      string                   `json:"parent_session,omitempty"`
+	Rules       []string                 `json:"rules,omitempty"`
+	NotesFolder string                   `json:"notes_folder,omitempty"`
+	Recap       []enforcement.RecapEntry `json:"recap,omitempty"`
 	// Commands holds what each of the workflow's checks runs, by its name, as lines for a shell.
 	Commands map[string][]string `json:"commands,omitempty"`
 	// Checked holds the outcome of each check of the activity that just ended.

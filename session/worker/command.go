@@ -42,12 +42,12 @@ type command struct {
 	rules string
 }
 
-func (w *Worker) newCommand(c *enforcement.Case, key engine.Key) *command {
+func (w *Worker) newCommand(c *enforcement.Session, key engine.Key) *command {
 	cmd := &command{worker: w, start: c.Start, wait: c.State.Waits().Get(key), retry: c.Retries[key], rules: c.Rules}
 	if !c.Start.Remote() { // otherwise the command runs here, and the edits are made elsewhere
 		cmd.baseline = c.Baseline
 	}
-	if asker, ok := c.State.(agent.Asker); ok {
+	if asker, ok := c.State.(agent.CaseState); ok {
 		cmd.conversation = asker.Conversation(key)
 	}
 	return cmd
@@ -123,7 +123,7 @@ func (c *command) run(ctx context.Context) error {
 
 func (c *command) successEvent(result feel.Value) engine.Event {
 	if c.conversation != nil {
-		return agent.Answered(c.wait, c.conversation, c.modelReply)
+		return agent.ReplyEvent(c.wait, c.conversation, c.modelReply)
 	}
 	return engine.Return(c.wait, result)
 }
@@ -171,7 +171,7 @@ func (c *command) annotate(ctx context.Context, operation *connector.Operation, 
 		event.Attrs = event.Attrs.WithString("config", call.Config.Digest)
 	}
 	if !operation.ReadOnly && c.baseline != "" {
-		event.Attrs = append(event.Attrs, enforcement.Tree(c.hashWorkspace(ctx), "")...)
+		event.Attrs = append(event.Attrs, enforcement.BaselineAttrs(c.hashWorkspace(ctx), "")...)
 	}
 	return event
 }
@@ -186,7 +186,7 @@ func (c *command) deliver(ctx context.Context, event engine.Event) error {
 	})
 	refusal, isRefusal := errors.AsType[*enforcement.Refusal](err)
 	isRejected := isRefusal && (refusal.Code == enforcement.LimitExceeded.Name || refusal.Code == enforcement.InvalidArgument.Name)
-	if isRejected && !event.Stalled() {
+	if isRejected && !event.IsStalled() {
 		return c.raiseIncident(ctx, refusal)
 	}
 	return err

@@ -1,6 +1,6 @@
 // Package worker does what a session needs done while nobody calls: it runs connectors and model calls, and fires timers.
 //
-// Start at [Worker.CarryOut]. The host decides when and where the worker runs. No lock is held while an operation runs,
+// Start at [Worker.RunCommand]. The host decides when and where the worker runs. No lock is held while an operation runs,
 // and an operation that has had its effect is not run again just because its result could not be stored at once.
 //
 // This package is not part of the promised API.
@@ -31,7 +31,7 @@ import (
 // Change is what the worker adds to a session in one commit.
 type Change struct {
 	// Case is the locked session, for reading.
-	Case *enforcement.Case
+	Case *enforcement.Session
 	// Time is the time that the rows will have.
 	Time   time.Time
 	Rows   []engine.Row
@@ -82,7 +82,7 @@ func (w *Worker) Accepts(state host.State) bool {
 	if !w.acceptsAll.Load() {
 		return false
 	}
-	if root := w.Workspaces.Root; root != "" && c.Start.Workspace != "" && !place.Holds(root, c.Start.Workspace) {
+	if root := w.Workspaces.Root; root != "" && c.Start.Workspace != "" && !place.Contains(root, c.Start.Workspace) {
 		return false
 	}
 	if len(c.Workflow.Connectors) > 0 && !w.Workspaces.MayEnter(c.Start) { // timers alone touch no workspace
@@ -108,13 +108,13 @@ func (w *Worker) RequireReady(workflow *workflows.Workflow, folder string) error
 	return err
 }
 
-// Wake fires a session's due timers, which locking it does.
-func (w *Worker) Wake(ctx context.Context, index string) error {
+// FireTimers fires a session's due timers, which locking it does.
+func (w *Worker) FireTimers(ctx context.Context, index string) error {
 	return w.Update(ctx, index, func(*Change) error { return nil })
 }
 
-// CarryOut runs a command, with its retries, and commits its outcome. It returns nil early if the command is withdrawn.
-func (w *Worker) CarryOut(ctx context.Context, index string, key engine.Key) error {
+// RunCommand runs a command, with its retries, and commits its outcome. It returns nil early if the command is withdrawn.
+func (w *Worker) RunCommand(ctx context.Context, index string, key engine.Key) error {
 	var cmd *command
 	err := w.Update(ctx, index, func(change *Change) error {
 		if !isDue(change.Case, key) {
@@ -136,6 +136,6 @@ func (w *Worker) CarryOut(ctx context.Context, index string, key engine.Key) err
 var errWithdrawn = errors.New("the command is no longer to be carried out")
 
 // isDue reports whether a command is to be carried out now.
-func isDue(c *enforcement.Case, key engine.Key) bool {
+func isDue(c *enforcement.Session, key engine.Key) bool {
 	return slices.Contains(hoststate.Wrap(c).Backlog().Commands, key)
 }

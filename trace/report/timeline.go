@@ -232,7 +232,7 @@ func (t *timeline) readChoice(row trace.StoredRow) {
 }
 
 func (t *timeline) readDerived(row trace.StoredRow) {
-	for _, id := range row.Reached() {
+	for _, id := range row.ReachedIDs() {
 		t.reached[id] = true
 	}
 	switch row.Type {

@@ -17,8 +17,8 @@ type Conversation struct {
 	Grants []engine.Option
 }
 
-// Asker is implemented by the state of a case that can run agents.
-type Asker interface {
+// CaseState is implemented by the state of a case that can run agents.
+type CaseState interface {
 	// Conversation returns what to send for the model call with that key, or nil if the wait is not
 	// a model call.
 	Conversation(key engine.Key) *Conversation
@@ -85,8 +85,8 @@ const (
 	outputTokens = "gen_ai.usage.output_tokens"
 )
 
-// Answered returns the [TurnTaken] event that ends the wait for a model call with its reply.
-func Answered(wait *engine.Wait, conversation *Conversation, reply Reply) engine.Event {
+// ReplyEvent returns the [TurnTaken] event that ends the wait for a model call with its reply.
+func ReplyEvent(wait *engine.Wait, conversation *Conversation, reply Reply) engine.Event {
 	calls := make([]engine.Attrs, len(reply.Calls))
 	for i, call := range reply.Calls {
 		calls[i] = engine.Attrs{}.WithString("id", call.ID).WithString("name", call.Name).
@@ -95,12 +95,12 @@ func Answered(wait *engine.Wait, conversation *Conversation, reply Reply) engine
 	response := engine.Attrs{}.WithString("stop", string(reply.Stop)).WithString("text", reply.Text).WithEach("calls", calls).
 		WithString("message", reply.Message).WithString("offer", reply.Offer).WithString("fault", reply.Note)
 	attrs := engine.Attrs{}.WithInt("key", int64(wait.Key)).WithInt("turn", conversation.Number).WithAttrs("response", response)
-	return engine.Event{Type: TurnTaken, ElementID: wait.ElementID, Attrs: append(attrs, GenAI(conversation, reply)...).WithFlag("estimated", reply.Estimated)}
+	return engine.Event{Type: TurnTaken, ElementID: wait.ElementID, Attrs: append(attrs, GenAIAttrs(conversation, reply)...).WithFlag("estimated", reply.Estimated)}
 }
 
-// GenAI returns a model call's attributes in OpenTelemetry's GenAI conventions. None of them holds
+// GenAIAttrs returns a model call's attributes in OpenTelemetry's GenAI conventions. None of them holds
 // message content.
-func GenAI(conversation *Conversation, reply Reply) engine.Attrs {
+func GenAIAttrs(conversation *Conversation, reply Reply) engine.Attrs {
 	provider := conversation.Spec.Provider
 	operation := "chat"
 	if provider == "gemini" {

@@ -69,7 +69,7 @@ func (r *run) pickedOptions(wait *engine.Wait) ([]string, error) {
 	if r.event.Type != engine.ChoiceMade || wait.Kind != engine.WaitChoice {
 		return nil, r.rejectWrongType(wait)
 	}
-	ids := r.event.Picked()
+	ids := r.event.PickedOptions()
 	if len(ids) == 0 || len(ids) > 1 && !wait.Many || slices.ContainsFunc(ids, func(id string) bool { return !wait.Offers(id) }) {
 		return nil, fmt.Errorf("%w: %s does not offer %.200q", engine.ErrRejected, wait.ElementID, ids)
 	}

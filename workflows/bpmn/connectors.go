@@ -39,7 +39,7 @@ func (c connectorTask) resume(r *run, t *token, wait *engine.Wait) error {
 	failure, failed := r.event.Failure()
 	switch {
 	case failed:
-		if r.event.Stalled() || !r.throwError(t, failure) {
+		if r.event.IsStalled() || !r.throwError(t, failure) {
 			r.raise(t, &incident{failure.Code, extension.ConnectorIncidentReason(wait, failure)})
 		}
 	case c.Result == "" && !t.node.keepsResultsLocal: // an external result may set only variables that the model names

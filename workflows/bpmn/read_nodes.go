@@ -175,7 +175,7 @@ func suggestProcess(id string, processes []*Process) string {
 	for _, p := range processes {
 		ids = append(ids, p.root.id)
 	}
-	return near.Hint(id, near.Names(id, ids))
+	return near.Hint(id, near.Similar(id, ids))
 }
 
 // readGlobalTask reads a call to a task that is declared once for the file. The call's name and

@@ -37,7 +37,7 @@ func (w *trackedFS) track(name string) string {
 			w.stamps = map[string]stamp.Stamp{}
 		}
 		w.stamps[name] = stamp.Of(os.Stat(name))
-		w.tooRecent = w.tooRecent || w.stamps[name].Fresh(time.Now())
+		w.tooRecent = w.tooRecent || w.stamps[name].IsRecent(time.Now())
 	}
 	return name
 }

@@ -41,7 +41,7 @@ func (c connectorTask) resume(r *run, in *instance, wait *engine.Wait) error {
 	r.removeWait(in, wait)
 	cause, failed := r.event.Failure()
 	switch {
-	case r.event.Stalled(): // the task stays active, so no sentry sees a fault
+	case r.event.IsStalled(): // the task stays active, so no sentry sees a fault
 		r.updateTally(in, func() { in.Faulted = true })
 		r.raise(in, &incident{cause.Code, extension.ConnectorIncidentReason(wait, cause)})
 	case failed:

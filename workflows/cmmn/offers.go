@@ -135,7 +135,7 @@ func (r *run) applyChoice(in *instance, wait *engine.Wait) error {
 	if r.event.Type != engine.ChoiceMade {
 		return r.rejectWrongType(wait)
 	}
-	if picked := r.event.Picked(); len(picked) != 1 || !wait.Offers(picked[0]) {
+	if picked := r.event.PickedOptions(); len(picked) != 1 || !wait.Offers(picked[0]) {
 		return fmt.Errorf("%w: %s does not offer %.100q", engine.ErrRejected, wait.ElementID, strings.Join(picked, ","))
 	}
 	r.waits = r.waits.Without(wait)

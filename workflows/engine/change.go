@@ -22,8 +22,8 @@ func ClaimNames() []string {
 	return []string{string(ClaimFix), string(ClaimFeature), string(ClaimRefactor), string(ClaimChange)}
 }
 
-// Proves reports whether any activity makes a claim about its change, so that the change is judged.
-func (d *Definition) Proves() bool {
+// JudgesChange reports whether any activity makes a claim about its change, so that the change is judged.
+func (d *Definition) JudgesChange() bool {
 	return slices.ContainsFunc(d.Activities, func(a *Activity) bool { return a.Prove != "" })
 }
 

@@ -47,5 +47,5 @@ func Stall(wait *Wait, failure Failure) Event {
 // Result returns the value that was passed to [Return].
 func (e Event) Result() feel.Value { return e.Attrs.Get("result") }
 
-// Stalled reports whether [Stall] made the event.
-func (e Event) Stalled() bool { return e.Attrs.Flag("stalled") }
+// IsStalled reports whether [Stall] made the event.
+func (e Event) IsStalled() bool { return e.Attrs.Flag("stalled") }

@@ -47,7 +47,7 @@ type Definition struct {
 // NeedsEvidence reports whether the workflow depends on the workspace, through a check, an edit
 // scope, a claim or the measured change.
 func (d *Definition) NeedsEvidence() bool {
-	return d.ReadsChange || d.Proves() ||
+	return d.ReadsChange || d.JudgesChange() ||
 		slices.ContainsFunc(d.Activities, func(a *Activity) bool { return len(a.Checks) > 0 || a.Scope != nil })
 }
 

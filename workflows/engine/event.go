@@ -105,8 +105,8 @@ func Pick(wait *Wait, options ...string) Event {
 	return eventFor(ChoiceMade, wait, Attrs{}.WithStrings("options", options))
 }
 
-// Picked returns the ids of the options that a [ChoiceMade] event picks.
-func (e Event) Picked() []string { return ChoiceOf(e.Attrs).Options }
+// PickedOptions returns the ids of the options that a [ChoiceMade] event picks.
+func (e Event) PickedOptions() []string { return ChoiceOf(e.Attrs).Options }
 
 // Cancel returns the event that terminates a case.
 func Cancel(reason string) Event {

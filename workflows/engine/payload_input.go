@@ -140,7 +140,7 @@ func ResultOf(a Attrs) ResultPayload {
 		RulesLost:      a.Flag("rules_lost"),
 		RulesEdited:    a.Flag("rules_edited"),
 		Result:         event.Result(),
-		Stalled:        event.Stalled(),
+		Stalled:        event.IsStalled(),
 		Attempts:       a.Int("attempts"),
 		IdempotencyKey: a.String("idempotency_key"),
 	}

@@ -46,10 +46,10 @@ const WholeLoop = "loop"
 // a plan item that is only created, or dropped unused. The run has not reached it.
 const Unstarted = "unstarted"
 
-// Reached returns the ids of the elements, flows and criteria that a derived row shows the case to
+// ReachedIDs returns the ids of the elements, flows and criteria that a derived row shows the case to
 // have reached. It leaves out those of called workflows. A boundary event that is only awaited has
 // not been reached, nor has a flow whose condition was only evaluated.
-func (r Row) Reached() []string {
+func (r Row) ReachedIDs() []string {
 	origin := OriginOf(r.Attrs)
 	if r.Kind != Derived || origin.Workflow != "" {
 		return nil

@@ -111,7 +111,7 @@ func (r *Reader) Activity(element *xmldoc.Element, id string) *engine.Activity {
 			activity.Scope = r.readScope(ext, id)
 		case "resource":
 			resource := r.requiredAttr(ext, id, "id")
-			r.checkFileExists(ext, id, "resources", resource, r.files.Resource, r.files.ResourcesLike)
+			r.checkFileExists(ext, id, "resources", resource, r.files.Resource, r.files.SuggestResources)
 			activity.Resources = append(activity.Resources, resource)
 		}
 	}
@@ -134,7 +134,7 @@ func (r *Reader) readStep(ext *xmldoc.Element, id string) engine.StepDefinition 
 		Technique: ext.Attr("technique"),
 		When:      r.readCondition(ext, id, ext.Attr("when")),
 	}
-	r.checkFileExists(ext, id, "techniques", step.Technique, r.files.Technique, r.files.TechniquesLike)
+	r.checkFileExists(ext, id, "techniques", step.Technique, r.files.Technique, r.files.SuggestTechniques)
 	return step
 }
 

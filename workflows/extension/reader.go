@@ -69,10 +69,10 @@ type Files interface {
 	Technique(id string) (string, bool)
 	// Resource returns the text of a resource, and whether it exists.
 	Resource(id string) (string, bool)
-	// TechniquesLike returns the ids to suggest in place of an unknown technique.
-	TechniquesLike(id string) []string
-	// ResourcesLike returns the ids to suggest in place of an unknown resource.
-	ResourcesLike(id string) []string
+	// SuggestTechniques returns the ids to suggest in place of an unknown technique.
+	SuggestTechniques(id string) []string
+	// SuggestResources returns the ids to suggest in place of an unknown resource.
+	SuggestResources(id string) []string
 }
 
 // Reader reads the extensions of one file, and collects the file's problems.

@@ -39,11 +39,11 @@ type Loss struct {
 	Message string `json:"message"`
 }
 
-// Faults are the mistakes in a source that its author must fix before it can be imported.
-type Faults []Loss
+// SourceErrors are the mistakes in a source that its author must fix before it can be imported.
+type SourceErrors []Loss
 
 // Error lists the mistakes, one on each line.
-func (f Faults) Error() string {
+func (f SourceErrors) Error() string {
 	lines := make([]string, len(f))
 	for i, fault := range f {
 		lines[i] = fmt.Sprintf("%s:%d: %s", fault.File, fault.Line, fault.Message)
@@ -51,13 +51,13 @@ func (f Faults) Error() string {
 	return strings.Join(lines, "\n")
 }
 
-// Holds reports whether a folder of the library has a workflow to import.
-func Holds(library fs.FS, folder string) bool { return source.FileOf(library, folder) != "" }
+// HasWorkflow reports whether a folder of the library has a workflow to import.
+func HasWorkflow(library fs.FS, folder string) bool { return source.FileOf(library, folder) != "" }
 
 // Import converts the workflow in one folder of a library. The folders beside it supply what it
-// uses of other workflows. If the source has mistakes, the error is [Faults].
+// uses of other workflows. If the source has mistakes, the error is [SourceErrors].
 func Import(library fs.FS, folder string) (*Result, error) {
-	if !Holds(library, folder) || folder == "." || strings.Contains(folder, "/") {
+	if !HasWorkflow(library, folder) || folder == "." || strings.Contains(folder, "/") {
 		return nil, fmt.Errorf("%s is not a folder of the library with a workflow.yaml in it", folder)
 	}
 	job := &job{Report: &source.Report{}, library: library, read: map[string]*source.Workflow{}}
@@ -74,7 +74,7 @@ func Import(library fs.FS, folder string) (*Result, error) {
 		maps.Copy(files, job.markdown.Files)
 	}
 	if len(job.Errors) > 0 {
-		return nil, Faults(toLosses(job.Errors))
+		return nil, SourceErrors(toLosses(job.Errors))
 	}
 	id := toID(main.ID)
 	return &Result{ID: id, Bundle: workflows.Bundle{Main: id + ".yaml", Files: files}, Losses: toLosses(job.Losses)}, nil
@@ -104,13 +104,13 @@ func (j *job) loadCallee(id string) (*source.Workflow, string) {
 	if w := j.read[id]; w != nil {
 		return w, ""
 	}
-	if path.Base(id) != id || !Holds(j.library, id) {
+	if path.Base(id) != id || !HasWorkflow(j.library, id) {
 		return nil, "is not in a folder beside this one"
 	}
 	report := &source.Report{}
 	w := source.Read(j.library, id, report)
 	if len(report.Errors) > 0 {
-		return nil, "cannot be imported (" + Faults(toLosses(report.Errors)[:1]).Error() + ")"
+		return nil, "cannot be imported (" + SourceErrors(toLosses(report.Errors)[:1]).Error() + ")"
 	}
 	if slices.ContainsFunc(j.queue, func(other *source.Workflow) bool { return toID(other.ID) == toID(w.ID) }) {
 		return nil, "has the id of another"

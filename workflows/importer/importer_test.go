@@ -45,7 +45,7 @@ func unchanged(_, text string) string { return text }
 
 // listing returns a result's losses and files in the format of the golden file.
 func listing(result *importer.Result) string {
-	text := importer.Faults(result.Losses).Error() + "\n"
+	text := importer.SourceErrors(result.Losses).Error() + "\n"
 	for _, name := range slices.Sorted(maps.Keys(result.Bundle.Files)) {
 		text += "\n-- " + name + " --\n" + result.Bundle.Files[name]
 	}
@@ -173,7 +173,7 @@ func TestAnErrorOrALossNamesItsFileAndLine(t *testing.T) {
 			}
 			return text
 		}), "publish")
-		notes, fatal := errors.AsType[importer.Faults](err)
+		notes, fatal := errors.AsType[importer.SourceErrors](err)
 		if err == nil {
 			notes = result.Losses
 			err = workflows.Validate(result.Bundle).Err()
@@ -204,7 +204,7 @@ func TestDamageYieldsErrorsOrAResultThatRuns(t *testing.T) {
 		if err == nil {
 			err = workflows.Validate(result.Bundle).Err()
 		}
-		if _, isFault := errors.AsType[importer.Faults](err); err != nil && !isFault {
+		if _, isFault := errors.AsType[importer.SourceErrors](err); err != nil && !isFault {
 			t.Errorf("with %q as line %d of %s: %v", lines[i], i+1, file, err)
 		}
 	}

@@ -48,7 +48,7 @@ func BenchmarkTurn(b *testing.B) {
 			workflow, state := startAgents(b, agents)
 			var event engine.Event
 			for wait := range state.Waits().Of(engine.WaitConnector) {
-				event = agent.Answered(wait, state.(agent.Asker).Conversation(wait.Key), replyWithCalls("http:get"))
+				event = agent.ReplyEvent(wait, state.(agent.CaseState).Conversation(wait.Key), replyWithCalls("http:get"))
 				break
 			}
 			event.Time = time.Date(2030, 1, 1, 0, 0, 1, 0, time.UTC)

@@ -31,7 +31,7 @@ func (l *loop) grants(inner engine.State) (granted []engine.Option) {
 	return granted
 }
 
-// LeftToAgents implements [agent.Asker].
+// LeftToAgents implements [agent.CaseState].
 func (s *state) LeftToAgents() (left bool) {
 	for offer, option := range s.waits.Available() {
 		switch {

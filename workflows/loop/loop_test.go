@@ -119,7 +119,7 @@ func (d *testCase) wait(kind engine.WaitKind, element string) *engine.Wait {
 func (d *testCase) conversation() *agent.Conversation {
 	d.Helper()
 	wait := d.wait(engine.WaitConnector, "work")
-	conversation := d.state.(agent.Asker).Conversation(wait.Key)
+	conversation := d.state.(agent.CaseState).Conversation(wait.Key)
 	if conversation == nil {
 		d.Fatalf("the loop waits for %s, and not for the model", wait.Call.Operation)
 	}
@@ -129,7 +129,7 @@ func (d *testCase) conversation() *agent.Conversation {
 // reply answers the pending model call.
 func (d *testCase) reply(reply agent.Reply) *testCase {
 	d.Helper()
-	return d.apply(agent.Answered(d.wait(engine.WaitConnector, "work"), d.conversation(), reply))
+	return d.apply(agent.ReplyEvent(d.wait(engine.WaitConnector, "work"), d.conversation(), reply))
 }
 
 // replyWithCalls returns a reply that calls the tools.
@@ -235,7 +235,7 @@ func TestAGrantIsCheckedAgainAfterItsApproval(t *testing.T) {
 func TestLeftToAgentsOnlyIfAgentsMayStartEveryItem(t *testing.T) {
 	for tools, want := range map[string]bool{"[http, case]": true, "[http, case:consult]": false} {
 		inBothNotations(t, func(d *testCase) {
-			if d.state.(agent.Asker).LeftToAgents() != want || d.reply(agent.Reply{Text: "Done."}).state.(agent.Asker).LeftToAgents() {
+			if d.state.(agent.CaseState).LeftToAgents() != want || d.reply(agent.Reply{Text: "Done."}).state.(agent.CaseState).LeftToAgents() {
 				d.Errorf("with %s, the choice should be the agent's: %v, and only until it answers", tools, want)
 			}
 		}, "[http, case]", tools)

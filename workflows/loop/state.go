@@ -88,7 +88,7 @@ func (s *state) WhyUnavailable(id string) string {
 	return ""
 }
 
-// Conversation implements [agent.Asker].
+// Conversation implements [agent.CaseState].
 func (s *state) Conversation(key engine.Key) *agent.Conversation {
 	task, _ := s.owners.Get(key)
 	l, found := s.loops.Get(task)

@@ -109,7 +109,7 @@ func (r *run) resume(l *loop) error {
 		}
 	case step.Kind != engine.WaitConnector || r.event.Type != engine.CommandResult:
 		return engine.RejectWrongType(r.event, step)
-	case r.event.Stalled() || isModelCall && failed && !l.isCaught(failure.Code):
+	case r.event.IsStalled() || isModelCall && failed && !l.isCaught(failure.Code):
 		r.raise(l, failure)
 	case isModelCall && failed:
 		return r.fail(l, failure.Code, "%s", failure.Message)

@@ -257,7 +257,7 @@ func (s *Simulation) elementIDs() []string {
 // spellingHint returns a sentence that suggests similar ids if the workflow has no such element,
 // and otherwise "".
 func (s *Simulation) spellingHint(id string) string {
-	if ids := s.elementIDs(); !slices.Contains(ids, id) && len(near.Names(id, ids)) > 0 {
+	if ids := s.elementIDs(); !slices.Contains(ids, id) && len(near.Similar(id, ids)) > 0 {
 		return near.Hint(id, ids)
 	}
 	return ""

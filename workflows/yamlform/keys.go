@@ -101,10 +101,10 @@ func keyHint(e yamltree.Field, f mappingForm) string {
 			return " It belongs to " + kind.what + "."
 		}
 	}
-	if e.Value.Kind == yamltree.Null && (strings.ContainsAny(key, " .") || len(near.Names(key, known)) == 0) {
+	if e.Value.Kind == yamltree.Null && (strings.ContainsAny(key, " .") || len(near.Similar(key, known)) == 0) {
 		return " Inside { } a comma ends a value: put text that holds one in double quotes."
 	}
-	if strings.Contains(key, " ") && len(near.Names(key, known)) == 0 {
+	if strings.Contains(key, " ") && len(near.Similar(key, known)) == 0 {
 		return ` If this is text, put all of it in double quotes, since it holds ": ".`
 	}
 	return near.Hint(key, known)

@@ -89,7 +89,7 @@ func IsWorkflow(text string) bool {
 				return true
 			}
 			hasID = hasID || key == "id"
-			hasMisspelling = hasMisspelling || len(key) >= len("activity") && len(near.Names(key, []string{"activities"})) > 0
+			hasMisspelling = hasMisspelling || len(key) >= len("activity") && len(near.Similar(key, []string{"activities"})) > 0
 		}
 	}
 	return hasID && hasMisspelling

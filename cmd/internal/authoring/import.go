@@ -43,7 +43,7 @@ func (c *Commands) importCommand() *cobra.Command {
 			}
 			library := filepath.Dir(from)
 			result, err := importer.Import(os.DirFS(library), filepath.Base(from))
-			if faults, ok := errors.AsType[importer.Faults](err); ok {
+			if faults, ok := errors.AsType[importer.SourceErrors](err); ok {
 				return c.printImportErrors(library, faults)
 			}
 			if err != nil {
@@ -69,7 +69,7 @@ func lossesFile(result *importer.Result) string { return result.ID + ".losses.tx
 
 // sourceFolder returns the absolute folder of a workflow, given that folder or its workflow.yaml.
 func sourceFolder(name string) (string, error) {
-	folder, err := place.Real(name)
+	folder, err := place.Resolve(name)
 	if err != nil {
 		return "", fmt.Errorf("cannot read the workflow's folder: %w", err)
 	}
@@ -77,12 +77,12 @@ func sourceFolder(name string) (string, error) {
 	if err != nil && fileStem(folder) == "workflow" {
 		folder = filepath.Dir(folder)
 	}
-	if importer.Holds(os.DirFS(folder), ".") {
+	if importer.HasWorkflow(os.DirFS(folder), ".") {
 		return folder, nil
 	}
 	var inside []string
 	for _, entry := range entries {
-		if importer.Holds(os.DirFS(folder), entry.Name()) {
+		if importer.HasWorkflow(os.DirFS(folder), entry.Name()) {
 			inside = append(inside, entry.Name())
 		}
 	}
@@ -150,7 +150,7 @@ func lossLines(losses []importer.Loss, path func(string) string) string {
 }
 
 // printImportErrors prints why a source cannot be imported.
-func (c *Commands) printImportErrors(library string, faults importer.Faults) error {
+func (c *Commands) printImportErrors(library string, faults importer.SourceErrors) error {
 	report := importResult{Losses: []importer.Loss{}}
 	var text strings.Builder
 	for _, fault := range faults {

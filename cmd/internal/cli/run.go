@@ -106,7 +106,7 @@ func workspaceFor(file string) string {
 
 // runWithProgress calls run, prints its progress, and then prints the state of the session.
 func (a *app) runWithProgress(ctx context.Context, flags runFlags, run func(context.Context, session.Following) (*session.View, error)) error {
-	ctx, stop := signal.NotifyContext(tracing.Inherited(ctx), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	ctx, stop := signal.NotifyContext(tracing.WithParentTrace(ctx), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	progress := a.newProgress(flags.verbose)
 	cancelled := false

@@ -76,7 +76,7 @@ func (a *app) loadExpected(ctx context.Context, f verifyFlags) (expected verify.
 	if err != nil {
 		return expected, err
 	}
-	expected = verify.Expected{WorkflowID: cmp.Or(f.workflow, f.process), Approvers: f.approvers, Witnessed: f.witnessed, TreeNamed: f.tree != "", Tree: func() (string, error) {
+	expected = verify.Expected{WorkflowID: cmp.Or(f.workflow, f.process), Approvers: f.approvers, RequireLocalEvidence: f.witnessed, TreeNamed: f.tree != "", Tree: func() (string, error) {
 		if f.tree != "" {
 			return tree.OfRevision(ctx, f.dir, f.tree)
 		}
@@ -123,7 +123,7 @@ func (a *app) findWorkflowFile(f verifyFlags, configFile, workspaceConfig string
 	var ids []string
 	for _, listing := range []catalog.Listing{workflows.List(folders...), workflows.List(workflowsNextTo(workspaceConfig))} {
 		if entry, found := listing.Find(f.workflow); found {
-			if source, _ := filepath.Abs(entry.Source); place.Holds(workflowsNextTo(workspaceConfig), source) {
+			if source, _ := filepath.Abs(entry.Source); place.Contains(workflowsNextTo(workspaceConfig), source) {
 				a.term.Notef("lockstep: the model is this tree's own. Pass the base branch's as -model, or an easier one would pass.")
 			}
 			return entry.Source, nil

@@ -96,9 +96,9 @@ func hasFlag(args []string, name string) bool {
 // workspace.
 func (d *diagnosis) findProgram(command, path string) string {
 	if filepath.Base(command) == command {
-		return place.OnPath(command, path, d.Workspace)
+		return place.LookPath(command, path, d.Workspace)
 	}
-	program, _ := exec.LookPath(place.From(d.Workspace, command))
+	program, _ := exec.LookPath(place.Abs(d.Workspace, command))
 	return program
 }
 

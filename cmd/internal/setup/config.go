@@ -131,7 +131,7 @@ func existingConfigNotes(cfg *config.Config, picked []detect.Candidate, path str
 		for _, c := range cfg.Commands[name].Parts() {
 			program := c.Argv[0]
 			note := fmt.Sprintf("%q is not on the PATH, so the checks that use it cannot run until it is installed.", program)
-			if c.Env["PATH"] == "" && filepath.Base(program) == program && place.OnPath(program, path, "") == "" && !slices.Contains(notes, note) {
+			if c.Env["PATH"] == "" && filepath.Base(program) == program && place.LookPath(program, path, "") == "" && !slices.Contains(notes, note) {
 				notes = append(notes, note)
 			}
 		}

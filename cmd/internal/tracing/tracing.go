@@ -61,8 +61,8 @@ func Start(ctx context.Context, program, version string, diagnostics io.Writer) 
 	}
 }
 
-// Inherited returns a context that continues the trace of the parent process, which CI systems pass in TRACEPARENT.
-func Inherited(ctx context.Context) context.Context {
+// WithParentTrace returns a context that continues the trace of the parent process, which CI systems pass in TRACEPARENT.
+func WithParentTrace(ctx context.Context) context.Context {
 	carrier := propagation.MapCarrier{"traceparent": getenv("TRACEPARENT"), "tracestate": getenv("TRACESTATE")}
 	return propagation.TraceContext{}.Extract(ctx, carrier)
 }

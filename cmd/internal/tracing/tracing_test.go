@@ -37,7 +37,7 @@ func exportOneSpan(t *testing.T, variables ...string) (output string, enabled bo
 	var diagnostics strings.Builder
 	provider, stop := Start(t.Context(), "lockstep", "1", &diagnostics)
 	if provider != nil {
-		_, span := provider.Tracer("test").Start(Inherited(t.Context()), "the span")
+		_, span := provider.Tracer("test").Start(WithParentTrace(t.Context()), "the span")
 		span.End()
 	}
 	stop()

@@ -90,7 +90,7 @@ func manifestSettings(name string, content []byte) (rest, harness []setting) {
 	return rest, harness
 }
 
-var commandKey = lazy.Regexp(`(^|\.)(scripts|tasks|poe)\.|(^|\.)(run|script|cmds?|commands?|addopts|args|entry|rustflags|alias\.\w+)$`)
+var commandKey = lazy.New(`(^|\.)(scripts|tasks|poe)\.|(^|\.)(run|script|cmds?|commands?|addopts|args|entry|rustflags|alias\.\w+)$`)
 
 // readSettings parses a file in the format that its name suggests. A file that cannot be parsed has no
 // settings.
@@ -272,8 +272,8 @@ func iniSettings(text string) []setting {
 }
 
 var (
-	recipeVariable = lazy.Regexp(`^(export\s+|override\s+)?([\w.-]+)\s*[:?+!]*=\s*(.*)`)
-	recipeTarget   = lazy.Regexp(`^@?([^\s:]+)[^:]*::?\s*([^#]*)`)
+	recipeVariable = lazy.New(`^(export\s+|override\s+)?([\w.-]+)\s*[:?+!]*=\s*(.*)`)
+	recipeTarget   = lazy.New(`^@?([^\s:]+)[^:]*::?\s*([^#]*)`)
 )
 
 // everyTarget is the key of what a Makefile applies to all of its targets.

@@ -83,8 +83,8 @@ const (
 )
 
 var (
-	numberType = lazy.Regexp(`^(u?int\d*|float\d+|byte|rune|time \. Duration|long|double|float|Int|Long|Double)$`)
-	rustNumber = lazy.Regexp(`^[iu](\d+|size)$`)
+	numberType = lazy.New(`^(u?int\d*|float\d+|byte|rune|time \. Duration|long|double|float|Int|Long|Double)$`)
+	rustNumber = lazy.New(`^[iu](\d+|size)$`)
 )
 
 // planResult plans to return a wrong value of the right type.
@@ -233,7 +233,7 @@ func (p *planner) planGoResult(function syntax.Function, value syntax.Span) {
 	p.add(rank, value, wrong, fmt.Sprintf("a wrong result in place of `%s`", abbreviate(value.Text())))
 }
 
-var essentialCall = lazy.Regexp(`(?i)lock|wait|done|close|init|super|cancel|release|acquire|notify|signal|start|next|advance|resolve|reject|callback|\bcb\b|send|print|pop|grow|reserve`)
+var essentialCall = lazy.New(`(?i)lock|wait|done|close|init|super|cancel|release|acquire|notify|signal|start|next|advance|resolve|reject|callback|\bcb\b|send|print|pop|grow|reserve`)
 
 // isDroppable reports whether a statement only has an effect that the code after it can run without.
 func (p *planner) isDroppable(statement syntax.Span, ended bool) bool {

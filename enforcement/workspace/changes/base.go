@@ -23,9 +23,9 @@ func (s Store) Head(ctx context.Context) string {
 
 func (s Store) tipsPath() string { return filepath.Join(s.Folder, "tips") }
 
-// NoteCommits records, on its first call, which commits the repository has. None of those was made by
+// RecordCommits records, on its first call, which commits the repository has. None of those was made by
 // the session.
-func (s Store) NoteCommits(ctx context.Context) error {
+func (s Store) RecordCommits(ctx context.Context) error {
 	if _, err := os.Stat(s.tipsPath()); err == nil || s.Head(ctx) == "" {
 		return nil
 	}

@@ -96,7 +96,7 @@ func (s Store) saveFiles(ctx context.Context, files map[string]tree.Blob) error 
 		return nil
 	}
 	// Either git converts these files, or they were edited just now. A second hash shows which.
-	now, err := s.PresentFiles(ctx)
+	now, err := s.CurrentFiles(ctx)
 	if err != nil {
 		return err
 	}
@@ -111,8 +111,8 @@ func (s Store) saveFiles(ctx context.Context, files map[string]tree.Blob) error 
 	return nil
 }
 
-// PresentFiles hashes the workspace, and lists its files.
-func (s Store) PresentFiles(ctx context.Context) (map[string]tree.Blob, error) {
+// CurrentFiles hashes the workspace, and lists its files.
+func (s Store) CurrentFiles(ctx context.Context) (map[string]tree.Blob, error) {
 	treeHash, err := s.Trees.Hash(ctx)
 	if err != nil {
 		return nil, err

@@ -92,14 +92,14 @@ func (c *Config) readHeaders(host string, headers *yamltree.Node) *Error {
 
 var envReference = regexp.MustCompile(`\$\{[A-Za-z_][A-Za-z0-9_]*\}`)
 
-// Fill replaces each ${NAME} in a value from the config with the result of lookup.
-func Fill(text string, lookup func(name string) string) string {
+// ExpandReferences replaces each ${NAME} in a value from the config with the result of lookup.
+func ExpandReferences(text string, lookup func(name string) string) string {
 	return envReference.ReplaceAllStringFunc(text, func(found string) string { return lookup(found[2 : len(found)-1]) })
 }
 
 // collectReferences adds the environment variables that a value refers to to c.Secrets.
 func (c *Config) collectReferences(v *yamltree.Node) *Error {
-	rest := Fill(v.Text, func(name string) string {
+	rest := ExpandReferences(v.Text, func(name string) string {
 		c.addSecret(name)
 		return ""
 	})

@@ -83,7 +83,7 @@ func suggest(key string, known []string) string {
 	case "checks":
 		key = "commands"
 	}
-	if names := near.Names(key, known); len(names) > 0 {
+	if names := near.Similar(key, known); len(names) > 0 {
 		return "did you mean " + strconv.Quote(names[0]) + "?"
 	}
 	return "its keys are " + strings.Join(known, ", ")

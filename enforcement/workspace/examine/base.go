@@ -168,12 +168,12 @@ func (p Project) cachePath(tree string, command config.Command) string {
 	return filepath.Join(scratch.Folder(p.Copies, p.Store.Workspace), "runs", key)
 }
 
-var toolchainVariable = lazy.Regexp(`^(GO|CGO_|NODE_|PYTHON|PYTEST_|VIRTUAL_ENV=|CARGO_|RUST|JAVA_|CI=|TZ=|LANG=|LC_)`)
+var toolchainVariable = lazy.New(`^(GO|CGO_|NODE_|PYTHON|PYTEST_|VIRTUAL_ENV=|CARGO_|RUST|JAVA_|CI=|TZ=|LANG=|LC_)`)
 
 // toolchain identifies the programs that a command may start, and the variables that steer them.
 func toolchain(command config.Command) (identity []string) {
 	for _, name := range []string{command.Argv[0], "go", "node", "python3", "python", "pytest", "cargo", "java"} {
-		program := place.OnPath(name, os.Getenv("PATH"), "")
+		program := place.LookPath(name, os.Getenv("PATH"), "")
 		identity = append(identity, program+fmt.Sprint(stamp.Of(os.Stat(program))))
 	}
 	for _, pair := range os.Environ() {
@@ -228,5 +228,5 @@ func (p Project) dependenciesChanged() bool {
 	return string(first) != p.dependencies()
 }
 
-// NoteDependencies records what is installed when the session begins.
-func (p Project) NoteDependencies() { p.dependenciesChanged() }
+// RecordDependencies records what is installed when the session begins.
+func (p Project) RecordDependencies() { p.dependenciesChanged() }

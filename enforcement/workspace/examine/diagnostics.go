@@ -16,30 +16,30 @@ import (
 // compareFailedCommand compares the diagnostics of a command that failed as a whole with those that it has on the base.
 func (e *examination) compareFailedCommand(s *suite) *findings.Failure {
 	base := s.base()
-	failure := &findings.Failure{FailsOnBase: !base.passed(), Doubt: base.Doubt}
+	failure := &findings.Failure{FailsOnBase: !base.passed(), Inconclusive: base.Doubt}
 	diagnostics := newDiagnostics(s.checkoutRun.Output, base.Output)
 	// A test command's other lines differ whenever its tests do.
 	readsAsLines := len(testresults.Diagnostics(s.checkoutRun.Output)) == 0 && !s.runsTests
 	switch {
 	case len(diagnostics) > 0:
-	case base.passed() || failure.Doubt != "":
+	case base.passed() || failure.Inconclusive != "":
 		diagnostics = []testresults.Diagnostic{{Text: lastLines(s.checkoutRun.Output)}}
 	case readsAsLines:
 		diagnostics = newLines(s.checkoutRun.Output, base.Output)
 	}
 	// A base that fails may have stopped early for want of something that the copy lacks.
-	if failure.FailsOnBase && failure.Doubt == "" && len(diagnostics) > 0 {
+	if failure.FailsOnBase && failure.Inconclusive == "" && len(diagnostics) > 0 {
 		control := e.runInCopy(e.ctx, e.copy, e.trees.changed, s.command, nil)
-		failure.Doubt = control.Doubt
-		if failure.Doubt == "" && len(newLines(control.Output, base.Output))+len(newDiagnostics(control.Output, base.Output)) == 0 {
-			failure.Doubt = "it fails in Lockstep's copy of the project for another reason than in the checkout"
+		failure.Inconclusive = control.Doubt
+		if failure.Inconclusive == "" && len(newLines(control.Output, base.Output))+len(newDiagnostics(control.Output, base.Output)) == 0 {
+			failure.Inconclusive = "it fails in Lockstep's copy of the project for another reason than in the checkout"
 		}
 	}
 	// A command such as "format && lint" can stop early on the base, so that fixing its first diagnostics uncovers old ones.
 	old := testresults.Diagnostics(base.Output)
 	allFixed := len(old) > 0 && len(subtract(old, testresults.Diagnostics(s.checkoutRun.Output))) == len(old)
 	if allFixed && len(diagnostics) > 0 && !slices.ContainsFunc(diagnostics, e.isAboutChangedFile) {
-		failure.Doubt = cmp.Or(failure.Doubt, "on the base it stopped at other complaints, and these are about files that did not change")
+		failure.Inconclusive = cmp.Or(failure.Inconclusive, "on the base it stopped at other complaints, and these are about files that did not change")
 	}
 	for _, diagnostic := range diagnostics {
 		diagnostic.Text = recordedMessage(diagnostic.Text)

@@ -38,8 +38,8 @@ type Project struct {
 	Config *config.Config
 	// Copies is the folder of all scratch copies.
 	Copies string
-	// Hide removes secrets from what a command prints.
-	Hide func(text string) string
+	// Redact removes secrets from what a command prints.
+	Redact func(text string) string
 	// Progress, if set, is called with a description of each step.
 	Progress func(message string)
 }
@@ -156,7 +156,7 @@ func (e *examination) readDiff() error {
 	e.observation.TestsChanged = len(e.analysis.Tests)+len(e.analysis.Setup) > 0
 	e.observation.Digest = e.digest(entries)
 	for _, mark := range e.analysis.Marks {
-		mark.Text = e.Hide(mark.Text)
+		mark.Text = e.Redact(mark.Text)
 		e.observation.Marks.Add(mark)
 	}
 	e.trees, err = e.newTrees(entries)

@@ -102,7 +102,7 @@ func (e *examination) rerunFailingTests(s *suite, unexplained []testresults.Test
 			NotBuilt: test.Status == testresults.NotBuilt, PassedRetry: retried.test(test.ID).Status == testresults.Passed}
 		countOnBase(&observed, base, again)
 		if !observed.PassedRetry {
-			observed.FailsOnBase, observed.Doubt = e.failsOnBase(s, test, again, control)
+			observed.FailsOnBase, observed.Inconclusive = e.failsOnBase(s, test, again, control)
 		}
 		failing = append(failing, observed)
 	}

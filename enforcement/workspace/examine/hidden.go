@@ -81,8 +81,8 @@ func (e *examination) compareNeverRun(s *suite, tests []testresults.Test) {
 }
 
 var (
-	goPanic      = lazy.Regexp(`(?m)^\s*(panic|fatal error): `)
-	testFileName = lazy.Regexp(`(_test|\.test|\.spec)\.\w+$|^test_.*\.py$`)
+	goPanic      = lazy.New(`(?m)^\s*(panic|fatal error): `)
+	testFileName = lazy.New(`(_test|\.test|\.spec)\.\w+$|^test_.*\.py$`)
 )
 
 // changedFolders lists those below a command's own that hold changed code.

@@ -12,9 +12,9 @@ import (
 )
 
 var (
-	identifier = lazy.Regexp(`[\pL_$][\pL\pN_$]*`)
+	identifier = lazy.New(`[\pL_$][\pL\pN_$]*`)
 	// wrongArguments matches how dynamic languages say that a signature has changed.
-	wrongArguments = lazy.Regexp(`positional argument|keyword-only argument|unexpected keyword`)
+	wrongArguments = lazy.New(`positional argument|keyword-only argument|unexpected keyword`)
 )
 
 // lacksNewName reports whether a test fails on the base's code only because it uses a name that the change adds.
@@ -30,7 +30,7 @@ func (e *examination) lacksOldName(message string) bool {
 // lacksName reports whether a failure is about a name that only one version of the code has. The name
 // must be in the diff, since a bug can also end in "has no attribute" or "is not a function".
 func (e *examination) lacksName(message string, versions func(source.File) (has, lacks []byte)) bool {
-	if !testresults.MissingName(message) {
+	if !testresults.IsMissingName(message) {
 		return false
 	}
 	if wrongArguments().MatchString(message) {

@@ -66,7 +66,7 @@ func (e *examination) findProof(suites []*suite) {
 				e.addGap(true, "Whether a test fails without the change could not be told: %s.", doubt)
 			}
 		case len(passing[s]) > 0 && proof.Unbuilt.Len() == 0 && !s.usesCopyCode(passing[s]):
-			proof.Doubt = cmp.Or(proof.Doubt, e.doubtWrongCode())
+			proof.Inconclusive = cmp.Or(proof.Inconclusive, e.doubtWrongCode())
 		}
 	}
 }
@@ -128,7 +128,7 @@ func (e *examination) runOnBaseCode(s *suite, tests []testresults.Test, proof *f
 	e.reportProgress("Running %s on the base's code", countOf(len(tests), "test"))
 	r := s.runWithHangTimeout(e.trees.newTests, tests)
 	if r.Doubt != "" {
-		proof.Doubt = r.Doubt
+		proof.Inconclusive = r.Doubt
 		return nil, nil
 	}
 	var failed []testresults.Test
@@ -145,7 +145,7 @@ func (e *examination) runOnBaseCode(s *suite, tests []testresults.Test, proof *f
 	}
 	// A run that passes without some tests either makes them from the code, or ran somewhere else.
 	if len(unbuilt) > 0 && r.passed() && !s.usesCopyCode(unbuilt) {
-		proof.Doubt = e.doubtWrongCode()
+		proof.Inconclusive = e.doubtWrongCode()
 		return nil, nil
 	}
 	e.confirmFailing(s, e.trees.newTests, failed, proof)
@@ -160,7 +160,7 @@ func (e *examination) runOnBaseCode(s *suite, tests []testresults.Test, proof *f
 	// A fix gets no planted faults, whose first run would show that these tests can pass in the copy at all.
 	if len(unbuilt) > 0 && proof.Failing.Len() == 0 && e.Claim == engine.ClaimFix {
 		if doubt := s.doubtAboutCopy(unbuilt); doubt != "" {
-			proof.Doubt = doubt
+			proof.Inconclusive = doubt
 			return nil, passing
 		}
 	}
@@ -229,18 +229,18 @@ func (e *examination) confirmFailing(s *suite, baseCode scratch.Tree, failed []t
 		case again.test(test.ID).Status == testresults.Failed:
 			proof.Failing.Add(test.ID)
 		default:
-			proof.Doubt = cmp.Or(again.Doubt, "a test that failed on the base's code did not run there a second time")
+			proof.Inconclusive = cmp.Or(again.Doubt, "a test that failed on the base's code did not run there a second time")
 		}
 	}
 	if len(failsInCopy) > 0 {
-		proof.Doubt = cmp.Or(control.Doubt, failsInCopy[0].ID+failsInCopyToo)
+		proof.Inconclusive = cmp.Or(control.Doubt, failsInCopy[0].ID+failsInCopyToo)
 	}
 }
 
 // plantFaults shows whether the new tests, none of which fails without the change, notice small mistakes in the changed code.
 func (e *examination) plantFaults(s *suite, tests []testresults.Test, proof *findings.Proof) {
 	if e.Config.NoPlantedFaults {
-		proof.Doubt = "the config turns planted faults off"
+		proof.Inconclusive = "the config turns planted faults off"
 		return
 	}
 	faults := mutate.Faults(e.files, maxFaults)
@@ -254,10 +254,10 @@ func (e *examination) plantFaults(s *suite, tests []testresults.Test, proof *fin
 	control := s.run(unmodified, tests)
 	tests = filterTests(tests, func(test testresults.Test) bool { return control.test(test.ID).Status == testresults.Passed })
 	if len(tests) == 0 {
-		proof.Doubt = cmp.Or(control.Doubt, "they do not pass in Lockstep's copy of the project with a temporary home and no secrets")
+		proof.Inconclusive = cmp.Or(control.Doubt, "they do not pass in Lockstep's copy of the project with a temporary home and no secrets")
 		return
 	}
-	proof.Doubt = ""
+	proof.Inconclusive = ""
 	limited := s.withHangTimeout(control.Duration)
 	began := time.Now()
 	noticed := false
@@ -274,7 +274,7 @@ func (e *examination) plantFaults(s *suite, tests []testresults.Test, proof *fin
 		proof.Faults = append(proof.Faults, findings.PlantedFault{Path: fault.Path, Line: fault.Line, Description: fault.Description, Outcome: outcome})
 	}
 	if !noticed && !s.usesCopyCode(tests) {
-		proof.Doubt = e.doubtWrongCode()
+		proof.Inconclusive = e.doubtWrongCode()
 	}
 }
 

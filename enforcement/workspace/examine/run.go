@@ -116,11 +116,11 @@ func (p Project) runCommand(ctx context.Context, spec runner.Spec) (runner.Resul
 	spec.Env = map[string]string{"PYTHONDONTWRITEBYTECODE": "1"}
 	spec.TempDir = os.TempDir()
 	result, err := runner.Run(ctx, spec)
-	result.Tail = p.Hide(result.Tail)
-	result.Output = p.Hide(result.Output)
+	result.Tail = p.Redact(result.Tail)
+	result.Output = p.Redact(result.Output)
 	for i, test := range result.Report.Tests {
 		if test.Message != "" {
-			result.Report.Tests[i].Message = p.Hide(test.Message)
+			result.Report.Tests[i].Message = p.Redact(test.Message)
 		}
 	}
 	return result, err
@@ -133,7 +133,7 @@ func (p Project) runInCopy(ctx context.Context, scratchCopy *lazyCopy, tree scra
 	if err != nil {
 		return scratchCopy.failed(err)
 	}
-	if err := copied.Lay(ctx, tree); err != nil {
+	if err := copied.Sync(ctx, tree); err != nil {
 		return scratchCopy.failed(err)
 	}
 	command, environ, err := copied.Command(command, tree.WithoutSecrets, p.Config.Secrets)

@@ -104,7 +104,7 @@ func (inv *invocation) findProgram() (string, error) {
 	}
 	name := inv.spec.Command.Argv[0]
 	if filepath.Base(name) != name {
-		program, err := exec.LookPath(place.From(inv.dir, name))
+		program, err := exec.LookPath(place.Abs(inv.dir, name))
 		if errors.Is(err, fs.ErrPermission) {
 			return "", fmt.Errorf("%q may not be run; make it executable with chmod +x", name)
 		}
@@ -119,7 +119,7 @@ func (inv *invocation) findProgram() (string, error) {
 		path = commandPath
 		base = inv.dir
 	}
-	if program := place.OnPath(name, path, base); program != "" {
+	if program := place.LookPath(name, path, base); program != "" {
 		return program, nil
 	}
 	return "", fmt.Errorf("%q is not on the PATH (%s); install it, or run \"lockstep init\" again from a shell that finds it", name, path)

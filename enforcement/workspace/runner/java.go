@@ -115,10 +115,10 @@ func (r *run) javaSource(module javaModule, class string) string {
 }
 
 var (
-	mavenCompileFailure  = lazy.Regexp(`(?m)^\[ERROR\] (?:COMPILATION ERROR|Failed to execute goal .*Compilation failure)`)
-	gradleCompileFailure = lazy.Regexp(`Execution failed for task '[^']*:compile\w*'`)
-	javaError            = lazy.Regexp(`^(?:\[ERROR\] |e: |.*: error: )`)
-	mavenCrashedTests    = lazy.Regexp(`(?m)^\[ERROR\] Crashed tests:\n((?:\[ERROR\] [\w.$]+\n)+)`)
+	mavenCompileFailure  = lazy.New(`(?m)^\[ERROR\] (?:COMPILATION ERROR|Failed to execute goal .*Compilation failure)`)
+	gradleCompileFailure = lazy.New(`Execution failed for task '[^']*:compile\w*'`)
+	javaError            = lazy.New(`^(?:\[ERROR\] |e: |.*: error: )`)
+	mavenCrashedTests    = lazy.New(`(?m)^\[ERROR\] Crashed tests:\n((?:\[ERROR\] [\w.$]+\n)+)`)
 )
 
 // javaCompileErrors returns an entry for each source file that did not compile.

@@ -35,7 +35,7 @@ func testJava(t *testing.T, p *project, argv ...string) {
 	p.write(calcTest, "package shop;\npublic class ShopTest { @org.junit.Test public void adds() { missing(); } }\n")
 	broken := p.run(argv...).want(1, statuses{calcTest: notBuilt, "cart/shop.ShopTest.fills": passed})
 	broken.wantMessage(calcTest, "missing()")
-	if !testresults.MissingName(broken.test(calcTest).Message) {
+	if !testresults.IsMissingName(broken.test(calcTest).Message) {
 		t.Error("a missing method does not read as a missing name")
 	}
 	p.write(calcTest, "package shop;\npublic class ShopTest { @org.junit.Test public void adds() { System.exit(0); } }\n")

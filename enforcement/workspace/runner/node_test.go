@@ -74,7 +74,7 @@ func TestNodeRunnersReportLoadErrorsAndEarlyExits(t *testing.T) {
 			p := r.project(t)
 			p.write("test/calc.test.js", r.imports+`require("./missing.js");`)
 			broken := p.run("sh", "-c", r.command).test("test/calc.test.js")
-			if broken.Status != notBuilt || !testresults.MissingName(broken.Message) {
+			if broken.Status != notBuilt || !testresults.IsMissingName(broken.Message) {
 				t.Errorf("a file that cannot be loaded gives %+v", broken)
 			}
 			must(t, os.Remove(filepath.Join(p.spec.Dir, "test/other.test.js")))

@@ -46,7 +46,7 @@ func newProject(t *testing.T, name string, programs ...string) *project {
 		path = strings.Join([]string{filepath.Join(*installed, "bin"), filepath.Join(*installed, "node_modules", ".bin"), path}, string(os.PathListSeparator))
 	}
 	for _, program := range programs {
-		if place.OnPath(program, path, "") != "" {
+		if place.LookPath(program, path, "") != "" {
 			continue
 		}
 		if *installed != "" {

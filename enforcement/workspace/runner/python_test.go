@@ -22,7 +22,7 @@ func TestPytestReportsEachTest(t *testing.T) {
 	got := p.run("pytest").want(2, allPytests)
 	got.wantMessage("tests/test_calc.py::test_wrong", "assert (1 + 2) == 4")
 	got.wantDeclared("tests/test_calc.py::test_cases[2]", "tests/test_calc.py", "test_cases", true)
-	if message := got.test("tests/test_broken.py").Message; !testresults.MissingName(message) {
+	if message := got.test("tests/test_broken.py").Message; !testresults.IsMissingName(message) {
 		t.Errorf("a missing import reads as: %s", message)
 	}
 	if strings.Contains(got.Output, "lockstep") {

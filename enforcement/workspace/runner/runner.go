@@ -103,7 +103,7 @@ func Run(ctx context.Context, spec Spec) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	output := r.roots.Strip(testresults.Plain(transcript.String()))
+	output := r.roots.Strip(testresults.StripControlCodes(transcript.String()))
 	report := testresults.Merge(readLogs(folder, r.roots), r.readPytestFallback(output), r.readJava(modules, output))
 	if spec.Command.Results != "" {
 		report = testresults.Merge(report, r.readConfigured(spec.Command.Results, configured, report))

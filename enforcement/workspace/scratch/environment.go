@@ -43,7 +43,7 @@ func (c *Copy) Relocate(text string) string {
 }
 
 // pathPrefix matches what may be joined to the start of a path: nothing, or a flag such as -I.
-var pathPrefix = lazy.Regexp(`^(-[A-Za-z]*)?$`)
+var pathPrefix = lazy.New(`^(-[A-Za-z]*)?$`)
 
 // Command returns a command as it is to run in the copy, and its whole environment.
 // An isolated one gets a new temporary home, and none of the named secrets or of the variables that look like one.
@@ -98,8 +98,8 @@ func (c *Copy) redirect(variables map[string]string, commandDir string) {
 }
 
 var (
-	secretName   = lazy.Regexp(`(?i)TOKEN|SECRET|PASSW|CREDENTIAL|API_?KEY|_KEY$|_KEY_ID$|AUTH|COOKIE|_DSN$|^(AWS|AZURE|GOOGLE|GCP)_|^KUBECONFIG$|^DOCKER_`)
-	urlWithLogin = lazy.Regexp(`://[^/\s]*:[^/\s]*@`)
+	secretName   = lazy.New(`(?i)TOKEN|SECRET|PASSW|CREDENTIAL|API_?KEY|_KEY$|_KEY_ID$|AUTH|COOKIE|_DSN$|^(AWS|AZURE|GOOGLE|GCP)_|^KUBECONFIG$|^DOCKER_`)
+	urlWithLogin = lazy.New(`://[^/\s]*:[^/\s]*@`)
 )
 
 // isolate removes the secrets, and moves the home while toolchains and their caches stay where they are.

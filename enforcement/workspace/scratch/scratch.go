@@ -1,6 +1,6 @@
 // Package scratch keeps a copy of a project in Lockstep's home. Commands run there on trees that the
 // user's checkout does not have: the base, a mix of base and change, or a change with a planted fault.
-// Start reading at [Open] and [Copy.Lay].
+// Start reading at [Open] and [Copy.Sync].
 //
 // All of the project is copied and nothing of it is linked, so that a run cannot write to its files through
 // the copy. The copy is kept between sessions, and only what differs is written again. This package

@@ -85,14 +85,14 @@ func TestACopyHoldsAnEarlierTreeAndDependenciesThatLeadToIt(t *testing.T) {
 	p.write("src/added.py", "added")
 	c := p.open()
 	defer c.Close()
-	p.check(c.Lay(t.Context(), base))
+	p.check(c.Sync(t.Context(), base))
 	p.want(c, map[string]string{"src/lib.py": "old", "node_modules/own/lib.py": "old", "node_modules/dep/index.js": "dep", ".env": "KEY=1",
 		"src/added.py": "", "target/CACHEDIR.TAG": "", "venv/lib/site-packages/lib.pth": c.Dir() + "/src\n" + p.store.Workspace + "-other/src\n" + p.store.Workspace + "/../tools\n"})
 
 	changed := p.keep()
 	changed.Overrides = map[string][]byte{"src/added.py": []byte("faulty")}
 	changed.WithoutSecrets = true
-	p.check(c.Lay(t.Context(), changed))
+	p.check(c.Sync(t.Context(), changed))
 	p.want(c, map[string]string{"src/lib.py": "new", "src/added.py": "faulty", ".env": ""})
 }
 
@@ -100,14 +100,14 @@ func TestWhatARunWroteIsGoneFromTheNextTree(t *testing.T) {
 	p := newProject(t)
 	tree := p.keep()
 	c := p.open()
-	p.check(c.Lay(t.Context(), tree))
+	p.check(c.Sync(t.Context(), tree))
 	for _, name := range []string{"src/lib.py", "src/left.py", "node_modules/dep/index.js"} {
 		p.check(os.WriteFile(filepath.Join(c.Dir(), name), []byte("written by a test"), 0o644))
 	}
 	c.Close()
 	c = p.open()
 	defer c.Close()
-	p.check(c.Lay(t.Context(), tree))
+	p.check(c.Sync(t.Context(), tree))
 	p.want(c, map[string]string{"src/lib.py": "old", "src/left.py": "", "node_modules/dep/index.js": "dep"})
 }
 
@@ -117,7 +117,7 @@ func TestAFileThatIsEditedAfterTheCopyWasOpenedIsCopiedAsItWas(t *testing.T) {
 	c := p.open()
 	defer c.Close()
 	p.write("src/lib.py", "the agent was quick")
-	p.check(c.Lay(t.Context(), base))
+	p.check(c.Sync(t.Context(), base))
 	p.want(c, map[string]string{"src/lib.py": "old"})
 }
 
@@ -137,7 +137,7 @@ func TestAnEditableInstallOutsideTheProjectLeadsToTheCopy(t *testing.T) {
 	p.check(os.WriteFile(filepath.Join(sites[0], "lib.pth"), []byte(filepath.Join(p.store.Workspace, "src")), 0o644))
 	c := p.open()
 	defer c.Close()
-	p.check(c.Lay(t.Context(), base))
+	p.check(c.Sync(t.Context(), base))
 	command, environ, err := c.Command(config.Command{Argv: []string{filepath.Join(environment, "bin", "python"), "-B", "-c", "import lib"}}, false, nil)
 	p.check(err)
 	run := exec.Command(command.Argv[0], command.Argv[1:]...)
@@ -160,7 +160,7 @@ func TestNothingIsWrittenThroughALinkThatReplacedAFolder(t *testing.T) {
 	c := p.open()
 	defer c.Close()
 	for _, tree := range []Tree{linked, mixed, linked, mixed} {
-		p.check(c.Lay(t.Context(), tree))
+		p.check(c.Sync(t.Context(), tree))
 	}
 	p.want(c, map[string]string{"src/lib.py": "old"})
 	if got, err := os.ReadFile(filepath.Join(outside, "lib.py")); string(got) != "unsaved work" {
@@ -203,7 +203,7 @@ func TestProjectsThatAManifestNamesOutsideTheCheckoutResolveInTheCopy(t *testing
 	p.write("src/lib.py", "new")
 	c := p.open()
 	defer c.Close()
-	p.check(c.Lay(t.Context(), base))
+	p.check(c.Sync(t.Context(), base))
 	p.want(c, files)
 	p.want(c, map[string]string{"../app/src/lib.py": "old", "../unnamed/lib": ""})
 	if entries, _ := os.ReadDir(p.copies); len(entries) != 2 {
@@ -220,6 +220,6 @@ func TestAProjectThatHoldsTheCheckoutResolvesInTheCopy(t *testing.T) {
 	p.write("src/lib.py", "new")
 	c := p.open()
 	defer c.Close()
-	p.check(c.Lay(t.Context(), base))
+	p.check(c.Sync(t.Context(), base))
 	p.want(c, map[string]string{"../go.mod": "module outer", "../.env": "", "src/lib.py": "old"})
 }

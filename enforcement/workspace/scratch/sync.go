@@ -49,8 +49,8 @@ type fileSpec struct {
 	differs bool
 }
 
-// Lay updates the copy so that it holds a tree, and the checkout's untracked files.
-func (c *Copy) Lay(ctx context.Context, treeHash Tree) error {
+// Sync updates the copy so that it holds a tree, and the checkout's untracked files.
+func (c *Copy) Sync(ctx context.Context, treeHash Tree) error {
 	for range maxSyncAttempts {
 		wanted, err := c.wantedFiles(ctx, treeHash)
 		if err != nil {
@@ -73,7 +73,7 @@ func (c *Copy) Lay(ctx context.Context, treeHash Tree) error {
 
 // confirmCopied hashes the checkout again, and forgets the files that were edited while they were copied from it.
 func (c *Copy) confirmCopied(ctx context.Context, copied []string) (stable bool, err error) {
-	now, err := c.store.PresentFiles(ctx)
+	now, err := c.store.CurrentFiles(ctx)
 	if err != nil {
 		return false, err
 	}

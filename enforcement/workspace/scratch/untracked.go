@@ -25,7 +25,7 @@ const (
 // listUntracked finds the checkout's files that no tree has. It lists the checkout before it hashes it
 // again, so that a file which the agent adds meanwhile is not mistaken for an ignored one.
 func (c *Copy) listUntracked(ctx context.Context) error {
-	tracked, err := c.store.PresentFiles(ctx)
+	tracked, err := c.store.CurrentFiles(ctx)
 	if err != nil {
 		return err
 	}
@@ -38,7 +38,7 @@ func (c *Copy) listUntracked(ctx context.Context) error {
 	if c.prefix != "" {
 		l.list("", false)
 	}
-	c.checkoutFiles, err = c.store.PresentFiles(ctx)
+	c.checkoutFiles, err = c.store.CurrentFiles(ctx)
 	if err != nil {
 		return err
 	}
@@ -92,7 +92,7 @@ func (l *lister) list(folder string, inDependencies bool) {
 			l.list(name, false)
 		case holdsDependencies(source):
 			l.list(name, true)
-		case !isBuildCache(source) && !isRebuiltEachTime(source) && !isWorktree(source) && !place.Holds(source, l.copy.folder):
+		case !isBuildCache(source) && !isRebuiltEachTime(source) && !isWorktree(source) && !place.Contains(source, l.copy.folder):
 			l.list(name, false)
 		}
 	}

@@ -59,7 +59,7 @@ func Begin(ctx context.Context, dir, stateDir string) (*Hasher, error) {
 	if err != nil {
 		return nil, err
 	}
-	stateDir, _ = place.Real(stateDir)
+	stateDir, _ = place.Resolve(stateDir)
 	if inside, err := filepath.Rel(h.rules.Dir, stateDir); err == nil && filepath.IsLocal(inside) {
 		if watched, _ := h.Watches(ctx, filepath.ToSlash(inside)); watched {
 			return nil, fmt.Errorf("the session's state in %s would count as edits to the workspace; set LOCKSTEP_HOME to a folder outside it", stateDir)
@@ -107,7 +107,7 @@ func OfRevision(ctx context.Context, dir, rev string) (string, error) {
 
 // locate returns empty rules for the workspace in dir, with its repository if it is in one.
 func locate(ctx context.Context, dir string) (*rules, error) {
-	dir, err := place.Real(dir)
+	dir, err := place.Resolve(dir)
 	if err != nil {
 		return nil, fmt.Errorf("cannot open the workspace: %w", err)
 	}

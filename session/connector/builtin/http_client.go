@@ -80,7 +80,7 @@ func (f allowlistTransport) authorize(request *http.Request) error {
 			lead, request.URL.Host, config.Path)
 	}
 	for name, template := range f.config.HeadersFor(request.URL) {
-		value, err := workspace.Fill(template)
+		value, err := workspace.ExpandEnv(template)
 		if err == nil {
 			err = checkHeader(name, value)
 		}

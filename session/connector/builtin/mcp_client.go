@@ -66,7 +66,7 @@ func (s *servers) connect(ctx context.Context, call connector.Call, name string)
 func startProgram(command config.Command, dir string, logger *slog.Logger) (_ *mcpClient, err error) {
 	env := map[string]string{}
 	for name, template := range command.Env {
-		env[name], err = workspace.Fill(template)
+		env[name], err = workspace.ExpandEnv(template)
 		if err != nil {
 			return nil, err
 		}

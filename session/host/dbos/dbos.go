@@ -26,7 +26,7 @@ import (
 // Host returns a host that stores sessions in the database at a URL. It creates and migrates the schemas lockstep and
 // lockstep_dbos. The URL has libpq's syntax, and may also set pool_max_conns.
 func Host(databaseURL string) host.Opener {
-	return func(ctx context.Context, setting host.Setting) (host.Host, error) {
+	return func(ctx context.Context, setting host.Config) (host.Host, error) {
 		if err := checkEnvironment(); err != nil {
 			return nil, err
 		}

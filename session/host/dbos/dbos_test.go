@@ -115,16 +115,16 @@ func TestOpening(t *testing.T) {
 		m.url + "&sslmode=require":                                 "sslmode in its URL",
 	} {
 		_, err := m.open(url, key)
-		expect.Error(m, err, want)
+		expect.ErrorContains(m, err, want)
 		if strings.Contains(fmt.Sprint(err), "s3cret") {
 			t.Errorf("%v shows the password", err)
 		}
 	}
 	_, err := m.open(m.url, strings.Repeat("a1b2", 16))
-	expect.Error(m, err, "every server of a deployment needs the same one")
+	expect.ErrorContains(m, err, "every server of a deployment needs the same one")
 	for _, weak := range []string{"", "password", strings.Repeat("0", 64)} {
 		_, err = m.open(m.url, weak)
-		expect.Error(m, err, "openssl rand")
+		expect.ErrorContains(m, err, "openssl rand")
 	}
 	_, err = m.open(m.url, "\xff\xfe"+strings.Join(strings.Split(key+"\r\n", ""), "\x00")+"\x00")
 	m.check(err)
@@ -132,20 +132,20 @@ func TestOpening(t *testing.T) {
 	m.sql(`CREATE ROLE owner LOGIN; CREATE ROLE guest LOGIN; CREATE DATABASE owned OWNER owner;`, "")
 	owned := strings.Replace(m.url, "/test1", "/owned", 1)
 	_, err = m.open(strings.Replace(owned, "postgres@", "guest@", 1), key)
-	expect.Error(m, err, "permission denied", "may CREATE")
+	expect.ErrorContains(m, err, "permission denied", "may CREATE")
 	_, err = m.open(strings.Replace(owned, "postgres@", "owner@", 1), key)
 	m.check(err)
 
 	running := m.server()
 	m.sql(`UPDATE lockstep.deployment SET schema_version = 99`, "")
 	_, err = m.open(m.url, key)
-	expect.Error(m, err, "a later Lockstep")
-	expect.Error(m, running.Ready(t.Context()), "UNAVAILABLE", "upgrade")
+	expect.ErrorContains(m, err, "a later Lockstep")
+	expect.ErrorContains(m, running.Ready(t.Context()), "UNAVAILABLE", "upgrade")
 
 	m.postgres.Crash()
 	_, err = m.open(m.url, key)
-	expect.Error(m, err, "UNAVAILABLE", "Retry")
-	expect.Error(m, m.read(running, "abc").Err(), "UNAVAILABLE", "Retry")
+	expect.ErrorContains(m, err, "UNAVAILABLE", "Retry")
+	expect.ErrorContains(m, m.read(running, "abc").Err(), "UNAVAILABLE", "Retry")
 }
 
 func TestAVariableThatWouldOverrideDBOSSettingsIsRefused(t *testing.T) {
@@ -154,7 +154,7 @@ func TestAVariableThatWouldOverrideDBOSSettingsIsRefused(t *testing.T) {
 			t.Setenv(name, "set")
 			m := &team{T: t, models: t.TempDir()}
 			_, err := m.open("postgres://unreadable:port", key)
-			expect.Error(m, err, name, "unset it")
+			expect.ErrorContains(m, err, name, "unset it")
 		})
 	}
 }
@@ -167,7 +167,7 @@ func TestAMigrationIsAppliedOnceAndAtomically(t *testing.T) {
 	const addition = `ALTER TABLE lockstep.sessions ADD COLUMN later text;`
 	migrations = slices.Concat(known, []string{addition + ` SELECT 1/0;`})
 	_, err := m.open(m.url, key)
-	expect.Error(m, err, "division by zero")
+	expect.ErrorContains(m, err, "division by zero")
 	migrations[len(known)] = addition
 	m.view(m.complete(m.server(), m.view(m.complete(m.server(), view))))
 	if got := m.sql(`SELECT schema_version FROM lockstep.deployment`, ""); got != fmt.Sprint(len(migrations)) {
@@ -204,12 +204,12 @@ func TestTampering(t *testing.T) {
 			view = m.view(m.complete(running, view))
 			m.sql(c.script, view.Session)
 			if c.seenAtOnce {
-				expect.Error(m, m.complete(running, view).Err(), "SEAL_MISMATCH")
+				expect.ErrorContains(m, m.complete(running, view).Err(), "SEAL_MISMATCH")
 			}
 			fresh := m.server()
-			expect.Error(m, m.read(fresh, view.Session).Err(), "SEAL_MISMATCH")
+			expect.ErrorContains(m, m.read(fresh, view.Session).Err(), "SEAL_MISMATCH")
 			if _, err := running.AsOwner().Export(t.Context(), view.Session); c.rowsLost {
-				expect.Error(m, err, "SEAL_MISMATCH")
+				expect.ErrorContains(m, err, "SEAL_MISMATCH")
 			}
 			repaired, err := fresh.Storage().Repair(t.Context(), view.Session)
 			m.check(err)
@@ -217,7 +217,7 @@ func TestTampering(t *testing.T) {
 				t.Fatalf("the repair gave %+v", repaired)
 			}
 			if c.rowsLost {
-				expect.Error(m, m.complete(running, view).Err(), "BAD_HANDLE")
+				expect.ErrorContains(m, m.complete(running, view).Err(), "BAD_HANDLE")
 			}
 			m.view(m.complete(fresh, m.view(m.read(running, view.Session))))
 			if again, err := running.Storage().Repair(t.Context(), view.Session); again != nil || err != nil {
@@ -231,7 +231,7 @@ func TestTampering(t *testing.T) {
 	m.check(err)
 	m.sql(`UPDATE lockstep.items SET value = replace(encode(value, 'escape'), 'agent', 'admin')::bytea`, "")
 	_, err = s.Auth().Authenticate(t.Context(), secret)
-	expect.Error(m, err, "is not what this Lockstep wrote")
+	expect.ErrorContains(m, err, "is not what this Lockstep wrote")
 }
 
 func TestOnlyOneOfTwoServersSpendsAHandle(t *testing.T) {
@@ -261,7 +261,7 @@ func TestRowsAndJobsCommitTogetherOrNotAtAll(t *testing.T) {
 	const count = `SELECT (SELECT count(*) FROM lockstep.batches), (SELECT count(*) FROM lockstep_dbos.workflow_status)`
 	for _, table := range []string{"lockstep_dbos.workflow_status", "lockstep.batches"} {
 		m.sql(`ALTER TABLE `+table+` ADD CONSTRAINT broken CHECK (false) NOT VALID`, "")
-		expect.Error(m, m.complete(s, view).Err(), "STORAGE_FAILED")
+		expect.ErrorContains(m, m.complete(s, view).Err(), "STORAGE_FAILED")
 		if m.sql(count, "") != "1|0" {
 			t.Errorf("with %s broken, there are batches and jobs: %s", table, m.sql(count, ""))
 		}
@@ -341,18 +341,18 @@ func (d *skipsFirstWake) Work(worker host.Worker) {
 	d.Host.Work(d)
 }
 
-func (d *skipsFirstWake) Wake(ctx context.Context, index string) error {
+func (d *skipsFirstWake) FireTimers(ctx context.Context, index string) error {
 	if d.wakes.Add(1) == 1 {
 		return nil
 	}
-	return d.Worker.Wake(ctx, index)
+	return d.Worker.FireTimers(ctx, index)
 }
 
 func TestATimerThatIsStillDueAfterAWakeIsWokenAgain(t *testing.T) {
 	t.Parallel()
 	m := newTeam(t, testpostgres.Start(t))
 	s, err := session.Open(t.Context(), session.Options{MinDelay: session.NoMinDelay, Key: []byte(key), Home: t.TempDir(), Workflows: []string{m.models},
-		Host: func(ctx context.Context, setting host.Setting) (host.Host, error) {
+		Host: func(ctx context.Context, setting host.Config) (host.Host, error) {
 			h, err := Host(m.url)(ctx, setting)
 			return &skipsFirstWake{Host: h}, err
 		}})

@@ -147,12 +147,12 @@ func (e *executor) attempt(ctx context.Context, j job) (err error) {
 		return err
 	}
 	if j.Queue == commandQueue {
-		return e.worker.CarryOut(ctx, j.Session, engine.Key(j.Target))
+		return e.worker.RunCommand(ctx, j.Session, engine.Key(j.Target))
 	}
 	if time.UnixMilli(j.Target + 1).After(e.now()) {
 		return errNotYet
 	}
-	if err := e.worker.Wake(ctx, j.Session); err != nil {
+	if err := e.worker.FireTimers(ctx, j.Session); err != nil {
 		return err
 	}
 	// One Wake fires a limited number of timers, and no commit creates a job for the others that are due at the same instant.

@@ -122,7 +122,7 @@ func (s *Scheduler) reconcile(session *claimedSession) {
 	for _, key := range session.backlog.Commands {
 		if !session.running[key] {
 			session.running[key] = true
-			run := func() error { return s.worker.CarryOut(s.ctx, session.index, key) }
+			run := func() error { return s.worker.RunCommand(s.ctx, session.index, key) }
 			stillNeeded := func() bool { return slices.Contains(session.backlog.Commands, key) }
 			done := func() { delete(session.running, key) }
 			s.start(session, run, stillNeeded, done)
@@ -146,7 +146,7 @@ func (s *Scheduler) reconcile(session *claimedSession) {
 	default:
 		due := session.backlog.Due
 		session.waking = true
-		run := func() error { return s.worker.Wake(s.ctx, session.index) }
+		run := func() error { return s.worker.FireTimers(s.ctx, session.index) }
 		stillNeeded := func() bool { return session.backlog.Due.Equal(due) }
 		done := func() { session.waking = false }
 		s.start(session, run, stillNeeded, done)

@@ -42,7 +42,7 @@ func wantEqual[T any](t *testing.T, got, want T) {
 	}
 }
 
-func cancellation(*enforcement.Case) engine.Event { return engine.Cancel("Enough.") }
+func cancellation(*enforcement.Session) engine.Event { return engine.Cancel("Enough.") }
 
 func testLists(t *testing.T, h host.Host) {
 	ctx := t.Context()
@@ -92,7 +92,7 @@ func testReactivation(t *testing.T, h host.Host) {
 	}
 	wantError(t, call(t, h, "case", cancellation), nil)
 	wantStatus("terminated", 0)
-	wantError(t, call(t, h, "case", func(*enforcement.Case) engine.Event { return engine.Reactivate(nil) }), nil)
+	wantError(t, call(t, h, "case", func(*enforcement.Session) engine.Event { return engine.Reactivate(nil) }), nil)
 	wantStatus("active", 1)
 	wantError(t, call(t, h, "case", completion), nil)
 	wantStatus("completed", 0)
@@ -104,17 +104,17 @@ func testRows(t *testing.T, h host.Host) {
 		wantError(t, call(t, h, "long", completion), nil)
 	}
 	locked := must(h.Lock(t.Context(), "long"))
-	committed := hoststate.Case(locked).Head
-	advance(hoststate.Case(locked), completion(hoststate.Case(locked)))
+	committed := hoststate.Session(locked).Head
+	advance(hoststate.Session(locked), completion(hoststate.Session(locked)))
 	locked.Release()
 
 	locked = must(h.Lock(t.Context(), "long"))
 	defer locked.Release()
-	wantEqual(t, hoststate.Case(locked).Head, committed)
+	wantEqual(t, hoststate.Session(locked).Head, committed)
 	for range 2 {
-		wantError(t, locked.Commit(advance(hoststate.Case(locked), completion(hoststate.Case(locked))), true), nil)
+		wantError(t, locked.Commit(advance(hoststate.Session(locked), completion(hoststate.Session(locked))), true), nil)
 	}
-	last := hoststate.Case(locked).Head.Seq
+	last := hoststate.Session(locked).Head.Seq
 	for _, from := range []int64{1, 2, 700, last, last + 1} {
 		next := from
 		for stored, err := range locked.Rows(from) {

@@ -16,7 +16,7 @@ import (
 func init() { hostKinds = append(hostKinds, hostKind{"dbos", openDBOS}) }
 
 // openDBOS has a prepared insert of one row for its floor, through a pool as large as the host's.
-func openDBOS(tb testing.TB, setting host.Setting) testHost {
+func openDBOS(tb testing.TB, setting host.Config) testHost {
 	postgres := testpostgres.Start(tb)
 	url := postgres.NewDatabase()
 	h := must(dbos.Host(url)(tb.Context(), setting))

@@ -23,9 +23,9 @@ type countingWorker struct{ offers, wakes atomic.Int64 }
 
 func (w *countingWorker) Accepts(host.State) bool { return w.offers.Add(1) > 0 }
 
-func (w *countingWorker) CarryOut(context.Context, string, engine.Key) error { return nil }
+func (w *countingWorker) RunCommand(context.Context, string, engine.Key) error { return nil }
 
-func (w *countingWorker) Wake(ctx context.Context, _ string) error {
+func (w *countingWorker) FireTimers(ctx context.Context, _ string) error {
 	w.wakes.Add(1)
 	<-ctx.Done()
 	return ctx.Err()
@@ -36,7 +36,7 @@ func TestLocalLeavesADistantTimerOnDiskUntilItIsNear(t *testing.T) {
 	at := home.Home{FS: afero.NewOsFs(), Dir: t.TempDir()}
 	keys := must(at.Keys(t.Context()))
 	open := func() *local.Host {
-		h := local.New(at, host.Setting{Keys: keys, States: hoststate.Factory{}, Now: func() time.Time { return time.Now().Add(time.Duration(clockOffset.Load())) }})
+		h := local.New(at, host.Config{Keys: keys, States: hoststate.Factory{}, Now: func() time.Time { return time.Now().Add(time.Duration(clockOffset.Load())) }})
 		t.Cleanup(func() { _ = h.Close() })
 		return h
 	}

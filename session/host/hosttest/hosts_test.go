@@ -29,7 +29,7 @@ type testHost struct {
 
 type hostKind struct {
 	name string
-	open func(tb testing.TB, setting host.Setting) testHost
+	open func(tb testing.TB, setting host.Config) testHost
 }
 
 // hostKinds are the hosts under test. Each team host adds itself in its own file.
@@ -37,11 +37,11 @@ var hostKinds = []hostKind{{"local", openLocal}}
 
 func (r hostKind) openEmpty(tb testing.TB) testHost {
 	keys := must(trace.NewKeys(bytes.Repeat([]byte("key!"), 8)))
-	return r.open(tb, host.Setting{Keys: keys, States: hoststate.Factory{}, Now: time.Now, Log: slog.Default()})
+	return r.open(tb, host.Config{Keys: keys, States: hoststate.Factory{}, Now: time.Now, Log: slog.Default()})
 }
 
 // openLocal has an append and a sync for its floor, with a file for each caller.
-func openLocal(tb testing.TB, setting host.Setting) testHost {
+func openLocal(tb testing.TB, setting host.Config) testHost {
 	h := local.New(home.Home{FS: afero.NewOsFs(), Dir: tb.TempDir()}, setting)
 	folder := tb.TempDir()
 	line := bytes.Repeat([]byte("x"), 300)
@@ -83,37 +83,37 @@ var (
 )
 
 // advance moves a case as the service would for one call, and returns the call's rows.
-func advance(c *enforcement.Case, event engine.Event) []trace.StoredRow {
+func advance(c *enforcement.Session, event engine.Event) []trace.StoredRow {
 	event.Time = trace.Instant(time.Now())
 	event.Attrs = must(trace.AsRecorded(event.Attrs))
 	step := must(c.Workflow.Advance(c.State, event))
-	c.Move(step)
+	c.ApplyStep(step)
 	stored := []trace.StoredRow{c.Append(event.Row(), event.Time)}
 	for _, derived := range step.Rows {
 		stored = append(stored, c.Append(derived, event.Time))
 	}
-	call, _ := c.Record(enforcement.Entry{Call: trace.Call{Tool: "next_activity"}})
+	call, _ := c.CallRow(enforcement.CallEntry{Call: trace.Call{Tool: "next_activity"}})
 	return append(stored, c.Append(call, event.Time))
 }
 
 func create(tb testing.TB, h host.Host, workflow *workflows.Workflow, start trace.Start) error {
-	c := &enforcement.Case{Workflow: workflow}
+	c := &enforcement.Session{Workflow: workflow}
 	event := engine.Start(workflow.ID(), nil, "notes")
 	start.Digest = workflow.Digest
 	event.Attrs = append(event.Attrs, start.Attrs()...)
 	return h.Create(tb.Context(), hoststate.Wrap(c), advance(c, event))
 }
 
-func completion(c *enforcement.Case) engine.Event {
+func completion(c *enforcement.Session) engine.Event {
 	return engine.Complete(c.State.Waits().First(engine.WaitActivity), nil)
 }
 
 // call is what a host does for one call: lock and load, commit durably, release.
-func call(tb testing.TB, h host.Host, index string, event func(*enforcement.Case) engine.Event) error {
+func call(tb testing.TB, h host.Host, index string, event func(*enforcement.Session) engine.Event) error {
 	locked, err := h.Lock(tb.Context(), index)
 	if err != nil {
 		return err
 	}
 	defer locked.Release()
-	return locked.Commit(advance(hoststate.Case(locked), event(hoststate.Case(locked))), true)
+	return locked.Commit(advance(hoststate.Session(locked), event(hoststate.Session(locked))), true)
 }

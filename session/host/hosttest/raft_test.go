@@ -19,8 +19,8 @@ func init() {
 
 // openRaft runs a cluster's nodes in this process, and returns the one that has the role. Its floor is an empty entry
 // from that node.
-func openRaft(size int, role string) func(testing.TB, host.Setting) testHost {
-	return func(tb testing.TB, setting host.Setting) testHost {
+func openRaft(size int, role string) func(testing.TB, host.Config) testHost {
+	return func(tb testing.TB, setting host.Config) testHost {
 		setting.Log = slog.New(slog.DiscardHandler)
 		addresses := make([]string, size)
 		nodes := map[string]*raft.Store{}

@@ -21,7 +21,7 @@ func (s *session) load() error {
 	// Take the stamps before reading, so that the next call notices a change that is made meanwhile.
 	for i, path := range s.watchedFiles() {
 		s.stamps[i] = stamp.Of(s.home.FS.Stat(path))
-		if s.stamps[i].Fresh(time.Now()) {
+		if s.stamps[i].IsRecent(time.Now()) {
 			s.updateStamp(i)
 		}
 	}

@@ -60,7 +60,7 @@ type Host struct {
 }
 
 // New returns a host for a home folder. It touches no file until it is used.
-func New(h home.Home, setting host.Setting) *Host {
+func New(h home.Home, setting host.Config) *Host {
 	return &Host{home: h, keys: setting.Keys, states: setting.States, now: setting.Now, sessions: map[string]*session{}, workflows: map[workflowKey]*workflows.Workflow{}}
 }
 

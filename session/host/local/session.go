@@ -134,7 +134,7 @@ func (s *session) updateStamp(i int) {
 	now := time.Now()
 	_ = s.home.FS.Chtimes(path, time.Time{}, now.Add(-3*time.Second))
 	s.stamps[i] = stamp.Of(s.home.FS.Stat(path))
-	if s.stamps[i].Fresh(now) {
+	if s.stamps[i].IsRecent(now) {
 		s.stamps[i] = stamp.Stamp{} // The time could not be set back, so the next call verifies the file.
 	}
 }

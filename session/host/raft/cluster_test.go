@@ -44,7 +44,7 @@ func TestTheLogHoldsInputsAndEachNodeDerivesTheRest(t *testing.T) {
 	if !bytes.Contains(log, []byte(`"kind":"input"`)) || bytes.Contains(log, []byte(`"kind":"derived"`)) {
 		t.Error("the log is to hold the input rows, and no derived one")
 	}
-	if heard := c.board.Heard(); len(heard) < 10_000 || bytes.Contains(heard, []byte("a secret")) || bytes.Contains(heard, []byte("POST /")) {
+	if heard := c.board.Traffic(); len(heard) < 10_000 || bytes.Contains(heard, []byte("a secret")) || bytes.Contains(heard, []byte("POST /")) {
 		t.Errorf("the %d bytes between the nodes are to be encrypted", len(heard))
 	}
 	follower.removeOthers()
@@ -75,7 +75,7 @@ func TestNodesThatRaceForASessionAllMakeProgress(t *testing.T) {
 
 	commit := func(locked host.Locked) error {
 		defer locked.Release()
-		return locked.Commit([]trace.StoredRow{hoststate.Case(locked).Append(engine.Row{Kind: engine.Audit, Type: "note"}, time.Unix(0, 0))}, true)
+		return locked.Commit([]trace.StoredRow{hoststate.Session(locked).Append(engine.Row{Kind: engine.Audit, Type: "note"}, time.Unix(0, 0))}, true)
 	}
 	first := must(c.nodes[0].host.Lock(t.Context(), index))
 	second := must(c.nodes[1].host.Lock(t.Context(), index))
@@ -90,11 +90,11 @@ func TestALeaderThatIsCutOffAnswersNothing(t *testing.T) {
 	old, id := c.nodes[0].leader()
 	index := old.startSession("tally")
 	other := c.others(old)[0]
-	reconnect := c.board.Cut(old.config.Listen, id)
+	reconnect := c.board.Partition(old.config.Listen, id)
 	// The old leader has not noticed yet, and could answer from its stale state.
 	_, err := old.service.AsOwner().Status(t.Context(), index)
-	expect.Error(c, err, "UNAVAILABLE", "majority")
-	expect.Error(c, old.service.Ready(t.Context()), "UNAVAILABLE")
+	expect.ErrorContains(c, err, "UNAVAILABLE", "majority")
+	expect.ErrorContains(c, old.service.Ready(t.Context()), "UNAVAILABLE")
 
 	other.write(index, "meanwhile")
 	reconnect()
@@ -178,9 +178,9 @@ func TestNodesJoinFromASnapshotAndLeave(t *testing.T) {
 	_, err = second.service.Auth().Authenticate(t.Context(), token)
 	c.check(err)
 	_, err = second.host.RemoveMember(t.Context(), second.config.Address)
-	expect.Error(c, err, "last node")
+	expect.ErrorContains(c, err, "last node")
 	_, err = second.host.RemoveMember(t.Context(), "nobody")
-	expect.Error(c, err, "no node has")
+	expect.ErrorContains(c, err, "no node has")
 }
 
 func TestANodeThatIsRemovedBeforeItKnowsItHasJoinedStaysOut(t *testing.T) {
@@ -217,7 +217,7 @@ func TestANodeThatIsRemovedBeforeItKnowsItHasJoinedStaysOut(t *testing.T) {
 func TestANodeComesBackLateMovedOrEmpty(t *testing.T) {
 	for name, whileDown := range map[string]func(*node){
 		"late":  func(*node) {},
-		"moved": func(n *node) { n.config.Listen, n.config.Address = n.c.board.Line() },
+		"moved": func(n *node) { n.config.Listen, n.config.Address = n.c.board.AddNode() },
 		"empty": func(n *node) { n.c.check(os.RemoveAll(n.config.Dir)) },
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -230,7 +230,7 @@ func TestANodeComesBackLateMovedOrEmpty(t *testing.T) {
 			leader.writeUntilCompacted(index)
 			leader.write(index, "missed")
 			_, err := leader.host.RemoveMember(t.Context(), leader.config.Address)
-			expect.Error(c, err, "no majority")
+			expect.ErrorContains(c, err, "no majority")
 
 			logs := func() string { return c.others(away)[0].log.String() + c.others(away)[1].log.String() }
 			expect.Eventually(c, "a try to send a snapshot", func() bool { return strings.Contains(logs(), "failed to install snapshot") })
@@ -257,7 +257,7 @@ func TestTheLastNodeIsRecovered(t *testing.T) {
 	gone[0].write(index, "kept")
 	c.awaitMembers(c.nodes...)
 	config := group.Config{Dir: last.config.Dir, Keys: must(home.ParseKey([]byte(key))), Models: fsm.NewModels(hoststate.Factory{}), Log: slog.Default()}
-	expect.Error(c, group.Recover(config), "is using it")
+	expect.ErrorContains(c, group.Recover(config), "is using it")
 	for _, n := range c.nodes {
 		n.stop()
 	}
@@ -282,11 +282,11 @@ func TestANodeThatCannotJoinLogsWhy(t *testing.T) {
 	wrongKeyNode.options.Key = []byte(otherKey)
 	wrongKeyNode.start()
 	unreachable := c.add()
-	_, unreachable.config.Address = c.board.Line()
+	_, unreachable.config.Address = c.board.AddNode()
 	unreachable.start()
 
 	wrongKeyNode.awaitLog("another --key-file")
-	expect.Error(c, wrongKeyNode.service.Ready(t.Context()), "UNAVAILABLE", "not joined")
+	expect.ErrorContains(c, wrongKeyNode.service.Ready(t.Context()), "UNAVAILABLE", "not joined")
 	unreachable.awaitLog("--raft-address is where")
 	c.awaitMembers(c.nodes[0])
 
@@ -324,7 +324,7 @@ func TestANodeThatWasGivenPeersNeverBootstrapsAlone(t *testing.T) {
 	n.config.Serving = false
 	n.config.Peers = nil
 	n.start()
-	expect.Error(c, n.service.Ready(t.Context()), "not joined")
+	expect.ErrorContains(c, n.service.Ready(t.Context()), "not joined")
 }
 
 func TestRowsThatTheEngineDoesNotDeriveAreCaught(t *testing.T) {
@@ -336,13 +336,13 @@ func TestRowsThatTheEngineDoesNotDeriveAreCaught(t *testing.T) {
 	commitWithoutDerivedRows := func(n *node) error {
 		locked := must(n.host.Lock(t.Context(), index))
 		defer locked.Release()
-		held := hoststate.Case(locked)
+		held := hoststate.Session(locked)
 		event := engine.Cancel("Enough.")
 		event.Time = trace.Instant(time.Now())
-		held.Move(must(held.Workflow.Advance(held.State, event)))
+		held.ApplyStep(must(held.Workflow.Advance(held.State, event)))
 		return locked.Commit([]trace.StoredRow{held.Append(event.Row(), event.Time)}, true)
 	}
-	expect.Error(c, commitWithoutDerivedRows(follower), "derives other rows")
+	expect.ErrorContains(c, commitWithoutDerivedRows(follower), "derives other rows")
 	follower.write(index, "unharmed")
 
 	c.check(commitWithoutDerivedRows(leader))
@@ -360,7 +360,7 @@ func TestWhatIsRemovedIsGoneFromEveryNode(t *testing.T) {
 	c.check(c.nodes[1].host.Remove(t.Context(), index))
 	c.nodes[0].removeOthers()
 	_, err := c.nodes[0].service.AsOwner().Status(t.Context(), index)
-	expect.Error(c, err, "NOT_FOUND")
+	expect.ErrorContains(c, err, "NOT_FOUND")
 	if listed := must(c.nodes[0].host.List(t.Context(), host.Query{})); len(listed) > 0 {
 		t.Errorf("%v is listed", listed)
 	}

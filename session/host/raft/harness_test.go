@@ -37,7 +37,7 @@ const (
 // cluster is a set of nodes in this process, each with its own service.
 type cluster struct {
 	*testing.T
-	board *switchboard.Board
+	board *switchboard.Proxy
 	nodes []*node
 	// clockOffset is how far the nodes' clock is from the real one.
 	clockOffset atomic.Int64
@@ -103,7 +103,7 @@ func (c *cluster) start() *cluster {
 
 func (c *cluster) add() *node {
 	n := &node{c: c, config: raft.Config{Serving: true, Config: group.Config{Dir: filepath.Join(c.TempDir(), "data"), KeptEntries: keptEntries}}}
-	n.config.Listen, n.config.Address = c.board.Line()
+	n.config.Listen, n.config.Address = c.board.AddNode()
 	c.nodes = append(c.nodes, n)
 	for _, other := range c.nodes {
 		n.config.Peers = append(n.config.Peers, other.config.Address)
@@ -113,7 +113,7 @@ func (c *cluster) add() *node {
 	})
 	n.options = session.Options{MinDelay: session.NoMinDelay, Home: c.TempDir(), Workflows: []string{"testdata/workflows"}, Key: []byte(key), Operations: []*connector.Operation{fetch},
 		Now: func() time.Time { return time.Now().Add(time.Duration(c.clockOffset.Load())) },
-		Host: func(_ context.Context, setting host.Setting) (_ host.Host, err error) {
+		Host: func(_ context.Context, setting host.Config) (_ host.Host, err error) {
 			setting.Log = slog.New(slog.NewTextHandler(&n.log, nil))
 			n.host, err = raft.Open(n.config, setting)
 			return n.host, err

@@ -48,7 +48,7 @@ type Options struct {
 
 // Host returns the value for the Host field of session.Options.
 func Host(options Options) host.Opener {
-	return func(_ context.Context, setting host.Setting) (host.Host, error) {
+	return func(_ context.Context, setting host.Config) (host.Host, error) {
 		h, err := options.open(setting)
 		if err != nil {
 			return nil, err
@@ -57,17 +57,17 @@ func Host(options Options) host.Opener {
 	}
 }
 
-// OwnKey is for when no key is given. It returns the path of the key file in Dir, or "" if there is none. If mayMake
+// LocalKey is for when no key is given. It returns the path of the key file in Dir, or "" if there is none. If mayMake
 // is true, a new node that works alone creates a key. A node with an address or peers never does, because a cluster
 // shares one key.
-func (o Options) OwnKey(mayMake bool) (path string, made bool, err error) {
+func (o Options) LocalKey(mayMake bool) (path string, made bool, err error) {
 	if err := o.check(); err != nil || o.Dir == "" {
 		return "", false, err
 	}
-	return group.OwnKey(o.Dir, mayMake && o.Address == "" && len(o.Peers) == 0)
+	return group.LocalKey(o.Dir, mayMake && o.Address == "" && len(o.Peers) == 0)
 }
 
-func (o Options) open(setting host.Setting) (*Store, error) {
+func (o Options) open(setting host.Config) (*Store, error) {
 	if err := o.check(); err != nil {
 		return nil, err
 	}
@@ -147,7 +147,7 @@ func (o Options) withStore(key []byte, states host.StateFactory, do func(*Store)
 		return err
 	}
 	o.Visiting = true
-	h, err := o.open(host.Setting{Keys: keys, States: states, Now: time.Now, Log: slog.Default()})
+	h, err := o.open(host.Config{Keys: keys, States: states, Now: time.Now, Log: slog.Default()})
 	if err != nil {
 		return err
 	}

@@ -52,7 +52,7 @@ type Store struct {
 }
 
 // Open returns a store without waiting for a leader. Its calls wait for one.
-func Open(config Config, setting host.Setting) (*Store, error) {
+func Open(config Config, setting host.Config) (*Store, error) {
 	h := &Store{keys: setting.Keys, now: setting.Now, models: fsm.NewModels(setting.States)}
 	h.states, _ = lru.New[string, host.State](fsm.MaxCachedStates) // This fails only for a size below 1.
 	h.pinned, _ = lru.New[string, struct{}](fsm.MaxCachedStates)

@@ -42,7 +42,7 @@ func endpointOf(provider model.Provider, spec *agent.Spec, cfg *config.Config) (
 	}
 	e.headers = map[string]string{}
 	for name, template := range cfg.HeadersFor(target) {
-		e.headers[name], err = workspace.Fill(template)
+		e.headers[name], err = workspace.ExpandEnv(template)
 		if err != nil {
 			return e, connector.Errorf(noKey, "The headers for %s cannot be made: %v.", target.Host, err)
 		}

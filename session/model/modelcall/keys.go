@@ -58,8 +58,8 @@ func encodingsOf(key string) []string {
 	return []string{key, plain, forHTML, strings.ReplaceAll(plain, "/", `\/`), url.QueryEscape(key)}
 }
 
-// Hide redacts the keys in a text, including the beginning or end of a key that was truncated. Valid JSON stays valid.
-func (k Keys) Hide(text string) string {
+// Redact redacts the keys in a text, including the beginning or end of a key that was truncated. Valid JSON stays valid.
+func (k Keys) Redact(text string) string {
 	// Find all matches before redacting any, because keys and their encodings may overlap.
 	var found []span
 	for _, key := range k {

@@ -22,7 +22,7 @@ func TestKeysAreHiddenWholeOrCut(t *testing.T) {
 		"the short one, " + key[:12]:            "the short one, [redacted]",
 		"ollama is no secret":                   "ollama is no secret",
 	} {
-		if got := keys.Hide(text); got != want {
+		if got := keys.Redact(text); got != want {
 			t.Errorf("%q gives %q, want %q", text, got, want)
 		}
 	}
@@ -31,7 +31,7 @@ func TestKeysAreHiddenWholeOrCut(t *testing.T) {
 func TestADeclaredSecretIsHiddenInEachSpelling(t *testing.T) {
 	t.Setenv("LONG", `se/same"&-0123456789abcdef`)
 	t.Setenv("SHORT", "hunter")
-	got := Secrets(nil, "LONG", "SHORT", "UNSET").Hide(`se/same"&-0123456789abcdef se\/same\"&-0123456789abcdef se/same\"\u0026-0123456789abcdef se%2Fsame%22%26-0123456789abcdef hunter.`)
+	got := Secrets(nil, "LONG", "SHORT", "UNSET").Redact(`se/same"&-0123456789abcdef se\/same\"&-0123456789abcdef se/same\"\u0026-0123456789abcdef se%2Fsame%22%26-0123456789abcdef hunter.`)
 	if want := "[redacted] [redacted] [redacted] [redacted] [redacted]."; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}

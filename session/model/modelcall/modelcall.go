@@ -147,7 +147,7 @@ func failureOf(provider model.Provider, recorder *transport, err error) *connect
 		if inner, ok := errors.AsType[*url.Error](err); ok {
 			err = inner.Err
 		}
-		failure.Message = fmt.Sprintf("The call to %s failed: %.400s.", provider.Name, recorder.secrets.Hide(err.Error()))
+		failure.Message = fmt.Sprintf("The call to %s failed: %.400s.", provider.Name, recorder.secrets.Redact(err.Error()))
 		failure.Retryable = !errors.Is(err, errTooLarge)
 		return failure
 	}

@@ -54,7 +54,7 @@ func (s servers) addTo(ctx context.Context, call connector.Call, o offered, secr
 			return o, err
 		}
 		var listed struct{ Tools []listedTool }
-		if err := json.Unmarshal([]byte(secrets.Hide(string(data))), &listed); err != nil {
+		if err := json.Unmarshal([]byte(secrets.Redact(string(data))), &listed); err != nil {
 			return o, err
 		}
 		slices.SortFunc(listed.Tools, func(a, b listedTool) int { return strings.Compare(a.Name, b.Name) })

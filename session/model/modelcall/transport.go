@@ -61,7 +61,7 @@ func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	case len(body) > maxReplyBytes:
 		return nil, errTooLarge
 	}
-	body = []byte(t.secrets.Hide(string(body)))
+	body = []byte(t.secrets.Redact(string(body)))
 	if json.Valid(body) { // A small server may omit the content type, and the SDKs require it.
 		response.Header.Set("Content-Type", "application/json")
 		if t.status >= http.StatusBadRequest {

@@ -168,10 +168,10 @@ func (f *folder) text(patterns ...string) string {
 
 // canRun reports whether a path relative to the folder names an executable.
 func (f *folder) canRun(name string) bool {
-	_, err := exec.LookPath(place.From(f.file(""), name))
+	_, err := exec.LookPath(place.Abs(f.file(""), name))
 	return err == nil
 }
 
-func (t *tree) isInstalled(program string) bool { return place.OnPath(program, t.path, "") != "" }
+func (t *tree) isInstalled(program string) bool { return place.LookPath(program, t.path, "") != "" }
 
 func matches(pattern, text string) bool { return regexp.MustCompile(pattern).MatchString(text) }

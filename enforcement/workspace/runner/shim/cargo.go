@@ -77,7 +77,7 @@ func (r *cargoReader) line(raw []byte) {
 		r.message(message)
 		return
 	}
-	line := strings.TrimRight(testresults.Plain(string(raw)), "\n")
+	line := strings.TrimRight(testresults.StripControlCodes(string(raw)), "\n")
 	output := os.Stderr
 	if suite, ok := r.announcedSuite(line); ok {
 		r.closeSuite(false)

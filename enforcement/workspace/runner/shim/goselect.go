@@ -16,8 +16,8 @@ import (
 const maxFilterBytes = 24 << 10
 
 var (
-	goTestFunction = lazy.Regexp(`(?m)^func\s+((?:Test|Example|Fuzz)[\pL\pN_]*)\s*\(`)
-	goTestMethod   = lazy.Regexp(`(?m)^func\s*\([^)]*\)\s*Test`)
+	goTestFunction = lazy.New(`(?m)^func\s+((?:Test|Example|Fuzz)[\pL\pN_]*)\s*\(`)
+	goTestMethod   = lazy.New(`(?m)^func\s*\([^)]*\)\s*Test`)
 )
 
 // selectGoTests narrows the command to the selected packages and tests. It reports false if none is left.

@@ -17,11 +17,11 @@ import (
 // Maven and Gradle write their own reports, so their shims only add arguments.
 
 var (
-	javaName = lazy.Regexp(`^[\pL_][\pL\pN_]*$`)
+	javaName = lazy.New(`^[\pL_][\pL\pN_]*$`)
 	// surefireClass matches the classes that Surefire runs unless it is told otherwise.
-	surefireClass = lazy.Regexp(`^Test|(Tests?|TestCase)$`)
-	surefireSetup = lazy.Regexp(`(?s)maven-surefire-plugin.*?</plugin>`)
-	surefireRules = lazy.Regexp(`<(includes|excludes|test>|suiteXmlFiles)`)
+	surefireClass = lazy.New(`^Test|(Tests?|TestCase)$`)
+	surefireSetup = lazy.New(`(?s)maven-surefire-plugin.*?</plugin>`)
+	surefireRules = lazy.New(`<(includes|excludes|test>|suiteXmlFiles)`)
 )
 
 // javaClass is the selected tests of one source file.

@@ -119,7 +119,7 @@ func realProgram(name string, settings *Settings) string {
 	folders := slices.DeleteFunc(filepath.SplitList(os.Getenv("PATH")), func(folder string) bool {
 		return strings.HasPrefix(filepath.Base(folder), FolderPrefix)
 	})
-	return place.OnPath(name, strings.Join(folders, string(os.PathListSeparator)), ".")
+	return place.LookPath(name, strings.Join(folders, string(os.PathListSeparator)), ".")
 }
 
 // exitStatus returns the status to end with, from the error of running a program.

@@ -126,9 +126,9 @@ func (d directory) restrictIfNew() {
 	}
 }
 
-// OwnKey returns the path of a directory's key file, or "" if there is none. If mayMake is true and the directory is
+// LocalKey returns the path of a directory's key file, or "" if there is none. If mayMake is true and the directory is
 // not a node's yet, it creates a key.
-func OwnKey(dir string, mayMake bool) (path string, made bool, err error) {
+func LocalKey(dir string, mayMake bool) (path string, made bool, err error) {
 	path = filepath.Join(dir, keyFile)
 	if _, err := os.Stat(path); err == nil || errors.Is(err, os.ErrPermission) { // Whoever reads the file reports that it is not readable.
 		return path, false, nil
