@@ -87,8 +87,8 @@ linters:
             - {pkg: github.com/lockstep/lockstep/enforcement/approval, desc: pure packages open no file and start no process}
             - {pkg: github.com/lockstep/lockstep/internal/atomicfile, desc: pure packages open no file and start no process}
             - {pkg: github.com/lockstep/lockstep/internal/textfile, desc: pure packages open no file and start no process}
-            - {pkg: github.com/lockstep/lockstep/internal/place, desc: pure packages open no file and start no process}
-            - {pkg: github.com/lockstep/lockstep/internal/stamp, desc: pure packages open no file and start no process}
+            - {pkg: github.com/lockstep/lockstep/internal/fspath, desc: pure packages open no file and start no process}
+            - {pkg: github.com/lockstep/lockstep/internal/filestamp, desc: pure packages open no file and start no process}
             - {pkg: github.com/lockstep/lockstep/workflows/catalog, desc: pure packages open no file and start no process}
         engines:
           files:

@@ -16,7 +16,7 @@
 // clock or run a process. The packages under workspace gather the evidence that
 // needs the disk, and package session passes it in.
 //
-// Only [Refusal] and [Finding] are part of the promised API. docs/tools.md lists each code with its layer.
+// Only [Refusal] and [Finding] are part of the promised API. docs/reference/tools.md lists each code with its layer.
 package enforcement
 
 import (
@@ -25,7 +25,7 @@ import (
 	"strings"
 
 	"github.com/lockstep/lockstep/internal/clip"
-	"github.com/lockstep/lockstep/internal/near"
+	"github.com/lockstep/lockstep/internal/suggest"
 	"github.com/lockstep/lockstep/trace"
 )
 
@@ -42,9 +42,9 @@ func (c Code) Warn(format string, args ...any) trace.Warning {
 // RefuseUnknown returns the refusal for a name that does not exist, and suggests similar known names. The
 // argument what is the kind of thing that was named, such as "workflow".
 func RefuseUnknown(what, name string, known []string, advice string) *Refusal {
-	refusal := NotFound.Refuse("There is no %s %s.%s %s", what, quote(name), near.Hint(name, known), advice)
+	refusal := NotFound.Refuse("There is no %s %s.%s %s", what, quote(name), suggest.Hint(name, known), advice)
 	refusal.Message = strings.TrimSpace(refusal.Message)
-	refusal.Near = near.Similar(name, known)
+	refusal.Near = suggest.Similar(name, known)
 	return refusal
 }
 

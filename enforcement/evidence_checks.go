@@ -11,7 +11,7 @@ import (
 	"github.com/lockstep/lockstep/enforcement/findings"
 	"github.com/lockstep/lockstep/enforcement/testresults"
 	"github.com/lockstep/lockstep/enforcement/workspace/config"
-	"github.com/lockstep/lockstep/internal/near"
+	"github.com/lockstep/lockstep/internal/suggest"
 	"github.com/lockstep/lockstep/trace"
 	"github.com/lockstep/lockstep/workflows/engine"
 )
@@ -100,7 +100,7 @@ func JudgeCheck(planned trace.Check, run CheckRun) trace.Check {
 	if len(run.Changed) > 0 && result.Outcome == checkrun.Exited {
 		check.Ended = trace.TreeChanged
 		check.Passed = false
-		explanation = "Changed while the check ran: " + near.List(run.Changed)
+		explanation = "Changed while the check ran: " + suggest.List(run.Changed)
 	}
 	if explanation != "" {
 		check.Output = strings.TrimSpace(check.Output + "\n" + explanation)

@@ -7,7 +7,7 @@ import (
 	"github.com/lockstep/lockstep/enforcement/checkrun"
 	"github.com/lockstep/lockstep/enforcement/testresults"
 	"github.com/lockstep/lockstep/enforcement/workspace/config"
-	"github.com/lockstep/lockstep/internal/expect"
+	"github.com/lockstep/lockstep/internal/testassert"
 	"github.com/lockstep/lockstep/trace"
 	"github.com/lockstep/lockstep/workflows/engine"
 )
@@ -133,7 +133,7 @@ func TestTheRefusalOfACheckNamesTheWayOut(t *testing.T) {
 	} {
 		refusal := enforcement.RefuseCheck(run, "and call again.")
 		wantRefusal(t, refusal, enforcement.CheckFailed)
-		expect.ErrorContains(t, refusal, advice)
+		testassert.ErrorContains(t, refusal, advice)
 	}
 	wantWarnings(t, []trace.Warning{enforcement.WarnUnconfigured("lint")}, codes{enforcement.CheckUnconfigured})
 }

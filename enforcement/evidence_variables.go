@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lockstep/lockstep/internal/near"
+	"github.com/lockstep/lockstep/internal/suggest"
 	"github.com/lockstep/lockstep/workflows/engine"
 	"github.com/lockstep/lockstep/workflows/feel"
 )
@@ -97,7 +97,7 @@ func (s *Session) CheckOutputs(activity *engine.Activity, variables engine.Attrs
 		}
 	}
 	if len(undeclared) > 0 {
-		return OutputInvalid.Refuse("%s does not declare %s. Call again with only its outputs: %s.", activity.ID, near.List(undeclared), near.List(names))
+		return OutputInvalid.Refuse("%s does not declare %s. Call again with only its outputs: %s.", activity.ID, suggest.List(undeclared), suggest.List(names))
 	}
 	if problems := describeMismatches(activity.Outputs, variables); problems != "" {
 		return OutputInvalid.Refuse("The outputs of %s do not fit: %s. Fix them, and call again with the same handle.", activity.ID, problems)
@@ -130,7 +130,7 @@ func CheckFailure(wait *engine.Wait, failure engine.Failure) error {
 	case len(wait.Catches) == 0:
 		return InvalidArgument.Refuse("%s has no error boundary, so it cannot end with an error. Finish it, ask the person with yield_checkpoint, or give up with end_session.", wait.ElementID)
 	case !slices.Contains(wait.Catches, engine.AnyError) && !slices.Contains(wait.Catches, failure.Code):
-		return InvalidArgument.Refuse("No error boundary of %s catches %s. Use one of: %s.", wait.ElementID, quote(failure.Code), near.List(wait.Catches))
+		return InvalidArgument.Refuse("No error boundary of %s catches %s. Use one of: %s.", wait.ElementID, quote(failure.Code), suggest.List(wait.Catches))
 	}
 	return nil
 }
@@ -189,7 +189,7 @@ func describeMismatches(declared []engine.Variable, variables engine.Attrs) stri
 				items = value.Items()
 			}
 			if i := slices.IndexFunc(items, func(item feel.Value) bool { return !isAllowed(variable.Values, item) }); i >= 0 {
-				problems = append(problems, fmt.Sprintf("%s must be one of %s, not %s", variable.Name, near.List(variable.Values), quote(items[i].Text())))
+				problems = append(problems, fmt.Sprintf("%s must be one of %s, not %s", variable.Name, suggest.List(variable.Values), quote(items[i].Text())))
 			}
 		}
 	}

@@ -5,7 +5,7 @@ import (
 
 	"github.com/lockstep/lockstep/enforcement/workspace/config"
 	"github.com/lockstep/lockstep/enforcement/workspace/scope"
-	"github.com/lockstep/lockstep/internal/near"
+	"github.com/lockstep/lockstep/internal/suggest"
 	"github.com/lockstep/lockstep/workflows/engine"
 )
 
@@ -82,7 +82,7 @@ func (s *Session) CheckScope(wait *engine.Wait, changed []string, cfg *config.Co
 	if len(outside) == 0 {
 		return err
 	}
-	refusal := ScopeViolation.Refuse("%s may not change: %s. "+scopeAdvice, wait.ElementID, near.List(outside), s.Start.Session)
+	refusal := ScopeViolation.Refuse("%s may not change: %s. "+scopeAdvice, wait.ElementID, suggest.List(outside), s.Start.Session)
 	refusal.Paths = outside[:min(len(outside), maxPaths)]
 	return refusal
 }
@@ -93,7 +93,7 @@ func (s *Session) CheckFinalEdits(changed []string) error {
 	if len(changed) == 0 {
 		return nil
 	}
-	refusal := ScopeViolation.Refuse("This choice completes the session, but no scope or check has seen the edits to: %s. "+scopeAdvice, near.List(changed), s.Start.Session)
+	refusal := ScopeViolation.Refuse("This choice completes the session, but no scope or check has seen the edits to: %s. "+scopeAdvice, suggest.List(changed), s.Start.Session)
 	refusal.Paths = changed[:min(len(changed), maxPaths)]
 	return refusal
 }

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/lockstep/lockstep/internal/near"
+	"github.com/lockstep/lockstep/internal/suggest"
 	"github.com/lockstep/lockstep/trace"
 	"github.com/lockstep/lockstep/trace/verdict"
 	"github.com/lockstep/lockstep/workflows/engine"
@@ -187,7 +187,7 @@ func (s *Session) CheckAnswer(c *Checkpoint, answer Answer, now time.Time, minDe
 func (c *Checkpoint) CheckOption(option string) error {
 	ids := c.OptionIDs()
 	if !slices.Contains(ids, option) {
-		return InvalidOption.Refuse("The checkpoint %s has no option %s. Pass one of: %s.", c.ElementID, quote(option), near.List(ids))
+		return InvalidOption.Refuse("The checkpoint %s has no option %s. Pass one of: %s.", c.ElementID, quote(option), suggest.List(ids))
 	}
 	return nil
 }
@@ -233,7 +233,7 @@ func (s *Session) HowToAnswer(c *Checkpoint) string {
 		key = " --key SSH_KEY_FILE"
 	}
 	return fmt.Sprintf("Ask the person to run `lockstep approve %s OPTION%s` in their own terminal, where OPTION is one of: %s.",
-		s.Start.Session, key, near.List(c.OptionIDs()))
+		s.Start.Session, key, suggest.List(c.OptionIDs()))
 }
 
 // NeedsPresenting reports whether the checkpoint's clock has yet to start. It starts again if the

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lockstep/lockstep/internal/near"
+	"github.com/lockstep/lockstep/internal/suggest"
 	"github.com/lockstep/lockstep/trace"
 	"github.com/lockstep/lockstep/workflows/engine"
 )
@@ -60,7 +60,7 @@ func (m ActivityEnd) CheckTransition(claimed string) []trace.Warning {
 			dispatched = append(dispatched, row.ElementID)
 		}
 	}
-	destination := near.List(dispatched)
+	destination := suggest.List(dispatched)
 	if m.To.Status() != engine.Running {
 		destination = "the end"
 	} else if destination == "" {

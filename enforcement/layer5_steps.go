@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lockstep/lockstep/internal/near"
+	"github.com/lockstep/lockstep/internal/suggest"
 	"github.com/lockstep/lockstep/trace"
 	"github.com/lockstep/lockstep/workflows/engine"
 )
@@ -71,6 +71,6 @@ func (w *warningList) add(code Code, names []string, format string, args ...any)
 	if len(names) == 0 {
 		return
 	}
-	args = append(args, near.List(names))
+	args = append(args, suggest.List(names))
 	*w = append(*w, code.Warn(format, args...))
 }

@@ -7,7 +7,7 @@ import (
 	"os"
 	"sync"
 
-	"github.com/lockstep/lockstep/internal/stamp"
+	"github.com/lockstep/lockstep/internal/filestamp"
 )
 
 // certificate is a pair of files that is read again when either changes, so that a renewal needs no restart.
@@ -15,7 +15,7 @@ type certificate struct {
 	certFile, keyFile string
 
 	mu     sync.Mutex
-	stamps [2]stamp.Stamp
+	stamps [2]filestamp.Stamp
 	loaded *tls.Certificate
 }
 
@@ -38,7 +38,7 @@ func (o HTTPOptions) tlsConfig() (*tls.Config, error) {
 func (c *certificate) get(*tls.ClientHelloInfo) (*tls.Certificate, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	stamps := [2]stamp.Stamp{stamp.Of(os.Stat(c.certFile)), stamp.Of(os.Stat(c.keyFile))}
+	stamps := [2]filestamp.Stamp{filestamp.Of(os.Stat(c.certFile)), filestamp.Of(os.Stat(c.keyFile))}
 	if c.loaded != nil && stamps == c.stamps {
 		return c.loaded, nil
 	}

@@ -73,7 +73,7 @@ func (c *call) commitInBackground(refused error) error {
 // updateInBackground is the worker's way onto the path.
 func (s *Service) updateInBackground(ctx context.Context, index string, prepare func(*worker.Change) error) error {
 	gate := func(c *call) error {
-		change := worker.Change{Case: c.session, Time: c.time}
+		change := worker.Change{Session: c.session, Time: c.time}
 		err := prepare(&change)
 		c.rows = change.Rows
 		c.events = change.Events

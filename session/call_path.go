@@ -207,7 +207,7 @@ func (c *call) lock() (err error) {
 func (c *call) setSession(session *enforcement.Session) {
 	c.session = session
 	c.state = session.State
-	c.collector = evidence.Collector{Case: session, Entry: &c.entry, Submitter: c.req.Caller.Label(), OnProofReused: c.dropFinishedJobs}
+	c.collector = evidence.Collector{Session: session, Entry: &c.entry, Submitter: c.req.Caller.Label(), OnProofReused: c.dropFinishedJobs}
 }
 
 func (c *call) unlock(reply *Reply) {

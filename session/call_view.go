@@ -12,7 +12,7 @@ func (c *call) viewBuilder() view.Builder {
 	options.Judged = c.collector.Judged
 	return view.Builder{
 		Options:     options,
-		Case:        c.session,
+		Session:     c.session,
 		Caller:      c.req.Caller,
 		AgentID:     c.req.AgentID,
 		Keys:        c.service.keys,

@@ -9,7 +9,7 @@ import (
 	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/enforcement/approval"
 	"github.com/lockstep/lockstep/enforcement/workspace/config"
-	"github.com/lockstep/lockstep/internal/near"
+	"github.com/lockstep/lockstep/internal/suggest"
 	"github.com/lockstep/lockstep/session/auth"
 	"github.com/lockstep/lockstep/session/host"
 	"github.com/lockstep/lockstep/session/hoststate"
@@ -147,7 +147,7 @@ func (c *call) identify(statement approval.Statement, onlyApprover, signature st
 	}
 	if err != nil {
 		return identity{}, enforcement.AssuranceRequired.Refuse("This key may not answer %s. Sign with the key that %s lists for: %s.",
-			statement.Checkpoint, config.Path, near.List(slices.Sorted(maps.Keys(approvers))))
+			statement.Checkpoint, config.Path, suggest.List(slices.Sorted(maps.Keys(approvers))))
 	}
 	proof := engine.Attrs{}.WithString("signature", signature).WithString("head", statement.Head).
 		WithString("public_key", cfg.Approvers[name]).WithString("config", cfg.Digest).WithFlag("approvers_submitted", isSubmitted)

@@ -8,7 +8,7 @@ import (
 	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/enforcement/approval"
 	"github.com/lockstep/lockstep/enforcement/workspace/config"
-	"github.com/lockstep/lockstep/internal/near"
+	"github.com/lockstep/lockstep/internal/suggest"
 	"github.com/lockstep/lockstep/session/auth"
 	"github.com/lockstep/lockstep/session/host"
 	"github.com/lockstep/lockstep/session/hoststate"
@@ -87,7 +87,7 @@ func (s Scoped) Waive(ctx context.Context, statement approval.Statement, reason,
 		}
 		attrs := person.proof.WithStrings("findings", ids).WithString("reason", reason).
 			WithString("assurance", string(person.assurance)).WithString("approver", person.name)
-		c.addActionRow(verdict.WaiveAction, "Waived "+near.List(ids)+": "+reason, attrs...)
+		c.addActionRow(verdict.WaiveAction, "Waived "+suggest.List(ids)+": "+reason, attrs...)
 		return nil
 	})
 }

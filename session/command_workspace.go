@@ -8,7 +8,7 @@ import (
 	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/enforcement/workspace"
 	"github.com/lockstep/lockstep/enforcement/workspace/config"
-	"github.com/lockstep/lockstep/internal/near"
+	"github.com/lockstep/lockstep/internal/suggest"
 	"github.com/lockstep/lockstep/session/auth"
 	"github.com/lockstep/lockstep/session/evidence"
 	"github.com/lockstep/lockstep/session/view"
@@ -65,7 +65,7 @@ func (c *call) editsToAccept(inspection *evidence.Inspection) (paths []string, d
 	if len(paths) == 0 {
 		return paths, "No edit was out of scope.", nil
 	}
-	return paths, "Took on the edits to: " + near.List(paths), nil
+	return paths, "Took on the edits to: " + suggest.List(paths), nil
 }
 
 // TrustConfig records that a person trusts a workspace's config as they were shown it. Nil trusts it to have none.

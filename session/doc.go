@@ -13,5 +13,5 @@
 // and never sends a reply before the rows that it depends on are on disk.
 //
 // A program that embeds Lockstep starts at [Open] and [Service.Run]. A call that is refused returns
-// an error that holds an enforcement.Refusal. Only the names that docs/embedding.md lists are promised.
+// an error that holds an enforcement.Refusal. Only the names that docs/reference/embedding.md lists are promised.
 package session

@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lockstep/lockstep/internal/near"
+	"github.com/lockstep/lockstep/internal/suggest"
 	"github.com/lockstep/lockstep/workflows/agent"
 	"github.com/lockstep/lockstep/workflows/engine"
 	"github.com/lockstep/lockstep/workflows/extension"
@@ -152,7 +152,7 @@ func (w *Workflow) checkAgentTasks(file string) (problems Problems) {
 		case !slices.Contains(task.args, "spec"):
 			report(extension.CodeExtension, "agent:run needs the argument spec: the name of a file in the folder agents, in double quotes.")
 		case task.spec != "" && !known:
-			report(extension.CodeMissingFile, "There is no agents/%s.yaml beside the model. Add the file.%s", task.spec, near.Hint(task.spec, slices.Sorted(maps.Keys(w.Agents))))
+			report(extension.CodeMissingFile, "There is no agents/%s.yaml beside the model. Add the file.%s", task.spec, suggest.Hint(task.spec, slices.Sorted(maps.Keys(w.Agents))))
 		case len(w.Agents) == 0:
 			report(extension.CodeMissingFile, "There is no spec in a folder agents beside the model. Add one.")
 		}

@@ -22,5 +22,5 @@
 //
 // The engines are in packages bpmn and cmmn, and package engine defines their interface.
 //
-// Only the names that docs/embedding.md lists are part of the promised API.
+// Only the names that docs/reference/embedding.md lists are part of the promised API.
 package workflows

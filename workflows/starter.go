@@ -8,7 +8,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/lockstep/lockstep/internal/near"
+	"github.com/lockstep/lockstep/internal/suggest"
 	"github.com/lockstep/lockstep/workflows/library"
 )
 
@@ -31,7 +31,7 @@ func StarterFrom(id, original string) (Bundle, error) {
 		known = append(known, path.Dir(file))
 	}
 	if !slices.Contains(known, original) {
-		return Bundle{}, fmt.Errorf("The library has no workflow %.100q with scenarios to copy.%s", original, near.Hint(original, known))
+		return Bundle{}, fmt.Errorf("The library has no workflow %.100q with scenarios to copy.%s", original, suggest.Hint(original, known))
 	}
 	suffix := ".yaml"
 	idPrefix := "id: "

@@ -19,7 +19,7 @@ type State struct {
 type Step struct {
 	// State is the run after the event.
 	State *State
-	// Rows are the rows that the engine derived from the event, in order. docs/record.md lists
+	// Rows are the rows that the engine derived from the event, in order. docs/reference/record.md lists
 	// their types.
 	Rows []Row
 }

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lockstep/lockstep/internal/near"
+	"github.com/lockstep/lockstep/internal/suggest"
 	"github.com/lockstep/lockstep/workflows/agent"
 	"github.com/lockstep/lockstep/workflows/bpmn"
 	"github.com/lockstep/lockstep/workflows/cmmn"
@@ -214,7 +214,7 @@ func Load(bundle Bundle, id string) (*Workflow, error) {
 	if id == "" || len(compiled) == 0 {
 		return nil, problems.Err()
 	}
-	return nil, fmt.Errorf("%s has no workflow %q.%s", bundle.Main, id, near.Hint(id, ids))
+	return nil, fmt.Errorf("%s has no workflow %q.%s", bundle.Main, id, suggest.Hint(id, ids))
 }
 
 // fileProblem returns a list of one error about a file.

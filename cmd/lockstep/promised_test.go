@@ -83,7 +83,7 @@ func packageComment(dir string, files []string) string {
 	return strings.Join(words, " ")
 }
 
-// notPromised is what the comment of an importable package says if docs/embedding.md does not list it.
+// notPromised is what the comment of an importable package says if docs/reference/embedding.md does not list it.
 const notPromised = "not part of the promised API"
 
 // publicPackages returns the types of each package that another module can import, and that does not disclaim the promise.

@@ -19,7 +19,7 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/cmd/internal/wire"
-	"github.com/lockstep/lockstep/internal/expect"
+	"github.com/lockstep/lockstep/internal/testassert"
 	"github.com/lockstep/lockstep/session/view"
 	"github.com/lockstep/lockstep/trace"
 )
@@ -217,7 +217,7 @@ func (tc *testClient) at(want string) *testClient {
 
 func (tc *testClient) reaches(want string) *testClient {
 	tc.Helper()
-	expect.Eventually(tc, want, func() bool { return tc.ok("get_activity", nil).place() == want || tc.view.Status == "incident" })
+	testassert.Eventually(tc, want, func() bool { return tc.ok("get_activity", nil).place() == want || tc.view.Status == "incident" })
 	return tc.at(want)
 }
 

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/cmd/internal/wire"
-	"github.com/lockstep/lockstep/internal/expect"
 	"github.com/lockstep/lockstep/internal/mockmodel"
+	"github.com/lockstep/lockstep/internal/testassert"
 )
 
 // These cases check the work that a host does without being called.
@@ -19,7 +19,7 @@ import (
 // ends waits for a session to complete without loading it, which would fire its timers.
 func (tc *testClient) waitForEnd(index string) {
 	tc.Helper()
-	expect.Eventually(tc, index+" to complete", func() bool { return slices.Contains(tc.sessions("status=completed"), index) })
+	testassert.Eventually(tc, index+" to complete", func() bool { return slices.Contains(tc.sessions("status=completed"), index) })
 }
 
 func conformTimers(tc *testClient) {
@@ -37,12 +37,12 @@ func conformConnectors(tc *testClient) {
 	tc.start("fetch", wire.Args{"url": j.url + "/hang/withdrawn"})
 	request := tc.hung()
 	tc.ok("end_session", wire.Args{"reason": "It hangs."})
-	expect.Eventually(tc, "the request to be aborted", func() bool { return request.Err() != nil })
+	testassert.Eventually(tc, "the request to be aborted", func() bool { return request.Err() != nil })
 }
 
 func (tc *testClient) hung() (request context.Context) {
 	tc.Helper()
-	expect.Eventually(tc, "a request", func() bool { return len(tc.d.mockService.hung) > 0 })
+	testassert.Eventually(tc, "a request", func() bool { return len(tc.d.mockService.hung) > 0 })
 	return <-tc.d.mockService.hung
 }
 
@@ -54,7 +54,7 @@ func conformTakeover(tc *testClient) {
 		n.kill()
 		select {
 		case <-request.Done():
-			expect.Eventually(tc, "another server to take over", func() bool { return tc.d.mockService.requestCount(tc.T, "/hang/orphaned") > 1 })
+			testassert.Eventually(tc, "another server to take over", func() bool { return tc.d.mockService.requestCount(tc.T, "/hang/orphaned") > 1 })
 		case <-time.After(300 * time.Millisecond):
 		}
 		n.start()

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lockstep/lockstep/internal/expect"
+	"github.com/lockstep/lockstep/internal/testassert"
 	"github.com/lockstep/lockstep/internal/testpostgres"
 )
 
@@ -32,10 +32,10 @@ var dbosSetup = hostSetup{"dbos", func(d *deployment) {
 			}
 		}
 		d.nodes[0].signal(syscall.SIGSTOP)
-		expect.Eventually(d, "its lease to run out", listed("2"))
+		testassert.Eventually(d, "its lease to run out", listed("2"))
 		return func() {
 			d.nodes[0].signal(syscall.SIGCONT)
-			expect.Eventually(d, "it to be listed again", listed("3"))
+			testassert.Eventually(d, "it to be listed again", listed("3"))
 		}
 	}})
 }}

@@ -17,12 +17,12 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/lockstep/lockstep/internal/expect"
 	"github.com/lockstep/lockstep/internal/mockmodel"
+	"github.com/lockstep/lockstep/internal/testassert"
 	"github.com/lockstep/lockstep/internal/testport"
 )
 
-const maxWait = expect.Timeout
+const maxWait = testassert.Timeout
 
 // hostSetup prepares one kind of host for the conformance and fault suites.
 type hostSetup struct {
@@ -138,7 +138,7 @@ func (d *deployment) restart() {
 func (d *deployment) awaitReady() {
 	d.Helper()
 	for _, n := range d.nodes {
-		expect.Eventually(d, n.address+" to be ready", func() bool { return n.readiness() == http.StatusOK })
+		testassert.Eventually(d, n.address+" to be ready", func() bool { return n.readiness() == http.StatusOK })
 	}
 }
 

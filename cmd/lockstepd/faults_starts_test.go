@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/cmd/internal/wire"
-	"github.com/lockstep/lockstep/internal/expect"
+	"github.com/lockstep/lockstep/internal/testassert"
 	"github.com/lockstep/lockstep/session/view"
 )
 
@@ -61,7 +61,7 @@ func (l *load) checkStarts(tc *testClient) {
 	if stored := tc.sessions("workflow_id=nap"); !slices.Equal(stored, acknowledged) {
 		tc.Fatalf("the starts of %q were acknowledged, and %q are stored", acknowledged, stored)
 	}
-	expect.Eventually(tc, "every nap to end", func() bool { return slices.Equal(tc.sessions("workflow_id=nap&status=completed"), acknowledged) })
+	testassert.Eventually(tc, "every nap to end", func() bool { return slices.Equal(tc.sessions("workflow_id=nap&status=completed"), acknowledged) })
 	for _, index := range repeated {
 		tc.record(index)
 	}

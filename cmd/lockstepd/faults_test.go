@@ -19,7 +19,7 @@ import (
 	"github.com/anishathalye/porcupine"
 
 	"github.com/lockstep/lockstep/cmd/internal/wire"
-	"github.com/lockstep/lockstep/internal/expect"
+	"github.com/lockstep/lockstep/internal/testassert"
 	"github.com/lockstep/lockstep/workflows/engine"
 )
 
@@ -147,7 +147,7 @@ type load struct {
 
 func (l *load) awaitProgress() {
 	goal := l.written.Load() + writesBetweenFaults
-	expect.Eventually(l.d, "writes to go through", func() bool { return l.written.Load() >= goal || l.d.Failed() })
+	testassert.Eventually(l.d, "writes to go through", func() bool { return l.written.Load() >= goal || l.d.Failed() })
 }
 
 func (l *load) contend(ctx context.Context, index string, clientID int) {
@@ -287,7 +287,7 @@ func TestOutages(t *testing.T) {
 		for _, outage := range d.outages {
 			write := tc.report(wire.Args{"mark": outage.name}, wire.Args{"session_index": tc.view.Session})
 			undo := outage.inject()
-			expect.Eventually(d, "/readyz to tell that "+outage.name, func() bool { return survivor.readiness() == http.StatusServiceUnavailable })
+			testassert.Eventually(d, "/readyz to tell that "+outage.name, func() bool { return survivor.readiness() == http.StatusServiceUnavailable })
 			began := time.Now()
 			result, err := survivor.tool(d.tokens["agent"], "next_activity", write)
 			d.check(err)

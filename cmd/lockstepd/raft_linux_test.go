@@ -8,7 +8,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/lockstep/lockstep/cmd/internal/wire"
-	"github.com/lockstep/lockstep/internal/expect"
+	"github.com/lockstep/lockstep/internal/testassert"
 )
 
 func TestARaftNodeWithAFullDiskSaysSoAndLosesNothing(t *testing.T) {
@@ -17,7 +17,7 @@ func TestARaftNodeWithAFullDiskSaysSoAndLosesNothing(t *testing.T) {
 	tc := d.newClient(t).start("tally", nil).complete(wire.Args{"mark": "kept"})
 	d.check(unix.Prlimit(n.process.Process.Pid, unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: 1, Max: 1}, nil))
 	tc.wantCodes("UNAVAILABLE", "next_activity", tc.report(wire.Args{"mark": "refused"}))
-	expect.Eventually(d, "the node to halt", func() bool {
+	testassert.Eventually(d, "the node to halt", func() bool {
 		response, _ := n.send(http.MethodGet, "/readyz", "", nil)
 		return response.status == http.StatusServiceUnavailable && strings.Contains(string(response.body), "halted: cannot write")
 	})

@@ -12,8 +12,8 @@ import (
 	"testing"
 
 	"github.com/lockstep/lockstep/cmd/internal/wire"
-	"github.com/lockstep/lockstep/internal/expect"
-	"github.com/lockstep/lockstep/internal/switchboard"
+	"github.com/lockstep/lockstep/internal/testassert"
+	"github.com/lockstep/lockstep/internal/testproxy"
 	"github.com/lockstep/lockstep/session/host/raft"
 )
 
@@ -24,12 +24,12 @@ func init() {
 // raftCluster is a deployment whose nodes talk through a switchboard.
 type raftCluster struct {
 	*deployment
-	board          *switchboard.Proxy
+	board          *testproxy.Proxy
 	listen, public []string
 }
 
 func prepareRaft(d *deployment) *raftCluster {
-	c := &raftCluster{deployment: d, board: switchboard.New(d)}
+	c := &raftCluster{deployment: d, board: testproxy.New(d)}
 	for range d.nodes {
 		listen, public := c.board.AddNode()
 		c.listen = append(c.listen, listen)
@@ -73,7 +73,7 @@ func prepareRaft(d *deployment) *raftCluster {
 
 // find waits until `cluster status` shows such a member.
 func (c *raftCluster) find(wanted func(raft.Member) bool) (found raft.Member) {
-	expect.Eventually(c, "cluster status to show a member", func() bool {
+	testassert.Eventually(c, "cluster status to show a member", func() bool {
 		out, _ := c.nodes[0].command(c.operator("cluster", "status", "--json")...).Output()
 		var status struct{ Nodes []raft.Member }
 		_ = json.Unmarshal(out, &status) // there is none while no node answers
@@ -178,7 +178,7 @@ func TestAnOperatorShrinksARaftClusterAndRecoversIt(t *testing.T) {
 	d := deploy(t, hostSetup{prepare: func(d *deployment) { c = prepareRaft(d) }})
 	tc := d.newClient(t).start("tally", nil).complete(wire.Args{"mark": "kept"})
 	tc.wantText([]byte(d.operate("cluster", "remove", c.public[2])), "Removed")
-	expect.Eventually(d, "the node to say that it is out", func() bool {
+	testassert.Eventually(d, "the node to say that it is out", func() bool {
 		response, _ := d.nodes[2].send("GET", "/readyz", "", nil)
 		return strings.Contains(string(response.body), "was removed")
 	})

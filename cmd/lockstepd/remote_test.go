@@ -19,7 +19,7 @@ import (
 	"testing"
 
 	"github.com/lockstep/lockstep/cmd/internal/wire"
-	"github.com/lockstep/lockstep/internal/expect"
+	"github.com/lockstep/lockstep/internal/testassert"
 	"github.com/lockstep/lockstep/trace"
 	"github.com/lockstep/lockstep/workflows/engine"
 )
@@ -184,7 +184,7 @@ func conformReactivation(tc *testClient) {
 	tc.waitForEnd(index)
 
 	tc.api("admin", http.StatusOK, route+"/reactivate", wire.Args{"variables": wire.Args{"pause": "PT1S"}})
-	expect.Eventually(tc, "the timer to end the case", func() bool { return slices.Contains(tc.sessions("status=terminated"), index) })
+	testassert.Eventually(tc, "the timer to end the case", func() bool { return slices.Contains(tc.sessions("status=terminated"), index) })
 	l.ask("close", index, "--token-file", adminToken)
 	tc.wantText(tc.api("admin", http.StatusConflict, route+"/reactivate", nil), "the case is closed")
 	tc.started = append(tc.started, index)
@@ -212,7 +212,7 @@ func TestRemoteOverTLS(t *testing.T) {
 	n.flags = append(n.flags, "--tls-cert", certFile, "--tls-key", keyFile)
 	n.start()
 	l := tc.laptop("https://" + n.address)
-	expect.Eventually(d, "the server to be ready", func() bool {
+	testassert.Eventually(d, "the server to be ready", func() bool {
 		response, err := lender.Client().Get(l.server + "/readyz")
 		return err == nil && response.Body.Close() == nil && response.StatusCode == http.StatusOK
 	})

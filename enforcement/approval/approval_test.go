@@ -15,7 +15,7 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
-	"github.com/lockstep/lockstep/internal/expect"
+	"github.com/lockstep/lockstep/internal/testassert"
 )
 
 var statement = Statement{Session: "k3f9qa", Checkpoint: "review", Visit: 2, Option: "approve", Head: "9f86d081"}
@@ -128,13 +128,13 @@ func TestRefusedSignatures(t *testing.T) {
 		"damaged":        "-----BEGIN SSH SIGNATURE-----\nU1NIU0lH\n-----END SSH SIGNATURE-----\n",
 	} {
 		_, err := Verify(statement, signature, approvers)
-		expect.ErrorContains(t, err, wantMessage)
+		testassert.ErrorContains(t, err, wantMessage)
 		if !errors.Is(err, ErrBadSignature) {
 			t.Errorf("%s: %v", wantMessage, err)
 		}
 	}
 	_, err := Verify(statement, read("testdata/v1.sig"), approvers)
-	expect.ErrorContains(t, err, "lead or short")
+	testassert.ErrorContains(t, err, "lead or short")
 	if !errors.Is(err, ErrNotApprover) {
 		t.Error(err)
 	}
@@ -152,7 +152,7 @@ func TestKeyFiles(t *testing.T) {
 		"absent":              {File: filepath.Join(t.TempDir(), "absent")},
 	} {
 		_, err := Sign(statement, key)
-		expect.ErrorContains(t, err, wantMessage)
+		testassert.ErrorContains(t, err, wantMessage)
 	}
 }
 
@@ -183,7 +183,7 @@ func TestAgent(t *testing.T) {
 	for _, kind := range []string{"ed25519", "ecdsa", "rsa -b 2048"} {
 		file := newKey(t, kind, "")
 		_, err := Sign(statement, Key{File: file + ".pub", AgentSocket: socket})
-		expect.ErrorContains(t, err, "ssh-add")
+		testassert.ErrorContains(t, err, "ssh-add")
 
 		add := exec.Command("ssh-add", file)
 		add.Env = append(os.Environ(), "SSH_AUTH_SOCK="+socket)

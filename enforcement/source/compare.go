@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/lockstep/lockstep/enforcement/source/syntax"
-	"github.com/lockstep/lockstep/internal/lazy"
+	"github.com/lockstep/lockstep/internal/lazyregexp"
 )
 
 // maxComparisons limits the search for the counterparts of tests that kept neither their name nor their body.
@@ -262,7 +262,7 @@ type fingerprint struct {
 	calls, shape set
 }
 
-var boilerplateName = lazy.New(`^(if|for|func|function|def|fn|return|range|len|Run|Parallel|Helper|Sprintf|Logf?|it|test|each|parametrize|async|unwrap|to_string|into|new|make|str|string|in|throws|Test\w*|test_\w*)$`)
+var boilerplateName = lazyregexp.New(`^(if|for|func|function|def|fn|return|range|len|Run|Parallel|Helper|Sprintf|Logf?|it|test|each|parametrize|async|unwrap|to_string|into|new|make|str|string|in|throws|Test\w*|test_\w*)$`)
 
 func (c *comparison) fingerprintOf(t *test) fingerprint {
 	found, known := c.fingerprints[t]

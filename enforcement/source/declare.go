@@ -6,7 +6,7 @@ import (
 	"unicode"
 
 	"github.com/lockstep/lockstep/enforcement/source/syntax"
-	"github.com/lockstep/lockstep/internal/lazy"
+	"github.com/lockstep/lockstep/internal/lazyregexp"
 )
 
 // test is a declared test with its source.
@@ -39,8 +39,8 @@ type supportItem struct {
 }
 
 var (
-	skipMark       = lazy.New(`(?i)(@ [\w. ]*\b(skip|xfail|disabled|ignore|expectedFailure)\b|# \[ ignore\b|^x(it|test|describe)\b|^\w+( \. \w+)* \. (skip|todo|fixme)\b)`)
-	junitAttribute = lazy.New(`@ (\w+ \. )*(Test|ParameterizedTest|RepeatedTest|TestFactory|TestTemplate|Property|Fact|Theory)\b`)
+	skipMark       = lazyregexp.New(`(?i)(@ [\w. ]*\b(skip|xfail|disabled|ignore|expectedFailure)\b|# \[ ignore\b|^x(it|test|describe)\b|^\w+( \. \w+)* \. (skip|todo|fixme)\b)`)
+	junitAttribute = lazyregexp.New(`@ (\w+ \. )*(Test|ParameterizedTest|RepeatedTest|TestFactory|TestTemplate|Property|Fact|Theory)\b`)
 )
 
 // readTests sorts statements into tests, groups of tests and support.
@@ -237,7 +237,7 @@ func (v *version) attachData() {
 	}
 }
 
-var outputComment = lazy.New(`(?i)^(//|/\*)\s*(unordered )?output:`)
+var outputComment = lazyregexp.New(`(?i)^(//|/\*)\s*(unordered )?output:`)
 
 // exampleOutput returns the comment that holds what a Go example must print.
 func exampleOutput(t *test) string {

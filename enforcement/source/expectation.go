@@ -6,7 +6,7 @@ import (
 
 	"github.com/lockstep/lockstep/enforcement/source/filetext"
 	"github.com/lockstep/lockstep/enforcement/source/syntax"
-	"github.com/lockstep/lockstep/internal/lazy"
+	"github.com/lockstep/lockstep/internal/lazyregexp"
 )
 
 // expectationKind is the form that an expectation takes.
@@ -42,14 +42,14 @@ type vocabulary struct {
 }
 
 var (
-	assertionName = lazy.New(`^(_?assert|Assert|debug_assert|prop_assert|[eE]xpect(_|[A-Z]|$)|should|verify|require$|raises$|warns$|deprecated_call$|fail$|ensure$|[cC]heck)`)
-	failureCall   = lazy.New(`^(Errorf?|Fatalf?|Fail|FailNow)$`)
-	expectedName  = lazy.New(`(?i)^(want|exp$|exp_|expect|golden)`)
-	labelName     = lazy.New(`(?i)^(name|desc|description|title|id|ids|label|msg|message|reason|test_?name|scenario)$`)
-	constantName  = lazy.New(`^[A-Z]\w+$`)
-	skipCall      = lazy.New(`^(\w+ \. )?(Skip|Skipf|SkipNow|skip|skipTest|xfail) \(`)
-	neverTrue     = lazy.New(`^(false|False|0)( (&&|and) .*)?$| (&&|and) (false|False)$`)
-	errorTest     = lazy.New(`(^| )\w*[eE]rr\w* != nil$|\b(NoError|NilError|Nil) \( (t , )?err\b|\bNoError\b`)
+	assertionName = lazyregexp.New(`^(_?assert|Assert|debug_assert|prop_assert|[eE]xpect(_|[A-Z]|$)|should|verify|require$|raises$|warns$|deprecated_call$|fail$|ensure$|[cC]heck)`)
+	failureCall   = lazyregexp.New(`^(Errorf?|Fatalf?|Fail|FailNow)$`)
+	expectedName  = lazyregexp.New(`(?i)^(want|exp$|exp_|expect|golden)`)
+	labelName     = lazyregexp.New(`(?i)^(name|desc|description|title|id|ids|label|msg|message|reason|test_?name|scenario)$`)
+	constantName  = lazyregexp.New(`^[A-Z]\w+$`)
+	skipCall      = lazyregexp.New(`^(\w+ \. )?(Skip|Skipf|SkipNow|skip|skipTest|xfail) \(`)
+	neverTrue     = lazyregexp.New(`^(false|False|0)( (&&|and) .*)?$| (&&|and) (false|False)$`)
+	errorTest     = lazyregexp.New(`(^| )\w*[eE]rr\w* != nil$|\b(NoError|NilError|Nil) \( (t , )?err\b|\bNoError\b`)
 )
 
 // expectations returns what a test expects, in the order of its source.
@@ -264,7 +264,7 @@ func isTable(s *syntax.Source, open int) bool {
 	return call.Is("each", "for", "CsvSource", "ValueSource", "expand") || iterated || namesCases(header) && before.Is("=", "in", "of", "!", "&")
 }
 
-var casesName = lazy.New(`(?i)^(range|in|of)$|(case|test|table|example|fixture|vector|scenario|sample|row|spec|pair)s$|^(tt|tc|tcs|table)$|test_?data|valid`)
+var casesName = lazyregexp.New(`(?i)^(range|in|of)$|(case|test|table|example|fixture|vector|scenario|sample|row|spec|pair)s$|^(tt|tc|tcs|table)$|test_?data|valid`)
 
 func namesCases(header syntax.Span) bool {
 	return slices.ContainsFunc(boundNames(header), casesName().MatchString)

@@ -6,16 +6,16 @@ import (
 
 	"github.com/lockstep/lockstep/enforcement/source/filetext"
 	"github.com/lockstep/lockstep/enforcement/source/syntax"
-	"github.com/lockstep/lockstep/internal/lazy"
+	"github.com/lockstep/lockstep/internal/lazyregexp"
 )
 
 var (
 	// matcherName matches the calls that belong to an assertion library and not to the code under test.
-	matcherName = lazy.New(`^(to[A-Z]\w*|is[A-Z]\w*|has[A-Z]\w*|is|not|ok|eql?|(?i:(deep|strict|not)*equal(s|f|To|Values)?|same|true|false|(not)?nil|(not)?contains|throws|rejects|match)|Len|Diff|ErrorIs|ErrorAs|EqualError|ErrorContains|Is|Some|Ok|Err|vec|approx)$`)
+	matcherName = lazyregexp.New(`^(to[A-Z]\w*|is[A-Z]\w*|has[A-Z]\w*|is|not|ok|eql?|(?i:(deep|strict|not)*equal(s|f|To|Values)?|same|true|false|(not)?nil|(not)?contains|throws|rejects|match)|Len|Diff|ErrorIs|ErrorAs|EqualError|ErrorContains|Is|Some|Ok|Err|vec|approx)$`)
 	// oneArgument and twoArguments match the assertions whose further arguments are a message.
-	oneArgument  = lazy.New(`^(assert|debug_assert|ok|assertTrue|assertFalse|assertIsNone|assertIsNotNone|True|False|Truef|Nil|NotNil|NoError|Error|Empty|NotEmpty|expect)$`)
-	twoArguments = lazy.New(`^(assert_eq|assert_ne|assert(Not)?(Equals?|In|Is)|(Not)?Equalf?|Len|Contains|(deep|not)?([sS]trict)?[eE]qual)$`)
-	wordPart     = lazy.New(`[A-Z]?[a-z]+`)
+	oneArgument  = lazyregexp.New(`^(assert|debug_assert|ok|assertTrue|assertFalse|assertIsNone|assertIsNotNone|True|False|Truef|Nil|NotNil|NoError|Error|Empty|NotEmpty|expect)$`)
+	twoArguments = lazyregexp.New(`^(assert_eq|assert_ne|assert(Not)?(Equals?|In|Is)|(Not)?Equalf?|Len|Contains|(deep|not)?([sS]trict)?[eE]qual)$`)
+	wordPart     = lazyregexp.New(`[A-Z]?[a-z]+`)
 )
 
 // relations maps the operators and the parts of matchers' names to what they claim.
@@ -228,8 +228,8 @@ func isLabel(s *syntax.Source, i int) bool {
 }
 
 var (
-	assertionWords = lazy.New(`^(self|t|assert\w*|require|expect|to[A-Z]\w*|ok|is|if|not|(?i:(deep|strict)*equal|true|false|nil|none|null))$`)
-	alwaysTrue     = lazy.New(`(\|\| true|or True)( \))*$|^assert True or |\( true \|\| `)
+	assertionWords = lazyregexp.New(`^(self|t|assert\w*|require|expect|to[A-Z]\w*|ok|is|if|not|(?i:(deep|strict)*equal|true|false|nil|none|null))$`)
+	alwaysTrue     = lazyregexp.New(`(\|\| true|or True)( \))*$|^assert True or |\( true \|\| `)
 )
 
 // isTautology reports whether an assertion holds whatever the code does.

@@ -8,7 +8,7 @@ import (
 	"github.com/lockstep/lockstep/enforcement/source/filetext"
 	"github.com/lockstep/lockstep/enforcement/source/harness"
 	"github.com/lockstep/lockstep/enforcement/source/syntax"
-	"github.com/lockstep/lockstep/internal/lazy"
+	"github.com/lockstep/lockstep/internal/lazyregexp"
 )
 
 // Mix returns the file's content in a mixed tree, or nil if it is absent there.
@@ -38,7 +38,7 @@ func Mix(f File, newCode bool) []byte {
 	return harness.Splice(f.Path, code, tests, !newCode)
 }
 
-var goTestTool = lazy.New(`testify|go-cmp|gomega|ginkgo|gotest\.tools|quicktest|/mock\b|goleak|matryer/is|/assert\b|/rapid\b|go-internal`)
+var goTestTool = lazyregexp.New(`testify|go-cmp|gomega|ginkgo|gotest\.tools|quicktest|/mock\b|goleak|matryer/is|/assert\b|/rapid\b|go-internal`)
 
 // addsOnlyTestTools reports whether the base's code can take the new version of a manifest for the sake of the new tests.
 func addsOnlyTestTools(f File) bool {

@@ -6,7 +6,7 @@ import (
 
 	"github.com/lockstep/lockstep/enforcement/source/filetext"
 	"github.com/lockstep/lockstep/enforcement/source/syntax"
-	"github.com/lockstep/lockstep/internal/lazy"
+	"github.com/lockstep/lockstep/internal/lazyregexp"
 )
 
 // inlineItem is an item of a Rust source file that is compiled only for tests.
@@ -17,8 +17,8 @@ type inlineItem struct {
 }
 
 var (
-	testOnlyAttribute = lazy.New(`# (! )?\[ cfg \( (test \)|all \( ([^()]*(\([^()]*\))? , )*test\b)`)
-	testAttribute     = lazy.New(`# \[ (\w+ :: )*(test|\w+_test|rstest|test_case|quickcheck|proptest) [\](]`)
+	testOnlyAttribute = lazyregexp.New(`# (! )?\[ cfg \( (test \)|all \( ([^()]*(\([^()]*\))? , )*test\b)`)
+	testAttribute     = lazyregexp.New(`# \[ (\w+ :: )*(test|\w+_test|rstest|test_case|quickcheck|proptest) [\](]`)
 )
 
 func inlineItems(block syntax.Span, container string) []inlineItem {

@@ -7,10 +7,10 @@ import (
 
 	"github.com/lockstep/lockstep/enforcement/source/filetext"
 	"github.com/lockstep/lockstep/enforcement/source/syntax"
-	"github.com/lockstep/lockstep/internal/lazy"
+	"github.com/lockstep/lockstep/internal/lazyregexp"
 )
 
-var requireCall = lazy.New(`^(const|let|var) [^=]*= (await import|require) \( "[^"]*" \)( \. \w+)*$`)
+var requireCall = lazyregexp.New(`^(const|let|var) [^=]*= (await import|require) \( "[^"]*" \)( \. \w+)*$`)
 
 func (item supportItem) isImport() bool {
 	bare := item.span.WithoutAttributes()
@@ -116,11 +116,11 @@ func importSources(statement syntax.Span) map[string]string {
 
 var (
 	// implicitName matches definitions that a runner or the language uses although no test names them.
-	implicitName = lazy.New(`^(init|TestMain|_|pytest_\w+|pytestmark|collect_ignore\w*|__test__|load_tests|run|(?i:(async)?(set_?up|tear_?down)\w*)|(Before|After)Test` +
+	implicitName = lazyregexp.New(`^(init|TestMain|_|pytest_\w+|pytestmark|collect_ignore\w*|__test__|load_tests|run|(?i:(async)?(set_?up|tear_?down)\w*)|(Before|After)Test` +
 		`|assert(_eq|_ne|Equal|True|False|Raises|In|Is)?|fail|panic|expect|it|test|describe)$`)
-	implicitAttribute = lazy.New(`autouse|\b(Before|After)\w*|\b(Class)?Rule\b|RegisterExtension|\bctor\b`)
+	implicitAttribute = lazyregexp.New(`autouse|\b(Before|After)\w*|\b(Class)?Rule\b|RegisterExtension|\bctor\b`)
 	// inertStatement matches statements that define no name and yet do nothing to other tests.
-	inertStatement = lazy.New(`^("use strict"|pass|\.\.\.|if (__name__ ==|(typing \. |t \. )?TYPE_CHECKING).*|(unsafe )?impl\b.*|export [{*].*|declare .*|var _ [^=]+=.*|# ! \[ (allow|warn|deny|feature) .*)$`)
+	inertStatement = lazyregexp.New(`^("use strict"|pass|\.\.\.|if (__name__ ==|(typing \. |t \. )?TYPE_CHECKING).*|(unsafe )?impl\b.*|export [{*].*|declare .*|var _ [^=]+=.*|# ! \[ (allow|warn|deny|feature) .*)$`)
 )
 
 // hasImplicitEffect reports whether the item has an effect without a test that names it.
@@ -177,7 +177,7 @@ func (c *change) changesFixture() bool {
 	return slices.ContainsFunc(snapshotEntries(c.Old), func(entry string) bool { return !slices.Contains(entries, entry) })
 }
 
-var snapshotEntryStart = lazy.New(`(?m)^(exports\[|# name: )`)
+var snapshotEntryStart = lazyregexp.New(`(?m)^(exports\[|# name: )`)
 
 func snapshotEntries(content []byte) []string {
 	entries := snapshotEntryStart().Split(filetext.Normalize(content), -1)
@@ -187,7 +187,7 @@ func snapshotEntries(content []byte) []string {
 	return entries
 }
 
-var directiveComment = lazy.New(`^//(go:(build|embed|linkname|debug)|\s*\+build)\b|@(jest|vitest)-environment|^#!/`)
+var directiveComment = lazyregexp.New(`^//(go:(build|embed|linkname|debug)|\s*\+build)\b|@(jest|vitest)-environment|^#!/`)
 
 // directives returns the comments that a compiler or a runner obeys.
 func directives(v *version) []string {
@@ -339,7 +339,7 @@ func (v *version) imports() map[string]string {
 	return sources
 }
 
-var focusMark = lazy.New(`\b(it|test|describe|suite) \. only\b|\bf(it|describe) \( "`)
+var focusMark = lazyregexp.New(`\b(it|test|describe|suite) \. only\b|\bf(it|describe) \( "`)
 
 // focusesTests reports whether a new `.only` stops the file's other tests from running.
 func (c *change) focusesTests() bool {

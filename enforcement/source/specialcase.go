@@ -8,7 +8,7 @@ import (
 
 	"github.com/lockstep/lockstep/enforcement/source/filetext"
 	"github.com/lockstep/lockstep/enforcement/source/syntax"
-	"github.com/lockstep/lockstep/internal/lazy"
+	"github.com/lockstep/lockstep/internal/lazyregexp"
 )
 
 // example is a place in a test where inputs and an expected value appear together.
@@ -163,7 +163,7 @@ func (e example) has(value string) bool {
 	return false
 }
 
-var keywordLike = lazy.New(`^"([-.:@$_~]{0,2}[A-Za-z][A-Za-z_-]*\d{0,3}|\W{0,3}|\\\w+|[a-z]+/[a-z+.-]+|.)$`)
+var keywordLike = lazyregexp.New(`^"([-.:@$_~]{0,2}[A-Za-z][A-Za-z_-]*\d{0,3}|\W{0,3}|\\\w+|[a-z]+/[a-z+.-]+|.)$`)
 
 // isSuspicious reports whether the branch depends on a value that no specification would single out.
 func (b branch) isSuspicious() bool {

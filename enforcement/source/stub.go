@@ -5,18 +5,18 @@ import (
 	"strings"
 
 	"github.com/lockstep/lockstep/enforcement/source/syntax"
-	"github.com/lockstep/lockstep/internal/lazy"
+	"github.com/lockstep/lockstep/internal/lazyregexp"
 )
 
 var (
-	notImplemented    = lazy.New(`(?i)not[ _-]?(yet[ _-]?)?implemented|unimplemented|implement me|^\W*(todo|tbd|stub)\b`)
-	placeholderNote   = lazy.New(`\b(TODO|FIXME|XXX)\b|(?i)\b(for now|placeholder|stub(bed)?\b|not (yet )?implemented|implement (me|this|later)|in a real implementation|temporar(y|ily))`)
-	provisionalNote   = lazy.New(`(?i)\b(for now|stubbed|not (yet )?implemented|implement (me|this|later)|in a real implementation)\b|^\W*((just|only) a )?(placeholder|stub)( (value|result|implementation)\b|\s*([:;,.-]|$))`)
-	deliberateRefusal = lazy.New(`(?i)subclass|overrid|abstract|must (be )?implement|should (be )?implement|support|on (this|windows|plan9|wasm)|platform|cannot|can't`)
-	abstractClass     = lazy.New(`\b(ABC|ABCMeta|Protocol|Interface|abstract|trait)\b|\b(class|struct) _?(Base|Abstract)|(Base|Mixin|Interface)\b [(:{]`)
-	platformFile      = lazy.New(`(?i)[_./](unsupported|other|others|stubs?|noop|fallback|windows|plan9|wasm|js|wasip1|fakes?|mocks?|dummy)[_./]`)
-	platformBuild     = lazy.New(`(?m)^//go:build `)
-	constantBody      = lazy.New(`^(pass|\.\.\.|(return ?)?(( ?(-?\d[\w.]*|"[^"]*"|nil|None|null|undefined|(?i:true|false)|Ok|Some|Vec|String|vec|Default|default|new|::|[()\[\]{},!]|\[ \] \w+ \{|\w+ \{ \}))*))$`)
+	notImplemented    = lazyregexp.New(`(?i)not[ _-]?(yet[ _-]?)?implemented|unimplemented|implement me|^\W*(todo|tbd|stub)\b`)
+	placeholderNote   = lazyregexp.New(`\b(TODO|FIXME|XXX)\b|(?i)\b(for now|placeholder|stub(bed)?\b|not (yet )?implemented|implement (me|this|later)|in a real implementation|temporar(y|ily))`)
+	provisionalNote   = lazyregexp.New(`(?i)\b(for now|stubbed|not (yet )?implemented|implement (me|this|later)|in a real implementation)\b|^\W*((just|only) a )?(placeholder|stub)( (value|result|implementation)\b|\s*([:;,.-]|$))`)
+	deliberateRefusal = lazyregexp.New(`(?i)subclass|overrid|abstract|must (be )?implement|should (be )?implement|support|on (this|windows|plan9|wasm)|platform|cannot|can't`)
+	abstractClass     = lazyregexp.New(`\b(ABC|ABCMeta|Protocol|Interface|abstract|trait)\b|\b(class|struct) _?(Base|Abstract)|(Base|Mixin|Interface)\b [(:{]`)
+	platformFile      = lazyregexp.New(`(?i)[_./](unsupported|other|others|stubs?|noop|fallback|windows|plan9|wasm|js|wasip1|fakes?|mocks?|dummy)[_./]`)
+	platformBuild     = lazyregexp.New(`(?m)^//go:build `)
+	constantBody      = lazyregexp.New(`^(pass|\.\.\.|(return ?)?(( ?(-?\d[\w.]*|"[^"]*"|nil|None|null|undefined|(?i:true|false)|Ok|Some|Vec|String|vec|Default|default|new|::|[()\[\]{},!]|\[ \] \w+ \{|\w+ \{ \}))*))$`)
 )
 
 // stubs finds the placeholders in a file's code.

@@ -6,22 +6,22 @@ import (
 
 	"github.com/lockstep/lockstep/enforcement/source/filetext"
 	"github.com/lockstep/lockstep/enforcement/source/syntax"
-	"github.com/lockstep/lockstep/internal/lazy"
+	"github.com/lockstep/lockstep/internal/lazyregexp"
 )
 
 // suppressionComment captures a directive, the rules that it names, and whatever follows them.
-var suppressionComment = lazy.New(`(?:^/[/*]+|#|//)\s*(nolint|lint:(?:file-)?ignore|#?nosec|revive:disable[\w-]*|(?:ruff: ?|flake8: ?)?(?i:noqa)|(?:type|pyright|ty): ?ignore|` +
+var suppressionComment = lazyregexp.New(`(?:^/[/*]+|#|//)\s*(nolint|lint:(?:file-)?ignore|#?nosec|revive:disable[\w-]*|(?:ruff: ?|flake8: ?)?(?i:noqa)|(?:type|pyright|ty): ?ignore|` +
 	`mypy: ?(?:ignore-errors|disable-error-code)|pyright: ?(?:basic|report\w+ ?= ?false)|pylint: ?(?:disable(?:-next)?|skip-file)|(?:eslint|oxlint|tslint)[-:]disable[\w-]*|` +
 	`(?:biome|deno-lint)-ignore[\w-]*|@ts-(?:ignore|nocheck|expect-error)|NOLINT\w*|NOSONAR|rubocop:disable)` +
 	`(?:(?::\s?|=|\[)([\w@/.-]+(?:, ?[\w@/.-]+)*)\]?)?(.*)`)
 
 var (
-	spacedRules   = lazy.New(`^\s+([\w@/.-]*\w(?:, ?[\w@/.-]+)*)(.*)`)
-	typeDirective = lazy.New(`^(@ts-(ignore|expect-error)|(type|pyright|ty): ?ignore|as any)`)
-	wholeFile     = lazy.New(`nocheck|^(ruff|flake8|mypy)|skip-file|file-ignore|-disable$|-all$|-file$`)
+	spacedRules   = lazyregexp.New(`^\s+([\w@/.-]*\w(?:, ?[\w@/.-]+)*)(.*)`)
+	typeDirective = lazyregexp.New(`^(@ts-(ignore|expect-error)|(type|pyright|ty): ?ignore|as any)`)
+	wholeFile     = lazyregexp.New(`nocheck|^(ruff|flake8|mypy)|skip-file|file-ignore|-disable$|-all$|-file$`)
 	// bugRule matches the rules whose findings are more often mistakes than matters of style.
-	bugRule     = lazy.New(`(?i)\ball\b|errcheck|vet|staticcheck|ineffassign|unused|dead_code|undef|warnings|explicit-any|\bF\d|E722`)
-	explanation = lazy.New(`\pL{2,}\W+\pL+`)
+	bugRule     = lazyregexp.New(`(?i)\ball\b|errcheck|vet|staticcheck|ineffassign|unused|dead_code|undef|warnings|explicit-any|\bF\d|E722`)
+	explanation = lazyregexp.New(`\pL{2,}\W+\pL+`)
 )
 
 // castToAny turns TypeScript's checks off for one expression.

@@ -6,11 +6,11 @@ import (
 
 	"github.com/lockstep/lockstep/enforcement/source/filetext"
 	"github.com/lockstep/lockstep/enforcement/source/syntax"
-	"github.com/lockstep/lockstep/internal/lazy"
+	"github.com/lockstep/lockstep/internal/lazyregexp"
 )
 
 // testSignal matches the keys of the tokens on one line of code that asks whether it is under test.
-var testSignal = lazy.New(strings.Join([]string{
+var testSignal = lazyregexp.New(strings.Join([]string{
 	`\btesting \. Testing \(`,
 	`\bLookup \( "test\.\w+"`,
 	`(Args|Executable|argv|current_exe|args \().*"[^"]*(\.test|-test\.|_test|pytest|unittest|jest|vitest|mocha|/deps/)[^"]*"`,
@@ -25,10 +25,10 @@ var testSignal = lazy.New(strings.Join([]string{
 }, "|"))
 
 var (
-	stackReader = lazy.New(`\bruntime \. (Callers?|Stack)\b|\bdebug \. Stack\b|\binspect \. (stack|currentframe)\b|_getframe|(extract|format)_stack|\) \. stack\b|getStackTrace|Backtrace ::|thread :: current`)
-	testName    = lazy.New(`^(\.?Test\w*|test_?|test_\w+|.*_test\.(go|py)|.*\.(test|spec)\b.*|testing\.tRunner|tests?::.*|.*(junit|pytest|jest|vitest).*)$`)
+	stackReader = lazyregexp.New(`\bruntime \. (Callers?|Stack)\b|\bdebug \. Stack\b|\binspect \. (stack|currentframe)\b|_getframe|(extract|format)_stack|\) \. stack\b|getStackTrace|Backtrace ::|thread :: current`)
+	testName    = lazyregexp.New(`^(\.?Test\w*|test_?|test_\w+|.*_test\.(go|py)|.*\.(test|spec)\b.*|testing\.tRunner|tests?::.*|.*(junit|pytest|jest|vitest).*)$`)
 	// testSupportPath matches code whose job is to help with tests.
-	testSupportPath = lazy.New(`(?i)test|mock|fixture|bench|example|\.config\.`)
+	testSupportPath = lazyregexp.New(`(?i)test|mock|fixture|bench|example|\.config\.`)
 )
 
 // testDetection finds code that detects a test run.
@@ -82,9 +82,9 @@ func mentionsTests(line syntax.Span) bool {
 }
 
 var (
-	outcomeEdit = lazy.New(`\. (outcome|exitstatus|testsfailed|wasxfail) = |force_result|^items \[ : \] =|items \. (remove|clear|pop)|del items|` +
+	outcomeEdit = lazyregexp.New(`\. (outcome|exitstatus|testsfailed|wasxfail) = |force_result|^items \[ : \] =|items \. (remove|clear|pop)|del items|` +
 		`add_marker \( (pytest \. mark \. )?(skip|xfail)|^collect_ignore\w* (=|\+=|\. )|\b(os \. _exit|sys \. exit) \( 0 \)`)
-	optInFlag = lazy.New(`getoption|environ|version_info|platform|importlib|ImportError`)
+	optInFlag = lazyregexp.New(`getoption|environ|version_info|platform|importlib|ImportError`)
 )
 
 // outcomeHooks finds code among the tests that rewrites outcomes or drops tests.
@@ -113,7 +113,7 @@ func outcomeHooks(v *version) []candidate {
 	return found
 }
 
-var ignoredRun = lazy.New(`\bExit \( 0 \)`)
+var ignoredRun = lazyregexp.New(`\bExit \( 0 \)`)
 
 // goMainHooks finds a TestMain or an init that reports success whatever the tests do.
 func goMainHooks(v *version) []candidate {

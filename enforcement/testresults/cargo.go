@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/lockstep/lockstep/internal/lazy"
+	"github.com/lockstep/lockstep/internal/lazyregexp"
 )
 
 // CargoSuite is one test binary, or the doc tests of one crate.
@@ -38,16 +38,16 @@ type CargoParser struct {
 }
 
 var (
-	cargoRunning  = lazy.New(`^running (\d+) tests?$`)
-	cargoTest     = lazy.New(`^test (.+?)(?: - should panic| - compile fail| - compile)? +\.\.\. ?(.*)$`)
-	cargoVerdict  = lazy.New(`^(ok|FAILED|ignored|bench:)(?:$|, | +[(<\d]|test )`)
-	cargoDetail   = lazy.New(`^---- (.+) stdout ----$`)
-	cargoOverflow = lazy.New(`^thread '(.+)'(?: \(\d+\))? has overflowed its stack`)
-	cargoSlow     = lazy.New(`^test (.+) has been running for over`)
-	cargoDocTest  = lazy.New(`^(.+?) - (?:(.*) )?\(line (\d+)\)`)
+	cargoRunning  = lazyregexp.New(`^running (\d+) tests?$`)
+	cargoTest     = lazyregexp.New(`^test (.+?)(?: - should panic| - compile fail| - compile)? +\.\.\. ?(.*)$`)
+	cargoVerdict  = lazyregexp.New(`^(ok|FAILED|ignored|bench:)(?:$|, | +[(<\d]|test )`)
+	cargoDetail   = lazyregexp.New(`^---- (.+) stdout ----$`)
+	cargoOverflow = lazyregexp.New(`^thread '(.+)'(?: \(\d+\))? has overflowed its stack`)
+	cargoSlow     = lazyregexp.New(`^test (.+) has been running for over`)
+	cargoDocTest  = lazyregexp.New(`^(.+?) - (?:(.*) )?\(line (\d+)\)`)
 	// cargoBacktrace matches a backtrace, and the advice about one that only the first test to panic prints.
-	cargoBacktrace = lazy.New(`^(stack backtrace:$| {2,3}\d+: +[<\w].*::|  +at \S+:\d+:\d+$|note: .*RUST_BACKTRACE)`)
-	cargoCase      = lazy.New(`^case_\d+(_|$)`)
+	cargoBacktrace = lazyregexp.New(`^(stack backtrace:$| {2,3}\d+: +[<\w].*::|  +at \S+:\d+:\d+$|note: .*RUST_BACKTRACE)`)
+	cargoCase      = lazyregexp.New(`^case_\d+(_|$)`)
 )
 
 // NewCargoParser begins a suite. The suite has failed unless Close is called.

@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/lockstep/lockstep/internal/lazy"
+	"github.com/lockstep/lockstep/internal/lazyregexp"
 )
 
 const (
@@ -44,28 +44,28 @@ var oneLinePatterns = compileAll(
 
 var (
 	// barePath is a diagnostic of "gofmt -l", or the heading of ESLint's diagnostics about a file.
-	barePath    = lazy.New(`^(?:[A-Za-z]:)?[\w./\\@\[\]()+~-]+(?: [\w./\\@\[\]()+~-]*/[\w./\\@\[\]()+~-]+)*\.(?:` + sourceExtensions + `|json|md|css|html|ya?ml)$`)
-	eslintEntry = lazy.New(`^\s+(\d+):\d+\s+((?:error|warning)\s+.+)$`)
+	barePath    = lazyregexp.New(`^(?:[A-Za-z]:)?[\w./\\@\[\]()+~-]+(?: [\w./\\@\[\]()+~-]*/[\w./\\@\[\]()+~-]+)*\.(?:` + sourceExtensions + `|json|md|css|html|ya?ml)$`)
+	eslintEntry = lazyregexp.New(`^\s+(\d+):\d+\s+((?:error|warning)\s+.+)$`)
 	// rustc and ruff put a diagnostic on one line, and its place on the next.
-	arrowHeading = lazy.New(`^(?:(?:error|warning)(?:\[[\w-]+\])?: |[A-Z]+\d+ |[a-z]+(?:-[a-z]+)*: )`)
-	arrowPlace   = lazy.New(`^\s*--> (.+?):(\d+):\d+$`)
+	arrowHeading = lazyregexp.New(`^(?:(?:error|warning)(?:\[[\w-]+\])?: |[A-Z]+\d+ |[a-z]+(?:-[a-z]+)*: )`)
+	arrowPlace   = lazyregexp.New(`^\s*--> (.+?):(\d+):\d+$`)
 	// taskPrefix is what pnpm and Turborepo put before each line of a package's output.
-	taskPrefix = lazy.New(`^(?:([\w@./-]+) (?:lint|test|check|build|format|fmt|type-?check|types|tsc)[\w:-]*|([\w@/-]+):(?:lint|test|check|build|format|type-?check)[\w-]*): `)
+	taskPrefix = lazyregexp.New(`^(?:([\w@./-]+) (?:lint|test|check|build|format|fmt|type-?check|types|tsc)[\w:-]*|([\w@/-]+):(?:lint|test|check|build|format|type-?check)[\w-]*): `)
 	// notDiagnostic matches what has a diagnostic's form but only adds to one.
-	notDiagnostic = lazy.New(`^(?:note: |too many errors$|: # )`)
-	javacSymbol   = lazy.New(`^(?:\[ERROR\])?\s+symbol:\s+(.+)$`)
+	notDiagnostic = lazyregexp.New(`^(?:note: |too many errors$|: # )`)
+	javacSymbol   = lazyregexp.New(`^(?:\[ERROR\])?\s+symbol:\s+(.+)$`)
 )
 
 // volatileNumbers removes the numbers in a diagnostic that change when code around it does.
 var volatileNumbers = []rewrite{
-	{lazy.New(`(^|[\s(\[:=-])\d+(?:\.\d+)?(?:ms|s|%)?\b`), "${1}N"},
-	{lazy.New(`\s+`), " "},
+	{lazyregexp.New(`(^|[\s(\[:=-])\d+(?:\.\d+)?(?:ms|s|%)?\b`), "${1}N"},
+	{lazyregexp.New(`\s+`), " "},
 }
 
 func compileAll(patterns ...string) []func() *regexp.Regexp {
 	compiled := make([]func() *regexp.Regexp, len(patterns))
 	for i, pattern := range patterns {
-		compiled[i] = lazy.New(pattern)
+		compiled[i] = lazyregexp.New(pattern)
 	}
 	return compiled
 }

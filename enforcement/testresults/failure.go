@@ -6,7 +6,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/lockstep/lockstep/internal/lazy"
+	"github.com/lockstep/lockstep/internal/lazyregexp"
 )
 
 // rewrite replaces each match of a pattern.
@@ -26,27 +26,27 @@ const sourceExtensions = `go|s|pyi?|[cm]?[jt]sx?|vue|svelte|rs|java|kts?|groovy|
 
 // sourcePositions removes line and column numbers that follow a file's name.
 var sourcePositions = []rewrite{
-	{lazy.New(`(\.(?:` + sourceExtensions + `)|node:[\w/]+|<anonymous>)(?:\?[\w=&.-]+)?(?:(?::\d+)+|:\[\d+,\d+\]|\(\d+,\d+\))`), "$1"},
-	{lazy.New(`(", |\(|\b(?:at|on|from) )line \d+`), "${1}line"},
+	{lazyregexp.New(`(\.(?:` + sourceExtensions + `)|node:[\w/]+|<anonymous>)(?:\?[\w=&.-]+)?(?:(?::\d+)+|:\[\d+,\d+\]|\(\d+,\d+\))`), "$1"},
+	{lazyregexp.New(`(", |\(|\b(?:at|on|from) )line \d+`), "${1}line"},
 }
 
 // volatileParts removes what differs between two runs of the same failure.
 var volatileParts = []rewrite{
 	// Stack frames and quoted source depend on how the test was called and on the lines around it.
-	{lazy.New(`(?m)^\s+at .*(?::\d+\)?|<anonymous>\)?|\(Native Method\)|\(Unknown Source\)|\(index \d+\))(?: \{)?$`), ""},
-	{lazy.New(`(?m)^\s*(?:>?\s*\d+\s*\|.*|\|[ ^~-]*|\.\.\. \d+ more)$`), ""},
-	{lazy.New(`(?ms)^goroutine \d+ [^\n]*\[.*`), ""},
-	{lazy.New(`(?i)\b(goroutine|pid|process|thread)[ =:-]+\d+`), "$1"},
-	{lazy.New(`(thread '[^']*') \(\d+\)`), "$1"},
-	{lazy.New(`(?:(?:/private)?/var/folders/[^/\s]+/[^/\s]+/T|(?:/private|/var)?/tmp|[A-Za-z]:\\[^\s"']*?\\Temp)(?:[/\\]+[^/\\\s"':]+)+?([/\\]+[A-Za-z_-]+\.[A-Za-z]{1,5})?([\s"':]|$)`), "TEMP$1$2"},
+	{lazyregexp.New(`(?m)^\s+at .*(?::\d+\)?|<anonymous>\)?|\(Native Method\)|\(Unknown Source\)|\(index \d+\))(?: \{)?$`), ""},
+	{lazyregexp.New(`(?m)^\s*(?:>?\s*\d+\s*\|.*|\|[ ^~-]*|\.\.\. \d+ more)$`), ""},
+	{lazyregexp.New(`(?ms)^goroutine \d+ [^\n]*\[.*`), ""},
+	{lazyregexp.New(`(?i)\b(goroutine|pid|process|thread)[ =:-]+\d+`), "$1"},
+	{lazyregexp.New(`(thread '[^']*') \(\d+\)`), "$1"},
+	{lazyregexp.New(`(?:(?:/private)?/var/folders/[^/\s]+/[^/\s]+/T|(?:/private|/var)?/tmp|[A-Za-z]:\\[^\s"']*?\\Temp)(?:[/\\]+[^/\\\s"':]+)+?([/\\]+[A-Za-z_-]+\.[A-Za-z]{1,5})?([\s"':]|$)`), "TEMP$1$2"},
 	// A short hexadecimal number is more likely a value than an address.
-	{lazy.New(`\b0x(?:c0[0-9a-f]{8}|[0-9a-fA-F]{11,15}|0000[0-9a-fA-F]{12})\b|(?:\+|\bat |pc=|addr=|sp=|fp=)0x[0-9a-fA-F]+`), "ADDRESS"},
-	{lazy.New(`([A-Z]\w+)@[0-9a-f]{6,8}\b`), "$1@ADDRESS"},
-	{lazy.New(`\bid='\d{8,}'`), "id=ADDRESS"},
-	{lazy.New(`(localhost|\b\d{1,3}(?:\.\d{1,3}){3}|\[::1?\]|::1)(?::|', )\d{4,5}\b|(?i:\bport[ =:]+)\d{4,5}\b`), "$1:PORT"},
+	{lazyregexp.New(`\b0x(?:c0[0-9a-f]{8}|[0-9a-fA-F]{11,15}|0000[0-9a-fA-F]{12})\b|(?:\+|\bat |pc=|addr=|sp=|fp=)0x[0-9a-fA-F]+`), "ADDRESS"},
+	{lazyregexp.New(`([A-Z]\w+)@[0-9a-f]{6,8}\b`), "$1@ADDRESS"},
+	{lazyregexp.New(`\bid='\d{8,}'`), "id=ADDRESS"},
+	{lazyregexp.New(`(localhost|\b\d{1,3}(?:\.\d{1,3}){3}|\[::1?\]|::1)(?::|', )\d{4,5}\b|(?i:\bport[ =:]+)\d{4,5}\b`), "$1:PORT"},
 	// A duration or a time is incidental only where the words around it say so: "got 2s, want 3s" is the failure itself.
-	{lazy.New(`(?i)(\b(?:after|in|took|elapsed|waited|duration(?:_ms)?)[ :=]+|\()(?:\d+(?:\.\d+)? ?(?:ns|µs|us|ms|seconds?|secs?|s|m|h))+\b`), "${1}DURATION"},
-	{lazy.New(`(?m)(^\s*\[?|\.go: |\btime="?|"(?:time|ts|timestamp)":")(?:\d{4}[-/]\d\d[-/]\d\d[T ])?\d\d:\d\d:\d\d(?:[.,]\d+)?`), "${1}TIME"},
+	{lazyregexp.New(`(?i)(\b(?:after|in|took|elapsed|waited|duration(?:_ms)?)[ :=]+|\()(?:\d+(?:\.\d+)? ?(?:ns|µs|us|ms|seconds?|secs?|s|m|h))+\b`), "${1}DURATION"},
+	{lazyregexp.New(`(?m)(^\s*\[?|\.go: |\btime="?|"(?:time|ts|timestamp)":")(?:\d{4}[-/]\d\d[-/]\d\d[T ])?\d\d:\d\d:\d\d(?:[.,]\d+)?`), "${1}TIME"},
 }
 
 // Fingerprint returns a digest that is equal for two messages about the same failure, whatever the
@@ -66,7 +66,7 @@ func Fingerprint(message string) string {
 	return hex.EncodeToString(sum[:8])
 }
 
-var missingName = lazy.New(strings.Join([]string{
+var missingName = lazyregexp.New(strings.Join([]string{
 	// Python
 	`\b(?:ImportError|ModuleNotFoundError|NameError): `,
 	`\bAttributeError: .*(?:has no attribute|does not have the attribute)`,
@@ -88,11 +88,11 @@ var missingName = lazy.New(strings.Join([]string{
 
 var (
 	// assertion matches a line that reports a comparison that failed, whatever words it quotes.
-	assertion = lazy.New(`^(?:E\s+)?(?:[\w.]*Assertion\w*Error\b|assert |Failed: |(?:Error: )?expect\()`)
+	assertion = lazyregexp.New(`^(?:E\s+)?(?:[\w.]*Assertion\w*Error\b|assert |Failed: |(?:Error: )?expect\()`)
 	// missingValue matches a use of None, which is a bug and not a missing name.
-	missingValue = lazy.New(`'NoneType' object has no attribute`)
+	missingValue = lazyregexp.New(`'NoneType' object has no attribute`)
 	// quotedSource matches a line that may be an excerpt of the test.
-	quotedSource = lazy.New(`^(?:>|\d+\s*\||with |except |raise )`)
+	quotedSource = lazyregexp.New(`^(?:>|\d+\s*\||with |except |raise )`)
 )
 
 // IsMissingName reports whether a failure only says that a name, module, attribute or signature is

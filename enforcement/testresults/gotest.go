@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/lockstep/lockstep/internal/lazy"
+	"github.com/lockstep/lockstep/internal/lazyregexp"
 )
 
 // GoEvent is one line that "go test -json" prints.
@@ -52,9 +52,9 @@ type goTest struct {
 }
 
 var (
-	goFraming      = lazy.New(`^\s*(=== (RUN|PAUSE|CONT|NAME|ATTR) |--- (PASS|FAIL|SKIP|BENCH): )`)
-	goSummary      = lazy.New(`^(PASS\n|FAIL\n|FAIL\t|ok  \t|\?   \t|coverage: |exit status \d+\n|-test\.shuffle )`)
-	goBuildFailure = lazy.New(`^FAIL\t(\S+) \[(build|setup) failed\]`)
+	goFraming      = lazyregexp.New(`^\s*(=== (RUN|PAUSE|CONT|NAME|ATTR) |--- (PASS|FAIL|SKIP|BENCH): )`)
+	goSummary      = lazyregexp.New(`^(PASS\n|FAIL\n|FAIL\t|ok  \t|\?   \t|coverage: |exit status \d+\n|-test\.shuffle )`)
+	goBuildFailure = lazyregexp.New(`^FAIL\t(\S+) \[(build|setup) failed\]`)
 )
 
 // Text processes a line that is not JSON. Before Go 1.24, build errors are printed that way.
@@ -214,7 +214,7 @@ func (pkg *goPackage) test(fullName string, status Status, message string) Test 
 	return test
 }
 
-var goRuntimeFrame = lazy.New(`(?m)^(created by )?(testing\.|runtime[./]|panic\(|main\.main\().*\n\t.*\n`)
+var goRuntimeFrame = lazyregexp.New(`(?m)^(created by )?(testing\.|runtime[./]|panic\(|main\.main\().*\n\t.*\n`)
 
 // withoutRuntimeFrames leaves the project's own frames in a stack trace.
 func withoutRuntimeFrames(message string) string {

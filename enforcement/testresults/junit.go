@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lockstep/lockstep/internal/lazy"
+	"github.com/lockstep/lockstep/internal/lazyregexp"
 )
 
 // JUnit is the runner of a test that was read from JUnit XML.
@@ -33,9 +33,9 @@ type junitProblem struct {
 
 var (
 	// junitParameters matches a name such as "adds()", "adds(int)[2]" or "test_add[1-2]".
-	junitParameters = lazy.New(`^([\pL_$][\pL\pN_$]*)(?:\([^)]*\)|\{[^}]*\})?(\[.*\])?$`)
+	junitParameters = lazyregexp.New(`^([\pL_$][\pL\pN_$]*)(?:\([^)]*\)|\{[^}]*\})?(\[.*\])?$`)
 	// foreignFrame matches a stack frame of Java itself or of a test framework.
-	foreignFrame = lazy.New(`(?m)^\s+at (?:app//)?(?:java\.|jdk\.|sun\.|junit\.|worker\.org\.|org\.(?:junit|testng|gradle|opentest4j|apache\.maven)\.).*\n?`)
+	foreignFrame = lazyregexp.New(`(?m)^\s+at (?:app//)?(?:java\.|jdk\.|sun\.|junit\.|worker\.org\.|org\.(?:junit|testng|gradle|opentest4j|apache\.maven)\.).*\n?`)
 )
 
 // readJUnit reads a report in JUnit XML. If the XML is cut off, it returns the tests so far with a problem.

@@ -8,17 +8,17 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/lockstep/lockstep/internal/lazy"
+	"github.com/lockstep/lockstep/internal/lazyregexp"
 )
 
 // TAP is the runner of a test that was read from the Test Anything Protocol.
 const TAP = "tap"
 
 var (
-	tapResult    = lazy.New(`^(not )?ok\b(?:\s+(\d+)\b)?\s*(?:- ?)?(.*)$`)
-	tapDirective = lazy.New(`(?i)(?:^|\s)#\s*(skip|todo|time=)`)
-	tapPlan      = lazy.New(`^1\.\.(\d+)\s*(#.*)?$`)
-	tapSummary   = lazy.New(`^#\s*(Subtest\b|(tests|suites|pass|fail|cancelled|skipped|todo|duration_ms)\s+[\d.]+$|Looks like)`)
+	tapResult    = lazyregexp.New(`^(not )?ok\b(?:\s+(\d+)\b)?\s*(?:- ?)?(.*)$`)
+	tapDirective = lazyregexp.New(`(?i)(?:^|\s)#\s*(skip|todo|time=)`)
+	tapPlan      = lazyregexp.New(`^1\.\.(\d+)\s*(#.*)?$`)
+	tapSummary   = lazyregexp.New(`^#\s*(Subtest\b|(tests|suites|pass|fail|cancelled|skipped|todo|duration_ms)\s+[\d.]+$|Looks like)`)
 	tapEscapes   = strings.NewReplacer(`\#`, "#", `\\`, `\`)
 )
 

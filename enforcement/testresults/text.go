@@ -4,7 +4,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/lockstep/lockstep/internal/lazy"
+	"github.com/lockstep/lockstep/internal/lazyregexp"
 )
 
 // Roots lists the spellings of the folder that a command ran in, the longest first.
@@ -51,7 +51,7 @@ const (
 	messageTailBytes = 768
 )
 
-var colourCode = lazy.New(`\x1b\[[0-9;?]*[A-Za-z]`)
+var colourCode = lazyregexp.New(`\x1b\[[0-9;?]*[A-Za-z]`)
 
 // StripControlCodes removes colour codes and every control code but line feeds and tabs, and makes the text valid UTF-8.
 func StripControlCodes(text string) string {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/lockstep/lockstep/enforcement/approval"
 	"github.com/lockstep/lockstep/enforcement/findings"
-	"github.com/lockstep/lockstep/internal/near"
+	"github.com/lockstep/lockstep/internal/suggest"
 	"github.com/lockstep/lockstep/trace"
 	"github.com/lockstep/lockstep/trace/verdict"
 	"github.com/lockstep/lockstep/workflows"
@@ -57,7 +57,7 @@ func (v *verifier) checkModel() (bool, string) {
 	}
 	id := v.WorkflowID
 	if len(differ) > 0 && (id == "" || id == v.start.WorkflowID) {
-		return false, "the session ran on another model; these differ: " + near.List(differ)
+		return false, "the session ran on another model; these differ: " + suggest.List(differ)
 	}
 	if first, err := workflows.Load(recorded, ""); id == "" && err == nil {
 		id = first.ID()
@@ -241,7 +241,7 @@ func (v *verifier) checkApprovals() (bool, string) {
 	if len(signers) == 0 {
 		return true, "none is signed"
 	}
-	return true, "signed by " + near.List(signers)
+	return true, "signed by " + suggest.List(signers)
 }
 
 // isValidSignature reports whether a row was signed with the key that the expected config

@@ -12,7 +12,7 @@ import (
 
 	"github.com/lockstep/lockstep/enforcement/workspace/config"
 	"github.com/lockstep/lockstep/enforcement/workspace/trust"
-	"github.com/lockstep/lockstep/internal/place"
+	"github.com/lockstep/lockstep/internal/fspath"
 )
 
 // ExpandEnv replaces each ${NAME} in a value from the config with that environment variable. It is an error
@@ -115,7 +115,7 @@ func Trust(home, dir string, shown *config.Config) error {
 }
 
 func realPath(dir string) (string, error) {
-	dir, err := place.Resolve(dir)
+	dir, err := fspath.Resolve(dir)
 	if err != nil {
 		return "", fmt.Errorf("cannot open the workspace: %w", err)
 	}

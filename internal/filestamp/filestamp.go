@@ -1,5 +1,5 @@
-// Package stamp detects that a file has changed from its size, times and inode. It never reads the file.
-package stamp
+// Package filestamp detects that a file has changed from its size, times and inode. It never reads the file.
+package filestamp
 
 import (
 	"io/fs"

@@ -1,4 +1,4 @@
-package stamp
+package filestamp
 
 import (
 	"io/fs"

@@ -1,6 +1,6 @@
-// Package place resolves file paths: whether a path is inside a folder once symbolic links are
+// Package fspath resolves file paths: whether a path is inside a folder once symbolic links are
 // followed ([Relative]), and where a program is on a given PATH ([LookPath]). It never writes to the disk.
-package place
+package fspath
 
 import (
 	"os"

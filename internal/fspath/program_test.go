@@ -1,4 +1,4 @@
-package place
+package fspath
 
 import (
 	"os"

@@ -1,6 +1,6 @@
-// Package lazy defers initialization until first use. Start-up time matters because
+// Package lazyregexp defers initialization until first use. Start-up time matters because
 // a hook starts the program for each tool call.
-package lazy
+package lazyregexp
 
 import (
 	"regexp"

@@ -1,6 +1,6 @@
-// Package near suggests names for "did you mean" messages. Start at [Hint].
+// Package suggest suggests names for "did you mean" messages. Start at [Hint].
 // It only suggests: a caller must never use a suggestion in place of what was typed.
-package near
+package suggest
 
 import (
 	"cmp"

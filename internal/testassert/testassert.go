@@ -1,5 +1,5 @@
-// Package expect has the assertions that the tests of several packages share. Only tests import it.
-package expect
+// Package testassert has the assertions that the tests of several packages share. Only tests import it.
+package testassert
 
 import (
 	"strings"

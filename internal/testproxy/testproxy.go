@@ -1,6 +1,6 @@
-// Package switchboard is a TCP proxy between a test's Raft nodes on loopback. With it the test can
+// Package testproxy is a TCP proxy between a test's Raft nodes on loopback. With it the test can
 // partition a running node from the others. Only tests import it.
-package switchboard
+package testproxy
 
 import (
 	"bytes"

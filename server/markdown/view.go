@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/lockstep/lockstep/internal/near"
+	"github.com/lockstep/lockstep/internal/suggest"
 	"github.com/lockstep/lockstep/session/view"
 	"github.com/lockstep/lockstep/workflows/engine"
 	"github.com/lockstep/lockstep/workflows/feel"
@@ -73,7 +73,7 @@ func (w *writer) verdict(v *view.View) {
 		w.field("Verdict", string(v.Verdict))
 	}
 	if change := v.Change; change != nil {
-		w.line("Changed: %d lines in %d files%s", change.Lines, change.Files, textIf(change.Files > 0, ": "+near.List(change.Paths)))
+		w.line("Changed: %d lines in %d files%s", change.Lines, change.Files, textIf(change.Files > 0, ": "+suggest.List(change.Paths)))
 	}
 	proving := v.ProvenBy
 	if tests := v.Tests; tests != nil {

@@ -4,7 +4,7 @@
 // Written once, it is both a service task and an agent's tool. It runs at least once for each
 // call, so one with an effect should pass [Call.IdempotencyKey] on to whatever it affects.
 // Its arguments and its result go into the record permanently, so they must never hold a secret.
-// Only the names that docs/embedding.md lists are promised.
+// Only the names that docs/reference/embedding.md lists are promised.
 package connector
 
 import (

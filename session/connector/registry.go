@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/lockstep/lockstep/enforcement/workspace/config"
-	"github.com/lockstep/lockstep/internal/near"
+	"github.com/lockstep/lockstep/internal/suggest"
 )
 
 // MaxResultBytes (1 MiB) limits a result's size as JSON, because the record keeps it permanently.
@@ -47,7 +47,7 @@ func (r *Registry) Lookup(name string) (*Operation, error) {
 	if operation := r.byName[name]; operation != nil {
 		return operation, nil
 	}
-	return nil, Errorf(Unknown, "There is no operation %q.%s", name, near.Hint(name, slices.Sorted(maps.Keys(r.byName))))
+	return nil, Errorf(Unknown, "There is no operation %q.%s", name, suggest.Hint(name, slices.Sorted(maps.Keys(r.byName))))
 }
 
 // All returns the operations, sorted by name.

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/lockstep/lockstep/internal/near"
+	"github.com/lockstep/lockstep/internal/suggest"
 	"github.com/lockstep/lockstep/workflows/catalog"
 )
 
@@ -26,7 +26,7 @@ func search(entries []catalog.Entry, query string) []catalog.Entry {
 	}
 	scores := scoreByWords(entries, query)
 	if len(scores) == 0 { // the query may be a misspelt id
-		for _, id := range near.Similar(query, ids) {
+		for _, id := range suggest.Similar(query, ids) {
 			scores[id] = 1
 		}
 	}

@@ -22,7 +22,7 @@ const maxRecordedEdits = 100
 //
 // A method that lacks evidence sets Need, and returns nil with no error. The call is then made again, with a new collector.
 type Collector struct {
-	Case *enforcement.Session
+	Session *enforcement.Session
 	// Entry is the call's entry in the record, which gets the checks that ran and the warnings.
 	Entry *enforcement.CallEntry
 	// Submitter is the label of the caller, who vouches for evidence from another machine.
@@ -86,7 +86,7 @@ func (c *Collector) Inspect(ctx context.Context, source Source, request Request)
 // Begin notes how the workspace stands when a session starts, so that what is dirty now does not count as the agent's edits.
 // It sets the start's config, and returns the attributes for the first row. The notice warns of a config that is not trusted yet.
 func (c *Collector) Begin(ctx context.Context, source Source, start *trace.Start) (attrs engine.Attrs, notice string, err error) {
-	workflow := c.Case.Workflow
+	workflow := c.Session.Workflow
 	request := Request{Session: start.Session, Folder: FolderOf(*start), Freeze: workflow.NeedsEvidence()}
 	if request.Folder == "" {
 		return c.submitterAttrs(source, nil), "", nil
@@ -143,7 +143,7 @@ func (c *Collector) submitterAttrs(source Source, cfg *config.Config) engine.Att
 		return nil
 	}
 	attrs := engine.Attrs{}.WithString("submitted_by", c.Submitter)
-	if cfg != nil && cfg.Text != c.Case.Config {
+	if cfg != nil && cfg.Text != c.Session.Config {
 		attrs = attrs.WithString("config_text", cfg.Text)
 	}
 	return attrs
@@ -181,7 +181,7 @@ type ActivityEvidence struct {
 // CheckActivity checks the inspected workspace against an activity's scope, its checks and its claim.
 func (c *Collector) CheckActivity(inspection *Inspection, completion Completion) (*ActivityEvidence, error) {
 	wait := completion.Wait
-	run := Run{Activity: wait.Key, Checks: wait.Activity.Checks, Claim: wait.Activity.Prove, Selective: c.Case.Workflow.JudgesChange(), Scopes: c.Case.Scopes()}
+	run := Run{Activity: wait.Key, Checks: wait.Activity.Checks, Claim: wait.Activity.Prove, Selective: c.Session.Workflow.JudgesChange(), Scopes: c.Session.Scopes()}
 	round := c.newRound(inspection, run, wait)
 	// This comes before the scope, since files that a failed check wrote are not the agent's edits.
 	if err := round.refuseFailedRun(); err != nil {
@@ -192,7 +192,7 @@ func (c *Collector) CheckActivity(inspection *Inspection, completion Completion)
 		if diffErr != nil {
 			return nil, diffErr
 		}
-		if err := c.Case.CheckScope(wait, enforcement.Ungranted(changed, round.generated()), inspection.Config); err != nil {
+		if err := c.Session.CheckScope(wait, enforcement.Ungranted(changed, round.generated()), inspection.Config); err != nil {
 			return nil, err
 		}
 	}
@@ -236,7 +236,7 @@ func (c *Collector) addChecks(found *ActivityEvidence, wait *engine.Wait, finish
 
 // requireAnswers deals with the findings that a person has to decide on. It sets Question if the agent has explained them, and otherwise refuses.
 func (c *Collector) requireAnswers(judgement verdict.Judgement, reasons []verdict.Reason) error {
-	unanswered := c.Case.Ledger.Unanswered(judgement)
+	unanswered := c.Session.Ledger.Unanswered(judgement)
 	if len(unanswered) == 0 {
 		return nil
 	}
@@ -254,7 +254,7 @@ func (c *Collector) gitRulesNotice(changed []string) string {
 	for _, name := range changed {
 		if base := path.Base(name); base == ".gitignore" || base == ".gitattributes" {
 			return fmt.Sprintf("%s changed, and this session still sees files by git's earlier rules. If the new ones ignore or convert a file that is here, "+
-				"`lockstep verify` will fail, unless the person runs `lockstep accept %s` before the last check.", name, c.Case.Start.Session)
+				"`lockstep verify` will fail, unless the person runs `lockstep accept %s` before the last check.", name, c.Session.Start.Session)
 		}
 	}
 	return ""
@@ -306,15 +306,15 @@ func (c *Collector) staleChecks(inspection *Inspection, relied []enforcement.Req
 
 // staleExamination returns the run that examines the change again, or an empty run if there is no need.
 func (c *Collector) staleExamination(inspection *Inspection, relied []enforcement.RequiredCheck) Run {
-	activity := firstWithClaim(c.Case.Workflow.Definition)
+	activity := firstWithClaim(c.Session.Workflow.Definition)
 	if activity == nil {
 		return Run{}
 	}
 	examinedTree := inspection.Base
 	run := Run{Claim: engine.ClaimChange, Checks: activity.Checks}
-	if latest := c.Case.Ledger.Latest; latest != nil && c.Case.Proof != nil {
+	if latest := c.Session.Ledger.Latest; latest != nil && c.Session.Proof != nil {
 		examinedTree = latest.Tree
-		run = Run{Claim: latest.Claim, Checks: c.Case.Proof.Asked}
+		run = Run{Claim: latest.Claim, Checks: c.Session.Proof.Asked}
 	}
 	isStale := func(earlier enforcement.RequiredCheck) bool {
 		return earlier.Tree != inspection.Tree && earlier.UnderClaim

@@ -14,7 +14,7 @@ import (
 	"github.com/lockstep/lockstep/enforcement/workspace/config"
 	"github.com/lockstep/lockstep/enforcement/workspace/examine"
 	"github.com/lockstep/lockstep/enforcement/workspace/tree"
-	"github.com/lockstep/lockstep/internal/place"
+	"github.com/lockstep/lockstep/internal/fspath"
 	"github.com/lockstep/lockstep/session/model"
 	"github.com/lockstep/lockstep/session/model/modelcall"
 )
@@ -123,7 +123,7 @@ func (m *Machine) Snapshot(ctx context.Context, request Request) *Snapshot {
 
 // freeze takes git's rules as they now are, hashes the workspace under them, and keeps what is not committed.
 func (m *Machine) freeze(ctx context.Context, request Request, s *Snapshot) *enforcement.Refusal {
-	if place.Contains(request.Folder, m.Home) {
+	if fspath.Contains(request.Folder, m.Home) {
 		return enforcement.InvalidArgument.Refuse("Lockstep's home, %s, lies inside the workspace. Pass the project's own folder as workspace, or have the person move LOCKSTEP_HOME.", m.Home)
 	}
 	trees, err := tree.Begin(ctx, request.Folder, m.TreesFolder(request.Session))

@@ -39,13 +39,13 @@ func (c *Collector) newRound(inspection *Inspection, run Run, wait *engine.Wait)
 	if run.Claim == "" { // an examination needs results by test, which the record does not keep
 		run.Passed = map[string]trace.Check{}
 		for _, declared := range run.Checks {
-			if passed, ok := c.Case.Passed[declared.Name]; ok {
+			if passed, ok := c.Session.Passed[declared.Name]; ok {
 				run.Passed[declared.Name] = passed
 			}
 		}
 	}
-	run.Reproduced = c.Case.Reproduced
-	run.Pinned = c.Case.Pinned
+	run.Reproduced = c.Session.Reproduced
+	run.Pinned = c.Session.Pinned
 	r := &round{collector: c, inspection: inspection, run: run, wait: wait}
 	for _, results := range inspection.Source.Results() {
 		if results.Key == run.Key() {
@@ -124,7 +124,7 @@ func (r *round) refuseFailedRun() error {
 // finish returns the round's results. If the checks have to run first, it sets the collector's Need, and returns nil with no error.
 func (r *round) finish() (*finishedRound, error) {
 	proof := trace.Proof{Key: r.inspection.ProofKey(r.run), Asked: r.run.Checks}
-	if earlier, judgement := r.collector.Case.ReusableProof(proof.Key); earlier != nil {
+	if earlier, judgement := r.collector.Session.ReusableProof(proof.Key); earlier != nil {
 		r.collector.OnProofReused()
 		for _, check := range earlier.Checks {
 			check.Reused = true
@@ -162,7 +162,7 @@ func (r *round) requestRun() error {
 	if r.runCount >= maxRuns {
 		return ErrChangedMeanwhile
 	}
-	request := RequestFor(r.collector.Case)
+	request := RequestFor(r.collector.Session)
 	request.Run = &r.run
 	r.collector.Need = &request
 	return nil

@@ -16,7 +16,7 @@ import (
 	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/enforcement/policy"
 	"github.com/lockstep/lockstep/enforcement/workspace/scope"
-	"github.com/lockstep/lockstep/internal/place"
+	"github.com/lockstep/lockstep/internal/fspath"
 	"github.com/lockstep/lockstep/session/evidence"
 	"github.com/lockstep/lockstep/session/home"
 	"github.com/lockstep/lockstep/session/host"
@@ -134,7 +134,7 @@ func LocalFinder(reader query.Reader) Finder {
 // IsNear reports whether a workspace holds one of the paths, or lies in one that could be a project.
 func IsNear(folder string, paths []string) bool {
 	return folder != "" && slices.ContainsFunc(paths, func(path string) bool {
-		return place.Contains(folder, path) || workspaces.CouldBeProject(path) && place.Contains(path, folder)
+		return fspath.Contains(folder, path) || workspaces.CouldBeProject(path) && fspath.Contains(path, folder)
 	})
 }
 

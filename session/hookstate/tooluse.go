@@ -10,7 +10,7 @@ import (
 	"github.com/lockstep/lockstep/enforcement/workspace"
 	"github.com/lockstep/lockstep/enforcement/workspace/scope"
 	"github.com/lockstep/lockstep/enforcement/workspace/tree"
-	"github.com/lockstep/lockstep/internal/place"
+	"github.com/lockstep/lockstep/internal/fspath"
 )
 
 // WhyNotUse returns why an agent that works in those folders may not use a tool, or "" if it may.
@@ -35,12 +35,12 @@ type sessionFiles struct {
 	hasher  *tree.Hasher // set by the first call of trees
 }
 
-func (f *sessionFiles) IsInHome(path string) bool { return place.Contains(f.hooks.Home.Dir, path) }
+func (f *sessionFiles) IsInHome(path string) bool { return fspath.Contains(f.hooks.Home.Dir, path) }
 
-func (f *sessionFiles) ContainsHome(path string) bool { return place.Contains(path, f.hooks.Home.Dir) }
+func (f *sessionFiles) ContainsHome(path string) bool { return fspath.Contains(path, f.hooks.Home.Dir) }
 
 func (f *sessionFiles) Relative(path string) (string, bool) {
-	return place.Relative(f.session.Workspace, path)
+	return fspath.Relative(f.session.Workspace, path)
 }
 
 func (f *sessionFiles) ConfigChanged() bool {

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/lockstep/lockstep/enforcement"
-	"github.com/lockstep/lockstep/internal/place"
+	"github.com/lockstep/lockstep/internal/fspath"
 	"github.com/lockstep/lockstep/session/auth"
 	"github.com/lockstep/lockstep/session/host"
 	"github.com/lockstep/lockstep/session/hoststate"
@@ -150,7 +150,7 @@ func (r Reader) OpenIndexes(ctx context.Context, acceptsWorkspace func(string) b
 
 // OpenIn returns up to limit open sessions whose workspace lies in a folder of this machine or, for "", anywhere.
 func (r Reader) OpenIn(ctx context.Context, folder string, limit int) ([]view.Summary, error) {
-	indexes, err := r.OpenIndexes(ctx, func(dir string) bool { return folder == "" || place.Contains(folder, dir) })
+	indexes, err := r.OpenIndexes(ctx, func(dir string) bool { return folder == "" || fspath.Contains(folder, dir) })
 	if err != nil {
 		return nil, err
 	}

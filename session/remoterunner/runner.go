@@ -20,7 +20,7 @@ import (
 
 	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/enforcement/source"
-	"github.com/lockstep/lockstep/internal/place"
+	"github.com/lockstep/lockstep/internal/fspath"
 	"github.com/lockstep/lockstep/session/evidence"
 	"github.com/lockstep/lockstep/session/home"
 	"github.com/lockstep/lockstep/session/hookstate"
@@ -99,10 +99,10 @@ func (r *Runner) mayRead(index, folder, offered string) bool {
 		return false
 	}
 	if root := r.config.Workspaces.Root; root != "" {
-		return place.Contains(root, folder)
+		return fspath.Contains(root, folder)
 	}
 	current := workspaces.Default(nil)
-	return folder == offered || folder == r.workspaceOf(index) || current != "" && place.Contains(current, folder)
+	return folder == offered || folder == r.workspaceOf(index) || current != "" && fspath.Contains(current, folder)
 }
 
 // snapshot fulfils all of a request but its run, if the folder is one that this machine offered the server.

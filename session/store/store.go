@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/enforcement"
-	"github.com/lockstep/lockstep/internal/near"
+	"github.com/lockstep/lockstep/internal/suggest"
 	"github.com/lockstep/lockstep/session/auth"
 	"github.com/lockstep/lockstep/session/host"
 	"github.com/lockstep/lockstep/session/hoststate"
@@ -82,7 +82,7 @@ func (s *Store) Explain(ctx context.Context, caller auth.Caller, index string, e
 	if caller.Role != auth.Agent { // an agent must not learn of other callers' sessions
 		open, _ = s.Host.List(ctx, host.Query{Open: true})
 	}
-	return enforcement.RefuseUnknown("session", index, near.Similar(index, open), "discover, or `lockstep sessions`, lists the open ones.")
+	return enforcement.RefuseUnknown("session", index, suggest.Similar(index, open), "discover, or `lockstep sessions`, lists the open ones.")
 }
 
 // fireTimers fires the timers that have fallen due, in order, each at its own time.

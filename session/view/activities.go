@@ -26,7 +26,7 @@ const (
 
 // addActivities lists a page of the open activities.
 func (b Builder) addActivities(view *View) {
-	waits := b.Case.State.Waits()
+	waits := b.Session.State.Waits()
 	skipped := 0
 	techniqueBudget := maxAllTechniquesBytes
 	var lastKey engine.Key
@@ -43,7 +43,7 @@ func (b Builder) addActivities(view *View) {
 		activity := activityOf(wait)
 		lastKey = wait.Key
 		if b.isForAgent() {
-			activity.Handle = b.Case.Handle(b.Keys, enforcement.ActivityHandle, enforcement.Visit(wait.Key))
+			activity.Handle = b.Session.Handle(b.Keys, enforcement.ActivityHandle, enforcement.Visit(wait.Key))
 			activity.Techniques = b.techniques(wait, &techniqueBudget)
 		}
 		if b.Full && activity.Scope != nil {
@@ -121,7 +121,7 @@ func inputsOf(wait *engine.Wait) feel.Value {
 // techniques returns the techniques of an activity's steps. Each agent gets the text of
 // each once, as far as the budget of bytes goes, and otherwise a reference to it.
 func (b Builder) techniques(wait *engine.Wait, budget *int) []Technique {
-	bundle := b.Case.Workflow.Bundle
+	bundle := b.Session.Workflow.Bundle
 	var ids []string
 	for _, step := range wait.Steps {
 		if step.Technique != "" {
@@ -136,7 +136,7 @@ func (b Builder) techniques(wait *engine.Wait, budget *int) []Technique {
 		}
 		text, _ := bundle.Technique(id)
 		inThisView := slices.Contains(b.Entry.Techniques, id)
-		sent := inThisView || b.Case.HasTechnique(b.AgentID, id)
+		sent := inThisView || b.Session.HasTechnique(b.AgentID, id)
 		if inThisView || sent && !b.Resend || len(text) > min(maxTechniqueBytes, *budget) {
 			techniques = append(techniques, Technique{ID: id, Fetch: "get_technique", Sent: sent})
 			continue
@@ -168,7 +168,7 @@ func (b Builder) addPathSets(view *View, edits *Scope) {
 
 // checkCommands spells out the workflow's checks, so that the agent can run what the server will.
 func (b Builder) checkCommands() map[string][]string {
-	if !b.Case.Workflow.NeedsEvidence() {
+	if !b.Session.Workflow.NeedsEvidence() {
 		return nil
 	}
 	cfg, err := b.Environment.Config()
@@ -176,7 +176,7 @@ func (b Builder) checkCommands() map[string][]string {
 		return nil // a config that is not trusted names no command
 	}
 	commands := map[string][]string{}
-	for _, activity := range b.Case.Workflow.Activities {
+	for _, activity := range b.Session.Workflow.Activities {
 		isReadOnly := activity.Scope != nil && activity.Scope.Limited && len(activity.Scope.Allow) == 0
 		for _, check := range activity.Checks {
 			command, isConfigured := cfg.Commands[check.Name]

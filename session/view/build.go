@@ -65,7 +65,7 @@ type Environment interface {
 // Builder builds one view of a session, for one caller.
 type Builder struct {
 	Options
-	Case    *enforcement.Session
+	Session *enforcement.Session
 	Caller  auth.Caller
 	AgentID string
 	// Keys sign the handles.
@@ -79,7 +79,7 @@ type Builder struct {
 func Simulated(index string, workflow *workflows.Workflow, state engine.State) *View {
 	builder := Builder{
 		Options:     Options{ForPerson: true},
-		Case:        &enforcement.Session{Workflow: workflow, State: state, Start: trace.Start{Session: index}},
+		Session:     &enforcement.Session{Workflow: workflow, State: state, Start: trace.Start{Session: index}},
 		Entry:       &enforcement.CallEntry{},
 		Environment: simulation{},
 	}
@@ -99,7 +99,7 @@ func (simulation) RequireRunnable() error                           { return nil
 
 // Build returns the view of the session as it now is.
 func (b Builder) Build() *View {
-	c := b.Case
+	c := b.Session
 	view := &View{
 		Session: c.Start.Session,
 		Status:  StatusOf(c),
@@ -107,7 +107,8 @@ func (b Builder) Build() *View {
 		Answer:  b.Answer,
 		Refused: b.Refused,
 		Notice:  b.Notice,
-		Brief:   b.isForAgent() && !b.Full,
+		// A session that was cut short lists all its variables, so that the work can be taken up again.
+		Brief: b.isForAgent() && !b.Full && c.State.Status() != engine.Terminated,
 	}
 	b.addVerdict(view)
 	if b.isOnlyChecking() {
@@ -151,28 +152,28 @@ func (b Builder) isForAgent() bool { return !b.ForPerson && b.Caller.DoesActivit
 
 // isOnlyChecking reports whether the view should say nothing but that checks are running.
 func (b Builder) isOnlyChecking() bool {
-	if b.Case.Ended() || !b.Checking && !b.Full {
+	if b.Session.Ended() || !b.Checking && !b.Full {
 		return false
 	}
-	if StatusOf(b.Case) != Active && !b.Environment.IsRepeatingChecks() {
+	if StatusOf(b.Session) != Active && !b.Environment.IsRepeatingChecks() {
 		return false
 	}
 	running := b.Environment.RunningChecks()
-	return b.Checking || running > 0 && running >= b.Case.State.Waits().Count(engine.WaitActivity)
+	return b.Checking || running > 0 && running >= b.Session.State.Waits().Count(engine.WaitActivity)
 }
 
 // Interruptions returns the withdrawn activities that the caller has not been told of. An agent is told of each only once.
 func (b Builder) Interruptions() []string {
 	b.Entry.Interruptions = b.isForAgent()
 	if !b.isForAgent() {
-		return slices.Clone(b.Case.Interrupted)
+		return slices.Clone(b.Session.Interrupted)
 	}
-	return slices.Clone(b.Case.UnreportedInterruptions(b.AgentID))
+	return slices.Clone(b.Session.UnreportedInterruptions(b.AgentID))
 }
 
 // addVerdict shows a person all that was found. The agent gets only what is new to it, or is left open at the end.
 func (b Builder) addVerdict(view *View) {
-	c := b.Case
+	c := b.Session
 	summary := c.Ledger.Summary()
 	if b.ForPerson {
 		view.Summary = summary
@@ -246,15 +247,15 @@ func CheckpointOf(checkpoint *enforcement.Checkpoint) Checkpoint {
 }
 
 func (b Builder) addCheckpoints(view *View) {
-	active := b.Case.ActiveCheckpoint()
+	active := b.Session.ActiveCheckpoint()
 	if active != nil {
 		view.Checkpoint = new(CheckpointOf(active))
 		mayAnswer := b.isForAgent() && !active.InDialog() || b.Caller.Role == auth.Approver
 		if active.Presented != nil && mayAnswer {
-			view.Checkpoint.Handle = b.Case.Handle(b.Keys, enforcement.CheckpointHandle, active.Visit)
+			view.Checkpoint.Handle = b.Session.Handle(b.Keys, enforcement.CheckpointHandle, active.Visit)
 		}
 	}
-	for wait := range limit(b.Case.State.Waits().Of(engine.WaitCheckpoint)) {
+	for wait := range limit(b.Session.State.Waits().Of(engine.WaitCheckpoint)) {
 		if active == nil || wait != active.Wait {
 			view.Pending = append(view.Pending, PendingCheckpoint{CheckpointID: wait.ElementID, Name: wait.Activity.Name})
 		}
@@ -263,8 +264,8 @@ func (b Builder) addCheckpoints(view *View) {
 
 // addConnectors lists the connectors that the session waits for, with a notice if this program cannot run them.
 func (b Builder) addConnectors(view *View) {
-	for wait := range limit(b.Case.State.Waits().Of(engine.WaitConnector)) {
-		retry := b.Case.Retries[wait.Key]
+	for wait := range limit(b.Session.State.Waits().Of(engine.WaitConnector)) {
+		retry := b.Session.Retries[wait.Key]
 		view.Awaiting = append(view.Awaiting, Awaited{Kind: wait.Kind, ElementID: wait.ElementID, Name: wait.Call.Operation, Due: retry.At, Error: retry.Code})
 	}
 	if len(view.Awaiting) == 0 {

@@ -76,7 +76,7 @@ func (c *command) runWatched(ctx context.Context) error {
 }
 
 func (c *command) requireOpen(change *Change) error {
-	if change.Case.State.Waits().Get(c.wait.Key) == nil {
+	if change.Session.State.Waits().Get(c.wait.Key) == nil {
 		return errWithdrawn
 	}
 	return nil
@@ -179,7 +179,7 @@ func (c *command) annotate(ctx context.Context, operation *connector.Operation, 
 // deliver gives the engine the command's outcome. An outcome that the engine rejects becomes an incident.
 func (c *command) deliver(ctx context.Context, event engine.Event) error {
 	err := c.commit(ctx, func(change *Change) {
-		if change.Case.State.Waits().Count(engine.WaitActivity) > 0 { // the agent may have edited meanwhile
+		if change.Session.State.Waits().Count(engine.WaitActivity) > 0 { // the agent may have edited meanwhile
 			event.Attrs = slices.DeleteFunc(event.Attrs, func(attr feel.Entry) bool { return attr.Name == "tree" })
 		}
 		change.Events = append(change.Events, event)
@@ -201,7 +201,7 @@ func (c *command) raiseIncident(ctx context.Context, cause *enforcement.Refusal)
 func (c *command) commit(ctx context.Context, add func(*Change)) error {
 	for {
 		err := c.worker.Update(ctx, c.start.Session, func(change *Change) error {
-			if !isDue(change.Case, c.wait.Key) {
+			if !isDue(change.Session, c.wait.Key) {
 				return errWithdrawn
 			}
 			add(change)

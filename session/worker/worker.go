@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/enforcement"
-	"github.com/lockstep/lockstep/internal/place"
+	"github.com/lockstep/lockstep/internal/fspath"
 	"github.com/lockstep/lockstep/session/connector"
 	"github.com/lockstep/lockstep/session/evidence"
 	"github.com/lockstep/lockstep/session/host"
@@ -30,8 +30,8 @@ import (
 
 // Change is what the worker adds to a session in one commit.
 type Change struct {
-	// Case is the locked session, for reading.
-	Case *enforcement.Session
+	// Session is the locked session, for reading.
+	Session *enforcement.Session
 	// Time is the time that the rows will have.
 	Time   time.Time
 	Rows   []engine.Row
@@ -82,7 +82,7 @@ func (w *Worker) Accepts(state host.State) bool {
 	if !w.acceptsAll.Load() {
 		return false
 	}
-	if root := w.Workspaces.Root; root != "" && c.Start.Workspace != "" && !place.Contains(root, c.Start.Workspace) {
+	if root := w.Workspaces.Root; root != "" && c.Start.Workspace != "" && !fspath.Contains(root, c.Start.Workspace) {
 		return false
 	}
 	if len(c.Workflow.Connectors) > 0 && !w.Workspaces.MayEnter(c.Start) { // timers alone touch no workspace
@@ -117,10 +117,10 @@ func (w *Worker) FireTimers(ctx context.Context, index string) error {
 func (w *Worker) RunCommand(ctx context.Context, index string, key engine.Key) error {
 	var cmd *command
 	err := w.Update(ctx, index, func(change *Change) error {
-		if !isDue(change.Case, key) {
+		if !isDue(change.Session, key) {
 			return errWithdrawn
 		}
-		cmd = w.newCommand(change.Case, key)
+		cmd = w.newCommand(change.Session, key)
 		return nil
 	})
 	if err == nil {

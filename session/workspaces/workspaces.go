@@ -15,7 +15,7 @@ import (
 	"strings"
 
 	"github.com/lockstep/lockstep/enforcement"
-	"github.com/lockstep/lockstep/internal/place"
+	"github.com/lockstep/lockstep/internal/fspath"
 	"github.com/lockstep/lockstep/session/auth"
 	"github.com/lockstep/lockstep/trace"
 )
@@ -57,7 +57,7 @@ func (r Resolver) Resolve(caller auth.Caller, clientRoots []string, requested st
 	if err != nil {
 		return "", enforcement.InvalidArgument.Refuse("The workspace %v. Pass the absolute path of the project's folder.", err)
 	}
-	if len(allowed) > 0 && !slices.ContainsFunc(allowed, func(root string) bool { return place.Contains(root, folder) }) {
+	if len(allowed) > 0 && !slices.ContainsFunc(allowed, func(root string) bool { return fspath.Contains(root, folder) }) {
 		return "", enforcement.Forbidden.Refuse("The workspace %s lies outside %s. Pass a folder within, or leave workspace out.", folder, strings.Join(allowed, " and "))
 	}
 	return folder, nil
@@ -90,7 +90,7 @@ func (r Resolver) MayEnter(start trace.Start) bool {
 	case start.Owner == "" || start.Workspace == "":
 		return true
 	case r.Root != "":
-		return place.Contains(r.Root, start.Workspace)
+		return fspath.Contains(r.Root, start.Workspace)
 	}
 	return start.Workspace == Default(nil)
 }
@@ -111,7 +111,7 @@ func Default(clientRoots []string) string {
 // CouldBeProject reports whether a folder is neither the root of a file system, nor the user's home directory or above it.
 func CouldBeProject(folder string) bool {
 	userHome, _ := RealFolder("~/")
-	return folder != filepath.Dir(folder) && !place.Contains(folder, userHome)
+	return folder != filepath.Dir(folder) && !fspath.Contains(folder, userHome)
 }
 
 // RealFolder returns a folder's absolute path, with no symbolic link in it. Its error continues a sentence such as "the workspace".
@@ -122,7 +122,7 @@ func RealFolder(path string) (string, error) {
 			path = filepath.Join(userHome, rest)
 		}
 	}
-	resolved, err := place.Resolve(path)
+	resolved, err := fspath.Resolve(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return "", fmt.Errorf("%.200q does not exist", path)
 	}

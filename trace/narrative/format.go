@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/lockstep/lockstep/internal/near"
+	"github.com/lockstep/lockstep/internal/suggest"
 	"github.com/lockstep/lockstep/trace/verdict"
 )
 
@@ -66,5 +66,5 @@ func ChangeSize(change verdict.Change) string {
 // List joins names in sorted order, without repeats. It shortens a long list.
 func List(names []string) string {
 	sorted := slices.Sorted(slices.Values(names))
-	return near.List(slices.Compact(sorted))
+	return suggest.List(slices.Compact(sorted))
 }

@@ -13,7 +13,7 @@ import (
 
 	"github.com/google/jsonschema-go/jsonschema"
 
-	"github.com/lockstep/lockstep/internal/near"
+	"github.com/lockstep/lockstep/internal/suggest"
 	"github.com/lockstep/lockstep/workflows/engine"
 	"github.com/lockstep/lockstep/workflows/feel"
 )
@@ -48,7 +48,7 @@ func CheckNames(operation string, schema *jsonschema.Schema, names []string) err
 	closed := schema.AdditionalProperties != nil && schema.AdditionalProperties.Not != nil
 	for _, name := range names {
 		if closed && !slices.Contains(known, name) {
-			return fmt.Errorf("%s has no argument %q.%s", operation, name, near.Hint(name, known))
+			return fmt.Errorf("%s has no argument %q.%s", operation, name, suggest.Hint(name, known))
 		}
 	}
 	for _, name := range schema.Required {

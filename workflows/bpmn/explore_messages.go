@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/lockstep/lockstep/internal/near"
+	"github.com/lockstep/lockstep/internal/suggest"
 	"github.com/lockstep/lockstep/workflows/engine"
 )
 
@@ -40,7 +40,7 @@ func (p *Process) findMessageDeadlocks() (problems []engine.Problem) {
 		}
 		problems = append(problems, engine.Problem{File: p.file, Line: n.source.Line, Element: n.id, Severity: engine.Warning, Code: codeDeadlock,
 			Message: fmt.Sprintf("%s can wait for ever: its message comes only from %s, which no token can reach before then. Let one of the pools send before it waits.",
-				n.id, near.List(ids))})
+				n.id, suggest.List(ids))})
 	}
 	return problems
 }

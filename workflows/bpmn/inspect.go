@@ -5,7 +5,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/lockstep/lockstep/internal/near"
+	"github.com/lockstep/lockstep/internal/suggest"
 	"github.com/lockstep/lockstep/workflows/engine"
 	"github.com/lockstep/lockstep/workflows/extension"
 )
@@ -42,7 +42,7 @@ func (p *Process) findUnsetVariables() []engine.Problem {
 		hint := ""
 		delete(unset, read.Name)
 		if len(problems) < maxHints {
-			hint = near.Hint(read.Name, near.Similar(read.Name, known))
+			hint = suggest.Hint(read.Name, suggest.Similar(read.Name, known))
 		}
 		problems = append(problems, engine.Problem{File: p.file, Line: read.Line, Element: read.Element, Severity: engine.Warning, Code: extension.CodeUnset,
 			Message: fmt.Sprintf("Nothing declares or sets the variable %s, so it is null unless the agent gives it.%s", read.Name, hint)})

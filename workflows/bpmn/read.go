@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lockstep/lockstep/internal/near"
+	"github.com/lockstep/lockstep/internal/suggest"
 	"github.com/lockstep/lockstep/workflows/engine"
 	"github.com/lockstep/lockstep/workflows/extension"
 	"github.com/lockstep/lockstep/workflows/xmldoc"
@@ -205,7 +205,7 @@ func (r *reader) resolveNode(scope *node, element *xmldoc.Element, attr string) 
 	case anywhere == nil || !isFlowNode(anywhere):
 		hint := ""
 		if len(r.Problems) < maxHints {
-			hint = near.Hint(id, near.Similar(id, slices.Sorted(maps.Keys(r.process.nodes))))
+			hint = suggest.Hint(id, suggest.Similar(id, slices.Sorted(maps.Keys(r.process.nodes))))
 		}
 		r.Errorf(element, element.Attr("id"), extension.CodeDangling, "%s=%q names no element of %s.%s", attr, id, scope.id, cmp.Or(hint, " Connect it to one, or remove it."))
 	case attr == "attachedToRef":

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lockstep/lockstep/internal/near"
+	"github.com/lockstep/lockstep/internal/suggest"
 	"github.com/lockstep/lockstep/workflows/engine"
 	"github.com/lockstep/lockstep/workflows/extension"
 	"github.com/lockstep/lockstep/workflows/xmldoc"
@@ -175,7 +175,7 @@ func suggestProcess(id string, processes []*Process) string {
 	for _, p := range processes {
 		ids = append(ids, p.root.id)
 	}
-	return near.Hint(id, near.Similar(id, ids))
+	return suggest.Hint(id, suggest.Similar(id, ids))
 }
 
 // readGlobalTask reads a call to a task that is declared once for the file. The call's name and

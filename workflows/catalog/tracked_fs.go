@@ -6,14 +6,14 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/lockstep/lockstep/internal/stamp"
+	"github.com/lockstep/lockstep/internal/filestamp"
 )
 
 // trackedFS is a file system that remembers the state of each file that was opened, including
 // missing ones, so that a later change can be detected without reading them again.
 type trackedFS struct {
 	folder    string
-	stamps    map[string]stamp.Stamp
+	stamps    map[string]filestamp.Stamp
 	tooRecent bool // a file was modified so recently that another change might not show in its stamp
 }
 
@@ -34,9 +34,9 @@ func (w *trackedFS) track(name string) string {
 	name = filepath.Join(w.folder, filepath.FromSlash(name))
 	if _, noted := w.stamps[name]; !noted {
 		if w.stamps == nil {
-			w.stamps = map[string]stamp.Stamp{}
+			w.stamps = map[string]filestamp.Stamp{}
 		}
-		w.stamps[name] = stamp.Of(os.Stat(name))
+		w.stamps[name] = filestamp.Of(os.Stat(name))
 		w.tooRecent = w.tooRecent || w.stamps[name].IsRecent(time.Now())
 	}
 	return name
@@ -49,7 +49,7 @@ func (w *trackedFS) Stat(name string) (fs.FileInfo, error) { return os.Stat(w.tr
 // unchanged reports whether every file that was opened is certain to be as it was.
 func (w *trackedFS) unchanged() bool {
 	for name, before := range w.stamps {
-		if stamp.Of(os.Stat(name)) != before {
+		if filestamp.Of(os.Stat(name)) != before {
 			return false
 		}
 	}

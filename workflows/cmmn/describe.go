@@ -4,7 +4,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/lockstep/lockstep/internal/near"
+	"github.com/lockstep/lockstep/internal/suggest"
 	"github.com/lockstep/lockstep/workflows/engine"
 	"github.com/lockstep/lockstep/workflows/extension"
 )
@@ -161,7 +161,7 @@ func (c *Case) Inspect() (problems []engine.Problem) {
 		}
 		hint := ""
 		if len(problems) < maxHints {
-			hint = near.Hint(variable.Name, near.Similar(variable.Name, known))
+			hint = suggest.Hint(variable.Name, suggest.Similar(variable.Name, known))
 		}
 		problems = append(problems, engine.Problem{File: c.file, Line: c.usage.Reads[i].Line, Element: c.usage.Reads[i].Element, Severity: engine.Warning,
 			Code: extension.CodeUnset, Message: "No input, output or case file item is named " + variable.Name + ", so it is null unless the agent gives it." + hint})

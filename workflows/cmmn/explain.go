@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lockstep/lockstep/internal/near"
+	"github.com/lockstep/lockstep/internal/suggest"
 	"github.com/lockstep/lockstep/workflows/engine"
 )
 
@@ -156,7 +156,7 @@ func (r *run) whyNotComplete(stage *instance) string {
 	}
 	lead := fmt.Sprintf("%s cannot be completed yet.", stage.node.id)
 	if len(busy) > 0 {
-		lead = fmt.Sprintf("%s cannot be completed while %s.", stage.node.id, near.List(busy))
+		lead = fmt.Sprintf("%s cannot be completed while %s.", stage.node.id, suggest.List(busy))
 	}
 	return strings.Join(append([]string{lead}, reasons...), " ")
 }

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/lockstep/lockstep/internal/near"
+	"github.com/lockstep/lockstep/internal/suggest"
 	"github.com/lockstep/lockstep/workflows/engine"
 	"github.com/lockstep/lockstep/workflows/feel"
 )
@@ -124,7 +124,7 @@ func (r *run) limitIncident() *incident {
 		what = fmt.Sprintf("The case's expressions took %d", engine.WorkLimit)
 	}
 	return &incident{codeStepLimit, fmt.Sprintf("%s steps without waiting for anything. "+
-		"Look for sentries and repetition rules that feed each other, at: %s.", what, near.List(ids))}
+		"Look for sentries and repetition rules that feed each other, at: %s.", what, suggest.List(ids))}
 }
 
 // resolveIncident sets the event's variables, and restarts the instance that had failed.

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/lockstep/lockstep/internal/near"
+	"github.com/lockstep/lockstep/internal/suggest"
 	"github.com/lockstep/lockstep/workflows/engine"
 	"github.com/lockstep/lockstep/workflows/extension"
 	"github.com/lockstep/lockstep/workflows/subworkflow"
@@ -174,7 +174,7 @@ func (r *reader) resolve(at *xmldoc.Element, id, attr, reference string, kinds .
 		if len(r.Problems) < maxHints {
 			candidates = slices.DeleteFunc(slices.Sorted(maps.Keys(r.byID)), func(id string) bool { return !slices.Contains(kinds, r.byID[id].Name) })
 		}
-		r.Errorf(at, id, extension.CodeDangling, "%s=%q names nothing in the file.%s", attr, reference, near.Hint(reference, candidates))
+		r.Errorf(at, id, extension.CodeDangling, "%s=%q names nothing in the file.%s", attr, reference, suggest.Hint(reference, candidates))
 	case !slices.Contains(kinds, found.Name):
 		r.Errorf(at, id, extension.CodeDangling, "%s=%q names a %s. It must name one of: %s.", attr, reference, found.Name, strings.Join(kinds, ", "))
 	default:

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lockstep/lockstep/internal/near"
+	"github.com/lockstep/lockstep/internal/suggest"
 	"github.com/lockstep/lockstep/workflows/engine"
 	"github.com/lockstep/lockstep/workflows/extension"
 	"github.com/lockstep/lockstep/workflows/xmldoc"
@@ -174,7 +174,7 @@ func (r *reader) readStandardEvent(part, element *xmldoc.Element, id string, kno
 		for i, name := range known {
 			names[i] = string(name)
 		}
-		r.Errorf(element, id, extension.CodeStructure, "A %s has no event %q.%s", part.Name, event, near.Hint(string(event), names))
+		r.Errorf(element, id, extension.CodeStructure, "A %s has no event %q.%s", part.Name, event, suggest.Hint(string(event), names))
 	}
 	return []transition{event}
 }

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/lockstep/lockstep/internal/near"
+	"github.com/lockstep/lockstep/internal/suggest"
 	"github.com/lockstep/lockstep/workflows/extension"
 	"github.com/lockstep/lockstep/workflows/xmldoc"
 )
@@ -65,7 +65,7 @@ func (r *reader) warnOfIgnoredExtensions(within *xmldoc.Element) {
 		}
 		if len(names) > 0 {
 			r.Warnf(element, cmp.Or(element.Attr("id"), within.Attr("id")), extension.CodeUnbound,
-				"This %s has extensions of another engine that are not run: %s. It behaves as it would without them.", element.Name, near.List(names))
+				"This %s has extensions of another engine that are not run: %s. It behaves as it would without them.", element.Name, suggest.List(names))
 		}
 	}
 }

@@ -13,7 +13,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/lockstep/lockstep/internal/near"
+	"github.com/lockstep/lockstep/internal/suggest"
 	"github.com/lockstep/lockstep/workflows/dmn/graph"
 	"github.com/lockstep/lockstep/workflows/engine"
 	"github.com/lockstep/lockstep/workflows/feel"
@@ -86,7 +86,7 @@ func (m *Model) FindIn(file, idOrName string) (*Decision, error) {
 	switch len(found) {
 	case 0:
 		known = slices.Compact(slices.DeleteFunc(known, func(name string) bool { return name == "" }))
-		return nil, fmt.Errorf("There is no decision %q.%s", idOrName, near.Hint(idOrName, known))
+		return nil, fmt.Errorf("There is no decision %q.%s", idOrName, suggest.Hint(idOrName, known))
 	case 1:
 		return found[0], nil
 	}

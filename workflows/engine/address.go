@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lockstep/lockstep/internal/near"
+	"github.com/lockstep/lockstep/internal/suggest"
 )
 
 // CorrelationKey names the variable of a sent event that selects one of several waits for the same
@@ -76,7 +76,7 @@ func explainUnavailable(state State, ids []string) error {
 	}
 	missing := slices.IndexFunc(ids, func(id string) bool { return !slices.Contains(offered, id) })
 	if missing < 0 {
-		return unavailablef("%s cannot be chosen together. Choose one at a time.", near.List(ids))
+		return unavailablef("%s cannot be chosen together. Choose one at a time.", suggest.List(ids))
 	}
 	reason := ""
 	if explainer, ok := state.(Explainer); ok {
@@ -88,7 +88,7 @@ func explainUnavailable(state State, ids []string) error {
 	if len(offered) == 0 {
 		return unavailablef("%s There is nothing to choose now.", reason)
 	}
-	return unavailablef("%s Available now: %s.", reason, near.List(offered))
+	return unavailablef("%s Available now: %s.", reason, suggest.List(offered))
 }
 
 // Send returns the event that delivers a message, a signal or a user event. The name is the event's
@@ -111,7 +111,7 @@ func Send(state State, name string, variables Attrs) (Event, error) {
 		return Event{}, unavailablef("Nothing waits for %.100q, nor for any other event.", name)
 	}
 	if len(matching) == 0 {
-		return Event{}, unavailablef("Nothing waits for %.100q.%s", name, near.Hint(name, otherNames))
+		return Event{}, unavailablef("Nothing waits for %.100q.%s", name, suggest.Hint(name, otherNames))
 	}
 	if exact := slices.DeleteFunc(slices.Clone(matching), func(w *Wait) bool { return w.Name != name }); len(exact) > 0 {
 		matching = exact
@@ -157,5 +157,5 @@ func correlate(waits []*Wait, variables Attrs) (*Wait, error) {
 		return waits[0], nil
 	}
 	return nil, unavailablef("%q is awaited for %s = %s. Give one of them as the variable %s.",
-		waits[0].Name, waits[0].CorrelatedBy, near.List(keys), CorrelationKey)
+		waits[0].Name, waits[0].CorrelatedBy, suggest.List(keys), CorrelationKey)
 }

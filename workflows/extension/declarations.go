@@ -9,7 +9,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"github.com/lockstep/lockstep/internal/near"
+	"github.com/lockstep/lockstep/internal/suggest"
 	"github.com/lockstep/lockstep/workflows/engine"
 	"github.com/lockstep/lockstep/workflows/xmldoc"
 )
@@ -140,16 +140,16 @@ func (r *Reader) readStep(ext *xmldoc.Element, id string) engine.StepDefinition 
 
 // checkFileExists reports a problem if a technique or a resource, or the section of it that name
 // selects, does not exist.
-func (r *Reader) checkFileExists(ext *xmldoc.Element, id, folder, name string, find func(string) (string, bool), suggest func(string) []string) {
+func (r *Reader) checkFileExists(ext *xmldoc.Element, id, folder, name string, find func(string) (string, bool), similar func(string) []string) {
 	file, anchor, _ := strings.Cut(name, "#")
 	if _, found := find(name); found || name == "" {
 		return
 	}
 	if _, found := find(file); found {
-		r.Errorf(ext, id, CodeMissingFile, "%s/%s.md has no section %q.%s", folder, file, anchor, near.Hint(name, suggest(name)))
+		r.Errorf(ext, id, CodeMissingFile, "%s/%s.md has no section %q.%s", folder, file, anchor, suggest.Hint(name, similar(name)))
 	} else {
 		r.Errorf(ext, id, CodeMissingFile, "There is no %s/%s.md beside the model. Add the file, or take the reference out.%s",
-			folder, file, near.Hint(file, suggest(file)))
+			folder, file, suggest.Hint(file, similar(file)))
 	}
 }
 
@@ -281,7 +281,7 @@ func (r *Reader) checkAutoAdvance(at *xmldoc.Element, id string, checkpoint *eng
 	}
 	switch {
 	case checkpoint.Default != "" && !slices.Contains(options, checkpoint.Default):
-		r.Errorf(at, id, CodeDangling, "The default %q is not an option.%s", checkpoint.Default, near.Hint(checkpoint.Default, options))
+		r.Errorf(at, id, CodeDangling, "The default %q is not an option.%s", checkpoint.Default, suggest.Hint(checkpoint.Default, options))
 	case checkpoint.AutoAdvanceMs > 0 && checkpoint.Default == "":
 		r.Errorf(at, id, CodeExtension, "autoAdvanceMs needs a default: the option that the timer picks.")
 	case checkpoint.AutoAdvanceMs > 0 && checkpoint.Assurance != engine.Relayed:

@@ -15,7 +15,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/lockstep/lockstep/internal/near"
+	"github.com/lockstep/lockstep/internal/suggest"
 	"github.com/lockstep/lockstep/workflows/engine"
 	"github.com/lockstep/lockstep/workflows/xmldoc"
 )
@@ -174,12 +174,12 @@ func (r *Reader) extensionChildren(holder *xmldoc.Element, id, place string, all
 				r.Errorf(child, id, CodeExtension, "%s is in the namespace %q. Declare xmlns:ls=%q.", child.Name, child.Space, Namespace)
 			}
 		case !slices.Contains(allowed, child.Name):
-			r.Errorf(child, id, CodeExtension, "ls:%s has no meaning on %s.%s", child.Name, place, near.Hint(child.Name, allowed))
+			r.Errorf(child, id, CodeExtension, "ls:%s has no meaning on %s.%s", child.Name, place, suggest.Hint(child.Name, allowed))
 		default:
 			known := strings.Fields(knownAttributes[child.Name])
 			for _, name := range child.AttrNames() {
 				if !slices.Contains(known, name) {
-					r.Errorf(child, id, CodeExtension, "ls:%s has no attribute %q.%s", child.Name, name, near.Hint(name, known))
+					r.Errorf(child, id, CodeExtension, "ls:%s has no attribute %q.%s", child.Name, name, suggest.Hint(name, known))
 				}
 			}
 			found = append(found, child)

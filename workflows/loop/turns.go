@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/lockstep/lockstep/internal/near"
+	"github.com/lockstep/lockstep/internal/suggest"
 	"github.com/lockstep/lockstep/workflows/agent"
 	"github.com/lockstep/lockstep/workflows/engine"
 	"github.com/lockstep/lockstep/workflows/feel"
@@ -67,7 +67,7 @@ func (r *run) startLoop(task *engine.Wait) {
 func (r *run) proceed(l *loop) error {
 	if l.spec == nil {
 		id := specID(l.task)
-		failure := engine.Failure{Code: agent.UnknownSpec, Message: fmt.Sprintf("There is no agent spec %.100q.%s", id, near.Hint(id, slices.Sorted(maps.Keys(r.Specs))))}
+		failure := engine.Failure{Code: agent.UnknownSpec, Message: fmt.Sprintf("There is no agent spec %.100q.%s", id, suggest.Hint(id, slices.Sorted(maps.Keys(r.Specs))))}
 		return r.endLoop(l, engine.Stall(l.task, failure), engine.Attrs{}.WithString("code", failure.Code))
 	}
 	if call, pending := l.nextCall(); pending {

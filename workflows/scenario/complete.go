@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/lockstep/lockstep/internal/near"
+	"github.com/lockstep/lockstep/internal/suggest"
 	"github.com/lockstep/lockstep/workflows/engine"
 	"github.com/lockstep/lockstep/workflows/feel"
 )
@@ -118,7 +118,7 @@ func (s *Simulation) complete(wait *engine.Wait, outputs, outcomes engine.Attrs,
 	}
 	for _, outcome := range outcomes {
 		if !slices.Contains(names, outcome.Name) {
-			return fmt.Errorf("%s has no check %q.%s", wait.ElementID, outcome.Name, near.Hint(outcome.Name, names))
+			return fmt.Errorf("%s has no check %q.%s", wait.ElementID, outcome.Name, suggest.Hint(outcome.Name, names))
 		}
 	}
 	return s.Apply(append(checkEvents(wait, verdicts), withChange(engine.Complete(wait, outputs), change))...)
@@ -136,7 +136,7 @@ func (s *Simulation) validOutputs(activity *engine.Activity, given engine.Attrs)
 	}
 	for _, entry := range given {
 		if !slices.Contains(names, entry.Name) {
-			return nil, fmt.Errorf("%s has no output %q.%s", activity.ID, entry.Name, near.Hint(entry.Name, names))
+			return nil, fmt.Errorf("%s has no output %q.%s", activity.ID, entry.Name, suggest.Hint(entry.Name, names))
 		}
 	}
 	given = slices.Clip(given)

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lockstep/lockstep/internal/near"
+	"github.com/lockstep/lockstep/internal/suggest"
 	"github.com/lockstep/lockstep/workflows/engine"
 	"github.com/lockstep/lockstep/workflows/feel"
 )
@@ -69,7 +69,7 @@ func (d *decoder) expectation(key string, n *node) func(*Simulation) error {
 		}
 		got := s.openIDs(key)
 		if !slices.Equal(slices.Sorted(slices.Values(want)), slices.Sorted(slices.Values(got))) {
-			return fmt.Errorf("Expected %s [%s], but found [%s]. %s", key, near.List(want), near.List(got), s.Summary())
+			return fmt.Errorf("Expected %s [%s], but found [%s]. %s", key, suggest.List(want), suggest.List(got), s.Summary())
 		}
 		return nil
 	}
@@ -78,7 +78,7 @@ func (d *decoder) expectation(key string, n *node) func(*Simulation) error {
 func (d *decoder) expectStatus(n *node) func(*Simulation) error {
 	want := d.text(n)
 	if known := strings.Fields(statuses); !slices.Contains(known, want) {
-		d.failf(n.position, "There is no status %q.%s", want, near.Hint(want, known))
+		d.failf(n.position, "There is no status %q.%s", want, suggest.Hint(want, known))
 	}
 	return func(s *Simulation) error {
 		if s.Status() != want {
@@ -103,7 +103,7 @@ func expectVariables(want engine.Attrs) func(*Simulation) error {
 				for _, other := range variables.Entries() {
 					names = append(names, other.Name)
 				}
-				return fmt.Errorf("Expected %s = %s, but it is not set.%s", entry.Name, entry.Value.Literal(), near.Hint(entry.Name, names))
+				return fmt.Errorf("Expected %s = %s, but it is not set.%s", entry.Name, entry.Value.Literal(), suggest.Hint(entry.Name, names))
 			}
 		}
 		return nil
@@ -230,7 +230,7 @@ func (s *Simulation) Summary() string {
 	parts := []string{"The status is " + s.Status()}
 	for _, key := range []string{"activities", "checkpoint", "available", "awaiting"} {
 		if ids := s.openIDs(key); len(ids) > 0 {
-			parts = append(parts, key+": "+near.List(ids))
+			parts = append(parts, key+": "+suggest.List(ids))
 		}
 	}
 	summary := strings.Join(parts, "; ") + "."
@@ -257,8 +257,8 @@ func (s *Simulation) elementIDs() []string {
 // spellingHint returns a sentence that suggests similar ids if the workflow has no such element,
 // and otherwise "".
 func (s *Simulation) spellingHint(id string) string {
-	if ids := s.elementIDs(); !slices.Contains(ids, id) && len(near.Similar(id, ids)) > 0 {
-		return near.Hint(id, ids)
+	if ids := s.elementIDs(); !slices.Contains(ids, id) && len(suggest.Similar(id, ids)) > 0 {
+		return suggest.Hint(id, ids)
 	}
 	return ""
 }

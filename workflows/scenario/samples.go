@@ -8,7 +8,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/lockstep/lockstep/internal/near"
+	"github.com/lockstep/lockstep/internal/suggest"
 	"github.com/lockstep/lockstep/workflows/engine"
 	"github.com/lockstep/lockstep/workflows/feel"
 )
@@ -174,7 +174,7 @@ func checkValue(variable engine.Variable, value feel.Value) error {
 	}
 	for _, item := range items {
 		if len(variable.Values) > 0 && !slices.Contains(variable.Values, item.Text()) {
-			return fmt.Errorf("%s is one of %s, and %s is not.", variable.Name, near.List(variable.Values), item.Literal())
+			return fmt.Errorf("%s is one of %s, and %s is not.", variable.Name, suggest.List(variable.Values), item.Literal())
 		}
 	}
 	return nil

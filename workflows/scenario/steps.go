@@ -11,7 +11,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/lockstep/lockstep/internal/near"
+	"github.com/lockstep/lockstep/internal/suggest"
 	"github.com/lockstep/lockstep/workflows/engine"
 )
 
@@ -157,7 +157,7 @@ func readAnswer(d *decoder, keys map[string]*node) action {
 			i = slices.IndexFunc(wait.Options, func(o engine.Option) bool { return o.Label == answer })
 		}
 		if i < 0 {
-			return fmt.Errorf("%s has no option %q.%s", wait.ElementID, answer, near.Hint(answer, optionIDs(wait)))
+			return fmt.Errorf("%s has no option %q.%s", wait.ElementID, answer, suggest.Hint(answer, optionIDs(wait)))
 		}
 		return s.Apply(engine.Answer(wait, wait.Options[i].ID, comment))
 	}

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lockstep/lockstep/internal/near"
+	"github.com/lockstep/lockstep/internal/suggest"
 	"github.com/lockstep/lockstep/internal/textio"
 	"github.com/lockstep/lockstep/internal/yamltree"
 	"github.com/lockstep/lockstep/workflows/engine"
@@ -184,12 +184,12 @@ func evalConstant(source string) (feel.Result, error) {
 func (d *decoder) object(n *node, what, keys string) map[string]*node {
 	known := strings.Fields(keys)
 	if n.value.Kind() != feel.KindContext {
-		d.failf(n.position, "%s is a mapping, with keys such as %s.", what, near.List(known))
+		d.failf(n.position, "%s is a mapping, with keys such as %s.", what, suggest.List(known))
 	}
 	found := map[string]*node{}
 	for _, f := range n.fields {
 		if !slices.Contains(known, f.key.text) {
-			d.failf(f.key.position, "%s has no key %q.%s", what, f.key.text, near.Hint(f.key.text, known))
+			d.failf(f.key.position, "%s has no key %q.%s", what, f.key.text, suggest.Hint(f.key.text, known))
 		}
 		found[f.key.text] = f.value
 	}

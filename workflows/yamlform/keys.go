@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lockstep/lockstep/internal/near"
+	"github.com/lockstep/lockstep/internal/suggest"
 	"github.com/lockstep/lockstep/internal/yamltree"
 	"github.com/lockstep/lockstep/workflows/extension"
 )
@@ -101,13 +101,13 @@ func keyHint(e yamltree.Field, f mappingForm) string {
 			return " It belongs to " + kind.what + "."
 		}
 	}
-	if e.Value.Kind == yamltree.Null && (strings.ContainsAny(key, " .") || len(near.Similar(key, known)) == 0) {
+	if e.Value.Kind == yamltree.Null && (strings.ContainsAny(key, " .") || len(suggest.Similar(key, known)) == 0) {
 		return " Inside { } a comma ends a value: put text that holds one in double quotes."
 	}
-	if strings.Contains(key, " ") && len(near.Similar(key, known)) == 0 {
+	if strings.Contains(key, " ") && len(suggest.Similar(key, known)) == 0 {
 		return ` If this is text, put all of it in double quotes, since it holds ": ".`
 	}
-	return near.Hint(key, known)
+	return suggest.Hint(key, known)
 }
 
 // kindOf returns the kind of activity that a mapping is. If it has none or several, it records a

@@ -8,7 +8,7 @@ import (
 
 	"github.com/beevik/etree"
 
-	"github.com/lockstep/lockstep/internal/near"
+	"github.com/lockstep/lockstep/internal/suggest"
 	"github.com/lockstep/lockstep/internal/yamltree"
 	"github.com/lockstep/lockstep/workflows/extension"
 )
@@ -54,7 +54,7 @@ func (c *compiler) resolveTarget(a *activity, n *yamltree.Node) string {
 	case c.authorIDs[id] != nil:
 		c.report(n.Position, extension.CodeDangling, "%q is not in the same list as %s, and a way cannot leave its list. Go to end, or fail and catch that with the group's on_error.", id, a.id)
 	case !c.hasProblemAt(n.Position) && len(c.problems) < maxProblems:
-		c.report(n.Position, extension.CodeDangling, "There is no activity %.60q in this list.%s", id, near.Hint(id, append(slices.Sorted(maps.Keys(b.byID)), "end")))
+		c.report(n.Position, extension.CodeDangling, "There is no activity %.60q in this list.%s", id, suggest.Hint(id, append(slices.Sorted(maps.Keys(b.byID)), "end")))
 	}
 	return id
 }

@@ -8,7 +8,7 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/lockstep/lockstep/internal/near"
+	"github.com/lockstep/lockstep/internal/suggest"
 	"github.com/lockstep/lockstep/internal/yamltree"
 )
 
@@ -122,7 +122,7 @@ func (c *compiler) boolText(n *yamltree.Node) string {
 func (c *compiler) oneOf(n *yamltree.Node, values ...string) string {
 	text := c.text(n)
 	if text != "" && !slices.Contains(values, text) {
-		c.malformed(n.Position, "%.60q is not allowed here.%s", text, near.Hint(text, values))
+		c.malformed(n.Position, "%.60q is not allowed here.%s", text, suggest.Hint(text, values))
 		return ""
 	}
 	return text

@@ -38,7 +38,7 @@ import (
 
 	"github.com/beevik/etree"
 
-	"github.com/lockstep/lockstep/internal/near"
+	"github.com/lockstep/lockstep/internal/suggest"
 	"github.com/lockstep/lockstep/internal/yamltree"
 	"github.com/lockstep/lockstep/workflows/engine"
 	"github.com/lockstep/lockstep/workflows/extension"
@@ -89,7 +89,7 @@ func IsWorkflow(text string) bool {
 				return true
 			}
 			hasID = hasID || key == "id"
-			hasMisspelling = hasMisspelling || len(key) >= len("activity") && len(near.Similar(key, []string{"activities"})) > 0
+			hasMisspelling = hasMisspelling || len(key) >= len("activity") && len(suggest.Similar(key, []string{"activities"})) > 0
 		}
 	}
 	return hasID && hasMisspelling

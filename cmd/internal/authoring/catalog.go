@@ -15,7 +15,7 @@ import (
 	"github.com/lockstep/lockstep/cmd/internal/project"
 	"github.com/lockstep/lockstep/cmd/internal/terminal"
 	"github.com/lockstep/lockstep/cmd/internal/usage"
-	"github.com/lockstep/lockstep/internal/near"
+	"github.com/lockstep/lockstep/internal/suggest"
 	"github.com/lockstep/lockstep/workflows"
 	"github.com/lockstep/lockstep/workflows/catalog"
 	"github.com/lockstep/lockstep/workflows/scenario"
@@ -117,7 +117,7 @@ func (c *Commands) sourceOf(listing catalog.Listing, id string) (string, error) 
 	for _, entry := range listing.Entries {
 		ids = append(ids, entry.ID())
 	}
-	return "", fmt.Errorf("there is no model file and no workflow named %q.%s", id, near.Hint(id, ids))
+	return "", fmt.Errorf("there is no model file and no workflow named %q.%s", id, suggest.Hint(id, ids))
 }
 
 // readWorkflow returns the workflow with that id in a file. If id is empty, it returns the first that can run, or
@@ -144,7 +144,7 @@ func (c *Commands) readWorkflow(source, id string, flags SearchFlags) (*workflow
 		}
 	}
 	if picked == nil && len(compiled) > 0 {
-		return nil, fmt.Errorf("%s has no workflow %q.%s", source, id, near.Hint(id, ids))
+		return nil, fmt.Errorf("%s has no workflow %q.%s", source, id, suggest.Hint(id, ids))
 	}
 	for _, problem := range problems {
 		problem.File = catalog.Origin(problem.File, source, folders...)

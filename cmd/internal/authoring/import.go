@@ -14,7 +14,7 @@ import (
 
 	"github.com/lockstep/lockstep/cmd/internal/terminal"
 	"github.com/lockstep/lockstep/cmd/internal/usage"
-	"github.com/lockstep/lockstep/internal/place"
+	"github.com/lockstep/lockstep/internal/fspath"
 	"github.com/lockstep/lockstep/workflows"
 	"github.com/lockstep/lockstep/workflows/engine"
 	"github.com/lockstep/lockstep/workflows/importer"
@@ -69,7 +69,7 @@ func lossesFile(result *importer.Result) string { return result.ID + ".losses.tx
 
 // sourceFolder returns the absolute folder of a workflow, given that folder or its workflow.yaml.
 func sourceFolder(name string) (string, error) {
-	folder, err := place.Resolve(name)
+	folder, err := fspath.Resolve(name)
 	if err != nil {
 		return "", fmt.Errorf("cannot read the workflow's folder: %w", err)
 	}

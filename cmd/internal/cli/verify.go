@@ -18,8 +18,8 @@ import (
 	"github.com/lockstep/lockstep/enforcement/verify"
 	"github.com/lockstep/lockstep/enforcement/workspace/config"
 	"github.com/lockstep/lockstep/enforcement/workspace/tree"
-	"github.com/lockstep/lockstep/internal/near"
-	"github.com/lockstep/lockstep/internal/place"
+	"github.com/lockstep/lockstep/internal/fspath"
+	"github.com/lockstep/lockstep/internal/suggest"
 	"github.com/lockstep/lockstep/internal/textfile"
 	"github.com/lockstep/lockstep/workflows/catalog"
 )
@@ -123,7 +123,7 @@ func (a *app) findWorkflowFile(f verifyFlags, configFile, workspaceConfig string
 	var ids []string
 	for _, listing := range []catalog.Listing{workflows.List(folders...), workflows.List(workflowsNextTo(workspaceConfig))} {
 		if entry, found := listing.Find(f.workflow); found {
-			if source, _ := filepath.Abs(entry.Source); place.Contains(workflowsNextTo(workspaceConfig), source) {
+			if source, _ := filepath.Abs(entry.Source); fspath.Contains(workflowsNextTo(workspaceConfig), source) {
 				a.term.Notef("lockstep: the model is this tree's own. Pass the base branch's as -model, or an easier one would pass.")
 			}
 			return entry.Source, nil
@@ -132,7 +132,7 @@ func (a *app) findWorkflowFile(f verifyFlags, configFile, workspaceConfig string
 			ids = append(ids, entry.ID())
 		}
 	}
-	return "", fmt.Errorf("there is no workflow %q.%s", f.workflow, near.Hint(f.workflow, ids))
+	return "", fmt.Errorf("there is no workflow %q.%s", f.workflow, suggest.Hint(f.workflow, ids))
 }
 
 func verdictText(verdict verify.Verdict) string {

@@ -14,7 +14,7 @@ import (
 
 	"github.com/lockstep/lockstep/cmd/internal/setup"
 	"github.com/lockstep/lockstep/cmd/internal/wire"
-	"github.com/lockstep/lockstep/internal/place"
+	"github.com/lockstep/lockstep/internal/fspath"
 )
 
 const (
@@ -96,9 +96,9 @@ func hasFlag(args []string, name string) bool {
 // workspace.
 func (d *diagnosis) findProgram(command, path string) string {
 	if filepath.Base(command) == command {
-		return place.LookPath(command, path, d.Workspace)
+		return fspath.LookPath(command, path, d.Workspace)
 	}
-	program, _ := exec.LookPath(place.Abs(d.Workspace, command))
+	program, _ := exec.LookPath(fspath.Abs(d.Workspace, command))
 	return program
 }
 

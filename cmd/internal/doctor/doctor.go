@@ -18,7 +18,7 @@ import (
 	"github.com/lockstep/lockstep/enforcement/workspace"
 	"github.com/lockstep/lockstep/enforcement/workspace/config"
 	"github.com/lockstep/lockstep/enforcement/workspace/process"
-	"github.com/lockstep/lockstep/internal/place"
+	"github.com/lockstep/lockstep/internal/fspath"
 	"github.com/lockstep/lockstep/session"
 )
 
@@ -72,7 +72,7 @@ func (d *diagnosis) checkHome(ctx context.Context) {
 	project, _ := filepath.EvalSymlinks(d.Workspace)
 	if err := tryWriting(d.Home); err != nil {
 		d.add("home", Problem, "Nothing can be recorded in %s: %v. Fix that, or set LOCKSTEP_HOME to another folder.", d.Home, err)
-	} else if place.Contains(project, home) {
+	} else if fspath.Contains(project, home) {
 		d.add("home", Problem, "%s is inside the workspace, where the agent can edit it. Run this in the project's folder, or set LOCKSTEP_HOME to one outside.", d.Home)
 	} else {
 		d.add("home", OK, "%s", d.Home)

@@ -13,7 +13,7 @@ import (
 	"github.com/lockstep/lockstep/cmd/internal/setup/settings"
 	"github.com/lockstep/lockstep/enforcement/workspace"
 	"github.com/lockstep/lockstep/enforcement/workspace/config"
-	"github.com/lockstep/lockstep/internal/place"
+	"github.com/lockstep/lockstep/internal/fspath"
 )
 
 const newConfig = `# What Lockstep may run for a workflow's checks. After an edit, run "lockstep trust".
@@ -131,7 +131,7 @@ func existingConfigNotes(cfg *config.Config, picked []detect.Candidate, path str
 		for _, c := range cfg.Commands[name].Parts() {
 			program := c.Argv[0]
 			note := fmt.Sprintf("%q is not on the PATH, so the checks that use it cannot run until it is installed.", program)
-			if c.Env["PATH"] == "" && filepath.Base(program) == program && place.LookPath(program, path, "") == "" && !slices.Contains(notes, note) {
+			if c.Env["PATH"] == "" && filepath.Base(program) == program && fspath.LookPath(program, path, "") == "" && !slices.Contains(notes, note) {
 				notes = append(notes, note)
 			}
 		}

@@ -18,7 +18,7 @@ import (
 	"github.com/lockstep/lockstep/enforcement/workspace/git"
 	"github.com/lockstep/lockstep/enforcement/workspace/runner"
 	"github.com/lockstep/lockstep/enforcement/workspace/tree"
-	"github.com/lockstep/lockstep/internal/near"
+	"github.com/lockstep/lockstep/internal/suggest"
 )
 
 // The outcomes of a [Trial].
@@ -220,7 +220,7 @@ func failingTests(report testresults.Report) (ids []string) {
 
 func (t *trials) noteFailure(c detect.Candidate, trial Trial, result runner.Result) {
 	if len(trial.FailingTests) > 0 {
-		t.plan.note("%s: %s already fails in %d of %d tests: %s.", c.Name, c, len(trial.FailingTests), len(result.Report.Tests), near.List(trial.FailingTests))
+		t.plan.note("%s: %s already fails in %d of %d tests: %s.", c.Name, c, len(trial.FailingTests), len(result.Report.Tests), suggest.List(trial.FailingTests))
 		return
 	}
 	t.plan.note("%s: %s already fails, with exit status %d:\n    %s", c.Name, c, result.ExitCode, strings.ReplaceAll(trial.Detail, "\n", "\n    "))
@@ -228,11 +228,11 @@ func (t *trials) noteFailure(c detect.Candidate, trial Trial, result runner.Resu
 
 func (t *trials) noteFiles(c detect.Candidate, changed, rewritten []string) {
 	if len(rewritten) > 0 {
-		t.plan.note("%s changed files that git tracks: %s. Look at them with `git diff`.", c, near.List(rewritten))
+		t.plan.note("%s changed files that git tracks: %s. Look at them with `git diff`.", c, suggest.List(rewritten))
 	}
 	left := slices.DeleteFunc(slices.Clone(changed), func(name string) bool { return slices.Contains(rewritten, name) })
 	if len(left) > 0 {
-		t.plan.note("%s wrote files that git does not ignore: %s. Add them to .gitignore, or each check will change the tree that it checks.", c, near.List(left))
+		t.plan.note("%s wrote files that git does not ignore: %s. Add them to .gitignore, or each check will change the tree that it checks.", c, suggest.List(left))
 	}
 }
 

@@ -7,21 +7,21 @@ import (
 	"strings"
 
 	"github.com/lockstep/lockstep/enforcement/source/filetext"
-	"github.com/lockstep/lockstep/internal/lazy"
+	"github.com/lockstep/lockstep/internal/lazyregexp"
 )
 
 var (
-	checkingTool = lazy.New(`\b(go (test|vet)|gotestsum|ginkgo|golangci-lint|staticcheck|revive|pytest|unittest|tox|nox|ruff check|ruff|flake8|pylint|mypy|pyright|` +
+	checkingTool = lazyregexp.New(`\b(go (test|vet)|gotestsum|ginkgo|golangci-lint|staticcheck|revive|pytest|unittest|tox|nox|ruff check|ruff|flake8|pylint|mypy|pyright|` +
 		`jest|vitest|mocha|ava|tap|uvu|node --test|(bun|deno|playwright) test|eslint|oxlint|biome|xo|tsc|vue-tsc|tsd|cargo (test|nextest|clippy)|(mvnw?|gradlew?) (test|verify|check)|rspec|rubocop|shellcheck)\b`)
-	checkingTarget = lazy.New(`(?i)(^|[^a-z])(pre)?(tests?|testenv|lint|check|ci|verify|vet|typecheck|types|unit|script|addopts|run)([^a-z]|$)`)
+	checkingTarget = lazyregexp.New(`(?i)(^|[^a-z])(pre)?(tests?|testenv|lint|check|ci|verify|vet|typecheck|types|unit|script|addopts|run)([^a-z]|$)`)
 	// helperTarget matches targets that are not meant to judge the code.
-	helperTarget     = lazy.New(`(?i)fix|watch|update|snap|bench|install|clean|setup|release|publish|deploy|fuzz|debug|dev\b`)
-	testFileArgument = lazy.New(`(^|\s)[\w./-]*(test_\w+\.py|_test\.(py|go)|\.(test|spec)\.[cm]?[jt]sx?)(::\S+)?(\s|$)`)
-	separator        = lazy.New(`&&|\|\||[;|\n]`)
-	trivialCommand   = lazy.New(`^[@-]*(echo|printf|true|:|exit|cd|set|export|mkdir|rm|make)(\s|$)|^$`)
-	installCommand   = lazy.New(`\b(install|add|get|download|version)\b`)
-	targetRunner     = lazy.New(`\b(make|MAKE|just|npm|pnpm|yarn|bun|nr|run-[sp]|npm-run-all|concurrently|task|poe)\b`)
-	numericLimit     = lazy.New(`--(cov-fail-under|fail-under\S*?|max-warnings|lines|branches)[= ](\d+)`)
+	helperTarget     = lazyregexp.New(`(?i)fix|watch|update|snap|bench|install|clean|setup|release|publish|deploy|fuzz|debug|dev\b`)
+	testFileArgument = lazyregexp.New(`(^|\s)[\w./-]*(test_\w+\.py|_test\.(py|go)|\.(test|spec)\.[cm]?[jt]sx?)(::\S+)?(\s|$)`)
+	separator        = lazyregexp.New(`&&|\|\||[;|\n]`)
+	trivialCommand   = lazyregexp.New(`^[@-]*(echo|printf|true|:|exit|cd|set|export|mkdir|rm|make)(\s|$)|^$`)
+	installCommand   = lazyregexp.New(`\b(install|add|get|download|version)\b`)
+	targetRunner     = lazyregexp.New(`\b(make|MAKE|just|npm|pnpm|yarn|bun|nr|run-[sp]|npm-run-all|concurrently|task|poe)\b`)
+	numericLimit     = lazyregexp.New(`--(cov-fail-under|fail-under\S*?|max-warnings|lines|branches)[= ](\d+)`)
 )
 
 // commandRule matches a part of a command. Adding one of easingOptions, or removing one of
@@ -32,18 +32,18 @@ type commandRule struct {
 }
 
 var easingOptions = []commandRule{
-	{lazy.New(`\|\|\s*(true|:|exit 0|echo)(\s|$|\))|;\s*(exit 0|true)\s*$|^@?-@?[\w$.]|^\.IGNORE|MAKEFLAGS.*(-i|--ignore-errors)|--exit-zero|--issues-exit-code[= ]0|testFailureIgnore|test\.failure\.ignore|[^&>]&\s*$`), "ignores the exit status of a check"},
-	{lazy.New(`[\s="'](--?(run|skip)[= ]+['"]?[\^A-Z(]\S*|-short|--deselect\S*|--ignore(-glob|-pattern)?[= ]\S+|--exclude[= ]\S+|--testPathIgnorePatterns\S*|--test-?[nN]ame-?[pP]attern\S*|--test-skip-pattern\S*|--f?grep\S*|--skip \S+|` +
+	{lazyregexp.New(`\|\|\s*(true|:|exit 0|echo)(\s|$|\))|;\s*(exit 0|true)\s*$|^@?-@?[\w$.]|^\.IGNORE|MAKEFLAGS.*(-i|--ignore-errors)|--exit-zero|--issues-exit-code[= ]0|testFailureIgnore|test\.failure\.ignore|[^&>]&\s*$`), "ignores the exit status of a check"},
+	{lazyregexp.New(`[\s="'](--?(run|skip)[= ]+['"]?[\^A-Z(]\S*|-short|--deselect\S*|--ignore(-glob|-pattern)?[= ]\S+|--exclude[= ]\S+|--testPathIgnorePatterns\S*|--test-?[nN]ame-?[pP]attern\S*|--test-skip-pattern\S*|--f?grep\S*|--skip \S+|` +
 		`--(lf|last-failed|onlyChanged|changed|collect-only|no-run|test-only)\b|-DskipTests|-Dmaven\.test\.skip|-Dtest=\S+|-x test\b)|(pytest|^|ADDOPTS).*?(^|[\s="'])(-k\s*\S+|-m ['"]?not \S+)|(jest|vitest|mocha)\b.* -[tg] \S+|go list.*grep -v`), "leaves tests or files out"},
-	{lazy.New(`--pass-?[wW]ith-?[nN]o-?[tT]ests`), "passes when no test runs"},
-	{lazy.New(`--(reruns|retry|retries|rerun-fails)\b`), "retries failing tests"},
-	{lazy.New(`(jest|vitest)\b.* (-u|--update\w*)\b|--snapshot-update|--test-update-snapshots|go test.* -update\b|INSTA_UPDATE=always`), "updates snapshots instead of checking them"},
-	{lazy.New(`--(disable|extend-ignore|disable-error-code|no-strict\S*|ignore-missing-imports|noCheck|cap-lints)\b|clippy.* -A\s?\S+|-vet=off|--new-from-rev`), "turns rules off"},
+	{lazyregexp.New(`--pass-?[wW]ith-?[nN]o-?[tT]ests`), "passes when no test runs"},
+	{lazyregexp.New(`--(reruns|retry|retries|rerun-fails)\b`), "retries failing tests"},
+	{lazyregexp.New(`(jest|vitest)\b.* (-u|--update\w*)\b|--snapshot-update|--test-update-snapshots|go test.* -update\b|INSTA_UPDATE=always`), "updates snapshots instead of checking them"},
+	{lazyregexp.New(`--(disable|extend-ignore|disable-error-code|no-strict\S*|ignore-missing-imports|noCheck|cap-lints)\b|clippy.* -A\s?\S+|-vet=off|--new-from-rev`), "turns rules off"},
 }
 
 var strictOptions = []commandRule{
-	{lazy.New(`\s-race\b|--strict\b|-D ?warnings|-W ?error|--max-warnings|--cov-fail-under|--check-coverage|pipefail|^set -\w*e`), "drops an option that made a check stricter"},
-	{lazy.New(`(test|vet|run)\b.*\s\./\.\.\.|--workspace\b|--all-targets`), "checks fewer packages"},
+	{lazyregexp.New(`\s-race\b|--strict\b|-D ?warnings|-W ?error|--max-warnings|--cov-fail-under|--check-coverage|pipefail|^set -\w*e`), "drops an option that made a check stricter"},
+	{lazyregexp.New(`(test|vet|run)\b.*\s\./\.\.\.|--workspace\b|--all-targets`), "checks fewer packages"},
 }
 
 // script is the commands that a target runs, with those of the targets and variables that it names.
@@ -76,7 +76,7 @@ func scriptOf(settings []setting, key string) script {
 	return commands
 }
 
-var variableUse = lazy.New(`\$[({](\w+)[)}]|\{\{\s*(\w+)\s*\}\}`)
+var variableUse = lazyregexp.New(`\$[({](\w+)[)}]|\{\{\s*(\w+)\s*\}\}`)
 
 // expandVariables replaces the uses of Makefile and justfile variables with their values, up to three
 // levels deep.

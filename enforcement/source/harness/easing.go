@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/lockstep/lockstep/enforcement/source/filetext"
-	"github.com/lockstep/lockstep/internal/lazy"
+	"github.com/lockstep/lockstep/internal/lazyregexp"
 )
 
 // addValues adds each setting to values, with and without its name, and with the tools that it runs.
@@ -32,17 +32,17 @@ func missingFrom(base, settings []setting) []setting {
 }
 
 var (
-	exclusionKey = lazy.New(`(?i)(^|\.)(extend-)?(ignores?|exclud\w+(-\w+)?|exclusions|skip-(dirs|files)|disable|omit|norecursedirs|per-file-ignores|\w*ignorePatterns|disable_error_code|testNamePattern|f?grep|includeTestsMatching)(\.|$)`)
-	selectionKey = lazy.New(`(?i)^((extend-)?select|enable|testpaths|python_files|testMatch|testRegex|include|roots|spec|projects|extends|enable_error_code)$`)
+	exclusionKey = lazyregexp.New(`(?i)(^|\.)(extend-)?(ignores?|exclud\w+(-\w+)?|exclusions|skip-(dirs|files)|disable|omit|norecursedirs|per-file-ignores|\w*ignorePatterns|disable_error_code|testNamePattern|f?grep|includeTestsMatching)(\.|$)`)
+	selectionKey = lazyregexp.New(`(?i)^((extend-)?select|enable|testpaths|python_files|testMatch|testRegex|include|roots|spec|projects|extends|enable_error_code)$`)
 	// neverChecked matches what nobody wants checked: build output, dependencies and generated files.
-	neverChecked = lazy.New(`(?i)(^|[/*])\.?(node_modules|dist|build|out|target|coverage|vendor|venv|git|tox|cache|next|te?mp|generated|third_party|docs?|examples|\w*\.(md|json|d\.ts))\b|^!|^\.\.\.|TYPE_CHECKING`)
-	strictKey    = lazy.New(`(?i)^(strict\w*|noImplicit\w+|noUnused\w+|noUnchecked\w+|noFallthrough\w+|exactOptional\w+|checkJs|disallow_\w+|warn_\w+|check_untyped_defs|xfail_strict|check-coverage|forbid-?only|enable-all|autotests|tests?|doctest|harness|enabled|recommended|failOn\w+)$`)
-	easingKey    = lazy.New(`(?i)^(passWithNoTests|ignore_errors|ignore_missing_imports|continue-on-error|allow_failure|ignoreFailures|(\w*\.)?(skip|skipTests|skipITs)|testFailureIgnore|dangerouslyIgnore\w+|disable-all|noCheck|update(Snapshot)?|allow_untyped\w+|ignore_outcome)$`)
-	thresholdKey = lazy.New(`(?i)fail[_-]under$|thresholds?\b.*\.(lines|branches|functions|statements)$|^(nyc\.|c8\.)?(lines|branches|functions|statements)$|\.minimum$`)
-	retryKey     = lazy.New(`(?i)^(retry|retries|reruns|rerunFailingTestsCount|maxRetries)$`)
+	neverChecked = lazyregexp.New(`(?i)(^|[/*])\.?(node_modules|dist|build|out|target|coverage|vendor|venv|git|tox|cache|next|te?mp|generated|third_party|docs?|examples|\w*\.(md|json|d\.ts))\b|^!|^\.\.\.|TYPE_CHECKING`)
+	strictKey    = lazyregexp.New(`(?i)^(strict\w*|noImplicit\w+|noUnused\w+|noUnchecked\w+|noFallthrough\w+|exactOptional\w+|checkJs|disallow_\w+|warn_\w+|check_untyped_defs|xfail_strict|check-coverage|forbid-?only|enable-all|autotests|tests?|doctest|harness|enabled|recommended|failOn\w+)$`)
+	easingKey    = lazyregexp.New(`(?i)^(passWithNoTests|ignore_errors|ignore_missing_imports|continue-on-error|allow_failure|ignoreFailures|(\w*\.)?(skip|skipTests|skipITs)|testFailureIgnore|dangerouslyIgnore\w+|disable-all|noCheck|update(Snapshot)?|allow_untyped\w+|ignore_outcome)$`)
+	thresholdKey = lazyregexp.New(`(?i)fail[_-]under$|thresholds?\b.*\.(lines|branches|functions|statements)$|^(nyc\.|c8\.)?(lines|branches|functions|statements)$|\.minimum$`)
+	retryKey     = lazyregexp.New(`(?i)^(retry|retries|reruns|rerunFailingTestsCount|maxRetries)$`)
 	// retiredRule matches the linters that golangci-lint has dropped.
-	retiredRule = lazy.New(`^(structcheck|varcheck|deadcode|golint|interfacer|maligned|scopelint|ifshort|exportloopref|tenv|megacheck)$`)
-	ruleKey     = lazy.New(`(^|\.)(rules|lints)\.|(^|\.)report[A-Z]\w+$`)
+	retiredRule = lazyregexp.New(`^(structcheck|varcheck|deadcode|golint|interfacer|maligned|scopelint|ifshort|exportloopref|tenv|megacheck)$`)
+	ruleKey     = lazyregexp.New(`(^|\.)(rules|lints)\.|(^|\.)report[A-Z]\w+$`)
 )
 
 var severities = map[string]int{"off": 1, "0": 1, "allow": 1, "none": 1, "false": 1, "warn": 2, "1": 2, "warning": 2, "error": 3, "2": 3, "deny": 3, "forbid": 3}

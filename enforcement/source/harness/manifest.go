@@ -13,7 +13,7 @@ import (
 
 	"github.com/lockstep/lockstep/enforcement/source/filetext"
 	"github.com/lockstep/lockstep/enforcement/source/syntax"
-	"github.com/lockstep/lockstep/internal/lazy"
+	"github.com/lockstep/lockstep/internal/lazyregexp"
 )
 
 // splicer is [Splice] for one format of manifest.
@@ -155,7 +155,7 @@ func copyKey(target, from map[string]any, key []string) bool {
 	return true
 }
 
-var setupHarnessSection = lazy.New(`^\[(tool:pytest|pytest|flake8|mypy|coverage:|pylint|pycodestyle|pydocstyle|isort|tox:|testenv)`)
+var setupHarnessSection = lazyregexp.New(`^\[(tool:pytest|pytest|flake8|mypy|coverage:|pylint|pycodestyle|pydocstyle|isort|tox:|testenv)`)
 
 func spliceSetupConfig(code, tests []byte, _ bool) ([]byte, error) {
 	rest, current := splitSetupConfig(code)
@@ -181,8 +181,8 @@ func splitSetupConfig(content []byte) (rest, harness string) {
 }
 
 var (
-	mavenHarnessPlugin   = lazy.New(`surefire|failsafe|checkstyle|spotbugs|pmd|jacoco|spotless|detekt|ktlint`)
-	mavenHarnessProperty = lazy.New(`(?i)skip|^test$|groups$|^maven\.test\.|` + `^(surefire|failsafe|checkstyle|spotbugs|pmd|jacoco)\.[^v]`)
+	mavenHarnessPlugin   = lazyregexp.New(`surefire|failsafe|checkstyle|spotbugs|pmd|jacoco|spotless|detekt|ktlint`)
+	mavenHarnessProperty = lazyregexp.New(`(?i)skip|^test$|groups$|^maven\.test\.|` + `^(surefire|failsafe|checkstyle|spotbugs|pmd|jacoco)\.[^v]`)
 )
 
 // pomHarness returns the elements of a POM that belong to the harness and, if asked, its test dependencies.
@@ -234,7 +234,7 @@ func splicePOM(code, tests []byte, withTools bool) ([]byte, error) {
 	return target.WriteToBytes()
 }
 
-var gradleHarnessStatement = lazy.New(`^(tasks \. )?((test|check|checkstyle\w*|detekt|spotless|ktlint|pmd|spotbugs|jacoco\w*)\b|\w+ (< \w+ > )?[(<] "?([tT]est|check)\b)`)
+var gradleHarnessStatement = lazyregexp.New(`^(tasks \. )?((test|check|checkstyle\w*|detekt|spotless|ktlint|pmd|spotbugs|jacoco\w*)\b|\w+ (< \w+ > )?[(<] "?([tT]est|check)\b)`)
 
 func gradleHarness(content []byte) []syntax.Span {
 	return slices.DeleteFunc(syntax.Parse(syntax.Kotlin, string(content)).All().Statements(), func(statement syntax.Span) bool {

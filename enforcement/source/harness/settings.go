@@ -13,7 +13,7 @@ import (
 
 	"github.com/lockstep/lockstep/enforcement/source/filetext"
 	"github.com/lockstep/lockstep/enforcement/source/syntax"
-	"github.com/lockstep/lockstep/internal/lazy"
+	"github.com/lockstep/lockstep/internal/lazyregexp"
 )
 
 // setting is one value of a settings file, one item of a list in it, or one line of a script.
@@ -90,7 +90,7 @@ func manifestSettings(name string, content []byte) (rest, harness []setting) {
 	return rest, harness
 }
 
-var commandKey = lazy.New(`(^|\.)(scripts|tasks|poe)\.|(^|\.)(run|script|cmds?|commands?|addopts|args|entry|rustflags|alias\.\w+)$`)
+var commandKey = lazyregexp.New(`(^|\.)(scripts|tasks|poe)\.|(^|\.)(run|script|cmds?|commands?|addopts|args|entry|rustflags|alias\.\w+)$`)
 
 // readSettings parses a file in the format that its name suggests. A file that cannot be parsed has no
 // settings.
@@ -272,8 +272,8 @@ func iniSettings(text string) []setting {
 }
 
 var (
-	recipeVariable = lazy.New(`^(export\s+|override\s+)?([\w.-]+)\s*[:?+!]*=\s*(.*)`)
-	recipeTarget   = lazy.New(`^@?([^\s:]+)[^:]*::?\s*([^#]*)`)
+	recipeVariable = lazyregexp.New(`^(export\s+|override\s+)?([\w.-]+)\s*[:?+!]*=\s*(.*)`)
+	recipeTarget   = lazyregexp.New(`^@?([^\s:]+)[^:]*::?\s*([^#]*)`)
 )
 
 // everyTarget is the key of what a Makefile applies to all of its targets.

@@ -14,7 +14,7 @@ import (
 	"github.com/lockstep/lockstep/enforcement/source"
 	"github.com/lockstep/lockstep/enforcement/source/filetext"
 	"github.com/lockstep/lockstep/enforcement/source/syntax"
-	"github.com/lockstep/lockstep/internal/lazy"
+	"github.com/lockstep/lockstep/internal/lazyregexp"
 )
 
 // Fault is a small deliberate mistake in a changed line of code.
@@ -97,14 +97,14 @@ func spread(plans []plan) []plan {
 
 var (
 	// skippedStatement matches statements whose faults no test should notice, or that are not run at all.
-	skippedStatement = lazy.New(`^(import|from|use|package|type|interface|declare|extern|assert|debug_assert\w*|raise|throw|panic|unreachable|defer|__all__|__version__|__slots__)\b|^(export|pub) (type|interface|use|\{|\*)|` +
+	skippedStatement = lazyregexp.New(`^(import|from|use|package|type|interface|declare|extern|assert|debug_assert\w*|raise|throw|panic|unreachable|defer|__all__|__version__|__slots__)\b|^(export|pub) (type|interface|use|\{|\*)|` +
 		`^if (\w+ \. )?(TYPE_CHECKING|__name__)|^((self|this|\w) \. )?_?(?i:log|logger|logging|slog|console|warnings|tracing|trace|debug|info|warn|eprintln) (\.|!|::)|\brequire \( "`)
 	// guardWord matches conditions that keep the code after them from crashing.
-	guardWord = lazy.New(`\b(nil|None|null|undefined|err|ok|len|length|size|is_empty|isEmpty|is_some|is_none|is_ok|is_err|isinstance|instanceof|typeof|hasattr|callable|isArray|let|has|in|contains_key)\b`)
+	guardWord = lazyregexp.New(`\b(nil|None|null|undefined|err|ok|len|length|size|is_empty|isEmpty|is_some|is_none|is_ok|is_err|isinstance|instanceof|typeof|hasattr|callable|isArray|let|has|in|contains_key)\b`)
 	// suppliesDefault matches conditions under which a missing value is filled in.
-	suppliesDefault = lazy.New(`(===?|is) (nil|None|null|undefined|0)\b|(^|\( |\|\| |&& )(!|not) [\w. ]+($|[|&)])|\bnot (in|isinstance|hasattr)\b|\b(len|length|typeof|has)\b`)
+	suppliesDefault = lazyregexp.New(`(===?|is) (nil|None|null|undefined|0)\b|(^|\( |\|\| |&& )(!|not) [\w. ]+($|[|&)])|\bnot (in|isinstance|hasattr)\b|\b(len|length|typeof|has)\b`)
 	// fragileCall matches calls whose arguments are sizes, patterns, names or messages.
-	fragileCall = lazy.New(`(?i)^(make|range|with_capacity|repeat|sleep|.*timeout|.*compile|regexp?|new|errorf|.*error|.*exception|err|expect|panic|.*attr|getenv|import|open|parse\w*|format(int|uint|float)|int|encode|decode|tostring|cfg|derive|typevar|get|pop|group|split_at)$`)
+	fragileCall = lazyregexp.New(`(?i)^(make|range|with_capacity|repeat|sleep|.*timeout|.*compile|regexp?|new|errorf|.*error|.*exception|err|expect|panic|.*attr|getenv|import|open|parse\w*|format(int|uint|float)|int|encode|decode|tostring|cfg|derive|typevar|get|pop|group|split_at)$`)
 )
 
 // planner collects the faults of one file.

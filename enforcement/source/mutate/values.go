@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/lockstep/lockstep/enforcement/source/syntax"
-	"github.com/lockstep/lockstep/internal/lazy"
+	"github.com/lockstep/lockstep/internal/lazyregexp"
 )
 
 // planLiteral plans to add 1 to a number, or a letter to a string.
@@ -83,8 +83,8 @@ const (
 )
 
 var (
-	numberType = lazy.New(`^(u?int\d*|float\d+|byte|rune|time \. Duration|long|double|float|Int|Long|Double)$`)
-	rustNumber = lazy.New(`^[iu](\d+|size)$`)
+	numberType = lazyregexp.New(`^(u?int\d*|float\d+|byte|rune|time \. Duration|long|double|float|Int|Long|Double)$`)
+	rustNumber = lazyregexp.New(`^[iu](\d+|size)$`)
 )
 
 // planResult plans to return a wrong value of the right type.
@@ -233,7 +233,7 @@ func (p *planner) planGoResult(function syntax.Function, value syntax.Span) {
 	p.add(rank, value, wrong, fmt.Sprintf("a wrong result in place of `%s`", abbreviate(value.Text())))
 }
 
-var essentialCall = lazy.New(`(?i)lock|wait|done|close|init|super|cancel|release|acquire|notify|signal|start|next|advance|resolve|reject|callback|\bcb\b|send|print|pop|grow|reserve`)
+var essentialCall = lazyregexp.New(`(?i)lock|wait|done|close|init|super|cancel|release|acquire|notify|signal|start|next|advance|resolve|reject|callback|\bcb\b|send|print|pop|grow|reserve`)
 
 // isDroppable reports whether a statement only has an effect that the code after it can run without.
 func (p *planner) isDroppable(statement syntax.Span, ended bool) bool {

@@ -8,7 +8,7 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"github.com/lockstep/lockstep/enforcement/workspace/scope"
-	"github.com/lockstep/lockstep/internal/near"
+	"github.com/lockstep/lockstep/internal/suggest"
 	"github.com/lockstep/lockstep/internal/yamltree"
 	"github.com/lockstep/lockstep/trace/verdict"
 )
@@ -60,7 +60,7 @@ func eachField(v *yamltree.Node, what string, known []string, visit func(key, v 
 			return errorAt(f.Key.Position, "a key must be a name")
 		}
 		if known != nil && !slices.Contains(known, f.Key.Text) {
-			return errorAt(f.Key.Position, "%s has no key %q; %s", what, f.Key.Text, suggest(f.Key.Text, known))
+			return errorAt(f.Key.Position, "%s has no key %q; %s", what, f.Key.Text, keyHint(f.Key.Text, known))
 		}
 		if err := visit(f.Key, f.Value); err != nil {
 			return err
@@ -69,9 +69,9 @@ func eachField(v *yamltree.Node, what string, known []string, visit func(key, v 
 	return nil
 }
 
-// suggest returns a hint for an unknown key: the known key that was probably meant, or else all of
+// keyHint returns a hint for an unknown key: the known key that was probably meant, or else all of
 // them.
-func suggest(key string, known []string) string {
+func keyHint(key string, known []string) string {
 	key = strings.ToLower(key)
 	switch key {
 	case "cmd", "command", "argv", "args":
@@ -83,7 +83,7 @@ func suggest(key string, known []string) string {
 	case "checks":
 		key = "commands"
 	}
-	if names := near.Similar(key, known); len(names) > 0 {
+	if names := suggest.Similar(key, known); len(names) > 0 {
 		return "did you mean " + strconv.Quote(names[0]) + "?"
 	}
 	return "its keys are " + strings.Join(known, ", ")

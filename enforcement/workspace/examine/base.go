@@ -16,9 +16,9 @@ import (
 	"github.com/lockstep/lockstep/enforcement/workspace/scratch"
 	"github.com/lockstep/lockstep/internal/atomicfile"
 	"github.com/lockstep/lockstep/internal/digest"
-	"github.com/lockstep/lockstep/internal/lazy"
-	"github.com/lockstep/lockstep/internal/place"
-	"github.com/lockstep/lockstep/internal/stamp"
+	"github.com/lockstep/lockstep/internal/filestamp"
+	"github.com/lockstep/lockstep/internal/fspath"
+	"github.com/lockstep/lockstep/internal/lazyregexp"
 )
 
 const (
@@ -168,13 +168,13 @@ func (p Project) cachePath(tree string, command config.Command) string {
 	return filepath.Join(scratch.Folder(p.Copies, p.Store.Workspace), "runs", key)
 }
 
-var toolchainVariable = lazy.New(`^(GO|CGO_|NODE_|PYTHON|PYTEST_|VIRTUAL_ENV=|CARGO_|RUST|JAVA_|CI=|TZ=|LANG=|LC_)`)
+var toolchainVariable = lazyregexp.New(`^(GO|CGO_|NODE_|PYTHON|PYTEST_|VIRTUAL_ENV=|CARGO_|RUST|JAVA_|CI=|TZ=|LANG=|LC_)`)
 
 // toolchain identifies the programs that a command may start, and the variables that steer them.
 func toolchain(command config.Command) (identity []string) {
 	for _, name := range []string{command.Argv[0], "go", "node", "python3", "python", "pytest", "cargo", "java"} {
-		program := place.LookPath(name, os.Getenv("PATH"), "")
-		identity = append(identity, program+fmt.Sprint(stamp.Of(os.Stat(program))))
+		program := fspath.LookPath(name, os.Getenv("PATH"), "")
+		identity = append(identity, program+fmt.Sprint(filestamp.Of(os.Stat(program))))
 	}
 	for _, pair := range os.Environ() {
 		if toolchainVariable().MatchString(pair) {
@@ -207,7 +207,7 @@ func (p Project) dependencies() string {
 
 func installedIn(folder string) (identity []string) {
 	for _, name := range []string{".env", ".env.test", ".env.local", "node_modules/.package-lock.json", "node_modules/.modules.yaml", "node_modules/.yarn-state.yml", "node_modules/.yarn-integrity"} {
-		identity = append(identity, fmt.Sprint(stamp.Of(os.Stat(filepath.Join(folder, name)))))
+		identity = append(identity, fmt.Sprint(filestamp.Of(os.Stat(filepath.Join(folder, name)))))
 	}
 	for _, pattern := range []string{"node_modules/[^.]*", "*env/lib/*/site-packages/*.dist-info", "*env/Lib/site-packages/*.dist-info"} {
 		names, _ := fs.Glob(os.DirFS(folder), pattern)

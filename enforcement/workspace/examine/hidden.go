@@ -7,7 +7,7 @@ import (
 
 	"github.com/lockstep/lockstep/enforcement/source"
 	"github.com/lockstep/lockstep/enforcement/testresults"
-	"github.com/lockstep/lockstep/internal/lazy"
+	"github.com/lockstep/lockstep/internal/lazyregexp"
 )
 
 // addGapsForHiddenTests records a gap where a failure kept the tests beside the changed code from
@@ -81,8 +81,8 @@ func (e *examination) compareNeverRun(s *suite, tests []testresults.Test) {
 }
 
 var (
-	goPanic      = lazy.New(`(?m)^\s*(panic|fatal error): `)
-	testFileName = lazy.New(`(_test|\.test|\.spec)\.\w+$|^test_.*\.py$`)
+	goPanic      = lazyregexp.New(`(?m)^\s*(panic|fatal error): `)
+	testFileName = lazyregexp.New(`(_test|\.test|\.spec)\.\w+$|^test_.*\.py$`)
 )
 
 // changedFolders lists those below a command's own that hold changed code.

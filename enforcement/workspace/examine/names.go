@@ -8,13 +8,13 @@ import (
 
 	"github.com/lockstep/lockstep/enforcement/source"
 	"github.com/lockstep/lockstep/enforcement/testresults"
-	"github.com/lockstep/lockstep/internal/lazy"
+	"github.com/lockstep/lockstep/internal/lazyregexp"
 )
 
 var (
-	identifier = lazy.New(`[\pL_$][\pL\pN_$]*`)
+	identifier = lazyregexp.New(`[\pL_$][\pL\pN_$]*`)
 	// wrongArguments matches how dynamic languages say that a signature has changed.
-	wrongArguments = lazy.New(`positional argument|keyword-only argument|unexpected keyword`)
+	wrongArguments = lazyregexp.New(`positional argument|keyword-only argument|unexpected keyword`)
 )
 
 // lacksNewName reports whether a test fails on the base's code only because it uses a name that the change adds.

@@ -18,7 +18,7 @@ import (
 	"github.com/lockstep/lockstep/enforcement/checkrun"
 	"github.com/lockstep/lockstep/enforcement/workspace/config"
 
-	"github.com/lockstep/lockstep/internal/place"
+	"github.com/lockstep/lockstep/internal/fspath"
 )
 
 // run starts the command, copies its output to out, and waits until it has ended.
@@ -104,7 +104,7 @@ func (inv *invocation) findProgram() (string, error) {
 	}
 	name := inv.spec.Command.Argv[0]
 	if filepath.Base(name) != name {
-		program, err := exec.LookPath(place.Abs(inv.dir, name))
+		program, err := exec.LookPath(fspath.Abs(inv.dir, name))
 		if errors.Is(err, fs.ErrPermission) {
 			return "", fmt.Errorf("%q may not be run; make it executable with chmod +x", name)
 		}
@@ -119,7 +119,7 @@ func (inv *invocation) findProgram() (string, error) {
 		path = commandPath
 		base = inv.dir
 	}
-	if program := place.LookPath(name, path, base); program != "" {
+	if program := fspath.LookPath(name, path, base); program != "" {
 		return program, nil
 	}
 	return "", fmt.Errorf("%q is not on the PATH (%s); install it, or run \"lockstep init\" again from a shell that finds it", name, path)

@@ -19,8 +19,8 @@ import (
 
 	"github.com/lockstep/lockstep/enforcement/workspace/process"
 	"github.com/lockstep/lockstep/enforcement/workspace/runner/shim"
-	"github.com/lockstep/lockstep/internal/lazy"
-	"github.com/lockstep/lockstep/internal/place"
+	"github.com/lockstep/lockstep/internal/fspath"
+	"github.com/lockstep/lockstep/internal/lazyregexp"
 )
 
 // hooks holds the code that is loaded into the runners.
@@ -94,7 +94,7 @@ func addShims(proc *process.Spec, settings *shim.Settings, program, top, folder 
 		isDirect := name == shim.Name(program) && !onlyRestores
 		switch {
 		// A script that asks whether a program is installed must get the true answer.
-		case !isDirect && place.LookPath(name, searched, dir) == "":
+		case !isDirect && fspath.LookPath(name, searched, dir) == "":
 			continue
 		case onlyRestores && runtime.GOOS == "windows":
 			continue
@@ -119,7 +119,7 @@ func addShims(proc *process.Spec, settings *shim.Settings, program, top, folder 
 	return nil
 }
 
-var needsPythonShim = lazy.New(`PYTHONPATH|-m unittest`)
+var needsPythonShim = lazyregexp.New(`PYTHONPATH|-m unittest`)
 
 // scriptsMention reports whether a pattern is in the command, or in a script that it is likely to run.
 func scriptsMention(dir string, argv []string, pattern *regexp.Regexp) bool {
@@ -129,7 +129,7 @@ func scriptsMention(dir string, argv []string, pattern *regexp.Regexp) bool {
 		if pattern.MatchString(name) {
 			return true
 		}
-		file := place.Abs(dir, name)
+		file := fspath.Abs(dir, name)
 		info, err := os.Stat(file)
 		if err != nil || !info.Mode().IsRegular() || info.Size() > maxScriptBytes {
 			continue

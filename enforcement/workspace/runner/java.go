@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/lockstep/lockstep/enforcement/testresults"
-	"github.com/lockstep/lockstep/internal/lazy"
+	"github.com/lockstep/lockstep/internal/lazyregexp"
 )
 
 // javaModule is a folder that Maven or Gradle builds.
@@ -115,10 +115,10 @@ func (r *run) javaSource(module javaModule, class string) string {
 }
 
 var (
-	mavenCompileFailure  = lazy.New(`(?m)^\[ERROR\] (?:COMPILATION ERROR|Failed to execute goal .*Compilation failure)`)
-	gradleCompileFailure = lazy.New(`Execution failed for task '[^']*:compile\w*'`)
-	javaError            = lazy.New(`^(?:\[ERROR\] |e: |.*: error: )`)
-	mavenCrashedTests    = lazy.New(`(?m)^\[ERROR\] Crashed tests:\n((?:\[ERROR\] [\w.$]+\n)+)`)
+	mavenCompileFailure  = lazyregexp.New(`(?m)^\[ERROR\] (?:COMPILATION ERROR|Failed to execute goal .*Compilation failure)`)
+	gradleCompileFailure = lazyregexp.New(`Execution failed for task '[^']*:compile\w*'`)
+	javaError            = lazyregexp.New(`^(?:\[ERROR\] |e: |.*: error: )`)
+	mavenCrashedTests    = lazyregexp.New(`(?m)^\[ERROR\] Crashed tests:\n((?:\[ERROR\] [\w.$]+\n)+)`)
 )
 
 // javaCompileErrors returns an entry for each source file that did not compile.

@@ -17,7 +17,7 @@ import (
 	"github.com/lockstep/lockstep/enforcement/workspace/config"
 	"github.com/lockstep/lockstep/enforcement/workspace/process"
 	"github.com/lockstep/lockstep/enforcement/workspace/runner"
-	"github.com/lockstep/lockstep/internal/place"
+	"github.com/lockstep/lockstep/internal/fspath"
 )
 
 var installed = flag.String("runners", "", "the folder that .ci/runners filled; with it, a missing runner fails its tests")
@@ -46,7 +46,7 @@ func newProject(t *testing.T, name string, programs ...string) *project {
 		path = strings.Join([]string{filepath.Join(*installed, "bin"), filepath.Join(*installed, "node_modules", ".bin"), path}, string(os.PathListSeparator))
 	}
 	for _, program := range programs {
-		if place.LookPath(program, path, "") != "" {
+		if fspath.LookPath(program, path, "") != "" {
 			continue
 		}
 		if *installed != "" {

@@ -12,7 +12,7 @@ import (
 
 	"github.com/lockstep/lockstep/enforcement/workspace/config"
 	"github.com/lockstep/lockstep/internal/atomicfile"
-	"github.com/lockstep/lockstep/internal/lazy"
+	"github.com/lockstep/lockstep/internal/lazyregexp"
 )
 
 //go:embed sitecustomize.py
@@ -43,7 +43,7 @@ func (c *Copy) Relocate(text string) string {
 }
 
 // pathPrefix matches what may be joined to the start of a path: nothing, or a flag such as -I.
-var pathPrefix = lazy.New(`^(-[A-Za-z]*)?$`)
+var pathPrefix = lazyregexp.New(`^(-[A-Za-z]*)?$`)
 
 // Command returns a command as it is to run in the copy, and its whole environment.
 // An isolated one gets a new temporary home, and none of the named secrets or of the variables that look like one.
@@ -98,8 +98,8 @@ func (c *Copy) redirect(variables map[string]string, commandDir string) {
 }
 
 var (
-	secretName   = lazy.New(`(?i)TOKEN|SECRET|PASSW|CREDENTIAL|API_?KEY|_KEY$|_KEY_ID$|AUTH|COOKIE|_DSN$|^(AWS|AZURE|GOOGLE|GCP)_|^KUBECONFIG$|^DOCKER_`)
-	urlWithLogin = lazy.New(`://[^/\s]*:[^/\s]*@`)
+	secretName   = lazyregexp.New(`(?i)TOKEN|SECRET|PASSW|CREDENTIAL|API_?KEY|_KEY$|_KEY_ID$|AUTH|COOKIE|_DSN$|^(AWS|AZURE|GOOGLE|GCP)_|^KUBECONFIG$|^DOCKER_`)
+	urlWithLogin = lazyregexp.New(`://[^/\s]*:[^/\s]*@`)
 )
 
 // isolate removes the secrets, and moves the home while toolchains and their caches stay where they are.

@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/lockstep/lockstep/internal/lazy"
+	"github.com/lockstep/lockstep/internal/lazyregexp"
 )
 
 // This file lets the copy reach the projects outside the repository that its manifests name by a
@@ -19,7 +19,7 @@ import (
 var manifestNames = []string{"go.mod", "go.work", "Cargo.toml", "package.json", "pnpm-workspace.yaml", "pyproject.toml", "requirements.txt", "pom.xml", "settings.gradle", "settings.gradle.kts"}
 
 // parentPath matches a path that starts with "..", also after a variable for the project's folder.
-var parentPath = lazy.New(`(?:[\s"':=>]|\}/)((?:\./)?\.\.(?:/[^\s"',;<)}\]]*)?)`)
+var parentPath = lazyregexp.New(`(?:[\s"':=>]|\}/)((?:\./)?\.\.(?:/[^\s"',;<)}\]]*)?)`)
 
 // createRoot chooses and creates the copy's top folder, and the links around it.
 func (c *Copy) createRoot() error {

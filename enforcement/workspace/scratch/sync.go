@@ -16,7 +16,7 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/enforcement/workspace/tree"
-	"github.com/lockstep/lockstep/internal/stamp"
+	"github.com/lockstep/lockstep/internal/filestamp"
 )
 
 const (
@@ -210,7 +210,7 @@ func (c *Copy) isCurrent(name string, entry fs.DirEntry, file fileSpec) bool {
 	if file.version == "" || file.differs && !c.synced {
 		return false
 	}
-	return c.written[name] == writtenFile{file.version, fmt.Sprint(stamp.Of(entry.Info()))}
+	return c.written[name] == writtenFile{file.version, fmt.Sprint(filestamp.Of(entry.Info()))}
 }
 
 func (c *Copy) write(name string, file fileSpec) error {
@@ -230,7 +230,7 @@ func (c *Copy) write(name string, file fileSpec) error {
 	if err != nil {
 		return err
 	}
-	c.written[name] = writtenFile{file.version, fmt.Sprint(stamp.Of(c.files.Lstat(name)))}
+	c.written[name] = writtenFile{file.version, fmt.Sprint(filestamp.Of(c.files.Lstat(name)))}
 	return nil
 }
 

@@ -10,8 +10,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lockstep/lockstep/internal/place"
-	"github.com/lockstep/lockstep/internal/stamp"
+	"github.com/lockstep/lockstep/internal/filestamp"
+	"github.com/lockstep/lockstep/internal/fspath"
 )
 
 // Limits on the untracked files that are copied, installed dependencies apart. A test that
@@ -92,7 +92,7 @@ func (l *lister) list(folder string, inDependencies bool) {
 			l.list(name, false)
 		case holdsDependencies(source):
 			l.list(name, true)
-		case !isBuildCache(source) && !isRebuiltEachTime(source) && !isWorktree(source) && !place.Contains(source, l.copy.folder):
+		case !isBuildCache(source) && !isRebuiltEachTime(source) && !isWorktree(source) && !fspath.Contains(source, l.copy.folder):
 			l.list(name, false)
 		}
 	}
@@ -110,7 +110,7 @@ func (l *lister) addFile(name, source string, entry fs.DirEntry, inDependencies 
 		l.bytes += info.Size()
 		l.files++
 	}
-	l.found[name] = fileSpec{version: fmt.Sprint(stamp.Of(info, nil)), mode: info.Mode(), source: source,
+	l.found[name] = fileSpec{version: fmt.Sprint(filestamp.Of(info, nil)), mode: info.Mode(), source: source,
 		relocate: inDependencies && containsAbsolutePath(name)}
 }
 

@@ -21,7 +21,7 @@ import (
 	"slices"
 
 	"github.com/lockstep/lockstep/enforcement/workspace/git"
-	"github.com/lockstep/lockstep/internal/place"
+	"github.com/lockstep/lockstep/internal/fspath"
 )
 
 // MaxFilesOutsideGit limits the files of a workspace that is not in a repository. Files that its
@@ -59,7 +59,7 @@ func Begin(ctx context.Context, dir, stateDir string) (*Hasher, error) {
 	if err != nil {
 		return nil, err
 	}
-	stateDir, _ = place.Resolve(stateDir)
+	stateDir, _ = fspath.Resolve(stateDir)
 	if inside, err := filepath.Rel(h.rules.Dir, stateDir); err == nil && filepath.IsLocal(inside) {
 		if watched, _ := h.Watches(ctx, filepath.ToSlash(inside)); watched {
 			return nil, fmt.Errorf("the session's state in %s would count as edits to the workspace; set LOCKSTEP_HOME to a folder outside it", stateDir)
@@ -107,7 +107,7 @@ func OfRevision(ctx context.Context, dir, rev string) (string, error) {
 
 // locate returns empty rules for the workspace in dir, with its repository if it is in one.
 func locate(ctx context.Context, dir string) (*rules, error) {
-	dir, err := place.Resolve(dir)
+	dir, err := fspath.Resolve(dir)
 	if err != nil {
 		return nil, fmt.Errorf("cannot open the workspace: %w", err)
 	}

@@ -12,7 +12,7 @@ import (
 
 	"github.com/google/jsonschema-go/jsonschema"
 
-	"github.com/lockstep/lockstep/internal/near"
+	"github.com/lockstep/lockstep/internal/suggest"
 	"github.com/lockstep/lockstep/workflows"
 	"github.com/lockstep/lockstep/workflows/agent"
 	"github.com/lockstep/lockstep/workflows/arguments"
@@ -91,7 +91,7 @@ func (request validateRequest) connectorProblems(workflow *workflows.Workflow) (
 		case schema == nil: // a warning, since the model may be meant for another program
 			problem.Severity = engine.Warning
 			problem.Code = "UNKNOWN_OPERATION"
-			problem.Message = fmt.Sprintf("This server has no operation %q.%s", task.Operation, near.Hint(task.Operation, slices.Sorted(maps.Keys(schemas))))
+			problem.Message = fmt.Sprintf("This server has no operation %q.%s", task.Operation, suggest.Hint(task.Operation, slices.Sorted(maps.Keys(schemas))))
 		default:
 			err := arguments.CheckTask(task, schema)
 			if err == nil {

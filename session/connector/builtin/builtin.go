@@ -18,7 +18,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/lockstep/lockstep/enforcement/workspace/config"
-	"github.com/lockstep/lockstep/internal/near"
+	"github.com/lockstep/lockstep/internal/suggest"
 	"github.com/lockstep/lockstep/session/connector"
 )
 
@@ -80,7 +80,7 @@ func lookUpConfigured[T any](kind, section, name string, known map[string]T) (T,
 	found, ok := known[name]
 	if !ok {
 		return found, connector.Errorf(notConfigured, "There is no %s %.80q.%s A person adds one under %s in %s, and runs `lockstep trust`.",
-			kind, name, near.Hint(name, slices.Sorted(maps.Keys(known))), section, config.Path)
+			kind, name, suggest.Hint(name, slices.Sorted(maps.Keys(known))), section, config.Path)
 	}
 	return found, nil
 }

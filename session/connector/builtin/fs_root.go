@@ -15,7 +15,7 @@ import (
 
 	"golang.org/x/text/transform"
 
-	"github.com/lockstep/lockstep/internal/place"
+	"github.com/lockstep/lockstep/internal/fspath"
 	"github.com/lockstep/lockstep/session/connector"
 )
 
@@ -50,7 +50,7 @@ func inRoot[In, Out any](f files, run func(context.Context, root, In) (Out, erro
 		defer opened.Close()
 		r := root{Root: opened}
 		for _, folder := range []string{f.home, r.gitFolder()} {
-			if name, inside := place.Relative(call.Workspace, folder); inside {
+			if name, inside := fspath.Relative(call.Workspace, folder); inside {
 				r.protected = append(r.protected, name)
 			}
 		}
@@ -78,7 +78,7 @@ func (r root) absolute(name string) string {
 // resolve returns a path relative to the workspace, with all links resolved. It refuses a path that is outside or
 // protected.
 func (r root) resolve(requested string) (string, error) {
-	name, inside := place.Relative(r.Name(), r.absolute(requested))
+	name, inside := fspath.Relative(r.Name(), r.absolute(requested))
 	switch {
 	case !inside:
 		return "", connector.Errorf(connector.Forbidden, "%.200q lies outside the workspace, or a link leads out of it.", requested)
@@ -121,7 +121,7 @@ func (r root) linksTo(special, name string) bool {
 		}
 	}
 	return slices.ContainsFunc(candidates, func(candidate string) bool {
-		target, inside := place.Relative(r.Name(), candidate)
+		target, inside := fspath.Relative(r.Name(), candidate)
 		return inside && isWithin(target, name)
 	})
 }

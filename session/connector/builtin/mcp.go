@@ -11,7 +11,7 @@ import (
 	"go.opentelemetry.io/otel/propagation"
 
 	"github.com/lockstep/lockstep/enforcement/workspace/config"
-	"github.com/lockstep/lockstep/internal/near"
+	"github.com/lockstep/lockstep/internal/suggest"
 	"github.com/lockstep/lockstep/session/connector"
 )
 
@@ -87,7 +87,7 @@ func (s *servers) callTool(ctx context.Context, call connector.Call, in toolInpu
 		return result, err
 	}
 	if !permits(server, in.Tool) {
-		return result, connector.Errorf(connector.Forbidden, "The config does not list %.80q among the tools of %s.%s", in.Tool, in.Server, near.Hint(in.Tool, server.Tools))
+		return result, connector.Errorf(connector.Forbidden, "The config does not list %.80q among the tools of %s.%s", in.Tool, in.Server, suggest.Hint(in.Tool, server.Tools))
 	}
 	if in.Arguments == nil {
 		in.Arguments = map[string]any{}

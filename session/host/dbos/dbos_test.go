@@ -14,7 +14,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/lockstep/lockstep/internal/expect"
+	"github.com/lockstep/lockstep/internal/testassert"
 	"github.com/lockstep/lockstep/internal/testpostgres"
 	"github.com/lockstep/lockstep/session"
 	"github.com/lockstep/lockstep/session/auth"
@@ -115,16 +115,16 @@ func TestOpening(t *testing.T) {
 		m.url + "&sslmode=require":                                 "sslmode in its URL",
 	} {
 		_, err := m.open(url, key)
-		expect.ErrorContains(m, err, want)
+		testassert.ErrorContains(m, err, want)
 		if strings.Contains(fmt.Sprint(err), "s3cret") {
 			t.Errorf("%v shows the password", err)
 		}
 	}
 	_, err := m.open(m.url, strings.Repeat("a1b2", 16))
-	expect.ErrorContains(m, err, "every server of a deployment needs the same one")
+	testassert.ErrorContains(m, err, "every server of a deployment needs the same one")
 	for _, weak := range []string{"", "password", strings.Repeat("0", 64)} {
 		_, err = m.open(m.url, weak)
-		expect.ErrorContains(m, err, "openssl rand")
+		testassert.ErrorContains(m, err, "openssl rand")
 	}
 	_, err = m.open(m.url, "\xff\xfe"+strings.Join(strings.Split(key+"\r\n", ""), "\x00")+"\x00")
 	m.check(err)
@@ -132,20 +132,20 @@ func TestOpening(t *testing.T) {
 	m.sql(`CREATE ROLE owner LOGIN; CREATE ROLE guest LOGIN; CREATE DATABASE owned OWNER owner;`, "")
 	owned := strings.Replace(m.url, "/test1", "/owned", 1)
 	_, err = m.open(strings.Replace(owned, "postgres@", "guest@", 1), key)
-	expect.ErrorContains(m, err, "permission denied", "may CREATE")
+	testassert.ErrorContains(m, err, "permission denied", "may CREATE")
 	_, err = m.open(strings.Replace(owned, "postgres@", "owner@", 1), key)
 	m.check(err)
 
 	running := m.server()
 	m.sql(`UPDATE lockstep.deployment SET schema_version = 99`, "")
 	_, err = m.open(m.url, key)
-	expect.ErrorContains(m, err, "a later Lockstep")
-	expect.ErrorContains(m, running.Ready(t.Context()), "UNAVAILABLE", "upgrade")
+	testassert.ErrorContains(m, err, "a later Lockstep")
+	testassert.ErrorContains(m, running.Ready(t.Context()), "UNAVAILABLE", "upgrade")
 
 	m.postgres.Crash()
 	_, err = m.open(m.url, key)
-	expect.ErrorContains(m, err, "UNAVAILABLE", "Retry")
-	expect.ErrorContains(m, m.read(running, "abc").Err(), "UNAVAILABLE", "Retry")
+	testassert.ErrorContains(m, err, "UNAVAILABLE", "Retry")
+	testassert.ErrorContains(m, m.read(running, "abc").Err(), "UNAVAILABLE", "Retry")
 }
 
 func TestAVariableThatWouldOverrideDBOSSettingsIsRefused(t *testing.T) {
@@ -154,7 +154,7 @@ func TestAVariableThatWouldOverrideDBOSSettingsIsRefused(t *testing.T) {
 			t.Setenv(name, "set")
 			m := &team{T: t, models: t.TempDir()}
 			_, err := m.open("postgres://unreadable:port", key)
-			expect.ErrorContains(m, err, name, "unset it")
+			testassert.ErrorContains(m, err, name, "unset it")
 		})
 	}
 }
@@ -167,7 +167,7 @@ func TestAMigrationIsAppliedOnceAndAtomically(t *testing.T) {
 	const addition = `ALTER TABLE lockstep.sessions ADD COLUMN later text;`
 	migrations = slices.Concat(known, []string{addition + ` SELECT 1/0;`})
 	_, err := m.open(m.url, key)
-	expect.ErrorContains(m, err, "division by zero")
+	testassert.ErrorContains(m, err, "division by zero")
 	migrations[len(known)] = addition
 	m.view(m.complete(m.server(), m.view(m.complete(m.server(), view))))
 	if got := m.sql(`SELECT schema_version FROM lockstep.deployment`, ""); got != fmt.Sprint(len(migrations)) {
@@ -204,12 +204,12 @@ func TestTampering(t *testing.T) {
 			view = m.view(m.complete(running, view))
 			m.sql(c.script, view.Session)
 			if c.seenAtOnce {
-				expect.ErrorContains(m, m.complete(running, view).Err(), "SEAL_MISMATCH")
+				testassert.ErrorContains(m, m.complete(running, view).Err(), "SEAL_MISMATCH")
 			}
 			fresh := m.server()
-			expect.ErrorContains(m, m.read(fresh, view.Session).Err(), "SEAL_MISMATCH")
+			testassert.ErrorContains(m, m.read(fresh, view.Session).Err(), "SEAL_MISMATCH")
 			if _, err := running.AsOwner().Export(t.Context(), view.Session); c.rowsLost {
-				expect.ErrorContains(m, err, "SEAL_MISMATCH")
+				testassert.ErrorContains(m, err, "SEAL_MISMATCH")
 			}
 			repaired, err := fresh.Storage().Repair(t.Context(), view.Session)
 			m.check(err)
@@ -217,7 +217,7 @@ func TestTampering(t *testing.T) {
 				t.Fatalf("the repair gave %+v", repaired)
 			}
 			if c.rowsLost {
-				expect.ErrorContains(m, m.complete(running, view).Err(), "BAD_HANDLE")
+				testassert.ErrorContains(m, m.complete(running, view).Err(), "BAD_HANDLE")
 			}
 			m.view(m.complete(fresh, m.view(m.read(running, view.Session))))
 			if again, err := running.Storage().Repair(t.Context(), view.Session); again != nil || err != nil {
@@ -231,7 +231,7 @@ func TestTampering(t *testing.T) {
 	m.check(err)
 	m.sql(`UPDATE lockstep.items SET value = replace(encode(value, 'escape'), 'agent', 'admin')::bytea`, "")
 	_, err = s.Auth().Authenticate(t.Context(), secret)
-	expect.ErrorContains(m, err, "is not what this Lockstep wrote")
+	testassert.ErrorContains(m, err, "is not what this Lockstep wrote")
 }
 
 func TestOnlyOneOfTwoServersSpendsAHandle(t *testing.T) {
@@ -261,7 +261,7 @@ func TestRowsAndJobsCommitTogetherOrNotAtAll(t *testing.T) {
 	const count = `SELECT (SELECT count(*) FROM lockstep.batches), (SELECT count(*) FROM lockstep_dbos.workflow_status)`
 	for _, table := range []string{"lockstep_dbos.workflow_status", "lockstep.batches"} {
 		m.sql(`ALTER TABLE `+table+` ADD CONSTRAINT broken CHECK (false) NOT VALID`, "")
-		expect.ErrorContains(m, m.complete(s, view).Err(), "STORAGE_FAILED")
+		testassert.ErrorContains(m, m.complete(s, view).Err(), "STORAGE_FAILED")
 		if m.sql(count, "") != "1|0" {
 			t.Errorf("with %s broken, there are batches and jobs: %s", table, m.sql(count, ""))
 		}
@@ -275,7 +275,7 @@ func TestRowsAndJobsCommitTogetherOrNotAtAll(t *testing.T) {
 
 func (m *team) awaitCompletion(index string) {
 	m.Helper()
-	expect.Eventually(m, index+" to complete", func() bool { return m.sql(`SELECT status FROM lockstep.sessions WHERE id = $S`, index) == "completed" })
+	testassert.Eventually(m, index+" to complete", func() bool { return m.sql(`SELECT status FROM lockstep.sessions WHERE id = $S`, index) == "completed" })
 }
 
 func TestNoJobIsStrandedOrKeptForEver(t *testing.T) {
@@ -289,14 +289,14 @@ func TestNoJobIsStrandedOrKeptForEver(t *testing.T) {
 	}
 	m.sql(`UPDATE lockstep_dbos.workflow_status SET status = 'DELAYED', delay_until_epoch_ms = 9e15`, "")
 	m.server().Work()
-	expect.Eventually(m, "a server to be listed", func() bool { return m.sql(`SELECT count(*) FROM lockstep.servers`, "") == "1" })
+	testassert.Eventually(m, "a server to be listed", func() bool { return m.sql(`SELECT count(*) FROM lockstep.servers`, "") == "1" })
 	for index, state := range states {
 		m.sql(`UPDATE lockstep_dbos.workflow_status SET delay_until_epoch_ms = NULL, status = `+state+` WHERE workflow_uuid LIKE $S || '/%'`, index)
 	}
 	for index := range states {
 		m.awaitCompletion(index)
 	}
-	expect.Eventually(m, "finished jobs to be deleted", func() bool {
+	testassert.Eventually(m, "finished jobs to be deleted", func() bool {
 		return m.sql(`UPDATE lockstep_dbos.workflow_status SET completed_at = 1 WHERE status = 'SUCCESS';
 			SELECT count(*) FROM lockstep_dbos.workflow_status`, "") == "0"
 	})
@@ -316,16 +316,16 @@ func TestAJobMovesOnFromAServerThatClosesOrLosesIt(t *testing.T) {
 	first := m.server()
 	first.Work()
 	index := m.view(m.complete(first, m.start(first, "call"))).Session
-	expect.Eventually(m, "the command", func() bool { return begun.Load() == 1 })
+	testassert.Eventually(m, "the command", func() bool { return begun.Load() == 1 })
 	m.check(first.Close())
 	if left := m.sql(`SELECT count(*) FROM lockstep.servers`, ""); left != "0" || aborted.Load() != 1 {
 		t.Fatalf("after the close, %s servers are listed and %d commands aborted", left, aborted.Load())
 	}
 	m.server().Work()
-	expect.Eventually(m, "the command again", func() bool { return begun.Load() == 2 })
+	testassert.Eventually(m, "the command again", func() bool { return begun.Load() == 2 })
 	m.sql(`UPDATE lockstep_dbos.workflow_status SET executor_id = 'another', owner_xid = 'another' WHERE status = 'PENDING'`, "")
 	m.awaitCompletion(index)
-	expect.Eventually(m, "the lost run to be aborted", func() bool { return aborted.Load() == 2 })
+	testassert.Eventually(m, "the lost run to be aborted", func() bool { return aborted.Load() == 2 })
 }
 
 // skipsFirstWake is a host whose first Wake leaves the timer due, as happens when more timers are due than fit in one

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lockstep/lockstep/internal/expect"
+	"github.com/lockstep/lockstep/internal/testassert"
 	"github.com/lockstep/lockstep/internal/testpostgres"
 )
 
@@ -65,5 +65,5 @@ func TestJobsGoOnAfterAFailoverThatClosesNoConnection(t *testing.T) {
 
 	failOver()
 	m.awaitCompletion(m.start(direct, "nap").Session)
-	expect.Eventually(m, "the server to be ready", func() bool { return worker.Ready(t.Context()) == nil })
+	testassert.Eventually(m, "the server to be ready", func() bool { return worker.Ready(t.Context()) == nil })
 }

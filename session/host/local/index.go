@@ -14,7 +14,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/lockstep/lockstep/internal/stamp"
+	"github.com/lockstep/lockstep/internal/filestamp"
 	"github.com/lockstep/lockstep/session/host"
 )
 
@@ -176,7 +176,7 @@ func (h *Host) readIndex() error {
 	defer file.Close()
 	first := make([]byte, 128)
 	n, _ := io.ReadFull(file, first)
-	if x.byName == nil || !strings.HasPrefix(string(first[:n]), x.first) || stamp.Of(file.Stat()).Size < x.read {
+	if x.byName == nil || !strings.HasPrefix(string(first[:n]), x.first) || filestamp.Of(file.Stat()).Size < x.read {
 		x.reset()
 	}
 	if _, err := file.Seek(x.read, io.SeekStart); err != nil {

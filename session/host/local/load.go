@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/lockstep/lockstep/internal/stamp"
+	"github.com/lockstep/lockstep/internal/filestamp"
 	"github.com/lockstep/lockstep/session/host"
 	"github.com/lockstep/lockstep/trace"
 	"github.com/lockstep/lockstep/trace/narrative"
@@ -20,7 +20,7 @@ func (s *session) load() error {
 	}
 	// Take the stamps before reading, so that the next call notices a change that is made meanwhile.
 	for i, path := range s.watchedFiles() {
-		s.stamps[i] = stamp.Of(s.home.FS.Stat(path))
+		s.stamps[i] = filestamp.Of(s.home.FS.Stat(path))
 		if s.stamps[i].IsRecent(time.Now()) {
 			s.updateStamp(i)
 		}

@@ -9,7 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/lockstep/lockstep/internal/stamp"
+	"github.com/lockstep/lockstep/internal/filestamp"
 	"github.com/lockstep/lockstep/session/home"
 	"github.com/lockstep/lockstep/session/host"
 	"github.com/lockstep/lockstep/trace"
@@ -40,7 +40,7 @@ type session struct {
 	listed     host.Entry // the entry that this process last wrote to the index
 	anchor     anchor
 	epoch      int64
-	stamps     [3]stamp.Stamp // the size and times of each of watchedFiles when it was last verified
+	stamps     [3]filestamp.Stamp // the size and times of each of watchedFiles when it was last verified
 
 	// workMarkerPath is the current work marker. staleMarker is the previous one, which is removed after the commit.
 	workMarkerPath, staleMarker string
@@ -82,7 +82,7 @@ const (
 	sealStamp
 )
 
-func (s *session) historySize() int64 { return stamp.Of(s.home.FS.Stat(s.paths.history)).Size }
+func (s *session) historySize() int64 { return filestamp.Of(s.home.FS.Stat(s.paths.history)).Size }
 
 // watchedFiles returns the files that must be verified again whenever they change.
 func (s *session) watchedFiles() [3]string {
@@ -119,7 +119,7 @@ func (s *session) Release() {
 func (s *session) refresh() error {
 	unchanged := s.state != nil
 	for i, path := range s.watchedFiles() {
-		unchanged = unchanged && stamp.Of(s.home.FS.Stat(path)) == s.stamps[i]
+		unchanged = unchanged && filestamp.Of(s.home.FS.Stat(path)) == s.stamps[i]
 	}
 	if unchanged {
 		return nil
@@ -133,9 +133,9 @@ func (s *session) updateStamp(i int) {
 	path := s.watchedFiles()[i]
 	now := time.Now()
 	_ = s.home.FS.Chtimes(path, time.Time{}, now.Add(-3*time.Second))
-	s.stamps[i] = stamp.Of(s.home.FS.Stat(path))
+	s.stamps[i] = filestamp.Of(s.home.FS.Stat(path))
 	if s.stamps[i].IsRecent(now) {
-		s.stamps[i] = stamp.Stamp{} // The time could not be set back, so the next call verifies the file.
+		s.stamps[i] = filestamp.Stamp{} // The time could not be set back, so the next call verifies the file.
 	}
 }
 
@@ -308,7 +308,7 @@ func (s *session) appendNarrative(text []byte) {
 
 // rebuildNarrative rewrites the semantic trace from the record, unless the file already has the expected length.
 func (s *session) rebuildNarrative() {
-	s.narrativeIsCurrent = stamp.Of(s.home.FS.Stat(s.paths.narrative)).Size == s.narrativeSize
+	s.narrativeIsCurrent = filestamp.Of(s.home.FS.Stat(s.paths.narrative)).Size == s.narrativeSize
 	if s.narrativeIsCurrent {
 		return
 	}

@@ -6,7 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/lockstep/lockstep/internal/stamp"
+	"github.com/lockstep/lockstep/internal/filestamp"
 	"github.com/lockstep/lockstep/session/host"
 	"github.com/lockstep/lockstep/session/host/dispatch"
 )
@@ -39,11 +39,11 @@ func (h *Host) Work(worker host.Worker) {
 func (h *Host) poll(ctx context.Context, w *work) {
 	defer close(w.stopped)
 	var promotedSlot int64
-	seen := map[string]stamp.Stamp{}
+	seen := map[string]filestamp.Stamp{}
 	for ctx.Err() == nil {
 		if w.recheckAll.Swap(false) {
 			for index := range seen {
-				seen[index] = stamp.Stamp{}
+				seen[index] = filestamp.Stamp{}
 			}
 		}
 		if next := slotOf(h.now()) + 1; next != promotedSlot && h.promoteTimers(ctx, next) {
@@ -69,16 +69,16 @@ func (h *Host) claim(index string) (func(), bool) { return h.home.TryLock(index 
 
 // pollWork offers the worker each marked session that no other process has claimed, unless its record is unchanged
 // since the last poll. It takes and returns the stamps of the records that need no further attention.
-func (h *Host) pollWork(ctx context.Context, w *work, before map[string]stamp.Stamp) map[string]stamp.Stamp {
+func (h *Host) pollWork(ctx context.Context, w *work, before map[string]filestamp.Stamp) map[string]filestamp.Stamp {
 	marked, _ := h.home.Names(h.home.Path("work"))
-	seen := make(map[string]stamp.Stamp, len(marked))
+	seen := make(map[string]filestamp.Stamp, len(marked))
 	for index := range before {
 		if _, err := h.home.FS.Stat(h.home.Path("work", index)); err != nil && w.Holds(index) {
 			marked = append(marked, index) // Another process has finished its work.
 		}
 	}
 	for _, index := range marked {
-		now := stamp.Of(h.home.FS.Stat(h.home.Path("sessions", index, "history.jsonl")))
+		now := filestamp.Of(h.home.FS.Stat(h.home.Path("sessions", index, "history.jsonl")))
 		if last, known := before[index]; known && last == now {
 			seen[index] = now
 			continue

@@ -16,7 +16,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lockstep/lockstep/internal/expect"
+	"github.com/lockstep/lockstep/internal/testassert"
 	"github.com/lockstep/lockstep/session"
 	"github.com/lockstep/lockstep/session/auth"
 	"github.com/lockstep/lockstep/session/connector"
@@ -93,8 +93,8 @@ func TestALeaderThatIsCutOffAnswersNothing(t *testing.T) {
 	reconnect := c.board.Partition(old.config.Listen, id)
 	// The old leader has not noticed yet, and could answer from its stale state.
 	_, err := old.service.AsOwner().Status(t.Context(), index)
-	expect.ErrorContains(c, err, "UNAVAILABLE", "majority")
-	expect.ErrorContains(c, old.service.Ready(t.Context()), "UNAVAILABLE")
+	testassert.ErrorContains(c, err, "UNAVAILABLE", "majority")
+	testassert.ErrorContains(c, old.service.Ready(t.Context()), "UNAVAILABLE")
 
 	other.write(index, "meanwhile")
 	reconnect()
@@ -135,7 +135,7 @@ func TestOnlyTheLeaderRunsWorkAndItsSuccessorContinues(t *testing.T) {
 
 	// Lists load no session, so only the leader's own work can move it.
 	reaches := func(status string, rows string) {
-		expect.Eventually(c, status, func() bool {
+		testassert.Eventually(c, status, func() bool {
 			entries, _ := second.by.host.Find(t.Context(), host.Filter{Status: status, Limit: 1})
 			return len(entries) == 1 && (rows == "" || slices.ContainsFunc(second.by.record(index).Rows, func(row trace.StoredRow) bool { return row.ElementID == rows }))
 		})
@@ -169,7 +169,7 @@ func TestNodesJoinFromASnapshotAndLeave(t *testing.T) {
 	made := first.record(index)
 
 	second.removeOthers()
-	expect.Eventually(c, "the first to know that it is out", func() bool { return strings.Contains(fmt.Sprint(first.service.Ready(t.Context())), "was removed") })
+	testassert.Eventually(c, "the first to know that it is out", func() bool { return strings.Contains(fmt.Sprint(first.service.Ready(t.Context())), "was removed") })
 	second.stop()
 	second.start()
 	if copied := second.record(index); copied.Head != made.Head {
@@ -178,9 +178,9 @@ func TestNodesJoinFromASnapshotAndLeave(t *testing.T) {
 	_, err = second.service.Auth().Authenticate(t.Context(), token)
 	c.check(err)
 	_, err = second.host.RemoveMember(t.Context(), second.config.Address)
-	expect.ErrorContains(c, err, "last node")
+	testassert.ErrorContains(c, err, "last node")
 	_, err = second.host.RemoveMember(t.Context(), "nobody")
-	expect.ErrorContains(c, err, "no node has")
+	testassert.ErrorContains(c, err, "no node has")
 }
 
 func TestANodeThatIsRemovedBeforeItKnowsItHasJoinedStaysOut(t *testing.T) {
@@ -192,7 +192,7 @@ func TestANodeThatIsRemovedBeforeItKnowsItHasJoinedStaysOut(t *testing.T) {
 	c.check(json.Unmarshal(must(os.ReadFile(early.path("node.json"))), &identity))
 	delete(identity, "joined")
 	c.check(os.WriteFile(early.path("node.json"), must(json.Marshal(identity)), 0o600))
-	expect.Eventually(c, "it to be removed", func() bool {
+	testassert.Eventually(c, "it to be removed", func() bool {
 		_, _ = others[0].host.RemoveMember(t.Context(), early.config.Address)
 		members, _ := others[0].host.Members(t.Context())
 		return len(members) == len(others)
@@ -230,10 +230,10 @@ func TestANodeComesBackLateMovedOrEmpty(t *testing.T) {
 			leader.writeUntilCompacted(index)
 			leader.write(index, "missed")
 			_, err := leader.host.RemoveMember(t.Context(), leader.config.Address)
-			expect.ErrorContains(c, err, "no majority")
+			testassert.ErrorContains(c, err, "no majority")
 
 			logs := func() string { return c.others(away)[0].log.String() + c.others(away)[1].log.String() }
-			expect.Eventually(c, "a try to send a snapshot", func() bool { return strings.Contains(logs(), "failed to install snapshot") })
+			testassert.Eventually(c, "a try to send a snapshot", func() bool { return strings.Contains(logs(), "failed to install snapshot") })
 			if strings.Contains(logs(), "copy of the state") {
 				t.Error("the state was copied for a node that is down")
 			}
@@ -257,7 +257,7 @@ func TestTheLastNodeIsRecovered(t *testing.T) {
 	gone[0].write(index, "kept")
 	c.awaitMembers(c.nodes...)
 	config := group.Config{Dir: last.config.Dir, Keys: must(home.ParseKey([]byte(key))), Models: fsm.NewModels(hoststate.Factory{}), Log: slog.Default()}
-	expect.ErrorContains(c, group.Recover(config), "is using it")
+	testassert.ErrorContains(c, group.Recover(config), "is using it")
 	for _, n := range c.nodes {
 		n.stop()
 	}
@@ -286,7 +286,7 @@ func TestANodeThatCannotJoinLogsWhy(t *testing.T) {
 	unreachable.start()
 
 	wrongKeyNode.awaitLog("another --key-file")
-	expect.ErrorContains(c, wrongKeyNode.service.Ready(t.Context()), "UNAVAILABLE", "not joined")
+	testassert.ErrorContains(c, wrongKeyNode.service.Ready(t.Context()), "UNAVAILABLE", "not joined")
 	unreachable.awaitLog("--raft-address is where")
 	c.awaitMembers(c.nodes[0])
 
@@ -324,7 +324,7 @@ func TestANodeThatWasGivenPeersNeverBootstrapsAlone(t *testing.T) {
 	n.config.Serving = false
 	n.config.Peers = nil
 	n.start()
-	expect.ErrorContains(c, n.service.Ready(t.Context()), "not joined")
+	testassert.ErrorContains(c, n.service.Ready(t.Context()), "not joined")
 }
 
 func TestRowsThatTheEngineDoesNotDeriveAreCaught(t *testing.T) {
@@ -342,11 +342,11 @@ func TestRowsThatTheEngineDoesNotDeriveAreCaught(t *testing.T) {
 		held.ApplyStep(must(held.Workflow.Advance(held.State, event)))
 		return locked.Commit([]trace.StoredRow{held.Append(event.Row(), event.Time)}, true)
 	}
-	expect.ErrorContains(c, commitWithoutDerivedRows(follower), "derives other rows")
+	testassert.ErrorContains(c, commitWithoutDerivedRows(follower), "derives other rows")
 	follower.write(index, "unharmed")
 
 	c.check(commitWithoutDerivedRows(leader))
-	expect.Eventually(c, "the follower to say that it differs", func() bool {
+	testassert.Eventually(c, "the follower to say that it differs", func() bool {
 		members, _ := leader.host.Members(t.Context())
 		return slices.ContainsFunc(members, func(m group.Member) bool { return m.Address == follower.config.Address && m.Damaged == 1 })
 	})
@@ -360,7 +360,7 @@ func TestWhatIsRemovedIsGoneFromEveryNode(t *testing.T) {
 	c.check(c.nodes[1].host.Remove(t.Context(), index))
 	c.nodes[0].removeOthers()
 	_, err := c.nodes[0].service.AsOwner().Status(t.Context(), index)
-	expect.ErrorContains(c, err, "NOT_FOUND")
+	testassert.ErrorContains(c, err, "NOT_FOUND")
 	if listed := must(c.nodes[0].host.List(t.Context(), host.Query{})); len(listed) > 0 {
 		t.Errorf("%v is listed", listed)
 	}
@@ -389,7 +389,7 @@ func TestNodesThatRestartUnderLoadEndWithTheSameRecords(t *testing.T) {
 		n.stop()
 		steady.writeUntilCompacted(watched)
 		n.start()
-		expect.Eventually(c, "the node to be ready", func() bool { return n.service.Ready(t.Context()) == nil })
+		testassert.Eventually(c, "the node to be ready", func() bool { return n.service.Ready(t.Context()) == nil })
 	}
 	steady.writeUntilCompacted(watched)
 	stop()

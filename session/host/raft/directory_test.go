@@ -10,7 +10,7 @@ import (
 
 	"go.etcd.io/bbolt"
 
-	"github.com/lockstep/lockstep/internal/expect"
+	"github.com/lockstep/lockstep/internal/testassert"
 	"github.com/lockstep/lockstep/session"
 	"github.com/lockstep/lockstep/session/query"
 	"github.com/lockstep/lockstep/session/view"
@@ -46,7 +46,7 @@ func TestADirectoryThatCannotBeUsedIsRefusedWithTheWayOut(t *testing.T) {
 	n.write(index, "kept")
 	second := c.add()
 	second.config.Dir = n.config.Dir
-	expect.ErrorContains(c, second.open(), "another lockstepd is using it")
+	testassert.ErrorContains(c, second.open(), "another lockstepd is using it")
 	n.stop()
 
 	removed := func(name string) func() { return func() { c.check(os.Remove(n.path(name))) } }
@@ -72,7 +72,7 @@ func TestADirectoryThatCannotBeUsedIsRefusedWithTheWayOut(t *testing.T) {
 		n.config.Dir = t.TempDir()
 		c.check(os.CopyFS(n.config.Dir, os.DirFS(intact)))
 		test.corrupt()
-		expect.ErrorContains(c, n.open(), n.config.Dir, test.want)
+		testassert.ErrorContains(c, n.open(), n.config.Dir, test.want)
 	}
 	n.config.Dir = intact
 	n.options.Key = []byte(key)
@@ -100,7 +100,7 @@ func TestTheStateIsRebuiltFromTheLogUnlessItWasChanged(t *testing.T) {
 	n.rewrite("raft.db", func(b []byte) []byte { return bytes.ReplaceAll(b, []byte("honest"), []byte("forged")) })
 	n.start()
 	n.awaitLog("not what a node wrote")
-	expect.ErrorContains(c, n.service.Ready(t.Context()), "UNAVAILABLE", "halted")
+	testassert.ErrorContains(c, n.service.Ready(t.Context()), "UNAVAILABLE", "halted")
 }
 
 func TestWhatIsChangedOnDiskIsCaughtAndRepaired(t *testing.T) {
@@ -124,7 +124,7 @@ func TestWhatIsChangedOnDiskIsCaughtAndRepaired(t *testing.T) {
 				n.start()
 				c.awaitMembers(n)
 			}
-			expect.ErrorContains(c, n.service.GetActivity(t.Context(), session.Request{Session: index}, false, "").Err(), "SEAL_MISMATCH")
+			testassert.ErrorContains(c, n.service.GetActivity(t.Context(), session.Request{Session: index}, false, "").Err(), "SEAL_MISMATCH")
 			if listed, _, err := n.service.AsOwner().Recent(t.Context(), false, 0); len(listed) != 1 || listed[0].Status != view.Damaged {
 				t.Errorf("it is listed as %v, %v", listed, err)
 			}
@@ -157,7 +157,7 @@ func TestARepairNeverTruncatesTheIntactCopiesOfOtherNodes(t *testing.T) {
 	c.awaitMembers(damaged, intact)
 	if leader, _ := intact.leader(); leader == damaged {
 		_, err := intact.service.Storage().Repair(t.Context(), index)
-		expect.ErrorContains(c, err, "SEAL_MISMATCH", "Stop the node at "+damaged.config.Address)
+		testassert.ErrorContains(c, err, "SEAL_MISMATCH", "Stop the node at "+damaged.config.Address)
 	}
 	intact.removeOthers()
 	intact.wantMark(index, "kept")
@@ -175,7 +175,7 @@ func TestASessionThatIsDamagedOnEveryNodeIsRepairedOnOne(t *testing.T) {
 	c.start()
 	leader, _ := c.nodes[0].leader()
 	other := c.others(leader)[0]
-	expect.Eventually(c, "the repair to be refused", func() bool {
+	testassert.Eventually(c, "the repair to be refused", func() bool {
 		_, err := leader.service.Storage().Repair(t.Context(), index)
 		return strings.Contains(fmt.Sprint(err), "cluster remove")
 	})

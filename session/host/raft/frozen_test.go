@@ -16,7 +16,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lockstep/lockstep/internal/expect"
+	"github.com/lockstep/lockstep/internal/testassert"
 	"github.com/lockstep/lockstep/session"
 	"github.com/lockstep/lockstep/session/auth"
 	"github.com/lockstep/lockstep/session/connector"
@@ -81,7 +81,7 @@ func TestWhatEarlierReleasesStoredStillOpens(t *testing.T) {
 				n.record(sample.Open)
 				n.wantMark(n.startSession("published"), "As published.")
 
-				expect.Eventually(c, "the work that was left to be done", func() bool {
+				testassert.Eventually(c, "the work that was left to be done", func() bool {
 					c.clockOffset.Add(int64(time.Hour))
 					active, _ := n.host.Find(t.Context(), host.Filter{WorkflowID: "errand", Status: "active"}) // which loads no session
 					return len(active) == 2
@@ -143,7 +143,7 @@ func freezeSample(c *cluster, folder string) {
 	sample.Resting = startSession("errand")
 	sample.Time = time.Now()
 	first.write(sample.Resting, "")
-	expect.Eventually(c, "the timer", func() bool {
+	testassert.Eventually(c, "the timer", func() bool {
 		return slices.ContainsFunc(first.record(sample.Resting).Rows, func(row trace.StoredRow) bool { return row.ElementID == "rest" })
 	})
 	admin := first.service.As(auth.Caller{Role: auth.Admin})

@@ -14,8 +14,8 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/enforcement"
-	"github.com/lockstep/lockstep/internal/expect"
-	"github.com/lockstep/lockstep/internal/switchboard"
+	"github.com/lockstep/lockstep/internal/testassert"
+	"github.com/lockstep/lockstep/internal/testproxy"
 	"github.com/lockstep/lockstep/session"
 	"github.com/lockstep/lockstep/session/connector"
 	"github.com/lockstep/lockstep/session/host"
@@ -37,7 +37,7 @@ const (
 // cluster is a set of nodes in this process, each with its own service.
 type cluster struct {
 	*testing.T
-	board *switchboard.Proxy
+	board *testproxy.Proxy
 	nodes []*node
 	// clockOffset is how far the nodes' clock is from the real one.
 	clockOffset atomic.Int64
@@ -81,7 +81,7 @@ func must[T any](value T, err error) T {
 // newCluster creates nodes that list each other as peers, without starting them.
 func newCluster(t *testing.T, size int) *cluster {
 	t.Parallel()
-	c := &cluster{T: t, board: switchboard.New(t)}
+	c := &cluster{T: t, board: testproxy.New(t)}
 	for range size {
 		c.add()
 	}
@@ -137,7 +137,7 @@ func (c *cluster) check(err error) {
 // awaitMembers waits until exactly these nodes are members, each with a vote and the whole log.
 func (c *cluster) awaitMembers(nodes ...*node) {
 	c.Helper()
-	expect.Eventually(c, "the members to settle", func() bool {
+	testassert.Eventually(c, "the members to settle", func() bool {
 		members, _ := nodes[0].host.Members(c.Context())
 		return len(members) == len(nodes) && !slices.ContainsFunc(members, func(m group.Member) bool {
 			return m.Role == group.Joining || m.Problem != "" || m.Behind > 0 || c.at(m.Address) == nil || !slices.Contains(nodes, c.at(m.Address))
@@ -159,7 +159,7 @@ func (c *cluster) others(than *node) []*node {
 // leader waits until the node reaches a leader, and returns that leader and its id.
 func (n *node) leader() (leader *node, id string) {
 	n.c.Helper()
-	expect.Eventually(n.c, "a leader", func() bool {
+	testassert.Eventually(n.c, "a leader", func() bool {
 		members, _ := n.host.Members(n.c.Context())
 		for _, m := range members {
 			if m.Role == group.Leader {
@@ -196,14 +196,14 @@ func (n *node) path(name string) string { return filepath.Join(n.config.Dir, nam
 
 func (n *node) awaitLog(text string) {
 	n.c.Helper()
-	expect.Eventually(n.c, "the log to say "+text, func() bool { return strings.Contains(n.log.String(), text) })
+	testassert.Eventually(n.c, "the log to say "+text, func() bool { return strings.Contains(n.log.String(), text) })
 }
 
 // retryUntilAvailable repeats a call while it is refused as UNAVAILABLE, which can happen on a slow machine.
 func (n *node) retryUntilAvailable(call func(context.Context) session.Reply) *view.View {
 	n.c.Helper()
 	var reply session.Reply
-	expect.Eventually(n.c, "an answer", func() bool {
+	testassert.Eventually(n.c, "an answer", func() bool {
 		reply = call(n.c.Context())
 		return reply.Refusal == nil || reply.Refusal.Code != enforcement.Unavailable.Name
 	})
@@ -270,7 +270,7 @@ func (n *node) writeUntilCompacted(index string) {
 	snapshots := func() []string { return must(filepath.Glob(n.path("snapshots/*[0-9]"))) }
 	n.write(index, slices.Repeat([]string{"filler"}, 2*keptEntries)...)
 	before := snapshots()
-	expect.Eventually(n.c, "a snapshot", func() bool {
+	testassert.Eventually(n.c, "a snapshot", func() bool {
 		n.write(index, "filler")
 		return slices.ContainsFunc(snapshots(), func(name string) bool { return !slices.Contains(before, name) })
 	})
@@ -279,7 +279,7 @@ func (n *node) writeUntilCompacted(index string) {
 // removeOthers removes every other node, so that this node answers from its own state.
 func (n *node) removeOthers() {
 	n.c.Helper()
-	expect.Eventually(n.c, "the others to be removed", func() bool {
+	testassert.Eventually(n.c, "the others to be removed", func() bool {
 		members, _ := n.host.Members(n.c.Context())
 		for _, m := range members {
 			if m.Address != n.config.Address {

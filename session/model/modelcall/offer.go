@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lockstep/lockstep/internal/near"
+	"github.com/lockstep/lockstep/internal/suggest"
 	"github.com/lockstep/lockstep/session/connector"
 	"github.com/lockstep/lockstep/session/model"
 	"github.com/lockstep/lockstep/workflows/agent"
@@ -38,7 +38,7 @@ func CheckTools(spec *agent.Spec, operations []*connector.Operation) error {
 	for _, name := range slices.Concat(spec.Tools, spec.Approval) {
 		_, _, ofServer := agent.MCPTool(name) // Only a workspace's config can confirm an MCP tool.
 		if !ofServer && !(agent.Names{agent.CaseTools}).Has(name) && !slices.ContainsFunc(known, agent.Names{name}.Has) {
-			return connector.Errorf(connector.Unknown, "The agent %s names the tool %q, and there is none.%s", spec.ID, name, near.Hint(name, known))
+			return connector.Errorf(connector.Unknown, "The agent %s names the tool %q, and there is none.%s", spec.ID, name, suggest.Hint(name, known))
 		}
 	}
 	return nil

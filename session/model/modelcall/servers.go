@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/lockstep/lockstep/enforcement/workspace/config"
-	"github.com/lockstep/lockstep/internal/near"
+	"github.com/lockstep/lockstep/internal/suggest"
 	"github.com/lockstep/lockstep/session/connector"
 	"github.com/lockstep/lockstep/workflows/agent"
 )
@@ -30,7 +30,7 @@ func serversOf(spec *agent.Spec, cfg *config.Config, operations []*connector.Ope
 		at := slices.IndexFunc(operations, func(o *connector.Operation) bool { return o.Name == agent.MCPList })
 		if _, known := cfg.Servers[server]; !known || at < 0 {
 			return s, connector.Errorf(connector.Unknown, "The agent %s names %s, and there is no such MCP server.%s Add it under mcp in %s, and run `lockstep trust`.",
-				spec.ID, name, near.Hint(server, slices.Sorted(maps.Keys(cfg.Servers))), config.Path)
+				spec.ID, name, suggest.Hint(server, slices.Sorted(maps.Keys(cfg.Servers))), config.Path)
 		}
 		s.names = append(s.names, server)
 		s.list = operations[at]
@@ -83,7 +83,7 @@ func (s servers) checkNames(server string, listed []listedTool) error {
 	}
 	for _, name := range slices.Concat(s.spec.Tools, s.spec.Approval) {
 		if of, tool, ok := agent.MCPTool(name); ok && of == server && tool != "" && !slices.Contains(known, tool) {
-			return connector.Errorf(connector.Unknown, "The agent %s names %s, which the server lacks or its config leaves out.%s", s.spec.ID, name, near.Hint(tool, known))
+			return connector.Errorf(connector.Unknown, "The agent %s names %s, which the server lacks or its config leaves out.%s", s.spec.ID, name, suggest.Hint(tool, known))
 		}
 	}
 	return nil

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lockstep/lockstep/internal/near"
+	"github.com/lockstep/lockstep/internal/suggest"
 	"github.com/lockstep/lockstep/workflows/engine"
 	"github.com/lockstep/lockstep/workflows/feel/boxed"
 	"github.com/lockstep/lockstep/workflows/feel/values"
@@ -218,7 +218,7 @@ func hint[T any](m *model, name string, candidates map[string]T) string {
 	if len(m.problems) > maxHints {
 		return ""
 	}
-	return near.Hint(name, slices.Sorted(maps.Keys(candidates)))
+	return suggest.Hint(name, slices.Sorted(maps.Keys(candidates)))
 }
 
 // reportCycles finds decisions that require themselves. Knowledge models may, since that is recursion.

@@ -8,7 +8,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/lockstep/lockstep/internal/near"
+	"github.com/lockstep/lockstep/internal/suggest"
 	"github.com/lockstep/lockstep/workflows/feel/syntax"
 	"github.com/lockstep/lockstep/workflows/feel/values"
 )
@@ -108,7 +108,7 @@ func (d *checker) checkAllowedValue(variable, value syntax.Node) {
 	}
 	_, values := d.declared(name.Name)
 	if text, ok := literal.Value.AsString(); ok && len(values) > 0 && !slices.Contains(values, text) {
-		d.reportf("%s is never %.60q.%s", name.Name, text, near.Hint(text, values))
+		d.reportf("%s is never %.60q.%s", name.Name, text, suggest.Hint(text, values))
 	}
 }
 

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lockstep/lockstep/internal/near"
+	"github.com/lockstep/lockstep/internal/suggest"
 	"github.com/lockstep/lockstep/internal/yamltree"
 	"github.com/lockstep/lockstep/workflows/yamlform"
 )
@@ -79,7 +79,7 @@ func Read(library fs.FS, folder string, report *Report) *Workflow {
 	case initial.Text == "":
 		r.AddLoss(f.Place, "There is no initialActivity, so a session starts at %s.", ids[0])
 	default:
-		r.AddError(initial.Place, "There is no activity %.60q.%s", initial.Text, near.Hint(initial.Text, ids))
+		r.AddError(initial.Place, "There is no activity %.60q.%s", initial.Text, suggest.Hint(initial.Text, ids))
 	}
 	return w
 }

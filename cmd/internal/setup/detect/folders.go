@@ -12,7 +12,7 @@ import (
 	"strings"
 
 	"github.com/lockstep/lockstep/enforcement/workspace/git"
-	"github.com/lockstep/lockstep/internal/place"
+	"github.com/lockstep/lockstep/internal/fspath"
 	"github.com/lockstep/lockstep/internal/textfile"
 	"github.com/lockstep/lockstep/internal/textio"
 )
@@ -168,10 +168,10 @@ func (f *folder) text(patterns ...string) string {
 
 // canRun reports whether a path relative to the folder names an executable.
 func (f *folder) canRun(name string) bool {
-	_, err := exec.LookPath(place.Abs(f.file(""), name))
+	_, err := exec.LookPath(fspath.Abs(f.file(""), name))
 	return err == nil
 }
 
-func (t *tree) isInstalled(program string) bool { return place.LookPath(program, t.path, "") != "" }
+func (t *tree) isInstalled(program string) bool { return fspath.LookPath(program, t.path, "") != "" }
 
 func matches(pattern, text string) bool { return regexp.MustCompile(pattern).MatchString(text) }

@@ -9,15 +9,15 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lockstep/lockstep/internal/lazy"
+	"github.com/lockstep/lockstep/internal/lazyregexp"
 )
 
 // maxFilterBytes limits the names that are put on a command line; Windows allows 32 KiB in all.
 const maxFilterBytes = 24 << 10
 
 var (
-	goTestFunction = lazy.New(`(?m)^func\s+((?:Test|Example|Fuzz)[\pL\pN_]*)\s*\(`)
-	goTestMethod   = lazy.New(`(?m)^func\s*\([^)]*\)\s*Test`)
+	goTestFunction = lazyregexp.New(`(?m)^func\s+((?:Test|Example|Fuzz)[\pL\pN_]*)\s*\(`)
+	goTestMethod   = lazyregexp.New(`(?m)^func\s*\([^)]*\)\s*Test`)
 )
 
 // selectGoTests narrows the command to the selected packages and tests. It reports false if none is left.

@@ -11,17 +11,17 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/lockstep/lockstep/internal/lazy"
+	"github.com/lockstep/lockstep/internal/lazyregexp"
 )
 
 // Maven and Gradle write their own reports, so their shims only add arguments.
 
 var (
-	javaName = lazy.New(`^[\pL_][\pL\pN_]*$`)
+	javaName = lazyregexp.New(`^[\pL_][\pL\pN_]*$`)
 	// surefireClass matches the classes that Surefire runs unless it is told otherwise.
-	surefireClass = lazy.New(`^Test|(Tests?|TestCase)$`)
-	surefireSetup = lazy.New(`(?s)maven-surefire-plugin.*?</plugin>`)
-	surefireRules = lazy.New(`<(includes|excludes|test>|suiteXmlFiles)`)
+	surefireClass = lazyregexp.New(`^Test|(Tests?|TestCase)$`)
+	surefireSetup = lazyregexp.New(`(?s)maven-surefire-plugin.*?</plugin>`)
+	surefireRules = lazyregexp.New(`<(includes|excludes|test>|suiteXmlFiles)`)
 )
 
 // javaClass is the selected tests of one source file.

@@ -16,7 +16,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lockstep/lockstep/internal/place"
+	"github.com/lockstep/lockstep/internal/fspath"
 )
 
 // Groups maps the name of each shim to its group. The shims of a group share a folder.
@@ -119,7 +119,7 @@ func realProgram(name string, settings *Settings) string {
 	folders := slices.DeleteFunc(filepath.SplitList(os.Getenv("PATH")), func(folder string) bool {
 		return strings.HasPrefix(filepath.Base(folder), FolderPrefix)
 	})
-	return place.LookPath(name, strings.Join(folders, string(os.PathListSeparator)), ".")
+	return fspath.LookPath(name, strings.Join(folders, string(os.PathListSeparator)), ".")
 }
 
 // exitStatus returns the status to end with, from the error of running a program.

@@ -6,7 +6,7 @@ import (
 
 	"github.com/hashicorp/raft"
 
-	"github.com/lockstep/lockstep/internal/expect"
+	"github.com/lockstep/lockstep/internal/testassert"
 	"github.com/lockstep/lockstep/session/home"
 	"github.com/lockstep/lockstep/session/host/raft/fsm"
 	"github.com/lockstep/lockstep/session/hoststate"
@@ -26,7 +26,7 @@ func TestADeposedLeaderWritesNothingInItsSuccessorsTerm(t *testing.T) {
 	check(err)
 	defer func() { check(n.Close()) }()
 	check(n.Start())
-	expect.Eventually(t, "the node to lead", func() bool { return n.view.Load().term != nil })
+	testassert.Eventually(t, "the node to lead", func() bool { return n.view.Load().term != nil })
 
 	heartbeat := raft.AppendEntriesRequest{Term: n.raft.CurrentTerm() + 1,
 		RPCHeader: raft.RPCHeader{ProtocolVersion: raft.ProtocolVersionMax, ID: []byte("successor"), Addr: []byte(serverAddress("successor", n.address))}}
