@@ -62,7 +62,8 @@ func (c *call) run() (reply Reply) {
 
 // operation is what one tool or command adds to the path. Any of its functions may be nil.
 type operation struct {
-	tool       string
+	tool string
+	// permission is what the caller's role must allow. The zero value is [auth.Read], so an operation that changes the session must set it.
 	permission auth.Permission
 	kind       operationKind
 	// terminates means that the operation ends the session early.

@@ -14,8 +14,9 @@ import (
 	"github.com/lockstep/lockstep/workflows/engine"
 )
 
-// Version is the version of the rules. Any change to what [Judge] returns, other than to messages,
-// must raise it and keep the old rules for records that name them.
+// Version is the version of the rules. Raise it only if [Judge] would return other findings for an
+// observation that is stored already, and then keep the old rules for those observations. A new kind
+// of mark, a rule on a new field and a reworded message need no new version.
 const Version = 1
 
 // MaxListed limits each list in an observation, so that the record stays small for any suite.

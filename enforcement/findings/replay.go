@@ -36,7 +36,7 @@ func Replay(rows []trace.StoredRow) (divergences []trace.RowDifference) {
 			judged[i+1] = true
 		}
 		replayed := encodeWithoutMessages(Judge(observation).Row(row.ElementID))
-		if observation.Version != Version {
+		if observation.Version < 1 || observation.Version > Version {
 			replayed = fmt.Appendf(nil, `"this build lacks version %d of the rules"`, observation.Version)
 		}
 		if !bytes.Equal(recorded, replayed) {

@@ -83,7 +83,7 @@ func (r *Result) fits() bool { return jsonSize(r) <= maxResultBytes }
 // fill lists as much as fits. Shortened sessions and the first problem take priority over the workflows.
 // The sessions' full text and the other problems get the room that the workflows leave.
 func (r *Result) fill(entries []catalog.Entry, sessions []view.Summary, problems []string) {
-	r.listSessions(sessions)
+	r.fitSessions(sessions)
 	r.listProblems(problems, 1)
 	r.listWorkflows(entries)
 
@@ -118,8 +118,8 @@ func clipJSON(text string, limit int) string {
 	return text
 }
 
-// listSessions shortens the sessions' goals until all fit, and after that leaves the last sessions out.
-func (r *Result) listSessions(sessions []view.Summary) {
+// fitSessions shortens the sessions' goals until all fit, and after that leaves the last sessions out.
+func (r *Result) fitSessions(sessions []view.Summary) {
 	for _, goalBytes := range []int{200, 80, 30} {
 		r.Sessions = slices.Clone(sessions)
 		for i := range r.Sessions {

@@ -31,7 +31,7 @@ func (p *Process) describePaths() {
 			n.activity.Transitions = search.found
 		}
 		if n.is("userTask") && n.activity != nil && len(n.outgoing) == 1 {
-			offerBranches(n, n.outgoing[0].target)
+			deriveCheckpointOptions(n, n.outgoing[0].target)
 		}
 	}
 }
@@ -74,9 +74,9 @@ func firstActivity(n *node) *node {
 	return n
 }
 
-// offerBranches makes the branches of a labelled gateway the options of the checkpoint before it,
-// unless the checkpoint declares options.
-func offerBranches(task, gateway *node) {
+// deriveCheckpointOptions makes a gateway's branches the options of the checkpoint before it. It does nothing
+// if a branch has a condition, or if the checkpoint declares options.
+func deriveCheckpointOptions(task, gateway *node) {
 	c := gateway.choice
 	checkpoint := task.activity.Checkpoint
 	if c == nil || !isGateway(gateway.source) || len(c.flows) < len(gateway.outgoing) || declaresOptions(task) {

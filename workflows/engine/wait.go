@@ -87,7 +87,7 @@ type Option struct {
 // Stored wraps a FEEL value so that it encodes to JSON without loss, in the record's format.
 type Stored struct{ Value feel.Value }
 
-// IsZero reports whether the value is null.
+// IsZero reports whether the value is null, so that omitzero leaves it out of a snapshot.
 func (s Stored) IsZero() bool { return s.Value.Kind() == feel.KindNull }
 
 // MarshalJSON keeps the order of a context's entries.

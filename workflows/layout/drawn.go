@@ -103,8 +103,8 @@ func labelIn(box Box, text string, top Point) Label {
 }
 
 // boundsIn reads the Bounds child of an element, in that namespace.
-func boundsIn(space string, owner *xmldoc.Element) Box {
-	bounds := owner.First(space, "Bounds")
+func boundsIn(namespace string, owner *xmldoc.Element) Box {
+	bounds := owner.First(namespace, "Bounds")
 	return Box{coordinate(bounds, "x"), coordinate(bounds, "y"), coordinate(bounds, "width"), coordinate(bounds, "height")}
 }
 

@@ -98,7 +98,7 @@ func (l *loop) trackItem(before engine.State, event engine.Event, step engine.St
 		}
 	}
 	l.Item = nil
-	l.setResult(modelText(outcome.Value()), ended && reached != engine.StateCompleted)
+	l.setResult(textForLLM(outcome.Value()), ended && reached != engine.StateCompleted)
 }
 
 // stateIn returns the state that a step's rows leave the item in, and whether it has ended.

@@ -53,7 +53,7 @@ func (r *run) startCall(l *loop, call agent.Call) error {
 		r.refuse(l, call, codeBadArguments, "The arguments must be a JSON object, and the call was not made. You wrote: %.300s", call.Arguments)
 	case l.needsApproval(operation, operationArguments) && !l.Approved:
 		l.Step = r.await(l, &engine.Wait{Kind: engine.WaitCheckpoint, Activity: l.approvalCheckpoint(),
-			Text:    fmt.Sprintf("The agent %s asks to call %s with %s", l.spec.ID, call.Tool, modelText(arguments)),
+			Text:    fmt.Sprintf("The agent %s asks to call %s with %s", l.spec.ID, call.Tool, textForLLM(arguments)),
 			Options: []engine.Option{{ID: approve, Label: "Approve"}, {ID: deny, Label: "Deny"}}})
 	case isCaseItem:
 		r.recordDecision(l, call, "chosen", "")

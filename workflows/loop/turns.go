@@ -33,14 +33,14 @@ func specID(task *engine.Wait) string {
 // input returns the first message to the model.
 func (l *loop) input() string {
 	input := engine.AttrsOf(l.task.Call.Arguments.Value).Get("input")
-	if text := modelText(input); input.Kind() != feel.KindNull && strings.TrimSpace(text) != "" {
+	if text := textForLLM(input); input.Kind() != feel.KindNull && strings.TrimSpace(text) != "" {
 		return text
 	}
 	return noInput
 }
 
-// modelText formats a value for a model: a string as it is, and anything else as JSON.
-func modelText(value feel.Value) string {
+// textForLLM formats a value for a model: a string as it is, and anything else as JSON.
+func textForLLM(value feel.Value) string {
 	if text, ok := value.AsString(); ok {
 		return text
 	}
@@ -118,7 +118,7 @@ func (r *run) resume(l *loop) error {
 	case failed:
 		l.setResult(failure.Code+": "+failure.Message, true)
 	default:
-		l.setResult(modelText(r.event.Result()), false)
+		l.setResult(textForLLM(r.event.Result()), false)
 	}
 	return nil
 }

@@ -31,7 +31,7 @@ func toFEEL(source string) string {
 			}
 		case token == "!" && ends[i] > 0:
 			closers[ends[i]]++
-			if i > 0 && isName(tokens[i-1]) {
+			if i > 0 && isWordToken(tokens[i-1]) {
 				out.WriteByte(' ')
 			}
 			token = "not("
@@ -49,7 +49,7 @@ func toFEEL(source string) string {
 func tokenize(source string) []string {
 	var tokens []string
 	for source != "" {
-		length := tokenLength(source, len(tokens) > 0 && isName(tokens[len(tokens)-1]))
+		length := tokenLength(source, len(tokens) > 0 && isWordToken(tokens[len(tokens)-1]))
 		tokens = append(tokens, source[:length])
 		source = source[length:]
 	}
@@ -90,8 +90,8 @@ func tokenLength(rest string, afterName bool) int {
 	return size
 }
 
-// isName reports whether a token is a name, a keyword or a number.
-func isName(word string) bool {
+// isWordToken reports whether a token is a name, a keyword or a number.
+func isWordToken(word string) bool {
 	first, _ := utf8.DecodeRuneInString(word)
 	return isNamePart(first)
 }
@@ -121,7 +121,7 @@ func operandEnds(tokens []string) []int {
 			case closes[j] > 0:
 				j = closes[j]
 				ends[i] = j + 1
-			case isName(token) && (!isKeyword(token) || tokens[j-1] == "." || tokens[j-1] == "-"), token[0] == '"', token[0] == '\'', token == "?":
+			case isWordToken(token) && (!isKeyword(token) || tokens[j-1] == "." || tokens[j-1] == "-"), token[0] == '"', token[0] == '\'', token == "?":
 				ends[i] = j + 1
 			case token == ".", token == "-" && ends[i] == j: // a member, or a name such as dry-run
 			default:
@@ -205,7 +205,7 @@ func cutTemplate(text string) (before, expression, after string, found bool) {
 			return before, rest[:i], rest[i+2:], true
 		}
 		i += len(token)
-		afterName = isName(token)
+		afterName = isWordToken(token)
 	}
 	expression, after, _ = strings.Cut(rest, "}}")
 	return before, expression, after, true

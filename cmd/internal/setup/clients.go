@@ -16,7 +16,8 @@ import (
 type client struct {
 	name        string
 	settingsDir string // If this folder exists, the client is used in the workspace.
-	serverFile  string // Relative to the workspace. It is empty for Claude Desktop, which has one file per user.
+	serverFile  string // Relative to the workspace. It is empty if the client has a userFile.
+	userFile    string // Relative to the user's config folder, for a client that has one file for all projects.
 	serverKey   string
 	hooksFile   string
 	localFile   string    // A file in settingsDir that the client writes during a session. It is ignored, or a scope would blame the agent.
@@ -24,6 +25,12 @@ type client struct {
 	matcher     string    // Matches the tools that write files. It is set only if the client groups its hooks.
 	timeout     int       // Of a hook, in the client's unit.
 	advice      string    // What the user must do after init.
+
+	needsStdioType     bool // The server's entry must have "type": "stdio".
+	needsHooksVersion  bool // The hooks file must have "version": 1.
+	hasUntypedHooks    bool // A hook has no "type" key.
+	usesBashOnWindows  bool // Hooks run in Git Bash on Windows, and not in PowerShell.
+	deniesOnHookErrors bool // Every tool is denied while the pre-tool hook fails.
 }
 
 const hookTimeoutSeconds = 30
@@ -34,14 +41,17 @@ func clients() []client {
 	return []client{
 		{name: "claude-code", settingsDir: ".claude", serverFile: ".mcp.json", serverKey: "mcpServers", localFile: "settings.local.json",
 			hooksFile: ".claude/settings.json", events: commonEvents, matcher: "Bash|PowerShell|Monitor|Edit|MultiEdit|Write|NotebookEdit", timeout: hookTimeoutSeconds,
-			advice: "Start Claude Code again, and approve the lockstep server when it asks."},
-		{name: "claude-desktop", serverKey: "mcpServers",
+			usesBashOnWindows: true,
+			advice:            "Start Claude Code again, and approve the lockstep server when it asks."},
+		{name: "claude-desktop", userFile: "Claude/claude_desktop_config.json", serverKey: "mcpServers",
 			advice: "Quit Claude Desktop and start it again. It has no hooks, so an edit out of scope is caught when the activity ends."},
 		{name: "cursor", settingsDir: ".cursor", serverFile: ".cursor/mcp.json", serverKey: "mcpServers",
 			hooksFile: ".cursor/hooks.json", events: [3]string{"sessionStart", "preToolUse", "stop"}, timeout: hookTimeoutSeconds,
+			needsStdioType: true, needsHooksVersion: true, hasUntypedHooks: true,
 			advice: "Enable the lockstep server in Cursor's MCP settings."},
 		{name: "vscode", settingsDir: ".vscode", serverFile: ".vscode/mcp.json", serverKey: "servers",
 			hooksFile: ".github/hooks/lockstep.json", events: commonEvents, timeout: hookTimeoutSeconds,
+			needsStdioType: true, needsHooksVersion: true, deniesOnHookErrors: true,
 			advice: "In VS Code, start the lockstep server from \"MCP: List Servers\"."},
 		{name: "codex", settingsDir: ".codex", serverFile: ".codex/config.toml", serverKey: "mcp_servers",
 			hooksFile: ".codex/hooks.json", events: commonEvents, matcher: "Bash|apply_patch|Edit|Write", timeout: hookTimeoutSeconds,
@@ -129,10 +139,10 @@ func (c client) serverSettings(o Options) (file string, err error) {
 	if folder == "" {
 		folder, err = os.UserConfigDir()
 		if err != nil {
-			return "", fmt.Errorf("cannot find Claude Desktop's settings: %w", err)
+			return "", fmt.Errorf("cannot find the settings of %s: %w", c.name, err)
 		}
 	}
-	return filepath.Join(folder, "Claude", "claude_desktop_config.json"), nil
+	return filepath.Join(folder, c.userFile), nil
 }
 
 func parseSettings(path, text string) (settings.Document, error) {
@@ -206,7 +216,7 @@ func (c client) registerServer(d settings.Document, entry settings.Path, o Optio
 	if d.Get(entry) != nil && (len(args) == 0 || args[0] != "serve") {
 		return false
 	}
-	if c.name == "vscode" || c.name == "cursor" {
+	if c.needsStdioType {
 		d.Set(entry.With("type"), "stdio")
 	}
 	d.Set(entry.With("command"), o.Executable)

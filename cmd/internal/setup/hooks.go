@@ -28,7 +28,8 @@ type hookGroup struct {
 
 // registerHooks adds Lockstep's hooks to a client's settings, or updates them.
 func (c client) registerHooks(d settings.Document, o Options) {
-	if version := (settings.Path{"version"}); (c.name == "cursor" || c.name == "vscode") && d.Get(version) == nil {
+	version := settings.Path{"version"}
+	if c.needsHooksVersion && d.Get(version) == nil {
 		d.Set(version, 1)
 	}
 	for i, event := range hookEvents {
@@ -39,7 +40,7 @@ func (c client) registerHooks(d settings.Document, o Options) {
 			continue
 		}
 		switch {
-		case c.name == "cursor":
+		case c.hasUntypedHooks:
 			h.Type = ""
 			d.Append(list, h)
 		case c.matcher == "":
@@ -78,7 +79,7 @@ func hookPattern(event string) *regexp.Regexp {
 // hookCommand returns a command line for the client's shell. On Windows that is Git Bash for Claude Code, and
 // PowerShell for the others. Plain paths need no quotes in either.
 func (c client) hookCommand(system, event string, o Options) string {
-	powerShell := system == "windows" && c.name != "claude-code"
+	powerShell := system == "windows" && !c.usesBashOnWindows
 	quote := func(path string) string {
 		if system == "windows" {
 			path = strings.ReplaceAll(path, `\`, "/")
@@ -96,7 +97,7 @@ func (c client) hookCommand(system, event string, o Options) string {
 		program = "& " + program
 	}
 	line := program + " hook " + event + " --home " + quote(o.Home)
-	if c.name == "vscode" && event == "pre-tool" {
+	if c.deniesOnHookErrors && event == "pre-tool" {
 		line += ignoreFailure
 	}
 	return line

@@ -92,17 +92,17 @@ func (r root) isProtected(name string) bool {
 	return containsPath(name, ".git") || slices.ContainsFunc(r.protected, func(folder string) bool { return isWithin(folder, name) })
 }
 
-// settingsPaths are the files and folders from which Lockstep or a coding agent's client reads commands to run.
-var settingsPaths = []string{".lockstep", ".claude", ".codex", ".cursor", ".gemini", ".vscode", ".mcp.json",
+// SettingsPaths are the files and folders from which Lockstep or a coding agent's client reads commands to run.
+var SettingsPaths = []string{".lockstep", ".claude", ".codex", ".cursor", ".gemini", ".vscode", ".mcp.json",
 	".github/hooks", ".github/copilot", ".github/mcp.json"}
 
-// resolveForWrite is like resolve, and also refuses the settingsPaths.
+// resolveForWrite is like resolve, and also refuses the SettingsPaths.
 func (r root) resolveForWrite(requested string) (string, error) {
 	name, err := r.resolve(requested)
 	if err != nil {
 		return "", err
 	}
-	for _, special := range settingsPaths {
+	for _, special := range SettingsPaths {
 		if containsPath(name, special) || containsPath(filepath.ToSlash(requested), special) && !filepath.IsAbs(requested) || r.linksTo(special, name) {
 			return "", connector.Errorf(connector.Forbidden, "%.200q is part of %s, where no connector writes: settings there can name commands to run.", requested, special)
 		}

@@ -59,7 +59,7 @@ func (t *sessionLocks) acquire(ctx context.Context, index string) (release func(
 }
 
 // reserve takes a session's lock on the leader on behalf of another node, which would otherwise always lose to the
-// leader's own callers. It only improves fairness, so it neither waits nor holds the lock for long.
+// leader's own callers. It only improves fairness, so it waits for the lock and holds it only briefly.
 func (t *sessionLocks) reserve(index string) {
 	ctx, cancel := context.WithTimeout(context.Background(), 4*reservationTime)
 	defer cancel()

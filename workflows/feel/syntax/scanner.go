@@ -134,6 +134,7 @@ func (s *scanner) atWords(words ...string) bool {
 	return probe.acceptWords(words...)
 }
 
+// expectWord consumes the word, or panics with a syntax error, which parse recovers.
 func (s *scanner) expectWord(word string) {
 	if !s.acceptWords(word) {
 		s.failExpected(strconv.Quote(word))
