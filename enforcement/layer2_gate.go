@@ -250,7 +250,7 @@ func (c *Checkpoint) presentedRow(dialog string) engine.Row {
 		Attrs: engine.Attrs{}.WithInt("visit", int64(c.Visit)).WithString("dialog", dialog)}
 }
 
-// AnswerEvent returns the engine event for an answer that [Session.Admit] has accepted.
+// AnswerEvent returns the engine event for an answer that [Session.CheckAnswer] has accepted.
 func (c *Checkpoint) AnswerEvent(answer Answer) engine.Event {
 	if answer.Assurance == engine.Auto {
 		answer.Option = c.Rules.Default

@@ -124,7 +124,7 @@ func (s *Session) ApplyStep(step engine.Step) {
 }
 
 // Append adds a new row to the hash chain, applies it and returns it. For an input row, the caller
-// must also call [Session.Move].
+// must also call [Session.ApplyStep].
 func (s *Session) Append(row engine.Row, at time.Time) trace.StoredRow {
 	chained := s.Head.Append(row, at)
 	s.apply(chained)

@@ -38,10 +38,10 @@ func (s *Service) handle(ctx context.Context, req Request, op operation) (reply 
 // run takes the call through the stages, once. Only appendAndSeal changes the session.
 func (c *call) run() (reply Reply) {
 	defer c.recoverPanic(&reply)
+	defer c.unlock(&reply)
 	if err := c.lockAndLoad(); err != nil {
 		return c.replyUnrecorded(nil, err)
 	}
-	defer c.unlock(&reply)
 	err := c.runStages(
 		stage{run: c.ifOnSession((*call).requireTimersFired)},
 		stage{span: "layer 2: gate", run: c.op.gate},
@@ -213,8 +213,8 @@ func (c *call) setSession(session *enforcement.Session) {
 
 func (c *call) unlock(reply *Reply) {
 	if c.locked != nil {
+		defer c.locked.Release()
 		c.settleJob(*reply)
-		c.locked.Release()
 	}
 }
 

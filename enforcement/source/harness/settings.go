@@ -105,6 +105,7 @@ func readSettings(name, text string) []setting {
 			flatten(document, "", &settings)
 		}
 	case filetext.MatchesAny(name, "**/*.{yml,yaml}"):
+		// These are other tools' files, in any form of YAML, so the rules of package yamltree do not apply.
 		if err := yaml.Unmarshal([]byte(text), &document); err == nil {
 			flatten(document, "", &settings)
 		}

@@ -81,7 +81,7 @@ func fitsJavaType(v value, javaType string) bool {
 }
 
 func toFloat(v value) float64 {
-	f, _ := strconv.ParseFloat(v.Text(), 64) // out of range is infinite, which fitsJava refuses
+	f, _ := strconv.ParseFloat(v.Text(), 64) // out of range is infinite, which fitsJavaType refuses
 	return f
 }
 
