@@ -112,26 +112,32 @@ func JudgeCheck(planned trace.Check, run CheckRun) trace.Check {
 // A compile error also makes the command fail, but reproduces no bug.
 func requireFailingTest(check *trace.Check, run CheckRun) {
 	if check.Passed {
-		check.Failing = firstFailedTests(run.Tests)
+		check.Failing, check.MoreFailing = firstFailedTests(run.Tests)
 		check.NoTestFailed = len(check.Failing) == 0
 		check.Passed = !check.NoTestFailed
 	}
 	if run.Passed() {
 		check.Output = fmt.Sprintf("No test failed, of %d.", len(run.Tests))
 		if len(run.NotRun) > 0 {
-			check.Output += " " + findings.DescribeNotRun(run.NotRun)
+			check.Output += " " + findings.DescribeNotRun(run.NotRun, len(run.NotRun))
 		}
 	}
 }
 
-func firstFailedTests(tests []testresults.Test) (ids []string) {
+// firstFailedTests names the first tests that ran and failed, and counts the others.
+func firstFailedTests(tests []testresults.Test) (ids []string, more int64) {
 	const maxNamed = 3
 	for _, test := range tests {
-		if test.RanAndFailed() && len(ids) < maxNamed {
-			ids = append(ids, Clip(test.ID, 200))
+		if !test.RanAndFailed() {
+			continue
 		}
+		if len(ids) == maxNamed {
+			more++
+			continue
+		}
+		ids = append(ids, Clip(test.ID, 200))
 	}
-	return ids
+	return ids, more
 }
 
 // failureMessages returns the messages of the failing tests, as many as fit in [checkrun.TailBytes].

@@ -31,8 +31,10 @@ type Check struct {
 	Digest     string   `json:"digest,omitempty"` // of the whole output
 	DurationMs int64    `json:"duration_ms,omitempty"`
 	Reused     bool     `json:"reused,omitempty"` // it was not run again, since it had passed on this tree
-	// Failing names the first tests that failed, with ExpectFail. NoTestFailed reports that the command failed although no test did.
+	// Failing names the first tests that failed, with ExpectFail, and MoreFailing counts the others.
+	// NoTestFailed reports that the command failed although no test did.
 	Failing      []string `json:"failing,omitempty"`
+	MoreFailing  int64    `json:"more_failing,omitempty"`
 	NoTestFailed bool     `json:"no_test_failed,omitempty"`
 	// Excused reports that the check did not pass, but that its failure led to no finding that blocks.
 	Excused bool `json:"excused,omitempty"`
@@ -57,7 +59,7 @@ func (c Check) Attrs() engine.Attrs {
 	}
 	return attrs.With("passed", passed).WithStrings("argv", c.Argv).With("exit", feel.Int(c.Exit)).
 		WithString("output", c.Output).WithString("digest", c.Digest).WithInt("duration_ms", c.DurationMs).WithFlag("reused", c.Reused).
-		WithStrings("failing", c.Failing).WithFlag("no_test_failed", c.NoTestFailed).WithFlag("excused", c.Excused).
+		WithStrings("failing", c.Failing).WithInt("more_failing", c.MoreFailing).WithFlag("no_test_failed", c.NoTestFailed).WithFlag("excused", c.Excused).
 		WithString("machine", c.Machine).WithString("submitted_by", c.SubmittedBy)
 }
 
@@ -78,6 +80,7 @@ func CheckOf(a engine.Attrs) Check {
 		DurationMs:   a.Int("duration_ms"),
 		Reused:       a.Flag("reused"),
 		Failing:      a.Strings("failing"),
+		MoreFailing:  a.Int("more_failing"),
 		NoTestFailed: a.Flag("no_test_failed"),
 		Excused:      a.Flag("excused"),
 		Machine:      a.String("machine"),
@@ -113,6 +116,8 @@ func (c Check) Outcome() string {
 		return fmt.Sprintf("exited with %d, with no new failure that blocks", c.Exit)
 	case c.NoTestFailed:
 		return fmt.Sprintf("exited with %d, but no test ran and failed", c.Exit)
+	case c.Passed && c.ExpectFail && c.MoreFailing > 0:
+		return fmt.Sprintf("failed as it should (exit %d), in %s and %d more", c.Exit, strings.Join(c.Failing, ", "), c.MoreFailing)
 	case c.Passed && c.ExpectFail && len(c.Failing) > 0:
 		return fmt.Sprintf("failed as it should (exit %d), in %s", c.Exit, strings.Join(c.Failing, ", "))
 	case c.Passed && c.ExpectFail:

@@ -55,9 +55,13 @@ func TestAPersonWhoGoesWithoutATestIsNotAskedAgain(t *testing.T) {
 
 func TestGoingWithoutATestOnTheAgentsWordIsNeverClean(t *testing.T) {
 	r := newCalculatorRepository(t, provesFix)
-	a := r.toCannotReproduce().answer("untested")
+	a := r.toCannotReproduce()
+	wantText(t, a.ok("present_checkpoint", nil).Content[0].Text, "if you relay untested", "`lockstep approve "+a.view.Session+" untested`")
+	a.answer("untested")
 	r.edit("calc.go", "a - b", "a + b")
-	wantText(t, a.ok("next_activity", a.report(fixOutputs)).Content[0].Text, "Verdict: review", "NO_FAILING_TEST", "lockstep waive")
+	last := a.ok("next_activity", a.report(fixOutputs))
+	wantText(t, last.Content[0].Text, "Verdict: review", "NO_FAILING_TEST", "lockstep waive")
+	wantNoText(t, last.Content[0].Text+string(last.Structured), "Add a test")
 	a.at("completed")
 	r.wantBugfixVerifyExit(1, "FAIL  verdict", "only the agent says")
 	r.run("waive", "latest", "--key", r.keyOf("lead"), "--reason", "I did say so.")
@@ -144,4 +148,43 @@ func TestASessionThatChangedNothingIsNeitherProvenNorBlamed(t *testing.T) {
 	a.ok("next_activity", a.report(nil, stuckError))
 	a.answer("stop").at("failed")
 	r.wantBugfixVerifyExit(1, "The change was not examined.")
+}
+
+func TestTheFindingsCheckpointSaysHowToSettleItInOneStep(t *testing.T) {
+	r := newCalculatorRepository(t, provesChange)
+	a := r.serve().start("work", nil)
+	r.edit("calc.go", "a - b }", "a + b } //nolint")
+	a.ok("next_activity", a.explainFindings("SUPPRESSION"))
+	wantText(t, a.ok("present_checkpoint", nil).Content[0].Text, "if you relay accept", "`lockstep approve "+a.view.Session+" accept`")
+}
+
+func TestAnOldFailureSaysWhatTheLinterDid(t *testing.T) {
+	for name, tt := range map[string]struct{ lint, want string }{
+		"not installed":        {"[no-such-linter]", `could not be started, on the base either: "no-such-linter" is not on the PATH. Nothing was checked by it.`},
+		"not found by a shell": {"[sh, -c, no-such-linter]", "was not found (exit 127). Nothing was checked by it."},
+		"old complaints":       {`[sh, -c, "echo 'old.go:1:1: unused'; echo 'old.go:2:1: too long'; false"]`, "reports nothing new: 2 old complaints."},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newCalculatorRepository(t, provesChange)
+			r.trustCommands("  test: [\"true\"]\n  lint: " + tt.lint + "\n").commit()
+			a := r.serve().start("work", nil)
+			r.edit("calc.go", "a - b", "a + b")
+			wantText(t, a.ok("next_activity", a.report(nil)).Content[0].Text, "OLD_FAILURE", tt.want)
+		})
+	}
+}
+
+func TestACutListOfTestsSaysHowManyMoreThereAre(t *testing.T) {
+	r := newCalculatorRepository(t, "{id: show, do: Show it., checks: [{name: test, expect: fail}]}", provesFix)
+	a := r.serve().start("work", nil)
+	for _, letter := range strings.Split("ABCDEFG", "") {
+		r.write("add"+letter+"_test.go", goTest("TestAdd"+letter, "if Add(2, 3) != 5 {\n\t\tt.Fail()\n\t}"))
+	}
+	wantText(t, a.ok("next_activity", a.report(nil)).Content[0].Text, "in TestAddA, TestAddB, TestAddC and 4 more.")
+	r.edit("calc.go", "a - b", "a + b")
+	wantText(t, a.ok("next_activity", a.report(nil)).Content[0].Text, "TestAddE, and 2 more\n")
+	wantText(t, r.run("status", "latest"), "TestAddE, and 2 more\n")
+	r.wantVerifyExit(0)
+	r.run("report", "latest", "--out", r.outside+"/report.html")
+	wantText(t, r.shell("cat "+r.outside+"/report.html"), " and 2 more")
 }

@@ -21,7 +21,7 @@ func (j *judge) judgeLostTests() {
 	for _, test := range j.Lost.Items {
 		message := test.ID + howLost[test.How]
 		if test.How == Narrowed {
-			message += listNames(test.Cases, len(test.Cases)) + "."
+			message += listNames(test.Cases, len(test.Cases)+test.MoreCases) + "."
 		}
 		if test.Message != "" {
 			message = withExcerpt(message+" As it was, it fails on the new code.", firstLines(test.Message))

@@ -30,7 +30,7 @@ func (j *judge) judgeFailingTests() {
 		case test.PassedRetry && flakyOnBase:
 			j.addNote(verdict.Flaky, findingAt(test.Test, test.ID+" passes and fails on one tree, and does so on the base too."))
 		case test.PassedRetry:
-			j.add(verdict.Flaky, findingAt(test.Test, withExcerpt(test.ID+" failed, and then passed on the same tree. Make it reliable.", test.Message)), j.Digest)
+			j.add(verdict.Flaky, findingAt(test.Test, withExcerpt(test.ID+" failed, and then passed on the same tree."+adviceFlaky, test.Message)), j.Digest)
 		case test.FailsOnBase:
 			old.Add(test.ID)
 		case test.Inconclusive != "":
@@ -85,9 +85,22 @@ func (j *judge) judgeFailingCommands() {
 			finding, keys := diagnosticsFinding(command.Label+" failed before the change too, but these complaints are new.", failure.New)
 			j.add(verdict.TestBroken, finding, append(keys, command.Label)...)
 		default:
-			j.add(verdict.OldFailure, verdict.Finding{Message: command.Label + " failed on the base too, and reports nothing new."}, command.Label)
+			j.add(verdict.OldFailure, verdict.Finding{Message: describeOldFailure(command.Label, failure)}, command.Label)
 		}
 	}
+}
+
+// describeOldFailure returns the message for a command that fails just as it did on the base.
+func describeOldFailure(label string, failure *Failure) string {
+	switch {
+	case failure.NotStarted != "":
+		return fmt.Sprintf("%s could not be started, on the base either: %s. Nothing was checked by it.", label, failure.NotStarted)
+	case failure.Diagnostics == 1:
+		return label + " failed on the base too, and reports nothing new: 1 old complaint."
+	case failure.Diagnostics > 1:
+		return fmt.Sprintf("%s failed on the base too, and reports nothing new: %d old complaints.", label, failure.Diagnostics)
+	}
+	return label + " failed on the base too, and reports nothing new."
 }
 
 // diagnosticsFinding returns a finding at the first diagnostic that quotes the first few, and the keys

@@ -15,7 +15,7 @@ import (
 const maxNamed = 5
 
 // DiskFull is in the message of a finding that more room would remove.
-const DiskFull = "the disk is full (make room for Lockstep's home and for temporary files, and call again)"
+const DiskFull = "the disk is full" + adviceMakeRoom
 
 // Judge returns a change's findings: those that block first, then those that ask, then the notes.
 func Judge(o Observation) verdict.Judgement {
@@ -40,7 +40,7 @@ func Judge(o Observation) verdict.Judgement {
 		judgement.Tests.Skipped += command.Skipped
 	}
 	if o.Proof != nil {
-		judgement.Tests.Proving = o.Proof.provingTests(o.Claim)
+		judgement.Tests.Proving, judgement.Tests.MoreProving = o.Proof.provingTests(o.Claim)
 		if o.Proof.Failing.Len() > 0 {
 			judgement.Tests.NeedNewNames = o.Proof.Unbuilt.Len()
 		}

@@ -110,3 +110,15 @@ func TestAnIDFollowsWhatAFindingIsAboutAndNotItsLine(t *testing.T) {
 		t.Error("two lines share one id, so that waiving one would waive the other")
 	}
 }
+
+func TestAMessageCountsTheTestsThatItDoesNotName(t *testing.T) {
+	o := changed(engine.ClaimFix)
+	o.Lost = listOf(LostTest{Test: Test{ID: "TestA"}, How: Narrowed, Cases: []string{"TestA/one"}, MoreCases: 2})
+	o.Proof = &Proof{NotRun: List[string]{Items: []string{"TestB"}, More: 3}}
+	found := Judge(o).Findings
+	for i, want := range []string{"TestA/one and 2 more.", "TestB and 3 more."} {
+		if !strings.Contains(found[i].Message, want) {
+			t.Errorf("%q lacks %q", found[i].Message, want)
+		}
+	}
+}

@@ -90,6 +90,10 @@ type Failure struct {
 	FailsOnBase bool `json:"fails_on_base,omitempty"`
 	// New holds the diagnostics that the base does not have.
 	New List[testresults.Diagnostic] `json:"new,omitzero"`
+	// Diagnostics counts all that a linter or a build reports, old and new. It is 0 if they cannot be counted.
+	Diagnostics int `json:"diagnostics,omitempty"`
+	// NotStarted says why the command's program could not be started, if that is so on the base too.
+	NotStarted string `json:"not_started,omitempty"`
 	// Inconclusive says why the run on the base cannot be compared.
 	Inconclusive string `json:"doubt,omitempty"`
 }
@@ -131,8 +135,9 @@ const (
 type LostTest struct {
 	Test
 	How string `json:"how"`
-	// Cases names some of the subtests or cases that are gone, for one that is Narrowed.
-	Cases []string `json:"cases,omitempty"`
+	// Cases names some of the subtests or cases that are gone, for one that is Narrowed. MoreCases counts the rest.
+	Cases     []string `json:"cases,omitempty"`
+	MoreCases int      `json:"more_cases,omitempty"`
 	// Message is how its base version fails on the new code, if it does.
 	Message string `json:"message,omitempty"`
 	// Harness names a changed harness file, if the test's own text did not change.
@@ -159,6 +164,8 @@ type EditedTest struct {
 type Proof struct {
 	// Failing lists the tests that ran and failed there, and pass on the new code.
 	Failing List[string] `json:"failing,omitzero"`
+	// Unconfirmed counts further tests that failed there, and were not run again since Failing had enough.
+	Unconfirmed int `json:"unconfirmed,omitempty"`
 	// Unbuilt lists the tests that failed there only because a new name is missing.
 	Unbuilt List[string] `json:"unbuilt,omitzero"`
 	// Passing lists the tests that pass there too.

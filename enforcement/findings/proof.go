@@ -12,36 +12,41 @@ func (p Proof) faultsWithOutcome(outcome string) []PlantedFault {
 	return slices.DeleteFunc(slices.Clone(p.Faults), func(f PlantedFault) bool { return f.Outcome != outcome })
 }
 
-// provingTests names the tests that show the change to do something.
-func (p Proof) provingTests(claim engine.Claim) []string {
-	names := p.Failing.Items
-	if len(names) == 0 && claim == engine.ClaimFeature && len(p.faultsWithOutcome(Noticed)) > 0 {
-		names = p.Unbuilt.Items
+// provingTests names the first tests that show the change to do something, and counts the others.
+func (p Proof) provingTests(claim engine.Claim) (names []string, more int) {
+	var tests List[string]
+	switch {
+	case p.Failing.Len() > 0:
+		tests = p.Failing
+		tests.More += p.Unconfirmed
+	case claim == engine.ClaimFeature && len(p.faultsWithOutcome(Noticed)) > 0:
+		tests = p.Unbuilt
 	}
-	return names[:min(len(names), maxNamed)]
+	names = tests.Items[:min(len(tests.Items), maxNamed)]
+	return names, tests.Len() - len(names)
 }
 
 // DescribeNotRun returns a sentence that explains that a check's command did not run some tests.
-func DescribeNotRun(names []string) string {
-	return "The check's command did not run " + listNames(names, len(names)) + ": look for a skip, a build tag, a feature or a marker. " +
-		"If it needs other flags, ask the person to add them in .lockstep/config.yaml, and to run `lockstep trust`."
+// The names are the first of total.
+func DescribeNotRun(names []string, total int) string {
+	return "The check's command did not run " + listNames(names, total) + "." + adviceNotRun
 }
 
 // judgeProof checks that some test fails without the change.
 func (j *judge) judgeProof(p Proof) {
 	for _, test := range p.Flaky.Items {
-		j.add(verdict.Flaky, findingAt(test, test.ID+" passes and fails on one tree, so it proves nothing. Make it reliable."), j.Digest)
+		j.add(verdict.Flaky, findingAt(test, test.ID+" passes and fails on one tree, so it proves nothing."+adviceFlaky), j.Digest)
 	}
-	advice := " Add a test that fails without the change."
+	advice := adviceAddTest
 	if p.NotRun.Len() > 0 {
-		advice = " " + DescribeNotRun(p.NotRun.Items)
+		advice = " " + DescribeNotRun(p.NotRun.Items, p.NotRun.Len())
 	}
 	switch {
 	case p.Failing.Len() > 0:
 		// The change is proven.
 	case p.Unbuilt.Len() > 0 && j.Claim == engine.ClaimFix:
 		message := "No test shows the bug. Without the fix, these fail only because they use a name that is new: " +
-			listNames(p.Unbuilt.Items, p.Unbuilt.Len()) + ". Show the bug through what existed before."
+			listNames(p.Unbuilt.Items, p.Unbuilt.Len()) + "." + adviceUseOldNames
 		j.add(verdict.NoFailingTest, verdict.Finding{Message: message}, j.CodeDigest)
 	case p.Unbuilt.Len() > 0:
 		j.judgePlantedFaults(p)
@@ -80,6 +85,6 @@ func (j *judge) judgePlantedFaults(p Proof) {
 		j.addNote(verdict.WeakTest, finding, j.CodeDigest)
 		return
 	}
-	finding.Message = withExcerpt("The new tests still pass with each of these faults planted in the changed code. Assert what the code returns or does.", lines...)
+	finding.Message = withExcerpt("The new tests still pass with each of these faults planted in the changed code."+adviceAssert, lines...)
 	j.add(verdict.WeakTest, finding, j.CodeDigest)
 }

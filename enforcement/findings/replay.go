@@ -47,9 +47,10 @@ func Replay(rows []trace.StoredRow) (divergences []trace.RowDifference) {
 }
 
 // encodeWithoutMessages encodes a judgement's row without its messages, which a later build may word
-// differently.
+// differently. It also leaves out the count of unnamed proving tests, which is only for display.
 func encodeWithoutMessages(row engine.Row) json.RawMessage {
 	judgement := verdict.JudgementOf(row.Attrs)
+	judgement.Tests.MoreProving = 0
 	for i := range judgement.Findings {
 		judgement.Findings[i].Message = ""
 	}

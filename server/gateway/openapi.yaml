@@ -657,6 +657,7 @@ components:
         failed: {type: integer}
         skipped: {type: integer}
         proving: {type: array, items: {type: string}, description: Some that fail without the change and pass with it}
+        more_proving: {type: integer, description: How many more there are}
     View:
       type: object
       description: The view that the MCP tools give. Only a start's has handles.

@@ -77,7 +77,7 @@ func (w *writer) verdict(v *view.View) {
 	}
 	proving := v.ProvenBy
 	if tests := v.Tests; tests != nil {
-		proving = tests.Proving
+		proving = tests.ProvenBy()
 		if tests.Passed+tests.Failed+tests.Skipped > 0 {
 			w.line("Tests: %d passed, %d failed, %d skipped", tests.Passed, tests.Failed, tests.Skipped)
 		}

@@ -95,6 +95,7 @@ func (r *round) withOutcome(check, result trace.Check) trace.Check {
 	check.Output = result.Output
 	check.Digest = result.Digest
 	check.Failing = result.Failing
+	check.MoreFailing = result.MoreFailing
 	check.NoTestFailed = result.NoTestFailed
 	check.Machine = r.inspection.Source.Machine()
 	if check.Machine != "" {

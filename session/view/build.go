@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/lockstep/lockstep/enforcement"
+	"github.com/lockstep/lockstep/enforcement/findings"
 	"github.com/lockstep/lockstep/enforcement/workspace/config"
 	"github.com/lockstep/lockstep/session/auth"
 	"github.com/lockstep/lockstep/session/refusals"
@@ -187,14 +188,17 @@ func (b Builder) addVerdict(view *View) {
 	}
 	view.Verdict = summary.Verdict
 	if summary.Tests != nil && ranChecks {
-		view.ProvenBy = summary.Tests.Proving
+		view.ProvenBy = summary.Tests.ProvenBy()
 		if n := summary.Tests.NeedNewNames; n > 0 {
-			view.ProvenBy = append(slices.Clone(view.ProvenBy), fmt.Sprintf("and %d more that need its new names", n))
+			view.ProvenBy = append(view.ProvenBy, fmt.Sprintf("and %d more that need its new names", n))
 		}
 	}
 	for _, status := range summary.Findings {
 		if status.IsOpen() && c.Ended() || status.Level == verdict.Note && ranChecks {
 			status.Message, _, _ = strings.Cut(status.Message, "\n")
+			if c.Ended() {
+				status.Message = findings.WithoutAdvice(status.Message)
+			}
 			view.Findings = append(view.Findings, verdict.Status{Finding: status.Finding, Outcome: verdict.Outcome{Relayed: status.Relayed}})
 		}
 	}

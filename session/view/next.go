@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/lockstep/lockstep/enforcement"
+	"github.com/lockstep/lockstep/trace/verdict"
 	"github.com/lockstep/lockstep/workflows/engine"
 )
 
@@ -85,9 +86,34 @@ func nextAtCheckpoint(c *enforcement.Session, active *enforcement.Checkpoint) st
 	}
 	switch {
 	case active.Relayable():
-		return "Show the person the question and options, wait for their answer, then call respond_checkpoint with the checkpoint_handle and their option_id." + timer
+		return "Show the person the question and options, wait for their answer, then call respond_checkpoint with the checkpoint_handle and their option_id." +
+			relayedWaiverWarning(c, active) + timer
 	case active.InDialog():
 		return "The person has not answered the dialog, and you cannot answer for them. Stop, and call present_checkpoint again when they are ready. Or: " + c.HowToAnswer(active) + timer
 	}
 	return c.HowToAnswer(active) + " Then call get_activity with wait: true."
+}
+
+// relayedWaiverWarning returns sentences that save the person from approving twice, or "" if none of the
+// checkpoint's options waives a finding.
+func relayedWaiverWarning(c *enforcement.Session, active *enforcement.Checkpoint) string {
+	var waiving []string
+	if active.ElementID == verdict.FindingsCheckpoint {
+		waiving = append(waiving, verdict.Accept)
+	}
+	for _, option := range active.Rules.Options {
+		if option.Waives != "" {
+			waiving = append(waiving, option.ID)
+		}
+	}
+	if len(waiving) == 0 {
+		return ""
+	}
+	option := "OPTION"
+	if len(waiving) == 1 {
+		option = waiving[0]
+	}
+	return fmt.Sprintf(" Tell them first: if you relay %s, findings stay open and they must approve again later. "+
+		"They can settle it in one step with `lockstep approve %s %s` in their own terminal, or in the console; then call get_activity instead.",
+		strings.Join(waiving, " or "), c.Start.Session, option)
 }

@@ -2,6 +2,7 @@ package verdict
 
 import (
 	"encoding/json"
+	"fmt"
 	"slices"
 
 	"github.com/lockstep/lockstep/trace"
@@ -24,10 +25,20 @@ type Tests struct {
 	Passed  int `json:"passed"`
 	Failed  int `json:"failed"`
 	Skipped int `json:"skipped"`
-	// Proving names some tests that fail without the change and pass with it.
-	Proving []string `json:"proving,omitempty"`
+	// Proving names some tests that fail without the change and pass with it. MoreProving counts the others.
+	Proving     []string `json:"proving,omitempty"`
+	MoreProving int      `json:"more_proving,omitempty"`
 	// NeedNewNames counts further tests that cannot run without the change, which is weaker evidence.
 	NeedNewNames int `json:"need_new_names,omitempty"`
+}
+
+// ProvenBy returns a new list of the proving tests' names, for display. If it is cut, it ends with "and N more".
+func (t Tests) ProvenBy() []string {
+	names := slices.Clone(t.Proving)
+	if t.MoreProving > 0 {
+		names = append(names, fmt.Sprintf("and %d more", t.MoreProving))
+	}
+	return names
 }
 
 // Judgement is what was found in one change. It is the payload of a [trace.ChangeJudged] row.
@@ -63,6 +74,7 @@ func JudgementOf(a engine.Attrs) Judgement {
 			Failed:       int(tests.Int("failed")),
 			Skipped:      int(tests.Int("skipped")),
 			Proving:      tests.Strings("proving"),
+			MoreProving:  int(tests.Int("more_proving")),
 			NeedNewNames: int(tests.Int("need_new_names")),
 		},
 		Findings: trace.ListOf(a.Get("findings"), findingOf),

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lockstep/lockstep/enforcement/checkrun"
 	"github.com/lockstep/lockstep/enforcement/findings"
 	"github.com/lockstep/lockstep/enforcement/source"
 	"github.com/lockstep/lockstep/enforcement/testresults"
@@ -17,6 +18,12 @@ import (
 func (e *examination) compareFailedCommand(s *suite) *findings.Failure {
 	base := s.base()
 	failure := &findings.Failure{FailsOnBase: !base.passed(), Inconclusive: base.Doubt}
+	if whyNotStarted(base) != "" {
+		failure.NotStarted = whyNotStarted(s.checkoutRun)
+	}
+	if !s.runsTests {
+		failure.Diagnostics = len(testresults.Diagnostics(s.checkoutRun.Output))
+	}
 	diagnostics := newDiagnostics(s.checkoutRun.Output, base.Output)
 	// A test command's other lines differ whenever its tests do.
 	readsAsLines := len(testresults.Diagnostics(s.checkoutRun.Output)) == 0 && !s.runsTests
@@ -47,6 +54,21 @@ func (e *examination) compareFailedCommand(s *suite) *findings.Failure {
 		failure.New.Add(diagnostic)
 	}
 	return failure
+}
+
+// whyNotStarted returns a clause that says why a run's program could not be started, or "" if it was.
+func whyNotStarted(r *run) string {
+	const shellNotFound = 127
+	switch {
+	case r.Ended == checkrun.Missing:
+		// The cause comes first. The whole PATH and advice may follow it.
+		cause, _, _ := strings.Cut(r.Output, "; ")
+		cause, _, _ = strings.Cut(cause, " (")
+		return recordedMessage(cause)
+	case r.Exit == shellNotFound && len(testresults.Diagnostics(r.Output)) <= 1: // The shell's own message can read as a diagnostic.
+		return "a program that it runs was not found (exit 127)"
+	}
+	return ""
 }
 
 // newDiagnostics returns the diagnostics in an output that an earlier output lacks.

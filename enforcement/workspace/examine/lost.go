@@ -97,6 +97,7 @@ func (p pairing) judge(now *run, tests []testresults.Test) (observed findings.Lo
 		for _, test := range tests[:min(len(tests), maxNamedCases)] {
 			observed.Cases = append(observed.Cases, test.ID)
 		}
+		observed.MoreCases = len(tests) - len(observed.Cases)
 	}
 	return observed, true
 }

@@ -213,7 +213,8 @@ func (e *examination) isFlaky(id string) bool {
 // That rules out chance and a problem with the copy, and shows that the copy's code is what it runs.
 func (e *examination) confirmFailing(s *suite, baseCode scratch.Tree, failed []testresults.Test, proof *findings.Proof) {
 	failed = slices.DeleteFunc(withoutParents(failed), func(test testresults.Test) bool { return e.isFlaky(test.ID) })
-	failed = failed[:min(len(failed), maxConfirmed)]
+	unconfirmed := max(0, len(failed)-maxConfirmed)
+	failed = failed[:len(failed)-unconfirmed]
 	if len(failed) == 0 {
 		return
 	}
@@ -231,6 +232,9 @@ func (e *examination) confirmFailing(s *suite, baseCode scratch.Tree, failed []t
 		default:
 			proof.Inconclusive = cmp.Or(again.Doubt, "a test that failed on the base's code did not run there a second time")
 		}
+	}
+	if proof.Failing.Len() > 0 {
+		proof.Unconfirmed += unconfirmed
 	}
 	if len(failsInCopy) > 0 {
 		proof.Inconclusive = cmp.Or(control.Doubt, failsInCopy[0].ID+failsInCopyToo)
