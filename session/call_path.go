@@ -123,13 +123,13 @@ type call struct {
 	missedToken    string
 	missedWarnings []trace.Warning
 
-	// newIndex is the index of the session that the call starts. ClaimsSession makes this process run its connectors.
+	// newIndex is the index of the session that the call starts. Setting claimsSession makes this process run its connectors.
 	newIndex      string
 	claimsSession bool
 
 	// awaited is the job that runs the checks which the call needs.
 	awaited *job
-	// rerun is set if a job makes this call. IsUnattended then means that nobody waits for the reply.
+	// rerun is set if a job makes this call. If so, isUnattended means that nobody waits for the reply.
 	rerun        *rerun
 	isUnattended bool
 }

@@ -261,7 +261,8 @@ func (s *Service) fingerprintOf(ctx context.Context, caller auth.Caller, index s
 	return "", nil
 }
 
-// EndSession terminates a session, on the record.
+// EndSession terminates a session, on the record. It skips requireMovable, so that a session
+// that waits at a checkpoint can be abandoned.
 func (s *Service) EndSession(ctx context.Context, req Request, reason string) Reply {
 	return s.handle(ctx, req, operation{tool: "end_session", permission: auth.Run, terminates: true, gate: func(c *call) error {
 		if err := c.session.RequireOpen(); err != nil {

@@ -22,6 +22,7 @@ const (
 const minDeflateSize = 128
 
 // tokenTools and tokenDictionary are part of format 1. Tools may be added at the end; the dictionary is fixed.
+// Listing a tool is optional, and only makes its tokens shorter.
 var tokenTools = [...]string{
 	"start_session", "next_activity", "get_activity", "get_workflow", "present_checkpoint", "respond_checkpoint",
 	"yield_checkpoint", "get_technique", "get_resource", "get_trace", "send_event", "end_session",

@@ -89,7 +89,11 @@ func TestEachClientCanStartTheServerAndHooksFromWhatInitWrote(t *testing.T) {
 			}
 			a := r.connect(server, nil).start("work", nil)
 
-			if i := slices.IndexFunc(hookClients(), func(c hookClient) bool { return c.name == name }); i >= 0 {
+			if files.hooks != "" {
+				i := slices.IndexFunc(hookClients(), func(c hookClient) bool { return c.name == name })
+				if i < 0 {
+					t.Fatalf("%s has hooks, and no entry in hookClients", name)
+				}
 				h := hookedClient{r, hookClients()[i], func(event, payload string) commandResult {
 					hook := r.settingsIn(files.hooks).Hooks[event][0]
 					if len(hook.Hooks) > 0 {

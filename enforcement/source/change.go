@@ -35,7 +35,7 @@ type version struct {
 type change struct {
 	File
 	before, after *version
-	// opaque is true if the file was not split into tokens.
+	// unparsed is true if the file was not split into tokens.
 	unparsed bool
 }
 

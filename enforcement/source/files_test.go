@@ -12,7 +12,7 @@ import (
 
 func TestRoleOf(t *testing.T) {
 	cases := map[string]source.Role{
-		"a/b.go": source.Code, "conftest.py": source.Tests, "web/vitest.config.ts": source.Harness, "scripts/test.sh": source.Harness, ".cargo/config.toml": source.Harness,
+		"a/b.go": source.Code, "bunfig.toml": source.Harness, "conftest.py": source.Tests, "web/vitest.config.ts": source.Harness, "scripts/test.sh": source.Harness, ".cargo/config.toml": source.Harness,
 		"web/package.json": source.Dependencies, "Cargo.lock": source.Dependencies, "docs/a.png": source.Docs, "README.md": source.Docs, "docs/serve.go": source.Code,
 	}
 	for path, want := range cases {

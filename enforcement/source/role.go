@@ -28,7 +28,7 @@ var settingsPatterns = []string{
 	"**/{,.}{ruff.toml,mypy.ini,pyrightconfig.json,clippy.toml,rustfmt.toml,staticcheck.conf,codecov.yml,codecov.yaml}",
 	"**/{jest,vitest,ava,playwright,cypress,karma,eslint,prettier}.{,*.}{config,conf,workspace}.*",
 	"**/{.mocharc,.eslintrc,.nycrc,.c8rc,.taprc,.prettierrc,.oxlintrc,.golangci,.pre-commit-config}{,.*}",
-	"**/{.eslintignore,.prettierignore,mocha.opts,tsconfig*.json,jsconfig.json,biome.json,biome.jsonc}",
+	"**/{.eslintignore,.prettierignore,mocha.opts,bunfig.toml,tsconfig*.json,jsconfig.json,biome.json,biome.jsonc}",
 	"**/{.cargo/config,.cargo/config.toml,.config/nextest.toml,.mvn/maven.config,junit-platform.properties,checkstyle*.xml,detekt.yml}",
 	"{.github/workflows,.github/actions,.circleci,.buildkite,.ci}/**",
 	"{.gitlab-ci.yml,.travis.yml,azure-pipelines.yml,Jenkinsfile}",

@@ -3,8 +3,9 @@
 //
 // Start reading at [Analyze]. change.go parses both versions of each file. declare.go finds the
 // tests, compare.go pairs the old ones with the new, and expectation.go, meaning.go and lost.go
-// compare their assertions. Each kind of [Mark] has a file of its own. [Mix] builds the files of
-// a mixed tree. This package must never do I/O or read a clock.
+// compare their assertions. Each [Mark] is found by stub.go, suppression.go, specialcase.go,
+// test_detection.go or eased_harness.go. [Mix] builds the files of a mixed tree.
+// This package must never do I/O or read a clock.
 //
 // This package is not part of the promised API.
 package source

@@ -190,7 +190,7 @@ func (r *Result) restoreDescriptions(entries []catalog.Entry) {
 	}
 }
 
-// idsThatFit names as many workflows as fit, in their order. The bundled ones are always among them.
+// idsThatFit returns the ids of as many custom workflows as fit, and then those of all the bundled ones.
 func idsThatFit(entries []catalog.Entry) []string {
 	var custom, bundled []string
 	for _, entry := range entries {

@@ -62,7 +62,7 @@ func (a *agenda) pop() (review, bool) {
 	return review{}, false
 }
 
-// runReview performs a review, unless its instance has ended meanwhile.
+// runReview re-evaluates one queued criterion or rule, unless its instance has ended meanwhile.
 func (r *run) runReview(next review) {
 	in := r.instance(next.Key)
 	if in == nil || in.Phase.isEnded() {

@@ -52,7 +52,7 @@ func Editable(name, text string) (Notation, string, error) {
 		complete = (*modelEditor).completeCases
 	case extension.IsDMN(root):
 		notation = Decision
-		complete = (*modelEditor).completeDecisions
+		complete = (*modelEditor).addDecisionDiagram
 	case root.Space != bpmn.Namespace || root.Name != "definitions":
 		return "", "", fmt.Errorf("%s is XML, but no BPMN, CMMN or DMN model: its root element is %.100s.", name, root.Name)
 	}

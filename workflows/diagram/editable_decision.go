@@ -11,8 +11,8 @@ import (
 // requirement is an arrow of a decision requirements diagram.
 type requirement struct{ id, from, to string }
 
-// completeDecisions lays out a file with no shapes, each element above those that it requires.
-func (d *modelEditor) completeDecisions() error {
+// addDecisionDiagram adds missing ids to a DMN file and, if it has no shapes, draws each element above those that it requires.
+func (d *modelEditor) addDecisionDiagram() error {
 	const dd = "http://www.omg.org/spec/DMN/20180521/"
 	sizes := map[string]layout.Point{
 		"decision": {X: 180, Y: 80}, "inputData": {X: 125, Y: 45}, "businessKnowledgeModel": {X: 135, Y: 46}, "knowledgeSource": {X: 100, Y: 63},

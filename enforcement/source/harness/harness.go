@@ -67,9 +67,9 @@ func FindEasings(files []File) []Easing {
 		}
 		found := change.easedCommands()
 		found = append(found, change.easedSettings()...)
-		for _, Easing := range found {
-			Easing.Path = change.Path
-			easings = append(easings, Easing)
+		for _, easing := range found {
+			easing.Path = change.Path
+			easings = append(easings, easing)
 		}
 	}
 	return easings

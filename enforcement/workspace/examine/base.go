@@ -164,14 +164,14 @@ func saveRun(path string, r *run) {
 
 // cachePath returns the file that caches a run for all sessions of the project.
 func (p Project) cachePath(tree string, command config.Command) string {
-	key := digest.Of(tree, command, toolchain(command), p.dependencies(), cacheFormat)
+	key := digest.Of(tree, command, toolchainIdentity(command), p.dependencies(), cacheFormat)
 	return filepath.Join(scratch.Folder(p.Copies, p.Store.Workspace), "runs", key)
 }
 
 var toolchainVariable = lazyregexp.New(`^(GO|CGO_|NODE_|PYTHON|PYTEST_|VIRTUAL_ENV=|CARGO_|RUST|JAVA_|CI=|TZ=|LANG=|LC_)`)
 
-// toolchain identifies the programs that a command may start, and the variables that steer them.
-func toolchain(command config.Command) (identity []string) {
+// toolchainIdentity identifies the programs that a command may start, and the variables that steer them.
+func toolchainIdentity(command config.Command) (identity []string) {
 	for _, name := range []string{command.Argv[0], "go", "node", "python3", "python", "pytest", "cargo", "java"} {
 		program := fspath.LookPath(name, os.Getenv("PATH"), "")
 		identity = append(identity, program+fmt.Sprint(filestamp.Of(os.Stat(program))))
