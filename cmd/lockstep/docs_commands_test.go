@@ -62,7 +62,7 @@ type prerequisite struct {
 func (r *docsReader) prerequisites() []prerequisite {
 	return []prerequisite{
 		{"lockstep", r.makeProject},
-		{"latest", func() { r.begin("{id: edit, do: Edit.}").complete(nil).stop() }},
+		{"latest", func() { r.begin("{id: edit, do: Edit., checks: [test]}").complete(nil).stop() }},
 		{"resolve", func() {
 			r.write(r.models+"/pay.yaml", "id: pay\ninputs: {amount: number}\nactivities: [{id: route, next: [{if: amount > 100, to: end}]}, {id: send, do: Pay.}]\n")
 			r.serve().start("pay", nil).at("incident").stop()

@@ -172,6 +172,6 @@ func TestRefundThroughTheGateway(t *testing.T) {
 			t.Errorf("the approval is recorded as %v", gate)
 		}
 		f.endsAt("paid", "GET /orders/7", "POST /refunds")
-		wantParts(t, string(f.mustRun("report", f.index)), "The approver <b>finance</b> sent <code>approve</code> over HTTP")
+		wantParts(t, string(f.mustRun("report", f.index)), "finance ran approve (over HTTP, with the role approver)")
 	})
 }
