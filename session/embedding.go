@@ -150,7 +150,7 @@ func (s *Service) Export(ctx context.Context, index string, out io.Writer) error
 }
 
 // PublicKey returns the key that verifies the exports of this home.
-func (s *Service) PublicKey() ed25519.PublicKey { return ed25519.PublicKey(s.keys.Public()) }
+func (s *Service) PublicKey() ed25519.PublicKey { return s.keys.Public() }
 
 // attrsOf turns a program's variables into those of a context.
 func attrsOf(entries []feel.Entry) engine.Attrs { return engine.AttrsOf(feel.Context(entries...)) }

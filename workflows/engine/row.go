@@ -60,7 +60,8 @@ func (r Row) ReachedIDs() []string {
 	}
 	var reached []string
 	if r.Type != ConditionEvaluated && !r.IsOptionalWait() && !origin.Unstarted {
-		reached = append(transition.Flows, r.ElementID)
+		reached = append(reached, transition.Flows...)
+		reached = append(reached, r.ElementID)
 	}
 	if fired := cmp.Or(transition.Criterion, transition.Sentry); fired != "" {
 		reached = append(reached, fired)
