@@ -31,14 +31,22 @@ type openedFile struct {
 
 var declaredEncoding = regexp.MustCompile(`^(<\?xml[^>]*encoding\s*=\s*["'])[^"']*`)
 
+// textExtensions are those of the files that the modeller expects to hold text.
+var textExtensions = []string{".bpmn", ".cmmn", ".dmn", ".xml", ".yaml", ".yml", ".md", ".json", ".pem", ".pub"}
+
 // openFile decodes a file and works out its role. It refuses one that is too broken to edit. A YAML workflow is converted to
 // BPMN.
 func openFile(file upload) (openedFile, error) {
+	extension := strings.ToLower(path.Ext(file.Name))
 	text, err := file.text()
+	if err != nil && !slices.Contains(textExtensions, extension) {
+		// Advice on encodings would not help with a picture or an archive.
+		return openedFile{}, notAModel(file.Name)
+	}
 	if err != nil {
 		return openedFile{}, err
 	}
-	switch extension := strings.ToLower(path.Ext(file.Name)); {
+	switch {
 	case strings.HasPrefix(strings.TrimSpace(text), "-----BEGIN"):
 		if _, err := trace.ParsePublicKeys([]byte(text)); err != nil {
 			return openedFile{}, fmt.Errorf("Cannot use %s: %w.", file.Name, err)
@@ -55,7 +63,7 @@ func openFile(file upload) (openedFile, error) {
 		drawn, err := draw(project{map[string]string{file.Name: text}, file.Name})
 		return openedFile{Name: asBPMN(file.Name), Text: drawn.XML, Role: "model"}, err
 	case extension != ".xml" && !workflows.IsModel(file.Name) && !workflows.IsDecisionModel(file.Name) && !strings.HasPrefix(text, "<"):
-		return openedFile{}, fmt.Errorf("%s is not a model or an export. Open a .bpmn, .cmmn, .dmn or .yaml file, or what `lockstep export` wrote.", file.Name)
+		return openedFile{}, notAModel(file.Name)
 	}
 	drawn, err := draw(project{map[string]string{file.Name: text}, file.Name})
 	name := file.Name
@@ -64,6 +72,10 @@ func openFile(file upload) (openedFile, error) {
 		name = strings.TrimSuffix(name, path.Ext(name)) + "." + string(drawn.Notation)
 	}
 	return openedFile{Name: name, Text: declaredEncoding.ReplaceAllString(text, "${1}UTF-8"), Role: "model"}, err
+}
+
+func notAModel(name string) error {
+	return fmt.Errorf("%s is not a model or an export. Open a .bpmn, .cmmn, .dmn or .yaml file, or what `lockstep export` wrote.", name)
 }
 
 func (u upload) holdsYAMLWorkflow() bool {
