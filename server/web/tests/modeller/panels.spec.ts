@@ -144,7 +144,7 @@ test("an agent:run task and its spec are made in the modeller, and run", async (
 
 test("the panels have each attribute of each ls: element that the engines read", async () => {
   const reader = await readFile(path.join(repository, "workflows/extension/reader.go"), "utf8");
-  const table = /var attributes = .*\n([^}]*)/.exec(reader)?.[1] ?? "";
+  const table = /var knownAttributes = .*\n([^}]*)/.exec(reader)?.[1] ?? "";
   const read = Object.fromEntries([...table.matchAll(/"(\w+)":\s+"(.*)"/g)].map(([, name = "", all = ""]) => [name, all.split(" ").filter(Boolean).sort()]));
   // A connector's type is the list of operations.
   const offered = Object.entries(forms).map(([name, { attributes }]) => [name, [...attributes.map((each) => each.name), ...(name === "connector" ? ["type"] : [])].filter((each) => each !== "$body").sort()]);
