@@ -212,7 +212,8 @@ func TestHookCommandsSurviveTheShell(t *testing.T) {
 		"gemini":      `& 'C:/Program Files/it''s/lockstep.exe' hook stop --home C:/state`,
 		"claude-code": `'C:/Program Files/it'\''s/lockstep.exe' hook stop --home C:/state`,
 	} {
-		if got := (client{name: name}).hookCommand("windows", "stop", o); got != want {
+		i := slices.IndexFunc(clients(), func(c client) bool { return c.name == name })
+		if got := clients()[i].hookCommand("windows", "stop", o); got != want {
 			t.Errorf("%s on Windows: %s", name, got)
 		}
 	}
