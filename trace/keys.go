@@ -11,6 +11,7 @@ import (
 	"encoding/pem"
 	"errors"
 	"fmt"
+	"sync"
 )
 
 // SecretSize is the length of the secret that all keys are derived from.
@@ -34,6 +35,8 @@ const (
 // Keys derives every key of a deployment from one secret. It is safe for concurrent use.
 type Keys struct {
 	secret []byte
+	// derived holds the key of each [Purpose] that has been used.
+	derived sync.Map
 }
 
 // NewKeys returns the keys of a secret, which must be [SecretSize] random bytes.
@@ -46,7 +49,11 @@ func NewKeys(secret []byte) (*Keys, error) {
 
 // derive returns the key for a purpose.
 func (k *Keys) derive(purpose Purpose) []byte {
+	if key, ok := k.derived.Load(purpose); ok {
+		return key.([]byte)
+	}
 	key, _ := hkdf.Key(sha256.New, k.secret, nil, "lockstep/1 "+string(purpose), sha256.Size) // It fails only for an excessive length.
+	k.derived.Store(purpose, key)
 	return key
 }
 

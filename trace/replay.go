@@ -169,8 +169,8 @@ func compareRows(index int, recorded, replayed engine.Row) []RowDifference {
 	if recorded.ElementID != replayed.ElementID {
 		differences = append(differences, RowDifference{Index: index, Field: "elementID", Recorded: recorded.ElementID, Replayed: replayed.ElementID})
 	}
-	recordedAttrs := json.RawMessage(canonicalValue(recorded.Attrs.Value()))
-	replayedAttrs := json.RawMessage(canonicalValue(replayed.Attrs.Value()))
+	recordedAttrs := json.RawMessage(appendCanonical(nil, recorded.Attrs.Value()))
+	replayedAttrs := json.RawMessage(appendCanonical(nil, replayed.Attrs.Value()))
 	if !bytes.Equal(recordedAttrs, replayedAttrs) {
 		differences = append(differences, RowDifference{Index: index, Field: "attrs", Recorded: recordedAttrs, Replayed: replayedAttrs})
 	}

@@ -76,6 +76,9 @@ type StoredRow struct {
 	Seq  int64
 	Time time.Time
 	Hash Hash
+
+	// canonical is kept from hashing a new row, which is about to be written. It is nil for a row that was read.
+	canonical []byte
 }
 
 // Head identifies the last row of a record. The zero value is the head of an empty record.
@@ -87,7 +90,8 @@ type Head struct {
 // Append numbers and hashes the record's next row, and moves the head to it.
 func (h *Head) Append(row engine.Row, at time.Time) StoredRow {
 	stored := StoredRow{Row: row, Seq: h.Seq + 1, Time: Instant(at)}
-	stored.Hash = h.Hash.Next(stored.Canonical())
+	stored.canonical = stored.Canonical()
+	stored.Hash = h.Hash.Next(stored.canonical)
 	*h = stored.Head()
 	return stored
 }
@@ -102,8 +106,14 @@ func (r StoredRow) Event() engine.Event {
 
 // AppendJSON appends the row's canonical bytes, with its hash as one more member.
 func (r StoredRow) AppendJSON(dst []byte) []byte {
-	dst = append(dst, bytes.TrimSuffix(r.Canonical(), []byte("}"))...)
-	return fmt.Appendf(dst, `,"hash":"%s"}`, r.Hash)
+	canonical := r.canonical
+	if canonical == nil {
+		canonical = r.Canonical()
+	}
+	dst = append(dst, bytes.TrimSuffix(canonical, []byte("}"))...)
+	dst = append(dst, `,"hash":"`...)
+	dst = hex.AppendEncode(dst, r.Hash[:])
+	return append(dst, `"}`...)
 }
 
 // MarshalJSON returns what [StoredRow.AppendJSON] appends.

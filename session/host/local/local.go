@@ -52,6 +52,7 @@ type Host struct {
 
 	work atomic.Pointer[work]
 
+	syncing   atomic.Int32 // Counts the commits that are waiting for the disk.
 	closed    atomic.Bool
 	mu        sync.Mutex
 	sessions  map[string]*session

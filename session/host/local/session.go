@@ -215,7 +215,8 @@ func (s *session) Commit(rows []trace.StoredRow, durable bool) error {
 		}
 	}
 	batch := s.batch(rows)
-	if err := s.append(batch, durable); err != nil {
+	var narrative []byte
+	if err := s.append(batch, durable, func() { narrative = narrativeOf(rows) }); err != nil {
 		return err
 	}
 	s.stored = position{s.state.Head(), s.stored.size + int64(len(batch))}
@@ -223,7 +224,7 @@ func (s *session) Commit(rows []trace.StoredRow, durable bool) error {
 	s.written.Store(true)
 	// The commit has succeeded. If any write below fails, it is redone later from the record.
 	s.moveAnchor(durable)
-	s.appendNarrative(narrativeOf(rows))
+	s.appendNarrative(narrative)
 	s.updateIndex()
 	s.offerWork()
 	if durable && s.state.Ended() {
@@ -235,11 +236,19 @@ func (s *session) Commit(rows []trace.StoredRow, durable bool) error {
 	return nil
 }
 
-// append adds a batch to the record, or leaves the record as it was.
-func (s *session) append(batch []byte, durable bool) error {
+// append adds a batch to the record, or leaves the record as it was. It calls whileSyncing once the disk has begun to write.
+func (s *session) append(batch []byte, durable bool, whileSyncing func()) error {
 	err := s.appendTo(&s.historyWriter, s.paths.history, batch)
+	if err == nil && durable {
+		// Starting the write early costs a system call, and gains nothing while other calls can fill the wait.
+		if s.host.syncing.Add(1) == 1 {
+			home.StartSync(s.historyWriter.file, s.stored.size)
+		}
+		defer s.host.syncing.Add(-1)
+	}
 	if err == nil && len(batch) > 0 {
 		s.updateStamp(historyStamp) // Do this before the sync, so that a change during the wait is noticed.
+		whileSyncing()
 	}
 	if err == nil && durable {
 		err = home.SyncData(s.historyWriter.file)
@@ -268,7 +277,7 @@ func (s *session) flush() error {
 	if s.snapshotSeq == s.state.Head().Seq {
 		return nil
 	}
-	if err := s.append(nil, true); err != nil {
+	if err := s.append(nil, true, func() {}); err != nil {
 		return err
 	}
 	s.moveAnchor(true)
