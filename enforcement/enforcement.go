@@ -59,8 +59,5 @@ func ApplyStrictMode(warnings []trace.Warning) error {
 		Message: warnings[i].Message + " Strict mode refuses such a call: put it right, and call again with the same handle."}
 }
 
-// Clip shortens text to at most limit bytes, on a character's boundary.
-func Clip(text string, limit int) string { return clip.Text(text, limit) }
-
 // quote shortens and quotes text from the agent, for use in a message.
-func quote(text string) string { return fmt.Sprintf("%q", Clip(text, 80)) }
+func quote(text string) string { return fmt.Sprintf("%q", clip.Text(text, 80)) }

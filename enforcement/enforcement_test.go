@@ -29,11 +29,3 @@ func TestStrictModeRefusesOnlyWhatTheAgentCanFix(t *testing.T) {
 		})
 	}
 }
-
-func TestClipKeepsWholeCharacters(t *testing.T) {
-	for text, want := range map[string]string{"12345678": "12345678", "123456789": "12345…", "ééééé": "éé…"} {
-		if got := enforcement.Clip(text, 8); got != want {
-			t.Errorf("Clip(%q, 8) = %q, want %q", text, got, want)
-		}
-	}
-}

@@ -11,6 +11,7 @@ import (
 	"github.com/lockstep/lockstep/enforcement/findings"
 	"github.com/lockstep/lockstep/enforcement/testresults"
 	"github.com/lockstep/lockstep/enforcement/workspace/config"
+	"github.com/lockstep/lockstep/internal/clip"
 	"github.com/lockstep/lockstep/internal/suggest"
 	"github.com/lockstep/lockstep/trace"
 	"github.com/lockstep/lockstep/workflows/engine"
@@ -135,7 +136,7 @@ func firstFailedTests(tests []testresults.Test) (ids []string, more int64) {
 			more++
 			continue
 		}
-		ids = append(ids, Clip(test.ID, 200))
+		ids = append(ids, clip.Text(test.ID, 200))
 	}
 	return ids, more
 }
@@ -149,7 +150,7 @@ func failureMessages(tests []testresults.Test) string {
 		if test.Status != testresults.Failed && test.Status != testresults.NotBuilt {
 			continue
 		}
-		entry := fmt.Sprintf("%s %s:\n%s\n", Clip(test.ID, 200), test.Status, Clip(strings.TrimSpace(test.Message), maxBytesPerTest))
+		entry := fmt.Sprintf("%s %s:\n%s\n", clip.Text(test.ID, 200), test.Status, clip.Text(strings.TrimSpace(test.Message), maxBytesPerTest))
 		if text.Len()+len(entry) > checkrun.TailBytes {
 			omitted++
 			continue
@@ -205,7 +206,7 @@ func RefuseCheck(run trace.Check, retry string) *Refusal {
 	case run.ExpectFail && run.Ended == string(checkrun.Exited) && run.Exit == 0:
 		advice = "If you have fixed the bug already, take the fix out for now. Have a test run and fail because of it, " + retry
 	}
-	refusal := CheckFailed.Refuse("The check %s (%s) %s. %s", run.Name, Clip(strings.Join(run.Argv, " "), 120), run.Outcome(), advice)
+	refusal := CheckFailed.Refuse("The check %s (%s) %s. %s", run.Name, clip.Text(strings.Join(run.Argv, " "), 120), run.Outcome(), advice)
 	refusal.Check = run.Name
 	refusal.Output = run.Output
 	return refusal

@@ -7,6 +7,7 @@ import (
 	"unicode"
 
 	"github.com/lockstep/lockstep/enforcement/findings"
+	"github.com/lockstep/lockstep/internal/clip"
 	"github.com/lockstep/lockstep/trace"
 	"github.com/lockstep/lockstep/trace/verdict"
 	"github.com/lockstep/lockstep/workflows/engine"
@@ -165,7 +166,7 @@ func reasonFor(findingID string, reasons []verdict.Reason) (reason string, found
 // question.
 func oneLine(text string) string {
 	words := strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) })
-	return Clip(strings.Join(words, " "), maxReasonBytes)
+	return clip.Text(strings.Join(words, " "), maxReasonBytes)
 }
 
 // WithHeldEvents stores, in a question about findings, the events that will end the activity if the person

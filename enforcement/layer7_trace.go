@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/lockstep/lockstep/internal/clip"
 	"github.com/lockstep/lockstep/trace"
 	"github.com/lockstep/lockstep/workflows/engine"
 )
@@ -33,7 +34,7 @@ type CallEntry struct {
 // CallRow returns the audit row of a call, and reports whether the call issues a trace token.
 func (s *Session) CallRow(entry CallEntry) (row engine.Row, token bool) {
 	entry.Seq = s.Calls + 1
-	entry.Message = Clip(entry.Message, maxMessageBytes)
+	entry.Message = clip.Text(entry.Message, maxMessageBytes)
 	checks := make([]engine.Attrs, len(entry.Checks))
 	for i, check := range entry.Checks {
 		checks[i] = check.Attrs()

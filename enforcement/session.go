@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/lockstep/lockstep/internal/clip"
 	"github.com/lockstep/lockstep/trace"
 	"github.com/lockstep/lockstep/trace/verdict"
 	"github.com/lockstep/lockstep/workflows"
@@ -197,7 +198,7 @@ func (s *Session) applyCompletion(row trace.StoredRow) {
 		s.Ran = map[string]bool{}
 	}
 	s.Ran[row.ElementID] = true
-	line := RecapEntry{ActivityID: row.ElementID, Outcome: Clip(outcomeOf(row), maxOutcomeBytes)}
+	line := RecapEntry{ActivityID: row.ElementID, Outcome: clip.Text(outcomeOf(row), maxOutcomeBytes)}
 	s.Recap = keepLast(append(s.Recap, line), maxRecap)
 }
 

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/lockstep/lockstep/enforcement"
+	"github.com/lockstep/lockstep/internal/clip"
 	"github.com/lockstep/lockstep/session/auth"
 	"github.com/lockstep/lockstep/session/evidence"
 	"github.com/lockstep/lockstep/session/host"
@@ -69,7 +70,7 @@ func (s *Service) startAs(ctx context.Context, req Request, index string, starti
 
 // prepareStart finds the workflow and the workspace, checks the inputs, and adds the event that starts the session.
 func (c *call) prepareStart(starting Starting) error {
-	c.entry.WorkflowID = enforcement.Clip(starting.WorkflowID, 80)
+	c.entry.WorkflowID = clip.Text(starting.WorkflowID, 80)
 	c.view.First = true
 	if err := c.req.Caller.Require(c.op.permission, c.op.tool); err != nil {
 		return err

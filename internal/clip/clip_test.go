@@ -9,3 +9,11 @@ func TestTextIsCutBetweenCharacters(t *testing.T) {
 		}
 	}
 }
+
+func TestTextKeepsWholeCharacters(t *testing.T) {
+	for text, want := range map[string]string{"12345678": "12345678", "123456789": "12345…", "ééééé": "éé…"} {
+		if got := Text(text, 8); got != want {
+			t.Errorf("Text(%q, 8) = %q, want %q", text, got, want)
+		}
+	}
+}

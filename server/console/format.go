@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/lockstep/lockstep/enforcement"
+	"github.com/lockstep/lockstep/internal/clip"
 	"github.com/lockstep/lockstep/session"
 	"github.com/lockstep/lockstep/session/view"
 	"github.com/lockstep/lockstep/trace/narrative"
@@ -23,8 +23,8 @@ const (
 )
 
 var templateFuncs = template.FuncMap{
-	"name":          func(text string) string { return enforcement.Clip(text, maxNameBytes) },
-	"clip":          func(text string) string { return enforcement.Clip(text, maxTextBytes) },
+	"name":          func(text string) string { return clip.Text(text, maxNameBytes) },
+	"clip":          func(text string) string { return clip.Text(text, maxTextBytes) },
 	"prose":         prose,
 	"path":          breakablePath,
 	"firstSentence": firstSentence,
@@ -45,7 +45,7 @@ var templateFuncs = template.FuncMap{
 
 // prose escapes a text, and renders what is in backticks as code, which is how messages and instructions are written.
 func prose(text string) template.HTML {
-	escaped := template.HTMLEscapeString(enforcement.Clip(text, maxTextBytes))
+	escaped := template.HTMLEscapeString(clip.Text(text, maxTextBytes))
 	return template.HTML(inBackticks.ReplaceAllString(escaped, "<code>$1</code>"))
 }
 
@@ -53,7 +53,7 @@ var inBackticks = regexp.MustCompile("`([^`\n]+)`")
 
 // breakablePath escapes a path, and lets a line break after a folder rather than in the middle of a name.
 func breakablePath(path string) template.HTML {
-	return template.HTML(afterFolders.Replace(template.HTMLEscapeString(enforcement.Clip(path, maxTextBytes))))
+	return template.HTML(afterFolders.Replace(template.HTMLEscapeString(clip.Text(path, maxTextBytes))))
 }
 
 var afterFolders = strings.NewReplacer(`/`, `/<wbr>`, `\`, `\<wbr>`)
@@ -63,7 +63,7 @@ func firstSentence(message string) string {
 	if first, _, cut := strings.Cut(message, ". "); cut {
 		message = first + "."
 	}
-	return enforcement.Clip(message, 2*maxNameBytes)
+	return clip.Text(message, 2*maxNameBytes)
 }
 
 // The classes that give an element a colour.

@@ -11,7 +11,7 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
 
-	"github.com/lockstep/lockstep/enforcement"
+	"github.com/lockstep/lockstep/internal/clip"
 	"github.com/lockstep/lockstep/session"
 	"github.com/lockstep/lockstep/session/auth"
 	"github.com/lockstep/lockstep/session/view"
@@ -128,7 +128,7 @@ func folderOf(uri string) (string, bool) {
 func (c *call) present(checkpointID string) session.Reply {
 	if c.forwarded != nil && c.forwarded.Answer != nil {
 		answer := *c.forwarded.Answer
-		answer.Comment = enforcement.Clip(answer.Comment, maxTextBytes)
+		answer.Comment = clip.Text(answer.Comment, maxTextBytes)
 		return c.service.AnswerDialog(c.ctx, c.req, answer)
 	}
 	if c.forwarded != nil {
@@ -189,7 +189,7 @@ func dialogResult(state string, answer *mcp.ElicitationResult) session.DialogRes
 		if option := content["option_id"]; option != nil && option != "" {
 			result.Answered = true
 			result.Option = fmt.Sprint(option)
-			result.Comment = enforcement.Clip(comment, maxTextBytes)
+			result.Comment = clip.Text(comment, maxTextBytes)
 		}
 	}
 	return result

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/enforcement"
+	"github.com/lockstep/lockstep/internal/clip"
 	"github.com/lockstep/lockstep/session/home"
 	"github.com/lockstep/lockstep/trace"
 )
@@ -46,7 +47,7 @@ type line struct {
 func (l Log) Write(entry Entry) { l.write(entry, "") }
 
 func (l Log) write(entry Entry, stack string) {
-	text, _ := json.Marshal(line{Format: format, Call: entry.Call, Session: enforcement.Clip(entry.Session, 64), Caller: entry.CallerID, Stack: stack})
+	text, _ := json.Marshal(line{Format: format, Call: entry.Call, Session: clip.Text(entry.Session, 64), Caller: entry.CallerID, Stack: stack})
 	_ = l.Home.Log(text) // no reply depends on it
 }
 

@@ -13,6 +13,7 @@ import (
 	"slices"
 
 	"github.com/lockstep/lockstep/enforcement"
+	"github.com/lockstep/lockstep/internal/clip"
 	"github.com/lockstep/lockstep/session/publish"
 	"github.com/lockstep/lockstep/trace"
 	"github.com/lockstep/lockstep/workflows"
@@ -65,7 +66,7 @@ func (c *Catalog) Find(ctx context.Context, workspace, id string) (entry catalog
 	}
 	var ids []string
 	for _, other := range listing.Entries {
-		ids = append(ids, enforcement.Clip(other.ID(), 100))
+		ids = append(ids, clip.Text(other.ID(), 100))
 	}
 	return entry, "", enforcement.RefuseUnknown("workflow", id, ids, "Search for it with discover's query.")
 }

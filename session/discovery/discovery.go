@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/lockstep/lockstep/enforcement"
+	"github.com/lockstep/lockstep/internal/clip"
 	"github.com/lockstep/lockstep/session/view"
 	"github.com/lockstep/lockstep/workflows/catalog"
 )
@@ -38,7 +38,7 @@ type Result struct {
 func New(workspace string, listing catalog.Listing, sessions []view.Summary, query string) *Result {
 	result := &Result{Usage: Usage, Workspace: clipJSON(workspace, maxProblemBytes)}
 	entries := listing.Entries
-	query = enforcement.Clip(strings.TrimSpace(query), maxQueryBytes)
+	query = clip.Text(strings.TrimSpace(query), maxQueryBytes)
 	if query != "" {
 		entries = search(entries, query)
 	}

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/lockstep/lockstep/enforcement"
+	"github.com/lockstep/lockstep/internal/clip"
 	"github.com/lockstep/lockstep/session/view"
 	"github.com/lockstep/lockstep/workflows/catalog"
 )
@@ -51,14 +51,14 @@ func clipOrDrop(text string, limit int) string {
 	if limit == 0 {
 		return ""
 	}
-	return enforcement.Clip(text, limit)
+	return clip.Text(text, limit)
 }
 
 // list returns a workflow at this level of detail.
 func (d listDetail) list(entry catalog.Entry) ListedWorkflow {
 	listed := ListedWorkflow{
 		ID:          entry.ID(),
-		Title:       enforcement.Clip(entry.Title, 80),
+		Title:       clip.Text(entry.Title, 80),
 		Version:     clipOrDrop(entry.Version, d.version),
 		Description: clipOrDrop(entry.Description, d.description),
 		Inputs:      inputsOf(entry.Workflow),
@@ -113,7 +113,7 @@ func (r *Result) listProblems(problems []string, count int) {
 // clipJSON shortens text until it takes at most limit bytes as JSON, where one character may take six.
 func clipJSON(text string, limit int) string {
 	for length := limit; jsonSize(text) > limit; length = length * 9 / 10 {
-		text = enforcement.Clip(text, length)
+		text = clip.Text(text, length)
 	}
 	return text
 }
@@ -124,9 +124,9 @@ func (r *Result) fitSessions(sessions []view.Summary) {
 		r.Sessions = slices.Clone(sessions)
 		for i := range r.Sessions {
 			s := &r.Sessions[i]
-			s.Goal = enforcement.Clip(s.Goal, goalBytes)
-			s.Problem = enforcement.Clip(s.Problem, goalBytes)
-			s.At = enforcement.Clip(s.At, 80)
+			s.Goal = clip.Text(s.Goal, goalBytes)
+			s.Problem = clip.Text(s.Problem, goalBytes)
+			s.At = clip.Text(s.At, 80)
 			s.Started = time.Time{}
 			s.Updated = time.Time{}
 		}
@@ -182,7 +182,7 @@ func (r *Result) restoreDescriptions(entries []catalog.Entry) {
 		if listed.Description != "" {
 			continue
 		}
-		listed.Description = enforcement.Clip(entry.Description, briefDetail.description)
+		listed.Description = clip.Text(entry.Description, briefDetail.description)
 		if !r.fits() {
 			listed.Description = ""
 			return

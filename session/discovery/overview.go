@@ -1,7 +1,7 @@
 package discovery
 
 import (
-	"github.com/lockstep/lockstep/enforcement"
+	"github.com/lockstep/lockstep/internal/clip"
 	"github.com/lockstep/lockstep/session/view"
 	"github.com/lockstep/lockstep/workflows"
 	"github.com/lockstep/lockstep/workflows/catalog"
@@ -54,9 +54,9 @@ func Menu(listing catalog.Listing) []Overview {
 	overviews := []Overview{}
 	for _, entry := range listing.Entries {
 		overview := briefOverview(entry.Workflow)
-		overview.Description = enforcement.Clip(overview.Description, maxMenuTextBytes)
+		overview.Description = clip.Text(overview.Description, maxMenuTextBytes)
 		for i, input := range overview.Inputs {
-			overview.Inputs[i].Description = enforcement.Clip(input.Description, maxMenuTextBytes)
+			overview.Inputs[i].Description = clip.Text(input.Description, maxMenuTextBytes)
 		}
 		overviews = append(overviews, overview)
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/enforcement/workspace/config"
 	"github.com/lockstep/lockstep/enforcement/workspace/scope"
+	"github.com/lockstep/lockstep/internal/clip"
 	"github.com/lockstep/lockstep/workflows/engine"
 	"github.com/lockstep/lockstep/workflows/feel"
 )
@@ -194,7 +195,7 @@ func (b Builder) checkCommands() map[string][]string {
 func (b Builder) shellLines(cfg *config.Config, command config.Command) []string {
 	var lines []string
 	for _, part := range command.Parts() {
-		lines = append(lines, enforcement.Clip(b.Environment.HideSecrets(cfg, part.ShellLine()), maxCommandBytes))
+		lines = append(lines, clip.Text(b.Environment.HideSecrets(cfg, part.ShellLine()), maxCommandBytes))
 	}
 	if more := len(lines) - maxCommandParts; more > 0 {
 		lines = append(lines[:maxCommandParts], fmt.Sprintf("# and %d more in %s", more, config.Path))

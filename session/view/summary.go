@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/enforcement"
+	"github.com/lockstep/lockstep/internal/clip"
 	"github.com/lockstep/lockstep/session/auth"
 	"github.com/lockstep/lockstep/trace/verdict"
 	"github.com/lockstep/lockstep/workflows/engine"
@@ -42,7 +43,7 @@ func SummaryOf(c *enforcement.Session) Summary {
 		WorkflowID: c.Start.WorkflowID,
 		Status:     StatusOf(c),
 		At:         currentElement(c),
-		Goal:       enforcement.Clip(c.Start.Goal, maxGoalBytes),
+		Goal:       clip.Text(c.Start.Goal, maxGoalBytes),
 		Parent:     c.Start.Parent,
 		Workspace:  c.Start.Workspace,
 		Started:    c.Start.Time,
@@ -94,7 +95,7 @@ func OpenCheckpoints(c *enforcement.Session, caller auth.Caller) []OpenCheckpoin
 		open = append(open, OpenCheckpoint{
 			Session:    c.Start.Session,
 			WorkflowID: c.Start.WorkflowID,
-			Goal:       enforcement.Clip(c.Start.Goal, maxGoalBytes),
+			Goal:       clip.Text(c.Start.Goal, maxGoalBytes),
 			Name:       checkpointName(checkpoint),
 			Checkpoint: CheckpointOf(checkpoint),
 			Visit:      int64(checkpoint.Visit),

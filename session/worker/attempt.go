@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"github.com/lockstep/lockstep/enforcement"
+	"github.com/lockstep/lockstep/internal/clip"
 	"github.com/lockstep/lockstep/session/connector"
 	"github.com/lockstep/lockstep/session/model/modelcall"
 	"github.com/lockstep/lockstep/session/telemetry"
@@ -87,7 +88,7 @@ func (c *command) attempt(ctx context.Context, operation *connector.Operation, c
 	case err != nil && ctx.Err() != nil:
 		code = "ABORTED"
 	case err != nil:
-		code = enforcement.Clip(connector.ErrorOf(err).Code, maxCodeBytes)
+		code = clip.Text(connector.ErrorOf(err).Code, maxCodeBytes)
 	}
 	end(code, c.modelReply)
 	return result, err

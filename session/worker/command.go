@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/enforcement"
+	"github.com/lockstep/lockstep/internal/clip"
 	"github.com/lockstep/lockstep/session/connector"
 	"github.com/lockstep/lockstep/session/evidence"
 	"github.com/lockstep/lockstep/session/refusals"
@@ -109,8 +110,8 @@ func (c *command) run(ctx context.Context) error {
 		}
 		cause := connector.ErrorOf(err)
 		failure := engine.Failure{
-			Code:    enforcement.Clip(cause.Code, maxCodeBytes),
-			Message: enforcement.Clip(c.worker.Machine.Redactor(call.Config)(cause.Message), maxMessageBytes),
+			Code:    clip.Text(cause.Code, maxCodeBytes),
+			Message: clip.Text(c.worker.Machine.Redactor(call.Config)(cause.Message), maxMessageBytes),
 		}
 		if !cause.Retryable || call.Attempt > c.wait.Call.Retries {
 			return c.deliver(ctx, c.annotate(ctx, operation, call, engine.Fail(c.wait, failure)))

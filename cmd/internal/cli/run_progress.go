@@ -13,7 +13,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/lockstep/lockstep/cmd/internal/terminal"
-	"github.com/lockstep/lockstep/enforcement"
+	"github.com/lockstep/lockstep/internal/clip"
 	"github.com/lockstep/lockstep/trace"
 	"github.com/lockstep/lockstep/trace/narrative"
 	"github.com/lockstep/lockstep/workflows/agent"
@@ -121,7 +121,7 @@ func (p *progress) add(row trace.StoredRow) {
 	}
 	line := description.Sentence()
 	if description.Text != "" {
-		line += ": " + enforcement.Clip(description.Text, detailSize)
+		line += ": " + clip.Text(description.Text, detailSize)
 	}
 	p.erase()
 	p.term.Notef("%s  %s", row.Time.Local().Format(time.TimeOnly), terminal.OneLine(line, 2*detailSize))

@@ -10,7 +10,7 @@ import (
 
 	"github.com/lockstep/lockstep/cmd/internal/terminal"
 	"github.com/lockstep/lockstep/cmd/internal/usage"
-	"github.com/lockstep/lockstep/enforcement"
+	"github.com/lockstep/lockstep/internal/clip"
 	"github.com/lockstep/lockstep/server/markdown"
 	"github.com/lockstep/lockstep/session"
 	"github.com/lockstep/lockstep/session/host"
@@ -40,7 +40,7 @@ func (a *app) sessionsCommand() *cobra.Command {
 					started = ""
 					s.Goal = "see: lockstep status " + s.Session
 				}
-				rows = append(rows, []string{s.Session, s.WorkflowID, string(s.Status), s.At, started, enforcement.Clip(s.Goal, 60)})
+				rows = append(rows, []string{s.Session, s.WorkflowID, string(s.Status), s.At, started, clip.Text(s.Goal, 60)})
 			}
 			text := terminal.Table(rows...)
 			switch {

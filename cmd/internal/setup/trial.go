@@ -11,13 +11,13 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/cmd/internal/setup/detect"
-	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/enforcement/checkrun"
 	"github.com/lockstep/lockstep/enforcement/testresults"
 	"github.com/lockstep/lockstep/enforcement/workspace/config"
 	"github.com/lockstep/lockstep/enforcement/workspace/git"
 	"github.com/lockstep/lockstep/enforcement/workspace/runner"
 	"github.com/lockstep/lockstep/enforcement/workspace/tree"
+	"github.com/lockstep/lockstep/internal/clip"
 	"github.com/lockstep/lockstep/internal/suggest"
 )
 
@@ -187,7 +187,7 @@ func (t *trials) try(ctx context.Context, c detect.Candidate) error {
 	switch {
 	case obstacle != "":
 		trial.Outcome = TrialUnusable
-		trial.Detail = enforcement.Clip(obstacle, 200)
+		trial.Detail = clip.Text(obstacle, 200)
 		t.plan.finder.Reject(c, trial.Detail)
 	case result.Passed():
 		trial.Outcome = TrialPassed
@@ -246,7 +246,7 @@ func lastLines(output string) string {
 	var lines []string
 	for line := range strings.Lines(output) {
 		if strings.TrimSpace(strings.TrimPrefix(line, "[ERROR]")) != "" {
-			lines = append(lines, enforcement.Clip(strings.TrimSpace(line), 200))
+			lines = append(lines, clip.Text(strings.TrimSpace(line), 200))
 		}
 	}
 	return strings.Join(lines[max(0, len(lines)-shown):], "\n")

@@ -19,7 +19,7 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/lockstep/lockstep/enforcement"
+	"github.com/lockstep/lockstep/internal/clip"
 )
 
 // ErrAnswerNo is returned by a command that ran and whose answer is no, such as validate on an invalid model.
@@ -116,7 +116,7 @@ func Sanitize(text string) string {
 
 // OneLine collapses the white space in text, and truncates the result to about maxSize.
 func OneLine(text string, maxSize int) string {
-	return enforcement.Clip(strings.Join(strings.Fields(text), " "), maxSize)
+	return clip.Text(strings.Join(strings.Fields(text), " "), maxSize)
 }
 
 // Table aligns rows of cells in columns. It collapses the white space in each cell, so a row takes one line.
