@@ -29,6 +29,7 @@ type anthropicBlock struct {
 type anthropicRequest struct {
 	Model     string           `json:"model"`
 	MaxTokens int              `json:"max_tokens"`
+	Stream    bool             `json:"stream"`
 	System    []anthropicBlock `json:"system"`
 	Tools     []struct {
 		Name        string `json:"name"`
@@ -68,6 +69,7 @@ func (anthropic) read(r *http.Request, body []byte) (request Request, err error)
 	}
 	request.Model = wire.Model
 	request.MaxTokens = wire.MaxTokens
+	request.Stream = wire.Stream
 	request.System, err = anthropicText(wire.System)
 	if err != nil {
 		return request, err
@@ -198,6 +200,43 @@ func (anthropic) reply(request Request, reply Reply) any {
 		"stop_reason": stop, "stop_sequence": nil, "stop_details": details,
 		"usage": object{"input_tokens": reply.InputTokens - 1, "cache_read_input_tokens": 1, "cache_creation_input_tokens": 0, "output_tokens": reply.OutputTokens}}
 }
+
+func (anthropic) events(_ Request, message object) []event {
+	usage := asObject(message["usage"])
+	start := with(message, object{"content": []any{}, "stop_reason": nil, "stop_details": nil, "usage": with(usage, object{"output_tokens": 1})})
+	events := []event{typedEvent("message_start", object{"message": start}), typedEvent("ping", nil)}
+	for index, block := range asObjects(message["content"]) {
+		var empty object
+		var deltas []object
+		switch block["type"] {
+		case "thinking":
+			empty = object{"thinking": "", "signature": ""}
+			deltas = append(anthropicDeltas("thinking_delta", "thinking", asString(block["thinking"])), object{"type": "signature_delta", "signature": block["signature"]})
+		case "tool_use":
+			empty = object{"input": object{}}
+			deltas = anthropicDeltas("input_json_delta", "partial_json", encode(block["input"]))
+		default:
+			empty = object{"text": ""}
+			deltas = anthropicDeltas("text_delta", "text", asString(block["text"]))
+		}
+		events = append(events, typedEvent("content_block_start", object{"index": index, "content_block": with(block, empty)}))
+		for _, delta := range deltas {
+			events = append(events, typedEvent("content_block_delta", object{"index": index, "delta": delta}))
+		}
+		events = append(events, typedEvent("content_block_stop", object{"index": index}))
+	}
+	stop := object{"stop_reason": message["stop_reason"], "stop_sequence": nil, "stop_details": message["stop_details"]}
+	return append(events, typedEvent("message_delta", object{"delta": stop, "usage": usage}), typedEvent("message_stop", nil))
+}
+
+func anthropicDeltas(kind, field, text string) (deltas []object) {
+	for _, piece := range pieces(text) {
+		deltas = append(deltas, object{"type": kind, field: piece})
+	}
+	return deltas
+}
+
+func (anthropic) errorEvent(body object) event { return typedEvent("error", body) }
 
 func (anthropic) failure(reply *Reply, header http.Header) any {
 	kinds := map[int]string{400: "invalid_request_error", 401: "authentication_error", 429: "rate_limit_error", 529: "overloaded_error"}

@@ -46,7 +46,7 @@ type geminiRequest struct {
 	} `json:"tools"`
 }
 
-var geminiPath = regexp.MustCompile(`^/v1beta/models/([^/:]+):generateContent$`)
+var geminiPath = regexp.MustCompile(`^/v1beta/models/([^/:]+):(generateContent|streamGenerateContent)$`)
 
 func (gemini) authorized(r *http.Request) bool { return r.Header.Get("X-Goog-Api-Key") == Key }
 
@@ -63,6 +63,7 @@ func (gemini) read(r *http.Request, body []byte) (request Request, err error) {
 		return request, errors.New("contents must end with a user turn")
 	}
 	request.Model = model[1]
+	request.Stream = model[2] == "streamGenerateContent"
 	request.MaxTokens = wire.GenerationConfig.MaxOutputTokens
 	for _, part := range wire.SystemInstruction.Parts {
 		request.System += part.Text
@@ -158,6 +159,26 @@ func (gemini) reply(request Request, reply Reply) any {
 	response["candidates"] = []any{candidate}
 	return response
 }
+
+// events sends each part in a response of its own. Only the last has the finish reason.
+func (gemini) events(_ Request, response object) (events []event) {
+	for _, candidate := range asObjects(response["candidates"]) {
+		parts := asObjects(asObject(candidate["content"])["parts"])
+		for i, part := range parts {
+			chunk := with(candidate, object{"content": object{"role": "model", "parts": []any{part}}})
+			if i < len(parts)-1 {
+				delete(chunk, "finishReason")
+			}
+			events = append(events, dataEvent(with(response, object{"candidates": []any{chunk}})))
+		}
+	}
+	if len(events) == 0 {
+		return []event{dataEvent(response)}
+	}
+	return events
+}
+
+func (gemini) errorEvent(body object) event { return dataEvent(body) }
 
 func (gemini) failure(reply *Reply, _ http.Header) any {
 	details := []any{}

@@ -11,11 +11,11 @@
 //	spec := server.Spec("tools: [http:get]", "limits: {turns: 2}")
 //
 // Write the spec to agents/<id>.yaml beside the model, and put server.Host in network.allow.
+//
+// A reply is sent as server-sent events if the request asks for a stream.
 package mockmodel
 
 import (
-	"bytes"
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/base64"
@@ -27,7 +27,6 @@ import (
 	"net/http/httptest"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -36,10 +35,12 @@ import (
 // Key is the only API key that the servers accept.
 const Key = "mock-key-5f1c9a7e3b2d4068"
 
-// The wire formats. Ollama is OpenAI's format as local servers implement it: no key, and no max_completion_tokens.
+// The wire formats. OpenAI is both Chat Completions and Responses, chosen by the path, and Responses is the latter alone.
+// Ollama is Chat Completions as local servers implement it: no key, and no max_completion_tokens.
 const (
 	Anthropic = "anthropic"
 	OpenAI    = "openai"
+	Responses = "responses"
 	Gemini    = "gemini"
 	Ollama    = "ollama"
 )
@@ -52,6 +53,8 @@ type Request struct {
 	// Context ends when the client disconnects.
 	Context        context.Context
 	IdempotencyKey string
+	Path           string
+	Stream         bool
 	Model          string
 	System, Input  string
 	Tools          []string
@@ -61,7 +64,9 @@ type Request struct {
 	// LatestInputs holds the texts after the model's last message: the result of each tool call, or a user message.
 	LatestInputs []string
 
-	signatures anthropicSignatures
+	signatures         anthropicSignatures
+	encryptedReasoning bool // whether a Responses request asks for it
+	omitUsage          bool // whether a Chat Completions stream leaves out the token counts
 }
 
 // Reply describes a response. Its zero value is an empty message.
@@ -85,6 +90,8 @@ type Reply struct {
 	Body string
 	// Truncated closes the connection halfway through the body.
 	Truncated bool
+	// FailsInStream sends the error that Status describes as an event, halfway through a stream that began well.
+	FailsInStream bool
 }
 
 // Call is a tool call by the model. If Arguments is not valid JSON, each format does what its provider would do.
@@ -108,6 +115,10 @@ type format interface {
 	read(r *http.Request, body []byte) (Request, error)
 	// reply returns the JSON body of a successful response.
 	reply(request Request, reply Reply) any
+	// events splits the JSON body of a successful response into the events of a stream.
+	events(request Request, body object) []event
+	// errorEvent turns the JSON body of an error response into the event that ends a stream.
+	errorEvent(body object) event
 	// failure returns the JSON body of an error response. It may set headers and change the status.
 	failure(reply *Reply, header http.Header) any
 }
@@ -128,7 +139,7 @@ type Server struct {
 
 // Start serves the named format until the test ends. The script chooses the reply to each valid request, and may block.
 func Start(t testing.TB, name string, script func(Request) Reply) *Server {
-	formats := map[string]format{Anthropic: anthropic{}, OpenAI: openAI{}, Ollama: openAI{local: true}, Gemini: gemini{}}
+	formats := map[string]format{Anthropic: anthropic{}, OpenAI: openAI{}, Responses: responses{}, Ollama: openAI{local: true}, Gemini: gemini{}}
 	s := &Server{format: formats[name], script: script, reject: t.Errorf}
 	listener := httptest.NewServer(s)
 	t.Cleanup(func() {
@@ -138,7 +149,10 @@ func Start(t testing.TB, name string, script func(Request) Reply) *Server {
 	s.BaseURL = listener.URL
 	s.Host = listener.Listener.Addr().String()
 	s.Provider = name
-	s.KeyVariable = strings.ToUpper(name) + "_API_KEY"
+	if name == Responses {
+		s.Provider = OpenAI
+	}
+	s.KeyVariable = strings.ToUpper(s.Provider) + "_API_KEY"
 	if name == Ollama {
 		s.Provider = OpenAI
 		s.KeyVariable = ""
@@ -152,7 +166,7 @@ func Start(t testing.TB, name string, script func(Request) Reply) *Server {
 // Spec returns an agent spec that calls this server. The lines are appended to it, for its tools and limits.
 func (s *Server) Spec(lines ...string) string {
 	model := "m"
-	if s.format == (openAI{}) {
+	if s.format == (openAI{}) || s.format == (responses{}) {
 		model = "gpt-5"
 	}
 	return fmt.Sprintf("provider: %s\nmodel: %s\nbase_url: %s\nprompt: Settle the ticket.\n%s\n", s.Provider, model, s.BaseURL, strings.Join(lines, "\n"))
@@ -187,13 +201,17 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if err != nil {
 		return
 	}
-	request, err := s.format.read(r, body)
+	format := s.format
+	if format == (openAI{}) && r.URL.Path == responsesPath {
+		format = responses{}
+	}
+	request, err := format.read(r, body)
 	if r.Method != http.MethodPost || r.Header.Get("Content-Type") != "application/json" {
 		err = errors.New("a request is a POST of application/json")
 	}
 	var reply Reply
 	switch {
-	case !s.format.authorized(r):
+	case !format.authorized(r):
 		// Some servers quote the key that they were given.
 		reply = Reply{Status: http.StatusUnauthorized, Text: "Incorrect API key provided: " + r.Header.Get("Authorization") + r.Header.Get("X-Api-Key") + r.Header.Get("X-Goog-Api-Key")}
 	case err != nil:
@@ -201,50 +219,14 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		reply = Reply{Status: http.StatusBadRequest, Text: err.Error()}
 	default:
 		request.Context = r.Context()
+		request.Path = r.URL.Path
 		request.IdempotencyKey = r.Header.Get("Idempotency-Key")
 		s.mu.Lock()
 		s.requests = append(s.requests, request)
 		s.mu.Unlock()
 		reply = s.script(request)
 	}
-	s.write(w, request, reply)
-}
-
-func (s *Server) write(w http.ResponseWriter, request Request, reply Reply) {
-	reply.InputTokens = cmp.Or(reply.InputTokens, 100)
-	reply.OutputTokens = cmp.Or(reply.OutputTokens, 20)
-	var answer any
-	if reply.TooLong {
-		reply.Status = http.StatusBadRequest
-	}
-	if reply.NoRetry {
-		w.Header().Set("X-Should-Retry", "false")
-	}
-	if reply.Status != 0 {
-		answer = s.format.failure(&reply, w.Header())
-	} else {
-		answer = s.format.reply(request, reply)
-	}
-	if reply.Body != "" {
-		answer = json.RawMessage(reply.Body)
-	}
-	data, _ := json.Marshal(answer)
-	w.Header().Set("Content-Type", "application/json")
-	w.Header().Set("Content-Length", strconv.Itoa(len(data)))
-	w.WriteHeader(cmp.Or(reply.Status, http.StatusOK))
-	if reply.Truncated {
-		data = data[:len(data)/2]
-	}
-	_, _ = w.Write(data)
-}
-
-type object = map[string]any
-
-// decodeStrict decodes JSON, and rejects unknown fields.
-func decodeStrict(data []byte, into any) error {
-	decoder := json.NewDecoder(bytes.NewReader(data))
-	decoder.DisallowUnknownFields()
-	return decoder.Decode(into)
+	write(w, format, request, reply)
 }
 
 var toolName = regexp.MustCompile(`^[a-zA-Z0-9_-]{1,64}$`)
@@ -284,10 +266,4 @@ func sign(parts ...any) string {
 	data, _ := json.Marshal(parts)
 	sum := sha256.Sum256(data)
 	return base64.StdEncoding.EncodeToString(sum[:])
-}
-
-// isObject reports whether text is a JSON object.
-func isObject(text string) bool {
-	var value object
-	return json.Unmarshal([]byte(text), &value) == nil && value != nil
 }

@@ -17,6 +17,7 @@ func TestAServerRejectsWhatItsProviderWould(t *testing.T) {
 	}
 	signatures := first.signatures
 	thinking := `{"type":"thinking","thinking":"Let me see <what> is \"next\"…","signature":"` + signatures.conversation + `"},`
+	reasoning := `{"type":"reasoning","id":"rs_0","summary":[],"encrypted_content":"` + sign("rs_0") + `"},`
 	id := anthropicCallID(signatures.setup)
 	for _, c := range []struct {
 		format      format
@@ -34,6 +35,12 @@ func TestAServerRejectsWhatItsProviderWould(t *testing.T) {
 			[][2]string{{"max_completion_tokens", "max_tokens"}, {`"look","parameters"`, `"http:get","parameters"`}, {`"tool_call_id":"a"`, `"tool_call_id":"b"`},
 				{`,{"role":"tool","tool_call_id":"a","content":"seen"}`, ""}, {`"arguments":"{}"`, `"arguments":{}`}, {`,"properties":{}`, ""},
 				{`"properties":{}`, `"properties":{"a":true}`}, {`"properties":{}`, `"properties":{"a":{"type":"array"}}`}, {`"look","arguments"`, `"a.b","arguments"`}}},
+		{responses{}, responsesPath, `{"model":"m","max_output_tokens":16,"store":false,"tools":[{"type":"function","name":"look","strict":false,"parameters":` + schema + `}],` +
+			`"input":[{"role":"user","content":[{"type":"input_text","text":"Hi"}]},` + reasoning +
+			`{"type":"function_call","id":"fc_0","call_id":"a","name":"look","arguments":"{}"},{"type":"function_call_output","call_id":"a","output":"seen"}]}`,
+			[][2]string{{reasoning, ""}, {sign("rs_0"), ""}, {sign("rs_0"), "x"}, {`"summary":[],`, ""}, {"max_output_tokens", "max_tokens"}, {":16", ":15"},
+				{`"strict":false`, `"strict":true`}, {"input_text", "output_text"}, {`"a","output"`, `"b","output"`}, {`"arguments":"{}"`, `"arguments":{}`},
+				{`,{"type":"function_call_output","call_id":"a","output":"seen"}`, ""}}},
 		{gemini{}, "/v1beta/models/m:generateContent", `{"tools":[{"functionDeclarations":[{"name":"look","parametersJsonSchema":` + schema + `}]}],` +
 			`"contents":[{"role":"user","parts":[{"text":"Hi"}]},{"role":"model","parts":[{"functionCall":{"name":"look"},"thoughtSignature":"` + sign(0) + `"}]},` +
 			`{"role":"user","parts":[{"functionResponse":{"name":"look","response":{"output":"seen"}}}]}]}`,

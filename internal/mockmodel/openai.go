@@ -32,7 +32,11 @@ type openAIRequest struct {
 	MaxTokens           int             `json:"max_tokens"`
 	MaxCompletionTokens int             `json:"max_completion_tokens"`
 	Messages            []openAIMessage `json:"messages"`
-	Tools               []struct {
+	Stream              bool            `json:"stream"`
+	StreamOptions       struct {
+		IncludeUsage bool `json:"include_usage"`
+	} `json:"stream_options"`
+	Tools []struct {
 		Type     string `json:"type"`
 		Function struct {
 			Name        string `json:"name"`
@@ -62,6 +66,8 @@ func (o openAI) read(r *http.Request, body []byte) (request Request, err error) 
 		return request, errors.New("max_tokens is not supported with this model; use max_completion_tokens")
 	}
 	request.Model = wire.Model
+	request.Stream = wire.Stream
+	request.omitUsage = !wire.StreamOptions.IncludeUsage
 	request.MaxTokens = wire.MaxCompletionTokens
 	if o.local {
 		request.MaxTokens = wire.MaxTokens
@@ -166,6 +172,40 @@ func (o openAI) reply(request Request, reply Reply) any {
 	}
 	return completion
 }
+
+func (openAI) events(request Request, completion object) (events []event) {
+	choice := asObjects(completion["choices"])[0]
+	message := asObject(choice["message"])
+	deltas := []object{{"role": "assistant"}}
+	for _, field := range []string{"reasoning", "content", "refusal"} {
+		for _, piece := range pieces(asString(message[field])) {
+			deltas = append(deltas, object{field: piece})
+		}
+	}
+	for index, call := range asObjects(message["tool_calls"]) {
+		function := asObject(call["function"])
+		arguments, isText := function["arguments"].(string)
+		if !isText {
+			arguments = encode(function["arguments"])
+		}
+		start := with(call, object{"index": index, "function": with(function, object{"arguments": ""})})
+		deltas = append(deltas, object{"tool_calls": []any{start}})
+		for _, piece := range pieces(arguments) {
+			deltas = append(deltas, object{"tool_calls": []any{object{"index": index, "function": object{"arguments": piece}}}})
+		}
+	}
+	chunk := with(completion, object{"object": "chat.completion.chunk", "usage": nil})
+	for _, delta := range deltas {
+		events = append(events, dataEvent(with(chunk, object{"choices": []any{object{"index": 0, "delta": delta, "finish_reason": nil}}})))
+	}
+	events = append(events, dataEvent(with(chunk, object{"choices": []any{object{"index": 0, "delta": object{}, "finish_reason": choice["finish_reason"]}}})))
+	if !request.omitUsage {
+		events = append(events, dataEvent(with(chunk, object{"choices": []any{}, "usage": completion["usage"]})))
+	}
+	return append(events, event{data: "[DONE]"})
+}
+
+func (openAI) errorEvent(body object) event { return dataEvent(body) }
 
 func (openAI) failure(reply *Reply, header http.Header) any {
 	code := map[int]string{400: "invalid_request_error", 401: "invalid_api_key", 429: "rate_limit_exceeded"}[reply.Status]
