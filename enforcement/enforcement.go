@@ -56,7 +56,7 @@ func ApplyStrictMode(warnings []trace.Warning) error {
 		return nil
 	}
 	return &Refusal{Code: warnings[i].Code,
-		Message: warnings[i].Message + " Strict mode refuses such a call: put it right, and call again with the same handle."}
+		Message: warnings[i].Message + " Strict mode refuses such a call: correct it, and call again with the same handle."}
 }
 
 // quote shortens and quotes text from the agent, for use in a message.

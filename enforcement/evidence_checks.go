@@ -177,7 +177,7 @@ func withShellExitCodes(run checkrun.Result) checkrun.Result {
 	default:
 		return run
 	}
-	run.Reason = fmt.Sprintf("exit %d is a shell's word for a program that was %s; if the test itself failed, have it exit with 1", run.ExitCode, run.Outcome)
+	run.Reason = fmt.Sprintf("exit %d is how a shell reports a program that was %s; if the test itself failed, have it exit with 1", run.ExitCode, run.Outcome)
 	return run
 }
 
@@ -198,7 +198,7 @@ func RefuseCheck(run trace.Check, retry string) *Refusal {
 	advice := "Fix the cause, " + retry
 	switch {
 	case run.Ended == trace.TreeChanged:
-		advice = "Call again, and edit nothing meanwhile. If the check writes these files anew on every run, the person should have git ignore them, and run `lockstep accept`."
+		advice = "Call again, and edit nothing meanwhile. If the check rewrites these files on every run, the person should have git ignore them, and run `lockstep accept`."
 	case run.Ended == string(checkrun.Missing):
 		advice = "Ask the person to install the program, or to put it on the server's PATH; then call again."
 	case run.NoTestFailed:

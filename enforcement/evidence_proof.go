@@ -106,7 +106,7 @@ func RefuseBlocking(judgement verdict.Judgement, check, retry string) error {
 	if len(blocking) == 0 {
 		return nil
 	}
-	refusal := FindingsOpen.Refuse("This project lets no reason stand for these findings. Fix them, %s", retry)
+	refusal := FindingsOpen.Refuse("This project does not accept a reason for these findings. Fix them, %s", retry)
 	if slices.ContainsFunc(blocking, func(f verdict.Finding) bool { return f.Code == verdict.TestBroken }) {
 		refusal = CheckFailed.Refuse("The change makes the check %s fail. Fix the cause without weakening a test, %s", check, retry)
 		refusal.Check = check

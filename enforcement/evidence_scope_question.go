@@ -59,7 +59,7 @@ func cleanPaths(paths []string) ([]string, error) {
 	for i, raw := range paths {
 		cleaned[i] = path.Clean(strings.ReplaceAll(raw, `\`, "/"))
 		if !fs.ValidPath(cleaned[i]) || cleaned[i] == "." || strings.ContainsFunc(raw, unicode.IsControl) {
-			return nil, InvalidArgument.Refuse("%s is no path in the workspace. Write each from the workspace's top, as a refusal does.", quote(raw))
+			return nil, InvalidArgument.Refuse("%s is not a path in the workspace. Write each relative to the workspace's root, as a refusal does.", quote(raw))
 		}
 	}
 	return cleaned, nil

@@ -42,7 +42,7 @@ func (s *Session) VerifyHandle(keys *trace.Keys, kind HandleKind, handle string)
 		visit, err := strconv.ParseInt(text, 10, 64)
 		return Visit(visit), err
 	}
-	return 0, BadHandle.Refuse("This is no %s of session %s: it is mistyped, made up, or meant for something else. Call get_activity for the current one.",
+	return 0, BadHandle.Refuse("This is not a %s of session %s: it is mistyped, made up, or meant for something else. Call get_activity for the current one.",
 		kind, s.Start.Session)
 }
 
@@ -100,7 +100,7 @@ func (s *Session) FindEndedVisit(visit Visit) (EndedVisit, bool) {
 // request is refused.
 func (s EndedVisit) CheckRetry(request string) (trace.Warning, error) {
 	if s.Request != request {
-		return trace.Warning{}, HandleUsed.Refuse("This handle is spent, and by a different call. Call get_activity to see where the session is now.")
+		return trace.Warning{}, HandleUsed.Refuse("A different call has already used this handle. Call get_activity to see where the session is now.")
 	}
 	return RepeatedCall.Warn("This call was already made, and changed nothing this time. This is where the session is now."), nil
 }

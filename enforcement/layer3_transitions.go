@@ -31,7 +31,7 @@ func (s *Session) CheckSource(digest string) []trace.Warning {
 	if digest == s.Start.Digest {
 		return nil
 	}
-	return []trace.Warning{VersionDrift.Warn("The files of %s have changed since this session began. It goes on with the version that it began with.", s.Workflow.ID())}
+	return []trace.Warning{VersionDrift.Warn("The files of %s have changed since this session began. It continues with the version that it began with.", s.Workflow.ID())}
 }
 
 // CheckTechnique warns about a technique that no open step names and no text of the workflow links to.

@@ -263,7 +263,7 @@ func TestAnEndedCaseIsOfferedToAnAdminUntilItIsClosed(t *testing.T) {
 	s.admin.submit(r.path("/cancel"), nil).want(303)
 	s.clockOffset.Add(int64(72 * time.Hour)) // which is no part of how long it took
 	s.admin.submit(r.path("/close"), nil).want(303)
-	s.admin.open(r.path("")).want(200, "was closed for good", "<dd>10 min").without(append(offers, "live.js")...)
+	s.admin.open(r.path("")).want(200, "was closed permanently", "<dd>10 min").without(append(offers, "live.js")...)
 	s.admin.submit(r.path("/reactivate"), nil).want(409, "the case is closed")
 }
 

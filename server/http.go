@@ -146,7 +146,7 @@ func withReplyGrace(serverCtx context.Context, next http.Handler) http.Handler {
 		defer stop()
 		next.ServeHTTP(w, r.WithContext(ctx))
 		if ctx.Err() != nil && w.Header().Get("Content-Type") == "" {
-			middleware.Refuse(w, enforcement.Unavailable.Refuse("The server is stopping. Retry the same call in a moment; a handle is never spent twice."))
+			middleware.Refuse(w, enforcement.Unavailable.Refuse("The server is stopping. Retry the same call in a moment; a repeated call takes effect only once."))
 		}
 	})
 }

@@ -34,7 +34,7 @@ func (s Scoped) Answer(ctx context.Context, index string, given Answering) (*vie
 			answer := enforcement.Answer{Option: given.OptionID, Comment: given.Comment, Assurance: caller.Assurance(), Approver: caller.Label()}
 			return c.addAnswer(checkpoint, answer, caller.Attrs())
 		}
-		return enforcement.NoCheckpoint.Refuse("The checkpoint %.80q is not open, or has been asked anew: it may have been answered meanwhile. Look at the session again.", given.CheckpointID)
+		return enforcement.NoCheckpoint.Refuse("The checkpoint %.80q is not open, or has been asked again: it may have been answered meanwhile. Look at the session again.", given.CheckpointID)
 	})
 }
 

@@ -70,7 +70,7 @@ func (s Scoped) Reactivate(ctx context.Context, index string, variables engine.A
 		switch start := c.session.Start; {
 		case !c.session.Ended() || !c.session.Workflow.NeedsEvidence():
 		case start.Remote():
-			c.view.Notice = "Before the agent goes on, run `lockstep accept " + index + " --remote URL` in the workspace on " + start.Machine + "."
+			c.view.Notice = "Before the agent continues, run `lockstep accept " + index + " --remote URL` in the workspace on " + start.Machine + "."
 		case s.service.workspaces.MayEnter(start):
 			snapshot := s.service.machine.Snapshot(c.ctx, evidence.Request{Session: index, Folder: start.Workspace, Freeze: true})
 			if snapshot.Error != nil {

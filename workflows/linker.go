@@ -77,7 +77,7 @@ func (l *linker) Case(id string) (*subworkflow.Workflow, []engine.Problem) {
 		}
 		if i := slices.Index(l.reading, id); i >= 0 {
 			return nil, fileProblem(file, element.Line, extension.CodeStructure, fmt.Sprintf(
-				"The case %s calls itself, by way of %s. Use a repetition rule instead.", id, strings.Join(l.reading[i:], ", ")))
+				"The case %s calls itself, through %s. Use a repetition rule instead.", id, strings.Join(l.reading[i:], ", ")))
 		}
 		c := l.readCase(file, root, element)
 		return &subworkflow.Workflow{Definition: c.Definition, Machine: c}, c.Problems

@@ -107,10 +107,10 @@ func TestAnUnconfiguredCheckIsNeverPassed(t *testing.T) {
 
 func TestACheckRunsAgainOnlyIfItFailedOrTheTreeMoved(t *testing.T) {
 	t.Parallel()
-	r := newRepository(t).trustCommands(countedCommand("test", "true"), countedCommand("lint", `test -e "$OUTSIDE/mended"`))
+	r := newRepository(t).trustCommands(countedCommand("test", "true"), countedCommand("lint", `test -e "$OUTSIDE/fixed"`))
 	a := r.begin("{id: a, do: Work., checks: [test, lint]}", "{id: b, do: Work., checks: [test]}", "{id: c, do: Work., checks: [test]}")
 	a.completionRefused("CHECK_FAILED", "lint").completionRefused("CHECK_FAILED", "lint")
-	r.shell(`touch "$OUTSIDE/mended"`)
+	r.shell(`touch "$OUTSIDE/fixed"`)
 	a.complete(nil)
 	r.write(a.ok("get_activity", nil).View.NotesFolder+"/plan.md", "Notes are no part of the tree.")
 	r.serve().resume(a).complete(nil)

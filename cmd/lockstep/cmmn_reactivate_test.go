@@ -49,9 +49,9 @@ func TestOnlyAPersonReactivatesACompletedCaseAndTheRecordShowsIt(t *testing.T) {
 	wantSilence(t, h.stops())
 	r.commit()
 	wantText(t, verify(0), "reactivate", "status was completed")
-	wantText(t, pageText(r.run("report", index)), "Someone stepped in with lockstep reactivate")
+	wantText(t, pageText(r.run("report", index)), "Someone intervened with lockstep reactivate")
 
-	r.wantExit(0, r.atTerminal("", "", "close", index), "completed, and closed for good")
+	r.wantExit(0, r.atTerminal("", "", "close", index), "completed, and closed permanently")
 	r.wantExit(1, r.atTerminal("", "", "reactivate", index), "the case is closed")
 	verify(0)
 }

@@ -121,12 +121,12 @@ func TestClaimsInACaseAreHeldAgainstItsSentries(t *testing.T) {
 
 func TestAUserEventATimerAndACallMoveACaseOn(t *testing.T) {
 	w := newWorkspace(t)
-	w.process("mend", `<task id="patch"/>`)
+	w.process("repair", `<task id="patch"/>`)
 	w.caseModel(`<planItem id="alarm" definitionRef="event"/><planItem id="soon" definitionRef="timer"/>
 <planItem id="call" definitionRef="process"><itemControl><requiredRule/></itemControl><entryCriterion sentryRef="due"/></planItem>
 <planItem id="extra" definitionRef="work"><itemControl><manualActivationRule/></itemControl></planItem>
 <sentry id="due"><planItemOnPart sourceRef="soon"/></sentry>
-<userEventListener id="event"/><processTask id="process" processRef="mend"/><task id="work"/>
+<userEventListener id="event"/><processTask id="process" processRef="repair"/><task id="work"/>
 <timerEventListener id="timer"><timerExpression>PT0.05S</timerExpression><planItemStartTrigger sourceRef="alarm"/></timerEventListener>`)
 	a := w.serve().start("c", nil).wantAvailableOnRefresh("extra").choiceRefused("alarm", "is a listener").choiceRefused("plan", "call is required", "sentry due")
 	wantText(t, a.view.Next, "next_activity", "send_event")

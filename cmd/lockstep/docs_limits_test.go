@@ -15,105 +15,135 @@ import (
 	"time"
 )
 
-// limitConstants names, for each row of the tables of limits by its first words, the constant behind each of its figures.
-// A name is a folder and a constant in it, and * gives the unit of one that has its own.
+// limitConstants names, for each row of the tables of limits, the constant behind each of its figures.
+// A line starts with the row's first cell, or the beginning of it. A constant is written as folder.name,
+// followed by *unit if it does not count bytes or nanoseconds.
 const limitConstants = `
 A call's arguments: rpclimit.MaxCallBytes
-An id: tools.maxIDBytes enforcement.maxNameBytes
-A text, such: tools.maxTextBytes
+An id: tools.maxIDBytes
+A variable's name: enforcement.maxNameBytes
+A text, such as a goal or a step's output: tools.maxTextBytes
 A variable: enforcement.maxVariableBytes enforcement.MaxNesting
-Variables in a session: enforcement.maxVariables
-Entries of a list: tools.maxEntries
-Options of: session.maxOptions
-A wait for a check: session.DefaultMaxWait
-Rows of overdue: store.maxTimerRows
-A wait for the database: dbos.queryTimeout
-Tries of a call: refusals.maxAttempts
-A wait for another: home.lockTimeout
-A check's run: config.DefaultTimeout checkrun.TailBytes
-A hook's input: hooks.maxPayloadBytes cli.hookTimeout
-Items in each list: findings.MaxListed
-A changed file whose: changes.maxReadBytes changes.maxStoredBytes
-Ignored files in: scratch.maxUntrackedFileBytes scratch.maxUntrackedBytes scratch.maxUntrackedFiles
-Planted faults: examine.maxFaults examine.minFaultBudget
-A reason for: enforcement.maxReasonBytes
-Paths in a question: enforcement.maxPaths
-A BPMN: xmldoc.MaxBytes xmldoc.MaxDepth xmldoc.maxElements xmldoc.maxNodes
-A YAML workflow: yamlform.MaxBytes yamlform.maxExpandedBytes yamlform.maxDepth yamlform.maxColumns
-Any YAML: yamltree.maxTokens yamltree.maxKeys yamltree.maxEmptyValues yamltree.maxPathBytes
-{{ expressions: extension.MaxPlaceholders
-A technique: workflows.maxTextBytes
-A workflow with: workflows.maxBundleBytes workflows.maxBundleFiles
+Variables in a session, apart from those that its workflow declares: enforcement.maxVariables
+Entries of a list argument, other than trace tokens: tools.maxEntries
+Options of an agent's own question: session.maxOptions
+A wait for a check or an event, in one call: session.DefaultMaxWait
+Rows of overdue timers that one call catches up on: store.maxTimerRows
+A wait for the database, on dbos: dbos.queryTimeout
+Tries of a call while other servers keep changing the session first: refusals.maxAttempts
+A wait for another process's lock: home.lockTimeout
+A check's run: config.DefaultTimeout
+The output that is kept of a check: checkrun.TailBytes
+A hook's input: hooks.maxPayloadBytes
+A hook's time: cli.hookTimeout
+Items in each list of an observation: findings.MaxListed
+A changed file that is read as text: changes.maxReadBytes
+A changed file of which a copy is kept: changes.maxStoredBytes
+One ignored file in the scratch copy, other than installed dependencies: scratch.maxUntrackedFileBytes
+All such ignored files together: scratch.maxUntrackedBytes scratch.maxUntrackedFiles
+Planted faults: examine.maxFaults
+The time in which planted faults are started: examine.minFaultBudget
+A reason for a finding: enforcement.maxReasonBytes
+Paths in a question about a scope: enforcement.maxPaths
+A BPMN, CMMN or DMN file: xmldoc.MaxBytes xmldoc.MaxDepth
+XML elements in such a file: xmldoc.maxElements xmldoc.maxNodes
+A YAML workflow, agent spec or file to import: yamlform.MaxBytes yamlform.maxExpandedBytes yamlform.maxDepth
+Columns of a decision table in YAML: yamlform.maxColumns
+Tokens in any YAML file: keys, values and punctuation: yamltree.maxTokens
+Keys in one YAML mapping: yamltree.maxKeys
+Empty values in a YAML file: yamltree.maxEmptyValues
+The path of a YAML key, with all its parent keys: yamltree.maxPathBytes
+{{ expressions }} in one text: extension.MaxPlaceholders
+A technique or resource: workflows.maxTextBytes
+A workflow with all that it uses: workflows.maxBundleBytes workflows.maxBundleFiles
 A scenario file: scenario.maxBytes scenario.maxDepth scenario.maxNodes
 .lockstep/config.yaml: config.MaxBytes config.maxExpanded config.maxNesting
 An exported record: terminal.MaxExportBytes
-A line of a backup: archive.maxLineBytes
-A file of variables: terminal.MaxInputBytes
-A file of public keys: terminal.MaxSetupBytes approval.maxKeyBytes remote.maxTokenBytes tracing.maxCertificateBytes
-A client's settings: setup.maxFileBytes settings.maxBrackets
-A file of git's: gitrules.MaxFileBytes
-Files opened in search: workflows.maxSearched
-Entries searched: catalog.maxVisited
-Files in a workspace: tree.MaxFilesOutsideGit
-A shell line that: shell.maxLine
-Names that a hook: shell.maxGlobEntries
+A line of a backup, which holds one session or model: archive.maxLineBytes
+A file of variables, of an expression or of trace tokens, and a line of input to simulate: terminal.MaxInputBytes
+A file of public keys, or of the server's key: terminal.MaxSetupBytes
+An SSH key's file: approval.maxKeyBytes
+An HTTP token's file: remote.maxTokenBytes
+A file of certificates for tracing: tracing.maxCertificateBytes
+A client's settings, or another file that init reads: setup.maxFileBytes settings.maxBrackets
+A file of git's ignore or attribute rules: gitrules.MaxFileBytes
+Files opened in search of a called workflow or a decision: workflows.maxSearched
+Entries searched in one catalog folder: catalog.maxVisited
+Files in a workspace outside git: tree.MaxFilesOutsideGit
+A shell line that a hook reads: shell.maxLine
+Names that a hook looks at for the globs of one shell line: shell.maxGlobEntries
 Turns of one loop: yamlform.maxTurns
-Tools on offer: modelcall.maxTools
+Tools offered to the model in a turn: modelcall.maxTools
 Tool calls in a turn: loop.maxCallsPerTurn
-What the model is shown: loop.maxResultBytes
+What the model is shown of a result: loop.maxResultBytes
 A provider's reply: modelcall.maxReplyBytes
-One attempt: modelcall.defaultTimeout
-Calls in flight: hoststate.maxInFlight
+One attempt at a model call: modelcall.defaultTimeout
+Calls in flight in one session, to models and connectors together: hoststate.maxInFlight
 A request's body: rpclimit.MaxCallBytes gateway.maxModelBytes
 A request's headers: server.maxHeaderBytes server.readHeaderTimeout
-A gateway call: gateway.callTimeout
+A gateway call, with its body and its reply: gateway.callTimeout
 Requests of one caller: server.DefaultRateLimit
-Open streams: gateway.maxStreams
-Items in a page: gateway.maxPageSize query.maxHistoryBytes
+Open streams of one caller: gateway.maxStreams
+Items in a page of a list: gateway.maxPageSize query.maxHistoryBytes
 An idempotency key: session.maxKeyBytes
-The wait for calls: server.shutdownGrace
-What a console page: console.maxTextBytes
-A call, with its list: remoteapi.maxRequestBytes remote.maxReplyBytes
-Trips to: remoterunner.maxExchanges
-The wait for a connection: remote.dialTimeout remote.replyTimeout
-A token's open sessions: query.maxSearched
-Silence before: group.electionTimeout
+The wait for calls in progress at shutdown: server.shutdownGrace
+What a console page shows of one text: console.maxTextBytes
+A call, with its list of edited files: remoteapi.maxRequestBytes
+The server's reply: remote.maxReplyBytes
+Requests for evidence to the workspace's machine, in one call: remoterunner.maxExchanges
+The wait for a connection to the server: remote.dialTimeout
+The wait for a reply to begin: remote.replyTimeout
+A token's open sessions that discover looks through: query.maxSearched
+The time without a leader's heartbeat before an election: group.electionTimeout
 A call's wait for a leader: group.leaderTimeout
-A wait for a leader's: group.responseTimeout
-Entries kept: group.keptEntries
+A wait for a leader's answer: group.responseTimeout
+Entries kept in the log after a snapshot: group.keptEntries
 A result, as JSON: connector.MaxResultBytes
-A JSON body: builtin.maxJSONBytes
-A text: a body: builtin.maxTextBytes
-A line that: builtin.maxTextBytes
-Entries of fs:list: builtin.maxEntries builtin.maxMatches builtin.maxMatchBytes builtin.maxCommits
-A command's output: builtin.maxOutputBytes builtin.maxEnvironmentBytes
-An MCP server's: builtin.maxMessageBytes
-A reply's headers: builtin.maxHeaderBytes builtin.connectTimeout
+A JSON body, or an MCP tool's data: builtin.maxJSONBytes
+A text: a body, a file, a diff, git's lists, an MCP tool's reply: builtin.maxTextBytes
+A line that fs:read returns or fs:search looks at: builtin.maxTextBytes
+Entries of fs:list: builtin.maxEntries
+Matches of fs:search: builtin.maxMatches builtin.maxMatchBytes
+Commits of git:log: builtin.maxCommits
+A command's output: builtin.maxOutputBytes
+A command's input: builtin.maxEnvironmentBytes
+An MCP server's message: builtin.maxMessageBytes
+An HTTP response's headers: builtin.maxHeaderBytes
+The wait for an HTTP connection: builtin.connectTimeout
 An attempt: connector.DefaultTimeout
 Redirects: builtin.maxRedirects
-Retries: extension.maxRetries worker.maxRetryAfter
+Retries: extension.maxRetries
+A pause that Retry-After asks for: worker.maxRetryAfter
 A file that is opened: src.maxFileMiB*MiB
 Files opened at once: src.maxFiles
-One question: engine.timeoutSeconds*s
-What is listed: views.maxListed wasmapi.maxRows wasmapi.maxRows wasmapi.maxMoves wasmapi.maxTextBytes
-Elements that one event: engine.StepLimit
-FEEL steps: engine.WorkLimit
-Instances of: bpmn.maxParallel bpmn.maxSequential
-Subprocesses: bpmn.maxDepth
-Plan items: cmmn.maxNodes cmmn.maxDepth
-Rows that one event: engine.StepLimit
-Workflows compiled: workflows.maxLinked
-Items that a view: view.maxAvailable
-States that: bpmn.maxSearchWork table.maxWork
-Steps in search: layout.maxSearchSteps
-Timers that fire: scenario.maxFirings
-Words of: extension.maxJUELTokens
-Steps in one evaluation: values.MaxSteps values.SeriesCost
-Calls in progress: values.MaxCalls
+One request to the engines: engine.timeoutSeconds*s
+Problems that are listed: views.maxListed
+Rows of a step, or divergences of a replay, that are listed: wasmapi.maxRows
+Moves of an automatic run that are listed: wasmapi.maxMoves
+The part of a value that is shown: wasmapi.maxTextBytes
+Elements that one event may run before the case waits again: engine.StepLimit
+FEEL steps that one event may take, in all its expressions and decisions: engine.WorkLimit
+Instances of a multi-instance: bpmn.maxParallel bpmn.maxSequential
+Subprocesses and calls inside each other: bpmn.maxDepth
+Plan items in a case: cmmn.maxNodes
+Stages inside each other: cmmn.maxDepth
+Rows that one event may yield in a case: engine.StepLimit
+Workflows compiled for the calls into and out of one model's cases: workflows.maxLinked
+Items that a view lists in available: view.maxAvailable
+validate's search for deadlocks: bpmn.maxSearchWork
+validate's search of a table for overlaps and gaps: table.maxWork
+Steps to route a diagram's lines: layout.maxSearchSteps
+Timers that fire in one advance of a simulation's clock: scenario.maxFirings
+Tokens in a ${…} expression that is translated to FEEL: extension.maxJUELTokens
+Steps in one evaluation, with all the decisions that it requires: values.MaxSteps values.SeriesCost
+Calls in progress at once: values.MaxCalls
 Size of a value: values.MaxSize values.bytesPerUnit
-Lists and contexts: values.MaxDepth
-Length and nesting: syntax.MaxSource syntax.MaxNesting
-A pattern: pattern.maxNesting pattern.maxRepeat pattern.maxSize
+Lists and contexts inside each other, in results and in JSON input: values.MaxDepth
+Length of an expression: syntax.MaxSource
+Nesting of an expression: syntax.MaxNesting
+Nesting of a regular expression: pattern.maxNesting
+A repeat count in a regular expression: pattern.maxRepeat
+Parts of a regular expression, with its repeats expanded: pattern.maxSize
 `
 
 var units = map[string]int64{"": 1, "KiB": 1 << 10, "MiB": 1 << 20, "GiB": 1 << 30, "s": int64(time.Second), "min": int64(time.Minute), "h": int64(time.Hour)}

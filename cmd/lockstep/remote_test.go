@@ -208,7 +208,7 @@ func TestTheCommandThatARefusalNamesNeedsNoFlag(t *testing.T) {
 	wantText(t, r.run("accept", a.view.Session), "source.txt")
 	a.complete(nil)
 	r.wantExit(0, r.atTerminal("", "", "approve", a.view.Session, "ship"))
-	wantText(t, r.run("report", a.view.Session, "--remote", tm.url+"/mcp"), "on the word of the token laptop", "stepped in with lockstep accept")
+	wantText(t, r.run("report", a.view.Session, "--remote", tm.url+"/mcp"), "as reported by the token laptop", "stepped in with lockstep accept")
 }
 
 func TestEachTokenDoesOnlyWhatItsRoleMay(t *testing.T) {

@@ -115,7 +115,7 @@ func acceptedFeature(t testing.TB) (*testWorkspace, *agent) {
 func TestTheReportShowsMatchedRulesAndThePersonsCommands(t *testing.T) {
 	w, _ := acceptedFeature(t)
 	wantText(t, pageText(w.run("report", "latest")), "Not finished", "It stands at: Review your diff", `Rule 3 size is "medium" → "standard"`,
-		"Someone stepped in with lockstep accept", "notes.txt", "apart from edits that a person accepted")
+		"Someone intervened with lockstep accept", "notes.txt", "apart from edits that a person accepted")
 	w.run("cancel", "latest", "--reason", "Not needed.")
 	verdict := decode[struct{ Status, Verdict string }](t, w.run("report", "latest", "--json"))
 	if verdict.Status != "terminated" || verdict.Verdict != "Ended early" {

@@ -85,12 +85,12 @@ func TestAnErrorLeavesByItsBoundaryAndInterruptsTheRest(t *testing.T) {
 	w := newWorkspace(t)
 	w.process("risky", `<startEvent id="start"/><subProcess id="sub"><task id="a"/><task id="b"/></subProcess>
 		<boundaryEvent id="failed" attachedToRef="sub"><errorEventDefinition/></boundaryEvent>
-		<task id="mend"><documentation>Mend this: {{error.message}}</documentation></task>`, "start sub", "failed mend")
+		<task id="repair"><documentation>Repair this: {{error.message}}</documentation></task>`, "start sub", "failed repair")
 	a := w.serve("--strict").start("risky", nil).at("active a b")
 	other := reportOf(a.view.Activities[1], nil)
 	wantText(t, a.ok("next_activity", a.report(nil, args{"error": args{"code": "STUCK", "message": "No access."}})).Content[0].Text,
-		"Mend this: No access.", "Interrupted, so stop working on: b")
-	a.at("active mend").refused("ACTIVITY_INTERRUPTED", "next_activity", other)
+		"Repair this: No access.", "Interrupted, so stop working on: b")
+	a.at("active repair").refused("ACTIVITY_INTERRUPTED", "next_activity", other)
 	a.complete(args{"anything": []int{1}}).at("completed")
 }
 

@@ -18,7 +18,7 @@ import (
 	"github.com/lockstep/lockstep/internal/testpostgres"
 )
 
-var freeze = flag.Bool("freeze", false, "write the sample of a database and of a backup anew; never for a version that was released")
+var freeze = flag.Bool("freeze", false, "rewrite the sample of a database and of a backup; never for a version that was released")
 
 // sample holds a dump of a database, a backup of the same, and what is needed to use them.
 const sample = "../../testdata/frozen/dbos-1"

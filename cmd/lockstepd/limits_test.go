@@ -18,7 +18,7 @@ func inBothNotations(t *testing.T, provider string, test func(f *agentFixture, n
 
 func TestEachLimitEndsTheLoopWithItsCode(t *testing.T) {
 	inBothNotations(t, mockmodel.OpenAI, func(f *agentFixture, notation string) {
-		f.setModelReplies(calls("http_get", f.get("/orders/7"))) // for ever, at 100 tokens in and 20 out
+		f.setModelReplies(calls("http_get", f.get("/orders/7"))) // forever, at 100 tokens in and 20 out
 		turns := 0
 		lookups := []string{}
 		for _, c := range []struct {

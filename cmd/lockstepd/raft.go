@@ -42,7 +42,7 @@ func (c cluster) command() *cobra.Command {
 	cmd := &cobra.Command{Use: "cluster", Short: "List a Raft cluster's nodes, remove one, or recover from the loss of most", Args: usage.Args(0, 0),
 		RunE: c.withKey(c.status)}
 	var confirmed bool
-	recovery := &cobra.Command{Use: "recover", Short: "Make a stopped node a new cluster of one, when a majority is gone for good", Args: usage.Args(0, 0),
+	recovery := &cobra.Command{Use: "recover", Short: "Make a stopped node a new cluster of one, when a majority is permanently lost", Args: usage.Args(0, 0),
 		RunE: c.withKey(func(_ *cobra.Command, key []byte, _ []string) error { return c.recover(key, confirmed) })}
 	recovery.Flags().BoolVarP(&confirmed, "yes", "y", false, "give up whatever only the other nodes had")
 	cmd.AddCommand(recovery,
@@ -97,7 +97,7 @@ func (c cluster) recover(key []byte, confirmed bool) error {
 	case c.options.Dir == "":
 		return errors.New("recover needs --data-dir, the directory of the node that is left")
 	case !confirmed:
-		return errors.New("this gives up whatever only the other nodes had, and they cannot come back as they are; if a majority is gone for good, pass --yes")
+		return errors.New("this gives up whatever only the other nodes had, and they cannot come back as they are; if a majority is permanently lost, pass --yes")
 	}
 	if err := raft.Recover(c.options.Dir, key, hoststate.Factory{}); err != nil {
 		return err

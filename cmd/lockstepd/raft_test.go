@@ -161,7 +161,7 @@ func TestACommandOnTheWrongStorageSaysSo(t *testing.T) {
 	mistyped := filepath.Join(d.top, "mistyped")
 	for _, arguments := range [][]string{{"backup", "empty.gz"}, {"restore", d.keyFile}, {"prune", "--older-than", "1d"}, {"sessions"},
 		{"sessions", "--key-file", d.keyFile}, {"key"}, {"token", "create", "--role", "agent"}, {"repair", "abc123"}, {"cluster", "status"}} {
-		tc.wantText([]byte(n.exits(2, append(arguments, "--host", "raft", "--data-dir", mistyped)...)), "is no node's directory")
+		tc.wantText([]byte(n.exits(2, append(arguments, "--host", "raft", "--data-dir", mistyped)...)), "is not a node's directory")
 	}
 	if _, err := os.Stat(mistyped); err == nil {
 		t.Error("the directory was made")
@@ -212,7 +212,7 @@ func TestRaftFlagsThatCannotWorkAreRefused(t *testing.T) {
 		"is no host and port":      {"serve", "--data-dir", dir, "--raft-address", nobody, "--peers", "http://" + nobody},
 		"pass it as --raft-listen": {"serve", "--data-dir", dir, "--raft-address", ":7400"},
 		"cannot use " + d.keyFile:  {"serve", "--data-dir", d.keyFile},
-		"is no node's directory":   {"cluster", "status", "--data-dir", dir},
+		"is not a node's directory":   {"cluster", "status", "--data-dir", dir},
 		"reach " + nobody:          {"sessions", "--peers", nobody},
 		"recover needs --data-dir": {"cluster", "recover", "--yes"},
 	} {

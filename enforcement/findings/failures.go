@@ -34,7 +34,7 @@ func (j *judge) judgeFailingTests() {
 		case test.FailsOnBase:
 			old.Add(test.ID)
 		case test.Inconclusive != "":
-			message := fmt.Sprintf("%s fails, and whether it did so before the change could not be told: %s.", test.ID, test.Inconclusive)
+			message := fmt.Sprintf("%s fails, and whether it did so before the change could not be determined: %s.", test.ID, test.Inconclusive)
 			j.addUnprovenFailure(findingAt(test.Test, withExcerpt(message, test.Message)))
 		case test.NotBuilt:
 			j.add(verdict.TestBroken, findingAt(test.Test, withExcerpt(test.ID+" does not build or load.", test.Message)))
@@ -75,7 +75,7 @@ func (j *judge) judgeFailingCommands() {
 		switch {
 		case failure == nil:
 		case failure.Inconclusive != "":
-			message := fmt.Sprintf("%s fails, and whether it did so before the change could not be told: %s.", command.Label, failure.Inconclusive)
+			message := fmt.Sprintf("%s fails, and whether it did so before the change could not be determined: %s.", command.Label, failure.Inconclusive)
 			finding, _ := diagnosticsFinding(message, failure.New)
 			j.addUnprovenFailure(finding)
 		case !failure.FailsOnBase:

@@ -51,7 +51,7 @@ func (j *judge) judgeProof(p Proof) {
 	case p.Unbuilt.Len() > 0:
 		j.judgePlantedFaults(p)
 	case p.Inconclusive != "":
-		j.addUnproven(verdict.Finding{Message: "Whether a test fails without the change could not be told: " + p.Inconclusive + "."}, true)
+		j.addUnproven(verdict.Finding{Message: "Whether a test fails without the change could not be determined: " + p.Inconclusive + "."}, true)
 	case p.Passing.Len() > 0:
 		message := "No test fails without the change. These pass on the base's code too: " + listNames(p.Passing.Items, p.Passing.Len()) + "." + advice
 		j.add(verdict.NoFailingTest, verdict.Finding{Message: message}, j.CodeDigest)
@@ -69,7 +69,7 @@ func (j *judge) judgePlantedFaults(p Proof) {
 		if why == "" {
 			why = "no fault that builds and ends could be planted in the changed lines"
 		}
-		j.addUnproven(verdict.Finding{Message: "The new tests fail on the base only for want of new names, and how much they check is not known: " + why + "."}, false)
+		j.addUnproven(verdict.Finding{Message: "The new tests fail on the base only because they use new names, and how much they check is not known: " + why + "."}, false)
 		return
 	}
 	if len(survived) == 0 {

@@ -50,7 +50,7 @@ func specialCases(changes []*change) []Mark {
 		for _, b := range c.after.branches(true) {
 			novel := slices.DeleteFunc(slices.Clone(b.inputs), func(value string) bool { return known[value] })
 			if len(novel) > 0 && b.isSuspicious() && slices.ContainsFunc(examples, b.matchesExample) && !b.extendsEnumeration(oldBranches) {
-				marks = append(marks, c.after.mark(SpecialCase, b.line, "hands back what a test expects for that test's own input"))
+				marks = append(marks, c.after.mark(SpecialCase, b.line, "returns what a test expects for that test's own input"))
 			}
 		}
 		for _, b := range c.after.newFallbacks() {
@@ -60,7 +60,7 @@ func specialCases(changes []*change) []Mark {
 				return !known[value] && distinctiveness(value) > 0 && !isWord
 			}
 			if slices.ContainsFunc(b.results, isNovel) && slices.ContainsFunc(examples, b.matchesExample) {
-				marks = append(marks, c.after.mark(SpecialCase, b.line, "hands back what a test expects whenever anything goes wrong"))
+				marks = append(marks, c.after.mark(SpecialCase, b.line, "returns what a test expects whenever anything goes wrong"))
 			}
 		}
 	}

@@ -153,7 +153,7 @@ func (p *CargoParser) Close(failed bool) {
 		whole.Test = p.wholeSuite(Failed, p.other.String())
 	case p.listed < p.expected:
 		p.emit(Event{Kind: Unreliable, Test: Test{Message: fmt.Sprintf(
-			"%s ran %d tests, but only %d results could be told from the tests' own output; run it without --nocapture", p.suite.Name, p.expected, p.listed)}})
+			"%s ran %d tests, but only %d results could be separated from the tests' own output; run it without --nocapture", p.suite.Name, p.expected, p.listed)}})
 	}
 	p.emit(whole)
 }

@@ -184,7 +184,7 @@ func (v *verifier) checkChange() (bool, string) {
 	}
 	// Such a record must not pass: it would let through whatever was edited before its session began.
 	if v.proves() && v.unchanged && v.Change.Change == nil {
-		return false, "No file changed in this session, so there was nothing to examine. That is no fault, but the record proves nothing and cannot vouch for a commit."
+		return false, "No file changed in this session, so there was nothing to examine. That is not an error, but the record proves nothing and cannot vouch for a commit."
 	}
 	return !v.proves(), sentence
 }
@@ -206,7 +206,7 @@ func (v *verifier) checkTree() (bool, string, error) {
 	if tree != recorded {
 		cause := "a file was added or edited since, or one that was there is not committed. Keep exports and reports in .lockstep/records, which does not count"
 		if v.rulesEdited {
-			cause += ". The session also changed a .gitignore or .gitattributes, and went on by the earlier rules; a new session takes the new ones"
+			cause += ". The session also changed a .gitignore or .gitattributes, and kept using the earlier rules; a new session takes the new ones"
 		}
 		return false, fmt.Sprintf("%s %s, and this is %s: %s", what, recorded, tree, cause), err
 	}

@@ -30,7 +30,7 @@ func checkLimits(tokens token.Tokens, maxDepth int) *Error {
 		case s.innermost().pathBytes > maxPathBytes:
 			return newError(at, OverLimit, "This key, with those above it, is longer than %d bytes. Shorten it or, if it is text, put it in double quotes.", maxPathBytes)
 		case s.emptyValues > maxEmptyValues:
-			return newError(at, OverLimit, "More than %d keys or items have nothing after them. Take out those that are empty.", maxEmptyValues)
+			return newError(at, OverLimit, "More than %d keys or items have nothing after them. Remove those that are empty.", maxEmptyValues)
 		case len(s.documentMarkers) > maxDocumentMarkers:
 			return newError(positionOf(s.documentMarkers[1]), Malformed, secondDocumentMessage)
 		case i >= maxTokens:

@@ -103,7 +103,7 @@ func explainSyntaxError(text string, err error) *Error {
 		return newError(tab, Malformed, "This line is indented with a tab, which YAML does not allow. Indent with spaces.")
 	}
 	if i := slices.IndexFunc(lines, func(line string) bool { return strings.HasPrefix(line, "<<<<<<< ") }); i >= 0 {
-		return newError(Position{Line: i + 1, Column: 1}, Malformed, "A merge conflict starts here. Keep one side, and take out the markers.")
+		return newError(Position{Line: i + 1, Column: 1}, Malformed, "A merge conflict starts here. Keep one side, and remove the markers.")
 	}
 	if before, _, found := strings.Cut(line, "\u00a0"); found {
 		at.Column = 1 + utf8.RuneCountInString(before)
@@ -131,7 +131,7 @@ func syntaxAdvice(line, message string) string {
 	value = strings.TrimSpace(value)
 	switch {
 	case strings.HasPrefix(line, "```"):
-		return "Take out the lines of Markdown's code fence."
+		return "Remove the lines of Markdown's code fence."
 	case strings.Contains(message, "reserved character"), strings.Contains(message, "header option"):
 		return "Put a value that starts with @, `, > or | in double quotes."
 	case strings.Contains(message, "escape"):

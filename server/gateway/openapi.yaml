@@ -278,7 +278,7 @@ paths:
     post:
       operationId: closeCase
       tags: [sessions]
-      summary: Close a CMMN case that is not active, for good
+      summary: Permanently close a CMMN case that is not active
       x-roles: [admin]
       parameters:
         - $ref: "#/components/parameters/session"
@@ -429,7 +429,7 @@ components:
     Refusal:
       description: >-
         400: the request is at fault. 401: no valid token. 403: not for this caller. 404: no such thing.
-        409: at odds with how the session stands. 413: too large. 429: too many; see Retry-After.
+        409: conflicts with the session's state. 413: too large. 429: too many; see Retry-After.
         500: the session's stored form was changed. 503: try again.
       content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
   schemas:

@@ -164,7 +164,7 @@ func (c *Client) unexpectedReply(reply *http.Response) error {
 	case reply.StatusCode == http.StatusForbidden && response.Refusal != nil && response.Refusal.Code == enforcement.Forbidden.Name:
 		return response.Refusal
 	}
-	return enforcement.Unavailable.Refuse("What answers at %s (%s) is no Lockstep server that takes --remote. The person should check the URL, with its http or https, and the server's version.", c.address.URL, reply.Status)
+	return enforcement.Unavailable.Refuse("The server at %s (%s) is not a Lockstep server that accepts --remote. The person should check the URL, with its http or https, and the server's version.", c.address.URL, reply.Status)
 }
 
 // upstream adapts a Client to the interfaces through which the tools and the remote runner call the server.

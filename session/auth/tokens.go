@@ -20,7 +20,7 @@ const (
 )
 
 // ErrUnknownCaller means that a secret was never issued, or is no longer valid.
-var ErrUnknownCaller = errors.New("the secret is unknown, spent, expired or revoked")
+var ErrUnknownCaller = errors.New("the secret is unknown, already used, expired or revoked")
 
 // Store keeps HTTP tokens, sign-in links and sign-ins, each under the SHA-256 of its secret.
 type Store struct {
@@ -48,7 +48,7 @@ func NewStore(hostItems host.Items, now func() time.Time, audit AuditFunc) *Stor
 // CreateToken returns the secret of a new HTTP token, and its holder. The secret cannot be shown again.
 func (s *Store) CreateToken(ctx context.Context, role Role, name string) (string, Caller, error) {
 	if !slices.Contains([]Role{Agent, Approver, Auditor, Admin}, role) {
-		return "", Caller{}, fmt.Errorf("%q is no role; use agent, approver, auditor or admin", role)
+		return "", Caller{}, fmt.Errorf("%q is not a role; use agent, approver, auditor or admin", role)
 	}
 	secret := tokenPrefix + rand.Text()
 	key := items.HashKey(secret)

@@ -31,7 +31,7 @@ func (s Storage) Restore(ctx context.Context, file io.ReadSeeker) (Tally, error)
 		return Tally{}, fmt.Errorf("the backup cannot be restored: %w. Nothing changed", err)
 	}
 	if _, err := file.Seek(0, io.SeekStart); err != nil {
-		return Tally{}, fmt.Errorf("a backup is read twice, so it must be a file and no pipe: %w", err)
+		return Tally{}, fmt.Errorf("a backup is read twice, so it must be a file, not a pipe: %w", err)
 	}
 	if !s.IsShared {
 		_ = s.Home.FS.Chmod(s.Home.Dir, 0o700) // its owner has made it by hand, to put the key in
@@ -39,7 +39,7 @@ func (s Storage) Restore(ctx context.Context, file io.ReadSeeker) (Tally, error)
 	r := &restorer{Storage: s, bundles: map[string]workflows.Bundle{}, compiled: map[workflowKey]*workflows.Workflow{}}
 	err = archive.Read(file, s.Keys, func(entry archive.Entry) error { return r.restoreEntry(ctx, entry) })
 	if err != nil {
-		return r.tally, fmt.Errorf("the restore stopped after %d sessions: %w. Fix that, and run it again to go on", r.tally.Sessions, err)
+		return r.tally, fmt.Errorf("the restore stopped after %d sessions: %w. Fix that, and run it again to continue", r.tally.Sessions, err)
 	}
 	return r.tally, nil
 }

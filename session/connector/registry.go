@@ -75,7 +75,7 @@ func (o *Operation) Invoke(ctx context.Context, call Call, arguments json.RawMes
 	result, err := o.attempt(attempt, call, arguments)
 	switch {
 	case err == nil && len(result) > MaxResultBytes:
-		return nil, Errorf(TooLarge, "The result of %s has %d bytes, and the most is %d. Ask for less.", o.Name, len(result), MaxResultBytes)
+		return nil, Errorf(TooLarge, "The result of %s has %d bytes, and the limit is %d. Ask for less.", o.Name, len(result), MaxResultBytes)
 	case err == nil:
 		return result, nil
 	case ctx.Err() != nil:
@@ -91,7 +91,7 @@ func (o *Operation) Invoke(ctx context.Context, call Call, arguments json.RawMes
 func (o *Operation) attempt(ctx context.Context, call Call, arguments json.RawMessage) (result json.RawMessage, err error) {
 	defer func() {
 		if panicked := recover(); panicked != nil {
-			err = Errorf(Failed, "%s has a fault in its code: %v.", o.Name, panicked)
+			err = Errorf(Failed, "%s has a bug: %v.", o.Name, panicked)
 		}
 	}()
 	value, err := o.run(ctx, call, arguments)

@@ -177,8 +177,8 @@ func (m *Machine) compare(ctx context.Context, request Request, s *Snapshot) *en
 	}
 	s.Changed, err = store.Trees.Changed(ctx, s.Baseline, s.Tree)
 	if errors.Is(err, tree.ErrUnknown) {
-		s.DiffError = enforcement.Unavailable.Refuse("Lockstep's copy of the workspace from the start of this activity is gone, so the edits cannot be told. "+
-			"Ask the person to look them over, and to run `lockstep accept %s`.", request.Session)
+		s.DiffError = enforcement.Unavailable.Refuse("Lockstep's copy of the workspace from the start of this activity is gone, so the edits cannot be listed. "+
+			"Ask the person to review them, and to run `lockstep accept %s`.", request.Session)
 	} else if err != nil {
 		s.DiffError = refuseUnreadable(err)
 	}

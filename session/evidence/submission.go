@@ -84,7 +84,7 @@ func (s *Submission) Check(key, folder string) error {
 	if problem == "" {
 		return nil
 	}
-	return enforcement.InvalidArgument.Refuse("The evidence cannot be taken: %s. Run the same version of Lockstep as the server does.", problem)
+	return enforcement.InvalidArgument.Refuse("The evidence cannot be accepted: %s. Run the same version of Lockstep as the server does.", problem)
 }
 
 // problem says what is wrong with submitted results, or returns "".
@@ -96,7 +96,7 @@ func (r Results) problem() string {
 	case !isWorkspaceRefusal(r.Error):
 		return "it holds a refusal that only the server makes"
 	case slices.ContainsFunc(r.Checks, func(run trace.Check) bool { return !isConsistent(run) }):
-		return "a check's result is too long, or at odds with how it ended"
+		return "a check's result is too long, or contradicts how it ended"
 	case r.Observation != nil && (r.Observation.Version != findings.Version || len(observation) > maxObservationBytes):
 		return "its observation is too long, or of another version"
 	}

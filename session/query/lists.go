@@ -60,7 +60,7 @@ func (r Reader) findPage(ctx context.Context, filter Filter, onlyAtCheckpoint bo
 		hostFilter.Status = ""
 		hostFilter.Open = true
 	} else if filter.Status != "" && !slices.Contains(Statuses(), filter.Status) {
-		return nil, "", enforcement.InvalidArgument.Refuse("%.40q is no status. Use one of %v.", filter.Status, Statuses())
+		return nil, "", enforcement.InvalidArgument.Refuse("%.40q is not a status. Use one of %v.", filter.Status, Statuses())
 	}
 	if r.caller.Role == auth.Agent {
 		hostFilter.Owner = r.caller.ID

@@ -20,7 +20,7 @@ import (
 var ErrConflict = enforcement.Unavailable.Refuse("The session is busy with calls to other servers. Nothing changed; retry in a moment.")
 
 // ErrBadCursor is the refusal of a page cursor that cannot be parsed.
-var ErrBadCursor = enforcement.InvalidArgument.Refuse("This cursor is not one of ours. Pass the next_cursor of the reply before, or none to start over.")
+var ErrBadCursor = enforcement.InvalidArgument.Refuse("This cursor did not come from this server. Pass the next_cursor of the reply before, or none to start over.")
 
 // From returns the refusal for an error, which must not be nil. An error of no known kind is taken for a failure of the storage.
 func From(err error) *enforcement.Refusal {
@@ -44,7 +44,7 @@ func From(err error) *enforcement.Refusal {
 
 // Unreachable returns the refusal for a host that cannot be reached for now.
 func Unreachable(cause error) *enforcement.Refusal {
-	return enforcement.Unavailable.Refuse("Lockstep cannot reach its storage: %v. Retry the same call in a moment; a handle is never spent twice.", cause)
+	return enforcement.Unavailable.Refuse("Lockstep cannot reach its storage: %v. Retry the same call in a moment; a repeated call takes effect only once.", cause)
 }
 
 // FromEngine returns the refusal for an event that an engine rejected, or nil for a nil error.
@@ -53,9 +53,9 @@ func FromEngine(err error) error {
 		return nil
 	}
 	if errors.Is(err, feel.ErrLimit) {
-		return enforcement.LimitExceeded.Refuse("The workflow cannot go on with these values: %v. Nothing changed; call again with smaller ones.", err)
+		return enforcement.LimitExceeded.Refuse("The workflow cannot continue with these values: %v. Nothing changed; call again with smaller ones.", err)
 	}
-	return enforcement.InvalidArgument.Refuse("The workflow does not take this: %v. Nothing changed; call get_activity to see what it waits for.", err)
+	return enforcement.InvalidArgument.Refuse("The workflow does not accept this: %v. Nothing changed; call get_activity to see what it waits for.", err)
 }
 
 // IsTransient reports whether a refusal has a cause that waiting may fix, such as a busy session or a full disk.

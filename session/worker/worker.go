@@ -133,7 +133,7 @@ func (w *Worker) RunCommand(ctx context.Context, index string, key engine.Key) e
 }
 
 // errWithdrawn means that a command was withdrawn, was answered by another process, or waits for a person.
-var errWithdrawn = errors.New("the command is no longer to be carried out")
+var errWithdrawn = errors.New("the command was withdrawn")
 
 // isDue reports whether a command is to be carried out now.
 func isDue(c *enforcement.Session, key engine.Key) bool {

@@ -144,7 +144,7 @@ func (r Describer) Describe(row trace.StoredRow) Description {
 	case engine.CaseReactivated:
 		return Description{Subject: "The case", Predicate: "was reactivated", Variables: engine.ResumeOf(row.Attrs).Variables}
 	case engine.CaseClosed:
-		return Description{Subject: "The case", Predicate: "was closed for good"}
+		return Description{Subject: "The case", Predicate: "was closed permanently"}
 
 	case engine.CommandDispatched:
 		return describeDispatch(name, engine.DispatchOf(row.Attrs))

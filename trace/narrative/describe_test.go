@@ -33,7 +33,7 @@ The timer late fired
 The incident at pay was resolved
 The session was ended early |  | Not needed.
 The case was reactivated
-The case was closed for good
+The case was closed permanently
 Make a plan is active (by the sentry triaged) |  |  | minor
 pay stopped with the incident NO_FLOW | bad
 The condition amount > 3 was true

@@ -37,7 +37,7 @@ func (a *answer) Source() string {
 	case a.Assurance == engine.Identified:
 		return a.Approver + ", with an approver's token"
 	case a.Assurance == engine.Elicited && a.Role == "agent":
-		return "a terminal, on the word of the token " + a.Approver
+		return "a terminal, as reported by the token " + a.Approver
 	case a.Assurance == engine.Elicited && a.Role != "":
 		return a.Approver + ", as an admin in the console or the gateway"
 	case a.Assurance == engine.Elicited && a.Approver != "":

@@ -97,7 +97,7 @@ func (r *Report) assessRecord() {
 	case replay.Chain != trace.ChainIntact:
 		r.addConcern("record", "It was edited after it was exported", "Its rows or its model do not match its hash chain. Nothing below can be relied on.")
 	case replay.Signature == trace.SignatureInvalid:
-		r.addConcern("record", "No given key signed it", "Either it was edited and its chain made anew, or it comes from another home.")
+		r.addConcern("record", "No given key signed it", "Either it was edited and its chain rebuilt, or it comes from another home.")
 	case r.isSimulation():
 	case r.export.Signature.Value == "":
 		r.addConcern("record", "The record is not signed", "Anyone could have written it.")
@@ -207,7 +207,7 @@ func (r *Report) assessScopes() {
 		switch {
 		case e.Scope == nil:
 		case e.Scope.Relayed:
-			r.addConcern(e.Anchor(), "An edit scope was widened on the agent's word", "In %s, only the agent says that a person allowed edits outside it.", e.Name)
+			r.addConcern(e.Anchor(), "An edit scope was widened on only the agent's report", "In %s, only the agent says that a person allowed edits outside it.", e.Name)
 		case e.Scope.Enforced:
 			enforced = append(enforced, e.Name)
 			if e.Scope.AcceptedIn != "" {
@@ -287,10 +287,10 @@ func (r *Report) assessCalls() {
 		}
 	}
 	if len(overHTTP) > 0 {
-		r.addConcern("commands", "Someone stepped in over HTTP", "The record names the token that sent: %s.", narrative.List(overHTTP))
+		r.addConcern("commands", "Someone intervened over HTTP", "The record names the token that sent: %s.", narrative.List(overHTTP))
 	}
 	if len(actions) > 0 {
-		r.addConcern("commands", "Someone stepped in with lockstep "+narrative.List(actions), "These commands are a person's, but an agent with a shell can run them. Ask who did.")
+		r.addConcern("commands", "Someone intervened with lockstep "+narrative.List(actions), "These commands are a person's, but an agent with a shell can run them. Ask who did.")
 	}
 }
 
@@ -332,7 +332,7 @@ func (r *Report) assessRoute() {
 		r.addReported(narrative.Count(steps, "step"), "The agent's account of what it did.")
 	}
 	if choices > 0 {
-		r.addReported(narrative.Count(choices, "choice"), "The agent picked the way, where the workflow has no condition.")
+		r.addReported(narrative.Count(choices, "choice"), "The agent chose the route, where the workflow has no condition.")
 	}
 	if events > 0 {
 		r.addReported(narrative.Count(events, "event"), "The sender says that it happened.")

@@ -41,13 +41,13 @@ func TestInterchangeCorpus(t *testing.T) {
 			valid++
 		}
 		allEnd := true
-		anew, _ := workflows.Compile(bundle)
+		recompiled, _ := workflows.Compile(bundle)
 		for i, workflow := range compiled {
 			run, err := scenario.Auto(workflow, nil)
 			if err != nil {
 				t.Fatalf("%s: %v", name, err)
 			}
-			checkReplay(t, anew[i], run.Turns())
+			checkReplay(t, recompiled[i], run.Turns())
 			if run.Stuck != "" {
 				allEnd = false
 				report("stuck: %s: %s: %s", name, workflow.ID(), run.Stuck)

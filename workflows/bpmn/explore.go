@@ -299,7 +299,7 @@ func (e *explorer) reportDeadlock(m *marking) {
 		}
 	}
 	e.report(engine.Error, codeDeadlock, join, fmt.Sprintf(
-		"%s can wait for ever: nothing comes from %s. Join branches that exclude each other with an exclusive or an inclusive gateway. Path: %s.",
+		"%s can wait forever: nothing comes from %s. Join branches that exclude each other with an exclusive or an inclusive gateway. Path: %s.",
 		join.id, strings.Join(missing, ", "), m.path(join)))
 }
 

@@ -39,7 +39,7 @@ func (p *Process) findMessageDeadlocks() (problems []engine.Problem) {
 			ids[i] = sender.id
 		}
 		problems = append(problems, engine.Problem{File: p.file, Line: n.source.Line, Element: n.id, Severity: engine.Warning, Code: codeDeadlock,
-			Message: fmt.Sprintf("%s can wait for ever: its message comes only from %s, which no token can reach before then. Let one of the pools send before it waits.",
+			Message: fmt.Sprintf("%s can wait forever: its message comes only from %s, which no token can reach before then. Let one of the pools send before it waits.",
 				n.id, suggest.List(ids))})
 	}
 	return problems

@@ -158,9 +158,9 @@ func TestRandomModelsEndCleanlyAndReplay(t *testing.T) {
 		if sim.Status() != "completed" || len(left.Tokens) != 1 || len(left.Waits) > 0 {
 			t.Fatalf("seed %d ended %s, with the tokens %s and the waits %s", seed, sim.Status(), left.Tokens, left.Waits)
 		}
-		anew := load(t, model)
-		checkReplay(t, anew, sim.Turns())
-		for _, problem := range workflows.Validate(anew.Bundle) {
+		recompiled := load(t, model)
+		checkReplay(t, recompiled, sim.Turns())
+		for _, problem := range workflows.Validate(recompiled.Bundle) {
 			t.Errorf("seed %d is sound, yet: %s", seed, problem.Message)
 		}
 	}

@@ -205,7 +205,7 @@ func (r *reader) attachBoundary(boundary *node) {
 	case host == nil:
 		return
 	case !isActivity(host.source):
-		r.Errorf(boundary.source, boundary.id, extension.CodeStructure, "%s is no activity. Attach the boundary event to a task or a subprocess.", host.id)
+		r.Errorf(boundary.source, boundary.id, extension.CodeStructure, "%s is not an activity. Attach the boundary event to a task or a subprocess.", host.id)
 		return
 	}
 	boundary.behaviour = boundaryEvent{host: host}
@@ -278,5 +278,5 @@ func (r *reader) resolveLink(n *node, link *trigger) {
 		}
 	}
 	r.errorOrWarn(n.source, n.id, extension.CodeDangling, fmt.Sprintf("No event in %s catches the link %q.", n.parent.id, link.name),
-		"The way ends here.", "Add a link catch event of that name.")
+		"The path ends here.", "Add a link catch event of that name.")
 }

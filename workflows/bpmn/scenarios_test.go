@@ -40,13 +40,13 @@ func TestScenariosPassAndReplay(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			anew := compileTestdata(t, name)
+			recompiled := compileTestdata(t, name)
 			for _, result := range report.Results {
 				t.Run(result.Name, func(t *testing.T) {
 					if result.Failure != nil {
 						t.Fatal(result.Failure)
 					}
-					checkReplay(t, anew[result.Workflow], result.Turns)
+					checkReplay(t, recompiled[result.Workflow], result.Turns)
 				})
 			}
 		})

@@ -183,11 +183,11 @@ func TestNoOperationSkipsRequiredWorkOrACheckpoint(t *testing.T) {
 		{name: "a suspended checkpoint holds its stage", model: autoPlan(human("h", all), task("a")), steps: `
 			choose: "suspend:h"
 			complete: a, expect: {available: "resume:h"}`},
-		{name: "an error that no sentry handles keeps its stage open", model: autoPlan(task("a"), task("mend", entry("a.fault", `?error.code = "KNOWN"`))), steps: `
+		{name: "an error that no sentry handles keeps its stage open", model: autoPlan(task("a"), task("repair", entry("a.fault", `?error.code = "KNOWN"`))), steps: `
 			complete: a, error: OTHER, expect: {status: active, activities: [], available: a}
 			choose: a
-			complete: a, error: KNOWN, expect: {activities: mend}
-			complete: mend, expect: completed`},
+			complete: a, error: KNOWN, expect: {activities: repair}
+			complete: repair, expect: completed`},
 		{name: "no operation is granted by default", model: plan(task("a")), steps: `
 			choose: "suspend:a", refused: ls:operations does not grant it
 			choose: a-def, refused: that item's is a`},
@@ -219,7 +219,7 @@ func TestPlanningTables(t *testing.T) {
 			choose: d, refused: d lies in the stage s
 			choose: s, expect: {available: [d, s]}
 			choose: s, expect: {available: [s, plan], passed: s}`},
-		{name: "a fragment is planned whole, each time afresh", model: plan(table("", item("planFragment", "f", discretionary(""), body(task("a"), task("b", entry("a.complete")))))), steps: `
+		{name: "a fragment is planned whole, and new each time", model: plan(table("", item("planFragment", "f", discretionary(""), body(task("a"), task("b", entry("a.complete")))))), steps: `
 			choose: a, refused: a is planned as part of f
 			choose: f, expect: {activities: a}
 			choose: f, refused: f is under way

@@ -39,14 +39,14 @@ func workScenarios(kind, work string, x func(...option) string) []scenarioTest {
 			choose: "suspend:x", expect: {activities: [], available: "resume:x"}
 			choose: "resume:x", expect: {activities: WORK, passed: m}
 			complete: WORK, expect: completed`},
-		{name: "fails and is reactivated", model: plan(x(), task("mend", entry("x.fault")), milestone("m", entry("x.reactivate"))), steps: fail + `
+		{name: "fails and is reactivated", model: plan(x(), task("repair", entry("x.fault")), milestone("m", entry("x.reactivate"))), steps: fail + `
 			expect: {available: x}
 			choose: x, expect: {passed: m}
-			complete: [WORK, mend], expect: {status: completed, passed: x}`},
+			complete: [WORK, repair], expect: {status: completed, passed: x}`},
 		{name: "is terminated", model: plan(x(), task("after", entry("x.terminate"))), steps: `
 			choose: "terminate:x", expect: {activities: after, not_passed: x}`},
-		{name: "exits when it has failed", model: plan(x(exit("mend.complete")), task("mend", entry("x.fault")), milestone("m", entry("x.exit"))), steps: fail + `
-			complete: mend, expect: {status: completed, passed: m}`},
+		{name: "exits when it has failed", model: plan(x(exit("repair.complete")), task("repair", entry("x.fault")), milestone("m", entry("x.exit"))), steps: fail + `
+			complete: repair, expect: {status: completed, passed: m}`},
 		{name: "exits when it is suspended", model: plan(x(allows("suspend"), exit("quit.occur")), userEvent("quit")), steps: `
 			choose: "suspend:x"
 			send: quit, expect: {status: completed, not_passed: x}`},
@@ -108,7 +108,7 @@ func caseScenarios() []scenarioTest {
 	pausable := caseOf("c", `ls:operations="suspend"`, "", task("a"), task("b", manual))
 	stuck := plan(task("a", required, entry("?ready")))
 	return []scenarioTest{
-		{name: "a case is suspended, is reactivated, completes and is closed for good", model: pausable, steps: `
+		{name: "a case is suspended, is reactivated, completes and is closed permanently", model: pausable, steps: `
 			choose: "suspend:plan", expect: {activities: [], available: "resume:plan"}
 			choose: b, refused: "b lies in plan, which is suspended"
 			choose: "resume:plan", expect: {activities: a, available: [b, "suspend:plan"]}
@@ -165,7 +165,7 @@ func caseScenarios() []scenarioTest {
 		{name: "a required rule that was undecided is asked again", model: plan(task("b", manual, rule("requiredRule", "risky"))), steps: `
 			cancel: enough
 			reactivate: {risky: false}, expect: {available: [b, plan]}`},
-		{name: "a timer starts anew in a reactivated case", model: plan(timer("t", "PT1H"), task("late", entry("t.occur"))), steps: `
+		{name: "a timer restarts in a reactivated case", model: plan(timer("t", "PT1H"), task("late", entry("t.occur"))), steps: `
 			wait: 50m
 			cancel: enough
 			wait: 2h

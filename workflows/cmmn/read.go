@@ -260,7 +260,7 @@ func (r *reader) newNode(stage *node, element *xmldoc.Element, fragments []*xmld
 		return nil
 	}
 	if strings.Contains(id, ",") {
-		r.Errorf(element, id, extension.CodeStructure, "The id %q has a comma, which separates choices. Take it out.", id)
+		r.Errorf(element, id, extension.CodeStructure, "The id %q has a comma, which separates choices. Remove it.", id)
 	}
 	return &node{id: id, source: element, definition: definition, parent: stage,
 		name: extension.OneLine(cmp.Or(element.Attr("name"), definition.Attr("name"), id))}

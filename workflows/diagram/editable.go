@@ -54,7 +54,7 @@ func Editable(name, text string) (Notation, string, error) {
 		notation = Decision
 		complete = (*modelEditor).addDecisionDiagram
 	case root.Space != bpmn.Namespace || root.Name != "definitions":
-		return "", "", fmt.Errorf("%s is XML, but no BPMN, CMMN or DMN model: its root element is %.100s.", name, root.Name)
+		return "", "", fmt.Errorf("%s is XML, but not a BPMN, CMMN or DMN model: its root element is %.100s.", name, root.Name)
 	}
 	d := &modelEditor{document: etree.NewDocument(), root: root, ids: map[string]bool{}}
 	d.document.ReadSettings = etree.ReadSettings{Entity: xml.HTMLEntity, CharsetReader: func(_ string, r io.Reader) (io.Reader, error) { return r, nil }}

@@ -40,7 +40,7 @@ func (r *Reader) Connector(element *xmldoc.Element, id string) *engine.Connector
 		if text := ext.Attr("timeout"); text != "" {
 			connector.Timeout, err = time.ParseDuration(strings.TrimPrefix(strings.ToLower(text), "pt"))
 			if err != nil || connector.Timeout <= 0 {
-				r.Errorf(ext, id, CodeExtension, "timeout=%q on ls:connector is no length of time. Write it as 30s, 5m or PT1H.", text)
+				r.Errorf(ext, id, CodeExtension, "timeout=%q on ls:connector is not a length of time. Write it as 30s, 5m or PT1H.", text)
 			}
 		}
 		r.Declare(connector.Result, id)

@@ -148,7 +148,7 @@ func (r *Reader) checkFileExists(ext *xmldoc.Element, id, folder, name string, f
 	if _, found := find(file); found {
 		r.Errorf(ext, id, CodeMissingFile, "%s/%s.md has no section %q.%s", folder, file, anchor, suggest.Hint(name, similar(name)))
 	} else {
-		r.Errorf(ext, id, CodeMissingFile, "There is no %s/%s.md beside the model. Add the file, or take the reference out.%s",
+		r.Errorf(ext, id, CodeMissingFile, "There is no %s/%s.md beside the model. Add the file, or remove the reference.%s",
 			folder, file, suggest.Hint(file, similar(file)))
 	}
 }

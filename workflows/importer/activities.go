@@ -74,7 +74,7 @@ func (c *converter) convertActivity(a *source.Activity) []*node {
 // reports a loss and returns the end.
 func (c *converter) entry(activity source.Text) *target {
 	if c.entries[activity.Text] == nil && activity.Text != source.Terminal {
-		c.AddLoss(activity.Place, "There is no activity %.60q, so this way ends the workflow.", activity.Text)
+		c.AddLoss(activity.Place, "There is no activity %.60q, so this route ends the workflow.", activity.Text)
 	}
 	return cmp.Or(c.entries[activity.Text], &target{})
 }

@@ -126,7 +126,7 @@ func (q *sequence) addAnswerSteps(id string, ask *question, labels map[string]st
 			answer.setByEngine = true
 			ask.variable = answer.Name
 		}
-		q.AddLoss(o.Place, "The option %s of %s has no effect, so the agent is only told to heed it. To have the engine stop or go back, give it a to.", o.ID, id)
+		q.AddLoss(o.Place, "The option %s of %s has no effect, so the agent is only told to follow it. To have the engine stop or go back, give it a to.", o.ID, id)
 		chosen := &source.Condition{Operator: "==", Path: ask.variable, Value: source.Literal(&yamltree.Node{Kind: yamltree.Scalar, Text: o.ID})}
 		q.addStep(&step{id: "heed-" + o.ID, when: source.All(when, chosen), lines: []line{
 			{text: "The person answered: " + labels[o.ID]},

@@ -19,7 +19,7 @@ import (
 	"github.com/lockstep/lockstep/workflows/scenario"
 )
 
-var update = flag.Bool("update", false, "write testdata/publish.golden anew")
+var update = flag.Bool("update", false, "rewrite testdata/publish.golden")
 
 func must[T any](value T, err error) T {
 	if err != nil {

@@ -17,7 +17,7 @@ import (
 	"github.com/lockstep/lockstep/workflows/feel"
 )
 
-var freeze = flag.Bool("freeze", false, "write the frozen snapshot anew")
+var freeze = flag.Bool("freeze", false, "rewrite the frozen snapshot")
 
 // testCase is a running case of the help desk example. Its methods fail the test on an error, and
 // most return the case so that calls can be chained.

@@ -99,7 +99,7 @@ func attempt(workflow *workflows.Workflow, sampler *samples, variables engine.At
 		}
 		if p.idle == maxIdle {
 			run.stalled = true
-			run.Stuck = fmt.Sprintf("The run goes in circles, and no values that were tried lead out. Its last move was: %s.", run.Moves[len(run.Moves)-1])
+			run.Stuck = fmt.Sprintf("The run loops, and none of the values tried ends the loop. Its last move was: %s.", run.Moves[len(run.Moves)-1])
 			break
 		}
 		label, moved := p.move()

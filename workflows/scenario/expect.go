@@ -34,7 +34,7 @@ func (d *decoder) expectations(n *node) []expectation {
 	for _, f := range n.fields {
 		// For the other keys, an empty value expects that there is nothing of that kind.
 		if slices.Contains(strings.Fields("variables text passed not_passed times"), f.key.text) && f.value.text == "" && len(f.value.items)+len(f.value.fields) == 0 {
-			d.failf(f.key.position, "%s is empty, so it would always hold. Say what is expected, or take it out.", f.key.text)
+			d.failf(f.key.position, "%s is empty, so it would always hold. Say what is expected, or remove it.", f.key.text)
 		}
 		all = append(all, expectation{f.key.position, d.expectation(f.key.text, f.value)})
 	}

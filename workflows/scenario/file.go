@@ -154,7 +154,7 @@ func (s script) run(workflow *workflows.Workflow) Result {
 // RunFile reads a scenario file and its model, and runs the scenarios. The folders are
 // those of [catalog.Read]. The error is for a file or a model that cannot run; failures are in the report.
 func RunFile(path string, folders ...string) (*Report, error) {
-	// Reading a pipe would wait for ever.
+	// Reading a pipe would wait forever.
 	info, err := os.Stat(path)
 	if err != nil {
 		return nil, err

@@ -187,7 +187,7 @@ func parseDuration(text string) (time.Duration, error) {
 func readWait(d *decoder, keys map[string]*node) action {
 	duration, err := parseDuration(d.text(keys["wait"]))
 	if err != nil || duration < 0 {
-		d.failf(keys["wait"].position, "%q is no length of time. Write it as 90s, 2h30m, 3d or PT2H.", keys["wait"].text)
+		d.failf(keys["wait"].position, "%q is not a length of time. Write it as 90s, 2h30m, 3d or PT2H.", keys["wait"].text)
 	}
 	return func(s *Simulation) error { return s.Pass(duration) }
 }

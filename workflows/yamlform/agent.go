@@ -115,7 +115,7 @@ func (c *compiler) agentLimits(n *yamltree.Node) agent.Limits {
 		c.malformed(n.Get("turns").Position, "A loop may have at most %d turns. Split the work among several tasks.", maxTurns)
 	}
 	if spend := n.Get("spend"); spend != nil && limits.Spend == 0 && !c.hasProblemAt(spend.Position) {
-		c.malformed(spend.Position, "A spend cap of 0 allows nothing. For no cap, take the key out.")
+		c.malformed(spend.Position, "A spend cap of 0 allows nothing. For no cap, remove the key.")
 	}
 	return limits
 }

@@ -138,7 +138,7 @@ func (c *compiler) unaryTests(n *yamltree.Node) string {
 			tests = append(tests, c.unaryTests(item))
 		}
 		if len(tests) == 0 {
-			c.malformed(n.Position, "An empty list matches nothing. List the values, or take the key out to match all.")
+			c.malformed(n.Position, "An empty list matches nothing. List the values, or remove the key to match all.")
 		}
 		return strings.Join(tests, ", ")
 	}

@@ -42,7 +42,7 @@ func (c *compiler) writeGroup(a *activity) *etree.Element {
 		c.malformed(members.Position, "Expected a list of branches here. Each is an activity, or a list of them.")
 	}
 	// A subprocess waits for all of its tokens. So each branch gets its own end, and there is no
-	// join that could wait for ever.
+	// join that could wait forever.
 	split := a.id + ".split"
 	c.add(element, "parallelGateway", members.Position, "id", split)
 	c.writeFlow(inner(""), start, split, route{at: members.Position})

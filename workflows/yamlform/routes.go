@@ -31,7 +31,7 @@ func (c *compiler) readRoute(n *yamltree.Node) route {
 	}
 	w := route{at: n.Position, to: c.require(n, "to", "name the activity to go to, or end"), max: c.intText(n.Get("max"), 1)}
 	if w.max != "" {
-		w.otherwise = c.require(n, "else", "with max, name the activity to go to once the way is used up")
+		w.otherwise = c.require(n, "else", "with max, name the activity to go to once the route has been taken max times")
 	} else if n.Has("else") {
 		c.malformed(n.Position, "else says where to go once max is used up, and there is no max. For the case that no if holds, add an entry with only to.")
 	}
@@ -52,7 +52,7 @@ func (c *compiler) resolveTarget(a *activity, n *yamltree.Node) string {
 	case b.byID[id] != nil:
 		return b.byID[id].entryID()
 	case c.authorIDs[id] != nil:
-		c.report(n.Position, extension.CodeDangling, "%q is not in the same list as %s, and a way cannot leave its list. Go to end, or fail and catch that with the group's on_error.", id, a.id)
+		c.report(n.Position, extension.CodeDangling, "%q is not in the same list as %s, and a route cannot leave its list. Go to end, or fail and catch that with the group's on_error.", id, a.id)
 	case !c.hasProblemAt(n.Position) && len(c.problems) < maxProblems:
 		c.report(n.Position, extension.CodeDangling, "There is no activity %.60q in this list.%s", id, suggest.Hint(id, append(slices.Sorted(maps.Keys(b.byID)), "end")))
 	}

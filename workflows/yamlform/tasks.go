@@ -204,7 +204,7 @@ func (c *compiler) writeCheckpoint(a *activity) (*etree.Element, []route) {
 	case len(routes) == len(options):
 		routes[len(routes)-1].condition = ""
 		if a.Has("next") {
-			c.malformed(a.Position, "Every option has a to, so next is never used. Take it out.")
+			c.malformed(a.Position, "Every option has a to, so next is never used. Remove it.")
 		}
 	case !a.Has("next"):
 		routes = append(routes, route{at: a.Position, label: strings.Join(others, ", ")})

@@ -30,7 +30,7 @@ func (c *compiler) expression(n *yamltree.Node) string {
 		text = strings.TrimSpace(inner)
 	}
 	if text == "" && n != nil && !c.hasProblemAt(n.Position) {
-		c.malformed(n.Position, "The expression is empty. Write one, or take the key out.")
+		c.malformed(n.Position, "The expression is empty. Write one, or remove the key.")
 	}
 	return toFEEL(text)
 }

@@ -10,7 +10,7 @@
 // compilation continues, so that one run reports them all.
 //
 // A session pins the YAML text, and replay compiles it again. So what a given
-// file compiles to is fixed for good: its elements, their order, their ids and
+// file compiles to must never change: its elements, their order, their ids and
 // the text of their expressions. A change to any of them needs a new [Format].
 // An author's id holds no dot, and every generated id but start and end does:
 //
@@ -182,6 +182,6 @@ func (m *Model) Locate(problem engine.Problem) engine.Problem {
 	problem.Line = at.Line
 	problem.Column = at.Column
 	problem.Message = strings.NewReplacer(" on ls:", " in this ", "ls:", "This ", "autoAdvanceMs", "auto_advance",
-		`assurance="identified"`, "assurance: identified", "No flow from the start", "No way from the first activity").Replace(problem.Message)
+		`assurance="identified"`, "assurance: identified", "No flow from the start", "No route from the first activity").Replace(problem.Message)
 	return problem
 }

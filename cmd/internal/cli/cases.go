@@ -31,7 +31,7 @@ func (a *app) closeCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.term.Print(view, "Session "+index+" is "+string(view.Status)+", and closed for good.")
+			return a.term.Print(view, "Session "+index+" is "+string(view.Status)+", and closed permanently.")
 		})}
 }
 

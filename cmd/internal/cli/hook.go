@@ -33,7 +33,7 @@ func (a *app) hookCommand() *cobra.Command {
 			event := hooks.Event(args[0])
 			answer, err := a.runHookWithTimeout(cmd.Context(), event)
 			if err != nil {
-				a.term.Notef("lockstep: the hook failed, and lets the agent go on: %v", err)
+				a.term.Notef("lockstep: the hook failed, so the agent may continue: %v", err)
 			}
 			_, _ = io.WriteString(a.term.Stdout, cmp.Or(answer, event.NoOpinion()))
 			return nil
@@ -62,7 +62,7 @@ func (a *app) runHookWithTimeout(ctx context.Context, event hooks.Event) (answer
 	case err := <-done:
 		return output.String(), err
 	case <-time.After(hookTimeout):
-		return "", fmt.Errorf("it had no answer within %s", hookTimeout)
+		return "", fmt.Errorf("it did not answer within %s", hookTimeout)
 	}
 }
 

@@ -36,7 +36,7 @@ func (a *app) runCommand() *cobra.Command {
 	var flags runFlags
 	cmd := &cobra.Command{Use: "run (FILE | --resume S)", Short: "Run a model's connectors and agents, to its end or to a wait", Args: usage.Args(0, 1),
 		Long: "Run a model's connectors and agents, to its end or until it needs a person, a coding agent or an event.\n" +
-			"FILE may also be a workflow's id. The session is kept, and --resume goes on with it.\n" +
+			"FILE may also be a workflow's id. The session is kept, and --resume continues it.\n" +
 			"Exit 0: it ended, or it waits. 1: it failed, has an incident, or was cancelled or interrupted.",
 		Example: "  lockstep run refund.bpmn --input '{\"amount\": 120}'\n  lockstep approve latest pay && lockstep run --resume latest",
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -58,7 +58,7 @@ func (a *app) runCommand() *cobra.Command {
 	cmd.Flags().StringVar(&flags.input, "input", "", terminal.InputUsage)
 	cmd.Flags().StringVar(&flags.process, "process", "", "the `id` of the workflow in that file (default: the first that can start)")
 	cmd.Flags().StringVar(&flags.goal, "goal", "", "what the session is for, as lists show it")
-	cmd.Flags().StringVar(&flags.resume, "resume", "", "go on with this `session`, or latest")
+	cmd.Flags().StringVar(&flags.resume, "resume", "", "continue this `session`, or latest")
 	cmd.Flags().DurationVar(&flags.timers, "wait", time.Minute, "how long, in all, to wait for timers")
 	cmd.Flags().BoolVar(&flags.verbose, "progress", false, "print progress even where standard error is no terminal")
 	return flags.AddTo(cmd)
@@ -127,9 +127,9 @@ func (a *app) runWithProgress(ctx context.Context, flags runFlags, run func(cont
 	}
 	switch view.Status {
 	case session.Active:
-		a.term.Notef("%s: the rest needs a coding agent, which takes session %s up with get_activity.", a.program.Name, view.Session)
+		a.term.Notef("%s: the rest needs a coding agent, which resumes session %s with get_activity.", a.program.Name, view.Session)
 	case session.Waiting, session.AtCheckpoint, session.AtIncident:
-		a.term.Notef("%s: the session is kept. To go on: %[1]s run --resume %s", a.program.Name, view.Session)
+		a.term.Notef("%s: the session is kept. To continue: %[1]s run --resume %s", a.program.Name, view.Session)
 	}
 	if err != nil || cancelled || len(view.Incidents) > 0 || view.Status == session.Status(engine.Failed) {
 		return terminal.ErrAnswerNo

@@ -178,11 +178,11 @@ func (a *app) repairCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			text := fmt.Sprintf("Session %s is sound. Nothing was changed.", index)
+			text := fmt.Sprintf("Session %s is not damaged. Nothing was changed.", index)
 			if repaired != nil {
 				text = fmt.Sprintf("Repaired session %s: %s.\nIt keeps %d rows, and the repair is on its record. The damaged files are in %s.", index, repaired.Damage, repaired.RowsKept, repaired.Aside)
 				if repaired.RowsLost {
-					text += "\nLater rows are lost, so earlier handles are void: the agent goes on with get_activity."
+					text += "\nLater rows are lost, so earlier handles no longer work: the agent continues with get_activity."
 				}
 			}
 			return a.term.Print(struct {

@@ -69,7 +69,7 @@ func (a *app) backupCommand() *cobra.Command {
 // one.
 func writeNew(path string, write func(*os.File) error) error {
 	if _, err := os.Lstat(path); err == nil || path == "-" {
-		return fmt.Errorf("%s is there already, or is no file's name; name a new file", path)
+		return fmt.Errorf("%s already exists, or is not a file name; name a new file", path)
 	}
 	temp, err := atomicfile.Create(atomicfile.OS{}, path, 0o600)
 	if err != nil {

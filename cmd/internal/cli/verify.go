@@ -152,7 +152,7 @@ func verdictText(verdict verify.Verdict) string {
 		rows = append(rows, []string{"", "answer", fmt.Sprintf("%s: %s (%s)", answer.Checkpoint, answer.Option, strings.TrimSpace(answer.Assurance+" "+answer.Approver))})
 	}
 	for _, submitted := range verdict.Submitted {
-		rows = append(rows, []string{"note", "submitted", fmt.Sprintf("checks and edits on %s are the word of the token %s; the server did not see them", submitted.Machine, submitted.By)})
+		rows = append(rows, []string{"note", "submitted", fmt.Sprintf("checks and edits on %s were only reported by the token %s; the server did not see them", submitted.Machine, submitted.By)})
 	}
 	for _, action := range verdict.Actions {
 		rows = append(rows, []string{"note", "command", fmt.Sprintf("%s ran lockstep %s. %s", action.User, action.Action, action.Detail)})

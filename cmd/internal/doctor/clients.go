@@ -73,7 +73,7 @@ func (d *diagnosis) checkClient(ctx context.Context, r setup.Registration) {
 	case len(r.Server.Args) == 0 || r.Server.Args[0] != "serve":
 		d.add(r.Client, Problem, "In %s, the first of the server's args must be \"serve\".", r.File)
 	case hasFlag(r.Server.Args, "http"):
-		d.add(r.Client, Problem, "With --http the server does not answer the client that starts it. Take that out of %s.", r.File)
+		d.add(r.Client, Problem, "With --http the server does not answer the client that starts it. Remove that from %s.", r.File)
 	case hasFlag(r.Server.Args, "remote"), hasFlag(r.Server.Args, "host"):
 		d.add(r.Client, Note, "Its sessions are kept elsewhere, which is not tried from here.")
 	default:

@@ -53,7 +53,7 @@ func (p *Plan) planChosenCommands() error {
 	var err error
 	p.Config, err = config.Parse(config.Path, []byte(text))
 	if err != nil {
-		return fmt.Errorf("the commands that were found do not make a config: %w. Write one by hand, and run init again", err)
+		return fmt.Errorf("the commands that were found do not make a config: %w. Write one yourself, and run init again", err)
 	}
 	p.CommandNotes = slices.Concat(p.finder.Notes(), skippedNotes(choice), missingTestNotes(p.Config))
 	path := filepath.Join(p.options.Workspace, config.Path)
@@ -83,7 +83,7 @@ func skippedNotes(choice detect.Choice) (notes []string) {
 		if len(names) > 3 {
 			names = append(names[:2:2], fmt.Sprintf("%d more", len(names)-2))
 		}
-		notes = append(notes, fmt.Sprintf("Passed over %s, since %s.", strings.Join(names, ", "), strings.TrimSuffix(obstacle, ".")))
+		notes = append(notes, fmt.Sprintf("Skipped %s, because %s.", strings.Join(names, ", "), strings.TrimSuffix(obstacle, ".")))
 	}
 	if leavesCheckWithoutCommand {
 		notes = append(notes, "Once such a command can run, init shows how to add it.")

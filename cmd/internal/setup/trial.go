@@ -70,7 +70,7 @@ func (p *Plan) Try(ctx context.Context, limit time.Duration, progress func(line 
 	}
 	stateDir, err := os.MkdirTemp("", "lockstep-init-")
 	if err != nil {
-		return nil, fmt.Errorf("cannot try the commands: %w. Pass --no-try to go on without that", err)
+		return nil, fmt.Errorf("cannot try the commands: %w. Pass --no-try to skip that", err)
 	}
 	defer os.RemoveAll(stateDir)
 	t := &trials{plan: p, limit: limit, deadline: time.Now().Add(trialsPerLimit * limit), progress: progress, tempDir: stateDir}
@@ -169,7 +169,7 @@ func (t *trials) try(ctx context.Context, c detect.Candidate) error {
 	env := map[string]string{"PATH": t.plan.options.Path, "PYTHONDONTWRITEBYTECODE": "1"}
 	result, err := runner.Run(ctx, runner.Spec{Dir: t.plan.options.Workspace, Command: command, Env: env, TempDir: t.tempDir})
 	if err != nil {
-		return fmt.Errorf("cannot try %s: %w. Pass --no-try to go on without that", c, err)
+		return fmt.Errorf("cannot try %s: %w. Pass --no-try to skip that", c, err)
 	}
 	if ctx.Err() != nil {
 		return errors.New("the trial was interrupted, and no setting was written. See `git status` for files that it left; --no-try skips it")

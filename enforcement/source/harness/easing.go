@@ -113,7 +113,7 @@ func (h fileChange) whyAdditionEases(s setting) string {
 		return "turns on " + name
 	case ruleKey().MatchString(s.key) && severities[value] > 0 && !exclusionKey().MatchString(s.key):
 		if severities[value] < severities[before] || before == "" && severities[value] == 1 && value != "false" {
-			return "turns a rule off or down"
+			return "disables or relaxes a rule"
 		}
 	case strictKey().MatchString(name) && value == "false" && s.key != "test.harness":
 		return "turns off " + name

@@ -109,7 +109,7 @@ func readWords(v *yamltree.Node, what string) ([]*yamltree.Node, *Error) {
 func checkWord(v *yamltree.Node, what string) *Error {
 	switch {
 	case v.Kind == yamltree.List || v.Kind == yamltree.Mapping:
-		return errorAt(v.Position, "%s must be text; put quotes round text that holds a colon or brackets", what)
+		return errorAt(v.Position, "%s must be text; put quotes around text that holds a colon or brackets", what)
 	case v.Kind == yamltree.Null && v.Text == "":
 		return errorAt(v.Position, "%s needs a value; write \"\" for an empty one", what)
 	case strings.ContainsRune(v.Text, 0):

@@ -34,7 +34,7 @@ func (e *examination) compareFailedCommand(s *suite) *findings.Failure {
 	case readsAsLines:
 		diagnostics = newLines(s.checkoutRun.Output, base.Output)
 	}
-	// A base that fails may have stopped early for want of something that the copy lacks.
+	// A base that fails may have stopped early because the copy lacks something.
 	if failure.FailsOnBase && failure.Inconclusive == "" && len(diagnostics) > 0 {
 		control := e.runInCopy(e.ctx, e.copy, e.trees.changed, s.command, nil)
 		failure.Inconclusive = control.Doubt

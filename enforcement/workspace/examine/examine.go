@@ -217,7 +217,7 @@ type lazyCopy struct {
 	project Project
 	opened  *scratch.Copy
 	err     error
-	// metFullDisk means that some run in the copy showed nothing for want of room.
+	// metFullDisk means that some run in the copy showed nothing because the disk was full.
 	metFullDisk bool
 }
 

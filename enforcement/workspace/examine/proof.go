@@ -63,7 +63,7 @@ func (e *examination) findProof(suites []*suite) {
 				continue
 			}
 			if doubt := s.doubtAboutCopy(unbuilt[s]); doubt != "" {
-				e.addGap(true, "Whether a test fails without the change could not be told: %s.", doubt)
+				e.addGap(true, "Whether a test fails without the change could not be determined: %s.", doubt)
 			}
 		case len(passing[s]) > 0 && proof.Unbuilt.Len() == 0 && !s.usesCopyCode(passing[s]):
 			proof.Inconclusive = cmp.Or(proof.Inconclusive, e.doubtWrongCode())

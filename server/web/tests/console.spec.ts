@@ -252,8 +252,8 @@ test("an admin reactivates a case that has ended, and closes it", async ({ page,
   await expect(status).toHaveText("terminated");
   await page.getByText("Close this case").click();
   await auditPage(page, "session-case-closing");
-  await page.getByRole("button", { name: "Close it for good" }).click();
-  await expect(region(page, "Timeline")).toContainText("The case was closed for good");
+  await page.getByRole("button", { name: "Close it permanently" }).click();
+  await expect(region(page, "Timeline")).toContainText("The case was closed permanently");
   await expect(region(page, "Timeline")).toContainText("asked to close the case");
   await expect(status).toHaveText(["terminated", "closed"]);
   await expect(page.getByText("Reactivate this case")).toBeHidden();

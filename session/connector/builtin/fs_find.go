@@ -90,7 +90,7 @@ func search(ctx context.Context, r root, in searchInput) (searchResult, error) {
 	}
 	pattern, err := regexp.Compile(in.Pattern)
 	if err != nil {
-		return result, connector.Errorf(connector.InvalidArgument, "The pattern is no regular expression: %.300v. For plain text, set literal.", err)
+		return result, connector.Errorf(connector.InvalidArgument, "The pattern is not a regular expression: %.300v. For plain text, set literal.", err)
 	}
 	err = r.walk(ctx, in.Path, in.Glob, true, func(name string, found fs.DirEntry) bool {
 		if found.Type().IsRegular() {
@@ -134,7 +134,7 @@ func (r root) walk(ctx context.Context, requested, glob string, deep bool, visit
 		return err
 	}
 	if !doublestar.ValidatePattern(glob) {
-		return connector.Errorf(connector.InvalidArgument, "%.200q is no glob: a bracket or a brace is left open.", glob)
+		return connector.Errorf(connector.InvalidArgument, "%.200q is not a glob: a bracket or a brace is left open.", glob)
 	}
 	var ignored map[string]bool
 	if deep {

@@ -22,7 +22,7 @@ import (
 const notText = "NOT_TEXT"
 
 var (
-	errNoFile = errors.New("it is a folder or a device, and no file")
+	errNoFile = errors.New("it is a folder or a device, not a file")
 	errBinary = errors.New("it is not text")
 )
 

@@ -74,7 +74,7 @@ func transportError(what string, err error) error {
 	if failed, ok := errors.AsType[*url.Error](err); ok {
 		err = failed.Err // The outer error repeats the URL, including the query.
 	}
-	return connector.Retryablef(unreachable, "%s got no whole answer: %v.", what, err)
+	return connector.Retryablef(unreachable, "%s got an incomplete response: %v.", what, err)
 }
 
 // displayURL formats a URL for a message. It omits the query, which may be long or signed.

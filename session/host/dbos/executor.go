@@ -134,7 +134,7 @@ func (e *executor) registerRun(ctx context.Context, id string) (owned context.Co
 
 // errNotYet means that another server must do the job, or that its timer is not yet due by this server's clock or has
 // not fired yet.
-var errNotYet = errors.New("not here, or not yet")
+var errNotYet = errors.New("the job is not due, or belongs to another server")
 
 // attempt tries a job once. It returns nil if the job is no longer pending.
 func (e *executor) attempt(ctx context.Context, j job) (err error) {

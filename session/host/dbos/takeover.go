@@ -100,7 +100,7 @@ func (e *executor) reconcile(orphanedSince map[string]time.Time) map[string]time
 		}
 	}
 	e.mu.Unlock()
-	e.warn("taking up dropped jobs", e.resume(ctx, dropped))
+	e.warn("resuming abandoned jobs", e.resume(ctx, dropped))
 	return stillOrphaned
 }
 

@@ -31,7 +31,7 @@ func (s *session) load() error {
 	}
 	if read.brokenAt > 0 {
 		if err := s.truncate(read.size); err != nil {
-			return fmt.Errorf("dropping a batch that a crash tore: %w", err)
+			return fmt.Errorf("dropping a batch that a crash left incomplete: %w", err)
 		}
 		s.updateStamp(historyStamp)
 	}

@@ -82,7 +82,7 @@ func (o Options) check() error {
 	case o.Dir == "" && len(o.Peers) == 0:
 		return errors.New("--host raft needs the --data-dir of a node on this machine, or --peers with the address of one")
 	case o.Visiting && len(o.Peers) == 0 && !group.IsNode(o.Dir):
-		return fmt.Errorf("%s is no node's directory; pass the --data-dir that a server was given, or --peers. "+
+		return fmt.Errorf("%s is not a node's directory; pass the --data-dir that a server was given, or --peers. "+
 			"For a new deployment, first start `lockstepd serve` on it", o.Dir)
 	case o.Address == "" && o.Listen != "":
 		return errors.New("--raft-listen goes with --raft-address, at which the other nodes reach this one")
@@ -105,7 +105,7 @@ func (o Options) check() error {
 func checkAddress(address string) error {
 	name, port, err := net.SplitHostPort(address)
 	if number, _ := strconv.ParseUint(port, 10, 32); err != nil || number == 0 || number > 65535 || strings.ContainsAny(name, "/@?# \t") {
-		return fmt.Errorf("%q is no host and port, such as node1.example:7400", address)
+		return fmt.Errorf("%q is not a host and port, such as node1.example:7400", address)
 	}
 	if name == "" || net.ParseIP(name).IsUnspecified() {
 		return fmt.Errorf("%q names no machine that another could reach; to listen on every interface, pass it as --raft-listen", address)

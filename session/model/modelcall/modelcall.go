@@ -154,7 +154,7 @@ func failureOf(provider model.Provider, recorder *transport, err error) *connect
 	status := cmp.Or(refusal.Status, recorder.status)
 	failure.Message = fmt.Sprintf("%s answered %d: %.400s", provider.Name, status, cmp.Or(strings.TrimSpace(refusal.Message), strings.TrimSpace(recorder.errorBody), http.StatusText(status)))
 	if status == http.StatusUnauthorized || refusal.WrongKey { // The provider's message may quote part of the key.
-		failure.Message = fmt.Sprintf("%s answered %d: it does not take the key, or got none. %s", provider.Name, status, recorder.endpoint.keyHint)
+		failure.Message = fmt.Sprintf("%s answered %d: it rejects the key, or got none. %s", provider.Name, status, recorder.endpoint.keyHint)
 	}
 	failure.RetryAfter = max(failure.RetryAfter, refusal.RetryAfter)
 	failure.Retryable = !refusal.Exhausted && isRetryable(status, recorder.header)

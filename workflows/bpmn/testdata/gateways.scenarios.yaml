@@ -42,7 +42,7 @@ scenarios:
       - {complete: b, expect: {activities: [c, c]}}
       - {complete: [c, c], expect: completed}
 
-  - name: an inclusive join in a loop waits anew each round
+  - name: an inclusive join in a loop waits again each round
     process: join-in-loop
     start: {x: 2}
     steps:

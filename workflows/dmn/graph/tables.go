@@ -199,6 +199,6 @@ func (r *tableReader) reportAnalysis(x *xmldoc.Element, rules []*xmldoc.Element)
 		r.warnf(x, id, codeGap, "No rule matches when %s, so the result is null. Add a rule or a default output, or list the allowed inputs.", gap)
 	}
 	if analysis.Unfinished {
-		r.warnf(x, id, codeLimit, "The table is too intricate to check fully for overlaps and gaps. Split it to have it checked.")
+		r.warnf(x, id, codeLimit, "The table is too complex to check fully for overlaps and gaps. Split it to have it checked.")
 	}
 }

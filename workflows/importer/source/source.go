@@ -182,7 +182,7 @@ func Walk(steps []*Step, visit func(*Step)) {
 	}
 }
 
-// IsFile reports whether there is a regular file of that name. Opening a pipe would wait for ever.
+// IsFile reports whether there is a regular file of that name. Opening a pipe would wait forever.
 func IsFile(library fs.FS, name string) bool {
 	info, err := fs.Stat(library, name)
 	return err == nil && info.Mode().IsRegular()

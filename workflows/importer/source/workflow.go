@@ -202,7 +202,7 @@ func (r *reader) activities(f *fields, w *Workflow) {
 		case path.Dir(file) == activitiesFolder && (extension == ".yaml" || extension == ".yml"):
 			add(file, w.Folder)
 		default:
-			r.AddLoss(Place{file, 1}, "The file is no activity of this workflow, and was not copied.")
+			r.AddLoss(Place{file, 1}, "The file is not an activity of this workflow, and was not copied.")
 		}
 		return nil
 	})

@@ -73,7 +73,7 @@ func (l *Library) copyFolder(folder string, isRead func(file string) bool) {
 		case path.Dir(file) == l.main && l.isFolder(file): // a symbolic link; deeper ones are not followed, so there can be no cycle
 			l.copyFolder(file, isRead)
 		default:
-			l.report.AddLoss(source.Place{File: file, Line: 1}, "The file is no technique or resource in Markdown, and was not copied.")
+			l.report.AddLoss(source.Place{File: file, Line: 1}, "The file is not a technique or resource in Markdown, and was not copied.")
 		}
 		return nil
 	})

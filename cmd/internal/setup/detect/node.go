@@ -28,7 +28,7 @@ func (f *folder) nodePackage() *nodePackage {
 	f.node = &nodePackage{scripts: map[string]string{}}
 	manifest, err := settings.ParseJSON(f.read("package.json"))
 	if err != nil {
-		f.tree.notes = append(f.tree.notes, fmt.Sprintf("%s was passed over, as it does not parse: %v.", path.Join(f.dir, "package.json"), err))
+		f.tree.notes = append(f.tree.notes, fmt.Sprintf("%s was skipped, because it does not parse: %v.", path.Join(f.dir, "package.json"), err))
 		return f.node
 	}
 	object := func(key string) map[string]any {

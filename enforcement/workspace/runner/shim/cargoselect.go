@@ -84,7 +84,7 @@ func mayContain(settings *Settings, pkg cargoPackage, target cargoTarget, file s
 
 func (c *cargoSelection) addTarget(target cargoTarget) {
 	switch {
-	// Naming such a target would run it even if the command would not, or fail for want of its features.
+	// Naming such a target would run it even if the command would not, or fail because its features are off.
 	case !target.Test || len(target.RequiredFeatures) > 0:
 		c.targets["--tests"] = true
 	case target.kind() == "lib":

@@ -30,7 +30,7 @@ export function Publish({ workspace, report }: { workspace: Workspace; report?: 
   return (
     <>
       <Section title="Publish">
-        <p class="meta">A version is kept for good, with these files:</p>
+        <p class="meta">A version is kept permanently, with these files:</p>
         <ul class="names">{Object.keys(bundle.value?.files ?? {}).map((name) => <li key={name}><code>{name}</code></li>)}</ul>
         {workflows.length > 1 && <Select label="Workflow" value={id} set={choose} options={workflows.map((each) => [each.id, each.title])} />}
         {errors > 0 && <p class="callout warn">First fix the {pluralize(errors, "error")} under Problems.</p>}

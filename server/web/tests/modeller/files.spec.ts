@@ -41,7 +41,7 @@ test("a broken file gets a message, and leaves the drawing as it was", async ({ 
   const broken: [name: string, content: string | Buffer, message: RegExp][] = [
     ["foreign.bpmn", original.slice(0, 400), /foreign\.bpmn:\d+/],
     ["empty.cmmn", "", /empty\.cmmn/],
-    ["page.xml", "<html><body/></html>", /page\.xml is XML, but no BPMN/],
+    ["page.xml", "<html><body/></html>", /page\.xml is XML, but not a BPMN/],
     ["photo.png", Buffer.from([0x89, 0x50, 0x4e, 0x47, 0, 0xff]), /photo\.png is not a model/],
     ["flow.yaml", "id: flow\nactivities: [{id: a, do: x, next: nowhere}]", /flow\.yaml.*nowhere/],
     ["record.json", '{"rows": [', /Cannot replay record\.json/],

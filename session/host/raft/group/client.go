@@ -30,7 +30,7 @@ const (
 
 var (
 	// errNotLeader means that a call changed nothing, and must be sent to another node.
-	errNotLeader = errors.New("that node does not lead")
+	errNotLeader = errors.New("that node is not the leader")
 	errNoQuorum  = host.Unavailable("there is no leader, since this node reaches no majority of the cluster's nodes")
 	errNotJoined = host.Unavailable("this node has not joined its cluster yet; a new cluster forms once all of its --peers run")
 )

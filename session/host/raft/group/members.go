@@ -133,7 +133,7 @@ func (n *Node) removeMember(name string) (leaving Member, err error) {
 	case voters == 0:
 		return leaving, errors.New("that is the cluster's last node")
 	case working <= voters/2:
-		return leaving, errors.New("the nodes that work would be no majority without that one; first remove or fix those that are down")
+		return leaving, errors.New("the nodes that work would not be a majority without that one; first remove or fix those that are down")
 	}
 	// Ban the node first. If it has not yet saved that it had a vote, it would otherwise join again as a new node.
 	if err := n.Apply(fsm.BanNode(n.config.Keys, leaving.ID)); err != nil && !errors.Is(err, host.ErrConflict) {

@@ -231,7 +231,7 @@ func (n *Node) flushUntilHalted() {
 		case <-flush.C:
 			_ = n.State.Flush() // A failure halts the state machine.
 		case <-n.State.Halted():
-			n.config.Log.Error("the node has left the cluster's work to the others", "cause", n.State.Err())
+			n.config.Log.Error("the node has stopped taking part in the cluster", "cause", n.State.Err())
 			n.raft.Shutdown()
 			return
 		}

@@ -11,7 +11,7 @@ import (
 // permanently lost.
 func Recover(config Config) (err error) {
 	if !IsNode(config.Dir) {
-		return fmt.Errorf("%s is no node's directory", config.Dir)
+		return fmt.Errorf("%s is not a node's directory", config.Dir)
 	}
 	n := &Node{config: config, cancel: func() {}}
 	defer func() { err = errors.Join(err, n.Close()) }()

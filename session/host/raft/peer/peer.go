@@ -75,7 +75,7 @@ func NewCredentials(keys *trace.Keys) (Credentials, error) {
 }
 
 // ErrOtherKey means that the other side could not prove that it holds the key.
-var ErrOtherKey = errors.New("what answers there is no node, or has another --key-file")
+var ErrOtherKey = errors.New("the server there is not a node, or has another --key-file")
 
 // DialError means that a connection was never established, so nothing was sent.
 type DialError struct {
@@ -102,7 +102,7 @@ func (c Credentials) Dial(ctx context.Context, address string, protocol Protocol
 	case untrusted || notTLS:
 		err = ErrOtherKey
 	case ok && failed.Op == "remote error": // another TLS server, such as a node's --http
-		err = fmt.Errorf("what answers there takes no calls from nodes (%w); name a node's --raft-address", failed.Err)
+		err = fmt.Errorf("the server there does not accept calls from nodes (%w); name a node's --raft-address", failed.Err)
 	case ok:
 		err = failed.Err
 	}
