@@ -12,6 +12,7 @@ import (
 	"github.com/lockstep/lockstep/session/auth"
 	"github.com/lockstep/lockstep/session/evidence"
 	"github.com/lockstep/lockstep/session/view"
+	"github.com/lockstep/lockstep/session/workflowtrust"
 	"github.com/lockstep/lockstep/session/workspaces"
 	"github.com/lockstep/lockstep/workflows/engine"
 )
@@ -83,6 +84,11 @@ func (s *Service) TrustConfig(ctx context.Context, folder string, shown *config.
 		s.recordInOpenSessions(ctx, func(other string) bool { return other == folder }, "trust", trustDetail(shown))
 	}
 	return nil
+}
+
+// InspectWorkflows reads a project's own workflows, for a person to see and then to trust.
+func (s *Service) InspectWorkflows(folder string) workflowtrust.Project {
+	return workflowtrust.Inspect(folder, append(slices.Clone(s.catalog.Folders), s.catalog.HomeFolder)...)
 }
 
 // NoteTrust records in a remote session that a person has trusted the config which comes with the call.

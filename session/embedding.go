@@ -131,13 +131,17 @@ func (s *Service) Cancel(ctx context.Context, index, reason string) (*View, erro
 }
 
 // Trust does as `lockstep trust` does: it trusts a workspace's .lockstep/config.yaml as it is now, with the commands
-// that it names and the hosts that it allows. Call it only for a config that no agent can have edited.
+// that it names and the hosts that it allows. It also trusts the workflows in .lockstep/workflows.
+// Call it only for files that no agent can have edited.
 func (s *Service) Trust(ctx context.Context, folder string) error {
 	cfg, err := workspace.Inspect(folder)
 	if err != nil {
 		return err
 	}
-	return s.TrustConfig(ctx, folder, cfg)
+	if err := s.TrustConfig(ctx, folder, cfg); err != nil {
+		return err
+	}
+	return s.InspectWorkflows(folder).Trust(s.options.Home)
 }
 
 // Export writes a session's signed record, for package trace or `lockstep replay`.

@@ -38,7 +38,7 @@ func (s *Service) GetWorkflow(ctx context.Context, req Request, workflowID, work
 	if req.Session != "" {
 		return s.handle(ctx, req, operation{tool: "get_workflow",
 			validate: func(c *call) { c.validateWorkflow(workflowID) },
-			result:   func(c *call) any { return discovery.OverviewOf(c.session.Workflow) },
+			result:   func(c *call) any { return discovery.OverviewOf(c.session.Workflow, c.session.Start.HidesBundled) },
 		})
 	}
 	return s.withoutSession(ctx, req, "get_workflow", func(c *call) (any, error) {
@@ -50,6 +50,6 @@ func (s *Service) GetWorkflow(ctx context.Context, req Request, workflowID, work
 		if err != nil {
 			return nil, err
 		}
-		return discovery.OverviewOf(entry.Workflow), nil
+		return discovery.OverviewOf(entry.Workflow, entry.HidesBundled()), nil
 	})
 }

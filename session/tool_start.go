@@ -90,6 +90,9 @@ func (c *call) prepareStart(starting Starting) error {
 	if err := c.service.worker.RequireReady(entry.Workflow, folder); err != nil {
 		return err
 	}
+	if err := c.service.catalog.RequireTrusted(c.service.options.Home, folder, entry); err != nil {
+		return err
+	}
 	c.setSession(&enforcement.Session{Workflow: entry.Workflow})
 	start := trace.Start{
 		Session:   c.newIndex,
@@ -102,6 +105,8 @@ func (c *call) prepareStart(starting Starting) error {
 		Owner:     c.req.Caller.ID,
 		Strict:    c.service.options.Strict || entry.Strict,
 		Request:   starting.fingerprint(),
+
+		HidesBundled: entry.HidesBundled(),
 	}
 	baseline, err := c.recordBaseline(&start)
 	if err != nil {

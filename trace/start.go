@@ -25,6 +25,8 @@ type Start struct {
 	// Machine and Folder locate the agent's workspace if it is on another machine. Workspace is then a folder on the server, for connectors.
 	Machine string `json:"machine,omitempty"`
 	Folder  string `json:"folder,omitempty"`
+	// HidesBundled means that the workflow has the id of a bundled one, and is not that one.
+	HidesBundled bool `json:"hides_bundled,omitempty"`
 }
 
 // Remote reports whether the session's checks and edits are submitted from another machine, and not seen by the server.
@@ -35,7 +37,8 @@ func (s Start) Attrs() engine.Attrs {
 	return engine.Attrs{}.WithString("session", s.Session).WithString("version", s.Version).WithString("model", s.Digest).
 		WithString("source", s.Source).WithString("workspace", s.Workspace).WithString("config", s.Config).
 		WithString("goal", s.Goal).WithString("parent", s.Parent).WithString("owner", s.Owner).WithFlag("strict", s.Strict).
-		WithString("request", s.Request).WithString("machine", s.Machine).WithString("folder", s.Folder)
+		WithString("request", s.Request).WithString("machine", s.Machine).WithString("folder", s.Folder).
+		WithFlag("hides_bundled", s.HidesBundled)
 }
 
 // StartOf decodes an [engine.CaseStarted] row.
@@ -57,5 +60,15 @@ func StartOf(row StoredRow) Start {
 		Request:    a.String("request"),
 		Machine:    a.String("machine"),
 		Folder:     a.String("folder"),
+
+		HidesBundled: a.Flag("hides_bundled"),
 	}
+}
+
+// MarkWorkflow returns a workflow's id or title as it is shown, with a mark if the workflow hides a bundled one.
+func MarkWorkflow(name string, hidesBundled bool) string {
+	if hidesBundled && name != "" {
+		return name + " (hides the bundled workflow)"
+	}
+	return name
 }

@@ -63,10 +63,11 @@ func Load(home, dir string) (*config.Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	trusted, err := trust.Digest(home, dir)
+	grant, _, err := trust.Get(home, dir)
 	if err != nil {
 		return nil, err
 	}
+	trusted := grant.Config
 	data, found, err := readConfig(dir)
 	switch {
 	case !found && trusted == "":
@@ -100,15 +101,35 @@ func Inspect(dir string) (*config.Config, error) {
 // Trust records that a person trusts the config that they were shown, even if the file has changed
 // since. With nil, the workspace is trusted to have no config.
 func Trust(home, dir string, shown *config.Config) error {
-	dir, err := realPath(dir)
-	if err != nil {
-		return err
-	}
 	digest := ""
 	if shown != nil {
 		digest = shown.Digest
 	}
-	if err := trust.Set(home, dir, digest); err != nil {
+	return updateGrant(home, dir, func(grant *trust.Grant) { grant.Config = digest })
+}
+
+// TrustWorkflows records that a person trusts the files of the project's workflows, given as digests by name.
+func TrustWorkflows(home, dir string, files map[string]string) error {
+	return updateGrant(home, dir, func(grant *trust.Grant) { grant.Workflows = files })
+}
+
+// Granted returns what a person trusted in the workspace in dir. If no person has trusted it, found is false.
+func Granted(home, dir string) (grant trust.Grant, found bool, err error) {
+	dir, err = realPath(dir)
+	if err != nil {
+		return grant, false, err
+	}
+	return trust.Get(home, dir)
+}
+
+func updateGrant(home, dir string, update func(*trust.Grant)) error {
+	dir, err := realPath(dir)
+	if err != nil {
+		return err
+	}
+	grant, _, _ := trust.Get(home, dir) // Trusting again is the way to replace a damaged entry.
+	update(&grant)
+	if err := trust.Set(home, dir, grant); err != nil {
 		return fmt.Errorf("cannot write to the trust store: %w", err)
 	}
 	return nil

@@ -5,7 +5,7 @@
 // The packages below it gather evidence from that folder:
 //
 //	config    parses the config's text (no I/O)
-//	trust     stores the digest of each trusted config
+//	trust     stores what a person trusted in each workspace
 //	scope     decides which paths an activity may edit (no I/O)
 //	git       runs read-only git commands
 //	gitrules  parses git's ignore and attribute files (no I/O)

@@ -26,6 +26,7 @@ const maxVersions = 50
 type listedWorkflow struct {
 	ID, Title, Description, Declared string
 	Origin                           string
+	HidesBundled                     bool
 	Model                            *publish.Model
 }
 
@@ -47,7 +48,8 @@ func listWorkflows(w http.ResponseWriter, r *http.Request) error {
 	}
 	byID := map[string]*listedWorkflow{}
 	for _, entry := range listing.Entries {
-		byID[entry.ID()] = &listedWorkflow{ID: entry.ID(), Title: entry.Title, Description: entry.Description, Declared: entry.Version, Origin: originOf(entry)}
+		byID[entry.ID()] = &listedWorkflow{ID: entry.ID(), Title: entry.Title, Description: entry.Description, Declared: entry.Version, Origin: originOf(entry),
+			HidesBundled: entry.HidesBundled()}
 	}
 	for _, model := range models {
 		byID[model.ID] = cmp.Or(byID[model.ID], &listedWorkflow{ID: model.ID, Title: model.Versions[len(model.Versions)-1].Title})

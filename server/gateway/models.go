@@ -25,7 +25,7 @@ type workflow struct {
 }
 
 func workflowOf(entry catalog.Entry) workflow {
-	return workflow{Overview: discovery.OverviewOf(entry.Workflow), Source: entry.Source, Digest: entry.Digest}
+	return workflow{Overview: discovery.OverviewOf(entry.Workflow, entry.HidesBundled()), Source: entry.Source, Digest: entry.Digest}
 }
 
 func listWorkflows(c *call) (any, error) {

@@ -511,6 +511,7 @@ components:
         rules: {type: array, items: {type: string}}
         inputs: {type: array, items: {type: object}}
         activities: {type: array, items: {type: object}}
+        hides_bundled: {type: boolean, description: "The workflow has the id of a bundled one, and is not that one"}
         source: {type: string, example: "published:refund@2"}
         digest: {type: string}
         bundle: {$ref: "#/components/schemas/Bundle"}
@@ -665,6 +666,7 @@ components:
       properties:
         session_index: {type: string}
         status: {$ref: "#/components/schemas/Status"}
+        hides_bundled: {type: boolean, description: "The workflow has the id of a bundled one, and is not that one"}
         workflow_id: {type: string}
         goal: {type: string}
         verdict: {type: string, enum: [clean, review, failed], description: Left out if the change was not examined as it now is}
@@ -705,6 +707,7 @@ components:
       required: [session_index, status]
       properties:
         session_index: {type: string}
+        hides_bundled: {type: boolean, description: "The workflow has the id of a bundled one, and is not that one"}
         workflow_id: {type: string}
         status: {$ref: "#/components/schemas/Status"}
         at: {type: string, description: The element that it stands at}

@@ -123,7 +123,7 @@ func (w *writer) discovery(d *discovery.Result) {
 	w.field("Workspace", d.Workspace)
 	w.line("Workflows:")
 	for _, workflow := range d.Workflows {
-		w.line("- %s", joinNonEmpty(". ", workflow.ID+": "+workflow.Title, workflow.Description))
+		w.line("- %s", joinNonEmpty(". ", trace.MarkWorkflow(workflow.ID, workflow.HidesBundled)+": "+workflow.Title, workflow.Description))
 		for _, input := range workflow.Inputs {
 			w.field("  Input", describeVariable(input))
 		}
@@ -138,7 +138,7 @@ func (w *writer) discovery(d *discovery.Result) {
 		w.line("Open sessions:")
 	}
 	for _, s := range d.Sessions {
-		w.line("- %s: %s", s.Session, joinNonEmpty(", ", s.WorkflowID, joinNonEmpty(" at ", string(s.Status), s.At), s.Goal, s.Problem))
+		w.line("- %s: %s", s.Session, joinNonEmpty(", ", trace.MarkWorkflow(s.WorkflowID, s.HidesBundled), joinNonEmpty(" at ", string(s.Status), s.At), s.Goal, s.Problem))
 	}
 	if d.MoreSessions > 0 {
 		w.line("At least %d more open sessions.", d.MoreSessions)
@@ -153,7 +153,7 @@ func (w *writer) discovery(d *discovery.Result) {
 }
 
 func (w *writer) overview(o *discovery.Overview) {
-	w.line("%s", joinNonEmpty("\n", fmt.Sprintf("# %s (%s)", o.Title, joinNonEmpty(" ", o.ID, o.Version)), o.Description))
+	w.line("%s", joinNonEmpty("\n", fmt.Sprintf("# %s (%s)", trace.MarkWorkflow(o.Title, o.HidesBundled), joinNonEmpty(" ", o.ID, o.Version)), o.Description))
 	w.rules(o.Rules)
 	for _, input := range o.Inputs {
 		w.field("Input", describeVariable(input))

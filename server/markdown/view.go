@@ -15,6 +15,9 @@ import (
 
 func (w *writer) view(v *view.View) {
 	w.line("session_index: %s (%s)", v.Session, joinNonEmpty(", ", v.WorkflowID, string(v.Status)))
+	if v.HidesBundled {
+		w.line("This workflow hides the bundled workflow of the same id.")
+	}
 	w.field("Goal", v.Goal)
 	w.field("Parent session", v.Parent)
 	w.rules(v.Rules)

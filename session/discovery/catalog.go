@@ -15,6 +15,7 @@ import (
 	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/internal/clip"
 	"github.com/lockstep/lockstep/session/publish"
+	"github.com/lockstep/lockstep/session/workflowtrust"
 	"github.com/lockstep/lockstep/trace"
 	"github.com/lockstep/lockstep/workflows"
 	"github.com/lockstep/lockstep/workflows/catalog"
@@ -95,4 +96,9 @@ func (c *Catalog) ReadSource(ctx context.Context, start trace.Start) (workflows.
 		return c.Published.Bundle(ctx, start.Digest)
 	}
 	return catalog.Read(start.Source, c.searchPath(start.Workspace)...)
+}
+
+// RequireTrusted refuses a workflow that uses connectors, unless a person has trusted what it takes from the workspace.
+func (c *Catalog) RequireTrusted(home, workspace string, entry catalog.Entry) error {
+	return workflowtrust.Require(home, workspace, entry, c.searchPath(workspace))
 }

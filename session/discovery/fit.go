@@ -28,6 +28,8 @@ type ListedWorkflow struct {
 	Version     string          `json:"version,omitempty"`
 	Description string          `json:"description,omitempty"`
 	Inputs      []view.Variable `json:"inputs,omitempty"`
+	// HidesBundled means that the workflow has the id of a bundled one, and is not that one.
+	HidesBundled bool `json:"hides_bundled,omitempty"`
 	// MoreInputs counts the inputs that are left out, which get_workflow returns.
 	MoreInputs int `json:"more_inputs,omitempty"`
 }
@@ -62,6 +64,8 @@ func (d listDetail) list(entry catalog.Entry) ListedWorkflow {
 		Version:     clipOrDrop(entry.Version, d.version),
 		Description: clipOrDrop(entry.Description, d.description),
 		Inputs:      inputsOf(entry.Workflow),
+
+		HidesBundled: entry.HidesBundled(),
 	}
 	for i := range listed.Inputs {
 		listed.Inputs[i].Description = clipOrDrop(listed.Inputs[i].Description, d.inputDescription)

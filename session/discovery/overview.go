@@ -3,6 +3,7 @@ package discovery
 import (
 	"github.com/lockstep/lockstep/internal/clip"
 	"github.com/lockstep/lockstep/session/view"
+	"github.com/lockstep/lockstep/trace"
 	"github.com/lockstep/lockstep/workflows"
 	"github.com/lockstep/lockstep/workflows/catalog"
 )
@@ -19,6 +20,8 @@ type Overview struct {
 	Rules       []string        `json:"rules,omitzero"`
 	Inputs      []view.Variable `json:"inputs,omitzero"`
 	Activities  []view.Item     `json:"activities,omitzero"`
+	// HidesBundled means that the workflow has the id of a bundled one, and is not that one.
+	HidesBundled bool `json:"hides_bundled,omitempty"`
 	view.WarningList
 }
 
@@ -38,8 +41,9 @@ func inputsOf(workflow *workflows.Workflow) []view.Variable {
 }
 
 // OverviewOf returns a workflow's rules, inputs and activities. None of the lists is nil, so that JSON shows an empty one.
-func OverviewOf(workflow *workflows.Workflow) *Overview {
+func OverviewOf(workflow *workflows.Workflow, hidesBundled bool) *Overview {
 	overview := briefOverview(workflow)
+	overview.HidesBundled = hidesBundled
 	overview.Rules = append([]string{}, workflow.Rules...)
 	overview.Inputs = append([]view.Variable{}, overview.Inputs...)
 	overview.Activities = make([]view.Item, len(workflow.Activities))
@@ -54,6 +58,7 @@ func Menu(listing catalog.Listing) []Overview {
 	overviews := []Overview{}
 	for _, entry := range listing.Entries {
 		overview := briefOverview(entry.Workflow)
+		overview.Title = trace.MarkWorkflow(overview.Title, entry.HidesBundled())
 		overview.Description = clip.Text(overview.Description, maxMenuTextBytes)
 		for i, input := range overview.Inputs {
 			overview.Inputs[i].Description = clip.Text(input.Description, maxMenuTextBytes)

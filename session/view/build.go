@@ -122,6 +122,9 @@ func (b Builder) Build() *View {
 		view.Rules = c.Workflow.Rules
 		view.NotesFolder = NotesFolder(c.Start.Session)
 	}
+	if b.First || b.Full {
+		view.HidesBundled = c.Start.HidesBundled
+	}
 	if b.Full {
 		view.WorkflowID = c.Workflow.ID()
 		view.Goal = c.Start.Goal

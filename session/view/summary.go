@@ -31,6 +31,8 @@ type Summary struct {
 	Started time.Time `json:"started,omitzero"`
 	Updated time.Time `json:"updated,omitzero"`
 	Calls   int64     `json:"calls,omitempty"`
+	// HidesBundled means that the workflow has the id of a bundled one, and is not that one.
+	HidesBundled bool `json:"hides_bundled,omitempty"`
 	// Problem says why a [Damaged] session cannot be loaded.
 	Problem string `json:"problem,omitempty"`
 	Ended   bool   `json:"-"`
@@ -50,6 +52,8 @@ func SummaryOf(c *enforcement.Session) Summary {
 		Updated:    c.Updated,
 		Calls:      c.Calls,
 		Ended:      c.Ended(),
+
+		HidesBundled: c.Start.HidesBundled,
 	}
 	if c.Start.Remote() {
 		summary.Workspace = c.Start.Folder

@@ -62,6 +62,8 @@ type View struct {
 	Rules       []string                 `json:"rules,omitempty"`
 	NotesFolder string                   `json:"notes_folder,omitempty"`
 	Recap       []enforcement.RecapEntry `json:"recap,omitempty"`
+	// HidesBundled means that the workflow has the id of a bundled one, and is not that one.
+	HidesBundled bool `json:"hides_bundled,omitempty"`
 	// Commands holds what each of the workflow's checks runs, by its name, as lines for a shell.
 	Commands map[string][]string `json:"commands,omitempty"`
 	// Checked holds the outcome of each check of the activity that just ended.

@@ -37,6 +37,9 @@ func (c *command) prepare() (*connector.Operation, connector.Call, error) {
 		return nil, call, enforcement.NotAvailable.Refuse("%s", connector.ErrorOf(err).Message)
 	}
 	call.Config, err = c.worker.Machine.Config(call.Workspace)
+	if err == nil && usesWorkspace(operation.Name) {
+		err = c.worker.requireTrustedWorkspace(call.Workspace)
+	}
 	return operation, call, err
 }
 

@@ -105,6 +105,9 @@ func (w *Worker) RequireReady(workflow *workflows.Workflow, folder string) error
 		return nil
 	}
 	_, err := w.Machine.Config(folder)
+	if err == nil && w.mayUseWorkspace(workflow) {
+		return w.requireTrustedWorkspace(folder)
+	}
 	return err
 }
 

@@ -15,7 +15,7 @@ func describeStart(row trace.StoredRow) Description {
 	return Description{
 		Subject:   strings.TrimSpace("The session " + start.Session),
 		Predicate: "started",
-		Notes:     nonEmpty(start.WorkflowID),
+		Notes:     nonEmpty(trace.MarkWorkflow(start.WorkflowID, start.HidesBundled)),
 		Text:      start.Goal,
 		Variables: engine.StartOf(row.Attrs).Variables,
 	}

@@ -111,8 +111,18 @@ func (r *bundleInputs) unchanged(index *sourceIndex) bool {
 
 // Origin returns the path that a file of a bundle from [Read] was read from.
 func Origin(file, source string, folders ...string) string {
+	return Origins(source, folders...)(file)
+}
+
+// Origins returns [Origin] for the files of one bundle. It searches the folders at most once.
+func Origins(source string, folders ...string) func(file string) string {
+	index := new(Catalog).newSourceIndex(folders)
+	return func(file string) string { return index.origin(file, source) }
+}
+
+func (d *sourceIndex) origin(file, source string) string {
 	if id, rest, called := workflows.CutCalled(file); called {
-		source = new(Catalog).newSourceIndex(folders).find(id)
+		source = d.find(id)
 		file = rest
 	}
 	file = strings.Replace(file, workflows.SiblingFolder+"/", "../", 1)

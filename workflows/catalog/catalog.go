@@ -46,6 +46,11 @@ type Entry struct {
 	Source string
 }
 
+// HidesBundled reports whether the workflow has the id of one in the library, and is not that one.
+func (e Entry) HidesBundled() bool {
+	return !strings.HasPrefix(e.Source, Bundled) && library.Has(e.ID())
+}
+
 // Broken is a file, or a workflow in one, that cannot run.
 type Broken struct {
 	// ID is the workflow's id or, if the file cannot be read, the file's name without its
@@ -86,6 +91,13 @@ func sourcesIn(folders []string) (sources []string, broken []Broken) {
 		return nil
 	})
 	return sources, broken
+}
+
+// Sources returns the files under a folder that may hold a model.
+func Sources(folder string) []string {
+	search := search{visited: map[string]bool{}}
+	search.walk(folder)
+	return search.sources
 }
 
 // List searches the folders recursively, and then the library. If several have a workflow with the

@@ -6,6 +6,7 @@ package library
 import (
 	"embed"
 	"io/fs"
+	"slices"
 )
 
 //go:embed files
@@ -15,6 +16,12 @@ var embedded embed.FS
 func Files() fs.FS {
 	files, _ := fs.Sub(embedded, "files") // fails only for an invalid path
 	return files
+}
+
+// Has reports whether the library has a workflow of that id, which is also the name of its folder.
+func Has(id string) bool {
+	folders, _ := embedded.ReadDir("files") // the folder is embedded, so it exists
+	return slices.ContainsFunc(folders, func(folder fs.DirEntry) bool { return folder.Name() == id })
 }
 
 // The files that a new workflow starts from, with WORKFLOW_ID where its id goes.

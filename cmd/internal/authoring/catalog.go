@@ -16,6 +16,7 @@ import (
 	"github.com/lockstep/lockstep/cmd/internal/terminal"
 	"github.com/lockstep/lockstep/cmd/internal/usage"
 	"github.com/lockstep/lockstep/internal/suggest"
+	"github.com/lockstep/lockstep/trace"
 	"github.com/lockstep/lockstep/workflows"
 	"github.com/lockstep/lockstep/workflows/catalog"
 	"github.com/lockstep/lockstep/workflows/scenario"
@@ -46,11 +47,12 @@ func (c *Commands) searchPath(file string, flags SearchFlags) []string {
 
 func (c *Commands) workflowsCommand() *cobra.Command {
 	type workflowJSON struct {
-		ID          string `json:"id"`
-		Title       string `json:"title"`
-		Version     string `json:"version"`
-		Description string `json:"description"`
-		Source      string `json:"source"`
+		ID           string `json:"id"`
+		Title        string `json:"title"`
+		Version      string `json:"version"`
+		Description  string `json:"description"`
+		Source       string `json:"source"`
+		HidesBundled bool   `json:"hides_bundled,omitempty"`
 	}
 	type brokenJSON struct {
 		ID     string `json:"id"`
@@ -68,8 +70,8 @@ func (c *Commands) workflowsCommand() *cobra.Command {
 			brokenFiles := []brokenJSON{}
 			rows := [][]string{{"ID", "VERSION", "TITLE", "SOURCE"}}
 			for _, e := range listing.Entries {
-				entries = append(entries, workflowJSON{ID: e.ID(), Title: e.Title, Version: e.Version, Description: e.Description, Source: e.Source})
-				rows = append(rows, []string{e.ID(), e.Version, e.Title, terminal.DisplayPath(e.Source)})
+				entries = append(entries, workflowJSON{ID: e.ID(), Title: e.Title, Version: e.Version, Description: e.Description, Source: e.Source, HidesBundled: e.HidesBundled()})
+				rows = append(rows, []string{e.ID(), e.Version, e.Title, trace.MarkWorkflow(terminal.DisplayPath(e.Source), e.HidesBundled())})
 			}
 			text := terminal.Table(rows...)
 			for _, b := range listing.Broken {

@@ -68,7 +68,8 @@ func (a *app) runInit(cmd *cobra.Command, service *session.Service, flags initFl
 	for _, change := range plan.Changes {
 		summary = append(summary, fmt.Sprintf("  %s: %s", terminal.ShortPath(options.Workspace, change.Path), change.Summary))
 	}
-	summary = append(summary, strings.TrimSpace(plan.Config.Describe()))
+	workflows := service.InspectWorkflows(options.Workspace)
+	summary = append(summary, strings.TrimSpace(plan.Config.Describe()+workflows.Describe()))
 	trials, err := a.confirmAndTry(ctx, plan, summary, flags)
 	if err != nil {
 		return err
@@ -85,6 +86,9 @@ func (a *app) runInit(cmd *cobra.Command, service *session.Service, flags initFl
 		return err
 	}
 	if err := a.trust(ctx, service, options.Workspace, plan.Config); err != nil {
+		return err
+	}
+	if err := workflows.Trust(service.Home()); err != nil {
 		return err
 	}
 	return a.printInitResult(options, plan, trials)

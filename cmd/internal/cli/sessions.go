@@ -15,6 +15,7 @@ import (
 	"github.com/lockstep/lockstep/session"
 	"github.com/lockstep/lockstep/session/host"
 	"github.com/lockstep/lockstep/session/view"
+	"github.com/lockstep/lockstep/trace"
 	"github.com/lockstep/lockstep/trace/verdict"
 	"github.com/lockstep/lockstep/workflows/engine"
 )
@@ -40,7 +41,7 @@ func (a *app) sessionsCommand() *cobra.Command {
 					started = ""
 					s.Goal = "see: lockstep status " + s.Session
 				}
-				rows = append(rows, []string{s.Session, s.WorkflowID, string(s.Status), s.At, started, clip.Text(s.Goal, 60)})
+				rows = append(rows, []string{s.Session, trace.MarkWorkflow(s.WorkflowID, s.HidesBundled), string(s.Status), s.At, started, clip.Text(s.Goal, 60)})
 			}
 			text := terminal.Table(rows...)
 			switch {

@@ -61,11 +61,15 @@ func (a *app) trustCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			a.show(folder + "\n" + strings.TrimSpace(cfg.Describe()))
+			workflows := service.InspectWorkflows(folder)
+			a.show(folder + "\n" + strings.TrimSpace(cfg.Describe()+workflows.Describe()))
 			if err := a.requireConsent(yes, "Trust this?"); err != nil {
 				return err
 			}
 			if err := a.trust(cmd.Context(), service, folder, cfg); err != nil {
+				return err
+			}
+			if err := workflows.Trust(service.Home()); err != nil {
 				return err
 			}
 			return a.term.Print(trustResult(folder, cfg), "Trusted.")

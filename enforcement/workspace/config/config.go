@@ -41,6 +41,8 @@ type Config struct {
 	Servers map[string]Server
 	// Secrets are the names of the environment variables that the config lists or refers to.
 	Secrets []string
+	// AllowIgnored is fs.allow_ignored: globs for the files that fs connectors may use although git ignores them.
+	AllowIgnored []string
 	// Findings maps a finding's code to the level that replaces its default.
 	Findings map[string]string
 	// NoPlantedFaults turns off the runs that show whether tests notice a fault in the changed code.

@@ -14,7 +14,8 @@ import (
 // can move the cursor, hide text or forge a line. A nil config stands for a workspace that has none.
 func (c *Config) Describe() string {
 	if c == nil {
-		return "The workspace has no " + Path + ": no command is run, no host is reached and no key can approve.\n"
+		return "The workspace has no " + Path + ": no command is run, no host is reached and no key can approve.\n" +
+			"Connectors may read and write the files that git does not ignore.\n"
 	}
 	var out strings.Builder
 	section := func(title, none string, lines []string) {
@@ -50,6 +51,9 @@ func (c *Config) Describe() string {
 	section("Hosts that connectors and agents may reach", "No host may be reached.", hosts)
 	section("Headers that are sent to them, with ${NAME} taken from the environment", "", c.describeHeaders())
 	section("MCP servers whose tools workflows may call", "", c.describeServers())
+	if len(c.AllowIgnored) > 0 {
+		section("Files that connectors may read and write although git ignores them", "", []string{FlowList(c.AllowIgnored)})
+	}
 	section("Keys that may approve", "No key may approve.", approvers)
 	section("Path sets for edit scopes", "", paths)
 	section("Findings whose level is changed", "", c.describeFindings())

@@ -22,7 +22,7 @@ func (c *Config) read(root *yamltree.Node) *Error {
 		}
 	}
 	var servers *yamltree.Node
-	err := eachField(root, "the config", []string{"version", "commands", "network", "mcp", "secrets", "approvers", "paths", "findings", "planted_faults"}, func(key, v *yamltree.Node) *Error {
+	err := eachField(root, "the config", []string{"version", "commands", "network", "mcp", "fs", "secrets", "approvers", "paths", "findings", "planted_faults"}, func(key, v *yamltree.Node) *Error {
 		switch key.Text {
 		case "commands":
 			return eachField(v, "commands", nil, c.readCommand)
@@ -30,6 +30,8 @@ func (c *Config) read(root *yamltree.Node) *Error {
 			return c.readNetwork(v)
 		case "mcp":
 			servers = v
+		case "fs":
+			return eachField(v, "fs", []string{"allow_ignored"}, c.readAllowIgnored)
 		case "secrets":
 			return c.readSecrets(v)
 		case "approvers":

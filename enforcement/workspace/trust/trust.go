@@ -1,5 +1,5 @@
-// Package trust stores, in the Lockstep home, the digest of the config that a
-// person trusted for each workspace. Start reading at [Digest] and [Set]. It
+// Package trust stores, in the Lockstep home, what a person trusted
+// in each workspace. Start reading at [Get] and [Set]. It
 // must never read a workspace's files.
 //
 // Each workspace has its own file, which is replaced atomically. Processes
@@ -20,50 +20,53 @@ import (
 	"github.com/lockstep/lockstep/internal/atomicfile"
 )
 
-const version = 1
+// version is that of an entry. In version 1, an entry always has a digest, and never has workflows.
+const version = 2
+
+// Grant is what a person trusted in a workspace.
+type Grant struct {
+	// Config is the config's digest, or "" if the workspace was trusted to have none.
+	Config string
+	// Workflows maps each file of the project's workflows to its digest.
+	Workflows map[string]string
+}
 
 // entry is the content of one workspace's file.
 type entry struct {
-	Version   int    `json:"version"`
-	Workspace string `json:"workspace"` // for people; the file's name is the key
-	Digest    string `json:"digest"`
+	Version   int               `json:"version"`
+	Workspace string            `json:"workspace"` // for people; the file's name is the key
+	Digest    string            `json:"digest"`
+	Workflows map[string]string `json:"workflows,omitempty"`
 }
 
 func entryPath(home, workspace string) string {
 	return filepath.Join(home, "trust", fmt.Sprintf("%x.json", sha256.Sum256([]byte(workspace))))
 }
 
-// Digest returns the digest of the config that is trusted for a workspace, or "" if none is.
-func Digest(home, workspace string) (string, error) {
+// Get returns what is trusted in a workspace. If no person has trusted the workspace, found is false.
+func Get(home, workspace string) (grant Grant, found bool, err error) {
 	path := entryPath(home, workspace)
 	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return "", nil
+		return Grant{}, false, nil
 	}
 	if err != nil {
-		return "", fmt.Errorf("cannot read the trust store: %w", err)
+		return Grant{}, false, fmt.Errorf("cannot read the trust store: %w", err)
 	}
 	var r entry
 	err = json.Unmarshal(data, &r)
 	switch {
 	case r.Version > version:
-		return "", fmt.Errorf("%s was written by a newer Lockstep (version %d of the format); upgrade, or run \"lockstep trust\" again", path, r.Version)
-	case err != nil || r.Version != version || r.Digest == "":
-		return "", fmt.Errorf("%s is damaged; run \"lockstep trust\" in %s again", path, workspace)
+		return Grant{}, false, fmt.Errorf("%s was written by a newer Lockstep (version %d of the format); upgrade, or run \"lockstep trust\" again", path, r.Version)
+	case err != nil || r.Version < 1 || r.Version == 1 && r.Digest == "":
+		return Grant{}, false, fmt.Errorf("%s is damaged; run \"lockstep trust\" in %s again", path, workspace)
 	}
-	return r.Digest, nil
+	return Grant{Config: r.Digest, Workflows: r.Workflows}, true, nil
 }
 
-// Set stores the digest of a workspace's trusted config. With "", the workspace is trusted to have no
-// config.
-func Set(home, workspace, digest string) error {
-	if digest == "" {
-		if err := os.Remove(entryPath(home, workspace)); !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
-		return nil
-	}
-	data, err := json.MarshalIndent(entry{Version: version, Workspace: workspace, Digest: digest}, "", "  ")
+// Set replaces what is trusted in a workspace.
+func Set(home, workspace string, grant Grant) error {
+	data, err := json.MarshalIndent(entry{Version: version, Workspace: workspace, Digest: grant.Config, Workflows: grant.Workflows}, "", "  ")
 	if err != nil {
 		return err
 	}

@@ -96,12 +96,18 @@ func readLine(lines *bufio.Reader) (line string, cut bool, err error) {
 	return line, cut, err
 }
 
-func write(_ context.Context, r root, in writeInput) (result writeResult, err error) {
+func write(ctx context.Context, r root, in writeInput) (result writeResult, err error) {
 	name, err := r.resolveForWrite(in.Path)
-	if err == nil {
-		err = fileError(name, r.replace(name, in.Text))
+	if err != nil {
+		return result, err
 	}
-	return writeResult{Path: name, Bytes: len(in.Text)}, err
+	if err := r.requireNoHook(ctx, name); err != nil {
+		return result, err
+	}
+	if err := r.requireRulesKept(name, in.Text); err != nil {
+		return result, err
+	}
+	return writeResult{Path: name, Bytes: len(in.Text)}, fileError(name, r.replace(name, in.Text))
 }
 
 // replace writes a file atomically, so a crash leaves the old content or the new. It never writes through a hard link.

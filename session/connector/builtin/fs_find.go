@@ -9,7 +9,6 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"github.com/lockstep/lockstep/enforcement/workspace/git"
 	"github.com/lockstep/lockstep/session/connector"
 )
 
@@ -17,8 +16,6 @@ const (
 	maxEntries    = 1000
 	maxMatches    = 200
 	maxMatchBytes = 400
-	// maxIgnoredBytes limits git's list of ignored paths. Paths beyond the limit are searched like any other.
-	maxIgnoredBytes = 8 << 20
 )
 
 type listInput struct {
@@ -136,10 +133,6 @@ func (r root) walk(ctx context.Context, requested, glob string, deep bool, visit
 	if !doublestar.ValidatePattern(glob) {
 		return connector.Errorf(connector.InvalidArgument, "%.200q is not a glob: a bracket or a brace is left open.", glob)
 	}
-	var ignored map[string]bool
-	if deep {
-		ignored = r.ignored(ctx, top)
-	}
 	return fs.WalkDir(r.FS(), top, func(name string, found fs.DirEntry, err error) error {
 		switch {
 		case ctx.Err() != nil:
@@ -149,7 +142,7 @@ func (r root) walk(ctx context.Context, requested, glob string, deep bool, visit
 		case err != nil:
 			return fs.SkipDir // The folder cannot be read, and has already been visited.
 		}
-		skipped := name != top && (ignored[name] || r.isProtected(name))
+		skipped := name != top && (r.isProtected(name) || r.ignored.excludes(name, found.IsDir()) || found.IsDir() && r.isGitFolder(name))
 		if !skipped && matchesGlob(glob, top, name) && !visit(name, found) {
 			return fs.SkipAll
 		}
@@ -167,14 +160,4 @@ func matchesGlob(glob, top, name string) bool {
 		return glob == "" || doublestar.MatchUnvalidated(glob, path.Base(name))
 	}
 	return doublestar.MatchUnvalidated(glob, name) || doublestar.MatchUnvalidated(glob, strings.TrimPrefix(name, top+"/"))
-}
-
-// ignored returns the paths under top that git ignores. Outside a repository, there are none.
-func (r root) ignored(ctx context.Context, top string) map[string]bool {
-	out, _, _ := git.Query(ctx, r.Name(), maxIgnoredBytes, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory", "--", top)
-	ignored := map[string]bool{}
-	for name := range strings.SplitSeq(out[:strings.LastIndexByte(out, 0)+1], "\x00") {
-		ignored[strings.TrimSuffix(name, "/")] = true
-	}
-	return ignored
 }

@@ -35,6 +35,7 @@ type root struct {
 	// protected are the paths, relative to the root, that may be neither read nor written: the git folder and Lockstep's
 	// home.
 	protected []string
+	ignored   *ignoredFiles
 }
 
 // inRoot adapts a function on a workspace to the signature of an operation.
@@ -48,7 +49,7 @@ func inRoot[In, Out any](f files, run func(context.Context, root, In) (Out, erro
 			return none, fileError("The workspace", err)
 		}
 		defer opened.Close()
-		r := root{Root: opened}
+		r := root{Root: opened, ignored: newIgnoredFiles(ctx, call)}
 		for _, folder := range []string{f.home, r.gitFolder()} {
 			if name, inside := fspath.Relative(call.Workspace, folder); inside {
 				r.protected = append(r.protected, name)
@@ -75,17 +76,18 @@ func (r root) absolute(name string) string {
 	return filepath.Join(r.Name(), name)
 }
 
-// resolve returns a path relative to the workspace, with all links resolved. It refuses a path that is outside or
-// protected.
+// resolve returns a path relative to the workspace, with all links resolved. It refuses a path that is outside,
+// protected or ignored.
 func (r root) resolve(requested string) (string, error) {
 	name, inside := fspath.Relative(r.Name(), r.absolute(requested))
 	switch {
 	case !inside:
 		return "", connector.Errorf(connector.Forbidden, "%.200q lies outside the workspace, or a link leads out of it.", requested)
-	case r.isProtected(name) || containsPath(filepath.ToSlash(requested), ".git") && !filepath.IsAbs(requested):
+	case r.isProtected(name) || r.isInGitFolder(name) || containsPath(filepath.ToSlash(requested), ".git") && !filepath.IsAbs(requested):
 		return "", connector.Errorf(connector.Forbidden, "%.200q is git's own or the server's, and no connector reads or writes it.", requested)
 	}
-	return name, nil
+	info, err := r.Lstat(name)
+	return name, r.ignored.requireAllowed(name, err == nil && info.IsDir())
 }
 
 func (r root) isProtected(name string) bool {
