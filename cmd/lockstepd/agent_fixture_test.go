@@ -141,8 +141,12 @@ func (f *agentFixture) check(err error) {
 	}
 }
 
+// write writes a file. If it belongs to a workflow, the person then trusts it.
 func (f *agentFixture) write(name, text string) {
 	f.check(os.WriteFile(filepath.Join(f.dir, name), []byte(text), 0o644))
+	if strings.HasPrefix(name, ".lockstep/workflows/") {
+		f.mustRun("trust", "--yes")
+	}
 }
 
 func (f *agentFixture) allow(hosts ...string) {

@@ -112,7 +112,7 @@ func TestListsAndSearchesSkipWhatGitIgnores(t *testing.T) {
 	b.wantResult("fs:list", args{"glob": "*.go"}, "src/a.go", "src/in/b.go", "!deps")
 	b.wantResult("fs:list", args{"path": "src", "glob": "in/*"}, "src/in/b.go", "!a.go")
 	b.wantResult("fs:search", args{"pattern": "needle", "ignore_case": true}, `[{"path":"src/a.go","line":2,"text":"Needle (1)"},{"path":"src/in/b.go","line":1,"text":"needle"}]`)
-	b.wantResult("fs:search", args{"pattern": "Needle", "path": "deps"}, "deps/x.go")
+	b.wantFailure(connector.Forbidden, "fs:search", args{"pattern": "Needle", "path": "deps"}, "fs.allow_ignored")
 	b.wantResult("fs:search", args{"pattern": "(1", "literal": true, "path": "src/a.go"}, `"line":2`)
 	b.wantResult("fs:search", args{"pattern": "straw$"}, `"line":200,"text":"straw"}],"truncated":true`)
 	if found := b.wantResult("fs:search", args{"pattern": "pin"}, "épiné", "!\ufffd"); len(found) > 2*maxMatchBytes {
