@@ -1,11 +1,10 @@
 package trace
 
 import (
-	"bufio"
+	"bytes"
 	"crypto/ed25519"
 	"encoding/base64"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -27,6 +26,9 @@ type Export struct {
 	Signature Signature        `json:"signature"`
 	Bundle    workflows.Bundle `json:"bundle"`
 	Rows      []StoredRow      `json:"rows,omitempty"`
+
+	// start is the row that started the case, in the header of an [ExportStream].
+	start *StoredRow
 }
 
 // Signature is the server's signature over the session's index and the record's head.
@@ -38,13 +40,21 @@ type Signature struct {
 
 // NewExport returns the signed export of a whole record, which must have at least one row.
 func NewExport(keys *Keys, session string, bundle workflows.Bundle, rows []StoredRow) *Export {
+	e := NewExportHeader(keys, session, bundle, rows[0], rows[len(rows)-1].Head())
+	e.start = nil
+	e.Rows = rows
+	return e
+}
+
+// NewExportHeader returns the signed header of an [ExportStream], for a record with that first row and head.
+func NewExportHeader(keys *Keys, session string, bundle workflows.Bundle, first StoredRow, head Head) *Export {
 	e := &Export{
 		Format:  exportFormat,
-		Engine:  strconv.AppendInt(nil, engine.StartOf(rows[0].Attrs).Semantics, 10),
+		Engine:  strconv.AppendInt(nil, engine.StartOf(first.Attrs).Semantics, 10),
 		Session: session,
-		Head:    rows[len(rows)-1].Head(),
+		Head:    head,
 		Bundle:  bundle,
-		Rows:    rows,
+		start:   &first,
 	}
 	signature := ed25519.Sign(keys.signingKey(), e.signedText())
 	e.Signature = Signature{Algorithm: "ed25519", KeyID: keys.ID(), Value: base64.StdEncoding.EncodeToString(signature)}
@@ -57,46 +67,23 @@ func (e *Export) signedText() []byte {
 	return fmt.Appendf(nil, "lockstep record %d\n%s\n%d\n%s\n", e.Format, e.Session, e.Head.Seq, e.Head.Hash)
 }
 
-// Write prints the export with one row on a line, so that it reads and diffs well.
-func (e *Export) Write(w io.Writer) error {
-	header := *e
-	header.Rows = nil
-	text, err := json.MarshalIndent(header, "", " ")
-	if err != nil {
-		return err
-	}
-	out := bufio.NewWriter(w) // It keeps the first error, which Flush returns.
-	_, _ = out.Write(text[:len(text)-len("\n}")])
-	separator := ",\n \"rows\": [\n  "
-	for _, row := range e.Rows {
-		_, _ = out.WriteString(separator)
-		_, _ = out.Write(row.AppendJSON(nil))
-		separator = ",\n  "
-	}
-	_, _ = out.WriteString("\n ]\n}\n")
-	return out.Flush()
-}
+// Write prints the export as [ExportStream.Write] does.
+func (e *Export) Write(w io.Writer) error { return e.Stream().Write(w) }
 
 // ParseExport reads an export. It checks only that the export can be replayed, not that it is genuine.
 func ParseExport(data []byte) (*Export, error) {
-	var e Export
-	err := json.Unmarshal(data, &e)
-	switch {
-	case e.Format > exportFormat:
-		return nil, fmt.Errorf("it is in format %d, which a later Lockstep wrote; upgrade to read it", e.Format)
-	case err != nil:
-		return nil, fmt.Errorf("it is not what `lockstep export` prints: %w", err)
-	case e.startRow() == nil:
-		return nil, errors.New("it has no case.started row, so there is nothing to replay; export the session again")
+	stream, err := ReadExport(bytes.NewReader(data))
+	if err != nil {
+		return nil, err
 	}
-	return &e, nil
+	return stream.Collect()
 }
 
 // startRow returns the row that started the case, or nil if there is none.
 func (e *Export) startRow() *StoredRow {
-	i := slices.IndexFunc(e.Rows, func(row StoredRow) bool { return row.Kind == engine.Input && row.Type == engine.CaseStarted })
+	i := slices.IndexFunc(e.Rows, isStart)
 	if i < 0 {
-		return nil
+		return e.start
 	}
 	return &e.Rows[i]
 }
@@ -106,21 +93,20 @@ func (e *Export) Started() Start { return StartOf(*e.startRow()) }
 
 // Intact reports whether the rows form a hash chain that ends at the head, and the bundle is the one that the session pinned.
 func (e *Export) Intact() bool {
-	var head Head
+	var chain chainCheck
 	for _, row := range e.Rows {
-		head.Append(row.Row, row.Time)
-		if head != row.Head() || !row.Time.Equal(Instant(row.Time)) {
-			return false
-		}
+		chain.follow(row)
 	}
-	start := e.Started()
-	return head == e.Head && start.Session == e.Session && start.Digest == e.Bundle.Digest()
+	return chain.matches(e)
 }
 
 // SignedBy reports whether the export is intact and one of the keys signed it.
-func (e *Export) SignedBy(keys []ed25519.PublicKey) bool {
+func (e *Export) SignedBy(keys []ed25519.PublicKey) bool { return e.hasSignatureOf(keys) && e.Intact() }
+
+// hasSignatureOf reports whether one of the keys signed the head. That vouches for the rows only if they lead to it.
+func (e *Export) hasSignatureOf(keys []ed25519.PublicKey) bool {
 	signature, err := base64.StdEncoding.Strict().DecodeString(e.Signature.Value)
-	if err != nil || !e.Intact() {
+	if err != nil {
 		return false
 	}
 	return slices.ContainsFunc(keys, func(key ed25519.PublicKey) bool {

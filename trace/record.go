@@ -81,11 +81,13 @@ type Verdict struct {
 	Rejected    []Rejected
 	// VersionSkew reports that this release does not know the engine that made the record.
 	VersionSkew bool
+	// ChainBroken reports that the rows or the model were edited after the record was exported.
+	ChainBroken bool
 }
 
 // Holds reports whether the replay found nothing wrong.
 func (v Verdict) Holds() bool {
-	return len(v.Divergences) == 0 && len(v.Rejected) == 0 && !v.VersionSkew
+	return len(v.Divergences) == 0 && len(v.Rejected) == 0 && !v.VersionSkew && !v.ChainBroken
 }
 
 // Divergence is a difference between a recorded derived row and the replayed one.
@@ -112,7 +114,7 @@ func (r *Record) Replay(bundle workflows.Bundle) (Verdict, error) {
 		return Verdict{}, fmt.Errorf("cannot replay on this model: %w", err)
 	}
 	result := Replay(r.export, workflow, nil)
-	verdict := Verdict{VersionSkew: result.VersionSkew}
+	verdict := Verdict{VersionSkew: result.VersionSkew, ChainBroken: result.Chain == ChainBroken}
 	for _, d := range result.Divergences {
 		// Marshal cannot fail, since each is a string, a number or raw JSON.
 		recorded, _ := json.Marshal(d.Recorded)

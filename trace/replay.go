@@ -5,7 +5,6 @@ import (
 	"crypto/ed25519"
 	"encoding/json"
 	"errors"
-	"strconv"
 
 	"github.com/lockstep/lockstep/workflows"
 	"github.com/lockstep/lockstep/workflows/engine"
@@ -44,7 +43,7 @@ type RejectedInput struct {
 
 // Holds reports whether the replay found nothing wrong.
 func (r ReplayResult) Holds() bool {
-	return r.Match && !r.VersionSkew && r.Signature != SignatureInvalid
+	return r.Match && !r.VersionSkew && r.Chain != ChainBroken && r.Signature != SignatureInvalid
 }
 
 // With returns the result with more divergences, which were found in rows that no engine derives.
@@ -67,14 +66,18 @@ const (
 // CheckIntegrity returns the part of a [ReplayResult] that needs no replay: the state of
 // the chain and of the signature. With no keys, the signature is left unchecked.
 func (e *Export) CheckIntegrity(keys []ed25519.PublicKey) ReplayResult {
+	return e.integrity(e.Intact(), keys)
+}
+
+func (e *Export) integrity(isIntact bool, keys []ed25519.PublicKey) ReplayResult {
 	result := ReplayResult{Divergences: []RowDifference{}, RecordedWith: e.Engine, Chain: ChainBroken}
-	if e.Intact() {
+	if isIntact {
 		result.Chain = ChainIntact
 	}
 	switch {
 	case len(keys) == 0:
 		result.Signature = SignatureUnchecked
-	case e.SignedBy(keys):
+	case isIntact && e.hasSignatureOf(keys):
 		result.Signature = SignatureValid
 	default:
 		result.Signature = SignatureInvalid
@@ -86,18 +89,11 @@ func (e *Export) CheckIntegrity(keys []ed25519.PublicKey) ReplayResult {
 // derives with what was recorded. With no keys, the signature is left unchecked.
 // With a nil workflow, every input is rejected.
 func Replay(e *Export, workflow *workflows.Workflow, keys []ed25519.PublicKey) ReplayResult {
-	result := e.CheckIntegrity(keys)
-	result.ReplayedWith = engine.Semantics
-	semantics, _ := strconv.ParseInt(string(e.Engine), 10, 64)
-	result.VersionSkew = semantics < 1 || semantics > engine.Semantics || semantics != engine.StartOf(e.startRow().Attrs).Semantics
-
-	replayer := Replayer{Workflow: workflow}
+	audit := NewAudit(e, workflow)
 	for _, row := range e.Rows {
-		replayer.Follow(row)
+		audit.Follow(row)
 	}
-	result.ChainLen, result.Divergences, result.Rejected = replayer.Findings()
-	result.Match = len(result.Divergences) == 0 && len(result.Rejected) == 0
-	return result
+	return audit.Result(keys)
 }
 
 // Replayer replays a record row by row, so that a growing record need not be replayed from its start.

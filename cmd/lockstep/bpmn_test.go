@@ -292,9 +292,9 @@ func TestVerifyHoldsACalledWorkflowToTheBaseBranchs(t *testing.T) {
 	a := w.serve().start("main", nil).complete(nil).at("completed")
 	w.wantReplay(a.view.Session)
 	verify := []string{"verify", "-history", "record.json", "-key", "key.pub", "-model", "../base/.lockstep/workflows/main/main.yaml"}
-	w.run(verify...)
+	wantText(t, w.exits(1, verify...).stdout, "ok    model", "FAIL  checks")
 	w.write("../base/.lockstep/workflows/hello.yaml", greet+"  - {id: bow, do: Bow.}\n")
-	w.exits(1, verify...)
+	wantText(t, w.exits(1, verify...).stdout, "FAIL  model")
 }
 
 func TestASessionWhoseTimersNeverCatchUpCanBeEnded(t *testing.T) {

@@ -73,8 +73,8 @@ func TestVerifyPicksOneOfAFilesProcesses(t *testing.T) {
 <process id="first"><task id="a"/></process><process id="second"><task id="b"/></process></definitions>`)
 	w.serve().start("second", nil).complete(nil).at("completed")
 	verify := []string{"verify", "-history", w.write("record.json", w.run("export", "latest")), "-key", w.write("key.pem", w.run("key")), "-model", model}
-	wantText(t, w.exits(1, verify...).stdout, "FAIL", "model")
-	w.exits(0, append(verify, "--process", "second")...)
+	wantText(t, w.exits(1, verify...).stdout, "FAIL  model")
+	wantText(t, w.exits(1, append(verify, "--process", "second")...).stdout, "ok    model", "FAIL  checks")
 }
 
 func TestReplayOfAnEngineThatThisBuildLacks(t *testing.T) {

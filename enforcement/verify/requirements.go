@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/lockstep/lockstep/enforcement/approval"
-	"github.com/lockstep/lockstep/enforcement/findings"
 	"github.com/lockstep/lockstep/internal/suggest"
 	"github.com/lockstep/lockstep/trace"
 	"github.com/lockstep/lockstep/trace/verdict"
@@ -25,9 +24,9 @@ func (v *verifier) checkWitnessed() (bool, string) {
 
 func (v *verifier) checkSignature() (bool, string) {
 	switch {
-	case v.export.SignedBy(v.Keys):
+	case v.replay.Signature == trace.SignatureValid:
 		return true, "signed by a given key"
-	case !v.export.Intact():
+	case v.replay.Chain == trace.ChainBroken:
 		return false, "the record was edited after it was exported"
 	}
 	return false, "no given key signed this record; it names the key " + v.export.Signature.KeyID
@@ -90,7 +89,7 @@ func (v *verifier) checkReplay() (bool, string) {
 	if v.loadErr != nil {
 		return false, "the record's model cannot run: " + v.loadErr.Error()
 	}
-	replay := trace.Replay(v.export, v.workflow, nil).With(findings.Replay(v.export.Rows))
+	replay := v.replay
 	switch {
 	case replay.VersionSkew:
 		return false, fmt.Sprintf("this Lockstep lacks the engine version %s", replay.RecordedWith)
@@ -131,15 +130,12 @@ func (v *verifier) mustPass(name string) bool {
 	})
 }
 
-// checkRuns requires that no check was left unrun, and that the last run of each met its expectation.
+// checkRuns requires that no check was left unrun, and that the last run of each met its expectation on the last tree.
 // An expected failure is not enough for a command that the workflow elsewhere requires to pass.
 func (v *verifier) checkRuns() (bool, string) {
-	last := map[string]trace.Check{}
-	for _, check := range v.checks {
-		last[check.Name] = check
-		if check.Ended == trace.Unconfigured {
-			return false, check.Name + " " + check.Outcome()
-		}
+	last := v.lastRuns
+	if v.unconfigured != nil {
+		return false, v.unconfigured.Name + " " + v.unconfigured.Outcome()
 	}
 	if names := slices.Sorted(maps.Keys(v.skipped)); len(names) > 0 {
 		return false, fmt.Sprintf("%s was left unrun: %s ended with an error", names[0], v.skipped[names[0]])
@@ -147,8 +143,11 @@ func (v *verifier) checkRuns() (bool, string) {
 	if len(last) == 0 && v.unchanged && v.proves() {
 		return false, "none ran, since no file changed"
 	}
+	if len(last) == 0 && v.workflow != nil && len(v.requiredChecks("")) == 0 {
+		return false, "none ran, so the record vouches for no code. Give an activity of the workflow `checks` or `prove`"
+	}
 	if len(last) == 0 {
-		return len(v.requiredChecks("")) == 0, "none ran"
+		return false, "none ran"
 	}
 	var outcomes []string
 	for _, name := range slices.Sorted(maps.Keys(last)) {
@@ -162,8 +161,12 @@ func (v *verifier) checkRuns() (bool, string) {
 		if check.Machine != "" {
 			outcome += " on " + check.Machine + ", as submitted"
 		}
-		if check.Tree != v.checkedTree {
+		if check.Tree != v.lastCheck.Tree {
 			outcome += ", on an earlier tree"
+			// A reproduction is meant to run before the fix. The tests themselves must have seen the fix.
+			if !check.ExpectFail || name == "test" {
+				return false, outcome + ", and has not run on the files as the session left them"
+			}
 		}
 		outcomes = append(outcomes, outcome)
 	}
@@ -193,14 +196,14 @@ func (v *verifier) proves() bool { return v.workflow != nil && v.workflow.Judges
 
 // checkTree requires that the tree under review is the one that the session last checked.
 func (v *verifier) checkTree() (bool, string, error) {
-	recorded := v.checkedTree
+	recorded := v.lastCheck.Tree
 	what := "the last checks ran on"
 	if recorded == "" {
 		recorded = v.lastTree
 		what = "the last activity ended on"
 	}
 	if recorded == "" {
-		return !v.TreeNamed, "no activity ended under a check or a scope, so nothing ties the session to a tree", nil
+		return false, "no activity ended under a check or a scope, so nothing ties the session to a tree", nil
 	}
 	tree, err := v.Tree()
 	if tree != recorded {
@@ -255,7 +258,5 @@ func (v *verifier) isValidSignature(signed signedRow) bool {
 	if _, err := approval.Verify(signed.statement, signed.approval.Signature, approvers); err != nil {
 		return false
 	}
-	return slices.ContainsFunc(v.export.Rows, func(row trace.StoredRow) bool {
-		return row.Seq < signed.seq && row.Hash.String() == signed.statement.Head
-	})
+	return signed.followsHead
 }

@@ -23,8 +23,6 @@ type Expected struct {
 	Config     *config.Config // nil for none
 	// Tree returns the hash of the tree under review. It is called only if the record names a tree.
 	Tree func() (string, error)
-	// TreeNamed makes a record fail if it names no tree.
-	TreeNamed bool
 	// Approvers must each have signed an answer to one of the workflow's checkpoints. For an entry
 	// NAME=OPTION, the last answer that they signed must be that option.
 	Approvers []string
@@ -77,12 +75,16 @@ type Action struct {
 	Detail string `json:"detail"`
 }
 
-// Record verifies an exported record. It returns an error only if the tree could not be hashed.
-func Record(export *trace.Export, expected Expected) (Verdict, error) {
+// Record verifies an exported record, in one pass over its rows. It returns an error only if they cannot be
+// read, or the tree cannot be hashed.
+func Record(stream *trace.ExportStream, expected Expected) (Verdict, error) {
+	export := stream.Header
 	v := &verifier{Expected: expected, export: export, start: export.Started()}
 	v.Verdict = Verdict{Verified: true, Session: export.Session, Approvals: []Approval{}, Actions: []Action{}, Warnings: []trace.Warning{}}
 	v.workflow, v.loadErr = workflows.Load(export.Bundle, v.start.WorkflowID)
-	v.readRows()
+	if err := v.readRows(stream); err != nil {
+		return Verdict{}, err
+	}
 	v.require("signature", v.checkSignature)
 	v.require("model", v.checkModel)
 	v.require("config", v.checkConfig)
@@ -103,23 +105,26 @@ func Record(export *trace.Export, expected Expected) (Verdict, error) {
 type verifier struct {
 	Expected
 	Verdict
-	export *trace.Export
+	export *trace.Export // without its rows
 	start  trace.Start
 
 	workflow *workflows.Workflow // the record's own; nil if loadErr is set
 	loadErr  error
 
-	status      string
-	configs     []string // the digests of the configs under which anything was judged
-	checks      []trace.Check
-	finalChecks []trace.Check     // repeated as the session completed, and not yet added to checks
-	skipped     map[string]string // maps a check that has not run since an error skipped it to its activity
-	checkedIn   map[string]bool   // the activities whose checks ran
-	checkedTree string            // the tree of the last check
-	lastTree    string            // the tree on which the last activity ended
-	rulesEdited bool              // whether git's rules changed, and no person has accepted that since
-	unchanged   bool              // whether no file differed from the base when the last activity ended
-	signed      []signedRow
+	replay       trace.ReplayResult
+	status       string
+	configs      []string               // the distinct digests of the configs under which anything was judged
+	lastRuns     map[string]trace.Check // the last run of each check, by name
+	lastCheck    trace.Check            // the last run of any check
+	unconfigured *trace.Check           // the first check that had no command
+	finalChecks  []trace.Check          // repeated as the session completed, and not yet added to lastRuns
+	skipped      map[string]string      // maps a check that has not run since an error skipped it to its activity
+	checkedIn    map[string]bool        // the activities whose checks ran
+	lastTree     string                 // the tree on which the last activity ended
+	rulesEdited  bool                   // whether git's rules changed, and no person has accepted that since
+	unchanged    bool                   // whether no file differed from the base when the last activity ended
+	signed       []signedRow
+	signable     map[trace.Hash]bool // the hashes of the rows so far that a signature can cover
 }
 
 // require evaluates one requirement, and adds its result to the verdict.

@@ -19,14 +19,21 @@ func (limit TooLargeError) Error() string {
 // ReadAtMost reads r to its end without decoding it, or returns a [TooLargeError].
 // If r is a file whose size exceeds the limit, nothing is read.
 func ReadAtMost(r io.Reader, limit int) ([]byte, error) {
-	if file, ok := r.(fs.File); ok {
-		if info, err := file.Stat(); err == nil && info.Size() > int64(limit) {
-			return nil, TooLargeError(limit)
-		}
+	if isLargerFile(r, limit) {
+		return nil, TooLargeError(limit)
 	}
 	data, err := io.ReadAll(io.LimitReader(r, int64(limit)+1))
 	if len(data) > limit {
 		return nil, TooLargeError(limit)
 	}
 	return data, err
+}
+
+func isLargerFile(r io.Reader, limit int) bool {
+	file, isFile := r.(fs.File)
+	if !isFile {
+		return false
+	}
+	info, err := file.Stat()
+	return err == nil && info.Size() > int64(limit)
 }

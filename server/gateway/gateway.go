@@ -25,6 +25,7 @@ import (
 	"github.com/lockstep/lockstep/server/middleware"
 	"github.com/lockstep/lockstep/session"
 	"github.com/lockstep/lockstep/session/refusals"
+	"github.com/lockstep/lockstep/trace"
 	"github.com/lockstep/lockstep/workflows"
 )
 
@@ -126,6 +127,10 @@ func (handle route) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			"error": enforcement.InvalidArgument.Refuse("The model cannot run, and nothing changed. %v", problems)}
 	} else if err != nil {
 		middleware.Refuse(w, refusals.From(err))
+		return
+	}
+	if export, isExport := body.(*trace.ExportStream); isExport {
+		middleware.WriteExport(w, export)
 		return
 	}
 	text, err := json.Marshal(body)

@@ -125,7 +125,7 @@ func getHistory(c *call) (any, error) {
 	return page, err
 }
 
-func getExport(c *call) (any, error) { return c.Export(c.ctx, c.session()) }
+func getExport(c *call) (any, error) { return c.StreamExport(c.ctx, c.session()) }
 
 func getReplay(c *call) (any, error) { return c.Replay(c.ctx, c.session()) }
 

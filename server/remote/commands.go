@@ -1,10 +1,12 @@
 package remote
 
 import (
+	"cmp"
 	"context"
 	"crypto/ed25519"
 	"errors"
 	"fmt"
+	"net/http"
 
 	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/enforcement/approval"
@@ -64,16 +66,27 @@ func (c *Client) ResolveTokens(ctx context.Context, tokens []string) (*query.Tra
 }
 
 // Export calls [query.Reader.Export].
-func (c *Client) Export(ctx context.Context, index string) (*trace.Export, error) {
-	text, err := callServer[string](ctx, c, "export", remoteapi.Request{Session: index})
-	if err != nil {
-		return nil, err
-	}
-	export, err := trace.ParseExport([]byte(text))
-	if err != nil {
-		return nil, fmt.Errorf("cannot use the server's export: %w", err)
-	}
-	return export, nil
+func (c *Client) Export(ctx context.Context, index string) (export *trace.Export, err error) {
+	err = c.UseExport(ctx, index, func(stream *trace.ExportStream) error {
+		export, err = stream.Collect()
+		return err
+	})
+	return export, err
+}
+
+// UseExport calls [query.Reader.StreamExport], and passes the result to use while the server sends it.
+func (c *Client) UseExport(ctx context.Context, index string, use func(*trace.ExportStream) error) error {
+	return c.exchange(ctx, "export", remoteapi.Request{Session: index}, func(reply *http.Response) error {
+		if reply.StatusCode != http.StatusOK {
+			_, _, err := decodeReply[any](c, reply)
+			return cmp.Or(err, c.unexpectedReply(reply))
+		}
+		stream, err := trace.ReadExport(reply.Body)
+		if err != nil {
+			return fmt.Errorf("cannot use the server's export: %w", err)
+		}
+		return use(stream)
+	})
 }
 
 // PublicKey returns the key that verifies the server's exports.

@@ -87,6 +87,15 @@ func submit[T any](ctx context.Context, c *Client, operation, index string, conf
 
 // send makes one request. It returns the server's result, or the evidence that it needs first, or a refusal.
 func send[T any](ctx context.Context, c *Client, operation string, request remoteapi.Request) (result T, need *evidence.Request, err error) {
+	err = c.exchange(ctx, operation, request, func(reply *http.Response) error {
+		result, need, err = decodeReply[T](c, reply)
+		return err
+	})
+	return result, need, err
+}
+
+// exchange makes one request, and calls read with the reply if that came from a Lockstep server.
+func (c *Client) exchange(ctx context.Context, operation string, request remoteapi.Request, read func(*http.Response) error) error {
 	if request.From == nil {
 		request.From = new(c.runner.NewSubmission())
 	}
@@ -97,13 +106,17 @@ func send[T any](ctx context.Context, c *Client, operation string, request remot
 	defer timeout.Stop()
 	reply, err := c.post(ctx, operation, request)
 	if err != nil {
-		return result, nil, err
+		return err
 	}
 	defer reply.Body.Close()
 	timeout.Reset(bodyTimeout)
 	if reply.Header.Get(remoteapi.Header) == "" {
-		return result, nil, c.unexpectedReply(reply)
+		return c.unexpectedReply(reply)
 	}
+	return read(reply)
+}
+
+func decodeReply[T any](c *Client, reply *http.Response) (result T, need *evidence.Request, err error) {
 	var response remoteapi.Response[T]
 	switch err := json.NewDecoder(io.LimitReader(reply.Body, maxReplyBytes)).Decode(&response); {
 	case err != nil:

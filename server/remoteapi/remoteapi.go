@@ -8,7 +8,6 @@
 package remoteapi
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -68,7 +67,7 @@ type Request struct {
 }
 
 // Response holds exactly one of a result, a request for evidence, and a refusal. A refusal has the same form and status as
-// in the gateway.
+// in the gateway. The one reply that is not a Response is an export, which is streamed as it is.
 type Response[T any] struct {
 	Result  T                    `json:"result"`
 	Need    *evidence.Request    `json:"need,omitempty"`
@@ -105,7 +104,7 @@ func operations() map[string]func(call) (any, error) {
 		"status":   func(c call) (any, error) { return c.scoped.Status(c.ctx, c.Session) },
 		"trace":    func(c call) (any, error) { return c.scoped.Trace(c.ctx, c.Session, c.WithTokens) },
 		"tokens":   func(c call) (any, error) { return c.scoped.ResolveTokens(c.Tokens) },
-		"export":   export,
+		"export":   func(c call) (any, error) { return c.scoped.StreamExport(c.ctx, c.Session) },
 		"key":      infallible(func(c call) any { return trace.FormatPublicKey(c.scoped.PublicKey()) }),
 		"cancel":   func(c call) (any, error) { return c.scoped.Cancel(c.ctx, c.Session, c.Reason) },
 		"accept":   func(c call) (any, error) { return c.scoped.Accept(c.ctx, c.Session) },
@@ -142,16 +141,6 @@ func listSessions(c call) (_ any, err error) {
 	}
 	page.Sessions, page.Next, err = c.scoped.Sessions(c.ctx, c.Filter)
 	return page, err
-}
-
-func export(c call) (any, error) {
-	record, err := c.scoped.Export(c.ctx, c.Session)
-	if err != nil {
-		return nil, err
-	}
-	var text bytes.Buffer
-	err = record.Write(&text)
-	return text.String(), err
 }
 
 // withVariables decodes the request's variables for an operation that sets them.
@@ -209,6 +198,10 @@ func serve(service *session.Service, operation func(call) (any, error)) http.Han
 		result, err := operation(c)
 		if err != nil {
 			middleware.Refuse(w, refusals.From(err))
+			return
+		}
+		if export, isExport := result.(*trace.ExportStream); isExport {
+			middleware.WriteExport(w, export)
 			return
 		}
 		response := Response[any]{Result: result}

@@ -7,9 +7,7 @@ import (
 	"github.com/lockstep/lockstep/enforcement/findings"
 	"github.com/lockstep/lockstep/session/host"
 	"github.com/lockstep/lockstep/session/hoststate"
-	"github.com/lockstep/lockstep/session/store"
 	"github.com/lockstep/lockstep/trace"
-	"github.com/lockstep/lockstep/workflows"
 )
 
 // maxHistoryBytes ends a page of the record early where its rows are large.
@@ -27,43 +25,20 @@ type History struct {
 func (r Reader) History(ctx context.Context, index string, after int64, limit int) (history History, err error) {
 	err = r.Inspect(ctx, index, func(locked host.Locked) error {
 		c := hoststate.Session(locked)
-		history = History{Rows: []trace.StoredRow{}, Head: c.Head, Ended: c.Ended()}
-		if after >= c.Head.Seq {
-			return nil
-		}
-		size := 0
-		for row, err := range locked.Rows(after + 1) {
-			if err != nil {
-				return err
-			}
-			history.Rows = append(history.Rows, row)
-			size += len(row.Canonical())
-			if len(history.Rows) == limit || size > maxHistoryBytes {
-				break
-			}
-		}
-		return nil
+		history = History{Head: c.Head, Ended: c.Ended()}
+		history.Rows, err = readPage(locked, after, limit, maxHistoryBytes)
+		return err
 	})
 	return history, err
 }
 
-// Export returns a session's record as it now is, signed.
+// Export is [Reader.StreamExport] for a caller that needs all the rows in memory.
 func (r Reader) Export(ctx context.Context, index string) (*trace.Export, error) {
-	export, _, err := r.exportWithWorkflow(ctx, index)
-	return export, err
-}
-
-func (r Reader) exportWithWorkflow(ctx context.Context, index string) (export *trace.Export, workflow *workflows.Workflow, err error) {
-	err = r.Inspect(ctx, index, func(locked host.Locked) error {
-		rows, err := store.ReadRows(locked, 1)
-		if err != nil {
-			return err
-		}
-		workflow = hoststate.Session(locked).Workflow
-		export = trace.NewExport(r.source.Keys, index, workflow.Bundle, rows)
-		return nil
-	})
-	return export, workflow, err
+	stream, err := r.StreamExport(ctx, index)
+	if err != nil {
+		return nil, err
+	}
+	return stream.Collect()
 }
 
 // PublicKey returns the key that verifies the exports.
@@ -71,9 +46,13 @@ func (r Reader) PublicKey() ed25519.PublicKey { return r.source.Keys.Public() }
 
 // Replay replays a session's record on the workflow that it started with.
 func (r Reader) Replay(ctx context.Context, index string) (trace.ReplayResult, error) {
-	export, workflow, err := r.exportWithWorkflow(ctx, index)
+	snapshot, err := r.Snapshot(ctx, index)
 	if err != nil {
 		return trace.ReplayResult{}, err
 	}
-	return trace.Replay(export, workflow, []ed25519.PublicKey{r.PublicKey()}).With(findings.Replay(export.Rows)), nil
+	stream, err := r.StreamExport(ctx, index)
+	if err != nil {
+		return trace.ReplayResult{}, err
+	}
+	return findings.ReplayStream(stream, snapshot.Workflow, []ed25519.PublicKey{r.PublicKey()})
 }

@@ -26,6 +26,7 @@ type sessionBackend interface {
 	Trace(ctx context.Context, index string, withTokens bool) (*query.Trace, error)
 	ResolveTokens(ctx context.Context, tokens []string) (*query.Trace, error)
 	Export(ctx context.Context, index string) (*trace.Export, error)
+	UseExport(ctx context.Context, index string, use func(*trace.ExportStream) error) error
 	PublicKey(ctx context.Context) (ed25519.PublicKey, error)
 	Cancel(ctx context.Context, index, reason string) (*view.View, error)
 	Accept(ctx context.Context, index string) ([]string, error)
@@ -47,6 +48,14 @@ type serviceBackend struct {
 
 func (b serviceBackend) ResolveTokens(_ context.Context, tokens []string) (*query.Trace, error) {
 	return b.Scoped.ResolveTokens(tokens)
+}
+
+func (b serviceBackend) UseExport(ctx context.Context, index string, use func(*trace.ExportStream) error) error {
+	stream, err := b.StreamExport(ctx, index)
+	if err != nil {
+		return err
+	}
+	return use(stream)
 }
 
 func (b serviceBackend) PublicKey(context.Context) (ed25519.PublicKey, error) {

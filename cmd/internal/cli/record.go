@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"bytes"
 	"context"
 	"crypto/ed25519"
 	"fmt"
@@ -27,15 +26,9 @@ func (a *app) exportCommand() *cobra.Command {
 	var out string
 	cmd := &cobra.Command{Use: "export S", Short: "Print a session's signed record, with its pinned workflow", Args: usage.Args(1, 1),
 		RunE: a.onSession(func(ctx context.Context, service sessionBackend, index string) error {
-			export, err := service.Export(ctx, index)
-			if err != nil {
-				return err
-			}
-			var text bytes.Buffer
-			if err := export.Write(&text); err != nil {
-				return err
-			}
-			return a.term.WriteOutput(out, text.Bytes())
+			return service.UseExport(ctx, index, func(export *trace.ExportStream) error {
+				return a.term.StreamOutput(out, export.Write)
+			})
 		})}
 	cmd.Flags().StringVar(&out, "out", "", "write it to this `file`")
 	return cmd
@@ -52,16 +45,38 @@ func (a *app) keyCommand() *cobra.Command {
 		})}
 }
 
+// openExport begins to read an exported record. Unless it fails, the caller must call closeFile.
+func (a *app) openExport(path string) (export *trace.ExportStream, closeFile func(), err error) {
+	text, closeFile, err := a.term.OpenText(path, terminal.MaxExportBytes)
+	if err != nil {
+		return nil, nil, err
+	}
+	stream, err := trace.ReadExport(text)
+	if err != nil {
+		closeFile()
+		return nil, nil, fmt.Errorf("cannot use %s: %w", path, err)
+	}
+	rows := func(yield func(trace.StoredRow, error) bool) {
+		for row, err := range stream.Rows {
+			if err != nil {
+				err = fmt.Errorf("cannot use %s: %w", path, err)
+			}
+			if !yield(row, err) {
+				return
+			}
+		}
+	}
+	return &trace.ExportStream{Header: stream.Header, Rows: rows}, closeFile, nil
+}
+
+// readExport reads a whole exported record into memory.
 func (a *app) readExport(path string) (*trace.Export, error) {
-	text, err := a.term.ReadText(path, terminal.MaxExportBytes)
+	stream, closeFile, err := a.openExport(path)
 	if err != nil {
 		return nil, err
 	}
-	export, err := trace.ParseExport(text)
-	if err != nil {
-		return nil, fmt.Errorf("cannot use %s: %w", path, err)
-	}
-	return export, nil
+	defer closeFile()
+	return stream.Collect()
 }
 
 // readKeys reads a file of public keys. It returns none if path is empty.
@@ -83,27 +98,32 @@ func (a *app) readKeys(path string) ([]ed25519.PublicKey, error) {
 func (a *app) replayCommand() *cobra.Command {
 	var history, model, keyFile, process string
 	cmd := &cobra.Command{Use: "replay -history FILE", Short: "Run a record's inputs through a fresh engine, and compare", Args: usage.Args(0, 0),
-		Long: "Run a record's inputs through a fresh engine, and compare what it derives with what was recorded.\nIt needs no home. Exit 0: all match. 1: a divergence, an invalid signature or an unknown engine. 2: it could not run.",
+		Long: "Run a record's inputs through a fresh engine, and compare what it derives with what was recorded.\nIt needs no home. Exit 0: all match. 1: a divergence, a broken chain, an invalid signature or an unknown engine. 2: it could not run.",
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if history == "" {
 				return usage.Error(cmd, "-history is missing: name a file that `lockstep export` wrote")
 			}
-			export, err := a.readExport(history)
+			stream, closeFile, err := a.openExport(history)
 			if err != nil {
 				return err
 			}
+			defer closeFile()
+			export := stream.Header
 			keys, err := a.readKeys(keyFile)
 			if err != nil {
 				return err
 			}
-			workflow, err := workflowToReplay(export, model, process)
-			verdict := trace.Replay(export, workflow, keys).With(findings.Replay(export.Rows))
+			workflow, loadErr := workflowToReplay(export, model, process)
+			verdict, err := findings.ReplayStream(stream, workflow, keys)
+			if err != nil {
+				return err
+			}
 			// If the record's own model fails to load because the record was edited or comes from a later engine,
 			// the answer is no. Any other failure to load means that the command cannot run.
 			usesOwnModel := model == "" && process == "" && export.Bundle.Main != ""
 			recordIsAtFault := usesOwnModel && (verdict.Chain != "intact" || verdict.VersionSkew)
-			if err != nil && !recordIsAtFault {
-				return err
+			if loadErr != nil && !recordIsAtFault {
+				return loadErr
 			}
 			for _, problem := range replayProblems(verdict, export) {
 				a.term.Notef("lockstep: %s.", problem)

@@ -40,10 +40,11 @@ func (a *app) verifyCommand() *cobra.Command {
 			if f.history == "" || f.key == "" || f.model == "" && f.workflow == "" {
 				return usage.Error(cmd, "verify needs -history, -key, and -model or --workflow")
 			}
-			export, err := a.readExport(f.history)
+			export, closeFile, err := a.openExport(f.history)
 			if err != nil {
 				return err
 			}
+			defer closeFile()
 			expected, err := a.loadExpected(cmd.Context(), f)
 			if err != nil {
 				return err
@@ -76,7 +77,7 @@ func (a *app) loadExpected(ctx context.Context, f verifyFlags) (expected verify.
 	if err != nil {
 		return expected, err
 	}
-	expected = verify.Expected{WorkflowID: cmp.Or(f.workflow, f.process), Approvers: f.approvers, RequireLocalEvidence: f.witnessed, TreeNamed: f.tree != "", Tree: func() (string, error) {
+	expected = verify.Expected{WorkflowID: cmp.Or(f.workflow, f.process), Approvers: f.approvers, RequireLocalEvidence: f.witnessed, Tree: func() (string, error) {
 		if f.tree != "" {
 			return tree.OfRevision(ctx, f.dir, f.tree)
 		}

@@ -65,13 +65,41 @@ func (t *Terminal) ReadText(path string, limit int) ([]byte, error) {
 		return text, nil
 	}
 	text, err := textfile.Read(path, limit)
+	return text, explainReadError(path, err)
+}
+
+// OpenText is [Terminal.ReadText] for a file that is too large to hold. Unless it fails, the caller must call closeFile.
+func (t *Terminal) OpenText(path string, limit int) (text io.Reader, closeFile func(), err error) {
+	if path == "-" {
+		text, err = textio.NewReader(t.Stdin, limit)
+		if err != nil {
+			return nil, nil, fmt.Errorf("read standard input: %w", err)
+		}
+		return text, func() {}, nil
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, nil, explainReadError(path, err)
+	}
+	text, err = textio.NewReader(file, limit)
+	if info, _ := file.Stat(); info != nil && info.IsDir() {
+		err = syscall.EISDIR
+	}
+	if err != nil {
+		_ = file.Close()
+		return nil, nil, explainReadError(path, &os.PathError{Op: "read", Path: path, Err: err})
+	}
+	return text, func() { _ = file.Close() }, nil
+}
+
+func explainReadError(path string, err error) error {
 	switch {
 	case errors.Is(err, os.ErrNotExist):
-		return nil, fmt.Errorf("there is no file %s", path)
+		return fmt.Errorf("there is no file %s", path)
 	case errors.Is(err, syscall.EISDIR):
-		return nil, fmt.Errorf("%s is a folder; name one file", path)
+		return fmt.Errorf("%s is a folder; name one file", path)
 	}
-	return text, err
+	return err
 }
 
 // LineReader returns a function that reads the next line of standard input, and returns io.EOF after the last.

@@ -19,6 +19,7 @@ import (
 
 	"golang.org/x/term"
 
+	"github.com/lockstep/lockstep/internal/atomicfile"
 	"github.com/lockstep/lockstep/internal/clip"
 )
 
@@ -70,14 +71,52 @@ func (t *Terminal) Notef(format string, args ...any) {
 // WriteOutput writes content to the file that --out names, creating its folder if necessary.
 // If path is empty, it writes to standard output. The content is not sanitized.
 func (t *Terminal) WriteOutput(path string, content []byte) error {
-	if path == "" {
-		_, err := t.Stdout.Write(content)
+	return t.StreamOutput(path, func(w io.Writer) error {
+		_, err := w.Write(content)
 		return err
+	})
+}
+
+// StreamOutput is [Terminal.WriteOutput] for content that is too large to hold. If write fails, an earlier file is kept.
+func (t *Terminal) StreamOutput(path string, write func(io.Writer) error) error {
+	if path == "" {
+		return write(t.Stdout)
 	}
-	if err := WriteFile(path, content); err != nil {
+	err := streamToFile(path, write)
+	_, isPathError := errors.AsType[*os.PathError](err)
+	_, isRenameError := errors.AsType[*os.LinkError](err)
+	if isPathError || isRenameError {
 		return fmt.Errorf("cannot write %s (%w); give --out the name of a file in a folder that you can write to", path, err)
 	}
-	return nil
+	return err
+}
+
+func streamToFile(path string, write func(io.Writer) error) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	mode := os.FileMode(0o644)
+	existing, _ := os.Lstat(path)
+	if existing != nil {
+		mode = existing.Mode()
+	}
+	if !mode.IsRegular() { // A rename would replace the link, pipe or device itself.
+		file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o644)
+		if err != nil {
+			return err
+		}
+		err = write(file)
+		return errors.Join(err, file.Close())
+	}
+	temp, err := atomicfile.Create(atomicfile.OS{}, path, mode)
+	if err != nil {
+		return err
+	}
+	defer temp.Discard()
+	if err := write(temp.File); err != nil {
+		return err
+	}
+	return temp.Commit()
 }
 
 // WriteFile writes a file that anyone may read, creating its folder if necessary.
