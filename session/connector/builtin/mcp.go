@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mark3labs/mcp-go/client"
 	"github.com/mark3labs/mcp-go/mcp"
 	"go.opentelemetry.io/otel/propagation"
 
@@ -61,12 +60,12 @@ func (s *servers) listTools(ctx context.Context, call connector.Call, in toolsIn
 	if err != nil {
 		return result, err
 	}
-	err = s.use(ctx, call, in.Server, func(c *client.Client) error {
-		listed, err := c.ListTools(ctx, mcp.ListToolsRequest{})
+	err = s.use(ctx, call, in.Server, func(c *mcpClient) error {
+		listed, err := c.listTools(ctx)
 		if err != nil {
 			return err
 		}
-		for _, t := range listed.Tools {
+		for _, t := range listed {
 			var declared struct{ InputSchema json.RawMessage }
 			if text, err := json.Marshal(t); err == nil && json.Unmarshal(text, &declared) == nil && permits(server, t.Name) {
 				result.Tools = append(result.Tools, tool{t.Name, t.Description, declared.InputSchema})
@@ -98,8 +97,8 @@ func (s *servers) callTool(ctx context.Context, call connector.Call, in toolInpu
 	for name, value := range parent {
 		meta[name] = value
 	}
-	err = s.use(ctx, call, in.Server, func(c *client.Client) error {
-		reply, err := c.CallTool(ctx, mcp.CallToolRequest{Params: mcp.CallToolParams{Name: in.Tool, Arguments: in.Arguments,
+	err = s.use(ctx, call, in.Server, func(c *mcpClient) error {
+		reply, err := c.callTool(ctx, mcp.CallToolRequest{Params: mcp.CallToolParams{Name: in.Tool, Arguments: in.Arguments,
 			Meta: &mcp.Meta{AdditionalFields: meta}}})
 		if err != nil {
 			return err

@@ -2,12 +2,14 @@ package builtin
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"log/slog"
 	"math"
+	"net/http"
 	"os"
 	"strings"
 	"sync/atomic"
@@ -37,33 +39,97 @@ type mcpClient struct {
 	exited  chan struct{}
 	outcome checkrun.Result // set once the process has exited
 	lines   *lineLimitReader
+	// knowsTools is set once the client has the tools' schemas, from which it makes the Mcp-Param-* headers.
+	knowsTools atomic.Bool
 }
 
-func (s *servers) connect(ctx context.Context, call connector.Call, name string) (l *mcpClient, err error) {
-	quiet := slog.New(slog.DiscardHandler) // Failures are returned as the call's error.
-	if server := call.Config.Servers[name]; server.URL == "" {
-		l, err = startProgram(server.Command, call.Workspace, quiet)
-	} else {
-		l = new(mcpClient)
-		l.Client, err = client.NewStreamableHttpClient(server.URL, transport.WithHTTPBasicClient(s.web.client(call.Config)),
-			transport.WithHTTPMaxMessageBytes(maxMessageBytes), transport.WithHTTPLogger(quiet))
+// quiet discards the MCP client's log, because failures are returned as the call's error.
+var quiet = slog.New(slog.DiscardHandler)
+
+// connect returns a client of the named server. It may return one with an error too, which the caller must stop.
+func (s *servers) connect(ctx context.Context, call connector.Call, name string) (*mcpClient, error) {
+	server := call.Config.Servers[name]
+	if server.URL != "" {
+		return connectOverHTTP(ctx, name, server.URL, s.web.client(call.Config))
 	}
+	l, err := connectToProgram(ctx, name, server.Command, call.Workspace)
+	if err == nil || ctx.Err() != nil || connector.ErrorOf(err).Code != mcpUnavailable {
+		return l, err
+	}
+	// The client begins with server/discover, and some older servers exit on any first request but initialize.
+	l.stop()
+	return connectToProgram(ctx, name, server.Command, call.Workspace, client.WithLegacyProtocolOnly())
+}
+
+func connectOverHTTP(ctx context.Context, name, url string, web *http.Client) (*mcpClient, error) {
+	statuses := &mcpStatusTransport{server: name, next: web.Transport}
+	web.Transport = statuses
+	c, err := client.NewStreamableHttpClient(url, transport.WithHTTPBasicClient(web),
+		transport.WithHTTPMaxMessageBytes(maxMessageBytes), transport.WithHTTPLogger(quiet))
 	if err != nil {
-		return nil, connector.Errorf(notConfigured, "The MCP server %s cannot be started: %v.", name, err)
+		return nil, cannotStart(name, err)
 	}
-	err = l.Start(context.WithoutCancel(ctx))
-	if err == nil {
-		_, err = l.Initialize(ctx, mcp.InitializeRequest{Params: mcp.InitializeParams{ClientInfo: mcp.Implementation{Name: "lockstep", Version: "1"}}})
+	l := &mcpClient{Client: c}
+	if err := l.initialize(ctx); err != nil {
+		return l, l.unavailable(name, cmp.Or(statuses.connectError(), err))
 	}
+	return l, nil
+}
+
+func connectToProgram(ctx context.Context, name string, command config.Command, dir string, options ...client.ClientOption) (*mcpClient, error) {
+	l, err := startProgram(command, dir, options)
 	if err != nil {
+		return nil, cannotStart(name, err)
+	}
+	if err := l.initialize(ctx); err != nil {
 		return l, l.unavailable(name, err)
 	}
 	return l, nil
 }
 
+func cannotStart(name string, reason any) error {
+	return connector.Errorf(notConfigured, "The MCP server %s cannot be started: %v.", name, reason)
+}
+
+func (l *mcpClient) initialize(ctx context.Context) error {
+	if err := l.Start(context.WithoutCancel(ctx)); err != nil {
+		return err
+	}
+	_, err := l.Initialize(ctx, mcp.InitializeRequest{Params: mcp.InitializeParams{ClientInfo: mcp.Implementation{Name: "lockstep", Version: "1"}}})
+	return err
+}
+
+func (l *mcpClient) listTools(ctx context.Context) ([]mcp.Tool, error) {
+	listed, err := l.ListTools(ctx, mcp.ListToolsRequest{})
+	if err != nil {
+		return nil, err
+	}
+	l.knowsTools.Store(true)
+	return listed.Tools, nil
+}
+
+// callTool calls a tool. Over HTTP, the protocol since 2026-07-28 repeats in headers the arguments that the tool's
+// schema marks, so the tools are listed first, and again if the server says that the headers are wrong.
+func (l *mcpClient) callTool(ctx context.Context, request mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+	needsSchema := l.exited == nil && mcp.IsModernProtocol(l.ProtocolVersion())
+	if needsSchema && !l.knowsTools.Load() {
+		if _, err := l.listTools(ctx); err != nil {
+			return nil, err
+		}
+	}
+	reply, err := l.CallTool(ctx, request)
+	if !needsSchema || !mcp.IsHeaderMismatch(err) {
+		return reply, err
+	}
+	if _, err := l.listTools(ctx); err != nil {
+		return nil, err
+	}
+	return l.CallTool(ctx, request)
+}
+
 // startProgram starts the server in the same way as a check, so that it and its child processes end with the client or
 // with this process.
-func startProgram(command config.Command, dir string, logger *slog.Logger) (_ *mcpClient, err error) {
+func startProgram(command config.Command, dir string, options []client.ClientOption) (_ *mcpClient, err error) {
 	env := map[string]string{}
 	for name, template := range command.Env {
 		env[name], err = workspace.ExpandEnv(template)
@@ -97,8 +163,8 @@ func startProgram(command config.Command, dir string, logger *slog.Logger) (_ *m
 		}
 	}()
 	pipes := transport.NewIO(l.lines, requests, nil)
-	transport.WithCommandLogger(logger)(pipes)
-	l.Client = client.NewClient(pipes)
+	transport.WithCommandLogger(quiet)(pipes)
+	l.Client = client.NewClient(pipes, options...)
 	return l, nil
 }
 
@@ -145,7 +211,7 @@ func (l *mcpClient) unavailable(name string, err error) error {
 	switch {
 	case !l.hasExited():
 	case l.outcome.Outcome == checkrun.Missing:
-		return connector.Errorf(notConfigured, "The MCP server %s cannot be started: %s.", name, l.outcome.Reason)
+		return cannotStart(name, l.outcome.Reason)
 	case l.outcome.Outcome == checkrun.Exited:
 		reason = fmt.Sprintf("it exited with %d. %s", l.outcome.ExitCode, l.outcome.Tail)
 	default:

@@ -6,7 +6,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/mark3labs/mcp-go/client"
 	"github.com/mark3labs/mcp-go/client/transport"
 
 	"github.com/lockstep/lockstep/session/connector"
@@ -28,7 +27,7 @@ type serverKey struct{ session, server, config string }
 
 type connection struct {
 	key       serverKey
-	ready     chan struct{} // closed once link or err is set
+	ready     chan struct{} // closed once mcpClient or err is set
 	mcpClient *mcpClient
 	err       error
 	// The mutex of servers guards users, idle and dropped.
@@ -38,7 +37,21 @@ type connection struct {
 }
 
 // use runs a request on a session's server, which it starts if necessary.
-func (s *servers) use(ctx context.Context, call connector.Call, name string, request func(*client.Client) error) error {
+func (s *servers) use(ctx context.Context, call connector.Call, name string, request func(*mcpClient) error) error {
+	expired := false
+	err := s.useOnce(ctx, call, name, func(c *mcpClient) error {
+		err := request(c)
+		expired = errors.Is(err, transport.ErrSessionTerminated)
+		return err
+	})
+	if !expired {
+		return err
+	}
+	// The server has forgotten the MCP session, and so has not acted on the request. The connection was dropped.
+	return s.useOnce(ctx, call, name, request)
+}
+
+func (s *servers) useOnce(ctx context.Context, call connector.Call, name string, request func(*mcpClient) error) error {
 	c, first := s.acquire(serverKey{call.Session, name, call.Config.Digest})
 	broken := true
 	defer func() { s.release(c, broken) }()
@@ -57,7 +70,7 @@ func (s *servers) use(ctx context.Context, call connector.Call, name string, req
 	if c.err != nil {
 		return c.err
 	}
-	err := request(c.mcpClient.Client)
+	err := request(c.mcpClient)
 	if _, coded := errors.AsType[*connector.Error](err); err == nil || coded {
 		broken = false
 		return err

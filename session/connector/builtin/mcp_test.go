@@ -3,9 +3,11 @@
 package builtin
 
 import (
+	"bufio"
 	"context"
 	"encoding/json"
 	"fmt"
+	"io"
 	"net/http/httptest"
 	"os"
 	"strings"
@@ -23,7 +25,13 @@ import (
 func TestMain(m *testing.M) {
 	if os.Getenv("DESK_TOKEN") != "" {
 		fmt.Println("A banner, as some servers print.")
-		_ = server.ServeStdio(desk())
+		input := bufio.NewReader(os.Stdin)
+		first, _ := input.ReadString('\n')
+		if os.Getenv("DESK_TOKEN") == "old" && !strings.Contains(first, `"initialize"`) {
+			fmt.Fprintln(os.Stderr, "Expected an initialize request.")
+			os.Exit(1)
+		}
+		_ = server.NewStdioServer(desk()).Listen(context.Background(), io.MultiReader(strings.NewReader(first), input), os.Stdout)
 		return
 	}
 	os.Exit(m.Run())
@@ -115,4 +123,10 @@ func TestAnMCPServerOverHTTPGetsItsHostsHeaders(t *testing.T) {
 	b := newFixture(t, fmt.Sprintf("mcp: {desk: {url: %q}}\nnetwork: {allow: [%q], headers: {%[2]q: {X-Token: '${SOURCE_TOKEN}'}}}", web.URL, web.Listener.Addr()))
 	b.deskProcess()
 	b.wantFailure(mcpFailed, "mcp:call", deskArgs("fail"))
+}
+
+func TestAnMCPServerThatExitsOnDiscoverIsStartedAgain(t *testing.T) {
+	b := withDesk(t)
+	t.Setenv("SOURCE_TOKEN", "old")
+	b.wantResult("mcp:call", deskArgs(""), `"token":"old"`)
 }
