@@ -76,8 +76,8 @@ Turns of one loop: yamlform.maxTurns
 Tools offered to the model in a turn: modelcall.maxTools
 Tool calls in a turn: loop.maxCallsPerTurn
 What the model is shown of a result: loop.maxResultBytes
-A provider's reply: modelcall.maxReplyBytes
-One attempt at a model call: modelcall.defaultTimeout
+A provider's reply: modelcall.maxReplyBytes modelcall.maxStreamBytes
+One attempt at a model call: modelcall.defaultTimeout modelcall.tokensPerHour
 Calls in flight in one session, to models and connectors together: hoststate.maxInFlight
 A request's body: rpclimit.MaxCallBytes gateway.maxModelBytes
 A request's headers: server.maxHeaderBytes server.readHeaderTimeout

@@ -15,8 +15,9 @@ import (
 )
 
 var (
-	everyFormat = append(slices.Clip(mockmodel.Providers), mockmodel.Ollama)
-	done        = reply{Text: "Done."}
+	hostedFormats = append(slices.Clip(mockmodel.Providers), mockmodel.Responses)
+	everyFormat   = append(slices.Clip(hostedFormats), mockmodel.Ollama)
+	done          = reply{Text: "Done."}
 )
 
 const defaultClerkSpec = "tools: [http]\nlimits: {turns: 6}"
@@ -37,7 +38,7 @@ func (f *agentFixture) wantIncident(parts ...string) {
 }
 
 func TestTransientErrorsAreRetriedUnderOneKey(t *testing.T) {
-	forEach(t, mockmodel.Providers, func(t *testing.T, format string) {
+	forEach(t, hostedFormats, func(t *testing.T, format string) {
 		f := newAgentFixture(t, format).setModelReplies(reply{Status: 429, RetryAfter: "1"}, reply{Status: 503}, reply{Text: "Half of this is lost.", Truncated: true}, done)
 		asked := f.startDesk("bpmn", defaultClerkSpec).reaches("review", "Done.").wantModelRequests(4)
 		if key := asked[0].IdempotencyKey; key == "" || slices.ContainsFunc(asked, func(r request) bool { return r.IdempotencyKey != key }) {
@@ -50,7 +51,7 @@ func TestTransientErrorsAreRetriedUnderOneKey(t *testing.T) {
 }
 
 func TestPermanentErrorsAndRefusalsReachTheBoundary(t *testing.T) {
-	forEach(t, mockmodel.Providers, func(t *testing.T, format string) {
+	forEach(t, hostedFormats, func(t *testing.T, format string) {
 		f := newAgentFixture(t, format)
 		asked := 0
 		for _, c := range []struct {
@@ -58,7 +59,7 @@ func TestPermanentErrorsAndRefusalsReachTheBoundary(t *testing.T) {
 			message  string
 			attempts int
 		}{
-			{reply{Status: 429, QuotaExhausted: true, Text: "No credit."}, "AGENT_PROVIDER_ERROR: " + format + " answered 429: No credit.", 1},
+			{reply{Status: 429, QuotaExhausted: true, Text: "No credit."}, "AGENT_PROVIDER_ERROR: " + f.model.Provider + " answered 429: No credit.", 1},
 			{reply{Status: 400, Text: "Too long for " + mockmodel.Key}, "answered 400: Too long for [redacted]", 1},
 			{reply{Status: 500, Text: "Down."}, "answered 500: Down.", 4},
 			{reply{Status: 503, NoRetry: true, Text: "Gone."}, "answered 503: Gone.", 1},
@@ -75,6 +76,25 @@ func TestPermanentErrorsAndRefusalsReachTheBoundary(t *testing.T) {
 			f.setModelReplies(c.reply).startDesk("cmmn", defaultClerkSpec).reaches("escalate", c.message).wantModelRequests(asked)
 		}
 	})
+}
+
+const longReplySpec = "tools: [http]\nlimits: {turns: 6, reply: 64000}"
+
+func TestALongAnthropicReplyIsStreamed(t *testing.T) {
+	f := newAgentFixture(t, mockmodel.Anthropic)
+	f.setModelReplies(reply{Status: 529, FailsInStream: true}, reply{Text: "Half of this is lost.", Truncated: true},
+		calls("http_get", f.get("/orders/7")), reply{Text: "Done. The key is " + mockmodel.Key + "."})
+	asked := f.startDesk("bpmn", longReplySpec).reaches("review", "Done. The key is [redacted].").wantModelRequests(4)
+	f.wantLedger("GET /orders/7")
+	if slices.ContainsFunc(asked, func(r request) bool { return !r.Stream }) {
+		t.Errorf("not every request asked for a stream: %+v", asked)
+	}
+	f.setModelReplies(reply{Status: 400, FailsInStream: true, Text: "Not valid: " + mockmodel.Key})
+	f.startDesk("cmmn", longReplySpec).reaches("escalate", "answered 400: Not valid: [redacted]").wantModelRequests(5)
+	f.setModelReplies(done).startDesk("bpmn", defaultClerkSpec).reaches("review", "Done.")
+	if f.wantModelRequests(6)[5].Stream {
+		t.Error("a short reply was streamed, which a plain server may not support")
+	}
 }
 
 func TestDialectsOfOpenAICompatibleServers(t *testing.T) {
@@ -169,7 +189,7 @@ func TestAWrongKeyIsNotQuoted(t *testing.T) {
 	forEach(t, mockmodel.Providers, func(t *testing.T, format string) {
 		f := newAgentFixture(t, format)
 		f.env = append(f.env, f.model.KeyVariable+"=old-"+mockmodel.Key)
-		f.startDesk("bpmn", defaultClerkSpec).reaches("escalate", "does not take the key")
+		f.startDesk("bpmn", defaultClerkSpec).reaches("escalate", "rejects the key")
 	})
 }
 

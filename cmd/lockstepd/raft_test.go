@@ -206,15 +206,15 @@ func TestRaftFlagsThatCannotWorkAreRefused(t *testing.T) {
 	dir := filepath.Join(d.top, "data")
 	nobody := freeAddress(t)
 	for want, arguments := range map[string][]string{
-		"needs --data-dir":         {"serve"},
-		"or --peers":               {"sessions"},
-		"goes with --raft-address": {"serve", "--data-dir", dir, "--peers", nobody},
-		"is no host and port":      {"serve", "--data-dir", dir, "--raft-address", nobody, "--peers", "http://" + nobody},
-		"pass it as --raft-listen": {"serve", "--data-dir", dir, "--raft-address", ":7400"},
-		"cannot use " + d.keyFile:  {"serve", "--data-dir", d.keyFile},
-		"is not a node's directory":   {"cluster", "status", "--data-dir", dir},
-		"reach " + nobody:          {"sessions", "--peers", nobody},
-		"recover needs --data-dir": {"cluster", "recover", "--yes"},
+		"needs --data-dir":          {"serve"},
+		"or --peers":                {"sessions"},
+		"goes with --raft-address":  {"serve", "--data-dir", dir, "--peers", nobody},
+		"is no host and port":       {"serve", "--data-dir", dir, "--raft-address", nobody, "--peers", "http://" + nobody},
+		"pass it as --raft-listen":  {"serve", "--data-dir", dir, "--raft-address", ":7400"},
+		"cannot use " + d.keyFile:   {"serve", "--data-dir", d.keyFile},
+		"is not a node's directory": {"cluster", "status", "--data-dir", dir},
+		"reach " + nobody:           {"sessions", "--peers", nobody},
+		"recover needs --data-dir":  {"cluster", "recover", "--yes"},
 	} {
 		if said := d.nodes[0].exits(2, append(arguments, "--host", "raft", "--key-file", d.keyFile)...); !strings.Contains(said, want) {
 			t.Errorf("%v: %q is missing from %s", arguments, want, said)

@@ -47,8 +47,9 @@ func TestTwoServersOnOneHomeMakeEachCallOnce(t *testing.T) {
 }
 
 // withTickets configures an MCP server, and returns the calls that reach it.
-func (f *agentFixture) withTickets() chan string {
+func (f *agentFixture) withTickets(moreTools ...server.ServerTool) chan string {
 	tickets := server.NewMCPServer("tickets", "1")
+	tickets.AddTools(moreTools...)
 	made := make(chan string, 9)
 	for _, name := range []string{"find", "comment", "erase"} {
 		tickets.AddTool(mcp.NewTool(name, mcp.WithString("id")), func(_ context.Context, call mcp.CallToolRequest) (*mcp.CallToolResult, error) {
@@ -86,6 +87,19 @@ func TestAnMCPServersToolsAreAllowedAndGatedByName(t *testing.T) {
 		if tools := f.wantModelRequests(2)[0].Tools; !slices.Equal(tools, []string{"mcp_tickets_comment", "mcp_tickets_find"}) {
 			t.Errorf("the model is offered %q", tools)
 		}
+	})
+}
+
+func TestAnMCPToolWhoseSchemaProvidersRejectCanBeCalled(t *testing.T) {
+	const schema = `{"type": "object", "anyOf": [{"properties": {"$filter": {"type": "string"}}}, {"properties": {"id": {"type": "string"}}}]}`
+	forEach(t, hostedFormats, func(t *testing.T, format string) {
+		f := newAgentFixture(t, format)
+		f.withTickets(server.ServerTool{Tool: mcp.NewToolWithRawSchema("query", "", []byte(schema)),
+			Handler: func(_ context.Context, call mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+				return mcp.NewToolResultText("Filtered by " + call.GetString("$filter", "nothing")), nil
+			}})
+		f.setModelReplies(calls("mcp_tickets_query", `{"filter": "open"}`), done)
+		f.startDesk("bpmn", "tools: [mcp:tickets:query]", "limits: {turns: 2}").reaches("review", "Done.").wantModelInput("Filtered by open")
 	})
 }
 

@@ -214,6 +214,8 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case !format.authorized(r):
 		// Some servers quote the key that they were given.
 		reply = Reply{Status: http.StatusUnauthorized, Text: "Incorrect API key provided: " + r.Header.Get("Authorization") + r.Header.Get("X-Api-Key") + r.Header.Get("X-Goog-Api-Key")}
+	case format == (responses{}) && r.URL.Path == "/v1/chat/completions":
+		reply = Reply{Status: http.StatusBadRequest, Text: "This model does not take function tools in /v1/chat/completions. Use /v1/responses."}
 	case err != nil:
 		s.reject("the provider would reject this request: %v\n%.3000s", err, body)
 		reply = Reply{Status: http.StatusBadRequest, Text: err.Error()}
@@ -229,7 +231,10 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	write(w, format, request, reply)
 }
 
-var toolName = regexp.MustCompile(`^[a-zA-Z0-9_-]{1,64}$`)
+var (
+	toolName     = regexp.MustCompile(`^[a-zA-Z0-9_-]{1,64}$`)
+	argumentName = regexp.MustCompile(`^[a-zA-Z0-9_.-]{1,64}$`)
+)
 
 // addTool records a tool, and checks the rules for tools that all formats share.
 func (r *Request) addTool(name string, schema object) error {
@@ -242,6 +247,11 @@ func (r *Request) addTool(name string, schema object) error {
 		return fmt.Errorf("the schema of %s is not an object with properties", name)
 	case schema["anyOf"] != nil || schema["oneOf"] != nil || schema["allOf"] != nil:
 		return fmt.Errorf("the schema of %s has anyOf, oneOf or allOf at its top", name)
+	}
+	for argument := range schema["properties"].(object) {
+		if !argumentName.MatchString(argument) {
+			return fmt.Errorf("the argument %q of %s does not match %s", argument, name, argumentName)
+		}
 	}
 	r.Tools = append(r.Tools, name)
 	return checkProperties(name, schema)

@@ -30,7 +30,7 @@ import (
 // from a whole snapshot, and its log is ahead of its state. Bolt's files are mostly zeros, so they are stored compressed.
 const frozen = "../../../testdata/frozen"
 
-var freeze = flag.String("freeze", "", "write the sample in this folder of testdata/frozen anew; never for a version that was released")
+var freeze = flag.String("freeze", "", "rewrite the sample in this folder of testdata/frozen; never for a version that was released")
 
 type frozenSample struct {
 	Ended, Open string

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
 	"strings"
 	"time"
 
@@ -30,22 +31,77 @@ func call(ctx context.Context, request model.Request) (model.Reply, error) {
 	}
 	// The SDK appends the API version. People often include it too, because OpenAI's base URL does.
 	base := strings.TrimSuffix(strings.TrimSuffix(request.BaseURL, "/"), "/v1")
-	// The context ends a call. Without a timeout of its own the SDK refuses a large max_tokens.
-	options := []option.RequestOption{option.WithHTTPClient(request.Client), option.WithBaseURL(base),
-		option.WithMaxRetries(0), option.WithRequestTimeout(time.Hour)}
+	options := []option.RequestOption{option.WithHTTPClient(request.Client), option.WithBaseURL(base), option.WithMaxRetries(0)}
 	if request.Key != "" {
 		options = append(options, option.WithAPIKey(request.Key))
 	}
 	// NewClient would link every service.
 	service := sdk.NewMessageService(options...)
-	message, err := service.New(ctx, params)
-	if refusal, ok := errors.AsType[*sdk.Error](err); ok {
-		return model.Reply{}, &model.Error{Status: refusal.StatusCode, Message: cmp.Or(refusal.Message, refusal.RawJSON()),
-			Exhausted: strings.HasSuffix(refusal.Details.ErrorCode, "spend_limit_reached"), TooLong: refusal.Type() == "request_too_large"}
-	} else if err != nil {
-		return model.Reply{}, err
+	// The SDK returns an error if the reply could take so long that an idle connection would be dropped.
+	if _, err := sdk.CalculateNonStreamingTimeout(int(params.MaxTokens), params.Model, nil); err != nil {
+		return callStreaming(ctx, service, params)
+	}
+	// The context ends a call, also when a task allows more time than the SDK's default.
+	message, err := service.New(ctx, params, option.WithRequestTimeout(time.Hour))
+	if err != nil {
+		return model.Reply{}, errorOf(err)
 	}
 	return replyOf(message)
+}
+
+// callStreaming receives a reply as a stream of events, and returns it once it is complete.
+func callStreaming(ctx context.Context, service sdk.MessageService, params sdk.MessageNewParams) (model.Reply, error) {
+	stream := service.NewStreaming(ctx, params)
+	defer stream.Close()
+	var message sdk.Message
+	complete := false
+	malformed := false
+	for stream.Next() {
+		event := stream.Current()
+		// Accumulate replaces a tool's invalid input with {}, and the tool must not be called with that.
+		if event.Type == "content_block_stop" && event.Index < int64(len(message.Content)) {
+			block := message.Content[event.Index]
+			malformed = malformed || block.Type == "tool_use" && !json.Valid(block.Input)
+		}
+		if err := message.Accumulate(event); err != nil {
+			return model.Reply{}, err
+		}
+		complete = complete || event.Type == "message_stop"
+	}
+	if err := stream.Err(); err != nil {
+		return model.Reply{}, errorOf(err)
+	}
+	if !complete {
+		return model.Reply{}, errors.New("its reply broke off")
+	}
+	// The accumulated message has the JSON of its content only as a part of the whole.
+	var parsed sdk.Message
+	if err := parsed.UnmarshalJSON([]byte(message.RawJSON())); err != nil {
+		return model.Reply{}, err
+	}
+	reply, err := replyOf(&parsed)
+	if malformed && reply.Stop == model.Finished {
+		reply.Stop = model.Malformed
+	}
+	return reply, err
+}
+
+// streamErrorStatus is the status that each transient error has when it does not arrive inside a stream.
+var streamErrorStatus = map[string]int{"rate_limit_error": http.StatusTooManyRequests, "api_error": http.StatusInternalServerError,
+	"timeout_error": http.StatusGatewayTimeout, "overloaded_error": 529}
+
+// errorOf converts the SDK's error for a rejected request. It returns any other error unchanged.
+func errorOf(err error) error {
+	rejection, ok := errors.AsType[*sdk.Error](err)
+	if !ok {
+		return err
+	}
+	status := rejection.StatusCode
+	if status == http.StatusOK {
+		status = cmp.Or(streamErrorStatus[string(rejection.Type())], http.StatusBadRequest)
+	}
+	return &model.Error{Status: status, Message: cmp.Or(rejection.Message, rejection.RawJSON()),
+		Exhausted: strings.HasSuffix(rejection.Details.ErrorCode, "spend_limit_reached"), TooLong: rejection.Type() == "request_too_large"}
 }
 
 func paramsOf(request model.Request) (sdk.MessageNewParams, error) {

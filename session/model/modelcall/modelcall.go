@@ -25,8 +25,12 @@ import (
 	"github.com/lockstep/lockstep/workflows/agent"
 )
 
-// defaultTimeout limits an attempt if its task sets no timeout. A long reply takes minutes.
-const defaultTimeout = 10 * time.Minute
+const (
+	// defaultTimeout limits an attempt if its task sets no timeout. A long reply takes minutes.
+	defaultTimeout = 10 * time.Minute
+	// tokensPerHour is the slowest writing that the default timeout allows for. It is the estimate of Anthropic's SDK.
+	tokensPerHour = 128_000
+)
 
 // A call that cannot be prepared fails with these codes, or with those of package connector.
 const (
@@ -91,7 +95,7 @@ func (c *Call) Send(ctx context.Context, call connector.Call, timeout time.Durat
 	if err != nil {
 		return agent.Reply{}, err
 	}
-	timeout = cmp.Or(timeout, defaultTimeout)
+	timeout = cmp.Or(timeout, timeoutFor(c.request.MaxTokens))
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	request := c.request
@@ -100,7 +104,11 @@ func (c *Call) Send(ctx context.Context, call connector.Call, timeout time.Durat
 	request.Tools = offered.tools
 	request.Offer = offered.digest()
 	reply, err := callProvider(ctx, c.provider, request)
-	switch refusal, _ := errors.AsType[*model.Error](err); {
+	refusal, _ := errors.AsType[*model.Error](err)
+	if refusal != nil {
+		refusal.Message = c.secrets.Redact(refusal.Message) // It may have come inside a stream.
+	}
+	switch {
 	case refusal != nil && refusal.TooLong:
 		return agent.Reply{Stop: agent.ContextFull, Text: fmt.Sprintf("%.400s", refusal.Message)}, nil
 	case recorder.tooLong():
@@ -110,9 +118,14 @@ func (c *Call) Send(ctx context.Context, call connector.Call, timeout time.Durat
 	case err != nil:
 		return agent.Reply{}, failureOf(c.provider, recorder, err)
 	}
+	// The transport does not redact a stream.
+	reply.Text = c.secrets.Redact(reply.Text)
+	reply.Message = c.secrets.Redact(reply.Message)
 	reply.Offer = request.Offer
 	for i, toolCall := range reply.Calls {
-		reply.Calls[i].Tool = offered.toolNamed(toolCall.Name)
+		tool := offered.toolNamed(toolCall.Name)
+		reply.Calls[i].Tool = tool
+		reply.Calls[i].Arguments = offered.renamed[tool].restore(c.secrets.Redact(toolCall.Arguments))
 	}
 	if reply.InputTokens == 0 && reply.OutputTokens == 0 { // Estimate, or the budget would not apply to a server that reports no usage.
 		reply.InputTokens = recorder.sent/4 + 1
@@ -125,14 +138,24 @@ func (c *Call) Send(ctx context.Context, call connector.Call, timeout time.Durat
 	return reply, nil
 }
 
-// callProvider calls the provider, and turns a panic in its SDK into an error.
+// timeoutFor returns the default timeout of a call whose reply may have maxTokens.
+func timeoutFor(maxTokens int64) time.Duration {
+	const longest = 24 * tokensPerHour // keeps the duration from overflowing
+	return max(defaultTimeout, time.Duration(min(maxTokens, longest))*(time.Hour/tokensPerHour))
+}
+
+// callProvider calls the provider, and turns a panic in its SDK, or an oversized reply, into an error.
 func callProvider(ctx context.Context, provider model.Provider, request model.Request) (reply agent.Reply, err error) {
 	defer func() {
 		if panicked := recover(); panicked != nil {
 			err = fmt.Errorf("its SDK could not read the reply (%v)", panicked)
 		}
 	}()
-	return provider.Call(ctx, request)
+	reply, err = provider.Call(ctx, request)
+	if len(reply.Message) > maxReplyBytes { // It came as a stream.
+		return agent.Reply{}, errTooLarge
+	}
+	return reply, err
 }
 
 // failureOf converts a provider's error to a connector error, and decides whether it is retryable.

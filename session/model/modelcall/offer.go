@@ -1,7 +1,6 @@
 package modelcall
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
@@ -27,6 +26,8 @@ var notInName = regexp.MustCompile(`[^a-zA-Z0-9_-]`)
 type offered struct {
 	tools  []model.Tool
 	byName map[string]string
+	// renamed has, for each tool, the arguments that the model knows under other names.
+	renamed map[string]argumentNames
 }
 
 // CheckTools returns an error if a name among a spec's tools matches no operation.
@@ -46,7 +47,7 @@ func CheckTools(spec *agent.Spec, operations []*connector.Operation) error {
 
 // offerTools returns the operations and case items that the model may call in this turn.
 func offerTools(conversation *agent.Conversation, operations []*connector.Operation) (offered, error) {
-	o := offered{byName: map[string]string{}}
+	o := offered{byName: map[string]string{}, renamed: map[string]argumentNames{}}
 	for _, operation := range operations {
 		if !conversation.Spec.Tools.Has(operation.Name) {
 			continue
@@ -80,81 +81,10 @@ func schemaOf(operation *connector.Operation) (json.RawMessage, error) {
 	if err != nil {
 		return nil, err
 	}
-	data, err := json.Marshal(schema)
-	if err != nil {
-		return nil, err
-	}
-	return plainSchema(data)
+	return json.Marshal(schema)
 }
 
-// plainSchema rewrites a schema as the providers require: with a properties keyword, and without combinators at the
-// top level. Dropping those allows nothing extra, because the operation validates its own arguments.
-func plainSchema(data json.RawMessage) (json.RawMessage, error) {
-	var declared map[string]json.RawMessage
-	_ = json.Unmarshal(data, &declared) // a schema that allows anything is written as true
-	maps.DeleteFunc(declared, func(_ string, value json.RawMessage) bool { return string(value) == "null" })
-	keywords := map[string]json.RawMessage{"properties": []byte("{}")}
-	maps.Copy(keywords, declared)
-	for _, keyword := range []string{"anyOf", "oneOf", "allOf", "not", "enum", "$schema"} {
-		delete(keywords, keyword)
-	}
-	// Local servers read each property as an object, and a field of any type is written as true.
-	var properties map[string]json.RawMessage
-	_ = json.Unmarshal(keywords["properties"], &properties)
-	for name, property := range properties {
-		if string(property) == "true" {
-			properties[name] = []byte("{}")
-			keywords["properties"], _ = json.Marshal(properties)
-		}
-	}
-	keywords["type"] = []byte(`"object"`)
-	data, err := json.Marshal(keywords)
-	return withItems(data, 0), err
-}
-
-// withItems adds an items schema to every array, without which OpenAI and Gemini refuse the whole request.
-// What needs no change keeps the order of its keys.
-func withItems(schema json.RawMessage, depth int) json.RawMessage {
-	const maxDepth = 32 // Each level is parsed again, so limit the depth.
-	var list []json.RawMessage
-	var keywords map[string]json.RawMessage
-	if depth > maxDepth || !bytes.Contains(schema, []byte(`"array"`)) {
-		return schema
-	}
-	changed := false
-	fix := func(inner json.RawMessage) json.RawMessage {
-		fixed := withItems(inner, depth+1)
-		changed = changed || !bytes.Equal(fixed, inner)
-		return fixed
-	}
-	var parsed any = &list
-	if json.Unmarshal(schema, &list) != nil && json.Unmarshal(schema, &keywords) == nil {
-		parsed = keywords
-	}
-	for i := range list {
-		list[i] = fix(list[i])
-	}
-	for name, value := range keywords {
-		if name != "const" && name != "default" && name != "enum" && name != "examples" { // which hold values, not schemas
-			keywords[name] = fix(value)
-		}
-	}
-	if isArray(keywords["type"]) && keywords["items"] == nil {
-		keywords["items"] = []byte("{}")
-		changed = true
-	}
-	if changed {
-		schema, _ = json.Marshal(parsed) // It was parsed from JSON, so it encodes.
-	}
-	return schema
-}
-
-func isArray(types json.RawMessage) bool {
-	var several []string
-	return string(types) == `"array"` || json.Unmarshal(types, &several) == nil && slices.Contains(several, "array")
-}
-
-// add adds a tool under a name that every provider accepts. For example, http:get becomes http_get.
+// add adds a tool with a name and a schema that every provider accepts. For example, http:get becomes http_get.
 func (o *offered) add(tool, description string, schema json.RawMessage) {
 	name := notInName.ReplaceAllString(tool, "_")
 	if strings.ContainsAny(name[:1], "0123456789-") {
@@ -162,10 +92,18 @@ func (o *offered) add(tool, description string, schema json.RawMessage) {
 	}
 	// A name that has lost more than its colons could stand for another tool in another turn.
 	if len(name) > maxNameLength || o.byName[name] != "" || name != strings.ReplaceAll(tool, ":", "_") {
-		name = name[:min(len(name), maxNameLength-9)] + "_" + digest([]byte(tool))[:8]
+		name = withDigest(name, tool)
 	}
-	o.tools = append(o.tools, model.Tool{Name: name, Description: description, Schema: schema})
+	plain, renamed := plainSchema(schema)
+	o.tools = append(o.tools, model.Tool{Name: name, Description: description, Schema: plain})
+	o.renamed[tool] = renamed
 	o.byName[name] = tool
+}
+
+// withDigest makes a sanitized name unique, within maxNameLength, by ending it in a digest of the original.
+func withDigest(name, original string) string {
+	suffix := "_" + digest([]byte(original))[:8]
+	return name[:min(len(name), maxNameLength-len(suffix))] + suffix
 }
 
 // toolNamed returns the tool that the model called. It also accepts a tool's original name, which the model may know

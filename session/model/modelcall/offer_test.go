@@ -52,9 +52,9 @@ func TestEveryArrayInASchemaGetsItsItems(t *testing.T) {
 		`{"properties":{"type":{"type":"array"}}}`:                 `{"properties":{"type":{"items":{},"type":"array"}}}`,
 		`{"type":"array","items":{},"default":[{"type":"array"}]}`: `{"type":"array","items":{},"default":[{"type":"array"}]}`,
 	} {
-		got, err := plainSchema([]byte(`{"properties":{"p":` + given + `}}`))
-		if err != nil || string(got) != `{"properties":{"p":`+want+`},"type":"object"}` {
-			t.Errorf("%s became %s, %v", given, got, err)
+		got, _ := plainSchema([]byte(`{"properties":{"p":` + given + `}}`))
+		if string(got) != `{"properties":{"p":`+want+`},"type":"object"}` {
+			t.Errorf("%s became %s", given, got)
 		}
 	}
 }

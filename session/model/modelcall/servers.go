@@ -47,6 +47,7 @@ type listedTool struct {
 func (s servers) addTo(ctx context.Context, call connector.Call, o offered, secrets Keys) (offered, error) {
 	o.tools = slices.Clone(o.tools)
 	o.byName = maps.Clone(o.byName)
+	o.renamed = maps.Clone(o.renamed)
 	for _, server := range s.names {
 		arguments, _ := json.Marshal(map[string]string{"server": server}) // never fails
 		data, err := s.list.Invoke(ctx, call, arguments)
@@ -63,11 +64,7 @@ func (s servers) addTo(ctx context.Context, call connector.Call, o offered, secr
 		}
 		for _, tool := range listed.Tools {
 			if name := "mcp:" + server + ":" + tool.Name; s.spec.Tools.Has(name) {
-				schema, err := plainSchema(tool.Schema)
-				if err != nil {
-					return o, err
-				}
-				o.add(name, tool.Description, schema)
+				o.add(name, tool.Description, tool.Schema)
 			}
 		}
 	}

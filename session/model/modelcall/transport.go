@@ -16,7 +16,11 @@ import (
 	"github.com/lockstep/lockstep/session/connector"
 )
 
-const maxReplyBytes = 4 << 20
+const (
+	maxReplyBytes = 4 << 20
+	// maxStreamBytes is higher because a stream wraps every few characters of a reply in an event.
+	maxStreamBytes = 64 << 20
+)
 
 var errTooLarge = fmt.Errorf("its reply is larger than %d MiB", maxReplyBytes>>20)
 
@@ -47,6 +51,8 @@ func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 		request.Header.Set(name, value)
 	}
 	t.sent = request.ContentLength
+	t.status = 0 // A provider may send a second request, through another API.
+	t.errorBody = ""
 	response, err := http.DefaultTransport.RoundTrip(request)
 	if err != nil {
 		return nil, err
@@ -54,14 +60,22 @@ func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	defer response.Body.Close()
 	t.status = response.StatusCode
 	t.header = response.Header
-	body, err := io.ReadAll(io.LimitReader(response.Body, maxReplyBytes+1))
+	limit := maxReplyBytes
+	isStream := t.status == http.StatusOK && strings.HasPrefix(t.header.Get("Content-Type"), "text/event-stream")
+	if isStream {
+		limit = maxStreamBytes
+	}
+	body, err := io.ReadAll(io.LimitReader(response.Body, int64(limit)+1))
 	switch {
 	case err != nil:
 		return nil, fmt.Errorf("its reply broke off (%w)", err)
-	case len(body) > maxReplyBytes:
+	case len(body) > limit:
 		return nil, errTooLarge
 	}
-	body = []byte(t.secrets.Redact(string(body)))
+	// A stream may split a key over two events, so it is redacted once it has been put together.
+	if !isStream {
+		body = []byte(t.secrets.Redact(string(body)))
+	}
 	if json.Valid(body) { // A small server may omit the content type, and the SDKs require it.
 		response.Header.Set("Content-Type", "application/json")
 		if t.status >= http.StatusBadRequest {

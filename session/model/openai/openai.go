@@ -1,5 +1,5 @@
-// Package openai calls OpenAI's models, and servers that speak its Chat
-// Completions API, such as Ollama. Importing it links OpenAI's SDK.
+// Package openai calls OpenAI's models through the Responses API, and other servers, such as Ollama, through the Chat
+// Completions API. Importing it links OpenAI's SDK.
 package openai
 
 import (
@@ -14,10 +14,17 @@ import (
 
 	sdk "github.com/openai/openai-go/v3"
 	"github.com/openai/openai-go/v3/option"
-	"github.com/openai/openai-go/v3/packages/param"
-	"github.com/openai/openai-go/v3/shared"
 
 	"github.com/lockstep/lockstep/session/model"
+)
+
+// maxNameLength is the limit on a function's name in both APIs.
+const maxNameLength = 64
+
+var (
+	openAIHost     = regexp.MustCompile(`(?i)^https?://[^/]*\.openai\.com(:\d+)?(/|$)`)
+	quotaExhausted = regexp.MustCompile(`^(insufficient_quota|billing_not_active|credit_balance_exhausted|\w*(spend|usage)_limit_exceeded)$`)
+	notInName      = regexp.MustCompile(`[^a-zA-Z0-9_-]`)
 )
 
 // Provider returns the provider for specs that say "provider: openai".
@@ -26,156 +33,58 @@ func Provider() model.Provider {
 		KeyVariables: []string{"OPENAI_API_KEY"}, Keyless: true, Call: call}
 }
 
+// call chooses the API. OpenAI's current models take tools only through Responses, which most other servers lack.
 func call(ctx context.Context, request model.Request) (model.Reply, error) {
-	params, err := paramsOf(request)
-	if err != nil {
-		return model.Reply{}, err
+	if openAIHost.MatchString(request.BaseURL) || slices.ContainsFunc(request.Turns, isFromResponses) {
+		return callResponses(ctx, request)
 	}
+	reply, err := callChat(ctx, request)
+	// Azure and proxies serve OpenAI's models beside others, so only the rejection shows which API a model needs.
+	if rejection, ok := errors.AsType[*model.Error](err); ok && strings.Contains(rejection.Message, "v1/responses") {
+		return callResponses(ctx, request)
+	}
+	return reply, err
+}
+
+// optionsOf returns the options for one of the SDK's services. NewClient would link all of them.
+func optionsOf(request model.Request) []option.RequestOption {
 	options := []option.RequestOption{option.WithHTTPClient(request.Client), option.WithBaseURL(request.BaseURL), option.WithMaxRetries(0)}
 	if request.Key != "" {
 		options = append(options, option.WithAPIKey(request.Key))
 	}
-	// NewClient would link every service.
-	service := sdk.NewChatCompletionService(options...)
-	completion, err := service.New(ctx, params)
-	if refusal, ok := errors.AsType[*sdk.Error](err); ok {
-		return model.Reply{}, &model.Error{Status: refusal.StatusCode, Message: cmp.Or(refusal.Message, refusal.RawJSON()),
-			Exhausted: quotaExhausted.MatchString(refusal.Code) || quotaExhausted.MatchString(refusal.Type)}
-	} else if err != nil {
-		return model.Reply{}, err
-	}
-	return replyOf(completion, len(request.Turns))
+	return options
 }
 
-var (
-	quotaExhausted = regexp.MustCompile(`^(insufficient_quota|billing_not_active|credit_balance_exhausted|\w*(spend|usage)_limit_exceeded)$`)
-	openAIHost     = regexp.MustCompile(`(?i)^https://[^/]*\.(openai|azure)\.com(:443)?(/|$)`)
-	openAIModel    = regexp.MustCompile(`^(openai/|ft:)?(gpt-\d|o\d|chatgpt-)`)
-)
-
-func paramsOf(request model.Request) (sdk.ChatCompletionNewParams, error) {
-	params := sdk.ChatCompletionNewParams{Model: request.Model,
-		Messages: []sdk.ChatCompletionMessageParamUnion{sdk.SystemMessage(request.System), sdk.UserMessage(request.Input)}}
-	// OpenAI's reasoning models reject the old name, and Ollama and its like ignore the new.
-	if openAIHost.MatchString(request.BaseURL) || openAIModel.MatchString(request.Model) {
-		params.MaxCompletionTokens = sdk.Int(request.MaxTokens)
-	} else {
-		params.MaxTokens = sdk.Int(request.MaxTokens)
+// errorOf converts the SDK's error for a rejected request. It returns any other error unchanged.
+func errorOf(err error) error {
+	rejection, ok := errors.AsType[*sdk.Error](err)
+	if !ok {
+		return err
 	}
-	for _, tool := range request.Tools {
-		var schema map[string]json.RawMessage
-		if err := json.Unmarshal(tool.Schema, &schema); err != nil {
-			return params, fmt.Errorf("the schema of %s: %w", tool.Name, err)
-		}
-		function := shared.FunctionDefinitionParam{Name: tool.Name, Description: sdk.String(tool.Description), Parameters: shared.FunctionParameters{}}
-		for keyword, value := range schema {
-			function.Parameters[keyword] = value
-		}
-		params.Tools = append(params.Tools, sdk.ChatCompletionFunctionTool(function))
-	}
-	for _, turn := range request.Turns {
-		if turn.Message != "" {
-			assistant, err := previousMessage(turn)
-			if err != nil {
-				return params, fmt.Errorf("an earlier turn cannot be read: %w", err)
-			}
-			params.Messages = append(params.Messages, sdk.ChatCompletionMessageParamUnion{OfAssistant: &assistant})
-		}
-		for _, call := range turn.Calls {
-			params.Messages = append(params.Messages, sdk.ToolMessage(call.Result, call.ID))
-		}
-		if turn.Note != "" {
-			params.Messages = append(params.Messages, sdk.UserMessage(turn.Note))
-		}
-	}
-	return params, nil
+	return &model.Error{Status: rejection.StatusCode, Message: cmp.Or(rejection.Message, rejection.RawJSON()),
+		Exhausted: quotaExhausted.MatchString(rejection.Code) || quotaExhausted.MatchString(rejection.Type)}
 }
 
-var notInName = regexp.MustCompile(`[^a-zA-Z0-9_-]`)
-
-// previousMessage returns an earlier message, with the reasoning and signatures that compatible servers add and expect
-// back. It sanitizes tool calls that a model may write but a server would reject.
-func previousMessage(turn model.Turn) (assistant sdk.ChatCompletionAssistantMessageParam, err error) {
-	var got struct {
-		Content          json.RawMessage  `json:"content"`
-		Reasoning        json.RawMessage  `json:"reasoning"`
-		ReasoningContent json.RawMessage  `json:"reasoning_content"`
-		ReasoningDetails json.RawMessage  `json:"reasoning_details"`
-		ToolCalls        []map[string]any `json:"tool_calls"`
+// parametersOf returns a tool's schema as the map that the SDK takes. The values stay JSON, which keeps their order.
+func parametersOf(tool model.Tool) (map[string]any, error) {
+	var schema map[string]json.RawMessage
+	if err := json.Unmarshal(tool.Schema, &schema); err != nil {
+		return nil, fmt.Errorf("the schema of %s: %w", tool.Name, err)
 	}
-	if err := json.Unmarshal([]byte(turn.Message), &got); err != nil {
-		return assistant, err
+	parameters := map[string]any{}
+	for keyword, value := range schema {
+		parameters[keyword] = value
 	}
-	message := map[string]any{"role": "assistant", "content": ""}
-	if got.Content != nil && string(got.Content) != "null" {
-		message["content"] = got.Content
-	}
-	for name, value := range map[string]json.RawMessage{"reasoning": got.Reasoning, "reasoning_content": got.ReasoningContent, "reasoning_details": got.ReasoningDetails} {
-		if value != nil {
-			message[name] = value
-		}
-	}
-	var calls []any
-	for i, call := range turn.Calls {
-		var object map[string]json.RawMessage
-		if json.Unmarshal([]byte(call.Arguments), &object) != nil || object == nil {
-			call.Arguments = "{}"
-		}
-		name := cmp.Or(notInName.ReplaceAllString(call.Name, "_"), "_")
-		sanitized := map[string]any{"id": call.ID, "type": "function", "function": map[string]any{"name": name[:min(len(name), 64)], "arguments": call.Arguments}}
-		if i < len(got.ToolCalls) && got.ToolCalls[i]["extra_content"] != nil {
-			sanitized["extra_content"] = got.ToolCalls[i]["extra_content"]
-		}
-		calls = append(calls, sanitized)
-	}
-	if calls != nil {
-		message["tool_calls"] = calls
-	}
-	data, err := json.Marshal(message)
-	return param.Override[sdk.ChatCompletionAssistantMessageParam](json.RawMessage(data)), err
+	return parameters, nil
 }
 
-func replyOf(completion *sdk.ChatCompletion, turn int) (model.Reply, error) {
-	if completion == nil || len(completion.Choices) == 0 {
-		return model.Reply{}, errors.New("the reply has no choices")
+// sanitizeCall replaces a name or arguments that a model may write, but that a server rejects when they are sent back.
+func sanitizeCall(call model.Call) model.Call {
+	var object map[string]json.RawMessage
+	if json.Unmarshal([]byte(call.Arguments), &object) != nil || object == nil {
+		call.Arguments = "{}"
 	}
-	choice := completion.Choices[0]
-	usage := completion.Usage
-	// OpenRouter and DeepSeek report these errors with status 200, after a part of the reply.
-	if slices.Contains([]string{"error", "aborted", "insufficient_system_resource"}, choice.FinishReason) {
-		return model.Reply{}, fmt.Errorf("its reply broke off (%s)", choice.FinishReason)
-	}
-	// Some compatible servers count reasoning in the total alone.
-	output := max(usage.CompletionTokens, usage.TotalTokens-usage.PromptTokens)
-	reply := model.Reply{Stop: model.Finished, Text: choice.Message.Content, ID: completion.ID, Model: completion.Model,
-		FinishReason: choice.FinishReason, InputTokens: usage.PromptTokens, OutputTokens: output}
-	taken := map[string]bool{"": true}
-	for i, call := range choice.Message.ToolCalls {
-		// Some local servers give no ids, or the same one twice.
-		if taken[call.ID] {
-			call.ID = fmt.Sprintf("call_%d_%d", turn+1, i+1)
-		}
-		taken[call.ID] = true
-		// Some servers send the arguments as an object, and not as its text.
-		if raw := call.Function.JSON.Arguments.Raw(); strings.HasPrefix(raw, "{") {
-			call.Function.Arguments = raw
-		}
-		reply.Calls = append(reply.Calls, model.Call{ID: call.ID, Name: call.Function.Name, Arguments: call.Function.Arguments})
-	}
-	if reply.Text != "" || len(reply.Calls) > 0 {
-		reply.Message = choice.Message.RawJSON()
-	}
-	switch {
-	case choice.Message.Refusal != "":
-		reply.Stop = model.Refused
-		reply.Text = choice.Message.Refusal
-	case choice.FinishReason == "content_filter":
-		reply.Stop = model.Refused
-		reply.Text = "content_filter"
-	case choice.FinishReason == "length":
-		reply.Stop = model.CutOff
-	case choice.FinishReason == "model_length": // Mistral's
-		reply.Stop = model.ContextFull
-	}
-	return reply, nil
+	name := cmp.Or(notInName.ReplaceAllString(call.Name, "_"), "_")
+	call.Name = name[:min(len(name), maxNameLength)]
+	return call
 }
