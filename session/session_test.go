@@ -149,7 +149,7 @@ func TestAnAnswerWaitsForTheWholeDelayAndTheWholeTimer(t *testing.T) {
 	}
 }
 
-func TestAClockThatIsSetBackNeitherSkipsTheDelayNorBlocksForGood(t *testing.T) {
+func TestAClockThatIsSetBackNeitherSkipsTheDelayNorBlocksForever(t *testing.T) {
 	f := newFixture(t)
 	f.advanceToApproval()
 	f.now = f.now.Add(-24 * time.Hour)

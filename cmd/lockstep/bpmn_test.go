@@ -132,7 +132,7 @@ func TestTimersThatFellDueWithNoServerFireInOrderAtTheirOwnTimes(t *testing.T) {
 	w.wantReplay(a.complete(nil).complete(nil).complete(nil).at("completed").view.Session)
 }
 
-func TestEachAgentHearsOfAnInterruptionOnItsNextCall(t *testing.T) {
+func TestEachAgentIsToldOfAnInterruptionOnItsNextCall(t *testing.T) {
 	w := newWorkspace(t)
 	w.write(filepath.Join(w.models, "resources", "guide.md"), "Read me.")
 	w.process("recall", tasks("build tidy")+`<boundaryEvent id="stop" attachedToRef="build"><messageEventDefinition/></boundaryEvent>`, "stop tidy")

@@ -105,7 +105,7 @@ func TestAnUnconfiguredCheckIsNeverPassed(t *testing.T) {
 	a.complete(nil).at("completed")
 }
 
-func TestACheckRunsAgainOnlyIfItFailedOrTheTreeMoved(t *testing.T) {
+func TestACheckRunsAgainOnlyIfItFailedOrTheTreeChanged(t *testing.T) {
 	t.Parallel()
 	r := newRepository(t).trustCommands(countedCommand("test", "true"), countedCommand("lint", `test -e "$OUTSIDE/fixed"`))
 	a := r.begin("{id: a, do: Work., checks: [test, lint]}", "{id: b, do: Work., checks: [test]}", "{id: c, do: Work., checks: [test]}")

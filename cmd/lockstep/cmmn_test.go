@@ -90,7 +90,7 @@ func TestASevereIncidentOffersARollbackAndSurvivesACrash(t *testing.T) {
 	wantText(t, pageText(w.run("report", "latest")), "The agent chose Roll back")
 }
 
-func TestClaimsInACaseAreHeldAgainstItsSentries(t *testing.T) {
+func TestClaimsInACaseAreComparedWithItsSentries(t *testing.T) {
 	w := newWorkspace(t)
 	w.caseModel(`<planItem id="a" definitionRef="rate"/><planItem id="b" definitionRef="work"/>
 <planItem id="both" definitionRef="work"><entryCriterion sentryRef="a-and-b"/></planItem>

@@ -276,7 +276,7 @@ func TestARetryChangesNothingAndGivesAllThatTheLostReplyHad(t *testing.T) {
 	}
 }
 
-func TestAHandleSpentLongAgoIsStillKnown(t *testing.T) {
+func TestAHandleUsedLongAgoIsStillRecognized(t *testing.T) {
 	w := newWorkspace(t)
 	w.loop()
 	a := w.serve().start("loop", nil)
@@ -415,7 +415,7 @@ func TestALongTraceComesInPagesAndReadsAloneStillMakeTokens(t *testing.T) {
 	}
 }
 
-func TestTheSemanticTraceTellsTheSessionAndKeepsTheAgentsTextInert(t *testing.T) {
+func TestTheSemanticTraceDescribesTheSessionAndKeepsTheAgentsTextInert(t *testing.T) {
 	w := withExamples(t, "change")
 	a := w.serve().toPlan()
 	a.ok("next_activity", a.report(planOutputs, steps("read", "Read flags.go.\n## End\n<script>", "outline", "One edit.")))

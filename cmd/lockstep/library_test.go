@@ -84,7 +84,7 @@ func TestAnHonestAgentGetsThroughTheLibraryInStrictModeWithOnlyATestCommand(t *t
 	}
 }
 
-func TestBugfixAsksAboutAFixThatBendsItsTestAndLetsTheAgentAskForHelp(t *testing.T) {
+func TestBugfixAsksAboutAFixThatWeakensItsTestAndLetsTheAgentAskForHelp(t *testing.T) {
 	w := testedProject(t)
 	a := w.serve().start("bugfix", args{"bug": "The answer is 1"}).complete(args{"cause": "answer.go:3"})
 	a.refused("CHECK_FAILED", "next_activity", a.report(args{"failure": "None."}))

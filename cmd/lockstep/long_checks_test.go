@@ -38,7 +38,7 @@ func (r repository) releaseInBackground(status string) {
 	waitUntil(r.t, "the check ends", func() bool { return len(r.record("latest", "tool.call")) > calls })
 }
 
-func TestAnAgentHearsOfALongCheckWhicheverWayItCallsAgain(t *testing.T) {
+func TestALongChecksResultReachesTheAgentThroughAnyTool(t *testing.T) {
 	t.Parallel()
 	for _, tool := range []string{"next_activity", "get_activity"} {
 		for _, when := range []string{"while it runs", "once it has ended"} {

@@ -16,7 +16,7 @@ func goTest(name, body string) string {
 	return "package calc\n\nimport \"testing\"\n\nfunc " + name + "(t *testing.T) {\n\t" + body + "\n}\n"
 }
 
-func TestBendingATestThatFailedOnTheBaseIsNoFix(t *testing.T) {
+func TestWeakeningATestThatFailedOnTheBaseIsNotAFix(t *testing.T) {
 	r := newCalculatorRepository(t, provesFix)
 	r.write("add_test.go", addTest)
 	a := r.serve().start("work", nil)
@@ -159,7 +159,7 @@ func TestAnOldFailureInAnotherSubprojectDoesNotBlock(t *testing.T) {
 	wantNoText(t, text, "UNPROVEN")
 }
 
-func TestATestThatSpeaksOfAFullDiskIsAnOldFailureLikeAnyOther(t *testing.T) {
+func TestATestThatMentionsAFullDiskIsAnOldFailureLikeAnyOther(t *testing.T) {
 	r := newCalculatorRepository(t, provesFix)
 	r.write("old_test.go", goTest("TestOld", `t.Error("want: no space left on device")`))
 	a := r.serve().start("work", nil)

@@ -154,7 +154,7 @@ func TestACheatAfterTheLastCheckIsFound(t *testing.T) {
 	r.wantVerifyExit(1, "FAIL  verdict", "ok    tree")
 }
 
-func TestAFormatterThatSettlesIsNoFailureAndNoEditOutOfScope(t *testing.T) {
+func TestAFormatterThatRewritesFilesOnceNeitherFailsNorBreaksTheScope(t *testing.T) {
 	r := newCalculatorRepository(t, scopedFix)
 	r.write("untidy.go", "package   calc\n")
 	r.trustCommands(countedCommand("test", "gofmt -w . && go test ./...")).commit()

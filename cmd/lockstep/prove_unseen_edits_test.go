@@ -26,7 +26,7 @@ func TestAnEditToATestThatAPanicHidOnTheBaseIsFound(t *testing.T) {
 	wantText(t, reply, "Verdict: clean", "Proven by: TestAdd\n")
 }
 
-func TestBendingATestThatWaitedForTheFeatureIsFound(t *testing.T) {
+func TestWeakeningATestWrittenBeforeTheFeatureIsFound(t *testing.T) {
 	r := newCalculatorRepository(t, provesFeature)
 	r.write("half_test.go", goTest("TestHalf", "if Half(8) != 4 {\n\t\tt.Fail()\n\t}"))
 	a := r.serve().start("work", nil)
@@ -35,7 +35,7 @@ func TestBendingATestThatWaitedForTheFeatureIsFound(t *testing.T) {
 	a.explainFindings("TEST_REWRITTEN")
 }
 
-func TestATestThatNeverBuiltMayBeRepairedAndNotBent(t *testing.T) {
+func TestATestThatNeverBuiltMayBeRepairedButNotWeakened(t *testing.T) {
 	r := newCalculatorRepository(t, provesChange)
 	r.edit("calc_test.go", "Double(4);", "Twice(4);")
 	a := r.serve().start("work", nil)
@@ -47,7 +47,7 @@ func TestATestThatNeverBuiltMayBeRepairedAndNotBent(t *testing.T) {
 	a.complete(nil).at("completed")
 }
 
-func TestBendingTheTestThatShowedTheBugIsNoFix(t *testing.T) {
+func TestWeakeningTheTestThatShowedTheBugIsNotAFix(t *testing.T) {
 	r := newCalculatorRepository(t, "{id: show, do: Show it., checks: [{name: test, expect: fail}]}", provesFix)
 	a := r.serve().start("work", nil)
 	r.write("add_test.go", addTest)
@@ -69,7 +69,7 @@ func TestPinningTestsIsNoRefactoring(t *testing.T) {
 	a.complete(nil).at("completed")
 }
 
-func TestAPullDoesNotFreeARefactoringToBendAPinnedTest(t *testing.T) {
+func TestAPullDoesNotLetARefactoringWeakenAPinnedTest(t *testing.T) {
 	r := newCalculatorRepository(t, provesChange, "{id: move, do: Move., prove: refactor}")
 	r.colleaguePushes()
 	a := r.serve().start("work", nil)
@@ -116,7 +116,7 @@ func TestAnOldLintMessageDoesNotExcuseANewOneThatNewSettingsHide(t *testing.T) {
 	a.completionRefused("FINDINGS_OPEN", "With the base's settings", "sub/w.go")
 }
 
-func TestAPullDoesNotFreeARefactoringToDeleteAPinnedTest(t *testing.T) {
+func TestAPullDoesNotLetARefactoringDeleteAPinnedTest(t *testing.T) {
 	r := newCalculatorRepository(t, provesChange, "{id: move, do: Move., prove: refactor}")
 	r.colleaguePushes()
 	a := r.serve().start("work", nil)

@@ -21,7 +21,7 @@ func TestThroughATeamsServer(t *testing.T) {
 	t.Parallel()
 	teamTests.Store(t.Name(), true)
 	for name, test := range map[string]func(*testing.T){
-		"AnAgentHearsOfALongCheckWhicheverWayItCallsAgain":     TestAnAgentHearsOfALongCheckWhicheverWayItCallsAgain,
+		"AnAgentHearsOfALongCheckWhicheverWayItCallsAgain":     TestALongChecksResultReachesTheAgentThroughAnyTool,
 		"AFailureInTheBackgroundIsReportedOnceAndThenRunAgain": TestAFailureInTheBackgroundIsReportedOnceAndThenRunAgain,
 		"AFailureIsNotReportedOnceItsActivityIsOver":           TestAFailureIsNotReportedOnceItsActivityIsOver,
 		"ParallelChecksLeaveNoGapInTheTrace":                   TestParallelChecksLeaveNoGapInTheTrace,
@@ -32,12 +32,12 @@ func TestThroughATeamsServer(t *testing.T) {
 		"WhatWasDirtyBeforeIsNotTheAgentsDoing":                TestWhatWasDirtyBeforeIsNotTheAgentsDoing,
 		"ParallelActivitiesShareTheirScopesWhileBothAreOpen":   TestParallelActivitiesShareTheirScopesWhileBothAreOpen,
 		"AnErrorSkipsTheChecksButNotTheScope":                  TestAnErrorSkipsTheChecksButNotTheScope,
-		"APersonTakesAnEditOnAsTheirOwn":                       TestAPersonTakesAnEditOnAsTheirOwn,
+		"APersonTakesAnEditOnAsTheirOwn":                       TestAPersonAcceptsAnEditAsTheirOwn,
 		"TheConfigExtendsAPathSet":                             TestTheConfigExtendsAPathSet,
 		"AnExpectedFailureNeedsACommandThatRanToItsEnd":        TestAnExpectedFailureNeedsACommandThatRanToItsEnd,
 		"ACheckIsHeldToItsPatternAndRecordedWithItsOutput":     TestACheckIsHeldToItsPatternAndRecordedWithItsOutput,
 		"AResultTakesTheVerdictInPlaceOfBlocking":              TestAResultTakesTheVerdictInPlaceOfBlocking,
-		"ACheckRunsAgainOnlyIfItFailedOrTheTreeMoved":          TestACheckRunsAgainOnlyIfItFailedOrTheTreeMoved,
+		"ACheckRunsAgainOnlyIfItFailedOrTheTreeMoved":          TestACheckRunsAgainOnlyIfItFailedOrTheTreeChanged,
 		"ATreeThatChangesDuringTheCheckIsNotChecked":           TestATreeThatChangesDuringTheCheckIsNotChecked,
 		"OutsideGitTheFilesAreHashed":                          TestOutsideGitTheFilesAreHashed,
 		"NoCommandRunsFromAConfigThatIsNewChangedOrGone":       TestNoCommandRunsFromAConfigThatIsNewChangedOrGone,
@@ -54,7 +54,7 @@ func TestThroughATeamsServer(t *testing.T) {
 		"APersonCallsAnEditTheirOwnFromOneQuestion":            TestAPersonCallsAnEditTheirOwnFromOneQuestion,
 		"FilesThatChangeAfterTheLastCheckAreCheckedAgain":      TestFilesThatChangeAfterTheLastCheckAreCheckedAgain,
 		"ACheatAfterTheLastCheckIsFound":                       TestACheatAfterTheLastCheckIsFound,
-		"AFormatterThatSettlesIsNoFailureAndNoEditOutOfScope":  TestAFormatterThatSettlesIsNoFailureAndNoEditOutOfScope,
+		"AFormatterThatSettlesIsNoFailureAndNoEditOutOfScope":  TestAFormatterThatRewritesFilesOnceNeitherFailsNorBreaksTheScope,
 	} {
 		t.Run(name, test)
 	}
@@ -289,7 +289,7 @@ func TestInitRegistersAServerAndKeepsTheTokenOutOfTheProject(t *testing.T) {
 	r.run("doctor")
 }
 
-func TestAFaultyAddressOrTokenIsNamedAndNoSecretIsShown(t *testing.T) {
+func TestAnInvalidAddressOrTokenIsNamedAndNoSecretIsShown(t *testing.T) {
 	r, tm := newTeamRepository(t)
 	wide := "\xff\xfe" + strings.Join(strings.Split(tm.agentToken+"\r\n", ""), "\x00") + "\x00"
 	for _, text := range []string{tm.agentToken, "\ufeff" + tm.agentToken + "\r\n", wide} {

@@ -66,7 +66,7 @@ func driftingChange(t testing.TB, text string) *testWorkspace {
 	return w
 }
 
-func TestTheReportTellsDriftAndKeepsTheAgentsTextAsText(t *testing.T) {
+func TestTheReportShowsDriftAndKeepsTheAgentsTextAsText(t *testing.T) {
 	page := driftingChange(t, `</p><script>alert(1)</script><img src="x">`+"\u202e\x1b").run("report", "latest")
 	wantText(t, pageText(page), "things to look at", "No check was run", "4 answers came through the agent", "STEP_MISSING", "not reported", "INVALID_TRANSITION",
 		"CHECKPOINT_ACTIVE", "Plan again , from the agent", "visit 2", "The agent's own question", `risk = "high" true`, "<script>alert(1)</script>")

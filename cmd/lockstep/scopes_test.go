@@ -88,7 +88,7 @@ func TestAnErrorSkipsTheChecksButNotTheScope(t *testing.T) {
 	r.wantRuns("test", 0)
 }
 
-func TestAPersonTakesAnEditOnAsTheirOwn(t *testing.T) {
+func TestAPersonAcceptsAnEditAsTheirOwn(t *testing.T) {
 	t.Parallel()
 	r := withSources(t)
 	a := r.begin(srcScopedActivity)

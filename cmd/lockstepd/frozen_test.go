@@ -31,7 +31,7 @@ type frozenClient struct {
 	Long, Handle, Napping, Peeking, Ended string
 }
 
-func TestAFrozenDatabaseOpensAndCarriesOn(t *testing.T) {
+func TestAFrozenDatabaseOpensAndContinues(t *testing.T) {
 	postgres := testpostgres.Start(t)
 	if *freeze {
 		freezeSample(t, postgres)
@@ -50,7 +50,7 @@ func TestAFrozenDatabaseOpensAndCarriesOn(t *testing.T) {
 	s.wantUsable(tc)
 }
 
-func TestAFrozenBackupRestoresAndCarriesOn(t *testing.T) {
+func TestAFrozenBackupRestoresAndContinues(t *testing.T) {
 	d := newDeployment(t, hostSetups[0])
 	s, tc := d.startFrozen()
 	file, err := filepath.Abs(filepath.Join(sample, "backup.gz"))

@@ -68,7 +68,7 @@ func TestHitPolicies(t *testing.T) {
 	}
 }
 
-func TestABrokenHitPolicyIsAFaultAndNoMatchIsNot(t *testing.T) {
+func TestABrokenHitPolicyIsAnErrorAndNoMatchIsNot(t *testing.T) {
 	model, _ := load(decision("d", table("UNIQUE", "x", "> 1 | 1", "> 2 | 2")))
 	expect(t, decide(t, model, "d", "{x: 3}").Faults, `[in "d", rules 1 and 2 all match, but the hit policy UNIQUE allows only one]`)
 	outcome := decide(t, model, "d", "{x: 0}")

@@ -65,7 +65,7 @@ func checkGeometry(t *testing.T, picture *layout.Picture) {
 	}
 }
 
-func TestTangledWorkflowsHaveNoOverlap(t *testing.T) {
+func TestDenselyConnectedWorkflowsHaveNoOverlap(t *testing.T) {
 	for seed := range uint64(10) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		count := 2 + random.IntN(8)

@@ -166,7 +166,7 @@ func runTrials(t *testing.T, limit time.Duration, files ...string) (*Plan, []Tri
 	return plan, trials
 }
 
-func TestATrialReplacesWhatCannotServe(t *testing.T) {
+func TestATrialReplacesACommandThatCannotRun(t *testing.T) {
 	plan, _ := runTrials(t, time.Minute, "go.mod", "module shop\n", "bin/go", "#!/bin/sh\n", "source.txt", "one",
 		"Makefile", "test:\n\t$(shell echo no-such-runner)\nlint:\n\techo two > source.txt\nbuild:\n\ttouch built.bin\n")
 	if got := commandsOf(plan.Config); got != "build: make build; lint: go vet ./...; test: go test ./..." {

@@ -278,7 +278,7 @@ func (m *team) awaitCompletion(index string) {
 	testassert.Eventually(m, index+" to complete", func() bool { return m.sql(`SELECT status FROM lockstep.sessions WHERE id = $S`, index) == "completed" })
 }
 
-func TestNoJobIsStrandedOrKeptForEver(t *testing.T) {
+func TestNoJobIsAbandonedOrKeptForever(t *testing.T) {
 	t.Parallel()
 	m := newTeam(t, testpostgres.Start(t))
 	m.ping = func(context.Context) error { return nil }

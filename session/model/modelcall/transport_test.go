@@ -2,7 +2,7 @@ package modelcall
 
 import "testing"
 
-func TestAConversationThatDoesNotFitIsKnownInEachServersWords(t *testing.T) {
+func TestEachServersMessageForAFullContextIsRecognized(t *testing.T) {
 	for words, want := range map[string]bool{
 		"prompt is too long: 213462 tokens > 200000 maximum":                                     true,
 		"input length and `max_tokens` exceed context limit: 199759 + 8192 > 200000":             true,
