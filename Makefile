@@ -20,7 +20,7 @@ UNIT          = $(filter-out $(SLOW_PACKAGES),$(shell go list -f '{{if or .TestG
 
 export CGO_ENABLED := 0
 
-.PHONY: runners cheats conformance chromium postgres faults modeller build quick test lint bench fuzz dist
+.PHONY: runners clients cheats conformance chromium postgres faults modeller build quick test lint bench fuzz dist
 
 modeller: $(WEB)/node_modules/.installed
 	$(if $(NPM),cd $(WEB) && npm run --silent build)
@@ -51,6 +51,11 @@ lint: $(LINT) $(CLIENT)/node_modules/.installed $(WEB)/node_modules/.installed
 runners:
 	.ci/runners
 	go test -count=1 -timeout 30m ./enforcement/workspace/runner -runners "$(CURDIR)/.cache/runners"
+
+# Drives the real coding clients against a mock model. RUN selects tests, as in `make clients RUN=Worktree/codex`.
+clients:
+	.ci/clients
+	go test -count=1 -timeout 30m ./cmd/internal/clienttest -run '$(RUN)' -clients "$(CURDIR)/.cache/clients"
 
 # Plays every cheat on the real runners. `make test` plays only some, to keep CI short.
 cheats:

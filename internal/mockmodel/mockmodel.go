@@ -13,6 +13,8 @@
 // Write the spec to agents/<id>.yaml beside the model, and put server.Host in network.allow.
 //
 // A reply is sent as server-sent events if the request asks for a stream.
+//
+// [StartForClients] starts a server for real coding clients, which accepts whatever they send.
 package mockmodel
 
 import (
@@ -95,7 +97,13 @@ type Reply struct {
 }
 
 // Call is a tool call by the model. If Arguments is not valid JSON, each format does what its provider would do.
-type Call struct{ Name, Arguments string }
+type Call struct {
+	Name, Arguments string
+	// Freeform makes it a call of a custom tool in the Responses format, whose Arguments are any text.
+	Freeform bool
+	// Namespace is the group of tools that holds this one, in the Responses format.
+	Namespace string
+}
 
 // Stop is the reason why a reply ended abnormally.
 type Stop int

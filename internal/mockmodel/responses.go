@@ -209,8 +209,14 @@ func (responses) reply(request Request, reply Reply) any {
 		output = append(output, object{"type": "message", "id": fmt.Sprint("msg_", turn), "role": "assistant", "status": "completed", "content": []any{part}})
 	}
 	for i, call := range reply.Calls {
-		output = append(output, object{"type": "function_call", "id": fmt.Sprintf("fc_%d_%d", turn, i), "call_id": fmt.Sprintf("call_%d_%d", turn, i),
-			"name": call.Name, "arguments": call.Arguments, "status": "completed"})
+		fields := object{"type": "function_call", "id": fmt.Sprintf("fc_%d_%d", turn, i), "arguments": call.Arguments}
+		if call.Freeform {
+			fields = object{"type": "custom_tool_call", "id": fmt.Sprintf("ctc_%d_%d", turn, i), "input": call.Arguments}
+		}
+		if call.Namespace != "" {
+			fields["namespace"] = call.Namespace
+		}
+		output = append(output, with(fields, object{"call_id": fmt.Sprintf("call_%d_%d", turn, i), "name": call.Name, "status": "completed"}))
 	}
 	usage := object{"input_tokens": reply.InputTokens, "input_tokens_details": object{"cached_tokens": 0},
 		"output_tokens": reply.OutputTokens, "output_tokens_details": object{"reasoning_tokens": 1}, "total_tokens": reply.InputTokens + reply.OutputTokens}
