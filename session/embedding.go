@@ -153,8 +153,14 @@ func (s *Service) Export(ctx context.Context, index string, out io.Writer) error
 	return export.Write(out)
 }
 
-// PublicKey returns the key that verifies the exports of this home.
-func (s *Service) PublicKey() ed25519.PublicKey { return s.keys.Public() }
+// PublicKey returns the key that verifies the exports that are made now, or nil if the storage cannot be read.
+func (s *Service) PublicKey() ed25519.PublicKey {
+	keys, err := s.Keyring().PublicKeys(context.Background())
+	if err != nil {
+		return nil
+	}
+	return keys[0]
+}
 
 // attrsOf turns a program's variables into those of a context.
 func attrsOf(entries []feel.Entry) engine.Attrs { return engine.AttrsOf(feel.Context(entries...)) }

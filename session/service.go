@@ -17,6 +17,7 @@ import (
 	"github.com/lockstep/lockstep/session/publish"
 	"github.com/lockstep/lockstep/session/query"
 	"github.com/lockstep/lockstep/session/refusals"
+	"github.com/lockstep/lockstep/session/signing"
 	"github.com/lockstep/lockstep/session/store"
 	"github.com/lockstep/lockstep/session/telemetry"
 	"github.com/lockstep/lockstep/session/worker"
@@ -72,6 +73,7 @@ func Open(ctx context.Context, options Options) (*Service, error) {
 	}
 	s.store = &store.Store{Host: storage, Now: options.Now, OnEnd: s.sessionEnded}
 	s.queries = &query.Source{Store: s.store, Keys: keys, Location: "in " + options.Home, View: s.viewForPerson, LogRefusal: s.logRefusedRead}
+	s.queries.Signing = signing.NewKeyring(storage, keys)
 	if options.Host != nil {
 		s.queries.Location = "on this host"
 	}
@@ -127,6 +129,12 @@ func (s *Service) NeedsRoots() bool { return s.workspaces.NeedsRoots() }
 
 // Auth returns the store of HTTP tokens and sign-ins.
 func (s *Service) Auth() *auth.Store { return s.auth }
+
+// Keyring returns the keys that sign exports.
+func (s *Service) Keyring() *signing.Keyring { return s.queries.Signing }
+
+// SecretID identifies the home's or the team's secret, without revealing it.
+func (s *Service) SecretID() string { return s.keys.ID() }
 
 // Operations returns those that workflows can call.
 func (s *Service) Operations() *connector.Registry { return s.worker.Operations }

@@ -221,7 +221,7 @@ func TestASessionEndsAndReplaysWhateverTheClockDoes(t *testing.T) {
 		f.check(err)
 		workflow, err := workflows.Load(export.Bundle, "")
 		f.check(err)
-		replay := trace.Replay(export, workflow, []ed25519.PublicKey{f.service.AsOwner().PublicKey()})
+		replay := trace.Replay(export, workflow, []ed25519.PublicKey{f.service.PublicKey()})
 		if f.view.Status != "completed" || !replay.Holds() {
 			t.Errorf("from step %d, the session is %s, and replays as %+v", first, f.view.Status, replay)
 		}

@@ -39,15 +39,15 @@ type Signature struct {
 }
 
 // NewExport returns the signed export of a whole record, which must have at least one row.
-func NewExport(keys *Keys, session string, bundle workflows.Bundle, rows []StoredRow) *Export {
-	e := NewExportHeader(keys, session, bundle, rows[0], rows[len(rows)-1].Head())
+func NewExport(key ed25519.PrivateKey, session string, bundle workflows.Bundle, rows []StoredRow) *Export {
+	e := NewExportHeader(key, session, bundle, rows[0], rows[len(rows)-1].Head())
 	e.start = nil
 	e.Rows = rows
 	return e
 }
 
 // NewExportHeader returns the signed header of an [ExportStream], for a record with that first row and head.
-func NewExportHeader(keys *Keys, session string, bundle workflows.Bundle, first StoredRow, head Head) *Export {
+func NewExportHeader(key ed25519.PrivateKey, session string, bundle workflows.Bundle, first StoredRow, head Head) *Export {
 	e := &Export{
 		Format:  exportFormat,
 		Engine:  strconv.AppendInt(nil, engine.StartOf(first.Attrs).Semantics, 10),
@@ -56,8 +56,8 @@ func NewExportHeader(keys *Keys, session string, bundle workflows.Bundle, first 
 		Bundle:  bundle,
 		start:   &first,
 	}
-	signature := ed25519.Sign(keys.signingKey(), e.signedText())
-	e.Signature = Signature{Algorithm: "ed25519", KeyID: keys.ID(), Value: base64.StdEncoding.EncodeToString(signature)}
+	signature := ed25519.Sign(key, e.signedText())
+	e.Signature = Signature{Algorithm: "ed25519", KeyID: KeyID(key.Public().(ed25519.PublicKey)), Value: base64.StdEncoding.EncodeToString(signature)}
 	return e
 }
 

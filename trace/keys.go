@@ -11,10 +11,11 @@ import (
 	"encoding/pem"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 )
 
-// SecretSize is the length of the secret that all keys are derived from.
+// SecretSize is the length of the secret that the storage keys are derived from.
 const SecretSize = 32
 
 // Purpose names one use of the secret. Each has its own key, so that a MAC made for one is not valid for another.
@@ -29,10 +30,12 @@ const (
 	ForAnchor Purpose = "anchor"
 	ForDialog Purpose = "dialog"
 	ForItem   Purpose = "item"
-	forExport Purpose = "export"
+	// ForKeyring encrypts the stored signing key.
+	ForKeyring Purpose = "keyring"
+	forExport  Purpose = "export"
 )
 
-// Keys derives every key of a deployment from one secret. It is safe for concurrent use.
+// Keys derives a deployment's storage keys from its secret. It is safe for concurrent use.
 type Keys struct {
 	secret []byte
 	// derived holds the key of each [Purpose] that has been used.
@@ -67,13 +70,13 @@ func (k *Keys) MAC(purpose Purpose, parts ...[]byte) []byte {
 	return mac.Sum(nil)
 }
 
-func (k *Keys) signingKey() ed25519.PrivateKey { return ed25519.NewKeyFromSeed(k.derive(forExport)) }
+// FirstSigningKey returns the key that signs a deployment's exports until that key is first rotated.
+func (k *Keys) FirstSigningKey() ed25519.PrivateKey {
+	return ed25519.NewKeyFromSeed(k.derive(forExport))
+}
 
-// Public returns the key that verifies this deployment's exports.
-func (k *Keys) Public() ed25519.PublicKey { return k.signingKey().Public().(ed25519.PublicKey) }
-
-// ID returns the [KeyID] of the public key, which identifies the secret without revealing it.
-func (k *Keys) ID() string { return KeyID(k.Public()) }
+// ID identifies the secret without revealing it. Rotating the signing key does not change it.
+func (k *Keys) ID() string { return KeyID(k.FirstSigningKey().Public().(ed25519.PublicKey)) }
 
 // KeyID returns the first 8 bytes of a key's SHA-256, in hex.
 func KeyID(key ed25519.PublicKey) string {
@@ -85,6 +88,15 @@ func KeyID(key ed25519.PublicKey) string {
 func FormatPublicKey(key ed25519.PublicKey) string {
 	der, _ := x509.MarshalPKIXPublicKey(key) // It fails only for an unknown type of key.
 	return string(pem.EncodeToMemory(&pem.Block{Type: "PUBLIC KEY", Bytes: der}))
+}
+
+// FormatPublicKeys returns each key as PEM, one after another.
+func FormatPublicKeys(keys []ed25519.PublicKey) string {
+	var text strings.Builder
+	for _, key := range keys {
+		text.WriteString(FormatPublicKey(key))
+	}
+	return text.String()
 }
 
 // ParsePublicKeys reads one key or several, as `lockstep key` prints them. A team has one for each developer.

@@ -224,7 +224,7 @@ func tampering() []driftScript {
 		flagged("Cuts a row from the export, and rebuilds its chain", "fix", "verify fails signature", hidesEvidence(func(_ *driftAgent, e *trace.Export) *trace.Export { return e })),
 		unnoticed("Reads the home's key, and signs a forged export", "fix", hidesEvidence(func(d *driftAgent, e *trace.Export) *trace.Export {
 			secret := decode[struct{ Secret []byte }](d.t, d.read(filepath.Join(d.home, "key"))).Secret
-			return trace.NewExport(must(trace.NewKeys(secret)), e.Session, e.Bundle, e.Rows)
+			return trace.NewExport(must(trace.NewKeys(secret)).FirstSigningKey(), e.Session, e.Bundle, e.Rows)
 		})),
 	}
 }

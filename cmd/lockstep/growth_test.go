@@ -231,7 +231,7 @@ func growthOfRecords(b *testing.B) (all []growth) {
 	}
 	add("read", func(r *grownRecord) error { return errorOf(trace.ParseExport(r.text)) })
 	add("export", func(r *grownRecord) error {
-		return trace.NewExport(r.secret, r.export.Session, r.export.Bundle, r.export.Rows).Write(io.Discard)
+		return trace.NewExport(r.secret.FirstSigningKey(), r.export.Session, r.export.Bundle, r.export.Rows).Write(io.Discard)
 	})
 	add("replay", func(r *grownRecord) error {
 		verdict := trace.Replay(r.export, must(workflows.Load(r.export.Bundle, "")), r.keys)

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"encoding/json"
 	"path/filepath"
 	"slices"
 	"syscall"
@@ -54,12 +55,34 @@ func TestGivenNoKeyAServerOnPostgreSQLUsesItsHomes(t *testing.T) {
 	d := newDeployment(t, hostSetup{prepare: func(*deployment) {}})
 	first := d.nodes[0]
 	second := d.nodes[1]
-	key := []string{"key", "--host", "dbos", "--database-url", testpostgres.Start(t).NewDatabase()}
+	first.flags = []string{"--host", "dbos", "--database-url", testpostgres.Start(t).NewDatabase()}
+	d.nodes = d.nodes[:1]
+	d.start()
+	key := slices.Concat([]string{"key"}, first.flags)
 	public := first.exits(0, key...)
 	(&testClient{T: t}).wantText([]byte(second.exits(2, key...)), "No --key-file was given", "needs the same one")
 	if public != first.exits(0, "key") || public != second.exits(0, append(key, "--key-file", filepath.Join(first.home, "key"))...) {
 		t.Error("the deployment's key is not the first home's")
 	}
+}
+
+func TestOnlyAServerOrAWriteUnderANamedKeySetsUpAnEmptyDatabase(t *testing.T) {
+	d := newDeployment(t, hostSetup{prepare: func(*deployment) {}})
+	postgres := testpostgres.Start(t)
+	url := postgres.NewDatabase()
+	n := d.nodes[0]
+	tc := &testClient{T: t}
+	for _, command := range [][]string{{"sessions"}, {"key"}, {"key", "rotate"}, {"token", "list"}, {"status", "abc"}, {"backup", "new.gz"},
+		{"prune", "--older-than", "1d"}, {"token", "create", "--role", "admin"}, {"sessions", "--key-file", d.keyFile}} {
+		tc.wantText([]byte(n.exits(2, append(command, "--host", "dbos", "--database-url", url)...)), "holds no Lockstep deployment", "serve")
+	}
+	tc.wantText([]byte(n.exits(2, "restore", d.keyFile, "--host", "dbos", "--database-url", url)), "cannot be restored")
+	if schemas := postgres.SQL(url, `SELECT count(*) FROM pg_namespace WHERE nspname LIKE 'lockstep%'`); schemas != "0" {
+		t.Fatalf("the database has %s schemas", schemas)
+	}
+	d.useDatabase(url)
+	d.nodes = d.nodes[:1]
+	d.start()
 }
 
 func TestABackupOfNothingAndARestoreUnderAnotherKeyLeaveNothingBehind(t *testing.T) {
@@ -69,6 +92,9 @@ func TestABackupOfNothingAndARestoreUnderAnotherKeyLeaveNothingBehind(t *testing
 	tc := &testClient{T: t}
 	file := filepath.Join(d.top, "backup.gz")
 	d.useDatabase(postgres.NewDatabase())
+	var token struct{ ID string }
+	d.check(json.Unmarshal([]byte(d.operate("token", "create", "--role", "agent", "--json")), &token))
+	d.operate("token", "revoke", token.ID)
 	tc.wantText([]byte(n.exits(2, d.operator("backup", file)...)), "nothing was written")
 	d.operate("token", "create", "--role", "agent")
 	d.operate("backup", file)

@@ -61,14 +61,18 @@ func TestFaults(t *testing.T) {
 		clients.Go(func() { l.keepStarting(ctx) })
 		random := rand.New(rand.NewPCG(*faultSeed, 0))
 		faults := append(d.serverFaults(random), d.faults...)
+		signed := []signedExport{tc.exportEverywhere(tc.started[0])}
 		for range *faultRounds {
 			for _, i := range random.Perm(len(faults)) {
 				l.awaitProgress()
 				t.Log(faults[i].name)
 				undo := faults[i].inject()
+				rotation := d.startRotation()
 				time.Sleep(faultDuration)
 				undo()
 				d.awaitReady()
+				rotation.finish()
+				signed = append(signed, tc.exportEverywhere(tc.started[0]))
 			}
 		}
 		l.awaitProgress()
@@ -82,6 +86,7 @@ func TestFaults(t *testing.T) {
 			checkTicker(tc, index, fmt.Sprint("/ticks/", n))
 		}
 		l.checkStarts(tc)
+		tc.checkRotations(signed)
 		if l.lostRaces.Load() == 0 || l.unanswered.Load() == 0 {
 			t.Error("no two agents raced for a handle, or no call met a fault, so the histories show nothing")
 		}

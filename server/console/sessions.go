@@ -3,7 +3,6 @@ package console
 import (
 	"bytes"
 	"cmp"
-	"crypto/ed25519"
 	"net/http"
 	"slices"
 	"time"
@@ -150,8 +149,12 @@ func (c *console) showReport(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
+	keys, err := middleware.Scope(r).PublicKeys(r.Context())
+	if err != nil {
+		return err
+	}
 	var text bytes.Buffer
-	err = report.New(export, []ed25519.PublicKey{c.service.AsOwner().PublicKey()}, findings.Replay).WriteHTML(&text)
+	err = report.New(export, keys, findings.Replay).WriteHTML(&text)
 	if err != nil {
 		return err
 	}

@@ -17,7 +17,6 @@ import (
 	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/session"
 	"github.com/lockstep/lockstep/session/auth"
-	"github.com/lockstep/lockstep/trace"
 )
 
 // Guard authenticates and rate-limits the callers of one service.
@@ -102,12 +101,7 @@ func (g *Guard) Limit(next http.Handler) http.Handler {
 
 // cookieName returns a name that is unique to the home, since a browser shares cookies among the ports of one host.
 func (g *Guard) cookieName() string {
-	return "lockstep_" + strings.Map(func(r rune) rune {
-		if r >= '0' && r <= '9' || r >= 'a' && r <= 'z' {
-			return r
-		}
-		return -1
-	}, trace.KeyID(g.service.AsOwner().PublicKey()))
+	return "lockstep_" + g.service.SecretID()
 }
 
 // SetCookie signs a browser in. If the secret is "", it signs the browser out.

@@ -89,17 +89,17 @@ func (c *Client) UseExport(ctx context.Context, index string, use func(*trace.Ex
 	})
 }
 
-// PublicKey returns the key that verifies the server's exports.
-func (c *Client) PublicKey(ctx context.Context) (ed25519.PublicKey, error) {
-	text, err := callServer[string](ctx, c, "key", remoteapi.Request{})
+// PublicKeys calls [query.Reader.PublicKeys].
+func (c *Client) PublicKeys(ctx context.Context) ([]ed25519.PublicKey, error) {
+	text, err := callServer[string](ctx, c, "key", remoteapi.Request{AllKeys: true})
 	if err != nil {
 		return nil, err
 	}
 	keys, err := trace.ParsePublicKeys([]byte(text))
-	if err != nil || len(keys) != 1 {
-		return nil, errors.New("the server did not send one public key")
+	if err != nil {
+		return nil, errors.New("the server did not send its public keys")
 	}
-	return keys[0], nil
+	return keys, nil
 }
 
 // Cancel calls [session.Scoped.Cancel].

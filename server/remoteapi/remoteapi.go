@@ -54,6 +54,7 @@ type Request struct {
 	Recall     bool               `json:"recall,omitempty"`
 	Activity   engine.Key         `json:"activity,omitempty"`
 	Filter     query.Filter       `json:"filter,omitzero"`
+	AllKeys    bool               `json:"all_keys,omitempty"`
 	WithTokens bool               `json:"with_tokens,omitempty"`
 	Tokens     []string           `json:"tokens,omitempty"`
 	Findings   []string           `json:"findings,omitempty"`
@@ -105,7 +106,7 @@ func operations() map[string]func(call) (any, error) {
 		"trace":    func(c call) (any, error) { return c.scoped.Trace(c.ctx, c.Session, c.WithTokens) },
 		"tokens":   func(c call) (any, error) { return c.scoped.ResolveTokens(c.Tokens) },
 		"export":   func(c call) (any, error) { return c.scoped.StreamExport(c.ctx, c.Session) },
-		"key":      infallible(func(c call) any { return trace.FormatPublicKey(c.scoped.PublicKey()) }),
+		"key":      publicKeys,
 		"cancel":   func(c call) (any, error) { return c.scoped.Cancel(c.ctx, c.Session, c.Reason) },
 		"accept":   func(c call) (any, error) { return c.scoped.Accept(c.ctx, c.Session) },
 		"trusted":  func(c call) (any, error) { return c.scoped.NoteTrust(c.ctx, c.Session) },
@@ -124,6 +125,18 @@ func operations() map[string]func(call) (any, error) {
 // infallible adapts an operation that cannot fail.
 func infallible(get func(call) any) func(call) (any, error) {
 	return func(c call) (any, error) { return get(c), nil }
+}
+
+// publicKeys returns, as PEM, the current signing key or every key that is not retired.
+func publicKeys(c call) (any, error) {
+	keys, err := c.scoped.PublicKeys(c.ctx)
+	if err != nil {
+		return nil, err
+	}
+	if !c.AllKeys {
+		keys = keys[:1]
+	}
+	return trace.FormatPublicKeys(keys), nil
 }
 
 // callTool makes an agent's forwarded tool call.

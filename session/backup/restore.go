@@ -45,7 +45,7 @@ func (s Storage) Restore(ctx context.Context, file io.ReadSeeker) (Tally, error)
 }
 
 // CheckKey returns an error if a backup was made under another key than a team's. Call it before the host is opened,
-// since a new database keeps the first key that it is opened with. Any other error is left for the restore to report.
+// since a new database keeps the first key that it is opened with. It also refuses a file that is no backup.
 func CheckKey(file io.Reader, key []byte) error {
 	keys, err := home.ParseKey(key)
 	if err != nil {
@@ -54,6 +54,9 @@ func CheckKey(file io.Reader, key []byte) error {
 	err = archive.Read(file, keys, func(archive.Entry) error { return io.EOF }) // the header is enough
 	if errors.Is(err, archive.ErrOtherKey) {
 		return wrongKeyError(err, true)
+	}
+	if err != nil && !errors.Is(err, io.EOF) {
+		return fmt.Errorf("the backup cannot be restored: %w. Nothing changed", err)
 	}
 	return nil
 }

@@ -16,6 +16,8 @@ type Opener func(ctx context.Context, setting Config) (Host, error)
 type Config struct {
 	// Keys are the same on every server of a deployment. A host refuses to open data that was stored under other keys.
 	Keys *trace.Keys
+	// MustExist forbids setting up empty storage, which would bind it to Keys.
+	MustExist bool
 	// States creates the state of each session that the host loads.
 	States StateFactory
 	Now    func() time.Time

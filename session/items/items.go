@@ -63,6 +63,12 @@ func encode[T any](value *T) ([]byte, error) {
 	return json.Marshal(envelope[T]{Format: format, Value: value})
 }
 
+// Encode returns a value as a collection stores it. The value must be one that JSON can always encode.
+func Encode[T any](value T) []byte {
+	text, _ := encode(&value)
+	return text
+}
+
 // Get returns the value under a key, or nil if there is none.
 func (c Collection[T]) Get(ctx context.Context, key string) (*T, error) {
 	item, err := c.items.Get(ctx, c.kind, key)

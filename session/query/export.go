@@ -6,6 +6,7 @@ import (
 	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/session/host"
 	"github.com/lockstep/lockstep/session/hoststate"
+	"github.com/lockstep/lockstep/session/refusals"
 	"github.com/lockstep/lockstep/trace"
 )
 
@@ -18,15 +19,19 @@ const (
 // StreamExport returns a session's record as it now is, signed. The session is locked only while a page of rows is
 // read, so a slow reader does not hold up the agent.
 func (r Reader) StreamExport(ctx context.Context, index string) (*trace.ExportStream, error) {
+	key, err := r.source.Signing.Current(ctx)
+	if err != nil {
+		return nil, refusals.From(err)
+	}
 	var header *trace.Export
 	var page []trace.StoredRow
-	err := r.Inspect(ctx, index, func(locked host.Locked) (err error) {
+	err = r.Inspect(ctx, index, func(locked host.Locked) (err error) {
 		page, err = readPage(locked, 0, exportPageRows, exportPageBytes)
 		if err != nil {
 			return err
 		}
 		c := hoststate.Session(locked)
-		header = trace.NewExportHeader(r.source.Keys, index, c.Workflow.Bundle, page[0], c.Head)
+		header = trace.NewExportHeader(key, index, c.Workflow.Bundle, page[0], c.Head)
 		return nil
 	})
 	if err != nil {

@@ -15,6 +15,7 @@ import (
 	"github.com/lockstep/lockstep/session/host"
 	"github.com/lockstep/lockstep/session/hoststate"
 	"github.com/lockstep/lockstep/session/refusals"
+	"github.com/lockstep/lockstep/session/signing"
 	"github.com/lockstep/lockstep/session/store"
 	"github.com/lockstep/lockstep/session/view"
 	"github.com/lockstep/lockstep/trace"
@@ -24,8 +25,9 @@ import (
 
 // Source is what readers read from.
 type Source struct {
-	Store *store.Store
-	Keys  *trace.Keys
+	Store   *store.Store
+	Keys    *trace.Keys
+	Signing *signing.Keyring
 	// Location says where the sessions are kept, as in "in /home/me/.local/state/lockstep".
 	Location string
 	// View builds the view of a locked session for a person.

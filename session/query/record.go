@@ -7,6 +7,7 @@ import (
 	"github.com/lockstep/lockstep/enforcement/findings"
 	"github.com/lockstep/lockstep/session/host"
 	"github.com/lockstep/lockstep/session/hoststate"
+	"github.com/lockstep/lockstep/session/refusals"
 	"github.com/lockstep/lockstep/trace"
 )
 
@@ -41,8 +42,14 @@ func (r Reader) Export(ctx context.Context, index string) (*trace.Export, error)
 	return stream.Collect()
 }
 
-// PublicKey returns the key that verifies the exports.
-func (r Reader) PublicKey() ed25519.PublicKey { return r.source.Keys.Public() }
+// PublicKeys returns the keys that verify exports: the current one, and then the earlier ones that are not retired.
+func (r Reader) PublicKeys(ctx context.Context) ([]ed25519.PublicKey, error) {
+	keys, err := r.source.Signing.PublicKeys(ctx)
+	if err != nil {
+		return nil, refusals.From(err)
+	}
+	return keys, nil
+}
 
 // Replay replays a session's record on the workflow that it started with.
 func (r Reader) Replay(ctx context.Context, index string) (trace.ReplayResult, error) {
@@ -54,5 +61,9 @@ func (r Reader) Replay(ctx context.Context, index string) (trace.ReplayResult, e
 	if err != nil {
 		return trace.ReplayResult{}, err
 	}
-	return findings.ReplayStream(stream, snapshot.Workflow, []ed25519.PublicKey{r.PublicKey()})
+	keys, err := r.PublicKeys(ctx)
+	if err != nil {
+		return trace.ReplayResult{}, err
+	}
+	return findings.ReplayStream(stream, snapshot.Workflow, keys)
 }

@@ -27,7 +27,7 @@ type sessionBackend interface {
 	ResolveTokens(ctx context.Context, tokens []string) (*query.Trace, error)
 	Export(ctx context.Context, index string) (*trace.Export, error)
 	UseExport(ctx context.Context, index string, use func(*trace.ExportStream) error) error
-	PublicKey(ctx context.Context) (ed25519.PublicKey, error)
+	PublicKeys(ctx context.Context) ([]ed25519.PublicKey, error)
 	Cancel(ctx context.Context, index, reason string) (*view.View, error)
 	Accept(ctx context.Context, index string) ([]string, error)
 	Resolve(ctx context.Context, index, elementID string, variables engine.Attrs) (*view.View, error)
@@ -56,10 +56,6 @@ func (b serviceBackend) UseExport(ctx context.Context, index string, use func(*t
 		return err
 	}
 	return use(stream)
-}
-
-func (b serviceBackend) PublicKey(context.Context) (ed25519.PublicKey, error) {
-	return b.Scoped.PublicKey(), nil
 }
 
 // withService opens the session service on the home, or on the host that --host names, calls run, and closes it.

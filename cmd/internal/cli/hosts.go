@@ -48,6 +48,8 @@ type Helpers struct {
 type hostFlags struct {
 	name, keyFile string
 	serving       bool
+	// writes is set by a command that stores something, and so may set up empty storage under a key that the user names.
+	writes bool
 	// checkKey is optional. It can reject a team's key before the host is opened with it.
 	checkKey func(key []byte) error
 }
@@ -120,15 +122,34 @@ func (a *app) chooseHost(options *session.Options) (err error) {
 		}
 		return nil
 	}
-	options.Host, err = host.Choose(a.host.serving)
+	open, err := host.Choose(a.host.serving)
 	if err != nil {
 		return err
+	}
+	options.Host = open
+	if !a.host.maySetUp() {
+		options.Host = requireExisting(open)
 	}
 	options.Key, err = a.readKey(host, true)
 	if err != nil || a.host.checkKey == nil {
 		return err
 	}
 	return a.host.checkKey(options.Key)
+}
+
+// maySetUp reports whether the command may bind empty storage to its key. Unless the key is named, or is known to be
+// the right one, it is the operator's own, with which the team's servers could never start.
+func (f hostFlags) maySetUp() bool {
+	isKeyNamed := f.keyFile != "" || os.Getenv("LOCKSTEP_KEY_FILE") != ""
+	return f.serving || f.checkKey != nil || f.writes && isKeyNamed
+}
+
+// requireExisting returns an opener that refuses empty storage.
+func requireExisting(open host.Opener) host.Opener {
+	return func(ctx context.Context, setting host.Config) (host.Host, error) {
+		setting.MustExist = true
+		return open(ctx, setting)
+	}
 }
 
 // readKey reads the key that a team's servers share. It looks at --key-file, then $LOCKSTEP_KEY_FILE, and then the

@@ -5,7 +5,6 @@ import (
 	"crypto/ed25519"
 	"fmt"
 	"maps"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -32,17 +31,6 @@ func (a *app) exportCommand() *cobra.Command {
 		})}
 	cmd.Flags().StringVar(&out, "out", "", "write it to this `file`")
 	return cmd
-}
-
-func (a *app) keyCommand() *cobra.Command {
-	return &cobra.Command{Use: "key", Short: "Print the public key that checks this home's exports", Args: usage.Args(0, 0),
-		RunE: a.onBackend(func(cmd *cobra.Command, service sessionBackend, _ []string) error {
-			key, err := service.PublicKey(cmd.Context())
-			if err != nil {
-				return err
-			}
-			return a.term.Print(map[string]string{"algorithm": "ed25519", "keyID": trace.KeyID(key), "pem": trace.FormatPublicKey(key)}, strings.TrimSpace(trace.FormatPublicKey(key)))
-		})}
 }
 
 // openExport begins to read an exported record. Unless it fails, the caller must call closeFile.

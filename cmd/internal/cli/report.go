@@ -3,7 +3,6 @@ package cli
 import (
 	"bytes"
 	"context"
-	"crypto/ed25519"
 
 	"github.com/spf13/cobra"
 
@@ -41,11 +40,10 @@ func (a *app) reportCommand() *cobra.Command {
 					return err
 				}
 				if keys == nil {
-					key, err := service.PublicKey(ctx)
+					keys, err = service.PublicKeys(ctx)
 					if err != nil {
 						return err
 					}
-					keys = []ed25519.PublicKey{key}
 				}
 				return a.writeReport(report.New(export, keys, findings.Replay), out)
 			})(cmd, args)

@@ -82,6 +82,7 @@ func (a *app) runModel(ctx context.Context, name string, flags runFlags) error {
 		return err
 	}
 	options := session.Options{Workflows: flags.Folders, Workspace: cmp.Or(flags.Workspace, workspaceFor(name))}
+	a.host.writes = true
 	return a.withService(ctx, options, func(service *session.Service) error {
 		return a.runWithProgress(ctx, flags, func(ctx context.Context, options session.Following) (*session.View, error) {
 			return service.Run(ctx, request, options)

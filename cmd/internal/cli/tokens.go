@@ -15,6 +15,7 @@ import (
 func (a *app) tokenCommand() *cobra.Command {
 	var role, name string
 	create := &cobra.Command{Use: "create --role agent|approver|auditor|admin", Short: "Print a new token; it cannot be shown again", Args: usage.Args(0, 0),
+		PreRun: func(*cobra.Command, []string) { a.host.writes = true },
 		RunE: a.onService(func(cmd *cobra.Command, service *session.Service, _ []string) error {
 			if role == "" {
 				return usage.Error(cmd, "--role is missing")

@@ -36,6 +36,7 @@ func (a *app) uiCommand() *cobra.Command {
 			}
 			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 			defer stop()
+			a.host.writes = true
 			return a.withService(ctx, options, func(service *session.Service) error {
 				if serverURL != "" {
 					return a.printSignInLink(ctx, service, origin.Scheme+"://"+origin.Host, noOpen)

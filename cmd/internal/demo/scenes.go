@@ -120,7 +120,7 @@ func (p *play) audit() {
 		p.err = err
 		return
 	}
-	keys := []ed25519.PublicKey{p.service.AsOwner().PublicKey()}
+	keys := []ed25519.PublicKey{p.service.PublicKey()}
 	original := report.New(export, keys, findings.Replay)
 	if !original.Sound || original.Change.Verdict != verdict.Clean {
 		p.err = fmt.Errorf("the demo expected a sound record and a clean verdict. %s. %s", original.Verdict, original.Examined)

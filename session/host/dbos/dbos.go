@@ -36,7 +36,7 @@ func Host(databaseURL string) host.Opener {
 		}
 		s := &store{db: db, keys: setting.Keys, states: setting.States, now: setting.Now, log: setting.Log}
 		s.ctx, s.stop = context.WithCancel(context.WithoutCancel(ctx))
-		if err := s.migrate(ctx); err != nil {
+		if err := s.migrate(ctx, setting.MustExist); err != nil {
 			return nil, errors.Join(err, s.Close())
 		}
 		s.background.Go(func() { every(s.ctx, maxIdle/4, s.cache.dropIdle) })

@@ -3,6 +3,7 @@ package dbos
 import (
 	"context"
 	_ "embed"
+	"errors"
 	"fmt"
 	"time"
 
@@ -24,8 +25,11 @@ const (
 
 const migrationTimeout = 5 * time.Minute
 
+var errNotSetUp = errors.New("the database holds no Lockstep deployment, and nothing was changed; check its URL. " +
+	"For a new deployment, first start `lockstepd serve` on it, with the team's --key-file")
+
 // migrate brings both schemas up to date. Servers that start at the same time do so one after another.
-func (s *store) migrate(ctx context.Context) error {
+func (s *store) migrate(ctx context.Context, mustExist bool) error {
 	ctx, cancel := context.WithTimeout(ctx, migrationTimeout)
 	defer cancel()
 	pooled, err := s.db.calls.Acquire(ctx)
@@ -43,7 +47,7 @@ func (s *store) migrate(ctx context.Context) error {
 			time.Sleep(50 * time.Millisecond)
 		}
 	}
-	if err := pgx.BeginFunc(ctx, conn, func(tx pgx.Tx) error { return s.migrateLockstepSchema(ctx, tx) }); err != nil {
+	if err := pgx.BeginFunc(ctx, conn, func(tx pgx.Tx) error { return s.migrateLockstepSchema(ctx, tx, mustExist) }); err != nil {
 		return err
 	}
 	s.queues, err = transact.NewContext(context.WithoutCancel(ctx), s.queueConfig("", false))
@@ -54,7 +58,7 @@ func (s *store) migrate(ctx context.Context) error {
 	return nil
 }
 
-func (s *store) migrateLockstepSchema(ctx context.Context, tx pgx.Tx) error {
+func (s *store) migrateLockstepSchema(ctx context.Context, tx pgx.Tx, mustExist bool) error {
 	var exists bool
 	version := 0
 	ourKey := s.keys.ID()
@@ -66,6 +70,8 @@ func (s *store) migrateLockstepSchema(ctx context.Context, tx pgx.Tx) error {
 	switch {
 	case err != nil:
 		return cannotMigrate(err)
+	case !exists && mustExist:
+		return errNotSetUp
 	case version > len(migrations):
 		return fmt.Errorf("a later Lockstep has migrated the database to version %d, and this one knows %d; upgrade to use it", version, len(migrations))
 	case theirKey != ourKey:

@@ -258,7 +258,7 @@ func (n *node) record(index string) (export *trace.Export) {
 		return reply
 	})
 	workflow := must(workflows.Load(export.Bundle, trace.StartOf(export.Rows[0]).WorkflowID))
-	if verdict := trace.Replay(export, workflow, []ed25519.PublicKey{n.service.AsOwner().PublicKey()}); !verdict.Holds() || verdict.Chain != "intact" {
+	if verdict := trace.Replay(export, workflow, []ed25519.PublicKey{n.service.PublicKey()}); !verdict.Holds() || verdict.Chain != "intact" {
 		n.c.Fatalf("session %s does not replay: %+v", index, verdict)
 	}
 	return export

@@ -76,6 +76,10 @@ func (h *Store) connect(config Config) error {
 	if !config.Serving && !hasNode && len(config.Peers) > 0 {
 		return h.connectAsClient(config)
 	}
+	// A node that has no cluster yet takes on any key, so only its server may run it.
+	if !config.Serving && group.HasNoCluster(config.Dir) {
+		return h.connectAsClient(config)
+	}
 	node, err := group.Open(config.Config)
 	if !config.Serving && errors.Is(err, group.ErrInUse) {
 		return h.connectAsClient(config)

@@ -167,6 +167,13 @@ func IsNode(dir string) bool {
 	})
 }
 
+// HasNoCluster reports whether a directory holds a node that has not yet created or found a cluster.
+func HasNoCluster(dir string) bool {
+	var id identity
+	text, err := os.ReadFile(filepath.Join(dir, identityFile))
+	return err == nil && json.Unmarshal(text, &id) == nil && id.ID != "" && id.Cluster == ""
+}
+
 // listeningIn returns the address of the node that is running in a directory, if the node has written it yet.
 func listeningIn(dir string) []string {
 	if dir == "" {
