@@ -74,7 +74,7 @@ linters:
             - "${base-path}/trace/**"
             - "${base-path}/enforcement/*.go"
             - "${base-path}/enforcement/{checkrun,findings,policy,source,testresults}/**"
-            - "${base-path}/enforcement/workspace/{config,gitrules,scope}/**"
+            - "${base-path}/enforcement/workspace/{config,gitrules,manifest,scope}/**"
             - "!$test"
           allow:
             - github.com/lockstep/lockstep/enforcement/workspace/config

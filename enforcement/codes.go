@@ -28,6 +28,7 @@ var (
 	CheckFailed       = refusal("CHECK_FAILED", 0)
 	FindingsOpen      = refusal("FINDINGS_OPEN", 0)
 	ScopeViolation    = refusal("SCOPE_VIOLATION", 0)
+	CommitDiffers     = refusal("COMMIT_DIFFERS", 0)
 	Untrusted         = refusal("UNTRUSTED", 0)
 
 	NotFound            = refusal("NOT_FOUND", 0)

@@ -54,6 +54,7 @@ func (s *Session) CallRow(entry CallEntry) (row engine.Row, token bool) {
 func (s *Session) applyCall(row trace.StoredRow) {
 	call := trace.CallPayloadOf(row)
 	s.Calls++
+	s.WarnedOfCommit = s.WarnedOfCommit || call.Error == CommitDiffers.Name
 	s.applyListener(call)
 	if call.Tool == "get_activity" || call.Tool == "send_event" {
 		s.LastChoice = Choice{}

@@ -66,6 +66,8 @@ type Session struct {
 	RequiredChecks map[string]RequiredCheck `json:"relied,omitempty"`
 	// GaveUp is true if the last activity ended with an error.
 	GaveUp bool `json:"gave_up,omitempty"`
+	// WarnedOfCommit is true once a call has been refused with [CommitDiffers].
+	WarnedOfCommit bool `json:"warned_of_commit,omitempty"`
 	// Granted holds the paths outside the edit scope that may be edited until an activity ends.
 	Granted []string `json:"granted,omitempty"`
 

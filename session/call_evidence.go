@@ -95,6 +95,9 @@ func (c *call) checkBeforeCompleting() error {
 	if c.completion == nil {
 		return c.collector.CheckFinal(inspection, relied, nil)
 	}
+	if err := c.collector.RefuseUncommittable(inspection); err != nil {
+		return err
+	}
 	return c.collector.CheckFinal(inspection, relied, new(c.completion.forEvidence()))
 }
 

@@ -113,7 +113,8 @@ func TestNewRulesForGitAreNamedAndAPersonCanAcceptThem(t *testing.T) {
 			r := newGatedRepository(t, "{id: prepare, do: Prepare.}", checkedActivity)
 			a := r.serve().start("work", nil)
 			r.shell(edit + " && echo two > source.txt")
-			wantText(t, a.ok("next_activity", a.report(nil)).Content[0].Text, file+" changed", "lockstep accept")
+			named := map[string]string{".gitignore": "A new rule makes git ignore out.bin", ".gitattributes": ".gitattributes changed"}[file]
+			wantText(t, a.ok("next_activity", a.report(nil)).Content[0].Text, named, "lockstep accept")
 			if accepted {
 				r.run("accept", "latest")
 			}

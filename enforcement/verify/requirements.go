@@ -162,7 +162,7 @@ func (v *verifier) checkRuns() (bool, string) {
 			outcome += " on " + check.Machine + ", as submitted"
 		}
 		if check.Tree != v.lastCheck.Tree {
-			outcome += ", on an earlier tree"
+			outcome += ", on an earlier tree" + v.trees.editedSince(name)
 			// A reproduction is meant to run before the fix. The tests themselves must have seen the fix.
 			if !check.ExpectFail || name == "test" {
 				return false, outcome + ", and has not run on the files as the session left them"
@@ -206,12 +206,12 @@ func (v *verifier) checkTree() (bool, string, error) {
 		return false, "no activity ended under a check or a scope, so nothing ties the session to a tree", nil
 	}
 	tree, err := v.Tree()
+	if err != nil {
+		return false, "", err
+	}
 	if tree != recorded {
-		cause := "a file was added or edited since, or one that was there is not committed. Keep exports and reports in .lockstep/records, which does not count"
-		if v.rulesEdited {
-			cause += ". The session also changed a .gitignore or .gitattributes, and kept using the earlier rules; a new session takes the new ones"
-		}
-		return false, fmt.Sprintf("%s %s, and this is %s: %s", what, recorded, tree, cause), err
+		sameFiles, detail, err := v.compareTrees(recorded, tree)
+		return sameFiles, what + " " + detail, err
 	}
 	return true, what + " " + tree, nil
 }

@@ -58,6 +58,7 @@ func (v *verifier) readSubmitter(row trace.StoredRow) {
 }
 
 func (v *verifier) readRow(row trace.StoredRow) {
+	v.trees.follow(row)
 	switch row.Type {
 	case engine.CaseCompleted:
 		if completion := engine.CompletionOf(row.Attrs); completion.Workflow == "" {

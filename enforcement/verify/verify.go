@@ -9,6 +9,7 @@ import (
 	"crypto/ed25519"
 
 	"github.com/lockstep/lockstep/enforcement/workspace/config"
+	"github.com/lockstep/lockstep/enforcement/workspace/manifest"
 	"github.com/lockstep/lockstep/trace"
 	"github.com/lockstep/lockstep/trace/verdict"
 	"github.com/lockstep/lockstep/workflows"
@@ -23,6 +24,8 @@ type Expected struct {
 	Config     *config.Config // nil for none
 	// Tree returns the hash of the tree under review. It is called only if the record names a tree.
 	Tree func() (string, error)
+	// Compare says how the tree under review differs from a recorded one. It is called only if their hashes differ.
+	Compare func(manifest.Recorded) (manifest.Comparison, error)
 	// Approvers must each have signed an answer to one of the workflow's checkpoints. For an entry
 	// NAME=OPTION, the last answer that they signed must be that option.
 	Approvers []string
@@ -110,6 +113,7 @@ type verifier struct {
 
 	workflow *workflows.Workflow // the record's own; nil if loadErr is set
 	loadErr  error
+	trees    treeHistory
 
 	replay       trace.ReplayResult
 	status       string

@@ -10,6 +10,7 @@
 //	git       runs read-only git commands
 //	gitrules  parses git's ignore and attribute files (no I/O)
 //	tree      hashes the folder, and lists what changed between two hashes
+//	manifest  describes a tree so that a record can name the paths that differ from it (no I/O)
 //	process   runs one of the config's commands
 //	runner    runs a test command, and collects the result of each test
 //	changes   stores file contents, and compares the base with the current tree

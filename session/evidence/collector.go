@@ -3,9 +3,8 @@ package evidence
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"path"
 	"slices"
+	"strings"
 
 	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/enforcement/workspace/config"
@@ -84,7 +83,8 @@ func (c *Collector) Inspect(ctx context.Context, source Source, request Request)
 }
 
 // Begin notes how the workspace stands when a session starts, so that what is dirty now does not count as the agent's edits.
-// It sets the start's config, and returns the attributes for the first row. The notice warns of a config that is not trusted yet.
+// It sets the start's config, and returns the attributes for the first row. The notice warns of a config that is not trusted yet,
+// and of files that a commit may lack.
 func (c *Collector) Begin(ctx context.Context, source Source, start *trace.Start) (attrs engine.Attrs, notice string, err error) {
 	workflow := c.Session.Workflow
 	request := Request{Session: start.Session, Folder: FolderOf(*start), Freeze: workflow.NeedsEvidence()}
@@ -110,6 +110,7 @@ func (c *Collector) Begin(ctx context.Context, source Source, start *trace.Start
 	if configErr != nil && request.Freeze {
 		notice = refusals.From(configErr).Message
 	}
+	notice = strings.TrimSpace(notice + " " + snapshot.Uncommittable.startNotice(start.Session))
 	return slices.Concat(c.submitterAttrs(source, cfg), snapshot.FrozenAttrs()), notice, nil
 }
 
@@ -173,7 +174,7 @@ type ActivityEvidence struct {
 	// Events hold the checks' results. They go to the engine before the activity's result, which gets Attrs.
 	Events []engine.Event
 	Attrs  engine.Attrs
-	// Checked holds the outcome of each check, and Notice a warning about git's rules. Both are for the agent.
+	// Checked holds the outcome of each check, and Notice says how a commit would differ. Both are for the agent.
 	Checked map[string]string
 	Notice  string
 }
@@ -207,8 +208,13 @@ func (c *Collector) CheckActivity(inspection *Inspection, completion Completion)
 			return nil, err
 		}
 	}
-	found.Notice = c.gitRulesNotice(changed)
-	found.Attrs = enforcement.BaselineAttrs(inspection.Tree, "").WithFlag("rules_lost", inspection.RulesLost).WithFlag("rules_edited", found.Notice != "")
+	found.Notice = c.commitNotice(inspection)
+	rulesEdited := slices.ContainsFunc(changed, isNamed(".gitignore", ".gitattributes"))
+	found.Attrs = enforcement.BaselineAttrs(inspection.Tree, "").WithFlag("rules_lost", inspection.RulesLost).WithFlag("rules_edited", rulesEdited)
+	// A tree on which checks were only shown to fail is never the one that is verified.
+	if !completion.WithError && slices.ContainsFunc(run.Checks, func(check engine.Check) bool { return !check.ExpectFail }) {
+		found.Attrs = append(found.Attrs, inspection.Manifest.Attrs()...)
+	}
 	if inspection.Change != nil {
 		found.Attrs = append(found.Attrs, enforcement.BaseAttrs(inspection.Base, inspection.Commit)...)
 		found.Attrs = found.Attrs.WithString("from", inspection.Baseline).
@@ -248,18 +254,6 @@ func (c *Collector) requireAnswers(judgement verdict.Judgement, reasons []verdic
 	return nil
 }
 
-// gitRulesNotice warns the agent, while that can still be fixed, that a commit may come to differ from the checked tree.
-// It returns "" unless one of git's rule files has changed.
-func (c *Collector) gitRulesNotice(changed []string) string {
-	for _, name := range changed {
-		if base := path.Base(name); base == ".gitignore" || base == ".gitattributes" {
-			return fmt.Sprintf("%s changed, and this session still sees files by git's earlier rules. If the new ones ignore or convert a file that is here, "+
-				"`lockstep verify` will fail, unless the person runs `lockstep accept %s` before the last check.", name, c.Session.Start.Session)
-		}
-	}
-	return ""
-}
-
 // CheckFinal runs checks again for a session that is about to complete, if they have not seen the inspected files.
 // Relied are the checks that the session's outcome rests on. Completion is nil for a call that ends no activity.
 func (c *Collector) CheckFinal(inspection *Inspection, relied []enforcement.RequiredCheck, completion *Completion) error {
@@ -287,7 +281,7 @@ func (c *Collector) CheckFinal(inspection *Inspection, relied []enforcement.Requ
 			return err
 		}
 	}
-	c.Rows = append(c.Rows, enforcement.FinalChecksRow(finished.Proof, c.Provenance(inspection)))
+	c.Rows = append(c.Rows, enforcement.FinalChecksRow(finished.Proof, slices.Concat(c.Provenance(inspection), inspection.Manifest.Attrs())))
 	return nil
 }
 

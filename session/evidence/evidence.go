@@ -15,6 +15,7 @@ import (
 	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/enforcement/findings"
 	"github.com/lockstep/lockstep/enforcement/workspace/config"
+	"github.com/lockstep/lockstep/enforcement/workspace/manifest"
 	"github.com/lockstep/lockstep/enforcement/workspace/scope"
 	"github.com/lockstep/lockstep/internal/digest"
 	"github.com/lockstep/lockstep/trace"
@@ -97,6 +98,9 @@ type Snapshot struct {
 
 	Tree      string `json:"tree,omitempty"`
 	RulesLost bool   `json:"rules_lost,omitempty"`
+	// Manifest describes Tree. Uncommittable is about FrozenTree if there is one, and otherwise about Tree.
+	Manifest      manifest.Manifest `json:"manifest,omitzero"`
+	Uncommittable Uncommittable     `json:"uncommittable,omitempty"`
 	// Baseline and Base are the request's, moved by the commits that have arrived and the edits that a person adopted.
 	Baseline string `json:"baseline,omitempty"`
 	Base     string `json:"base,omitempty"`

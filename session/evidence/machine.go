@@ -130,10 +130,12 @@ func (m *Machine) freeze(ctx context.Context, request Request, s *Snapshot) *enf
 	if err != nil {
 		return refuseUnreadable(err)
 	}
-	treeHash, err := trees.Hash(ctx)
+	inspection, err := trees.Inspect(ctx)
 	if err != nil {
 		return refuseUnreadable(err)
 	}
+	treeHash := inspection.Tree
+	s.Uncommittable = uncommittableOf(inspection)
 	store := m.Store(request.Session, request.Folder, trees)
 	if err := store.KeepUncommitted(ctx, treeHash); err != nil {
 		return refuseUnreadable(err)
@@ -146,6 +148,10 @@ func (m *Machine) freeze(ctx context.Context, request Request, s *Snapshot) *enf
 	s.Commit = store.Head(ctx)
 	if s.config == nil || request.Prepare == "" {
 		return nil
+	}
+	store.Layout, err = trees.Layout(ctx, nil)
+	if err != nil {
+		return refuseUnreadable(err)
 	}
 	project := m.project(store, s.config)
 	project.RecordDependencies()
@@ -163,15 +169,18 @@ func (m *Machine) compare(ctx context.Context, request Request, s *Snapshot) *en
 	if err != nil {
 		return refuseUnreadable(err)
 	}
-	s.Tree, err = store.Trees.Hash(ctx)
+	inspection, err := store.Trees.Inspect(ctx)
 	if err != nil {
 		return refuseUnreadable(err)
 	}
+	s.Tree = inspection.Tree
+	s.Manifest = inspection.Manifest
+	s.Uncommittable = uncommittableOf(inspection)
 	s.RulesLost = store.Trees.RulesLost()
 	s.Baseline = request.Baseline
 	s.Base = request.Base.Tree
 	if s.Base != "" {
-		if err := moveBase(ctx, store, request, s); err != nil && !errors.Is(err, tree.ErrUnknown) {
+		if err := moveBase(ctx, store, request, inspection.Dropped, s); err != nil && !errors.Is(err, tree.ErrUnknown) {
 			return refuseUnreadable(err)
 		}
 	}
@@ -197,8 +206,9 @@ func (m *Machine) openStore(ctx context.Context, request Request) (changes.Store
 	return m.Store(request.Session, request.Folder, trees), err
 }
 
-// moveBase takes other people's work out of the change: the commits that have arrived, and the edits that a person adopted.
-func moveBase(ctx context.Context, store changes.Store, request Request, s *Snapshot) (err error) {
+// moveBase takes other people's work out of the change: the commits that have arrived, the edits that a person adopted,
+// the untracked files that have been dropped from the tree, and the updates of submodules.
+func moveBase(ctx context.Context, store changes.Store, request Request, dropped []string, s *Snapshot) (err error) {
 	var edits []changes.Entry
 	s.Commit = store.Head(ctx)
 	if last := request.Base.Commit; last != "" && s.Commit != "" && s.Commit != last {
@@ -214,6 +224,21 @@ func moveBase(ctx context.Context, store changes.Store, request Request, s *Snap
 		}
 		edits = append(edits, adopted...)
 	}
+	for _, path := range dropped {
+		edits = append(edits, changes.Entry{Path: path})
+	}
+	if err := s.applyToBase(ctx, store, edits); err != nil {
+		return err
+	}
+	edits, err = store.SubmoduleUpdates(ctx, s.Base, s.Baseline, s.Tree)
+	if err != nil {
+		return err
+	}
+	return s.applyToBase(ctx, store, edits)
+}
+
+// applyToBase makes the same edits to the baseline and the base.
+func (s *Snapshot) applyToBase(ctx context.Context, store changes.Store, edits []changes.Entry) error {
 	baseline, err := store.Apply(ctx, s.Baseline, edits)
 	if err != nil {
 		return err

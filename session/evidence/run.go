@@ -60,6 +60,12 @@ func (m *Machine) Run(ctx context.Context, request Request, progress Progress) R
 		r.results.Error = refuseUnreadable(err)
 		return r.results
 	}
+	changed, _ := store.Trees.Changed(ctx, cmp.Or(snapshot.Base, snapshot.Baseline), snapshot.Tree) // The snapshot reports a base that is lost.
+	store.Layout, err = store.Trees.Layout(ctx, changed)
+	if err != nil {
+		r.results.Error = refuseUnreadable(err)
+		return r.results
+	}
 	r.project = m.project(store, snapshot.config)
 	r.project.Progress = progress.Step
 	r.base = snapshot.Base
@@ -154,16 +160,35 @@ func (r *execution) runCheck(declared engine.Check, planned trace.Check) (check 
 	if err != nil {
 		return planned, "", enforcement.NotAvailable.Refuse("The check %s cannot be run: %v. Ask the person to fix that, or %s.", declared.Name, err, config.Path)
 	}
-	trees := r.project.Store.Trees
-	after, err = trees.Hash(r.ctx)
-	if err != nil {
-		return planned, "", refuseUnreadable(err)
-	}
-	ran.Changed, err = trees.Changed(r.ctx, r.results.Tree, after)
+	after, ran.Changed, err = r.hashAfterCheck()
 	if err != nil {
 		return planned, "", refuseUnreadable(err)
 	}
 	return enforcement.JudgeCheck(planned, ran), after, nil
+}
+
+// hashAfterCheck returns the tree that a check has left, and the paths that it wrote there.
+func (r *execution) hashAfterCheck() (after string, written []string, err error) {
+	after, written, err = r.hashEdits()
+	if err != nil {
+		return "", nil, err
+	}
+	ignoredSome, err := r.project.Store.Trees.IgnoreBuildOutput(r.ctx, r.results.Tree, written)
+	if err != nil || !ignoredSome {
+		return after, written, err
+	}
+	return r.hashEdits()
+}
+
+// hashEdits returns the workspace's tree, and the paths in which it differs from the one that the checks run on.
+func (r *execution) hashEdits() (tree string, edited []string, err error) {
+	trees := r.project.Store.Trees
+	tree, err = trees.Hash(r.ctx)
+	if err != nil {
+		return "", nil, err
+	}
+	edited, err = trees.Changed(r.ctx, r.results.Tree, tree)
+	return tree, edited, err
 }
 
 func (r *execution) runAll(declared engine.Check) (enforcement.CheckRun, error) {

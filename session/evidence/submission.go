@@ -75,6 +75,8 @@ func (s *Submission) Check(key, folder string) error {
 		problem = "its machine has no name, or a name or path is too long"
 	case !areHashes(seen.Tree, seen.FrozenTree, seen.Baseline, seen.Base, seen.Commit) || len(seen.FrozenRules) > maxNameBytes:
 		problem = "a tree is not a hash"
+	case !seen.Uncommittable.isWithinLimits() || seen.Manifest.Size() > maxObservationBytes:
+		problem = "its description of the files is too long"
 	case !isWorkspaceRefusal(seen.ConfigError) || !isWorkspaceRefusal(seen.Error) || !isWorkspaceRefusal(seen.DiffError):
 		problem = "it holds a refusal that only the server makes"
 	}

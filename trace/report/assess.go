@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lockstep/lockstep/internal/suggest"
 	"github.com/lockstep/lockstep/trace"
 	"github.com/lockstep/lockstep/trace/narrative"
 	"github.com/lockstep/lockstep/trace/verdict"
@@ -182,7 +183,12 @@ func (r *Report) assessLastResults(ran []*check) string {
 		case !c.Holds() || c.ExpectFail:
 			r.addConcern(c.entry.Anchor(), "The check "+name+" was last seen not passing", "In %s, it %s.", c.entry.Name, c.Predicate())
 		case lastTree != "" && c.Tree != lastTree:
-			r.addConcern(c.entry.Anchor(), "Files changed after the check "+name+" last ran", "It ran on the tree %s, and the last activity ended on %s.", shortHash(c.Tree), shortHash(lastTree))
+			edited := ""
+			if paths := r.timeline.edits.Paths(name); len(paths) > 0 {
+				edited = " Edited since: " + suggest.Paths(paths) + "."
+			}
+			r.addConcern(c.entry.Anchor(), "Files changed after the check "+name+" last ran",
+				"It ran on the tree %s, and the last activity ended on %s.%s", shortHash(c.Tree), shortHash(lastTree), edited)
 		case !c.Passed:
 			excused = append(excused, name)
 		default:

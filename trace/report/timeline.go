@@ -26,6 +26,7 @@ type timeline struct {
 
 	describer   narrative.Describer
 	endReason   string
+	edits       trace.EditsSinceChecks
 	checks      []*check        // those of accepted calls, and the final checks
 	lastTree    string          // the last tree that an activity ended on or a final check ran on
 	finalChecks []trace.Check   // held back until the session completes
@@ -176,6 +177,7 @@ func (t *timeline) advance(row trace.StoredRow) {
 }
 
 func (t *timeline) readInput(row trace.StoredRow) {
+	t.edits.Follow(row)
 	switch row.Type {
 	case engine.CommandResult:
 		t.readResult(row)

@@ -17,6 +17,7 @@ import (
 	"github.com/lockstep/lockstep/cmd/internal/usage"
 	"github.com/lockstep/lockstep/enforcement/verify"
 	"github.com/lockstep/lockstep/enforcement/workspace/config"
+	"github.com/lockstep/lockstep/enforcement/workspace/manifest"
 	"github.com/lockstep/lockstep/enforcement/workspace/tree"
 	"github.com/lockstep/lockstep/internal/fspath"
 	"github.com/lockstep/lockstep/internal/suggest"
@@ -83,6 +84,9 @@ func (a *app) loadExpected(ctx context.Context, f verifyFlags) (expected verify.
 		}
 		return tree.HashNow(ctx, f.dir)
 	}}
+	expected.Compare = func(recorded manifest.Recorded) (manifest.Comparison, error) {
+		return tree.Compare(ctx, f.dir, f.tree, recorded)
+	}
 	expected.Keys, err = a.readKeys(f.key)
 	if err != nil {
 		return expected, err

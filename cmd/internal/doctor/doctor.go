@@ -17,6 +17,7 @@ import (
 	"github.com/lockstep/lockstep/cmd/internal/setup"
 	"github.com/lockstep/lockstep/enforcement/workspace"
 	"github.com/lockstep/lockstep/enforcement/workspace/config"
+	"github.com/lockstep/lockstep/enforcement/workspace/git"
 	"github.com/lockstep/lockstep/enforcement/workspace/process"
 	"github.com/lockstep/lockstep/internal/fspath"
 	"github.com/lockstep/lockstep/session"
@@ -50,7 +51,7 @@ type diagnosis struct {
 func Examine(ctx context.Context, options setup.Options) []Finding {
 	d := &diagnosis{Options: options}
 	d.checkHome(ctx)
-	d.checkGit()
+	d.checkGit(ctx)
 	d.checkConfig()
 	d.checkCommands("this shell", nil)
 	d.checkClients(ctx)
@@ -100,12 +101,17 @@ func tryWriting(folder string) error {
 	return errors.Join(writeErr, syncErr, closeErr, removeErr)
 }
 
-func (d *diagnosis) checkGit() {
-	if path, err := exec.LookPath("git"); err == nil {
-		d.add("git", OK, "%s", path)
-	} else {
+func (d *diagnosis) checkGit(ctx context.Context) {
+	path, err := exec.LookPath("git")
+	if err != nil {
 		d.add("git", Note, "git is not on the PATH. Install it if the workspace is a repository, since scopes and checks hash its tree.")
+		return
 	}
+	if _, err := git.CheckVersion(ctx); err != nil {
+		d.add("git", Problem, "%v.", err)
+		return
+	}
+	d.add("git", OK, "%s", path)
 }
 
 func (d *diagnosis) checkConfig() {

@@ -37,11 +37,29 @@ func (s Store) RecordCommits(ctx context.Context) error {
 	return atomicfile.WriteCache(s.tipsPath(), []byte(strings.Join(tips, "\n")))
 }
 
+// knownCommits returns what [Store.RecordCommits] recorded. The first is the commit on which the session began.
+func (s Store) knownCommits() []string {
+	noted, _ := os.ReadFile(s.tipsPath())
+	return strings.Fields(string(noted))
+}
+
 // Arrived lists, oldest first, the edits that other people's commits have brought since the commit last was checked out.
 func (s Store) Arrived(ctx context.Context, last string) ([]Entry, error) {
+	arrived, err := s.arrivedInRepository(ctx, last)
+	if err != nil {
+		return nil, err
+	}
+	var edits []Entry
+	for _, edit := range arrived {
+		edits = append(edits, s.expandSubmodule(ctx, edit)...)
+	}
+	return edits, ctx.Err()
+}
+
+// arrivedInRepository is [Store.Arrived] with one entry for each move of a submodule.
+func (s Store) arrivedInRepository(ctx context.Context, last string) ([]Entry, error) {
 	repo, _ := s.Trees.Repository()
-	noted, _ := os.ReadFile(s.tipsPath())
-	known := strings.Fields(string(noted))
+	known := s.knownCommits()
 	if len(known) == 0 {
 		known = []string{last}
 	}
@@ -54,24 +72,9 @@ func (s Store) Arrived(ctx context.Context, last string) ([]Entry, error) {
 		// A commit that lacks the workspace's folder has no files in it.
 		before, _ := s.Trees.FilesOfCommit(ctx, arrival.From)
 		after, _ := s.Trees.FilesOfCommit(ctx, arrival.To)
-		for _, edit := range differences(before, after) {
-			edits = append(edits, s.expandSubmodule(ctx, edit)...)
-		}
+		edits = append(edits, differences(before, after)...)
 	}
-	return edits, ctx.Err()
-}
-
-// expandSubmodule turns a submodule's move to another commit into the edits to its files. There are none unless it has been checked out there.
-func (s Store) expandSubmodule(ctx context.Context, edit Entry) []Entry {
-	if !edit.New.IsSubmodule() {
-		return []Entry{edit}
-	}
-	after, checkedOut := s.Trees.FilesOfSubmodule(ctx, edit.Path, edit.New.ID)
-	if !checkedOut {
-		return nil
-	}
-	before, _ := s.Trees.FilesOfSubmodule(ctx, edit.Path, edit.Old.ID)
-	return append(differences(before, after), edit)
+	return edits, nil
 }
 
 // Apply returns a tree with edits made to it, in order. An edit to a file that the tree has in another version is merged.

@@ -33,6 +33,8 @@ type Store struct {
 	Folder string
 	// Trees is nil for a session that has ended.
 	Trees *tree.Hasher
+	// Layout says which of the tree's files are not on the disk. It is needed only to run commands.
+	Layout tree.Layout
 }
 
 // Path is the file that holds a blob's content, once it has been kept or fetched.
@@ -139,7 +141,7 @@ func readFile(path string) ([]byte, error) {
 	return os.ReadFile(path)
 }
 
-// Fetch copies from the repository those of the blobs that the store lacks. One that git lacks too stays missing.
+// Fetch copies from the repository and its submodules those of the blobs that the store lacks. One that git lacks too stays missing.
 func (s Store) Fetch(ctx context.Context, blobs []tree.Blob) error {
 	wanted := slices.DeleteFunc(slices.Clone(blobs), func(blob tree.Blob) bool {
 		return blob.ID == "" || blob.IsSubmodule() || s.Has(blob)
@@ -148,7 +150,19 @@ func (s Store) Fetch(ctx context.Context, blobs []tree.Blob) error {
 		return nil
 	}
 	repo, _ := s.Trees.Repository()
-	return repo.ReadObjects(ctx, idsOf(wanted), maxStoredBytes, s.put)
+	if err := repo.ReadObjects(ctx, idsOf(wanted), maxStoredBytes, s.put); err != nil {
+		return err
+	}
+	wanted = slices.DeleteFunc(wanted, s.Has)
+	if len(wanted) == 0 {
+		return nil
+	}
+	for _, submodule := range s.Trees.SubmoduleRepositories(ctx) {
+		if err := submodule.ReadObjects(ctx, idsOf(wanted), maxStoredBytes, s.put); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func idsOf(blobs []tree.Blob) []string {

@@ -65,7 +65,7 @@ func (p Project) HasResultsOnBase(base string, command config.Command) bool {
 
 // sessionPath returns the file that holds this session's run of a command on the base.
 func (p Project) sessionPath(base string, command config.Command) string {
-	return filepath.Join(p.Store.Folder, "runs", digest.Of(base, command, cacheFormat))
+	return filepath.Join(p.Store.Folder, "runs", digest.Of(p.runKey(base), command, cacheFormat))
 }
 
 // baseRun returns a command's full run on the base. The session keeps the first one that it gets,
@@ -164,7 +164,7 @@ func saveRun(path string, r *run) {
 
 // cachePath returns the file that caches a run for all sessions of the project.
 func (p Project) cachePath(tree string, command config.Command) string {
-	key := digest.Of(tree, command, toolchainIdentity(command), p.dependencies(), cacheFormat)
+	key := digest.Of(p.runKey(tree), command, toolchainIdentity(command), p.dependencies(), cacheFormat)
 	return filepath.Join(scratch.Folder(p.Copies, p.Store.Workspace), "runs", key)
 }
 

@@ -108,6 +108,9 @@ func failsSameWay(a, b testresults.Test) bool {
 
 // RunInCheckout runs one of the config's commands in the workspace itself. The selection may be nil.
 func (p Project) RunInCheckout(ctx context.Context, command config.Command, match string, selection *runner.Selection) (runner.Result, error) {
+	if p.checkoutLacksFiles() {
+		return p.runWithRemovedFiles(ctx, command, match, selection)
+	}
 	return p.runCommand(ctx, runner.Spec{Dir: p.Store.Workspace, Command: command, Match: match, Select: selection})
 }
 

@@ -112,6 +112,9 @@ func (s *suite) run(tree scratch.Tree, tests []testresults.Test) *run {
 
 // retry runs some tests again in the checkout.
 func (s *suite) retry(tests []testresults.Test) *run {
+	if s.e.checkoutLacksFiles() {
+		return s.run(s.e.trees.changed, tests) // The examination may have the copy open already.
+	}
 	result, err := s.e.RunInCheckout(s.e.ctx, s.command, "", s.selection(tests))
 	if err != nil {
 		return failedRun(err)

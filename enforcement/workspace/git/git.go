@@ -1,6 +1,7 @@
 // Package git runs the git program to read a repository. Start reading at [Find]
 // and [Repo]. It must never write to the repository, reach the network, or run a
-// program that the repository's current configuration names.
+// program that the repository's current configuration names. The only programs that it runs besides git
+// are the filters in the [Settings] that it is given.
 //
 // This package is not part of the promised API.
 package git
@@ -39,6 +40,9 @@ func Find(ctx context.Context, dir string) (repo Repo, prefix string, err error)
 	if err != nil {
 		return Repo{}, "", err
 	}
+	if _, err := CheckVersion(ctx); err != nil {
+		return Repo{}, "", err
+	}
 	top := filepath.Join(dir, strings.TrimSuffix(out, "\n"))
 	prefix, err = run(ctx, dir, "rev-parse", "--show-prefix")
 	if err != nil {
@@ -61,8 +65,8 @@ func locate(ctx context.Context, top string, options ...string) (Repo, error) {
 	}
 	format, gitDir, _ := strings.Cut(strings.TrimSuffix(out, "\n"), "\n")
 	repo := Repo{WorkTree: top, GitDir: gitDir, CommonDir: gitDir, SHA256: format == "sha256"}
-	if common, err := os.ReadFile(filepath.Join(gitDir, "commondir")); err == nil {
-		repo.CommonDir = absolute(gitDir, strings.TrimRight(string(common), "\r\n"))
+	if common := readPathFile(filepath.Join(gitDir, "commondir")); common != "" {
+		repo.CommonDir = absolute(gitDir, common)
 	}
 	return repo, nil
 }

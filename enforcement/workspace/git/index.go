@@ -26,12 +26,12 @@ func newFile(path, mode, id string) File {
 }
 
 // Index is the sorted list of paths that a repository tracks. A record is parsed only when it is
-// looked up, since most never are.
+// looked up, since most never are. It has a letter for the entry's flags, its mode, id and stage, a tab, and its path.
 type Index struct{ records []string }
 
 // ListIndex returns the text that ParseIndex reads, for the paths below prefix.
 func (r Repo) ListIndex(ctx context.Context, prefix string) (string, error) {
-	return r.listFiles(ctx, prefix)
+	return r.listFiles(ctx, prefix, "-v")
 }
 
 func (r Repo) listFiles(ctx context.Context, prefix string, options ...string) (string, error) {
@@ -42,10 +42,7 @@ func (r Repo) listFiles(ctx context.Context, prefix string, options ...string) (
 }
 
 // ParseIndex reads the result of ListIndex.
-func ParseIndex(listing string) Index {
-	records := strings.Split(listing, "\x00")
-	return Index{records[:len(records)-1]}
-}
+func ParseIndex(listing string) Index { return Index{splitRecords(listing)} }
 
 func (x Index) path(i int) string {
 	return x.records[i][strings.IndexByte(x.records[i], '\t')+1:]
@@ -56,7 +53,7 @@ func (x Index) search(path string) int {
 }
 
 func (x Index) file(i int) File {
-	mode, rest, _ := strings.Cut(x.records[i], " ")
+	mode, rest, _ := strings.Cut(x.records[i][len("H "):], " ")
 	id, _, _ := strings.Cut(rest, " ")
 	return newFile(x.path(i), mode, id)
 }
@@ -67,6 +64,43 @@ func (x Index) Lookup(path string) (File, bool) {
 		return x.file(i), true
 	}
 	return File{}, false
+}
+
+// Has reports whether a path is tracked.
+func (x Index) Has(path string) bool {
+	i := x.search(path)
+	return i < len(x.records) && x.path(i) == path
+}
+
+// Names lists the names of the tracked files and folders directly in a folder, which is empty or ends in a slash.
+func (x Index) Names(folder string) []string {
+	var names []string
+	for i := x.search(folder); i < len(x.records) && strings.HasPrefix(x.path(i), folder); {
+		name, _, isFolder := strings.Cut(x.path(i)[len(folder):], "/")
+		names = append(names, name)
+		if isFolder {
+			i = x.search(folder + name + "0") // "0" is the character after "/"
+		} else {
+			i++
+		}
+	}
+	return names
+}
+
+// SkipWorktree lists the entries that have the skip-worktree flag, which a sparse checkout also sets.
+func (x Index) SkipWorktree() []File { return x.tagged("Ss") }
+
+// AssumeUnchanged lists the entries that have the assume-unchanged flag.
+func (x Index) AssumeUnchanged() []File { return x.tagged("hs") }
+
+func (x Index) tagged(letters string) []File {
+	var files []File
+	for i, record := range x.records {
+		if strings.IndexByte(letters, record[0]) >= 0 {
+			files = append(files, x.file(i))
+		}
+	}
+	return files
 }
 
 // HasPrefix reports whether any tracked path starts with prefix.
@@ -96,7 +130,6 @@ type CachedFile struct {
 	File
 	Modified, Changed int64 // mtime and ctime in nanoseconds; zero if they cannot be relied on
 	Size              uint32
-	SkipWorktree      bool
 }
 
 // CachedFiles returns the index's stat data for the paths below prefix. It saves reading every file of
@@ -118,7 +151,7 @@ func (r Repo) CachedFiles(ctx context.Context, prefix string) (map[string]Cached
 		if !ok || len(fields) != 4 {
 			return files, nil
 		}
-		file := CachedFile{File: newFile(path, fields[1], fields[2]), SkipWorktree: fields[0] == "S"}
+		file := CachedFile{File: newFile(path, fields[1], fields[2])}
 		for strings.HasPrefix(rest, "  ") {
 			var line string
 			line, rest, _ = strings.Cut(rest[2:], "\n")

@@ -4,8 +4,10 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"os"
 	"os/exec"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -50,7 +52,8 @@ func environmentWithoutFilters(ctx context.Context, dir string) ([]string, error
 		return nil, err
 	}
 	env := environment(true)
-	count := 0
+	// The person's own settings in these variables come first, and stay in force. Git has just accepted the count.
+	count, _ := strconv.Atoi(os.Getenv("GIT_CONFIG_COUNT"))
 	for key := range strings.SplitSeq(keys, "\x00") {
 		if strings.HasPrefix(key, "filter.") {
 			env = append(env, fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", count, key), fmt.Sprintf("GIT_CONFIG_VALUE_%d=", count))

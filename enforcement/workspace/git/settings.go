@@ -96,8 +96,8 @@ func (r Repo) readRuleFile(path, home string) string {
 }
 
 // HashConverted returns the ids that "git add" would give these paths under the given settings and
-// attributes alone. It works in a temporary git folder, so the repository's configuration is not read
-// and no object is written.
+// attributes alone. It works in a temporary git folder, so git reads none of the repository's configuration
+// and writes no object. A filter that runs can read both.
 func (r Repo) HashConverted(ctx context.Context, s Settings, attributes string, tracked Index, paths []string) (Index, error) {
 	gitDir, err := r.tempGitDir(attributes)
 	if gitDir != "" {
@@ -107,13 +107,16 @@ func (r Repo) HashConverted(ctx context.Context, s Settings, attributes string, 
 		return Index{}, fmt.Errorf("cannot make a temporary git folder: %w", err)
 	}
 	env := append(environment(false), "GIT_DIR="+gitDir, "GIT_WORK_TREE="+r.WorkTree,
-		"GIT_CONFIG_NOSYSTEM=1", "GIT_ATTR_NOSYSTEM=1", "GIT_CONFIG_GLOBAL="+os.DevNull)
+		"GIT_CONFIG_NOSYSTEM=1", "GIT_ATTR_NOSYSTEM=1", "GIT_CONFIG_GLOBAL="+os.DevNull, filterSetupVariable+"="+r.filterSetup())
 	var options []string
-	for _, setting := range append([]string{
+	for _, setting := range []string{
 		fmt.Sprint("core.autocrlf=", s.AutoCRLF), fmt.Sprint("core.ignorecase=", s.IgnoreCase),
 		"core.safecrlf=false", "core.attributesFile=" + os.DevNull,
-	}, s.Filters...) {
+	} {
 		options = append(options, "-c", setting)
+	}
+	for _, setting := range s.Filters {
+		options = append(options, "-c", inRealRepository(setting))
 	}
 	git := func(input string, args ...string) (string, error) {
 		return runWith(ctx, env, r.WorkTree, input, slices.Concat(options, args)...)
@@ -132,7 +135,7 @@ func (r Repo) HashConverted(ctx context.Context, s Settings, attributes string, 
 	if _, err := git(strings.Join(paths, "\x00")+"\x00", "update-index", "--add", "--remove", "--replace", "--info-only", "-z", "--stdin"); err != nil {
 		return Index{}, err
 	}
-	listing, err := git("", "ls-files", "-z", "--stage")
+	listing, err := git("", "ls-files", "-z", "--stage", "-v")
 	return ParseIndex(listing), err
 }
 
@@ -159,7 +162,5 @@ func (r Repo) tempGitDir(attributes string) (string, error) {
 			return dir, err
 		}
 	}
-	// git-crypt's filter looks for its keys here. A dangling link does no harm.
-	_ = os.Symlink(filepath.Join(r.GitDir, "git-crypt"), filepath.Join(dir, "git-crypt"))
 	return dir, nil
 }

@@ -35,7 +35,7 @@ func (ig *Ignore) With(folder, text string, foldCase bool) *Ignore {
 			continue
 		}
 		if foldCase {
-			line = lowerASCII(line)
+			line = LowerASCII(line)
 		}
 		var p pattern
 		line, p.negated = strings.CutPrefix(line, "!")
@@ -57,7 +57,7 @@ func (ig *Ignore) With(folder, text string, foldCase bool) *Ignore {
 // caller must check separately whether a folder above it is ignored.
 func (ig *Ignore) Ignores(path string, isFolder bool) bool {
 	if ig != nil && ig.foldCase {
-		path = lowerASCII(path)
+		path = LowerASCII(path)
 	}
 	name := path[strings.LastIndexByte(path, '/')+1:]
 	for ; ig != nil; ig = ig.outer {
@@ -94,7 +94,8 @@ func trimUnescapedSpaces(line string) string {
 	return trimmed
 }
 
-func lowerASCII(s string) string {
+// LowerASCII folds case as git does under core.ignorecase, which leaves letters outside ASCII alone.
+func LowerASCII(s string) string {
 	b := []byte(s)
 	for i, c := range b {
 		if 'A' <= c && c <= 'Z' {

@@ -98,8 +98,12 @@ func (c *Copy) wantedFiles(ctx context.Context, treeHash Tree) (map[string]fileS
 	}
 	var stored []tree.Blob
 	for name, blob := range treeHash.Files {
+		isRemoved := c.store.Layout.Removed[name]
+		if !isRemoved && c.store.Layout.Covers(name) {
+			continue
+		}
 		file := fileSpec{version: fmt.Sprint(blob), mode: modeOf(blob), source: filepath.Join(c.store.Workspace, name)}
-		if c.checkoutFiles[name] != blob {
+		if c.checkoutFiles[name] != blob || isRemoved {
 			file.source = c.store.Path(blob)
 			file.differs = true
 			stored = append(stored, blob)

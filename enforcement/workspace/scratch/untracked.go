@@ -77,6 +77,7 @@ func (l *lister) list(folder string, inDependencies bool) {
 	if len(entries) == 0 && folder != "" {
 		l.found[folder] = fileSpec{mode: fs.ModeDir}
 	}
+	repo, _ := l.copy.store.Trees.Repository()
 	for _, entry := range entries {
 		name := path.Join(folder, entry.Name())
 		source := filepath.Join(dir, entry.Name())
@@ -92,7 +93,7 @@ func (l *lister) list(folder string, inDependencies bool) {
 			l.list(name, false)
 		case holdsDependencies(source):
 			l.list(name, true)
-		case !isBuildCache(source) && !isRebuiltEachTime(source) && !isWorktree(source) && !fspath.Contains(source, l.copy.folder):
+		case !isBuildCache(source) && !isRebuiltEachTime(source) && !repo.HasWorktreeAt(source) && !fspath.Contains(source, l.copy.folder):
 			l.list(name, false)
 		}
 	}
@@ -143,12 +144,6 @@ func isBuildCache(dir string) bool {
 func isRebuiltEachTime(dir string) bool {
 	name := filepath.Base(dir)
 	return name == "__pycache__" || name == "target" && exists(dir, "..", "pom.xml")
-}
-
-// isWorktree recognises another checkout of the repository, as some clients make inside the project.
-func isWorktree(dir string) bool {
-	link, err := os.ReadFile(filepath.Join(dir, ".git"))
-	return err == nil && strings.Contains(filepath.ToSlash(string(link)), "/worktrees/")
 }
 
 // containsAbsolutePath recognises the installed files that hold the checkout's absolute path: launchers and editable installs.

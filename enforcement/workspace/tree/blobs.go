@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 )
 
 // finish sets the id of every file that the walk found.
@@ -18,16 +19,14 @@ func (w *walk) finish() error {
 			return err
 		}
 	}
-	// Add the sparse checkout's absent files last, since inserting moves the entries that toHash points to.
-	for i := len(w.repos) - 1; i >= 0; i-- {
-		r := w.repos[i]
-		for _, path := range r.rules.Sparse {
-			if f, ok := r.index().Lookup(path); ok {
-				r.root.insert(path[len(r.prefix):], f)
-			}
-		}
+	if err := w.dropNewlyIgnored(); err != nil {
+		return err
 	}
-	return nil
+	// Add the sparse checkout's absent files last, since inserting moves the entries that toHash points to.
+	for _, r := range slices.Backward(w.repos) {
+		w.addSparseFiles(r)
+	}
+	return context.Cause(w.ctx)
 }
 
 // blobReader hashes files as git blobs, and reuses its buffer from file to file.

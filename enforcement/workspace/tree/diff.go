@@ -1,8 +1,11 @@
 package tree
 
 import (
+	"encoding/hex"
 	"strconv"
 	"strings"
+
+	"github.com/lockstep/lockstep/enforcement/workspace/manifest"
 )
 
 // treeItem is an entry of a tree object, without its name. The zero value stands for an absent entry.
@@ -10,6 +13,8 @@ type treeItem struct {
 	mode uint64
 	id   string
 }
+
+func (it treeItem) blob() Blob { return Blob{uint32(it.mode), hex.EncodeToString([]byte(it.id))} }
 
 // open returns the entries of a folder, or of a submodule whose content is known.
 func (o objects) open(it treeItem) map[string]treeItem {
@@ -28,6 +33,39 @@ func (o objects) open(it treeItem) map[string]treeItem {
 		body = rest[len(it.id):]
 	}
 	return items
+}
+
+// walk calls visit for each entry below a folder, in no order. It enters a folder or a submodule if visit returns true.
+func (o objects) walk(prefix string, folder treeItem, visit func(path string, item treeItem) bool) {
+	for name, item := range o.open(folder) {
+		enter := visit(prefix+name, item)
+		if enter && (item.mode == modeFolder || item.mode == modeSubmodule) {
+			o.walk(prefix+name+"/", item, visit)
+		}
+	}
+}
+
+// leaves lists the files and submodules below a folder. It lists a submodule's files in its place if
+// expand, which may be nil, returns true.
+func (o objects) leaves(folder treeItem, expand func(path string, submodule treeItem) bool) []manifest.File {
+	var files []manifest.File
+	o.walk("", folder, func(path string, item treeItem) bool {
+		enter := item.mode == modeFolder || item.mode == modeSubmodule && expand != nil && expand(path, item)
+		if !enter {
+			files = append(files, manifest.File{Path: path, Mode: uint32(item.mode), ID: item.id})
+		}
+		return enter
+	})
+	return files
+}
+
+// find returns the entry at a path below a folder, or the zero value.
+func (o objects) find(folder treeItem, path string) treeItem {
+	item := folder
+	for name := range strings.SplitSeq(path, "/") {
+		item = o.open(item)[name]
+	}
+	return item
 }
 
 // diff appends the paths at or below path that differ. A zero item is absent.

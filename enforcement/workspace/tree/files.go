@@ -5,7 +5,6 @@ import (
 	"encoding/hex"
 	"fmt"
 	"hash"
-	"path/filepath"
 	"strings"
 
 	"github.com/lockstep/lockstep/enforcement/workspace/git"
@@ -38,7 +37,9 @@ func (h *Hasher) load(ctx context.Context, tree string, into objects) (treeItem,
 		found = h.loadCommitted(ctx, string(id), into)
 	}
 	if found {
-		return treeItem{modeFolder, string(id)}, nil
+		root := treeItem{modeFolder, string(id)}
+		h.loadSubmodules(ctx, into, root)
+		return root, nil
 	}
 	if ctx.Err() != nil {
 		return treeItem{}, ctx.Err()
@@ -55,19 +56,18 @@ func (h *Hasher) Files(ctx context.Context, tree string) (map[string]Blob, error
 		return nil, err
 	}
 	files := map[string]Blob{}
-	all.list(files, "", root)
+	all.list(files, root)
 	return files, nil
 }
 
 // list adds all the files below a folder to files.
-func (o objects) list(files map[string]Blob, prefix string, folder treeItem) {
-	for name, item := range o.open(folder) {
-		if item.mode == modeFolder || item.mode == modeSubmodule {
-			o.list(files, prefix+name+"/", item)
-		} else {
-			files[prefix+name] = Blob{uint32(item.mode), hex.EncodeToString([]byte(item.id))}
+func (o objects) list(files map[string]Blob, folder treeItem) {
+	o.walk("", folder, func(path string, item treeItem) bool {
+		if item.mode != modeFolder && item.mode != modeSubmodule {
+			files[path] = item.blob()
 		}
-	}
+		return true
+	})
 }
 
 // Patch returns the hash of a tree with some files replaced, added or removed, and keeps its content as Hash does.
@@ -101,6 +101,9 @@ func (o objects) applyPatch(hasher hash.Hash, folder treeItem, files map[string]
 	for path, blob := range files {
 		name, rest, nested := strings.Cut(path, "/")
 		if !nested && blob.IsSubmodule() {
+			if _, exists := items[name]; !exists {
+				items[name] = treeItem{}
+			}
 			continue
 		}
 		if !nested {
@@ -146,17 +149,6 @@ func (h *Hasher) Repository() (repo git.Repo, prefix string) { return h.rules.Re
 func (h *Hasher) FilesOfCommit(ctx context.Context, commit string) (map[string]Blob, error) {
 	listed, err := h.rules.Repo.Files(ctx, commit, h.rules.Prefix)
 	return byPath("", listed), err
-}
-
-// FilesOfSubmodule lists, by path in the workspace, a submodule's files in one of its commits, and reports whether that is checked out.
-func (h *Hasher) FilesOfSubmodule(ctx context.Context, path, commit string) (files map[string]Blob, checkedOut bool) {
-	repo, err := git.Nested(ctx, filepath.Join(h.rules.Dir, path))
-	if err != nil {
-		return nil, false
-	}
-	head, _, _ := repo.Head(ctx)
-	listed, err := repo.Files(ctx, commit, "")
-	return byPath(path+"/", listed), err == nil && head == commit
 }
 
 // byPath indexes files by their path after prefix, without notes and records.

@@ -27,7 +27,9 @@ func (o objects) add(h hash.Hash, folder *entry) string {
 			item.id = o.add(h, child)
 			if child.checkout != nil && child.checkout.tree == item.id {
 				// A nested repository without uncommitted edits is a submodule.
-				o[child.checkout.commit] = o[item.id]
+				if o[item.id] != "" { // The same commit may be checked out at another path.
+					o[child.checkout.commit] = o[item.id]
+				}
 				item.id = child.checkout.commit
 				item.mode = modeSubmodule
 			} else if o[item.id] == "" {
@@ -85,13 +87,16 @@ func encodeTree(items []namedItem) []byte {
 	return body
 }
 
-// addFiles stores the trees of a revision's files.
+// addFiles stores the trees of the workspace's files in a revision, without notes and records.
 func (o objects) addFiles(h hash.Hash, files []git.File) string {
+	return o.addAllFiles(h, slices.DeleteFunc(slices.Clone(files), func(f git.File) bool { return scope.IsNoteOrRecord(f.Path) }))
+}
+
+// addAllFiles stores the trees that hold these files, and returns the id of their root.
+func (o objects) addAllFiles(h hash.Hash, files []git.File) string {
 	root := entry{mode: modeFolder}
 	for _, f := range files {
-		if !scope.IsNoteOrRecord(f.Path) {
-			root.insert(f.Path, f)
-		}
+		root.insert(f.Path, f)
 	}
 	return o.add(h, &root)
 }

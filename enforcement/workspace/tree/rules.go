@@ -3,10 +3,12 @@ package tree
 import (
 	"context"
 	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
+	"path"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -40,6 +42,29 @@ type repoRules struct {
 
 func newRepoRules(s git.Settings) *repoRules {
 	return &repoRules{Settings: s, Ignore: map[string]string{}, Attributes: map[string]string{}}
+}
+
+// addCommittedRuleFiles adds the .gitignore and .gitattributes files among files, as the repository stores them.
+func (r *repoRules) addCommittedRuleFiles(ctx context.Context, repo git.Repo, files []git.File) {
+	tables := map[string]map[string]string{".gitignore": r.Ignore, ".gitattributes": r.Attributes}
+	paths := map[string][]string{}
+	for _, f := range files {
+		if tables[path.Base(f.Path)] != nil && f.Mode != modeSymlink {
+			id := hex.EncodeToString([]byte(f.ID))
+			paths[id] = append(paths[id], f.Path)
+		}
+	}
+	if len(paths) == 0 {
+		return
+	}
+	// A partial clone may lack the content. Like git, treat an unreadable file as empty.
+	_ = repo.ReadObjects(ctx, slices.Collect(maps.Keys(paths)), gitrules.MaxFileBytes, func(id string, content []byte) error {
+		for _, file := range paths[id] {
+			folder, name := path.Split(file)
+			tables[name][folder] = string(content)
+		}
+		return nil
+	})
 }
 
 func (r *rules) inGit() bool { return r.Repo.GitDir != "" }

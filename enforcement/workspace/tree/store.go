@@ -15,8 +15,9 @@ import (
 // store is a session's state folder, or empty to keep nothing.
 //
 //	rules              what was frozen
+//	start              what the workspace held then
 //	stamps             each file's stat data and id at the last hash (a cache)
-//	index-<key>        a repository's tracked paths (a cache)
+//	tracked-<key>      a repository's tracked paths (a cache)
 //	trees/<id>.full    every tree object of one hash
 //	trees/<id>.delta   those that a full file, which it names, lacks
 //
@@ -76,10 +77,10 @@ func (s store) saveStatCache(rulesDigest string, st *statCache) {
 
 // index returns a repository's tracked paths. It asks git only if they may have changed.
 func (s store) index(ctx context.Context, repo git.Repo, prefix string) (git.Index, error) {
-	path := s.path(fmt.Sprintf("index-%.8x", sha256.Sum256([]byte(repo.GitDir+"\x00"+prefix))))
+	path := s.path(fmt.Sprintf("tracked-%.8x", sha256.Sum256([]byte(repo.GitDir+"\x00"+prefix))))
 	version := repo.IndexVersion()
 	if s != "" {
-		d := openStateFile(path, "index")
+		d := openStateFile(path, "tracked")
 		cachedVersion := d.text()
 		if cachedVersion == version {
 			return git.ParseIndex(d.text()), nil
@@ -87,7 +88,7 @@ func (s store) index(ctx context.Context, repo git.Repo, prefix string) (git.Ind
 	}
 	listing, err := repo.ListIndex(ctx, prefix)
 	if err == nil && s != "" {
-		e := newEncoder("index", len(listing)+256)
+		e := newEncoder("tracked", len(listing)+256)
 		e.text(version)
 		e.text(listing)
 		_ = atomicfile.WriteCache(path, e.finish())

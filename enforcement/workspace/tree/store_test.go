@@ -1,6 +1,7 @@
 package tree
 
 import (
+	"reflect"
 	"slices"
 	"testing"
 )
@@ -24,5 +25,19 @@ func TestVersion1StateFolderOpens(t *testing.T) {
 	}
 	if root := h.store.loadStatCache(digest).root; len(root.children) != 2 || root.children[1].children[0].name != "a" {
 		t.Errorf("stamps: %+v", root)
+	}
+}
+
+func TestVersion1StartStateOpens(t *testing.T) {
+	got, ok := store("testdata/start-v1").loadStart()
+	want := &startState{
+		tree:              "tttttttttttttttttttt",
+		untracked:         map[string]string{"note.md": "nnnnnnnnnnnnnnnnnnnn"},
+		submodules:        map[string]string{"lib/": "cccccccccccccccccccc"},
+		ignoringUntracked: []string{"lib/"},
+		leftOut:           map[string]bool{"lib/build": true},
+	}
+	if !ok || !reflect.DeepEqual(got, want) {
+		t.Errorf("got %+v", got)
 	}
 }

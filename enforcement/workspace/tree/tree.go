@@ -43,6 +43,7 @@ type Hasher struct {
 	rules  *rules
 	digest string
 	store  store
+	start  *startState
 }
 
 // Begin freezes git's current filters, attributes, ignore rules and sparse checkout into
@@ -76,7 +77,8 @@ func Resume(ctx context.Context, dir, stateDir, rulesDigest string) (*Hasher, er
 	}
 	s := store(stateDir)
 	if r, ok := s.loadRules(); ok {
-		return &Hasher{rules: r, digest: r.digest(), store: s}, nil
+		start, _ := s.loadStart()
+		return &Hasher{rules: r, digest: r.digest(), store: s, start: start}, nil
 	}
 	h, _, err := freeze(ctx, dir, s, &rulesDigest)
 	return h, err
@@ -85,24 +87,14 @@ func Resume(ctx context.Context, dir, stateDir, rulesDigest string) (*Hasher, er
 // HashNow is [Hasher.Hash] without a session. It applies the rules and runs the filters that the
 // repository has now, and stores nothing.
 func HashNow(ctx context.Context, dir string) (string, error) {
-	_, id, err := freeze(ctx, dir, "", nil)
-	return id, err
+	_, _, root, err := loadWorkingTree(ctx, dir)
+	return root.blob().ID, err
 }
 
 // OfRevision returns what [Hasher.Hash] would return for a clean checkout of a revision.
 func OfRevision(ctx context.Context, dir, rev string) (string, error) {
-	r, err := locate(ctx, dir)
-	if err != nil {
-		return "", err
-	}
-	if !r.inGit() {
-		return "", fmt.Errorf("cannot read revision %q: %s is %w", rev, dir, git.ErrNoRepository)
-	}
-	files, err := r.Repo.Files(ctx, rev, r.Prefix)
-	if err != nil {
-		return "", err
-	}
-	return hex.EncodeToString([]byte(objects{}.addFiles(newHash(r.Repo.SHA256), files))), nil
+	_, _, root, err := loadRevision(ctx, dir, rev)
+	return root.blob().ID, err
 }
 
 // locate returns empty rules for the workspace in dir, with its repository if it is in one.
@@ -125,15 +117,15 @@ func locate(ctx context.Context, dir string) (*rules, error) {
 // freeze hashes the workspace for the first time, and records git's rules on the way. If expected is
 // set, the session has already begun and has lost its state, so the repository's index is not trusted,
 // and the rules are marked as lost unless they have that digest.
-func freeze(ctx context.Context, dir string, s store, expected *string) (*Hasher, string, error) {
+func freeze(ctx context.Context, dir string, s store, expected *string) (*Hasher, *walk, error) {
 	r, err := locate(ctx, dir)
 	if err != nil {
-		return nil, "", err
+		return nil, nil, err
 	}
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
 	cache := statCache{root: entry{mode: modeFolder}}
-	w := &walk{ctx: ctx, fail: fail, rules: r, store: s, freezing: true, trustIndex: expected == nil}
+	w := &walk{ctx: ctx, fail: fail, rules: r, store: s, start: newStartState(), freezing: true, trustIndex: expected == nil}
 	err = w.run(&cache.root, &emptyEntry)
 	if errors.Is(err, errIgnoredWorkspace) {
 		// No commit would hold any of its files, so treat it as a folder outside git.
@@ -143,22 +135,32 @@ func freeze(ctx context.Context, dir string, s store, expected *string) (*Hasher
 		err = w.run(&cache.root, &emptyEntry)
 	}
 	if err != nil {
-		return nil, "", err
+		return nil, nil, err
 	}
 	if expected != nil && r.digest() != *expected {
 		r.markLost()
 	}
-	h := &Hasher{rules: r, digest: r.digest(), store: s}
-	id, err := h.hashWalk(w, &cache)
-	if err != nil {
-		return nil, "", err
+	h := &Hasher{rules: r, digest: r.digest(), store: s, start: w.start}
+	if err := h.hashWalk(w, &cache); err != nil {
+		return nil, nil, err
 	}
-	if s != "" {
-		if err := s.saveRules(r); err != nil {
-			return nil, "", err
-		}
+	if s == "" {
+		return h, w, nil
 	}
-	return h, id, nil
+	h.start.tree = w.rootID
+	if earlier, ok := s.loadStart(); ok {
+		// The files that have become untracked since the session began are its own work.
+		h.start.untracked = earlier.untracked
+	}
+	return h, w, h.saveState()
+}
+
+// saveState writes the rules last, since their file shows that the folder is complete.
+func (h *Hasher) saveState() error {
+	if err := h.store.saveStart(h.start); err != nil {
+		return err
+	}
+	return h.store.saveRules(h.rules)
 }
 
 // RulesDigest identifies the frozen rules. Keep it in the record, to pass to [Resume].
@@ -175,45 +177,54 @@ func (h *Hasher) InGit() bool { return h.rules.inGit() }
 // Hash returns the hex id of the tree that "git add -A" and a commit would give the workspace's
 // folder, without .lockstep/notes and .lockstep/records. It stores the tree for [Hasher.Changed].
 //
-// A submodule or nested repository with uncommitted work is hashed as a plain folder, so that
-// edits in it count. No commit has such a hash.
+// What the checks would see and that commit would lack is in the tree too, so that no commit has its
+// hash. [Hasher.Inspect] lists those paths. A submodule with uncommitted edits is hashed as a plain folder.
 func (h *Hasher) Hash(ctx context.Context) (string, error) {
+	w, err := h.walk(ctx)
+	if err != nil {
+		return "", err
+	}
+	return w.hash(), nil
+}
+
+// walk hashes the workspace under the frozen rules, and returns the finished walk.
+func (h *Hasher) walk(ctx context.Context) (*walk, error) {
 	if !h.store.hasRules() {
-		if err := h.store.saveRules(h.rules); err != nil {
-			return "", fmt.Errorf("cannot restore the session's state: %w", err)
+		if err := h.saveState(); err != nil {
+			return nil, fmt.Errorf("cannot restore the session's state: %w", err)
 		}
 	}
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
 	previous := h.store.loadStatCache(h.digest)
 	current := statCache{root: entry{mode: modeFolder}, base: previous.base, size: previous.size}
-	w := &walk{ctx: ctx, fail: fail, rules: h.rules, store: h.store}
+	w := &walk{ctx: ctx, fail: fail, rules: h.rules, store: h.store, start: h.currentStart()}
 	if err := w.run(&current.root, &previous.root); err != nil {
-		return "", err
+		return nil, err
 	}
-	return h.hashWalk(w, &current)
+	return w, h.hashWalk(w, &current)
 }
 
 // hashWalk hashes the files that a walk found, builds their trees, and stores them.
-func (h *Hasher) hashWalk(w *walk, cache *statCache) (string, error) {
+func (h *Hasher) hashWalk(w *walk, cache *statCache) error {
 	if err := w.finish(); err != nil {
-		return "", err
+		return err
 	}
-	trees := objects{}
-	id := trees.add(newHash(h.rules.Repo.SHA256), &cache.root)
+	w.trees = objects{}
+	w.rootID = w.trees.add(newHash(h.rules.Repo.SHA256), &cache.root)
 	if h.store == "" {
-		return hex.EncodeToString([]byte(id)), nil
+		return nil
 	}
-	base, err := h.store.saveTrees(id, trees, cache.base)
+	base, err := h.store.saveTrees(w.rootID, w.trees, cache.base)
 	if err != nil {
-		return "", fmt.Errorf("cannot keep the tree in the session's state: %w", err)
+		return fmt.Errorf("cannot keep the tree in the session's state: %w", err)
 	}
 	readAnyFile := slices.ContainsFunc(w.repos, func(r *repoWalk) bool { return len(r.toHash) > 0 })
 	if base != cache.base || readAnyFile {
 		cache.base = base
 		h.store.saveStatCache(h.digest, cache)
 	}
-	return hex.EncodeToString([]byte(id)), nil
+	return nil
 }
 
 // Changed returns the sorted paths whose content or mode differs between two results of [Hasher.Hash].

@@ -2,7 +2,6 @@ package tree
 
 import (
 	"context"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -37,8 +36,33 @@ type walk struct {
 	running     sync.WaitGroup
 	files       atomic.Int64
 
-	mu    sync.Mutex // guards repos, each one's toHash, and rules while freezing
+	mu    sync.Mutex // guards the lists below, each repository's toHash, and rules and start while freezing
+	start *startState
 	repos []*repoWalk
+	// untracked holds the files that were untracked when the session began.
+	untracked []pendingFile
+	// These lists hold paths from the workspace, in no order.
+	worktrees       []string // linked worktrees, which are left out
+	emptySubmodules []string // submodules that are not checked out
+	caseClashes     []string // see useIndexNames
+	sparse          []string // see addSparseFiles
+	dropped         []string // see dropNewlyIgnored
+
+	// trees and rootID are the result, once the files have been hashed.
+	trees  objects
+	rootID string
+}
+
+func (w *walk) root() treeItem { return treeItem{modeFolder, w.rootID} }
+
+// hash returns the id of the workspace's tree, in hex.
+func (w *walk) hash() string { return w.root().blob().ID }
+
+// appendPath adds a path to one of the walk's lists.
+func (w *walk) appendPath(list *[]string, path string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	*list = append(*list, path)
 }
 
 // repoWalk is the part of a walk that lies in one repository. Paths are from
@@ -53,6 +77,18 @@ type repoWalk struct {
 	index      func() git.Index // waits for git, which lists it while the walk goes on
 	indexStats map[string]git.CachedFile
 	toHash     []pendingFile
+	// pinned is set for a submodule that was checked out during the session. See [walk.pinnedFiles].
+	pinned []git.File
+	// ignoringUntracked returns the paths of the submodules whose untracked files "git status" does not show.
+	ignoringUntracked func() map[string]bool
+}
+
+// inWorkspace turns a path from the repository's top into one from the workspace.
+func (r *repoWalk) inWorkspace(path string) string { return r.folder + path[len(r.prefix):] }
+
+// tracks reports whether the index has a file, or any file in a folder.
+func (r *repoWalk) tracks(path string) bool {
+	return r.index().Has(path) || r.index().HasPrefix(path+"/")
 }
 
 // pendingFile is a file whose content must be read, because no cache has its id.
@@ -67,6 +103,8 @@ type position struct {
 	path    string // empty, or ending in a slash
 	ignore  *gitrules.Ignore
 	ignored bool
+	// leavesOutUntracked is set, while freezing, in a submodule whose untracked files "git status" does not show.
+	leavesOutUntracked bool
 }
 
 // run fills root with the workspace's files. A file whose stat data is the same as in cached is not
@@ -115,6 +153,7 @@ func (w *walk) enterRepo(r *repoWalk) (position, error) {
 		return index
 	})
 	w.running.Go(func() { r.index() })
+	r.ignoringUntracked = sync.OnceValue(func() map[string]bool { return r.repo.SubmodulesIgnoringUntracked(w.ctx) })
 	var settings git.Settings
 	if w.freezing && r.repo.GitDir != "" {
 		var err error
@@ -127,34 +166,22 @@ func (w *walk) enterRepo(r *repoWalk) (position, error) {
 			return position{}, err
 		}
 	}
+	switch {
+	case w.freezing:
+		r.rules = newRepoRules(settings)
+		w.freezeSparse(r)
+	case w.rules.Repos[r.folder] != nil:
+		r.rules = w.rules.Repos[r.folder]
+	default:
+		r.rules = w.rulesOfNewRepo(r)
+	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.freezing {
-		w.rules.Repos[r.folder] = newRepoRules(settings)
-		w.rules.Repos[r.folder].Sparse = r.sparsePaths()
-	}
-	r.rules = w.rules.Repos[r.folder]
-	if r.rules == nil {
-		// The rules of a repository that appeared during the session do not apply.
-		outer := w.rules.Repos[""]
-		r.rules = newRepoRules(git.Settings{AutoCRLF: outer.AutoCRLF, NoFileMode: outer.NoFileMode,
-			NoSymlinks: outer.NoSymlinks, Precompose: outer.Precompose})
+		w.rules.Repos[r.folder] = r.rules
 	}
 	w.repos = append(w.repos, r)
 	return position{repoWalk: r, ignore: r.rules.baseIgnore()}, nil
-}
-
-func (r *repoWalk) sparsePaths() []string {
-	var paths []string
-	for path, indexStats := range r.indexStats {
-		if indexStats.SkipWorktree && !r.isNoteOrRecord(path) {
-			if _, err := os.Lstat(r.top + path); err != nil {
-				paths = append(paths, path)
-			}
-		}
-	}
-	slices.Sort(paths)
-	return paths
 }
 
 func (r *repoWalk) isNoteOrRecord(path string) bool {
@@ -179,7 +206,7 @@ func (w *walk) ignoreRulesIn(at position) *gitrules.Ignore {
 	if attributes != "" {
 		at.rules.Attributes[at.path] = attributes
 	}
-	return at.ignore.With(at.path, ignore, at.rules.IgnoreCase)
+	return at.ignore.With(at.path, at.rules.Ignore[at.path], at.rules.IgnoreCase)
 }
 
 // readRuleFile returns the text of a .gitignore or .gitattributes file. Like git, it follows no link,
@@ -192,13 +219,16 @@ func readRuleFile(path string) string {
 	return string(text)
 }
 
+// listFolder is a variable so that a test can imitate a file system that ignores case.
+var listFolder = list
+
 // visitFolder lists a folder into self, and visits its children. The entry cached is the folder in the
 // last walk.
 func (w *walk) visitFolder(at position, self, cached *entry) {
 	if w.ctx.Err() != nil {
 		return
 	}
-	children, err := list(at.top + at.path)
+	children, err := listFolder(at.top + at.path)
 	if err != nil {
 		// Git skips a folder that it may not read, such as a container's data.
 		skip := errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) && !at.index().HasPrefix(at.path)
@@ -212,42 +242,22 @@ func (w *walk) visitFolder(at position, self, cached *entry) {
 			children[i].name = norm.NFC.String(children[i].name)
 		}
 	}
-	slices.SortFunc(children, func(a, b entry) int { return strings.Compare(a.name, b.name) })
+	slices.SortFunc(children, compareNames)
 	self.children = children
-	_, hasGitDir := self.find(".git")
-	isNestedRepo := hasGitDir && self != at.root && w.rules.inGit() && !at.index().HasPrefix(at.path)
-	if isNestedRepo {
-		at = w.enterNested(at, self)
-	} else if len(children) == 0 {
-		// A submodule that is not checked out is an empty folder.
-		if f, ok := at.index().Lookup(strings.TrimSuffix(at.path, "/")); ok && f.Mode == modeSubmodule {
-			self.mode = f.Mode
-			self.id = f.ID
-		}
+	at, isPartOfTree := w.enterFolder(at, self)
+	if !isPartOfTree {
+		self.children = nil
+		return
+	}
+	if at.rules.IgnoreCase {
+		w.useIndexNames(at, children)
+		slices.SortFunc(children, compareNames)
 	}
 	at.ignore = w.ignoreRulesIn(at)
 	w.visitChildren(at, self, cached)
 }
 
-// enterNested returns the position at the root of a nested repository, or at itself if git cannot use
-// that repository.
-func (w *walk) enterNested(at position, self *entry) position {
-	repo, err := git.Nested(w.ctx, at.top+at.path)
-	if err != nil || repo.SHA256 != w.rules.Repo.SHA256 {
-		return at // no repository that git could link to: a plain folder
-	}
-	inner, err := w.enterRepo(&repoWalk{repo: repo, top: repo.WorkTree, folder: at.folder + at.path[len(at.prefix):], root: self})
-	if err != nil {
-		w.fail(err)
-		return at
-	}
-	if commit, tree, err := repo.Head(w.ctx); err == nil {
-		rawCommit, _ := hex.DecodeString(commit)
-		rawTree, _ := hex.DecodeString(tree)
-		self.checkout = &checkout{string(rawCommit), string(rawTree)}
-	}
-	return inner
-}
+func compareNames(a, b entry) int { return strings.Compare(a.name, b.name) }
 
 // visitChildren drops the children that a commit would not hold, and visits the rest. A subfolder gets
 // its own goroutine if a worker slot is free.
@@ -262,7 +272,7 @@ func (w *walk) visitChildren(at position, self, cached *entry) {
 		if len(cachedChildren) > 0 && cachedChildren[0].name == child.name && (cachedChildren[0].mode == modeFolder) == (child.mode == modeFolder) {
 			cachedChild = &cachedChildren[0]
 		}
-		included := at.includes(&child, cachedChild)
+		included := w.includes(at, &child, cachedChild)
 		if !included {
 			continue
 		}
@@ -270,9 +280,10 @@ func (w *walk) visitChildren(at position, self, cached *entry) {
 		e := &kept[len(kept)-1]
 		if e.mode != modeFolder {
 			w.visitFile(at, e, cachedChild)
+			w.noteUntracked(at, e)
 			continue
 		}
-		inner := position{repoWalk: at.repoWalk, path: at.path + e.name + "/", ignore: at.ignore, ignored: e.ignored}
+		inner := position{repoWalk: at.repoWalk, path: at.path + e.name + "/", ignore: at.ignore, ignored: e.ignored, leavesOutUntracked: at.leavesOutUntracked}
 		select {
 		case w.workerSlots <- struct{}{}:
 			w.running.Go(func() {
@@ -290,25 +301,25 @@ func (w *walk) visitChildren(at position, self, cached *entry) {
 var emptyEntry entry
 
 // includes reports whether a commit would hold an entry of this folder. It also sets e.ignored.
-func (at position) includes(e, cached *entry) bool {
+func (w *walk) includes(at position, e, cached *entry) bool {
 	if e.name == ".git" || e.mode == 0 {
 		return false
 	}
 	isFolder := e.mode == modeFolder
+	isLeftOut := w.isLeftOut(at, e.name)
 	// The rules are frozen, so a file that passed them once passes them again.
-	if !isFolder && cached.mode != 0 && !cached.ignored && !at.ignored {
+	if !isFolder && cached.mode != 0 && !cached.ignored && !at.ignored && !isLeftOut {
 		return true
 	}
 	path := at.path + e.name
 	if at.isNoteOrRecord(path) {
 		return false
 	}
-	e.ignored = at.ignored || at.ignore.Ignores(path, isFolder) || isFolder && isToolFolder(at.top+path)
+	e.ignored = at.ignored || isLeftOut || at.ignore.Ignores(path, isFolder) || isFolder && isToolFolder(at.top+path)
 	if !e.ignored {
 		return true
 	}
-	_, tracked := at.index().Lookup(path)
-	return tracked || isFolder && at.index().HasPrefix(path+"/")
+	return at.index().Has(path) || isFolder && at.index().HasPrefix(path+"/")
 }
 
 // isRecent reports whether a further edit could fall in the same tick of the

@@ -3,6 +3,7 @@ package tree
 import (
 	"context"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -12,9 +13,12 @@ import (
 )
 
 // Watches reports whether an edit at a path, which need not exist, could show in [Hasher.Changed].
-// It is false for ignored files, .git, notes and records, so a hook should not hold those to an edit scope.
+// It is false for ignored files, other worktrees, .git, notes and records, so a hook should not hold those to an edit scope.
 func (h *Hasher) Watches(ctx context.Context, path string) (bool, error) {
 	if scope.IsNoteOrRecord(path) || slices.Contains(strings.Split(path, "/"), ".git") {
+		return false, nil
+	}
+	if h.isOutsideTree(path) {
 		return false, nil
 	}
 	repoFolder := h.rules.innermostRepo(path)
@@ -44,6 +48,16 @@ func (h *Hasher) Watches(ctx context.Context, path string) (bool, error) {
 	}
 	_, tracked := index.Lookup(pathInRepo)
 	return tracked || index.HasPrefix(pathInRepo+"/"), nil
+}
+
+// isOutsideTree reports whether a path is in a linked worktree, or is left out as a submodule's untracked file.
+func (h *Hasher) isOutsideTree(file string) bool {
+	for current := file; current != "." && current != "/"; current = path.Dir(current) {
+		if h.start.leftOut[current] || h.rules.Repo.HasWorktreeAt(filepath.Join(h.rules.Dir, current)) {
+			return true
+		}
+	}
+	return false
 }
 
 // isIgnored reports whether the frozen rules ignore a path or a folder above it. The path is relative
