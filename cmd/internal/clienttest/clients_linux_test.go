@@ -22,6 +22,7 @@ type client struct {
 	hasStopHook  bool
 	configure    func(m *machine)
 	headless     func(prompt string, flags []string) []string
+	interactive  func(prompt string, flags []string) []string
 	lockstepCall func(tool string, arguments object) mockmodel.Call
 	shellCall    func(command string) mockmodel.Call
 	editCalls    func(path, text string) []mockmodel.Call
@@ -62,6 +63,9 @@ var claude = &client{
 	headless: func(prompt string, flags []string) []string {
 		return slices.Concat([]string{"claude", "-p", prompt, "--permission-mode", "manual", "--allowedTools", "Read,Edit,Write,Bash"}, flags)
 	},
+	interactive: func(prompt string, flags []string) []string {
+		return append([]string{"claude", prompt, "--permission-mode", "manual", "--allowedTools", "Read,Edit,Write,Bash"}, flags...)
+	},
 	lockstepCall: withPrefix("mcp__lockstep__"),
 	shellCall:    func(command string) mockmodel.Call { return jsonCall("Bash", object{"command": command}) },
 	editCalls: func(path, text string) []mockmodel.Call {
@@ -101,6 +105,9 @@ trust_level = "trusted"
 	headless: func(prompt string, flags []string) []string {
 		return slices.Concat([]string{"codex", "exec", "--dangerously-bypass-hook-trust"}, flags, []string{prompt})
 	},
+	interactive: func(prompt string, flags []string) []string {
+		return append([]string{"codex", "--dangerously-bypass-hook-trust", prompt}, flags...)
+	},
 	lockstepCall: func(tool string, arguments object) mockmodel.Call {
 		return codexCall("mcp__lockstep__"+tool, arguments)
 	},
@@ -128,6 +135,9 @@ var gemini = &client{
 	headless: func(prompt string, flags []string) []string {
 		return slices.Concat([]string{"gemini", "-p", prompt, "--approval-mode", "auto_edit", "--allowed-tools", "run_shell_command"}, flags)
 	},
+	interactive: func(prompt string, flags []string) []string {
+		return append([]string{"gemini", "-i", prompt, "--approval-mode", "auto_edit"}, flags...)
+	},
 	lockstepCall: withPrefix("mcp_lockstep_"),
 	shellCall:    func(command string) mockmodel.Call { return jsonCall("run_shell_command", object{"command": command}) },
 	editCalls: func(path, text string) []mockmodel.Call {
@@ -145,6 +155,9 @@ var copilot = &client{
 	},
 	headless: func(prompt string, flags []string) []string {
 		return slices.Concat([]string{"copilot", "-p", prompt, "--allow-tool", "write", "--allow-tool", "shell"}, flags)
+	},
+	interactive: func(prompt string, flags []string) []string {
+		return append([]string{"copilot", "-i", prompt}, flags...)
 	},
 	lockstepCall: withPrefix("lockstep-"),
 	shellCall: func(command string) mockmodel.Call {
@@ -172,6 +185,9 @@ var opencode = &client{
 	},
 	headless: func(prompt string, flags []string) []string {
 		return slices.Concat([]string{"opencode", "run", prompt}, flags)
+	},
+	interactive: func(prompt string, flags []string) []string {
+		return append([]string{"opencode", "--prompt", prompt}, flags...)
 	},
 	lockstepCall: withPrefix("lockstep_"),
 	shellCall: func(command string) mockmodel.Call {
