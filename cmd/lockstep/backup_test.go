@@ -16,7 +16,7 @@ func TestARestoredSessionStillKnowsWhatWasEdited(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "backup.gz")
 	key := filepath.Join(r.home, "key")
 	wantText(t, r.run("backup", file), "sessions: 1", key)
-	wantText(t, r.exits(2, "backup", file).stderr, "there already")
+	wantText(t, r.exits(2, "backup", file).stderr, "already exists")
 	a.stop()
 
 	secret := r.read(key)

@@ -295,7 +295,7 @@ func TestAHookGivesUpOnASessionThatStaysLocked(t *testing.T) {
 	defer lock.Close()
 	h.check(syscall.Flock(int(lock.Fd()), syscall.LOCK_EX))
 	got := h.runWithInput(string(must(json.Marshal(h.common(h.dir)))), "hook", "stop")
-	h.wantExit(0, got, "lets the agent go on")
+	h.wantExit(0, got, "so the agent may continue")
 	wantSilence(t, got.stdout)
 }
 

@@ -142,7 +142,7 @@ func TestAPersonsOwnAnswerWaivesTheFindingsOnce(t *testing.T) {
 func TestTheConfigSetsAFindingsLevel(t *testing.T) {
 	r := newCalculatorRepository(t, provesFix)
 	r.trustCommands("  test: [go, test, ./...]\nfindings: {NO_CHANGE: block, TEST_LOST: note}\n")
-	a := r.serve().start("work", nil).completionRefused("FINDINGS_OPEN", "NO_CHANGE", "lets no reason stand")
+	a := r.serve().start("work", nil).completionRefused("FINDINGS_OPEN", "NO_CHANGE", "does not accept a reason")
 	r.fixAddAndSkipDouble()
 	wantText(t, a.ok("next_activity", a.report(nil)).Content[0].Text, "Verdict: clean", "(note)", "TEST_LOST")
 	r.write(configFile, "findings: {TEST_LOSS: note}\n")

@@ -105,7 +105,7 @@ func TestSubmittedEvidenceIsShownAsSuch(t *testing.T) {
 	r.commit()
 	verify := []string{"verify", "-history", r.write(r.outside+"/record.json", r.run("export", "latest")), "-key", r.write(r.outside+"/key.pem", r.run("key")),
 		"-model", filepath.Join(r.models, "work.yaml"), "--tree", "HEAD"}
-	wantText(t, r.run(verify...), "as submitted", "the word of the token laptop", "Verified")
+	wantText(t, r.run(verify...), "as submitted", "only reported by the token laptop", "Verified")
 	wantText(t, r.exits(1, append(verify, "--witnessed")...).stdout, "FAIL  witnessed")
 }
 
@@ -208,7 +208,7 @@ func TestTheCommandThatARefusalNamesNeedsNoFlag(t *testing.T) {
 	wantText(t, r.run("accept", a.view.Session), "source.txt")
 	a.complete(nil)
 	r.wantExit(0, r.atTerminal("", "", "approve", a.view.Session, "ship"))
-	wantText(t, r.run("report", a.view.Session, "--remote", tm.url+"/mcp"), "as reported by the token laptop", "stepped in with lockstep accept")
+	wantText(t, r.run("report", a.view.Session, "--remote", tm.url+"/mcp"), "as reported by the token laptop", "intervened with lockstep accept")
 }
 
 func TestEachTokenDoesOnlyWhatItsRoleMay(t *testing.T) {
@@ -301,7 +301,7 @@ func TestAnInvalidAddressOrTokenIsNamedAndNoSecretIsShown(t *testing.T) {
 		"query":                {"sessions", "--remote", tm.url + "?token=" + tm.agentToken},
 		"take a path":          {"sessions", "--token-file", tm.agentToken},
 		"not hold one token":   {"sessions", "--token-file", r.write(r.outside+"/two", tm.agentToken+"\n"+tm.agentToken)},
-		"no Lockstep server":   {"sessions", "--remote", tm.url + "/elsewhere"},
+		"not a Lockstep server":   {"sessions", "--remote", tm.url + "/elsewhere"},
 		"does not speak TLS":   {"sessions", "--remote", strings.Replace(tm.url, "http:", "https:", 1)},
 		"the team's server to": {"serve", "--strict"},
 		"do not go together":   {"sessions", "--remote", tm.url, "--host", "local"},

@@ -182,7 +182,7 @@ func TestAnOlderCopyOfTheFolderIsCaughtAndRepaired(t *testing.T) {
 			if actions := w.record(index, "operator.action"); len(actions) != 1 || !actions[0].Attrs.Flag("rows_lost") {
 				t.Errorf("the record says of the repair: %+v", actions)
 			}
-			wantText(t, w.run("repair", index), "is sound")
+			wantText(t, w.run("repair", index), "is not damaged")
 		})
 	}
 }

@@ -101,7 +101,7 @@ func TestAnInvalidFileNamesThePositionAndCause(t *testing.T) {
 		string(withSteps("expect: {activitiez: []}")):      "Did you mean activities?",
 		string(withSteps("expect: complete")):              "Did you mean completed?",
 		string(withSteps("expect: {}")):                    "does nothing",
-		string(withSteps("wait: P1M")):                     "no length of time",
+		string(withSteps("wait: P1M")):                     "not a length of time",
 		string(withSteps("resolve: {a: !feel 1 +}")):       "cannot be evaluated",
 		string(withSteps("{complete: a, checks: {t: 3}}")): "pass or fail",
 		"":                               "A scenario file is a mapping",

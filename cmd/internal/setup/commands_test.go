@@ -99,7 +99,7 @@ func TestDetection(t *testing.T) {
 		{"a declared manager", "yarn", []string{"package.json", `{"packageManager": "yarn@4.1.0", "scripts": {"lint": "eslint"}}`, "pnpm-lock.yaml", "", ".pnp.cjs", ""}, "lint: yarn run lint", ""},
 		{"bun", "bun", []string{"package.json", "{}", "bun.lockb", ""}, "test: bun test", ""},
 		{"a placeholder", "npm", []string{"package.json", `{"scripts": {"test": "echo \"Error: no test specified\" && exit 1"}}`}, "", ""},
-		{"a broken manifest", "npm", []string{"web/package.json", "{broken"}, "", "web/package.json was passed over"},
+		{"a broken manifest", "npm", []string{"web/package.json", "{broken"}, "", "web/package.json was skipped"},
 		{"scripts that watch and fix", "npm", []string{"package.json", `{"scripts": {"test": "npm run unit -- --watch", "unit": "jest", "test:ci": "vitest", "lint": "eslint --fix src"}}`,
 			"node_modules/.bin/jest", program, "node_modules/.bin/vitest", program, "node_modules/.bin/eslint", program},
 			"lint: node_modules/.bin/eslint .; test: CI=1 npm run test:ci", "waits for edits"},
