@@ -25,7 +25,6 @@ import (
 const (
 	// maxReadBytes is how much of an oversized body is read, so that the call can be refused under its own id.
 	maxReadBytes      = 128 << 20
-	mcpIdleTimeout    = 12 * time.Hour
 	readHeaderTimeout = 10 * time.Second
 	shutdownGrace     = 10 * time.Second
 	replyGrace        = 2 * time.Second
@@ -86,12 +85,13 @@ func (s *Server) ServeOn(ctx context.Context, listener net.Listener, options HTT
 	if err != nil {
 		return err
 	}
-	mcpConnections := new(connections)
-	streamable := mcpserver.NewStreamableHTTPServer(s.mcp, mcpserver.WithSessionIdManagerResolver(mcpConnections), mcpserver.WithSessionIdleTTL(mcpIdleTimeout),
+	mcpConnections := newConnections()
+	streamable := mcpserver.NewStreamableHTTPServer(s.mcp, mcpserver.WithSessionIdManagerResolver(mcpConnections),
 		mcpserver.WithMaxRequestBodyBytes(maxReadBytes), mcpserver.WithDisableLocalhostProtection(true), // middleware.SameSite protects every route
 		mcpserver.WithStreamableHTTPLogger(slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))))
+	mcpConnections.transport = streamable
 	mux := http.NewServeMux()
-	mcpHandler := withReplyGrace(ctx, mcpConnections.requireOwner(limitBody(streamable)))
+	mcpHandler := withReplyGrace(ctx, limitBody(mcpConnections.serve))
 	for pattern, handler := range s.routes(mcpHandler, options) {
 		mux.Handle(pattern, handler)
 	}
@@ -151,11 +151,12 @@ func withReplyGrace(serverCtx context.Context, next http.Handler) http.Handler {
 	})
 }
 
-// limitBody refuses a POST whose body is too large, and trims oversized arguments from any other.
-func limitBody(next http.Handler) http.Handler {
+// limitBody refuses a POST whose body is too large, and trims oversized arguments from any other. It passes on
+// the body of a POST as message too.
+func limitBody(next func(w http.ResponseWriter, r *http.Request, message []byte)) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Method != http.MethodPost {
-			next.ServeHTTP(w, r)
+			next(w, r, nil)
 			return
 		}
 		message, err := rpclimit.Message(http.MaxBytesReader(w, r.Body, maxReadBytes))
@@ -169,6 +170,6 @@ func limitBody(next http.Handler) http.Handler {
 		}
 		r.Body = io.NopCloser(bytes.NewReader(message))
 		r.ContentLength = int64(len(message))
-		next.ServeHTTP(w, r)
+		next(w, r, message)
 	})
 }
