@@ -11,10 +11,10 @@ import (
 )
 
 // Inspect runs the slower analyses, whose results do not prevent a process from starting. It finds
-// variables that nothing sets, conditions that cannot work, deadlocks and missing synchronisation.
-// The process must have compiled without errors.
+// variables that nothing sets, conditions that cannot work, endless loops, deadlocks and missing
+// synchronisation. The process must have compiled without errors.
 func (p *Process) Inspect() []engine.Problem {
-	problems := slices.Concat(p.findUnsetVariables(), p.usage.CheckConditions(p.file), p.findMessageDeadlocks())
+	problems := slices.Concat(p.findUnsetVariables(), p.usage.CheckConditions(p.file), p.findMessageDeadlocks(), p.findEndlessLoops())
 	for n := range p.root.descendants() {
 		if len(n.starts) > 0 && !n.is("adHocSubProcess") {
 			problems = append(problems, explore(n)...)

@@ -151,7 +151,7 @@ func findTransitions(n *node, path engine.Transition, found []engine.Transition)
 }
 
 // Inspect warns of variables that are read and never set, and of conditions that cannot work. A
-// sentry with such a mistake would wait forever without any error.
+// sentry with such a mistake would wait forever without any error. It also reports endless loops.
 func (c *Case) Inspect() (problems []engine.Problem) {
 	known := slices.Sorted(maps.Keys(c.Definition.Owners))
 	for _, variable := range c.Definition.Undeclared {
@@ -166,5 +166,5 @@ func (c *Case) Inspect() (problems []engine.Problem) {
 		problems = append(problems, engine.Problem{File: c.file, Line: c.usage.Reads[i].Line, Element: c.usage.Reads[i].Element, Severity: engine.Warning,
 			Code: extension.CodeUnset, Message: "No input, output or case file item is named " + variable.Name + ", so it is null unless the agent gives it." + hint})
 	}
-	return append(problems, c.usage.CheckConditions(c.file)...)
+	return slices.Concat(problems, c.usage.CheckConditions(c.file), c.findEndlessLoops())
 }

@@ -14,6 +14,11 @@ const Semantics = 1
 // never waits ends at this limit with an incident.
 const StepLimit = 100_000
 
+// IsStepLimit reports whether a row shows that a case ran into [StepLimit] or a similar limit.
+func IsStepLimit(row Row) bool {
+	return row.Type == StateTransition && TransitionOf(row.Attrs).Code == "STEP_LIMIT"
+}
+
 // WorkLimit is the most FEEL evaluation steps that one event may take in total, so that a loop of
 // costly expressions also ends soon.
 const WorkLimit = 20_000_000

@@ -116,7 +116,7 @@ func attempt(workflow *workflows.Workflow, sampler *samples, variables engine.At
 // countRunaways counts the turns that hit the engine's step limit.
 func (p *player) countRunaways(turns []Turn) {
 	for _, turn := range turns {
-		if slices.ContainsFunc(turn.Rows, hitStepLimit) {
+		if slices.ContainsFunc(turn.Rows, engine.IsStepLimit) {
 			p.runaways++
 		}
 	}
@@ -217,9 +217,4 @@ func (p *player) markReached(turns []Turn) {
 			}
 		}
 	}
-}
-
-// hitStepLimit reports whether a row shows that the case ran into [engine.StepLimit].
-func hitStepLimit(row engine.Row) bool {
-	return row.Type == engine.StateTransition && engine.TransitionOf(row.Attrs).Code == "STEP_LIMIT"
 }
