@@ -42,6 +42,4 @@ func (e viewEnvironment) HideSecrets(cfg *config.Config, text string) string {
 	return e.service.machine.Redactor(cfg)(text)
 }
 
-func (e viewEnvironment) RequireRunnable() error {
-	return e.service.worker.RequireRunnable(e.session.Workflow)
-}
+func (e viewEnvironment) WhyConnectorsWait() error { return e.service.worker.WhyWaiting(e.session) }

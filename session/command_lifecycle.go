@@ -46,8 +46,9 @@ func (s Scoped) Resolve(ctx context.Context, index, elementID string, variables 
 		for wait := range c.state.Waits().Of(engine.WaitIncident) {
 			if elementID == "" || elementID == wait.ElementID {
 				c.addActionRow("resolve", wait.Text)
-				c.events = append(c.events, engine.Resolve(wait, variables))
-				return nil
+				event := engine.Resolve(wait, variables)
+				c.events = append(c.events, event)
+				return c.requireProgress(event)
 			}
 			others = append(others, wait.ElementID)
 		}
@@ -58,10 +59,23 @@ func (s Scoped) Resolve(ctx context.Context, index, elementID string, variables 
 	})
 }
 
+// requireProgress refuses an event that would only send an endless loop round again, and add all its rows to the record.
+func (c *call) requireProgress(event engine.Event) error {
+	event.Time = c.time
+	if !c.session.Workflow.NeverWaits(c.state, event) {
+		return nil
+	}
+	return enforcement.LimitExceeded.Refuse("The workflow would loop again without waiting for anything. Nothing changed. "+
+		"Set a variable that ends the loop, or run `lockstep cancel %s` and fix the model.", c.session.Start.Session)
+}
+
 // Reactivate sets variables, and makes a CMMN case active again. It is for an admin.
 func (s Scoped) Reactivate(ctx context.Context, index string, variables engine.Attrs) (*view.View, error) {
 	return s.command(ctx, index, "reactivate", auth.Administer, func(c *call) error {
 		if err := c.addCaseEvent(engine.Reactivate(variables), "reactivated"); err != nil {
+			return err
+		}
+		if err := c.requireProgress(engine.Reactivate(variables)); err != nil {
 			return err
 		}
 		detail := "The session's status was " + c.session.Status() + "."

@@ -37,7 +37,8 @@ type Starting struct {
 
 // Following says how [Service.Run] and [Service.Resume] wait for a session.
 type Following struct {
-	// Timers is how long, in all, to wait for timers while no connector runs.
+	// Timers is how long, in all, to wait for timers while no connector runs. It also limits the wait for a connector that
+	// cannot start, as under a config that is not trusted.
 	Timers time.Duration
 	// Row, if set, is given each new row of the record, in order. No lock is held meanwhile.
 	Row func(trace.StoredRow)

@@ -13,6 +13,7 @@ import (
 	"github.com/lockstep/lockstep/session/discovery"
 	"github.com/lockstep/lockstep/session/evidence"
 	"github.com/lockstep/lockstep/session/hookstate"
+	"github.com/lockstep/lockstep/session/host"
 	"github.com/lockstep/lockstep/session/jobs"
 	"github.com/lockstep/lockstep/session/publish"
 	"github.com/lockstep/lockstep/session/query"
@@ -95,6 +96,8 @@ func Open(ctx context.Context, options Options) (*Service, error) {
 		Workspaces: s.workspaces,
 		Telemetry:  s.telemetry,
 	}
+	s.queries.HasWaitedLongerThan = s.worker.HasWaitedLongerThan
+	s.telemetry.WaitingCommands = s.worker.Postponed.Count
 	return s, nil
 }
 
@@ -119,6 +122,11 @@ func (s *Service) Ready(ctx context.Context) error {
 		return refusals.Unreachable(err)
 	}
 	return nil
+}
+
+// UntilHalted returns a context that also ends if the host stops for good, with the reason as its cause. It is not part of the promised API.
+func (s *Service) UntilHalted(ctx context.Context) (context.Context, context.CancelFunc) {
+	return host.UntilHalted(ctx, s.store.Host)
 }
 
 // Home returns the folder that holds the sessions.

@@ -207,7 +207,7 @@ func TestRunStopsAtWaitsAndGoesOnAfterAnInterrupt(t *testing.T) {
 	}
 }
 
-func TestAConfigThatIsNoLongerTrustedStopsAConnector(t *testing.T) {
+func TestAConnectorWaitsWhileTheConfigIsNotTrusted(t *testing.T) {
 	l := withLedger(t)
 	l.workflow(l.post("pay"))
 	l.edit(configFile, "leak", "other")
@@ -217,11 +217,14 @@ func TestAConfigThatIsNoLongerTrustedStopsAConnector(t *testing.T) {
 	a := l.serve().start("work", nil)
 	l.edit(configFile, "other", "leak")
 	a.ok("send_event", args{"name": "go"})
+	wantText(t, a.at("waiting").view.Notice, "has changed", "lockstep trust")
+	l.wantRequests("")
+	l.run("trust", "--yes")
 	for a.view.Status == session.Waiting {
 		a.ok("get_activity", args{"wait": true})
 	}
-	wantText(t, a.at("incident").view.Incidents[0].Reason, "UNTRUSTED")
-	l.wantRequests("")
+	a.at("completed")
+	l.wantRequests("pay")
 }
 
 func TestNoSecretReachesTheHomeOrASpan(t *testing.T) {

@@ -84,6 +84,9 @@ A request's headers: server.maxHeaderBytes server.readHeaderTimeout
 A gateway call, with its body and its reply: gateway.callTimeout
 Requests of one caller: server.DefaultRateLimit
 Open streams of one caller: gateway.maxStreams
+Idle MCP connections: server.maxIdleConnections
+Ended MCP connections: server.maxEndedConnections
+Free disk space that: host.probeBytes
 Items in a page of a list: gateway.maxPageSize query.maxHistoryBytes
 An idempotency key: session.maxKeyBytes
 The wait for calls in progress at shutdown: server.shutdownGrace
@@ -122,6 +125,7 @@ Rows of a step, or divergences of a replay, that are listed: wasmapi.maxRows
 Moves of an automatic run that are listed: wasmapi.maxMoves
 The part of a value that is shown: wasmapi.maxTextBytes
 Elements that one event may run before the case waits again: engine.StepLimit
+Times that a resolved loop: workflows.maxLookAhead
 FEEL steps that one event may take, in all its expressions and decisions: engine.WorkLimit
 Instances of a multi-instance: bpmn.maxParallel bpmn.maxSequential
 Subprocesses and calls inside each other: bpmn.maxDepth

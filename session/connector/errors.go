@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"strconv"
+	"syscall"
 	"time"
 )
 
@@ -27,18 +28,40 @@ type Error struct {
 	Retryable bool
 	// RetryAfter is the minimum time to wait before a retry.
 	RetryAfter time.Duration
+
+	shortage error
+}
+
+// Shortages are the errors with which the system refuses a process more files, memory, processes or disk space. They are
+// not part of the promised API.
+var Shortages = []error{syscall.EMFILE, syscall.ENFILE, syscall.ENOMEM, syscall.EAGAIN, syscall.ENOSPC, syscall.EDQUOT}
+
+// Shortage returns the one of [Shortages] that caused the failure, or nil. It is not part of the promised API.
+func (e *Error) Shortage() error { return e.shortage }
+
+// findShortage looks among the arguments of a message for an error that is one of [Shortages].
+func findShortage(args []any) error {
+	for _, arg := range args {
+		err, _ := arg.(error)
+		for _, shortage := range Shortages {
+			if errors.Is(err, shortage) {
+				return shortage
+			}
+		}
+	}
+	return nil
 }
 
 func (e *Error) Error() string { return e.Code + ": " + e.Message }
 
 // Errorf returns an error that is not retried.
 func Errorf(code, format string, args ...any) *Error {
-	return &Error{Code: code, Message: fmt.Sprintf(format, args...)}
+	return &Error{Code: code, Message: fmt.Sprintf(format, args...), shortage: findShortage(args)}
 }
 
 // Retryablef returns an error that is retried as often as the model allows.
 func Retryablef(code, format string, args ...any) *Error {
-	return &Error{Code: code, Message: fmt.Sprintf(format, args...), Retryable: true}
+	return &Error{Code: code, Message: fmt.Sprintf(format, args...), Retryable: true, shortage: findShortage(args)}
 }
 
 // RetryAfter parses a Retry-After header, which holds seconds or a date. It returns 0 for anything else.

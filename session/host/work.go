@@ -2,6 +2,7 @@ package host
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/lockstep/lockstep/workflows/engine"
@@ -19,6 +20,10 @@ type Worker interface {
 	// FireTimers fires the timers that are due.
 	FireTimers(ctx context.Context, index string) error
 }
+
+// ErrPostponed is returned by [Worker.RunCommand] if this process cannot run the command for now, as when the workspace's
+// config is not trusted. Nothing was recorded, and the worker has logged the cause.
+var ErrPostponed = errors.New("the command cannot be run for now")
 
 // Backlog is the work that a session needs done in the background, without any call.
 type Backlog struct {

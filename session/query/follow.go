@@ -14,7 +14,7 @@ import (
 )
 
 // Follow waits until a session has ended or needs a person, an agent or an event, and returns its view then.
-// It waits for connectors without limit, and for timers up to maxTimerWait in all.
+// It waits for running connectors without limit, and for timers up to maxTimerWait in all. A postponed connector gets what is left of that.
 // OnRow, unless nil, is given each row from the one numbered firstRow, with no lock held.
 // If the context ends first, it returns the view with the context's error.
 func (r Reader) Follow(ctx context.Context, index string, firstRow int64, maxTimerWait time.Duration, onRow func(trace.StoredRow)) (*view.View, error) {
@@ -72,7 +72,7 @@ func (f *follower) poll(ctx context.Context) bool {
 func (f *follower) keepWaiting(c *enforcement.Session) bool {
 	waits := c.State.Waits()
 	if waits.Count(engine.WaitConnector) > 0 {
-		return true
+		return !f.reader.source.HasWaitedLongerThan(c, f.timerBudget)
 	}
 	timer := waits.NextTimer()
 	if timer == nil || view.StatusOf(c) != view.Waiting {

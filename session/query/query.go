@@ -30,6 +30,8 @@ type Source struct {
 	Signing *signing.Keyring
 	// Location says where the sessions are kept, as in "in /home/me/.local/state/lockstep".
 	Location string
+	// HasWaitedLongerThan reports whether a command of a session has been postponed for longer than a limit.
+	HasWaitedLongerThan func(c *enforcement.Session, limit time.Duration) bool
 	// View builds the view of a locked session for a person.
 	View func(*enforcement.Session, auth.Caller) *view.View
 	// LogRefusal notes a read that was refused before the session was loaded.

@@ -30,10 +30,11 @@ type meters struct {
 	commands       *limitedVec[prometheus.Counter]
 	commandSeconds *limitedVec[prometheus.Observer]
 	running        prometheus.Gauge
+	waits          *limitedVec[prometheus.Counter]
 	tokens         *limitedVec[prometheus.Counter]
 }
 
-func newMeters() *meters {
+func newMeters(waitingCommands func() int) *meters {
 	registry := prometheus.NewRegistry()
 	factory := promauto.With(registry)
 	counter := func(name, help string, labels ...string) *limitedVec[prometheus.Counter] {
@@ -53,6 +54,10 @@ func newMeters() *meters {
 		runtime.ReadMemStats(&memory)
 		return float64(memory.HeapAlloc)
 	})
+	if waitingCommands != nil {
+		waiting := prometheus.GaugeOpts{Name: "lockstep_commands_waiting", Help: "Connectors and model calls that wait for a trusted config or for resources."}
+		factory.NewGaugeFunc(waiting, func() float64 { return float64(waitingCommands()) })
+	}
 	return &meters{
 		registry:       registry,
 		calls:          counter("lockstep_calls_total", "Calls, by their refusal's code or OK.", "tool", "code"),
@@ -64,13 +69,14 @@ func newMeters() *meters {
 		commands:       counter("lockstep_command_attempts_total", "Attempts of connectors and model calls, by their error's code or OK.", "operation", "code"),
 		commandSeconds: histogram("lockstep_command_duration_seconds", "How long attempts of connectors and model calls took.", "operation"),
 		running:        factory.NewGauge(prometheus.GaugeOpts{Name: "lockstep_commands_running", Help: "Attempts that are in flight."}),
+		waits:          counter("lockstep_command_waits_total", "Connectors and model calls that began to wait, by the code of the cause.", "code"),
 		tokens:         counter("lockstep_model_tokens_total", "Tokens that model calls used.", "provider", "model", "type"),
 	}
 }
 
 // Metrics turns counting on, if it is not on yet, and returns the source of the service's metrics.
 func (t *Telemetry) Metrics() prometheus.Gatherer {
-	t.meters.CompareAndSwap(nil, newMeters())
+	t.meters.CompareAndSwap(nil, newMeters(t.WaitingCommands))
 	return t.meters.Load().registry
 }
 
@@ -102,6 +108,13 @@ func (t *Telemetry) CountStart(workflowID string) {
 func (t *Telemetry) CountEnd(workflowID, status string) {
 	if m := t.meters.Load(); m != nil {
 		m.ended.with(workflowID, status).Inc()
+	}
+}
+
+// CountWait counts a command that has begun to wait.
+func (t *Telemetry) CountWait(code string) {
+	if m := t.meters.Load(); m != nil {
+		m.waits.with(code).Inc()
 	}
 }
 

@@ -35,6 +35,9 @@ const (
 
 // Telemetry makes spans if it has a tracer, and counts once [Telemetry.Metrics] has been called. It is safe for concurrent use.
 type Telemetry struct {
+	// WaitingCommands, if set, counts the commands that are postponed. Set it before [Telemetry.Metrics] is called.
+	WaitingCommands func() int
+
 	// Each of these is nil until it is asked for.
 	tracer otel.Tracer
 	causes *causeTable

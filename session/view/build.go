@@ -59,8 +59,8 @@ type Environment interface {
 	Config() (*config.Config, error)
 	// HideSecrets removes from text the secrets of the model providers and of a config.
 	HideSecrets(cfg *config.Config, text string) string
-	// RequireRunnable returns a refusal if this program cannot run the workflow's connectors.
-	RequireRunnable() error
+	// WhyConnectorsWait returns a refusal if this program cannot run the session's connectors, or cannot for now.
+	WhyConnectorsWait() error
 }
 
 // Builder builds one view of a session, for one caller.
@@ -96,7 +96,7 @@ func (simulation) RunningChecks() int                               { return 0 }
 func (simulation) IsRepeatingChecks() bool                          { return false }
 func (simulation) Config() (*config.Config, error)                  { return nil, nil }
 func (simulation) HideSecrets(_ *config.Config, text string) string { return text }
-func (simulation) RequireRunnable() error                           { return nil }
+func (simulation) WhyConnectorsWait() error                         { return nil }
 
 // Build returns the view of the session as it now is.
 func (b Builder) Build() *View {
@@ -278,7 +278,7 @@ func (b Builder) addConnectors(view *View) {
 	if len(view.Awaiting) == 0 {
 		return
 	}
-	if err := b.Environment.RequireRunnable(); err != nil {
+	if err := b.Environment.WhyConnectorsWait(); err != nil {
 		view.Notice = strings.TrimSpace(view.Notice + " " + refusals.From(err).Message)
 	}
 }

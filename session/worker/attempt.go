@@ -1,12 +1,14 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
 
 	"github.com/lockstep/lockstep/enforcement"
+	"github.com/lockstep/lockstep/enforcement/workspace/config"
 	"github.com/lockstep/lockstep/internal/clip"
 	"github.com/lockstep/lockstep/session/connector"
 	"github.com/lockstep/lockstep/session/model/modelcall"
@@ -49,7 +51,7 @@ func (c *command) prepareModelCall(call connector.Call) (_ *connector.Operation,
 	if err != nil {
 		return nil, call, err
 	}
-	prepared, err := modelcall.Prepare(c.worker.Providers, c.conversation, call.Config, c.worker.Operations.All())
+	prepared, err := modelcall.Prepare(c.worker.Providers, c.conversation, cmp.Or(call.Config, &config.Config{}), c.worker.Operations.All())
 	if cause, ok := errors.AsType[*connector.Error](err); ok {
 		return nil, call, &enforcement.Refusal{Code: cause.Code, Message: cause.Message}
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/lockstep/lockstep/internal/clip"
 	"github.com/lockstep/lockstep/session/connector"
 	"github.com/lockstep/lockstep/session/evidence"
+	"github.com/lockstep/lockstep/session/host"
 	"github.com/lockstep/lockstep/session/refusals"
 	"github.com/lockstep/lockstep/trace"
 	"github.com/lockstep/lockstep/workflows/agent"
@@ -95,9 +96,13 @@ func (c *command) run(ctx context.Context) error {
 			return err
 		}
 		operation, call, err := c.prepare()
+		if err != nil && mustPostpone(refusals.From(err)) {
+			return c.postpone(refusals.From(err))
+		}
 		if err != nil {
 			return c.raiseIncident(ctx, refusals.From(err))
 		}
+		c.worker.Postponed.noteAttempt(c)
 		if !operation.ReadOnly && c.retry.Failed == 0 && c.baseline != "" && c.hashWorkspace(ctx) != c.baseline {
 			c.baseline = "" // someone else has edited, so the changes after the command are not all its own
 		}
@@ -109,6 +114,9 @@ func (c *command) run(ctx context.Context) error {
 			return err
 		}
 		cause := connector.ErrorOf(err)
+		if postponing := postponingCause(cause); postponing != nil {
+			return c.postpone(postponing)
+		}
 		failure := engine.Failure{
 			Code:    clip.Text(cause.Code, maxCodeBytes),
 			Message: clip.Text(c.worker.Machine.Redactor(call.Config)(cause.Message), maxMessageBytes),
@@ -120,6 +128,15 @@ func (c *command) run(ctx context.Context) error {
 			return err
 		}
 	}
+}
+
+// postpone gives the command back to the host, which tries it again later, perhaps on another server. It uses up no retry.
+func (c *command) postpone(cause *enforcement.Refusal) error {
+	isNew := c.worker.Postponed.add(c, cause)
+	if isNew {
+		c.worker.Telemetry.CountWait(cause.Code)
+	}
+	return host.ErrPostponed
 }
 
 func (c *command) successEvent(result feel.Value) engine.Event {

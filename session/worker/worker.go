@@ -52,6 +52,7 @@ type Worker struct {
 	Machine    *evidence.Machine
 	Workspaces workspaces.Resolver
 	Telemetry  *telemetry.Telemetry
+	Postponed  Postponed
 
 	acceptsAll atomic.Bool
 	// claimed has the index of each session that is accepted even if acceptsAll is not set.
@@ -111,12 +112,34 @@ func (w *Worker) RequireReady(workflow *workflows.Workflow, folder string) error
 	return err
 }
 
+// WhyWaiting returns why a session's open commands are not being run, or nil if this process knows no reason.
+func (w *Worker) WhyWaiting(c *enforcement.Session) error {
+	if err := w.RequireRunnable(c.Workflow); err != nil {
+		return err
+	}
+	_, cause := w.Postponed.Longest(c)
+	if cause == nil && w.Workspaces.MayEnter(c.Start) {
+		cause, _ = errors.AsType[*enforcement.Refusal](w.RequireReady(c.Workflow, c.Start.Workspace))
+	}
+	if cause == nil {
+		return nil
+	}
+	return &enforcement.Refusal{Code: cause.Code, Message: cause.Message + " The connector waits, and goes on by itself once that is fixed."}
+}
+
+// HasWaitedLongerThan reports whether a command of a session has been postponed for longer than a limit.
+func (w *Worker) HasWaitedLongerThan(c *enforcement.Session, limit time.Duration) bool {
+	waited, cause := w.Postponed.Longest(c)
+	return cause != nil && waited >= limit
+}
+
 // FireTimers fires a session's due timers, which locking it does.
 func (w *Worker) FireTimers(ctx context.Context, index string) error {
 	return w.Update(ctx, index, func(*Change) error { return nil })
 }
 
-// RunCommand runs a command, with its retries, and commits its outcome. It returns nil early if the command is withdrawn.
+// RunCommand runs a command, with its retries, and commits its outcome. It returns nil early if the command is withdrawn,
+// and [host.ErrPostponed] if it has to wait.
 func (w *Worker) RunCommand(ctx context.Context, index string, key engine.Key) error {
 	var cmd *command
 	err := w.Update(ctx, index, func(change *Change) error {
@@ -128,6 +151,9 @@ func (w *Worker) RunCommand(ctx context.Context, index string, key engine.Key) e
 	})
 	if err == nil {
 		err = cmd.runWatched(ctx)
+		if !errors.Is(err, host.ErrPostponed) {
+			w.Postponed.remove(cmd)
+		}
 	}
 	if errors.Is(err, errWithdrawn) {
 		return nil

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -20,6 +21,7 @@ import (
 	"github.com/lockstep/lockstep/cmd/internal/usage"
 	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/session/view"
 	"github.com/lockstep/lockstep/trace"
 	"github.com/lockstep/lockstep/workflows/catalog"
 	"github.com/lockstep/lockstep/workflows/engine"
@@ -37,7 +39,7 @@ func (a *app) runCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "run (FILE | --resume S)", Short: "Run a model's connectors and agents, to its end or to a wait", Args: usage.Args(0, 1),
 		Long: "Run a model's connectors and agents, to its end or until it needs a person, a coding agent or an event.\n" +
 			"FILE may also be a workflow's id. The session is kept, and --resume continues it.\n" +
-			"Exit 0: it ended, or it waits. 1: it failed, has an incident, or was cancelled or interrupted.",
+			"Exit 0: it ended, or it waits. 1: it failed, has an incident or a connector that cannot start, or was cancelled or interrupted.",
 		Example: "  lockstep run refund.bpmn --input '{\"amount\": 120}'\n  lockstep approve latest pay && lockstep run --resume latest",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			a.exportsSpans = true
@@ -132,8 +134,11 @@ func (a *app) runWithProgress(ctx context.Context, flags runFlags, run func(cont
 	case session.Waiting, session.AtCheckpoint, session.AtIncident:
 		a.term.Notef("%s: the session is kept. To continue: %[1]s run --resume %s", a.program.Name, view.Session)
 	}
-	if err != nil || cancelled || len(view.Incidents) > 0 || view.Status == session.Status(engine.Failed) {
+	isPostponed := slices.ContainsFunc(view.Full().Awaiting, isConnector)
+	if err != nil || cancelled || isPostponed || len(view.Incidents) > 0 || view.Status == session.Status(engine.Failed) {
 		return terminal.ErrAnswerNo
 	}
 	return nil
 }
+
+func isConnector(awaited view.Awaited) bool { return awaited.Kind == engine.WaitConnector }

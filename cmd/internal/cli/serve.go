@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"context"
+	"errors"
 	"net"
 	"os"
 	"os/signal"
@@ -12,6 +14,7 @@ import (
 	"github.com/lockstep/lockstep/cmd/internal/usage"
 	"github.com/lockstep/lockstep/server"
 	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/session/host"
 )
 
 func (a *app) serveCommand() *cobra.Command {
@@ -48,7 +51,14 @@ func (a *app) serveCommand() *cobra.Command {
 			}
 			a.host.serving = true
 			a.exportsSpans = true
-			return a.withService(ctx, options, func(service *session.Service) error {
+			return a.withService(ctx, options, func(service *session.Service) (err error) {
+				ctx, cancel := service.UntilHalted(ctx)
+				defer cancel()
+				defer func() {
+					if halted, ok := errors.AsType[host.Halted](context.Cause(ctx)); ok {
+						err = halted
+					}
+				}()
 				service.Work()
 				s := server.New(service, version())
 				if address == "" {

@@ -156,22 +156,6 @@ func (a *app) acceptCommand() *cobra.Command {
 		})}
 }
 
-func (a *app) resolveCommand() *cobra.Command {
-	var element string
-	var variableFlags terminal.VariableFlags
-	cmd := &cobra.Command{Use: "resolve S", Short: "Set variables and retry a session's incident, on the record", Args: usage.Args(1, 1),
-		RunE: a.onSession(func(ctx context.Context, service sessionBackend, index string) error {
-			variables, err := variableFlags.Read(a.term)
-			if err != nil {
-				return err
-			}
-			return a.printView(service.Resolve(ctx, index, element, variables))
-		})}
-	variableFlags.AddTo(cmd)
-	cmd.Flags().StringVar(&element, "element", "", "the `id` of the element that stopped (default: the oldest incident's)")
-	return cmd
-}
-
 func (a *app) repairCommand() *cobra.Command {
 	return &cobra.Command{Use: "repair S", Short: "Rebuild a damaged session from the part of its record that verifies", Args: usage.Args(1, 1),
 		RunE: a.onStoredSession(func(ctx context.Context, service *session.Service, index string) error {

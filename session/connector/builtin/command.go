@@ -3,6 +3,8 @@ package builtin
 import (
 	"context"
 	"encoding/json"
+	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/lockstep/lockstep/enforcement/checkrun"
@@ -57,11 +59,21 @@ func runCommand(ctx context.Context, call connector.Call, in commandInput) (*com
 	case outcome.Failed():
 		return nil, connector.Retryablef(commandFailed, "The command %s exited with %d. %s", in.Name, outcome.ExitCode, quoted)
 	case outcome.Outcome == checkrun.Missing:
-		return nil, connector.Errorf(notConfigured, "The command %s cannot be run: %s.", in.Name, outcome.Reason)
+		return nil, connector.Errorf(notConfigured, "The command %s cannot be run: %v.", in.Name, startError(outcome.Reason))
 	case outcome.Outcome == checkrun.TimedOut:
 		return nil, connector.Retryablef(connector.TimedOut, "%s: %s. %s", in.Name, outcome.Reason, quoted)
 	}
 	return nil, connector.Retryablef(commandFailed, "%s: %s. %s", in.Name, outcome.Reason, quoted)
+}
+
+// startError turns the reason why a command did not start back into an error, so that a shortage of resources is recognised.
+func startError(reason string) error {
+	for _, shortage := range connector.Shortages {
+		if prefix, ok := strings.CutSuffix(reason, shortage.Error()); ok {
+			return fmt.Errorf("%s%w", prefix, shortage)
+		}
+	}
+	return errors.New(reason)
 }
 
 // runParts runs each command that a name stands for, up to the first that does not pass.

@@ -39,7 +39,17 @@ const settings = `SELECT set_config('idle_in_transaction_session_timeout', '4s',
 const (
 	errNoAnswer = host.Unavailable("the database does not answer")
 	errReadOnly = host.Unavailable("the database is read-only")
+	errDiskFull = host.Unavailable("the database's disk is full")
 )
+
+// These are PostgreSQL's error codes.
+const (
+	readOnlyCode = "25006"
+	diskFullCode = "53100"
+)
+
+// diskCheckInterval is how long a disk that had room is taken to have it still, unless a statement finds it full.
+const diskCheckInterval = 5 * time.Second
 
 // database wraps the connection pools. It gives each query a deadline, and translates the driver's errors.
 type database struct {
@@ -50,6 +60,8 @@ type database struct {
 	deadlineTracer deadlineTracer // for the work pool
 	log            *slog.Logger
 	lastLogged     atomic.Int64 // in Unix seconds
+	lastReset      atomic.Int64 // of the work pool, in Unix seconds
+	hadRoom        atomic.Int64 // when the disk last did, in Unix seconds
 }
 
 func connect(ctx context.Context, url string, log *slog.Logger) (*database, error) {
@@ -78,6 +90,7 @@ func connect(ctx context.Context, url string, log *slog.Logger) (*database, erro
 	forWork.MaxConns = workConnections
 	forWork.MinConns = 0
 	forWork.ConnConfig.Tracer = &db.deadlineTracer
+	db.deadlineTracer.onError = db.noteWorkError
 	db.heads.db = db
 	db.swaps.db = db
 	db.calls, err = pgxpool.NewWithConfig(ctx, config)
@@ -130,9 +143,12 @@ func (db *database) translateError(err error) error {
 	switch {
 	case err == nil || errors.Is(err, pgx.ErrNoRows) || errors.Is(err, context.Canceled) || errors.Is(err, host.ErrMoved):
 		return err
-	case answered && refused.Code == "25006": // The primary has become a standby. New connections may find the new primary.
-		db.calls.Reset()
+	case answered && refused.Code == readOnlyCode:
+		db.reconnect()
 		return errReadOnly
+	case answered && refused.Code == diskFullCode:
+		db.hadRoom.Store(0)
+		return err
 	case answered && !isTransient(refused) && !unconnected:
 		return err
 	}
@@ -141,10 +157,53 @@ func (db *database) translateError(err error) error {
 	if now != last {
 		db.log.Warn(string(errNoAnswer), "cause", err)
 		if !errors.Is(err, context.DeadlineExceeded) {
-			db.calls.Reset() // Otherwise each dead connection in the pool would fail one call.
+			db.reconnect() // Otherwise each dead connection would fail one call.
 		}
 	}
 	return errNoAnswer
+}
+
+// reconnect replaces the connections of both pools. One that was opened to a standby, or while the database was
+// read-only, stays read-only, and a new one may find the primary.
+func (db *database) reconnect() {
+	db.calls.Reset()
+	db.resetWork()
+}
+
+// resetWork replaces the work pool's connections, at most once a second, because the queues poll much more often.
+func (db *database) resetWork() {
+	now := time.Now().Unix()
+	last := db.lastReset.Swap(now)
+	if now != last {
+		db.work.Reset()
+	}
+}
+
+// noteWorkError sees the errors of DBOS's statements, which do not pass through translateError. The work pool may have
+// read-only connections when the pool for calls has none.
+func (db *database) noteWorkError(err error) {
+	if refused, answered := errors.AsType[*pgconn.PgError](err); answered && refused.Code == readOnlyCode {
+		db.resetWork()
+	}
+}
+
+// checkDisk returns errDiskFull if the database cannot write a small temporary file. A write to a table would not show
+// that, because it can reuse free pages, and it would leave dead rows.
+func (db *database) checkDisk(ctx context.Context) error {
+	if time.Since(time.Unix(db.hadRoom.Load(), 0)) < diskCheckInterval {
+		return nil
+	}
+	// The series takes about 280 KB, and so goes to a file once the memory is limited.
+	_, err := db.exec(ctx, `SET LOCAL work_mem = '64kB'; SELECT count(*) FROM generate_series(1, 20000)`)
+	refused, answered := errors.AsType[*pgconn.PgError](err)
+	switch {
+	case answered && refused.Code == diskFullCode:
+		return errDiskFull
+	case answered || err == nil: // Another refusal, as by temp_file_limit, says nothing about the disk.
+		db.hadRoom.Store(time.Now().Unix())
+		return nil
+	}
+	return err
 }
 
 // row reads one row. It returns [pgx.ErrNoRows] if there is none.

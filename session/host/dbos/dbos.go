@@ -74,11 +74,12 @@ func (s *store) Ready(ctx context.Context) error {
 	case err != nil:
 		return err
 	case readOnly:
+		s.db.reconnect()
 		return errReadOnly
 	case version > len(migrations):
 		return fmt.Errorf("a later Lockstep has migrated the database to version %d, and this server needs an upgrade", version)
 	}
-	return nil
+	return s.db.checkDisk(ctx)
 }
 
 // Close implements [host.Host].

@@ -17,6 +17,8 @@ var queueTimeout = time.Minute
 type deadlineTracer struct {
 	// enabled is false during a migration, which may take a long time.
 	enabled atomic.Bool
+	// onError is given the error of each statement that fails.
+	onError func(error)
 }
 
 type cancelKey struct{}
@@ -29,7 +31,10 @@ func (d *deadlineTracer) TraceQueryStart(ctx context.Context, _ *pgx.Conn, _ pgx
 	return context.WithValue(ctx, cancelKey{}, cancel)
 }
 
-func (*deadlineTracer) TraceQueryEnd(ctx context.Context, _ *pgx.Conn, _ pgx.TraceQueryEndData) {
+func (d *deadlineTracer) TraceQueryEnd(ctx context.Context, _ *pgx.Conn, data pgx.TraceQueryEndData) {
+	if data.Err != nil {
+		d.onError(data.Err)
+	}
 	if cancel, ok := ctx.Value(cancelKey{}).(context.CancelFunc); ok {
 		cancel()
 	}

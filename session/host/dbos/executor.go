@@ -97,7 +97,8 @@ func (e *executor) workflow(ctx transact.Context, j job) (done bool, err error) 
 	defer leave()
 	done, err = transact.RunAsStep(ctx, func(context.Context) (bool, error) {
 		err := e.attempt(owned, j)
-		if err != nil && owned.Err() == nil && !errors.Is(err, errNotYet) && !errors.Is(err, errNoAnswer) {
+		isExpected := errors.Is(err, errNotYet) || errors.Is(err, errNoAnswer) || errors.Is(err, host.ErrPostponed)
+		if err != nil && owned.Err() == nil && !isExpected {
 			e.log.Warn("a job failed, and will be tried again", "job", id, "cause", err)
 		}
 		return err == nil, ctx.Err() // After a shutdown, the step is not recorded.

@@ -205,10 +205,7 @@ func (s *session) startedAt() string {
 }
 
 // Ready implements [host.Host].
-func (h *Host) Ready(context.Context) error {
-	_, err := h.home.FS.Stat(h.home.Dir)
-	return err
-}
+func (h *Host) Ready(context.Context) error { return host.CheckDisk(h.home.FS, h.home.Dir) }
 
 // Close syncs and snapshots each session that this process has written to.
 func (h *Host) Close() error {

@@ -118,6 +118,11 @@ func (h *Store) Close() (err error) {
 // Ready implements [host.Host]. A node that is still joining serves calls, but is not ready, because it does not yet
 // count towards a majority.
 func (h *Store) Ready(ctx context.Context) error {
+	if h.node != nil {
+		if err := h.node.CheckDisk(); err != nil {
+			return err
+		}
+	}
 	ctx, cancel := context.WithTimeout(ctx, readyTimeout)
 	defer cancel()
 	_, err := pingQuery.call(ctx, h, empty{})
@@ -125,6 +130,19 @@ func (h *Store) Ready(ctx context.Context) error {
 		return host.Unavailable("this node is still copying the log, and has no vote yet")
 	}
 	return err
+}
+
+// AwaitHalt implements [host.Halter].
+func (h *Store) AwaitHalt(ctx context.Context) error {
+	if h.node == nil {
+		return nil
+	}
+	select {
+	case <-h.machine.Halted():
+		return h.machine.Err()
+	case <-ctx.Done():
+		return nil
+	}
 }
 
 // Members lists the cluster's nodes.

@@ -20,6 +20,7 @@ import (
 
 	"github.com/hashicorp/raft"
 
+	"github.com/lockstep/lockstep/internal/atomicfile"
 	"github.com/lockstep/lockstep/session/host"
 	"github.com/lockstep/lockstep/session/host/raft/fsm"
 	"github.com/lockstep/lockstep/session/host/raft/peer"
@@ -276,6 +277,9 @@ func (n *Node) Apply(p fsm.Proposal) error {
 	refused, _ := future.Response().(error)
 	return refused
 }
+
+// CheckDisk returns an error unless the node's directory can be written.
+func (n *Node) CheckDisk() error { return host.CheckDisk(atomicfile.OS{}, n.config.Dir) }
 
 // Alone reports whether the node is its cluster's only member.
 func (n *Node) Alone() bool { return len(n.servers()) == 1 }
