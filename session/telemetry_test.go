@@ -16,6 +16,7 @@ import (
 
 	"github.com/lockstep/lockstep/enforcement/workspace"
 	"github.com/lockstep/lockstep/session/model"
+	"github.com/lockstep/lockstep/session/workflowtrust"
 	"github.com/lockstep/lockstep/workflows/agent"
 )
 
@@ -44,6 +45,7 @@ func TestAModelCallHasASpanWithItsUsageAndNoContent(t *testing.T) {
 	config, err := workspace.Inspect(dir)
 	f.check(err)
 	f.check(workspace.Trust(f.options.Home, dir, config))
+	f.check(workflowtrust.Inspect(dir).Trust(f.options.Home))
 	metrics := f.service.Telemetry().Metrics()
 	_, err = f.service.Run(t.Context(), Starting{WorkflowID: "ask"}, Following{})
 	f.check(err)

@@ -240,6 +240,7 @@ func TestAnAgentsTokenCannotNameTheApproverOfWhatTheServerDoes(t *testing.T) {
 	r := withSources(t)
 	own := newFolderWithoutGit(t)
 	tm := r.joinTeam("--workspace", own.dir)
+	tm.run("trust", "--yes", "--workspace", own.dir)
 	stranger, line := r.sshKey("stranger", "")
 	r.trustCommands(countedCommand("build", "true"), "approvers:\n", strings.Replace(line, "stranger:", "lead:", 1))
 	r.process("pay", `<startEvent id="s"/><endEvent id="e"/>

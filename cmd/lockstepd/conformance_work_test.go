@@ -76,6 +76,9 @@ func (d *deployment) clerk(r mockmodel.Request) mockmodel.Reply {
 func conformAgent(tc *testClient) {
 	tc.d.write(tc.d.model("agents/clerk.yaml"), tc.d.provider.Spec("tools: [http]", "approval: [http:request]", "limits: {turns: 3}"))
 	tc.d.write(tc.d.model("errand.yaml"), `{id: errand, activities: [{id: work, connector: "agent:run", with: {spec: clerk, input: Order 7}, result: answer}, {id: read, do: "{{answer}}"}]}`)
+	for _, n := range tc.d.nodes {
+		n.exits(0, "trust", "--yes")
+	}
 	tc.start("errand", nil).reaches("checkpoint work")
 	if tc.d.mockService.requestCount(tc.T, "/refunds") > 0 {
 		tc.Error("the call did not wait for its approval")
