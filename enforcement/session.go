@@ -20,6 +20,8 @@ import (
 type Session struct {
 	Workflow *workflows.Workflow `json:"-"`
 	State    engine.State        `json:"-"`
+	// UserHome is the directory that "~" stands for in the first row's paths.
+	UserHome string `json:"-"`
 
 	Start   trace.Start `json:"start"`
 	Head    trace.Head  `json:"head"`
@@ -144,7 +146,7 @@ func (s *Session) apply(row trace.StoredRow) {
 	s.Ledger.Follow(row)
 	switch row.Type {
 	case engine.CaseStarted:
-		s.Start = trace.StartOf(row)
+		s.Start = trace.StartOf(row).Under(s.UserHome)
 		s.applyWorkspace(engine.WorkspaceStateOf(row.Attrs))
 	case engine.CommandResult:
 		result := engine.ResultOf(row.Attrs)

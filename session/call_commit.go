@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/enforcement"
+	"github.com/lockstep/lockstep/internal/homepath"
 	"github.com/lockstep/lockstep/session/auth"
 	"github.com/lockstep/lockstep/session/calllog"
 	"github.com/lockstep/lockstep/session/host"
@@ -85,7 +86,7 @@ func (s *Service) updateInBackground(ctx context.Context, index string, prepare 
 // apply moves the session on in memory. It returns the reply, and the rows that must be on disk before that is sent.
 func (c *call) apply(refused error) (reply Reply, rows []trace.StoredRow) {
 	for _, row := range c.collector.Rows {
-		rows = append(rows, c.session.Append(row, c.time))
+		rows = append(rows, c.appendRow(row))
 	}
 	if c.isUnattended || c.req.Submission != nil && c.req.Submission.Unattended {
 		c.entry.Token = false // a token that no call carried would be a gap in the agent's trace
@@ -102,11 +103,11 @@ func (c *call) apply(refused error) (reply Reply, rows []trace.StoredRow) {
 	}
 	start := c.session.Start
 	if c.req.Submission != nil && start.Remote() {
-		reply.Where = &remoterunner.Location{Session: start.Session, Folder: start.Folder, Ended: c.session.Ended()}
+		reply.Where = &remoterunner.Location{Session: start.Session, Folder: homepath.Expand(start.Folder, c.req.remoteHome()), Ended: c.session.Ended()}
 	}
 	c.entry.DurationMs = max(0, c.elapsed().Milliseconds())
 	row, endsToken := c.session.CallRow(c.entry)
-	rows = append(rows, c.session.Append(row, c.time))
+	rows = append(rows, c.appendRow(row))
 	if endsToken {
 		reply.Token = c.session.Tokens.Token(c.service.keys)
 	}
@@ -124,7 +125,7 @@ func (c *call) applySteps() (rows []trace.StoredRow) {
 		c.session.ApplyStep(step)
 	}
 	for _, row := range c.rows {
-		rows = append(rows, c.session.Append(row, c.time))
+		rows = append(rows, c.appendRow(row))
 	}
 	return rows
 }

@@ -5,11 +5,13 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/enforcement"
+	"github.com/lockstep/lockstep/internal/homepath"
 	"github.com/lockstep/lockstep/session/auth"
 	"github.com/lockstep/lockstep/session/evidence"
 	"github.com/lockstep/lockstep/session/host"
 	"github.com/lockstep/lockstep/session/hoststate"
 	"github.com/lockstep/lockstep/session/refusals"
+	"github.com/lockstep/lockstep/session/secrets"
 	"github.com/lockstep/lockstep/session/store"
 	"github.com/lockstep/lockstep/session/telemetry"
 	"github.com/lockstep/lockstep/session/view"
@@ -55,6 +57,9 @@ func (c *call) run() (reply Reply) {
 		err = c.startJob()
 	}
 	if err == nil && c.isPending() {
+		if need := c.collector.Need; need != nil {
+			need.Folder = homepath.Expand(need.Folder, c.req.remoteHome())
+		}
 		return Reply{Need: c.collector.Need, awaited: c.awaited}
 	}
 	return c.appendAndSeal(err)
@@ -103,6 +108,8 @@ type call struct {
 	time    time.Time
 	locked  host.Locked
 	session *enforcement.Session
+	// filter removes secrets from the call's events and rows.
+	filter secrets.Filter
 
 	// The stages gather these, and appendAndSeal applies them.
 	events      []engine.Event
@@ -208,6 +215,7 @@ func (c *call) lock() (err error) {
 func (c *call) setSession(session *enforcement.Session) {
 	c.session = session
 	c.state = session.State
+	c.filter = c.newFilter(session.Start)
 	c.collector = evidence.Collector{Session: session, Entry: &c.entry, Submitter: c.req.Caller.Label(), OnProofReused: c.dropFinishedJobs}
 }
 
@@ -244,7 +252,9 @@ func (c *call) addAgentEvent(event engine.Event) {
 
 // advance gives the events to the engine. That is pure, so after a refusal its result is simply dropped.
 func (c *call) advance() error {
-	for _, event := range c.events {
+	for i, event := range c.events {
+		event.Attrs = c.filter.Attrs(event.Attrs)
+		c.events[i] = event // A checkpoint may hold the events in its row.
 		event.Time = c.time
 		event.Attrs = event.Attrs.WithString("agent_id", c.req.AgentID)
 		step, input, err := store.Advance(c.session.Workflow, c.state, event)

@@ -38,8 +38,8 @@ func (e viewEnvironment) IsRepeatingChecks() bool { return e.otherRunningJob(fin
 
 func (e viewEnvironment) Config() (*config.Config, error) { return e.sessionConfig() }
 
-func (e viewEnvironment) HideSecrets(cfg *config.Config, text string) string {
-	return e.service.machine.Redactor(cfg)(text)
+func (e viewEnvironment) HideSecrets(text string) string {
+	return e.service.machine.Redactor(e.session.Start.Workspace).KnownValues(text)
 }
 
 func (e viewEnvironment) WhyConnectorsWait() error { return e.service.worker.WhyWaiting(e.session) }

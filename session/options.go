@@ -24,6 +24,7 @@ import (
 	"github.com/lockstep/lockstep/session/model"
 	"github.com/lockstep/lockstep/session/refusals"
 	"github.com/lockstep/lockstep/session/remoterunner"
+	"github.com/lockstep/lockstep/session/secrets"
 	"github.com/lockstep/lockstep/session/telemetry"
 	"github.com/lockstep/lockstep/session/workspaces"
 	"github.com/lockstep/lockstep/trace"
@@ -107,10 +108,12 @@ func (o *Options) home() home.Home { return home.Home{FS: o.FS, Dir: o.Home} }
 
 // newChecker returns what runs checks on this machine, for the sessions whose files are kept in a folder.
 func (o *Options) newChecker(sessionsFolder string) jobs.Checker {
+	machine := &evidence.Machine{Home: o.Home, Sessions: sessionsFolder, Providers: o.Providers}
+	redactLine := func(line []byte) []byte { return secrets.InJSON(line, machine.Redactor(o.Workspace).Secrets) }
 	return jobs.Checker{
-		Machine:   &evidence.Machine{Home: o.Home, Sessions: sessionsFolder, Providers: o.Providers},
+		Machine:   machine,
 		Telemetry: telemetry.New(o.Tracing),
-		Log:       calllog.Log{Home: o.home(), Now: o.Now},
+		Log:       calllog.Log{Home: o.home(), Now: o.Now, Redact: redactLine},
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 
 	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/enforcement/source"
+	"github.com/lockstep/lockstep/internal/homepath"
 	"github.com/lockstep/lockstep/session/auth"
 	"github.com/lockstep/lockstep/session/evidence"
 	"github.com/lockstep/lockstep/session/publish"
@@ -71,7 +72,7 @@ func (s Scoped) Diff(ctx context.Context, index, activityID string) ([]source.Fi
 	if start.Remote() {
 		return nil, evidence.RefuseDiffElsewhere(start)
 	}
-	return s.service.machine.Diff(ctx, export, activityID, start.Workspace)
+	return s.service.machine.Diff(ctx, export, activityID, homepath.Expand(start.Workspace, homepath.Dir()))
 }
 
 // command takes a person's command down the call path, with do as its gate. The call goes into the agent's next trace token.

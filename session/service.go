@@ -93,6 +93,7 @@ func Open(ctx context.Context, options Options) (*Service, error) {
 		Operations: operations,
 		Providers:  options.Providers,
 		Machine:    s.machine,
+		Keys:       keys,
 		Workspaces: s.workspaces,
 		Telemetry:  s.telemetry,
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/lockstep/lockstep/session/discovery"
+	"github.com/lockstep/lockstep/session/view"
 )
 
 // Discover returns a *[discovery.Result]: how to use the server, its workflows, and the workspace's open sessions.
@@ -23,7 +24,9 @@ func (s *Service) Discover(ctx context.Context, req Request, workspace, search s
 		listOpen := reader.OpenIn
 		if req.Submission != nil {
 			folder = req.Submission.Folder
-			listOpen = reader.OpenInRemote
+			listOpen = func(ctx context.Context, folder string, limit int) ([]view.Summary, error) {
+				return reader.OpenInRemote(ctx, folder, req.remoteHome(), limit)
+			}
 		}
 		sessions, err := listOpen(c.ctx, folder, discovery.MaxListed)
 		if err != nil {

@@ -93,7 +93,7 @@ func (c *call) prepareStart(starting Starting) error {
 	if err := c.service.catalog.RequireTrusted(c.service.options.Home, folder, entry); err != nil {
 		return err
 	}
-	c.setSession(&enforcement.Session{Workflow: entry.Workflow})
+	c.setSession(hoststate.NewSession(entry.Workflow))
 	start := trace.Start{
 		Session:   c.newIndex,
 		Version:   entry.Version,
@@ -113,7 +113,8 @@ func (c *call) prepareStart(starting Starting) error {
 		return err
 	}
 	event := engine.Start(entry.ID(), variables, view.NotesFolder(c.newIndex))
-	event.Attrs = slices.Concat(event.Attrs, start.Attrs(), baseline)
+	event.Attrs = slices.Concat(event.Attrs, c.req.withoutHome(start).Attrs(), baseline)
+	c.filter = c.newFilter(start)
 	c.addAgentEvent(event)
 	return nil
 }

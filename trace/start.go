@@ -3,6 +3,7 @@ package trace
 import (
 	"time"
 
+	"github.com/lockstep/lockstep/internal/homepath"
 	"github.com/lockstep/lockstep/workflows/engine"
 )
 
@@ -31,6 +32,13 @@ type Start struct {
 
 // Remote reports whether the session's checks and edits are submitted from another machine, and not seen by the server.
 func (s Start) Remote() bool { return s.Machine != "" }
+
+// Under returns the start with its paths on the server made absolute. The record has "~" for the user's home directory.
+func (s Start) Under(userHome string) Start {
+	s.Source = homepath.Expand(s.Source, userHome)
+	s.Workspace = homepath.Expand(s.Workspace, userHome)
+	return s
+}
 
 // Attrs returns the attributes to add to the [engine.CaseStarted] event.
 func (s Start) Attrs() engine.Attrs {

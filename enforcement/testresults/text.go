@@ -5,6 +5,7 @@ import (
 	"unicode"
 
 	"github.com/lockstep/lockstep/internal/lazyregexp"
+	"github.com/lockstep/lockstep/internal/redact"
 )
 
 // Roots lists the spellings of the folder that a command ran in, the longest first.
@@ -121,5 +122,5 @@ func (e *Excerpt) String() string {
 	if !e.cut && len(e.tail) <= e.half() {
 		return string(e.head) + string(e.tail)
 	}
-	return string(e.head) + excerptGap + string(e.tail[len(e.tail)-e.half():])
+	return string(e.head) + excerptGap + redact.FromWholeWord(string(e.tail[len(e.tail)-e.half():]))
 }

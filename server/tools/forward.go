@@ -45,6 +45,7 @@ func NewForwarder(runner *remoterunner.Runner, upstream Upstream, maxWait time.D
 			c := newCall(ctx, nil, request)
 			a := readArguments(request.Params.RawArguments)
 			f := forwarder{runner: runner, upstream: upstream, call: Forwarded{Tool: t.name, Arguments: request.Params.RawArguments, Dialog: c.req.Dialog}}
+			f.call.Arguments = runner.Redact(a.id(sessionIndex.name), f.call.Arguments)
 			c.needsRoots = runner.NeedsRoots()
 			c.dialogs = f
 			t.identify(c, a)

@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	"github.com/lockstep/lockstep/enforcement"
+	"github.com/lockstep/lockstep/internal/homepath"
+	"github.com/lockstep/lockstep/internal/redact"
 	"github.com/lockstep/lockstep/session/auth"
 	"github.com/lockstep/lockstep/session/host"
 	"github.com/lockstep/lockstep/trace"
@@ -36,11 +38,12 @@ type repairer struct {
 }
 
 func (r repairer) Source(start trace.Start) (workflows.Bundle, error) {
-	return r.readSource(r.ctx, start)
+	return r.readSource(r.ctx, start.Under(homepath.Dir()))
 }
 
 func (repairer) Row(repaired host.Repaired) engine.Row {
-	row := auth.Caller{}.ActionRow("repair", fmt.Sprintf("Found that %s. Kept %d rows.", repaired.Damage, repaired.RowsKept))
+	detail := fmt.Sprintf("Found that %s. Kept %d rows.", repaired.Damage, repaired.RowsKept)
+	row := auth.Caller{}.ActionRow("repair", redact.Redactor{}.WithHomes(homepath.Spellings()...).Text(detail))
 	counts := engine.Attrs{}.WithInt("rows_kept", repaired.RowsKept).WithFlag("rows_lost", repaired.RowsLost)
 	row.Attrs = slices.Concat(counts, row.Attrs)
 	return row

@@ -155,7 +155,7 @@ func (r *restorer) replay(start trace.Start, rows []trace.StoredRow) (*enforceme
 		}
 		r.compiled[key] = workflow
 	}
-	c := &enforcement.Session{Workflow: r.compiled[key]}
+	c := hoststate.NewSession(r.compiled[key])
 	for _, row := range rows {
 		if err := c.ApplyRow(row); err != nil {
 			return nil, err

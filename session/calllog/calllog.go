@@ -24,6 +24,8 @@ const format = 1
 type Log struct {
 	Home home.Home
 	Now  func() time.Time
+	// Redact, if set, removes the secrets from a line, which is JSON.
+	Redact func(line []byte) []byte
 }
 
 // Entry is a call, with the session that it named and the id of its caller. Either may be empty.
@@ -48,6 +50,9 @@ func (l Log) Write(entry Entry) { l.write(entry, "") }
 
 func (l Log) write(entry Entry, stack string) {
 	text, _ := json.Marshal(line{Format: format, Call: entry.Call, Session: clip.Text(entry.Session, 64), Caller: entry.CallerID, Stack: stack})
+	if l.Redact != nil {
+		text = l.Redact(text)
+	}
 	_ = l.Home.Log(text) // no reply depends on it
 }
 

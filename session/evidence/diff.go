@@ -8,6 +8,8 @@ import (
 
 	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/enforcement/source"
+	"github.com/lockstep/lockstep/internal/homepath"
+	"github.com/lockstep/lockstep/session/hoststate"
 	"github.com/lockstep/lockstep/trace"
 	"github.com/lockstep/lockstep/workflows"
 	"github.com/lockstep/lockstep/workflows/engine"
@@ -33,7 +35,9 @@ func (m *Machine) Diff(ctx context.Context, export *trace.Export, activityID, li
 	if c.Base.Tree == "" {
 		return nil, enforcement.NotAvailable.Refuse("Session %s kept no files: %s has no checks or scopes, or an earlier Lockstep started it.", c.Start.Session, c.Workflow.ID())
 	}
-	if request := RequestFor(c); !c.Ended() && request.Folder == liveFolder {
+	request := RequestFor(c)
+	request.Folder = homepath.Expand(request.Folder, homepath.Dir()) // A remote session's folder is as the record has it.
+	if !c.Ended() && request.Folder == liveFolder {
 		history.addCurrent(m.Snapshot(ctx, request))
 	}
 	ranges := []treeRange{history.total}
@@ -67,7 +71,7 @@ func replayEdits(export *trace.Export) (*editHistory, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &enforcement.Session{Workflow: workflow}
+	c := hoststate.NewSession(workflow)
 	history := &editHistory{session: c, visits: map[string][]treeRange{}}
 	for _, row := range export.Rows {
 		if err := c.ApplyRow(row); err != nil {

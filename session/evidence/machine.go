@@ -15,8 +15,9 @@ import (
 	"github.com/lockstep/lockstep/enforcement/workspace/examine"
 	"github.com/lockstep/lockstep/enforcement/workspace/tree"
 	"github.com/lockstep/lockstep/internal/fspath"
+	"github.com/lockstep/lockstep/internal/redact"
 	"github.com/lockstep/lockstep/session/model"
-	"github.com/lockstep/lockstep/session/model/modelcall"
+	"github.com/lockstep/lockstep/session/secrets"
 )
 
 // Machine reads the workspaces on this disk and runs their checks, under the configs that are trusted here.
@@ -28,6 +29,8 @@ type Machine struct {
 	Sessions string
 	// Providers are those whose keys are removed from what checks and connectors return.
 	Providers []model.Provider
+
+	secrets secrets.Source
 
 	mu sync.Mutex
 	// preparing holds, the runs of the base that go on in the background.
@@ -45,16 +48,12 @@ func (m *Machine) Store(session, folder string, trees *tree.Hasher) changes.Stor
 }
 
 func (m *Machine) project(store changes.Store, cfg *config.Config) examine.Project {
-	return examine.Project{Store: store, Config: cfg, Copies: filepath.Join(m.Home, "scratch"), Redact: m.Redactor(cfg)}
+	return examine.Project{Store: store, Config: cfg, Copies: filepath.Join(m.Home, "scratch"), Redactor: m.Redactor(store.Workspace)}
 }
 
-// Redactor returns a function that removes secrets from text: the providers' keys, and those that a config names. The config may be nil.
-// It is applied to what a connector or a check returns, since either may read the environment or a file of it.
-func (m *Machine) Redactor(cfg *config.Config) func(text string) string {
-	if cfg == nil {
-		return modelcall.Secrets(m.Providers).Redact
-	}
-	return modelcall.Secrets(m.Providers, cfg.Secrets...).Redact
+// Redactor returns what finds the secrets of this machine and of a workspace, which may be "".
+func (m *Machine) Redactor(folder string) redact.Redactor {
+	return m.secrets.Redactor(folder, m.Providers)
 }
 
 // Config returns a workspace's config as a person trusted it, or nil if it has none.

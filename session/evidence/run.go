@@ -15,6 +15,7 @@ import (
 	"github.com/lockstep/lockstep/enforcement/workspace/examine"
 	"github.com/lockstep/lockstep/enforcement/workspace/runner"
 	"github.com/lockstep/lockstep/enforcement/workspace/scope"
+	"github.com/lockstep/lockstep/session/secrets"
 	"github.com/lockstep/lockstep/trace"
 	"github.com/lockstep/lockstep/workflows/engine"
 )
@@ -42,7 +43,18 @@ type execution struct {
 }
 
 // Run runs a request's checks on the workspace as it now is and, for a claim, examines the change.
+// The results hold no secret, and not the user's home path.
 func (m *Machine) Run(ctx context.Context, request Request, progress Progress) Results {
+	results := m.run(ctx, request, progress)
+	redacted, err := secrets.InEvidence(results, m.Redactor(request.Folder).Text)
+	if err != nil {
+		return Results{Key: results.Key, Error: enforcement.Unavailable.Refuse("The checks' results cannot be redacted: %v. Please report this.", err)}
+	}
+	redacted.Error = results.Error // It is for the agent, and its row is redacted as any refusal's is.
+	return redacted
+}
+
+func (m *Machine) run(ctx context.Context, request Request, progress Progress) Results {
 	r := &execution{Run: *request.Run, ctx: ctx, machine: m, session: request.Session, progress: progress, results: Results{Key: request.Run.Key()}}
 	m.stopOtherChecks(request.Folder)
 	// A check that is only to show a failure need not wait: what it shows is proved again at the end.

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/enforcement"
+	"github.com/lockstep/lockstep/internal/homepath"
 	"github.com/lockstep/lockstep/session/host"
 	"github.com/lockstep/lockstep/trace"
 	"github.com/lockstep/lockstep/workflows"
@@ -23,7 +24,12 @@ type Factory struct{}
 
 // New implements [host.StateFactory].
 func (Factory) New(workflow *workflows.Workflow) host.State {
-	return Wrap(&enforcement.Session{Workflow: workflow})
+	return Wrap(NewSession(workflow))
+}
+
+// NewSession returns a session that has no rows yet.
+func NewSession(workflow *workflows.Workflow) *enforcement.Session {
+	return &enforcement.Session{Workflow: workflow, UserHome: homepath.Dir()}
 }
 
 // Restore implements [host.StateFactory].

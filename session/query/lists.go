@@ -9,6 +9,7 @@ import (
 
 	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/internal/fspath"
+	"github.com/lockstep/lockstep/internal/homepath"
 	"github.com/lockstep/lockstep/session/auth"
 	"github.com/lockstep/lockstep/session/host"
 	"github.com/lockstep/lockstep/session/hoststate"
@@ -158,7 +159,7 @@ func (r Reader) OpenIn(ctx context.Context, folder string, limit int) ([]view.Su
 }
 
 // OpenInRemote returns up to limit of the caller's open sessions in a folder of its own machine or, for "", anywhere.
-func (r Reader) OpenInRemote(ctx context.Context, folder string, limit int) ([]view.Summary, error) {
+func (r Reader) OpenInRemote(ctx context.Context, folder, userHome string, limit int) ([]view.Summary, error) {
 	page, err := r.source.Store.Host.Find(ctx, host.Filter{Owner: r.caller.ID, Open: true, Limit: maxSearched})
 	if err != nil {
 		return nil, err
@@ -169,7 +170,7 @@ func (r Reader) OpenInRemote(ctx context.Context, folder string, limit int) ([]v
 	}
 	return r.firstOpen(ctx, indexes, limit, func(summary view.Summary) bool {
 		// Package filepath is no help, since the path may be from another operating system.
-		rest, hasPrefix := strings.CutPrefix(summary.Workspace, folder)
+		rest, hasPrefix := strings.CutPrefix(homepath.Expand(summary.Workspace, userHome), folder)
 		isWithin := hasPrefix && (rest == "" || rest[0] == '/' || rest[0] == '\\')
 		return folder == "" || summary.Machine != "" && isWithin
 	}), nil

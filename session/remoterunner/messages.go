@@ -14,6 +14,8 @@ type Submission struct {
 	evidence.Submission
 	// Folder is the workspace on the runner's machine, for a call that names or assumes one.
 	Folder string `json:"folder,omitempty"`
+	// UserHome is the user's home directory on that machine. The server keeps it out of the record.
+	UserHome string `json:"user_home,omitempty"`
 	// Key stays the same when a call is sent again because its reply may have been lost. IsRetry is then set.
 	Key     string `json:"key,omitempty"`
 	IsRetry bool   `json:"again,omitempty"`

@@ -21,11 +21,13 @@ import (
 	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/enforcement/source"
 	"github.com/lockstep/lockstep/internal/fspath"
+	"github.com/lockstep/lockstep/internal/homepath"
 	"github.com/lockstep/lockstep/session/evidence"
 	"github.com/lockstep/lockstep/session/home"
 	"github.com/lockstep/lockstep/session/hookstate"
 	"github.com/lockstep/lockstep/session/jobs"
 	"github.com/lockstep/lockstep/session/refusals"
+	"github.com/lockstep/lockstep/session/secrets"
 	"github.com/lockstep/lockstep/session/workspaces"
 	"github.com/lockstep/lockstep/trace"
 	"github.com/lockstep/lockstep/workflows/engine"
@@ -87,7 +89,13 @@ func (r *Runner) Close() {
 
 // NewSubmission returns a submission that names this machine, and has no evidence yet.
 func (r *Runner) NewSubmission() Submission {
-	return Submission{Submission: evidence.Submission{Version: evidence.Version, MachineName: r.hostname}}
+	return Submission{Submission: evidence.Submission{Version: evidence.Version, MachineName: r.hostname}, UserHome: homepath.Dir()}
+}
+
+// Redact removes the secrets that only this machine knows from a call's arguments, which are JSON. The session may be "".
+func (r *Runner) Redact(index string, arguments []byte) []byte {
+	folder := cmp.Or(r.workspaceOf(index), r.config.Workspaces.Root, workspaces.Default(nil))
+	return secrets.InJSON(arguments, r.machine.Redactor(folder).KnownValues)
 }
 
 // NeedsRoots reports whether the client's roots decide the workspace.

@@ -185,17 +185,17 @@ func (b Builder) checkCommands() map[string][]string {
 			if !isConfigured || commands[check.Name] != nil || isInformational && !b.Full {
 				continue
 			}
-			commands[check.Name] = b.shellLines(cfg, command)
+			commands[check.Name] = b.shellLines(command)
 		}
 	}
 	return commands
 }
 
 // shellLines returns a line for each of the first parts of a command.
-func (b Builder) shellLines(cfg *config.Config, command config.Command) []string {
+func (b Builder) shellLines(command config.Command) []string {
 	var lines []string
 	for _, part := range command.Parts() {
-		lines = append(lines, clip.Text(b.Environment.HideSecrets(cfg, part.ShellLine()), maxCommandBytes))
+		lines = append(lines, clip.Text(b.Environment.HideSecrets(part.ShellLine()), maxCommandBytes))
 	}
 	if more := len(lines) - maxCommandParts; more > 0 {
 		lines = append(lines[:maxCommandParts], fmt.Sprintf("# and %d more in %s", more, config.Path))

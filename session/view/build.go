@@ -57,8 +57,8 @@ type Environment interface {
 	IsRepeatingChecks() bool
 	// Config returns the workspace's trusted config, or nil if it has none.
 	Config() (*config.Config, error)
-	// HideSecrets removes from text the secrets of the model providers and of a config.
-	HideSecrets(cfg *config.Config, text string) string
+	// HideSecrets removes from text the values of the secret variables.
+	HideSecrets(text string) string
 	// WhyConnectorsWait returns a refusal if this program cannot run the session's connectors, or cannot for now.
 	WhyConnectorsWait() error
 }
@@ -92,11 +92,11 @@ func Simulated(index string, workflow *workflows.Workflow, state engine.State) *
 // simulation is the environment in which nothing really runs.
 type simulation struct{}
 
-func (simulation) RunningChecks() int                               { return 0 }
-func (simulation) IsRepeatingChecks() bool                          { return false }
-func (simulation) Config() (*config.Config, error)                  { return nil, nil }
-func (simulation) HideSecrets(_ *config.Config, text string) string { return text }
-func (simulation) WhyConnectorsWait() error                         { return nil }
+func (simulation) RunningChecks() int              { return 0 }
+func (simulation) IsRepeatingChecks() bool         { return false }
+func (simulation) Config() (*config.Config, error) { return nil, nil }
+func (simulation) HideSecrets(text string) string  { return text }
+func (simulation) WhyConnectorsWait() error        { return nil }
 
 // Build returns the view of the session as it now is.
 func (b Builder) Build() *View {

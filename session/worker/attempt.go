@@ -6,12 +6,14 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/enforcement/workspace/config"
 	"github.com/lockstep/lockstep/internal/clip"
 	"github.com/lockstep/lockstep/session/connector"
 	"github.com/lockstep/lockstep/session/model/modelcall"
+	"github.com/lockstep/lockstep/session/secrets"
 	"github.com/lockstep/lockstep/session/telemetry"
 	"github.com/lockstep/lockstep/trace"
 	"github.com/lockstep/lockstep/workflows/agent"
@@ -51,7 +53,7 @@ func (c *command) prepareModelCall(call connector.Call) (_ *connector.Operation,
 	if err != nil {
 		return nil, call, err
 	}
-	prepared, err := modelcall.Prepare(c.worker.Providers, c.conversation, cmp.Or(call.Config, &config.Config{}), c.worker.Operations.All())
+	prepared, err := modelcall.Prepare(c.worker.Providers, c.conversationToSend(), cmp.Or(call.Config, &config.Config{}), c.worker.Operations.All())
 	if cause, ok := errors.AsType[*connector.Error](err); ok {
 		return nil, call, &enforcement.Refusal{Code: cause.Code, Message: cause.Message}
 	}
@@ -100,29 +102,38 @@ func (c *command) attempt(ctx context.Context, operation *connector.Operation, c
 }
 
 func (c *command) invoke(ctx context.Context, operation *connector.Operation, call connector.Call) (feel.Value, error) {
-	input, _ := c.wait.Call.Arguments.Value.MarshalJSON() // never fails
+	arguments, given, err := c.vault().Arguments(c.wait.Call.Arguments.Value)
+	if err != nil {
+		return feel.Value{}, connector.Errorf(connector.InvalidArgument, "An argument of %s cannot be used: %v. Get the value again.", operation.Name, err)
+	}
+	input, _ := arguments.MarshalJSON() // never fails
 	output, err := operation.Invoke(ctx, call, input)
+	redactor := c.worker.Machine.Redactor(call.Workspace)
+	if cause, ok := errors.AsType[*connector.Error](err); ok {
+		redacted := *cause
+		redacted.Message = redactor.WithValues(given...).Text(cause.Message)
+		return feel.Value{}, &redacted
+	}
 	if err != nil {
 		return feel.Value{}, err
 	}
-	result, err := decodeResult(output, c.worker.Machine.Redactor(call.Config))
+	result, err := feel.FromJSON(output)
 	if err != nil {
 		return result, connector.Errorf(connector.Failed, "A workflow cannot hold the result of %s: %v.", operation.Name, err)
 	}
-	return result, nil
+	return c.vault().Result(result, redactor, given), nil
 }
 
-// decodeResult turns an operation's JSON into a value, with the secrets removed.
-func decodeResult(output []byte, hideSecrets func(string) string) (feel.Value, error) {
-	result, err := feel.FromJSON(output)
-	if err != nil {
-		return result, err
+func (c *command) vault() secrets.Vault {
+	return secrets.Vault{Keys: c.worker.Keys, Session: c.start.Session}
+}
+
+// conversationToSend returns the conversation with the model's earlier messages as it wrote them.
+func (c *command) conversationToSend() *agent.Conversation {
+	conversation := *c.conversation
+	conversation.Turns = slices.Clone(conversation.Turns)
+	for i, turn := range conversation.Turns {
+		conversation.Turns[i].Message = c.vault().Message(turn.Message)
 	}
-	// It is encoded again first, since a service may have escaped any character of a secret.
-	encoded, _ := result.MarshalJSON()
-	hidden := hideSecrets(string(encoded))
-	if hidden == string(encoded) {
-		return result, nil
-	}
-	return feel.FromJSON([]byte(hidden))
+	return &conversation
 }

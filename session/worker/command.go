@@ -119,7 +119,7 @@ func (c *command) run(ctx context.Context) error {
 		}
 		failure := engine.Failure{
 			Code:    clip.Text(cause.Code, maxCodeBytes),
-			Message: clip.Text(c.worker.Machine.Redactor(call.Config)(cause.Message), maxMessageBytes),
+			Message: clip.Text(cause.Message, maxMessageBytes),
 		}
 		if !cause.Retryable || call.Attempt > c.wait.Call.Retries {
 			return c.deliver(ctx, c.annotate(ctx, operation, call, engine.Fail(c.wait, failure)))

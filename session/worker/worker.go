@@ -24,6 +24,7 @@ import (
 	"github.com/lockstep/lockstep/session/preflight"
 	"github.com/lockstep/lockstep/session/telemetry"
 	"github.com/lockstep/lockstep/session/workspaces"
+	"github.com/lockstep/lockstep/trace"
 	"github.com/lockstep/lockstep/workflows"
 	"github.com/lockstep/lockstep/workflows/engine"
 )
@@ -50,6 +51,7 @@ type Worker struct {
 	Operations *connector.Registry
 	Providers  []model.Provider
 	Machine    *evidence.Machine
+	Keys       *trace.Keys
 	Workspaces workspaces.Resolver
 	Telemetry  *telemetry.Telemetry
 	Postponed  Postponed

@@ -23,7 +23,7 @@ import (
 
 const (
 	// cacheFormat is part of each cache key, so that a build which reads results differently finds none of an older one's.
-	cacheFormat = "1"
+	cacheFormat = "2"
 	// maxCachedRuns limits the full runs that are kept for one project.
 	maxCachedRuns = 24
 )

@@ -27,6 +27,7 @@ import (
 	"github.com/lockstep/lockstep/enforcement/workspace/runner"
 	"github.com/lockstep/lockstep/enforcement/workspace/scratch"
 	"github.com/lockstep/lockstep/enforcement/workspace/tree"
+	"github.com/lockstep/lockstep/internal/redact"
 	"github.com/lockstep/lockstep/trace/verdict"
 	"github.com/lockstep/lockstep/workflows/engine"
 )
@@ -38,8 +39,8 @@ type Project struct {
 	Config *config.Config
 	// Copies is the folder of all scratch copies.
 	Copies string
-	// Redact removes secrets from what a command prints.
-	Redact func(text string) string
+	// Redactor finds the secrets in what a command prints.
+	Redactor redact.Redactor
 	// Progress, if set, is called with a description of each step.
 	Progress func(message string)
 }
@@ -156,7 +157,7 @@ func (e *examination) readDiff() error {
 	e.observation.TestsChanged = len(e.analysis.Tests)+len(e.analysis.Setup) > 0
 	e.observation.Digest = e.digest(entries)
 	for _, mark := range e.analysis.Marks {
-		mark.Text = e.Redact(mark.Text)
+		mark.Text = e.Redactor.Secrets(mark.Text)
 		e.observation.Marks.Add(mark)
 	}
 	e.trees, err = e.newTrees(entries)

@@ -182,7 +182,7 @@ func (e *examination) harnessToBlame() string {
 func (e *examination) quoteExpectations(expectations []string) (quoted []string) {
 	const maxBytes = 200
 	for _, text := range expectations[:min(len(expectations), maxQuotedExpectations)] {
-		line := strings.Join(strings.Fields(e.Redact(text)), " ")
+		line := strings.Join(strings.Fields(e.Redactor.Secrets(text)), " ")
 		if len(line) > maxBytes {
 			line = strings.ToValidUTF8(line[:maxBytes], "") + "…"
 		}

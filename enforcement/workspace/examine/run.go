@@ -118,15 +118,9 @@ func (p Project) runCommand(ctx context.Context, spec runner.Spec) (runner.Resul
 	// Python would otherwise write into the tree that is being checked.
 	spec.Env = map[string]string{"PYTHONDONTWRITEBYTECODE": "1"}
 	spec.TempDir = os.TempDir()
+	spec.Select = widenForRedacted(spec.Select)
 	result, err := runner.Run(ctx, spec)
-	result.Tail = p.Redact(result.Tail)
-	result.Output = p.Redact(result.Output)
-	for i, test := range result.Report.Tests {
-		if test.Message != "" {
-			result.Report.Tests[i].Message = p.Redact(test.Message)
-		}
-	}
-	return result, err
+	return p.redactResult(result, spec.Dir), err
 }
 
 // runInCopy writes a tree to the scratch copy and runs a command on it. A tree without secrets is also

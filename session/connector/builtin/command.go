@@ -10,6 +10,7 @@ import (
 	"github.com/lockstep/lockstep/enforcement/checkrun"
 	"github.com/lockstep/lockstep/enforcement/workspace/config"
 	"github.com/lockstep/lockstep/enforcement/workspace/process"
+	"github.com/lockstep/lockstep/internal/redact"
 	"github.com/lockstep/lockstep/session/connector"
 )
 
@@ -50,7 +51,14 @@ func runCommand(ctx context.Context, call connector.Call, in commandInput) (*com
 	env["LOCKSTEP_IDEMPOTENCY_KEY"] = call.IdempotencyKey
 	env["LOCKSTEP_SESSION"] = call.Session
 	outcome, err := runParts(ctx, command, env, call.Workspace)
-	quoted := strings.TrimSpace(strings.ToValidUTF8(outcome.Tail[max(0, len(outcome.Tail)-maxQuotedBytes):], ""))
+	if outcome.Truncated {
+		outcome.Tail = redact.FromWholeWord(outcome.Tail)
+	}
+	quoted := outcome.Tail
+	if len(quoted) > maxQuotedBytes {
+		quoted = redact.FromWholeWord(quoted[len(quoted)-maxQuotedBytes:])
+	}
+	quoted = strings.TrimSpace(strings.ToValidUTF8(quoted, ""))
 	switch {
 	case err != nil:
 		return nil, connector.Errorf(connector.InvalidArgument, "The command %s cannot be run: %v.", in.Name, err)

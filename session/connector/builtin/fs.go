@@ -7,9 +7,11 @@ import (
 	"io"
 	"io/fs"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/lockstep/lockstep/internal/atomicfile"
+	"github.com/lockstep/lockstep/internal/redact"
 	"github.com/lockstep/lockstep/session/connector"
 )
 
@@ -107,7 +109,41 @@ func write(ctx context.Context, r root, in writeInput) (result writeResult, err 
 	if err := r.requireRulesKept(name, in.Text); err != nil {
 		return result, err
 	}
+	if err := r.requireSecretsKept(name, in.Text); err != nil {
+		return result, err
+	}
 	return writeResult{Path: name, Bytes: len(in.Text)}, fileError(name, r.replace(name, in.Text))
+}
+
+// requireSecretsKept refuses to put a redacted line in the place of the line that it was read from, which would lose the secret.
+func (r root) requireSecretsKept(name, text string) error {
+	if !strings.Contains(text, redact.Marker) {
+		return nil
+	}
+	old, closer, err := r.openText(name)
+	if err != nil {
+		return nil //nolint:nilerr // there is no text to lose
+	}
+	defer closer.Close()
+	var redacted [][]string // the parts of each new line that has markers
+	for line := range strings.Lines(text) {
+		if parts := strings.Split(strings.TrimSpace(line), redact.Marker); len(parts) > 1 && strings.Join(parts, "") != "" {
+			redacted = append(redacted, parts)
+		}
+	}
+	for number := 1; ; number++ {
+		line, _, err := readLine(old)
+		if err != nil {
+			return nil //nolint:nilerr // the file has ended
+		}
+		line = strings.TrimSpace(line)
+		isOriginal := func(parts []string) bool {
+			return strings.HasPrefix(line, parts[0]) && strings.HasSuffix(line, parts[len(parts)-1])
+		}
+		if !strings.Contains(line, redact.Marker) && slices.ContainsFunc(redacted, isOriginal) {
+			return connector.Errorf(connector.Forbidden, "The text has %s where line %d of %.200q has a secret, which would be lost. A person must edit this file.", redact.Marker, number, name)
+		}
+	}
 }
 
 // replace writes a file atomically, so a crash leaves the old content or the new. It never writes through a hard link.
