@@ -201,7 +201,10 @@ func appendAssignments(found []span, text string) []span {
 			name := strings.TrimRight(before, ` "'\`)
 			start := len(text) - len(strings.TrimLeft(text[at+1:], ` "'\`))
 			isTight := separator == "=" && name == before && start == at+1
-			if at < scanned || runLength(text[start:min(len(text), start+minWordLength)], assignedBytes) < minWordLength {
+			// The value's beginning is looked at first, since that is quick and rules out nearly every line.
+			beginning := text[start:min(len(text), start+maxNameBytes)]
+			beginning = beginning[:runLength(beginning, assignedBytes)]
+			if at < scanned || len(beginning) < minWordLength || !mixesLettersAndDigits(beginning) {
 				continue
 			}
 			name = name[strings.LastIndexFunc(name, func(r rune) bool { return r > 'z' || !isWordByte(byte(r)) && r != '-' })+1:]
@@ -212,7 +215,7 @@ func appendAssignments(found []span, text string) []span {
 			assigned := strings.TrimRight(text[start:scanned], ".")
 			isCode := strings.HasPrefix(text[scanned:], "(") || strings.HasPrefix(text[scanned:], "[") || strings.HasPrefix(text[scanned:], ":")
 			isLongEnough := isTight || len(assigned) >= minAssignedLength
-			if isLongEnough && !isCode && mixesLettersAndDigits(assigned) && couldBeSecret(assigned, secret) {
+			if isLongEnough && !isCode && couldBeSecret(assigned, secret) {
 				found = append(found, span{start, start + len(assigned), Shaped})
 			}
 		}
