@@ -49,13 +49,13 @@ func TestNoSecretOrHomePathIsStored(t *testing.T) {
 func wantNoSecretStored(t *testing.T, isRemote bool) {
 	const token = "sesame-7Zk2Lm9Xw4Rt6Yb1"
 	r := newCalculatorRepository(t, "{id: fix, do: Fix it., prove: fix, outputs: {note: {type: string, required: false}}}")
+	userHome := filepath.Dir(r.dir)
+	r.env = append(r.env, "GOCACHE="+strings.TrimSpace(r.shell("go env GOCACHE")), "HOME="+userHome)
 	homes := []string{r.home}
 	if isRemote {
 		homes = append(homes, r.joinTeam().home) // The server has none of the variables below.
 	}
-	userHome := filepath.Dir(r.dir)
-	r.env = append(r.env, "GOCACHE="+strings.TrimSpace(r.shell("go env GOCACHE")), "HOME="+userHome,
-		"DEPLOY_TOKEN="+token, "DATABASE_URL=postgres://app:sesame%21pw@db/shop", "USE_TOKEN=true")
+	r.env = append(r.env, "DEPLOY_TOKEN="+token, "DATABASE_URL=postgres://app:sesame%21pw@db/shop", "USE_TOKEN=true")
 	r.write(".gitignore", ".env\n")
 	r.write(".env", "STRIPE_SECRET=sesame.from.dotenv")
 	r.write("leak_test.go", leakyTests)
