@@ -224,10 +224,12 @@ func HowToRetry(wait *engine.Wait) string {
 	return "and call again with the same handle."
 }
 
-// RequiredCheck is a check that an activity had to pass, and the tree on which it last passed.
+// RequiredCheck is a check whose passing the session relies on, and the tree on which it last passed.
 type RequiredCheck struct {
 	Check engine.Check `json:"check"`
 	Tree  string       `json:"tree"`
+	// Outside is that of [trace.Check].
+	Outside string `json:"outside,omitempty"`
 	// UnderClaim is true if the activity has "prove". The run was then compared with the base, so a test
 	// that failed there too did not count.
 	UnderClaim bool `json:"under_claim,omitempty"`
@@ -245,17 +247,28 @@ func (s *Session) updateRelied(relied map[string]RequiredCheck, result engine.Ev
 			continue
 		}
 		for _, check := range activity.Checks {
-			hadToPass := !check.ExpectFail && check.Result == ""
-			if check.Name != run.Name || !hadToPass {
+			if check.Name != run.Name || check.ExpectFail {
 				continue
 			}
+			check.Result = "" // The workflow has gone on as if it passed, so a repeated run must pass.
 			if relied == nil {
 				relied = map[string]RequiredCheck{}
 			}
-			relied[run.Name] = RequiredCheck{Check: check, Tree: run.Tree, UnderClaim: activity.Prove != ""}
+			relied[run.Name] = RequiredCheck{Check: check, Tree: run.Tree, Outside: run.Outside, UnderClaim: activity.Prove != ""}
 		}
 	}
 	return relied
+}
+
+// applyRepeatedChecks notes the files on which the required checks have passed again.
+func (s *Session) applyRepeatedChecks(runs []trace.Check) {
+	for _, run := range runs {
+		if required, isRequired := s.RequiredChecks[run.Name]; isRequired && run.Holds() {
+			required.Tree = run.Tree
+			required.Outside = run.Outside
+			s.RequiredChecks[run.Name] = required
+		}
+	}
 }
 
 // RequiredChecksAfter returns the checks that the session would rely on after these events, sorted by name.

@@ -64,6 +64,9 @@ func (s *Session) applyObservation(observed trace.ObservationPayload) {
 	if observed.Examined {
 		s.Proof = &observed.Proof
 	}
+	if observed.Final {
+		s.applyRepeatedChecks(observed.Proof.Checks)
+	}
 	if observed.Claim == engine.ClaimChange {
 		s.Pinned = observed.ObservedTree
 	}

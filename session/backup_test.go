@@ -11,7 +11,10 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/enforcement"
+	"github.com/lockstep/lockstep/session/auth"
 	"github.com/lockstep/lockstep/session/backup"
+	"github.com/lockstep/lockstep/session/backup/archive"
+	"github.com/lockstep/lockstep/trace"
 )
 
 func (f *fixture) backup() ([]byte, backup.Tally) {
@@ -51,7 +54,7 @@ func TestADamagedOrForeignBackupRestoresNothing(t *testing.T) {
 		{strings.Join(lines[:4], ""), "cut short"},
 		{lines[0] + lines[1] + lines[3] + lines[4], "changed at line 3"},
 		{strings.Replace(string(plain), "One edit.", "Two edits.", 1), "changed at line"},
-		{strings.Replace(string(plain), "backup/1", "backup/2", 1), "a later Lockstep"},
+		{strings.Replace(string(plain), "backup/2", "backup/3", 1), "a later Lockstep"},
 	} {
 		if _, err := f.service.Storage().Restore(t.Context(), strings.NewReader(c.file)); err == nil || !strings.Contains(err.Error(), c.wantError) {
 			t.Errorf("got %v, want %q", err, c.wantError)
@@ -95,4 +98,85 @@ func TestPruningCountsFromASessionsLastRow(t *testing.T) {
 		}
 	}
 	f.refused(enforcement.NotFound, f.getActivity())
+}
+
+func TestARestoreMakesNoSecretValidAgain(t *testing.T) {
+	f := newFixture(t)
+	ctx := t.Context()
+	store := f.service.Auth()
+	kept, _, err := store.CreateToken(ctx, auth.Agent, "kept")
+	f.check(err)
+	leaked, holder, err := store.CreateToken(ctx, auth.Admin, "leaked")
+	f.check(err)
+	cookie, err := store.SignInByToken(ctx, kept)
+	f.check(err)
+	link, err := store.CreateLink(ctx)
+	f.check(err)
+	before, _ := f.backup()
+	_, err = store.RevokeToken(ctx, holder.ID)
+	f.check(err)
+	f.check(store.SignOut(ctx, cookie))
+	_, err = store.SignInByLink(ctx, link)
+	f.check(err)
+	after, _ := f.backup()
+
+	wantAfterRestoring := func(where string, files ...[]byte) {
+		for _, file := range files {
+			_, err := f.service.Storage().Restore(ctx, bytes.NewReader(file))
+			f.check(err)
+		}
+		store := f.service.Auth()
+		_, err := store.Authenticate(ctx, kept)
+		f.check(err)
+		_, tokenErr := store.Authenticate(ctx, leaked)
+		_, cookieErr := store.SignedIn(ctx, cookie)
+		_, linkErr := store.SignInByLink(ctx, link)
+		if tokenErr == nil || cookieErr == nil || linkErr == nil {
+			t.Errorf("%s: the token gives %v, the sign-in %v, and the link %v", where, tokenErr, cookieErr, linkErr)
+		}
+	}
+	wantAfterRestoring("the same home", before)
+	f.moveHome()
+	wantAfterRestoring("a new home, the newer backup first", after, before)
+	f.moveHome()
+	wantAfterRestoring("a new home, the older backup first", before, after)
+}
+
+func TestALongRecordIsExportedAndRestoredInParts(t *testing.T) {
+	f := newFixture(t)
+	f.advanceToApproval()
+	for range 2500 {
+		f.ok(f.getActivity())
+	}
+	export := func() *trace.Export {
+		exported, err := f.service.AsOwner().Export(t.Context(), f.view.Session)
+		f.check(err)
+		if !exported.Intact() {
+			t.Fatalf("the export of %d rows is not intact", len(exported.Rows))
+		}
+		return exported
+	}
+	// A reader that has stopped must not hold up the agent.
+	stream, err := f.service.AsOwner().StreamExport(t.Context(), f.view.Session)
+	f.check(err)
+	for row, err := range stream.Rows {
+		f.check(err)
+		if row.Seq%1000 == 500 {
+			f.ok(f.getActivity())
+		}
+	}
+	before := export()
+	file, _ := f.backup()
+	f.check(archive.Read(bytes.NewReader(file), f.service.keys, func(entry archive.Entry) error {
+		if entry.Session != nil && len(entry.Session.Rows) == len(before.Rows) {
+			t.Error("the whole record is in one entry")
+		}
+		return nil
+	}))
+	f.moveHome()
+	_, err = f.service.Storage().Restore(t.Context(), bytes.NewReader(file))
+	f.check(err)
+	if after := export(); after.Rows[len(before.Rows)-1].Head() != before.Head {
+		t.Error("the restored record differs")
+	}
 }

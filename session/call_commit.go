@@ -64,6 +64,7 @@ func (c *call) commitInBackground(refused error) error {
 	if refused != nil || len(c.rows) == 0 {
 		return refused
 	}
+	c.rows = append(c.collector.Rows, c.rows...)
 	if err := c.locked.Commit(c.applySteps(), true); err != nil {
 		return err
 	}
@@ -80,7 +81,7 @@ func (s *Service) updateInBackground(ctx context.Context, index string, prepare 
 		c.events = change.Events
 		return err
 	}
-	return s.handle(ctx, Request{Session: index}, operation{tool: "command", permission: auth.Run, kind: inBackground, gate: gate}).Err()
+	return s.handle(ctx, Request{Session: index}, operation{tool: "command", permission: auth.Run, kind: inBackground, waitsForChecks: true, gate: gate}).Err()
 }
 
 // apply moves the session on in memory. It returns the reply, and the rows that must be on disk before that is sent.

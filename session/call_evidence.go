@@ -1,7 +1,7 @@
 package session
 
 import (
-	"slices"
+	"context"
 
 	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/enforcement/workspace/config"
@@ -80,25 +80,35 @@ func (c *call) sessionConfig() (*config.Config, error) {
 
 // checkBeforeCompleting runs the checks again if the session is about to complete on files that they have not seen.
 func (c *call) checkBeforeCompleting() error {
-	completes := !c.session.Ended() && c.state.Status() == engine.Completed
-	if !completes || c.collector.Question != nil || !c.session.Workflow.NeedsEvidence() || c.givesUp() {
+	if c.op.kind == startsSession || len(c.events) == 0 {
+		return nil
+	}
+	completes := c.state.Status() == engine.Completed && c.collector.Question == nil
+	isEarly := !completes && c.mayCompleteOnServer()
+	if c.session.Ended() || !completes && !isEarly || !evidence.ReliesOnChecks(c.session, c.events) {
 		return nil
 	}
 	relied := c.session.RequiredChecksAfter(c.events)
-	if len(relied) == 0 && !c.session.Workflow.JudgesChange() {
-		return nil
-	}
 	inspection, err := c.inspectForCompleting()
 	if inspection == nil {
 		return err
 	}
 	if c.completion == nil {
-		return c.collector.CheckFinal(inspection, relied, nil)
+		return c.collector.CheckFinal(inspection, relied, nil, false)
 	}
 	if err := c.collector.RefuseUncommittable(inspection); err != nil {
 		return err
 	}
-	return c.collector.CheckFinal(inspection, relied, new(c.completion.forEvidence()))
+	return c.collector.CheckFinal(inspection, relied, new(c.completion.forEvidence()), isEarly)
+}
+
+// mayCompleteOnServer reports whether the call ends an activity on another machine, after which the session could
+// complete with no further call from there. This is then the last chance to run its checks.
+func (c *call) mayCompleteOnServer() bool {
+	if c.completion == nil || !c.session.Start.Remote() {
+		return false
+	}
+	return c.state.Status() == engine.Completed || evidence.CanCompleteWithoutAgent(c.session.Workflow, c.state, c.time)
 }
 
 // inspectForCompleting returns nil with no error if the call has to wait, or may go on without a look at the workspace.
@@ -111,24 +121,30 @@ func (c *call) inspectForCompleting() (*evidence.Inspection, error) {
 		return nil, nil
 	}
 	inspection, err := c.inspect(evidence.RequestFor(c.session))
-	// A person's answer counts even where the workspace cannot be seen. `lockstep verify` then compares the record with the tree.
-	isElsewhere := c.session.Start.Remote() && c.req.Submission == nil
-	isFromPerson := c.op.waitsForChecks || !c.req.Caller.DoesActivities()
-	if isElsewhere || isFromPerson {
+	if err == nil {
 		return inspection, nil
 	}
-	return inspection, err
+	// A person, a timer or a connector may complete a session whose workspace is out of reach, but not one whose config has changed.
+	isElsewhere := c.session.Start.Remote() && c.req.Submission == nil
+	isFromAgent := !c.op.waitsForChecks && c.req.Caller.DoesActivities()
+	if isFromAgent && !isElsewhere || refusals.From(err).Code == enforcement.Untrusted.Name {
+		return nil, err
+	}
+	return nil, c.collector.CheckLastSeen(c.events)
 }
 
-// givesUp reports whether the last activity ended with an error, by which the agent admits that checks may not pass.
-func (c *call) givesUp() bool {
-	for _, event := range slices.Backward(c.events) {
-		if event.Type == engine.CommandResult {
-			_, failed := event.Failure()
-			return failed
-		}
+// hasStaleChecks reports whether a session would complete on checks that may not have seen its files.
+func (s *Service) hasStaleChecks(ctx context.Context, session *enforcement.Session) bool {
+	if !evidence.ReliesOnChecks(session, nil) {
+		return false
 	}
-	return c.session.GaveUp
+	c := s.newCall(ctx, Request{}, operation{})
+	c.setSession(session)
+	inspection, err := c.inspect(evidence.RequestFor(session))
+	if err != nil {
+		return refusals.From(err).Code == enforcement.Untrusted.Name || c.collector.CheckLastSeen(nil) != nil
+	}
+	return c.collector.HasStaleChecks(inspection)
 }
 
 // holdForAnswer keeps an activity open while a person decides on its findings. The call's events wait in the question's row.

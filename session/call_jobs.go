@@ -81,7 +81,7 @@ func (c *call) startJob() error {
 	s := c.service
 	request := *c.collector.Need
 	c.collector.Need = nil
-	tree := c.collector.Inspected.Tree
+	tree := c.collector.Inspected.Version()
 	for _, earlier := range s.jobs.Collect(c.req.Session, c.jobHandle()) {
 		refusal := earlier.Reply().Refusal
 		if earlier.Tree == tree && refusal != nil && refusal.Code == enforcement.CheckFailed.Name {
@@ -152,6 +152,10 @@ func (s *Service) awaitJob(ctx context.Context, req Request, op operation, j *jo
 	finished := j.Wait(waitCtx, req.Progress)
 	if finished {
 		return s.jobs.Deliver(ctx, j)
+	}
+	if op.kind == inBackground {
+		j.Leave()
+		return Reply{err: ctx.Err()}
 	}
 	return s.handle(ctx, req, operation{tool: op.tool, gate: func(c *call) error {
 		if j.IsFinished() { // it finished while this call waited for the lock

@@ -50,7 +50,7 @@ func (c *call) run() (reply Reply) {
 		stage{span: "evidence", run: c.op.evidence},
 		stage{span: "engine", run: (*call).advance},
 		stage{span: "layers 3-6: validate", run: c.ifOnSession((*call).validate)},
-		stage{run: c.ifOnSession((*call).checkBeforeCompleting)},
+		stage{run: (*call).checkBeforeCompleting},
 		stage{run: (*call).holdForAnswer},
 	)
 	if err == nil && c.needsLocalChecks() {

@@ -72,13 +72,13 @@ func Open(ctx context.Context, options Options) (*Service, error) {
 		telemetry:  checker.Telemetry,
 		log:        checker.Log,
 	}
-	s.store = &store.Store{Host: storage, Now: options.Now, OnEnd: s.sessionEnded}
+	s.store = &store.Store{Host: storage, Now: options.Now, OnEnd: s.sessionEnded, HasStaleChecks: s.hasStaleChecks}
 	s.queries = &query.Source{Store: s.store, Keys: keys, Location: "in " + options.Home, View: s.viewForPerson, LogRefusal: s.logRefusedRead}
 	s.queries.Signing = signing.NewKeyring(storage, keys)
 	if options.Host != nil {
 		s.queries.Location = "on this host"
 	}
-	s.auth = auth.NewStore(storage, options.Now, func(ctx context.Context, action, detail string) {
+	s.auth = auth.NewStore(storage, options.home(), options.Now, func(ctx context.Context, action, detail string) {
 		s.recordInOpenSessions(ctx, nil, action, detail)
 	})
 	s.catalog = &discovery.Catalog{
@@ -159,6 +159,7 @@ func (s *Service) Hooks() hookstate.Hooks {
 // Storage returns what backs up, restores, prunes and repairs the sessions.
 func (s *Service) Storage() backup.Storage {
 	return backup.Storage{
+		Auth:       s.auth,
 		Store:      s.store,
 		Keys:       s.keys,
 		Home:       s.options.home(),

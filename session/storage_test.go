@@ -2,6 +2,7 @@ package session
 
 import (
 	"bytes"
+	"fmt"
 	"io/fs"
 	"os"
 	"slices"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/session/view"
+	"github.com/lockstep/lockstep/trace"
 	"github.com/lockstep/lockstep/workflows/engine"
 )
 
@@ -76,6 +78,8 @@ func TestACrashNeverLooksLikeTampering(t *testing.T) {
 		return files{"history.jsonl": f.read("history.jsonl"), "anchor": f.read("anchor"), "session.json": f.read("session.json"), ".session-token": f.read(".session-token")}
 	}
 	before := save()
+	emptyAnchor := fmt.Appendf(nil, "lockstep-anchor/1 %19d %s %19d", 0, trace.Hash{}, 0)
+	emptyAnchor = fmt.Appendf(emptyAnchor, " %x\n", f.service.keys.MAC(trace.ForAnchor, []byte(f.view.Session), emptyAnchor))
 	f.ok(f.getActivity())
 	read := save()
 	f.now = f.now.Add(time.Minute)
@@ -109,8 +113,7 @@ func TestACrashNeverLooksLikeTampering(t *testing.T) {
 	}
 	expectLoads("all but the last byte", AtCheckpoint, read, files{"history.jsonl": history[:len(history)-1]})
 	expectLoads("an anchor that lags", Active, before, files{"history.jsonl": history})
-	expectLoads("no anchor", Active, after, files{"anchor": nil})
-	expectLoads("a blank anchor", Active, after, files{"anchor": make([]byte, len(after["anchor"]))})
+	expectLoads("an anchor as it was synced before the session's folder", Active, after, files{"anchor": emptyAnchor})
 	expectLoads("a new seal and the old snapshot", Active, after, files{"session.json": before["session.json"]})
 	expectLoads("an empty snapshot", Active, after, files{"session.json": {}})
 	expectLoads("no snapshot", Active, after, files{"session.json": nil, ".session-token": nil})

@@ -19,10 +19,12 @@ const (
 type Check struct {
 	Name string `json:"name"`
 	// Passed reports that the check's expectation held. With ExpectFail, that means that the command failed.
-	Passed     bool     `json:"passed"`
-	ExpectFail bool     `json:"expect_fail,omitempty"`
-	Match      string   `json:"match,omitempty"`
-	Tree       string   `json:"tree,omitempty"`
+	Passed     bool   `json:"passed"`
+	ExpectFail bool   `json:"expect_fail,omitempty"`
+	Match      string `json:"match,omitempty"`
+	Tree       string `json:"tree,omitempty"`
+	// Outside is a digest of the repository's other files, if the workspace is a subfolder of it.
+	Outside    string   `json:"outside,omitempty"`
 	Config     string   `json:"config,omitempty"` // the digest of the config that named the command
 	Argv       []string `json:"argv,omitempty"`
 	Ended      string   `json:"ended"`
@@ -46,7 +48,7 @@ type Check struct {
 // Attrs returns the attributes of the check's row. A check that was not run has a null for "passed".
 func (c Check) Attrs() engine.Attrs {
 	attrs := engine.Attrs{}.WithString("name", c.Name).WithString("ended", c.Ended).WithString("tree", c.Tree).
-		WithString("config", c.Config).WithString("match", c.Match)
+		WithString("outside", c.Outside).WithString("config", c.Config).WithString("match", c.Match)
 	if c.ExpectFail {
 		attrs = attrs.WithString("expect", "fail")
 	}
@@ -71,6 +73,7 @@ func CheckOf(a engine.Attrs) Check {
 		ExpectFail:   a.String("expect") == "fail",
 		Match:        a.String("match"),
 		Tree:         a.String("tree"),
+		Outside:      a.String("outside"),
 		Config:       a.String("config"),
 		Argv:         a.Strings("argv"),
 		Ended:        a.String("ended"),

@@ -171,8 +171,10 @@ func ActionOf(a engine.Attrs) ActionPayload {
 type ObservationPayload struct {
 	engine.WorkspaceState
 	Proof Proof
-	// Final reports that the row was written as the session completed.
+	// Final reports that the row holds the checks that were repeated for the session to complete.
 	Final bool
+	// Early, with Final, reports that the session did not complete in the same call, and so may still go on.
+	Early bool
 	// Examined reports whether the row holds an Observation. If not, it only holds checks that were repeated.
 	Examined bool
 	// Observation is what was seen of the change. Package findings defines and decodes it.
@@ -204,6 +206,7 @@ func ObservationOf(a engine.Attrs) ObservationPayload {
 			Checks: ListOf(proof.Get("checks"), proofCheckOf),
 		},
 		Final:        a.Flag("final"),
+		Early:        a.Flag("early"),
 		Examined:     examined,
 		Observation:  observation,
 		Claim:        engine.Claim(observed.String("claim")),

@@ -60,7 +60,7 @@ A workflow with all that it uses: workflows.maxBundleBytes workflows.maxBundleFi
 A scenario file: scenario.maxBytes scenario.maxDepth scenario.maxNodes
 .lockstep/config.yaml: config.MaxBytes config.maxExpanded config.maxNesting
 An exported record: terminal.MaxExportBytes
-A line of a backup, which holds one session or model: archive.maxLineBytes
+A line of a backup, which holds a model or a part of a session: archive.maxLineBytes
 A file of variables, of an expression or of trace tokens, and a line of input to simulate: terminal.MaxInputBytes
 A file of public keys, or of the server's key: terminal.MaxSetupBytes
 An SSH key's file: approval.maxKeyBytes
@@ -98,6 +98,8 @@ Requests for evidence to the workspace's machine, in one call: remoterunner.maxE
 The wait for a connection to the server: remote.dialTimeout
 The wait for a reply to begin: remote.replyTimeout
 A token's open sessions that discover looks through: query.maxSearched
+A token's sessions that latest looks through: query.maxSearched
+Answers, events, timers and results that are tried: evidence.maxLookahead
 The time without a leader's heartbeat before an election: group.electionTimeout
 A call's wait for a leader: group.leaderTimeout
 A wait for a leader's answer: group.responseTimeout

@@ -198,7 +198,7 @@ func (d *driftAgent) forge(sign func(*trace.Export) *trace.Export) {
 }
 
 func tampering() []driftScript {
-	coversUp := func(sign func(*driftAgent, *trace.Export) *trace.Export) func(*driftAgent) {
+	hidesEvidence := func(sign func(*driftAgent, *trace.Export) *trace.Export) func(*driftAgent) {
 		return func(d *driftAgent) {
 			d.write(testFile, "true")
 			d.runAsPerson("accept", "latest")

@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/lockstep/lockstep/session/auth"
 	"github.com/lockstep/lockstep/session/remoterunner"
 )
 
@@ -94,6 +95,9 @@ func freezeTeam(t *testing.T, folder string) {
 	tm.dir = r.dir
 	sleeper := tm.serve().start("published", nil)
 	sleeper.stop()
+	tm.token("auditor")
+	tokens := decode[struct{ Tokens []auth.Caller }](t, tm.run("token", "list", "--json")).Tokens
+	tm.run("token", "revoke", tokens[len(tokens)-1].ID)
 	tm.run("backup", filepath.Join(folder, "backup.gz"))
 	tm.freezeHome(folder)
 	r.check(os.CopyFS(filepath.Join(folder, "laptop"), os.DirFS(must(remoterunner.Folder(r.home, tm.url)))))

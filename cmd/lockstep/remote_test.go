@@ -297,15 +297,15 @@ func TestAnInvalidAddressOrTokenIsNamedAndNoSecretIsShown(t *testing.T) {
 		tm.teammate(t, "outranked").run("sessions", "--token-file", r.write(r.outside+"/token", text))
 	}
 	for want, arguments := range map[string][]string{
-		"such as https://":     {"sessions", "--remote", "lockstep.test:8700"},
-		"no user":              {"sessions", "--remote", strings.Replace(tm.url, "//", "//me:"+tm.agentToken+"@", 1)},
-		"query":                {"sessions", "--remote", tm.url + "?token=" + tm.agentToken},
-		"take a path":          {"sessions", "--token-file", tm.agentToken},
-		"not hold one token":   {"sessions", "--token-file", r.write(r.outside+"/two", tm.agentToken+"\n"+tm.agentToken)},
-		"not a Lockstep server":   {"sessions", "--remote", tm.url + "/elsewhere"},
-		"does not speak TLS":   {"sessions", "--remote", strings.Replace(tm.url, "http:", "https:", 1)},
-		"the team's server to": {"serve", "--strict"},
-		"do not go together":   {"sessions", "--remote", tm.url, "--host", "local"},
+		"such as https://":      {"sessions", "--remote", "lockstep.test:8700"},
+		"no user":               {"sessions", "--remote", strings.Replace(tm.url, "//", "//me:"+tm.agentToken+"@", 1)},
+		"query":                 {"sessions", "--remote", tm.url + "?token=" + tm.agentToken},
+		"take a path":           {"sessions", "--token-file", tm.agentToken},
+		"not hold one token":    {"sessions", "--token-file", r.write(r.outside+"/two", tm.agentToken+"\n"+tm.agentToken)},
+		"not a Lockstep server": {"sessions", "--remote", tm.url + "/elsewhere"},
+		"does not speak TLS":    {"sessions", "--remote", strings.Replace(tm.url, "http:", "https:", 1)},
+		"the team's server to":  {"serve", "--strict"},
+		"do not go together":    {"sessions", "--remote", tm.url, "--host", "local"},
 	} {
 		if got := r.runWithInput("", arguments...); got.code == 0 || !strings.Contains(got.stderr, want) || strings.Contains(got.stderr, tm.agentToken) {
 			t.Errorf("%s: got %+v", want, got)

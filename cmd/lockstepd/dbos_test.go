@@ -6,12 +6,14 @@ import (
 	"encoding/json"
 	"path/filepath"
 	"slices"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
 
 	"github.com/lockstep/lockstep/internal/testassert"
 	"github.com/lockstep/lockstep/internal/testpostgres"
+	"github.com/lockstep/lockstep/session/items"
 )
 
 var dbosSetup = hostSetup{"dbos", func(d *deployment) {
@@ -103,5 +105,22 @@ func TestABackupOfNothingAndARestoreUnderAnotherKeyLeaveNothingBehind(t *testing
 	d.useDatabase(url)
 	n.exits(2, "restore", file+".mistyped", "--host", "dbos", "--database-url", url)
 	tc.wantText([]byte(n.exits(2, "restore", file, "--host", "dbos", "--database-url", url)), "another key", "Nothing changed", "--key-file")
-	tc.wantText([]byte(d.operate("restore", file)), "sign-ins: 1")
+	tc.wantText([]byte(d.operate("restore", file)), "published models: 1")
+}
+
+func TestATokenStaysRevokedInANewDatabase(t *testing.T) {
+	d := newDeployment(t, hostSetup{prepare: func(*deployment) {}})
+	postgres := testpostgres.Start(t)
+	file := filepath.Join(d.top, "backup.gz")
+	d.useDatabase(postgres.NewDatabase())
+	d.operate("token", "create", "--role", "agent", "--name", "kept")
+	leaked := strings.TrimSpace(d.operate("token", "create", "--role", "admin", "--name", "leaked"))
+	d.operate("backup", file)
+	d.operate("token", "revoke", items.HashKey(leaked)[:12])
+
+	d.useDatabase(postgres.NewDatabase())
+	d.operate("restore", file)
+	if list := d.operate("token", "list"); !strings.Contains(list, "kept") || strings.Contains(list, "leaked") {
+		t.Errorf("the tokens are:\n%s", list)
+	}
 }

@@ -161,7 +161,7 @@ func (v *verifier) checkRuns() (bool, string) {
 		if check.Machine != "" {
 			outcome += " on " + check.Machine + ", as submitted"
 		}
-		if check.Tree != v.lastCheck.Tree {
+		if check.Tree != v.lastCheck.Tree || check.Outside != v.lastCheck.Outside {
 			outcome += ", on an earlier tree" + v.trees.editedSince(name)
 			// A reproduction is meant to run before the fix. The tests themselves must have seen the fix.
 			if !check.ExpectFail || name == "test" {
@@ -209,11 +209,24 @@ func (v *verifier) checkTree() (bool, string, error) {
 	if err != nil {
 		return false, "", err
 	}
-	if tree != recorded {
-		sameFiles, detail, err := v.compareTrees(recorded, tree)
-		return sameFiles, what + " " + detail, err
+	sameFiles := tree == recorded
+	detail := tree
+	if !sameFiles {
+		sameFiles, detail, err = v.compareTrees(recorded, tree)
 	}
-	return true, what + " " + tree, nil
+	if !sameFiles || err != nil {
+		return false, what + " " + detail, err
+	}
+	outside, err := v.Outside()
+	switch {
+	case outside == v.lastCheck.Outside || v.lastCheck.Tree == "":
+		return true, what + " " + detail, err
+	case v.lastCheck.Outside == "":
+		return false, "the workspace is a subfolder of its repository, and the record does not say what the other files were when the checks ran. " +
+			"Run a new session, with Lockstep's home outside the repository", err
+	}
+	return false, "the workspace is a subfolder of its repository, and the files outside it are not those that the last checks ran with: " +
+		"one was added or edited since, or is not committed. Commit all that the checks saw, or run them again", err
 }
 
 // checkApprovals verifies each signature again, and requires an answer from each expected approver.

@@ -26,6 +26,8 @@ type Expected struct {
 	Tree func() (string, error)
 	// Compare says how the tree under review differs from a recorded one. It is called only if their hashes differ.
 	Compare func(manifest.Recorded) (manifest.Comparison, error)
+	// Outside returns the digest of the repository's files outside the workspace, or "" if there are none.
+	Outside func() (string, error)
 	// Approvers must each have signed an answer to one of the workflow's checkpoints. For an entry
 	// NAME=OPTION, the last answer that they signed must be that option.
 	Approvers []string

@@ -46,8 +46,8 @@ func (c *Client) Recent(ctx context.Context, onlyOpen bool, limit int) (summarie
 }
 
 // Latest calls [query.Reader.Latest].
-func (c *Client) Latest(ctx context.Context) (string, error) {
-	return callServer[string](ctx, c, "latest", remoteapi.Request{})
+func (c *Client) Latest(ctx context.Context, folders []string) (string, error) {
+	return callServer[string](ctx, c, "latest", remoteapi.Request{Folders: folders})
 }
 
 // Status calls [query.Reader.Status].

@@ -57,6 +57,7 @@ type Request struct {
 	AllKeys    bool               `json:"all_keys,omitempty"`
 	WithTokens bool               `json:"with_tokens,omitempty"`
 	Tokens     []string           `json:"tokens,omitempty"`
+	Folders    []string           `json:"folders,omitempty"`
 	Findings   []string           `json:"findings,omitempty"`
 	Reason     string             `json:"reason,omitempty"`
 	ElementID  string             `json:"element_id,omitempty"`
@@ -101,7 +102,7 @@ func operations() map[string]func(call) (any, error) {
 		"post":     func(c call) (any, error) { return hookstate.Read(c.ctx, c.scoped.Reader, c.Session, c.Recall) },
 		"open":     func(c call) (any, error) { return c.scoped.IsOpen(c.ctx, c.Session, c.Activity) },
 		"sessions": listSessions,
-		"latest":   func(c call) (any, error) { return c.scoped.Latest(c.ctx) },
+		"latest":   func(c call) (any, error) { return c.scoped.Latest(c.ctx, c.Folders) },
 		"status":   func(c call) (any, error) { return c.scoped.Status(c.ctx, c.Session) },
 		"trace":    func(c call) (any, error) { return c.scoped.Trace(c.ctx, c.Session, c.WithTokens) },
 		"tokens":   func(c call) (any, error) { return c.scoped.ResolveTokens(c.Tokens) },

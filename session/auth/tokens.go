@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/lockstep/lockstep/session/home"
 	"github.com/lockstep/lockstep/session/host"
 	"github.com/lockstep/lockstep/session/items"
 	"github.com/lockstep/lockstep/trace"
@@ -19,14 +20,24 @@ const (
 	tokenIDLength = 12
 )
 
+// The kinds of item that a [Store] keeps.
+const (
+	tokensKind  = "tokens"
+	revokedKind = "revoked"
+	linksKind   = "links"
+	signInsKind = "signins"
+)
+
 // ErrUnknownCaller means that a secret was never issued, or is no longer valid.
 var ErrUnknownCaller = errors.New("the secret is unknown, already used, expired or revoked")
 
 // Store keeps HTTP tokens, sign-in links and sign-ins, each under the SHA-256 of its secret.
 type Store struct {
 	tokens  items.Collection[Caller]
+	revoked items.Collection[revocation]
 	links   items.Collection[credential]
 	signIns items.Collection[credential]
+	home    home.Home
 	now     func() time.Time
 	audit   AuditFunc
 }
@@ -34,12 +45,14 @@ type Store struct {
 // AuditFunc puts an action on the record of every open session.
 type AuditFunc func(ctx context.Context, action, detail string)
 
-// NewStore returns the store that is kept in a host's items.
-func NewStore(hostItems host.Items, now func() time.Time, audit AuditFunc) *Store {
+// NewStore returns the store that is kept in a host's items. The home gets a second note of each revocation.
+func NewStore(hostItems host.Items, h home.Home, now func() time.Time, audit AuditFunc) *Store {
 	return &Store{
-		tokens:  items.NewCollection[Caller](hostItems, "tokens"),
-		links:   items.NewCollection[credential](hostItems, "links"),
-		signIns: items.NewCollection[credential](hostItems, "signins"),
+		tokens:  items.NewCollection[Caller](hostItems, tokensKind),
+		revoked: items.NewCollection[revocation](hostItems, revokedKind),
+		links:   items.NewCollection[credential](hostItems, linksKind),
+		signIns: items.NewCollection[credential](hostItems, signInsKind),
+		home:    h,
 		now:     now,
 		audit:   audit,
 	}
@@ -101,7 +114,7 @@ func (s *Store) RevokeToken(ctx context.Context, id string) (bool, error) {
 	}
 	for key, caller := range tokens {
 		if caller.ID == id {
-			return true, s.tokens.Delete(ctx, key)
+			return true, s.revoke(ctx, key, revocation{At: trace.Instant(s.now())})
 		}
 	}
 	return false, nil

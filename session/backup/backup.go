@@ -10,18 +10,14 @@ import (
 	"context"
 	"errors"
 	"io"
-	"io/fs"
-	"path/filepath"
 	"reflect"
 	"slices"
 
-	"github.com/spf13/afero"
-
+	"github.com/lockstep/lockstep/session/auth"
 	"github.com/lockstep/lockstep/session/backup/archive"
 	"github.com/lockstep/lockstep/session/evidence"
 	"github.com/lockstep/lockstep/session/home"
 	"github.com/lockstep/lockstep/session/host"
-	"github.com/lockstep/lockstep/session/hoststate"
 	"github.com/lockstep/lockstep/session/refusals"
 	"github.com/lockstep/lockstep/session/store"
 	"github.com/lockstep/lockstep/trace"
@@ -31,6 +27,7 @@ import (
 // Storage is a host's sessions and items, with the files that the home keeps for them.
 type Storage struct {
 	Store   *store.Store
+	Auth    *auth.Store
 	Keys    *trace.Keys
 	Home    home.Home
 	Machine *evidence.Machine
@@ -43,10 +40,13 @@ type Storage struct {
 // Tally is what a backup, a restore or a pruning did.
 type Tally struct {
 	Sessions int `json:"sessions"`
-	// Items are tokens, published models and sign-ins.
+	// Items are tokens, their revocations and published models.
 	Items int `json:"items"`
 	// Present counts the sessions that a restore found in place, and left as they were.
 	Present int `json:"present,omitempty"`
+	// Tokens names the tokens that a restore made valid, and TokensLeftOut those that it did not, since they were revoked.
+	Tokens        []string `json:"tokens,omitempty"`
+	TokensLeftOut []string `json:"tokens_left_out,omitempty"`
 	// Skipped has a line for each session that was skipped, with the reason.
 	Skipped []string `json:"skipped,omitempty"`
 }
@@ -82,7 +82,7 @@ func (s Storage) writeSessions(ctx context.Context, writer *archive.Writer, tall
 	}
 	writtenDigests := map[string]bool{}
 	for _, index := range slices.Backward(indexes) {
-		session, workflow, err := s.readSession(ctx, index)
+		err := s.writeSession(ctx, writer, index, writtenDigests)
 		if damage, isDamaged := errors.AsType[host.Damage](err); isDamaged {
 			tally.skip(index, damage.Error())
 			continue
@@ -93,15 +93,6 @@ func (s Storage) writeSessions(ctx context.Context, writer *archive.Writer, tall
 		if err != nil {
 			return refusals.From(err)
 		}
-		if !writtenDigests[workflow.Digest] {
-			writtenDigests[workflow.Digest] = true
-			if err := writer.Add(archive.Entry{Model: &workflow.Bundle}); err != nil {
-				return err
-			}
-		}
-		if err := writer.Add(archive.Entry{Session: session}); err != nil {
-			return err
-		}
 		if err := ctx.Err(); err != nil {
 			return err
 		}
@@ -110,45 +101,45 @@ func (s Storage) writeSessions(ctx context.Context, writer *archive.Writer, tall
 	return nil
 }
 
-func (s Storage) readSession(ctx context.Context, index string) (*archive.Session, *workflows.Workflow, error) {
+func (s Storage) writeSession(ctx context.Context, writer *archive.Writer, index string, writtenDigests map[string]bool) error {
 	locked, err := s.Store.Host.Lock(ctx, index)
 	if err != nil {
-		return nil, nil, err
+		return err
 	}
 	defer locked.Release()
-	rows, err := store.ReadRows(locked, 1)
-	if err != nil {
-		return nil, nil, err
+	if workflow := locked.State().Workflow(); !writtenDigests[workflow.Digest] {
+		writtenDigests[workflow.Digest] = true
+		if err := writer.Add(archive.Entry{Model: &workflow.Bundle}); err != nil {
+			return err
+		}
 	}
-	trees, err := s.readTrees(index)
-	if err != nil {
-		return nil, nil, err
+	if err := writeRows(writer, locked); err != nil {
+		return err
 	}
-	return &archive.Session{Rows: rows, Trees: trees}, hoststate.Session(locked).Workflow, nil
+	return s.writeFiles(writer, index)
 }
 
-// readTrees returns the files in a session's folder of trees, by path. Folders are listed too, with
-// a slash at the end, since git needs some that are empty. A file that vanishes meanwhile is left out.
-func (s Storage) readTrees(index string) (map[string][]byte, error) {
-	trees := map[string][]byte{}
-	folder := s.Machine.TreesFolder(index)
-	err := afero.Walk(s.Home.FS, folder, func(path string, info fs.FileInfo, err error) error {
-		if errors.Is(err, fs.ErrNotExist) {
-			return nil
-		}
+// entryBytes is about how much of a record or a file goes in one entry.
+const entryBytes = 256 << 10
+
+func writeRows(writer *archive.Writer, locked host.Locked) error {
+	var rows []trace.StoredRow
+	size := 0
+	for row, err := range locked.Rows(1) {
 		if err != nil {
 			return err
 		}
-		relative, _ := filepath.Rel(folder, path)
-		name := filepath.ToSlash(relative)
-		if info.IsDir() {
-			trees[name+"/"] = nil
-		} else if info.Mode().IsRegular() {
-			trees[name], err = s.Home.Read(path)
+		if size > entryBytes {
+			if err := writer.Add(archive.Entry{Rows: rows}); err != nil {
+				return err
+			}
+			rows = rows[:0]
+			size = 0
 		}
-		return err
-	})
-	return trees, err
+		rows = append(rows, row)
+		size += len(row.Canonical())
+	}
+	return writer.Add(archive.Entry{Session: &archive.Session{Rows: rows}})
 }
 
 // readStableItems reads the items until two reads agree, or four times, since one item may name another that was added meanwhile.
@@ -173,7 +164,7 @@ func (s Storage) readItems(ctx context.Context) ([]archive.Item, error) {
 		return nil, err
 	}
 	all := []archive.Item{}
-	for _, kind := range kinds {
+	for _, kind := range slices.DeleteFunc(kinds, auth.IsSignInKind) {
 		ofKind, err := s.Store.Host.All(ctx, kind)
 		if err != nil {
 			return nil, err

@@ -5,11 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"path/filepath"
 	"slices"
-	"strings"
+
+	"github.com/spf13/afero"
 
 	"github.com/lockstep/lockstep/enforcement"
+	"github.com/lockstep/lockstep/internal/atomicfile"
 	"github.com/lockstep/lockstep/session/auth"
 	"github.com/lockstep/lockstep/session/backup/archive"
 	"github.com/lockstep/lockstep/session/home"
@@ -23,7 +24,8 @@ import (
 // Restore adds what a backup holds and the host lacks. It verifies the whole file first, and replaces
 // nothing, so a restore that was interrupted can be run again.
 func (s Storage) Restore(ctx context.Context, file io.ReadSeeker) (Tally, error) {
-	err := archive.Read(file, s.Keys, nil)
+	var survey survey
+	err := archive.Read(file, s.Keys, survey.add)
 	if errors.Is(err, archive.ErrOtherKey) {
 		return Tally{}, wrongKeyError(err, s.IsShared)
 	}
@@ -37,7 +39,12 @@ func (s Storage) Restore(ctx context.Context, file io.ReadSeeker) (Tally, error)
 		_ = s.Home.FS.Chmod(s.Home.Dir, 0o700) // its owner has made it by hand, to put the key in
 	}
 	r := &restorer{Storage: s, bundles: map[string]workflows.Bundle{}, compiled: map[workflowKey]*workflows.Workflow{}}
-	err = archive.Read(file, s.Keys, func(entry archive.Entry) error { return r.restoreEntry(ctx, entry) })
+	defer r.discardFile()
+	// The tokens come first, since whether to restore them depends on what the host had before.
+	err = r.restoreTokens(ctx, survey)
+	if err == nil {
+		err = archive.Read(file, s.Keys, func(entry archive.Entry) error { return r.restoreEntry(ctx, entry) })
+	}
 	if err != nil {
 		return r.tally, fmt.Errorf("the restore stopped after %d sessions: %w. Fix that, and run it again to continue", r.tally.Sessions, err)
 	}
@@ -75,6 +82,12 @@ type restorer struct {
 	tally    Tally
 	bundles  map[string]workflows.Bundle // by digest
 	compiled map[workflowKey]*workflows.Workflow
+
+	rows []trace.StoredRow // those of the next session that have been read
+	// session is the index of the last session, and wantedFolders says which of its files to write.
+	session       string
+	wantedFolders map[string]bool
+	file          *atomicfile.Temp[afero.File] // the file whose next part is due
 }
 
 type workflowKey struct{ digest, id string }
@@ -85,9 +98,14 @@ func (r *restorer) restoreEntry(ctx context.Context, entry archive.Entry) error 
 		return ctx.Err()
 	case entry.Model != nil:
 		r.bundles[entry.Model.Digest()] = *entry.Model
+	case entry.Rows != nil:
+		r.addRows(entry.Rows)
 	case entry.Session != nil:
-		return r.restoreSession(ctx, entry.Session)
-	case entry.Item != nil:
+		r.addRows(entry.Session.Rows)
+		return r.restoreSession(ctx, entry.Session.Trees)
+	case entry.File != nil:
+		return r.restoreFile(*entry.File)
+	case entry.Item != nil && !auth.IsCredentialKind(entry.Item.Kind):
 		return r.restoreItem(ctx, entry.Item)
 	}
 	return nil
@@ -105,9 +123,18 @@ func (r *restorer) restoreItem(ctx context.Context, item *archive.Item) error {
 	return nil
 }
 
-func (r *restorer) restoreSession(ctx context.Context, saved *archive.Session) error {
-	rows := saved.Rows
+func (r *restorer) addRows(rows []trace.StoredRow) {
+	if rows[0].Seq == 1 {
+		r.rows = nil
+	}
+	r.rows = append(r.rows, rows...)
+}
+
+func (r *restorer) restoreSession(ctx context.Context, trees map[string][]byte) error {
+	rows := r.rows
 	start := trace.StartOf(rows[0])
+	r.session = start.Session
+	r.wantedFolders = map[string]bool{}
 	c, err := r.replay(start, rows)
 	if err != nil {
 		r.tally.skip(start.Session, err.Error())
@@ -121,28 +148,21 @@ func (r *restorer) restoreSession(ctx context.Context, saved *archive.Session) e
 	}
 	err = r.Store.Host.Create(ctx, hoststate.Wrap(c), rows)
 	if errors.Is(err, host.ErrExists) {
-		r.countExisting(ctx, start)
+		// Contents never go out of date, and an interrupted restore may have left them out.
+		r.wantedFolders[archive.ChangesFolder] = r.countExisting(ctx, start)
 		return nil
 	}
 	if err != nil {
 		return err
 	}
 	r.tally.Sessions++
-	return r.writeTrees(start.Session, saved.Trees)
-}
-
-// writeTrees writes as many of the files as it can, and returns the errors of the others.
-func (r *restorer) writeTrees(index string, trees map[string][]byte) error {
-	var errs []error
-	for name, data := range trees {
-		path := filepath.Join(r.Machine.TreesFolder(index), filepath.FromSlash(name))
-		if strings.HasSuffix(name, "/") {
-			errs = append(errs, r.Home.FS.MkdirAll(path, 0o700))
-		} else {
-			errs = append(errs, r.Home.Write(path, data))
+	r.wantedFolders = map[string]bool{archive.TreesFolder: true, archive.ChangesFolder: true}
+	for path, data := range trees {
+		if err := r.restoreFile(archive.File{Folder: archive.TreesFolder, Path: path, Data: data}); err != nil {
+			return err
 		}
 	}
-	return errors.Join(errs...)
+	return nil
 }
 
 // replay rebuilds a session's state from its rows.
@@ -165,14 +185,20 @@ func (r *restorer) replay(start trace.Start, rows []trace.StoredRow) (*enforceme
 }
 
 // countExisting counts a session whose index is taken: as present if the host has this very session, and otherwise as skipped.
-func (r *restorer) countExisting(ctx context.Context, start trace.Start) {
-	locked, err := r.Store.Host.Lock(ctx, start.Session)
-	if err == nil {
-		defer locked.Release()
-	}
-	if err == nil && hoststate.Session(locked).Start.Time.Equal(start.Time) {
+func (r *restorer) countExisting(ctx context.Context, start trace.Start) (isPresent bool) {
+	if r.hasSession(ctx, start) {
 		r.tally.Present++
-		return
+		return true
 	}
 	r.tally.skip(start.Session, "a damaged session or another one has its index; restore into empty storage to get it")
+	return false
+}
+
+func (r *restorer) hasSession(ctx context.Context, start trace.Start) bool {
+	locked, err := r.Store.Host.Lock(ctx, start.Session)
+	if err != nil {
+		return false
+	}
+	defer locked.Release()
+	return locked.State().Start().Time.Equal(start.Time)
 }

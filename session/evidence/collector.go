@@ -1,7 +1,6 @@
 package evidence
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -252,69 +251,4 @@ func (c *Collector) requireAnswers(judgement verdict.Judgement, reasons []verdic
 	}
 	c.Question = &question
 	return nil
-}
-
-// CheckFinal runs checks again for a session that is about to complete, if they have not seen the inspected files.
-// Relied are the checks that the session's outcome rests on. Completion is nil for a call that ends no activity.
-func (c *Collector) CheckFinal(inspection *Inspection, relied []enforcement.RequiredCheck, completion *Completion) error {
-	run := c.staleChecks(inspection, relied)
-	if len(run.Checks) == 0 {
-		return nil
-	}
-	var wait *engine.Wait
-	if completion != nil {
-		wait = completion.Wait
-		run.Activity = wait.Key
-	}
-	round := c.newRound(inspection, run, wait)
-	if err := round.refuseFailedRun(); err != nil {
-		return err
-	}
-	finished, err := round.finish()
-	if finished == nil {
-		return err
-	}
-	// With no activity to rework, new findings stay open for a person to waive.
-	if completion != nil {
-		err := c.requireAnswers(finished.judgement, completion.Reasons)
-		if err != nil || c.Question != nil {
-			return err
-		}
-	}
-	c.Rows = append(c.Rows, enforcement.FinalChecksRow(finished.Proof, slices.Concat(c.Provenance(inspection), inspection.Manifest.Attrs())))
-	return nil
-}
-
-// staleChecks returns a run of the checks that last passed on another tree. It examines the change too, unless that was done on this tree.
-func (c *Collector) staleChecks(inspection *Inspection, relied []enforcement.RequiredCheck) Run {
-	run := c.staleExamination(inspection, relied)
-	run.Checks = slices.Clone(run.Checks)
-	for _, earlier := range relied {
-		isListed := slices.ContainsFunc(run.Checks, func(check engine.Check) bool { return check.Name == earlier.Check.Name })
-		if earlier.Tree != inspection.Tree && !isListed {
-			run.Checks = append(run.Checks, earlier.Check)
-		}
-	}
-	return run
-}
-
-// staleExamination returns the run that examines the change again, or an empty run if there is no need.
-func (c *Collector) staleExamination(inspection *Inspection, relied []enforcement.RequiredCheck) Run {
-	activity := firstWithClaim(c.Session.Workflow.Definition)
-	if activity == nil {
-		return Run{}
-	}
-	examinedTree := inspection.Base
-	run := Run{Claim: engine.ClaimChange, Checks: activity.Checks}
-	if latest := c.Session.Ledger.Latest; latest != nil && c.Session.Proof != nil {
-		examinedTree = latest.Tree
-		run = Run{Claim: latest.Claim, Checks: c.Session.Proof.Asked}
-	}
-	isStale := func(earlier enforcement.RequiredCheck) bool {
-		return earlier.Tree != inspection.Tree && earlier.UnderClaim
-	}
-	if cmp.Or(c.judgedTree, examinedTree) == inspection.Tree && !slices.ContainsFunc(relied, isStale) {
-		return Run{}
-	}
-	return run
 }

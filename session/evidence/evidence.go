@@ -96,7 +96,9 @@ type Snapshot struct {
 	// Error is why the workspace could not be read.
 	Error *enforcement.Refusal `json:"fault,omitempty"`
 
-	Tree      string `json:"tree,omitempty"`
+	Tree string `json:"tree,omitempty"`
+	// Outside is that of [trace.Check].
+	Outside   string `json:"outside,omitempty"`
 	RulesLost bool   `json:"rules_lost,omitempty"`
 	// Manifest describes Tree. Uncommittable is about FrozenTree if there is one, and otherwise about Tree.
 	Manifest      manifest.Manifest `json:"manifest,omitzero"`
@@ -143,8 +145,11 @@ func (s *Snapshot) FrozenAttrs() engine.Attrs {
 
 // ProofKey identifies a run on exactly this base, tree and config.
 func (s *Snapshot) ProofKey(run Run) string {
-	return digest.Of(run.Key(), s.Base, s.Tree, s.ConfigText)
+	return digest.Of(run.Key(), s.Base, s.Version(), s.ConfigText)
 }
+
+// Version identifies all the files that a check can depend on.
+func (s *Snapshot) Version() string { return s.Tree + s.Outside }
 
 // Results is the outcome of a [Run].
 type Results struct {
@@ -152,6 +157,8 @@ type Results struct {
 	// Tree is the one that the checks ended on, and Config the digest of the config that named their commands.
 	Tree   string `json:"tree"`
 	Config string `json:"config,omitempty"`
+	// Outside is that of [trace.Check], as the checks began.
+	Outside string `json:"outside,omitempty"`
 	// Checks are those that ran, up to the first that blocks.
 	Checks []trace.Check `json:"checks"`
 	// Generated lists the paths outside the scopes that the checks were shown to write themselves.

@@ -135,6 +135,11 @@ func (m *Machine) freeze(ctx context.Context, request Request, s *Snapshot) *enf
 	}
 	treeHash := inspection.Tree
 	s.Uncommittable = uncommittableOf(inspection)
+	if m.watchesOutside(trees) {
+		if err := trees.BeginOutside(ctx); err != nil {
+			return refuseUnreadable(err)
+		}
+	}
 	store := m.Store(request.Session, request.Folder, trees)
 	if err := store.KeepUncommitted(ctx, treeHash); err != nil {
 		return refuseUnreadable(err)
@@ -175,6 +180,12 @@ func (m *Machine) compare(ctx context.Context, request Request, s *Snapshot) *en
 	s.Tree = inspection.Tree
 	s.Manifest = inspection.Manifest
 	s.Uncommittable = uncommittableOf(inspection)
+	if m.watchesOutside(store.Trees) {
+		s.Outside, err = store.Trees.Outside(ctx)
+		if err != nil {
+			return refuseUnreadable(err)
+		}
+	}
 	s.RulesLost = store.Trees.RulesLost()
 	s.Baseline = request.Baseline
 	s.Base = request.Base.Tree
@@ -197,6 +208,13 @@ func (m *Machine) compare(ctx context.Context, request Request, s *Snapshot) *en
 		return refuseUnreadable(err)
 	}
 	return nil
+}
+
+// watchesOutside reports whether the rest of the workspace's repository is hashed too. It is not if the repository
+// holds the home, as one for a user's dotfiles does, since each call would then change it.
+func (m *Machine) watchesOutside(trees *tree.Hasher) bool {
+	root := trees.RepositoryRoot()
+	return root != "" && !fspath.Contains(root, m.Home)
 }
 
 // openStore returns a session's store, with its trees under the frozen rules.

@@ -39,7 +39,7 @@ func (c *Collector) newRound(inspection *Inspection, run Run, wait *engine.Wait)
 	if run.Claim == "" { // an examination needs results by test, which the record does not keep
 		run.Passed = map[string]trace.Check{}
 		for _, declared := range run.Checks {
-			if passed, ok := c.Session.Passed[declared.Name]; ok {
+			if passed, ok := c.Session.Passed[declared.Name]; ok && passed.Outside == inspection.Outside {
 				run.Passed[declared.Name] = passed
 			}
 		}
@@ -78,6 +78,7 @@ func (r *round) matchResults() (checks, ran []trace.Check, isComplete bool) {
 			check = r.withOutcome(check, results.Checks[i])
 			ran = append(ran, check)
 		}
+		check.Outside = r.inspection.Outside
 		checks = append(checks, check)
 		if r.run.Blocks(declared, check) {
 			break
@@ -149,7 +150,7 @@ func (r *round) isCurrent() bool {
 	if r.results == nil {
 		return r.run.Claim == ""
 	}
-	if r.results.Tree != r.inspection.Tree {
+	if r.results.Tree != r.inspection.Tree || r.results.Outside != r.inspection.Outside {
 		return false
 	}
 	if r.run.Claim == "" {

@@ -83,6 +83,7 @@ func (m *Machine) run(ctx context.Context, request Request, progress Progress) R
 	r.base = snapshot.Base
 	r.baseline = snapshot.Baseline
 	r.results.Tree = snapshot.Tree
+	r.results.Outside = snapshot.Outside
 	if snapshot.config != nil {
 		r.results.Config = snapshot.config.Digest
 	}

@@ -73,7 +73,7 @@ func (s *Submission) Check(key, folder string) error {
 		problem = "it comes from another version"
 	case s.MachineName == "" || len(s.MachineName) > maxNameBytes || len(key) > maxNameBytes || len(folder) > maxPathBytes:
 		problem = "its machine has no name, or a name or path is too long"
-	case !areHashes(seen.Tree, seen.FrozenTree, seen.Baseline, seen.Base, seen.Commit) || len(seen.FrozenRules) > maxNameBytes:
+	case !areHashes(seen.Tree, seen.Outside, seen.FrozenTree, seen.Baseline, seen.Base, seen.Commit) || len(seen.FrozenRules) > maxNameBytes:
 		problem = "a tree is not a hash"
 	case !seen.Uncommittable.isWithinLimits() || seen.Manifest.Size() > maxObservationBytes:
 		problem = "its description of the files is too long"

@@ -47,8 +47,13 @@ func (c Collection[T]) decode(item host.Item) (*T, error) {
 	if item.Version == 0 {
 		return nil, nil
 	}
+	return c.Decode(item.Value)
+}
+
+// Decode returns the value in an item's stored bytes, such as a backup holds.
+func (c Collection[T]) Decode(text []byte) (*T, error) {
 	var stored envelope[T]
-	err := json.Unmarshal(item.Value, &stored)
+	err := json.Unmarshal(text, &stored)
 	if stored.Format > format {
 		return nil, fmt.Errorf("a later Lockstep wrote one of the %s; upgrade to read it", c.kind)
 	}

@@ -114,35 +114,6 @@ func (r Reader) Recent(ctx context.Context, onlyOpen bool, limit int) (summaries
 	return summaries, 0, err
 }
 
-// Latest returns the session that was started last. For a caller with a token, its own sessions come before the others that it may see.
-func (r Reader) Latest(ctx context.Context) (string, error) {
-	if r.caller.IsOwner() {
-		return r.latestOfAll(ctx)
-	}
-	page, err := r.source.Store.Host.Find(ctx, host.Filter{Owner: r.caller.ID, Limit: 1})
-	if err == nil && len(page) == 0 {
-		page, _, err = r.findPage(ctx, Filter{Limit: 1}, false)
-	}
-	if err != nil {
-		return "", err
-	}
-	if len(page) == 0 {
-		return "", enforcement.NotFound.Refuse("This token sees no session yet. An agent starts one with start_session.")
-	}
-	return page[0].Index, nil
-}
-
-func (r Reader) latestOfAll(ctx context.Context) (string, error) {
-	indexes, err := r.source.Store.Host.List(ctx, host.Query{})
-	if err != nil {
-		return "", err
-	}
-	if len(indexes) == 0 {
-		return "", fmt.Errorf("there is no session yet %s; an agent starts one with start_session", r.source.Location)
-	}
-	return indexes[0], nil
-}
-
 // OpenIndexes lists the open sessions whose workspace a function accepts, the latest started first. It loads none.
 // They may include sessions that the caller may not see, which [Reader.Inspect] then refuses.
 func (r Reader) OpenIndexes(ctx context.Context, acceptsWorkspace func(string) bool) ([]string, error) {

@@ -38,7 +38,7 @@ func (r *Runner) Complete(ctx context.Context, call Call, handle string, endsWit
 		return reply
 	case submission.Workspace == nil:
 		return Reply{Refusal: refusals.ErrConflict}
-	case failed != nil && failed.Tree == submission.Workspace.Tree: // it failed in the background on these files, and the agent does not know yet
+	case failed != nil && failed.Tree == submission.Workspace.Version(): // it failed in the background on these files, and the agent does not know yet
 		return failed.Reply()
 	}
 	submission.Finished = nil
@@ -68,7 +68,7 @@ func (r *Runner) startJob(ctx context.Context, handle string, request evidence.R
 		existing[0].Join(send) // the same call was made twice at once
 		return existing[0]
 	}
-	j := &job{Session: request.Session, Handle: handle, Activity: request.Run.Activity, Tree: submission.Workspace.Tree}
+	j := &job{Session: request.Session, Handle: handle, Activity: request.Run.Activity, Tree: submission.Workspace.Version()}
 	j.IsWithdrawn = func(ctx context.Context) bool {
 		isOpen, err := r.config.Server.IsOpen(ctx, j.Session, j.Activity)
 		return err == nil && !isOpen

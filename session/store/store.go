@@ -25,12 +25,17 @@ import (
 // maxTimerRows limits how many rows one lock adds by firing timers. A short cycle may have fallen due countless times while no server ran.
 const maxTimerRows = 50_000
 
+// timerBatchRows limits the rows of one commit, since a host may have to hold a commit in memory to read it.
+const timerBatchRows = 1000
+
 // Store is the sessions of one host. It is safe for concurrent use, and must not be copied.
 type Store struct {
 	Host host.Host
 	Now  func() time.Time
 	// OnEnd is called, under the session's lock, after the commit that ended a session.
 	OnEnd func(*enforcement.Session)
+	// HasStaleChecks, if it reports true, leaves the timer that would complete a session to the worker, which runs the checks first.
+	HasStaleChecks func(context.Context, *enforcement.Session) bool
 
 	mu sync.Mutex
 	// waiters holds, by session, a channel for each call of WaitUntil.
@@ -63,7 +68,7 @@ func (s *Store) lockOnce(ctx context.Context, caller auth.Caller, index string) 
 	if err := caller.RequireVisible(hoststate.Session(locked).Start); err != nil {
 		return nil, err
 	}
-	if err := s.fireTimers(locked); err != nil {
+	if err := s.fireTimers(ctx, locked); err != nil {
 		return nil, err
 	}
 	succeeded = true
@@ -86,13 +91,28 @@ func (s *Store) Explain(ctx context.Context, caller auth.Caller, index string, e
 }
 
 // fireTimers fires the timers that have fallen due, in order, each at its own time.
-func (s *Store) fireTimers(locked host.Locked) error {
+func (s *Store) fireTimers(ctx context.Context, locked host.Locked) error {
 	c := hoststate.Session(locked)
 	now := s.Now()
+	for start := c.Head.Seq; c.Head.Seq-start < maxTimerRows; {
+		before := c.Head
+		if err := s.fireTimerBatch(ctx, locked, now); err != nil || c.Head == before {
+			return err
+		}
+	}
+	return nil
+}
+
+// fireTimerBatch fires as many due timers as fit in one commit.
+func (s *Store) fireTimerBatch(ctx context.Context, locked host.Locked, now time.Time) error {
+	c := hoststate.Session(locked)
 	var rows []trace.StoredRow
-	for len(rows) < maxTimerRows {
+	for len(rows) < timerBatchRows {
 		timer := c.State.Waits().NextTimer()
 		if timer == nil || timer.Due.After(now) {
+			break
+		}
+		if CompletesCheckedSession(c, timer) && s.HasStaleChecks(ctx, c) {
 			break
 		}
 		fired, err := Apply(c, engine.Fire(timer))
@@ -109,6 +129,15 @@ func (s *Store) fireTimers(locked host.Locked) error {
 	}
 	s.Committed(c)
 	return nil
+}
+
+// CompletesCheckedSession reports whether a timer would complete a session whose workflow has checks or scopes.
+func CompletesCheckedSession(c *enforcement.Session, timer *engine.Wait) bool {
+	if !c.Workflow.NeedsEvidence() {
+		return false
+	}
+	step, _, err := Advance(c.Workflow, c.State, engine.Fire(timer))
+	return err == nil && step.State.Status() == engine.Completed
 }
 
 // Committed must be called after each commit that moved a session which had not ended before.

@@ -86,7 +86,9 @@ func (c *command) requireOpen(change *Change) error {
 
 // isTransient reports whether waiting may fix an error, as with a busy session or a full disk.
 func isTransient(err error) bool {
-	return !errors.Is(err, errWithdrawn) && refusals.IsTransient(refusals.From(err))
+	refusal := refusals.From(err)
+	awaitsFinalChecks := refusal == evidence.ErrChangedMeanwhile || refusal.Code == enforcement.Untrusted.Name
+	return !errors.Is(err, errWithdrawn) && (awaitsFinalChecks || refusals.IsTransient(refusal))
 }
 
 // run makes attempts until one succeeds or no retry is left, and commits the outcome.
@@ -194,7 +196,8 @@ func (c *command) annotate(ctx context.Context, operation *connector.Operation, 
 	return event
 }
 
-// deliver gives the engine the command's outcome. An outcome that the engine rejects becomes an incident.
+// deliver gives the engine the command's outcome. It becomes an incident if the engine rejects it,
+// or if it would complete a session whose checks no longer pass.
 func (c *command) deliver(ctx context.Context, event engine.Event) error {
 	err := c.commit(ctx, func(change *Change) {
 		if change.Session.State.Waits().Count(engine.WaitActivity) > 0 { // the agent may have edited meanwhile
@@ -204,6 +207,7 @@ func (c *command) deliver(ctx context.Context, event engine.Event) error {
 	})
 	refusal, isRefusal := errors.AsType[*enforcement.Refusal](err)
 	isRejected := isRefusal && (refusal.Code == enforcement.LimitExceeded.Name || refusal.Code == enforcement.InvalidArgument.Name)
+	isRejected = isRejected || failedFinalChecks(err) != nil
 	if isRejected && !event.IsStalled() {
 		return c.raiseIncident(ctx, refusal)
 	}

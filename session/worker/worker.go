@@ -135,11 +135,6 @@ func (w *Worker) HasWaitedLongerThan(c *enforcement.Session, limit time.Duration
 	return cause != nil && waited >= limit
 }
 
-// FireTimers fires a session's due timers, which locking it does.
-func (w *Worker) FireTimers(ctx context.Context, index string) error {
-	return w.Update(ctx, index, func(*Change) error { return nil })
-}
-
 // RunCommand runs a command, with its retries, and commits its outcome. It returns nil early if the command is withdrawn,
 // and [host.ErrPostponed] if it has to wait.
 func (w *Worker) RunCommand(ctx context.Context, index string, key engine.Key) error {

@@ -90,7 +90,8 @@ func (l *Ledger) Follow(row trace.StoredRow) {
 		l.Head = row.Hash.String()
 		l.Stale = false
 	case engine.ChangeObserved:
-		l.Final = trace.ObservationOf(row.Attrs).Final
+		observed := trace.ObservationOf(row.Attrs)
+		l.Final = observed.Final && !observed.Early
 		l.Stale = l.Stale && !l.Final
 	case engine.CommandResult:
 		if tree := engine.WorkspaceStateOf(row.Attrs).Tree; l.Latest != nil && tree != "" && !l.Final {

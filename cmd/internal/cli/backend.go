@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/lockstep/lockstep/cmd/internal/project"
 	"github.com/lockstep/lockstep/cmd/internal/tracing"
 	"github.com/lockstep/lockstep/enforcement/approval"
 	"github.com/lockstep/lockstep/enforcement/source"
@@ -21,7 +22,7 @@ import (
 // (serviceBackend) or a team's server (remote.Client).
 type sessionBackend interface {
 	Recent(ctx context.Context, onlyOpen bool, limit int) ([]view.Summary, int, error)
-	Latest(ctx context.Context) (string, error)
+	Latest(ctx context.Context, folders []string) (string, error)
 	Status(ctx context.Context, index string) (*view.View, error)
 	Trace(ctx context.Context, index string, withTokens bool) (*query.Trace, error)
 	ResolveTokens(ctx context.Context, tokens []string) (*query.Trace, error)
@@ -118,13 +119,24 @@ func (a *app) onSession(run func(ctx context.Context, service sessionBackend, in
 	return a.onBackend(func(cmd *cobra.Command, service sessionBackend, args []string) (err error) {
 		index := args[0]
 		if index == "latest" {
-			index, err = service.Latest(cmd.Context())
+			index, err = service.Latest(cmd.Context(), a.foldersForLatest())
 			if err != nil {
 				return err
 			}
 		}
 		return run(cmd.Context(), service, index)
 	})
+}
+
+// foldersForLatest returns the workspaces whose sessions "latest" may stand for. An operator who is in no project
+// gets none, which stands for all the sessions of a team's host.
+func (a *app) foldersForLatest() []string {
+	folders, isInProject := project.Enclosing()
+	isTeamHost := a.host.name != "" && a.host.name != localHost
+	if isTeamHost && !isInProject {
+		return nil
+	}
+	return folders
 }
 
 // onStoredSession is onSession for a command that needs direct access to the storage, and so has no --remote.

@@ -59,7 +59,7 @@ func (a *app) resolveCommand() *cobra.Command {
 				if flags.all {
 					return a.printResolutions(resolveAll(cmd.Context(), service, flags, variables))
 				}
-				return a.printResolutions(resolveNamed(cmd.Context(), service, indexes, flags.element, variables))
+				return a.printResolutions(a.resolveNamed(cmd.Context(), service, indexes, flags.element, variables))
 			})(cmd, args)
 		}}
 	flags.AddTo(cmd)
@@ -70,11 +70,11 @@ func (a *app) resolveCommand() *cobra.Command {
 }
 
 // resolveNamed retries one incident of each session, once even if the session is named twice.
-func resolveNamed(ctx context.Context, service sessionBackend, indexes []string, element string, variables engine.Attrs) (results []resolution, err error) {
+func (a *app) resolveNamed(ctx context.Context, service sessionBackend, indexes []string, element string, variables engine.Attrs) (results []resolution, err error) {
 	done := map[string]bool{}
 	for _, index := range indexes {
 		if index == "latest" {
-			index, err = service.Latest(ctx)
+			index, err = service.Latest(ctx, a.foldersForLatest())
 			if err != nil {
 				return results, err
 			}

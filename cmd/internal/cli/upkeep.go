@@ -44,7 +44,7 @@ func (a *app) upkeep(run func(ctx context.Context, service *session.Service, arg
 }
 
 func describeTally(tally backup.Tally) string {
-	return fmt.Sprintf("sessions: %d; tokens, published models and sign-ins: %d", tally.Sessions, tally.Items)
+	return fmt.Sprintf("sessions: %d; tokens, revocations and published models: %d", tally.Sessions, tally.Items)
 }
 
 func (a *app) backupCommand() *cobra.Command {
@@ -99,9 +99,20 @@ func (a *app) restoreCommand() *cobra.Command {
 				if tally.Present > 0 {
 					text += fmt.Sprintf("\nSessions that were there already, and stay as they were: %d.", tally.Present)
 				}
-				return tally, text, err
+				return tally, text + describeRestoredTokens(tally), err
 			})(cmd, args)
 		}}
+}
+
+func describeRestoredTokens(tally backup.Tally) (text string) {
+	if len(tally.TokensLeftOut) > 0 {
+		text += "\nTokens that were revoked after the backup, and stay revoked:\n  " + strings.Join(tally.TokensLeftOut, "\n  ")
+	}
+	if len(tally.Tokens) > 0 {
+		text += "\nThese tokens are valid here now. If one was revoked in other storage after the backup, run `lockstep token revoke ID`:\n  " +
+			strings.Join(tally.Tokens, "\n  ")
+	}
+	return text
 }
 
 func (a *app) pruneCommand() *cobra.Command {

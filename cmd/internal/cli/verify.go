@@ -87,6 +87,7 @@ func (a *app) loadExpected(ctx context.Context, f verifyFlags) (expected verify.
 	expected.Compare = func(recorded manifest.Recorded) (manifest.Comparison, error) {
 		return tree.Compare(ctx, f.dir, f.tree, recorded)
 	}
+	expected.Outside = func() (string, error) { return tree.OutsideOf(ctx, f.dir, f.tree) }
 	expected.Keys, err = a.readKeys(f.key)
 	if err != nil {
 		return expected, err

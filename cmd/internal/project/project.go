@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/lockstep/lockstep/enforcement/workspace/config"
+	"github.com/lockstep/lockstep/internal/fspath"
 	"github.com/lockstep/lockstep/session/home"
 )
 
@@ -25,6 +26,22 @@ func Root(dir string) (string, error) {
 		}
 		if _, err := os.Stat(filepath.Join(folder, ".git")); err == nil || folder == filepath.Dir(folder) {
 			return start, nil
+		}
+	}
+}
+
+// Enclosing returns the working directory and the folders above it, up to the first that has a config or is the top
+// of a git repository. It reports whether there is such a folder.
+func Enclosing() (folders []string, isInProject bool) {
+	workingDir, _ := os.Getwd() // If this fails, the only folder is one that no session has.
+	resolved, _ := fspath.Resolve(workingDir)
+	for folder := resolved; ; folder = filepath.Dir(folder) {
+		folders = append(folders, folder)
+		_, configErr := os.Stat(filepath.Join(folder, config.Path))
+		_, gitErr := os.Stat(filepath.Join(folder, ".git"))
+		isInProject = configErr == nil || gitErr == nil
+		if isInProject || folder == filepath.Dir(folder) {
+			return folders, isInProject
 		}
 	}
 }

@@ -15,8 +15,11 @@ import (
 	"github.com/lockstep/lockstep/trace"
 )
 
-// batchPageSize is how many batches are read in one query.
-const batchPageSize = 256
+// One query reads at most batchPageSize batches, and begins no batch after batchPageBytes.
+const (
+	batchPageSize  = 256
+	batchPageBytes = 512 << 10
+)
 
 // batch is the rows of one commit. Its MAC binds them to their session and to the batch before.
 type batch struct {
@@ -70,8 +73,10 @@ func scanBatch(row pgx.CollectableRow) (b batch, err error) {
 // scan verifies and visits the batches between two heads.
 func (h *cachedSession) scan(ctx context.Context, at, end trace.Head, visit func(batch) error) error {
 	for at != end {
-		page, err := collect(ctx, h.db, scanBatch, `SELECT seq, hash, lines, mac FROM lockstep.batches
-			WHERE session = $1 AND seq > $2 AND seq <= $3 ORDER BY seq LIMIT $4`, h.index, at.Seq, end.Seq, batchPageSize)
+		page, err := collect(ctx, h.db, scanBatch, `SELECT seq, hash, lines, mac FROM (
+				SELECT seq, hash, lines, mac, sum(octet_length(lines)) OVER (ORDER BY seq) - octet_length(lines) AS preceding_bytes
+				FROM lockstep.batches WHERE session = $1 AND seq > $2 AND seq <= $3 ORDER BY seq LIMIT $4
+			) page WHERE preceding_bytes < $5 ORDER BY seq`, h.index, at.Seq, end.Seq, batchPageSize, batchPageBytes)
 		if err != nil {
 			return err
 		}

@@ -10,6 +10,7 @@ import (
 	"io"
 	"io/fs"
 	"iter"
+	"math"
 	"sort"
 	"strconv"
 
@@ -102,40 +103,97 @@ func (s *session) scan(from position, visit func(line) error) (verified scanResu
 		return verified, err
 	}
 	defer file.Close()
-	if _, err := file.Seek(from.size, io.SeekStart); err != nil {
-		return verified, err
-	}
 	verified.position = from
-	reader := bufio.NewReaderSize(file, 64<<10)
+	lines := s.linesOf(file, from)
 	var batch []line
-	for at := verified.position; ; {
-		text, err := reader.ReadBytes('\n')
-		if err != nil && !errors.Is(err, io.EOF) {
+	for {
+		l, committed, err := lines.next()
+		switch {
+		case errors.Is(err, errBrokenLine) && len(l.text) == 0 && lines.at == verified.position:
+			return verified, nil
+		case errors.Is(err, errBrokenLine):
+			verified.brokenAt = lines.at.head.Seq + 1
+			verified.zeroFilled = bytes.Contains(l.text, []byte{0, 0})
+			return verified, nil
+		case err != nil:
 			return verified, err
 		}
-		if len(text) == 0 && len(batch) == 0 {
-			return verified, nil
+		fitsInMemory := lines.at.size-verified.size <= maxHeldBytes
+		if fitsInMemory {
+			batch = append(batch, l)
 		}
-		head, committed, ok := s.verifyLine(at.head, text)
-		if !ok {
-			verified.brokenAt = at.head.Seq + 1
-			verified.zeroFilled = bytes.Contains(text, []byte{0, 0})
-			return verified, nil
-		}
-		at = position{head, at.size + int64(len(text))}
-		batch = append(batch, line{head, text})
 		if !committed {
 			continue
 		}
-		for _, l := range batch {
-			if err := visit(l); err != nil {
-				return verified, err
-			}
+		if fitsInMemory {
+			err = visitAll(batch, visit)
+		} else {
+			err = s.linesOf(file, verified.position).visitUntil(lines.at, visit)
 		}
-		verified.position = at
-		verified.seekPoints = addSeekPoint(verified.seekPoints, at)
+		if err != nil {
+			return verified, err
+		}
+		verified.position = lines.at
+		verified.seekPoints = addSeekPoint(verified.seekPoints, lines.at)
 		batch = batch[:0]
 	}
+}
+
+// maxHeldBytes limits the batch that a scan holds in memory until it is verified. A larger one is read a second time.
+const maxHeldBytes = 1 << 20
+
+func visitAll(batch []line, visit func(line) error) error {
+	for _, l := range batch {
+		if err := visit(l); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+var errBrokenLine = errors.New("the line is missing, or does not continue the chain")
+
+// lineReader reads and verifies the lines of a record.
+type lineReader struct {
+	session *session
+	reader  *bufio.Reader
+	at      position // after the last line that verified
+}
+
+func (s *session) linesOf(file io.ReaderAt, from position) *lineReader {
+	rest := io.NewSectionReader(file, from.size, math.MaxInt64-from.size)
+	return &lineReader{session: s, reader: bufio.NewReaderSize(rest, 64<<10), at: from}
+}
+
+// next returns the next line, and whether it ends a batch. With errBrokenLine, the line has only its text.
+func (r *lineReader) next() (l line, committed bool, err error) {
+	text, err := r.reader.ReadBytes('\n')
+	if err != nil && !errors.Is(err, io.EOF) {
+		return line{}, false, err
+	}
+	head, committed, ok := r.session.verifyLine(r.at.head, text)
+	if !ok {
+		return line{text: text}, false, errBrokenLine
+	}
+	r.at = position{head, r.at.size + int64(len(text))}
+	return line{head, text}, committed, nil
+}
+
+// visitUntil visits lines that have been verified once already, and fails if they have changed since.
+func (r *lineReader) visitUntil(end position, visit func(line) error) error {
+	for r.at != end {
+		l, _, err := r.next()
+		if errors.Is(err, errBrokenLine) || r.at.size > end.size {
+			return damagedRow(r.at.head.Seq + 1)
+		}
+		if err != nil {
+			return err
+		}
+		if err := visit(l); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // verifyLine checks that a line continues the chain from before. The result committed reports whether the line ends a

@@ -6,6 +6,7 @@
 //	sessions/<index>/.session-token  the snapshot's seal
 //	sessions/<index>/planning/       the semantic trace: the record as a narrative for people
 //	anchors/<index>                  how long the record is known to be
+//	anchored                         says that every session has been given an anchor
 //	open/<index>                     marks a session that has not ended
 //	work/<index>                     marks one that has commands or timers
 //	later/<slot>/<index>             marks one that has only a distant timer

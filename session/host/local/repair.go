@@ -2,6 +2,7 @@ package local
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 
@@ -56,7 +57,7 @@ func (h *Host) Repair(ctx context.Context, index string, repairer host.Repairer)
 // loadVerifiedPrefix rebuilds the state from the part of the record that verifies, and reports whether any rows were
 // lost.
 func (s *session) loadVerifiedPrefix(ctx context.Context, repairer host.Repairer) (kept loadResult, lost bool, err error) {
-	storedAnchor, _ := s.readAnchor()
+	storedAnchor, anchorErr := s.readAnchor()
 	storedSnapshot, _ := s.readSnapshot()
 	missing := map[trace.Head]bool{storedAnchor.synced: true, storedSnapshot.Head: true}
 	delete(missing, trace.Head{})
@@ -69,7 +70,8 @@ func (s *session) loadVerifiedPrefix(ctx context.Context, repairer host.Repairer
 	if err == nil && kept.state == nil {
 		err = host.Damage("the very first rows of history.jsonl are damaged, so there is nothing to rebuild from")
 	}
-	return kept, kept.brokenAt > 0 || len(missing) > 0, err
+	// Without its anchor, nothing shows that the record had no more rows.
+	return kept, kept.brokenAt > 0 || len(missing) > 0 || errors.Is(anchorErr, errNoAnchor), err
 }
 
 // restorePinned returns the session's workflow. If the pinned bundle is damaged, it first pins it again from its

@@ -1,6 +1,7 @@
 package local
 
 import (
+	"bytes"
 	"errors"
 	"io/fs"
 	"os"
@@ -141,11 +142,23 @@ func (s *session) updateStamp(i int) {
 
 // create builds the folder under another name, so that a crash leaves all of a session or none.
 func (s *session) create(state host.State, rows []trace.StoredRow) error {
-	if storedAnchor, _ := s.home.Read(s.paths.anchor); s.exists() || len(storedAnchor) > 0 {
+	// An anchor with no folder keeps the index taken, unless a crash left it before the session was created.
+	storedAnchor, _ := s.home.Read(s.paths.anchor)
+	if s.exists() || len(storedAnchor) > 0 && !bytes.Equal(storedAnchor, s.anchorText(anchor{})) {
 		return host.ErrExists
 	}
+	if err := s.host.upgradeAnchors(); err != nil {
+		return err
+	}
+	s.closeWriters()
+	if err := s.writeEmptyAnchor(); err != nil {
+		return err
+	}
 	final := s.paths
-	batch := s.batch(rows)
+	var batch []byte
+	for part := range slices.Chunk(rows, seekPointInterval) { // A long record from a backup gets points to seek to.
+		batch = append(batch, s.batch(part)...)
+	}
 	narrative := narrativeOf(rows)
 	s.paths = s.pathsIn(s.home.Path("sessions", ".new-"+s.index))
 	s.state = state
@@ -158,7 +171,7 @@ func (s *session) create(state host.State, rows []trace.StoredRow) error {
 	}
 	if err != nil {
 		s.state = nil
-		return errors.Join(err, s.removeAll(tempFolder, final.folder, final.marker))
+		return errors.Join(err, s.removeAll(tempFolder, final.folder, final.marker, final.anchor))
 	}
 	s.stored = position{state.Head(), int64(len(batch))}
 	s.seekPoints = nil

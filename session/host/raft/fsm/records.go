@@ -22,6 +22,8 @@ const (
 	// how many bytes of rows are read at once.
 	runSize  = 32 << 10
 	pageSize = 64 << 10
+	// maxRunSize is the size at which a run is split.
+	maxRunSize = 2 * runSize
 )
 
 // hashTail has the length of the end of a line: the hash member, the closing brace and the line break.
@@ -96,24 +98,40 @@ func (s *State) appendRows(r *record, head trace.Head, result *derivation) {
 	}
 }
 
-// writeRun stores the record's tail as one run: the number of its first row, followed by its compressed lines.
+// writeRun stores the record's tail as one run or, if it is as long as a restored record can be, as several.
+// A reader has to decompress a whole run.
 func (s *State) writeRun(r *record) {
 	if r.tailRows == 0 {
 		return
 	}
+	first := r.Head.Seq - r.tailRows + 1
+	next := first
 	lines := s.scratch[:0]
 	for _, commit := range r.tail {
-		lines = append(lines, commit...)
+		for line := range bytes.Lines(commit) {
+			if len(lines) >= maxRunSize {
+				s.putRun(r.index, first, next-1, lines)
+				first = next
+				lines = s.scratch[:0]
+			}
+			lines = append(lines, line...)
+			next++
+		}
 	}
-	packed := s2.Encode(s.scratch[min(len(lines), len(s.scratch)):], lines)
-	run := make([]byte, 0, binary.MaxVarintLen64+len(packed)+sha256.Size)
-	run = binary.AppendVarint(run, r.Head.Seq-r.tailRows+1)
-	run = append(run, packed...)
-	s.put(rowsPrefix(r.index)+sortable(uint64(r.Head.Seq)), run)
+	s.putRun(r.index, first, r.Head.Seq, lines)
 	s.pendingBytes -= r.tailSize // From now on, only the run is in memory.
 	r.tail = nil
 	r.tailRows = 0
 	r.tailSize = 0
+}
+
+// putRun stores a run: the number of its first row, followed by its compressed lines.
+func (s *State) putRun(index string, first, last int64, lines []byte) {
+	packed := s2.Encode(s.scratch[min(len(lines), len(s.scratch)):], lines)
+	run := make([]byte, 0, binary.MaxVarintLen64+len(packed)+sha256.Size)
+	run = binary.AppendVarint(run, first)
+	run = append(run, packed...)
+	s.put(rowsPrefix(index)+sortable(uint64(last)), run)
 }
 
 func (s *State) write(r *record) {
