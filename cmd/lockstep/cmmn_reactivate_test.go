@@ -25,7 +25,7 @@ func TestOnlyAPersonReactivatesACompletedCaseAndTheRecordShowsIt(t *testing.T) {
 	r.wantValidRecord(a)
 	index := a.view.Session
 	a.refused("SESSION_ENDED", "next_activity", args{"activity_id": "reactivate:plan"})
-	wantText(t, h.runs("lockstep trust; lockstep reactivate "+index), "`lockstep reactivate` is the person's")
+	wantText(t, h.runs("lockstep accept; lockstep reactivate "+index), "`lockstep reactivate` is the person's")
 	r.wantExit(1, r.runWithInput("y\n", "reactivate", index), "at a terminal")
 	wantText(t, r.run("sessions", "--open"), "No sessions")
 

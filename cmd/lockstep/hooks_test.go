@@ -281,7 +281,7 @@ func TestAHookWithoutAUsableSessionOrPayloadIsSilent(t *testing.T) {
 
 	elsewhere := h
 	elsewhere.common = func(string) args { return args{"cwd": h.outside} }
-	wantSilence(t, elsewhere.stops(), elsewhere.compacts(), elsewhere.runs("lockstep trust"))
+	wantSilence(t, elsewhere.stops(), elsewhere.compacts(), elsewhere.runs("lockstep accept latest"))
 
 	h.edit(h.sessionFile(a.view.Session, "history.jsonl"), "edit", "idle")
 	wantSilence(t, all()...)

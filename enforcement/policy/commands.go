@@ -10,8 +10,8 @@ import (
 
 // The lockstep subcommands that only a person may run.
 var (
-	// alwaysReserved act on a session that has ended, so they are refused even when no session is open.
-	alwaysReserved = []string{"reactivate", "close", "waive"}
+	// alwaysReserved act on a session that has ended, or allow one to start, so they are refused even when no session is open.
+	alwaysReserved = []string{"reactivate", "close", "waive", "trust"}
 	// reservedDuringSession are refused while a session is open in the agent's workspace.
 	reservedDuringSession = []string{"trust", "init", "approve", "accept", "repair", "resolve", "token", "ui", "backup", "restore", "prune"}
 )

@@ -22,9 +22,10 @@ func reservedCommand(line string) string { return ShellUse(line, "", testSystem{
 
 func shellWrites(line, dir string) []string { return ShellUse(line, dir, testSystem{}).ShellWrites }
 
-func TestCommandsOnAnEndedSessionAreAlwaysRefused(t *testing.T) {
+func TestCommandsThatNeedNoOpenSessionAreAlwaysRefused(t *testing.T) {
 	for line, want := range map[string]string{
 		"lockstep waive latest --reason x": reservedReason("waive"),
+		"lockstep trust --yes":             reservedReason("trust"),
 		"cd x && lockstep close latest":    reservedReason("close"),
 		"LOCKSTEP reactivate latest":       reservedReason("reactivate"),
 		"lockstep waive --help":            "",
