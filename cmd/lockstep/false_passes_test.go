@@ -26,7 +26,7 @@ func TestVerifyFailsTestsThatLastRanOnAnEarlierTree(t *testing.T) {
 	a.complete(nil).ok("next_activity", a.report(nil, args{"error": args{"code": "STUCK", "message": "No more time."}}))
 	a.at("completed")
 	r.exportLatest()
-	wantText(t, r.wantFailing("checks"), "test passed, on an earlier tree")
+	wantText(t, r.wantFailing("checks"), "test passed, on an earlier tree (edited since: source.txt)")
 }
 
 func TestVerifyFailsAWorkflowWithNoCheck(t *testing.T) {

@@ -117,6 +117,8 @@ type Snapshot struct {
 	FrozenRules string `json:"frozen_rules,omitempty"`
 
 	config *config.Config
+	// sinceRun lists, for a local workspace, the paths that have changed since the call's last run ended.
+	sinceRun []string
 }
 
 // Config returns the trusted config, or nil if the workspace has none.
@@ -182,7 +184,15 @@ type Local struct {
 
 // Snapshot reads the workspace. It is never nil.
 func (l Local) Snapshot(ctx context.Context, request Request) *Snapshot {
-	return l.LocalMachine.Snapshot(ctx, request)
+	snapshot := l.LocalMachine.Snapshot(ctx, request)
+	if len(l.Finished) == 0 || snapshot.Tree == "" {
+		return snapshot
+	}
+	// The paths only improve a message, so a failure to list them is no error.
+	if store, err := l.LocalMachine.openStore(ctx, request); err == nil {
+		snapshot.sinceRun, _ = store.Trees.Changed(ctx, l.Finished[len(l.Finished)-1].Tree, snapshot.Tree)
+	}
+	return snapshot
 }
 
 // Results returns Finished.

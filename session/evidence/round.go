@@ -6,6 +6,7 @@ import (
 
 	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/enforcement/findings"
+	"github.com/lockstep/lockstep/internal/suggest"
 	"github.com/lockstep/lockstep/trace"
 	"github.com/lockstep/lockstep/trace/verdict"
 	"github.com/lockstep/lockstep/workflows/engine"
@@ -162,7 +163,11 @@ func (r *round) isCurrent() bool {
 
 func (r *round) requestRun() error {
 	if r.runCount >= maxRuns {
-		return ErrChangedMeanwhile
+		refusal := *ErrChangedMeanwhile
+		if paths := r.inspection.sinceRun; len(paths) > 0 {
+			refusal.Message += " These changed: " + suggest.Paths(paths) + "."
+		}
+		return &refusal
 	}
 	request := RequestFor(r.collector.Session)
 	request.Run = &r.run

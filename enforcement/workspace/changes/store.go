@@ -60,6 +60,9 @@ func (s Store) KeepUncommitted(ctx context.Context, treeHash string) error {
 	if err != nil || len(files) == 0 {
 		return err
 	}
+	if err := s.keepFiltered(ctx, files); err != nil {
+		return err
+	}
 	if s.Trees.InGit() {
 		repo, _ := s.Trees.Repository()
 		missing, err := repo.MissingObjects(ctx, idsOf(slices.Collect(maps.Values(files))))

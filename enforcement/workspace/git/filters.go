@@ -1,8 +1,10 @@
 package git
 
 import (
+	"context"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 )
 
@@ -44,4 +46,17 @@ func (r Repo) filterSetup() string {
 // singleQuote quotes text in the one way that both a POSIX shell and GIT_CONFIG_PARAMETERS accept.
 func singleQuote(text string) string {
 	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}
+
+// Filtered returns those of the paths whose current attributes name a filter. It runs none.
+func (r Repo) Filtered(ctx context.Context, paths []string) ([]string, error) {
+	out, err := runWith(ctx, environment(true), r.WorkTree, strings.Join(paths, "\x00")+"\x00",
+		"--git-dir="+r.GitDir, "--work-tree="+r.WorkTree, "check-attr", "-z", "--stdin", "filter")
+	var filtered []string
+	for answer := range slices.Chunk(splitRecords(out), 3) { // the path, the attribute and its value
+		if len(answer) == 3 && answer[2] != "unspecified" && answer[2] != "unset" {
+			filtered = append(filtered, answer[0])
+		}
+	}
+	return filtered, err
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/lockstep/lockstep/enforcement/workspace/manifest"
 	"github.com/lockstep/lockstep/enforcement/workspace/tree"
 	"github.com/lockstep/lockstep/enforcement/workspace/workspacetest"
 )
@@ -163,4 +164,20 @@ func TestIgnoringAnOldUntrackedFileHidesNoEditToIt(t *testing.T) {
 	s.wantChanged("note.md")
 	s.Write("note.md", "edited")
 	s.wantChanged("note.md")
+}
+
+func TestARecordWithoutAManifestIsComparedWithWhatTheRepositoryHas(t *testing.T) {
+	repo := workspacetest.NewRepo(t).Write("a", "1", "b", "1").Commit()
+	commit := repo.Git("rev-parse", "HEAD")
+	committed := manifest.Recorded{Tree: repo.Git("rev-parse", "HEAD^{tree}"), Commit: commit}
+	neverCommitted := manifest.Recorded{Tree: strings.Repeat("1", 40), Commit: commit}
+	repo.Write("a", "2").OK(os.Remove(repo.Path("b")))
+	want := manifest.Comparison{Difference: manifest.Difference{Missing: []string{"b"}, Edited: []string{"a"}}}
+	if got := workspacetest.Must(tree.Compare(t.Context(), repo.Dir, "", committed)); !reflect.DeepEqual(got, want) {
+		t.Errorf("against the tree: %+v", got)
+	}
+	want.FromCommit = commit
+	if got := workspacetest.Must(tree.Compare(t.Context(), repo.Dir, "", neverCommitted)); !reflect.DeepEqual(got, want) {
+		t.Errorf("against the commit: %+v", got)
+	}
 }

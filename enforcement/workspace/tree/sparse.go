@@ -3,6 +3,7 @@ package tree
 import (
 	"context"
 	"os"
+	"path"
 	"slices"
 	"strings"
 	"sync"
@@ -12,9 +13,21 @@ import (
 
 // offDisk lists, in order, the tracked files that git keeps in a commit although they are not on the disk.
 func (r *repoWalk) offDisk() []git.File {
+	// Most of these files are in folders that are absent, which spares a call for each.
+	absentFolder := ""
 	return slices.DeleteFunc(r.index().SkipWorktree(), func(f git.File) bool {
+		if r.isNoteOrRecord(f.Path) {
+			return true
+		}
+		if absentFolder != "" && strings.HasPrefix(f.Path, absentFolder) {
+			return false
+		}
+		folder, _ := path.Split(f.Path)
+		if _, err := os.Lstat(r.top + folder); err != nil {
+			absentFolder = folder
+		}
 		_, err := os.Lstat(r.top + f.Path)
-		return err == nil || r.isNoteOrRecord(f.Path)
+		return err == nil
 	})
 }
 

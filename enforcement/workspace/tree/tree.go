@@ -170,6 +170,12 @@ func (h *Hasher) RulesDigest() string { return h.digest }
 // rules then apply, and no filter runs.
 func (h *Hasher) RulesLost() bool { return h.rules.Lost }
 
+// HasFilters reports whether the frozen rules may pass a file of the workspace's own repository through a filter.
+func (h *Hasher) HasFilters() bool {
+	own := h.rules.Repos[""]
+	return len(own.Filters) > 0 && own.mergeAttributes().Rewrites
+}
+
 // InGit reports whether the workspace is in a repository that does not ignore all of it. If not, its
 // hashes are those that a SHA-1 repository with the same files would have.
 func (h *Hasher) InGit() bool { return h.rules.inGit() }
