@@ -70,6 +70,9 @@ A client's settings, or another file that init reads: setup.maxFileBytes setting
 A file of git's ignore or attribute rules: gitrules.MaxFileBytes
 Files opened in search of a called workflow or a decision: workflows.maxSearched
 Entries searched in one catalog folder: catalog.maxVisited
+Cells in a record's: manifest.firstTableCells
+A path in a record's manifest: manifest.maxPathBytes
+Filtered files that are kept: changes.maxFilteredFileBytes changes.maxFilteredBytes
 Files in a workspace outside git: tree.MaxFilesOutsideGit
 A shell line that a hook reads: shell.maxLine
 Names that a hook looks at for the globs of one shell line: shell.maxGlobEntries

@@ -9,7 +9,6 @@ import (
 	"os"
 	"os/exec"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/lockstep/lockstep/enforcement/workspace/manifest"
@@ -31,14 +30,14 @@ var operations = []operation{
 	{line: `rm $F`},
 	{line: `chmod +x $F`},
 	{line: `echo $N > new$N.txt`},
-	{line: `echo $N > $N.log`, isNeutral: true},
+	{line: `echo $N > $N.log`},
 	{line: `echo $N > lib/$N.log`},
 	{line: `echo $N > lib/lib.txt`},
 	{line: `test -e lib/.git && echo $N > lib/$N.o`, isNeutral: true},
 	{line: `test -e lib/.git && git -C lib add -A && git -C lib commit -qm $N`},
-	{line: `test -e lib/.git || git submodule update --init`, isNeutral: true},
-	{line: `test -e lib/.git || git submodule update --init`, isNeutral: true},
-	{line: `git submodule deinit lib`, isNeutral: true},
+	{line: `test -z "$(ls -A lib)" && git submodule update --init`, isNeutral: true},
+	{line: `test -z "$(ls -A lib)" && git submodule update --init`, isNeutral: true},
+	{line: `test -e lib/.git && git submodule deinit lib`, isNeutral: true},
 	{line: `git add -A --sparse && git commit -qm $N`},
 	{line: `git diff --quiet && test -z "$(git ls-files -v | grep '^[hsS]')" && git sparse-checkout set a lib`, isNeutral: true},
 	{line: `test "$(git config core.sparseCheckout)" = true && git sparse-checkout add b`, isNeutral: true},
@@ -83,7 +82,7 @@ func TestTreeAgreesWithGitAfterRandomOperations(t *testing.T) {
 			s := begin(clone.Write("note.md", "mine"))
 			for step := range steps {
 				op := apply(step)
-				if op.isNeutral && !strings.Contains(op.line, ".log") {
+				if op.isNeutral {
 					s.wantChanged()
 				}
 				s.wantAgreementWithGit()
