@@ -135,7 +135,7 @@ func (c *call) settleJob(reply Reply) {
 func (s *Service) isWithdrawn(ctx context.Context, j *job) bool {
 	locked, err := s.store.Lock(ctx, auth.Caller{}, j.Session)
 	if err != nil {
-		return false
+		return refusals.From(err).Code == enforcement.NotFound.Name // The session was deleted.
 	}
 	defer locked.Release()
 	return !store.IsOpen(hoststate.Session(locked), j.Activity)

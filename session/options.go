@@ -124,11 +124,7 @@ func (o *Options) openHost(ctx context.Context) (_ host.Host, _ *trace.Keys, err
 		if o.Key != nil {
 			return nil, nil, errors.New("a home has its own key; a supplied one goes with a team's host")
 		}
-		setting.Keys, err = o.home().Keys(ctx)
-		if err != nil {
-			return nil, nil, err
-		}
-		return local.New(o.home(), setting), setting.Keys, nil
+		return local.Open(ctx, o.home(), setting)
 	}
 	setting.Keys, err = home.ParseKey(o.Key)
 	if err != nil {

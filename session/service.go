@@ -10,6 +10,7 @@ import (
 	"github.com/lockstep/lockstep/session/calllog"
 	"github.com/lockstep/lockstep/session/connector"
 	"github.com/lockstep/lockstep/session/connector/builtin"
+	"github.com/lockstep/lockstep/session/deletion"
 	"github.com/lockstep/lockstep/session/discovery"
 	"github.com/lockstep/lockstep/session/evidence"
 	"github.com/lockstep/lockstep/session/hookstate"
@@ -42,6 +43,7 @@ type Service struct {
 	builtin    *builtin.Set
 	telemetry  *telemetry.Telemetry
 	log        calllog.Log
+	deletions  deletion.Watcher
 
 	// startLocks keep two starts with the same idempotency key from running at once. A key's hash picks its lock.
 	startLocks [16]sync.Mutex
@@ -107,10 +109,12 @@ func Open(ctx context.Context, options Options) (*Service, error) {
 func (s *Service) Work() {
 	s.worker.AcceptAll()
 	s.store.Host.Work(s.worker)
+	s.deletions.Start(s.Deleter())
 }
 
 // Close stops the checks and connectors that still run, and snapshots the sessions that were written to.
 func (s *Service) Close() error {
+	s.deletions.Stop()
 	s.jobs.Close()
 	s.machine.Close()
 	defer s.builtin.Close()
@@ -167,6 +171,11 @@ func (s *Service) Storage() backup.Storage {
 		IsShared:   s.options.Host != nil,
 		ReadSource: s.catalog.ReadSource,
 	}
+}
+
+// Deleter returns what deletes single sessions.
+func (s *Service) Deleter() deletion.Deleter {
+	return deletion.Deleter{Host: s.store.Host, Machine: s.machine, Log: s.log, Stop: s.cleanUp}
 }
 
 func (s *Service) sessionEnded(c *enforcement.Session) {

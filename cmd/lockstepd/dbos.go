@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"os"
 
@@ -17,8 +18,9 @@ const databaseVariable = "LOCKSTEP_DATABASE_URL"
 func init() {
 	flags := pflag.NewFlagSet("dbos", pflag.ContinueOnError)
 	flagURL := flags.String("database-url", "", "with --host dbos, the PostgreSQL database's `URL` (default $"+databaseVariable+")")
-	hosts = append(hosts, cli.Host{Name: "dbos", Flags: flags, Choose: func(bool) (host.Opener, error) {
-		url := cmp.Or(*flagURL, os.Getenv(databaseVariable))
+	var url string
+	choose := func(bool) (host.Opener, error) {
+		url = cmp.Or(*flagURL, os.Getenv(databaseVariable))
 		if url == "" {
 			return nil, errors.New("--host dbos needs --database-url, or $" + databaseVariable + ", as in postgres://USER:PASSWORD@HOST/NAME")
 		}
@@ -27,5 +29,7 @@ func init() {
 			return nil, err
 		}
 		return dbos.Host(url), nil
-	}})
+	}
+	rekey := func(ctx context.Context, rekey host.Rekey, _ []byte) error { return dbos.Rekey(ctx, url, rekey) }
+	hosts = append(hosts, cli.Host{Name: "dbos", Flags: flags, Choose: choose, Rekey: rekey, AfterRekey: "Start every server"})
 }

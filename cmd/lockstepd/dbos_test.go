@@ -20,6 +20,7 @@ var dbosSetup = hostSetup{"dbos", func(d *deployment) {
 	postgres := testpostgres.Start(d.T)
 	url := postgres.NewDatabase()
 	d.useDatabase(url)
+	d.dump = func() string { return postgres.Dump(url) }
 	d.outages = []fault{
 		{"PostgreSQL crashes", func() func() {
 			postgres.Crash()

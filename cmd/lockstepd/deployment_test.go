@@ -55,6 +55,8 @@ type deployment struct {
 
 	// operator, from prepare, returns the command line that has a command such as "token create" act on the running deployment.
 	operator func(arguments ...string) []string
+	// dump, from prepare, returns the content of the database, if there is one.
+	dump func() string
 	// faults, from prepare, are the host's own, beside servers that are killed and paused.
 	faults []fault
 	// outages, from prepare, each leave the first server running and unable to serve.

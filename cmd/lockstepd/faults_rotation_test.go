@@ -11,24 +11,27 @@ import (
 	"github.com/lockstep/lockstep/trace"
 )
 
-// rotation is a run of `key rotate` that began during a fault.
-type rotation struct {
-	d       *deployment
-	command *exec.Cmd
+// operation is an operator's command that began during a fault.
+type operation struct {
+	d         *deployment
+	arguments []string
+	command   *exec.Cmd
 }
 
-func (d *deployment) startRotation() rotation {
-	command := d.nodes[0].command(d.operator("key", "rotate")...)
+func (d *deployment) startOperation(arguments ...string) operation {
+	command := d.nodes[0].command(d.operator(arguments...)...)
 	d.check(command.Start())
-	return rotation{d: d, command: command}
+	return operation{d: d, arguments: arguments, command: command}
 }
 
 // finish waits for the command. If the fault made it fail, it runs it again, as an operator would.
-func (r rotation) finish() {
-	if r.command.Wait() == nil {
+func (o operation) finish() {
+	if o.command.Wait() == nil {
 		return
 	}
-	testassert.Eventually(r.d, "the key to be rotated", func() bool { return r.d.startRotation().command.Wait() == nil })
+	testassert.Eventually(o.d, strings.Join(o.arguments, " ")+" to succeed", func() bool {
+		return o.d.startOperation(o.arguments...).command.Wait() == nil
+	})
 }
 
 // signedExport holds an export of one session from each server, all made after the same rotation.

@@ -61,17 +61,20 @@ func TestFaults(t *testing.T) {
 		clients.Go(func() { l.keepStarting(ctx) })
 		random := rand.New(rand.NewPCG(*faultSeed, 0))
 		faults := append(d.serverFaults(random), d.faults...)
+		deleted := d.newClient(t).start("tally", nil).view.Session
 		signed := []signedExport{tc.exportEverywhere(tc.started[0])}
 		for range *faultRounds {
 			for _, i := range random.Perm(len(faults)) {
 				l.awaitProgress()
 				t.Log(faults[i].name)
 				undo := faults[i].inject()
-				rotation := d.startRotation()
+				rotation := d.startOperation("key", "rotate")
+				deletion := d.startOperation("delete", deleted) // Each run makes the Raft nodes rewrite their files.
 				time.Sleep(faultDuration)
 				undo()
 				d.awaitReady()
 				rotation.finish()
+				deletion.finish()
 				signed = append(signed, tc.exportEverywhere(tc.started[0]))
 			}
 		}
@@ -87,6 +90,7 @@ func TestFaults(t *testing.T) {
 		}
 		l.checkStarts(tc)
 		tc.checkRotations(signed)
+		tc.api("admin", http.StatusNotFound, "GET /sessions/"+deleted, nil)
 		if l.lostRaces.Load() == 0 || l.unanswered.Load() == 0 {
 			t.Error("no two agents raced for a handle, or no call met a fault, so the histories show nothing")
 		}

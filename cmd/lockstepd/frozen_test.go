@@ -38,13 +38,7 @@ func TestAFrozenDatabaseOpensAndContinues(t *testing.T) {
 	}
 	url := postgres.NewDatabase()
 	d := newDeployment(t, hostSetup{prepare: func(d *deployment) { d.useDatabase(url) }})
-	packed, err := os.ReadFile(filepath.Join(sample, "dump.sql.gz"))
-	d.check(err)
-	unpacked, err := gzip.NewReader(bytes.NewReader(packed))
-	d.check(err)
-	dump, err := io.ReadAll(unpacked)
-	d.check(err)
-	postgres.SQL(url, string(dump))
+	postgres.SQL(url, d.frozenDump())
 	s, tc := d.startFrozen()
 	tc.ok("next_activity", wire.Args{"session_index": s.Long, "activity_handle": s.Handle, "outputs": wire.Args{"mark": "thawed"}})
 	s.wantUsable(tc)
@@ -59,14 +53,30 @@ func TestAFrozenBackupRestoresAndContinues(t *testing.T) {
 	s.wantUsable(tc)
 }
 
-func (d *deployment) startFrozen() (s frozenClient, tc *testClient) {
+func (d *deployment) frozenDump() string {
+	packed, err := os.ReadFile(filepath.Join(sample, "dump.sql.gz"))
+	d.check(err)
+	unpacked, err := gzip.NewReader(bytes.NewReader(packed))
+	d.check(err)
+	dump, err := io.ReadAll(unpacked)
+	d.check(err)
+	return string(dump)
+}
+
+func (d *deployment) startFrozen() (frozenClient, *testClient) {
+	s := d.adoptFrozen()
+	d.start()
+	return s, d.newClient(d.T)
+}
+
+// adoptFrozen takes on the sample's key and tokens.
+func (d *deployment) adoptFrozen() (s frozenClient) {
 	text, err := os.ReadFile(filepath.Join(sample, "client.json"))
 	d.check(err)
 	d.check(json.Unmarshal(text, &s))
 	d.useKey(s.Key)
 	d.tokens = s.Tokens
-	d.start()
-	return s, d.newClient(d.T)
+	return s
 }
 
 func (s frozenClient) wantUsable(tc *testClient) {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 
@@ -28,8 +29,12 @@ func init() {
 			options.Visiting = !serving
 			return raft.Host(options), nil
 		},
-		StoredKey: func(mayCreate bool) (string, bool, error) { return options.LocalKey(mayCreate) }, //nolint:gocritic // a method value would copy the options before the flags are parsed
-		Command:   func(helpers cli.Helpers) *cobra.Command { return cluster{helpers, &options}.command() }})
+		Rekey: func(_ context.Context, rekey host.Rekey, newKey []byte) error {
+			return raft.Rekey(options.Dir, rekey, newKey, hoststate.Factory{})
+		},
+		AfterRekey: "Do the same for each other node's directory, and then start every node",
+		StoredKey:  func(mayCreate bool) (string, bool, error) { return options.LocalKey(mayCreate) }, //nolint:gocritic // a method value would copy the options before the flags are parsed
+		Command:    func(helpers cli.Helpers) *cobra.Command { return cluster{helpers, &options}.command() }})
 }
 
 // cluster implements the cluster command, which manages the nodes of a Raft cluster.

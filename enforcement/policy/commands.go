@@ -10,8 +10,9 @@ import (
 
 // The lockstep subcommands that only a person may run.
 var (
-	// alwaysReserved act on a session that has ended, or allow one to start, so they are refused even when no session is open.
-	alwaysReserved = []string{"reactivate", "close", "waive", "trust"}
+	// alwaysReserved act on a session that has ended, allow one to start, or change the keys, so they are refused even
+	// when no session is open.
+	alwaysReserved = []string{"reactivate", "close", "waive", "trust", "delete", "key rotate", "key retire", "key replace-secret"}
 	// reservedDuringSession are refused while a session is open in the agent's workspace.
 	reservedDuringSession = []string{"trust", "init", "approve", "accept", "repair", "resolve", "token", "ui", "backup", "restore", "prune"}
 )
@@ -62,6 +63,11 @@ func subcommandIn(args, names []string) string {
 			}
 			return arg
 		}
+		if inner := namesUnder(arg, names); len(inner) > 0 {
+			if name := subcommandIn(args[i+1:], inner); name != "" {
+				return arg + " " + name
+			}
+		}
 		isFlag := strings.HasPrefix(arg, "-")
 		if !isFlag && !mayBeFlagValue && arg != shell.Unknown {
 			return "" // This is another subcommand.
@@ -69,4 +75,15 @@ func subcommandIn(args, names []string) string {
 		mayBeFlagValue = isFlag && !strings.Contains(arg, "=") && strings.TrimLeft(arg, "-") != "json"
 	}
 	return ""
+}
+
+// namesUnder returns the second word of each name that has two, and whose first is parent.
+func namesUnder(parent string, names []string) []string {
+	var inner []string
+	for _, name := range names {
+		if rest, isUnder := strings.CutPrefix(name, parent+" "); isUnder {
+			inner = append(inner, rest)
+		}
+	}
+	return inner
 }

@@ -24,14 +24,21 @@ func shellWrites(line, dir string) []string { return ShellUse(line, dir, testSys
 
 func TestCommandsThatNeedNoOpenSessionAreAlwaysRefused(t *testing.T) {
 	for line, want := range map[string]string{
-		"lockstep waive latest --reason x": reservedReason("waive"),
-		"lockstep trust --yes":             reservedReason("trust"),
-		"cd x && lockstep close latest":    reservedReason("close"),
-		"LOCKSTEP reactivate latest":       reservedReason("reactivate"),
-		"lockstep waive --help":            "",
-		"echo lockstep waive":              "",
-		"lockstep init":                    "",
-		"gh issue close 1":                 "",
+		"lockstep waive latest --reason x":    reservedReason("waive"),
+		"lockstep trust --yes":                reservedReason("trust"),
+		"cd x && lockstep close latest":       reservedReason("close"),
+		"LOCKSTEP reactivate latest":          reservedReason("reactivate"),
+		"lockstep delete abc":                 reservedReason("delete"),
+		"lockstep key --json rotate":          reservedReason("key rotate"),
+		"lockstepd --host raft key retire 01": reservedReason("key retire"),
+		"lockstep key replace-secret":         reservedReason("key replace-secret"),
+		"lockstep key > keys.pem":             "",
+		"lockstep key list":                   "",
+		"lockstep key rotate --help":          "",
+		"lockstep waive --help":               "",
+		"echo lockstep waive":                 "",
+		"lockstep init":                       "",
+		"gh issue close 1":                    "",
 	} {
 		if got := WhyNotRun(line, testSystem{}); got != want {
 			t.Errorf("%q: got %q, want %q", line, got, want)

@@ -47,6 +47,8 @@ type Tally struct {
 	// Tokens names the tokens that a restore made valid, and TokensLeftOut those that it did not, since they were revoked.
 	Tokens        []string `json:"tokens,omitempty"`
 	TokensLeftOut []string `json:"tokens_left_out,omitempty"`
+	// Deleted counts the sessions that a restore left out, because they were deleted from the host.
+	Deleted int `json:"deleted,omitempty"`
 	// Skipped has a line for each session that was skipped, with the reason.
 	Skipped []string `json:"skipped,omitempty"`
 }

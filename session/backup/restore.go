@@ -13,6 +13,7 @@ import (
 	"github.com/lockstep/lockstep/internal/atomicfile"
 	"github.com/lockstep/lockstep/session/auth"
 	"github.com/lockstep/lockstep/session/backup/archive"
+	"github.com/lockstep/lockstep/session/deletion"
 	"github.com/lockstep/lockstep/session/home"
 	"github.com/lockstep/lockstep/session/host"
 	"github.com/lockstep/lockstep/session/hoststate"
@@ -135,6 +136,14 @@ func (r *restorer) restoreSession(ctx context.Context, trees map[string][]byte) 
 	start := trace.StartOf(rows[0])
 	r.session = start.Session
 	r.wantedFolders = map[string]bool{}
+	wasDeleted, err := deletion.WasDeleted(ctx, r.Store.Host, start)
+	if err != nil {
+		return err
+	}
+	if wasDeleted {
+		r.tally.Deleted++
+		return nil
+	}
 	c, err := r.replay(start, rows)
 	if err != nil {
 		r.tally.skip(start.Session, err.Error())

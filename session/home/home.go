@@ -105,12 +105,18 @@ func (h Home) createKey(ctx context.Context) ([]byte, error) {
 	if sessions, _ := afero.ReadDir(h.FS, h.Path("sessions")); len(sessions) > 0 {
 		return nil, errors.New("it has sessions, but its file \"key\" is gone, and only that key opens them")
 	}
-	secret := make([]byte, trace.SecretSize)
-	_, _ = rand.Read(secret) // never fails
-	data, _ := json.Marshal(storedKey{keyFormat, secret})
+	data := newKeyFile()
 	// A folder that already existed may be readable by others. This fails if another user owns it, which is their choice.
 	_ = h.FS.Chmod(h.Dir, 0o700)
 	return data, h.Replace(h.Path(keyFile), data)
+}
+
+// newKeyFile returns the content of a key file with a new, random secret.
+func newKeyFile() []byte {
+	secret := make([]byte, trace.SecretSize)
+	_, _ = rand.Read(secret) // never fails
+	data, _ := json.Marshal(storedKey{keyFormat, secret})
+	return data
 }
 
 // Lock takes a named lock that excludes all processes that share the home. It waits for at most lockTimeout.
@@ -148,6 +154,9 @@ func (h Home) tryLock(name string) (lock *flock.Flock, locked bool, err error) {
 	}
 	return lock, locked, err
 }
+
+// LogFiles returns the paths of the home's log, and of the older log that it replaced.
+func (h Home) LogFiles() []string { return []string{h.Path(logFile), h.Path(logFile + ".1")} }
 
 // Log appends a line to the home's log, which holds events that belong in no session's record.
 func (h Home) Log(line []byte) error {

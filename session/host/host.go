@@ -62,8 +62,11 @@ type Host interface {
 	// Repair rebuilds a damaged session from the part of its record that verifies. It returns nil if the session is
 	// intact.
 	Repair(ctx context.Context, index string, repairer Repairer) (*Repaired, error)
-	// Remove deletes a session that has ended, with its record. Its index is then free.
+	// Remove deletes a session, with its record. Its index is then free.
 	Remove(ctx context.Context, index string) error
+	// Erase deletes what the storage still holds of a session that was removed, such as queued work and old log entries.
+	// It may be slow. It returns the addresses of the nodes that have yet to do so.
+	Erase(ctx context.Context, index string) (pending []string, err error)
 	// Ready returns nil if calls can be served now, and otherwise the reason. It returns within a few seconds.
 	Ready(ctx context.Context) error
 	// Work makes this process run commands and fire timers from now on, starting with those that were left open. A second

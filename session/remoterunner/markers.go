@@ -35,13 +35,15 @@ func FoldersInUse(homeDir, index string) []string {
 	if homeDir == "" {
 		homeDir, _ = home.Default()
 	}
+	return slices.DeleteFunc(Folders(homeDir), func(folder string) bool { return !hasMarker(folder, index) })
+}
+
+// Folders lists the [Folder] of each server that a home has used.
+func Folders(homeDir string) []string {
 	var folders []string
 	entries, _ := os.ReadDir(filepath.Join(homeDir, remotesFolder))
 	for _, entry := range entries {
-		folder := filepath.Join(homeDir, remotesFolder, entry.Name())
-		if hasMarker(folder, index) {
-			folders = append(folders, folder)
-		}
+		folders = append(folders, filepath.Join(homeDir, remotesFolder, entry.Name()))
 	}
 	return folders
 }

@@ -33,6 +33,10 @@ type Host struct {
 	// StoredKey is optional, and is called when the user names no key. It returns the path of a key that the host's
 	// storage holds, or "". If StoredKey is nil, the home's key is used.
 	StoredKey func(mayCreate bool) (path string, created bool, err error)
+	// Rekey replaces the secret, after Choose. newKey is the text of the new key's file. AfterRekey begins the sentence
+	// that tells the operator to start the servers.
+	Rekey      func(ctx context.Context, rekey host.Rekey, newKey []byte) error
+	AfterRekey string
 	// Command is optional, and builds a command that only this host has.
 	Command func(Helpers) *cobra.Command
 }

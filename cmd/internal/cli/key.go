@@ -3,6 +3,7 @@ package cli
 import (
 	"crypto/ed25519"
 	"fmt"
+	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -48,8 +49,19 @@ func (a *app) keyCommand() *cobra.Command {
 			}
 			return a.term.Print(describeKeyring(keys), strings.TrimSpace(trace.FormatPublicKeys(keys)))
 		})}
-	cmd.AddCommand(a.keyListCommand(), a.keyRotateCommand(), a.keyRetireCommand())
+	cmd.AddCommand(a.keyListCommand(), a.keyRotateCommand(), a.keyRetireCommand(), a.keyReplaceSecretCommand())
+	for _, subcommand := range cmd.Commands() {
+		subcommand.PreRunE = refuseRemote
+	}
 	return cmd
+}
+
+// refuseRemote keeps a command from acting on the home's keys while `key` itself would print those of a team's server.
+func refuseRemote(cmd *cobra.Command, _ []string) error {
+	if os.Getenv("LOCKSTEP_REMOTE") != "" && !cmd.Flags().Changed("host") {
+		return usage.Error(cmd, "$LOCKSTEP_REMOTE is set, and a team's keys are managed on its server; for this home's, add --host local")
+	}
+	return nil
 }
 
 func (a *app) keyListCommand() *cobra.Command {

@@ -23,7 +23,7 @@ import (
 )
 
 func (a *app) upkeepCommands() []*cobra.Command {
-	return []*cobra.Command{a.backupCommand(), a.restoreCommand(), a.pruneCommand()}
+	return []*cobra.Command{a.backupCommand(), a.restoreCommand(), a.pruneCommand(), a.deleteCommand()}
 }
 
 // upkeep wraps a long command that Ctrl+C stops between two sessions, and prints what it did. If it skipped any
@@ -96,6 +96,9 @@ func (a *app) restoreCommand() *cobra.Command {
 			return a.upkeep(func(ctx context.Context, service *session.Service, _ []string) (tally backup.Tally, text string, err error) {
 				tally, err = service.Storage().Restore(ctx, file)
 				text = fmt.Sprintf("Restored %s (%s).", args[0], describeTally(tally))
+				if tally.Deleted > 0 {
+					text += fmt.Sprintf("\nSessions that were deleted here, and stay deleted: %d.", tally.Deleted)
+				}
 				if tally.Present > 0 {
 					text += fmt.Sprintf("\nSessions that were there already, and stay as they were: %d.", tally.Present)
 				}

@@ -16,6 +16,10 @@ func (s *session) load() error {
 	s.state = nil
 	s.closeWriters()
 	if !s.exists() {
+		// A session that has lost its anchor too was removed, and a new one may take its index.
+		if text, err := s.home.Read(s.paths.anchor); err == nil && text == nil {
+			s.stored = position{}
+		}
 		return host.ErrNotFound
 	}
 	// Take the stamps before reading, so that the next call notices a change that is made meanwhile.

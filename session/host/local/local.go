@@ -49,6 +49,9 @@ type Host struct {
 	states host.StateFactory
 	now    func() time.Time
 
+	// releaseKeys, if set, lets the home's secret be replaced again.
+	releaseKeys func()
+
 	index index
 
 	work atomic.Pointer[work]
@@ -64,6 +67,18 @@ type Host struct {
 // New returns a host for a home folder. It touches no file until it is used.
 func New(h home.Home, setting host.Config) *Host {
 	return &Host{home: h, keys: setting.Keys, states: setting.States, now: setting.Now, sessions: map[string]*session{}, workflows: map[workflowKey]*workflows.Workflow{}}
+}
+
+// Open returns a host under the home's own keys, which it also returns. They cannot be replaced until it is closed.
+func Open(ctx context.Context, h home.Home, setting host.Config) (host.Host, *trace.Keys, error) {
+	keys, release, err := h.UseKeys(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	setting.Keys = keys
+	opened := New(h, setting)
+	opened.releaseKeys = release
+	return opened, keys, nil
 }
 
 // Lock implements [host.Host].
@@ -210,6 +225,9 @@ func (h *Host) Ready(context.Context) error { return host.CheckDisk(h.home.FS, h
 
 // Close syncs and snapshots each session that this process has written to.
 func (h *Host) Close() error {
+	if h.releaseKeys != nil {
+		defer h.releaseKeys()
+	}
 	h.stopWork()
 	h.closed.Store(true)
 	h.mu.Lock()

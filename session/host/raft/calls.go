@@ -51,6 +51,7 @@ var (
 	findQuery      = query[host.Filter, []host.Entry]{"find", (*fsm.State).Find}
 	getItemQuery   = query[[2]string, host.Item]{"item", func(s *fsm.State, name [2]string) (host.Item, error) { return s.Get(name[0], name[1]) }}
 	allItemsQuery  = query[string, []host.Item]{"items", (*fsm.State).All}
+	erasuresQuery  = query[empty, int64]{"erasures", func(s *fsm.State, _ empty) (int64, error) { return s.ErasureRequests() }}
 	itemKindsQuery = query[empty, []string]{"kinds", func(s *fsm.State, _ empty) ([]string, error) { return s.Kinds() }}
 
 	proposeMethod = group.Method[[]byte, empty]{Name: "propose", Writes: true}
@@ -68,6 +69,7 @@ func (h *Store) handlers() []group.Handler {
 		getItemQuery.handler(h),
 		allItemsQuery.handler(h),
 		itemKindsQuery.handler(h),
+		erasuresQuery.handler(h),
 		group.Method[loadRequest, fsm.Loaded]{Name: loadQuery.name}.Handle(h.loadForRemote),
 		proposeMethod.Handle(h.applyForRemote),
 	}

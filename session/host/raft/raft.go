@@ -164,3 +164,11 @@ func Recover(dir string, key []byte, states host.StateFactory) error {
 	}
 	return group.Recover(group.Config{Dir: dir, Keys: keys, Models: fsm.NewModels(states), Log: slog.Default()})
 }
+
+// Rekey carries out a [host.Rekey] in the directory of one stopped node. newKey is the text of the new key's file.
+func Rekey(dir string, rekey host.Rekey, newKey []byte, states host.StateFactory) error {
+	if dir == "" {
+		return errors.New("the secret is replaced in each node's directory, so this needs --data-dir")
+	}
+	return group.Rekey(group.Config{Dir: dir, Models: fsm.NewModels(states), Log: slog.Default()}, rekey, newKey)
+}

@@ -72,6 +72,9 @@ func (s *State) apply(log *raft.Log) error {
 		return s.deleteSession(e.name, "")
 	}
 	err = s.applyRows(e, result)
+	if errors.Is(err, host.ErrNotFound) {
+		s.lateCommits.Add(1)
+	}
 	if errors.Is(err, errNeedsUpgrade) {
 		return s.haltAt(log.Index, err)
 	}

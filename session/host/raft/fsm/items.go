@@ -70,7 +70,7 @@ func (s *State) All(kind string) (items []host.Item, err error) {
 // Kinds implements [host.Items.Kinds] on this node's copy.
 func (s *State) Kinds() (kinds []string, err error) {
 	err = s.scan(itemPrefix, "", func(name string, _ []byte) bool {
-		if kind, _, _ := strings.Cut(name, "/"); kind != removedNodes && (len(kinds) == 0 || kinds[len(kinds)-1] != kind) {
+		if kind, _, _ := strings.Cut(name, "/"); kind != removedNodes && kind != erasures && (len(kinds) == 0 || kinds[len(kinds)-1] != kind) {
 			kinds = append(kinds, kind)
 		}
 		return true

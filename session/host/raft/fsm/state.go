@@ -32,6 +32,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
@@ -58,12 +59,13 @@ var bucketName = []byte("lockstep")
 
 // State is the state machine. It is safe for concurrent use.
 type State struct {
-	path     string
-	keys     *trace.Keys
-	models   *Models
-	log      *slog.Logger
-	expected sync.Map // the derivations that Expect has registered, by their entry's MAC
-	halted   chan struct{}
+	path        string
+	keys        *trace.Keys
+	models      *Models
+	log         *slog.Logger
+	expected    sync.Map // the derivations that Expect has registered, by their entry's MAC
+	halted      chan struct{}
+	lateCommits atomic.Int64
 	// file is held for reading while a dump reads the file, and for writing to close or replace it.
 	file sync.RWMutex
 

@@ -30,6 +30,8 @@ const (
 	keyFile = "key"
 	// addressFile holds the address at which the running node listens, for CLI commands on the same machine.
 	addressFile = "listening"
+	// sendingPattern names a copy of the state that is on its way to another node.
+	sendingPattern = "sending-*"
 )
 
 const (
@@ -44,7 +46,9 @@ var ErrInUse = errors.New("another lockstepd is using it")
 type identity struct {
 	Format int    `json:"format"`
 	ID     string `json:"node"`
-	Key    string `json:"key"` // the id of the deployment's public key
+	Key    string `json:"key"` // the id of the deployment's secret
+	// NextKey is the id of the new secret while a replacement is unfinished.
+	NextKey string `json:"next_key,omitempty"`
 	// Cluster is empty until the node has created or found a cluster. Joined is set once it has been a voter.
 	Cluster string `json:"cluster,omitempty"`
 	Joined  bool   `json:"joined,omitempty"`
@@ -107,11 +111,13 @@ func (d directory) identity(keys *trace.Keys) (id identity, err error) {
 		return id, errors.New("a later Lockstep wrote it; upgrade to use it")
 	case err != nil || id.ID == "" || strings.Trim(id.ID+id.Cluster, "abcdefghijklmnopqrstuvwxyz0123456789") != "":
 		return id, damagedDirectoryError(identityFile + " is damaged")
+	case id.NextKey != "":
+		return id, errRekeyInterrupted
 	case id.Key != keys.ID() && id.Cluster == "": // The node has no data yet, and the old key may be why it found no cluster.
 		id.Key = keys.ID()
 		return id, d.save(id)
 	case id.Key != keys.ID():
-		return id, fmt.Errorf("it was made under another key (%s, and this is %s); pass the --key-file that the cluster began with", id.Key, keys.ID())
+		return id, fmt.Errorf("it was made under another key (%s, and this is %s); pass the cluster's --key-file", id.Key, keys.ID())
 	case id.Cluster != "" && !d.has(logFile):
 		return id, damagedDirectoryError(logFile + " is gone")
 	}

@@ -6,7 +6,6 @@ import (
 	"sync/atomic"
 
 	"github.com/hashicorp/raft"
-	raftboltdb "github.com/hashicorp/raft-boltdb/v2"
 
 	"github.com/lockstep/lockstep/session/host"
 	"github.com/lockstep/lockstep/session/host/raft/fsm"
@@ -14,7 +13,7 @@ import (
 
 // logStore wraps the Raft log, to handle write failures such as a full disk.
 type logStore struct {
-	*raftboltdb.BoltStore
+	*logFileStore
 	state   *fsm.State
 	running atomic.Bool
 	// writeErr is why the last write to the log failed, or nil. The library retries by itself.
@@ -24,7 +23,7 @@ type logStore struct {
 func (d *logStore) StoreLog(entry *raft.Log) error { return d.StoreLogs([]*raft.Log{entry}) }
 
 func (d *logStore) StoreLogs(entries []*raft.Log) error {
-	err := d.BoltStore.StoreLogs(entries)
+	err := d.logFileStore.StoreLogs(entries)
 	if err == nil {
 		d.writeErr.Store(nil)
 	} else {
@@ -36,7 +35,7 @@ func (d *logStore) StoreLogs(entries []*raft.Log) error {
 // SetUint64 saves a term. The library would panic on a failure, so this halts the node and ends the library's
 // goroutine instead.
 func (d *logStore) SetUint64(key []byte, value uint64) error {
-	err := d.BoltStore.SetUint64(key, value)
+	err := d.logFileStore.SetUint64(key, value)
 	if err != nil && d.running.Load() {
 		d.state.Halt(fmt.Errorf("cannot write %s (%w); nothing is lost, so fix that and start the node again", logFile, err))
 		runtime.Goexit()

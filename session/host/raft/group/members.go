@@ -30,6 +30,8 @@ type Member struct {
 	Problem string `json:"problem,omitempty"`
 	// Damaged is how many sessions are damaged on the node.
 	Damaged int `json:"damaged,omitempty"`
+	// Erasing means that the node's files may still hold a deleted session.
+	Erasing bool `json:"erasing,omitempty"`
 }
 
 var (
@@ -98,6 +100,9 @@ func (c *Client) describe(ctx context.Context, servers []raft.Server, leader sta
 			m.Behind = furthest - min(furthest, progress(a.status))
 			m.Problem = a.Problem
 			m.Damaged = a.Damaged
+		}
+		if a := answers[m.Address]; a.ID != m.ID || a.Erased < leader.ErasureRequests {
+			m.Erasing = leader.ErasureRequests > 0
 		}
 		if m.ID == leader.ID {
 			m.Role = Leader

@@ -189,7 +189,7 @@ func (n *Node) Start(handlers ...Handler) (err error) {
 			err = fmt.Errorf("cannot use %s: %w", n.config.Dir, damagedDirectoryError(fmt.Sprintf("%s fails (%v). Unless the disk is full, it is damaged", logFile, panicked)))
 		}
 	}()
-	n.logStore = &logStore{BoltStore: n.stores.log, state: n.State}
+	n.logStore = &logStore{logFileStore: n.stores.log, state: n.State}
 	cached, _ := raft.NewLogCache(4*maxBatch, n.logStore) // This fails only for a size below 1.
 	n.raft, err = raft.NewRaft(config, n.State, cached, n.logStore, n.stores.snapshots, snapshotTransport{orderedTransport{n.transport}, n})
 	if err != nil {
@@ -208,6 +208,7 @@ func (n *Node) Start(handlers ...Handler) (err error) {
 	n.serve(slices.Concat(handlers, n.memberHandlers()))
 	n.loops.Go(n.maintainMembership)
 	n.loops.Go(n.flushUntilHalted)
+	n.loops.Go(n.eraseOnRequest)
 	return nil
 }
 

@@ -37,7 +37,7 @@ func (c snapshotTransport) InstallSnapshot(id raft.ServerID, target raft.ServerA
 	if remote := n.ask(n.ctx, addressOf(target)); remote.ID != string(id) || remote.Cluster != n.cluster() || remote.Problem != "" {
 		return cmp.Or(remote.err, errors.New("the node cannot take it now"))
 	}
-	file, err := os.CreateTemp(n.dir.Dir, "sending-*")
+	file, err := os.CreateTemp(n.dir.Dir, sendingPattern)
 	if err != nil {
 		return err
 	}

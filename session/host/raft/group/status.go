@@ -32,13 +32,17 @@ type status struct {
 	Logged  uint64
 	Servers []raft.Server
 	Damaged int
-	Problem string
+	// ErasureRequests counts the requests to erase that the node has applied, and Erased those that it has carried out.
+	ErasureRequests, Erased int64
+	Problem                 string
 }
 
 func (n *Node) status() status {
 	v := n.view.Load()
 	s := status{ID: n.self, Cluster: n.cluster(), Process: n.process, Leads: v.term != nil, Leader: v.address,
 		Applied: n.raft.AppliedIndex(), Logged: n.raft.LastIndex(), Servers: n.servers()}
+	s.Erased = n.erased()
+	s.ErasureRequests, _ = n.State.ErasureRequests() // This fails only if the node has halted, which is reported below.
 	var err error
 	s.Damaged, err = n.State.DamagedCount()
 	if err != nil {

@@ -15,7 +15,7 @@ import (
 
 // stores are the Raft library's stores in a node's directory.
 type stores struct {
-	log       *raftboltdb.BoltStore
+	log       *logFileStore
 	snapshots raft.SnapshotStore
 	latest    raft.SnapshotMeta
 }
@@ -26,12 +26,18 @@ func (n *Node) openStores() (err error) {
 		return err
 	}
 	n.cleanups = append(n.cleanups, n.dir.lock.Unlock)
+	return n.openLockedStores()
+}
+
+// openLockedStores opens the stores in a directory whose lock this process holds.
+func (n *Node) openLockedStores() error {
 	id, err := n.dir.identity(n.config.Keys)
 	if err != nil {
 		return err
 	}
 	n.id.Store(&id)
-	n.stores.log, err = openLog(n.dir.Path(logFile))
+	n.dir.removePartialCopies()
+	n.stores.log, err = openLogFile(n.dir.Path(logFile))
 	if err != nil {
 		return damagedDirectoryError(fmt.Sprintf("%s does not open (%v)", logFile, err))
 	}
