@@ -22,11 +22,11 @@ type credential struct {
 	Expires time.Time `json:"expires"`
 }
 
-// IsCredentialKind reports whether the items of a kind are links or sign-ins.
-func IsCredentialKind(kind string) bool { return kind == linksKind || kind == signInsKind }
+// IsSignInKind reports whether the items of a kind are links or sign-ins.
+func IsSignInKind(kind string) bool { return kind == linksKind || kind == signInsKind }
 
-// ExpiredCredential returns the stored form of a link or sign-in that is no longer valid.
-func ExpiredCredential() []byte { return items.Encode(credential{}) }
+// ExpiredSignIn returns the stored form of a link or sign-in that is no longer valid.
+func ExpiredSignIn() []byte { return items.Encode(credential{}) }
 
 // issue stores a credential under a new secret, and returns the secret. It also deletes the credentials that have expired.
 func (s *Store) issue(ctx context.Context, collection items.Collection[credential], issued credential, lifetime time.Duration) (string, error) {

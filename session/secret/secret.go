@@ -29,8 +29,8 @@ func NewRekey(oldKeys, newKeys *trace.Keys) host.Rekey {
 		switch {
 		case kind == signing.Kind:
 			return signing.EmptyKeyring()
-		case auth.IsCredentialKind(kind):
-			return auth.ExpiredCredential()
+		case auth.IsSignInKind(kind):
+			return auth.ExpiredSignIn()
 		}
 		return value
 	}}
