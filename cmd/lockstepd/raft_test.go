@@ -209,7 +209,7 @@ func TestRaftFlagsThatCannotWorkAreRefused(t *testing.T) {
 		"needs --data-dir":          {"serve"},
 		"or --peers":                {"sessions"},
 		"goes with --raft-address":  {"serve", "--data-dir", dir, "--peers", nobody},
-		"is not a host and port":       {"serve", "--data-dir", dir, "--raft-address", nobody, "--peers", "http://" + nobody},
+		"is not a host and port":    {"serve", "--data-dir", dir, "--raft-address", nobody, "--peers", "http://" + nobody},
 		"pass it as --raft-listen":  {"serve", "--data-dir", dir, "--raft-address", ":7400"},
 		"cannot use " + d.keyFile:   {"serve", "--data-dir", d.keyFile},
 		"is not a node's directory": {"cluster", "status", "--data-dir", dir},

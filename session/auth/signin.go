@@ -22,9 +22,6 @@ type credential struct {
 	Expires time.Time `json:"expires"`
 }
 
-// IsSignInKind reports whether the items of a kind are links or sign-ins.
-func IsSignInKind(kind string) bool { return kind == linksKind || kind == signInsKind }
-
 // ExpiredSignIn returns the stored form of a link or sign-in that is no longer valid.
 func ExpiredSignIn() []byte { return items.Encode(credential{}) }
 
