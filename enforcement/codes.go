@@ -29,6 +29,7 @@ var (
 	FindingsOpen      = refusal("FINDINGS_OPEN", 0)
 	ScopeViolation    = refusal("SCOPE_VIOLATION", 0)
 	CommitDiffers     = refusal("COMMIT_DIFFERS", 0)
+	WrongWorkspace    = refusal("WRONG_WORKSPACE", 0)
 	Untrusted         = refusal("UNTRUSTED", 0)
 
 	NotFound            = refusal("NOT_FOUND", 0)

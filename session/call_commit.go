@@ -55,6 +55,9 @@ func (c *call) commitCall(refused error) Reply {
 	case changed:
 		c.service.store.Committed(c.session)
 	}
+	if err == nil {
+		c.updateHooks()
+	}
 	c.count(reply)
 	return reply
 }
@@ -69,6 +72,7 @@ func (c *call) commitInBackground(refused error) error {
 		return err
 	}
 	c.service.store.Committed(c.session)
+	c.updateHooks()
 	return nil
 }
 

@@ -49,6 +49,9 @@ func (c *call) inspect(request evidence.Request) (*evidence.Inspection, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := c.requireSameWorktree(); err != nil {
+		return nil, err
+	}
 	return c.collector.Inspect(c.ctx, source, request)
 }
 

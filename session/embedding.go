@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/enforcement/workspace"
+	"github.com/lockstep/lockstep/session/evidence"
 	"github.com/lockstep/lockstep/session/host"
 	"github.com/lockstep/lockstep/session/hoststate"
 	"github.com/lockstep/lockstep/trace"
@@ -30,6 +31,8 @@ type Starting struct {
 	Parent string
 	// Model, if set, is run in place of the catalog's workflow of that id. It is not part of the promised API.
 	Model *catalog.Entry
+	// Base, if set, is what the change is measured from, in place of the workspace as it is. It is not part of the promised API.
+	Base *evidence.Origin
 
 	// claim makes this process run the session's connectors, even if it does not [Service.Work].
 	claim bool

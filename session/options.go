@@ -64,6 +64,11 @@ type Options struct {
 	Providers []model.Provider
 	// Tracing, if set, gets spans of calls, layers, checks, connectors and model calls.
 	Tracing otel.TracerProvider
+	// ServesParent says that the service serves the client that started this process, so that this process's working
+	// directory and that client's hooks show where the agent works. It is not part of the promised API.
+	ServesParent bool
+	// NoPlantedFaults turns those runs off, whatever a config says. It is not part of the promised API.
+	NoPlantedFaults bool
 	// Now and FS replace the clock and the disk, for tests.
 	Now func() time.Time
 	FS  afero.Fs
@@ -106,9 +111,16 @@ func (o *Options) setDefaults() (err error) {
 
 func (o *Options) home() home.Home { return home.Home{FS: o.FS, Dir: o.Home} }
 
+func (o *Options) resolver() workspaces.Resolver {
+	if o.ServesParent {
+		return workspaces.ForParent(o.Workspace, o.Home)
+	}
+	return workspaces.Resolver{Root: o.Workspace}
+}
+
 // newChecker returns what runs checks on this machine, for the sessions whose files are kept in a folder.
 func (o *Options) newChecker(sessionsFolder string) jobs.Checker {
-	machine := &evidence.Machine{Home: o.Home, Sessions: sessionsFolder, Providers: o.Providers}
+	machine := &evidence.Machine{Home: o.Home, Sessions: sessionsFolder, Providers: o.Providers, NoPlantedFaults: o.NoPlantedFaults}
 	redactLine := func(line []byte) []byte { return secrets.InJSON(line, machine.Redactor(o.Workspace).Secrets) }
 	return jobs.Checker{
 		Machine:   machine,
@@ -138,7 +150,7 @@ func (o *Options) openHost(ctx context.Context) (_ host.Host, _ *trace.Keys, err
 }
 
 // NewRemoteRunner returns this machine's runner for the team's server at a URL.
-// Of the options, it uses Home, Workspace, MaxWait and Providers.
+// Of the options, it uses Home, Workspace, ServesParent, MaxWait and Providers.
 func NewRemoteRunner(options Options, url string, server remoterunner.Server) (*remoterunner.Runner, error) {
 	if err := options.setDefaults(); err != nil {
 		return nil, err
@@ -151,7 +163,7 @@ func NewRemoteRunner(options Options, url string, server remoterunner.Server) (*
 	return remoterunner.New(remoterunner.Config{
 		Server:     server,
 		Home:       options.home(),
-		Workspaces: workspaces.Resolver{Root: options.Workspace},
+		Workspaces: options.resolver(),
 		Checker:    options.newChecker(folder),
 		MaxWait:    options.MaxWait,
 	}), nil

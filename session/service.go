@@ -67,7 +67,7 @@ func Open(ctx context.Context, options Options) (*Service, error) {
 	s := &Service{
 		options:    options,
 		keys:       keys,
-		workspaces: workspaces.Resolver{Root: options.Workspace},
+		workspaces: options.resolver(),
 		machine:    checker.Machine,
 		checker:    checker,
 		builtin:    builtIn,
@@ -79,6 +79,8 @@ func Open(ctx context.Context, options Options) (*Service, error) {
 	s.queries.Signing = signing.NewKeyring(storage, keys)
 	if options.Host != nil {
 		s.queries.Location = "on this host"
+	} else {
+		s.store.BeforeUse = s.commitDenials
 	}
 	s.auth = auth.NewStore(storage, options.home(), options.Now, func(ctx context.Context, action, detail string) {
 		s.recordInOpenSessions(ctx, nil, action, detail)
@@ -155,11 +157,6 @@ func (s *Service) Operations() *connector.Registry { return s.worker.Operations 
 // Telemetry returns the source of the service's spans and metrics.
 func (s *Service) Telemetry() *telemetry.Telemetry { return s.telemetry }
 
-// Hooks returns what answers a client's hooks for the home's own sessions.
-func (s *Service) Hooks() hookstate.Hooks {
-	return hookstate.Hooks{Home: s.options.home(), Machine: s.machine, Find: hookstate.LocalFinder(s.AsOwner().Reader)}
-}
-
 // Storage returns what backs up, restores, prunes and repairs the sessions.
 func (s *Service) Storage() backup.Storage {
 	return backup.Storage{
@@ -180,6 +177,7 @@ func (s *Service) Deleter() deletion.Deleter {
 
 func (s *Service) sessionEnded(c *enforcement.Session) {
 	s.telemetry.CountEnd(c.Start.WorkflowID, c.Status())
+	s.noteCompletion(c)
 	s.cleanUp(c.Start.Session)
 }
 

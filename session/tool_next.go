@@ -128,6 +128,9 @@ func (m *completion) checkWorkspace(c *call) (*evidence.ActivityEvidence, error)
 	if inspection == nil {
 		return nil, err
 	}
+	if err := c.requireNoEditsElsewhere(inspection, m.wait.Activity); err != nil {
+		return nil, err
+	}
 	return c.collector.CheckActivity(inspection, m.forEvidence())
 }
 

@@ -108,7 +108,7 @@ func (c *call) prepareStart(starting Starting) error {
 
 		HidesBundled: entry.HidesBundled(),
 	}
-	baseline, err := c.recordBaseline(&start)
+	baseline, err := c.recordBaseline(&start, starting.Base)
 	if err != nil {
 		return err
 	}
@@ -146,7 +146,7 @@ func (c *call) startWorkflow(starting Starting, folder string) (entry catalog.En
 }
 
 // recordBaseline notes in start where the workspace is, and returns the attributes that say how it stands.
-func (c *call) recordBaseline(start *trace.Start) (engine.Attrs, error) {
+func (c *call) recordBaseline(start *trace.Start, base *evidence.Origin) (engine.Attrs, error) {
 	var source evidence.Source = evidence.Local{LocalMachine: c.service.machine}
 	if from := c.req.Submission; from != nil {
 		source = &from.Submission
@@ -159,7 +159,7 @@ func (c *call) recordBaseline(start *trace.Start) (engine.Attrs, error) {
 		}
 		return nil, enforcement.InvalidArgument.Refuse("%s checks a project's files, and the server does not know which. Pass workspace: the absolute path of the project's folder.", workflow.ID())
 	}
-	attrs, notice, err := c.collector.Begin(c.ctx, source, start)
+	attrs, notice, err := c.collector.Begin(c.ctx, source, start, base)
 	c.view.Notice = strings.TrimSpace(c.view.Notice + " " + notice)
 	return attrs, err
 }
@@ -186,6 +186,9 @@ func (c *call) commitStart(refused error) Reply {
 	if err != nil {
 		s.cleanUp(c.newIndex)
 		return c.replyUnrecorded(nil, err)
+	}
+	if !created.Ended() {
+		s.workspaces.NoteMove(c.newIndex)
 	}
 	s.telemetry.CountStart(created.Start.WorkflowID)
 	if created.Ended() {

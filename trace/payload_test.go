@@ -50,6 +50,7 @@ func payloadsOf(row trace.StoredRow) ([]any, bool) {
 		trace.CheckpointPresented: {trace.PresentationOf(a)},
 		trace.CheckpointYielded:   {trace.QuestionOf(a)},
 		trace.ChangeJudged:        {verdict.JudgementOf(a)},
+		trace.HookDenied:          {trace.DenialOf(a)},
 		trace.OperatorAction:      {trace.ActionOf(a)},
 	}[row.Type]
 	return payloads, ok

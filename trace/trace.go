@@ -32,6 +32,7 @@ const (
 	CheckpointYielded   = "checkpoint.yielded"
 	CommandRetried      = "command.retried"
 	OperatorAction      = "operator.action"
+	HookDenied          = "hook.denied"
 	ChangeJudged        = "change.judged"
 )
 

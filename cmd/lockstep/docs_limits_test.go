@@ -36,6 +36,12 @@ A check's run: config.DefaultTimeout
 The output that is kept of a check: checkrun.TailBytes
 A hook's input: hooks.maxPayloadBytes
 A hook's time: cli.hookTimeout
+The check of a chat that stops: config.defaultStopBudget config.maxStopBudget
+What a chat is told at its start: policy.MaxIntroductionBytes
+How long a session of an unknown chat: chats.maxIdle
+How long a sub-agent in Codex: chats.maxSubagentTime
+How long the home keeps track: chats.keepFor
+Configs that stay trusted: trust.maxHistory
 Items in each list of an observation: findings.MaxListed
 A changed file that is read as text: changes.maxReadBytes
 A changed file of which a copy is kept: changes.maxStoredBytes

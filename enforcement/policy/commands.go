@@ -23,12 +23,13 @@ func WhyNotRun(line string, system shell.System) string {
 		return ""
 	}
 	if name := findSubcommand(line, alwaysReserved, system); name != "" {
-		return reservedReason(name)
+		return ReservedReason(name)
 	}
 	return ""
 }
 
-func reservedReason(subcommand string) string {
+// ReservedReason returns why an agent may not run a subcommand of lockstep.
+func ReservedReason(subcommand string) string {
 	return fmt.Sprintf("`lockstep %s` is the person's to run, not yours. Ask them to run it in their own terminal.", subcommand)
 }
 

@@ -11,6 +11,8 @@ import (
 	"github.com/lockstep/lockstep/enforcement/workspace/scope"
 )
 
+const homeReason = "That is Lockstep's own home, which only the server writes to."
+
 // ToolUse is what one of the client's own tools is about to do. Its paths are absolute.
 type ToolUse struct {
 	// Edits are the files that an editing tool would write or delete.
@@ -19,12 +21,16 @@ type ToolUse struct {
 	ShellWrites []string
 	// ReservedCommand is the lockstep subcommand that a shell command would run, if only a person may run it.
 	ReservedCommand string
+	// MayWriteOthers is true if the tool could write files that it does not name, as most programs can.
+	MayWriteOthers bool
 }
 
 // ShellUse returns what a shell command line would do if it were run in dir.
 func ShellUse(line, dir string, system shell.System) ToolUse {
+	script := shell.Parse(line, dir, system)
 	return ToolUse{
-		ShellWrites:     shell.Parse(line, dir, system).Writes(),
+		ShellWrites:     script.Writes(),
+		MayWriteOthers:  !onlyReads(line, script),
 		ReservedCommand: findSubcommand(line, reservedDuringSession, system),
 	}
 }
@@ -61,7 +67,7 @@ type Files interface {
 // WhyNotUse returns why an open session forbids a use of a tool, or "" if it allows it.
 func WhyNotUse(use ToolUse, session Session, files Files) string {
 	if use.ReservedCommand != "" {
-		return reservedReason(use.ReservedCommand)
+		return ReservedReason(use.ReservedCommand)
 	}
 	for i, path := range use.Paths() {
 		byShell := i >= len(use.Edits)
@@ -74,7 +80,7 @@ func WhyNotUse(use ToolUse, session Session, files Files) string {
 
 func whyNotWrite(path string, byShell bool, session Session, files Files) string {
 	if files.IsInHome(path) || byShell && files.ContainsHome(path) {
-		return "That is Lockstep's own home, which only the server writes to."
+		return homeReason
 	}
 	relative, isInside := files.Relative(path)
 	if !isInside || isAlwaysWritable(relative) {
@@ -83,17 +89,12 @@ func whyNotWrite(path string, byShell bool, session Session, files Files) string
 	if lower := strings.ToLower(relative); lower == config.Path || lower == ".lockstep" {
 		return whyNotWriteConfig(byShell && lower == config.Path, files)
 	}
-	isRestricted := session.WaitsForPerson() || len(session.Scopes) > 0
-	if !isRestricted || !files.CountsAsEdit(relative) {
+	if !session.WaitsForPerson() && isInScope(relative, session, files) || !files.CountsAsEdit(relative) {
 		return ""
 	}
 	if session.WaitsForPerson() {
 		return fmt.Sprintf("Lockstep session %s waits for the person's answer to %s, and nothing may be edited until then. "+
 			"Call present_checkpoint; if the session is abandoned, call end_session.", session.Index, session.CheckpointID)
-	}
-	outside, _ := scope.Outside(enforcement.Ungranted([]string{relative}, session.Granted), files.PathSets(), session.Scopes...)
-	if len(outside) == 0 {
-		return ""
 	}
 	advice := "Leave it as it is"
 	// A write to a file that has changed already may be restoring it. A command on a folder may mean only the files in
@@ -106,6 +107,27 @@ func whyNotWrite(path string, byShell bool, session Session, files Files) string
 	}
 	return fmt.Sprintf("%s is outside the edit scope of %s in Lockstep session %s. %s; if the work needs it, call yield_checkpoint with it in paths, and the person decides.",
 		relative, session.ActivityID, session.Index, advice)
+}
+
+// isInScope reports whether the session's scopes, or a person, allow an edit to a path.
+func isInScope(relative string, session Session, files Files) bool {
+	if len(session.Scopes) == 0 {
+		return true
+	}
+	outside, _ := scope.Outside(enforcement.Ungranted([]string{relative}, session.Granted), files.PathSets(), session.Scopes...)
+	return len(outside) == 0
+}
+
+// WhyNotTouchLockstep returns why a session of another chat forbids a use of a tool, or "". Such a session leaves a chat's
+// work alone, but no agent may speak for the person or write to the home while it is open.
+func WhyNotTouchLockstep(use ToolUse, files Files) string {
+	if use.ReservedCommand != "" {
+		return ReservedReason(use.ReservedCommand)
+	}
+	if slices.ContainsFunc(use.Paths(), files.IsInHome) || slices.ContainsFunc(use.ShellWrites, files.ContainsHome) {
+		return homeReason
+	}
+	return ""
 }
 
 // isAlwaysWritable reports whether a path is the workspace itself, or lies in a folder that no scope covers.

@@ -63,12 +63,12 @@ func Load(home, dir string) (*config.Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	grant, _, err := trust.Get(home, dir)
-	if err != nil {
-		return nil, err
+	data, found, err := readConfig(dir)
+	grant, _, trustErr := grantFor(home, dir, digestOf(data, found))
+	if trustErr != nil {
+		return nil, trustErr
 	}
 	trusted := grant.Config
-	data, found, err := readConfig(dir)
 	switch {
 	case !found && trusted == "":
 		return nil, nil
@@ -119,7 +119,7 @@ func Granted(home, dir string) (grant trust.Grant, found bool, err error) {
 	if err != nil {
 		return grant, false, err
 	}
-	return trust.Get(home, dir)
+	return currentGrant(home, dir)
 }
 
 func updateGrant(home, dir string, update func(*trust.Grant)) error {
@@ -127,9 +127,9 @@ func updateGrant(home, dir string, update func(*trust.Grant)) error {
 	if err != nil {
 		return err
 	}
-	grant, _, _ := trust.Get(home, dir) // Trusting again is the way to replace a damaged entry.
+	grant, _, _ := currentGrant(home, dir) // Trusting again is the way to replace a damaged entry.
 	update(&grant)
-	if err := trust.Set(home, dir, grant); err != nil {
+	if err := storeGrant(home, dir, grant); err != nil {
 		return fmt.Errorf("cannot write to the trust store: %w", err)
 	}
 	return nil

@@ -6,6 +6,7 @@
 //
 //	config    parses the config's text (no I/O)
 //	trust     stores what a person trusted in each workspace
+//	checkout  finds a folder's project and git worktree
 //	scope     decides which paths an activity may edit (no I/O)
 //	git       runs read-only git commands
 //	gitrules  parses git's ignore and attribute files (no I/O)

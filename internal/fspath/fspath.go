@@ -16,6 +16,9 @@ func Resolve(path string) (string, error) {
 	return filepath.EvalSymlinks(path)
 }
 
+// Real returns an absolute path with its symbolic links resolved. The path need not exist.
+func Real(path string) string { return resolve(path, 0) }
+
 // Contains reports whether path is the folder itself or is inside it.
 func Contains(folder, path string) bool {
 	_, inside := Relative(folder, path)

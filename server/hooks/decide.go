@@ -4,14 +4,31 @@ import (
 	"context"
 	"io/fs"
 	"os"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/lockstep/lockstep/enforcement/policy"
+	"github.com/lockstep/lockstep/internal/parentprocess"
 	"github.com/lockstep/lockstep/server/markdown"
+	"github.com/lockstep/lockstep/session/autocheck"
+	"github.com/lockstep/lockstep/session/chats"
 	"github.com/lockstep/lockstep/session/hookstate"
 )
 
-// DecideAlone returns the decision that applies whether or not a session is open, so that the caller need not open a home.
+// Decider passes requests on to the sessions that are open on this machine, and to the policy for a chat that has none.
+type Decider struct {
+	// Local has the home's own sessions, and Remote those of each team's server.
+	Local  hookstate.Hooks
+	Remote []hookstate.Hooks
+	Policy autocheck.Checker
+	// MaxCheck is how long the client lets the checks of a chat that stops take.
+	MaxCheck time.Duration
+	// BeforeSlowWork, if set, is called once the sessions have answered, before the workspace is hashed or checked.
+	BeforeSlowWork func()
+}
+
+// DecideAlone returns the decision that applies even where there is no home.
 func DecideAlone(request Request) Decision {
 	if reason := policy.WhyNotRun(request.Command, localSystem{}); reason != "" {
 		return Deny(reason)
@@ -19,35 +36,139 @@ func DecideAlone(request Request) Decision {
 	return Decision{}
 }
 
-// Decide passes a request on to the open sessions of a home or of a team's server, and returns their answer.
-func Decide(ctx context.Context, sessions hookstate.Hooks, request Request) Decision {
-	folders := append([]string{request.Dir}, request.Roots...)
+// Decide answers a request, and records a denial.
+func (d Decider) Decide(ctx context.Context, request Request) Decision {
+	chat := chats.Chat{ID: request.Conversation, Client: parentprocess.ID(), Dir: request.Dir, IsSubagent: request.Subagent != ""}
+	store := d.Local.Chats()
+	store.Locate(chat, request.Event == PreTool && request.Call.Tool != "")
 	switch request.Event {
-	case Stop:
-		if request.Interrupted {
-			break
-		}
-		if reason := sessions.WhyNotStop(ctx, folders); reason != "" {
-			return KeepGoing(reason)
-		}
 	case PreTool:
-		use := policy.ToolUse{Edits: request.Writes}
-		if request.Command != "" {
-			use = policy.ShellUse(request.Command, request.CommandDir, localSystem{})
-		}
-		if reason := sessions.WhyNotUse(ctx, folders, use); reason != "" {
+		use := request.toolUse()
+		if reason := d.whyNotUse(ctx, chat, request, use); reason != "" {
+			d.Local.RecordDenial(ctx, chat, slices.Concat(request.Roots, use.Paths()), request.Tool, reason)
 			return Deny(reason)
 		}
-	case SessionStart:
-		var texts []string
-		for _, view := range sessions.Reminders(ctx, folders) {
-			texts = append(texts, "A Lockstep session is open in this workspace.\n"+markdown.Of(view))
+	case PostTool:
+		if request.Call.Started != "" {
+			store.Take(chat, request.Call.Started)
 		}
-		if len(texts) > 0 {
-			return AddContext(strings.Join(texts, "\n\n"))
+	case Stop:
+		return d.atStop(ctx, chat, request)
+	case SessionStart:
+		return d.atStart(ctx, chat, request)
+	case SubagentStart:
+		store.Mark(chat, chats.Subagent(request.Subagent))
+	case SubagentStop:
+		store.Unmark(chat, chats.Subagent(request.Subagent))
+	case Compact:
+		store.Mark(chat, chats.Compacted)
+	case Prompt:
+		wasCompacted := store.Unmark(chat, chats.Compacted)
+		if wasCompacted {
+			return contextOf(d.reminders(ctx, chat, request))
 		}
 	}
 	return Decision{}
+}
+
+func (d Decider) sources() []hookstate.Hooks { return append([]hookstate.Hooks{d.Local}, d.Remote...) }
+
+func (d Decider) beforeSlowWork() {
+	if d.BeforeSlowWork != nil {
+		d.BeforeSlowWork()
+	}
+}
+
+// toolUse returns what the tool of a PreTool request would do.
+func (r Request) toolUse() policy.ToolUse {
+	if r.Command != "" {
+		return policy.ShellUse(r.Command, r.CommandDir, localSystem{})
+	}
+	return policy.ToolUse{Edits: r.Writes, MayWriteOthers: r.Call.Tool == "" && isMCPTool(r.Tool)}
+}
+
+func (d Decider) whyNotUse(ctx context.Context, chat chats.Chat, request Request, use policy.ToolUse) string {
+	if reason := policy.WhyNotRun(request.Command, localSystem{}); reason != "" {
+		return reason
+	}
+	mayWrite := !use.IsAlwaysAllowed() || use.MayWriteOthers
+	var sessions []hookstate.OpenSession
+	for _, source := range d.sources() {
+		if reason := source.BeforeCall(ctx, chat, request.Call.Tool, request.Call.Session); reason != "" {
+			return reason
+		}
+		if use.IsAlwaysAllowed() {
+			continue
+		}
+		own, reason := source.WhyNotUse(ctx, chat, request.Roots, use)
+		if reason != "" {
+			return reason
+		}
+		sessions = append(sessions, own...)
+	}
+	if !mayWrite {
+		return ""
+	}
+	d.beforeSlowWork()
+	return d.Policy.BeforeTool(ctx, chat, use, sessions)
+}
+
+func (d Decider) atStop(ctx context.Context, chat chats.Chat, request Request) Decision {
+	// The work is not over yet, or it was not the agent that ended it.
+	if request.Interrupted || chat.IsSubagent || request.SubagentRuns || d.Local.Chats().HasSubagents(chat, time.Now()) {
+		return Decision{}
+	}
+	stop := autocheck.Stop{Chat: chat, IsPlanning: request.IsPlanning, MaxWait: d.MaxCheck}
+	for _, source := range d.sources() {
+		own := source.SessionsOf(ctx, chat, request.Roots, false)
+		stop.Sessions = append(stop.Sessions, own...)
+		if request.IsPlanning {
+			continue
+		}
+		if reason := source.WhyNotStop(own); reason != "" {
+			return KeepGoing(reason)
+		}
+	}
+	d.beforeSlowWork()
+	answer := d.Policy.AtStop(ctx, stop)
+	switch {
+	case answer.GoBack != "":
+		return KeepGoing(answer.GoBack)
+	case answer.Line != "":
+		return TellPerson(answer.Line)
+	}
+	return Decision{}
+}
+
+func (d Decider) atStart(ctx context.Context, chat chats.Chat, request Request) Decision {
+	isNew := request.Source != "resume" && request.Source != "compact"
+	if isNew {
+		d.Local.Chats().Prune(time.Now())
+		d.Local.Chats().Mark(chat, chats.Started)
+	}
+	text := d.reminders(ctx, chat, request)
+	if text == "" && isNew {
+		text = d.Policy.Introduction(ctx, chat.Dir)
+	}
+	return contextOf(text)
+}
+
+// reminders returns the open activities of a chat's sessions.
+func (d Decider) reminders(ctx context.Context, chat chats.Chat, request Request) string {
+	var texts []string
+	for _, source := range d.sources() {
+		for _, view := range source.Reminders(ctx, chat, request.Roots) {
+			texts = append(texts, "A Lockstep session is open in this workspace.\n"+markdown.Of(view))
+		}
+	}
+	return strings.Join(texts, "\n\n")
+}
+
+func contextOf(text string) Decision {
+	if text == "" {
+		return Decision{}
+	}
+	return AddContext(text)
 }
 
 // localSystem is the machine that the hook runs on, which is also the one that the agent's shell runs on.

@@ -10,16 +10,21 @@ import (
 type Decision struct {
 	event Event
 	text  string
+	// isForPerson marks an answer to Stop that lets the agent stop.
+	isForPerson bool
 }
 
 // Deny answers PreTool: the tool is not run, and the agent is told why.
-func Deny(reason string) Decision { return Decision{PreTool, reason} }
+func Deny(reason string) Decision { return Decision{event: PreTool, text: reason} }
 
 // KeepGoing answers Stop: the agent is sent back to work, with the reason.
-func KeepGoing(reason string) Decision { return Decision{Stop, reason} }
+func KeepGoing(reason string) Decision { return Decision{event: Stop, text: reason} }
 
-// AddContext answers SessionStart: the text is put before the agent.
-func AddContext(text string) Decision { return Decision{SessionStart, text} }
+// TellPerson answers Stop: the agent stops, and the person is shown a line.
+func TellPerson(line string) Decision { return Decision{event: Stop, text: line, isForPerson: true} }
+
+// AddContext answers SessionStart and Prompt: the text is put before the agent.
+func AddContext(text string) Decision { return Decision{event: SessionStart, text: text} }
 
 // NoOpinion returns what to print when there is no decision, or the payload could not be read. Cursor may block a tool whose
 // hook prints no JSON, and no client treats an empty object as "allow".
@@ -35,6 +40,7 @@ func (e Event) NoOpinion() string {
 type answer struct {
 	Decision          string              `json:"decision,omitempty"`
 	Reason            string              `json:"reason,omitempty"`
+	SystemMessage     string              `json:"systemMessage,omitempty"`
 	Specific          *hookSpecificOutput `json:"hookSpecificOutput,omitempty"`
 	CopilotPermission string              `json:"permissionDecision,omitempty"`
 	CopilotReason     string              `json:"permissionDecisionReason,omitempty"`
@@ -61,6 +67,8 @@ func (r Request) Answer(out io.Writer, d Decision) error {
 	switch {
 	case d == Decision{}:
 		return nil
+	case d.event == SessionStart && r.Event == Prompt:
+		d.event = Prompt
 	case d.event != r.Event:
 		return fmt.Errorf("a decision for the %s hook cannot answer the %s hook", d.event, r.Event)
 	case d.text == "":
@@ -73,6 +81,14 @@ func (r Request) Answer(out io.Writer, d Decision) error {
 
 func (d Decision) answerFor(client Client) answer {
 	switch {
+	case d.isForPerson && client == Cursor:
+		return answer{UserMessage: d.text}
+	case d.isForPerson:
+		return answer{SystemMessage: d.text}
+	case d.event == Prompt && client == Gemini:
+		return answer{Specific: &hookSpecificOutput{EventName: "BeforeAgent", AdditionalContext: d.text}}
+	case d.event == Prompt:
+		return answer{Specific: &hookSpecificOutput{EventName: "UserPromptSubmit", AdditionalContext: d.text}}
 	case client == Cursor && d.event == SessionStart:
 		return answer{AdditionalContext: d.text}
 	case client == Cursor && d.event == PreTool:

@@ -1,5 +1,5 @@
 // Package hooks translates between Lockstep and the hook systems of Claude Code, Codex, VS Code, Cursor and Gemini CLI.
-// [Read] turns any client's payload into a [Request], [Decide] passes it on to the open sessions, and [Request.Answer]
+// [Read] turns any client's payload into a [Request], [Decider.Decide] passes it on to the open sessions, and [Request.Answer]
 // writes the [Decision] in the form that the client expects.
 //
 // The package must never decide anything itself: the rules are in enforcement/policy. It must never answer "allow" either,
@@ -25,6 +25,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
@@ -39,7 +40,16 @@ const (
 	Stop         Event = "stop"
 	PreTool      Event = "pre-tool"
 	SessionStart Event = "session-start"
+	PostTool     Event = "post-tool"
+	// Compact and Prompt are for a client that fires no SessionStart after it has compacted a chat.
+	Compact Event = "compact"
+	Prompt  Event = "prompt"
+	// SubagentStart and SubagentStop are for a client whose Stop does not say that a sub-agent still runs.
+	SubagentStart Event = "subagent-start"
+	SubagentStop  Event = "subagent-stop"
 )
+
+var events = []Event{Stop, PreTool, PostTool, SessionStart, Compact, Prompt, SubagentStart, SubagentStop}
 
 // Client is the program that called the hook, by its name in "lockstep init".
 type Client string
@@ -60,10 +70,13 @@ type Request struct {
 	Conversation string   // the client's id for the conversation
 	Dir          string   // where the agent is working
 	Roots        []string // the client's open folders, if it sends them
+	Subagent     string   // the id of the conversation's sub-agent that acts, if one does
+	IsPlanning   bool     // the client is in plan mode
 
 	// For Stop.
 	StopHookActive bool // a hook has already kept the agent from stopping in this turn
 	Interrupted    bool // the person or an error ended the turn, not the agent
+	SubagentRuns   bool // the agent stops only to wait for a sub-agent
 
 	// For SessionStart: startup, resume, clear, compact and so on, or empty.
 	Source string
@@ -73,28 +86,49 @@ type Request struct {
 	Writes     []string // the files that an editing tool would write or delete
 	Command    string   // the line that a shell tool would run
 	CommandDir string   // the folder that it would run in
+
+	// For PreTool and PostTool, if the tool is one of Lockstep's.
+	Call Call
 }
 
 // payload has the fields of every client.
 type payload struct {
-	EventName      string          `json:"hook_event_name"`
-	CamelEventName string          `json:"hookEventName"`
-	SessionID      string          `json:"session_id"`
-	CamelSessionID string          `json:"sessionId"`
-	ConversationID string          `json:"conversation_id"`
-	TurnID         string          `json:"turn_id"`
-	CursorVersion  string          `json:"cursor_version"`
-	PermissionMode string          `json:"permission_mode"`
-	Timestamp      json.RawMessage `json:"timestamp"`
-	Transcript     string          `json:"transcript_path"`
-	Cwd            string          `json:"cwd"`
-	Roots          []string        `json:"workspace_roots"`
-	StopHookActive bool            `json:"stop_hook_active"`
-	LoopCount      int             `json:"loop_count"`
-	Status         string          `json:"status"`
-	Source         string          `json:"source"`
-	Tool           string          `json:"tool_name"`
-	ToolInput      json.RawMessage `json:"tool_input"`
+	EventName      string           `json:"hook_event_name"`
+	CamelEventName string           `json:"hookEventName"`
+	SessionID      string           `json:"session_id"`
+	CamelSessionID string           `json:"sessionId"`
+	ConversationID string           `json:"conversation_id"`
+	TurnID         string           `json:"turn_id"`
+	CursorVersion  string           `json:"cursor_version"`
+	PermissionMode string           `json:"permission_mode"`
+	Timestamp      json.RawMessage  `json:"timestamp"`
+	Transcript     string           `json:"transcript_path"`
+	Cwd            string           `json:"cwd"`
+	Roots          []string         `json:"workspace_roots"`
+	StopHookActive bool             `json:"stop_hook_active"`
+	LoopCount      int              `json:"loop_count"`
+	Status         string           `json:"status"`
+	Source         string           `json:"source"`
+	Tool           string           `json:"tool_name"`
+	ToolInput      json.RawMessage  `json:"tool_input"`
+	ToolResponse   json.RawMessage  `json:"tool_response"`
+	ToolResult     json.RawMessage  `json:"tool_result"`
+	ToolOutput     json.RawMessage  `json:"tool_output"`
+	ParentID       string           `json:"parent_agent_id"` // Copilot gives a sub-agent a session_id of its own.
+	AgentID        string           `json:"agent_id"`
+	Background     []backgroundTask `json:"background_tasks"`
+}
+
+// backgroundTask is work that goes on while the agent has stopped.
+type backgroundTask struct {
+	Type   string `json:"type"`
+	Status string `json:"status"`
+}
+
+// isRunningAgent is false for a shell command, such as a development server, which need never end.
+func (t backgroundTask) isRunningAgent() bool {
+	isAgent := strings.Contains(t.Type, "agent") || strings.Contains(t.Type, "workflow")
+	return isAgent && (t.Status == "" || t.Status == "running" || t.Status == "pending")
 }
 
 // maxPayloadBytes is large because a payload can hold the entire content of a file that is to be written.
@@ -102,8 +136,8 @@ const maxPayloadBytes = 64 << 20
 
 // Read reads one payload, and does not wait for the input to close.
 func Read(event Event, input io.Reader) (Request, error) {
-	if event != Stop && event != PreTool && event != SessionStart {
-		return Request{}, fmt.Errorf("there is no hook %q; the hooks are %s, %s and %s", event, Stop, PreTool, SessionStart)
+	if !slices.Contains(events, event) {
+		return Request{}, fmt.Errorf("there is no hook %q; the hooks are %s", event, events)
 	}
 	// PowerShell puts a byte order mark before what it pipes.
 	text := transform.NewReader(io.LimitReader(input, maxPayloadBytes), unicode.BOMOverride(transform.Nop))
@@ -112,9 +146,10 @@ func Read(event Event, input io.Reader) (Request, error) {
 		return Request{}, fmt.Errorf("a hook reads its client's JSON object from standard input: %w", err)
 	}
 	r := Request{
-		Event: event, Client: p.detectClient(), Conversation: cmp.Or(p.ConversationID, p.SessionID, p.CamelSessionID),
+		Event: event, Client: p.detectClient(), Conversation: cmp.Or(p.ParentID, p.ConversationID, p.SessionID, p.CamelSessionID),
 		StopHookActive: p.StopHookActive || p.LoopCount > 0, Interrupted: p.Status == "aborted" || p.Status == "error",
 		Source: p.Source, Tool: p.Tool,
+		Subagent: p.AgentID, IsPlanning: p.PermissionMode == "plan", SubagentRuns: slices.ContainsFunc(p.Background, backgroundTask.isRunningAgent),
 	}
 	defaultDir, _ := os.Getwd()
 	if project := os.Getenv("CLAUDE_PROJECT_DIR"); r.Client == ClaudeCode && project != "" {
@@ -129,6 +164,13 @@ func Read(event Event, input io.Reader) (Request, error) {
 	r.Dir = absolutePath(defaultDir, p.Cwd)
 	if event == PreTool {
 		r.readTool(p.ToolInput)
+		r.readCall(p.ToolInput)
+	}
+	if event == Stop && (r.Client == Codex || r.Client == VSCode) {
+		r.IsPlanning = r.IsPlanning || isPlanningIn(p.Transcript)
+	}
+	if event == PostTool {
+		r.readCall(p.ToolInput, p.ToolResponse, p.ToolResult, p.ToolOutput)
 	}
 	return r, nil
 }
@@ -148,7 +190,7 @@ func (p *payload) detectClient() Client {
 	switch {
 	case p.CursorVersion != "" || p.ConversationID != "" && p.Roots != nil:
 		return Cursor
-	case p.EventName == "BeforeTool" || p.EventName == "AfterAgent" || strings.Contains(transcript, "/.gemini/"):
+	case slices.Contains([]string{"BeforeTool", "AfterTool", "BeforeAgent", "AfterAgent", "PreCompress"}, p.EventName) || strings.Contains(transcript, "/.gemini/"):
 		return Gemini
 	case p.TurnID != "" || strings.Contains(transcript, "/.codex/"):
 		return Codex

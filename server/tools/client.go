@@ -51,9 +51,15 @@ type call struct {
 	capabilities mcp.ClientCapabilities
 	inputRequest *server.InputRequestBuilder // if set, the call ends with this question instead of a reply
 
-	needsRoots bool
+	workspaces rootsUser
 	dialogs    dialogs
 	forwarded  *Forwarded // set on a team's server, whose client is on another machine
+}
+
+// rootsUser says which calls need the client's roots.
+type rootsUser interface {
+	NeedsRoots() bool
+	NeedsRootsToCheck() bool
 }
 
 // dialogs are the two halves of present_checkpoint, between which the person is asked.
@@ -85,11 +91,18 @@ func newCall(ctx context.Context, service *session.Service, request mcp.CallTool
 }
 
 // withRoots asks the client for its open folders before it runs an action that has to choose a workspace.
-func withRoots(handle action) action {
+func withRoots(handle action) action { return askingForRoots(rootsUser.NeedsRoots, handle) }
+
+// withRootsToCheck does the same before an action that runs a session's checks, if the agent could be in another worktree.
+func withRootsToCheck(handle action) action {
+	return askingForRoots(rootsUser.NeedsRootsToCheck, handle)
+}
+
+func askingForRoots(isNeeded func(rootsUser) bool, handle action) action {
 	return func(c *call) session.Reply {
 		var roots *mcp.ListRootsResult
 		switch {
-		case c.capabilities.Roots == nil || !c.needsRoots:
+		case c.capabilities.Roots == nil || !isNeeded(c.workspaces):
 		case !server.IsModernRequest(c.ctx):
 			ctx, cancel := context.WithTimeout(c.ctx, rootsTimeout)
 			defer cancel()

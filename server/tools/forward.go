@@ -15,6 +15,7 @@ import (
 	"github.com/lockstep/lockstep/session"
 	"github.com/lockstep/lockstep/session/auth"
 	"github.com/lockstep/lockstep/session/discovery"
+	"github.com/lockstep/lockstep/session/refusals"
 	"github.com/lockstep/lockstep/session/remoterunner"
 	"github.com/lockstep/lockstep/session/view"
 )
@@ -46,7 +47,7 @@ func NewForwarder(runner *remoterunner.Runner, upstream Upstream, maxWait time.D
 			a := readArguments(request.Params.RawArguments)
 			f := forwarder{runner: runner, upstream: upstream, call: Forwarded{Tool: t.name, Arguments: request.Params.RawArguments, Dialog: c.req.Dialog}}
 			f.call.Arguments = runner.Redact(a.id(sessionIndex.name), f.call.Arguments)
-			c.needsRoots = runner.NeedsRoots()
+			c.workspaces = runner
 			c.dialogs = f
 			t.identify(c, a)
 			return c.result(f.action(t, a, maxWait)(c))
@@ -86,9 +87,12 @@ func (f forwarder) action(t tool, a *arguments, maxWait time.Duration) action {
 		activityHandle := a.trimmed("activity_handle")
 		failure := a.object("error")
 		failing := failure.id("code")+failure.text("message") != ""
-		return func(c *call) session.Reply {
+		return withRootsToCheck(func(c *call) session.Reply {
+			if err := f.runner.RequireAgentIn(runnerCall(c.req, "")); err != nil {
+				return session.Reply{Refusal: refusals.From(err)}
+			}
 			return replyOf(f.runner.Complete(c.ctx, runnerCall(c.req, ""), activityHandle, failing, f.send))
-		}
+		})
 	case t.name == "get_activity":
 		wait := a.flag("wait")
 		return func(c *call) session.Reply {

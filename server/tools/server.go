@@ -106,7 +106,7 @@ func (t tool) declaration() mcp.Tool {
 func (t tool) handler(service *session.Service) server.ToolHandlerFunc {
 	return func(ctx context.Context, request mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 		c := newCall(ctx, service, request)
-		c.needsRoots = service.NeedsRoots()
+		c.workspaces = service
 		c.dialogs = service
 		return c.result(t.run(c, request.Params.RawArguments))
 	}

@@ -109,7 +109,7 @@ func nextActivity() tool {
 			if reported := (engine.Failure{Code: failure.id("code"), Message: failure.text("message")}); reported != (engine.Failure{}) {
 				report.Error = &reported
 			}
-			return func(c *call) session.Reply { return c.service.NextActivity(c.ctx, c.req, report) }
+			return withRootsToCheck(func(c *call) session.Reply { return c.service.NextActivity(c.ctx, c.req, report) })
 		}}
 }
 

@@ -84,9 +84,10 @@ func (c *Collector) Inspect(ctx context.Context, source Source, request Request)
 // Begin notes how the workspace stands when a session starts, so that what is dirty now does not count as the agent's edits.
 // It sets the start's config, and returns the attributes for the first row. The notice warns of a config that is not trusted yet,
 // and of files that a commit may lack.
-func (c *Collector) Begin(ctx context.Context, source Source, start *trace.Start) (attrs engine.Attrs, notice string, err error) {
+// With an origin, the edits since that one count all the same.
+func (c *Collector) Begin(ctx context.Context, source Source, start *trace.Start, origin *Origin) (attrs engine.Attrs, notice string, err error) {
 	workflow := c.Session.Workflow
-	request := Request{Session: start.Session, Folder: FolderOf(*start), Freeze: workflow.NeedsEvidence()}
+	request := Request{Session: start.Session, Folder: FolderOf(*start), Freeze: workflow.NeedsEvidence(), Origin: origin}
 	if request.Folder == "" {
 		return c.submitterAttrs(source, nil), "", nil
 	}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/enforcement/findings"
+	"github.com/lockstep/lockstep/enforcement/workspace/changes"
 	"github.com/lockstep/lockstep/enforcement/workspace/config"
 	"github.com/lockstep/lockstep/enforcement/workspace/manifest"
 	"github.com/lockstep/lockstep/enforcement/workspace/scope"
@@ -43,12 +44,21 @@ type Request struct {
 	Base     enforcement.Base `json:"base,omitzero"`
 	// Freeze asks for git's rules to be frozen as they now are, and for the tree under them.
 	Freeze bool `json:"freeze,omitempty"`
+	// Origin, if set, is frozen in place of the tree that the workspace has. It is only for a workspace on this machine.
+	Origin *Origin `json:"-"`
 	// Prepare names a check to run on that tree in the background, as the base of a change.
 	Prepare string `json:"prepare,omitempty"`
 	// PrepareOthers names the other checks that a change will be judged by. They run on the base while no check does.
 	PrepareOthers []string `json:"prepare_others,omitempty"`
 	// Run, if set, asks for checks to be run.
 	Run *Run `json:"run,omitempty"`
+}
+
+// Origin is an earlier state of a workspace, from which a new session measures its change.
+type Origin struct {
+	// Tree is a hash that Store knows or, if Store is zero, the id of a tree in the workspace's repository.
+	Tree  string
+	Store changes.Store
 }
 
 // Run is a round of checks. They are names: the commands are the workspace's own.

@@ -29,6 +29,8 @@ type Machine struct {
 	Sessions string
 	// Providers are those whose keys are removed from what checks and connectors return.
 	Providers []model.Provider
+	// NoPlantedFaults turns those runs off, whatever a config says.
+	NoPlantedFaults bool
 
 	secrets secrets.Source
 
@@ -48,6 +50,10 @@ func (m *Machine) Store(session, folder string, trees *tree.Hasher) changes.Stor
 }
 
 func (m *Machine) project(store changes.Store, cfg *config.Config) examine.Project {
+	if cfg != nil && m.NoPlantedFaults {
+		cfg = new(*cfg)
+		cfg.NoPlantedFaults = true
+	}
 	return examine.Project{Store: store, Config: cfg, Copies: filepath.Join(m.Home, "scratch"), Redactor: m.Redactor(store.Workspace)}
 }
 
@@ -146,6 +152,16 @@ func (m *Machine) freeze(ctx context.Context, request Request, s *Snapshot) *enf
 	}
 	if err := store.RecordCommits(ctx); err != nil {
 		return refuseUnreadable(err)
+	}
+	if origin := request.Origin; origin != nil {
+		from := origin.Store
+		if from.Trees == nil {
+			from = store
+		}
+		treeHash, err = store.Import(ctx, from, origin.Tree, treeHash)
+		if err != nil {
+			return refuseUnreadable(err)
+		}
 	}
 	s.FrozenTree = treeHash
 	s.FrozenRules = trees.RulesDigest()

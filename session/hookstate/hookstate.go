@@ -12,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/enforcement/policy"
@@ -29,9 +30,12 @@ import (
 
 // State is all that a hook needs to know of a session.
 type State struct {
-	Session string      `json:"session"`
-	Ended   bool        `json:"ended,omitempty"`
-	Status  view.Status `json:"status"`
+	Session    string      `json:"session"`
+	WorkflowID string      `json:"workflow_id,omitempty"`
+	Started    time.Time   `json:"started,omitzero"`
+	Updated    time.Time   `json:"updated,omitzero"`
+	Ended      bool        `json:"ended,omitempty"`
+	Status     view.Status `json:"status"`
 	// Progress changes whenever the session moves.
 	Progress     int64         `json:"progress"`
 	CheckpointID string        `json:"checkpoint_id,omitempty"`
@@ -50,22 +54,29 @@ type State struct {
 // Read returns a session's state.
 func Read(ctx context.Context, reader query.Reader, index string, withView bool) (state State, err error) {
 	err = reader.Inspect(ctx, index, func(locked host.Locked) error {
-		state = stateOf(reader, hoststate.Session(locked), withView)
+		c := hoststate.Session(locked)
+		state = stateOf(c)
+		if withView {
+			state.View = reader.ViewOf(c)
+		}
 		return nil
 	})
 	return state, err
 }
 
-func stateOf(reader query.Reader, c *enforcement.Session, withView bool) State {
+func stateOf(c *enforcement.Session) State {
 	state := State{
-		Session:  c.Start.Session,
-		Ended:    c.Ended(),
-		Status:   view.StatusOf(c),
-		Progress: c.LastInputSeq,
-		Scopes:   c.Scopes(),
-		Granted:  c.Granted,
-		Baseline: c.Baseline,
-		Rules:    c.Rules,
+		Session:    c.Start.Session,
+		WorkflowID: c.Start.WorkflowID,
+		Started:    c.Start.Time,
+		Updated:    c.Updated,
+		Ended:      c.Ended(),
+		Status:     view.StatusOf(c),
+		Progress:   c.LastInputSeq,
+		Scopes:     c.Scopes(),
+		Granted:    c.Granted,
+		Baseline:   c.Baseline,
+		Rules:      c.Rules,
 	}
 	if active := c.ActiveCheckpoint(); active != nil {
 		state.CheckpointID = active.ElementID
@@ -74,11 +85,11 @@ func stateOf(reader query.Reader, c *enforcement.Session, withView bool) State {
 		state.ActivityID = wait.ElementID
 		state.ActivityName = wait.Activity.Name
 	}
-	if withView {
-		state.View = reader.ViewOf(c)
-	}
 	return state
 }
+
+// WaitsForAgent reports whether the next step is the agent's.
+func (s State) WaitsForAgent() bool { return s.Status == view.Active }
 
 // OpenSession is an open session whose workspace is on this machine.
 type OpenSession struct {
@@ -89,7 +100,7 @@ type OpenSession struct {
 func (s OpenSession) forPolicy() policy.Session {
 	return policy.Session{
 		Index:         s.Session,
-		WaitsForAgent: s.Status == view.Active,
+		WaitsForAgent: s.WaitsForAgent(),
 		Progress:      s.Progress,
 		CheckpointID:  s.CheckpointID,
 		ActivityID:    s.ActivityID,
@@ -109,26 +120,9 @@ type Hooks struct {
 	Find    Finder
 }
 
-// LocalFinder finds a home's own sessions, the latest first. It yields each while it holds the session's lock.
-func LocalFinder(reader query.Reader) Finder {
-	return func(ctx context.Context, paths []string, withView bool) iter.Seq[OpenSession] {
-		return func(yield func(OpenSession) bool) {
-			indexes, _ := reader.OpenIndexes(ctx, func(folder string) bool { return IsNear(folder, paths) })
-			wantsMore := true
-			for _, index := range indexes {
-				_ = reader.Inspect(ctx, index, func(locked host.Locked) error {
-					c := hoststate.Session(locked)
-					if !c.Ended() && !c.Start.Remote() {
-						wantsMore = yield(OpenSession{State: stateOf(reader, c, withView), Workspace: c.Start.Workspace})
-					}
-					return nil
-				})
-				if !wantsMore {
-					return
-				}
-			}
-		}
-	}
+// Local returns the hooks for a home's own sessions. They call open only if they have to load one.
+func Local(h home.Home, open func() (query.Reader, error)) Hooks {
+	return Hooks{Home: h, Machine: &evidence.Machine{Home: h.Dir, Sessions: h.Dir}, Find: LocalFinder(h.Dir, open)}
 }
 
 // IsNear reports whether a workspace holds one of the paths, or lies in one that could be a project.

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/afero"
 
 	"github.com/lockstep/lockstep/enforcement/policy"
+	"github.com/lockstep/lockstep/session/chats"
 	"github.com/lockstep/lockstep/session/evidence"
 	"github.com/lockstep/lockstep/session/view"
 )
@@ -18,15 +19,15 @@ const (
 	stopsFormat = "lockstep-stops/1 %d %d\n"
 )
 
-// WhyNotStop returns why an agent that works in those folders should go on, or "" if it may stop.
+// WhyNotStop returns why an agent should go on with the sessions of its chat, or "" if it may stop.
 // If a blocked stop cannot be counted, the agent may stop, so that it is never blocked without end.
-func (h Hooks) WhyNotStop(ctx context.Context, folders []string) string {
-	for session := range h.Find(ctx, folders, false) {
+func (h Hooks) WhyNotStop(sessions []OpenSession) string {
+	for _, session := range sessions {
 		if session.forPolicy().WaitsForPerson() {
 			return ""
 		}
 	}
-	for session := range h.Find(ctx, folders, false) {
+	for _, session := range sessions {
 		file := stopsFile(h.Machine, session.Session)
 		reason, blocked := policy.WhyNotStop(session.forPolicy(), h.readStops(file))
 		if reason == "" {
@@ -47,7 +48,10 @@ func stopsFile(machine *evidence.Machine, index string) string {
 
 // Forget removes what hooks have stored for a session.
 func Forget(disk afero.Fs, machine *evidence.Machine, index string) {
-	_ = disk.RemoveAll(stopsFile(machine, index)) // a file that stays does no harm
+	for _, path := range []string{stopsFile(machine, index), cachePath(machine.Sessions, index), denialsFolder(machine.Sessions, index)} {
+		_ = disk.RemoveAll(path) // a file that stays does no harm
+	}
+	chats.Store{Home: machine.Home}.Unbind(index)
 }
 
 // readStops returns the count in a stops file. A file that is missing or damaged counts as none.
@@ -58,10 +62,10 @@ func (h Hooks) readStops(file string) policy.BlockedStops {
 	return blocked
 }
 
-// Reminders returns the views of the sessions that are open in those folders, for an agent that has lost its context.
-func (h Hooks) Reminders(ctx context.Context, folders []string) []*view.View {
+// Reminders returns the views of a chat's sessions, for an agent that has lost its context.
+func (h Hooks) Reminders(ctx context.Context, chat chats.Chat, roots []string) []*view.View {
 	var views []*view.View
-	for session := range h.Find(ctx, folders, true) {
+	for _, session := range h.SessionsOf(ctx, chat, roots, true) {
 		if session.View == nil || len(views) == maxReminders {
 			continue
 		}

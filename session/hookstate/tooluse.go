@@ -8,19 +8,48 @@ import (
 
 	"github.com/lockstep/lockstep/enforcement/policy"
 	"github.com/lockstep/lockstep/enforcement/workspace"
+	"github.com/lockstep/lockstep/enforcement/workspace/checkout"
 	"github.com/lockstep/lockstep/enforcement/workspace/scope"
 	"github.com/lockstep/lockstep/enforcement/workspace/tree"
 	"github.com/lockstep/lockstep/internal/fspath"
+	"github.com/lockstep/lockstep/session/chats"
 )
 
-// WhyNotUse returns why an agent that works in those folders may not use a tool, or "" if it may.
-func (h Hooks) WhyNotUse(ctx context.Context, folders []string, use policy.ToolUse) string {
-	if use.IsAlwaysAllowed() {
+// WhyNotUse returns why a chat may not use a tool, or else "" and the chat's open sessions. Roots are its client's folders.
+func (h Hooks) WhyNotUse(ctx context.Context, chat chats.Chat, roots []string, use policy.ToolUse) (own []OpenSession, reason string) {
+	for session := range h.Find(ctx, searchPaths(chat, slices.Concat(roots, use.Paths())), false) {
+		files := &sessionFiles{ctx: ctx, hooks: h, session: session}
+		if h.owns(chat, session) {
+			own = append(own, session)
+			reason = policy.WhyNotUse(use, session.forPolicy(), files)
+		} else {
+			reason = policy.WhyNotTouchLockstep(use, files)
+		}
+		if reason != "" {
+			return nil, reason
+		}
+	}
+	return own, whyNotEditElsewhere(chat, use, own)
+}
+
+// whyNotEditElsewhere keeps a chat from editing a worktree that none of its sessions checks. A sub-agent may have a
+// worktree of its own, whose work the chat merges later.
+func whyNotEditElsewhere(chat chats.Chat, use policy.ToolUse, own []OpenSession) string {
+	if chat.IsSubagent {
 		return ""
 	}
-	for session := range h.Find(ctx, slices.Concat(folders, use.Paths()), false) {
-		files := &sessionFiles{ctx: ctx, hooks: h, session: session}
-		if reason := policy.WhyNotUse(use, session.forPolicy(), files); reason != "" {
+	for _, path := range use.Paths() {
+		reason := ""
+		for _, session := range own {
+			other, isElsewhere := checkout.CounterpartAt(session.Workspace, path)
+			// Removing a whole worktree is no edit to it.
+			if !isElsewhere || session.Baseline == "" || fspath.Real(path) == other.To.Top {
+				reason = ""
+				break
+			}
+			reason = policy.OtherWorktreeReason(session.Session, session.Workspace, other.Folder)
+		}
+		if reason != "" {
 			return reason
 		}
 	}
@@ -40,6 +69,10 @@ func (f *sessionFiles) IsInHome(path string) bool { return fspath.Contains(f.hoo
 func (f *sessionFiles) ContainsHome(path string) bool { return fspath.Contains(path, f.hooks.Home.Dir) }
 
 func (f *sessionFiles) Relative(path string) (string, bool) {
+	// Another worktree may lie in the workspace's folder.
+	if _, isElsewhere := checkout.CounterpartAt(f.session.Workspace, path); isElsewhere {
+		return "", false
+	}
 	return fspath.Relative(f.session.Workspace, path)
 }
 
@@ -79,12 +112,7 @@ func (f *sessionFiles) MayHaveChanged(relative string) bool {
 	if err != nil {
 		return true
 	}
-	current, err := trees.Hash(f.ctx)
-	if err != nil {
-		return true
-	}
-	changed, err := trees.Changed(f.ctx, f.session.Baseline, current)
-	return err != nil || slices.Contains(changed, relative)
+	return trees.MayDiffer(f.ctx, f.session.Baseline, relative)
 }
 
 // trees returns the hasher of the session's workspace.

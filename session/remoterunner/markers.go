@@ -100,6 +100,7 @@ func (r *Runner) updateMarker(where *Location, offered string) {
 		r.forget(where.Session)
 	case r.workspaceOf(where.Session) != where.Folder && r.mayRead(where.Session, where.Folder, offered):
 		_ = r.config.Home.Write(r.markerPath(where.Session), []byte(markerPrefix+where.Folder)) // without it, hooks raise no objection
+		r.config.Workspaces.NoteMove(where.Session)
 	}
 }
 

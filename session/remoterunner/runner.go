@@ -101,13 +101,21 @@ func (r *Runner) Redact(index string, arguments []byte) []byte {
 // NeedsRoots reports whether the client's roots decide the workspace.
 func (r *Runner) NeedsRoots() bool { return r.config.Workspaces.NeedsRoots() }
 
+// NeedsRootsToCheck reports whether the client's roots could show that the agent has left a session's workspace.
+func (r *Runner) NeedsRootsToCheck() bool { return r.config.Workspaces.HasWorktrees() }
+
+// RequireAgentIn refuses to check a session's workspace for an agent that works in another worktree.
+func (r *Runner) RequireAgentIn(call Call) error {
+	return r.config.Workspaces.RequireAgentIn(call.Session, r.workspaceOf(call.Session), call.Roots)
+}
+
 // mayRead reports whether a folder that the server names is one that this machine offered it, with this call or at the session's start.
 func (r *Runner) mayRead(index, folder, offered string) bool {
 	if !isValidIndex(index) || !filepath.IsAbs(folder) {
 		return false
 	}
 	if root := r.config.Workspaces.Root; root != "" {
-		return fspath.Contains(root, folder)
+		return workspaces.ContainsInAnyWorktree(root, folder)
 	}
 	current := workspaces.Default(nil)
 	return folder == offered || folder == r.workspaceOf(index) || current != "" && fspath.Contains(current, folder)

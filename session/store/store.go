@@ -36,6 +36,8 @@ type Store struct {
 	OnEnd func(*enforcement.Session)
 	// HasStaleChecks, if it reports true, leaves the timer that would complete a session to the worker, which runs the checks first.
 	HasStaleChecks func(context.Context, *enforcement.Session) bool
+	// BeforeUse, if set, may commit rows to a session that has just been locked. If it fails, the session is used without them.
+	BeforeUse func(host.Locked) error
 
 	mu sync.Mutex
 	// waiters holds, by session, a channel for each call of WaitUntil.
@@ -49,6 +51,10 @@ func (s *Store) Lock(ctx context.Context, caller auth.Caller, index string) (loc
 	}
 	err = refusals.RetryOnConflict(func() error {
 		locked, err = s.lockOnce(ctx, caller, index)
+		if err == nil && s.BeforeUse != nil && s.BeforeUse(locked) != nil {
+			locked.Release() // This drops the rows that were not committed.
+			locked, err = s.lockOnce(ctx, caller, index)
+		}
 		return err
 	})
 	return locked, err

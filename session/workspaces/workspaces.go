@@ -6,6 +6,7 @@
 package workspaces
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -15,6 +16,7 @@ import (
 	"strings"
 
 	"github.com/lockstep/lockstep/enforcement"
+	"github.com/lockstep/lockstep/enforcement/workspace/checkout"
 	"github.com/lockstep/lockstep/internal/fspath"
 	"github.com/lockstep/lockstep/session/auth"
 	"github.com/lockstep/lockstep/trace"
@@ -27,10 +29,12 @@ const RemoteAdvice = "To work on your own machine, have the client start `lockst
 type Resolver struct {
 	// Root, if set, is the default workspace, and the folder that any other must lie within. It has been through [RealFolder].
 	Root string
+	// Client is set if the process serves the client that started it.
+	Client *Client
 }
 
-// NeedsRoots reports whether the client's roots decide the workspace, as they do unless Root is set.
-func (r Resolver) NeedsRoots() bool { return r.Root == "" }
+// NeedsRoots reports whether the client's roots decide the workspace. With a Root, they decide only between its worktrees.
+func (r Resolver) NeedsRoots() bool { return r.Root == "" || r.HasWorktrees() }
 
 // IsConfined reports whether a caller may not choose a workspace: it came with a token, and the operator set no Root.
 func (r Resolver) IsConfined(caller auth.Caller) bool { return !caller.IsOwner() && r.Root == "" }
@@ -41,26 +45,54 @@ func (r Resolver) Resolve(caller auth.Caller, clientRoots []string, requested st
 	if r.IsConfined(caller) {
 		return workingDirectoryOnly(requested)
 	}
+	roots := existingFolders(clientRoots)
 	allowed := []string{r.Root}
 	defaultFolder := r.Root
-	if r.NeedsRoots() {
-		allowed = existingFolders(clientRoots)
-		defaultFolder = Default(allowed)
+	if r.Root == "" {
+		allowed = nil
+		for _, root := range roots {
+			allowed = append(allowed, projectOf(root))
+		}
+		defaultFolder = projectOf(Default(roots))
 	}
+	var where whereabouts
+	if caller.IsOwner() { // Only the owner may leave the folders that the operator named.
+		where = r.locate(defaultFolder, roots)
+	}
+	agentFolder, err := r.follow(defaultFolder, where)
 	if requested == "" {
-		return defaultFolder, nil
+		return agentFolder, err
 	}
 	if !filepath.IsAbs(requested) && !strings.HasPrefix(requested, "~") {
-		requested = filepath.Join(defaultFolder, requested)
+		requested = filepath.Join(cmp.Or(agentFolder, defaultFolder), requested)
 	}
 	folder, err := RealFolder(requested)
 	if err != nil {
 		return "", enforcement.InvalidArgument.Refuse("The workspace %v. Pass the absolute path of the project's folder.", err)
 	}
-	if len(allowed) > 0 && !slices.ContainsFunc(allowed, func(root string) bool { return fspath.Contains(root, folder) }) {
+	if !isAllowed(folder, allowed, caller) {
 		return "", enforcement.Forbidden.Refuse("The workspace %s lies outside %s. Pass a folder within, or leave workspace out.", folder, strings.Join(allowed, " and "))
 	}
+	if project := projectOf(folder); isAllowed(project, allowed, caller) {
+		folder = project
+	}
+	if other, isElsewhere := checkout.CounterpartAt(folder, where.best()); isElsewhere && (!other.From.IsLinked() || other.To.IsLinked() && where.hook.BeforeCall) {
+		return "", enforcement.WrongWorkspace.Refuse("You work in %s, and %s is another worktree. Leave workspace out, or move there first.", other.Folder, folder)
+	}
 	return folder, nil
+}
+
+// isAllowed reports whether a folder lies within one of the allowed ones or, for the owner, within the same in another worktree.
+// If none is named, all are allowed.
+func isAllowed(folder string, allowed []string, caller auth.Caller) bool {
+	return len(allowed) == 0 || slices.ContainsFunc(allowed, func(root string) bool {
+		return fspath.Contains(root, folder) || caller.IsOwner() && ContainsInAnyWorktree(root, folder)
+	})
+}
+
+// ContainsInAnyWorktree reports whether a folder lies within root, or within the same folder in another worktree of its repository.
+func ContainsInAnyWorktree(root, folder string) bool {
+	return slices.ContainsFunc(checkout.SameFolders(root), func(same string) bool { return fspath.Contains(same, folder) })
 }
 
 func existingFolders(paths []string) []string {

@@ -174,6 +174,9 @@ func (r Describer) Describe(row trace.StoredRow) Description {
 		return Description{Subject: QuestionName(row.ElementID), Predicate: "was asked", Text: trace.QuestionOf(row.Attrs).Message, Tone: Warn}
 	case trace.ChangeJudged:
 		return describeJudgement(row.Attrs)
+	case trace.HookDenied:
+		denial := trace.DenialOf(row.Attrs)
+		return Description{Subject: "A hook", Predicate: "denied the tool " + denial.Tool, Text: denial.Reason, Tone: Warn}
 	case trace.OperatorAction:
 		return describeAction(trace.ActionOf(row.Attrs))
 	}

@@ -15,7 +15,7 @@ import (
 	"github.com/lockstep/lockstep/workflows/scenario"
 )
 
-var playbooks = []string{"feature", "bugfix", "refactor", "code-review", "dependency-upgrade", "release"}
+var playbooks = []string{"feature", "bugfix", "refactor", "code-review", "dependency-upgrade", "release", "check"}
 
 // checkFullCoverage checks that a bundle has no problems, and that its scenarios pass and reach
 // every element.

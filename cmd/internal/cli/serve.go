@@ -42,6 +42,7 @@ func (a *app) serveCommand() *cobra.Command {
 			}
 			// If the client disappears, SIGPIPE must not kill this process before it has stopped the running checks.
 			signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+			options.ServesParent = address == ""
 			team, err := a.remoteAddress(cmd, "")
 			if err != nil {
 				return err

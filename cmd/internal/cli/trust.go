@@ -85,11 +85,14 @@ func trustResult(folder string, cfg *config.Config) map[string]any {
 	return data
 }
 
-// trust trusts a config in the home. If it was not trusted before, that is recorded in the folder's open sessions,
+// trust trusts a config in the home, and records the agreement to its policy. If it was not trusted before, that is recorded in the folder's open sessions,
 // including those on teams' servers.
 func (a *app) trust(ctx context.Context, service *session.Service, folder string, cfg *config.Config) error {
 	_, untrustedErr := workspace.Load(service.Home(), folder)
-	if err := service.TrustConfig(ctx, folder, cfg); err != nil || untrustedErr == nil {
+	if err := service.TrustConfig(ctx, folder, cfg); err != nil {
+		return err
+	}
+	if err := workspace.AgreeToPolicy(service.Home(), folder, cfg); err != nil || untrustedErr == nil {
 		return err
 	}
 	for _, address := range remote.InUse(a.home, "") {

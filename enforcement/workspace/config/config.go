@@ -47,6 +47,10 @@ type Config struct {
 	Findings map[string]string
 	// NoPlantedFaults turns off the runs that show whether tests notice a fault in the changed code.
 	NoPlantedFaults bool
+
+	// policy and stopBudget are zero if the config leaves them to their defaults.
+	policy     Policy
+	stopBudget time.Duration
 }
 
 // PathSets returns the config's path sets. It returns nil for a nil config.

@@ -48,6 +48,7 @@ func (c *Config) Describe() string {
 		fmt.Fprintln(&out, "To prove a change, they also run in a copy of the project, some with small faults planted in the changed code.")
 		fmt.Fprintln(&out, "Those runs get a temporary home and no secrets; planted_faults: false turns them off.")
 	}
+	out.WriteString(c.DescribePolicy())
 	section("Hosts that connectors and agents may reach", "No host may be reached.", hosts)
 	section("Headers that are sent to them, with ${NAME} taken from the environment", "", c.describeHeaders())
 	section("MCP servers whose tools workflows may call", "", c.describeServers())

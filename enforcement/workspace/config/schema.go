@@ -22,7 +22,7 @@ func (c *Config) read(root *yamltree.Node) *Error {
 		}
 	}
 	var servers *yamltree.Node
-	err := eachField(root, "the config", []string{"version", "commands", "network", "mcp", "fs", "secrets", "approvers", "paths", "findings", "planted_faults"}, func(key, v *yamltree.Node) *Error {
+	err := eachField(root, "the config", []string{"version", "commands", "network", "mcp", "fs", "secrets", "approvers", "paths", "findings", "planted_faults", "policy", "stop_budget"}, func(key, v *yamltree.Node) *Error {
 		switch key.Text {
 		case "commands":
 			return eachField(v, "commands", nil, c.readCommand)
@@ -42,6 +42,10 @@ func (c *Config) read(root *yamltree.Node) *Error {
 			return eachField(v, "findings", verdict.Codes(), c.readFindingLevel)
 		case "planted_faults":
 			return c.readPlantedFaults(v)
+		case "policy":
+			return c.readPolicy(v)
+		case "stop_budget":
+			return c.readStopBudget(v)
 		}
 		return nil
 	})

@@ -1,0 +1,5 @@
+//go:build !linux && !darwin && !windows
+
+package parentprocess
+
+func lookUp(int) (process, bool) { return process{}, false }

@@ -1,0 +1,78 @@
+package workspaces
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/lockstep/lockstep/enforcement"
+	"github.com/lockstep/lockstep/enforcement/workspace/checkout"
+	"github.com/lockstep/lockstep/enforcement/workspace/tree"
+)
+
+// Checking is a session whose checks are about to run.
+type Checking struct {
+	Index, Workspace string
+	Started          time.Time
+	// HasEdits is true if the workspace has changed since the session began.
+	HasEdits bool
+	// IsTaken reports whether another session is open in a folder.
+	IsTaken func(folder string) bool
+}
+
+// RequireNoEditsElsewhere is for an agent whose folder no hook reports. It refuses if another worktree has been edited
+// since the session began, and either that worktree is new or the workspace has no edit. Those edits may be another
+// person's, so it refuses only once for a session.
+func (r Resolver) RequireNoEditsElsewhere(ctx context.Context, session Checking) error {
+	own, isInGit := checkout.Find(session.Workspace)
+	if r.Client == nil || !isInGit {
+		return nil
+	}
+	_, wasWarned := r.Client.warned.Load(session.Index)
+	seen, _ := r.Client.Chats.LocationOf(r.Client.ID)
+	if wasWarned || seen.BeforeCall && overlaps(session.Workspace, seen.Dir) {
+		return nil
+	}
+	for _, other := range own.Others() {
+		folder := own.SameFolderIn(other, session.Workspace)
+		isNew := other.IsLinked() && isModifiedSince(filepath.Join(other.Top, ".git"), session.Started)
+		if session.HasEdits && !isNew || session.IsTaken(folder) || !hasEditSince(ctx, folder, session.Started) {
+			continue
+		}
+		r.Client.warned.Store(session.Index, true)
+		return enforcement.WrongWorkspace.Refuse("Session %s checks only %s, and another worktree, %s, has been edited since it began. "+
+			"If that is your work, call end_session and then start_session with that worktree as workspace. If it is not, call again.",
+			session.Index, session.Workspace, folder)
+	}
+	return nil
+}
+
+// hasEditSince reports whether a folder has an uncommitted file that was written after a time.
+func hasEditSince(ctx context.Context, folder string, since time.Time) bool {
+	state, err := os.MkdirTemp("", "lockstep-trees-")
+	if err != nil {
+		return false
+	}
+	defer os.RemoveAll(state)
+	trees, err := tree.Begin(ctx, folder, state)
+	if err != nil {
+		return false
+	}
+	committed, _ := tree.OfRevision(ctx, folder, "HEAD")
+	current, _ := trees.Hash(ctx)
+	changed, _ := trees.Changed(ctx, committed, current) // After any error, nothing is known to have changed.
+	for _, path := range changed {
+		if isModifiedSince(filepath.Join(folder, path), since) {
+			return true
+		}
+	}
+	return false
+}
+
+// isModifiedSince allows for the clock that file systems use, which lags by a few milliseconds.
+func isModifiedSince(path string, since time.Time) bool {
+	const clockLag = 10 * time.Millisecond
+	info, err := os.Lstat(path)
+	return err == nil && info.ModTime().After(since.Add(-clockLag))
+}
