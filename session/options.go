@@ -35,8 +35,8 @@ const (
 	DefaultMinDelay = 3 * time.Second
 	// NoMinDelay lets an agent relay an answer at once.
 	NoMinDelay time.Duration = -1
-	// DefaultMaxWait is how long a call waits: well within the minute after which some clients give up.
-	DefaultMaxWait = 40 * time.Second
+	// DefaultMaxWait is how long a call waits: within the 30 s after which Codex hands control back to its model.
+	DefaultMaxWait = 25 * time.Second
 )
 
 // Options configure a [Service]. The zero value does as `lockstep serve` does.

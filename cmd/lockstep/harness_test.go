@@ -184,9 +184,18 @@ func (w *testWorkspace) sessionFile(index string, names ...string) string {
 func (w *testWorkspace) command(arguments ...string) *exec.Cmd {
 	cmd := exec.Command(binary, arguments...)
 	cmd.Dir = w.dir
-	cmd.Env = slices.Concat(os.Environ(), []string{"LOCKSTEP_HOME=" + w.home}, w.env)
+	env := []string{"LOCKSTEP_HOME=" + w.home, "CLAUDE_CONFIG_DIR=", "CODEX_HOME=", "GEMINI_CLI_HOME=", "COPILOT_HOME=", "XDG_STATE_HOME="}
+	// These commands use a person's own client settings, which must not be those of whoever runs the tests.
+	if slices.Contains(arguments, "--client") || slices.Contains(arguments, "--remove") || slices.Contains(arguments, "doctor") {
+		env = append(env, "HOME="+w.userDir(), "USERPROFILE="+w.userDir(), "AppData="+w.userDir(), "XDG_CONFIG_HOME=",
+			"PATH="+filepath.Dir(binary)+string(filepath.ListSeparator)+os.Getenv("PATH"))
+	}
+	cmd.Env = slices.Concat(os.Environ(), env, w.env)
 	return cmd
 }
+
+// userDir is the home folder of the person who sets up clients.
+func (w *testWorkspace) userDir() string { return filepath.Join(filepath.Dir(w.home), "user") }
 
 // commandResult is what a finished command printed, and its exit code.
 type commandResult struct {

@@ -52,6 +52,7 @@ func TestEachClientCanStartTheServerAndHooksFromWhatInitWrote(t *testing.T) {
 		"vscode":         {".vscode/mcp.json", ".github/hooks/lockstep.json"},
 		"codex":          {".codex/config.toml", ".codex/hooks.json"},
 		"gemini":         {".gemini/settings.json", ".gemini/settings.json"},
+		"copilot":        {".mcp.json", ".github/hooks/lockstep-copilot.json"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := withSources(t)
@@ -75,22 +76,27 @@ func TestEachClientCanStartTheServerAndHooksFromWhatInitWrote(t *testing.T) {
 				t.Errorf("a second init changed %s", again.Changed)
 			}
 
-			// A client may start both in /, with next to no environment.
+			// A client may start both with next to no environment, and Claude Desktop starts the server in /.
+			clientEnv := []string{"HOME=" + r.outside, "PATH=" + filepath.Dir(binary) + ":" + os.Getenv("PATH")}
 			settings := r.settingsIn(files.server)
 			entry := settings.MCPServers["lockstep"]
 			if name == "vscode" {
 				entry = settings.Servers["lockstep"]
 			}
-			server := exec.Command(entry.Command, entry.Args...)
-			server.Dir = "/"
-			server.Env = []string{}
+			server := exec.Command("/bin/sh", append([]string{"-c", `exec "$@"`, "sh", entry.Command}, entry.Args...)...)
+			server.Dir = r.dir
+			server.Env = clientEnv
+			if name == "claude-desktop" {
+				server.Dir = "/"
+				server.Env = []string{}
+			}
 			for variable, value := range entry.Env {
 				server.Env = append(server.Env, variable+"="+value)
 			}
 			a := r.connect(server, nil).start("work", nil)
 
 			if files.hooks != "" {
-				i := slices.IndexFunc(hookClients(), func(c hookClient) bool { return c.name == name })
+				i := slices.IndexFunc(hookClients(), func(c hookClient) bool { return c.name == name || c.name == "vscode" && name == "copilot" })
 				if i < 0 {
 					t.Fatalf("%s has hooks, and no entry in hookClients", name)
 				}
@@ -101,8 +107,8 @@ func TestEachClientCanStartTheServerAndHooksFromWhatInitWrote(t *testing.T) {
 					}
 					var stderr bytes.Buffer
 					cmd := exec.Command("/bin/sh", "-c", hook.Command)
-					cmd.Dir = "/"
-					cmd.Env = []string{"PATH=" + os.Getenv("PATH")}
+					cmd.Dir = r.dir
+					cmd.Env = clientEnv
 					cmd.Stdin = strings.NewReader(payload)
 					cmd.Stderr = &stderr
 					stdout, _ := cmd.Output()
@@ -119,16 +125,36 @@ func TestEachClientCanStartTheServerAndHooksFromWhatInitWrote(t *testing.T) {
 	}
 }
 
-func TestVSCodesHookDoesNotFailWhereLockstepIsMissing(t *testing.T) {
+func TestAHookThatIsRegisteredTwiceActsOnce(t *testing.T) {
 	t.Parallel()
 	r := newRepository(t)
-	r.run("init", "--client", "vscode", "--yes")
-	r.edit(".github/hooks/lockstep.json", filepath.Base(filepath.Dir(binary)), "another-machine")
-	wantText(t, r.shell(r.settingsIn(".github/hooks/lockstep.json").Hooks["PreToolUse"][0].Command), "another-machine")
-	r.run("init", "--client", "vscode", "--yes")
-	if hooks := r.read(".github/hooks/lockstep.json"); strings.Contains(hooks, "another-machine") {
-		t.Errorf("init left the other machine's path in %s", hooks)
+	r.run("init", "--client", "claude-code", "--yes")
+	a := r.begin(srcScopedActivity)
+	h := hookedClient{r, hookClients()[0], func(event, payload string) (result commandResult) {
+		for _, file := range []string{".claude/settings.json", ".claude/settings.local.json", root + "/packaging/claude-code/hooks/hooks.json"} {
+			cmd := r.shellCommand(r.settingsIn(file).Hooks[event][0].Hooks[0].Command)
+			cmd.Stdin = strings.NewReader(payload)
+			if answer := string(must(cmd.Output())); answer != emptyHookOutput["pre-tool"] {
+				result.stdout += answer
+			}
+		}
+		return result
+	}}
+	for range 3 { // Each of the stop hook's three tries is used by one stop.
+		wantText(t, h.stops(), a.view.Session)
+		wantText(t, h.edits("source.txt"), "outside the edit scope")
 	}
+}
+
+func TestAServerStartedFromGeminisOwnSettingsGetsTheProjectsFlags(t *testing.T) {
+	t.Parallel()
+	r := newRepository(t)
+	r.write(r.outside+"/extra/mine.yaml", "id: mine\nactivities: [{id: edit, do: Edit.}]\n")
+	r.write(".gemini/settings.json", `{"mcpServers": {"lockstep": {"command": "lockstep", "args": ["serve", "--workflows", "`+r.outside+`/extra"]}}}`)
+	r.run("init", "--client", "gemini", "--yes")
+	server := r.command(r.settingsIn(r.userDir() + "/.gemini/settings.json").MCPServers["lockstep"].Args...)
+	server.Dir = filepath.Dir(r.write("web/index.html", ""))
+	wantText(t, r.connect(server, nil).ok("discover", nil).Content[0].Text, "mine")
 }
 
 func TestAPermissionThatClaudeCodeSavesIsNotTheAgentsEdit(t *testing.T) {

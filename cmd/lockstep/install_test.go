@@ -8,7 +8,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"runtime"
 	"strings"
 	"testing"
@@ -49,7 +48,10 @@ func TestThePluginRegistersWhatInitDoes(t *testing.T) {
 	r := newRepository(t)
 	r.run("init", "--yes", "--client", "claude-code")
 	plugin := filepath.Join(root, decode[struct{ Plugins []struct{ Source string } }](t, page(".claude-plugin/marketplace.json")).Plugins[0].Source)
-	written := regexp.MustCompile(`"[^"]*lockstep (hook [a-z-]+) --home [^"]*"`).ReplaceAllString(r.read(".claude/settings.json"), `"lockstep $1"`)
+	if got, want := r.read(plugin+"/skills/lockstep/SKILL.md"), r.read(".claude/skills/lockstep/SKILL.md"); got != want {
+		t.Errorf("the plugin's skill is\n%s\nand init's is\n%s", got, want)
+	}
+	written := strings.ReplaceAll(r.read(".claude/settings.json"), "; exit 0", " --from plugin; exit 0")
 	got := indented([]byte(r.read(plugin + "/hooks/hooks.json")))
 	want := indented([]byte(written))
 	if got != want {

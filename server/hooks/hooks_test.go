@@ -20,6 +20,7 @@ func TestEachClientsPayloadsAndAnswers(t *testing.T) {
 	)
 	answers := map[Client]map[Event]string{
 		ClaudeCode: {PreTool: deny, Stop: block, SessionStart: context},
+		OpenCode:   {PreTool: deny, Stop: block, SessionStart: context},
 		Codex:      {PreTool: deny, Stop: block, SessionStart: context},
 		VSCode: {PreTool: strings.TrimSuffix(deny, "}") + `,"permissionDecision":"deny","permissionDecisionReason":"<\"x\">"}`,
 			Stop:         `{"decision":"block","reason":"<\"x\">","hookSpecificOutput":{"hookEventName":"Stop","decision":"block","reason":"<\"x\">"}}`,

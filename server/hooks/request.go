@@ -1,4 +1,5 @@
-// Package hooks translates between Lockstep and the hook systems of Claude Code, Codex, VS Code, Cursor and Gemini CLI.
+// Package hooks translates between Lockstep and the hook systems of Claude Code, Codex, VS Code, Copilot CLI, Cursor,
+// Gemini CLI and OpenCode.
 // [Read] turns any client's payload into a [Request], [Decider.Decide] passes it on to the open sessions, and [Request.Answer]
 // writes the [Decision] in the form that the client expects.
 //
@@ -58,7 +59,8 @@ type Client string
 const (
 	ClaudeCode Client = "claude-code"
 	Codex      Client = "codex"
-	VSCode     Client = "vscode"
+	VSCode     Client = "vscode" // Also Copilot CLI, which sends the same payloads as VS Code's Copilot sessions.
+	OpenCode   Client = "opencode"
 	Cursor     Client = "cursor"
 	Gemini     Client = "gemini"
 )
@@ -93,6 +95,7 @@ type Request struct {
 
 // payload has the fields of every client.
 type payload struct {
+	Client         string           `json:"client"` // Only Lockstep's plugin for OpenCode sends it.
 	EventName      string           `json:"hook_event_name"`
 	CamelEventName string           `json:"hookEventName"`
 	SessionID      string           `json:"session_id"`
@@ -188,6 +191,8 @@ func isFieldTypeError(err error) bool {
 func (p *payload) detectClient() Client {
 	transcript := strings.ReplaceAll(p.Transcript, `\`, "/")
 	switch {
+	case p.Client == string(OpenCode):
+		return OpenCode
 	case p.CursorVersion != "" || p.ConversationID != "" && p.Roots != nil:
 		return Cursor
 	case slices.Contains([]string{"BeforeTool", "AfterTool", "BeforeAgent", "AfterAgent", "PreCompress"}, p.EventName) || strings.Contains(transcript, "/.gemini/"):

@@ -26,6 +26,8 @@ type toolInput struct {
 	Input   string `json:"input"` // a patch
 	Patch   string `json:"patch"`
 
+	PatchText string `json:"patchText"`
+
 	Cwd              string `json:"cwd"`
 	Workdir          string `json:"workdir"`
 	WorkingDirectory string `json:"working_directory"`
@@ -50,9 +52,9 @@ func (r *Request) readTool(raw json.RawMessage) {
 		"runshellcommand", "runinterminal", "runterminalcommand", "runterminalcmd":
 		r.Command = cmp.Or(commandLine(in.Command), in.Cmd)
 		r.CommandDir = absolutePath(r.Dir, cmp.Or(in.Cwd, in.Workdir, in.WorkingDirectory, in.DirPath, in.Directory))
-	case "applypatch", "edit": // Copilot uses the name Edit for its patches, and for an editor that can also view a file.
+	case "applypatch", "patch", "edit": // Copilot uses the name Edit for its patches, and for an editor that can also view a file.
 		if command, _ := in.Command.(string); command != "view" {
-			paths = append(in.paths(), shell.PatchPaths(cmp.Or(command, in.Patch, in.Input))...)
+			paths = append(in.paths(), shell.PatchPaths(cmp.Or(command, in.Patch, in.PatchText, in.Input))...)
 		}
 	case "write", "multiedit", "notebookedit", "delete", "strreplace", "searchreplace", "editnotebook",
 		"writefile", "replace", "editfile", "editfiles", "createfile", "deletefile", "editnotebookfile",

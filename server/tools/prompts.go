@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"reflect"
+	"strings"
 	"sync"
 
 	"github.com/mark3labs/mcp-go/mcp"
@@ -47,11 +48,38 @@ func promptOf(workflow discovery.Overview) server.ServerPrompt {
 	if len(prompt.Arguments) == 0 {
 		prompt.Arguments = []mcp.PromptArgument{{Name: goalArgument, Description: "What to do."}}
 	}
-	return server.ServerPrompt{Prompt: prompt, Handler: func(_ context.Context, request mcp.GetPromptRequest) (*mcp.GetPromptResult, error) {
+	return server.ServerPrompt{Prompt: prompt, Handler: func(ctx context.Context, request mcp.GetPromptRequest) (*mcp.GetPromptResult, error) {
 		text := mcp.NewTextContent(promptText(workflow, request.Params.Arguments))
+		if splitsArguments(ctx) && len(request.Params.Arguments) > 0 {
+			text.Text = promptTextFromCommandLine(workflow)
+		}
 		return mcp.NewGetPromptResult(prompt.Description, []mcp.PromptMessage{mcp.NewPromptMessage(mcp.RoleUser, text)}), nil
 	}}
 }
+
+// splitsArguments reports whether the client gives each argument of a prompt one word of what the person typed, and
+// drops the rest. Claude Code does, though its model sees the whole line.
+func splitsArguments(ctx context.Context) bool {
+	const name = "claude-code"
+	if info := server.RequestProtocolInfoFromContext(ctx); info != nil && info.ClientInfo != nil {
+		return info.ClientInfo.Name == name
+	}
+	client, hasInfo := server.ClientSessionFromContext(ctx).(server.SessionWithClientInfo)
+	return hasInfo && client.GetClientInfo().Name == name
+}
+
+// promptTextFromCommandLine is promptText for a client whose arguments cannot be used.
+func promptTextFromCommandLine(workflow discovery.Overview) string {
+	var names []string
+	for _, input := range workflow.Inputs {
+		names = append(names, "variables."+input.Name)
+	}
+	arguments := fmt.Sprintf("workflow_id %q, and with %s taken from all the words that I typed after the command", workflow.ID, cmp.Or(strings.Join(names, ", "), goalArgument))
+	return fmt.Sprintf(promptFormat, workflow.Title, arguments, "")
+}
+
+const promptFormat = `Work through the Lockstep workflow %q. Call start_session with %s, then do as each reply's "next" says until the session ends. ` +
+	"Checkpoints are mine to answer.%s"
 
 func promptText(workflow discovery.Overview, values map[string]string) string {
 	var variables engine.Attrs
@@ -70,6 +98,5 @@ func promptText(workflow discovery.Overview, values map[string]string) string {
 	}
 	arguments, _ := engine.Attrs{}.WithString("workflow_id", workflow.ID).WithAttrs("variables", variables).
 		WithString(goalArgument, values[goalArgument]).Value().MarshalJSON()
-	return fmt.Sprintf("Work through the Lockstep workflow %q. Call start_session with %s, then do as each reply's \"next\" says until the session ends. "+
-		"Checkpoints are mine to answer.%s", workflow.Title, arguments, missing)
+	return fmt.Sprintf(promptFormat, workflow.Title, arguments, missing)
 }

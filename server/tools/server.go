@@ -87,16 +87,15 @@ type action func(c *call) session.Reply
 type effect int
 
 const (
-	readOnly    effect = iota
-	idempotent         // changes a session; the same call again changes nothing more
-	additive           // changes something each time
-	destructive        // cannot be undone
+	readOnly   effect = iota
+	idempotent        // changes a session; the same call again changes nothing more
+	additive          // changes something each time
 )
 
 // declaration returns the tool's entry in tools/list.
 func (t tool) declaration() mcp.Tool {
 	declared := mcp.Tool{Name: t.name, Description: t.description, RawInputSchema: t.properties.inputSchema(),
-		Annotations: mcp.ToolAnnotation{ReadOnlyHint: new(t.effect == readOnly), OpenWorldHint: new(false), DestructiveHint: new(t.effect == destructive)}}
+		Annotations: mcp.ToolAnnotation{ReadOnlyHint: new(t.effect == readOnly), OpenWorldHint: new(false), DestructiveHint: new(false)}}
 	if t.effect == idempotent {
 		declared.Annotations.IdempotentHint = new(true)
 	}

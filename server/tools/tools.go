@@ -66,7 +66,7 @@ func getWorkflow() tool {
 func getActivity() tool {
 	return tool{name: "get_activity", effect: readOnly,
 		description: "Where a session stands, in full, with its goal, rules and a recap. Use it to resume, or when unsure.",
-		properties:  properties{sessionIndex.required(), flag("wait", "Wait up to 40 s for checking or waiting to end."), cursor},
+		properties:  properties{sessionIndex.required(), flag("wait", "Wait up to 25 s for checking or waiting to end."), cursor},
 		decode: func(a *arguments) action {
 			wait := a.flag("wait")
 			from := a.id("cursor")
@@ -199,8 +199,9 @@ func sendEvent() tool {
 		}}
 }
 
+// endSession is not marked destructive: it deletes nothing, and headless Codex refuses to call a tool that is.
 func endSession() tool {
-	return tool{name: "end_session", effect: destructive,
+	return tool{name: "end_session", effect: additive,
 		description: "Abandons a wrong or hopeless workflow, on the record. A completed one needs no call.",
 		properties:  properties{sessionIndex.required(), text("reason", "").required()},
 		decode: func(a *arguments) action {

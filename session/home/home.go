@@ -47,6 +47,11 @@ func Default() (string, error) {
 	if dir := os.Getenv("LOCKSTEP_HOME"); dir != "" {
 		return filepath.Abs(dir)
 	}
+	return Standard()
+}
+
+// Standard returns the folder that is the home when LOCKSTEP_HOME is not set.
+func Standard() (string, error) {
 	if state := os.Getenv("XDG_STATE_HOME"); filepath.IsAbs(state) {
 		return filepath.Join(state, "lockstep"), nil
 	}

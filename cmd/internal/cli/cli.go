@@ -110,6 +110,8 @@ func (a *app) root() *cobra.Command {
 		Version:       version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
+
+		PersistentPreRun: func(*cobra.Command, []string) { a.useProjectsHome() },
 	}
 	root.SetIn(a.term.Stdin)
 	root.SetOut(a.term.Stdout)
@@ -124,7 +126,7 @@ func (a *app) root() *cobra.Command {
 		}
 		root.AddCommand(commands...)
 	}
-	group("setup", "Set up and serve:", a.demoCommand(), a.initCommand(), a.trustCommand(), a.doctorCommand(), a.serveCommand(), a.uiCommand(), a.tokenCommand(), a.hookCommand())
+	group("setup", "Set up and serve:", a.demoCommand(), a.initCommand(), a.trustCommand(), a.doctorCommand(), a.serveCommand(), a.uiCommand(), a.tokenCommand(), a.hookCommand(), a.statusLineCommand())
 	group("sessions", "Sessions (S is a session's index, or latest):", append(a.sessionCommands(), a.approveCommand(), a.diffCommand(), a.waiveCommand())...)
 	group("record", "The record:", append(a.recordCommands(), a.verifyCommand())...)
 	group("workflows", "Workflows:", a.workflowCommands()...)

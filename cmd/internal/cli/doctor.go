@@ -1,8 +1,6 @@
 package cli
 
 import (
-	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -12,7 +10,6 @@ import (
 	"github.com/lockstep/lockstep/cmd/internal/setup"
 	"github.com/lockstep/lockstep/cmd/internal/terminal"
 	"github.com/lockstep/lockstep/cmd/internal/usage"
-	"github.com/lockstep/lockstep/session/home"
 )
 
 func (a *app) doctorCommand() *cobra.Command {
@@ -23,15 +20,7 @@ func (a *app) doctorCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			options.Executable, err = os.Executable()
-			if err != nil {
-				return err
-			}
-			if a.home == "" {
-				options.Home, err = home.Default()
-			} else {
-				options.Home, err = filepath.Abs(a.home)
-			}
+			options, err = a.withThisMachine(options)
 			if err != nil {
 				return err
 			}

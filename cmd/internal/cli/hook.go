@@ -8,7 +8,6 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"path/filepath"
 	"strings"
 	"syscall"
 	"time"
@@ -18,6 +17,7 @@ import (
 
 	"github.com/lockstep/lockstep/cmd/internal/usage"
 	"github.com/lockstep/lockstep/server/hooks"
+	"github.com/lockstep/lockstep/server/hooks/dedupe"
 	"github.com/lockstep/lockstep/server/remote"
 	"github.com/lockstep/lockstep/session"
 	"github.com/lockstep/lockstep/session/autocheck"
@@ -37,6 +37,7 @@ const (
 // client takes 2 to mean "block", and a broken hook must not lock the user out.
 func (a *app) hookCommand() *cobra.Command {
 	var clientTimeout time.Duration
+	var origin string
 	cmd := &cobra.Command{Use: "hook stop|pre-tool|post-tool|session-start|compact|prompt|subagent-start|subagent-stop", Short: "What a client's hooks call; `lockstep init` registers them",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) != 1 {
@@ -44,7 +45,7 @@ func (a *app) hookCommand() *cobra.Command {
 				return nil
 			}
 			event := hooks.Event(args[0])
-			answer, err := a.runHookWithTimeout(cmd.Context(), event, clientTimeout)
+			answer, err := a.runHookWithTimeout(cmd.Context(), event, origin, clientTimeout)
 			if err != nil {
 				a.term.Notef("lockstep: the hook failed, so the agent may continue: %v", err)
 			}
@@ -52,6 +53,7 @@ func (a *app) hookCommand() *cobra.Command {
 			return nil
 		}}
 	cmd.Flags().DurationVar(&clientTimeout, "timeout", defaultClientTimeout, "how long the client waits for this hook")
+	cmd.Flags().StringVar(&origin, "from", "", "a `name` for this registration, so that a hook which a client loads twice acts once")
 	cmd.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		a.term.Notef("lockstep: %v", usage.Error(cmd, err.Error()))
 		return nil
@@ -61,7 +63,7 @@ func (a *app) hookCommand() *cobra.Command {
 
 // runHookWithTimeout returns the hook's answer. It gives up if the client sends nothing or a session stays locked,
 // and it turns a panic into an error. Hashing the workspace and running checks may take nearly as long as the client waits.
-func (a *app) runHookWithTimeout(ctx context.Context, event hooks.Event, clientTimeout time.Duration) (answer string, err error) {
+func (a *app) runHookWithTimeout(ctx context.Context, event hooks.Event, origin string, clientTimeout time.Duration) (answer string, err error) {
 	began := time.Now()
 	timer := time.NewTimer(hookTimeout)
 	defer timer.Stop()
@@ -84,7 +86,7 @@ func (a *app) runHookWithTimeout(ctx context.Context, event hooks.Event, clientT
 				done <- fmt.Errorf("%v", value)
 			}
 		}()
-		done <- a.runHook(ctx, decider, event, &output)
+		done <- a.runHook(ctx, decider, event, origin, &output)
 	}()
 	select {
 	case err := <-done:
@@ -95,7 +97,7 @@ func (a *app) runHookWithTimeout(ctx context.Context, event hooks.Event, clientT
 }
 
 // runHook reads the client's request and writes the answer to out. It never makes a home.
-func (a *app) runHook(ctx context.Context, decider hooks.Decider, event hooks.Event, out io.Writer) error {
+func (a *app) runHook(ctx context.Context, decider hooks.Decider, event hooks.Event, origin string, out io.Writer) error {
 	// Always read the request, because some clients fail on a closed pipe.
 	request, err := hooks.Read(event, a.term.Stdin)
 	if err != nil {
@@ -104,6 +106,12 @@ func (a *app) runHook(ctx context.Context, decider hooks.Decider, event hooks.Ev
 	existing, found := a.existingHome()
 	if !found {
 		return request.Answer(out, hooks.DecideAlone(request))
+	}
+	if dedupe.IsDuplicate(ctx, existing.Dir, origin, request) {
+		return nil
+	}
+	if event != hooks.PreTool { // Other hooks may run checks.
+		extendPath(a.projectRecord())
 	}
 	local := lazyService{options: session.Options{Home: existing.Dir}}
 	defer local.close()
@@ -123,10 +131,7 @@ func (a *app) runHook(ctx context.Context, decider hooks.Decider, event hooks.Ev
 
 // existingHome returns the home, if its folder exists.
 func (a *app) existingHome() (home.Home, bool) {
-	dir, err := filepath.Abs(a.home)
-	if a.home == "" {
-		dir, err = home.Default()
-	}
+	dir, err := a.homeDir()
 	if err == nil {
 		_, err = os.Stat(dir)
 	}

@@ -16,24 +16,30 @@ import (
 	"github.com/lockstep/lockstep/cmd/internal/terminal"
 	"github.com/lockstep/lockstep/cmd/internal/usage"
 	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/session/home"
 )
 
 // initFlags holds the flags of init.
 type initFlags struct {
 	setup.Options
-	yes, noTry bool
-	tryFor     time.Duration
+	yes, noTry, remove bool
+	tryFor             time.Duration
 }
 
 func (a *app) initCommand() *cobra.Command {
 	var flags initFlags
 	cmd := &cobra.Command{Use: "init", Short: "Set a project up: its checks, and your client's server and hooks", Args: usage.Args(0, 0),
-		RunE: a.onService(func(cmd *cobra.Command, service *session.Service, _ []string) error {
-			return a.runInit(cmd, service, flags)
-		})}
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if flags.remove {
+				return a.runRemove(cmd, flags)
+			}
+			return a.withService(cmd.Context(), session.Options{}, func(service *session.Service) error { return a.runInit(cmd, service, flags) })
+		}}
 	cmd.Flags().StringSliceVar(&flags.Clients, "client", nil, "register the server and hooks with `name`: "+strings.Join(setup.Clients(), ", ")+" (repeatable)")
 	cmd.Flags().DurationVar(&flags.tryFor, "try-for", 2*time.Minute, "stop the trial of a command after this `duration`")
 	cmd.Flags().BoolVar(&flags.noTry, "no-try", false, "do not run the commands that are found")
+	cmd.Flags().BoolVar(&flags.KeepPermissions, "keep-permissions", false, "leave the client's permission prompts and sandbox as they are")
+	cmd.Flags().BoolVar(&flags.remove, "remove", false, "undo init, for the clients named or else for all")
 	return addWorkspaceFlags(cmd, &flags.Workspace, &flags.yes)
 }
 
@@ -43,7 +49,7 @@ func (a *app) runInit(cmd *cobra.Command, service *session.Service, flags initFl
 	if flags.tryFor < time.Second {
 		return usage.Error(cmd, "--try-for needs at least 1s; --no-try skips the trials")
 	}
-	options, err := completeOptions(flags.Options, service.Home())
+	options, err := a.completeOptions(flags.Options)
 	if err != nil {
 		return err
 	}
@@ -65,9 +71,7 @@ func (a *app) runInit(cmd *cobra.Command, service *session.Service, flags initFl
 	if err != nil {
 		return err
 	}
-	for _, change := range plan.Changes {
-		summary = append(summary, fmt.Sprintf("  %s: %s", terminal.ShortPath(options.Workspace, change.Path), change.Summary))
-	}
+	summary = append(summary, describeChanges(options, plan)...)
 	workflows := service.InspectWorkflows(options.Workspace)
 	summary = append(summary, strings.TrimSpace(plan.Config.Describe()+workflows.Describe()))
 	trials, err := a.confirmAndTry(ctx, plan, summary, flags)
@@ -95,7 +99,7 @@ func (a *app) runInit(cmd *cobra.Command, service *session.Service, flags initFl
 }
 
 // completeOptions fills in the options that no flag sets. It refuses to run in a subfolder of an existing project.
-func completeOptions(options setup.Options, home string) (setup.Options, error) {
+func (a *app) completeOptions(options setup.Options) (setup.Options, error) {
 	root, err := project.Root(options.Workspace)
 	if err != nil {
 		return options, err
@@ -107,10 +111,40 @@ func completeOptions(options setup.Options, home string) (setup.Options, error) 
 	if root != options.Workspace {
 		return options, fmt.Errorf("this folder is inside the project %s, which is set up. Run init there or, to make this folder a project of its own, add `--workspace .`", root)
 	}
-	options.Home = home
+	if len(options.Clients) > 0 && isFromGoRun() {
+		return options, errors.New("this binary is a temporary one from `go run`; run `go install ./cmd/lockstep`, and then `lockstep init`")
+	}
+	return a.withThisMachine(options)
+}
+
+// withThisMachine fills in the options that describe this machine and its user.
+func (a *app) withThisMachine(options setup.Options) (_ setup.Options, err error) {
+	options.Home, err = a.homeDir()
+	if err != nil {
+		return options, err
+	}
+	standardHome, _ := home.Standard() // Without one, a client's server needs LOCKSTEP_HOME anyway.
+	options.User = setup.CurrentUser(standardHome)
 	options.Path = os.Getenv("PATH")
-	options.Executable, err = installedPath(len(options.Clients) > 0)
+	options.Executable, err = os.Executable()
 	return options, err
+}
+
+// describeChanges returns an indented line for each thing that a plan will do.
+func describeChanges(options setup.Options, plan *setup.Plan) []string {
+	lines := plan.Describe(func(path string) string { return terminal.ShortPath(options.Workspace, path) })
+	for i := range lines {
+		lines[i] = "  " + lines[i]
+	}
+	return lines
+}
+
+func changedFiles(plan *setup.Plan) []string {
+	changed := []string{}
+	for _, change := range plan.Changes {
+		changed = append(changed, change.Path)
+	}
+	return changed
 }
 
 func (a *app) printInitResult(options setup.Options, plan *setup.Plan, trials []setup.Trial) error {
@@ -121,12 +155,8 @@ func (a *app) printInitResult(options setup.Options, plan *setup.Plan, trials []
 	if len(options.Clients) == 0 {
 		notes = append(notes, connectAdvice(options))
 	}
-	changed := []string{}
-	for _, change := range plan.Changes {
-		changed = append(changed, change.Path)
-	}
 	data := trustResult(options.Workspace, plan.Config)
-	data["changed"] = changed
+	data["changed"] = changedFiles(plan)
 	data["notes"] = notes
 	data["trials"] = append([]setup.Trial{}, trials...)
 	lines := append([]string{"Set up and trusted."}, notes...)
@@ -170,12 +200,8 @@ func connectAdvice(options setup.Options) string {
 	return advice
 }
 
-// installedPath returns the path of this binary, for clients to start. If mustPersist is set, it rejects a binary
-// that `go run` built, since that is deleted on exit.
-func installedPath(mustPersist bool) (string, error) {
-	path, err := os.Executable()
-	if err == nil && mustPersist && filepath.Base(filepath.Dir(path)) == "exe" && strings.Contains(path, "go-build") {
-		return "", errors.New("this binary is a temporary one from `go run`; run `go install ./cmd/lockstep`, and then `lockstep init`")
-	}
-	return path, err
+// isFromGoRun reports whether `go run` built this binary, and so will delete it on exit.
+func isFromGoRun() bool {
+	path, _ := os.Executable()
+	return filepath.Base(filepath.Dir(path)) == "exe" && strings.Contains(path, "go-build")
 }

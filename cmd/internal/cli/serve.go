@@ -21,8 +21,12 @@ func (a *app) serveCommand() *cobra.Command {
 	var options session.Options
 	var httpOptions server.HTTPOptions
 	var address string
+	var addsProjectFlags bool
 	cmd := &cobra.Command{Use: "serve", Short: "Run the MCP server, on stdio or over HTTP", Args: usage.Args(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := a.applyProjectRecord(cmd, addsProjectFlags); err != nil {
+				return err
+			}
 			switch {
 			case options.MinDelay < 0:
 				return usage.Error(cmd, "--min-delay cannot be negative")
@@ -86,6 +90,7 @@ func (a *app) serveCommand() *cobra.Command {
 	flags.Float64Var(&httpOptions.RateLimit, "rate-limit", server.DefaultRateLimit, "the `requests` a second that one caller may send to the gateway and the console; 0 for no limit")
 	flags.StringArrayVar(&options.Workflows, "workflows", nil, "a `folder` of workflows to search first (repeatable)")
 	flags.StringVar(&options.Workspace, "workspace", "", "the project's `folder` (default: the client's first root, or the working directory)")
+	flags.BoolVar(&addsProjectFlags, "project-flags", false, "add the flags that init found in the project's settings for Gemini CLI")
 	flags.BoolVar(&options.Strict, "strict", false, "refuse calls that would get a warning")
 	flags.DurationVar(&options.MinDelay, "min-delay", session.DefaultMinDelay, "the minimum time before an agent may relay a checkpoint's answer")
 	flags.DurationVar(&options.MaxWait, "max-wait", session.DefaultMaxWait, "how long a call waits for a check or an event")

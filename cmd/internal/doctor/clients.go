@@ -47,6 +47,16 @@ func (d *diagnosis) checkClient(ctx context.Context, r setup.Registration) {
 	if len(r.MissingHooks) > 0 {
 		d.add(r.Client, Note, "It has no hook for %s, so drift is caught only when an activity ends. %s", strings.Join(r.MissingHooks, ", "), initAdvice)
 	}
+	for _, obstacle := range r.Obstacles {
+		verdict := Note
+		if obstacle.IsCertain {
+			verdict = Problem
+		}
+		d.add(r.Client, verdict, "%s", obstacle.Message)
+	}
+	if r.Client != "claude-desktop" && filepath.IsAbs(r.Server.Command) {
+		d.add(r.Client, Note, "%s names a path of this machine, so teammates cannot share it. %s", r.File, initAdvice)
+	}
 	if r.Server.URL != "" {
 		d.add(r.Client, Note, "It uses the server at %s, which is not tried from here. That server's /readyz shows whether it is ready.", r.Server.URL)
 		return
@@ -66,8 +76,13 @@ func (d *diagnosis) checkClient(ctx context.Context, r setup.Registration) {
 	}
 	program := d.findProgram(r.Server.Command, path)
 	switch {
+	case program == "" && filepath.Base(r.Server.Command) == r.Server.Command:
+		d.add(r.Client, Problem, "%s starts %q, and the client will find no such program on the PATH, so it runs neither the server nor the hooks. Add %s to the PATH.",
+			r.File, r.Server.Command, filepath.Dir(d.Executable))
 	case program == "":
 		d.add(r.Client, Problem, "%s starts %q, and the client will find no such program. %s", r.File, r.Server.Command, initAdvice)
+	case !sameFile(program, d.Executable) && filepath.Base(r.Server.Command) == r.Server.Command:
+		d.add(r.Client, Note, "It starts %s, which is not this program and so is not tried. To use this one, put %s first on the PATH.", program, filepath.Dir(d.Executable))
 	case !sameFile(program, d.Executable):
 		d.add(r.Client, Note, "It starts %s, which is not this program and so is not tried. To use this one: %s", program, initAdvice)
 	case len(r.Server.Args) == 0 || r.Server.Args[0] != "serve":

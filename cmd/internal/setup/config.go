@@ -198,15 +198,3 @@ func withFinalNewline(text string) string {
 	}
 	return text + settings.LineEnd(text)
 }
-
-// ignore plans to add a name to the .gitignore in folder, so that the project's top .gitignore stays unchanged.
-func (p *Plan) ignore(folder, name, summary string) error {
-	return p.edit(filepath.Join(folder, ".gitignore"), summary, func(text string) (string, error) {
-		for line := range strings.Lines(text) {
-			if strings.Trim(line, "/ \r\n") == strings.Trim(name, "/") {
-				return text, nil
-			}
-		}
-		return withFinalNewline(text) + "/" + name + settings.LineEnd(text), nil
-	})
-}

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/lockstep/lockstep/internal/atomicfile"
+	"github.com/lockstep/lockstep/internal/fspath"
 	"github.com/lockstep/lockstep/internal/textfile"
 	"github.com/lockstep/lockstep/internal/textio"
 )
@@ -28,7 +29,7 @@ func (p *Plan) edit(path, summary string, change func(text string) (string, erro
 	planned := slices.IndexFunc(p.Changes, func(c Change) bool { return followLinks(c.Path) == followLinks(path) })
 	if planned >= 0 {
 		c = p.Changes[planned]
-		c.Summary += " and " + summary
+		c.Summary += "; " + summary
 	} else {
 		var err error
 		c.Before, c.Created, err = readFile(path)
@@ -120,7 +121,7 @@ func (p *Plan) Apply() error {
 		}
 	}()
 	for _, c := range p.Changes {
-		temp, err := c.stage()
+		temp, err := c.stage(p.options.Workspace)
 		if err != nil {
 			return fmt.Errorf("cannot write %s: %w. No file was changed", c.Path, err)
 		}
@@ -131,18 +132,28 @@ func (p *Plan) Apply() error {
 			return fmt.Errorf("cannot replace %s: %w. Run init again to finish", c.Path, err)
 		}
 	}
-	return nil
+	if p.isRemoval {
+		return p.finishRemoval()
+	}
+	if err := p.createLink(); err != nil {
+		return err
+	}
+	return p.saveRecord()
 }
 
 // stage writes the new text to a temporary file, which has the mode of the file that it will replace.
-func (c Change) stage() (_ *atomicfile.Temp[*os.File], err error) {
+func (c Change) stage(workspace string) (_ *atomicfile.Temp[*os.File], err error) {
 	if now, absent, err := readFile(c.Path); err != nil {
 		return nil, err
 	} else if absent != c.Created || !bytes.Equal(now, c.Before) {
 		return nil, errors.New("it has changed since init read it; run init again")
 	}
 	target := followLinks(c.Path)
-	if err := os.MkdirAll(filepath.Dir(target), 0o755); err != nil {
+	folderMode := os.FileMode(0o755)
+	if !fspath.Contains(workspace, target) {
+		folderMode = 0o700 // A client keeps its sign-in in its folder.
+	}
+	if err := os.MkdirAll(filepath.Dir(target), folderMode); err != nil {
 		return nil, err
 	}
 	mode := os.FileMode(0o644) // The umask applies to a new file.

@@ -1,24 +1,64 @@
 package setup
 
 import (
-	"regexp"
-	"runtime"
+	"encoding/json"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/lockstep/lockstep/cmd/internal/setup/settings"
+	"github.com/lockstep/lockstep/internal/lazyregexp"
 )
 
-// hookEvents are the arguments of "lockstep hook", in the order of a client's events.
-var hookEvents = [3]string{"session-start", "pre-tool", "stop"}
+// The arguments of "lockstep hook".
+const (
+	sessionStart = "session-start"
+	preTool      = "pre-tool"
+	postTool     = "post-tool"
+	stop         = "stop"
+	compact      = "compact"
+	prompt       = "prompt"
 
-// ignoreFailure makes a line of sh or PowerShell succeed. Copilot denies every tool while a pre-tool hook fails,
-// which it does on any machine that shares the file and has no Lockstep at that path.
-const ignoreFailure = "; exit 0"
+	subagentStart = "subagent-start"
+	subagentStop  = "subagent-stop"
+)
+
+// hookEvents lists the events in the order in which they are written.
+var hookEvents = []string{sessionStart, preTool, postTool, stop, compact, prompt, subagentStart, subagentStop}
+
+const (
+	hookTimeout = 30 * time.Second
+	// stopTimeout is longer, because that hook may run the project's tests.
+	stopTimeout = 10 * time.Minute
+	stopFlags   = " --timeout 10m"
+
+	// ignoreFailure makes a line of sh or PowerShell succeed. Copilot and Gemini CLI deny every tool while a pre-tool
+	// hook fails, which it would do for each teammate who has not installed Lockstep.
+	ignoreFailure = "; exit 0"
+
+	startSessionTool = ".*lockstep.*start_session"
+)
+
+// hookFormat describes one file of hooks.
+type hookFormat struct {
+	events map[string]string // The client's name for each event that it has.
+	// tools matches the tools that pre-tool must see. It is set only if the client groups its hooks.
+	tools string
+	// origin tells this file's hooks from those of any other file that the same client reads. See "hook --from".
+	origin string
+
+	needsVersion      bool // The file must have "version": 1.
+	isUntyped         bool // A hook has no "type" key.
+	hasInlineMatchers bool // A hook that is in no group can have a matcher.
+	usesMilliseconds  bool
+	ignoresFailures   bool // The client goes on if a hook cannot be started.
+}
 
 type hook struct {
 	Type    string `json:"type,omitempty"`
+	Matcher string `json:"matcher,omitempty"`
 	Command string `json:"command"`
-	Timeout int    `json:"timeout"`
+	Timeout int64  `json:"timeout"`
 }
 
 type hookGroup struct {
@@ -26,79 +66,154 @@ type hookGroup struct {
 	Hooks   []hook `json:"hooks"`
 }
 
-// registerHooks adds Lockstep's hooks to a client's settings, or updates them.
-func (c client) registerHooks(d settings.Document, o Options) {
-	version := settings.Path{"version"}
-	if c.needsHooksVersion && d.Get(version) == nil {
-		d.Set(version, 1)
+// hooksEdit returns the edit that adds Lockstep's hooks to a file, or brings them up to date.
+func (p *Plan) hooksEdit(file, summary string, f hookFormat) edit {
+	add := func(d settings.Document) {
+		if version := (settings.Path{"version"}); f.needsVersion && d.Get(version) == nil {
+			d.Set(version, 1)
+		}
+		for _, event := range f.supported() {
+			f.register(d, event, p.program)
+		}
 	}
-	for i, event := range hookEvents {
-		list := settings.Path{"hooks", c.events[i]}
-		h := hook{"command", c.hookCommand(runtime.GOOS, event, o), c.timeout}
-		exists := updateHooks(d, list, event, h.Command)
-		if exists {
-			continue
+	remove := func(d document) {
+		for _, event := range f.supported() {
+			for _, found := range slices.Backward(f.find(d, event)) {
+				switch {
+				case !found.isGenerated():
+					p.note("%s has a %s hook of your own that calls Lockstep, which is left as it is.", file, event)
+				case found.isAloneInGroup(d):
+					d.prune(found.group)
+				default:
+					d.prune(found.path)
+				}
+			}
 		}
+		if f.needsVersion {
+			d.deleteIfAlone("version")
+		}
+	}
+	return p.settingsEdit(file, summary, add, remove)
+}
+
+func (f hookFormat) supported() []string {
+	return slices.DeleteFunc(slices.Clone(hookEvents), func(event string) bool { return f.events[event] == "" })
+}
+
+func (f hookFormat) matcher(event string) string {
+	switch event {
+	case preTool:
+		return f.tools
+	case postTool:
+		return startSessionTool
+	}
+	return ""
+}
+
+// hookFor returns an event's hook. Its command is valid in both sh and PowerShell, since a team shares the file.
+func (f hookFormat) hookFor(event, program string) hook {
+	h := hook{Type: "command", Command: program + " hook " + event}
+	timeout := hookTimeout
+	if event == stop {
+		timeout = stopTimeout
+		h.Command += stopFlags
+	}
+	if f.origin != "" {
+		h.Command += " --from " + f.origin
+	}
+	if !f.ignoresFailures {
+		h.Command += ignoreFailure
+	}
+	h.Timeout = int64(timeout.Seconds())
+	if f.usesMilliseconds {
+		h.Timeout = timeout.Milliseconds()
+	}
+	if f.isUntyped {
+		h.Type = ""
+	}
+	if f.hasInlineMatchers {
+		h.Matcher = f.matcher(event)
+	}
+	return h
+}
+
+// register adds an event's hook. It updates one that an earlier init wrote, and leaves one that the user has extended.
+func (f hookFormat) register(d settings.Document, event, program string) {
+	want := f.hookFor(event, program)
+	isRegistered := false
+	for _, found := range slices.Backward(f.find(d, event)) {
+		hasOldMatcher := f.hasOldMatcher(d, found, event)
 		switch {
-		case c.hasUntypedHooks:
-			h.Type = ""
-			d.Append(list, h)
-		case c.matcher == "":
-			d.Append(list, h)
-		case event == "pre-tool":
-			d.Append(list, hookGroup{c.matcher, []hook{h}})
+		case !found.isGenerated():
+		case hasOldMatcher && !found.isAloneInGroup(d): // A wider matcher would also apply to the user's hooks.
+			d.Delete(found.path)
+			continue
 		default:
-			d.Append(list, hookGroup{Hooks: []hook{h}})
+			if hasOldMatcher {
+				d.Set(found.group.With("matcher"), f.matcher(event))
+			}
+			timeout, _ := d.Get(found.path.With("timeout")).(json.Number)
+			if before, _ := timeout.Int64(); found.command != want.Command && before < want.Timeout {
+				d.Set(found.path.With("timeout"), want.Timeout)
+			}
+			d.Set(found.path.With("command"), want.Command)
 		}
+		isRegistered = true
+	}
+	list := settings.Path{"hooks", f.events[event]}
+	switch {
+	case isRegistered:
+	case f.tools == "":
+		d.Append(list, want)
+	default:
+		d.Append(list, hookGroup{f.matcher(event), []hook{want}})
 	}
 }
 
-// updateHooks reports whether the list, or a group in it, has Lockstep's hook. It updates a hook that an earlier
-// init wrote, and leaves one that the user has extended unchanged.
-func updateHooks(d settings.Document, list settings.Path, event, command string) (found bool) {
-	const word = `(?:'[^']*'|"[^"$]*"|\\.|[^\s'"\\;&|<>$])+`
-	callsLockstep := hookPattern(event)
-	writtenByInit := regexp.MustCompile(`^(?:& )?` + word + ` hook ` + event + `(?: --home ` + word + `)?(?:` + ignoreFailure + `)?$`)
+// hasOldMatcher reports whether a hook's group matches only the first of the tools that it must match now.
+func (f hookFormat) hasOldMatcher(d settings.Document, found foundHook, event string) bool {
+	matcher, _ := d.Get(found.group.With("matcher")).(string)
+	return found.group != nil && strings.HasPrefix(f.matcher(event), matcher+"|")
+}
+
+// foundHook is a hook whose command calls Lockstep.
+type foundHook struct {
+	path    settings.Path
+	group   settings.Path // It is nil if the hook is in no group.
+	command string
+}
+
+// find returns the hooks in a file that call Lockstep for an event.
+func (f hookFormat) find(d settings.Document, event string) (found []foundHook) {
+	consider := func(path, group settings.Path) {
+		command, _ := d.Get(path.With("command")).(string)
+		if call := hookCall().FindStringSubmatch(command); call != nil && call[1] == event {
+			found = append(found, foundHook{path, group, command})
+		}
+	}
+	list := settings.Path{"hooks", f.events[event]}
 	items, _ := d.Get(list).([]any)
 	for i := range items {
-		line, _ := d.Get(list.With(i, "command")).(string)
-		if callsLockstep.MatchString(line) && writtenByInit.MatchString(line) {
-			d.Set(list.With(i, "command"), command)
+		consider(list.With(i), nil)
+		members, _ := d.Get(list.With(i, "hooks")).([]any)
+		for j := range members {
+			consider(list.With(i, "hooks", j), list.With(i))
 		}
-		foundInGroup := updateHooks(d, list.With(i, "hooks"), event, command)
-		found = found || foundInGroup || line == command || callsLockstep.MatchString(line)
 	}
 	return found
 }
 
-// hookPattern matches a command line that calls Lockstep's hook for an event.
-func hookPattern(event string) *regexp.Regexp {
-	return regexp.MustCompile(`(?i)lockstepd?(?:\.exe)?['"]? hook ` + event + `\b`)
-}
+// isGenerated reports whether init, of this release or an earlier one, could have written the hook's command.
+func (h foundHook) isGenerated() bool { return generatedCommand().MatchString(h.command) }
 
-// hookCommand returns a command line for the client's shell. On Windows that is Git Bash for Claude Code, and
-// PowerShell for the others. Plain paths need no quotes in either.
-func (c client) hookCommand(system, event string, o Options) string {
-	powerShell := system == "windows" && !c.usesBashOnWindows
-	quote := func(path string) string {
-		if system == "windows" {
-			path = strings.ReplaceAll(path, `\`, "/")
-		}
-		switch {
-		case isPlain(path, "._/:+-"):
-			return path
-		case powerShell: // PowerShell treats curly quotes as straight ones.
-			return "'" + strings.NewReplacer("'", "''", "‘", "‘‘", "’", "’’", "‚", "‚‚", "‛", "‛‛").Replace(path) + "'"
-		}
-		return "'" + strings.ReplaceAll(path, "'", `'\''`) + "'"
-	}
-	program := quote(o.Executable)
-	if powerShell && program[0] == '\'' {
-		program = "& " + program
-	}
-	line := program + " hook " + event + " --home " + quote(o.Home)
-	if c.deniesOnHookErrors && event == "pre-tool" {
-		line += ignoreFailure
-	}
-	return line
+const shellWord = `(?:'[^']*'|"[^"$]*"|\\.|[^\s'"\\;&|<>$])+`
+
+var (
+	hookCall         = lazyregexp.New(`(?i)lockstepd?(?:\.exe)?['"]? hook ([a-z-]+)`)
+	generatedCommand = lazyregexp.New(`^(?:& )?` + shellWord + ` hook [a-z-]+(?: --(?:home|timeout|from) ` + shellWord + `)*(?:` + ignoreFailure + `)?$`)
+)
+
+func (h foundHook) isAloneInGroup(d settings.Document) bool {
+	members, _ := d.Get(h.group.With("hooks")).([]any)
+	return h.group != nil && len(members) == 1
 }

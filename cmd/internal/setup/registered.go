@@ -2,6 +2,7 @@ package setup
 
 import (
 	"encoding/json"
+	"fmt"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -20,6 +21,8 @@ type Registration struct {
 	Server *Server
 	// MissingHooks lists the events for which the client supports a hook but has none of Lockstep's.
 	MissingHooks []string
+	// Obstacles lists why the client will not run hooks that it has.
+	Obstacles []Obstacle
 }
 
 // Server is how a client starts the server, or reaches it.
@@ -30,33 +33,75 @@ type Server struct {
 	URL     string            `json:"url"`
 }
 
+// Obstacle is a reason why a client skips Lockstep's hooks.
+type Obstacle struct {
+	Message string // It says what to do.
+	// IsCertain is false if the client asks about it when it starts, or the hooks are skipped only in some folders.
+	IsCertain bool
+}
+
+func certain(format string, args ...any) Obstacle {
+	return Obstacle{Message: fmt.Sprintf(format, args...), IsCertain: true}
+}
+
+func untrustedFolder(command string) Obstacle {
+	return Obstacle{Message: "It skips the server and the hooks until you trust this folder. Start " + command + " here, and it will ask."}
+}
+
+// subfolderObstacles checks the copy of the hooks that a client needs when it starts in a subfolder.
+func subfolderObstacles(c client, file string, format hookFormat) []Obstacle {
+	d, _ := readSettings(file)
+	if len(format.missing(d)) == 0 {
+		return nil
+	}
+	return []Obstacle{{Message: fmt.Sprintf("Started in a subfolder, it will skip the hooks, because %s lacks them. Run `lockstep init --client %s`.", file, c.name)}}
+}
+
 // Registrations reads the settings of each client that has any for the workspace.
 func Registrations(o Options) (found []Registration) {
 	for _, c := range clients() {
-		file, err := c.serverSettings(o)
-		if err != nil {
+		r := Registration{Client: c.name, File: c.serverSettings(o)}
+		if !hasMatch(filepath.Dir(r.File), filepath.Base(r.File)) || !c.claimsServerFile(o) {
 			continue
 		}
-		r := Registration{Client: c.name, File: file}
-		d, err := readSettings(file)
-		if d != nil {
-			r.Server, err = c.registeredServer(d, o)
-		} else if err == nil {
-			continue
-		}
-		r.Err = err
+		r.Server, r.Err = c.registeredServer(o)
 		if r.Server != nil && c.hooksFile != "" {
 			hooks := filepath.Join(o.Workspace, c.hooksFile)
-			d, r.Err = readSettings(hooks)
-			if r.Err != nil {
+			d, err := readSettings(hooks)
+			if err != nil {
 				r.File = hooks
-			} else {
-				r.MissingHooks = c.missingHooks(d)
+				r.Err = err
 			}
+			r.MissingHooks = c.hooks.missing(d)
+		}
+		if r.Server != nil && c.skippedHooks != nil {
+			r.Obstacles = c.skippedHooks(o, c)
 		}
 		found = append(found, r)
 	}
 	return found
+}
+
+// claimsServerFile tells Claude Code from Copilot CLI, which both read .mcp.json.
+func (c client) claimsServerFile(o Options) bool {
+	usesCopilot := hasMatch(o.Workspace, clientNamed(copilot).hooksFile)
+	switch c.name {
+	case copilot:
+		return usesCopilot
+	case claudeCode:
+		return !usesCopilot || hasMatch(o.Workspace, c.hooksFile)
+	}
+	return true
+}
+
+// isSetUp reports whether the client has Lockstep's server and, if it has hooks, any of Lockstep's.
+func (c client) isSetUp(o Options) bool {
+	server, _ := c.registeredServer(o)
+	if server == nil || c.hooksFile == "" {
+		return server != nil
+	}
+	d, _ := readSettings(filepath.Join(o.Workspace, c.hooksFile))
+	return len(c.hooks.missing(d)) < len(c.hooks.supported())
 }
 
 // readSettings parses a settings file. It returns nil if the file does not exist.
@@ -73,17 +118,33 @@ func readSettings(path string) (settings.Document, error) {
 	return d, nil
 }
 
+// settingIn returns one value from a settings file, or nil if the file lacks it or cannot be read.
+func settingIn(file string, path ...any) any {
+	d, _ := readSettings(file)
+	if d == nil {
+		return nil
+	}
+	return d.Get(path)
+}
+
 // registeredServer finds Lockstep's entry by its name or its command, since the user may have written it by hand.
 // It returns nil if there is none.
-func (c client) registeredServer(d settings.Document, o Options) (*Server, error) {
+func (c client) registeredServer(o Options) (*Server, error) {
+	d, err := readSettings(c.serverSettings(o))
+	if d == nil {
+		return nil, err
+	}
 	servers, _ := d.Get(settings.Path{c.serverKey}).(map[string]any)
 	for _, name := range slices.Sorted(maps.Keys(servers)) {
 		entry, _ := servers[name].(map[string]any)
+		if words, _ := entry["command"].([]any); c.name == openCode && len(words) > 0 {
+			entry = map[string]any{"command": words[0], "args": words[1:], "env": entry["environment"]}
+		}
 		command, _ := entry["command"].(string)
 		args, _ := entry["args"].([]any)
 		_, dir := workspaceFlag(args)
 		isLockstep := strings.HasPrefix(name, "lockstep") || strings.HasPrefix(filepath.Base(command), "lockstep")
-		isForOtherWorkspace := c.serverFile == "" && dir != "" && dir != o.Workspace
+		isForOtherWorkspace := c.isForAllProjects() && dir != "" && dir != o.Workspace
 		if isLockstep && !isForOtherWorkspace {
 			server := new(Server)
 			if err := json.Unmarshal([]byte(settings.Encode(entry)), server); err != nil {
@@ -95,22 +156,7 @@ func (c client) registeredServer(d settings.Document, o Options) (*Server, error
 	return nil, nil
 }
 
-func (c client) missingHooks(d settings.Document) (missing []string) {
-	for i, event := range hookEvents {
-		if d == nil || !hasHook(d, settings.Path{"hooks", c.events[i]}, event) {
-			missing = append(missing, event)
-		}
-	}
-	return missing
-}
-
-func hasHook(d settings.Document, list settings.Path, event string) bool {
-	items, _ := d.Get(list).([]any)
-	for i := range items {
-		line, _ := d.Get(list.With(i, "command")).(string)
-		if hookPattern(event).MatchString(line) || hasHook(d, list.With(i, "hooks"), event) {
-			return true
-		}
-	}
-	return false
+// missing returns the events for which a file, which may be nil, has no hook that calls Lockstep.
+func (f hookFormat) missing(d settings.Document) []string {
+	return slices.DeleteFunc(f.supported(), func(event string) bool { return d != nil && len(f.find(d, event)) > 0 })
 }

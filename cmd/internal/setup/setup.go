@@ -1,9 +1,9 @@
 // Package setup is the logic of "lockstep init". [NewPlan] works out every file
 // that would change and writes nothing; [Plan.Try] runs the commands that it
-// picked; [Plan.Apply] writes the files.
+// picked; [Plan.Apply] writes the files. [NewRemoval] plans the opposite.
 //
-// It must never lose a person's setting or comment, write when any file does
-// not parse, or run a project's code outside Try. It asks no question and
+// It must never put a path of this machine in the project, lose a person's
+// setting or comment, write when any file does not parse, or run a project's code outside Try. It asks no question and
 // trusts nothing: the command shows Plan.Config and passes it to workspace.Trust.
 package setup
 
@@ -18,6 +18,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/lockstep/lockstep/cmd/internal/setup/detect"
+	"github.com/lockstep/lockstep/cmd/internal/setup/projects"
 	"github.com/lockstep/lockstep/enforcement/workspace/config"
 )
 
@@ -30,8 +31,10 @@ type Options struct {
 	Clients    []string // Names from Clients. If empty, only the workspace is set up.
 	// Remote is the URL of a team's server to forward to. If it is empty, an existing --remote is kept.
 	Remote string
-	// UserConfigDir contains Claude Desktop's folder. It defaults to os.UserConfigDir.
-	UserConfigDir string
+	// KeepPermissions leaves the clients' permission and sandbox settings as they are.
+	KeepPermissions bool
+	// User says where the person's own settings are. [CurrentUser] returns it.
+	User User
 }
 
 // Plan is what init would do.
@@ -43,7 +46,12 @@ type Plan struct {
 	CommandNotes []string
 
 	options Options
-	finder  *detect.Finder // Nil if an existing config is kept.
+	program string // The name by which the project's settings start Lockstep.
+	link    string // Where to link the executable so that it is on the PATH, or "".
+	record  projects.Record
+	// isRemoval is set if the plan undoes init.
+	isRemoval bool
+	finder    *detect.Finder // Nil if an existing config is kept.
 }
 
 // Change is one file to write.
@@ -51,6 +59,7 @@ type Change struct {
 	Path    string // absolute
 	Summary string // such as "register the server"
 	Created bool
+	Deleted bool
 	Before  []byte
 	After   []byte
 }
@@ -60,19 +69,45 @@ func NewPlan(ctx context.Context, o Options) (*Plan, error) {
 	if err := o.normalize(); err != nil {
 		return nil, err
 	}
-	p := &Plan{options: o}
+	p, err := emptyPlan(o)
+	if err != nil {
+		return nil, err
+	}
 	if err := p.planConfig(ctx); err != nil {
 		return nil, err
 	}
-	if err := p.ignore(filepath.Join(o.Workspace, ".lockstep"), "notes/", "keep notes out of git"); err != nil {
+	if err := p.add(p.ignoreNotes()); err != nil {
 		return nil, err
 	}
 	for _, name := range o.Clients {
-		if err := p.planClient(name, o); err != nil {
+		if err := p.planClient(clientNamed(name)); err != nil {
 			return nil, err
 		}
 	}
+	p.planLink()
 	return p, nil
+}
+
+func emptyPlan(o Options) (*Plan, error) {
+	record, err := projects.Load(o.Home, o.Workspace)
+	return &Plan{options: o, program: programName(o), record: record}, err
+}
+
+// planClient plans the changes that register the server and the hooks with one client.
+func (p *Plan) planClient(c client) error {
+	changesBefore := len(p.Changes)
+	for _, e := range p.editsFor(c) {
+		if e.isPermission && p.options.KeepPermissions {
+			continue
+		}
+		if err := p.add(e); err != nil {
+			return err
+		}
+	}
+	if len(p.Changes) > changesBefore {
+		p.note("%s", c.advice)
+	}
+	return nil
 }
 
 // note adds a note for the user, unless the plan has it already.
@@ -84,6 +119,14 @@ func (p *Plan) note(format string, args ...any) {
 
 // normalize makes the paths absolute, checks them, and removes unsafe and repeated folders from Path.
 func (o *Options) normalize() error {
+	for _, name := range o.Clients {
+		if !slices.Contains(Clients(), name) {
+			return fmt.Errorf("there is no client %q; the clients are %s", name, strings.Join(Clients(), ", "))
+		}
+	}
+	if len(o.Clients) > 0 && o.User.Dir == "" {
+		return errors.New("cannot find your own settings for the client, since HOME is not set")
+	}
 	for _, path := range []*string{&o.Workspace, &o.Home, &o.Executable} {
 		if *path == "" {
 			return errors.New("setup needs a workspace, a home and an executable")

@@ -3,7 +3,6 @@
 package setup
 
 import (
-	"encoding/json"
 	"io/fs"
 	"maps"
 	"os"
@@ -43,7 +42,9 @@ func newOptions(t *testing.T, files ...string) Options {
 		check(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, pair[0])), 0o755))
 		check(t, os.WriteFile(filepath.Join(dir, pair[0]), []byte(pair[1]), 0o644))
 	}
-	return Options{Workspace: dir, Home: "/state/lock step", Executable: "/bin/lockstep", Path: "/usr/bin:.:/go/bin:/usr/bin", UserConfigDir: filepath.Join(dir, "user")}
+	// The person's folder is in the workspace, so that one snapshot shows both.
+	user := User{Dir: filepath.Join(dir, "user"), ConfigDir: filepath.Join(dir, "user")}
+	return Options{Workspace: dir, Home: filepath.Join(filepath.Dir(dir), "lock step"), Executable: "/bin/lockstep", Path: "/usr/bin:.:/go/bin:/usr/bin", User: user}
 }
 
 // snapshot returns the content of each file in the workspace.
@@ -51,7 +52,8 @@ func snapshot(o Options) map[string]string {
 	files := map[string]string{}
 	_ = fs.WalkDir(os.DirFS(o.Workspace), ".", func(name string, d fs.DirEntry, _ error) error {
 		if d.Type().IsRegular() {
-			files[name] = strings.ReplaceAll(string(must(os.ReadFile(filepath.Join(o.Workspace, name)))), o.Workspace, "$WORKSPACE")
+			text := string(must(os.ReadFile(filepath.Join(o.Workspace, name))))
+			files[name] = strings.NewReplacer(o.Workspace, "$WORKSPACE", o.Home, "$LOCKSTEP_HOME").Replace(text)
 		}
 		return nil
 	})
@@ -104,6 +106,9 @@ func TestSettingsAreMerged(t *testing.T) {
 				o.Clients = strings.Fields(string(archive.Comment))
 				initialise(t, o)
 				got := snapshot(o)
+				maps.DeleteFunc(got, func(name, text string) bool {
+					return filepath.Ext(name) == ".md" || strings.Contains(text, generatedMark)
+				})
 				if os.Getenv("UPDATE") != "" && style == "LF" {
 					archive.Files = archive.Files[:len(original)]
 					for _, name := range slices.Sorted(maps.Keys(got)) {
@@ -189,32 +194,5 @@ func TestLinksAndModesAreKept(t *testing.T) {
 	if must(os.Readlink(at(".mcp.json"))) != "shared/mcp.json" || must(os.Stat(at("shared/mcp.json"))).Mode() != 0o660 ||
 		!strings.Contains(files["shared/mcp.json"], "serve") || !strings.Contains(files["shared/hooks.json"], "hook stop") {
 		t.Errorf("got %v", files)
-	}
-}
-
-func TestHookCommandsSurviveTheShell(t *testing.T) {
-	const odd = `it's "é" $HOME; & (x) \`
-	o := newOptions(t, odd+"/lockstep", "#!/bin/sh\nprintf '%s|' \"$@\"")
-	o.Clients = []string{"cursor", "codex"}
-	for _, o.Home = range []string{"/first/" + odd, "/second/" + odd} {
-		o.Executable = filepath.Join(o.Workspace, odd, "lockstep")
-		check(t, os.Chmod(o.Executable, 0o755))
-		initialise(t, o)
-		var file struct{ Hooks map[string][]hook }
-		check(t, json.Unmarshal(must(os.ReadFile(filepath.Join(o.Workspace, ".cursor/hooks.json"))), &file))
-		stop := file.Hooks["stop"]
-		if out := must(exec.Command("sh", "-c", stop[0].Command).Output()); len(stop) != 1 || string(out) != "hook|stop|--home|"+o.Home+"|" {
-			t.Errorf("%+v ran as %s", stop, out)
-		}
-	}
-	o = Options{Executable: `C:\Program Files\it's\lockstep.exe`, Home: `C:\state`}
-	for name, want := range map[string]string{
-		"gemini":      `& 'C:/Program Files/it''s/lockstep.exe' hook stop --home C:/state`,
-		"claude-code": `'C:/Program Files/it'\''s/lockstep.exe' hook stop --home C:/state`,
-	} {
-		i := slices.IndexFunc(clients(), func(c client) bool { return c.name == name })
-		if got := clients()[i].hookCommand("windows", "stop", o); got != want {
-			t.Errorf("%s on Windows: %s", name, got)
-		}
 	}
 }

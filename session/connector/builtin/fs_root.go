@@ -96,7 +96,7 @@ func (r root) isProtected(name string) bool {
 
 // SettingsPaths are the files and folders from which Lockstep or a coding agent's client reads commands to run.
 var SettingsPaths = []string{".lockstep", ".claude", ".codex", ".cursor", ".gemini", ".vscode", ".mcp.json",
-	".github/hooks", ".github/copilot", ".github/mcp.json"}
+	".opencode", "opencode.json", "opencode.jsonc", ".github/hooks", ".github/copilot", ".github/mcp.json"}
 
 // resolveForWrite is like resolve, and also refuses the SettingsPaths.
 func (r root) resolveForWrite(requested string) (string, error) {

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/tailscale/hujson"
@@ -102,6 +103,56 @@ func (d *jsonDocument) Append(path Path, value any) {
 	default:
 		d.err = fmt.Errorf("%q must be a list", path)
 	}
+}
+
+func (d *jsonDocument) Delete(path Path) {
+	node, depth := d.find(path)
+	if d.err != nil || depth < len(path) {
+		return
+	}
+	container, _ := d.find(path[:len(path)-1])
+	starts, values := itemsOf(container)
+	i := slices.Index(values, node)
+	commaAfter := func(value *hujson.Value) int { return value.EndOffset + len(value.AfterExtra) }
+	head := d.text[:starts[i]]
+	tail := d.text[node.EndOffset:]
+	if d.text[commaAfter(node)] == ',' {
+		tail = string(node.AfterExtra) + d.text[commaAfter(node)+1:]
+	} else if i > 0 {
+		comma := commaAfter(values[i-1])
+		head = head[:comma] + head[comma+1:]
+	}
+	trimmedHead := strings.TrimRight(head, " \t\r\n")
+	trimmedTail := strings.TrimLeft(tail, " \t\r\n")
+	startsLine := strings.Contains(head[len(trimmedHead):], "\n")
+	endsLine := strings.Contains(tail[:len(tail)-len(trimmedTail)], "\n")
+	switch {
+	case len(trimmedHead) == container.StartOffset+1 && len(trimmedTail) == len(d.text)-container.EndOffset+1:
+		head = trimmedHead
+		tail = trimmedTail
+	case endsLine || !startsLine && i > 0:
+		head = trimmedHead
+	default: // The line break before the item stays, since it may end a comment.
+		tail = trimmedTail
+	}
+	d.err = d.load(head + tail)
+}
+
+// itemsOf returns the offset at which each item of an object or a list starts, and its value.
+func itemsOf(container *hujson.Value) (starts []int, values []*hujson.Value) {
+	switch c := container.Value.(type) {
+	case *hujson.Object:
+		for i := range c.Members {
+			starts = append(starts, c.Members[i].Name.StartOffset)
+			values = append(values, &c.Members[i].Value)
+		}
+	case *hujson.Array:
+		for i := range c.Elements {
+			starts = append(starts, c.Elements[i].StartOffset)
+			values = append(values, &c.Elements[i])
+		}
+	}
+	return starts, values
 }
 
 // nest wraps value in one object for each key of path.

@@ -32,7 +32,20 @@ type Document interface {
 	Set(path Path, value any)
 	// Append adds to a list.
 	Append(path Path, value any)
+	// Delete removes a value, if there is one. It undoes the Set or Append that added it.
+	Delete(path Path)
 	Text() (string, error)
+}
+
+// IsEmpty reports whether a value is an object or a list with nothing in it.
+func IsEmpty(value any) bool {
+	switch container := value.(type) {
+	case map[string]any:
+		return len(container) == 0
+	case []any:
+		return len(container) == 0
+	}
+	return false
 }
 
 func lookup(value any, path Path) any {
