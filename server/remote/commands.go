@@ -7,10 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 
 	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/enforcement/approval"
 	"github.com/lockstep/lockstep/enforcement/source"
+	"github.com/lockstep/lockstep/internal/homepath"
 	"github.com/lockstep/lockstep/server/remoteapi"
 	"github.com/lockstep/lockstep/session"
 	"github.com/lockstep/lockstep/session/auth"
@@ -47,6 +49,10 @@ func (c *Client) Recent(ctx context.Context, onlyOpen bool, limit int) (summarie
 
 // Latest calls [query.Reader.Latest].
 func (c *Client) Latest(ctx context.Context, folders []string) (string, error) {
+	// A record has "~" for this machine's home directory, unless an earlier release wrote it.
+	for _, folder := range folders {
+		folders = append(slices.Clip(folders), homepath.Shorten(folder, homepath.Dir()))
+	}
 	return callServer[string](ctx, c, "latest", remoteapi.Request{Folders: folders})
 }
 
