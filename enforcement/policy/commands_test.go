@@ -24,14 +24,14 @@ func shellWrites(line, dir string) []string { return ShellUse(line, dir, testSys
 
 func TestCommandsThatNeedNoOpenSessionAreAlwaysRefused(t *testing.T) {
 	for line, want := range map[string]string{
-		"lockstep waive latest --reason x":    reservedReason("waive"),
-		"lockstep trust --yes":                reservedReason("trust"),
-		"cd x && lockstep close latest":       reservedReason("close"),
-		"LOCKSTEP reactivate latest":          reservedReason("reactivate"),
-		"lockstep delete abc":                 reservedReason("delete"),
-		"lockstep key --json rotate":          reservedReason("key rotate"),
-		"lockstepd --host raft key retire 01": reservedReason("key retire"),
-		"lockstep key replace-secret":         reservedReason("key replace-secret"),
+		"lockstep waive latest --reason x":    ReservedReason("waive"),
+		"lockstep trust --yes":                ReservedReason("trust"),
+		"cd x && lockstep close latest":       ReservedReason("close"),
+		"LOCKSTEP reactivate latest":          ReservedReason("reactivate"),
+		"lockstep delete abc":                 ReservedReason("delete"),
+		"lockstep key --json rotate":          ReservedReason("key rotate"),
+		"lockstepd --host raft key retire 01": ReservedReason("key retire"),
+		"lockstep key replace-secret":         ReservedReason("key replace-secret"),
 		"lockstep key > keys.pem":             "",
 		"lockstep key list":                   "",
 		"lockstep key rotate --help":          "",

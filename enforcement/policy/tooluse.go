@@ -21,6 +21,8 @@ type ToolUse struct {
 	ShellWrites []string
 	// ReservedCommand is the lockstep subcommand that a shell command would run, if only a person may run it.
 	ReservedCommand string
+	// GitCalls are the git commands in a shell command that skip hooks or can discard work.
+	GitCalls []shell.GitCall
 	// MayWriteOthers is true if the tool could write files that it does not name, as most programs can.
 	MayWriteOthers bool
 }
@@ -30,6 +32,7 @@ func ShellUse(line, dir string, system shell.System) ToolUse {
 	script := shell.Parse(line, dir, system)
 	return ToolUse{
 		ShellWrites:     script.Writes(),
+		GitCalls:        script.GitCalls(),
 		MayWriteOthers:  !onlyReads(line, script),
 		ReservedCommand: findSubcommand(line, reservedDuringSession, system),
 	}
@@ -40,7 +43,7 @@ func (u ToolUse) Paths() []string { return slices.Concat(u.Edits, u.ShellWrites)
 
 // IsAlwaysAllowed reports whether no session could object to the use, so that the caller need not look for any.
 func (u ToolUse) IsAlwaysAllowed() bool {
-	return len(u.Edits) == 0 && len(u.ShellWrites) == 0 && u.ReservedCommand == ""
+	return len(u.Edits) == 0 && len(u.ShellWrites) == 0 && u.ReservedCommand == "" && len(u.GitCalls) == 0
 }
 
 // Files answers questions about one session's workspace and Lockstep's home. Some answers need git, so [WhyNotUse] asks

@@ -13,6 +13,7 @@ import (
 	"github.com/lockstep/lockstep/server/markdown"
 	"github.com/lockstep/lockstep/session/autocheck"
 	"github.com/lockstep/lockstep/session/chats"
+	"github.com/lockstep/lockstep/session/gitguard"
 	"github.com/lockstep/lockstep/session/hookstate"
 )
 
@@ -53,8 +54,15 @@ func (d Decider) Decide(ctx context.Context, request Request) Decision {
 			store.Take(chat, request.Call.Started)
 		}
 	case Stop:
-		return d.atStop(ctx, chat, request)
+		decision := d.atStop(ctx, chat, request)
+		if !chat.IsSubagent && !request.SubagentRuns && !store.HasSubagents(chat, time.Now()) {
+			store.EndTurn(chat)
+		}
+		return decision
 	case SessionStart:
+		if request.Source == "resume" { // The client may have exited in the middle of a turn.
+			store.EndTurn(chat)
+		}
 		return d.atStart(ctx, chat, request)
 	case SubagentStart:
 		store.Mark(chat, chats.Subagent(request.Subagent))
@@ -110,7 +118,31 @@ func (d Decider) whyNotUse(ctx context.Context, chat chats.Chat, request Request
 		return ""
 	}
 	d.beforeSlowWork()
+	if reason := d.whyNotRunGit(ctx, chat, use, sessions); reason != "" {
+		return reason
+	}
 	return d.Policy.BeforeTool(ctx, chat, use, sessions)
+}
+
+// whyNotRunGit guards the workspace of the chat's session or, with none, a project whose policy is on.
+func (d Decider) whyNotRunGit(ctx context.Context, chat chats.Chat, use policy.ToolUse, sessions []hookstate.OpenSession) string {
+	root, isOn := d.Policy.ProjectWithPolicy(chat.Dir)
+	if len(sessions) > 0 {
+		root = sessions[0].Workspace
+	} else if !isOn {
+		return ""
+	}
+	sessionBase := func() map[string]string {
+		for _, source := range d.sources() {
+			for _, session := range source.SessionsOf(ctx, chat, []string{root}, false) {
+				if session.Workspace == root {
+					return source.BaseFiles(ctx, session)
+				}
+			}
+		}
+		return nil
+	}
+	return gitguard.Guard{Chats: d.Local.Chats(), Chat: chat, Workspace: root, SessionBase: sessionBase}.BeforeTool(ctx, use.GitCalls)
 }
 
 func (d Decider) atStop(ctx context.Context, chat chats.Chat, request Request) Decision {

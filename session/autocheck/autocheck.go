@@ -47,6 +47,12 @@ func (c Checker) policyAt(path string) (root string, agreed config.Policy, isOn 
 	return root, agreed, agreed == config.PolicyCheck || agreed == config.PolicyWorkflow
 }
 
+// ProjectWithPolicy returns the project that holds a path, and whether its policy asks anything of a chat with no session.
+func (c Checker) ProjectWithPolicy(path string) (root string, isOn bool) {
+	root, _, isOn = c.policyAt(path)
+	return root, isOn
+}
+
 // Introduction returns what a chat that begins in a folder is told, or "".
 func (c Checker) Introduction(ctx context.Context, dir string) string {
 	root, agreed, isOn := c.policyAt(dir)

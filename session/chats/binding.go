@@ -83,7 +83,7 @@ func (s Store) Owns(chat Chat, index string, idle time.Duration) bool {
 	case b.Exact:
 		return false
 	case len(b.Chats) > 0:
-		return b.Client == chat.Client && !s.isMarked(chat, Started)
+		return b.Client == chat.Client && !s.IsMarked(chat, Started)
 	case b.Client != "" && !parentprocess.IsRunning(b.Client):
 		return false
 	}

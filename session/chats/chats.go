@@ -112,7 +112,8 @@ func (s Store) Unmark(chat Chat, marker Marker) (wasSet bool) {
 	return os.Remove(s.path("chats", key(chat.ID), string(marker))) == nil
 }
 
-func (s Store) isMarked(chat Chat, marker Marker) bool {
+// IsMarked reports whether a marker is set.
+func (s Store) IsMarked(chat Chat, marker Marker) bool {
 	_, err := os.Stat(s.path("chats", key(chat.ID), string(marker)))
 	return err == nil
 }

@@ -47,6 +47,8 @@ type State struct {
 	// Baseline is the tree that edits count from, under git's frozen Rules. It is "" for a workflow that looks at no file.
 	Baseline string `json:"baseline,omitempty"`
 	Rules    string `json:"rules,omitempty"`
+	// Base is the tree on which the session's change began.
+	Base string `json:"base,omitempty"`
 	// View is set only if it was asked for.
 	View *view.View `json:"view,omitempty"`
 }
@@ -73,6 +75,7 @@ func stateOf(c *enforcement.Session) State {
 		Ended:      c.Ended(),
 		Status:     view.StatusOf(c),
 		Progress:   c.LastInputSeq,
+		Base:       c.Base.Tree,
 		Scopes:     c.Scopes(),
 		Granted:    c.Granted,
 		Baseline:   c.Baseline,

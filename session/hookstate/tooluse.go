@@ -56,6 +56,26 @@ func whyNotEditElsewhere(chat chats.Chat, use policy.ToolUse, own []OpenSession)
 	return ""
 }
 
+// BaseFiles returns the blob ids of the files on which a session began, by path. It returns nil if they are not known.
+func (h Hooks) BaseFiles(ctx context.Context, session OpenSession) map[string]string {
+	if session.Base == "" {
+		return nil
+	}
+	trees, err := (&sessionFiles{ctx: ctx, hooks: h, session: session}).trees()
+	if err != nil {
+		return nil
+	}
+	files, err := trees.Files(ctx, session.Base)
+	if err != nil {
+		return nil
+	}
+	ids := make(map[string]string, len(files))
+	for path, blob := range files {
+		ids[path] = blob.ID
+	}
+	return ids
+}
+
 // sessionFiles implements [policy.Files] on this machine's disk, for one call of a hook.
 type sessionFiles struct {
 	ctx     context.Context
