@@ -1,22 +1,25 @@
 package enforcement
 
 import (
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/lockstep/lockstep/trace"
 	"github.com/lockstep/lockstep/workflows/engine"
 )
 
-// minDeclineDelay is the least time in which a person could decline a dialog. Some clients decline at
-// once without showing it.
+// minDeclineDelay is the least time in which a person could decline a dialog. A headless client
+// declines at once.
 const minDeclineDelay = time.Second
 
 // The values of "dialog" in a checkpoint.presented row.
 const (
-	dialogOpened   = "opened"
-	dialogDeclined = "declined"
-	dialogUnshown  = "unshown"
+	dialogOpened     = "opened"
+	dialogDeclined   = "declined"
+	dialogUnshown    = "unshown"
+	dialogUnattended = "unattended"
 )
 
 // Dialog is a question that the client was asked to show to the person, and has not answered yet.
@@ -34,12 +37,39 @@ func (c *Checkpoint) InDialog() bool {
 // DialogOpenedRow returns the row that records that the client was asked to show the question.
 func (c *Checkpoint) DialogOpenedRow() engine.Row { return c.presentedRow(dialogOpened) }
 
-// DialogClosedRow returns the row for a dialog that closed without an answer.
+// DialogClosedRow returns the row for a dialog that failed, or that was closed with nothing chosen.
 func (c *Checkpoint) DialogClosedRow(failed bool, now time.Time) engine.Row {
-	if failed || now.Sub(c.Presented.Dialog.At) < minDeclineDelay {
+	switch {
+	case failed:
 		return c.presentedRow(dialogUnshown)
+	case now.Sub(c.Presented.Dialog.At) < minDeclineDelay:
+		return c.presentedRow(dialogUnattended)
 	}
-	return c.presentedRow(dialogDeclined)
+	return c.DialogDeclinedRow()
+}
+
+// DialogDeclinedRow returns the row for a dialog that a person saw, and in which they chose no option.
+func (c *Checkpoint) DialogDeclinedRow() engine.Row { return c.presentedRow(dialogDeclined) }
+
+// IsUnattended reports whether the client closed a dialog for this checkpoint faster than a person could.
+func (c *Checkpoint) IsUnattended() bool { return c.Presented != nil && c.Presented.Unattended }
+
+// OptionNamed returns the id of the option whose id or label a person has chosen or typed, and whether there is one.
+func (c *Checkpoint) OptionNamed(text string) (string, bool) {
+	if slices.Contains(c.OptionIDs(), text) {
+		return text, true
+	}
+	text = strings.TrimSpace(text)
+	var ids []string
+	for _, option := range c.Options {
+		if strings.EqualFold(option.ID, text) || strings.EqualFold(option.Label, text) {
+			ids = append(ids, option.ID)
+		}
+	}
+	if len(ids) != 1 {
+		return "", false
+	}
+	return ids[0], true
 }
 
 // DialogState returns the signed value that the client must send back with its answer to the open
@@ -72,5 +102,8 @@ func (p *Presentation) applyDialog(change string, row trace.StoredRow) {
 		p.Declined = true
 	case dialogUnshown:
 		p.Dialog = nil
+	case dialogUnattended:
+		p.Dialog = nil
+		p.Unattended = true
 	}
 }

@@ -41,6 +41,8 @@ type Presentation struct {
 	// Declined is true if the person saw a dialog and did not answer it. The agent then cannot relay an
 	// answer.
 	Declined bool `json:"withheld,omitempty"`
+	// Unattended is true if the client closed a dialog at once. An answer that the agent relays is then marked.
+	Unattended bool `json:"unattended,omitempty"`
 }
 
 // Checkpoint is one visit to a checkpoint of the workflow, or an open [Question].
@@ -257,7 +259,7 @@ func (c *Checkpoint) AnswerEvent(answer Answer) engine.Event {
 	}
 	event := engine.Answer(c.Wait, answer.Option, answer.Comment)
 	event.Attrs = event.Attrs.WithString("assurance", string(answer.Assurance)).WithString("approver", answer.Approver).
-		WithInt("question", int64(max(0, -c.Visit)))
+		WithInt("question", int64(max(0, -c.Visit))).WithFlag("unattended", answer.Assurance == engine.Relayed && c.IsUnattended())
 	for _, option := range c.Rules.Options {
 		// A timer's answer is no person's decision.
 		if option.ID == answer.Option && answer.Assurance != engine.Auto {

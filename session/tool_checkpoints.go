@@ -70,8 +70,14 @@ func (s *Service) AnswerDialog(ctx context.Context, req Request, result DialogRe
 			c.rows = append(c.rows, checkpoint.DialogClosedRow(result.Failed, c.time))
 			return nil
 		}
+		option, isOption := checkpoint.OptionNamed(result.Option)
+		if !isOption { // The person left the first entry selected, or typed in a field that the client added.
+			c.rows = append(c.rows, checkpoint.DialogDeclinedRow())
+			c.view.Notice = view.UnansweredNotice(result.Option, result.Comment)
+			return nil
+		}
 		c.entry.Token = true
-		return c.addAnswer(checkpoint, enforcement.Answer{Option: result.Option, Comment: result.Comment, Assurance: engine.Elicited}, nil)
+		return c.addAnswer(checkpoint, enforcement.Answer{Option: option, Comment: result.Comment, Assurance: engine.Elicited}, nil)
 	}})
 }
 

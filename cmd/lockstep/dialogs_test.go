@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -129,10 +130,11 @@ func TestADialogsAnswerIsElicited(t *testing.T) {
 		c := newDialogClient(t, kind, revision)
 		for _, assurance := range []string{"relayed", "elicited"} {
 			a := c.begin(shipCheckpoint("assurance: "+assurance), finalActivity)
-			c.setDialog(answersWith(args{"option_id": "sink"}))
-			a.refused("INVALID_OPTION", "present_checkpoint", nil)
+			c.setDialog(answersWith(args{"option_id": "Only after the backup."}))
+			wantText(t, a.ok("present_checkpoint", nil).View.Notice, "chose no option", "Only after the backup.")
+			a.wantNoRelaying()
 			c.setDialog(func(_ context.Context, request mcp.ElicitationRequest) (*mcp.ElicitationResult, error) {
-				wantText(t, string(must(json.Marshal(request.Params))), "Ship it?", `["ship","hold"]`, "Hold it")
+				wantText(t, string(must(json.Marshal(request.Params))), "Ship it?", `"ship","hold"]`, "Hold it")
 				return accepting(args{"option_id": "hold", "comment": "Not on a Friday."}), nil
 			})
 			wantText(t, a.ok("present_checkpoint", nil).Content[0].Text, "hold", "Not on a Friday.")
@@ -186,6 +188,45 @@ func TestADialogThatWasNeverShownFallsBackToRelaying(t *testing.T) {
 		}
 		a.wantNoRelaying()
 		c.wantExit(0, c.atTerminal("", "", "approve", "latest", "ship"))
+	})
+}
+
+// choicesOf returns the values that a dialog offers, in order.
+func choicesOf(t *testing.T, request mcp.ElicitationRequest) []string {
+	type field struct{ Enum []string }
+	form := decode[struct{ Properties map[string]field }](t, must(json.Marshal(request.Params.RequestedSchema)))
+	return form.Properties["option_id"].Enum
+}
+
+func TestTheFirstChoiceOfADialogApprovesNothing(t *testing.T) {
+	inEachClient(t, func(t *testing.T, kind, revision string) {
+		c := newDialogClient(t, kind, revision)
+		a := c.begin(shipCheckpoint(""))
+		c.setDialog(func(_ context.Context, request mcp.ElicitationRequest) (*mcp.ElicitationResult, error) {
+			return accepting(args{"option_id": choicesOf(t, request)[0]}), nil
+		})
+		a.ok("present_checkpoint", nil)
+		a.wantNoRelaying()
+		c.setDialog(answersWith(args{"option_id": " hold IT"})) // typed in a client's field for another answer
+		a.ok("present_checkpoint", nil)
+		c.wantAnswer(a, "hold", "elicited")
+	})
+}
+
+func TestTheAgentsAnswerAfterAHeadlessClientsDeclineNeedsAPersonsWaiver(t *testing.T) {
+	inEachClient(t, func(t *testing.T, kind, revision string) {
+		c := newDialogClient(t, kind, revision)
+		c.setDialog(declinesAfter(0))
+		a := c.begin(shipCheckpoint(""))
+		wantText(t, a.ok("present_checkpoint", nil).View.Next, "nobody may be there")
+		a.answer("ship").at("completed")
+		wantText(t, a.view.Next, "verdict is review")
+		wantText(t, c.run("status", a.view.Session), "The verdict is review", "UNATTENDED_ANSWER")
+		wantText(t, c.run("report", a.view.Session), "nobody may have been there")
+		c.wantExit(0, c.atTerminal("", "", "waive", a.view.Session, "--reason", "I have read it."))
+		if status := c.run("status", a.view.Session); strings.Contains(status, "The verdict is review") {
+			t.Errorf("after the waiver: %s", status)
+		}
 	})
 }
 

@@ -44,8 +44,8 @@ func TestDiscoverListsEveryBundledWorkflowWithItsInputs(t *testing.T) {
 			}
 		}
 	}
-	if idle.Workflows[0].Description == "" {
-		t.Error("the descriptions are left out")
+	if idle.Workflows[0].Title == "" || discover(t, a, "bugfix").Workflows[0].Description == "" {
+		t.Error("the title is left out, or a search leaves out the description")
 	}
 }
 

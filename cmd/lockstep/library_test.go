@@ -159,6 +159,17 @@ func TestAViewAddsLittleToTheAuthorsText(t *testing.T) {
 	}
 }
 
+func TestABugfixWithItsDiscoveryTakesAtMost4KB(t *testing.T) {
+	t.Parallel()
+	discovery := len(newRepository(t).serve().ok("discover", nil).Structured)
+	all := playbooks()
+	views := all[slices.IndexFunc(all, func(p playbook) bool { return p.id == "bugfix" })].measured(t).jsonBytes
+	t.Logf("discover has %d bytes of JSON, and the views %d", discovery, views)
+	if discovery+views > 4000 {
+		t.Error("that is over 4 KB")
+	}
+}
+
 func BenchmarkLibraryBytes(b *testing.B) {
 	for _, p := range playbooks() {
 		b.Run(p.id, func(b *testing.B) {

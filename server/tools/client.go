@@ -2,7 +2,6 @@ package tools
 
 import (
 	"context"
-	"fmt"
 	"net/url"
 	"path/filepath"
 	"strings"
@@ -11,18 +10,15 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
 
-	"github.com/lockstep/lockstep/internal/clip"
 	"github.com/lockstep/lockstep/session"
 	"github.com/lockstep/lockstep/session/auth"
-	"github.com/lockstep/lockstep/session/view"
 )
 
 const (
 	rootsTimeout = 3 * time.Second
-	// dialogTimeout is long because a person may have stepped away. After it, a dialog counts as unanswered.
-	dialogTimeout = time.Hour
-	rootsRequest  = "roots"
-	dialogRequest = "checkpoint"
+	rootsRequest = "roots"
+	// claudeCode is the name that Claude Code gives in its client info.
+	claudeCode = "claude-code"
 )
 
 type callerKey struct{}
@@ -49,6 +45,7 @@ type call struct {
 	req          session.Request
 	params       mcp.CallToolParams
 	capabilities mcp.ClientCapabilities
+	clientName   string
 	inputRequest *server.InputRequestBuilder // if set, the call ends with this question instead of a reply
 
 	workspaces rootsUser
@@ -74,8 +71,12 @@ func newCall(ctx context.Context, service *session.Service, request mcp.CallTool
 		if info.ClientCapabilities != nil {
 			c.capabilities = *info.ClientCapabilities
 		}
+		if info.ClientInfo != nil {
+			c.clientName = info.ClientInfo.Name
+		}
 	} else if client, ok := server.ClientSessionFromContext(ctx).(server.SessionWithClientInfo); ok {
 		c.capabilities = client.GetClientCapabilities()
+		c.clientName = client.GetClientInfo().Name
 	}
 	c.req.Caller = CallerOf(ctx)
 	// A client that names no elicitation mode supports forms. One that names only URLs does not.
@@ -135,75 +136,4 @@ func folderOf(uri string) (string, bool) {
 		path = drive
 	}
 	return filepath.FromSlash(path), filepath.IsAbs(path)
-}
-
-// present presents a checkpoint. If the client has a dialog, it asks the person there and passes the answer on.
-func (c *call) present(checkpointID string) session.Reply {
-	if c.forwarded != nil && c.forwarded.Answer != nil {
-		answer := *c.forwarded.Answer
-		answer.Comment = clip.Text(answer.Comment, maxTextBytes)
-		return c.service.AnswerDialog(c.ctx, c.req, answer)
-	}
-	if c.forwarded != nil {
-		return c.service.PresentCheckpoint(c.ctx, c.req, checkpointID)
-	}
-	if state := c.params.RequestState; state != "" {
-		return c.dialogs.AnswerDialog(c.ctx, c.req, dialogResult(state, server.ElicitationResponse(c.params.InputResponses, dialogRequest)))
-	}
-	reply := c.dialogs.PresentCheckpoint(c.ctx, c.req, checkpointID)
-	if reply.Dialog == nil {
-		return reply
-	}
-	if server.IsModernRequest(c.ctx) {
-		c.inputRequest = server.NewInputRequestBuilder(reply.Dialog.State).Elicit(dialogRequest, dialogForm(reply.Dialog))
-		return reply
-	}
-	timeout := dialogTimeout
-	if reply.Dialog.AutoAdvanceMs > 0 {
-		// The timer is there for a person who is away, and the agent can use it only after this call has returned.
-		timeout = min(timeout, time.Duration(reply.Dialog.AutoAdvanceMs)*time.Millisecond)
-	}
-	ctx, cancel := context.WithTimeout(c.ctx, timeout)
-	defer cancel()
-	answer, _ := server.ServerFromContext(ctx).RequestElicitation(ctx, mcp.ElicitationRequest{Params: dialogForm(reply.Dialog)})
-	if answer == nil && ctx.Err() != nil {
-		return reply // The dialog was shown and left unanswered, which is not a failure.
-	}
-	return c.dialogs.AnswerDialog(c.ctx, c.req, dialogResult(reply.Dialog.State, answer))
-}
-
-// dialogForm returns the form for a dialog. It has no default, so that a client which accepts defaults automatically answers
-// nothing.
-func dialogForm(dialog *view.Dialog) mcp.ElicitationParams {
-	var ids, labels []string
-	for _, option := range dialog.Options {
-		ids = append(ids, option.ID)
-		labels = append(labels, option.Label)
-	}
-	return mcp.ElicitationParams{Message: dialog.Message, RequestedSchema: map[string]any{
-		"type": "object",
-		"properties": struct {
-			Option  any `json:"option_id"`
-			Comment any `json:"comment"`
-		}{
-			map[string]any{"type": "string", "title": "Answer", "enum": ids, "enumNames": labels},
-			map[string]any{"type": "string", "title": "Comment"},
-		},
-		"required": []string{"option_id"},
-	}}
-}
-
-func dialogResult(state string, answer *mcp.ElicitationResult) session.DialogResult {
-	result := session.DialogResult{State: state, Failed: answer == nil}
-	if answer != nil && answer.Action == mcp.ElicitationResponseActionAccept {
-		content, _ := answer.Content.(map[string]any)
-		comment, _ := content["comment"].(string)
-		// Some clients accept a form that they cannot show, with no option. That is not an answer.
-		if option := content["option_id"]; option != nil && option != "" {
-			result.Answered = true
-			result.Option = fmt.Sprint(option)
-			result.Comment = clip.Text(comment, maxTextBytes)
-		}
-	}
-	return result
 }

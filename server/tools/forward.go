@@ -27,6 +27,8 @@ type Forwarded struct {
 	Arguments []byte `json:"arguments,omitempty"`
 	// WaitMs bounds how long get_activity waits.
 	WaitMs int64 `json:"wait_ms,omitempty"`
+	// Client is the name that the client gave.
+	Client string `json:"client,omitempty"`
 	// Dialog is true if the client can show a dialog. Answer is that dialog's result.
 	Dialog bool                  `json:"dialog,omitempty"`
 	Answer *session.DialogResult `json:"answer,omitempty"`
@@ -45,7 +47,7 @@ func NewForwarder(runner *remoterunner.Runner, upstream Upstream, maxWait time.D
 		return func(ctx context.Context, request mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 			c := newCall(ctx, nil, request)
 			a := readArguments(request.Params.RawArguments)
-			f := forwarder{runner: runner, upstream: upstream, call: Forwarded{Tool: t.name, Arguments: request.Params.RawArguments, Dialog: c.req.Dialog}}
+			f := forwarder{runner: runner, upstream: upstream, call: Forwarded{Tool: t.name, Arguments: request.Params.RawArguments, Client: c.clientName, Dialog: c.req.Dialog}}
 			f.call.Arguments = runner.Redact(a.id(sessionIndex.name), f.call.Arguments)
 			c.workspaces = runner
 			c.dialogs = f
@@ -166,7 +168,7 @@ func Relay(ctx context.Context, service *session.Service, caller auth.Caller, fo
 	}
 	var err error
 	relayed.Text = markdown.Of(reply.Result)
-	relayed.Structured, err = json.Marshal(reply.Result)
+	relayed.Structured, err = json.Marshal(forClient(reply.Result, forwarded.Client))
 	return relayed, err
 }
 

@@ -8,6 +8,7 @@ import (
 	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/server/markdown"
 	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/session/view"
 	"github.com/lockstep/lockstep/trace"
 )
 
@@ -16,7 +17,16 @@ func (c *call) result(reply session.Reply) (*mcp.CallToolResult, error) {
 	if c.inputRequest != nil {
 		return c.inputRequest.ToolResult(), nil
 	}
+	reply.Result = forClient(reply.Result, c.clientName)
 	return resultOf(reply)
+}
+
+// forClient shortens a view for Claude Code, which shows the model a reply's JSON in place of its shorter text.
+func forClient(result any, clientName string) any {
+	if shown, isView := result.(*view.View); isView && clientName == claudeCode {
+		return shown.Shortened()
+	}
+	return result
 }
 
 // validation is the member of a result's _meta that says whether the call followed the workflow.

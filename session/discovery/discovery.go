@@ -16,6 +16,9 @@ const Usage = `Lockstep takes you through a workflow one activity at a time, and
 3. A checkpoint is the person's to answer, never yours: call present_checkpoint, and follow the reply.
 Each reply's "next" says what to call. A refusal changes nothing: fix what it names and call again. If the workflow is wrong or hopeless, call end_session.`
 
+// briefUsage is for a client that does not show the model [Usage]. Each reply says what to call next.
+const briefUsage = `Do only the activity that a reply shows, and follow its "next". A checkpoint is the person's to answer, never yours.`
+
 // MaxListed limits the sessions and the problems that a [Result] shows.
 const MaxListed = 10
 
@@ -32,23 +35,26 @@ type Result struct {
 	Problems     []string       `json:"problems,omitempty"`
 	MoreProblems int            `json:"more_problems,omitempty"`
 	Next         string         `json:"next"`
+
+	isSearch bool
 }
 
 // New describes a workspace's workflows and open sessions. With a query, it lists only the workflows that match.
 func New(workspace string, listing catalog.Listing, sessions []view.Summary, query string) *Result {
-	result := &Result{Usage: Usage, Workspace: clipJSON(workspace, maxProblemBytes)}
+	result := &Result{Usage: briefUsage, Workspace: clipJSON(workspace, maxProblemBytes)}
 	entries := listing.Entries
 	query = clip.Text(strings.TrimSpace(query), maxQueryBytes)
 	if query != "" {
 		entries = search(entries, query)
 	}
+	result.isSearch = query != ""
 	switch {
 	case len(entries) == 0:
 		result.Next = "No workflow matches the query. Call discover with other words, or with no query."
 	case len(sessions) > 0:
 		result.Next = "If an open session is yours, resume it with get_activity. Otherwise call start_session."
 	default:
-		result.Next = "Call start_session with the workflow that fits the task."
+		result.Next = "Call start_session with the workflow that fits, and its inputs in variables."
 	}
 	var problems []string
 	for _, broken := range listing.Broken {

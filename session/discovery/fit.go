@@ -171,7 +171,11 @@ func (r *Result) describe(entries []catalog.Entry, detail listDetail) {
 		if len(entry.ID()) > maxEntryBytes {
 			continue
 		}
-		r.Workflows = append(r.Workflows, detail.list(entry))
+		if r.isTitleEnough(entry) {
+			r.Workflows = append(r.Workflows, listDetail{}.list(entry))
+		} else {
+			r.Workflows = append(r.Workflows, detail.list(entry))
+		}
 		if !r.fits() {
 			r.Workflows = r.Workflows[:len(r.Workflows)-1]
 			return
@@ -179,11 +183,17 @@ func (r *Result) describe(entries []catalog.Entry, detail listDetail) {
 	}
 }
 
+// isTitleEnough reports whether to list a workflow without its descriptions. A bundled one is a standard task that its title
+// names, and the agent that wants more can search for it.
+func (r *Result) isTitleEnough(entry catalog.Entry) bool {
+	return !r.isSearch && strings.HasPrefix(entry.Source, catalog.Bundled)
+}
+
 // restoreDescriptions gives the first workflows a short description, where there was no room for all to have one.
 func (r *Result) restoreDescriptions(entries []catalog.Entry) {
 	for i, entry := range entries {
 		listed := &r.Workflows[i]
-		if listed.Description != "" {
+		if listed.Description != "" || r.isTitleEnough(entry) {
 			continue
 		}
 		listed.Description = clip.Text(entry.Description, briefDetail.description)

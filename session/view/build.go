@@ -209,7 +209,7 @@ func (b Builder) addVerdict(view *View) {
 
 // addOutcome fills in the view of a session that has ended.
 func addOutcome(view *View, c *enforcement.Session) {
-	view.Next = fmt.Sprintf("The session is %s. Tell the person how it went; there is nothing more to call.", view.Status)
+	view.Next = fmt.Sprintf("The session is %s. Tell the person how it went, and that `lockstep trace %s` shows its record.", view.Status, view.Session)
 	if view.Verdict == verdict.Review {
 		view.Next = fmt.Sprintf("The session is %s, and its verdict is review: an answer that you relay waives no finding. "+
 			"Tell the person to look at `lockstep diff %s`, and to confirm with `lockstep waive %[2]s --reason TEXT`. There is nothing more to call.", view.Status, view.Session)

@@ -85,6 +85,9 @@ func nextAtCheckpoint(c *enforcement.Session, active *enforcement.Checkpoint) st
 		timer = fmt.Sprintf(" If %g s pass with no answer, call respond_checkpoint with auto_advance: true.", float64(ms)/1000)
 	}
 	switch {
+	case active.Relayable() && active.IsUnattended():
+		return "The client closed the dialog at once, so nobody may be there. Do not choose yourself: end your turn with the question. " +
+			"If you relay an answer with respond_checkpoint, the verdict is review until a person confirms it. Better: " + c.HowToAnswer(active) + timer
 	case active.Relayable():
 		return "Show the person the question and options, wait for their answer, then call respond_checkpoint with the checkpoint_handle and their option_id." +
 			relayedWaiverWarning(c, active) + timer
@@ -116,4 +119,16 @@ func relayedWaiverWarning(c *enforcement.Session, active *enforcement.Checkpoint
 	return fmt.Sprintf(" Tell them first: if you relay %s, findings stay open and they must approve again later. "+
 		"They can settle it in one step with `lockstep approve %s %s` in their own terminal, or in the console; then call get_activity instead.",
 		strings.Join(waiving, " or "), c.Start.Session, option)
+}
+
+// UnansweredNotice passes on what a person wrote in a dialog in which they chose no option. It returns "" if they wrote nothing.
+func UnansweredNotice(typed, comment string) string {
+	if typed == NoAnswer {
+		typed = ""
+	}
+	written := strings.TrimSpace(typed + " " + comment)
+	if written == "" {
+		return ""
+	}
+	return fmt.Sprintf("The person chose no option, and wrote: %q", written)
 }

@@ -7,6 +7,7 @@
 package view
 
 import (
+	"slices"
 	"time"
 
 	"github.com/lockstep/lockstep/enforcement"
@@ -99,6 +100,20 @@ type View struct {
 	Brief bool `json:"-"`
 	// Results holds the variables that the workflow worked out itself, and that the agent has therefore not seen.
 	Results feel.Value `json:"-"`
+}
+
+// Shortened returns a copy of a brief view without what its text leaves out. It returns any other view as it is.
+func (v *View) Shortened() *View {
+	if !v.Brief {
+		return v
+	}
+	short := *v
+	short.Variables = v.Results
+	short.Activities = slices.Clone(v.Activities)
+	for i := range short.Activities {
+		short.Activities[i].Transitions = nil
+	}
+	return &short
 }
 
 // Activity is an open activity.
@@ -216,6 +231,10 @@ type Incident struct {
 	ElementID string `json:"element_id"`
 	Reason    string `json:"reason"`
 }
+
+// NoAnswer is the value of a dialog's first entry, which leaves the checkpoint open. Some clients select the first
+// entry in advance, so a slip of the Enter key must not choose an option.
+const NoAnswer = "(no answer)"
 
 // Dialog is a checkpoint that the client is to put to the person itself.
 type Dialog struct {

@@ -94,10 +94,14 @@ func describeObservation(observation trace.ObservationPayload) Description {
 }
 
 func (r Describer) describeAnswer(checkpointID string, answer engine.AnswerPayload) Description {
+	assurance := string(answer.Assurance)
+	if answer.Unattended {
+		assurance += ", with nobody at the dialog"
+	}
 	d := Description{
 		Subject:   r.Name(checkpointID),
 		Predicate: "was answered: " + answer.Option,
-		Notes:     nonEmpty(string(answer.Assurance), answer.Approver),
+		Notes:     nonEmpty(assurance, answer.Approver),
 		Text:      answer.Comment,
 		Tone:      Good,
 	}

@@ -46,6 +46,8 @@ func (a *answer) Source() string {
 		return "the client's own dialog"
 	case a.Assurance == engine.Auto:
 		return "no one: the timer took the default"
+	case a.Unattended:
+		return "the agent, after the client had closed the dialog at once: nobody may have been there"
 	case a.Assurance == engine.Relayed:
 		return "the agent, who says that a person chose it"
 	}

@@ -46,6 +46,8 @@ const (
 	Unproven       = "UNPROVEN"
 	// OutOfScope is an edit outside an activity's scope, which only the agent says was allowed. Its level is always Ask.
 	OutOfScope = "OUT_OF_SCOPE"
+	// UnattendedAnswer is the agent's answer to a workflow's checkpoint, after a dialog that nobody was at. Its level is always Ask.
+	UnattendedAnswer = "UNATTENDED_ANSWER"
 )
 
 var defaultLevels = map[string]Level{

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/lockstep/lockstep/trace"
@@ -112,6 +113,7 @@ func (l *Ledger) Follow(row trace.StoredRow) {
 			l.followAnswer(row, answer)
 		} else {
 			l.followWorkflowAnswer(row.ElementID, answer)
+			l.followUnattended(row, answer)
 		}
 	case engine.CheckResult:
 		// The person agreed to do without a test because none could be made to fail. Now one has failed.
@@ -189,6 +191,19 @@ func (l *Ledger) followWorkflowAnswer(checkpointID string, answer engine.AnswerP
 	}
 	reason := fmt.Sprintf("The answer to %s was %s. %s", checkpointID, answer.Option, answer.Comment)
 	l.Advance.Outcome.Waiver = &Waiver{By: answer.Approver, Assurance: answer.Assurance, Reason: strings.TrimSpace(reason)}
+}
+
+// followUnattended adds a finding for an answer that the agent gave with nobody at the dialog. Each such answer needs its
+// own waiver. A person's later answer to the same checkpoint does not cover what was done under the earlier one.
+func (l *Ledger) followUnattended(row trace.StoredRow, answer engine.AnswerPayload) {
+	if !answer.Unattended {
+		return
+	}
+	id := NewID(UnattendedAnswer, row.ElementID, strconv.FormatInt(row.Seq, 10))
+	l.Extra = append(l.Extra, Finding{ID: id, Code: UnattendedAnswer, Level: Ask,
+		Message: fmt.Sprintf("The agent answered %q to the checkpoint %s after the client had closed its dialog at once, so nobody may have been there.", answer.Option, row.ElementID)})
+	l.updateOutcome(id, func(o *Outcome) { o.Relayed = true })
+	l.Head = row.Hash.String()
 }
 
 // outcomeOf returns what became of a finding, by an answer about it or by one given in advance.

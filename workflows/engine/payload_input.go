@@ -198,6 +198,8 @@ type AnswerPayload struct {
 	Comment  string
 	// Waives is the code of the findings that the option accepts in advance, if it accepts any.
 	Waives string
+	// Unattended marks a relayed answer to a question whose dialog the client had closed at once, as a headless one does.
+	Unattended bool
 	// Config is the digest of the config that lists the approver's key.
 	Config string
 	Sender
@@ -207,14 +209,15 @@ type AnswerPayload struct {
 // AnswerOf decodes the attributes of a [HumanGate] row.
 func AnswerOf(a Attrs) AnswerPayload {
 	return AnswerPayload{
-		Key:      Key(a.Int("key")),
-		Question: a.Int("question"),
-		Option:   a.String("option"),
-		Comment:  a.String("comment"),
-		Waives:   a.String("waives"),
-		Config:   a.String("config"),
-		Sender:   SenderOf(a),
-		Approval: ApprovalOf(a),
+		Key:        Key(a.Int("key")),
+		Question:   a.Int("question"),
+		Option:     a.String("option"),
+		Comment:    a.String("comment"),
+		Waives:     a.String("waives"),
+		Unattended: a.Flag("unattended"),
+		Config:     a.String("config"),
+		Sender:     SenderOf(a),
+		Approval:   ApprovalOf(a),
 	}
 }
 
