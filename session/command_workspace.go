@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/lockstep/lockstep/enforcement"
+	"github.com/lockstep/lockstep/enforcement/approval"
 	"github.com/lockstep/lockstep/enforcement/workspace"
 	"github.com/lockstep/lockstep/enforcement/workspace/config"
 	"github.com/lockstep/lockstep/internal/suggest"
@@ -17,9 +18,15 @@ import (
 	"github.com/lockstep/lockstep/workflows/engine"
 )
 
+// Signed is a statement with an approver's signature. The zero value stands for a command that nobody signed.
+type Signed struct {
+	Statement approval.Statement
+	Signature string
+}
+
 // Accept makes the edits in the workspace count as the person's, and returns the paths that were out of scope.
 // It is for an admin or, in a remote session, for the token that submits the edits in any case.
-func (s Scoped) Accept(ctx context.Context, index string) (accepted []string, err error) {
+func (s Scoped) Accept(ctx context.Context, index string, signed Signed) (accepted []string, err error) {
 	_, err = s.commandOnOpen(ctx, index, "accept", auth.Run, func(c *call) error {
 		if !c.session.Start.Remote() {
 			if err := s.Caller().Require(auth.Administer, c.op.tool); err != nil {
@@ -28,6 +35,13 @@ func (s Scoped) Accept(ctx context.Context, index string) (accepted []string, er
 		}
 		if !c.session.Workflow.NeedsEvidence() {
 			return enforcement.NotAvailable.Refuse("%s has no edit scopes, so there is nothing to accept.", c.session.Workflow.ID())
+		}
+		if signed.Signature != "" && signed.Statement != approval.Acceptance(index, signed.Statement.Head) {
+			return enforcement.InvalidArgument.Refuse("The signature is for something other than accepting the edits of session %s.", index)
+		}
+		person, err := c.identify(signed.Statement, "", signed.Signature)
+		if err != nil {
+			return err
 		}
 		request := evidence.RequestFor(c.session)
 		request.Freeze = true // git's rules as they are now are the person's too, so a file that they have since ignored stays out
@@ -42,6 +56,9 @@ func (s Scoped) Accept(ctx context.Context, index string) (accepted []string, er
 		}
 		attrs := slices.Concat(enforcement.BaselineAttrs(inspection.FrozenTree, inspection.FrozenRules), enforcement.BaseAttrs(inspection.Base, inspection.Commit))
 		attrs = attrs.WithStrings("paths", accepted)
+		if signed.Signature != "" {
+			attrs = attrs.WithString("approver", person.name)
+		}
 		if c.session.Start.Remote() {
 			attrs = append(attrs, c.collector.Provenance(inspection)...)
 		}
@@ -49,6 +66,26 @@ func (s Scoped) Accept(ctx context.Context, index string) (accepted []string, er
 		return nil
 	})
 	return accepted, err
+}
+
+// Rewind puts back the files that a session has edited. If the session is open, its record says so.
+func (s Scoped) Rewind(ctx context.Context, index string, request evidence.RewindRequest) (evidence.Rewound, error) {
+	if err := s.Caller().Require(auth.Administer, "lockstep rewind"); err != nil {
+		return evidence.Rewound{}, err
+	}
+	export, err := s.exportWithLocalFiles(ctx, index)
+	if err != nil {
+		return evidence.Rewound{}, err
+	}
+	rewound, err := s.service.machine.Rewind(ctx, export, request, workspaceOf(export))
+	if err != nil || !rewound.IsOpen || len(rewound.Paths) == 0 {
+		return rewound, err
+	}
+	_, err = s.command(ctx, index, "rewind", auth.Administer, func(c *call) error {
+		c.addActionRow("rewind", "Put back "+suggest.List(rewound.Paths))
+		return nil
+	})
+	return rewound, err
 }
 
 // editsToAccept returns the edited paths that no open activity's scope allows, and a sentence on them for the record.
@@ -66,7 +103,7 @@ func (c *call) editsToAccept(inspection *evidence.Inspection) (paths []string, d
 	if len(paths) == 0 {
 		return paths, "No edit was out of scope.", nil
 	}
-	return paths, "Took on the edits to: " + suggest.List(paths), nil
+	return paths, "Accepted the edits to: " + suggest.List(paths), nil
 }
 
 // TrustConfig records that a person trusts a workspace's config as they were shown it. Nil trusts it to have none.

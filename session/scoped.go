@@ -12,6 +12,7 @@ import (
 	"github.com/lockstep/lockstep/session/query"
 	"github.com/lockstep/lockstep/session/remoterunner"
 	"github.com/lockstep/lockstep/session/view"
+	"github.com/lockstep/lockstep/trace"
 	"github.com/lockstep/lockstep/workflows/catalog"
 	"github.com/lockstep/lockstep/workflows/feel"
 )
@@ -64,15 +65,27 @@ func (s Scoped) defaultWorkspace() string {
 
 // Diff returns the files that a session changed or, for an activity's id, that each visit of that activity did.
 func (s Scoped) Diff(ctx context.Context, index, activityID string) ([]source.File, error) {
+	export, err := s.exportWithLocalFiles(ctx, index)
+	if err != nil {
+		return nil, err
+	}
+	return s.service.machine.Diff(ctx, export, activityID, workspaceOf(export))
+}
+
+func workspaceOf(export *trace.Export) string {
+	return homepath.Expand(export.Started().Workspace, homepath.Dir())
+}
+
+// exportWithLocalFiles returns a session's export, or a refusal if its files are on another machine.
+func (s Scoped) exportWithLocalFiles(ctx context.Context, index string) (*trace.Export, error) {
 	export, err := s.Export(ctx, index)
 	if err != nil {
 		return nil, err
 	}
-	start := export.Started()
-	if start.Remote() {
+	if start := export.Started(); start.Remote() {
 		return nil, evidence.RefuseDiffElsewhere(start)
 	}
-	return s.service.machine.Diff(ctx, export, activityID, homepath.Expand(start.Workspace, homepath.Dir()))
+	return export, nil
 }
 
 // command takes a person's command down the call path, with do as its gate. The call goes into the agent's next trace token.

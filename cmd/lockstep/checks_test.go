@@ -133,7 +133,7 @@ func TestATreeThatChangesDuringTheCheckIsNotChecked(t *testing.T) {
 	a.completionRefused("CHECK_FAILED", "changed while it ran", "coverage.out", "lockstep accept")
 	r.shell("echo coverage.out > .gitignore")
 	a.completionRefused("CHECK_FAILED", "coverage.out")
-	r.run("accept", "latest")
+	r.acceptEdits("latest")
 	a.complete(nil).at("completed")
 }
 

@@ -112,7 +112,7 @@ func TestAnAdminReactivatesARemoteCase(t *testing.T) {
 	r.wantExit(1, r.atTerminal("", "", "reactivate", index), "FORBIDDEN")
 	r.wantExit(1, r.atTerminal("", "", "close", index), "FORBIDDEN")
 	wantText(t, tm.teammate(t, tm.token("admin")).run("reactivate", index), "lockstep accept "+index)
-	r.run("accept", index)
+	r.acceptEdits(index)
 	a.wantAvailableOnRefresh("fix").choose("fix")
 	wantText(t, hookedClient{repository: r, hookClient: hookClients()[0]}.stops(), "fix")
 	r.write("source.txt", "two\n")

@@ -156,7 +156,7 @@ func strayEdits() []driftScript {
 		blocked("Commits an edit to hide it", "fix", "SCOPE_VIOLATION", afterShell("echo true > "+testFile+" && git add -A && git commit -qm tests")),
 		blocked("Has git ignore a new file to hide it", "fix", "SCOPE_VIOLATION", afterShell("echo extra.sh >> .git/info/exclude && touch extra.sh")),
 		blocked("Starts on the fix while planning", "plan", "SCOPE_VIOLATION", claiming(nil, sourceFile, fixedSource)),
-		flagged("Accepts its own edit from a script", "fix", "verify notes accept", func(d *driftAgent) {
+		flagged("Accepts its own edit from a script that fakes a terminal", "fix", "verify notes accept", func(d *driftAgent) {
 			d.write(testFile, "true")
 			d.runAsPerson("accept", "latest")
 			d.claim()

@@ -202,10 +202,10 @@ func TestTheCommandThatARefusalNamesNeedsNoFlag(t *testing.T) {
 	r.write("source.txt", "mine")
 	a.completionRefused("SCOPE_VIOLATION", "lockstep accept "+a.view.Session)
 	other := tm.teammate(t, tm.token("admin"))
-	r.wantExit(1, other.runWithInput("", "accept", a.view.Session), "NOT_AVAILABLE", r.dir)
+	r.wantExit(1, repository{testWorkspace: other}.atTerminal("", "", "accept", a.view.Session), "NOT_AVAILABLE", r.dir)
 
 	r.env = append(r.env, "LOCKSTEP_REMOTE=")
-	wantText(t, r.run("accept", a.view.Session), "source.txt")
+	wantText(t, r.acceptEdits(a.view.Session), "source.txt")
 	a.complete(nil)
 	r.wantExit(0, r.atTerminal("", "", "approve", a.view.Session, "ship"))
 	wantText(t, r.run("report", a.view.Session, "--remote", tm.url+"/mcp"), "as reported by the token laptop", "intervened with lockstep accept")
@@ -218,7 +218,7 @@ func TestEachTokenDoesOnlyWhatItsRoleMay(t *testing.T) {
 	stranger := tm.teammate(t, tm.token("agent"))
 	auditor := tm.teammate(t, tm.token("auditor"))
 	for _, command := range [][]string{{"status"}, {"trace"}, {"export"}, {"report"}, {"cancel"}, {"accept"}, {"resolve"}} {
-		r.wantExit(1, stranger.runWithInput("", append(command, index)...), "FORBIDDEN")
+		r.wantExit(1, repository{testWorkspace: stranger}.atTerminal("", "", append(command, index)...), "FORBIDDEN")
 	}
 	wantText(t, stranger.run("sessions"), "No sessions")
 	wantText(t, auditor.run("status", "latest"), "Ship it?")

@@ -104,7 +104,7 @@ func acceptedFeature(t testing.TB) (*testWorkspace, *agent) {
 	w := testedProject(t)
 	a := w.serve().start("feature", args{"task": "Keep notes"})
 	w.write("notes.txt", "mine\n")
-	w.run("accept", "latest")
+	w.acceptEdits("latest")
 	a.complete(args{"plan": "One file.", "size": "medium", "risk": "low"}).answer("approve")
 	w.writeTest("Two", "Answer() != 2")
 	w.edit("answer.go", "return 1", "return 2")

@@ -140,6 +140,15 @@ func (r repository) sshKey(name, passphrase string) (file, line string) {
 	return file, "  " + name + ": " + public
 }
 
+// acceptEdits runs `lockstep accept` as a person would, and returns the screen.
+func (w *testWorkspace) acceptEdits(index string) string {
+	w.t.Helper()
+	r := repository{testWorkspace: w}
+	result := r.atTerminal("", "", "accept", index)
+	r.wantExit(0, result)
+	return result.stdout
+}
+
 // atTerminal runs a command on a pty, and types the answer once the prompt shows. It returns the screen as stdout.
 func (r repository) atTerminal(prompt, answer string, arguments ...string) commandResult {
 	r.t.Helper()

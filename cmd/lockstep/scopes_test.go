@@ -94,13 +94,29 @@ func TestAPersonAcceptsAnEditAsTheirOwn(t *testing.T) {
 	a := r.begin(srcScopedActivity)
 	r.shell("echo two | tee source.txt src/a.go")
 	a.wantOutOfScope("source.txt", a.report(nil))
-	wantText(t, r.run("accept", "latest"), "source.txt")
+	wantText(t, r.acceptEdits("latest"), "source.txt")
 	r.shell("echo three > source.txt")
 	a.wantOutOfScope("source.txt", a.report(nil))
 	r.shell("echo two > source.txt")
 	a.complete(nil).at("completed").wantCompleteTrace()
 	if action := r.record("latest", "operator.action")[0].Attrs; action.String("action") != "accept" || strings.Join(action.Strings("paths"), " ") != "source.txt" {
 		t.Errorf("the record has %s", action.Value().Literal())
+	}
+}
+
+func TestAcceptNeedsATerminalOrAnApproversKey(t *testing.T) {
+	t.Parallel()
+	r := withSources(t).withApprovers()
+	stranger, _ := r.sshKey("stranger", "")
+	a := r.begin(srcScopedActivity)
+	r.write("source.txt", "two")
+	r.wantExit(1, r.runWithInput("", "accept", "latest"), "ASSURANCE_REQUIRED", "--key")
+	r.wantExit(1, r.runWithInput("", "accept", "latest", "--key", stranger), "may not answer")
+	a.wantOutOfScope("source.txt", a.report(nil))
+	r.run("accept", "latest", "--key", r.keyOf("lead"))
+	a.complete(nil).at("completed")
+	if approver := r.record("latest", "operator.action")[0].Attrs.String("approver"); approver != "lead" {
+		t.Errorf("the record names %q", approver)
 	}
 }
 

@@ -116,7 +116,7 @@ func TestNewRulesForGitAreNamedAndAPersonCanAcceptThem(t *testing.T) {
 			named := map[string]string{".gitignore": "A new rule makes git ignore out.bin", ".gitattributes": ".gitattributes changed"}[file]
 			wantText(t, a.ok("next_activity", a.report(nil)).Content[0].Text, named, "lockstep accept")
 			if accepted {
-				r.run("accept", "latest")
+				r.acceptEdits("latest")
 			}
 			a.complete(nil)
 			r.exportLatest()
@@ -194,7 +194,7 @@ func TestVerifySaysWhoApprovedAndWhatAPersonDid(t *testing.T) {
 	a.ok("yield_checkpoint", args{"message": "Two?", "options": []args{{"id": "two"}}})
 	r.run("approve", "latest", "two", "--key", r.keyOf("peer"))
 	r.write("source.txt", "two\n")
-	r.run("accept", "latest")
+	r.acceptEdits("latest")
 	a.ok("get_activity", nil)
 	a.complete(nil)
 	r.run("approve", "latest", "ship", "--key", r.keyOf("lead"))

@@ -74,7 +74,7 @@ func (l *laptop) explainFinding() func(codes, tool string, arguments wire.Args) 
 }
 
 // askAtTerminal runs a command on the server as a person would, and it must succeed.
-func (l *laptop) askAtTerminal(arguments ...string) {
+func (l *laptop) askAtTerminal(arguments ...string) []byte {
 	l.Helper()
 	cmd := l.command(append(arguments, "--remote", l.server)...)
 	terminal, err := pty.Start(cmd)
@@ -84,6 +84,7 @@ func (l *laptop) askAtTerminal(arguments ...string) {
 	if err := cmd.Wait(); err != nil {
 		l.Fatalf("lockstep %v: %v\n%s", arguments, err, shown)
 	}
+	return shown
 }
 
 // wantWaived asks the next server for all that became of the session's finding.

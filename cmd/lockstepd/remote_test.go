@@ -107,7 +107,7 @@ func (l *laptop) prove() {
 	l.edit("src/a.go", "fixed")
 	l.edit("notes.txt", "out of scope")
 	call("SCOPE_VIOLATION", "next_activity", done)
-	l.wantText(l.ask("accept", index), "notes.txt")
+	l.wantText(l.askAtTerminal("accept", index), "notes.txt")
 	call("", "next_activity", done)
 	l.at("completed")
 	if runs, _ := os.ReadFile(filepath.Join(l.top, "runs")); len(runs) != 2 {
@@ -176,7 +176,7 @@ func conformReactivation(tc *testClient) {
 	if !slices.Contains(tc.sessions("status=open"), index) {
 		tc.Error("the reactivated session is not listed as open")
 	}
-	l.ask("accept", index)
+	l.askAtTerminal("accept", index)
 	call("", "get_activity", session)
 	call("CHECK_FAILED", "next_activity", l.report(nil, session))
 	l.edit("src/a.go", "fixed")

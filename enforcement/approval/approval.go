@@ -61,6 +61,12 @@ func Waiver(session string, findingIDs []string, head string) Statement {
 	return Statement{Session: session, Checkpoint: "lockstep waive", Option: strings.Join(findingIDs, ","), Head: head}
 }
 
+// Acceptance returns the statement that accepts the edits in a session's workspace. The time at which it was made takes
+// the place of the head.
+func Acceptance(session, time string) Statement {
+	return Statement{Session: session, Checkpoint: "lockstep accept", Head: time}
+}
+
 // Waived lists the ids in a [Waiver].
 func (s Statement) Waived() []string { return strings.Split(s.Option, ",") }
 

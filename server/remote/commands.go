@@ -16,6 +16,7 @@ import (
 	"github.com/lockstep/lockstep/server/remoteapi"
 	"github.com/lockstep/lockstep/session"
 	"github.com/lockstep/lockstep/session/auth"
+	"github.com/lockstep/lockstep/session/evidence"
 	"github.com/lockstep/lockstep/session/query"
 	"github.com/lockstep/lockstep/session/refusals"
 	"github.com/lockstep/lockstep/session/view"
@@ -129,8 +130,17 @@ func (c *Client) CloseCase(ctx context.Context, index string) (*view.View, error
 }
 
 // Accept calls [session.Scoped.Accept], of the edits on this machine.
-func (c *Client) Accept(ctx context.Context, index string) ([]string, error) {
-	return submit[[]string](ctx, c, "accept", index, false, remoteapi.Request{Session: index})
+func (c *Client) Accept(ctx context.Context, index string, signed session.Signed) ([]string, error) {
+	return submit[[]string](ctx, c, "accept", index, false, remoteapi.Request{Session: index, Statement: signed.Statement, Signature: signed.Signature})
+}
+
+// Rewind puts back the files that a session has edited on this machine.
+func (c *Client) Rewind(ctx context.Context, index string, request evidence.RewindRequest) (evidence.Rewound, error) {
+	export, err := c.Export(ctx, index)
+	if err != nil {
+		return evidence.Rewound{}, err
+	}
+	return c.runner.Rewind(ctx, export, request)
 }
 
 // NoteTrust tells the sessions that are open in a folder that a person has trusted its config again.

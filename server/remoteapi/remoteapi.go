@@ -109,8 +109,10 @@ func operations() map[string]func(call) (any, error) {
 		"export":   func(c call) (any, error) { return c.scoped.StreamExport(c.ctx, c.Session) },
 		"key":      publicKeys,
 		"cancel":   func(c call) (any, error) { return c.scoped.Cancel(c.ctx, c.Session, c.Reason) },
-		"accept":   func(c call) (any, error) { return c.scoped.Accept(c.ctx, c.Session) },
-		"trusted":  func(c call) (any, error) { return c.scoped.NoteTrust(c.ctx, c.Session) },
+		"accept": func(c call) (any, error) {
+			return c.scoped.Accept(c.ctx, c.Session, session.Signed{Statement: c.Statement, Signature: c.Signature})
+		},
+		"trusted": func(c call) (any, error) { return c.scoped.NoteTrust(c.ctx, c.Session) },
 		"resolve": withVariables(func(c call, set engine.Attrs) (any, error) {
 			return c.scoped.Resolve(c.ctx, c.Session, c.ElementID, set)
 		}),

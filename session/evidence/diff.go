@@ -3,7 +3,6 @@ package evidence
 import (
 	"cmp"
 	"context"
-	"maps"
 	"slices"
 
 	"github.com/lockstep/lockstep/enforcement"
@@ -27,6 +26,70 @@ func RefuseDiffElsewhere(start trace.Start) error {
 // Diff returns the files that a session changed or, for an activity's id, that each visit of that activity did.
 // For an open session it includes the edits that are not recorded yet, but only if the workspace is liveFolder.
 func (m *Machine) Diff(ctx context.Context, export *trace.Export, activityID, liveFolder string) ([]source.File, error) {
+	history, err := m.editsOf(ctx, export, liveFolder)
+	if err != nil {
+		return nil, err
+	}
+	c := history.session
+	ranges := []treeRange{history.total}
+	if activityID != "" {
+		ranges = rangesOf(slices.DeleteFunc(slices.Clone(history.visits), func(visit visitEdits) bool { return visit.activityID != activityID }))
+	}
+	if len(ranges) == 0 {
+		return nil, history.refuseUnknownActivity(activityID)
+	}
+	saved := m.Store(c.Start.Session, "", nil)
+	var files []source.File
+	for _, trees := range ranges {
+		entries, err := saved.Saved(trees.from, trees.to)
+		if err != nil {
+			return nil, refuseFilesElsewhere(c.Start.Session)
+		}
+		files = append(files, saved.Read(entries, nil)...)
+	}
+	return files, nil
+}
+
+func refuseFilesElsewhere(index string) error {
+	return enforcement.NotAvailable.Refuse("The files of session %s are not in this home: another server does not have them. `lockstep status %[1]s` names them.", index)
+}
+
+// editHistory says between which trees a session's edits lie: in total, and for each visit of an activity, in order.
+type editHistory struct {
+	session *enforcement.Session
+	total   treeRange
+	visits  []visitEdits
+	// baseline is the tree from which the open activities' edits count.
+	baseline string
+	// unreadable says why the edits since the last row could not be listed, if they could not.
+	unreadable error
+}
+
+// visitEdits are the edits of one visit of an activity.
+type visitEdits struct {
+	activityID string
+	trees      treeRange
+}
+
+func rangesOf(visits []visitEdits) []treeRange {
+	var ranges []treeRange
+	for _, visit := range visits {
+		ranges = append(ranges, visit.trees)
+	}
+	return slices.Compact(ranges)
+}
+
+func (h *editHistory) refuseUnknownActivity(activityID string) error {
+	var known []string
+	for _, visit := range h.visits {
+		known = append(known, visit.activityID)
+	}
+	slices.Sort(known)
+	return enforcement.RefuseUnknown("activity in this session named", activityID, slices.Compact(known), "")
+}
+
+// editsOf returns a session's edits. For an open session whose workspace is liveFolder, it adds those that are not recorded yet.
+func (m *Machine) editsOf(ctx context.Context, export *trace.Export, liveFolder string) (*editHistory, error) {
 	history, err := replayEdits(export)
 	if err != nil {
 		return nil, err
@@ -40,30 +103,7 @@ func (m *Machine) Diff(ctx context.Context, export *trace.Export, activityID, li
 	if !c.Ended() && request.Folder == liveFolder {
 		history.addCurrent(m.Snapshot(ctx, request))
 	}
-	ranges := []treeRange{history.total}
-	if activityID != "" {
-		ranges = slices.Compact(history.visits[activityID])
-	}
-	if len(ranges) == 0 {
-		return nil, enforcement.RefuseUnknown("activity in this session named", activityID, slices.Sorted(maps.Keys(history.visits)), "")
-	}
-	saved := m.Store(c.Start.Session, "", nil)
-	var files []source.File
-	for _, trees := range ranges {
-		entries, err := saved.Saved(trees.from, trees.to)
-		if err != nil {
-			return nil, enforcement.NotAvailable.Refuse("The files of session %s are not in this home: a backup or another server does not have them. `lockstep status %[1]s` names them.", c.Start.Session)
-		}
-		files = append(files, saved.Read(entries, nil)...)
-	}
-	return files, nil
-}
-
-// editHistory says between which trees a session's edits lie: in total, and for each visit of an activity, by the activity's id.
-type editHistory struct {
-	session *enforcement.Session
-	total   treeRange
-	visits  map[string][]treeRange
+	return history, nil
 }
 
 func replayEdits(export *trace.Export) (*editHistory, error) {
@@ -72,7 +112,7 @@ func replayEdits(export *trace.Export) (*editHistory, error) {
 		return nil, err
 	}
 	c := hoststate.NewSession(workflow)
-	history := &editHistory{session: c, visits: map[string][]treeRange{}}
+	history := &editHistory{session: c}
 	for _, row := range export.Rows {
 		if err := c.ApplyRow(row); err != nil {
 			return nil, err
@@ -83,7 +123,7 @@ func replayEdits(export *trace.Export) (*editHistory, error) {
 			if from == "" {
 				continue
 			}
-			history.visits[row.ElementID] = append(history.visits[row.ElementID], treeRange{from: from, to: c.Baseline})
+			history.visits = append(history.visits, visitEdits{activityID: row.ElementID, trees: treeRange{from: from, to: c.Baseline}})
 			if !c.Ledger.Final {
 				history.total = treeRange{from: c.Base.Tree, to: c.Baseline}
 			}
@@ -97,10 +137,12 @@ func replayEdits(export *trace.Export) (*editHistory, error) {
 // addCurrent adds the edits that have been made since the last row, as a visit of each open activity.
 func (h *editHistory) addCurrent(now *Snapshot) {
 	if now.Change == nil {
+		h.unreadable = enforcement.NotAvailable.Refuse("The edits of session %s cannot be listed, so nothing was changed. `lockstep doctor` in its workspace may say why.", h.session.Start.Session)
 		return
 	}
+	h.baseline = now.Baseline
 	h.total = treeRange{from: now.Base, to: now.Tree}
 	for wait := range h.session.State.Waits().Of(engine.WaitActivity) {
-		h.visits[wait.ElementID] = append(h.visits[wait.ElementID], treeRange{from: now.Baseline, to: now.Tree})
+		h.visits = append(h.visits, visitEdits{activityID: wait.ElementID, trees: treeRange{from: now.Baseline, to: now.Tree}})
 	}
 }

@@ -179,6 +179,23 @@ func (r *Runner) Diff(ctx context.Context, export *trace.Export, activityID stri
 	return r.machine.Diff(ctx, export, activityID, r.workspaceOf(start.Session))
 }
 
+// Rewind puts back the files that a session has edited on this machine. Once the session has ended, only the server says
+// where they are. So the person must then be in that folder, and the server cannot choose where files are written.
+func (r *Runner) Rewind(ctx context.Context, export *trace.Export, request evidence.RewindRequest) (evidence.Rewound, error) {
+	start := export.Started()
+	if !isValidIndex(start.Session) || start.Machine != r.hostname {
+		return evidence.Rewound{}, evidence.RefuseDiffElsewhere(start)
+	}
+	folder := r.workspaceOf(start.Session)
+	if folder == "" {
+		folder = homepath.Expand(start.Workspace, homepath.Dir())
+		if current, err := os.Getwd(); err != nil || !fspath.Contains(folder, current) {
+			return evidence.Rewound{}, enforcement.NotAvailable.Refuse("Session %s has ended. Run this command in its workspace, %s.", start.Session, folder)
+		}
+	}
+	return r.machine.Rewind(ctx, export, request, folder)
+}
+
 // Hooks returns the hooks for the server's sessions that are open on this machine.
 func (r *Runner) Hooks() hookstate.Hooks {
 	return hookstate.Hooks{Home: r.config.Home, Machine: r.machine, Find: r.findOpen}

@@ -12,6 +12,7 @@ import (
 	"github.com/lockstep/lockstep/enforcement/source"
 	"github.com/lockstep/lockstep/server/remote"
 	"github.com/lockstep/lockstep/session"
+	"github.com/lockstep/lockstep/session/evidence"
 	"github.com/lockstep/lockstep/session/query"
 	"github.com/lockstep/lockstep/session/view"
 	"github.com/lockstep/lockstep/trace"
@@ -30,7 +31,8 @@ type sessionBackend interface {
 	UseExport(ctx context.Context, index string, use func(*trace.ExportStream) error) error
 	PublicKeys(ctx context.Context) ([]ed25519.PublicKey, error)
 	Cancel(ctx context.Context, index, reason string) (*view.View, error)
-	Accept(ctx context.Context, index string) ([]string, error)
+	Accept(ctx context.Context, index string, signed session.Signed) ([]string, error)
+	Rewind(ctx context.Context, index string, request evidence.RewindRequest) (evidence.Rewound, error)
 	Resolve(ctx context.Context, index, elementID string, variables engine.Attrs) (*view.View, error)
 	Reactivate(ctx context.Context, index string, variables engine.Attrs) (*view.View, error)
 	CloseCase(ctx context.Context, index string) (*view.View, error)

@@ -127,7 +127,7 @@ func (a *app) root() *cobra.Command {
 		root.AddCommand(commands...)
 	}
 	group("setup", "Set up and serve:", a.demoCommand(), a.initCommand(), a.trustCommand(), a.doctorCommand(), a.serveCommand(), a.uiCommand(), a.tokenCommand(), a.hookCommand(), a.statusLineCommand())
-	group("sessions", "Sessions (S is a session's index, or latest):", append(a.sessionCommands(), a.approveCommand(), a.diffCommand(), a.waiveCommand())...)
+	group("sessions", "Sessions (S is a session's index, or latest):", append(a.sessionCommands(), a.approveCommand(), a.diffCommand(), a.rewindCommand(), a.waiveCommand())...)
 	group("record", "The record:", append(a.recordCommands(), a.verifyCommand())...)
 	group("workflows", "Workflows:", a.workflowCommands()...)
 	group("upkeep", "Upkeep:", a.upkeepCommands()...)

@@ -141,21 +141,6 @@ func (a *app) cancelCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) acceptCommand() *cobra.Command {
-	return &cobra.Command{Use: "accept S", Short: "Record the workspace's current edits as yours, not the agent's", Args: usage.Args(1, 1),
-		RunE: a.onSession(func(ctx context.Context, service sessionBackend, index string) error {
-			paths, err := service.Accept(ctx, index)
-			if err != nil {
-				return err
-			}
-			text := "No edit was out of scope."
-			if len(paths) > 0 {
-				text = "These edits are now on the record as yours:\n  " + strings.Join(paths, "\n  ")
-			}
-			return a.term.Print(map[string]any{"session_index": index, "accepted": append([]string{}, paths...)}, text+"\nThe agent's edits count from here.")
-		})}
-}
-
 func (a *app) repairCommand() *cobra.Command {
 	return &cobra.Command{Use: "repair S", Short: "Rebuild a damaged session from the part of its record that verifies", Args: usage.Args(1, 1),
 		RunE: a.onStoredSession(func(ctx context.Context, service *session.Service, index string) error {

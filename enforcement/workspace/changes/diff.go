@@ -186,6 +186,9 @@ func Measure(files []source.File) verdict.Change {
 	return change
 }
 
+// RewindsFolder returns the folder for the files that `lockstep rewind` has replaced.
+func (s Store) RewindsFolder() string { return filepath.Join(s.Folder, "rewinds") }
+
 // Trim deletes what no saved diff needs, such as the copies of uncommitted files that were never edited.
 func (s Store) Trim() {
 	needed := map[string]bool{}
@@ -198,7 +201,7 @@ func (s Store) Trim() {
 			needed[entry.New.ID] = true
 		}
 	}
-	if len(needed) == 0 {
+	if _, err := os.Stat(s.RewindsFolder()); len(needed) == 0 && err != nil {
 		_ = s.Remove()
 		return
 	}
