@@ -12,15 +12,10 @@ RACE         := $(if $(shell command -v $(shell go env CC)),CGO_ENABLED=1 go tes
 CONCURRENT    = $(filter-out %/anthropic %/openai %/gemini,$(shell go list ./session/... ./server/... ./workflows/catalog/... ./enforcement/workspace/...))
 # These drive a binary that is built for the race detector too, through checks that run in the background, locally and with --remote.
 BACKGROUND   := Check|Background|WaitingCall|FailureIsNot|HonestFix|AgentRelays|ThroughATeamsServer
-# `make quick` leaves out the packages whose tests need a built binary, PostgreSQL, a cluster or real test runners,
-SLOW_PACKAGES := %/cmd/lockstep %/cmd/lockstepd %/server %/host/dbos %/host/hosttest %/host/raft %/workspace/runner
-# and the tests that run real toolchains, or try hundreds of generated inputs.
-SLOW_TESTS   := TestDetectedGoChecks|TestATrial|TestRandom|FuzzDamagedModels|TestADamagedModel|TestChangingAnyOneByte|TestACrashNever
-UNIT          = $(filter-out $(SLOW_PACKAGES),$(shell go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}' ./...))
 
 export CGO_ENABLED := 0
 
-.PHONY: runners clients cheats conformance chromium postgres faults modeller build quick test lint bench fuzz dist
+.PHONY: wine runners clients cheats conformance chromium postgres faults modeller build quick test lint bench fuzz dist
 
 modeller: $(WEB)/node_modules/.installed
 	$(if $(NPM),cd $(WEB) && npm run --silent build)
@@ -28,9 +23,12 @@ modeller: $(WEB)/node_modules/.installed
 build: modeller
 	go build -trimpath -o bin/ ./cmd/...
 
-# With LOCKSTEP_CORPORA at a folder that does not exist, the tests on public data skip. `make lint` runs vet.
 quick:
-	@LOCKSTEP_CORPORA=/nonexistent go test -count=1 -vet=off -skip '$(SLOW_TESTS)' $(UNIT)
+	@.ci/quick
+
+# Runs the Windows build under Wine. It is not part of `make test`.
+wine:
+	.ci/wine
 
 test: modeller postgres chromium lint
 	go test -timeout 20m ./...

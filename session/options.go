@@ -80,7 +80,7 @@ func (o *Options) setDefaults() (err error) {
 		o.Now = time.Now
 	}
 	if o.FS == nil {
-		o.FS = afero.NewOsFs()
+		o.FS = home.Disk{}
 	}
 	o.MinDelay = max(0, cmp.Or(o.MinDelay, DefaultMinDelay))
 	o.MaxWait = cmp.Or(o.MaxWait, DefaultMaxWait)

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lockstep/lockstep/internal/filekind"
 	"github.com/lockstep/lockstep/internal/textio"
 	"github.com/lockstep/lockstep/workflows/agent"
 	"github.com/lockstep/lockstep/workflows/extension"
@@ -164,7 +165,7 @@ func readFile(folder fs.FS, name string, limit int) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !info.Mode().IsRegular() {
+	if !filekind.IsFile(info) {
 		return nil, fileProblem(name, 1, extension.CodeMalformed, "This is not a regular file. Name the model's file itself.")
 	}
 	file, err := folder.Open(name)

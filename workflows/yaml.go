@@ -6,6 +6,7 @@ import (
 	"io"
 	"io/fs"
 
+	"github.com/lockstep/lockstep/internal/filekind"
 	"github.com/lockstep/lockstep/internal/textio"
 	"github.com/lockstep/lockstep/workflows/extension"
 	"github.com/lockstep/lockstep/workflows/xmldoc"
@@ -19,7 +20,7 @@ func HoldsModel(folder fs.FS, name string) bool {
 		return IsModel(name)
 	}
 	// Check the file's type first, because opening a named pipe would block.
-	if info, err := fs.Stat(folder, name); err != nil || !info.Mode().IsRegular() {
+	if info, err := fs.Stat(folder, name); err != nil || !filekind.IsFile(info) {
 		return false
 	}
 	file, err := folder.Open(name)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/lockstep/lockstep/enforcement/workspace/config"
 	"github.com/lockstep/lockstep/enforcement/workspace/trust"
+	"github.com/lockstep/lockstep/internal/filekind"
 	"github.com/lockstep/lockstep/internal/fspath"
 )
 
@@ -159,7 +160,7 @@ func readConfig(dir string) (data []byte, found bool, err error) {
 	}
 	defer f.Close()
 	const limit = 4 * config.MaxBytes // room for UTF-16 with CRLF
-	if info, err := f.Stat(); err != nil || !info.Mode().IsRegular() || info.Size() > limit {
+	if info, err := f.Stat(); err != nil || !filekind.IsFile(info) || info.Size() > limit {
 		return nil, true, fmt.Errorf("%s is %w", path, errNotAConfig)
 	}
 	data, err = io.ReadAll(io.LimitReader(f, limit))

@@ -2,6 +2,8 @@
 // in the same folder, and renames it. [Write] does that in one call. [Create] is for a caller that needs another
 // file system or mode, streams its data, or prepares several files before it replaces any.
 // It never writes to the target file itself.
+//
+// [Rename], [Remove] and [RemoveAll] replace the functions of package os, which fail on Windows while any process has the file open.
 package atomicfile
 
 import (
@@ -94,7 +96,7 @@ func (t *Temp[F]) Commit() error {
 	if err := t.Close(); err != nil {
 		return err
 	}
-	if err := t.fsys.Rename(t.path, t.target); err != nil {
+	if err := Retry(func() error { return t.fsys.Rename(t.path, t.target) }); err != nil {
 		return err
 	}
 	t.committed = true
@@ -108,7 +110,7 @@ func (t *Temp[F]) Discard() {
 		_ = t.File.Close()
 	}
 	if !t.committed {
-		_ = t.fsys.Remove(t.path)
+		_ = Retry(func() error { return t.fsys.Remove(t.path) })
 	}
 }
 

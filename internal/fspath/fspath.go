@@ -7,13 +7,13 @@ import (
 	"path/filepath"
 )
 
-// Resolve returns the absolute path of an existing file or folder, with all symbolic links resolved.
+// Resolve returns the absolute path of an existing file or folder, with all symbolic links and junctions resolved.
 func Resolve(path string) (string, error) {
 	path, err := filepath.Abs(path)
 	if err != nil {
 		return "", err
 	}
-	return filepath.EvalSymlinks(path)
+	return evalLinks(path)
 }
 
 // Real returns an absolute path with its symbolic links resolved. The path need not exist.
@@ -37,7 +37,7 @@ func Relative(folder, path string) (relative string, inside bool) {
 
 // resolve follows the symbolic links in a path that need not exist. links counts those followed so far, to end a loop.
 func resolve(path string, links int) string {
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+	if resolved, err := evalLinks(path); err == nil {
 		return resolved
 	}
 	parent := filepath.Dir(path)

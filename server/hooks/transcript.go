@@ -6,6 +6,8 @@ import (
 	"os"
 	"slices"
 	"strings"
+
+	"github.com/lockstep/lockstep/internal/filekind"
 )
 
 // maxTranscriptTail is how much of a transcript's end is searched for the mode of the last turn.
@@ -47,7 +49,7 @@ func isPlanningIn(transcript string) bool {
 // readTail returns the end of a regular file, or nil.
 func readTail(path string) []byte {
 	info, err := os.Stat(path)
-	if err != nil || !info.Mode().IsRegular() {
+	if err != nil || !filekind.IsFile(info) {
 		return nil
 	}
 	file, err := os.Open(path)

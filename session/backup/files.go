@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/afero"
 
 	"github.com/lockstep/lockstep/internal/atomicfile"
+	"github.com/lockstep/lockstep/internal/filekind"
 	"github.com/lockstep/lockstep/session/backup/archive"
 )
 
@@ -36,7 +37,7 @@ func (s Storage) writeFiles(writer *archive.Writer, index string) error {
 			case info.IsDir():
 				entry.Path += "/"
 				return writer.Add(archive.Entry{File: &entry})
-			case info.Mode().IsRegular():
+			case filekind.IsFile(info):
 				err = s.writeFile(writer, entry, path, buffer)
 			}
 			if errors.Is(err, fs.ErrNotExist) {

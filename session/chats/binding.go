@@ -1,10 +1,10 @@
 package chats
 
 import (
-	"os"
 	"slices"
 	"time"
 
+	"github.com/lockstep/lockstep/internal/atomicfile"
 	"github.com/lockstep/lockstep/internal/parentprocess"
 )
 
@@ -33,7 +33,7 @@ func (s Store) bind(index string, b binding) {
 }
 
 // Unbind forgets the chats of a session that has ended.
-func (s Store) Unbind(index string) { _ = os.Remove(s.path("bindings", key(index))) }
+func (s Store) Unbind(index string) { _ = atomicfile.Remove(s.path("bindings", key(index))) }
 
 // Take makes a session the chat's alone, since the chat has started or moved it.
 func (s Store) Take(chat Chat, index string) {

@@ -109,7 +109,7 @@ func (s Store) Mark(chat Chat, marker Marker) {
 
 // Unmark removes a marker, and reports whether it was set.
 func (s Store) Unmark(chat Chat, marker Marker) (wasSet bool) {
-	return os.Remove(s.path("chats", key(chat.ID), string(marker))) == nil
+	return atomicfile.Remove(s.path("chats", key(chat.ID), string(marker))) == nil
 }
 
 // IsMarked reports whether a marker is set.
@@ -125,7 +125,7 @@ func (s Store) Prune(now time.Time) {
 		for _, entry := range entries {
 			path := s.path(folder, entry.Name())
 			if now.Sub(lastUse(path)) > keepFor {
-				_ = os.RemoveAll(path)
+				_ = atomicfile.RemoveAll(path)
 			}
 		}
 	}

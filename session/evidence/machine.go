@@ -3,7 +3,6 @@ package evidence
 import (
 	"context"
 	"errors"
-	"os"
 	"path/filepath"
 	"sync"
 	"syscall"
@@ -14,6 +13,7 @@ import (
 	"github.com/lockstep/lockstep/enforcement/workspace/config"
 	"github.com/lockstep/lockstep/enforcement/workspace/examine"
 	"github.com/lockstep/lockstep/enforcement/workspace/tree"
+	"github.com/lockstep/lockstep/internal/atomicfile"
 	"github.com/lockstep/lockstep/internal/fspath"
 	"github.com/lockstep/lockstep/internal/redact"
 	"github.com/lockstep/lockstep/session/model"
@@ -301,7 +301,7 @@ func measure(ctx context.Context, store changes.Store, s *Snapshot) error {
 // End stops a session's background work, and drops what only a running session needs. Its diffs stay.
 func (m *Machine) End(session string) {
 	m.stopPreparations(func(p *preparation) bool { return p.session == session })
-	_ = os.RemoveAll(m.TreesFolder(session))
+	_ = atomicfile.RemoveAll(m.TreesFolder(session))
 	m.Store(session, "", nil).Trim()
 }
 

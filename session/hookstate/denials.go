@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/enforcement/workspace/checkout"
+	"github.com/lockstep/lockstep/internal/atomicfile"
 	"github.com/lockstep/lockstep/internal/clip"
 	"github.com/lockstep/lockstep/session/calllog"
 	"github.com/lockstep/lockstep/session/chats"
@@ -65,7 +66,7 @@ func CommitDenials(homeDir string, locked host.Locked, now time.Time) error {
 		return err
 	}
 	for _, file := range files {
-		_ = os.Remove(file) // One that stays is recorded twice.
+		_ = atomicfile.Remove(file) // One that stays is recorded twice.
 	}
 	UpdateCache(homeDir, c)
 	return nil

@@ -18,6 +18,7 @@ import (
 
 	"github.com/lockstep/lockstep/enforcement/workspace"
 	"github.com/lockstep/lockstep/enforcement/workspace/config"
+	"github.com/lockstep/lockstep/internal/filekind"
 	"github.com/lockstep/lockstep/internal/filestamp"
 	"github.com/lockstep/lockstep/internal/homepath"
 	"github.com/lockstep/lockstep/internal/redact"
@@ -103,7 +104,7 @@ func newRedactor(folder string, environ []string, providers []model.Provider) re
 func workspaceVariables(folder string) (declared, variables []string) {
 	for _, name := range dotenvFiles {
 		file := filepath.Join(folder, name)
-		if info, err := os.Stat(file); err == nil && info.Mode().IsRegular() && info.Size() <= maxDotenvBytes {
+		if info, err := os.Stat(file); err == nil && filekind.IsFile(info) && info.Size() <= maxDotenvBytes {
 			data, _ := os.ReadFile(file) // A check cannot read it either.
 			text, _ := textio.Decode(data)
 			variables = append(variables, redact.DotenvVariables(cmp.Or(string(text), string(data)))...)

@@ -9,6 +9,7 @@ import (
 	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/enforcement/workspace/checkout"
 	"github.com/lockstep/lockstep/enforcement/workspace/tree"
+	"github.com/lockstep/lockstep/internal/atomicfile"
 )
 
 // Checking is a session whose checks are about to run.
@@ -54,7 +55,7 @@ func hasEditSince(ctx context.Context, folder string, since time.Time) bool {
 	if err != nil {
 		return false
 	}
-	defer os.RemoveAll(state)
+	defer atomicfile.RemoveAll(state)
 	trees, err := tree.Begin(ctx, folder, state)
 	if err != nil {
 		return false

@@ -19,6 +19,8 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/lockstep/lockstep/internal/filekind"
+	"github.com/lockstep/lockstep/internal/fspath"
 	"github.com/lockstep/lockstep/workflows"
 	"github.com/lockstep/lockstep/workflows/engine"
 	"github.com/lockstep/lockstep/workflows/library"
@@ -231,7 +233,7 @@ type search struct {
 
 // walk adds the model files under a folder, except those in hidden folders and node_modules.
 func (s *search) walk(folder string) {
-	resolved, err := filepath.EvalSymlinks(folder)
+	resolved, err := fspath.Resolve(folder)
 	if err != nil || s.visited[resolved] {
 		return
 	}
@@ -251,7 +253,7 @@ func (s *search) walk(folder string) {
 		case s.count >= maxVisited:
 			return
 		case strings.HasPrefix(entry.Name(), ".") || entry.Name() == "node_modules":
-		case entry.IsDir() || entry.Type()&fs.ModeSymlink != 0 && isFolder(name):
+		case entry.IsDir() || filekind.IsLink(entry) && isFolder(name):
 			s.walk(name)
 		case workflows.IsModel(name):
 			s.sources = append(s.sources, name)

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/lockstep/lockstep/internal/filekind"
 	"github.com/lockstep/lockstep/workflows"
 	"github.com/lockstep/lockstep/workflows/catalog"
 	"github.com/lockstep/lockstep/workflows/engine"
@@ -159,7 +160,7 @@ func RunFile(path string, folders ...string) (*Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !info.Mode().IsRegular() || info.Size() > maxBytes {
+	if !filekind.IsFile(info) || info.Size() > maxBytes {
 		return nil, fmt.Errorf("%s is not a scenario file: a regular file of at most %d MiB.", path, maxBytes>>20)
 	}
 	data, err := os.ReadFile(path)

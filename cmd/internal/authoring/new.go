@@ -15,6 +15,7 @@ import (
 	"github.com/lockstep/lockstep/cmd/internal/project"
 	"github.com/lockstep/lockstep/cmd/internal/terminal"
 	"github.com/lockstep/lockstep/cmd/internal/usage"
+	"github.com/lockstep/lockstep/internal/atomicfile"
 	"github.com/lockstep/lockstep/workflows"
 )
 
@@ -75,7 +76,7 @@ func writeFolder(folder string, files map[string]string) ([]string, error) {
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		file := filepath.Join(folder, filepath.FromSlash(name))
 		if err := terminal.WriteFile(file, []byte(files[name])); err != nil {
-			removeErr := os.RemoveAll(folder)
+			removeErr := atomicfile.RemoveAll(folder)
 			return nil, errors.Join(err, removeErr)
 		}
 		written = append(written, file)

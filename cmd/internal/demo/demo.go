@@ -14,6 +14,7 @@ import (
 
 	"github.com/lockstep/lockstep/cmd/internal/wire"
 	"github.com/lockstep/lockstep/enforcement/workspace"
+	"github.com/lockstep/lockstep/internal/atomicfile"
 	"github.com/lockstep/lockstep/server"
 	"github.com/lockstep/lockstep/session"
 )
@@ -27,7 +28,7 @@ func Run(ctx context.Context, out io.Writer, useColor bool) error {
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(folder)
+	defer atomicfile.RemoveAll(folder)
 	dir := filepath.Join(folder, "shop")
 	if err := project(dir).create(ctx); err != nil {
 		return err

@@ -14,6 +14,7 @@ import (
 
 	"github.com/lockstep/lockstep/cmd/internal/setup"
 	"github.com/lockstep/lockstep/cmd/internal/wire"
+	"github.com/lockstep/lockstep/internal/atomicfile"
 	"github.com/lockstep/lockstep/internal/fspath"
 )
 
@@ -130,7 +131,7 @@ func (d *diagnosis) tryServer(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(home)
+	defer atomicfile.RemoveAll(home)
 	ctx, cancel := context.WithTimeout(ctx, handshakeTimeout)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, d.Executable)

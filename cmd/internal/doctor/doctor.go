@@ -19,6 +19,7 @@ import (
 	"github.com/lockstep/lockstep/enforcement/workspace/config"
 	"github.com/lockstep/lockstep/enforcement/workspace/git"
 	"github.com/lockstep/lockstep/enforcement/workspace/process"
+	"github.com/lockstep/lockstep/internal/atomicfile"
 	"github.com/lockstep/lockstep/internal/fspath"
 	"github.com/lockstep/lockstep/session"
 )
@@ -97,7 +98,7 @@ func tryWriting(folder string) error {
 	_, writeErr := file.WriteString("\n")
 	syncErr := file.Sync()
 	closeErr := file.Close()
-	removeErr := os.Remove(file.Name())
+	removeErr := atomicfile.Remove(file.Name())
 	return errors.Join(writeErr, syncErr, closeErr, removeErr)
 }
 

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/lockstep/lockstep/internal/atomicfile"
+	"github.com/lockstep/lockstep/internal/filekind"
 	"github.com/lockstep/lockstep/internal/fspath"
 	"github.com/lockstep/lockstep/internal/textfile"
 	"github.com/lockstep/lockstep/internal/textio"
@@ -84,7 +85,7 @@ func readFile(path string) (data []byte, absent bool, err error) {
 		return nil, true, nil
 	case err != nil:
 		return nil, false, err
-	case !info.Mode().IsRegular():
+	case !filekind.IsFile(info):
 		return nil, false, fmt.Errorf("%s is not a plain file; move it aside", path)
 	}
 	data, err = textfile.ReadBytes(path, maxFileBytes)

@@ -17,6 +17,7 @@ import (
 	"github.com/lockstep/lockstep/enforcement/workspace/git"
 	"github.com/lockstep/lockstep/enforcement/workspace/runner"
 	"github.com/lockstep/lockstep/enforcement/workspace/tree"
+	"github.com/lockstep/lockstep/internal/atomicfile"
 	"github.com/lockstep/lockstep/internal/clip"
 	"github.com/lockstep/lockstep/internal/suggest"
 )
@@ -72,7 +73,7 @@ func (p *Plan) Try(ctx context.Context, limit time.Duration, progress func(line 
 	if err != nil {
 		return nil, fmt.Errorf("cannot try the commands: %w. Pass --no-try to skip that", err)
 	}
-	defer os.RemoveAll(stateDir)
+	defer atomicfile.RemoveAll(stateDir)
 	t := &trials{plan: p, limit: limit, deadline: time.Now().Add(trialsPerLimit * limit), progress: progress, tempDir: stateDir}
 	t.watch(ctx, filepath.Join(stateDir, "trees"))
 

@@ -133,4 +133,4 @@ func (s Store) Edits(ctx context.Context, from, to string, paths []string) ([]En
 }
 
 // Remove deletes all that the session kept.
-func (s Store) Remove() error { return os.RemoveAll(s.Folder) }
+func (s Store) Remove() error { return atomicfile.RemoveAll(s.Folder) }

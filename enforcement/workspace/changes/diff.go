@@ -205,12 +205,12 @@ func (s Store) Trim() {
 		_ = s.Remove()
 		return
 	}
-	_ = os.RemoveAll(filepath.Join(s.Folder, "runs"))
-	_ = os.Remove(s.tipsPath())
+	_ = atomicfile.RemoveAll(filepath.Join(s.Folder, "runs"))
+	_ = atomicfile.Remove(s.tipsPath())
 	blobs, _ := os.ReadDir(filepath.Join(s.Folder, "blobs"))
 	for _, blob := range blobs {
 		if !needed[blob.Name()] {
-			_ = os.Remove(s.Path(tree.Blob{ID: blob.Name()}))
+			_ = atomicfile.Remove(s.Path(tree.Blob{ID: blob.Name()}))
 		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"os"
 
 	"github.com/lockstep/lockstep/enforcement/workspace/tree"
+	"github.com/lockstep/lockstep/internal/atomicfile"
 )
 
 // Import makes an earlier tree that another store of the same workspace knows usable in this one, and returns its hash
@@ -37,4 +38,4 @@ func (s Store) Import(ctx context.Context, from Store, earlier, present string) 
 }
 
 // ForgetCommits drops what [Store.RecordCommits] recorded, so that its next call records the commits again.
-func (s Store) ForgetCommits() { _ = os.Remove(s.tipsPath()) }
+func (s Store) ForgetCommits() { _ = atomicfile.Remove(s.tipsPath()) }

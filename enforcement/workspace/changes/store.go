@@ -19,6 +19,7 @@ import (
 
 	"github.com/lockstep/lockstep/enforcement/workspace/tree"
 	"github.com/lockstep/lockstep/internal/atomicfile"
+	"github.com/lockstep/lockstep/internal/filekind"
 )
 
 // maxStoredBytes limits a file whose content is kept. A larger one is only named.
@@ -136,7 +137,7 @@ func readFile(path string) ([]byte, error) {
 	case info.Mode()&fs.ModeSymlink != 0:
 		target, err := os.Readlink(path)
 		return []byte(filepath.ToSlash(target)), err
-	case !info.Mode().IsRegular():
+	case !filekind.IsFile(info):
 		return nil, fs.ErrNotExist
 	case info.Size() > maxStoredBytes:
 		return nil, errTooLarge

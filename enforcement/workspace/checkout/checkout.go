@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/lockstep/lockstep/enforcement/workspace/config"
+	"github.com/lockstep/lockstep/internal/filekind"
 	"github.com/lockstep/lockstep/internal/fspath"
 )
 
@@ -86,7 +87,7 @@ func at(folder string) (Checkout, bool) {
 // readPointer returns the path that one of git's one-line files names after a prefix, or "".
 func readPointer(file, prefix string) string {
 	const maxBytes = 8 << 10
-	if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() || info.Size() > maxBytes {
+	if info, err := os.Stat(file); err != nil || !filekind.IsFile(info) || info.Size() > maxBytes {
 		return ""
 	}
 	text, _ := os.ReadFile(file)

@@ -140,7 +140,7 @@ func (p Project) cacheRun(tree string, command config.Command, r run) {
 	}
 	slices.SortFunc(entries, func(a, b os.DirEntry) int { return cmp.Compare(age(a), age(b)) })
 	for _, oldest := range entries[:len(entries)-maxCachedRuns] {
-		_ = os.Remove(filepath.Join(folder, oldest.Name()))
+		_ = atomicfile.Remove(filepath.Join(folder, oldest.Name()))
 	}
 }
 

@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"github.com/lockstep/lockstep/enforcement/workspace/gitrules"
+	"github.com/lockstep/lockstep/internal/atomicfile"
+	"github.com/lockstep/lockstep/internal/filekind"
 	"github.com/lockstep/lockstep/internal/textfile"
 )
 
@@ -88,7 +90,7 @@ func (r Repo) readRuleFile(path, home string) string {
 		path = filepath.Join(home, rest)
 	}
 	path = absolute(r.WorkTree, path)
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+	if info, err := os.Stat(path); err != nil || !filekind.IsFile(info) {
 		return ""
 	}
 	text, _ := textfile.ReadBytes(path, gitrules.MaxFileBytes)
@@ -101,7 +103,7 @@ func (r Repo) readRuleFile(path, home string) string {
 func (r Repo) HashConverted(ctx context.Context, s Settings, attributes string, tracked Index, paths []string) (Index, error) {
 	gitDir, err := r.tempGitDir(attributes)
 	if gitDir != "" {
-		defer os.RemoveAll(gitDir)
+		defer atomicfile.RemoveAll(gitDir)
 	}
 	if err != nil {
 		return Index{}, fmt.Errorf("cannot make a temporary git folder: %w", err)

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/lockstep/lockstep/internal/filekind"
 	"github.com/lockstep/lockstep/internal/textfile"
 )
 
@@ -32,7 +33,7 @@ func (r Repo) HasWorktreeAt(dir string) bool {
 
 // readPathFile returns the line in one of git's small files, or "" if there is no such file.
 func readPathFile(path string) string {
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+	if info, err := os.Stat(path); err != nil || !filekind.IsFile(info) {
 		return ""
 	}
 	text, _ := textfile.ReadBytes(path, maxPathFileBytes)

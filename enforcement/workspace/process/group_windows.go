@@ -7,6 +7,8 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/windows"
+
+	"github.com/lockstep/lockstep/internal/batchfile"
 )
 
 // group is a command and every process that it starts. On Windows it is a job object. Its
@@ -30,6 +32,7 @@ func startGroup(cmd *exec.Cmd) (group, error) {
 		return group{}, err
 	}
 	cmd.SysProcAttr = &syscall.SysProcAttr{CreationFlags: windows.CREATE_NEW_PROCESS_GROUP | windows.CREATE_NO_WINDOW}
+	batchfile.Adapt(cmd)
 	if err := cmd.Start(); err != nil {
 		_ = windows.CloseHandle(job)
 		return group{}, err

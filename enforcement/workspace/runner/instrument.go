@@ -19,6 +19,7 @@ import (
 
 	"github.com/lockstep/lockstep/enforcement/workspace/process"
 	"github.com/lockstep/lockstep/enforcement/workspace/runner/shim"
+	"github.com/lockstep/lockstep/internal/filekind"
 	"github.com/lockstep/lockstep/internal/fspath"
 	"github.com/lockstep/lockstep/internal/lazyregexp"
 )
@@ -131,7 +132,7 @@ func scriptsMention(dir string, argv []string, pattern *regexp.Regexp) bool {
 		}
 		file := fspath.Abs(dir, name)
 		info, err := os.Stat(file)
-		if err != nil || !info.Mode().IsRegular() || info.Size() > maxScriptBytes {
+		if err != nil || !filekind.IsFile(info) || info.Size() > maxScriptBytes {
 			continue
 		}
 		text, err := os.ReadFile(file)
@@ -195,10 +196,14 @@ func linkShim(folder, name string) (string, error) {
 	if runtime.GOOS == "windows" {
 		link += ".exe"
 	}
-	if err := os.Symlink(self, link); err == nil {
+	err = os.Symlink(self, link)
+	if err == nil {
+		_, err = os.Lstat(link)
+	}
+	if err == nil {
 		return link, nil
 	}
-	// On Windows, only some users may make symbolic links.
+	// On Windows, only some users may make symbolic links. Wine reports success and makes none.
 	return link, copyExecutable(self, link)
 }
 

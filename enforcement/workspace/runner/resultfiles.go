@@ -14,6 +14,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/lockstep/lockstep/enforcement/testresults"
+	"github.com/lockstep/lockstep/internal/filekind"
 )
 
 // fileStates holds the state of some files before a run, so that those which the run writes can be distinguished from stale ones.
@@ -32,7 +33,7 @@ func findFiles(dir, glob string) fileStates {
 	for _, name := range names {
 		file := filepath.Join(base, name)
 		info, err := os.Stat(file)
-		if err == nil && info.Mode().IsRegular() {
+		if err == nil && filekind.IsFile(info) {
 			states[file] = info
 		}
 	}
@@ -115,7 +116,7 @@ func (r *run) locate(name string) string {
 	for _, base := range []string{r.dir, r.top} {
 		file := filepath.Join(base, name)
 		info, err := os.Stat(file)
-		if err == nil && info.Mode().IsRegular() {
+		if err == nil && filekind.IsFile(info) {
 			r.located[name] = r.relative(file)
 			break
 		}

@@ -20,6 +20,7 @@ import (
 	"github.com/lockstep/lockstep/enforcement/testresults"
 	"github.com/lockstep/lockstep/enforcement/workspace/config"
 	"github.com/lockstep/lockstep/enforcement/workspace/process"
+	"github.com/lockstep/lockstep/internal/atomicfile"
 )
 
 // MaxOutputBytes limits Result.Output.
@@ -88,7 +89,7 @@ func Run(ctx context.Context, spec Spec) (Result, error) {
 	if err != nil {
 		return Result{}, setupError(spec.TempDir, err)
 	}
-	defer os.RemoveAll(folder)
+	defer atomicfile.RemoveAll(folder)
 	err = instrument(&proc, program, top, folder, spec.Select)
 	if err != nil {
 		return Result{}, setupError(spec.TempDir, err)

@@ -16,7 +16,9 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/enforcement/workspace/tree"
+	"github.com/lockstep/lockstep/internal/atomicfile"
 	"github.com/lockstep/lockstep/internal/filestamp"
+	"github.com/lockstep/lockstep/internal/junction"
 )
 
 const (
@@ -224,7 +226,7 @@ func (c *Copy) write(name string, file fileSpec) error {
 	if err := c.files.MkdirAll(path.Dir(name), 0o755); err != nil {
 		return err
 	}
-	_ = c.files.Remove(name) // so that nothing is written through a link
+	_ = atomicfile.Retry(func() error { return c.files.Remove(name) }) // so that nothing is written through a link
 	var err error
 	if file.mode&fs.ModeSymlink != 0 {
 		err = c.writeLink(name, file)
@@ -295,12 +297,15 @@ func (c *Copy) writeLink(name string, file fileSpec) error {
 	if !filepath.IsAbs(destination) && leavesTheCopy {
 		destination = filepath.Join(c.checkout, filepath.Dir(name), destination)
 	}
+	if isJunction(file.source) {
+		return junction.Create(c.Relocate(destination), filepath.Join(c.root, name))
+	}
 	return c.files.Symlink(c.Relocate(destination), name)
 }
 
 // removeAll also removes folders that a tool has made read-only, as Go does with its modules.
 func removeAll(target string) error {
-	if err := os.RemoveAll(target); err == nil {
+	if err := atomicfile.RemoveAll(target); err == nil {
 		return nil
 	}
 	_ = filepath.WalkDir(target, func(name string, entry fs.DirEntry, _ error) error {
@@ -309,5 +314,5 @@ func removeAll(target string) error {
 		}
 		return nil
 	})
-	return os.RemoveAll(target)
+	return atomicfile.RemoveAll(target)
 }

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lockstep/lockstep/internal/filekind"
 	"github.com/lockstep/lockstep/internal/filestamp"
 	"github.com/lockstep/lockstep/internal/fspath"
 )
@@ -83,6 +84,8 @@ func (l *lister) list(folder string, inDependencies bool) {
 		source := filepath.Join(dir, entry.Name())
 		switch {
 		case entry.Name() == ".git" || name+"/" == l.copy.prefix:
+		case l.trackedFolders[name] && isJunction(source): // The tree holds the files behind it.
+			l.list(name, false)
 		case !entry.IsDir():
 			l.addFile(name, source, entry, inDependencies)
 		case inDependencies:
@@ -101,8 +104,12 @@ func (l *lister) list(folder string, inDependencies bool) {
 
 func (l *lister) addFile(name, source string, entry fs.DirEntry, inDependencies bool) {
 	info, err := entry.Info()
-	if err != nil || !info.Mode().IsRegular() && info.Mode()&fs.ModeSymlink == 0 {
+	if err != nil || !filekind.IsFile(info) && !filekind.IsLink(entry) {
 		return
+	}
+	mode := info.Mode() &^ fs.ModeIrregular
+	if filekind.IsJunction(info) { // Package managers link folders with these on Windows.
+		mode |= fs.ModeSymlink
 	}
 	if !inDependencies {
 		if info.Size() > maxUntrackedFileBytes || l.bytes+info.Size() > maxUntrackedBytes || l.files == maxUntrackedFiles {
@@ -111,8 +118,13 @@ func (l *lister) addFile(name, source string, entry fs.DirEntry, inDependencies 
 		l.bytes += info.Size()
 		l.files++
 	}
-	l.found[name] = fileSpec{version: fmt.Sprint(filestamp.Of(info, nil)), mode: info.Mode(), source: source,
+	l.found[name] = fileSpec{version: fmt.Sprint(filestamp.Of(info, nil)), mode: mode, source: source,
 		relocate: inDependencies && containsAbsolutePath(name)}
+}
+
+func isJunction(path string) bool {
+	info, err := os.Lstat(path)
+	return err == nil && filekind.IsJunction(info)
 }
 
 func exists(elements ...string) bool {

@@ -10,6 +10,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+
+	"github.com/lockstep/lockstep/internal/filekind"
 )
 
 // finish sets the id of every file that the walk found.
@@ -57,7 +59,7 @@ func (b *blobReader) read(ctx context.Context, path string, mode uint32) error {
 	if err != nil {
 		return err
 	}
-	if !info.Mode().IsRegular() {
+	if !filekind.IsFile(info) {
 		return fs.ErrNotExist
 	}
 	// A file that is being written gets an id that no finished version has, and

@@ -9,6 +9,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/lockstep/lockstep/internal/filekind"
 )
 
 // MayDiffer reports whether one file may differ from its version in a result of [Hasher.Hash]. It reads only that file,
@@ -28,7 +30,7 @@ func (h *Hasher) MayDiffer(ctx context.Context, tree, path string) bool {
 		return item.mode != 0 || !errors.Is(err, fs.ErrNotExist)
 	}
 	const maxBytes = 64 << 20
-	if item.mode == 0 || !info.Mode().IsRegular() || info.Size() > maxBytes {
+	if item.mode == 0 || !filekind.IsFile(info) || info.Size() > maxBytes {
 		return true
 	}
 	content, err := os.ReadFile(file)

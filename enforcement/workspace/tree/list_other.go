@@ -6,6 +6,9 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"path/filepath"
+
+	"github.com/lockstep/lockstep/internal/filekind"
 )
 
 const openFlags = os.O_RDONLY
@@ -24,17 +27,37 @@ func list(dir string) ([]entry, error) {
 		if err != nil {
 			return nil, err
 		}
-		e := entry{name: f.Name(), stat: fileStat{modified: info.ModTime().UnixNano(), size: info.Size()}}
-		switch {
-		case info.IsDir():
-			e.mode = modeFolder
-			e.stat = fileStat{}
-		case info.Mode()&fs.ModeSymlink != 0:
-			e.mode = modeSymlink
-		case info.Mode().IsRegular():
-			e.mode = modeFile
-		}
-		entries = append(entries, e)
+		entries = append(entries, entryOf(dir, info))
 	}
 	return entries, nil
+}
+
+// entryOf describes a member of a folder as git sees it, which follows a junction as if it were a folder.
+func entryOf(dir string, info fs.FileInfo) entry {
+	e := entry{name: info.Name(), stat: fileStat{modified: info.ModTime().UnixNano(), size: info.Size()}}
+	switch {
+	case info.IsDir() || filekind.IsJunction(info) && !leadsBack(filepath.Join(dir, info.Name())):
+		e.mode = modeFolder
+		e.stat = fileStat{}
+	case info.Mode()&fs.ModeSymlink != 0:
+		e.mode = modeSymlink
+	case filekind.IsFile(info):
+		e.mode = modeFile
+	}
+	return e
+}
+
+// leadsBack reports whether a junction leads to a folder on the way to it, so that following it would never end.
+func leadsBack(junction string) bool {
+	target, err := os.Stat(junction)
+	if err != nil {
+		return false
+	}
+	for folder := junction; folder != filepath.Dir(folder); {
+		folder = filepath.Dir(folder)
+		if above, err := os.Stat(folder); err == nil && os.SameFile(above, target) {
+			return true
+		}
+	}
+	return false
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/lockstep/lockstep/enforcement/workspace/scope"
+	"github.com/lockstep/lockstep/internal/atomicfile"
 )
 
 // A workspace may be a subfolder of its repository, and its checks can then depend on any other file of the
@@ -80,7 +81,7 @@ func outsideNow(ctx context.Context, dir string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	defer os.RemoveAll(stateDir)
+	defer atomicfile.RemoveAll(stateDir)
 	h, err := Begin(ctx, dir, stateDir)
 	if err != nil {
 		return "", err

@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -23,19 +24,23 @@ import (
 )
 
 func TestHashIsThatOfACommit(t *testing.T) {
+	oddName := "\xff\xfe"
+	if runtime.GOOS == "darwin" { // Its file system takes only UTF-8.
+		oddName = "語"
+	}
 	for _, format := range []string{"sha1", "sha256"} {
 		t.Run(format, func(t *testing.T) {
 			s := begin(workspacetest.NewRepo(t, "--object-format="+format).Write(".gitignore", "*.log\nbuild/\n", ".gitattributes", "*.txt text\n"))
 			s.wantHashOfCommit() // with no commit yet
 			s.Write("a.go", "a", "a/b", "b", "a-b", "c", "a0", "", "x.log", "x", "build/out", "x", "crlf.txt", "a\r\n", "run", "#!/bin/sh")
-			s.Write("sp ace", "1", "new\nline.txt", "2\r\n", "é/日本", "3", "\xff\xfe", "4", "-rf", "5", `q"\*`, "6", ":(glob)x.txt", "7\r\n", "t\tab", "8")
+			s.Write("sp ace", "1", "new\nline.txt", "2\r\n", "é/日本", "3", oddName, "4", "-rf", "5", `q"\*`, "6", ":(glob)x.txt", "7\r\n", "t\tab", "8")
 			s.OK(os.Chmod(s.Path("run"), 0o755))
 			s.OK(os.Symlink("a", s.Path("to-folder")))
 			s.OK(os.Symlink("nowhere", s.Path("dangling")))
 			s.OK(os.MkdirAll(s.Path("empty/folder"), 0o755))
 			s.OK(syscall.Mkfifo(s.Path("pipe"), 0o644))
 			s.wantChanged("-rf", ":(glob)x.txt", "a-b", "a.go", "a/b", "a0", "crlf.txt", "dangling", "new\nline.txt", `q"\*`, "run",
-				"sp ace", "t\tab", "to-folder", "é/日本", "\xff\xfe")
+				"sp ace", "t\tab", "to-folder", "é/日本", oddName)
 			s.wantHashOfCommit()
 			begin(s.Folder).wantHashOfCommit()
 		})

@@ -19,6 +19,7 @@ import (
 	"github.com/lockstep/lockstep/enforcement/workspace/git"
 	"github.com/lockstep/lockstep/enforcement/workspace/gitrules"
 	"github.com/lockstep/lockstep/enforcement/workspace/scope"
+	"github.com/lockstep/lockstep/internal/filekind"
 	"github.com/lockstep/lockstep/internal/textfile"
 )
 
@@ -212,7 +213,7 @@ func (w *walk) ignoreRulesIn(at position) *gitrules.Ignore {
 // readRuleFile returns the text of a .gitignore or .gitattributes file. Like git, it follows no link,
 // and treats an unreadable file as empty.
 func readRuleFile(path string) string {
-	if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() {
+	if info, err := os.Lstat(path); err != nil || !filekind.IsFile(info) {
 		return ""
 	}
 	text, _ := textfile.ReadBytes(path, gitrules.MaxFileBytes)

@@ -73,6 +73,9 @@ func (f Folder) Git(args ...string) string {
 // GitWithEnv is [Folder.Git] with extra environment variables.
 func (f Folder) GitWithEnv(env []string, args ...string) string {
 	f.Helper()
+	if _, err := exec.LookPath("git"); err != nil && os.Getenv("WINEPREFIX") != "" {
+		f.Skip("Wine has no git")
+	}
 	settings := []string{"-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "protocol.file.allow=always", "-c", "gc.auto=0"}
 	cmd := exec.Command("git", append(settings, args...)...)
 	var stderr strings.Builder

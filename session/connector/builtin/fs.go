@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/lockstep/lockstep/internal/atomicfile"
+	"github.com/lockstep/lockstep/internal/filekind"
 	"github.com/lockstep/lockstep/internal/redact"
 	"github.com/lockstep/lockstep/session/connector"
 )
@@ -153,7 +154,7 @@ func (r root) replace(name, text string) error {
 	case errors.Is(err, fs.ErrNotExist):
 	case err != nil:
 		return err
-	case !old.Mode().IsRegular():
+	case !filekind.IsFile(old):
 		return errNoFile
 	case old.Mode().Perm()&0o200 == 0:
 		return fs.ErrPermission

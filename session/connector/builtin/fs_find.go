@@ -9,6 +9,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/lockstep/lockstep/internal/filekind"
 	"github.com/lockstep/lockstep/session/connector"
 )
 
@@ -69,9 +70,9 @@ func entryOf(name string, found fs.DirEntry) entry {
 	switch info, err := found.Info(); {
 	case found.IsDir():
 		return entry{Path: name, Type: "folder"}
-	case found.Type()&fs.ModeSymlink != 0:
+	case filekind.IsLink(found):
 		return entry{Path: name, Type: "link"}
-	case err == nil && found.Type().IsRegular():
+	case err == nil && filekind.IsFile(info):
 		return entry{Path: name, Type: "file", Size: new(info.Size())}
 	}
 	return entry{Path: name, Type: "other"}
@@ -90,7 +91,7 @@ func search(ctx context.Context, r root, in searchInput) (searchResult, error) {
 		return result, connector.Errorf(connector.InvalidArgument, "The pattern is not a regular expression: %.300v. For plain text, set literal.", err)
 	}
 	err = r.walk(ctx, in.Path, in.Glob, true, func(name string, found fs.DirEntry) bool {
-		if found.Type().IsRegular() {
+		if info, err := found.Info(); err == nil && filekind.IsFile(info) {
 			result.addFrom(ctx, r, name, pattern)
 		}
 		return !result.Truncated

@@ -15,6 +15,7 @@ import (
 	"github.com/lockstep/lockstep/enforcement/workspace/config"
 	"github.com/lockstep/lockstep/enforcement/workspace/git"
 	"github.com/lockstep/lockstep/enforcement/workspace/gitrules"
+	"github.com/lockstep/lockstep/internal/filekind"
 	"github.com/lockstep/lockstep/session/connector"
 )
 
@@ -89,7 +90,7 @@ func (f *ignoredFiles) repositoryFolder(repo git.Repo) ruledFolder {
 // withRulesOf adds the rules of the ignore file in dir. As in git, a link does not count as one.
 func (d ruledFolder) withRulesOf(dir string) ruledFolder {
 	file := filepath.Join(dir, ignoreFile)
-	if info, err := os.Lstat(file); err == nil && info.Mode().IsRegular() && info.Size() <= gitrules.MaxFileBytes {
+	if info, err := os.Lstat(file); err == nil && filekind.IsFile(info) && info.Size() <= gitrules.MaxFileBytes {
 		text, _ := os.ReadFile(file) // git too goes on without a file that it cannot read
 		d.rules = d.rules.With(d.prefix, string(text), d.foldCase)
 	}

@@ -15,6 +15,7 @@ import (
 
 	"golang.org/x/text/transform"
 
+	"github.com/lockstep/lockstep/internal/filekind"
 	"github.com/lockstep/lockstep/internal/fspath"
 	"github.com/lockstep/lockstep/session/connector"
 )
@@ -167,7 +168,7 @@ func (r root) openText(name string) (*bufio.Reader, io.Closer, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
+	if info, err := file.Stat(); err != nil || !filekind.IsFile(info) {
 		_ = file.Close()
 		return nil, nil, errNoFile
 	}

@@ -14,6 +14,7 @@ import (
 	"io/fs"
 	"slices"
 
+	"github.com/lockstep/lockstep/internal/filekind"
 	"github.com/lockstep/lockstep/internal/textio"
 	"github.com/lockstep/lockstep/internal/yamltree"
 	"github.com/lockstep/lockstep/workflows/yamlform"
@@ -185,7 +186,7 @@ func Walk(steps []*Step, visit func(*Step)) {
 // IsFile reports whether there is a regular file of that name. Opening a pipe would wait forever.
 func IsFile(library fs.FS, name string) bool {
 	info, err := fs.Stat(library, name)
-	return err == nil && info.Mode().IsRegular()
+	return err == nil && filekind.IsFile(info)
 }
 
 // ReadFile returns a file's text as UTF-8 with LF line ends, or reports why it cannot.

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/lockstep/lockstep/enforcement/workspace/git"
+	"github.com/lockstep/lockstep/internal/filekind"
 	"github.com/lockstep/lockstep/internal/fspath"
 	"github.com/lockstep/lockstep/internal/textfile"
 	"github.com/lockstep/lockstep/internal/textio"
@@ -146,7 +147,7 @@ func (f *folder) has(patterns ...string) bool { return len(f.glob(patterns...)) 
 // read returns the text of a regular file, or "" if it cannot be read.
 func (f *folder) read(name string) string {
 	info, err := os.Stat(f.file(name))
-	if err != nil || !info.Mode().IsRegular() {
+	if err != nil || !filekind.IsFile(info) {
 		return ""
 	}
 	data, _ := textfile.ReadBytes(f.file(name), maxFileBytes)

@@ -109,7 +109,8 @@ func jvmCandidates(f *folder, check string) (found []Candidate) {
 // tool.
 func wrapperCandidates(f *folder, check, script, windowsScript, tool string, args ...string) []Candidate {
 	systemTool := f.candidate(check, append([]string{tool}, args...)...)
-	if runtime.GOOS == "windows" {
+	// Windows finds the batch file under the script's name too, and that name works in a config that all systems share.
+	if runtime.GOOS == "windows" && !f.has(script) {
 		script = windowsScript
 	}
 	if !f.has(script) {

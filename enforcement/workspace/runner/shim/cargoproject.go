@@ -3,13 +3,13 @@ package shim
 import (
 	"encoding/json"
 	"os"
-	"os/exec"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/lockstep/lockstep/enforcement/testresults"
+	"github.com/lockstep/lockstep/internal/batchfile"
 )
 
 // cargoProject is what "cargo metadata" says about a workspace.
@@ -42,7 +42,7 @@ func readCargoProject(program string, test *cargoArgs) cargoProject {
 		args = append(args, "--manifest-path="+manifest)
 	}
 	var project cargoProject
-	output, err := exec.Command(program, args...).Output()
+	output, err := batchfile.Command(program, args...).Output()
 	if err != nil || json.Unmarshal(output, &project) != nil {
 		return cargoProject{}
 	}

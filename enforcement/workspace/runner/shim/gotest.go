@@ -3,13 +3,13 @@ package shim
 import (
 	"encoding/json"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 
 	"github.com/lockstep/lockstep/enforcement/testresults"
+	"github.com/lockstep/lockstep/internal/batchfile"
 )
 
 // runGo runs "go test" with -json, logs its events, and prints them in the form that was asked for.
@@ -70,7 +70,7 @@ func runGo(settings *Settings, program string, args []string) int {
 
 // goList runs "go list" with a template that prints a name, a tab and a folder.
 func goList(program string, args []string) (map[string]string, error) {
-	output, err := exec.Command(program, args...).Output()
+	output, err := batchfile.Command(program, args...).Output()
 	folders := map[string]string{}
 	for line := range strings.Lines(string(output)) {
 		name, folder, _ := strings.Cut(strings.TrimRight(line, "\r\n"), "\t")

@@ -7,10 +7,12 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/lockstep/lockstep/internal/batchfile"
 	"github.com/lockstep/lockstep/internal/lazyregexp"
 )
 
@@ -101,7 +103,8 @@ func mavenSelection(settings *Settings) []string {
 		patterns = append(patterns, class.Name+methods, class.Name+"$*"+methods)
 	}
 	filter := strings.Join(patterns, ",")
-	if len(filter) > maxFilterBytes {
+	// On Windows, Maven is a batch file, and the filter must leave room on a much shorter command line.
+	if len(filter) > maxFilterBytes || runtime.GOOS == "windows" && len(filter) > batchfile.MaxLineLength/2 {
 		return nil
 	}
 	return []string{"-Dtest=" + filter, "-DfailIfNoTests=false", "-Dsurefire.failIfNoSpecifiedTests=false"}

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"io"
 	"os"
-	"os/exec"
 	"os/signal"
 	"path/filepath"
 	"sync"
@@ -14,6 +13,7 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/enforcement/testresults"
+	"github.com/lockstep/lockstep/internal/batchfile"
 )
 
 // eventLog records one invocation of a runner. It ignores errors in writing: they must not
@@ -86,7 +86,7 @@ func runWithLineHandlers(program string, args []string, log *eventLog, stdout, s
 	if stderr != nil {
 		errLines = &lineWriter{lock: &lock, log: log, line: stderr}
 	}
-	cmd := exec.Command(program, args...)
+	cmd := batchfile.Command(program, args...)
 	cmd.Stdin = os.Stdin
 	cmd.Stdout = outLines
 	cmd.Stderr = errLines

@@ -14,7 +14,6 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
-	"github.com/spf13/afero"
 
 	"github.com/lockstep/lockstep/session/home"
 	"github.com/lockstep/lockstep/trace"
@@ -70,7 +69,7 @@ func newID() string { return strings.ToLower(rand.Text()[:10]) }
 // lockDirectory creates the directory if necessary, and locks it. It waits at most timeout for another process to
 // release it.
 func lockDirectory(path string, timeout time.Duration) (directory, error) {
-	d := directory{home.Home{FS: afero.NewOsFs(), Dir: path}, flock.New(filepath.Join(path, lockFile), flock.SetPermissions(0o600))}
+	d := directory{home.Home{FS: home.Disk{}, Dir: path}, flock.New(filepath.Join(path, lockFile), flock.SetPermissions(0o600))}
 	if err := os.MkdirAll(path, 0o700); err != nil {
 		return d, err
 	}

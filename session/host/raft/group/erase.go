@@ -4,10 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"os"
 	"path/filepath"
 	"slices"
 	"time"
+
+	"github.com/lockstep/lockstep/internal/atomicfile"
 )
 
 // eraseInterval is how often a node looks for a request to erase. It is also how long the node then waits, so that the
@@ -106,13 +107,13 @@ func (d directory) removePartialCopies() {
 	snapshots, _ := d.Names(d.Path("snapshots"))
 	for _, name := range snapshots {
 		if filepath.Ext(name) == ".tmp" {
-			_ = os.RemoveAll(d.Path("snapshots", name))
+			_ = atomicfile.RemoveAll(d.Path("snapshots", name))
 		}
 	}
 	names, _ := d.Names(d.Dir)
 	for _, name := range names {
 		if isSending, _ := filepath.Match(sendingPattern, name); isSending || slices.Contains([]string{stateFile + ".new", logFile + ".new"}, name) {
-			_ = os.Remove(d.Path(name))
+			_ = atomicfile.Remove(d.Path(name))
 		}
 	}
 }

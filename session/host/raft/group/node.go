@@ -12,7 +12,6 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
-	"os"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -134,7 +133,7 @@ func (n *Node) listen() (err error) {
 		return fmt.Errorf("cannot listen for the other nodes: %w; --raft-listen names the address to listen on", err)
 	}
 	n.cleanups = append(n.cleanups, n.port.Close, func() error {
-		_ = os.Remove(n.dir.Path(addressFile))
+		_ = atomicfile.Remove(n.dir.Path(addressFile))
 		return nil
 	})
 	bound := *n.port.Addr().(*net.TCPAddr)

@@ -1,0 +1,6 @@
+//go:build !windows
+
+package atomicfile
+
+func isInUse(error) bool            { return false }
+func isSharingViolation(error) bool { return false }

@@ -1,0 +1,7 @@
+//go:build !windows
+
+package fspath
+
+import "path/filepath"
+
+func evalLinks(path string) (string, error) { return filepath.EvalSymlinks(path) }
