@@ -25,8 +25,8 @@ const maxMemoryRatio = 1.5
 // BenchmarkMemory reports how the peak resident memory of each command that reads a whole record grows with ten times the rows.
 func BenchmarkMemory(b *testing.B) {
 	postgres := testpostgres.Start(b)
-	small := measureMemory(b, postgres.NewDatabase(), 4_000)
-	large := measureMemory(b, postgres.NewDatabase(), 40_000)
+	small := measureMemory(b, postgres.NewDatabase(), 5_000)
+	large := measureMemory(b, postgres.NewDatabase(), 50_000)
 	for i, m := range small {
 		ratio := float64(large[i].peakKiB) / float64(m.peakKiB)
 		b.ReportMetric(ratio, strings.ReplaceAll(m.name, " ", "-")+"-ratio")
@@ -64,7 +64,7 @@ func measureMemory(b *testing.B, databaseURL string, ticks int) []measurement {
 	r.measure("verify", "verify", "-history", "record.json", "-key", "key.pem", "-model", "work/long.yaml", "--workspace", "work")
 
 	dbos := []string{"--host", "dbos", "--database-url", databaseURL, "--key-file", key}
-	raft := []string{"--host", "raft", "--data-dir", filepath.Join(r.top, "data"), "--key-file", key, "--raft-address", testport.Address(b)}
+	raft := []string{"--host", "raft", "--data-dir", filepath.Join(r.top, "data"), "--key-file", key}
 	defer r.serve(raft)()
 	for _, flags := range [][]string{dbos, raft} {
 		name := flags[1]
@@ -128,7 +128,7 @@ activities:
 // serve starts a node, and waits until it answers.
 func (r *memoryRun) serve(flags []string) (stop func()) {
 	address := testport.Address(r)
-	node := r.command(slices.Concat([]string{"serve", "--http", address}, flags)...)
+	node := r.command(slices.Concat([]string{"serve", "--http", address, "--raft-address", testport.Address(r)}, flags)...)
 	r.check(node.Start())
 	testassert.Eventually(r, "the node to be ready", func() bool {
 		reply, err := http.Get("http://" + address + "/readyz")
