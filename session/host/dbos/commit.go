@@ -106,7 +106,7 @@ func (s *store) Create(ctx context.Context, state host.State, rows []trace.Store
 		lines = append(lines, b.lines)
 		macs = append(macs, b.mac)
 	}
-	err := s.swap(ctx, jobsFor(h.index, host.Backlog{}, state.Backlog()), `WITH made AS (
+	err := s.swap(withRowCount(ctx, len(rows)), jobsFor(h.index, host.Backlog{}, state.Backlog()), `WITH made AS (
 			INSERT INTO lockstep.sessions (id, incarnation, seq, hash, seal, started, workflow, owner, workspace, status, open, asking)
 			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12) ON CONFLICT DO NOTHING RETURNING id)
 		INSERT INTO lockstep.batches SELECT id, b.* FROM made, unnest($13::bigint[], $14::bytea[], $15::bytea[], $16::bytea[]) b`,

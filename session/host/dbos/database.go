@@ -224,7 +224,7 @@ func collect[T any](ctx context.Context, db *database, scan pgx.RowToFunc[T], sq
 
 // exec runs a statement, and reports whether it affected any row.
 func (db *database) exec(ctx context.Context, sql string, args ...any) (bool, error) {
-	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
+	ctx, cancel := context.WithTimeout(ctx, writeTimeout(ctx))
 	defer cancel()
 	tag, err := db.calls.Exec(ctx, sql, args...)
 	return tag.RowsAffected() > 0, db.translateError(err)
@@ -232,7 +232,7 @@ func (db *database) exec(ctx context.Context, sql string, args ...any) (bool, er
 
 // transaction commits unless do fails.
 func (db *database) transaction(ctx context.Context, do func(context.Context, pgx.Tx) error) error {
-	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
+	ctx, cancel := context.WithTimeout(ctx, writeTimeout(ctx))
 	defer cancel()
 	return db.translateError(db.calls.AcquireFunc(ctx, func(conn *pgxpool.Conn) error {
 		// DBOS ignores deadlines inside a caller's transaction, so close the socket to interrupt it.

@@ -39,3 +39,18 @@ func (d *deadlineTracer) TraceQueryEnd(ctx context.Context, _ *pgx.Conn, data pg
 		cancel()
 	}
 }
+
+// timePerRow is added to the timeout of a write for each row of a whole record, which may be long if it is restored.
+const timePerRow = time.Millisecond
+
+type rowCountKey struct{}
+
+// withRowCount returns a context for a write of that many rows.
+func withRowCount(ctx context.Context, rows int) context.Context {
+	return context.WithValue(ctx, rowCountKey{}, rows)
+}
+
+func writeTimeout(ctx context.Context) time.Duration {
+	rows, _ := ctx.Value(rowCountKey{}).(int)
+	return queryTimeout + time.Duration(rows)*timePerRow
+}
