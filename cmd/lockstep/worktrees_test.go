@@ -109,6 +109,16 @@ func TestTheLastReleasesHooksKeepAnotherWorktreeFromBeingChecked(t *testing.T) {
 	wantText(t, c.asksToWrite("source.txt"), "another worktree")
 }
 
+// Codex runs all its chats in one process, which is then the parent of every server and hook.
+func TestChatsOfOneProcessInDifferentWorktreesAreKeptApart(t *testing.T) {
+	r := withTrustedCheck(t)
+	codex := args{"turn_id": "t1"}
+	r.newChat("first").with(codex).runs("true")
+	other := r.newChat("second").with(codex).in(r.addWorktree(r.outside + "/wt"))
+	other.drives(r.serveIn(other.cwd)).start("work", nil)
+	r.wantChecksIn(r.serve(), r.dir)
+}
+
 func TestAClientWithoutHooksIsFollowedByItsRoots(t *testing.T) {
 	r := withTrustedCheck(t)
 	worktree := r.addWorktree(r.outside + "/wt")

@@ -39,7 +39,7 @@ func DecideAlone(request Request) Decision {
 
 // Decide answers a request, and records a denial.
 func (d Decider) Decide(ctx context.Context, request Request) Decision {
-	chat := chats.Chat{ID: request.Conversation, Client: parentprocess.ID(), Dir: request.Dir, IsSubagent: request.Subagent != ""}
+	chat := chats.Chat{ID: request.Conversation, Client: parentprocess.ID(), Dir: request.Dir, StaysInDir: request.Client == Codex, IsSubagent: request.Subagent != ""}
 	store := d.Local.Chats()
 	store.Locate(chat, request.Event == PreTool && request.Call.Tool != "")
 	switch request.Event {
@@ -49,9 +49,13 @@ func (d Decider) Decide(ctx context.Context, request Request) Decision {
 			d.Local.RecordDenial(ctx, chat, slices.Concat(request.Roots, use.Paths()), request.Tool, reason)
 			return Deny(reason)
 		}
+		if request.startsSessionInPlanMode() && d.Policy.HasAgreement(chat.Dir) {
+			return allowInPlanMode()
+		}
 	case PostTool:
 		if request.Call.Started != "" {
 			store.Take(chat, request.Call.Started)
+			d.Local.SessionsOf(ctx, chat, nil, false) // This caches the session's state while its record is short.
 		}
 	case Stop:
 		decision := d.atStop(ctx, chat, request)

@@ -55,9 +55,8 @@ func (s Store) Join(chat Chat, index string) {
 
 // Guess is for the server, when its client has started or moved a session. It gives the session to the chat that the
 // client's hooks last saw, if any. That is all there is to go by where no hook runs for Lockstep's own tools.
-func (s Store) Guess(client, index string) {
+func (s Store) Guess(client string, last Location, index string) {
 	b := s.bindingOf(index)
-	last, _ := s.LocationOf(client)
 	if client == "" || b.Exact && (b.Client == client || last.Chat == "") {
 		return
 	}

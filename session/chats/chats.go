@@ -6,7 +6,7 @@
 //
 //	chats/ID/MARKER               a [Marker] of the chat whose id has that hash
 //	chats/ID/WORKSPACE/           the chat's edits that wait for a verdict; see package autocheck
-//	clients/PROCESS               the chat that a client's process last ran a hook for
+//	clients/PROCESS[-DIR]         the chat that a client's process last ran a hook for
 //	bindings/INDEX                the chats that an open session belongs to
 //	writes/WORKSPACE              which chat wrote which file
 //	completions/WORKSPACE         the trees on which sessions began and were completed
@@ -45,6 +45,8 @@ type Chat struct {
 	Client string
 	// Dir is the folder that the agent is in.
 	Dir string
+	// StaysInDir is true in a client whose chats never leave the folder in which it has started their servers.
+	StaysInDir bool
 	// IsSubagent is true if a sub-agent acts, which may have a worktree of its own.
 	IsSubagent bool
 }

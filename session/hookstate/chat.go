@@ -79,7 +79,8 @@ func (h Hooks) BeforeCall(ctx context.Context, chat chats.Chat, tool, index stri
 	return ""
 }
 
-// StatusLine returns a few words on where a chat stands, or "" if Lockstep has no part in it. It loads no session.
+// StatusLine returns a few words on where a chat stands, or "" if Lockstep has no part in it. It loads no session,
+// and so shows only one that a hook has looked at.
 // For an empty homeDir, it looks at the default home.
 func StatusLine(homeDir, chatID, dir string) string {
 	if homeDir == "" {

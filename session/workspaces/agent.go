@@ -27,6 +27,13 @@ type Client struct {
 	warned sync.Map
 }
 
+// lastSeen returns where the client's hooks last saw the agent, if they have.
+func (c *Client) lastSeen() chats.Location {
+	dir, _ := os.Getwd()
+	location, _ := c.Chats.LocationOf(c.ID, dir)
+	return location
+}
+
 // ForParent returns the resolver of a process that serves the client which started it. Root may be "", or any folder of a project.
 func ForParent(root, homeDir string) Resolver {
 	return Resolver{Root: projectOf(root), Client: &Client{ID: parentprocess.ID(), Chats: chats.Store{Home: homeDir}}}
@@ -40,7 +47,7 @@ func (r Resolver) NoteMove(index string) {
 	// A client takes a session up once, so the files need not be read for each of its calls.
 	_, wasNoted := r.Client.moved.LoadOrStore(index, true)
 	if !wasNoted {
-		r.Client.Chats.Guess(r.Client.ID, index)
+		r.Client.Chats.Guess(r.Client.ID, r.Client.lastSeen(), index)
 	}
 }
 
@@ -59,7 +66,7 @@ func (r Resolver) locate(folder string, roots []string) whereabouts {
 		where.root = roots[max(0, slices.IndexFunc(roots, func(root string) bool { return overlaps(folder, root) }))]
 	}
 	if r.Client != nil {
-		where.hook, _ = r.Client.Chats.LocationOf(r.Client.ID)
+		where.hook = r.Client.lastSeen()
 		where.workingDir = Default(nil)
 	}
 	return where
@@ -152,13 +159,13 @@ func (r Resolver) RequireAgentIn(index, workspace string, clientRoots []string) 
 		return nil
 	}
 	where := r.locate(workspace, existingFolders(clientRoots))
-	// The roots and the working directory may be from before the agent named a worktree. The main checkout is never named so.
-	var dirs []string
-	if !own.IsLinked() || where.hook.BeforeCall {
-		dirs = append(dirs, where.best())
+	if r.Client != nil && !r.Client.Chats.Owns(chats.Chat{ID: where.hook.Chat, Client: r.Client.ID}, index, 0) {
+		where.hook = chats.Location{} // That was another of the client's chats.
 	}
-	if r.Client != nil && where.hook.Chat != "" && r.Client.Chats.Owns(chats.Chat{ID: where.hook.Chat, Client: r.Client.ID}, index, 0) {
-		dirs = append(dirs, where.hook.Dir)
+	dirs := []string{where.hook.Dir}
+	// The roots and the working directory may be from before the agent named a worktree. The main checkout is never named so.
+	if !own.IsLinked() {
+		dirs = append(dirs, where.best())
 	}
 	for _, dir := range dirs {
 		if other, differs := Differs(workspace, dir); differs {

@@ -31,7 +31,7 @@ func (r Resolver) RequireNoEditsElsewhere(ctx context.Context, session Checking)
 		return nil
 	}
 	_, wasWarned := r.Client.warned.Load(session.Index)
-	seen, _ := r.Client.Chats.LocationOf(r.Client.ID)
+	seen := r.Client.lastSeen()
 	if wasWarned || seen.BeforeCall && overlaps(session.Workspace, seen.Dir) {
 		return nil
 	}

@@ -34,3 +34,14 @@ func TestVersion2SampleOpens(t *testing.T) {
 		t.Errorf("got %q, %v, %v", got, found, err)
 	}
 }
+
+func TestARepositorysSampleOpens(t *testing.T) {
+	const home, identity = "testdata/repository-1", "7 1700000000 ."
+	history := History(home, identity)
+	if len(history) != 2 || history[0].Config != "sha256:01" || history[1].Workflows["workflows/release.yaml"] != "sha256:03" {
+		t.Errorf("the history is %q", history)
+	}
+	if got := Agreements(home, identity); len(got) != 1 || got[0] != (Agreement{Digest: "sha256:02", Policy: "workflow"}) {
+		t.Errorf("the agreements are %q", got)
+	}
+}
