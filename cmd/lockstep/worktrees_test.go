@@ -21,6 +21,7 @@ const sourceIsOne = `  test:
       - -c
       - |
         echo >> "$OUTSIDE/test.runs"
+        grep -qv "^[a-z' ]*$" src/a.go && echo "src/a.go is not plain words" && cat src/a.go && exit 2
         grep -qx one source.txt || failed=not
         printf '1..2\n%s ok 1 - source is one\nok 2 - always\n' $failed | sed 's/^ //' > results.log
         test -z "$failed"
