@@ -41,6 +41,7 @@ func (s *Service) noteCompletion(c *enforcement.Session) {
 	if latest := c.Ledger.Latest; latest != nil && !c.Ledger.Stale {
 		completion = chats.Completion{From: latest.Base, To: latest.Tree, Judged: true}
 	}
+	completion.Started = c.Start.Time
 	chats.Store{Home: s.options.Home}.NoteCompletion(c.Start.Workspace, completion)
 }
 

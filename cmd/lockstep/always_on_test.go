@@ -70,6 +70,7 @@ func TestABrokenTestSendsAChatBackAFewTimes(t *testing.T) {
 	c.stopsInSilence()
 	c.runs("git checkout -q source.txt && echo more >> src/a.go && git commit -qam more")
 	c.isToldOnly("Lockstep: clean")
+	r.trustCommands(sourceIsOne, "stop_budget: 3m\n")
 	c.writes("README.md", "Words.")
 	c.stopsInSilence()
 }
@@ -145,6 +146,14 @@ func TestThePolicyWorkflowDeniesEditsOutsideASession(t *testing.T) {
 	c.writes("src/a.go", "in a session")
 	wantText(t, r.newChat("second").asksToWrite("src/a.go"), "only in a Lockstep session")
 	a.complete(nil).at("completed")
+	c.stopsInSilence()
+
+	a.start("check", nil)
+	c.writes("src/a.go", "begun by one chat")
+	c = r.newChat("third")
+	c.drives(a).ok("get_activity", nil)
+	c.writes("src/a.go", "finished by another")
+	a.complete(nil)
 	c.stopsInSilence()
 
 	a.start("check", nil)

@@ -71,6 +71,9 @@ func TestTheWorkspaceIsTheWorktreeAndProjectThatTheClientStartsIn(t *testing.T) 
 		r.wantChecksIn(r.serveIn(dir, "--workspace", r.dir), dir)
 	}
 	r.wantChecksIn(r.serveIn(r.dir, "--workspace", r.path("src")), r.dir)
+	// The last release trusted only a path.
+	r.check(os.RemoveAll(filepath.Join(r.home, "trust", "repositories")))
+	r.wantChecksIn(r.serveIn(apart), apart)
 	r.serveIn(apart).refused("WRONG_WORKSPACE", "start_session", args{"workflow_id": "work", "workspace": r.dir})
 	r.serveIn(r.dir, "--workspace", apart).refused("WRONG_WORKSPACE", "start_session", args{"workflow_id": "work"})
 

@@ -111,6 +111,9 @@ func (t *tracker) atStop(ctx context.Context, stop Stop) Answer {
 		return unfinished(stop.Sessions, paths)
 	case len(paths) > 0:
 		t.state.Outcome = t.judge(ctx, store, stop.MaxWait)
+		if ctx.Err() != nil {
+			return Answer{Line: notJudged("the check was interrupted")} // The edits still wait for a verdict.
+		}
 		t.state.Outcome.LacksWorkflow = agreed == config.PolicyWorkflow && !inWorkflow && !t.isSameCode(ctx, store, t.state.Base, t.state.Seen)
 	}
 	t.state.Judged = t.state.Seen

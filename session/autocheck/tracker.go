@@ -5,10 +5,12 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/lockstep/lockstep/enforcement/policy"
 	"github.com/lockstep/lockstep/enforcement/workspace/changes"
+	"github.com/lockstep/lockstep/enforcement/workspace/config"
 	"github.com/lockstep/lockstep/enforcement/workspace/tree"
 	"github.com/lockstep/lockstep/session/chats"
 )
@@ -224,7 +226,9 @@ func (t *tracker) unjudged(ctx context.Context, store changes.Store) (paths []st
 	reached := t.state.Judged
 	allJudged := true
 	for _, completion := range t.chats().Completions(t.workspace, t.state.JudgedAt) {
-		if completion.From == completion.To || !t.isSameCode(ctx, store, completion.From, reached) {
+		// A session that the chat took over began before any of its edits.
+		beganEarlier := completion.Started.Before(t.state.JudgedAt)
+		if completion.From == completion.To || !beganEarlier && !t.isSameCode(ctx, store, completion.From, reached) {
 			continue
 		}
 		// A session's verdict and waivers stand, so the chat's next change is counted from its end.
@@ -248,6 +252,8 @@ func (t *tracker) isKnown(ctx context.Context, store changes.Store, hash string)
 
 func (t *tracker) changedCode(ctx context.Context, store changes.Store, from, to string) ([]string, error) {
 	changed, err := store.Trees.Changed(ctx, from, to)
+	// A config is in use only once a person has trusted it, so a change to it is that person's.
+	changed = slices.DeleteFunc(changed, func(path string) bool { return path == config.Path })
 	return codePaths(changed), err
 }
 

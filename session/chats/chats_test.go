@@ -24,7 +24,7 @@ func TestTheFrozenSampleOpens(t *testing.T) {
 	if !authorship.IsByOtherChat("b.go", time.UnixMilli(3000)) {
 		t.Error("a file that was written after the other chat's command is not that chat's")
 	}
-	if got := s.Completions("/src/shop", time.Time{}); len(got) != 1 || got[0].From != "t1" || got[0].To != "t2" || !got[0].Judged {
+	if got := s.Completions("/src/shop", time.Time{}); len(got) != 1 || got[0].From != "t1" || got[0].To != "t2" || !got[0].Judged || got[0].Started.Hour() != 8 {
 		t.Errorf("the completions are %+v", got)
 	}
 }

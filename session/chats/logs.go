@@ -71,7 +71,8 @@ func (a Authorship) IsByOtherChat(path string, modified time.Time) bool {
 
 // Completion is a session that was completed.
 type Completion struct {
-	Time time.Time `json:"time"`
+	Started time.Time `json:"started"`
+	Time    time.Time `json:"time"`
 	// From is the tree on which the session's change began, and To the one on which it ended.
 	From string `json:"from"`
 	To   string `json:"to"`
