@@ -1,8 +1,6 @@
 package session
 
 import (
-	"github.com/lockstep/lockstep/enforcement"
-	"github.com/lockstep/lockstep/session/chats"
 	"github.com/lockstep/lockstep/session/evidence"
 	"github.com/lockstep/lockstep/session/hookstate"
 	"github.com/lockstep/lockstep/session/host"
@@ -30,19 +28,6 @@ func (c *call) updateHooks() {
 		s.workspaces.NoteMove(c.session.Start.Session)
 	}
 	hookstate.UpdateCache(s.options.Home, c.session)
-}
-
-// noteCompletion lets the stop hook know of a change that a session has covered.
-func (s *Service) noteCompletion(c *enforcement.Session) {
-	if c.State.Status() != engine.Completed || c.Base.Tree == "" || c.Start.Remote() {
-		return
-	}
-	completion := chats.Completion{From: c.Base.Tree, To: c.Baseline}
-	if latest := c.Ledger.Latest; latest != nil && !c.Ledger.Stale {
-		completion = chats.Completion{From: latest.Base, To: latest.Tree, Judged: true}
-	}
-	completion.Started = c.Start.Time
-	chats.Store{Home: s.options.Home}.NoteCompletion(c.Start.Workspace, completion)
 }
 
 // requireSameWorktree refuses to look at a workspace on this machine for an agent that works in another worktree.

@@ -177,7 +177,7 @@ func (s *Service) Deleter() deletion.Deleter {
 
 func (s *Service) sessionEnded(c *enforcement.Session) {
 	s.telemetry.CountEnd(c.Start.WorkflowID, c.Status())
-	s.noteCompletion(c)
+	hookstate.NoteCompletion(s.options.Home, c)
 	s.cleanUp(c.Start.Session)
 }
 

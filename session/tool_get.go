@@ -2,7 +2,6 @@ package session
 
 import (
 	"context"
-	"slices"
 	"strconv"
 
 	"github.com/lockstep/lockstep/enforcement"
@@ -85,33 +84,13 @@ func (s *Service) canOnlyWait(ctx context.Context, req Request) bool {
 	return active.Presented != nil && !active.Relayable()
 }
 
-// Document is a technique or a resource.
-type Document struct {
-	ID   string `json:"id"`
-	Text string `json:"text"`
-	// Interrupted is as in a [view.View].
-	Interrupted []string `json:"interrupted,omitempty"`
-	view.WarningList
-}
-
-// GetTechnique returns a *[Document]: the technique of that id, or else that of the step.
+// GetTechnique returns a *[view.Document]: the technique of that id, or else that of the step.
 func (s *Service) GetTechnique(ctx context.Context, req Request, id, stepID string) Reply {
-	document := &Document{ID: id}
+	var document *view.Document
 	return s.handle(ctx, req, operation{tool: "get_technique",
 		evidence: func(c *call) (err error) {
-			if id == "" {
-				document.ID, err = techniqueOfStep(c.session, stepID)
-				if err != nil {
-					return err
-				}
-			}
-			bundle := c.session.Workflow.Bundle
-			text, found := bundle.Technique(document.ID)
-			if !found {
-				return enforcement.RefuseUnknown("technique", document.ID, bundle.SuggestTechniques(document.ID), "Use an id from the activity's steps.")
-			}
-			document.Text = text
-			return nil
+			document, err = view.FindTechnique(c.session, id, stepID)
+			return err
 		},
 		validate: func(c *call) {
 			if req.Caller.DoesActivities() {
@@ -128,46 +107,15 @@ func (s *Service) GetTechnique(ctx context.Context, req Request, id, stepID stri
 	})
 }
 
-// techniqueOfStep looks among the open steps first, since ids repeat from one activity to the next.
-func techniqueOfStep(session *enforcement.Session, stepID string) (string, error) {
-	if stepID == "" {
-		return "", enforcement.InvalidArgument.Refuse("Pass technique_id or step_id.")
-	}
-	var openSteps []string
-	for wait := range session.State.Waits().Of(engine.WaitActivity) {
-		for _, step := range wait.Steps {
-			if step.Technique != "" && step.ID == stepID {
-				return step.Technique, nil
-			}
-			if step.Technique != "" && !slices.Contains(openSteps, step.ID) {
-				openSteps = append(openSteps, step.ID)
-			}
-		}
-	}
-	for _, activity := range session.Workflow.Activities {
-		for _, step := range activity.Steps {
-			if step.Technique != "" && step.ID == stepID {
-				return step.Technique, nil
-			}
-		}
-	}
-	return "", enforcement.RefuseUnknown("technique for the step", stepID, openSteps, "Only a step that names a technique has one.")
-}
-
-// GetResource returns a *[Document].
+// GetResource returns a *[view.Document].
 func (s *Service) GetResource(ctx context.Context, req Request, id string) Reply {
-	document := &Document{ID: id}
+	var document *view.Document
 	return s.handle(ctx, req, operation{tool: "get_resource",
-		evidence: func(c *call) error {
-			if id == "" {
-				return enforcement.InvalidArgument.Refuse("resource_id is missing. Pass one from the activity's resources.")
+		evidence: func(c *call) (err error) {
+			document, err = view.FindResource(c.session, id)
+			if err != nil {
+				return err
 			}
-			bundle := c.session.Workflow.Bundle
-			text, found := bundle.Resource(id)
-			if !found {
-				return enforcement.RefuseUnknown("resource", id, bundle.SuggestResources(id), "Use an id from the activity's resources.")
-			}
-			document.Text = text
 			c.entry.Details = c.entry.Details.WithString("resource", id)
 			return nil
 		},

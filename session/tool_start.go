@@ -2,11 +2,8 @@ package session
 
 import (
 	"context"
-	"crypto/rand"
 	"crypto/sha256"
-	"encoding/base32"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -17,6 +14,7 @@ import (
 	"github.com/lockstep/lockstep/session/host"
 	"github.com/lockstep/lockstep/session/hoststate"
 	"github.com/lockstep/lockstep/session/items"
+	"github.com/lockstep/lockstep/session/sessionindex"
 	"github.com/lockstep/lockstep/session/view"
 	"github.com/lockstep/lockstep/session/workspaces"
 	"github.com/lockstep/lockstep/trace"
@@ -26,7 +24,6 @@ import (
 
 const (
 	startTool   = "start_session"
-	indexLength = 6
 	maxKeyBytes = 255
 )
 
@@ -39,24 +36,12 @@ func (s *Service) StartSession(ctx context.Context, req Request, starting Starti
 		return s.startIdempotent(ctx, req, starting)
 	}
 	for {
-		reply := s.startAs(ctx, req, newIndex(), starting)
+		reply := s.startAs(ctx, req, sessionindex.New(), starting)
 		if !errors.Is(reply.err, host.ErrExists) {
 			return reply
 		}
 	}
 }
-
-// newIndex returns a random index of about 30 bits.
-func newIndex() string {
-	for {
-		if index := strings.ToLower(rand.Text()[:indexLength]); isUsableIndex(index) {
-			return index
-		}
-	}
-}
-
-// isUsableIndex reports whether an index starts with a letter, so that no client takes it for a number, and is not a reserved word.
-func isUsableIndex(index string) bool { return index[0] >= 'a' && index != "latest" }
 
 // startAs starts a session under an index. If that is taken, the reply's err is [host.ErrExists].
 func (s *Service) startAs(ctx context.Context, req Request, index string, starting Starting) Reply {
@@ -222,9 +207,8 @@ func (s *Service) startIdempotent(ctx context.Context, req Request, starting Sta
 	lock.Lock()
 	defer lock.Unlock()
 	for attempt := 0; ; attempt++ { // an index that an unrelated session has is skipped
-		sum := sha256.Sum256(fmt.Appendf(nil, "%s %d %s", req.Caller.ID, attempt, starting.Key))
-		index := strings.ToLower(base32.StdEncoding.EncodeToString(sum[:])[:indexLength])
-		if !isUsableIndex(index) {
+		index, isUsable := sessionindex.ForKey(req.Caller.ID, starting.Key, attempt)
+		if !isUsable {
 			continue
 		}
 		existing, err := s.fingerprintOf(ctx, req.Caller, index)

@@ -30,7 +30,7 @@ func Of(result any) string {
 		w.discovery(result)
 	case *discovery.Overview:
 		w.overview(result)
-	case *session.Document:
+	case *view.Document:
 		w.interrupted(result.Interrupted)
 		w.line("%s\n", result.Text)
 		w.warnings(result.Warnings)
