@@ -146,6 +146,34 @@ func TestAHookThatIsRegisteredTwiceActsOnce(t *testing.T) {
 	}
 }
 
+func TestTheStatusLineShowsTheActivity(t *testing.T) {
+	t.Parallel()
+	r := newRepository(t)
+	r.run("init", "--client", "claude-code", "--yes")
+	a := r.begin(srcScopedActivity)
+	own := decode[struct{ StatusLine hookEntry }](t, r.read(r.userDir()+"/.claude/settings.json"))
+	for dir, shows := range map[string]bool{r.dir: true, r.outside: false} {
+		cmd := r.shellCommand(own.StatusLine.Command)
+		cmd.Stdin = strings.NewReader(`{"session_id": "c1", "cwd": "` + dir + `"}`)
+		if line := string(must(cmd.Output())); strings.Contains(line, a.view.Session) != shows || !shows && line != "" {
+			t.Errorf("in %s it shows %q", dir, line)
+		}
+	}
+}
+
+func TestInitIsUndoneOnlyOnceAPersonAgrees(t *testing.T) {
+	t.Parallel()
+	r := newRepository(t)
+	r.run("init", "--client", "claude-code,codex,gemini,copilot,opencode", "--yes")
+	r.wantExit(2, r.runWithInput("y\n", "init", "--remove"), "--yes")
+	wantText(t, r.read(".mcp.json"), "serve")
+	r.wantExit(0, r.atTerminal("[y/N]", "y", "init", "--remove"), ".mcp.json: delete", "Removed.")
+	if status := r.shell("git status --porcelain --ignored"); status != "" {
+		t.Errorf("it left %s", status)
+	}
+	wantText(t, r.run("init", "--remove"), "nothing to remove")
+}
+
 func TestAServerStartedFromGeminisOwnSettingsGetsTheProjectsFlags(t *testing.T) {
 	t.Parallel()
 	r := newRepository(t)
@@ -179,6 +207,7 @@ func TestInitWritesNothingUntilAPersonAgrees(t *testing.T) {
 		t.Errorf("it wrote %s", status)
 	}
 	r.wantExit(0, r.atTerminal("[y/N]", "y", "init", "--client", "cursor"), "Trying test", "Set up and trusted.", "does not ignore: tried")
+	r.commit()
 	if notice := r.begin(checkedActivity).view.Notice; notice != "" {
 		t.Errorf("the agent is told: %s", notice)
 	}

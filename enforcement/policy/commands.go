@@ -12,7 +12,8 @@ import (
 var (
 	// alwaysReserved act on a session that has ended, allow one to start, or change the keys, so they are refused even
 	// when no session is open.
-	alwaysReserved = []string{"reactivate", "close", "waive", "rewind", "trust", "delete", "key rotate", "key retire", "key replace-secret"}
+	alwaysReserved = []string{"reactivate", "close", "waive", "rewind", "trust", "delete", "key rotate", "key retire", "key replace-secret",
+		"init --remove", "init -remove", "init --remove=true"}
 	// reservedDuringSession are refused while a session is open in the agent's workspace.
 	reservedDuringSession = []string{"trust", "init", "approve", "accept", "repair", "resolve", "token", "ui", "backup", "restore", "prune"}
 )

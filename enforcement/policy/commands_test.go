@@ -24,21 +24,22 @@ func shellWrites(line, dir string) []string { return ShellUse(line, dir, testSys
 
 func TestCommandsThatNeedNoOpenSessionAreAlwaysRefused(t *testing.T) {
 	for line, want := range map[string]string{
-		"lockstep waive latest --reason x":    ReservedReason("waive"),
-		"lockstep trust --yes":                ReservedReason("trust"),
-		"cd x && lockstep close latest":       ReservedReason("close"),
-		"LOCKSTEP reactivate latest":          ReservedReason("reactivate"),
-		"lockstep delete abc":                 ReservedReason("delete"),
-		"lockstep key --json rotate":          ReservedReason("key rotate"),
-		"lockstepd --host raft key retire 01": ReservedReason("key retire"),
-		"lockstep key replace-secret":         ReservedReason("key replace-secret"),
-		"lockstep key > keys.pem":             "",
-		"lockstep key list":                   "",
-		"lockstep key rotate --help":          "",
-		"lockstep waive --help":               "",
-		"echo lockstep waive":                 "",
-		"lockstep init":                       "",
-		"gh issue close 1":                    "",
+		"lockstep waive latest --reason x":         ReservedReason("waive"),
+		"lockstep trust --yes":                     ReservedReason("trust"),
+		"cd x && lockstep close latest":            ReservedReason("close"),
+		"LOCKSTEP reactivate latest":               ReservedReason("reactivate"),
+		"lockstep init -y --client codex --remove": ReservedReason("init --remove"),
+		"lockstep delete abc":                      ReservedReason("delete"),
+		"lockstep key --json rotate":               ReservedReason("key rotate"),
+		"lockstepd --host raft key retire 01":      ReservedReason("key retire"),
+		"lockstep key replace-secret":              ReservedReason("key replace-secret"),
+		"lockstep key > keys.pem":                  "",
+		"lockstep key list":                        "",
+		"lockstep key rotate --help":               "",
+		"lockstep waive --help":                    "",
+		"echo lockstep waive":                      "",
+		"lockstep init":                            "",
+		"gh issue close 1":                         "",
 	} {
 		if got := WhyNotRun(line, testSystem{}); got != want {
 			t.Errorf("%q: got %q, want %q", line, got, want)
