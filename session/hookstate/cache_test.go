@@ -39,7 +39,7 @@ func TestACachedStateIsUsedOnlyUntilTheRecordGrowsOrATimerIsDue(t *testing.T) {
 	}
 	want := func(line string) {
 		t.Helper()
-		if got := StatusLine(home, "c1", project); got != line {
+		if got := StatusLine(home, "c1", project, nil); got != line {
 			t.Errorf("got %q, want %q", got, line)
 		}
 	}

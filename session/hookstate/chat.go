@@ -15,6 +15,7 @@ import (
 	"github.com/lockstep/lockstep/internal/clip"
 	"github.com/lockstep/lockstep/session/chats"
 	"github.com/lockstep/lockstep/session/home"
+	"github.com/lockstep/lockstep/session/query"
 	"github.com/lockstep/lockstep/session/workspaces"
 )
 
@@ -79,14 +80,13 @@ func (h Hooks) BeforeCall(ctx context.Context, chat chats.Chat, tool, index stri
 	return ""
 }
 
-// StatusLine returns a few words on where a chat stands, or "" if Lockstep has no part in it. It loads no session,
-// and so shows only one that a hook has looked at.
-// For an empty homeDir, it looks at the default home.
-func StatusLine(homeDir, chatID, dir string) string {
+// StatusLine returns a few words on where a chat stands, or "" if Lockstep has no part in it. It calls open
+// only for a session whose state is not cached. For an empty homeDir, it looks at the default home.
+func StatusLine(homeDir, chatID, dir string, open func() (query.Reader, error)) string {
 	if homeDir == "" {
 		homeDir, _ = home.Default()
 	}
-	h := Hooks{Home: home.Home{Dir: homeDir}, Find: LocalFinder(homeDir, nil)}
+	h := Hooks{Home: home.Home{Dir: homeDir}, Find: LocalFinder(homeDir, open)}
 	for _, session := range h.SessionsOf(context.Background(), chats.Chat{ID: chatID, Dir: dir}, nil, false) {
 		step := cmp.Or(session.ActivityName, session.ActivityID, string(session.Status))
 		if session.CheckpointID != "" {
