@@ -17,6 +17,8 @@ import (
 const (
 	// nextKeyFile holds the new secret while a replacement is unfinished.
 	nextKeyFile = "key.next"
+	// replacedKeyPrefix, followed by a secret's id, names the file that keeps that secret after its replacement.
+	replacedKeyPrefix = "key.replaced-"
 	// keyUseLock is shared by the processes that use the secret. A replacement holds it alone.
 	keyUseLock = ".key-in-use"
 	// keyUseTimeout is how long a replacement waits for short commands and hooks to end.
@@ -74,7 +76,10 @@ func (h Home) ReplaceKey(rewrite func(oldKeys, newKeys *trace.Keys) error) (*tra
 	if err != nil {
 		return nil, err
 	}
-	err = rewrite(oldKeys, newKeys)
+	err = h.KeepReplacedKey(oldKeys)
+	if err == nil {
+		err = rewrite(oldKeys, newKeys)
+	}
 	if err == nil {
 		err = h.FS.Rename(h.Path(nextKeyFile), h.Path(keyFile))
 	}
@@ -82,6 +87,16 @@ func (h Home) ReplaceKey(rewrite func(oldKeys, newKeys *trace.Keys) error) (*tra
 		return nil, fmt.Errorf("the secret is only partly replaced: %w. Nothing is lost; fix that, and run the command again", err)
 	}
 	return newKeys, h.SyncFolder(h.Dir)
+}
+
+// KeepReplacedKey copies the file "key", which holds these keys, before it is overwritten. It may be the only copy of a
+// secret that earlier backups need, or that a database was set up with.
+func (h Home) KeepReplacedKey(keys *trace.Keys) error {
+	text, err := afero.ReadFile(h.FS, h.Path(keyFile))
+	if err != nil {
+		return err
+	}
+	return h.Replace(h.Path(replacedKeyPrefix+keys.ID()), text)
 }
 
 // nextKeys returns the keys of the secret that an interrupted replacement stored, or else stores a new one.

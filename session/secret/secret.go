@@ -12,8 +12,6 @@ import (
 	"fmt"
 	"path/filepath"
 
-	"github.com/spf13/afero"
-
 	"github.com/lockstep/lockstep/session/auth"
 	"github.com/lockstep/lockstep/session/home"
 	"github.com/lockstep/lockstep/session/host"
@@ -62,6 +60,6 @@ func ReplaceInHome(ctx context.Context, dir string) (keys *trace.Keys, err error
 	if err != nil {
 		return nil, err
 	}
-	h := home.Home{FS: afero.NewOsFs(), Dir: dir}
+	h := home.Home{FS: home.Disk{}, Dir: dir}
 	return h.ReplaceKey(func(oldKeys, newKeys *trace.Keys) error { return local.Rekey(ctx, h, NewRekey(oldKeys, newKeys)) })
 }

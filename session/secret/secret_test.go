@@ -134,3 +134,18 @@ func TestAReplacementDoesNotSealWhatWasDamaged(t *testing.T) {
 		}
 	}
 }
+
+func TestTheReplacedSecretIsKeptForEarlierBackups(t *testing.T) {
+	dir := copyHome(t, frozenHome)
+	var secrets [][]byte
+	for range 2 {
+		secrets = append(secrets, must(os.ReadFile(filepath.Join(dir, "key"))))
+		must(secret.ReplaceInHome(t.Context(), dir))
+	}
+	for _, text := range secrets {
+		kept, err := os.ReadFile(filepath.Join(dir, "key.replaced-"+must(home.ParseKey(text)).ID()))
+		if !bytes.Equal(kept, text) {
+			t.Errorf("a replaced secret is lost: %v", err)
+		}
+	}
+}

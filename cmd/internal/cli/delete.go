@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/lockstep/lockstep/cmd/internal/project"
 	"github.com/lockstep/lockstep/cmd/internal/terminal"
 	"github.com/lockstep/lockstep/cmd/internal/usage"
 	"github.com/lockstep/lockstep/enforcement"
@@ -19,8 +20,11 @@ import (
 )
 
 func (a *app) deleteCommand() *cobra.Command {
-	var confirmed, list bool
+	var confirmed, list, isLatest bool
 	deleteOne := a.onStoredSession(func(ctx context.Context, service *session.Service, index string) error {
+		if isLatest && !isKnownToBeOfThisProject(ctx, service, index) {
+			return fmt.Errorf("the latest session, %s, is damaged or is not known to be this project's; if you mean it, pass that index", index)
+		}
 		if !confirmed && a.term.IsInteractive() && !a.confirmDeletion(ctx, service, index) {
 			a.term.Notef("Nothing was deleted.")
 			return terminal.ErrAnswerNo
@@ -32,12 +36,16 @@ func (a *app) deleteCommand() *cobra.Command {
 			"Exports and backups that were made before still hold it.\n" +
 			"Exit 0: it is gone. 1: a Raft node that is down still holds it, and erases it when it returns.",
 		RunE: func(cmd *cobra.Command, args []string) error {
+			isLatest = len(args) == 1 && args[0] == "latest"
+			if err := refuseRemote(cmd, args); isLatest && err != nil {
+				return err
+			}
 			switch {
 			case list == (len(args) == 1):
 				return usage.Error(cmd, "name either a session or --list")
 			case list:
 				return a.onService(a.listDeletions)(cmd, args)
-			case args[0] == "latest" && !confirmed && !a.term.IsInteractive():
+			case isLatest && !confirmed && !a.term.IsInteractive():
 				return usage.Error(cmd, "there is no terminal to confirm which session is the latest; pass its index, or --yes")
 			}
 			return deleteOne(cmd, args)
@@ -45,6 +53,14 @@ func (a *app) deleteCommand() *cobra.Command {
 	cmd.Flags().BoolVarP(&confirmed, "yes", "y", false, "do not ask")
 	cmd.Flags().BoolVar(&list, "list", false, "list who deleted which session, and when")
 	return cmd
+}
+
+// isKnownToBeOfThisProject is false for the sessions that "latest" stands for in every project: damaged ones, and those
+// without a workspace.
+func isKnownToBeOfThisProject(ctx context.Context, service *session.Service, latest string) bool {
+	snapshot, err := service.AsOwner().Snapshot(ctx, latest)
+	_, isInProject := project.Enclosing()
+	return err == nil && (snapshot.Start.Workspace != "" || !isInProject)
 }
 
 // confirmDeletion asks the person, and describes the session if it can be read.

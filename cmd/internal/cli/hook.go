@@ -12,7 +12,6 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/spf13/afero"
 	"github.com/spf13/cobra"
 
 	"github.com/lockstep/lockstep/cmd/internal/usage"
@@ -135,7 +134,7 @@ func (a *app) existingHome() (home.Home, bool) {
 	if err == nil {
 		_, err = os.Stat(dir)
 	}
-	return home.Home{FS: afero.NewOsFs(), Dir: dir}, err == nil
+	return home.Home{FS: home.Disk{}, Dir: dir}, err == nil
 }
 
 // lazyService opens a home's service on first use. Most hooks need none, and are much faster without.

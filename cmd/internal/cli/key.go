@@ -56,10 +56,10 @@ func (a *app) keyCommand() *cobra.Command {
 	return cmd
 }
 
-// refuseRemote keeps a command from acting on the home's keys while `key` itself would print those of a team's server.
+// refuseRemote keeps a command from acting on the home while `key` and `status` would show a team's server.
 func refuseRemote(cmd *cobra.Command, _ []string) error {
 	if os.Getenv("LOCKSTEP_REMOTE") != "" && !cmd.Flags().Changed("host") {
-		return usage.Error(cmd, "$LOCKSTEP_REMOTE is set, and a team's keys are managed on its server; for this home's, add --host local")
+		return usage.Error(cmd, "$LOCKSTEP_REMOTE is set, and a team's keys and sessions are managed on its server; for this home's, add --host local")
 	}
 	return nil
 }

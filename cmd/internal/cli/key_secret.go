@@ -46,7 +46,7 @@ func (a *app) keyReplaceSecretCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.printReplacement(keys, "Replaced the home's secret. Keep a copy of its new file \"key\".")
+			return a.printReplacement(keys, "Replaced the home's secret. Keep a copy of its new file \"key\". The old secret is in \"key.replaced-ID\" beside it.")
 		}}
 	if len(a.program.Hosts) > 0 {
 		cmd.Flags().StringVar(&newKeyFile, "new-key-file", "", "with a team's host, the `file` with the key that its servers will share")

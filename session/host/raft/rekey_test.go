@@ -93,6 +93,20 @@ func TestNodesThatAreNotEquallyUpToDateLoseNothingWithTheirSecret(t *testing.T) 
 	behind.record(index)
 }
 
+func TestANodeKeepsItsOwnSecretWhenThatIsReplaced(t *testing.T) {
+	c := newCluster(t, 1)
+	n := c.nodes[0]
+	c.copyNode(filepath.Join(frozen, "raft-1", "node"), n.config.Dir)
+	c.check(os.WriteFile(n.path("key"), []byte(key), 0o600))
+	n.rekey(0)
+	oldID := must(secret.ParseRekey([]byte(key), []byte(otherKey))).Old.ID()
+	for name, want := range map[string]string{"key": otherKey, "key.replaced-" + oldID: key} {
+		if got, err := os.ReadFile(n.path(name)); string(got) != want {
+			t.Errorf("%s holds %q, %v", name, got, err)
+		}
+	}
+}
+
 func TestACommandDoesNotRunANodeThatHasNoClusterYet(t *testing.T) {
 	c := newCluster(t, 2)
 	n := c.nodes[0]

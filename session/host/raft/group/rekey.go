@@ -148,5 +148,8 @@ func (d directory) replaceOwnKey(rekey host.Rekey, newKey []byte) error {
 	if own, _ := home.ParseKey(text); own == nil || own.ID() != rekey.Old.ID() {
 		return nil
 	}
+	if err := d.KeepReplacedKey(rekey.Old); err != nil {
+		return err
+	}
 	return d.Replace(d.Path(keyFile), newKey)
 }
