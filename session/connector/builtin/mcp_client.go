@@ -113,7 +113,9 @@ func (l *mcpClient) listTools(ctx context.Context) ([]mcp.Tool, error) {
 func (l *mcpClient) callTool(ctx context.Context, request mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 	needsSchema := l.exited == nil && mcp.IsModernProtocol(l.ProtocolVersion())
 	if needsSchema && !l.knowsTools.Load() {
-		if _, err := l.listTools(ctx); err != nil {
+		// A token may allow calls but no listing, and most tools need no such header.
+		_, err := l.listTools(ctx)
+		if _, isUndelivered := errors.AsType[*transport.Error](err); isUndelivered && connector.ErrorOf(err).Retryable {
 			return nil, err
 		}
 	}

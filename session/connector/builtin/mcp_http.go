@@ -3,12 +3,14 @@ package builtin
 import (
 	"bytes"
 	"cmp"
+	"encoding/json"
 	"io"
 	"net/http"
 	"slices"
 	"sync"
 
 	"github.com/mark3labs/mcp-go/client/transport"
+	"github.com/mark3labs/mcp-go/mcp"
 
 	"github.com/lockstep/lockstep/session/connector"
 )
@@ -41,7 +43,7 @@ func (t *mcpStatusTransport) RoundTrip(request *http.Request) (*http.Response, e
 	reply.Body = io.NopCloser(bytes.NewReader(body))
 	// The specification has 404 for a session that has expired, but many servers answer 400.
 	hasSession := request.Header.Get(transport.HeaderKeySessionID) != ""
-	if hasSession && reply.StatusCode == http.StatusBadRequest && bytes.Contains(bytes.ToLower(body), []byte("session")) {
+	if hasSession && reply.StatusCode == http.StatusBadRequest && isAboutSession(body) {
 		return nil, transport.ErrSessionTerminated
 	}
 	failure := t.failureOf(reply, body)
@@ -53,6 +55,13 @@ func (t *mcpStatusTransport) RoundTrip(request *http.Request) (*http.Response, e
 	}
 	t.lastFailure = failure
 	return reply, nil
+}
+
+// isAboutSession reports whether an error's body speaks of the MCP session, and not of an argument with such a name.
+func isAboutSession(body []byte) bool {
+	var reply struct{ Error struct{ Code int } }
+	_ = json.Unmarshal(body, &reply) // Many servers answer in plain text.
+	return reply.Error.Code != mcp.INVALID_PARAMS && bytes.Contains(bytes.ToLower(body), []byte("session"))
 }
 
 // failureOf describes an error response, with what a person can do about it.

@@ -96,6 +96,38 @@ func TestAnExpiredMCPSessionIsInitializedAgain(t *testing.T) {
 	}
 }
 
+func TestAnErrorAboutAnArgumentCalledSessionDoesNotEndTheMCPSession(t *testing.T) {
+	var handshakes atomic.Int32
+	b, _ := withWebServer(t, func(w http.ResponseWriter, _ *http.Request, body string) bool {
+		switch {
+		case strings.Contains(body, "server/discover"):
+			http.Error(w, "Unknown method.", http.StatusBadRequest)
+			return true
+		case strings.Contains(body, `"initialize"`):
+			handshakes.Add(1)
+		case strings.Contains(body, "tools/call"):
+			http.Error(w, `{"jsonrpc":"2.0","id":3,"error":{"code":-32602,"message":"Invalid session_id: expected a string"}}`, http.StatusBadRequest)
+			return true
+		}
+		return false
+	})
+	b.wantFailure(mcpFailed, "mcp:call", pingArgs, "expected a string")
+	if handshakes.Load() != 1 {
+		t.Errorf("got %d handshakes, want 1", handshakes.Load())
+	}
+}
+
+func TestAToolIsCalledEvenIfItsServerRefusesToListTools(t *testing.T) {
+	b, _ := withWebServer(t, func(w http.ResponseWriter, _ *http.Request, body string) bool {
+		isList := strings.Contains(body, "tools/list")
+		if isList {
+			http.Error(w, "This token may only call tools.", http.StatusForbidden)
+		}
+		return isList
+	})
+	b.wantResult("mcp:call", args{"server": "web", "tool": "ping"}, "pong")
+}
+
 func TestAnMCPServersHTTPErrorIsReportedAsItIs(t *testing.T) {
 	tests := []struct {
 		status    int

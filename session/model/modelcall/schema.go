@@ -65,9 +65,9 @@ func plainSchema(original json.RawMessage) (json.RawMessage, argumentNames) {
 		schema["properties"] = []byte("{}")
 	}
 	if (merged || len(renamed) > 0) && innerReference.Match(original) {
-		return withItems(referToCopy(schema, original), 0), renamed
+		return withItems(referToCopy(schema, original), false, 0), renamed
 	}
-	return withItems(encode(schema), 0), renamed
+	return withItems(encode(schema), false, 0), renamed
 }
 
 // referToCopy adds a copy of the original schema under $defs, and points references to moved parts at that copy.
@@ -83,8 +83,8 @@ func referToCopy(schema keywords, original json.RawMessage) json.RawMessage {
 }
 
 // withItems adds an items schema to every array, without which OpenAI and Gemini refuse the whole request.
-// What needs no change keeps the order of its keys.
-func withItems(schema json.RawMessage, depth int) json.RawMessage {
+// What needs no change keeps the order of its keys. If hasNames is set, the keys name schemas, and are not keywords.
+func withItems(schema json.RawMessage, hasNames bool, depth int) json.RawMessage {
 	const maxDepth = 32 // Each level is parsed again, so limit the depth.
 	var list []json.RawMessage
 	var object keywords
@@ -92,8 +92,8 @@ func withItems(schema json.RawMessage, depth int) json.RawMessage {
 		return schema
 	}
 	changed := false
-	fix := func(inner json.RawMessage) json.RawMessage {
-		fixed := withItems(inner, depth+1)
+	fix := func(inner json.RawMessage, hasNames bool) json.RawMessage {
+		fixed := withItems(inner, hasNames, depth+1)
 		changed = changed || !bytes.Equal(fixed, inner)
 		return fixed
 	}
@@ -102,11 +102,14 @@ func withItems(schema json.RawMessage, depth int) json.RawMessage {
 		parsed = object
 	}
 	for i := range list {
-		list[i] = fix(list[i])
+		list[i] = fix(list[i], false)
 	}
 	for name, value := range object {
-		if name != "const" && name != "default" && name != "enum" && name != "examples" { // which hold values, not schemas
-			object[name] = fix(value)
+		switch {
+		case hasNames:
+			object[name] = fix(value, false)
+		case !slices.Contains([]string{"const", "default", "enum", "examples"}, name): // These hold values, not schemas.
+			object[name] = fix(value, slices.Contains([]string{"properties", "$defs", "definitions"}, name))
 		}
 	}
 	if isArray(object["type"]) && object["items"] == nil {

@@ -27,6 +27,14 @@ func accepts(t *testing.T, schemaJSON json.RawMessage, arguments string) bool {
 	return resolved.Validate(value) == nil
 }
 
+func TestAnArrayGetsItemsWhateverItsArgumentIsCalled(t *testing.T) {
+	plain, _ := plainSchema([]byte(`{"properties":{"examples":{"type":"array"},"size":{"default":{"type":"array"}}}}`))
+	const want = `{"properties":{"examples":{"items":{},"type":"array"},"size":{"default":{"type":"array"}}},"type":"object"}`
+	if string(plain) != want {
+		t.Errorf("got %s", plain)
+	}
+}
+
 func TestARewrittenSchemaStillDescribesEveryArgument(t *testing.T) {
 	tests := []struct {
 		name, schema     string

@@ -20,7 +20,7 @@ import (
 // minOutputTokens is the lowest limit on a reply that the API accepts.
 const minOutputTokens = 16
 
-// nonReasoningModel matches the models that reject a request for encrypted reasoning.
+// nonReasoningModel matches the models that are known to reject a request for encrypted reasoning.
 var nonReasoningModel = regexp.MustCompile(`^(ft:)?(gpt-[34]|chatgpt-4)`)
 
 // item is one entry of a conversation in the Responses API.
@@ -38,6 +38,11 @@ func callResponses(ctx context.Context, request model.Request) (model.Reply, err
 	}
 	service := responses.NewResponseService(optionsOf(request)...)
 	response, err := service.New(ctx, params)
+	// Not every model that does no reasoning can be told by its name.
+	if rejection, ok := errors.AsType[*sdk.Error](err); ok && rejection.Param == "include" && params.Include != nil {
+		params.Include = nil
+		response, err = service.New(ctx, params)
+	}
 	if err != nil {
 		return model.Reply{}, errorOf(err)
 	}

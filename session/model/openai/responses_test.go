@@ -92,6 +92,23 @@ func TestReasoningIsSentBackAndNothingIsStored(t *testing.T) {
 	}
 }
 
+func TestAModelThatDoesNotReasonIsAskedAgainWithoutReasoning(t *testing.T) {
+	request, transport, server := newRequest(t, mockmodel.Responses, Provider().BaseURL, mockmodel.Reply{Text: "Done."})
+	request.Model = "a-name-that-does-not-tell"
+	transport.handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if !strings.Contains(transport.body, "reasoning.encrypted_content") {
+			server.ServeHTTP(w, r)
+			return
+		}
+		w.Header().Set("Content-Type", "application/json")
+		w.WriteHeader(http.StatusBadRequest)
+		_, _ = io.WriteString(w, `{"error":{"message":"Encrypted content is not supported with this model.","type":"invalid_request_error","param":"include"}}`)
+	})
+	if reply := takeTurn(t, &request); reply.Text != "Done." {
+		t.Errorf("got %+v", reply)
+	}
+}
+
 func TestAConversationFromChatCompletionsContinuesThroughResponses(t *testing.T) {
 	request, _, server := newRequest(t, mockmodel.OpenAI, "https://proxy.example/v1", findOrder, mockmodel.Reply{Text: "Done."})
 	takeTurn(t, &request)
