@@ -3,6 +3,7 @@
 package process
 
 import (
+	"crypto/rand"
 	"os/exec"
 	"syscall"
 
@@ -11,14 +12,20 @@ import (
 
 // group is a command and every process that it starts. On Unix it is a session (setsid),
 // which also detaches the command from the person's terminal.
-type group struct{ leader int }
+type group struct {
+	leader int
+	// marker is the entry in the environment that only this command's processes have.
+	marker string
+}
 
 func startGroup(cmd *exec.Cmd) (group, error) {
 	cmd.SysProcAttr = sessionAttributes()
+	marker := markerVariable + "=" + rand.Text()
+	cmd.Env = append(cmd.Env, marker)
 	if err := cmd.Start(); err != nil {
 		return group{}, err
 	}
-	return group{cmd.Process.Pid}, nil
+	return group{leader: cmd.Process.Pid, marker: marker}, nil
 }
 
 func (g group) kill() {

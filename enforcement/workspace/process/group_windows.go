@@ -44,6 +44,9 @@ func startGroup(cmd *exec.Cmd) (group, error) {
 	return group{job, cmd.Process}, nil
 }
 
+// killDaemons does nothing, because no process can leave the job.
+func (group) killDaemons() {}
+
 func (g group) kill() {
 	_ = windows.TerminateJobObject(g.job, 1)
 	_ = windows.CloseHandle(g.job)

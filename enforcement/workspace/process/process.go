@@ -60,6 +60,10 @@ func (inv *invocation) run(ctx context.Context, out *output) checkrun.Result {
 	case <-ctx.Done():
 		result = cancelled
 	}
+	// A command that exits may have left a daemon on purpose, as Gradle does for the next build.
+	if result.Outcome != checkrun.Exited {
+		running.group.killDaemons()
+	}
 	running.group.kill()
 	<-drained
 	return result

@@ -19,3 +19,18 @@ func processIDs() []int {
 	}
 	return pids
 }
+
+// parentOf returns the id of a process's parent, or 0 if it is not known.
+func parentOf(pid int) int {
+	info, err := unix.SysctlKinfoProc("kern.proc.pid", pid)
+	if err != nil {
+		return 0
+	}
+	return int(info.Eproc.Ppid)
+}
+
+// environmentOf returns the arguments and the variables that a process started with, each ended by a NUL.
+func environmentOf(pid int) []byte {
+	environment, _ := unix.SysctlRaw("kern.procargs2", pid) // The process may have exited.
+	return environment
+}

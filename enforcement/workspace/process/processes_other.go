@@ -8,3 +8,6 @@ func sessionAttributes() *syscall.SysProcAttr { return &syscall.SysProcAttr{Sets
 
 // processIDs has no portable source, so here only the process group is killed.
 func processIDs() []int { return nil }
+
+func parentOf(int) int         { return 0 }
+func environmentOf(int) []byte { return nil }

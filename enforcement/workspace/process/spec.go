@@ -1,6 +1,7 @@
 // Package process runs one command from a trusted config and reports how it
 // ended. Start reading at [Spec.Run]. It must never use a shell, share the
-// server's standard input, or leave any of the command's processes running.
+// server's standard input, or leave any of the command's processes running,
+// apart from the daemons of a command that exits by itself.
 //
 // This package is not part of the promised API.
 package process
