@@ -232,8 +232,25 @@ func TestALateAnswerDoesNotCountForTheNextVisit(t *testing.T) {
 	s.approver.api(route, object{"option_id": "again", "visit": r.visit(), "comment": "Shorter."}).want(200, `"activity_id":"write"`)
 	r.refresh().complete(summary("Two edits."))
 	s.approver.api(route, late).want(409, "NO_CHECKPOINT")
+	s.approver.api(route, object{"option_id": "keep"}).want(400, "INVALID_ARGUMENT", "asked more than once", "visit")
 	s.approver.api(route, object{"option_id": "keep", "visit": r.visit()}).want(200, `"status":"completed"`)
 	s.approver.api(route, late).want(409, "SESSION_ENDED")
+}
+
+func TestAnAnswerNeedsAVisitOnlyIfItsCheckpointWasAskedMoreThanOnce(t *testing.T) {
+	s := newTestServer(t)
+	s.admin.api("POST /models?name=twice.bpmn", `<definitions xmlns="http://www.omg.org/spec/BPMN/20100524/MODEL"><process id="twice">
+		<startEvent id="s"/><userTask id="once"/>
+		<userTask id="each"><multiInstanceLoopCharacteristics><loopCardinality>2</loopCardinality></multiInstanceLoopCharacteristics></userTask>
+		<sequenceFlow id="f" sourceRef="s" targetRef="once"/><sequenceFlow id="g" sourceRef="once" targetRef="each"/></process></definitions>`).want(201)
+	s.admin.api("POST /models/twice/activate", object{"version": 1}).want(200)
+	r := s.agent.start("twice", "")
+	s.approver.api("POST "+r.path("/checkpoints/once"), object{"option_id": "done"}).want(200)
+	for range 2 {
+		route := "POST " + r.path("/checkpoints/each")
+		s.approver.api(route, object{"option_id": "done"}).want(400, "asked more than once")
+		s.approver.api(route, object{"option_id": "done", "visit": r.visit()}).want(200)
+	}
 }
 
 func TestAnEventFromOutsidePassesAnActiveCheckpoint(t *testing.T) {

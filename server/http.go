@@ -45,6 +45,8 @@ type HTTPOptions struct {
 	Hosts []string
 	// CertFile and KeyFile, in PEM, turn TLS on.
 	CertFile, KeyFile string
+	// PlainHTTP serves other machines without TLS, as is right on a VPN or behind a proxy. So does listing Hosts.
+	PlainHTTP bool
 	// RateLimit is how many requests a second one caller may send to the gateway and the console; 0 means no limit.
 	RateLimit float64
 }
@@ -101,8 +103,12 @@ func (s *Server) ServeOn(ctx context.Context, listener net.Listener, options HTT
 	defer prepared.Wait()
 	defer stopPreparing()
 
+	handler := middleware.SameSite(mux, loopback, options.Hosts)
+	if !options.PlainHTTP && len(options.Hosts) == 0 {
+		handler = middleware.RefusePlainHTTP(handler)
+	}
 	// Streams and waits end with ctx. A call that is being committed ignores it.
-	httpServer := &http.Server{Handler: middleware.SameSite(mux, loopback, options.Hosts), ReadHeaderTimeout: readHeaderTimeout, IdleTimeout: 5 * time.Minute,
+	httpServer := &http.Server{Handler: handler, ReadHeaderTimeout: readHeaderTimeout, IdleTimeout: 5 * time.Minute,
 		BaseContext: func(net.Listener) context.Context { return ctx }, MaxHeaderBytes: maxHeaderBytes, TLSConfig: tlsConfig}
 	failed := make(chan error, 1)
 	go func() {

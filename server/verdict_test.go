@@ -145,6 +145,7 @@ func TestAcceptingFindingsAtTheGatewayWaivesThemAndCompletesTheActivity(t *testi
 	r.agent.api(answer, object{"option_id": "accept"}).want(403)
 	r.approver.api(answer, object{"option_id": "rework"}).want(200, `"status":"active"`, `"verdict":"review"`)
 	r.refresh().skipAndExplain()
+	r.admin.api(answer, object{"option_id": "accept"}).want(400, "asked more than once")
 	r.admin.api(answer, object{"option_id": "accept", "visit": r.visit()}).want(200, `"status":"completed"`, `"verdict":"clean"`, `"waiver":{"by":"deploy","assurance":"elicited"}`)
 	r.auditor.api("GET "+r.path("/replay"), nil).want(200, `"match":true`)
 }

@@ -25,16 +25,17 @@ func (s Scoped) Answer(ctx context.Context, index string, given Answering) (*vie
 			return err
 		}
 		caller := s.Caller()
-		for checkpoint := range c.session.Checkpoints() {
-			if checkpoint.ElementID != given.CheckpointID || given.Visit != 0 && given.Visit != int64(checkpoint.Visit) {
-				continue
-			}
-			c.entry.ActivityID = checkpoint.ElementID
-			c.addActionRow("approve", checkpoint.ElementID+": "+given.OptionID)
-			answer := enforcement.Answer{Option: given.OptionID, Comment: given.Comment, Assurance: caller.Assurance(), Approver: caller.Label()}
-			return c.addAnswer(checkpoint, answer, caller.Attrs())
+		checkpoint, err := c.session.CheckpointToAnswer(given.CheckpointID, enforcement.Visit(given.Visit))
+		if err == nil && given.Visit == 0 && !caller.IsOwner() { // The Go API has no visits, and its calls are not delivered late.
+			err = checkpoint.CheckAskedOnce(c.locked.Rows(1))
 		}
-		return enforcement.NoCheckpoint.Refuse("The checkpoint %.80q is not open, or has been asked again: it may have been answered meanwhile. Look at the session again.", given.CheckpointID)
+		if err != nil {
+			return err
+		}
+		c.entry.ActivityID = checkpoint.ElementID
+		c.addActionRow("approve", checkpoint.ElementID+": "+given.OptionID)
+		answer := enforcement.Answer{Option: given.OptionID, Comment: given.Comment, Assurance: caller.Assurance(), Approver: caller.Label()}
+		return c.addAnswer(checkpoint, answer, caller.Attrs())
 	})
 }
 

@@ -612,7 +612,7 @@ components:
       properties:
         option_id: {type: string}
         comment: {type: string}
-        visit: {type: integer, description: "As listed. With it, an answer to one asking is never taken for the next."}
+        visit: {type: integer, description: "As listed. It is required if the session has asked this checkpoint more than once."}
     Status: {type: string, enum: [active, checkpoint, checking, waiting, incident, completed, failed, terminated, damaged]}
     Finding:
       type: object

@@ -28,6 +28,8 @@ const (
 // Address is a team's server, and where this machine finds the token for it.
 type Address struct {
 	URL string
+	// PlainHTTP allows the token to go to another machine without TLS, as on a VPN.
+	PlainHTTP bool
 	// folder is where the home keeps this server's files. tokenFile is the file that the command line names, if any.
 	folder, tokenFile string
 }
@@ -37,6 +39,7 @@ type savedServer struct {
 	Format    int    `json:"format"`
 	URL       string `json:"url"`
 	TokenFile string `json:"token_file,omitempty"`
+	PlainHTTP bool   `json:"plain_http,omitempty"`
 }
 
 // Locate parses a server's URL as a person typed it. The home and the token's file may be "".
@@ -81,10 +84,17 @@ func readSaved(folder string) (saved savedServer) {
 	return saved
 }
 
-// InTheClear reports whether the token would cross a network unencrypted.
-func (a Address) InTheClear() bool {
+// checkEncryption returns an error if the token would cross a network unencrypted, and no person has allowed that.
+func (a Address) checkEncryption() error {
 	parsed, err := url.Parse(a.URL)
-	return err == nil && parsed.Scheme == "http" && !middleware.IsLoopback(parsed.Host)
+	if err != nil {
+		return err
+	}
+	if parsed.Scheme == "https" || middleware.IsLoopback(parsed.Host) || a.PlainHTTP || readSaved(a.folder).PlainHTTP {
+		return nil
+	}
+	return fmt.Errorf("The token was not sent, because it would reach %s unencrypted. The person uses https or, on a VPN, adds --plain-http; "+
+		"`lockstep init --remote URL --plain-http` keeps that", a.URL)
 }
 
 // namedFile returns the token's file that the command line or the environment names. It returns "" if LOCKSTEP_TOKEN takes
@@ -99,6 +109,9 @@ func (a Address) namedFile() string {
 // token returns the token, and the variable or file that it came from. It is read for each request, so that a new
 // token needs no restart.
 func (a Address) token() (token, source string, err error) {
+	if err := a.checkEncryption(); err != nil {
+		return "", "", err
+	}
 	token, source, err = a.findToken()
 	if err != nil {
 		return "", source, err
@@ -137,7 +150,7 @@ func readToken(path string) (string, error) {
 // Remember saves the server in the home, with the token's file if one is named. It never writes the token.
 func (a Address) Remember() error {
 	before := readSaved(a.folder)
-	after := savedServer{Format: savedFormat, URL: a.URL, TokenFile: before.TokenFile}
+	after := savedServer{Format: savedFormat, URL: a.URL, TokenFile: before.TokenFile, PlainHTTP: a.PlainHTTP || before.PlainHTTP}
 	if named := a.namedFile(); named != "" {
 		if _, err := readToken(named); err == nil {
 			after.TokenFile, _ = filepath.Abs(named)

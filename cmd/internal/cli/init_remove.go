@@ -12,7 +12,7 @@ import (
 
 // runRemove plans to undo init, asks the user, and changes the files.
 func (a *app) runRemove(cmd *cobra.Command, flags initFlags) (err error) {
-	for _, name := range []string{"remote", "token-file", "keep-permissions"} {
+	for _, name := range []string{"remote", "token-file", "plain-http", "keep-permissions"} {
 		if cmd.Flags().Changed(name) {
 			return usage.Error(cmd, "--"+name+" does not go with --remove")
 		}

@@ -16,7 +16,10 @@ import (
 )
 
 // remoteFlags holds the flags that name a team's server.
-type remoteFlags struct{ url, tokenFile string }
+type remoteFlags struct {
+	url, tokenFile string
+	plainHTTP      bool // With --http, it applies to the server.
+}
 
 func (a *app) addRemoteFlags(root *cobra.Command) {
 	commands := []string{"serve", "init", "sessions", "status", "trace", "report", "export", "key", "cancel", "accept", "resolve", "reactivate", "close", "approve", "waive", "diff"}
@@ -24,6 +27,7 @@ func (a *app) addRemoteFlags(root *cobra.Command) {
 		if slices.Contains(commands, cmd.Name()) {
 			cmd.Flags().StringVar(&a.remote.url, "remote", "", "use the team's server at this `URL` (default $LOCKSTEP_REMOTE)")
 			cmd.Flags().StringVar(&a.remote.tokenFile, "token-file", "", "the `file` with the token for it (default: $LOCKSTEP_TOKEN, $LOCKSTEP_TOKEN_FILE, or the one that init kept)")
+			cmd.Flags().BoolVar(&a.remote.plainHTTP, "plain-http", false, "let tokens cross the network without TLS, as on a VPN or behind a proxy")
 		}
 	}
 }
@@ -53,9 +57,7 @@ func (a *app) remoteAddress(cmd *cobra.Command, index string) (*remote.Address, 
 		return nil, nil
 	}
 	address, err := remote.Locate(a.home, url, a.remote.tokenFile)
-	if err == nil && address.InTheClear() {
-		a.term.Notef("lockstep: the token crosses the network in the clear. Use https.")
-	}
+	address.PlainHTTP = a.remote.plainHTTP
 	return &address, err
 }
 

@@ -72,11 +72,12 @@ func (a *app) serveCommand() *cobra.Command {
 					}
 					return s.ServeStdio(ctx, a.term.Stdin, a.term.Stdout, a.term.Stderr)
 				}
+				httpOptions.PlainHTTP = a.remote.plainHTTP
 				listener, err := server.Listen(address, httpOptions)
 				if err != nil {
 					return err
 				}
-				a.announceAddress(listener.Addr(), httpOptions.CertFile != "")
+				a.announceAddress(listener.Addr(), httpOptions)
 				return s.ServeOn(ctx, listener, httpOptions)
 			})
 		}}
@@ -97,14 +98,15 @@ func (a *app) serveCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) announceAddress(address net.Addr, secure bool) {
+func (a *app) announceAddress(address net.Addr, options server.HTTPOptions) {
+	secure := options.CertFile != ""
 	origin := "http://" + address.String()
 	if secure {
 		origin = "https://" + address.String()
 	}
 	a.term.Notef("lockstep: serving MCP at %s/mcp", origin)
 	a.term.Notef("lockstep: the gateway is at /api/v1, and the console at /. `lockstep ui --server URL` signs you in.")
-	if tcp, ok := address.(*net.TCPAddr); ok && !secure && !tcp.IP.IsLoopback() {
-		a.term.Notef("lockstep: tokens cross the network in the clear. Pass --tls-cert and --tls-key, unless a proxy does that.")
+	if tcp, ok := address.(*net.TCPAddr); ok && !secure && !tcp.IP.IsLoopback() && !options.PlainHTTP {
+		a.term.Notef("lockstep: without TLS, other machines must come through a proxy. Pass --tls-cert and --tls-key or, on a VPN, --plain-http.")
 	}
 }

@@ -26,7 +26,7 @@ const uiAddress = "127.0.0.1:8701"
 func (a *app) uiCommand() *cobra.Command {
 	options := session.Options{MinDelay: session.DefaultMinDelay}
 	var address, serverURL string
-	var noOpen bool
+	var noOpen, plainHTTP bool
 	cmd := &cobra.Command{Use: "ui", Short: "Open the console in a browser", Args: usage.Args(0, 0),
 		Long: "Serve the console for this home, and print a link that signs you in to it once, as an admin.\nAt a terminal, open that link in a browser.",
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -51,12 +51,13 @@ func (a *app) uiCommand() *cobra.Command {
 				}
 				a.term.Notef("lockstep: the link works once, within %.0f minutes. Ctrl+C stops the console.", auth.LinkLifetime.Minutes())
 				service.Work() // A session must continue after an answer even if no other server is running.
-				return server.New(service, version()).ServeOn(ctx, listener, server.HTTPOptions{RateLimit: server.DefaultRateLimit})
+				return server.New(service, version()).ServeOn(ctx, listener, server.HTTPOptions{RateLimit: server.DefaultRateLimit, PlainHTTP: plainHTTP})
 			})
 		}}
 	flags := cmd.Flags()
 	flags.StringVar(&address, "http", "", "serve at this `address` (default "+uiAddress+", or else a free port)")
 	flags.StringVar(&serverURL, "server", "", "serve nothing, and make a link for the server at this `URL`, which must use this home")
+	flags.BoolVar(&plainHTTP, "plain-http", false, "serve other machines without TLS, as on a VPN")
 	flags.BoolVar(&noOpen, "no-open", false, "only print the link")
 	flags.StringArrayVar(&options.Workflows, "workflows", nil, "a `folder` of workflows to search first (repeatable)")
 	flags.StringVar(&options.Workspace, "workspace", "", "the project's `folder` (default: the working directory)")
