@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/enforcement"
-	"github.com/lockstep/lockstep/session"
 	"github.com/lockstep/lockstep/session/discovery"
 	"github.com/lockstep/lockstep/session/query"
 	"github.com/lockstep/lockstep/session/view"
@@ -20,7 +19,7 @@ import (
 	"github.com/lockstep/lockstep/trace/verdict"
 )
 
-// Of renders any result of a [session.Reply].
+// Of renders any result of a session.Reply.
 func Of(result any) string {
 	w := new(writer)
 	switch result := result.(type) {
