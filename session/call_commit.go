@@ -10,6 +10,7 @@ import (
 	"github.com/lockstep/lockstep/internal/homepath"
 	"github.com/lockstep/lockstep/session/auth"
 	"github.com/lockstep/lockstep/session/calllog"
+	"github.com/lockstep/lockstep/session/hookstate"
 	"github.com/lockstep/lockstep/session/host"
 	"github.com/lockstep/lockstep/session/refusals"
 	"github.com/lockstep/lockstep/session/remoterunner"
@@ -56,7 +57,7 @@ func (c *call) commitCall(refused error) Reply {
 		c.service.store.Committed(c.session)
 	}
 	if err == nil {
-		c.updateHooks()
+		hookstate.UpdateCache(c.service.options.Home, c.session)
 	}
 	c.count(reply)
 	return reply
@@ -72,7 +73,7 @@ func (c *call) commitInBackground(refused error) error {
 		return err
 	}
 	c.service.store.Committed(c.session)
-	c.updateHooks()
+	hookstate.UpdateCache(c.service.options.Home, c.session)
 	return nil
 }
 

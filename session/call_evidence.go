@@ -49,8 +49,10 @@ func (c *call) inspect(request evidence.Request) (*evidence.Inspection, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := c.requireSameWorktree(); err != nil {
-		return nil, err
+	if c.rerun == nil && c.op.kind == onSession && !c.session.Start.Remote() {
+		if err := c.service.workspaces.RequireAgentIn(c.session.Start.Session, c.session.Start.Workspace, c.req.Roots); err != nil {
+			return nil, err
+		}
 	}
 	return c.collector.Inspect(c.ctx, source, request)
 }

@@ -80,7 +80,7 @@ func Open(ctx context.Context, options Options) (*Service, error) {
 	if options.Host != nil {
 		s.queries.Location = "on this host"
 	} else {
-		s.store.BeforeUse = s.commitDenials
+		s.store.BeforeUse = hookstate.DenialCommitter(options.Home, options.Now)
 	}
 	s.auth = auth.NewStore(storage, options.home(), options.Now, func(ctx context.Context, action, detail string) {
 		s.recordInOpenSessions(ctx, nil, action, detail)
@@ -141,6 +141,9 @@ func (s *Service) Home() string { return s.options.Home }
 
 // NeedsRoots reports whether the client's roots decide the workspace.
 func (s *Service) NeedsRoots() bool { return s.workspaces.NeedsRoots() }
+
+// NeedsRootsToCheck reports whether the client's roots could show that the agent has left a session's workspace.
+func (s *Service) NeedsRootsToCheck() bool { return s.workspaces.HasWorktrees() }
 
 // Auth returns the store of HTTP tokens and sign-ins.
 func (s *Service) Auth() *auth.Store { return s.auth }

@@ -82,6 +82,7 @@ func (m *completion) gate(c *call) error {
 		return c.handleSpent(visit, m.Handle, m.digest)
 	}
 	c.entry.ActivityID = m.wait.ElementID
+	c.service.workspaces.NoteMove(c.session.Start.Session)
 	return c.requireMovable()
 }
 
@@ -128,8 +129,10 @@ func (m *completion) checkWorkspace(c *call) (*evidence.ActivityEvidence, error)
 	if inspection == nil {
 		return nil, err
 	}
-	if err := c.requireNoEditsElsewhere(inspection, m.wait.Activity); err != nil {
-		return nil, err
+	if c.rerun == nil && len(m.wait.Activity.Checks) > 0 {
+		if err := c.service.workspaces.RequireNoEditsElsewhere(c.ctx, c.session.Start, inspection.Tree != inspection.Base, c.service.store.Host); err != nil {
+			return nil, err
+		}
 	}
 	return c.collector.CheckActivity(inspection, m.forEvidence())
 }

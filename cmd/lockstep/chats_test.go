@@ -174,19 +174,12 @@ func TestAChatMayStopWhileItPlansOrItsSubagentRuns(t *testing.T) {
 	wantText(t, c.stops().toAgent, a.view.Session)
 }
 
-func TestOnlyStartSessionIsAllowedInPlanMode(t *testing.T) {
+func TestAnAgentInPlanModeIsToldWhenToStartItsSession(t *testing.T) {
 	t.Parallel()
-	r := withSources(t).trustCommands(sourceIsOne)
-	isAllowed := func(mode, tool string) bool {
-		payload := args{"session_id": "first", "cwd": r.dir, "permission_mode": mode, "tool_name": tool, "tool_input": args{"workflow_id": "bugfix"}}
-		return strings.Contains(r.runWithInput(string(must(json.Marshal(payload))), "hook", "pre-tool").stdout, `"permissionDecision":"allow"`)
-	}
-	if !isAllowed("plan", "mcp__lockstep__start_session") {
-		t.Error("start_session is left to be refused")
-	}
-	if isAllowed("default", "mcp__lockstep__start_session") || isAllowed("plan", "mcp__other__start_session") || isAllowed("plan", "mcp__lockstep__next_activity") {
-		t.Error("a permission prompt was skipped")
-	}
+	c := withSources(t).trustCommands(sourceIsOne).newChat("first")
+	start := args{"workflow_id": "bugfix"}
+	wantText(t, c.with(args{"permission_mode": "plan"}).asks("mcp__lockstep__start_session", start), "as soon as plan mode has ended")
+	wantSilence(t, c.asks("mcp__lockstep__start_session", start))
 }
 
 func TestAResumedChatTakesItsSessionUpAndAForgottenOneHoldsNobody(t *testing.T) {

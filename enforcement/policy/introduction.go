@@ -11,6 +11,11 @@ import (
 // MaxIntroductionBytes limits what every chat is told at its start.
 const MaxIntroductionBytes = 400
 
+// PlanModeAdvice is for an agent that starts a session in a plan mode which allows only read-only tools. A start is not
+// one, since a workflow may begin with a connector.
+const PlanModeAdvice = "Plan mode may refuse start_session. If it does, read the workflow with get_workflow, make your plan, " +
+	"and call start_session as soon as plan mode has ended, before any edit."
+
 // mainWorkflows are the bundled workflows that an introduction names if it is given no others.
 var mainWorkflows = []string{"bugfix", "feature", "refactor", "code-review", "dependency-upgrade", "release", "investigation"}
 

@@ -49,8 +49,8 @@ func (d Decider) Decide(ctx context.Context, request Request) Decision {
 			d.Local.RecordDenial(ctx, chat, slices.Concat(request.Roots, use.Paths()), request.Tool, reason)
 			return Deny(reason)
 		}
-		if request.startsSessionInPlanMode() && d.Policy.HasAgreement(chat.Dir) {
-			return allowInPlanMode()
+		if request.startsSessionInPlanMode() {
+			return advise(policy.PlanModeAdvice)
 		}
 	case PostTool:
 		if request.Call.Started != "" {

@@ -12,17 +12,15 @@ type Decision struct {
 	text  string
 	// isForPerson marks an answer to Stop that lets the agent stop.
 	isForPerson bool
-	// allows marks an answer to PreTool that lets the tool run.
-	allows bool
+	// isAdvice marks an answer to PreTool that denies nothing.
+	isAdvice bool
 }
 
 // Deny answers PreTool: the tool is not run, and the agent is told why.
 func Deny(reason string) Decision { return Decision{event: PreTool, text: reason} }
 
-// allowInPlanMode answers Claude Code's PreTool for start_session, which edits nothing.
-func allowInPlanMode() Decision {
-	return Decision{event: PreTool, text: "Starting a Lockstep session edits no file.", allows: true}
-}
+// advise answers Claude Code's PreTool with a text for the agent, and no decision on the tool.
+func advise(text string) Decision { return Decision{event: PreTool, text: text, isAdvice: true} }
 
 // KeepGoing answers Stop: the agent is sent back to work, with the reason.
 func KeepGoing(reason string) Decision { return Decision{event: Stop, text: reason} }
@@ -88,8 +86,8 @@ func (r Request) Answer(out io.Writer, d Decision) error {
 
 func (d Decision) answerFor(client Client) answer {
 	switch {
-	case d.allows:
-		return answer{Specific: &hookSpecificOutput{EventName: "PreToolUse", Permission: "allow", PermissionReason: d.text}}
+	case d.isAdvice:
+		return answer{Specific: &hookSpecificOutput{EventName: "PreToolUse", AdditionalContext: d.text}}
 	case d.isForPerson && client == Cursor:
 		return answer{UserMessage: d.text}
 	case d.isForPerson:

@@ -25,11 +25,10 @@ var startedIndex = lazyregexp.New(`session_index(?:\\*"\s*:\s*\\*"|:? )([a-z0-9]
 // isMCPTool reports whether a tool comes from an MCP server, and so may write anything.
 func isMCPTool(name string) bool { return strings.HasPrefix(strings.ToLower(name), "mcp") }
 
-// startsSessionInPlanMode reports whether Claude Code would refuse start_session, as it does every tool in plan mode that
-// is not read-only. Only the exact names count, since another server's tool may look like it.
+// startsSessionInPlanMode reports whether Claude Code is about to refuse start_session, as it does every tool in plan
+// mode that is not read-only, whatever a hook answers.
 func (r Request) startsSessionInPlanMode() bool {
-	isStart := r.Tool == "mcp__lockstep__start_session" || r.Tool == "mcp__plugin_lockstep_lockstep__start_session"
-	return isStart && r.IsPlanning && r.Client == ClaudeCode
+	return r.Call.Tool == "start_session" && r.IsPlanning && r.Client == ClaudeCode
 }
 
 // readCall fills in Call, if the tool is one of Lockstep's. Each client puts its own prefix before a tool's name, and

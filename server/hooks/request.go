@@ -3,8 +3,8 @@
 // [Read] turns any client's payload into a [Request], [Decider.Decide] passes it on to the open sessions, and [Request.Answer]
 // writes the [Decision] in the form that the client expects.
 //
-// The package must never decide anything itself: the rules are in enforcement/policy. It must never answer "allow" for a
-// tool that is not Lockstep's own, which would skip the client's permission prompt. After any error the caller should print [Event.NoOpinion], and must
+// The package must never decide anything itself: the rules are in enforcement/policy. It must never answer "allow" either,
+// which would skip the client's own permission prompt. After any error the caller should print [Event.NoOpinion], and must
 // not exit with status 2, which blocks the agent in every client.
 //
 // # Adding a client

@@ -53,12 +53,6 @@ func (c Checker) ProjectWithPolicy(path string) (root string, isOn bool) {
 	return root, isOn
 }
 
-// HasAgreement reports whether a person has set Lockstep up for the project that holds a folder, with any policy.
-func (c Checker) HasAgreement(dir string) bool {
-	_, agreed, _ := c.policyAt(dir)
-	return agreed != ""
-}
-
 // Introduction returns what a chat that begins in a folder is told, or "".
 func (c Checker) Introduction(ctx context.Context, dir string) string {
 	root, agreed, isOn := c.policyAt(dir)

@@ -44,8 +44,12 @@ func (h Hooks) RecordDenial(ctx context.Context, chat chats.Chat, paths []string
 	calllog.Log{Home: h.Home, Now: time.Now}.Write(calllog.Entry{Call: call})
 }
 
-// CommitDenials moves the denials that hooks have left for a locked session into its record.
-func CommitDenials(homeDir string, locked host.Locked, now time.Time) error {
+// DenialCommitter returns a function that moves the denials that hooks have left for a locked session into its record.
+func DenialCommitter(homeDir string, now func() time.Time) func(host.Locked) error {
+	return func(locked host.Locked) error { return commitDenials(homeDir, locked, now) }
+}
+
+func commitDenials(homeDir string, locked host.Locked, now func() time.Time) error {
 	c := hoststate.Session(locked)
 	folder := denialsFolder(homeDir, c.Start.Session)
 	entries, _ := os.ReadDir(folder)
@@ -55,7 +59,7 @@ func CommitDenials(homeDir string, locked host.Locked, now time.Time) error {
 		file := filepath.Join(folder, entry.Name())
 		denial, isValid := chats.ReadFile[trace.DenialPayload](file)
 		if isValid && filepath.Ext(file) == ".json" && !c.Ended() {
-			rows = append(rows, c.Append(denial.Row(), trace.Instant(now)))
+			rows = append(rows, c.Append(denial.Row(), trace.Instant(now())))
 			files = append(files, file)
 		}
 	}

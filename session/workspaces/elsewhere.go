@@ -10,43 +10,43 @@ import (
 	"github.com/lockstep/lockstep/enforcement/workspace/checkout"
 	"github.com/lockstep/lockstep/enforcement/workspace/tree"
 	"github.com/lockstep/lockstep/internal/atomicfile"
+	"github.com/lockstep/lockstep/session/host"
+	"github.com/lockstep/lockstep/trace"
 )
-
-// Checking is a session whose checks are about to run.
-type Checking struct {
-	Index, Workspace string
-	Started          time.Time
-	// HasEdits is true if the workspace has changed since the session began.
-	HasEdits bool
-	// IsTaken reports whether another session is open in a folder.
-	IsTaken func(folder string) bool
-}
 
 // RequireNoEditsElsewhere is for an agent whose folder no hook reports. It refuses if another worktree has been edited
 // since the session began, and either that worktree is new or the workspace has no edit. Those edits may be another
 // person's, so it refuses only once for a session.
-func (r Resolver) RequireNoEditsElsewhere(ctx context.Context, session Checking) error {
-	own, isInGit := checkout.Find(session.Workspace)
-	if r.Client == nil || !isInGit {
+func (r Resolver) RequireNoEditsElsewhere(ctx context.Context, session trace.Start, hasEdits bool, sessions host.Host) error {
+	if r.Client == nil || session.Remote() {
 		return nil
 	}
-	_, wasWarned := r.Client.warned.Load(session.Index)
+	own, isInGit := checkout.Find(session.Workspace)
+	if !isInGit {
+		return nil
+	}
+	_, wasWarned := r.Client.warned.Load(session.Session)
 	seen := r.Client.lastSeen()
 	if wasWarned || seen.BeforeCall && overlaps(session.Workspace, seen.Dir) {
 		return nil
 	}
 	for _, other := range own.Others() {
 		folder := own.SameFolderIn(other, session.Workspace)
-		isNew := other.IsLinked() && isModifiedSince(filepath.Join(other.Top, ".git"), session.Started)
-		if session.HasEdits && !isNew || session.IsTaken(folder) || !hasEditSince(ctx, folder, session.Started) {
+		isNew := other.IsLinked() && isModifiedSince(filepath.Join(other.Top, ".git"), session.Time)
+		if hasEdits && !isNew || hasOpenSession(ctx, sessions, folder) || !hasEditSince(ctx, folder, session.Time) {
 			continue
 		}
-		r.Client.warned.Store(session.Index, true)
+		r.Client.warned.Store(session.Session, true)
 		return enforcement.WrongWorkspace.Refuse("Session %s checks only %s, and another worktree, %s, has been edited since it began. "+
 			"If that is your work, call end_session and then start_session with that worktree as workspace. If it is not, call again.",
-			session.Index, session.Workspace, folder)
+			session.Session, session.Workspace, folder)
 	}
 	return nil
+}
+
+func hasOpenSession(ctx context.Context, sessions host.Host, folder string) bool {
+	open, _ := sessions.List(ctx, host.Query{Open: true, Workspace: func(other string) bool { return other == folder }})
+	return len(open) > 0
 }
 
 // hasEditSince reports whether a folder has an uncommitted file that was written after a time.
