@@ -25,6 +25,8 @@ type Decider struct {
 	Policy autocheck.Checker
 	// MaxCheck is how long the client lets the checks of a chat that stops take.
 	MaxCheck time.Duration
+	// HasPromptHook says that the client's settings, if they are Gemini's, register the hook for Prompt.
+	HasPromptHook bool
 	// BeforeSlowWork, if set, is called once the sessions have answered, before the workspace is hashed or checked.
 	BeforeSlowWork func()
 }
@@ -62,6 +64,10 @@ func (d Decider) Decide(ctx context.Context, request Request) Decision {
 		if !chat.IsSubagent && !request.SubagentRuns && !store.HasSubagents(chat, time.Now()) {
 			store.EndTurn(chat)
 		}
+		if decision.event == Stop && !decision.isForPerson {
+			// Gemini treats the reason as a prompt, and the reason already says where to find the activity.
+			store.Unmark(chat, chats.Compacted)
+		}
 		return decision
 	case SessionStart:
 		if request.Source == "resume" { // The client may have exited in the middle of a turn.
@@ -76,8 +82,9 @@ func (d Decider) Decide(ctx context.Context, request Request) Decision {
 		store.Mark(chat, chats.Compacted)
 	case Prompt:
 		wasCompacted := store.Unmark(chat, chats.Compacted)
-		if wasCompacted {
-			return contextOf(d.reminders(ctx, chat, request))
+		isFirst := store.Unmark(chat, chats.Unintroduced)
+		if wasCompacted || isFirst {
+			return d.orientation(ctx, chat, request, isFirst)
 		}
 	}
 	return Decision{}
@@ -182,6 +189,21 @@ func (d Decider) atStart(ctx context.Context, chat chats.Chat, request Request) 
 		d.Local.Chats().Prune(time.Now())
 		d.Local.Chats().Mark(chat, chats.Started)
 	}
+	// Headless Gemini puts this hook's text in front of the person's prompt, and then leaves that whole message out when
+	// the chat is resumed. It puts the prompt hook's text behind the prompt.
+	if request.Client == Gemini && d.HasPromptHook {
+		marker := chats.Compacted
+		if isNew {
+			marker = chats.Unintroduced
+		}
+		d.Local.Chats().Mark(chat, marker)
+		return Decision{}
+	}
+	return d.orientation(ctx, chat, request, isNew)
+}
+
+// orientation tells a chat of its open activities or, if it is new and has none, of the workflows.
+func (d Decider) orientation(ctx context.Context, chat chats.Chat, request Request, isNew bool) Decision {
 	text := d.reminders(ctx, chat, request)
 	if text == "" && isNew {
 		text = d.Policy.Introduction(ctx, chat.Dir)

@@ -94,7 +94,7 @@ func (d Decision) answerFor(client Client) answer {
 		return answer{SystemMessage: d.text}
 	case d.event == Prompt && client == Gemini:
 		return answer{Specific: &hookSpecificOutput{EventName: "BeforeAgent", AdditionalContext: d.text}}
-	case d.event == Prompt:
+	case d.event == Prompt && client != VSCode:
 		return answer{Specific: &hookSpecificOutput{EventName: "UserPromptSubmit", AdditionalContext: d.text}}
 	case client == Cursor && d.event == SessionStart:
 		return answer{AdditionalContext: d.text}
@@ -119,7 +119,7 @@ func (d Decision) answerFor(client Client) answer {
 func (d Decision) vsCodeAnswer() answer {
 	both := d.answerFor(ClaudeCode)
 	switch d.event {
-	case SessionStart:
+	case SessionStart, Prompt:
 		both.CopilotContext = d.text
 	case PreTool:
 		both.CopilotPermission = "deny"

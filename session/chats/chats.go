@@ -90,6 +90,8 @@ const (
 	Started Marker = "started"
 	// Compacted means that the chat may have lost its context since it was last reminded of its session.
 	Compacted Marker = "compacted"
+	// Unintroduced means that the chat has begun, and is to be told of the workflows with its first prompt.
+	Unintroduced Marker = "unintroduced"
 )
 
 // Subagent returns the marker of a sub-agent that runs.

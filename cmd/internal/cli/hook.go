@@ -115,6 +115,7 @@ func (a *app) runHook(ctx context.Context, decider hooks.Decider, event hooks.Ev
 	local := lazyService{options: session.Options{Home: existing.Dir}}
 	defer local.close()
 	decider.Local = hookstate.Local(existing, func() (query.Reader, error) { return local.reader(ctx) })
+	decider.HasPromptHook = origin != "" // The first release's settings have neither --from nor that hook.
 	decider.Policy = autocheck.Checker{Home: existing, Open: a.withService}
 	for _, address := range remote.InUse(a.home, "") {
 		client, remoteErr := remote.New(address, session.Options{Home: existing.Dir})

@@ -38,6 +38,10 @@ type client struct {
 // clients lists the supported clients. To support another, add it here.
 func clients() []client {
 	common := map[string]string{sessionStart: "SessionStart", preTool: "PreToolUse", postTool: "PostToolUse", stop: "Stop"}
+	// Copilot runs no session-start hook after it compacts a chat.
+	copilotEvents := maps.Clone(common)
+	copilotEvents[compact] = "PreCompact"
+	copilotEvents[prompt] = "UserPromptSubmit"
 	withSubagents := map[string]string{subagentStart: "SubagentStart", subagentStop: "SubagentStop"}
 	maps.Copy(withSubagents, common)
 	return []client{
@@ -66,12 +70,12 @@ func clients() []client {
 			hooksFile: ".gemini/settings.json",
 			hooks: hookFormat{events: map[string]string{sessionStart: "SessionStart", preTool: "BeforeTool", postTool: "AfterTool",
 				stop: "AfterAgent", compact: "PreCompress", prompt: "BeforeAgent"},
-				tools: "run_shell_command|write_file|replace|mcp_.*", usesMilliseconds: true},
+				tools: "run_shell_command|write_file|replace|mcp_.*", origin: "gemini", usesMilliseconds: true},
 			moreEdits: geminiEdits, skippedHooks: geminiObstacles,
 			advice: "Start Gemini CLI again, and trust this folder when it asks."},
 		{name: copilot, signs: []string{".github/copilot*"}, serverFile: ".mcp.json", serverKey: "mcpServers",
 			hooksFile: ".github/hooks/lockstep-copilot.json",
-			hooks:     hookFormat{events: common, origin: copilot, needsVersion: true, hasInlineMatchers: true},
+			hooks:     hookFormat{events: copilotEvents, origin: copilot, needsVersion: true, hasInlineMatchers: true},
 			moreEdits: copilotEdits, skippedHooks: copilotObstacles,
 			advice: "Start Copilot CLI again, and trust this folder when it asks."},
 		{name: openCode, signs: []string{".opencode", "opencode.json*"}, serverFile: "opencode.json", serverKey: "mcp", serverType: "local",
