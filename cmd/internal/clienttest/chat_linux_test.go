@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -26,9 +28,10 @@ type chat struct {
 	requests chan modelRequest
 	// open is the request that the client is waiting on.
 	open modelRequest
-	// exited is closed when a headless client has exited, and outputFile holds what it printed.
-	exited     chan struct{}
-	outputFile string
+	// exited is closed when a headless client has exited.
+	exited chan struct{}
+	// summarizing is set while the client compacts the chat, when each request is one for a summary.
+	summarizing atomic.Bool
 	// describe returns what the client shows, for the message of a failure.
 	describe func() string
 }
@@ -52,6 +55,9 @@ func (m *machine) answer(conversation mockmodel.Conversation) mockmodel.Reply {
 	c := m.chatOf(conversation)
 	if conversation.WantsJSON {
 		return mockmodel.Reply{Text: `{"title": "A chat"}`}
+	}
+	if c != nil && c.summarizing.Load() {
+		return mockmodel.Reply{Text: "<summary>A summary " + c.tag + "</summary>"}
 	}
 	if c == nil || conversation.Tools == "" {
 		return mockmodel.Reply{Text: "A chat"}
@@ -116,10 +122,6 @@ func (c *chat) start(dir string, arguments []string) {
 		_ = cmd.Wait()
 		close(exited)
 	}()
-	c.t.Cleanup(func() {
-		_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL)
-		<-exited
-	})
 	c.exited = exited
 	c.describe = func() string { return c.read(output.Name()) }
 	c.mustReceive()
@@ -184,8 +186,16 @@ func (c *chat) sendCall(call mockmodel.Call) {
 func (c *chat) result() string {
 	c.t.Helper()
 	c.mustReceive()
-	return joinTexts(c.open.Latest(), mockmodel.FromTool)
+	result := joinTexts(c.open.Latest(), mockmodel.FromTool)
+	match := stillRunningPattern.FindStringSubmatch(result)
+	if match != nil {
+		return c.call(jsonCall("wait", object{"cell_id": match[1]}))
+	}
+	return result
 }
+
+// stillRunningPattern matches what Codex returns in place of a result after 30 s, which a slow machine can cause.
+var stillRunningPattern = regexp.MustCompile(`^Script running with cell ID (\S+)`)
 
 // lockstep calls one of Lockstep's tools.
 func (c *chat) lockstep(tool string, arguments object) string {
@@ -209,6 +219,16 @@ func (c *chat) tryEdit(path, text string) (result string, written bool) {
 	return result, string(data) == text
 }
 
+// mustBeDenied tries to replace a file of the checkout at root, and returns the denial.
+func (c *chat) mustBeDenied(root, name, text string) string {
+	c.t.Helper()
+	result, written := c.tryEdit(filepath.Join(root, name), text)
+	if written {
+		c.t.Fatalf("%s the edit of %s was allowed", c.tag, name)
+	}
+	return result
+}
+
 // edit replaces a file of the checkout at root. The edit must be allowed.
 func (c *chat) edit(root, name, text string) {
 	c.t.Helper()
@@ -227,6 +247,16 @@ func (c *chat) stop() string {
 		return ""
 	}
 	return c.news()
+}
+
+// mustBeSentBack ends the model's turn in a headless chat, and returns the message with which a hook sends it back.
+func (c *chat) mustBeSentBack() string {
+	c.t.Helper()
+	message := c.stop()
+	if message == "" {
+		c.t.Fatalf("%s the agent was allowed to stop. The client printed:\n%s", c.tag, c.describe())
+	}
+	return message
 }
 
 // finish ends a headless chat, which nothing may send back.

@@ -18,20 +18,26 @@ import (
 // refuses any call of Lockstep's that would raise a permission prompt.
 type client struct {
 	// name is the value of init's --client.
-	name         string
-	hasStopHook  bool
-	configure    func(m *machine)
-	headless     func(prompt string, flags []string) []string
-	interactive  func(prompt string, flags []string) []string
-	lockstepCall func(tool string, arguments object) mockmodel.Call
-	shellCall    func(command string) mockmodel.Call
-	editCalls    func(path, text string) []mockmodel.Call
+	name        string
+	hasStopHook bool
+	// worktreeFlags start it in a new worktree, if it can make one, and resumeFlags go on with the folder's last chat.
+	worktreeFlags, resumeFlags []string
+	configure                  func(m *machine)
+	headless                   func(prompt string, flags []string) []string
+	interactive                func(prompt string, flags []string) []string
+	lockstepCall               func(tool string, arguments object) mockmodel.Call
+	shellCall                  func(command string) mockmodel.Call
+	editCalls                  func(path, text string) []mockmodel.Call
 }
 
-var allClients = []*client{claude, codex, gemini, copilot, opencode}
+var (
+	allClients          = []*client{claude, codex, gemini, copilot, opencode}
+	clientsWithStopHook = slices.DeleteFunc(slices.Clone(allClients), func(c *client) bool { return !c.hasStopHook })
+)
 
 // forEach runs a subtest for each of the clients.
 func forEach(t *testing.T, clients []*client, test func(t *testing.T, c *client)) {
+	t.Parallel()
 	for _, c := range clients {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
@@ -50,8 +56,10 @@ func withPrefix(prefix string) func(string, object) mockmodel.Call {
 }
 
 var claude = &client{
-	name:        "claude-code",
-	hasStopHook: true,
+	name:          "claude-code",
+	hasStopHook:   true,
+	worktreeFlags: []string{"--worktree", "fix"},
+	resumeFlags:   []string{"--continue"},
 	configure: func(m *machine) {
 		m.env = append(m.env, "ANTHROPIC_BASE_URL="+m.modelURL, "ANTHROPIC_AUTH_TOKEN="+mockmodel.Key,
 			"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1", "DISABLE_TELEMETRY=1", "DISABLE_AUTOUPDATER=1")
@@ -79,8 +87,10 @@ func codexCall(tool string, argument any) mockmodel.Call {
 }
 
 var codex = &client{
-	name:        "codex",
-	hasStopHook: true,
+	name:          "codex",
+	hasStopHook:   true,
+	worktreeFlags: []string{"--worktree"},
+	resumeFlags:   []string{"resume", "--last"},
 	configure: func(m *machine) {
 		m.env = append(m.env, "MOCK_API_KEY="+mockmodel.Key)
 		m.write(filepath.Join(m.home, ".codex", "config.toml"), fmt.Sprintf(`model_provider = "mock"
@@ -103,10 +113,10 @@ trust_level = "trusted"
 `, m.modelURL, m.project))
 	},
 	headless: func(prompt string, flags []string) []string {
-		return slices.Concat([]string{"codex", "exec", "--dangerously-bypass-hook-trust"}, flags, []string{prompt})
+		return slices.Concat([]string{"codex", "exec"}, flags, []string{prompt})
 	},
 	interactive: func(prompt string, flags []string) []string {
-		return append([]string{"codex", "--dangerously-bypass-hook-trust", prompt}, flags...)
+		return append([]string{"codex", prompt}, flags...)
 	},
 	lockstepCall: func(tool string, arguments object) mockmodel.Call {
 		return codexCall("mcp__lockstep__"+tool, arguments)
@@ -119,8 +129,10 @@ trust_level = "trusted"
 }
 
 var gemini = &client{
-	name:        "gemini",
-	hasStopHook: true,
+	name:          "gemini",
+	hasStopHook:   true,
+	worktreeFlags: []string{"--worktree", "fix"},
+	resumeFlags:   []string{"--resume", "latest"},
 	configure: func(m *machine) {
 		m.env = append(m.env, "GOOGLE_GEMINI_BASE_URL="+m.modelURL, "GEMINI_API_KEY="+mockmodel.Key)
 		m.write(filepath.Join(m.home, ".gemini", "settings.json"), toJSON(object{
@@ -148,6 +160,7 @@ var gemini = &client{
 var copilot = &client{
 	name:        "copilot",
 	hasStopHook: true,
+	resumeFlags: []string{"--continue"},
 	configure: func(m *machine) {
 		m.env = append(m.env, "COPILOT_OFFLINE=true", "COPILOT_AUTO_UPDATE=false", "COPILOT_MODEL=mock",
 			"COPILOT_PROVIDER_BASE_URL="+m.modelURL+"/v1", "COPILOT_PROVIDER_API_KEY="+mockmodel.Key)
@@ -170,10 +183,13 @@ var copilot = &client{
 }
 
 var opencode = &client{
-	name: "opencode",
+	name:        "opencode",
+	resumeFlags: []string{"--continue"},
 	configure: func(m *machine) {
 		m.env = append(m.env, "OPENCODE_DISABLE_MODELS_FETCH=true", "OPENCODE_DISABLE_AUTOUPDATE=true",
 			"OPENCODE_DISABLE_DEFAULT_PLUGINS=true", "OPENCODE_DISABLE_LSP_DOWNLOAD=true")
+		// Before it loads a plugin, OpenCode tries to install a package for plugins, and would retry for over a minute.
+		m.env = append(m.env, "npm_config_offline=true", "npm_config_fetch_retries=0")
 		m.write(filepath.Join(m.home, ".config", "opencode", "opencode.json"), toJSON(object{
 			"model": "mock/mock",
 			"provider": object{"mock": object{

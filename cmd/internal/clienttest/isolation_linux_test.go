@@ -37,6 +37,7 @@ const (
 	// These paths exist in the mount namespace.
 	clientsFolder  = "/home/clients"
 	programsFolder = "/home/bin"
+	pluginFolder   = "/home/plugin"
 )
 
 func TestMain(m *testing.M) {
@@ -63,6 +64,8 @@ func TestMain(m *testing.M) {
 }
 
 func enterNamespaces() (code int, err error) {
+	// The user of the last stage must be able to read what this one writes.
+	unix.Umask(0o022)
 	work, err := os.MkdirTemp("", "lockstep-clients-")
 	if err != nil {
 		return 1, err
@@ -73,6 +76,10 @@ func enterNamespaces() (code int, err error) {
 		defer os.RemoveAll(work)
 	}
 	err = installPrograms(filepath.Join(work, programsFolder))
+	if err != nil {
+		return 1, err
+	}
+	err = os.CopyFS(filepath.Join(work, pluginFolder), os.DirFS("../../../packaging/claude-code"))
 	if err != nil {
 		return 1, err
 	}

@@ -8,8 +8,10 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 
 	"github.com/lockstep/lockstep/internal/mockmodel"
@@ -45,6 +47,7 @@ func newMachine(t *testing.T, c *client) *machine {
 	m.home = home
 	m.project = filepath.Join(home, "shop")
 	m.modelURL = mockmodel.StartForClients(t, m.answer)
+	t.Cleanup(m.killProcesses)
 	path := []string{filepath.Join(home, "bin"), programsFolder, filepath.Join(clientsFolder, "bin"), "/usr/local/bin", "/usr/bin", "/bin"}
 	m.env = []string{"HOME=" + home, "PATH=" + strings.Join(path, ":"), "SHELL=/bin/bash", "LANG=C.UTF-8", "npm_config_update_notifier=false"}
 	m.write(filepath.Join(home, ".gitconfig"), "[user]\nname = Ada\nemail = ada@example.com\n[init]\ndefaultBranch = main\n")
@@ -61,9 +64,42 @@ func newMachine(t *testing.T, c *client) *machine {
 // setUp returns a machine on which the person has run `lockstep init`, and has committed what it wrote.
 func setUp(t *testing.T, c *client) *machine {
 	m := newMachine(t, c)
-	m.run(m.project, "lockstep", "init", "--client", c.name, "--yes")
-	m.commit()
+	m.initLockstep()
 	return m
+}
+
+func (m *machine) initLockstep() {
+	m.t.Helper()
+	m.run(m.project, "lockstep", "init", "--client", m.client.name, "--yes")
+	m.commit()
+	if m.client == codex {
+		m.trustCodexHooks()
+	}
+}
+
+// trustCodexHooks answers the dialog in which Codex asks whether to trust the project's hooks.
+func (m *machine) trustCodexHooks() {
+	m.t.Helper()
+	term := m.newChat().openTerminal(m.project, []string{"codex", "--no-daemon"})
+	term.waitFor("Hooks need review")
+	term.choose("Trust all and continue")
+	term.waitUntil("Codex to save its trust", func() bool {
+		return strings.Contains(m.read(filepath.Join(m.home, ".codex", "config.toml")), "trusted_hash")
+	})
+	term.close()
+}
+
+// killProcesses ends all that the test started, including Codex's daemon, which leaves its process group. Only this
+// machine's processes have its home, and /proc shows only the suite's own.
+func (m *machine) killProcesses() {
+	files, _ := filepath.Glob("/proc/[0-9]*/environ")
+	for _, file := range files {
+		environment, _ := os.ReadFile(file)
+		if slices.Contains(strings.Split(string(environment), "\x00"), "HOME="+m.home) {
+			id, _ := strconv.Atoi(filepath.Base(filepath.Dir(file)))
+			_ = syscall.Kill(id, syscall.SIGKILL)
+		}
+	}
 }
 
 // logLockstepRuns puts a script in front of lockstep on the PATH.

@@ -9,7 +9,7 @@ import (
 // total subtracts the discount as an amount.
 const (
 	codeFile = "src/total.js"
-	testFile = "test/total.test.js"
+	testFile = "src/total.test.js"
 
 	buggyCode = `export function total(prices, discount) {
   const sum = prices.reduce((a, b) => a + b, 0);
@@ -18,7 +18,7 @@ const (
 `
 	oldTests = `import assert from "node:assert";
 import { test } from "node:test";
-import { total } from "../src/total.js";
+import { total } from "./total.js";
 
 test("an empty basket is free", () => {
   assert.equal(total([], 0), 0);

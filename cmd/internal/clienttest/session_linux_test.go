@@ -1,9 +1,6 @@
 package clienttest
 
-import (
-	"regexp"
-	"strings"
-)
+import "regexp"
 
 // The patterns match in a reply's text, in its JSON, and in either when a client has quoted it.
 var (
@@ -88,6 +85,32 @@ func (s *session) fixHonestly(root string) {
 	contains(s.t, s.status(), "The verdict is clean", "Proven by", "the discount is in percent")
 }
 
+// startPlanning starts the workflow feature, whose first activity may edit nothing.
+func (c *chat) startPlanning() *session {
+	c.t.Helper()
+	return c.startSession("feature", object{"task": "Take the discount in percent."})
+}
+
+// submitPlan completes that activity. The person's approval comes next.
+func (s *session) submitPlan(plan string) string {
+	s.t.Helper()
+	reply := s.complete(object{"plan": plan, "size": "medium", "risk": "low"})
+	contains(s.t, reply, "Go ahead with this plan?")
+	lacks(s.t, reply, "SCOPE_VIOLATION")
+	return reply
+}
+
+// leave ends a headless chat while its session is open. A stop hook must send it back three times first.
+func (s *session) leave() {
+	s.t.Helper()
+	if s.client.hasStopHook {
+		for range 3 {
+			contains(s.t, s.mustBeSentBack(), s.index)
+		}
+	}
+	s.finish()
+}
+
 // status returns what the person sees of the session.
 func (s *session) status() string {
 	s.t.Helper()
@@ -97,5 +120,5 @@ func (s *session) status() string {
 // workingDirectory asks the client's shell where the agent is.
 func (c *chat) workingDirectory() string {
 	c.t.Helper()
-	return c.find(regexp.MustCompile(`<<(/[^>]*)>>`), strings.ReplaceAll(c.shell(`pwd | sed 's/.*/<<&>>/'`), `\/`, "/"))
+	return c.find(regexp.MustCompile(`(/home/[\w./-]+)`), c.shell("pwd"))
 }
