@@ -4,6 +4,7 @@ package main
 
 import (
 	"bytes"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -210,5 +211,22 @@ func TestInitWritesNothingUntilAPersonAgrees(t *testing.T) {
 	r.commit()
 	if notice := r.begin(checkedActivity).view.Notice; notice != "" {
 		t.Errorf("the agent is told: %s", notice)
+	}
+}
+
+func TestInitUpgradesTheClientsThatThisPersonHadSetUp(t *testing.T) {
+	t.Parallel()
+	r := withSources(t)
+	earlier := func(home string) string {
+		return fmt.Sprintf(`{"mcpServers": {"lockstep": {"command": "/opt/lockstep", "args": ["serve", "--workspace", %q], "env": {"LOCKSTEP_HOME": %q}}}}`, r.dir, home)
+	}
+	r.write(".mcp.json", earlier(r.home))
+	r.write(".gemini/settings.json", earlier("/home/teammate/lockstep"))
+	r.run("init", "--yes", "--no-try")
+	if server := r.settingsIn(".mcp.json").MCPServers["lockstep"]; server.Command != "lockstep" || len(server.Args) != 1 || len(server.Env) > 0 {
+		t.Errorf("the server's entry is %+v", server)
+	}
+	if got := r.read(".gemini/settings.json"); got != earlier("/home/teammate/lockstep") {
+		t.Errorf("a client that only a teammate uses was set up: %s", got)
 	}
 }

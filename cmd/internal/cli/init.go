@@ -53,6 +53,9 @@ func (a *app) runInit(cmd *cobra.Command, service *session.Service, flags initFl
 	if err != nil {
 		return err
 	}
+	if !isFromGoRun() {
+		options.Clients = append(options.Clients, setup.ClientsToUpgrade(options)...)
+	}
 	team, err := a.remoteAddress(cmd, "")
 	if err != nil {
 		return err

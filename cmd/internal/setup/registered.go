@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/lockstep/lockstep/cmd/internal/setup/settings"
+	"github.com/lockstep/lockstep/internal/fspath"
 )
 
 // Registration is what one client's settings say about Lockstep.
@@ -80,6 +81,21 @@ func Registrations(o Options) (found []Registration) {
 		found = append(found, r)
 	}
 	return found
+}
+
+// ClientsToUpgrade returns the clients, apart from Options.Clients, whose settings in the project name this person's home.
+// An earlier release wrote them so.
+func ClientsToUpgrade(o Options) (names []string) {
+	for _, c := range clients() {
+		if c.isForAllProjects() || !c.claimsServerFile(o) || slices.Contains(o.Clients, c.name) {
+			continue
+		}
+		server, _ := c.registeredServer(o)
+		if server != nil && isAbsolute(server.Env["LOCKSTEP_HOME"]) && fspath.Real(server.Env["LOCKSTEP_HOME"]) == fspath.Real(o.Home) {
+			names = append(names, c.name)
+		}
+	}
+	return names
 }
 
 // claimsServerFile tells Claude Code from Copilot CLI, which both read .mcp.json.
