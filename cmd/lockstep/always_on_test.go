@@ -206,3 +206,44 @@ func TestAChatIsJudgedInTheWorktreeThatItEdits(t *testing.T) {
 	c.writes("../source.txt", "broken\n")
 	wantText(t, c.stops().toAgent, "TEST_BROKEN")
 }
+
+func TestAnEditIsJudgedWhicheverToolBeginsTheTurn(t *testing.T) {
+	r := withPolicy(t, "")
+	r.write("break.sh", "echo broken > source.txt\n")
+	c := r.newChat("script")
+	c.runs("sh break.sh 2>&1 | tail -3")
+	wantText(t, c.stops().toAgent, "TEST_BROKEN")
+
+	r.write("source.txt", "one\n")
+	c = r.newChat("a server's tool in Copilot")
+	wantSilence(t, c.asks("files-write_file", args{}))
+	r.write("source.txt", "broken\n")
+	wantText(t, c.stops().toAgent, "TEST_BROKEN")
+}
+
+func TestAChatThatHasStoppedTakesNoBlameFromAnother(t *testing.T) {
+	r := withPolicy(t, "")
+	r.write("break.sh", "echo broken > source.txt\n")
+	first := r.newChat("first")
+	first.writes("src/a.go", "harmless")
+	second := r.newChat("second")
+	second.writes("source.txt", "one\n")
+	second.stops()
+	first.runs("sleep 0.02; sh break.sh")
+	wantText(t, first.stops().toAgent, "TEST_BROKEN")
+}
+
+func TestAChatCannotTurnItsCheckOffInSilence(t *testing.T) {
+	r := withPolicy(t, "")
+	c := r.newChat("first")
+	wantText(t, c.asksToRun("rm -r "+filepath.Join(r.home, "trust")), "Lockstep's own home")
+	c.runs("echo broken > source.txt && rm -r .lockstep")
+	c.isToldOnly("not judged", "is now gone")
+}
+
+func TestThePolicyHoldsInAWorktreeOfARepositoryMadeWithoutTemplates(t *testing.T) {
+	r := withPolicy(t, "policy: workflow\n")
+	r.shell("rm .git/description")
+	c := r.newChat("first").in(r.addWorktree(".claude/worktrees/wt"))
+	wantText(t, c.asksToWrite("src/a.go"), "only in a Lockstep session")
+}

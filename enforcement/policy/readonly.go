@@ -16,7 +16,7 @@ var (
 // onlyReads reports whether a command line is known to write no file. Most lines are not.
 func onlyReads(line string, script *shell.Script) bool {
 	withoutSafeRedirections := strings.NewReplacer("2>&1", "", ">/dev/null", "", "> /dev/null", "").Replace(line)
-	if len(script.Commands) == 0 || strings.Contains(withoutSafeRedirections, ">") || strings.Contains(line, "--output") {
+	if script.IsIncomplete || len(script.Commands) == 0 || strings.Contains(withoutSafeRedirections, ">") || strings.Contains(line, "--output") {
 		return false
 	}
 	return !slices.ContainsFunc(script.Commands, func(command shell.Command) bool {

@@ -46,13 +46,18 @@ func (u ToolUse) IsAlwaysAllowed() bool {
 	return len(u.Edits) == 0 && len(u.ShellWrites) == 0 && u.ReservedCommand == "" && len(u.GitCalls) == 0
 }
 
-// Files answers questions about one session's workspace and Lockstep's home. Some answers need git, so [WhyNotUse] asks
-// only for those that its decision depends on. A path is absolute, and a relative path is from the workspace, with slashes.
-type Files interface {
+// Home says how an absolute path lies to Lockstep's home.
+type Home interface {
 	// IsInHome reports whether a path is Lockstep's home or lies in it.
 	IsInHome(path string) bool
 	// ContainsHome reports whether Lockstep's home lies in a path.
 	ContainsHome(path string) bool
+}
+
+// Files answers questions about one session's workspace and Lockstep's home. Some answers need git, so [WhyNotUse] asks
+// only for those that its decision depends on. A path is absolute, and a relative path is from the workspace, with slashes.
+type Files interface {
+	Home
 	// Relative returns a path relative to the workspace, and whether it lies in the workspace.
 	Relative(path string) (relative string, isInside bool)
 	// ConfigChanged reports whether a person has trusted the workspace's config, and it has changed since.
@@ -127,7 +132,12 @@ func WhyNotTouchLockstep(use ToolUse, files Files) string {
 	if use.ReservedCommand != "" {
 		return ReservedReason(use.ReservedCommand)
 	}
-	if slices.ContainsFunc(use.Paths(), files.IsInHome) || slices.ContainsFunc(use.ShellWrites, files.ContainsHome) {
+	return WhyNotWriteHome(use, files)
+}
+
+// WhyNotWriteHome returns a reason if a use of a tool would change Lockstep's home, or else "".
+func WhyNotWriteHome(use ToolUse, home Home) string {
+	if slices.ContainsFunc(use.Paths(), home.IsInHome) || slices.ContainsFunc(use.ShellWrites, home.ContainsHome) {
 		return homeReason
 	}
 	return ""

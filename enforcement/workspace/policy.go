@@ -37,8 +37,12 @@ func AgreedPolicy(home, dir string) config.Policy {
 	if !found {
 		return ""
 	}
+	keys := agreementKeys(dir)
+	if hasNoIdentity := len(keys) == 1; hasNoIdentity { // Its worktrees are then found by their paths, as they are for trust.
+		keys = append(checkout.SameFolders(dir)[1:], dir)
+	}
 	policy := ""
-	for _, key := range agreementKeys(dir) {
+	for _, key := range keys {
 		for _, agreement := range trust.Agreements(home, key) {
 			if agreement.Digest == trusted.Config {
 				policy = agreement.Policy

@@ -153,7 +153,7 @@ func (d Decider) whyNotRunGit(ctx context.Context, chat chats.Chat, use policy.T
 		}
 		return nil
 	}
-	return gitguard.Guard{Chats: d.Local.Chats(), Chat: chat, Workspace: root, SessionBase: sessionBase}.BeforeTool(ctx, use.GitCalls)
+	return gitguard.Guard{Chats: d.Local.Chats(), Chat: chat, Workspace: root, SessionBase: sessionBase}.BeforeTool(ctx, use)
 }
 
 func (d Decider) atStop(ctx context.Context, chat chats.Chat, request Request) Decision {

@@ -22,8 +22,10 @@ var ownTools = []string{"discover", "start_session", "get_workflow", "get_activi
 // startedIndex finds a session's index in a reply, as JSON or as text, however often the client has quoted it.
 var startedIndex = lazyregexp.New(`session_index(?:\\*"\s*:\s*\\*"|:? )([a-z0-9]{6})\b`)
 
-// isMCPTool reports whether a tool comes from an MCP server, and so may write anything.
-func isMCPTool(name string) bool { return strings.HasPrefix(strings.ToLower(name), "mcp") }
+// isMCPTool reports whether a tool comes from an MCP server, and so may write anything. Copilot names one SERVER-TOOL.
+func isMCPTool(name string) bool {
+	return strings.HasPrefix(strings.ToLower(name), "mcp") || strings.Contains(name, "-")
+}
 
 // startsSessionInPlanMode reports whether Claude Code is about to refuse start_session, as it does every tool in plan
 // mode that is not read-only, whatever a hook answers.

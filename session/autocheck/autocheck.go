@@ -44,7 +44,11 @@ func (c Checker) policyAt(path string) (root string, agreed config.Policy, isOn 
 		return "", "", false
 	}
 	agreed = workspace.AgreedPolicy(c.Home.Dir, root)
-	return root, agreed, agreed == config.PolicyCheck || agreed == config.PolicyWorkflow
+	return root, agreed, asksAnything(agreed)
+}
+
+func asksAnything(agreed config.Policy) bool {
+	return agreed == config.PolicyCheck || agreed == config.PolicyWorkflow
 }
 
 // ProjectWithPolicy returns the project that holds a path, and whether its policy asks anything of a chat with no session.
@@ -79,6 +83,11 @@ func (c Checker) BeforeTool(ctx context.Context, chat chats.Chat, use policy.Too
 		_, agreed, isOn := c.policyAt(root)
 		if !isOn {
 			continue
+		}
+		// The home holds the agreement to the policy, and the tree on which the chat began.
+		isInHome := fspath.Contains(c.Home.Dir, root)
+		if reason := policy.WhyNotWriteHome(use, hookstate.HomeFolder(c.Home.Dir)); reason != "" && !isInHome {
+			return reason
 		}
 		// An agent may set a project up, but must not trust a config that it has changed.
 		if use.ReservedCommand == "init" {

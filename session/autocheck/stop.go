@@ -81,9 +81,10 @@ func (c Checker) AtStop(ctx context.Context, stop Stop) Answer {
 }
 
 func (t *tracker) atStop(ctx context.Context, stop Stop) Answer {
-	_, agreed, isOn := t.policyAt(t.workspace)
+	// The project is not looked for again, since the chat may have removed its config.
+	agreed := workspace.AgreedPolicy(t.Home.Dir, t.workspace)
 	hasWaitingEdits := t.state.Judged != t.state.Seen
-	if !isOn || !t.isInTurn() && !hasWaitingEdits {
+	if !asksAnything(agreed) || !t.isInTurn() && !hasWaitingEdits {
 		return Answer{}
 	}
 	if err := t.beginTurnLocked(ctx); err != nil {

@@ -191,7 +191,11 @@ func (t *tracker) catchUp(ctx context.Context, store changes.Store) error {
 	}
 	authorship := t.chats().AuthorshipSince(t.chat, t.workspace, t.state.TurnBegan)
 	for _, edit := range edits {
-		if authorship.IsByOtherChat(edit.Path, modifiedAt(filepath.Join(t.workspace, edit.Path))) {
+		isByOtherChat := authorship.IsByOtherChat
+		if edit.New.ID == "" {
+			isByOtherChat = authorship.IsRemovedByOtherChat
+		}
+		if isByOtherChat(edit.Path, modifiedAt(filepath.Join(t.workspace, edit.Path))) {
 			foreign = append(foreign, edit)
 		}
 	}

@@ -5,6 +5,7 @@
 // another version counts as empty. The package must never open a session or read a workspace.
 //
 //	chats/ID/MARKER               a [Marker] of the chat whose id has that hash
+//	chats/ID/actions              its tools that could write, and its stops
 //	chats/ID/WORKSPACE/           the chat's edits that wait for a verdict; see package autocheck
 //	clients/PROCESS[-DIR]         the chat that a client's process last ran a hook for
 //	bindings/INDEX                the chats that an open session belongs to

@@ -24,6 +24,13 @@ func TestTheFrozenSampleOpens(t *testing.T) {
 	if !authorship.IsByOtherChat("b.go", time.UnixMilli(3000)) {
 		t.Error("a file that was written after the other chat's command is not that chat's")
 	}
+	actions := s.ActionsOf(first)
+	if !actions.MayHaveWritten("/src/shop/a.go", time.Unix(1, 0)) || !actions.MayHaveWritten("/src/shop/b.go", time.Unix(3, 0)) {
+		t.Error("a file that the chat named, or that was written during its command, is not its own")
+	}
+	if actions.MayHaveWritten("/src/shop/b.go", time.Unix(1, 0)) || actions.MayHaveWritten("/src/shop/a.go", time.Unix(5, 0)) {
+		t.Error("a file that was written before the chat's command, or after its stop, is its own")
+	}
 	if got := s.Completions("/src/shop", time.Time{}); len(got) != 1 || got[0].From != "t1" || got[0].To != "t2" || !got[0].Judged || got[0].Started.Hour() != 8 {
 		t.Errorf("the completions are %+v", got)
 	}

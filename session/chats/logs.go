@@ -5,7 +5,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/lockstep/lockstep/internal/atomicfile"
@@ -40,29 +39,48 @@ func (s Store) NoteCommand(chat Chat, workspace string, now time.Time) {
 type Authorship struct {
 	chat   string
 	writes []write
+	// others holds the actions of each other chat in writes.
+	others map[string]Actions
 }
 
 // AuthorshipSince reads what the chats of a workspace have written since a time.
 func (s Store) AuthorshipSince(chat Chat, workspace string, since time.Time) Authorship {
 	writes := readLog[write](s.path("writes", key(workspace)))
-	return Authorship{chat: key(chat.ID), writes: slices.DeleteFunc(writes, func(w write) bool { return w.Time < since.UnixMilli() })}
+	a := Authorship{chat: key(chat.ID), others: map[string]Actions{}}
+	a.writes = slices.DeleteFunc(writes, func(w write) bool { return w.Time < since.UnixMilli() })
+	for _, w := range a.writes {
+		if _, isRead := a.others[w.Chat]; !isRead && w.Chat != a.chat {
+			a.others[w.Chat] = readLog[action](s.actionsPath(w.Chat))
+		}
+	}
+	return a
 }
 
 // IsByOtherChat reports whether another chat made the edit to a file that was last written at a time. A file that tools
 // have named is another chat's if only other chats named it. Any other file is the work of the last command to start before then.
+// A chat that had stopped by then is not the author: its own check never saw the edit.
 func (a Authorship) IsByOtherChat(path string, modified time.Time) bool {
-	// The clock of a file system lags by a few milliseconds.
-	latest := modified.Add(10 * time.Millisecond).UnixMilli()
+	return a.isByOtherChat(path, modified, func(w write) bool { return a.others[w.Chat].stoppedBetween(time.UnixMilli(w.Time), modified) })
+}
+
+// IsRemovedByOtherChat is [Authorship.IsByOtherChat] for a file that was removed at or before a time.
+func (a Authorship) IsRemovedByOtherChat(path string, latest time.Time) bool {
+	return a.isByOtherChat(path, latest, func(write) bool { return false })
+}
+
+func (a Authorship) isByOtherChat(path string, modified time.Time, isOver func(write) bool) bool {
+	latest := modified.Add(clockLag).UnixMilli()
 	namedByOther := false
 	lastCommandIsOther := false
 	for _, w := range a.writes {
-		isNamed := w.Path != "" && strings.HasPrefix(path+"/", w.Path+"/")
+		isNamed := w.Path != "" && isAtOrBelow(path, w.Path)
+		isEarlierCommand := w.Path == "" && w.Time <= latest
 		switch {
 		case isNamed && w.Chat == a.chat:
 			return false
-		case isNamed:
+		case isNamed && !isOver(w):
 			namedByOther = true
-		case w.Path == "" && w.Time <= latest:
+		case isEarlierCommand && !isOver(w):
 			lastCommandIsOther = w.Chat != a.chat
 		}
 	}

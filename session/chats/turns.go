@@ -17,6 +17,7 @@ func Working(top string) Marker { return Marker(workingPrefix + key(top)) }
 
 // EndTurn notes that a chat has stopped working, so that what changes next is someone else's work.
 func (s Store) EndTurn(chat Chat) {
+	appendLog(s.actionsPath(key(chat.ID)), encode(action{Time: time.Now(), IsStop: true}))
 	entries, _ := os.ReadDir(s.path("chats", key(chat.ID)))
 	for _, entry := range entries {
 		if strings.HasPrefix(entry.Name(), workingPrefix) {

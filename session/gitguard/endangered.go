@@ -2,11 +2,15 @@ package gitguard
 
 import (
 	"context"
+	"fmt"
+	"io/fs"
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/lockstep/lockstep/enforcement/policy/shell"
+	"github.com/lockstep/lockstep/enforcement/workspace/checkout"
 	"github.com/lockstep/lockstep/enforcement/workspace/git"
 	"github.com/lockstep/lockstep/internal/fspath"
 	"github.com/lockstep/lockstep/session/chats"
@@ -15,29 +19,77 @@ import (
 // endangered returns the files whose uncommitted work a git command would destroy, and is not the chat's.
 // If git cannot answer, the command itself would fail too, so there are none.
 func (g Guard) endangered(ctx context.Context, top string, call shell.GitCall) []string {
-	if call.MayBeRevision && git.IsRevision(ctx, call.Dir, call.Pathspecs[0]) {
+	if startsWithRevision(ctx, call) {
 		call = call.WithRevision()
 	}
 	known, isKnown := chats.ReadFile[history](g.historyPath(top))
+	actions := g.Chats.ActionsOf(g.Chat)
 	if call.Discards&shell.Stashes != 0 {
-		return stashed(ctx, top, known)
+		return append(foreignStashes(ctx, top, call, actions), stashed(ctx, top, known)...)
 	}
-	authorship := g.Chats.AuthorshipSince(g.Chat, g.Workspace, known.Began)
+	workspace := g.Workspace
+	if other, isElsewhere := checkout.CounterpartAt(workspace, top); isElsewhere {
+		workspace = other.Folder
+	}
+	authorship := g.Chats.AuthorshipSince(g.Chat, workspace, known.Began)
+	hasForeignWork := known.foreignWorkTest(ctx, top)
 	var paths []string
 	for _, file := range discardedFiles(ctx, call) {
-		relative, isInWorkspace := fspath.Relative(g.Workspace, filepath.Join(top, file.Path))
-		isByOtherChat := isInWorkspace && authorship.IsByOtherChat(relative, modifiedAt(top, file.Path))
-		if !isKnown || known.hasForeign(file.Path, file.HeadID) || isByOtherChat {
+		path := filepath.Join(top, file.Path)
+		modified := modifiedAt(top, file.Path)
+		relative, isInWorkspace := fspath.Relative(workspace, path)
+		isByOtherChat := isInWorkspace && authorship.IsByOtherChat(relative, modified)
+		// The history has settled whose work an older file has.
+		isSettled := isKnown && modified.Before(known.Began)
+		if hasForeignWork(file) || isByOtherChat || !isSettled && !actions.MayHaveWritten(path, modified) {
 			paths = append(paths, file.Path)
 		}
 	}
-	// Git cannot say who wrote an ignored file, such as .env. One that is older than the chat is not the chat's.
+	// The history does not list ignored files, such as .env, since there can be very many.
 	for _, path := range cleaned(ctx, call, shell.IgnoredFiles) {
-		if !isKnown || modifiedAt(top, path).Before(known.Began) {
+		if hasForeignFile(filepath.Join(top, path), actions) {
 			paths = append(paths, path)
 		}
 	}
 	return paths
+}
+
+// startsWithRevision reports whether a checkout's first operand is a revision. One that git does not know yet may be
+// a remote's branch, or be made by the same line.
+func startsWithRevision(ctx context.Context, call shell.GitCall) bool {
+	if !call.MayBeRevision {
+		return false
+	}
+	first := call.Pathspecs[0]
+	return git.IsRevision(ctx, call.Dir, first) || call.IsForced && !git.IsTracked(ctx, call.Dir, first)
+}
+
+// hasForeignFile reports whether a path is, or holds, a file that the chat cannot have written.
+func hasForeignFile(root string, actions chats.Actions) (found bool) {
+	_ = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error { // Git cannot remove what cannot be read.
+		if err != nil || entry.IsDir() {
+			return nil
+		}
+		found = !actions.MayHaveWritten(path, modifiedAt("", path))
+		if found {
+			return filepath.SkipAll
+		}
+		return nil
+	})
+	return found
+}
+
+// foreignStashes returns the names of the stashes that a command would drop, and that none of the chat's commands made.
+func foreignStashes(ctx context.Context, top string, call shell.GitCall, actions chats.Actions) []string {
+	var names []string
+	for i, made := range git.StashTimes(ctx, top) {
+		name := fmt.Sprintf("stash@{%d}", i)
+		isDropped := call.Stash == "" || call.Stash == name
+		if isDropped && !actions.RanCommand(made, made.Add(time.Second)) {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 // discardedFiles returns the edited and the untracked files that a command would discard.

@@ -2,7 +2,7 @@
 // that is not the chat's own.
 //
 // Start at [Guard.BeforeTool]. Work is someone else's if it was uncommitted when the chat first used a tool that could
-// write, or was edited between the chat's turns, or by another chat. The package must never change a repository.
+// write, or was edited by another chat, or while none of the chat's tools could have. The package must never change a repository.
 //
 // This package is not part of the promised API.
 package gitguard
@@ -13,17 +13,17 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/lockstep/lockstep/enforcement/policy"
-	"github.com/lockstep/lockstep/enforcement/policy/shell"
 	"github.com/lockstep/lockstep/enforcement/workspace/checkout"
 	"github.com/lockstep/lockstep/enforcement/workspace/git"
 	"github.com/lockstep/lockstep/internal/fspath"
 	"github.com/lockstep/lockstep/session/chats"
 )
 
-// Guard guards one checkout against one chat.
+// Guard guards one repository, with its worktrees and submodules, against one chat.
 type Guard struct {
 	Chats chats.Store
 	Chat  chats.Chat
@@ -38,13 +38,13 @@ type Guard struct {
 type history struct {
 	// Began is when the chat first used a tool that could write.
 	Began time.Time `json:"began"`
-	// Foreign maps each file with such work to its blob in the commit that was then checked out. Once that
-	// blob has changed, the work has been committed.
+	// Foreign maps each file with such work to its blob in the commit that was then checked out. Until that
+	// blob changes, the work has not been committed.
 	Foreign map[string]string `json:"foreign,omitempty"`
 }
 
 // BeforeTool notes that the chat is about to use a tool that could write, and returns why it may not, or "".
-func (g Guard) BeforeTool(ctx context.Context, calls []shell.GitCall) string {
+func (g Guard) BeforeTool(ctx context.Context, use policy.ToolUse) string {
 	repository, isInGit := checkout.Find(g.Workspace)
 	if !isInGit {
 		return ""
@@ -52,18 +52,20 @@ func (g Guard) BeforeTool(ctx context.Context, calls []shell.GitCall) string {
 	if !g.Chats.IsMarked(g.Chat, chats.Working(repository.Top)) {
 		g.beginTurn(ctx, repository.Top)
 	}
-	for _, call := range calls {
+	for _, call := range use.GitCalls {
 		call.Dir = cmp.Or(call.Dir, g.Chat.Dir)
-		if target, _ := checkout.Find(call.Dir); target.Top != repository.Top {
+		target, isFound := checkout.Find(call.Dir)
+		if !isFound || !fspath.Contains(repository.CommonDir, target.GitDir) {
 			continue // It is a repository that the agent made for itself, for all that is known.
 		}
 		if call.SkipsHooks {
 			return policy.SkipsHooksReason
 		}
-		if paths := g.endangered(ctx, repository.Top, call); len(paths) > 0 {
+		if paths := g.endangered(ctx, target.Top, call); len(paths) > 0 {
 			return policy.DiscardsReason(call.Name, paths)
 		}
 	}
+	g.Chats.NoteTool(g.Chat, use.Paths(), use.MayWriteOthers, time.Now())
 	return ""
 }
 
@@ -77,8 +79,9 @@ func (g Guard) beginTurn(ctx context.Context, top string) {
 	}
 	known, isKnown := chats.ReadFile[history](g.historyPath(top))
 	stopped := g.Chats.LastStop(g.Chat)
+	hasForeignWork := known.foreignWorkTest(ctx, top)
 	isForeign := func(file git.Uncommitted) bool {
-		return known.hasForeign(file.Path, file.HeadID) || !modifiedAt(top, file.Path).Before(stopped)
+		return hasForeignWork(file) || !modifiedAt(top, file.Path).Before(stopped)
 	}
 	if !isKnown {
 		known.Began = time.Now()
@@ -114,6 +117,21 @@ func (g Guard) predatesSession(top string) func(git.Uncommitted) bool {
 func (h history) hasForeign(path, headID string) bool {
 	recorded, found := h.Foreign[path]
 	return found && recorded == headID
+}
+
+// foreignWorkTest returns a test for whether a file still has the work that the history lists. A pull changes the
+// file's committed blob too, and a commit may take only what was staged. So the work counts as committed only if the file
+// has been committed here, and written again since.
+func (h history) foreignWorkTest(ctx context.Context, top string) func(git.Uncommitted) bool {
+	commitTimes := sync.OnceValue(func() map[string]time.Time { return git.LocalCommitTimes(ctx, top, h.Began) })
+	return func(file git.Uncommitted) bool {
+		recorded, isListed := h.Foreign[file.Path]
+		if !isListed || recorded == file.HeadID {
+			return isListed
+		}
+		committed, wasCommitted := commitTimes()[file.Path]
+		return !wasCommitted || modifiedAt(top, file.Path).Before(committed)
+	}
 }
 
 func modifiedAt(top, path string) time.Time {

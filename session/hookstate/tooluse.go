@@ -18,7 +18,7 @@ import (
 // WhyNotUse returns why a chat may not use a tool, or else "" and the chat's open sessions. Roots are its client's folders.
 func (h Hooks) WhyNotUse(ctx context.Context, chat chats.Chat, roots []string, use policy.ToolUse) (own []OpenSession, reason string) {
 	for session := range h.Find(ctx, searchPaths(chat, slices.Concat(roots, use.Paths())), false) {
-		files := &sessionFiles{ctx: ctx, hooks: h, session: session}
+		files := h.filesOf(ctx, session)
 		if h.owns(chat, session) {
 			own = append(own, session)
 			reason = policy.WhyNotUse(use, session.forPolicy(), files)
@@ -61,7 +61,7 @@ func (h Hooks) BaseFiles(ctx context.Context, session OpenSession) map[string]st
 	if session.Base == "" {
 		return nil
 	}
-	trees, err := (&sessionFiles{ctx: ctx, hooks: h, session: session}).trees()
+	trees, err := h.filesOf(ctx, session).trees()
 	if err != nil {
 		return nil
 	}
@@ -76,17 +76,27 @@ func (h Hooks) BaseFiles(ctx context.Context, session OpenSession) map[string]st
 	return ids
 }
 
+// HomeFolder implements [policy.Home] on this machine's disk.
+type HomeFolder string
+
+// IsInHome reports whether a path is the folder or lies in it.
+func (h HomeFolder) IsInHome(path string) bool { return fspath.Contains(string(h), path) }
+
+// ContainsHome reports whether the folder lies in a path.
+func (h HomeFolder) ContainsHome(path string) bool { return fspath.Contains(path, string(h)) }
+
 // sessionFiles implements [policy.Files] on this machine's disk, for one call of a hook.
 type sessionFiles struct {
+	HomeFolder
 	ctx     context.Context
 	hooks   Hooks
 	session OpenSession
 	hasher  *tree.Hasher // set by the first call of trees
 }
 
-func (f *sessionFiles) IsInHome(path string) bool { return fspath.Contains(f.hooks.Home.Dir, path) }
-
-func (f *sessionFiles) ContainsHome(path string) bool { return fspath.Contains(path, f.hooks.Home.Dir) }
+func (h Hooks) filesOf(ctx context.Context, session OpenSession) *sessionFiles {
+	return &sessionFiles{HomeFolder: HomeFolder(h.Home.Dir), ctx: ctx, hooks: h, session: session}
+}
 
 func (f *sessionFiles) Relative(path string) (string, bool) {
 	// Another worktree may lie in the workspace's folder.

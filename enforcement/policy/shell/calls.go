@@ -38,6 +38,7 @@ func (sh *interpreter) call(argv []string, input string) (output string) {
 		case "find":
 			sh.findExec(args)
 		case "go":
+			sh.IsIncomplete = true
 			argv = goRunArgv(args)
 			if argv != nil {
 				sh.Commands = append(sh.Commands, Command{Argv: argv, Dir: sh.dir, Input: input})
@@ -64,6 +65,10 @@ func (sh *interpreter) changeDir(args []string) {
 
 // findExec follows the command that find runs for -exec or -execdir.
 func (sh *interpreter) findExec(args []string) {
+	isAction := func(arg string) bool {
+		return slices.ContainsFunc([]string{"-exec", "-ok", "-delete", "-fprint", "-fls"}, func(prefix string) bool { return strings.HasPrefix(arg, prefix) })
+	}
+	sh.IsIncomplete = sh.IsIncomplete || slices.ContainsFunc(args, isAction)
 	i := slices.IndexFunc(args, func(arg string) bool { return arg == "-exec" || arg == "-execdir" })
 	if i < 0 || sh.depth >= maxDepth {
 		return
@@ -146,6 +151,7 @@ func (sh *interpreter) innerShell(name string, args []string, input string) {
 			return
 		}
 	}
+	sh.IsIncomplete = true // The shell runs a file, or input that the line may not show.
 	_, rest := leadingFlags(args, "-o")
 	if name == "script" && len(rest) > 1 { // as on macOS: script FILE COMMAND…
 		sh.subshell().readLine(strings.Join(rest[1:], " "))

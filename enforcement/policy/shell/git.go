@@ -2,6 +2,7 @@ package shell
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -21,6 +22,12 @@ type GitCall struct {
 	IsForced bool
 	// Excludes are the patterns that clean is told to spare.
 	Excludes []string
+	// Stash is the stash that it drops, such as "stash@{0}". It is "" if it may drop any.
+	Stash string
+
+	// stashAction is the word after "git stash", and stashed is what a push takes from the disk.
+	stashAction string
+	stashed     Discards
 }
 
 // Discards is a set of kinds of uncommitted work.
@@ -43,11 +50,27 @@ var hookRunners = []string{"commit", "push", "merge", "pull", "rebase", "am"}
 // GitCalls returns the git commands in a script that skip hooks or can discard work. It does not expand git's aliases.
 func (s *Script) GitCalls() []GitCall {
 	var calls []GitCall
+	var push *GitCall // the line's own stash, while that is the latest one
 	for _, command := range s.Commands {
 		if Program(command.Argv[0]) != "git" {
 			continue
 		}
 		call := parseGit(command)
+		switch {
+		case call.stashAction == "push":
+			push = &call
+		case push == nil:
+		case call.stashAction == "pop":
+			push = nil
+		case call.stashAction == "apply":
+			push.stashed = 0
+		case call.Stash == latestStash:
+			// That stash does not exist yet. To drop it is to discard what the disk has now.
+			call = GitCall{Name: call.Name, Dir: push.Dir, Discards: push.stashed, Pathspecs: push.Pathspecs}
+			push = nil
+		case call.stashAction == "clear" && push.stashed != 0:
+			calls = append(calls, GitCall{Name: call.Name, Dir: push.Dir, Discards: push.stashed, Pathspecs: push.Pathspecs})
+		}
 		if call.SkipsHooks || call.Discards != 0 {
 			calls = append(calls, call)
 		}
@@ -137,9 +160,48 @@ func (c *GitCall) readDiscards(args []string) {
 		c.Discards = allEdits
 	case c.Name == "clean" && !isDryRun:
 		c.readClean(args, flags, operands)
-	case c.Name == "stash" && len(operands) > 0 && (operands[0] == "drop" || operands[0] == "clear"):
-		c.Discards = Stashes
+	case c.Name == "stash":
+		c.readStash(args)
 	}
+}
+
+const latestStash = "stash@{0}"
+
+func (c *GitCall) readStash(args []string) {
+	c.stashAction = "push"
+	if len(args) > 0 && !strings.HasPrefix(args[0], "-") {
+		c.stashAction = args[0]
+		args = args[1:]
+	}
+	flags, operands := splitFlags(args, "-m --message")
+	switch c.stashAction {
+	case "push", "save":
+		if c.stashAction == "push" { // The operands of save are a message.
+			c.Pathspecs = operands
+		}
+		c.stashAction = "push"
+		c.stashed = UnstagedEdits | StagedEdits
+		if _, withUntracked := flags.value("--include-untracked", "--all"); withUntracked || flags.hasLetter("ua") {
+			c.stashed |= UntrackedFiles | WholeFolders
+		}
+	case "clear":
+		c.Discards = Stashes
+	case "drop":
+		c.Discards = Stashes
+		c.Stash = latestStash
+		if len(operands) > 0 {
+			c.Stash = stashName(operands[0])
+		}
+	}
+}
+
+// stashName returns the full name of a stash that is given by its number, or "".
+func stashName(operand string) string {
+	number := strings.TrimSuffix(strings.TrimPrefix(operand, "stash@{"), "}")
+	if _, err := strconv.Atoi(number); err != nil {
+		return ""
+	}
+	return "stash@{" + number + "}"
 }
 
 // readCheckout tells a checkout of files from a switch of branches, which git itself refuses if it would lose an edit.

@@ -44,6 +44,8 @@ type System interface {
 // Script is what a line would do.
 type Script struct {
 	Commands []Command
+	// IsIncomplete is true if the line may do more than Commands shows, as when it runs a script file or "go generate".
+	IsIncomplete bool
 
 	system        System
 	redirects     []string // the targets of output redirections
@@ -73,6 +75,7 @@ func (sh *interpreter) subshell() *interpreter {
 // readLine follows all the statements in a command line.
 func (sh *interpreter) readLine(text string) {
 	if sh.depth >= maxDepth || len(text) > maxLine {
+		sh.IsIncomplete = true
 		return
 	}
 	sh.depth++
@@ -82,6 +85,7 @@ func (sh *interpreter) readLine(text string) {
 		return
 	}
 	// The line may be for PowerShell or fish. Read each piece of it that is valid Bash.
+	sh.IsIncomplete = true
 	for _, piece := range strings.FieldsFunc(text, func(c rune) bool { return strings.ContainsRune("\n;&|{}", c) }) {
 		if file := parseBash(piece); file != nil {
 			sh.walk(file)

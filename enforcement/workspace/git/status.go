@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 )
 
 // maxListingBytes limits git's output for a list of uncommitted files.
@@ -93,4 +95,44 @@ func BlobsAtHead(ctx context.Context, top string, paths []string) map[string]str
 		}
 	}
 	return ids
+}
+
+// IsTracked reports whether a pathspec, which is relative to dir, matches any file of the index.
+func IsTracked(ctx context.Context, dir, pathspec string) bool {
+	files, _ := list(ctx, dir, "ls-files", "-z", "--", pathspec)
+	return len(files) > 0
+}
+
+// StashTimes returns the second in which each stash was made, starting with stash@{0}. After an error, there are none.
+func StashTimes(ctx context.Context, dir string) []time.Time {
+	entries, _ := list(ctx, dir, "log", "--walk-reflogs", "--no-show-signature", "-z", "--format=%ct", "refs/stash", "--")
+	var times []time.Time
+	for _, entry := range entries {
+		times = append(times, unixTime(entry))
+	}
+	return times
+}
+
+// LocalCommitTimes returns, by path from the top of the repository, the second in which each file was last committed in
+// this checkout. It leaves out commits that were pulled, and those from before a time.
+func LocalCommitTimes(ctx context.Context, top string, since time.Time) map[string]time.Time {
+	// No path starts with a slash, so that marks a commit.
+	entries, _ := list(ctx, top, "log", "--walk-reflogs", "--no-show-signature", "--grep-reflog=^commit", "--since=@"+strconv.FormatInt(since.Unix(), 10),
+		"-z", "--format=/%ct", "--name-only", "--no-renames", "HEAD", "--")
+	times := map[string]time.Time{}
+	var committed time.Time
+	for _, entry := range entries {
+		entry = strings.TrimPrefix(entry, "\n")
+		if seconds, isCommit := strings.CutPrefix(entry, "/"); isCommit {
+			committed = unixTime(seconds)
+		} else if committed.After(times[entry]) {
+			times[entry] = committed
+		}
+	}
+	return times
+}
+
+func unixTime(text string) time.Time {
+	seconds, _ := strconv.ParseInt(text, 10, 64)
+	return time.Unix(seconds, 0)
 }
