@@ -181,6 +181,7 @@ func (s *Service) Deleter() deletion.Deleter {
 func (s *Service) sessionEnded(c *enforcement.Session) {
 	s.telemetry.CountEnd(c.Start.WorkflowID, c.Status())
 	hookstate.NoteCompletion(s.options.Home, c)
+	s.machine.KeepLastEdits(c)
 	s.cleanUp(c.Start.Session)
 }
 

@@ -57,3 +57,33 @@ func TestRewindRestoresAnyActivitysStartAndCanBeUndone(t *testing.T) {
 	wantText(t, r.exits(1, "rewind", "latest", "--undo").stderr, "no rewind to undo")
 	wantText(t, r.exits(2, "rewind", "latest", "secnd").stderr, "Did you mean second")
 }
+
+func TestRewindRestoresTheActivityInWhichASessionWasEnded(t *testing.T) {
+	t.Parallel()
+	r := withSources(t).trustCommands("  test: ['true']")
+	r.workflow("{id: first, do: Do., checks: [test]}", "{id: second, do: Do., checks: [test]}")
+	r.commit()
+	r.write("note.txt", "the person's")
+	a := r.serve().start("work", nil)
+	r.write("a.txt", "first")
+	a.complete(nil)
+	r.shell(`rm note.txt && printf second > a.txt`)
+	a.ok("end_session", args{"reason": "Too hard."})
+	r.write("later.txt", "the person's")
+	r.run("rewind", "latest", "second")
+	r.wantFiles("a.txt", "first", "note.txt", "the person's", "later.txt", "the person's")
+	r.run("rewind", "latest")
+	r.wantFiles("a.txt", "")
+
+	a.start("work", nil)
+	r.write("note.txt", "the agent's")
+	r.run("cancel", a.view.Session)
+	r.run("rewind", a.view.Session)
+	r.wantFiles("note.txt", "the person's")
+
+	// Under a config that is not trusted, the workspace is not read.
+	a.start("work", nil)
+	r.write(configFile, r.read(configFile)+"# changed\n")
+	r.run("cancel", a.view.Session)
+	wantText(t, r.exits(0, "rewind", a.view.Session).stderr, "were not kept")
+}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/enforcement/source"
+	"github.com/lockstep/lockstep/enforcement/workspace/changes"
 	"github.com/lockstep/lockstep/internal/homepath"
 	"github.com/lockstep/lockstep/session/hoststate"
 	"github.com/lockstep/lockstep/trace"
@@ -63,6 +64,10 @@ type editHistory struct {
 	baseline string
 	// unreadable says why the edits since the last row could not be listed, if they could not.
 	unreadable error
+	// unreported are the activities that were open at the last input, unless that recorded their edits.
+	unreported []string
+	// lacksLastEdits is true if the session ended while they were open, and their edits were not kept.
+	lacksLastEdits bool
 }
 
 // visitEdits are the edits of one visit of an activity.
@@ -103,6 +108,9 @@ func (m *Machine) editsOf(ctx context.Context, export *trace.Export, liveFolder 
 	if !c.Ended() && request.Folder == liveFolder {
 		history.addCurrent(m.Snapshot(ctx, request))
 	}
+	if c.Ended() {
+		history.addUnfinished(m.Store(c.Start.Session, "", nil))
+	}
 	return history, nil
 }
 
@@ -114,6 +122,9 @@ func replayEdits(export *trace.Export) (*editHistory, error) {
 	c := hoststate.NewSession(workflow)
 	history := &editHistory{session: c}
 	for _, row := range export.Rows {
+		if row.Kind == engine.Input && c.State != nil {
+			history.unreported = openActivities(c)
+		}
 		if err := c.ApplyRow(row); err != nil {
 			return nil, err
 		}
@@ -123,6 +134,7 @@ func replayEdits(export *trace.Export) (*editHistory, error) {
 			if from == "" {
 				continue
 			}
+			history.unreported = nil
 			history.visits = append(history.visits, visitEdits{activityID: row.ElementID, trees: treeRange{from: from, to: c.Baseline}})
 			if !c.Ledger.Final {
 				history.total = treeRange{from: c.Base.Tree, to: c.Baseline}
@@ -141,8 +153,29 @@ func (h *editHistory) addCurrent(now *Snapshot) {
 		return
 	}
 	h.baseline = now.Baseline
-	h.total = treeRange{from: now.Base, to: now.Tree}
-	for wait := range h.session.State.Waits().Of(engine.WaitActivity) {
-		h.visits = append(h.visits, visitEdits{activityID: wait.ElementID, trees: treeRange{from: now.Baseline, to: now.Tree}})
+	h.addVisits(openActivities(h.session), changes.Unfinished{Base: now.Base, Baseline: now.Baseline, Tree: now.Tree})
+}
+
+// addUnfinished adds the edits that were kept when the session was ended early.
+func (h *editHistory) addUnfinished(store changes.Store) {
+	trees, found := store.Unfinished()
+	if trees.Tree != "" {
+		h.addVisits(h.unreported, trees)
+		return
 	}
+	h.lacksLastEdits = len(h.unreported) > 0 && (found || h.session.Start.Remote())
+}
+
+func (h *editHistory) addVisits(activityIDs []string, trees changes.Unfinished) {
+	h.total = treeRange{from: trees.Base, to: trees.Tree}
+	for _, id := range activityIDs {
+		h.visits = append(h.visits, visitEdits{activityID: id, trees: treeRange{from: trees.Baseline, to: trees.Tree}})
+	}
+}
+
+func openActivities(c *enforcement.Session) (ids []string) {
+	for wait := range c.State.Waits().Of(engine.WaitActivity) {
+		ids = append(ids, wait.ElementID)
+	}
+	return ids
 }

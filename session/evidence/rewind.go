@@ -4,12 +4,15 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"os"
 	"slices"
+	"time"
 
 	"github.com/lockstep/lockstep/enforcement"
 	"github.com/lockstep/lockstep/enforcement/workspace/changes"
 	"github.com/lockstep/lockstep/enforcement/workspace/rewind"
 	"github.com/lockstep/lockstep/trace"
+	"github.com/lockstep/lockstep/workflows/engine"
 )
 
 // RewindRequest says which files to put back.
@@ -27,6 +30,33 @@ type Rewound struct {
 	IsOpen bool `json:"-"`
 	// UndoesEarlierActivity is true if the rewind reverted edits from before the open activity began.
 	UndoesEarlierActivity bool `json:"-"`
+	// LacksLastEdits is true if the session was ended early, and the edits of its last activity were not kept.
+	LacksLastEdits bool `json:"-"`
+}
+
+// maxKeepTime limits how long the end of a session waits for its workspace to be read.
+const maxKeepTime = 30 * time.Second
+
+// KeepLastEdits saves the edits of a session that has ended without being completed, for [Machine.Rewind] and [Machine.Diff].
+// It must be called before [Machine.End].
+func (m *Machine) KeepLastEdits(c *enforcement.Session) {
+	store := m.Store(c.Start.Session, "", nil)
+	store.ForgetUnfinished() // A session that was reactivated ends a second time.
+	_, err := os.Stat(m.TreesFolder(c.Start.Session))
+	if err != nil || c.State.Status() == engine.Completed || c.Base.Tree == "" || c.Start.Remote() {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), maxKeepTime)
+	defer cancel()
+	now := m.Snapshot(ctx, RequestFor(c))
+	var trees changes.Unfinished
+	if now.Change != nil {
+		if now.Tree == now.Baseline {
+			return // The record has every edit.
+		}
+		trees = changes.Unfinished{Base: now.Base, Baseline: now.Baseline, Tree: now.Tree}
+	}
+	_ = store.SaveUnfinished(trees) // The session has ended in any case.
 }
 
 // Rewind reverts the edits that a session has made in folder since some point. Other files, such as those that a pull
@@ -39,7 +69,7 @@ func (m *Machine) Rewind(ctx context.Context, export *trace.Export, request Rewi
 	c := history.session
 	store := m.Store(c.Start.Session, folder, nil)
 	journal := rewind.Journal{Workspace: folder, Folder: store.RewindsFolder()}
-	rewound := Rewound{IsOpen: !c.Ended()}
+	rewound := Rewound{IsOpen: !c.Ended(), LacksLastEdits: history.lacksLastEdits && !request.Undo}
 	if request.Undo {
 		rewound.Result, err = journal.Undo()
 		if errors.Is(err, rewind.ErrNothingToUndo) {

@@ -38,6 +38,12 @@ func (a *app) rewind(ctx context.Context, service sessionBackend, index string, 
 		return err
 	}
 	result := map[string]any{"session_index": index, "paths": append([]string{}, rewound.Paths...), "kept": rewound.Kept}
+	if rewound.LacksLastEdits {
+		a.term.Notef("lockstep: the edits of the activity that was open when the session ended were not kept, so they stay. `git status` shows them.")
+	}
+	if len(rewound.Paths) == 0 && rewound.LacksLastEdits {
+		return a.term.Print(result, "Nothing was changed.")
+	}
 	if len(rewound.Paths) == 0 {
 		return a.term.Print(result, "The files are already as they were. Nothing was changed.")
 	}

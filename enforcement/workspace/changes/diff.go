@@ -201,7 +201,8 @@ func (s Store) Trim() {
 			needed[entry.New.ID] = true
 		}
 	}
-	if _, err := os.Stat(s.RewindsFolder()); len(needed) == 0 && err != nil {
+	_, isUnfinished := s.Unfinished()
+	if _, err := os.Stat(s.RewindsFolder()); len(needed) == 0 && err != nil && !isUnfinished {
 		_ = s.Remove()
 		return
 	}
