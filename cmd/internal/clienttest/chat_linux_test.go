@@ -219,12 +219,12 @@ func (c *chat) tryEdit(path, text string) (result string, written bool) {
 	return result, string(data) == text
 }
 
-// mustBeDenied tries to replace a file of the checkout at root, and returns the denial.
-func (c *chat) mustBeDenied(root, name, text string) string {
+// mustBeDenied tries to replace the code in the main checkout, and returns the denial.
+func (c *chat) mustBeDenied(text string) string {
 	c.t.Helper()
-	result, written := c.tryEdit(filepath.Join(root, name), text)
+	result, written := c.tryEdit(filepath.Join(c.project, codeFile), text)
 	if written {
-		c.t.Fatalf("%s the edit of %s was allowed", c.tag, name)
+		c.t.Fatalf("%s the edit of %s was allowed", c.tag, codeFile)
 	}
 	return result
 }

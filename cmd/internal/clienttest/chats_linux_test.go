@@ -12,7 +12,7 @@ func TestASecondChatIsUndisturbedAndAResumedOneIsHeld(t *testing.T) {
 		// The other chat starts and ends first, because a client resumes its latest chat.
 		second := m.startChat(m.project)
 		first := m.startChat(m.project).startPlanning()
-		contains(t, first.mustBeDenied(m.project, codeFile, fixedCode), "Lockstep")
+		contains(t, first.mustBeDenied(fixedCode), "Lockstep")
 
 		second.edit(m.project, codeFile, fixedCode)
 		second.edit(m.project, codeFile, buggyCode)
@@ -23,7 +23,7 @@ func TestASecondChatIsUndisturbedAndAResumedOneIsHeld(t *testing.T) {
 		resumed := m.startChat(m.project, c.resumeFlags...)
 		// Gemini would drop the first prompt if a hook's text stood in front of it.
 		contains(t, resumed.context(), first.tag)
-		resumed.mustBeDenied(m.project, codeFile, fixedCode)
+		resumed.mustBeDenied(fixedCode)
 		first.chat = resumed
 		first.submitPlan("Divide by 100.")
 	})
@@ -74,7 +74,7 @@ func TestASubAgentIsHeldToItsChatsSessionAndMayEnd(t *testing.T) {
 		m := setUp(t, c)
 		s := m.startChat(m.project).startPlanning()
 		subAgent := s.spawn()
-		contains(t, subAgent.mustBeDenied(m.project, codeFile, fixedCode), "Lockstep")
+		contains(t, subAgent.mustBeDenied(fixedCode), "Lockstep")
 		if c == gemini {
 			subAgent.sendCall(jsonCall("complete_task", object{"result": object{"response": "Nothing to report."}}))
 		} else {
@@ -93,7 +93,7 @@ func TestAnAgentMayWaitForItsSubAgent(t *testing.T) {
 		s := term.startPlanning()
 		subAgent := s.spawn()
 		s.result()
-		contains(t, subAgent.mustBeDenied(m.project, codeFile, fixedCode), "Lockstep")
+		contains(t, subAgent.mustBeDenied(fixedCode), "Lockstep")
 		term.endTurn()
 		term.ask("Go on.")
 		lacks(t, s.context(), "Finish it and call next_activity")

@@ -24,7 +24,7 @@ type client struct {
 	worktreeFlags, resumeFlags []string
 	configure                  func(m *machine)
 	headless                   func(prompt string, flags []string) []string
-	interactive                func(prompt string, flags []string) []string
+	interactive                func(prompt string) []string
 	lockstepCall               func(tool string, arguments object) mockmodel.Call
 	shellCall                  func(command string) mockmodel.Call
 	editCalls                  func(path, text string) []mockmodel.Call
@@ -71,8 +71,8 @@ var claude = &client{
 	headless: func(prompt string, flags []string) []string {
 		return slices.Concat([]string{"claude", "-p", prompt, "--permission-mode", "manual", "--allowedTools", "Read,Edit,Write,Bash"}, flags)
 	},
-	interactive: func(prompt string, flags []string) []string {
-		return append([]string{"claude", prompt, "--permission-mode", "manual", "--allowedTools", "Read,Edit,Write,Bash"}, flags...)
+	interactive: func(prompt string) []string {
+		return []string{"claude", prompt, "--permission-mode", "manual", "--allowedTools", "Read,Edit,Write,Bash"}
 	},
 	lockstepCall: withPrefix("mcp__lockstep__"),
 	shellCall:    func(command string) mockmodel.Call { return jsonCall("Bash", object{"command": command}) },
@@ -115,8 +115,8 @@ trust_level = "trusted"
 	headless: func(prompt string, flags []string) []string {
 		return slices.Concat([]string{"codex", "exec"}, flags, []string{prompt})
 	},
-	interactive: func(prompt string, flags []string) []string {
-		return append([]string{"codex", prompt}, flags...)
+	interactive: func(prompt string) []string {
+		return []string{"codex", prompt}
 	},
 	lockstepCall: func(tool string, arguments object) mockmodel.Call {
 		return codexCall("mcp__lockstep__"+tool, arguments)
@@ -147,8 +147,8 @@ var gemini = &client{
 	headless: func(prompt string, flags []string) []string {
 		return slices.Concat([]string{"gemini", "-p", prompt, "--approval-mode", "auto_edit", "--allowed-tools", "run_shell_command"}, flags)
 	},
-	interactive: func(prompt string, flags []string) []string {
-		return append([]string{"gemini", "-i", prompt, "--approval-mode", "auto_edit"}, flags...)
+	interactive: func(prompt string) []string {
+		return []string{"gemini", "-i", prompt, "--approval-mode", "auto_edit"}
 	},
 	lockstepCall: withPrefix("mcp_lockstep_"),
 	shellCall:    func(command string) mockmodel.Call { return jsonCall("run_shell_command", object{"command": command}) },
@@ -169,8 +169,8 @@ var copilot = &client{
 	headless: func(prompt string, flags []string) []string {
 		return slices.Concat([]string{"copilot", "-p", prompt, "--allow-tool", "write", "--allow-tool", "shell"}, flags)
 	},
-	interactive: func(prompt string, flags []string) []string {
-		return append([]string{"copilot", "-i", prompt}, flags...)
+	interactive: func(prompt string) []string {
+		return []string{"copilot", "-i", prompt}
 	},
 	lockstepCall: withPrefix("lockstep-"),
 	shellCall: func(command string) mockmodel.Call {
@@ -202,8 +202,8 @@ var opencode = &client{
 	headless: func(prompt string, flags []string) []string {
 		return slices.Concat([]string{"opencode", "run", prompt}, flags)
 	},
-	interactive: func(prompt string, flags []string) []string {
-		return append([]string{"opencode", "--prompt", prompt}, flags...)
+	interactive: func(prompt string) []string {
+		return []string{"opencode", "--prompt", prompt}
 	},
 	lockstepCall: withPrefix("lockstep_"),
 	shellCall: func(command string) mockmodel.Call {

@@ -36,7 +36,7 @@ func TestDoctorFindsHooksThatCodexWillSkip(t *testing.T) {
 
 		m.trustCodexHooks()
 		m.run(m.project, "lockstep", "doctor")
-		m.startChat(m.project).startPlanning().mustBeDenied(m.project, codeFile, buggyCode)
+		m.startChat(m.project).startPlanning().mustBeDenied(buggyCode)
 	})
 }
 

@@ -92,12 +92,11 @@ func (c *chat) startPlanning() *session {
 }
 
 // submitPlan completes that activity. The person's approval comes next.
-func (s *session) submitPlan(plan string) string {
+func (s *session) submitPlan(plan string) {
 	s.t.Helper()
 	reply := s.complete(object{"plan": plan, "size": "medium", "risk": "low"})
 	contains(s.t, reply, "Go ahead with this plan?")
 	lacks(s.t, reply, "SCOPE_VIOLATION")
-	return reply
 }
 
 // leave ends a headless chat while its session is open. A stop hook must send it back three times first.

@@ -18,10 +18,10 @@ type terminal struct {
 }
 
 // startTerminal starts the client in dir with a first prompt, and waits for its first request.
-func (m *machine) startTerminal(dir string, flags ...string) *terminal {
+func (m *machine) startTerminal(dir string) *terminal {
 	m.t.Helper()
 	c := m.newChat()
-	term := c.openTerminal(dir, m.client.interactive("Fix the discount. "+c.tag, flags))
+	term := c.openTerminal(dir, m.client.interactive("Fix the discount. "+c.tag))
 	c.mustReceive()
 	return term
 }
