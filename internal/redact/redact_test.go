@@ -44,6 +44,9 @@ func TestShapesAreFoundWithoutBeingKnown(t *testing.T) {
 		"host=db password=hunter22x port=5":               "host=db password=█ port=5",
 		"GET /x?a=1&token=" + random + "&b=2":             "GET /x?a=1&token=█&b=2",
 		"Authorization: Bearer " + random:                 "Authorization: Bearer █",
+		"authorization: bearer " + random:                 "authorization: bearer █",
+		"Authorization: token " + random:                  "Authorization: token █",
+		"{'Authorization': 'Basic " + random + "=='}":     "{'Authorization': 'Basic █'}",
 		"eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0.c2ln bad":   "█ bad",
 		"postgres://app:pw@db:5432/shop":                  "postgres://app:█@db:5432/shop",
 		"redis://:p@ss#w@cache failed":                    "redis://:█@cache failed",
@@ -72,7 +75,7 @@ func TestOrdinaryOutputIsLeftAlone(t *testing.T) {
 		"postgres://app:${PASSWORD}@db https://%s:%s@host task-0123456789012345678901234567890123456789 sk-learn",
 		"token = base64.b64encode(payload_v2_value) token: identifier1 password=password secret_test.go:1234567",
 		"trace_token: " + random + " activity_handle: " + random + " next_page_token=" + random,
-		`pem.startsWith("` + strings.TrimSpace(keyStart) + `")`, "ASIAN_MARKETS_REPORTING",
+		`pem.startsWith("` + strings.TrimSpace(keyStart) + `")`, "ASIAN_MARKETS_REPORTING", "--- PASS: TestParse_with_2_arguments", `"Basic authentication failed"`,
 		"/home/anna/x /home/ann.b/x /mnt/home/ann/x GET /app ./app/main.go",
 	} {
 		wantRedacted(t, r, map[string]string{text: text})
@@ -94,6 +97,35 @@ func TestVariablesAreFoundHoweverTheyArePrinted(t *testing.T) {
 		`at /home/ann/x.go, file:///home/ann and /home/ann.`:          "at ~/x.go, file://~ and ~.",
 		`C:\Users\ann\x "C:\\Users\\ann\\x" C:/Users/ann/x`:           `~\x "~\\x" ~/x`,
 	})
+}
+
+func TestEachWayToSetASecretIsRead(t *testing.T) {
+	for line, secret := range map[string]string{
+		"A_SECRET=two words 91 # note":                            "two words 91",
+		"A_SECRET=sesame91#note":                                  "sesame91",
+		"A_SECRET=sesame#91\r\nB=1":                               "sesame#91",
+		"B=1\rA_SECRET=sesame91\r":                                "sesame91",
+		"A_SECRET: sesame91":                                      "sesame91",
+		"A_SECRET=`sesame 91`":                                    "sesame 91",
+		"A_PASSWORD='$2b$12$sesame91'":                            "$2b$12$sesame91",
+		"DBPASS=sesame91":                                         "sesame91",
+		"PASS=sesame91":                                           "sesame91",
+		"KEYSTORE_PW=sesame91":                                    "sesame91",
+		"ENCRYPTION_KEY=correct-horse-battery":                    "correct-horse-battery",
+		"DB=Server=db;User Id=sa;Password=ses ame!;Port=1":        "ses ame!",
+		"STORAGE=AccountName=a;AccountKey=c2VzYW1lOTE=":           "c2VzYW1lOTE=",
+		"DB=jdbc:postgresql://db/shop?user=a&password=opensesame": "opensesame",
+		"DB=app:sesame91@tcp(db:3306)/shop":                       "sesame91",
+		"JAVA_OPTS=-Xmx1g -Ddb.password=opensesame -ea":           "opensesame",
+	} {
+		r := Redactor{}.WithValues(SecretsIn(DotenvVariables(line))...)
+		wantRedacted(t, r, map[string]string{"got " + secret + ", sorry": "got █, sorry"})
+	}
+	for _, line := range []string{"A_SECRET= # generate one here", "A_SECRET=${OTHER_1}", "A_SECRET=$OTHER_1", "A_SECRET=$(cat key1)", "DB=Server=database1;User=someone1"} {
+		if secrets := SecretsIn(DotenvVariables(line)); len(secrets) > 0 {
+			t.Errorf("%s has the secrets %q", line, secrets)
+		}
+	}
 }
 
 func TestNamesStayDistinctUntilTheyAreRecorded(t *testing.T) {

@@ -52,6 +52,11 @@ var tokenShapes = []tokenShape{
 	{prefix: "shpat_", minLength: 16},             // Shopify
 	{prefix: "AGE-SECRET-KEY-1", minLength: 8},
 	{prefix: "Bearer ", others: "_-.~+/=", minLength: 20, keepPrefix: true},
+	{prefix: "bearer ", others: "_-.~+/=", minLength: 20, keepPrefix: true},
+	{prefix: `"Basic `, others: "+/=", minLength: 16, keepPrefix: true}, // a header's value in a dump
+	{prefix: "'Basic ", others: "+/=", minLength: 16, keepPrefix: true},
+	{prefix: "uthorization: token ", others: "_-", minLength: 20, keepPrefix: true},
+	{prefix: "uthorization: Token ", others: "_-", minLength: 20, keepPrefix: true},
 	{prefix: "uthorization: Basic ", others: "+/=", minLength: 8, keepPrefix: true},
 }
 

@@ -30,7 +30,7 @@ const (
 // The words in the names of variables, in lower case.
 var (
 	secretEndings = []string{"token", "secret", "password", "passwd", "passphrase", "credential", "credentials",
-		"apikey", "accesskey", "secretkey", "privatekey", "masterkey"}
+		"apikey", "accesskey", "secretkey", "privatekey", "masterkey", "encryptionkey", "signingkey", "accountkey", "dbpass"}
 	maybeSecretWords = []string{"key", "keys", "auth", "authorization", "cookie", "dsn", "pat", "webhook", "salt", "tokens", "secrets"}
 	// harmlessWords show that a token or a key is no credential, wherever they are in its name.
 	harmlessWords = []string{"public", "pub", "publishable", "cache", "gpg", "idempotency", "page", "next", "continuation", "trace", "commit"}
@@ -69,7 +69,7 @@ func secrecyOf(name string) secrecy {
 		isExcused := isHarmless && (word == "token" || word == "key") && words[max(0, i-1)] != "auth"
 		switch {
 		case isExcused:
-		case isSecretWord, i > 0 && (word == "pass" || word == "pwd"):
+		case isSecretWord, i > 0 && (word == "pass" || word == "pwd" || word == "pw"):
 			result = secret
 		case slices.Contains(maybeSecretWords, word):
 			result = max(result, maybeSecret)
@@ -93,12 +93,51 @@ func SecretsIn(variables []string) (secrets []string) {
 				secrets = append(secrets, password)
 			}
 		}
-		if len(logins) == 0 && couldBeSecret(text, secrecyOf(name)) {
+		level := secrecyOf(name)
+		if name == "PASS" { // In other text, that word reports a test.
+			level = secret
+		}
+		if len(logins) == 0 && couldBeSecret(text, level) {
 			secrets = append(secrets, text)
+		}
+		secrets = append(secrets, secretsInConnectionString(text)...)
+	}
+	return secrets
+}
+
+var (
+	// setting matches one setting of a connection string, a query or a list of options.
+	setting = lazyregexp.New(`([A-Za-z][\w.-]*)=("[^"]*"|'[^']*'|[^;&\s]+)`)
+	// mysqlLogin matches the login of a data source name such as user:password@tcp(host)/database.
+	mysqlLogin = lazyregexp.New(`^[^:@/\s]+:(.+)@(?:tcp|unix)\(`)
+)
+
+// secretsInConnectionString returns the secrets in a value such as "Server=db;Password=…".
+func secretsInConnectionString(text string) (secrets []string) {
+	if strings.Contains(text, "@tcp(") || strings.Contains(text, "@unix(") {
+		if login := mysqlLogin().FindStringSubmatch(text); login != nil && couldBeSecret(login[1], secret) {
+			secrets = append(secrets, login[1])
+		}
+	}
+	if !strings.Contains(text, "=") {
+		return secrets
+	}
+	for _, match := range setting().FindAllStringSubmatchIndex(text, -1) {
+		name := text[match[2]:match[3]]
+		value := text[match[4]:match[5]]
+		if strings.HasSuffix(text[:match[2]], ";") { // Between semicolons, a value may have spaces.
+			value, _, _ = strings.Cut(text[match[4]:], ";")
+		}
+		value = strings.Trim(value, `"' `)
+		if (secrecyOf(name) == secret || name == "Pwd") && couldBeSecret(value, secret) {
+			secrets = append(secrets, value)
 		}
 	}
 	return secrets
 }
+
+// reference matches a value that only refers to another variable or to a command. A password may also start with "$".
+var reference = lazyregexp.New(`^\$([{(]|[A-Z_][A-Z0-9_]*\b|[a-z_]+$)`)
 
 // couldBeSecret rules out the values whose redaction would damage ordinary output: words, numbers, paths and plain URLs.
 func couldBeSecret(text string, level secrecy) bool {
@@ -106,7 +145,7 @@ func couldBeSecret(text string, level secrecy) bool {
 	switch {
 	case level == notSecret, len(text) < MinDeclaredLength, isPath(text), slices.Contains(commonValues, strings.ToLower(text)):
 		return false
-	case strings.HasPrefix(text, "$"), notNumber == nil && len(text) < minGeneratedLength:
+	case strings.HasPrefix(text, "$") && reference().MatchString(text), notNumber == nil && len(text) < minGeneratedLength:
 		return false
 	case strings.Contains(text, "://") && !strings.HasPrefix(text, "{"):
 		return slices.ContainsFunc(generatedPart().FindAllString(text, -1), func(part string) bool { return classesOf(part) == classes{true, true, true} })
@@ -128,15 +167,4 @@ func isPath(text string) bool {
 func IsSecretField(name, text string) bool {
 	isOneWord := len(text) >= minGeneratedLength && !strings.ContainsAny(text, " \n[")
 	return isOneWord && looksGenerated(text) && secrecyOf(name) == secret && couldBeSecret(text, secret)
-}
-
-var dotenvLine = lazyregexp.New(`(?m)^[ \t]*(?:export[ \t]+)?([\w.-]+)[ \t]*=[ \t]*(?:"((?:[^"\\]|\\.)*)"|'([^']*)'|(\S*))`)
-
-// DotenvVariables returns the variables in the text of a .env file, as NAME=value. It skips the lines that it cannot read.
-func DotenvVariables(text string) (variables []string) {
-	for _, match := range dotenvLine().FindAllStringSubmatch(text, -1) {
-		doubleQuoted := strings.NewReplacer(`\n`, "\n", `\"`, `"`, `\\`, `\`).Replace(match[2])
-		variables = append(variables, match[1]+"="+doubleQuoted+match[3]+match[4])
-	}
-	return variables
 }

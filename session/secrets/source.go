@@ -8,33 +8,20 @@
 package secrets
 
 import (
-	"cmp"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
-	"github.com/lockstep/lockstep/enforcement/workspace"
-	"github.com/lockstep/lockstep/enforcement/workspace/config"
-	"github.com/lockstep/lockstep/internal/filekind"
 	"github.com/lockstep/lockstep/internal/filestamp"
 	"github.com/lockstep/lockstep/internal/homepath"
 	"github.com/lockstep/lockstep/internal/redact"
-	"github.com/lockstep/lockstep/internal/textio"
 	"github.com/lockstep/lockstep/session/model"
 	"github.com/lockstep/lockstep/session/model/modelcall"
 )
 
-// dotenvFiles are where projects keep the variables that their tests load for themselves.
-var dotenvFiles = []string{".env", ".env.local", ".env.test", ".env.test.local", ".env.development", ".env.production"}
-
-const (
-	maxDotenvBytes = 256 << 10
-	// maxCached limits the workspaces whose secrets are kept in memory.
-	maxCached = 64
-)
+// maxCached limits the workspaces whose secrets are kept in memory.
+const maxCached = 64
 
 // Source finds the secrets of this process and of its workspaces. The zero value is ready to use. It is safe for
 // concurrent use, and must not be copied.
@@ -46,33 +33,35 @@ type Source struct {
 // cachedRedactor is a redactor, with all that it was made from.
 type cachedRedactor struct {
 	environ  []string
-	stamps   []filestamp.Stamp
+	stamps   map[string]filestamp.Stamp // by path
 	redactor redact.Redactor
 }
 
 // Redactor returns the redactor for a workspace, which may be "". It knows the user's home, the providers' keys, the
 // variables that the config declares secret, and those that look so in the environment, the config or a .env file.
 func (s *Source) Redactor(folder string, providers []model.Provider) redact.Redactor {
-	current := &cachedRedactor{environ: os.Environ()}
-	isSettled := true
-	if folder != "" {
-		for _, name := range append([]string{config.Path}, dotenvFiles...) {
-			stamp := filestamp.Of(os.Stat(filepath.Join(folder, name)))
-			isSettled = isSettled && !stamp.IsRecent(time.Now())
-			current.stamps = append(current.stamps, stamp)
-		}
-	}
+	environ := os.Environ()
 	s.mu.Lock()
 	last := s.cached[folder]
 	s.mu.Unlock()
-	if last != nil && slices.Equal(last.stamps, current.stamps) && slices.Equal(last.environ, current.environ) {
+	if last != nil && slices.Equal(last.environ, environ) && areCurrent(last.stamps) {
 		return last.redactor
 	}
-	current.redactor = newRedactor(folder, current.environ, providers)
-	if isSettled {
-		s.remember(folder, current)
+	project := readProject(folder)
+	redactor := newRedactor(project, environ, providers)
+	if project.isSettled() {
+		s.remember(folder, &cachedRedactor{environ: environ, stamps: project.stamps, redactor: redactor})
 	}
-	return current.redactor
+	return redactor
+}
+
+func areCurrent(stamps map[string]filestamp.Stamp) bool {
+	for path, stamp := range stamps {
+		if filestamp.Of(os.Stat(path)) != stamp {
+			return false
+		}
+	}
+	return true
 }
 
 func (s *Source) remember(folder string, entry *cachedRedactor) {
@@ -84,47 +73,14 @@ func (s *Source) remember(folder string, entry *cachedRedactor) {
 	s.cached[folder] = entry
 }
 
-func newRedactor(folder string, environ []string, providers []model.Provider) redact.Redactor {
-	var declared, variables []string
-	if folder != "" {
-		declared, variables = workspaceVariables(folder)
-	}
-	values := slices.Concat(modelcall.Secrets(providers, declared...), redact.SecretsIn(slices.Concat(environ, variables)))
-	for _, pair := range variables {
+func newRedactor(project *project, environ []string, providers []model.Provider) redact.Redactor {
+	guessed := slices.DeleteFunc(redact.SecretsIn(slices.Concat(environ, project.variables)), project.isOwnName)
+	values := slices.Concat(modelcall.Secrets(providers, project.declared...), guessed)
+	for _, pair := range project.variables {
 		name, value, _ := strings.Cut(pair, "=")
-		if slices.Contains(declared, name) && len(value) >= redact.MinDeclaredLength && !strings.Contains(value, "${") {
+		if slices.Contains(project.declared, name) && len(value) >= redact.MinDeclaredLength && !strings.Contains(value, "${") {
 			values = append(values, value)
 		}
 	}
 	return redact.Redactor{}.WithValues(values...).WithHomes(homepath.Spellings()...)
-}
-
-// workspaceVariables returns the names that a workspace declares secret, and the variables that it sets, as NAME=value.
-// The config counts even if it is not trusted, since it can only have more redacted.
-func workspaceVariables(folder string) (declared, variables []string) {
-	for _, name := range dotenvFiles {
-		file := filepath.Join(folder, name)
-		if info, err := os.Stat(file); err == nil && filekind.IsFile(info) && info.Size() <= maxDotenvBytes {
-			data, _ := os.ReadFile(file) // A check cannot read it either.
-			text, _ := textio.Decode(data)
-			variables = append(variables, redact.DotenvVariables(cmp.Or(string(text), string(data)))...)
-		}
-	}
-	cfg, _ := workspace.Inspect(folder)
-	if cfg == nil {
-		return nil, variables
-	}
-	var commands []config.Command
-	for _, command := range cfg.Commands {
-		commands = append(commands, command.Parts()...)
-	}
-	for _, server := range cfg.Servers {
-		commands = append(commands, server.Command)
-	}
-	for _, command := range commands {
-		for name, value := range command.Env {
-			variables = append(variables, name+"="+value)
-		}
-	}
-	return cfg.Secrets, variables
 }
