@@ -247,3 +247,26 @@ func TestThePolicyHoldsInAWorktreeOfARepositoryMadeWithoutTemplates(t *testing.T
 	c := r.newChat("first").in(r.addWorktree(".claude/worktrees/wt"))
 	wantText(t, c.asksToWrite("src/a.go"), "only in a Lockstep session")
 }
+
+func TestAnAgentMaySetAProjectUpButNotTrustWhatItHolds(t *testing.T) {
+	t.Parallel()
+	r := newRepository(t)
+	c := chat{repository: r, id: "first", cwd: r.dir}
+	const denied = "no person has done yet"
+	for range 2 { // first with no home
+		wantSilence(t, c.asksToRun("lockstep init --yes"))
+		r.write("clone/"+configFile, "commands: {test: [make]}")
+		wantText(t, c.asksToRun("cd clone && lockstep init --yes"), denied)
+		wantText(t, c.asksToRun("lockstep init --workspace clone -y"), denied)
+		wantText(t, c.asksToRun("git clone a b && cd b && lockstep init -y"), "a command of its own")
+		r.run("key")
+	}
+	r.run("trust", "--yes", "--workspace", "clone")
+	wantSilence(t, c.asksToRun("cd clone && lockstep init --yes --client codex"))
+	r.write(".lockstep/workflows/plain.yaml", "{id: plain, activities: [{id: a, do: Do.}]}")
+	wantSilence(t, c.asksToRun("lockstep init --yes"))
+	r.write(".lockstep/workflows/reader.yaml", "{id: reader, activities: [{id: a, connector: 'fs:read', with: {path: x}}]}")
+	wantText(t, c.asksToRun("lockstep init --yes"), denied)
+	r.run("trust", "--yes")
+	wantSilence(t, c.asksToRun("lockstep init --yes"))
+}

@@ -38,21 +38,41 @@ func ReservedReason(subcommand string) string {
 // variables set in the line, wrappers such as env and sudo, inner shells and "go run", but not a script file or a renamed
 // binary. Text that only mentions a command does not count.
 func findSubcommand(line string, names []string, system shell.System) string {
+	for _, command := range lockstepCommands(line, "", system) {
+		if name := subcommandIn(command.Argv[1:], names); name != "" {
+			return name
+		}
+	}
+	return ""
+}
+
+// InitFolders returns the folders in which a shell command line would run "lockstep init". One that is unknown is "".
+func InitFolders(line, dir string, system shell.System) (folders []string) {
+	if !strings.Contains(line, "init") { // Most lines need no parsing.
+		return nil
+	}
+	for _, command := range lockstepCommands(line, dir, system) {
+		if subcommandIn(command.Argv[1:], []string{"init"}) != "" {
+			folders = append(folders, command.Folder("workspace"))
+		}
+	}
+	return folders
+}
+
+// lockstepCommands returns the commands of a shell command line that run one of Lockstep's programs.
+func lockstepCommands(line, dir string, system shell.System) (commands []shell.Command) {
 	variants := []string{line}
 	if strings.Contains(strings.ToLower(line), `\lockstep`) { // In PowerShell, a backslash separates folders.
 		variants = append(variants, strings.NewReplacer(`\"`, `\"`, `\`, "/").Replace(line))
 	}
 	for _, variant := range variants {
-		for _, command := range shell.Parse(variant, "", system).Commands {
-			if program := shell.Program(command.Argv[0]); program != "lockstep" && program != "lockstepd" {
-				continue
-			}
-			if name := subcommandIn(command.Argv[1:], names); name != "" {
-				return name
+		for _, command := range shell.Parse(variant, dir, system).Commands {
+			if program := shell.Program(command.Argv[0]); program == "lockstep" || program == "lockstepd" {
+				commands = append(commands, command)
 			}
 		}
 	}
-	return ""
+	return commands
 }
 
 // subcommandIn returns the subcommand in lockstep's arguments if it is one of names, unless they only ask for its help.

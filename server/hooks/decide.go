@@ -33,7 +33,7 @@ type Decider struct {
 
 // DecideAlone returns the decision that applies even where there is no home.
 func DecideAlone(request Request) Decision {
-	if reason := policy.WhyNotRun(request.Command, localSystem{}); reason != "" {
+	if reason := whyNotRun(request, ""); reason != "" {
 		return Deny(reason)
 	}
 	return Decision{}
@@ -107,7 +107,7 @@ func (r Request) toolUse() policy.ToolUse {
 }
 
 func (d Decider) whyNotUse(ctx context.Context, chat chats.Chat, request Request, use policy.ToolUse) string {
-	if reason := policy.WhyNotRun(request.Command, localSystem{}); reason != "" {
+	if reason := whyNotRun(request, d.Local.Home.Dir); reason != "" {
 		return reason
 	}
 	mayWrite := !use.IsAlwaysAllowed() || use.MayWriteOthers

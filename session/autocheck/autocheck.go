@@ -89,12 +89,6 @@ func (c Checker) BeforeTool(ctx context.Context, chat chats.Chat, use policy.Too
 		if reason := policy.WhyNotWriteHome(use, hookstate.HomeFolder(c.Home.Dir)); reason != "" && !isInHome {
 			return reason
 		}
-		// An agent may set a project up, but must not trust a config that it has changed.
-		if use.ReservedCommand == "init" {
-			if _, err := workspace.Load(c.Home.Dir, root); err != nil {
-				return policy.ReservedReason(use.ReservedCommand)
-			}
-		}
 		tracked := c.tracker(chat, root)
 		if err := tracked.beginTurn(ctx); err != nil {
 			continue // The stop hook says that the chat was not judged.

@@ -96,6 +96,26 @@ func (p Project) Trust(home string) error {
 	return workspace.TrustWorkflows(home, p.workspace, p.files)
 }
 
+// AwaitsTrust reports whether a project holds something that needs a person's trust and does not have it: its config, or
+// workflows that [Project.Describe] would show. With "" for the home, nothing is trusted.
+func AwaitsTrust(home, workspaceDir string) bool {
+	if home == "" {
+		cfg, err := workspace.Inspect(workspaceDir)
+		return cfg != nil || err != nil || len(Inspect(workspaceDir).lines) > 0
+	}
+	if _, err := workspace.Load(home, workspaceDir); err != nil {
+		return true
+	}
+	project := Inspect(workspaceDir, filepath.Join(home, "workflows"))
+	grant, _, _ := workspace.Granted(home, workspaceDir) // Load has read it.
+	for name, digest := range project.files {
+		if grant.Workflows[name] != digest {
+			return len(project.lines) > 0
+		}
+	}
+	return false
+}
+
 // Require refuses a workflow that uses connectors, if it takes a file from the project that is not as a person trusted it.
 // The folders are those in which its called workflows were looked for.
 func Require(home, workspaceDir string, entry catalog.Entry, folders []string) error {

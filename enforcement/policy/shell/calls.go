@@ -238,3 +238,14 @@ func splitFlags(args []string, valueFlags string) (flags flagSet, operands []str
 	}
 	return flags, operands
 }
+
+// Folder returns the folder that a flag of the command names or, without that flag, the one that it runs in. It returns ""
+// if that is unknown.
+func (c Command) Folder(flag string) string {
+	names := []string{"--" + flag, "-" + flag}
+	flags, _ := splitFlags(c.Argv[1:], strings.Join(names, " "))
+	if folder, isSet := flags.value(names...); isSet {
+		return absolutePath(c.Dir, folder)
+	}
+	return c.Dir
+}
