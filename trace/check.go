@@ -24,7 +24,9 @@ type Check struct {
 	Match      string `json:"match,omitempty"`
 	Tree       string `json:"tree,omitempty"`
 	// Outside is a digest of the repository's other files, if the workspace is a subfolder of it.
-	Outside    string   `json:"outside,omitempty"`
+	Outside string `json:"outside,omitempty"`
+	// Ignored is a digest of the names and times of the workspace's ignored files. A pass is reused only while it stays the same.
+	Ignored    string   `json:"ignored,omitempty"`
 	Config     string   `json:"config,omitempty"` // the digest of the config that named the command
 	Argv       []string `json:"argv,omitempty"`
 	Ended      string   `json:"ended"`
@@ -48,7 +50,7 @@ type Check struct {
 // Attrs returns the attributes of the check's row. A check that was not run has a null for "passed".
 func (c Check) Attrs() engine.Attrs {
 	attrs := engine.Attrs{}.WithString("name", c.Name).WithString("ended", c.Ended).WithString("tree", c.Tree).
-		WithString("outside", c.Outside).WithString("config", c.Config).WithString("match", c.Match)
+		WithString("outside", c.Outside).WithString("ignored", c.Ignored).WithString("config", c.Config).WithString("match", c.Match)
 	if c.ExpectFail {
 		attrs = attrs.WithString("expect", "fail")
 	}
@@ -74,6 +76,7 @@ func CheckOf(a engine.Attrs) Check {
 		Match:        a.String("match"),
 		Tree:         a.String("tree"),
 		Outside:      a.String("outside"),
+		Ignored:      a.String("ignored"),
 		Config:       a.String("config"),
 		Argv:         a.Strings("argv"),
 		Ended:        a.String("ended"),

@@ -60,6 +60,7 @@ Keys in one YAML mapping: yamltree.maxKeys
 Empty values in a YAML file: yamltree.maxEmptyValues
 The path of a YAML key, with all its parent keys: yamltree.maxPathBytes
 {{ expressions }} in one text: extension.MaxPlaceholders
+Ignored files that are compared: scratch.maxStampedEntries
 A .env file whose secrets: secrets.maxDotenvBytes
 A technique or resource: workflows.maxTextBytes
 A workflow with all that it uses: workflows.maxBundleBytes workflows.maxBundleFiles

@@ -94,8 +94,30 @@ func TestAnEditThatGitWillNotCommitIsRefusedOnceAndDoesNotVerify(t *testing.T) {
 			r.exportLatest()
 			r.commit()
 			wantText(t, r.verifyInClone(""), "exit 1", c.difference)
+			r.wantFailing("tree")
 		})
 	}
+}
+
+func TestANestedRepositoryVerifiesOnlyAsASubmodule(t *testing.T) {
+	const nested = "git init -q vendor && echo 1 > vendor/x && git -C vendor add x && git -C vendor commit -qm x"
+	r := newCheckout(t, checkedActivity, "true")
+	for _, edit := range []string{nested, "echo 2 > vendor/x"} {
+		a := r.serve().start("work", nil)
+		r.shell("echo two > source.txt && " + edit)
+		wantText(t, a.refused("COMMIT_DIFFERS", "next_activity", a.report(nil)).Content[0].Text, "lack the files of vendor")
+		a.complete(nil).at("completed")
+		r.exportLatest()
+		wantText(t, r.wantFailing("tree"), "vendor")
+		r.shell("git -C vendor diff --quiet || git -C vendor commit -qam edit")
+		r.commit()
+		wantText(t, r.wantFailing("tree", "--tree", "HEAD"), "vendor")
+	}
+	r.shell("git config -f .gitmodules submodule.vendor.path vendor")
+	r.fixes().at("completed")
+	r.exportLatest()
+	r.commit()
+	r.wantFailing("", "--tree", "HEAD")
 }
 
 func TestAPersonalNoteIsNamedAtTheStartAndOneLineLeavesItOut(t *testing.T) {

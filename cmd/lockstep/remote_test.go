@@ -38,6 +38,7 @@ func TestThroughATeamsServer(t *testing.T) {
 		"ACheckIsHeldToItsPatternAndRecordedWithItsOutput":     TestACheckIsHeldToItsPatternAndRecordedWithItsOutput,
 		"AResultTakesTheVerdictInPlaceOfBlocking":              TestAResultTakesTheVerdictInPlaceOfBlocking,
 		"ACheckRunsAgainOnlyIfItFailedOrTheTreeMoved":          TestACheckRunsAgainOnlyIfItFailedOrTheTreeChanged,
+		"APassIsNotReusedOnceAnIgnoredFileHasChanged":          TestAPassIsNotReusedOnceAnIgnoredFileHasChanged,
 		"ATreeThatChangesDuringTheCheckIsNotChecked":           TestATreeThatChangesDuringTheCheckIsNotChecked,
 		"OutsideGitTheFilesAreHashed":                          TestOutsideGitTheFilesAreHashed,
 		"NoCommandRunsFromAConfigThatIsNewChangedOrGone":       TestNoCommandRunsFromAConfigThatIsNewChangedOrGone,

@@ -5,6 +5,7 @@ package main
 import (
 	"io/fs"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -56,6 +57,8 @@ func wantNoSecretStored(t *testing.T, isRemote bool) {
 		homes = append(homes, r.joinTeam().home) // The server has none of the variables below.
 	}
 	r.env = append(r.env, "DEPLOY_TOKEN="+token, "DATABASE_URL=postgres://app:sesame%21pw@db/shop", "USE_TOKEN=true")
+	r.edit(configFile, "commands:\n", "commands:\n  deploy: {run: [ship, "+token+", "+userHome+"/bin], env: {API_KEY: sesame.in.config}} # sesame\n")
+	r.run("trust", "--yes")
 	r.write(".gitignore", ".env\n")
 	r.write(".env", "STRIPE_SECRET=sesame.from.dotenv")
 	r.write("leak_test.go", leakyTests)
@@ -82,7 +85,7 @@ func wantNoSecretStored(t *testing.T, isRemote bool) {
 	for _, home := range homes {
 		r.check(filepath.WalkDir(home, func(path string, entry fs.DirEntry, err error) error {
 			// The scratch copy has the project's own files.
-			isProjectFile := filepath.Base(path) == ".env" || filepath.Base(path) == "leak_test.go"
+			isProjectFile := slices.Contains([]string{".env", "leak_test.go", "config.yaml"}, filepath.Base(path))
 			if err == nil && entry.Type().IsRegular() && !isProjectFile && strings.Contains(r.read(path), "sesame") {
 				t.Errorf("a secret is in %s", path)
 			}

@@ -154,3 +154,30 @@ func TestCodeOutsideASubfolderWorkspaceCounts(t *testing.T) {
 	r.commit()
 	r.wantFailing("tree", "--tree", "HEAD")
 }
+
+func TestAPassIsNotReusedOnceAnIgnoredFileHasChanged(t *testing.T) {
+	t.Parallel()
+	r := newRepository(t).trustCommands(countedCommand("test", "echo $$ > test.log && grep -q good dist/app"), countedCommand("lint", "echo $$ > lint.log"))
+	r.shell("printf 'dist\\n*.log\\n__pycache__\\n' > .gitignore && mkdir dist __pycache__ && echo good > dist/app")
+	a := r.begin("{id: a, do: Work., checks: [test]}", "{id: b, do: Work., checks: [test, lint]}", "{id: c, do: Build., checks: [test]}").complete(nil)
+	r.write("__pycache__/app.pyc", "A cache does not count, and nor does what the checks write.")
+	a.complete(nil)
+	r.wantRuns("test", 1)
+	r.wantRuns("lint", 1)
+	r.write("dist/app", "broken")
+	a.completionRefused("CHECK_FAILED", "The check test")
+}
+
+func TestAnExaminationIsNotReusedOnceAnIgnoredFileHasChanged(t *testing.T) {
+	t.Parallel()
+	r := newRepository(t).trustCommands(countedCommand("test", "grep -q two source.txt && grep -q good .env"))
+	r.shell("echo .env > .gitignore && echo good > .env")
+	r.commit()
+	a := r.begin("{id: a, do: Work., prove: change}", "{id: b, do: Work., prove: change}")
+	r.write("source.txt", "two\n")
+	a.complete(nil)
+	r.write(".env", "broken")
+	if reply := a.call("next_activity", a.report(nil)); !reply.IsError {
+		t.Errorf("the session went on: %s", reply.Content[0].Text)
+	}
+}

@@ -78,3 +78,20 @@ func (v *verifier) compareTrees(recorded, reviewed string) (sameFiles bool, deta
 	}
 	return false, detail, nil
 }
+
+// whatACloneLacks is called if the tree under review has the recorded files. It says which of them would not reach a clone, or returns "".
+func (v *verifier) whatACloneLacks(recorded string) (string, error) {
+	if paths := v.trees.recorded(recorded).Manifest.Unreachable; len(paths) > 0 {
+		return "the checks saw the files of " + suggest.Paths(paths) + ", which a clone lacks: a nested repository must be a submodule. " +
+			"Add it with `git submodule add`, remove its .git, or have git ignore it; then run the checks again", nil
+	}
+	if v.LackedByCommit == nil {
+		return "", nil
+	}
+	paths, err := v.LackedByCommit()
+	if len(paths) == 0 {
+		return "", err
+	}
+	return "a commit would not have " + suggest.Paths(paths) + " as the checks saw them. For a file marked skip-worktree or assume-unchanged, " +
+		"remove the mark with `git update-index`. Otherwise move the files to where `git add` takes them, and run the checks again", err
+}

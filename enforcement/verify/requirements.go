@@ -217,6 +217,10 @@ func (v *verifier) checkTree() (bool, string, error) {
 	if !sameFiles || err != nil {
 		return false, what + " " + detail, err
 	}
+	lacking, err := v.whatACloneLacks(recorded)
+	if lacking != "" || err != nil {
+		return false, lacking, err
+	}
 	outside, err := v.Outside()
 	switch {
 	case outside == v.lastCheck.Outside || v.lastCheck.Tree == "":

@@ -26,6 +26,8 @@ type Expected struct {
 	Tree func() (string, error)
 	// Compare says how the tree under review differs from a recorded one. It is called only if their hashes differ.
 	Compare func(manifest.Recorded) (manifest.Comparison, error)
+	// LackedByCommit lists the paths of a working tree under review that no commit would give a clone. It is nil for a revision.
+	LackedByCommit func() ([]string, error)
 	// Outside returns the digest of the repository's files outside the workspace, or "" if there are none.
 	Outside func() (string, error)
 	// Approvers must each have signed an answer to one of the workflow's checkpoints. For an entry

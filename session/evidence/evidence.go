@@ -100,15 +100,16 @@ type Snapshot struct {
 	Session string `json:"session"`
 	// RequestKey identifies the request that the snapshot answers.
 	RequestKey string `json:"answers"`
-	// ConfigText is that of the trusted config. ConfigError says why there is none to use.
+	// ConfigText is the trusted config or, from another machine, its summary. ConfigError says why there is none to use.
 	ConfigText  *string              `json:"config,omitempty"`
 	ConfigError *enforcement.Refusal `json:"distrust,omitempty"`
 	// Error is why the workspace could not be read.
 	Error *enforcement.Refusal `json:"fault,omitempty"`
 
 	Tree string `json:"tree,omitempty"`
-	// Outside is that of [trace.Check].
+	// Outside and Ignored are those of [trace.Check].
 	Outside   string `json:"outside,omitempty"`
+	Ignored   string `json:"ignored,omitempty"`
 	RulesLost bool   `json:"rules_lost,omitempty"`
 	// Manifest describes Tree. Uncommittable is about FrozenTree if there is one, and otherwise about Tree.
 	Manifest      manifest.Manifest `json:"manifest,omitzero"`
@@ -126,9 +127,10 @@ type Snapshot struct {
 	FrozenTree  string `json:"frozen_tree,omitempty"`
 	FrozenRules string `json:"frozen_rules,omitempty"`
 
+	// SinceRun lists the first paths that have changed since the call's last run ended.
+	SinceRun []string `json:"since_run,omitempty"`
+
 	config *config.Config
-	// sinceRun lists, for a local workspace, the paths that have changed since the call's last run ended.
-	sinceRun []string
 }
 
 // Config returns the trusted config, or nil if the workspace has none.
@@ -155,9 +157,9 @@ func (s *Snapshot) FrozenAttrs() engine.Attrs {
 	return slices.Concat(enforcement.BaselineAttrs(s.FrozenTree, s.FrozenRules), enforcement.BaseAttrs(s.FrozenTree, s.Commit))
 }
 
-// ProofKey identifies a run on exactly this base, tree and config.
+// ProofKey identifies a run on exactly this base, tree, ignored files and config.
 func (s *Snapshot) ProofKey(run Run) string {
-	return digest.Of(run.Key(), s.Base, s.Version(), s.ConfigText)
+	return digest.Of(run.Key(), s.Base, s.Version()+s.Ignored, s.ConfigText)
 }
 
 // Version identifies all the files that a check can depend on.
@@ -169,8 +171,9 @@ type Results struct {
 	// Tree is the one that the checks ended on, and Config the digest of the config that named their commands.
 	Tree   string `json:"tree"`
 	Config string `json:"config,omitempty"`
-	// Outside is that of [trace.Check], as the checks began.
+	// Outside and Ignored are those of [trace.Check], as the checks began.
 	Outside string `json:"outside,omitempty"`
+	Ignored string `json:"ignored,omitempty"`
 	// Checks are those that ran, up to the first that blocks.
 	Checks []trace.Check `json:"checks"`
 	// Generated lists the paths outside the scopes that the checks were shown to write themselves.
@@ -194,15 +197,7 @@ type Local struct {
 
 // Snapshot reads the workspace. It is never nil.
 func (l Local) Snapshot(ctx context.Context, request Request) *Snapshot {
-	snapshot := l.LocalMachine.Snapshot(ctx, request)
-	if len(l.Finished) == 0 || snapshot.Tree == "" {
-		return snapshot
-	}
-	// The paths only improve a message, so a failure to list them is no error.
-	if store, err := l.LocalMachine.openStore(ctx, request); err == nil {
-		snapshot.sinceRun, _ = store.Trees.Changed(ctx, l.Finished[len(l.Finished)-1].Tree, snapshot.Tree)
-	}
-	return snapshot
+	return l.LocalMachine.SnapshotAfter(ctx, request, l.Finished)
 }
 
 // Results returns Finished.

@@ -12,6 +12,7 @@ import (
 	"github.com/lockstep/lockstep/enforcement/workspace/changes"
 	"github.com/lockstep/lockstep/enforcement/workspace/config"
 	"github.com/lockstep/lockstep/enforcement/workspace/examine"
+	"github.com/lockstep/lockstep/enforcement/workspace/scratch"
 	"github.com/lockstep/lockstep/enforcement/workspace/tree"
 	"github.com/lockstep/lockstep/internal/atomicfile"
 	"github.com/lockstep/lockstep/internal/fspath"
@@ -126,6 +127,20 @@ func (m *Machine) Snapshot(ctx context.Context, request Request) *Snapshot {
 	return s
 }
 
+// SnapshotAfter is [Machine.Snapshot] for a call that may have made runs. It also lists what has changed since the last of them.
+func (m *Machine) SnapshotAfter(ctx context.Context, request Request, finished []Results) *Snapshot {
+	s := m.Snapshot(ctx, request)
+	if len(finished) == 0 || s.Tree == "" {
+		return s
+	}
+	// The paths only improve a message, so a failure to list them is no error.
+	if store, err := m.openStore(ctx, request); err == nil {
+		paths, _ := store.Trees.Changed(ctx, finished[len(finished)-1].Tree, s.Tree)
+		s.SinceRun = paths[:min(len(paths), maxUncommittable)]
+	}
+	return s
+}
+
 // freeze takes git's rules as they now are, hashes the workspace under them, and keeps what is not committed.
 func (m *Machine) freeze(ctx context.Context, request Request, s *Snapshot) *enforcement.Refusal {
 	if fspath.Contains(request.Folder, m.Home) {
@@ -194,6 +209,7 @@ func (m *Machine) compare(ctx context.Context, request Request, s *Snapshot) *en
 		return refuseUnreadable(err)
 	}
 	s.Tree = inspection.Tree
+	s.Ignored = scratch.StampIgnored(request.Folder, inspection.Ignored)
 	s.Manifest = inspection.Manifest
 	s.Uncommittable = uncommittableOf(inspection)
 	if m.watchesOutside(store.Trees) {

@@ -37,14 +37,6 @@ type finishedRound struct {
 }
 
 func (c *Collector) newRound(inspection *Inspection, run Run, wait *engine.Wait) *round {
-	if run.Claim == "" { // an examination needs results by test, which the record does not keep
-		run.Passed = map[string]trace.Check{}
-		for _, declared := range run.Checks {
-			if passed, ok := c.Session.Passed[declared.Name]; ok && passed.Outside == inspection.Outside {
-				run.Passed[declared.Name] = passed
-			}
-		}
-	}
 	run.Reproduced = c.Session.Reproduced
 	run.Pinned = c.Session.Pinned
 	r := &round{collector: c, inspection: inspection, run: run, wait: wait}
@@ -54,7 +46,26 @@ func (c *Collector) newRound(inspection *Inspection, run Run, wait *engine.Wait)
 			r.runCount++
 		}
 	}
+	if run.Claim == "" { // an examination needs results by test, which the record does not keep
+		r.run.Passed = r.earlierPasses()
+	}
 	return r
+}
+
+// earlierPasses returns the last pass of each check, if the files that are not in the tree were the same then.
+func (r *round) earlierPasses() map[string]trace.Check {
+	ignored := r.inspection.Ignored
+	if r.results != nil { // What the round's own checks have written since does not count.
+		ignored = r.results.Ignored
+	}
+	passes := map[string]trace.Check{}
+	for _, declared := range r.run.Checks {
+		passed, ok := r.collector.Session.Passed[declared.Name]
+		if ok && passed.Outside == r.inspection.Outside && passed.Ignored == ignored {
+			passes[declared.Name] = passed
+		}
+	}
+	return passes
 }
 
 // generated returns the paths outside the scopes that the checks themselves wrote.
@@ -80,6 +91,7 @@ func (r *round) matchResults() (checks, ran []trace.Check, isComplete bool) {
 			ran = append(ran, check)
 		}
 		check.Outside = r.inspection.Outside
+		check.Ignored = r.inspection.Ignored
 		checks = append(checks, check)
 		if r.run.Blocks(declared, check) {
 			break
@@ -164,8 +176,10 @@ func (r *round) isCurrent() bool {
 func (r *round) requestRun() error {
 	if r.runCount >= maxRuns {
 		refusal := *ErrChangedMeanwhile
-		if paths := r.inspection.sinceRun; len(paths) > 0 {
+		if paths := r.inspection.SinceRun; len(paths) > 0 {
 			refusal.Message += " These changed: " + suggest.Paths(paths) + "."
+		} else if r.results.Outside != r.inspection.Outside {
+			refusal.Message += " The edit was outside the workspace's folder, in the same repository."
 		}
 		return &refusal
 	}

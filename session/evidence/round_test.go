@@ -14,7 +14,7 @@ func TestChecksWhoseFilesKeptChangingAreRefusedWithThePaths(t *testing.T) {
 	repo.Write("watcher.log", "x")
 	source := Local{LocalMachine: machine, Finished: []Results{{Tree: frozen.FrozenTree}}}
 	snapshot := source.Snapshot(t.Context(), Request{Session: "S", Folder: repo.Dir, Baseline: frozen.FrozenTree, Rules: frozen.FrozenRules})
-	r := &round{inspection: &Inspection{Snapshot: snapshot}, runCount: maxRuns}
+	r := &round{inspection: &Inspection{Snapshot: snapshot}, results: &Results{}, runCount: maxRuns}
 	if err := r.requestRun(); err == nil || !strings.Contains(err.Error(), "watcher.log") {
 		t.Errorf("got %v", err)
 	}

@@ -84,6 +84,7 @@ func (m *Machine) run(ctx context.Context, request Request, progress Progress) R
 	r.baseline = snapshot.Baseline
 	r.results.Tree = snapshot.Tree
 	r.results.Outside = snapshot.Outside
+	r.results.Ignored = snapshot.Ignored
 	if snapshot.config != nil {
 		r.results.Config = snapshot.config.Digest
 	}

@@ -54,9 +54,18 @@ func (s *Submission) Results() []Results { return s.Finished }
 // Machine returns the name that the machine gives itself.
 func (s *Submission) Machine() string { return s.MachineName }
 
+// ForServer returns a snapshot of a folder as it may leave this machine: with a redacted summary in place of the config.
+func (m *Machine) ForServer(folder string, snapshot Snapshot) *Snapshot {
+	if snapshot.config != nil {
+		snapshot.ConfigText = new(snapshot.config.Summary(m.Redactor(folder).Text))
+		snapshot.config = nil
+	}
+	return &snapshot
+}
+
 // ParseSubmittedConfig reads a config that came from another machine.
 func ParseSubmittedConfig(text string) (*config.Config, error) {
-	cfg, err := config.Parse(config.Path, []byte(text))
+	cfg, err := config.ParseSummary(text)
 	if err != nil {
 		return nil, enforcement.Untrusted.Refuse("The server cannot read the workspace's config: %v. Its Lockstep may be older than this machine's.", err)
 	}
@@ -73,9 +82,9 @@ func (s *Submission) Check(key, folder string) error {
 		problem = "it comes from another version"
 	case s.MachineName == "" || len(s.MachineName) > maxNameBytes || len(key) > maxNameBytes || len(folder) > maxPathBytes:
 		problem = "its machine has no name, or a name or path is too long"
-	case !areHashes(seen.Tree, seen.Outside, seen.FrozenTree, seen.Baseline, seen.Base, seen.Commit) || len(seen.FrozenRules) > maxNameBytes:
+	case !areHashes(seen.Tree, seen.Outside, seen.Ignored, seen.FrozenTree, seen.Baseline, seen.Base, seen.Commit) || len(seen.FrozenRules) > maxNameBytes:
 		problem = "a tree is not a hash"
-	case !seen.Uncommittable.isWithinLimits() || seen.Manifest.Size() > maxObservationBytes:
+	case !seen.Uncommittable.isWithinLimits() || !isShortList(seen.SinceRun) || seen.Manifest.Size() > maxObservationBytes:
 		problem = "its description of the files is too long"
 	case !isWorkspaceRefusal(seen.ConfigError) || !isWorkspaceRefusal(seen.Error) || !isWorkspaceRefusal(seen.DiffError):
 		problem = "it holds a refusal that only the server makes"

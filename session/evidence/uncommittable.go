@@ -36,11 +36,15 @@ func uncommittableOf(inspection tree.Inspection) Uncommittable {
 // isWithinLimits reports whether a [Machine] could have made the list.
 func (u Uncommittable) isWithinLimits() bool {
 	for _, paths := range u {
-		if len(paths) > maxUncommittable || len(strings.Join(paths, "")) > maxUncommittable*maxPathBytes {
+		if !isShortList(paths) {
 			return false
 		}
 	}
 	return true
+}
+
+func isShortList(paths []string) bool {
+	return len(paths) <= maxUncommittable && len(strings.Join(paths, "")) <= maxUncommittable*maxPathBytes
 }
 
 // notice says how a commit would differ from what the checks see, and how to end each difference. It returns "" if there is none.
@@ -58,6 +62,7 @@ func (u Uncommittable) notice(session string) string {
 	add(tree.NewlyIgnored, "A new rule makes git ignore %s: delete what the checks do not need, or have the person run %s.", accept)
 	add(tree.NoLongerIgnored, "Git no longer ignores %s: put the rule back, or have the person run %s.", accept)
 	add(tree.InSubmodule, "The edits to %s are not committed in their submodule: commit them there, or undo them.")
+	add(tree.NestedRepository, "A clone would lack the files of %s, since a nested repository must be a submodule: run `git submodule add`, remove its .git, or move it out.")
 	add(tree.InEmptySubmodule, "No submodule is checked out around %s: move the files out of its folder.")
 	add(tree.CaseClash, "Git takes %s for a tracked name in another letter case: rename it.")
 	if len(sentences) == 0 {
@@ -107,8 +112,11 @@ func isNamed(names ...string) func(file string) bool {
 // they verify once they are committed there.
 func (c *Collector) RefuseUncommittable(inspection *Inspection) error {
 	found := inspection.Uncommittable
-	isEdited := func(path string) bool { return slices.Contains(inspection.Changed, path) }
-	hidden := slices.Concat(found[tree.SkipWorktree], found[tree.AssumeUnchanged], found[tree.NewlyIgnored], found[tree.InEmptySubmodule], found[tree.CaseClash])
+	isEdited := func(path string) bool {
+		return slices.ContainsFunc(inspection.Changed, func(changed string) bool { return strings.HasPrefix(changed+"/", path+"/") })
+	}
+	hidden := slices.Concat(found[tree.SkipWorktree], found[tree.AssumeUnchanged], found[tree.NewlyIgnored],
+		found[tree.NestedRepository], found[tree.InEmptySubmodule], found[tree.CaseClash])
 	rulesMatter := len(found[tree.NewlyIgnored])+len(found[tree.NoLongerIgnored]) > 0
 	isNew := slices.ContainsFunc(hidden, isEdited) || rulesMatter && slices.ContainsFunc(inspection.Changed, isNamed(".gitignore"))
 	if !isNew || c.Session.WarnedOfCommit {

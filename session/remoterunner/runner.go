@@ -122,13 +122,13 @@ func (r *Runner) mayRead(index, folder, offered string) bool {
 }
 
 // snapshot fulfils all of a request but its run, if the folder is one that this machine offered the server.
-func (r *Runner) snapshot(ctx context.Context, request evidence.Request, offered string) *evidence.Snapshot {
+func (r *Runner) snapshot(ctx context.Context, request evidence.Request, submission Submission) *evidence.Snapshot {
 	exists, _ := afero.DirExists(r.config.Home.FS, request.Folder)
-	if !exists || !r.mayRead(request.Session, request.Folder, offered) {
+	if !exists || !r.mayRead(request.Session, request.Folder, submission.Folder) {
 		return evidence.Refuse(request, enforcement.NotAvailable.Refuse(
 			"The session's workspace is %.200q, which is not the one in use here on %s. Work from that folder, or start a new session.", request.Folder, r.hostname))
 	}
-	return r.machine.Snapshot(ctx, request)
+	return r.machine.ForServer(request.Folder, *r.machine.SnapshotAfter(ctx, request, submission.Finished))
 }
 
 // fulfil adds to a submission all that a request asks for. The job is nil for checks
@@ -140,7 +140,7 @@ func (r *Runner) fulfil(ctx context.Context, j *job, request evidence.Request, s
 		submission.Finished = append(submission.Finished, r.runChecks(ctx, j, request))
 	}
 	// As on a server, a client that gives up must not interrupt the reading of the workspace.
-	submission.Workspace = r.snapshot(context.WithoutCancel(ctx), request, submission.Folder)
+	submission.Workspace = r.snapshot(context.WithoutCancel(ctx), request, *submission)
 }
 
 func (r *Runner) runChecks(ctx context.Context, j *job, request evidence.Request) evidence.Results {
@@ -155,7 +155,7 @@ func (r *Runner) runChecks(ctx context.Context, j *job, request evidence.Request
 func (r *Runner) Submit(ctx context.Context, index string, withConfig bool, send func(Submission) (*evidence.Request, error)) error {
 	submission := r.NewSubmission()
 	if folder := r.workspaceOf(index); withConfig && folder != "" {
-		snapshot := r.snapshot(ctx, evidence.Request{Session: index, Folder: folder}, "")
+		snapshot := r.snapshot(ctx, evidence.Request{Session: index, Folder: folder}, submission)
 		if snapshot.Error == nil {
 			submission.Workspace = snapshot
 		}

@@ -87,6 +87,9 @@ func (a *app) loadExpected(ctx context.Context, f verifyFlags) (expected verify.
 	expected.Compare = func(recorded manifest.Recorded) (manifest.Comparison, error) {
 		return tree.Compare(ctx, f.dir, f.tree, recorded)
 	}
+	if f.tree == "" {
+		expected.LackedByCommit = func() ([]string, error) { return tree.LackedByCommit(ctx, f.dir) }
+	}
 	expected.Outside = func() (string, error) { return tree.OutsideOf(ctx, f.dir, f.tree) }
 	expected.Keys, err = a.readKeys(f.key)
 	if err != nil {

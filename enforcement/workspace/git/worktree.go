@@ -78,6 +78,22 @@ func splitRecords(out string) []string {
 	return records[:len(records)-1]
 }
 
+// DeclaredSubmodules returns the paths that .gitmodules names. A clone can check out no other nested repository.
+func (r Repo) DeclaredSubmodules(ctx context.Context) map[string]bool {
+	declared, err := r.run(ctx, "config", "--list", "-z", "--no-includes", "--file", ".gitmodules")
+	if err != nil { // A sparse checkout may have the file only in the index.
+		declared, _ = r.run(ctx, "config", "--list", "-z", "--no-includes", "--blob", ":.gitmodules")
+	}
+	paths := map[string]bool{}
+	for _, record := range splitRecords(declared) {
+		key, value, _ := strings.Cut(record, "\n")
+		if strings.HasPrefix(key, "submodule.") && strings.HasSuffix(key, ".path") {
+			paths[strings.TrimSuffix(value, "/")] = true
+		}
+	}
+	return paths
+}
+
 // SubmodulesIgnoringUntracked returns the paths of the submodules whose untracked files "git status"
 // is told not to show.
 func (r Repo) SubmodulesIgnoringUntracked(ctx context.Context) map[string]bool {

@@ -25,6 +25,8 @@ type Manifest struct {
 	Submodules []string `json:"submodules,omitempty"`
 	// Worktrees are the linked worktrees that lay in the workspace, and were left out.
 	Worktrees []string `json:"worktrees,omitempty"`
+	// Unreachable are the nested repositories that the tree has as a link, although they are no declared submodules.
+	Unreachable []string `json:"unreachable,omitempty"`
 	// Sketch is the encoded sketch of the tree's files, in base64.
 	Sketch string `json:"sketch"`
 }
@@ -47,7 +49,7 @@ func New(files []File) Manifest {
 
 // Size returns the number of bytes of text in the manifest.
 func (m Manifest) Size() int {
-	return len(m.Sketch) + len(strings.Join(slices.Concat(m.Submodules, m.Worktrees), " "))
+	return len(m.Sketch) + len(strings.Join(slices.Concat(m.Submodules, m.Worktrees, m.Unreachable), " "))
 }
 
 // Attrs returns the manifest as the attributes of a row, or nil for the zero value.
@@ -56,7 +58,7 @@ func (m Manifest) Attrs() engine.Attrs {
 		return nil
 	}
 	fields := engine.Attrs{}.WithInt("version", m.Version).WithStrings("submodules", m.Submodules).
-		WithStrings("worktrees", m.Worktrees).WithString("sketch", m.Sketch)
+		WithStrings("worktrees", m.Worktrees).WithStrings("unreachable", m.Unreachable).WithString("sketch", m.Sketch)
 	return engine.Attrs{}.WithAttrs("manifest", fields)
 }
 
@@ -66,7 +68,8 @@ func Of(row engine.Attrs) Manifest {
 	if fields.Int("version") != version {
 		return Manifest{}
 	}
-	return Manifest{Version: version, Submodules: fields.Strings("submodules"), Worktrees: fields.Strings("worktrees"), Sketch: fields.String("sketch")}
+	return Manifest{Version: version, Submodules: fields.Strings("submodules"), Worktrees: fields.Strings("worktrees"),
+		Unreachable: fields.Strings("unreachable"), Sketch: fields.String("sketch")}
 }
 
 // Difference lists, in order, the paths in which a tree differs from a recorded one.

@@ -181,3 +181,21 @@ func TestARecordWithoutAManifestIsComparedWithWhatTheRepositoryHas(t *testing.T)
 		t.Errorf("against the commit: %+v", got)
 	}
 }
+
+func TestARecordWithoutAManifestMayHaveWorktreesAndLeftovers(t *testing.T) {
+	repo := withSubmodule(t).Write("lib/leftover", "x")
+	repo.Git("worktree", "add", "-q", "wt")
+	// Such a record has the submodule as a folder, and the link that git adds for the worktree.
+	plain := workspacetest.NewRepo(t).Write("a", "1", ".gitignore", ".DS_Store\n", ".gitmodules", string(workspacetest.Must(os.ReadFile(repo.Path(".gitmodules")))),
+		"lib/lib.go", "1", "lib/other.go", "2", "lib/.gitignore", "*.o\n", "lib/.gitattributes", "*.bat eol=crlf\n", "lib/run.bat", "x\r\n", "lib/leftover", "x").Commit()
+	plain.Git("update-index", "--add", "--cacheinfo", "160000,"+repo.Git("rev-parse", "HEAD")+",wt")
+	recorded := manifest.Recorded{Tree: plain.Git("write-tree")}
+	repo.Git("config", "submodule.lib.ignore", "dirty")
+	if !workspacetest.Must(tree.Compare(t.Context(), repo.Dir, "", recorded)).SameFiles {
+		t.Error("the working tree does not match")
+	}
+	repo.Write("lib/leftover", "edited")
+	if workspacetest.Must(tree.Compare(t.Context(), repo.Dir, "", recorded)).SameFiles {
+		t.Error("an edited working tree matches")
+	}
+}

@@ -40,6 +40,9 @@ func Compare(ctx context.Context, dir, rev string, recorded manifest.Recorded) (
 		return f.Mode == modeSubmodule && slices.Contains(recorded.Manifest.Worktrees, f.Path)
 	})
 	result.SameFiles = h.hashOf(files) == recorded.Tree
+	if !result.SameFiles && rev == "" && recorded.Manifest.Version == 0 {
+		result.SameFiles = hashWithAllCheckouts(ctx, dir) == recorded.Tree
+	}
 	if result.SameFiles {
 		return result, nil
 	}
@@ -50,6 +53,28 @@ func Compare(ctx context.Context, dir, rev string, recorded manifest.Recorded) (
 	slices.Sort(result.Unavailable)
 	result.Difference = difference.Collapse()
 	return result, ctx.Err()
+}
+
+// hashWithAllCheckouts hashes the working tree as it was hashed for a record without a manifest: with its linked worktrees,
+// and all the untracked files of its submodules. It returns "" if that fails.
+func hashWithAllCheckouts(ctx context.Context, dir string) string {
+	r, err := locate(ctx, dir)
+	if err != nil {
+		return ""
+	}
+	ctx, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+	cache := statCache{root: entry{mode: modeFolder}}
+	// A walk that does not trust the index leaves out no untracked file of a submodule.
+	w := &walk{ctx: ctx, fail: fail, rules: r, start: newStartState(), freezing: true, includesWorktrees: true}
+	if err := w.run(&cache.root, &emptyEntry); err != nil {
+		return ""
+	}
+	h := &Hasher{rules: r}
+	if err := h.hashWalk(w, &cache); err != nil {
+		return ""
+	}
+	return w.hash()
 }
 
 // loadWorkingTree hashes the workspace under git's current rules, and returns its trees and their root.

@@ -23,8 +23,10 @@ const (
 	// NewlyIgnored is a file that only git's newer rules ignore, and NoLongerIgnored one that only the frozen rules do.
 	NewlyIgnored    Cause = "newly-ignored"
 	NoLongerIgnored Cause = "no-longer-ignored"
-	// InSubmodule is an edit that is not committed in its submodule or nested repository.
+	// InSubmodule is an edit that is not committed in its submodule.
 	InSubmodule Cause = "in-submodule"
+	// NestedRepository is a repository that is no declared submodule. A commit has only a link to it, which no clone can follow.
+	NestedRepository Cause = "nested-repository"
 	// InEmptySubmodule is a file in the folder of a submodule that is not checked out.
 	InEmptySubmodule Cause = "in-empty-submodule"
 	// CaseClash is a file that git takes for a tracked one with a name in another case.
@@ -43,6 +45,8 @@ type Inspection struct {
 	Uncommittable map[Cause][]string
 	// Dropped lists the files that were untracked when the session began, and that git has been told to ignore since.
 	Dropped []string
+	// Ignored lists, in order, the outermost files and folders that the tree leaves out as ignored.
+	Ignored []string
 }
 
 // Inspect is [Hasher.Hash], and also compares the tree with what git would commit. It runs no filter but the frozen ones.
@@ -51,19 +55,38 @@ func (h *Hasher) Inspect(ctx context.Context) (Inspection, error) {
 	if err != nil {
 		return Inspection{}, err
 	}
+	return h.inspect(ctx, w)
+}
+
+// LackedByCommit lists the paths that the working tree has, and that no commit of it would give a clone as they are.
+// It needs no session. The edits in a submodule are not among them, since they can still be committed there.
+func LackedByCommit(ctx context.Context, dir string) ([]string, error) {
+	h, w, err := freeze(ctx, dir, "", nil)
+	if err != nil {
+		return nil, err
+	}
+	inspection, err := h.inspect(ctx, w)
+	found := inspection.Uncommittable
+	return slices.Concat(found[SkipWorktree], found[AssumeUnchanged], found[NestedRepository], found[InEmptySubmodule], found[CaseClash]), err
+}
+
+func (h *Hasher) inspect(ctx context.Context, w *walk) (Inspection, error) {
 	in := &inspector{ctx: ctx, walk: w, files: map[string]treeItem{}, causes: map[string]Cause{}}
 	listed := w.trees.leaves(w.root(), nil)
 	for _, file := range listed {
 		in.files[file.Path] = treeItem{uint64(file.Mode), file.ID}
 	}
 	result := Inspection{Tree: w.hash(), Manifest: manifest.New(listed), Uncommittable: map[Cause][]string{}, Dropped: w.dropped}
+	result.Ignored = slices.Sorted(slices.Values(slices.Concat(w.ignored, w.dropped)))
 	if !h.InGit() {
 		return result, nil
 	}
 	result.Manifest.Worktrees = slices.Sorted(slices.Values(w.worktrees))
-	result.Manifest.Submodules = in.findSubmoduleEdits()
+	undeclared := in.findUndeclared()
+	result.Manifest.Unreachable = slices.DeleteFunc(slices.Clone(undeclared), func(path string) bool { return in.files[path].mode != modeSubmodule })
+	result.Manifest.Submodules = in.findSubmoduleEdits(undeclared)
 	in.findFlaggedEdits()
-	if err := in.findUntracked(slices.Concat(result.Manifest.Submodules, w.emptySubmodules)); err != nil {
+	if err := in.findUntracked(slices.Concat(result.Manifest.Submodules, w.emptySubmodules, undeclared)); err != nil {
 		return Inspection{}, err
 	}
 	if err := in.findNoLongerIgnored(); err != nil {
@@ -85,14 +108,33 @@ type inspector struct {
 	causes map[string]Cause
 }
 
-// findSubmoduleEdits notes the uncommitted edits in nested repositories, and returns those repositories' paths.
-func (in *inspector) findSubmoduleEdits() []string {
+// findUndeclared notes the nested repositories that have files in the tree and are no submodules, and returns their paths in order.
+func (in *inspector) findUndeclared() []string {
+	var undeclared []string
+	declared := map[*repoWalk]map[string]bool{}
+	for _, r := range in.walk.repos[1:] {
+		if declared[r.parent] == nil {
+			declared[r.parent] = r.parent.repo.DeclaredSubmodules(in.ctx)
+		}
+		folder := strings.TrimSuffix(r.folder, "/")
+		isInTree := in.walk.trees.find(in.walk.root(), folder).mode != 0
+		if isInTree && !declared[r.parent][r.pathInParent] {
+			in.causes[folder] = NestedRepository
+			undeclared = append(undeclared, folder)
+		}
+	}
+	slices.Sort(undeclared)
+	return undeclared
+}
+
+// findSubmoduleEdits notes the uncommitted edits in submodules, and returns those submodules' paths.
+func (in *inspector) findSubmoduleEdits(undeclared []string) []string {
 	var edited []string
 	trees := in.walk.trees
 	for _, r := range in.walk.repos[1:] {
 		folder := strings.TrimSuffix(r.folder, "/")
 		current := trees.find(in.walk.root(), folder)
-		if current.mode != modeFolder {
+		if current.mode != modeFolder || containsOrIsAbove(undeclared, folder) {
 			continue
 		}
 		edited = append(edited, folder)

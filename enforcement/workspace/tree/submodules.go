@@ -21,7 +21,7 @@ func (w *walk) enterFolder(at position, self *entry) (position, bool) {
 	folder := at.inWorkspace(at.path)
 	_, hasGitDir := self.find(".git")
 	isRepo := hasGitDir && !at.index().HasPrefix(at.path)
-	if isRepo && at.repo.HasWorktreeAt(at.top+at.path) {
+	if isRepo && !w.includesWorktrees && at.repo.HasWorktreeAt(at.top+at.path) {
 		w.appendPath(&w.worktrees, strings.TrimSuffix(folder, "/"))
 		return at, false
 	}
@@ -63,7 +63,8 @@ func (w *walk) enterNested(at position, self *entry) position {
 	if err != nil || repo.SHA256 != w.rules.Repo.SHA256 {
 		return at // no repository that git could link to: a plain folder
 	}
-	nested := &repoWalk{repo: repo, top: repo.WorkTree, folder: at.inWorkspace(at.path), root: self}
+	nested := &repoWalk{repo: repo, top: repo.WorkTree, folder: at.inWorkspace(at.path), root: self,
+		parent: at.repoWalk, pathInParent: strings.TrimSuffix(at.path, "/")}
 	if !w.freezing && w.rules.Repos[nested.folder] == nil {
 		nested.pinned = w.pinnedFiles(at, repo)
 	}

@@ -36,6 +36,8 @@ type walk struct {
 	workerSlots chan struct{}
 	running     sync.WaitGroup
 	files       atomic.Int64
+	// includesWorktrees makes a linked worktree count as any nested repository does. See [hashWithAllCheckouts].
+	includesWorktrees bool
 
 	mu    sync.Mutex // guards the lists below, each repository's toHash, and rules and start while freezing
 	start *startState
@@ -48,6 +50,7 @@ type walk struct {
 	caseClashes     []string // see useIndexNames
 	sparse          []string // see addSparseFiles
 	dropped         []string // see dropNewlyIgnored
+	ignored         []string // the outermost files and folders that are left out as ignored
 
 	// trees and rootID are the result, once the files have been hashed.
 	trees  objects
@@ -78,6 +81,9 @@ type repoWalk struct {
 	index      func() git.Index // waits for git, which lists it while the walk goes on
 	indexStats map[string]git.CachedFile
 	toHash     []pendingFile
+	// parent is the repository around a nested one, and pathInParent is the nested one's folder there.
+	parent       *repoWalk
+	pathInParent string
 	// pinned is set for a submodule that was checked out during the session. See [walk.pinnedFiles].
 	pinned []git.File
 	// ignoringUntracked returns the paths of the submodules whose untracked files "git status" does not show.
@@ -320,7 +326,11 @@ func (w *walk) includes(at position, e, cached *entry) bool {
 	if !e.ignored {
 		return true
 	}
-	return at.index().Has(path) || isFolder && at.index().HasPrefix(path+"/")
+	isTracked := at.index().Has(path) || isFolder && at.index().HasPrefix(path+"/")
+	if !isTracked {
+		w.appendPath(&w.ignored, at.inWorkspace(path))
+	}
+	return isTracked
 }
 
 // isRecent reports whether a further edit could fall in the same tick of the
