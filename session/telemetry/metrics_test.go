@@ -19,7 +19,7 @@ func scrape(metrics prometheus.Gatherer) string {
 }
 
 func TestMetricsKeepTheirBucketsAndAcceptAnyLabelValue(t *testing.T) {
-	m := newMeters()
+	m := newMeters(func() int { return 0 })
 	for _, seconds := range []float64{0.5, 1, 700} {
 		m.callSeconds.with("a\"b\\c\nd\xff").Observe(seconds)
 	}
@@ -42,7 +42,7 @@ func TestMetricsKeepTheirBucketsAndAcceptAnyLabelValue(t *testing.T) {
 }
 
 func TestSeriesPastTheLimitAreCountedAsOther(t *testing.T) {
-	m := newMeters()
+	m := newMeters(func() int { return 0 })
 	for i := range maxSeries + 7 {
 		m.checks.with(strconv.Itoa(i), "true").Inc()
 	}
