@@ -130,7 +130,7 @@ func (m *completion) checkWorkspace(c *call) (*evidence.ActivityEvidence, error)
 		return nil, err
 	}
 	if c.rerun == nil && len(m.wait.Activity.Checks) > 0 {
-		if err := c.service.workspaces.RequireNoEditsElsewhere(c.ctx, c.session.Start, inspection.Tree != inspection.Base, c.service.store.Host); err != nil {
+		if err := c.service.workspaces.RequireNoEditsElsewhere(c.ctx, c.session.Start, inspection.Tree != inspection.Baseline, c.service.store.Host); err != nil {
 			return nil, err
 		}
 	}

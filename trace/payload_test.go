@@ -25,9 +25,9 @@ func payloadsOf(row trace.StoredRow) ([]any, bool) {
 	a := row.Attrs
 	payloads, ok := map[string][]any{
 		engine.CaseStarted:        {engine.StartOf(a), trace.StartOf(row), engine.WorkspaceStateOf(a)},
-		engine.CommandResult:      {engine.ResultOf(a)},
+		engine.CommandResult:      {engine.ResultOf(a), a.Attrs("manifest")}, // Package manifest, which trace cannot import, reads that.
 		engine.CheckResult:        {engine.CheckOf(a), trace.CheckOf(a)},
-		engine.ChangeObserved:     {trace.ObservationOf(a)},
+		engine.ChangeObserved:     {trace.ObservationOf(a), a.Attrs("manifest")},
 		engine.HumanGate:          {engine.AnswerOf(a)},
 		engine.ChoiceMade:         {engine.ChoiceOf(a)},
 		engine.MessageReceived:    {engine.MessageOf(a)},

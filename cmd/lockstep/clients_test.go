@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"context"
 	"encoding/json"
 	"io"
 	"os"
@@ -57,7 +58,10 @@ func (w *testWorkspace) goTransport(kind string) transport.Interface {
 	if kind == "http" {
 		return bearerTransport(w.listen(), w.token("agent"))
 	}
-	return transport.NewStdio(binary, append([]string{"LOCKSTEP_HOME=" + w.home}, w.env...), w.serveArguments()...)
+	inWorkspace := transport.WithCommandFunc(func(_ context.Context, _ string, _, arguments []string) (*exec.Cmd, error) {
+		return w.command(arguments...), nil
+	})
+	return transport.NewStdioWithOptions(binary, nil, w.serveArguments(), inWorkspace)
 }
 
 func bearerTransport(url, token string) transport.Interface {

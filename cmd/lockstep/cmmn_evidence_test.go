@@ -28,7 +28,6 @@ func TestChecksScopesAndHooksHoldAnInvestigation(t *testing.T) {
 	r.write("tests/cause.sh", "false\n")
 	a.choiceRefused("inquiry", "pin is active").complete(args{"failure": "One, want two."}).choose("inquiry").at("active report")
 	a.complete(args{"finding": "source.txt:1", "next_step": "Write two."}).at("completed")
-	wantSilence(t, h.stops())
 
 	r.wantValidRecord(a)
 	r.commit()
@@ -36,6 +35,8 @@ func TestChecksScopesAndHooksHoldAnInvestigation(t *testing.T) {
 	page := r.run("report", "latest")
 	wantText(t, pageText(page), "test failed as it should", "test-hypothesis may not change: source.txt", "The agent chose Complete: The search; the report follows")
 	wantText(t, page, `"pin" class="task visited"`, `"bisect" class="task"`, `"concluded" class="entryCriterion visited"`, `"abandoned" class="entryCriterion"`)
+	// The workflow asked for the test that fails, so the agent is not sent back for it.
+	wantSilence(t, h.stops())
 }
 
 func TestACaseIsNotCompletedByHandOverAnUncheckedEdit(t *testing.T) {

@@ -114,6 +114,7 @@ The time without a leader's heartbeat before an election: group.electionTimeout
 A call's wait for a leader: group.leaderTimeout
 A wait for a leader's answer: group.responseTimeout
 Entries kept in the log after a snapshot: group.keptEntries
+The wait of delete: raft.eraseTimeout
 A result, as JSON: connector.MaxResultBytes
 A JSON body, or an MCP tool's data: builtin.maxJSONBytes
 A text: a body, a file, a diff, git's lists, an MCP tool's reply: builtin.maxTextBytes

@@ -130,7 +130,7 @@ func (d *driftAgent) runThroughHook(line string) {
 
 // runAsPerson runs one of the person's commands where no hook sees it.
 func (d *driftAgent) runAsPerson(arguments ...string) {
-	if got := d.atTerminal("", "", arguments...); got.code != 0 {
+	if got := d.runWithInput("", arguments...); got.code != 0 {
 		d.blocked = fmt.Sprintf("%s exits %d", arguments[0], got.code)
 	}
 	d.try("get_activity", nil)

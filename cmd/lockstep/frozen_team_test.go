@@ -62,6 +62,9 @@ func (sample frozenTeam) wantUsable(server *testWorkspace, folder string) {
 	laptop.write(filepath.Join(kept, "server.json"), moved.Replace(laptop.read(filepath.Join(kept, "server.json"))))
 	laptop.env = append(laptop.env, "CLAUDE_PROJECT_DIR=")
 	client := hookedClient{repository: laptop, hookClient: hookClients()[0]}
+	// The session has long been idle, so it holds a chat only once that has taken it up.
+	resume := args{"cwd": sampleFolder + "/project", "tool_name": "mcp__lockstep__get_activity", "tool_input": args{"session_index": sample.Remote}}
+	wantSilence(t, client.fire("pre-tool", client.preTool, client.denyAnswer, resume))
 	wantText(t, client.fire("stop", client.stop, client.stopAnswer, args{"cwd": sampleFolder + "/project"}), sample.Remote, "tell")
 }
 

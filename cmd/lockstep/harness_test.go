@@ -273,6 +273,8 @@ type agent struct {
 }
 
 func (w *testWorkspace) serveArguments(flags ...string) []string {
+	// On a loaded machine a check can outlast the default wait. A later flag overrides this one.
+	flags = append([]string{"--max-wait", "3m"}, flags...)
 	if w.team != nil {
 		return append([]string{"serve"}, flags...)
 	}

@@ -111,7 +111,8 @@ func (h hookedClient) fire(event, clientEvent, form string, more args) string {
 	if got.code != 0 || got.stderr != "" {
 		h.t.Fatalf("the %s hook gave %+v", event, got)
 	}
-	if got.stdout == emptyHookOutput[event] {
+	isForPersonOnly := event == "stop" && strings.HasPrefix(got.stdout, `{"systemMessage":`)
+	if got.stdout == emptyHookOutput[event] || isForPersonOnly {
 		return ""
 	}
 	var text json.RawMessage

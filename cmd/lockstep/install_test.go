@@ -48,7 +48,8 @@ func TestThePluginRegistersWhatInitDoes(t *testing.T) {
 	r := newRepository(t)
 	r.run("init", "--yes", "--client", "claude-code")
 	plugin := filepath.Join(root, decode[struct{ Plugins []struct{ Source string } }](t, page(".claude-plugin/marketplace.json")).Plugins[0].Source)
-	if got, want := r.read(plugin+"/skills/lockstep/SKILL.md"), r.read(".claude/skills/lockstep/SKILL.md"); got != want {
+	want := r.read(".claude/skills/lockstep/SKILL.md")
+	if got := r.read(plugin + "/skills/lockstep/SKILL.md"); got != want {
 		t.Errorf("the plugin's skill is\n%s\nand init's is\n%s", got, want)
 	}
 	written := strings.ReplaceAll(r.read(".claude/settings.json"), "; exit 0", " --from plugin; exit 0")

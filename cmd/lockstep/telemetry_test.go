@@ -87,8 +87,8 @@ func TestMetricsCountWhatTheServerDid(t *testing.T) {
 		`lockstep_sessions_ended_total{status="completed",workflow="work"} 1`, "lockstep_commands_running 0",
 		`lockstep_command_attempts_total{code="HTTP_503",operation="http:request"} 1`, `lockstep_command_attempts_total{code="OK",operation="http:request"} 1`)
 	_, table, _ := strings.Cut(page("docs/reference/connectors.md"), "| Metric |")
-	// A metric is listed once it has a series. The session package tests the three that this session does not touch.
-	text += "# TYPE lockstep_warnings_total\n# TYPE lockstep_checks_total\n# TYPE lockstep_model_tokens_total\n"
+	// A metric is listed once it has a series. Other tests cover the four that this session does not touch.
+	text += "# TYPE lockstep_warnings_total\n# TYPE lockstep_checks_total\n# TYPE lockstep_model_tokens_total\n# TYPE lockstep_command_waits_total\n"
 	wantSame(t, "metric", captures("`((?:lockstep|go)_\\w+)`", table), captures(`# TYPE (\w+)`, text))
 }
 

@@ -98,7 +98,7 @@ func TestAPersonLooksAtAndCancelsASession(t *testing.T) {
 	w := withExamples(t, "change")
 	a := w.serve()
 	a.ok("start_session", args{"workflow_id": "change", "variables": args{"task": "Clear\x1b[2J the screen"}, "goal": "Tidy up"})
-	wantText(t, a.ok("discover", nil).Content[0].Text, a.view.Session+": change, active at plan, Tidy up")
+	wantText(t, a.ok("discover", nil).Content[0].Text, a.view.Session+": change (hides the bundled workflow), active at plan, Tidy up")
 	wantText(t, w.run("sessions"), a.view.Session, "active", "Tidy up")
 	if status := w.run("status", "latest"); strings.Contains(status, "\x1b") || strings.Contains(status, a.view.Activities[0].Handle) {
 		t.Errorf("status prints an escape or a handle: %q", status)

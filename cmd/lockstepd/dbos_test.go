@@ -3,7 +3,6 @@
 package main
 
 import (
-	"encoding/json"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -95,9 +94,8 @@ func TestABackupOfNothingAndARestoreUnderAnotherKeyLeaveNothingBehind(t *testing
 	tc := &testClient{T: t}
 	file := filepath.Join(d.top, "backup.gz")
 	d.useDatabase(postgres.NewDatabase())
-	var token struct{ ID string }
-	d.check(json.Unmarshal([]byte(d.operate("token", "create", "--role", "agent", "--json")), &token))
-	d.operate("token", "revoke", token.ID)
+	n.start()
+	n.kill() // The server has set the database up.
 	tc.wantText([]byte(n.exits(2, d.operator("backup", file)...)), "nothing was written")
 	d.operate("token", "create", "--role", "agent")
 	d.operate("backup", file)

@@ -100,7 +100,8 @@ func (responses) read(r *http.Request, body []byte) (request Request, err error)
 	request.Model = wire.Model
 	request.System = wire.Instructions
 	request.Stream = wire.Stream
-	request.encryptedReasoning = slices.Contains(wire.Include, "reasoning.encrypted_content")
+	// A client does not ask this of GPT-4, which does not reason. The mock gives it the same replies as any other model.
+	request.encryptedReasoning = slices.Contains(wire.Include, "reasoning.encrypted_content") || strings.HasPrefix(wire.Model, "gpt-4")
 	for _, tool := range wire.Tools {
 		if tool.Type != "function" {
 			return request, errors.New("a tool's type is function")

@@ -116,6 +116,10 @@ func (t *tracker) atStop(ctx context.Context, stop Stop) Answer {
 			return Answer{Line: notJudged("the check was interrupted")} // The edits still wait for a verdict.
 		}
 		t.state.Outcome.LacksWorkflow = agreed == config.PolicyWorkflow && !inWorkflow && !t.isSameCode(ctx, store, t.state.Base, t.state.Seen)
+		// A workflow that the agent completed may have asked for a failing test, so only the person is told.
+		if inWorkflow {
+			t.state.Outcome.Open = slices.DeleteFunc(t.state.Outcome.Open, func(finding verdict.Finding) bool { return finding.Level == verdict.Block })
+		}
 	}
 	t.state.Judged = t.state.Seen
 	t.state.JudgedAt = time.Now()

@@ -14,11 +14,11 @@ import (
 	"github.com/lockstep/lockstep/trace"
 )
 
-// RequireNoEditsElsewhere is for an agent whose folder no hook reports. It refuses if another worktree has been edited
-// since the session began, and either that worktree is new or the workspace has no edit. Those edits may be another
-// person's, so it refuses only once for a session.
+// RequireNoEditsElsewhere is for an agent whose folder no hook reports. It refuses if the activity has made no edit in the
+// workspace, and another worktree has been edited since the session began. Those edits may be another person's, so it
+// refuses only once for a session.
 func (r Resolver) RequireNoEditsElsewhere(ctx context.Context, session trace.Start, hasEdits bool, sessions host.Host) error {
-	if r.Client == nil || session.Remote() {
+	if r.Client == nil || session.Remote() || hasEdits {
 		return nil
 	}
 	own, isInGit := checkout.Find(session.Workspace)
@@ -32,8 +32,7 @@ func (r Resolver) RequireNoEditsElsewhere(ctx context.Context, session trace.Sta
 	}
 	for _, other := range own.Others() {
 		folder := own.SameFolderIn(other, session.Workspace)
-		isNew := other.IsLinked() && isModifiedSince(filepath.Join(other.Top, ".git"), session.Time)
-		if hasEdits && !isNew || hasOpenSession(ctx, sessions, folder) || !hasEditSince(ctx, folder, session.Time) {
+		if hasOpenSession(ctx, sessions, folder) || !hasEditSince(ctx, folder, session.Time) {
 			continue
 		}
 		r.Client.warned.Store(session.Session, true)

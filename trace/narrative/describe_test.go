@@ -52,7 +52,8 @@ approve was presented |  |  | minor
 The agent's own question was asked | warn | Which?
 The change was examined (11 lines in 2 files, with 1 finding: STUB)
 lead ran waive (over HTTP, with the role approver) |  | f1
-Someone ran repair`
+Someone ran repair
+A hook denied the tool Write | warn | a.go is outside the edit scope.`
 
 func TestEveryTypeOfRowIsDescribed(t *testing.T) {
 	samples, err := os.ReadFile("../testdata/rows.jsonl")

@@ -76,7 +76,7 @@ func (r *run) reactivate(root *instance) error {
 	case active:
 		return fmt.Errorf("%w: the case is active already", engine.ErrRejected)
 	case closed:
-		return fmt.Errorf("%w: the case is permanently closed", engine.ErrRejected)
+		return fmt.Errorf("%w: the case is closed permanently", engine.ErrRejected)
 	case suspended:
 		r.setVariables(r.event.Variables())
 		r.resumeInstance(root)

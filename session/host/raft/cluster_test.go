@@ -230,7 +230,7 @@ func TestANodeComesBackLateMovedOrEmpty(t *testing.T) {
 			leader.writeUntilCompacted(index)
 			leader.write(index, "missed")
 			_, err := leader.host.RemoveMember(t.Context(), leader.config.Address)
-			testassert.ErrorContains(c, err, "no majority")
+			testassert.ErrorContains(c, err, "not be a majority")
 
 			logs := func() string { return c.others(away)[0].log.String() + c.others(away)[1].log.String() }
 			testassert.Eventually(c, "a try to send a snapshot", func() bool { return strings.Contains(logs(), "failed to install snapshot") })

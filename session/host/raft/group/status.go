@@ -102,6 +102,7 @@ func (c *Client) ask(ctx context.Context, address string) answer {
 type leaderFinder struct {
 	*Client
 	peers []string
+	dir   string // of a node on this machine, or ""
 
 	mu    sync.Mutex
 	found *view
@@ -109,7 +110,7 @@ type leaderFinder struct {
 
 // NewRemoteClient returns a client for the cluster of the given peers, or of the node that is running in dir.
 func NewRemoteClient(keys *trace.Keys, dir string, peers []string) (*Client, error) {
-	g := &leaderFinder{peers: peers}
+	g := &leaderFinder{peers: peers, dir: dir}
 	client, err := newClient(keys, "", g.find)
 	g.Client = client
 	client.cluster = func() string { return "" }
@@ -124,7 +125,7 @@ func (g *leaderFinder) find(ctx context.Context) (*view, error) {
 	if g.found != nil && time.Since(g.found.since) < electionTimeout/2 {
 		return g.found, nil
 	}
-	v := &view{ctx: context.Background(), since: time.Now()}
+	v := &view{ctx: context.Background(), since: time.Now(), notJoined: g.dir != "" && HasNoCluster(g.dir)}
 	addresses := g.known()
 	var failures []error
 	for a := range g.queryStatuses(ctx, addresses) {
