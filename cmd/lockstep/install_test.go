@@ -48,9 +48,9 @@ func TestThePluginRegistersWhatInitDoes(t *testing.T) {
 	r := newRepository(t)
 	r.run("init", "--yes", "--client", "claude-code")
 	plugin := filepath.Join(root, decode[struct{ Plugins []struct{ Source string } }](t, page(".claude-plugin/marketplace.json")).Plugins[0].Source)
-	want := r.read(".claude/skills/lockstep/SKILL.md")
-	if got := r.read(plugin + "/skills/lockstep/SKILL.md"); got != want {
-		t.Errorf("the plugin's skill is\n%s\nand init's is\n%s", got, want)
+	wantSkill := r.read(".claude/skills/lockstep/SKILL.md")
+	if got := r.read(plugin + "/skills/lockstep/SKILL.md"); got != wantSkill {
+		t.Errorf("the plugin's skill is\n%s\nand init's is\n%s", got, wantSkill)
 	}
 	written := strings.ReplaceAll(r.read(".claude/settings.json"), "; exit 0", " --from plugin; exit 0")
 	got := indented([]byte(r.read(plugin + "/hooks/hooks.json")))

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"net/http"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -95,7 +96,8 @@ func TestABackupOfNothingAndARestoreUnderAnotherKeyLeaveNothingBehind(t *testing
 	file := filepath.Join(d.top, "backup.gz")
 	d.useDatabase(postgres.NewDatabase())
 	n.start()
-	n.kill() // The server has set the database up.
+	testassert.Eventually(t, "the server to set the database up", func() bool { return n.readiness() == http.StatusOK })
+	n.kill()
 	tc.wantText([]byte(n.exits(2, d.operator("backup", file)...)), "nothing was written")
 	d.operate("token", "create", "--role", "agent")
 	d.operate("backup", file)
