@@ -20,6 +20,10 @@ linters:
     - unparam
     - usestdlibvars
   settings:
+    errcheck:
+      exclude-functions:
+        # Like os.RemoveAll, which the preset excludes, it is deferred to clean up a temporary folder.
+        - github.com/lockstep/lockstep/internal/atomicfile.RemoveAll
     depguard:
       # Imports run one way: cmd, server, session, enforcement, trace, workflows.
       rules:

@@ -56,8 +56,11 @@ func TestAbandonedConnectionsCostNoMemoryAndIdleOnesGoOn(t *testing.T) {
 		message["jsonrpc"] = "2.0"
 		return s.agent.request(http.MethodPost, "/mcp", bytes.NewReader(must(json.Marshal(message))), connectionHeader, idle, "Content-Type", "application/json")
 	}
-	stream := must(s.client.Do(post(object{"id": 2, "method": "tools/call",
-		"params": object{"name": "present_checkpoint", "arguments": object{"session_index": r.Session}}})))
+	stream, err := s.client.Do(post(object{"id": 2, "method": "tools/call",
+		"params": object{"name": "present_checkpoint", "arguments": object{"session_index": r.Session}}}))
+	if err != nil {
+		t.Fatal(err)
+	}
 	defer stream.Body.Close()
 	lines := bufio.NewScanner(stream.Body)
 	nextMessage := func() string {

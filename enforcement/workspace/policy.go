@@ -39,7 +39,8 @@ func AgreedPolicy(home, dir string) config.Policy {
 	}
 	keys := agreementKeys(dir)
 	if hasNoIdentity := len(keys) == 1; hasNoIdentity { // Its worktrees are then found by their paths, as they are for trust.
-		keys = append(checkout.SameFolders(dir)[1:], dir)
+		keys = checkout.SameFolders(dir)[1:]
+		keys = append(keys, dir)
 	}
 	policy := ""
 	for _, key := range keys {

@@ -19,7 +19,7 @@ func TestEachArgumentIsQuotedForCmdOrRefused(t *testing.T) {
 			t.Errorf("%.40q is passed on as %.80s", args, line)
 		}
 	}
-	for program, want := range map[string]bool{"npm.CMD": true, "gradlew.bat. ": true, "go.exe": false, "bat": false} {
+	for program, want := range map[string]bool{"npm.CMD": true, "gradlew.bat. .": true, "go.exe": false, "bat": false} {
 		if isBatchFile(program) != want {
 			t.Errorf("%q is a batch file: want %t", program, want)
 		}

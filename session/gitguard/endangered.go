@@ -66,9 +66,9 @@ func startsWithRevision(ctx context.Context, call shell.GitCall) bool {
 
 // hasForeignFile reports whether a path is, or holds, a file that the chat cannot have written.
 func hasForeignFile(root string, actions chats.Actions) (found bool) {
-	_ = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error { // Git cannot remove what cannot be read.
+	_ = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
-			return nil
+			return nil //nolint:nilerr // git cannot remove what cannot be read
 		}
 		found = !actions.MayHaveWritten(path, modifiedAt("", path))
 		if found {

@@ -87,7 +87,8 @@ func StatusLine(homeDir, chatID, dir string, open func() (query.Reader, error)) 
 		homeDir, _ = home.Default()
 	}
 	h := Hooks{Home: home.Home{Dir: homeDir}, Find: LocalFinder(homeDir, open)}
-	for _, session := range h.SessionsOf(context.Background(), chats.Chat{ID: chatID, Dir: dir}, nil, false) {
+	if sessions := h.SessionsOf(context.Background(), chats.Chat{ID: chatID, Dir: dir}, nil, false); len(sessions) > 0 {
+		session := sessions[0]
 		step := cmp.Or(session.ActivityName, session.ActivityID, string(session.Status))
 		if session.CheckpointID != "" {
 			step = "waits for your answer to " + session.CheckpointID

@@ -77,7 +77,7 @@ func (p *Plan) planConfigRemoval() error {
 	existing, err := workspace.Inspect(p.options.Workspace)
 	if err != nil || existing != nil && existing.Digest != p.record.CreatedConfig {
 		p.note("%s is kept, since it is not as your init wrote it. Delete it if the project no longer needs it.", config.Path)
-		return nil
+		return nil //nolint:nilerr // a config that cannot be read was edited too
 	}
 	if err := p.undo(edit{file: p.inProject(config.Path), remove: func(string) (string, error) { return "", nil }}); err != nil {
 		return err

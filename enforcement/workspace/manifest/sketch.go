@@ -69,7 +69,8 @@ func (t table) toggle(it item) {
 	partSize := len(t) / cellsPerItem
 	for part := range cellsPerItem {
 		i := part*partSize + int(it[part])%partSize
-		cell := append(t[i], make([]byte, max(0, len(it)-len(t[i])))...)
+		cell := t[i]
+		cell = append(cell, make([]byte, max(0, len(it)-len(cell)))...)
 		subtle.XORBytes(cell, cell, it)
 		t[i] = bytes.TrimRight(cell, "\x00")
 	}

@@ -124,12 +124,19 @@ func remove(root *os.Root, file File) error {
 	if err := root.Remove(file.Path); err != nil {
 		return err
 	}
-	for folder := path.Dir(file.Path); file.Kind == Absent && folder != "."; folder = path.Dir(folder) {
-		if isInUse := root.Remove(folder) != nil; isInUse {
-			break
-		}
+	if file.Kind == Absent {
+		removeEmptyFolders(root, path.Dir(file.Path))
 	}
 	return nil
+}
+
+// removeEmptyFolders removes a folder and those above it, up to the first that is not empty.
+func removeEmptyFolders(root *os.Root, folder string) {
+	for ; folder != "."; folder = path.Dir(folder) {
+		if err := root.Remove(folder); err != nil {
+			return
+		}
+	}
 }
 
 // create makes a file at a path that has none, and waits until it is on disk.

@@ -123,7 +123,7 @@ func (r root) requireSecretsKept(name, text string) error {
 	}
 	old, closer, err := r.openText(name)
 	if err != nil {
-		return nil //nolint:nilerr // there is no text to lose
+		return nil // There is no text to lose.
 	}
 	defer closer.Close()
 	var redacted [][]string // the parts of each new line that has markers
@@ -135,7 +135,7 @@ func (r root) requireSecretsKept(name, text string) error {
 	for number := 1; ; number++ {
 		line, _, err := readLine(old)
 		if err != nil {
-			return nil //nolint:nilerr // the file has ended
+			return nil // The file has ended.
 		}
 		line = strings.TrimSpace(line)
 		isOriginal := func(parts []string) bool {

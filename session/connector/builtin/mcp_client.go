@@ -58,7 +58,7 @@ func (s *servers) connect(ctx context.Context, call connector.Call, name string)
 	}
 	// The client begins with server/discover, and some older servers exit on any first request but initialize.
 	l.stop()
-	return connectToProgram(ctx, name, server.Command, call.Workspace, client.WithLegacyProtocolOnly())
+	return connectToProgram(ctx, name, server.Command, call.Workspace, client.WithProtocolVersion(mcp.LATEST_LEGACY_PROTOCOL_VERSION))
 }
 
 func connectOverHTTP(ctx context.Context, name, url string, web *http.Client) (*mcpClient, error) {
