@@ -161,7 +161,7 @@ func TestAViewAddsLittleToTheAuthorsText(t *testing.T) {
 
 func TestABugfixWithItsDiscoveryTakesAtMost4KB(t *testing.T) {
 	t.Parallel()
-	discovery := len(newRepository(t).serve().ok("discover", nil).Structured)
+	discovery := len(newWorkspace(t).serve().ok("discover", nil).Structured)
 	all := playbooks()
 	views := all[slices.IndexFunc(all, func(p playbook) bool { return p.id == "bugfix" })].measured(t).jsonBytes
 	t.Logf("discover has %d bytes of JSON, and the views %d", discovery, views)
