@@ -104,7 +104,7 @@ func (t *tracker) atStop(ctx context.Context, stop Stop) Answer {
 	}
 	switch {
 	case err != nil:
-		t.state = editState{} // The next turn starts afresh.
+		t.state = editState{} // The next turn starts with no history.
 		return Answer{Line: notJudged(err.Error())}
 	case stop.IsPlanning:
 		return Answer{}

@@ -259,7 +259,7 @@ func (s *session) append(batch []byte, durable bool, whileSyncing func()) error 
 		}
 		defer s.host.syncing.Add(-1)
 	}
-	if err == nil && len(batch) > 0 {
+	if err == nil {
 		s.updateStamp(historyStamp) // Do this before the sync, so that a change during the wait is noticed.
 		whileSyncing()
 	}
@@ -290,7 +290,11 @@ func (s *session) flush() error {
 	if s.snapshotSeq == s.state.Head().Seq {
 		return nil
 	}
-	if err := s.append(nil, true, func() {}); err != nil {
+	history, err := s.open(&s.historyWriter, s.paths.history, os.O_APPEND)
+	if err != nil {
+		return err
+	}
+	if err := home.SyncData(history); err != nil {
 		return err
 	}
 	s.moveAnchor(true)
