@@ -149,7 +149,7 @@ func TestTheExampleRunsByEveryRouteThroughEveryClient(t *testing.T) {
 	for _, c := range clients {
 		t.Log(c.name)
 		a := c.a
-		wantText(t, a.ok("discover", nil).Content[0].Text, "start_session", "change: Make a change", "task (string, required)")
+		wantText(t, a.ok("discover", nil).Content[0].Text, "start_session", "change (hides the bundled workflow): Make a change", "task (string, required)")
 		a.toEnd()
 		wantFinished(c.w, a, `{"risk":"low","summary":"One edit.","task":"Rename a flag","verdict":"approve"}`)
 

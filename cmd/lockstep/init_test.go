@@ -116,7 +116,11 @@ func TestEachClientCanStartTheServerAndHooksFromWhatInitWrote(t *testing.T) {
 					return commandResult{string(stdout), stderr.String(), cmd.ProcessState.ExitCode()}
 				}}
 				wantText(t, h.stops(), a.view.Session)
-				wantText(t, h.compacts(), a.view.Session)
+				reminder := h.compacts()
+				if h.name == "gemini" { // It gets the reminder with the person's next prompt.
+					reminder = h.fire("prompt", "BeforeAgent", strings.Replace(h.contextAnswer, "SessionStart", "BeforeAgent", 1), args{})
+				}
+				wantText(t, reminder, a.view.Session)
 				wantText(t, h.edits("source.txt"), "outside the edit scope")
 				wantSilence(t, h.edits("src/a.go"))
 			}

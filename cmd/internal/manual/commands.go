@@ -35,8 +35,8 @@ func (b Block) Lines() []string {
 	return strings.Split(strings.ReplaceAll(b.Text, "\\\n", " "), "\n")
 }
 
-// signedHeader begins the text that a record's signature covers, and only looks like a command.
-const signedHeader = "lockstep record 1"
+// withoutHeaders removes the first lines of two formats in a record, which only look like commands.
+var withoutHeaders = strings.NewReplacer("lockstep record 1", "", "lockstep config summary 1", "")
 
 // CheckCalls checks that every command and flag used with a program, anywhere in the manual, is in its binary's
 // help.
@@ -49,7 +49,7 @@ func CheckCalls(t testing.TB, root, program, binary string) {
 			texts = append(texts, block.Lines()...)
 		}
 		for _, text := range texts {
-			for _, arguments := range Calls(program, strings.TrimPrefix(text, signedHeader)) {
+			for _, arguments := range Calls(program, withoutHeaders.Replace(text)) {
 				count++
 				if helps.problem(arguments) != "" {
 					t.Errorf("%s: %s: %s", page.Name, strings.TrimSpace(text), helps.problem(arguments))
