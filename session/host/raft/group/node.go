@@ -180,8 +180,10 @@ func (n *Node) raftConfig() *raft.Config {
 // Start starts Raft on the node, and serves the calls that other nodes forward to it.
 func (n *Node) Start(handlers ...Handler) (err error) {
 	config := n.raftConfig()
+	// One request in flight turns the library's pipelining off. Its pipeline deadlocks if a follower rejects an entry
+	// while others are on their way. That follower then gets no more entries, and the node can never close.
 	n.transport = raft.NewNetworkTransportWithConfig(&raft.NetworkTransportConfig{Stream: stream{n.port.For(peer.Raft), n},
-		Logger: config.Logger, MaxPool: 4, Timeout: 10 * time.Second, MsgpackUseNewTimeFormat: true})
+		Logger: config.Logger, MaxPool: 4, MaxRPCsInFlight: 1, Timeout: 10 * time.Second, MsgpackUseNewTimeFormat: true})
 	n.cleanups = append(n.cleanups, n.transport.Close)
 	defer func() {
 		if panicked := recover(); panicked != nil { // The library panics if it cannot use its log.
