@@ -60,10 +60,12 @@ func (d Decider) Decide(ctx context.Context, request Request) Decision {
 			d.Local.SessionsOf(ctx, chat, nil, false) // This caches the session's state while its record is short.
 		}
 	case Stop:
-		decision := d.atStop(ctx, chat, request)
-		if !chat.IsSubagent && !request.SubagentRuns && !store.HasSubagents(chat, time.Now()) {
-			store.EndTurn(chat)
+		// The chat's work is not over while a sub-agent runs.
+		if chat.IsSubagent || request.SubagentRuns || store.HasSubagents(chat, time.Now()) {
+			break
 		}
+		decision := d.atStop(ctx, chat, request)
+		store.EndTurn(chat)
 		if decision.event == Stop && !decision.isForPerson {
 			// Gemini treats the reason as a prompt, and the reason already says where to find the activity.
 			store.Unmark(chat, chats.Compacted)
@@ -157,8 +159,7 @@ func (d Decider) whyNotRunGit(ctx context.Context, chat chats.Chat, use policy.T
 }
 
 func (d Decider) atStop(ctx context.Context, chat chats.Chat, request Request) Decision {
-	// The work is not over yet, or it was not the agent that ended it.
-	if request.Interrupted || chat.IsSubagent || request.SubagentRuns || d.Local.Chats().HasSubagents(chat, time.Now()) {
+	if request.Interrupted { // It was not the agent that ended its turn.
 		return Decision{}
 	}
 	stop := autocheck.Stop{Chat: chat, IsPlanning: request.IsPlanning, MaxWait: d.MaxCheck}
