@@ -51,17 +51,17 @@ func (r Resolver) NoteMove(index string) {
 	}
 }
 
-// whereabouts is what is known about the agent's folder. Each field may be empty.
-type whereabouts struct {
+// agentLocation is what is known about the agent's folder. Each field may be empty.
+type agentLocation struct {
 	// hook is where the client's hooks last saw the agent.
 	hook chats.Location
 	// root is one of the client's roots, and workingDir is the folder in which the client started the server.
 	root, workingDir string
 }
 
-// locate gathers the agent's whereabouts. Of several roots, it prefers one that goes with the folder.
-func (r Resolver) locate(folder string, roots []string) whereabouts {
-	var where whereabouts
+// locate gathers what is known about the agent's folder. Of several roots, it prefers one that goes with the folder.
+func (r Resolver) locate(folder string, roots []string) agentLocation {
+	var where agentLocation
 	if len(roots) > 0 {
 		where.root = roots[max(0, slices.IndexFunc(roots, func(root string) bool { return overlaps(folder, root) }))]
 	}
@@ -73,7 +73,7 @@ func (r Resolver) locate(folder string, roots []string) whereabouts {
 }
 
 // best returns the most reliable of the folders.
-func (w whereabouts) best() string {
+func (w agentLocation) best() string {
 	if w.hook.BeforeCall {
 		return w.hook.Dir
 	}
@@ -96,7 +96,7 @@ func projectOf(folder string) string {
 
 // follow returns the workspace for a call that names none: the server's folder, which may be "", or the one that the
 // agent works in instead. It refuses where it cannot tell, or may not follow.
-func (r Resolver) follow(folder string, where whereabouts) (string, error) {
+func (r Resolver) follow(folder string, where agentLocation) (string, error) {
 	dir := where.best()
 	if dir == "" {
 		return folder, nil

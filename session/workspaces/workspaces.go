@@ -55,7 +55,7 @@ func (r Resolver) Resolve(caller auth.Caller, clientRoots []string, requested st
 		}
 		defaultFolder = projectOf(Default(roots))
 	}
-	var where whereabouts
+	var where agentLocation
 	if caller.IsOwner() { // Only the owner may leave the folders that the operator named.
 		where = r.locate(defaultFolder, roots)
 	}
